@@ -1,9 +1,9 @@
 import { existsSync, readdirSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import type { Fields } from "../../core/messages.js";
+import { shellWord } from "../../core/shell.js";
 import { readJson } from "../../store/home.js";
 import { onPath } from "../../store/programs.js";
-import { quoted } from "../sandbox/job.js";
 import { cliHarness, type Heard, textIn } from "./cli.js";
 
 type Content = Array<{ text?: string }>;
@@ -36,7 +36,7 @@ export const openhands = cliHarness<Event>({
   invoke({ model, prompt, env, file, path }) {
     // Where `tmux -V` works, it runs commands in a tmux server that all its runs share, and a stop would not reach them.
     const tmux = onPath("tmux", env);
-    if (tmux) file("tmux", `#!/bin/sh\n[ "$1" != -V ] && exec ${quoted(tmux)} "$@"\n`);
+    if (tmux) file("tmux", `#!/bin/sh\n[ "$1" != -V ] && exec ${shellWord(tmux)} "$@"\n`);
     const PATH = [path(""), env.PATH].join(delimiter);
     const LLM_MODEL = model ?? env.LLM_MODEL;
     const isLong = Buffer.byteLength(prompt) > LONGEST_ARGUMENT_BYTES || prompt.includes("\0");

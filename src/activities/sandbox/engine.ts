@@ -2,8 +2,9 @@ import { fileURLToPath } from "node:url";
 import type Docker from "dockerode";
 import { codeOf, messageOf, OutlastError } from "../../core/errors.js";
 import type { Variables } from "../../core/models.js";
+import { shellWord } from "../../core/shell.js";
 import { oneLine } from "../../core/text.js";
-import { type Engine, quoted } from "./job.js";
+import type { Engine } from "./job.js";
 
 const DOCKERFILE = fileURLToPath(new URL("../../../docker/sandbox.Dockerfile", import.meta.url));
 const PATIENCE_MS = 60_000;
@@ -45,7 +46,7 @@ function statusOf(error: unknown): number | undefined {
 /** The cause and the mend of a failure to create a container. */
 export function explained(error: unknown, { host, image }: Engine): OutlastError {
   const status = statusOf(error);
-  const build = `docker build -t ${quoted(image)} - < ${quoted(DOCKERFILE)}`;
+  const build = `docker build -t ${shellWord(image)} - < ${shellWord(DOCKERFILE)}`;
   if (status === 404) return new OutlastError(`Docker has no image named ${image}. Build it with \`${build}\`.`);
   if (status) return new OutlastError(`Docker refused a container of ${image}: ${oneLine(messageOf(error), 300)}`);
   if (codeOf(error) === "EACCES")

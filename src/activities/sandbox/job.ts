@@ -40,8 +40,3 @@ export interface Confinement {
   hidden: string[];
   hosts: string[];
 }
-
-/** `word` as one word of a shell's command. */
-export function quoted(word: string): string {
-  return /^[\w./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'"'"'`)}'`;
-}

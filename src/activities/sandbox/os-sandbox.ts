@@ -2,8 +2,9 @@ import { existsSync, mkdtempSync, rmSync } from "node:fs";
 import { getDefaultWritePaths, SandboxManager } from "@anthropic-ai/sandbox-runtime";
 import { rgPath } from "@vscode/ripgrep";
 import { messageOf } from "../../core/errors.js";
+import { shellWord } from "../../core/shell.js";
 import { removeMade } from "./absent.js";
-import { type Confinement, type Job, quoted, WILDCARD } from "./job.js";
+import { type Confinement, type Job, WILDCARD } from "./job.js";
 
 const LOOPBACK = ["localhost", "127.0.0.1", "::1"];
 const MOST_TRIES = 10;
@@ -43,7 +44,7 @@ export async function openSandbox({ argv, env }: Job, confinement: Confinement):
   // The sandbox has a loopback of its own. The machine's is reached like any other host: by the proxy, if allowed.
   const direct = LOOPBACK.filter((name) => !hosts.some((host) => host.split(":")[0] === name)).join(",");
   const words = ["env", `NO_PROXY=${direct}`, `no_proxy=${direct}`, ...argv];
-  const wrapped = await SandboxManager.wrapWithSandboxArgv(words.map(quoted).join(" "));
+  const wrapped = await SandboxManager.wrapWithSandboxArgv(words.map(shellWord).join(" "));
   return {
     argv: wrapped.argv,
     async close() {

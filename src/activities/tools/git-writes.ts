@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
 import { z } from "zod";
+import { shellWord } from "../../core/shell.js";
 import { execute, shell } from "../sandbox/execute.js";
-import { quoted } from "../sandbox/job.js";
 import { gitText, Repository, revision, withoutRepository } from "./repository.js";
 import { folderFor, previewCommand, resultOf } from "./run-shell.js";
 import { defineTool, type Tool, type ToolContext } from "./tool.js";
@@ -22,7 +22,7 @@ function defineGitWrite<Input extends z.ZodObject & z.ZodType<Place>>({
   steps,
   ...tool
 }: Pick<Tool<Input>, "name" | "description" | "input"> & { steps(args: z.output<Input>): Words[] }): Tool<Input> {
-  const line = (words: Words): string => ["git", ...words.flatMap((word) => (word ? quoted(word) : []))].join(" ");
+  const line = (words: Words): string => ["git", ...words.flatMap((word) => (word ? shellWord(word) : []))].join(" ");
   const command = (args: z.output<Input>): string => steps(args).map(line).join(" && ");
   return defineTool({
     ...tool,

@@ -3,10 +3,11 @@ import { join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { parseDuration } from "../../core/duration.js";
 import { UsageError } from "../../core/errors.js";
+import { shellWord } from "../../core/shell.js";
 import { hashOf } from "../../store/blobs.js";
 import { privateFolder, writePrivate } from "../../store/home.js";
 import type { Session } from "../session.js";
-import { type Entry, shellWord } from "./keeper.js";
+import type { Entry } from "./keeper.js";
 import { KEEPERS } from "./keepers.js";
 
 export const TICK_SCHEDULERS = ["cron", "launchd", "schtasks"] as const;

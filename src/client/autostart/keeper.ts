@@ -43,7 +43,3 @@ export async function demand(env: Variables, command: string[], input?: Buffer):
   const { failed, stderr } = await attempt(env, command, input);
   if (failed) throw new OutlastError(`\`${command.join(" ")}\` failed: ${stderr}`);
 }
-
-export function shellWord(text: string): string {
-  return `'${text.replaceAll("'", "'\\''")}'`;
-}

@@ -3,7 +3,8 @@ import { homedir } from "node:os";
 import { dirname, join } from "node:path";
 import { OutlastError, UsageError } from "../../core/errors.js";
 import type { Variables } from "../../core/models.js";
-import { attempt, demand, type Keeper, shellWord } from "./keeper.js";
+import { shellWord } from "../../core/shell.js";
+import { attempt, demand, type Keeper } from "./keeper.js";
 
 const cron: Keeper = {
   async install({ name, launcher, args, minutes = 1 }, env) {

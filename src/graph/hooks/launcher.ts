@@ -1,6 +1,7 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
+import { shellWord } from "../../core/shell.js";
 import type { Repository } from "../store/repository.js";
 
 /**
@@ -21,7 +22,7 @@ export function callTo(...args: string[]): string {
 
 export function writeLauncher(repository: Repository): void {
   const main = fileURLToPath(new URL("main.js", import.meta.url));
-  const program = [process.execPath, main].map((word) => `'${word.replaceAll("'", `'"'"'`)}'`).join(" ");
+  const program = [process.execPath, main].map(shellWord).join(" ");
   const script = `#!/bin/sh
 # Written by \`outlast graph init\`, and removed by \`outlast graph uninstall\`.
 unset $(git rev-parse --local-env-vars)
