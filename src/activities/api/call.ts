@@ -2,6 +2,7 @@ import { lookup } from "node:dns/promises";
 import { fetch, Headers } from "undici";
 import { codeOf, messageOf, ToolError } from "../../core/errors.js";
 import type { Fields } from "../../core/messages.js";
+import { withTimeout } from "../../core/signals.js";
 import { clip, oneLine, plural } from "../../core/text.js";
 import { apiData } from "../../core/web.js";
 import type { Prepared, ToolContext, ToolResult } from "../tools/tool.js";
@@ -60,7 +61,7 @@ export async function prepare(
 }
 
 async function call(request: ApiRequest, credentials: Credentials, context: ToolContext): Promise<ToolResult> {
-  const signal = AbortSignal.any([ending(context), AbortSignal.timeout(TIMEOUT_SECONDS * 1000)]);
+  const signal = withTimeout(ending(context), TIMEOUT_SECONDS * 1000);
   const { spec } = context.run;
   let { url } = request;
   for (let hop = 0; hop <= MOST_REDIRECTS; hop++) {

@@ -2,6 +2,7 @@ import { OutlastError, ToolError } from "../../core/errors.js";
 import { resultBudget } from "../../core/limits.js";
 import type { Briefing } from "../../core/messages.js";
 import { isRoot } from "../../core/run.js";
+import { withTimeout } from "../../core/signals.js";
 import { Graph } from "../../graph/graph.js";
 import type { Attempt } from "../attempt.js";
 import { Roots } from "../files/roots.js";
@@ -32,7 +33,7 @@ export async function overviewFor({
     const graph = await Graph.existing(roots.first, env);
     if (!graph) return undefined;
     graph.close();
-    const patience = AbortSignal.any([signal, AbortSignal.timeout(LONGEST_WAIT_MS)]);
+    const patience = withTimeout(signal, LONGEST_WAIT_MS);
     const { text } = await sessionSummary.run(
       {},
       { roots, env, budget: resultBudget(Infinity), signal: patience, stop },

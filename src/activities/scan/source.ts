@@ -4,6 +4,7 @@ import { dirname, join } from "node:path";
 import { messageOf, OutlastError, succeeds } from "../../core/errors.js";
 import { hasEnded, OPEN, type Run } from "../../core/run.js";
 import { followed, type ScanSetup } from "../../core/scan/model.js";
+import { withTimeout } from "../../core/signals.js";
 import { type Git, gitWith, line, namesIn, textOf } from "../../store/checkpoints/git.js";
 import { privateFolder } from "../../store/home.js";
 import { scratchOf } from "../../store/leftovers.js";
@@ -125,7 +126,7 @@ export class Source {
     const transport = Object.entries(environment.shell).filter(([name]) => TRANSPORT.test(name));
     await this.git(repository, ["fetch", "--quiet", ...alone, "--", remote, `+refs/heads/${branch}:${ref}`], {
       variables: { ...Object.fromEntries(transport), GIT_TERMINAL_PROMPT: "0" },
-      signal: AbortSignal.any([signal, AbortSignal.timeout(LONGEST_FETCH_MS)]),
+      signal: withTimeout(signal, LONGEST_FETCH_MS),
     }).catch((error) => {
       throw new OutlastError(`${followed(this.setup)} could not be fetched. ${messageOf(error)}`);
     });

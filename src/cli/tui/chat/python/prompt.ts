@@ -3,6 +3,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { type AutocompleteProvider, matchesKey } from "@earendil-works/pi-tui";
 import type { CellOutput, Kernel } from "../../../../client/index.js";
+import { withTimeout } from "../../../../core/signals.js";
 import { safe } from "../../text.js";
 import type { Chat } from "../chat.js";
 import type { InputMode } from "../mode.js";
@@ -85,7 +86,7 @@ function completionBy(kernel: Kernel): AutocompleteProvider {
       const line = lines[row]?.slice(0, column) ?? "";
       if (!force || /[\s)\]]$/.test(line)) return null;
       const code = [...lines.slice(0, row), line].join("\n");
-      const either = AbortSignal.any([signal, AbortSignal.timeout(COMPLETION_TIMEOUT_MS)]);
+      const either = withTimeout(signal, COMPLETION_TIMEOUT_MS);
       const { from = 0, matches = [] } = (await kernel.complete(code, either).catch(() => undefined)) ?? {};
       const items = matches
         .filter((value) => value === safe(value) && !value.includes("\n"))
