@@ -31,6 +31,8 @@ export interface Attempt extends Dependencies {
   signal: AbortSignal;
   /** The reason is the user's stop or the run's time limit, not a shutdown or a lost heartbeat. */
   stop: AbortSignal;
+  /** Tells the user something, once in the run for each topic. */
+  notice(topic: string, text: string): Promise<void>;
 }
 
 /** The run that this activity's workflow stands for. Anyone can start a workflow; only we can write the store. */
@@ -58,9 +60,12 @@ export function attempting<Input extends RunRef, Output extends Progress<unknown
 
     const redact = redactor(environment.settings);
     const lineage: Lineage = [run, ...(await store.runs.above(run.id))];
+    const notice = async (topic: string, text: string): Promise<void> => {
+      await store.journal.append(run.id, { type: "notice", topic, text });
+    };
     const { signal, stop, release } = signalsFor(store, lineage);
     try {
-      return await work({ ...dependencies, run, lineage, environment, redact, signal, stop }, input);
+      return await work({ ...dependencies, run, lineage, environment, redact, signal, stop, notice }, input);
     } catch (error) {
       if (stop.aborted) return { next: "think" };
       if (signal.aborted) throw signal.reason;

@@ -56,11 +56,8 @@ export async function briefForLess(attempt: Attempt, { window: assumed }: Briefe
 }
 
 async function compose(attempt: Attempt, window: number): Promise<Briefing> {
-  const { run, store, environment, redact } = attempt;
+  const { run, store, environment, redact, notice } = attempt;
   const { home } = store;
-  const notice = async (topic: string, text: string): Promise<void> => {
-    await store.journal.append(run.id, { type: "notice", topic, text });
-  };
   // A fleet has checked once for all its agents, and scans and most follow-ups run nothing.
   if (!run.spec.seat && !run.spec.about && !run.spec.scanning)
     await requireSandbox({ home, run, env: environment.shell, settings: environment.settings, notice });

@@ -15,7 +15,6 @@ import { afterTool, beforeTool } from "./extensions/hooks.js";
 import { Roots } from "./files/roots.js";
 import { sufferBeforeTool, withNews } from "./fleet/member.js";
 import { gate } from "./gate.js";
-
 import { kindOfFailure, reports } from "./reports.js";
 import { mayUse, toolsFor } from "./tools/index.js";
 import { type Tool, type ToolContext, type ToolResult, WAITING } from "./tools/tool.js";
@@ -97,7 +96,7 @@ function forTheModel(error: unknown): ToolResult {
 }
 
 export function contextFor(attempt: Attempt, call: string, earlier: Fields | undefined, made: ChildRef[]): ToolContext {
-  const { store, run, environment, signal, stop, redact } = attempt;
+  const { store, run, environment, signal, stop, notice, redact } = attempt;
   return {
     run,
     call,
@@ -109,6 +108,7 @@ export function contextFor(attempt: Attempt, call: string, earlier: Fields | und
     budget: resultBudget(run.briefed?.window ?? Infinity),
     signal,
     stop,
+    notice,
     earlier,
     async claim<Intent extends Fields>(intent: Intent): Promise<Intent> {
       await store.journal.append(run.id, { type: "call_started", call, intent: redactFields(intent, redact) });
@@ -120,9 +120,6 @@ export function contextFor(attempt: Attempt, call: string, earlier: Fields | und
       const { children, start } = await spawn(store, run.id, call, async () => wanted);
       made.push(...start);
       return children;
-    },
-    async notice(topic, text) {
-      await store.journal.append(run.id, { type: "notice", topic, text });
     },
   };
 }

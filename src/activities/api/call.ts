@@ -6,7 +6,6 @@ import { withTimeout } from "../../core/signals.js";
 import { clip, oneLine, plural } from "../../core/text.js";
 import { apiData } from "../../core/web.js";
 import type { Prepared, ToolContext, ToolResult } from "../tools/tool.js";
-import { ending } from "../tools/web.js";
 import { bodyOf, MOST_REDIRECTS, unreachable, webAddress } from "../web/download.js";
 import { guardedAgent } from "../web/guard.js";
 import { type Credentials, credentialsFor } from "./credentials.js";
@@ -61,7 +60,7 @@ export async function prepare(
 }
 
 async function call(request: ApiRequest, credentials: Credentials, context: ToolContext): Promise<ToolResult> {
-  const signal = withTimeout(ending(context), TIMEOUT_SECONDS * 1000);
+  const signal = withTimeout(context.signal, TIMEOUT_SECONDS * 1000);
   const { spec } = context.run;
   let { url } = request;
   for (let hop = 0; hop <= MOST_REDIRECTS; hop++) {

@@ -4,7 +4,6 @@ import { fitting } from "../../core/passages.js";
 import { oneLine, plural } from "../../core/text.js";
 import { apiData } from "../../core/web.js";
 import type { ToolContext, ToolResult } from "../tools/tool.js";
-import { ending } from "../tools/web.js";
 import { download, webAddress } from "../web/download.js";
 import { inThread } from "../web/thread.js";
 import type { Catalog } from "./catalog.js";
@@ -21,7 +20,7 @@ export async function load(
 ): Promise<ToolResult> {
   const source: Source = { base: base && webAddress(base).href, ...(await sourceOf(src, context)) };
   const main = new URL("./parse-main.js", import.meta.url);
-  const catalog = await inThread<Catalog>(main, source, ending(context)).catch((error: unknown) => {
+  const catalog = await inThread<Catalog>(main, source, context.signal).catch((error: unknown) => {
     throw new ToolError(`${src} is not a specification that can be read: ${oneLine(messageOf(error), 200)}`);
   });
   const { title, operations, unresolved } = catalog;
@@ -57,7 +56,7 @@ async function sourceOf(src: string, context: ToolContext): Promise<Source> {
     const address = rawAddress(src);
     const limits = { megabytes: MOST_MEGABYTES, timeoutMs: DOWNLOAD_MS };
     const check = (url: URL): void => requireReach(url, spec);
-    const { bytes, url } = await download(address, { hosts: spec.hosts, signal: ending(context), check, ...limits });
+    const { bytes, url } = await download(address, { hosts: spec.hosts, signal: context.signal, check, ...limits });
     return { bytes, url };
   }
   const path = context.roots.readable(src);

@@ -14,14 +14,8 @@ const LONGEST_WAIT_MS = 20_000;
  * The graph's summary, where the repository has a graph. Later turns repeat the first one's, since a changed system
  * prompt would cost the provider's cache of the whole conversation.
  */
-export async function overviewFor({
-  run,
-  store,
-  environment,
-  signal,
-  stop,
-  redact,
-}: Attempt): Promise<string | undefined> {
+export async function overviewFor(attempt: Attempt): Promise<string | undefined> {
+  const { run, store, environment, signal, redact, notice } = attempt;
   if (!isRoot(run.id) || run.spec.system) return undefined;
   const earlier = run.follows ? await store.runs.find(run.follows.run) : undefined;
   const before = earlier?.spec.roots[0] === run.spec.roots[0] ? earlier?.briefed : undefined;
@@ -34,16 +28,12 @@ export async function overviewFor({
     if (!graph) return undefined;
     graph.close();
     const patience = withTimeout(signal, LONGEST_WAIT_MS);
-    const { text } = await sessionSummary.run(
-      {},
-      { roots, env, budget: resultBudget(Infinity), signal: patience, stop },
-    );
+    const { text } = await sessionSummary.run({}, { roots, env, budget: resultBudget(Infinity), signal: patience });
     return redact(text);
   } catch (error) {
     signal.throwIfAborted();
     if (!(error instanceof ToolError || error instanceof OutlastError)) throw error;
-    const text = `The run starts without the code graph's summary. ${error.message}`;
-    await store.journal.append(run.id, { type: "notice", topic: "graph", text });
+    await notice("graph", `The run starts without the code graph's summary. ${error.message}`);
     return undefined;
   }
 }

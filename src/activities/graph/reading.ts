@@ -4,12 +4,11 @@ import { execaNode } from "execa";
 import type { z } from "zod";
 import { ToolError } from "../../core/errors.js";
 import { oneLine } from "../../core/text.js";
-import { defineTool, type Tool, type ToolContext } from "../tools/tool.js";
+import type { Tool, ToolContext } from "../tools/tool.js";
 import type { Scene } from "./scene.js";
 
 /** All that a graph tool needs. None of it is a run's, so a server can call the same tools. */
-export type GraphContext = Pick<ToolContext, "roots" | "env" | "budget" | "signal"> &
-  Partial<Pick<ToolContext, "stop">>;
+export type GraphContext = Pick<ToolContext, "roots" | "env" | "budget" | "signal">;
 
 interface Reading<Input extends z.ZodObject> extends Pick<Tool<Input>, "name" | "description" | "input" | "offered"> {
   /** Runs in the reader's process. An `OutlastError` is for the model. */
@@ -31,19 +30,19 @@ const READER = new URL("./reader-main.js", import.meta.url);
 
 export function graphTool<Input extends z.ZodObject>({ read, ...tool }: Reading<Input>): GraphTool<Input> {
   const run = (args: z.output<Input>, context: GraphContext) => readApart(tool.name, args, context);
-  return { ...defineTool({ effect: "read", roomy: true, offered: offeredInRepository, ...tool, run }), run, read };
+  return { effect: "read", roomy: true, offered: offeredInRepository, ...tool, run, read };
 }
 
 export const offeredInRepository: Tool["offered"] = ({ spec }) => inRepository(spec.roots[0] ?? spec.cwd);
 
 /** Linking a large repository holds a thread for seconds, and in the worker that would cost every run its heartbeat. */
 async function readApart(name: string, args: Request["args"], context: GraphContext): Promise<{ text: string }> {
-  const { roots, env, budget, signal, stop = signal } = context;
+  const { roots, env, budget, signal } = context;
   const { ipcOutput, isCanceled, stderr, shortMessage } = await execaNode(READER, {
     ipcInput: { name, args, roots, env, budget } satisfies Request,
     nodeOptions: [],
     stdin: "ignore",
-    cancelSignal: AbortSignal.any([signal, stop]),
+    cancelSignal: signal,
     reject: false,
   });
   const [reply] = ipcOutput as Reply[];

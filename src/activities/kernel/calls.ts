@@ -18,6 +18,7 @@ export function runCell(
   return withKernel(context, async (kernel) => {
     const { run, call, signal, stop } = context;
     const { key } = await context.claim({ key: hashOf(`${run.id} ${run.created_at} ${call}`).slice(0, 32) });
+    signal.throwIfAborted();
     const waiting = new AbortController();
     const timers = [setTimeout(giveUp, timeout_s * 1000 + BUSY_MS)];
     function giveUp(): void {
@@ -26,9 +27,7 @@ export function runCell(
     }
     // Short of a stop, the cell runs on, and the next attempt collects its result by the key.
     const onAbort = (): void => (stop.aborted ? giveUp() : waiting.abort(signal.reason));
-    const either = AbortSignal.any([signal, stop]);
-    either.throwIfAborted();
-    either.addEventListener("abort", onAbort);
+    signal.addEventListener("abort", onAbort);
 
     // What bypasses `sys.stdout`, as a subprocess's output does.
     let published = "";
@@ -45,7 +44,7 @@ export function runCell(
         "The kernel is busy, with the user's cell or with this one, which ignores interrupts. If this one had not begun, it never will.",
       );
     } finally {
-      either.removeEventListener("abort", onAbort);
+      signal.removeEventListener("abort", onAbort);
       for (const timer of timers) clearTimeout(timer);
     }
   });
@@ -74,7 +73,7 @@ async function withKernel(
 ): Promise<ToolResult> {
   const name = context.run.spec.kernel ?? "";
   const patience = AbortSignal.timeout(BUSY_MS);
-  const signal = AbortSignal.any([context.signal, context.stop, patience]);
+  const signal = AbortSignal.any([context.signal, patience]);
   let kernel: Kernel | undefined;
   try {
     const info = findKernel(context.home, name);

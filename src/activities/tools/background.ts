@@ -81,11 +81,11 @@ function commandFor(id: string, { home, run }: ToolContext): Command {
  * Waits for output that the model has not seen, for as long again as the command has been quiet, so that polling
  * backs off. If none comes, gives how long it has been quiet.
  */
-async function news(command: Command, { home, run, signal, stop }: ToolContext): Promise<number | undefined> {
+async function news(command: Command, { home, run, signal }: ToolContext): Promise<number | undefined> {
   const seen = join(commandsOf(home, run.id), fileNameOf(command.key), "seen");
   const since = statSync(seen, { throwIfNoEntry: false })?.mtimeMs ?? Date.now();
   const deadline = Date.now() + Math.min(Math.max(Date.now() - since, SHORTEST_WAIT_MS), LONGEST_WAIT_MS);
-  while (!command.outcome() && !stop.aborted && !signal.aborted) {
+  while (!command.outcome() && !signal.aborted) {
     const digest = hashOf(command.output());
     if (digest !== readText(seen)) {
       writeFileSync(seen, digest);

@@ -14,10 +14,10 @@ import { decisionDetail, decisionLine } from "../../graph/decisions/text.js";
 import { within } from "../../graph/search/answer.js";
 import { type GraphContext, type GraphTool, graphTool, offeredInRepository } from "../graph/reading.js";
 import { Scene } from "../graph/scene.js";
-import { defineTool, searchText, type Tool, type ToolContext } from "./tool.js";
+import { searchText, type Tool, type ToolContext } from "./tool.js";
 
 /** Outside a run there is no journal to claim in, and no second attempt. */
-export type DecisionContext = GraphContext & Partial<Pick<ToolContext, "claim" | "run">>;
+type DecisionContext = GraphContext & Partial<Pick<ToolContext, "claim" | "run">>;
 
 export interface DecisionTool<Input extends z.ZodObject = z.ZodObject> extends Tool<Input> {
   run(args: z.output<Input>, context: DecisionContext): Promise<{ text: string }>;
@@ -51,7 +51,7 @@ function decisionTool<Input extends z.ZodObject>({
       scene.close();
     }
   };
-  return { ...defineTool({ effect: "record", roomy: true, offered: offeredInRepository, ...tool, run }), run };
+  return { effect: "record", roomy: true, offered: offeredInRepository, ...tool, run };
 }
 
 const recordDecision = decisionTool({

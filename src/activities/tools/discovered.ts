@@ -27,7 +27,7 @@ const anyArguments = z.looseObject({});
 
 /** Sources are asked once and their answer is journaled, so a tool's effect cannot change between two attempts. */
 export async function discoveredTools(attempt: Attempt, builtIn: readonly Tool[]): Promise<Tool[]> {
-  const { store, run } = attempt;
+  const { store, run, notice } = attempt;
   const sources = Object.entries(SOURCES).filter(([, source]) => source.serves(run.spec, store.home));
   if (sources.length === 0) return [];
 
@@ -39,13 +39,13 @@ export async function discoveredTools(attempt: Attempt, builtIn: readonly Tool[]
     for (const tool of await source.discover(attempt)) {
       const text = `The tool ${tool.name} of ${tool.address[0]} was left out, because its name is taken.`;
       if (![...builtIn, ...found].some((other) => other.name === tool.name)) found.push({ ...tool, source: name });
-      else await store.journal.append(run.id, { type: "notice", topic: `taken ${tool.name}`, text });
+      else await notice(`taken ${tool.name}`, text);
     }
   }
   attempt.signal.throwIfAborted();
   if (found.length > MOST_DISCOVERED) {
     const text = `Only the first ${MOST_DISCOVERED} of ${found.length} added tools are offered, up to ${found[MOST_DISCOVERED - 1]?.name}.`;
-    await store.journal.append(run.id, { type: "notice", topic: "discovered", text });
+    await notice("discovered", text);
   }
   await store.journal.append(run.id, { type: "discovered", tools: found.slice(0, MOST_DISCOVERED) });
   return discoveredTools(attempt, builtIn);

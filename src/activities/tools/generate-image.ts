@@ -86,11 +86,10 @@ async function request(
     import("../providers/transport.js"),
     import("../providers/failures.js"),
   ]);
-  const { settings: variables, signal, stop } = context;
+  const { settings: variables, signal } = context;
   const account = { organization: variables.OPENAI_ORG_ID ?? null, project: variables.OPENAI_PROJECT_ID ?? null };
   const client = new OpenAI({ ...clientOptions({ endpoint, variables }), ...account });
-  const options = { signal: AbortSignal.any([signal, stop]), timeout: TIMEOUT_MS };
-  return client.images.generate(args, options).catch((error: unknown) => {
+  return client.images.generate(args, { signal, timeout: TIMEOUT_MS }).catch((error: unknown) => {
     throw new ToolError(classify(error, endpoint, redactor(variables)).message);
   });
 }

@@ -24,7 +24,7 @@ export interface ToolContext {
   budget: number;
   /** This attempt is over. Unless `stop` has fired too, another attempt will follow, so leave the effect running. */
   signal: AbortSignal;
-  /** The user stopped the run or its time ran out: end the effect and report how far it got. */
+  /** The user stopped the run or its time ran out: end the effect and report how far it got. `signal` fires next. */
   stop: AbortSignal;
   /** Set when the call belongs to no stored run: all that its server keeps from one call to the next. */
   scratch?: Map<string, unknown>;

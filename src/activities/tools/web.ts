@@ -121,12 +121,12 @@ async function read(
 export async function searched(query: string, context: ToolContext): Promise<Findings> {
   const { gemini, searxng } = await import("../web/search.js");
   const search = context.run.spec.search === "searxng" ? searxng : gemini;
-  return search(query, { ...context, signal: ending(context) });
+  return search(query, context);
 }
 
 export async function freshPage(context: ToolContext, address: string): Promise<Page> {
   const [{ download }, { extract }] = await Promise.all([import("../web/download.js"), import("../web/extract.js")]);
-  const signal = ending(context);
+  const { signal } = context;
   const { url, title, text } = await extract(
     await download(address, { hosts: context.run.spec.hosts, signal }),
     signal,
@@ -139,8 +139,4 @@ export async function freshPage(context: ToolContext, address: string): Promise<
 async function filedPage({ store, run }: ToolContext, address: string): Promise<Page | undefined> {
   const filed = (await documentsOf(store, run)).findLast(({ url }) => url === URL.parse(address)?.href);
   return filed && { url: filed.url, title: filed.title, text: (await store.blobs.get(filed.blob)).toString() };
-}
-
-export function ending({ signal, stop }: ToolContext): AbortSignal {
-  return AbortSignal.any([signal, stop]);
 }
