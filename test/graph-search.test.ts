@@ -2,7 +2,7 @@ import { symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
 import { Roots } from "../dist/activities/files/roots.js";
-import { Scene } from "../dist/activities/graph/scene.js";
+import { VisibleGraph } from "../dist/activities/graph/visible-graph.js";
 import { GRAPH_TOOLS } from "../dist/activities/tools/graph.js";
 import { communitiesOf } from "../dist/graph/search/communities.js";
 import { corpusOf } from "../dist/graph/search/corpus.js";
@@ -73,7 +73,7 @@ function contextIn(repo, folder = ".") {
 /** What the tool's own process would answer, without the cost of starting one. */
 async function read({ roots, env, budget }, name, args = {}) {
   const tool = GRAPH_TOOLS.find((each) => each.name === name);
-  const scene = new Scene(roots, env, budget);
+  const scene = new VisibleGraph(roots, env, budget);
   try {
     return scene.framed(await tool.read(tool.input.parse(args), scene));
   } finally {

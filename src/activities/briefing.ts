@@ -6,7 +6,7 @@ import { skillIndex } from "../core/skills.js";
 import { forGrammar } from "../core/tool-arguments.js";
 import { factsOf } from "../store/prices.js";
 import type { Attempt } from "./attempt.js";
-import { sceneOf } from "./extensions/hooks.js";
+import { hookContextOf } from "./extensions/hooks.js";
 import { readInstructions } from "./files/instructions.js";
 import { Roots } from "./files/roots.js";
 import { overviewFor } from "./graph/overview.js";
@@ -67,7 +67,7 @@ async function compose(attempt: Attempt, window: number): Promise<Briefing> {
   const date = new Date(run.created_at).toISOString().slice(0, 10);
   const tools = (await toolsFor(attempt)).filter(({ roomy }) => !roomy || run.spec.tools || window > SMALL_WINDOW);
   const overview = tools.some(({ name }) => name === "query_graph") ? await overviewFor(attempt) : undefined;
-  const found = tools.some(({ name }) => name === "read_skill") ? await skillsFor(sceneOf(attempt)) : undefined;
+  const found = tools.some(({ name }) => name === "read_skill") ? await skillsFor(hookContextOf(attempt)) : undefined;
   if (isRoot(run.id)) for (const warning of found?.warnings ?? []) await notice(warning, warning);
   const skills = found && skillIndex(found.skills);
   const system = systemPrompt(run.spec, { platform: process.platform, date, instructions, overview, skills });

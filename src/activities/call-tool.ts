@@ -8,13 +8,13 @@ import { OUTCOME_UNKNOWN, READS_ONLY } from "../core/prompts.js";
 import { clip } from "../core/text.js";
 import { argumentsFor } from "../core/tool-arguments.js";
 import { isDiskFull } from "../store/disk.js";
+import { approvalOf } from "./approval.js";
 import { type Attempt, halt } from "./attempt.js";
 import { takeBaseline, takeCheckpoint } from "./checkpoint.js";
 import { spawn } from "./children.js";
 import { afterTool, beforeTool } from "./extensions/hooks.js";
 import { Roots } from "./files/roots.js";
 import { sufferBeforeTool, withNews } from "./fleet/member.js";
-import { gate } from "./gate.js";
 import { kindOfFailure, reports } from "./reports.js";
 import { mayUse, toolsFor } from "./tools/index.js";
 import { type Tool, type ToolContext, type ToolResult, WAITING } from "./tools/tool.js";
@@ -58,7 +58,7 @@ async function perform(attempt: Attempt, part: CallPart, context: ToolContext): 
   if (context.earlier) return recovers ? runReported(tool, args, context) : { text: OUTCOME_UNKNOWN, error: true };
 
   sufferBeforeTool(context, tool.name);
-  const approval = await gate(attempt, tool, args, context);
+  const approval = await approvalOf(attempt, tool, args, context);
   if (approval === "waiting") return approval;
   await beforeTool(context, tool.name, args);
   if (writes) await takeBaseline(context, tool.effect === "edit" ? editedFile(part, context) : undefined);

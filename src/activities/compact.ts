@@ -11,7 +11,7 @@ import type { Transcript } from "../core/transcript.js";
 import type { Attempt } from "./attempt.js";
 import { type Briefed, windowOf } from "./briefing.js";
 import { consult } from "./consult.js";
-import { sceneOf, tell } from "./extensions/hooks.js";
+import { hookContextOf, tell } from "./extensions/hooks.js";
 
 /** Compacts the transcript if that was asked for, or if the next request would crowd the window. Says whether it did. */
 export async function compactIfDue(attempt: Attempt, transcript: Transcript, briefed: Briefed): Promise<boolean> {
@@ -37,7 +37,7 @@ export async function compactIfDue(attempt: Attempt, transcript: Transcript, bri
   const isKept = task && [...messages.slice(dropped), ...transcript.inbox].includes(task);
   const taskText = task && !isKept ? clip(task.text, charactersIn(room / 4)) : undefined;
   const summary = dropped > 0 ? await summarise(attempt, old, summaryTokens(window), transcript) : undefined;
-  const edits = summary ? await tell(sceneOf(attempt), "compact", (latest = summary.text) => [latest]) : [];
+  const edits = summary ? await tell(hookContextOf(attempt), "compact", (latest = summary.text) => [latest]) : [];
   const text = summary ? summaryMessage(attempt.redact(edits.at(-1) ?? summary.text), taskText, plan) : "";
   // An overlapping attempt may have got there first, and the count of messages would then mean others.
   await store.journal.decide(run.id, (now) => [

@@ -42,7 +42,7 @@ export async function think(attempt: Attempt): Promise<Verdict> {
     await checkLocal(attempt);
   } catch (error) {
     if (!(error instanceof ProviderError)) throw error;
-    return failed(attempt, error);
+    return afterModelFailure(attempt, error);
   }
   const briefed = await briefingOf(attempt);
   const transcript = await transcripts.of(run.id);
@@ -53,7 +53,9 @@ export async function think(attempt: Attempt): Promise<Verdict> {
     await ask(attempt, transcript, briefed);
   } catch (error) {
     if (!(error instanceof ProviderError) || attempt.signal.aborted) throw error;
-    return error.fault === "overflow" ? overflowed(attempt, error, transcript, briefed) : failed(attempt, error);
+    return error.fault === "overflow"
+      ? overflowed(attempt, error, transcript, briefed)
+      : afterModelFailure(attempt, error);
   }
   // An outside agent's next call may be further off than a local activity can last.
   const brisk = (!run.spec.seat?.outside && Date.now() - began < BRISK_MS) || undefined;
@@ -129,7 +131,11 @@ async function overflowed(
   return { next: "think" };
 }
 
-export async function failed({ store, run, lineage, redact }: Attempt, error: ProviderError): Promise<Verdict> {
+/** Falls back to another model, halts the run, or throws for Temporal to try again after the delay. */
+export async function afterModelFailure(
+  { store, run, lineage, redact }: Attempt,
+  error: ProviderError,
+): Promise<Verdict> {
   error.message = redact(error.message);
   const model = fallbackFor(run, error);
   if (model) {

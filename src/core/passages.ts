@@ -72,11 +72,11 @@ export class Ranking<Source> {
   }
 }
 
-/** The first of the texts, and as many after it as fit. */
-export function fitting(texts: readonly string[], characters: number): string[] {
+/** The first of the texts, and as many after it as fit with `gap` characters between them. */
+export function fitting(texts: readonly string[], characters: number, gap = 2): string[] {
   let left = characters;
   return texts.filter((text, index) => {
-    left -= text.length + 2;
+    left -= text.length + gap;
     return index === 0 || left >= 0;
   });
 }

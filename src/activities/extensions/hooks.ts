@@ -20,10 +20,14 @@ import type { Tool, ToolContext, ToolResult } from "../tools/tool.js";
 
 const PATIENCE = { ms: 30_000 };
 
-export type Scene = Place & Pick<ToolContext, "store" | "run" | "notice">;
+export type HookContext = Place & Pick<ToolContext, "store" | "run" | "notice">;
 type Roster = RunEvent<"extended">["extensions"];
 
-export function sceneOf({ store, run, environment }: Pick<Attempt, "store" | "run" | "environment">): Scene {
+export function hookContextOf({
+  store,
+  run,
+  environment,
+}: Pick<Attempt, "store" | "run" | "environment">): HookContext {
   const notice = async (topic: string, text: string): Promise<void> => {
     // On the root, so that the user hears it once however many agents there are.
     await store.journal.append(rootOf(run.id), { type: "notice", topic, text });
@@ -44,68 +48,72 @@ export function rosterOf({ loaded, broken }: { loaded: Extension[]; broken: Brok
 }
 
 /** Those that the run began with. */
-async function roster(scene: Scene): Promise<Roster> {
-  const files = extensionFiles(scene.home);
+async function roster(context: HookContext): Promise<Roster> {
+  const files = extensionFiles(context.home);
   if (files.length === 0) return [];
-  const journaled = await scene.store.journal.find(scene.run.id, "extended", "extended");
-  const all = journaled?.extensions ?? rosterOf(await loadExtensions(scene));
+  const journaled = await context.store.journal.find(context.run.id, "extended", "extended");
+  const all = journaled?.extensions ?? rosterOf(await loadExtensions(context));
   return all.filter(({ name }) => files.some((file) => file.name === name));
 }
 
-async function listeners(scene: Scene, hook: HookName): Promise<string[]> {
-  return (await roster(scene)).filter(({ hooks }) => hooks.includes(hook)).map(({ name }) => name);
+async function listeners(context: HookContext, hook: HookName): Promise<string[]> {
+  return (await roster(context)).filter(({ hooks }) => hooks.includes(hook)).map(({ name }) => name);
 }
 
-function fire(scene: Scene, extension: string, name: HookName, args: unknown[]): Promise<string[]> {
-  return callExtension(scene, extension, { method: "hook", caller: callerOf(scene.run), name, args }, PATIENCE);
+function fire(context: HookContext, extension: string, name: HookName, args: unknown[]): Promise<string[]> {
+  return callExtension(context, extension, { method: "hook", caller: callerOf(context.run), name, args }, PATIENCE);
 }
 
 /** Gives the strings that the hooks returned. A hook that fails is a notice. `args` is given the latest string. */
-export async function tell(scene: Scene, hook: HookName, args: (latest?: string) => unknown[]): Promise<string[]> {
-  const redact = redactor(scene.settings);
+export async function tell(
+  context: HookContext,
+  hook: HookName,
+  args: (latest?: string) => unknown[],
+): Promise<string[]> {
+  const redact = redactor(context.settings);
   const said: string[] = [];
-  for (const name of await listeners(scene, hook)) {
+  for (const name of await listeners(context, hook)) {
     try {
-      said.push(...(await fire(scene, name, hook, args(said.at(-1)))).map(redact));
+      said.push(...(await fire(context, name, hook, args(said.at(-1)))).map(redact));
     } catch (error) {
-      await scene.notice(`${name} ${hook}`, redact(`The ${hook} hook of ${name} failed. ${reasonOf(error)}`));
+      await context.notice(`${name} ${hook}`, redact(`The ${hook} hook of ${name} failed. ${reasonOf(error)}`));
     }
   }
   return said;
 }
 
-export async function beforeTool(scene: Scene, tool: string, args: Fields): Promise<void> {
-  for (const name of await listeners(scene, "before_tool")) {
-    await fire(scene, name, "before_tool", [tool, args]).catch((error: unknown) => {
+export async function beforeTool(context: HookContext, tool: string, args: Fields): Promise<void> {
+  for (const name of await listeners(context, "before_tool")) {
+    await fire(context, name, "before_tool", [tool, args]).catch((error: unknown) => {
       throw new ToolError(`Refused by the extension ${name}: ${reasonOf(error)}`);
     });
   }
 }
 
 export async function afterTool(
-  scene: Scene,
+  context: HookContext,
   { name, args }: { name: string; args: Fields },
   result: ToolResult,
 ): Promise<ToolResult> {
   const { text, error = false } = result;
-  const said = await tell(scene, "after_tool", (latest = text) => [name, latest, { args, error }]);
+  const said = await tell(context, "after_tool", (latest = text) => [name, latest, { args, error }]);
   return { ...result, text: said.at(-1) ?? text };
 }
 
 /** The run's ruling on a call, or its policy's. What `--approve off` refuses, no policy is asked about. */
-export async function rulingOn(scene: Scene, tool: Tool, args: Fields): Promise<Ruling> {
+export async function rulingOn(context: HookContext, tool: Tool, args: Fields): Promise<Ruling> {
   const { effect } = tool;
-  const usual = rule(scene.run.spec, effect, tool.command?.(args));
+  const usual = rule(context.run.spec, effect, tool.command?.(args));
   if (usual === "refuse" || EFFECTS[effect].gate === "open") return usual;
-  const name = (await roster(scene)).findLast(({ policy }) => policy)?.name;
+  const name = (await roster(context)).findLast(({ policy }) => policy)?.name;
   if (!name) return usual;
 
   const refusal = (why: string): ToolError => new ToolError(`Refused by the approval policy of ${name}${why}`);
   const call = { tool: tool.name, args, effect, usual };
   const ruling = await callExtension(
-    scene,
+    context,
     name,
-    { method: "policy", caller: callerOf(scene.run), call },
+    { method: "policy", caller: callerOf(context.run), call },
     PATIENCE,
   ).then(
     (answer) => answer ?? usual,

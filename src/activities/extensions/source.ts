@@ -4,11 +4,11 @@ import type { Fields } from "../../core/messages.js";
 import { CALL_MS, callExtension, type Extension, extensionFiles, loadExtensions } from "../../extensions/index.js";
 import type { ToolSource } from "../tools/discovered.js";
 import type { ToolContext } from "../tools/tool.js";
-import { callerOf, sceneOf } from "./hooks.js";
+import { callerOf, hookContextOf } from "./hooks.js";
 
 export const extensionSource: ToolSource = {
   serves: (spec, home) => !spec.tools && extensionFiles(home).length > 0,
-  discover: async (attempt) => (await loadExtensions(sceneOf(attempt))).loaded.flatMap(extensionTools),
+  discover: async (attempt) => (await loadExtensions(hookContextOf(attempt))).loaded.flatMap(extensionTools),
   preview: (tool, args, context) => ask("preview", tool, args, context),
   call: async (tool, args, context) => ({ text: await ask("tool", tool, args, context) }),
 };

@@ -4,18 +4,18 @@ import { brokenLine, extensionFiles, loadExtensions } from "../../extensions/ind
 import { handedOver } from "../../store/handover.js";
 import type { Store } from "../../store/store.js";
 import type { Attempt } from "../attempt.js";
-import { rosterOf, sceneOf, tell } from "./hooks.js";
+import { hookContextOf, rosterOf, tell } from "./hooks.js";
 
 /** Journals which extensions the run has, in one write with what their `before_turn` hooks add. */
 export async function beforeTurn(attempt: Attempt): Promise<void> {
   const { store, transcripts, run, redact } = attempt;
   if (extensionFiles(store.home).length === 0 || (await store.journal.find(run.id, "extended", "extended"))) return;
-  const scene = sceneOf(attempt);
-  const { loaded, broken } = await loadExtensions(scene);
-  for (const file of broken) await scene.notice(file.path, redact(brokenLine(file)));
+  const context = hookContextOf(attempt);
+  const { loaded, broken } = await loadExtensions(context);
+  for (const file of broken) await context.notice(file.path, redact(brokenLine(file)));
 
   const { task } = await transcripts.of(run.id);
-  const said = task && isRoot(run.id) && run.steps === 0 ? await tell(scene, "before_turn", () => [task.text]) : [];
+  const said = task && isRoot(run.id) && run.steps === 0 ? await tell(context, "before_turn", () => [task.text]) : [];
   const messages = said
     .filter((text) => text.trim())
     .map((text): RunEvent => ({ type: "message", from: "outlast", text }));
@@ -33,5 +33,5 @@ export async function afterTurn(store: Store, run: Run): Promise<void> {
   if (!environment) return;
   const { added } = await store.journal.append(run.id, { type: "hooked", key: `after_turn ${run.status_changes}` });
   if (added.length > 0)
-    await tell(sceneOf({ store, run, environment }), "after_turn", () => [run.answer ?? "", run.status]);
+    await tell(hookContextOf({ store, run, environment }), "after_turn", () => [run.answer ?? "", run.status]);
 }

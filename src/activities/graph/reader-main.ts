@@ -5,7 +5,7 @@ import { Roots } from "../files/roots.js";
 import { changeImpact } from "../scan/impact.js";
 import { GRAPH_TOOLS } from "../tools/graph.js";
 import type { GraphTool, Reply, Request } from "./reading.js";
-import { readHere } from "./scene.js";
+import { readHere } from "./visible-graph.js";
 
 const request = (await getOneMessage()) as Request;
 // A message keeps an object's fields and loses its class.

@@ -5,14 +5,14 @@ import type { z } from "zod";
 import { ToolError } from "../../core/errors.js";
 import { oneLine } from "../../core/text.js";
 import type { Tool, ToolContext } from "../tools/tool.js";
-import type { Scene } from "./scene.js";
+import type { VisibleGraph } from "./visible-graph.js";
 
 /** All that a graph tool needs. None of it is a run's, so a server can call the same tools. */
 export type GraphContext = Pick<ToolContext, "roots" | "env" | "budget" | "signal">;
 
 interface Reading<Input extends z.ZodObject> extends Pick<Tool<Input>, "name" | "description" | "input" | "offered"> {
   /** Runs in the reader's process. An `OutlastError` is for the model. */
-  read(args: z.output<Input>, scene: Scene): Promise<string>;
+  read(args: z.output<Input>, visible: VisibleGraph): Promise<string>;
 }
 
 export interface GraphTool<Input extends z.ZodObject = z.ZodObject> extends Tool<Input>, Pick<Reading<Input>, "read"> {

@@ -13,10 +13,10 @@ import type { Attempt } from "../attempt.js";
 import { briefingOf } from "../briefing.js";
 import { takeBaseline, takeCheckpoint } from "../checkpoint.js";
 import { findHarness } from "../extensions/harnesses.js";
-import { sceneOf } from "../extensions/hooks.js";
+import { hookContextOf } from "../extensions/hooks.js";
 import { sufferBeforeModel } from "../fleet/member.js";
 import { Command } from "../sandbox/commands.js";
-import { failed } from "../think.js";
+import { afterModelFailure } from "../think.js";
 import { CutOff, type Harness, type HarnessTurn } from "./harness.js";
 import { lend, refreshed } from "./lending.js";
 import { Scribe } from "./scribe.js";
@@ -33,7 +33,7 @@ export async function runHarness(attempt: Attempt): Promise<Verdict> {
   const earlier = attempt.run.launch;
   const launch = earlier ?? (await begin(attempt));
   if (!launch) return { next: "think" };
-  const harness = await findHarness(sceneOf(attempt), launch.harness);
+  const harness = await findHarness(hookContextOf(attempt), launch.harness);
   const scribe = new Scribe(attempt, launch);
   if (earlier && !harness.reattaches) return finish(attempt, launch, scribe, { error: new CutOff() });
 
@@ -50,7 +50,7 @@ async function begin({ store, transcripts, run, environment }: Attempt): Promise
   if (!harness || nextMove(transcript).do !== "ask") return undefined;
   const access = accessOf(run.spec);
   // A pattern's judge is kept to reading only after its spec has been checked.
-  if (!(await findHarness(sceneOf({ store, run, environment }), harness)).access.includes(access))
+  if (!(await findHarness(hookContextOf({ store, run, environment }), harness)).access.includes(access))
     throw new Halting({ status: "failed", cause: `${harness} ${LACKS[access]}.` });
   const launch: Launch = {
     key: `h${(run.launches ?? 0) + 1}`,
@@ -162,7 +162,7 @@ async function finish(attempt: Attempt, launch: Launch, scribe: Scribe, { verdic
     const halted: RunEvent[] = halt && isActive(now) && !now.stopping ? [{ type: "halted", ...halt }] : [];
     return [...results, ...answer, { type: "launch_ended", key: launch.key }, ...halted];
   });
-  if (!halt && error instanceof ProviderError) return failed(await refreshed(attempt), error);
+  if (!halt && error instanceof ProviderError) return afterModelFailure(await refreshed(attempt), error);
   return verdict ?? { next: "think" };
 }
 

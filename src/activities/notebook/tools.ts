@@ -3,7 +3,7 @@ import { z } from "zod";
 import { ToolError } from "../../core/errors.js";
 import { clip, oneLine, plural } from "../../core/text.js";
 import { findOpenFile } from "../editor.js";
-import { fitting } from "../files/listing.js";
+import { linesThatFit } from "../files/listing.js";
 import { rewriting } from "../files/rewrite.js";
 import { missing } from "../files/text-file.js";
 import { replaced, textEdits } from "../tools/replace-text.js";
@@ -32,7 +32,7 @@ const notebookCells = defineTool({
     const lines = cells
       .slice(start)
       .map((cell) => `${cell.index} ${cell.id} ${cell.cell_type}: ${oneLine(cell.source, 80)}`);
-    const shown = fitting(lines, context.budget);
+    const shown = linesThatFit(lines, context.budget);
     const note = shown.length < lines.length ? [`[Cut. Continue with start=${start + shown.length}.]`] : [];
     const summary = plural(cells.length, "cell");
     return { text: [...shown, ...note].join("\n") || `${path} has ${summary}.`, details: { summary } };

@@ -13,7 +13,7 @@ import { DecisionLog, newDecisionId } from "../../graph/decisions/log.js";
 import { decisionDetail, decisionLine } from "../../graph/decisions/text.js";
 import { within } from "../../graph/search/answer.js";
 import { type GraphContext, type GraphTool, graphTool, offeredInRepository } from "../graph/reading.js";
-import { Scene } from "../graph/scene.js";
+import { VisibleGraph } from "../graph/visible-graph.js";
 import { searchText, type Tool, type ToolContext } from "./tool.js";
 
 /** Outside a run there is no journal to claim in, and no second attempt. */
@@ -34,13 +34,13 @@ function decisionTool<Input extends z.ZodObject>({
   draft,
   ...tool
 }: Pick<Tool<Input>, "name" | "description" | "input"> & {
-  draft(args: z.output<Input>, log: DecisionLog, scene: Scene): Promise<Draft>;
+  draft(args: z.output<Input>, log: DecisionLog, visible: VisibleGraph): Promise<Draft>;
 }): DecisionTool<Input> {
   const run = async (args: z.output<Input>, context: DecisionContext): Promise<{ text: string }> => {
-    const scene = new Scene(context.roots, context.env, context.budget);
+    const visible = new VisibleGraph(context.roots, context.env, context.budget);
     try {
-      const log = await logOf(scene);
-      const checked = await log.check(await draft(args, log, scene));
+      const log = await logOf(visible);
+      const checked = await log.check(await draft(args, log, visible));
       // Every attempt at this call gets the first one's id, and the log takes an id once.
       const { id } = (await context.claim?.({ id: newDecisionId() })) ?? {};
       const decision = await log.record({ ...checked, session_id: context.run?.id }, id);
@@ -48,7 +48,7 @@ function decisionTool<Input extends z.ZodObject>({
     } catch (error) {
       throw error instanceof OutlastError ? new ToolError(error.message) : error;
     } finally {
-      scene.close();
+      visible.close();
     }
   };
   return { effect: "record", roomy: true, offered: offeredInRepository, ...tool, run };
@@ -61,10 +61,10 @@ const recordDecision = decisionTool({
     ...{ question, options, chosen, category, rationale, confidence },
     context_files: z.array(searchText).max(50).default([]),
   }),
-  draft: async (args, _, scene) => ({
+  draft: async (args, _, visible) => ({
     ...args,
     options: proposed(args.options),
-    context_files: await Promise.all(args.context_files.map(async (path) => (await scene.pathOf(path)) || ".")),
+    context_files: await Promise.all(args.context_files.map(async (path) => (await visible.pathOf(path)) || ".")),
   }),
 });
 
@@ -87,31 +87,31 @@ const listDecisions = graphTool({
     category: z.enum(CATEGORIES).optional(),
     status: z.enum([...STATUSES, "all"]).default("active"),
   }),
-  read: async (filter, scene) => listing(await (await logOf(scene)).list(filter), scene),
+  read: async (filter, visible) => listing(await (await logOf(visible)).list(filter), visible),
 });
 
 const searchDecisions = graphTool({
   name: "search_decisions",
   description: "Find this branch's past decisions by words. Use it before you reopen a design question.",
   input: z.object({ query: searchText }),
-  read: async ({ query }, scene) => listing(await (await logOf(scene)).list({ search: query }), scene),
+  read: async ({ query }, visible) => listing(await (await logOf(visible)).list({ search: query }), visible),
 });
 
 const getDecision = graphTool({
   name: "get_decision",
   description: "One decision's options, rationale and links.",
   input: z.object({ decision_id: searchText }),
-  read: async ({ decision_id }, scene) => decisionDetail(await (await logOf(scene)).get(decision_id)),
+  read: async ({ decision_id }, visible) => decisionDetail(await (await logOf(visible)).get(decision_id)),
 });
 
 export const DECISION_READS: readonly GraphTool[] = [listDecisions, searchDecisions, getDecision];
 export const DECISION_WRITES: readonly DecisionTool[] = [recordDecision, supersedeDecision];
 
-async function logOf(scene: Scene): Promise<DecisionLog> {
-  return new DecisionLog(await scene.graph());
+async function logOf(visible: VisibleGraph): Promise<DecisionLog> {
+  return new DecisionLog(await visible.graph());
 }
 
-function listing(decisions: readonly Decision[], { budget }: Scene): string {
+function listing(decisions: readonly Decision[], { budget }: VisibleGraph): string {
   return within(budget, decisions.map(decisionLine)) || "No decision matches.";
 }
 

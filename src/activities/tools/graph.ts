@@ -14,7 +14,7 @@ import { callersOf, detailsOf, impactOf, neighboursOf, pathBetween } from "../..
 import { similarTo } from "../../graph/search/similar.js";
 import { type GraphTool, graphTool } from "../graph/reading.js";
 import { DECISION_READS } from "./decisions.js";
-import { VAULT_TOOLS } from "./obsidian.js";
+import { OBSIDIAN_TOOLS } from "./obsidian.js";
 import { searchText } from "./tool.js";
 
 const label = searchText.describe("A name, Class.method, path::name, path:line or a file");
@@ -34,10 +34,10 @@ const queryGraph = graphTool({
     depth: depth.min(0).default(1).describe("How many calls to follow"),
     token_budget: z.int().min(LEAST_BUDGET).optional(),
   }),
-  async read({ question, branch, depth, token_budget = Infinity }, scene) {
-    const budget = Math.min(token_budget, scene.budget);
-    const corpus = await scene.corpus(branch);
-    return (await queryWithDecisions(await scene.graph(), corpus, question, { branch, depth, budget })).text;
+  async read({ question, branch, depth, token_budget = Infinity }, visible) {
+    const budget = Math.min(token_budget, visible.budget);
+    const corpus = await visible.corpus(branch);
+    return (await queryWithDecisions(await visible.graph(), corpus, question, { branch, depth, budget })).text;
   },
 });
 
@@ -45,37 +45,38 @@ const getNode = graphTool({
   name: "get_node",
   description: "A symbol's place and signature, with up to ten edges each way.",
   input: z.object({ label, branch }),
-  read: async ({ label, branch }, scene) => detailsOf(await scene.view(branch), label, scene.budget).text,
+  read: async ({ label, branch }, visible) => detailsOf(await visible.view(branch), label, visible.budget).text,
 });
 
 const getNeighbors = graphTool({
   name: "get_neighbors",
   description: "Every edge to and from a symbol or file, or those of one relation.",
   input: z.object({ label, relation: z.enum(EDGE_KINDS).optional(), branch }),
-  read: async ({ label, relation, branch }, scene) =>
-    neighboursOf(await scene.view(branch), label, scene.budget, { relation }).text,
+  read: async ({ label, relation, branch }, visible) =>
+    neighboursOf(await visible.view(branch), label, visible.budget, { relation }).text,
 });
 
 const findCallers = graphTool({
   name: "find_callers",
   description: "List the places that call a function, or import a file. It misses callbacks and reflection.",
   input: z.object({ symbol: label, branch }),
-  read: async ({ symbol, branch }, scene) => callersOf(await scene.view(branch), symbol, scene.budget).text,
+  read: async ({ symbol, branch }, visible) => callersOf(await visible.view(branch), symbol, visible.budget).text,
 });
 
 const getImpact = graphTool({
   name: "get_impact",
   description: "What a change to a symbol or file can break, tests included, nearest first.",
   input: z.object({ label, depth: depth.default(3), branch }),
-  read: async ({ label, depth, branch }, scene) => impactOf(await scene.view(branch), label, depth, scene.budget).text,
+  read: async ({ label, depth, branch }, visible) =>
+    impactOf(await visible.view(branch), label, depth, visible.budget).text,
 });
 
 const shortestPath = graphTool({
   name: "shortest_path",
   description: "The shortest chain of calls and other edges from one symbol to another.",
   input: z.object({ source: label, target: label, branch }),
-  read: async ({ source, target, branch }, scene) =>
-    pathBetween(await scene.view(branch), source, target, scene.budget).text,
+  read: async ({ source, target, branch }, visible) =>
+    pathBetween(await visible.view(branch), source, target, visible.budget).text,
 });
 
 const getCommunity = graphTool({
@@ -83,9 +84,9 @@ const getCommunity = graphTool({
   description:
     "The files that work closely together, by a community's number or a member. With neither, all communities.",
   input: z.object({ community_id: z.int().min(0).optional(), label: label.optional(), branch }),
-  async read({ community_id, label, branch }, scene) {
+  async read({ community_id, label, branch }, visible) {
     const { communityListing } = await summaries();
-    return communityListing(await scene.view(branch), community_id?.toString() ?? label, scene.budget).text;
+    return communityListing(await visible.view(branch), community_id?.toString() ?? label, visible.budget).text;
   },
 });
 
@@ -93,9 +94,9 @@ export const sessionSummary = graphTool({
   name: "session_summary",
   description: "The repository's main areas and most used symbols, as they are now.",
   input: z.object({}),
-  async read(_, scene) {
+  async read(_, visible) {
     const { summaryOf } = await summaries();
-    return (await withDecisions(await scene.graph(), summaryOf(await scene.view()))).text;
+    return (await withDecisions(await visible.graph(), summaryOf(await visible.view()))).text;
   },
 });
 
@@ -103,15 +104,15 @@ const diffBranches = graphTool({
   name: "diff_branches",
   description: "The symbols and edges that branch_a adds (+), removes (-) or changes (~), against branch_b.",
   input: z.object({ branch_a: searchText, branch_b: searchText.optional().describe("Default: the main branch") }),
-  async read({ branch_a, branch_b }, scene) {
-    const graph = await scene.graph();
+  async read({ branch_a, branch_b }, visible) {
+    const graph = await visible.graph();
     const { nodes, edges } = await graph.diff(branch_b ?? (await trunkOf(graph.repository)) ?? "main", branch_a);
-    const isVisible = await scene.visibility();
+    const isVisible = await visible.visibility();
     const shown = {
       nodes: only(nodes, ({ path }) => isVisible(path)),
       edges: only(edges, ({ from, to }) => isVisible(pathIn(from)) && isVisible(pathIn(to))),
     };
-    return within(scene.budget, diffLines(shown).split("\n"));
+    return within(visible.budget, diffLines(shown).split("\n"));
   },
 });
 
@@ -119,10 +120,10 @@ const branchStatus = graphTool({
   name: "branch_status",
   description: "The graph's size, how far each branch is from its base, and the files that it could not parse.",
   input: z.object({}),
-  async read(_, scene) {
-    const { branch, files, nodes, edges, delta, branches, problems } = await (await scene.graph()).status();
-    const isVisible = await scene.visibility();
-    return within(scene.budget, [
+  async read(_, visible) {
+    const { branch, files, nodes, edges, delta, branches, problems } = await (await visible.graph()).status();
+    const isVisible = await visible.visibility();
+    return within(visible.budget, [
       `${branch}: ${plural(files, "file")}, ${plural(nodes, "node")}, ${plural(edges, "edge")}. Against the base:`,
       ...[{ name: "working tree", delta }, ...branches].map((each) => `  ${each.name}: ${deltaText(each.delta)}`),
       ...problems
@@ -138,14 +139,14 @@ const outline = graphTool({
   input: z.object({ path: searchText }),
   // It parses the one file, so it also serves ignored files and folders outside git.
   offered: () => true,
-  async read({ path }, scene) {
-    const real = scene.roots.readable(path);
+  async read({ path }, visible) {
+    const real = visible.roots.readable(path);
     const stat = statSync(real);
     if (!stat.isFile() || !languageOf(real)) throw new ToolError(`${path} is not a source file in a known language.`);
     if (stat.size > MAX_SOURCE_BYTES) throw new ToolError(`${path} is over 2 MB, so it has no outline.`);
     const { parseSources } = await import("../../graph/extract/parse.js");
     const parsed = await parseSources([{ path: real, bytes: readFileSync(real) }]);
-    return parsed.map(({ facts }) => outlineOf(facts, scene.budget)).join("");
+    return parsed.map(({ facts }) => outlineOf(facts, visible.budget)).join("");
   },
 });
 
@@ -153,10 +154,10 @@ const publicApiTool = graphTool({
   name: "public_api",
   description: "The public classes, functions and types of one of this repository's folders, files or modules.",
   input: z.object({ package: searchText }),
-  async read({ package: name }, scene) {
+  async read({ package: name }, visible) {
     const { publicApi } = await import("../../graph/search/public-api.js");
     const isPath = name.startsWith("/") || name.startsWith(".");
-    return publicApi(await scene.view(), isPath ? await scene.pathOf(name) : name, scene.budget);
+    return publicApi(await visible.view(), isPath ? await visible.pathOf(name) : name, visible.budget);
   },
 });
 
@@ -164,15 +165,15 @@ const similarCode = graphTool({
   name: "similar_code",
   description: "Functions that look like the one at a line: duplicates, or a pattern to follow.",
   input: z.object({ path: searchText, line: z.int().min(1).default(1) }),
-  read: async ({ path, line }, scene) =>
-    (await similarTo(await scene.corpus(), await scene.pathOf(path), line, scene.budget)).text,
+  read: async ({ path, line }, visible) =>
+    (await similarTo(await visible.corpus(), await visible.pathOf(path), line, visible.budget)).text,
 });
 
 export const GRAPH_TOOLS: readonly GraphTool[] = [
   ...[queryGraph, getNode, getNeighbors, findCallers, getImpact, shortestPath, getCommunity],
   ...[sessionSummary, diffBranches, branchStatus, outline, publicApiTool, similarCode],
   ...DECISION_READS,
-  ...VAULT_TOOLS,
+  ...OBSIDIAN_TOOLS,
 ];
 
 function only<Item>({ added, removed, changed }: Changed<Item>, keeps: (item: Item) => boolean): Changed<Item> {

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { plural } from "../../core/text.js";
-import { fitting } from "../files/listing.js";
+import { linesThatFit } from "../files/listing.js";
 import { hitLine, search } from "../files/ripgrep.js";
 import { defineTool, searchText } from "./tool.js";
 
@@ -27,7 +27,7 @@ export const grep = defineTool({
     for await (const hit of search([...flags, "--regexp", pattern], context))
       if (pieces.every((piece) => hit.path.includes(piece)) && lines.push(hitLine(hit)) > MOST_HITS) break;
 
-    const shown = fitting(lines.slice(0, MOST_HITS), context.budget);
+    const shown = linesThatFit(lines.slice(0, MOST_HITS), context.budget);
     const summary = plural(shown.length, "line");
     if (shown.length === lines.length) return { text: shown.join("\n") || "No line matches.", details: { summary } };
     const text = `${shown.join("\n")}\n[There are more. Narrow the pattern or path_filter.]`;

@@ -4,7 +4,7 @@ import { Minimatch } from "minimatch";
 import { z } from "zod";
 import { ToolError } from "../../core/errors.js";
 import { plural } from "../../core/text.js";
-import { fitting } from "../files/listing.js";
+import { linesThatFit } from "../files/listing.js";
 import { filesIn } from "../files/ripgrep.js";
 import { defineTool, type ToolContext } from "./tool.js";
 
@@ -32,7 +32,7 @@ export const ls = defineTool({
         throw new ToolError(`${roots.shown(folder)} is not a folder.`);
       const names = (await namesIn(folder, recursive, context)).filter(wanted);
       const first = names.slice(0, MOST_ENTRIES).map((name) => entryLine(folder, name));
-      const entries = fitting(first, budget / folders.length - folder.length);
+      const entries = linesThatFit(first, budget / folders.length - folder.length);
       if (folders.length > 1) lines.push(`${folder}:`);
       lines.push(...entries);
       if (names.length > entries.length) lines.push(`[${names.length - entries.length} more. Narrow path or pattern.]`);

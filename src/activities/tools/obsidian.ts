@@ -11,9 +11,9 @@ const generateVault = graphTool({
   description: "Write the code graph, its branch layers and its decisions as an Obsidian vault, and say where.",
   input: z.object({ branches: z.array(searchText).max(100).optional(), include_decisions: z.boolean().default(true) }),
   offered,
-  async read({ branches, include_decisions }, scene) {
+  async read({ branches, include_decisions }, visible) {
     const { vaultLine, writeVault } = await import("../../graph/obsidian/vault.js");
-    return vaultLine(await writeVault(await scene.graph(), { branches, decisions: include_decisions }));
+    return vaultLine(await writeVault(await visible.graph(), { branches, decisions: include_decisions }));
   },
 });
 
@@ -22,12 +22,12 @@ const vaultStatus = graphTool({
   description: "Where the Obsidian vault is, and how many generated notes it has.",
   input: z.object({}),
   offered,
-  async read(_, scene) {
+  async read(_, visible) {
     const { vaultOf } = await import("../../graph/obsidian/vault.js");
     const { ownNotes } = await import("../../graph/obsidian/files.js");
-    const path = vaultOf(await scene.graph());
+    const path = vaultOf(await visible.graph());
     return `${path} has ${plural(ownNotes(path).length, "generated note")}.`;
   },
 });
 
-export const VAULT_TOOLS: readonly GraphTool[] = [{ ...generateVault, effect: "record" }, vaultStatus];
+export const OBSIDIAN_TOOLS: readonly GraphTool[] = [{ ...generateVault, effect: "record" }, vaultStatus];

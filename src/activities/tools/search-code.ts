@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { plural } from "../../core/text.js";
-import { fitting } from "../files/listing.js";
+import { linesThatFit } from "../files/listing.js";
 import { type Hit, hitLine, search } from "../files/ripgrep.js";
 import { defineTool, searchText } from "./tool.js";
 
@@ -31,7 +31,7 @@ export const searchCode = defineTool({
     }));
     const best = scored.sort((a, b) => b.score - a.score).slice(0, MOST_HITS);
     const lines = best.map(({ hit }) => hitLine(hit));
-    const shown = fitting(lines, context.budget);
+    const shown = linesThatFit(lines, context.budget);
     return { text: shown.join("\n") || "Nothing matches.", details: { summary: plural(shown.length, "line") } };
   },
 });

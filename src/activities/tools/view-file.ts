@@ -3,7 +3,7 @@ import { z } from "zod";
 import { ToolError } from "../../core/errors.js";
 import { clip, plural } from "../../core/text.js";
 import { findOpenFile } from "../editor.js";
-import { fitting, ROOM_FOR_NOTE } from "../files/listing.js";
+import { linesThatFit, ROOM_FOR_NOTE } from "../files/listing.js";
 import { addressOf, linesOf, missing } from "../files/text-file.js";
 import { defineTool } from "./tool.js";
 
@@ -33,7 +33,7 @@ export const viewFile = defineTool({
       .slice(first - 1, last)
       .slice(0, room)
       .map((line, offset) => addressOf(line, first - 1 + offset) + line);
-    const shown = fitting(numbered, room).map((line) => clip(line, room - ROOM_FOR_NOTE));
+    const shown = linesThatFit(numbered, room).map((line) => clip(line, room - ROOM_FOR_NOTE));
     const reached = first + shown.length - 1;
     const range = `lines ${first}-${reached} of ${lines.length}`;
     const summary = shown.length === lines.length ? plural(lines.length, "line") : range;

@@ -63,7 +63,7 @@ function unrecorded({ spec }: Scope): Run {
 async function perform(tool: Tool, args: Fields, context: ToolContext): ReturnType<Tool["run"]> {
   const reader = GRAPH_TOOLS.find((each) => each === tool);
   if (!reader) return tool.run(args, context);
-  const { readHere } = await import("../../activities/graph/scene.js");
+  const { readHere } = await import("../../activities/graph/visible-graph.js");
   return readHere(reader, { ...context, args });
 }
 

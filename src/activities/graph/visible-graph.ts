@@ -16,16 +16,16 @@ export async function readHere(
   tool: Pick<GraphTool, "read">,
   { args, roots, env, budget }: Omit<Request, "name">,
 ): Promise<{ text: string }> {
-  const scene = new Scene(roots, env, budget);
+  const visible = new VisibleGraph(roots, env, budget);
   try {
-    return { text: scene.framed(await tool.read(args, scene)) };
+    return { text: visible.framed(await tool.read(args, visible)) };
   } finally {
-    scene.close();
+    visible.close();
   }
 }
 
 /** The working folder's graph as a model may see it: without any file that it could not read. */
-export class Scene {
+export class VisibleGraph {
   /** In tokens. */
   readonly budget: number;
   private opened: Graph | undefined;

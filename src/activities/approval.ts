@@ -10,7 +10,7 @@ import type { Tool, ToolContext } from "./tools/tool.js";
 const MOST_PREVIEW_CHARACTERS = 2000;
 
 /** Lets a call through, with the user's note if they left one, or asks for it, or throws the refusal. */
-export async function gate(
+export async function approvalOf(
   { store, run, redact }: Attempt,
   tool: Tool,
   args: Fields,
