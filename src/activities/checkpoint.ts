@@ -2,6 +2,7 @@ import { relative } from "node:path";
 import { OutlastError } from "../core/errors.js";
 import { keys, MOST_FILES_LISTED, type Snapshot } from "../core/events.js";
 import type { Variables } from "../core/models.js";
+import { isWithin } from "../core/paths.js";
 import { type Run, rootOf } from "../core/run.js";
 import { changesOfCall } from "../store/checkpoints/history.js";
 import { TOO_LARGE } from "../store/checkpoints/listing.js";
@@ -9,7 +10,7 @@ import { Shadow } from "../store/checkpoints/shadow.js";
 import type { Store } from "../store/store.js";
 import { Roots } from "./files/roots.js";
 
-export interface Checkpointed {
+interface Checkpointed {
   store: Store;
   run: Run;
   call: string;
@@ -43,8 +44,8 @@ export async function takeCheckpoint(context: Checkpointed): Promise<void> {
 async function after(context: Checkpointed, from: Snapshot, only: string | undefined): Promise<Snapshot[]> {
   const { store, run, env } = context;
   if (only === undefined) return snapshotsOf(context, [from.root]);
+  if (!isWithin(from.root, only)) return [from];
   const name = relative(from.root, only);
-  if (name.startsWith("../")) return [from];
   // If git fails here it fails again below, where the user is told.
   const amended = await new Shadow(store.home, from.root, env).amend(rootOf(run.id), from, name).catch(() => undefined);
   return amended ? [amended] : snapshotsOf(context, [from.root]);

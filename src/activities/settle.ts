@@ -1,21 +1,17 @@
-import { spawn } from "node:child_process";
-import { existsSync } from "node:fs";
 import type { Verdict } from "../core/contract.js";
 import { keys, type RunEvent } from "../core/events.js";
 import { OUTCOME_UNKNOWN } from "../core/prompts.js";
-import { hasEnded, isActive, isRoot, OPEN, type Run, rootOf } from "../core/run.js";
-import { viewOf } from "../core/view.js";
+import { hasEnded, isActive, OPEN, type Run, rootOf } from "../core/run.js";
 import { handedOver, withdraw } from "../store/handover.js";
 import type { Store } from "../store/store.js";
 import type { Dependencies } from "./attempt.js";
 import { close } from "./beat/close.js";
 import { takeCheckpoint } from "./checkpoint.js";
 import { afterTurn } from "./extensions/turn.js";
+import { notify } from "./notify.js";
 import { reports } from "./reports.js";
 import { endCommands } from "./sandbox/commands.js";
 import { dropCheckout } from "./scan/source.js";
-
-const NOTIFY_TIMEOUT_MS = 60_000;
 
 /** Does all that follows from where the run now stands. Any part may be done again. */
 export async function settle(dependencies: Dependencies, current: Run): Promise<Verdict> {
@@ -58,28 +54,6 @@ async function finishStop({ store, transcripts }: Dependencies, current: Run): P
     stopping ? [...results, { type: "halted", status: "stopped", cause: stopping }] : [],
   );
   return run;
-}
-
-/** Runs `--notify` once for each change of status. The run, or its note, reaches it as data and never as part of the command. */
-async function notify(store: Store, run: Run, note?: string): Promise<void> {
-  // Of a child, the user needs to hear only that it waits for them.
-  if (!run.spec.notify || (!isRoot(run.id) && run.status !== "waiting")) return;
-  const { added } = await store.journal.append(run.id, { type: "notified", change: run.status_changes });
-  if (added.length === 0) return;
-
-  const env = { ...handedOver(store.home, run.id)?.shell, OUTLAST_RUN: run.id, OUTLAST_STATUS: run.status };
-  // That its folder is gone may be the very news.
-  const cwd = existsSync(run.spec.cwd) ? run.spec.cwd : store.home.state;
-  const options = { shell: true, cwd, env, timeout: NOTIFY_TIMEOUT_MS };
-  const child = spawn(run.spec.notify, { ...options, stdio: ["pipe", "ignore", "ignore"] });
-  const warn = (problem: string): void => {
-    const text = `The --notify command ${problem}.`;
-    store.journal.append(run.id, { type: "notice", topic: "notify", text }).catch(() => undefined);
-  };
-  child.on("error", (error) => warn(`could not start: ${error.message}`));
-  child.on("exit", (code, signal) => code !== 0 && warn(`ended with ${signal ?? `status ${code}`}`));
-  // A command need not read its input.
-  child.stdin.on("error", () => undefined).end(`${note ?? JSON.stringify(viewOf(run, [], Date.now()))}\n`);
 }
 
 /** Under the store's write lock, as `resume` hands its environment over, so that neither undoes the other. */

@@ -1,4 +1,4 @@
-import { lstatSync, readlinkSync } from "node:fs";
+import { lstatSync, readlinkSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, isAbsolute, join, relative } from "node:path";
 import { ToolError } from "../../core/errors.js";
@@ -22,6 +22,10 @@ export function landing(path: string): string {
     real = isAbsolute(target) ? "/" : dirname(real);
   }
   return real;
+}
+
+export function isFolder(path: string): boolean {
+  return statSync(path, { throwIfNoEntry: false })?.isDirectory() ?? false;
 }
 
 /** The file policy: every path that a model names passes through here. */

@@ -1,13 +1,21 @@
 // Chat Completions, as OpenRouter, Gemini, Ollama and local servers speak it.
-import OpenAI from "openai";
-import type { UserMessage } from "../../core/messages.js";
-import { callsOf, type Fields, type Message, type Part, type StopReason, textOf } from "../../core/messages.js";
+import type OpenAI from "openai";
+import {
+  callsOf,
+  type Fields,
+  type Message,
+  type Part,
+  type StopReason,
+  textOf,
+  type UserMessage,
+} from "../../core/messages.js";
 import type { Tokens } from "../../core/usage.js";
 import { blocksOf, dataUrl } from "./attached.js";
 import { callPart, objectIn, type StreamedCall } from "./calls.js";
 import { endedEarly } from "./failures.js";
+import { openAiClient } from "./openai.js";
 import type { Provider } from "./provider.js";
-import { clientOptions, WireBody, wireJson } from "./transport.js";
+import { WireBody, wireJson } from "./transport.js";
 
 type Delta = OpenAI.ChatCompletionChunk.Choice.Delta & {
   /** OpenRouter's, which must come back for a tool call to be accepted. */
@@ -24,7 +32,7 @@ const body = new WireBody("messages", wireOf);
 
 export const chat: Provider = async (request) => {
   const { endpoint, briefing, onText } = request;
-  const client = new OpenAI({ ...clientOptions(request), organization: null, project: null });
+  const client = openAiClient(request);
   const tools = briefing.tools.map((tool) => ({ type: "function" as const, function: tool }));
   const params: OpenAI.ChatCompletionCreateParamsStreaming = {
     model: endpoint.id,

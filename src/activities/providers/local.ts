@@ -5,13 +5,12 @@ import { ProviderError } from "../../core/errors.js";
 import type { Seat } from "../../core/fleet/model.js";
 import { redactor } from "../../core/secrets.js";
 import { classify } from "./failures.js";
+import { openAiClient } from "./openai.js";
 import type { ModelRequest } from "./provider.js";
-import { clientOptions } from "./transport.js";
 
 const PATIENCE_MS = 5000;
 const LOADING = 503;
 const PROBE = "outlast_probe";
-
 const SHARED_MS = 10_000;
 
 interface Server extends Pick<ModelRequest, "endpoint" | "variables"> {
@@ -31,10 +30,6 @@ const listedSchema = z.object({
   meta: z.object({ n_ctx: tokens }).nullish(),
 });
 
-function clientOf(server: Server): OpenAI {
-  return new OpenAI({ ...clientOptions(server), timeout: PATIENCE_MS, organization: null, project: null });
-}
-
 function listed(server: Server): Promise<Listed> {
   if (!server.seat) return list(server);
   const key = `${server.endpoint.url} ${server.endpoint.id}`;
@@ -48,7 +43,7 @@ function listed(server: Server): Promise<Listed> {
 }
 
 async function list(server: Server): Promise<Listed> {
-  const { data } = await clientOf(server).models.list();
+  const { data } = await openAiClient(server).models.list({ timeout: PATIENCE_MS });
   // llama.cpp answers to any name with its one model.
   const model = data.length === 1 ? data[0] : data.find(({ id }) => id === server.endpoint.id);
   return listedSchema.safeParse(model).data;
@@ -73,8 +68,8 @@ async function checkTemplate(server: Server): Promise<void> {
   const { id, name, url } = server.endpoint;
   const tool = { name: PROBE, description: "", parameters: { type: "object", properties: {} } };
   const body = { model: id, messages: [{ role: "user", content: "?" }], tools: [{ type: "function", function: tool }] };
-  const rendered = await clientOf(server)
-    .post<{ prompt?: string }>(url.replace(/(\/v1)?\/?$/, "/apply-template"), { body })
+  const rendered = await openAiClient(server)
+    .post<{ prompt?: string }>(url.replace(/(\/v1)?\/?$/, "/apply-template"), { body, timeout: PATIENCE_MS })
     .catch(() => undefined);
   if (rendered?.prompt?.includes(PROBE) === false) {
     throw new ProviderError(

@@ -1,6 +1,5 @@
 import type { Briefing, Message, Reply } from "../../core/messages.js";
 import type { Endpoint, Variables } from "../../core/models.js";
-
 import type { Script } from "../../core/script.js";
 
 export interface ModelRequest {

@@ -1,11 +1,12 @@
 // OpenAI's Responses API, used statelessly: the journal is the only record of a conversation.
-import OpenAI from "openai";
+import type OpenAI from "openai";
 import type { Message, Part, Reply, StopReason, UserMessage } from "../../core/messages.js";
 import { blocksOf, dataUrl } from "./attached.js";
 import { callPart } from "./calls.js";
 import { endedEarly } from "./failures.js";
+import { openAiClient } from "./openai.js";
 import type { Provider } from "./provider.js";
-import { clientOptions, WireBody, wireJson } from "./transport.js";
+import { WireBody, wireJson } from "./transport.js";
 
 type Input = OpenAI.Responses.ResponseInputItem;
 type Output = OpenAI.Responses.ResponseOutputItem;
@@ -13,9 +14,8 @@ type Output = OpenAI.Responses.ResponseOutputItem;
 const body = new WireBody("input", wireOf);
 
 export const responses: Provider = async (request) => {
-  const { endpoint, briefing, variables, onText } = request;
-  const account = { organization: variables.OPENAI_ORG_ID ?? null, project: variables.OPENAI_PROJECT_ID ?? null };
-  const client = new OpenAI({ ...clientOptions(request), ...account });
+  const { endpoint, briefing, onText } = request;
+  const client = openAiClient(request);
   const params: OpenAI.Responses.ResponseCreateParamsStreaming = {
     model: endpoint.id,
     stream: true,

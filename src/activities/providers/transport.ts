@@ -1,11 +1,10 @@
 import { type Dispatcher, EnvHttpProxyAgent, request } from "undici";
+import { LONGEST_TIMER_MS } from "../../core/limits.js";
 import type { Fields, Message } from "../../core/messages.js";
 import { proxiesOf } from "../../core/proxies.js";
 import type { ModelRequest } from "./provider.js";
 
 const CONNECT_TIMEOUT_MS = 3000;
-/** The stall timer is the only clock on a reply. */
-const NEVER_MS = 2 ** 31 - 1;
 const COMMA = Buffer.from(",");
 
 const agents = new Map<string, EnvHttpProxyAgent>();
@@ -29,7 +28,8 @@ export function clientOptions({ endpoint, variables }: Pick<ModelRequest, "endpo
     baseURL: endpoint.url,
     apiKey: endpoint.key ?? "none",
     maxRetries: 0,
-    timeout: NEVER_MS,
+    // The stall timer is the only clock on a reply.
+    timeout: LONGEST_TIMER_MS,
     logLevel: "off",
     fetch: (url, init) => send(String(url), init ?? {}, dispatcher).then(forTheSdk),
   };

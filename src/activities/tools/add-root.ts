@@ -1,6 +1,6 @@
-import { statSync } from "node:fs";
 import { z } from "zod";
 import { ToolError } from "../../core/errors.js";
+import { isFolder } from "../files/roots.js";
 import { defineTool, type ToolContext } from "./tool.js";
 
 export const addRoot = defineTool({
@@ -18,6 +18,6 @@ export const addRoot = defineTool({
 
 function folderAt(path: string, { roots }: ToolContext): string {
   const real = roots.harmless(path);
-  if (!statSync(real, { throwIfNoEntry: false })?.isDirectory()) throw new ToolError(`${path} is not a folder.`);
+  if (!isFolder(real)) throw new ToolError(`${path} is not a folder.`);
   return real;
 }

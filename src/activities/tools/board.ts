@@ -28,11 +28,16 @@ export function seatOf({ run }: ToolContext): Seat & { fleet: string } {
   return { ...run.spec.seat, fleet };
 }
 
+export function postKey(context: ToolContext): string {
+  const { agent, round } = seatOf(context);
+  return `${round} ${agent} ${context.call}`;
+}
+
 /** Posts once, however often the call is attempted. */
 export async function post(context: ToolContext, content: Post): Promise<Entry> {
-  const { store, call } = context;
+  const { store } = context;
   const { fleet, agent, round } = seatOf(context);
-  const key = `${round} ${agent} ${call}`;
+  const key = postKey(context);
   const { run } = await store.journal.append(fleet, { type: "posted", key, agent, round, post: content });
   return (await boardOf(store, run)).entryOf(key) as Entry;
 }

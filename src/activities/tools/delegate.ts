@@ -3,9 +3,7 @@ import { isDegenerate, MOST_CHILDREN, mayDelegateWrites, subagentSpec } from "..
 import { ToolError } from "../../core/errors.js";
 import { keys } from "../../core/events.js";
 import { textOf } from "../../core/messages.js";
-
 import { hasEnded, isActive, isRoot, type Run, rootOf } from "../../core/run.js";
-
 import { clip, oneLine, plural } from "../../core/text.js";
 import { mustWait } from "../children.js";
 import { requireSkill } from "./skills.js";
@@ -13,15 +11,13 @@ import { defineTool, type ToolContext, WAITING } from "./tool.js";
 
 const question = z.string().trim().min(1).max(100_000);
 const skills = z.array(z.string()).max(5).default([]).describe("Names of skills to follow");
-const offered = (run: Run): boolean => isRoot(run.id);
+const delegating = { effect: "note", roomy: true, offered: (run: Run) => isRoot(run.id) } as const;
 
 export const delegateSearch = defineTool({
+  ...delegating,
   name: "delegate_search",
   description:
     "Hand questions to sub-agents that work side by side, and get their answers. Each sees only its question, so make that complete. Use it for wide searches whose details you need not see.",
-  effect: "note",
-  roomy: true,
-  offered,
   input: z.object({ questions: z.array(question).min(1).max(20), skills }),
   async run({ questions, skills }, context) {
     const children = await delegate(context, questions, { writes: true, queue: context.call, skills });
@@ -38,11 +34,9 @@ export const delegateSearch = defineTool({
 });
 
 export const delegateAsync = defineTool({
+  ...delegating,
   name: "delegate_async",
   description: "Start a sub-agent in the background and get its id. It carries on after your turn has ended.",
-  effect: "note",
-  roomy: true,
-  offered,
   input: z.object({
     question,
     skills,
@@ -57,11 +51,9 @@ export const delegateAsync = defineTool({
 });
 
 export const delegateResult = defineTool({
+  ...delegating,
   name: "delegate_result",
   description: "Get a background sub-agent's state or answer. With no id, list this conversation's sub-agents.",
-  effect: "note",
-  roomy: true,
-  offered,
   input: z.object({
     run_id: z.string().optional(),
     wait: z.boolean().default(false).describe("Return only once it has ended"),
@@ -77,11 +69,9 @@ export const delegateResult = defineTool({
 });
 
 export const delegateCancel = defineTool({
+  ...delegating,
   name: "delegate_cancel",
   description: "Stop a background sub-agent. What it has done stays done.",
-  effect: "note",
-  roomy: true,
-  offered,
   input: z.object({ run_id: z.string() }),
   async run({ run_id }, context) {
     const { id } = await subagent(run_id, context);

@@ -8,7 +8,7 @@ import { ballotId, type FullSubmission } from "../../core/fleet/model.js";
 import { CAPS } from "../../core/fleet/peer-data.js";
 import { plural } from "../../core/text.js";
 import { boardFor, versionRead } from "../fleet/member.js";
-import { confidence, peerText, peerValue, post, seated, seatOf, shownBoard, unit } from "./board.js";
+import { confidence, peerText, peerValue, post, postKey, seated, seatOf, shownBoard, unit } from "./board.js";
 import { defineTool, type ToolContext, type ToolResult } from "./tool.js";
 
 function submit(context: ToolContext, summary: string, given: Omit<FullSubmission, "agent">): ToolResult {
@@ -59,7 +59,7 @@ export const proposeAnswer = defineTool({
         entry.version > version && entry.agent !== seat.agent && /^(claim|challenge|proposal)$/.test(entry.kind),
     );
     const hasCallsLeft = run.tool_calls + 1 < (run.spec.limits.max_tool_calls ?? Infinity);
-    const isPosted = entries.some(({ key }) => key === `${seat.round} ${seat.agent} ${context.call}`);
+    const isPosted = entries.some(({ key }) => key === postKey(context));
     if (isStale && hasCallsLeft && !run.board_seen?.bounced && !seat.script && !isPosted) {
       const { text, events = [] } = await shownBoard({ ...context, budget: context.budget - 200 });
       return {

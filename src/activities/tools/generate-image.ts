@@ -81,14 +81,12 @@ async function request(
   endpoint: Endpoint,
   context: ToolContext,
 ): Promise<ImagesResponse> {
-  const [{ OpenAI }, { clientOptions }, { classify }] = await Promise.all([
-    import("openai"),
-    import("../providers/transport.js"),
+  const [{ openAiClient }, { classify }] = await Promise.all([
+    import("../providers/openai.js"),
     import("../providers/failures.js"),
   ]);
   const { settings: variables, signal } = context;
-  const account = { organization: variables.OPENAI_ORG_ID ?? null, project: variables.OPENAI_PROJECT_ID ?? null };
-  const client = new OpenAI({ ...clientOptions({ endpoint, variables }), ...account });
+  const client = openAiClient({ endpoint, variables });
   return client.images.generate(args, { signal, timeout: TIMEOUT_MS }).catch((error: unknown) => {
     throw new ToolError(classify(error, endpoint, redactor(variables)).message);
   });

@@ -1,4 +1,4 @@
-import { lstatSync, readdirSync, statSync } from "node:fs";
+import { lstatSync, readdirSync } from "node:fs";
 import { join, relative } from "node:path";
 import { Minimatch } from "minimatch";
 import { z } from "zod";
@@ -6,6 +6,7 @@ import { ToolError } from "../../core/errors.js";
 import { plural } from "../../core/text.js";
 import { linesThatFit } from "../files/listing.js";
 import { filesIn } from "../files/ripgrep.js";
+import { isFolder } from "../files/roots.js";
 import { defineTool, type ToolContext } from "./tool.js";
 
 const MOST_ENTRIES = 300;
@@ -28,8 +29,7 @@ export const ls = defineTool({
     const lines: string[] = [];
     let count = 0;
     for (const folder of folders) {
-      if (!statSync(folder, { throwIfNoEntry: false })?.isDirectory())
-        throw new ToolError(`${roots.shown(folder)} is not a folder.`);
+      if (!isFolder(folder)) throw new ToolError(`${roots.shown(folder)} is not a folder.`);
       const names = (await namesIn(folder, recursive, context)).filter(wanted);
       const first = names.slice(0, MOST_ENTRIES).map((name) => entryLine(folder, name));
       const entries = linesThatFit(first, budget / folders.length - folder.length);

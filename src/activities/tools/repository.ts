@@ -1,10 +1,10 @@
-import { statSync } from "node:fs";
 import { dirname } from "node:path";
 import { execa } from "execa";
 import { z } from "zod";
 import { ToolError } from "../../core/errors.js";
 import type { Variables } from "../../core/models.js";
 import { oneLine } from "../../core/text.js";
+import { isFolder } from "../files/roots.js";
 import type { ToolContext } from "./tool.js";
 
 const TIMEOUT_MS = 30_000;
@@ -54,7 +54,7 @@ export class Repository {
   static async at(path: string | undefined, context: ToolContext): Promise<Repository> {
     const target = context.roots.readable(path || ".");
     let folder = target;
-    while (!statSync(folder, { throwIfNoEntry: false })?.isDirectory()) folder = dirname(folder);
+    while (!isFolder(folder)) folder = dirname(folder);
 
     const repository = new Repository(folder, target, context);
     repository.top = context.roots.readable(await repository.read(["rev-parse", "--show-toplevel"]));

@@ -1,9 +1,9 @@
-import { statSync } from "node:fs";
 import { z } from "zod";
 import { ToolError } from "../../core/errors.js";
 import { OUTCOME_UNKNOWN } from "../../core/prompts.js";
 import { plural } from "../../core/text.js";
 import { askEditor, isForTerminal } from "../editor.js";
+import { isFolder } from "../files/roots.js";
 import { Command } from "../sandbox/commands.js";
 import { execute, shell } from "../sandbox/execute.js";
 import type { Ending, Outcome } from "../sandbox/job.js";
@@ -98,7 +98,7 @@ export function folderFor(cwd: string | undefined, { roots, earlier }: ToolConte
   const folder = roots.readable(cwd || ".");
   // A command may remove its own folder, and must still be found again after a crash.
   if (earlier) return folder;
-  if (!statSync(folder, { throwIfNoEntry: false })?.isDirectory()) throw new ToolError(`${cwd} is not a folder.`);
+  if (!isFolder(folder)) throw new ToolError(`${cwd} is not a folder.`);
   return folder;
 }
 

@@ -64,7 +64,7 @@ export interface Tool<Input extends z.ZodObject = z.ZodObject> {
   offered?(run: Run): boolean;
   /** A flag asks for it, so `outlast mcp` serves it wherever it is offered, in whatever groups. */
   flagged?: boolean;
-  /** Not described to a model with a small window. */
+  /** It needs a roomy window: a model with a small one is not told of it. */
   roomy?: boolean;
   /** The shell text that `--allow` patterns are matched against. */
   command?(args: z.output<Input>): string;

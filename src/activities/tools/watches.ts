@@ -1,4 +1,3 @@
-import { statSync } from "node:fs";
 import { z } from "zod";
 import { formatDuration } from "../../core/duration.js";
 import { messageOf, ToolError } from "../../core/errors.js";
@@ -9,6 +8,7 @@ import { hashOf } from "../../store/blobs.js";
 import { addSchedule, removeSchedule } from "../../store/schedules/beats.js";
 import { define } from "../../store/schedules/define.js";
 import { nextFire, zoneOf } from "../../store/schedules/fires.js";
+import { isFolder } from "../files/roots.js";
 import { defineTool, type ToolContext } from "./tool.js";
 
 const MOST_IN_A_FOLDER = 20;
@@ -112,7 +112,7 @@ function taskOf(args: z.output<typeof input>, { run, roots }: ToolContext): Task
   if (kind === "remind") return { kind, text: [target, label].filter(Boolean).join("\n") };
   if (kind === "folder") {
     const path = roots.readable(target);
-    if (!statSync(path).isDirectory()) throw new ToolError(`${target} is not a folder.`);
+    if (!isFolder(path)) throw new ToolError(`${target} is not a folder.`);
     if (!prompt) throw new ToolError("A folder watch needs instructions.");
     return { kind, target: path, pattern, prompt, label };
   }
