@@ -99,6 +99,19 @@ test("edit_file takes the addresses that view_file gave, and refuses stale ones"
   expect(stack.readFile("b")).toBe("a\nb\nc\nd\ne");
 });
 
+test("edit_file finds its line in a file that was converted to CRLF twice", async ({ stack }) => {
+  plant(stack, { a: "one\r\r\ntwo\r\r\nthree\r\nfour\r\n" });
+  const [shown] = await check(stack, [[view("a"), holding("|three\n")]]);
+  const [third] = shown.match(/^3\|\w+\|/m);
+  await check(stack, [[tool("edit_file", { path: "a", commands: [[third, "c", "3"]] }), holding("+3")]]);
+  expect(stack.readFile("a")).toBe("one\r\r\ntwo\r\r\n3\r\nfour\r\n");
+});
+
+test("a file that turns binary after a match does not garble the next file's path", async ({ stack }) => {
+  plant(stack, { "a.log": `needle${"\n".repeat(200_000)}\0`, b: "needle\n" });
+  await check(stack, [[tool("grep", { pattern: "needle" }), "a.log:1: needle\nb:1: needle"]]);
+});
+
 test("in 25 seeded files with mixed endings, every byte outside an edit stays as it was", async ({ stack }) => {
   let seed = 2;
   const below = (limit) => {

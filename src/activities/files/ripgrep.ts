@@ -3,10 +3,13 @@ import { once } from "node:events";
 import { text } from "node:stream/consumers";
 import { rgPath } from "@vscode/ripgrep";
 import { ToolError } from "../../core/errors.js";
+import { isWithin } from "../../core/paths.js";
 import type { ToolContext } from "../tools/tool.js";
 
 const EVERY_FILE = ["--no-config", "--no-messages", "--hidden", "--no-require-git", "--glob", "!.git", "--null"];
 const LINES = ["--line-number", "--with-filename", "--crlf", "--max-columns", "300", "--max-columns-preview"];
+/** Printed among the matches, with no NUL to end its path, so it arrives as the start of the next one. */
+const BINARY_WARNING = /^[^\0]*: WARNING: stopped searching binary file after match.*\n/;
 
 export interface Hit {
   path: string;
@@ -21,10 +24,10 @@ export function filesIn(folders: readonly string[], args: string[], signal?: Abo
 
 /** Matching lines in the open folders, in the order of their paths, without those of secret files. */
 export async function* search(args: string[], { roots, signal }: ToolContext): AsyncGenerator<Hit> {
-  const folders = roots.all.filter((root) => !roots.all.some((other) => root.startsWith(`${other}/`)));
+  const folders = roots.all.filter((root) => !roots.all.some((other) => other !== root && isWithin(other, root)));
   const all = [...EVERY_FILE, ...LINES, "--sort", "path", ...args, "--", ...folders];
   for await (const record of records(all, /([^\0]*\0[^\n]*)\n/y, signal)) {
-    const [, path = "", line, content = ""] = /^([^\0]*)\0(\d+):(.*)$/s.exec(record) ?? [];
+    const [, path = "", line, content = ""] = /^([^\0]*)\0(\d+):(.*)$/s.exec(record.replace(BINARY_WARNING, "")) ?? [];
     if (path && !roots.hides(path)) yield { path: roots.shown(path), line: Number(line), text: content.trimEnd() };
   }
 }

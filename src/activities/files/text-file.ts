@@ -1,6 +1,7 @@
 import { readFileSync, statSync } from "node:fs";
 import { crc32 } from "node:zlib";
 import { ToolError } from "../../core/errors.js";
+import { plainText } from "./splice.js";
 
 export const LARGEST_FILE_BYTES = 2 * 1024 * 1024;
 
@@ -19,8 +20,10 @@ export function missing(shown: string): never {
   throw new ToolError(`There is no file ${shown}. Find it with ls or grep.`);
 }
 
-export function linesOf(text: string): string[] {
-  return text ? text.replace(/\r?\n$/, "").split(/\r?\n/) : [];
+/** The lines of the plain text, so that their lengths add up to the offsets that `applySplices` takes. */
+export function linesOf(source: string): string[] {
+  const plain = plainText(source);
+  return plain ? plain.replace(/\n$/, "").split("\n") : [];
 }
 
 /** A line's number and a hash of its text, so that an edit aimed at a line that has moved is noticed. */

@@ -22,11 +22,11 @@ export const editFile = defineTool({
   input,
   ...rewriting((found, { path, commands }: z.output<typeof input>) => {
     const source = found ?? missing(path);
-    const plain = plainText(source);
-    const lines = linesOf(plain);
+    const lines = linesOf(source);
+    const { length } = plainText(source);
     return applySplices(
       source,
-      commands.map((command) => spliceOf(command, lines, plain.length)),
+      commands.map((command) => spliceOf(command, lines, length)),
     );
   }),
 });

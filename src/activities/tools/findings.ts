@@ -37,7 +37,7 @@ export const reportFinding = defineTool({
     const real = roots.readable(path);
     const shown = roots.shown(real);
     const bytes = shown.startsWith(".git/") ? undefined : findTextFile(real, path);
-    const lines = linesOf(new TextDecoder().decode(bytes ?? missing(path))).map(codeOfLine);
+    const lines = linesOf(String(bytes ?? missing(path))).map(codeOfLine);
     const code = lines[line - 1];
     if (code === undefined)
       throw new ToolError(`${path} has ${plural(lines.length, "line")}, so there is no line ${line}.`);

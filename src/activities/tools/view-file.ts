@@ -21,7 +21,7 @@ export const viewFile = defineTool({
   async run({ path, start, end = 0 }, context) {
     const { roots, budget } = context;
     const bytes = (await findOpenFile(context, roots.readable(path), path)) ?? missing(path);
-    const lines = linesOf(new TextDecoder().decode(bytes));
+    const lines = linesOf(bytes.toString());
     if (lines.length === 0) return { text: `${path} is empty.`, details: { summary: "empty" } };
     const first = start || 1;
     const last = end > 0 ? Math.min(end, lines.length) : lines.length;
