@@ -104,14 +104,17 @@ test("a skill that the agent makes is approved, never overwritten, and reaches p
   const made = { name: "release", description: 'Releasing: "carefully"\n#1', instructions: "Tag it last." };
   await stack.calls([tool("create_skill", made)], { approve: "off" });
   expect(existsSync(stack.path(".agents"))).toBe(false);
-  const { results } = await stack.calls([
-    tool("create_skill", made),
+  const { run, results } = await stack.calls([
+    // The tool takes no path, so its checkpoint must not look there.
+    tool("create_skill", { ...made, path: "release.md" }),
     tool("create_skill", { ...made, instructions: "Other." }),
     tool("create_skill", { ...made, name: "../out" }),
   ]);
   expect(results.map(({ text }) => text)).toEqual(
     [/^Created/, /exists/, /lowercase/].map((text) => expect.stringMatching(text)),
   );
+
+  expect(run.files_changed).toEqual([".agents/skills/release/SKILL.md"]);
 
   const index = '- release: Releasing: "carefully" #1';
   const delegating = call("delegate_search", { questions: ["How?"], skills: ["release"] });

@@ -61,7 +61,7 @@ async function perform(attempt: Attempt, part: CallPart, context: ToolContext): 
   const approval = await approvalOf(attempt, tool, args, context);
   if (approval === "waiting") return approval;
   await beforeTool(context, tool.name, args);
-  if (writes) await takeBaseline(context, tool.effect === "edit" ? editedFile(part, context) : undefined);
+  if (writes) await takeBaseline(context, tool.effect === "edit" ? editedFile(args, context) : undefined);
   if (!recovers) {
     const attemptId = crypto.randomUUID();
     if ((await context.claim({ attempt: attemptId })).attempt !== attemptId) throw new ToolError(OUTCOME_UNKNOWN);
@@ -84,7 +84,7 @@ async function runReported(tool: Tool, args: Fields, context: ToolContext): Prom
   }
 }
 
-function editedFile({ args }: CallPart, { roots }: ToolContext): string | undefined {
+function editedFile(args: Fields, { roots }: ToolContext): string | undefined {
   return typeof args.path === "string" ? roots.writable(args.path) : undefined;
 }
 
