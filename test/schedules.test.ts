@@ -299,6 +299,15 @@ describe("watches", () => {
     site.close();
   });
 
+  test("a run with the id of a removed one makes a watch of its own", async ({ stack, schedules }) => {
+    for (const target of ["Water the plants", "Feed the cat"]) {
+      const { run, results } = await stack.calls([tool("watch", { target, kind: "remind" })], { id: "chores" });
+      expect(results[0].text).toContain(target);
+      await stack.outlast.records.remove(run.id);
+    }
+    expect(await schedules.list()).toHaveLength(2);
+  });
+
   test("the agent's tools make, list and cancel the same schedules", async ({ stack, schedules }) => {
     const { results } = await stack.calls([
       tool("watch", { target: "Water the plants", kind: "remind", every: "2d" }),

@@ -97,8 +97,8 @@ async function definitionOf(args: z.output<typeof input>, context: ToolContext):
   const task = taskOf(args, context);
   const { max_cost_usd } = run.spec.limits;
   return define(home, env, {
-    // Named for the call, so that a second attempt finds what the first made.
-    name: `${args.kind}-${hashOf(`${run.id} ${call}`).slice(0, 6)}`,
+    // Named for the call, so that a second attempt finds what the first made. An id may have been a removed run's.
+    name: `${args.kind}-${hashOf(`${run.id} ${run.created_at} ${call}`).slice(0, 6)}`,
     task,
     timing: { every_ms, timezone: zoneOf(env) },
     spec: { ...run.spec, workspace: undefined, notify: undefined, limits: max_cost_usd ? { max_cost_usd } : {} },
