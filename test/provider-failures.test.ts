@@ -158,6 +158,13 @@ test("a dead endpoint is one line at the start, and is waited for once it has an
   expect(await stack.outlast.runs.wait(id)).toMatchObject({ answer: "Done." });
 });
 
+test("a stall limit longer than a timer can be does not end every call at once", async ({ stack }) => {
+  stack.env.OUTLAST_STALL_SECONDS = "99999999";
+  const model = stack.script([{ text: "Done.", delay_ms: 50 }]);
+  const { id } = await stack.outlast.runs.start("Do it.", { model, maxWall: "20s" });
+  expect(await stack.outlast.runs.wait(id)).toMatchObject({ answer: "Done." });
+});
+
 test("a wait of an hour yields to a stop and to --max-wall", async ({ stack }) => {
   stack.model.script([httpError(429, {}, { "retry-after": new Date(Date.now() + 3_600_000).toUTCString() })]);
   const { id } = await stack.outlast.runs.start("Go");

@@ -1,5 +1,6 @@
 import { formatDuration } from "../../core/duration.js";
 import { ProviderError } from "../../core/errors.js";
+import { LONGEST_TIMER_MS } from "../../core/limits.js";
 import type { Reply } from "../../core/messages.js";
 import { needsAwsKey, type Wire } from "../../core/models.js";
 import { redactor } from "../../core/secrets.js";
@@ -27,11 +28,11 @@ export async function callModel(request: ModelRequest): Promise<Reply> {
   let { endpoint } = request;
   if (needsAwsKey(endpoint)) endpoint = await (await import("./bedrock.js")).withBedrockKey(endpoint, variables);
   const provider = await PROVIDERS[endpoint.wire]();
-  const stallMs = (Number(variables.OUTLAST_STALL_SECONDS) || USUAL_STALL_SECONDS) * 1000;
+  request.signal.throwIfAborted();
+  const stallMs = Math.min((Number(variables.OUTLAST_STALL_SECONDS) || USUAL_STALL_SECONDS) * 1000, LONGEST_TIMER_MS);
   const over = new AbortController();
   const end = (): void => over.abort();
   const stall = setTimeout(end, stallMs);
-  request.signal.throwIfAborted();
   request.signal.addEventListener("abort", end);
   try {
     const reply = await provider({
