@@ -102,7 +102,7 @@ test("pages and PDFs become labelled text that can be read on and searched", asy
   const { results } = await stack.calls(
     [
       [tool("fetch_page", { url: `${url}/rivers` }), tool("search_documents", { query: "nile 6650" })],
-      at("/rivers", { offset: 8000 }),
+      at("/rivers#nile", { offset: 8000 }),
       ...[at("/paper"), at("/broken"), at("/image"), at("/aside", { remember: false })],
       ...[tool("search_documents", { query: "Volga" }), tool("search_documents", { query: "km", doc_id: "d0" })],
     ],
@@ -170,7 +170,9 @@ test("SearXNG gets the query as text, and its refusal names the mend", async ({ 
   expect(await search()).toContain("Rivers\nhttps://rivers.test/\nLong.");
   expect(Object.fromEntries(requests[0].url.searchParams)).toEqual({ q: "a&format=csv #é", format: "json" });
   routes["/sx/search"] = { status: 403 };
+  stack.env.OUTLAST_SEARXNG_URL = `${url.replace("//", "//me:p%40ss%@")}/sx/`;
   expect(await search()).toContain("search.formats");
+  expect(requests[1].headers.authorization).toBe(`Basic ${btoa("me:p@ss%")}`);
 });
 
 test("one member finds what another fetched before a crash, and the fleet says once that it cannot search", async ({

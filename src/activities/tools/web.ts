@@ -137,6 +137,7 @@ export async function freshPage(context: ToolContext, address: string): Promise<
 
 /** An offset means something only in the text that it was counted in, which a second fetch may not give. */
 async function filedPage({ store, run }: ToolContext, address: string): Promise<Page | undefined> {
-  const filed = (await documentsOf(store, run)).findLast(({ url }) => url === URL.parse(address)?.href);
+  const wanted = URL.parse(address.replace(/#.*/s, ""))?.href;
+  const filed = (await documentsOf(store, run)).findLast(({ url }) => url === wanted);
   return filed && { url: filed.url, title: filed.title, text: (await store.blobs.get(filed.blob)).toString() };
 }

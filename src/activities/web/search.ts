@@ -1,3 +1,4 @@
+import { unescape as percentDecoded } from "node:querystring";
 import { EnvHttpProxyAgent, fetch, type RequestInit } from "undici";
 import { z } from "zod";
 import { messageOf, ToolError } from "../../core/errors.js";
@@ -55,8 +56,14 @@ export async function searxng(query: string, searcher: Searcher): Promise<Findin
   url.pathname = url.pathname.replace(/(\/search)?\/*$/, "/search");
   url.searchParams.set("q", query);
   url.searchParams.set("format", "json");
+  // `fetch` refuses an address that holds a password, in words that repeat it.
+  const login =
+    (url.username || url.password) && Buffer.from(percentDecoded(`${url.username}:${url.password}`)).toString("base64");
+  const headers = login ? { authorization: `Basic ${login}` } : undefined;
+  url.username = "";
+  url.password = "";
   const forbidden = "Its settings.yml must list json under search.formats.";
-  const { results, unresponsive_engines: down } = await request(url, {}, searxngReply, searcher, forbidden);
+  const { results, unresponsive_engines: down } = await request(url, { headers }, searxngReply, searcher, forbidden);
   if (results.length === 0 && down.length > 0)
     throw new ToolError(
       `The search engines did not answer: ${oneLine(down.map((why) => why.join(": ")).join(", "), 300)}`,
