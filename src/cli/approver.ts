@@ -1,7 +1,7 @@
 import { createInterface } from "node:readline";
-import { type Outlast, OutlastError, type PendingApproval, type RunView } from "../client/index.js";
-import type { Screen } from "./render/live-view.js";
-import { approvalBlock, approvalHint } from "./render/run.js";
+import { type Outlast, OutlastError, type RunView } from "../client/index.js";
+import { approvalBlock, approvalHint, approvalKey } from "./render/approval.js";
+import type { Screen } from "./render/screen.js";
 import { paintFor } from "./render/style.js";
 
 const QUESTION = "Allow? [y]es, [n]o, [a]ll while attached, or a reason to refuse: ";
@@ -25,19 +25,19 @@ export class Approver {
 
   /** Before an update is shown: takes back a question that no longer stands. */
   withdrawUnless(run?: RunView): void {
-    if (run?.status === "waiting" && run.pending_approvals.some((pending) => keyOf(pending) === this.asking?.key))
+    if (run?.status === "waiting" && run.pending_approvals.some((pending) => approvalKey(pending) === this.asking?.key))
       return;
     this.asking?.withdraw();
     this.asking = undefined;
   }
 
   get isPrompting(): boolean {
-    return this.asking !== undefined && hasTerminal();
+    return this.asking !== undefined && canPrompt();
   }
 
   consider({ id, status, pending_approvals: [pending] }: RunView): void {
     if (status !== "waiting" || !pending || this.asking) return;
-    this.asking = { key: keyOf(pending), withdraw: () => {} };
+    this.asking = { key: approvalKey(pending), withdraw: () => {} };
     const answer = (approved: boolean, note?: string): void => {
       this.outlast.runs[approved ? "approve" : "deny"](id, { call: pending.call, note }).catch((error: unknown) =>
         error instanceof OutlastError ? this.screen.print(error.message) : this.onFailure(error),
@@ -45,10 +45,10 @@ export class Approver {
     };
 
     if (this.approveAll) answer(true);
-    else if (!hasTerminal() && this.unattended === "refuse") answer(false, NO_TERMINAL);
+    else if (!canPrompt() && this.unattended === "refuse") answer(false, NO_TERMINAL);
     else {
       this.screen.print(approvalBlock(pending, paintFor(process.stderr)));
-      if (hasTerminal()) this.asking.withdraw = this.prompt(answer, approvalHint(id, pending));
+      if (canPrompt()) this.asking.withdraw = this.prompt(answer, approvalHint(id, pending));
       else this.screen.print(approvalHint(id, pending));
     }
   }
@@ -89,10 +89,7 @@ export class Approver {
   }
 }
 
-function hasTerminal(): boolean {
+/** The prompt is on stderr, so stdout may be a pipe. */
+function canPrompt(): boolean {
   return Boolean(process.stdin.isTTY && process.stderr.isTTY);
-}
-
-function keyOf({ call, preview }: PendingApproval): string {
-  return `${call}\n${preview}`;
 }

@@ -4,27 +4,27 @@ import { printable } from "../core/text.js";
 import { Approver, type Unattended } from "./approver.js";
 import { exitCodeOf, INTERRUPTED } from "./exit-codes.js";
 import { runLine } from "./render/run.js";
-import { screenFor } from "./render/screen.js";
+import type { ScreenOptions } from "./render/screen.js";
+import { screenFor } from "./render/screen-for.js";
 import { paintFor } from "./render/style.js";
 import { isSweep, sweepTable } from "./report/table.js";
 
-export interface AttachOptions {
-  json: boolean;
-  unattended: Unattended;
+export interface AttachOptions extends Pick<ScreenOptions, "full" | "plain" | "skipTask"> {
+  /** Whether to leave stdout to the caller, which prints JSON or a summary of its own. */
+  quiet?: boolean;
+  /** By default, `refuse`. */
+  unattended?: Unattended;
   /** Whether to leave out what was journaled before this command. */
   skipPast?: boolean;
-  skipTask?: boolean;
-  full?: boolean;
-  plain?: boolean;
 }
 
 /** Shows a run until it halts, asks its questions, stops it on Ctrl-C, and prints its answer. */
 export async function attach(outlast: Outlast, start: RunView, options: AttachOptions): Promise<RunView> {
   const since = options.skipPast ? Date.parse(start.updated_at) : 0;
-  const { skipTask, full, plain } = options;
+  const { skipTask, full, plain, unattended = "refuse" } = options;
   const { screen, tree } = screenFor(start, process.stderr, { skipTask, full, plain, skipAnswer: true, since });
   const failure = new AbortController();
-  const approver = new Approver(outlast, screen, options.unattended, (error) => failure.abort(error));
+  const approver = new Approver(outlast, screen, unattended, (error) => failure.abort(error));
   let interrupted = false;
   const interrupt = (): void => {
     if (interrupted) process.exit(INTERRUPTED);
@@ -54,7 +54,7 @@ export async function attach(outlast: Outlast, start: RunView, options: AttachOp
     screen.close();
   }
 
-  if (!options.json && !(screen.shownReply === run.answer && outputsAreOne())) printAnswer(run);
+  if (!options.quiet && !(screen.shownReply === run.answer && outputsAreOne())) printAnswer(run);
   if (run.steps > 0 || run.kind !== "turn") process.stderr.write(`${runLine(run, paintFor(process.stderr))}\n`);
   process.exitCode = interrupted ? INTERRUPTED : exitCodeOf(run);
   return run;
@@ -67,6 +67,7 @@ export function printAnswer(run: RunView): void {
   if (answer !== null) process.stdout.write(`${(process.stdout.isTTY ? printable(answer) : answer).trimEnd()}\n`);
 }
 
+/** Whether stdout and stderr go to one place, where an answer that was streamed would otherwise appear twice. */
 function outputsAreOne(): boolean {
   const [out, err] = [fstatSync(1), fstatSync(2)];
   return out.dev === err.dev && out.ino === err.ino;

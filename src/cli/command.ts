@@ -1,7 +1,8 @@
-import { Args, Command, Flags } from "@oclif/core";
+import { Args, type Command, Flags } from "@oclif/core";
 import { Outlast, type RunView } from "../client/index.js";
 import type { Variables } from "../core/models.js";
 import { printable } from "../core/text.js";
+import { BaseCommand } from "./base-command.js";
 import { type Paint, paintFor } from "./render/style.js";
 
 export const runArg = Args.string({
@@ -12,8 +13,8 @@ export const runArg = Args.string({
 
 export const callArg = Args.string({ description: "Which call, when several are waiting.", ignoreStdin: true });
 
-export abstract class OutlastCommand extends Command {
-  static override enableJsonFlag = true;
+/** A command that works through the client. */
+export abstract class OutlastCommand extends BaseCommand {
   static override baseFlags = {
     cfg: Flags.string({
       description: "Keep everything under this folder, as OUTLAST_HOME does.",
@@ -57,14 +58,6 @@ export abstract class OutlastCommand extends Command {
     if (runs.some(({ status, host }) => status === "running" && !host) && !this.outlast.service.status().running) {
       this.notice("The service is not running, so nothing is making progress. `outlast service start` carries on.");
     }
-  }
-
-  protected override logJson(json: unknown): void {
-    process.stdout.write(`${JSON.stringify(json, null, 2)}\n`);
-  }
-
-  protected override async catch(error: Error): Promise<void> {
-    throw error;
   }
 
   protected override async finally(): Promise<void> {

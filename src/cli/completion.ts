@@ -1,7 +1,7 @@
 import type { Command } from "@oclif/core";
 import type { Outlast } from "../client/index.js";
 import { ALIASES } from "../core/models.js";
-import { oneLine, printable } from "../core/text.js";
+import { label } from "./render/text.js";
 
 const MOST_RUNS = 30;
 
@@ -52,7 +52,7 @@ export async function complete(words: readonly string[], vocabulary: Vocabulary)
   const found = await candidates(words.slice(0, -1), typed, vocabulary);
   return found
     .filter(([word]) => word.startsWith(typed))
-    .map(([word, meaning = ""]) => `${word}\t${oneLine(printable(meaning), 80)}`);
+    .map(([word, meaning = ""]) => `${word}\t${label(meaning, 80)}`);
 }
 
 async function candidates(before: string[], typed: string, vocabulary: Vocabulary): Promise<Candidate[]> {

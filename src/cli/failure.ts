@@ -3,7 +3,7 @@ import { oneLine, printable } from "../core/text.js";
 import { FAILED, WRONG_USAGE } from "./exit-codes.js";
 
 /** Every failure of every command ends here: one line on stderr, one value on stdout with `--json`, and an exit code. */
-export function report(error: unknown, json: boolean): void {
+export function reportFailure(error: unknown, json: boolean): void {
   const fromOclif = error instanceof Error && "oclif" in error;
   const usage = error instanceof UsageError || fromOclif;
   const message = fromOclif ? reworded(messageOf(error)) : messageOf(error);
@@ -15,6 +15,7 @@ export function report(error: unknown, json: boolean): void {
   process.exitCode = usage ? WRONG_USAGE : FAILED;
 }
 
+/** oclif's message, on one line and with its mend. */
 function reworded(message: string): string {
   const [, command] = /^command (.*) not found$/is.exec(message) ?? [];
   if (command?.startsWith("-")) return `Name a command before ${oneLine(command, 80)}. \`outlast --help\` lists them.`;

@@ -15,7 +15,7 @@ const HELP = `Type a question about the run, or:
 export interface PromptOptions {
   ask?: AskOptions;
   /** How the runs that `/new` and `/rerun` start are shown. */
-  view?: Partial<AttachOptions>;
+  view?: AttachOptions;
   /** Hears of each such run once it has started. */
   onStart?(run: RunView): void;
   /** Takes the place of stderr. `help` lists the screen's own commands. */
@@ -90,9 +90,9 @@ export class FollowUpPrompt {
     return this.show(run, this.options.view);
   }
 
-  private async show(run: RunView, view?: Partial<AttachOptions>): Promise<void> {
+  private async show(run: RunView, view?: AttachOptions): Promise<void> {
     if (this.options.screen) return this.options.screen.show(run, run.id !== this.run);
-    const { status } = await attach(this.outlast, run, { json: false, unattended: "refuse", skipTask: true, ...view });
+    const { status } = await attach(this.outlast, run, { skipTask: true, ...view });
     this.failed ||= status !== "completed";
   }
 

@@ -1,6 +1,6 @@
 import { fileURLToPath } from "node:url";
 import { flush, run, settings } from "@oclif/core";
-import { report } from "./failure.js";
+import { reportFailure } from "./failure.js";
 import { watchOutputs } from "./outputs.js";
 import { hasTerminal } from "./render/style.js";
 
@@ -11,7 +11,7 @@ export async function main(argv: string[]): Promise<void> {
   try {
     await run(args, fileURLToPath(new URL("../..", import.meta.url)));
   } catch (error) {
-    report(error, argv.includes("--json"));
+    reportFailure(error, argv.includes("--json"));
   }
   await flush();
 }

@@ -1,4 +1,9 @@
+import { Args, type Interfaces } from "@oclif/core";
 import { LONGEST_TASK } from "../core/spec.js";
+
+export function textArg(description: string): Interfaces.Arg<string> {
+  return Args.string({ description: `${description}, or - to read it from stdin.`, required: true, ignoreStdin: true });
+}
 
 /** `-` stands for standard input. Reading stops once it is too long to be accepted anyway. */
 export async function textOrStdin(argument: string): Promise<string> {

@@ -37,10 +37,13 @@ export interface AgentOptions {
 }
 
 /** Serves one editor until it hangs up. No run is stopped by that. */
-export async function serveEditor(stream: Stream, { version, env, defaults, terminal, warn }: AgentOptions) {
+export async function serveEditor(
+  stream: Stream,
+  { version, env, defaults, terminal, warn }: AgentOptions,
+): Promise<void> {
   const conversations = new Map<string, Conversation>();
   let capabilities: ClientCapabilities = {};
-  /** `none` is for those who asked for it when they set the editor up. */
+  /** `none` is offered only if the command line chose it, or the conversation is already in it. */
   const offered = (current?: string) =>
     MODES.filter(({ id }) => id !== "none" || [current, defaults.approve].includes(id));
   const modesOf = ({ mode }: Conversation): SessionModeState => ({

@@ -3,6 +3,7 @@ import { type Hosting, type Outlast, OutlastError, type RunOptions, type RunView
 import { messageOf } from "../../core/errors.js";
 import { hasEnded, isActive } from "../../core/run.js";
 import type { ApprovalMode } from "../../core/spec.js";
+import { addUsage, NO_USAGE } from "../../core/usage.js";
 import { commandIn, commandList, commandsOf, type Typed } from "./commands.js";
 import { type Editor, editorMethods } from "./editor.js";
 import { Permissions } from "./permissions.js";
@@ -17,7 +18,7 @@ interface Shown {
   refused?: boolean;
 }
 
-export interface Setting {
+interface Context {
   outlast: Outlast;
   editor: Editor;
   options: RunOptions & { approve: ApprovalMode };
@@ -38,22 +39,22 @@ export class Conversation {
 
   constructor(
     readonly id: string,
-    private readonly setting: Setting,
+    private readonly context: Context,
   ) {}
 
   get mode(): ApprovalMode {
-    return this.setting.options.approve;
+    return this.context.options.approve;
   }
 
   async replay(turns: readonly RunView[]): Promise<void> {
     for (const turn of turns) {
       const shown = this.show(turn);
-      for await (const event of this.setting.outlast.runs.events(turn.id, { tree: true })) {
+      for await (const event of this.context.outlast.runs.events(turn.id, { tree: true })) {
         await this.tell(shown.updates.of(event));
         shown.seen = event.seq;
         // The mode that the editor shows must be the one that an open turn is working under.
         const set = event.type === "started" ? event.spec : event.type === "configured" ? event.changes : {};
-        if (!hasEnded(turn) && event.run === turn.id && set.approve) this.setting.options.approve = set.approve;
+        if (!hasEnded(turn) && event.run === turn.id && set.approve) this.context.options.approve = set.approve;
       }
     }
   }
@@ -67,7 +68,7 @@ export class Conversation {
   }
 
   offerCommands(): void {
-    commandList(this.setting.outlast)
+    commandList(this.context.outlast)
       .then((updates) => this.tell(updates))
       .catch((error: unknown) => this.warn(error));
   }
@@ -95,15 +96,15 @@ export class Conversation {
     this.commanding = new AbortController();
     return this.inOrder(async () => {
       const last = await this.lastTurn();
-      if (last) await this.setting.outlast.runs.stop(last.id);
+      if (last) await this.context.outlast.runs.stop(last.id);
     });
   }
 
   setMode(approve: ApprovalMode): Promise<void> {
     return this.inOrder(async () => {
-      this.setting.options.approve = approve;
+      this.context.options.approve = approve;
       const last = await this.lastTurn();
-      if (last && !hasEnded(last)) await this.setting.outlast.runs.configure(last.id, { approve }).catch(unlessOver);
+      if (last && !hasEnded(last)) await this.context.outlast.runs.configure(last.id, { approve }).catch(unlessOver);
       await this.tell([{ sessionUpdate: "current_mode_update", currentModeId: approve }]);
     });
   }
@@ -113,12 +114,12 @@ export class Conversation {
     this.closing.abort();
     await this.queue;
     await this.watching?.catch(() => undefined);
-    await this.setting.outlast.close();
+    await this.context.outlast.close();
   }
 
   /** False if no extension has the command, as when a prompt starts with a path. */
   private async obey({ name, argument }: Typed, signal: AbortSignal): Promise<boolean> {
-    const { outlast, options } = this.setting;
+    const { outlast, options } = this.context;
     const isKnown = (await commandsOf(outlast)).some((known) => known.name === name);
     signal.throwIfAborted();
     if (!isKnown) return false;
@@ -133,10 +134,10 @@ export class Conversation {
 
   /** Steers the turn that is open, resuming it if it is paused, or else begins the next. */
   private async deliver(text: string, attach: string[]): Promise<{ halted: Promise<RunView> }> {
-    const { runs } = this.setting.outlast;
+    const { runs } = this.context.outlast;
     const last = await this.lastTurn();
     if (!last || !isActive(last)) await this.watching?.catch(() => undefined);
-    // Before the turn can make its first read.
+    // The editor's files must be on offer before the turn makes its first read.
     let hosting = this.watching ? undefined : await this.host();
     this.echoes += 1;
     try {
@@ -146,7 +147,7 @@ export class Conversation {
       hosting ??= await this.host();
       if (run?.status === "paused") run = await runs.resume(run.id, { approve: this.mode });
       const place = last ? { resume: last.id } : { id: this.id };
-      run ??= await runs.start(text, { ...this.setting.options, ...place, attach, host: hosting.host });
+      run ??= await runs.start(text, { ...this.context.options, ...place, attach, host: hosting.host });
       return { halted: this.watch(run, hosting) };
     } catch (error) {
       this.echoes = Math.max(0, this.echoes - 1);
@@ -164,7 +165,7 @@ export class Conversation {
   }
 
   private async follow(turn: RunView): Promise<RunView> {
-    const { outlast, editor } = this.setting;
+    const { outlast, editor } = this.context;
     const { signal } = this.closing;
     const shown = this.shown?.id === turn.id ? this.shown : this.show(turn);
     const spent = costOf((await outlast.runs.turns(this.id)).filter(({ id }) => id !== turn.id));
@@ -201,10 +202,10 @@ export class Conversation {
   }
 
   private host(): Promise<Hosting> {
-    const methods = editorMethods(this.setting.editor, this.id, (call, terminalId) =>
+    const methods = editorMethods(this.context.editor, this.id, (call, terminalId) =>
       this.tell(this.shown?.updates.terminal(call, terminalId) ?? []),
     );
-    return this.setting.outlast.serve(`the editor of ${this.id}`, methods);
+    return this.context.outlast.serve(`the editor of ${this.id}`, methods);
   }
 
   private show({ id, roots, cwd }: RunView): Shown {
@@ -213,12 +214,12 @@ export class Conversation {
   }
 
   private async tell(updates: readonly SessionUpdate[]): Promise<void> {
-    const { client } = this.setting.editor;
+    const { client } = this.context.editor;
     for (const update of updates) await client.notify("session/update", { sessionId: this.id, update });
   }
 
   private async lastTurn(): Promise<RunView | undefined> {
-    return (await this.setting.outlast.runs.turns(this.id)).at(-1);
+    return (await this.context.outlast.runs.turns(this.id)).at(-1);
   }
 
   private inOrder<T>(work: () => Promise<T>): Promise<T> {
@@ -228,7 +229,7 @@ export class Conversation {
   }
 
   private warn(error: unknown): void {
-    if (!this.closing.signal.aborted) this.setting.warn(messageOf(error));
+    if (!this.closing.signal.aborted) this.context.warn(messageOf(error));
   }
 }
 
@@ -238,6 +239,5 @@ function unlessOver(error: unknown): undefined {
 }
 
 function costOf(turns: readonly RunView[]): number | null {
-  const costs = turns.map(({ usage }) => usage.cost_usd);
-  return costs.reduce((sum, cost) => (sum === null || cost === null ? null : sum + cost), 0);
+  return turns.map(({ usage }) => usage).reduce(addUsage, NO_USAGE).cost_usd;
 }

@@ -1,6 +1,7 @@
 import type { AgentContext, PermissionOption, RequestPermissionRequest, ToolCall } from "@agentclientprotocol/sdk";
 import { type Outlast, OutlastError, type PendingApproval, type RunView } from "../../client/index.js";
 import { messageOf } from "../../core/errors.js";
+import { approvalKey } from "../render/approval.js";
 
 const OPTIONS: PermissionOption[] = [
   { optionId: "allow_once", kind: "allow_once", name: "Allow" },
@@ -26,7 +27,7 @@ export class Permissions {
   ) {}
 
   consider(run: RunView): void {
-    const standing = new Map(run.pending_approvals.map((pending) => [keyOf(pending), pending]));
+    const standing = new Map(run.pending_approvals.map((pending) => [approvalKey(pending), pending]));
     this.withdraw((key) => !standing.has(key));
     for (const [key, pending] of standing) {
       if (this.asked.has(key)) continue;
@@ -62,14 +63,10 @@ export class Permissions {
     // A closed editor has refused nothing: the run waits for it, or for `outlast approve`.
     if (withdrawn.aborted || gone.aborted) return;
     if (answer.choice === undefined) return this.listener.cancel();
-    if (!(await runs.get(run.id)).pending_approvals.some((now) => keyOf(now) === keyOf(pending))) return;
+    if (!(await runs.get(run.id)).pending_approvals.some((now) => approvalKey(now) === approvalKey(pending))) return;
 
     const approved = answer.choice === "allow_once" || answer.choice === "allow_always";
     await runs[approved ? "approve" : "deny"](run.id, { call: pending.call, note: answer.note });
     if (answer.choice === "allow_always") await this.listener.allowAll();
   }
-}
-
-function keyOf({ call, preview }: PendingApproval): string {
-  return `${call}\n${preview}`;
 }

@@ -2,7 +2,7 @@ import { Flags } from "@oclif/core";
 import { vaultAccess } from "../../client/spec.js";
 import { given, parseOptions, runOptionsSchema } from "../../core/options.js";
 import { OutlastCommand } from "../command.js";
-import { REPEATED, runOptions, serverFlags } from "../flags.js";
+import { REPEATED, runOptions, serverFlags } from "../flags/run.js";
 
 export default class Acp extends OutlastCommand {
   static override summary = "Be an editor's agent, over the Agent Client Protocol.";

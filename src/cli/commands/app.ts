@@ -1,6 +1,6 @@
 import { UsageError } from "../../client/index.js";
 import { OutlastCommand } from "../command.js";
-import { themeFlag } from "../flags.js";
+import { themeFlag } from "../flags/run.js";
 import { hasTerminal } from "../render/style.js";
 import type { App } from "../tui/app/app.js";
 

@@ -1,12 +1,13 @@
 import { Args, Flags } from "@oclif/core";
 import { type RunView, UsageError } from "../../client/index.js";
-import { attach } from "../attach.js";
-import { OutlastCommand, runArg } from "../command.js";
-import { detachFlag, limitFlags, limitOptions, runFlags } from "../flags.js";
+import { runArg } from "../command.js";
+import { FAILED } from "../exit-codes.js";
+import { detachFlag, limitFlags, limitOptions, runFlags } from "../flags/run.js";
 import { FollowUpPrompt } from "../follow-ups.js";
+import { RunCommand } from "../run-command.js";
 import { textOrStdin } from "../stdin.js";
 
-export default class Ask extends OutlastCommand {
+export default class Ask extends RunCommand {
   static override summary = "Ask about a run. An agent answers with the run as its memory, and changes nothing.";
   static override examples = [
     '<%= config.bin %> ask last "Who disagreed, and why?"',
@@ -35,17 +36,15 @@ export default class Ask extends OutlastCommand {
     const { args, flags } = await this.parse(Ask);
     const { followUps } = this.outlast;
     const ask = { ...limitOptions(flags), to: flags.to, web: flags.web, id: flags.id };
-    const json = this.jsonEnabled();
     if (args.question === undefined) {
-      if (json || flags.detach || flags.id) throw new UsageError("--json, --detach and --id need a question.");
+      if (this.jsonEnabled() || flags.detach || flags.id)
+        throw new UsageError("--json, --detach and --id need a question.");
       const subject = await followUps.subject(args.run);
       const wentWell = await new FollowUpPrompt(this.outlast, subject.id, { ask }).converse();
-      if (!wentWell && !process.stdin.isTTY) process.exitCode = 1;
+      if (!wentWell && !process.stdin.isTTY) process.exitCode = FAILED;
       return subject;
     }
     const run = await followUps.ask(args.run, await textOrStdin(args.question), ask);
-    if (!flags.detach) return attach(this.outlast, run, { json, unattended: "refuse", skipTask: true });
-    this.log(run.id);
-    return run;
+    return this.follow(run, flags, { skipTask: true });
   }
 }

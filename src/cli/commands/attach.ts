@@ -1,9 +1,9 @@
 import type { RunView } from "../../client/index.js";
-import { attach } from "../attach.js";
-import { OutlastCommand, runArg } from "../command.js";
-import { transcriptFlags } from "../flags.js";
+import { runArg } from "../command.js";
+import { transcriptFlags } from "../flags/run.js";
+import { RunCommand } from "../run-command.js";
 
-export default class Attach extends OutlastCommand {
+export default class Attach extends RunCommand {
   static override summary = "Follow a run and answer its approvals. Ctrl-C stops it.";
   static override examples = ["<%= config.bin %> attach last"];
   static override args = { run: runArg };
@@ -11,11 +11,6 @@ export default class Attach extends OutlastCommand {
 
   async run(): Promise<RunView> {
     const { args, flags } = await this.parse(Attach);
-    return attach(this.outlast, await this.outlast.runs.get(args.run), {
-      json: this.jsonEnabled(),
-      unattended: "leave",
-      full: flags.full,
-      plain: flags.plain,
-    });
+    return this.follow(await this.outlast.runs.get(args.run), flags, { unattended: "leave" });
   }
 }

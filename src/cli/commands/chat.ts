@@ -2,11 +2,9 @@ import { Flags } from "@oclif/core";
 import { UsageError } from "../../core/errors.js";
 import { oneLine } from "../../core/text.js";
 import { OutlastCommand } from "../command.js";
-import { REPEATED, runFlags, runOptions, themeFlag } from "../flags.js";
+import { REPEATED, runFlags, runOptions, themeFlag, without } from "../flags/run.js";
 import { kernelList } from "../render/kernels.js";
 import { hasTerminal } from "../render/style.js";
-
-const { detach: _, ...chatFlags } = runFlags;
 
 export default class Chat extends OutlastCommand {
   static override enableJsonFlag = false;
@@ -20,7 +18,7 @@ export default class Chat extends OutlastCommand {
     "<%= config.bin %> --resume last",
   ];
   static override flags = {
-    ...chatFlags,
+    ...without(runFlags, "detach"),
     attach: Flags.string({
       ...REPEATED,
       description: "Join the live Python kernel of this name, or send this file with the first message.",

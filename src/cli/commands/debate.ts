@@ -1,12 +1,14 @@
 import { Flags } from "@oclif/core";
 import type { RunView } from "../../client/index.js";
-import { judgingFlags, modelFlag, PatternCommand, subjectArg } from "../pattern-command.js";
-import { textOrStdin } from "../stdin.js";
+import { judgingFlags, modelFlag } from "../flags/pattern.js";
+import { runOptions } from "../flags/run.js";
+import { RunCommand } from "../run-command.js";
+import { textArg, textOrStdin } from "../stdin.js";
 
-export default class Debate extends PatternCommand {
+export default class Debate extends RunCommand {
   static override summary = "Have two agents debate. A judge lists what they still dispute, and names no winner.";
   static override examples = ['<%= config.bin %> debate "Should this service use a queue?" --against gpt'];
-  static override args = { topic: subjectArg("What to debate") };
+  static override args = { topic: textArg("What to debate") };
   static override flags = {
     against: modelFlag("The second speaker."),
     judge: modelFlag("The judge."),
@@ -17,6 +19,8 @@ export default class Debate extends PatternCommand {
   async run(): Promise<RunView> {
     const { args, flags } = await this.parse(Debate);
     const { against, judge, rounds } = flags;
-    return this.play({ pattern: "debate", subject: await textOrStdin(args.topic), against, judge, rounds }, flags);
+    const subject = await textOrStdin(args.topic);
+    const request = { pattern: "debate", subject, against, judge, rounds } as const;
+    return this.follow(await this.outlast.patterns.start(request, runOptions(flags)), flags);
   }
 }

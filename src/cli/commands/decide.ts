@@ -13,9 +13,10 @@ import {
 } from "../../graph/decisions/decision.js";
 import { DecisionLog } from "../../graph/decisions/log.js";
 import { decisionLine } from "../../graph/decisions/text.js";
+import { REPEATED } from "../flags/run.js";
 import { GraphCommand } from "../graph-command.js";
 
-const repeatable = { multiple: true, multipleNonGreedy: true } as const;
+/** The flags that make a new decision, which an amendment cannot change. */
 const CONTENT = ["question", "option", "chosen", "rationale", "category", "confidence", "file", "proposed-by"];
 
 export default class Decide extends GraphCommand {
@@ -27,19 +28,19 @@ export default class Decide extends GraphCommand {
   ];
   static override flags = {
     question: Flags.string({ char: "q", description: "What had to be decided." }),
-    option: Flags.string({ char: "o", description: "An option.", helpValue: "LABEL:DESCRIPTION", ...repeatable }),
+    option: Flags.string({ char: "o", description: "An option.", helpValue: "LABEL:DESCRIPTION", ...REPEATED }),
     chosen: Flags.string({ char: "c", description: "The chosen option: its number, from 0, or its label." }),
     rationale: Flags.string({ char: "r", description: "Why." }),
     category: Flags.option({ options: CATEGORIES, description: "By default, implementation." })(),
     confidence: Flags.string({ description: "From 0 to 1. By default, 0.8." }),
-    file: Flags.string({ char: "f", description: "A file that it concerns.", helpValue: "PATH", ...repeatable }),
+    file: Flags.string({ char: "f", description: "A file that it concerns.", helpValue: "PATH", ...REPEATED }),
     "proposed-by": Flags.string({ description: "Who proposed the options. By default, user.", helpValue: "NAME" }),
     status: Flags.option({ options: SET_STATUSES, description: "By default, active." })(),
-    supersedes: Flags.string({ description: "A decision that this one replaces.", helpValue: "ID", ...repeatable }),
+    supersedes: Flags.string({ description: "A decision that this one replaces.", helpValue: "ID", ...REPEATED }),
     link: Flags.string({
       description: `A link to a decision or a commit: ${LINK_KINDS.join(", ")}.`,
       helpValue: "KIND:TARGET",
-      ...repeatable,
+      ...REPEATED,
     }),
     amend: Flags.string({
       description: "Set an earlier decision's status, or add links to it.",

@@ -2,8 +2,8 @@ import { Flags } from "@oclif/core";
 import type { RunDiff } from "../../client/index.js";
 import { printable } from "../../core/text.js";
 import { OutlastCommand, runArg } from "../command.js";
-import { colouredDiff } from "../render/run.js";
-import { columns } from "../render/style.js";
+import { colouredDiff } from "../render/approval.js";
+import { columns } from "../render/text.js";
 
 export default class Diff extends OutlastCommand {
   static override summary = "Show what a run changed in files, by edits and by commands.";

@@ -1,10 +1,8 @@
 import { Session } from "../../client/session.js";
-import { printable } from "../../core/text.js";
 import { type CheckResult, runChecks } from "../../worker/checks.js";
 import { OutlastCommand } from "../command.js";
 import { FAILED } from "../exit-codes.js";
-
-const TONES = { ok: "green", warning: "yellow", problem: "red" } as const;
+import { checkList } from "../render/checks.js";
 
 export default class Doctor extends OutlastCommand {
   static override summary = "Check that this machine can run agents, and say how to mend what it cannot.";
@@ -16,13 +14,7 @@ export default class Doctor extends OutlastCommand {
     await this.parse(Doctor);
     const session = new Session(process.cwd(), this.variables, (text) => this.notice(text));
     const checks = await runChecks(session).finally(() => session.close());
-
-    const width = Math.max(...checks.map(({ name }) => name.length));
-    for (const check of checks) {
-      const status = this.paint(TONES[check.status], check.status.padEnd(7));
-      this.log(`${status}  ${check.name.padEnd(width)}  ${printable(check.detail)}`);
-      if (check.status !== "ok") this.log(`${" ".repeat(width + 11)}${this.paint("bold", printable(check.mend))}`);
-    }
+    this.log(checkList(checks, this.paint));
     const ok = checks.every(({ status }) => status !== "problem");
     if (!ok) process.exitCode = FAILED;
     return { ok, checks };

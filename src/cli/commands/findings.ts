@@ -1,8 +1,9 @@
 import { Flags } from "@oclif/core";
 import type { StandingFinding } from "../../client/index.js";
-import { findingLine, section } from "../../core/scan/findings.js";
-import { oneLine, printable } from "../../core/text.js";
+import { findingLine } from "../../core/scan/findings.js";
+import { printable } from "../../core/text.js";
 import { OutlastCommand } from "../command.js";
+import { findingList } from "../render/findings.js";
 
 export default class Findings extends OutlastCommand {
   static override summary = "List what scans have found in this repository, or dismiss a finding.";
@@ -24,17 +25,7 @@ export default class Findings extends OutlastCommand {
     }
 
     const findings = await scans.findings({ root });
-    const titleOf = ({ state, branch, question }: StandingFinding): string =>
-      `${state === "open" ? "Open" : "Dismissed"} on ${branch} (${oneLine(question, 60)})`;
-    const titles = [...new Set(findings.map(titleOf))].sort().reverse();
-    const sections = titles.map((title) =>
-      section(
-        title,
-        findings.filter((each) => titleOf(each) === title),
-        Infinity,
-      ),
-    );
-    this.log(printable(sections.join("\n\n")) || "No finding is open. `outlast scan` looks for some.");
+    this.log(findingList(findings) || "No finding is open. `outlast scan` looks for some.");
     return findings;
   }
 }

@@ -1,11 +1,11 @@
 import { Args, Flags } from "@oclif/core";
 import type { RunView } from "../../client/index.js";
-import { attach } from "../attach.js";
-import { OutlastCommand, runArg } from "../command.js";
-import { changeFlags, changeOptions, detachFlag, runFlags } from "../flags.js";
+import { runArg } from "../command.js";
+import { changeFlags, changeOptions, detachFlag, runFlags } from "../flags/run.js";
+import { RunCommand } from "../run-command.js";
 import { textOrStdin } from "../stdin.js";
 
-export default class Fork extends OutlastCommand {
+export default class Fork extends RunCommand {
   static override summary = "Continue from a step of a run, in a new folder with the files as they were then.";
   static override examples = [
     '<%= config.bin %> fork last --at 12 "Use a queue instead" --to ../queue',
@@ -32,9 +32,6 @@ export default class Fork extends OutlastCommand {
     const { at, to, id } = flags;
     const prompt = args.prompt && (await textOrStdin(args.prompt));
     const run = await this.outlast.changes.fork(args.run, { ...changeOptions(flags), at, to, id, prompt });
-    if (!flags.detach)
-      return attach(this.outlast, run, { json: this.jsonEnabled(), unattended: "refuse", skipTask: true });
-    this.log(run.id);
-    return run;
+    return this.follow(run, flags, { skipTask: true });
   }
 }

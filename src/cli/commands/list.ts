@@ -3,7 +3,7 @@ import type { Outlast } from "../../client/index.js";
 import { printable } from "../../core/text.js";
 import { OutlastCommand } from "../command.js";
 import { extensionList, harnessList, strategyList, summaryList } from "../render/lists.js";
-import { indent } from "../render/style.js";
+import { indent } from "../render/text.js";
 
 type Lister = (outlast: Outlast) => Promise<{ items: object[]; text: string }>;
 

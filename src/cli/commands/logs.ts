@@ -1,10 +1,10 @@
 import { Flags } from "@oclif/core";
 import type { RunEvent, RunView } from "../../client/index.js";
 import { OutlastCommand, runArg } from "../command.js";
-import { transcriptFlags } from "../flags.js";
+import { transcriptFlags } from "../flags/run.js";
 import { EventLines } from "../render/events.js";
-import type { LiveOptions } from "../render/live-view.js";
-import { screenFor } from "../render/screen.js";
+import type { ScreenOptions } from "../render/screen.js";
+import { screenFor } from "../render/screen-for.js";
 
 export default class Logs extends OutlastCommand {
   static override summary = "Print a run's transcript, or with --json its events.";
@@ -19,21 +19,24 @@ export default class Logs extends OutlastCommand {
     const { args, flags } = await this.parse(Logs);
     const run = await this.outlast.runs.get(args.run);
     const tree = run.kind === "fleet" || run.kind === "pattern";
-    const isShown = flags.follow || (tree && !this.jsonEnabled());
-    if (isShown) await this.show(run, flags);
+    if (flags.follow || (tree && !this.jsonEnabled())) await this.show(run, flags);
+    else if (!this.jsonEnabled()) await this.print(run, flags);
 
     const events: RunEvent[] = [];
-    const lines = new EventLines(this.paint, flags.full);
-    if (isShown && !this.jsonEnabled()) return events;
-    for await (const event of this.outlast.runs.events(run.id, { tree })) {
-      const line = lines.of(event);
-      if (this.jsonEnabled()) events.push(event);
-      else if (line) this.log(line);
-    }
+    if (this.jsonEnabled()) for await (const event of this.outlast.runs.events(run.id, { tree })) events.push(event);
     return events;
   }
 
-  private async show(run: RunView, { follow, full, plain }: LiveOptions & { follow: boolean }): Promise<void> {
+  /** One event at a time, where a screen would be given the whole journal at once. */
+  private async print({ id }: RunView, { full }: ScreenOptions): Promise<void> {
+    const lines = new EventLines(this.paint, full);
+    for await (const event of this.outlast.runs.events(id)) {
+      const line = lines.of(event);
+      if (line) this.log(line);
+    }
+  }
+
+  private async show(run: RunView, { follow, full, plain }: ScreenOptions & { follow: boolean }): Promise<void> {
     const { screen, tree } = screenFor(run, this.jsonEnabled() ? process.stderr : process.stdout, { full, plain });
     for await (const update of this.outlast.runs.follow(run.id, { tree })) {
       screen.show(update);

@@ -16,7 +16,7 @@ export default class Ls extends OutlastCommand {
     const { flags } = await this.parse(Ls);
     const runs = await this.outlast.runs.list({ here: flags.here, beats: flags.beats, limit: flags.limit });
     if (runs.length > 0) this.log(runTable(runs, Date.now(), process.stdout.columns ?? Infinity));
-    else if (!this.jsonEnabled()) this.notice("No runs yet. Start one with `outlast run TASK`.");
+    else this.logToStderr("No runs yet. Start one with `outlast run TASK`.");
     this.noticeIfUnserved(runs);
     return runs;
   }

@@ -2,7 +2,7 @@ import { Flags } from "@oclif/core";
 import { UsageError } from "../../core/errors.js";
 import { APPROVAL_MODES } from "../../core/spec.js";
 import { OutlastCommand } from "../command.js";
-import { REPEATED, runOptions, serverFlags } from "../flags.js";
+import { REPEATED, runOptions, serverFlags } from "../flags/run.js";
 import { GROUPS, OTHER_GROUPS, USUAL_GROUPS } from "../mcp/groups.js";
 
 const USUAL_PORT = 8765;

@@ -18,8 +18,7 @@ export default class Notes extends OutlastCommand {
     const { here, limit } = flags;
     const notes = await this.outlast.notes.list({ schedule: args.schedule, here, limit, quiet: !flags.news });
     if (notes.length > 0) this.log(noteList(notes, this.paint));
-    else if (!this.jsonEnabled())
-      this.notice("No notes. Each beat of a schedule leaves one: see `outlast schedule ls`.");
+    else this.logToStderr("No notes. Each beat of a schedule leaves one: see `outlast schedule ls`.");
     return notes;
   }
 }

@@ -3,7 +3,7 @@ import { Args, Flags } from "@oclif/core";
 import { OutlastError, UsageError } from "../../client/index.js";
 import { parseDuration } from "../../core/duration.js";
 import { OutlastCommand } from "../command.js";
-import { themeFlag } from "../flags.js";
+import { themeFlag } from "../flags/run.js";
 import { hasTerminal } from "../render/style.js";
 import type { Snapshot } from "../tui/pane/snapshot.js";
 import { FileSource, JournalSource, type Source } from "../tui/pane/source.js";

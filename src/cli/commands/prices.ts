@@ -3,7 +3,7 @@ import { Args, Flags } from "@oclif/core";
 import type { ModelInfo } from "../../client/index.js";
 import { plural } from "../../core/text.js";
 import { OutlastCommand } from "../command.js";
-import { AXES } from "../fleet-flags.js";
+import { AXES } from "../flags/fleet.js";
 import { priceLinks, priceTable } from "../render/models.js";
 
 export default class Prices extends OutlastCommand {

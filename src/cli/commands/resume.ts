@@ -1,11 +1,11 @@
 import { Flags } from "@oclif/core";
 import type { RunView } from "../../client/index.js";
-import { attach } from "../attach.js";
-import { OutlastCommand, runArg } from "../command.js";
-import { changeFlags, changeOptions, detachFlag, transcriptFlags } from "../flags.js";
-import { agentLimitFlags, agentLimitOptions } from "../fleet-flags.js";
+import { runArg } from "../command.js";
+import { agentLimitFlags, agentLimitOptions } from "../flags/fleet.js";
+import { changeFlags, changeOptions, detachFlag, transcriptFlags } from "../flags/run.js";
+import { RunCommand } from "../run-command.js";
 
-export default class Resume extends OutlastCommand {
+export default class Resume extends RunCommand {
   static override summary = "Carry on with a run that is paused, stopped, failed or at a limit.";
   static override description =
     "The run takes this command's environment, and any model, approvals or limits given here.";
@@ -24,15 +24,6 @@ export default class Resume extends OutlastCommand {
     const { runs, sweeps } = this.outlast;
     const changes = { ...changeOptions(flags), ...agentLimitOptions(flags) };
     const run = await (flags["retry-errored"] ? sweeps.retry(args.run, changes) : runs.resume(args.run, changes));
-    if (!flags.detach)
-      return attach(this.outlast, run, {
-        json: this.jsonEnabled(),
-        unattended: "refuse",
-        skipPast: true,
-        full: flags.full,
-        plain: flags.plain,
-      });
-    this.log(run.id);
-    return run;
+    return this.follow(run, flags, { skipPast: true });
   }
 }

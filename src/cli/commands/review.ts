@@ -1,9 +1,11 @@
 import { Args, Flags } from "@oclif/core";
 import type { RunView } from "../../client/index.js";
-import { judgingFlags, PatternCommand } from "../pattern-command.js";
+import { judgingFlags } from "../flags/pattern.js";
+import { runOptions } from "../flags/run.js";
+import { RunCommand } from "../run-command.js";
 import { textOrStdin } from "../stdin.js";
 
-export default class Review extends PatternCommand {
+export default class Review extends RunCommand {
   static override summary = "Have an agent review the local diff, or anything else. Exits with 0 only for APPROVE.";
   static override examples = ["<%= config.bin %> review --base main", "<%= config.bin %> review src/auth.ts"];
   static override args = {
@@ -20,6 +22,7 @@ export default class Review extends PatternCommand {
   async run(): Promise<RunView> {
     const { args, flags } = await this.parse(Review);
     const subject = args.subject && (await textOrStdin(args.subject));
-    return this.play({ pattern: "review", subject, base: flags.base }, flags);
+    const request = { pattern: "review", subject, base: flags.base } as const;
+    return this.follow(await this.outlast.patterns.start(request, runOptions(flags)), flags);
   }
 }

@@ -1,18 +1,18 @@
 import { Flags } from "@oclif/core";
 import type { RunView } from "../../client/index.js";
-import { isAtLeast, isOpen, section } from "../../core/scan/findings.js";
+import { isAtLeast, isOpen } from "../../core/scan/findings.js";
 import { SEVERITIES } from "../../core/scan/model.js";
 import { sarifOf } from "../../core/scan/sarif.js";
-import { plural, printable } from "../../core/text.js";
-import { attach } from "../attach.js";
-import { OutlastCommand } from "../command.js";
+import { plural } from "../../core/text.js";
 import { FAILED } from "../exit-codes.js";
-import { limitFlags, limitOptions, runFlags } from "../flags.js";
-import { scanChoices, scanFlags } from "../scan-flags.js";
+import { limitFlags, limitOptions, runFlags } from "../flags/run.js";
+import { scanChoices, scanFlags } from "../flags/scan.js";
+import { scanSheet } from "../render/findings.js";
+import { RunCommand } from "../run-command.js";
 
 const { model, context, detach, id, notify } = runFlags;
 
-export default class Scan extends OutlastCommand {
+export default class Scan extends RunCommand {
   static override summary = "Have read-only agents review what was committed since the last scan.";
   static override description = "The first scan reads the whole repository. With no new commit, no model is called.";
   static override examples = [
@@ -46,23 +46,13 @@ export default class Scan extends OutlastCommand {
     const { root, since, model, context, id, notify, "fallback-model": fallbackModel, "fail-on": least } = flags;
     const options = { root, since, model, context, id, notify, fallbackModel };
     const started = await this.outlast.scans.start({ ...scanChoices(flags), ...limitOptions(flags), ...options });
-    if (flags.detach) {
-      this.log(started.id);
-      return started;
-    }
+    const run = await this.follow(started, flags, { quiet: true });
+    if (flags.detach) return run;
 
-    const run = await attach(this.outlast, started, { json: true, unattended: "refuse" });
-    const { answer, findings = [] } = run;
     if (flags.format === "sarif") this.logJson(sarifOf(run, this.config.version));
     else if (flags.format === "json") this.logJson(run);
-    else if (answer) {
-      const open = section(
-        "Still open",
-        findings.filter(({ state }) => state === "open"),
-      );
-      this.log(printable(`${answer}\n\n${open}`.trimEnd()));
-    }
-    const failing = findings.filter((finding) => least && isOpen(finding) && isAtLeast(finding, least));
+    else if (run.answer) this.log(scanSheet(run));
+    const failing = (run.findings ?? []).filter((finding) => least && isOpen(finding) && isAtLeast(finding, least));
     if (failing.length > 0) {
       this.notice(`--fail-on ${least}: ${plural(failing.length, "open finding")}.`);
       process.exitCode = FAILED;

@@ -1,17 +1,13 @@
-import { Args } from "@oclif/core";
 import type { RunView } from "../../client/index.js";
 import { OutlastCommand, runArg } from "../command.js";
-import { attachFlag } from "../flags.js";
+import { attachFlag } from "../flags/run.js";
 import { runLine } from "../render/run.js";
-import { textOrStdin } from "../stdin.js";
+import { textArg, textOrStdin } from "../stdin.js";
 
 export default class Send extends OutlastCommand {
   static override summary = "Tell a running agent something. It reads it at its next step.";
   static override examples = ['<%= config.bin %> send last "Leave the migrations alone"'];
-  static override args = {
-    run: runArg,
-    text: Args.string({ description: "What to say, or - to read it from stdin.", required: true, ignoreStdin: true }),
-  };
+  static override args = { run: runArg, text: textArg("What to say") };
   static override flags = { attach: attachFlag };
 
   async run(): Promise<RunView> {

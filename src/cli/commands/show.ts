@@ -1,6 +1,6 @@
 import type { RunTree } from "../../client/index.js";
 import { OutlastCommand, runArg } from "../command.js";
-import { runSheet } from "../render/run.js";
+import { runSheet } from "../render/run-sheet.js";
 import { isSweep, sweepTable } from "../report/table.js";
 
 export default class Show extends OutlastCommand {

@@ -1,14 +1,12 @@
 import { Args, Flags } from "@oclif/core";
 import type { RunView, SweepEstimate } from "../../client/index.js";
-import { attach } from "../attach.js";
-import { OutlastCommand } from "../command.js";
-import { discard } from "../discard.js";
+import { keepingFlags } from "../flags/fleet.js";
+import { sweepFlags, sweepOptions } from "../flags/sweep.js";
+import { FleetCommand } from "../fleet-command.js";
 import { estimateSheet } from "../render/sweep-estimate.js";
 import { writeReport } from "../report/write.js";
-import { sweepFlags, sweepOptions } from "../sweep-flags.js";
-import { requireWritable } from "../writable.js";
 
-export default class Sweep extends OutlastCommand {
+export default class Sweep extends FleetCommand {
   static override summary = "Measure strategies, fleets and faults on a file of questions, with error bars.";
   static override description =
     "Repeat -s, -f, --drop and --vary-fault to vary them. Ctrl-C stops the sweep, and `outlast resume last` carries on with it.";
@@ -31,7 +29,7 @@ export default class Sweep extends OutlastCommand {
       helpValue: "DIR",
       exclusive: ["detach"],
     }),
-    "no-save": Flags.boolean({ description: "Remove the sweep's runs when it ends.", exclusive: ["detach"] }),
+    ...keepingFlags,
     "dry-run": Flags.boolean({
       description: "Check everything, print the runs and a cost estimate, and start nothing.",
     }),
@@ -46,19 +44,16 @@ export default class Sweep extends OutlastCommand {
       return estimate;
     }
 
-    if (flags.out !== undefined) requireWritable("--out", flags.out);
-    const now = Date.now();
-    const started = await this.outlast.sweeps.start(args.questions_file, options);
-    if (flags.detach) {
-      this.log(started.id);
-      return started;
-    }
-    const run = await attach(this.outlast, started, { json: this.jsonEnabled(), unattended: "refuse" });
-    if (flags.out !== undefined) this.notice(`Wrote ${(await writeReport(this.outlast, run, flags.out)).join(", ")}`);
-    // `--id` may have named an earlier sweep, which is not this command's to remove.
-    if (flags["no-save"] && Date.parse(run.created_at) >= now)
-      await discard(this.outlast, run.id, (text) => this.notice(text));
-    else if (!flags.out && !this.jsonEnabled()) this.notice(`\`outlast report ${run.id}\` draws the charts.`);
+    const { out, "runs-dir": runsDir } = flags;
+    this.requireWritable("--out", out);
+    this.requireWritable("--runs-dir", runsDir);
+    const run = await this.follow(await this.outlast.sweeps.start(args.questions_file, options), flags);
+    if (flags.detach) return run;
+
+    if (out) this.notice(`Wrote ${(await writeReport(this.outlast, run, out)).join(", ")}`);
+    if (runsDir) await this.save(run, runsDir);
+    if (flags["no-save"]) await this.discard(run);
+    else if (!out) this.logToStderr(`\`outlast report ${run.id}\` draws the charts.`);
     return run;
   }
 }

@@ -40,7 +40,7 @@ export default class Tick extends OutlastCommand {
     const beats = await schedules.tick();
     const notes = beats.flatMap(({ note }) => note ?? []).reverse();
     if (notes.length > 0) this.log(noteList(notes, this.paint));
-    else if (!this.jsonEnabled()) this.notice("Nothing is due.");
+    else this.logToStderr("Nothing is due.");
     if (notes.some(({ status }) => status === "failed")) process.exitCode = FAILED;
     return beats;
   }

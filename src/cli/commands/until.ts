@@ -1,14 +1,16 @@
 import { Flags } from "@oclif/core";
 import type { RunView } from "../../client/index.js";
-import { PatternCommand, subjectArg, workingFlags } from "../pattern-command.js";
-import { textOrStdin } from "../stdin.js";
+import { workingFlags } from "../flags/pattern.js";
+import { runOptions } from "../flags/run.js";
+import { RunCommand } from "../run-command.js";
+import { textArg, textOrStdin } from "../stdin.js";
 
-export default class Until extends PatternCommand {
+export default class Until extends RunCommand {
   static override summary = "Attempt a goal until a command succeeds. Exits with 1 if it never does.";
   static override description =
     "The gate runs first, so a goal that is met already costs nothing. Each attempt is given the gate's last output. With neither --gate nor --condition, a model checks the goal.";
   static override examples = ['<%= config.bin %> until "Make the tests green" --gate "npm test" --approve auto'];
-  static override args = { goal: subjectArg("What to achieve") };
+  static override args = { goal: textArg("What to achieve") };
   static override flags = {
     gate: Flags.string({ description: "The command that must exit with 0.", helpValue: "CMD" }),
     "gate-timeout": Flags.string({
@@ -24,6 +26,7 @@ export default class Until extends PatternCommand {
     const { args, flags } = await this.parse(Until);
     const { gate, condition, "max-iter": maxIter, "gate-timeout": gateTimeout } = flags;
     const subject = await textOrStdin(args.goal);
-    return this.play({ pattern: "until", subject, gate, condition, maxIter, gateTimeout }, flags);
+    const request = { pattern: "until", subject, gate, condition, maxIter, gateTimeout } as const;
+    return this.follow(await this.outlast.patterns.start(request, runOptions(flags)), flags);
   }
 }

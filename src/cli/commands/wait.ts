@@ -2,7 +2,7 @@ import type { RunView } from "../../client/index.js";
 import { printAnswer } from "../attach.js";
 import { OutlastCommand, runArg } from "../command.js";
 import { exitCodeOf } from "../exit-codes.js";
-import { approvalHint } from "../render/run.js";
+import { approvalHint } from "../render/approval.js";
 
 export default class Wait extends OutlastCommand {
   static override summary = "Wait until a run ends, pauses or needs an approval, and print its answer.";

@@ -4,10 +4,11 @@ import { parseDuration } from "../../core/duration.js";
 import { UsageError } from "../../core/errors.js";
 import { parseAddress } from "../../worker/health.js";
 import { OutlastCommand } from "../command.js";
+import { REPEATED } from "../flags/run.js";
 
 export default class Worker extends OutlastCommand {
   static override enableJsonFlag = false;
-  static override summary = "Run one more worker in the foreground, until SIGTERM or ctrl+c drains it.";
+  static override summary = "Run one more worker in the foreground, until SIGTERM or Ctrl-C drains it.";
   static override description =
     "In a cluster it serves every machine's fleets and sweeps, with the keys in its own environment. Otherwise it works beside the background service.";
   static override examples = ["<%= config.bin %> worker", "<%= config.bin %> worker --root /srv/repos --drain 2m"];
@@ -15,8 +16,7 @@ export default class Worker extends OutlastCommand {
     root: Flags.string({
       description: "In a cluster, also serve this machine's runs, in this folder and no other.",
       helpValue: "DIR",
-      multiple: true,
-      multipleNonGreedy: true,
+      ...REPEATED,
     }),
     drain: Flags.string({
       description: "How long the calls in hand may take to finish.",

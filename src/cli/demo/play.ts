@@ -6,9 +6,9 @@ import { Outlast, OutlastError, type RunEvent, type RunView } from "../../client
 import type { Variables } from "../../core/models.js";
 import { INTERRUPTED } from "../exit-codes.js";
 import { onOutputLost } from "../outputs.js";
-import { LiveView } from "../render/live-view.js";
 import { runLine } from "../render/run.js";
 import { type Paint, paintFor } from "../render/style.js";
+import { TurnScreen } from "../render/turn-screen.js";
 import { TASK } from "./project.js";
 import { Scratch } from "./scratch.js";
 
@@ -21,7 +21,7 @@ interface DemoOptions {
 interface Stage {
   outlast: Outlast;
   scratch: Scratch;
-  screen: LiveView;
+  screen: TurnScreen;
   paint: Paint;
   over: AbortController;
 }
@@ -41,7 +41,7 @@ export async function playDemo({ env, out, keep }: DemoOptions): Promise<RunView
       OUTLAST_IDLE_SECONDS: "30",
     },
   });
-  const screen = new LiveView(out);
+  const screen = new TurnScreen(out);
   const paint = paintFor(out);
 
   try {

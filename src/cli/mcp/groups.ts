@@ -1,4 +1,4 @@
-// Apart from the tools themselves, so that `outlast mcp --help` loads none of them.
+// Kept apart from the tools, so that `outlast mcp --help` loads none of them.
 
 export const USUAL_GROUPS = [
   "runs",

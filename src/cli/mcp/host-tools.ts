@@ -59,7 +59,7 @@ function unrecorded({ spec }: Scope): Run {
   return newRun({ type: "started", run: unstoredId(), seq: 0, at: Date.now(), title: "", spec });
 }
 
-/** A worker reads the graph in a new process, to keep its heartbeat. A server has none, and is spared the start. */
+/** A worker reads the graph in a child process, to keep its heartbeat going. A server has no heartbeat, so it reads here. */
 async function perform(tool: Tool, args: Fields, context: ToolContext): ReturnType<Tool["run"]> {
   const reader = GRAPH_TOOLS.find((each) => each === tool);
   if (!reader) return tool.run(args, context);
@@ -75,7 +75,7 @@ async function call(scope: Scope, tool: Tool, args: Fields, { signal }: CallCont
   const context: ToolContext = {
     ...{ run, call: "1", home: session.home, store: await session.store(), settings, roots, env: shell },
     ...{ budget: BUDGET, signal, stop: signal, earlier: undefined, scratch: scope.scratch },
-    // There is no second attempt to tell.
+    // A call is never attempted twice here, so no claim is journaled.
     claim: async (intent) => intent,
     spawn: () => Promise.reject(new ToolError(`${tool.name} works only in a run.`)),
     notice: async (_, text) => void notices.push(text),

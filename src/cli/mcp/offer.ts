@@ -4,11 +4,11 @@ import type { Tool } from "../../activities/tools/tool.js";
 import { fleetTools, sweepTools } from "./fleet-tools.js";
 import { GROUPS, type Group } from "./groups.js";
 import { flaggedTools, hostTools } from "./host-tools.js";
-import { runTools, transcripts } from "./run-tools.js";
+import { runTools } from "./run-tools.js";
 import { scanTools } from "./scan-tools.js";
 import { scheduleTools } from "./schedule-tools.js";
 import type { Scope } from "./scope.js";
-import { skillShelf } from "./skills.js";
+import { skillShelf, transcriptShelf } from "./shelves.js";
 
 const host =
   (...names: string[]) =>
@@ -62,7 +62,7 @@ export function offerOf(scope: Scope, wanted: readonly Group[], added: readonly 
   return {
     // An extension's tool cannot take the name of one of the server's own.
     tools: [...own, ...extra.filter(({ name }) => !own.some((tool) => tool.name === name))],
-    shelves: [...(hasRuns ? [transcripts(scope)] : []), skillShelf(scope)],
+    shelves: [...(hasRuns ? [transcriptShelf(scope)] : []), skillShelf(scope)],
     instructions: instructions.filter(Boolean).join(" "),
   };
 }

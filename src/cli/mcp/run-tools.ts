@@ -1,24 +1,20 @@
 import { z } from "zod";
-import { type CallContext, LONGEST_WAIT_MS, type ServedTool, type Shelf } from "../../activities/mcp/served.js";
+import { type CallContext, LONGEST_WAIT_MS, type ServedTool } from "../../activities/mcp/served.js";
 import { TOOLS } from "../../activities/tools/index.js";
 import type { RunView } from "../../client/index.js";
 import type { Effect } from "../../core/effects.js";
 import { ToolError } from "../../core/errors.js";
-import { markdownOf } from "../../core/markdown.js";
 import { hasEnded } from "../../core/run.js";
-import { clip } from "../../core/text.js";
 import { runId, runSchema, runTool, STATUSES, startFields, startOptions, timely } from "./orchestration.js";
 import type { Scope } from "./scope.js";
 import { waitSeconds, watch } from "./waiting.js";
 
 const USUAL_LISTED = 10;
-const MOST_TRANSCRIPTS_LISTED = 50;
-const LONGEST_TRANSCRIPT = 1_000_000;
 
 export function runTools(scope: Scope): ServedTool[] {
   const { outlast, options, write } = scope;
   const { runs } = outlast;
-  /** To put an agent to work is to do whatever it may do. */
+  /** A tool that starts or steers an agent has the strongest effect that the agent can have. */
   const effect: Effect = write ? "command" : "note";
   const rights = write ? "It can edit files and run commands." : "It can read the files, and change nothing.";
 
@@ -152,20 +148,4 @@ export function runTools(scope: Scope): ServedTool[] {
     ...(approves ? [approveCall] : []),
     ...(options.model ? [ask] : []),
   ];
-}
-
-export function transcripts(scope: Scope): Shelf {
-  return {
-    prefix: "outlast://runs/",
-    name: "transcript",
-    description: "What a run and all under it said and did.",
-    mimeType: "text/markdown",
-    list: () => scope.runs({ limit: MOST_TRANSCRIPTS_LISTED }),
-    async read(name) {
-      const byRun = new Map<string, string>();
-      for await (const event of scope.outlast.runs.events((await scope.run(name)).id, { tree: true }))
-        byRun.set(event.run, (byRun.get(event.run) ?? "") + markdownOf(event));
-      return clip([...byRun.values()].join(""), LONGEST_TRANSCRIPT);
-    },
-  };
 }

@@ -1,7 +1,7 @@
 import { Roots } from "../../activities/files/roots.js";
 import { mcpServersFor } from "../../client/handover.js";
 import { Outlast, type RunOptions } from "../../client/index.js";
-import { resolveRun } from "../../client/resolve.js";
+import { isNewest, resolveRun } from "../../client/resolve.js";
 import { Session } from "../../client/session.js";
 import { chosenModel, specOf } from "../../client/spec.js";
 import { ToolError, UsageError } from "../../core/errors.js";
@@ -104,7 +104,7 @@ export class Scope {
   /** By its whole id, or `last`. A prefix is not taken, since its error would name other folders' runs. */
   async run(name: string): Promise<Run> {
     const { runs } = await this.session.store();
-    const run = /^(last|latest)$/.test(name) ? await resolveRun(this.session, name) : await runs.find(name);
+    const run = isNewest(name) ? await resolveRun(this.session, name) : await runs.find(name);
     if (run && (await this.sees(run))) return run;
     throw new ToolError(`There is no run ${oneLine(name, 100)} in this server's folders. list_runs lists them.`);
   }

@@ -39,10 +39,7 @@ export async function watch(
 
 function progressOf({ status, steps, tool_calls, agents, progress }: RunView): string {
   if (progress) return `${status}: ${progress.scored} of ${plural(progress.total, "trial")}`;
-  if (agents)
-    return `${status}: ${plural(
-      agents.reduce((sum, agent) => sum + agent.tool_calls, 0),
-      "tool call",
-    )}`;
+  const fleetCalls = agents?.reduce((sum, agent) => sum + agent.tool_calls, 0);
+  if (fleetCalls !== undefined) return `${status}: ${plural(fleetCalls, "tool call")}`;
   return `${status}: ${plural(steps, "step")}, ${plural(tool_calls, "tool call")}`;
 }

@@ -2,8 +2,9 @@ import type { RunEvent } from "../../client/index.js";
 import { compactionLine } from "../../core/compaction.js";
 import { formatDuration } from "../../core/duration.js";
 import { type CallPart, callId, callsOf, textOf } from "../../core/messages.js";
-import { oneLine, plural, printable } from "../../core/text.js";
-import { indent, type Paint } from "./style.js";
+import { plural, printable } from "../../core/text.js";
+import type { Paint } from "./style.js";
+import { indent, label } from "./text.js";
 
 /** Turns a run's events into the lines of its transcript. It remembers only the calls that are still open. */
 export class EventLines {
@@ -66,11 +67,11 @@ export class EventLines {
   }
 
   private result({ call, tool, text, error, details }: Extract<RunEvent, { type: "result" }>): string {
-    const label = callLabel(this.open.get(call) ?? { name: tool, args: {} });
+    const name = callLabel(this.open.get(call) ?? { name: tool, args: {} });
     this.open.delete(call);
     const summary = details?.summary ?? (error ? text.replace(/^ERROR: /, "") : "");
     const mark = error ? this.paint("red", "✗") : this.paint("green", "✓");
-    const line = `${mark} ${label}  ${this.paint("dim", oneLine(printable(String(summary)), 100))}`.trimEnd();
+    const line = `${mark} ${name}  ${this.paint("dim", label(String(summary), 100))}`.trimEnd();
     return this.full ? `${line}\n${indent(printable(text).trimEnd(), "    ")}` : line;
   }
 }
@@ -80,5 +81,5 @@ export function callLabel({ name, args }: Pick<CallPart, "name" | "args">): stri
   const subject = [args.command, args.pattern, args.path, ...Object.values(args).flat()].find(
     (value) => typeof value === "string",
   );
-  return oneLine(printable(`${name} ${subject ?? ""}`), 90);
+  return label(`${name} ${subject ?? ""}`, 90);
 }

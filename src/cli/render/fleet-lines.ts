@@ -7,7 +7,8 @@ import type { Fields } from "../../core/messages.js";
 import { oneLine, plural, printable } from "../../core/text.js";
 import { formatCost } from "../../core/usage.js";
 import { callLabel } from "./events.js";
-import { columns, indent, type Paint, type Tone } from "./style.js";
+import type { Paint, Tone } from "./style.js";
+import { columns, firstFew, indent, label } from "./text.js";
 
 const AGENT_TONES: Tone[] = ["cyan", "magenta", "blue", "yellow", "green"];
 const MOST_NAMED = 8;
@@ -70,7 +71,7 @@ export class FleetLines {
     const { paint } = this;
     /** The details follow on the same line if they fit, and else beneath. */
     const said = (tone: Tone, head: string, ...details: Array<string | null | false>): string => {
-      const [first, rest] = [oneLine(printable(head), Infinity), printable(details.filter(Boolean).join(" · ")).trim()];
+      const [first, rest] = [label(head, Infinity), printable(details.filter(Boolean).join(" · ")).trim()];
       if (!rest) return paint(tone, first);
       if (first.length + rest.length + 2 <= room && !rest.includes("\n"))
         return `${paint(tone, first)}  ${paint("dim", rest)}`;
@@ -88,15 +89,20 @@ export class FleetLines {
         this.open.set(`${agent} ${data.call}`, callLabel({ name: data.tool, args: data.full }));
         return undefined;
       case "tool_returned": {
-        const label = oneLine(this.open.get(`${agent} ${data.call}`) ?? printable(data.tool), room - 12);
+        const call = oneLine(this.open.get(`${agent} ${data.call}`) ?? printable(data.tool), room - 12);
         this.open.delete(`${agent} ${data.call}`);
         if (data.ok && TOLD_OTHERWISE.has(data.tool) && !this.full) return undefined;
-        const head = `${data.ok ? paint("green", "✓") : paint("red", "✗")} ${label}`;
+        const head = `${data.ok ? paint("green", "✓") : paint("red", "✗")} ${call}`;
         if (this.full) return `${head}\n${indent(printable(data.full).trimEnd(), "    ")}`;
-        return `${head}  ${paint("dim", oneLine(printable(data.preview), Math.min(100, room - label.length - 4)))}`;
+        return `${head}  ${paint("dim", label(data.preview, Math.min(100, room - call.length - 4)))}`;
       }
       case "claim_posted":
-        return said("cyan", `+ claims ${shown(data)} (${data.claim_id})`, data.source, data.quote && `“${data.quote}”`);
+        return said(
+          "cyan",
+          `+ claims ${answerLine(data)} (${data.claim_id})`,
+          data.source,
+          data.quote && `“${data.quote}”`,
+        );
       case "claim_endorsed":
         return said("green", `↑ endorses ${data.claim_id}`, data.note);
       case "claim_corroborated":
@@ -112,12 +118,12 @@ export class FleetLines {
         return said("cyan", `→ to ${data.to ?? "all"}`, data.text);
       case "proposal_posted": {
         const cited = data.claim_ids.length > 0 && `cites ${data.claim_ids.join(" ")}`;
-        return said("bold", `◆ proposes ${shown(data)}`, data.rationale, cited);
+        return said("bold", `◆ proposes ${answerLine(data)}`, data.rationale, cited);
       }
       case "answer_submitted":
-        return said("bold", `◆ answers ${shown({ value: data.answer, unit: data.unit })}`, data.rationale);
+        return said("bold", `◆ answers ${answerLine({ value: data.answer, unit: data.unit })}`, data.rationale);
       case "vote_window_opened":
-        return paint("dim", data.candidates.map((one) => `${one.id}: ${shown(one)}`).join(" · "));
+        return paint("dim", data.candidates.map((one) => `${one.id}: ${answerLine(one)}`).join(" · "));
       case "vote_cast":
         return said("bold", `◆ votes ${data.ranking.join(" > ")}`);
       case "agent_dropped":
@@ -134,7 +140,7 @@ export class FleetLines {
         );
       }
       case "warning":
-        return paint("yellow", `! ${oneLine(printable(data.message), Infinity)}`);
+        return paint("yellow", `! ${label(data.message, Infinity)}`);
       case "session_finished":
         return data.outcome?.status === "committed" ? `\n${paint("green", outcomeLine(data.outcome))}` : undefined;
       default:
@@ -148,7 +154,7 @@ export function outcomeLine({ status, answer, unit, detail }: Outcome): string {
   const by = detail.decided_by ? ` by ${DECIDERS[String(detail.decided_by)] ?? detail.decided_by}` : "";
   const among = detail.alive ?? detail.answered;
   const support = detail.support && among ? `, with ${detail.support} of ${among}` : "";
-  return printable(`Committed ${shown({ value: answer, unit })}${by}${support}${detail.tie ? ", in a tie" : ""}`);
+  return printable(`Committed ${answerLine({ value: answer, unit })}${by}${support}${detail.tie ? ", in a tie" : ""}`);
 }
 
 export function settingsText(settings: object): string {
@@ -167,10 +173,9 @@ export function faultText({ kind, victims, agents: _, ...settings }: PlannedFaul
 
 function opening(data: FleetEventData["session_started"], paint: Paint, room: number): string {
   const { question, strategy, options, fleet, tools, faults, seed } = data;
-  const members = [...new Set(fleet.map(({ label }) => label))].map((label) => {
-    const ids = fleet.flatMap((agent) => (agent.label === label ? agent.id : []));
-    return `${label}: ${names(ids)}`;
-  });
+  const members = [...new Set(fleet.map((agent) => agent.label))].map(
+    (member) => `${member}: ${names(fleet.flatMap((agent) => (agent.label === member ? agent.id : [])))}`,
+  );
   const rows = (name: string, texts: string[]): string[][] =>
     texts.flatMap((text) => (text ? wrapped(text, room) : [])).map((line, index) => [index ? "" : name, line]);
   const facts = [
@@ -190,20 +195,24 @@ function closing({ decision, clusters, needed, ...rest }: FleetEventData["round_
   const rows = clusters.map((cluster, index) => {
     const count = counts[index] ?? 0;
     const note = borda ? plural(borda[cluster.id] ?? 0, "point") : names(cluster.agents);
-    return [cluster.id, oneLine(shown(cluster), 60), `${"■".repeat(Math.ceil(count * scale))} ${count}`.trim(), note];
+    return [
+      cluster.id,
+      oneLine(answerLine(cluster), 60),
+      `${"■".repeat(Math.ceil(count * scale))} ${count}`.trim(),
+      note,
+    ];
   });
   const verdict = printable(`= ${decision.replaceAll("_", " ")}`);
   const quorum = needed ? paint("dim", ` · a quorum is ${Number(needed)}, with no tie`) : "";
   return `${paint(decision === "commit" ? "green" : "yellow", verdict)}${quorum}\n${indent(columns(rows))}`.trimEnd();
 }
 
-function shown({ value, unit }: { value: string; unit: string | null }): string {
-  return oneLine(printable(answerText({ value, unit: unit ?? undefined })), Infinity);
+function answerLine({ value, unit }: { value: string; unit: string | null }): string {
+  return label(answerText({ value, unit: unit ?? undefined }), Infinity);
 }
 
 function names(ids: readonly string[]): string {
-  const more = ids.length > MOST_NAMED ? ` and ${ids.length - MOST_NAMED} more` : "";
-  return ids.slice(0, MOST_NAMED).join(" ") + more || "nobody";
+  return firstFew(ids, MOST_NAMED, " ") || "nobody";
 }
 
 function wrapped(text: string, width: number): string[] {

@@ -1,7 +1,7 @@
 import { basename } from "node:path";
 import type { BrokenExtension, Extension, HarnessInfo, StrategyInfo } from "../../client/index.js";
 import { oneLine } from "../../core/text.js";
-import { columns, indent } from "./style.js";
+import { columns, indent } from "./text.js";
 
 type OptionSchemas = Record<string, { default?: unknown; description?: string; enum?: unknown[] }>;
 

@@ -1,6 +1,6 @@
 import type { ModelInfo } from "../../client/index.js";
 import { PROVIDERS, parseModel } from "../../core/models.js";
-import { columns } from "./style.js";
+import { columns, count } from "./text.js";
 
 const PRICING_PAGES: Record<string, string> = {
   anthropic: "https://www.anthropic.com/pricing",
@@ -26,7 +26,7 @@ export function modelTable(models: readonly ModelInfo[]): string {
   const rows = models.map((model) => [
     model.alias ?? "",
     model.name,
-    model.window?.toLocaleString("en-US") ?? "?",
+    model.window === null ? "?" : count(model.window),
     (model.problem ? needs(model.name) : "ready") + (model.default ? " (default)" : ""),
   ]);
   return columns([["ALIAS", "MODEL", "WINDOW", "STATE"], ...rows]);

@@ -2,26 +2,28 @@ import type { RunEvent, Update } from "../../client/index.js";
 import { callsOf } from "../../core/messages.js";
 import { isRoot } from "../../core/run.js";
 import { oneLine, printable } from "../../core/text.js";
-import { type LiveOptions, LiveView } from "./live-view.js";
-import { indent, type Paint, paintFor } from "./style.js";
+import type { ScreenOptions } from "./screen.js";
+import { type Paint, paintFor } from "./style.js";
+import { indent } from "./text.js";
+import { TurnScreen } from "./turn-screen.js";
 
 const NEGATIVE = ["red", "NO", "REJECT", "REQUEST_CHANGES", "CONCEDED", "SUSTAINED"];
 
 /** A heading for each turn, its tool calls, and a line for what each step came to. `full` adds all that was said. */
-export class PatternScreen extends LiveView {
+export class PatternScreen extends TurnScreen {
   private readonly paint: Paint;
 
   constructor(
     out: NodeJS.WriteStream,
-    private readonly view: LiveOptions,
+    private readonly wanted: ScreenOptions,
   ) {
-    super(out, { ...view, skipTask: false, skipAnswer: false });
+    super(out, { ...wanted, skipTask: false, skipAnswer: false });
     this.paint = paintFor(out);
   }
 
   override show(update: Update): void {
     for (const event of update.events) {
-      const line = event.at >= (this.view.since ?? 0) && this.lineOf(event);
+      const line = event.at >= (this.wanted.since ?? 0) && this.lineOf(event);
       if (line) this.print(line);
       else if (this.isShown(event)) super.show({ ...update, events: [event] });
     }
@@ -37,7 +39,7 @@ export class PatternScreen extends LiveView {
     const said = printable(fields.answer ?? "");
     if (!verdict) return paint("dim", `· ${oneLine(said, 160)}`);
     const line = `${paint("bold", label)}: ${paint(NEGATIVE.includes(verdict) ? "red" : "green", verdict)}`;
-    return this.view.full && !turn && said ? `${line}\n${indent(said, "    ")}` : line;
+    return this.wanted.full && !turn && said ? `${line}\n${indent(said, "    ")}` : line;
   }
 
   private isShown(event: RunEvent): boolean {
@@ -45,6 +47,6 @@ export class PatternScreen extends LiveView {
     // The pattern's own halt repeats the cause of a turn's.
     if (event.type === "halted") return isRoot(event.run);
     const isSaid = event.type === "message" || (event.type === "reply" && callsOf(event.parts).length === 0);
-    return Boolean(this.view.full) || !isSaid;
+    return Boolean(this.wanted.full) || !isSaid;
   }
 }

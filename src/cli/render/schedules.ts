@@ -1,8 +1,8 @@
 import type { Note, ScheduleView } from "../../client/index.js";
-import { formatDuration } from "../../core/duration.js";
-import { oneLine, printable } from "../../core/text.js";
+import { printable } from "../../core/text.js";
 import { formatCost } from "../../core/usage.js";
-import { columns, indent, type Paint, type Tone } from "./style.js";
+import type { Paint, Tone } from "./style.js";
+import { columns, costOr, indent, label, span } from "./text.js";
 
 const TONES: Record<Note["status"], Tone> = { news: "green", quiet: "dim", failed: "red", stopped: "yellow" };
 
@@ -17,8 +17,8 @@ export function scheduleTable(schedules: readonly ScheduleView[], now: number): 
       last?.status ?? "-",
       String(skipped),
       formatCost(spend.today_usd),
-      spend.total_usd === null ? "?" : formatCost(spend.total_usd),
-      oneLine(printable(title), 50),
+      costOr("?", spend.total_usd),
+      label(title, 50),
     ];
   });
   const header = ["NAME", "WHEN", "NEXT", "LAST", "RESULT", "SKIPPED", "TODAY", "TOTAL", "TASK"];
@@ -32,7 +32,7 @@ export function scheduleLine(schedule: ScheduleView): string {
   return `${name} runs ${timingText(schedule)}, next at ${clock(next, timezone)} (${timezone}).`;
 }
 
-/** Oldest first, so that the newest is by the prompt. Of quiet beats, only a schedule's latest word is worth a line. */
+/** Oldest first, so that the newest is by the prompt. A quiet note is shown only if it is its schedule's latest. */
 export function noteList(newestFirst: readonly Note[], paint: Paint): string {
   const isLatest = (note: Note): boolean => newestFirst.find(({ schedule }) => schedule === note.schedule) === note;
   const shown = newestFirst.filter((note) => note.status !== "quiet" || isLatest(note)).reverse();
@@ -46,10 +46,6 @@ export function noteList(newestFirst: readonly Note[], paint: Paint): string {
 
 function timingText({ cron, every_seconds }: ScheduleView): string {
   return cron ? `on "${cron}"` : `every ${exactly(Number(every_seconds))}`;
-}
-
-function span(ms: number): string {
-  return formatDuration(Math.max(1, Math.round(ms / 1000)) * 1000);
 }
 
 function exactly(seconds: number): string {

@@ -1,18 +1,34 @@
-import type { RunView } from "../../client/index.js";
-import { FleetScreen } from "./fleet-view.js";
-import { type LiveOptions, LiveView, type Screen } from "./live-view.js";
-import { PatternScreen } from "./pattern-screen.js";
-import { SweepScreen } from "./sweep-screen.js";
+// What the screens that follow a run have in common. Each prints into the scrollback, unlike those in tui/.
+import type { Update } from "../../client/index.js";
 
-/** The screen for this kind of run, and whether it must be given the events of the whole tree. */
-export function screenFor(
-  run: RunView,
-  out: NodeJS.WriteStream,
-  options: LiveOptions,
-): { screen: Screen; tree: boolean } {
-  if (run.kind === "sweep") return { screen: new SweepScreen(out, options), tree: false };
-  if (run.kind === "pattern") return { screen: new PatternScreen(out, options), tree: true };
-  return run.kind === "fleet"
-    ? { screen: new FleetScreen(out, options), tree: true }
-    : { screen: new LiveView(out, options), tree: false };
+const SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
+export const FRAME_MS = 100;
+export const CLEAR_LINE = "\r\x1b[2K";
+// With wrapping off, a line of wide characters cannot spill into a second row that would never be cleared.
+export const NO_WRAP = "\x1b[?7l";
+export const WRAP = "\x1b[?7h";
+
+export interface ScreenOptions {
+  /** Tool results whole and, of a sweep, each fleet's transcript. */
+  full?: boolean;
+  /** One line for each of a fleet's events, or for each of a sweep's runs. */
+  plain?: boolean;
+  /** Leaves out the task, which the user has only just typed. */
+  skipTask?: boolean;
+  /** Leaves out a final answer that has not already been streamed, because the command prints it as its result. */
+  skipAnswer?: boolean;
+  /** Earlier events are read, for the calls that they leave open, but not shown. */
+  since?: number;
+}
+
+export interface Screen {
+  /** The text of the last reply, if it is on the screen. */
+  readonly shownReply?: string;
+  show(update: Update): void;
+  print(line: string): void;
+  close(): void;
+}
+
+export function spinner(): string {
+  return SPINNER.charAt(Math.floor(Date.now() / FRAME_MS) % SPINNER.length);
 }

@@ -19,21 +19,3 @@ export function isFancy(stream: NodeJS.WriteStream): boolean {
 export function paintFor(stream: NodeJS.WriteStream): Paint {
   return isFancy(stream) ? (tone, text) => styleText(tone, text, { validateStream: false }) : plain;
 }
-
-/** Aligns the cells in columns. The last column is left ragged. */
-export function columns(rows: ReadonlyArray<readonly string[]>): string {
-  const width = (column: number): number => Math.max(...rows.map((row) => row[column]?.length ?? 0));
-  const widths = (rows[0] ?? []).map((_, column) => width(column));
-  return rows
-    .map((row) =>
-      row
-        .map((cell, column) => cell.padEnd(widths[column] ?? 0))
-        .join("  ")
-        .trimEnd(),
-    )
-    .join("\n");
-}
-
-export function indent(text: string, margin = "  "): string {
-  return text.replace(/^(?=.)/gm, margin);
-}

@@ -1,7 +1,7 @@
 import type { Update } from "../../client/index.js";
 import { EventLines } from "./events.js";
-import { CLEAR_LINE, type LiveOptions, type Screen } from "./live-view.js";
 import { BAR, progressLine } from "./progress-line.js";
+import { CLEAR_LINE, type Screen, type ScreenOptions } from "./screen.js";
 import { isFancy, paintFor } from "./style.js";
 
 /** A bar that is redrawn on a terminal. A pipe gets a line each time that the bar grows. */
@@ -12,7 +12,7 @@ export class SweepScreen implements Screen {
 
   constructor(
     private readonly out: NodeJS.WriteStream,
-    private readonly options: LiveOptions,
+    private readonly options: ScreenOptions,
   ) {
     this.lines = new EventLines(paintFor(out));
   }

@@ -2,13 +2,12 @@ import type { TopLevelSpec } from "vega-lite";
 import type { AgentView, RunTree } from "../../client/index.js";
 import { formatDuration } from "../../core/duration.js";
 import { clip, plural, printable } from "../../core/text.js";
-import { formatCost } from "../../core/usage.js";
 import { figures } from "../render/run.js";
+import { costOr, count, label } from "../render/text.js";
 import { COLOURS, draw, figure, GREY, INK } from "./chart.js";
 import { csv } from "./csv.js";
 import { type HtmlColumn, html, type Markup, page, table } from "./html.js";
 import { ACTIVITIES, type Entry, FAULTS, isFault, type Timeline } from "./timeline.js";
-import { count, label } from "./wording.js";
 
 const WIDTH = 820;
 /** About how many bars of one kind a chart holds, and how many rows a table does, however long the run. */
@@ -27,7 +26,7 @@ const AGENT_COLUMNS: HtmlColumn<AgentView>[] = [
   { name: "Turns", of: ({ turns }) => turns, numeric: true },
   { name: "Tool calls", of: ({ tool_calls }) => tool_calls, numeric: true },
   { name: "Tokens", of: ({ tokens }) => count(tokens), numeric: true },
-  { name: "Cost", of: ({ cost_usd }) => (cost_usd === null ? "unknown" : formatCost(cost_usd)), numeric: true },
+  { name: "Cost", of: ({ cost_usd }) => costOr("unknown", cost_usd), numeric: true },
 ];
 
 /** The page of one run, with its chart and its entries as files. */

@@ -1,7 +1,8 @@
 import type { TopLevelSpec } from "vega-lite";
 import type { CellView, Difference, SweepView } from "../../core/sweep/model.js";
+import { label } from "../render/text.js";
 import { COLOURS, GREY, INK } from "./chart.js";
-import { cellName, comparison, dropped, interval, label, percent, points, shown } from "./wording.js";
+import { cellName, comparison, dropped, interval, percent, points, shown } from "./wording.js";
 
 /** One fleet under one set of faults. Within it, only the strategy and the dropout vary. */
 export interface Panel {
@@ -146,7 +147,6 @@ export function costChart(sweep: SweepView, panel: Panel): TopLevelSpec {
 export function differenceChart(sweep: SweepView, panel: Panel): TopLevelSpec {
   const values = panel.differences
     .map((row) => ({
-      name: comparison(sweep, row),
       row: `${comparison(sweep, row)}, ${dropped(sweep, row.cell)} dropped`,
       mid: row.difference * 100,
       low: row.ci_low * 100,

@@ -1,10 +1,11 @@
 import type { RunView } from "../../client/index.js";
 import type { CellView, Grade, SweepView, TrialView } from "../../core/sweep/model.js";
 import { plural } from "../../core/text.js";
+import { count, label } from "../render/text.js";
 import { draw, figure } from "./chart.js";
 import { type HtmlColumn, html, type Markup, page, table } from "./html.js";
 import { costChart, costMeasure, differenceChart, dropoutChart, panelsOf } from "./sweep-charts.js";
-import { caveats, cellColumns, cellName, count, dropped, isBaseline, label, scope } from "./wording.js";
+import { caveats, cellColumns, cellName, dropped, isBaseline, scope } from "./wording.js";
 
 /** How many runs a page lists, whatever the size of the sweep. */
 const MOST_RUNS = 1500;

@@ -1,6 +1,7 @@
 import type { RunView } from "../../client/index.js";
 import type { SweepView } from "../../core/sweep/model.js";
-import { columns, type Paint } from "../render/style.js";
+import type { Paint } from "../render/style.js";
+import { columns } from "../render/text.js";
 import { type Column, caveats, cellColumns, differenceColumns, scope } from "./wording.js";
 
 export function isSweep(run: RunView): run is RunView & SweepView {

@@ -5,7 +5,7 @@ import type { PlannedFault } from "../../core/fleet/faults.js";
 import { WENT_DARK } from "../../core/fleet/model.js";
 import { type CallPart, callId, callsOf } from "../../core/messages.js";
 import { callLabel } from "../render/events.js";
-import { label } from "./wording.js";
+import { label } from "../render/text.js";
 
 export const ACTIVITIES = ["model", "tool", "waiting"] as const;
 export const FAULTS = ["went dark", "provider error", "tool error", "crash", "halted"] as const;
@@ -38,9 +38,9 @@ export async function timelineOf({ runs }: Outlast, tree: RunTree): Promise<Time
   }
 
   const visit = async (run: RunTree): Promise<void> => {
-    let fold = folder(run.id);
+    let fold = laneFold(run.id);
     for await (const event of runs.events(run.id)) {
-      if (event.type === "started" && event.spec.seat) fold = folder(event.spec.seat.agent);
+      if (event.type === "started" && event.spec.seat) fold = laneFold(event.spec.seat.agent);
       for (const entry of fold(event)) {
         const name = run === tree ? (run.kind === "turn" ? "agent" : run.kind) : run.id.slice(tree.id.length + 1);
         if (entry.kind !== "round" && !lanes.has(entry.lane)) lanes.set(entry.lane, name);
@@ -71,7 +71,7 @@ function standingFault(fault: PlannedFault): string[] {
 }
 
 /** The journal records when work ended. It began when the work before it ended, unless an event says otherwise. */
-function folder(lane: string): (event: RunEvent) => Entry[] {
+function laneFold(lane: string): (event: RunEvent) => Entry[] {
   const calls = new Map<string, { part: CallPart; start: number }>();
   let since = 0;
   return (event) => {

@@ -1,17 +1,15 @@
 // What the terminal table and the page both say about a sweep.
+
 import { formatDuration } from "../../core/duration.js";
 import type { CellView, Difference, SweepView } from "../../core/sweep/model.js";
-import { oneLine, plural, printable } from "../../core/text.js";
+import { plural } from "../../core/text.js";
 import { formatCost } from "../../core/usage.js";
+import { count, label } from "../render/text.js";
 
 export interface Column<Row> {
   name: string;
   of(row: Row): string;
   numeric?: boolean;
-}
-
-export function label(text: string, limit = 80): string {
-  return oneLine(printable(text), limit);
 }
 
 export function shown(value: number | null, format: (value: number) => string): string {
@@ -25,10 +23,6 @@ export function percent(share: number): string {
 export function points(share: number): string {
   const size = Math.abs(share * 100).toFixed(1);
   return `${size === "0.0" ? "" : share < 0 ? "−" : "+"}${size}`;
-}
-
-export function count(value: number): string {
-  return Math.round(value).toLocaleString("en-US");
 }
 
 export function interval({ ci_low, ci_high }: CellView): string {

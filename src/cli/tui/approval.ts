@@ -1,7 +1,7 @@
 import type { PendingApproval } from "../../client/index.js";
 import { isRoot } from "../../core/run.js";
+import { previewOf } from "../render/approval.js";
 import { callLabel } from "../render/events.js";
-import { previewOf } from "../render/run.js";
 import type { Paint } from "../render/style.js";
 import type { Block } from "./blocks.js";
 import { diffLines, isDiff } from "./diff.js";

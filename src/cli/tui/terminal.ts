@@ -1,7 +1,7 @@
 import { constants } from "node:os";
 import { CURSOR_MARKER, isKeyRelease, ProcessTerminal, TUI } from "@earendil-works/pi-tui";
 import { messageOf } from "../../core/errors.js";
-import { NO_WRAP, WRAP } from "../render/live-view.js";
+import { NO_WRAP, WRAP } from "../render/screen.js";
 import { cut, safe, wrap } from "./text.js";
 
 export { hasTerminal } from "../render/style.js";

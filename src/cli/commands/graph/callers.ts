@@ -1,6 +1,6 @@
 import { callersOf, type Related } from "../../../graph/search/relations.js";
+import { readingFlags, symbolArg } from "../../flags/graph.js";
 import { GraphCommand } from "../../graph-command.js";
-import { readingFlags, symbolArg } from "../../graph-flags.js";
 
 export default class Callers extends GraphCommand {
   static override summary = "List what calls a function, or imports a file.";

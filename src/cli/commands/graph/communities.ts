@@ -1,8 +1,8 @@
 import { Args } from "@oclif/core";
 import type { Community } from "../../../graph/search/communities.js";
 import { communityListing } from "../../../graph/search/summary.js";
+import { readingFlags } from "../../flags/graph.js";
 import { GraphCommand } from "../../graph-command.js";
-import { readingFlags } from "../../graph-flags.js";
 
 export default class Communities extends GraphCommand {
   static override summary = "List the groups of files that work closely together, or the files of one.";

@@ -1,8 +1,8 @@
 import { Flags } from "@oclif/core";
 import { MOST_DEPTH } from "../../../graph/search/answer.js";
 import { impactOf, type Related } from "../../../graph/search/relations.js";
+import { readingFlags, symbolArg } from "../../flags/graph.js";
 import { GraphCommand } from "../../graph-command.js";
-import { readingFlags, symbolArg } from "../../graph-flags.js";
 
 export default class Impact extends GraphCommand {
   static override summary = "List what a change to a symbol or file can reach, nearest first.";

@@ -2,8 +2,8 @@ import { Flags } from "@oclif/core";
 import { EDGE_KINDS } from "../../../graph/model.js";
 import type { Place } from "../../../graph/search/answer.js";
 import { neighboursOf, type Related } from "../../../graph/search/relations.js";
+import { readingFlags, symbolArg } from "../../flags/graph.js";
 import { GraphCommand } from "../../graph-command.js";
-import { readingFlags, symbolArg } from "../../graph-flags.js";
 
 export default class Neighbours extends GraphCommand {
   static override summary = "List the edges to and from a symbol or file.";

@@ -1,8 +1,8 @@
 import { Args } from "@oclif/core";
 import { pathBetween, type Related } from "../../../graph/search/relations.js";
 import { FAILED } from "../../exit-codes.js";
+import { readingFlags, symbolArg } from "../../flags/graph.js";
 import { GraphCommand } from "../../graph-command.js";
-import { readingFlags, symbolArg } from "../../graph-flags.js";
 
 export default class Path extends GraphCommand {
   static override summary = "Show the shortest chain of edges from one symbol to another.";

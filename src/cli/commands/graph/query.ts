@@ -3,8 +3,8 @@ import { queryWithDecisions } from "../../../graph/decisions/context.js";
 import { MOST_DEPTH } from "../../../graph/search/answer.js";
 import { corpusOf } from "../../../graph/search/corpus.js";
 import type { Found } from "../../../graph/search/query.js";
+import { readingFlags } from "../../flags/graph.js";
 import { GraphCommand } from "../../graph-command.js";
-import { readingFlags } from "../../graph-flags.js";
 
 export default class Query extends GraphCommand {
   static override summary = "Find the code that a question describes, with its callers and callees.";

@@ -1,7 +1,7 @@
 import { withDecisions } from "../../../graph/decisions/context.js";
 import { type Summary as Overview, summaryOf } from "../../../graph/search/summary.js";
+import { branchFlag } from "../../flags/graph.js";
 import { GraphCommand } from "../../graph-command.js";
-import { branchFlag } from "../../graph-flags.js";
 
 export default class Summary extends GraphCommand {
   static override summary = "Describe the repository in about 400 tokens.";

@@ -1,8 +1,8 @@
 import type { ScheduleView } from "../../../client/index.js";
 import { printable } from "../../../core/text.js";
 import { OutlastCommand } from "../../command.js";
+import { nameArg, scheduleFlags, scheduleOptions } from "../../flags/schedule.js";
 import { scheduleLine } from "../../render/schedules.js";
-import { nameArg, scheduleFlags, scheduleOptions } from "../../schedule-flags.js";
 
 export default class Add extends OutlastCommand {
   static override summary = "Schedule a scan, a task, a reminder or a watch.";

@@ -10,7 +10,7 @@ export default class Ls extends OutlastCommand {
     await this.parse(Ls);
     const schedules = await this.outlast.schedules.list();
     if (schedules.length > 0) this.log(scheduleTable(schedules, Date.now()));
-    else if (!this.jsonEnabled()) this.notice("No schedules yet. Make one with `outlast schedule add`.");
+    else this.logToStderr("No schedules yet. Make one with `outlast schedule add`.");
     if (schedules.some(({ status }) => status !== "paused") && !this.outlast.service.status().running)
       this.notice("The service is not running, so nothing fires. `outlast service install` starts it at each login.");
     return schedules;

@@ -1,7 +1,7 @@
 import type { ScheduleView } from "../../../client/index.js";
 import { OutlastCommand } from "../../command.js";
+import { nameArg } from "../../flags/schedule.js";
 import { scheduleLine } from "../../render/schedules.js";
-import { nameArg } from "../../schedule-flags.js";
 
 export default class Pause extends OutlastCommand {
   static override summary = "Start no more beats until the schedule is resumed.";

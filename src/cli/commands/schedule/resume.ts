@@ -1,7 +1,7 @@
 import type { ScheduleView } from "../../../client/index.js";
 import { OutlastCommand } from "../../command.js";
+import { nameArg } from "../../flags/schedule.js";
 import { scheduleLine } from "../../render/schedules.js";
-import { nameArg } from "../../schedule-flags.js";
 
 export default class Resume extends OutlastCommand {
   static override summary = "Carry on with a paused schedule, from its next fire.";

@@ -1,6 +1,6 @@
 import type { ScheduleView } from "../../../client/index.js";
 import { OutlastCommand } from "../../command.js";
-import { nameArg } from "../../schedule-flags.js";
+import { nameArg } from "../../flags/schedule.js";
 
 export default class Rm extends OutlastCommand {
   static override summary = "Remove a schedule, and stop its beat if one is at work. Its notes stay.";

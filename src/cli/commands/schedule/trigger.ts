@@ -2,8 +2,8 @@ import type { RunView } from "../../../client/index.js";
 import { printable } from "../../../core/text.js";
 import { OutlastCommand } from "../../command.js";
 import { EXIT_CODES, INTERRUPTED } from "../../exit-codes.js";
-import { detachFlag } from "../../flags.js";
-import { nameArg } from "../../schedule-flags.js";
+import { detachFlag } from "../../flags/run.js";
+import { nameArg } from "../../flags/schedule.js";
 
 export default class Trigger extends OutlastCommand {
   static override summary = "Run a beat now, and print its note.";

@@ -1,14 +1,11 @@
-import { Flags } from "@oclif/core";
-import { LOGIN_SCHEDULERS } from "../../../client/autostart/index.js";
 import type { Installation } from "../../../client/index.js";
 import { OutlastCommand } from "../../command.js";
+import { loginFlags } from "../../flags/service.js";
 
 export default class Install extends OutlastCommand {
   static override summary = "Start the service at each login, so that runs and schedules carry on after a reboot.";
   static override examples = ["<%= config.bin %> service install"];
-  static override flags = {
-    with: Flags.option({ options: LOGIN_SCHEDULERS, description: "The service manager. By default, this system's." })(),
-  };
+  static override flags = loginFlags;
 
   async run(): Promise<Installation> {
     const { flags } = await this.parse(Install);

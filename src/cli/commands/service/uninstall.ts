@@ -1,14 +1,11 @@
-import { Flags } from "@oclif/core";
-import { LOGIN_SCHEDULERS } from "../../../client/autostart/index.js";
 import type { Installation } from "../../../client/index.js";
 import { OutlastCommand } from "../../command.js";
+import { loginFlags } from "../../flags/service.js";
 
 export default class Uninstall extends OutlastCommand {
   static override summary = "No longer start the service at login. One that is running stays.";
   static override examples = ["<%= config.bin %> service uninstall"];
-  static override flags = {
-    with: Flags.option({ options: LOGIN_SCHEDULERS, description: "The service manager. By default, this system's." })(),
-  };
+  static override flags = loginFlags;
 
   async run(): Promise<Installation> {
     const { flags } = await this.parse(Uninstall);

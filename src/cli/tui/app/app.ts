@@ -1,6 +1,6 @@
 import type { Outlast, RunView } from "../../../client/index.js";
 import { oneLine } from "../../../core/text.js";
-import { FRAME_MS } from "../../render/live-view.js";
+import { FRAME_MS } from "../../render/screen.js";
 import type { Tone } from "../../render/style.js";
 import { type Input, PolledScreen, type PolledView } from "../polled.js";
 import { safe, wrap } from "../text.js";

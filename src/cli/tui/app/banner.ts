@@ -1,4 +1,4 @@
-import { FRAME_MS } from "../../render/live-view.js";
+import { FRAME_MS } from "../../render/screen.js";
 import type { Theme } from "../theme.js";
 
 const WORDMARK = ["╭─╮╷ ╷╶┬╴╷  ╭─╮╭─╮╶┬╴", "│ ││ │ │ │  ├─┤╰─╮ │ ", "╰─╯╰─╯ ╵ ╰─╴╵ ╵╰─╯ ╵ "];

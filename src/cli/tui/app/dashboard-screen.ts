@@ -1,5 +1,5 @@
 import type { Outlast, RunView } from "../../../client/index.js";
-import { FRAME_MS } from "../../render/live-view.js";
+import { FRAME_MS } from "../../render/screen.js";
 import { PolledScreen } from "../polled.js";
 import { safe } from "../text.js";
 import { Theme } from "../theme.js";

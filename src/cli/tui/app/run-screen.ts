@@ -1,8 +1,8 @@
 import type { Outlast, RunView } from "../../../client/index.js";
-import { activity } from "../../render/fleet-view.js";
-import { spinner } from "../../render/live-view.js";
+import { activity } from "../../render/fleet-screen.js";
 import { progressLine } from "../../render/progress-line.js";
 import { figures, runLine } from "../../render/run.js";
+import { spinner } from "../../render/screen.js";
 import { FleetTranscript, type Showing } from "../fleet-transcript.js";
 import { board } from "../pane/board.js";
 import type { Snapshot } from "../pane/snapshot.js";

@@ -1,7 +1,7 @@
 import { type Outlast, OutlastError, type RunOptions, type RunView } from "../../../client/index.js";
 import { messageOf } from "../../../core/errors.js";
 import { isActive } from "../../../core/run.js";
-import { FRAME_MS } from "../../render/live-view.js";
+import { FRAME_MS } from "../../render/screen.js";
 import type { Tone } from "../../render/style.js";
 import { type Block, Blocks } from "../blocks.js";
 import { Composer } from "../composer.js";

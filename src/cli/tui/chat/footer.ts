@@ -5,7 +5,7 @@ import type { Plan, Todo } from "../../../core/plan.js";
 import { oneLine, plural } from "../../../core/text.js";
 import { formatCost } from "../../../core/usage.js";
 import { callLabel } from "../../render/events.js";
-import { spinner } from "../../render/live-view.js";
+import { spinner } from "../../render/screen.js";
 import { approvalQuestion } from "../approval.js";
 import { TODO_MARKS } from "../block-lines.js";
 import { brief, cut, safe, spread, visibleWidth } from "../text.js";

@@ -3,7 +3,7 @@ import { Parser } from "@oclif/core";
 import { FleetLog, UsageError } from "../../../../client/index.js";
 import { isActive } from "../../../../core/run.js";
 import { oneLine } from "../../../../core/text.js";
-import { fleetFlags, fleetOptions } from "../../../fleet-flags.js";
+import { fleetFlags, fleetOptions } from "../../../flags/fleet.js";
 import { FleetLines } from "../../../render/fleet-lines.js";
 import { fleetText, wrapFleetText } from "../../fleet-transcript.js";
 import type { Chat } from "../chat.js";

@@ -1,11 +1,10 @@
 import { Flags, type Interfaces } from "@oclif/core";
-import { type FleetOptions, UsageError } from "../client/index.js";
-import { detachFlag, limitFlags, REPEATED, runFlags } from "./flags.js";
+import { type FleetOptions, UsageError } from "../../client/index.js";
+import { detachFlag, LIMIT, limitFlags, REPEATED, runFlags } from "./run.js";
 
-const LIMIT = { helpGroup: "LIMIT" };
 const FAULT = { helpGroup: "FAULT" };
 
-/** What one fleet has one of, and a sweep several. */
+/** What a sweep varies. `fleet` takes each of these once, and `sweep` any number of times. */
 export const AXES = {
   strategy: {
     char: "s",
@@ -68,6 +67,16 @@ export const sharedFleetFlags = {
   detach: detachFlag,
 };
 
+/** What becomes of a fleet or a sweep when it halts. */
+export const keepingFlags = {
+  "runs-dir": Flags.string({
+    description: "Export the run to a new folder under this one when it ends.",
+    helpValue: "DIR",
+    exclusive: ["detach"],
+  }),
+  "no-save": Flags.boolean({ description: "Remove the run when it ends.", exclusive: ["detach"] }),
+};
+
 export const fleetFlags = {
   strategy: Flags.string(AXES.strategy),
   fleet: Flags.string(AXES.fleet),
@@ -75,6 +84,7 @@ export const fleetFlags = {
   ...sharedFleetFlags,
 };
 
+/** A fleet's limits also take 0 for no cap. */
 function cap(typed: string | undefined): string | undefined {
   return typed && /^0(\.0*)?$/.test(typed) ? "auto" : typed;
 }

@@ -1,8 +1,13 @@
+// The server's resources.
+
 import type { Shelf } from "../../activities/mcp/served.js";
+import { markdownOf } from "../../core/markdown.js";
 import { skillIndex } from "../../core/skills.js";
-import { oneLine } from "../../core/text.js";
+import { clip, oneLine } from "../../core/text.js";
 import type { Scope } from "./scope.js";
 
+const MOST_TRANSCRIPTS_LISTED = 50;
+const LONGEST_TRANSCRIPT = 1_000_000;
 /** No valid skill has this name. */
 const INDEX = "_index";
 
@@ -23,5 +28,21 @@ export function skillShelf({ outlast: { skills }, spec: { roots } }: Scope): She
       id === INDEX
         ? skillIndex(await skills.list(roots))
         : (await skills.get(decodeURIComponent(id), roots)).instructions,
+  };
+}
+
+export function transcriptShelf(scope: Scope): Shelf {
+  return {
+    prefix: "outlast://runs/",
+    name: "transcript",
+    description: "What a run and all under it said and did.",
+    mimeType: "text/markdown",
+    list: () => scope.runs({ limit: MOST_TRANSCRIPTS_LISTED }),
+    async read(name) {
+      const byRun = new Map<string, string>();
+      for await (const event of scope.outlast.runs.events((await scope.run(name)).id, { tree: true }))
+        byRun.set(event.run, (byRun.get(event.run) ?? "") + markdownOf(event));
+      return clip([...byRun.values()].join(""), LONGEST_TRANSCRIPT);
+    },
   };
 }

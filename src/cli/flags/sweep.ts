@@ -1,10 +1,9 @@
 import { Flags, type Interfaces } from "@oclif/core";
-import { type SweepOptions, UsageError } from "../client/index.js";
-import { REPEATED } from "./flags.js";
-import { AXES, dropOf, sharedFleetFlags, sharedFleetOptions } from "./fleet-flags.js";
+import { type SweepOptions, UsageError } from "../../client/index.js";
+import { AXES, dropOf, sharedFleetFlags, sharedFleetOptions } from "./fleet.js";
+import { LIMIT, REPEATED } from "./run.js";
 
 const SCORING = { helpGroup: "SCORING" };
-const LIMIT = { helpGroup: "LIMIT" };
 
 export const sweepFlags = {
   strategy: Flags.string({ ...AXES.strategy, ...REPEATED }),

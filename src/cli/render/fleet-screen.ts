@@ -2,11 +2,11 @@ import type { RunView, Update } from "../../client/index.js";
 import { type AgentState, FleetLog } from "../../core/fleet/log.js";
 import type { FleetEvent } from "../../core/fleet/log-events.js";
 import { isActive } from "../../core/run.js";
-import { oneLine, printable } from "../../core/text.js";
 import { FleetLines, plainLine } from "./fleet-lines.js";
-import { CLEAR_LINE, FRAME_MS, type LiveOptions, NO_WRAP, type Screen, spinner, WRAP } from "./live-view.js";
 import { figures } from "./run.js";
+import { CLEAR_LINE, FRAME_MS, NO_WRAP, type Screen, type ScreenOptions, spinner, WRAP } from "./screen.js";
 import { isFancy, paintFor } from "./style.js";
+import { label } from "./text.js";
 
 const UP = "\x1b[1A";
 const MOST_NAMED = 5;
@@ -21,7 +21,7 @@ export class FleetScreen implements Screen {
 
   constructor(
     private readonly out: NodeJS.WriteStream,
-    private readonly options: LiveOptions = {},
+    private readonly options: ScreenOptions = {},
   ) {
     this.lines = new FleetLines(paintFor(out), options.full);
     this.ticker = isFancy(out) && !options.plain ? setInterval(() => this.draw(""), FRAME_MS).unref() : undefined;
@@ -64,7 +64,7 @@ export class FleetScreen implements Screen {
     const { run, at } = this.latest;
     const { number, phase } = this.log.round;
     const paint = paintFor(this.out);
-    const inRow = (text: string): string => oneLine(printable(text), Math.max(12, this.out.columns - 3));
+    const inRow = (text: string): string => label(text, Math.max(12, this.out.columns - 3));
     const totals = figures({ ...run, active_ms: run.active_ms + Date.now() - at });
     return [
       "",

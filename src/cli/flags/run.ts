@@ -1,8 +1,8 @@
 import { Flags, type Interfaces } from "@oclif/core";
-import type { LimitOptions, RunChanges, RunOptions } from "../client/index.js";
-import { APPROVAL_MODES, COMPACTION_MODES, PII_MODES, SANDBOX_MODES } from "../core/spec.js";
+import type { LimitOptions, RunChanges, RunOptions } from "../../client/index.js";
+import { APPROVAL_MODES, COMPACTION_MODES, PII_MODES, SANDBOX_MODES } from "../../core/spec.js";
 
-const LIMIT = { helpGroup: "LIMIT" };
+export const LIMIT = { helpGroup: "LIMIT" };
 /** Repeatable, with one value each time, so that the flag never swallows the task after it. */
 export const REPEATED = { multiple: true, multipleNonGreedy: true } as const;
 
@@ -13,8 +13,6 @@ export const themeFlag = Flags.string({
   env: "OUTLAST_THEME",
   helpValue: "NAME",
 });
-
-export const webFlag = Flags.boolean({ allowNo: true, description: "Let it search and read the web (the default)." });
 
 export const transcriptFlags = {
   full: Flags.boolean({ description: "Print each tool result as the model read it." }),
@@ -87,7 +85,7 @@ export const runFlags = {
     description: "A command that needs no approval, such as 'npm test'.",
     helpValue: "PATTERN",
   }),
-  web: webFlag,
+  web: Flags.boolean({ allowNo: true, description: "Let it search and read the web (the default)." }),
   vault: Flags.boolean({ allowNo: true, description: "Keep the pages that it reads, and its notes, for later runs." }),
   pii: Flags.option({
     options: PII_MODES,
@@ -113,17 +111,15 @@ export const runFlags = {
   }),
 };
 
-const {
-  resume: _resume,
-  attach: _attach,
-  detach: _detach,
-  id: _id,
-  worktree: _worktree,
-  harness: _harness,
-  ...forEveryRun
-} = runFlags;
+/** For a schedule, each of whose beats is a new run. */
+export const beatFlags = without(runFlags, "resume", "attach", "detach", "id", "worktree");
+
 /** For a server, which starts many runs. */
-export const serverFlags = forEveryRun;
+export const serverFlags = without(beatFlags, "harness");
+
+export function without<All extends object, Name extends keyof All>(flags: All, ...names: Name[]): Omit<All, Name> {
+  return Object.fromEntries(Object.entries(flags).filter(([name]) => !names.includes(name as Name))) as Omit<All, Name>;
+}
 
 export function limitOptions(flags: Partial<Interfaces.InferredFlags<typeof limitFlags>>): LimitOptions {
   return {
@@ -146,19 +142,12 @@ export function changeOptions(flags: Partial<Interfaces.InferredFlags<typeof cha
 }
 
 export function runOptions(flags: Partial<Interfaces.InferredFlags<typeof runFlags>>): RunOptions {
-  const { id, resume, attach, allow, sandbox, notify } = flags;
+  const { id, resume, attach, harness, worktree, allow, sandbox, web, vault, pii, kernel, spec, notify } = flags;
   return {
     ...changeOptions(flags),
-    ...{ id, resume, attach, allow, sandbox, notify },
-    harness: flags.harness,
+    ...{ id, resume, attach, harness, worktree, allow, sandbox, web, vault, pii, kernel, spec, notify },
     roots: flags.root,
-    web: flags.web,
-    kernel: flags.kernel,
-    spec: flags.spec,
-    vault: flags.vault,
-    pii: flags.pii,
     piiNer: flags["pii-ner"],
-    worktree: flags.worktree,
     readOutside: flags["read-outside"],
     allowHost: flags["allow-host"],
   };

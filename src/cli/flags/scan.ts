@@ -1,6 +1,6 @@
 import { Flags, type Interfaces } from "@oclif/core";
-import { PRESETS } from "../core/scan/model.js";
-import type { ScanChoices } from "../core/scan/options.js";
+import { PRESETS } from "../../core/scan/model.js";
+import type { ScanChoices } from "../../core/scan/options.js";
 
 /** What a scan reads and looks for, whether it runs once or on a schedule. */
 export const scanFlags = {

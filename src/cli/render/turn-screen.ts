@@ -3,41 +3,11 @@ import { textOf } from "../../core/messages.js";
 import { oneLine, printable } from "../../core/text.js";
 import { EventLines } from "./events.js";
 import { figures } from "./run.js";
+import { CLEAR_LINE, FRAME_MS, NO_WRAP, type Screen, type ScreenOptions, spinner, WRAP } from "./screen.js";
 import { isFancy, paintFor } from "./style.js";
 
-const SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
-export const FRAME_MS = 100;
-export const CLEAR_LINE = "\r\x1b[2K";
-// With wrapping off, a line of wide characters cannot spill into a second row that would never be cleared.
-export const NO_WRAP = "\x1b[?7l";
-export const WRAP = "\x1b[?7h";
-
-export interface LiveOptions {
-  full?: boolean;
-  /** For a fleet: one line for each event. */
-  plain?: boolean;
-  /** Leaves out the task, which the user has only just typed. */
-  skipTask?: boolean;
-  /** Leaves out a final answer that has not already been streamed, because the command prints it as its result. */
-  skipAnswer?: boolean;
-  /** Earlier events are read, for the calls that they leave open, but not shown. */
-  since?: number;
-}
-
-export interface Screen {
-  /** The text of the last reply, if it is on the screen. */
-  readonly shownReply?: string;
-  show(update: Update): void;
-  print(line: string): void;
-  close(): void;
-}
-
-export function spinner(): string {
-  return SPINNER.charAt(Math.floor(Date.now() / FRAME_MS) % SPINNER.length);
-}
-
 /** A transcript that grows as updates come, with streamed text and, on a terminal, a status line beneath it. */
-export class LiveView implements Screen {
+export class TurnScreen implements Screen {
   private readonly lines: EventLines;
   private readonly ticker: NodeJS.Timeout | undefined;
   private latest: { run: RunView; at: number } | undefined;
@@ -47,7 +17,7 @@ export class LiveView implements Screen {
 
   constructor(
     private readonly out: NodeJS.WriteStream,
-    private readonly options: LiveOptions = {},
+    private readonly options: ScreenOptions = {},
   ) {
     this.lines = new EventLines(paintFor(out), options.full);
     this.ticker = isFancy(out) ? setInterval(() => this.drawStatus(), FRAME_MS).unref() : undefined;

@@ -1,19 +1,18 @@
 import { Args, Flags, type Interfaces } from "@oclif/core";
-import type { ScheduleOptions } from "../client/index.js";
-import { PRESETS } from "../core/scan/model.js";
-import { DEFAULTS } from "../core/schedule/options.js";
-import { APPROVAL_MODES } from "../core/spec.js";
-import { runFlags, runOptions } from "./flags.js";
+import type { ScheduleOptions } from "../../client/index.js";
+import { given } from "../../core/options.js";
+import { PRESETS } from "../../core/scan/model.js";
+import { DEFAULTS } from "../../core/schedule/options.js";
+import { APPROVAL_MODES } from "../../core/spec.js";
+import { beatFlags, runOptions } from "./run.js";
 
 export const nameArg = Args.string({ description: "The schedule's name.", required: true, ignoreStdin: true });
-
-const { resume: _resume, attach: _attach, detach: _detach, id: _id, worktree: _worktree, ...agentFlags } = runFlags;
 
 const text = (helpGroup: string, helpValue: string, description: string): Interfaces.OptionFlag<string | undefined> =>
   Flags.string({ helpGroup, helpValue, description });
 
 export const scheduleFlags = {
-  ...agentFlags,
+  ...beatFlags,
   every: text("WHEN", "TIME", "An interval, such as 30m or 1d, counted from now."),
   cron: text("WHEN", "LINE", "Minute, hour, day, month and weekday, such as '0 3 * * *'."),
   timezone: Flags.string({
@@ -52,12 +51,10 @@ export const scheduleFlags = {
 export function scheduleOptions(flags: Interfaces.InferredFlags<typeof scheduleFlags>): ScheduleOptions {
   const { every, cron, timezone, catchup, prompt, scan, preset, branch, fetch } = flags;
   const { task, remind, url, search, folder, pattern } = flags;
-  const absent = { resume: undefined, attach: undefined, id: undefined, detach: false, worktree: false };
-  const { id, resume, attach, worktree, ...agent } = runOptions({ ...flags, ...absent });
   return {
-    ...agent,
-    ...{ every, cron, timezone, catchup, prompt, scan, preset, branch, fetch, remind, url, search, folder, pattern },
-    task,
+    ...given(runOptions(flags)),
+    ...{ every, cron, timezone, catchup, prompt, scan, preset, branch, fetch },
+    ...{ task, remind, url, search, folder, pattern },
     maxDailyCost: flags["max-daily-cost"],
   };
 }

@@ -1,5 +1,5 @@
 import { Args, Flags } from "@oclif/core";
-import { DEFAULT_BUDGET, LEAST_BUDGET } from "../graph/search/answer.js";
+import { DEFAULT_BUDGET, LEAST_BUDGET } from "../../graph/search/answer.js";
 
 export const branchFlag = Flags.string({ description: "A branch, tag or commit, in place of the working tree." });
 
