@@ -196,8 +196,9 @@ test("a key reaches its provider and no history, journal, log, model or command"
   expect(stderr + stack.readFile("seen") + JSON.stringify(stack.model.requests.map(({ body }) => body))).not.toContain(
     part,
   );
+  // First, since the run's files are still being removed until this holds.
+  await expect.poll(() => holding(part), { timeout: 15_000 }).toEqual([]);
   // Both databases can be searched in this way: one holds Temporal's failures, and the other the journal.
   expect(holding("The model call failed.")).not.toEqual([]);
   expect(holding("The key is [")).not.toEqual([]);
-  await expect.poll(() => holding(part), { timeout: 15_000 }).toEqual([]);
 });
