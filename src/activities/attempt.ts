@@ -9,13 +9,15 @@ import { isFromHere } from "../store/cluster.js";
 import { isDiskFull } from "../store/disk.js";
 import type { Environment } from "../store/handover.js";
 import type { Store } from "../store/store.js";
+import type { Stops } from "./stops.js";
 import type { Transcripts } from "./transcripts.js";
 
-const HEARTBEAT_MS = 100;
+const HEARTBEAT_MS = 1000;
 
 export interface Dependencies {
   store: Store;
   transcripts: Transcripts;
+  stops: Stops;
   /** The environment to serve the run in, or why this worker will not. */
   admit(run: Run): Environment | string;
 }
@@ -63,7 +65,7 @@ export function attempting<Input extends RunRef, Output extends Progress<unknown
     const notice = async (topic: string, text: string): Promise<void> => {
       await store.journal.append(run.id, { type: "notice", topic, text });
     };
-    const { signal, stop, release } = signalsFor(store, lineage);
+    const { signal, stop, release } = signalsFor(dependencies.stops, lineage);
     try {
       return await work({ ...dependencies, run, lineage, environment, redact, signal, stop, notice }, input);
     } catch (error) {
@@ -103,7 +105,7 @@ function diskFull(run: Run): Halt {
   return paused(run, "The disk is full. Nothing is lost: free some space.");
 }
 
-function signalsFor(store: Store, lineage: Lineage): { signal: AbortSignal; stop: AbortSignal; release(): void } {
+function signalsFor(stops: Stops, lineage: Lineage): { signal: AbortSignal; stop: AbortSignal; release(): void } {
   const context = Context.current();
   const over = new AbortController();
   const stopped = new AbortController();
@@ -117,12 +119,8 @@ function signalsFor(store: Store, lineage: Lineage): { signal: AbortSignal; stop
   const left = wallLeft(lineage, Date.now());
   const deadline =
     left < LONGEST_TIMER_MS ? setTimeout(() => end(new Error("Out of time."), true), left + 1) : undefined;
-  // A local activity has no heartbeat to bring it a stop, so it looks in the store.
-  const look = async (): Promise<void> => {
-    const run = await store.runs.find(lineage[0].id).catch(() => undefined);
-    if (run?.stopping) end(new Error(run.stopping), true);
-  };
-  const pulse = setInterval(context.info.isLocal ? look : () => context.heartbeat(), HEARTBEAT_MS);
+  const unwatch = stops.watch({ run: lineage[0].id, onStop: (cause) => end(new Error(cause), true) });
+  const pulse = context.info.isLocal ? undefined : setInterval(() => context.heartbeat(), HEARTBEAT_MS);
   return {
     signal: over.signal,
     stop: stopped.signal,
@@ -130,6 +128,7 @@ function signalsFor(store: Store, lineage: Lineage): { signal: AbortSignal; stop
       context.cancellationSignal.removeEventListener("abort", cancel);
       clearTimeout(deadline);
       clearInterval(pulse);
+      unwatch();
     },
   };
 }

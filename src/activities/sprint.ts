@@ -5,8 +5,9 @@ import type { ChildRef, TurnActivities, Verdict } from "../core/contract.js";
 const LONGEST_MS = 500;
 
 /**
- * In a local activity, takes step after step for as long as the model is brisk and its calls would be local too.
- * Temporal keeps no local result before the workflow task ends, so handing back each one would make nothing safer.
+ * Makes a reply's calls in the activity that got the reply, if each would be a local activity. Temporal keeps no local
+ * result before the workflow task ends, so handing back each one would make nothing safer. For the same reason, a local
+ * activity takes step after step for as long as the model is brisk.
  */
 export function sprinting({ think, callTool }: Pick<TurnActivities, "think" | "callTool">): TurnActivities["think"] {
   return async ({ run }) => {
@@ -14,8 +15,7 @@ export function sprinting({ think, callTool }: Pick<TurnActivities, "think" | "c
     const end = Date.now() + LONGEST_MS;
     for (;;) {
       const thought = await think({ run });
-      const goesOn = info.isLocal && thought.brisk && thought.next === "call";
-      if (!goesOn || !thought.calls.every(({ lane }) => isLocal(lane))) return thought;
+      if (thought.next !== "call" || !thought.calls.every(({ lane }) => isLocal(lane))) return thought;
 
       const start: ChildRef[] = [];
       const verdict = await callInOrder(thought.calls, async ({ call }): Promise<Verdict> => {
@@ -23,8 +23,9 @@ export function sprinting({ think, callTool }: Pick<TurnActivities, "think" | "c
         start.push(...(made.start ?? []));
         return made;
       });
-      if (verdict?.next !== "think" || start.length > 0 || Date.now() > end || cancellationSignal.aborted)
-        return { next: "think", ...verdict, start: start.length > 0 ? start : undefined, brisk: true };
+      const mayGoOn = info.isLocal && thought.brisk && Date.now() <= end && !cancellationSignal.aborted;
+      if (verdict?.next !== "think" || start.length > 0 || !mayGoOn)
+        return { next: "think", ...verdict, start: start.length > 0 ? start : undefined, brisk: thought.brisk };
     }
   };
 }

@@ -90,6 +90,11 @@ export class Runs {
     return this.all((query) => withStatus(query, ACTIVE));
   }
 
+  /** The active runs that have been asked to stop. A quote inside a string is escaped, so only the key matches. */
+  stopping(): Promise<Run[]> {
+    return this.all((query) => withStatus(query, ACTIVE).where("state", "like", '%"stopping":"%'));
+  }
+
   /** The runs that have not ended, at any depth. */
   open(): Promise<Run[]> {
     return this.all((query) => withStatus(query, OPEN));

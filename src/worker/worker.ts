@@ -4,6 +4,7 @@ import { Client } from "@temporalio/client";
 import { Worker, type WorkerOptions } from "@temporalio/worker";
 import type { Dependencies } from "../activities/attempt.js";
 import { createActivities } from "../activities/index.js";
+import { Stops } from "../activities/stops.js";
 import { Transcripts } from "../activities/transcripts.js";
 import { longQueue } from "../core/contract.js";
 import type { Variables } from "../core/models.js";
@@ -15,7 +16,8 @@ import { admission } from "./admission.js";
 import { connector } from "./connect.js";
 import { dispatch } from "./dispatch.js";
 import { type Probe, probeOf } from "./health.js";
-import { log } from "./log.js";
+import { log, logFailure } from "./log.js";
+import { atEachRing } from "./loops.js";
 import { keepMirroring } from "./mirror.js";
 import { Presence } from "./presence.js";
 import type { Queue } from "./queues.js";
@@ -51,7 +53,8 @@ export async function runWorker(setup: WorkerSetup): Promise<void> {
   const tracing = await startTracing(settings);
   // After all else that may refuse, because it keeps the process alive until a connection is closed.
   installRuntime(setup.metrics);
-  const dependencies = { store, transcripts: new Transcripts(store), admit: admission(home, settings, roots) };
+  const stops = new Stops(store.runs);
+  const dependencies = { store, stops, transcripts: new Transcripts(store), admit: admission(home, settings, roots) };
   const link = {
     ...(await connect()),
     dataConverter: signedPayloads(cluster?.key ?? signingKey(home)),
@@ -67,8 +70,14 @@ export async function runWorker(setup: WorkerSetup): Promise<void> {
 
   const loops = Promise.all([...queues.map((queue) => tend(dependencies, queue, setup)), keepTidy(store, signal)]);
   const serving = Promise.all(workers.map((worker) => worker.runUntil(loops)));
+  // Work that is being drained can still be stopped.
+  const drained = new AbortController();
+  const watching = atEachRing(store.wakes, drained.signal, () =>
+    stops.look().catch(logFailure("Could not look for stops")),
+  );
   setup.onReady(probeOf(store, link));
-  await serving;
+  await serving.finally(() => drained.abort());
+  await watching;
   await link.connection.close();
   await store.close();
   await tracing?.stop();
@@ -76,7 +85,7 @@ export async function runWorker(setup: WorkerSetup): Promise<void> {
 
 function workersFor(options: WorkerOptions): Array<Promise<Worker>> {
   const slots = Math.max(2, Number.parseInt(process.env.OUTLAST_SLOTS ?? "", 10) || 256);
-  // A stop reaches an activity in the answer to its heartbeat.
+  // Activities pace their own heartbeats.
   const common = { ...options, maxHeartbeatThrottleInterval: 200, maxConcurrentActivityTaskExecutions: slots };
   return [
     Worker.create({

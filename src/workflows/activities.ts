@@ -13,7 +13,7 @@ const retry = { initialInterval: "100ms", backoffCoefficient: 1.5, maximumInterv
 
 const heartbeating: ActivityOptions = {
   startToCloseTimeout: "30 days",
-  heartbeatTimeout: "3s",
+  heartbeatTimeout: "4s",
   cancellationType: ActivityCancellationType.WAIT_CANCELLATION_COMPLETED,
   retry,
 };

@@ -8,7 +8,7 @@ import { locateHome } from "../../dist/store/home.js";
 
 const HOOK = new URL("crash-points.js", import.meta.url).href;
 const SUPERVISOR = fileURLToPath(new URL("../../dist/worker/supervisor-main.js", import.meta.url));
-const PAST_HEARTBEAT_MS = 4500;
+const PAST_HEARTBEAT_MS = 5500;
 
 /** What befalls the service while a run is held at each boundary. The runs are let go when it returns. */
 export const DISASTERS = {
