@@ -238,3 +238,9 @@ test("streamed text is sent once, and a retry that differs starts a paragraph", 
   const sent = [...["Hel", "Hello", "He", "Hi"].flatMap((text) => updates.draft(text)), ...updates.of(reply)];
   expect(sent.map(({ content }) => content.text)).toEqual(["Hel", "lo", "\n\nHi", " there"]);
 });
+
+test("a permission request shows all of a command whose preview was clipped", () => {
+  const command = `echo ${"a".repeat(50)}; rm -r src; echo ${"b".repeat(50)}`;
+  const pending = { call: "1.1", tool: "run_shell", args: { command }, preview: "echo aaa [… cut …] bbb" };
+  expect(new Updates("/").question({ id: "r" }, pending).content[0].content.text).toContain(command);
+});

@@ -1,5 +1,7 @@
 import { existsSync, openSync } from "node:fs";
 import { expect } from "vitest";
+import { EventLines } from "../dist/cli/render/events.js";
+import { plain } from "../dist/cli/render/style.js";
 import { call, held, say } from "./support/model-server.js";
 import { test, tool } from "./support/pooled-stack.js";
 import { NO_TMUX, terminal } from "./support/terminal.js";
@@ -56,4 +58,17 @@ test.skipIf(NO_TMUX)("neither a y typed ahead nor Ctrl-D answers the prompt", as
   expect((await stack.outlast.runs.get("ahead")).status).toBe("waiting");
   await stack.outlast.runs.approve("ahead");
   await user.shows(/Done\..*\[exit 0\]/s);
+});
+
+test("show lists a limit on tokens among the others", async ({ stack }) => {
+  const { run } = await stack.calls([], { maxSteps: 5, maxTokens: 90_000 });
+  expect((await stack.cli("show", run.id)).stdout).toMatch(/Limits +5 steps, 90,000 tokens$/m);
+});
+
+test("a result is named for its own run's call, when two runs have a call of that number open", () => {
+  const lines = new EventLines(plain);
+  for (const run of ["p/1", "p/2"])
+    lines.of({ type: "reply", run, step: 1, parts: [{ type: "call", name: "view_file", args: { path: `${run}.txt` } }] });
+  const results = ["p/1", "p/2"].map((run) => lines.of({ type: "result", run, call: "1.1", tool: "view_file" }));
+  expect(results).toEqual(["✓ view_file p/1.txt", "✓ view_file p/2.txt"]);
 });

@@ -74,9 +74,11 @@ test("a request made while a call is open outlasts a pause, and cuts between who
 test("a request made during the last step is still carried out", async ({ stack }) => {
   const closing = held(say("Done."));
   stack.model.script((request) => (isSummary(request) ? say("Asked.") : closing));
-  const { id } = await stack.outlast.runs.start("Go.", { model });
+  const { run: earlier } = await stack.calls([]);
+  const { id } = await stack.outlast.runs.start("Go.", { model, resume: earlier.id });
   await closing.reached;
-  expect((await stack.cli("compact", id)).stdout).toContain("at its next step");
+  // Any turn names its conversation. The one at work is the user's, and the command must not wait for it.
+  expect((await stack.cli("compact", earlier.id, { timeout: 20_000 })).stdout).toContain("at its next step");
   closing.release();
   expect(await stack.outlast.runs.wait(id)).toMatchObject({ answer: "Done." });
   expect(await stack.events(id, "compacted")).toHaveLength(1);

@@ -65,6 +65,7 @@ test("completion knows subcommands, flags and strategies, and names the shells",
 
   expect(await after("service", "st")).toEqual(["start", "status", "stop"]);
   expect(await after("fleet", "--help", "--no-w")).toEqual(["--no-web"]);
+  expect(await after("--no-web", "--resu")).toEqual(["--resume"]);
   expect(await after("fleet", "Why?", "-s", "v")).toEqual(["vote"]);
   expect(await stack.cli("completion", "csh")).toMatchObject({
     exitCode: 2,

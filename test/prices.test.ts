@@ -18,10 +18,12 @@ test("models lists the aliases, each with a price and a window, and the first wi
   const env = { OPENAI_API_KEY: KEY, GEMINI_API_KEY: KEY };
   const models = await fresh.json("models", { env });
   const { stdout } = await fresh.cli("models", { env });
+  const onBedrock = await fresh.cli("models", { env: { OUTLAST_MODEL: "bedrock/amazon.nova-pro-v1:0" } });
 
   expect(models.filter((model) => model.default)).toMatchObject([{ alias: "gpt", problem: null }]);
   expect(models.filter(({ price, window }) => !(price?.output_per_mtok > 0 && window > 0))).toEqual([]);
   expect(stdout).toMatch(/^sonnet +anthropic\/\S+ +[\d,]+ +needs ANTHROPIC_API_KEY$/m);
+  expect(onBedrock.stdout).toContain("needs AWS credentials and a region");
   expect(stdout).toMatch(/^gpt .* ready \(default\)$/m);
   expect(await fresh.outlast.catalog.models([" Haiku", "claude-haiku-4-5", "o3", "ollama/a/b:7b"])).toMatchObject(
     ["anthropic/claude-haiku-4-5", "openai/o3", "ollama/a/b:7b"].map((name) => ({ name })),

@@ -49,7 +49,9 @@ export interface Vocabulary {
 /** What the last of `words` could become: one on each line, with its meaning after a tab. */
 export async function complete(words: readonly string[], vocabulary: Vocabulary): Promise<string[]> {
   const typed = words.at(-1) ?? "";
-  const found = await candidates(words.slice(0, -1), typed, vocabulary);
+  // Flags with no command before them are the chat's.
+  const before = [...(words[0]?.startsWith("-") ? ["chat"] : []), ...words.slice(0, -1)];
+  const found = await candidates(before, typed, vocabulary);
   return found
     .filter(([word]) => word.startsWith(typed))
     .map(([word, meaning = ""]) => `${word}\t${label(meaning, 80)}`);

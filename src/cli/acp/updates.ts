@@ -1,3 +1,4 @@
+import { previewOf } from "../render/approval.js";
 import { resolve } from "node:path";
 import type { PlanEntry, SessionUpdate, ToolCall, ToolCallContent, ToolKind } from "@agentclientprotocol/sdk";
 import type { PendingApproval, RunEvent, RunView } from "../../client/index.js";
@@ -69,10 +70,11 @@ export class Updates {
   }
 
   /** The call as a permission request shows it. */
-  question(top: RunView, { call, tool, args, preview }: PendingApproval): ToolCall {
+  question(top: RunView, pending: PendingApproval): ToolCall {
+    const { call, tool, args, preview } = pending;
     const described = this.describe(`${top.id}/${call}`, { name: tool, args });
     const diffs = described.kind === "edit" ? this.diffs(args.path, preview) : [];
-    return { ...described, content: diffs.length > 0 ? diffs : [fenced(preview)] };
+    return { ...described, content: diffs.length > 0 ? diffs : [fenced(previewOf(pending))] };
   }
 
   private finish(text: string): SessionUpdate[] {

@@ -1,3 +1,4 @@
+import { detachFlag } from "../flags/run.js";
 import { Args } from "@oclif/core";
 import type { RunView } from "../../client/index.js";
 import { runArg } from "../command.js";
@@ -10,12 +11,16 @@ export default class Compact extends RunCommand {
     run: runArg,
     note: Args.string({ description: "What the summary should keep.", ignoreStdin: true }),
   };
+  static override flags = { detach: detachFlag };
 
   async run(): Promise<RunView> {
-    const { args } = await this.parse(Compact);
-    const asked = await this.outlast.runs.get(args.run);
-    const run = await this.outlast.runs.compact(asked.id, args.note);
-    if (run.created_at > asked.created_at && run.steps === 0) return this.follow(run, {}, { unattended: "leave" });
+    const { args, flags } = await this.parse(Compact);
+    const { runs } = this.outlast;
+    const named = await runs.get(args.run);
+    const last = (await runs.turns(named.conversation)).at(-1) ?? named;
+    const run = await runs.compact(named.id, args.note);
+    // A conversation at rest is compacted by a new turn, and one at work by the turn that it is in.
+    if (run.id !== last.id || flags.detach) return this.follow(run, flags, { unattended: "leave" });
     this.log(`Run ${run.id} will compact its history at its next step.`);
     return run;
   }

@@ -5,7 +5,7 @@ import { modelTable } from "../render/models.js";
 export default class Models extends OutlastCommand {
   static override summary = "List the model aliases, and which of them have a key.";
   static override description =
-    "Any other model is PROVIDER/ID, with anthropic, openai, openrouter, gemini, ollama, local or script.";
+    "Any other model is PROVIDER/ID, with anthropic, openai, openrouter, bedrock, gemini, ollama, local or script.";
   static override examples = ["<%= config.bin %> models"];
 
   async run(): Promise<ModelInfo[]> {

@@ -8,6 +8,7 @@ import { indent, label } from "./text.js";
 
 /** Turns a run's events into the lines of its transcript. It remembers only the calls that are still open. */
 export class EventLines {
+  /** By run and call, since each run of a tree numbers its calls from the start. */
   private readonly open = new Map<string, CallPart>();
 
   constructor(
@@ -29,7 +30,7 @@ export class EventLines {
       case "message":
         return event.from === "user" ? paint("bold", indent(printable(event.text), "> ")) : aside(event.text);
       case "reply":
-        for (const [index, call] of callsOf(event.parts).entries()) this.open.set(callId(event.step, index), call);
+        for (const [index, call] of callsOf(event.parts).entries()) this.open.set(`${event.run}/${callId(event.step, index)}`, call);
         return printable(textOf(event.parts)).trim() || undefined;
       case "result":
         return this.result(event);
@@ -66,9 +67,9 @@ export class EventLines {
     }
   }
 
-  private result({ call, tool, text, error, details }: Extract<RunEvent, { type: "result" }>): string {
-    const name = callLabel(this.open.get(call) ?? { name: tool, args: {} });
-    this.open.delete(call);
+  private result({ run, call, tool, text, error, details }: Extract<RunEvent, { type: "result" }>): string {
+    const name = callLabel(this.open.get(`${run}/${call}`) ?? { name: tool, args: {} });
+    this.open.delete(`${run}/${call}`);
     const summary = details?.summary ?? (error ? text.replace(/^ERROR: /, "") : "");
     const mark = error ? this.paint("red", "✗") : this.paint("green", "✓");
     const line = `${mark} ${name}  ${this.paint("dim", label(String(summary), 100))}`.trimEnd();

@@ -18,7 +18,9 @@ export function priceLinks(models: readonly ModelInfo[]): string {
 
 /** What a model that cannot be used lacks. */
 export function needs(name: string): string {
-  const { keyVariable, keyOptional, urlVariable } = PROVIDERS[parseModel(name).provider];
+  const { provider } = parseModel(name);
+  if (provider === "bedrock") return "needs AWS credentials and a region";
+  const { keyVariable, keyOptional, urlVariable } = PROVIDERS[provider];
   return `needs ${keyOptional ? urlVariable : (keyVariable ?? urlVariable)}`;
 }
 

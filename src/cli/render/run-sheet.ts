@@ -15,10 +15,11 @@ import { columns, firstFew, indent, label } from "./text.js";
 const MOST_FILES = 10;
 
 export function runSheet(run: RunTree, paint: Paint): string {
-  const { max_steps, max_tool_calls, max_cost_usd, max_wall_ms } = run.limits;
+  const { max_steps, max_tool_calls, max_tokens, max_cost_usd, max_wall_ms } = run.limits;
   const limits = [
     max_steps && plural(max_steps, "step"),
     max_tool_calls && plural(max_tool_calls, "tool call"),
+    max_tokens && plural(max_tokens, "token"),
     max_cost_usd && formatCost(max_cost_usd),
     max_wall_ms && formatDuration(max_wall_ms),
   ];
