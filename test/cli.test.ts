@@ -68,7 +68,12 @@ test("show lists a limit on tokens among the others", async ({ stack }) => {
 test("a result is named for its own run's call, when two runs have a call of that number open", () => {
   const lines = new EventLines(plain);
   for (const run of ["p/1", "p/2"])
-    lines.of({ type: "reply", run, step: 1, parts: [{ type: "call", name: "view_file", args: { path: `${run}.txt` } }] });
+    lines.of({
+      type: "reply",
+      run,
+      step: 1,
+      parts: [{ type: "call", name: "view_file", args: { path: `${run}.txt` } }],
+    });
   const results = ["p/1", "p/2"].map((run) => lines.of({ type: "result", run, call: "1.1", tool: "view_file" }));
   expect(results).toEqual(["✓ view_file p/1.txt", "✓ view_file p/2.txt"]);
 });

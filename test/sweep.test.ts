@@ -1,3 +1,4 @@
+import { readdirSync } from "node:fs";
 import { expect } from "vitest";
 import { noisyAnswer, parseNoisy } from "../dist/core/sweep/noisy.js";
 import { recordHistory } from "./support/histories.js";
@@ -94,6 +95,20 @@ test("a fleet with no survivor is undecided, which counts against it", async ({ 
   const run = await stack.json("sweep", questions(stack, 1), ...flags);
   expect(await stack.outlast.runs.list({ here: true })).toEqual([]);
   expect(run.cells).toMatchObject([{ accuracy: 1 }, { n: 1, accuracy: 0, undecided: 1, wrong: 0, errored: 0 }]);
+});
+
+test("a sweep takes a fleet's flags for its transcript and its files", async ({ stack }) => {
+  const flags = "-s single -f mock@local:1 --no-baseline --no-followup --full --runs-dir runs --id shown".split(" ");
+  const { stderr } = await stack.cli("sweep", questions(stack, 2), ...flags);
+  expect(stderr).toMatch(/· shown\/t\d right: 1\n +> What is 0 \+ 1\?[^>]*answers 1/);
+  expect(stderr).toMatch(/· shown\/t\d wrong: 1\n +> What is 1 \+ 1\?[^>]*answers 1/);
+  expect(stderr).toContain((await stack.cli("logs", "shown", "--full")).stdout);
+
+  const [folder] = readdirSync(stack.path("runs"));
+  expect(JSON.parse(stack.readFile(`runs/${folder}/run.json`))).toMatchObject({ id: "shown", cells: [{ n: 2 }] });
+  const plain = await stack.cli("attach", "shown", "--plain");
+  expect(plain.stderr.match(/^· shown\/t\d \w+: 1$/gm)).toHaveLength(2);
+  expect(plain.stderr).not.toContain("What is");
 });
 
 test("a stop costs only the run in hand, which a resume does afresh", async ({ stack }) => {

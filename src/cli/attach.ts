@@ -5,7 +5,7 @@ import { Approver, type Unattended } from "./approver.js";
 import { exitCodeOf, INTERRUPTED } from "./exit-codes.js";
 import { runLine } from "./render/run.js";
 import type { ScreenOptions } from "./render/screen.js";
-import { screenFor } from "./render/screen-for.js";
+import { needsTree, screenFor } from "./render/screen-for.js";
 import { paintFor } from "./render/style.js";
 import { isSweep, sweepTable } from "./report/table.js";
 
@@ -22,7 +22,8 @@ export interface AttachOptions extends Pick<ScreenOptions, "full" | "plain" | "s
 export async function attach(outlast: Outlast, start: RunView, options: AttachOptions): Promise<RunView> {
   const since = options.skipPast ? Date.parse(start.updated_at) : 0;
   const { skipTask, full, plain, unattended = "refuse" } = options;
-  const { screen, tree } = screenFor(start, process.stderr, { skipTask, full, plain, skipAnswer: true, since });
+  const tree = needsTree(start, options);
+  const screen = screenFor(start, process.stderr, { skipTask, full, plain, skipAnswer: true, since });
   const failure = new AbortController();
   const approver = new Approver(outlast, screen, unattended, (error) => failure.abort(error));
   let interrupted = false;

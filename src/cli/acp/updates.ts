@@ -1,4 +1,3 @@
-import { previewOf } from "../render/approval.js";
 import { resolve } from "node:path";
 import type { PlanEntry, SessionUpdate, ToolCall, ToolCallContent, ToolKind } from "@agentclientprotocol/sdk";
 import type { PendingApproval, RunEvent, RunView } from "../../client/index.js";
@@ -6,6 +5,7 @@ import { type CallPart, callId, callsOf, textOf } from "../../core/messages.js";
 import type { Plan } from "../../core/plan.js";
 import { isRoot } from "../../core/run.js";
 import { printable } from "../../core/text.js";
+import { previewOf } from "../render/approval.js";
 import { callLabel, EventLines } from "../render/events.js";
 import { plain } from "../render/style.js";
 

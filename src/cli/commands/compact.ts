@@ -1,7 +1,7 @@
-import { detachFlag } from "../flags/run.js";
 import { Args } from "@oclif/core";
 import type { RunView } from "../../client/index.js";
 import { runArg } from "../command.js";
+import { detachFlag } from "../flags/run.js";
 import { RunCommand } from "../run-command.js";
 
 export default class Compact extends RunCommand {

@@ -4,7 +4,7 @@ import { OutlastCommand, runArg } from "../command.js";
 import { transcriptFlags } from "../flags/run.js";
 import { EventLines } from "../render/events.js";
 import type { ScreenOptions } from "../render/screen.js";
-import { screenFor } from "../render/screen-for.js";
+import { needsTree, screenFor } from "../render/screen-for.js";
 
 export default class Logs extends OutlastCommand {
   static override summary = "Print a run's transcript, or with --json its events.";
@@ -18,12 +18,12 @@ export default class Logs extends OutlastCommand {
   async run(): Promise<RunEvent[]> {
     const { args, flags } = await this.parse(Logs);
     const run = await this.outlast.runs.get(args.run);
-    const tree = run.kind === "fleet" || run.kind === "pattern";
-    if (flags.follow || (tree && !this.jsonEnabled())) await this.show(run, flags);
+    if (flags.follow || (needsTree(run, flags) && !this.jsonEnabled())) await this.show(run, flags);
     else if (!this.jsonEnabled()) await this.print(run, flags);
+    if (!this.jsonEnabled()) return [];
 
     const events: RunEvent[] = [];
-    if (this.jsonEnabled()) for await (const event of this.outlast.runs.events(run.id, { tree })) events.push(event);
+    for await (const event of this.outlast.runs.events(run.id, { tree: needsTree(run) })) events.push(event);
     return events;
   }
 
@@ -37,8 +37,8 @@ export default class Logs extends OutlastCommand {
   }
 
   private async show(run: RunView, { follow, full, plain }: ScreenOptions & { follow: boolean }): Promise<void> {
-    const { screen, tree } = screenFor(run, this.jsonEnabled() ? process.stderr : process.stdout, { full, plain });
-    for await (const update of this.outlast.runs.follow(run.id, { tree })) {
+    const screen = screenFor(run, this.jsonEnabled() ? process.stderr : process.stdout, { full, plain });
+    for await (const update of this.outlast.runs.follow(run.id, { tree: needsTree(run, { full }) })) {
       screen.show(update);
       if (!follow) break;
     }

@@ -1,6 +1,7 @@
 import { Args, Flags } from "@oclif/core";
 import type { RunView, SweepEstimate } from "../../client/index.js";
 import { keepingFlags } from "../flags/fleet.js";
+import { transcriptFlags } from "../flags/run.js";
 import { sweepFlags, sweepOptions } from "../flags/sweep.js";
 import { FleetCommand } from "../fleet-command.js";
 import { estimateSheet } from "../render/sweep-estimate.js";
@@ -24,12 +25,15 @@ export default class Sweep extends FleetCommand {
   };
   static override flags = {
     ...sweepFlags,
+    ...transcriptFlags,
     out: Flags.string({
       description: "Write the report to this folder when the sweep ends.",
       helpValue: "DIR",
       exclusive: ["detach"],
     }),
     ...keepingFlags,
+    // A sweep opens no prompt. The flag is taken so that a script can give `fleet` and `sweep` the same flags.
+    "no-followup": Flags.boolean({ hidden: true }),
     "dry-run": Flags.boolean({
       description: "Check everything, print the runs and a cost estimate, and start nothing.",
     }),

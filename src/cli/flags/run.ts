@@ -15,8 +15,11 @@ export const themeFlag = Flags.string({
 });
 
 export const transcriptFlags = {
-  full: Flags.boolean({ description: "Print each tool result as the model read it." }),
-  plain: Flags.boolean({ description: "Print one line for each of a fleet's events.", exclusive: ["full"] }),
+  full: Flags.boolean({ description: "Print each tool result as the model read it, and each of a sweep's fleets." }),
+  plain: Flags.boolean({
+    description: "Print one line for each of a fleet's events, or of a sweep's runs.",
+    exclusive: ["full"],
+  }),
 };
 
 export const limitFlags = {

@@ -30,7 +30,8 @@ export class EventLines {
       case "message":
         return event.from === "user" ? paint("bold", indent(printable(event.text), "> ")) : aside(event.text);
       case "reply":
-        for (const [index, call] of callsOf(event.parts).entries()) this.open.set(`${event.run}/${callId(event.step, index)}`, call);
+        for (const [index, call] of callsOf(event.parts).entries())
+          this.open.set(`${event.run}/${callId(event.step, index)}`, call);
         return printable(textOf(event.parts)).trim() || undefined;
       case "result":
         return this.result(event);
