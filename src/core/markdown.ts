@@ -4,10 +4,15 @@ import { planText } from "./plan.js";
 import { printable } from "./text.js";
 
 /** `text` in a fence that nothing in it can close, so that no link, image or HTML in it is rendered. */
-export function fenced(text: string): string {
+export function fence(text: string, language = ""): string {
   const longest = (text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
-  const fence = "`".repeat(longest + 1);
-  return `${fence}text\n${printable(text).trimEnd()}\n${fence}\n\n`;
+  const mark = "`".repeat(longest + 1);
+  return `${mark}${language}\n${text.trimEnd()}\n${mark}`;
+}
+
+/** Anyone's text, as a block of a document. */
+export function fenced(text: string): string {
+  return `${fence(printable(text), "text")}\n\n`;
 }
 
 /** What an event adds to a transcript in Markdown. All that a user, a model or a tool wrote is fenced. */

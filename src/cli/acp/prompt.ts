@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import type { ContentBlock } from "@agentclientprotocol/sdk";
 import { UsageError } from "../../client/index.js";
-import { fence } from "./updates.js";
+import { fence } from "../../core/markdown.js";
 
 /** Gives `use` the prompt as a message. Its images and PDFs are files for only as long as that takes. */
 export async function withMessage<T>(

@@ -1,6 +1,7 @@
 import { resolve } from "node:path";
 import type { PlanEntry, SessionUpdate, ToolCall, ToolCallContent, ToolKind } from "@agentclientprotocol/sdk";
 import type { PendingApproval, RunEvent, RunView } from "../../client/index.js";
+import { fence } from "../../core/markdown.js";
 import { type CallPart, callId, callsOf, textOf } from "../../core/messages.js";
 import type { Plan } from "../../core/plan.js";
 import { isRoot } from "../../core/run.js";
@@ -74,7 +75,7 @@ export class Updates {
     const { call, tool, args, preview } = pending;
     const described = this.describe(`${top.id}/${call}`, { name: tool, args });
     const diffs = described.kind === "edit" ? this.diffs(args.path, preview) : [];
-    return { ...described, content: diffs.length > 0 ? diffs : [fenced(previewOf(pending))] };
+    return { ...described, content: diffs.length > 0 ? diffs : [asText(previewOf(pending))] };
   }
 
   private finish(text: string): SessionUpdate[] {
@@ -110,7 +111,7 @@ export class Updates {
     const toolCallId = idOf(event);
     const diffs = this.diffs(details?.path, details?.diff);
     // A terminal goes on showing its own output.
-    const content = this.terminals.has(toolCallId) ? undefined : diffs.length > 0 ? diffs : [fenced(text)];
+    const content = this.terminals.has(toolCallId) ? undefined : diffs.length > 0 ? diffs : [asText(text)];
     return { sessionUpdate: "tool_call_update", toolCallId, status: error ? "failed" : "completed", content };
   }
 
@@ -155,14 +156,8 @@ function asTyped({ text, attachments = [] }: Extract<RunEvent, { type: "message"
 }
 
 /** Editors read content as Markdown, and a tool's output must stay text. */
-function fenced(text: string): ToolCallContent {
+function asText(text: string): ToolCallContent {
   return { type: "content", content: { type: "text", text: fence(printable(text)) } };
-}
-
-export function fence(text: string): string {
-  const longest = (text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
-  const mark = "`".repeat(longest + 1);
-  return `${mark}\n${text.trimEnd()}\n${mark}`;
 }
 
 function entriesOf({ items }: Plan): PlanEntry[] {
