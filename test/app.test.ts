@@ -34,6 +34,9 @@ test.skipIf(NO_TMUX)("a fleet is set up, saved, run and asked about in the app",
     fleet: { web: false, maxWall: "5m", fleet: "mock@local:42*3,mock@local:41*2", options: { rounds: 2 } },
   });
 
+  await user.enter("/help");
+  await user.shows("Commands act on a run.");
+  await user.press("C-u");
   await user.enter("2 rivers: 長江と黄河, which is longer?");
   await user.shows(/Committed 42 by quorum, with 3 of 5.*completed/s);
   expect(await stack.outlast.runs.get("last")).toMatchObject({

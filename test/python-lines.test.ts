@@ -12,6 +12,8 @@ test("Enter goes on to another line only inside a statement or a block", () => {
     "@cache",
     "1 + \\",
     "%%time",
+    "def f(a,\n      b):",
+    "if (a and\n    b):\n    c",
   ];
   const finished = [
     "x = 1",
@@ -23,6 +25,7 @@ test("Enter goes on to another line only inside a statement or a block", () => {
     "!ls (",
     "f(\n\n",
     "'a",
+    "match = f(\n1)",
   ];
   expect([...unfinished, ...finished].filter(isUnfinished)).toEqual(unfinished);
 });

@@ -13,7 +13,8 @@ test.skipIf(NO_KERNEL || NO_TMUX)("Python mode, in two terminals (needs tmux and
   for (const line of ["prices = []", "for n in range(3):", "prices.append(n * 100)", ""]) await chat.enter(line);
   await chat.enter("import time; print('asleep'.upper()); time.sleep(100)");
   await chat.shows("ASLEEP");
-  await chat.press("C-c");
+  // A cell that is opened in the transcript while it runs still gets the rest of its output.
+  await chat.press("C-r", "Enter", "q", "C-c");
   await chat.shows("KeyboardInterrupt");
   await chat.press("-l", "pric");
   await chat.press("Tab");

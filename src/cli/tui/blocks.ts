@@ -32,7 +32,7 @@ const TONES: Partial<Record<RunEvent["type"], Tone>> = { retrying: "yellow", not
 export class Blocks {
   /** Shown after all the others for as long as they stand, as a call's preview is. */
   passing: readonly Block[] = [];
-  private readonly list: Block[] = [];
+  private list: Block[] = [];
   /** Where each call that has no result yet is, by its run and id. */
   private readonly calls = new Map<string, number>();
   private readonly asides = new EventLines(plain);
@@ -64,13 +64,18 @@ export class Blocks {
     this.list.push(block);
   }
 
-  replace(old: Block, next: Block): void {
-    const index = this.list.lastIndexOf(old);
-    if (index >= 0) this.list[index] = next;
+  /** Gives a function that redraws the block. It goes by place, since opening or folding a block also replaces it. */
+  addChanging(block: Block): (next: Block) => void {
+    const { list } = this;
+    const index = list.push(block) - 1;
+    return (next) => {
+      list[index] = next;
+    };
   }
 
   clear(): void {
-    this.list.length = 0;
+    // A new array, so that a block which is still changing cannot land among the next ones.
+    this.list = [];
     this.calls.clear();
     this.draft = undefined;
   }

@@ -10,6 +10,7 @@ import type { Page, Shell } from "./page.js";
 import { RunScreen } from "./run-screen.js";
 
 const MOST_RECALLED = 50;
+const COMMAND = /^\/[a-z]+(\s|$)/;
 const OWN_HELP = "  /stop         stop the run\n  /resume       carry on with a run that has halted";
 
 /** The question box under the run that it started, or under one from the Runs page. */
@@ -140,6 +141,7 @@ export class RunPage implements Page {
     const { shown, atWork } = this;
     if (/^\/(quit|exit)$/.test(text)) return screen.close();
     if (!shown) {
+      if (COMMAND.test(text)) throw new OutlastError("Commands act on a run. Type a question to start one.");
       this.shell.say("Starting…", "dim");
       const run = await outlast.fleets.start(text, draft.options);
       this.shell.say("");
@@ -148,7 +150,7 @@ export class RunPage implements Page {
     } else if (text === "/stop") this.stop();
     else if (text === "/resume") shown.screen.watch.follow(await outlast.runs.resume(shown.screen.watch.latest.run.id));
     else if (atWork && text !== "/help") {
-      if (atWork.kind !== "turn" || /^\/[a-z]+(\s|$)/.test(text))
+      if (atWork.kind !== "turn" || COMMAND.test(text))
         throw new OutlastError("The run is still at work. Wait for it, or /stop it.");
       await outlast.runs.send(atWork.id, text);
     } else {

@@ -2,7 +2,6 @@
 
 export const INDENT = "    ";
 
-const COMPOUND = /^(async|class|def|for|if|match|try|while|with)\b/;
 const STRING_OR_COMMENT = /#.*|("""|''')(?:\\.|[^\\])*?(\1|$(?![\s\S]))|(["'])(?:\\[\s\S]|(?!\3)[^\\\n])*\3/g;
 
 /** Whether Enter should begin another line. A block goes on until a blank line, as at Python's own prompt. */
@@ -15,7 +14,7 @@ export function isUnfinished(code: string): boolean {
   const lines = bare.split("\n");
   const last = lines.at(-1) ?? "";
   if (!last.trim()) return depthOf(bare) > 0 && (lines.at(-2)?.trim() !== "" || /("""|''')/.test(code));
-  const isBlock = /^(%%|@)/.test(bare) || lines.some((line) => COMPOUND.test(line) && /[:(]\s*#?$/.test(line));
+  const isBlock = /^(%%|@)/.test(bare) || hasBlockHeader(lines);
   return depthOf(bare) > 0 || isBlock || last.endsWith("\\");
 }
 
@@ -28,6 +27,15 @@ export function indentAfter(line: string): string {
 
 function opensBlock(line: string): boolean {
   return /^[^#]*:\s*(#.*)?$/.test(line);
+}
+
+/** A header may span lines. A colon inside brackets is a dictionary's or a slice's. */
+function hasBlockHeader(bareLines: readonly string[]): boolean {
+  let depth = 0;
+  return bareLines.some((line) => {
+    depth += depthOf(line);
+    return depth === 0 && opensBlock(line);
+  });
 }
 
 function depthOf(bare: string): number {

@@ -32,16 +32,14 @@ export class PythonPrompt implements InputMode {
   /** Returns at once, so that the agent can be spoken to while a cell runs. */
   async submit(chat: Chat, code: string): Promise<void> {
     let cell: Cell = { code, output: "", state: "running" };
-    let block = cellBlock(cell);
+    const replace = chat.blocks.addChanging(cellBlock(cell));
     const change = (changes: Partial<Cell>): void => {
-      const old = block;
       cell = { ...cell, ...changes };
-      block = cellBlock(cell);
-      chat.blocks.replace(old, block);
+      replace(cellBlock(cell));
       chat.screen.draw();
     };
     const onOutput = (output: CellOutput): void => change({ output: appended(cell.output, textOf(output)) });
-    chat.print(block);
+    chat.changed();
     this.onCell?.();
     this.running++;
     // It fails only when the connection ends, which is told once for all cells.
