@@ -5,8 +5,9 @@ import { parseDuration } from "../../core/duration.js";
 import { OutlastCommand } from "../command.js";
 import { themeFlag } from "../flags/run.js";
 import { hasTerminal } from "../render/style.js";
-import type { Snapshot } from "../tui/pane/snapshot.js";
-import { FileSource, JournalSource, type Source } from "../tui/pane/source.js";
+import { FileSource } from "../tui/pane/file-source.js";
+import { JournalSource } from "../tui/pane/journal-source.js";
+import type { Snapshot, Source } from "../tui/pane/snapshot.js";
 
 const PIPED_COLUMNS = 80;
 

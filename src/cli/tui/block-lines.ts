@@ -3,7 +3,7 @@ import { callLabel } from "../render/events.js";
 import type { Block, CallBlock } from "./blocks.js";
 import { diffLines, isDiff } from "./diff.js";
 import { markdownLines } from "./markdown.js";
-import { cut, hang, safe, visibleWidth, wrap } from "./text.js";
+import { cut, hang, safe, safeLine, visibleWidth, wrap } from "./text.js";
 import type { Theme } from "./theme.js";
 
 /** How many lines a block shows while it is folded. */
@@ -36,7 +36,7 @@ export function blockLines(block: Block, width: number, theme: Theme): string[] 
       );
       const isLong = !block.open && lines.length > FOLDED.prompt + 1;
       const size = paint("dim", `… ${plural(block.text.length, "character")} in all`);
-      const files = (block.files ?? []).map((name) => paint("dim", `+ ${oneLine(safe(name), 200)}`));
+      const files = (block.files ?? []).map((name) => paint("dim", `+ ${safeLine(name, 200)}`));
       return hang(
         [...(isLong ? [...lines.slice(0, FOLDED.prompt), size] : lines), ...files],
         paint("cyan", "❯ "),
@@ -64,9 +64,9 @@ export function blockLines(block: Block, width: number, theme: Theme): string[] 
 }
 
 /** A mark, the tool, what it acts on, and what came of it. */
-export function callLine({ part, state, result }: CallBlock, width: number, { paint }: Theme): string {
+function callLine({ part, state, result }: CallBlock, width: number, { paint }: Theme): string {
   const [name = "", ...subject] = safe(callLabel(part)).split(" ");
-  const summary = oneLine(safe(String(result?.details?.summary ?? "")), Math.max(8, Math.floor(width / 3)));
+  const summary = safeLine(String(result?.details?.summary ?? ""), Math.max(8, Math.floor(width / 3)));
   const tail = summary && `  ${paint("dim", summary)}`;
   const [tone, mark] = MARKS[state];
   return cut([paint(tone, mark), paint("bold", name), ...subject].join(" "), width - visibleWidth(tail)) + tail;

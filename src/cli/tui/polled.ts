@@ -1,9 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { decodeKittyPrintable, parseKey } from "@earendil-works/pi-tui";
 import { messageOf } from "../../core/errors.js";
-import { FullScreen } from "./terminal.js";
+import { FullScreen, type Mouse } from "./terminal.js";
 
-const WHEEL_ROWS = 3;
 /** How tmux sends these, which `parseKey` does not know. */
 const TMUX_KEYS = new Map([
   ["\x1b[1~", "home"],
@@ -11,10 +10,7 @@ const TMUX_KEYS = new Map([
 ]);
 
 /** `key` is a character or a name such as `enter` and `ctrl+o`, and `data` is what the terminal sent. */
-export type Input =
-  | { kind: "key"; key: string; data: string }
-  | { kind: "click"; row: number; column: number }
-  | { kind: "wheel"; rows: number };
+export type Input = { kind: "key"; key: string; data: string } | Mouse;
 
 export interface PolledView {
   /** Reads what is new, between frames. */
@@ -36,10 +32,7 @@ export class PolledScreen {
       const key = decodeKittyPrintable(data) ?? parseKey(data) ?? TMUX_KEYS.get(data) ?? "";
       this.receive({ kind: "key", key: key === " " ? "space" : key, data });
     },
-    onMouse: ({ action, row, column }) => {
-      const rows = action === "wheel-up" ? -WHEEL_ROWS : WHEEL_ROWS;
-      this.receive(action === "click" ? { kind: "click", row, column } : { kind: "wheel", rows });
-    },
+    onMouse: (mouse) => this.receive(mouse),
   });
 
   constructor(private readonly view: PolledView) {}
@@ -89,9 +82,4 @@ export class PolledScreen {
     }
     this.draw();
   }
-}
-
-/** `least` wins where the two cross. */
-export function clamp(value: number, least: number, most: number): number {
-  return Math.max(least, Math.min(most, value));
 }

@@ -2,9 +2,7 @@ import { constants } from "node:os";
 import { CURSOR_MARKER, isKeyRelease, ProcessTerminal, TUI } from "@earendil-works/pi-tui";
 import { messageOf } from "../../core/errors.js";
 import { NO_WRAP, WRAP } from "../render/screen.js";
-import { cut, safe, wrap } from "./text.js";
-
-export { hasTerminal } from "../render/style.js";
+import { cut, fill, safe, wrap } from "./text.js";
 
 const ENTER = `\x1b[?1049h\x1b[H${NO_WRAP}`;
 const LEAVE = `${WRAP}\x1b[?1049l`;
@@ -13,22 +11,19 @@ const MOUSE_OFF = "\x1b[?1006l\x1b[?1000l";
 const PLAIN_KEYS = "\x1b[>4;0m";
 const ERASE_SCROLLBACK = "\x1b[3J";
 const ERASE_ROW = "\x1b[2K";
+const WHEEL_ROWS = 3;
 const SUSPEND_MS = 100;
 const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 
-/** `row` and `column` count from 0. */
-export interface Mouse {
-  action: "click" | "wheel-up" | "wheel-down";
-  row: number;
-  column: number;
-}
+/** `row` and `column` count from 0. The wheel's `rows` are negative upwards. */
+export type Mouse = { kind: "click"; row: number; column: number } | { kind: "wheel"; rows: number };
 
 export interface View {
   /** Lines past the edges are cut. */
   render(width: number, height: number): string[];
   /** One key or one whole paste, for pi-tui's `matchesKey` or its components. */
   onKey(data: string): void;
-  onMouse?(mouse: Mouse): void;
+  onMouse(mouse: Mouse): void;
 }
 
 /**
@@ -136,7 +131,7 @@ export class FullScreen {
     } catch (error) {
       lines = wrap(safe(`This frame could not be drawn: ${messageOf(error)}`), width);
     }
-    const frame = Array.from({ length: height }, (_, row) => cut((lines[row] ?? "").replaceAll("\n", " "), width));
+    const frame = fill(lines, height).map((line) => cut(line.replaceAll("\n", " "), width));
     this.tty.expect(frame);
     return frame;
   }
@@ -146,10 +141,17 @@ export class FullScreen {
     const [, button, column, row, edge] = /^\[<(\d+);(\d+);(\d+)([Mm])$/.exec(escaped) ?? [];
     const isSizeReport = /^\[6;\d+;\d+t$/.test(escaped);
     if (button) {
-      const action = ({ 0: "click", 64: "wheel-up", 65: "wheel-down" } as const)[button];
-      if (action && edge === "M") this.view.onMouse?.({ action, row: Number(row) - 1, column: Number(column) - 1 });
+      const mouse = mouseOf(button, Number(row) - 1, Number(column) - 1);
+      if (mouse && edge === "M") this.view.onMouse(mouse);
     } else if (!isKeyRelease(data) && !isSizeReport) this.view.onKey(data);
   }
+}
+
+/** `button` is as xterm numbers them: 0 is the left one, and 64 and 65 are the wheel. */
+function mouseOf(button: string, row: number, column: number): Mouse | undefined {
+  if (button === "0") return { kind: "click", row, column };
+  if (button === "64") return { kind: "wheel", rows: -WHEEL_ROWS };
+  return button === "65" ? { kind: "wheel", rows: WHEEL_ROWS } : undefined;
 }
 
 function plainKeys(): void {

@@ -1,11 +1,23 @@
 import { truncateToWidth, visibleWidth, wrapTextWithAnsi } from "@earendil-works/pi-tui";
-import { printable } from "../../core/text.js";
+import { oneLine, printable } from "../../core/text.js";
 
 export { visibleWidth };
+
+const MOST_READ = 20_000;
 
 /** Anyone's text, made to hold no control character but the newline, so that its width can be measured. */
 export function safe(text: string): string {
   return printable(text.toWellFormed()).replaceAll("\t", "    ");
+}
+
+/** As `safe`, on one line of at most `limit` characters. It runs at every frame, so it reads only a long text's start. */
+export function safeLine(text: string, limit: number): string {
+  return safe(oneLine(text.slice(0, MOST_READ), limit));
+}
+
+/** Whether text can go into the editor as it is. */
+export function isSafeLine(text: string): boolean {
+  return text === safe(text) && !text.includes("\n");
 }
 
 /** A painted line, cut to `width` cells. */
@@ -31,6 +43,16 @@ export function wrap(text: string, width: number, first = "", rest = " ".repeat(
 
 export function hang(lines: readonly string[], first: string, rest = first): string[] {
   return lines.map((line, index) => (index === 0 ? first : rest) + line);
+}
+
+/** Exactly `height` lines: the first of these, and then blank ones. */
+export function fill(lines: readonly string[], height: number): string[] {
+  return Array.from({ length: height }, (_, row) => lines[row] ?? "");
+}
+
+/** `least` wins where the two cross. */
+export function clamp(value: number, least: number, most: number): number {
+  return Math.max(least, Math.min(most, value));
 }
 
 /** Such as 950, 12.3k or 1.2M. */

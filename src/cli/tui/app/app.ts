@@ -1,16 +1,15 @@
 import type { Outlast, RunView } from "../../../client/index.js";
-import { oneLine } from "../../../core/text.js";
 import { FRAME_MS } from "../../render/screen.js";
 import type { Tone } from "../../render/style.js";
 import { type Input, PolledScreen, type PolledView } from "../polled.js";
-import { safe, wrap } from "../text.js";
+import { fill, safeLine, wrap } from "../text.js";
 import type { Theme } from "../theme.js";
 import { banner } from "./banner.js";
 import { Draft } from "./draft.js";
 import { FleetPage } from "./fleet-page.js";
 import { hintLines } from "./hints.js";
 import { KeysPage } from "./keys-page.js";
-import { PAGES, type Page, type PageName, type Shell } from "./page.js";
+import { PAGES, type Page, type PageName, type Panel, type Shell } from "./page.js";
 import { RunPage } from "./run-page.js";
 import { RunsPage } from "./runs-page.js";
 import { SetupPage } from "./setup-page.js";
@@ -25,7 +24,7 @@ export class App implements PolledView, Shell {
   hasBanner: boolean;
   private readonly pages: Record<PageName, Page> & { Run: RunPage };
   private name: PageName = "Setup";
-  private dialog: Page | undefined;
+  private dialog: Panel | undefined;
   private message: { text: string; tone: Tone } | undefined;
   /** Where the last frame put things, for clicks. */
   private layout = { top: 0, tabEnds: [] as number[] };
@@ -65,10 +64,10 @@ export class App implements PolledView, Shell {
   }
 
   async go(name: PageName): Promise<void> {
-    await this.pages[name].refresh?.(true).finally(() => (this.name = name));
+    await this.pages[name].refresh(true).finally(() => (this.name = name));
   }
 
-  cover(dialog?: Page): void {
+  cover(dialog?: Panel): void {
     this.dialog = dialog;
   }
 
@@ -78,7 +77,7 @@ export class App implements PolledView, Shell {
   }
 
   async refresh(): Promise<void> {
-    await this.pages[this.name].refresh?.(false);
+    await this.pages[this.name].refresh(false);
   }
 
   render(width: number, height: number): string[] {
@@ -86,21 +85,14 @@ export class App implements PolledView, Shell {
     const page = dialog ?? this.pages[name];
     const isAtWork = this.pages.Run.atWork?.status === "running";
     const top = [this.bar(width), ...(this.hasBanner ? banner(width, height, isAtWork, theme) : []), ""];
-    const general = dialog
-      ? []
-      : name === "Run"
-        ? page.isTyping
-          ? ["tab page"]
-          : ["1-5 page", "ctrl+d quit"]
-        : ["q quit"];
     const bottom = [
-      ...(message ? wrap(theme.paint(message.tone, safe(oneLine(message.text, 3 * width))), width - 1, " ") : []),
-      ...hintLines([...page.hints(), ...general], width, theme),
+      ...(message ? wrap(theme.paint(message.tone, safeLine(message.text, 3 * width)), width - 1, " ") : []),
+      ...hintLines([...page.hints(), ...(dialog ? [] : this.ownHints())], width, theme),
     ];
     const room = Math.max(1, height - top.length - bottom.length);
     const body = page.render(width, room);
     this.layout.top = top.length;
-    return [...top, ...Array.from({ length: room }, (_, row) => body[row] ?? ""), ...bottom];
+    return [...top, ...fill(body, room), ...bottom];
   }
 
   async handle(input: Input): Promise<void> {
@@ -120,8 +112,13 @@ export class App implements PolledView, Shell {
     else if (key === "ctrl+d" || (name !== "Run" && (key === "q" || key === "ctrl+c"))) this.screen.close();
     else if (key === "tab" || key === "shift+tab")
       return this.go(PAGES.at((PAGES.indexOf(name) + (key === "tab" ? 1 : -1)) % PAGES.length) as PageName);
-    else if (/^[1-5]$/.test(key) && !page.isTyping) return this.go(PAGES[Number(key) - 1] as PageName);
+    else if (/^[1-5]$/.test(key) && !this.pages[name].isTyping) return this.go(PAGES[Number(key) - 1] as PageName);
     else return page.handle(input);
+  }
+
+  private ownHints(): string[] {
+    if (this.name !== "Run") return ["q quit"];
+    return this.pages.Run.isTyping ? ["tab page"] : ["1-5 page", "ctrl+d quit"];
   }
 
   private bar(width: number): string {

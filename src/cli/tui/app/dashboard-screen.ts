@@ -18,7 +18,7 @@ export async function showDashboard(outlast: Outlast, run: RunView): Promise<{ r
   const screen: PolledScreen = new PolledScreen({
     async refresh() {
       await view.refresh();
-      if (view.watch.isAtRest) screen.close();
+      if (view.follower.isAtRest) screen.close();
     },
     render(width, height) {
       const hints = hintLines([...view.hints(), "q close the dashboard", "ctrl+c stop"], width, theme);
@@ -34,11 +34,11 @@ export async function showDashboard(outlast: Outlast, run: RunView): Promise<{ r
       failure = message;
     },
   });
-  view.watch.follow(run);
+  view.follower.follow(run);
   await screen.show(FRAME_MS);
-  await view.watch.close();
+  await view.follower.close();
 
   const { columns, rows } = process.stdout;
   process.stdout.write(`${view.dashboard(columns, Math.min(ROWS_KEPT, rows - ROWS_AFTER)).join("\n")}\n`);
-  return { run: isStopping ? await outlast.runs.stop(run.id) : view.watch.run, isStopping };
+  return { run: isStopping ? await outlast.runs.stop(run.id) : view.follower.run, isStopping };
 }

@@ -1,11 +1,9 @@
 import type { FleetEvent, FleetLog } from "../../../client/index.js";
 import { answerText } from "../../../core/fleet/answers.js";
 import { ofKind } from "../../../core/fleet/board.js";
-import { oneLine } from "../../../core/text.js";
 import { formatCost } from "../../../core/usage.js";
 import { outcomeLine } from "../../render/fleet-lines.js";
-import { clamp } from "../polled.js";
-import { brief, cut, pad, safe, spread, visibleWidth } from "../text.js";
+import { brief, clamp, cut, fill, pad, safeLine, spread, visibleWidth } from "../text.js";
 import type { Theme } from "../theme.js";
 
 const COLUMNS_FOR_TWO = 72;
@@ -42,11 +40,11 @@ export function dashboard(scene: FleetScene, width: number, height: number, them
     const bar = paint("dim", "│");
     return [
       `${paint("dim", "╭─")} ${label} ${paint("dim", `${rule(columns - visibleWidth(label) - 5)}╮`)}`,
-      ...Array.from({ length: room }, (_, row) => `${bar} ${pad(shown[row] ?? "", columns - FRAME.columns)} ${bar}`),
+      ...fill(shown, room).map((row) => `${bar} ${pad(row, columns - FRAME.columns)} ${bar}`),
       paint("dim", `╰${rule(columns - 2)}╯`),
     ];
   };
-  const beside = (one: string[], other: string[]): string[] => one.map((line, row) => line + other[row]);
+  const beside = (one: string[], other: string[]): string[] => one.map((start, row) => start + other[row]);
   const question = cut(paint("bold", ` > ${line(scene.log.started?.question ?? "")}`), width);
   let room = height - 1;
   const take = (rows: number, share: number): number => {
@@ -146,5 +144,5 @@ function roundRows(events: readonly FleetEvent[], { paint }: Theme): string[] {
 }
 
 function line(text: string): string {
-  return safe(oneLine(text.slice(0, 1000), 300));
+  return safeLine(text, 300);
 }

@@ -1,8 +1,7 @@
 import { Composer } from "../composer.js";
-import type { Input } from "../polled.js";
 import { pad, safe, visibleWidth, wrap } from "../text.js";
 import { List } from "./list.js";
-import type { Page, Shell } from "./page.js";
+import type { Shell } from "./page.js";
 
 export interface Choice {
   value: string;
@@ -16,12 +15,11 @@ export function pick(shell: Shell, title: string, choices: readonly Choice[], cu
   const list = new List(shell.theme);
   const widest = Math.max(...choices.map(({ value }) => visibleWidth(safe(value))));
   const rows = choices.map(({ value, about = "" }) => `${pad(safe(value), widest)}  ${paint("dim", safe(about))}`);
-  list.index = choices.findIndex(({ value }) => value === current);
-  list.index = Math.max(0, list.index);
+  list.moveTo(choices, ({ value }) => value === current);
   shell.cover({
     hints: () => ["↑↓ move", "⏎ choose", "esc cancel"],
     render: (width, height) => [` ${paint("bold", title)}`, "", ...list.render(rows, width, height - 2, 2)],
-    async handle(input: Input) {
+    async handle(input) {
       const key = list.handle(input, choices.length);
       if (key === "enter" || key === "escape") shell.cover();
       if (key === "enter") await done(String(choices[list.index]?.value));
@@ -34,19 +32,18 @@ export function prompt(shell: Shell, title: string, about: string, current: stri
   const { paint } = shell.theme;
   const box = new Composer(shell.screen.tui, shell.theme);
   box.set(current);
-  const dialog: Page = {
+  shell.cover({
     hints: () => ["⏎ set", "ctrl+u clear", "esc cancel"],
     render: (width) => [
       ` ${paint("bold", safe(title))}`,
       ...box.render(width, paint("cyan", "❯"), ""),
       ...wrap(paint("dim", safe(about)), width - 1, " "),
     ],
-    async handle(input: Input) {
+    async handle(input) {
       if (input.kind !== "key") return;
       if (input.key === "enter") await done(box.text.trim());
       if (input.key === "enter" || input.key === "escape") shell.cover();
       else box.onKey(input.data);
     },
-  };
-  shell.cover(dialog);
+  });
 }

@@ -1,8 +1,7 @@
 import { parseFleet } from "../../../core/fleet/members.js";
 import { ALIASES } from "../../../core/models.js";
-import { oneLine } from "../../../core/text.js";
 import type { Input } from "../polled.js";
-import { pad, safe, visibleWidth, wrap } from "../text.js";
+import { pad, safeLine, visibleWidth, wrap } from "../text.js";
 import { pick, prompt } from "./dialogs.js";
 import type { Group } from "./draft.js";
 import { List } from "./list.js";
@@ -39,19 +38,19 @@ export class FleetPage implements Page {
   render(width: number, height: number): string[] {
     const { paint } = this.shell.theme;
     const { groups } = this.shell.draft;
-    const labels = groups.map(({ label }) => safe(oneLine(label, 200)));
+    const labels = groups.map(({ label }) => safeLine(label, 200));
     const widest = Math.min(width - 22, Math.max(12, ...labels.map(visibleWidth)));
     let first = 0;
     const rows = groups.map(({ label, count }, index) => {
       const ids = count > 1 ? `a${first}–${first + count - 1}` : `a${first}`;
       first += count;
       const problem = this.problems.get(label);
-      const status = problem ? paint("red", `✗ ${safe(oneLine(problem, 300))}`) : paint("green", "✓ ready");
+      const status = problem ? paint("red", `✗ ${safeLine(problem, 300)}`) : paint("green", "✓ ready");
       const name = pad(String(labels[index]), widest);
       return `${paint("dim", pad(ids, 6))} ${name} ${pad(`× ${count}`, 5)} ${this.problems.has(label) ? status : ""}`;
     });
     const problem = this.problems.get(groups[this.list.index]?.label ?? "");
-    const note = problem ? ["", ...wrap(paint("red", safe(oneLine(problem, 300))), width - 1, "  ")] : [];
+    const note = problem ? ["", ...wrap(paint("red", safeLine(problem, 300)), width - 1, "  ")] : [];
     const heading = paint("dim", `  ${pad("AGENTS", 6)} ${pad("MODEL", widest)} COUNT STATUS`);
     return [heading, ...this.list.render(rows, width, Math.min(rows.length, height - 1 - note.length), 1), ...note];
   }

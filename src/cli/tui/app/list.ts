@@ -1,5 +1,5 @@
-import { clamp, type Input } from "../polled.js";
-import { cut } from "../text.js";
+import type { Input } from "../polled.js";
+import { clamp, cut } from "../text.js";
 import type { Theme } from "../theme.js";
 
 /** A cursor over rows, and the window that keeps it in sight. */
@@ -9,6 +9,11 @@ export class List {
   private shown = { height: 1, offset: 0 };
 
   constructor(private readonly theme: Theme) {}
+
+  /** To the first item that matches, or else to the top. */
+  moveTo<Item>(items: readonly Item[], matches: (item: Item) => boolean): void {
+    this.index = Math.max(0, items.findIndex(matches));
+  }
 
   /** Exactly `height` lines. `offset` is how many lines of the page are above them. */
   render(rows: readonly string[], width: number, height: number, offset: number): string[] {

@@ -1,11 +1,10 @@
 import { OutlastError, type PendingApproval, type RunView } from "../../../client/index.js";
 import { isActive } from "../../../core/run.js";
-import { oneLine } from "../../../core/text.js";
 import { FollowUpPrompt } from "../../follow-ups.js";
 import { approvalQuestion, previewBlock } from "../approval.js";
 import { Composer } from "../composer.js";
 import type { Input } from "../polled.js";
-import { safe, wrap } from "../text.js";
+import { fill, safe, safeLine, wrap } from "../text.js";
 import type { Page, Shell } from "./page.js";
 import { RunScreen } from "./run-screen.js";
 
@@ -35,8 +34,8 @@ export class RunPage implements Page {
 
   /** The run or the question that is at work, if one is. */
   get atWork(): RunView | undefined {
-    const watch = this.shown?.screen.watch;
-    return watch?.isAtWork ? watch.latest.run : undefined;
+    const follower = this.shown?.screen.follower;
+    return follower?.isAtWork ? follower.latest.run : undefined;
   }
 
   private get isOwnAtWork(): boolean {
@@ -65,20 +64,24 @@ export class RunPage implements Page {
     const screen = new RunScreen(outlast, theme, run, isDashboard);
     const show = async (started: RunView, isQuestion: boolean): Promise<void> => {
       this.own.add(started.id);
-      if (isQuestion) screen.watch.follow(started);
+      if (isQuestion) screen.follower.follow(started);
       else await this.open(started);
     };
     const say = (text: string): void =>
-      screen.watch.blocks.add({ kind: "custom", text, draw: (width) => wrap(theme.paint("dim", safe(text)), width) });
+      screen.follower.blocks.add({
+        kind: "custom",
+        text,
+        draw: (width) => wrap(theme.paint("dim", safe(text)), width),
+      });
     this.shown = { screen, followUps: new FollowUpPrompt(outlast, run.id, { screen: { say, show, help: OWN_HELP } }) };
-    await screen.watch.start();
+    await screen.follower.start();
   }
 
   async close(): Promise<void> {
     const { shown } = this;
     this.shown = undefined;
     this.asked = undefined;
-    await shown?.screen.watch.close();
+    await shown?.screen.follower.close();
   }
 
   async refresh(): Promise<void> {
@@ -90,14 +93,14 @@ export class RunPage implements Page {
     const screen = this.shown?.screen;
     if (!screen) return;
     await screen.refresh();
-    if (this.isReplayDue && screen.watch.isAtRest) {
+    if (this.isReplayDue && screen.follower.isAtRest) {
       this.isReplayDue = false;
       screen.transcript.toStart();
     }
 
-    const [pending] = screen.watch.latest.run.pending_approvals;
+    const [pending] = screen.follower.latest.run.pending_approvals;
     if (pending?.call === this.asked?.call && pending?.preview === this.asked?.preview) return;
-    screen.watch.blocks.passing = pending ? [previewBlock(pending)] : [];
+    screen.follower.blocks.passing = pending ? [previewBlock(pending)] : [];
     if (pending) {
       screen.isDashboard = false;
       screen.transcript.toEnd();
@@ -114,7 +117,7 @@ export class RunPage implements Page {
     ];
     const room = Math.max(1, height - box.length);
     const body = this.shown?.screen.render(width, room) ?? this.welcome(width);
-    return [...Array.from({ length: room }, (_, row) => body[row] ?? ""), ...box];
+    return [...fill(body, room), ...box];
   }
 
   async handle(input: Input): Promise<void> {
@@ -148,7 +151,8 @@ export class RunPage implements Page {
       this.own.add(run.id);
       await this.open(run);
     } else if (text === "/stop") this.stop();
-    else if (text === "/resume") shown.screen.watch.follow(await outlast.runs.resume(shown.screen.watch.latest.run.id));
+    else if (text === "/resume")
+      shown.screen.follower.follow(await outlast.runs.resume(shown.screen.follower.latest.run.id));
     else if (atWork && text !== "/help") {
       if (atWork.kind !== "turn" || COMMAND.test(text))
         throw new OutlastError("The run is still at work. Wait for it, or /stop it.");
@@ -173,7 +177,7 @@ export class RunPage implements Page {
 
   /** What is in the box goes along as a note. */
   private async decide({ call }: PendingApproval, isApproved: boolean): Promise<void> {
-    const id = String(this.shown?.screen.watch.latest.run.id);
+    const id = String(this.shown?.screen.follower.latest.run.id);
     await this.shell.outlast.runs[isApproved ? "approve" : "deny"](id, { call, note: this.box.text.trim() });
     this.box.set("");
   }
@@ -189,7 +193,7 @@ export class RunPage implements Page {
     const { draft, theme } = this.shell;
     const { paint } = theme;
     const fact = (name: string, text: string): string[] =>
-      wrap(safe(oneLine(text, 300)), width - 1, paint("dim", `  ${name.padEnd(9)}`), " ".repeat(11));
+      wrap(safeLine(text, 300), width - 1, paint("dim", `  ${name.padEnd(9)}`), " ".repeat(11));
     return [
       ...fact("Strategy", draft.strategy),
       ...fact("Fleet", draft.groups.map(({ label, count }) => `${label} × ${count}`).join(", ")),

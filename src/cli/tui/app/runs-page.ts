@@ -1,11 +1,10 @@
 import type { RunView } from "../../../client/index.js";
 import { OPEN } from "../../../core/run.js";
-import { oneLine } from "../../../core/text.js";
 import { formatCost } from "../../../core/usage.js";
 import { callLabel } from "../../render/events.js";
 import { STATUS_TONES } from "../../render/run.js";
 import type { Input } from "../polled.js";
-import { pad, safe } from "../text.js";
+import { pad, safe, safeLine } from "../text.js";
 import { List } from "./list.js";
 import type { Page, Shell } from "./page.js";
 
@@ -39,10 +38,7 @@ export class RunsPage implements Page {
       (a, b) => rank(a) - rank(b),
     );
     // The cursor keeps to its run as the order changes.
-    this.list.index = Math.max(
-      0,
-      this.runs.findIndex(({ id }) => id === selected),
-    );
+    this.list.moveTo(this.runs, ({ id }) => id === selected);
     if (isFirst && this.runs[0]?.pending_approvals.length) this.list.index = 0;
     this.notBefore = Date.now() + Math.max(EVERY_MS, (Date.now() - began) * REST_PER_WORK);
   }
@@ -60,7 +56,7 @@ export class RunsPage implements Page {
       const status = asked ? "waiting" : run.status;
       const cost = run.usage.cost_usd === null ? "?" : formatCost(run.usage.cost_usd);
       const news = asked ? `? ${callLabel({ name: asked.tool, args: asked.args })}` : run.answer && `→ ${run.answer}`;
-      const tail = news ? `  ${paint(asked ? "yellow" : "dim", safe(oneLine(news.slice(0, 400), 200)))}` : "";
+      const tail = news ? `  ${paint(asked ? "yellow" : "dim", safeLine(news, 200))}` : "";
       const facts = [run.id, ageOf(run), cost];
       return row(paint(STATUS_TONES[status], pad(status, 9)), run.kind, facts, safe(run.title) + tail);
     });

@@ -3,9 +3,9 @@ import type { FleetOptions } from "../../../client/index.js";
 import { fleetOptionsSchema } from "../../../core/fleet/options.js";
 import { parseOptions } from "../../../core/options.js";
 import { SANDBOX_MODES } from "../../../core/spec.js";
-import { oneLine, plural } from "../../../core/text.js";
+import { plural } from "../../../core/text.js";
 import type { Input } from "../polled.js";
-import { pad, safe, wrap } from "../text.js";
+import { pad, safe, safeLine, wrap } from "../text.js";
 import { pick, prompt } from "./dialogs.js";
 import { List } from "./list.js";
 import type { Page, Shell } from "./page.js";
@@ -68,10 +68,10 @@ export class SetupPage implements Page {
     const agents = draft.groups.reduce((sum, { count }) => sum + count, 0);
     const facts = `${safe(draft.strategy)} · ${plural(agents, "agent")}${draft.isSaved ? "" : " · not saved"}`;
     const readiness = draft.problem
-      ? wrap(paint("red", safe(oneLine(draft.problem, 300))), width - 1, paint("red", " ✗ "), "   ")
+      ? wrap(paint("red", safeLine(draft.problem, 300)), width - 1, paint("red", " ✗ "), "   ")
       : [` ${paint("green", "✓ Ready")} ${paint("dim", `· ${facts}`)}`];
     const rows = this.settings().map(({ label, value, about }) => {
-      const shown = safe(oneLine(textOf(value), LONGEST_VALUE)).padEnd(VALUE_COLUMNS);
+      const shown = safeLine(textOf(value), LONGEST_VALUE).padEnd(VALUE_COLUMNS);
       const tone = value === true ? "green" : value === false ? "dim" : "cyan";
       return `${pad(safe(label), LABEL_COLUMNS)}${paint(tone, shown)}${width < 60 ? "" : ` ${paint("dim", safe(about))}`}`;
     });
@@ -127,7 +127,10 @@ export class SetupPage implements Page {
     const useStrategy = (name: unknown): Promise<void> => draft.useStrategy(String(name));
     return [
       {
-        ...{ label: "Strategy", about: chosen?.summary ?? "", value: draft.strategy, set: useStrategy },
+        label: "Strategy",
+        about: chosen?.summary ?? "",
+        value: draft.strategy,
+        set: useStrategy,
         choices: strategies.map(({ value }) => value),
         edit: () => pick(shell, "Strategy", strategies, draft.strategy, useStrategy),
       },
@@ -135,7 +138,9 @@ export class SetupPage implements Page {
       { label: "Fleet", about: "", value: draft.fleet, set: async () => {}, edit: () => shell.go("Fleet") },
       ...FIELDS.map(
         ([key, label, usual, about]): Setting => ({
-          ...{ label, about, value: draft.values[key] ?? usual },
+          label,
+          about,
+          value: draft.values[key] ?? usual,
           choices: key === "sandbox" ? SANDBOX_MODES : typeof usual === "boolean" ? SWITCH : undefined,
           set(value = usual) {
             parseOptions(fleetOptionsSchema, { [key]: value });
@@ -144,7 +149,10 @@ export class SetupPage implements Page {
         }),
       ),
       {
-        ...{ label: "Banner", about: "Saved at once", value: shell.hasBanner, choices: SWITCH },
+        label: "Banner",
+        about: "Saved at once",
+        value: shell.hasBanner,
+        choices: SWITCH,
         async set(value) {
           shell.hasBanner = Boolean(value);
           await shell.outlast.settings.save({ banner: shell.hasBanner });

@@ -8,9 +8,9 @@ import { commandIn } from "./commands/command.js";
 
 /** A lone y, n or a answers after this pause, so that a reason such as "add a test first" approves nothing. */
 const PAUSE_MS = 600;
-const WORDS: Record<string, Choice> = { y: "yes", yes: "yes", n: "no", no: "no", a: "all", all: "all" };
+const CHOICES = ["yes", "no", "all"] as const;
 
-type Choice = "yes" | "no" | "all";
+type Choice = (typeof CHOICES)[number];
 
 interface Question extends PendingApproval {
   /** The top-level run that it is answered through. */
@@ -68,7 +68,7 @@ export class Approvals {
   /** Whether an entered line was an answer. Only the bare word approves. */
   takes(text: string): boolean {
     if (!this.question || this.isBehindDraft || commandIn(text)) return false;
-    const choice = Object.hasOwn(WORDS, text.toLowerCase()) ? WORDS[text.toLowerCase()] : undefined;
+    const choice = CHOICES.find((word) => [word, word[0]].includes(text.toLowerCase()));
     if (this.wantsNote) this.answer("yes", text);
     else this.answer(choice ?? "no", choice ? undefined : text);
     return true;

@@ -6,6 +6,7 @@ import type { Tone } from "../../render/style.js";
 import { type Block, Blocks } from "../blocks.js";
 import { Composer } from "../composer.js";
 import { FullScreen, type Mouse, type View } from "../terminal.js";
+import { fill } from "../text.js";
 import type { Theme } from "../theme.js";
 import { TranscriptView } from "../transcript-view.js";
 import { Approvals } from "./approvals.js";
@@ -112,7 +113,7 @@ export class Chat implements View {
     const rows = Math.max(1, height - footer(this, width, height).length);
     const above = this.transcript.render(width, rows);
     // The footer is drawn again, because it tells what the transcript had no room for.
-    return [...above, ...Array(rows - above.length).fill(""), ...footer(this, width, height)].slice(-height);
+    return [...fill(above, rows), ...footer(this, width, height)].slice(-height);
   }
 
   onKey(data: string): void {
@@ -123,10 +124,12 @@ export class Chat implements View {
     this.approvals.onTyped();
   }
 
-  onMouse({ action, row }: Mouse): void {
-    const block = this.transcript.blockAt(row);
-    if (action !== "click") this.transcript.scroll(action === "wheel-up" ? -3 : 3);
-    else if (block !== undefined) this.transcript.toggle(block);
+  onMouse(mouse: Mouse): void {
+    if (mouse.kind === "wheel") this.transcript.scroll(mouse.rows);
+    else {
+      const block = this.transcript.blockAt(mouse.row);
+      if (block !== undefined) this.transcript.toggle(block);
+    }
   }
 
   commandNamed(typed: string): SlashCommand | undefined {

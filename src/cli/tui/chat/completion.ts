@@ -1,6 +1,6 @@
 import { existsSync, readdirSync } from "node:fs";
 import { type AutocompleteItem, type AutocompleteProvider, fuzzyFilter } from "@earendil-works/pi-tui";
-import { safe } from "../text.js";
+import { isSafeLine } from "../text.js";
 import { absolute, mention } from "./attachments.js";
 import type { Chat } from "./chat.js";
 import { commandIn } from "./commands/command.js";
@@ -13,8 +13,8 @@ const MENTION = /(?<!\S)@(?:"[^"]*|[^\s"]*)$/;
 
 /** Completes a command, its last argument, or an `@path`. An item's value replaces the whole word. */
 export function completion(chat: Chat): AutocompleteProvider & { isWhole(line: string): boolean } {
-  const commandNamed = (name: string | undefined) => chat.commands.find((command) => command.name === name);
-  const other = (lines: string[]) => (lines[0]?.startsWith("/") ? undefined : chat.mode.completion);
+  const ofMode = (lines: string[]): AutocompleteProvider | undefined =>
+    lines[0]?.startsWith("/") ? undefined : chat.mode.completion;
 
   async function itemsFor(before: string, word: string): Promise<AutocompleteItem[]> {
     if (COMMAND.test(before)) {
@@ -35,24 +35,24 @@ export function completion(chat: Chat): AutocompleteProvider & { isWhole(line: s
         label: path,
       }));
     }
-    const choices = await commandNamed(commandIn(before)?.name)?.choices?.(chat, word);
+    const choices = await chat.commandNamed(commandIn(before)?.name ?? "")?.choices?.(chat, word);
     return (choices ?? []).filter((choice) => choice.startsWith(word)).map((value) => ({ value, label: value }));
   }
 
   return {
     async getSuggestions(lines, row, column, options) {
-      const theirs = other(lines);
+      const theirs = ofMode(lines);
       if (theirs) return theirs.getSuggestions(lines, row, column, options);
       const before = lines[row]?.slice(0, column) ?? "";
       const word = wordOf(before);
       // A completion that fails is no completion.
       const found = await itemsFor(before, word).catch(() => []);
-      const items = found.filter(({ value }) => value === safe(value) && !value.includes("\n")).slice(0, MOST_ITEMS);
+      const items = found.filter(({ value }) => isSafeLine(value)).slice(0, MOST_ITEMS);
       // The editor sends a line at once when it completes a prefix that starts with a slash.
       return items.length > 0 ? { items, prefix: COMMAND.test(before) ? word : ` ${word}` } : null;
     },
     applyCompletion(lines, row, column, item, prefix) {
-      const theirs = other(lines);
+      const theirs = ofMode(lines);
       if (theirs) return theirs.applyCompletion(lines, row, column, item, prefix);
       const line = lines[row] ?? "";
       const head = line.slice(0, column - wordOf(line.slice(0, column)).length) + item.value;
@@ -61,7 +61,7 @@ export function completion(chat: Chat): AutocompleteProvider & { isWhole(line: s
     isWhole(line) {
       const word = wordOf(line);
       if (word.startsWith("@")) return existsSync(absolute(word.slice(1))) && word.length > 1;
-      return !COMMAND.test(line) || commandNamed(line.slice(1)) !== undefined;
+      return !COMMAND.test(line) || chat.commandNamed(line.slice(1)) !== undefined;
     },
   };
 }

@@ -2,13 +2,13 @@ import { basename } from "node:path";
 import type { RunView } from "../../../client/index.js";
 import { formatDuration } from "../../../core/duration.js";
 import type { Plan, Todo } from "../../../core/plan.js";
-import { oneLine, plural } from "../../../core/text.js";
+import { plural } from "../../../core/text.js";
 import { formatCost } from "../../../core/usage.js";
 import { callLabel } from "../../render/events.js";
 import { spinner } from "../../render/screen.js";
 import { approvalQuestion } from "../approval.js";
 import { TODO_MARKS } from "../block-lines.js";
-import { brief, cut, safe, spread, visibleWidth } from "../text.js";
+import { brief, cut, safe, safeLine, spread, visibleWidth } from "../text.js";
 import type { Theme } from "../theme.js";
 import type { Chat } from "./chat.js";
 import { shortModel } from "./greetings.js";
@@ -20,7 +20,7 @@ export function footer(chat: Chat, width: number, height: number): string[] {
   const { theme, composer, attachments, approvals } = chat;
   const room = width - 2;
   const plan = approvals.question ? undefined : shownPlan(chat);
-  const files = attachments.paths.map((path, index) => `${index + 1} ${oneLine(safe(basename(path)), 40)}`);
+  const files = attachments.paths.map((path, index) => `${index + 1} ${safeLine(basename(path), 40)}`);
   const above = [
     ...(plan ? ["", ...planLines(plan, room, Math.floor(height / 4), theme)] : []),
     "",
@@ -41,14 +41,11 @@ export function planLines({ title, items }: Plan, width: number, most: number, {
   const first = Math.max(0, Math.min(items.findIndex(isLeft) - 1, items.length - most));
   const done = items.filter(({ status }) => status === "done").length;
   const lines = items.slice(first, first + most).map(({ id, text, status, note }) => {
-    const line = cut(
-      ` ${TODO_MARKS[status][1]} ${id}. ${oneLine(safe(note ? `${text} (${note})` : text), 400)}`,
-      width,
-    );
+    const line = cut(` ${TODO_MARKS[status][1]} ${id}. ${safeLine(note ? `${text} (${note})` : text, 400)}`, width);
     return status === "pending" ? line : paint(status === "active" ? "cyan" : "dim", line);
   });
   return [
-    `${paint("bold", oneLine(safe(title), width - 12) || "Plan")} ${paint("dim", `${done} of ${items.length}`)}`,
+    `${paint("bold", safeLine(title, width - 12) || "Plan")} ${paint("dim", `${done} of ${items.length}`)}`,
     ...lines,
   ];
 }

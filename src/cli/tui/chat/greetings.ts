@@ -1,4 +1,5 @@
 import { homedir } from "node:os";
+import { isWithin } from "../../../core/paths.js";
 import { blockLines, isSpaced } from "../block-lines.js";
 import type { Block } from "../blocks.js";
 import { cut, safe, wrap } from "../text.js";
@@ -35,7 +36,7 @@ export function shortModel(name: string): string {
 }
 
 export function shortPath(path: string): string {
-  return `${path}/`.startsWith(`${homedir()}/`) ? `~${path.slice(homedir().length)}` : path;
+  return isWithin(homedir(), path) ? `~${path.slice(homedir().length)}` : path;
 }
 
 /** The end of the conversation, and how to come back to it. */

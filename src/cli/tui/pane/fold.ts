@@ -24,7 +24,7 @@ interface Agent {
 }
 
 /** A command from `run_shell_bg`. Only its runner's files know how it stands. */
-export interface Shell {
+export interface ShellCommand {
   id: string;
   run: string;
   key: string;
@@ -34,7 +34,7 @@ export interface Shell {
 
 /** Folds the events of one run, of all under it, and of the sub-agents that earlier turns left at work. */
 export class NowFold {
-  readonly shells: Shell[] = [];
+  readonly shells: ShellCommand[] = [];
   /** How many calls have changed a file. */
   writes = 0;
   private readonly agents = new Map<string, Agent>();

@@ -1,9 +1,8 @@
 import { stripVTControlCharacters } from "node:util";
 import { PolledScreen } from "../polled.js";
 import { Theme } from "../theme.js";
-import { board } from "./board.js";
-import type { Snapshot } from "./snapshot.js";
-import type { Source } from "./source.js";
+import { paneRows } from "./rows.js";
+import type { Snapshot, Source } from "./snapshot.js";
 import { Viewer } from "./viewer.js";
 
 /** Until the user quits. */
@@ -16,6 +15,6 @@ export async function showPane(source: Source, themeName: string | undefined, ev
 
 /** One frame with no colour, for a pipe. */
 export function paneText(snapshot: Snapshot, width: number): string {
-  const rows = board(snapshot, { width, now: Date.now(), theme: new Theme() });
+  const rows = paneRows(snapshot, { width, now: Date.now(), theme: new Theme() });
   return rows.map(({ text }) => stripVTControlCharacters(text).trimEnd()).join("\n");
 }

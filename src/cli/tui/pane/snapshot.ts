@@ -50,6 +50,10 @@ export type Sub = Snapshot["subs"][number];
 export type ChangedFile = Snapshot["files"][number];
 export type Background = Snapshot["background"][number];
 
+export interface Source {
+  read(): Promise<Snapshot>;
+}
+
 export function emptySnapshot(now: number): Snapshot {
   return snapshotSchema.parse({ at: now / 1000, busy: false, root: { state: "idle" } });
 }

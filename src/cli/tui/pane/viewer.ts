@@ -1,9 +1,9 @@
 import { messageOf } from "../../../core/errors.js";
-import { clamp, type Input, type PolledView } from "../polled.js";
+import type { Input, PolledView } from "../polled.js";
+import { clamp } from "../text.js";
 import type { Theme } from "../theme.js";
-import { board, keyOf, type Row } from "./board.js";
-import { emptySnapshot, type Snapshot } from "./snapshot.js";
-import type { Source } from "./source.js";
+import { keyOf, paneRows, type Row } from "./rows.js";
+import { emptySnapshot, type Snapshot, type Source } from "./snapshot.js";
 import { followLog } from "./split.js";
 
 const HINT = "j/k move · ⏎ open · p log · q quit";
@@ -91,7 +91,7 @@ export class Viewer implements PolledView {
   private rows(): Row[] {
     const { snapshot, chosen, cursor, theme } = this;
     const errors = [this.unread, this.refused].filter((error) => error !== undefined);
-    return board(snapshot, { width: this.size.width, now: Date.now(), chosen, cursor, errors, theme });
+    return paneRows(snapshot, { width: this.size.width, now: Date.now(), chosen, cursor, errors, theme });
   }
 
   private toggle(row: Row | undefined): void {

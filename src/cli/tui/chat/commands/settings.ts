@@ -139,7 +139,12 @@ const tools: SlashCommand = {
 };
 
 export const SETTINGS = [
-  ...[model, models, approve, subagents, root, tools],
+  model,
+  models,
+  approve,
+  subagents,
+  root,
+  tools,
   budget("steps", "step", "maxSteps", "max_steps"),
   budget("tool-budget", "tool call", "maxToolCalls", "max_tool_calls"),
 ];

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { type AutocompleteProvider, matchesKey } from "@earendil-works/pi-tui";
 import type { CellOutput, Kernel } from "../../../../client/index.js";
 import { withTimeout } from "../../../../core/signals.js";
-import { safe } from "../../text.js";
+import { isSafeLine } from "../../text.js";
 import type { Chat } from "../chat.js";
 import type { InputMode } from "../mode.js";
 import { appended, type Cell, cellBlock, PROMPT } from "./cell.js";
@@ -86,9 +86,7 @@ function completionBy(kernel: Kernel): AutocompleteProvider {
       const code = [...lines.slice(0, row), line].join("\n");
       const either = withTimeout(signal, COMPLETION_TIMEOUT_MS);
       const { from = 0, matches = [] } = (await kernel.complete(code, either).catch(() => undefined)) ?? {};
-      const items = matches
-        .filter((value) => value === safe(value) && !value.includes("\n"))
-        .slice(0, MOST_COMPLETIONS);
+      const items = matches.filter(isSafeLine).slice(0, MOST_COMPLETIONS);
       // The space keeps the editor from taking a path for a slash command, and sending the line.
       return { items: items.map((value) => ({ value, label: value })), prefix: ` ${code.slice(from)}` };
     },

@@ -1,22 +1,16 @@
-import { readFileSync, statSync } from "node:fs";
 import { parsePatch } from "diff";
-import { type Outlast, OutlastError, type RunView, UsageError } from "../../../client/index.js";
+import { type Outlast, OutlastError, type RunView } from "../../../client/index.js";
 import { messageOf } from "../../../core/errors.js";
 import { hasEnded, isActive } from "../../../core/run.js";
-import { NowFold, type Shell } from "./fold.js";
-import { type Background, type ChangedFile, emptySnapshot, type Snapshot, snapshotSchema } from "./snapshot.js";
+import { NowFold, type ShellCommand } from "./fold.js";
+import { type Background, type ChangedFile, emptySnapshot, type Snapshot, type Source } from "./snapshot.js";
 
 const DIFF_LINES = 80;
 const SHELL_LINES = 20;
 const SLOW_FACTS_MS = 1000;
 /** Diffs come from git, and a pane must leave the machine to the agent. */
 const REST_PER_WORK = 4;
-const MOST_FILE_BYTES = 20_000_000;
 const WATCHES = ["folder", "url", "search"];
-
-export interface Source {
-  read(): Promise<Snapshot>;
-}
 
 /** Snapshots of a run and then of its conversation's later turns. With no run, of the newest from this folder. */
 export class JournalSource implements Source {
@@ -111,7 +105,7 @@ export class JournalSource implements Source {
     files.notBefore = Date.now() + (Date.now() - began) * REST_PER_WORK;
   }
 
-  private command({ id, run, key, command }: Shell, known: Background | undefined): Background {
+  private command({ id, run, key, command }: ShellCommand, known: Background | undefined): Background {
     const row = { kind: "shell", id, label: command, elapsed: null };
     const found = this.outlast.records.command(run, key);
     if (!found) return { ...row, state: "ended", detail: known?.detail };
@@ -125,43 +119,13 @@ export class JournalSource implements Source {
     return all
       .filter(({ kind, folder }) => WATCHES.includes(kind) && roots.includes(folder))
       .map(({ name, title, status, pattern, last }) => ({
-        ...{ kind: "watch", id: name, label: title, state: status, elapsed: null },
+        kind: "watch",
+        id: name,
+        label: title,
+        state: status,
+        elapsed: null,
         detail: [pattern && `pattern ${pattern}`, last?.summary ?? "No review yet."].filter(Boolean).join("\n"),
       }));
-  }
-}
-
-/** A snapshot that some program keeps in a file. It is parsed again only when it has changed. */
-export class FileSource implements Source {
-  private last: { version: string; snapshot: Snapshot } | undefined;
-
-  constructor(private readonly path: string) {}
-
-  async read(): Promise<Snapshot> {
-    const { ino, size, mtimeMs } = statSync(this.path);
-    const version = `${ino} ${size} ${mtimeMs}`;
-    if (size > MOST_FILE_BYTES) throw this.refusal("it is over 20 MB");
-    if (this.last?.version !== version) this.last = { version, snapshot: this.parse() };
-    return this.last.snapshot;
-  }
-
-  private parse(): Snapshot {
-    const text = new TextDecoder().decode(readFileSync(this.path));
-    if (text.includes("\0")) throw this.refusal("it is not UTF-8 text");
-    let content: unknown;
-    try {
-      content = JSON.parse(text);
-    } catch (error) {
-      throw this.refusal(messageOf(error));
-    }
-    const { data, error } = snapshotSchema.safeParse(content);
-    if (data) return data;
-    const { path = [], message } = error.issues[0] ?? {};
-    throw this.refusal([path.join("."), message].filter(Boolean).join(": "));
-  }
-
-  private refusal(why: string): Error {
-    return new UsageError(`${this.path} is not a snapshot from \`outlast pane --json\`: ${why}.`);
   }
 }
 

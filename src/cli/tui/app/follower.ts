@@ -10,7 +10,7 @@ import { wrap } from "../text.js";
 const CHECK_EVERY_MS = 1000;
 
 /** Follows a run and then the questions about it, and folds them for a screen. */
-export class Watch {
+export class Follower {
   readonly blocks = new Blocks();
   readonly log = new FleetLog();
   readonly events: FleetEvent[] = [];

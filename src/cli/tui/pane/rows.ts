@@ -1,10 +1,9 @@
 import { extname } from "node:path";
 import { stripVTControlCharacters } from "node:util";
 import { formatDuration } from "../../../core/duration.js";
-import { oneLine } from "../../../core/text.js";
 import type { Tone } from "../../render/style.js";
 import { TODO_MARKS } from "../block-lines.js";
-import { cut, hang, safe, spread, visibleWidth, wrap } from "../text.js";
+import { cut, hang, safe, safeLine, spread, visibleWidth, wrap } from "../text.js";
 import type { Theme } from "../theme.js";
 import type { Background, ChangedFile, Snapshot, Sub } from "./snapshot.js";
 
@@ -20,7 +19,7 @@ export interface Row {
   isOpen?: boolean;
 }
 
-export interface BoardOptions {
+export interface PaneOptions {
   width: number;
   /** In epoch milliseconds. A running clock adds the time since the snapshot was taken. */
   now: number;
@@ -43,16 +42,16 @@ export function keyOf(kind: "sub" | "file" | "bg" | "note", id: string | number)
   return `${kind} ${id}`;
 }
 
-export function board(snapshot: Snapshot, options: BoardOptions): Row[] {
-  return new Board(snapshot, options).rows();
+export function paneRows(snapshot: Snapshot, options: PaneOptions): Row[] {
+  return new Layout(snapshot, options).rows();
 }
 
-class Board {
+class Layout {
   private readonly paint: Theme["paint"];
 
   constructor(
     private readonly snapshot: Snapshot,
-    private readonly options: BoardOptions,
+    private readonly options: PaneOptions,
   ) {
     this.paint = options.theme.paint;
   }
@@ -208,7 +207,7 @@ function toneOf(state: string): Tone {
 }
 
 function line(text: string): string {
-  return safe(oneLine(text.slice(0, LONGEST_TEXT), LONGEST_LINE));
+  return safeLine(text, LONGEST_LINE);
 }
 
 function prose(text: string): string {
