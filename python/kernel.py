@@ -1,6 +1,7 @@
 """Starts an ipykernel that has the agent's overlay. Its arguments are the kernel's folder and its idle limit in seconds."""
 
 import json
+import math
 import os
 import signal
 import sqlite3
@@ -13,12 +14,17 @@ NO_IPYKERNEL = 3
 
 
 def end_when_idle(shell, seconds):
-    since = [time.time()]
-    shell.events.register("pre_execute", lambda: since.__setitem__(0, float("inf")))
-    shell.events.register("post_execute", lambda: since.__setitem__(0, time.time()))
+    deadline = time.time() + seconds
+
+    def end_in(delay):
+        nonlocal deadline
+        deadline = time.time() + delay
+
+    shell.events.register("pre_execute", lambda: end_in(math.inf))
+    shell.events.register("post_execute", lambda: end_in(seconds))
 
     def watch():
-        while time.time() - since[0] < seconds:
+        while time.time() < deadline:
             time.sleep(min(60, seconds / 4))
         os.killpg(0, signal.SIGTERM)
 

@@ -17,7 +17,7 @@ import { compactIfDue } from "./compact.js";
 import { consult } from "./consult.js";
 import { DraftWriter } from "./draft-writer.js";
 import { beforeTurn } from "./extensions/turn.js";
-import { sufferBeforeModel } from "./fleet/member.js";
+import { sufferBeforeModel } from "./fleet/faults.js";
 import { nextArrival } from "./fleet/outside.js";
 import { waitedForRate } from "./sweep/pace.js";
 import { toolsFor } from "./tools/index.js";

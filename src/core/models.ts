@@ -2,6 +2,10 @@ import { OutlastError, UsageError } from "./errors.js";
 
 export type Variables = Readonly<Record<string, string | undefined>>;
 
+export function variablesNamed(names: RegExp, variables: Variables): Variables {
+  return Object.fromEntries(Object.entries(variables).filter(([name]) => names.test(name)));
+}
+
 export type Wire = "messages" | "responses" | "chat" | "script" | "mock" | "outside";
 
 interface Provider {

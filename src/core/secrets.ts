@@ -25,7 +25,11 @@ const SHORTEST_SECRET = 8;
 export type Redactor = (text: string) => string;
 
 export function redactor(variables: Variables): Redactor {
-  const secrets = SECRET_VARIABLES.map((name) => ({ name, value: variables[name]?.trim() ?? "" }));
+  return masking(SECRET_VARIABLES.map((name) => ({ name, value: variables[name]?.trim() ?? "" })));
+}
+
+/** Puts `[name]` in place of each value, in the order given. */
+export function masking(secrets: ReadonlyArray<{ name: string; value: string }>): Redactor {
   const long = secrets.filter(({ value }) => value.length >= SHORTEST_SECRET);
   return (text) => long.reduce((masked, { name, value }) => masked.replaceAll(value, `[${name}]`), text);
 }

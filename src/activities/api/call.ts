@@ -4,12 +4,11 @@ import { codeOf, messageOf, ToolError } from "../../core/errors.js";
 import type { Fields } from "../../core/messages.js";
 import { withTimeout } from "../../core/signals.js";
 import { clip, oneLine, plural } from "../../core/text.js";
-import { apiData } from "../../core/web.js";
+import { apiData, FRAME_CHARACTERS } from "../../core/web.js";
 import type { Prepared, ToolContext, ToolResult } from "../tools/tool.js";
 import { bodyOf, MOST_REDIRECTS, unreachable, webAddress } from "../web/download.js";
 import { guardedAgent } from "../web/guard.js";
 import { type Credentials, credentialsFor } from "./credentials.js";
-import { FRAME_CHARACTERS } from "./listing.js";
 import { type ApiRequest, baseOf, isRead, requestOf, requireReach } from "./request.js";
 import { loaded } from "./shelf.js";
 

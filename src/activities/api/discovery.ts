@@ -10,7 +10,7 @@ export function* discoveryOperations(document: Document): Generator<Operation> {
   const { root } = document;
   const base = root.rootUrl ? textOf(root.rootUrl) + textOf(root.servicePath) : textOf(root.baseUrl);
   const common = Object.entries(fieldsOf(root.parameters)).filter(([name]) => COMMON.includes(name));
-  // A map's loop also visits what is added during it, and each resource only once.
+  // A loop over a Map also visits what is added meanwhile. A YAML alias can nest a resource in itself, so each is added once.
   const resources = new Map<Fields, string[]>([[root, []]]);
   for (const [resource, trail] of resources) {
     for (const [name, child] of Object.entries(fieldsOf(resource.resources)))
@@ -26,7 +26,9 @@ export function* discoveryOperations(document: Document): Generator<Operation> {
       if (own.request)
         parameters.push({ name: "body", in: "body", required: false, shape: document.shapeOf(own.request), about: "" });
       yield {
-        ...{ method, base, parameters },
+        method,
+        base,
+        parameters,
         id: textOf(own.id) || [...trail, name].join("."),
         group: trail.join(".") || "other",
         path: `/${path.replaceAll("{+", "{").replace(/^\//, "")}`,

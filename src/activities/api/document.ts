@@ -10,8 +10,9 @@ const MOST_VISITS = 120;
 const MOST_CHOICES = 12;
 const LONGEST_SHAPE = 2000;
 
-export const fieldsOf = (value: unknown): Fields =>
-  typeof value === "object" && value !== null && !Array.isArray(value) ? (value as Fields) : {};
+export const isObject = (value: unknown): value is Fields =>
+  typeof value === "object" && value !== null && !Array.isArray(value);
+export const fieldsOf = (value: unknown): Fields => (isObject(value) ? value : {});
 export const listOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
 export const textOf = (value: unknown): string =>
   ["string", "number", "boolean"].includes(typeof value) ? String(value) : "";
@@ -37,6 +38,7 @@ export class Document {
     return node;
   }
 
+  /** A schema's type, much as TypeScript would write it. */
   shapeOf(schema: unknown): string {
     let visits = 0;
     const shape = (value: unknown, above: readonly Fields[], depth: number): string => {
@@ -52,16 +54,15 @@ export class Document {
       if (fields.length > 0 && depth >= MOST_DEPTH) return name || "object";
       const mark = (key: string): string => (listOf(node.required).includes(key) ? "" : "?");
       const own = fields.slice(0, MOST_VISITS).map(([key, field]) => `${key}${mark(key)}: ${inner(field, 1)}`);
-      const [all = [], one = []] = [node.allOf, node.oneOf ?? node.anyOf].map((parts) =>
-        [
-          ...new Set(
-            listOf(parts)
-              .slice(0, MOST_CHOICES)
-              .map((part) => inner(part)),
-          ),
-        ].filter((part) => part !== "any"),
-      );
-      const parts = [own.length > 0 && `{${own.join(", ")}}`, ...all, one.join(" | ")].filter(Boolean);
+      const distinct = (schemas: unknown): string[] => {
+        const some = listOf(schemas).slice(0, MOST_CHOICES);
+        return [...new Set(some.map((part) => inner(part)))].filter((part) => part !== "any");
+      };
+      const parts = [
+        own.length > 0 && `{${own.join(", ")}}`,
+        ...distinct(node.allOf),
+        distinct(node.oneOf ?? node.anyOf).join(" | "),
+      ].filter(Boolean);
       return parts.join(" & ") || [node.type].flat().map(textOf).join("|") || "any";
     };
     return oneLine(shape(schema, [], 0), LONGEST_SHAPE);

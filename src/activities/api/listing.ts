@@ -1,6 +1,6 @@
 import { fitting } from "../../core/passages.js";
 import { clip, oneLine, plural } from "../../core/text.js";
-import { apiData } from "../../core/web.js";
+import { apiData, FRAME_CHARACTERS } from "../../core/web.js";
 import type { ToolContext, ToolResult } from "../tools/tool.js";
 import type { Operation } from "./catalog.js";
 import { keyed } from "./request.js";
@@ -8,8 +8,6 @@ import { loaded } from "./shelf.js";
 
 const MOST_LISTED = 400;
 const MOST_IN_FULL = 3;
-/** Of a result's budget, for the tag and the lines around the list. */
-export const FRAME_CHARACTERS = 400;
 
 export async function list(
   { name, group, match = "", offset }: { name?: string; group?: string; match?: string; offset: number },

@@ -24,14 +24,7 @@ export async function load(
     throw new ToolError(`${src} is not a specification that can be read: ${oneLine(messageOf(error), 200)}`);
   });
   const { title, operations, unresolved } = catalog;
-  const name =
-    given ??
-    (title
-      .toLowerCase()
-      .match(/[a-z\d]+/g)
-      ?.slice(0, 5)
-      .join("-") ||
-      "api");
+  const name = given ?? nameFrom(title);
   await shelve(context, name, catalog);
 
   const counts = new Map<string, number>();
@@ -50,14 +43,21 @@ export async function load(
   return { text: lines.filter(Boolean).join("\n"), details: { summary } };
 }
 
+function nameFrom(title: string): string {
+  const words = title.toLowerCase().match(/[a-z\d]+/g) ?? ["api"];
+  return words.slice(0, 5).join("-");
+}
+
 async function sourceOf(src: string, context: ToolContext): Promise<Source> {
   const { spec } = context.run;
   if (/^https?:\/\//i.test(src)) {
-    const address = rawAddress(src);
-    const limits = { megabytes: MOST_MEGABYTES, timeoutMs: DOWNLOAD_MS };
-    const check = (url: URL): void => requireReach(url, spec);
-    const { bytes, url } = await download(address, { hosts: spec.hosts, signal: context.signal, check, ...limits });
-    return { bytes, url };
+    return download(rawAddress(src), {
+      hosts: spec.hosts,
+      signal: context.signal,
+      megabytes: MOST_MEGABYTES,
+      timeoutMs: DOWNLOAD_MS,
+      check: (url) => requireReach(url, spec),
+    });
   }
   const path = context.roots.readable(src);
   const found = await stat(path);

@@ -42,7 +42,10 @@ export function* openApiOperations(document: Document, source: URL | null): Gene
         declared.push({ name: "body", in: "body", required: body.required === true, shape, about: "" });
       }
       yield {
-        ...{ id, method, path, mediaType },
+        id,
+        method,
+        path,
+        mediaType,
         group: textOf(listOf(own.tags)[0]) || (/^([^\s_/.]+)[_/.]/.exec(id) ?? /^\/(\w+)/.exec(path))?.[1] || "other",
         base: root.swagger ? hostOf(document, source) : serverOf([own, item, root]),
         summary: proseOf(own.summary || own.description),

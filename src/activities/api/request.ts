@@ -6,6 +6,7 @@ import { oneLine } from "../../core/text.js";
 import { webAddress } from "../web/download.js";
 import { isAllowed } from "../web/guard.js";
 import type { Operation, Parameter } from "./catalog.js";
+import { fieldsOf, isObject } from "./document.js";
 
 const READS = ["GET", "HEAD", "OPTIONS"];
 /** Servers that honour one of these would take a GET for a write. */
@@ -101,10 +102,6 @@ function scalar(value: unknown): string {
   return typeof value === "string" ? value.toWellFormed() : JSON.stringify(value);
 }
 
-function isObject(value: unknown): value is Fields {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
-}
-
 function pairsOf({ name, separator, deep }: Pick<Parameter, "name" | "separator" | "deep">, value: unknown): Pairs {
   if (deep && isObject(value))
     return Object.entries(value).flatMap(([key, inner]) => pairsOf({ name: `${name}[${key}]`, deep }, inner));
@@ -131,7 +128,7 @@ function bodyOf({ mediaType }: Operation, value: unknown, form: Pairs): [type?: 
     const isWritten = typeof value === "string" && (!type.includes("json") || /^\s*[{[]/.test(value));
     return [type, isWritten ? scalar(value) : JSON.stringify(value)];
   }
-  const fields = Object.entries(isObject(value) ? value : {});
+  const fields = Object.entries(fieldsOf(value));
   const pairs = [...form, ...fields.flatMap(([name, field]) => pairsOf({ name, deep: true }, field))];
   if (!type.includes("form-data")) return ["application/x-www-form-urlencoded", encoded(pairs)];
   // The boundary is fixed, since an approval is of the very bytes.

@@ -11,11 +11,12 @@ const SCRATCH_KEY = "specifications";
 
 export async function shelve(context: ToolContext, name: string, catalog: Catalog): Promise<void> {
   const { store, run, call, scratch } = context;
-  if (scratch)
-    return void scratch.set(
-      SCRATCH_KEY,
-      (await shelfOf(context)).set(name, async () => catalog),
-    );
+  if (scratch) {
+    const shelf = await shelfOf(context);
+    shelf.set(name, async () => catalog);
+    scratch.set(SCRATCH_KEY, shelf);
+    return;
+  }
   const root = rootOf(run.id);
   const blob = await store.blobs.put(root, JSON.stringify(catalog));
   await store.journal.append(root, { type: "api_loaded", key: `${run.id}:${call}`, name, blob });

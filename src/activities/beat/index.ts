@@ -45,7 +45,7 @@ async function advance(attempt: Attempt): Promise<Verdict> {
     if (gone) throw new ToolError(`The folder ${gone} is gone. Restore it, or \`outlast schedule rm ${schedule}\`.`);
   }
 
-  // The beat's limits cover all under it, and its note is the one thing to be notified of.
+  // The beat's own limits cover its child, and only the beat's note is notified.
   const spec = { ...run.spec, limits: {}, notify: undefined };
   if (task.kind === "scan") return through(attempt, scanChild(task.setup, spec), scanEnding);
   const agent = { ...spec, instructions: UNATTENDED };
@@ -95,5 +95,6 @@ async function look(attempt: Attempt, name: string, watch: Watch): Promise<{ cha
     if ((await schedules.find(name))?.beat !== run.id) throw new ToolError("The beat is over.");
     await schedules.keepFound(name, sight);
   });
+  // What was stored is compared, so that a repeated attempt reports the same change.
   return look(attempt, name, watch);
 }

@@ -17,7 +17,7 @@ const MOST_TEXT_BYTES = 20_000_000;
 const MOST_DIFF_CHARACTERS = 16_000;
 const MOST_EDITED_LINES = 2000;
 const MOST_RESULTS_REMEMBERED = 1000;
-/** Begins what is kept of a file in place of its text. No text holds one. */
+/** Marks a hash or a size that is kept in place of a file's text. No text holds this character. */
 const OPAQUE = "\0";
 
 /** Looking may fail and may be repeated. Comparing is pure, so a beat that was cut off reports the same change. */
@@ -83,6 +83,7 @@ const folder: Watcher = {
   },
   compare(before, after, { target }) {
     const [old, now] = [new Map(Object.entries(before)), new Map(Object.entries(after))];
+    // Whether a file fits within `MOST_TEXT_BYTES` can change while the file does not.
     const isSame = (a?: string, b?: string): boolean => a === b || (b !== undefined && a === OPAQUE + hashOf(b));
     const names = [...new Set([...old.keys(), ...now.keys()])]
       .filter((name) => !isSame(old.get(name), now.get(name)) && !isSame(now.get(name), old.get(name)))

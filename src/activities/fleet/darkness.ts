@@ -28,14 +28,17 @@ export async function darken(
   });
 }
 
-/** A fault's time is the fleet's working time, so neither a pause nor a crash brings it nearer. */
+/**
+ * Applies the timed faults that are due, and gives the wait until the next. A fault's time is the fleet's working time,
+ * so neither a pause nor a crash brings it nearer.
+ */
 export async function strike(attempt: Attempt): Promise<Progress<number | null>> {
   const { store, run } = attempt;
   const elapsed = activeMs(run, Date.now());
   await darken(attempt, undefined, ({ after = Infinity }) => after <= elapsed);
   const { setup } = await fleetState(store, run.id);
   const waits = setup.faults.flatMap((fault) =>
-    fault.kind === "dark" && (fault.after ?? 0) > elapsed ? Number(fault.after) - elapsed : [],
+    fault.kind === "dark" && fault.after !== undefined && fault.after > elapsed ? fault.after - elapsed : [],
   );
   return { next: "done", value: waits.length > 0 ? Math.min(...waits) : null };
 }

@@ -49,5 +49,6 @@ export async function playRound(
     alive: state.agents.flatMap(({ id, alive }) => (alive ? id : [])),
   };
   await store.journal.append(run.id, ...dropped, { type: "round_ended", key, round: number, ...result });
+  // Read back, since an overlapping attempt may have ended the round first.
   return playRound(attempt, { run: run.id, number, round });
 }

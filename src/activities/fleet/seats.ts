@@ -31,7 +31,12 @@ export function seatsFor(fleet: Run, state: FleetState, board: Board, number: nu
     const model = member?.model ?? "";
     const silence_ms = member && silenceOf(member);
     const seat: Seat = {
-      ...{ agent, round: number, phase: round.phase, finish, seed: setup.seed, version: board.version },
+      agent,
+      round: number,
+      phase: round.phase,
+      finish,
+      seed: setup.seed,
+      version: board.version,
       ballot: finish === "cast_vote" ? round.candidates?.map(({ id }) => id) : undefined,
       calls_before: tool_calls,
       peer_updates: setup.peer_updates,

@@ -1,5 +1,6 @@
 import type { Fields } from "../../core/messages.js";
-import { cliHarness, type Heard, SERVER, TOKEN, textIn } from "./cli.js";
+import { cliHarness, type Heard, SERVER, TOKEN } from "./cli.js";
+import { textIn } from "./harness.js";
 
 interface Usage {
   input_tokens?: number | null;
@@ -34,7 +35,10 @@ export const claude = cliHarness<Event>({
       write: ["--permission-mode=acceptEdits", "--allowedTools=Bash,WebFetch,WebSearch", "--disallowedTools=Agent"],
       read: [...guarded, "--tools=Read,Glob,Grep"],
       lent: [
-        ...[...guarded, "--tools=", `--allowedTools=mcp__${SERVER}`, "--disable-slash-commands"],
+        ...guarded,
+        "--tools=",
+        `--allowedTools=mcp__${SERVER}`,
+        "--disable-slash-commands",
         `--mcp-config=${JSON.stringify({ mcpServers: { [SERVER]: server } })}`,
       ],
     };

@@ -2,14 +2,13 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { type Access, harnessModel, parseHarnessModel } from "../../core/harness.js";
+import { harnessModel, parseHarnessModel } from "../../core/harness.js";
 import type { ToolSchema } from "../../core/messages.js";
 import type { Variables } from "../../core/models.js";
 import { privateFolder } from "../../store/home.js";
 import { onPath } from "../../store/programs.js";
 import type { Listener } from "../mcp/listener.js";
-import type { Outcome } from "../sandbox/job.js";
-import { CutOff, type Harness, type HarnessTurn, type Report } from "./harness.js";
+import { type Harness, type HarnessTurn, type Report, requireSuccess } from "./harness.js";
 import { JsonLines } from "./json-lines.js";
 
 const POLL_MS = 50;
@@ -22,7 +21,7 @@ const LAST_WORDS = "Your turn is over.";
 /** The name of the MCP server that lends the tools, and the variable that holds its token. */
 export const SERVER = "outlast";
 export const TOKEN = "OUTLAST_SEAT_TOKEN";
-/** A lent call ends by Outlast's own limits, so a CLI's patience only has to outlast them. */
+/** How long a CLI is told to wait for a lent call. Outlast's own limits end the call sooner. */
 export const CALL_TIMEOUT_MS = 3_600_000;
 /** The file that is made when a lent call has ended the turn. */
 export const OVER = "over";
@@ -59,7 +58,7 @@ export interface Reader<Event> {
   aside?(hasEnded: boolean): Heard[];
 }
 
-export interface Cli<Event> extends Pick<Harness, "name" | "summary" | "install" | "access" | "metered"> {
+interface Cli<Event> extends Pick<Harness, "name" | "summary" | "install" | "access" | "metered"> {
   /**
    * How it is ended at a lent call, with no further model call. By default the call gets no answer, and it is sent SIGTERM.
    * `kill` is for one that would ask its model about the broken call as it shuts down. `answer` is for one that reports
@@ -74,16 +73,16 @@ export interface Cli<Event> extends Pick<Harness, "name" | "summary" | "install"
 export function cliHarness<Event>(cli: Cli<Event>): Harness {
   const { name, summary, install, access, metered } = cli;
   return {
-    ...{ name, summary, install, access, metered, reattaches: true },
+    name,
+    summary,
+    install,
+    access,
+    metered,
+    reattaches: true,
     backends: { cli: (id) => harnessModel(name, id) },
     isInstalled: (variables) => onPath(name, variables) !== undefined,
     run: (turn) => new CliTurn(cli, turn).run(),
   };
-}
-
-/** The text of a tool's result, which is a string or MCP's blocks. */
-export function textIn(content: string | Array<{ text?: string }> | undefined): string {
-  return typeof content === "string" ? content : (content ?? []).flatMap(({ text }) => text ?? []).join("\n");
 }
 
 class CliTurn<Event> {
@@ -91,10 +90,11 @@ class CliTurn<Event> {
   private readonly events: JsonLines<Event>;
   private readonly reader: Reader<Event>;
   private failure: string | undefined;
+  /** Lent calls that have been given no result. */
   private unanswered = 0;
   /** A model call may have been made whose usage has not been heard. */
   private owes = true;
-  /** It prints its events some time after it has acted, so until it has printed `LAST_WORDS` it owes more. */
+  /** It prints its events some time after it has acted, so more usage may come until it has echoed `LAST_WORDS`. */
   private lags: boolean;
 
   constructor(
@@ -119,7 +119,7 @@ class CliTurn<Event> {
       if (stop.aborted) await this.end();
       const outcome = command.outcome();
       await this.catchUp(outcome !== undefined);
-      if (outcome && !signal.aborted) judge(outcome, this.failure, `${command.output()}${this.events.rest}`);
+      if (outcome && !signal.aborted) requireSuccess(outcome, `${command.output()}${this.events.rest}`, this.failure);
     } finally {
       await listener?.close();
     }
@@ -135,7 +135,13 @@ class CliTurn<Event> {
     const cwd = roots[0] ?? privateFolder(turn.home.state, "empty");
     const prompt = [turn.system, turn.prompt].filter(Boolean).join("\n\n");
     const { args, env } = cli.invoke({
-      ...{ ...place, access, roots, confined, prompt, tools, url: listener?.url ?? "" },
+      ...place,
+      access,
+      roots,
+      confined,
+      prompt,
+      tools,
+      url: listener?.url ?? "",
       model: parseHarnessModel(turn.model)?.id,
       file(name, content) {
         writeFileSync(place.path(name), content, { mode: 0o700 });
@@ -149,7 +155,7 @@ class CliTurn<Event> {
       cwd,
       stdin: prompt,
       env: { ...place.env, PWD: cwd, ...env, [TOKEN]: listener?.token },
-      graceMs: graceOf(cli, access),
+      graceMs: cli.ending === "kill" && access === "lent" ? 0 : GRACE_MS,
       spawnsGroups: access !== "lent",
     });
   }
@@ -169,6 +175,7 @@ class CliTurn<Event> {
       this.owes = true;
       return result;
     } catch {
+      // The turn is over. Any answer would have the CLI call its model again.
       if (this.cli.ending !== "answer") return new Promise<never>(() => undefined);
       writeFileSync(this.place.path(OVER), "");
       return { text: LAST_WORDS, error: false };
@@ -190,24 +197,14 @@ class CliTurn<Event> {
   private async catchUp(hasEnded = false): Promise<void> {
     const { events, reader, turn } = this;
     const news = [...events.news().flatMap((event) => reader.read(event)), ...(reader.aside?.(hasEnded) ?? [])];
-    const reported = news.map((heard) => {
-      if (heard.type === "replying" || heard.type === "usage") this.owes = heard.type === "replying";
+    const reported: Array<Promise<void>> = [];
+    for (const heard of news) {
+      if (heard.type === "replying") this.owes = true;
+      else if (heard.type === "failure") this.failure = heard.message;
+      else reported.push(turn.report(heard));
+      if (heard.type === "usage") this.owes = false;
       if (heard.type === "result" && heard.text.includes(LAST_WORDS)) [this.lags, this.owes] = [false, true];
-      if (heard.type === "failure") this.failure = heard.message;
-      return heard.type === "replying" || heard.type === "failure" ? undefined : turn.report(heard);
-    });
+    }
     await Promise.all(reported);
   }
-}
-
-function graceOf<Event>({ ending }: Cli<Event>, access: Access): number {
-  return ending === "kill" && access === "lent" ? 0 : GRACE_MS;
-}
-
-export function judge(outcome: Outcome, failure: string | undefined, complaint: string): void {
-  if (outcome.how === "unstarted") throw new Error(outcome.cause);
-  // SIGKILL and SIGTERM, which is how a shutdown of the machine ends it.
-  if (outcome.how !== "exited" || outcome.code === 128 + 9 || outcome.code === 128 + 15) throw new CutOff();
-  if (failure) throw new Error(failure);
-  if (outcome.code !== 0) throw new Error(`It ended with status ${outcome.code}. ${complaint.trim().slice(-500)}`);
 }

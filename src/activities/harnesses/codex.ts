@@ -2,7 +2,8 @@ import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import type { Fields } from "../../core/messages.js";
 import type { Variables } from "../../core/models.js";
-import { CALL_TIMEOUT_MS, cliHarness, type Heard, SERVER, TOKEN, textIn } from "./cli.js";
+import { CALL_TIMEOUT_MS, cliHarness, type Heard, SERVER, TOKEN } from "./cli.js";
+import { textIn } from "./harness.js";
 import { JsonLines } from "./json-lines.js";
 
 interface Item extends Fields {
@@ -58,7 +59,7 @@ export const codex = cliHarness<Event>({
       'web_search="disabled"',
       `mcp_servers.${SERVER}={${server.join(",")}}`,
     ];
-    // A sub-agent's usage is in a file of its own, so there are none.
+    // Sub-agents are off, since each keeps its usage in a file of its own.
     const alone = ["agents.enabled=false", "features.multi_agent=false", "features.multi_agent_v2=false"];
     const settings = ['approval_policy="never"', ...alone, ...(access === "lent" ? lent : [])];
     const writing = confined ? "workspace-write" : "danger-full-access";

@@ -2,7 +2,7 @@
 import { randomUUID } from "node:crypto";
 import { callsOf, type Fields, type Message, type Part, type ToolSchema, textOf } from "../../core/messages.js";
 import { objectIn } from "../providers/calls.js";
-import { textIn } from "./cli.js";
+import { textIn } from "./harness.js";
 import type { Relay } from "./relay.js";
 
 interface WireMessage {
@@ -23,14 +23,19 @@ export async function complete(relay: Relay, json: string): Promise<Response> {
   const { model, messages, tools = [], stream } = JSON.parse(json) as WireRequest;
   const isSystem = ({ role }: WireMessage): boolean => role === "system" || role === "developer";
   const briefing = {
-    system: messages.filter(isSystem).map(contentOf).join("\n\n"),
+    system: messages
+      .filter(isSystem)
+      .map(({ content }) => textIn(content))
+      .join("\n\n"),
     tools: tools.map(({ function: { name, description, parameters } }) => ({ name, description, parameters })),
   };
   const { parts, stop, tokens } = await relay.ask(briefing, messagesOf(messages.filter((one) => !isSystem(one))));
 
   const calls = callsOf(parts).map(({ name, args }, index) => ({
+    index,
     // A provider's own may be empty or reused.
-    ...{ index, id: `call_${randomUUID().replaceAll("-", "")}`, type: "function" },
+    id: `call_${randomUUID().replaceAll("-", "")}`,
+    type: "function",
     function: { name, arguments: JSON.stringify(args) },
   }));
   const message = { role: "assistant", content: textOf(parts) || null, ...(calls.length > 0 && { tool_calls: calls }) };
@@ -38,7 +43,11 @@ export async function complete(relay: Relay, json: string): Promise<Response> {
   const { input_tokens: prompt_tokens, output_tokens: completion_tokens } = tokens;
   const usage = { prompt_tokens, completion_tokens, total_tokens: prompt_tokens + completion_tokens };
   const reply = (object: string, choice: Fields): Fields => ({
-    ...{ id: randomUUID(), object, created: 0, model, usage },
+    id: randomUUID(),
+    object,
+    created: 0,
+    model,
+    usage,
     choices: [{ index: 0, finish_reason, ...choice }],
   });
   if (!stream) return Response.json(reply("chat.completion", { message }));
@@ -46,27 +55,24 @@ export async function complete(relay: Relay, json: string): Promise<Response> {
   return new Response(`data: ${chunk}\n\ndata: [DONE]\n\n`, { headers: { "content-type": "text/event-stream" } });
 }
 
-function contentOf({ content }: WireMessage): string {
-  return textIn(content ?? "");
-}
-
 function messagesOf(wire: readonly WireMessage[]): Message[] {
   const messages: Message[] = [];
   for (const one of wire) {
-    const text = contentOf(one);
+    const text = textIn(one.content);
     const last = messages.at(-1);
     if (one.role === "user") messages.push({ role: "user", text });
     else if (one.role === "tool") {
-      const earlier = last?.role === "results" && messages.pop() ? last.results : [];
-      messages.push({ role: "results", results: [...earlier, { id: String(one.tool_call_id), text, error: false }] });
+      const result = { id: String(one.tool_call_id), text, error: false };
+      if (last?.role === "results") messages.splice(-1, 1, { ...last, results: [...last.results, result] });
+      else messages.push({ role: "results", results: [result] });
     } else {
       const calls = (one.tool_calls ?? []).map(
         ({ id, function: { name, arguments: json } }): Part => ({ type: "call", id, name, args: objectIn(json) ?? {} }),
       );
+      const parts: Part[] = text.trim() ? [{ type: "text", text }, ...calls] : calls;
       // The Agents SDK sends a reply's text and its calls as two messages.
-      const earlier = last?.role === "assistant" && messages.pop() ? last.parts : [];
-      const parts: Part[] = [...earlier, ...(text.trim() ? [{ type: "text", text } as const] : []), ...calls];
-      if (parts.length > 0) messages.push({ role: "assistant", parts });
+      if (last?.role === "assistant") messages.splice(-1, 1, { ...last, parts: [...last.parts, ...parts] });
+      else if (parts.length > 0) messages.push({ role: "assistant", parts });
     }
   }
   return messages;

@@ -39,12 +39,10 @@ export const copilot = cliHarness<Event>({
       write: ["--allow-all-tools"],
       read: ["--disable-builtin-mcps", "--available-tools=view,glob,grep,rg"],
       lent: [
-        ...[
-          "--disable-builtin-mcps",
-          "--no-custom-instructions",
-          `--available-tools=${SERVER}`,
-          `--allow-tool=${SERVER}`,
-        ],
+        "--disable-builtin-mcps",
+        "--no-custom-instructions",
+        `--available-tools=${SERVER}`,
+        `--allow-tool=${SERVER}`,
         `--additional-mcp-config=${JSON.stringify({ mcpServers: { [SERVER]: server } })}`,
       ],
     };

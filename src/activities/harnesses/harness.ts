@@ -1,6 +1,7 @@
 import type { Access, Report as OwnReport } from "../../core/harness.js";
 import type { Fields, ToolSchema } from "../../core/messages.js";
 import type { Variables } from "../../core/models.js";
+import type { Outcome } from "../../store/command-files.js";
 import type { Environment } from "../../store/handover.js";
 import type { Home } from "../../store/home.js";
 import type { Command } from "../sandbox/commands.js";
@@ -59,4 +60,18 @@ export type Report =
 /** The loop died with the machine or the worker, and what it did last is unknown. */
 export class CutOff extends Error {
   override name = "CutOff";
+}
+
+/** Throws unless a loop's process ended well. `failure` is one that it reported, and `complaint` what else it printed. */
+export function requireSuccess(outcome: Outcome, complaint: string, failure?: string): void {
+  if (outcome.how === "unstarted") throw new Error(outcome.cause);
+  // SIGKILL and SIGTERM, which is how a shutdown of the machine ends it.
+  if (outcome.how !== "exited" || outcome.code === 128 + 9 || outcome.code === 128 + 15) throw new CutOff();
+  if (failure) throw new Error(failure);
+  if (outcome.code !== 0) throw new Error(`It ended with status ${outcome.code}. ${complaint.trim().slice(-500)}`);
+}
+
+/** The text of a message or a result, which is a string or a list of blocks. */
+export function textIn(content: string | Array<{ text?: string }> | null | undefined): string {
+  return typeof content === "string" ? content : (content ?? []).flatMap(({ text }) => text ?? []).join("\n");
 }

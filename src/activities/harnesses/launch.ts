@@ -14,14 +14,14 @@ import { briefingOf } from "../briefing.js";
 import { takeBaseline, takeCheckpoint } from "../checkpoint.js";
 import { findHarness } from "../extensions/harnesses.js";
 import { hookContextOf } from "../extensions/hooks.js";
-import { sufferBeforeModel } from "../fleet/member.js";
+import { sufferBeforeModel } from "../fleet/faults.js";
 import { Command } from "../sandbox/commands.js";
 import { afterModelFailure } from "../think.js";
 import { CutOff, type Harness, type HarnessTurn } from "./harness.js";
 import { lend, refreshed } from "./lending.js";
 import { Scribe } from "./scribe.js";
 
-/** Without either, the loop came to its own end. */
+/** With neither a verdict nor an error, the loop came to its own end. */
 interface Ending {
   /** Outlast ended it, and the workflow is to be told this. */
   verdict?: Verdict;
@@ -84,14 +84,18 @@ async function drive(attempt: Attempt, harness: Harness, launch: Launch, scribe:
 
   // Reports and calls are taken one at a time, in the order that they came.
   let queue: Promise<unknown> = Promise.resolve();
-  const inTurn = <T>(work: () => Promise<T>): Promise<T> => {
+  const queued = <T>(work: () => Promise<T>): Promise<T> => {
     const done = queue.then(work);
     queue = done.catch((error: unknown) => end({ error }));
     return done;
   };
   const { messages, inbox } = await transcripts.of(run.id);
   const turn: HarnessTurn = {
-    ...{ model, access, environment, roots: run.spec.roots, confined: run.spec.sandbox !== "process" },
+    model,
+    access,
+    environment,
+    roots: run.spec.roots,
+    confined: run.spec.sandbox !== "process",
     ...(access === "lent"
       ? (await briefingOf(attempt)).briefing
       : { system: run.spec.system ?? run.spec.instructions ?? "", tools: [] }),
@@ -101,7 +105,7 @@ async function drive(attempt: Attempt, harness: Harness, launch: Launch, scribe:
     signal: AbortSignal.any([attempt.signal, over.signal]),
     stop: AbortSignal.any([access === "lent" ? attempt.signal : attempt.stop, over.signal]),
     call: (name, args) =>
-      inTurn(async () => {
+      queued(async () => {
         turn.signal.throwIfAborted();
         const outcome = await lend(attempt, launch, scribe, { name, args });
         if ("text" in outcome) return outcome;
@@ -109,9 +113,9 @@ async function drive(attempt: Attempt, harness: Harness, launch: Launch, scribe:
         throw over.signal.reason;
       }),
     report: (report) =>
-      inTurn(async () => {
+      queued(async () => {
         await scribe.hear(report);
-        // A lent call may be on its way that this reply has paid for. The limit is looked at after it.
+        // With lent tools, the limit is checked after the call that this reply makes, since that has been paid for.
         if (report.type !== "usage" || access === "lent" || !harness.metered) return;
         if (limitReached((await refreshed(attempt)).lineage, "step", Date.now())) end({ verdict: { next: "think" } });
       }),

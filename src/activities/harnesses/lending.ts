@@ -7,7 +7,7 @@ import { nextMove } from "../../core/next-move.js";
 import { isActive } from "../../core/run.js";
 import type { Attempt } from "../attempt.js";
 import { callTool } from "../call-tool.js";
-import { sufferBeforeModel } from "../fleet/member.js";
+import { sufferBeforeModel } from "../fleet/faults.js";
 import type { Scribe } from "./scribe.js";
 
 export async function refreshed(attempt: Attempt): Promise<Attempt> {

@@ -24,7 +24,11 @@ export function libraryHarness(
   loop: (relay: Relay) => Promise<void>,
 ): Harness {
   return {
-    ...{ ...described, backends: BACKENDS, access: ["lent"], metered: true, reattaches: false },
+    ...described,
+    backends: BACKENDS,
+    access: ["lent"],
+    metered: true,
+    reattaches: false,
     async run(turn) {
       const relay = new (await import("./relay.js")).Relay(turn);
       await loop(relay).finally(() => relay.throwIfFailed());

@@ -16,8 +16,11 @@ export const openai = peerHarness<Sdk>(
     const [{ OpenAI }, { complete }] = await Promise.all([import("openai"), import("./completions.js")]);
     const { turn, signal } = relay;
     const client = new OpenAI({
-      // The stall timer is the only clock on a reply.
-      ...{ apiKey: "none", maxRetries: 0, timeout: LONGEST_TIMER_MS, logLevel: "off" },
+      apiKey: "none",
+      maxRetries: 0,
+      // Outlast's own provider decides when a reply has stalled.
+      timeout: LONGEST_TIMER_MS,
+      logLevel: "off",
       fetch: (_, request) => complete(relay, String(request?.body)),
     });
     // A strict schema would make every optional argument a required one.

@@ -29,7 +29,7 @@ export const opencode = cliHarness<Event>({
   ending: "answer",
 
   invoke({ model, access, roots, url, env, path }) {
-    // A title of its own would cost a model call.
+    // Without a title, it would make a model call to write one.
     const args = [["run", "--format=json", "--title=Outlast"], model && `--model=${model}`];
     const theirs = JSON.parse(env.OPENCODE_CONFIG_CONTENT || "{}") as Record<string, object | undefined>;
     const external_directory = Object.fromEntries(roots.map((root) => [`${root}/*`, "allow"]));
@@ -40,7 +40,7 @@ export const opencode = cliHarness<Event>({
       mcp: { [SERVER]: { type: "remote", url, headers, oauth: false, timeout: CALL_TIMEOUT_MS } },
       plugin: [new URL("opencode-plugin.js", import.meta.url).href],
     };
-    // An agent's own permissions win over every other. A sub-agent's usage is not printed, so there are none.
+    // An agent's own permissions win over every other. Sub-agents are off, since their usage is not printed.
     const agent = {
       ...theirs.agent,
       [AGENT]: { mode: "primary", permission: access === "write" ? { task: "deny" } : permission },
@@ -50,10 +50,10 @@ export const opencode = cliHarness<Event>({
     const guarded = { OPENCODE_DISABLE_PROJECT_CONFIG: "1", OUTLAST_OVER: path(OVER) };
     return {
       args: [...args, `--agent=${AGENT}`, access === "write" && "--auto"],
-      // A fleet's seats start together, and would contend for its one database.
       env: {
         OPENCODE_CONFIG_CONTENT,
         ...(access !== "write" && guarded),
+        // A fleet's seats start together, and would contend for its one database.
         ...(access === "lent" && { OPENCODE_DB: ":memory:" }),
       },
     };

@@ -4,7 +4,8 @@ import type { Fields } from "../../core/messages.js";
 import { shellWord } from "../../core/shell.js";
 import { readJson } from "../../store/home.js";
 import { onPath } from "../../store/programs.js";
-import { cliHarness, type Heard, textIn } from "./cli.js";
+import { cliHarness, type Heard } from "./cli.js";
+import { textIn } from "./harness.js";
 
 type Content = Array<{ text?: string }>;
 

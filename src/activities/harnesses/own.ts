@@ -19,12 +19,16 @@ export function ownHarness(
   run: (own: OwnTurn) => Promise<void>,
 ): Harness {
   return {
-    ...{ ...described, ...whereabouts },
+    ...described,
+    ...whereabouts,
     backends: { [backend]: (id) => harnessModel(described.name, id) },
     isInstalled: () => true,
     run: ({ model, system, prompt, access, tools, command, signal, stop, call, report }) =>
       run({
-        ...{ command, signal, stop, report },
+        command,
+        signal,
+        stop,
+        report,
         turn: { model: parseHarnessModel(model)?.id, system, prompt, access, tools },
         onErrand: (errand) => ("report" in errand ? report(errand.report) : call(errand.name, errand.args)),
       }),

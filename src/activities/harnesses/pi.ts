@@ -1,6 +1,7 @@
 import { fileURLToPath } from "node:url";
 import type { Fields } from "../../core/messages.js";
-import { cliHarness, type Heard, textIn } from "./cli.js";
+import { cliHarness, type Heard } from "./cli.js";
+import { textIn } from "./harness.js";
 
 interface Message {
   role: string;

@@ -5,10 +5,9 @@ import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { text as bodyOf } from "node:stream/consumers";
 import { fileURLToPath } from "node:url";
-import type { Variables } from "../../core/models.js";
+import { type Variables, variablesNamed } from "../../core/models.js";
 import { privateFolder } from "../../store/home.js";
-import { judge } from "./cli.js";
-import type { Harness } from "./harness.js";
+import { type Harness, requireSuccess } from "./harness.js";
 import { libraryHarness } from "./library.js";
 import type { Relay } from "./relay.js";
 
@@ -22,7 +21,7 @@ export const banna = pythonHarness("banna", "banna", "banna==0.5.0");
 function pythonHarness(name: string, summary: string, requirement: string): Harness {
   const variable = `OUTLAST_${name.toUpperCase()}_PYTHON`;
   const pythonIn = (variables: Variables): string => variables[variable] ?? "python3";
-  // The loop starts in a folder of its own, and no shell reads the path.
+  // A relative path, or one with `~`, would not be found: the loop starts in a folder of its own, and not through a shell.
   const isRelative = (python: string): boolean => /^[^/].*\//.test(python);
   return libraryHarness(
     {
@@ -37,16 +36,13 @@ function pythonHarness(name: string, summary: string, requirement: string): Harn
       async isInstalled(variables) {
         if (isRelative(pythonIn(variables))) return false;
         const { execa } = await import("execa");
-        const options = { env: inherited(variables), extendEnv: false, reject: false, timeout: 30_000, cwd: "/" };
+        const env = variablesNamed(INHERITED, variables);
+        const options = { env, extendEnv: false, reject: false, timeout: 30_000, cwd: "/" };
         return !(await execa(pythonIn(variables), [BRIDGE, name, "--check"], options)).failed;
       },
     },
     (relay) => bridge(relay, [pythonIn(relay.turn.environment.settings), BRIDGE, name]),
   );
-}
-
-function inherited(variables: Variables): Variables {
-  return Object.fromEntries(Object.entries(variables).filter(([name]) => INHERITED.test(name)));
 }
 
 async function bridge(relay: Relay, argv: string[]): Promise<void> {
@@ -74,8 +70,9 @@ async function bridge(relay: Relay, argv: string[]): Promise<void> {
     const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
     const stdin = JSON.stringify({ url, token, model, system, prompt, tools });
     const cwd = privateFolder(command.path("home"));
-    await command.start({ argv, cwd, stdin, env: { ...inherited(environment.settings), NO_PROXY: "*" }, graceMs: 0 });
-    judge(await command.wait(relay.signal), undefined, command.output());
+    const env = { ...variablesNamed(INHERITED, environment.settings), NO_PROXY: "*" };
+    await command.start({ argv, cwd, stdin, env, graceMs: 0 });
+    requireSuccess(await command.wait(relay.signal), command.output());
   } finally {
     await command.stop();
     server.close().closeAllConnections();

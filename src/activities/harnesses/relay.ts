@@ -14,7 +14,7 @@ export class Relay {
   /** The turn is over, or a model call has failed. Retries are Temporal's, so the loop is not left to make its own. */
   readonly signal: AbortSignal;
   private readonly failure = new AbortController();
-  /** By their calls. The loops drop the thinking and signatures that a provider wants back. */
+  /** Each reply in full, under `keyOf` it, since the loops drop the thinking and signatures that a provider wants back. */
   private readonly replies = new Map<string, Part[][]>();
   private asked = 0;
 
@@ -27,10 +27,17 @@ export class Relay {
     const variables = turn.environment.settings;
     try {
       const reply = await callModel({
-        ...{ endpoint: endpointOf(turn.model, variables), variables, briefing, signal },
-        ...{ messages: this.restored(messages), window: WINDOW, position: this.asked++, onText: () => undefined },
+        endpoint: endpointOf(turn.model, variables),
+        variables,
+        briefing,
+        signal,
+        messages: this.restored(messages),
+        window: WINDOW,
+        position: this.asked++,
+        onText: () => undefined,
       });
-      replies.set(keyOf(reply.parts), [...(replies.get(keyOf(reply.parts)) ?? []), reply.parts]);
+      const key = keyOf(reply.parts);
+      replies.set(key, [...(replies.get(key) ?? []), reply.parts]);
       await turn.report({ type: "usage", tokens: reply.tokens, cost_usd: reply.cost_usd });
       await turn.report({ type: "text", text: textOf(reply.parts) });
       return reply;

@@ -3,6 +3,7 @@ import { harnessModel, type Launch } from "../../core/harness.js";
 import { resultBudget } from "../../core/limits.js";
 import { type CallPart, callId, type Fields, type Part } from "../../core/messages.js";
 import { parseModel } from "../../core/models.js";
+import { given } from "../../core/options.js";
 import { OUTCOME_UNKNOWN } from "../../core/prompts.js";
 import { clip } from "../../core/text.js";
 import { consistent, NO_TOKENS, NO_USAGE, type Usage } from "../../core/usage.js";
@@ -62,7 +63,7 @@ export class Scribe {
     if (this.launch.access === "lent") return;
     if (report.type === "call") {
       const part = this.callPart(report.name, report.args);
-      this.calls.push({ id: report.id, name: part.name, parts: [...this.said(), part] });
+      this.calls.push({ id: report.id, name: part.name, parts: [...this.takeSaid(), part] });
     } else {
       const open = this.calls.find(({ id, result }) => id === report.id && !result);
       if (open) open.result = report;
@@ -72,7 +73,7 @@ export class Scribe {
 
   /** Journals a step that makes this call, and gives the call's id. */
   async open(name: string, args: Fields): Promise<string> {
-    await this.write(this.reply([...this.said(), this.callPart(name, args)]));
+    await this.write(this.reply([...this.takeSaid(), this.callPart(name, args)]));
     return callId(this.step, 0);
   }
 
@@ -86,7 +87,7 @@ export class Scribe {
 
   /** The step that holds whatever has been said since the last call. */
   lastReply(): RunEvent {
-    return this.reply(this.said());
+    return this.reply(this.takeSaid());
   }
 
   private say(text: string): void {
@@ -97,7 +98,8 @@ export class Scribe {
     if (this.step >= run.steps) this.draft.write(`${this.texts.length > 1 ? "\n\n" : ""}${this.texts.at(-1)}`);
   }
 
-  private said(): Part[] {
+  /** Gives what has been said since the last call, and starts afresh. */
+  private takeSaid(): Part[] {
     const text = this.answer;
     this.draft?.close();
     this.draft = undefined;
@@ -136,7 +138,7 @@ export class Scribe {
   private async bill({ tokens: counted, cost_usd, model: used }: Extract<Report, { type: "usage" }>): Promise<void> {
     const { store } = this.attempt;
     const { harness, model } = this.launch;
-    const tokens = consistent({ ...NO_TOKENS, ...JSON.parse(JSON.stringify(counted)) });
+    const tokens = consistent({ ...NO_TOKENS, ...given(counted) });
     if (tokens.input_tokens + tokens.output_tokens === 0) return;
     const priceOf = async (name: string): Promise<Price | undefined> =>
       (await factsOf(store.home, parseModel(name))).price;

@@ -16,6 +16,8 @@ import { ProgramTransport } from "./program.js";
 const START_MS = 60_000;
 const USUAL_TIMEOUT_S = 300;
 const CHECK_EVERY_MS = 500;
+/** For a server to hear that its session is over. */
+const GOODBYE_MS = 500;
 const MOST_PAGES = 20;
 
 export interface Use {
@@ -44,7 +46,7 @@ export function listTools(use: Use): Promise<Tool[]> {
   });
 }
 
-export function callTool(use: Use, name: string, args: Fields): Promise<CallToolResult> {
+export function callServer(use: Use, name: string, args: Fields): Promise<CallToolResult> {
   const timeout = (use.server.timeout ?? USUAL_TIMEOUT_S) * 1000;
   return connectionFor(use).using(
     use.signal,
@@ -94,7 +96,7 @@ class Connection {
     try {
       over.throwIfAborted();
       const late = sleep(START_MS, true, { signal: request.signal, ref: false });
-      if (await Promise.race([this.ready, late])) throw new Error("It did not answer in 60 s.");
+      if (await Promise.race([this.ready, late])) throw new Error(`It did not answer in ${START_MS / 1000} s.`);
       reached = true;
       return await work(this.client, request.signal);
     } catch (error) {
@@ -129,7 +131,7 @@ class Connection {
     clearInterval(this.watch);
     const { transport } = this;
     const goodbye = transport instanceof StreamableHTTPClientTransport && transport.terminateSession();
-    Promise.race([goodbye, sleep(CHECK_EVERY_MS)])
+    Promise.race([goodbye, sleep(GOODBYE_MS)])
       .finally(() => transport.close())
       .catch(() => undefined);
   }

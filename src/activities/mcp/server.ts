@@ -64,7 +64,9 @@ export function mcpServer({ tools, shelves = [], instructions }: Offer): Server 
 
   server.setRequestHandler(ListResourceTemplatesRequestSchema, () => ({
     resourceTemplates: shelves.map(({ prefix, name, description, mimeType }) => ({
-      ...{ name, description, mimeType },
+      name,
+      description,
+      mimeType,
       uriTemplate: `${prefix}{+id}`,
     })),
   }));

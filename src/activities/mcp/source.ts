@@ -2,6 +2,7 @@ import type { CallToolResult, Tool as Listed } from "@modelcontextprotocol/sdk/t
 import { messageOf, ToolError } from "../../core/errors.js";
 import type { DiscoveredTool } from "../../core/events.js";
 import type { McpServer } from "../../core/mcp-servers.js";
+import { masking } from "../../core/secrets.js";
 import { clip, oneLine } from "../../core/text.js";
 import { hashOf } from "../../store/blobs.js";
 import { handedOver } from "../../store/handover.js";
@@ -27,8 +28,8 @@ export const mcpSource: ToolSource = {
   async call({ address: [name = "", tool = ""] }, args, { store, run, env, signal }) {
     const server = handedOver(store.home, run.id)?.mcp_servers?.[name];
     if (!server) throw new ToolError(`The MCP server ${name} is no longer configured.`);
-    const { callTool } = await connections();
-    const result = await callTool({ store, run: run.id, name, server, env, signal }, tool, args).catch((error) => {
+    const { callServer } = await connections();
+    const result = await callServer({ store, run: run.id, name, server, env, signal }, tool, args).catch((error) => {
       throw new ToolError(masked(server, messageOf(error)));
     });
     return { text: masked(server, textOf(result)), error: result.isError };
@@ -95,8 +96,8 @@ function textOf({ content, structuredContent }: CallToolResult): string {
 
 /** Keeps a server's own credentials out of the journal, should it repeat them. */
 function masked({ env, headers }: McpServer, text: string): string {
-  return Object.entries({ ...env, ...headers })
-    .map(([name, value]) => ({ name, secret: value.replace(/^(Bearer|Basic) /i, "") }))
-    .filter(({ name, secret }) => /key|token|secret|password|authorization/i.test(name) && secret.length >= 8)
-    .reduce((rest, { name, secret }) => rest.replaceAll(secret, `[${name}]`), text);
+  const secrets = Object.entries({ ...env, ...headers })
+    .filter(([name]) => /key|token|secret|password|authorization/i.test(name))
+    .map(([name, value]) => ({ name, value: value.replace(/^(Bearer|Basic) /i, "") }));
+  return masking(secrets)(text);
 }

@@ -1,10 +1,11 @@
 import { existsSync } from "node:fs";
 import { OutlastError } from "../../core/errors.js";
-import type { Variables } from "../../core/models.js";
+import { variablesNamed } from "../../core/models.js";
 import type { ToolContext } from "../tools/tool.js";
 import { Command } from "./commands.js";
-import { confinementOf, gitIdentity, scratchConfinement, scratchFor } from "./confinement.js";
+import { confinementOf, scratchConfinement, scratchFor } from "./confinement.js";
 import { engineOf } from "./engine.js";
+import { gitIdentity } from "./git.js";
 import { type Job, type Outcome, WILDCARD } from "./job.js";
 import { dockerProblem, sandboxProblem } from "./probe.js";
 
@@ -38,7 +39,7 @@ async function placedInRoots(context: ToolContext): Promise<Placement> {
   if (context.run.spec.sandbox === "docker") {
     const { confinement, env } = await confinementOf(context);
     // The user's other variables describe this machine, and not the image.
-    const git = only(context.env, /^GIT_(AUTHOR_|COMMITTER_|CONFIG_(COUNT|KEY_|VALUE_))/);
+    const git = variablesNamed(/^GIT_(AUTHOR_|COMMITTER_|CONFIG_(COUNT|KEY_|VALUE_))/, context.env);
     const inside = { ...(await gitIdentity(context)), ...git, ...env, HOME: env.TMPDIR };
     return { engine: engineOf(context.settings), confinement, env: inside };
   }
@@ -50,12 +51,8 @@ async function placedApart(context: ToolContext): Promise<Placement> {
   const { sandbox } = context.run.spec;
   if (sandbox === "docker") return { engine: engineOf(context.settings), cwd: "/tmp", env: { HOME: "/tmp" } };
   const cwd = scratchFor(context);
-  const env = { ...only(context.env, /^(PATH|HOME|LANG|LC_\w+|TZ|PYENV_\w+)$/), TMPDIR: cwd };
+  const env = { ...variablesNamed(/^(PATH|HOME|LANG|LC_\w+|TZ|PYENV_\w+)$/, context.env), TMPDIR: cwd };
   return { cwd, env, confinement: sandbox === "process" ? undefined : await scratchConfinement(context) };
-}
-
-function only(env: Variables, names: RegExp): Variables {
-  return Object.fromEntries(Object.entries(env).filter(([name]) => names.test(name)));
 }
 
 /** Runs the call's command to its end. A stop ends it; a worker's shutdown leaves it to the next attempt. */

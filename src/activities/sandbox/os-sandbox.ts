@@ -39,7 +39,11 @@ export async function openSandbox({ argv, env }: Job, confinement: Confinement):
       filesystem: { allowWrite: writable, denyWrite: [...readOnly, ...unasked], denyRead, allowRead: reopened },
       ripgrep: { command: rgPath },
     },
-    async ({ host }) => !blocked.add(host),
+    // The library asks this about each host that is not allowed.
+    async ({ host }) => {
+      blocked.add(host);
+      return false;
+    },
   );
   // The sandbox has a loopback of its own. The machine's is reached like any other host: by the proxy, if allowed.
   const direct = LOOPBACK.filter((name) => !hosts.some((host) => host.split(":")[0] === name)).join(",");

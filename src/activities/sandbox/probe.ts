@@ -1,7 +1,6 @@
 import type { Variables } from "../../core/models.js";
 import { oneLine } from "../../core/text.js";
-import type { Home } from "../../store/home.js";
-import { unstoredId } from "../../store/home.js";
+import { type Home, unstoredId } from "../../store/home.js";
 import { Command, endCommands } from "./commands.js";
 import { engineOf } from "./engine.js";
 import type { Job } from "./job.js";
@@ -15,18 +14,21 @@ const working = new Set<string | undefined>();
 export async function sandboxProblem(home: Home, env: Variables): Promise<string | undefined> {
   if (working.has(env.PATH)) return undefined;
   const confinement = { writable: [], hidden: [], readOnly: [], absent: [], hosts: [] };
-  const problem = await attempt(home, { env, confinement });
+  const problem = await problemRunning(home, { env, confinement });
   if (!problem) working.add(env.PATH);
   return problem && oneLine(problem, 200);
 }
 
 /** Why no container can run, with the mend, found by running one. */
 export async function dockerProblem(home: Home, settings: Variables): Promise<string | undefined> {
-  const problem = await attempt(home, { env: {}, engine: engineOf(settings) });
+  const problem = await problemRunning(home, { env: {}, engine: engineOf(settings) });
   return problem && oneLine(problem, 600);
 }
 
-async function attempt(home: Home, how: Pick<Job, "env" | "confinement" | "engine">): Promise<string | undefined> {
+async function problemRunning(
+  home: Home,
+  how: Pick<Job, "env" | "confinement" | "engine">,
+): Promise<string | undefined> {
   const owner = unstoredId();
   const command = Command.reserve(home, owner);
   try {

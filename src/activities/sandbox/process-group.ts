@@ -12,7 +12,7 @@ const DRAIN_MS = 100;
 
 /**
  * Leaves a watcher in the group and becomes the command. The watcher reads from this process, so if we die it kills
- * the group: no command outlives its timeout's keeper. While it lives, the group's id cannot be given to another.
+ * the group, so no command runs on with nobody to time it. While it lives, the group's id cannot be given to another.
  */
 export const WATCHED = `( (trap '' HUP INT TERM; read _ <&3; kill -s KILL 0) >/dev/null 2>&1 & ); exec "$@" 3<&-`;
 

@@ -15,7 +15,7 @@ const TICK_MS = 50;
 /** A worker that asks whether the lock is held holds it for an instant itself. */
 const LOCK_WAIT_MS = 2000;
 
-// It leads to the worker, which may be dead by the time that anything is written, even the nothing that mkfifo prints.
+// Standard error is a pipe to the worker, which may have died. Even mkfifo's empty output would then be an error.
 process.stderr.on("error", () => undefined);
 
 const folder = String(process.argv[2]);

@@ -9,7 +9,7 @@ import { type Attempt, attempting, type Dependencies, halt } from "../attempt.js
 import { windowOf } from "../briefing.js";
 import { type Child, mustWait, spawn } from "../children.js";
 import { conclude } from "./conclude.js";
-import { planScan } from "./plan.js";
+import { planScan, type Share } from "./plan.js";
 import { Source } from "./source.js";
 
 const AT_ONCE = 4;
@@ -59,7 +59,7 @@ async function advance(attempt: Attempt): Promise<Verdict> {
   const free = broken || limit ? 0 : Math.max(0, AT_ONCE - working.length);
   for (const { blob, name } of shares.filter(({ agent }) => !agent).slice(0, free)) {
     const made = await spawn(store, run.id, name, async () => [
-      { ...(await reader(attempt, source, plan, blob)), name },
+      { ...(await agentFor(attempt, source, plan, blob)), name },
     ]);
     working.push(...made.children);
     start.push(...made.start);
@@ -71,13 +71,10 @@ async function advance(attempt: Attempt): Promise<Verdict> {
   return limit ? halt(store, run, limit) : { next: "think" };
 }
 
-async function reader(attempt: Attempt, source: Source, plan: ScanPlan, blob: string): Promise<Child> {
+async function agentFor(attempt: Attempt, source: Source, plan: ScanPlan, blob: string): Promise<Child> {
   const { spec } = attempt.run;
   const { folder } = source.setup;
-  const { task, open } = JSON.parse((await attempt.store.blobs.get(blob)).toString()) as {
-    task: string;
-    open: string[];
-  };
+  const { task, open } = JSON.parse((await attempt.store.blobs.get(blob)).toString()) as Share;
   const isRoomy = (await windowOf(attempt, spec.model)) > ROOM_FOR_GRAPH_TOOLS;
   return {
     task,

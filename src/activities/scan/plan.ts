@@ -20,6 +20,13 @@ const DELETED_LINES = 100;
 const GENERATED =
   /(^|\/)(package-lock\.json|npm-shrinkwrap\.json|pnpm-lock\.yaml|go\.sum)$|\.(lock|min\.(js|css)|(js|css)\.map)$/;
 
+/** One agent's part of a scan. It is stored as a blob. */
+export interface Share {
+  task: string;
+  /** The fingerprints of the earlier findings in its files. */
+  open: string[];
+}
+
 /** Settles the range, and cuts its change into the agents' tasks. With no change it reads no file. */
 export async function planScan(attempt: Attempt, source: Source): Promise<ScanPlan> {
   const { store, run, redact } = attempt;
@@ -63,25 +70,29 @@ export async function planScan(attempt: Attempt, source: Source): Promise<ScanPl
       continue;
     }
     const shown = (full: string): string => full.slice(setup.folder.length);
+    const how = {
+      A: from ? "added" : "whole",
+      D: "deleted",
+      M: "changed",
+      T: "added",
+      R: `renamed from ${shown(was)}`,
+    };
     files.push({
       path: shown(path),
-      how: { A: from ? "added" : "whole", D: "deleted", M: "changed", T: "added", R: `renamed from ${shown(was)}` }[
-        status
-      ],
+      how: how[status],
       rows: read.rows,
       open: own.filter(({ fingerprint }) => !dismissed.has(fingerprint)),
       dismissed: own.filter(({ fingerprint }) => dismissed.has(fingerprint)),
     });
   }
 
-  // As many characters as the window has tokens is about a third of it.
+  // A token is about three characters, so this fills a third of the window.
   const room = Math.min(LARGEST_SHARE, await windowOf(attempt, run.spec.model));
   for (const share of shared(files, room)) {
     const affected = from ? await affectedBy(attempt, resolve(checkout, setup.folder), share, room / 10) : undefined;
     const open = share.flatMap((file) => [...file.open, ...file.dismissed].map(({ fingerprint }) => fingerprint));
-    plan.shares.push(
-      await store.blobs.put(run.id, JSON.stringify({ task: redact(taskOf(setup, share, affected)), open })),
-    );
+    const task = redact(taskOf(setup, share, affected));
+    plan.shares.push(await store.blobs.put(run.id, JSON.stringify({ task, open } satisfies Share)));
   }
   return { ...plan, files_scanned: files.length };
 }

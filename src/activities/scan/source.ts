@@ -2,6 +2,7 @@ import { copyFileSync, existsSync, mkdirSync, mkdtempSync, realpathSync, renameS
 import { rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { messageOf, OutlastError, succeeds } from "../../core/errors.js";
+import { variablesNamed } from "../../core/models.js";
 import { hasEnded, OPEN, type Run } from "../../core/run.js";
 import { followed, type ScanSetup } from "../../core/scan/model.js";
 import { withTimeout } from "../../core/signals.js";
@@ -52,7 +53,7 @@ export class Source {
     return this.lookUp("merge-base", "--end-of-options", one, other);
   }
 
-  /** From nothing, every file is added. A change of permissions alone is none. */
+  /** With no `from`, every file counts as added. A change of permissions alone is left out. */
   async changes(from: string | null, to: string): Promise<Change[]> {
     const base = from ?? line(await this.read("hash-object", "-t", "tree", "--stdin"));
     const within = this.setup.folder ? [`:(literal)${this.setup.folder}`] : [];
@@ -70,9 +71,8 @@ export class Source {
   }
 
   async patch({ blobs }: Change): Promise<string> {
-    return (
-      await this.read("diff", "--no-ext-diff", "--no-textconv", "--no-color", "--text", "-U8", ...blobs)
-    ).toString();
+    const plain = ["--no-ext-diff", "--no-textconv", "--no-color", "--text"];
+    return (await this.read("diff", ...plain, "-U8", ...blobs)).toString();
   }
 
   blob(id: string): Promise<Buffer> {
@@ -123,9 +123,8 @@ export class Source {
       "--no-recurse-submodules",
       "--refmap=",
     ];
-    const transport = Object.entries(environment.shell).filter(([name]) => TRANSPORT.test(name));
     await this.git(repository, ["fetch", "--quiet", ...alone, "--", remote, `+refs/heads/${branch}:${ref}`], {
-      variables: { ...Object.fromEntries(transport), GIT_TERMINAL_PROMPT: "0" },
+      variables: { ...variablesNamed(TRANSPORT, environment.shell), GIT_TERMINAL_PROMPT: "0" },
       signal: withTimeout(signal, LONGEST_FETCH_MS),
     }).catch((error) => {
       throw new OutlastError(`${followed(this.setup)} could not be fetched. ${messageOf(error)}`);

@@ -37,7 +37,7 @@ async function advance(attempt: Attempt): Promise<Verdict> {
   if (mustWait(lineage, awaited)) return { next: "wait", start };
 
   const now = await ledger();
-  // An overlapping attempt began these.
+  // An overlapping attempt has begun trials that this one is not waiting for.
   if (now.open.size > 0) return { next: "think" };
   if (!now.next()) return halt(store, run, ending(run, now));
   return limit ? halt(store, run, limit) : { next: "think" };

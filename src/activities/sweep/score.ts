@@ -63,7 +63,7 @@ async function withoutAnswer(attempt: Attempt, fleet: Run, outcome: Outcome | un
   return outcome.status === "committed" ? undefined : { grade: "undecided", cause: String(outcome.detail.reason) };
 }
 
-/** An outage that nobody planned makes it another fleet than the cell names. A model's own failure is a result. */
+/** A trial with an unplanned outage does not measure its cell, so it is errored. A model's own failure still counts. */
 async function lostItsProvider({ transcripts }: Attempt, { id, spec, failures }: Run): Promise<boolean> {
   const isInjected = failures > 0 && faultOf(spec.seat?.faults ?? [], "provider-error");
   return !isInjected && nextMove(await transcripts.of(id)).do !== "halt";
@@ -86,7 +86,13 @@ async function trialOf({ store }: Attempt, setup: SweepSetup, trial: number, fle
   const { seed, faults, agents } = fleetOf(setup, trial);
   const ids = agents.map(({ id }) => id);
   return {
-    ...{ trial, cell: cell.cell, question, repeat, run: fleet.id, seed, victims: victimsOf(faults, ids) },
+    trial,
+    cell: cell.cell,
+    question,
+    repeat,
+    run: fleet.id,
+    seed,
+    victims: victimsOf(faults, ids),
     grade: mark.grade,
     answer: fleet.answer,
     cause: mark.cause && oneLine(mark.cause, LONGEST_CAUSE),

@@ -5,7 +5,7 @@ import type { FleetSetup, Post, Seat } from "../../core/fleet/model.js";
 import { CAPS, cleaned, peerData } from "../../core/fleet/peer-data.js";
 import { ancestorsOf } from "../../core/run.js";
 import { boardOf } from "../../store/fleets.js";
-import { boardFor, newest, seen } from "../fleet/member.js";
+import { boardFor, newest, seen } from "../fleet/news.js";
 import { defineTool, type ToolContext, type ToolResult } from "./tool.js";
 
 const ROOM_FOR_FRAME = 400;

@@ -7,7 +7,7 @@ import { faultOf } from "../../core/fleet/faults.js";
 import { ballotId, type FullSubmission } from "../../core/fleet/model.js";
 import { CAPS } from "../../core/fleet/peer-data.js";
 import { plural } from "../../core/text.js";
-import { boardFor, versionRead } from "../fleet/member.js";
+import { boardFor, versionRead } from "../fleet/news.js";
 import { confidence, peerText, peerValue, post, postKey, seated, seatOf, shownBoard, unit } from "./board.js";
 import { defineTool, type ToolContext, type ToolResult } from "./tool.js";
 

@@ -3,15 +3,12 @@ import { fitting, passagesOf, Ranking } from "../../core/passages.js";
 import { redactor } from "../../core/secrets.js";
 import type { VaultAccess } from "../../core/spec.js";
 import { clip, plural } from "../../core/text.js";
-import { sealed } from "../../core/web.js";
+import { FRAME_CHARACTERS, sealed } from "../../core/web.js";
 import { Vault } from "../../store/vault.js";
 import type { ToolContext, ToolResult } from "../tools/tool.js";
 import type { Page } from "../web/extract.js";
 import { type Excerpt, Reader } from "./reader.js";
 import { sectionsOf } from "./sections.js";
-
-/** Of a result's budget, for the tag and the lines around the text. */
-export const FRAME_CHARACTERS = 400;
 
 export interface Note {
   text: string;
@@ -43,21 +40,24 @@ export async function remember(note: Note, { home, settings }: ToolContext): Pro
   const clean = (text: string): string => redactor(settings)(text.toWellFormed().replaceAll("\0", ""));
   const sections = sectionsOf(clean(note.text));
   const title = clean(note.title ?? note.key ?? sections[0]?.trail[0] ?? "");
-  // Without a key the text is one, so that a call repeated after a crash makes no second note.
+  // A note with no key is keyed by its text, so that a call repeated after a crash makes no second note.
   const key = note.key ? `note ${note.key}` : `text ${title}\n${note.text}`;
   const filing = { key, url: null, title, tags: clean(note.tags.join(" ")), sections, filed_at: Date.now() };
   const id = await Vault.using(home, (vault) => vault.file(filing));
   return { text: `Kept as ${id}.`, details: { summary: id, doc_id: id } };
 }
 
-export async function search({ query, limit }: { query: string; limit: number }, context: ToolContext) {
+export async function search(
+  { query, limit }: { query: string; limit: number },
+  context: ToolContext,
+): Promise<ToolResult> {
   const excerpts = await reading(context, (reader) => reader.search(query, limit));
   const { shown, withheld } = passages(excerpts, query, context.budget - FRAME_CHARACTERS);
   const parts = [shown.length > 0 && vaultData(shown.join("\n\n")), withheld];
   return {
     text: parts.filter(Boolean).join("\n") || "Nothing in the vault matches. Try other words.",
     details: { summary: plural(shown.length, "section") },
-  } satisfies ToolResult;
+  };
 }
 
 /** Each section's best passage under its label, as many as fit, and a line on those that were withheld. */
@@ -94,7 +94,7 @@ export function read({ ref, offset }: { ref?: string; offset: number }, context:
   });
 }
 
-/** Lines are made only as they are needed, since each is scanned. */
+/** Lines are made only as they are needed, since each is scanned for personal data. */
 function listing(
   heading: string,
   lines: ReadonlyArray<() => string>,
@@ -115,14 +115,15 @@ function listing(
   return { text: vaultData(heading + shown.join("\n")) + more, details: { summary } };
 }
 
-export async function describe(id: string, context: ToolContext): Promise<string> {
+/** Throws if there is no such document. */
+export async function previewForget(id: string, context: ToolContext): Promise<string> {
   const { heading, lines } = await reading(context, (reader) => reader.outline(id));
   return `Forget ${heading}, with ${plural(lines.length, "section")}.`;
 }
 
 export async function forget(id: string, context: ToolContext): Promise<ToolResult> {
   // After a crash it may be gone already, which is then no mistake of the model's.
-  if (!context.earlier) await describe(id, context);
+  if (!context.earlier) await previewForget(id, context);
   await context.claim({ document: id });
   await Vault.using(context.home, (vault) => vault.forget(id));
   return { text: `Forgot ${id}.`, details: { summary: id } };

@@ -1,7 +1,7 @@
 // What personal data looks like. Every repetition is bounded, so that a scan takes time in proportion to the text.
 import { isIP } from "node:net";
 
-export interface Detector {
+interface Detector {
   kind: string;
   /** Where it has a group named `value`, only that is the data. */
   pattern: RegExp;

@@ -1,8 +1,9 @@
 import { ToolError } from "../../core/errors.js";
 import { plural } from "../../core/text.js";
+import { FRAME_CHARACTERS } from "../../core/web.js";
 import type { ToolContext, ToolResult } from "../tools/tool.js";
 import { freshPage, searched } from "../tools/web.js";
-import { FRAME_CHARACTERS, keepPage, passages, reading, vaultData } from "./memory.js";
+import { keepPage, passages, reading, vaultData } from "./memory.js";
 
 const MOST_PAGES = 4;
 const MOST_SECTIONS = 8;

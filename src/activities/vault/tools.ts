@@ -53,7 +53,7 @@ const memoryForget = defineTool({
   effect: "erase",
   offered,
   input: z.object({ doc_id: name }),
-  preview: async ({ doc_id }, context) => (await memory()).describe(doc_id, context),
+  preview: async ({ doc_id }, context) => (await memory()).previewForget(doc_id, context),
   run: async ({ doc_id }, context) => (await memory()).forget(doc_id, context),
 });
 

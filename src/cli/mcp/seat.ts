@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { type OutsideTurn, relayed, takesCalls } from "../../activities/mcp/relay.js";
+import { type OutsideTurn, relayed, takesCalls } from "../../activities/mcp/outside.js";
 import { type CallContext, LONGEST_WAIT_MS, type Offer, served } from "../../activities/mcp/served.js";
 import { TOOLS } from "../../activities/tools/index.js";
 import type { Outlast } from "../../client/index.js";

@@ -1,43 +1,16 @@
-// What sets a fleet member's turn apart from any other: the faults that it suffers, and news of its peers.
-import { setTimeout as sleep } from "node:timers/promises";
-import { ProviderError, ToolError } from "../../core/errors.js";
+// What a seat is shown of the board, and the record of how much of it the seat has read.
 import type { RunEvent } from "../../core/events.js";
 import { type Entry, entryText } from "../../core/fleet/board.js";
-import { faultOf } from "../../core/fleet/faults.js";
 import type { BoardSeen, Seat } from "../../core/fleet/model.js";
 import { peerData } from "../../core/fleet/peer-data.js";
-import { chance } from "../../core/random.js";
 import { ancestorsOf, type Run } from "../../core/run.js";
 import { clip, plural } from "../../core/text.js";
 import { boardOf } from "../../store/fleets.js";
 import type { Store } from "../../store/store.js";
-import type { Attempt } from "../attempt.js";
 import type { ToolContext, ToolResult } from "../tools/tool.js";
 
 const MOST_UPDATES = 8;
 const REMIND_AT = 2;
-const INJECTED_RETRY_MS = 50;
-
-export async function sufferBeforeModel({ run, signal }: Attempt): Promise<void> {
-  const { seat } = run.spec;
-  if (!seat) return;
-  const slow = faultOf(seat.faults, "slow");
-  if (slow) await sleep(slow.delay, undefined, { signal });
-  if (strikes(seat, "provider-error", run.steps, run.failures))
-    throw new ProviderError("transient", "The provider failed (an injected fault).", {
-      retryAfterMs: INJECTED_RETRY_MS,
-    });
-}
-
-export function sufferBeforeTool({ run, call }: ToolContext, tool: string): void {
-  const { seat } = run.spec;
-  // The tool's failure would otherwise be one more way of going dark.
-  if (seat && tool !== seat.finish && strikes(seat, "tool-error", call)) throw new ToolError(`${tool} is unavailable.`);
-}
-
-function strikes(seat: Seat, kind: "provider-error" | "tool-error", ...keys: Array<string | number>): boolean {
-  return chance(seat.seed, kind, seat.agent, seat.round, ...keys) < (faultOf(seat.faults, kind)?.rate ?? 0);
-}
 
 /** The board as a seat may see it. A mock sees it as the round found it. */
 export async function boardFor(store: Store, { id }: Run, seat: Seat): Promise<{ entries: Entry[]; version: number }> {
@@ -66,10 +39,13 @@ export async function withNews(result: ToolResult, { store, run, budget }: ToolC
     const { entries, version } = await boardFor(store, run, seat);
     const { version: read = 0, told: since = read || seat.version } = run.board_seen ?? {};
     const news = entries.filter((entry) => entry.version > since && entry.agent !== seat.agent);
-    if (news.length > 0) notes.push(`New on the board:\n${peerData(newest(news.slice(-MOST_UPDATES), budget / 3))}`);
-    // The agent has read the board only if it was shown all that is new.
-    const isWhole = read === since && news.length <= MOST_UPDATES && newest(news, budget / 3).length === news.length;
-    if (news.length > 0) events.push(seen(run, { version: isWhole ? version : read, told: version }));
+    if (news.length > 0) {
+      const shown = newest(news.slice(-MOST_UPDATES), budget / 3);
+      notes.push(`New on the board:\n${peerData(shown)}`);
+      // The agent has read the board only if it was shown all that is new.
+      const isWhole = read === since && shown.length === news.length;
+      events.push(seen(run, { version: isWhole ? version : read, told: version }));
+    }
   }
   const left = (limits.max_tool_calls ?? Infinity) - run.tool_calls - 1;
   if (left <= REMIND_AT) notes.push(`You have ${plural(left, "call")} left. End your turn with ${seat.finish}.`);

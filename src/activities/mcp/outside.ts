@@ -20,7 +20,10 @@ export interface OutsideTurn {
 /** The tool as an outside agent is given it: a call is journaled as a step of the turn that `current` gives. */
 export function relayed({ name, description, effect, input }: Tool, current: () => Promise<OutsideTurn>): ServedTool {
   return {
-    ...{ name, description, effect, input },
+    name,
+    description,
+    effect,
+    input,
     async call(args, { signal }) {
       const turn = await current();
       return resultOf(turn, await arrive(turn, name, args), signal);
