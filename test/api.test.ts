@@ -11,7 +11,7 @@ import { overStdio } from "./support/mcp.js";
 import { test, tool } from "./support/pooled-stack.js";
 import { json, redirect, site } from "./support/site.js";
 
-const TOKEN = "tok/5f0c2a9e+71d84b36";
+const TOKEN = "tok/5f0c2a9e+71d8~4b36";
 
 const read = (document) => catalogOf({ bytes: Buffer.from(JSON.stringify(document)) });
 const query = (name, more?) => ({ name, in: "query", ...more });
@@ -117,7 +117,7 @@ test("circular and outside references, and thousands of operations, load safely"
 
 test("credentials go to their own origin alone, and never to the model", async ({ stack }) => {
   const other = await site({ "*": json({}) });
-  const echo = ({ url, headers }) => json({ seen: headers.authorization, at: url.search });
+  const echo = ({ url, headers }) => json({ seen: headers.authorization, at: url.search, page: 12 });
   const own = await site({
     "/pets/1": echo,
     "/pets/2": redirect(`${other.url}/moved`),
@@ -127,7 +127,7 @@ test("credentials go to their own origin alone, and never to the model", async (
   await stack.outlast.service.start();
   writeFileSync(
     file,
-    `\ufeff["${own.url}/"]\r\nheaders.Authorization = "Bearer \${PETS}"\r\nquery.key = "\${PETS}"\r\n`,
+    `\ufeff["${own.url}/"]\r\nheaders.Authorization = "Bearer \${PETS}"\r\nquery.key = "\${PETS}"\r\nheaders.X-Version = "2"\r\n`,
   );
   writeFileSync(join(stack.home, ".env"), `PETS=${TOKEN}`);
   onTestFinished(() => [file, join(stack.home, ".env")].forEach((path) => void rmSync(path)));
@@ -145,7 +145,7 @@ test("credentials go to their own origin alone, and never to the model", async (
   const sent = own.requests.map(({ url, headers }) => `${headers.authorization} ${url.searchParams.get("key")}`);
   expect(sent).toEqual(Array(5).fill(`Bearer ${TOKEN} ${TOKEN}`));
   expect(other.requests.map(({ url }) => url.pathname)).toEqual(["/moved", "/pets/1"]);
-  expect(results[1].text).toContain('{"seen":"[credential]","at":"?key=[credential]"}');
+  expect(results[1].text).toContain('{"seen":"[credential]","at":"?key=[credential]","page":12}');
   expect(results[4].text).toMatch(/^HTTP 302/);
   expect(results.at(-1).text).toContain("closed to you");
   expect(JSON.stringify([other.requests, await stack.events(run.id)])).not.toContain("5f0c2a9e");

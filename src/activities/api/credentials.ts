@@ -2,13 +2,10 @@ import { join } from "node:path";
 import { parse } from "smol-toml";
 import { z } from "zod";
 import { OutlastError } from "../../core/errors.js";
-import type { Redactor } from "../../core/secrets.js";
+import { masking, type Redactor } from "../../core/secrets.js";
 import { expanded } from "../../store/settings.js";
 import { readUserFile } from "../../store/user-file.js";
 import type { ToolContext } from "../tools/tool.js";
-
-/** A shorter piece is a word such as Bearer, and masking it would garble ordinary text. */
-const SHORTEST_PIECE = 8;
 
 const table = z.record(z.string(), z.string("must be text")).default({});
 const fileSchema = z.record(z.string(), z.strictObject({ headers: table, query: table }));
@@ -34,16 +31,19 @@ export function credentialsFor(url: URL, { home, settings }: Pick<ToolContext, "
   const [headers, query] = [filled(own?.headers), filled(own?.query)];
 
   const secrets = [...headers, ...query]
-    .flatMap(([, value]) => [value, ...value.split(/[\s=;,]/).filter(({ length }) => length >= SHORTEST_PIECE)])
-    .flatMap((secret) => [
-      secret,
-      encodeURIComponent(secret),
-      JSON.stringify(secret).slice(1, -1).replaceAll("/", "\\/"),
-    ])
-    .filter(Boolean);
-  return {
-    headers,
-    query,
-    mask: (text) => secrets.reduce((rest, secret) => rest.replaceAll(secret, "[credential]"), text),
-  };
+    // A server may repeat only the token of `Bearer TOKEN`, or one cookie of several.
+    .flatMap(([, value]) => [value, ...value.split(/[\s=;,]/)])
+    .flatMap(spellingsOf)
+    .map((value) => ({ name: "credential", value }));
+  return { headers, query, mask: masking(secrets) };
+}
+
+/** As it is, in a path, in a query, and in JSON with its slashes escaped. */
+function spellingsOf(secret: string): string[] {
+  return [
+    secret,
+    encodeURIComponent(secret),
+    new URLSearchParams([["", secret]]).toString().slice(1),
+    JSON.stringify(secret).slice(1, -1).replaceAll("/", "\\/"),
+  ];
 }
