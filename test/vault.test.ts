@@ -31,6 +31,7 @@ test.afterEach(({ stack }) =>
 test("sections follow the headings, and lose no text", () => {
   const text = "Intro\r\n# A #\r\n## B\r\n```sh\r\n# a comment\r\n```\r\n## C\r\nc\r\n[page 2]\r\nd";
   expect(sectionsOf(text).map(({ trail }) => trail.join("/"))).toEqual(["", "A/B", "A/C", "page 2"]);
+  expect(sectionsOf("```inline``` code\n# A\na").map(({ trail }) => trail)).toEqual([[], ["A"]]);
 
   const unit = fc.constantFrom("# a\n", "### b\n", "```\n", "\n", " ", "😀", "word ".repeat(400));
   const whole = (text) => {

@@ -2,7 +2,8 @@ import { piecesOf } from "../../core/passages.js";
 import type { Section } from "../../store/vault.js";
 
 const SECTION_CHARACTERS = 3000;
-const FENCE = /^ {0,3}(`{3,}|~{3,})/;
+/** With more backticks on the line, it is inline code. */
+const FENCE = /^ {0,3}(`{3,}(?=[^`]*$)|~{3,})/;
 const HEADING = /^ {0,3}(#{1,6})[ \t]+(\S.{0,300})$/;
 /** How a PDF's text marks its pages. */
 const PAGE = /^\[(page \d+)\]$/;
