@@ -155,6 +155,17 @@ test("a large change is shared out whole, and a failure or a limit leaves the ma
   expect(stack.model.requests).toHaveLength(2);
 });
 
+test("a file over the size limit is not read when it is deleted or cut down either", async ({ stack }) => {
+  const large = "a row of data\n".repeat(40_000);
+  const repo = project({ "deleted.csv": large, "cut.csv": `header\n${large}` });
+  repo.git("checkout", "-b", "work");
+  repo.commit({ "deleted.csv": null, "cut.csv": "header\n" });
+  const { skipped } = await scan(stack, repo, [DONE], { since: "main" });
+  expect(stack.model.requests.length).toBe(1);
+  expect(taskOf(stack.model.requests[0])).toMatch(/## cut.csv \(changed\)\n1\+ header$/);
+  expect(skipped).toEqual([{ path: "deleted.csv", reason: "over 512 KB" }]);
+});
+
 test("--fetch follows a remote through a force-push, and a lost remote or folder is a plain failure", async ({
   stack,
 }) => {

@@ -126,10 +126,10 @@ async function contentOf(
   const { status, path, was, modes, blobs } = change;
   const isDeleted = status === "D";
   if (!modes[isDeleted ? 0 : 1].startsWith("100")) return { reason: "a link or a submodule" };
-  if (isSecret(join(checkout, path))) return { reason: "may hold secrets" };
-  if (GENERATED.test(path)) return { reason: "generated" };
   const file = join(checkout, path);
-  const size = isDeleted ? 0 : statSync(file, { throwIfNoEntry: false })?.size;
+  if (isSecret(file)) return { reason: "may hold secrets" };
+  if (GENERATED.test(path)) return { reason: "generated" };
+  const size = isDeleted ? await source.sizeOf(blobs[0]) : statSync(file, { throwIfNoEntry: false })?.size;
   if (size === undefined) return { reason: "its name is not UTF-8" };
   if (size > LARGEST_FILE_BYTES) return { reason: "over 512 KB" };
   const bytes = isDeleted ? await source.blob(blobs[0]) : readFileSync(file);
@@ -138,7 +138,11 @@ async function contentOf(
   const lines = linesOf(new TextDecoder().decode(bytes));
   const whole = (mark: Row["mark"]): Row[] => lines.map((text, index) => ({ mark, text, before: 0, after: index + 1 }));
   if (isDeleted) return { lines: [], rows: whole("-").slice(0, DELETED_LINES) };
-  const hasDiff = (status === "M" || status === "R") && !isSecret(join(checkout, was));
+  // A diff shows the earlier text too, so that must be fit to read.
+  const hasDiff =
+    (status === "M" || status === "R") &&
+    !isSecret(join(checkout, was)) &&
+    (await source.sizeOf(blobs[0])) <= LARGEST_FILE_BYTES;
   return { lines, rows: hasDiff ? rowsOf(await source.patch(change)) : whole("+") };
 }
 

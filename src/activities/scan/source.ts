@@ -75,6 +75,10 @@ export class Source {
     return (await this.read("diff", ...plain, "-U8", ...blobs)).toString();
   }
 
+  async sizeOf(blob: string): Promise<number> {
+    return Number(line(await this.read("cat-file", "-s", blob)));
+  }
+
   blob(id: string): Promise<Buffer> {
     return this.read("cat-file", "blob", id);
   }
