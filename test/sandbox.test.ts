@@ -103,6 +103,18 @@ describe.skipIf(NO_SANDBOX)("with bubblewrap and socat", () => {
     expect(readdirSync(stack.path(root)).sort()).toEqual([".env", ".git", "a.test.js", "b", "package.json"]);
   });
 
+  test("git's controls stay closed in a submodule with a slash in its name, and where git fails", async ({ stack }) => {
+    repository(stack);
+    git(stack, "clone", ".", "../library");
+    git(stack, "-c", "protocol.file.allow=always", "submodule", "add", stack.path("../library"), "vendor/library");
+    const [inSubmodule, , inBroken] = await outputs(stack, [
+      "touch .git/modules/vendor/library/hooks/pre-commit",
+      "rm .git/HEAD",
+      "touch .git/hooks/pre-commit",
+    ]);
+    expect([inSubmodule, inBroken]).toEqual([expect.stringMatching(DENIED), expect.stringMatching(DENIED)]);
+  });
+
   test("secrets and Outlast's state cannot be read, unless git tracks them or they lie too deep", async ({ stack }) => {
     stack.writeFile("fixture.key", "tracked\n");
     repository(stack);
@@ -209,6 +221,22 @@ describe.skipIf(NO_SANDBOX)("with bubblewrap and socat", () => {
     );
     expect(results.map(({ text }) => text)).toEqual(["ERROR: Killed at its timeout of 3 seconds.\nbegan", "free"]);
   });
+});
+
+test("a hooks folder that a command made is removed, also if it was left read-only", () => {
+  // Root may remove anything, so the script gives that up.
+  const script = `
+    import * as fs from "node:fs";
+    import { removeMade } from "${new URL("../dist/activities/sandbox/absent.js", import.meta.url)}";
+    if (process.getuid() === 0) process.setuid(65534);
+    const folder = fs.realpathSync(fs.mkdtempSync("/tmp/outlast-test-"));
+    fs.mkdirSync(folder + "/hooks");
+    fs.writeFileSync(folder + "/hooks/pre-commit", "");
+    for (const path of [folder + "/hooks", folder]) fs.chmodSync(path, 0o555);
+    removeMade(folder + "/hooks");
+    console.log(JSON.stringify(fs.readdirSync(folder)));
+    fs.rmdirSync(folder);`;
+  expect(execFileSync(process.execPath, ["--input-type=module", "-e", script], { encoding: "utf8" })).toBe("[]\n");
 });
 
 test.skipIf(process.platform !== "linux")(

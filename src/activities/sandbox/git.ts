@@ -1,6 +1,6 @@
 // What the sandbox must know of git, so that a command can commit but cannot leave code for the user's git to run.
 import { randomUUID } from "node:crypto";
-import { existsSync, readdirSync, statSync, writeFileSync } from "node:fs";
+import { lstatSync, readdirSync, realpathSync, statSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { execa } from "execa";
 import type { Variables } from "../../core/models.js";
@@ -17,16 +17,32 @@ export async function gitPathsOf(
 ): Promise<Record<"gitDirs" | "controls", string[]>> {
   const where = ["rev-parse", "--path-format=absolute", "--git-common-dir", "--git-dir", "--git-path", "hooks"];
   const [common, own, hooks] = (await git(root, where, context)).split("\n");
-  if (!common || !own || !hooks) return { gitDirs: [], controls: [] };
+  // `.git` is guarded even where git cannot read it: one command could break the repository, and the next mend it.
+  const dotGit = join(root, ".git");
+  const entry = statSync(dotGit, { throwIfNoEntry: false });
+  const dirs = [common, own, entry?.isDirectory() && realpathSync(dotGit)].flatMap((dir) => dir || []);
+  const controls = [...new Set(dirs)].flatMap(withNested).flatMap((dir) => CONTROLS.map((name) => join(dir, name)));
+  if (entry?.isFile()) controls.push(dotGit);
+  if (hooks) controls.push(hooks);
+  return { gitDirs: common ? [common] : [], controls: [...new Set(controls)] };
+}
 
-  const linked = ["worktrees", "modules"].flatMap((kind) => foldersIn(join(common, kind)));
-  const controls = [...new Set([common, own, ...linked])].flatMap((dir) => CONTROLS.map((name) => join(dir, name)));
-  const pointer = statSync(join(root, ".git"), { throwIfNoEntry: false })?.isFile() ? [join(root, ".git")] : [];
-  return { gitDirs: [common], controls: [...controls, ...pointer, hooks] };
+/** A git directory, and those of its worktrees and submodules. */
+function withNested(gitDir: string): string[] {
+  return [gitDir, ...foldersIn(join(gitDir, "worktrees")), ...submodulesIn(join(gitDir, "modules"))];
+}
+
+/** A submodule's name is usually its path, so its git directory can lie several folders down. */
+function submodulesIn(folder: string): string[] {
+  return foldersIn(folder).flatMap((dir) =>
+    statSync(join(dir, "config"), { throwIfNoEntry: false })?.isFile() ? withNested(dir) : submodulesIn(dir),
+  );
 }
 
 function foldersIn(folder: string): string[] {
-  const entries = existsSync(folder) ? readdirSync(folder, { withFileTypes: true }) : [];
+  const entries = lstatSync(folder, { throwIfNoEntry: false })?.isDirectory()
+    ? readdirSync(folder, { withFileTypes: true })
+    : [];
   return entries.filter((entry) => entry.isDirectory()).map(({ name }) => join(folder, name));
 }
 
