@@ -13,7 +13,8 @@ test.for([[["help", "run"]], [["run", "-h"]]])("%j shows the command's help", as
 test.for([
   [["service", "nope"], /^outlast: There is no command "service nope"\. `outlast --help`/],
   [["--json", "ls"], /^outlast: Name a command before --json/],
-  [["run"], /^outlast: Missing 1 required arg.*stdin\. \(see --help\)$/],
+  [["run"], /^outlast: Missing TASK: What to do.*stdin\. \(see --help\)$/],
+  [["send"], /^outlast: Missing RUN: An id.*`last`\. Missing TEXT: What to say/],
 ])("%j is wrong usage, with its mend", async ([args, message], { stack }) => {
   expect(await stack.cli(...args)).toMatchObject({ exitCode: 2, stderr: expect.stringMatching(message) });
 });

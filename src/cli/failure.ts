@@ -6,7 +6,7 @@ import { FAILED, WRONG_USAGE } from "./exit-codes.js";
 export function reportFailure(error: unknown, json: boolean): void {
   const fromOclif = error instanceof Error && "oclif" in error;
   const usage = error instanceof UsageError || fromOclif;
-  const message = fromOclif ? reworded(messageOf(error)) : messageOf(error);
+  const message = fromOclif ? reworded(error) : messageOf(error);
 
   process.stderr.write(`outlast: ${printable(message)}\n`);
   if (process.env.OUTLAST_DEBUG && !(error instanceof OutlastError)) console.error(error);
@@ -16,11 +16,12 @@ export function reportFailure(error: unknown, json: boolean): void {
 }
 
 /** oclif's message, on one line and with its mend. */
-function reworded(message: string): string {
+function reworded({ message, args = [] }: Error & { args?: Array<{ name: string; description?: string }> }): string {
+  if (/^Missing \d+ required arg/.test(message))
+    return `${args.map(({ name, description }) => `Missing ${name.toUpperCase()}: ${description}`).join(" ")} (see --help)`;
   const [, command] = /^command (.*) not found$/is.exec(message) ?? [];
   if (command?.startsWith("-")) return `Name a command before ${oneLine(command, 80)}. \`outlast --help\` lists them.`;
   if (command)
     return `There is no command "${oneLine(command.replaceAll(":", " "), 80)}". \`outlast --help\` lists them.`;
-  // oclif's note that repeatable flags swallow arguments is not true of ours.
-  return oneLine(message.replace(/(Note: --.*)?See more help with --help/s, "(see --help)"), 500);
+  return oneLine(message.replace("See more help with --help", "(see --help)"), 500);
 }

@@ -203,7 +203,7 @@ function closing({ decision, clusters, needed, ...rest }: FleetEventData["round_
     ];
   });
   const verdict = printable(`= ${decision.replaceAll("_", " ")}`);
-  const quorum = needed ? paint("dim", ` · a quorum is ${Number(needed)}, with no tie`) : "";
+  const quorum = needed ? paint("dim", ` · a quorum needs ${Number(needed)} and no tie`) : "";
   return `${paint(decision === "commit" ? "green" : "yellow", verdict)}${quorum}\n${indent(columns(rows))}`.trimEnd();
 }
 
