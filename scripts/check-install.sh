@@ -48,7 +48,7 @@ check_library() (
   cd "$scratch/library"
   echo '{ "type": "module" }' >package.json
   npm install --prefer-offline --no-audit --no-fund --loglevel error zod@4.1.12 @types/node@20.19.43
-  ln -s "$scratch/pack/prefix/lib/node_modules/outlast" node_modules/outlast
+  npm_config_prefix="$scratch/pack/prefix" npm link --prefer-offline --no-audit --no-fund --loglevel error outlast
 
   cat >job.ts <<'TS'
 import { Outlast } from "outlast";

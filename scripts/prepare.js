@@ -1,6 +1,9 @@
 // Builds after `npm install` in a clone, before `npm pack`, and when npm installs from a git URL.
 import { existsSync } from "node:fs";
 
+// `npm link outlast` also runs this in an installed copy, which is built already and has no source.
+if (!existsSync("src")) process.exit(0);
+
 // For a git URL, npm passes --global on to the install that should bring the build's tools into its temporary clone.
 // That install then overwrites the real one, so no script can make it work.
 if (process.env.npm_config_global === "true" && !existsSync("node_modules")) {
