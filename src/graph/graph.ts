@@ -6,7 +6,7 @@ import type { Changed, GraphDiff, GraphView } from "./model.js";
 import { Database } from "./store/database.js";
 import { allLayers } from "./store/layers.js";
 import { Refresh } from "./store/refresh.js";
-import { Repository } from "./store/repository.js";
+import { DETACHED, Repository } from "./store/repository.js";
 import { LayerView } from "./store/view.js";
 
 export interface GraphUpdate {
@@ -117,13 +117,12 @@ export class Graph {
 
   /** Forgets deleted branches and worktrees, moves the base to HEAD and compacts the file. Decisions stay. */
   async gc(): Promise<GraphCollection> {
-    const { collect } = await import("./store/collect.js");
+    const { gc } = await import("./store/gc.js");
     const refresh = this.refresh();
     const { commit } = await this.catchUp(refresh);
     const onto = await refresh.commit(`commit:${commit}`, commit);
     const before = this.db.bytes();
-    const { layers, blobs } = collect(this.db, new Set((await this.repository.branches()).keys()), onto.name);
-    const removed = layers.map((name) => name.slice(name.indexOf(":") + 1));
+    const { removed, blobs } = gc(this.db, new Set((await this.repository.branches()).keys()), onto.name);
     return { removed, blobs, freed_bytes: Math.max(0, before - this.db.bytes()) };
   }
 
@@ -137,13 +136,13 @@ export class Graph {
 
   private async catchUp(refresh: Refresh): Promise<LayerView> {
     const view = await this.look(refresh);
-    if (view.commit && view.branch !== "HEAD") await refresh.commit(`branch:${view.branch}`, view.commit);
+    if (view.commit && view.branch !== DETACHED) await refresh.commit(`branch:${view.branch}`, view.commit);
     return view;
   }
 
   private async look(refresh: Refresh, revision?: string): Promise<LayerView> {
     if (revision === undefined) {
-      const [{ branch = "HEAD", commit }, layer] = await Promise.all([this.repository.head(), refresh.worktree()]);
+      const [{ branch = DETACHED, commit }, layer] = await Promise.all([this.repository.head(), refresh.worktree()]);
       return new LayerView(this.db, layer, branch, commit);
     }
     const tip = (await this.repository.branches()).get(revision);

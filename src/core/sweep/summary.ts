@@ -1,11 +1,12 @@
 import { victimCount } from "../fleet/faults.js";
+import { groupBy } from "../groups.js";
 import type { Cell, CellKey, CellView, Difference, Grade, SweepSetup, SweepView, Trial } from "./model.js";
 import { type Clusters, mean, pairedDifference, proportion } from "./statistics.js";
 import { trialCount } from "./trials.js";
 
 export function summarise(setup: SweepSetup, trials: readonly Trial[]): SweepView {
   const { seed, questions, repeats, scoring, cells, baselines } = setup;
-  const byCell = grouped(trials, ({ cell }) => cell);
+  const byCell = groupBy(trials, ({ cell }) => cell);
   const of = ({ cell }: Cell): Trial[] => byCell.get(cell) ?? [];
   const rivals = (cell: Cell, index: number): Cell[] => [
     ...cells.slice(0, index).filter((other) => conditions(other) === conditions(cell)),
@@ -82,15 +83,5 @@ function difference(cell: Cell, own: readonly Trial[], rival: Cell, others: read
 }
 
 function byQuestion(trials: readonly Trial[], value: (trial: Trial) => number): Clusters {
-  return [...grouped(trials, ({ question }) => question).values()].map((group) => group.map(value));
-}
-
-function grouped<Key>(trials: readonly Trial[], keyOf: (trial: Trial) => Key): Map<Key, Trial[]> {
-  const groups = new Map<Key, Trial[]>();
-  for (const trial of trials) {
-    const group = groups.get(keyOf(trial)) ?? [];
-    groups.set(keyOf(trial), group);
-    group.push(trial);
-  }
-  return groups;
+  return [...groupBy(trials, ({ question }) => question).values()].map((group) => group.map(value));
 }

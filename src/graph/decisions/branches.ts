@@ -1,11 +1,10 @@
 // A decision holds on its home branch, and wherever history holds one of its carriers: the commits of that branch from
 // the decision on, and copies of them. All of it is worked out from git when it is read, since hooks can be missed.
 import type { Graph } from "../graph.js";
-import type { Repository } from "../store/repository.js";
+import { DETACHED, type Repository } from "../store/repository.js";
 import { copiesIn, walk } from "./patches.js";
 import { commitsMade, isCreation, type Made, reflogs, renamesIn } from "./reflog.js";
 
-export const DETACHED = "HEAD";
 /**
  * How many of a branch's latest commits a read notes. It is also all that a decision gets on the trunk, whose later
  * commits descend from these, and which would otherwise add every commit to every decision.
@@ -29,11 +28,11 @@ interface Home {
 
 /** The branch that others are merged into. */
 export async function trunkOf(repository: Repository): Promise<string | undefined> {
-  const [remote, branches] = await Promise.all([
-    repository.git(["for-each-ref", "--format=%(symref:lstrip=3)", "refs/remotes/origin/HEAD"]),
+  const [[remote], branches] = await Promise.all([
+    repository.lines(["for-each-ref", "--format=%(symref:lstrip=3)", "refs/remotes/origin/HEAD"]),
     repository.branches(),
   ]);
-  return remote.toString().trim() || ["main", "master", "trunk"].find((name) => branches.has(name));
+  return remote || ["main", "master", "trunk"].find((name) => branches.has(name));
 }
 
 export async function presentPlace(repository: Repository): Promise<Place> {
@@ -42,11 +41,10 @@ export async function presentPlace(repository: Repository): Promise<Place> {
 
   const ref = `refs/heads/${branch}`;
   const [holders, logs] = await Promise.all([
-    repository.git(["for-each-ref", "--format=%(refname)", `--contains=${commit}`, "refs/heads", "refs/remotes"]),
+    repository.lines(["for-each-ref", "--format=%(refname)", `--contains=${commit}`, "refs/heads", "refs/remotes"]),
     reflogs(repository, [ref]),
   ]);
-  const names = holders.toString().split("\n").slice(0, -1);
-  const others = names.map((name) => name.replace(/^refs\/(heads|remotes\/[^/]+)\//, "")).filter((n) => n !== branch);
+  const others = holders.map((name) => name.replace(/^refs\/(heads|remotes\/[^/]+)\//, "")).filter((n) => n !== branch);
   const unmoved = isCreation(logs.get(ref)?.findLast((entry) => renamesIn([entry]).length === 0));
   return { branch, commit, carries: !others.some((name) => name === trunk || unmoved) };
 }

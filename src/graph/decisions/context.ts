@@ -1,5 +1,5 @@
 import type { Graph } from "../graph.js";
-import { type Answer, BYTES_A_TOKEN, bytesOf, DEFAULT_BUDGET, fitsIn, within } from "../search/answer.js";
+import { type Answer, DEFAULT_BUDGET, fitsIn, tokensOf, within } from "../search/answer.js";
 import type { Corpus } from "../search/corpus.js";
 import { type Found, type QueryOptions, query } from "../search/query.js";
 import type { Decision } from "./decision.js";
@@ -41,7 +41,7 @@ export async function queryWithDecisions(
     .slice(0, MOST_IN_QUERY)
     .filter((_, index, best) => fitsIn(budget * QUERY_SHARE, section(best.slice(0, index + 1))));
   const lines = section(decisions);
-  const spent = Math.ceil(lines.reduce((sum, line) => sum + bytesOf(line), 0) / BYTES_A_TOKEN);
+  const spent = Math.ceil(tokensOf(lines));
   const { text, data } = await query(corpus, question, { budget: budget - spent, depth });
   return { text: [text, ...lines].join("\n"), data: { ...data, decisions } };
 }

@@ -2,7 +2,8 @@ import { randomBytes } from "node:crypto";
 import { OutlastError, UsageError } from "../../core/errors.js";
 import { oneLine } from "../../core/text.js";
 import type { Graph } from "../graph.js";
-import { addHome, DETACHED, followBranches, heldOn, presentPlace } from "./branches.js";
+import { DETACHED } from "../store/repository.js";
+import { addHome, followBranches, heldOn, presentPlace } from "./branches.js";
 import type { Decision, Draft, Link } from "./decision.js";
 import { matching } from "./search.js";
 

@@ -10,8 +10,7 @@ export async function walk(
   revisions: readonly string[],
 ): Promise<Map<string, string[]>> {
   const asked = ["rev-list", "--parents", "--ignore-missing", ...options, "--stdin"];
-  const output = await repository.git(asked, Buffer.from(`${revisions.join("\n")}\n`));
-  const rows = output.toString().split("\n").slice(0, -1);
+  const rows = await repository.lines(asked, revisions);
   return new Map(rows.map((row) => row.split(" ")).map(([commit = "", ...parents]) => [commit, parents]));
 }
 

@@ -24,8 +24,8 @@ export async function reflogs(repository: Repository, refs: readonly string[]): 
   if (refs.length === 0) return logs;
   const asked = ["log", "--walk-reflogs", "--no-show-signature", "--date=unix", "--format=%H %gD %gs", "--stdin"];
   const limit = `--max-count=${MOST_ENTRIES * refs.length}`;
-  const output = await repository.git([...asked, limit], Buffer.from(`${refs.join("\n")}\n`));
-  for (const row of output.toString().split("\n").reverse()) {
+  const rows = await repository.lines([...asked, limit], refs);
+  for (const row of rows.reverse()) {
     const [, commit = "", ref = "", at, subject = ""] = /^(\w+) (\S+)@\{(\d+)\} (.*)$/.exec(row) ?? [];
     logs.get(ref)?.push({ commit, at: Number(at), subject });
   }

@@ -1,14 +1,9 @@
 import { oneLine, printable } from "../../core/text.js";
 import type { Decision } from "./decision.js";
 
-export function choiceOf({ options, chosen }: Pick<Decision, "options" | "chosen">): string {
-  return options[chosen]?.label ?? "";
-}
-
-export function decisionLine(decision: Decision): string {
-  const { id, question, status } = decision;
+export function decisionLine({ id, question, status, options, chosen }: Decision): string {
   const state = status === "active" ? "" : ` [${status}]`;
-  return printable(`${id} ${oneLine(question, 100)} → ${oneLine(choiceOf(decision), 60)}${state}`);
+  return printable(`${id} ${oneLine(question, 100)} → ${oneLine(options[chosen]?.label ?? "", 60)}${state}`);
 }
 
 export function decisionDetail(decision: Decision): string {

@@ -1,6 +1,7 @@
-import { accessSync, constants, lstatSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
-import { basename, resolve } from "node:path";
+import { lstatSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { basename, dirname, resolve } from "node:path";
 import { OutlastError } from "../../core/errors.js";
+import { isProgram } from "../../store/programs.js";
 import type { Repository } from "../store/repository.js";
 import { callTo } from "./launcher.js";
 
@@ -28,11 +29,11 @@ export function installGitHook(path: string): void {
   const block = `${START}\n${callTo(basename(path))}\n${END}\n`;
   const stat = lstatSync(path, { throwIfNoEntry: false });
   if (!stat) {
-    mkdirSync(resolve(path, ".."), { recursive: true });
+    mkdirSync(dirname(path), { recursive: true });
     writeFileSync(path, HEADER + block, { mode: 0o755 });
     return;
   }
-  if (!isExecutable(path)) throw new OutlastError("it is not executable, and making it so would turn it on");
+  if (!isProgram(path)) throw new OutlastError("it is not executable, and making it so would turn it on");
 
   const text = readFileSync(path, "latin1");
   if (stat.isFile() && SHELL.test(text)) {
@@ -58,13 +59,4 @@ export function removeGitHook(path: string): boolean {
   else if (rest === HEADER + CHAIN) renameSync(path + SET_ASIDE, path);
   else writeFileSync(path, rest, "latin1");
   return true;
-}
-
-function isExecutable(path: string): boolean {
-  try {
-    accessSync(path, constants.X_OK);
-    return true;
-  } catch {
-    return false;
-  }
 }

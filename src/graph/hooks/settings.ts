@@ -47,6 +47,7 @@ class Settings {
       for (const [index, group] of groups.entries()) {
         const ours = group.hooks.findIndex(({ command }) => command?.startsWith("outlast_hook="));
         if (ours < 0) continue;
+        // Deletes the command with each enclosing level that holds nothing else. A group's own `hooks` counts as one.
         const sizes = [Object.keys(hooks).length, groups.length, 1, group.hooks.length];
         const place = ["hooks", event, index, "hooks", ours];
         this.set(place.slice(0, sizes.findLastIndex((size) => size > 1) + 2), undefined);

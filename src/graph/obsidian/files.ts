@@ -21,12 +21,7 @@ export function writeNotes(vault: string, notes: readonly Note[]): string[] {
   const wanted = new Map(notes.map((note) => [`${note.path}.md`, note]));
   for (const name of ownNotes(vault).filter((name) => !wanted.has(name))) {
     rmSync(join(vault, name));
-    for (
-      let folder = dirname(name);
-      folder !== "." && readdirSync(join(vault, folder)).length === 0;
-      folder = dirname(folder)
-    )
-      rmdirSync(join(vault, folder));
+    removeEmpty(vault, dirname(name));
   }
 
   const kept: string[] = [];
@@ -70,8 +65,17 @@ export function writeColours(vault: string, communities: readonly number[]): boo
   return true;
 }
 
+/** Removes a folder that is empty, and then each above it that this leaves empty. */
+function removeEmpty(vault: string, folder: string): void {
+  if (folder === "." || readdirSync(join(vault, folder)).length > 0) return;
+  rmdirSync(join(vault, folder));
+  removeEmpty(vault, dirname(folder));
+}
+
 function stamped(name: string, rest: string): string {
-  return `---\noutlast: h${createHash("sha1").update(`${name}\0${rest.toWellFormed()}`).digest("hex").slice(0, 12)}\n${rest.toWellFormed()}`;
+  const text = rest.toWellFormed();
+  const hash = createHash("sha1").update(`${name}\0${text}`).digest("hex").slice(0, 12);
+  return `---\noutlast: h${hash}\n${text}`;
 }
 
 function isOwn(name: string, text: string): boolean {

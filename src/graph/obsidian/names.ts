@@ -18,10 +18,12 @@ export class Names {
   }
 }
 
+/** A label has no escapes: marks that are harmless there stand bare, and the others become spaces. */
 export function wikilink(note: string, label: string): string {
-  return `[[${note}|${literal(label)
+  const shown = literal(label)
     .replace(/\\([_&~$*#^=%:])/g, "$1")
-    .replace(/\\./g, " ")}]]`;
+    .replace(/\\./g, " ");
+  return `[[${note}|${shown}]]`;
 }
 
 function safe(part: string): string {

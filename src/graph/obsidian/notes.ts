@@ -1,3 +1,4 @@
+import { groupBy } from "../../core/groups.js";
 import { oneLine, plural } from "../../core/text.js";
 import type { Decision } from "../decisions/decision.js";
 import { decisionMarkdown, literal } from "../decisions/text.js";
@@ -23,6 +24,8 @@ export interface Note {
 }
 
 type Linker = (id: string) => string;
+/** The edges that leave each node, and those that reach it. */
+type Ends = Record<"from" | "to", Map<string, GraphEdge[]>>;
 
 export const INDEX = "Outlast";
 const CHANGES = ["added", "changed", "removed"] as const;
@@ -131,17 +134,14 @@ function nodeBody({ kind, path, line, qualified, signature }: GraphNode): string
   return `# ${literal(qualified)}\n\n${literal(signature)}\n\nA ${kind} at ${literal(path)}:${line}.\n`;
 }
 
-function byEnd(edges: readonly GraphEdge[]): Map<string, GraphEdge[]> {
-  const touching = new Map<string, GraphEdge[]>();
-  for (const edge of edges)
-    for (const id of new Set([edge.from, edge.to])) (touching.get(id) ?? touching.set(id, []).get(id))?.push(edge);
-  return touching;
+function byEnd(edges: readonly GraphEdge[]): Ends {
+  return { from: groupBy(edges, ({ from }) => from), to: groupBy(edges, ({ to }) => to) };
 }
 
-function edgeSections({ id }: GraphNode, touching: Map<string, GraphEdge[]>, link: Linker): string {
+function edgeSections({ id }: GraphNode, touching: Ends, link: Linker): string {
   const lines = (kind: string, near: "from" | "to", far: "from" | "to"): string[] =>
-    (touching.get(id) ?? [])
-      .filter((edge) => edge.kind === kind && edge[near] === id)
+    (touching[near].get(id) ?? [])
+      .filter((edge) => edge.kind === kind)
       .map((edge) => link(edge[far]) + (edge.guess ? " (guess)" : ""));
   return Object.entries(HEADINGS)
     .map(([kind, [out, into]]) => section(out, lines(kind, "from", "to")) + section(into, lines(kind, "to", "from")))

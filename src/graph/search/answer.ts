@@ -51,8 +51,12 @@ export function bytesOf(line: string): number {
   return Buffer.byteLength(plain(line)) + 1;
 }
 
+export function tokensOf(lines: readonly string[]): number {
+  return lines.reduce((sum, line) => sum + bytesOf(line), 0) / BYTES_A_TOKEN;
+}
+
 export function fitsIn(budget: number, lines: readonly string[]): boolean {
-  return lines.reduce((sum, line) => sum + bytesOf(line), 0) <= budget * BYTES_A_TOKEN;
+  return tokensOf(lines) <= budget;
 }
 
 /** The first of the lines that fit in `budget` tokens, and how many were left out. */

@@ -1,6 +1,7 @@
 import { posix } from "node:path";
 import { UndirectedGraph } from "graphology";
 import louvain from "graphology-communities-louvain";
+import { groupBy } from "../../core/groups.js";
 import { chance } from "../../core/random.js";
 import type { GraphEdge, GraphView } from "../model.js";
 
@@ -69,13 +70,7 @@ function partition(paths: readonly string[], links: readonly Link[]): string[][]
   let draws = 0;
   // The package is CommonJS, and declares its one export as a default.
   const found = (louvain as unknown as typeof louvain.default)(graph, { rng: () => chance(SEED, draws++) });
-  const groups = new Map<number | undefined, string[]>();
-  for (const path of paths) {
-    const group = groups.get(found[path]) ?? [];
-    groups.set(found[path], group);
-    group.push(path);
-  }
-  return [...groups.values()];
+  return [...groupBy(paths, (path) => found[path]).values()];
 }
 
 function nameOf(files: readonly string[]): string {

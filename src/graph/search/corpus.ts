@@ -4,6 +4,7 @@ import { decode } from "../extract/decode.js";
 import type { Graph } from "../graph.js";
 import type { GraphView } from "../model.js";
 import type { Database } from "../store/database.js";
+import { oidOf } from "../store/listing.js";
 
 /** A view of the graph, with its search index and its text. */
 export interface Corpus {
@@ -19,7 +20,7 @@ export async function corpusOf(graph: Graph, revision?: string): Promise<Corpus>
   const view = await graph.view(revision);
   const oidAt = (path: string): string | undefined => {
     const row = database.get<{ key: string }>("select key from blobs where id = ?", view.file(path)?.blob ?? null);
-    return row?.key.split(":")[1];
+    return row && oidOf(row);
   };
   // A file may have gone since the view was taken.
   const onDisk = (path: string): Promise<Buffer> => readFile(join(repository.root, path)).catch(() => Buffer.alloc(0));

@@ -104,7 +104,7 @@ function scoreSymbols(
   const tallies = nodes.map((node): Tally => ({ node, lines: 0, counts: new Map() }));
   const [file] = tallies;
   if (!file) return [];
-  const owners = ownersOf(lines, file, tallies.slice(1));
+  const owners = symbolsByLine(lines, file, tallies.slice(1));
   const termsIn = finderOf(weights);
   let bestLoose = 0;
   lines.forEach((line, index) => {
@@ -134,7 +134,7 @@ function scoreSymbols(
 }
 
 /** The innermost symbol of each line. The comments and decorators above a symbol are its own. */
-function ownersOf(lines: readonly string[], file: Tally, symbols: readonly Tally[]): Tally[] {
+function symbolsByLine(lines: readonly string[], file: Tally, symbols: readonly Tally[]): Tally[] {
   const owners = lines.map(() => file);
   for (const symbol of symbols.toSorted((a, b) => a.node.line - b.node.line || b.node.end - a.node.end)) {
     let start = symbol.node.line - 1;

@@ -1,7 +1,6 @@
 import { deflateRawSync, inflateRawSync } from "node:zlib";
 import type { Parsed } from "../extract/extract.js";
 import type { Facts } from "../extract/facts.js";
-import { COMPACT_SEARCH, DELETE_SEARCH, INSERT_SEARCH } from "../search/table.js";
 import type { Database } from "./database.js";
 import { type Entry, oidOf } from "./listing.js";
 import type { Repository } from "./repository.js";
@@ -64,9 +63,10 @@ export function removeUnusedBlobs(db: Database): number {
   const unused = db.all<{ id: number }>(
     "delete from blobs where not exists (select 1 from files where blob = blobs.id) returning id",
   );
-  for (const { id } of unused) db.run(DELETE_SEARCH, id);
+  for (const { id } of unused) db.run("delete from search where rowid = ?", id);
   db.exec("delete from definitions where blob not in (select id from blobs)");
-  db.exec(COMPACT_SEARCH);
+  // Merges the index, which gives back the space of the deleted rows.
+  db.exec("insert into search(search) values ('optimize')");
   return unused.length;
 }
 
@@ -77,7 +77,7 @@ function insert(db: Database, key: string, { facts, terms }: Parsed): void {
   const blob = db.run("insert into blobs values (null, ?, ?, ?, ?)", key, problem, definitions.length, pack(facts));
   const names = definitions.map(({ name }) => name);
   db.run("insert or ignore into definitions select value, ? from json_each(?)", blob, JSON.stringify(names));
-  if (terms) db.run(INSERT_SEARCH, blob, terms.names, terms.body);
+  if (terms) db.run("insert into search(rowid, names, body) values (?, ?, ?)", blob, terms.names, terms.body);
 }
 
 function* batchesOf(entries: readonly Entry[]): Generator<Entry[]> {

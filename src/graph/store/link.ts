@@ -1,4 +1,5 @@
 import { createHash } from "node:crypto";
+import { groupBy } from "../../core/groups.js";
 import { parentOf } from "../extract/chains.js";
 import type { Facts, Lookup, Resolution } from "../extract/facts.js";
 import { resolveFile } from "../extract/resolve.js";
@@ -25,7 +26,7 @@ export function link(db: Database, layer: number, tree: Tree): void {
   const before = treeOf(db, layer);
   const changed = [...new Set([...before.keys(), ...tree.keys()])].filter((p) => before.get(p) !== tree.get(p));
   const change: Change = { any: new Set(), within: new Map() };
-  if (before.size) for (const path of changed) note(change, path, factsIn(before, path), factsIn(tree, path));
+  if (before.size) for (const path of changed) addChange(change, path, factsIn(before, path), factsIn(tree, path));
 
   const lookup: Lookup = { facts: (path) => factsIn(tree, path), definers: definersIn(db, tree) };
   const write = writerTo(db, layer);
@@ -36,7 +37,7 @@ export function link(db: Database, layer: number, tree: Tree): void {
 }
 
 /** Adds what other files could see change. An edit inside a function's body usually adds nothing. */
-function note({ any, within }: Change, path: string, before: Facts | undefined, after: Facts | undefined): void {
+function addChange({ any, within }: Change, path: string, before: Facts | undefined, after: Facts | undefined): void {
   const namesIn = (facts?: Facts) => new Map(facts?.definitions.map(({ name }) => [name, ""]));
   for (const name of differing(namesIn(before), namesIn(after))) any.add(markOf(name));
 
@@ -51,7 +52,8 @@ function note({ any, within }: Change, path: string, before: Facts | undefined, 
 /** All that another file can learn from this one by asking for each name. */
 function surfaceOf(facts: Facts | undefined): Map<string, string> {
   const surface = new Map<string, string>();
-  const add = (name: string, ...known: unknown[]) => surface.set(name, surface.get(name) + JSON.stringify(known));
+  const add = (name: string, ...known: unknown[]) =>
+    surface.set(name, (surface.get(name) ?? "") + JSON.stringify(known));
   const definitions = facts?.definitions ?? [];
   for (const { name, qualified, kind, exported, bases, returns } of definitions) {
     for (const key of [name, qualified]) add(key, qualified, kind, exported, bases, returns);
@@ -87,8 +89,7 @@ function readersOf(db: Database, layer: number, { any, within }: Change): string
 }
 
 function definersIn(db: Database, tree: Tree): Lookup["definers"] {
-  const pathsOf = new Map<number, string[]>();
-  for (const [path, blob] of tree) pathsOf.get(blob)?.push(path) ?? pathsOf.set(blob, [path]);
+  const pathsOf = groupBy(tree.keys(), (path) => tree.get(path));
   const found = new Map<string, string[]>();
   return (name) => {
     const paths =

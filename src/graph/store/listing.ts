@@ -20,7 +20,7 @@ export type Stats = Record<string, [stamp: string, key: string]>;
 /** A file this new could change again with no change to its timestamps. */
 const SETTLED_MS = 2000;
 
-export function oidOf({ key }: Entry): string | undefined {
+export function oidOf({ key }: Pick<Entry, "key">): string | undefined {
   return key.split(":")[1];
 }
 

@@ -2,6 +2,9 @@ import { messageOf, OutlastError, UsageError } from "../../core/errors.js";
 import type { Variables } from "../../core/models.js";
 import { gitWith, line, namesIn } from "../../store/checkpoints/git.js";
 
+/** Stands for the branch when none is checked out. */
+export const DETACHED = "HEAD";
+
 export interface Head {
   /** Absent when HEAD is detached. */
   branch: string | undefined;
@@ -40,6 +43,11 @@ export class Repository {
     return new Repository((args, input) => git(root, args, { input }), root, commonDir, format);
   }
 
+  /** As `git`, with one line of input for each of `input`, and the output as lines. */
+  async lines(args: string[], input: readonly string[] = []): Promise<string[]> {
+    return (await this.git(args, inputOf(input))).toString().split("\n").slice(0, -1);
+  }
+
   async head(): Promise<Head> {
     const [branch, commit] = await Promise.all([this.git(["branch", "--show-current"]), this.lookUp("HEAD")]);
     return { branch: line(branch) || undefined, commit };
@@ -54,8 +62,7 @@ export class Repository {
 
   /** Each local branch and its commit. */
   async branches(): Promise<Map<string, string>> {
-    const output = await this.git(["for-each-ref", "--format=%(refname:lstrip=2) %(objectname)", "refs/heads"]);
-    const rows = output.toString().split("\n").slice(0, -1);
+    const rows = await this.lines(["for-each-ref", "--format=%(refname:lstrip=2) %(objectname)", "refs/heads"]);
     return new Map(rows.map((row) => row.split(" ") as [string, string]));
   }
 
@@ -78,7 +85,7 @@ export class Repository {
   }
 
   async contents(oids: readonly string[]): Promise<Buffer[]> {
-    const output = await this.git(["cat-file", "--batch"], Buffer.from(oids.map((oid) => `${oid}\n`).join("")));
+    const output = await this.git(["cat-file", "--batch"], inputOf(oids));
     let at = 0;
     return oids.map((oid) => {
       const start = output.indexOf("\n", at) + 1;
@@ -93,4 +100,8 @@ export class Repository {
     const found = this.git(["rev-parse", "--quiet", "--verify", "--end-of-options", `${revision}^{commit}`]);
     return found.then(line, () => undefined);
   }
+}
+
+function inputOf(lines: readonly string[]): Buffer {
+  return Buffer.from(lines.map((line) => `${line}\n`).join(""));
 }

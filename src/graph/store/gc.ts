@@ -4,9 +4,9 @@ import type { Database } from "./database.js";
 import { allLayers, BASE, clearLayer, type Layer, layerNamed, treeOf } from "./layers.js";
 import { link } from "./link.js";
 
-/** Drops what no branch or worktree needs, and moves the base to the named layer. */
-export function collect(db: Database, branches: Set<string>, onto: string): { layers: string[]; blobs: number } {
-  const removed = db.transaction(() => {
+/** Drops what no branch or worktree needs, naming those that are gone, and moves the base to the layer `onto`. */
+export function gc(db: Database, branches: Set<string>, onto: string): { removed: string[]; blobs: number } {
+  const dropped = db.transaction(() => {
     const layers = allLayers(db).filter(({ id }) => id !== BASE);
     const live = layers.filter((layer) => isLive(layer, branches));
     const dead = layers.filter((layer) => !live.includes(layer));
@@ -30,15 +30,20 @@ export function collect(db: Database, branches: Set<string>, onto: string): { la
     db.exec(`delete from ids where id not in
       (select file from files union select source from edges union select target from edges)`);
     return {
-      layers: dead.map(({ name }) => name).filter((name) => !name.startsWith("commit:")),
+      removed: dead.filter(({ name }) => !name.startsWith("commit:")).map(subjectOf),
       blobs: removeUnusedBlobs(db),
     };
   });
   db.exec("vacuum; pragma wal_checkpoint(truncate)");
-  return removed;
+  return dropped;
 }
 
-function isLive({ name }: Layer, branches: Set<string>): boolean {
-  const subject = name.slice(name.indexOf(":") + 1);
-  return name.startsWith("worktree:") ? existsSync(subject) : name.startsWith("branch:") && branches.has(subject);
+function isLive(layer: Layer, branches: Set<string>): boolean {
+  if (layer.name.startsWith("worktree:")) return existsSync(subjectOf(layer));
+  return layer.name.startsWith("branch:") && branches.has(subjectOf(layer));
+}
+
+/** The branch, commit or folder that a layer is of. */
+function subjectOf({ name }: Layer): string {
+  return name.slice(name.indexOf(":") + 1);
 }
