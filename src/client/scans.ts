@@ -2,7 +2,14 @@ import { resolve } from "node:path";
 import { messageOf, UsageError } from "../core/errors.js";
 import type { LimitOptions, RunOptions } from "../core/options.js";
 import { byGravity, sightingOf } from "../core/scan/findings.js";
-import { type Finding, followed, type ScanSetup, type ScanView, type Sighting, scanTitle } from "../core/scan/model.js";
+import {
+  branchName,
+  type Finding,
+  type ScanSetup,
+  type ScanView,
+  type Sighting,
+  scanTitle,
+} from "../core/scan/model.js";
 import type { ScanChoices } from "../core/scan/options.js";
 import type { RunView } from "../core/view.js";
 import { gitWith, line } from "../store/checkpoints/git.js";
@@ -104,5 +111,5 @@ export class Scans {
 
 function standing(setup: ScanSetup, finding: Sighting, isDismissed: boolean): StandingFinding {
   const state = isDismissed ? "dismissed" : "open";
-  return { ...sightingOf(finding), state, branch: followed(setup), question: String(setup.prompt ?? setup.preset) };
+  return { ...sightingOf(finding), state, branch: branchName(setup), question: String(setup.prompt ?? setup.preset) };
 }

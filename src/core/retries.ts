@@ -1,3 +1,4 @@
+import { formatDuration } from "./duration.js";
 import type { ProviderError } from "./errors.js";
 import type { Halt } from "./events.js";
 import { type Lineage, wallLeft } from "./limits.js";
@@ -36,4 +37,8 @@ export function afterFailure(lineage: Lineage, error: ProviderError, now: number
   return run.steps > 0 && isRoot(run.id)
     ? { status: "paused", cause: `${error.message} ${resumable}` }
     : { status: "failed", cause: error.message };
+}
+
+export function retryLine({ cause, delay_ms }: { cause: string; delay_ms: number }): string {
+  return `${cause} Trying again in ${formatDuration(delay_ms)}.`;
 }

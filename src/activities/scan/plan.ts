@@ -1,8 +1,8 @@
 import { readFileSync, statSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { OutlastError, ToolError } from "../../core/errors.js";
-import { type Excerpt, shared, taskOf } from "../../core/scan/briefs.js";
-import { type Followed, followed, type ScanPlan } from "../../core/scan/model.js";
+import { type Excerpt, sharesOf, taskOf } from "../../core/scan/briefs.js";
+import { branchName, type Followed, type ScanPlan } from "../../core/scan/model.js";
 import { lineAfter, type Row, rowsOf } from "../../core/scan/patch.js";
 import { isSecret } from "../../store/secret-paths.js";
 import type { Attempt } from "../attempt.js";
@@ -34,7 +34,7 @@ export async function planScan(attempt: Attempt, source: Source): Promise<ScanPl
   const [mark, to] = await Promise.all([store.marks.of(setup), source.tip()]);
   const { from, remark } = await startOf(source, mark?.commit, to);
   const earlier: Followed[] = mark?.findings ?? [];
-  const range = { branch: followed(setup), from, to };
+  const range = { branch: branchName(setup), from, to };
   const plan: ScanPlan = {
     range,
     remark,
@@ -88,7 +88,7 @@ export async function planScan(attempt: Attempt, source: Source): Promise<ScanPl
 
   // A token is about three characters, so this fills a third of the window.
   const room = Math.min(LARGEST_SHARE, await windowOf(attempt, run.spec.model));
-  for (const share of shared(files, room)) {
+  for (const share of sharesOf(files, room)) {
     const affected = from ? await affectedBy(attempt, resolve(checkout, setup.folder), share, room / 10) : undefined;
     const open = share.flatMap((file) => [...file.open, ...file.dismissed].map(({ fingerprint }) => fingerprint));
     const task = redact(taskOf(setup, share, affected));
@@ -107,7 +107,7 @@ async function startOf(
     const from = await source.mergeBase(since, to);
     if (!from)
       throw new OutlastError(
-        `${since} has no commit in common with ${followed(source.setup)}. In a shallow clone, run \`git fetch --unshallow\`.`,
+        `${since} has no commit in common with ${branchName(source.setup)}. In a shallow clone, run \`git fetch --unshallow\`.`,
       );
     return { from };
   }

@@ -4,7 +4,7 @@ import { dirname, join } from "node:path";
 import { messageOf, OutlastError, succeeds } from "../../core/errors.js";
 import { variablesNamed } from "../../core/models.js";
 import { hasEnded, OPEN, type Run } from "../../core/run.js";
-import { followed, type ScanSetup } from "../../core/scan/model.js";
+import { branchName, type ScanSetup } from "../../core/scan/model.js";
 import { withTimeout } from "../../core/signals.js";
 import { type Git, gitWith, line, namesIn, textOf } from "../../store/checkpoints/git.js";
 import { privateFolder } from "../../store/home.js";
@@ -131,7 +131,7 @@ export class Source {
       variables: { ...variablesNamed(TRANSPORT, environment.shell), GIT_TERMINAL_PROMPT: "0" },
       signal: withTimeout(signal, LONGEST_FETCH_MS),
     }).catch((error) => {
-      throw new OutlastError(`${followed(this.setup)} could not be fetched. ${messageOf(error)}`);
+      throw new OutlastError(`${branchName(this.setup)} could not be fetched. ${messageOf(error)}`);
     });
     return ref;
   }

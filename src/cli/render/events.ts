@@ -1,7 +1,7 @@
 import type { RunEvent } from "../../client/index.js";
 import { compactionLine } from "../../core/compaction.js";
-import { formatDuration } from "../../core/duration.js";
 import { type CallPart, callId, callsOf, textOf } from "../../core/messages.js";
+import { retryLine } from "../../core/retries.js";
 import { plural, printable } from "../../core/text.js";
 import type { Paint } from "./style.js";
 import { indent, label } from "./text.js";
@@ -36,7 +36,7 @@ export class EventLines {
       case "result":
         return this.result(event);
       case "retrying":
-        return paint("yellow", `! ${printable(event.cause)} Trying again in ${formatDuration(event.delay_ms)}.`);
+        return paint("yellow", `! ${printable(retryLine(event))}`);
       case "approval_requested":
         return aside(`call ${event.call} (${event.tool}) waits for approval`);
       case "approval_decided":

@@ -1,7 +1,6 @@
 import type { RunView, Update } from "../../client/index.js";
 import { type AgentState, FleetLog } from "../../core/fleet/log.js";
 import type { FleetEvent } from "../../core/fleet/log-events.js";
-import { isActive } from "../../core/run.js";
 import { FleetLines, plainLine } from "./fleet-lines.js";
 import { figures } from "./run.js";
 import { CLEAR_LINE, FRAME_MS, NO_WRAP, type Screen, type ScreenOptions, spinner, WRAP } from "./screen.js";
@@ -27,10 +26,9 @@ export class FleetScreen implements Screen {
     this.ticker = isFancy(out) && !options.plain ? setInterval(() => this.draw(""), FRAME_MS).unref() : undefined;
   }
 
-  show({ run, events }: Update): void {
-    const folded = events.flatMap((event) => this.log.apply(event));
-    if (!isActive(run)) folded.push(this.log.end(run));
-    this.latest = { run, at: Date.now() };
+  show(update: Update): void {
+    const folded = this.log.advance(update);
+    this.latest = { run: update.run, at: Date.now() };
     this.draw(folded.map((event) => this.textOf(event)).join(""));
   }
 

@@ -126,6 +126,7 @@ function isSameText(a: readonly string[], b: readonly string[]): boolean {
   const common = shared(a, b);
   const overlap = common.length / new Set([...a, ...b]).size;
   const isPart = common.length === Math.min(new Set(a).size, new Set(b).size);
+  // The overlap of two answers with no words is NaN, and they are the same.
   return (
     isPart && !(overlap < LEAST_OVERLAP) && common.join(" ") === shared(b, a).join(" ") && telling(a) === telling(b)
   );

@@ -69,7 +69,7 @@ export function ofKind<K extends Post["kind"]>(entries: readonly Entry[], kind: 
   return entries.filter((entry) => entry.kind === kind) as unknown as Array<Entry<K>>;
 }
 
-/** It is shown to agents, and never weighs in a decision. */
+/** What the board says of an answer. Agents are shown it, and no strategy decides by it. */
 export function evidenceFor(entries: readonly Entry[], answer: Answer): Evidence {
   const ids = ofKind(entries, "claim").flatMap((claim) => (isSameAnswer(claim, answer) ? claim.id : []));
   const count = (kind: "endorsement" | "challenge" | "corroboration"): number =>

@@ -7,8 +7,13 @@ import { peerData } from "./peer-data.js";
 import type { Round } from "./strategy.js";
 
 const BOARD_TOOLS = [
-  ...["read_board", "post_claim", "endorse_claim", "challenge_claim", "corroborate"],
-  ...["send_message", "read_messages"],
+  "read_board",
+  "post_claim",
+  "endorse_claim",
+  "challenge_claim",
+  "corroborate",
+  "send_message",
+  "read_messages",
 ];
 
 const PHASES: Record<string, { finish: FinishingTool; instructions: string }> = {

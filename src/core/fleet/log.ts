@@ -1,6 +1,7 @@
-import { formatDuration } from "../duration.js";
 import type { Journaled } from "../events.js";
 import { callId, callsOf, textOf } from "../messages.js";
+import { retryLine } from "../retries.js";
+import { isActive } from "../run.js";
 import type { Limits } from "../spec.js";
 import { oneLine } from "../text.js";
 import { addUsage, NO_USAGE, type Usage } from "../usage.js";
@@ -69,6 +70,12 @@ export class FleetLog {
     }
     const turn = this.turns.get(event.run);
     return turn ? this.ofTurn(event, turn).map((one) => this.stamp(one, turn.agent.id, turn.seat.round)) : [];
+  }
+
+  /** Folds an update from `runs.follow`, and ends with the last event if the fleet has halted. */
+  advance({ run, events }: { run: RunView; events: readonly Journaled[] }): FleetEvent[] {
+    const folded = events.flatMap((event) => this.apply(event));
+    return isActive(run) ? folded : [...folded, this.end(run)];
   }
 
   /** The last event. It is not folded from a `halted`, because a fleet can be resumed after one. */
@@ -180,7 +187,7 @@ export class FleetLog {
       }
       case "retrying":
         agent.doing = "retrying";
-        return [warning(`${event.cause} Trying again in ${formatDuration(event.delay_ms)}.`)];
+        return [warning(retryLine(event))];
       case "notice": {
         // Every turn finds the same thing wrong with the machine.
         const isNews = !this.noticed.has(event.text);
@@ -259,10 +266,16 @@ function openingOf(setup: FleetSetup, limits: Limits): FleetEventData["session_s
   const features = faults.map(({ kind }) => (kind === "drop" ? "dropout" : kind));
   const ids = agents.map(({ id }) => id);
   return {
-    ...{ question, strategy, options, fleet: agents.map(({ id, label }) => ({ id, label, role: "peer" })), tools },
+    question,
+    strategy,
+    options,
+    fleet: agents.map(({ id, label }) => ({ id, label, role: "peer" })),
+    tools,
     features: [...(setup.peer_updates ? ["peer_updates"] : []), ...new Set(features)],
     limits: { max_calls, max_agent_cost_usd, ...limits },
-    ...{ seed, victims: victimsOf(faults, ids), faults },
+    seed,
+    victims: victimsOf(faults, ids),
+    faults,
   };
 }
 

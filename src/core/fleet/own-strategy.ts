@@ -1,6 +1,7 @@
-// A user's own strategy is evaluated by the client, to check it, and by the workflow, to run it. Nothing typed it.
+// A user's own strategy is evaluated by the client, to check it, and by the workflow, to run it.
+// No compiler has checked its types, so all that it gives is checked here.
 import { z } from "zod";
-import type { Outcome } from "./model.js";
+import { FINISHING_TOOLS, type Outcome } from "./model.js";
 import type { Round, Strategy } from "./strategy.js";
 import * as api from "./strategy.js";
 
@@ -18,7 +19,7 @@ const roundSchema = z.strictObject({
   phase: z.string(),
   agents: z.array(z.string()).optional(),
   instructions: z.string().optional(),
-  finish: z.enum(["final_answer", "propose_answer", "cast_vote", "assign_tasks"]).optional(),
+  finish: z.enum(FINISHING_TOOLS).optional(),
   candidates: candidates.optional(),
   answersOf: z.int().optional(),
   tasksOf: z.int().optional(),
@@ -51,20 +52,24 @@ export function evaluateStrategy(code: string): Strategy {
 }
 
 export function checkRound(round: Round): void {
-  check(roundSchema, round, "The strategy's round");
+  checkStorable(roundSchema, round, "The strategy's round");
 }
 
 export function checkClosing(closing: object): void {
-  check(closingSchema, closing, "The strategy's close");
+  checkStorable(closingSchema, closing, "The strategy's close");
 }
 
 export function checkOutcome(outcome: Outcome): void {
-  check(outcomeSchema, outcome, "The strategy's result");
+  checkStorable(outcomeSchema, outcome, "The strategy's result");
 }
 
 function check(schema: z.ZodType, value: unknown, what: string): void {
   const [issue] = schema.safeParse(value).error?.issues ?? [];
   if (issue) throw new Error(`${what} is wrong: ${[issue.path.join("."), issue.message].filter(Boolean).join(": ")}.`);
-  // It is about to be stored, and a cycle or a BigInt would fail there again and again.
-  if (schema !== strategySchema) JSON.stringify(value);
+}
+
+/** A cycle or a BigInt would otherwise fail where it is stored, at every retry. */
+function checkStorable(schema: z.ZodType, value: unknown, what: string): void {
+  check(schema, value, what);
+  JSON.stringify(value);
 }

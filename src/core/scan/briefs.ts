@@ -35,7 +35,7 @@ export interface Excerpt {
 }
 
 /** Packs files into shares of about `room` characters, keeping neighbours together. A longer file goes in pieces. */
-export function shared(files: readonly Excerpt[], room: number): Excerpt[][] {
+export function sharesOf(files: readonly Excerpt[], room: number): Excerpt[][] {
   const shares: Excerpt[][] = [];
   let used = Infinity;
   for (const piece of files.flatMap((file) => piecesOf(file, room))) {

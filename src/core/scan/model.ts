@@ -63,10 +63,11 @@ export function scanChild(
 }
 
 export function scanTitle(setup: ScanSetup): string {
-  return oneLine(`Scan of ${followed(setup)}: ${setup.prompt ?? setup.preset}`, 120);
+  return oneLine(`Scan of ${branchName(setup)}: ${setup.prompt ?? setup.preset}`, 120);
 }
 
-export function followed({ remote, branch }: ScanSetup): string {
+/** With its remote, if it has one. */
+export function branchName({ remote, branch }: ScanSetup): string {
   return remote ? `${remote}/${branch}` : branch;
 }
 

@@ -92,10 +92,8 @@ export class Follower {
     if (run.id === this.run.id) this.run = run;
     this.latest = { run, at: Date.now() };
 
-    if (run.kind === "fleet") {
-      for (const event of events) this.events.push(...this.log.apply(event));
-      if (!isActive(run)) this.events.push(this.log.end(run));
-    } else if (run.kind === "turn") blocks.apply(update);
+    if (run.kind === "fleet") for (const event of this.log.advance(update)) this.events.push(event);
+    else if (run.kind === "turn") blocks.apply(update);
     else {
       if (events[0]?.type === "started") blocks.add({ kind: "user", text: run.title });
       blocks.apply({ ...update, events: events.filter(({ type }) => type !== "spawned" || !isSweep(run)) });

@@ -1,6 +1,6 @@
 import type { RunEvent } from "../../../client/index.js";
-import { formatDuration } from "../../../core/duration.js";
 import { callId, callsOf, textOf } from "../../../core/messages.js";
+import { retryLine } from "../../../core/retries.js";
 import { activeMs, ancestorsOf, applyBelow, applyEvent, isActive, newRun, type Run } from "../../../core/run.js";
 import { oneLine } from "../../../core/text.js";
 import { callLabel } from "../../render/events.js";
@@ -133,7 +133,7 @@ export class NowFold {
         agent.status = `Round ${event.round} · ${event.phase}`;
         return;
       case "retrying":
-        agent.trouble = `${event.cause} Trying again in ${formatDuration(event.delay_ms)}.`;
+        agent.trouble = retryLine(event);
         return;
       case "recovered":
         agent.trouble = "A new worker has taken over.";

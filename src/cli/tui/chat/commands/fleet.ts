@@ -1,7 +1,6 @@
 import { stripVTControlCharacters } from "node:util";
 import { Parser } from "@oclif/core";
 import { FleetLog, UsageError } from "../../../../client/index.js";
-import { isActive } from "../../../../core/run.js";
 import { oneLine } from "../../../../core/text.js";
 import { fleetFlags, fleetOptions } from "../../../flags/fleet.js";
 import { FleetLines } from "../../../render/fleet-lines.js";
@@ -44,11 +43,9 @@ export const fleet: SlashCommand = {
 async function show(chat: Chat, id: string): Promise<void> {
   const log = new FleetLog();
   const lines = new FleetLines(chat.theme.paint);
-  for await (const { run, events } of chat.outlast.runs.follow(id, { tree: true })) {
-    chat.fleets.set(id, run);
-    const folded = events.flatMap((event) => log.apply(event));
-    if (!isActive(run)) folded.push(log.end(run));
-    for (const event of folded) {
+  for await (const update of chat.outlast.runs.follow(id, { tree: true })) {
+    chat.fleets.set(id, update.run);
+    for (const event of log.advance(update)) {
       const painted = fleetText(lines, event, chat.screen.tui.terminal.columns - 2);
       if (painted)
         chat.blocks.add({
