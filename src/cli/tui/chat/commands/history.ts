@@ -1,8 +1,8 @@
 import { OutlastError, type RunView, UsageError } from "../../../../client/index.js";
-import { formatDuration } from "../../../../core/duration.js";
 import { planText, TODO_STATUSES } from "../../../../core/plan.js";
 import { oneLine, plural } from "../../../../core/text.js";
 import { usageLine } from "../../../render/run.js";
+import { span } from "../../../render/text.js";
 import type { Chat } from "../chat.js";
 import { planLines } from "../footer.js";
 import { definitions, latestTurn, oneOf, type SlashCommand } from "./command.js";
@@ -19,7 +19,7 @@ const sessions: SlashCommand = {
   async run(chat) {
     const rows = (await sessionsOf(chat)).map((turns) => {
       const [{ conversation, model, status, updated_at }] = turns as [RunView];
-      const age = formatDuration(Math.ceil((Date.now() - Date.parse(updated_at)) / 1000) * 1000);
+      const age = span(Date.now() - Date.parse(updated_at));
       const facts = [plural(turns.length, "turn"), model.replace(/^.*\//, ""), status, `${age} ago`];
       const mark = conversation === chat.conversation.latest?.conversation ? "●" : " ";
       return [`${mark} ${conversation}`, `${oneLine(turns.at(-1)?.title ?? "", 60)} (${facts.join(", ")})`] as const;
