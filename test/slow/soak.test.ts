@@ -2,8 +2,9 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { expect } from "vitest";
+import { expect, onTestFinished } from "vitest";
 import { chance } from "../../dist/core/random.js";
+import { NO_DOCKER, startEngine } from "../support/docker.js";
 import { call, say } from "../support/model-server.js";
 import { test } from "../support/stack.js";
 
@@ -23,12 +24,18 @@ const REPLIES = {
   "Delegate.": [call("delegate_search", { questions: ["Look.", "Work."] }), say("Delegated.")],
   "Look.": [call("ls"), say("Looked.")],
   "Log.": WORK.slice(1),
+  // The server is left running, for the turn's end to find.
+  "Serve.": [call("run_shell_bg", { command: "sleep 600" }), ...WORK],
 };
 
 /** Each makes one run in a folder of its own, and checks it. `command` repeats a command until one is not killed. */
 const KINDS = {
   async turn(command, read) {
     expect(await command("run", "Work.", ...AGENT)).toMatchObject({ answer: "Worked.", steps: 3, tool_calls: 2 });
+    expect([read("count.txt"), read("log.txt")]).toEqual(["0 + 1\n", "ran\n"]);
+  },
+  async container(command, read) {
+    expect(await command("run", "Serve.", ...AGENT, "--sandbox", "docker")).toMatchObject({ answer: "Worked." });
     expect([read("count.txt"), read("log.txt")]).toEqual(["0 + 1\n", "ran\n"]);
   },
   async delegation(command, read) {
@@ -70,11 +77,14 @@ function processesOf(home) {
 }
 
 test.runIf(process.platform === "linux")(
-  "through random kills every run finishes, no effect happens twice, and nothing is left behind",
+  `through random kills every run finishes, no effect happens twice, and nothing is left behind${NO_DOCKER ? " (containers skipped: they need root and OUTLAST_TEST_DOCKER)" : ""}`,
   async ({ fresh }) => {
     const { outlast, env, model } = fresh;
     env.TMPDIR = join(fresh.outside, "tmp");
     mkdirSync(env.TMPDIR);
+    const engine = NO_DOCKER ? undefined : await startEngine();
+    onTestFinished(() => engine?.stop());
+    if (engine) env.DOCKER_HOST = engine.host;
     model.script((request) => sleep(100, REPLIES[request.messages[0].text]));
     fresh.writeFile("q.csv", "question,answer\nWhat is 1 + 1?,2\nWhat is 2 + 1?,3\n");
     fresh.writeFile("beats/log.txt", "");
@@ -145,7 +155,7 @@ test.runIf(process.platform === "linux")(
       }
     }
 
-    const lanes = [["turn", "delegation"], ["beat"], ["fleet", "sweep"]];
+    const lanes = [["turn", "delegation"], engine ? ["beat", "container"] : ["beat"], ["fleet", "sweep"]];
     await Promise.all([killer(), ...lanes.map(lane)].map((work) => work.finally(() => (isOver = true))));
     console.log({ seed: SEED, kills, made });
 
@@ -159,6 +169,7 @@ test.runIf(process.platform === "linux")(
     const left = () => readdirSync(state, { recursive: true }).filter((name) => name.includes("/"));
     // What a client left after the last worker began waits for that worker's look, once a minute.
     await expect.poll(left, { timeout: 130_000 }).toEqual([]);
+    if (engine) await expect.poll(engine.containers).toEqual([]);
     await outlast.service.stop();
     await expect.poll(() => processesOf(fresh.home)).toEqual([]);
     expect(readdirSync(env.TMPDIR)).toEqual([]);
