@@ -9,10 +9,9 @@ import { isFromHere } from "../store/cluster.js";
 import { isDiskFull } from "../store/disk.js";
 import type { Environment } from "../store/handover.js";
 import type { Store } from "../store/store.js";
+import { keepBeating } from "./heartbeat.js";
 import type { Stops } from "./stops.js";
 import type { Transcripts } from "./transcripts.js";
-
-const HEARTBEAT_MS = 1000;
 
 export interface Dependencies {
   store: Store;
@@ -67,9 +66,11 @@ export function attempting<Input extends RunRef, Output extends Progress<unknown
     };
     const { signal, stop, release } = signalsFor(dependencies.stops, lineage);
     try {
-      return await work({ ...dependencies, run, lineage, environment, redact, signal, stop, notice }, input);
+      const output = await work({ ...dependencies, run, lineage, environment, redact, signal, stop, notice }, input);
+      // Settling is local, while one more `think` would have to wait for a slot.
+      return stop.aborted && output.next === "think" ? { ...output, next: "rest" } : output;
     } catch (error) {
-      if (stop.aborted) return { next: "think" };
+      if (stop.aborted) return { next: "rest" };
       if (signal.aborted) throw signal.reason;
       if (error instanceof ApplicationFailure) throw error;
       if (error instanceof Halting) return await halt(store, run, error.halt);
@@ -107,6 +108,8 @@ function diskFull(run: Run): Halt {
 
 function signalsFor(stops: Stops, lineage: Lineage): { signal: AbortSignal; stop: AbortSignal; release(): void } {
   const context = Context.current();
+  // One activity can make several attempts in turn, and a listener would miss a cancellation that came before it.
+  context.cancellationSignal.throwIfAborted();
   const over = new AbortController();
   const stopped = new AbortController();
   const end = (reason: unknown, isStop: boolean): void => {
@@ -120,7 +123,7 @@ function signalsFor(stops: Stops, lineage: Lineage): { signal: AbortSignal; stop
   const deadline =
     left < LONGEST_TIMER_MS ? setTimeout(() => end(new Error("Out of time."), true), left + 1) : undefined;
   const unwatch = stops.watch({ run: lineage[0].id, onStop: (cause) => end(new Error(cause), true) });
-  const pulse = context.info.isLocal ? undefined : setInterval(() => context.heartbeat(), HEARTBEAT_MS);
+  const pulse = context.info.isLocal ? undefined : keepBeating(context);
   return {
     signal: over.signal,
     stop: stopped.signal,

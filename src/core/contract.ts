@@ -30,8 +30,8 @@ export interface Wake extends RunRef {
 export const WAKE_SIGNAL = "wake";
 
 /**
- * Reads run inside the workflow task, so this is how long a worker that died in one goes unnoticed. Fleets and their
- * turns come by the hundred: given as little, their tasks would expire while queued in a busy worker, again and again.
+ * Local activities run inside the workflow task, so this is how long a worker that died in one goes unnoticed. Fleets and
+ * their turns come by the hundred: given as little, their tasks would expire while queued in a busy worker, again and again.
  */
 export function taskTimeoutOf({ run, kind }: ChildRef): "3s" | "10s" {
   return kind === "turn" && !isSeat(run) ? "3s" : "10s";

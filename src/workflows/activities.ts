@@ -24,7 +24,7 @@ export function bookkeeping<Activities>(): Activities {
   return proxyLocalActivities({ startToCloseTimeout: "25 minutes", localRetryThreshold: "1s", retry }) as Activities;
 }
 
-/** Ordinary activities, for work that may take a while and must hear of a stop. */
+/** Ordinary activities, for work that may take a while. */
 export function lengthy<Activities>(): Activities {
   return proxyActivities(heartbeating) as Activities;
 }
