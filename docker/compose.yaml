@@ -65,7 +65,14 @@ services:
     environment:
       TEMPORAL_ADDRESS: temporal:7233
     command:
-      - temporal operator namespace describe -n default || temporal operator namespace create -n default --retention 24h
+      # Temporal's port opens before it can answer.
+      - |
+        for try in $$(seq 30); do
+          temporal operator namespace describe -n default && exit
+          temporal operator namespace create -n default --retention 24h && exit
+          sleep 2
+        done
+        exit 1
     depends_on:
       temporal: { condition: service_healthy }
 

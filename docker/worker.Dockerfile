@@ -7,6 +7,7 @@ RUN npm ci --ignore-scripts --no-audit --no-fund
 # By name, so that no .env can end up in a layer.
 COPY tsconfig.json ./
 COPY bin bin
+COPY python python
 COPY scripts scripts
 COPY skills skills
 COPY src src

@@ -13,10 +13,15 @@ export interface CallReport {
   error?: string;
 }
 
+export type EndReport = Pick<
+  Run,
+  "id" | "conversation" | "kind" | "status" | "status_changes" | "created_at" | "updated_at"
+>;
+
 export const reports = new EventEmitter<{
   model: [CallReport & { model: ModelName; stop?: StopReason; usage?: Usage }];
   tool: [CallReport & { tool: string; call: string }];
-  ended: [Pick<Run, "id" | "conversation" | "kind" | "status" | "created_at" | "updated_at">];
+  ended: [EndReport];
 }>();
 
 export function kindOfFailure(error: unknown, signal: AbortSignal): string {

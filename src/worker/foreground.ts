@@ -1,17 +1,20 @@
 import { realpathSync, statSync } from "node:fs";
 import { resolve } from "node:path";
-import { reports } from "../activities/reports.js";
 import { Service } from "../client/service.js";
 import type { Session } from "../client/session.js";
 import { OutlastError, UsageError } from "../core/errors.js";
+import { LONGEST_TIMER_MS } from "../core/limits.js";
 import { isRoot } from "../core/run.js";
 import { tryLock } from "../store/lock.js";
 import { ServiceFiles, thisBuild } from "../store/service-record.js";
+import { onEnd } from "./endings.js";
 import { type Address, type Probe, serveHealth } from "./health.js";
 import { log } from "./log.js";
 import { runWorker } from "./worker.js";
 
 const LOCK_WAIT_MS = 1000;
+/** How long it has, once the calls in hand are over, to tell the servers and the collector. */
+const FAREWELL_MS = 10_000;
 
 export interface ForegroundOptions {
   roots: string[];
@@ -39,7 +42,7 @@ export async function workInForeground(
 
   let probe: Probe = async () => "It is starting.";
   if (health) await serveHealth(health, async () => (signal.aborted ? "It is draining." : probe()));
-  reports.on("ended", ({ id, kind, status }) => {
+  onEnd(({ id, kind, status }) => {
     if (isRoot(id)) log(`Run ${id} has ended: ${status}.`, { run: id, kind, status });
   });
 
@@ -53,7 +56,10 @@ export async function workInForeground(
     const served = [...(settings.OUTLAST_DATABASE_URL ? ["fleets, sweeps"] : []), ...roots].join(", ");
     log(`Serving ${served || "the background service's runs"} on ${address}.`);
   };
-  signal.addEventListener("abort", () => log("Draining."));
+  signal.addEventListener("abort", () => {
+    log("Draining.");
+    setTimeout(giveUp, Math.min(drainMs + FAREWELL_MS, LONGEST_TIMER_MS)).unref();
+  });
   try {
     const embedded = settings.TEMPORAL_ADDRESS ? undefined : Promise.resolve(address);
     const role = isSecond ? { isSecond, embedded } : { roots };
@@ -62,6 +68,12 @@ export async function workInForeground(
     if (unlock) files.retract();
     unlock?.();
   }
+}
+
+/** A clean stop waits for PostgreSQL and Temporal for as long as they are away. To leave without one loses no run. */
+function giveUp(): void {
+  log("The drain did not finish, so stopping without it. Other workers take over what was in hand.", {}, "warn");
+  process.exit(1);
 }
 
 function folderAt(path: string): string {

@@ -1,3 +1,4 @@
+import { OutlastError } from "../core/errors.js";
 import { workersOf } from "../store/cluster.js";
 import { RENEW_EVERY_MS } from "../store/requests.js";
 import type { Store } from "../store/store.js";
@@ -12,10 +13,10 @@ export class Presence {
 
   constructor(
     private readonly store: Store,
-    { taskQueue }: Queue,
+    { client, taskQueue }: Queue,
   ) {
     this.host = workersOf(taskQueue);
-    this.holder = `${Date.now()} ${crypto.randomUUID()}`;
+    this.holder = `${Date.now()} ${crypto.randomUUID()} ${client.options.namespace}`;
   }
 
   renew(): Promise<void> {
@@ -32,4 +33,14 @@ export class Presence {
   async isEldest(): Promise<boolean> {
     return (await this.store.requests.holders(this.host)).sort()[0] === this.holder;
   }
+}
+
+/** Workers in two namespaces would each start a workflow for the same run. The leases say where those that are up work. */
+export async function requireOneNamespace({ requests }: Store, queue: string, namespace = "default"): Promise<void> {
+  const theirs = (await requests.holders(workersOf(queue))).map((holder) => holder.split(" ").slice(2).join(" "));
+  const other = theirs.find((name) => name && name !== namespace);
+  if (other)
+    throw new OutlastError(
+      `This store's other workers use Temporal's namespace ${other}, and not ${namespace}. Set TEMPORAL_NAMESPACE to theirs.`,
+    );
 }

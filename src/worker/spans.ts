@@ -26,6 +26,7 @@ import { ancestorsOf } from "../core/run.js";
 import { oneLine } from "../core/text.js";
 import { hashOf } from "../store/blobs.js";
 import { thisBuild } from "../store/service-record.js";
+import { onEnd } from "./endings.js";
 import { log, logFailure } from "./log.js";
 
 const CONVENTIONAL: Partial<Record<string, string>> = { gemini: "gcp.gemini", bedrock: "aws.bedrock" };
@@ -81,17 +82,25 @@ export function exportSpans(): Tracing {
       "gen_ai.usage.input_tokens": usage?.input_tokens,
       "gen_ai.usage.output_tokens": usage?.output_tokens,
       "gen_ai.usage.cache_read.input_tokens": usage?.cached_tokens,
+      // The conventions have renamed it, and backends read one name or the other.
       "gen_ai.usage.cache_creation.input_tokens": usage?.cache_write_tokens,
+      "gen_ai.usage.cache_write.input_tokens": usage?.cache_write_tokens,
+      "gen_ai.usage.reasoning.output_tokens": usage?.reasoning_tokens,
       "outlast.cost_usd": usage?.cost_usd ?? undefined,
     }),
   );
   reports.on("tool", ({ tool, call: id, ...call }) =>
     record("execute_tool", tool, SpanKind.INTERNAL, call, { "gen_ai.tool.name": tool, "gen_ai.tool.call.id": id }),
   );
-  reports.on("ended", (run) => {
+  onEnd((run) => {
     const { id, kind, status } = run;
     const operation = kind === "turn" ? "invoke_agent" : "invoke_workflow";
-    const attributes = { ...common(operation, run), "outlast.run.kind": kind, "outlast.run.status": status };
+    const attributes = {
+      ...common(operation, run),
+      "gen_ai.agent.name": kind,
+      "outlast.run.kind": kind,
+      "outlast.run.status": status,
+    };
     const span = spanOfRun(id, `${operation} ${kind}`, { startTime: new Date(run.created_at), attributes });
     end(span, status === "failed" ? status : undefined, run.updated_at);
   });

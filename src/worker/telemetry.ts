@@ -3,6 +3,7 @@ import { DefaultLogger, makeTelemetryFilterString, Runtime } from "@temporalio/w
 import { type CallReport, reports } from "../activities/reports.js";
 import { messageOf, OutlastError } from "../core/errors.js";
 import type { Variables } from "../core/models.js";
+import { onEnd } from "./endings.js";
 import { log } from "./log.js";
 import type { Tracing } from "./spans.js";
 
@@ -50,7 +51,7 @@ function measure(meter: MetricMeter): void {
     if (call.usage.cost_usd) cost.add(Math.round(call.usage.cost_usd * 1e6), { model });
   });
   reports.on("tool", (call) => toolCalls.record(secondsOf(call), { tool: call.tool, outcome: call.error ?? "ok" }));
-  reports.on("ended", ({ kind, status }) => runs.add(1, { kind, status }));
+  onEnd(({ kind, status }) => runs.add(1, { kind, status }));
 }
 
 /** Loads OpenTelemetry's SDK only if its standard variables ask for traces. */

@@ -19,7 +19,7 @@ import { type Probe, probeOf } from "./health.js";
 import { log, logFailure } from "./log.js";
 import { atEachRing } from "./loops.js";
 import { keepMirroring } from "./mirror.js";
-import { Presence } from "./presence.js";
+import { Presence, requireOneNamespace } from "./presence.js";
 import type { Queue } from "./queues.js";
 import { keepReconciling } from "./reconcile.js";
 import { takeOver } from "./take-over.js";
@@ -60,6 +60,7 @@ export async function runWorker(setup: WorkerSetup): Promise<void> {
     dataConverter: signedPayloads(cluster?.key ?? signingKey(home)),
     identity: `${process.pid}@${hostname()}`,
   };
+  if (cluster) await requireOneNamespace(store, cluster.queue, link.namespace);
   const client = new Client(link);
   const queues: Queue[] = [
     ...(roots?.length === 0 ? [] : [{ client, taskQueue: taskQueueOf(home), shared: false }]),

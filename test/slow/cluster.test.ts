@@ -4,6 +4,7 @@ import { hostname } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Client, Connection } from "@temporalio/client";
+import { execa } from "execa";
 import { describe, expect, onTestFinished } from "vitest";
 import { Outlast } from "../../dist/client/index.js";
 import { needsNoMachine } from "../../dist/core/placement.js";
@@ -131,7 +132,10 @@ describe.skipIf(NO_POSTGRES)("a cluster", () => {
     120_000 + 2 * OUTAGE_MS,
   );
 
-  test("a worker serves only its roots, drains on SIGTERM, and refuses the wrong key", async ({ laptop }) => {
+  test("a worker serves only its roots, drains on SIGTERM, and refuses the wrong key or namespace", async ({
+    cluster,
+    laptop,
+  }) => {
     const answer = held(say("Finished."));
     laptop.model.script([answer]);
     const { child, env, log } = await worker(laptop, "server", "--root", laptop.dir);
@@ -144,6 +148,15 @@ describe.skipIf(NO_POSTGRES)("a cluster", () => {
     expect([stranger.exitCode, stranger.stderr]).toEqual([1, expect.stringContaining("not the signing key")]);
     const lost = await laptop.cli("worker", { env: { TEMPORAL_NAMESPACE: "missing" } });
     expect(lost.stderr).toMatch(/cannot be used: .*missing/);
+    const address = laptop.env.TEMPORAL_ADDRESS;
+    await execa(cluster.program, ["operator", "namespace", "create", "-n", "other", "--address", address]);
+    for (const [env, why] of [
+      [{ TEMPORAL_NAMESPACE: "other" }, "use Temporal's namespace default, and not other"],
+      [{ TEMPORAL_ADDRESS: `http://${address}` }, "Write it as HOST:PORT"],
+    ]) {
+      const astray = await laptop.cli("worker", { env, timeout: 30_000, killSignal: "SIGKILL" });
+      expect([astray.exitCode, astray.stderr]).toEqual([1, expect.stringContaining(why)]);
+    }
 
     const there = new Outlast({ cwd: laptop.dir, env });
     onTestFinished(() => there.close());
@@ -154,6 +167,15 @@ describe.skipIf(NO_POSTGRES)("a cluster", () => {
     answer.release();
     expect((await child).exitCode).toBe(0);
     expect(await there.runs.get(id)).toMatchObject({ status: "completed", answer: "Finished." });
+  });
+
+  test("a worker that is told to stop while PostgreSQL is away does not wait for it", async ({ cluster, laptop }) => {
+    const { child, log } = await worker(laptop, "stranded", "--drain", "1s");
+    await cluster.postgres.down();
+    onTestFinished(() => cluster.postgres.up());
+    await expect.poll(log).toContain("PostgreSQL does not answer");
+    child.kill("SIGTERM");
+    expect([(await child).exitCode, log()]).toEqual([1, expect.stringContaining("The drain did not finish")]);
   });
 
   test("a deployed worker, behind mutual TLS, gives its health, metrics, logs and spans", async ({
@@ -222,7 +244,7 @@ describe.skipIf(NO_POSTGRES)("a cluster", () => {
       .trim()
       .split("\n")
       .map((line) => JSON.parse(line));
-    expect(lines).toContainEqual(expect.objectContaining({ level: "info", run: id, status: "completed" }));
+    expect(lines.filter(({ run }) => run === id)).toMatchObject([{ level: "info", status: "completed" }]);
 
     const { spans, raw, headers } = collector;
     const pathOf = (span) =>
@@ -231,6 +253,7 @@ describe.skipIf(NO_POSTGRES)("a cluster", () => {
     expect(new Set(spans.map(pathOf))).toEqual(
       new Set(["invoke_workflow fleet", turn, `${turn} > chat m`, `${turn} > execute_tool final_answer`]),
     );
+    expect(spans.filter(({ parent }) => !parent)).toMatchObject([{ "gen_ai.agent.name": "fleet" }]);
     const trace = createHash("sha256").update(id).digest("hex").slice(0, 32);
     expect(new Set(spans.map((span) => span.trace))).toEqual(new Set([trace]));
     expect(spans.find(({ name }) => name === "chat m")).toMatchObject({
@@ -240,6 +263,7 @@ describe.skipIf(NO_POSTGRES)("a cluster", () => {
       "gen_ai.request.model": "m",
       "gen_ai.usage.input_tokens": 100,
       "gen_ai.usage.output_tokens": 20,
+      "gen_ai.usage.cache_write.input_tokens": 0,
     });
     expect(headers["x-team"]).toBe("planted-team");
     expect(raw + scraped + log()).not.toMatch(new RegExp(`planted|${KEY}`));

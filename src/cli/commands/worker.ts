@@ -45,6 +45,8 @@ export default class Worker extends OutlastCommand {
     for (const signal of ["SIGTERM", "SIGINT"]) process.once(signal, () => shutdown.abort());
     const { workInForeground } = await import("../../worker/foreground.js");
     const session = new Session(process.cwd(), this.variables, (text) => this.notice(text));
-    await workInForeground(session, { roots: flags.root ?? [], drainMs, health, metrics, signal: shutdown.signal });
+    const options = { roots: flags.root ?? [], drainMs, health, metrics, signal: shutdown.signal };
+    // After a failure, Temporal's runtime can keep alive a process that serves nothing. By then the cause has been printed.
+    await workInForeground(session, options).finally(() => setTimeout(() => process.exit(), 1000).unref());
   }
 }
