@@ -172,10 +172,14 @@ describe.skipIf(NO_POSTGRES)("a cluster", () => {
   test("a worker that is told to stop while PostgreSQL is away does not wait for it", async ({ cluster, laptop }) => {
     const { child, log } = await worker(laptop, "stranded", "--drain", "1s");
     await cluster.postgres.down();
-    onTestFinished(() => cluster.postgres.up());
-    await expect.poll(log).toContain("PostgreSQL does not answer");
-    child.kill("SIGTERM");
-    expect([(await child).exitCode, log()]).toEqual([1, expect.stringContaining("The drain did not finish")]);
+    try {
+      await expect.poll(log).toContain("PostgreSQL does not answer");
+      // execa's own `kill` follows with SIGKILL after 5 s.
+      process.kill(child.pid, "SIGTERM");
+      expect([(await child).exitCode, log()]).toEqual([1, expect.stringContaining("The drain did not finish")]);
+    } finally {
+      await cluster.postgres.up();
+    }
   });
 
   test("a deployed worker, behind mutual TLS, gives its health, metrics, logs and spans", async ({
