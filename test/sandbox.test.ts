@@ -4,6 +4,9 @@ import { existsSync, mkdirSync, readdirSync, symlinkSync } from "node:fs";
 import { createServer } from "node:http";
 import { basename, join } from "node:path";
 import { describe, expect } from "vitest";
+import { Command, endCommands } from "../dist/activities/sandbox/commands.js";
+import { resultOf } from "../dist/activities/tools/run-shell.js";
+import { locateHome } from "../dist/store/home.js";
 import { test, tool } from "./support/stack.js";
 
 const NO_SANDBOX =
@@ -107,12 +110,33 @@ describe.skipIf(NO_SANDBOX)("with bubblewrap and socat", () => {
     repository(stack);
     git(stack, "clone", ".", "../library");
     git(stack, "-c", "protocol.file.allow=always", "submodule", "add", stack.path("../library"), "vendor/library");
-    const [inSubmodule, , inBroken] = await outputs(stack, [
+    const [committed, inSubmodule, rewritten, moved, , inBroken] = await outputs(stack, [
+      "touch vendor/a && git add vendor/a && git mv vendor/a a && cd vendor/library && echo b > b && git add b && git commit -qm Second && git log -1 --format=%s",
       "touch .git/modules/vendor/library/hooks/pre-commit",
+      "echo >> vendor/library/.git",
+      "mv vendor old",
       "rm .git/HEAD",
       "touch .git/hooks/pre-commit",
     ]);
-    expect([inSubmodule, inBroken]).toEqual([expect.stringMatching(DENIED), expect.stringMatching(DENIED)]);
+    expect(committed).toBe("Second");
+    expect([inSubmodule, rewritten, moved, inBroken]).toEqual(Array(4).fill(expect.stringMatching(DENIED)));
+  });
+
+  test("a clean-up that fails leaves the command's status and output, and the rest is cleaned", async ({ stack }) => {
+    const home = locateHome(stack.env);
+    const command = Command.reserve(home, "unclean");
+    // No file system takes the first name, so removing it fails.
+    const absent = ["x".repeat(300), "made"].map((name) => stack.path(name));
+    await command.start({
+      argv: ["sh", "-c", "touch made; echo ran; exit 7"],
+      cwd: stack.dir,
+      env: { ...stack.env, TMPDIR: stack.dir },
+      confinement: { writable: [stack.dir], hidden: [], readOnly: [], absent, hosts: [] },
+    });
+    const { text } = resultOf({ ...(await command.wait()), output: command.output() }, 1);
+    await endCommands(home, "unclean");
+    expect(text).toMatch(/^Exit status 7\.\nran\nThe command ran, but cleaning up after it failed: ENAMETOOLONG/);
+    expect(readdirSync(stack.dir)).toEqual([]);
   });
 
   test("secrets and Outlast's state cannot be read, unless git tracks them or they lie too deep", async ({ stack }) => {

@@ -18,6 +18,8 @@ export type Outcome = Ending & {
   dropped?: number;
   /** The hosts that the sandbox refused. */
   blocked?: string[];
+  /** Why the clean-up after the command failed. */
+  unclean?: string;
 };
 
 /** The files in a command's folder, which are all that a worker and a runner share. */

@@ -6,7 +6,6 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Container, HostConfig } from "dockerode";
 import { OutlastError } from "../../core/errors.js";
 import { writePrivate } from "../../store/home.js";
-import { removeMade } from "./absent.js";
 import { type ContainerRecord, connect, explained, patience, removeContainer, socketOf } from "./engine.js";
 import { type Engine, FILES, type Job } from "./job.js";
 import { mountsOf } from "./mounts.js";
@@ -69,13 +68,7 @@ export async function startContainer(
     lifeline.on("error", () => undefined).resume();
     await container.start({ abortSignal: patience() });
     const { exited } = await runIn(container, job, onOutput);
-    return {
-      exited,
-      async end() {
-        await removeContainer(record);
-        for (const path of confinement?.absent ?? []) removeMade(path);
-      },
-    };
+    return { exited, end: () => removeContainer(record) };
   } catch (error) {
     await removeContainer(record);
     throw error;
@@ -106,17 +99,17 @@ async function runIn(
     AttachStdout: true,
     AttachStderr: true,
   });
-  const stream = await exec.start({ hijack: true, stdin: true });
-  const sink = new Writable({
-    write(chunk, _, done) {
-      onOutput(chunk);
-      done();
-    },
-  });
-  container.modem.demuxStream(stream, sink, sink);
-  stream.end(stdin ?? "");
-
+  // The engine may have started the command though its answer never came, so a failure here is no failure to start.
   const status = async (): Promise<number> => {
+    const stream = await exec.start({ hijack: true, stdin: true });
+    const sink = new Writable({
+      write(chunk, _, done) {
+        onOutput(chunk);
+        done();
+      },
+    });
+    container.modem.demuxStream(stream, sink, sink);
+    stream.end(stdin ?? "");
     await finished(stream, { writable: false }).catch(() => undefined);
     for (;;) {
       const { ExitCode } = await exec.inspect();

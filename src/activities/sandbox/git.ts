@@ -1,7 +1,7 @@
 // What the sandbox must know of git, so that a command can commit but cannot leave code for the user's git to run.
 import { randomUUID } from "node:crypto";
-import { lstatSync, readdirSync, realpathSync, statSync, writeFileSync } from "node:fs";
-import { basename, join } from "node:path";
+import { existsSync, lstatSync, readdirSync, realpathSync, statSync, writeFileSync } from "node:fs";
+import { basename, join, resolve } from "node:path";
 import { execa } from "execa";
 import type { Variables } from "../../core/models.js";
 import { readText } from "../../store/home.js";
@@ -21,10 +21,20 @@ export async function gitPathsOf(
   const dotGit = join(root, ".git");
   const entry = statSync(dotGit, { throwIfNoEntry: false });
   const dirs = [common, own, entry?.isDirectory() && realpathSync(dotGit)].flatMap((dir) => dir || []);
-  const controls = [...new Set(dirs)].flatMap(withNested).flatMap((dir) => CONTROLS.map((name) => join(dir, name)));
+  const nested = [...new Set(dirs)].flatMap(withNested);
+  const controls = nested.flatMap((dir) => CONTROLS.map((name) => join(dir, name)));
   if (entry?.isFile()) controls.push(dotGit);
+  const submodules = nested.filter((dir) => dir.includes("/modules/"));
+  controls.push(...(await Promise.all(submodules.map((dir) => pointerTo(dir, context)))).flat());
   if (hooks) controls.push(hooks);
   return { gitDirs: common ? [common] : [], controls: [...new Set(controls)] };
+}
+
+/** The `.git` file of a submodule that is checked out. Rewritten, it could name a git directory with other hooks. */
+async function pointerTo(gitDir: string, context: ToolContext): Promise<string[]> {
+  const checkout = await git("/", ["config", "--file", join(gitDir, "config"), "core.worktree"], context);
+  const pointer = resolve(gitDir, checkout, ".git");
+  return checkout && existsSync(pointer) && lstatSync(pointer).isFile() ? [pointer] : [];
 }
 
 /** A git directory, and those of its worktrees and submodules. */

@@ -3,7 +3,6 @@ import { getDefaultWritePaths, SandboxManager } from "@anthropic-ai/sandbox-runt
 import { rgPath } from "@vscode/ripgrep";
 import { messageOf } from "../../core/errors.js";
 import { shellWord } from "../../core/shell.js";
-import { removeMade } from "./absent.js";
 import { type Confinement, type Job, WILDCARD } from "./job.js";
 
 const LOOPBACK = ["localhost", "127.0.0.1", "::1"];
@@ -20,7 +19,7 @@ export interface Sandbox {
  * guards a list of dotfiles in the current folder by mounting placeholders, which `git status` would show.
  */
 export async function openSandbox({ argv, env }: Job, confinement: Confinement): Promise<Sandbox> {
-  const { writable, hidden, readOnly, absent, hosts } = confinement;
+  const { writable, hidden, readOnly, hosts } = confinement;
   // A socket's path must be short, and the library finds its programs and any outer proxy through these.
   const sockets = mkdtempSync("/tmp/outlast-proxy-");
   process.on("exit", () => rmSync(sockets, { recursive: true, force: true }));
@@ -53,7 +52,6 @@ export async function openSandbox({ argv, env }: Job, confinement: Confinement):
     argv: wrapped.argv,
     async close() {
       await SandboxManager.reset();
-      for (const path of absent) removeMade(path);
       return [...blocked];
     },
   };

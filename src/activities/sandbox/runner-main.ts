@@ -7,6 +7,7 @@ import { messageOf } from "../../core/errors.js";
 import { isDiskFull } from "../../store/disk.js";
 import { writePrivate } from "../../store/home.js";
 import { tryLock } from "../../store/lock.js";
+import { removeMade } from "./absent.js";
 import { type Ending, FILES, type Job, type Outcome } from "./job.js";
 import { OutputLog } from "./output.js";
 import { type ProcessGroup, startGroup } from "./process-group.js";
@@ -23,7 +24,6 @@ const job = (await json(process.stdin)) as Job;
 const release = tryLock(join(folder, FILES.lock), LOCK_WAIT_MS);
 if (release && !existsSync(join(folder, FILES.claim))) {
   claim();
-  // Once a command has started, only the disk can fail, and then no outcome is written at all.
   const outcome = await run().catch((error): Outcome => {
     if (isDiskFull(error)) throw error;
     return { how: "unstarted", cause: messageOf(error) };
@@ -60,28 +60,43 @@ async function onceThereIsRoom(write: () => void): Promise<void> {
   while (!fits(write) && !isUnwanted()) await sleep(TICK_MS);
 }
 
+/** Throws only if the command has not started. */
 async function run(): Promise<Outcome> {
   if (isUnwanted()) return { how: "stopped" };
   const log = new OutputLog(folder);
   const { confinement, engine } = job;
-  if (engine) {
-    const { startContainer } = await import("./container.js");
-    const ending = await watch(await startContainer(job, engine, folder, (chunk) => log.add(chunk)), log);
-    return { ...ending, dropped: log.dropped };
-  }
-  const sandbox = confinement && (await (await import("./os-sandbox.js")).openSandbox(job, confinement));
-  try {
-    const confined = { ...job, argv: sandbox?.argv ?? job.argv };
-    const ending = await watch(await startGroup(confined, join(folder, FILES.pipe), (chunk) => log.add(chunk)), log);
-    return { ...ending, dropped: log.dropped, blocked: await sandbox?.close() };
-  } catch (error) {
+  const sandbox =
+    confinement && !engine ? await (await import("./os-sandbox.js")).openSandbox(job, confinement) : undefined;
+  const group = await start(sandbox?.argv ?? job.argv, (chunk) => log.add(chunk)).catch(async (error) => {
     await sandbox?.close();
     throw error;
+  });
+  const outcome: Outcome = await watch(group, log);
+
+  const steps = [
+    () => group.end(),
+    () => onceThereIsRoom(() => log.save()),
+    async () => (outcome.blocked = await sandbox?.close()),
+    ...(confinement?.absent ?? []).map((path) => () => removeMade(path)),
+  ];
+  // A step that fails changes neither how the command ended, nor whether the others are taken.
+  for (const step of steps) {
+    try {
+      await step();
+    } catch (error) {
+      outcome.unclean ??= messageOf(error);
+    }
   }
+  return { ...outcome, dropped: log.dropped };
 }
 
-async function watch(group: ProcessGroup, log: OutputLog): Promise<Ending> {
-  const ending = await new Promise<Ending>((resolve) => {
+async function start(argv: string[], onOutput: (chunk: Buffer) => void): Promise<ProcessGroup> {
+  if (job.engine) return (await import("./container.js")).startContainer(job, job.engine, folder, onOutput);
+  return startGroup({ ...job, argv }, join(folder, FILES.pipe), onOutput);
+}
+
+function watch(group: ProcessGroup, log: OutputLog): Promise<Ending> {
+  return new Promise((resolve) => {
     group.exited.then(
       (code) => resolve({ how: "exited", code }),
       () => resolve({ how: "lost" }),
@@ -89,7 +104,4 @@ async function watch(group: ProcessGroup, log: OutputLog): Promise<Ending> {
     if (job.timeoutMs) setTimeout(resolve, job.timeoutMs, { how: "timed-out" });
     setInterval(() => (isUnwanted() ? resolve({ how: "stopped" }) : fits(() => log.save())), TICK_MS);
   });
-  await group.end();
-  await onceThereIsRoom(() => log.save());
-  return ending;
 }

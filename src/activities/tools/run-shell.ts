@@ -86,9 +86,10 @@ export function resultOf(outcome: Outcome & { output: string }, timeout = Infini
   const dropped = outcome.dropped && `${plural(outcome.dropped, "byte")} from the middle of the output were dropped.`;
   const hosts = outcome.blocked?.join(", ");
   const blocked = hosts && `The sandbox blocked ${hosts}. If the task needs that, ask with allow_host.`;
+  const unclean = outcome.unclean && `The command ran, but cleaning up after it failed: ${outcome.unclean}`;
   const exitCode = outcome.how === "exited" ? outcome.code : null;
   return {
-    text: [verdict, outcome.output.trimEnd(), dropped, blocked].filter(Boolean).join("\n"),
+    text: [verdict, outcome.output.trimEnd(), dropped, blocked, unclean].filter(Boolean).join("\n"),
     error: exitCode !== 0,
     details: { summary: hosts ? `${summary}, blocked ${hosts}` : summary, exit_code: exitCode },
   };
