@@ -4,12 +4,15 @@ import type { Session } from "./session.js";
 
 const MOST_LISTED = 10;
 
+/** `last` names nothing yet. */
+export class NoRunYet extends OutlastError {}
+
 /** An id, a unique prefix of one, or `last`. */
 export async function resolveRun(session: Session, name: string): Promise<Run> {
   const { runs } = await session.store();
   if (isNewest(name)) {
     const [newest] = await runs.list({ cwd: session.cwd, limit: 1, followUps: false, beats: false });
-    if (!newest) throw new OutlastError(`No run has been started from ${session.cwd}. \`outlast ls\` lists all runs.`);
+    if (!newest) throw new NoRunYet(`No run has been started from ${session.cwd}. \`outlast ls\` lists all runs.`);
     return newest;
   }
   if (!name) throw new UsageError("The run's name is empty. Give an id, a prefix of one, or last.");

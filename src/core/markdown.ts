@@ -11,7 +11,7 @@ export function fence(text: string, language = ""): string {
 }
 
 /** Anyone's text, as a block of a document. */
-export function fenced(text: string): string {
+function fenced(text: string): string {
   return `${fence(printable(text), "text")}\n\n`;
 }
 

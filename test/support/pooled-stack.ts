@@ -1,7 +1,7 @@
 import { test as base } from "vitest";
 import { withService, withStack } from "./stack.js";
 
-export { BIN, scratch, tool } from "./stack.js";
+export { BIN, tool } from "./stack.js";
 
 /** As in stack.ts, but one service does for many files. Their tests must leave nothing in its home but runs. */
 export const test = base.extend({

@@ -30,7 +30,7 @@ function cleanEnvironment(folder) {
 }
 
 /** The built product, a service and an empty project folder. Only the model is scripted. */
-export class Stack {
+class Stack {
   scripts = 0;
   clients = [];
   /** A loopback model. Every provider's address is its own; `model.script(…)` adds their keys to `env`. */

@@ -14,7 +14,7 @@ const POLL_MS = 20;
  * so that an agent is never dropped for the time that the service was down.
  */
 export async function nextArrival(
-  { store, run, signal }: Attempt,
+  { store, run, signal, notice }: Attempt,
   step: number,
   silenceMs: number,
 ): Promise<Reply & { usage: Usage }> {
@@ -29,15 +29,14 @@ export async function nextArrival(
     await sleep(POLL_MS, undefined, { signal });
     waited += performance.now() - began;
   }
-  const text = `${run.spec.seat?.agent} made no call for ${formatDuration(silenceMs)}.`;
-  await store.journal.append(run.id, { type: "notice", topic: "silence", text });
+  await notice("silence", `${run.spec.seat?.agent} made no call for ${formatDuration(silenceMs)}.`);
   throw new Halting({ status: "stopped", cause: WENT_DARK });
 }
 
 /** Tells the user how to fill each outside agent's seat. */
-export async function announceSeats({ store, run }: Attempt, { agents }: FleetSetup): Promise<void> {
+export async function announceSeats({ run, notice }: Attempt, { agents }: FleetSetup): Promise<void> {
   for (const { id } of agents.filter((agent) => silenceOf(agent) !== undefined)) {
     const text = `${id} waits for an outside agent. Give it the MCP server \`outlast mcp --seat ${run.id}/${id}\`.`;
-    await store.journal.append(run.id, { type: "notice", topic: `seat ${id}`, text });
+    await notice(`seat ${id}`, text);
   }
 }

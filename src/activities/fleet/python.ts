@@ -4,11 +4,11 @@ import type { Attempt } from "../attempt.js";
 import { obstacle, requireSandbox } from "../sandbox/execute.js";
 
 /** Nobody approves a fleet's Python, so it is confined or it is off. Throws if the sandbox was insisted on. */
-export async function checkPython({ store, run, environment }: Attempt, { tools, agents }: FleetSetup): Promise<void> {
+export async function checkPython(
+  { store, run, environment, notice }: Attempt,
+  { tools, agents }: FleetSetup,
+): Promise<void> {
   if (!tools.includes(PYTHON)) return;
-  const notice = async (topic: string, text: string): Promise<void> => {
-    await store.journal.append(run.id, { type: "notice", topic, text });
-  };
   const asker = { home: store.home, run, env: environment.shell, settings: environment.settings, notice };
   if (run.spec.sandbox !== "auto") return requireSandbox(asker);
 

@@ -44,7 +44,7 @@ export async function runHarness(attempt: Attempt): Promise<Verdict> {
 }
 
 /** Journals the intent. Of two attempts that overlap, only one is given the launch. */
-async function begin({ store, transcripts, run, environment }: Attempt): Promise<Launch | undefined> {
+async function begin({ store, transcripts, run, environment, notice }: Attempt): Promise<Launch | undefined> {
   const harness = harnessOf(run.spec);
   const transcript = await transcripts.of(run.id);
   if (!harness || nextMove(transcript).do !== "ask") return undefined;
@@ -64,7 +64,7 @@ async function begin({ store, transcripts, run, environment }: Attempt): Promise
   if (launch.access === "write") await takeBaseline({ store, run, call: launch.key, env: environment.shell });
   if (access !== "lent" && transcript.messages.length === 0) {
     const text = `${harness} uses its own tools. Outlast's sandbox, list of secret files and extensions do not cover them.`;
-    await store.journal.append(run.id, { type: "notice", topic: "own tools", text });
+    await notice("own tools", text);
   }
   const { added } = await store.journal.append(run.id, { type: "launched", ...launch });
   return added.length > 0 ? launch : undefined;
@@ -159,7 +159,7 @@ async function finish(attempt: Attempt, launch: Launch, scribe: Scribe, { verdic
   const answer = verdict || error || halt ? [] : [scribe.lastReply()];
   if (answer.length > 0 && !scribe.hasBilled) {
     const text = `${launch.harness} reported no usage, so this run's totals and caps leave its work out.`;
-    await store.journal.append(run.id, { type: "notice", topic: "unmetered", text });
+    await attempt.notice("unmetered", text);
   }
   await store.journal.decide(run.id, (now) => {
     if (now.launch?.key !== launch.key) return [];

@@ -37,10 +37,10 @@ export const mcpSource: ToolSource = {
 };
 
 async function toolsOf(attempt: Attempt, name: string, server: McpServer): Promise<Found[]> {
-  const { store, run, environment, signal, redact } = attempt;
+  const { store, run, environment, signal, redact, notice } = attempt;
   const warn = async (problem: string): Promise<void> => {
     const text = oneLine(redact(masked(server, problem)), 600);
-    if (!signal.aborted) await store.journal.append(run.id, { type: "notice", topic: `mcp ${name}`, text });
+    if (!signal.aborted) await notice(`mcp ${name}`, text);
   };
   const { listTools } = await connections();
   let listed: Listed[];

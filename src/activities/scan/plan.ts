@@ -164,8 +164,7 @@ async function affectedBy(
   } catch (error) {
     signal.throwIfAborted();
     if (!(error instanceof ToolError)) throw error;
-    const text = `The scan goes on without the code graph. ${error.message}`;
-    await store.journal.append(run.id, { type: "notice", topic: "graph", text });
+    await attempt.notice("graph", `The scan goes on without the code graph. ${error.message}`);
     return undefined;
   }
 }

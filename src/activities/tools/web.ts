@@ -4,7 +4,7 @@ import { ToolError } from "../../core/errors.js";
 import { fitting, Ranking } from "../../core/passages.js";
 import { redactor } from "../../core/secrets.js";
 import { clip, oneLine, plural } from "../../core/text.js";
-import { webData } from "../../core/web.js";
+import { FRAME_CHARACTERS, webData } from "../../core/web.js";
 import { documentsOf, fileDocument } from "../web/documents.js";
 import type { Page } from "../web/extract.js";
 import type { Findings } from "../web/search.js";
@@ -13,8 +13,6 @@ import { defineTool, searchText, type ToolContext, type ToolResult } from "./too
 const EXCERPT_CHARACTERS = 1500;
 const MOST_HITS = 8;
 const MOST_PASSAGES = 5;
-/** Of a result's budget, for the label and the lines around the text. */
-const FRAME_CHARACTERS = 300;
 
 const url = z.string().trim().max(4000).describe("An http:// or https:// address");
 

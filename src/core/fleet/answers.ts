@@ -98,7 +98,7 @@ function unitName(word: string): string {
 }
 
 /** Lower-cased words without punctuation or articles. A sign that tells two names apart, as in C++, is kept. */
-export function wordsOf({ value, unit = "" }: Answer): string[] {
+function wordsOf({ value, unit = "" }: Answer): string[] {
   const text = plain(`${value} ${unit}`)
     .replace(/(?<=\d),(?=\d{3}\b)/g, "")
     .toLowerCase()

@@ -1,7 +1,7 @@
 import { UsageError } from "../../core/errors.js";
 import { termsOf, wordsOf } from "./terms.js";
 
-export const LONGEST_QUESTION = 10_000;
+const LONGEST_QUESTION = 10_000;
 const MOST_TERMS = 64;
 
 const FILLER = new Set(

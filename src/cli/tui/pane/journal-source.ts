@@ -1,5 +1,6 @@
 import { parsePatch } from "diff";
-import { type Outlast, OutlastError, type RunView } from "../../../client/index.js";
+import type { Outlast, RunView } from "../../../client/index.js";
+import { NoRunYet } from "../../../client/resolve.js";
 import { messageOf } from "../../../core/errors.js";
 import { hasEnded, isActive } from "../../../core/run.js";
 import { NowFold, type ShellCommand } from "./fold.js";
@@ -130,7 +131,7 @@ export class JournalSource implements Source {
 }
 
 function noneYet(error: unknown): undefined {
-  if (error instanceof OutlastError && error.message.startsWith("No run has been started")) return undefined;
+  if (error instanceof NoRunYet) return undefined;
   throw error;
 }
 
