@@ -16,8 +16,9 @@ test("ten commands started at once share one service, and stop leaves no process
   expect(readFileSync(statuses[0].log, "utf8").match(/is serving/g)).toHaveLength(1);
   expect((await fetch((await fresh.json("service", "ui")).url)).ok).toBe(true);
 
-  expect(await fresh.json("service", "stop")).toMatchObject({ running: false });
+  expect((await fresh.cli("service", "stop")).stdout).toBe("The service has stopped.");
   expect(survivors(statuses[0])).toEqual([]);
+  expect((await fresh.cli("service", "stop")).stdout).toBe("The service is not running.");
 });
 
 test.for(["worker", "temporal"])(

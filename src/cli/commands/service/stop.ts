@@ -8,8 +8,10 @@ export default class Stop extends OutlastCommand {
 
   async run(): Promise<ServiceStatus> {
     await this.parse(Stop);
-    const status = await this.outlast.service.stop();
-    this.log(serviceLines(status));
+    const { service } = this.outlast;
+    const { supervisor } = service.status();
+    const status = await service.stop();
+    this.log(supervisor && !status.supervisor ? "The service has stopped." : serviceLines(status));
     return status;
   }
 }
