@@ -43,7 +43,7 @@ test.for(Object.values(MODELS))(
 test("compact passes its note to the summary model, and the next turn reads the summary", async ({ stack }) => {
   stack.model.script(reader(stack, 4));
   await turn(stack);
-  const { stdout } = await stack.cli("compact", "last", "Keep the paths.", {
+  const { stdout } = await stack.cli("compact", "last", "Keep the paths.", "--id", "shorter", {
     env: { OUTLAST_MODEL_SUMMARY: "local/small" },
   });
   expect(stdout).toMatch(/^Compacted \d+ messages/);
@@ -51,6 +51,9 @@ test("compact passes its note to the summary model, and the next turn reads the 
     model: "small",
     system: expect.stringContaining("Keep the paths."),
   });
+  const asked = stack.model.requests.length;
+  expect(await stack.cli("compact", "last", "--id", "shorter")).toMatchObject({ stdout, exitCode: 0 });
+  expect([(await stack.outlast.runs.get("last")).id, stack.model.requests.length]).toEqual(["shorter", asked]);
   await turn(stack, { resume: "last" });
   expect(stack.model.requests.at(-1).messages[0].text).toContain("Read some files.");
 });
@@ -79,6 +82,7 @@ test("a request made during the last step is still carried out", async ({ stack 
   await closing.reached;
   // Any turn names its conversation. The one at work is the user's, and the command must not wait for it.
   expect((await stack.cli("compact", earlier.id, { timeout: 20_000 })).stdout).toContain("at its next step");
+  await expect(stack.outlast.runs.compact(id, "", { id: "unnamed" })).rejects.toThrow("is running");
   closing.release();
   expect(await stack.outlast.runs.wait(id)).toMatchObject({ answer: "Done." });
   expect(await stack.events(id, "compacted")).toHaveLength(1);

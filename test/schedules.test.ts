@@ -145,6 +145,19 @@ describe("fires", () => {
   });
 });
 
+test("trigger --id names a beat, and the same name again starts nothing", async ({ stack, schedules }) => {
+  const reply = held(say("All is well."));
+  stack.model.script([reply]);
+  await schedules.add("named", { ...DAILY, task: "Look." });
+  await expect(schedules.start("named", { id: "a/b" })).rejects.toThrow("must be at most 64");
+  await schedules.start("named", { id: "monday" });
+  await expect(schedules.start("named", { id: "tuesday" })).rejects.toThrow("Beat monday is at work");
+  reply.release();
+  await schedules.wait("named", "monday");
+  expect((await stack.cli("schedule", "trigger", "named", "--id", "monday")).stdout).toBe("All is well.");
+  expect(await notesOf(stack, "named")).toMatchObject([{ run: "monday" }]);
+});
+
 describe("limits", () => {
   test("stopping a beat is no failure, and removing its schedule stops it", async ({ stack, schedules }) => {
     stack.model.script([held(say("Never."))]);

@@ -1,3 +1,4 @@
+import { execFileSync } from "node:child_process";
 import { existsSync, mkdirSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { DatabaseSync } from "@photostructure/sqlite";
@@ -5,7 +6,9 @@ import { expect } from "vitest";
 import { Outlast } from "../dist/client/index.js";
 import { locateHome } from "../dist/store/home.js";
 import { loadConfig, loadEnvironment } from "../dist/store/settings.js";
+import { listening, overHttp } from "./support/mcp.js";
 import { test, tool } from "./support/stack.js";
+import { NO_TMUX, terminal } from "./support/terminal.js";
 
 function configure(stack, name, content) {
   mkdirSync(stack.home, { recursive: true });
@@ -31,6 +34,23 @@ test("a flag beats the environment, which beats .env, which beats config.toml", 
   expect(await answer({ OUTLAST_MODEL: "" })).toBe("dotenv");
   expect(await answer({ OUTLAST_MODEL: says("variable") })).toBe("variable");
   expect(await answer({ OUTLAST_MODEL: says("variable") }, "--model", says("flag"))).toBe("flag");
+});
+
+test("--cfg's .env gives the theme, the MCP token and the runs folder, and the graph takes --cfg", async ({
+  fresh,
+}) => {
+  const cfg = ["--cfg", fresh.path("cfg")];
+  fresh.writeFile("cfg/.env", "OUTLAST_THEME=plaid\nOUTLAST_MCP_TOKEN=from-the-file\nOUTLAST_RUNS_DIR=cfg/.env/runs\n");
+  execFileSync("git", ["init", "-q"], { cwd: fresh.dir, env: fresh.env });
+  const [fleet, decisions, { url }] = await Promise.all([
+    fresh.cli("fleet", "Which?", ...cfg),
+    fresh.json("decisions", ...cfg),
+    listening(fresh, "streamable-http", ...cfg),
+  ]);
+  expect(fleet.stderr).toContain('"cfg/.env/runs" is not a folder');
+  expect(decisions).toEqual([]);
+  expect((await overHttp({ url, token: "from-the-file" })).names).toContain("list_runs");
+  if (!NO_TMUX) await (await terminal(fresh, ["app", ...cfg])).shows('There is no theme "plaid"');
 });
 
 test("a repository's .env gives keys and nothing else", ({ fresh }) => {

@@ -1,7 +1,14 @@
-import { Command } from "@oclif/core";
+import { Command, Flags } from "@oclif/core";
 
 export abstract class BaseCommand extends Command {
   static override enableJsonFlag = true;
+  static override baseFlags = {
+    cfg: Flags.string({
+      description: "Keep everything under this folder, as OUTLAST_HOME does.",
+      helpValue: "DIR",
+      helpGroup: "GLOBAL",
+    }),
+  };
 
   /** oclif's own cuts the whole text into tokens to colour, which is wasted on a long journal. */
   protected override logJson(json: unknown): void {

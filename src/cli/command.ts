@@ -1,5 +1,6 @@
-import { Args, type Command, Flags } from "@oclif/core";
+import { Args, type Command } from "@oclif/core";
 import { Outlast, type RunView } from "../client/index.js";
+import { Session } from "../client/session.js";
 import type { Variables } from "../core/models.js";
 import { printable } from "../core/text.js";
 import { BaseCommand } from "./base-command.js";
@@ -15,14 +16,6 @@ export const callArg = Args.string({ description: "Which call, when several are 
 
 /** A command that works through the client. */
 export abstract class OutlastCommand extends BaseCommand {
-  static override baseFlags = {
-    cfg: Flags.string({
-      description: "Keep everything under this folder, as OUTLAST_HOME does.",
-      helpValue: "DIR",
-      helpGroup: "GLOBAL",
-    }),
-  };
-
   private client: Outlast | undefined;
   private cfg: string | undefined;
 
@@ -46,6 +39,11 @@ export abstract class OutlastCommand extends BaseCommand {
       onNotice: (text) => this.notice(text),
     });
     return this.client;
+  }
+
+  /** From the environment, or else the configuration folder's `.env`. Only after `parse`. */
+  protected setting(name: string): string | undefined {
+    return new Session(process.cwd(), this.variables, (text) => this.notice(text)).environment().settings[name];
   }
 
   protected notice(text: string): void {

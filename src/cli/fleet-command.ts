@@ -1,9 +1,18 @@
 import { accessSync, constants, mkdirSync } from "node:fs";
 import type { RunView } from "../client/index.js";
 import { messageOf, UsageError } from "../core/errors.js";
+import { INTERRUPTED } from "./exit-codes.js";
+import { hasTerminal } from "./render/style.js";
 import { RunCommand } from "./run-command.js";
 
-/** `fleet` and `sweep`, which can export a run, or remove it, when it halts. */
+interface Showing {
+  dashboard?: boolean;
+  detach?: boolean;
+  full?: boolean;
+  plain?: boolean;
+}
+
+/** `fleet` and `sweep`, which have a dashboard, and can export a run, or remove it, when it halts. */
 export abstract class FleetCommand extends RunCommand {
   private readonly began = Date.now();
 
@@ -16,6 +25,20 @@ export abstract class FleetCommand extends RunCommand {
     } catch (error) {
       throw new UsageError(`${flag}: "${folder}" is not a folder that can be written (${messageOf(error)}).`);
     }
+  }
+
+  protected requireTerminal({ dashboard }: Showing): void {
+    if (dashboard && !hasTerminal()) throw new UsageError("--dashboard needs a terminal. Leave it out in a pipe.");
+  }
+
+  /** As `follow`, or on the dashboard. Once that is closed, what is left of the run is shown as a transcript. */
+  protected async watch(started: RunView, showing: Showing): Promise<RunView> {
+    if (!showing.dashboard) return this.follow(started, showing);
+    const { showDashboard } = await import("./tui/app/dashboard-screen.js");
+    const seen = await showDashboard(this.outlast, started, this.setting("OUTLAST_THEME"));
+    const run = await this.follow(seen.run, {}, { skipPast: true });
+    if (seen.isStopping) process.exitCode = INTERRUPTED;
+    return run;
   }
 
   /** What `--runs-dir` does. Gives the new folder. */

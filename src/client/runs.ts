@@ -40,15 +40,20 @@ export class Runs {
     return this.startTurn({ options, title: oneLine(message.text, 120), message });
   }
 
-  /** Shortens a conversation's history: at the next step of a turn at work, or else in a turn that does nothing more. */
-  async compact(name: string, note?: string): Promise<RunView> {
+  /**
+   * Shortens a conversation's history: at the next step of a turn at work, or else in a turn that does nothing more.
+   * An `id` names such a turn, so the conversation must be at rest. With that of an existing run, it starts nothing.
+   */
+  async compact(name: string, note?: string, { id }: { id?: string } = {}): Promise<RunView> {
     const last = await lastTurn((await this.session.store()).runs, await resolveRun(this.session, name));
     const events: RunEvent[] = [{ type: "compact_requested", by: "user", note: note || undefined }];
-    const asked = await this.change(last.id, (run) => (hasEnded(run) ? [] : events));
-    if (!hasEnded(asked)) return asked;
+    if (id === undefined) {
+      const asked = await this.change(last.id, (run) => (hasEnded(run) ? [] : events));
+      if (!hasEnded(asked)) return asked;
+    }
     const { model, roots, context, compaction, approve } = last.spec;
     return this.startTurn({
-      options: { resume: last.id, model, roots, context, compaction, approve },
+      options: { id, resume: last.id, model, roots, context, compaction, approve },
       title: "(compaction)",
       events,
     });

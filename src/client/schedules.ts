@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { OutlastError, UsageError } from "../core/errors.js";
-import { given } from "../core/options.js";
+import { given, parseOptions, runOptionsSchema } from "../core/options.js";
 import { folderOf, type Note, type NoteStatus, type Schedule, type Task, taskTitle } from "../core/schedule/model.js";
 import type { ScheduleOptions } from "../core/schedule/options.js";
 import type { Limits } from "../core/spec.js";
@@ -89,21 +89,30 @@ export class Schedules {
     return viewOf(await (await this.session.store()).schedules.get(name));
   }
 
-  /** Starts a beat now, even of a paused schedule. If one is at work, gives that one. */
-  async start(name: string): Promise<RunView> {
+  /**
+   * Starts a beat now, even of a paused schedule. If one is at work, gives that one, which cannot take a new `id`.
+   * With the `id` of an existing run, it starts nothing.
+   */
+  async start(name: string, options: { id?: string } = {}): Promise<RunView> {
+    const { id } = parseOptions(runOptionsSchema, { id: options.id });
     const { beat } = await this.write(async (writer) => {
       const schedule = await writer.schedules.get(name);
+      if (id && (await writer.runs.find(id))) return { beat: id };
+      if (id && schedule.beat)
+        throw new OutlastError(
+          `Beat ${schedule.beat} is at work, so ${id} cannot start. Wait for it, or leave out --id.`,
+        );
       if (schedule.beat) return schedule;
       if (budgetLeft(schedule, Date.now()) <= 0) throw new OutlastError(dailyCapReached(schedule));
-      return openBeat(writer, this.session.home, schedule, Date.now());
+      return openBeat(writer, this.session.home, schedule, Date.now(), { id });
     });
     await this.service.start();
     return this.runs.get(String(beat));
   }
 
   /** As `start`, and waits for the note. */
-  async trigger(name: string, options: { signal?: AbortSignal } = {}): Promise<Beat> {
-    return this.wait(name, (await this.start(name)).id, options);
+  async trigger(name: string, options: { id?: string; signal?: AbortSignal } = {}): Promise<Beat> {
+    return this.wait(name, (await this.start(name, options)).id, options);
   }
 
   /** Until one of the schedule's beats has left its note. */

@@ -61,6 +61,33 @@ test.skipIf(NO_TMUX)("fleet --dashboard leaves its last frame and the answer", a
   expect(await stack.cli(...args)).toMatchObject({ exitCode: 2, stderr: expect.stringContaining("needs a terminal") });
 });
 
+test.skipIf(NO_TMUX)("sweep --dashboard shows the fleets at work, and ends with the table", async ({ stack }) => {
+  const reply = held(answer("42"));
+  stack.model.script([reply]);
+  stack.writeFile("q.csv", "question,answer\nWhich?,42\n");
+  const args = "sweep q.csv -s single -f local/m --no-baseline --no-web --dashboard".split(" ");
+  const user = await terminal(stack, args, { columns: 100, rows: 24 });
+  await reply.reached;
+  await user.shows(/Sub-agents.*q close the dashboard/s);
+  reply.release();
+  await user.shows(/ACCURACY.*100\.0%.*\[exit 0\]/s);
+});
+
+test.skipIf(NO_TMUX)("Setup keeps the digits of a strategy's text option as text", async ({ fresh }) => {
+  fresh.writeFile(
+    "../../home/strategies/coded.ts",
+    `import { z } from "zod";
+    import { defineStrategy } from "outlast/strategy";
+    export default defineStrategy({ name: "coded", summary: "", options: z.object({ code: z.string() }), run() {} });`,
+  );
+  await fresh.outlast.settings.save({ fleet: { strategy: "coded", web: false } });
+  const user = await terminal(fresh, ["app"], { columns: 80, rows: 24 });
+  await user.shows("The option code of coded is wrong");
+  await user.press("Down", "Enter");
+  await user.enter("007");
+  await user.shows(/Ready · coded.*code +007/s);
+});
+
 test.skipIf(NO_TMUX)("a sweep opens at its table, a turn is steered, and a fleet is rerun", async ({ stack }) => {
   const { runs, sweeps, settings } = stack.outlast;
   const fleet = "mock@local:42*2";

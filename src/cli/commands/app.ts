@@ -20,7 +20,7 @@ export default class AppCommand extends OutlastCommand {
     if (!hasTerminal())
       throw new UsageError("The app needs a terminal. Use `outlast fleet` or `outlast ls` in a script.");
     const [{ App }, { Theme }] = await Promise.all([import("../tui/app/app.js"), import("../tui/theme.js")]);
-    this.app = new App(this.outlast, await Theme.named(flags.theme || undefined));
+    this.app = new App(this.outlast, await Theme.named(flags.theme || this.setting("OUTLAST_THEME")));
     const left = await this.app.show();
     this.app = undefined;
     if (left) this.notice(`Run ${left.id} carries on. \`outlast attach ${left.id}\` comes back to it.`);

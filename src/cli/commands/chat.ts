@@ -42,7 +42,7 @@ export default class Chat extends OutlastCommand {
     await runChat({
       variables: this.variables,
       options: runOptions(flags),
-      theme: flags.theme || undefined,
+      theme: flags.theme || this.setting("OUTLAST_THEME"),
       python: flags.python,
       agentProxy: flags["agent-proxy"],
     });

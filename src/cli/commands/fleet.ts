@@ -1,11 +1,11 @@
+import { homedir } from "node:os";
 import { Flags } from "@oclif/core";
-import { type RunView, UsageError } from "../../client/index.js";
+import type { RunView } from "../../client/index.js";
 import { INTERRUPTED } from "../exit-codes.js";
-import { fleetFlags, fleetOptions, keepingFlags } from "../flags/fleet.js";
+import { dashboardFlag, fleetFlags, fleetOptions, keepingFlags } from "../flags/fleet.js";
 import { transcriptFlags } from "../flags/run.js";
 import { FleetCommand } from "../fleet-command.js";
 import { FollowUpPrompt } from "../follow-ups.js";
-import { hasTerminal } from "../render/style.js";
 import { textArg, textOrStdin } from "../stdin.js";
 
 export default class Fleet extends FleetCommand {
@@ -20,10 +20,7 @@ export default class Fleet extends FleetCommand {
   static override flags = {
     ...fleetFlags,
     ...transcriptFlags,
-    dashboard: Flags.boolean({
-      description: "Show the agents, the board and the rounds in boxes, in place of the transcript.",
-      exclusive: ["detach", "plain", "full", "json"],
-    }),
+    dashboard: dashboardFlag,
     "no-followup": Flags.boolean({ description: "Do not open the prompt for questions when the run ends." }),
     ...keepingFlags,
   };
@@ -31,14 +28,14 @@ export default class Fleet extends FleetCommand {
   async run(): Promise<RunView> {
     const { args, flags } = await this.parse(Fleet);
     const options = fleetOptions(flags);
-    if (flags.dashboard && !hasTerminal())
-      throw new UsageError("--dashboard needs a terminal. Leave it out in a pipe.");
-    const usualDir = flags["no-save"] || flags.detach ? undefined : process.env.OUTLAST_RUNS_DIR || undefined;
-    const runsDir = flags["runs-dir"] ?? usualDir;
+    this.requireTerminal(flags);
+    const usualDir = flags["no-save"] || flags.detach ? undefined : this.setting("OUTLAST_RUNS_DIR");
+    // No shell has read a value from `.env`.
+    const runsDir = flags["runs-dir"] ?? usualDir?.replace(/^~(?=\/|$)/, homedir());
     this.requireWritable("--runs-dir", runsDir);
 
     const started = await this.outlast.fleets.start(await textOrStdin(args.question), options);
-    const run = await (flags.dashboard ? this.followOnDashboard(started) : this.follow(started, flags));
+    const run = await this.watch(started, flags);
     if (flags.detach) return run;
 
     // Saved before the prompt, which a closed terminal may end, and again after it, with the questions.
@@ -51,15 +48,6 @@ export default class Fleet extends FleetCommand {
     }
     if (runsDir) for (const another of later) await this.save(another, runsDir);
     if (flags["no-save"]) for (const own of [run, ...later]) await this.discard(own);
-    return run;
-  }
-
-  /** Once the dashboard is closed, what is left of the run is shown as a transcript. */
-  private async followOnDashboard(started: RunView): Promise<RunView> {
-    const { showDashboard } = await import("../tui/app/dashboard-screen.js");
-    const seen = await showDashboard(this.outlast, started);
-    const run = await this.follow(seen.run, {}, { skipPast: true });
-    if (seen.isStopping) process.exitCode = INTERRUPTED;
     return run;
   }
 

@@ -35,7 +35,7 @@ export default class Pane extends OutlastCommand {
     if (this.jsonEnabled()) return snapshot;
 
     const { showPane, paneText } = await import("../tui/pane/index.js");
-    if (isLive) await showPane(source, flags.theme || undefined, everyMs);
+    if (isLive) await showPane(source, flags.theme || this.setting("OUTLAST_THEME"), everyMs);
     else this.log(paneText(snapshot, process.stdout.columns || PIPED_COLUMNS));
     return snapshot;
   }

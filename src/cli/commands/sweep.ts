@@ -1,6 +1,6 @@
 import { Args, Flags } from "@oclif/core";
 import type { RunView, SweepEstimate } from "../../client/index.js";
-import { keepingFlags } from "../flags/fleet.js";
+import { dashboardFlag, keepingFlags } from "../flags/fleet.js";
 import { transcriptFlags } from "../flags/run.js";
 import { sweepFlags, sweepOptions } from "../flags/sweep.js";
 import { FleetCommand } from "../fleet-command.js";
@@ -26,6 +26,7 @@ export default class Sweep extends FleetCommand {
   static override flags = {
     ...sweepFlags,
     ...transcriptFlags,
+    dashboard: dashboardFlag,
     out: Flags.string({
       description: "Write the report to this folder when the sweep ends.",
       helpValue: "DIR",
@@ -49,9 +50,10 @@ export default class Sweep extends FleetCommand {
     }
 
     const { out, "runs-dir": runsDir } = flags;
+    this.requireTerminal(flags);
     this.requireWritable("--out", out);
     this.requireWritable("--runs-dir", runsDir);
-    const run = await this.follow(await this.outlast.sweeps.start(args.questions_file, options), flags);
+    const run = await this.watch(await this.outlast.sweeps.start(args.questions_file, options), flags);
     if (flags.detach) return run;
 
     if (out) this.notice(`Wrote ${(await writeReport(this.outlast, run, out)).join(", ")}`);

@@ -67,6 +67,11 @@ export const sharedFleetFlags = {
   detach: detachFlag,
 };
 
+export const dashboardFlag = Flags.boolean({
+  description: "Show a live dashboard in place of the transcript.",
+  exclusive: ["detach", "plain", "full", "json"],
+});
+
 /** What becomes of a fleet or a sweep when it halts. */
 export const keepingFlags = {
   "runs-dir": Flags.string({

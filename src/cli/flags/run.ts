@@ -9,8 +9,7 @@ export const REPEATED = { multiple: true, multipleNonGreedy: true } as const;
 export const detachFlag = Flags.boolean({ description: "Print the run's id and return at once." });
 
 export const themeFlag = Flags.string({
-  description: "The colours. The chat's /theme lists them.",
-  env: "OUTLAST_THEME",
+  description: "The colours, in place of OUTLAST_THEME's. The chat's /theme lists them.",
   helpValue: "NAME",
 });
 

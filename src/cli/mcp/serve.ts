@@ -26,7 +26,7 @@ export async function serve(options: ServeOptions): Promise<void> {
     seat === undefined
       ? offerOf(scope, groups, await addedTools(scope))
       : seatOffer(scope.outlast, scope.session, seat);
-  const server = await (http ? overHttp(offer, options) : overStdio(offer));
+  const server = await (http ? overHttp(offer, scope, options) : overStdio(offer));
   // Closing cancels the calls in hand, which ends their commands.
   for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.once(signal, () => server.close());
   await once(process, "beforeExit");
@@ -39,9 +39,9 @@ async function overStdio(offer: Offer): Promise<Closable> {
   return server;
 }
 
-async function overHttp(offer: Offer, { http, env, onNotice }: ServeOptions): Promise<Closable> {
+async function overHttp(offer: Offer, { session }: Scope, { http, onNotice }: ServeOptions): Promise<Closable> {
   const { listen } = await import("../../activities/mcp/listener.js");
-  const given = env.OUTLAST_MCP_TOKEN?.trim() || undefined;
+  const given = session.environment().settings.OUTLAST_MCP_TOKEN?.trim();
   const listener = await listen(offer, { ...http, token: given });
   const token = given ? "$OUTLAST_MCP_TOKEN" : listener.token;
   onNotice(`Serving MCP at ${listener.url}\nEach request needs the header "Authorization: Bearer ${token}".`);

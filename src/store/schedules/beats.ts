@@ -52,7 +52,7 @@ export async function openDue(writer: Writer, home: Home, name: string, workflow
   const skipped = schedule.skipped + schedule.owed.length + count - owed.length - Number(fire !== undefined);
   const counted = { ...schedule, owed, skipped, counted_to: Math.max(now, schedule.counted_to) };
   if (fire === undefined) return (await writer.schedules.save(counted)).beat;
-  return (await openBeat(writer, home, counted, fire, workflow)).beat;
+  return (await openBeat(writer, home, counted, fire, { id: workflow, hasWorkflow: Boolean(workflow) })).beat;
 }
 
 export async function openBeat(
@@ -60,17 +60,17 @@ export async function openBeat(
   home: Home,
   schedule: Schedule,
   fired_at: number,
-  workflow?: string,
+  named: { id?: string; hasWorkflow?: boolean } = {},
 ): Promise<Schedule> {
   const { name, task, spec } = schedule;
   // As Temporal names the workflows that it starts, but with milliseconds, so that the two never meet.
-  const id = workflow ?? `${name}-${new Date(fired_at).toISOString()}`;
+  const id = named.id ?? `${name}-${new Date(fired_at).toISOString()}`;
   const cap = Math.min(spec.limits.max_cost_usd ?? Infinity, budgetLeft(schedule, Date.now()));
   const limits = { ...spec.limits, max_cost_usd: Number.isFinite(cap) ? cap : null };
   const setup: BeatSetup = { task, schedule: name, fired_at };
   const title = `[${name}] ${taskTitle(task)}`;
   const { run } = await writer.create(id, { type: "started", kind: "beat", title, spec: { ...spec, limits }, setup });
-  if (workflow) await writer.trx.deleteFrom("wakes").where("run", "=", id).execute();
+  if (named.hasWorkflow) await writer.trx.deleteFrom("wakes").where("run", "=", id).execute();
   try {
     handOver(home, id, homeEnvironment(home, schedule.variables));
   } catch (error) {

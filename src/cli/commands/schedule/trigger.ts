@@ -2,7 +2,7 @@ import type { RunView } from "../../../client/index.js";
 import { printable } from "../../../core/text.js";
 import { OutlastCommand } from "../../command.js";
 import { EXIT_CODES, INTERRUPTED } from "../../exit-codes.js";
-import { detachFlag } from "../../flags/run.js";
+import { detachFlag, runFlags } from "../../flags/run.js";
 import { nameArg } from "../../flags/schedule.js";
 
 export default class Trigger extends OutlastCommand {
@@ -10,12 +10,12 @@ export default class Trigger extends OutlastCommand {
   static override description = "If a beat is at work, this waits for that one. Ctrl-C stops the beat.";
   static override examples = ["<%= config.bin %> schedule trigger nightly"];
   static override args = { name: nameArg };
-  static override flags = { detach: detachFlag };
+  static override flags = { detach: detachFlag, id: runFlags.id };
 
   async run(): Promise<RunView> {
     const { args, flags } = await this.parse(Trigger);
     const { schedules, runs } = this.outlast;
-    const started = await schedules.start(args.name);
+    const started = await schedules.start(args.name, { id: flags.id });
     if (flags.detach) {
       this.log(started.id);
       return started;
@@ -26,7 +26,7 @@ export default class Trigger extends OutlastCommand {
     });
     const beat = await schedules.wait(args.name, started.id);
     await stopping;
-    const text = printable(beat.note?.text ?? beat.cause ?? "");
+    const text = printable(beat.note?.text ?? beat.answer ?? beat.cause ?? "");
     if (beat.status === "completed") this.log(text);
     else this.notice(text);
     process.exitCode = stopping ? INTERRUPTED : EXIT_CODES[beat.status];

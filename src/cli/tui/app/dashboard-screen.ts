@@ -10,9 +10,13 @@ const ROWS_KEPT = 20;
 /** For the answer, the totals and the next prompt. */
 const ROWS_AFTER = 7;
 
-/** A fleet's dashboard until it halts or the user leaves. Its last frame stays in the scrollback. */
-export async function showDashboard(outlast: Outlast, run: RunView): Promise<{ run: RunView; isStopping: boolean }> {
-  const theme = await Theme.named(process.env.OUTLAST_THEME || undefined);
+/** A fleet's or a sweep's dashboard until it halts or the user leaves. Its last frame stays in the scrollback. */
+export async function showDashboard(
+  outlast: Outlast,
+  run: RunView,
+  themeName: string | undefined,
+): Promise<{ run: RunView; isStopping: boolean }> {
+  const theme = await Theme.named(themeName);
   const view = new RunScreen(outlast, theme, run, true);
   let [isStopping, failure] = [false, ""];
   const screen: PolledScreen = new PolledScreen({
@@ -39,6 +43,7 @@ export async function showDashboard(outlast: Outlast, run: RunView): Promise<{ r
   await view.follower.close();
 
   const { columns, rows } = process.stdout;
-  process.stdout.write(`${view.dashboard(columns, Math.min(ROWS_KEPT, rows - ROWS_AFTER)).join("\n")}\n`);
+  const height = Math.min(ROWS_KEPT, rows - ROWS_AFTER);
+  process.stdout.write(`${view.dashboard(columns, height).slice(0, height).join("\n")}\n`);
   return { run: isStopping ? await outlast.runs.stop(run.id) : view.follower.run, isStopping };
 }

@@ -62,7 +62,10 @@ export class RunScreen {
 
   async refresh(): Promise<void> {
     await this.follower.refresh();
-    if (this.isDashboard && !this.isFleet) this.now = await this.source.read();
+    if (!this.isDashboard || this.isFleet) return;
+    const now = await this.source.read();
+    // A sweep has more fleets than the screen has rows, and the newest are those at work.
+    this.now = this.follower.run.kind === "sweep" ? { ...now, subs: now.subs.toReversed() } : now;
   }
 
   /** Exactly `height` lines. */

@@ -20,6 +20,8 @@ interface Setting {
   value: unknown;
   /** What the arrows go through. Without them, the value is typed. */
   choices?: readonly unknown[];
+  /** Whether typed digits stay text. */
+  isText?: boolean;
   /** Given undefined, it goes back to its default. */
   set(value: unknown): Promise<void>;
   /** In place of a picker or a prompt. */
@@ -102,7 +104,7 @@ export class SetupPage implements Page {
     prompt(shell, label, `${setting.about}. Leave it empty for the default.`.replace(/^\. /, ""), current, (typed) => {
       const read = Array.isArray(value)
         ? typed.split(/\s+/)
-        : /^(\d+\.?\d*|\.\d+)$/.test(typed)
+        : !setting.isText && /^(\d+\.?\d*|\.\d+)$/.test(typed)
           ? Number(typed)
           : typed;
       return setting.set(typed ? read : undefined);
@@ -168,6 +170,8 @@ export class SetupPage implements Page {
       about: schema.description?.replace(/\.$/, "") ?? "",
       value: draft.values.options?.[name] ?? schema.default,
       choices: schema.type === "boolean" ? SWITCH : schema.enum,
+      // The strategy reads text as a number where it wants one, as it does for -o.
+      isText: schema.type !== "number" && schema.type !== "integer",
       set: (value = schema.default) => draft.change({ options: { ...draft.values.options, [name]: value } }),
     };
   }
