@@ -1,6 +1,6 @@
 // SOAK_KILLS=500 SOAK_SEED=2 makes it long. The seed fixes the order of victims and the waits, but not what each kill finds.
-import { existsSync, mkdirSync, readdirSync, readFileSync } from "node:fs";
-import { join } from "node:path";
+import { mkdirSync, readdirSync, readFileSync, readlinkSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, onTestFinished } from "vitest";
 import { chance } from "../../dist/core/random.js";
@@ -12,6 +12,8 @@ const KILLS = Number(process.env.SOAK_KILLS ?? 10);
 const SEED = Number(process.env.SOAK_SEED ?? 1);
 const VICTIMS = ["worker", "client", "temporal", "client", "worker", "client", "temporal", "supervisor"];
 const AGENT = ["--model", "local/m", "--approve", "auto"];
+/** The first is triggered by clients, and the second is fired by Temporal. */
+const SCHEDULES = { triggered: "1d", timed: "10s" };
 
 /** Done twice, each of these would show. */
 const WORK = [
@@ -27,11 +29,15 @@ const REPLIES = {
   // The server is left running, for the turn's end to find.
   "Serve.": [call("run_shell_bg", { command: "sleep 600" }), ...WORK],
 };
+const AT_THE_BOARD = [
+  call("post_claim", { value: "42", source: "the script" }),
+  call("propose_answer", { value: "42", rationale: "The claims say so." }),
+];
 
 /** Each makes one run in a folder of its own, and checks it. `command` repeats a command until one is not killed. */
 const KINDS = {
   async turn(command, read) {
-    expect(await command("run", "Work.", ...AGENT)).toMatchObject({ answer: "Worked.", steps: 3, tool_calls: 2 });
+    expect(await command("run", "Serve.", ...AGENT)).toMatchObject({ answer: "Worked.", steps: 4, tool_calls: 3 });
     expect([read("count.txt"), read("log.txt")]).toEqual(["0 + 1\n", "ran\n"]);
   },
   async container(command, read) {
@@ -45,6 +51,13 @@ const KINDS = {
   async fleet(command) {
     const run = await command("fleet", "Which?", "-f", "mock@local:42*2,mock@local:41", "--no-web", "--no-python");
     expect(run).toMatchObject({ status: "completed", answer: "42" });
+  },
+  // A mock's whole turn is local. These members call a model in ordinary activities.
+  async board(command, _read, events) {
+    const flags = ["-s", "blackboard", "-f", "local/m*2", "--max-calls", "2", "--no-web", "--no-python"];
+    expect(await command("fleet", "Which?", ...flags)).toMatchObject({ status: "completed", answer: "42" });
+    const claims = (await events("posted")).filter(({ post }) => post.kind === "claim");
+    expect(claims.map(({ agent }) => agent).sort()).toEqual(["a0", "a1"]);
   },
   async sweep(command) {
     const run = await command(
@@ -61,19 +74,24 @@ const KINDS = {
   },
 };
 
-function processesOf(home) {
-  const mentions = (pid) =>
-    ["cmdline", "environ"].some(
-      (file) => existsSync(`/proc/${pid}/${file}`) && readFileSync(`/proc/${pid}/${file}`).includes(home),
-    );
-  return readdirSync("/proc").filter((name) => {
+/** The command lines of the processes that work in the folder or were told of it. */
+function processesOf(folder) {
+  return readdirSync("/proc").flatMap((pid) => {
     try {
-      return /^\d+$/.test(name) && mentions(name);
+      const [line, environment] = ["cmdline", "environ"].map((file) => readFileSync(`/proc/${pid}/${file}`, "utf8"));
+      const isOurs = [line, environment, readlinkSync(`/proc/${pid}/cwd`)].some((text) => text.includes(folder));
+      return isOurs ? line.replaceAll("\0", " ").trim() : [];
     } catch {
-      // It has just ended, or is another user's.
-      return false;
+      // It has just ended, is another user's, or is no process.
+      return [];
     }
   });
+}
+
+/** Each stretch of kills is a shuffle of the victims, so that a short soak too has them all. */
+function victimOf(kill) {
+  const rank = (index) => chance(SEED, "victim", Math.floor(kill / VICTIMS.length), index);
+  return VICTIMS[[...VICTIMS.keys()].sort((a, b) => rank(a) - rank(b))[kill % VICTIMS.length]];
 }
 
 test.runIf(process.platform === "linux")(
@@ -85,16 +103,17 @@ test.runIf(process.platform === "linux")(
     const engine = NO_DOCKER ? undefined : await startEngine();
     onTestFinished(() => engine?.stop());
     if (engine) env.DOCKER_HOST = engine.host;
-    model.script((request) => sleep(100, REPLIES[request.messages[0].text]));
-    fresh.writeFile("q.csv", "question,answer\nWhat is 1 + 1?,2\nWhat is 2 + 1?,3\n");
-    fresh.writeFile("beats/log.txt", "");
-    await outlast.schedules.add("soak", {
-      every: "1d",
-      task: "Log.",
-      model: "local/m",
-      approve: "auto",
-      roots: ["beats"],
+    const folder = dirname(fresh.home);
+    let sawServer = false;
+    model.script(({ tools, messages }) => {
+      sawServer ||= processesOf(folder).includes("sleep 600");
+      return sleep(100, tools.includes("post_claim") ? AT_THE_BOARD : REPLIES[messages[0].text]);
     });
+    fresh.writeFile("q.csv", "question,answer\nWhat is 1 + 1?,2\nWhat is 2 + 1?,3\n");
+    for (const [name, every] of Object.entries(SCHEDULES)) {
+      fresh.writeFile(`${name}/log.txt`, "");
+      await outlast.schedules.add(name, { every, task: "Log.", model: "local/m", approve: "auto", roots: [name] });
+    }
 
     const clients = new Set();
     const kills = Object.fromEntries(VICTIMS.map((victim) => [victim, 0]));
@@ -118,16 +137,16 @@ test.runIf(process.platform === "linux")(
         const id = `${kind}-${round}`;
         made[kind] = (made[kind] ?? 0) + 1;
         if (kind === "beat") {
-          expect(await untilNotKilled(".", "schedule", "trigger", "soak")).toMatchObject({ status: "completed" });
+          expect(await untilNotKilled(".", "schedule", "trigger", "triggered")).toMatchObject({ status: "completed" });
           continue;
         }
         fresh.writeFile(`${id}/count.txt`, "0\n");
         const command = (...args) => untilNotKilled(id, ...args, "--id", id);
-        await KINDS[kind](command, (name) => fresh.readFile(`${id}/${name}`)).catch(async (error) => {
+        const read = (name) => fresh.readFile(`${id}/${name}`);
+        await KINDS[kind](command, read, (type) => fresh.events(id, type)).catch(async (error) => {
           console.log((await fresh.cli("logs", id, "--full")).stdout);
           throw error;
         });
-        expect(readdirSync(fresh.path(id)).filter((name) => !/^(count|log)\.txt$|^runs$/.test(name))).toEqual([]);
       }
     }
 
@@ -143,27 +162,49 @@ test.runIf(process.platform === "linux")(
       seen = await progress();
     }
 
+    /** A client that had already exited does not count. */
+    async function killClient(kill) {
+      const attempt = async () => {
+        const client = [...clients][Math.floor(chance(SEED, "client", kill) * clients.size)];
+        client?.kill("SIGKILL");
+        return (await client)?.signal;
+      };
+      await expect.poll(attempt).toBe("SIGKILL");
+    }
+
     async function killer() {
       for (let kill = 0; kill < KILLS && !isOver; kill++) {
         await sleep(chance(SEED, "wait", kill) * 1500);
-        const victim = VICTIMS[Math.floor(chance(SEED, "victim", kill) * VICTIMS.length)];
-        if (victim === "client") {
-          await expect.poll(() => clients.size).toBeGreaterThan(0);
-          [...clients][Math.floor(chance(SEED, "client", kill) * clients.size)].kill("SIGKILL");
-        } else await killAfterProgress(victim);
+        const victim = victimOf(kill);
+        await (victim === "client" ? killClient(kill) : killAfterProgress(victim));
         kills[victim]++;
       }
     }
 
-    const lanes = [["turn", "delegation"], engine ? ["beat", "container"] : ["beat"], ["fleet", "sweep"]];
+    const lanes = [["turn", "delegation"], engine ? ["beat", "container"] : ["beat"], ["fleet", "sweep", "board"]];
     await Promise.all([killer(), ...lanes.map(lane)].map((work) => work.finally(() => (isOver = true))));
     console.log({ seed: SEED, kills, made });
 
+    await outlast.service.start();
+    const notesOf = (schedule) => outlast.notes.list({ schedule });
+    await expect.poll(() => notesOf("timed")).not.toEqual([]);
+    await outlast.schedules.pause("timed");
+    await expect.poll(() => outlast.runs.list({ beats: true, statuses: ["running"] })).toEqual([]);
+
     const runs = await outlast.runs.list({ beats: true });
-    expect(runs.filter(({ status }) => status !== "completed")).toEqual([]);
-    const beats = runs.filter(({ kind }) => kind === "beat");
-    expect(await outlast.notes.list({ schedule: "soak" })).toHaveLength(beats.length);
-    expect(fresh.readFile("beats/log.txt")).toBe("ran\n".repeat(beats.length));
+    for (const { id } of runs) {
+      const unfinished = new Set();
+      for await (const event of outlast.runs.events(id, { tree: true })) {
+        if (event.type === "started") unfinished.add(event.run);
+        if (event.type === "halted" && event.status === "completed") unfinished.delete(event.run);
+        // The script goes on whatever a call gave, so no answer would show an outcome that a kill had lost.
+        if (event.type === "result") expect(event.error, `${event.run}: ${event.text}`).toBe(false);
+      }
+      expect([...unfinished]).toEqual([]);
+    }
+    await expect.poll(() => notesOf()).toHaveLength(runs.filter(({ kind }) => kind === "beat").length);
+    for (const name of Object.keys(SCHEDULES))
+      expect(fresh.readFile(`${name}/log.txt`)).toBe("ran\n".repeat((await notesOf(name)).length));
 
     const state = join(fresh.home, "state");
     const left = () => readdirSync(state, { recursive: true }).filter((name) => name.includes("/"));
@@ -171,7 +212,10 @@ test.runIf(process.platform === "linux")(
     await expect.poll(left, { timeout: 130_000 }).toEqual([]);
     if (engine) await expect.poll(engine.containers).toEqual([]);
     await outlast.service.stop();
-    await expect.poll(() => processesOf(fresh.home)).toEqual([]);
+    expect(sawServer, "The search for processes misses a command that is running.").toBe(true);
+    await expect.poll(() => processesOf(folder)).toEqual([]);
+    const inProject = readdirSync(fresh.dir, { recursive: true });
+    expect(inProject.filter((name) => !/^(q\.csv|[a-z]+(-\d+)?(\/(count|log)\.txt)?)$/.test(name))).toEqual([]);
     expect(readdirSync(env.TMPDIR)).toEqual([]);
     const files = readdirSync(fresh.home, { recursive: true });
     expect(files.filter((name) => /~\d+~/.test(name))).toEqual([]);
