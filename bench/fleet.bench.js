@@ -26,10 +26,13 @@ export default async function (bench) {
 
 /** Every step but the last posts to the one board. With no call to spare, no proposal is sent back. */
 function research(bench, agents, steps) {
-  const reply = ({ position }) =>
-    position < steps - 1
+  const reply = ({ position, messages }) => {
+    const posted = messages.filter(({ role, text }) => role === "tool" && text.startsWith("Posted"));
+    assert.equal(posted.length, position, "A claim was not posted.");
+    return position < steps - 1
       ? call("post_claim", { value: `fact ${position}`, source: "the benchmark" })
       : call("propose_answer", { value: "42", rationale: "The facts say so." });
+  };
   return timed(bench, { strategy: "blackboard", maxCalls: steps }, agents, steps, reply);
 }
 

@@ -15,6 +15,8 @@ const TASK = "Read every file.";
 const ANSWER = "Read.";
 /** Holds 1,000 files, so that Outlast sends the model the whole transcript at each step, as LangGraph does. */
 const WIDE_WINDOW = 10_000_000;
+/** By default LangGraph saves the whole transcript again after every 100 updates, which is most of its bytes. */
+const NO_SNAPSHOTS = "1000000";
 const DATABASES = /\.db(-wal)?$/;
 /** Text made of these is not the same from file to file, and compresses less well than source code. */
 const WORDS = Array.from({ length: 4096 }, (_, n) => hash("sha1", `${n}`, "base64url").slice(0, 2 + (n % 8)));
@@ -43,6 +45,12 @@ async function compare(bench, size, goals = {}) {
   report("LangGraph's checkpoints", theirs.megabytes, "MB");
   report("Outlast's bytes over LangGraph's", ours.megabytes / theirs.megabytes, "×", goals.bytes);
 
+  const lean = await measure(reads, (bench) => onLangGraph(bench, NO_SNAPSHOTS));
+  report("a step on LangGraph with no snapshots", lean.ms, "ms");
+  report("Outlast's time over that", ours.ms / lean.ms, "×");
+  report("LangGraph's checkpoints with no snapshots", lean.megabytes, "MB");
+  report("Outlast's bytes over those", ours.megabytes / lean.megabytes, "×");
+
   const dbos = await measure(reads, onDbos);
   report("a step on DBOS", dbos.ms, "ms");
   report("Outlast's time over DBOS's", ours.ms / dbos.ms, "×");
@@ -56,7 +64,7 @@ async function measure(reads, runTurn) {
   try {
     const turn = scriptReads(bench, reads);
     const megabytes = (await runTurn(bench)) ?? megabytesIn(bench.folder, DATABASES);
-    assert.equal(turn.results, reads, "The last request does not hold every result.");
+    assert.equal(turn.results, reads, "The last request does not hold every file.");
     return { ms: msPerStep(turn, 0, reads), megabytes };
   } finally {
     await bench.close();
@@ -71,13 +79,13 @@ async function onOutlast({ outlast }, context = WIDE_WINDOW) {
   await outlast.service.stop();
 }
 
-async function onPeer(peer, { dir, env }, database) {
-  const args = [join(CACHE, peer, "turn.js"), database, TASK];
+async function onPeer(peer, { dir, env }, database, ...more) {
+  const args = [join(CACHE, peer, "turn.js"), database, TASK, ...more];
   assert.equal((await execa(process.execPath, args, { cwd: dir, env, extendEnv: false })).stdout, ANSWER);
 }
 
-function onLangGraph(bench) {
-  return onPeer("langgraph", bench, join(bench.folder, "langgraph.db"));
+function onLangGraph(bench, ...more) {
+  return onPeer("langgraph", bench, join(bench.folder, "langgraph.db"), ...more);
 }
 
 async function onDbos(bench) {
@@ -123,7 +131,8 @@ function scriptReads({ model, dir }, reads, onStep) {
     if (tools.length === 0) return say(`Summary ${++turn.summaries}: read ${turn.times.length} files.`, { usage });
     const step = turn.times.push(performance.now()) - 1;
     assert(step === 0 || last.includes(endOf(step - 1)), `Step ${step} did not bring back its file.`);
-    turn.results = messages.filter(({ role }) => role === "tool").length;
+    if (step === reads)
+      turn.results = messages.filter(({ role, text }) => role === "tool" && text.length > FILE_BYTES).length;
     await onStep?.(step);
     return step < reads ? call("view_file", { path: `${step}.txt` }, { usage }) : say(ANSWER, { usage });
   });

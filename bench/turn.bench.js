@@ -71,8 +71,11 @@ async function readStep(bench) {
 
 function scriptReads({ model, dir }) {
   const paths = Array.from({ length: READS }, (_, n) => `${n}.txt`);
-  for (const path of paths) writeFileSync(join(dir, path), `${path}\n`);
-  model.script([...paths.map((path) => call("view_file", { path })), say("Read.")]);
+  for (const path of paths) writeFileSync(join(dir, path), `Inside ${path}\n`);
+  model.script(({ position, last }) => {
+    assert(position === 0 || last.includes(`Inside ${paths[position - 1]}`), `A read failed: ${last}`);
+    return position < READS ? call("view_file", { path: paths[position] }) : say("Read.");
+  });
 }
 
 async function read({ outlast }) {

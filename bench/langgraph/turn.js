@@ -1,14 +1,19 @@
-// One turn on LangGraph.js at its most durable and most compact: `node turn.js DATABASE TASK`, from the project's folder.
+// One turn on LangGraph.js with its delta channel: `node turn.js DATABASE TASK [SNAPSHOT_EVERY]`, from the project's folder.
+// Each step waits for its checkpoint. SQLite is as the saver leaves it, which does not sync a commit as Outlast does.
 import { readFile } from "node:fs/promises";
 import { AIMessage } from "@langchain/core/messages";
 import { tool } from "@langchain/core/tools";
-import { MessagesDeltaValue, START, StateGraph, StateSchema } from "@langchain/langgraph";
+import { DeltaValue, MessagesDeltaValue, START, StateGraph, StateSchema } from "@langchain/langgraph";
 import { ToolNode, toolsCondition } from "@langchain/langgraph/prebuilt";
 import { SqliteSaver } from "@langchain/langgraph-checkpoint-sqlite";
 import { ChatOpenAICompletions } from "@langchain/openai";
 import { z } from "zod";
 
-const [database, task] = process.argv.slice(2);
+const [database, task, snapshotEvery] = process.argv.slice(2);
+const { valueSchema, inputSchema, reducer } = MessagesDeltaValue;
+const channel = snapshotEvery
+  ? new DeltaValue(valueSchema, { inputSchema, reducer, snapshotFrequency: Number(snapshotEvery) })
+  : MessagesDeltaValue;
 const viewFile = tool(({ path }) => readFile(path, "utf8"), {
   name: "view_file",
   description: "Read a text file.",
@@ -25,7 +30,7 @@ async function think({ messages }) {
 }
 
 const checkpointer = SqliteSaver.fromConnString(database);
-const { messages } = await new StateGraph(new StateSchema({ messages: MessagesDeltaValue }))
+const { messages } = await new StateGraph(new StateSchema({ messages: channel }))
   .addNode("think", think)
   .addNode("tools", new ToolNode([viewFile]))
   .addEdge(START, "think")
