@@ -37,20 +37,20 @@ test("a flag beats the environment, which beats .env, which beats config.toml", 
 });
 
 test("--cfg's .env gives the theme, the MCP token and the runs folder, and the graph takes --cfg", async ({
-  fresh,
+  stack,
 }) => {
-  const cfg = ["--cfg", fresh.path("cfg")];
-  fresh.writeFile("cfg/.env", "OUTLAST_THEME=plaid\nOUTLAST_MCP_TOKEN=from-the-file\nOUTLAST_RUNS_DIR=cfg/.env/runs\n");
-  execFileSync("git", ["init", "-q"], { cwd: fresh.dir, env: fresh.env });
+  const cfg = ["--cfg", stack.path("cfg")];
+  stack.writeFile("cfg/.env", "OUTLAST_THEME=plaid\nOUTLAST_MCP_TOKEN=from-the-file\nOUTLAST_RUNS_DIR=cfg/.env/runs\n");
+  execFileSync("git", ["init", "-q"], { cwd: stack.dir, env: stack.env });
   const [fleet, decisions, { url }] = await Promise.all([
-    fresh.cli("fleet", "Which?", ...cfg),
-    fresh.json("decisions", ...cfg),
-    listening(fresh, "streamable-http", ...cfg),
+    stack.cli("fleet", "Which?", ...cfg),
+    stack.json("decisions", ...cfg),
+    listening(stack, "streamable-http", ...cfg),
   ]);
   expect(fleet.stderr).toContain('"cfg/.env/runs" is not a folder');
   expect(decisions).toEqual([]);
   expect((await overHttp({ url, token: "from-the-file" })).names).toContain("list_runs");
-  if (!NO_TMUX) await (await terminal(fresh, ["app", ...cfg])).shows('There is no theme "plaid"');
+  if (!NO_TMUX) await (await terminal(stack, ["app", ...cfg])).shows('There is no theme "plaid"');
 });
 
 test("a repository's .env gives keys and nothing else", ({ fresh }) => {

@@ -73,15 +73,15 @@ test.skipIf(NO_TMUX)("sweep --dashboard shows the fleets at work, and ends with 
   await user.shows(/ACCURACY.*100\.0%.*\[exit 0\]/s);
 });
 
-test.skipIf(NO_TMUX)("Setup keeps the digits of a strategy's text option as text", async ({ fresh }) => {
-  fresh.writeFile(
+test.skipIf(NO_TMUX)("Setup keeps the digits of a strategy's text option as text", async ({ stack }) => {
+  stack.writeFile(
     "../../home/strategies/coded.ts",
     `import { z } from "zod";
     import { defineStrategy } from "outlast/strategy";
     export default defineStrategy({ name: "coded", summary: "", options: z.object({ code: z.string() }), run() {} });`,
   );
-  await fresh.outlast.settings.save({ fleet: { strategy: "coded", web: false } });
-  const user = await terminal(fresh, ["app"], { columns: 80, rows: 24 });
+  await stack.outlast.settings.save({ fleet: { strategy: "coded", web: false } });
+  const user = await terminal(stack, ["app"], { columns: 80, rows: 24 });
   await user.shows("The option code of coded is wrong");
   await user.press("Down", "Enter");
   await user.enter("007");
