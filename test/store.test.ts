@@ -113,6 +113,20 @@ for (const name of ["SQLite", "PostgreSQL"])
       expect((await store.wakes.due(false)).map(({ run }) => run)).toEqual(["b"]);
     });
 
+    test("a stop that is still in the outbox does not interrupt the resumed run", async ({ postgres }) => {
+      const store = await (await fresh(postgres))();
+      const interrupted = async () =>
+        (await store.wakes.due(false)).flatMap(({ run, interrupt }) => (interrupt ? run : []));
+      await create(store, "a", "b");
+      for (const id of ["a", "b"]) await store.journal.append(id, { type: "stop_requested", cause: "Stopped." });
+      await store.journal.append("a", { type: "halted", status: "stopped", cause: "Stopped." });
+      expect(await interrupted()).toEqual(["a", "b"]);
+      expect((await store.runs.stopping()).map(({ id }) => id)).toEqual(["b"]);
+
+      await store.journal.append("a", { type: "resumed", limits: {} });
+      expect(await interrupted()).toEqual(["b"]);
+    });
+
     test("drafts, requests, notes and the bell", async ({ postgres }) => {
       const store = await (await fresh(postgres))();
       await create(store, "a");

@@ -134,6 +134,8 @@ export class Writer {
     const journaled: Journaled = { ...event, run, seq: inserted.seq, at: row.at };
     const wake = wakeFor(journaled);
     if (wake) await this.wake(wake);
+    // A stop that has yet to reach Temporal must not cut short the work that follows it.
+    if (type === "resumed") await this.trx.updateTable("wakes").set({ interrupt: 0 }).where("run", "=", run).execute();
     if (type === "reply" || type === "retrying" || type === "halted") {
       await this.trx.deleteFrom("drafts").where("run", "=", run).execute();
     }
