@@ -1,5 +1,6 @@
+import { spawnSync } from "node:child_process";
 import { randomBytes } from "node:crypto";
-import { existsSync, readdirSync, statSync, utimesSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, statSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
 import { call, httpError, say } from "./support/model-server.js";
@@ -89,6 +90,13 @@ test("rm and gc free the space, and spare what is open or continued", async ({ f
   writeFileSync(join(folder, "crashed.json"), "{}");
   for (const name of ["crashed.json", "open.json"]) utimesSync(join(folder, name), 1, 1);
 
+  mkdirSync(join(fresh.home, "data/checkpoints/a"), { recursive: true });
+  const dead = spawnSync("true").pid;
+  const halfWritten = [`checkpoints/a/HEAD~${dead}`, `reserve~${dead}`, `reserve~${process.pid}`].map((name) =>
+    join(fresh.home, "data", `${name}~0123abcd`),
+  );
+  for (const path of halfWritten) writeFileSync(path, "");
+
   await expect(records.collect({ olderThan: "30" })).rejects.toThrow("such as 30d");
   expect(await fresh.json("gc", "--older-than", "0s", "--dry-run")).toMatchObject({
     removed: ["old"],
@@ -98,6 +106,7 @@ test("rm and gc free the space, and spare what is open or continued", async ({ f
   expect((await records.collect({ olderThan: "1d" })).removed).toEqual([]);
   expect(readdirSync(folder)).toContain("open.json");
   expect(existsSync(join(folder, "crashed.json"))).toBe(false);
+  expect(halfWritten.map(existsSync)).toEqual([false, false, true]);
   await records.collect({ olderThan: "0s" });
   expect((await runs.list()).map(({ id }) => id)).toEqual(["open", "first"]);
 });

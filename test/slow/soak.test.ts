@@ -207,7 +207,10 @@ test.runIf(process.platform === "linux")(
       expect(fresh.readFile(`${name}/log.txt`)).toBe("ran\n".repeat((await notesOf(name)).length));
 
     const state = join(fresh.home, "state");
-    const left = () => readdirSync(state, { recursive: true }).filter((name) => name.includes("/"));
+    const left = () => [
+      ...readdirSync(state, { recursive: true }).filter((name) => name.includes("/")),
+      ...readdirSync(fresh.home, { recursive: true }).filter((name) => /~\d+~/.test(name)),
+    ];
     // What a client left after the last worker began waits for that worker's look, once a minute.
     await expect.poll(left, { timeout: 130_000 }).toEqual([]);
     if (engine) await expect.poll(engine.containers).toEqual([]);
@@ -217,8 +220,6 @@ test.runIf(process.platform === "linux")(
     const inProject = readdirSync(fresh.dir, { recursive: true });
     expect(inProject.filter((name) => !/^(q\.csv|[a-z]+(-\d+)?(\/(count|log)\.txt)?)$/.test(name))).toEqual([]);
     expect(readdirSync(env.TMPDIR)).toEqual([]);
-    const files = readdirSync(fresh.home, { recursive: true });
-    expect(files.filter((name) => /~\d+~/.test(name))).toEqual([]);
   },
   180_000 + KILLS * 10_000,
 );
