@@ -76,3 +76,22 @@ test("a local model's schemas hold nothing that llama.cpp's grammar refuses, and
   expect(grep.parameters.properties.pattern).toEqual({ type: "string" });
   expect(last).toMatch(/Bad arguments for grep.*10000/s);
 });
+
+test("a local model that writes a call as text is sent back, once in a turn", async ({ stack }) => {
+  const written = (name) => `\`\`\`json\n{\n  "name": "${name}",\n  "arguments": {}\n}\n\`\`\``;
+  stack.model.script([say(written("ls")), call("ls"), say(written("ls"))]);
+  expect(await turn(stack)).toMatchObject({ status: "completed", answer: written("ls"), tool_calls: 1 });
+  expect(stack.model.requests[1].last).toContain("You wrote a call as text");
+
+  stack.model.script([say(written("get_weather"))]);
+  expect(await turn(stack)).toMatchObject({ status: "completed", steps: 1 });
+  stack.model.script([say(written("ls"))]);
+  expect(await turn(stack, { model: "sonnet" })).toMatchObject({ status: "completed", steps: 1 });
+});
+
+test("a seat is reminded to finish with a call, even if it was cut off before", async ({ stack }) => {
+  stack.model.script([say("It is", { stop: "length" }), say(" 42."), call("final_answer", { answer: "42" })]);
+  const { id } = await stack.outlast.fleets.start("What?", { strategy: "single", fleet: "local/m", python: false });
+
+  expect(await stack.outlast.runs.wait(id)).toMatchObject({ answer: "42" });
+});

@@ -27,7 +27,7 @@ export function nextMove(transcript: Transcript): Move {
     return { do: "ask", nudge: loop.verdict === "warn" ? NUDGES.looping : undefined };
   }
   const { finish } = transcript;
-  if (finish && last.stop === "end" && transcript.reminders === 0) return { do: "ask", nudge: NUDGES.finish(finish) };
+  if (finish && last.stop === "end" && transcript.mayRemind) return { do: "ask", nudge: NUDGES.finish(finish) };
   if (last.stop === "end" && answer.trim()) return { do: "halt", halt: { status: "completed", answer } };
   if (last.stop === "refusal" && unfinished > 0) return halting("failed", "The model declined to answer.");
   if (unfinished > MOST_UNFINISHED)

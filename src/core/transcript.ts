@@ -14,7 +14,7 @@ import {
   type UserMessage,
 } from "./messages.js";
 import type { Plan } from "./plan.js";
-import { NEVER_RAN } from "./prompts.js";
+import { NEVER_RAN, NUDGES } from "./prompts.js";
 
 interface Slot {
   part: CallPart;
@@ -41,8 +41,8 @@ export class Transcript {
   /** The tool that must end the turn, and what it was given. */
   finish: string | undefined;
   submitted: Answer | undefined;
-  /** Messages from Outlast itself. */
-  reminders = 0;
+  /** The model has not yet been told to make a call, nor to make no more. */
+  mayRemind = true;
   last: Journaled<"reply"> | undefined;
   /** The text of the last reply, after that of the cut-off replies which it continues. */
   answer = "";
@@ -104,6 +104,7 @@ export class Transcript {
     this.task = this.last = this.compacted = this.compactRequest = undefined;
     this.answer = "";
     this.compactions = 0;
+    this.mayRemind = true;
     this.forgive();
   }
 
@@ -131,7 +132,8 @@ export class Transcript {
     const message: UserMessage = { role: "user", text, files };
     this.inbox.push(message);
     if (from === "user") this.task ??= message;
-    else this.reminders += 1;
+    else if ([NUDGES.textCall, NUDGES.lastStep, this.finish && NUDGES.finish(this.finish)].includes(text))
+      this.mayRemind = false;
   }
 
   private addReply(reply: Journaled<"reply">): void {
