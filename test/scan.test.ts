@@ -45,6 +45,15 @@ function sarifProblems(log) {
   return ajv.errors ?? [];
 }
 
+test("a local model that describes a problem and reports none is sent back", async ({ stack }) => {
+  const prose = say("### Finding\n\nLine 2 divides by zero.");
+  expect(states(await scan(stack, project(), [prose, report("ledger.py", 2), prose]))).toEqual(["new ledger.py:2"]);
+  expect(stack.model.requests[1].last).toContain("Nothing has been reported");
+
+  await scan(stack, project(), [report("ledger.py", 2), prose]);
+  expect(stack.model.requests).toHaveLength(2);
+});
+
 test("a finding is announced once, follows its line, and is later shown as fixed", async ({ stack }) => {
   const repo = project({ ...FILES, ".env": "TOKEN=hunter2\n", "logo.png": "\0PNG" });
   repo.write({ "ledger.py": "uncommitted" });

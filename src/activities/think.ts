@@ -19,8 +19,8 @@ import { DraftWriter } from "./draft-writer.js";
 import { beforeTurn } from "./extensions/turn.js";
 import { sufferBeforeModel } from "./fleet/faults.js";
 import { nextArrival } from "./fleet/outside.js";
+import { sentBack } from "./send-back.js";
 import { waitedForRate } from "./sweep/pace.js";
-import { sentBackForTextCall } from "./text-calls.js";
 import { toolsFor } from "./tools/index.js";
 
 /** Makes at most one model call, and none if the journal already holds a reply that has not been acted on. */
@@ -74,7 +74,7 @@ async function act(attempt: Attempt, move: Move): Promise<Verdict> {
   if (move.do === "ask" || move.do === "compact") return { next: "think" };
   if (move.do === "halt") {
     const { halt: outcome } = move;
-    if (outcome.status === "completed" && (await sentBackForTextCall(attempt))) return { next: "think" };
+    if (outcome.status === "completed" && (await sentBack(attempt))) return { next: "think" };
     // A message that got in first keeps the run open; one that comes later is refused. Neither is lost.
     const { run: after } = await store.journal.decide(run.id, (now) =>
       isActive(now) && !now.stopping && now.unread === 0 ? [{ type: "halted", ...outcome }] : [],

@@ -65,6 +65,8 @@ export const NUDGES = {
   lastStep: "This is your last step. Make no more calls: answer with what you have found, and say what is unfinished.",
   finish: (tool: string): string => `Text alone does not count. Call ${tool} to end your turn.`,
   textCall: "You wrote a call as text, so it did not run. Make it as a real tool call, and wait for its result.",
+  unreported:
+    "Nothing has been reported. Call report_finding for each problem that you described, or say that there is none.",
   looping:
     "You keep making the same calls and getting the same results. Try something else, or stop and say what blocks you.",
 };

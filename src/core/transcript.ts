@@ -132,7 +132,9 @@ export class Transcript {
     const message: UserMessage = { role: "user", text, files };
     this.inbox.push(message);
     if (from === "user") this.task ??= message;
-    else if ([NUDGES.textCall, NUDGES.lastStep, this.finish && NUDGES.finish(this.finish)].includes(text))
+    else if (
+      [NUDGES.textCall, NUDGES.unreported, NUDGES.lastStep, this.finish && NUDGES.finish(this.finish)].includes(text)
+    )
       this.mayRemind = false;
   }
 

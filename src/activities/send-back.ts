@@ -1,0 +1,33 @@
+// Small models often put into their text what only a call can do, and then take their work for done.
+import { callsOf } from "../core/messages.js";
+import { NUDGES } from "../core/prompts.js";
+import { isActive } from "../core/run.js";
+import type { Transcript } from "../core/transcript.js";
+import type { Attempt } from "./attempt.js";
+import { toolsFor } from "./tools/index.js";
+
+const OWN_MACHINE = /^(local|ollama)\//;
+const CALL = /"name"\s*:\s*"([\w-]+)"\s*,\s*"(?:arguments|parameters)"\s*:/g;
+
+/** Says whether it sent the model back to work. That is done once in a turn, since the answer may be as it was meant. */
+export async function sentBack(attempt: Attempt): Promise<boolean> {
+  const { store, transcripts, run } = attempt;
+  const text = OWN_MACHINE.test(run.spec.model) && (await reminderFor(attempt, await transcripts.of(run.id)));
+  if (!text) return false;
+  await store.journal.decide(run.id, (now) =>
+    isActive(now) && now.unread === 0 ? [{ type: "message", from: "outlast", text }] : [],
+  );
+  return true;
+}
+
+async function reminderFor(attempt: Attempt, transcript: Transcript): Promise<string | undefined> {
+  const { answer, messages, submitted, mayRemind } = transcript;
+  if (submitted || !mayRemind) return undefined;
+  const names = [...answer.matchAll(CALL)].map(([, name]) => name);
+  if (names.length > 0 && (await toolsFor(attempt)).some(({ name }) => names.includes(name))) return NUDGES.textCall;
+
+  // A scan's agent is asked to end with one sentence.
+  if (!attempt.run.spec.scanning || !answer.trim().includes("\n")) return undefined;
+  const calls = messages.flatMap((message) => (message.role === "assistant" ? callsOf(message.parts) : []));
+  return calls.some(({ name }) => name === "report_finding") ? undefined : NUDGES.unreported;
+}
