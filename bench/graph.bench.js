@@ -92,7 +92,10 @@ async function measure(bench, tool, { edited, addition, question }, fill) {
   const peak = join(bench.folder, "peak");
   const run = (...args) =>
     seconds(() => execa("time", ["-f", "%M", "-o", peak, process.execPath, tool.program, ...args], options));
-  const build = await run(...tool.build);
+  const build = await median(5, () => {
+    rmSync(join(cwd, tool.folder), { recursive: true, force: true });
+    return run(...tool.build);
+  });
   const memory = Number(readFileSync(peak, "utf8")) / 1024;
   const size = megabytesIn(join(cwd, tool.folder));
   // A new function, in a file that much else depends on.
