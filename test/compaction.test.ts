@@ -101,7 +101,11 @@ test("a provider's overflow error is answered by compacting, to the window that 
 test("a window that turns out to be small is given fewer tools", async ({ stack }) => {
   const overflow = httpError(400, { message: "This model's maximum context length is 6000 tokens." });
   stack.model.script(({ tools }) => (tools.includes("add_cell") ? overflow : say("Done.")));
-  expect(await turn(stack)).toMatchObject({ answer: "Done.", context: { window: 6000 } });
+  const run = await turn(stack);
+  expect(run).toMatchObject({ answer: "Done." });
+  // It is lower where the refused request seemed smaller than that, since the provider then counts more than we do.
+  expect(run.context.window).toBeLessThanOrEqual(6000);
+  expect(stack.model.requests.map(({ tools }) => tools.includes("add_cell"))).toEqual([true, false]);
 });
 
 test("a summary that fails or is empty leaves the history untouched, and surgical needs none", async ({ stack }) => {
