@@ -83,6 +83,8 @@ test("a local model that writes a call as text is sent back, once in a turn", as
   expect(await turn(stack)).toMatchObject({ status: "completed", answer: written("ls"), tool_calls: 1 });
   expect(stack.model.requests[1].last).toContain("You wrote a call as text");
 
+  stack.model.script([say(written("ls"))]);
+  expect(await turn(stack, { maxSteps: 1 })).toMatchObject({ status: "completed", answer: written("ls") });
   stack.model.script([say(written("get_weather"))]);
   expect(await turn(stack)).toMatchObject({ status: "completed", steps: 1 });
   stack.model.script([say(written("ls"))]);

@@ -52,6 +52,9 @@ test("a local model that describes a problem and reports none is sent back", asy
 
   await scan(stack, project(), [report("ledger.py", 2), prose]);
   expect(stack.model.requests).toHaveLength(2);
+
+  const afterRefusal = await scan(stack, project(), [report("gone.py", 1), prose, report("ledger.py", 2), prose]);
+  expect(states(afterRefusal)).toEqual(["new ledger.py:2"]);
 });
 
 test("a finding is announced once, follows its line, and is later shown as fixed", async ({ stack }) => {

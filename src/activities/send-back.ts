@@ -1,5 +1,5 @@
 // Small models often put into their text what only a call can do, and then take their work for done.
-import { callsOf } from "../core/messages.js";
+import { limitReached } from "../core/limits.js";
 import { NUDGES } from "../core/prompts.js";
 import { isActive } from "../core/run.js";
 import type { Transcript } from "../core/transcript.js";
@@ -12,8 +12,12 @@ const CALL = /"name"\s*:\s*"([\w-]+)"\s*,\s*"(?:arguments|parameters)"\s*:/g;
 /** Says whether it sent the model back to work. That is done once in a turn, since the answer may be as it was meant. */
 export async function sentBack(attempt: Attempt): Promise<boolean> {
   const { store, transcripts, run } = attempt;
-  const text = OWN_MACHINE.test(run.spec.model) && (await reminderFor(attempt, await transcripts.of(run.id)));
+  if (!OWN_MACHINE.test(run.spec.model)) return false;
+  const text = await reminderFor(attempt, await transcripts.of(run.id));
   if (!text) return false;
+  // With no step left, the answer would be lost. The attempt's own lineage is from before the step that gave it.
+  if (limitReached([await store.runs.get(run.id), ...(await store.runs.above(run.id))], "step", Date.now()))
+    return false;
   await store.journal.decide(run.id, (now) =>
     isActive(now) && now.unread === 0 ? [{ type: "message", from: "outlast", text }] : [],
   );
@@ -21,13 +25,13 @@ export async function sentBack(attempt: Attempt): Promise<boolean> {
 }
 
 async function reminderFor(attempt: Attempt, transcript: Transcript): Promise<string | undefined> {
-  const { answer, messages, submitted, mayRemind } = transcript;
+  const { answer, submitted, mayRemind } = transcript;
   if (submitted || !mayRemind) return undefined;
   const names = [...answer.matchAll(CALL)].map(([, name]) => name);
   if (names.length > 0 && (await toolsFor(attempt)).some(({ name }) => names.includes(name))) return NUDGES.textCall;
 
   // A scan's agent is asked to end with one sentence.
   if (!attempt.run.spec.scanning || !answer.trim().includes("\n")) return undefined;
-  const calls = messages.flatMap((message) => (message.role === "assistant" ? callsOf(message.parts) : []));
-  return calls.some(({ name }) => name === "report_finding") ? undefined : NUDGES.unreported;
+  const reported = await attempt.store.journal.all(attempt.run.id, "finding_reported");
+  return reported.length > 0 ? undefined : NUDGES.unreported;
 }

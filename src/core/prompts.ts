@@ -64,7 +64,8 @@ export const NUDGES = {
   empty: "Your reply was empty. Call a tool, or give your answer.",
   lastStep: "This is your last step. Make no more calls: answer with what you have found, and say what is unfinished.",
   finish: (tool: string): string => `Text alone does not count. Call ${tool} to end your turn.`,
-  textCall: "You wrote a call as text, so it did not run. Make it as a real tool call, and wait for its result.",
+  textCall:
+    "You wrote a call as text, so it did not run. Make it as a real tool call, and wait for its result. If you only meant to quote it, give your whole answer again.",
   unreported:
     "Nothing has been reported. Call report_finding for each problem that you described, or say that there is none.",
   looping:
