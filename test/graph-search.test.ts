@@ -1,4 +1,4 @@
-import { symlinkSync } from "node:fs";
+import { mkdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
 import { Roots } from "../dist/activities/files/roots.js";
@@ -252,4 +252,19 @@ test("a conversation starts with the summary, keeps it unchanged, and calls the 
   expect(summaryIn(last)).toBe(summaryIn(first));
   expect(second.last).toMatch(/^shop\/auth.py:4 /);
   expect(third.last).toMatch(/^ERROR: No symbol/);
+});
+
+test("the tools are offered in a repository or its worktree, and not for an empty .git", async ({ stack }) => {
+  async function isOfferedIn(folder) {
+    stack.model.script([say("Done.")]);
+    expect((await stack.cli("run", "Look.", "--model", "local/m", { cwd: folder })).stdout).toBe("Done.");
+    return stack.model.requests.at(-1).tools.includes("query_graph");
+  }
+  const repo = shop();
+  repo.git("worktree", "add", stack.path("tree"));
+  mkdirSync(stack.path("stray/.git"), { recursive: true });
+
+  expect(await isOfferedIn(join(repo.dir, "shop"))).toBe(true);
+  expect(await isOfferedIn(stack.path("tree"))).toBe(true);
+  expect(await isOfferedIn(stack.path("stray"))).toBe(false);
 });

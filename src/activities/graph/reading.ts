@@ -1,4 +1,4 @@
-import { existsSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { execaNode } from "execa";
 import type { z } from "zod";
@@ -52,6 +52,9 @@ async function readApart(name: string, args: Request["args"], context: GraphCont
   throw new ToolError(`The graph could not be read: ${oneLine(stderr || (shortMessage ?? ""), 500)}`);
 }
 
+/** A worktree's `.git` is a file. An empty folder of that name, which Codex's sandbox can leave in /tmp, is nothing. */
 function inRepository(folder: string): boolean {
-  return existsSync(join(folder, ".git")) || (folder !== dirname(folder) && inRepository(dirname(folder)));
+  const dotGit = join(folder, ".git");
+  const isRoot = existsSync(dotGit) && (statSync(dotGit).isFile() || existsSync(join(dotGit, "HEAD")));
+  return isRoot || (folder !== dirname(folder) && inRepository(dirname(folder)));
 }
