@@ -13,7 +13,7 @@ const REPLIES = [
   ({ last }) => say(`The count is ${last}.`),
 ];
 
-async function play(stack, id) {
+async function play(stack, sweep, id) {
   stack.writeFile(`${id}/count.txt`, "0\n");
   await stack.outlast.runs.start(id, { id, model: "local/m", roots: [id], allow: ["echo"], sandbox: "process" });
   const run = await approvingAll(stack.outlast, id);
@@ -26,7 +26,9 @@ async function play(stack, id) {
 
   const replies = await stack.events(id, "reply");
   const asked = stack.model.requests.filter(({ messages }) => messages[0].text === id);
-  const late = asked.filter(({ position, at }) => at > replies[position].at);
+  // Two attempts can share the step that was cut off, and one can journal its reply while the other's request is on its way.
+  const cutOff = replies.findIndex(({ at }) => at > sweep.struckAt);
+  const late = asked.filter(({ position, at }) => position !== cutOff && at > replies[position].at);
   expect(late, `${id} repeated a journaled model call`).toEqual([]);
 }
 
@@ -38,7 +40,7 @@ test.for([
 ])("a turn that reads, edits, waits and runs a command ends right when %s", async ([disaster, every], { fresh }) => {
   fresh.model.script(REPLIES);
   const sweep = await new CrashSweep(fresh).serve();
-  expect(await sweep.run("turn", (id) => play(fresh, id), DISASTERS[disaster], { every })).toBeGreaterThan(24);
+  expect(await sweep.run("turn", (id) => play(fresh, sweep, id), DISASTERS[disaster], { every })).toBeGreaterThan(24);
   await recordHistory(fresh, "turn-undisturbed", "turn");
   await recordHistory(fresh, "turn-at-12", "turn-recovered");
 });

@@ -30,6 +30,9 @@ export const DISASTERS = {
 
 /** Holds one run at every boundary of a scenario, so that a single disaster tests them all. */
 export class CrashSweep {
+  /** When the disaster began. */
+  struckAt = Infinity;
+
   constructor(private readonly stack) {
     this.points = join(stack.outside, "crash-points");
     mkdirSync(this.points);
@@ -57,6 +60,7 @@ export class CrashSweep {
     await Promise.race([playing, expect.poll(() => unheld().filter((id) => !ended.has(id))).toEqual([])]);
     expect(unheld().length).toBeLessThanOrEqual(ids.length / 4);
 
+    this.struckAt = Date.now();
     await disaster(this.stack);
     for (const id of ids) writeFileSync(this.file(id, "released"), "");
     await playing;
