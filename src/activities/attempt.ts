@@ -85,6 +85,13 @@ export function attempting<Input extends RunRef, Output extends Progress<unknown
   };
 }
 
+/** The attempt, with its run and lineage as they stand now. */
+export async function refreshed(attempt: Attempt): Promise<Attempt> {
+  const { runs } = attempt.store;
+  const run = await runs.get(attempt.run.id);
+  return { ...attempt, run, lineage: [run, ...(await runs.above(run.id))] };
+}
+
 /** Halts the run, unless the user has paused, stopped or resumed it since `seen` was read. */
 export async function halt(store: Store, seen: Run, outcome: Halt): Promise<Verdict> {
   await store.journal.decide(seen.id, (run) =>

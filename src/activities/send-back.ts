@@ -3,7 +3,7 @@ import { limitReached } from "../core/limits.js";
 import { NUDGES } from "../core/prompts.js";
 import { isActive } from "../core/run.js";
 import type { Transcript } from "../core/transcript.js";
-import type { Attempt } from "./attempt.js";
+import { type Attempt, refreshed } from "./attempt.js";
 import { toolsFor } from "./tools/index.js";
 
 const OWN_MACHINE = /^(local|ollama)\//;
@@ -15,9 +15,8 @@ export async function sentBack(attempt: Attempt): Promise<boolean> {
   if (!OWN_MACHINE.test(run.spec.model)) return false;
   const text = await reminderFor(attempt, await transcripts.of(run.id));
   if (!text) return false;
-  // With no step left, the answer would be lost. The attempt's own lineage is from before the step that gave it.
-  if (limitReached([await store.runs.get(run.id), ...(await store.runs.above(run.id))], "step", Date.now()))
-    return false;
+  // With no step left, the answer would be lost.
+  if (limitReached((await refreshed(attempt)).lineage, "step", Date.now())) return false;
   await store.journal.decide(run.id, (now) =>
     isActive(now) && now.unread === 0 ? [{ type: "message", from: "outlast", text }] : [],
   );

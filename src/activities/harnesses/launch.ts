@@ -9,7 +9,7 @@ import { OUTCOME_UNKNOWN } from "../../core/prompts.js";
 import { isActive } from "../../core/run.js";
 import { oneLine } from "../../core/text.js";
 import { isDiskFull } from "../../store/disk.js";
-import type { Attempt } from "../attempt.js";
+import { type Attempt, refreshed } from "../attempt.js";
 import { briefingOf } from "../briefing.js";
 import { takeBaseline, takeCheckpoint } from "../checkpoint.js";
 import { findHarness } from "../extensions/harnesses.js";
@@ -18,7 +18,7 @@ import { sufferBeforeModel } from "../fleet/faults.js";
 import { Command } from "../sandbox/commands.js";
 import { afterModelFailure } from "../think.js";
 import { CutOff, type Harness, type HarnessTurn } from "./harness.js";
-import { lend, refreshed } from "./lending.js";
+import { lend } from "./lending.js";
 import { Scribe } from "./scribe.js";
 
 /** With neither a verdict nor an error, the loop came to its own end. */

@@ -5,16 +5,10 @@ import { limitReached } from "../../core/limits.js";
 import type { Fields } from "../../core/messages.js";
 import { nextMove } from "../../core/next-move.js";
 import { isActive } from "../../core/run.js";
-import type { Attempt } from "../attempt.js";
+import { type Attempt, refreshed } from "../attempt.js";
 import { callTool } from "../call-tool.js";
 import { sufferBeforeModel } from "../fleet/faults.js";
 import type { Scribe } from "./scribe.js";
-
-export async function refreshed(attempt: Attempt): Promise<Attempt> {
-  const { runs } = attempt.store;
-  const run = await runs.get(attempt.run.id);
-  return { ...attempt, run, lineage: [run, ...(await runs.above(run.id))] };
-}
 
 /**
  * Makes a harness's call as the turn's own loop would, but within the harness's activity, so that it never waits for a
