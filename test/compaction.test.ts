@@ -99,12 +99,10 @@ test("a provider's overflow error is answered by compacting, to the window that 
 });
 
 test("a window that turns out to be small is given fewer tools", async ({ stack }) => {
-  const overflow = httpError(400, { message: "This model's maximum context length is 6000 tokens." });
+  // Under the size of the full briefing, or that size would be taken for the window.
+  const overflow = httpError(400, { message: "This model's maximum context length is 4000 tokens." });
   stack.model.script(({ tools }) => (tools.includes("add_cell") ? overflow : say("Done.")));
-  const run = await turn(stack);
-  expect(run).toMatchObject({ answer: "Done." });
-  // It is lower where the refused request seemed smaller than that, since the provider then counts more than we do.
-  expect(run.context.window).toBeLessThanOrEqual(6000);
+  expect(await turn(stack)).toMatchObject({ answer: "Done.", context: { window: 4000 } });
   expect(stack.model.requests.map(({ tools }) => tools.includes("add_cell"))).toEqual([true, false]);
 });
 
