@@ -25,7 +25,7 @@ export default async function (bench) {
 }
 
 /** Every step but the last posts to the one board. With no call to spare, no proposal is sent back. */
-function research(bench, agents, steps) {
+export function research(bench, agents, steps) {
   const reply = ({ position, messages }) => {
     const posted = messages.filter(({ role, text }) => role === "tool" && text.startsWith("Posted"));
     assert.equal(posted.length, position, "A claim was not posted.");
@@ -36,7 +36,7 @@ function research(bench, agents, steps) {
   return timed(bench, { strategy: "blackboard", maxCalls: steps }, agents, steps, reply);
 }
 
-function vote(bench, agents) {
+export function vote(bench, agents) {
   return timed(bench, { strategy: "vote" }, agents, 1, () => call("final_answer", { answer: "42" }));
 }
 
