@@ -30,8 +30,7 @@ export const DISASTERS = {
 
 /** Holds one run at every boundary of a scenario, so that a single disaster tests them all. */
 export class CrashSweep {
-  /** When the disaster began. */
-  struckAt = Infinity;
+  private struck = { at: Infinity, worker: undefined };
 
   constructor(private readonly stack) {
     this.points = join(stack.outside, "crash-points");
@@ -60,11 +59,20 @@ export class CrashSweep {
     await Promise.race([playing, expect.poll(() => unheld().filter((id) => !ended.has(id))).toEqual([])]);
     expect(unheld().length).toBeLessThanOrEqual(ids.length / 4);
 
-    this.struckAt = Date.now();
+    this.struck = { at: Date.now(), worker: this.worker() };
     await disaster(this.stack);
     for (const id of ids) writeFileSync(this.file(id, "released"), "");
     await playing;
     return boundaries;
+  }
+
+  /** When an attempt could first run beside its successor. With its worker killed, it never can. */
+  overlapsFrom() {
+    return this.worker() === this.struck.worker ? this.struck.at : Infinity;
+  }
+
+  private worker() {
+    return this.stack.outlast.service.status().worker?.pid;
   }
 
   private file(id, kind) {
