@@ -1,16 +1,13 @@
 // Where the time goes in the `fleet` suite's 20 agents. It reads /proc, so it needs Linux.
 import assert from "node:assert/strict";
-import { spawn } from "node:child_process";
 import { copyFileSync, existsSync, mkdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { fileURLToPath } from "node:url";
-import { locateHome } from "../dist/store/home.js";
+import { spawnHookedService } from "../test/support/hooked-service.js";
 import { CACHE } from "./bench.js";
 import { research, vote } from "./fleet.bench.js";
 
 const PROFILER = new URL("profiler.js", import.meta.url).href;
-const SUPERVISOR = fileURLToPath(new URL("../dist/worker/supervisor-main.js", import.meta.url));
 const KEPT = join(CACHE, "fleet.cpuprofile");
 
 /** A sample belongs to the first part that matches the nearest frame with a source file. */
@@ -26,8 +23,7 @@ const PARTS = {
 
 export default async function (bench) {
   const file = join(bench.folder, "worker.cpuprofile");
-  const args = ["--import", PROFILER, SUPERVISOR, JSON.stringify(locateHome(bench.env))];
-  spawn(process.execPath, args, { env: { ...bench.env, BENCH_PROFILE: file }, stdio: "ignore" }).unref();
+  spawnHookedService(PROFILER, { ...bench.env, BENCH_PROFILE: file });
   await until(() => bench.outlast.service.status().running);
   await vote(bench, 2);
 

@@ -1,13 +1,10 @@
-import { spawn } from "node:child_process";
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { fileURLToPath } from "node:url";
 import { expect } from "vitest";
-import { locateHome } from "../../dist/store/home.js";
+import { spawnHookedService } from "./hooked-service.js";
 
 const HOOK = new URL("crash-points.js", import.meta.url).href;
-const SUPERVISOR = fileURLToPath(new URL("../../dist/worker/supervisor-main.js", import.meta.url));
 const PAST_HEARTBEAT_MS = 5500;
 
 /** What befalls the service while a run is held at each boundary. The runs are let go when it returns. */
@@ -40,8 +37,7 @@ export class CrashSweep {
   /** Starts the stack's service with the hook that holds runs. */
   async serve() {
     const { env, outlast } = this.stack;
-    const args = ["--import", HOOK, SUPERVISOR, JSON.stringify(locateHome(env))];
-    spawn(process.execPath, args, { env: { ...env, CRASH_POINTS: this.points }, stdio: "ignore" }).unref();
+    spawnHookedService(HOOK, { ...env, CRASH_POINTS: this.points });
     await expect.poll(() => outlast.service.status().running).toBe(true);
     return this;
   }
