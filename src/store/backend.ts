@@ -5,7 +5,7 @@ import { messageOf, OutlastError } from "../core/errors.js";
 import type { Variables } from "../core/models.js";
 import { type Home, privateFolder } from "./home.js";
 import { type ColumnTypes, type Database, migrate } from "./schema.js";
-import { openSqlite } from "./sqlite.js";
+import { openSqlite, truncateLog } from "./sqlite.js";
 
 /** Pages given back under one hold of the write lock, which runs at work are waiting for. */
 const BATCH = 1000;
@@ -28,7 +28,7 @@ export async function openBackend(home: Home, settings: Variables, notice: (text
   if (url && !settings.TEMPORAL_ADDRESS)
     throw new OutlastError("OUTLAST_DATABASE_URL is for a cluster. Set TEMPORAL_ADDRESS too, or unset it.");
   try {
-    const backend = url ? await (await import("./postgres.js")).openPostgres(url, notice) : inFile(home, name);
+    const backend = url ? await (await import("./postgres.js")).openPostgres(url, notice) : inFile(home, name, notice);
     await migrate(backend, name);
     return backend;
   } catch (error) {
@@ -51,10 +51,10 @@ export function storeName(home: Home, { OUTLAST_DATABASE_URL: url }: Variables):
   return `postgres://${host}${pathname}`;
 }
 
-function inFile(home: Home, path: string): Backend {
+function inFile(home: Home, path: string, notice: (text: string) => void): Backend {
   const bell = join(privateFolder(home.data), "bell");
   closeSync(openSync(bell, "a", 0o600));
-  const db: Database = openSqlite(path);
+  const db: Database = openSqlite(path, notice);
   return {
     db,
     columns: { id: "text", serial: "integer", bytes: "blob" },
@@ -68,7 +68,7 @@ function inFile(home: Home, path: string): Backend {
           for (let page = Math.min(left, BATCH); page > 0; page--) await sql`pragma incremental_vacuum(1)`.execute(trx);
         });
       }
-      await sql`pragma wal_checkpoint(truncate)`.execute(db);
+      await truncateLog(db);
     },
   };
 }

@@ -17,6 +17,11 @@ export function isLocked(path: string): boolean {
   return !release;
 }
 
+/** Whether SQLite failed because another connection holds a lock. An extended code has the primary one as its low byte. */
+export function isBusy(error: unknown): boolean {
+  return ((error as { errcode?: number } | null)?.errcode ?? 0) % 256 === SQLITE_BUSY;
+}
+
 /** Whether this user has a process of that id. */
 export function isAlive(pid: number): boolean {
   try {
@@ -34,7 +39,7 @@ function attempt(path: string, statement: string, timeout: number): (() => void)
     return () => file.close();
   } catch (error) {
     file.close();
-    if ((error as { errcode?: number }).errcode === SQLITE_BUSY) return undefined;
+    if (isBusy(error)) return undefined;
     throw error;
   }
 }

@@ -4,7 +4,7 @@ import { messageOf, OutlastError } from "../core/errors.js";
 import { termsOf } from "../core/passages.js";
 import { hashOf } from "./blobs.js";
 import { type Home, privateFolder } from "./home.js";
-import { openSqlite } from "./sqlite.js";
+import { openSqlite, truncateLog } from "./sqlite.js";
 
 /** The vault's format is the number of these that it has had. */
 const MIGRATIONS: readonly (readonly string[])[] = [
@@ -61,7 +61,7 @@ export class Vault {
 
   private constructor(private readonly db: Kysely<Tables>) {}
 
-  /** One at a time in a process: SQLite waits for a lock by blocking the thread that would release it. */
+  /** One at a time in a process, so that no filing falls between the reads of one use. */
   static using<Result>(home: Home, work: (vault: Vault) => Promise<Result>): Promise<Result> {
     const result = Vault.line.then(async () => {
       return work(new Vault(await open(join(privateFolder(home.data), "vault.db"))));
@@ -95,7 +95,7 @@ export class Vault {
   async forget(document: string): Promise<void> {
     await this.db.transaction().execute((db) => remove(db, document));
     // The log holds the pages as they were.
-    await sql`pragma wal_checkpoint(truncate)`.execute(this.db);
+    await truncateLog(this.db);
   }
 
   find(id: string): Promise<VaultDocument | undefined> {

@@ -1,12 +1,14 @@
 import { createHash } from "node:crypto";
 import { DatabaseSync, type DatabaseSyncInstance, type StatementSyncInstance } from "@photostructure/sqlite";
 import { messageOf, OutlastError } from "../../core/errors.js";
+import { isBusy } from "../../store/lock.js";
 import { EXTRACTOR_VERSION } from "../extract/facts.js";
 import { CACHE, MIGRATIONS } from "./schema.js";
 
 export type Value = string | number | Uint8Array | null;
 
 const BUSY_TIMEOUT_MS = 60_000;
+const RETRY_MS = 10;
 
 /** The repository's one SQLite file, shared by its worktrees. It is synchronous, since a resolver reads as it goes. */
 export class Database {
@@ -16,7 +18,7 @@ export class Database {
   constructor(readonly path: string) {
     this.sqlite = new DatabaseSync(path, { timeout: BUSY_TIMEOUT_MS });
     try {
-      this.exec("pragma journal_mode = wal; pragma journal_size_limit = 1048576");
+      this.lock("pragma journal_mode = wal; pragma journal_size_limit = 1048576");
       if (this.format() !== MIGRATIONS.length) this.transaction(() => this.migrate());
       if (this.cacheIsStale()) this.transaction(() => this.cacheIsStale() && this.emptyCache());
     } catch (error) {
@@ -48,7 +50,7 @@ export class Database {
   /** Takes the write lock at once: in WAL mode a transaction that read first cannot wait for it. */
   transaction<Result>(work: () => Result): Result {
     if (this.sqlite.isTransaction) return work();
-    this.exec("begin immediate");
+    this.lock("begin immediate");
     try {
       const result = work();
       this.exec("commit");
@@ -80,6 +82,20 @@ export class Database {
 
   close(): void {
     this.sqlite.close();
+  }
+
+  /** For a statement that takes a lock. Of two that change a new file's journal mode, SQLite fails one without waiting. */
+  private lock(sql: string): void {
+    for (const deadline = Date.now() + BUSY_TIMEOUT_MS; Date.now() < deadline; ) {
+      try {
+        this.exec(sql);
+        return;
+      } catch (error) {
+        if (!isBusy(error)) throw error;
+        Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, RETRY_MS);
+      }
+    }
+    throw new OutlastError(`Another process has been writing to ${this.path} for a minute. Try again when it is done.`);
   }
 
   private statement(sql: string): StatementSyncInstance {
