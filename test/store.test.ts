@@ -132,8 +132,8 @@ for (const name of ["SQLite", "PostgreSQL"])
       await create(store, "a");
       const draft = { run: "a", step: 1, attempt: "x" };
       await store.drafts.begin({ ...draft, text: "one" });
-      await store.drafts.extend({ ...draft, attempt: "stale", text: " lost" });
-      await store.drafts.extend({ ...draft, text: " two\0" });
+      await store.drafts.extend({ ...draft, attempt: "stale", text: " lost" }, 3);
+      await store.drafts.extend({ ...draft, text: " two\0" }, 3);
       expect((await store.drafts.find("a")).text).toMatch(/^one two.?$/);
 
       const place = { run: "a", key: "k" };

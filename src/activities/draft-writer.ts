@@ -7,7 +7,10 @@ const COALESCE_MS = 40;
 export class DraftWriter {
   private readonly attempt = randomUUID();
   private unwritten = "";
-  private begun = false;
+  /** In code points. */
+  private offset = 0;
+  private writing: Promise<void> = Promise.resolve();
+  private closed = false;
   private timer: NodeJS.Timeout | undefined;
 
   constructor(
@@ -22,16 +25,20 @@ export class DraftWriter {
 
   close(): void {
     clearTimeout(this.timer);
+    this.closed = true;
   }
 
   private flush(): void {
     // Half of a surrogate pair waits for its other half.
     const text = this.unwritten.replace(/[\ud800-\udbff]$/, "");
     const draft = { ...this.place, attempt: this.attempt, text };
-    // A draft is a courtesy: the reply carries the same text, so a failed write loses nothing.
-    (this.begun ? this.drafts.extend(draft) : this.drafts.begin(draft)).catch(() => undefined);
+    const { drafts, offset } = this;
+    // In turn, since a pool of connections keeps no order. The reply carries the same text, so a failed write loses nothing.
+    this.writing = this.writing
+      .then(() => (this.closed ? undefined : offset > 0 ? drafts.extend(draft, offset) : drafts.begin(draft)))
+      .catch(() => undefined);
     this.unwritten = this.unwritten.slice(text.length);
-    this.begun = true;
+    this.offset += [...text].length;
     this.timer = undefined;
   }
 }

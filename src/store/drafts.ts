@@ -12,10 +12,10 @@ export class Drafts {
     await insert.onConflict((conflict) => conflict.column("run").doUpdateSet(draft)).execute();
   }
 
-  /** Does nothing for an attempt that has been superseded. */
-  async extend({ run, attempt, text }: Draft): Promise<void> {
+  /** Does nothing for an attempt that has been superseded, or if the draft has grown past `offset` code points already. */
+  async extend({ run, attempt, text }: Draft, offset: number): Promise<void> {
     const update = this.db.updateTable("drafts").set({ text: sql`text || ${text}` });
-    await update.where("run", "=", run).where("attempt", "=", attempt).execute();
+    await update.where("run", "=", run).where("attempt", "=", attempt).where(sql`length(text)`, "<=", offset).execute();
   }
 
   find(run: string): Promise<Draft | undefined> {

@@ -121,7 +121,10 @@ class Server implements Driver {
   destroy = (): Promise<void> => this.pool.end();
 }
 
-/** It holds one of the pool's clients only for the length of a transaction. */
+/**
+ * It holds one of the pool's clients only for the length of a transaction. Outside one, a statement whose answer is lost
+ * is sent again, so it must have the same effect and the same result the second time.
+ */
 class Connection implements DatabaseConnection {
   private transaction: { client: pg.PoolClient; id: string } | undefined;
 

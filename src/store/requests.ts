@@ -50,13 +50,16 @@ export class Requests {
     return this.db.selectFrom("requests").selectAll().where("host", "=", host).where("reply", "is", null).execute();
   }
 
+  /** A statement whose answer was lost is sent again, so a request that `holder` already has counts as taken. */
   async take(place: Place, holder: string): Promise<boolean> {
-    return (await this.open(place, null).set({ holder }).returning("key").execute()).length > 0;
+    const free = this.open(place).where((eb) => eb("holder", "is", null).or("holder", "=", holder));
+    return (await free.set({ holder }).returning("key").execute()).length > 0;
   }
 
   /** Only if the request is still in the hands of `holder`, or with null in nobody's. */
   async reply(place: Place, holder: string | null, reply: Reply): Promise<void> {
-    await this.open(place, holder)
+    await this.open(place)
+      .where("holder", holder === null ? "is" : "=", holder)
       .set({ reply: JSON.stringify(reply), params: "null" })
       .execute();
   }
@@ -67,8 +70,8 @@ export class Requests {
     await (key === undefined ? all : all.where("key", "=", key)).execute();
   }
 
-  private open({ run, key }: Place, holder: string | null) {
+  private open({ run, key }: Place) {
     const row = this.db.updateTable("requests").where("run", "=", run).where("key", "=", key);
-    return row.where("reply", "is", null).where("holder", holder === null ? "is" : "=", holder);
+    return row.where("reply", "is", null);
   }
 }
