@@ -126,18 +126,18 @@ test.for([
   expect((await turn(stack, "gemini")).cause).toMatch(cause);
 });
 
-test("retries that run out pause a run that made progress and fail one that made none", async ({ stack }) => {
+test("a provider that has answered is asked until it is back, and one that never has, 9 times", async ({ stack }) => {
   const overloaded = httpError(529, { message: "Overloaded" }, { "retry-after-ms": "1" });
   const append = call("run_shell", { command: "echo x >> log" });
-  stack.model.script(({ model }) => (model.includes("sonnet") ? [append, overloaded] : overloaded));
+  const recovering = attempts(...Array(12).fill(overloaded), done);
+  stack.model.script(({ model }) => (model.includes("sonnet") ? [append, recovering] : overloaded));
   const [begun, unbegun] = await Promise.all([turn(stack, "sonnet"), turn(stack, "opus")]);
 
   expect(unbegun).toMatchObject({ status: "failed", cause: expect.stringContaining("Overloaded") });
-  expect(begun).toMatchObject({ status: "paused", cause: expect.stringContaining(`outlast resume ${begun.id}`) });
-  expect(await stack.events(begun.id, "retrying")).toHaveLength(8);
-
-  stack.model.script([append, attempts(overloaded, done)]);
-  expect(await stack.json("resume", begun.id)).toMatchObject({ status: "completed", answer: "Done." });
+  expect(await stack.events(unbegun.id, "retrying")).toHaveLength(8);
+  expect(begun).toMatchObject({ status: "completed", answer: "Done." });
+  const delays = (await stack.events(begun.id, "retrying")).map(({ delay_ms }) => delay_ms);
+  expect(delays).toEqual([...Array(9).fill(1), 100, 200, 300]);
   expect(stack.readFile("log")).toBe("x\n");
 });
 
@@ -150,11 +150,10 @@ test("a dead endpoint is one line at the start, and is waited for once it has an
 
   stack.model.script([call("ls"), done]);
   const { id } = await turn(stack, "local/m", { maxSteps: 1 });
-  const { port } = stack.model.server.address();
-  await stack.model.close();
+  const comeBack = await stack.model.goAway();
   await stack.outlast.runs.resume(id, { maxSteps: "auto" });
   await expect.poll(async () => (await stack.events(id, "retrying")).length).toBeGreaterThan(1);
-  stack.model.server.listen(port, "127.0.0.1");
+  await comeBack();
   expect(await stack.outlast.runs.wait(id)).toMatchObject({ answer: "Done." });
 });
 
@@ -165,13 +164,12 @@ test("a stall limit longer than a timer can be does not end every call at once",
   expect(await stack.outlast.runs.wait(id)).toMatchObject({ answer: "Done." });
 });
 
-test("a wait of an hour yields to a stop and to --max-wall", async ({ stack }) => {
+test("a wait of an hour yields to a stop", async ({ stack }) => {
   stack.model.script([httpError(429, {}, { "retry-after": new Date(Date.now() + 3_600_000).toUTCString() })]);
   const { id } = await stack.outlast.runs.start("Go");
   await expect.poll(() => stack.events(id, "retrying")).toMatchObject([{ delay_ms: expect.closeTo(3_600_000, -6) }]);
 
   expect(await stack.outlast.runs.stop(id)).toMatchObject({ status: "stopped" });
-  expect(await turn(stack, "sonnet", { maxWall: "2s" })).toMatchObject({ status: "limit" });
 });
 
 test("a key reaches its provider and no history, journal, log, model or command", async ({ stack }) => {
@@ -198,7 +196,7 @@ test("a key reaches its provider and no history, journal, log, model or command"
   );
   // First, since the run's files are still being removed until this holds.
   await expect.poll(() => holding(part), { timeout: 15_000 }).toEqual([]);
-  // Both databases can be searched in this way: one holds Temporal's failures, and the other the journal.
-  expect(holding("The model call failed.")).not.toEqual([]);
+  // Both databases can be searched in this way: one holds Temporal's history, and the other the journal.
+  expect(holding('"for_ms"')).not.toEqual([]);
   expect(holding("The key is [")).not.toEqual([]);
 });

@@ -2,13 +2,14 @@ import { ApplicationFailure, Context } from "@temporalio/activity";
 import type { Progress, RunRef, Verdict } from "../core/contract.js";
 import { Halting, messageOf, OutlastError } from "../core/errors.js";
 import type { Halt } from "../core/events.js";
-import { type Lineage, LONGEST_TIMER_MS, wallLeft } from "../core/limits.js";
+import type { Lineage } from "../core/limits.js";
 import { isActive, type Run } from "../core/run.js";
 import { type Redactor, redactor } from "../core/secrets.js";
 import { isFromHere } from "../store/cluster.js";
 import { isDiskFull } from "../store/disk.js";
 import type { Environment } from "../store/handover.js";
 import type { Store } from "../store/store.js";
+import { atTimeLimit } from "./deadline.js";
 import { keepBeating } from "./heartbeat.js";
 import type { Stops } from "./stops.js";
 import type { Transcripts } from "./transcripts.js";
@@ -38,8 +39,7 @@ export interface Attempt extends Dependencies {
 
 /** The run that this activity's workflow stands for. Anyone can start a workflow; only we can write the store. */
 export async function authorize(store: Store, input: RunRef | null): Promise<Run> {
-  // A workflow that serves a run without being it, as a fleet's timers do, has the run's id and a suffix.
-  const matches = input && input.run === Context.current().info.workflowExecution?.workflowId.replace(/#.*/, "");
+  const matches = input && input.run === Context.current().info.workflowExecution?.workflowId;
   const run = matches ? await store.runs.find(input.run) : undefined;
   if (!run) throw ApplicationFailure.nonRetryable("No stored run matches this workflow.", "Unauthorized");
   return run;
@@ -64,7 +64,7 @@ export function attempting<Input extends RunRef, Output extends Progress<unknown
     const notice = async (topic: string, text: string): Promise<void> => {
       await store.journal.append(run.id, { type: "notice", topic, text });
     };
-    const { signal, stop, release } = signalsFor(dependencies.stops, lineage);
+    const { signal, stop, release } = signalsFor(dependencies, lineage);
     try {
       const output = await work({ ...dependencies, run, lineage, environment, redact, signal, stop, notice }, input);
       // Settling is local, while one more `think` would have to wait for a slot.
@@ -87,9 +87,8 @@ export function attempting<Input extends RunRef, Output extends Progress<unknown
 
 /** The attempt, with its run and lineage as they stand now. */
 export async function refreshed(attempt: Attempt): Promise<Attempt> {
-  const { runs } = attempt.store;
-  const run = await runs.get(attempt.run.id);
-  return { ...attempt, run, lineage: [run, ...(await runs.above(run.id))] };
+  const lineage = await attempt.store.runs.lineage(attempt.run.id);
+  return { ...attempt, run: lineage[0], lineage };
 }
 
 /** Halts the run, unless the user has paused, stopped or resumed it since `seen` was read. */
@@ -113,7 +112,10 @@ function diskFull(run: Run): Halt {
   return paused(run, "The disk is full. Nothing is lost: free some space.");
 }
 
-function signalsFor(stops: Stops, lineage: Lineage): { signal: AbortSignal; stop: AbortSignal; release(): void } {
+function signalsFor(
+  { store, stops }: Dependencies,
+  lineage: Lineage,
+): { signal: AbortSignal; stop: AbortSignal; release(): void } {
   const context = Context.current();
   // One activity can make several attempts in turn, and a listener would miss a cancellation that came before it.
   context.cancellationSignal.throwIfAborted();
@@ -126,9 +128,7 @@ function signalsFor(stops: Stops, lineage: Lineage): { signal: AbortSignal; stop
   const cancel = (): void =>
     end(context.cancellationSignal.reason, context.cancellationDetails?.cancelRequested === true);
   context.cancellationSignal.addEventListener("abort", cancel);
-  const left = wallLeft(lineage, Date.now());
-  const deadline =
-    left < LONGEST_TIMER_MS ? setTimeout(() => end(new Error("Out of time."), true), left + 1) : undefined;
+  const clearDeadline = atTimeLimit(store, lineage, () => end(new Error("Out of time."), true));
   const unwatch = stops.watch({ run: lineage[0].id, onStop: (cause) => end(new Error(cause), true) });
   const pulse = context.info.isLocal ? undefined : keepBeating(context);
   return {
@@ -136,7 +136,7 @@ function signalsFor(stops: Stops, lineage: Lineage): { signal: AbortSignal; stop
     stop: stopped.signal,
     release() {
       context.cancellationSignal.removeEventListener("abort", cancel);
-      clearTimeout(deadline);
+      clearDeadline();
       clearInterval(pulse);
       unwatch();
     },

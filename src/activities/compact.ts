@@ -73,9 +73,7 @@ async function summarise(attempt: Attempt, old: Message[], tokens: number, trans
   }).catch((error: unknown) => {
     if (!(error instanceof ProviderError) || attempt.signal.aborted) throw error;
     // The fallback stands in for the turn's model, which is not to blame when another writes the summary.
-    const isRetried = fallbackFor(run, error)
-      ? model === run.spec.model
-      : error.fault === "transient" || error.fault === "unreachable";
+    const isRetried = fallbackFor(run, error) ? model === run.spec.model : error.fault !== "fatal";
     throw isRetried && error.fault !== "overflow" ? error : summaryFailed(attempt, error.message);
   });
   const spent = { type: "spent", model, usage: reply.usage } as const;

@@ -1,4 +1,3 @@
-import { ApplicationFailure } from "@temporalio/activity";
 import { BRISK_MS, type Verdict } from "../core/contract.js";
 import { EFFECTS } from "../core/effects.js";
 import { ProviderError } from "../core/errors.js";
@@ -7,7 +6,6 @@ import { harnessOf } from "../core/harness.js";
 import { callsLeft, limitReached } from "../core/limits.js";
 import { type Move, nextMove } from "../core/next-move.js";
 import { NUDGES } from "../core/prompts.js";
-import { afterFailure, fallbackFor } from "../core/retries.js";
 import { isActive, isRoot } from "../core/run.js";
 import type { Transcript } from "../core/transcript.js";
 import { type Attempt, halt } from "./attempt.js";
@@ -19,6 +17,7 @@ import { DraftWriter } from "./draft-writer.js";
 import { beforeTurn } from "./extensions/turn.js";
 import { sufferBeforeModel } from "./fleet/faults.js";
 import { nextArrival } from "./fleet/outside.js";
+import { afterModelFailure } from "./model-failure.js";
 import { sentBack } from "./send-back.js";
 import { waitedForRate } from "./sweep/pace.js";
 import { toolsFor } from "./tools/index.js";
@@ -131,28 +130,4 @@ async function overflowed(
   if (!(await briefForLess(attempt, briefed, window)))
     await attempt.store.journal.append(attempt.run.id, { type: "compact_requested", by: "provider", window });
   return { next: "think" };
-}
-
-/** Falls back to another model, halts the run, or throws for Temporal to try again after the delay. */
-export async function afterModelFailure(
-  { store, run, lineage, redact }: Attempt,
-  error: ProviderError,
-): Promise<Verdict> {
-  error.message = redact(error.message);
-  const model = fallbackFor(run, error);
-  if (model) {
-    await store.journal.append(run.id, { type: "configured", changes: { model }, cause: error.message });
-    return { next: "think" };
-  }
-  const next = afterFailure(lineage, error, Date.now());
-  if ("status" in next) return halt(store, run, next);
-
-  await store.journal.append(run.id, { type: "retrying", step: run.steps + 1, cause: error.message, ...next });
-  // The cause stays in the journal: a provider's message can quote the prompt.
-  const failure = ApplicationFailure.create({
-    message: "The model call failed.",
-    nextRetryDelay: Math.max(1, next.delay_ms),
-  });
-  failure.stack = "";
-  throw failure;
 }

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Journaled } from "../core/events.js";
 import { fleetView } from "../core/fleet/view.js";
-import { isActive, type Run } from "../core/run.js";
+import { ACTIVE, isActive, type Run } from "../core/run.js";
 import { type RunView, viewOf } from "../core/view.js";
 import { fleetState } from "../store/fleets.js";
 import type { Store } from "../store/store.js";
@@ -35,7 +35,8 @@ export interface FollowOptions {
 }
 
 export async function view(store: Store, run: Run): Promise<RunView> {
-  const common = viewOf(run, run.waiting_below > 0 ? await store.runs.below(run.id, ["waiting"]) : [], Date.now());
+  const below = run.waiting_below > 0 || run.outages_below ? await store.runs.below(run.id, ACTIVE) : [];
+  const common = viewOf(run, below, Date.now());
   if (run.kind === "sweep") return { ...common, ...(await ledgerOf(store, run)).view() };
   if (run.kind !== "fleet") return common;
   const { setup, agents } = await fleetState(store, run.id);

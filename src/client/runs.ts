@@ -2,7 +2,7 @@ import { inherited } from "../core/delegation.js";
 import { OutlastError, UsageError } from "../core/errors.js";
 import type { Journaled, RunEvent } from "../core/events.js";
 import { given, type RunChanges, type RunOptions } from "../core/options.js";
-import { hasEnded, isActive, OPEN, type Run, type RunStatus, rootOf } from "../core/run.js";
+import { hasEnded, isActive, isInOutage, OPEN, type Run, type RunStatus, rootOf } from "../core/run.js";
 import type { TurnSpec } from "../core/spec.js";
 import { oneLine } from "../core/text.js";
 import type { PendingApproval, RunView } from "../core/view.js";
@@ -177,7 +177,7 @@ export class Runs {
     return this.change(id, own, (run) => [
       ...passedDown(seen, others, run),
       ...fleet.below(run),
-      ...(run.status === "paused" ? [{ type: "resumed", limits: {} } as const] : []),
+      ...(run.status === "paused" || isInOutage(run) ? [{ type: "resumed", limits: {} } as const] : []),
     ]);
   }
 

@@ -1,7 +1,6 @@
-import type { Journaled } from "../core/events.js";
 import { type CallPart, callId, callsOf, type Fields } from "../core/messages.js";
 import { ancestorsOf, isActive, OPEN, type Run } from "../core/run.js";
-import { type RunView, viewOf } from "../core/view.js";
+import { type OutageView, type RunView, viewOf } from "../core/view.js";
 import { absentHost } from "../store/cluster.js";
 import type { Store } from "../store/store.js";
 import { view } from "./follow.js";
@@ -11,7 +10,8 @@ export type WaitingFor =
   | { kind: "children"; runs: string[] }
   /** The one machine that can serve the run has no worker up. */
   | { kind: "machine"; host: string }
-  | { kind: "retry"; cause: string; at: string }
+  /** A provider, which the run or all that are at work under it wait for. */
+  | ({ kind: "retry" } & OutageView)
   /** `queue`: a child that begins when an elder sibling ends. */
   | { kind: "model" | "queue" | "stop" };
 
@@ -37,35 +37,39 @@ export async function treeOf(store: Store, top: Run, { brief = false } = {}): Pr
         ),
       );
     const shown = run.kind === "turn" ? viewOf(run, below, now) : await view(store, run);
-    return { ...shown, waiting_for: await waitingFor(store, run, own), children };
+    return { ...shown, waiting_for: await waitingFor(store, run, shown, children), children };
   };
   return grow(top, await store.runs.below(top.id, brief && top.kind === "sweep" ? OPEN : undefined));
 }
 
-async function waitingFor(store: Store, run: Run, children: Run[]): Promise<WaitingFor | null> {
+async function waitingFor(
+  store: Store,
+  run: Run,
+  { outage }: RunView,
+  children: RunTree[],
+): Promise<WaitingFor | null> {
   if (!isActive(run)) return null;
   const host = await absentHost(store, run);
   if (host) return { kind: "machine", host };
   if (run.stopping) return { kind: "stop" };
   if (run.approval)
     return { kind: "approval", call: run.approval.call, tool: run.approval.tool, args: run.approval.args };
+  if (run.outage && outage) return { kind: "retry", ...outage };
   if (run.spec.queue && !run.briefed) return { kind: "queue" };
 
   let open = new Map<string, CallPart>();
-  let retry: Journaled<"retrying"> | undefined;
   for await (const event of store.journal.read(run.id)) {
     if (event.type === "reply")
       open = new Map(callsOf(event.parts).map((part, index) => [callId(event.step, index), part]));
     else if (event.type === "result") open.delete(event.call);
-    else if (event.type === "retrying") retry = event;
   }
-  if (retry && run.failures > 0)
-    return { kind: "retry", cause: retry.cause, at: new Date(retry.at + retry.delay_ms).toISOString() };
 
   const [first] = open;
-  const runs = children.filter(isActive).map(({ id }) => id);
-  if (runs.length > 0 && (run.kind !== "turn" || first?.[1].name.startsWith("delegate_")))
-    return { kind: "children", runs };
+  const active = children.filter(isActive);
+  if (active.length > 0 && (run.kind !== "turn" || first?.[1].name.startsWith("delegate_"))) {
+    const isHeldUp = active.every(({ waiting_for }) => waiting_for?.kind === "retry" || waiting_for?.kind === "queue");
+    return outage && isHeldUp ? { kind: "retry", ...outage } : { kind: "children", runs: active.map(({ id }) => id) };
+  }
   if (!first) return { kind: "model" };
   const [call, { name, args }] = first;
   return { kind: typeof args.command === "string" ? "command" : "tool", call, tool: name, args };

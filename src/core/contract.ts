@@ -60,8 +60,8 @@ type Next =
   | { next: "call"; calls: OpenCall[] }
   /** The model is called by another maker's loop. */
   | { next: "harness" }
-  /** Nothing can happen until the run is woken. */
-  | { next: "wait" }
+  /** Nothing can happen until the run is woken, or `for_ms` have passed. */
+  | { next: "wait"; for_ms?: number }
   /** The run has halted, or was asked to. */
   | { next: "rest" };
 

@@ -35,13 +35,26 @@ export type ProviderFault =
   /** A bad key, an unknown model or a refused request: asking again changes nothing. */
   | "fatal";
 
+export interface FailureHints {
+  /** For a spent quota, until it resets. */
+  retryAfterMs?: number;
+  window?: number;
+  /** No such host, or no server on that port. */
+  nothingThere?: boolean;
+  rateLimited?: boolean;
+  /** The reply had begun, so it may have been paid for. */
+  brokeOff?: boolean;
+  /** An experiment's fault, and not the provider's. */
+  injected?: boolean;
+}
+
 export class ProviderError extends Error {
   override name = "ProviderError";
 
   constructor(
     readonly fault: ProviderFault,
     message: string,
-    readonly hints: { retryAfterMs?: number; window?: number; nothingThere?: boolean } = {},
+    readonly hints: FailureHints = {},
   ) {
     super(message);
   }

@@ -86,7 +86,8 @@ interface Payloads extends FleetPayloads, PatternPayloads, ScanPayloads, SweepPa
   spent: { model: string; usage: Usage; key?: string };
   launched: Launch;
   launch_ended: { key: string };
-  retrying: { step: number; cause: string; delay_ms: number };
+  /** `injected` by an experiment, or `broke_off` after the reply had begun. */
+  retrying: { step: number; cause: string; delay_ms: number; injected?: boolean; broke_off?: boolean };
   approval_requested: ApprovalRequest;
   approval_decided: { call: string; digest: string; approved: boolean; note?: string };
   /** Written before an effect begins. `intent` is whatever its tool needs to finish it after a crash. */

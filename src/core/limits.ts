@@ -1,8 +1,9 @@
+import { activeMs } from "./clock.js";
 import { formatDuration } from "./duration.js";
 import type { Halt } from "./events.js";
 import { faultOf } from "./fleet/faults.js";
 import { WENT_DARK } from "./fleet/model.js";
-import { activeMs, type Run } from "./run.js";
+import type { Run } from "./run.js";
 import { plural } from "./text.js";
 import { formatCost } from "./usage.js";
 
@@ -35,10 +36,10 @@ function ownLimit(run: Run, before: "step" | "call", now: number): string | unde
   if (max_steps && run.total_steps >= max_steps) return reached(plural(max_steps, "step"), "--max-steps N");
   if (max_tokens && run.total.input_tokens + run.total.output_tokens >= max_tokens)
     return reached(plural(max_tokens, "token"), "--max-tokens N");
-  if (max_cost_usd && (run.total.cost_usd ?? Infinity) >= max_cost_usd) {
-    return reached(formatCost(max_cost_usd), "--max-cost USD");
-  }
-  return undefined;
+  if (!max_cost_usd) return undefined;
+  if (run.total.cost_usd === null)
+    return `A reply came with no usage or no price, so the cost is unknown and the cap of ${formatCost(max_cost_usd)} cannot be kept. Cap its steps instead with \`outlast resume ${run.id} --max-cost auto --max-steps N\`.`;
+  return run.total.cost_usd >= max_cost_usd ? reached(formatCost(max_cost_usd), "--max-cost USD") : undefined;
 }
 
 export function wallLeft(lineage: Lineage, now: number): number {

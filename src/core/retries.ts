@@ -1,42 +1,57 @@
 import { formatDuration } from "./duration.js";
 import type { ProviderError } from "./errors.js";
-import type { Halt } from "./events.js";
-import { type Lineage, wallLeft } from "./limits.js";
-import { isRoot, type Run } from "./run.js";
+import type { Run } from "./run.js";
 
 const MOST_RETRIES = 8;
 const RETRIES_BEFORE_FALLBACK = 2;
 const FIRST_DELAY_MS = 500;
 const LONGEST_BACKOFF_MS = 60_000;
+/** A reply that breaks off may have been paid for, so a night of them must be a few dozen, and not hundreds. */
+const LONGEST_BACKOFF_WHEN_PAID_MS = 30 * 60_000;
+/** For each failure past `MOST_RETRIES`, so that a `Retry-After` of 0 makes no busy loop. */
+const LEAST_DELAY_STEP_MS = 100;
 
-/** The model that takes over now. A bad key or request is the user's to mend, and is not hidden by a fallback. */
-export function fallbackFor({ spec, failures }: Run, { fault }: ProviderError): string | undefined {
-  const isDown = fault === "quota" || (fault !== "fatal" && failures >= RETRIES_BEFORE_FALLBACK);
+/** What follows a failed model call. */
+export type AfterFailure =
+  | { do: "retry"; delay_ms: number }
+  /** Only a person can add credit, and every run in the tree would meet the same refusal. */
+  | { do: "pause" }
+  | { do: "fail" };
+
+/** The model that takes over now. A bad key or request is the user's to fix, and is not hidden by a fallback. */
+export function fallbackFor({ spec, failures }: Run, { fault, hints }: ProviderError): string | undefined {
+  const isLong = failures >= RETRIES_BEFORE_FALLBACK || (hints.retryAfterMs ?? 0) > LONGEST_BACKOFF_MS;
+  const isDown = fault === "quota" || (fault !== "fatal" && isLong);
   return isDown && spec.fallback_model !== spec.model ? spec.fallback_model : undefined;
 }
 
-/** What follows a failed model call: another try after a delay, or a halt. */
-export function afterFailure(lineage: Lineage, error: ProviderError, now: number): { delay_ms: number } | Halt {
-  const [run] = lineage;
-  const resumable = `Continue with \`outlast resume ${run.id}\`.`;
-  // One agent's failure never holds up its fleet.
-  if (error.fault === "quota" && run.spec.seat) return { status: "failed", cause: error.message };
-  if (error.fault === "quota") return { status: "paused", cause: `${error.message} ${resumable}` };
-  if (error.fault === "fatal" || error.fault === "overflow") return { status: "failed", cause: error.message };
+/** A provider whose address `isKnown` to be right is waited for however long it takes. */
+export function afterFailure(run: Run, error: ProviderError, isKnown: boolean): AfterFailure {
+  const { fault, hints } = error;
+  if (fault === "fatal" || fault === "overflow") return { do: "fail" };
+  if (fault === "quota" && hints.retryAfterMs === undefined) return { do: "pause" };
+  if (hints.injected) return hasRunOutOfInjected(run) ? { do: "fail" } : { do: "retry", delay_ms: 0 };
+  const isSpent = !isKnown && run.failures >= firstRetries(run, error);
+  return isSpent ? { do: "fail" } : { do: "retry", delay_ms: delayAfter(run, error) };
+}
 
-  // An endpoint that has never answered is most likely misspelt or not started, and the user is still watching.
-  const firstRetries = error.hints.nothingThere ? 0 : 1;
-  const retries =
-    error.fault === "unreachable" && run.steps === 0 && !run.spec.fallback_model ? firstRetries : MOST_RETRIES;
-  if (run.failures < retries) {
-    const wanted = error.hints.retryAfterMs ?? Math.min(LONGEST_BACKOFF_MS, FIRST_DELAY_MS * 2 ** run.failures);
-    // Nothing looks at the time limit during a wait, so none outlasts it.
-    return { delay_ms: Math.ceil(Math.min(wanted, Math.max(0, wallLeft(lineage, now)))) };
-  }
-  // A child's failure is for its parent to read.
-  return run.steps > 0 && isRoot(run.id)
-    ? { status: "paused", cause: `${error.message} ${resumable}` }
-    : { status: "failed", cause: error.message };
+/** Whether an experiment's own faults have used up the retries of this step. */
+export function hasRunOutOfInjected(run: Run): boolean {
+  return (run.injected_failures ?? 0) >= MOST_RETRIES;
+}
+
+/** An endpoint that has never answered is most likely misspelt or not started, and the user is still watching. */
+function firstRetries({ spec }: Run, { fault, hints }: ProviderError): number {
+  if (fault === "quota" || hints.rateLimited) return Infinity;
+  if (fault !== "unreachable" || spec.fallback_model) return MOST_RETRIES;
+  return hints.nothingThere ? 0 : 1;
+}
+
+function delayAfter({ failures, outage }: Run, { hints }: ProviderError): number {
+  const backoff = (count: number, longest: number): number => Math.min(longest, FIRST_DELAY_MS * 2 ** count);
+  const least = Math.min(LONGEST_BACKOFF_MS, (failures - MOST_RETRIES) * LEAST_DELAY_STEP_MS);
+  const paid = hints.brokeOff ? backoff(outage?.broken_replies ?? 0, LONGEST_BACKOFF_WHEN_PAID_MS) : 0;
+  return Math.ceil(Math.max(1, least, paid, hints.retryAfterMs ?? backoff(failures, LONGEST_BACKOFF_MS)));
 }
 
 export function retryLine({ cause, delay_ms }: { cause: string; delay_ms: number }): string {

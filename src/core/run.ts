@@ -1,3 +1,4 @@
+import { tick } from "./clock.js";
 import type { RunKind } from "./contract.js";
 import { type ApprovalRequest, type Journaled, MOST_FILES_LISTED, type Position, type RestStatus } from "./events.js";
 import type { BoardSeen, FullSubmission } from "./fleet/model.js";
@@ -10,7 +11,16 @@ import { addUsage, NO_USAGE, type Usage } from "./usage.js";
 
 export type RunStatus = "running" | "waiting" | RestStatus;
 
-/** The fold of a run's events. The store keeps it beside the journal, in the same transaction. */
+/** A provider's failures since the run's last reply. Times are in epoch milliseconds. */
+export interface Outage {
+  cause: string;
+  since: number;
+  retry_at: number;
+  /** How many of them came after the reply had begun. */
+  broken_replies: number;
+}
+
+/** The fold of a run's events, and its clock. The store keeps it beside the journal, in the same transaction. */
 export interface Run {
   /** A child's id is its parent's, a slash and a name of its own. */
   id: string;
@@ -49,6 +59,11 @@ export interface Run {
   unread: number;
   /** Provider failures since the last reply. A lost heartbeat is not one. */
   failures: number;
+  /** Those that an experiment injected. They are counted apart, so that a real outage cannot change which call fails. */
+  injected_failures?: number;
+  outage?: Outage;
+  /** The providers that have answered this run or one under it. */
+  answered?: string[];
   status_changes: number;
   usage: Usage;
   /** Of this run and all under it. */
@@ -59,8 +74,11 @@ export interface Run {
   files_changed: string[];
   /** How many runs under this one wait for an approval. Its clock stands meanwhile. */
   waiting_below: number;
-  /** Time spent running, up to `updated_at`. */
+  /** How many wait for a provider. */
+  outages_below?: number;
+  /** Working time, up to `counted_to`. */
   active_ms: number;
+  counted_to?: number;
   created_at: number;
   resumed_at: number;
   updated_at: number;
@@ -113,34 +131,39 @@ export function newRun({
 }
 
 export function applyEvent(run: Run, event: Journaled): Run {
-  const next: Run = { ...run, ...changes(run, event), updated_at: event.at };
-  // The gap before a recovery is time that the machine was off or the worker dead.
-  if (event.type !== "recovered") next.active_ms = activeMs(run, event.at);
+  const next: Run = { ...run, ...changes(run, event), ...tick(run, event.at), updated_at: event.at };
   if (isActive(next)) next.status = next.approval ? "waiting" : "running";
   if (next.status !== run.status) next.status_changes += 1;
   if ("usage" in event) next.usage = addUsage(run.usage, event.usage);
   return { ...next, ...totals(run, event) };
 }
 
-/** What an event under a run does to that run. `waiting` is the change in the number of runs that wait. */
-export function applyBelow(run: Run, event: Journaled, waiting: number): Run {
-  const clock = { active_ms: activeMs(run, event.at), updated_at: event.at };
-  // A worker's downtime is taken off the clock by the run's own `recovered`, which may come after a child's.
-  const stands = event.type === "recovered" || !isActive(run);
-  return { ...run, ...(stands ? {} : clock), ...totals(run, event), waiting_below: run.waiting_below + waiting };
+/** What an event does to a run above the one that it took from `before` to `after`. */
+export function applyBelow(run: Run, event: Journaled, before: Run, after: Run): Run {
+  const change = (holds: (below: Run) => boolean): number => Number(holds(after)) - Number(holds(before));
+  return {
+    ...run,
+    ...(isActive(run) && { ...tick(run, event.at), updated_at: event.at }),
+    ...totals(run, event),
+    waiting_below: run.waiting_below + change(({ status }) => status === "waiting"),
+    outages_below: (run.outages_below ?? 0) + change(isInOutage),
+  };
 }
 
-function totals(run: Run, event: Journaled): Pick<Run, "total" | "total_steps" | "total_calls" | "files_changed"> {
+function totals(run: Run, event: Journaled): Partial<Run> {
   return {
     total: "usage" in event ? addUsage(run.total, event.usage) : run.total,
     total_steps: run.total_steps + Number(event.type === "reply"),
     total_calls: run.total_calls + Number(event.type === "result"),
+    answered: event.type === "reply" ? including(run.answered ?? [], providerOf(event.model)) : run.answered,
     files_changed:
       event.type === "files_changed"
         ? [...new Set([...run.files_changed, ...event.files])].slice(0, MOST_FILES_LISTED)
         : run.files_changed,
   };
 }
+
+const NO_FAILURES = { failures: 0, outage: undefined };
 
 function changes(run: Run, event: Journaled): Partial<Run> {
   const { spec } = run;
@@ -152,14 +175,14 @@ function changes(run: Run, event: Journaled): Partial<Run> {
       return {
         // A window that the user gave was the old model's.
         spec: { ...spec, ...(model && { context: undefined }), ...event.changes },
-        ...((model || context) && { briefed: null, failures: 0 }),
+        ...((model || context) && { briefed: null, ...NO_FAILURES }),
         ...(approve && { approval: null }),
       };
     }
     case "compact_requested":
       return run.briefed && event.window ? { briefed: { ...run.briefed, window: event.window } } : {};
     case "compacted":
-      return { compactions: run.compactions + 1, failures: 0 };
+      return { compactions: run.compactions + 1, ...NO_FAILURES };
     case "arrived":
       return { arrivals: Number(event.key) };
     case "submitted":
@@ -190,11 +213,13 @@ function changes(run: Run, event: Journaled): Partial<Run> {
       return {
         steps: event.step,
         unread: run.unread - event.read,
-        failures: 0,
+        ...NO_FAILURES,
+        injected_failures: undefined,
         context_tokens: event.usage.input_tokens,
       };
     case "retrying":
-      return { failures: run.failures + 1 };
+      if (event.injected) return { injected_failures: (run.injected_failures ?? 0) + 1 };
+      return { failures: run.failures + 1, outage: outageAfter(run, event) };
     case "approval_requested": {
       const { call, tool, args, preview, digest } = event;
       return { approval: { call, tool, args, preview, digest } };
@@ -224,13 +249,27 @@ function changes(run: Run, event: Journaled): Partial<Run> {
       return {
         status: "running",
         cause: null,
-        failures: 0,
+        ...NO_FAILURES,
         resumed_at: event.at,
         spec: { ...spec, limits: { ...spec.limits, ...event.limits } },
       };
     default:
       return {};
   }
+}
+
+function outageAfter({ outage }: Run, { at, cause, delay_ms, broke_off }: Journaled<"retrying">): Outage {
+  const broken_replies = (outage?.broken_replies ?? 0) + Number(broke_off ?? false);
+  return { cause, since: outage?.since ?? at, retry_at: at + delay_ms, broken_replies };
+}
+
+/** What a model's name has before its id. Each harness counts as a provider. */
+export function providerOf(model: string): string {
+  return model.split("/", model.startsWith("harness/") ? 2 : 1).join("/");
+}
+
+export function isInOutage(run: Run): run is Run & { outage: Outage } {
+  return run.status === "running" && run.outage !== undefined;
 }
 
 function including(list: string[], item: string | undefined): string[] {
@@ -244,10 +283,6 @@ export function isActive({ status }: { status: RunStatus }): boolean {
 
 export function hasEnded(run: { status: RunStatus }): boolean {
   return !isActive(run) && run.status !== "paused";
-}
-
-export function activeMs(run: Run, now: number): number {
-  return run.active_ms + (run.status === "running" && run.waiting_below === 0 ? Math.max(0, now - run.updated_at) : 0);
 }
 
 export function isRoot(id: string): boolean {

@@ -1,8 +1,9 @@
+import { activeMs } from "./clock.js";
 import type { FleetView } from "./fleet/view.js";
 import type { Fields } from "./messages.js";
 import type { PatternView } from "./patterns/model.js";
 import type { Plan } from "./plan.js";
-import { activeMs, type Run, type RunStatus } from "./run.js";
+import { isInOutage, type Run, type RunStatus } from "./run.js";
 import type { ScanView } from "./scan/model.js";
 import type { Limits, Workspace } from "./spec.js";
 import type { SweepView } from "./sweep/model.js";
@@ -17,6 +18,13 @@ export interface PendingApproval {
   preview: string;
 }
 
+export interface OutageView {
+  cause: string;
+  since: string;
+  /** When the provider is next asked. */
+  at: string;
+}
+
 /** A run as every front end gives it out. */
 export interface RunView extends Partial<FleetView>, Partial<PatternView>, Partial<SweepView>, Partial<ScanView> {
   id: string;
@@ -25,6 +33,8 @@ export interface RunView extends Partial<FleetView>, Partial<PatternView>, Parti
   answer: string | null;
   usage: Usage;
   pending_approvals: PendingApproval[];
+  /** The longest wait for a provider, of the run or one under it. */
+  outage: OutageView | null;
   /** Why the run is paused, failed, stopped or at a limit. */
   cause: string | null;
   title: string;
@@ -51,7 +61,7 @@ export interface RunView extends Partial<FleetView>, Partial<PatternView>, Parti
   updated_at: string;
 }
 
-/** `below` holds at least the runs under this one that have an approval pending. */
+/** `below` holds at least the runs under this one that wait for an approval or a provider. */
 export function viewOf(run: Run, below: readonly Run[], now: number): RunView {
   const pending = [run, ...below].flatMap(({ id, approval }) => {
     if (!approval) return [];
@@ -66,6 +76,7 @@ export function viewOf(run: Run, below: readonly Run[], now: number): RunView {
     answer: run.answer,
     usage: run.total,
     pending_approvals: pending,
+    outage: outageOf([run, ...below]),
     cause: run.cause,
     title: run.title,
     conversation: run.conversation,
@@ -85,6 +96,18 @@ export function viewOf(run: Run, below: readonly Run[], now: number): RunView {
     created_at: new Date(run.created_at).toISOString(),
     updated_at: new Date(run.updated_at).toISOString(),
   };
+}
+
+function outageOf(runs: readonly Run[]): OutageView | null {
+  const [first] = runs.filter(isInOutage).sort((a, b) => a.outage.since - b.outage.since);
+  if (!first) return null;
+  const { cause, since, retry_at } = first.outage;
+  return { cause, since: new Date(since).toISOString(), at: new Date(retry_at).toISOString() };
+}
+
+/** Working time for a screen that ticks between views. This one was made `ageMs` ago. */
+export function elapsedMs({ status, outage, active_ms }: RunView, ageMs: number): number {
+  return active_ms + (status === "running" && !outage ? ageMs : 0);
 }
 
 export function shownPath({ spec }: Run, path: string): string {

@@ -2,6 +2,7 @@ import { type SelectQueryBuilder, sql } from "kysely";
 import { OutlastError } from "../core/errors.js";
 import type { Position } from "../core/events.js";
 import { followUpsOf } from "../core/follow-ups.js";
+import type { Lineage } from "../core/limits.js";
 import { ACTIVE, ancestorsOf, OPEN, type Run, type RunStatus } from "../core/run.js";
 import type { Database, Schema } from "./schema.js";
 
@@ -35,6 +36,10 @@ export class Runs {
     return run;
   }
 
+  among(ids: readonly string[]): Promise<Run[]> {
+    return this.all((query) => query.where("id", "in", ids));
+  }
+
   /** Top-level runs, newest first. */
   list({ cwd, statuses, limit, followUps = true, beats = true }: RunFilter = {}): Promise<Run[]> {
     return this.all((all) => {
@@ -66,6 +71,10 @@ export class Runs {
   /** The run's ancestors, nearest first. */
   above(id: string): Promise<Run[]> {
     return Promise.all(ancestorsOf(id).map((ancestor) => this.get(ancestor)));
+  }
+
+  async lineage(id: string): Promise<Lineage> {
+    return [await this.get(id), ...(await this.above(id))];
   }
 
   /** A conversation's turns, oldest first. */

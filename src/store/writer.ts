@@ -1,8 +1,21 @@
 import { deflateSync } from "node:zlib";
+import { sql } from "kysely";
+import { isClockRunning, tick } from "../core/clock.js";
 import type { Wake } from "../core/contract.js";
 import { type Journaled, keyOf, type Position, type RunEvent, wakeFor } from "../core/events.js";
 import { needsNoMachine, type Placement, type Site } from "../core/placement.js";
-import { ACTIVE, applyBelow, applyEvent, isActive, isRoot, newRun, OPEN, type Run, rootOf } from "../core/run.js";
+import {
+  ACTIVE,
+  applyBelow,
+  applyEvent,
+  isActive,
+  isInOutage,
+  isRoot,
+  newRun,
+  OPEN,
+  type Run,
+  rootOf,
+} from "../core/run.js";
 import { putBlob } from "./blobs.js";
 import { Runs } from "./runs.js";
 import { Marks } from "./scans.js";
@@ -11,6 +24,8 @@ import { Schedules } from "./schedules/table.js";
 import type { Database, Schema } from "./schema.js";
 
 const LONGEST_PLAIN = 2000;
+/** Well within the parameters that one statement may have. */
+const TICKS_AT_ONCE = 200;
 
 export interface Written {
   run: Run;
@@ -66,13 +81,13 @@ export class Writer {
       if (!journaled) continue;
       added.push(journaled);
       const next = applyEvent(run, journaled);
-      const waiting = Number(next.status === "waiting") - Number(run.status === "waiting");
-      above = (above ?? (await this.runs.above(run.id))).map((ancestor) => applyBelow(ancestor, journaled, waiting));
+      above = (above ?? (await this.runs.above(run.id))).map((ancestor) => applyBelow(ancestor, journaled, run, next));
       run = next;
     }
     if (!above) return { run, added };
 
     for (const changed of [run, ...above]) await this.save(changed);
+    if (isInOutage(current)) await this.announceInOutage(run, above[0], added);
     const asks = run.status === "waiting" && current.status !== "waiting";
     if (above[0] && isActive(current) && (!isActive(run) || (asks && !isActive(above[0]))))
       await this.announceHalt(run, above[0]);
@@ -92,6 +107,19 @@ export class Writer {
 
   stopBelow(id: string, cause: string): Promise<void> {
     return this.appendBelow(id, ({ stopping }) => (stopping ? [] : [{ type: "stop_requested", cause }]));
+  }
+
+  /** Brings the runs' working time up to now. */
+  async tick(ids: readonly string[]): Promise<void> {
+    for (let from = 0; from < ids.length; from += TICKS_AT_ONCE) {
+      const runs = await this.runs.among(ids.slice(from, from + TICKS_AT_ONCE));
+      if (runs.length === 0) continue;
+      const now = Date.now();
+      const cases = runs.map((run) => sql`when ${run.id} then ${JSON.stringify({ ...run, ...tick(run, now) })}`);
+      const state = sql<string>`case id ${sql.join(cases, sql` `)} end`;
+      const found = runs.map(({ id }) => id);
+      await this.trx.updateTable("runs").set({ state }).where("id", "in", found).execute();
+    }
   }
 
   /** The end of the run's journal as it stands. */
@@ -140,6 +168,12 @@ export class Writer {
       await this.trx.deleteFrom("drafts").where("run", "=", run).execute();
     }
     return journaled;
+  }
+
+  /** A message ends a wait for a provider. And a fleet sets no timer for its faults while its clock stands. */
+  private async announceInOutage(run: Run, parent: Run | undefined, added: Journaled[]): Promise<void> {
+    if (added.some((event) => event.type === "message" && event.from === "user")) await this.wake({ run: run.id });
+    if (parent?.kind === "fleet" && isClockRunning(parent)) await this.wake({ run: parent.id });
   }
 
   /** Wakes whoever may be waiting for a child: its parent or a later turn of that conversation, and its queue. */

@@ -13,6 +13,7 @@ import { signedPayloads, signingKey } from "../store/signing.js";
 import { openStore } from "../store/store.js";
 import { taskQueueOf } from "../store/task-queue.js";
 import { admission } from "./admission.js";
+import { keepTime } from "./clock.js";
 import { connector } from "./connect.js";
 import { dispatch } from "./dispatch.js";
 import { type Probe, probeOf } from "./health.js";
@@ -69,14 +70,18 @@ export async function runWorker(setup: WorkerSetup): Promise<void> {
   const options = { ...link, activities: createActivities(dependencies), shutdownGraceTime: setup.drainMs ?? 0 };
   const workers = await Promise.all(queues.flatMap(({ taskQueue }) => workersFor({ ...options, taskQueue })));
 
-  const loops = Promise.all([...queues.map((queue) => tend(dependencies, queue, setup)), keepTidy(store, signal)]);
+  const probe = probeOf(store, link);
+  const loops = Promise.all([
+    ...queues.flatMap((queue) => [tend(dependencies, queue, setup), keepTime(store, queue, probe, signal)]),
+    keepTidy(store, signal),
+  ]);
   const serving = Promise.all(workers.map((worker) => worker.runUntil(loops)));
   // Work that is being drained can still be stopped.
   const drained = new AbortController();
   const watching = atEachRing(store.wakes, drained.signal, () =>
     stops.look().catch(logFailure("Could not look for stops")),
   );
-  setup.onReady(probeOf(store, link));
+  setup.onReady(probe);
   await serving.finally(() => drained.abort());
   await watching;
   await link.connection.close();

@@ -61,13 +61,16 @@ export async function drive(input: RunRef | null, advance: (self: Self) => Promi
     if (news.interrupt) work?.cancel();
   });
 
+  const sleep = (heard: number, ms: number | undefined): Promise<unknown> =>
+    ms === undefined ? condition(() => wakes > heard) : condition(() => wakes > heard, ms);
+
   async function until<T>(ask: () => Promise<Progress<T> | null>): Promise<T> {
     while (!isLong()) {
       const heard = wakes;
       const progress = await ask().then(adopting);
       if (progress?.next === "done") return progress.value;
       if (progress?.next === "rest") throw new Unwinding(progress);
-      if (progress?.next === "wait") await condition(() => wakes > heard);
+      if (progress?.next === "wait") await sleep(heard, progress.for_ms);
     }
     throw new Unwinding({ next: "think" });
   }
@@ -82,7 +85,7 @@ export async function drive(input: RunRef | null, advance: (self: Self) => Promi
       const settling = wakes;
       const settled: Verdict | null = await activitiesIn("quick").settle({ run });
       if (settled?.next === "rest" && wakes === settling) return;
-      if (verdict.next === "wait") await condition(() => wakes > heard);
+      if (verdict.next === "wait") await sleep(heard, verdict.for_ms);
     }
   } catch (error) {
     if (isCancellation(error)) {

@@ -1,12 +1,11 @@
-import { ActivityFailure, startChild } from "@temporalio/workflow";
+import { ActivityFailure } from "@temporalio/workflow";
 import type { RunRef } from "../core/contract.js";
 import { messageOf } from "../core/errors.js";
-import { type FleetActivities, faultsId } from "../core/fleet/contract.js";
+import type { FleetActivities } from "../core/fleet/contract.js";
 import { checkClosing, checkOutcome, checkRound, evaluateStrategy } from "../core/fleet/own-strategy.js";
 import type { Fleet, Outcome } from "../core/fleet/strategy.js";
 import { bookkeeping } from "./activities.js";
 import { drive, isUnwinding, type Self } from "./drive.js";
-import { faults } from "./faults.js";
 import { STRATEGIES } from "./strategies/index.js";
 
 const MOST_ROUNDS = 100;
@@ -17,9 +16,7 @@ const { openFleet, playRound, closeRound, concludeFleet } = bookkeeping<FleetAct
 export function fleet(input: RunRef | null): Promise<void> {
   return drive(input, async (self) => {
     const { run } = self;
-    const { strategy: name, code, options, agents, timed } = await self.until(() => openFleet({ run }));
-    // It is already there if a pause sent this execution back to the top.
-    if (timed) await startChild(faults, { workflowId: faultsId(run), args: [{ run }] }).catch(() => undefined);
+    const { strategy: name, code, options, agents } = await self.until(() => openFleet({ run }));
 
     let outcome: Outcome;
     try {

@@ -1,5 +1,4 @@
 export { beat } from "./beat.js";
-export { faults } from "./faults.js";
 export { fleet } from "./fleet.js";
 export { pattern } from "./pattern.js";
 export { scan } from "./scan.js";

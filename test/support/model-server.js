@@ -103,6 +103,13 @@ export class ModelServer {
     await new Promise((resolve) => this.server.close(resolve));
   }
 
+  /** Refuses connections until the function that this gives is called. */
+  async goAway() {
+    const { port } = this.server.address();
+    await this.close();
+    return () => once(this.server.listen(port, "127.0.0.1"), "listening");
+  }
+
   async serve(incoming, response) {
     // Bedrock has a prefix for each maker's format.
     const wire = WIRES[incoming.url.replace(/\?.*|^\/anthropic(?=\/v1\/messages)|^\/openai(?=\/v1\/chat)/g, "")];

@@ -1,6 +1,7 @@
 import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { execa } from "execa";
 import { test as base, expect } from "vitest";
@@ -99,6 +100,14 @@ class Stack {
     process.kill(pid, signal);
     if (signal === "SIGKILL") await expect.poll(() => this.outlast.service.status()[part]?.pid).not.toBe(pid);
     return pid;
+  }
+
+  /** Stops the service's processes for a time, as a closed laptop does. */
+  async freeze(ms) {
+    const { supervisor, temporal, worker } = await this.outlast.service.start();
+    const signal = (name) => [supervisor, temporal, worker].map((part) => part?.pid && process.kill(part.pid, name));
+    signal("SIGSTOP");
+    await sleep(ms).finally(() => signal("SIGCONT"));
   }
 
   path(name) {

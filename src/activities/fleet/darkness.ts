@@ -1,7 +1,6 @@
-import type { Progress } from "../../core/contract.js";
+import { activeMs, isClockRunning } from "../../core/clock.js";
 import type { Fault } from "../../core/fleet/faults.js";
-import { WENT_DARK } from "../../core/fleet/model.js";
-import { activeMs } from "../../core/run.js";
+import { type FleetSetup, WENT_DARK } from "../../core/fleet/model.js";
 import { fleetState } from "../../store/fleets.js";
 import type { Attempt } from "../attempt.js";
 
@@ -30,15 +29,15 @@ export async function darken(
 
 /**
  * Applies the timed faults that are due, and gives the wait until the next. A fault's time is the fleet's working time,
- * so neither a pause nor a crash brings it nearer.
+ * so no pause, crash or outage brings it nearer.
  */
-export async function strike(attempt: Attempt): Promise<Progress<number | null>> {
+export async function applyTimedFaults(attempt: Attempt): Promise<number | undefined> {
   const { store, run } = attempt;
+  const { faults } = await store.journal.setupOf<FleetSetup>(run.id);
+  const times = faults.flatMap((fault) => (fault.kind === "dark" ? (fault.after ?? []) : []));
   const elapsed = activeMs(run, Date.now());
-  await darken(attempt, undefined, ({ after = Infinity }) => after <= elapsed);
-  const { setup } = await fleetState(store, run.id);
-  const waits = setup.faults.flatMap((fault) =>
-    fault.kind === "dark" && fault.after !== undefined && fault.after > elapsed ? fault.after - elapsed : [],
-  );
-  return { next: "done", value: waits.length > 0 ? Math.min(...waits) : null };
+  const isDue = (time = Infinity): boolean => time <= elapsed;
+  if (times.some(isDue)) await darken(attempt, undefined, ({ after }) => isDue(after));
+  const coming = times.filter((time) => !isDue(time));
+  return coming.length > 0 && isClockRunning(run) ? Math.ceil(Math.min(...coming) - elapsed) : undefined;
 }

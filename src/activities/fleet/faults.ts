@@ -7,17 +7,13 @@ import { chance } from "../../core/random.js";
 import type { Attempt } from "../attempt.js";
 import type { ToolContext } from "../tools/tool.js";
 
-const INJECTED_RETRY_MS = 50;
-
 export async function sufferBeforeModel({ run, signal }: Attempt): Promise<void> {
   const { seat } = run.spec;
   if (!seat) return;
   const slow = faultOf(seat.faults, "slow");
   if (slow) await sleep(slow.delay, undefined, { signal });
-  if (strikes(seat, "provider-error", run.steps, run.failures))
-    throw new ProviderError("transient", "The provider failed (an injected fault).", {
-      retryAfterMs: INJECTED_RETRY_MS,
-    });
+  if (strikes(seat, "provider-error", run.steps, run.injected_failures ?? 0))
+    throw new ProviderError("transient", "The provider failed (an injected fault).", { injected: true });
 }
 
 export function sufferBeforeTool({ run, call }: ToolContext, tool: string): void {

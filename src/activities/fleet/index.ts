@@ -5,7 +5,6 @@ import type { FleetActivities, FleetOpening } from "../../core/fleet/contract.js
 import type { FleetSetup, Outcome } from "../../core/fleet/model.js";
 import { type FleetState, fleetState } from "../../store/fleets.js";
 import { type Attempt, attempting, type Dependencies, halt } from "../attempt.js";
-import { strike } from "./darkness.js";
 import { announceSeats } from "./outside.js";
 import { checkPython } from "./python.js";
 import { playRound } from "./rounds.js";
@@ -19,7 +18,6 @@ export function fleetActivities(dependencies: Dependencies): FleetActivities {
       return { next: "done", value: null };
     }),
     concludeFleet: attempting(dependencies, conclude),
-    strike: attempting(dependencies, strike),
   };
 }
 
@@ -27,9 +25,8 @@ async function open(attempt: Attempt): Promise<Progress<FleetOpening>> {
   const setup = await attempt.store.journal.setupOf<FleetSetup>(attempt.run.id);
   await checkPython(attempt, setup);
   await announceSeats(attempt, setup);
-  const { strategy, source, options, agents, faults } = setup;
-  const timed = faults.some((fault) => fault.kind === "dark" && fault.after !== undefined);
-  return { next: "done", value: { strategy, code: source?.code, options, agents: agents.map(({ id }) => id), timed } };
+  const { strategy, source, options, agents } = setup;
+  return { next: "done", value: { strategy, code: source?.code, options, agents: agents.map(({ id }) => id) } };
 }
 
 async function conclude({ store, run }: Attempt, { outcome }: RunRef & { outcome: Outcome }): Promise<Progress<never>> {

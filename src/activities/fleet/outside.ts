@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { awakeMs } from "../../core/clock.js";
 import { formatDuration } from "../../core/duration.js";
 import { Halting } from "../../core/errors.js";
 import { type FleetSetup, WENT_DARK } from "../../core/fleet/model.js";
@@ -24,10 +25,9 @@ export async function nextArrival(
       const { name, args } = arrival;
       return { parts: [{ type: "call", id: "", name, args }], stop: "end", tokens: NO_TOKENS, usage: NO_USAGE };
     }
-    // The monotonic clock stands while the machine sleeps.
     const began = performance.now();
     await sleep(POLL_MS, undefined, { signal });
-    waited += performance.now() - began;
+    waited += awakeMs(performance.now() - began);
   }
   await notice("silence", `${run.spec.seat?.agent} made no call for ${formatDuration(silenceMs)}.`);
   throw new Halting({ status: "stopped", cause: WENT_DARK });

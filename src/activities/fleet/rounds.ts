@@ -5,7 +5,7 @@ import type { Round } from "../../core/fleet/strategy.js";
 import { boardOf, fleetState } from "../../store/fleets.js";
 import type { Attempt } from "../attempt.js";
 import { mustWait, spawn } from "../children.js";
-import { darken } from "./darkness.js";
+import { applyTimedFaults, darken } from "./darkness.js";
 import { seatsFor, submissionsOf } from "./seats.js";
 
 export async function playRound(
@@ -17,6 +17,7 @@ export async function playRound(
   const ended = await store.journal.find(run.id, "round_ended", `round_ended:${key}`);
   if (ended) return { next: "done", value: { submissions: ended.submissions, alive: ended.alive } };
 
+  const for_ms = await applyTimedFaults(attempt);
   const { children, start } = await spawn(store, run.id, `round ${key}`, async () => {
     await darken(attempt, number, (fault) => fault.round !== undefined && fault.round <= number);
     const seats = seatsFor(run, await fleetState(store, run.id), await boardOf(store, run), number, round);
@@ -32,7 +33,7 @@ export async function playRound(
     });
     return seats;
   });
-  if (mustWait(attempt.lineage, children)) return { next: "wait", start };
+  if (mustWait(attempt.lineage, children)) return { next: "wait", for_ms, start };
 
   const state = await fleetState(store, run.id);
   const dropped = state.agents

@@ -3,6 +3,13 @@ import { type Endpoint, PROVIDERS } from "../../core/models.js";
 import type { Redactor } from "../../core/secrets.js";
 import { oneLine } from "../../core/text.js";
 
+/** When a quota resets, as OpenAI's plans and OpenRouter say it in an error's body. */
+interface Reset {
+  resets_at?: unknown;
+  resets_in_seconds?: unknown;
+  metadata?: { headers?: Record<string, unknown> };
+}
+
 /** What both SDKs' errors, and the error events of a stream, may carry. */
 interface Failure {
   status?: number;
@@ -11,7 +18,7 @@ interface Failure {
   errorCode?: unknown;
   apiMessage?: string | null;
   headers?: Headers;
-  error?: { message?: unknown; n_ctx?: number };
+  error?: { message?: unknown; n_ctx?: number } & Reset;
 }
 
 /** An error that arrives after HTTP 200 has no status of its own. */
@@ -25,12 +32,14 @@ const STATUS_OF_KIND: Record<string, number> = {
   request_too_large: 413,
 };
 
-const QUOTA = /^(insufficient_quota|credit_balance_exhausted|\w+_(spend|usage)_limit_(reached|exceeded))$/;
+const QUOTA = /^(insufficient_quota|credit_balance_exhausted|(\w+_)?(spend|usage)_limit_(reached|exceeded))$/;
 const OVERFLOW = /^(context_length_exceeded|exceed_context_size_error)$/;
 /** Several APIs have no code for these two, so their words are all that there is to go by. */
 const OVERFLOW_WORDS =
   /(prompt|input) is too long|exceeds the context window|maximum context length|token count.*exceeds/i;
-const QUOTA_WORDS = /credit balance is too low/i;
+const QUOTA_WORDS = /credit balance is too low|reached your specified.* usage limits/i;
+/** Anthropic gives the end of a spend limit only in words. */
+const RESET_IN_WORDS = /regain access on (\d{4}-\d\d-\d\d) at (\d\d:\d\d) UTC/;
 const WINDOW_IN_WORDS = /(?<=> )\d+(?= maximum)|(?<=context length is )\d+|(?<=allowed \()\d+/;
 
 export function endedEarly({ name }: Endpoint): ProviderError {
@@ -57,8 +66,11 @@ export function classify(error: unknown, { name, provider, url }: Endpoint, reda
       { nothingThere: ["ECONNREFUSED", "ENOTFOUND"].includes(unreachable) },
     );
   }
-  if (status === 402 || kinds.some((kind) => QUOTA.test(kind)) || QUOTA_WORDS.test(words))
-    return new ProviderError("quota", `The quota for ${name} is spent (${said}). Add credit or raise the limit.`);
+  if (status === 402 || kinds.some((kind) => QUOTA.test(kind)) || QUOTA_WORDS.test(words)) {
+    const retryAfterMs = untilReset(failure, words);
+    const fix = retryAfterMs === undefined ? " Add credit or raise the limit." : "";
+    return new ProviderError("quota", `The quota for ${name} is spent (${said}).${fix}`, { retryAfterMs });
+  }
   if (status === 413 || kinds.some((kind) => OVERFLOW.test(kind)) || (status === 400 && OVERFLOW_WORDS.test(words))) {
     const window = failure.error?.n_ctx ?? (Number(WINDOW_IN_WORDS.exec(words)?.[0]) || undefined);
     return new ProviderError("overflow", `The prompt does not fit ${name} (${said}).`, { window });
@@ -73,7 +85,9 @@ export function classify(error: unknown, { name, provider, url }: Endpoint, reda
       "fatal",
       `${name} refused the request (${said}). Check the model's name, and that it takes tools.`,
     );
-  return new ProviderError("transient", `${name} failed (${said}).`, { retryAfterMs: retryAfter(failure.headers) });
+  const rateLimited = status === 429;
+  const retryAfterMs = retryAfter(failure.headers) ?? (rateLimited ? untilReset(failure, words) : undefined);
+  return new ProviderError("transient", `${name} failed (${said}).`, { retryAfterMs, rateLimited });
 }
 
 function wordsOf({ apiMessage, error }: Failure): string | undefined {
@@ -86,6 +100,19 @@ function connectionProblem(error: unknown): string | undefined {
   if (error.message === "fetch failed") return codeOf(error.cause) ?? messageOf(error.cause);
   // The SDKs drop the cause of a connection that timed out.
   return error.constructor.name === "APIConnectionTimeoutError" ? "timed out" : connectionProblem(error.cause);
+}
+
+/** A reset that is already past, as when two clocks differ, is tried again in a minute. */
+function untilReset({ headers, error }: Failure, words: string): number | undefined {
+  const [, day, time] = RESET_IN_WORDS.exec(words) ?? [];
+  const moments = [
+    Number(error?.resets_at) * 1000,
+    Date.now() + Number(error?.resets_in_seconds ?? Number.NaN) * 1000,
+    Number(error?.metadata?.headers?.["X-RateLimit-Reset"]),
+    Date.parse(`${day}T${time}Z`),
+  ];
+  const left = moments.filter((at) => at > 0).map((at) => (at > Date.now() ? at - Date.now() : 60_000));
+  return retryAfter(headers) ?? left[0];
 }
 
 function retryAfter(headers: Headers | undefined): number | undefined {

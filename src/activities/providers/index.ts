@@ -34,6 +34,7 @@ export async function callModel(request: ModelRequest): Promise<Reply> {
   const end = (): void => over.abort();
   const stall = setTimeout(end, stallMs);
   request.signal.addEventListener("abort", end);
+  let hasBegun = false;
   try {
     const reply = await provider({
       ...request,
@@ -41,14 +42,18 @@ export async function callModel(request: ModelRequest): Promise<Reply> {
       signal: over.signal,
       onText(text) {
         stall.refresh();
+        hasBegun = true;
         if (text) request.onText(text);
       },
     });
     return { ...reply, tokens: consistent(reply.tokens) };
   } catch (error) {
     request.signal.throwIfAborted();
-    if (!over.signal.aborted) throw classify(error, endpoint, redactor(variables));
-    throw new ProviderError("transient", `${endpoint.name} sent nothing for ${formatDuration(stallMs)}.`);
+    const failure = over.signal.aborted
+      ? new ProviderError("transient", `${endpoint.name} sent nothing for ${formatDuration(stallMs)}.`)
+      : classify(error, endpoint, redactor(variables));
+    if (hasBegun) failure.hints.brokeOff = true;
+    throw failure;
   } finally {
     clearTimeout(stall);
     request.signal.removeEventListener("abort", end);

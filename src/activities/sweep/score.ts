@@ -1,6 +1,7 @@
-import { faultOf, victimsOf } from "../../core/fleet/faults.js";
+import { victimsOf } from "../../core/fleet/faults.js";
 import type { Outcome } from "../../core/fleet/model.js";
 import { nextMove } from "../../core/next-move.js";
+import { hasRunOutOfInjected } from "../../core/retries.js";
 import { hasEnded, type Run } from "../../core/run.js";
 import type { TurnSpec } from "../../core/spec.js";
 import { judgeName, type Try } from "../../core/sweep/ledger.js";
@@ -63,10 +64,9 @@ async function withoutAnswer(attempt: Attempt, fleet: Run, outcome: Outcome | un
   return outcome.status === "committed" ? undefined : { grade: "undecided", cause: String(outcome.detail.reason) };
 }
 
-/** A trial with an unplanned outage does not measure its cell, so it is errored. A model's own failure still counts. */
-async function lostItsProvider({ transcripts }: Attempt, { id, spec, failures }: Run): Promise<boolean> {
-  const isInjected = failures > 0 && faultOf(spec.seat?.faults ?? [], "provider-error");
-  return !isInjected && nextMove(await transcripts.of(id)).do !== "halt";
+/** A trial in which a provider refused does not measure its cell, so it is errored. A model's own failure still counts. */
+async function lostItsProvider({ transcripts }: Attempt, seat: Run): Promise<boolean> {
+  return !hasRunOutOfInjected(seat) && nextMove(await transcripts.of(seat.id)).do !== "halt";
 }
 
 function judgeSpec({ spec }: Run, model: string): TurnSpec {

@@ -1,6 +1,7 @@
 import type { RunView, Update } from "../../client/index.js";
 import { type AgentState, FleetLog } from "../../core/fleet/log.js";
 import type { FleetEvent } from "../../core/fleet/log-events.js";
+import { elapsedMs } from "../../core/view.js";
 import { FleetLines, plainLine } from "./fleet-lines.js";
 import { figures } from "./run.js";
 import { CLEAR_LINE, FRAME_MS, NO_WRAP, type Screen, type ScreenOptions, spinner, WRAP } from "./screen.js";
@@ -63,7 +64,7 @@ export class FleetScreen implements Screen {
     const { number, phase } = this.log.round;
     const paint = paintFor(this.out);
     const inRow = (text: string): string => label(text, Math.max(12, this.out.columns - 3));
-    const totals = figures({ ...run, active_ms: run.active_ms + Date.now() - at });
+    const totals = figures({ ...run, active_ms: elapsedMs(run, Date.now() - at) });
     return [
       "",
       `${paint("cyan", spinner())} ${inRow(`${number > 0 ? `round ${number} ${phase}` : "starting"} · ${totals}`)}`,

@@ -80,6 +80,12 @@ function filesLine(files: readonly string[]): string {
   return firstFew(files, MOST_FILES, ", ").replaceAll("\n", "\\n");
 }
 
+/** With its date, unless that is today. */
+function moment(time: string): string {
+  const date = new Date(time);
+  return date.toDateString() === new Date().toDateString() ? date.toLocaleTimeString() : date.toLocaleString();
+}
+
 function waitLine(wait: WaitingFor): string {
   switch (wait.kind) {
     case "approval":
@@ -91,7 +97,7 @@ function waitLine(wait: WaitingFor): string {
     case "children":
       return `${plural(wait.runs.length, "run")} under it`;
     case "retry":
-      return `a retry at ${new Date(wait.at).toLocaleTimeString()}: ${oneLine(wait.cause, 200)}`;
+      return `its provider since ${moment(wait.since)}, with a retry at ${moment(wait.at)}: ${oneLine(wait.cause, 200)}`;
     case "machine":
       return `${wait.host}, the machine that has its files, which is away`;
     case "model":

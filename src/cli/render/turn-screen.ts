@@ -1,6 +1,7 @@
 import type { RunView, Update } from "../../client/index.js";
 import { textOf } from "../../core/messages.js";
 import { oneLine, printable } from "../../core/text.js";
+import { elapsedMs } from "../../core/view.js";
 import { EventLines } from "./events.js";
 import { figures } from "./run.js";
 import { CLEAR_LINE, FRAME_MS, NO_WRAP, type Screen, type ScreenOptions, spinner, WRAP } from "./screen.js";
@@ -78,7 +79,7 @@ export class TurnScreen implements Screen {
       this.write("");
       return;
     }
-    const totals = figures({ ...run, active_ms: run.active_ms + Date.now() - at });
+    const totals = figures({ ...run, active_ms: elapsedMs(run, Date.now() - at) });
     const doing = oneLine(this.lines.doing ?? "thinking", Math.max(12, this.out.columns - totals.length - 6));
     this.out.write(`${CLEAR_LINE}${NO_WRAP}${paintFor(this.out)("dim", `${spinner()} ${doing} · ${totals}`)}${WRAP}`);
     this.statusShown = true;

@@ -9,8 +9,6 @@ export interface FleetOpening {
   code?: string;
   options: Fields;
   agents: string[];
-  /** Whether a fault is due after a time. */
-  timed: boolean;
 }
 
 /** These are local activities, whose inputs Temporal does not record. Each may be repeated. */
@@ -20,11 +18,4 @@ export interface FleetActivities {
   playRound(input: RunRef & { number: number; round: Round }): Promise<Progress<RoundResult>>;
   closeRound(input: RunRef & Omit<FleetPayloads["round_closed"], "key">): Promise<Progress<null>>;
   concludeFleet(input: RunRef & { outcome: Outcome }): Promise<Progress<never>>;
-  /** Darkens the agents whose time has come. Gives the milliseconds until the next are due, if any are left. */
-  strike(input: RunRef): Promise<Progress<number | null>>;
-}
-
-/** The id of the workflow that holds a fleet's timers. */
-export function faultsId(run: string): string {
-  return `${run}#faults`;
 }

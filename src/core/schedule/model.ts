@@ -53,6 +53,8 @@ export interface Schedule extends Definition {
   skipped: number;
   /** In a row. */
   failures: number;
+  /** The providers that have answered its beats. */
+  answered?: string[];
   spend: { day: string; day_usd: number; total_usd: number | null };
 }
 

@@ -105,6 +105,7 @@ export async function closeBeat(writer: Writer, id: string, name: string, fired_
     skipped: schedule.skipped + overlapped,
     counted_to: Math.max(now, schedule.counted_to),
     failures,
+    answered: [...new Set([...(schedule.answered ?? []), ...(run.answered ?? [])])],
     paused: givesUp ? `${failures} beats in a row failed. ${oneLine(said, 500)}` : schedule.paused,
     spend: spendAfter(schedule, run, now),
   });
@@ -154,5 +155,6 @@ function statusOf({ status, result }: Run): NoteStatus {
 function causeOf({ cause }: Run): string {
   return (cause ?? "")
     .replace(/Raise it with `outlast resume \S+ (--[\w-]+) \w+`/, "The schedule's $1 sets it")
+    .replace(/ Cap its steps instead with `[^`]*`\./, "")
     .replace(/ ?Continue (in a new workflow )?with `outlast resume [^`]*`\./g, "");
 }

@@ -1,4 +1,5 @@
 import type { Outlast, RunView } from "../../../client/index.js";
+import { elapsedMs } from "../../../core/view.js";
 import { activity } from "../../render/fleet-screen.js";
 import { progressLine } from "../../render/progress-line.js";
 import { figures, runLine } from "../../render/run.js";
@@ -122,7 +123,7 @@ export class RunScreen {
     if (latest.run.status !== "running") return [row(runLine(isAtWork ? latest.run : this.follower.run, paint))];
 
     const { run, at } = latest;
-    const totals = figures({ ...run, active_ms: Math.floor((run.active_ms + Date.now() - at) / 1000) * 1000 });
+    const totals = figures({ ...run, active_ms: Math.floor(elapsedMs(run, Date.now() - at) / 1000) * 1000 });
     if (run.kind === "sweep") return [row(`${paint("cyan", spinner())} ${progressLine(run)}`)];
     const { number, phase } = log.round;
     const doing = run.kind !== "fleet" ? "working" : number > 0 ? safe(`round ${number} ${phase}`) : "starting";

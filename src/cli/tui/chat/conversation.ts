@@ -12,6 +12,7 @@ import { changesSchema, given } from "../../../core/options.js";
 import { hasEnded, isActive } from "../../../core/run.js";
 import type { TurnSpec } from "../../../core/spec.js";
 import { addUsage, NO_USAGE, type Usage } from "../../../core/usage.js";
+import { elapsedMs } from "../../../core/view.js";
 import type { Blocks } from "../blocks.js";
 
 /** The chain of turns that a chat is on. It folds their events into `blocks`, whoever started them. */
@@ -54,7 +55,7 @@ export class Conversation {
   }
 
   get activeMs(): number {
-    return (this.latest?.active_ms ?? 0) + Date.now() - this.viewedAt;
+    return this.latest ? elapsedMs(this.latest, Date.now() - this.viewedAt) : Date.now() - this.viewedAt;
   }
 
   /** Moves to the conversation of the named run, or without one to a new conversation. A turn at work carries on. */

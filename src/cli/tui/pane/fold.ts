@@ -1,7 +1,8 @@
 import type { RunEvent } from "../../../client/index.js";
+import { activeMs } from "../../../core/clock.js";
 import { callId, callsOf, textOf } from "../../../core/messages.js";
 import { retryLine } from "../../../core/retries.js";
-import { activeMs, ancestorsOf, applyBelow, applyEvent, isActive, newRun, type Run } from "../../../core/run.js";
+import { ancestorsOf, applyBelow, applyEvent, isActive, newRun, type Run } from "../../../core/run.js";
 import { oneLine } from "../../../core/text.js";
 import { callLabel } from "../../render/events.js";
 import { type Background, emptySnapshot, type Snapshot, type Sub } from "./snapshot.js";
@@ -56,10 +57,15 @@ export class NowFold {
     if (!agent) return;
     const before = agent.run;
     agent.run = applyEvent(before, event);
-    const waiting = Number(agent.run.status === "waiting") - Number(before.status === "waiting");
     for (const above of ancestorsOf(event.run).flatMap((id) => this.agents.get(id) ?? []))
-      above.run = applyBelow(above.run, event, waiting);
+      above.run = applyBelow(above.run, event, before, agent.run);
     this.record(agent, event);
+  }
+
+  /** Events alone cannot tell a long call from a gap, so working time comes from the store. */
+  setClock(id: string, active_ms: number, now: number): void {
+    const agent = this.agents.get(id);
+    if (agent) agent.run = { ...agent.run, active_ms, counted_to: now };
   }
 
   /** Without `files`, commands and watches, which the journal alone cannot tell. */

@@ -55,6 +55,8 @@ export class JournalSource implements Source {
     }
     if (isDue) this.watches = await this.watchesOf(fold.root?.spec.roots ?? []);
 
+    if (isDue) await this.readClocks(fold);
+
     const now = Date.now();
     const snapshot = fold.snapshot(now);
     const commands = fold.shells.flatMap(({ id, at }) => {
@@ -91,6 +93,11 @@ export class JournalSource implements Source {
     this.seen = seen;
     this.files = { list: [], writes: 0, notBefore: 0, failure: "" };
     this.commands = new Map();
+  }
+
+  private async readClocks(fold: NowFold): Promise<void> {
+    for (const { id } of [fold, ...fold.snapshot(Date.now()).subs])
+      fold.setClock(id, (await this.outlast.runs.get(id)).active_ms, Date.now());
   }
 
   private async diff({ id, writes }: NowFold): Promise<void> {

@@ -1,0 +1,31 @@
+// Working time is what a live worker saw pass. Every gap is taken off here, whoever writes next and whatever caused it.
+
+import type { Run } from "./run.js";
+
+/** How often a worker notes that its runs are at work. */
+export const TICK_MS = 1000;
+
+/** Over a longer span with no tick and no event, the machine slept, or the worker, the store or Temporal was down. */
+const LONGEST_SPAN_MS = 3 * TICK_MS;
+
+/** The part of a span between two ticks that was working time. */
+export function awakeMs(span: number): number {
+  return span > LONGEST_SPAN_MS ? 0 : Math.max(0, span);
+}
+
+/** The clock stands while the run, or any run under it, waits for a person or a provider. */
+export function isClockRunning(run: Run): boolean {
+  return run.status === "running" && run.waiting_below === 0 && !run.outage && !run.outages_below;
+}
+
+export function activeMs(run: Run, now: number): number {
+  return run.active_ms + (isClockRunning(run) ? awakeMs(now - countedTo(run)) : 0);
+}
+
+export function countedTo(run: Run): number {
+  return run.counted_to ?? run.updated_at;
+}
+
+export function tick(run: Run, now: number): Pick<Run, "active_ms" | "counted_to"> {
+  return { active_ms: activeMs(run, now), counted_to: now };
+}
