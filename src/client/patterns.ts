@@ -105,8 +105,9 @@ export class Patterns {
       };
       setup.cast = { other: await speaker(request.against), judge: await speaker(request.judge) };
     }
-    const spec = await placed(session, service, { id, spec: asked, options: chosen, earlier: undefined });
-    return view(store, await beginPattern(session, service, { id, spec, setup }));
+    const turn = { id, spec: asked, options: chosen, earlier: undefined };
+    const run = await placed(session, service, turn, (spec) => beginPattern(session, service, { id, spec, setup }));
+    return view(store, run);
   }
 }
 

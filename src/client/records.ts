@@ -12,6 +12,7 @@ import { fileNameOf } from "../store/home.js";
 import { commandsOf, leftovers, stateOf } from "../store/leftovers.js";
 import type { Runs } from "../store/runs.js";
 import { bytesIn, deleteTree } from "../store/space.js";
+import { reasonToKeep, removeBranch, removeWorktree } from "../store/worktrees.js";
 import { exportTree } from "./export.js";
 import { newRunFolder } from "./fleet-files.js";
 import { resolveRun } from "./resolve.js";
@@ -25,9 +26,15 @@ export interface Removal {
   leftovers: string[];
   /** Runs' folders that were spared, because work may exist only there. */
   kept: string[];
+  /** Why each of those was spared, by its path. */
+  kept_reasons: Record<string, string>;
+  /** The branches of removed worktrees that are not merged. */
+  kept_branches: string[];
   /** Null in a dry run. */
   freed_bytes: number | null;
 }
+
+type Spared = Pick<Removal, "kept" | "kept_reasons" | "kept_branches">;
 
 export interface CommandState {
   /** Undefined while it runs. */
@@ -111,9 +118,11 @@ export class Records {
       if (isOld && (await followersOf(runs, tree)).every((follower) => doomed.has(follower))) doomed.add(id);
     }
     const left = leftovers(home, open);
-    return dryRun
-      ? { removed: [...doomed], leftovers: left, kept: [], freed_bytes: null }
-      : this.erase([...doomed], left);
+    const removed = [...doomed];
+    if (!dryRun) return this.erase(removed, left);
+    const spared: Spared = { kept: [], kept_reasons: {}, kept_branches: [] };
+    for (const id of removed) await this.freeWorkspace(await runs.get(id), removed, spared, true);
+    return { removed, leftovers: left, ...spared, freed_bytes: null };
   }
 
   /** `roots` has each follower before the run that it follows. */
@@ -122,10 +131,10 @@ export class Records {
     const { home } = store;
     const used = (): number => bytesIn(home.data) + bytesIn(home.state);
     const before = used();
-    const kept: string[] = [];
+    const spared: Spared = { kept: [], kept_reasons: {}, kept_branches: [] };
     for (const id of roots) {
-      const folder = await freeFiles(store, await store.runs.get(id), this.session.environment().shell);
-      if (folder) kept.push(folder);
+      const run = await store.runs.get(id);
+      await freeFiles(store, run, this.session.environment().shell);
       const tree = await store.journal.transact(async ({ runs, trx }) => {
         // It may have been resumed or followed since it was chosen.
         const now = await wholeTree(runs, id);
@@ -133,11 +142,35 @@ export class Records {
         await deleteTree(trx, id);
         return now;
       });
-      await this.clear(tree.flatMap((run) => stateOf(home, run.id)));
+      await this.clear(tree.flatMap((each) => stateOf(home, each.id)));
+      // Only now, when the run can no longer be resumed in it.
+      await this.freeWorkspace(run, roots, spared, false);
     }
     await this.clear(left);
     await store.reclaim();
-    return { removed: roots, leftovers: left, kept, freed_bytes: Math.max(0, before - used()) };
+    return { removed: roots, leftovers: left, ...spared, freed_bytes: Math.max(0, before - used()) };
+  }
+
+  /** Removes the run's worktree and branch, or adds them to `spared`. `leaving` are all the runs that are being removed. */
+  private async freeWorkspace(run: Run, leaving: string[], spared: Spared, dryRun: boolean): Promise<void> {
+    const { workspace } = run.spec;
+    if (!workspace || !existsSync(workspace.path) || spared.kept.includes(workspace.path)) return;
+    const store = await this.session.store();
+    const turns = await store.runs.turns(run.conversation);
+    // It goes with the last of the turns that share it.
+    const staying = dryRun ? turns.filter(({ id }) => !leaving.includes(id)) : turns;
+    if (staying.some(({ spec }) => spec.workspace?.path === workspace.path)) return;
+
+    const env = this.session.environment().shell;
+    let reason = await reasonToKeep(store, workspace, leaving, env);
+    if (!reason && !dryRun) reason = await removeWorktree(workspace, env);
+    if (reason) {
+      spared.kept.push(workspace.path);
+      spared.kept_reasons[workspace.path] = reason;
+    } else if (!dryRun) {
+      const branch = await removeBranch(workspace, env);
+      if (branch) spared.kept_branches.push(branch);
+    }
   }
 
   private async clear(paths: string[]): Promise<void> {

@@ -35,17 +35,19 @@ export async function beginTurn(
   const { host, mcpServers } = parseOptions(runOptionsSchema, options);
   const servers = Object.keys(mcpServersFor(session, asked, mcpServers));
   Object.assign(asked, given({ host, mcp_servers: servers.length > 0 ? servers : undefined }));
-  const spec = await placed(session, service, { id, spec: asked, options, earlier });
-  const closed = earlier?.spec.roots.filter((root) => !spec.roots.includes(root)) ?? [];
-  if (closed.length > 0) session.notice(`That conversation also had ${closed.join(", ")} open. --root opens folders.`);
+  return placed(session, service, { id, spec: asked, options, earlier }, (spec) => {
+    const closed = earlier?.spec.roots.filter((root) => !spec.roots.includes(root)) ?? [];
+    if (closed.length > 0)
+      session.notice(`That conversation also had ${closed.join(", ")} open. --root opens folders.`);
 
-  return begin(session, service, {
-    id,
-    started: async (writer) => ({ title, spec, ...(earlier && (await nextTurn(writer, earlier))) }),
-    message,
-    notes: message !== undefined,
-    mcpServers,
-    events: [...(earlier?.plan ? [{ type: "planned", plan: earlier.plan } as const] : []), ...events],
+    return begin(session, service, {
+      id,
+      started: async (writer) => ({ title, spec, ...(earlier && (await nextTurn(writer, earlier))) }),
+      message,
+      notes: message !== undefined,
+      mcpServers,
+      events: [...(earlier?.plan ? [{ type: "planned", plan: earlier.plan } as const] : []), ...events],
+    });
   });
 }
 

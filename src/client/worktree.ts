@@ -1,14 +1,22 @@
-import { existsSync, mkdirSync, realpathSync } from "node:fs";
+import { existsSync, mkdirSync, realpathSync, rmSync } from "node:fs";
 import { join, relative } from "node:path";
-import { messageOf, UsageError } from "../core/errors.js";
+import { setTimeout as sleep } from "node:timers/promises";
+import { messageOf, OutlastError, succeeds, UsageError } from "../core/errors.js";
+import type { Variables } from "../core/models.js";
 import type { RunOptions } from "../core/options.js";
 import { isWithin } from "../core/paths.js";
 import type { Run } from "../core/run.js";
-import type { TurnSpec } from "../core/spec.js";
-import { gitWith, line } from "../store/checkpoints/git.js";
+import type { TurnSpec, Workspace } from "../core/spec.js";
+import { type Git, gitWith, line } from "../store/checkpoints/git.js";
 import { fileNameOf, privateFolder } from "../store/home.js";
+import { withoutFilters } from "../store/worktrees.js";
 import type { Service } from "./service.js";
 import type { Session } from "./session.js";
+
+/** Git compares times in whole seconds. */
+const INDEX_CLOCK_MS = 1100;
+
+type Worktree = Required<Workspace>;
 
 interface Turn {
   id: string;
@@ -18,12 +26,16 @@ interface Turn {
   earlier: Run | undefined;
 }
 
-/** Decides where a new turn works. A conversation stays in its worktree or fork unless roots elsewhere are named. */
+/**
+ * Decides where a new turn works, and has `begin` store it with that spec. A conversation stays in its worktree or fork
+ * unless roots elsewhere are named.
+ */
 export async function placed(
   session: Session,
   service: Service,
   { id, spec, options, earlier }: Turn,
-): Promise<TurnSpec> {
+  begin: (spec: TurnSpec) => Promise<Run>,
+): Promise<Run> {
   const workspace = earlier?.spec.workspace;
   const isInside = (root: string): boolean => workspace !== undefined && isWithin(workspace.path, root);
   if (earlier && workspace && (!options.roots || spec.roots.some(isInside))) {
@@ -31,18 +43,24 @@ export async function placed(
       throw new UsageError(
         `That conversation worked in ${workspace.path}, which is gone. --root names another folder.`,
       );
-    return { ...spec, workspace, roots: options.roots ? spec.roots : earlier.spec.roots.filter(isInside) };
+    return begin({ ...spec, workspace, roots: options.roots ? spec.roots : earlier.spec.roots.filter(isInside) });
   }
-  if (!options.worktree) return spec;
+  if (!options.worktree) return begin(spec);
   if (earlier)
     throw new UsageError(
       "--worktree begins from HEAD, without that conversation's changes. Use `outlast fork` to take them along.",
     );
-  return inWorktree(session, service, id, spec);
+  return inWorktree(session, service, id, spec, begin);
 }
 
 /** Makes a worktree of the first root's repository, on a new branch from HEAD, and moves that repository's roots into it. */
-async function inWorktree(session: Session, service: Service, run: string, spec: TurnSpec): Promise<TurnSpec> {
+async function inWorktree(
+  session: Session,
+  service: Service,
+  run: string,
+  spec: TurnSpec,
+  begin: (spec: TurnSpec) => Promise<Run>,
+): Promise<Run> {
   const git = gitWith(session.environment().shell);
   const [first = spec.cwd] = spec.roots;
   const repository = await git(first, ["rev-parse", "--show-toplevel", "HEAD"]).then(
@@ -54,22 +72,56 @@ async function inWorktree(session: Session, service: Service, run: string, spec:
   const path = join(realpathSync(privateFolder(session.home.data, "worktrees")), fileNameOf(run));
   // A run's name may hold dots where a branch's may not.
   const branch = `outlast/${run.replaceAll(".", "-")}`;
-  // First, so that a service that cannot start leaves no branch behind.
+  if (existsSync(path))
+    throw new UsageError(`${path} was kept from an earlier run of that name. Remove it, or give another --id.`);
   await service.start();
-  await git(repository, ["worktree", "add", "-b", branch, path, "HEAD"]);
+  // On its own and first, so that all that is discarded below is known to be new.
+  await git(repository, ["branch", "--no-track", branch, "HEAD"]);
+  const workspace = { path, repository, branch };
+  try {
+    await checkOut(session, git, workspace);
+    return await begin({ ...spec, roots: spec.roots.map((root) => movedInto(session, workspace, root)), workspace });
+  } catch (error) {
+    if (!(await (await session.store()).runs.find(run))) await discard(git, workspace);
+    throw error;
+  }
+}
 
-  const isDirty = (await git(repository, ["--no-optional-locks", "status", "--porcelain"])).length > 0;
+async function checkOut(session: Session, git: Git, { path, repository, branch }: Worktree): Promise<void> {
+  const lacksLfs =
+    (await succeeds(git(repository, ["config", "--get-regexp", "^filter\\.lfs\\."]))) &&
+    !(await succeeds(git(repository, ["lfs", "version"])));
+  const variables: Variables = lacksLfs ? withoutFilters(["lfs"]) : {};
+  await git(repository, ["worktree", "add", "--quiet", path, branch], { variables }).catch((error: unknown) => {
+    throw new OutlastError(`The worktree could not be made, so nothing was started. ${messageOf(error)}`);
+  });
+  if (lacksLfs && (await git(path, ["ls-files", "--", ":(attr:filter=lfs)"])).length > 0) {
+    session.notice("git-lfs is not installed, so the worktree has pointers in place of the files that LFS keeps.");
+    // Git reads a file that is as new as its index again, through the missing filter, which would fail `git status`.
+    await sleep(INDEX_CLOCK_MS);
+    await git(path, ["update-index", "--refresh", "--force-write-index"], { variables });
+  }
+
+  const status = ["--no-optional-locks", "status", "--porcelain", "--untracked-files=normal"];
+  const isDirty = (await git(repository, status, { variables })).length > 0;
   session.notice(
     `Working in ${path}, on the branch ${branch}.${isDirty ? " Your uncommitted changes are not in it." : ""}`,
   );
-  const roots = spec.roots.map((root) => {
-    if (!isWithin(repository, root)) {
-      session.notice(`${root} is outside that repository, so the run works on it in place.`);
-      return root;
-    }
-    const moved = join(path, relative(repository, root));
-    mkdirSync(moved, { recursive: true });
-    return moved;
-  });
-  return { ...spec, roots, workspace: { path, repository, branch } };
+}
+
+function movedInto(session: Session, { path, repository }: Worktree, root: string): string {
+  if (!isWithin(repository, root)) {
+    session.notice(`${root} is outside that repository, so the run works on it in place.`);
+    return root;
+  }
+  const moved = join(path, relative(repository, root));
+  mkdirSync(moved, { recursive: true });
+  return moved;
+}
+
+/** For a worktree that no run has worked in. It may be half made, so any step may find nothing to do. */
+async function discard(git: Git, { path, repository, branch }: Worktree): Promise<void> {
+  await succeeds(git(repository, ["worktree", "remove", "--force", "--force", path]));
+  rmSync(path, { recursive: true, force: true });
+  await succeeds(git(repository, ["branch", "--delete", "--force", branch]));
 }
