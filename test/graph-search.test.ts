@@ -192,6 +192,8 @@ test("public_api follows re-exports, and no other import", async () => {
     "ts/d.ts": `export * from "./index.js"; export function d() {}`,
     "py/__init__.py": "from impl import yes, no as _no",
     "impl.py": "def yes(): pass\ndef no(): pass",
+    "listed.py": `from impl import yes, no\n__all__ = ["yes", # why\n '_a']\n__all__ += ("b",)\ndef _a(): pass\ndef b(): pass\ndef c(): pass`,
+    "computed.py": `__all__ = ["a"]\n__all__.append("b")\ndef a(): pass\ndef b(): pass`,
     "src/lib.rs": "mod a; pub mod b; pub use a::yes; use a::no;",
     "src/a.rs": "pub fn yes() {}\npub fn no() {}",
     "src/b.rs": "pub fn b() {}",
@@ -201,6 +203,8 @@ test("public_api follows re-exports, and no other import", async () => {
     "ts/d.ts\n  1 function d()\nts/a.ts\n  1 class A (as B)\n    2 m()\n  4 function c()",
   );
   expect(await api("py")).toBe("impl.py\n  1 def yes()");
+  expect(await api("listed")).toBe("listed.py\n  5 def _a()\n  6 def b()\nimpl.py\n  1 def yes()");
+  expect(await api("computed")).toBe("computed.py\n  3 def a()\n  4 def b()");
   expect(await api("src/lib.rs")).toBe("src/b.rs\n  1 pub fn b()\nsrc/a.rs\n  1 pub fn yes()");
 });
 

@@ -25,7 +25,7 @@ interface Scope {
   locals?: Map<string, Binding | undefined>;
 }
 
-type Collected = Pick<Facts, "definitions" | "imports" | "calls" | "values" | "namespace">;
+type Collected = Pick<Facts, "definitions" | "imports" | "calls" | "values" | "namespace" | "listed">;
 
 /** Turns the matches of a language's query into facts. */
 export function collect(language: Language, source: string, matches: QueryMatch[]): Collected {
@@ -56,6 +56,7 @@ class Collector {
   private readonly taken = new Set<number>();
   private scope: Scope = { end: Infinity, qualified: "" };
   private namespace?: string;
+  private readonly listings: Array<string[] | undefined> = [];
 
   constructor(
     private readonly language: Language,
@@ -74,6 +75,7 @@ class Collector {
     else if (at.name) this.open(at, at.name, end);
     else if (at.base) this.bases.push({ chain: chains.named(at.base), scope });
     else if (at.module) this.import(at, at.module);
+    else if (at.listing) this.listings.push(this.language.listed?.(at.listing));
     else if (at.namespace) this.namespace ??= chains.text(at.namespace).replaceAll("\\", ".");
     else if (at.import) {
       const place = this.placeOf(at.import);
@@ -94,6 +96,7 @@ class Collector {
       if (definition) definition.exported = true;
     }
     for (const each of this.imports) if (each.local && this.exports.has(each.local)) each.exported = true;
+    const { listings } = this;
     const calls = new Map<string, Call>();
     for (const { chain, scope, line } of this.calls) {
       const callee = this.expand(chain, scope);
@@ -107,6 +110,7 @@ class Collector {
       calls: [...calls.values()],
       values: [...this.values].map(([name, held]) => [name, held ? this.expand(held.chain, held.scope) : UNKNOWN]),
       ...(this.namespace && { namespace: this.namespace }),
+      ...(listings.length > 0 && listings.every((names) => names !== undefined) && { listed: listings.flat() }),
     };
   }
 

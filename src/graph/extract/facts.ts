@@ -4,7 +4,7 @@
 import type { EdgeKind } from "../model.js";
 
 /** Raise it whenever the same files would give other facts or edges. */
-export const EXTRACTOR_VERSION = 3;
+export const EXTRACTOR_VERSION = 4;
 
 /** A larger file is not parsed, so its bytes need not be read. */
 export const MAX_SOURCE_BYTES = 2_000_000;
@@ -99,6 +99,8 @@ export interface Facts {
   values: [string, Chain][];
   /** The package or namespace that the file declares. */
   namespace?: string;
+  /** The names that the file lists as its public ones, as Python's `__all__` does. Others can still be imported. */
+  listed?: string[];
 }
 
 export interface Source {

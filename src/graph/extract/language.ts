@@ -22,6 +22,7 @@ export interface File {
  * - `@module`, perhaps with `@imported`, `@default_import` or `@all`, and `@local`: an import.
  * - `@import`: a statement for `imports` to read.
  * - `@export`: a name made public apart from its definition. `@namespace`: the file's package.
+ * - `@listing`: a mention of the file's list of public names, for `listed` to read.
  */
 export interface Language {
   /** Languages of one family can refer to each other. */
@@ -49,6 +50,8 @@ export interface Language {
   exported(name: string, signature: string, node: Node): boolean;
   /** Whether a statement that imports also passes on what it imports. */
   reexports?(statement: Node): boolean;
+  /** The names that this mention adds to the list, or undefined if only running the file would tell. */
+  listed?(mention: Node): string[] | undefined;
   imports?(text: string): Omit<Import, "line">[];
   rewrite?(chain: Chain, called: boolean): Chain;
   /** Where a module is a file: the paths that it may have, likeliest first. */

@@ -15,7 +15,12 @@ export function publicApi(view: GraphView, typed: string, budget: number): strin
     .map((path) => {
       const isPassedOn = (each: Definition): boolean =>
         [each.qualified, ...ownersOf(each)].some((name) => single.has(nodeId(path, name)));
-      const open = publicIn(view.facts(path)?.definitions ?? []);
+      const { definitions = [], listed } = view.facts(path) ?? {};
+      const isOffered = ({ qualified, exported }: Definition): boolean =>
+        single.has(nodeId(path, qualified)) || (listed?.includes(qualified) ?? exported);
+      const open = publicIn(
+        definitions.map((each) => (each.name === each.qualified ? { ...each, exported: isOffered(each) } : each)),
+      );
       return { path, open: whole.has(path) ? open : open.filter(isPassedOn) };
     })
     .filter(({ open }) => open.length > 0);
@@ -69,7 +74,7 @@ function reexportedBy(view: GraphView, paths: readonly string[]) {
     if (!facts) continue;
     const origin = indexed(path, facts);
     const files = new Files(origin, lookup);
-    for (const each of facts.imports.filter((each) => isReexport(each, path))) {
+    for (const each of facts.imports.filter((each) => isReexport(each, path, facts.listed))) {
       const value = new Evaluation(files).imported(each, origin);
       const module = value.is === "module" && files.module(value.module, value.from);
       if (module) whole.add(module.path);
@@ -81,8 +86,9 @@ function reexportedBy(view: GraphView, paths: readonly string[]) {
   return { whole, single };
 }
 
-/** Python has no syntax for it: by convention, a package offers what its `__init__.py` imports by name. */
-function isReexport({ exported, name, local }: Import, path: string): boolean {
+/** In Python, `__all__` says. Without it, by convention, a package offers what its `__init__.py` imports by name. */
+function isReexport({ exported, name, local }: Import, path: string, listed: string[] | undefined): boolean {
+  if (listed) return local !== undefined && listed.includes(local);
   return exported ?? (/(^|\/)__init__\.pyi?$/.test(path) && name !== undefined && !local?.startsWith("_"));
 }
 

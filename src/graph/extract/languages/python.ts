@@ -29,11 +29,19 @@ export const python: Language = {
 (import_from_statement module_name: (_) @module name: (dotted_name) @imported)
 (import_from_statement module_name: (_) @module name: (aliased_import name: (_) @imported alias: (_) @local))
 (import_from_statement module_name: (_) @module (wildcard_import) @all)
+((identifier) @listing (#eq? @listing "__all__"))
 `,
   steps: { attribute: ["object", "attribute"], call: ["function", CALL], await: [0], parenthesized_expression: [0] },
   keywords: { self: SELF, cls: SELF, Self: SELF, super: SUPER },
   separator: ".",
   exported: (name) => !name.startsWith("_") || name.endsWith("__"),
+  listed({ parent }) {
+    const list = parent?.type.endsWith("assignment") ? parent.childForFieldName("right") : undefined;
+    if (list?.type !== "list" && list?.type !== "tuple") return undefined;
+    const items = list.namedChildren.filter((item) => item?.type !== "comment");
+    const names = items.flatMap((item) => /^(["'])([^"']+)\1$/.exec(item?.text ?? "")?.[2] ?? []);
+    return names.length === items.length ? names : undefined;
+  },
   imports(module) {
     const [top = module] = module.split(".");
     return [{ module: top, local: top }, ...(top === module ? [] : [{ module }])];
