@@ -78,10 +78,18 @@ test("the cart example finds, adds, shows and removes, and changes nothing witho
 
   // The cart outlasts the extension's process.
   extensions.reload();
-  const calls = [tool("cart_add", { item: 2 }), tool("cart_remove", { line: 1 })];
+  const calls = [
+    tool("cart_add", { item: 2 }),
+    tool("cart_add", { item: 2, qty: 3 }),
+    tool("cart_remove", { line: 1 }),
+  ];
   const { id } = await runs.start("Shop.", { model: stack.script([{ calls }, { text: "Done." }]) });
   const asked = async () => (await runs.get(id)).pending_approvals[0]?.preview;
   await expect.poll(asked).toBe(`Add 1 × Rain Hat, 9.50 EUR each, at ${origin}.`);
+  // Another run's search does not renumber this one's.
+  await stack.calls([tool("cart_find", { query: "Boot" })]);
+  await runs.deny(id);
+  await expect.poll(asked).toBe(`Add 3 × Rain Hat, 9.50 EUR each, at ${origin}.`);
   await runs.deny(id);
   await expect.poll(asked).toBe(`Remove 1 × Rain Coat at ${origin}.`);
   expect([...carts.values()].map((items) => items.length)).toEqual([2]);

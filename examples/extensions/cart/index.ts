@@ -4,10 +4,17 @@ import { join } from "node:path";
 import { type Agent, type Registry, z } from "outlast/extension";
 import { type Cart, Declined, type Found, Storefront } from "./storefront.ts";
 
-interface Memory {
+const MOST_RUNS = 100;
+
+interface Visit {
   open?: string;
   /** The last search. */
   found: Found[];
+}
+
+/** A run begins from the latest visit, and then keeps its own, so that another's search cannot change what "2" means. */
+interface Memory extends Visit {
+  visits?: Array<Visit & { run?: string }>;
   cookies: Record<string, Record<string, string>>;
 }
 
@@ -28,19 +35,28 @@ export function setup(reg: Registry): void {
   /** Gives `work` the open store, and saves what it learnt even if it fails. */
   async function shopping<T>(
     agent: Agent,
-    work: (store: Storefront, memory: Memory) => Promise<T>,
+    work: (store: Storefront, visit: Visit) => Promise<T>,
     url?: string,
   ): Promise<T> {
     const path = join(agent.storage, "memory.json");
-    const memory: Memory = existsSync(path) ? JSON.parse(readFileSync(path, "utf8")) : { found: [], cookies: {} };
-    const origin = url ? originOf(url) : (stores.find((store) => store === memory.open) ?? stores[0] ?? "");
+    const recall = (): Memory =>
+      existsSync(path) ? JSON.parse(readFileSync(path, "utf8")) : { found: [], cookies: {} };
+    const memory = recall();
+    const { open, found } = memory.visits?.find(({ run }) => run && run === agent.run) ?? memory;
+    const visit: Visit = { open, found };
+    const origin = url ? originOf(url) : (stores.find((store) => store === open) ?? stores[0] ?? "");
     if (!stores.includes(origin)) throw new Error(`The user allows only these stores: ${stores.join(", ")}.`);
-    if (origin !== memory.open) Object.assign(memory, { open: origin, found: [] });
-    memory.cookies[origin] ??= {};
+    if (origin !== open) Object.assign(visit, { open: origin, found: [] });
+    const cookies = memory.cookies[origin] ?? {};
     try {
-      return await work(new Storefront(origin, memory.cookies[origin], agent.signal), memory);
+      return await work(new Storefront(origin, cookies, agent.signal), visit);
     } finally {
-      writeFileSync(`${path}.${process.pid}`, JSON.stringify(memory));
+      // Another run may have saved meanwhile.
+      const latest = recall();
+      const others = (latest.visits ?? []).filter(({ run }) => run !== agent.run).slice(-MOST_RUNS);
+      const visits = [...others, { ...visit, run: agent.run }];
+      const saved: Memory = { ...visit, visits, cookies: { ...latest.cookies, [origin]: cookies } };
+      writeFileSync(`${path}.${process.pid}`, JSON.stringify(saved));
       renameSync(`${path}.${process.pid}`, path);
     }
   }
@@ -65,9 +81,9 @@ export function setup(reg: Registry): void {
     effect: "read",
     input: z.object({ query: z.string().trim().min(1), limit: z.int().min(1).max(10).default(10) }),
     run: ({ query, limit }, agent) =>
-      shopping(agent, async (store, memory) => {
-        memory.found = await store.search(query, limit);
-        const lines = memory.found.map(
+      shopping(agent, async (store, visit) => {
+        visit.found = await store.search(query, limit);
+        const lines = visit.found.map(
           ({ title, price, available }, index) => `${index + 1}. ${title}, ${price}${available ? "" : " (sold out)"}`,
         );
         return lines.join("\n") || "Nothing was found.";
