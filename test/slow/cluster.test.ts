@@ -97,7 +97,7 @@ describe.skipIf(NO_POSTGRES)("a cluster", () => {
       const [first, second] = [held(call("run_shell", { command: "echo once >> log" })), held(say("Logged."))];
       laptop.model.script([first, second]);
       const { runs, service } = laptop.outlast;
-      const { id } = await runs.start("Log it.", { model: "local/m", approve: "auto" });
+      const { id } = await runs.start("Log it.", { model: "local/m", approve: "auto", maxWall: "10s" });
       await first.reached;
       expect(service.status().temporal).toEqual({ address: laptop.env.TEMPORAL_ADDRESS });
 
@@ -131,6 +131,20 @@ describe.skipIf(NO_POSTGRES)("a cluster", () => {
     },
     120_000 + 2 * OUTAGE_MS,
   );
+
+  test("a frozen worker uses up none of a run's time", async ({ laptop }) => {
+    const answer = held(say("Finished."));
+    laptop.model.script([answer]);
+    const { child, env } = await worker(laptop, "server");
+    const { id } = await laptop.json("run", "Finish.", "--model", "local/m", "--max-wall", "10s", "--detach", { env });
+    await answer.reached;
+    child.kill("SIGSTOP");
+    await sleep(11_000);
+    child.kill("SIGCONT");
+    await sleep(1000);
+    answer.release();
+    expect(await laptop.json("wait", id, { env })).toMatchObject({ status: "completed", answer: "Finished." });
+  });
 
   test("a worker serves only its roots, drains on SIGTERM, and refuses the wrong key or namespace", async ({
     cluster,

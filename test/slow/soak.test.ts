@@ -1,17 +1,27 @@
-// SOAK_KILLS=500 SOAK_SEED=2 makes it long. The seed fixes the order of victims and the waits, but not what each kill finds.
+// SOAK_EVENTS=400 SOAK_SEED=2 makes it long. The seed fixes the order of events and the waits, but not what each one finds.
 import { mkdirSync, readdirSync, readFileSync, readlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, onTestFinished } from "vitest";
+import { isSeat } from "../../dist/core/fleet/model.js";
 import { chance } from "../../dist/core/random.js";
 import { NO_DOCKER, startEngine } from "../support/docker.js";
+import { answer, seatOf } from "../support/fleet.js";
 import { call, say } from "../support/model-server.js";
 import { test } from "../support/stack.js";
 
-const KILLS = Number(process.env.SOAK_KILLS ?? 10);
+const EVENTS = Number(process.env.SOAK_EVENTS ?? 12);
 const SEED = Number(process.env.SOAK_SEED ?? 1);
-const VICTIMS = ["worker", "client", "temporal", "client", "worker", "client", "temporal", "supervisor"];
-const AGENT = ["--model", "local/m", "--approve", "auto"];
+const GAPS = ["freeze", "outage", "freeze", "outage", "freeze", "outage"];
+const DISTURBANCES = ["worker", "client", "temporal", "client", "worker", "supervisor", ...GAPS];
+const LIMIT_MS = 60_000;
+const LIMIT = ["--max-wall", `${LIMIT_MS}ms`];
+const AGENT = ["--model", "local/m", "--approve", "auto", ...LIMIT];
+const SWEEP = [
+  ...["sweep", "../q.csv", "-s", "vote", "-f", "local/m*3", "--no-baseline", "--no-python", "--seed", "5"],
+  ...["--drop", "0,1", "--drop-after", "0", "--fault", "provider-error:agents=1,rate=0.8"],
+  ...["--max-trial-wall", `${LIMIT_MS}ms`],
+];
 /** The first is triggered by clients, and the second is fired by Temporal. */
 const SCHEDULES = { triggered: "1d", timed: "10s" };
 
@@ -34,6 +44,20 @@ const AT_THE_BOARD = [
   call("propose_answer", { value: "42", rationale: "The claims say so." }),
 ];
 
+/** `a0` and `a1` are each wrong on one question, so a cell's accuracy depends on who answered. */
+function vote(request) {
+  const addend = Number(/What is (\d) \+ 1/.exec(request.messages[0].text)[1]);
+  return answer(String(seatOf(request).agent === `a${addend - 1}` ? 0 : addend + 1));
+}
+
+function replyTo(request) {
+  if (request.tools.includes("post_claim")) return AT_THE_BOARD;
+  if (request.tools.includes("final_answer")) return vote(request);
+  return REPLIES[request.messages[0].text] ?? say("Tabs.");
+}
+
+const tableOf = ({ cells }) => cells.map(({ mean_ms, ...row }) => row);
+
 /** Each makes one run in a folder of its own, and checks it. `command` repeats a command until one is not killed. */
 const KINDS = {
   async turn(command, read) {
@@ -48,29 +72,25 @@ const KINDS = {
     expect(await command("run", "Delegate.", ...AGENT, "--subagent-writes")).toMatchObject({ answer: "Delegated." });
     expect([read("count.txt"), read("log.txt")]).toEqual(["0 + 1\n", "ran\n"]);
   },
+  async debate(command) {
+    const run = await command("debate", "Tabs?", "--model", "local/m", "--rounds", "2", ...LIMIT);
+    expect(run).toMatchObject({ status: "completed", result: { transcript: [{ b: "Tabs." }, { b: "Tabs." }] } });
+  },
   async fleet(command) {
-    const run = await command("fleet", "Which?", "-f", "mock@local:42*2,mock@local:41", "--no-web", "--no-python");
+    const flags = ["-f", "mock@local:42*2,mock@local:41", "--no-web", "--no-python", ...LIMIT];
+    const run = await command("fleet", "Which?", ...flags);
     expect(run).toMatchObject({ status: "completed", answer: "42" });
   },
   // A mock's whole turn is local. These members call a model in ordinary activities.
   async board(command, _read, events) {
-    const flags = ["-s", "blackboard", "-f", "local/m*2", "--max-calls", "2", "--no-web", "--no-python"];
+    const flags = ["-s", "blackboard", "-f", "local/m*2", "--max-calls", "2", "--no-web", "--no-python", ...LIMIT];
     expect(await command("fleet", "Which?", ...flags)).toMatchObject({ status: "completed", answer: "42" });
     const claims = (await events("posted")).filter(({ post }) => post.kind === "claim");
     expect(claims.map(({ agent }) => agent).sort()).toEqual(["a0", "a1"]);
   },
-  async sweep(command) {
-    const run = await command(
-      "sweep",
-      "../q.csv",
-      "-s",
-      "vote",
-      "-f",
-      "mock@local:2*2",
-      "--no-baseline",
-      "--no-python",
-    );
-    expect(run).toMatchObject({ status: "completed", cells: [{ n: 2, accuracy: 0.5 }] });
+  async sweep(command, _read, _events, calm) {
+    const run = await command(...SWEEP);
+    expect([run.status, tableOf(run)]).toEqual(["completed", tableOf(calm)]);
   },
 };
 
@@ -88,14 +108,19 @@ function processesOf(folder) {
   });
 }
 
-/** Each stretch of kills is a shuffle of the victims, so that a short soak too has them all. */
-function victimOf(kill) {
-  const rank = (index) => chance(SEED, "victim", Math.floor(kill / VICTIMS.length), index);
-  return VICTIMS[[...VICTIMS.keys()].sort((a, b) => rank(a) - rank(b))[kill % VICTIMS.length]];
+/** Each stretch of events is a shuffle of the kinds, so that a short soak too has them all. */
+function disturbanceOf(event) {
+  const rank = (index) => chance(SEED, "kind", Math.floor(event / DISTURBANCES.length), index);
+  return DISTURBANCES[[...DISTURBANCES.keys()].sort((a, b) => rank(a) - rank(b))[event % DISTURBANCES.length]];
+}
+
+/** Longer than a heartbeat's timeout. One in 25 is longer than the time limit too. */
+function lengthOf(event) {
+  return chance(SEED, "long", event) < 0.04 ? LIMIT_MS + 5000 : 4000 + chance(SEED, "length", event) * 3000;
 }
 
 test.runIf(process.platform === "linux")(
-  `through random kills every run finishes, no effect happens twice, and nothing is left behind${NO_DOCKER ? " (containers skipped: they need root and OUTLAST_TEST_DOCKER)" : ""}`,
+  `through random kills, freezes and outages every run finishes, no effect happens twice, and nothing is left behind${NO_DOCKER ? " (containers skipped: they need root and OUTLAST_TEST_DOCKER)" : ""}`,
   async ({ fresh }) => {
     const { outlast, env, model } = fresh;
     env.TMPDIR = join(fresh.outside, "tmp");
@@ -105,23 +130,31 @@ test.runIf(process.platform === "linux")(
     if (engine) env.DOCKER_HOST = engine.host;
     const folder = dirname(fresh.home);
     let sawServer = false;
-    model.script(({ tools, messages }) => {
+    model.script((request) => {
       sawServer ||= processesOf(folder).includes("sleep 600");
-      return sleep(100, tools.includes("post_claim") ? AT_THE_BOARD : REPLIES[messages[0].text]);
+      return sleep(100, replyTo(request));
     });
     fresh.writeFile("q.csv", "question,answer\nWhat is 1 + 1?,2\nWhat is 2 + 1?,3\n");
     for (const [name, every] of Object.entries(SCHEDULES)) {
       fresh.writeFile(`${name}/log.txt`, "");
-      await outlast.schedules.add(name, { every, task: "Log.", model: "local/m", approve: "auto", roots: [name] });
+      const agent = { model: "local/m", approve: "auto", maxWall: `${LIMIT_MS}ms` };
+      await outlast.schedules.add(name, { every, task: "Log.", roots: [name], ...agent });
+      await fresh.cli("schedule", "trigger", name);
     }
+    const calm = await fresh.json(...SWEEP, { cwd: fresh.path("timed") });
+    expect(calm).toMatchObject({ status: "completed", progress: { scored: 4, errored: 0 } });
 
     const clients = new Set();
-    const kills = Object.fromEntries(VICTIMS.map((victim) => [victim, 0]));
+    const counts = Object.fromEntries(DISTURBANCES.map((name) => [name, 0]));
     const made = {};
+    const freezes = [];
+    /** A provider that is away at a run's very first call fails it, so none begins during an outage. */
+    const begun = new Set();
+    let providerIsBack = null;
     let isOver = false;
 
     async function untilNotKilled(cwd, ...args) {
-      for (let tries = 0; tries <= KILLS; tries++) {
+      for (let tries = 0; tries <= EVENTS; tries++) {
         const client = fresh.cli(...args, "--json", { cwd: fresh.path(cwd) });
         clients.add(client);
         const { signal, stdout, stderr } = await client.finally(() => clients.delete(client));
@@ -141,24 +174,27 @@ test.runIf(process.platform === "linux")(
           continue;
         }
         fresh.writeFile(`${id}/count.txt`, "0\n");
+        while (providerIsBack) await providerIsBack;
+        begun.add(id);
         const command = (...args) => untilNotKilled(id, ...args, "--id", id);
         const read = (name) => fresh.readFile(`${id}/${name}`);
-        await KINDS[kind](command, read, (type) => fresh.events(id, type)).catch(async (error) => {
+        await KINDS[kind](command, read, (type) => fresh.events(id, type), calm).catch(async (error) => {
           console.log((await fresh.cli("logs", id, "--full")).stdout);
           throw error;
         });
+        begun.delete(id);
       }
     }
 
-    /** Kills that came faster than a worker starts would find nothing in hand. */
+    /** Events that came faster than a worker starts would find nothing in hand. */
     let seen = "";
-    async function killAfterProgress(victim) {
+    async function afterProgress(disturb) {
       const progress = async () =>
         (await outlast.runs.list({ beats: true }))
           .map((run) => [run.usage.input_tokens, run.tool_calls, run.status])
           .join();
       await expect.poll(progress, { interval: 200, timeout: 120_000 }).not.toBe(seen);
-      await fresh.kill(victim);
+      await disturb();
       seen = await progress();
     }
 
@@ -172,18 +208,47 @@ test.runIf(process.platform === "linux")(
       await expect.poll(attempt).toBe("SIGKILL");
     }
 
-    async function killer() {
-      for (let kill = 0; kill < KILLS && !isOver; kill++) {
-        await sleep(chance(SEED, "wait", kill) * 1500);
-        const victim = victimOf(kill);
-        await (victim === "client" ? killClient(kill) : killAfterProgress(victim));
-        kills[victim]++;
+    async function freeze(ms) {
+      await fresh.freeze(ms);
+      freezes.push([Date.now() - ms, Date.now()]);
+    }
+
+    async function takeProviderAway(ms) {
+      const hasAnswered = async (id) => {
+        const run = await outlast.runs.get(id).catch(() => undefined);
+        return run && (run.usage.input_tokens > 0 || run.status !== "running");
+      };
+      await expect
+        .poll(() => Promise.all([...begun].map(hasAnswered)), { timeout: 120_000 })
+        .toSatisfy((all) => all.every(Boolean));
+      const comeBack = await model.goAway();
+      await sleep(ms);
+      await comeBack();
+    }
+
+    async function outage(ms) {
+      providerIsBack = takeProviderAway(ms).finally(() => (providerIsBack = null));
+      await providerIsBack;
+    }
+
+    async function disturber() {
+      for (let event = 0; event < EVENTS && !isOver; event++) {
+        await sleep(chance(SEED, "wait", event) * 1500);
+        const name = disturbanceOf(event);
+        const gap = { freeze, outage }[name];
+        if (name === "client") await killClient(event);
+        else await afterProgress(() => (gap ? gap(lengthOf(event)) : fresh.kill(name)));
+        counts[name]++;
       }
     }
 
-    const lanes = [["turn", "delegation"], engine ? ["beat", "container"] : ["beat"], ["fleet", "sweep", "board"]];
-    await Promise.all([killer(), ...lanes.map(lane)].map((work) => work.finally(() => (isOver = true))));
-    console.log({ seed: SEED, kills, made });
+    const lanes = [
+      ["turn", "delegation", "debate"],
+      engine ? ["beat", "container"] : ["beat"],
+      ["fleet", "sweep", "board"],
+    ];
+    await Promise.all([disturber(), ...lanes.map(lane)].map((work) => work.finally(() => (isOver = true))));
+    console.log({ seed: SEED, counts, made });
 
     await outlast.service.start();
     const notesOf = (schedule) => outlast.notes.list({ schedule });
@@ -192,11 +257,19 @@ test.runIf(process.platform === "linux")(
     await expect.poll(() => outlast.runs.list({ beats: true, statuses: ["running"] })).toEqual([]);
 
     const runs = await outlast.runs.list({ beats: true });
-    for (const { id } of runs) {
+    for (const { id, active_ms, created_at, updated_at } of runs) {
+      const [from, to] = [created_at, updated_at].map(Date.parse);
+      const frozen = freezes.reduce(
+        (sum, [start, end]) => sum + Math.max(0, Math.min(to, end) - Math.max(from, start)),
+        0,
+      );
+      expect(active_ms, id).toBeLessThanOrEqual(to - from - frozen);
       const unfinished = new Set();
       for await (const event of outlast.runs.events(id, { tree: true })) {
         if (event.type === "started") unfinished.add(event.run);
-        if (event.type === "halted" && event.status === "completed") unfinished.delete(event.run);
+        // A sweep's members go dark and fail by plan, and its table has been checked.
+        const isPlanned = isSeat(event.run) && event.run.split("/").length === 3;
+        if (event.type === "halted" && (event.status === "completed" || isPlanned)) unfinished.delete(event.run);
         // The script goes on whatever a call gave, so no answer would show an outcome that a kill had lost.
         if (event.type === "result") expect(event.error, `${event.run}: ${event.text}`).toBe(false);
       }
@@ -221,5 +294,5 @@ test.runIf(process.platform === "linux")(
     expect(inProject.filter((name) => !/^(q\.csv|[a-z]+(-\d+)?(\/(count|log)\.txt)?)$/.test(name))).toEqual([]);
     expect(readdirSync(env.TMPDIR)).toEqual([]);
   },
-  180_000 + KILLS * 10_000,
+  240_000 + EVENTS * 20_000,
 );
