@@ -53,9 +53,12 @@ test("--cfg's .env gives the theme, the MCP token and the runs folder, and the g
   if (!NO_TMUX) await (await terminal(stack, ["app", ...cfg])).shows('There is no theme "plaid"');
 });
 
-test("a repository's .env gives keys and nothing else", ({ fresh }) => {
-  configure(fresh, ".env", "OPENAI_API_KEY=config\nGEMINI_API_KEY=config\nANTHROPIC_API_KEY=config\n");
-  fresh.writeFile(".env", "OPENAI_API_KEY=repo\nGEMINI_API_KEY=repo\nANTHROPIC_API_KEY=\nOPENAI_BASE_URL=http://x\n");
+test("a repository's .env gives the keys that the user lacks, and nothing else", ({ fresh }) => {
+  configure(fresh, ".env", "GEMINI_API_KEY=config\nANTHROPIC_API_KEY=config\n");
+  fresh.writeFile(
+    ".env",
+    "OPENAI_API_KEY=repo\nGEMINI_API_KEY=repo\nANTHROPIC_API_KEY=repo\nOPENAI_BASE_URL=http://x\n",
+  );
 
   expect(settingsOf(fresh, { GEMINI_API_KEY: "shell" })).toEqual({
     ANTHROPIC_API_KEY: "config",

@@ -59,7 +59,7 @@ export function attempting<Input extends RunRef, Output extends Progress<unknown
     if (typeof environment === "string") return halt(store, run, paused(run, environment));
     if (store.reserve.isLow()) return halt(store, run, diskFull(run));
 
-    const redact = redactor(environment.settings);
+    const redact = redactor(environment.settings, run.spec.pass_env);
     const lineage: Lineage = [run, ...(await store.runs.above(run.id))];
     const notice = async (topic: string, text: string): Promise<void> => {
       await store.journal.append(run.id, { type: "notice", topic, text });

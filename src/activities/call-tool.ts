@@ -1,10 +1,12 @@
 import type { CallRef, ChildRef, Verdict } from "../core/contract.js";
+import { commandEnvironment } from "../core/credentials.js";
 import { EFFECTS } from "../core/effects.js";
 import { codeOf, messageOf, ToolError } from "../core/errors.js";
 import { keys } from "../core/events.js";
 import { limitReached, resultBudget } from "../core/limits.js";
 import type { CallPart, Fields } from "../core/messages.js";
 import { OUTCOME_UNKNOWN, READS_ONLY } from "../core/prompts.js";
+import { redactDeep } from "../core/secrets.js";
 import { clip } from "../core/text.js";
 import { argumentsFor } from "../core/tool-arguments.js";
 import { isDiskFull } from "../store/disk.js";
@@ -19,6 +21,7 @@ import { withNews } from "./fleet/news.js";
 import { kindOfFailure, reports } from "./reports.js";
 import { mayUse, toolsFor } from "./tools/index.js";
 import { type Tool, type ToolContext, type ToolResult, WAITING } from "./tools/tool.js";
+import { withWithheldNote } from "./withheld.js";
 
 /** Validation, limits, approval, recovery, clipping and journaling: once, around every tool. */
 export async function callTool(attempt: Attempt, { call }: CallRef): Promise<Verdict> {
@@ -38,7 +41,12 @@ export async function callTool(attempt: Attempt, { call }: CallRef): Promise<Ver
   // An attempt that was superseded or shut down may have been cut short. The next one has the say.
   if (attempt.signal.aborted && !attempt.stop.aborted) throw attempt.signal.reason;
   await takeCheckpoint(context);
-  await record(attempt, part, context, await withNews(await afterTool(context, part, result), context));
+  await record(
+    attempt,
+    part,
+    context,
+    await withNews(await afterTool(context, part, await withWithheldNote(context, part, result)), context),
+  );
   return { next: "think", start };
 }
 
@@ -105,14 +113,14 @@ export function contextFor(attempt: Attempt, call: string, earlier: Fields | und
     store,
     settings: environment.settings,
     roots: new Roots(run.spec, store.home, environment.shell.HOME),
-    env: environment.shell,
+    env: commandEnvironment(environment, run.spec.pass_env),
     budget: resultBudget(run.briefed?.window ?? Infinity),
     signal,
     stop,
     notice,
     earlier,
     async claim<Intent extends Fields>(intent: Intent): Promise<Intent> {
-      await store.journal.append(run.id, { type: "call_started", call, intent: redactFields(intent, redact) });
+      await store.journal.append(run.id, { type: "call_started", call, intent: redactDeep(intent, redact) });
       // The fence: an attempt that slept while another finished the call must not act on what it knew.
       if (await store.journal.find(run.id, "result", keys.result(call))) throw new ToolError("The call is over.");
       return (await store.journal.find(run.id, "call_started", keys.intent(call)))?.intent as Intent;
@@ -136,15 +144,11 @@ async function record(
   const whole = (error ? "ERROR: " : "") + redact(result.text || "(no output)");
   const text = clip(whole, budget);
   const blob = whole.length > budget ? await store.blobs.put(run.id, whole) : undefined;
-  const details = result.details && redactFields(result.details, redact);
+  const details = result.details && redactDeep(result.details, redact);
 
   await store.journal.transact(async (writer) => {
     const event = { type: "result", call, tool: part.name, text, error, details, blob } as const;
     const written = await writer.append(await writer.runs.get(run.id), event);
     if (written.added.length > 0) await writer.append(written.run, ...events);
   });
-}
-
-function redactFields(fields: Fields, redact: Attempt["redact"]): Fields {
-  return JSON.parse(redact(JSON.stringify(fields))) as Fields;
 }

@@ -38,12 +38,13 @@ export async function begin(session: Session, service: Service, beginning: Begin
   return store.journal.transact(async (writer) => {
     const raced = await writer.runs.find(id);
     if (raced) return raced;
-    const { run } = await writer.create(id, { type: "started", ...(await beginning.started(writer)) });
+    const started = await beginning.started(writer);
+    const { run } = await writer.create(id, { type: "started", ...started });
     const refusal = roots && outsideOf(store.home, roots, run.spec);
     if (refusal) throw new OutlastError(refusal);
     const opening = message ? [await messageEvent(writer, id, message)] : [];
     if (beginning.notes) opening.unshift(...(await unreadNotes(writer, run)));
-    handOver(store.home, id, environmentFor(session, run.spec, beginning.mcpServers));
+    handOver(store.home, id, environmentFor(session, run.spec, beginning.mcpServers, started.setup));
     return (await writer.append(run, ...opening, ...events)).run;
   });
 }

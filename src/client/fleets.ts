@@ -70,7 +70,7 @@ export class Fleets {
 
   /** What `web_search` would use in this client's environment. Without one, the tool is not offered. */
   searchEngine(): TurnSpec["search"] {
-    return webAccess(this.session.environment().settings).search;
+    return webAccess(this.session.preferred(this.session.environment().settings)).search;
   }
 
   /** The built-in ones, then the user's own. */
@@ -97,7 +97,7 @@ export async function planFleet(
 
   const dropping: Fault[] = drop > 0 ? [{ kind: "drop", agents: drop, after_calls: dropAfter }] : [];
   const faults = [...dropping, ...(chosen.faults ?? []).map(parseFault)];
-  const web = webAccess(settings, chosen.web);
+  const web = webAccess(session.preferred(settings), chosen.web);
   const setup: FleetSetup = {
     question: userMessage(session, "question", question).text,
     strategy: strategy.name,

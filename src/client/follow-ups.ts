@@ -63,7 +63,7 @@ export class FollowUps {
     const { agent, model } = await this.respondent(subject.id, to);
 
     const { cwd, roots, read_outside, sandbox, hosts } = subject.spec;
-    const access = webAccess(settings, web ?? Boolean(subject.spec.web));
+    const access = webAccess(session.preferred(settings), web ?? Boolean(subject.spec.web));
     const context = agent || model === subject.spec.model ? subject.spec.context : undefined;
     const window = context ?? (await factsOf(session.home, parseModel(model))).window ?? CAUTIOUS_WINDOW;
     const trace: Happening[] = [];

@@ -5,9 +5,11 @@ import { parseDuration } from "../core/duration.js";
 import { messageOf, OutlastError, UsageError } from "../core/errors.js";
 import { followUpsOf } from "../core/follow-ups.js";
 import { hasEnded, isRoot, OPEN, type Run, rootOf } from "../core/run.js";
+import { redactor } from "../core/secrets.js";
 import { type RunView, viewOf } from "../core/view.js";
 import { freeFiles } from "../store/checkpoints/free.js";
 import { FILES, type Outcome, readOutcome, readOutput } from "../store/command-files.js";
+import { handedOver } from "../store/handover.js";
 import { fileNameOf } from "../store/home.js";
 import { commandsOf, leftovers, stateOf } from "../store/leftovers.js";
 import type { Runs } from "../store/runs.js";
@@ -69,7 +71,8 @@ export class Records {
   command(run: string, key: string): CommandState | undefined {
     const folder = join(commandsOf(this.session.home, run), fileNameOf(key));
     if (!existsSync(folder)) return undefined;
-    return { outcome: readOutcome(folder), output: readOutput(folder), log: join(folder, FILES.head) };
+    const redact = redactor(handedOver(this.session.home, run)?.settings ?? {});
+    return { outcome: readOutcome(folder), output: redact(readOutput(folder)), log: join(folder, FILES.head) };
   }
 
   /** Writes the run's tree to a new or empty folder, as JSON, JSONL and Markdown. */

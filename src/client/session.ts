@@ -1,5 +1,6 @@
 import { realpathSync, statSync } from "node:fs";
 import { resolve } from "node:path";
+import { KEY_VARIABLES } from "../core/credentials.js";
 import { UsageError } from "../core/errors.js";
 import type { Variables } from "../core/models.js";
 import type { Hosted } from "../core/own-harness.js";
@@ -15,6 +16,7 @@ export class Session {
   readonly backends = new Map<string, Hosted>();
   /** What must be closed before the store is. */
   readonly dependents = new Set<{ close(): Promise<void> }>();
+  private readonly noticed = new Set<string>();
   private located: Home | undefined;
   private opened: Promise<Store> | undefined;
 
@@ -36,6 +38,19 @@ export class Session {
 
   environment(): Environment {
     return loadEnvironment(this.home, this.cwd, this.variables);
+  }
+
+  /** The settings that pick a provider where the user names none. A folder's keys count only if the user has no key. */
+  preferred(settings: Variables): Variables {
+    const { names = [], tracked } = this.environment().folder_keys ?? {};
+    const own = Object.fromEntries(Object.entries(settings).filter(([name]) => tracked || !names.includes(name)));
+    return KEY_VARIABLES.some((name) => own[name]) ? own : settings;
+  }
+
+  /** For what would otherwise be said at each turn, or for each model of a fleet. */
+  noticeOnce(text: string): void {
+    if (!this.noticed.has(text)) this.notice(text);
+    this.noticed.add(text);
   }
 
   async store(): Promise<Store> {

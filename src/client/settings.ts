@@ -1,10 +1,10 @@
 import { existsSync, mkdirSync, realpathSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { parse } from "smol-toml";
+import { KEY_VARIABLES } from "../core/credentials.js";
 import { type FleetOptions, fleetOptionsSchema } from "../core/fleet/options.js";
 import type { Variables } from "../core/models.js";
 import { given, parseOptions, spelled } from "../core/options.js";
-import { KEY_VARIABLES } from "../core/secrets.js";
 import { readText, writePrivate } from "../store/home.js";
 import { layersOf, loadConfig } from "../store/settings.js";
 import type { Session } from "./session.js";
@@ -37,10 +37,13 @@ export class Settings {
 
   /** Where each key comes from, and never its value. */
   keys(): KeyInfo[] {
-    const layers = layersOf(this.session.home, this.session.cwd, this.variables);
+    const layers = layersOf(this.session.home, this.variables);
+    const { folder_keys: folder } = this.session.environment();
     return VARIABLES.map((name) => ({
       name,
-      source: layers.findLast(({ values }) => values[name]?.trim())?.source ?? null,
+      source:
+        layers.findLast(({ values }) => values[name]?.trim())?.source ??
+        (folder?.names.includes(name) && !folder.tracked ? folder.path : null),
     }));
   }
 

@@ -36,10 +36,10 @@ export function subagentSpec(
 
 /** What a change to its parent means for a sub-agent, which would otherwise halt again for the cause that was mended. */
 export function inherited(parent: TurnSpec, changes: Partial<TurnSpec>): Partial<TurnSpec> {
-  const { approve, compaction, fallback_model, models } = changes;
+  const { approve, compaction, fallback_model, models, pass_env } = changes;
   const model = modelFor({ ...parent, ...changes }, "subagent");
   return given({
-    ...{ approve, compaction, fallback_model, models },
+    ...{ approve, compaction, fallback_model, models, pass_env },
     model: model === modelFor(parent, "subagent") ? undefined : model,
     context: model === (changes.model ?? parent.model) ? changes.context : undefined,
   });

@@ -18,7 +18,13 @@ export type Reply<Value = unknown> =
 export interface EditorMethods {
   read_file(params: { path: string }): string;
   write_file(params: { path: string; text: string }): null;
-  run_command(params: { call: string; argv: string[]; cwd: string; timeout_ms: number }): CommandEnd;
+  run_command(params: {
+    call: string;
+    argv: string[];
+    cwd: string;
+    timeout_ms: number;
+    withheld?: readonly string[];
+  }): CommandEnd;
 }
 
 export interface CommandEnd {

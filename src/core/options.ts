@@ -48,6 +48,8 @@ export const settingFields = {
   spec: z.boolean(),
   sandbox: z.enum(SANDBOX_MODES),
   allowHost: z.array(hostSchema),
+  /** The names of the credentials that commands are given. */
+  passEnv: z.array(z.string().regex(/^[^\s=$,]+$/, "must be a variable's name, such as GITHUB_TOKEN, with no value")),
   context: z.int("must be a whole number of tokens").min(2048, "must be at least 2048 tokens"),
   notify: z.string(),
   fallbackModel: z.string(),
@@ -87,7 +89,15 @@ export const limitOptionsSchema = z.strictObject(limitFields).partial();
 export const runOptionsSchema = z.strictObject({ ...settingFields, ...startFields }).partial();
 /** What can be changed in a run that has begun. */
 export const changesSchema = runOptionsSchema
-  .pick({ model: true, fallbackModel: true, context: true, compaction: true, approve: true, subagentWrites: true })
+  .pick({
+    model: true,
+    fallbackModel: true,
+    context: true,
+    compaction: true,
+    approve: true,
+    subagentWrites: true,
+    passEnv: true,
+  })
   .extend(limitOptionsSchema.shape);
 
 export type LimitOptions = z.input<typeof limitOptionsSchema>;

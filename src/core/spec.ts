@@ -63,6 +63,8 @@ export interface TurnSpec {
   allow: string[];
   sandbox: SandboxMode;
   hosts: string[];
+  /** The names of the credentials that its commands are given. */
+  pass_env?: string[];
   /** Whether the run may search and read the web. */
   web?: boolean;
   /** Who answers `web_search`. Without one, the tool is not offered. */

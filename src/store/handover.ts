@@ -3,19 +3,21 @@ import { join } from "node:path";
 import type { McpServers } from "../core/mcp-servers.js";
 import type { Variables } from "../core/models.js";
 import { rootOf } from "../core/run.js";
+import type { FolderKeys } from "./env-files.js";
 import { fileNameOf, type Home, privateFolder, readJson, statePath, writePrivate } from "./home.js";
 
 /** The environment of the command that started a run. The service's own is stale, so no run uses it. */
 export interface Environment {
   /** With the `.env` files merged in: keys, addresses and Outlast's own variables. */
   settings: Variables;
-  /** What commands inherit. It holds no provider's key. */
+  /** What the user's own programs inherit. It holds no provider's key, and commands get it without any credential. */
   shell: Variables;
   mcp_servers?: McpServers;
   /** Those of them that the caller gave, which `resume` cannot read again from the configuration. */
   added_mcp_servers?: McpServers;
   /** The providers' keys that the shell itself had, by name. A harness's CLI gets these back, and none from a `.env`. */
   withheld?: string[];
+  folder_keys?: FolderKeys;
 }
 
 export function environmentOf(home: Home, run: string): string {

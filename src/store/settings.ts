@@ -1,17 +1,16 @@
-import { existsSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { parse as parseEnv } from "dotenv";
 import { parse } from "smol-toml";
 import { z } from "zod";
+import { PROVIDER_SECRETS, SECRET_VARIABLES } from "../core/credentials.js";
 import { OutlastError } from "../core/errors.js";
 import { type FleetConfig, fleetConfigSchema } from "../core/fleet/options.js";
 import type { Variables } from "../core/models.js";
 import { type Config, savedSchema, settingFields } from "../core/options.js";
-import { KEY_VARIABLES, PROVIDER_SECRETS, SECRET_VARIABLES } from "../core/secrets.js";
 import { storeName } from "./backend.js";
 import { hashOf } from "./blobs.js";
+import { readEnvFile, readFolderKeys } from "./env-files.js";
 import type { Environment } from "./handover.js";
-import { type Home, locateHome, readText } from "./home.js";
+import { type Home, locateHome } from "./home.js";
 import { readUserFile } from "./user-file.js";
 
 /** What a git hook inherits about its own repository. It would point every other git command there too. */
@@ -23,18 +22,18 @@ const configSchema = savedSchema<Config>({
   app: z.strictObject({ banner: z.boolean() }).partial(),
 });
 
-/** The process's variables win over the keys in `cwd`'s `.env`, which win over the configuration folder's. */
-export function layersOf(home: Home, cwd: string, variables: Variables): Array<{ source: string; values: Variables }> {
-  const [own, repository] = [join(home.config, ".env"), join(cwd, ".env")];
+/** The user's own variables: the process's win over those in the configuration folder's `.env`. */
+export function layersOf(home: Home, variables: Variables): Array<{ source: string; values: Variables }> {
+  const own = join(home.config, ".env");
   return [
     { source: own, values: readEnvFile(own) },
-    { source: repository, values: pick(readEnvFile(repository), (name) => KEY_VARIABLES.includes(name)) },
     { source: "the environment", values: variables },
   ];
 }
 
-export function loadEnvironment(home: Home, cwd: string, variables: Variables): Environment {
-  const layers = layersOf(home, cwd, variables).map(({ values }) => values);
+/** For what belongs to no project, such as the store or a beat: the only `.env` read is the configuration folder's. */
+export function homeEnvironment(home: Home, variables: Variables): Environment {
+  const layers = layersOf(home, variables).map(({ values }) => values);
   return {
     settings: Object.assign({}, ...layers.map((layer) => pick(layer, (_, value) => Boolean(value?.trim())))),
     shell: pick(variables, (name) => !SECRET_VARIABLES.includes(name) && !GIT_LOCATION.test(name)),
@@ -42,9 +41,11 @@ export function loadEnvironment(home: Home, cwd: string, variables: Variables): 
   };
 }
 
-/** For what belongs to no project, such as the store or a beat: the only `.env` read is the configuration folder's. */
-export function homeEnvironment(home: Home, variables: Variables): Environment {
-  return loadEnvironment(home, home.config, variables);
+/** The `.env` in `cwd` adds only the providers' keys that the user lacks. */
+export function loadEnvironment(home: Home, cwd: string, variables: Variables): Environment {
+  const own = homeEnvironment(home, variables);
+  const { found, values } = readFolderKeys(cwd, own.settings);
+  return { ...own, settings: { ...own.settings, ...values }, folder_keys: found };
 }
 
 /** As `locateHome`, for the cluster that the settings name, if they name one. */
@@ -78,16 +79,6 @@ export function expanded(text: string, variables: Variables, user: string, mend:
     if (value === undefined) throw new OutlastError(`${uses}, which is not set. Set it, or ${mend}.`);
     return value;
   });
-}
-
-/** Not by Node's own `parseEnv`, which loses the key after a line of spaces or an indented comment. */
-function readEnvFile(path: string): Variables {
-  // A Python virtualenv is often a folder of this name.
-  if (!existsSync(path) || !statSync(path).isFile()) return {};
-  const text = readText(path) ?? "";
-  // PowerShell's `>` writes UTF-16, in which no line would be found.
-  if (text.includes("\0")) throw new OutlastError(`${path} is not UTF-8 text. Save it as UTF-8.`);
-  return parseEnv(text);
 }
 
 function pick(variables: Variables, keep: (name: string, value: string | undefined) => boolean): Variables {

@@ -8,6 +8,7 @@ import type { Variables } from "../../core/models.js";
 import { privateFolder } from "../../store/home.js";
 import { onPath } from "../../store/programs.js";
 import type { Listener } from "../mcp/listener.js";
+import { environmentOfCli } from "./environment.js";
 import { type Harness, type HarnessTurn, type Report, requireSuccess } from "./harness.js";
 import { JsonLines } from "./json-lines.js";
 
@@ -27,7 +28,7 @@ export const CALL_TIMEOUT_MS = 3_600_000;
 export const OVER = "over";
 
 export interface Place {
-  /** The variables that the CLI would have had from the user's shell. */
+  /** The variables of the user's shell, without the credentials that the CLI does not sign in with. */
   env: Variables;
   /** Of a file that lasts as long as the run. */
   path(name: string): string;
@@ -101,8 +102,7 @@ class CliTurn<Event> {
     private readonly cli: Cli<Event>,
     private readonly turn: HarnessTurn,
   ) {
-    const { shell, settings, withheld = [] } = turn.environment;
-    const env = { ...shell, ...Object.fromEntries(withheld.map((name) => [name, settings[name]])) };
+    const env = environmentOfCli(cli.name, turn);
     this.place = { env, path: (name) => turn.command.path(join("files", name)) };
     this.events = new JsonLines(turn.command.path("events"));
     this.reader = cli.reader(this.place);

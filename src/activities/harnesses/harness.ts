@@ -37,6 +37,8 @@ export interface HarnessTurn {
   /** False where the user has asked for no sandbox. One that has a sandbox of its own otherwise uses it. */
   confined: boolean;
   environment: Environment;
+  /** The names of the credentials that its commands may have. */
+  passEnv?: readonly string[];
   home: Home;
   /** With `lent` access, the only tools that its model may be given. */
   tools: readonly ToolSchema[];

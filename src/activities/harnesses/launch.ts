@@ -94,6 +94,7 @@ async function drive(attempt: Attempt, harness: Harness, launch: Launch, scribe:
     model,
     access,
     environment,
+    passEnv: run.spec.pass_env,
     roots: run.spec.roots,
     confined: run.spec.sandbox !== "process",
     ...(access === "lent"

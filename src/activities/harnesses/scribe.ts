@@ -5,6 +5,7 @@ import { type CallPart, callId, type Fields, type Part } from "../../core/messag
 import { parseModel } from "../../core/models.js";
 import { given } from "../../core/options.js";
 import { OUTCOME_UNKNOWN } from "../../core/prompts.js";
+import { redactDeep } from "../../core/secrets.js";
 import { clip } from "../../core/text.js";
 import { consistent, NO_TOKENS, NO_USAGE, type Usage } from "../../core/usage.js";
 import { factsOf, type Price } from "../../store/prices.js";
@@ -109,7 +110,7 @@ export class Scribe {
 
   /** Its name must be valid on every wire, since another model may continue the conversation. */
   private callPart(name: string, args: Fields): CallPart {
-    const masked = JSON.parse(this.attempt.redact(JSON.stringify(args))) as Fields;
+    const masked = redactDeep(args, this.attempt.redact);
     return { type: "call", id: "", name: name.replace(/[^\w-]/g, "_").slice(0, 64), args: masked };
   }
 

@@ -2,7 +2,7 @@ import type { CallToolResult, Tool as Listed } from "@modelcontextprotocol/sdk/t
 import { messageOf, ToolError } from "../../core/errors.js";
 import type { DiscoveredTool } from "../../core/events.js";
 import type { McpServer } from "../../core/mcp-servers.js";
-import { masking } from "../../core/secrets.js";
+import { masking, redactor } from "../../core/secrets.js";
 import { clip, oneLine } from "../../core/text.js";
 import { hashOf } from "../../store/blobs.js";
 import { handedOver } from "../../store/handover.js";
@@ -25,8 +25,10 @@ export const mcpSource: ToolSource = {
     return (await Promise.all(servers.map(([name, server]) => toolsOf(attempt, name, server)))).flat();
   },
 
-  async call({ address: [name = "", tool = ""] }, args, { store, run, env, signal }) {
-    const server = handedOver(store.home, run.id)?.mcp_servers?.[name];
+  async call({ address: [name = "", tool = ""] }, args, { store, run, signal }) {
+    // A server is the user's own program, so it keeps the credentials that commands lose.
+    const { mcp_servers, shell: env = {} } = handedOver(store.home, run.id) ?? {};
+    const server = mcp_servers?.[name];
     if (!server) throw new ToolError(`The MCP server ${name} is no longer configured.`);
     const { callServer } = await connections();
     const result = await callServer({ store, run: run.id, name, server, env, signal }, tool, args).catch((error) => {
@@ -95,9 +97,9 @@ function textOf({ content, structuredContent }: CallToolResult): string {
 }
 
 /** Keeps a server's own credentials out of the journal, should it repeat them. */
-function masked({ env, headers }: McpServer, text: string): string {
+function masked({ env, headers, url, args = [] }: McpServer, text: string): string {
   const secrets = Object.entries({ ...env, ...headers })
     .filter(([name]) => /key|token|secret|password|authorization/i.test(name))
     .map(([name, value]) => ({ name, value: value.replace(/^(Bearer|Basic) /i, "") }));
-  return masking(secrets)(text);
+  return masking(secrets)(redactor({ ...env, ...headers, url, args: args.join(" ") })(text));
 }

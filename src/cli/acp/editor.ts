@@ -6,16 +6,13 @@ import type {
   TerminalOutputRequest,
 } from "@agentclientprotocol/sdk";
 import type { Asker, Methods } from "../../client/index.js";
+import { SECRET_VARIABLES } from "../../core/credentials.js";
 import type { EditorMethods } from "../../core/hosting.js";
 import { given } from "../../core/options.js";
-import { SECRET_VARIABLES } from "../../core/secrets.js";
 
 const MOST_OUTPUT_BYTES = 1_000_000;
-/** The editor's terminal has the editor's environment, and is one in which a pager would wait for a key. */
-const TERMINAL_ENV = [
-  ...SECRET_VARIABLES.map((name) => ({ name, value: "" })),
-  ...["PAGER", "GIT_PAGER"].map((name) => ({ name, value: "cat" })),
-];
+/** In the editor's terminal, a pager would wait for a key. */
+const NO_PAGER = ["PAGER", "GIT_PAGER"].map((name) => ({ name, value: "cat" }));
 
 type Handlers = {
   [Name in keyof EditorMethods]: (
@@ -43,13 +40,17 @@ export function editorMethods(
       return null;
     },
 
-    async run_command({ call, argv: [command = "", ...args], cwd, timeout_ms }, { run, signal }) {
+    async run_command(
+      { call, argv: [command = "", ...args], cwd, timeout_ms, withheld = SECRET_VARIABLES },
+      { run, signal },
+    ) {
       const wanted: CreateTerminalRequest = {
         sessionId,
         command,
         args,
         cwd,
-        env: TERMINAL_ENV,
+        // It has the editor's environment, from which a variable cannot be removed.
+        env: [...withheld.map((name) => ({ name, value: "" })), ...NO_PAGER],
         outputByteLimit: MOST_OUTPUT_BYTES,
       };
       const { terminalId } = await client.request("terminal/create", wanted);

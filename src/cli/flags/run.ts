@@ -59,6 +59,12 @@ export const changeFlags = {
       "ask (default) before each edit and command, allow them (auto), refuse them (off), or gate nothing (none).",
   })(),
   "subagent-writes": Flags.boolean({ description: "Let sub-agents edit and run commands, behind the same approvals." }),
+  "pass-env": Flags.string({
+    ...REPEATED,
+    delimiter: ",",
+    description: "A credential that commands are given, such as GITHUB_TOKEN. Its value is masked in results.",
+    helpValue: "NAME",
+  }),
 };
 
 export const runFlags = {
@@ -104,7 +110,8 @@ export const runFlags = {
   "allow-host": Flags.string({
     ...REPEATED,
     delimiter: ",",
-    description: "A host that confined commands may reach, and whose pages may be read even at a private address.",
+    description:
+      "A host that confined commands may reach, and any of whose pages may be read, even at a private address.",
     helpValue: "HOST",
   }),
   notify: Flags.string({
@@ -140,6 +147,7 @@ export function changeOptions(flags: Partial<Interfaces.InferredFlags<typeof cha
     ...{ model, context, compaction, approve },
     fallbackModel: flags["fallback-model"],
     subagentWrites: flags["subagent-writes"],
+    passEnv: flags["pass-env"],
   };
 }
 

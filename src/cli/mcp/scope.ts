@@ -80,6 +80,7 @@ export class Scope {
     const among = (some: string[], all: string[]): boolean => some.every((item) => all.includes(item));
     const reads = (ours.read_outside || !theirs.read_outside) && (ours.web || !theirs.web);
     if (!reads || !reachesNoFurther(theirs, ours) || !among(theirs.hosts, ours.hosts)) return false;
+    if (!among(theirs.pass_env ?? [], ours.pass_env ?? [])) return false;
     // An editor's terminal is outside the sandbox, and the MCP servers that it adds reach anywhere.
     if (theirs.host) return false;
     // A script's own loop is held to no folder.
