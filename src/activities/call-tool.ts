@@ -16,6 +16,8 @@ import { takeBaseline, takeCheckpoint } from "./checkpoint.js";
 import { spawn } from "./children.js";
 import { afterTool, beforeTool } from "./extensions/hooks.js";
 import { Roots } from "./files/roots.js";
+import { trackingChanges } from "./files/seen.js";
+import { requireRoots } from "./files/workspace.js";
 import { sufferBeforeTool } from "./fleet/faults.js";
 import { withNews } from "./fleet/news.js";
 import { kindOfFailure, reports } from "./reports.js";
@@ -26,15 +28,17 @@ import { withWithheldNote } from "./withheld.js";
 /** Validation, limits, approval, recovery, clipping and journaling: once, around every tool. */
 export async function callTool(attempt: Attempt, { call }: CallRef): Promise<Verdict> {
   const { store, transcripts, run } = attempt;
-  const part = (await transcripts.of(run.id)).openCalls.get(call);
+  const { openCalls, seen } = await transcripts.of(run.id);
+  const part = openCalls.get(call);
   if (!part || run.submission) return { next: "think" };
 
   const earlier = (await store.journal.find(run.id, "call_started", keys.intent(call)))?.intent;
   const limit = earlier ? undefined : limitReached(attempt.lineage, "call", Date.now());
   if (limit) return halt(store, run, limit);
+  requireRoots(run.spec);
 
   const made: ChildRef[] = [];
-  const context = contextFor(attempt, call, earlier, made);
+  const context = { ...contextFor(attempt, call, earlier, made), seen };
   const result = await perform(attempt, part, context).catch(forTheModel);
   const start = made.length > 0 ? made : undefined;
   if (result === WAITING) return { next: "wait", start };
@@ -83,8 +87,12 @@ async function perform(attempt: Attempt, part: CallPart, context: ToolContext): 
 
 async function runReported(tool: Tool, args: Fields, context: ToolContext): Promise<ToolResult | typeof WAITING> {
   const report = { run: context.run, call: context.call, tool: tool.name, began: Date.now() };
+  const { recovers, writes } = EFFECTS[tool.effect];
   try {
-    const result = await tool.run(args, context);
+    const result = await trackingChanges(tool, context, () => tool.run(args, context)).finally(() => {
+      // Its checkpoint would show every file as deleted. The call is finished once the folder is back.
+      if (writes && recovers) requireRoots(context.run.spec);
+    });
     if (result !== WAITING) reports.emit("tool", { ...report, error: result.error ? "tool_error" : undefined });
     return result;
   } catch (error) {

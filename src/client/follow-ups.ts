@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { harnessOfMember } from "../activities/harnesses/index.js";
 import { OutlastError, UsageError } from "../core/errors.js";
 import { parseFleet } from "../core/fleet/members.js";
@@ -62,7 +63,9 @@ export class FollowUps {
     const subject = await this.resolve(name);
     const { agent, model } = await this.respondent(subject.id, to);
 
-    const { cwd, roots, read_outside, sandbox, hosts } = subject.spec;
+    const { cwd, read_outside, sandbox, hosts } = subject.spec;
+    // A run can be asked about long after its folders are gone.
+    const roots = subject.spec.roots.filter((root) => existsSync(root));
     const access = webAccess(session.preferred(settings), web ?? Boolean(subject.spec.web));
     const context = agent || model === subject.spec.model ? subject.spec.context : undefined;
     const window = context ?? (await factsOf(session.home, parseModel(model))).window ?? CAUTIOUS_WINDOW;

@@ -15,6 +15,7 @@ import {
 } from "./messages.js";
 import type { Plan } from "./plan.js";
 import { NEVER_RAN, NUDGES } from "./prompts.js";
+import { SeenFiles } from "./seen-files.js";
 
 interface Slot {
   part: CallPart;
@@ -34,6 +35,7 @@ export class Transcript {
   seq = 0;
   run: string | undefined;
   plan: Plan | undefined;
+  readonly seen = new SeenFiles();
 
   // These are of the latest turn alone.
   compactions = 0;
@@ -63,6 +65,7 @@ export class Transcript {
   apply(event: Journaled, files?: AttachedFile[]): void {
     if (event.seq <= this.seq) return;
     this.seq = event.seq;
+    if (event.type === "result") this.seen.apply(event.details);
     if (event.type === "started") this.beginTurn(event);
     else if (event.type === "submitted") this.submitted = event.submission;
     else if (event.type === "briefed") this.brief(event);

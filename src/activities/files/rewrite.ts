@@ -18,18 +18,20 @@ import { clip } from "../../core/text.js";
 import { hashOf } from "../../store/blobs.js";
 import { askEditor, FILE_PATIENCE_MS, findOpenFile } from "../editor.js";
 import type { ToolContext, ToolResult } from "../tools/tool.js";
+import { isStale, seenAs } from "./seen.js";
 import { plainText } from "./splice.js";
 import { findTextFile, LARGEST_FILE_BYTES } from "./text-file.js";
+import { requireRoots } from "./workspace.js";
 
 const MOST_DIFF_CHARACTERS = 20_000;
 /** Past this many changed lines a diff is slow to find, and no use to a reader. */
 const MOST_DIFF_EDITS = 2000;
 const ABSENT = "absent";
 
-/** The file's new text from its old, which is undefined for a new file. */
-type Change<Args> = (source: string | undefined, args: Args) => string | Promise<string>;
+/** The file's new text from its old, which is undefined for a new file. `isStale`: it has changed since the model saw it. */
+type Change<Args> = (source: string | undefined, args: Args, file: { isStale: boolean }) => string | Promise<string>;
 
-type Intent = { before: string; after: string; diff: string; summary: string };
+type Intent = { before: string; after: string; diff: string; summary: string; stale?: boolean };
 
 /** The `preview` and `run` of a tool that changes one file. It is changed exactly once, whatever crashes. */
 export function rewriting<Args extends { path: string }>(
@@ -56,7 +58,7 @@ export function rewriting<Args extends { path: string }>(
           // An editor would even out a saved file's line endings, or double its byte order mark.
           const isDelicate = plainText(text) !== text && saved() === before;
           written = !isDelicate && (await writeInEditor(context, real, text));
-          if (!written) replace(real, staged, text, () => saved() === before);
+          if (!written) replace(context, real, staged, text, () => saved() === before);
         }
       }
       // An editor may format what it saves, so its word is taken.
@@ -67,9 +69,12 @@ export function rewriting<Args extends { path: string }>(
         );
       if (now !== intent.after) throw new ToolError(`Something else changed ${path} during this edit. View it again.`);
 
-      const { diff, summary } = intent;
+      const { diff, summary, stale } = intent;
+      // An edit of one part does not show the model what someone else has done to another.
+      const content = stale ? undefined : written ? await findOpenFile(context, real, path) : findTextFile(real, path);
+      const details = { summary, path, diff, ...(content && seenAs(real, content)) };
       // The model has just written a new file's text, and need not read it back.
-      return { text: intent.before === ABSENT ? `Created ${path}.` : diff, details: { summary, path, diff } };
+      return { text: intent.before === ABSENT ? `Created ${path}.` : diff, details };
     },
   };
 }
@@ -78,10 +83,15 @@ function versionOf(bytes: Buffer | string | undefined): string {
   return bytes === undefined ? ABSENT : hashOf(bytes);
 }
 
+function makeFolderFor({ run }: ToolContext, path: string): void {
+  requireRoots(run.spec);
+  mkdirSync(dirname(path), { recursive: true });
+}
+
 /** False if the run has no editor, or that is away or could not do it. */
 async function writeInEditor(context: ToolContext, path: string, text: string): Promise<boolean> {
   if (!context.run.spec.host) return false;
-  mkdirSync(dirname(path), { recursive: true });
+  makeFolderFor(context, path);
   const options = { key: context.call, patienceMs: FILE_PATIENCE_MS };
   return (await askEditor(context, "write_file", { path, text }, options)).how === "answered";
 }
@@ -99,7 +109,8 @@ async function plan<Args extends { path: string }>(
   if (existsSync(real)) accessSync(real, constants.W_OK);
 
   const source = bytes?.toString();
-  const text = (await change(source, args)).toWellFormed();
+  const stale = source !== undefined && isStale(context, real, source);
+  const text = (await change(source, args, { isStale: stale })).toWellFormed();
   if (text === source) throw new ToolError(`That would leave ${path} as it is.`);
   if (text.includes("\0") || Buffer.byteLength(text) > LARGEST_FILE_BYTES)
     throw new ToolError(`${path} would be over 2 MB, or hold a NUL character.`);
@@ -118,13 +129,13 @@ async function plan<Args extends { path: string }>(
   const diff = patch ?? `--- ${from}\n+++ ${path}\n@@ rewritten whole @@\n${text.replace(/^(?=.|\n)/gm, "+")}`;
   const lines = diff.split("\n").slice(2);
   const summary = ["+", "-"].map((mark) => mark + lines.filter((line) => line.startsWith(mark)).length).join(" ");
-  return { before: versionOf(bytes), after: versionOf(text), text, diff, summary };
+  return { before: versionOf(bytes), after: versionOf(text), text, diff, summary, stale };
 }
 
 /** Every attempt stages under one name: the next clears what a crash left, and a late one has nothing to rename. */
-function replace(real: string, staged: string, text: string, isDue: () => boolean): void {
+function replace(context: ToolContext, real: string, staged: string, text: string, isDue: () => boolean): void {
   const old = statSync(real, { throwIfNoEntry: false });
-  mkdirSync(dirname(real), { recursive: true });
+  makeFolderFor(context, real);
   try {
     rmSync(staged, { force: true });
     writeFileSync(staged, text, { flag: "wx", flush: true, mode: old?.mode });

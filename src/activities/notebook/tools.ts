@@ -1,10 +1,12 @@
 import { stripVTControlCharacters } from "node:util";
 import { z } from "zod";
 import { ToolError } from "../../core/errors.js";
+import type { Fields } from "../../core/messages.js";
 import { clip, oneLine, plural } from "../../core/text.js";
 import { findOpenFile } from "../editor.js";
 import { linesThatFit } from "../files/listing.js";
 import { rewriting } from "../files/rewrite.js";
+import { isStale, seenAs } from "../files/seen.js";
 import { missing } from "../files/text-file.js";
 import { replaced, textEdits } from "../tools/replace-text.js";
 import { defineTool, type Tool, type ToolContext } from "../tools/tool.js";
@@ -17,8 +19,11 @@ async function parsed(source: string, path: string): Promise<Notebook> {
   return new (await import("./notebook.js")).Notebook(source, path);
 }
 
-async function read(path: string, context: ToolContext): Promise<Notebook> {
-  return parsed(String((await findOpenFile(context, context.roots.readable(path), path)) ?? missing(path)), path);
+/** `seen` is for the result's details. These tools show only parts, so they do not bring a stale view up to date. */
+async function read(path: string, context: ToolContext): Promise<{ notebook: Notebook; seen: Fields }> {
+  const real = context.roots.readable(path);
+  const source = String((await findOpenFile(context, real, path)) ?? missing(path));
+  return { notebook: await parsed(source, path), seen: isStale(context, real, source) ? {} : seenAs(real, source) };
 }
 
 const notebookCells = defineTool({
@@ -28,14 +33,15 @@ const notebookCells = defineTool({
   roomy: true,
   input: z.object({ path, start: z.int().min(0).default(0) }),
   async run({ path, start }, context) {
-    const { cells } = await read(path, context);
+    const { notebook, seen } = await read(path, context);
+    const { cells } = notebook;
     const lines = cells
       .slice(start)
       .map((cell) => `${cell.index} ${cell.id} ${cell.cell_type}: ${oneLine(cell.source, 80)}`);
     const shown = linesThatFit(lines, context.budget);
     const note = shown.length < lines.length ? [`[Cut. Continue with start=${start + shown.length}.]`] : [];
     const summary = plural(cells.length, "cell");
-    return { text: [...shown, ...note].join("\n") || `${path} has ${summary}.`, details: { summary } };
+    return { text: [...shown, ...note].join("\n") || `${path} has ${summary}.`, details: { summary, ...seen } };
   },
 });
 
@@ -46,11 +52,12 @@ const viewCell = defineTool({
   roomy: true,
   input: z.object({ path, cell_id }),
   async run({ path, cell_id }, context) {
-    const { source, outputs, cell_type } = (await read(path, context)).cell(cell_id);
+    const { notebook, seen } = await read(path, context);
+    const { source, outputs, cell_type } = notebook.cell(cell_id);
     const output = clip(stripVTControlCharacters(outputs.map(textOf).join("\n")), context.budget / 3);
     return {
       text: (source || "[Empty]") + (output && `\n\n[Saved output]\n${output}`),
-      details: { summary: cell_type },
+      details: { summary: cell_type, ...seen },
     };
   },
 });

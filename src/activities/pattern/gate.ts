@@ -6,6 +6,7 @@ import type { PatternSetup } from "../../core/patterns/model.js";
 import { clip } from "../../core/text.js";
 import { type Attempt, halt } from "../attempt.js";
 import { contextFor } from "../call-tool.js";
+import { requireRoots } from "../files/workspace.js";
 import { execute, shell } from "../sandbox/execute.js";
 import { resultOf } from "../tools/run-shell.js";
 
@@ -25,8 +26,10 @@ export async function runGate(attempt: Attempt, input: RunRef & { step: number }
   for (let nth = 1; ; nth++) {
     const call = `gate-${key}.${nth}`;
     const earlier = await store.journal.find(run.id, "call_started", keys.intent(call));
+    requireRoots(run.spec);
     const outcome = await execute(contextFor(attempt, call, earlier?.intent, []), request);
     if (attempt.stop.aborted) return { next: "think" };
+    requireRoots(run.spec);
     if (outcome.how === "exited" || outcome.how === "timed-out") {
       const { text, error } = resultOf(outcome, timeoutMs / 1000);
       const fields = { answer: clip(redact(text), MOST_OUTPUT_CHARACTERS) };

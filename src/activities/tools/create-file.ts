@@ -1,18 +1,34 @@
 import { z } from "zod";
+import { ToolError } from "../../core/errors.js";
+import { parametersOf } from "../../core/tool-arguments.js";
 import { rewriting } from "../files/rewrite.js";
 import { applySplices, plainText } from "../files/splice.js";
 import { defineTool } from "./tool.js";
 
-const input = z.object({ path: z.string().min(1), text: z.string().default("") });
+const described = z.object({ path: z.string().min(1), text: z.string().optional().describe("The whole content") });
+/** Keeps other arguments, since the content may have been sent under another name. */
+const input = described.loose();
 
 export const createFile = defineTool({
   name: "create_file",
   description: "Create a file, with any folders that it needs, or replace the whole of one.",
   effect: "edit",
   input,
-  ...rewriting((source, { text }: z.output<typeof input>) =>
-    source && !text.includes("\r")
+  parameters: parametersOf(described),
+  ...rewriting((source, { path, text, ...others }: z.output<typeof input>, { isStale }) => {
+    if (text === undefined) {
+      const [other] = Object.keys(others);
+      if (other)
+        throw new ToolError(`Nothing was written: the content goes in \`text\`, and there is no \`${other}\`.`);
+      if (source === undefined) return "";
+      throw new ToolError(`Nothing was written: ${path} exists, and \`text\` is missing. Only "" empties a file.`);
+    }
+    if (isStale && text !== source)
+      throw new ToolError(
+        `Nothing was written: your view of ${path} is stale, as it has changed since you last saw it. Read it to its end with view_file, and keep that change, or edit a part with replace_text.`,
+      );
+    return source && !text.includes("\r")
       ? applySplices(source, [{ from: 0, to: plainText(source).length, text: plainText(text) }])
-      : text,
-  ),
+      : text;
+  }),
 });

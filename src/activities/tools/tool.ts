@@ -28,6 +28,8 @@ export interface ToolContext {
   stop: AbortSignal;
   /** Set when the call belongs to no stored run: all that its server keeps from one call to the next. */
   scratch?: Map<string, unknown>;
+  /** The version of each file that the model last read or wrote, by its real path. */
+  seen?: ReadonlyMap<string, string>;
   /** What an earlier attempt at this call claimed, if one did. */
   earlier: Fields | undefined;
   /** Journals the intent to cause an effect. The first claim for a call wins, and every attempt gets that one back. */

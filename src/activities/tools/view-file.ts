@@ -4,6 +4,7 @@ import { ToolError } from "../../core/errors.js";
 import { clip, plural } from "../../core/text.js";
 import { findOpenFile } from "../editor.js";
 import { linesThatFit, ROOM_FOR_NOTE } from "../files/listing.js";
+import { isStale, seenAs } from "../files/seen.js";
 import { addressOf, linesOf, missing } from "../files/text-file.js";
 import { defineTool } from "./tool.js";
 
@@ -20,9 +21,10 @@ export const viewFile = defineTool({
   }),
   async run({ path, start, end = 0 }, context) {
     const { roots, budget } = context;
-    const bytes = (await findOpenFile(context, roots.readable(path), path)) ?? missing(path);
+    const real = roots.readable(path);
+    const bytes = (await findOpenFile(context, real, path)) ?? missing(path);
     const lines = linesOf(bytes.toString());
-    if (lines.length === 0) return { text: `${path} is empty.`, details: { summary: "empty" } };
+    if (lines.length === 0) return { text: `${path} is empty.`, details: { summary: "empty", ...seenAs(real, bytes) } };
     const first = start || 1;
     const last = end > 0 ? Math.min(end, lines.length) : lines.length;
     if (first > last) throw new ToolError(`${path} has ${plural(lines.length, "line")}, and that range holds none.`);
@@ -40,6 +42,8 @@ export const viewFile = defineTool({
     if (reached < last) notes.push(`[Cut: ${range}. Continue with start=${reached + 1}.]`);
     // A model that guessed at `end` would take the part for the whole.
     else if (last < lines.length) notes.push(`[The file has ${lines.length} lines.]`);
-    return { text: [...shown, ...notes].join("\n"), details: { summary } };
+    // A look at one part of a file that someone has changed may well miss the change.
+    const isKnown = reached === lines.length || !isStale(context, real, bytes);
+    return { text: [...shown, ...notes].join("\n"), details: { summary, ...(isKnown && seenAs(real, bytes)) } };
   },
 });

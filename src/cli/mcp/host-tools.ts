@@ -1,5 +1,7 @@
 import { afterTool, beforeTool, rulingOn } from "../../activities/extensions/hooks.js";
 import { extensionTools } from "../../activities/extensions/source.js";
+import { trackingChanges } from "../../activities/files/seen.js";
+import { requireRoots } from "../../activities/files/workspace.js";
 import { type CallContext, type Served, type ServedTool, served } from "../../activities/mcp/served.js";
 import { endCommands } from "../../activities/sandbox/commands.js";
 import { toolOf } from "../../activities/tools/discovered.js";
@@ -12,6 +14,7 @@ import type { Fields } from "../../core/messages.js";
 import { READS_ONLY } from "../../core/prompts.js";
 import { newRun, type Run } from "../../core/run.js";
 import { redactor } from "../../core/secrets.js";
+import { SeenFiles } from "../../core/seen-files.js";
 import { clip } from "../../core/text.js";
 import { brokenLine } from "../../extensions/index.js";
 import { unstoredId } from "../../store/home.js";
@@ -19,6 +22,7 @@ import type { Scope } from "./scope.js";
 
 /** In characters: about 2,000 tokens. */
 const BUDGET = 8000;
+const SEEN = "seen files";
 
 /** Those of the agent's own tools that the server's mode lets through with nobody to ask. */
 export function hostTools(scope: Scope, tools: readonly Tool[]): ServedTool[] {
@@ -72,9 +76,11 @@ async function call(scope: Scope, tool: Tool, args: Fields, { signal }: CallCont
   const { settings, shell } = session.environment();
   const run = unrecorded(scope);
   const notices: string[] = [];
+  const seen = (scope.scratch.get(SEEN) as SeenFiles | undefined) ?? new SeenFiles();
+  scope.scratch.set(SEEN, seen);
   const context: ToolContext = {
     ...{ run, call: "1", home: session.home, store: await session.store(), settings, roots, env: shell },
-    ...{ budget: BUDGET, signal, stop: signal, earlier: undefined, scratch: scope.scratch },
+    ...{ budget: BUDGET, signal, stop: signal, earlier: undefined, scratch: scope.scratch, seen },
     // A call is never attempted twice here, so no claim is journaled.
     claim: async (intent) => intent,
     spawn: () => Promise.reject(new ToolError(`${tool.name} works only in a run.`)),
@@ -82,6 +88,7 @@ async function call(scope: Scope, tool: Tool, args: Fields, { signal }: CallCont
   };
   try {
     const outcome = await guarded(tool, args, context).catch(failure);
+    seen.apply(outcome.details);
     const result = await afterTool(context, { name: tool.name, args }, outcome);
     const text = clip(redactor(settings)(result.text || "(no output)"), BUDGET);
     return { text: [text, ...notices.map((notice) => `[${notice}]`)].join("\n"), error: result.error };
@@ -91,12 +98,13 @@ async function call(scope: Scope, tool: Tool, args: Fields, { signal }: CallCont
 }
 
 async function guarded(named: Tool, args: Fields, context: ToolContext): Promise<ToolResult> {
+  requireRoots(context.run.spec);
   const tool = named.prepare ? { ...named, ...(await named.prepare(args, context)) } : named;
   if (rule(context.run.spec, tool.effect) !== "allow") throw new ToolError(READS_ONLY);
   if ((await rulingOn(context, tool, args)) !== "allow")
     throw new ToolError(`Refused: the approval policy wants a person to approve ${tool.name}. Use start_run.`);
   await beforeTool(context, tool.name, args);
-  const result = await perform(tool, args, context);
+  const result = await trackingChanges(tool, context, () => perform(tool, args, context));
   if (result === WAITING) throw new ToolError(`${tool.name} works only in a run.`);
   return result;
 }
