@@ -62,13 +62,16 @@ export interface Credential {
 }
 
 export function credentialsIn(variables: Variables, passed: readonly string[] = []): Credential[] {
-  return Object.entries(variables).flatMap(([name, untrimmed]) => {
+  const all = Object.entries(variables).flatMap(([name, untrimmed]) => {
     const value = untrimmed?.trim();
-    if (!value) return [];
-    const parts = partsOf(value);
-    const isCredential = SECRET_VARIABLES.includes(name) || parts.length > 0 || isNamedAsCredential(name, value);
-    return isCredential || passed.includes(name) ? { name, value, parts } : [];
+    return value ? { name, value, parts: partsOf(value) } : [];
   });
+  const known = all.filter(
+    ({ name, value, parts }) => SECRET_VARIABLES.includes(name) || parts.length > 0 || isNamedAsCredential(name, value),
+  );
+  const generated = known.flatMap(({ value }) => (value.length >= 20 && GENERATED.test(value) ? value : []));
+  const holdsCopy = (value: string): boolean => generated.some((secret) => value.includes(secret));
+  return all.filter((each) => known.includes(each) || passed.includes(each.name) || holdsCopy(each.value));
 }
 
 function isNamedAsCredential(name: string, value: string): boolean {

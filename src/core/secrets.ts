@@ -59,7 +59,8 @@ function secretsOf({ name, value, parts }: Credential, accounts: readonly string
   ];
 }
 
-function spellingsOf(secret: string): string[] {
+/** As it is, in JSON with or without escaped slashes, in a path, in a query, and in Base64. */
+export function spellingsOf(secret: string): string[] {
   const json = JSON.stringify(secret).slice(1, -1);
   const spellings = [secret, json, json.replaceAll("/", "\\/"), encodeURIComponent(secret.toWellFormed())];
   // `base64` breaks its lines after 76 characters, and its last four depend on what follows the secret.
@@ -67,7 +68,7 @@ function spellingsOf(secret: string): string[] {
     base64(secret)
       .slice(0, -4)
       .match(/.{12,76}/g) ?? [];
-  return [...spellings, ...lines];
+  return [...spellings, new URLSearchParams([["", secret]]).toString().slice(1), ...lines];
 }
 
 function base64(text: string): string {

@@ -8,6 +8,7 @@ import { apiData, FRAME_CHARACTERS } from "../../core/web.js";
 import type { Prepared, ToolContext, ToolResult } from "../tools/tool.js";
 import { bodyOf, MOST_REDIRECTS, unreachable, webAddress } from "../web/download.js";
 import { guardedAgent } from "../web/guard.js";
+import { redirectCheck } from "../web/provenance.js";
 import { type Credentials, credentialsFor } from "./credentials.js";
 import { type ApiRequest, baseOf, isRead, requestOf, requireReach } from "./request.js";
 import { loaded } from "./shelf.js";
@@ -53,6 +54,8 @@ export async function prepare(
   ];
   return {
     effect: isRead(request) ? "browse" : "external",
+    // An origin in apis.toml is one that the user named.
+    addresses: () => (supplied.length > 0 ? [] : [url.href]),
     preview: async () => lines.filter(Boolean).join("\n"),
     run: () => call(request, credentials, context),
   };
@@ -62,6 +65,7 @@ async function call(request: ApiRequest, credentials: Credentials, context: Tool
   const signal = withTimeout(context.signal, TIMEOUT_SECONDS * 1000);
   const { spec } = context.run;
   let { url } = request;
+  const checkRedirect = redirectCheck(context, url, credentials.headers.length + credentials.query.length > 0);
   for (let hop = 0; hop <= MOST_REDIRECTS; hop++) {
     const isOwn = url.origin === request.url.origin;
     const { status, headers, text } = await send(
@@ -85,6 +89,7 @@ async function call(request: ApiRequest, credentials: Credentials, context: Tool
     }
     url = webAddress(location, url);
     requireReach(url, spec);
+    await checkRedirect(url);
   }
   throw new ToolError(`The address redirects more than ${MOST_REDIRECTS} times.`);
 }

@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { parse } from "smol-toml";
 import { z } from "zod";
 import { OutlastError } from "../../core/errors.js";
-import { masking, type Redactor } from "../../core/secrets.js";
+import { masking, type Redactor, spellingsOf } from "../../core/secrets.js";
 import { expanded } from "../../store/settings.js";
 import { readUserFile } from "../../store/user-file.js";
 import type { ToolContext } from "../tools/tool.js";
@@ -36,14 +36,4 @@ export function credentialsFor(url: URL, { home, settings }: Pick<ToolContext, "
     .flatMap(spellingsOf)
     .map((value) => ({ name: "credential", value }));
   return { headers, query, mask: masking(secrets) };
-}
-
-/** As it is, in a path, in a query, and in JSON with its slashes escaped. */
-function spellingsOf(secret: string): string[] {
-  return [
-    secret,
-    encodeURIComponent(secret),
-    new URLSearchParams([["", secret]]).toString().slice(1),
-    JSON.stringify(secret).slice(1, -1).replaceAll("/", "\\/"),
-  ];
 }

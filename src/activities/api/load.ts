@@ -5,6 +5,7 @@ import { oneLine, plural } from "../../core/text.js";
 import { apiData } from "../../core/web.js";
 import type { ToolContext, ToolResult } from "../tools/tool.js";
 import { download, webAddress } from "../web/download.js";
+import { redirectCheck } from "../web/provenance.js";
 import { inThread } from "../web/thread.js";
 import type { Catalog } from "./catalog.js";
 import type { Source } from "./parse.js";
@@ -51,12 +52,17 @@ function nameFrom(title: string): string {
 async function sourceOf(src: string, context: ToolContext): Promise<Source> {
   const { spec } = context.run;
   if (/^https?:\/\//i.test(src)) {
-    return download(rawAddress(src), {
+    const address = rawAddress(src);
+    const checkRedirect = redirectCheck(context, webAddress(src));
+    return download(address, {
       hosts: spec.hosts,
       signal: context.signal,
       megabytes: MOST_MEGABYTES,
       timeoutMs: DOWNLOAD_MS,
-      check: (url) => requireReach(url, spec),
+      async check(url) {
+        requireReach(url, spec);
+        if (url.href !== webAddress(address).href) await checkRedirect(url);
+      },
     });
   }
   const path = context.roots.readable(src);

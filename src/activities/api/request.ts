@@ -1,10 +1,10 @@
 // From an operation and a model's arguments to a request. No credential is in it yet, so it can be shown and journaled.
+import { isAllowed } from "../../core/addresses.js";
 import { ToolError } from "../../core/errors.js";
 import type { Fields } from "../../core/messages.js";
 import type { TurnSpec } from "../../core/spec.js";
 import { oneLine } from "../../core/text.js";
 import { webAddress } from "../web/download.js";
-import { isAllowed } from "../web/guard.js";
 import type { Operation, Parameter } from "./catalog.js";
 import { fieldsOf, isObject } from "./document.js";
 

@@ -19,6 +19,8 @@ const apiLoad = defineTool({
     name: name.describe("What to call it. By default, from its title"),
     base_url: short.optional().describe("In place of the server that it names"),
   }),
+  // Under --no-web, only an allowed host is reached, whoever approves.
+  addresses: ({ src }, { run }) => (run.spec.web ? [src] : []),
   run: async (args, context) => (await import("./load.js")).load(args, context),
 });
 

@@ -18,6 +18,7 @@ import { clip } from "../../core/text.js";
 import { hashOf } from "../../store/blobs.js";
 import { askEditor, FILE_PATIENCE_MS, findOpenFile } from "../editor.js";
 import type { ToolContext, ToolResult } from "../tools/tool.js";
+import { refuseMasks } from "../withheld.js";
 import { isStale, seenAs } from "./seen.js";
 import { plainText } from "./splice.js";
 import { findTextFile, LARGEST_FILE_BYTES } from "./text-file.js";
@@ -112,6 +113,7 @@ async function plan<Args extends { path: string }>(
   const stale = source !== undefined && isStale(context, real, source);
   const text = (await change(source, args, { isStale: stale })).toWellFormed();
   if (text === source) throw new ToolError(`That would leave ${path} as it is.`);
+  refuseMasks(source ?? "", text, path, context);
   if (text.includes("\0") || Buffer.byteLength(text) > LARGEST_FILE_BYTES)
     throw new ToolError(`${path} would be over 2 MB, or hold a NUL character.`);
 

@@ -9,6 +9,7 @@ import { contextFor } from "../call-tool.js";
 import { requireRoots } from "../files/workspace.js";
 import { execute, shell } from "../sandbox/execute.js";
 import { resultOf } from "../tools/run-shell.js";
+import { withWithheldNote } from "../withheld.js";
 
 const MOST_OUTPUT_CHARACTERS = 8000;
 
@@ -27,11 +28,13 @@ export async function runGate(attempt: Attempt, input: RunRef & { step: number }
     const call = `gate-${key}.${nth}`;
     const earlier = await store.journal.find(run.id, "call_started", keys.intent(call));
     requireRoots(run.spec);
-    const outcome = await execute(contextFor(attempt, call, earlier?.intent, []), request);
+    const context = contextFor(attempt, call, earlier?.intent, []);
+    const outcome = await execute(context, request);
     if (attempt.stop.aborted) return { next: "think" };
     requireRoots(run.spec);
     if (outcome.how === "exited" || outcome.how === "timed-out") {
-      const { text, error } = resultOf(outcome, timeoutMs / 1000);
+      const result = resultOf(outcome, timeoutMs / 1000);
+      const { text, error } = await withWithheldNote(context, { args: { command: given.gate } }, result);
       const fields = { answer: clip(redact(text), MOST_OUTPUT_CHARACTERS) };
       await store.journal.append(run.id, {
         type: "stepped",

@@ -70,6 +70,8 @@ export interface Tool<Input extends z.ZodObject = z.ZodObject> {
   roomy?: boolean;
   /** The shell text that `--allow` patterns are matched against. */
   command?(args: z.output<Input>): string;
+  /** The web addresses that the call would reach. One that the model made up needs a person, whatever the effect. */
+  addresses?(args: z.output<Input>, context: ToolContext): string[];
   /** For a tool some of whose calls only read. It decides how one call is made, and `effect` is then the most that any does. */
   prepare?(args: z.output<Input>, context: ToolContext): Promise<Prepared>;
   /** What a person approves. A `ToolError` here reaches the model without anyone being asked. */
@@ -77,7 +79,7 @@ export interface Tool<Input extends z.ZodObject = z.ZodObject> {
   run(args: z.output<Input>, context: ToolContext): Promise<ToolResult | typeof WAITING>;
 }
 
-export type Prepared = Pick<Tool, "effect" | "preview" | "run">;
+export type Prepared = Pick<Tool, "effect" | "addresses" | "preview" | "run">;
 
 /** Text that can be an argument of a search program. */
 export const searchText = z

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { addressesIn } from "../../core/addresses.js";
 import { formatDuration } from "../../core/duration.js";
 import { messageOf, ToolError } from "../../core/errors.js";
 import { isRoot, type Run } from "../../core/run.js";
@@ -37,6 +38,9 @@ export const watch = defineTool({
   roomy: true,
   input,
   offered,
+  // A beat's agent takes the instructions for the user's own.
+  addresses: ({ kind, target, instructions = "" }, { run }) =>
+    run.spec.web ? [...(kind === "url" ? [target] : []), ...addressesIn(instructions)] : [],
   async preview(args, context) {
     const { task } = await definitionOf(args, context);
     const review = args.instructions && task.kind !== "remind" && `On a change, an agent is told: ${args.instructions}`;
@@ -91,12 +95,14 @@ export const cancelWatch = defineTool({
 });
 
 async function definitionOf(args: z.output<typeof input>, context: ToolContext): Promise<Definition> {
-  const { run, call, home, env } = context;
+  const { run, call, home, env, settings } = context;
+  // A proxy that has lost its password would hide the whole one in the configuration folder.
+  const shell = Object.fromEntries(Object.entries(env).filter(([name, value]) => value === settings[name]));
   const { data: every_ms, error } = interval.safeParse(args.every);
   if (error) throw new ToolError(`every ${error.issues[0]?.message}.`);
   const task = taskOf(args, context);
   const { max_cost_usd } = run.spec.limits;
-  return define(home, env, {
+  return define(home, shell, {
     // Named for the call, so that a second attempt finds what the first made. An id may have been a removed run's.
     name: `${args.kind}-${hashOf(`${run.id} ${run.created_at} ${call}`).slice(0, 6)}`,
     task,

@@ -1,5 +1,6 @@
 import { setImmediate as breathe } from "node:timers/promises";
 import { z } from "zod";
+import { addressesIn, echoesQuery, echoesRequest, isAllowed, requested } from "../../core/addresses.js";
 import { ToolError } from "../../core/errors.js";
 import { fitting, Ranking } from "../../core/passages.js";
 import { redactor } from "../../core/secrets.js";
@@ -14,7 +15,13 @@ const EXCERPT_CHARACTERS = 1500;
 const MOST_HITS = 8;
 const MOST_PASSAGES = 5;
 
-const url = z.string().trim().max(4000).describe("An http:// or https:// address");
+const provenance = () => import("../web/provenance.js");
+
+const url = z
+  .string()
+  .trim()
+  .max(4000)
+  .describe("An http:// or https:// address, best copied exactly from the user, a search or a page");
 
 export const webSearch = defineTool({
   name: "web_search",
@@ -30,9 +37,10 @@ export const webSearch = defineTool({
       .map(({ title, url, snippet = "" }) => `${oneLine(title, 150)}\n${url}\n${oneLine(snippet, 300)}`.trim());
     const parts = [clip(summary, context.budget / 2), ...listed].filter(Boolean);
     const found = fitting(parts, context.budget - FRAME_CHARACTERS).join("\n\n");
+    const links = await (await provenance()).keepLinks(context, sourcesOf(hits, query));
     return {
       text: found ? webData(found) : "The search found nothing. Try other words.",
-      details: { summary: plural(listed.length, "source") },
+      details: { summary: plural(listed.length, "source"), links },
       events: spent && [spent],
     };
   },
@@ -45,6 +53,7 @@ export const fetchPage = defineTool({
   roomy: true,
   input: z.object({ url }),
   offered: ({ spec }) => Boolean(spec.web),
+  addresses: ({ url }) => [url],
   run: ({ url }, context) => read(context, url, { offset: 0, length: EXCERPT_CHARACTERS, remember: true }),
 });
 
@@ -59,6 +68,7 @@ export const readUrl = defineTool({
     remember: z.boolean().default(true).describe("Keep it for later searches"),
   }),
   offered: ({ spec }) => Boolean(spec.web),
+  addresses: ({ url }) => [url],
   run: ({ url, ...part }, context) => read(context, url, { ...part, length: Infinity }),
 });
 
@@ -103,6 +113,8 @@ async function read(
   const id = remember && !context.scratch ? await fileDocument(context.store, context.run, page) : undefined;
   if (remember && !filed && context.run.spec.vault) await (await import("../vault/memory.js")).keepPage(context, page);
 
+  const links = filed ? undefined : await (await provenance()).keepLinks(context, linksOf(page, address, context));
+
   const heading = `${page.title}\n${oneLine(page.url, 300)}\n\n`.trimStart();
   const end = Math.min(size, offset + Math.min(length, context.budget - FRAME_CHARACTERS - heading.length));
   const lines = [
@@ -112,7 +124,7 @@ async function read(
   ];
   return {
     text: lines.filter(Boolean).join("\n"),
-    details: { summary: plural(size, "character"), url: page.url, doc_id: id },
+    details: { summary: plural(size, "character"), url: page.url, doc_id: id, links },
   };
 }
 
@@ -122,20 +134,35 @@ export async function searched(query: string, context: ToolContext): Promise<Fin
   return search(query, context);
 }
 
+/** The results that are not the model's own query given back. */
+export function sourcesOf(hits: Findings["hits"], query: string): string[] {
+  return hits.map(({ url }) => url).filter((url) => !echoesQuery(url, query));
+}
+
+/** The addresses that having fetched `address` makes safe to fetch. */
+export function linksOf({ url, text }: Page, address: string, { run }: ToolContext): string[] {
+  const request = new URL(address);
+  // On an allowed host it may be the model's writing, which must not come to count as given.
+  const own = [address, url].filter((each) => !isAllowed(URL.parse(each) ?? request, run.spec.hosts));
+  return [...own, ...addressesIn(text).filter((link) => !echoesRequest(link, request))];
+}
+
 export async function freshPage(context: ToolContext, address: string): Promise<Page> {
-  const [{ download }, { extract }] = await Promise.all([import("../web/download.js"), import("../web/extract.js")]);
+  const [{ download, webAddress }, { extract }] = await Promise.all([
+    import("../web/download.js"),
+    import("../web/extract.js"),
+  ]);
   const { signal } = context;
-  const { url, title, text } = await extract(
-    await download(address, { hosts: context.run.spec.hosts, signal }),
-    signal,
-  );
-  const redact = redactor(context.settings);
+  const { hosts, pass_env } = context.run.spec;
+  const check = (await provenance()).redirectCheck(context, webAddress(address));
+  const { url, title, text } = await extract(await download(address, { hosts, signal, check }), signal);
+  const redact = redactor(context.settings, pass_env);
   return { url: redact(url), title: redact(title), text: redact(text) };
 }
 
 /** An offset means something only in the text that it was counted in, which a second fetch may not give. */
 async function filedPage({ store, run }: ToolContext, address: string): Promise<Page | undefined> {
-  const wanted = URL.parse(address.replace(/#.*/s, ""))?.href;
+  const wanted = requested(address);
   const filed = (await documentsOf(store, run)).findLast(({ url }) => url === wanted);
   return filed && { url: filed.url, title: filed.title, text: (await store.blobs.get(filed.blob)).toString() };
 }

@@ -2,7 +2,8 @@ import { ToolError } from "../../core/errors.js";
 import { plural } from "../../core/text.js";
 import { FRAME_CHARACTERS } from "../../core/web.js";
 import type { ToolContext, ToolResult } from "../tools/tool.js";
-import { freshPage, searched } from "../tools/web.js";
+import { freshPage, linksOf, searched, sourcesOf } from "../tools/web.js";
+import { keepLinks } from "../web/provenance.js";
 import { keepPage, passages, reading, vaultData } from "./memory.js";
 
 const MOST_PAGES = 4;
@@ -11,12 +12,15 @@ const MOST_SECTIONS = 8;
 /** Searches, keeps the first results in the vault, and gives what they say on the query. No model rewords it. */
 export async function research(query: string, context: ToolContext): Promise<ToolResult> {
   const { hits, spent } = await searched(query, context);
-  const urls = [...new Set(hits.map(({ url }) => url))].slice(0, MOST_PAGES);
+  const urls = [...new Set(sourcesOf(hits, query))].slice(0, MOST_PAGES);
   const kept = new Set<string>();
   const failures: string[] = [];
+  const links = [urls];
   for (const [index, page] of (await Promise.allSettled(urls.map((url) => freshPage(context, url)))).entries()) {
-    if (page.status === "fulfilled") kept.add(await keepPage(context, page.value));
-    else if (page.reason instanceof ToolError) failures.push(`Not read: ${urls[index]} ${page.reason.message}`);
+    if (page.status === "fulfilled") {
+      kept.add(await keepPage(context, page.value));
+      links.push(linksOf(page.value, String(urls[index]), context));
+    } else if (page.reason instanceof ToolError) failures.push(`Not read: ${urls[index]} ${page.reason.message}`);
     else throw page.reason;
   }
 
@@ -36,7 +40,7 @@ export async function research(query: string, context: ToolContext): Promise<Too
       .filter(Boolean)
       .join("\n"),
     error: kept.size === 0 && urls.length > 0,
-    details: { summary: plural(kept.size, "page") },
+    details: { summary: plural(kept.size, "page"), links: await keepLinks(context, links.flat()) },
     events: spent && [spent],
   };
 }

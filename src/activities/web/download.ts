@@ -28,7 +28,7 @@ interface DownloadOptions {
   timeoutMs?: number;
   megabytes?: number;
   /** Throws for a hop that must not be made. */
-  check?(url: URL): void;
+  check?(url: URL): void | Promise<void>;
 }
 
 /** Gets a page, with every hop guarded. Whatever goes wrong is a `ToolError`. */
@@ -38,7 +38,7 @@ export async function download(typed: string, options: DownloadOptions): Promise
   const signal = AbortSignal.any([options.signal, timeout]);
   let url = webAddress(typed);
   for (let hop = 0; hop <= MOST_REDIRECTS; hop++) {
-    options.check?.(url);
+    await options.check?.(url);
     const dispatcher = guardedAgent(url, hosts, resolve);
     try {
       const response = await fetch(url, { dispatcher, signal, headers: HEADERS, redirect: "manual" });

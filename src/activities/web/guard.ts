@@ -2,6 +2,7 @@ import type { LookupAddress } from "node:dns";
 import { isIP, type LookupFunction } from "node:net";
 import ipaddr from "ipaddr.js";
 import { Agent } from "undici";
+import { isAllowed } from "../../core/addresses.js";
 import { ToolError } from "../../core/errors.js";
 
 export type Resolver = (hostname: string) => Promise<LookupAddress[]>;
@@ -14,19 +15,6 @@ export function isPublic(address: string): boolean {
   if (parsed.kind() === "ipv4") return parsed.range() === "unicast";
   if (parsed.match(ipaddr.parseCIDR("64:ff9b::/96"))) return isPublic(parsed.toByteArray().slice(12).join("."));
   return parsed.range() === "unicast" && parsed.match(GLOBAL_IPV6);
-}
-
-/** `hosts` are as `--allow-host` takes them: a name or `*.domain`, with or without a port. */
-export function isAllowed(url: URL, hosts: readonly string[]): boolean {
-  return hosts.some((host) => {
-    const [name = "", port] = host.toLowerCase().split(":");
-    const named = name.startsWith("*.") ? url.hostname.endsWith(name.slice(1)) : url.hostname === name;
-    return named && (port === undefined || port === portOf(url));
-  });
-}
-
-function portOf(url: URL): string {
-  return url.port || (url.protocol === "https:" ? "443" : "80");
 }
 
 /**

@@ -8,7 +8,9 @@ import { toolOf } from "../../activities/tools/discovered.js";
 import { GRAPH_TOOLS } from "../../activities/tools/graph.js";
 import { builtInTools, TOOLS } from "../../activities/tools/index.js";
 import { type Tool, type ToolContext, type ToolResult, WAITING } from "../../activities/tools/tool.js";
+import { withWithheldNote } from "../../activities/withheld.js";
 import { rule } from "../../core/approval.js";
+import { commandEnvironment } from "../../core/credentials.js";
 import { messageOf, ToolError } from "../../core/errors.js";
 import type { Fields } from "../../core/messages.js";
 import { READS_ONLY } from "../../core/prompts.js";
@@ -73,13 +75,16 @@ async function perform(tool: Tool, args: Fields, context: ToolContext): ReturnTy
 
 async function call(scope: Scope, tool: Tool, args: Fields, { signal }: CallContext): Promise<Served> {
   const { session, roots } = scope;
-  const { settings, shell } = session.environment();
+  const environment = session.environment();
+  const { settings } = environment;
+  const { pass_env: passed } = scope.spec;
+  const env = commandEnvironment(environment, passed);
   const run = unrecorded(scope);
   const notices: string[] = [];
   const seen = (scope.scratch.get(SEEN) as SeenFiles | undefined) ?? new SeenFiles();
   scope.scratch.set(SEEN, seen);
   const context: ToolContext = {
-    ...{ run, call: "1", home: session.home, store: await session.store(), settings, roots, env: shell },
+    ...{ run, call: "1", home: session.home, store: await session.store(), settings, roots, env },
     ...{ budget: BUDGET, signal, stop: signal, earlier: undefined, scratch: scope.scratch, seen },
     // A call is never attempted twice here, so no claim is journaled.
     claim: async (intent) => intent,
@@ -89,8 +94,12 @@ async function call(scope: Scope, tool: Tool, args: Fields, { signal }: CallCont
   try {
     const outcome = await guarded(tool, args, context).catch(failure);
     seen.apply(outcome.details);
-    const result = await afterTool(context, { name: tool.name, args }, outcome);
-    const text = clip(redactor(settings)(result.text || "(no output)"), BUDGET);
+    const result = await afterTool(
+      context,
+      { name: tool.name, args },
+      await withWithheldNote(context, { args }, outcome),
+    );
+    const text = clip(redactor(settings, passed)(result.text || "(no output)"), BUDGET);
     return { text: [text, ...notices.map((notice) => `[${notice}]`)].join("\n"), error: result.error };
   } finally {
     await endCommands(session.home, run.id);
