@@ -1,59 +1,17 @@
-import {
-  chmodSync,
-  existsSync,
-  lstatSync,
-  mkdirSync,
-  readdirSync,
-  readFileSync,
-  readlinkSync,
-  rmSync,
-  symlinkSync,
-  writeFileSync,
-} from "node:fs";
+import { chmodSync, existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { execaSync } from "execa";
 import { expect } from "vitest";
-import { freeFiles } from "../dist/store/checkpoints/free.js";
 import { shadowOf } from "../dist/store/checkpoints/shadow.js";
 import { locateHome } from "../dist/store/home.js";
-import { openStore } from "../dist/store/store.js";
+import { commitAll, contents, git } from "./support/folders.js";
 import { call, held, say } from "./support/model-server.js";
 import { test, tool } from "./support/pooled-stack.js";
 
 const sh = (command) => tool("run_shell", { command });
 const PLAIN = { sandbox: "process" };
 
-function git(cwd, ...args) {
-  return execaSync("git", ["-c", "user.name=T", "-c", "user.email=t@example.com", ...args], { cwd }).stdout;
-}
-
-function commitAll(folder) {
-  git(folder, "init", "-q");
-  git(folder, "add", "-A");
-  git(folder, "commit", "-qm", "First");
-}
-
-/** Every name, mode and byte under a folder, git's own included. */
-function contents(folder) {
-  const bytes = (name) => Buffer.concat([Buffer.from(folder), Buffer.from(`/${name}`, "latin1")]);
-  const walk = (prefix) =>
-    readdirSync(bytes(prefix), "latin1").flatMap((child) => {
-      const name = prefix + child;
-      const found = lstatSync(bytes(name));
-      if (found.isDirectory()) return walk(`${name}/`);
-      return [
-        [name, `${found.mode.toString(8)} ${(found.isFile() ? readFileSync : readlinkSync)(bytes(name), "latin1")}`],
-      ];
-    });
-  return Object.fromEntries(walk(""));
-}
-
 const shadow = (stack) => shadowOf(locateHome(stack.env), stack.dir);
-
-async function free(stack, id) {
-  const store = await openStore(locateHome(stack.env));
-  return freeFiles(store, await store.runs.get(id), stack.env).finally(() => store.close());
-}
 
 test("undo restores every byte, mode, link and name, and git's own files are never touched", async ({ stack }) => {
   stack.writeFile(".gitattributes", "* text=auto ident\n*.up filter=upper\n");
@@ -137,7 +95,13 @@ test("the user's changes between calls stay theirs, and the next turn hears of a
   const refused = await stack.cli("undo", id);
   expect(refused).toMatchObject({ exitCode: 1, stderr: expect.stringContaining("to: shared.") });
   expect(stack.readFile("made")).toBe("a\n");
-  expect(await stack.json("undo", id, "--partial")).toEqual({ id, restored: ["made"], skipped: ["shared"] });
+  expect(await stack.json("undo", id, "--partial")).toEqual({
+    id,
+    restored: ["made"],
+    skipped: ["shared"],
+    kept: [],
+    lost: [],
+  });
   expect(readdirSync(stack.dir)).toEqual(["shared", "theirs"]);
 
   await stack.outlast.runs.wait((await stack.outlast.runs.start("Next.", { resume: id })).id);
@@ -206,9 +170,7 @@ test("a fork has the files and conversation of its step, with another prompt and
   await expect(changes.fork(run.id, { at: 1, to: "." })).rejects.toThrow("not an empty folder");
 });
 
-test("a worktree run leaves the checkout alone, resumes in place, and is freed only when nothing would be lost", async ({
-  stack,
-}) => {
+test("a worktree run leaves the checkout alone, and resumes in place", async ({ stack }) => {
   const { runs } = stack.outlast;
   const model = stack.script([
     { calls: [sh("echo 1 >> n")] },
@@ -230,13 +192,4 @@ test("a worktree run leaves the checkout alone, resumes in place, and is freed o
     input: (await stack.cli("diff", first.id, { stripFinalNewline: false })).stdout,
   });
   expect(stack.readFile("n")).toBe("0\r\n1\n");
-
-  await free(stack, first.id);
-  expect((await stack.outlast.changes.diff(second.id)).files).toEqual([{ path: "n", status: "modified" }]);
-  const { run } = await stack.calls([sh("touch work")], { worktree: true });
-  expect(await free(stack, run.id)).toBe(run.workspace.path);
-  expect(existsSync(shadowOf(locateHome(stack.env), run.workspace.path))).toBe(false);
-  rmSync(join(run.workspace.path, "work"));
-  expect(await free(stack, run.id)).toBeUndefined();
-  expect(git(stack.dir, "branch")).not.toContain(run.id);
 });

@@ -1,74 +1,182 @@
+import { existsSync, readFileSync, rmSync, statSync } from "node:fs";
 import { relative } from "node:path";
 import { OutlastError } from "../core/errors.js";
-import { keys, MOST_FILES_LISTED, type Snapshot } from "../core/events.js";
+import { type Journaled, keys, MOST_FILES_LISTED, type RunEvent, type Snapshot } from "../core/events.js";
+import type { Fields } from "../core/messages.js";
 import type { Variables } from "../core/models.js";
 import { isWithin } from "../core/paths.js";
 import { type Run, rootOf } from "../core/run.js";
-import { changesOfCall } from "../store/checkpoints/history.js";
+import { hashOf } from "../store/blobs.js";
+import { backgroundOf, endOf } from "../store/checkpoints/command-end.js";
+import { changesOfCall, pathFor, SINCE, TOPICS } from "../store/checkpoints/history.js";
 import { TOO_LARGE } from "../store/checkpoints/listing.js";
 import { Shadow } from "../store/checkpoints/shadow.js";
 import type { Store } from "../store/store.js";
 import { Roots } from "./files/roots.js";
+import { Command } from "./sandbox/commands.js";
 
-interface Checkpointed {
+/** A worker that hears of a command's end later than this was not watching. */
+const LATE_MS = 1000;
+
+interface Recording {
   store: Store;
   run: Run;
-  call: string;
   env: Variables;
 }
 
-/** Journaled before the effect begins, so that whichever attempt ends the call can tell what it changed. */
+interface Checkpointed extends Recording {
+  call: string;
+  /** Set if an earlier attempt began the call. */
+  earlier?: Fields;
+}
+
+type Baseline = RunEvent<"baseline">;
+
+/**
+ * Journaled before the effect begins, so that whichever attempt ends the call can tell what it changed.
+ * If a crash fell between the two, it is taken again, since what has changed meanwhile is not the call's.
+ */
 export async function takeBaseline(context: Checkpointed, only?: string): Promise<void> {
   const { store, run, call } = context;
-  if (await store.journal.find(run.id, "baseline", keys.baseline(call))) return;
-  const snapshots = await snapshotsOf(context, run.spec.roots);
-  await store.journal.append(run.id, { type: "baseline", call, snapshots, only });
+  const fresh = await recordBackground(context, only);
+  const taken = (await baselinesOf(context)).length;
+  const snapshots = await Promise.all(
+    run.spec.roots.map(async (root) => fresh.find((made) => made.root === root) ?? snapshotOf(context, root, { only })),
+  );
+  // Asked after the snapshot, so that one that another attempt's effect may have reached is never used.
+  if (taken > 0 && (await hasBegun(context))) return;
+  await store.journal.append(run.id, {
+    type: "baseline",
+    call: nameOf(call, taken),
+    snapshots: snapshots.flat(),
+    only,
+  });
 }
 
 /** Journaled before the call's result. A call with no baseline changed nothing. */
 export async function takeCheckpoint(context: Checkpointed): Promise<void> {
-  const { store, run, call, env } = context;
-  const baseline = await store.journal.find(run.id, "baseline", keys.baseline(call));
-  if (!baseline) return;
-  const snapshots = (await Promise.all(baseline.snapshots.map((from) => after(context, from, baseline.only)))).flat();
-  const paths = new Set((await changesOfCall(store.home, env, baseline, snapshots)).map(({ path }) => path));
-  await store.journal.append(run.id, {
-    type: "files_changed",
-    call,
-    snapshots,
-    files: [...paths].slice(0, MOST_FILES_LISTED),
-  });
+  const { store, run } = context;
+  const baseline = (await baselinesOf(context)).at(-1);
+  if (baseline) await record(context, baseline, await after(context, baseline));
+  // A call that reads may be the one that saw a background command end.
+  else if (backgroundOf(store.home, run.id).some(({ ended }) => ended)) await recordBackground(context);
+}
+
+/**
+ * Records what has been written since the run's last checkpoint, if a background command of its was running.
+ * While one still is, it gives the snapshots, which can serve as the baseline of the next call.
+ */
+export async function recordBackground(context: Recording, only?: string): Promise<Snapshot[]> {
+  const { store, run } = context;
+  const commands = backgroundOf(store.home, run.id);
+  const last = commands.length > 0 && (await store.journal.all(run.id, "files_changed")).at(-1);
+  const ended = Math.max(...commands.map((command) => command.ended ?? Infinity));
+  let snapshots: Snapshot[] = [];
+  if (last) {
+    const taken = last.snapshots.map((from) => snapshotOf(context, from.root, { only, from, ended }));
+    snapshots = (await Promise.all(taken)).flat();
+    await record(context, { type: "baseline", call: SINCE + last.seq, snapshots: last.snapshots }, snapshots);
+  }
+  for (const command of commands) if (command.ended) rmSync(command.marker, { force: true });
+  return ended === Infinity ? snapshots : [];
+}
+
+async function record({ store, run, env }: Recording, baseline: Baseline, snapshots: Snapshot[]): Promise<void> {
+  const changes = await changesOfCall(store.home, env, baseline, snapshots);
+  const paths = new Set(changes.flatMap(({ root, files }) => files.map(({ name }) => pathFor({ root, name }))));
+  const files = [...paths].slice(0, MOST_FILES_LISTED);
+  const changed: RunEvent = { type: "files_changed", call: baseline.call, snapshots, files };
+  await store.journal.append(run.id, ...(baseline.call.startsWith(SINCE) ? [baseline] : []), changed);
+}
+
+function nameOf(call: string, retake: number): string {
+  return retake === 0 ? call : `${call} again ${retake}`;
+}
+
+async function baselinesOf({ store, run, call }: Checkpointed): Promise<Array<Journaled<"baseline">>> {
+  const found: Array<Journaled<"baseline">> = [];
+  for (;;) {
+    const next = await store.journal.find(run.id, "baseline", keys.baseline(nameOf(call, found.length)));
+    if (!next) return found;
+    found.push(next);
+  }
+}
+
+/** What the call claimed. A harness's launch counts as a call, with one command. */
+async function intentOf({ store, run, call }: Checkpointed): Promise<Fields | undefined> {
+  const started = await store.journal.find(run.id, "call_started", keys.intent(call));
+  if (started) return started.intent;
+  const launch = await store.journal.find(run.id, "launched", `launched:${call}`);
+  return launch && { key: launch.command };
+}
+
+/** The command that a runner was to start for this call. */
+function commandOf({ store, run }: Recording, { key, terminal }: Fields): Command | undefined {
+  return typeof key === "string" && !terminal ? new Command(store.home, run.id, key) : undefined;
+}
+
+async function hasBegun(context: Checkpointed): Promise<boolean> {
+  const intent = await intentOf(context);
+  return intent !== undefined && !commandOf(context, intent)?.isStartable;
+}
+
+async function after(context: Checkpointed, { snapshots, only }: Baseline): Promise<Snapshot[]> {
+  const intent = await intentOf(context);
+  if (!intent) return snapshots;
+  if (only !== undefined) {
+    // Bytes that the edit did not write are someone else's, unless an editor has just formatted them.
+    const isOwn = (context.run.spec.host && !context.earlier) || hashOfFile(only) === intent.after;
+    return isOwn ? (await Promise.all(snapshots.map((from) => afterEdit(context, from, only)))).flat() : snapshots;
+  }
+  const command = commandOf(context, intent);
+  if (command?.isStartable) return snapshots;
+  const end = command && endOf(command.path(""));
+  const ended = end && (context.earlier || Date.now() - end > LATE_MS) ? end : undefined;
+  return (await Promise.all(snapshots.map((from) => snapshotOf(context, from.root, { from, ended })))).flat();
+}
+
+function hashOfFile(path: string): string | undefined {
+  return existsSync(path) && statSync(path).isFile() ? hashOf(readFileSync(path)) : undefined;
 }
 
 /** An edit changes `only` one file, so the rest of a root need not be looked at again. */
-async function after(context: Checkpointed, from: Snapshot, only: string | undefined): Promise<Snapshot[]> {
+async function afterEdit(context: Recording, from: Snapshot, only: string): Promise<Snapshot[]> {
   const { store, run, env } = context;
-  if (only === undefined) return snapshotsOf(context, [from.root]);
   if (!isWithin(from.root, only)) return [from];
   const name = relative(from.root, only);
   // If git fails here it fails again below, where the user is told.
   const amended = await new Shadow(store.home, from.root, env).amend(rootOf(run.id), from, name).catch(() => undefined);
-  return amended ? [amended] : snapshotsOf(context, [from.root]);
+  return amended ? [amended] : snapshotOf(context, from.root, { only });
 }
 
 /** A folder that cannot be copied costs the user a warning, not the run. */
-async function snapshotsOf({ store, run, env }: Checkpointed, folders: string[]): Promise<Snapshot[]> {
+async function snapshotOf(
+  context: Recording,
+  root: string,
+  { only, from, ended }: { only?: string; from?: Snapshot; ended?: number },
+): Promise<Snapshot[]> {
+  const { store, run, env } = context;
   const roots = new Roots(run.spec, store.home, env.HOME);
-  const taken = folders.map(async (root) => {
-    const tooLarge = `too-large:${root}`;
-    if (await store.journal.find(run.id, "notice", `notice:${tooLarge}`)) return [];
-    const take = (): Promise<Snapshot> =>
-      new Shadow(store.home, root, env).snapshot(rootOf(run.id), (path) => roots.hides(path));
-    try {
-      // Git gives up on a file that another program removes or truncates while it reads.
-      return [await take().catch((error: Error) => (error.message === TOO_LARGE ? Promise.reject(error) : take()))];
-    } catch (error) {
-      if (!(error instanceof OutlastError)) throw error;
-      const text = `No checkpoint was taken of ${root}, so diff and undo will miss changes there: ${error.message}`;
-      const topic = error.message === TOO_LARGE ? tooLarge : `checkpoint:${root}`;
-      await store.journal.append(run.id, { type: "notice", topic, text });
-      return [];
+  const partial = Boolean(await store.journal.find(run.id, "notice", `notice:${TOPICS.tooLarge}${root}`));
+  // What the run has edited stays in view, even if git ignores it.
+  const pinned = [...run.files_changed, only ?? ""]
+    .filter((path) => isWithin(root, path))
+    .map((path) => Buffer.from(relative(root, path)).toString("latin1"));
+  const scope = { pinned, partial, from, ended };
+  const take = (): Promise<Snapshot> =>
+    new Shadow(store.home, root, env).snapshot(rootOf(run.id), (path) => roots.hides(path), scope);
+  try {
+    // Git gives up on a file that another program removes or truncates while it reads.
+    return [await take().catch((error: Error) => (error.message === TOO_LARGE ? Promise.reject(error) : take()))];
+  } catch (error) {
+    if (!(error instanceof OutlastError)) throw error;
+    if (error.message === TOO_LARGE) {
+      const text = `Diff and undo will cover edits in ${root}, but not what commands change there: ${TOO_LARGE}.`;
+      await store.journal.append(run.id, { type: "notice", topic: TOPICS.tooLarge + root, text });
+      return snapshotOf(context, root, { only, from, ended });
     }
-  });
-  return (await Promise.all(taken)).flat();
+    const text = `No checkpoint was taken of ${root}, so diff and undo will miss changes there: ${error.message}`;
+    await store.journal.append(run.id, { type: "notice", topic: TOPICS.failed + root, text });
+    return [];
+  }
 }

@@ -6,17 +6,17 @@ import { handedOver, withdraw } from "../store/handover.js";
 import type { Store } from "../store/store.js";
 import type { Dependencies } from "./attempt.js";
 import { close } from "./beat/close.js";
-import { takeCheckpoint } from "./checkpoint.js";
+import { recordBackground, takeCheckpoint } from "./checkpoint.js";
 import { afterTurn } from "./extensions/turn.js";
 import { notify } from "./notify.js";
 import { reports } from "./reports.js";
-import { endCommands } from "./sandbox/commands.js";
+import { Command, endCommands } from "./sandbox/commands.js";
 import { dropCheckout } from "./scan/source.js";
 
 /** Does all that follows from where the run now stands. Any part may be done again. */
 export async function settle(dependencies: Dependencies, current: Run): Promise<Verdict> {
   const { store, transcripts } = dependencies;
-  if (current.stopping || hasEnded(current)) await endCommands(store.home, current.id);
+  if (current.stopping || hasEnded(current)) await endWork(dependencies, current);
   if (current.kind === "scan") await dropCheckout(store, current);
   const run = current.stopping ? await finishStop(dependencies, current) : current;
   if (run.status === "running") return { next: "think" };
@@ -34,18 +34,26 @@ export async function settle(dependencies: Dependencies, current: Run): Promise<
   return { next: "rest" };
 }
 
+/** Ends the run's commands, and records what they and its open calls wrote while their files still say when they ended. */
+async function endWork({ store, transcripts }: Dependencies, run: Run): Promise<void> {
+  const env = handedOver(store.home, run.id)?.shell ?? process.env;
+  const running = Command.all(store.home, run.id).filter((command) => !command.outcome());
+  await Promise.all(running.map((command) => command.stop()));
+  if (run.stopping) {
+    const open = [...(run.launch ? [run.launch.key] : []), ...(await transcripts.of(run.id)).openCalls.keys()];
+    for (const call of open) await takeCheckpoint({ store, run, call, env });
+  }
+  await recordBackground({ store, run, env });
+  await endCommands(store.home, run.id);
+}
+
 /** Gives each open call a result, so that the transcript is sound whenever it is taken up again. */
 async function finishStop({ store, transcripts }: Dependencies, current: Run): Promise<Run> {
   const { id } = current;
-  const env = handedOver(store.home, id)?.shell ?? process.env;
   const results: RunEvent[] = [];
   const { launch } = current;
-  if (launch) {
-    await takeCheckpoint({ store, run: current, call: launch.key, env });
-    results.push({ type: "launch_ended", key: launch.key });
-  }
+  if (launch) results.push({ type: "launch_ended", key: launch.key });
   for (const [call, { name }] of (await transcripts.of(id)).openCalls) {
-    await takeCheckpoint({ store, run: current, call, env });
     const began = launch ?? (await store.journal.find(id, "call_started", keys.intent(call)));
     const text = `ERROR: The run was stopped. ${began ? OUTCOME_UNKNOWN : "This call did not run."}`;
     results.push({ type: "result", call, tool: name, text, error: true });

@@ -1,32 +1,21 @@
-import { OutlastError } from "../core/errors.js";
-import { hasEnded, OPEN, type Run, rootOf } from "../core/run.js";
-import { plural } from "../core/text.js";
 import { type RunView, shownPath } from "../core/view.js";
-import { changesOfRun, type FileChange } from "../store/checkpoints/history.js";
+import { pathFor } from "../store/checkpoints/history.js";
 import { Shadow } from "../store/checkpoints/shadow.js";
-import { planUndo, putBack } from "../store/checkpoints/undo.js";
 import { requireHere } from "../store/cluster.js";
-import { lastTurn } from "./begin.js";
 import { view } from "./follow.js";
 import { type ForkOptions, fork } from "./fork.js";
 import { resolveWork } from "./resolve.js";
 import type { Service } from "./service.js";
 import type { Session } from "./session.js";
+import { type Redone, redo, settledHistory, type Undone, type UndoOptions, undo } from "./undo.js";
 
-const MOST_NAMED = 50;
+export type { Redone, Undone, UndoOptions };
 
 export interface RunDiff {
   id: string;
   files: Array<{ path: string; status: "added" | "modified" | "deleted" }>;
   /** For `git apply`. It is bytes, as files need not be UTF-8. */
   patch: Buffer;
-}
-
-export interface Undone {
-  id: string;
-  restored: string[];
-  /** Left as they are, because someone else has changed them. */
-  skipped: string[];
 }
 
 /** Shows, undoes and forks what runs did to files. A run's changes include its sub-agents'. */
@@ -42,7 +31,7 @@ export class Changes {
     const store = await session.store();
     requireHere(store, run, "see its changes");
     const env = session.environment().shell;
-    const files = await changesOfRun(store, env, run.id);
+    const { files } = await settledHistory(session, this.service, run);
     const patches: Buffer[] = [];
     // A file that someone else changed in mid-run has a patch for each stretch, without their part.
     for (let stretch = 0; files.some((changes) => changes[stretch]); stretch++) {
@@ -55,8 +44,8 @@ export class Changes {
       }
     }
     const listed = files.flatMap((changes): RunDiff["files"] =>
-      changes.slice(0, 1).map(({ path, before }) => ({
-        path: shownPath(run, path),
+      changes.slice(0, 1).map(({ before, ...file }) => ({
+        path: shownPath(run, pathFor(file)),
         status: !changes.at(-1)?.after ? "deleted" : before ? "modified" : "added",
       })),
     );
@@ -64,46 +53,17 @@ export class Changes {
   }
 
   /** Puts back all of the run's files or none. With `partial`, all that nobody else has changed. */
-  async undo(name: string, { partial = false }: { partial?: boolean } = {}): Promise<Undone> {
-    const { session } = this;
-    const store = await session.store();
-    const run = await resolveWork(session, name);
-    requireHere(store, run, "undo it");
-    const last = await lastTurn(store.runs, await store.runs.get(rootOf(run.id)));
-    const open = [run, last, ...(await store.runs.below(run.id, OPEN))].find((other) => !hasEnded(other));
-    if (open)
-      throw new OutlastError(
-        `Run ${open.id} is ${open.status}. Let it end, or \`outlast stop ${open.id}\`, and then undo.`,
-      );
+  undo(name: string, options: UndoOptions = {}): Promise<Undone> {
+    return undo(this.session, this.service, name, options);
+  }
 
-    const env = session.environment().shell;
-    const { safe, changed } = planUndo(await changesOfRun(store, env, run.id));
-    const [restored, skipped] = [pathsOf(run, safe), pathsOf(run, changed)];
-    if (skipped.length > 0 && !partial) {
-      throw new OutlastError(
-        `Nothing was undone, because of changes that run ${run.id} did not make to: ${named(skipped)}. --partial leaves those as they are and undoes the rest.`,
-      );
-    }
-    if (restored.length > 0) {
-      await putBack(session.home, env, safe);
-      const which = run.id === last.id ? "this turn" : `the earlier work "${run.title}"`;
-      const text = `The user undid ${which}. These files are back as they were before it, or gone if it made them: ${named(restored)}.`;
-      await store.journal.append(last.id, { type: "message", from: "outlast", text });
-    }
-    return { id: run.id, restored, skipped };
+  /** Takes back an undo, for all of its files or none. With `partial`, for all that nobody has changed since. */
+  redo(name: string, options: UndoOptions = {}): Promise<Redone> {
+    return redo(this.session, name, options);
   }
 
   /** Starts a new conversation from a step of this run, in a new folder that holds the files as they were then. */
   async fork(name: string, options: ForkOptions): Promise<RunView> {
     return view(await this.session.store(), await fork(this.session, this.service, name, options));
   }
-}
-
-function pathsOf(run: Run, changes: FileChange[]): string[] {
-  return changes.map(({ path }) => shownPath(run, path)).sort();
-}
-
-function named(paths: string[]): string {
-  const more = paths.length - MOST_NAMED;
-  return paths.slice(0, MOST_NAMED).join(", ") + (more > 0 ? ` and ${plural(more, "other file")}` : "");
 }

@@ -37,7 +37,7 @@ export type { Schema } from "./agent/turns.js";
 export type { Installation } from "./autostart/index.js";
 export type { Backend, BackendContext, Registration } from "./backends.js";
 export type { ModelInfo } from "./catalog.js";
-export type { RunDiff, Undone } from "./changes.js";
+export type { Redone, RunDiff, Undone, UndoOptions } from "./changes.js";
 export type { StrategyInfo } from "./fleets.js";
 export type { Update } from "./follow.js";
 export type { AskOptions, Respondent } from "./follow-ups.js";

@@ -7,7 +7,7 @@ import { followUpsOf } from "../core/follow-ups.js";
 import { hasEnded, isRoot, OPEN, type Run, rootOf } from "../core/run.js";
 import { redactor } from "../core/secrets.js";
 import { type RunView, viewOf } from "../core/view.js";
-import { freeFiles } from "../store/checkpoints/free.js";
+import { freeFiles, pruneAll } from "../store/checkpoints/free.js";
 import { FILES, type Outcome, readOutcome, readOutput } from "../store/command-files.js";
 import { handedOver } from "../store/handover.js";
 import { fileNameOf } from "../store/home.js";
@@ -122,14 +122,14 @@ export class Records {
     }
     const left = leftovers(home, open);
     const removed = [...doomed];
-    if (!dryRun) return this.erase(removed, left);
+    if (!dryRun) return this.erase(removed, left, true);
     const spared: Spared = { kept: [], kept_reasons: {}, kept_branches: [] };
     for (const id of removed) await this.freeWorkspace(await runs.get(id), removed, spared, true);
     return { removed, leftovers: left, ...spared, freed_bytes: null };
   }
 
-  /** `roots` has each follower before the run that it follows. */
-  private async erase(roots: string[], left: string[]): Promise<Removal> {
+  /** `roots` has each follower before the run that it follows. `everywhere` also prunes other folders' checkpoints. */
+  private async erase(roots: string[], left: string[], everywhere = false): Promise<Removal> {
     const store = await this.session.store();
     const { home } = store;
     const used = (): number => bytesIn(home.data) + bytesIn(home.state);
@@ -137,7 +137,11 @@ export class Records {
     const spared: Spared = { kept: [], kept_reasons: {}, kept_branches: [] };
     for (const id of roots) {
       const run = await store.runs.get(id);
-      await freeFiles(store, run, this.session.environment().shell);
+      const saved = await freeFiles(store, run, this.session.environment().shell);
+      if (saved) {
+        spared.kept.push(saved);
+        spared.kept_reasons[saved] = `it has the files that undoing run ${id} replaced.`;
+      }
       const tree = await store.journal.transact(async ({ runs, trx }) => {
         // It may have been resumed or followed since it was chosen.
         const now = await wholeTree(runs, id);
@@ -150,6 +154,7 @@ export class Records {
       await this.freeWorkspace(run, roots, spared, false);
     }
     await this.clear(left);
+    if (everywhere) await pruneAll(home, this.session.environment().shell);
     await store.reclaim();
     return { removed: roots, leftovers: left, ...spared, freed_bytes: Math.max(0, before - used()) };
   }

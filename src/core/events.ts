@@ -56,6 +56,8 @@ export interface Snapshot {
   tree: string;
   /** What a tree cannot say: the paths left out, and permissions. */
   notes: string;
+  /** The root is too large, so it holds only the files that the run has edited. */
+  partial?: true;
 }
 
 interface Payloads extends FleetPayloads, PatternPayloads, ScanPayloads, SweepPayloads {

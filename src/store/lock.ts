@@ -11,6 +11,11 @@ export function tryLock(path: string, waitMs = 0): (() => void) | undefined {
   return attempt(path, "pragma journal_mode = off; begin exclusive", waitMs);
 }
 
+/** As `tryLock`, but any number can hold it at once. It keeps only `tryLock` out. */
+export function trySharedLock(path: string): (() => void) | undefined {
+  return attempt(path, "begin; select count(*) from sqlite_schema", 0);
+}
+
 export function isLocked(path: string): boolean {
   const release = attempt(path, "pragma schema_version", 0);
   release?.();

@@ -5,6 +5,7 @@ import { z } from "zod";
 import { ToolError } from "../../core/errors.js";
 import type { Run } from "../../core/run.js";
 import { hashOf } from "../../store/blobs.js";
+import { BACKGROUND } from "../../store/checkpoints/command-end.js";
 import { fileNameOf, readText } from "../../store/home.js";
 import { commandsOf } from "../../store/leftovers.js";
 import { Command } from "../sandbox/commands.js";
@@ -33,7 +34,9 @@ export const runShellBg = defineTool({
     const running = Command.all(context.home, context.run.id).filter((other) => !other.outcome());
     if (!context.earlier && running.length >= MOST_RUNNING)
       throw new ToolError(`Too many commands are running. Stop one of ${running.map(idOf).join(", ")}.`);
-    const id = idOf(await launch(context, { argv: shell(command), cwd: folderFor(cwd, context) }));
+    const started = await launch(context, { argv: shell(command), cwd: folderFor(cwd, context) });
+    writeFileSync(started.path(BACKGROUND), "");
+    const id = idOf(started);
     return { text: `Started ${id}.`, details: { summary: id, run_id: id } };
   },
 });

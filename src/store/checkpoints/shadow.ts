@@ -8,7 +8,18 @@ import { hashOf } from "../blobs.js";
 import { type Home, privateFolder, unstoredId, writePrivate } from "../home.js";
 import { stagingOf } from "../leftovers.js";
 import { type Git, gitWith, line, nameList, namesIn, pathOf } from "./git.js";
-import { foldersOf, type Notes, survey } from "./listing.js";
+import { type Scope, survey } from "./listing.js";
+import { whileStoring } from "./lock.js";
+import {
+  type Change,
+  type Difference,
+  differenceOf,
+  type Entry,
+  LINK,
+  NO_DIFFERENCE,
+  type Notes,
+  versionsIn,
+} from "./notes.js";
 
 /** These outrank a project's `.gitattributes`, so bytes go in and come out as they are. */
 const ATTRIBUTES = "* -text -filter -ident -working-tree-encoding\n";
@@ -19,23 +30,10 @@ quotePath = false
 fsync = loose-object,reference
 fsyncMethod = batch
 `;
-export const LINK = "120000";
+const MOST_REMEMBERED = 8;
 
-/** A file at one moment. `mode` and `id` are git's. */
-export interface Version {
-  mode: string;
-  id: string;
-  permissions: number;
-}
-
-/** Null stands for a file that does not exist. */
-export interface Change {
-  name: string;
-  before: Version | null;
-  after: Version | null;
-}
-
-export type Entry = [name: string, version: Version | null];
+/** The notes of the latest snapshots by id, since the end of a call reads those of its beginning. */
+const remembered = new Map<string, Notes>();
 
 /** One for each folder, shared by its runs, so that a file is stored once. */
 export function shadowOf(home: Home, root: string): string {
@@ -61,58 +59,91 @@ export class Shadow {
     this.git = gitWith(env);
   }
 
-  /** The objects are on disk and kept for `run` by the time this returns. */
-  async snapshot(run: string, hides: (path: string) => boolean): Promise<Snapshot> {
-    this.create();
-    const { files, notes } = await survey(this.root, { names: (folder) => this.names(folder), hides });
-    const [tree, blob] = await Promise.all([
-      this.store(files),
-      this.own(["hash-object", "-w", "--stdin"], Buffer.from(JSON.stringify(notes))).then(line),
-    ]);
-    await this.keep(run, [tree, blob]);
-    return { root: this.root, tree, notes: blob };
+  /** The objects are on disk and kept for `run` by the time this returns. `from` is the baseline that it follows. */
+  async snapshot(
+    run: string,
+    hides: (path: string) => boolean,
+    { from, ...scope }: Scope & { from?: Snapshot } = {},
+  ): Promise<Snapshot> {
+    const earlier = from && (await this.notes(from)).marks;
+    return whileStoring(this.home, async () => {
+      this.create();
+      const { files, notes } = await survey(this.root, {
+        ...scope,
+        hides,
+        earlier,
+        names: (folder) => this.names(folder),
+      });
+      const [tree, blob] = await Promise.all([this.store(files), this.put(notes)]);
+      await this.keep(run, [tree, blob]);
+      remembered.set(blob, notes);
+      for (const id of [...remembered.keys()].slice(0, -MOST_REMEMBERED)) remembered.delete(id);
+      return { root: this.root, tree, notes: blob, ...(scope.partial && { partial: true }) };
+    });
   }
 
   /** `from` with one of its files read again. Undefined for a file that it lacks, which only a survey can judge. */
   async amend(run: string, from: Snapshot, name: string): Promise<Snapshot | undefined> {
     const literal = { GIT_LITERAL_PATHSPECS: "1" };
     if ((await this.own(["ls-tree", from.tree, "--", name], undefined, literal)).length === 0) return undefined;
-    const tree = await this.withIndex(async (index) => {
+    return this.withIndex(async (index) => {
       await this.own(["read-tree", from.tree], undefined, index);
-      await this.own(["update-index", "--remove", "--", name], undefined, { ...index, GIT_WORK_TREE: this.root });
-      return line(await this.own(["write-tree"], undefined, index));
+      return whileStoring(this.home, async () => {
+        await this.own(["update-index", "--remove", "--", name], undefined, { ...index, GIT_WORK_TREE: this.root });
+        const tree = line(await this.own(["write-tree"], undefined, index));
+        await this.keep(run, [tree]);
+        return { ...from, tree };
+      });
     });
-    await this.keep(run, [tree]);
-    return { ...from, tree };
   }
 
-  /** A file that either side left out is no change: it may only have become ignored, or stopped being so. */
-  async changes(from: Snapshot, to: Snapshot): Promise<Change[]> {
-    if (from.tree === to.tree && from.notes === to.notes) return [];
+  async compare(from: Snapshot, to: Snapshot): Promise<Difference> {
+    if (from.tree === to.tree && from.notes === to.notes) return NO_DIFFERENCE;
     const earlier = this.notes(from);
     const [old, now, raw] = await Promise.all([
       earlier,
       from.notes === to.notes ? earlier : this.notes(to),
-      this.own(["diff-tree", "-r", "-z", "--no-renames", from.tree, to.tree]).then(namesIn),
+      from.tree === to.tree
+        ? []
+        : this.own(["diff-tree", "-r", "-z", "--no-renames", from.tree, to.tree]).then(namesIn),
     ]);
+    const [was, is] = [versionsIn(old), versionsIn(now)];
     const changes = new Map<string, Change>();
     for (let index = 0; index < raw.length; index += 2) {
       const [oldMode = "", mode = "", oldId = "", id = ""] = (raw[index] ?? "").slice(1).split(" ");
       const name = raw[index + 1] ?? "";
-      changes.set(name, { name, before: old.version(name, oldMode, oldId), after: now.version(name, mode, id) });
+      changes.set(name, { name, before: was(name, oldMode, oldId), after: is(name, mode, id) });
     }
-    const chmodded = (name: string): boolean => !changes.has(name) && old.bits.get(name) !== now.bits.get(name);
-    if ([...old.bits.keys(), ...now.bits.keys()].some(chmodded)) {
+    const [oldBits, bits] = [new Map(old.permissions), new Map(now.permissions)];
+    const chmodded = (name: string): boolean => !changes.has(name) && oldBits.get(name) !== bits.get(name);
+    if ([...oldBits.keys(), ...bits.keys()].some(chmodded)) {
       for (const [name, after] of await this.entries(to))
-        if (after && chmodded(name))
-          changes.set(name, { name, before: old.version(name, after.mode, after.id), after });
+        if (after && chmodded(name)) changes.set(name, { name, before: was(name, after.mode, after.id), after });
     }
-    const isLeftOut = (name: string): boolean => old.leftOut.has(name) || now.leftOut.has(name);
-    return [...changes.values()].filter(({ name }) => ![...foldersOf(name), name].some(isLeftOut));
+    return differenceOf(old, now, [...changes.values()]);
+  }
+
+  /** Throws unless the bytes of each are stored. */
+  async verify(entries: Entry[]): Promise<void> {
+    await whileStoring(this.home, () => this.treeOf(entries));
+  }
+
+  /** Keeps a value as JSON under a ref, or with none deletes the ref. */
+  async save(ref: string, value: object | undefined): Promise<void> {
+    await whileStoring(this.home, async () =>
+      this.own(value ? ["update-ref", ref, await this.put(value)] : ["update-ref", "-d", ref]),
+    );
+  }
+
+  /** What was saved under the refs that match. */
+  async load<T>(pattern: string): Promise<T[]> {
+    if (!existsSync(join(this.folder, "HEAD"))) return [];
+    const ids = (await this.own(["for-each-ref", "--format=%(objectname)", pattern])).toString().match(/\w+/g) ?? [];
+    return Promise.all(ids.map((id) => this.get<T>(id)));
   }
 
   async entries(snapshot: Snapshot): Promise<Entry[]> {
-    const { version } = await this.notes(snapshot);
+    const version = versionsIn(await this.notes(snapshot));
     return namesIn(await this.own(["ls-tree", "-r", "-z", snapshot.tree])).map((row) => {
       const [mode = "", , id = ""] = row.split(/[ \t]/, 3);
       const name = row.slice(row.indexOf("\t") + 1);
@@ -131,14 +162,25 @@ export class Shadow {
 
   /** A patch that `git apply` takes, with `prefix` before each name. */
   async patch(changes: Change[], prefix: string): Promise<Buffer> {
-    const trees = (["before", "after"] as const).map((side) =>
-      this.holding(
-        changes.map((change) => [change.name, change[side]]),
-        (index) => this.own(["write-tree"], undefined, index).then(line),
-      ),
-    );
     const prefixes = [`--src-prefix=a/${prefix}`, `--dst-prefix=b/${prefix}`];
-    return this.own(["diff-tree", "--patch", "--binary", "--no-renames", ...prefixes, ...(await Promise.all(trees))]);
+    return whileStoring(this.home, async () => {
+      const trees = (["before", "after"] as const).map((side) =>
+        this.treeOf(changes.map((change) => [change.name, change[side]])),
+      );
+      return this.own(["diff-tree", "--patch", "--binary", "--no-renames", ...prefixes, ...(await Promise.all(trees))]);
+    });
+  }
+
+  private treeOf(entries: Entry[]): Promise<string> {
+    return this.holding(entries, (index) => this.own(["write-tree"], undefined, index).then(line));
+  }
+
+  private put(value: object): Promise<string> {
+    return this.own(["hash-object", "-w", "--stdin"], Buffer.from(JSON.stringify(value))).then(line);
+  }
+
+  private async get<T>(id: string): Promise<T> {
+    return JSON.parse((await this.own(["cat-file", "blob", id])).toString()) as T;
   }
 
   private async keep(run: string, ids: string[]): Promise<void> {
@@ -189,15 +231,8 @@ export class Shadow {
     });
   }
 
-  private async notes({ notes }: Snapshot): Promise<ReadNotes> {
-    const read = JSON.parse((await this.own(["cat-file", "blob", notes])).toString()) as Notes;
-    const bits = new Map(read.permissions);
-    return {
-      leftOut: new Set(read.left_out),
-      bits,
-      version: (name, mode, id) =>
-        mode === "000000" ? null : { mode, id, permissions: bits.get(name) ?? Number.parseInt(mode, 8) & 0o777 },
-    };
+  private async notes({ notes }: Snapshot): Promise<Notes> {
+    return remembered.get(notes) ?? this.get<Notes>(notes);
   }
 
   private holding<T>(entries: Entry[], work: (index: Variables) => Promise<T>): Promise<T> {
@@ -221,10 +256,4 @@ export class Shadow {
     const variables = { GIT_DIR: this.folder, GIT_CONFIG_GLOBAL: "/dev/null", GIT_CONFIG_NOSYSTEM: "1", ...more };
     return this.git(more.GIT_WORK_TREE ?? this.folder, args, { input, variables });
   }
-}
-
-interface ReadNotes {
-  leftOut: Set<string>;
-  bits: Map<string, number>;
-  version(name: string, mode: string, id: string): Version | null;
 }

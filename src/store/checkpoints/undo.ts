@@ -1,73 +1,105 @@
-import { createHash } from "node:crypto";
-import { readdirSync, readFileSync, readlinkSync, rmdirSync, type Stats, unlinkSync } from "node:fs";
 import { isDeepStrictEqual } from "node:util";
 import type { Variables } from "../../core/models.js";
+import { rootOf } from "../../core/run.js";
+import { hashOf } from "../blobs.js";
 import type { Home } from "../home.js";
-import { pathOf } from "./git.js";
-import type { FileChange } from "./history.js";
-import { foldersOf, LARGEST_FILE, statIn } from "./listing.js";
-import { LINK, Shadow, type Version } from "./shadow.js";
+import { type FileChange, type History, keyFor, type Located } from "./history.js";
+import { canCopy } from "./listing.js";
+import { foldersOf, statIn } from "./names.js";
+import { coveredBy } from "./notes.js";
+import { plan, reversed, type Steps, versionNow } from "./restore.js";
+import { refsOf, Shadow } from "./shadow.js";
+import { holds, isCache } from "./unrecorded.js";
 
-/** Sorts a run's files into those that can be put back and those that someone else has changed. Those already back are in neither. */
-export function planUndo(files: FileChange[][]): { safe: FileChange[]; changed: FileChange[] } {
-  const intact: FileChange[] = [];
-  const changed: FileChange[] = [];
-  for (const [first, ...later] of files) {
-    if (!first) continue;
-    const now = versionNow(first);
-    if (isDeepStrictEqual(now, first.before)) continue;
-    (later.length === 0 && isDeepStrictEqual(now, first.after) ? intact : changed).push(first);
-  }
-  const leaving = new Set(intact.filter(({ before }) => !before).map(({ root, name }) => `${root}/${name}`));
-  const blocked = new Set(intact.filter((change) => change.before && isBlocked(change, leaving)));
-  return { safe: intact.filter((change) => !blocked.has(change)), changed: [...changed, ...blocked] };
+export interface UndoPlan extends Steps {
+  /** Someone else has changed these. */
+  conflicts: Located[];
+  /** The run made these, and they stay because they may be the only copy of something. */
+  kept: Located[];
+  /** The run overwrote or deleted these, and they cannot be put back. */
+  lost: Located[];
 }
 
-export async function putBack(home: Home, env: Variables, changes: FileChange[]): Promise<void> {
-  for (const { root, name } of changes.filter(({ before }) => !before)) {
-    unlinkSync(pathOf(root, name));
-    for (const folder of foldersOf(name).reverse()) {
-      if (readdirSync(pathOf(root, folder)).length > 0) break;
-      rmdirSync(pathOf(root, folder));
-    }
+export function planUndo(history: History): UndoPlan {
+  const losses = history.lost.filter(({ root, mark }) => !holds(mark, statIn(root)));
+  const lost: Located[] = [...losses, ...history.unrecorded.map((root) => ({ root, name: "" }))];
+  const kept: Located[] = history.made.filter(({ root, name }) => !isCache(name) && statIn(root)(name) !== "absent");
+  const conflicts: Located[] = [];
+  const wanted: FileChange[] = [];
+  const mayBeOnlyCopy = onlyCopyTest(history, losses);
+  for (const [first, ...later] of history.files) {
+    if (!first || isDeepStrictEqual(versionNow(first), first.before)) continue;
+    if (later.length > 0) conflicts.push(first);
+    else if (mayBeOnlyCopy(first)) kept.push(first);
+    else wanted.push(reversed(first));
   }
-  for (const root of new Set(changes.map((change) => change.root))) {
-    const own = changes.filter((change) => change.root === root);
-    await new Shadow(home, root, env).write(
-      own.map(({ name, before }) => [name, before]),
-      root,
-    );
-  }
-}
-
-/** Undefined for what no snapshot could hold, which therefore equals no version. */
-function versionNow({ root, name }: FileChange): Version | null | undefined {
-  const found = statIn(root)(name);
-  if (found === "closed") return undefined;
-  if (found === "absent" || found.isDirectory()) return null;
-  const path = pathOf(root, name);
-  if (found.isSymbolicLink()) return { mode: LINK, id: blobId(readlinkSync(path, "buffer")), permissions: 0 };
-  if (!found.isFile() || found.size > LARGEST_FILE) return undefined;
+  // A file that a command made too large to copy cannot be replaced, since nothing could bring it back.
+  const outgrown = history.outgrown.filter(({ root, name }) => {
+    const found = statIn(root)(name);
+    return typeof found !== "string" && found.isFile() && !canCopy(root, name, found);
+  });
+  const isOutgrown = coveredBy(outgrown.map(keyFor));
+  const steps = plan({ files: wanted, folders: history.folders.map(reversed) });
   return {
-    mode: found.mode & 0o100 ? "100755" : "100644",
-    id: blobId(readFileSync(path)),
-    permissions: found.mode & 0o777,
+    ...steps,
+    conflicts: [...conflicts, ...steps.conflicts].filter((file) => !isOutgrown(keyFor(file))),
+    kept: outermost(kept),
+    lost: outermost([...lost, ...outgrown]),
   };
 }
 
-function blobId(bytes: Buffer): string {
-  return createHash("sha1").update(`blob ${bytes.length}\0`).update(bytes).digest("hex");
+/** A command can move, pack or convert what has no copy into any file, so this errs towards keeping. */
+function onlyCopyTest({ files }: History, losses: History["lost"]): (change: FileChange) => boolean {
+  if (losses.length === 0) return () => false;
+  const sizes = new Set(losses.map(({ mark: [, size] }) => size));
+  // A whole folder, or a file that is not just one of a folder's: builds replace those all the time.
+  const isGone = losses.some(({ root, name, whole }) => whole && !isCache(name) && statIn(root)(name) === "absent");
+  const restorable = new Set(files.map(([first]) => first?.before?.id));
+  return ({ root, name, before, after, byCommand, suspect }) => {
+    const found = statIn(root)(name);
+    if (!byCommand || !after || restorable.has(after.id) || typeof found === "string" || found.size === 0) return false;
+    return sizes.has(found.size) || suspect || (isGone && !before);
+  };
 }
 
-/** Whether writing the file would destroy something that stays: a file where its folder goes, or a folder in its place. */
-function isBlocked({ root, name }: FileChange, leaving: Set<string>): boolean {
-  const stat = statIn(root);
-  const isFolder = (found: Stats | string): boolean => typeof found !== "string" && found.isDirectory();
-  const stays = (other: string): boolean => stat(other) !== "absent" && !leaving.has(`${root}/${other}`);
-  const holdsAny = (folder: string): boolean =>
-    readdirSync(pathOf(root, folder), "latin1")
-      .map((child) => `${folder}/${child}`)
-      .some((child) => (isFolder(stat(child)) ? holdsAny(child) : stays(child)));
-  const above = foldersOf(name).map((folder) => folder.slice(0, -1));
-  return above.some((folder) => !isFolder(stat(folder)) && stays(folder)) || (isFolder(stat(name)) && holdsAny(name));
+/** Leaves out repeats, and what lies in a folder that is named itself. */
+function outermost(all: Located[]): Located[] {
+  const byKey = new Map(all.map((located) => [keyFor(located), located]));
+  return [...byKey].flatMap(([key, located]) => (foldersOf(key).some((folder) => byKey.has(folder)) ? [] : located));
+}
+
+/**
+ * The changes of a run that are undone in one root. It is saved before any file is touched, and kept with the run's
+ * checkpoints, which hold both states of each file.
+ */
+export interface UndoRecord extends Steps {
+  /** Set until the undo or redo has ended and the agent has been told. */
+  unfinished?: boolean;
+}
+
+export class UndoRecords {
+  private readonly ref: string;
+
+  constructor(
+    private readonly home: Home,
+    private readonly env: Variables,
+    run: string,
+  ) {
+    this.ref = `${refsOf(rootOf(run))}/undone/${hashOf(run).slice(0, 32)}`;
+  }
+
+  /** Those of a top-level run and of all under it. */
+  static all(shadow: Shadow, run: string): Promise<UndoRecord[]> {
+    return shadow.load<UndoRecord>(`${refsOf(run)}/undone`);
+  }
+
+  async read(root: string): Promise<UndoRecord> {
+    const [record] = await new Shadow(this.home, root, this.env).load<UndoRecord>(this.ref);
+    return record ?? { files: [], folders: [] };
+  }
+
+  write(root: string, record: UndoRecord): Promise<void> {
+    const isEmpty = record.files.length + record.folders.length === 0;
+    return new Shadow(this.home, root, this.env).save(this.ref, isEmpty ? undefined : record);
+  }
 }

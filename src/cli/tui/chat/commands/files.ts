@@ -1,4 +1,5 @@
 import { OutlastError, UsageError } from "../../../../client/index.js";
+import { leftLines } from "../../../render/undone.js";
 import { textOfBlock } from "../../blocks.js";
 import { copy, pasteImage } from "../clipboard.js";
 import { entriesLike } from "../completion.js";
@@ -14,15 +15,36 @@ const undo: SlashCommand = {
   async run(chat, argument) {
     const partial = Boolean(argument && oneOf(["--partial"], argument));
     if (chat.conversation.open) throw new OutlastError("A turn is at work. Stop it with ctrl+c, and then undo.");
-    const turn = chat.conversation.turns.findLast(
-      ({ id, files_changed }) => files_changed.length > 0 && !undone.has(id),
-    );
-    if (!turn) return "There is nothing to undo.";
-    const { restored, skipped } = await chat.outlast.changes.undo(turn.id, { partial });
-    undone.add(turn.id);
-    await chat.conversation.refresh();
-    if (skipped.length > 0) return `Left as they are, because someone else has changed them: ${skipped.join(", ")}.`;
-    return restored.length > 0 ? undefined : `The files are already as they were before "${turn.title}".`;
+    for (const turn of chat.conversation.turns.filter(({ id }) => !undone.has(id)).reverse()) {
+      const result = await chat.outlast.changes.undo(turn.id, { partial });
+      const left = leftLines(result);
+      if (result.restored.length + left.length + turn.files_changed.length === 0) continue;
+      undone.add(turn.id);
+      await chat.conversation.refresh();
+      if (left.length > 0) return left.join("\n");
+      return result.restored.length > 0 ? undefined : `The files are already as they were before "${turn.title}".`;
+    }
+    return "There is nothing to undo.";
+  },
+};
+
+const redo: SlashCommand = {
+  name: "redo",
+  usage: "[--partial]",
+  summary: "Take back the last undo",
+  async run(chat, argument) {
+    const partial = Boolean(argument && oneOf(["--partial"], argument));
+    if (chat.conversation.open) throw new OutlastError("A turn is at work. Stop it with ctrl+c, and then redo.");
+    // An undo from elsewhere went from the newest turn, so the oldest comes back first.
+    const turns = chat.conversation.turns.map(({ id }) => id);
+    for (const id of new Set([...[...undone].reverse().filter((other) => turns.includes(other)), ...turns])) {
+      const result = await chat.outlast.changes.redo(id, { partial });
+      if (result.restored.length + result.skipped.length === 0) continue;
+      undone.delete(id);
+      await chat.conversation.refresh();
+      return leftLines(result).join("\n") || undefined;
+    }
+    return "There is nothing to redo.";
   },
 };
 
@@ -76,4 +98,4 @@ const copyOut: SlashCommand = {
   },
 };
 
-export const FILES = [undo, attach, detach, paste, copyOut];
+export const FILES = [undo, redo, attach, detach, paste, copyOut];

@@ -1,0 +1,127 @@
+import { foldersOf } from "./names.js";
+
+/** Enough of a file that was not copied to tell that it has changed. A folder's name ends in a slash, and it has zeros. */
+export type Mark = [name: string, size: number, modified: number];
+
+/** What a git tree cannot say. A snapshot may lack any of the optional ones. */
+export interface Notes {
+  /** Files, and folders with a final slash, that exist but were not copied. The empty name is the whole root. */
+  left_out: string[];
+  /** Of the files that have neither 644 nor 755. */
+  permissions: Array<[name: string, bits: number]>;
+  /** Exceptions to `left_out`: each is in the tree, or did not exist. */
+  pinned?: string[];
+  /** All that are not left out, each with a final slash. */
+  folders?: Array<[name: string, bits: number]>;
+  marks?: Mark[];
+  /** In a snapshot after a call: the marks of its baseline that no longer hold. */
+  lost?: Mark[];
+  /** In one that was taken late: what was written after the call's command had ended. */
+  later?: string[];
+}
+
+export const LINK = "120000";
+
+/** A file at one moment. `mode` and `id` are git's. */
+export interface Version {
+  mode: string;
+  id: string;
+  permissions: number;
+}
+
+/** Null stands for what does not exist. A folder's state is its permissions. */
+export interface Change<State = Version> {
+  name: string;
+  before: State | null;
+  after: State | null;
+}
+
+export type Entry = [name: string, version: Version | null];
+
+/** How two snapshots of a root differ. */
+export interface Difference {
+  files: Change[];
+  folders: Array<Change<number>>;
+  /** What was overwritten or deleted with no copy, as it was before. */
+  lost: Loss[];
+  /** What was written with no copy, as it was afterwards. */
+  written: Mark[];
+  /** Those of `written` that did not exist before. */
+  made: string[];
+  /** Those that did, as files that were copied. */
+  outgrown: string[];
+}
+
+export interface Loss {
+  mark: Mark;
+  /** False for a file in a folder that was left out. */
+  whole: boolean;
+}
+
+export const NO_DIFFERENCE: Difference = { files: [], folders: [], lost: [], written: [], made: [], outgrown: [] };
+
+export function versionsIn(notes: Notes): (name: string, mode: string, id: string) => Version | null {
+  const bits = new Map(notes.permissions);
+  return (name, mode, id) =>
+    mode === "000000" ? null : { mode, id, permissions: bits.get(name) ?? Number.parseInt(mode, 8) & 0o777 };
+}
+
+/** Whether a name is one of these, or lies in one of them that is a folder. */
+export function coveredBy(names: Iterable<string>): (name: string) => boolean {
+  const set = new Set(names);
+  return (name) => set.has("") || set.has(name) || foldersOf(name).some((folder) => set.has(folder));
+}
+
+/**
+ * `differing` are the files that the trees disagree on. One that either side left out is no change: it may only have
+ * become ignored, or stopped being so.
+ */
+export function differenceOf(old: Notes, now: Notes, differing: Change[]): Difference {
+  const [wasKnown, isKnown] = [knownIn(old), knownIn(now)];
+  const later = new Set(now.later);
+  const counts = ({ name }: { name: string }): boolean => wasKnown(name) && isKnown(name) && !later.has(name);
+  const files = differing.filter(counts);
+
+  const withFolders = (side: "before" | "after"): Set<string> =>
+    new Set(differing.flatMap((change) => (change[side] ? [...foldersOf(change.name), change.name] : [])));
+  const [wasCopied, isCopied] = [withFolders("before"), withFolders("after")];
+  const earlier = new Map(old.marks?.map((mark) => [mark[0], String(mark)]));
+  const written = (old.marks ? (now.marks ?? []) : []).filter(
+    (mark) => earlier.get(mark[0]) !== String(mark) && !later.has(mark[0]),
+  );
+  const unmarked = written.map(([name]) => name).filter((name) => !earlier.has(name));
+
+  // With no marks to go by, only a name that has vanished is known to be lost.
+  const remaining = new Set(now.left_out.flatMap((name) => [...foldersOf(name), name]));
+  const hasVanished = (name: string): boolean => isKnown(name) && !remaining.has(name) && !isCopied.has(name);
+  const lost = old.marks ? (now.lost ?? []) : old.left_out.filter(hasVanished).map((name): Mark => [name, 0, 0]);
+  const leftOut = new Set(old.left_out);
+  return {
+    files,
+    folders: folderChanges(old, now, files).filter(counts),
+    lost: lost
+      .filter(([name]) => !(name.endsWith("/") && leftOut.has(name.slice(0, -1))))
+      .map((mark) => ({ mark, whole: !foldersOf(mark[0]).some((folder) => leftOut.has(folder)) })),
+    written,
+    made: unmarked.filter((name) => !wasCopied.has(name)),
+    outgrown: unmarked.filter((name) => wasCopied.has(name)),
+  };
+}
+
+function knownIn({ left_out, pinned = [] }: Notes): (name: string) => boolean {
+  const isLeftOut = coveredBy(left_out);
+  const exceptions = new Set(pinned.flatMap((name) => [...foldersOf(name), name]));
+  return (name) => exceptions.has(name) || !isLeftOut(name);
+}
+
+function folderChanges(old: Notes, now: Notes, files: Change[]): Array<Change<number>> {
+  // With no record of them, the folders above a new file are taken to be new. Only an empty one is ever removed.
+  if (!old.folders || !now.folders)
+    return files.flatMap(({ name, before }) =>
+      before ? [] : foldersOf(name).map((folder) => ({ name: folder, before: null, after: 0o755 })),
+    );
+  const [was, is] = [new Map(old.folders), new Map(now.folders)];
+  return [...new Set([...was.keys(), ...is.keys()])]
+    .map((name) => ({ name, before: was.get(name) ?? null, after: is.get(name) ?? null }))
+    .filter(({ before, after }) => before !== after);
+}

@@ -1,0 +1,68 @@
+import { basename } from "node:path/posix";
+import { childrenOf, isFolder, type Stat } from "./names.js";
+import type { Mark } from "./notes.js";
+
+/** Shared among a root's ignored folders, so that a huge one does not slow every call. */
+const MOST_MARKED = 2000;
+const FEWEST_MARKED = 50;
+/** Programs fill these again by themselves, as they do any folder that holds a CACHEDIR.TAG. */
+const CACHES = new Set(["node_modules", "__pycache__", ".venv", ".gradle", ".next", ".tox"]);
+
+export function isCache(name: string): boolean {
+  return CACHES.has(basename(name));
+}
+
+interface Place {
+  root: string;
+  stat: Stat;
+  hides(name: string): boolean;
+  /** Whether the snapshot holds it after all. */
+  isCopied(name: string): boolean;
+}
+
+/** Marks these files and folders, and the files in the folders, nearest first. What holds no byte cannot be lost. */
+export function marksOf(names: string[], place: Place): Mark[] {
+  const share = Math.max(FEWEST_MARKED, MOST_MARKED / names.filter((name) => name.endsWith("/")).length);
+  return names.flatMap((name) => (name.endsWith("/") ? folderMarks(name, share, place) : fileMark(name, place)));
+}
+
+function fileMark(name: string, { stat, isCopied }: Place): Mark[] {
+  const found = isCopied(name) ? "absent" : stat(name);
+  return typeof found === "string" || found.isDirectory() || found.size === 0
+    ? []
+    : [[name, found.size, found.mtimeMs]];
+}
+
+function folderMarks(top: string, share: number, place: Place): Mark[] {
+  const marks: Mark[] = [];
+  const folders = [top];
+  let holdsMore = false;
+  let seen = 0;
+  for (const folder of folders) {
+    if (seen >= share || isCache(folder) || place.hides(folder)) {
+      holdsMore = true;
+      continue;
+    }
+    const children = childrenOf(place.root, folder);
+    // Git's files change with every commit, but only a new repository has a new description.
+    const isRepository = basename(folder) === ".git";
+    if (isRepository) marks.push(...fileMark(`${folder}description`, place));
+    const isOpaque = isRepository || children.some(({ name }) => name === "CACHEDIR.TAG");
+    const looked = isOpaque ? [] : children.slice(0, Math.ceil(share - seen));
+    holdsMore ||= looked.length < children.length;
+    seen += looked.length;
+    for (const child of looked) {
+      if (child.isDirectory()) folders.push(`${folder}${child.name}/`);
+      else marks.push(...fileMark(folder + child.name, place));
+    }
+  }
+  return holdsMore || marks.length > 0 ? [[top, 0, 0], ...marks] : [];
+}
+
+/** Whether what was marked is still there, unchanged. */
+export function holds([name, size, modified]: Mark, stat: Stat): boolean {
+  const found = stat(name);
+  if (typeof found === "string") return found === "closed";
+  if (name.endsWith("/")) return isFolder(found);
+  return size === 0 || (found.size === size && found.mtimeMs === modified);
+}
