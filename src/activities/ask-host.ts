@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Reply } from "../core/hosting.js";
+import { awakeTimeout } from "../core/signals.js";
 import { RENEW_EVERY_MS } from "../store/requests.js";
 import type { ToolContext } from "./tools/tool.js";
 
@@ -45,9 +46,9 @@ export async function askHost<Value>(
 async function replyTo(
   { store: { requests }, signal, stop, notice }: Asker,
   place: { run: string; key: string },
-  { wait, patienceMs = Infinity }: Question,
+  { wait, patienceMs }: Question,
 ): Promise<Reply> {
-  const deadline = Date.now() + patienceMs;
+  const patience = patienceMs === undefined ? undefined : awakeTimeout(patienceMs);
   for (let silent = 0; ; await sleep(POLL_MS)) {
     const request = await requests.find(place);
     if (!request) return { how: "cancelled" };
@@ -57,7 +58,7 @@ async function replyTo(
     const { host, holder } = request;
     const holders = await requests.holders(host);
     silent = (holder ? holders.includes(holder) : holders.length > 0) ? 0 : silent + 1;
-    if (stop.aborted || Date.now() > deadline) await requests.reply(place, holder, { how: "cancelled" });
+    if (stop.aborted || patience?.aborted) await requests.reply(place, holder, { how: "cancelled" });
     else if (holder && silent > GRACE_POLLS) await requests.reply(place, holder, { how: "lost" });
     else if (!holder && silent > 0 && !wait) await requests.reply(place, holder, { how: "away" });
     else if (!holder && silent === 1) await notice(`away ${place.key}`, `Waiting for ${host}, which is not connected.`);

@@ -1,7 +1,50 @@
+import { awakeMs, TICK_MS } from "./clock.js";
+
+/** A timer that counts only the time that this process saw pass, so that a sleep or a freeze times nothing out. */
+export class AwakeTimer {
+  private timer: NodeJS.Timeout | undefined;
+  private countedTo = 0;
+  private leftMs = 0;
+
+  constructor(
+    private readonly ms: number,
+    private readonly onTimeout: () => void,
+  ) {
+    this.restart();
+    this.schedule();
+  }
+
+  restart(): void {
+    this.countedTo = performance.now();
+    this.leftMs = this.ms;
+  }
+
+  clear(): void {
+    clearTimeout(this.timer);
+  }
+
+  /** It keeps no process alive: that is left to the work that it limits. */
+  private schedule(): void {
+    this.timer = setTimeout(() => this.count(), Math.min(this.leftMs, TICK_MS)).unref();
+  }
+
+  private count(): void {
+    const now = performance.now();
+    this.leftMs -= awakeMs(now - this.countedTo);
+    this.countedTo = now;
+    if (this.leftMs > 0) this.schedule();
+    else this.onTimeout();
+  }
+}
+
+/** As `AbortSignal.timeout`, on an `AwakeTimer`. */
+export function awakeTimeout(ms: number): AbortSignal {
+  const timeout = new AbortController();
+  new AwakeTimer(ms, () => timeout.abort(new DOMException("The operation timed out.", "TimeoutError")));
+  return timeout.signal;
+}
+
 /** Fires when `signal` does, or after `ms`. */
 export function withTimeout(signal: AbortSignal, ms: number): AbortSignal {
-  const timeout = AbortSignal.timeout(ms);
-  // Node 20 collects a timeout that only `AbortSignal.any` refers to, and it then never fires. A listener keeps it.
-  timeout.addEventListener("abort", () => {});
-  return AbortSignal.any([signal, timeout]);
+  return AbortSignal.any([signal, awakeTimeout(ms)]);
 }

@@ -4,6 +4,7 @@ import { dirname, join } from "node:path";
 import { formatDuration } from "../core/duration.js";
 import { messageOf } from "../core/errors.js";
 import type { Variables } from "../core/models.js";
+import { AwakeTimer } from "../core/signals.js";
 import { type Home, privateFolder } from "../store/home.js";
 import type { Errand, Manifest, Outcome, Received, Request, Sent } from "./protocol.js";
 
@@ -73,17 +74,19 @@ export class ExtensionProcess {
   private async send<T>(request: Request, { ms, signal, onErrand }: Terms): Promise<T> {
     if (this.ending) throw new Error(this.ending);
     const id = ++this.requests;
-    const timers: NodeJS.Timeout[] = [];
+    const timers: AwakeTimer[] = [];
     const cancel = (error: string): void => {
       this.post({ id, cancel: true });
       const giveUp = (): void => {
         this.waiting.get(id)?.({ error });
         if (this.loaded) this.retire();
       };
-      timers.push(setTimeout(giveUp, GRACE_MS));
+      timers.push(new AwakeTimer(GRACE_MS, giveUp));
     };
     const stop = (): void => cancel("It was stopped, and what it did is unknown.");
-    timers.push(setTimeout(cancel, ms, `It gave no answer in ${formatDuration(ms)}, and what it did is unknown.`));
+    timers.push(
+      new AwakeTimer(ms, () => cancel(`It gave no answer in ${formatDuration(ms)}, and what it did is unknown.`)),
+    );
     signal?.addEventListener("abort", stop);
 
     const { value, error } = await new Promise<Outcome>((settle) => {
@@ -91,7 +94,7 @@ export class ExtensionProcess {
       this.errands.set(id, onErrand);
       this.post({ id, request });
     });
-    for (const timer of timers) clearTimeout(timer);
+    for (const timer of timers) timer.clear();
     signal?.removeEventListener("abort", stop);
     this.waiting.delete(id);
     this.errands.delete(id);

@@ -1,4 +1,5 @@
 import { OutlastError, ToolError } from "../../core/errors.js";
+import { AwakeTimer, awakeTimeout } from "../../core/signals.js";
 import { clip, plural } from "../../core/text.js";
 import { type AgentCell, Kernel, KernelDied } from "../../kernel/kernel.js";
 import { findKernel } from "../../kernel/processes.js";
@@ -20,10 +21,10 @@ export function runCell(
     const { key } = await context.claim({ key: hashOf(`${run.id} ${run.created_at} ${call}`).slice(0, 32) });
     signal.throwIfAborted();
     const waiting = new AbortController();
-    const timers = [setTimeout(giveUp, timeout_s * 1000 + BUSY_MS)];
+    const timers = [new AwakeTimer(timeout_s * 1000 + BUSY_MS, giveUp)];
     function giveUp(): void {
       kernel.withdraw(key);
-      timers.push(setTimeout(() => waiting.abort(), GRACE_MS));
+      timers.push(new AwakeTimer(GRACE_MS, () => waiting.abort()));
     }
     // Short of a stop, the cell runs on, and the next attempt collects its result by the key.
     const onAbort = (): void => (stop.aborted ? giveUp() : waiting.abort(signal.reason));
@@ -45,7 +46,7 @@ export function runCell(
       );
     } finally {
       signal.removeEventListener("abort", onAbort);
-      for (const timer of timers) clearTimeout(timer);
+      for (const timer of timers) timer.clear();
     }
   });
 }
@@ -72,7 +73,7 @@ async function withKernel(
   use: (kernel: Kernel, signal: AbortSignal) => Promise<ToolResult>,
 ): Promise<ToolResult> {
   const name = context.run.spec.kernel ?? "";
-  const patience = AbortSignal.timeout(BUSY_MS);
+  const patience = awakeTimeout(BUSY_MS);
   const signal = AbortSignal.any([context.signal, patience]);
   let kernel: Kernel | undefined;
   try {

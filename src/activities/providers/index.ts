@@ -1,9 +1,9 @@
 import { formatDuration } from "../../core/duration.js";
 import { ProviderError } from "../../core/errors.js";
-import { LONGEST_TIMER_MS } from "../../core/limits.js";
 import type { Reply } from "../../core/messages.js";
 import { needsAwsKey, type Wire } from "../../core/models.js";
 import { redactor } from "../../core/secrets.js";
+import { AwakeTimer } from "../../core/signals.js";
 import { consistent } from "../../core/usage.js";
 import { classify } from "./failures.js";
 import type { ModelRequest, Provider } from "./provider.js";
@@ -29,10 +29,10 @@ export async function callModel(request: ModelRequest): Promise<Reply> {
   if (needsAwsKey(endpoint)) endpoint = await (await import("./bedrock.js")).withBedrockKey(endpoint, variables);
   const provider = await PROVIDERS[endpoint.wire]();
   request.signal.throwIfAborted();
-  const stallMs = Math.min((Number(variables.OUTLAST_STALL_SECONDS) || USUAL_STALL_SECONDS) * 1000, LONGEST_TIMER_MS);
+  const stallMs = (Number(variables.OUTLAST_STALL_SECONDS) || USUAL_STALL_SECONDS) * 1000;
   const over = new AbortController();
   const end = (): void => over.abort();
-  const stall = setTimeout(end, stallMs);
+  const stall = new AwakeTimer(stallMs, end);
   request.signal.addEventListener("abort", end);
   let hasBegun = false;
   try {
@@ -41,7 +41,7 @@ export async function callModel(request: ModelRequest): Promise<Reply> {
       endpoint,
       signal: over.signal,
       onText(text) {
-        stall.refresh();
+        stall.restart();
         hasBegun = true;
         if (text) request.onText(text);
       },
@@ -55,7 +55,7 @@ export async function callModel(request: ModelRequest): Promise<Reply> {
     if (hasBegun) failure.hints.brokeOff = true;
     throw failure;
   } finally {
-    clearTimeout(stall);
+    stall.clear();
     request.signal.removeEventListener("abort", end);
   }
 }

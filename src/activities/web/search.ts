@@ -5,6 +5,7 @@ import { messageOf, ToolError } from "../../core/errors.js";
 import type { RunEvent } from "../../core/events.js";
 import { type Endpoint, endpointOf, type Variables } from "../../core/models.js";
 import { proxiesOf } from "../../core/proxies.js";
+import { awakeTimeout } from "../../core/signals.js";
 import { oneLine } from "../../core/text.js";
 import { NO_TOKENS } from "../../core/usage.js";
 import type { Home } from "../../store/home.js";
@@ -123,7 +124,7 @@ async function request<T>(
   whenForbidden: string,
 ): Promise<T> {
   const dispatcher = new EnvHttpProxyAgent(proxiesOf(settings));
-  const timeout = AbortSignal.timeout(TIMEOUT_MS);
+  const timeout = awakeTimeout(TIMEOUT_MS);
   try {
     const response = await fetch(url, { ...init, dispatcher, signal: AbortSignal.any([signal, timeout]) });
     const body = await response.json().catch(() => undefined);

@@ -1,5 +1,6 @@
 import { once } from "node:events";
 import { Worker } from "node:worker_threads";
+import { awakeTimeout } from "../../core/signals.js";
 
 const TIMEOUT_SECONDS = 60;
 const MOST_HEAP_MB = 1024;
@@ -11,7 +12,7 @@ const lines: Array<Promise<unknown>> = Array.from({ length: MOST_THREADS }, () =
 /** Gives what `main` posts. A large text takes seconds to parse, in which the worker would miss the heartbeats of every run. */
 export function inThread<Result>(main: URL, workerData: unknown, signal: AbortSignal): Promise<Result> {
   const result = Promise.resolve(lines.shift()).then(async () => {
-    const timeout = AbortSignal.timeout(TIMEOUT_SECONDS * 1000);
+    const timeout = awakeTimeout(TIMEOUT_SECONDS * 1000);
     const thread = new Worker(main, { workerData, resourceLimits: { maxOldGenerationSizeMb: MOST_HEAP_MB } });
     try {
       return (await once(thread, "message", { signal: AbortSignal.any([signal, timeout]) }))[0] as Result;

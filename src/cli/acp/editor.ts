@@ -1,4 +1,4 @@
-import { setTimeout as sleep } from "node:timers/promises";
+import { once } from "node:events";
 import type {
   AgentContext,
   ClientCapabilities,
@@ -9,6 +9,7 @@ import type { Asker, Methods } from "../../client/index.js";
 import { SECRET_VARIABLES } from "../../core/credentials.js";
 import type { EditorMethods } from "../../core/hosting.js";
 import { given } from "../../core/options.js";
+import { awakeTimeout } from "../../core/signals.js";
 
 const MOST_OUTPUT_BYTES = 1_000_000;
 /** In the editor's terminal, a pager would wait for a key. */
@@ -57,7 +58,10 @@ export function editorMethods(
       const made: TerminalOutputRequest = { sessionId, terminalId };
       try {
         await onTerminal({ run, call }, terminalId);
-        const patience = sleep(timeout_ms, undefined, { signal }).catch(() => undefined);
+        const patience = once(awakeTimeout(timeout_ms), "abort", { signal }).then(
+          () => undefined,
+          () => undefined,
+        );
         const exit = await Promise.race([client.request("terminal/wait_for_exit", made), patience]);
         if (!exit) await client.request("terminal/kill", made);
         const { output, truncated } = await client.request("terminal/output", made);
