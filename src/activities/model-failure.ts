@@ -38,6 +38,12 @@ export async function afterModelFailure(attempt: Attempt, error: ProviderError):
   return halt(store, run, { status: "failed", cause });
 }
 
+/** Whether Outlast's own loop would try again after this. */
+export async function isWorthRetrying(attempt: Attempt, error: ProviderError): Promise<boolean> {
+  const root = await attempt.store.runs.get(rootOf(attempt.run.id));
+  return afterFailure(attempt.run, error, await isKnownAddress(attempt, root)).do === "retry";
+}
+
 /** Whether the address is known to be right, so that its silence is an outage. */
 async function isKnownAddress({ store, run, environment: { settings } }: Attempt, root: Run): Promise<boolean> {
   const setup = root.kind === "beat" && (await store.journal.setupOf<BeatSetup>(root.id));

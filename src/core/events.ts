@@ -88,6 +88,8 @@ interface Payloads extends FleetPayloads, PatternPayloads, ScanPayloads, SweepPa
   spent: { model: string; usage: Usage; key?: string };
   launched: Launch;
   launch_ended: { key: string };
+  /** A foreign loop has heard from its model, for the first time or after an outage. Its step may come much later. */
+  model_answered: { model: string };
   /** `injected` by an experiment, or `broke_off` after the reply had begun. */
   retrying: { step: number; cause: string; delay_ms: number; injected?: boolean; broke_off?: boolean };
   approval_requested: ApprovalRequest;

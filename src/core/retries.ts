@@ -55,5 +55,5 @@ function delayAfter({ failures, outage }: Run, { hints }: ProviderError): number
 }
 
 export function retryLine({ cause, delay_ms }: { cause: string; delay_ms: number }): string {
-  return `${cause} Trying again in ${formatDuration(delay_ms)}.`;
+  return `${cause} Trying again${delay_ms > 0 ? ` in ${formatDuration(delay_ms)}` : ""}.`;
 }

@@ -155,7 +155,10 @@ function totals(run: Run, event: Journaled): Partial<Run> {
     total: "usage" in event ? addUsage(run.total, event.usage) : run.total,
     total_steps: run.total_steps + Number(event.type === "reply"),
     total_calls: run.total_calls + Number(event.type === "result"),
-    answered: event.type === "reply" ? including(run.answered ?? [], providerOf(event.model)) : run.answered,
+    answered:
+      event.type === "reply" || event.type === "model_answered"
+        ? including(run.answered ?? [], providerOf(event.model))
+        : run.answered,
     files_changed:
       event.type === "files_changed"
         ? [...new Set([...run.files_changed, ...event.files])].slice(0, MOST_FILES_LISTED)
@@ -203,6 +206,9 @@ function changes(run: Run, event: Journaled): Partial<Run> {
     }
     case "launch_ended":
       return { launch: undefined };
+    // The count of failures stays, so that replies which keep breaking off are still backed off from.
+    case "model_answered":
+      return { outage: undefined };
     case "planned":
       return { plan: event.plan };
     case "spawned":

@@ -15,9 +15,26 @@ type Block =
   | { type: "tool_result"; tool_use_id: string; content?: string | Array<{ text?: string }>; is_error?: boolean };
 
 type Event =
-  | { type: "assistant" | "user"; message: { content: string | Block[] }; parent_tool_use_id?: string | null }
+  /** With `error`, the message is Claude Code's own account of a failed call. */
+  | {
+      type: "assistant" | "user";
+      message: { content: string | Block[] };
+      parent_tool_use_id?: string | null;
+      error?: string;
+    }
+  | { type: "system"; subtype: string; error?: string; error_status?: number | null; retry_delay_ms?: number }
+  | { type: "rate_limit_event"; rate_limit_info: { status: string; resetsAt?: number } }
   | { type: "stream_event"; event: { type: string; message?: { model: string; usage: Usage }; usage?: Usage } }
-  | { type: "result"; is_error: boolean; subtype: string; result?: string; errors?: string[]; total_cost_usd?: number };
+  | {
+      type: "result";
+      is_error: boolean;
+      subtype: string;
+      result?: string;
+      errors?: string[];
+      total_cost_usd?: number;
+      api_error?: string;
+      api_error_status?: number | null;
+    };
 
 export const claude = cliHarness<Event>({
   name: "claude",
@@ -60,13 +77,32 @@ export const claude = cliHarness<Event>({
 
   reader() {
     let reply: { model: string; usage: Usage } | undefined;
+    let kind: string | undefined;
+    /** When a subscription's spent allowance is renewed. */
+    let resets_at: number | undefined;
     return {
       read(event): Heard[] {
+        if (event.type === "rate_limit_event")
+          resets_at = event.rate_limit_info.status === "rejected" ? event.rate_limit_info.resetsAt : undefined;
+        if (event.type === "system" && event.subtype === "api_retry") {
+          const status = event.error_status ?? undefined;
+          const message = status ? `${status} ${event.error}` : "no response";
+          return [
+            { type: "retrying", failure: { message, status, isUnreachable: !status }, delay_ms: event.retry_delay_ms },
+          ];
+        }
         if (event.type === "result") {
           const message = event.result || event.errors?.join(" ") || event.subtype;
+          const failure = {
+            message,
+            status: kind === "billing_error" ? 402 : (event.api_error_status ?? undefined),
+            isUnreachable: event.api_error === "connection_failed",
+            isRetryable: kind === "server_error" || kind === "rate_limit",
+            error: { resets_at },
+          };
           return [
             { type: "total", cost_usd: event.total_cost_usd ?? 0 },
-            { type: "failure", message: event.is_error ? message : undefined },
+            { type: "failure", failure: event.is_error ? failure : undefined },
           ];
         }
         if (event.type === "stream_event") {
@@ -76,6 +112,8 @@ export const claude = cliHarness<Event>({
           return type === "message_delta" && reply ? [billOf(reply.model, reply.usage, usage)] : [];
         }
         if (event.type !== "assistant" && event.type !== "user") return [];
+        kind = event.error;
+        if (kind) return [];
         const { content } = event.message;
         const blocks = event.parent_tool_use_id || typeof content === "string" ? [] : content;
         return blocks.flatMap((block) => (block.type === "text" && event.type === "user" ? [] : heardIn(block)));

@@ -1,7 +1,9 @@
 // What the headless CLIs share: each is a detached command that prints one JSON event to a line.
+
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { ProviderError } from "../../core/errors.js";
 import { harnessModel, parseHarnessModel } from "../../core/harness.js";
 import type { ToolSchema } from "../../core/messages.js";
 import type { Variables } from "../../core/models.js";
@@ -9,6 +11,7 @@ import { privateFolder } from "../../store/home.js";
 import { onPath } from "../../store/programs.js";
 import type { Listener } from "../mcp/listener.js";
 import { environmentOfCli } from "./environment.js";
+import { type CliFailure, errorFrom } from "./failures.js";
 import { type Harness, type HarnessTurn, type Report, requireSuccess } from "./harness.js";
 import { JsonLines } from "./json-lines.js";
 
@@ -47,11 +50,11 @@ export interface Request extends Place, Pick<HarnessTurn, "access" | "roots" | "
 }
 
 export type Heard =
-  | Report
-  /** The model has begun a reply, whose usage will follow. */
-  | { type: "replying" }
-  /** The last one stands. It has no message where the CLI has recovered. */
-  | { type: "failure"; message: string | undefined };
+  | Exclude<Report, { type: "retrying" }>
+  /** The CLI will make the model call again by itself. */
+  | { type: "retrying"; failure: CliFailure; delay_ms?: number }
+  /** The last one stands. It is undefined where the CLI has recovered. */
+  | { type: "failure"; failure: CliFailure | undefined };
 
 export interface Reader<Event> {
   read(event: Event): Heard[];
@@ -90,7 +93,7 @@ class CliTurn<Event> {
   private readonly place: Place;
   private readonly events: JsonLines<Event>;
   private readonly reader: Reader<Event>;
-  private failure: string | undefined;
+  private failure: Error | undefined;
   /** Lent calls that have been given no result. */
   private unanswered = 0;
   /** A model call may have been made whose usage has not been heard. */
@@ -195,15 +198,23 @@ class CliTurn<Event> {
   }
 
   private async catchUp(hasEnded = false): Promise<void> {
-    const { events, reader, turn } = this;
-    const news = [...events.news().flatMap((event) => reader.read(event)), ...(reader.aside?.(hasEnded) ?? [])];
+    const { cli, events, reader, turn } = this;
+    const printed = events.news().flatMap((event) => reader.read(event));
+    const news = [...printed, ...(reader.aside?.(hasEnded) ?? [])];
     const reported: Array<Promise<void>> = [];
     for (const heard of news) {
+      if (heard.type === "failure") this.failure = heard.failure && errorFrom(cli.name, heard.failure, turn.redact);
+      else if (heard.type !== "retrying") reported.push(turn.report(heard));
       if (heard.type === "replying") this.owes = true;
-      else if (heard.type === "failure") this.failure = heard.message;
-      else reported.push(turn.report(heard));
       if (heard.type === "usage") this.owes = false;
       if (heard.type === "result" && heard.text.includes(LAST_WORDS)) [this.lags, this.owes] = [false, true];
+    }
+    // A retry that anything has followed is over, as are most that a new worker reads.
+    const last = printed.at(-1);
+    if (last?.type === "retrying" && !hasEnded) {
+      const error = errorFrom(cli.name, { ...last.failure, isRetrying: true }, turn.redact);
+      const delay_ms = Math.max(0, Math.ceil(last.delay_ms ?? 0));
+      if (error instanceof ProviderError) reported.push(turn.report({ type: "retrying", error, delay_ms }));
     }
     await Promise.all(reported);
   }

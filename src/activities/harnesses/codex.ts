@@ -3,6 +3,7 @@ import { join } from "node:path";
 import type { Fields } from "../../core/messages.js";
 import type { Variables } from "../../core/models.js";
 import { CALL_TIMEOUT_MS, cliHarness, type Heard, SERVER, TOKEN } from "./cli.js";
+import type { CliFailure } from "./failures.js";
 import { textIn } from "./harness.js";
 import { JsonLines } from "./json-lines.js";
 
@@ -18,6 +19,7 @@ interface Item extends Fields {
 type Event =
   | { type: "thread.started"; thread_id: string }
   | { type: "item.started" | "item.completed"; item: Item }
+  | { type: "error"; message: string }
   | { type: "turn.failed"; error: { message: string } };
 
 /** A line of the session's file. */
@@ -37,6 +39,10 @@ const CALLS: Record<string, string[]> = {
 /** No setting removes `apply_patch`. The read-only sandbox refuses it. */
 const OWN_TOOLS = ["shell_tool", "unified_exec", "view_image", "image_generation", "browser_use", "computer_use"];
 const EXTRAS = ["apps", "plugins", "hooks", "goals", "sleep_tool"];
+
+/** Codex tells of a failure only in words. A plan's reset is in local time, and has a date unless it is today. */
+const RECONNECTING = /^Reconnecting\.\.\. .*?\((.*)\)$/s;
+const RESET = /try again at (?:(\w+ \d+)\w\w(, \d{4}) )?(\d+:\d\d [AP]M)/i;
 
 export const codex = cliHarness<Event>({
   name: "codex",
@@ -82,7 +88,11 @@ export const codex = cliHarness<Event>({
     return {
       read(event): Heard[] {
         if (event.type === "thread.started") thread = event.thread_id;
-        if (event.type === "turn.failed") return [{ type: "failure", message: event.error.message }];
+        if (event.type === "turn.failed") return [{ type: "failure", failure: failureIn(event.error.message) }];
+        if (event.type === "error") {
+          const cause = RECONNECTING.exec(event.message)?.[1];
+          return cause ? [{ type: "retrying", failure: failureIn(cause) }] : [];
+        }
         if (event.type !== "item.started" && event.type !== "item.completed") return [];
         const { item } = event;
         const { id, type: name } = item;
@@ -109,6 +119,12 @@ export const codex = cliHarness<Event>({
     };
   },
 });
+
+function failureIn(message: string): CliFailure {
+  const [, day, year, time] = RESET.exec(message) ?? [];
+  const resetsAt = time ? Date.parse(`${day ? day + year : new Date().toDateString()} ${time}`) : Number.NaN;
+  return { message, error: { resets_at: resetsAt / 1000 } };
+}
 
 function sessionOf({ CODEX_HOME, HOME = "" }: Variables, thread: string): JsonLines<Saved> | undefined {
   const folder = join(CODEX_HOME || join(HOME, ".codex"), "sessions");

@@ -1,6 +1,7 @@
 import type { Fields } from "../../core/messages.js";
 import { readJson } from "../../store/home.js";
 import { CALL_TIMEOUT_MS, cliHarness, type Heard, SERVER, TOKEN } from "./cli.js";
+import type { CliFailure } from "./failures.js";
 
 interface Event {
   type: string;
@@ -16,6 +17,11 @@ interface Event {
     success?: boolean;
     result?: { content?: string };
     error?: { message?: string };
+    statusCode?: number;
+    errorType?: string;
+    errorCode?: string;
+    errorMessage?: string;
+    failureKind?: string;
   };
 }
 
@@ -61,10 +67,12 @@ export const copilot = cliHarness<Event>({
   reader: ({ path }) => ({
     read({ type, data, agentId }): Heard[] {
       if (agentId) return [];
-      if (type === "session.error") return [{ type: "failure", message: data.message }];
+      if (type === "session.error") return [{ type: "failure", failure: failureIn(data) }];
+      // It tells of the retry only after the wait.
+      if (type === "model.call_failure") return [{ type: "retrying", failure: failureIn(data) }];
       if (type === "assistant.message")
         return [
-          { type: "failure", message: undefined },
+          { type: "failure", failure: undefined },
           { type: "text", text: data.content ?? "" },
         ];
       if (type === "tool.execution_start") {
@@ -91,3 +99,19 @@ export const copilot = cliHarness<Event>({
     },
   }),
 });
+
+function failureIn({
+  message,
+  errorMessage,
+  statusCode,
+  errorType,
+  errorCode,
+  failureKind,
+}: Event["data"]): CliFailure {
+  return {
+    message: message ?? errorMessage ?? "The model call failed.",
+    status: errorType === "quota" ? 402 : statusCode,
+    code: errorCode,
+    isUnreachable: failureKind === "transport",
+  };
+}

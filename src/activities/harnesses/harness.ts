@@ -1,6 +1,8 @@
+import type { ProviderError } from "../../core/errors.js";
 import type { Access, Report as OwnReport } from "../../core/harness.js";
 import type { Fields, ToolSchema } from "../../core/messages.js";
 import type { Variables } from "../../core/models.js";
+import type { Redactor } from "../../core/secrets.js";
 import type { Outcome } from "../../store/command-files.js";
 import type { Environment } from "../../store/handover.js";
 import type { Home } from "../../store/home.js";
@@ -20,7 +22,7 @@ export interface Harness {
   /** Whether `run` can be called again for a launch, and then makes the same reports from the first without acting again. */
   reattaches: boolean;
   isInstalled(variables: Variables): boolean | Promise<boolean>;
-  /** Drives the loop to its end. What it throws fails the run, except that a `ProviderError` is retried if nothing can be written. */
+  /** Drives the loop to its end. What it throws fails the run, except that a `ProviderError` is waited out. */
   run(turn: HarnessTurn): Promise<void>;
 }
 
@@ -39,6 +41,7 @@ export interface HarnessTurn {
   environment: Environment;
   /** The names of the credentials that its commands may have. */
   passEnv?: readonly string[];
+  redact: Redactor;
   home: Home;
   /** With `lent` access, the only tools that its model may be given. */
   tools: readonly ToolSchema[];
@@ -55,6 +58,10 @@ export interface HarnessTurn {
 
 export type Report =
   | OwnReport
+  /** The model has begun a reply, whose usage will follow. */
+  | { type: "replying" }
+  /** A model call has failed, and the loop will make it again by itself. `delay_ms` is 0 if it does not say when. */
+  | { type: "retrying"; error: ProviderError; delay_ms: number }
   /** The CLI will give the launch's `total` if it comes to its own end, which prices the calls that Outlast cannot. */
   | { type: "total_follows" }
   | { type: "total"; cost_usd: number };
@@ -65,11 +72,11 @@ export class CutOff extends Error {
 }
 
 /** Throws unless a loop's process ended well. `failure` is one that it reported, and `complaint` what else it printed. */
-export function requireSuccess(outcome: Outcome, complaint: string, failure?: string): void {
+export function requireSuccess(outcome: Outcome, complaint: string, failure?: Error): void {
   if (outcome.how === "unstarted") throw new Error(outcome.cause);
   // SIGKILL and SIGTERM, which is how a shutdown of the machine ends it.
   if (outcome.how !== "exited" || outcome.code === 128 + 9 || outcome.code === 128 + 15) throw new CutOff();
-  if (failure) throw new Error(failure);
+  if (failure) throw failure;
   if (outcome.code !== 0) throw new Error(`It ended with status ${outcome.code}. ${complaint.trim().slice(-500)}`);
 }
 

@@ -15,7 +15,7 @@ import { takeBaseline, takeCheckpoint } from "../checkpoint.js";
 import { findHarness } from "../extensions/harnesses.js";
 import { hookContextOf } from "../extensions/hooks.js";
 import { sufferBeforeModel } from "../fleet/faults.js";
-import { afterModelFailure } from "../model-failure.js";
+import { afterModelFailure, isWorthRetrying } from "../model-failure.js";
 import { Command } from "../sandbox/commands.js";
 import { CutOff, type Harness, type HarnessTurn } from "./harness.js";
 import { lend } from "./lending.js";
@@ -100,6 +100,7 @@ async function drive(attempt: Attempt, harness: Harness, launch: Launch, scribe:
     ...(access === "lent"
       ? (await briefingOf(attempt)).briefing
       : { system: run.spec.system ?? run.spec.instructions ?? "", tools: [] }),
+    redact: attempt.redact,
     home: store.home,
     prompt: promptOf(messages, inbox.slice(0, launch.read)),
     command: new Command(store.home, run.id, launch.command),
@@ -115,6 +116,14 @@ async function drive(attempt: Attempt, harness: Harness, launch: Launch, scribe:
       }),
     report: (report) =>
       queued(async () => {
+        if (report.type === "retrying") {
+          // The clock must run on while a tool is at work.
+          if (turn.signal.aborted || scribe.hasOpenCall) return;
+          // Some CLIs would try a wrong address, or a spent quota, for ever.
+          const { error } = report;
+          if (error.fault !== "transient" && !(await isWorthRetrying(await refreshed(attempt), error)))
+            return end({ error });
+        }
         await scribe.hear(report);
         // With lent tools, the limit is checked after the call that this reply makes, since that has been paid for.
         if (report.type !== "usage" || access === "lent" || !harness.metered) return;
@@ -141,6 +150,7 @@ async function finish(attempt: Attempt, launch: Launch, scribe: Scribe, { verdic
   const { store, transcripts, run, environment } = attempt;
   if (isDiskFull(error)) throw error;
   await new Command(store.home, run.id, launch.command).stop();
+  const { hasOpenCall } = scribe;
   await scribe.close();
   await takeCheckpoint({ store, run, call: launch.key, env: environment.shell });
 
@@ -156,7 +166,7 @@ async function finish(attempt: Attempt, launch: Launch, scribe: Scribe, { verdic
     }),
   );
   const isSilent = !verdict && !error && !scribe.answer && !run.spec.seat;
-  const halt = haltAfter(attempt, launch, isSilent ? new Error("It ended without an answer.") : error);
+  const halt = haltAfter(attempt, launch, isSilent ? new Error("It ended without an answer.") : error, hasOpenCall);
   const answer = verdict || error || halt ? [] : [scribe.lastReply()];
   if (answer.length > 0 && !scribe.hasBilled) {
     const text = `${launch.harness} reported no usage, so this run's totals and caps leave its work out.`;
@@ -171,11 +181,17 @@ async function finish(attempt: Attempt, launch: Launch, scribe: Scribe, { verdic
   return verdict ?? { next: "think" };
 }
 
-/** A loop that cannot write is simply launched again. One that can is launched again only by the user. */
-function haltAfter({ run, redact }: Attempt, { harness, access }: Launch, error: unknown): Halt | undefined {
-  if (!error || (access !== "write" && (error instanceof CutOff || error instanceof ProviderError))) return undefined;
-  if (!(error instanceof CutOff))
+/** A loop that may have been in the middle of a write is launched again only by the user. */
+function haltAfter(
+  { run, redact }: Attempt,
+  { harness, access }: Launch,
+  error: unknown,
+  hasOpenCall: boolean,
+): Halt | undefined {
+  if (!error) return undefined;
+  if (!(error instanceof CutOff || error instanceof ProviderError))
     return { status: "failed", cause: `${harness} failed: ${oneLine(redact(messageOf(error)), 600)}` };
+  if (access !== "write" || (error instanceof ProviderError && !hasOpenCall)) return undefined;
   return {
     status: "paused",
     cause: `${harness} was cut off, and may have changed files or run commands. See \`outlast diff ${run.id}\`. \`outlast resume ${run.id}\` starts it again, and tells it what it had done.`,

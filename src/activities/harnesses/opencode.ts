@@ -16,7 +16,16 @@ type Event =
       type: "tool_use";
       part: { callID: string; tool: string; state: { input: Fields; output?: string; error?: string } };
     }
-  | { type: "error"; error: { name: string; data?: { message?: string } } };
+  | { type: "error"; error: { name: string; data?: ErrorData } }
+  /** Printed by Outlast's plugin. `next` is in epoch milliseconds. */
+  | { type: "retry"; message: string; next: number };
+
+interface ErrorData {
+  message?: string;
+  statusCode?: number;
+  isRetryable?: boolean;
+  responseHeaders?: Record<string, string>;
+}
 
 const AGENT = "outlast";
 
@@ -31,28 +40,27 @@ export const opencode = cliHarness<Event>({
   invoke({ model, access, roots, url, env, path }) {
     // Without a title, it would make a model call to write one.
     const args = [["run", "--format=json", "--title=Outlast"], model && `--model=${model}`];
-    const theirs = JSON.parse(env.OPENCODE_CONFIG_CONTENT || "{}") as Record<string, object | undefined>;
+    const theirs = JSON.parse(env.OPENCODE_CONFIG_CONTENT || "{}") as { agent?: object; plugin?: unknown[] };
     const external_directory = Object.fromEntries(roots.map((root) => [`${root}/*`, "allow"]));
     const reading = { read: "allow", glob: "allow", grep: "allow", list: "allow", external_directory };
     const permission = { "*": "deny", ...(access === "read" ? reading : { [`${SERVER}_*`]: "allow" }) };
     const headers = { Authorization: `Bearer {env:${TOKEN}}` };
-    const lent = {
-      mcp: { [SERVER]: { type: "remote", url, headers, oauth: false, timeout: CALL_TIMEOUT_MS } },
-      plugin: [new URL("opencode-plugin.js", import.meta.url).href],
-    };
+    const mcp = { [SERVER]: { type: "remote", url, headers, oauth: false, timeout: CALL_TIMEOUT_MS } };
+    const ours = new URL("opencode-plugin.js", import.meta.url).href;
+    const rest = access === "lent" ? { mcp, plugin: [ours] } : { plugin: [...(theirs.plugin ?? []), ours] };
     // An agent's own permissions win over every other. Sub-agents are off, since their usage is not printed.
     const agent = {
       ...theirs.agent,
       [AGENT]: { mode: "primary", permission: access === "write" ? { task: "deny" } : permission },
     };
-    const OPENCODE_CONFIG_CONTENT = JSON.stringify({ ...theirs, agent, ...(access === "lent" && lent) });
-    // A project's configuration can hold plugins, which are code.
-    const guarded = { OPENCODE_DISABLE_PROJECT_CONFIG: "1", OUTLAST_OVER: path(OVER) };
+    const OPENCODE_CONFIG_CONTENT = JSON.stringify({ ...theirs, agent, ...rest });
     return {
       args: [...args, `--agent=${AGENT}`, access === "write" && "--auto"],
       env: {
         OPENCODE_CONFIG_CONTENT,
-        ...(access !== "write" && guarded),
+        OUTLAST_OVER: path(OVER),
+        // A project's configuration can hold plugins, which are code.
+        ...(access !== "write" && { OPENCODE_DISABLE_PROJECT_CONFIG: "1" }),
         // A fleet's seats start together, and would contend for its one database.
         ...(access === "lent" && { OPENCODE_DB: ":memory:" }),
       },
@@ -63,7 +71,12 @@ export const opencode = cliHarness<Event>({
     read(event): Heard[] {
       if (event.type === "text") return [{ type: "text", text: event.part.text }];
       if (event.type === "step_start") return [{ type: "replying" }];
-      if (event.type === "error") return [{ type: "failure", message: event.error.data?.message ?? event.error.name }];
+      if (event.type === "retry")
+        return [{ type: "retrying", failure: { message: event.message }, delay_ms: event.next - Date.now() }];
+      if (event.type === "error") {
+        const { message = event.error.name, statusCode: status, isRetryable, responseHeaders } = event.error.data ?? {};
+        return [{ type: "failure", failure: { message, status, isRetryable, headers: new Headers(responseHeaders) } }];
+      }
       if (event.type === "tool_use") {
         const { callID: id, tool: name, state } = event.part;
         return [

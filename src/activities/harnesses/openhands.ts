@@ -5,6 +5,7 @@ import { shellWord } from "../../core/shell.js";
 import { readJson } from "../../store/home.js";
 import { onPath } from "../../store/programs.js";
 import { cliHarness, type Heard } from "./cli.js";
+import type { CliFailure } from "./failures.js";
 import { textIn } from "./harness.js";
 
 type Content = Array<{ text?: string }>;
@@ -14,7 +15,7 @@ type Event =
   | { kind: "ActionEvent"; tool_call_id: string; tool_name: string; thought: Content; action: Fields | null }
   | { kind: "ObservationEvent"; tool_call_id: string; observation: { content: Content; is_error: boolean } }
   | { kind: "AgentErrorEvent"; tool_call_id: string; error: string }
-  | { kind: "ConversationErrorEvent"; detail: string };
+  | { kind: "ConversationErrorEvent"; code: string; detail: string };
 
 interface State {
   stats?: {
@@ -56,7 +57,7 @@ export const openhands = cliHarness<Event>({
 
   reader: ({ path }) => ({
     read(event): Heard[] {
-      if (event.kind === "ConversationErrorEvent") return [{ type: "failure", message: event.detail }];
+      if (event.kind === "ConversationErrorEvent") return [{ type: "failure", failure: failureIn(event) }];
       if (event.kind === "MessageEvent")
         return event.source === "agent" ? [{ type: "text", text: textIn(event.llm_message.content) }] : [];
       const id = event.tool_call_id;
@@ -80,6 +81,13 @@ export const openhands = cliHarness<Event>({
     },
   }),
 });
+
+/** `code` is the class of an exception, which may wrap the one that `detail` begins with. */
+function failureIn({ code, detail }: { code: string; detail: string }): CliFailure {
+  const classes = `${code} ${detail.split(":", 1)}`;
+  const isRetryable = /ServiceUnavailable|InternalServer|BadGateway|APIConnection|Timeout/.test(classes);
+  return { message: detail, status: /RateLimit/.test(classes) ? 429 : undefined, isRetryable };
+}
 
 function billsIn(state: State | undefined): Heard[] {
   return Object.values(state?.stats?.usage_to_metrics ?? {}).map(

@@ -13,6 +13,7 @@ interface Message {
 
 type Event =
   | { type: "message_end"; message: Message }
+  | { type: "auto_retry_start"; errorMessage: string; delayMs: number }
   | { type: "tool_execution_start"; toolCallId: string; toolName: string; args: Fields }
   | { type: "tool_execution_end"; toolCallId: string; result: Pick<Message, "content">; isError: boolean };
 
@@ -43,6 +44,8 @@ export const pi = cliHarness<Event>({
         return [{ type: "call", id: event.toolCallId, name: event.toolName, args: event.args }];
       if (event.type === "tool_execution_end")
         return [{ type: "result", id: event.toolCallId, text: textIn(event.result.content), error: event.isError }];
+      if (event.type === "auto_retry_start")
+        return [{ type: "retrying", failure: { message: event.errorMessage }, delay_ms: event.delayMs }];
       if (event.type !== "message_end" || event.message.role !== "assistant") return [];
 
       const { content, stopReason, errorMessage = stopReason, usage } = event.message;
@@ -57,7 +60,7 @@ export const pi = cliHarness<Event>({
       return [
         { type: "text", text: hasFailed ? "" : textIn(content) },
         { type: "usage", tokens, cost_usd: usage.cost.total },
-        { type: "failure", message: hasFailed ? errorMessage : undefined },
+        { type: "failure", failure: hasFailed ? { message: errorMessage } : undefined },
       ];
     },
   }),

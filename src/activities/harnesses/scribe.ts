@@ -32,6 +32,8 @@ export class Scribe {
   private totalFollows = false;
   /** A call with no known price was booked at nothing, until the total comes. */
   private isOwing = false;
+  /** The model has been heard from, since the launch began or last told of a retry. */
+  private isAnswering = false;
   private texts: string[] = [];
   private draft: DraftWriter | undefined;
   /** Calls that ran side by side wait here, since a transcript has one step open at a time. */
@@ -52,7 +54,22 @@ export class Scribe {
     return this.bills > 0;
   }
 
+  /** Whether a call to one of the loop's own tools has no result yet. */
+  get hasOpenCall(): boolean {
+    return this.calls.some(({ result }) => !result);
+  }
+
   async hear(report: Report): Promise<void> {
+    if (report.type === "retrying") {
+      const { error, delay_ms } = report;
+      this.isAnswering = false;
+      return this.write({ type: "retrying", step: this.step + 1, cause: error.message, delay_ms });
+    }
+    if (!this.isAnswering && isFromModel(report)) {
+      this.isAnswering = true;
+      await this.write({ type: "model_answered", model: this.launch.model });
+    }
+    if (report.type === "replying") return;
     if (report.type === "usage") return this.bill(report);
     if (report.type === "total") return report.cost_usd > 0 ? this.settle(report.cost_usd) : undefined;
     if (report.type === "total_follows") {
@@ -168,4 +185,9 @@ export class Scribe {
     const { store, run } = this.attempt;
     await store.journal.decide(run.id, ({ launch }) => (launch?.key === this.launch.key ? [event] : []));
   }
+}
+
+function isFromModel(report: Report): boolean {
+  if (report.type === "usage") return Object.values(report.tokens).some(Boolean);
+  return report.type === "replying" || (report.type === "text" && report.text.trim() !== "");
 }

@@ -1,4 +1,4 @@
-import { codeOf, messageOf, ProviderError } from "../../core/errors.js";
+import { codeOf, type FailureHints, messageOf, ProviderError, type ProviderFault } from "../../core/errors.js";
 import { type Endpoint, PROVIDERS } from "../../core/models.js";
 import type { Redactor } from "../../core/secrets.js";
 import { oneLine } from "../../core/text.js";
@@ -11,7 +11,7 @@ interface Reset {
 }
 
 /** What both SDKs' errors, and the error events of a stream, may carry. */
-interface Failure {
+export interface Failure {
   status?: number;
   type?: unknown;
   code?: unknown;
@@ -50,12 +50,10 @@ export function classify(error: unknown, { name, provider, url }: Endpoint, reda
   if (error instanceof ProviderError) return error;
   const { keyVariable, urlVariable } = PROVIDERS[provider];
   const failure = error as Failure;
-  const kinds = [failure.type, failure.code, failure.errorCode].map(String);
-  const status =
-    failure.status ?? kinds.map((kind) => Number(kind) || STATUS_OF_KIND[kind]).find((found) => found !== undefined);
   // Masked before it is cut short, since a part of a key would no longer be recognised.
   const words = oneLine(redact(wordsOf(failure) ?? messageOf(error)), 300);
   const said = words.replace(/\.$/, "");
+  const { fault, status, hints } = diagnose(failure, words);
 
   const unreachable = status === undefined && connectionProblem(error);
   if (unreachable) {
@@ -66,28 +64,44 @@ export function classify(error: unknown, { name, provider, url }: Endpoint, reda
       { nothingThere: ["ECONNREFUSED", "ENOTFOUND"].includes(unreachable) },
     );
   }
-  if (status === 402 || kinds.some((kind) => QUOTA.test(kind)) || QUOTA_WORDS.test(words)) {
-    const retryAfterMs = untilReset(failure, words);
-    const fix = retryAfterMs === undefined ? " Add credit or raise the limit." : "";
-    return new ProviderError("quota", `The quota for ${name} is spent (${said}).${fix}`, { retryAfterMs });
-  }
-  if (status === 413 || kinds.some((kind) => OVERFLOW.test(kind)) || (status === 400 && OVERFLOW_WORDS.test(words))) {
-    const window = failure.error?.n_ctx ?? (Number(WINDOW_IN_WORDS.exec(words)?.[0]) || undefined);
-    return new ProviderError("overflow", `The prompt does not fit ${name} (${said}).`, { window });
-  }
+  if (fault === "quota") return quotaError(name, said, hints);
+  if (fault === "overflow") return new ProviderError(fault, `The prompt does not fit ${name} (${said}).`, hints);
+  if (fault === "transient") return new ProviderError(fault, `${name} failed (${said}).`, hints);
   // Gemini refuses a key with a 400.
   if (status === 401 || (status === 400 && /API key/i.test(words)))
     return new ProviderError("fatal", `${name} refused the key (${said}). Check ${keyVariable ?? urlVariable}.`);
   if (status === 404)
     return new ProviderError("fatal", `${name} was not found (${said}). Check the model's name, and ${urlVariable}.`);
+  return new ProviderError(
+    "fatal",
+    `${name} refused the request (${said}). Check the model's name, and that it takes tools.`,
+  );
+}
+
+/** What kind of failure a provider's answer is. One that gives no sign of its kind is transient. */
+export function diagnose(
+  failure: Failure,
+  words: string,
+): { fault: ProviderFault; status: number | undefined; hints: FailureHints } {
+  const kinds = [failure.type, failure.code, failure.errorCode].map(String);
+  const status =
+    failure.status ?? kinds.map((kind) => Number(kind) || STATUS_OF_KIND[kind]).find((found) => found !== undefined);
+  if (status === 402 || kinds.some((kind) => QUOTA.test(kind)) || QUOTA_WORDS.test(words))
+    return { fault: "quota", status, hints: { retryAfterMs: untilReset(failure, words) } };
+  if (status === 413 || kinds.some((kind) => OVERFLOW.test(kind)) || (status === 400 && OVERFLOW_WORDS.test(words))) {
+    const window = failure.error?.n_ctx ?? (Number(WINDOW_IN_WORDS.exec(words)?.[0]) || undefined);
+    return { fault: "overflow", status, hints: { window } };
+  }
   if (status !== undefined && status < 500 && ![408, 409, 429].includes(status))
-    return new ProviderError(
-      "fatal",
-      `${name} refused the request (${said}). Check the model's name, and that it takes tools.`,
-    );
+    return { fault: "fatal", status, hints: {} };
   const rateLimited = status === 429;
   const retryAfterMs = retryAfter(failure.headers) ?? (rateLimited ? untilReset(failure, words) : undefined);
-  return new ProviderError("transient", `${name} failed (${said}).`, { retryAfterMs, rateLimited });
+  return { fault: "transient", status, hints: { retryAfterMs, rateLimited } };
+}
+
+export function quotaError(name: string, said: string, hints: FailureHints): ProviderError {
+  const fix = hints.retryAfterMs === undefined ? " Add credit or raise the limit." : "";
+  return new ProviderError("quota", `The quota for ${name} is spent (${said}).${fix}`, hints);
 }
 
 function wordsOf({ apiMessage, error }: Failure): string | undefined {
