@@ -1,26 +1,11 @@
 import { readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { Client, Connection } from "@temporalio/client";
-import { expect, onTestFinished } from "vitest";
+import { expect } from "vitest";
 import { locateHome } from "../dist/store/home.js";
 import { signedPayloads, signingKey } from "../dist/store/signing.js";
-import { taskQueueOf } from "../dist/store/task-queue.js";
-import { heldRun } from "./support/held-run.js";
-import { test, tool } from "./support/stack.js";
-
-/** A client of the test's own Temporal. Like Temporal's UI, it has no signing key unless it is given one. */
-async function temporalOf(stack, dataConverter?) {
-  const connection = await Connection.connect({ address: (await stack.outlast.service.start()).temporal.address });
-  onTestFinished(() => connection.close());
-  return new Client({ connection, dataConverter }).workflow;
-}
-
-async function waitingRun(stack) {
-  const model = stack.script([{ calls: [tool("create_file", { path: "a.txt", text: "a" })] }, { text: "Done." }]);
-  const { id } = await stack.outlast.runs.start("Write.", { model, approve: "ask" });
-  await stack.reaches(id, "waiting");
-  return id;
-}
+import { heldRun, waitingRun } from "./support/held-run.js";
+import { test } from "./support/stack.js";
+import { temporalOf } from "./support/temporal.js";
 
 async function historyOf(handle) {
   return (await handle.fetchHistory()).events;
@@ -38,7 +23,7 @@ test("a workflow without our signature runs nothing, even for a run that is stor
   const temporal = await temporalOf(stack);
   const { run } = await stack.calls([]);
   await temporal.getHandle(run.id).result();
-  const taskQueue = taskQueueOf(locateHome(stack.env));
+  const { taskQueue } = await temporal.getHandle(run.id).describe();
 
   for (const workflowId of ["stranger", run.id]) {
     const handle = await temporal.start("turn", { workflowId, taskQueue, args: [{ run: workflowId }] });
@@ -48,9 +33,10 @@ test("a workflow without our signature runs nothing, even for a run that is stor
 });
 
 test("a signed workflow with no stored run is refused too", async ({ stack }) => {
-  const home = locateHome(stack.env);
-  const temporal = await temporalOf(stack, signedPayloads(signingKey(home)));
-  const options = { workflowId: "unstored", taskQueue: taskQueueOf(home), args: [{ run: "unstored" }] };
+  const { run } = await stack.calls([]);
+  const temporal = await temporalOf(stack, signedPayloads(signingKey(locateHome(stack.env))));
+  const { taskQueue } = await temporal.getHandle(run.id).describe();
+  const options = { workflowId: "unstored", taskQueue, args: [{ run: "unstored" }] };
 
   await expect(temporal.execute("turn", options)).rejects.toMatchObject({ cause: { cause: { type: "Unauthorized" } } });
 });

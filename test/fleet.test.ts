@@ -1,7 +1,6 @@
 import { expect } from "vitest";
 import { UsageError } from "../dist/core/errors.js";
 import { play } from "./support/fleet.js";
-import { recordHistory } from "./support/histories.js";
 import { test } from "./support/pooled-stack.js";
 
 test("the keyless quickstart commits an answer, and a 2-2 split is no quorum", async ({ stack }) => {
@@ -9,7 +8,6 @@ test("the keyless quickstart commits an answer, and a 2-2 split is no quorum", a
   expect(run).toMatchObject({ kind: "fleet", status: "completed", answer: "42" });
   expect(run.outcome).toMatchObject({ status: "committed", detail: { decided_by: "ballot_borda_fallback" } });
   expect(run.agents.map(({ turns }) => turns)).toEqual([4, 4, 4, 4, 4]);
-  await recordHistory(stack, run.id, "fleet");
 });
 
 test.for(["single", "vote", "blackboard", "debate", "coordinator"])("%s commits", async (strategy, { stack }) => {
@@ -23,7 +21,6 @@ test("a timer takes an agent out in mid-turn, and the others carry on", async ({
   const run = await stack.outlast.runs.wait((await starting).id);
   expect(run.agents.filter(({ alive }) => !alive).map(({ id }) => id)).toEqual(run.victims);
   expect(run.outcome.detail).toMatchObject({ answered: 2 });
-  await recordHistory(stack, `${run.id}#faults`, "faults");
 });
 
 test("a 2-2 split goes by fleet order, whoever finishes first, or fails if told to", async ({ stack }) => {

@@ -2,9 +2,9 @@ import { fileURLToPath } from "node:url";
 import { execa } from "execa";
 import { expect } from "vitest";
 import { scriptedModel } from "../dist/client/testing.js";
-import { historyOf, recordHistory } from "./support/histories.js";
 import { attempts, call, httpError, say } from "./support/model-server.js";
 import { test } from "./support/stack.js";
+import { historyOf } from "./support/temporal.js";
 
 const agentOf = (stack, options?) => stack.outlast.withConfig({ model: "local/m", sandbox: "process", ...options });
 const verdict = (word, changes = "none") => `VERDICT: ${word}\nFINDINGS: Seen.\nCHANGES: ${changes}`;
@@ -52,7 +52,6 @@ test("until mends a real test through a worker's death, and repeats no attempt a
     .join();
   expect(payloads).toContain("fingerprint");
   expect(payloads).not.toMatch(/Mend the sum|sum gave|Multiplied|check\.mjs/);
-  await recordHistory(stack, "until", "pattern");
 
   expect(await agentOf(stack).until("Mend the sum", { gate: "node check.mjs" })).toMatchObject({
     achieved: true,

@@ -3,7 +3,6 @@ import { createRequire } from "node:module";
 import { join } from "node:path";
 import { expect } from "vitest";
 import { Repo } from "./support/graph-repo.js";
-import { recordHistory } from "./support/histories.js";
 import { call, held, httpError, say, together } from "./support/model-server.js";
 import { test } from "./support/stack.js";
 
@@ -83,7 +82,6 @@ test("a finding is announced once, follows its line, and is later shown as fixed
     false,
     false,
   ]);
-  await recordHistory(stack, "scan", "scan");
   repo.write({ "ledger.py": LEDGER });
 
   const idle = await scan(stack, repo, []);

@@ -4,7 +4,6 @@ import { join } from "node:path";
 import { describe, expect } from "vitest";
 import { Outlast } from "../dist/client/index.js";
 import { firesIn } from "../dist/store/schedules/fires.js";
-import { recordHistory } from "./support/histories.js";
 import { call, held, say } from "./support/model-server.js";
 import { age, HOUR, mirrorOf, removeSchedules, saveKey } from "./support/schedules.js";
 import { test as base, tool } from "./support/stack.js";
@@ -45,7 +44,6 @@ describe("fires", () => {
     expect(await schedules.pause("up")).toMatchObject({ status: "paused", next_fire_at: null });
     await expect.poll(async () => (await mirrorOf(stack, "up")).schedule.state.paused).toBe(true);
     await expect.poll(async () => (await schedules.get("up")).running).toBe(null);
-    await recordHistory(stack, (await fired()).run, "beat");
 
     const notes = await notesOf(stack, "up");
     await expect.poll(() => stack.readFile("told")).toBe(`${text}\n`.repeat(notes.length));

@@ -1,7 +1,6 @@
 import { readdirSync } from "node:fs";
 import { expect } from "vitest";
 import { noisyAnswer, parseNoisy } from "../dist/core/sweep/noisy.js";
-import { recordHistory } from "./support/histories.js";
 import { call, held, httpError, say } from "./support/model-server.js";
 import { test } from "./support/pooled-stack.js";
 
@@ -82,7 +81,6 @@ test("errored runs are left out of the accuracy, and only they are retried", asy
   const run = await sweep(stack, 3, ALONE);
   expect(run.cells).toMatchObject([{ n: 2, right: 1, wrong: 1, errored: 1, accuracy: 0.5 }]);
   expect(run.cause).toContain("--retry-errored");
-  await recordHistory(stack, run.id, "sweep");
 
   stack.model.script(inTurn(answer("2")));
   const retried = await stack.json("resume", run.id, "--retry-errored");

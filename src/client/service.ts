@@ -25,6 +25,8 @@ export interface ServiceStatus {
   worker?: { pid: number };
   /** The only folders that are served, if `outlast worker --root` stands in for the service. */
   roots?: string[];
+  /** Why it cannot start, while it keeps trying. */
+  problem?: string;
   log: string;
 }
 
@@ -36,35 +38,40 @@ export class Service {
     const files = new ServiceFiles(this.session.home);
     const record = files.read();
     if (!record) return { running: false, log: files.log };
-    const { build, supervisor, temporal, worker, roots } = record;
+    const { build, supervisor, temporal, worker, roots, problem } = record;
     return {
-      running: Boolean(temporal && worker),
+      running: Boolean(temporal && worker && !problem),
       version: build.version,
       supervisor,
       temporal,
       worker,
       roots,
+      problem,
       log: files.log,
     };
   }
 
-  /** Returns once a worker is serving. Starts the service if need be, or takes over from an older Outlast's. */
+  /** Returns once a worker is serving. Starts the service if need be, or replaces one that is older or failing. */
   async start(): Promise<ServiceStatus> {
     const files = new ServiceFiles(this.session.home);
     let launch: Launch | undefined;
     let installing = false;
     try {
-      for (let deadline = Date.now() + START_TIMEOUT_MS; Date.now() < deadline; await sleep(POLL_MS)) {
+      // Polls are counted in place of time, which also passes while the machine sleeps.
+      for (let left = START_TIMEOUT_MS; left > 0; left -= await sleep(POLL_MS, POLL_MS)) {
         if (launch?.failure) throw new OutlastError(launch.failure);
         const record = files.read();
         if (!record || !isAlive(record.supervisor.pid)) {
           if (!launch?.alive && !files.isHeld()) launch = this.launch(files);
         } else if (!record.roots && supersedes(thisBuild(), record.build)) await this.stop();
-        else if (record.phase === "ready") return this.status();
+        else if (record.problem) {
+          // The cause may be in the environment that it was started with, and ours may have the fix.
+          if (!launch?.alive) await this.stop();
+        } else if (record.phase === "ready") return this.status();
         else if (record.phase === "installing") {
           if (!installing) this.session.notice("Installing Temporal, once. This can take a minute.");
           installing = true;
-          deadline = Date.now() + START_TIMEOUT_MS;
+          left = START_TIMEOUT_MS;
         }
       }
       throw new OutlastError(`The service did not start in ${START_TIMEOUT_MS / 1000} s. Its log is ${files.log}.`);

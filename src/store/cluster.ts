@@ -15,27 +15,38 @@ export interface Membership {
 }
 
 /** The first worker to join decides. If it was given a signing key, the store holds only a hash of that. */
-export async function join(db: Database, { OUTLAST_SIGNING_KEY: given }: Variables): Promise<Membership> {
-  if (given && given.length < SHORTEST_KEY)
-    throw new OutlastError(
-      `OUTLAST_SIGNING_KEY is under ${SHORTEST_KEY} characters. Make one with \`openssl rand -hex 32\`.`,
-    );
-  const hash = given ? scryptSync(given, "outlast", 32).toString("hex") : null;
+export async function join(db: Database, settings: Variables): Promise<Membership> {
+  const given = settings.OUTLAST_SIGNING_KEY;
   const proposed = {
     id: 1,
     queue: `outlast-shared-${randomBytes(4).toString("hex")}`,
     key: given ? null : randomBytes(32).toString("hex"),
-    key_hash: hash,
+    key_hash: hashOf(given),
   };
   const insert = db.insertInto("cluster").values(proposed);
   await insert.onConflict((conflict) => conflict.doNothing()).execute();
 
-  const { queue, key, key_hash } = await db.selectFrom("cluster").selectAll().executeTakeFirstOrThrow();
-  if (key_hash !== hash) {
-    const mend = key ? "They use one that the store holds, so unset it." : "Set it to theirs.";
-    throw new OutlastError(`OUTLAST_SIGNING_KEY is not the signing key of this store's other workers. ${mend}`);
-  }
-  return { queue, key: Buffer.from(given ?? String(key)) };
+  await checkKey(db, settings);
+  const { queue, key } = await db.selectFrom("cluster").selectAll().executeTakeFirstOrThrow();
+  return { queue, key: Buffer.from(given || String(key)) };
+}
+
+/** Throws if a worker with these settings would be refused. It writes nothing. */
+export async function checkKey(db: Database, { OUTLAST_SIGNING_KEY: given }: Variables): Promise<void> {
+  const hash = hashOf(given);
+  const agreed = await db.selectFrom("cluster").selectAll().executeTakeFirst();
+  if (!agreed || agreed.key_hash === hash) return;
+  const mend = agreed.key ? "They use one that the store holds, so unset it." : "Set it to theirs.";
+  throw new OutlastError(`OUTLAST_SIGNING_KEY is not the signing key of this store's other workers. ${mend}`);
+}
+
+function hashOf(given: string | undefined): string | null {
+  if (!given) return null;
+  if (given.length < SHORTEST_KEY)
+    throw new OutlastError(
+      `OUTLAST_SIGNING_KEY is under ${SHORTEST_KEY} characters. Make one with \`openssl rand -hex 32\`.`,
+    );
+  return scryptSync(given, "outlast", 32).toString("hex");
 }
 
 /** The name under which a task queue's workers hold their leases. */

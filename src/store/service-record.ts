@@ -18,6 +18,8 @@ export interface ServiceRecord {
   /** Of an existing cluster, only the address is known. */
   temporal?: { pid?: number; address: string; ui_url?: string };
   worker?: { pid: number };
+  /** Why Temporal or the worker cannot start, while the supervisor keeps trying. */
+  problem?: string;
   /** `outlast worker` stands in for the service, and serves only these. */
   roots?: string[];
 }

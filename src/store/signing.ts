@@ -1,16 +1,20 @@
 import { createHmac, randomBytes, timingSafeEqual } from "node:crypto";
-import { existsSync, readFileSync } from "node:fs";
+import { readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import type { DataConverter, Payload } from "@temporalio/common";
 import { type Home, privateFolder, writePrivate } from "./home.js";
 
 const SIGNATURE_BYTES = 16;
+const KEY_BYTES = 32;
 
 const NULL_PAYLOAD: Payload = { metadata: { encoding: Buffer.from("json/plain") }, data: Buffer.from("null") };
 
+/** A key that is lost or cut short is replaced. That costs no run: the workflows that it signed are restarted. */
 export function signingKey(home: Home): Buffer {
   const path = join(privateFolder(home.data), "signing.key");
-  if (!existsSync(path)) writePrivate(path, randomBytes(32), { keep: true });
+  const found = statSync(path, { throwIfNoEntry: false });
+  if (found && found.size >= KEY_BYTES) return readFileSync(path);
+  writePrivate(path, randomBytes(KEY_BYTES));
   return readFileSync(path);
 }
 

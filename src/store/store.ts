@@ -3,7 +3,7 @@ import type { Variables } from "../core/models.js";
 import type { Site } from "../core/placement.js";
 import { openBackend } from "./backend.js";
 import { Blobs } from "./blobs.js";
-import { join, type Membership } from "./cluster.js";
+import { checkKey, join, type Membership } from "./cluster.js";
 import { DiskReserve } from "./disk.js";
 import { Drafts } from "./drafts.js";
 import type { Home } from "./home.js";
@@ -35,6 +35,8 @@ export interface Store {
   reserve: DiskReserve;
   /** For a worker. It fails if its signing key is not that of the store's other workers. */
   join(): Promise<Membership | undefined>;
+  /** Fails as `join` would, without joining. */
+  checkKey(): Promise<void>;
   /** Gives the space of deleted runs back to the disk. */
   reclaim(): Promise<void>;
   close(): Promise<void>;
@@ -68,6 +70,7 @@ export async function openStore(
     notes: new Notes(db, site?.machine),
     reserve,
     join: async () => site && join(db, settings),
+    checkKey: async () => site && checkKey(db, settings),
     reclaim: () => transaction(db, dropUnownedBlobs).then(backend.shrink),
     close: () => db.destroy(),
   };

@@ -17,12 +17,12 @@ export class Wakes {
   ) {}
 
   /** For the runs that stay with this machine, or else for the shared ones, which are kept from other workers a while. */
-  async due(shared: boolean): Promise<Due[]> {
+  async due(shared: boolean, except: ReadonlySet<string> = new Set()): Promise<Due[]> {
     const { db } = this.backend;
     let query = db.selectFrom("wakes").innerJoin("runs", "runs.id", "wakes.run").where("shared", "=", Number(shared));
     if (!shared && this.machine) query = query.where("machine", "=", this.machine);
     const rows = await query.select(["seq", "run", "kind", "interrupt"]).orderBy("seq").execute();
-    const due = rows.map((row) => ({ ...row, interrupt: row.interrupt === 1 }));
+    const due = rows.filter(({ run }) => !except.has(run)).map((row) => ({ ...row, interrupt: row.interrupt === 1 }));
     return shared && due.length > 0 ? this.claim(due) : due;
   }
 

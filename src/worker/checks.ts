@@ -12,7 +12,10 @@ import { DiskReserve } from "../store/disk.js";
 import { FORMAT_VERSION } from "../store/schema.js";
 import { readScript } from "../store/scripts.js";
 import { loadConfig } from "../store/settings.js";
+import { idleMsOf } from "./supervisor.js";
+import { databaseOf, findDamage } from "./temporal-database.js";
 import { findTemporal } from "./temporal-program.js";
+import { trialProblem } from "./temporal-server.js";
 
 const PATIENCE_MS = 5000;
 
@@ -91,21 +94,31 @@ async function temporal(session: Session): Promise<Finding> {
   }
   const { stdout } = await execa(program, ["--version"], { timeout: PATIENCE_MS });
   if (!/^temporal version/.test(stdout)) throw new Error(`${program} is not Temporal's CLI.`);
+  if (!new Service(session).status().running) {
+    const problem = await trialProblem(program, session.home, new AbortController().signal);
+    if (problem) throw new Error(problem);
+    const damage = findDamage(session.home);
+    if (damage) {
+      const mend = "Run `outlast service start`, which sets it aside and makes a new one. No run is lost.";
+      return { status: "warning", detail: `${databaseOf(session.home)} is damaged: ${damage}.`, mend };
+    }
+  }
   return { status: "ok", detail: `${oneLine(stdout, 100)}, at ${program}` };
 }
 
 async function service(session: Session): Promise<Finding> {
-  const { running, temporal, version, log } = new Service(session).status();
+  const { running, temporal, version, problem, log } = new Service(session).status();
+  if (problem) throw new Error(`It cannot start, and keeps trying. ${problem} Its log is ${log}.`);
   if (running && temporal) {
     if (temporal.ui_url && !(await answers(`${temporal.ui_url}/api/v1/namespaces/default`))?.ok)
       throw new Error(`Temporal does not answer on ${temporal.address}. The service's log is ${log}.`);
     return { status: "ok", detail: `Outlast ${version} is serving on ${temporal.address}` };
   }
+  idleMsOf(session.environment().settings);
   // A store that cannot be opened is the store check's to report.
-  const stalled = await session.store().then(
-    ({ runs }) => runs.list({ statuses: ["running"] }),
-    () => [],
-  );
+  const opened = await session.store().catch(() => undefined);
+  await opened?.checkKey();
+  const stalled = (await opened?.runs.list({ statuses: ["running"] })) ?? [];
   if (stalled.length === 0) return { status: "ok", detail: "not running; it starts when a command needs it" };
   const detail = `It is not running, so these runs make no progress: ${stalled.map(({ id }) => id).join(", ")}.`;
   return { status: "warning", detail, mend: "Run `outlast service start`." };

@@ -66,9 +66,11 @@ async function mirror(queue: Queue, schedule: Schedule): Promise<void> {
   } satisfies Omit<Parameters<Queue["client"]["schedule"]["create"]>[0], "scheduleId">;
 
   const handle = queue.client.schedule.getHandle(scheduleId);
-  const { state } = (await handle.describe().catch(unlessMissing)) ?? {};
-  if (!state) await queue.client.schedule.create({ scheduleId, ...wanted });
-  else if (state.note !== wanted.state.note || state.paused !== wanted.state.paused) await handle.update(() => wanted);
+  const found = await handle.describe().catch(unlessMissing);
+  if (!found) return void (await queue.client.schedule.create({ scheduleId, ...wanted }));
+  const { state, action } = found;
+  if (state.note !== wanted.state.note || state.paused !== wanted.state.paused || action.taskQueue !== queue.taskQueue)
+    await handle.update(() => wanted);
 }
 
 /** For a backlog, a fire that Temporal is late with or never knew of, and a beat that halted with no workflow to close it. */
@@ -95,8 +97,8 @@ function revisionOf({ created_at, paused }: Schedule): string {
 }
 
 /** Several stores may share one cluster. */
-function idOf({ taskQueue }: Queue, name: string): string {
-  return `${taskQueue}.${name}`;
+function idOf(queue: Queue, name: string): string {
+  return `${queue.name}.${name}`;
 }
 
 async function namesIn(queue: Queue): Promise<string[]> {

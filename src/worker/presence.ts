@@ -10,13 +10,15 @@ import type { Queue } from "./queues.js";
 export class Presence {
   private readonly host: string;
   private readonly holder: string;
+  private readonly taskQueue: string;
 
   constructor(
     private readonly store: Store,
-    { client, taskQueue }: Queue,
+    { client, name, taskQueue }: Queue,
   ) {
-    this.host = workersOf(taskQueue);
-    this.holder = `${Date.now()} ${crypto.randomUUID()} ${client.options.namespace}`;
+    this.host = workersOf(name);
+    this.taskQueue = taskQueue;
+    this.holder = `${Date.now()} ${crypto.randomUUID()}@${taskQueue} ${client.options.namespace}`;
   }
 
   renew(): Promise<void> {
@@ -29,10 +31,21 @@ export class Presence {
     await this.store.requests.release(this.holder);
   }
 
-  /** For work that any of the queue's workers could do, and one should. */
+  /** For work that any of the task queue's workers could do, and one should. */
   async isEldest(): Promise<boolean> {
-    return (await this.store.requests.holders(this.host)).sort()[0] === this.holder;
+    const holders = await this.store.requests.holders(this.host);
+    return holders.filter((holder) => taskQueueIn(holder) === this.taskQueue).sort()[0] === this.holder;
   }
+
+  /** The task queues that workers of other builds are polling. */
+  async otherQueues(): Promise<string[]> {
+    const holders = await this.store.requests.holders(this.host);
+    return holders.flatMap((holder) => taskQueueIn(holder) ?? []).filter((queue) => queue !== this.taskQueue);
+  }
+}
+
+function taskQueueIn(holder: string): string | undefined {
+  return /^\S+ [^@ ]+@(\S+)/.exec(holder)?.[1];
 }
 
 /** Workers in two namespaces would each start a workflow for the same run. The leases say where those that are up work. */

@@ -1,13 +1,27 @@
+import { createHmac } from "node:crypto";
 import { type Client, type WorkflowExecutionDescription, WorkflowNotFoundError } from "@temporalio/client";
 import type { Run } from "../core/run.js";
 import { isFromHere } from "../store/cluster.js";
 import type { Store } from "../store/store.js";
 
-/** One of the task queues that a worker serves: its machine's, or the one that all of a cluster's workers share. */
+/** One of the queues that a worker serves: its machine's, or the one that all of a cluster's workers share. */
 export interface Queue {
   client: Client;
+  /** As the store knows it. It never changes. */
+  name: string;
+  /** As Temporal knows it. See `versionedQueue`. */
   taskQueue: string;
   shared: boolean;
+}
+
+/**
+ * A history can be replayed only by the code that made it, and read only with the key that signed it. So each pair of
+ * them has a task queue of its own, which children and continuations inherit, and no other worker is given that history.
+ */
+export function versionedQueue(name: string, workflowCode: string, key: Uint8Array): string {
+  // The source map holds the folder that the code was built in.
+  const code = workflowCode.replace(/^\/\/# sourceMappingURL=.*/gm, "");
+  return `${name}-${createHmac("sha256", key).update(code).digest("hex").slice(0, 8)}`;
 }
 
 export async function activeOn(store: Store, { shared }: Pick<Queue, "shared">): Promise<Run[]> {

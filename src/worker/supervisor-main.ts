@@ -9,7 +9,7 @@ for (const signal of ["SIGTERM", "SIGINT"]) process.on(signal, () => shutdown.ab
 process.stderr.on("error", () => undefined);
 
 try {
-  await supervise(JSON.parse(process.argv[2] ?? "") as Home, shutdown);
+  await supervise(JSON.parse(process.argv[2] ?? "") as Home, shutdown, (problem) => process.send?.(problem, () => {}));
   process.exit();
 } catch (error) {
   log(messageOf(error));

@@ -1,25 +1,31 @@
 import { type ChildProcess, fork } from "node:child_process";
-import { setTimeout as sleep } from "node:timers/promises";
 import { aborted } from "node:util";
+import { OutlastError } from "../core/errors.js";
+import type { Variables } from "../core/models.js";
 import { isFromHere } from "../store/cluster.js";
 import type { Home } from "../store/home.js";
 import { tryLock } from "../store/lock.js";
 import { ServiceFiles, type ServiceRecord, thisBuild } from "../store/service-record.js";
 import { openStore, type Store } from "../store/store.js";
+import { EmbeddedTemporal } from "./embedded-temporal.js";
 import { KeptAlive } from "./kept-alive.js";
 import { log, logFailure } from "./log.js";
 import { rested } from "./loops.js";
 import { activeOn } from "./queues.js";
-import { findTemporal, installTemporal } from "./temporal-program.js";
-import { choosePorts, serverIsUp, startServer } from "./temporal-server.js";
 
-const IDLE_MS = Math.max(1, Number(process.env.OUTLAST_IDLE_SECONDS ?? 30 * 60)) * 1000;
-const TICK_MS = Math.min(5000, IDLE_MS);
+const TICK_MS = 5000;
 /** Long enough to outlast a client's glance at the lock, and short enough for a redundant supervisor to leave quickly. */
 const LOCK_WAIT_MS = 250;
 
-/** Keeps Temporal and a worker running until told to stop or idle. Returns at once if another supervisor does. */
-export async function supervise(home: Home, shutdown: AbortController): Promise<void> {
+/**
+ * Keeps Temporal and a worker running until told to stop or idle. Returns at once if another supervisor does. If either
+ * cannot start, `onProblem` hears why, and the supervisor keeps trying for as long as it has a run or a schedule to serve.
+ */
+export async function supervise(
+  home: Home,
+  shutdown: AbortController,
+  onProblem: (problem: string) => void,
+): Promise<void> {
   const files = new ServiceFiles(home);
   const unlock = tryLock(files.lock, LOCK_WAIT_MS);
   if (!unlock) return;
@@ -35,29 +41,56 @@ export async function supervise(home: Home, shutdown: AbortController): Promise<
   };
   publish({});
 
-  const children: KeptAlive[] = [];
+  const children: Array<{ stop(): Promise<void> }> = [];
   try {
-    if (Number.isNaN(IDLE_MS)) throw new Error("OUTLAST_IDLE_SECONDS is not a number. Correct it or unset it.");
+    const idleMs = idleMsOf(process.env);
     const store = await openStore(home, process.env, log);
+    let giveUp: (error: Error) => void;
+    const gaveUp = new Promise<never>((_, reject) => (giveUp = reject));
+    const problems: { temporal?: string; worker?: string } = {};
+    const reporter = (part: keyof typeof problems) => async (problem?: string) => {
+      if (problem && !(await isBusy(store).catch(() => true))) return giveUp(new Error(problem));
+      if (problem) {
+        log(`${problem} Trying again.`);
+        onProblem(problem);
+      }
+      problems[part] = problem;
+      publish({ problem: problems.temporal ?? problems.worker });
+    };
+
     const address = process.env.TEMPORAL_ADDRESS;
     if (address) publish({ temporal: { address } });
-    const embedded = address ? undefined : await embed(home, publish, shutdown.signal);
-    const worker = new KeptAlive("The worker", () => {
-      const child = startWorker(home, embedded?.addressOnceUp);
-      publish({ phase: "starting", worker: { pid: child.pid ?? 0 } });
-      child.on("message", (message) => message === "ready" && publish({ phase: "ready" }));
-      markRecovered(store).catch(logFailure("Could not mark the recovery"));
-      return child;
+    const temporal = address
+      ? undefined
+      : new EmbeddedTemporal(home, { publish, report: reporter("temporal"), onReplaced: () => worker.restart() });
+    let failure: string | undefined;
+    const worker: KeptAlive = new KeptAlive({
+      name: "The worker",
+      start() {
+        const child = startWorker(home, temporal);
+        failure = undefined;
+        publish({ phase: record.phase === "installing" ? record.phase : "starting", worker: { pid: child.pid ?? 0 } });
+        child.on("message", (message: string | { failure: string }) => {
+          if (typeof message === "object") failure = message.failure;
+          if (message !== "ready") return;
+          worker.markUp();
+          publish({ phase: "ready" });
+        });
+        markRecovered(store).catch(logFailure("Could not mark the recovery"));
+        return child;
+      },
+      lastWords: () => failure,
+      report: reporter("worker"),
     });
-    children.push(worker, ...(embedded ? [embedded.server] : []));
-    log(`Outlast ${record.build.version} is serving on ${record.temporal?.address}.`);
+    children.push(worker, ...(temporal ? [temporal] : []));
     const idle = async (): Promise<void> => {
       // However slow the start, the command that asked for it gets its turn.
-      while (record.phase !== "ready" && !shutdown.signal.aborted) await sleep(100);
-      await untilIdle(store, files, () => publish({}), shutdown.signal);
+      while (record.phase !== "ready") if (!(await rested(100, shutdown.signal))) return;
+      log(`Outlast ${record.build.version} is serving on ${record.temporal?.address}.`);
+      await untilIdle(store, files, idleMs, () => publish({}), shutdown.signal);
     };
     // `idle` reads the store, and so would not notice a stop for as long as PostgreSQL is away.
-    await Promise.race([...children.map(({ gaveUp }) => gaveUp), idle(), aborted(shutdown.signal, shutdown)]);
+    await Promise.race([gaveUp, idle(), aborted(shutdown.signal, shutdown)]);
   } finally {
     shutdown.abort();
     files.retract();
@@ -66,32 +99,18 @@ export async function supervise(home: Home, shutdown: AbortController): Promise<
   }
 }
 
-async function embed(
-  home: Home,
-  publish: (change: Partial<ServiceRecord>) => void,
-  signal: AbortSignal,
-): Promise<{ server: KeptAlive; addressOnceUp(): Promise<string> }> {
-  let program = findTemporal(home, process.env);
-  if (!program) publish({ phase: "installing" });
-  program ??= await installTemporal(home, signal);
-
-  const ports = await choosePorts();
-  const address = `127.0.0.1:${ports.grpc}`;
-  const server = new KeptAlive("Temporal", () => {
-    const child = startServer(program, home, ports);
-    publish({ temporal: { pid: child.pid ?? 0, address, ui_url: `http://127.0.0.1:${ports.ui}` } });
-    return child;
-  });
-  return { server, addressOnceUp: () => serverIsUp(ports, signal).then(() => address) };
+export function idleMsOf({ OUTLAST_IDLE_SECONDS }: Variables): number {
+  const seconds = Number(OUTLAST_IDLE_SECONDS ?? 30 * 60);
+  if (Number.isNaN(seconds)) throw new OutlastError("OUTLAST_IDLE_SECONDS is not a number. Correct it or unset it.");
+  return Math.max(1, seconds) * 1000;
 }
 
-function startWorker(home: Home, addressOnceUp?: () => Promise<string>): ChildProcess {
+function startWorker(home: Home, temporal?: EmbeddedTemporal): ChildProcess {
   const child = fork(new URL("./worker-main.js", import.meta.url), [JSON.stringify(home)], {
     stdio: ["ignore", "inherit", "inherit", "ipc"],
   });
-  child.once("message", () => {
-    addressOnceUp?.().then((address) => child.connected && child.send(address), logFailure("Temporal did not come up"));
-  });
+  // A worker that has died meanwhile is started again, and asks again.
+  child.once("message", () => temporal?.addressOnceUp().then((address) => child.send(address, () => {})));
   return child;
 }
 
@@ -104,23 +123,34 @@ async function markRecovered(store: Store): Promise<void> {
     await store.journal.decide(id, (now) => (now.status === "running" ? [{ type: "recovered" }] : []));
 }
 
-async function untilIdle(store: Store, files: ServiceFiles, republish: () => void, signal: AbortSignal): Promise<void> {
-  const isBusy = async (): Promise<boolean> =>
-    (await store.runs.active()).some((run) => isFromHere(store, run)) || (await store.schedules.all()).length > 0;
+async function isBusy(store: Store): Promise<boolean> {
+  return (await store.runs.active()).some((run) => isFromHere(store, run)) || (await store.schedules.all()).length > 0;
+}
+
+async function untilIdle(
+  store: Store,
+  files: ServiceFiles,
+  idleMs: number,
+  republish: () => void,
+  signal: AbortSignal,
+): Promise<void> {
   let busyAt = Date.now();
+  const isIdle = async (): Promise<boolean> => {
+    const [newest] = await store.runs.list({ limit: 1 });
+    busyAt = (await isBusy(store))
+      ? Date.now()
+      : Math.max(busyAt, newest && isFromHere(store, newest) ? newest.updated_at : 0);
+    if (Date.now() - busyAt < idleMs) return false;
+    // A client writes its run and then reads our record; we retract and then read the runs. One sees the other.
+    files.retract();
+    if (!(await isBusy(store).catch(() => true))) return true;
+    republish();
+    return false;
+  };
   do {
     await Promise.resolve()
       .then(() => store.reserve.adjust())
       .catch(logFailure("Could not set disk space aside"));
-    const [newest] = await store.runs.list({ limit: 1 });
-    busyAt = (await isBusy())
-      ? Date.now()
-      : Math.max(busyAt, newest && isFromHere(store, newest) ? newest.updated_at : 0);
-    if (Date.now() - busyAt >= IDLE_MS) {
-      // A client writes its run and then reads our record; we retract and then read the runs. One sees the other.
-      files.retract();
-      if (!(await isBusy())) return log("Idle, so stopping.");
-      republish();
-    }
-  } while (await rested(TICK_MS, signal));
+    if (await isIdle().catch(logFailure("Could not look for open runs"))) return log("Idle, so stopping.");
+  } while (await rested(Math.min(TICK_MS, idleMs), signal));
 }

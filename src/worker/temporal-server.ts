@@ -1,9 +1,19 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
+import { mkdtemp, rm } from "node:fs/promises";
 import { type AddressInfo, createServer } from "node:net";
 import { join } from "node:path";
+import { createInterface } from "node:readline";
+import type { Readable } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Home } from "../store/home.js";
+import { succeeds } from "../core/errors.js";
+import { withTimeout } from "../core/signals.js";
+import { oneLine } from "../core/text.js";
+import { type Home, privateFolder } from "../store/home.js";
+import { endingOf } from "./kept-alive.js";
+import { databaseOf } from "./temporal-database.js";
+
+const TRIAL_MS = 30_000;
 
 export interface Ports {
   grpc: number;
@@ -37,18 +47,50 @@ export async function choosePorts(): Promise<Ports> {
   return { grpc, http, ui };
 }
 
-export function startServer(program: string, home: Home, ports: Ports): ChildProcess {
+export async function areFree(ports: Ports): Promise<boolean> {
+  for (const port of Object.values(ports)) {
+    const listener = createServer().listen(port, "127.0.0.1");
+    if (!(await succeeds(once(listener, "listening")))) return false;
+    await once(listener.close(), "close");
+  }
+  return true;
+}
+
+export function startServer(
+  program: string,
+  home: Pick<Home, "data">,
+  ports: Ports,
+  onLog: (line: string) => void = console.error,
+): ChildProcess {
   const args = [
     ...["server", "start-dev", "--ip", "127.0.0.1", "--log-level", "error"],
     ...["--port", `${ports.grpc}`, "--http-port", `${ports.http}`, "--ui-port", `${ports.ui}`],
-    ...["--db-filename", join(home.data, "temporal.db")],
+    ...["--db-filename", databaseOf(home)],
     ...PRAGMAS.flatMap((pragma) => ["--sqlite-pragma", pragma]),
     ...TUNING.flatMap((setting) => ["--dynamic-config-value", setting]),
   ];
-  return spawn("/bin/sh", ["-c", LIFELINE, "sh", program, ...args], {
+  const child = spawn("/bin/sh", ["-c", LIFELINE, "sh", program, ...args], {
     detached: true,
-    stdio: ["ignore", "ignore", "inherit", "pipe"],
+    stdio: ["ignore", "ignore", "pipe", "pipe"],
   });
+  createInterface({ input: child.stderr as Readable }).on("line", onLog);
+  return child;
+}
+
+/** Starts a server on a new database beside the real one, and ends it. Gives the reason if it does not come up. */
+export async function trialProblem(program: string, home: Home, signal: AbortSignal): Promise<string | undefined> {
+  const ports = await choosePorts();
+  const data = await mkdtemp(join(privateFolder(home.data), "temporal-trial-"));
+  let lastWords = "";
+  const child = startServer(program, { data }, ports, (line) => (lastWords = line));
+  const ended = new AbortController();
+  const ending = endingOf(child).finally(() => ended.abort());
+  const isUp = await succeeds(serverIsUp(ports, withTimeout(AbortSignal.any([signal, ended.signal]), TRIAL_MS)));
+  const how = ended.signal.aborted ? await ending : "no answer";
+  child.kill("SIGKILL");
+  await ending;
+  await rm(data, { recursive: true, force: true });
+  return isUp ? undefined : `Temporal's server does not start (${how}). ${oneLine(lastWords, 300)}`.trim();
 }
 
 /** Resolves once the server answers for our namespace. */

@@ -1,5 +1,5 @@
+import { readFile } from "node:fs/promises";
 import { hostname } from "node:os";
-import { fileURLToPath } from "node:url";
 import { Client } from "@temporalio/client";
 import { Worker, type WorkerOptions } from "@temporalio/worker";
 import type { Dependencies } from "../activities/attempt.js";
@@ -21,9 +21,8 @@ import { log, logFailure } from "./log.js";
 import { atEachRing } from "./loops.js";
 import { keepMirroring } from "./mirror.js";
 import { Presence, requireOneNamespace } from "./presence.js";
-import type { Queue } from "./queues.js";
-import { keepReconciling } from "./reconcile.js";
-import { takeOver } from "./take-over.js";
+import { type Queue, versionedQueue } from "./queues.js";
+import { Reconciler } from "./reconcile.js";
 import { installRuntime, startTracing } from "./telemetry.js";
 import { keepTidy } from "./tidy.js";
 
@@ -50,6 +49,8 @@ export async function runWorker(setup: WorkerSetup): Promise<void> {
   const { home, settings, roots, signal } = setup;
   const store = await openStore(home, settings, log);
   const cluster = await store.join();
+  const key = cluster?.key ?? signingKey(home);
+  const code = await readFile(new URL("../workflow-bundle.js", import.meta.url), "utf8");
   const connect = await connector(settings, setup.embedded);
   const tracing = await startTracing(settings);
   // After all else that may refuse, because it keeps the process alive until a connection is closed.
@@ -58,17 +59,17 @@ export async function runWorker(setup: WorkerSetup): Promise<void> {
   const dependencies = { store, stops, transcripts: new Transcripts(store), admit: admission(home, settings, roots) };
   const link = {
     ...(await connect()),
-    dataConverter: signedPayloads(cluster?.key ?? signingKey(home)),
+    dataConverter: signedPayloads(key),
     identity: `${process.pid}@${hostname()}`,
   };
   if (cluster) await requireOneNamespace(store, cluster.queue, link.namespace);
   const client = new Client(link);
   const queues: Queue[] = [
-    ...(roots?.length === 0 ? [] : [{ client, taskQueue: taskQueueOf(home), shared: false }]),
-    ...(cluster ? [{ client, taskQueue: cluster.queue, shared: true }] : []),
-  ];
+    ...(roots?.length === 0 ? [] : [{ name: taskQueueOf(home), shared: false }]),
+    ...(cluster ? [{ name: cluster.queue, shared: true }] : []),
+  ].map((queue) => ({ ...queue, client, taskQueue: versionedQueue(queue.name, code, key) }));
   const options = { ...link, activities: createActivities(dependencies), shutdownGraceTime: setup.drainMs ?? 0 };
-  const workers = await Promise.all(queues.flatMap(({ taskQueue }) => workersFor({ ...options, taskQueue })));
+  const workers = await Promise.all(queues.flatMap(({ taskQueue }) => workersFor({ ...options, taskQueue }, code)));
 
   const probe = probeOf(store, link);
   const loops = Promise.all([
@@ -89,14 +90,14 @@ export async function runWorker(setup: WorkerSetup): Promise<void> {
   await tracing?.stop();
 }
 
-function workersFor(options: WorkerOptions): Array<Promise<Worker>> {
+function workersFor(options: WorkerOptions, code: string): Array<Promise<Worker>> {
   const slots = Math.max(2, Number.parseInt(process.env.OUTLAST_SLOTS ?? "", 10) || 256);
   // Activities pace their own heartbeats.
   const common = { ...options, maxHeartbeatThrottleInterval: 200, maxConcurrentActivityTaskExecutions: slots };
   return [
     Worker.create({
       ...common,
-      workflowBundle: { codePath: fileURLToPath(new URL("../workflow-bundle.js", import.meta.url)) },
+      workflowBundle: { code },
       // How long a dead worker's workflows wait before another may take them.
       stickyQueueScheduleToStartTimeout: "1s",
       maxCachedWorkflows: 300,
@@ -114,8 +115,8 @@ async function tend(dependencies: Dependencies, queue: Queue, { signal, isSecond
   return Promise.all([
     presence?.keep(signal),
     dispatch(dependencies.store, queue, signal),
-    keepReconciling(dependencies, queue, signal, queue.shared ? presence : undefined),
-    !queue.shared && !isSecond && takeOver(dependencies.store, queue),
-    !queue.shared && keepMirroring(dependencies, queue, signal),
+    // A second worker may be of another build, and the two would undo each other's repairs.
+    !isSecond && new Reconciler(dependencies, queue, queue.shared ? presence : undefined).keep(signal),
+    !isSecond && !queue.shared && keepMirroring(dependencies, queue, signal),
   ]);
 }

@@ -56,9 +56,9 @@ export async function drive(input: RunRef | null, advance: (self: Self) => Promi
   let wakes = 0;
   let work: CancellationScope | undefined;
   setHandler(wake, (news) => {
-    if (news?.run !== run) return;
+    // One without our signature may be from a worker with a newer key, and to read the store again does no harm.
     wakes += 1;
-    if (news.interrupt) work?.cancel();
+    if (news?.run === run && news.interrupt) work?.cancel();
   });
 
   const sleep = (heard: number, ms: number | undefined): Promise<unknown> =>

@@ -13,8 +13,10 @@ import { Cluster } from "../support/cluster.js";
 import { startCollector } from "../support/collector.js";
 import { install } from "../support/extensions.js";
 import { call, held, KEY, say } from "../support/model-server.js";
+import { EXTRA_TIMER, otherBuild } from "../support/other-build.js";
 import { NO_POSTGRES } from "../support/postgres.js";
 import { test as base } from "../support/stack.js";
+import { temporalOf } from "../support/temporal.js";
 import { startTlsFront } from "../support/tls-front.js";
 
 /** Longer than every heartbeat, lease and workflow task. */
@@ -51,6 +53,32 @@ async function worker(stack, name, ...flags) {
 }
 
 describe.skipIf(NO_POSTGRES)("a cluster", () => {
+  test("workers of two builds leave each other's fleets alone, until one build has gone", async ({ laptop }) => {
+    const { fleets, runs, service } = laptop.outlast;
+    const older = await worker(laptop, "older");
+    const faults = ["slow:agents=2,delay=30s"];
+    const { id } = await fleets.start("What?", { strategy: "vote", fleet: "mock@local:42*2", faults });
+    await service.stop();
+    await expect.poll(() => laptop.events(id, "spawned")).toHaveLength(1);
+    const handle = (await temporalOf(laptop)).getHandle(id);
+    const { runId } = await handle.describe();
+
+    const newer = otherBuild(laptop, "99.0.0", EXTRA_TIMER)("worker", { OUTLAST_HOME: join(laptop.outside, "newer") });
+    onTestFinished(async () => void (newer.kill("SIGKILL") && (await newer)));
+    let log = "";
+    newer.stderr.on("data", (text) => (log += text));
+    await expect.poll(() => log).toContain("Serving");
+    // Long enough for each worker to reconcile twice.
+    await sleep(7000);
+    expect(await handle.describe()).toMatchObject({ runId });
+
+    older.child.kill("SIGKILL");
+    await expect.poll(() => log).toContain(`Restarted the workflow of ${id} `);
+    await expect.poll(async () => (await runs.get(id)).answer, { timeout: 90_000 }).toBe("42");
+    expect(log.split(`Restarted the workflow of ${id} `)).toHaveLength(2);
+    expect(log).not.toMatch(/nondeterminism/i);
+  }, 180_000);
+
   test("two workers share a sweep, one is killed for good, and the table is that of a sweep left alone", async ({
     laptop,
   }) => {

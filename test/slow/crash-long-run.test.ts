@@ -1,10 +1,8 @@
-import { writeFileSync } from "node:fs";
-import { join } from "node:path";
 import { expect } from "vitest";
 import { CrashSweep, DISASTERS } from "../support/crash-sweep.js";
-import { historyOf, recordHistory } from "../support/histories.js";
 import { call, say } from "../support/model-server.js";
 import { test } from "../support/stack.js";
+import { configureServer, historyOf } from "../support/temporal.js";
 
 const CROWDED = { usage: { input: 29_000 } };
 
@@ -13,15 +11,6 @@ function reply({ system, tools, messages, position }) {
   if (system.includes("# Your part")) return [call("ls"), say("It is 7.")];
   if (messages[0].text.includes("counted 7")) return say("Seven.");
   return position === 0 ? call("delegate_search", { questions: ["Count."] }) : call("ls", {}, CROWDED);
-}
-
-/** Has the server suggest continue-as-new after a few events, where a real turn takes hundreds of steps. */
-function shortenHistories({ env, outside }) {
-  const wrapper = join(outside, "temporal");
-  const setting = "--dynamic-config-value limit.historyCount.suggestContinueAsNew=15";
-  const script = `#!/bin/sh\n[ "$1" = server ] && set -- "$@" ${setting}\nexec "${env.OUTLAST_TEMPORAL_BIN}" "$@"\n`;
-  writeFileSync(wrapper, script, { mode: 0o755 });
-  env.OUTLAST_TEMPORAL_BIN = wrapper;
 }
 
 async function play(stack, id) {
@@ -34,7 +23,8 @@ async function play(stack, id) {
 }
 
 test("a turn that delegates, compacts and continues as new ends right when the worker is killed", async ({ fresh }) => {
-  shortenHistories(fresh);
+  // A real turn takes hundreds of steps to continue as new.
+  configureServer(fresh, "limit.historyCount.suggestContinueAsNew=15");
   fresh.model.script(reply);
   const sweep = await new CrashSweep(fresh).serve();
   const boundaries = await sweep.run("long", (id) => play(fresh, id), DISASTERS["the worker is killed"], { every: 3 });
@@ -44,7 +34,4 @@ test("a turn that delegates, compacts and continues as new ends right when the w
     await historyOf(fresh, "long-undisturbed"),
   ).events;
   expect(last.continuedExecutionRunId).toBeTruthy();
-  await recordHistory(fresh, "long-undisturbed", "turn-delegating", last.firstExecutionRunId);
-  await recordHistory(fresh, "long-undisturbed", "turn-continued");
-  await recordHistory(fresh, "long-undisturbed/1", "turn-subagent");
 });

@@ -1,7 +1,6 @@
 import { readdirSync } from "node:fs";
 import { expect } from "vitest";
 import { approvingAll, CrashSweep, DISASTERS } from "../support/crash-sweep.js";
-import { recordHistory } from "../support/histories.js";
 import { call, say, together } from "../support/model-server.js";
 import { test } from "../support/stack.js";
 
@@ -42,6 +41,4 @@ test.for([
   fresh.model.script(REPLIES);
   const sweep = await new CrashSweep(fresh).serve();
   expect(await sweep.run("turn", (id) => play(fresh, sweep, id), DISASTERS[disaster], { every })).toBeGreaterThan(24);
-  await recordHistory(fresh, "turn-undisturbed", "turn");
-  await recordHistory(fresh, "turn-at-12", "turn-recovered");
 });

@@ -1,10 +1,14 @@
-import { cpSync, existsSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
-import { join, resolve } from "node:path";
-import { execa } from "execa";
+import { existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { expect } from "vitest";
 import { heldRun, isAlive } from "../support/held-run.js";
-import { BIN, test } from "../support/stack.js";
+import { otherBuild } from "../support/other-build.js";
+import { test } from "../support/stack.js";
+import { workInFlight } from "../support/work-in-flight.js";
 
+/** Longer than every heartbeat, lease, workflow task and idle time. */
+const FREEZE_MS = Number(process.env.FREEZE_SECONDS ?? 20) * 1000;
 const PARTS = ["supervisor", "temporal", "worker"];
 const survivors = (status) => PARTS.filter((part) => isAlive(status[part].pid));
 
@@ -33,6 +37,37 @@ test.for(["worker", "temporal"])(
   },
 );
 
+test("the service outlives many deaths in a row, and no run halts for them", async ({ fresh }) => {
+  const { service } = fresh.outlast;
+  const work = await workInFlight(fresh);
+  const { supervisor } = service.status();
+
+  for (const part of ["worker", "temporal"])
+    for (const signal of ["SIGKILL", "SIGTERM", "SIGHUP", "SIGHUP", "SIGHUP", "SIGHUP", "SIGKILL"]) {
+      const { pid } = service.status()[part];
+      process.kill(pid, signal);
+      await expect.poll(() => service.status()[part].pid).not.toBe(pid);
+    }
+
+  await expect.poll(() => service.status().running).toBe(true);
+  await work.finishes();
+  expect(service.status().supervisor).toEqual(supervisor);
+});
+
+test("a frozen service carries on when it thaws", { timeout: FREEZE_MS + 120_000 }, async ({ fresh }) => {
+  fresh.env.OUTLAST_IDLE_SECONDS = "5";
+  const work = await workInFlight(fresh);
+  const before = fresh.outlast.service.status();
+
+  for (const part of PARTS) process.kill(before[part].pid, "SIGSTOP");
+  await sleep(FREEZE_MS);
+  for (const part of PARTS) process.kill(before[part].pid, "SIGCONT");
+
+  await work.finishes();
+  expect(fresh.outlast.service.status().supervisor).toEqual(before.supervisor);
+  expect(existsSync(join(fresh.home, "data/temporal.db.damaged"))).toBe(false);
+});
+
 test("a killed supervisor leaves no child behind, and the next command carries the run on", async ({ stack }) => {
   const run = await heldRun(stack);
   const before = stack.outlast.service.status();
@@ -46,18 +81,11 @@ test("a killed supervisor leaves no child behind, and the next command carries t
 });
 
 test("a newer build takes over in mid-run, and the older one does not take it back", async ({ fresh }) => {
-  const newer = join(fresh.outside, "newer");
-  for (const name of ["bin", "dist", "package.json", "oclif.manifest.json"])
-    cpSync(resolve(BIN, "../..", name), join(newer, name), { recursive: true });
-  symlinkSync(resolve(BIN, "../../node_modules"), join(newer, "node_modules"));
-  writeFileSync(join(newer, "dist/build.json"), JSON.stringify({ version: "99.0.0", built_at: 0 }));
+  const newer = otherBuild(fresh, "99.0.0");
   const run = await heldRun(fresh);
   const before = fresh.outlast.service.status();
 
-  await execa(process.execPath, [join(newer, "bin/outlast.js"), "service", "start"], {
-    env: fresh.env,
-    extendEnv: false,
-  });
+  await newer("service", "start");
 
   await expect.poll(() => survivors(before)).toEqual([]);
   await run.finishes();

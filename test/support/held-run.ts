@@ -24,6 +24,14 @@ export async function heldRun(stack) {
   };
 }
 
+/** Starts a run and gives its id once it waits for leave to write `path`. */
+export async function waitingRun(stack, path = "a.txt") {
+  const model = stack.script([{ calls: [tool("create_file", { path, text: "a" })] }, { text: "Done." }]);
+  const { id } = await stack.outlast.runs.start("Write.", { model, approve: "ask" });
+  await stack.reaches(id, "waiting");
+  return id;
+}
+
 /** A zombie counts as dead: in a container, nothing may reap it. */
 export function isAlive(pid) {
   return /^\s*[^Z\s]/.test(execaSync("ps", ["-o", "stat=", "-p", `${pid}`], { reject: false }).stdout);

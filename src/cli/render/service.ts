@@ -1,6 +1,8 @@
 import type { ServiceStatus } from "../../client/index.js";
 
-export function serviceLines({ running, version, supervisor, temporal, worker, roots, log }: ServiceStatus): string {
+export function serviceLines(status: ServiceStatus): string {
+  const { running, version, supervisor, temporal, worker, roots, problem, log } = status;
+  if (problem) return `The service cannot start, and keeps trying. ${problem} Its log is ${log}.`;
   if (!running) return supervisor ? "The service is starting." : "The service is not running.";
   return [
     `The service is running (Outlast ${version}, pid ${supervisor?.pid}).`,

@@ -1,0 +1,38 @@
+import { readFileSync } from "node:fs";
+import { expect } from "vitest";
+import { heldRun, waitingRun } from "./held-run.js";
+
+export function logOf(stack) {
+  return readFileSync(stack.outlast.service.status().log, "utf8");
+}
+
+/** Starts a command, a wait for approval, a fleet's round and a schedule, and returns while all are open. */
+export async function workInFlight(stack) {
+  const { runs, fleets, schedules, notes } = stack.outlast;
+  const command = await heldRun(stack);
+  const waiting = await waitingRun(stack);
+  await schedules.add("tick", { every: "2s", remind: "Tick." });
+  const faults = ["dark:agents=1,after=3s", "slow:agents=3,delay=12s"];
+  const fleet = await fleets.start("What?", { strategy: "vote", fleet: "mock@local:42*3", faults });
+  await expect.poll(() => stack.events(`${fleet.id}/r1-a2`, "briefed").catch(() => [])).toHaveLength(1);
+  return {
+    ids: [command.id, waiting, fleet.id],
+    /** Each ends as it would have if left alone, and none has halted on the way. */
+    async finishes() {
+      const since = Date.now();
+      await command.finishes();
+      await stack.cli("approve", waiting);
+      await stack.reaches(waiting, "completed");
+      const { outcome, agents, victims } = await stack.reaches(fleet.id, "completed");
+      expect(outcome).toMatchObject({ answer: "42", detail: { answered: 2 } });
+      expect(agents.filter(({ alive }) => !alive).map(({ id }) => id)).toEqual(victims);
+      for (const id of this.ids) expect(await stack.events(id, "halted")).toHaveLength(1);
+
+      // Only the ids that Temporal makes have no milliseconds.
+      const firedByTemporal = ({ run }) => /:\d\dZ$/.test(run) && Date.parse(run.slice("tick-".length)) > since;
+      await expect.poll(async () => (await notes.list({ schedule: "tick" })).some(firedByTemporal)).toBe(true);
+      await schedules.remove("tick");
+      expect(await runs.list({ statuses: ["paused", "stopped", "failed"] })).toEqual([]);
+    },
+  };
+}
