@@ -42,7 +42,7 @@ test("a turn with an unsaved buffer, permissions and a terminal; then a cancel, 
   const [, viewed, , , refused, ran] = await texts(stack, id);
   expect(viewed).toContain("unsaved");
   expect(refused).toContain("Refused");
-  expect(ran).toBe("ERROR: Exit status 4.\none\nedited\nkey=");
+  expect(ran).toMatch(/^ERROR: Exit status 4\.\none\nedited\nkey=\nCredentials are withheld/);
   expect([stack.readFile("dos.txt"), existsSync(stack.path("no.txt"))]).toEqual(["x\r\nz\r\n", false]);
   expect(editor.written).toEqual([stack.path("a.txt")]);
   const diff = { type: "diff", path: stack.path("a.txt"), oldText: "one\nunsaved\n", newText: "one\nedited\n" };

@@ -50,8 +50,8 @@ const SHAPES = [
   // A connection string, a query or a list of options, and then the same in JSON.
   /(?:password|passwd|\bpwd|secret|token|(?:api|access|account)[_-]?key|\bsig)=["']?([^\s;&,"'$]{4,})/gi,
   /(?:password|secret|token|api_?key|"auth)"\s*:\s*"([^"]{4,})"/gi,
-  // Go's MySQL driver.
-  /^[\w.-]+:(\S+)@(?:tcp|unix)\(/g,
+  // A login with no scheme, as curl takes a proxy's and Go's MySQL driver a database's.
+  /^[\w.%-]+:([^\s/]+)@(?:tcp\(|unix\(|[\w.-]+:\d+\/?$)/g,
 ];
 
 export interface Credential {

@@ -4,11 +4,13 @@ import { dockerProblem, sandboxProblem } from "../activities/sandbox/probe.js";
 import { Service } from "../client/service.js";
 import type { Session } from "../client/session.js";
 import { chosenModel } from "../client/spec.js";
+import { credentialsIn } from "../core/credentials.js";
 import { messageOf, OutlastError } from "../core/errors.js";
 import { endpointOf, PROVIDERS } from "../core/models.js";
 import { oneLine } from "../core/text.js";
 import { storeName } from "../store/backend.js";
 import { DiskReserve } from "../store/disk.js";
+import { keyAdvice, whyUnused } from "../store/env-files.js";
 import { FORMAT_VERSION } from "../store/schema.js";
 import { readScript } from "../store/scripts.js";
 import { loadConfig } from "../store/settings.js";
@@ -41,6 +43,7 @@ const CHECKS: readonly Check[] = [
   { name: "service", examine: service, mend: "Run `outlast service stop`, then `outlast service start`." },
   { name: "sandbox", examine: sandbox, mend: "Mend the problems above, then run `outlast doctor` again." },
   { name: "git", examine: git, mend: "Install git again." },
+  { name: "keys", examine: keys, mend: "Correct the .env file." },
   { name: "model", examine: model, mend: "Correct the file, or name another model in OUTLAST_MODEL." },
 ];
 
@@ -144,6 +147,18 @@ async function git(session: Session): Promise<Finding> {
   const { stdout, failed } = await execa("git", ["--version"], options);
   if (!failed) return { status: "ok", detail: oneLine(stdout, 100) };
   return { status: "warning", detail: "No working git is on PATH, and the demo needs it.", mend: "Install git." };
+}
+
+async function keys(session: Session): Promise<Finding> {
+  const { shell, folder_keys: found } = session.environment();
+  if (found?.tracked) return { status: "warning", detail: whyUnused(found), mend: keyAdvice(session.home) };
+  const { passEnv = [] } = loadConfig(session.home);
+  const withheld = credentialsIn(shell).flatMap(({ name }) => (passEnv.includes(name) ? [] : name));
+  const facts = [
+    found ? `${found.names.join(", ")} from ${found.path}` : "none from this folder's .env",
+    withheld.length > 0 && `withheld from commands, unless --pass-env: ${withheld.join(", ")}`,
+  ];
+  return { status: "ok", detail: facts.filter(Boolean).join("; ") };
 }
 
 async function model(session: Session): Promise<Finding> {
