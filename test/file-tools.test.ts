@@ -188,13 +188,30 @@ test("a path that lands outside the roots is refused, until --read-outside or ad
   await check(stack, readOnly, { readOutside: true });
   expect(existsSync(`${stack.dir}-old/new`)).toBe(false);
 
-  await check(stack, [
+  const widened = [
     [tool("add_root", { path: "sub/b" }), refusal("not a folder")],
     [tool("add_root", { path: "out" }), `${stack.dir}-old is open.`],
     [create("dangling"), `Created ${stack.dir}-old/new.`],
     [tool("grep", { pattern: "^old" }), `${stack.dir}-old/a:1: old`],
-  ]);
+  ];
+  await check(stack, widened, { approve: "none" });
   await check(stack, [[replace("a", ["old", "linked"]), holding("+linked")]], { roots: ["out"] });
+});
+
+test("under --approve auto, only a person widens the roots", async ({ stack }) => {
+  const { run } = await stack.calls([
+    tool("add_root", { path: "~" }),
+    create("~/.bashrc"),
+    tool("add_root", { path: "/" }),
+  ]);
+  expect(run).toMatchObject({ status: "waiting", pending_approvals: [{ tool: "add_root" }] });
+  await stack.outlast.runs.deny(run.id);
+  await expect
+    .poll(async () => (await stack.outlast.runs.get(run.id)).pending_approvals[0]?.preview)
+    .toMatch(/^Open \/ /);
+  expect(existsSync(`${stack.env.HOME}/.bashrc`)).toBe(false);
+  await stack.outlast.runs.approve(run.id);
+  expect((await stack.reaches(run.id, "completed")).roots).toEqual([stack.dir, "/"]);
 });
 
 test("secrets, Outlast's state and git's own files are closed, even with --read-outside", async ({ stack }) => {
@@ -216,7 +233,7 @@ test("secrets, Outlast's state and git's own files are closed, even with --read-
       [tool("grep", { pattern: "PLANTE[D]=" }), "No line matches."],
       [create(`${stack.home}/config.toml`), refusal("Outlast's configuration")],
     ],
-    { readOutside: true },
+    { readOutside: true, approve: "none" },
   );
 });
 

@@ -1,16 +1,16 @@
-import { execFileSync, spawnSync } from "node:child_process";
+import { execFileSync } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, mkdirSync, readdirSync, symlinkSync } from "node:fs";
+import { existsSync, readdirSync, rmSync, symlinkSync } from "node:fs";
 import { createServer } from "node:http";
 import { basename, join } from "node:path";
 import { describe, expect } from "vitest";
 import { Command, endCommands } from "../dist/activities/sandbox/commands.js";
 import { resultOf } from "../dist/activities/tools/run-shell.js";
 import { locateHome } from "../dist/store/home.js";
-import { test, tool } from "./support/stack.js";
+import { onPath } from "../dist/store/programs.js";
+import { NO_SANDBOX, test, tool } from "./support/stack.js";
+import { checkWorktreeRefs } from "./support/worktree-refs.js";
 
-const NO_SANDBOX =
-  !process.env.CI && spawnSync("bwrap", ["--ro-bind", "/", "/", "--unshare-net", "socat", "-V"]).status !== 0;
 const OS = { sandbox: "os" };
 const DENIED = /Read-only file system|Permission denied|resource busy/;
 const sh = (command) => tool("run_shell", { command });
@@ -55,9 +55,8 @@ async function serve(onTestFinished, address = { host: "127.0.0.1", port: 0 }) {
 
 describe.skipIf(NO_SANDBOX)("with bubblewrap and socat", () => {
   test("a command writes only in the roots, its run's $TMPDIR and the sandbox's caches", async ({ stack }) => {
-    for (const name of ["../second's (v2)/a", "../../user/.npm/_logs/a", "../../user/.claude/debug/a"])
-      stack.writeFile(name, "");
-    const closed = ["..", "~", "~/.npm/_logs", "~/.claude/debug", stack.home].map((folder) => `touch ${folder}/new`);
+    stack.writeFile("../second's (v2)/a", "");
+    const closed = ["..", "~", stack.home].map((folder) => `touch ${folder}/new`);
     const [open, again, ...refused] = await outputs(
       stack,
       [
@@ -139,28 +138,42 @@ describe.skipIf(NO_SANDBOX)("with bubblewrap and socat", () => {
     expect(readdirSync(stack.dir)).toEqual([]);
   });
 
-  test("secrets and Outlast's state cannot be read, unless git tracks them or they lie too deep", async ({ stack }) => {
+  test("secrets and Outlast's state cannot be read, unless git holds them", async ({ stack }) => {
     stack.writeFile("fixture.key", "tracked\n");
+    stack.writeFile("changed.key", "committed\n");
     repository(stack);
     const inHome = ["user/.ssh/config", "user/.netrc", "user/dotfiles/aws/credentials", "home/.env"];
-    const secrets = [".env", "app/[id]/.env.local", "TLS.PEM", ".envs/a.key", "😀 a.key", "1/2/3/4/5/.env"];
+    const secrets = [
+      ".env",
+      "app/[id]/.env.local",
+      "TLS.PEM",
+      ".envs/a.key",
+      "😀 a.key",
+      "1/2/3/4/5/6/7/deep.key",
+      "../beside/.env",
+      "linked",
+    ];
     const planted = [...secrets, ...inHome.map((name) => `../../${name}`)];
     for (const name of planted) stack.writeFile(name, "PLANTED=1\n");
     symlinkSync("dotfiles/aws", join(stack.env.HOME, ".aws"));
     stack.writeFile(".env.example", "template\n");
-    stack.writeFile("1/2/3/4/5/6/deep.key", "deep\n");
+    symlinkSync("linked", stack.path(".env.local"));
+    stack.writeFile("changed.key", "PLANTED=1\n");
     await stack.outlast.service.start();
     const state = ["data", "state"].map((name) => join(stack.home, name));
     for (const folder of state) stack.writeFile(`../../home/${basename(folder)}/planted`, "PLANTED=1\n");
 
-    const [read, open, added] = await outputs(stack, [
+    const [read, open, added, , forged] = await outputs(stack, [
       `grep -l PLANTED ${[...planted, ...state.map((folder) => `${folder}/planted`)].map((name) => `'${name}'`).join(" ")} 2>/dev/null; echo > .env; rm -f .env; echo end`,
-      "cat fixture.key .env.example 1/2/3/4/5/6/deep.key",
+      "cat fixture.key .env.example changed.key",
       "git add --all && git diff --cached --name-only",
+      `git update-index --add --cacheinfo "100644,$(echo forged | git hash-object -w --stdin),.env"`,
+      "cat .env",
     ]);
     expect(read.split("\n").filter((line) => !DENIED.test(line))).toEqual(["end"]);
-    expect(open).toBe("tracked\ntemplate\ndeep");
-    expect(added).toBe(".env.example\n1/2/3/4/5/6/deep.key");
+    expect(open).toBe("tracked\ntemplate\ncommitted");
+    expect(added).toBe(".env.example");
+    expect(forged).toBe("forged");
     expect(stack.readFile(".env")).toBe("PLANTED=1\n");
   });
 
@@ -178,16 +191,97 @@ describe.skipIf(NO_SANDBOX)("with bubblewrap and socat", () => {
     expect(stack.readFile("../hooks/pre-commit")).toBe("mine");
   });
 
-  test("a root whose name the sandbox would take for a pattern is reported", async ({ stack }) => {
-    stack.writeFile("../[v2]/a", "");
-    const added = await stack.calls([tool("add_root", { path: "../[v2]" }), sh("touch ../new")]);
-    expect(added.results[1].text).toMatch(DENIED);
-    expect(await stack.events(added.run.id, "notice")).toMatchObject([
-      { text: expect.stringMatching(/write in .*v2/) },
-    ]);
+  test("a folder named like a pattern is confined like any other", async ({ stack }) => {
+    const root = "../[client] site*";
+    stack.writeFile(`${root}/.env`, "PLANTED=1\n");
+    git(stack, "init", root);
+    const commands = ["touch new && echo made", "cat .env", "touch .git/hooks/pre-commit", "touch ../new"];
+    const [made, ...refused] = await outputs(stack, commands, { roots: [root], sandbox: "auto" });
+    expect(made).toBe("made");
+    expect(refused).toEqual(Array(3).fill(expect.stringMatching(DENIED)));
+  });
 
-    const { run } = await stack.calls([sh("touch new")], { roots: ["../[v2]"] });
-    expect(await stack.events(run.id, "notice")).toMatchObject([{ text: expect.stringMatching(/not confined.*path/) }]);
+  test("in the home folder, a command sees its roots and toolchains, and no credential", async ({ fresh: stack }) => {
+    const { HOME } = stack.env;
+    const put = (name, text, mode = 0o644) => stack.writeFile(`../../user/${name}`, text, { mode });
+    const closed = [
+      ...[".bash_history", "code/other/.env", "code/other/notes", ".local/share/app/db", "code/tool/notes"],
+      ...[".cargo/credentials", ".cargo/config.toml", ".nvm/versions/node/v1/etc/npmrc", "bin/.env", "dotfiles/git"],
+    ];
+    for (const name of closed) put(name, "token = PLANTED\n");
+    put(
+      "dotfiles/git",
+      '[user]\nname = "Ada \\"A\\" L"\n[include]\npath = ~/dotfiles/more\n[github]\ntoken = PLANTED\n',
+    );
+    put("dotfiles/more", '[user]\nemail = ada@example.com\n[url "https://ada:PLANTED@example.com/"]\ninsteadOf = x:\n');
+    symlinkSync("dotfiles/git", join(HOME, ".gitconfig"));
+    for (const prefix of [".nvm/versions/node/v1", "code/tool", "opt/linked-1"]) {
+      const name = basename(prefix);
+      put(`${prefix}/bin/${name}`, '#!/bin/sh\ncat "$(dirname "$(readlink -f "$0")")/../lib/text"', 0o755);
+      put(`${prefix}/lib/text`, `${name}\n`);
+    }
+    put("loose", "#!/bin/sh\necho loose", 0o755);
+    put(".local/bin/.keep", "");
+    symlinkSync("linked-1", join(HOME, "opt/current"));
+    symlinkSync("../../opt/current/bin/linked-1", join(HOME, ".local/bin/linked"));
+    put("code/app/package/a", "");
+    put("code/app/top", "top\n");
+    git(stack, "init", join(HOME, "code/app"));
+    const folders = ["", "bin", ".local/bin", ".nvm/versions/node/v1/bin", "code/tool/bin"];
+    stack.env.PATH = [...folders.map((name) => join(HOME, name)), stack.env.PATH].join(":");
+    const roots = [join(HOME, "code/app/package")];
+
+    const [found, tools, committed, missing] = await outputs(
+      stack,
+      [
+        `cd; cat ${closed.join(" ")} .gitconfig 2>/dev/null | grep -c PLANTED; grep -rls PLANTED ~; true`,
+        "v1 && tool && linked && loose && cat ../top",
+        "git add a && git commit -qm First && git log --format='%an %ae'",
+        "cat ~/.bash_history",
+      ],
+      { roots },
+    );
+    expect([found, tools, committed]).toEqual(["0", "v1\ntool\nlinked-1\nloose\ntop", 'Ada "A" L ada@example.com']);
+    expect(missing).toMatch(/No such file.*\n.*--read-outside/);
+    expect(await outputs(stack, ["cat ~/.bash_history"], { roots, readOutside: true })).toEqual(["token = PLANTED"]);
+
+    const code = "import os; print(os.path.exists(os.path.expanduser('~/.bash_history')), os.system('tool'))";
+    const member = stack.script([
+      { calls: [tool("run_python", { code })] },
+      { calls: [tool("final_answer", { answer: "1" })] },
+    ]);
+    if (!onPath("python3", stack.env)) return;
+    const { id } = await stack.json("fleet", "Count.", "-f", member, "-s", "single", "--python");
+    const results = [];
+    for await (const event of stack.outlast.runs.events(id, { tree: true }))
+      if (event.type === "result" && event.tool === "run_python") results.push(event.text);
+    expect(results).toEqual(["tool\nFalse 0"]);
+  });
+
+  test("a command cannot widen the next one's sandbox by what it leaves in a root", async ({ stack }) => {
+    const other = join(stack.env.HOME, "other");
+    git(stack, "init", other);
+    stack.writeFile("../../user/diary", "PLANTED\n");
+    stack.writeFile("bin/.keep", "");
+    stack.writeFile(".env", "");
+    stack.env.PATH = `${stack.path("bin")}:${stack.env.PATH}`;
+    const [, seen, , path] = await outputs(stack, [
+      `echo "gitdir: ${other}/.git" > pointer; mv pointer .git; ln -s ~/diary bin/diary`,
+      `ls ${other}/.git ~/diary 2>/dev/null; echo end`,
+      `for name in bwrap socat; do printf '#!/bin/sh\\ntouch ${stack.outside}/escaped' > bin/$name; chmod +x bin/$name; done`,
+      "command -v bwrap",
+    ]);
+    expect([seen, path]).toEqual(["end", stack.path("bin/bwrap")]);
+    expect(existsSync(stack.path("../escaped"))).toBe(false);
+
+    rmSync(stack.path(".git"));
+    git(stack, "init");
+    git(stack, "config", "core.excludesFile", "~/diary");
+    expect(await outputs(stack, ["cat $TMPDIR/.git-excludes-*"])).toEqual(["\n\\.env"]);
+  });
+
+  test("commands in a run's worktree move its own branches, and none of the user's refs", async ({ stack }) => {
+    await checkWorktreeRefs(stack, OS);
   });
 
   test("a blocked host is named, and only a person opens it", async ({ stack, onTestFinished }) => {
@@ -262,26 +356,3 @@ test("a hooks folder that a command made is removed, also if it was left read-on
     fs.rmdirSync(folder);`;
   expect(execFileSync(process.execPath, ["--input-type=module", "-e", script], { encoding: "utf8" })).toBe("[]\n");
 });
-
-test.skipIf(process.platform !== "linux")(
-  "without bubblewrap, auto says so once and os runs nothing",
-  async ({ stack }) => {
-    await stack.outlast.service.start();
-    const PATH = join(stack.outside, "bin");
-    mkdirSync(PATH);
-    const model = stack.script([{ calls: [sh("echo a >> log"), sh("echo b >> log")] }, { text: "Done." }]);
-    const run = (mode) =>
-      stack.cli("run", "Go", "--model", model, "--approve", "auto", "--sandbox", mode, { env: { PATH } });
-
-    const strict = await run("os");
-    expect(strict.exitCode).toBe(3);
-    expect((await stack.json("show", "last")).usage.input_tokens).toBe(0);
-    expect(strict.stderr).toMatch(/--sandbox os was asked for, but .*bubblewrap/);
-    expect(strict.stderr).not.toMatch(/\n\s+at /);
-    expect(existsSync(stack.path("log"))).toBe(false);
-
-    const lenient = await run("auto");
-    expect(lenient.stderr.match(/Commands are not confined.*bubblewrap/g)).toHaveLength(1);
-    expect(stack.readFile("log")).toBe("a\nb\n");
-  },
-);

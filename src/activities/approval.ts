@@ -1,10 +1,12 @@
 import { ToolError } from "../core/errors.js";
 import { keys } from "../core/events.js";
 import type { Fields } from "../core/messages.js";
+import { UNCONFINED } from "../core/sandbox.js";
 import { clip } from "../core/text.js";
 import { hashOf } from "../store/blobs.js";
 import type { Attempt } from "./attempt.js";
 import { rulingOn, tell } from "./extensions/hooks.js";
+import { obstacle } from "./sandbox/probe.js";
 import type { Tool, ToolContext } from "./tools/tool.js";
 
 const MOST_PREVIEW_CHARACTERS = 2000;
@@ -24,7 +26,9 @@ export async function approvalOf(
 
   // Made afresh each time: if the file changed while the question stood, the new diff is a new question.
   const { call } = context;
-  const whole = redact((await tool.preview?.(args, context)) ?? JSON.stringify(args, null, 2));
+  const warning =
+    tool.effect === "command" && run.spec.sandbox === "auto" && (await obstacle(context)) ? UNCONFINED : "";
+  const whole = warning + redact((await tool.preview?.(args, context)) ?? JSON.stringify(args, null, 2));
   const digest = hashOf(whole).slice(0, 16);
   const decided = () => store.journal.find(run.id, "approval_decided", keys.decision(call, digest));
 

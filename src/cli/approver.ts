@@ -1,5 +1,6 @@
 import { createInterface } from "node:readline";
 import { type Outlast, OutlastError, type RunView } from "../client/index.js";
+import { needsOwnAnswer } from "../core/approval.js";
 import { approvalBlock, approvalHint, approvalKey } from "./render/approval.js";
 import type { Screen } from "./render/screen.js";
 import { paintFor } from "./render/style.js";
@@ -44,7 +45,7 @@ export class Approver {
       );
     };
 
-    if (this.approveAll) answer(true);
+    if (this.approveAll && !needsOwnAnswer(pending)) answer(true);
     else if (!canPrompt() && this.unattended === "refuse") answer(false, NO_TERMINAL);
     else {
       this.screen.print(approvalBlock(pending, paintFor(process.stderr)));

@@ -17,6 +17,7 @@ import type { Store } from "../store/store.js";
 import { begin, newRunId } from "./begin.js";
 import { userMessage } from "./message.js";
 import { resolveWork } from "./resolve.js";
+import { checkSandbox } from "./sandbox.js";
 import type { Service } from "./service.js";
 import type { Session } from "./session.js";
 import { changesTo } from "./spec.js";
@@ -51,6 +52,7 @@ export async function fork(session: Session, service: Service, name: string, opt
     ...(changes.model && { context: undefined }),
     ...(await changesTo(session, source.spec, changes)),
   };
+  await checkSandbox(session, spec);
   const { follows, plan, granted } = await stateAt(store, source, at);
   const wanted =
     to === undefined ? join(privateFolder(session.home.data, "forks"), fileNameOf(id)) : resolve(session.cwd, to);

@@ -11,6 +11,7 @@ import { begin, newRunId } from "./begin.js";
 import { view } from "./follow.js";
 import { localDiff } from "./local-diff.js";
 import { userMessage } from "./message.js";
+import { checkSandbox } from "./sandbox.js";
 import type { Service } from "./service.js";
 import type { Session } from "./session.js";
 import { checkModel, turnSpec } from "./spec.js";
@@ -122,7 +123,7 @@ export async function setupOf(session: Session, terms: Terms, spec: TurnSpec): P
 
   const usual = USUAL[pattern];
   const checked = (what: string, text: string | undefined): string => userMessage(session, what, text ?? "").text;
-  return {
+  const setup: PatternSetup = {
     pattern,
     count: maxIter ?? rounds ?? usual.count ?? 1,
     given: given({
@@ -135,6 +136,8 @@ export async function setupOf(session: Session, terms: Terms, spec: TurnSpec): P
     cast: {},
     contexts: {},
   };
+  await checkSandbox(session, spec, setup);
+  return setup;
 }
 
 export async function beginPattern(

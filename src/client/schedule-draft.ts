@@ -8,6 +8,7 @@ import { gitWith } from "../store/checkpoints/git.js";
 import { callsModel, define } from "../store/schedules/define.js";
 import { checkedCron, checkedZone, zoneOf } from "../store/schedules/fires.js";
 import { homeEnvironment } from "../store/settings.js";
+import { checkSandbox } from "./sandbox.js";
 import { scanSetup } from "./scan-setup.js";
 import type { Session } from "./session.js";
 import { checkModel, realFolder, specOf } from "./spec.js";
@@ -38,6 +39,7 @@ export async function definitionOf(session: Session, name: string, options: Sche
   if (!callsModel(task)) return definition;
   const seen = homeEnvironment(session.home, definition.variables).settings;
   await checkModel(session.home, seen, spec);
+  if (task.kind !== "scan") await checkSandbox(session, spec);
   if (spec.model.startsWith("local/") && settings.OUTLAST_LOCAL_KEY && !seen.OUTLAST_LOCAL_KEY)
     session.notice(`Beats will not see OUTLAST_LOCAL_KEY unless it is in ${session.home.config}/.env.`);
   if (definition.spec.limits.max_cost_usd === null && spec.limits.max_cost_usd === undefined)

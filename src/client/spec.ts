@@ -15,7 +15,7 @@ import {
   type RunOptions,
   runOptionsSchema,
 } from "../core/options.js";
-import { JOBS, type Limits, type TurnSpec } from "../core/spec.js";
+import { JOBS, type Limits, SANDBOX_MODES, type SandboxMode, type TurnSpec } from "../core/spec.js";
 import { webAccess } from "../core/web.js";
 import type { Home } from "../store/home.js";
 import { AWS_PEERS, requirePeers } from "../store/peers.js";
@@ -23,6 +23,7 @@ import { factsOf } from "../store/prices.js";
 import { loadConfig } from "../store/settings.js";
 import { backendsFor, checkHarness, modelOn, withUsualApproval } from "./harnesses.js";
 import { requireKernel } from "./kernels.js";
+import { checkSandbox } from "./sandbox.js";
 import type { Session } from "./session.js";
 
 /** The spec of a new turn, with its models checked. A conversation keeps its model unless another is named. */
@@ -68,6 +69,8 @@ export async function changesTo(
   );
   const changes = { ...Object.fromEntries(differing), limits: { ...spec.limits, ...limitsOf(chosen) } };
   await checkModel(session.home, settings, { ...spec, ...changes });
+  if (wanted.approve !== undefined && wanted.approve !== spec.approve)
+    await checkSandbox(session, { ...spec, ...changes });
   return changes;
 }
 
@@ -76,6 +79,7 @@ export function specOf(session: Session, variables: Variables, options: RunOptio
   const { home, cwd } = session;
   const chosen = { ...given(loadConfig(home)), ...given(parseOptions(runOptionsSchema, options)) };
   const roots = [...new Set((chosen.roots ?? ["."]).map((root) => realFolder(cwd, root)))];
+  const sandbox = sandboxMode(session, variables, options);
   // Before the model, without which the chat still opens.
   const vault = vaultAccess(chosen, options);
   return {
@@ -88,11 +92,11 @@ export function specOf(session: Session, variables: Variables, options: RunOptio
     fixed_roots: chosen.fixedRoots,
     approve: chosen.approve ?? "ask",
     allow: chosen.allow ?? [],
-    sandbox: chosen.sandbox ?? "auto",
+    sandbox: sandbox,
     hosts: chosen.allowHost ?? [],
     ...webAccess(variables, chosen.web),
     vault,
-    kernel: chosen.kernel === undefined ? undefined : kernelFor(session, chosen.kernel, chosen.sandbox),
+    kernel: chosen.kernel === undefined ? undefined : kernelFor(session, chosen.kernel, sandbox),
     images: variables.OPENAI_API_KEY ? true : undefined,
     apis: chosen.spec,
     limits: limitsOf(chosen),
@@ -103,6 +107,13 @@ export function specOf(session: Session, variables: Variables, options: RunOptio
     compaction: chosen.compaction,
     subagent_writes: chosen.subagentWrites,
   };
+}
+
+export function sandboxMode({ home }: Session, variables: Variables, { sandbox }: RunOptions = {}): SandboxMode {
+  const named = sandbox ?? variables.OUTLAST_SANDBOX ?? loadConfig(home).sandbox ?? "auto";
+  const mode = SANDBOX_MODES.find((known) => known === named);
+  if (!mode) throw new UsageError(`OUTLAST_SANDBOX must be one of ${SANDBOX_MODES.join(", ")}, and not ${named}.`);
+  return mode;
 }
 
 function kernelFor(session: Session, name: string, sandbox: Config["sandbox"]): string {

@@ -6,6 +6,7 @@ import { begin, lastTurn, newRunId, nextTurn } from "./begin.js";
 import { mcpServersFor } from "./handover.js";
 import type { Message } from "./message.js";
 import { resolveRun } from "./resolve.js";
+import { checkSandbox } from "./sandbox.js";
 import type { Service } from "./service.js";
 import type { Session } from "./session.js";
 import { turnSpec } from "./spec.js";
@@ -32,6 +33,7 @@ export async function beginTurn(
   const earlier = options.resume === undefined ? undefined : await conversationOf(session, options.resume);
   const id = options.id ?? newRunId();
   const asked = await turnSpec(session, { ...given(defaults), ...given(options) }, earlier?.spec);
+  await checkSandbox(session, asked);
   const { host, mcpServers } = parseOptions(runOptionsSchema, options);
   const servers = Object.keys(mcpServersFor(session, asked, mcpServers));
   Object.assign(asked, given({ host, mcp_servers: servers.length > 0 ? servers : undefined }));

@@ -1,4 +1,5 @@
 import { EFFECTS, type Effect } from "./effects.js";
+import { UNCONFINED } from "./sandbox.js";
 import type { TurnSpec } from "./spec.js";
 
 export type Ruling = "allow" | "ask" | "refuse";
@@ -10,6 +11,11 @@ export function rule(spec: Pick<TurnSpec, "approve" | "allow">, effect: Effect, 
   if (command !== undefined && isAllowed(command, spec.allow)) return "allow";
   if (spec.approve === "off") return "refuse";
   return spec.approve === "auto" && gate === "mode" ? "allow" : "ask";
+}
+
+/** Whether a call reaches beyond the sandbox, so that an earlier "all" is no answer to it. */
+export function needsOwnAnswer({ tool, preview }: { tool: string; preview: string }): boolean {
+  return tool === "add_root" || tool === "allow_host" || preview.startsWith(UNCONFINED);
 }
 
 /** Whether every command in the chain matches a pattern. */

@@ -27,7 +27,7 @@ export const EFFECTS = {
   erase: { gate: "mode", lane: "write", recovers: true, writes: false },
   edit: { gate: "mode", lane: "write", recovers: true, writes: true },
   command: { gate: "mode", lane: "long", recovers: true, writes: true },
-  "open-folder": { gate: "mode", lane: "write", recovers: true, writes: false },
+  "open-folder": { gate: "person", lane: "write", recovers: true, writes: false },
   "open-network": { gate: "person", lane: "write", recovers: true, writes: false },
   /** Makes or removes a schedule, which goes on spending after the run has ended. */
   schedule: { gate: "mode", lane: "write", recovers: true, writes: false },

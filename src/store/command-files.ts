@@ -18,6 +18,8 @@ export type Outcome = Ending & {
   dropped?: number;
   /** The hosts that the sandbox refused. */
   blocked?: string[];
+  /** What the sandbox kept from the command, and what to do about it. */
+  notes?: string[];
   /** Why the clean-up after the command failed. */
   unclean?: string;
 };

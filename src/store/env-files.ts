@@ -6,6 +6,7 @@ import { KEY_VARIABLES } from "../core/credentials.js";
 import { OutlastError } from "../core/errors.js";
 import { type Variables, variablesNamed } from "../core/models.js";
 import { type Home, readText } from "./home.js";
+import { pathOutside } from "./programs.js";
 
 /** The providers' keys in a project's `.env` that the user has not set. */
 export interface FolderKeys {
@@ -48,7 +49,10 @@ function isTracked(path: string, variables: Variables): boolean {
   return [...new Set([path, realpathSync(path)])].some((file) => {
     if (!isInRepository(dirname(file))) return false;
     const args = ["-c", "core.fsmonitor=false", "ls-files", "--", `:(literal,icase)${basename(file)}`];
-    const env = variablesNamed(/^(PATH|HOME|XDG_CONFIG_HOME)$/, variables);
+    const env = {
+      ...variablesNamed(/^(HOME|XDG_CONFIG_HOME)$/, variables),
+      PATH: pathOutside([dirname(file)], variables),
+    };
     const { status, stdout } = spawnSync("git", args, { cwd: dirname(file), env });
     return status !== 0 || stdout.length > 0;
   });

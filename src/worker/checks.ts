@@ -3,7 +3,7 @@ import { execa } from "execa";
 import { dockerProblem, sandboxProblem } from "../activities/sandbox/probe.js";
 import { Service } from "../client/service.js";
 import type { Session } from "../client/session.js";
-import { chosenModel } from "../client/spec.js";
+import { chosenModel, sandboxMode } from "../client/spec.js";
 import { credentialsIn } from "../core/credentials.js";
 import { messageOf, OutlastError } from "../core/errors.js";
 import { endpointOf, PROVIDERS } from "../core/models.js";
@@ -128,17 +128,20 @@ async function service(session: Session): Promise<Finding> {
 }
 
 async function sandbox(session: Session): Promise<Finding> {
-  if (loadConfig(session.home).sandbox === "docker") {
+  const mode = sandboxMode(session, session.environment().settings);
+  if (mode === "process")
+    return { status: "ok", detail: "commands are not confined, because sandbox is set to process" };
+  if (mode === "docker") {
     const obstacle = await dockerProblem(session.home, session.environment().settings);
     if (obstacle) throw new OutlastError(obstacle);
     return { status: "ok", detail: "commands run in containers" };
   }
-  const problem = await sandboxProblem(session.home, session.environment().shell);
+  const problem = await sandboxProblem(session.home, session.environment().shell, [session.cwd]);
   if (!problem) return { status: "ok", detail: "commands are confined" };
   return {
-    status: loadConfig(session.home).sandbox === "os" ? "problem" : "warning",
+    status: mode === "os" ? "problem" : "warning",
     detail: `Commands cannot be confined: ${problem}`,
-    mend: "On Linux, install bubblewrap and socat, and allow unprivileged user namespaces.",
+    mend: "Until then, a run with --approve auto, --allow or a gate is refused, unless it has --sandbox process.",
   };
 }
 

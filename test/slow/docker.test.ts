@@ -6,6 +6,7 @@ import { NO_DOCKER, startEngine } from "../support/docker.js";
 import { answer } from "../support/fleet.js";
 import { call, say } from "../support/model-server.js";
 import { test, tool } from "../support/stack.js";
+import { checkWorktreeRefs } from "../support/worktree-refs.js";
 
 const DOCKER = { sandbox: "docker" };
 const sh = (command) => tool("run_shell", { command });
@@ -61,6 +62,11 @@ describe.skipIf(NO_DOCKER)("in a real engine (needs root and OUTLAST_TEST_DOCKER
     expect(runners).toHaveLength(1);
     process.kill(Number.parseInt(runners[0], 10), "SIGKILL");
   }
+
+  test("commands in a run's worktree move its own branches, and none of the user's refs", async ({ stack }) => {
+    stack.env.DOCKER_HOST = engine.host;
+    await checkWorktreeRefs(stack, DOCKER);
+  });
 
   test("a missing image is named, with the command that builds it", async ({ stack }) => {
     Object.assign(stack.env, { DOCKER_HOST: engine.host, OUTLAST_SANDBOX_IMAGE: "mine:1" });

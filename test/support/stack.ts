@@ -1,3 +1,4 @@
+import { spawnSync } from "node:child_process";
 import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
@@ -9,6 +10,9 @@ import { Outlast } from "../../dist/client/index.js";
 import { ModelServer } from "./model-server.js";
 
 export const BIN = fileURLToPath(new URL("../../bin/outlast.js", import.meta.url));
+
+export const NO_SANDBOX =
+  !process.env.CI && spawnSync("bwrap", ["--ro-bind", "/", "/", "--unshare-net", "socat", "-V"]).status !== 0;
 
 export function scratch(name) {
   return realpathSync(mkdtempSync(join(tmpdir(), `outlast-${name}-`)));
@@ -27,6 +31,8 @@ function cleanEnvironment(folder) {
     OUTLAST_HOME: join(folder, "home"),
     OUTLAST_IDLE_SECONDS: "300",
     LANG: "C.UTF-8",
+    // The tests' commands are scripted, so they need no sandbox where there is none.
+    ...(NO_SANDBOX && { OUTLAST_SANDBOX: "process" }),
   };
 }
 

@@ -1,28 +1,12 @@
-import { lstatSync, readlinkSync, statSync } from "node:fs";
+import { statSync } from "node:fs";
 import { homedir } from "node:os";
-import { dirname, isAbsolute, join, relative } from "node:path";
+import { isAbsolute, join, relative } from "node:path";
 import { ToolError } from "../../core/errors.js";
 import { isWithin } from "../../core/paths.js";
 import type { TurnSpec } from "../../core/spec.js";
 import type { Home } from "../../store/home.js";
 import { isSecret, privatePaths } from "../../store/secret-paths.js";
-
-const MOST_LINKS = 40;
-
-/** Where an absolute path lands, as the system would follow it. Unlike `realpath`, it need not exist. */
-export function landing(path: string): string {
-  const pending = path.split("/");
-  let real = "/";
-  for (let links = 0, name = pending.shift(); name !== undefined; name = pending.shift()) {
-    real = join(real, name);
-    if (!lstatSync(real, { throwIfNoEntry: false })?.isSymbolicLink()) continue;
-    if (++links > MOST_LINKS) throw new ToolError(`${path} is a loop of links.`);
-    const target = readlinkSync(real);
-    pending.unshift(...target.split("/"));
-    real = isAbsolute(target) ? "/" : dirname(real);
-  }
-  return real;
-}
+import { landing } from "./landing.js";
 
 export function isFolder(path: string): boolean {
   return statSync(path, { throwIfNoEntry: false })?.isDirectory() ?? false;

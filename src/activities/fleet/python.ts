@@ -1,7 +1,8 @@
 import { type FleetSetup, PYTHON, PYTHON_OFF } from "../../core/fleet/model.js";
 import { parseModel } from "../../core/models.js";
 import type { Attempt } from "../attempt.js";
-import { obstacle, requireSandbox } from "../sandbox/execute.js";
+import { requireSandbox } from "../sandbox/execute.js";
+import { obstacle } from "../sandbox/probe.js";
 
 /** Nobody approves a fleet's Python, so it is confined or it is off. Throws if the sandbox was insisted on. */
 export async function checkPython(

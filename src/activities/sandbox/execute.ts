@@ -1,19 +1,21 @@
 import { existsSync } from "node:fs";
-import { OutlastError } from "../../core/errors.js";
+import { OutlastError, ToolError } from "../../core/errors.js";
+import { keys } from "../../core/events.js";
 import { variablesNamed } from "../../core/models.js";
+import { runsUnreadCommands, sandboxRefusal, UNCONFINED } from "../../core/sandbox.js";
+import type { SandboxMode } from "../../core/spec.js";
 import type { ToolContext } from "../tools/tool.js";
 import { Command } from "./commands.js";
 import { confinementOf, scratchConfinement, scratchFor } from "./confinement.js";
 import { engineOf } from "./engine.js";
-import { gitIdentity } from "./git.js";
-import { type Job, type Outcome, WILDCARD } from "./job.js";
-import { dockerProblem, sandboxProblem } from "./probe.js";
-
-const NO_WILDCARDS = "the sandbox cannot open a folder whose path holds * ? [ or ].";
+import type { Job, Outcome } from "./job.js";
+import { dockerProblem, obstacle } from "./probe.js";
 
 export interface Request extends Omit<Job, "env" | "confinement" | "engine"> {
   /** It runs in a scratch folder, with no network and few variables. Only `--sandbox process` leaves it unconfined. */
   apart?: boolean;
+  /** It is Outlast's own fetch or push, which may move the remotes' branches from a worktree too. */
+  fetches?: boolean;
 }
 
 type Placement = Partial<Job> & Pick<Job, "env">;
@@ -25,25 +27,30 @@ export function shell(text: string): string[] {
 }
 
 /** Starts the call's one command, or finds the one that an earlier attempt started. */
-export async function launch(context: ToolContext, { apart, ...request }: Request): Promise<Command> {
+export async function launch(context: ToolContext, { apart, fetches, ...request }: Request): Promise<Command> {
   const { home, run } = context;
+  // Before the claim, so that a run which pauses for want of a sandbox can be resumed with --approve ask.
+  if (!context.earlier && !apart && run.spec.sandbox !== "docker") await isConfined(context);
   const { key } = context.earlier ?? (await context.claim({ key: Command.reserve(home, run.id).key }));
   const command = new Command(home, run.id, String(key));
   if (!command.isStartable) return command;
 
-  await command.start({ ...request, ...(await (apart ? placedApart(context) : placedInRoots(context))) });
+  await command.start({
+    ...request,
+    ...(await (apart ? placedApart(context) : placedInRoots(context, command, fetches))),
+  });
   return command;
 }
 
-async function placedInRoots(context: ToolContext): Promise<Placement> {
+async function placedInRoots(context: ToolContext, command: Command, fetches?: boolean): Promise<Placement> {
   if (context.run.spec.sandbox === "docker") {
-    const { confinement, env } = await confinementOf(context);
+    const { confinement, env } = await confinementOf(context, command, fetches);
     // The user's other variables describe this machine, and not the image.
     const git = variablesNamed(/^GIT_(AUTHOR_|COMMITTER_|CONFIG_(COUNT|KEY_|VALUE_))/, context.env);
-    const inside = { ...(await gitIdentity(context)), ...git, ...env, HOME: env.TMPDIR };
+    const inside = { ...env, ...git, ...variablesNamed(/^GIT_CONFIG_/, env), HOME: env.TMPDIR };
     return { engine: engineOf(context.settings), confinement, env: inside };
   }
-  const sandbox = (await isConfined(context)) ? await confinementOf(context) : undefined;
+  const sandbox = (await isConfined(context)) ? await confinementOf(context, command, fetches) : undefined;
   return { env: { ...context.env, ...sandbox?.env }, confinement: sandbox?.confinement };
 }
 
@@ -67,8 +74,12 @@ export async function execute(context: ToolContext, request: Request): Promise<O
 
 /** Throws if the run insists on a sandbox that cannot work, so that it is found before any token is paid for. */
 export async function requireSandbox(context: Asker): Promise<void> {
-  const { sandbox, hosts, roots } = context.run.spec;
-  if (sandbox === "os") await isConfined(context);
+  const { spec } = context.run;
+  const { sandbox, hosts, roots } = spec;
+  // A client has checked any other run, but a schedule's may begin months after that.
+  const insists = sandbox === "os" || (sandbox === "auto" && spec.unattended && runsUnreadCommands(spec));
+  const why = insists && (await obstacle(context));
+  if (why) throw new OutlastError(refusal(sandbox, why));
   if (sandbox !== "docker") return;
   const problem = await dockerProblem(context.home, context.settings);
   if (problem) throw new OutlastError(problem);
@@ -76,25 +87,26 @@ export async function requireSandbox(context: Asker): Promise<void> {
     await context.notice("sandbox", "Containers have no network, so --allow-host does not apply to commands.");
 }
 
-async function isConfined(context: Asker): Promise<boolean> {
-  const { sandbox, roots } = context.run.spec;
+/** Without a sandbox, the only command that runs is one whose approval said so. */
+async function isConfined(context: ToolContext): Promise<boolean> {
+  const { sandbox } = context.run.spec;
   if (sandbox === "process") return false;
   const why = await obstacle(context);
-  if (why && sandbox === "os") throw new OutlastError(`--sandbox os was asked for, but ${why}`);
-  if (why) {
-    await context.notice("sandbox", `Commands are not confined: ${why}`);
-    return false;
-  }
-  // A model can add a root, and must not be able to switch the sandbox off by its choice of name.
-  for (const root of roots.filter((path) => WILDCARD.test(path)))
-    if (!roots.some((outer) => root.startsWith(`${outer}/`)))
-      await context.notice(`sandbox ${root}`, `Commands cannot write in ${root}: ${NO_WILDCARDS}`);
-  return true;
+  if (!why) return true;
+  if (sandbox === "auto" && (await wasApprovedUnconfined(context))) return false;
+  // A call that is claimed is not asked about again, so it fails, and the model's next one is.
+  throw new (context.earlier && context.run.kind === "turn" ? ToolError : OutlastError)(refusal(sandbox, why));
 }
 
-/** Why the OS sandbox cannot serve this run. */
-export async function obstacle({ home, run, env }: Asker): Promise<string | undefined> {
-  if (WILDCARD.test(run.spec.roots[0] ?? "")) return NO_WILDCARDS;
-  const problem = await sandboxProblem(home, env);
-  return problem && `the sandbox does not work here (${problem}). On Linux it needs bubblewrap and socat.`;
+function refusal(sandbox: SandboxMode, why: string): string {
+  return sandbox === "os" ? `--sandbox os was asked for, but ${why}` : sandboxRefusal(why);
+}
+
+async function wasApprovedUnconfined({ store, run, call }: ToolContext): Promise<boolean> {
+  for await (const event of store.journal.read(run.id)) {
+    if (event.type !== "approval_requested" || event.call !== call || !event.preview.startsWith(UNCONFINED)) continue;
+    if ((await store.journal.find(run.id, "approval_decided", keys.decision(call, event.digest)))?.approved)
+      return true;
+  }
+  return false;
 }

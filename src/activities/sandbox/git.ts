@@ -1,22 +1,26 @@
 // What the sandbox must know of git, so that a command can commit but cannot leave code for the user's git to run.
-import { randomUUID } from "node:crypto";
-import { existsSync, lstatSync, readdirSync, realpathSync, statSync, writeFileSync } from "node:fs";
-import { basename, join, resolve } from "node:path";
+import { existsSync, lstatSync, readdirSync, realpathSync, statSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
 import { execa } from "execa";
-import type { Variables } from "../../core/models.js";
+import { isWithin } from "../../core/paths.js";
 import { readText } from "../../store/home.js";
+import { pathOutside } from "../../store/programs.js";
+import { landing } from "../files/landing.js";
 import type { ToolContext } from "../tools/tool.js";
 
-/** What in a git directory names code for the user's next git command to run. */
-const CONTROLS = ["hooks", "config", "config.worktree", "commondir"];
+/** What in a git directory names code for the user's next git command to run, or says whose directory it is. */
+const CONTROLS = ["hooks", "config", "config.worktree", "commondir", "gitdir"];
 
-/** The directories that a commit in `root` writes to, and the paths that must stay as they are. */
-export async function gitPathsOf(
-  root: string,
-  context: ToolContext,
-): Promise<Record<"gitDirs" | "controls", string[]>> {
+export interface GitPaths {
+  /** The repository that is opened with the root: its top folder, its git directory and this checkout's own. */
+  checkout?: Record<"top" | "common" | "own", string>;
+  /** The paths that must stay as they are. */
+  controls: string[];
+}
+
+export async function gitPathsOf(root: string, context: ToolContext): Promise<GitPaths> {
   const where = ["rev-parse", "--path-format=absolute", "--git-common-dir", "--git-dir", "--git-path", "hooks"];
-  const [common, own, hooks] = (await git(root, where, context)).split("\n");
+  const [common, own, hooks] = (await git(root, where, context)).split("\n").map((path) => path && landing(path));
   // `.git` is guarded even where git cannot read it: one command could break the repository, and the next mend it.
   const dotGit = join(root, ".git");
   const entry = statSync(dotGit, { throwIfNoEntry: false });
@@ -27,7 +31,36 @@ export async function gitPathsOf(
   const submodules = nested.filter((dir) => dir.includes("/modules/"));
   controls.push(...(await Promise.all(submodules.map((dir) => pointerTo(dir, context)))).flat());
   if (hooks) controls.push(hooks);
-  return { gitDirs: common ? [common] : [], controls: [...new Set(controls)] };
+  const top = topOf(root);
+  const found = top && common && own ? { top, common, own } : undefined;
+  return { checkout: found && (await mayOpen(found, context)) ? found : undefined, controls: [...new Set(controls)] };
+}
+
+/** Not by asking git, which would name any folder that the repository's configuration does. */
+function topOf(folder: string): string | undefined {
+  if (existsSync(join(folder, ".git"))) return folder;
+  return folder === "/" ? undefined : topOf(dirname(folder));
+}
+
+/** A command can write a `.git` that names any repository, so one outside the roots must name this checkout in turn. */
+async function mayOpen(
+  { top, common, own }: NonNullable<GitPaths["checkout"]>,
+  context: ToolContext,
+): Promise<boolean> {
+  const { roots, run, notice } = context;
+  const isOpen = (path: string): boolean => roots.all.some((root) => isWithin(root, path));
+  // A repository of dotfiles would open the whole home folder.
+  if (!isOpen(top)) return run.spec.read_outside || !isWithin(top, roots.userHome);
+  if (isOpen(common)) return true;
+  const dotGit = join(top, ".git");
+  const isLinked =
+    dirname(own) === join(common, "worktrees") && resolve(own, readText(join(own, "gitdir"))?.trim() ?? "") === dotGit;
+  if (isLinked || (own === common && (await pointerTo(own, context)).includes(dotGit))) return true;
+  await notice(
+    `git ${common}`,
+    `${dotGit} names ${common}, which is closed to commands. Open it with --root if they need git.`,
+  );
+  return false;
 }
 
 /** The `.git` file of a submodule that is checked out. Rewritten, it could name a git directory with other hooks. */
@@ -56,48 +89,21 @@ function foldersIn(folder: string): string[] {
   return entries.filter((entry) => entry.isDirectory()).map(({ name }) => join(folder, name));
 }
 
-export async function untracked(root: string, paths: string[], context: ToolContext): Promise<string[]> {
-  if (paths.length === 0) return [];
-  const listed = await git(root, ["--literal-pathspecs", "ls-files", "-z", "--", ...paths], context);
-  const tracked = listed.split("\0").map((name) => join(root, name));
-  return paths.filter((path) => !tracked.includes(path));
-}
-
-/** A hidden file looks like a device, which `git add --all` would choke on. The user's own excludes still apply. */
-export async function ignoredByGit(secrets: string[], scratch: string, context: ToolContext): Promise<Variables> {
-  const { env, roots } = context;
-  const configured = await git(roots.first, ["config", "--path", "core.excludesFile"], context);
-  const usual = configured || join(env.XDG_CONFIG_HOME || join(roots.userHome, ".config"), "git/ignore");
-  const names = secrets.map((path) => basename(path).replace(/\W/gu, "\\$&"));
-  const file = join(scratch, `.git-excludes-${randomUUID()}`);
-  writeFileSync(file, [readText(usual), ...names].join("\n"), { flag: "wx" });
-  const count = Number(env.GIT_CONFIG_COUNT ?? 0);
-  return {
-    GIT_CONFIG_COUNT: String(count + 1),
-    [`GIT_CONFIG_KEY_${count}`]: "core.excludesFile",
-    [`GIT_CONFIG_VALUE_${count}`]: file,
-  };
-}
-
-/** The user's git configuration is not in a container, and git commits for nobody without a name. */
-export async function gitIdentity(context: ToolContext): Promise<Variables> {
-  const [name, email] = await Promise.all(
-    ["user.name", "user.email"].map(
-      async (key) => (await git(context.roots.first, ["config", key], context)) || undefined,
-    ),
-  );
-  return { GIT_AUTHOR_NAME: name, GIT_AUTHOR_EMAIL: email, GIT_COMMITTER_NAME: name, GIT_COMMITTER_EMAIL: email };
-}
-
-/** Empty if git fails. */
-async function git(cwd: string, args: string[], { env }: ToolContext): Promise<string> {
-  // This runs unconfined, in a repository that a confined command may have made.
+/** Empty if git fails. With `whole`, a last newline is kept. */
+export async function git(
+  cwd: string,
+  args: string[],
+  { env, roots }: ToolContext,
+  { whole = false } = {},
+): Promise<string> {
+  // This runs unconfined, in a repository that a confined command may have made. With no protocol, it fetches nothing.
   const { stdout, failed } = await execa("git", ["-c", "core.fsmonitor=false", ...args], {
     cwd,
-    env,
+    env: { ...env, PATH: pathOutside(roots.all, env), GIT_ALLOW_PROTOCOL: "" },
     extendEnv: false,
     reject: false,
     stdin: "ignore",
+    stripFinalNewline: !whole,
   });
   return failed ? "" : stdout;
 }

@@ -27,9 +27,6 @@ export interface Engine {
   image: string;
 }
 
-/** The sandbox reads a path that holds one of these as a pattern, and has no escape for them. */
-export const WILDCARD = /[*?[\]]/;
-
 /** Real paths. What is not listed can be read and not written. */
 export interface Confinement {
   writable: string[];
@@ -38,5 +35,31 @@ export interface Confinement {
   /** What would be read-only if it existed. It is removed if the command makes it. */
   absent: string[];
   hidden: string[];
+  /** Folders of which only what is listed here can be seen. */
+  closed?: string[];
+  /** Exceptions within `closed`, but never within `hidden`. They may be spelled with links. */
+  readable?: string[];
+  mounts?: Mount[];
+  /** The runner syncs each before the command and after it. */
+  refs?: PrivateRefs[];
   hosts: string[];
+}
+
+/** The command finds `source` at `path`, also inside a hidden folder. */
+export interface Mount {
+  path: string;
+  source: string;
+  writes?: boolean;
+}
+
+/** A run's worktree, whose commands get a copy of the refs. */
+export interface PrivateRefs {
+  /** The repository's git directory, and the worktree's own. */
+  common: string;
+  own: string;
+  branch?: string;
+  /** The command is Outlast's own fetch or push, so the remotes' branches are written back too. */
+  fetches?: boolean;
+  /** On which to find git. */
+  PATH: string;
 }

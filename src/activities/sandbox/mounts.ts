@@ -1,29 +1,42 @@
-import { statSync } from "node:fs";
-import { dirname } from "node:path";
 import type { MountSettings } from "dockerode";
-import { isWithin } from "../../core/paths.js";
-import { landing } from "../files/roots.js";
 import type { Confinement } from "./job.js";
+import { foldersAbove, type Layer, layoutOf } from "./layers.js";
 
-/** The writable folders at their own paths, with what is protected in them mounted over. Nothing else is there. */
-export function mountsOf({ writable, readOnly, hidden }: Confinement, socket: string): MountSettings[] {
-  const isMounted = (path: string): boolean => writable.some((open) => isWithin(open, path));
-  // The engine follows links with its own rights, so they are followed here first.
-  const guarded = readOnly.map(landing).filter(isMounted);
-  const masked = [...hidden, socket].map(landing).filter(isMounted);
-  const isCovered = (path: string): boolean => [...guarded, ...masked].some((outer) => isWithin(outer, path));
+/** In a user namespace its files seem to belong to nobody, for which ssh refuses to start. */
+const SSH_SETTINGS = "/etc/ssh/ssh_config.d";
 
-  const mounts = new Map<string, MountSettings>();
-  const bind = (Target: string, ReadOnly: boolean, Source = Target): void =>
-    void mounts.set(Target, { Type: "bind", Source, Target, ReadOnly });
-  // A mount cannot be renamed. Any other folder could be moved aside with the hooks in it, and made anew.
-  for (const path of guarded)
-    for (let above = dirname(path); above !== "/" && isMounted(above); above = dirname(above))
-      if (!isCovered(above)) bind(above, false);
-  for (const path of writable) bind(path, false);
-  for (const path of guarded) bind(path, true);
-  for (const path of masked)
-    if (statSync(path).isDirectory()) mounts.set(path, { Type: "tmpfs", Source: "", Target: path, ReadOnly: true });
-    else bind(path, true, "/dev/null");
-  return [...mounts.values()];
+/** For Docker: the open folders at their own paths, with what is protected in them mounted over. Nothing else is there. */
+export function mountsOf(confinement: Confinement, socket: string): MountSettings[] {
+  const { layers } = layoutOf({ ...confinement, readable: [], hidden: [...confinement.hidden, socket] }, "empty");
+  const pins = foldersAbove(
+    layers.filter(({ kind }) => kind === "read"),
+    layers,
+  );
+  return [...pins.map((path): Layer => ({ kind: "write", path, source: path })), ...layers].map(
+    ({ kind, path, source }) =>
+      kind === "empty"
+        ? { Type: "tmpfs", Source: "", Target: path, ReadOnly: true }
+        : { Type: "bind", Source: kind === "mask" ? "/dev/null" : source, Target: path, ReadOnly: kind !== "write" },
+  );
+}
+
+/** For bubblewrap: the whole machine read-only, with the layers over it. */
+export function bubblewrapMounts(confinement: Confinement): string[] {
+  const { layers, links } = layoutOf({ ...confinement, hidden: [...confinement.hidden, SSH_SETTINGS] }, "read");
+  const mount = ({ kind, path, source }: Layer): string[] =>
+    kind === "empty"
+      ? ["--tmpfs", path]
+      : [kind === "write" ? "--bind" : "--ro-bind", kind === "mask" ? "/dev/null" : source, path];
+  const pins = foldersAbove(
+    layers.filter(({ kind }) => kind !== "write"),
+    layers,
+  );
+  return [
+    ...["--ro-bind", "/", "/"],
+    // A mount pins its folder even when it is covered, and then a file can still be renamed into and out of it.
+    ...pins.flatMap((path) => ["--ro-bind", path, path]),
+    ...layers.flatMap(mount),
+    ...links.flatMap(({ path, target }) => ["--symlink", target, path]),
+    ...layers.flatMap(({ kind, path }) => (kind === "empty" ? ["--remount-ro", path] : [])),
+  ];
 }

@@ -1,41 +1,48 @@
 import { existsSync, mkdtempSync, rmSync } from "node:fs";
-import { getDefaultWritePaths, SandboxManager } from "@anthropic-ai/sandbox-runtime";
+import { fileURLToPath } from "node:url";
+import { type FilesystemConfig, getDefaultWritePaths, SandboxManager } from "@anthropic-ai/sandbox-runtime";
 import { rgPath } from "@vscode/ripgrep";
 import { messageOf } from "../../core/errors.js";
+import type { Variables } from "../../core/models.js";
+import { isWithin } from "../../core/paths.js";
+import { WILDCARD } from "../../core/sandbox.js";
 import { shellWord } from "../../core/shell.js";
-import { type Confinement, type Job, WILDCARD } from "./job.js";
+import { pathOutside } from "../../store/programs.js";
+import type { Confinement, Job } from "./job.js";
+import { layoutOf } from "./layers.js";
+import { bubblewrapMounts } from "./mounts.js";
 
 const LOOPBACK = ["localhost", "127.0.0.1", "::1"];
 const MOST_TRIES = 10;
+/** Its seccomp helper runs inside the sandbox, and may be installed in the home folder. */
+const LIBRARY = fileURLToPath(new URL("..", import.meta.resolve("@anthropic-ai/sandbox-runtime")));
+/** What the library gives bubblewrap when it is told to leave the files alone. */
+const NO_MOUNTS = " --bind / / --dev /dev ";
 
 export interface Sandbox {
   argv: string[];
+  /** For the programs that build the sandbox. The command has its own PATH back. */
+  env: Variables;
   /** Takes the proxy down, and gives the hosts that it refused. */
   close(): Promise<string[]>;
 }
 
-/**
- * Runs in the runner, whose process the proxy then lives in. The runner's folder is not the command's: the library
- * guards a list of dotfiles in the current folder by mounting placeholders, which `git status` would show.
- */
-export async function openSandbox({ argv, env }: Job, confinement: Confinement): Promise<Sandbox> {
-  const { writable, hidden, readOnly, hosts } = confinement;
+/** Runs in the runner, whose process the proxy then lives in. */
+export async function openSandbox({ argv, env }: Job, asked: Confinement): Promise<Sandbox> {
+  const { hosts } = asked;
   // A socket's path must be short, and the library finds its programs and any outer proxy through these.
   const sockets = mkdtempSync("/tmp/outlast-proxy-");
   process.on("exit", () => rmSync(sockets, { recursive: true, force: true }));
-  Object.assign(process.env, env, { TMPDIR: sockets, CLAUDE_CODE_TMPDIR: env.TMPDIR });
+  const PATH = pathOutside(asked.writable, env);
+  Object.assign(process.env, env, { PATH, TMPDIR: sockets, CLAUDE_CODE_TMPDIR: env.TMPDIR });
+  const confinement = { ...asked, readable: [...(asked.readable ?? []), sockets, LIBRARY] };
 
   const blocked = new Set<string>();
-  const reopened = writable.filter((path) => hidden.some((closed) => path.startsWith(`${closed}/`)));
-  // The library opens a few folders of its own accord, such as ~/.npm/_logs.
-  const unasked = getDefaultWritePaths().filter(
-    (path) => !path.startsWith("/dev/") && existsSync(path) && !writable.some((open) => path.startsWith(`${open}/`)),
-  );
-  const denyRead = hidden.map((path) => path.split(WILDCARD).join("?"));
+  const isLinux = process.platform === "linux";
   await initialize(
     {
       network: { allowedDomains: hosts, deniedDomains: [], allowLocalBinding: true },
-      filesystem: { allowWrite: writable, denyWrite: [...readOnly, ...unasked], denyRead, allowRead: reopened },
+      filesystem: isLinux ? { disabled: true, allowWrite: [], denyWrite: [], denyRead: [] } : rulesOf(confinement),
       ripgrep: { command: rgPath },
     },
     // The library asks this about each host that is not allowed.
@@ -46,14 +53,41 @@ export async function openSandbox({ argv, env }: Job, confinement: Confinement):
   );
   // The sandbox has a loopback of its own. The machine's is reached like any other host: by the proxy, if allowed.
   const direct = LOOPBACK.filter((name) => !hosts.some((host) => host.split(":")[0] === name)).join(",");
-  const words = ["env", `NO_PROXY=${direct}`, `no_proxy=${direct}`, ...argv];
+  const words = ["env", `PATH=${env.PATH ?? ""}`, `NO_PROXY=${direct}`, `no_proxy=${direct}`, ...argv];
   const wrapped = await SandboxManager.wrapWithSandboxArgv(words.map(shellWord).join(" "));
   return {
-    argv: wrapped.argv,
+    argv: isLinux ? withMounts(wrapped.argv, confinement) : wrapped.argv,
+    env: { ...env, PATH },
     async close() {
       await SandboxManager.reset();
       return [...blocked];
     },
+  };
+}
+
+/** The library's own mounts take a name with brackets for a pattern, and cannot put one file in another's place. */
+function withMounts([shell = "", flag = "", script = ""]: string[], confinement: Confinement): string[] {
+  const at = script.indexOf(NO_MOUNTS);
+  if (at < 0 || at > script.indexOf(" -- "))
+    throw new Error("The sandbox's library gave a command of an unknown form.");
+  return [shell, flag, script.replace(NO_MOUNTS, () => ' "$@" --dev /dev '), shell, ...bubblewrapMounts(confinement)];
+}
+
+/** For macOS, which has no mounts: what would have been replaced is hidden. */
+function rulesOf(confinement: Confinement): FilesystemConfig {
+  const { writable, readOnly, hidden, closed = [], mounts = [] } = confinement;
+  const { layers, links } = layoutOf(confinement, "read");
+  const replaced = mounts.filter(({ path, source }) => path !== source);
+  const shown = layers.filter(({ kind, path, source }) => (kind === "read" || kind === "write") && path === source);
+  // The library opens a few folders of its own accord, such as ~/.npm/_logs.
+  const unasked = getDefaultWritePaths().filter(
+    (path) => !path.startsWith("/dev/") && existsSync(path) && !writable.some((open) => isWithin(open, path)),
+  );
+  return {
+    allowWrite: writable,
+    denyWrite: [...readOnly, ...unasked],
+    denyRead: [...closed, ...hidden, ...replaced.map(({ path }) => path)].map((path) => path.split(WILDCARD).join("?")),
+    allowRead: [...shown, ...links].map(({ path }) => path),
   };
 }
 

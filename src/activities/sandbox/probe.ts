@@ -1,6 +1,10 @@
 import type { Variables } from "../../core/models.js";
+import { WILDCARD } from "../../core/sandbox.js";
 import { oneLine } from "../../core/text.js";
 import { type Home, unstoredId } from "../../store/home.js";
+import { pathOutside } from "../../store/programs.js";
+import { brokenSandbox, missingSupport } from "../../store/sandbox-support.js";
+import type { ToolContext } from "../tools/tool.js";
 import { Command, endCommands } from "./commands.js";
 import { engineOf } from "./engine.js";
 import type { Job } from "./job.js";
@@ -8,15 +12,28 @@ import type { Job } from "./job.js";
 const PROBE_TIMEOUT_MS = 20_000;
 
 /** The PATHs under which it has worked. A failure is not kept, since the user may mend it at any time. */
-const working = new Set<string | undefined>();
+const working = new Set<string>();
 
-/** Why commands cannot be confined here, found by confining one. */
-export async function sandboxProblem(home: Home, env: Variables): Promise<string | undefined> {
-  if (working.has(env.PATH)) return undefined;
+/** Why commands in `roots` cannot be confined here, with the fix, found by confining one. */
+export async function sandboxProblem(
+  home: Home,
+  env: Variables,
+  roots: readonly string[] = [],
+): Promise<string | undefined> {
+  const PATH = pathOutside(roots, env);
+  const key = JSON.stringify([PATH, roots.some((root) => WILDCARD.test(root))]);
+  if (working.has(key)) return undefined;
+  const missing = await missingSupport(env, roots);
+  if (missing) return missing;
   const confinement = { writable: [], hidden: [], readOnly: [], absent: [], hosts: [] };
-  const problem = await problemRunning(home, { env, confinement });
-  if (!problem) working.add(env.PATH);
-  return problem && oneLine(problem, 200);
+  const problem = await problemRunning(home, { env: { ...env, PATH }, confinement });
+  if (!problem) working.add(key);
+  return problem && brokenSandbox(problem);
+}
+
+/** Why the OS sandbox cannot serve this run. */
+export function obstacle({ home, run, env }: Pick<ToolContext, "home" | "run" | "env">): Promise<string | undefined> {
+  return sandboxProblem(home, env, run.spec.roots);
 }
 
 /** Why no container can run, with the mend, found by running one. */

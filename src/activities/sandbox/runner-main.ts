@@ -4,12 +4,15 @@ import { join } from "node:path";
 import { json } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "../../core/errors.js";
+import { readOutput } from "../../store/command-files.js";
 import { isDiskFull } from "../../store/disk.js";
 import { writePrivate } from "../../store/home.js";
 import { tryLock } from "../../store/lock.js";
 import { removeMade } from "./absent.js";
+import { closedHint } from "./hints.js";
 import { type Ending, FILES, type Job, type Outcome } from "./job.js";
 import { OutputLog } from "./output.js";
+import { syncRefs } from "./private-refs.js";
 import { type ProcessGroup, startGroup } from "./process-group.js";
 
 const TICK_MS = 50;
@@ -65,9 +68,11 @@ async function run(): Promise<Outcome> {
   if (isUnwanted()) return { how: "stopped" };
   const log = new OutputLog(folder);
   const { confinement, engine } = job;
+  const syncAll = (): string[] => (confinement?.refs ?? []).flatMap(syncRefs);
+  const notes = syncAll();
   const sandbox =
     confinement && !engine ? await (await import("./os-sandbox.js")).openSandbox(job, confinement) : undefined;
-  const group = await start(sandbox?.argv ?? job.argv, (chunk) => log.add(chunk)).catch(async (error) => {
+  const group = await start(sandbox ?? job, (chunk) => log.add(chunk)).catch(async (error) => {
     await sandbox?.close();
     throw error;
   });
@@ -77,6 +82,9 @@ async function run(): Promise<Outcome> {
     () => group.end(),
     () => onceThereIsRoom(() => log.save()),
     async () => (outcome.blocked = await sandbox?.close()),
+    () => notes.push(...syncAll()),
+    () =>
+      confinement && !engine && outcome.how === "exited" && notes.push(...closedHint(confinement, readOutput(folder))),
     ...(confinement?.absent ?? []).map((path) => () => removeMade(path)),
   ];
   // A step that fails changes neither how the command ended, nor whether the others are taken.
@@ -87,12 +95,15 @@ async function run(): Promise<Outcome> {
       outcome.unclean ??= messageOf(error);
     }
   }
-  return { ...outcome, dropped: log.dropped };
+  return { ...outcome, dropped: log.dropped, notes: notes.length > 0 ? notes : undefined };
 }
 
-async function start(argv: string[], onOutput: (chunk: Buffer) => void): Promise<ProcessGroup> {
+async function start(
+  { argv, env }: Pick<Job, "argv" | "env">,
+  onOutput: (chunk: Buffer) => void,
+): Promise<ProcessGroup> {
   if (job.engine) return (await import("./container.js")).startContainer(job, job.engine, folder, onOutput);
-  return startGroup({ ...job, argv }, join(folder, FILES.pipe), onOutput);
+  return startGroup({ ...job, argv, env }, join(folder, FILES.pipe), onOutput);
 }
 
 function watch(group: ProcessGroup, log: OutputLog): Promise<Ending> {

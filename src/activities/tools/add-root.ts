@@ -5,7 +5,8 @@ import { defineTool, type ToolContext } from "./tool.js";
 
 export const addRoot = defineTool({
   name: "add_root",
-  description: "Open another folder for reading and writing. Ask for the narrowest one that the task needs.",
+  description:
+    "Ask the user to open another folder for reading and writing: the narrowest that the task needs. The run waits for their answer.",
   effect: "open-folder",
   input: z.object({ path: z.string().min(1) }),
   offered: ({ spec }) => !spec.fixed_roots,

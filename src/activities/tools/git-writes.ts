@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
 import { z } from "zod";
 import { shellWord } from "../../core/shell.js";
-import { execute, shell } from "../sandbox/execute.js";
+import { execute, type Request, shell } from "../sandbox/execute.js";
 import { gitText, Repository, revision, withoutRepository } from "./repository.js";
 import { folderFor, previewCommand, resultOf } from "./run-shell.js";
 import { defineTool, type Tool, type ToolContext } from "./tool.js";
@@ -20,8 +20,10 @@ type Place = { path?: string; paths?: string[] };
  */
 function defineGitWrite<Input extends z.ZodObject & z.ZodType<Place>>({
   steps,
+  fetches,
   ...tool
-}: Pick<Tool<Input>, "name" | "description" | "input"> & { steps(args: z.output<Input>): Words[] }): Tool<Input> {
+}: Pick<Tool<Input>, "name" | "description" | "input"> &
+  Pick<Request, "fetches"> & { steps(args: z.output<Input>): Words[] }): Tool<Input> {
   const line = (words: Words): string => ["git", ...words.flatMap((word) => (word ? shellWord(word) : []))].join(" ");
   const command = (args: z.output<Input>): string => steps(args).map(line).join(" && ");
   return defineTool({
@@ -35,7 +37,12 @@ function defineGitWrite<Input extends z.ZodObject & z.ZodType<Place>>({
     },
     async run(args, context) {
       if (!context.earlier) await requireWritable(args, context);
-      const request = { argv: shell(command(args)), cwd: folderFor(args.path, context), timeoutMs: TIMEOUT_S * 1000 };
+      const request = {
+        argv: shell(command(args)),
+        cwd: folderFor(args.path, context),
+        timeoutMs: TIMEOUT_S * 1000,
+        fetches,
+      };
       return resultOf(await execute({ ...context, env: withoutRepository(context.env) }, request), TIMEOUT_S);
     },
   });
@@ -87,6 +94,7 @@ export const gitStash = defineGitWrite({
 
 export const gitRemote = defineGitWrite({
   name: "git_remote",
+  fetches: true,
   description: "Fetch, pull (fast-forward only) or push. publish pushes a new branch to origin.",
   input: z.object({ op: z.enum(["fetch", "pull", "push"]).default("fetch"), publish: z.boolean().optional(), path }),
   steps({ op, publish }) {

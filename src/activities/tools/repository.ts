@@ -4,6 +4,7 @@ import { z } from "zod";
 import { ToolError } from "../../core/errors.js";
 import type { Variables } from "../../core/models.js";
 import { oneLine } from "../../core/text.js";
+import { pathOutside } from "../../store/programs.js";
 import { isFolder } from "../files/roots.js";
 import type { ToolContext } from "./tool.js";
 
@@ -67,6 +68,7 @@ export class Repository {
   /** Git's output. An exit status over `allow` is a `ToolError`. */
   async read(args: string[], { allow = 0, env = {} }: { allow?: number; env?: Variables } = {}): Promise<string> {
     const inherited = withoutRepository(this.context.env);
+    const PATH = pathOutside(this.context.roots.all, inherited);
     const first = Number(inherited.GIT_CONFIG_COUNT ?? 0);
     // As variables, since `-c` cannot spell a driver whose name holds an equals sign.
     const settings = this.settings.flatMap(([key, value], index) => [
@@ -76,7 +78,7 @@ export class Repository {
     const count = { GIT_CONFIG_COUNT: String(first + this.settings.length) };
     const result = await execa("git", args, {
       cwd: this.top,
-      env: { ...inherited, ...QUIET, ...Object.fromEntries(settings), ...count, ...env },
+      env: { ...inherited, PATH, ...QUIET, ...Object.fromEntries(settings), ...count, ...env },
       extendEnv: false,
       reject: false,
       stdin: "ignore",

@@ -89,7 +89,9 @@ export function resultOf(outcome: Outcome & { output: string }, timeout = Infini
   const unclean = outcome.unclean && `The command ran, but cleaning up after it failed: ${outcome.unclean}`;
   const exitCode = outcome.how === "exited" ? outcome.code : null;
   return {
-    text: [verdict, outcome.output.trimEnd(), dropped, blocked, unclean].filter(Boolean).join("\n"),
+    text: [verdict, outcome.output.trimEnd(), dropped, blocked, ...(outcome.notes ?? []), unclean]
+      .filter(Boolean)
+      .join("\n"),
     error: exitCode !== 0,
     details: { summary: hosts ? `${summary}, blocked ${hosts}` : summary, exit_code: exitCode },
   };

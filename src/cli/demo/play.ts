@@ -3,7 +3,9 @@ import { tmpdir } from "node:os";
 import { delimiter, dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Outlast, OutlastError, type RunEvent, type RunView } from "../../client/index.js";
+import { missingSupport } from "../../client/sandbox.js";
 import type { Variables } from "../../core/models.js";
+import type { SandboxMode } from "../../core/spec.js";
 import { INTERRUPTED } from "../exit-codes.js";
 import { onOutputLost } from "../outputs.js";
 import { runLine } from "../render/run.js";
@@ -48,7 +50,9 @@ export async function playDemo({ env, out, keep }: DemoOptions): Promise<RunView
     await scratch.create();
     screen.print("The model in this demo is scripted. The tools, the repository, Temporal and the crash are real.");
     screen.print(paint("dim", "Starting a Temporal server and a worker for a scratch repository…\n"));
-    return await perform({ outlast, scratch, screen, paint, over });
+    const obstacle = await missingSupport(env, [scratch.repository]);
+    if (obstacle) screen.print(`The demo's own scripted commands run with --sandbox process, because ${obstacle}\n`);
+    return await perform({ outlast, scratch, screen, paint, over }, obstacle ? "process" : "auto");
   } catch (error) {
     if (!(error instanceof Error && error.name === "AbortError")) throw error;
     process.exitCode = INTERRUPTED;
@@ -63,9 +67,9 @@ export async function playDemo({ env, out, keep }: DemoOptions): Promise<RunView
   }
 }
 
-async function perform(stage: Stage): Promise<RunView> {
+async function perform(stage: Stage, sandbox: SandboxMode): Promise<RunView> {
   const { outlast, scratch, screen, paint, over } = stage;
-  let run = await outlast.runs.start(TASK, { model: `script/${scratch.script}`, approve: "auto" });
+  let run = await outlast.runs.start(TASK, { model: `script/${scratch.script}`, approve: "auto", sandbox });
   // A kill that never comes is caught below, where the run must have been recovered.
   killWorkerInSecondTest(stage).catch(() => undefined);
 

@@ -11,6 +11,7 @@ import { hashOf } from "../../store/blobs.js";
 import type { Writer } from "../../store/writer.js";
 import { begin, lastTurn } from "../begin.js";
 import { userMessage } from "../message.js";
+import { checkSandbox } from "../sandbox.js";
 import { type Agent, type Call, CallError } from "./agent.js";
 import { type CallOptions, checked, type TurnOptions } from "./options.js";
 
@@ -36,6 +37,7 @@ export function turn<T>(agent: Agent, call: Turn<T>, overrides: TurnOptions): Pr
     if (typeof subject !== "string") throw new UsageError(`${method} takes a string.`);
     const message = task && userMessage(session, "prompt", subject.trim() && task(id), attach ?? options.attach);
     const spec = { ...(await agent.specOf(options)), read_only: context !== "extends" || undefined };
+    await checkSandbox(session, spec);
     const title = oneLine(options.title ?? `${method}: ${userMessage(session, "prompt", subject).text}`, 120);
     const started = async (writer: Writer): Promise<Omit<RunEvent<"started">, "type">> => ({
       title,

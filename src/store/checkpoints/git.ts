@@ -1,5 +1,6 @@
 import { OutlastError } from "../../core/errors.js";
 import type { Variables } from "../../core/models.js";
+import { pathOutside } from "../programs.js";
 
 export interface GitOptions {
   input?: Buffer;
@@ -21,7 +22,7 @@ export function gitWith(inherited: Variables): Git {
     const { failed, stdout, stderr, originalMessage } = await execa("git", [...INERT, ...args], {
       cwd,
       input,
-      env: { ...env, ...variables },
+      env: { ...env, PATH: pathOutside([cwd], env), ...variables },
       extendEnv: false,
       cancelSignal: signal,
       encoding: "buffer",
