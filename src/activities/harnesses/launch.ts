@@ -14,6 +14,7 @@ import { briefingOf } from "../briefing.js";
 import { takeBaseline, takeCheckpoint } from "../checkpoint.js";
 import { findHarness } from "../extensions/harnesses.js";
 import { hookContextOf } from "../extensions/hooks.js";
+import { requireRoots } from "../files/workspace.js";
 import { sufferBeforeModel } from "../fleet/faults.js";
 import { afterModelFailure, isWorthRetrying } from "../model-failure.js";
 import { Command } from "../sandbox/commands.js";
@@ -30,6 +31,7 @@ interface Ending {
 
 /** The whole of a foreign loop, as one activity. */
 export async function runHarness(attempt: Attempt): Promise<Verdict> {
+  requireRoots(attempt.run.spec);
   const earlier = attempt.run.launch;
   const launch = earlier ?? (await begin(attempt));
   if (!launch) return { next: "think" };
