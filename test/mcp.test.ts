@@ -191,7 +191,11 @@ test("a client resumes a paused run, and steers none that has an editor's tools"
   expect((await server.call("send_to_run", { id, text: "More." })).error).toContain("start_run's resume");
 
   const model = stack.script([{ text: "Done." }]);
-  for (const added of [{ host: { name: "editor", methods: [] } }, { mcpServers: { own: { command: "true" } } }]) {
+  for (const added of [
+    { host: { name: "editor", methods: [] } },
+    { mcpServers: { own: { command: "true" } } },
+    { passEnv: ["GITHUB_TOKEN"] },
+  ]) {
     const { id } = await stack.outlast.runs.start("Go.", { model, ...added });
     expect((await server.call("send_to_run", { id, text: "More." })).error).toContain("may do more");
   }

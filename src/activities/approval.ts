@@ -1,3 +1,4 @@
+import { MADE_UP } from "../core/addresses.js";
 import { ToolError } from "../core/errors.js";
 import { keys } from "../core/events.js";
 import type { Fields } from "../core/messages.js";
@@ -19,8 +20,11 @@ export async function approvalOf(
   context: ToolContext,
 ): Promise<{ note?: string } | "waiting"> {
   const ruling = await rulingOn(context, tool, args);
-  if (ruling === "allow") return {};
+  const madeUp = await madeUpAddresses(tool, args, context);
+  if (ruling === "allow" && !madeUp) return {};
   if (ruling === "refuse") throw new ToolError(`Refused: this run has --approve off, so ${tool.name} is not allowed.`);
+  if (madeUp && (run.spec.unattended || run.spec.approve === "off" || run.spec.approve === "none"))
+    throw new ToolError(`Refused: ${madeUp.why}`);
   if (run.spec.unattended)
     throw new ToolError(`Refused: ${tool.name} needs an approval, and a beat never waits for one.`);
 
@@ -28,21 +32,42 @@ export async function approvalOf(
   const { call } = context;
   const warning =
     tool.effect === "command" && run.spec.sandbox === "auto" && (await obstacle(context)) ? UNCONFINED : "";
-  const whole = warning + redact((await tool.preview?.(args, context)) ?? JSON.stringify(args, null, 2));
+  const whole =
+    redact(madeUp?.warning ?? "") +
+    warning +
+    redact((await tool.preview?.(args, context)) ?? JSON.stringify(args, null, 2));
   const digest = hashOf(whole).slice(0, 16);
   const decided = () => store.journal.find(run.id, "approval_decided", keys.decision(call, digest));
 
   const decision = await decided();
   if (decision?.approved) return { note: decision.note };
-  if (decision) throw new ToolError(`Refused: ${decision.note ?? "the user did not approve this call."}`);
+  if (decision) {
+    const reason = decision.note ?? "the user did not approve this call.";
+    throw new ToolError(`Refused: ${reason}${madeUp ? `\n${madeUp.why}` : ""}`);
+  }
 
   const preview = clip(whole, MOST_PREVIEW_CHARACTERS);
   // Any change of status since the attempt began means that this question may have been answered meanwhile.
   const { added } = await store.journal.decide(run.id, (now) =>
-    now.approval?.digest === digest || now.stopping || now.status_changes !== run.status_changes
+    // Fetches run side by side, and one must not replace the question of another.
+    (now.status === "waiting" && now.approval && now.approval.call !== call) ||
+    now.approval?.digest === digest ||
+    now.stopping ||
+    now.status_changes !== run.status_changes
       ? []
       : [{ type: "approval_requested", call, tool: tool.name, args, preview, digest }],
   );
   if (added.length > 0) await tell(context, "approval", () => [{ call, tool: tool.name, args, preview }]);
   return "waiting";
+}
+
+async function madeUpAddresses(
+  tool: Tool,
+  args: Fields,
+  context: ToolContext,
+): Promise<{ warning: string; why: string } | undefined> {
+  if (!tool.addresses) return undefined;
+  const { madeUp, whyMadeUp } = await import("./web/provenance.js");
+  const [first] = await madeUp(context, tool.addresses(args, context));
+  return first && { warning: `${MADE_UP} ${first.host}.\n`, why: whyMadeUp(first) };
 }

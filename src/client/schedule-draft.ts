@@ -3,7 +3,7 @@ import { parseOptions, type RunOptions } from "../core/options.js";
 import { isWithin } from "../core/paths.js";
 import type { Definition, Task, Timing } from "../core/schedule/model.js";
 import { type ScheduleOptions, scheduleName, scheduleOptionsSchema } from "../core/schedule/options.js";
-import { redactor } from "../core/secrets.js";
+import { redactDeep, redactor } from "../core/secrets.js";
 import { gitWith } from "../store/checkpoints/git.js";
 import { callsModel, define } from "../store/schedules/define.js";
 import { checkedCron, checkedZone, zoneOf } from "../store/schedules/fires.js";
@@ -24,7 +24,7 @@ export async function definitionOf(session: Session, name: string, options: Sche
   const chosen = parseOptions(scheduleOptionsSchema, options);
   const { settings, shell } = session.environment();
   const timing = timingOf(chosen, zoneOf(shell));
-  const task = JSON.parse(redactor(settings)(JSON.stringify(await taskOf(session, chosen)))) as Task;
+  const task = redactDeep(await taskOf(session, chosen), redactor(settings));
 
   const { every, cron, timezone, catchup, maxDailyCost, prompt, scan, preset, branch, fetch, ...rest } = options;
   const { task: _, remind, url, search, folder, pattern, ...forRuns } = rest;

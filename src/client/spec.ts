@@ -2,9 +2,18 @@ import { realpathSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { resolve } from "node:path";
 import { isDeepStrictEqual } from "node:util";
+import { KEY_VARIABLES } from "../core/credentials.js";
 import { UsageError } from "../core/errors.js";
 import { harnessOf } from "../core/harness.js";
-import { defaultModel, endpointOf, type ModelName, needsAwsKey, parseModel, type Variables } from "../core/models.js";
+import {
+  defaultModel,
+  endpointOf,
+  type ModelName,
+  needsAwsKey,
+  PROVIDERS,
+  parseModel,
+  type Variables,
+} from "../core/models.js";
 import {
   type Config,
   changesSchema,
@@ -17,6 +26,7 @@ import {
 } from "../core/options.js";
 import { JOBS, type Limits, SANDBOX_MODES, type SandboxMode, type TurnSpec } from "../core/spec.js";
 import { webAccess } from "../core/web.js";
+import { keyAdvice, whyUnused } from "../store/env-files.js";
 import type { Home } from "../store/home.js";
 import { AWS_PEERS, requirePeers } from "../store/peers.js";
 import { factsOf } from "../store/prices.js";
@@ -61,6 +71,7 @@ export async function changesTo(
     compaction: chosen.compaction,
     approve: chosen.approve,
     subagent_writes: chosen.subagentWrites,
+    pass_env: chosen.passEnv,
   });
   // A new model does not keep the old one's window, so the same number given again is news.
   const kept = wanted.model && wanted.model !== spec.model ? { ...spec, context: undefined } : spec;
@@ -80,6 +91,7 @@ export function specOf(session: Session, variables: Variables, options: RunOptio
   const chosen = { ...given(loadConfig(home)), ...given(parseOptions(runOptionsSchema, options)) };
   const roots = [...new Set((chosen.roots ?? ["."]).map((root) => realFolder(cwd, root)))];
   const sandbox = sandboxMode(session, variables, options);
+  const preferred = session.preferred(variables);
   // Before the model, without which the chat still opens.
   const vault = vaultAccess(chosen, options);
   return {
@@ -94,10 +106,11 @@ export function specOf(session: Session, variables: Variables, options: RunOptio
     allow: chosen.allow ?? [],
     sandbox: sandbox,
     hosts: chosen.allowHost ?? [],
-    ...webAccess(variables, chosen.web),
+    pass_env: chosen.passEnv,
+    ...webAccess(preferred, chosen.web),
     vault,
     kernel: chosen.kernel === undefined ? undefined : kernelFor(session, chosen.kernel, sandbox),
-    images: variables.OPENAI_API_KEY ? true : undefined,
+    images: preferred.OPENAI_API_KEY ? true : undefined,
     apis: chosen.spec,
     limits: limitsOf(chosen),
     context: chosen.context,
@@ -141,9 +154,21 @@ function jobModels(session: Session, variables: Variables): TurnSpec["models"] {
 }
 
 /** A script's path is made absolute, because the worker is in another folder. */
-export function chosenModel({ home, cwd }: Session, variables: Variables, named?: string): ModelName {
-  const model = parseModel(named || variables.OUTLAST_MODEL || loadConfig(home).model || defaultModel(variables));
+export function chosenModel(session: Session, variables: Variables, named?: string): ModelName {
+  const { home, cwd } = session;
+  const typed = named || variables.OUTLAST_MODEL || loadConfig(home).model;
+  explainTrackedKeys(session, variables, typed);
+  const model = parseModel(typed || defaultModel(session.preferred(variables)));
   return model.provider === "script" ? parseModel(`script/${resolve(cwd, model.id)}`) : model;
+}
+
+/** Says why a key that is in plain sight is about to be called missing. */
+function explainTrackedKeys(session: Session, variables: Variables, model: string | undefined): void {
+  const needed = model ? [PROVIDERS[parseModel(model).provider].keyVariable ?? []].flat() : KEY_VARIABLES;
+  if (needed.length === 0 || needed.some((name) => variables[name])) return;
+  const found = session.environment().folder_keys;
+  if (found?.tracked && found.names.some((name) => needed.includes(name)))
+    session.noticeOnce(`${whyUnused(found)} ${keyAdvice(session.home)}`);
 }
 
 /** Refuses now what would otherwise fail at the first step, or spend without a limit. */

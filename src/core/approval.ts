@@ -1,3 +1,4 @@
+import { MADE_UP } from "./addresses.js";
 import { EFFECTS, type Effect } from "./effects.js";
 import { UNCONFINED } from "./sandbox.js";
 import type { TurnSpec } from "./spec.js";
@@ -15,7 +16,9 @@ export function rule(spec: Pick<TurnSpec, "approve" | "allow">, effect: Effect, 
 
 /** Whether a call reaches beyond the sandbox, so that an earlier "all" is no answer to it. */
 export function needsOwnAnswer({ tool, preview }: { tool: string; preview: string }): boolean {
-  return tool === "add_root" || tool === "allow_host" || preview.startsWith(UNCONFINED);
+  return (
+    tool === "add_root" || tool === "allow_host" || [UNCONFINED, MADE_UP].some((warning) => preview.startsWith(warning))
+  );
 }
 
 /** Whether every command in the chain matches a pattern. */

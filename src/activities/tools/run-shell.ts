@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { credentialsIn, SECRET_VARIABLES } from "../../core/credentials.js";
 import { ToolError } from "../../core/errors.js";
 import { OUTCOME_UNKNOWN } from "../../core/prompts.js";
 import { plural } from "../../core/text.js";
@@ -53,8 +54,10 @@ async function runWithEditor(
   const { argv, cwd, timeoutMs } = request;
   const result = (outcome: Ending, output = ""): ToolResult => resultOf({ ...outcome, output }, timeoutMs / 1000);
   const earlier = context.earlier ?? (await context.claim({ terminal, key: Command.reserve(home, run.id).key }));
+  const secret = new Set([...SECRET_VARIABLES, ...credentialsIn(context.settings).map(({ name }) => name)]);
+  const withheld = [...secret].filter((name) => !run.spec.pass_env?.includes(name));
   const reply = earlier.terminal
-    ? await askEditor(context, "run_command", { call, argv, cwd, timeout_ms: timeoutMs }, { key: call })
+    ? await askEditor(context, "run_command", { call, argv, cwd, timeout_ms: timeoutMs, withheld }, { key: call })
     : ({ how: "away" } as const);
   switch (reply.how) {
     case "away":
