@@ -4,7 +4,8 @@ import { expect } from "vitest";
 import { test } from "../support/harness-stack.js";
 import { attempts, call, held, httpError, say } from "../support/model-server.js";
 
-const LOG = "echo once >> log.txt";
+/** opencode is started with that variable, which its commands must not inherit. */
+const LOG = "echo once$npm_config_fetch_retries >> log.txt";
 const SLOW_DOWN = httpError(429, { message: "Slow down" }, { "retry-after": "1" });
 const NO_CREDIT = httpError(400, { message: "Your credit balance is too low to access the Anthropic API." });
 const NO_QUOTA = httpError(429, {
@@ -60,6 +61,16 @@ test("a run and a fleet on a CLI wait out an outage, and finish with no person",
   const last = stack.model.requests.findLast((request) => !isSeat(request));
   expect(JSON.stringify(last.messages)).toMatch(/echo once.*You were cut off/);
   expect(stack.readFile("log.txt")).toBe("once\n");
+});
+
+test("a CLI whose replies keep breaking off is backed off from as one that is being paid", async ({ stack, on }) => {
+  const { model } = await on("claude");
+  stack.env.CLAUDE_CODE_MAX_RETRIES = "0";
+  stack.model.script(() => say("Half", { breaks: "reset" }));
+  const { id } = await stack.outlast.runs.start("Look.", { harness: "claude", model });
+  await expect
+    .poll(async () => (await stack.events(id, "retrying")).find(({ broke_off }) => broke_off))
+    .toMatchObject({ cause: expect.stringContaining("ECONNRESET") });
 });
 
 test("a wrong address at the first call fails the run, though the CLI would try it for ever", async ({ stack, on }) => {

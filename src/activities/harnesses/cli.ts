@@ -94,6 +94,8 @@ class CliTurn<Event> {
   private readonly events: JsonLines<Event>;
   private readonly reader: Reader<Event>;
   private failure: Error | undefined;
+  /** A reply has begun, and has been neither billed nor given up for another try. */
+  private isReplying = false;
   /** Lent calls that have been given no result. */
   private unanswered = 0;
   /** A model call may have been made whose usage has not been heard. */
@@ -122,6 +124,7 @@ class CliTurn<Event> {
       if (stop.aborted) await this.end();
       const outcome = command.outcome();
       await this.catchUp(outcome !== undefined);
+      if (this.failure instanceof ProviderError && this.isReplying) this.failure.hints.brokeOff = true;
       if (outcome && !signal.aborted) requireSuccess(outcome, `${command.output()}${this.events.rest}`, this.failure);
     } finally {
       await listener?.close();
@@ -205,7 +208,8 @@ class CliTurn<Event> {
     for (const heard of news) {
       if (heard.type === "failure") this.failure = heard.failure && errorFrom(cli.name, heard.failure, turn.redact);
       else if (heard.type !== "retrying") reported.push(turn.report(heard));
-      if (heard.type === "replying") this.owes = true;
+      if (heard.type === "replying") [this.owes, this.isReplying] = [true, true];
+      if (heard.type === "usage" || heard.type === "retrying") this.isReplying = false;
       if (heard.type === "usage") this.owes = false;
       if (heard.type === "result" && heard.text.includes(LAST_WORDS)) [this.lags, this.owes] = [false, true];
     }

@@ -59,6 +59,11 @@ export const opencode = cliHarness<Event>({
       env: {
         OPENCODE_CONFIG_CONTENT,
         OUTLAST_OVER: path(OVER),
+        // Before it loads any plugin it installs a package, which with no network would take a minute to fail.
+        ...(!env.npm_config_fetch_retries && {
+          npm_config_fetch_retries: "0",
+          OUTLAST_UNSET: "npm_config_fetch_retries",
+        }),
         // A project's configuration can hold plugins, which are code.
         ...(access !== "write" && { OPENCODE_DISABLE_PROJECT_CONFIG: "1" }),
         // A fleet's seats start together, and would contend for its one database.
