@@ -3,6 +3,7 @@ import type Docker from "dockerode";
 import { codeOf, messageOf, OutlastError } from "../../core/errors.js";
 import type { Variables } from "../../core/models.js";
 import { shellWord } from "../../core/shell.js";
+import { awakeTimeout } from "../../core/signals.js";
 import { oneLine } from "../../core/text.js";
 import type { Engine } from "./job.js";
 
@@ -36,7 +37,7 @@ export async function connect(host: string): Promise<Docker> {
 }
 
 export function patience(): AbortSignal {
-  return AbortSignal.timeout(PATIENCE_MS);
+  return awakeTimeout(PATIENCE_MS);
 }
 
 function statusOf(error: unknown): number | undefined {
