@@ -1,15 +1,14 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdtemp, rm } from "node:fs/promises";
+import { rm } from "node:fs/promises";
 import { type AddressInfo, createServer } from "node:net";
-import { join } from "node:path";
 import { createInterface } from "node:readline";
 import type { Readable } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import { succeeds } from "../core/errors.js";
 import { withTimeout } from "../core/signals.js";
 import { oneLine } from "../core/text.js";
-import { type Home, privateFolder } from "../store/home.js";
+import { type Home, privateFolder, unstoredId } from "../store/home.js";
 import { endingOf } from "./kept-alive.js";
 import { databaseOf } from "./temporal-database.js";
 
@@ -80,7 +79,7 @@ export function startServer(
 /** Starts a server on a new database beside the real one, and ends it. Gives the reason if it does not come up. */
 export async function trialProblem(program: string, home: Home, signal: AbortSignal): Promise<string | undefined> {
   const ports = await choosePorts();
-  const data = await mkdtemp(join(privateFolder(home.data), "temporal-trial-"));
+  const data = privateFolder(home.data, `temporal-trial${unstoredId()}`);
   let lastWords = "";
   const child = startServer(program, { data }, ports, (line) => (lastWords = line));
   const ended = new AbortController();
