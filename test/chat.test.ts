@@ -46,6 +46,9 @@ describe.skipIf(NO_TMUX)("in a terminal", () => {
     await user.enter("/undo");
     await user.shows("undid this turn");
     expect(stack.readFile("a.txt")).toBe("one\n");
+    await user.enter("/redo");
+    await user.shows("took back the undo");
+    expect(stack.readFile("a.txt")).toBe("five\n");
     await user.press("C-d");
     await user.shows(/all five.*outlast --resume \w+\n\[exit 0\]/s);
     expect(await user.ask("#{alternate_on} #{cursor_flag}")).toBe("0 1");

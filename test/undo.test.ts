@@ -3,6 +3,7 @@ import { chmodSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, st
 import { join } from "node:path";
 import { gunzipSync } from "node:zlib";
 import { expect } from "vitest";
+import { differenceOf } from "../dist/store/checkpoints/notes.js";
 import { shadowOf } from "../dist/store/checkpoints/shadow.js";
 import { locateHome } from "../dist/store/home.js";
 import { bytesIn } from "../dist/store/space.js";
@@ -182,4 +183,16 @@ test("rm frees a run's checkpoints at once, and leaves another run's whole", asy
   for (const { run } of [third, first]) await stack.outlast.changes.undo(run.id);
   expect(stack.readFile("shared")).toBe("old\n");
   expect(readFileSync(stack.path("noise")).equals(readFileSync(join(stack.outside, "noise")))).toBe(true);
+});
+
+test("snapshots with no marks or folders still show what vanished, and which folders may be new", () => {
+  const notes = (left_out) => ({ left_out, permissions: [] });
+  const after = { mode: "100644", id: "0".repeat(40), permissions: 0o644 };
+  const differing = ["docs/idea", "unignored/a"].map((name) => ({ name, before: null, after }));
+  const old = notes(["scratch/", "unignored/", "build/", ".env", ".env/"]);
+  expect(differenceOf(old, notes(["build/"]), differing)).toMatchObject({
+    files: [{ name: "docs/idea" }],
+    folders: [{ name: "docs/", before: null }],
+    lost: [{ mark: ["scratch/", 0, 0] }, { mark: [".env", 0, 0] }],
+  });
 });

@@ -7,13 +7,14 @@ import type { Variables } from "../core/models.js";
 import { isWithin } from "../core/paths.js";
 import { type Run, rootOf } from "../core/run.js";
 import { hashOf } from "../store/blobs.js";
-import { backgroundOf, endOf } from "../store/checkpoints/command-end.js";
+import { backgroundOf, endOf, LAST_SNAPSHOTS } from "../store/checkpoints/command-end.js";
 import { changesOfCall, pathFor, SINCE, TOPICS } from "../store/checkpoints/history.js";
 import { TOO_LARGE } from "../store/checkpoints/listing.js";
 import { Shadow } from "../store/checkpoints/shadow.js";
+import { readJson } from "../store/home.js";
 import type { Store } from "../store/store.js";
-import { Roots } from "./files/roots.js";
 import { Command } from "./sandbox/commands.js";
+import { type SnapshotOptions, type Standby, snapshot } from "./snapshot.js";
 
 /** A worker that hears of a command's end later than this was not watching. */
 const LATE_MS = 1000;
@@ -51,6 +52,15 @@ export async function takeBaseline(context: Checkpointed, only?: string): Promis
     snapshots: snapshots.flat(),
     only,
   });
+}
+
+/** For a command that is about to start. Undefined if its call takes no checkpoint. */
+export async function standbyFor(context: Checkpointed): Promise<Standby | undefined> {
+  const { store, run, env } = context;
+  if (context.earlier && (await baselinesOf(context)).length > 0) await takeBaseline(context);
+  const baseline = (await baselinesOf(context)).at(-1)?.snapshots;
+  const { id, spec, files_changed } = run;
+  return baseline && { worker: process.pid, home: store.home, run: { id, spec, files_changed }, env, baseline };
 }
 
 /** Journaled before the call's result. A call with no baseline changed nothing. */
@@ -130,6 +140,8 @@ async function after(context: Checkpointed, { snapshots, only }: Baseline): Prom
   }
   const command = commandOf(context, intent);
   if (command?.isStartable) return snapshots;
+  const left = command && readJson<Snapshot[]>(command.path(LAST_SNAPSHOTS));
+  if (left) return left;
   const end = command && endOf(command.path(""));
   const ended = end && (context.earlier || Date.now() - end > LATE_MS) ? end : undefined;
   return (await Promise.all(snapshots.map((from) => snapshotOf(context, from.root, { from, ended })))).flat();
@@ -150,30 +162,17 @@ async function afterEdit(context: Recording, from: Snapshot, only: string): Prom
 }
 
 /** A folder that cannot be copied costs the user a warning, not the run. */
-async function snapshotOf(
-  context: Recording,
-  root: string,
-  { only, from, ended }: { only?: string; from?: Snapshot; ended?: number },
-): Promise<Snapshot[]> {
+async function snapshotOf(context: Recording, root: string, options: SnapshotOptions): Promise<Snapshot[]> {
   const { store, run, env } = context;
-  const roots = new Roots(run.spec, store.home, env.HOME);
   const partial = Boolean(await store.journal.find(run.id, "notice", `notice:${TOPICS.tooLarge}${root}`));
-  // What the run has edited stays in view, even if git ignores it.
-  const pinned = [...run.files_changed, only ?? ""]
-    .filter((path) => isWithin(root, path))
-    .map((path) => Buffer.from(relative(root, path)).toString("latin1"));
-  const scope = { pinned, partial, from, ended };
-  const take = (): Promise<Snapshot> =>
-    new Shadow(store.home, root, env).snapshot(rootOf(run.id), (path) => roots.hides(path), scope);
   try {
-    // Git gives up on a file that another program removes or truncates while it reads.
-    return [await take().catch((error: Error) => (error.message === TOO_LARGE ? Promise.reject(error) : take()))];
+    return [await snapshot({ home: store.home, run, env }, root, { ...options, partial })];
   } catch (error) {
     if (!(error instanceof OutlastError)) throw error;
     if (error.message === TOO_LARGE) {
       const text = `Diff and undo will cover edits in ${root}, but not what commands change there: ${TOO_LARGE}.`;
       await store.journal.append(run.id, { type: "notice", topic: TOPICS.tooLarge + root, text });
-      return snapshotOf(context, root, { only, from, ended });
+      return snapshotOf(context, root, options);
     }
     const text = `No checkpoint was taken of ${root}, so diff and undo will miss changes there: ${error.message}`;
     await store.journal.append(run.id, { type: "notice", topic: TOPICS.failed + root, text });

@@ -4,6 +4,7 @@ import { keys } from "../../core/events.js";
 import { variablesNamed } from "../../core/models.js";
 import { runsUnreadCommands, sandboxRefusal, UNCONFINED } from "../../core/sandbox.js";
 import type { SandboxMode } from "../../core/spec.js";
+import { standbyFor } from "../checkpoint.js";
 import type { ToolContext } from "../tools/tool.js";
 import { Command } from "./commands.js";
 import { confinementOf, scratchConfinement, scratchFor } from "./confinement.js";
@@ -11,7 +12,7 @@ import { engineOf } from "./engine.js";
 import type { Job, Outcome } from "./job.js";
 import { dockerProblem, obstacle } from "./probe.js";
 
-export interface Request extends Omit<Job, "env" | "confinement" | "engine"> {
+export interface Request extends Omit<Job, "env" | "confinement" | "engine" | "standby"> {
   /** It runs in a scratch folder, with no network and few variables. Only `--sandbox process` leaves it unconfined. */
   apart?: boolean;
   /** It is Outlast's own fetch or push, which may move the remotes' branches from a worktree too. */
@@ -37,6 +38,7 @@ export async function launch(context: ToolContext, { apart, fetches, ...request 
 
   await command.start({
     ...request,
+    standby: await standbyFor(context),
     ...(await (apart ? placedApart(context) : placedInRoots(context, command, fetches))),
   });
   return command;

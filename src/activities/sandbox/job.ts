@@ -1,4 +1,5 @@
 import type { Variables } from "../../core/models.js";
+import type { Standby } from "../snapshot.js";
 
 export { type Ending, FILES, type Outcome } from "../../store/command-files.js";
 
@@ -19,6 +20,7 @@ export interface Job {
   confinement?: Confinement;
   /** With it, the command runs in a container, which holds only what `confinement` opens. With none, it is capped. */
   engine?: Engine;
+  standby?: Standby;
 }
 
 export interface Engine {

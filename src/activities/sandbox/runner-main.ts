@@ -1,5 +1,5 @@
 // The detached process that owns one command, so that the command, its timeout and its output outlive any worker.
-import { closeSync, existsSync, fsyncSync, openSync } from "node:fs";
+import { closeSync, existsSync, fsyncSync, openSync, utimes } from "node:fs";
 import { join } from "node:path";
 import { json } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -31,6 +31,8 @@ if (release && !existsSync(join(folder, FILES.claim))) {
     if (isDiskFull(error)) throw error;
     return { how: "unstarted", cause: messageOf(error) };
   });
+  // If this fails, the next worker takes the checkpoint, and goes by the files' times.
+  await checkpointIfOrphaned().catch(() => undefined);
   await onceThereIsRoom(() => writePrivate(join(folder, FILES.outcome), JSON.stringify(outcome)));
 }
 release?.();
@@ -42,6 +44,19 @@ function claim(): void {
   const entries = openSync(folder, "r");
   fsyncSync(entries);
   closeSync(entries);
+}
+
+/** The next worker may come hours later, and what changes until then is not this command's. */
+async function checkpointIfOrphaned(): Promise<void> {
+  if (!job.standby || process.ppid === job.standby.worker) return;
+  const ended = Date.now() + 1;
+  await (await import("../snapshot.js")).snapshotForNextWorker(folder, job.standby, ended);
+}
+
+/** If this process dies, as in a reboot, the claim's time says until when the command ran. */
+function showLife(): void {
+  const now = new Date();
+  utimes(join(folder, FILES.claim), now, now, () => undefined);
 }
 
 function isUnwanted(): boolean {
@@ -113,6 +128,7 @@ function watch(group: ProcessGroup, log: OutputLog): Promise<Ending> {
       () => resolve({ how: "lost" }),
     );
     if (job.timeoutMs) setTimeout(resolve, job.timeoutMs, { how: "timed-out" });
+    setInterval(showLife, TICK_MS);
     setInterval(() => (isUnwanted() ? resolve({ how: "stopped" }) : fits(() => log.save())), TICK_MS);
   });
 }

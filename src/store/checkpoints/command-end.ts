@@ -7,9 +7,18 @@ import { commandsOf } from "../leftovers.js";
 /** In a command's folder, from when it is left in the background until a checkpoint holds all that it wrote. */
 export const BACKGROUND = "background";
 
-/** When the command in this folder ended, by the clock that stamps files. Undefined if it has not, or nobody knows. */
+/** In a command's folder: the snapshots that its runner took as it ended, because the worker had died. */
+export const LAST_SNAPSHOTS = "snapshots.json";
+
+/** How long a command may outlive its runner's last sign of life. */
+const LOST_MS = 250;
+
+/** When the command in this folder ended, by the clock that stamps files. Undefined if it has not, or never began. */
 export function endOf(folder: string): number | undefined {
-  return statSync(join(folder, FILES.outcome), { throwIfNoEntry: false })?.mtimeMs;
+  if (!readOutcome(folder)) return undefined;
+  const timeOf = (name: string): number | undefined => statSync(join(folder, name), { throwIfNoEntry: false })?.mtimeMs;
+  const lastAlive = timeOf(FILES.claim);
+  return timeOf(FILES.outcome) ?? (lastAlive && lastAlive + LOST_MS);
 }
 
 /** The run's background commands that may have written since its last checkpoint. */
@@ -17,6 +26,6 @@ export function backgroundOf(home: Home, run: string): Array<{ marker: string; e
   const all = commandsOf(home, run);
   return (existsSync(all) ? readdirSync(all) : []).flatMap((key) => {
     const [folder, marker] = [join(all, key), join(all, key, BACKGROUND)];
-    return existsSync(marker) ? { marker, ended: readOutcome(folder) && (endOf(folder) ?? Date.now()) } : [];
+    return existsSync(marker) ? { marker, ended: endOf(folder) } : [];
   });
 }

@@ -68,8 +68,10 @@ async function saveReplaced(home: Home, env: Variables, run: Run, roots: string[
   for (const [index, root] of roots.entries()) {
     const shadow = new Shadow(home, root, env);
     for (const [count, { files }] of (await UndoRecords.all(shadow, run.id)).entries()) {
+      // An edit through an editor saves what the person had typed there too.
       const replaced = files.filter(
-        (change) => change.byCommand && change.before && !isDeepStrictEqual(versionNow(change), change.before),
+        (change) =>
+          (change.byCommand || run.spec.host) && change.before && !isDeepStrictEqual(versionNow(change), change.before),
       );
       if (replaced.length === 0) continue;
       // With its time, because a run's name can be used again.

@@ -65,16 +65,18 @@ export class Shadow {
     hides: (path: string) => boolean,
     { from, ...scope }: Scope & { from?: Snapshot } = {},
   ): Promise<Snapshot> {
-    const earlier = from && (await this.notes(from)).marks;
+    const old = from && (await this.notes(from));
     return whileStoring(this.home, async () => {
       this.create();
+      const earlier = old?.marks;
       const { files, notes } = await survey(this.root, {
         ...scope,
         hides,
         earlier,
         names: (folder) => this.names(folder),
       });
-      const [tree, blob] = await Promise.all([this.store(files), this.put(notes)]);
+      const isSame = from && JSON.stringify(notes) === JSON.stringify(old);
+      const [tree, blob] = await Promise.all([this.store(files), isSame ? from.notes : this.put(notes)]);
       await this.keep(run, [tree, blob]);
       remembered.set(blob, notes);
       for (const id of [...remembered.keys()].slice(0, -MOST_REMEMBERED)) remembered.delete(id);
@@ -201,17 +203,18 @@ export class Shadow {
 
   /** The user's repository knows best what is ignored, unless there is none or it ignores the whole folder. */
   private async names(folder: string): Promise<{ visible: string[]; ignored: string[] }> {
-    const isTheirs = existsSync(join(folder, ".git"))
-      ? await succeeds(this.git(folder, ["rev-parse", "--show-toplevel"]))
-      : (await succeeds(this.git(folder, ["rev-parse", "--show-toplevel"]))) &&
-        !(await succeeds(this.git(folder, ["check-ignore", "--quiet", "."])));
+    const listWith = async (variables: Variables): Promise<{ visible: string[]; ignored: string[] }> => {
+      const list = (...flags: string[]): Promise<string[]> =>
+        this.git(folder, ["ls-files", "-z", "--others", "--exclude-standard", ...flags], { variables }).then(namesIn);
+      const [visible, ignored] = await Promise.all([list("--cached"), list("--ignored", "--directory")]);
+      return { visible, ignored };
+    };
     const blank = { GIT_DIR: this.folder, GIT_WORK_TREE: folder, GIT_INDEX_FILE: join(this.folder, "no-index") };
-    const list = (...flags: string[]): Promise<string[]> =>
-      this.git(folder, ["ls-files", "-z", "--others", "--exclude-standard", ...flags], {
-        variables: isTheirs ? {} : blank,
-      }).then(namesIn);
-    const [visible, ignored] = await Promise.all([list("--cached"), list("--ignored", "--directory")]);
-    return { visible, ignored };
+    if (existsSync(join(folder, ".git"))) return listWith({}).catch(() => listWith(blank));
+    const isTheirs =
+      (await succeeds(this.git(folder, ["rev-parse", "--show-toplevel"]))) &&
+      !(await succeeds(this.git(folder, ["check-ignore", "--quiet", "."])));
+    return listWith(isTheirs ? {} : blank);
   }
 
   /** Begins from the last snapshot's index, so that only changed files are read. */
