@@ -1,14 +1,17 @@
 import { execFileSync } from "node:child_process";
+import { once } from "node:events";
 import { mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { createServer } from "node:http";
 import { join } from "node:path";
 import fc from "fast-check";
-import { expect } from "vitest";
+import { expect, onTestFinished } from "vitest";
 import { environmentOfCli } from "../dist/activities/harnesses/environment.js";
 import { commandEnvironment, credentialsIn } from "../dist/core/credentials.js";
 import { redactor } from "../dist/core/secrets.js";
 import { clip, oneLine } from "../dist/core/text.js";
 import { KEY, say } from "./support/model-server.js";
 import { test, tool } from "./support/pooled-stack.js";
+import { NO_SANDBOX } from "./support/stack.js";
 
 // Joined here, so that no scanner takes this file for a leak.
 const TOKEN = ["ghp", "Zq81kPw7Lm3Xv0Rt5Yb2Nc9Hd4Jf6Gs1Ae7U"].join("_");
@@ -176,6 +179,23 @@ test("--pass-env hands a variable to commands and gates, also on resume, and its
 
   const wrong = await stack.cli("run", "Print", ...flags, "--pass-env", `GITHUB_TOKEN=${TOKEN}`);
   expect([wrong.exitCode, wrong.stderr]).toEqual([2, expect.stringMatching(/with no value\.$/)]);
+});
+
+test.skipIf(NO_SANDBOX)("a confined command goes through a proxy whose password it cannot see", async ({ stack }) => {
+  const logins = [];
+  const proxy = createServer().on("connect", (request, socket) => {
+    logins.push(request.headers["proxy-authorization"]);
+    socket.end("HTTP/1.1 502 Bad Gateway\r\n\r\n");
+  });
+  await once(proxy.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => void proxy.close());
+  stack.env.HTTPS_PROXY = `http://ann:c0rrect-horse@127.0.0.1:${proxy.address().port}`;
+
+  const command = "env > env.txt; git ls-remote https://packages.test/shop.git";
+  await stack.calls([shell(command)], { allowHost: ["packages.test"] });
+
+  expect(logins).toEqual([`Basic ${btoa("ann:c0rrect-horse")}`]);
+  expect(stack.readFile("env.txt")).not.toMatch(LEAK);
 });
 
 test("another maker's CLI gets only the credentials that it signs in with", () => {

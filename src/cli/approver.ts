@@ -1,5 +1,6 @@
 import { createInterface } from "node:readline";
 import { type Outlast, OutlastError, type RunView } from "../client/index.js";
+import { MADE_UP } from "../core/addresses.js";
 import { needsOwnAnswer } from "../core/approval.js";
 import { approvalBlock, approvalHint, approvalKey } from "./render/approval.js";
 import type { Screen } from "./render/screen.js";
@@ -8,6 +9,8 @@ import { paintFor } from "./render/style.js";
 const QUESTION = "Allow? [y]es, [n]o, [a]ll while attached, or a reason to refuse: ";
 const NO_TERMINAL =
   "This call needs approval and there is no terminal to ask at. Use --approve auto or --allow, or --detach and `outlast approve`.";
+const NO_PERSON =
+  "This call needs a person's approval and there is no terminal to ask at. Use --detach and `outlast approve`.";
 
 /** What to do about an approval when there is no terminal. */
 export type Unattended = "refuse" | "leave";
@@ -46,7 +49,8 @@ export class Approver {
     };
 
     if (this.approveAll && !needsOwnAnswer(pending)) answer(true);
-    else if (!canPrompt() && this.unattended === "refuse") answer(false, NO_TERMINAL);
+    else if (!canPrompt() && this.unattended === "refuse")
+      answer(false, pending.preview.startsWith(MADE_UP) ? NO_PERSON : NO_TERMINAL);
     else {
       this.screen.print(approvalBlock(pending, paintFor(process.stderr)));
       if (canPrompt()) this.asking.withdraw = this.prompt(answer, approvalHint(id, pending));

@@ -1,7 +1,9 @@
+import { commandEnvironment } from "../core/credentials.js";
 import { UsageError } from "../core/errors.js";
 import { oneLine } from "../core/text.js";
 import type { Kernel } from "../kernel/kernel.js";
 import { findKernel, type KernelInfo, listKernels, reap, startKernel } from "../kernel/processes.js";
+import { loadConfig } from "../store/settings.js";
 import type { Session } from "./session.js";
 
 const CONNECT_TIMEOUT_MS = 10_000;
@@ -14,9 +16,12 @@ export class Kernels {
     return listKernels(this.session.home);
   }
 
-  /** It runs until it is stopped, or has had no cell for a day. */
-  start(cwd: string = this.session.cwd): Promise<KernelInfo> {
-    return startKernel(this.session.home, cwd, this.session.environment());
+  /** It runs until it is stopped, or has had no cell for a day. An agent can run cells, so it has only the credentials in `passEnv`. */
+  start(cwd: string = this.session.cwd, { passEnv }: { passEnv?: readonly string[] } = {}): Promise<KernelInfo> {
+    const { home } = this.session;
+    const environment = this.session.environment();
+    const shell = commandEnvironment(environment, passEnv ?? loadConfig(home).passEnv);
+    return startKernel(home, cwd, { ...environment, shell });
   }
 
   /** The connection keeps the process alive until it is closed. */

@@ -12,6 +12,7 @@ const look = (code?, scope?) => tool("inspect_python", { code, scope });
 describe.skipIf(NO_KERNEL)("a kernel (needs ipykernel: set OUTLAST_TEST_PYTHON)", () => {
   test("the agent reads the user's names, cannot rebind or delete one, and a value is promoted", async ({ stack }) => {
     stack.model.script([]);
+    stack.env.GITHUB_TOKEN = "planted-token-1";
     const { name, kernel, cell } = await userKernel(stack);
     await cell("import os, collections\nrate = 2\nrows = [1, 2, 3]\ncounts = collections.defaultdict(int)");
     await cell("def reset():\n    global rate, fresh\n    rate, fresh = 0, 1");
@@ -30,7 +31,7 @@ describe.skipIf(NO_KERNEL)("a kernel (needs ipykernel: set OUTLAST_TEST_PYTHON)"
       [py("def ("), /SyntaxError/],
       [py("print('x' * 5_000_000)"), /^x+\n\[… \d+ characters cut/],
       [py("while True: pass", 0.2), "ERROR: Interrupted at its timeout of 0.2 seconds."],
-      [py("[name for name in os.environ if name.endswith('API_KEY')]"), "[]"],
+      [py("[name for name in os.environ if name.endswith(('API_KEY', '_TOKEN'))]"), "[]"],
       [look("len(rows[1:])"), "2"],
       [look("counts['new']"), /KeyError/],
       [look("rows.clear()"), /Use run_python/],

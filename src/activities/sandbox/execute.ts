@@ -49,11 +49,19 @@ async function placedInRoots(context: ToolContext, command: Command, fetches?: b
     const { confinement, env } = await confinementOf(context, command, fetches);
     // The user's other variables describe this machine, and not the image.
     const git = variablesNamed(/^GIT_(AUTHOR_|COMMITTER_|CONFIG_(COUNT|KEY_|VALUE_))/, context.env);
-    const inside = { ...env, ...git, ...variablesNamed(/^GIT_CONFIG_/, env), HOME: env.TMPDIR };
+    const passed = Object.entries(context.env).filter(([name]) => context.run.spec.pass_env?.includes(name));
+    const inside = {
+      ...Object.fromEntries(passed),
+      ...env,
+      ...git,
+      ...variablesNamed(/^GIT_CONFIG_/, env),
+      HOME: env.TMPDIR,
+    };
     return { engine: engineOf(context.settings), confinement, env: inside };
   }
   const sandbox = (await isConfined(context)) ? await confinementOf(context, command, fetches) : undefined;
-  return { env: { ...context.env, ...sandbox?.env }, confinement: sandbox?.confinement };
+  const proxies = variablesNamed(/^https?_proxy$/i, context.settings);
+  return { env: { ...context.env, ...sandbox?.env }, proxies, confinement: sandbox?.confinement };
 }
 
 async function placedApart(context: ToolContext): Promise<Placement> {

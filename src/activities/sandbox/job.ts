@@ -8,6 +8,8 @@ export interface Job {
   argv: string[];
   cwd: string;
   env: Variables;
+  /** The user's proxies with their logins, which the sandbox's own proxy needs and the command must not see. */
+  proxies?: Variables;
   /** Without it, standard input is empty. */
   stdin?: string;
   /** Without it, the command runs until it ends or is stopped. */

@@ -28,13 +28,13 @@ export interface Sandbox {
 }
 
 /** Runs in the runner, whose process the proxy then lives in. */
-export async function openSandbox({ argv, env }: Job, asked: Confinement): Promise<Sandbox> {
+export async function openSandbox({ argv, env, proxies }: Job, asked: Confinement): Promise<Sandbox> {
   const { hosts } = asked;
   // A socket's path must be short, and the library finds its programs and any outer proxy through these.
   const sockets = mkdtempSync("/tmp/outlast-proxy-");
   process.on("exit", () => rmSync(sockets, { recursive: true, force: true }));
   const PATH = pathOutside(asked.writable, env);
-  Object.assign(process.env, env, { PATH, TMPDIR: sockets, CLAUDE_CODE_TMPDIR: env.TMPDIR });
+  Object.assign(process.env, env, proxies, { PATH, TMPDIR: sockets, CLAUDE_CODE_TMPDIR: env.TMPDIR });
   const confinement = { ...asked, readable: [...(asked.readable ?? []), sockets, LIBRARY] };
 
   const blocked = new Set<string>();

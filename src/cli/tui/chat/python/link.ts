@@ -18,7 +18,9 @@ export async function ensureKernel(chat: Chat): Promise<PythonPrompt> {
   const { kernels } = chat.outlast;
   const prompt = prompts.get(chat);
   if (prompt) return prompt;
-  const { name } = await kernels.start(chat.conversation.spec?.roots[0]);
+  const { name } = await kernels.start(chat.conversation.spec?.roots[0], {
+    passEnv: chat.conversation.options.passEnv,
+  });
   return join(chat, name).catch(async (error: unknown) => {
     await kernels.stop(name);
     throw error;
