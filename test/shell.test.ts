@@ -1,5 +1,6 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { execa } from "execa";
 import { expect } from "vitest";
 import { Command, endCommands } from "../dist/activities/sandbox/commands.js";
@@ -14,8 +15,8 @@ const sh = (command, more = {}) => tool("run_shell", { command, ...more });
 const HELD =
   "echo $PPID > runner; echo before; echo $$ >> began; for i in {1..1200}; do [ -e go ] && break; sleep .05; done";
 
-async function begin(stack, command) {
-  const model = stack.script([{ calls: [sh(command)] }, { text: "Done." }]);
+async function begin(stack, command, more = {}) {
+  const model = stack.script([{ calls: [sh(command, more)] }, { text: "Done." }]);
   const { id } = await stack.outlast.runs.start("Do it.", { model, approve: "auto", ...UNCONFINED });
   await expect.poll(() => existsSync(stack.path("began")) && stack.readFile("began")).toMatch(/\n/);
   return id;
@@ -88,6 +89,20 @@ test("a command outlives its worker, and the next one collects its output and st
   await stack.reaches(run, "completed");
   expect(await stack.events(run, "result")).toMatchObject([{ text: "ERROR: Exit status 7.\nbefore\nafter" }]);
   expect(stack.readFile("began")).toMatch(/^\d+\n$/);
+});
+
+test("time in which a command and its runner were frozen does not count towards its timeout", async ({ stack }) => {
+  const run = await begin(stack, HELD, { timeout: 5 });
+  const pids = ["runner", "began"].map((name) => Number(stack.readFile(name)));
+  for (const pid of pids) process.kill(pid, "SIGSTOP");
+  await sleep(5100);
+  for (const pid of pids) process.kill(pid, "SIGCONT");
+  // A timer that fell due meanwhile fires before the command can end.
+  await sleep(200);
+  stack.writeFile("go", "");
+
+  await stack.reaches(run, "completed");
+  expect(await stack.events(run, "result")).toMatchObject([{ text: "before", error: false }]);
 });
 
 test("if the runner dies, so does its command, and the model is told that the outcome is unknown", async ({

@@ -1,9 +1,11 @@
 // The detached process that owns one command, so that the command, its timeout and its output outlive any worker.
+
 import { closeSync, existsSync, fsyncSync, openSync, utimes } from "node:fs";
 import { join } from "node:path";
 import { json } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "../../core/errors.js";
+import { AwakeTimer } from "../../core/signals.js";
 import { readOutput } from "../../store/command-files.js";
 import { isDiskFull } from "../../store/disk.js";
 import { writePrivate } from "../../store/home.js";
@@ -127,7 +129,7 @@ function watch(group: ProcessGroup, log: OutputLog): Promise<Ending> {
       (code) => resolve({ how: "exited", code }),
       () => resolve({ how: "lost" }),
     );
-    if (job.timeoutMs) setTimeout(resolve, job.timeoutMs, { how: "timed-out" });
+    if (job.timeoutMs) new AwakeTimer(job.timeoutMs, () => resolve({ how: "timed-out" }));
     setInterval(showLife, TICK_MS);
     setInterval(() => (isUnwanted() ? resolve({ how: "stopped" }) : fits(() => log.save())), TICK_MS);
   });
