@@ -7,7 +7,7 @@ import { locateHome } from "../dist/store/home.js";
 import { openStore } from "../dist/store/store.js";
 import { Editor } from "./support/editor.js";
 import { call, held, httpError, KEY, MODELS, say, together } from "./support/model-server.js";
-import { test } from "./support/stack.js";
+import { NO_SANDBOX, test } from "./support/stack.js";
 
 const MODEL = ["--model", MODELS.chat];
 const PNG = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";
@@ -122,27 +122,28 @@ test("a closed editor refuses nothing: the run goes on from the disk, and a load
   expect(reopened.said("user_message_chunk")).toBe("Make them");
 });
 
-test("a command in the terminal outlives the worker and runs once; one that nobody approved stays out of it", async ({
-  stack,
-}) => {
-  stack.model.script([
-    call("run_shell", { command: "echo once >> log.txt; until [ -e go ]; do sleep 0.05; done; echo out" }),
-    call("run_shell", { command: "echo allowed" }),
-    call("run_shell", { command: "exec sleep 60", timeout: 0.1 }),
-    say("Done."),
-  ]);
-  const editor = await Editor.open(stack, [...MODEL, "--allow", "echo allowed"]);
-  const id = await editor.begin();
-  const turn = editor.prompt("Run them");
-  await expect.poll(() => editor.terminals.length).toBe(1);
-  await stack.kill("worker");
-  stack.writeFile("go", "");
+test.skipIf(NO_SANDBOX)(
+  "a command in the terminal outlives the worker and runs once; one that nobody approved stays out of it",
+  async ({ stack }) => {
+    stack.model.script([
+      call("run_shell", { command: "echo once >> log.txt; until [ -e go ]; do sleep 0.05; done; echo out" }),
+      call("run_shell", { command: "echo allowed" }),
+      call("run_shell", { command: "exec sleep 60", timeout: 0.1 }),
+      say("Done."),
+    ]);
+    const editor = await Editor.open(stack, [...MODEL, "--allow", "echo allowed"]);
+    const id = await editor.begin();
+    const turn = editor.prompt("Run them");
+    await expect.poll(() => editor.terminals.length).toBe(1);
+    await stack.kill("worker");
+    stack.writeFile("go", "");
 
-  expect(await turn).toBe("end_turn");
-  expect(await texts(stack, id)).toEqual(["out", "allowed", expect.stringContaining("Killed at its timeout")]);
-  expect(stack.readFile("log.txt")).toBe("once\n");
-  expect(editor.terminals).toMatchObject([{ released: true }, { released: true }]);
-});
+    expect(await turn).toBe("end_turn");
+    expect(await texts(stack, id)).toEqual(["out", "allowed", expect.stringContaining("Killed at its timeout")]);
+    expect(stack.readFile("log.txt")).toBe("once\n");
+    expect(editor.terminals).toMatchObject([{ released: true }, { released: true }]);
+  },
+);
 
 test("bad input is named and stops nothing; a bare editor's context and MCP servers reach the model", async ({
   stack,

@@ -8,6 +8,7 @@ import { CallError, Outlast, UsageError } from "../dist/client/index.js";
 import { scriptedModel } from "../dist/client/testing.js";
 import { attempts, call, held, httpError, say } from "./support/model-server.js";
 import { test, tool } from "./support/pooled-stack.js";
+import { NO_SANDBOX } from "./support/stack.js";
 import { NO_TMUX, terminal } from "./support/terminal.js";
 
 const LIBRARY = fileURLToPath(new URL("../dist/client/index.js", import.meta.url));
@@ -122,7 +123,7 @@ test("bad input is refused before anything runs, and an answer that cannot be us
 test("events stream, an abort stops the run, and nothing waits for a person who is not there", async ({ stack }) => {
   const reply = held(say("Late."));
   stack.model.script([call("allow_host", { host: "localhost" }), reply]);
-  const agent = agentOf(stack, { sandbox: "auto" });
+  const agent = agentOf(stack, { sandbox: "auto", approve: NO_SANDBOX ? "ask" : undefined });
   const controller = new AbortController();
   const { signal } = controller;
   const seen = [];

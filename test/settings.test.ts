@@ -134,7 +134,7 @@ test("doctor passes a working machine, and never prints a key", async ({ stack }
 
 test("doctor warns of what only limits runs, and fails on what stops them", async ({ fresh }) => {
   const warning = { status: "warning", mend: expect.any(String) };
-  expect(await doctor(fresh, { PATH: fresh.dir, OUTLAST_TEMPORAL_BIN: "" })).toMatchObject({
+  expect(await doctor(fresh, { PATH: fresh.dir, OUTLAST_TEMPORAL_BIN: "", OUTLAST_SANDBOX: "" })).toMatchObject({
     exitCode: 0,
     ok: true,
     temporal: warning,

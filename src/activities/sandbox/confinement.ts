@@ -43,9 +43,11 @@ export async function confinementOf(
   const scratch = scratchFor(context);
   const caches = landing(privateFolder(privateFolder(home.cache), "sandbox"));
   const closed = isDocker ? [] : closedFolders(context);
-  const [places, settings] = await Promise.all([
+  const [places, settings, shown] = await Promise.all([
     Promise.all(roots.all.map((root) => survey(root, closed, command, context))),
     gitSettings(context),
+    // Last, so that it works while the programs above run.
+    openedInHome(closed, [...roots.all, scratch, caches], context),
   ]);
   const checkouts = new Map(places.flatMap(({ checkout }) => (checkout ? [[checkout.top, checkout] as const] : [])));
   const repositories = [...checkouts.values()].map((checkout) => gitAccess(checkout, fetches, context));
@@ -53,7 +55,6 @@ export async function confinementOf(
   const controls = [...places.flatMap((place) => place.controls), landing(home.config)];
   const writable = [...roots.all, ...repositories.flatMap((access) => access.writable), scratch, caches];
   const isWritable = (path: string): boolean => writable.some((open) => isWithin(open, path));
-  const shown = openedInHome(closed, writable, context);
   const identity = closed.length > 0 ? ownGitConfig(settings, command, context) : undefined;
 
   const confinement: Confinement = {
