@@ -163,7 +163,7 @@ describe.skipIf(NO_POSTGRES)("a cluster", () => {
   test("a frozen worker uses up none of a run's time", async ({ laptop }) => {
     const answer = held(say("Finished."));
     laptop.model.script([answer]);
-    const { child, env } = await worker(laptop, "server");
+    const { child, env } = await worker(laptop, "server", "--root", laptop.dir);
     const { id } = await laptop.json("run", "Finish.", "--model", "local/m", "--max-wall", "10s", "--detach", { env });
     await answer.reached;
     child.kill("SIGSTOP");
