@@ -57,7 +57,10 @@ test("a turn with an unsaved buffer, permissions and a terminal; then a cancel, 
     { kind: "execute", status: "failed", content: [{ type: "terminal", terminalId: "0" }] },
   ]);
   expect(editor.of("plan")[0].entries).toEqual([{ content: "Edit", priority: "medium", status: "pending" }]);
-  expect([editor.said(), editor.said("user_message_chunk")]).toEqual(["Looking.Done.", ""]);
+  expect([editor.said(), editor.said("user_message_chunk")]).toEqual([
+    expect.stringMatching(/^Looking\.\s+> Credentials are withheld.*\s+Done\.$/),
+    "",
+  ]);
 
   const waiting = editor.prompt("Wait");
   await expect.poll(() => editor.terminals.length).toBe(2);
