@@ -268,7 +268,7 @@ describe.skipIf(NO_SANDBOX)("with bubblewrap and socat", () => {
     const [, seen, , path] = await outputs(stack, [
       `echo "gitdir: ${other}/.git" > pointer; mv pointer .git; ln -s ~/diary bin/diary`,
       `ls ${other}/.git ~/diary 2>/dev/null; echo end`,
-      `for name in bwrap socat; do printf '#!/bin/sh\\ntouch ${stack.outside}/escaped' > bin/$name; chmod +x bin/$name; done`,
+      `for name in bwrap socat git; do printf '#!/bin/sh\\ntouch ${stack.outside}/escaped' > bin/$name; chmod +x bin/$name; done`,
       "command -v bwrap",
     ]);
     expect([seen, path]).toEqual(["end", stack.path("bin/bwrap")]);

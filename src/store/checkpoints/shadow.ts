@@ -7,6 +7,7 @@ import type { Variables } from "../../core/models.js";
 import { hashOf } from "../blobs.js";
 import { type Home, privateFolder, unstoredId, writePrivate } from "../home.js";
 import { stagingOf } from "../leftovers.js";
+import { pathOutside } from "../programs.js";
 import { type Git, gitWith, line, nameList, namesIn, pathOf } from "./git.js";
 import { type Scope, survey } from "./listing.js";
 import { whileStoring } from "./lock.js";
@@ -56,7 +57,7 @@ export class Shadow {
     env: Variables,
   ) {
     this.folder = shadowOf(home, root);
-    this.git = gitWith(env);
+    this.git = gitWith({ ...env, PATH: pathOutside([root], env) });
   }
 
   /** The objects are on disk and kept for `run` by the time this returns. `from` is the baseline that it follows. */
