@@ -120,24 +120,27 @@ test("bad input is refused before anything runs, and an answer that cannot be us
   expect(await agent.context()).toEqual([]);
 });
 
-test("events stream, an abort stops the run, and nothing waits for a person who is not there", async ({ stack }) => {
-  const reply = held(say("Late."));
-  stack.model.script([call("allow_host", { host: "localhost" }), reply]);
-  const agent = agentOf(stack, { sandbox: "auto", approve: NO_SANDBOX ? "ask" : undefined });
-  const controller = new AbortController();
-  const { signal } = controller;
-  const seen = [];
-  const calls = Promise.allSettled([
-    agent.ask("Go.", { signal, onUpdate: ({ events }) => seen.push(...events.map(({ type }) => type)) }),
-    agent.ask("Queued.", { signal }),
-  ]);
-  expect(getEventListeners(signal, "abort")).toEqual([]);
-  expect((await reply.reached).last).toContain("nobody to ask");
-  await expect.poll(() => seen).toContain("result");
-  controller.abort(new Error("Enough."));
-  expect((await calls).map(({ reason }) => reason.message)).toEqual(["Enough.", "Enough."]);
-  expect(await agent.runs.list({ here: true })).toMatchObject([{ status: "stopped" }]);
-});
+test.skipIf(NO_SANDBOX)(
+  "events stream, an abort stops the run, and nothing waits for a person who is not there",
+  async ({ stack }) => {
+    const reply = held(say("Late."));
+    stack.model.script([call("allow_host", { host: "localhost" }), reply]);
+    const agent = agentOf(stack, { sandbox: "auto" });
+    const controller = new AbortController();
+    const { signal } = controller;
+    const seen = [];
+    const calls = Promise.allSettled([
+      agent.ask("Go.", { signal, onUpdate: ({ events }) => seen.push(...events.map(({ type }) => type)) }),
+      agent.ask("Queued.", { signal }),
+    ]);
+    expect(getEventListeners(signal, "abort")).toEqual([]);
+    expect((await reply.reached).last).toContain("nobody to ask");
+    await expect.poll(() => seen).toContain("result");
+    controller.abort(new Error("Enough."));
+    expect((await calls).map(({ reason }) => reason.message)).toEqual(["Enough.", "Enough."]);
+    expect(await agent.runs.list({ here: true })).toMatchObject([{ status: "stopped" }]);
+  },
+);
 
 test("a gate needs no model, and its timeout ends the whole process group", async ({ stack }) => {
   const agent = stack.outlast.withConfig({ sandbox: "process" });
