@@ -5,6 +5,7 @@ export class AwakeTimer {
   private timer: NodeJS.Timeout | undefined;
   private countedTo = 0;
   private leftMs = 0;
+  private keepsAlive = true;
 
   constructor(
     private readonly ms: number,
@@ -23,9 +24,14 @@ export class AwakeTimer {
     clearTimeout(this.timer);
   }
 
-  /** It keeps no process alive: that is left to the work that it limits. */
+  unref(): void {
+    this.keepsAlive = false;
+    this.timer?.unref();
+  }
+
   private schedule(): void {
-    this.timer = setTimeout(() => this.count(), Math.min(this.leftMs, TICK_MS)).unref();
+    this.timer = setTimeout(() => this.count(), Math.min(this.leftMs, TICK_MS));
+    if (!this.keepsAlive) this.timer.unref();
   }
 
   private count(): void {
@@ -40,7 +46,7 @@ export class AwakeTimer {
 /** As `AbortSignal.timeout`, on an `AwakeTimer`. */
 export function awakeTimeout(ms: number): AbortSignal {
   const timeout = new AbortController();
-  new AwakeTimer(ms, () => timeout.abort(new DOMException("The operation timed out.", "TimeoutError")));
+  new AwakeTimer(ms, () => timeout.abort(new DOMException("The operation timed out.", "TimeoutError"))).unref();
   return timeout.signal;
 }
 
