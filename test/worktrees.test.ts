@@ -2,7 +2,7 @@ import { appendFileSync, existsSync, mkdirSync, readdirSync, readFileSync, symli
 import { join } from "node:path";
 import { execaSync } from "execa";
 import { expect } from "vitest";
-import { test, tool } from "./support/stack.js";
+import { NO_SANDBOX, test, tool } from "./support/stack.js";
 
 /** Runs a script as the user would, in a folder. */
 function sh(stack, cwd, script) {
@@ -122,4 +122,13 @@ test("a worktree that cannot be made or used leaves nothing, and spares a branch
     /^main\noutlast\/taken\n *1$/,
   );
   expect(readdirSync(join(stack.home, "data/worktrees")).filter((name) => /taken|clash|crypt/.test(name))).toEqual([]);
+});
+
+test.skipIf(NO_SANDBOX)("rm keeps a worktree whose confined command left work in a stash", async ({ stack }) => {
+  repository(stack);
+  const stash = tool("run_shell", { command: "echo two > src/a.txt && git stash -q" });
+  const { run, results } = await stack.calls([stash], { worktree: true });
+  expect(results).toMatchObject([{ error: false }]);
+  expect((await stack.cli("rm", run.id)).stdout).toContain("its commands made refs/stash");
+  expect(existsSync(run.workspace.path)).toBe(true);
 });

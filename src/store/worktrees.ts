@@ -9,6 +9,7 @@ import type { Workspace } from "../core/spec.js";
 import { type Git, gitWith, line, namesIn, pathOf, textOf } from "./checkpoints/git.js";
 import { type Home, privateFolder, unstoredId } from "./home.js";
 import { stagingOf } from "./leftovers.js";
+import { readRefsState } from "./private-refs.js";
 import type { Store } from "./store.js";
 
 /** What git leaves in a worktree's own git directory while an operation is unfinished. */
@@ -94,6 +95,8 @@ async function workIn(home: Home, git: Git, path: string): Promise<string | unde
   if (existsSync(join(own, "modules"))) return "it has submodules, whose repositories would go with it";
   const unfinished = Object.entries(UNFINISHED).find(([name]) => existsSync(join(own, name)));
   if (unfinished) return `${unfinished[1]} is in progress in it`;
+  const ref = readRefsState(own)?.kept.find((name) => !name.startsWith("refs/remotes/"));
+  if (ref) return `its commands made ${ref}, which the repository does not have`;
 
   const commit = await commitOnNoBranch(git, path);
   if (commit) return `its commit ${commit} is on no branch`;

@@ -5,6 +5,7 @@ import type { Variables } from "../../core/models.js";
 import { isWithin } from "../../core/paths.js";
 import { privateFolder } from "../../store/home.js";
 import { scratchOf } from "../../store/leftovers.js";
+import { refsFolder } from "../../store/private-refs.js";
 import { pathOutside } from "../../store/programs.js";
 import { SECRET_HOME_PATHS } from "../../store/secret-paths.js";
 import { landing } from "../files/landing.js";
@@ -13,7 +14,7 @@ import type { Command } from "./commands.js";
 import { type GitPaths, gitPathsOf } from "./git.js";
 import { type GitSettings, gitIdentity, gitSettings, globalConfig, ignoredByGit, namedFiles } from "./git-settings.js";
 import type { Confinement, Mount, PrivateRefs } from "./job.js";
-import { refMounts, refsFolder } from "./private-refs.js";
+import { refMounts } from "./private-refs.js";
 import { coverSecrets, linkedSecrets, neighboursSecrets, secretsIn } from "./secret-files.js";
 import { toolchainsOf } from "./toolchains.js";
 

@@ -13,8 +13,8 @@ import {
 } from "node:fs";
 import { join } from "node:path";
 import { OutlastError } from "../../core/errors.js";
-import { readJson, writePrivate } from "../../store/home.js";
 import { tryLock } from "../../store/lock.js";
+import { type RefsState, readRefsState, refsFolder, writeRefsState } from "../../store/private-refs.js";
 import type { Mount, PrivateRefs } from "./job.js";
 
 const LOCK_WAIT_MS = 30_000;
@@ -24,20 +24,6 @@ const MOST_NAMED = 10;
 const KEEP_OBJECTS = "\n[extensions]\n\tpreciousObjects = true\n[gc]\n\tauto = 0\n[maintenance]\n\tauto = false\n";
 
 type Refs = Map<string, string>;
-
-interface State {
-  /** The repository's refs when they were last copied. */
-  base: Array<[string, string]>;
-  /** The branches that the run has made and checked out. */
-  made: string[];
-  /** The refs that only the copy has. */
-  kept: string[];
-}
-
-/** In the worktree's own git directory, so that it is removed with the worktree. Commands must not write in it. */
-export function refsFolder(own: string): string {
-  return join(own, "outlast-refs");
-}
 
 /** Puts the copy in place of the repository's git directory. */
 export function refMounts({ common, own }: PrivateRefs): Mount[] {
@@ -63,7 +49,7 @@ function sync(refs: PrivateRefs): string[] {
   const { common, own, branch, fetches } = refs;
   const folder = refsFolder(own);
   const copy = join(folder, "copy");
-  const state = readJson<State>(join(folder, "state.json")) ?? firstCopy(common, copy);
+  const state = readRefsState(own) ?? firstCopy(common, copy);
   const base = new Map(state.base);
   const real = readRefs(common).all;
   real.delete(STASH);
@@ -90,8 +76,8 @@ function sync(refs: PrivateRefs): string[] {
   for (const [name, id] of loose) if (wanted.get(name) !== id) rmSync(join(copy, name), { force: true });
   replace(folder, "copy/HEAD", readFileSync(join(common, "HEAD"), "utf8"));
   replace(folder, "config", readFileSync(join(common, "config"), "utf8") + KEEP_OBJECTS);
-  const next: State = { base: [...real], made: [...made], kept: [...kept.keys()] };
-  if (JSON.stringify(next) !== JSON.stringify(state)) writePrivate(join(folder, "state.json"), JSON.stringify(next));
+  const next: RefsState = { base: [...real], made: [...made], kept: [...kept.keys()] };
+  if (JSON.stringify(next) !== JSON.stringify(state)) writeRefsState(own, next);
 
   const added = next.kept.filter((name) => /^refs\/(heads|tags)\//.test(name) && !state.kept.includes(name));
   const list = (names: string[]): string =>
@@ -104,7 +90,7 @@ function sync(refs: PrivateRefs): string[] {
   ].flatMap((note) => note || []);
 }
 
-function firstCopy(common: string, copy: string): State {
+function firstCopy(common: string, copy: string): RefsState {
   mkdirSync(join(copy, "refs"), { recursive: true });
   // For the symbolic ones, such as origin/HEAD.
   if (existsSync(join(common, "refs/remotes")))
