@@ -1,4 +1,5 @@
-import { existsSync } from "node:fs";
+import { existsSync, rmSync } from "node:fs";
+import { join } from "node:path";
 import { expect } from "vitest";
 import { example, extension, install, stored } from "./support/extensions.js";
 import { overStdio } from "./support/mcp.js";
@@ -113,6 +114,25 @@ test("the last policy rules, short of --approve off, and refuses for as long as 
   expect((await served("create_file", create("allow").args)).error).toMatch(/policy of a\.$/);
   install(stack, { "b.js": "export function setup( {" });
   expect((await served("create_file", create("allow").args)).error).toMatch(/policy of a\.$/);
+});
+
+test("a guard that has never loaded refuses calls, wherever its hook is written", async ({ stack }) => {
+  const hook = extension(`reg.on("before_tool", () => { throw new Error("No."); });`);
+  const kinds = {
+    typo: { "typo.js": `${hook} {` },
+    policy: { "policy.js": `${extension(`reg.approval(() => "refuse");`)} {` },
+    wide: { "wide.ts": Buffer.from(`\ufeff${hook}`, "utf16le") },
+    team: { "team/index.js": `export { setup } from "./rules.js";`, "team/rules.js": `${hook} {` },
+    shared: { "shared.js": `export { setup } from "team-rules";` },
+    twin: { "twin.js": extension(""), "twin.mjs": hook },
+  };
+  for (const [name, files] of Object.entries(kinds)) {
+    install(stack, files);
+    const { results } = await stack.calls([tool("create_file", { path: "a", text: "a" })]);
+    expect(texts(results)).toEqual(matching(new RegExp(`Refused by the (extension|approval policy of) ${name}: `)));
+    rmSync(join(stack.home, "extensions"), { recursive: true });
+  }
+  expect(existsSync(stack.path("a"))).toBe(false);
 });
 
 test("a folder adds a skill and a strategy, and a reload reaches the service", async ({ stack }) => {

@@ -7,7 +7,7 @@ import { messageOf } from "../core/errors.js";
 import type { Variables } from "../core/models.js";
 import { oneLine, printable } from "../core/text.js";
 import { type Home, privateFolder, readText, writePrivate } from "../store/home.js";
-import { type Guards, lastGuards, noteGuards } from "./guards.js";
+import { type Guards, guardsOfBroken, noteGuards } from "./guards.js";
 import { ExtensionProcess, type Terms } from "./process.js";
 import type { Manifest, Request } from "./protocol.js";
 
@@ -33,7 +33,7 @@ export type Extension = ExtensionFile & Manifest;
 
 export interface Broken extends ExtensionFile {
   problem: string;
-  /** What it guarded when it last loaded. A typo must not open what it kept shut. */
+  /** What it may guard. A typo must not open what it was meant to keep shut. */
   guards?: Guards;
 }
 
@@ -64,7 +64,7 @@ export async function loadExtensions(place: Place): Promise<{ loaded: Extension[
   for (const found of await Promise.all(extensionFiles(place.home).map(load))) {
     const problem = "problem" in found ? found.problem : clashOf(found, loaded);
     const { name, path } = found;
-    if (problem) broken.push({ name, path, problem, guards: lastGuards(place.home, path) });
+    if (problem) broken.push({ name, path, problem, guards: guardsOfBroken(place.home, path) });
     else loaded.push(found as Extension);
   }
   for (const extension of loaded) noteGuards(place.home, extension.path, extension);
@@ -73,14 +73,17 @@ export async function loadExtensions(place: Place): Promise<{ loaded: Extension[
 
 export function brokenLine({ path, problem, guards }: Broken): string {
   const refused = guards
-    ? " Its guard stands: a call that it cannot judge is refused, until it is mended or removed."
+    ? " Its guard stands: a call that it cannot judge is refused, until it is fixed or removed."
     : "";
   return `${printable(path)} was not loaded. ${problem}${refused}`;
 }
 
 export async function callExtension<T>(place: Place, name: string, request: Request, terms: Terms): Promise<T> {
-  const file = extensionFiles(place.home).find((known) => known.name === name);
+  const [file, twin] = extensionFiles(place.home).filter((known) => known.name === name);
   if (!file) throw new Error(`The extension ${name} has been removed.`);
+  // The guard may be the one that lost the name, and the other would let everything through.
+  const isGuard = request.method === "policy" || (request.method === "hook" && request.name === "before_tool");
+  if (twin && isGuard) throw new Error(`${file.path} and ${twin.path} have one name. Remove or rename one.`);
   return processOf(place, file).call(request, terms);
 }
 
