@@ -85,6 +85,27 @@ test("a turn with an unsaved buffer, permissions and a terminal; then a cancel, 
   expect(await stack.outlast.runs.turns(id)).toMatchObject([{}, { status: "stopped" }, { answer: "Again." }]);
 });
 
+test("undo goes back to what the user had typed and not saved", async ({ stack }) => {
+  const typed = { "a.txt": "one\ntyped\n", "dös.txt": "one\ntyped\n", "new.txt": "one\ntyped\n" };
+  stack.writeFile("a.txt", "one\n");
+  stack.writeFile("dös.txt", "one\r\n");
+  const paths = Object.keys(typed);
+  stack.model.script([...paths.map((path) => replace(path, "one", "two")), say("Done.")]);
+  const editor = await Editor.open(stack, [...MODEL, "--approve", "auto"]);
+  for (const path of paths) editor.buffers.set(stack.path(path), typed[path]);
+  const id = await editor.begin();
+  await editor.prompt("Go.");
+  const files = () => paths.map((path) => stack.readFile(path));
+  const edited = files();
+  expect(edited).toEqual(Array(3).fill("two\ntyped\n"));
+
+  await stack.outlast.changes.undo(id);
+  expect(files()).toEqual(["one\ntyped\n", "one\r\ntyped\r\n", "one\ntyped\n"]);
+  await stack.outlast.changes.redo(id);
+  expect(files()).toEqual(edited);
+  await editor.close();
+});
+
 test("a closed editor refuses nothing: the run goes on from the disk, and a load picks up its question", async ({
   stack,
 }) => {

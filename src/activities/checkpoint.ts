@@ -54,6 +54,27 @@ export async function takeBaseline(context: Checkpointed, only?: string): Promis
   });
 }
 
+/** Before an edit of text that an editor has not saved: undo must go back to that text, and not to the disk's. */
+export async function baselineUnsaved(context: Checkpointed, path: string, text: string): Promise<void> {
+  const { store, run, call, env } = context;
+  const taken = await baselinesOf(context);
+  const last = taken.at(-1);
+  if (!last) return;
+  const withText = async (from: Snapshot): Promise<Snapshot> => {
+    if (!isWithin(from.root, path)) return from;
+    const name = Buffer.from(relative(from.root, path)).toString("latin1");
+    return new Shadow(store.home, from.root, env).withFile(rootOf(run.id), from, name, Buffer.from(text));
+  };
+  const snapshots = await Promise.all(last.snapshots.map(withText));
+  if (await hasBegun(context)) return;
+  await store.journal.append(run.id, {
+    type: "baseline",
+    call: nameOf(call, taken.length),
+    snapshots,
+    only: last.only,
+  });
+}
+
 /** For a command that is about to start. Undefined if its call takes no checkpoint. */
 export async function standbyFor(context: Checkpointed): Promise<Standby | undefined> {
   const { store, run, env } = context;
@@ -135,7 +156,8 @@ async function after(context: Checkpointed, { snapshots, only }: Baseline): Prom
   if (!intent) return snapshots;
   if (only !== undefined) {
     // Bytes that the edit did not write are someone else's, unless an editor has just formatted them.
-    const isOwn = (context.run.spec.host && !context.earlier) || hashOfFile(only) === intent.after;
+    const now = hashOfFile(only);
+    const isOwn = now === intent.after || (context.run.spec.host && !context.earlier && now !== intent.saved);
     return isOwn ? (await Promise.all(snapshots.map((from) => afterEdit(context, from, only)))).flat() : snapshots;
   }
   const command = commandOf(context, intent);

@@ -16,11 +16,12 @@ import { createTwoFilesPatch, FILE_HEADERS_ONLY } from "diff";
 import { ToolError } from "../../core/errors.js";
 import { clip } from "../../core/text.js";
 import { hashOf } from "../../store/blobs.js";
+import { baselineUnsaved } from "../checkpoint.js";
 import { askEditor, FILE_PATIENCE_MS, findOpenFile } from "../editor.js";
 import type { ToolContext, ToolResult } from "../tools/tool.js";
 import { refuseMasks } from "../withheld.js";
 import { isStale, seenAs } from "./seen.js";
-import { plainText } from "./splice.js";
+import { inStyleOf, plainText } from "./splice.js";
 import { findTextFile, LARGEST_FILE_BYTES } from "./text-file.js";
 import { requireRoots } from "./workspace.js";
 
@@ -32,7 +33,8 @@ const ABSENT = "absent";
 /** The file's new text from its old, which is undefined for a new file. `isStale`: it has changed since the model saw it. */
 type Change<Args> = (source: string | undefined, args: Args, file: { isStale: boolean }) => string | Promise<string>;
 
-type Intent = { before: string; after: string; diff: string; summary: string; stale?: boolean };
+/** `before` may be an editor's unsaved text. `saved` is the hash of the file on the disk, if there is one. */
+type Intent = { before: string; saved?: string; after: string; diff: string; summary: string; stale?: boolean };
 
 /** The `preview` and `run` of a tool that changes one file. It is changed exactly once, whatever crashes. */
 export function rewriting<Args extends { path: string }>(
@@ -51,7 +53,8 @@ export function rewriting<Args extends { path: string }>(
       let intent = context.earlier as Intent | undefined;
       let written = false;
       if (!intent || (await current()) === intent.before) {
-        const { text, diff, ...planned } = await plan(change, args, context);
+        const { text, unsaved, diff, ...planned } = await plan(change, args, context);
+        if (unsaved !== undefined) await baselineUnsaved(context, real, unsaved);
         intent = await context.claim({ ...planned, diff: clip(diff, MOST_DIFF_CHARACTERS) });
         const staged = join(dirname(real), `.outlast-${hashOf(`${context.run.id} ${context.call}`).slice(0, 12)}`);
         const { before, after } = intent;
@@ -101,7 +104,7 @@ async function plan<Args extends { path: string }>(
   change: Change<Args>,
   args: Args,
   context: ToolContext,
-): Promise<Intent & { text: string }> {
+): Promise<Intent & { text: string; unsaved?: string }> {
   const { roots } = context;
   const real = roots.writable(args.path);
   const path = roots.shown(real);
@@ -131,7 +134,10 @@ async function plan<Args extends { path: string }>(
   const diff = patch ?? `--- ${from}\n+++ ${path}\n@@ rewritten whole @@\n${text.replace(/^(?=.|\n)/gm, "+")}`;
   const lines = diff.split("\n").slice(2);
   const summary = ["+", "-"].map((mark) => mark + lines.filter((line) => line.startsWith(mark)).length).join(" ");
-  return { before: versionOf(bytes), after: versionOf(text), text, diff, summary, stale };
+  const onDisk = context.run.spec.host ? findTextFile(real, path) : bytes;
+  const [before, saved] = [versionOf(bytes), onDisk && hashOf(onDisk)];
+  const unsaved = source === undefined || before === saved ? undefined : inStyleOf(onDisk?.toString(), source);
+  return { before, saved, after: versionOf(text), text, unsaved, diff, summary, stale };
 }
 
 /** Every attempt stages under one name: the next clears what a crash left, and a late one has nothing to rename. */

@@ -12,6 +12,13 @@ export function plainText(source: string): string {
   return source.replace(/^\ufeff/, "").replaceAll("\r\n", "\n");
 }
 
+/** `text`, with the line endings and byte order mark of `source`. */
+export function inStyleOf(source: string | undefined, text: string): string {
+  return source && !text.includes("\r")
+    ? applySplices(source, [{ from: 0, to: plainText(source).length, text: plainText(text) }])
+    : text;
+}
+
 /** Applies splices that were made against the plain text. Every byte that they do not change stays as it is. */
 export function applySplices(source: string, splices: readonly Splice[]): string {
   const plain = plainText(source);

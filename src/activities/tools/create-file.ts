@@ -2,7 +2,7 @@ import { z } from "zod";
 import { ToolError } from "../../core/errors.js";
 import { parametersOf } from "../../core/tool-arguments.js";
 import { rewriting } from "../files/rewrite.js";
-import { applySplices, plainText } from "../files/splice.js";
+import { inStyleOf } from "../files/splice.js";
 import { defineTool } from "./tool.js";
 
 const described = z.object({ path: z.string().min(1), text: z.string().optional().describe("The whole content") });
@@ -27,8 +27,6 @@ export const createFile = defineTool({
       throw new ToolError(
         `Nothing was written: your view of ${path} is stale, as it has changed since you last saw it. Read it to its end with view_file, and keep that change, or edit a part with replace_text.`,
       );
-    return source && !text.includes("\r")
-      ? applySplices(source, [{ from: 0, to: plainText(source).length, text: plainText(text) }])
-      : text;
+    return inStyleOf(source, text);
   }),
 });

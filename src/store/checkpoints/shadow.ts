@@ -100,6 +100,18 @@ export class Shadow {
     });
   }
 
+  /** `from` as if one of its files held `bytes`. */
+  async withFile(run: string, from: Snapshot, name: string, bytes: Buffer): Promise<Snapshot> {
+    const entries = new Map(await this.entries(from));
+    return whileStoring(this.home, async () => {
+      const id = line(await this.own(["hash-object", "-w", "--stdin"], bytes));
+      entries.set(name, { mode: "100644", permissions: 0o644, ...entries.get(name), id });
+      const tree = await this.treeOf([...entries]);
+      await this.keep(run, [tree]);
+      return { ...from, tree };
+    });
+  }
+
   async compare(from: Snapshot, to: Snapshot): Promise<Difference> {
     if (from.tree === to.tree && from.notes === to.notes) return NO_DIFFERENCE;
     const earlier = this.notes(from);
