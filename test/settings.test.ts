@@ -155,6 +155,17 @@ test("doctor warns of what only limits runs, and fails on what stops them", asyn
   expect(fresh.outlast.service.status().running).toBe(false);
 });
 
+test("doctor names a signing key that cannot be read", async ({ fresh }) => {
+  mkdirSync(join(fresh.home, "data/signing.key"), { recursive: true });
+  expect(await doctor(fresh)).toMatchObject({
+    exitCode: 1,
+    store: {
+      detail: expect.stringContaining("signing.key cannot be read"),
+      mend: expect.stringContaining("remove it"),
+    },
+  });
+});
+
 test("a .env in UTF-16 and a damaged store are named, each with its mend", async ({ fresh }) => {
   configure(fresh, ".env", Buffer.from("\ufeffOPENAI_API_KEY=one\r\n", "utf16le"));
   mkdirSync(join(fresh.home, "data"));

@@ -1,7 +1,8 @@
 import { createHmac, randomBytes, timingSafeEqual } from "node:crypto";
-import { readFileSync, statSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import type { DataConverter, Payload } from "@temporalio/common";
+import { codeOf, OutlastError } from "../core/errors.js";
 import { type Home, privateFolder, writePrivate } from "./home.js";
 
 const SIGNATURE_BYTES = 16;
@@ -11,11 +12,27 @@ const NULL_PAYLOAD: Payload = { metadata: { encoding: Buffer.from("json/plain") 
 
 /** A key that is lost or cut short is replaced. That costs no run: the workflows that it signed are restarted. */
 export function signingKey(home: Home): Buffer {
-  const path = join(privateFolder(home.data), "signing.key");
-  const found = statSync(path, { throwIfNoEntry: false });
-  if (found && found.size >= KEY_BYTES) return readFileSync(path);
-  writePrivate(path, randomBytes(KEY_BYTES));
-  return readFileSync(path);
+  const found = readSigningKey(home);
+  if (found && found.length >= KEY_BYTES) return found;
+  writePrivate(pathOfKey(home), randomBytes(KEY_BYTES));
+  return readFileSync(pathOfKey(home));
+}
+
+/** Undefined if there is none yet. */
+export function readSigningKey(home: Home): Buffer | undefined {
+  const path = pathOfKey(home);
+  try {
+    return readFileSync(path);
+  } catch (error) {
+    if (codeOf(error) === "ENOENT") return undefined;
+    throw new OutlastError(
+      `${path} cannot be read (${codeOf(error)}). Make it readable, or remove it: no run is lost.`,
+    );
+  }
+}
+
+function pathOfKey(home: Home): string {
+  return join(privateFolder(home.data), "signing.key");
 }
 
 /**

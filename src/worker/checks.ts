@@ -14,6 +14,7 @@ import { keyAdvice, whyUnused } from "../store/env-files.js";
 import { FORMAT_VERSION } from "../store/schema.js";
 import { readScript } from "../store/scripts.js";
 import { loadConfig } from "../store/settings.js";
+import { readSigningKey } from "../store/signing.js";
 import { idleMsOf } from "./supervisor.js";
 import { databaseOf, findDamage } from "./temporal-database.js";
 import { findTemporal } from "./temporal-program.js";
@@ -78,6 +79,7 @@ async function store(session: Session): Promise<Finding> {
   new DiskReserve(session.home).requireRoom();
   const { runs, home, site } = await session.store();
   await runs.list({ limit: 1 });
+  if (!site) readSigningKey(home);
   const place = site ? storeName(home, session.environment().settings) : home.data;
   return { status: "ok", detail: `format ${FORMAT_VERSION}, in ${place}` };
 }
