@@ -21,14 +21,18 @@ export interface Backend {
   shrink(): Promise<void>;
 }
 
+/** The database's server does not answer, which may pass. */
+export class StoreAway extends OutlastError {}
+
 /** Opens the database that the settings name, at the current format. */
 export async function openBackend(home: Home, settings: Variables, notice: (text: string) => void): Promise<Backend> {
   const url = settings.OUTLAST_DATABASE_URL;
   const name = storeName(home, settings);
   if (url && !settings.TEMPORAL_ADDRESS)
     throw new OutlastError("OUTLAST_DATABASE_URL is for a cluster. Set TEMPORAL_ADDRESS too, or unset it.");
+  const postgres = url ? await import("./postgres.js") : undefined;
   try {
-    const backend = url ? await (await import("./postgres.js")).openPostgres(url, notice) : inFile(home, name, notice);
+    const backend = url && postgres ? await postgres.openPostgres(url, notice) : inFile(home, name, notice);
     await migrate(backend, name);
     return backend;
   } catch (error) {
@@ -36,7 +40,9 @@ export async function openBackend(home: Home, settings: Variables, notice: (text
     const mend = url
       ? "Check OUTLAST_DATABASE_URL, and that the server is up."
       : "Check its permissions, or move it away to start with no runs.";
-    throw new OutlastError(`${name} cannot be opened: ${messageOf(error)}. ${mend}`);
+    throw new (postgres?.isTransient(error) ? StoreAway : OutlastError)(
+      `${name} cannot be opened: ${messageOf(error)}. ${mend}`,
+    );
   }
 }
 

@@ -75,7 +75,7 @@ async function listen(config: pg.ClientConfig, listener: () => void, signal: Abo
   } while (await sleep(LOOK_AGAIN_MS, true, { signal }).catch(() => false));
 }
 
-function isTransient(error: unknown): boolean {
+export function isTransient(error: unknown): boolean {
   return error instanceof pg.DatabaseError ? TRANSIENT.test(error.code ?? "") : !(error instanceof TypeError);
 }
 

@@ -2,6 +2,7 @@ import { type ChildProcess, fork } from "node:child_process";
 import { aborted } from "node:util";
 import { OutlastError } from "../core/errors.js";
 import type { Variables } from "../core/models.js";
+import { StoreAway } from "../store/backend.js";
 import { isFromHere } from "../store/cluster.js";
 import type { Home } from "../store/home.js";
 import { tryLock } from "../store/lock.js";
@@ -44,7 +45,14 @@ export async function supervise(
   const children: Array<{ stop(): Promise<void> }> = [];
   try {
     const idleMs = idleMsOf(process.env);
-    const store = await openStore(home, process.env, log);
+    const opening = openOnceUp(home, shutdown.signal, (problem) => {
+      if (problem !== record.problem) log(`${problem} Trying again.`);
+      publish({ problem });
+      onProblem(problem);
+    });
+    const store = await Promise.race([opening, aborted(shutdown.signal, shutdown)]);
+    if (!store) return;
+    publish({ problem: undefined });
     let giveUp: (error: Error) => void;
     const gaveUp = new Promise<never>((_, reject) => (giveUp = reject));
     const problems: { temporal?: string; worker?: string } = {};
@@ -97,6 +105,23 @@ export async function supervise(
     for (const child of children) await child.stop();
     unlock();
   }
+}
+
+/** Only the store can say whether there is work, so it is waited for. Undefined if `signal` fires first. */
+async function openOnceUp(
+  home: Home,
+  signal: AbortSignal,
+  report: (problem: string) => void,
+): Promise<Store | undefined> {
+  do {
+    try {
+      return await openStore(home, process.env, log);
+    } catch (error) {
+      if (!(error instanceof StoreAway)) throw error;
+      report(error.message);
+    }
+  } while (await rested(TICK_MS, signal));
+  return undefined;
 }
 
 export function idleMsOf({ OUTLAST_IDLE_SECONDS }: Variables): number {

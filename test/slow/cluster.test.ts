@@ -211,6 +211,21 @@ describe.skipIf(NO_POSTGRES)("a cluster", () => {
     expect(await there.runs.get(id)).toMatchObject({ status: "completed", answer: "Finished." });
   });
 
+  test("a service that starts while PostgreSQL is away says so, and serves once it is back", async ({
+    cluster,
+    laptop,
+  }) => {
+    const { service } = laptop.outlast;
+    await cluster.postgres.down();
+    try {
+      await expect(service.start()).rejects.toThrow(/cannot be opened/);
+      expect(service.status()).toMatchObject({ running: false, problem: expect.stringContaining("cannot be opened") });
+    } finally {
+      await cluster.postgres.up();
+    }
+    await expect.poll(() => service.status().running, { timeout: 60_000 }).toBe(true);
+  });
+
   test("a worker that is told to stop while PostgreSQL is away does not wait for it", async ({ cluster, laptop }) => {
     const { child, log } = await worker(laptop, "stranded", "--drain", "1s");
     await cluster.postgres.down();
