@@ -81,6 +81,24 @@ test("an edited ignored file is restored, what has no copy is named, and folders
   expect([bitsOf(stack.path("private")), bitsOf(stack.path("empty"))]).toEqual([0o700, 0o700]);
 });
 
+test("caches and rebuilt output are no loss, so an edit and a test run are undone in silence", async ({ stack }) => {
+  stack.writeFile(".gitignore", "*.pyc\n.coverage\ndist/\ncoverage/\n");
+  stack.writeFile(".pytest_cache/.gitignore", "*\n");
+  const stale = ["pkg/__pycache__/a.pyc", ".pytest_cache/v/nodeids", ".coverage", "dist/code"];
+  for (const name of [...stale, "code", "dist/notes"]) stack.writeFile(name, "old\n");
+  const build = `mkdir coverage; echo new | tee ${stale.join(" ")} pkg/__pycache__/b.pyc coverage/lcov.info`;
+  const { run } = await stack.calls([sh(`echo new | tee code added; ${build}`)], PLAIN);
+
+  expect(await stack.cli("undo", run.id)).toMatchObject({
+    exitCode: 0,
+    stdout: expect.stringMatching(/^Undid added\nUndid code\n?$/),
+    stderr: expect.not.stringMatching(/Kept|Not restored/),
+  });
+
+  const moved = await stack.calls([sh("mv dist/notes notes")], PLAIN);
+  expect(await stack.outlast.changes.undo(moved.run.id)).toMatchObject({ kept: ["notes"], lost: ["dist/notes"] });
+});
+
 test("redo restores what the user saved during a command, and spares what they wrote after the undo", async ({
   stack,
 }) => {

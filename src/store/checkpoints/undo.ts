@@ -6,10 +6,10 @@ import type { Home } from "../home.js";
 import { type FileChange, type History, keyFor, type Located } from "./history.js";
 import { canCopy } from "./listing.js";
 import { foldersOf, statIn } from "./names.js";
-import { coveredBy } from "./notes.js";
+import { coveredBy, type Loss } from "./notes.js";
 import { plan, reversed, type Steps, versionNow } from "./restore.js";
 import { refsOf, Shadow } from "./shadow.js";
-import { holds, isCache } from "./unrecorded.js";
+import { holds, isBuildOutput, isByProduct, isCache } from "./unrecorded.js";
 
 export interface UndoPlan extends Steps {
   /** Someone else has changed these. */
@@ -21,9 +21,15 @@ export interface UndoPlan extends Steps {
 }
 
 export function planUndo(history: History): UndoPlan {
-  const losses = history.lost.filter(({ root, mark }) => !holds(mark, statIn(root)));
+  const exists = ({ root, name }: Located): boolean => statIn(root)(name) !== "absent";
+  const isRebuilt = (loss: Located & Loss): boolean => !loss.whole && isBuildOutput(loss.name) && exists(loss);
+  const losses = history.lost.filter(
+    (loss) => !isByProduct(loss.name) && !isRebuilt(loss) && !holds(loss.mark, statIn(loss.root)),
+  );
   const lost: Located[] = [...losses, ...history.unrecorded.map((root) => ({ root, name: "" }))];
-  const kept: Located[] = history.made.filter(({ root, name }) => !isCache(name) && statIn(root)(name) !== "absent");
+  const kept: Located[] = history.made.filter(
+    (made) => exists(made) && !isCache(made.name) && (losses.length > 0 || !isBuildOutput(made.name)),
+  );
   const conflicts: Located[] = [];
   const wanted: FileChange[] = [];
   const mayBeOnlyCopy = onlyCopyTest(history, losses);

@@ -1,15 +1,28 @@
 import { basename } from "node:path/posix";
-import { childrenOf, isFolder, type Stat } from "./names.js";
+import { childrenOf, foldersOf, isFolder, type Stat } from "./names.js";
 import type { Mark } from "./notes.js";
 
 /** Shared among a root's ignored folders, so that a huge one does not slow every call. */
 const MOST_MARKED = 2000;
 const FEWEST_MARKED = 50;
 /** Programs fill these again by themselves, as they do any folder that holds a CACHEDIR.TAG. */
-const CACHES = new Set(["node_modules", "__pycache__", ".venv", ".gradle", ".next", ".tox"]);
+const CACHES = new Set(["node_modules", ".venv", ".gradle", ".next", ".tox"]);
+/** What running tests and linters leaves behind. Unlike installed packages, nobody misses it when it is gone. */
+const BY_PRODUCT =
+  /(^|\/)((__pycache__|\.(pytest|mypy|ruff)_cache|\.hypothesis|\.nyc_output)\/|(\.coverage|\.eslintcache)$)|\.(py[co]|tsbuildinfo)$/;
+const BUILD_FOLDER = /(^|\/)(dist|build|target|coverage|htmlcov|[^/]+\.egg-info)\//;
 
 export function isCache(name: string): boolean {
-  return CACHES.has(basename(name));
+  return CACHES.has(basename(name)) || isByProduct(name);
+}
+
+export function isByProduct(name: string): boolean {
+  return BY_PRODUCT.test(name) || foldersOf(name).some((folder) => folder !== name && CACHES.has(basename(folder)));
+}
+
+/** Of the names that a snapshot leaves out: the usual folders for a build's output, and what is in them. */
+export function isBuildOutput(name: string): boolean {
+  return BUILD_FOLDER.test(name);
 }
 
 interface Place {
