@@ -60,6 +60,10 @@ test("an attached run with no terminal refuses the call and says why", async ({ 
   expect(stdout).toBe("Done.");
   expect(stderr).toMatch(/no terminal.*--approve auto/);
   expect(existsSync(stack.path("b"))).toBe(false);
+
+  const widening = await stack.cli("run", "Go", "--model", turnOf(stack, tool("add_root", { path: ".." })));
+  expect(widening.stderr).toMatch(/no terminal.*--root/);
+  expect(widening.stderr).not.toContain("--approve auto");
 });
 
 test.for([

@@ -1,7 +1,7 @@
 import { createInterface } from "node:readline";
 import { type Outlast, OutlastError, type RunView } from "../client/index.js";
-import { MADE_UP } from "../core/addresses.js";
 import { needsOwnAnswer } from "../core/approval.js";
+import { UNCONFINED } from "../core/sandbox.js";
 import { approvalBlock, approvalHint, approvalKey } from "./render/approval.js";
 import type { Screen } from "./render/screen.js";
 import { paintFor } from "./render/style.js";
@@ -10,7 +10,14 @@ const QUESTION = "Allow? [y]es, [n]o, [a]ll while attached, or a reason to refus
 const NO_TERMINAL =
   "This call needs approval and there is no terminal to ask at. Use --approve auto or --allow, or --detach and `outlast approve`.";
 const NO_PERSON =
-  "This call needs a person's approval and there is no terminal to ask at. Use --detach and `outlast approve`.";
+  "This call needs a person's approval and there is no terminal to ask at. Use --detach and `outlast approve`, or name the folder or host with --root or --allow-host.";
+
+/** Advises only what would let this call through. */
+function whyUnanswered(pending: { tool: string; preview: string }): string {
+  if (pending.preview.startsWith(UNCONFINED))
+    return `${NO_TERMINAL} With no sandbox, the first two need --sandbox process.`;
+  return needsOwnAnswer(pending) ? NO_PERSON : NO_TERMINAL;
+}
 
 /** What to do about an approval when there is no terminal. */
 export type Unattended = "refuse" | "leave";
@@ -49,8 +56,7 @@ export class Approver {
     };
 
     if (this.approveAll && !needsOwnAnswer(pending)) answer(true);
-    else if (!canPrompt() && this.unattended === "refuse")
-      answer(false, pending.preview.startsWith(MADE_UP) ? NO_PERSON : NO_TERMINAL);
+    else if (!canPrompt() && this.unattended === "refuse") answer(false, whyUnanswered(pending));
     else {
       this.screen.print(approvalBlock(pending, paintFor(process.stderr)));
       if (canPrompt()) this.asking.withdraw = this.prompt(answer, approvalHint(id, pending));
