@@ -34,6 +34,9 @@ test("credentials are known by name or by value, and harmless variables are left
     ...CREDENTIALS,
     PGPASSWORD: "postgres",
     MYSQL_PWD: "1234",
+    DBPASS: "s3same",
+    KEYSTOREPASS: "changeit",
+    SECRETKEYBASE: "abcdefabcdef",
     SECRET_KEY_BASE: "abcdefabcdef",
     STRIPE_KEY: "a81b7c2d9e0f3a4b",
     AWS_ACCESS_KEY_ID: "minio-user",
@@ -50,6 +53,7 @@ test("credentials are known by name or by value, and harmless variables are left
   const harmless = {
     PATH: "/opt/sk-learn-1.4.2-with-all-its-tools/bin:/usr/bin",
     PWD: "/work",
+    PROXY_BYPASS: "localhost",
     SSH_AUTH_SOCK: "/tmp/ssh-XXXX4fQ/agent.71",
     XAUTHORITY: "/run/user/1000/xauth",
     GOOGLE_APPLICATION_CREDENTIALS: "/home/ann/service.json",
