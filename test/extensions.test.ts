@@ -84,6 +84,13 @@ test("each hook fires, with the run's environment and no provider's key", async 
   expect(texts(await stack.events(compacting.id, "compacted"))).toEqual(matching(/<summary>\nAll was well\./));
 });
 
+test("a credential of --pass-env is masked in what a hook tells the model", async ({ stack }) => {
+  stack.env.DEPLOY = "plain-looking-value";
+  install(stack, { "hooks.js": extension(`reg.on("before_turn", () => "Use " + process.env.DEPLOY);`) });
+  const { run } = await stack.calls([tool("ls")], { passEnv: ["DEPLOY"] });
+  expect(texts(await stack.events(run.id, "message"))).toContain("Use [DEPLOY]");
+});
+
 test("the last policy rules, short of --approve off, and refuses for as long as it is broken", async ({ stack }) => {
   install(stack, {
     "a.js": extension(`reg.approval(() => "refuse");`),

@@ -70,7 +70,7 @@ export async function tell(
   hook: HookName,
   args: (latest?: string) => unknown[],
 ): Promise<string[]> {
-  const redact = redactor(context.settings);
+  const redact = redactor(context.settings, context.run.spec.pass_env);
   const said: string[] = [];
   for (const name of await listeners(context, hook)) {
     try {

@@ -43,7 +43,7 @@ export const reportFinding = defineTool({
       throw new ToolError(`${path} has ${plural(lines.length, "line")}, so there is no line ${line}.`);
     if (!code) throw new ToolError(`Line ${line} of ${path} is blank. Name the line that has the problem.`);
 
-    const redact = redactor(settings);
+    const redact = redactor(settings, run.spec.pass_env);
     const report = {
       path: `${run.spec.scanning?.folder ?? ""}${shown}`,
       line,

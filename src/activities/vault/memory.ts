@@ -36,8 +36,9 @@ export function keepPage({ home }: Pick<ToolContext, "home">, { url, title, text
   return Vault.using(home, (vault) => vault.file(filing));
 }
 
-export async function remember(note: Note, { home, settings }: ToolContext): Promise<ToolResult> {
-  const clean = (text: string): string => redactor(settings)(text.toWellFormed().replaceAll("\0", ""));
+export async function remember(note: Note, { home, settings, run }: ToolContext): Promise<ToolResult> {
+  const redact = redactor(settings, run.spec.pass_env);
+  const clean = (text: string): string => redact(text.toWellFormed().replaceAll("\0", ""));
   const sections = sectionsOf(clean(note.text));
   const title = clean(note.title ?? note.key ?? sections[0]?.trail[0] ?? "");
   // A note with no key is keyed by its text, so that a call repeated after a crash makes no second note.
