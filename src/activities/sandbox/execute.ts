@@ -113,8 +113,8 @@ function refusal(sandbox: SandboxMode, why: string): string {
 }
 
 async function wasApprovedUnconfined({ store, run, call }: ToolContext): Promise<boolean> {
-  for await (const event of store.journal.read(run.id)) {
-    if (event.type !== "approval_requested" || event.call !== call || !event.preview.startsWith(UNCONFINED)) continue;
+  for (const event of await store.journal.all(run.id, "approval_requested")) {
+    if (event.call !== call || !event.preview.startsWith(UNCONFINED)) continue;
     if ((await store.journal.find(run.id, "approval_decided", keys.decision(call, event.digest)))?.approved)
       return true;
   }
