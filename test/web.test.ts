@@ -4,7 +4,7 @@ import fc from "fast-check";
 import { expect } from "vitest";
 import { download } from "../dist/activities/web/download.js";
 import { isPublic } from "../dist/activities/web/guard.js";
-import { isAllowed } from "../dist/core/addresses.js";
+import { isAllowedHost } from "../dist/core/addresses.js";
 import { passagesOf, Ranking } from "../dist/core/passages.js";
 import { call, held, KEY, say } from "./support/model-server.js";
 import { test, tool } from "./support/pooled-stack.js";
@@ -38,7 +38,7 @@ test("addresses and allowed hosts are judged without any connection", () => {
 
   const url = new URL("https://docs.corp.test/");
   const hosts = ["*.corp.test", "DOCS.corp.test:443", "docs.corp.test:80", "corp.test", "*.orp.test"];
-  expect(hosts.filter((host) => isAllowed(url, [host]))).toEqual(hosts.slice(0, 2));
+  expect(hosts.filter((host) => isAllowedHost(url, [host]))).toEqual(hosts.slice(0, 2));
 });
 
 test("a private address is never connected to, however it is spelled or reached", async () => {

@@ -104,7 +104,7 @@ export function specOf(session: Session, variables: Variables, options: RunOptio
     fixed_roots: chosen.fixedRoots,
     approve: chosen.approve ?? "ask",
     allow: chosen.allow ?? [],
-    sandbox: sandbox,
+    sandbox,
     hosts: chosen.allowHost ?? [],
     pass_env: chosen.passEnv,
     ...webAccess(preferred, chosen.web),

@@ -13,7 +13,7 @@ const SHORTEST_ECHO = 8;
 const SHORTEST_ECHO_IN_PATH = 20;
 
 /** `hosts` are as `--allow-host` takes them: a name or `*.domain`, with or without a port. */
-export function isAllowed(url: URL, hosts: readonly string[]): boolean {
+export function isAllowedHost(url: URL, hosts: readonly string[]): boolean {
   return hosts.some((host) => {
     const [name = "", port] = host.toLowerCase().split(":");
     const named = name.startsWith("*.") ? url.hostname.endsWith(name.slice(1)) : url.hostname === name;

@@ -21,7 +21,7 @@ export async function join(db: Database, settings: Variables): Promise<Membershi
     id: 1,
     queue: `outlast-shared-${randomBytes(4).toString("hex")}`,
     key: given ? null : randomBytes(32).toString("hex"),
-    key_hash: hashOf(given),
+    key_hash: hashOfKey(given),
   };
   const insert = db.insertInto("cluster").values(proposed);
   await insert.onConflict((conflict) => conflict.doNothing()).execute();
@@ -33,14 +33,14 @@ export async function join(db: Database, settings: Variables): Promise<Membershi
 
 /** Throws if a worker with these settings would be refused. It writes nothing. */
 export async function checkKey(db: Database, { OUTLAST_SIGNING_KEY: given }: Variables): Promise<void> {
-  const hash = hashOf(given);
+  const hash = hashOfKey(given);
   const agreed = await db.selectFrom("cluster").selectAll().executeTakeFirst();
   if (!agreed || agreed.key_hash === hash) return;
   const mend = agreed.key ? "They use one that the store holds, so unset it." : "Set it to theirs.";
   throw new OutlastError(`OUTLAST_SIGNING_KEY is not the signing key of this store's other workers. ${mend}`);
 }
 
-function hashOf(given: string | undefined): string | null {
+function hashOfKey(given: string | undefined): string | null {
   if (!given) return null;
   if (given.length < SHORTEST_KEY)
     throw new OutlastError(

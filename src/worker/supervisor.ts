@@ -57,7 +57,7 @@ export async function supervise(
     const gaveUp = new Promise<never>((_, reject) => (giveUp = reject));
     const problems: { temporal?: string; worker?: string } = {};
     const reporter = (part: keyof typeof problems) => async (problem?: string) => {
-      if (problem && !(await isBusy(store).catch(() => true))) return giveUp(new Error(problem));
+      if (problem && !(await hasWork(store).catch(() => true))) return giveUp(new Error(problem));
       if (problem) {
         log(`${problem} Trying again.`);
         onProblem(problem);
@@ -148,7 +148,7 @@ async function markRecovered(store: Store): Promise<void> {
     await store.journal.decide(id, (now) => (now.status === "running" ? [{ type: "recovered" }] : []));
 }
 
-async function isBusy(store: Store): Promise<boolean> {
+async function hasWork(store: Store): Promise<boolean> {
   return (await store.runs.active()).some((run) => isFromHere(store, run)) || (await store.schedules.all()).length > 0;
 }
 
@@ -162,13 +162,13 @@ async function untilIdle(
   let busyAt = Date.now();
   const isIdle = async (): Promise<boolean> => {
     const [newest] = await store.runs.list({ limit: 1 });
-    busyAt = (await isBusy(store))
+    busyAt = (await hasWork(store))
       ? Date.now()
       : Math.max(busyAt, newest && isFromHere(store, newest) ? newest.updated_at : 0);
     if (Date.now() - busyAt < idleMs) return false;
     // A client writes its run and then reads our record; we retract and then read the runs. One sees the other.
     files.retract();
-    if (!(await isBusy(store).catch(() => true))) return true;
+    if (!(await hasWork(store).catch(() => true))) return true;
     republish();
     return false;
   };

@@ -1,5 +1,5 @@
 // From an operation and a model's arguments to a request. No credential is in it yet, so it can be shown and journaled.
-import { isAllowed } from "../../core/addresses.js";
+import { isAllowedHost } from "../../core/addresses.js";
 import { ToolError } from "../../core/errors.js";
 import type { Fields } from "../../core/messages.js";
 import type { TurnSpec } from "../../core/spec.js";
@@ -38,7 +38,7 @@ export function isRead({ method, url, headers }: ApiRequest): boolean {
 }
 
 export function requireReach(url: URL, { web, hosts }: TurnSpec): void {
-  if (!web && !isAllowed(url, hosts))
+  if (!web && !isAllowedHost(url, hosts))
     throw new ToolError(`Refused: this run has --no-web. The user can allow this host with --allow-host ${url.host}.`);
 }
 

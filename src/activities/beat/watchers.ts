@@ -2,7 +2,7 @@ import { readFile, stat } from "node:fs/promises";
 import { relative } from "node:path";
 import { createTwoFilesPatch, FILE_HEADERS_ONLY } from "diff";
 import { minimatch } from "minimatch";
-import { echoesRequest, isAllowed } from "../../core/addresses.js";
+import { echoesRequest, isAllowedHost } from "../../core/addresses.js";
 import { codeOf, ToolError } from "../../core/errors.js";
 import type { Sight, Watch } from "../../core/schedule/model.js";
 import { clip, oneLine, plural } from "../../core/text.js";
@@ -36,7 +36,7 @@ const url: Watcher = {
     const first = new URL(target);
     // An agent may write any address on an allowed host, and so one that tells the server where to redirect.
     const check = (next: URL): void => {
-      if (isAllowed(first, hosts) && !isAllowed(next, hosts) && echoesRequest(next.href, first))
+      if (isAllowedHost(first, hosts) && !isAllowedHost(next, hosts) && echoesRequest(next.href, first))
         throw new ToolError(
           `${first.host} redirects to ${next.host}. Add the watch with --allow-host ${next.host} too.`,
         );

@@ -1,6 +1,6 @@
 import { setImmediate as breathe } from "node:timers/promises";
 import { z } from "zod";
-import { addressesIn, echoesQuery, echoesRequest, isAllowed, requested } from "../../core/addresses.js";
+import { addressesIn, echoesQuery, echoesRequest, isAllowedHost, requested } from "../../core/addresses.js";
 import { ToolError } from "../../core/errors.js";
 import { fitting, Ranking } from "../../core/passages.js";
 import { redactor } from "../../core/secrets.js";
@@ -143,7 +143,7 @@ export function sourcesOf(hits: Findings["hits"], query: string): string[] {
 export function linksOf({ url, text }: Page, address: string, { run }: ToolContext): string[] {
   const request = new URL(address);
   // On an allowed host it may be the model's writing, which must not come to count as given.
-  const own = [address, url].filter((each) => !isAllowed(URL.parse(each) ?? request, run.spec.hosts));
+  const own = [address, url].filter((each) => !isAllowedHost(URL.parse(each) ?? request, run.spec.hosts));
   return [...own, ...addressesIn(text).filter((link) => !echoesRequest(link, request))];
 }
 

@@ -2,7 +2,7 @@ import type { LookupAddress } from "node:dns";
 import { isIP, type LookupFunction } from "node:net";
 import ipaddr from "ipaddr.js";
 import { Agent } from "undici";
-import { isAllowed } from "../../core/addresses.js";
+import { isAllowedHost } from "../../core/addresses.js";
 import { ToolError } from "../../core/errors.js";
 
 export type Resolver = (hostname: string) => Promise<LookupAddress[]>;
@@ -23,7 +23,7 @@ export function isPublic(address: string): boolean {
  */
 export function guardedAgent(url: URL, hosts: readonly string[], resolve: Resolver): Agent {
   const check = (addresses: string[]): void => {
-    if (isAllowed(url, hosts) || addresses.every(isPublic)) return;
+    if (isAllowedHost(url, hosts) || addresses.every(isPublic)) return;
     throw new ToolError(
       `Refused: ${url.hostname} is not a public address. The user can allow it with --allow-host ${url.host}.`,
     );

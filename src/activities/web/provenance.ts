@@ -4,7 +4,7 @@ import {
   addressesIn,
   echoesQuery,
   echoesRequest,
-  isAllowed,
+  isAllowedHost,
   requested,
   typedAddressesIn,
 } from "../../core/addresses.js";
@@ -31,7 +31,7 @@ function isLimited({ run: { spec }, scratch }: Asker): boolean {
 export async function madeUp(asker: Asker, addresses: readonly string[]): Promise<URL[]> {
   if (!isLimited(asker)) return [];
   const urls = addresses.flatMap((address) => URL.parse(requested(address) ?? "") ?? []);
-  const open = urls.filter((url) => !isAllowed(url, asker.run.spec.hosts) && !isRefusedAnyway(url));
+  const open = urls.filter((url) => !isAllowedHost(url, asker.run.spec.hosts) && !isRefusedAnyway(url));
   if (open.length === 0) return [];
   const given = await givenAddresses(asker);
   return open.filter(({ href }) => !given.has(href));
@@ -52,7 +52,7 @@ export function whyMadeUp({ host, href }: URL): string {
  */
 export function redirectCheck(asker: Asker, first: URL, isTrusted = false): (next: URL) => Promise<void> {
   return async (next) => {
-    if (next.origin === first.origin || !(isTrusted || isAllowed(first, asker.run.spec.hosts))) return;
+    if (next.origin === first.origin || !(isTrusted || isAllowedHost(first, asker.run.spec.hosts))) return;
     if ((await madeUp(asker, [next.href])).length === 0 || (await givenAddresses(asker)).has(first.href)) return;
     throw new ToolError(`Refused: ${first.host} redirects to another host, and ${whyMadeUp(next)}`);
   };
