@@ -9,6 +9,8 @@ import { environmentOfCli } from "../dist/activities/harnesses/environment.js";
 import { commandEnvironment, credentialsIn } from "../dist/core/credentials.js";
 import { redactor } from "../dist/core/secrets.js";
 import { clip, oneLine } from "../dist/core/text.js";
+import { withProjectCredentials } from "../dist/store/project-credentials.js";
+import { commitAll } from "./support/folders.js";
 import { KEY, say } from "./support/model-server.js";
 import { test, tool } from "./support/pooled-stack.js";
 import { NO_SANDBOX } from "./support/stack.js";
@@ -107,6 +109,29 @@ test("a credential is masked in its usual spellings and wherever it is cut, but 
   const local = redactor({ PGPASSWORD: "postgres", DATABASE_URL: "postgres://shop_dev:shop_dev@localhost/shop" });
   const file = "image: postgres\nPOSTGRES_PASSWORD: postgres\nuser: shop_dev\nsee postgres://…";
   expect(local(`${file}\nPGPASSWORD=postgres`)).toBe(`${file}\nPGPASSWORD=[PGPASSWORD]`);
+});
+
+test("the credentials in a repository's git configuration and .npmrc are masked", async ({ stack }) => {
+  const git = (...args) => execFileSync("git", args, { cwd: stack.dir });
+  stack.writeFile("pkg/a", "a\n");
+  commitAll(stack.dir);
+  git("remote", "add", "origin", `https://ann:${TOKEN}@code.test/shop.git`);
+  git("config", "http.extraheader", "AUTHORIZATION: basic b3BlbnNzaC1rZXk6MQ==");
+  const npmrc = "\uFEFFfund=false\r\n//registry.test/:_authToken=K7MDENG-0a1b-2c3d\r\n";
+  stack.writeFile(".npmrc", npmrc);
+
+  const { results } = await stack.calls([
+    shell("git remote -v; cat .git/config .npmrc"),
+    tool("create_file", { path: ".npmrc", text: "//registry.test/:_authToken=[NPMRC_SECRET_1]\n" }),
+  ]);
+  expect(results[0].text).toContain("https://ann:[GIT_CONFIG_SECRET_1]@code.test/shop.git");
+  expect(results[0].text).toContain("_authToken=[NPMRC_SECRET_1]");
+  expect(JSON.stringify(results)).not.toMatch(LEAK);
+  expect(results[1].text).toContain("only stands for a credential");
+  expect(stack.readFile(".npmrc")).toBe(npmrc);
+
+  git("worktree", "add", "-q", join(stack.outside, "linked"));
+  expect(withProjectCredentials({}, [join(stack.outside, "linked/pkg")]).GIT_CONFIG_SECRET_1).toBe(TOKEN);
 });
 
 test("commands get no credential, nothing stored holds one, and a failure says how to pass it", async ({ stack }) => {

@@ -8,6 +8,7 @@ import { type Redactor, redactor } from "../core/secrets.js";
 import { isFromHere } from "../store/cluster.js";
 import { isDiskFull } from "../store/disk.js";
 import type { Environment } from "../store/handover.js";
+import { withProjectCredentials } from "../store/project-credentials.js";
 import type { Store } from "../store/store.js";
 import { atTimeLimit } from "./deadline.js";
 import { keepBeating } from "./heartbeat.js";
@@ -59,7 +60,7 @@ export function attempting<Input extends RunRef, Output extends Progress<unknown
     if (typeof environment === "string") return halt(store, run, paused(run, environment));
     if (store.reserve.isLow()) return halt(store, run, diskFull(run));
 
-    const redact = redactor(environment.settings, run.spec.pass_env);
+    const redact = redactor(withProjectCredentials(environment.settings, run.spec.roots), run.spec.pass_env);
     const lineage: Lineage = [run, ...(await store.runs.above(run.id))];
     const notice = async (topic: string, text: string): Promise<void> => {
       await store.journal.append(run.id, { type: "notice", topic, text });

@@ -2,6 +2,7 @@ import { credentialsIn, withheldNote } from "../core/credentials.js";
 import { ToolError } from "../core/errors.js";
 import type { Fields } from "../core/messages.js";
 import { redactor } from "../core/secrets.js";
+import { withProjectCredentials } from "../store/project-credentials.js";
 import type { ToolContext, ToolResult } from "./tools/tool.js";
 
 /** Tells the model and the user when a call may have gone wrong because a credential is withheld or masked. */
@@ -12,7 +13,8 @@ export async function withWithheldNote(
 ): Promise<ToolResult> {
   if (result.error && Array.isArray(args.edits)) {
     const quoted = JSON.stringify(args.edits.map((edit) => edit?.oldText));
-    const mask = credentialsIn(settings, run.spec.pass_env).find(({ name }) => quoted.includes(`[${name}]`));
+    const masked = withProjectCredentials(settings, run.spec.roots);
+    const mask = credentialsIn(masked, run.spec.pass_env).find(({ name }) => quoted.includes(`[${name}]`));
     if (mask) return { ...result, text: `${result.text} ${maskAdvice(mask.name)}` };
   }
   // Only a command's result has an exit code, and a fleet's Python can be given no credential.
@@ -26,8 +28,9 @@ export async function withWithheldNote(
 
 /** The model saw `[NAME]` where the file has a credential, and an edit that copies what it saw would destroy that. */
 export function refuseMasks(source: string, edited: string, path: string, { run, settings }: ToolContext): void {
-  const redact = redactor(settings, run.spec.pass_env);
-  for (const { name } of credentialsIn(settings, run.spec.pass_env)) {
+  const variables = withProjectCredentials(settings, run.spec.roots);
+  const redact = redactor(variables, run.spec.pass_env);
+  for (const { name } of credentialsIn(variables, run.spec.pass_env)) {
     const count = (text: string): number => text.split(`[${name}]`).length - 1;
     const masked = (text: string): number => count(redact(text)) - count(text);
     if (count(edited) > count(source) && masked(edited) < masked(source))

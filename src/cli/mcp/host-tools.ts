@@ -20,6 +20,7 @@ import { SeenFiles } from "../../core/seen-files.js";
 import { clip } from "../../core/text.js";
 import { brokenLine } from "../../extensions/index.js";
 import { unstoredId } from "../../store/home.js";
+import { withProjectCredentials } from "../../store/project-credentials.js";
 import type { Scope } from "./scope.js";
 
 /** In characters: about 2,000 tokens. */
@@ -99,7 +100,8 @@ async function call(scope: Scope, tool: Tool, args: Fields, { signal }: CallCont
       { name: tool.name, args },
       await withWithheldNote(context, { args }, outcome),
     );
-    const text = clip(redactor(settings, passed)(result.text || "(no output)"), BUDGET);
+    const redact = redactor(withProjectCredentials(settings, run.spec.roots), passed);
+    const text = clip(redact(result.text || "(no output)"), BUDGET);
     return { text: [text, ...notices.map((notice) => `[${notice}]`)].join("\n"), error: result.error };
   } finally {
     await endCommands(session.home, run.id);
