@@ -215,7 +215,14 @@ test("under --approve auto, only a person widens the roots", async ({ stack }) =
 });
 
 test("secrets, Outlast's state and git's own files are closed, even with --read-outside", async ({ stack }) => {
-  const secrets = [".env", "api/.env.local", "tls/SERVER.PEM", "../../user/.ssh/config", "../../home/.env"];
+  const secrets = [
+    ".env",
+    "api/.env.local",
+    "docker/prod.env",
+    "tls/SERVER.PEM",
+    "../../user/.ssh/config",
+    "../../home/.env",
+  ];
   plant(stack, Object.fromEntries(secrets.map((name) => [name, "PLANTED=1\n"])));
   plant(stack, { ".env.example": "KEY=\n", ".git/config": "" });
   symlinkSync(".env", stack.path("notes"));

@@ -12,7 +12,7 @@ import { scratch } from "./support/stack.js";
 
 const spec = { model: "mock/42", cwd: "/work", roots: ["/work"], limits: {} };
 const usage = { input_tokens: 1, output_tokens: 2, cached_tokens: 0, reasoning_tokens: 0, cost_usd: 0.5 };
-const reply = (step) => ({ type: "reply", step, parts: [], read: 0, usage });
+const reply = (step) => ({ type: "reply", step, model: "local/m", parts: [], read: 0, usage });
 const message = (text) => ({ type: "message", from: "user", text });
 
 const test = base.extend({

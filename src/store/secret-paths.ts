@@ -31,6 +31,7 @@ export const SECRET_HOME_PATHS: readonly string[] = [
 /** Names of files that hold credentials in any folder. `*` is the only wildcard. */
 export const SECRET_NAME_GLOBS: readonly string[] = [
   ".env*",
+  "*.env",
   ".netrc",
   ".git-credentials",
   "id_rsa",
@@ -46,7 +47,15 @@ export const SECRET_NAME_GLOBS: readonly string[] = [
 ];
 
 /** The exceptions to `SECRET_NAME_GLOBS`: templates that projects publish. */
-const PUBLIC_NAME_GLOBS: readonly string[] = [".env*.example", ".env*.sample", ".env*.template", ".env*.dist"];
+const PUBLIC_NAME_GLOBS: readonly string[] = [
+  ".env*.example",
+  ".env*.sample",
+  ".env*.template",
+  ".env*.dist",
+  "*example.env",
+  "*sample.env",
+  "*template.env",
+];
 
 const SECRET_NAME = anyOf(SECRET_NAME_GLOBS);
 const PUBLIC_NAME = anyOf(PUBLIC_NAME_GLOBS);

@@ -44,7 +44,7 @@ export function linkedSecrets(folder: string, { roots }: ToolContext): string[] 
 export async function neighboursSecrets(project: string, context: ToolContext): Promise<string[]> {
   const parent = dirname(project);
   if (parent === "/" || !existsSync(parent) || statSync(parent).mode & STICKY) return [];
-  return (await secretsIn(parent, context, 2, [".env*"])).filter((path) => !isWithin(project, path));
+  return (await secretsIn(parent, context, 2, [".env*", "*.env"])).filter((path) => !isWithin(project, path));
 }
 
 /**
