@@ -18,7 +18,7 @@ import { afterTool, beforeTool } from "./extensions/hooks.js";
 import { Roots } from "./files/roots.js";
 import { trackingChanges } from "./files/seen.js";
 import { requireRoots } from "./files/workspace.js";
-import { sufferBeforeTool } from "./fleet/faults.js";
+import { injectToolFault } from "./fleet/faults.js";
 import { withNews } from "./fleet/news.js";
 import { kindOfFailure, reports } from "./reports.js";
 import { mayUse, toolsFor } from "./tools/index.js";
@@ -33,7 +33,7 @@ export async function callTool(attempt: Attempt, { call }: CallRef): Promise<Ver
   if (!part || run.submission) return { next: "think" };
 
   const earlier = (await store.journal.find(run.id, "call_started", keys.intent(call)))?.intent;
-  const limit = earlier ? undefined : limitReached(attempt.lineage, "call", Date.now());
+  const limit = earlier ? undefined : limitReached(attempt.lineage, "call", Date.now(), part.name);
   if (limit) return halt(store, run, limit);
   requireRoots(run.spec);
 
@@ -70,7 +70,7 @@ async function perform(attempt: Attempt, part: CallPart, context: ToolContext): 
   const { recovers, writes } = EFFECTS[tool.effect];
   if (context.earlier) return recovers ? runReported(tool, args, context) : { text: OUTCOME_UNKNOWN, error: true };
 
-  sufferBeforeTool(context, tool.name);
+  await injectToolFault(context, tool.name);
   const approval = await approvalOf(attempt, tool, args, context);
   if (approval === "waiting") return approval;
   await beforeTool(context, tool.name, args);

@@ -16,6 +16,7 @@ import { begin } from "./begin.js";
 import { view } from "./follow.js";
 import { backendsFor, memberModel } from "./harnesses.js";
 import { userMessage } from "./message.js";
+import { requestOf, sameRun } from "./same-request.js";
 import type { Service } from "./service.js";
 import type { Session } from "./session.js";
 import { forAnyWorker } from "./sharing.js";
@@ -45,15 +46,21 @@ export class Fleets {
     private readonly service: Service,
   ) {}
 
-  /** Checks the whole fleet before anything runs. With the `id` of an existing run, it starts nothing. */
+  /** Checks the whole fleet before anything runs. With the `id` of the same fleet, it starts nothing. */
   async start(question: string, options: FleetOptions = {}): Promise<RunView> {
     const { session } = this;
     const store = await session.store();
-    const existing = options.id === undefined ? undefined : await store.runs.find(options.id);
+    const request = requestOf(question, options);
+    const existing = await sameRun(store, options.id, "fleet", request);
     if (existing) return view(store, existing);
 
     const { setup, spec } = await planFleet(session, question, options);
-    const started = await forAnyWorker(session, { kind: "fleet", title: oneLine(setup.question, 120), spec, setup });
+    const started = await forAnyWorker(session, {
+      kind: "fleet",
+      title: oneLine(setup.question, 120),
+      spec,
+      setup: { ...setup, request },
+    });
     const events = spec.web && !spec.search ? [{ type: "notice", topic: "search", text: NO_SEARCH } as const] : [];
     return view(store, await begin(session, this.service, { id: options.id, started: async () => started, events }));
   }
@@ -87,7 +94,7 @@ export async function planFleet(
 ): Promise<{ setup: FleetSetup; spec: TurnSpec }> {
   const { settings } = session.environment();
   const chosen = withSaved(session, parseOptions(fleetOptionsSchema, options));
-  const { seed = Math.floor(Math.random() * 2 ** 31), drop = 0, dropAfter = USUAL_DROP_AFTER } = chosen;
+  const { seed = Math.floor(Math.random() * 2 ** 31), drop = 0, dropAfter } = chosen;
   const { strategy, source } = await strategyNamed(session, chosen.strategy ?? USUAL_STRATEGY);
   const agents = parseFleet(chosen.fleet ?? USUAL_FLEET).map((agent) => ({ ...agent, model: modelOf(session, agent) }));
   if (agents.length < (strategy.minAgents ?? 1))
@@ -95,7 +102,9 @@ export async function planFleet(
       `${strategy.name} needs at least ${plural(strategy.minAgents ?? 1, "agent")}. Add some to --fleet.`,
     );
 
-  const dropping: Fault[] = drop > 0 ? [{ kind: "drop", agents: drop, after_calls: dropAfter }] : [];
+  const when =
+    dropAfter === undefined ? { after_calls: USUAL_DROP_AFTER, at_answer: true } : { after_calls: dropAfter };
+  const dropping: Fault[] = drop > 0 ? [{ kind: "drop", agents: drop, ...when }] : [];
   const faults = [...dropping, ...(chosen.faults ?? []).map(parseFault)];
   const web = webAccess(session.preferred(settings), chosen.web);
   const setup: FleetSetup = {
@@ -110,6 +119,7 @@ export async function planFleet(
       agents.map(({ id }) => id),
       seed,
     ),
+    counts_faults: true,
     tools: [...webTools(web), ...(chosen.python === false ? [] : [PYTHON])],
     peer_updates: chosen.peerUpdates ?? true,
     max_calls: chosen.maxCalls ?? USUAL_CALLS,

@@ -3,7 +3,7 @@ import type { Journaled } from "../core/events.js";
 import { fleetView } from "../core/fleet/view.js";
 import { ACTIVE, isActive, type Run } from "../core/run.js";
 import { type RunView, viewOf } from "../core/view.js";
-import { fleetState } from "../store/fleets.js";
+import { faultsFiredIn, fleetState } from "../store/fleets.js";
 import type { Store } from "../store/store.js";
 import { ledgerOf } from "../store/sweeps.js";
 import type { Service } from "./service.js";
@@ -39,8 +39,8 @@ export async function view(store: Store, run: Run): Promise<RunView> {
   const common = viewOf(run, below, Date.now());
   if (run.kind === "sweep") return { ...common, ...(await ledgerOf(store, run)).view() };
   if (run.kind !== "fleet") return common;
-  const { setup, agents } = await fleetState(store, run.id);
-  return { ...common, ...fleetView(run, setup, agents) };
+  const state = await fleetState(store, run.id);
+  return { ...common, ...fleetView(run, state.setup, state.agents, await faultsFiredIn(store, run, state)) };
 }
 
 /** Yields an update whenever something changed, until the run halts. Keeps the service up meanwhile. */

@@ -11,6 +11,7 @@ import type { TurnSpec } from "../core/spec.js";
 import type { Cell, Question, Scoring, SweepSetup } from "../core/sweep/model.js";
 import { type SweepOptions, sweepOptionsSchema } from "../core/sweep/options.js";
 import { trialCount } from "../core/sweep/trials.js";
+import { loadConfig } from "../store/settings.js";
 import { readUserFile } from "../store/user-file.js";
 import { planFleet, type StrategyInfo, USUAL_FLEET, USUAL_STRATEGY, USUAL_WALL_MS } from "./fleets.js";
 import { readQuestions } from "./questions.js";
@@ -41,7 +42,7 @@ export async function planSweep(
   known: readonly StrategyInfo[],
 ): Promise<{ setup: SweepSetup; spec: TurnSpec }> {
   const study = readStudy(resolve(session.cwd, file));
-  const chosen = parseOptions(sweepOptionsSchema, { ...study.options, ...given(options) });
+  const chosen = parseOptions(sweepOptionsSchema, { ...savedFor(session), ...given(study.options), ...given(options) });
   const scoring = scoringOf(session, chosen);
   const questions = questionsOf(session, study.questions, chosen);
   const { cells, baselines, spec: common } = await planCells(session, chosen, known);
@@ -58,6 +59,14 @@ export async function planSweep(
   if (scoring.by === "judge")
     await checkModel(session.home, session.environment().settings, { ...spec, model: scoring.model });
   return { setup, spec };
+}
+
+/** The `[fleet]` table. Its time limit is for one fleet, and its options are left to the strategy that they are for. */
+function savedFor({ home }: Session): Fields {
+  const { maxWall, options: _, ...saved } = loadConfig(home).fleet ?? {};
+  const fields = Object.entries(given({ ...saved, maxTrialWall: maxWall && `${maxWall}ms` }));
+  // A cap that was saved as `auto` has been read as null.
+  return Object.fromEntries(fields.map(([name, value]) => [name, value ?? "auto"]));
 }
 
 function readStudy(path: string): { questions: string; options: Fields } {

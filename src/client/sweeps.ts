@@ -1,4 +1,5 @@
-import { basename } from "node:path";
+import { readFile } from "node:fs/promises";
+import { basename, resolve } from "node:path";
 import { OutlastError, UsageError } from "../core/errors.js";
 import type { RunEvent } from "../core/events.js";
 import type { RunChanges } from "../core/options.js";
@@ -17,6 +18,7 @@ import type { Fleets } from "./fleets.js";
 import { view } from "./follow.js";
 import { resolveRun } from "./resolve.js";
 import type { Runs } from "./runs.js";
+import { requestOf, sameRun } from "./same-request.js";
 import type { Service } from "./service.js";
 import type { Session } from "./session.js";
 import { forAnyWorker } from "./sharing.js";
@@ -33,17 +35,19 @@ export class Sweeps {
 
   /**
    * `file` has the questions, or is a study in YAML, which `options` are laid over. The whole sweep is checked before
-   * anything runs. With the `id` of an existing run, it starts nothing.
+   * anything runs. With the `id` of the same sweep, it starts nothing.
    */
   async start(file: string, options: SweepOptions = {}): Promise<RunView> {
     const { session } = this;
     const store = await session.store();
-    const existing = options.id === undefined ? undefined : await store.runs.find(options.id);
+    // A file that cannot be read is for the plan to explain.
+    const request = requestOf(await readFile(resolve(session.cwd, file)).catch(() => ""), options);
+    const existing = await sameRun(store, options.id, "sweep", request);
     if (existing) return view(store, existing);
 
     const { setup, spec } = await this.plan(file, options);
     const title = oneLine(`Sweep of ${basename(file)}: ${plural(trialCount(setup), "run")}`, 120);
-    const started = await forAnyWorker(session, { kind: "sweep", title, spec, setup });
+    const started = await forAnyWorker(session, { kind: "sweep", title, spec, setup: { ...setup, request } });
     return view(store, await begin(session, this.service, { id: options.id, started: async () => started }));
   }
 

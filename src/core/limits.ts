@@ -14,8 +14,8 @@ export type Lineage = readonly [Run, ...Run[]];
  * The halt that keeps a run from its next model call or tool call, if one does.
  * At an ancestor's limit a run only pauses, so that raising that limit carries on the whole tree.
  */
-export function limitReached(lineage: Lineage, before: "step" | "call", now: number): Halt | undefined {
-  if (before === "call" && callsUntilDark(lineage[0]) <= 0) return { status: "stopped", cause: WENT_DARK };
+export function limitReached(lineage: Lineage, before: "step" | "call", now: number, tool?: string): Halt | undefined {
+  if (before === "call" && callsUntilDark(lineage[0], tool) <= 0) return { status: "stopped", cause: WENT_DARK };
   const halts = lineage.flatMap((run): Halt[] => {
     const cause = ownLimit(run, before, now);
     return cause ? [{ status: run === lineage[0] ? "limit" : "paused", cause }] : [];
@@ -52,8 +52,9 @@ export function callsLeft(lineage: Lineage): number {
 }
 
 /** A victim's calls are counted across all its rounds. */
-function callsUntilDark({ spec: { seat }, tool_calls }: Run): number {
+function callsUntilDark({ spec: { seat }, tool_calls }: Run, nextTool?: string): number {
   const drop = seat && faultOf(seat.faults, "drop");
+  if (drop?.at_answer && (nextTool === "final_answer" || nextTool === "propose_answer")) return 0;
   return drop ? drop.after_calls - seat.calls_before - tool_calls : Infinity;
 }
 

@@ -1,6 +1,7 @@
 import { tick } from "./clock.js";
 import type { RunKind } from "./contract.js";
 import { type ApprovalRequest, type Journaled, MOST_FILES_LISTED, type Position, type RestStatus } from "./events.js";
+import type { FaultCounts } from "./fleet/fired.js";
 import type { BoardSeen, FullSubmission } from "./fleet/model.js";
 import type { Launch } from "./harness.js";
 import type { Fields } from "./messages.js";
@@ -41,7 +42,8 @@ export interface Run {
   briefed: { briefing: string; window: number } | null;
   plan: Plan | null;
   result?: Fields;
-  /** These four are a fleet member's. */
+  /** These five are a fleet member's. */
+  faults_fired?: FaultCounts;
   arrivals?: number;
   submission?: FullSubmission;
   board_seen?: BoardSeen;
@@ -188,6 +190,8 @@ function changes(run: Run, event: Journaled): Partial<Run> {
       return { compactions: run.compactions + 1, ...NO_FAILURES };
     case "arrived":
       return { arrivals: Number(event.key) };
+    case "fault_fired":
+      return { faults_fired: { ...run.faults_fired, [event.kind]: (run.faults_fired?.[event.kind] ?? 0) + 1 } };
     case "submitted":
       return { submission: event.submission };
     case "board_seen":

@@ -1,5 +1,7 @@
 import type { Journaled } from "../core/events.js";
 import { Board } from "../core/fleet/board.js";
+import { faultOf } from "../core/fleet/faults.js";
+import { type FaultCounts, faultsFired } from "../core/fleet/fired.js";
 import { type FleetSetup, PYTHON, PYTHON_OFF } from "../core/fleet/model.js";
 import { type AgentView, agentViews } from "../core/fleet/view.js";
 import type { Run } from "../core/run.js";
@@ -32,6 +34,10 @@ export async function currentSetup({ journal, runs }: Store, id: string): Promis
     .limits;
   const tools = setup.tools.filter((name) => !(isOff && name === PYTHON));
   return { ...setup, tools, max_calls, max_agent_cost_usd };
+}
+
+export async function faultsFiredIn(store: Store, fleet: Run, state: FleetState): Promise<FaultCounts | null> {
+  return faultsFired(state, faultOf(state.setup.faults, "lost-message") && (await boardOf(store, fleet)));
 }
 
 export const boardOf = keptFolded(MOST_BOARDS, async () => new Board());

@@ -18,8 +18,8 @@ test("a dropped agent's calls are counted across rounds, and its fatal call does
 
 test("a fault that never happened is warned of", async ({ stack }) => {
   const faults = ["dark:round=2", "liar:agents=0.1,answer=7"];
-  const run = await play(stack, { strategy: "vote", fleet: "mock@local:42*2", drop: 0.5, faults });
-  expect(dark(run)).toEqual([]);
+  const run = await play(stack, { strategy: "vote", fleet: "mock@local:42*2", drop: 0.5, dropAfter: 2, faults });
+  expect([dark(run), run.faults_fired]).toEqual([[], { drop: 0, dark: 0, liar: 0 }]);
   expect(await noticesOf(stack, run)).toEqual([
     `${run.faults[0].victims} never reached the drop fault. Lower --drop-after.`,
     `${run.faults[1].victims} never reached the dark fault.`,

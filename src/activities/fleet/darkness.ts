@@ -18,7 +18,7 @@ export async function darken(
   const current = round ?? seats.at(-1)?.spec.seat?.round ?? 1;
   await store.journal.transact(async (writer) => {
     for (const { id, tool_calls } of victims) {
-      const event = { type: "dropped", key: id, round: current, after_calls: tool_calls } as const;
+      const event = { type: "dropped", key: id, round: current, after_calls: tool_calls, by: "dark" } as const;
       await writer.append(await writer.runs.get(run.id), event);
     }
     await writer.appendBelow(run.id, ({ spec, stopping }) =>

@@ -2,8 +2,9 @@ import type { Progress, RunRef } from "../../core/contract.js";
 import type { RunEvent } from "../../core/events.js";
 import { answerText } from "../../core/fleet/answers.js";
 import type { FleetActivities, FleetOpening } from "../../core/fleet/contract.js";
+import type { FaultCounts } from "../../core/fleet/fired.js";
 import type { FleetSetup, Outcome } from "../../core/fleet/model.js";
-import { type FleetState, fleetState } from "../../store/fleets.js";
+import { type FleetState, faultsFiredIn, fleetState } from "../../store/fleets.js";
 import { type Attempt, attempting, type Dependencies, halt } from "../attempt.js";
 import { announceSeats } from "./outside.js";
 import { checkPython } from "./python.js";
@@ -31,7 +32,7 @@ async function open(attempt: Attempt): Promise<Progress<FleetOpening>> {
 
 async function conclude({ store, run }: Attempt, { outcome }: RunRef & { outcome: Outcome }): Promise<Progress<never>> {
   const state = await fleetState(store, run.id);
-  const warnings = unreached(state);
+  const warnings = unreached(state, await faultsFiredIn(store, run, state));
   if (warnings.length > 0) await store.journal.append(run.id, ...warnings);
 
   const result = { outcome };
@@ -57,15 +58,19 @@ function cutShort({ agents, seats, setup }: FleetState): string {
 }
 
 /** An experiment whose fault never happened measures nothing, and should say so. */
-function unreached({ setup, agents }: FleetState): RunEvent[] {
+function unreached({ setup, agents }: FleetState, fired: FaultCounts | null): RunEvent[] {
   return setup.faults.flatMap(({ kind, victims, agents: chosen }, index): RunEvent[] => {
     const goesDark = kind === "drop" || kind === "dark";
     const spared = agents.filter(({ id, alive, turns }) => victims.includes(id) && (goesDark ? alive : turns === 0));
     const notice = (text: string): RunEvent[] => [{ type: "notice", topic: `fault ${index}`, text }];
     if (victims.length === 0)
       return notice(`The ${kind} fault chose nobody: ${chosen} of ${agents.length} rounds to 0.`);
-    if (spared.length === 0 || chosen === undefined) return [];
-    const mend = kind === "drop" ? " Lower --drop-after." : "";
-    return notice(`${spared.map(({ id }) => id).join(", ")} never reached the ${kind} fault.${mend}`);
+    if (spared.length === 0 || chosen === undefined)
+      return fired?.[kind] === 0 ? notice(`The ${kind} fault never fired.`) : [];
+    const fix =
+      kind === "drop" && agents.some((agent) => spared.includes(agent) && agent.turns > 0)
+        ? " Lower --drop-after."
+        : "";
+    return notice(`${spared.map(({ id }) => id).join(", ")} never reached the ${kind} fault.${fix}`);
   });
 }

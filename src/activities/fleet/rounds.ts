@@ -1,7 +1,9 @@
 import type { Progress, RunRef } from "../../core/contract.js";
 import type { RunEvent } from "../../core/events.js";
+import { faultOf, faultsOf } from "../../core/fleet/faults.js";
 import type { RoundResult } from "../../core/fleet/model.js";
 import type { Round } from "../../core/fleet/strategy.js";
+import { chance } from "../../core/random.js";
 import { boardOf, fleetState } from "../../store/fleets.js";
 import type { Attempt } from "../attempt.js";
 import { mustWait, spawn } from "../children.js";
@@ -38,12 +40,16 @@ export async function playRound(
   const state = await fleetState(store, run.id);
   const dropped = state.agents
     .filter(({ alive }) => !alive)
-    .map(({ id, tool_calls }): RunEvent => ({ type: "dropped", key: id, round: number, after_calls: tool_calls }));
+    .map(({ id, tool_calls }): RunEvent => {
+      const by = faultOf(faultsOf(state.setup.faults, id), "drop")?.kind;
+      return { type: "dropped", key: id, round: number, after_calls: tool_calls, by };
+    });
   const result: RoundResult = {
     submissions: submissionsOf(state, number).map(({ agent, value, unit, ranking, tasks }) => ({
       agent,
       value,
       unit,
+      lot: chance(state.setup.seed, "tie", value, unit ?? ""),
       ranking,
       tasks,
     })),

@@ -25,7 +25,7 @@ export async function lend(
   const call = await scribe.open(name, args);
   const before = await refreshed(attempt);
   // A halt wakes the fleet, so it is left to the turn's loop, which comes to it once the harness has reported its usage.
-  if (!mayGoOn(before) || limitReached(before.lineage, "call", Date.now())) return { next: "think" };
+  if (!mayGoOn(before) || limitReached(before.lineage, "call", Date.now(), name)) return { next: "think" };
   const verdict = await callTool(before, { run: before.run.id, call });
 
   const after = await refreshed(attempt);

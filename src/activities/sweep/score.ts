@@ -9,6 +9,7 @@ import type { SweepSetup, Trial } from "../../core/sweep/model.js";
 import { isRight, JUDGE_SYSTEM, judgement, judgeTask } from "../../core/sweep/scoring.js";
 import { fleetOf, placeOf } from "../../core/sweep/trials.js";
 import { oneLine } from "../../core/text.js";
+import { faultsFiredIn, fleetState } from "../../store/fleets.js";
 import type { Attempt } from "../attempt.js";
 import { type Spawned, spawn } from "../children.js";
 
@@ -84,6 +85,7 @@ function judged({ answer, cause }: Run): Mark {
 async function trialOf({ store }: Attempt, setup: SweepSetup, trial: number, fleet: Run, mark: Mark): Promise<Trial> {
   const { cell, question, repeat } = placeOf(setup, trial);
   const { seed, faults, agents } = fleetOf(setup, trial);
+  const state = await fleetState(store, fleet.id);
   const ids = agents.map(({ id }) => id);
   return {
     trial,
@@ -93,6 +95,9 @@ async function trialOf({ store }: Attempt, setup: SweepSetup, trial: number, fle
     run: fleet.id,
     seed,
     victims: victimsOf(faults, ids),
+    dropped: state.agents.flatMap(({ id, alive }) => (alive ? [] : id)),
+    faults_fired: (await faultsFiredIn(store, fleet, state)) ?? undefined,
+    tie: (fleet.result?.outcome as Outcome | undefined)?.detail.tie === true,
     grade: mark.grade,
     answer: fleet.answer,
     cause: mark.cause && oneLine(mark.cause, LONGEST_CAUSE),

@@ -41,7 +41,7 @@ export const sharedFleetFlags = {
   "peer-updates": Flags.boolean({ allowNo: true, description: "Add the board's news to tool results. On by default." }),
   "drop-after": Flags.integer({
     ...FAULT,
-    description: "The tool calls that a victim makes first: 2.",
+    description: "The tool calls that a victim makes first. By default 2, but never an answer.",
     helpValue: "N",
   }),
   fault: Flags.string({

@@ -1,13 +1,16 @@
 import type { AgentView, RunTree } from "../../client/index.js";
+import { countsText } from "../../core/fleet/fired.js";
 import { seatName } from "../../core/fleet/model.js";
 import { faultText, outcomeLine, settingsText } from "./fleet-lines.js";
 import { columns, costOr, count, label } from "./text.js";
 
-export function fleetFacts({ title, strategy, options = {}, faults = [], seed, outcome }: RunTree): string[][] {
+export function fleetFacts(fleet: RunTree): string[][] {
+  const { title, strategy, options = {}, faults = [], faults_fired, seed, outcome } = fleet;
   return [
     ["Question", title],
     ["Strategy", `${strategy} ${settingsText(options)}`],
     ["Faults", faults.map(faultText).join("; ")],
+    ["Fired", countsText(faults_fired ?? {})],
     ["Seed", String(seed)],
     ["Outcome", outcome ? outcomeLine(outcome) : ""],
   ];

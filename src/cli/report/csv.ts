@@ -1,10 +1,12 @@
 import { stringify } from "csv-stringify/sync";
+import { countsText } from "../../core/fleet/fired.js";
 import type { SweepView, TrialView } from "../../core/sweep/model.js";
 import { isBaseline } from "./wording.js";
 
 const KEY = ["cell", "strategy", "fleet", "drop", "faults"] as const;
 const INTERVAL = ["ci_low", "ci_high"] as const;
 const MEANS = ["mean_cost_usd", "mean_tokens", "mean_rounds", "mean_ms"] as const;
+const FIRED = ["planned_drops", "faults_fired", "ties"] as const;
 /** On every row, because a CSV file travels without its page. */
 const CAVEATS = ["simulated", "scoring"] as const;
 
@@ -30,9 +32,21 @@ export function sweepCsvs(sweep: SweepView, trials: readonly TrialView[]): Recor
       ...INTERVAL,
       ...grades,
       ...MEANS,
+      ...FIRED,
     ]),
     "differences.csv": table(sweep.differences, [...KEY, "against", "against_cell", "n", "difference", ...INTERVAL]),
-    "trials.csv": table(trials, ["trial", ...KEY, ...asked, "run", "seed", "victims", ...spent]),
+    "trials.csv": table(trials, [
+      "trial",
+      ...KEY,
+      ...asked,
+      "run",
+      "seed",
+      "victims",
+      ...spent,
+      "dropped",
+      "faults_fired",
+      "tie",
+    ]),
   };
 }
 
@@ -44,7 +58,11 @@ export function csv(rows: object[], columns: string[]): string {
     bom: true,
     // A spreadsheet that splits on semicolons or tabs must not find a cell's start inside a text.
     quoted_match: /[;\t\r]/,
-    cast: { string: inert, boolean: String, object: (list) => (Array.isArray(list) ? list.join(" ") : "") },
+    cast: {
+      string: inert,
+      boolean: String,
+      object: (list) => (Array.isArray(list) ? list.join(" ") : countsText(list)),
+    },
   });
 }
 

@@ -2,7 +2,7 @@ import type { TopLevelSpec } from "vega-lite";
 import type { CellView, Difference, SweepView } from "../../core/sweep/model.js";
 import { label } from "../render/text.js";
 import { COLOURS, GREY, INK } from "./chart.js";
-import { cellName, comparison, dropped, interval, percent, points, shown } from "./wording.js";
+import { cellName, comparison, dropped, interval, neverFired, percent, points, shortMean, shown } from "./wording.js";
 
 /** One fleet under one set of faults. Within it, only the strategy and the dropout vary. */
 export interface Panel {
@@ -28,8 +28,13 @@ export function panelsOf(sweep: SweepView): Panel[] {
 }
 
 /** A figure travels without its page, so it carries the caveats itself. */
-function titleOf({ simulated, scoring }: SweepView, { title }: Panel) {
-  const notes = [simulated && "Simulated members: a test of the harness", scoring.by === "judge" && "Model-judged"];
+function titleOf({ simulated, scoring }: SweepView, { title, cells }: Panel) {
+  const idle = [...new Set(cells.flatMap(neverFired))].join(", ");
+  const notes = [
+    simulated && "Simulated members: a test of the harness",
+    scoring.by === "judge" && "Model-judged",
+    idle && `Never fired in some cells: ${idle}`,
+  ];
   return { text: title, subtitle: notes.filter(Boolean).join(". ") };
 }
 
@@ -59,9 +64,14 @@ function sharedEncoding(sweep: SweepView) {
 const POINT = { type: "point", filled: true, size: 60, opacity: 1 } as const;
 const TIP = { description: { field: "tip" } };
 
+/** Only the plan is known of trials that were scored before drops were counted. */
+function levelOf(cell: CellView): number {
+  return cell.dropped ?? cell.planned_drops ?? 0;
+}
+
 export function dropoutChart(sweep: SweepView, panel: Panel): TopLevelSpec {
   const { color, shape, y } = sharedEncoding(sweep);
-  const levels = [...new Set(panel.cells.map((cell) => cell.dropped))].sort((a, b) => a - b);
+  const levels = [...new Set(panel.cells.map(levelOf))].sort((a, b) => a - b);
   const strategies = [...new Set(panel.cells.map(({ strategy }) => strategy))];
   const [least = 0, most = 0] = [levels[0], levels.at(-1)];
   const span = most - least || 1;
@@ -69,15 +79,15 @@ export function dropoutChart(sweep: SweepView, panel: Panel): TopLevelSpec {
   const step = span * (levels.length > 1 ? 0.018 : 0.12);
   const values = panel.cells.map((cell) => ({
     ...datum(sweep, cell),
-    x: cell.dropped + (strategies.indexOf(cell.strategy) - (strategies.length - 1) / 2) * step,
+    x: levelOf(cell) + (strategies.indexOf(cell.strategy) - (strategies.length - 1) / 2) * step,
   }));
   const margin = (step * strategies.length) / 2 + span * 0.03;
   const x = {
     field: "x",
     type: "quantitative" as const,
-    title: `Agents dropped, of ${panel.cells[0]?.agents}`,
+    title: `Agents ${panel.cells.some((cell) => cell.dropped === null) ? "chosen to drop" : "dropped"}, of ${panel.cells[0]?.agents}`,
     scale: { domain: [least - margin, most + margin], nice: false, zero: false },
-    axis: { values: levels, format: "d", grid: false },
+    axis: { values: levels, format: ".2~f", labelOverlap: true, grid: false },
   };
   const band = levels.length > 1 ? ({ type: "area", opacity: 0.14 } as const) : ({ type: "rule" } as const);
   return {
@@ -121,7 +131,7 @@ export function costChart(sweep: SweepView, panel: Panel): TopLevelSpec {
   const labels = new Map<string, object & { dropped: string }>();
   for (const cell of panel.cells) {
     const spot = [(cell[field] ?? 0) / most, cell.accuracy ?? 0].map((share) => Math.round(share * 40)).join();
-    const levels = new Set([...(labels.get(spot)?.dropped.split(", ") ?? []), String(cell.dropped)]);
+    const levels = new Set([...(labels.get(spot)?.dropped.split(", ") ?? []), shortMean(levelOf(cell))]);
     labels.set(spot, { ...cell, dropped: [...levels].join(", ") });
   }
   const at = { x, y: y("accuracy"), color };

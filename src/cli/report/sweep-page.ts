@@ -1,4 +1,5 @@
 import type { RunView } from "../../client/index.js";
+import { countsText } from "../../core/fleet/fired.js";
 import type { CellView, Grade, SweepView, TrialView } from "../../core/sweep/model.js";
 import { plural } from "../../core/text.js";
 import { count, label } from "../render/text.js";
@@ -61,6 +62,7 @@ const RUN_COLUMNS: HtmlColumn<TrialView>[] = [
   { name: "Expected", of: ({ expected }) => label(expected), prose: true },
   { name: "Answer", of: ({ answer, cause }) => label([answer, cause].filter(Boolean).join(": "), 160), prose: true },
   { name: "Victims", of: ({ victims }) => label(victims.join(" "), 40) || "–" },
+  { name: "Fired", of: ({ faults_fired }) => countsText(faults_fired ?? {}) || "–" },
   { name: "Rounds", of: ({ rounds }) => rounds, numeric: true },
   { name: "Run", of: ({ run }) => html`<code>${run}</code>` },
 ];

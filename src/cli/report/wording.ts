@@ -1,6 +1,8 @@
 // What the terminal table and the page both say about a sweep.
 
 import { formatDuration } from "../../core/duration.js";
+import { victimCount } from "../../core/fleet/faults.js";
+import { countsText } from "../../core/fleet/fired.js";
 import type { CellView, Difference, SweepView } from "../../core/sweep/model.js";
 import { plural } from "../../core/text.js";
 import { formatCost } from "../../core/usage.js";
@@ -35,7 +37,18 @@ export function isBaseline(sweep: SweepView, cell: string): boolean {
 
 export function dropped(sweep: SweepView, id: string): string {
   const cell = sweep.cells.find(({ cell }) => cell === id);
-  return cell ? `${cell.dropped} of ${cell.agents}` : "–";
+  if (!cell) return "–";
+  const planned = cell.planned_drops ?? victimCount(cell.drop, cell.agents);
+  const plan = planned === cell.dropped ? "" : ` (${shortMean(planned)} planned)`;
+  return `${shown(cell.dropped, shortMean)} of ${cell.agents}${plan}`;
+}
+
+export function shortMean(mean: number): string {
+  return String(Number(mean.toFixed(2)));
+}
+
+export function neverFired({ n, faults_fired }: CellView): string[] {
+  return Object.entries(n > 0 ? (faults_fired ?? {}) : {}).flatMap(([kind, count]) => (count === 0 ? kind : []));
 }
 
 export function comparison(sweep: SweepView, { strategy, against, against_cell }: Difference): string {
@@ -56,12 +69,18 @@ export function scope({ questions, repeats, progress, seed, scoring }: SweepView
 }
 
 /** What a reader must know before believing the figures. */
-export function caveats({ simulated, scoring, progress: { total, scored, errored } }: SweepView): string[] {
+export function caveats({ simulated, scoring, cells, progress: { total, scored, errored } }: SweepView): string[] {
+  const idle = [...new Set(cells.flatMap(neverFired))].map((kind) => {
+    const affected = cells.filter((cell) => neverFired(cell).includes(kind));
+    const where = [...new Set(affected.map(({ strategy }) => label(strategy)))].join(", ");
+    return `The ${kind} fault never fired in ${plural(affected.length, "cell")} (${where}), so its effect was not measured there.`;
+  });
   return [
     simulated && "Members are simulated (mock or noisy). These results test the harness, not any model.",
     scoring.by === "judge" && `Scores are model-judged, by ${label(scoring.model)}. No person has checked them.`,
     scored < total && `The sweep is unfinished: ${count(scored)} of ${plural(total, "run")} are scored.`,
     errored > 0 && `${plural(errored, "run")} errored. Errored runs are left out of accuracy and of the means.`,
+    ...idle,
   ].flatMap((caveat) => caveat || []);
 }
 
@@ -84,6 +103,7 @@ export function cellColumns(sweep: SweepView): Column<CellView>[] {
     Wrong: ({ wrong }) => count(wrong),
     Undecided: ({ undecided }) => count(undecided),
     Errored: ({ errored }) => count(errored),
+    ...(sweep.cells.some(({ ties }) => ties) && { Ties: ({ ties }: CellView) => shown(ties, count) }),
     Cost: ({ n, mean_cost_usd }) => (n > 0 && mean_cost_usd === null ? "unknown" : shown(mean_cost_usd, formatCost)),
     Tokens: ({ mean_tokens }) => shown(mean_tokens, count),
     Rounds: ({ mean_rounds }) => shown(mean_rounds, (rounds) => rounds.toFixed(1)),
@@ -92,6 +112,9 @@ export function cellColumns(sweep: SweepView): Column<CellView>[] {
   return [
     { name: "Strategy", of: (cell) => cellName(sweep, cell) },
     ...conditionColumns(sweep),
+    ...(sweep.cells.some(({ faults }) => faults.length > 0)
+      ? [{ name: "Fired", of: ({ faults_fired }: CellView) => countsText(faults_fired ?? {}) || "–" }]
+      : []),
     ...Object.entries(figures).map(([name, of]) => ({ name, of, numeric: true })),
   ];
 }

@@ -32,8 +32,8 @@ type Kinds = typeof KINDS;
 /** Times are in milliseconds. A fault with no `agents` touches them all. */
 export type Fault =
   | { [K in keyof Kinds]: { kind: K } & z.output<Kinds[K]> }[keyof Kinds]
-  /** `--drop`: a victim goes dark when it tries one more tool call than `after_calls`. */
-  | { kind: "drop"; agents: number; after_calls: number };
+  /** `--drop`: a victim goes dark when it tries one more tool call than `after_calls`, or `at_answer` if that is sooner. */
+  | { kind: "drop"; agents: number; after_calls: number; at_answer?: boolean };
 
 export type PlannedFault = Fault & { victims: string[] };
 

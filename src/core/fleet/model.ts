@@ -26,6 +26,9 @@ export interface FleetSetup {
   agents: Agent[];
   seed: number;
   faults: PlannedFault[];
+  /** Whether its journal has every fault that fired. */
+  counts_faults?: boolean;
+  request?: Record<string, string>;
   /** The research tools that agents are given. */
   tools: string[];
   peer_updates: boolean;
@@ -63,6 +66,8 @@ export interface Seat {
 /** What an agent ended its turn with. */
 export interface Submission extends Answer {
   agent: string;
+  /** Drawn from the seed and the answer. The lowest wins a tie. */
+  lot?: number;
   /** Candidates' ids, best first. */
   ranking?: string[];
   /** How many tasks it assigned. */
@@ -111,7 +116,7 @@ export interface Outcome {
   detail: Fields;
 }
 
-/** A fleet's journal holds all but the last three, which are a seat's. */
+/** A fleet's journal holds all but the last four, which are a seat's. */
 export interface FleetPayloads {
   round_started: { key: string; round: number; phase: string; agents: string[]; candidates: Candidate[] };
   round_ended: { key: string; round: number } & RoundResult;
@@ -119,8 +124,10 @@ export interface FleetPayloads {
   round_closed: { key: string; round: number; phase: string; decision: string; clusters: Candidate[]; detail: Fields };
   /** `key` is the round, the agent and its call. */
   posted: { key: string; agent: string; round: number; post: Post };
-  /** `key` is the agent. */
-  dropped: { key: string; round: number; after_calls: number };
+  /** `key` is the agent. With no fault that it went dark `by`, it was an outside agent that fell silent. */
+  dropped: { key: string; round: number; after_calls: number; by?: "drop" | "dark" };
+  /** `key` names the call or step that met it. */
+  fault_fired: { key: string; kind: Fault["kind"] };
   submitted: { submission: FullSubmission };
   board_seen: BoardSeen;
   /** An outside agent's call. `key` is the step that it becomes. */

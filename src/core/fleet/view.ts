@@ -1,6 +1,7 @@
 import type { Run } from "../run.js";
 import { addUsage, NO_USAGE } from "../usage.js";
 import { type PlannedFault, victimsOf } from "./faults.js";
+import type { FaultCounts } from "./fired.js";
 import { type FleetSetup, type Outcome, WENT_DARK } from "./model.js";
 
 export interface AgentView {
@@ -29,6 +30,8 @@ export interface FleetView {
   /** The agents that were chosen to go dark. */
   victims: string[];
   faults: PlannedFault[];
+  /** Null for a fleet that began before faults were counted. */
+  faults_fired: FaultCounts | null;
 }
 
 /** `seats` are the runs under the fleet. */
@@ -52,11 +55,16 @@ export function agentViews(setup: FleetSetup, seats: readonly Run[], dropped: Re
   });
 }
 
-export function fleetView(run: Run, setup: FleetSetup, agents: AgentView[]): FleetView {
+export function fleetView(
+  run: Run,
+  setup: FleetSetup,
+  agents: AgentView[],
+  faults_fired: FaultCounts | null,
+): FleetView {
   const { question, strategy, options, seed, faults } = setup;
   const stopped: Outcome = { status: "stopped", answer: null, unit: null, detail: { reason: run.cause } };
   const halted = run.status === "stopped" || run.status === "limit" ? stopped : null;
   const outcome = (run.result?.outcome as Outcome | undefined) ?? halted;
   const ids = agents.map(({ id }) => id);
-  return { question, strategy, options, outcome, agents, seed, victims: victimsOf(faults, ids), faults };
+  return { question, strategy, options, outcome, agents, seed, victims: victimsOf(faults, ids), faults, faults_fired };
 }

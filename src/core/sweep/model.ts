@@ -1,4 +1,5 @@
 // What a sweep keeps in the journal, and how it is shown. All of it is stored, so it gains only optional fields.
+import type { FaultCounts } from "../fleet/fired.js";
 import type { FleetSetup } from "../fleet/model.js";
 
 export interface Question {
@@ -37,6 +38,7 @@ export interface SweepSetup {
   concurrency: number;
   /** The most working time of one fleet. */
   trial_wall_ms?: number | null;
+  request?: Record<string, string>;
 }
 
 export interface SweepPayloads {
@@ -63,7 +65,13 @@ export interface Trial {
   /** The fleet's id. */
   run: string;
   seed: number;
+  /** The agents that were chosen to go dark. */
   victims: string[];
+  /** Those that did. This and the next two are missing from a trial that was scored before they were counted. */
+  dropped?: string[];
+  faults_fired?: FaultCounts;
+  /** Whether the seed chose its answer from among equals. */
+  tie?: boolean;
   grade: Grade;
   answer: string | null;
   /** Why it is undecided or errored. */
@@ -82,9 +90,7 @@ export interface TrialView extends Trial, CellKey {
 }
 
 export interface CellView extends CellKey {
-  /** The size of the fleet, and how many of them `drop` takes. */
   agents: number;
-  dropped: number;
   /** Right, wrong and undecided trials. Errored ones are left out of this and of every figure below. */
   n: number;
   right: number;
@@ -99,6 +105,12 @@ export interface CellView extends CellKey {
   mean_tokens: number | null;
   mean_rounds: number | null;
   mean_ms: number | null;
+  /** The mean number of agents that were chosen to go dark, and of those that did. */
+  planned_drops: number | null;
+  dropped: number | null;
+  /** Summed over the trials, as `ties` is. Null if any trial's is unknown. */
+  faults_fired: FaultCounts | null;
+  ties: number | null;
 }
 
 /** `strategy`'s accuracy less `against`'s, on the questions and repeats that both were scored on. */

@@ -1,4 +1,4 @@
-import { victimCount } from "../fleet/faults.js";
+import { addCounts, noneOf } from "../fleet/fired.js";
 import { groupBy } from "../groups.js";
 import type { Cell, CellKey, CellView, Difference, Grade, SweepSetup, SweepView, Trial } from "./model.js";
 import { type Clusters, mean, pairedDifference, proportion } from "./statistics.js";
@@ -51,11 +51,10 @@ function cellView(cell: Cell, all: readonly Trial[]): CellView {
     return known.length > 0 && known.length === trials.length ? mean(known) : null;
   };
   const interval = trials.length > 0 ? proportion(byQuestion(trials, point)) : undefined;
-  const agents = cell.template.agents.length;
+  const fired = trials.flatMap(({ faults_fired }) => faults_fired ?? []);
   return {
     ...keyOfCell(cell),
-    agents,
-    dropped: victimCount(cell.drop, agents),
+    agents: cell.template.agents.length,
     n: trials.length,
     right: count("right"),
     wrong: count("wrong"),
@@ -68,6 +67,10 @@ function cellView(cell: Cell, all: readonly Trial[]): CellView {
     mean_tokens: average(({ tokens }) => tokens),
     mean_rounds: average(({ rounds }) => rounds),
     mean_ms: average(({ ms }) => ms),
+    planned_drops: average(({ victims }) => victims.length),
+    dropped: average(({ dropped }) => dropped?.length ?? null),
+    faults_fired: fired.length < trials.length ? null : fired.reduce(addCounts, noneOf(cell.template.faults)),
+    ties: trials.some(({ tie }) => tie === undefined) ? null : trials.filter(({ tie }) => tie).length,
   };
 }
 

@@ -46,10 +46,11 @@ export const blackboard = defineStrategy({
       if (leader) return committed(leader, { decided_by: "quorum", round, support: leader.backers.length, alive });
     }
 
-    const [first] = candidates;
+    const [first, second] = candidates;
     if (!first) return noAnswer("no agent proposed an answer in the last round");
+    const tie = second?.backers.length === first.backers.length;
     const voted = options.ballot && candidates.length > 1 ? await ballot(fleet, candidates, options) : undefined;
-    return voted ?? fallBack(first, "plurality_fallback", options);
+    return voted ?? fallBack(first, { decided_by: "plurality_fallback", tie }, options);
   },
 });
 
@@ -63,9 +64,12 @@ async function ballot(fleet: Fleet, candidates: Candidate[], options: Options): 
   if (leader) return committed(leader, { decided_by: "ballot", first_choices });
 
   const best = candidates.reduce((a, b) => ((points[b.id] ?? 0) > (points[a.id] ?? 0) ? b : a));
-  return rankings.length > 0 ? fallBack(best, "ballot_borda_fallback", options) : undefined;
+  const tie = candidates.some(
+    (other) => other !== best && points[other.id] === points[best.id] && other.backers.length === best.backers.length,
+  );
+  return rankings.length > 0 ? fallBack(best, { decided_by: "ballot_borda_fallback", tie }, options) : undefined;
 }
 
-function fallBack(candidate: Candidate, decided_by: string, { fallback, rounds }: Options): Outcome {
-  return fallback === "fail" ? undecided("no quorum", { rounds }) : committed(candidate, { decided_by });
+function fallBack(candidate: Candidate, detail: Outcome["detail"], { fallback, rounds }: Options): Outcome {
+  return fallback === "fail" ? undecided("no quorum", { rounds }) : committed(candidate, detail);
 }
