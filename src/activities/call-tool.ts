@@ -5,7 +5,7 @@ import { codeOf, messageOf, ToolError } from "../core/errors.js";
 import { keys } from "../core/events.js";
 import { limitReached, resultBudget } from "../core/limits.js";
 import type { CallPart, Fields } from "../core/messages.js";
-import { OUTCOME_UNKNOWN, READS_ONLY } from "../core/prompts.js";
+import { AFTER_GIVING_UP, OUTCOME_UNKNOWN, READS_ONLY } from "../core/prompts.js";
 import { redactDeep } from "../core/secrets.js";
 import { clip } from "../core/text.js";
 import { argumentsFor } from "../core/tool-arguments.js";
@@ -33,7 +33,7 @@ export async function callTool(attempt: Attempt, { call }: CallRef): Promise<Ver
   if (!part || run.submission) return { next: "think" };
 
   const earlier = (await store.journal.find(run.id, "call_started", keys.intent(call)))?.intent;
-  const limit = earlier ? undefined : limitReached(attempt.lineage, "call", Date.now(), part.name);
+  const limit = earlier || run.gave_up ? undefined : limitReached(attempt.lineage, "call", Date.now(), part.name);
   if (limit) return halt(store, run, limit);
   requireRoots(run.spec);
 
@@ -55,6 +55,7 @@ export async function callTool(attempt: Attempt, { call }: CallRef): Promise<Ver
 }
 
 async function perform(attempt: Attempt, part: CallPart, context: ToolContext): Promise<ToolResult | typeof WAITING> {
+  if (context.run.gave_up) throw new ToolError(AFTER_GIVING_UP);
   if (part.problem) throw new ToolError(part.problem);
   const tools = await toolsFor(attempt);
   const named = tools.find(({ name }) => name === part.name);

@@ -1,3 +1,4 @@
+import { withRefusals } from "../core/blocked.js";
 import { BRISK_MS, type Verdict } from "../core/contract.js";
 import { EFFECTS } from "../core/effects.js";
 import { ProviderError } from "../core/errors.js";
@@ -76,7 +77,7 @@ async function act(attempt: Attempt, move: Move): Promise<Verdict> {
     if (outcome.status === "completed" && (await sentBack(attempt))) return { next: "think" };
     // A message that got in first keeps the run open; one that comes later is refused. Neither is lost.
     const { run: after } = await store.journal.decide(run.id, (now) =>
-      isActive(now) && !now.stopping && now.unread === 0 ? [{ type: "halted", ...outcome }] : [],
+      isActive(now) && !now.stopping && now.unread === 0 ? [{ type: "halted", ...withRefusals(now, outcome) }] : [],
     );
     return { next: isActive(after) ? "think" : "rest" };
   }

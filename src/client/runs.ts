@@ -2,10 +2,11 @@ import { inherited } from "../core/delegation.js";
 import { OutlastError, UsageError } from "../core/errors.js";
 import type { Journaled, RunEvent } from "../core/events.js";
 import { given, type RunChanges, type RunOptions } from "../core/options.js";
-import { hasEnded, isActive, isInOutage, OPEN, type Run, type RunStatus, rootOf } from "../core/run.js";
+import { NUDGES } from "../core/prompts.js";
+import { hasEnded, isActive, isInOutage, OPEN, openQuestion, type Run, type RunStatus, rootOf } from "../core/run.js";
 import type { TurnSpec } from "../core/spec.js";
 import { oneLine } from "../core/text.js";
-import type { PendingApproval, RunView } from "../core/view.js";
+import type { RunView } from "../core/view.js";
 import { requireHere } from "../store/cluster.js";
 import { handedOver, handOver } from "../store/handover.js";
 import { lastTurn } from "./begin.js";
@@ -13,6 +14,7 @@ import { type AgentLimitOptions, fleetChanges, reopenSeats } from "./fleet-chang
 import { type FollowOptions, follow, type Update, view } from "./follow.js";
 import { environmentFor } from "./handover.js";
 import { messageEvent, userMessage } from "./message.js";
+import { answeredElsewhere, choose } from "./pending.js";
 import { resolveRun } from "./resolve.js";
 import type { Service } from "./service.js";
 import type { Session } from "./session.js";
@@ -24,6 +26,16 @@ export interface Answer {
   call?: string;
   /** For the model to read with the result or the refusal. */
   note?: string;
+}
+
+export interface Refusal extends Answer {
+  /** Nobody was there to approve the call, so the run will not count as completed. */
+  unattended?: boolean;
+}
+
+export interface Reply {
+  /** Which pending question. It may be left out when there is only one. */
+  call?: string;
 }
 
 /** Starts, reads and steers runs. `name` is always an id, a unique prefix of one, or `last`. */
@@ -59,14 +71,18 @@ export class Runs {
     });
   }
 
-  /** The agent reads the text at its next step. A run that has ended refuses it, so it is never lost unseen. */
+  /**
+   * The agent reads the text at its next step, which for a blocked run follows `resume`. Any other run that has ended
+   * refuses it, so it is never lost unseen.
+   */
   async send(name: string, text: string, { attach }: { attach?: string[] } = {}): Promise<RunView> {
     const message = userMessage(this.session, "message", text, attach);
     const { id } = await resolveRun(this.session, name);
     const { run } = await (await this.session.store()).journal.transact(async (writer) => {
       const now = await writer.runs.get(id);
       if (now.kind !== "turn") throw new UsageError(`Run ${id} is not an agent's turn, so it takes no messages.`);
-      if (hasEnded(now) || now.stopping) {
+      const takesHint = now.blocked && (await lastTurn(writer.runs, now)).id === id;
+      if ((hasEnded(now) && !takesHint) || now.stopping) {
         const instead = `Begin another turn with \`outlast run --resume ${rootOf(id)} TEXT\`.`;
         throw new OutlastError(`Run ${id} has ended, so the message was not sent. ${instead}`);
       }
@@ -84,12 +100,17 @@ export class Runs {
     filter: { here?: boolean; beats?: boolean; statuses?: RunStatus[]; limit?: number } = {},
   ): Promise<RunView[]> {
     const store = await this.session.store();
+    const { statuses, limit } = filter;
+    // A run is stored as running while one under it waits, so only its view tells those two apart.
+    const isSplit = statuses?.includes("running") !== statuses?.includes("waiting");
     const runs = await store.runs.list({
       ...filter,
+      ...(statuses && isSplit && { statuses: [...statuses, "running"], limit: undefined }),
       beats: filter.beats ?? false,
       cwd: filter.here ? this.session.cwd : undefined,
     });
-    return Promise.all(runs.map((run) => view(store, run)));
+    const views = await Promise.all(runs.map((run) => view(store, run)));
+    return views.filter(({ status }) => statuses?.includes(status) ?? true).slice(0, limit);
   }
 
   /** A conversation's turns, oldest first. None, if no conversation has exactly this id. */
@@ -110,7 +131,7 @@ export class Runs {
     yield* follow(await this.session.store(), this.service, id, options);
   }
 
-  /** Until the run halts or needs an approval. */
+  /** Until the run halts or needs a person. */
   async wait(name: string, { signal }: { signal?: AbortSignal } = {}): Promise<RunView> {
     const { id } = await resolveRun(this.session, name);
     for await (const { run } of this.follow(id, { signal, after: Number.MAX_SAFE_INTEGER, unhurried: true })) {
@@ -170,6 +191,9 @@ export class Runs {
       if (isOver) return [{ type: "configured", changes: { limits } }];
       return [
         ...(Object.keys(others).length > 0 ? [{ type: "configured", changes: others } as const] : []),
+        ...(run.blocked && run.kind === "turn"
+          ? [{ type: "message", from: "outlast", text: NUDGES.resumed } as const]
+          : []),
         { type: "resumed", limits },
       ];
     };
@@ -193,21 +217,32 @@ export class Runs {
     return this.decide(name, true, answer);
   }
 
-  deny(name: string, answer: Answer = {}): Promise<RunView> {
+  deny(name: string, answer: Refusal = {}): Promise<RunView> {
     return this.decide(name, false, answer);
   }
 
-  private async decide(name: string, approved: boolean, { call, note }: Answer): Promise<RunView> {
+  /** Answers a question of the run, or of one under it. */
+  async answer(name: string, text: string, { call }: Reply = {}): Promise<RunView> {
+    const answer = userMessage(this.session, "answer", text).text;
     const top = await this.get(name);
-    const chosen = choose(top, call);
+    const chosen = choose(top, top.pending_questions, call, "an answer");
+    await this.change(chosen.run, (run) => {
+      const open = openQuestion(run);
+      if (!open || `${run.id}/${open.call}` !== `${top.id}/${chosen.call}`) throw answeredElsewhere(chosen);
+      return [{ type: "question_answered", call: open.call, answer }];
+    });
+    return this.get(top.id);
+  }
+
+  private async decide(name: string, approved: boolean, { call, note, unattended }: Refusal): Promise<RunView> {
+    const top = await this.get(name);
+    const chosen = choose(top, top.pending_approvals, call, "an approval");
     await this.change(chosen.run, ({ id, approval }) => {
       // What was shown must be what is still being asked.
-      if (approval?.preview !== chosen.preview || `${id}/${approval.call}` !== `${top.id}/${chosen.call}`) {
-        throw new OutlastError(`Call ${chosen.call} has just been answered elsewhere.`);
-      }
-      return [
-        { type: "approval_decided", call: approval.call, digest: approval.digest, approved, note: note || undefined },
-      ];
+      if (approval?.preview !== chosen.preview || `${id}/${approval.call}` !== `${top.id}/${chosen.call}`)
+        throw answeredElsewhere(chosen);
+      const { digest } = approval;
+      return [{ type: "approval_decided", call: approval.call, digest, approved, note: note || undefined, unattended }];
     });
     return this.get(top.id);
   }
@@ -255,13 +290,4 @@ function passedDown(parent: Run, made: Partial<TurnSpec>, child: Run): RunEvent[
       ? inherited(parent.spec, made)
       : given(isOwn ? { ...made, limits: undefined } : { approve: made.approve });
   return Object.keys(changes).length > 0 ? [{ type: "configured", changes }] : [];
-}
-
-function choose({ id, status, pending_approvals: pending }: RunView, call: string | undefined): PendingApproval {
-  const matches = pending.filter((approval) => call === undefined || approval.call === call);
-  if (matches[0] && matches.length === 1) return matches[0];
-  if (pending.length === 0)
-    throw new OutlastError(`Run ${id} is not waiting for an approval: its status is ${status}.`);
-  const calls = pending.map((approval) => `${approval.call} (${approval.tool})`).join(", ");
-  throw new UsageError(`${call ? `Call ${call} is not waiting` : "Several calls are waiting"}. Name one of: ${calls}.`);
 }

@@ -115,6 +115,7 @@ export function specOf(session: Session, variables: Variables, options: RunOptio
     limits: limitsOf(chosen),
     context: chosen.context,
     notify: chosen.notify,
+    no_questions: chosen.questions === false || undefined,
     models: jobModels(session, variables),
     fallback_model: chosen.fallbackModel && chosenModel(session, variables, chosen.fallbackModel).name,
     compaction: chosen.compaction,

@@ -29,6 +29,8 @@ export function subagentSpec(
     context: model === parent.model ? parent.context : undefined,
     limits: { max_steps: MOST_STEPS },
     read_only: !writes,
+    // It tells its parent, which knows the task and may ask the user.
+    no_questions: true,
     instructions: [SUBAGENT, ...skills.map(inlined)].join("\n\n"),
     queue: { name: writes ? "writers" : wants.queue, slots },
   };

@@ -20,6 +20,26 @@ export interface Halt {
   answer?: string;
   /** What a run of another kind than a turn came to. Its fields join the run's view. */
   result?: Fields;
+  /** The agent ended its turn with the task undone. The run takes a message, which it reads when it is resumed. */
+  blocked?: true;
+}
+
+export interface Question {
+  call: string;
+  question: string;
+  /** Suggestions. Any text is an answer. */
+  options: string[];
+}
+
+/** A call that needed an approval when nobody was there to give one. */
+export interface RefusedCall {
+  call: string;
+  run: string;
+  tool: string;
+  /** Its command, path or host, on one line. */
+  subject: string;
+  /** `--approve auto` would not have let it through. */
+  needs_person: boolean;
 }
 
 export interface ApprovalRequest {
@@ -93,7 +113,13 @@ interface Payloads extends FleetPayloads, PatternPayloads, ScanPayloads, SweepPa
   /** `injected` by an experiment, or `broke_off` after the reply had begun. */
   retrying: { step: number; cause: string; delay_ms: number; injected?: boolean; broke_off?: boolean };
   approval_requested: ApprovalRequest;
-  approval_decided: { call: string; digest: string; approved: boolean; note?: string };
+  /** `unattended`: it was refused for want of a person, and not by one. */
+  approval_decided: { call: string; digest: string; approved: boolean; note?: string; unattended?: boolean };
+  /** `key` is the call. */
+  refused: { key: string } & Omit<RefusedCall, "call" | "run">;
+  question_asked: Question;
+  question_answered: { call: string; answer: string };
+  gave_up: { reason: string };
   /** Written before an effect begins. `intent` is whatever its tool needs to finish it after a crash. */
   call_started: { call: string; intent: Fields };
   /** `text` is for the model and `details` for screens. `blob` holds the whole of a text that was clipped. */
@@ -178,5 +204,5 @@ export function wakeFor({ type, run }: Journaled): Wake | undefined {
   if (type === "stop_requested") return { run, interrupt: true };
   // A child is started by its parent's workflow.
   if (type === "started") return run.includes("/") ? undefined : { run };
-  return type === "resumed" || type === "approval_decided" || type === "configured" ? { run } : undefined;
+  return ["resumed", "approval_decided", "question_answered", "configured"].includes(type) ? { run } : undefined;
 }

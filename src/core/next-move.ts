@@ -1,3 +1,4 @@
+import { gaveUp } from "./blocked.js";
 import { compactionLine } from "./compaction.js";
 import type { Halt } from "./events.js";
 import { answerText } from "./fleet/answers.js";
@@ -20,6 +21,7 @@ export function nextMove(transcript: Transcript): Move {
   if (transcript.compacted && !transcript.task && !last)
     return { do: "halt", halt: { status: "completed", answer: compactionLine(transcript.compacted) } };
   if (!last || inbox.length > 0) return { do: "ask" };
+  if (transcript.gaveUp) return { do: "halt", halt: gaveUp(transcript.gaveUp) };
 
   if (callsOf(last.parts).length > 0) {
     if (loop.verdict === "halt")

@@ -52,6 +52,8 @@ export const settingFields = {
   passEnv: z.array(z.string().regex(/^[^\s=$,]+$/, "must be a variable's name, such as GITHUB_TOKEN, with no value")),
   context: z.int("must be a whole number of tokens").min(2048, "must be at least 2048 tokens"),
   notify: z.string(),
+  /** Whether it may ask a question and wait for the answer. By default it may. */
+  questions: z.boolean(),
   fallbackModel: z.string(),
   compaction: z.enum(COMPACTION_MODES),
   subagentWrites: z.boolean(),

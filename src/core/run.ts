@@ -1,6 +1,14 @@
 import { tick } from "./clock.js";
 import type { RunKind } from "./contract.js";
-import { type ApprovalRequest, type Journaled, MOST_FILES_LISTED, type Position, type RestStatus } from "./events.js";
+import {
+  type ApprovalRequest,
+  type Journaled,
+  MOST_FILES_LISTED,
+  type Position,
+  type Question,
+  type RefusedCall,
+  type RestStatus,
+} from "./events.js";
 import type { FaultCounts } from "./fleet/fired.js";
 import type { BoardSeen, FullSubmission } from "./fleet/model.js";
 import type { Launch } from "./harness.js";
@@ -9,6 +17,8 @@ import type { Placement } from "./placement.js";
 import type { Plan } from "./plan.js";
 import type { TurnSpec } from "./spec.js";
 import { addUsage, NO_USAGE, type Usage } from "./usage.js";
+
+const MOST_REFUSALS = 100;
 
 export type RunStatus = "running" | "waiting" | RestStatus;
 
@@ -39,6 +49,14 @@ export interface Run {
   /** Set from a request to stop until the run has stopped. */
   stopping: string | null;
   approval: ApprovalRequest | null;
+  /** Set from the asking until the call has its result. */
+  question?: Question & { answer?: string };
+  /** The agent's reason, from its `give_up` until it carries on. */
+  gave_up?: string;
+  /** As in `Halt`. */
+  blocked?: true;
+  /** The first `MOST_REFUSALS` of this run and all under it, since it was last resumed after being blocked. */
+  refused?: RefusedCall[];
   briefed: { briefing: string; window: number } | null;
   plan: Plan | null;
   result?: Fields;
@@ -74,7 +92,7 @@ export interface Run {
   total_calls: number;
   /** The absolute paths of the first `MOST_FILES_LISTED` files that this run and all under it changed. */
   files_changed: string[];
-  /** How many runs under this one wait for an approval. Its clock stands meanwhile. */
+  /** How many runs under this one wait for a person. Its clock stands meanwhile. */
   waiting_below: number;
   /** How many wait for a provider. */
   outages_below?: number;
@@ -134,7 +152,7 @@ export function newRun({
 
 export function applyEvent(run: Run, event: Journaled): Run {
   const next: Run = { ...run, ...changes(run, event), ...tick(run, event.at), updated_at: event.at };
-  if (isActive(next)) next.status = next.approval ? "waiting" : "running";
+  if (isActive(next)) next.status = next.approval || openQuestion(next) ? "waiting" : "running";
   if (next.status !== run.status) next.status_changes += 1;
   if ("usage" in event) next.usage = addUsage(run.usage, event.usage);
   return { ...next, ...totals(run, event) };
@@ -165,7 +183,19 @@ function totals(run: Run, event: Journaled): Partial<Run> {
       event.type === "files_changed"
         ? [...new Set([...run.files_changed, ...event.files])].slice(0, MOST_FILES_LISTED)
         : run.files_changed,
+    refused: refusedAfter(run, event),
   };
+}
+
+function refusedAfter({ id, blocked, refused }: Run, event: Journaled): Run["refused"] {
+  if (event.type === "resumed" && event.run === id && blocked) return undefined;
+  if (event.type !== "refused") return refused;
+  const { key: call, run, tool, subject, needs_person } = event;
+  return [...(refused ?? []), { call, run, tool, subject, needs_person }].slice(0, MOST_REFUSALS);
+}
+
+export function openQuestion({ question }: Run): Question | undefined {
+  return question?.answer === undefined ? question : undefined;
 }
 
 const NO_FAILURES = { failures: 0, outage: undefined };
@@ -225,6 +255,7 @@ function changes(run: Run, event: Journaled): Partial<Run> {
         unread: run.unread - event.read,
         ...NO_FAILURES,
         injected_failures: undefined,
+        gave_up: undefined,
         context_tokens: event.usage.input_tokens,
       };
     case "retrying":
@@ -236,16 +267,23 @@ function changes(run: Run, event: Journaled): Partial<Run> {
     }
     case "approval_decided":
       return { approval: null };
+    case "question_asked":
+      return { question: { call: event.call, question: event.question, options: event.options } };
+    case "question_answered":
+      return { question: run.question && { ...run.question, answer: event.answer } };
+    case "gave_up":
+      return { gave_up: event.reason };
     case "result":
       return {
         tool_calls: run.tool_calls + 1,
         ...(event.tool === "web_search" && { searches: (run.searches ?? 0) + 1 }),
         approval: run.approval?.call === event.call ? null : run.approval,
+        question: run.question?.call === event.call ? undefined : run.question,
       };
     case "granted":
       return { spec: { ...spec, roots: including(spec.roots, event.root), hosts: including(spec.hosts, event.host) } };
     case "stop_requested":
-      return { status: "running", stopping: event.cause, approval: null, resumed_at: event.at };
+      return { status: "running", stopping: event.cause, approval: null, question: undefined, resumed_at: event.at };
     case "halted":
       return {
         status: event.status,
@@ -254,11 +292,14 @@ function changes(run: Run, event: Journaled): Partial<Run> {
         result: event.result,
         stopping: null,
         approval: event.status === "paused" ? run.approval : null,
+        question: event.status === "paused" || !openQuestion(run) ? run.question : undefined,
+        blocked: event.blocked,
       };
     case "resumed":
       return {
         status: "running",
         cause: null,
+        ...(run.blocked && { answer: null, blocked: undefined, gave_up: undefined }),
         ...NO_FAILURES,
         resumed_at: event.at,
         spec: { ...spec, limits: { ...spec.limits, ...event.limits } },

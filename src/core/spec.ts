@@ -59,6 +59,8 @@ export interface TurnSpec {
   approve: ApprovalMode;
   /** Nobody is there to approve, so what would be asked is refused. */
   unattended?: boolean;
+  /** Nobody is there to answer, so `ask_user` is not offered. */
+  no_questions?: boolean;
   /** Patterns for commands that need no approval. */
   allow: string[];
   sandbox: SandboxMode;

@@ -43,6 +43,8 @@ export class Transcript {
   /** The tool that must end the turn, and what it was given. */
   finish: string | undefined;
   submitted: Answer | undefined;
+  /** The reason given to `give_up`, until the run has halted for it or the model has replied again. */
+  gaveUp: string | undefined;
   /** The model has not yet been told to make a call, nor to make no more. */
   mayRemind = true;
   last: Journaled<"reply"> | undefined;
@@ -68,6 +70,8 @@ export class Transcript {
     if (event.type === "result") this.seen.apply(event.details);
     if (event.type === "started") this.beginTurn(event);
     else if (event.type === "submitted") this.submitted = event.submission;
+    else if (event.type === "gave_up") this.gaveUp = event.reason;
+    else if (event.type === "halted" && event.blocked) this.gaveUp = undefined;
     else if (event.type === "briefed") this.brief(event);
     else if (event.type === "message") this.addMessage(event, files);
     else if (event.type === "reply") this.addReply(event);
@@ -104,7 +108,7 @@ export class Transcript {
     this.history.push(...this.inbox.splice(0));
     this.run = run;
     this.finish = spec.seat?.finish;
-    this.task = this.last = this.compacted = this.compactRequest = undefined;
+    this.task = this.last = this.gaveUp = this.compacted = this.compactRequest = undefined;
     this.answer = "";
     this.compactions = 0;
     this.mayRemind = true;
@@ -153,6 +157,7 @@ export class Transcript {
     this.answer = continues ? this.answer + text : text;
     this.unfinished = calls.length > 0 || (reply.stop === "end" && text.trim()) ? 0 : this.unfinished + 1;
     this.last = reply;
+    this.gaveUp = undefined;
 
     if (calls.length > 0) {
       this.exchange = { parts, slots: new Map(calls.map((part, index) => [callId(reply.step, index), { part }])) };

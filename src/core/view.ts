@@ -1,9 +1,10 @@
 import { activeMs } from "./clock.js";
+import type { Question, RefusedCall } from "./events.js";
 import type { FleetView } from "./fleet/view.js";
 import type { Fields } from "./messages.js";
 import type { PatternView } from "./patterns/model.js";
 import type { Plan } from "./plan.js";
-import { isInOutage, type Run, type RunStatus } from "./run.js";
+import { isInOutage, openQuestion, type Run, type RunStatus } from "./run.js";
 import type { ScanView } from "./scan/model.js";
 import type { Limits, Workspace } from "./spec.js";
 import type { SweepView } from "./sweep/model.js";
@@ -16,6 +17,12 @@ export interface PendingApproval {
   tool: string;
   args: Fields;
   preview: string;
+}
+
+export interface PendingQuestion extends Question {
+  /** Unique in the tree of the run that shows it. */
+  call: string;
+  run: string;
 }
 
 export interface OutageView {
@@ -33,6 +40,11 @@ export interface RunView extends Partial<FleetView>, Partial<PatternView>, Parti
   answer: string | null;
   usage: Usage;
   pending_approvals: PendingApproval[];
+  pending_questions: PendingQuestion[];
+  /** The calls of the run and all under it that nobody was there to approve. */
+  refused_calls: RefusedCall[];
+  /** The agent gave up, or its calls were refused. The run takes a message, which it reads when it is resumed. */
+  blocked: boolean;
   /** The longest wait for a provider, of the run or one under it. */
   outage: OutageView | null;
   /** Why the run is paused, failed, stopped or at a limit. */
@@ -61,21 +73,31 @@ export interface RunView extends Partial<FleetView>, Partial<PatternView>, Parti
   updated_at: string;
 }
 
-/** `below` holds at least the runs under this one that wait for an approval or a provider. */
+/** `below` holds at least the runs under this one that wait for a person or a provider. */
 export function viewOf(run: Run, below: readonly Run[], now: number): RunView {
+  const callName = (id: string, call: string): string => `${id}/${call}`.slice(run.id.length + 1);
   const pending = [run, ...below].flatMap(({ id, approval }) => {
     if (!approval) return [];
     const { call, tool, args, preview } = approval;
-    return { call: `${id}/${call}`.slice(run.id.length + 1), run: id, tool, args, preview };
+    return { call: callName(id, call), run: id, tool, args, preview };
+  });
+  const questions = [run, ...below].flatMap((asker) => {
+    const open = openQuestion(asker);
+    return open
+      ? { call: callName(asker.id, open.call), run: asker.id, question: open.question, options: open.options }
+      : [];
   });
   return {
     ...run.result,
     id: run.id,
     kind: run.kind,
-    status: run.status === "running" && pending.length > 0 ? "waiting" : run.status,
+    status: run.status === "running" && pending.length + questions.length > 0 ? "waiting" : run.status,
     answer: run.answer,
     usage: run.total,
     pending_approvals: pending,
+    pending_questions: questions,
+    refused_calls: (run.refused ?? []).map((refusal) => ({ ...refusal, call: callName(refusal.run, refusal.call) })),
+    blocked: run.blocked ?? false,
     outage: outageOf([run, ...below]),
     cause: run.cause,
     title: run.title,

@@ -21,6 +21,7 @@ import { assignTasks, castVote, finalAnswer, proposeAnswer } from "./finish.js";
 import { generateImage } from "./generate-image.js";
 import { gitDiff, gitDivergence, gitLog, gitStatus } from "./git-reads.js";
 import { gitCheckout, gitCommit, gitRemote, gitStash } from "./git-writes.js";
+import { giveUp } from "./give-up.js";
 import { GRAPH_TOOLS } from "./graph.js";
 import { grep } from "./grep.js";
 import { ls } from "./ls.js";
@@ -77,6 +78,7 @@ export const TOOLS: readonly Tool[] = [
   delegateAsync,
   delegateResult,
   delegateCancel,
+  giveUp,
   ...[readBoard, postClaim, endorseClaim, challengeClaim, corroborate, sendMessage, readMessages],
   ...[reportFinding, markFixed],
   ...[finalAnswer, proposeAnswer, castVote, assignTasks],

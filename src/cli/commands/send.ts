@@ -1,11 +1,12 @@
 import type { RunView } from "../../client/index.js";
+import { hasEnded } from "../../core/run.js";
 import { OutlastCommand, runArg } from "../command.js";
 import { attachFlag } from "../flags/run.js";
 import { runLine } from "../render/run.js";
 import { textArg, textOrStdin } from "../stdin.js";
 
 export default class Send extends OutlastCommand {
-  static override summary = "Tell a running agent something. It reads it at its next step.";
+  static override summary = "Tell an agent something. It reads it at its next step, or when it is resumed.";
   static override examples = ['<%= config.bin %> send last "Leave the migrations alone"'];
   static override args = { run: runArg, text: textArg("What to say") };
   static override flags = { attach: attachFlag };
@@ -14,7 +15,8 @@ export default class Send extends OutlastCommand {
     const { args, flags } = await this.parse(Send);
     const run = await this.outlast.runs.send(args.run, await textOrStdin(args.text), { attach: flags.attach });
     this.log(runLine(run, this.paint));
-    if (run.status !== "running") this.notice(`The run is ${run.status}. It will read this when it carries on.`);
+    if (hasEnded(run)) this.notice(`It will read this when you run \`outlast resume ${run.id}\`.`);
+    else if (run.status !== "running") this.notice(`The run is ${run.status}. It will read this when it carries on.`);
     return run;
   }
 }
