@@ -1,9 +1,11 @@
 import { MADE_UP } from "../core/addresses.js";
+import { needsOwnAnswer } from "../core/approval.js";
+import { EFFECTS } from "../core/effects.js";
 import { ToolError } from "../core/errors.js";
 import { keys } from "../core/events.js";
 import type { Fields } from "../core/messages.js";
 import { UNCONFINED } from "../core/sandbox.js";
-import { clip } from "../core/text.js";
+import { clip, oneLine } from "../core/text.js";
 import { hashOf } from "../store/blobs.js";
 import type { Attempt } from "./attempt.js";
 import { rulingOn, tell } from "./extensions/hooks.js";
@@ -14,22 +16,25 @@ const MOST_PREVIEW_CHARACTERS = 2000;
 
 /** Lets a call through, with the user's note if they left one, or asks for it, or throws the refusal. */
 export async function approvalOf(
-  { store, run, redact }: Attempt,
+  attempt: Attempt,
   tool: Tool,
   args: Fields,
   context: ToolContext,
 ): Promise<{ note?: string } | "waiting"> {
+  const { store, run, redact } = attempt;
+  const { call } = context;
   const ruling = await rulingOn(context, tool, args);
   const madeUp = await madeUpAddresses(tool, args, context);
   if (ruling === "allow" && !madeUp) return {};
   if (ruling === "refuse") throw new ToolError(`Refused: this run has --approve off, so ${tool.name} is not allowed.`);
   if (madeUp && (run.spec.unattended || run.spec.approve === "off" || run.spec.approve === "none"))
     throw new ToolError(`Refused: ${madeUp.why}`);
-  if (run.spec.unattended)
+  if (run.spec.unattended) {
+    await noteRefusal(attempt, { call, tool, args, preview: "" });
     throw new ToolError(`Refused: ${tool.name} needs an approval, and a beat never waits for one.`);
+  }
 
   // Made afresh each time: if the file changed while the question stood, the new diff is a new question.
-  const { call } = context;
   const warning =
     tool.effect === "command" && run.spec.sandbox === "auto" && (await obstacle(context)) ? UNCONFINED : "";
   const whole =
@@ -42,6 +47,7 @@ export async function approvalOf(
   const decision = await decided();
   if (decision?.approved) return { note: decision.note };
   if (decision) {
+    if (decision.unattended) await noteRefusal(attempt, { call, tool, args, preview: whole });
     const reason = decision.note ?? "the user did not approve this call.";
     throw new ToolError(`Refused: ${reason}${madeUp ? `\n${madeUp.why}` : ""}`);
   }
@@ -59,6 +65,22 @@ export async function approvalOf(
   );
   if (added.length > 0) await tell(context, "approval", () => [{ call, tool: tool.name, args, preview }]);
   return "waiting";
+}
+
+/** Records a call that nobody was there to approve. A read does not count: the task may well be done without it. */
+async function noteRefusal(
+  { store, run, redact }: Attempt,
+  { call, tool, args, preview }: { call: string; tool: Tool; args: Fields; preview: string },
+): Promise<void> {
+  if (EFFECTS[tool.effect].gate === "open") return;
+  const subject = [args.command, args.path, ...Object.values(args)].find((value) => typeof value === "string");
+  await store.journal.append(run.id, {
+    type: "refused",
+    key: call,
+    tool: tool.name,
+    subject: oneLine(redact(subject ?? ""), 80),
+    needs_person: needsOwnAnswer({ tool: tool.name, preview }),
+  });
 }
 
 async function madeUpAddresses(

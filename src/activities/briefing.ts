@@ -70,7 +70,8 @@ async function compose(attempt: Attempt, window: number): Promise<Briefing> {
   const found = tools.some(({ name }) => name === "read_skill") ? await skillsFor(hookContextOf(attempt)) : undefined;
   if (isRoot(run.id)) for (const warning of found?.warnings ?? []) await notice(warning, warning);
   const skills = found && skillIndex(found.skills);
-  const system = systemPrompt(run.spec, { platform: process.platform, date, instructions, overview, skills });
+  const surroundings = { platform: process.platform, date, instructions, overview, skills };
+  const system = systemPrompt(run.spec, { ...surroundings, tools: tools.map(({ name }) => name) });
   const schemas = tools.map(schemaOf);
   return { system: redact(system), tools: isLocal(run.spec.model) ? schemas.map(forGrammar) : schemas, overview };
 }

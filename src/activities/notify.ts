@@ -1,11 +1,13 @@
 import { spawn } from "node:child_process";
 import { existsSync } from "node:fs";
-import { isRoot, type Run } from "../core/run.js";
+import { isRoot, openQuestion, type Run } from "../core/run.js";
+import { oneLine, printable } from "../core/text.js";
 import { viewOf } from "../core/view.js";
 import { handedOver } from "../store/handover.js";
 import type { Store } from "../store/store.js";
 
 const TIMEOUT_MS = 60_000;
+const LONGEST_VARIABLE = 4000;
 
 /** Runs `--notify` once for each change of status. The run, or its note, reaches it as data and never as part of the command. */
 export async function notify(store: Store, run: Run, note?: string): Promise<void> {
@@ -14,7 +16,14 @@ export async function notify(store: Store, run: Run, note?: string): Promise<voi
   const { added } = await store.journal.append(run.id, { type: "notified", change: run.status_changes });
   if (added.length === 0) return;
 
-  const env = { ...handedOver(store.home, run.id)?.shell, OUTLAST_RUN: run.id, OUTLAST_STATUS: run.status };
+  const env = {
+    ...handedOver(store.home, run.id)?.shell,
+    OUTLAST_RUN: run.id,
+    OUTLAST_STATUS: run.status,
+    // A variable cannot hold a NUL, and a model wrote some of these.
+    OUTLAST_CAUSE: oneLine(printable(run.cause ?? ""), LONGEST_VARIABLE),
+    OUTLAST_QUESTION: oneLine(printable(openQuestion(run)?.question ?? ""), LONGEST_VARIABLE),
+  };
   // That its folder is gone may be the very news.
   const cwd = existsSync(run.spec.cwd) ? run.spec.cwd : store.home.state;
   const options = { shell: true, cwd, env, timeout: TIMEOUT_MS };

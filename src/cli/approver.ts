@@ -1,8 +1,15 @@
-import { createInterface } from "node:readline";
-import { type Outlast, OutlastError, type RunView } from "../client/index.js";
+import {
+  type Outlast,
+  OutlastError,
+  type PendingApproval,
+  type PendingQuestion,
+  type RunView,
+} from "../client/index.js";
 import { needsOwnAnswer } from "../core/approval.js";
 import { UNCONFINED } from "../core/sandbox.js";
+import { canPrompt, promptForLine } from "./prompt.js";
 import { approvalBlock, approvalHint, approvalKey } from "./render/approval.js";
+import { questionBlock, questionHint } from "./render/question.js";
 import type { Screen } from "./render/screen.js";
 import { paintFor } from "./render/style.js";
 
@@ -19,12 +26,12 @@ function whyUnanswered(pending: { tool: string; preview: string }): string {
   return needsOwnAnswer(pending) ? NO_PERSON : NO_TERMINAL;
 }
 
-/** What to do about an approval when there is no terminal. */
+/** What to do when there is no terminal. `refuse` refuses an approval, and stops following at a question. */
 export type Unattended = "refuse" | "leave";
 
-/** Answers a followed run's approvals one at a time. A question that is answered elsewhere goes away. */
+/** Puts a followed run's approvals and questions to the user, one at a time. One that is answered elsewhere goes away. */
 export class Approver {
-  private asking: { key: string; withdraw(): void } | undefined;
+  private asking: { key: string; withdraw: Withdraw } | undefined;
   private approveAll = false;
 
   constructor(
@@ -36,9 +43,9 @@ export class Approver {
 
   /** Before an update is shown: takes back a question that no longer stands. */
   withdrawUnless(run?: RunView): void {
-    if (run?.status === "waiting" && run.pending_approvals.some((pending) => approvalKey(pending) === this.asking?.key))
-      return;
-    this.asking?.withdraw();
+    const standing = run?.status === "waiting" ? [...run.pending_approvals, ...run.pending_questions] : [];
+    if (standing.some((pending) => approvalKey(pending) === this.asking?.key)) return;
+    this.asking?.withdraw?.();
     this.asking = undefined;
   }
 
@@ -46,61 +53,54 @@ export class Approver {
     return this.asking !== undefined && canPrompt();
   }
 
-  consider({ id, status, pending_approvals: [pending] }: RunView): void {
+  /** Whether the run waits for an answer that cannot be given here, and is not to be waited for. */
+  mustLeave({ status, pending_questions }: RunView): boolean {
+    return status === "waiting" && pending_questions.length > 0 && !canPrompt() && this.unattended === "refuse";
+  }
+
+  consider({ id, status, pending_approvals, pending_questions }: RunView): void {
+    const pending = pending_questions[0] ?? pending_approvals[0];
     if (status !== "waiting" || !pending || this.asking) return;
-    this.asking = { key: approvalKey(pending), withdraw: () => {} };
-    const answer = (approved: boolean, note?: string): void => {
-      this.outlast.runs[approved ? "approve" : "deny"](id, { call: pending.call, note }).catch((error: unknown) =>
-        error instanceof OutlastError ? this.screen.print(error.message) : this.onFailure(error),
-      );
-    };
-
-    if (this.approveAll && !needsOwnAnswer(pending)) answer(true);
-    else if (!canPrompt() && this.unattended === "refuse") answer(false, whyUnanswered(pending));
-    else {
-      this.screen.print(approvalBlock(pending, paintFor(process.stderr)));
-      if (canPrompt()) this.asking.withdraw = this.prompt(answer, approvalHint(id, pending));
-      else this.screen.print(approvalHint(id, pending));
-    }
+    const withdraw = "tool" in pending ? this.askApproval(id, pending) : this.askQuestion(id, pending);
+    this.asking = { key: approvalKey(pending), withdraw };
   }
 
-  private prompt(answer: (approved: boolean, note?: string) => void, hint: string): () => void {
-    const reader = createInterface({ input: process.stdin, output: process.stderr, prompt: QUESTION });
-    let state: "draining" | "asking" | "answered" | "closed" = "draining";
-    let withdrawn = false;
-    reader.on("SIGINT", () => process.emit("SIGINT"));
-    reader.on("close", () => {
-      if (state === "answered") return;
-      state = "closed";
-      // Ctrl-D is no answer, and neither is a terminal that has gone.
-      process.stderr.write(withdrawn ? "\n" : `\n${hint}\n`);
-    });
-    reader.on("line", (line) => {
-      if (state !== "asking") return;
-      const [, word = "", rest = ""] = /^(\w*)[\s,:.]*(.*)$/s.exec(line.trim()) ?? [];
-      if (!line.trim()) return reader.prompt();
-      state = "answered";
-      reader.close();
-      // Only the bare word approves: "a bad idea" and "yes, but not that file" are reasons.
-      this.approveAll = /^(a|all)$/i.test(word) && !rest;
-      if (this.approveAll || (/^(y|yes)$/i.test(word) && !rest)) return answer(true);
-      return answer(false, /^(n|no)$/i.test(word) && !rest ? undefined : line.trim());
-    });
-    // What was typed before the preview appeared cannot be an answer to it. One poll for input reads it all.
-    setImmediate(setImmediate, () => {
-      if (state !== "draining") return;
-      state = "asking";
-      reader.write("", { ctrl: true, name: "u" });
-      reader.prompt();
-    });
-    return () => {
-      withdrawn = true;
-      reader.close();
-    };
+  private askQuestion(id: string, pending: PendingQuestion): Withdraw {
+    return this.ask(questionBlock(pending, paintFor(process.stderr)), "Answer: ", questionHint(id, pending), (line) =>
+      this.send(this.outlast.runs.answer(id, line, { call: pending.call })),
+    );
+  }
+
+  private askApproval(id: string, pending: PendingApproval): Withdraw {
+    const { runs } = this.outlast;
+    const { call } = pending;
+    if (this.approveAll && !needsOwnAnswer(pending)) this.send(runs.approve(id, { call }));
+    else if (!canPrompt() && this.unattended === "refuse")
+      this.send(runs.deny(id, { call, note: whyUnanswered(pending), unattended: true }));
+    else
+      return this.ask(approvalBlock(pending, paintFor(process.stderr)), QUESTION, approvalHint(id, pending), (line) => {
+        // Only the bare word approves: "a bad idea" and "yes, but not that file" are reasons.
+        const word = /^(\w+)[\s,:.]*$/.exec(line)?.[1] ?? "";
+        this.approveAll = /^(a|all)$/i.test(word);
+        if (this.approveAll || /^(y|yes)$/i.test(word)) this.send(runs.approve(id, { call }));
+        else this.send(runs.deny(id, { call, note: /^(n|no)$/i.test(word) ? undefined : line }));
+      });
+    return undefined;
+  }
+
+  private ask(block: string, prompt: string, hint: string, onLine: (line: string) => void): Withdraw {
+    this.screen.print(block);
+    if (canPrompt()) return promptForLine(prompt, hint, onLine);
+    this.screen.print(hint);
+    return undefined;
+  }
+
+  private send(answering: Promise<RunView>): void {
+    answering.catch((error: unknown) =>
+      error instanceof OutlastError ? this.screen.print(error.message) : this.onFailure(error),
+    );
   }
 }
 
-/** The prompt is on stderr, so stdout may be a pipe. */
-function canPrompt(): boolean {
-  return Boolean(process.stdin.isTTY && process.stderr.isTTY);
-}
+/** Takes a prompt back, if one was put up. */
+type Withdraw = (() => void) | undefined;

@@ -45,7 +45,9 @@ export async function attach(outlast: Outlast, start: RunView, options: AttachOp
       approver.withdrawUnless(run);
       if (approver.isPrompting) continue;
       for (const next of held.splice(0)) screen.show(next);
-      if (!interrupted) approver.consider(run);
+      if (interrupted) continue;
+      approver.consider(run);
+      if (approver.mustLeave(run)) break;
     }
   } catch (error) {
     throw failure.signal.reason ?? error;

@@ -15,6 +15,8 @@ export const EXIT_CODES: Record<RunStatus, number> = {
 };
 
 /** A run that completed with a negative verdict has failed, as far as a shell is concerned. */
-export function exitCodeOf({ status, passed }: RunView): number {
+export function exitCodeOf({ kind, status, passed, blocked, refused_calls }: RunView): number {
+  // Even if its agent then gave up, the turn was not let finish.
+  if (kind === "turn" && blocked && refused_calls.length > 0) return EXIT_CODES.stopped;
   return passed === false ? FAILED : EXIT_CODES[status];
 }

@@ -1,5 +1,5 @@
 export { OutlastError, UsageError } from "../core/errors.js";
-export type { Journaled as RunEvent } from "../core/events.js";
+export type { Journaled as RunEvent, RefusedCall } from "../core/events.js";
 export { FleetLog } from "../core/fleet/log.js";
 export type { FleetEvent } from "../core/fleet/log-events.js";
 export type { Outcome } from "../core/fleet/model.js";
@@ -25,7 +25,7 @@ export type { ScheduleOptions } from "../core/schedule/options.js";
 export type { Skill } from "../core/skills.js";
 export type { SweepOptions } from "../core/sweep/options.js";
 export type { Usage } from "../core/usage.js";
-export type { PendingApproval, RunView } from "../core/view.js";
+export type { PendingApproval, PendingQuestion, RunView } from "../core/view.js";
 export type { ForeignTurn } from "../extensions/api.js";
 export type { Broken as BrokenExtension, Extension } from "../extensions/index.js";
 export type { Kernel, Output as CellOutput, Variable } from "../kernel/kernel.js";

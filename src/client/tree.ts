@@ -1,5 +1,5 @@
 import { type CallPart, callId, callsOf, type Fields } from "../core/messages.js";
-import { ancestorsOf, isActive, OPEN, type Run } from "../core/run.js";
+import { ancestorsOf, isActive, OPEN, openQuestion, type Run } from "../core/run.js";
 import { type OutageView, type RunView, viewOf } from "../core/view.js";
 import { absentHost } from "../store/cluster.js";
 import type { Store } from "../store/store.js";
@@ -7,6 +7,7 @@ import { view } from "./follow.js";
 
 export type WaitingFor =
   | { kind: "approval" | "command" | "tool"; call: string; tool: string; args: Fields }
+  | { kind: "question"; call: string; question: string }
   | { kind: "children"; runs: string[] }
   /** The one machine that can serve the run has no worker up. */
   | { kind: "machine"; host: string }
@@ -54,6 +55,8 @@ async function waitingFor(
   if (run.stopping) return { kind: "stop" };
   if (run.approval)
     return { kind: "approval", call: run.approval.call, tool: run.approval.tool, args: run.approval.args };
+  const asked = openQuestion(run);
+  if (asked) return { kind: "question", call: asked.call, question: asked.question };
   if (run.outage && outage) return { kind: "retry", ...outage };
   if (run.spec.queue && !run.briefed) return { kind: "queue" };
 

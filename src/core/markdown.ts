@@ -38,6 +38,8 @@ export function markdownOf(event: Journaled): string {
       const label = `Call ${event.call} ${event.approved ? "approved" : "refused"}`;
       return event.note ? block(label, event.note) : `**${label}**\n\n`;
     }
+    case "question_answered":
+      return block(`Answer to call ${event.call}`, event.answer);
     case "planned":
       return block("Plan", planText(event.plan));
     case "compacted":

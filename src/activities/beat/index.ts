@@ -1,5 +1,6 @@
 import { statSync } from "node:fs";
 import { Context } from "@temporalio/activity";
+import { refusalsLine } from "../../core/blocked.js";
 import type { Verdict } from "../../core/contract.js";
 import { Halting, ToolError } from "../../core/errors.js";
 import type { Halt } from "../../core/events.js";
@@ -67,6 +68,10 @@ async function through({ store, run, lineage }: Attempt, child: Child, ending: (
   const { children, start } = await spawn(store, run.id, "task", async () => [child]);
   const [made] = children;
   if (!made || mustWait(lineage, children)) return { next: "wait", start };
+  if (made.status === "completed" && made.refused) {
+    const cause = refusalsLine(made.refused);
+    return halt(store, run, { status: "stopped", cause, answer: `${cause}\n\n${made.answer}` });
+  }
   if (made.status === "completed") return halt(store, run, ending(made));
   return halt(store, run, { status: made.status === "stopped" ? "stopped" : "failed", cause: made.cause ?? undefined });
 }

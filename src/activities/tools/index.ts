@@ -9,6 +9,7 @@ import { NOTEBOOK_TOOLS } from "../notebook/tools.js";
 import { VAULT_TOOLS } from "../vault/tools.js";
 import { addRoot } from "./add-root.js";
 import { allowHost } from "./allow-host.js";
+import { askUser } from "./ask-user.js";
 import { runShellBg, shellOutput, shellStop } from "./background.js";
 import { challengeClaim, corroborate, endorseClaim, postClaim, readBoard, readMessages, sendMessage } from "./board.js";
 import { createFile } from "./create-file.js";
@@ -78,6 +79,7 @@ export const TOOLS: readonly Tool[] = [
   delegateAsync,
   delegateResult,
   delegateCancel,
+  askUser,
   giveUp,
   ...[readBoard, postClaim, endorseClaim, challengeClaim, corroborate, sendMessage, readMessages],
   ...[reportFinding, markFixed],

@@ -35,6 +35,10 @@ export class Conversation {
   /** Messages of the editor's own that have yet to come back through the journal. It shows those itself. */
   private echoes = 0;
   private cancels = 0;
+  /** The run and call of the last question that the editor was shown. The next prompt answers it. */
+  private asked: string | undefined;
+  /** They end the prompts in flight when the agent asks, so that the user can type. The turn is still followed. */
+  private readonly onQuestion = new Set<(run: RunView) => void>();
   private commanding = new AbortController();
 
   constructor(
@@ -49,6 +53,7 @@ export class Conversation {
   async replay(turns: readonly RunView[]): Promise<void> {
     for (const turn of turns) {
       const shown = this.show(turn);
+      this.asked = questionKey(turn);
       for await (const event of this.context.outlast.runs.events(turn.id, { tree: true })) {
         await this.tell(shown.updates.of(event));
         shown.seen = event.seq;
@@ -75,12 +80,14 @@ export class Conversation {
 
   async prompt(blocks: readonly ContentBlock[]): Promise<StopReason> {
     const { cancels, commanding } = this;
+    const asked = new Promise<RunView>((resolve) => this.onQuestion.add(resolve));
     try {
       const command = commandIn(blocks);
       if (command && (await this.obey(command, commanding.signal))) return "end_turn";
       const { halted } = await this.inOrder(() => withMessage(blocks, (text, attach) => this.deliver(text, attach)));
-      const { status, cause } = await halted;
-      if (status === "stopped" || this.cancels > cancels) return "cancelled";
+      const { status, cause, blocked } = await Promise.race([halted, asked]);
+      if ((status === "stopped" && !blocked) || this.cancels > cancels) return "cancelled";
+      if (blocked) return "end_turn";
       if (this.shown?.refused) return "refusal";
       if (status === "failed") throw new OutlastError(cause ?? "The run failed.");
       return status === "limit" ? "max_turn_requests" : "end_turn";
@@ -132,7 +139,7 @@ export class Conversation {
     return true;
   }
 
-  /** Steers the turn that is open, resuming it if it is paused, or else begins the next. */
+  /** Answers or steers the turn that is open, resuming it if it is paused, or else begins the next. */
   private async deliver(text: string, attach: string[]): Promise<{ halted: Promise<RunView> }> {
     const { runs } = this.context.outlast;
     const last = await this.lastTurn();
@@ -141,7 +148,7 @@ export class Conversation {
     let hosting = this.watching ? undefined : await this.host();
     this.echoes += 1;
     try {
-      let run = last && !hasEnded(last) ? await runs.send(last.id, text, { attach }).catch(unlessOver) : undefined;
+      let run = last && !hasEnded(last) ? await this.say(last, text, attach).catch(unlessOver) : undefined;
       if (run && isActive(run) && this.watching) return { halted: this.watching };
       await this.watching?.catch(() => undefined);
       hosting ??= await this.host();
@@ -154,6 +161,19 @@ export class Conversation {
       await hosting?.close();
       throw error;
     }
+  }
+
+  private async say(turn: RunView, text: string, attach: string[]): Promise<RunView> {
+    const { runs } = this.context.outlast;
+    const [pending] = turn.pending_questions;
+    if (!pending || questionKey(turn) !== this.asked) return runs.send(turn.id, text, { attach });
+    if (attach.length > 0) {
+      this.echoes += 1;
+      await runs.send(turn.id, "These go with my answer.", { attach });
+    }
+    // If it has just been answered elsewhere, the words still reach the agent.
+    const answered = await runs.answer(turn.id, text, { call: pending.call }).catch(unlessOver);
+    return answered ?? runs.send(turn.id, text);
   }
 
   private watch(turn: RunView, hosting: Hosting): Promise<RunView> {
@@ -186,13 +206,20 @@ export class Conversation {
         for (const event of events) {
           const isOwn = event.run === run.id;
           if (isOwn && event.type === "reply") shown.refused = event.stop === "refusal";
-          if (isOwn && event.type === "message" && event.from === "user" && this.echoes > 0) this.echoes -= 1;
+          const isTyped = event.type === "question_answered" || (event.type === "message" && event.from === "user");
+          if (isOwn && isTyped && this.echoes > 0) this.echoes -= 1;
           else await this.tell(shown.updates.of(event));
           shown.seen = event.seq;
         }
         if (draft) await this.tell(shown.updates.draft(draft.text));
         if (run.steps > latest.steps) await this.tell(usageOf(run, spent));
         permissions.consider(run);
+        const question = questionKey(run);
+        if (question && question !== this.asked) {
+          this.asked = question;
+          for (const endPrompt of this.onQuestion) endPrompt(run);
+          this.onQuestion.clear();
+        }
         latest = run;
       }
     } finally {
@@ -236,6 +263,10 @@ export class Conversation {
 /** The client refuses, with a plain `OutlastError`, to change a run that has just ended. */
 function unlessOver(error: unknown): undefined {
   if (!(error instanceof OutlastError) || error.constructor !== OutlastError) throw error;
+}
+
+function questionKey({ id, pending_questions: [pending] }: RunView): string | undefined {
+  return pending && `${id}/${pending.call}`;
 }
 
 function costOf(turns: readonly RunView[]): number | null {

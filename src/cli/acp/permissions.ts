@@ -66,7 +66,11 @@ export class Permissions {
     if (!(await runs.get(run.id)).pending_approvals.some((now) => approvalKey(now) === approvalKey(pending))) return;
 
     const approved = answer.choice === "allow_once" || answer.choice === "allow_always";
-    await runs[approved ? "approve" : "deny"](run.id, { call: pending.call, note: answer.note });
+    await runs[approved ? "approve" : "deny"](run.id, {
+      call: pending.call,
+      note: answer.note,
+      unattended: answer.note !== undefined,
+    });
     if (answer.choice === "allow_always") await this.listener.allowAll();
   }
 }

@@ -8,6 +8,7 @@ import { isRoot } from "../../core/run.js";
 import { printable } from "../../core/text.js";
 import { previewOf } from "../render/approval.js";
 import { callLabel, EventLines } from "../render/events.js";
+import { questionText } from "../render/question.js";
 import { plain } from "../render/style.js";
 
 const KINDS: Array<[RegExp, ToolKind]> = [
@@ -43,6 +44,10 @@ export class Updates {
         const calls = callsOf(event.parts);
         return [...said, ...calls.flatMap((call, index) => this.announce(event.run, callId(event.step, index), call))];
       }
+      case "question_asked":
+        return [chunk("agent_message_chunk", `\n\n${questionText(event)}\n\n`)];
+      case "question_answered":
+        return [chunk("user_message_chunk", event.answer)];
       case "call_started":
         return [{ sessionUpdate: "tool_call_update", toolCallId: idOf(event), status: "in_progress" }];
       case "result":

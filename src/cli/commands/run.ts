@@ -1,5 +1,5 @@
 import type { RunView } from "../../client/index.js";
-import { runFlags, runOptions } from "../flags/run.js";
+import { followedRunOptions, runFlags } from "../flags/run.js";
 import { RunCommand } from "../run-command.js";
 import { textArg, textOrStdin } from "../stdin.js";
 
@@ -16,7 +16,7 @@ export default class Run extends RunCommand {
 
   async run(): Promise<RunView> {
     const { args, flags } = await this.parse(Run);
-    const run = await this.outlast.runs.start(await textOrStdin(args.task), runOptions(flags));
+    const run = await this.outlast.runs.start(await textOrStdin(args.task), followedRunOptions(flags));
     return this.follow(run, flags, { skipTask: true });
   }
 }

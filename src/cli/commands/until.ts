@@ -1,7 +1,7 @@
 import { Flags } from "@oclif/core";
 import type { RunView } from "../../client/index.js";
 import { workingFlags } from "../flags/pattern.js";
-import { runOptions } from "../flags/run.js";
+import { followedRunOptions } from "../flags/run.js";
 import { RunCommand } from "../run-command.js";
 import { textArg, textOrStdin } from "../stdin.js";
 
@@ -27,6 +27,6 @@ export default class Until extends RunCommand {
     const { gate, condition, "max-iter": maxIter, "gate-timeout": gateTimeout } = flags;
     const subject = await textOrStdin(args.goal);
     const request = { pattern: "until", subject, gate, condition, maxIter, gateTimeout } as const;
-    return this.follow(await this.outlast.patterns.start(request, runOptions(flags)), flags);
+    return this.follow(await this.outlast.patterns.start(request, followedRunOptions(flags)), flags);
   }
 }

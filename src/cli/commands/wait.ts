@@ -3,9 +3,10 @@ import { printAnswer } from "../attach.js";
 import { OutlastCommand, runArg } from "../command.js";
 import { exitCodeOf } from "../exit-codes.js";
 import { approvalHint } from "../render/approval.js";
+import { questionHint, questionText } from "../render/question.js";
 
 export default class Wait extends OutlastCommand {
-  static override summary = "Wait until a run ends, pauses or needs an approval, and print its answer.";
+  static override summary = "Wait until a run ends, pauses or needs you, and print its answer.";
   static override examples = ["<%= config.bin %> wait last --json"];
   static override args = { run: runArg };
 
@@ -16,6 +17,8 @@ export default class Wait extends OutlastCommand {
     if (run.cause) this.notice(run.cause);
     for (const pending of run.pending_approvals)
       this.notice(`${pending.tool} needs approval. ${approvalHint(run.id, pending)}`);
+    for (const pending of run.pending_questions)
+      this.notice(`The agent asks: ${questionText(pending)}\n${questionHint(run.id, pending)}`);
     process.exitCode = exitCodeOf(run);
     return run;
   }

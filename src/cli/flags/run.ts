@@ -1,6 +1,7 @@
 import { Flags, type Interfaces } from "@oclif/core";
 import type { LimitOptions, RunChanges, RunOptions } from "../../client/index.js";
 import { APPROVAL_MODES, COMPACTION_MODES, PII_MODES, SANDBOX_MODES } from "../../core/spec.js";
+import { canPrompt } from "../prompt.js";
 
 export const LIMIT = { helpGroup: "LIMIT" };
 /** Repeatable, with one value each time, so that the flag never swallows the task after it. */
@@ -114,6 +115,10 @@ export const runFlags = {
       "A host that confined commands may reach, and any of whose pages may be read, even at a private address.",
     helpValue: "HOST",
   }),
+  questions: Flags.boolean({
+    allowNo: true,
+    description: "Let it ask you a question and wait (the default, unless it is attached with no terminal).",
+  }),
   notify: Flags.string({
     description: "Run this when the run waits, pauses or ends, with its JSON on stdin.",
     helpValue: "CMD",
@@ -121,7 +126,7 @@ export const runFlags = {
 };
 
 /** For a schedule, each of whose beats is a new run. */
-export const beatFlags = without(runFlags, "resume", "attach", "detach", "id", "worktree");
+export const beatFlags = without(runFlags, "resume", "attach", "detach", "id", "worktree", "questions");
 
 /** For a server, which starts many runs. */
 export const serverFlags = without(beatFlags, "harness");
@@ -151,11 +156,17 @@ export function changeOptions(flags: Partial<Interfaces.InferredFlags<typeof cha
   };
 }
 
+/** For a command that follows its run unless it is detached. With no terminal, nobody is there to answer. */
+export function followedRunOptions(flags: Partial<Interfaces.InferredFlags<typeof runFlags>>): RunOptions {
+  return { ...runOptions(flags), questions: flags.questions ?? (flags.detach || canPrompt() ? undefined : false) };
+}
+
 export function runOptions(flags: Partial<Interfaces.InferredFlags<typeof runFlags>>): RunOptions {
   const { id, resume, attach, harness, worktree, allow, sandbox, web, vault, pii, kernel, spec, notify } = flags;
   return {
     ...changeOptions(flags),
     ...{ id, resume, attach, harness, worktree, allow, sandbox, web, vault, pii, kernel, spec, notify },
+    questions: flags.questions,
     roots: flags.root,
     piiNer: flags["pii-ner"],
     readOutside: flags["read-outside"],

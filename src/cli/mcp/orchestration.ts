@@ -18,6 +18,7 @@ export const runSchema = z.object({
   cause: z.string().nullable(),
   usage: z.object({ cost_usd: z.number().nullable() }),
   pending_approvals: z.array(z.object({ call: z.string(), tool: z.string(), preview: z.string() })),
+  pending_questions: z.array(z.object({ call: z.string(), question: z.string(), options: z.array(z.string()) })),
 });
 
 export const runId = z.string().min(1).describe("A run's id, or last");

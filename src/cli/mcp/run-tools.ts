@@ -43,7 +43,7 @@ export function runTools(scope: Scope): ServedTool[] {
 
   const getRun = runTool({
     name: "get_run",
-    description: "A run's status, and its answer once it has one. It can wait for the run to halt or need an approval.",
+    description: "A run's status, and its answer once it has one. It can wait for the run to halt or need you.",
     effect: "watch",
     input: z.strictObject({ id: runId, wait_seconds: waitSeconds.default(0) }),
     run: async ({ id, wait_seconds }, context) => settled((await scope.run(id)).id, wait_seconds, context),
@@ -121,6 +121,14 @@ export function runTools(scope: Scope): ServedTool[] {
     },
   });
 
+  const answerQuestion = runTool({
+    name: "answer_question",
+    description: "Answer one of a waiting run's pending_questions.",
+    effect,
+    input: z.strictObject({ id: runId, call: z.string().min(1).optional(), text: z.string().min(1) }),
+    run: async ({ id, call, text }) => runs.answer((await scope.steerable(id)).id, text, { call }),
+  });
+
   const ask = timely({
     name: "ask",
     description: `Have an agent do one whole turn, and get only its answer. ${rights}`,
@@ -129,7 +137,7 @@ export function runTools(scope: Scope): ServedTool[] {
     output: runSchema,
     async run({ prompt, ...start }, context) {
       const end = Date.now() + LONGEST_WAIT_MS;
-      const { id } = await runs.start(prompt, { ...options, ...startOptions(scope, "ask", start) });
+      const { id } = await runs.start(prompt, { ...options, ...startOptions(scope, "ask", start), questions: false });
       const run = await settled(id, (end - Date.now()) / 1000, context);
       if (run.cause) throw new ToolError(`Run ${id} has no answer (${run.status}). ${run.cause}`);
       return { data: run, text: run.answer ?? `Run ${id} is still ${run.status}. Get its answer with get_run.` };
@@ -143,6 +151,7 @@ export function runTools(scope: Scope): ServedTool[] {
     getRun,
     listRuns,
     sendToRun,
+    answerQuestion,
     resumeRun,
     stopRun,
     ...(approves ? [approveCall] : []),

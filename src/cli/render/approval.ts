@@ -1,11 +1,11 @@
-import type { PendingApproval } from "../../client/index.js";
+import type { PendingApproval, PendingQuestion } from "../../client/index.js";
 import { printable } from "../../core/text.js";
 import type { Paint } from "./style.js";
 import { indent } from "./text.js";
 
 /** A call whose preview has changed is a new question. */
-export function approvalKey({ call, preview }: PendingApproval): string {
-  return `${call}\n${preview}`;
+export function approvalKey(pending: PendingApproval | PendingQuestion): string {
+  return "preview" in pending ? `${pending.call}\n${pending.preview}` : pending.call;
 }
 
 /** A preview is clipped, and what is cut from a command could be the part that matters. */

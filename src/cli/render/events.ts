@@ -43,6 +43,10 @@ export class EventLines {
         return aside(
           `call ${event.call} ${event.approved ? "approved" : "refused"}${event.note ? `: ${event.note}` : ""}`,
         );
+      case "question_asked":
+        return aside(`call ${event.call} waits for an answer: ${event.question}`);
+      case "question_answered":
+        return paint("bold", indent(printable(event.answer), "> "));
       case "notice":
         return paint("yellow", `! ${printable(event.text)}`);
       case "configured":

@@ -8,6 +8,7 @@ import { formatCost } from "../../core/usage.js";
 import { approvalBlock, approvalHint } from "./approval.js";
 import { agentTable, fleetFacts } from "./fleet-sheet.js";
 import { progressLine } from "./progress-line.js";
+import { questionBlock, questionHint } from "./question.js";
 import { runLine, usageLine } from "./run.js";
 import type { Paint } from "./style.js";
 import { columns, firstFew, indent, label } from "./text.js";
@@ -41,6 +42,7 @@ export function runSheet(run: RunTree, paint: Paint): string {
     ["Limits", limits.filter(Boolean).join(", ")],
     ["Follows", run.follows ?? ""],
     ["Changed", filesLine(run.files_changed)],
+    ["Refused", filesLine(run.refused_calls.map(({ tool, subject }) => `${tool} ${subject}`))],
     ["Waits for", run.waiting_for ? waitLine(run.waiting_for) : ""],
     ["Cause", run.cause ?? ""],
   ];
@@ -51,6 +53,7 @@ export function runSheet(run: RunTree, paint: Paint): string {
       ? [indent(isFleet ? agentTable(run, turnState) : branches(run, paint).join("\n"))]
       : []),
     ...run.pending_approvals.map((approval) => `${approvalBlock(approval, paint)}\n${approvalHint(run.id, approval)}`),
+    ...run.pending_questions.map((pending) => `${questionBlock(pending, paint)}\n${questionHint(run.id, pending)}`),
     ...(run.answer === null ? [] : [printable(run.answer)]),
   ].join("\n\n");
 }
@@ -90,6 +93,8 @@ function waitLine(wait: WaitingFor): string {
   switch (wait.kind) {
     case "approval":
       return `approval of ${wait.tool} (call ${wait.call})`;
+    case "question":
+      return `an answer (call ${wait.call})`;
     case "command":
       return `a command: ${oneLine(String(wait.args.command), 100)}`;
     case "tool":

@@ -2,8 +2,11 @@ import type { RunStatus, RunView, Usage } from "../../client/index.js";
 import { formatDuration } from "../../core/duration.js";
 import { plural } from "../../core/text.js";
 import { formatCost } from "../../core/usage.js";
+import { callLabel } from "./events.js";
 import type { Paint, Tone } from "./style.js";
 import { columns, costOr, count, label, span } from "./text.js";
+
+const LONGEST_OUTCOME = 300;
 
 export const STATUS_TONES: Record<RunStatus, Tone> = {
   running: "cyan",
@@ -48,7 +51,24 @@ export function runTable(runs: readonly RunView[], now: number, width: number): 
   );
   const header = ["RUN", "STATUS", "STARTED", "STEPS", "COST", "TASK"];
   const left = Math.max(20, width - columns([header, ...cells]).indexOf("TASK") - 1);
-  return columns([header, ...cells.map((row, index) => [...row, label(titles[index] ?? "", left)])]);
+  const tasks = runs.map((run, index) => {
+    const [title, outcome] = [titles[index] ?? "", outcomeOf(run)];
+    if (!outcome) return label(title, left);
+    const task = label(title, Math.max(Math.floor(left / 3), left - outcome.length - 2));
+    return `${task}  ${label(outcome, Math.min(LONGEST_OUTCOME, left - task.length - 2))}`;
+  });
+  return columns([header, ...cells.map((row, index) => [...row, tasks[index] ?? ""])]);
+}
+
+/** What the run needs of a person, or else why it halted. */
+export function outcomeOf({
+  pending_questions: [asked],
+  pending_approvals: [gated],
+  cause,
+}: RunView): string | undefined {
+  if (asked) return `? ${asked.question}`;
+  if (gated) return `? ${callLabel({ name: gated.tool, args: gated.args })}`;
+  return cause ? `! ${cause}` : undefined;
 }
 
 export function usageLine({ input_tokens, cached_tokens, output_tokens, reasoning_tokens, cost_usd }: Usage): string {

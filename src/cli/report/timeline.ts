@@ -111,6 +111,8 @@ function laneFold(lane: string): (event: RunEvent) => Entry[] {
       }
       case "approval_decided":
         return [span("waiting", `for approval, which was ${event.approved ? "given" : "refused"}`)];
+      case "question_answered":
+        return [span("waiting", "for an answer")];
       case "resumed":
         return [span("waiting", "to be resumed")];
       case "recovered":

@@ -107,6 +107,11 @@ export class Blocks {
         }
         break;
       }
+      case "question_answered":
+        this.change(`${run} ${event.call}`, { state: "running" });
+        this.add({ kind: "user", text: event.answer, run });
+        break;
+      case "question_asked":
       case "approval_requested":
         this.change(`${run} ${event.call}`, { state: "waiting" });
         break;

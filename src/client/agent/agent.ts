@@ -2,7 +2,8 @@ import { messageOf, OutlastError } from "../../core/errors.js";
 import { limitOptionsSchema } from "../../core/options.js";
 import { isActive, type Run } from "../../core/run.js";
 import type { TurnSpec } from "../../core/spec.js";
-import type { RunView } from "../../core/view.js";
+import { oneLine } from "../../core/text.js";
+import type { PendingQuestion, RunView } from "../../core/view.js";
 import { loadConfig } from "../../store/settings.js";
 import { newRunId } from "../begin.js";
 import type { Runs } from "../runs.js";
@@ -17,7 +18,7 @@ import { grantOf } from "./skills.js";
 
 const LIMITS = Object.keys(limitOptionsSchema.shape);
 /** They change how a call is watched or how far it may go, and not which call it is. */
-const INCIDENTAL = [...LIMITS, "title", "signal", "onUpdate", "progress", "notify"];
+const INCIDENTAL = [...LIMITS, "title", "signal", "onUpdate", "onQuestion", "questions", "progress", "notify"];
 const NOBODY_TO_ASK = "This call needs a person's approval, and a script is running with nobody to ask.";
 
 /** A call's run did not complete, or its answer cannot be used. */
@@ -68,7 +69,8 @@ export class Agent {
   async specOf(options: CallOptions): Promise<TurnSpec> {
     const { session } = this;
     const grant = options.skills && (await grantOf(session, options.skills, options.roots));
-    return { ...(await turnSpec(session, { approve: this.approval(options), ...forRun(options) })), ...grant };
+    const usual = { approve: this.approval(options), questions: options.onQuestion !== undefined };
+    return { ...(await turnSpec(session, { ...usual, ...forRun(options) })), ...grant };
   }
 
   /** Nothing is awaited before the call has its name and its place in the queue, so both follow the caller's order. */
@@ -130,25 +132,60 @@ export class Agent {
     const failure = new AbortController();
     const signal = AbortSignal.any([failure.signal, ...(options.signal ? [options.signal] : [])]);
     const wanted = onUpdate ? { tree: true } : { after: Number.MAX_SAFE_INTEGER };
+    const unanswered = new AbortController();
+    let asked: string | undefined;
     try {
-      for await (const update of this.runs.follow(id, { ...wanted, signal })) {
+      for await (const update of this.runs.follow(id, {
+        ...wanted,
+        signal: AbortSignal.any([signal, unanswered.signal]),
+      })) {
         try {
           onUpdate?.(update);
         } catch (error) {
           failure.abort(error);
         }
         const [pending] = update.run.status === "waiting" ? update.run.pending_approvals : [];
-        if (progress) progress.doing = pending ? `waits for \`outlast approve ${id}\`` : call.subject;
+        const [question] = update.run.status === "waiting" ? update.run.pending_questions : [];
+        const awaited = question ? `answer ${id} TEXT` : pending && `approve ${id}`;
+        if (progress) progress.doing = awaited ? `waits for \`outlast ${awaited}\`` : call.subject;
+        // Not awaited, so that an abort, or an answer from elsewhere, is still heard.
+        if (question && question.call !== asked)
+          this.put(update.run, question, { options, progress }).catch((error: unknown) => unanswered.abort(error));
+        asked = question?.call ?? asked;
         if (pending && this.approval(options) !== "ask")
-          await this.runs.deny(id, { call: pending.call, note: NOBODY_TO_ASK }).catch(ifAnsweredElsewhere);
+          await this.runs
+            .deny(id, { call: pending.call, note: NOBODY_TO_ASK, unattended: true })
+            .catch(ifAnsweredElsewhere);
       }
       failure.signal.throwIfAborted();
     } catch (error) {
-      if (!signal.aborted) throw error;
+      if (!signal.aborted) throw unanswered.signal.reason ?? error;
       await this.runs.stop(id);
       throw signal.reason;
     }
     return this.runs.get(id);
+  }
+
+  /** Throws, and leaves the run waiting, if the script has no way to answer and did not choose to wait. */
+  private async put(
+    run: RunView,
+    pending: PendingQuestion,
+    { options, progress }: Pick<Making<unknown>, "options" | "progress">,
+  ): Promise<void> {
+    const waits = `Run ${run.id} waits for \`outlast answer ${run.id} TEXT\`. It asks: ${oneLine(pending.question, 500)}`;
+    if (!options.onQuestion && !options.questions) throw new CallError(waits, run);
+    try {
+      progress?.hold(true);
+      const text = await options.onQuestion?.(pending);
+      if (text === undefined) this.session.notice(waits);
+      else await this.runs.answer(run.id, text, { call: pending.call });
+    } catch (error) {
+      const now = await this.runs.get(run.id);
+      if (now.pending_questions.some(({ call }) => call === pending.call))
+        throw new CallError(`onQuestion gave no answer (${messageOf(error)}). ${waits}`, now);
+    } finally {
+      progress?.hold(false);
+    }
   }
 
   private approval({ approve }: CallOptions): TurnSpec["approve"] {

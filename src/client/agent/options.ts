@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { UsageError } from "../../core/errors.js";
 import { given, type RunOptions, runOptionsSchema } from "../../core/options.js";
+import type { PendingQuestion } from "../../core/view.js";
 import type { Update } from "../follow.js";
 import { termsSchema, type UntilTerms } from "../patterns.js";
 
@@ -18,6 +19,11 @@ export interface CallOptions extends Omit<RunOptions, "id" | "worktree" | "resum
   signal?: AbortSignal;
   /** Hears the events of the run and all under it, and streamed text. */
   onUpdate?(update: Update): void;
+  /**
+   * Lets the agent ask, and gives the answer. With none, the call waits for `outlast answer`. If this throws, the call
+   * rejects, and its run goes on waiting.
+   */
+  onQuestion?(question: PendingQuestion): string | undefined | Promise<string | undefined>;
   /** False, and no progress line is drawn. It is never drawn in a pipe. */
   progress?: boolean;
 }
@@ -42,6 +48,7 @@ const OWN = {
   skills: z.array(z.string().regex(/\S/, "must not hold a blank entry")),
   signal: z.instanceof(AbortSignal),
   onUpdate: callback,
+  onQuestion: callback,
   progress: z.boolean(),
 };
 

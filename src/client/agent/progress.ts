@@ -12,6 +12,7 @@ let ticker: NodeJS.Timeout | undefined;
 /** A line on stderr that moves while a call runs, and stays once it has ended. */
 export class Progress {
   private readonly began = Date.now();
+  private isHeld = false;
 
   private constructor(
     private readonly method: string,
@@ -27,6 +28,12 @@ export class Progress {
     return progress;
   }
 
+  /** While any call's question stands, nothing is drawn over the prompt that may be asking it. */
+  hold(isHeld: boolean): void {
+    if (isHeld && !this.isHeld && ticker) process.stderr.write("\r\x1b[2K");
+    this.isHeld = isHeld;
+  }
+
   end(ok: boolean, outcome: string): void {
     const [first = ""] = outcome.trim().split("\n");
     const mark = ok ? paint("green", "✓") : paint("red", "✗");
@@ -39,6 +46,7 @@ export class Progress {
   }
 
   private draw(): void {
+    if ([...shown].some(({ isHeld }) => isHeld)) return;
     const frame = FRAMES.charAt(Math.floor(Date.now() / FRAME_MS) % FRAMES.length);
     const others = shown.size > 1 ? ` +${shown.size - 1}` : "";
     const line = `${paint("cyan", frame)} ${this.method}${others} ${paint("dim", `· ${this.fitted(this.doing)} · ${this.elapsed}`)}`;

@@ -1,7 +1,8 @@
 import { OutlastError, type PendingApproval, type RunView } from "../../../client/index.js";
 import { isActive } from "../../../core/run.js";
 import { FollowUpPrompt } from "../../follow-ups.js";
-import { approvalQuestion, previewBlock } from "../approval.js";
+import { approvalKey } from "../../render/approval.js";
+import { approvalQuestion, type Pending, pendingOf, previewBlock } from "../approval.js";
 import { Composer } from "../composer.js";
 import type { Input } from "../polled.js";
 import { fill, safe, safeLine, wrap } from "../text.js";
@@ -18,8 +19,8 @@ export class RunPage implements Page {
   private shown: { screen: RunScreen; followUps: FollowUpPrompt } | undefined;
   /** The runs and questions that were started here. Only those are stopped by a key. */
   private readonly own = new Set<string>();
-  /** The approval whose preview is in the transcript. */
-  private asked: PendingApproval | undefined;
+  /** The approval or the question whose preview is in the transcript. */
+  private asked: Pending | undefined;
   private isFocused = false;
   private isReplayDue = false;
   private hasRecalled = false;
@@ -44,7 +45,8 @@ export class RunPage implements Page {
 
   hints(): string[] {
     const { shown } = this;
-    if (this.asked && !shown?.screen.isDashboard) return ["ctrl+y approve", "ctrl+n refuse"];
+    if (this.asked && !shown?.screen.isDashboard)
+      return "tool" in this.asked ? ["ctrl+y approve", "ctrl+n refuse"] : ["⏎ answer"];
     return [
       ...(this.isTyping ? [`⏎ ${shown ? "send" : "start"}`] : []),
       ...(this.isOwnAtWork ? ["esc stop"] : this.isTyping ? ["esc clear"] : []),
@@ -98,10 +100,12 @@ export class RunPage implements Page {
       screen.transcript.toStart();
     }
 
-    const [pending] = screen.follower.latest.run.pending_approvals;
-    if (pending?.call === this.asked?.call && pending?.preview === this.asked?.preview) return;
+    const [pending] = pendingOf(screen.follower.latest.run);
+    if ((pending && approvalKey(pending)) === (this.asked && approvalKey(this.asked))) return;
     screen.follower.blocks.passing = pending ? [previewBlock(pending)] : [];
     if (pending) {
+      // The first key of an answer must not be taken for one of the app's own.
+      this.isFocused ||= !("tool" in pending);
       screen.isDashboard = false;
       screen.transcript.toEnd();
     }
@@ -124,7 +128,7 @@ export class RunPage implements Page {
     const { box, shell } = this;
     if (this.shown?.screen.handle(input) || input.kind !== "key") return;
     const { key, data } = input;
-    if (this.asked && !this.shown?.screen.isDashboard && (key === "ctrl+y" || key === "ctrl+n"))
+    if (this.asked && "tool" in this.asked && !this.shown?.screen.isDashboard && (key === "ctrl+y" || key === "ctrl+n"))
       return this.decide(this.asked, key === "ctrl+y");
     if ((key === "escape" || key === "ctrl+c") && this.isOwnAtWork) return this.stop();
     if (key === "escape" && !this.isTyping) return this.shown && shell.go("Runs");
@@ -153,6 +157,8 @@ export class RunPage implements Page {
     } else if (text === "/stop") this.stop();
     else if (text === "/resume")
       shown.screen.follower.follow(await outlast.runs.resume(shown.screen.follower.latest.run.id));
+    else if (this.asked && !("tool" in this.asked) && text !== "/help")
+      await outlast.runs.answer(shown.screen.follower.latest.run.id, text, { call: this.asked.call });
     else if (atWork && text !== "/help") {
       if (atWork.kind !== "turn" || COMMAND.test(text))
         throw new OutlastError("The run is still at work. Wait for it, or /stop it.");
@@ -184,7 +190,7 @@ export class RunPage implements Page {
 
   private placeholder(): string {
     if (!this.shown) return "Type a question for the fleet";
-    if (this.asked) return "Type a note to go with your answer";
+    if (this.asked) return "tool" in this.asked ? "Type a note to go with your answer" : "Type your answer";
     if (this.atWork) return this.atWork.kind === "turn" ? "Type to steer it" : "Questions can follow when it ends";
     return "Ask about this run, or /new TASK, or /help";
   }

@@ -1,8 +1,8 @@
 import type { RunView } from "../../../client/index.js";
 import { OPEN } from "../../../core/run.js";
 import { formatCost } from "../../../core/usage.js";
-import { callLabel } from "../../render/events.js";
-import { STATUS_TONES } from "../../render/run.js";
+import { outcomeOf, STATUS_TONES } from "../../render/run.js";
+import { pendingOf } from "../approval.js";
 import type { Input } from "../polled.js";
 import { pad, safe, safeLine } from "../text.js";
 import { List } from "./list.js";
@@ -12,7 +12,7 @@ const MOST_ENDED = 200;
 const EVERY_MS = 1000;
 const REST_PER_WORK = 10;
 
-/** Runs of every kind: those that wait for an approval, then the other open ones, then the newest. */
+/** Runs of every kind: those that wait for a person, then the other open ones, then the newest. */
 export class RunsPage implements Page {
   private readonly list: List;
   private runs: RunView[] = [];
@@ -32,14 +32,14 @@ export class RunsPage implements Page {
     const { runs } = this.shell.outlast;
     const newest = await runs.list({ beats: true, limit: MOST_ENDED });
     const open = await runs.list({ beats: true, statuses: [...OPEN] });
-    const rank = (run: RunView): number => (run.pending_approvals.length > 0 ? 0 : OPEN.includes(run.status) ? 1 : 2);
+    const rank = (run: RunView): number => (pendingOf(run).length > 0 ? 0 : OPEN.includes(run.status) ? 1 : 2);
     const selected = this.runs[this.list.index]?.id;
     this.runs = [...new Map([...newest, ...open].map((run) => [run.id, run])).values()].sort(
       (a, b) => rank(a) - rank(b),
     );
     // The cursor keeps to its run as the order changes.
     this.list.moveTo(this.runs, ({ id }) => id === selected);
-    if (isFirst && this.runs[0]?.pending_approvals.length) this.list.index = 0;
+    if (isFirst && this.runs[0] && rank(this.runs[0]) === 0) this.list.index = 0;
     this.notBefore = Date.now() + Math.max(EVERY_MS, (Date.now() - began) * REST_PER_WORK);
   }
 
@@ -52,10 +52,10 @@ export class RunsPage implements Page {
       return `${status} ${pad(kind, 7)} ${middle}${task}`;
     };
     const rows = this.runs.map((run) => {
-      const [asked] = run.pending_approvals;
+      const [asked] = pendingOf(run);
       const status = asked ? "waiting" : run.status;
       const cost = run.usage.cost_usd === null ? "?" : formatCost(run.usage.cost_usd);
-      const news = asked ? `? ${callLabel({ name: asked.tool, args: asked.args })}` : run.answer && `→ ${run.answer}`;
+      const news = outcomeOf(run) ?? (run.answer && `→ ${run.answer}`);
       const tail = news ? `  ${paint(asked ? "yellow" : "dim", safeLine(news, 200))}` : "";
       const facts = [run.id, ageOf(run), cost];
       return row(paint(STATUS_TONES[status], pad(status, 9)), run.kind, facts, safe(run.title) + tail);

@@ -1,7 +1,7 @@
-import type { PendingApproval } from "../../../client/index.js";
 import { isRoot } from "../../../core/run.js";
+import { approvalKey } from "../../render/approval.js";
 import { callLabel } from "../../render/events.js";
-import { previewBlock } from "../approval.js";
+import { type Pending, pendingOf, previewBlock } from "../approval.js";
 import type { Block } from "../blocks.js";
 import type { Chat } from "./chat.js";
 import { commandIn } from "./commands/command.js";
@@ -12,11 +12,11 @@ const CHOICES = ["yes", "no", "all"] as const;
 
 type Choice = (typeof CHOICES)[number];
 
-interface Question extends PendingApproval {
+type Question = Pending & {
   /** The top-level run that it is answered through. */
   top: string;
   key: string;
-}
+};
 
 /** Asks about waiting calls one at a time, through the editor. A question that is answered elsewhere goes away. */
 export class Approvals {
@@ -32,12 +32,17 @@ export class Approvals {
 
   constructor(private readonly chat: Chat) {}
 
+  /** Whether what stands is the agent's own question, which any text answers. */
+  get wantsText(): boolean {
+    return this.question !== undefined && !("tool" in this.question);
+  }
+
   update(): void {
     const { conversation, fleets, composer } = this.chat;
     const all = [...conversation.turns, ...fleets.values()]
       .filter(({ status }) => status !== "paused")
-      .flatMap(({ id, pending_approvals }) =>
-        pending_approvals.map((call) => ({ ...call, top: id, key: `${id} ${call.call} ${call.preview}` })),
+      .flatMap((run) =>
+        pendingOf(run).map((call) => ({ ...call, top: run.id, key: `${run.id} ${approvalKey(call)}` })),
       );
     for (const key of this.answered) if (!all.some((question) => question.key === key)) this.answered.delete(key);
     const open = all.filter(({ key }) => !this.answered.has(key));
@@ -56,7 +61,8 @@ export class Approvals {
     const { composer } = this.chat;
     clearTimeout(this.timer);
     if (composer.isEmpty) this.isBehindDraft = false;
-    if (!this.question || this.isBehindDraft || this.wantsNote || !/^[yna]$/i.test(composer.text)) return;
+    if (!this.question || this.wantsText || this.isBehindDraft || this.wantsNote || !/^[yna]$/i.test(composer.text))
+      return;
     this.timer = setTimeout(() => {
       const { text } = composer;
       if (!/^[yna]$/i.test(text)) return;
@@ -69,14 +75,15 @@ export class Approvals {
   takes(text: string): boolean {
     if (!this.question || this.isBehindDraft || commandIn(text)) return false;
     const choice = CHOICES.find((word) => [word, word[0]].includes(text.toLowerCase()));
-    if (this.wantsNote) this.answer("yes", text);
+    if (this.wantsText) this.reply(this.question, text);
+    else if (this.wantsNote) this.answer("yes", text);
     else this.answer(choice ?? "no", choice ? undefined : text);
     return true;
   }
 
   /** Approves with what the editor holds as a note, or if that is nothing asks for one. False without a question. */
   withNote(): boolean {
-    if (!this.question || this.isBehindDraft) return false;
+    if (!this.question || this.wantsText || this.isBehindDraft) return false;
     const { composer } = this.chat;
     const note = composer.text.trim();
     composer.set("");
@@ -85,9 +92,22 @@ export class Approvals {
     return true;
   }
 
+  private reply({ top, call, key }: Question, text: string): void {
+    const { chat } = this;
+    this.answered.add(key);
+    chat.changed();
+    chat.attempt(() =>
+      chat.outlast.runs.answer(top, text, { call }).catch((error: unknown) => {
+        this.answered.delete(key);
+        chat.composer.giveBack(text);
+        throw error;
+      }),
+    );
+  }
+
   private answer(choice: Choice, note?: string): void {
     const { chat, question } = this;
-    if (!question) return;
+    if (!question || !("tool" in question)) return;
     this.answered.add(question.key);
     chat.changed();
     chat.attempt(async () => {

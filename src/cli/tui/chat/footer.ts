@@ -55,8 +55,9 @@ function isLeft({ status }: Todo): boolean {
 }
 
 function placeholder(chat: Chat): string {
-  const { question, wantsNote } = chat.approvals;
+  const { question, wantsNote, wantsText } = chat.approvals;
   if (!question) return chat.mode.placeholder(chat);
+  if (wantsText) return "Type your answer";
   return wantsNote ? "A note to approve with" : "Or type a reason to refuse";
 }
 
@@ -73,10 +74,12 @@ function question({ approvals, theme: { paint }, transcript, blocks }: Chat, wid
       .join("  ");
   const keys = isBehindDraft
     ? [paint("dim", "Send or clear your message first (ctrl+u)"), paint("dim", "Send or clear your message first")]
-    : [
-        choices("y yes", "n no", "a all from now on", "ctrl+y yes, with a note"),
-        choices("y yes", "n no", "a all", "ctrl+y note"),
-      ];
+    : approvals.wantsText
+      ? [choices("enter answers", "ctrl+c stops the run")]
+      : [
+          choices("y yes", "n no", "a all from now on", "ctrl+y yes, with a note"),
+          choices("y yes", "n no", "a all", "ctrl+y note"),
+        ];
   return [
     spread(approvalQuestion(question, paint), aside && paint("yellow", aside), width),
     `  ${widest(keys, width - 2)}`,

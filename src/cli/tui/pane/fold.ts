@@ -2,7 +2,7 @@ import type { RunEvent } from "../../../client/index.js";
 import { activeMs } from "../../../core/clock.js";
 import { callId, callsOf, textOf } from "../../../core/messages.js";
 import { retryLine } from "../../../core/retries.js";
-import { ancestorsOf, applyBelow, applyEvent, isActive, newRun, type Run } from "../../../core/run.js";
+import { ancestorsOf, applyBelow, applyEvent, isActive, newRun, openQuestion, type Run } from "../../../core/run.js";
 import { oneLine } from "../../../core/text.js";
 import { callLabel } from "../../render/events.js";
 import { type Background, emptySnapshot, type Snapshot, type Sub } from "./snapshot.js";
@@ -81,6 +81,8 @@ export class NowFold {
     const asking = agents.flatMap(({ run: { approval } }) =>
       approval ? `Waits for approval: ${callLabel({ name: approval.tool, args: approval.args })}` : [],
     );
+    const questions = agents.flatMap(({ run: asker }) => openQuestion(asker) ?? []);
+    asking.push(...questions.map(({ question }) => `Asks: ${question}`));
     return {
       at: now / 1000,
       busy: isActive(run),
