@@ -64,6 +64,7 @@ test("an attached run with no terminal refuses the call and says why", async ({ 
   const widening = await stack.cli("run", "Go", "--model", turnOf(stack, tool("add_root", { path: ".." })));
   expect(widening.stderr).toMatch(/no terminal.*--root/);
   expect(widening.stderr).not.toContain("--approve auto");
+  expect(widening.exitCode).toBe(3);
 });
 
 test.for([

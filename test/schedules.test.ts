@@ -181,8 +181,8 @@ describe("limits", () => {
     ]);
     await schedules.add("asks", { ...DAILY, task: "Write." });
     await schedules.add("auto", { ...DAILY, task: "Write.", approve: "auto" });
-    expect((await stack.cli("schedule", "trigger", "asks")).stdout).toBe("true,true");
-    expect((await schedules.trigger("auto")).note.text).toBe("false,true");
+    expect((await stack.cli("schedule", "trigger", "asks")).stdout).toMatch(/approve 2 calls.*\n\ntrue,true$/);
+    expect((await schedules.trigger("auto")).note.text).toMatch(/approve 1 call: allow_host.*\n\nfalse,true$/);
   });
 
   test("a revoked key pauses the schedule after three beats, and says why", async ({ stack, schedules }) => {

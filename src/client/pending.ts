@@ -25,7 +25,7 @@ export function answeredElsewhere({ call }: Pending): OutlastError {
 function instead({ id, status, pending_approvals, pending_questions }: RunView): string {
   if (pending_questions.length > 0) return `it has asked a question. Use \`outlast answer ${id} TEXT\``;
   if (pending_approvals.length > 0) return `a call needs \`outlast approve ${id}\` or \`outlast deny ${id}\``;
-  return `its status is ${status}`;
+  return `its status is ${status}${status === "paused" ? `. Continue with \`outlast resume ${id}\`` : ""}`;
 }
 
 function labelOf(pending: Pending): string {

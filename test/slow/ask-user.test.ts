@@ -29,8 +29,8 @@ test("an attempt's question shows on its until, and outlasts a crash and a pause
   expect(await runs.list({ here: true, statuses: ["running"] })).toEqual([]);
 
   await runs.pause(id);
-  expect((await stack.cli("answer", id, "1/1.1", "-", { input: "SQLite\n" })).stderr).toContain("outlast resume");
-  await runs.resume(id, { approve: "none" });
+  expect(await runs.resume(id, { approve: "none" })).toMatchObject({ status: "waiting", pending_questions });
+  expect((await stack.cli("answer", id, "1/1.1", "-", { input: "SQLite\n" })).exitCode).toBe(0);
   expect(await runs.wait(id)).toMatchObject({ status: "failed", cause: expect.stringContaining("No driver.") });
   expect((await stack.events(`${id}/1`, "result"))[0].text).toBe("The user answered: SQLite");
   expect((await stack.outlast.records.tree(id)).children).toHaveLength(1);
