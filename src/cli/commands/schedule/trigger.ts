@@ -27,7 +27,7 @@ export default class Trigger extends OutlastCommand {
     const beat = await schedules.wait(args.name, started.id);
     await stopping;
     const text = printable(beat.note?.text ?? beat.answer ?? beat.cause ?? "");
-    if (beat.status === "completed") this.log(text);
+    if (beat.answer !== null) this.log(text);
     else this.notice(text);
     process.exitCode = stopping ? INTERRUPTED : EXIT_CODES[beat.status];
     return beat;
