@@ -5,6 +5,7 @@ import type { Journaled, Position, RunEvent } from "../core/events.js";
 import { callsOf } from "../core/messages.js";
 import { parseOptions, type RunChanges, runOptionsSchema } from "../core/options.js";
 import { isWithin } from "../core/paths.js";
+import type { PatternSetup } from "../core/patterns/model.js";
 import type { Plan } from "../core/plan.js";
 import { isRoot, type Run } from "../core/run.js";
 import { oneLine } from "../core/text.js";
@@ -16,15 +17,17 @@ import { isSecret, privatePaths } from "../store/secret-paths.js";
 import type { Store } from "../store/store.js";
 import { begin, newRunId } from "./begin.js";
 import { userMessage } from "./message.js";
+import { beginPattern, USUAL_ATTEMPTS } from "./patterns.js";
 import { resolveWork } from "./resolve.js";
 import { checkSandbox } from "./sandbox.js";
 import type { Service } from "./service.js";
 import type { Session } from "./session.js";
 import { changesTo } from "./spec.js";
+import { inheritedRecord, untilSetup } from "./until.js";
 
 export interface ForkOptions extends RunChanges {
-  /** The last step to keep, with its calls' results. 0 keeps only the task. */
-  at: number;
+  /** The last step to keep, with its calls' results, or an `until`'s last attempt. 0 keeps only the task. By default, all. */
+  at?: number;
   /** A new or empty folder for the files. By default, one in Outlast's data folder. */
   to?: string;
   /** Said to the model after that step. */
@@ -33,7 +36,7 @@ export interface ForkOptions extends RunChanges {
 }
 
 export async function fork(session: Session, service: Service, name: string, options: ForkOptions): Promise<Run> {
-  const { at, to, prompt, id: named, ...changes } = options;
+  const { at: asked, to, prompt, id: named, ...changes } = options;
   const store = await session.store();
   const { id = newRunId() } = parseOptions(runOptionsSchema, { id: named });
   const existing = await store.runs.find(id);
@@ -41,10 +44,14 @@ export async function fork(session: Session, service: Service, name: string, opt
 
   const source = await resolveWork(session, name);
   requireHere(store, source, "fork it");
-  if (source.kind !== "turn" || !isRoot(source.id))
-    throw new UsageError(`Run ${source.id} is not a turn of a conversation.`);
-  if (!Number.isInteger(at) || at < 0 || at > source.steps)
-    throw new UsageError(`--at must be a step of run ${source.id}, from 0 to ${source.steps}.`);
+  const setup = await untilSetup(store, source);
+  if (!setup && (source.kind !== "turn" || !isRoot(source.id)))
+    throw new UsageError(`Run ${source.id} is neither a turn of a conversation nor an until.`);
+  const attempts = (await store.journal.all(source.id, "stepped")).filter(({ label }) => label.startsWith("attempt"));
+  const [unit, last] = setup ? ["attempt", attempts.length] : ["step", source.steps];
+  const at = asked ?? last;
+  if (!Number.isInteger(at) || at < 0 || at > last)
+    throw new UsageError(`--at must be ${setup ? "an" : "a"} ${unit} of run ${source.id}, from 0 to ${last}.`);
   const message = prompt === undefined ? undefined : userMessage(session, "prompt", prompt);
   const spec = {
     ...source.spec,
@@ -52,8 +59,11 @@ export async function fork(session: Session, service: Service, name: string, opt
     ...(changes.model && { context: undefined }),
     ...(await changesTo(session, source.spec, changes)),
   };
-  await checkSandbox(session, spec);
-  const { follows, plan, granted } = await stateAt(store, source, at);
+  await checkSandbox(session, spec, setup);
+  const kept = attempts[at - 1];
+  const { follows, plan, granted } = setup
+    ? { follows: { run: source.id, seq: kept?.seq ?? 0 }, plan: undefined, granted: [] as string[] }
+    : await stateAt(store, source, at);
   const wanted =
     to === undefined ? join(privateFolder(session.home.data, "forks"), fileNameOf(id)) : resolve(session.cwd, to);
   if (existsSync(wanted) && (!statSync(wanted).isDirectory() || readdirSync(wanted).length > 0))
@@ -63,20 +73,45 @@ export async function fork(session: Session, service: Service, name: string, opt
 
   const before = source.spec.roots.filter((root) => !granted.includes(root));
   const { path, roots } = await copyRoots(session, { id, source, follows, roots: before, wanted });
-  session.notice(`The files as they were after step ${at} are in ${path}.`);
+  session.notice(`The files as they were after ${unit} ${at} are in ${path}.`);
   const moves = before.map((root, index) => `${root} is now ${roots[index]}`).join("; ");
   const text = `This conversation was forked, and you now work on a copy of the files as they stood at this point: ${moves}. Use only the new paths. Git's history and ignored files, such as installed dependencies, were not copied.`;
   const events: RunEvent[] = [
     ...(plan ? [{ type: "planned", plan } as const] : []),
     { type: "message", from: "outlast", text },
   ];
+  const copied = { ...spec, cwd: session.cwd, roots, workspace: { path } };
+  if (setup) {
+    if (message) events.push({ type: "message", from: "user", text: message.text });
+    events.push(...(await inheritedRecord(store, source, roots)));
+    const forked = forkedSetup(setup, kept?.turn, before, roots);
+    return beginPattern(session, service, { id, spec: copied, setup: forked, title: source.title, events });
+  }
   const title = message ? oneLine(message.text, 120) : source.title;
   return begin(session, service, {
     id,
-    started: async () => ({ title, follows, spec: { ...spec, cwd: session.cwd, roots, workspace: { path } } }),
+    started: async () => ({ title, follows, spec: copied }),
     message,
     events,
   });
+}
+
+/** A gate that named the old folders would go on testing them. */
+function forkedSetup(
+  setup: PatternSetup,
+  attempt: string | undefined,
+  before: string[],
+  roots: string[],
+): PatternSetup {
+  const longestFirst = before.toSorted((a, b) => b.length - a.length).map((root) => root.replace(/\W/g, "\\$&"));
+  const oldRoot = new RegExp(`(?:${longestFirst.join("|")})(?![\\w.-])`, "g");
+  const gate = setup.given.gate?.replace(oldRoot, (root) => roots[before.indexOf(root)] ?? root);
+  return {
+    ...setup,
+    count: setup.count || USUAL_ATTEMPTS,
+    given: { ...setup.given, ...(gate && { gate }) },
+    contexts: { self: attempt ?? setup.contexts.self },
+  };
 }
 
 /** Where a step ends, the plan there, and the roots that were only opened later. */

@@ -1,7 +1,10 @@
+import { isAbsolute, relative } from "node:path";
 import { z } from "zod";
 import { parseDuration } from "../core/duration.js";
 import { UsageError } from "../core/errors.js";
+import type { RunEvent } from "../core/events.js";
 import { given, parseOptions, type RunOptions } from "../core/options.js";
+import { isWithin } from "../core/paths.js";
 import type { PatternName, PatternSetup } from "../core/patterns/model.js";
 import type { Run } from "../core/run.js";
 import type { TurnSpec } from "../core/spec.js";
@@ -17,6 +20,7 @@ import type { Session } from "./session.js";
 import { checkModel, turnSpec } from "./spec.js";
 import { placed } from "./worktree.js";
 
+export const USUAL_ATTEMPTS = 5;
 const MOST_ROUNDS = 100;
 const LONGEST_GATE_MS = 24 * 60 * 60 * 1000;
 
@@ -29,6 +33,8 @@ export interface UntilTerms {
   condition?: string;
   /** The most attempts. By default, 5. */
   maxIter?: number;
+  /** Globs for more files that the gate must also pass with as they were, besides the usual tests and configuration. */
+  protect?: readonly string[];
 }
 
 export type PatternRequest =
@@ -50,7 +56,7 @@ export interface Terms extends UntilTerms {
 const USUAL: Record<PatternName, { subject?: string; count?: number }> = {
   gate: {},
   check: { subject: "condition" },
-  until: { subject: "goal", count: 5 },
+  until: { subject: "goal", count: USUAL_ATTEMPTS },
   second_opinion: { subject: "prompt" },
   review: { subject: "subject" },
   refine: { subject: "goal", count: 3 },
@@ -76,6 +82,9 @@ export const termsSchema = z.object({
     .transform((typed) => parseDuration(String(typed)))
     .pipe(z.number(DURATION).positive(DURATION).max(LONGEST_GATE_MS, DURATION))
     .prefault("10m"),
+  protect: z
+    .array(z.string().regex(/^[^!\s]/, "must be a glob, such as checks/**"), "must be a list of globs")
+    .optional(),
   maxIter: count,
   rounds: count,
 });
@@ -115,7 +124,9 @@ export class Patterns {
 /** Checks the terms, and gives a setup with no cast. */
 export async function setupOf(session: Session, terms: Terms, spec: TurnSpec): Promise<PatternSetup> {
   const { pattern, base, gate, condition, account } = terms;
-  const { maxIter, rounds, gateTimeout } = parseOptions(termsSchema, terms);
+  const { maxIter, rounds, gateTimeout, protect } = parseOptions(termsSchema, terms);
+  if (protect?.length && gate === undefined)
+    throw new UsageError("--protect is for the files of a gate. Give --gate too.");
   if (base !== undefined && terms.subject !== undefined)
     throw new UsageError("--base is for a review of the local diff. Give it or a subject, and not both.");
   const isDiff = pattern === "review" && terms.subject === undefined;
@@ -133,6 +144,7 @@ export async function setupOf(session: Session, terms: Terms, spec: TurnSpec): P
       account,
     }),
     gate_timeout_ms: gateTimeout,
+    protect: protect?.map((glob) => withinRoots(glob, spec)),
     cast: {},
     contexts: {},
   };
@@ -140,10 +152,27 @@ export async function setupOf(session: Session, terms: Terms, spec: TurnSpec): P
   return setup;
 }
 
+/** A glob is matched against paths inside each root. */
+function withinRoots(glob: string, { roots }: TurnSpec): string {
+  const root = isAbsolute(glob) ? roots.find((folder) => isWithin(folder, glob)) : undefined;
+  if (root) return `./${relative(root, glob) || "**"}`;
+  if (isAbsolute(glob) || glob.split("/").includes(".."))
+    throw new UsageError(`--protect: ${glob} is outside the run's folders. Give it as a path inside one of them.`);
+  return glob;
+}
+
+interface NewPattern {
+  id: string;
+  spec: TurnSpec;
+  setup: PatternSetup;
+  title?: string;
+  events?: RunEvent[];
+}
+
 export async function beginPattern(
   session: Session,
   service: Service,
-  { id, spec, setup, title }: { id: string; spec: TurnSpec; setup: PatternSetup; title?: string },
+  { id, spec, setup, title, events }: NewPattern,
 ): Promise<Run> {
   const { settings } = session.environment();
   // The pattern's cap on cost needs a price for every model in it.
@@ -156,5 +185,5 @@ export async function beginPattern(
     spec,
     setup,
   } as const;
-  return begin(session, service, { id, started: async () => started });
+  return begin(session, service, { id, started: async () => started, events });
 }

@@ -20,6 +20,7 @@ import type { Service } from "./service.js";
 import type { Session } from "./session.js";
 import { changesTo } from "./spec.js";
 import { beginTurn, type NewTurn } from "./turn.js";
+import { type AttemptOptions, addedAttempts, readerOfHint, untilSetup } from "./until.js";
 
 export interface Answer {
   /** Which pending call. It may be left out when there is only one. */
@@ -77,16 +78,24 @@ export class Runs {
    */
   async send(name: string, text: string, { attach }: { attach?: string[] } = {}): Promise<RunView> {
     const message = userMessage(this.session, "message", text, attach);
-    const { id } = await resolveRun(this.session, name);
-    const { run } = await (await this.session.store()).journal.transact(async (writer) => {
+    const store = await this.session.store();
+    const seen = await resolveRun(this.session, name);
+    const { id } = seen;
+    const isUntil = (await untilSetup(store, seen)) !== undefined;
+    const run = await store.journal.transact(async (writer) => {
       const now = await writer.runs.get(id);
-      if (now.kind !== "turn") throw new UsageError(`Run ${id} is not an agent's turn, so it takes no messages.`);
-      const takesHint = now.blocked && (await lastTurn(writer.runs, now)).id === id;
+      if (now.kind !== "turn" && !isUntil)
+        throw new UsageError(`Run ${id} is neither an agent's turn nor an until, so it takes no messages.`);
+      const takesHint = isUntil
+        ? now.status !== "completed"
+        : now.blocked && (await lastTurn(writer.runs, now)).id === id;
       if ((hasEnded(now) && !takesHint) || now.stopping) {
-        const instead = `Begin another turn with \`outlast run --resume ${rootOf(id)} TEXT\`.`;
-        throw new OutlastError(`Run ${id} has ended, so the message was not sent. ${instead}`);
+        const instead = isUntil ? "" : ` Begin another turn with \`outlast run --resume ${rootOf(id)} TEXT\`.`;
+        throw new OutlastError(`Run ${id} has ended, so the message was not sent.${instead}`);
       }
-      return writer.append(now, await messageEvent(writer, id, message));
+      const reader = isUntil ? await readerOfHint(writer, now) : now;
+      await writer.append(reader, await messageEvent(writer, reader.id, message));
+      return writer.runs.get(id);
     });
     return this.serving(run);
   }
@@ -159,8 +168,8 @@ export class Runs {
   }
 
   /** Carries on with any run that has not completed, and all that is paused under it, in this client's environment. */
-  async resume(name: string, options: RunChanges & AgentLimitOptions = {}): Promise<RunView> {
-    const { maxCalls: _calls, maxAgentCost: _cost, ...changes } = options;
+  async resume(name: string, options: RunChanges & AgentLimitOptions & AttemptOptions = {}): Promise<RunView> {
+    const { maxCalls: _calls, maxAgentCost: _cost, maxIter, ...changes } = options;
     const store = await this.session.store();
     const { runs, home } = store;
     const seen = await resolveRun(this.session, name);
@@ -176,6 +185,7 @@ export class Runs {
     const { limits: common, ...others } = await changesTo(this.session, seen.spec, changes);
     const fleet = await fleetChanges(this.session, seen, options, common);
     const limits = { ...common, ...fleet.limits };
+    const attempts = await addedAttempts(store, seen, { maxIter });
     const last = await lastTurn(runs, seen);
     const isOver = seen.status === "completed" || last.id !== id;
     if (isOver && (await runs.below(id, ["paused"])).length === 0) {
@@ -194,6 +204,7 @@ export class Runs {
         ...(run.blocked && run.kind === "turn"
           ? [{ type: "message", from: "outlast", text: NUDGES.resumed } as const]
           : []),
+        ...attempts(run),
         { type: "resumed", limits },
       ];
     };

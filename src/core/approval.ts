@@ -5,6 +5,9 @@ import type { TurnSpec } from "./spec.js";
 
 export type Ruling = "allow" | "ask" | "refuse";
 
+/** Stands as the tool of an approval for a gate that passes only with changed tests. */
+export const ACCEPT_TEST_CHANGES = "accept_test_changes";
+
 /** `command` is the shell text of a call that has one. */
 export function rule(spec: Pick<TurnSpec, "approve" | "allow">, effect: Effect, command?: string): Ruling {
   const { gate } = EFFECTS[effect];
@@ -14,10 +17,11 @@ export function rule(spec: Pick<TurnSpec, "approve" | "allow">, effect: Effect, 
   return spec.approve === "auto" && gate === "mode" ? "allow" : "ask";
 }
 
-/** Whether a call reaches beyond the sandbox, so that an earlier "all" is no answer to it. */
+/** Whether a call reaches beyond the sandbox or changes the goal, so that an earlier "all" is no answer to it. */
 export function needsOwnAnswer({ tool, preview }: { tool: string; preview: string }): boolean {
   return (
-    tool === "add_root" || tool === "allow_host" || [UNCONFINED, MADE_UP].some((warning) => preview.startsWith(warning))
+    ["add_root", "allow_host", ACCEPT_TEST_CHANGES].includes(tool) ||
+    [UNCONFINED, MADE_UP].some((warning) => preview.startsWith(warning))
   );
 }
 

@@ -299,7 +299,7 @@ function changes(run: Run, event: Journaled): Partial<Run> {
       return {
         status: "running",
         cause: null,
-        ...(run.blocked && { answer: null, blocked: undefined, gave_up: undefined }),
+        ...(run.blocked && { answer: null, result: undefined, blocked: undefined, gave_up: undefined }),
         ...NO_FAILURES,
         resumed_at: event.at,
         spec: { ...spec, limits: { ...spec.limits, ...event.limits } },

@@ -111,12 +111,22 @@ export class Runs {
 
   private async all(narrow: (query: Query) => Query): Promise<Run[]> {
     const rows = await narrow(this.db.selectFrom("runs").select("state")).execute();
-    return rows.map((row) => JSON.parse(row.state) as Run);
+    return rows.map((row) => withTrueStatus(JSON.parse(row.state) as Run));
   }
 }
 
 function withStatus(query: Query, statuses: readonly RunStatus[] | undefined): Query {
-  return statuses ? query.where("status", "in", statuses) : query;
+  if (!statuses) return query;
+  if (statuses.includes("completed") === statuses.includes("failed")) return query.where("status", "in", statuses);
+  const isMissed = sql`kind = 'pattern' and status = 'completed' and state like '%"achieved":false%'`;
+  return query.where(sql`case when ${isMissed} then 'failed' else status end`, "in", statuses);
+}
+
+/** Release 0.1.0 stored an `until` that had missed its goal as completed. */
+function withTrueStatus(run: Run): Run {
+  if (run.status !== "completed" || run.result?.achieved !== false) return run;
+  const cause = `The goal is not met. Give it more attempts with \`outlast resume ${run.id}\`.`;
+  return { ...run, status: "failed", cause, blocked: true };
 }
 
 /** `0` is the character after the slash, so this is one range of the primary key. */

@@ -6,7 +6,7 @@ import { drive, type Self } from "./drive.js";
 import { PATTERNS } from "./patterns/index.js";
 import type { Stage, Step } from "./patterns/stage.js";
 
-const { openPattern, takeTurns, concludePattern } = bookkeeping<PatternActivities>();
+const { openPattern, takeTurns, takeAddedAttempts, concludePattern } = bookkeeping<PatternActivities>();
 
 /** Runs a pattern over child turns and gates. A step that the journal holds is given back, and not taken again. */
 export function pattern(input: RunRef | null): Promise<void> {
@@ -33,9 +33,17 @@ function stageOf({ run, until }: Self, { count, present }: PatternOpening): Stag
     both: together as Stage["both"],
     turn: async (ask) => (await together(ask))[0] as Step,
     async gate() {
-      const step = ++taken;
-      const ok = await until(() => activitiesIn<PatternActivities>("long").runGate({ run, step }));
-      return { ok, output: excerpt(step, "answer") };
+      for (;;) {
+        const step = ++taken;
+        const verdict = await until(() => activitiesIn<PatternActivities>("long").runGate({ run, step }));
+        if (verdict !== "outdated")
+          return { ok: verdict === "green" || verdict === "accepted", output: excerpt(step, "answer") };
+      }
+    },
+    async addedAttempts() {
+      const attempts = await until(() => takeAddedAttempts({ run, step: taken + 1 }));
+      if (attempts > 0) taken += 1;
+      return attempts;
     },
   };
 }

@@ -1,9 +1,11 @@
 import type { Progress, RunRef } from "../../core/contract.js";
+import type { Halt } from "../../core/events.js";
 import type { AnyEnding, PatternActivities, PatternOpening } from "../../core/patterns/contract.js";
 import type { PatternResults, PatternSetup, PatternView } from "../../core/patterns/model.js";
 import { filled } from "../../core/patterns/text.js";
 import { type Attempt, attempting, type Dependencies, halt } from "../attempt.js";
 import { runGate } from "./gate.js";
+import { missed, takeAddedAttempts } from "./missed.js";
 import { stateOf } from "./state.js";
 import { takeTurns } from "./turns.js";
 
@@ -12,6 +14,7 @@ export function patternActivities(dependencies: Dependencies): PatternActivities
     openPattern: attempting(dependencies, open),
     takeTurns: attempting(dependencies, takeTurns),
     runGate: attempting(dependencies, runGate),
+    takeAddedAttempts: attempting(dependencies, takeAddedAttempts),
     concludePattern: attempting(dependencies, conclude),
   };
 }
@@ -23,7 +26,8 @@ async function open({ store, run }: Attempt): Promise<Progress<PatternOpening>> 
 }
 
 async function conclude({ store, run }: Attempt, { ending }: RunRef & { ending: AnyEnding }): Promise<Progress<never>> {
-  const { setup, fieldsOf } = await stateOf(store, run.id);
+  const state = await stateOf(store, run.id);
+  const { setup, fieldsOf } = state;
   const result = filled<PatternResults[keyof PatternResults]>(ending.result, fieldsOf);
   const view: PatternView = {
     pattern: setup.pattern,
@@ -32,5 +36,6 @@ async function conclude({ store, run }: Attempt, { ending }: RunRef & { ending: 
     result,
   };
   const answer = filled<string>(ending.answer, fieldsOf).trimEnd();
-  return halt(store, run, { status: "completed", answer, result: { ...view } });
+  const outcome: Halt = view.achieved === false ? missed(run, state, view.iterations ?? 0) : { status: "completed" };
+  return halt(store, run, { ...outcome, answer, result: { ...view } });
 }

@@ -1,7 +1,8 @@
 import type { Progress, RunRef } from "../../core/contract.js";
 import { Halting } from "../../core/errors.js";
-import type { RunEvent } from "../../core/events.js";
+import type { Journaled, RunEvent } from "../../core/events.js";
 import type { Ask, Taken } from "../../core/patterns/contract.js";
+import { GAVE_UP } from "../../core/patterns/model.js";
 import { filled, paragraphs } from "../../core/patterns/text.js";
 import { GRAMMARS, type Reading, Unclear } from "../../core/patterns/verdicts.js";
 import { hasEnded, type Run } from "../../core/run.js";
@@ -21,9 +22,10 @@ export async function takeTurns(
   const finished = asks.flatMap((_, index) => state.steps.get(step + index) ?? []);
   if (finished.length === asks.length) return { next: "done", value: finished.map(factsOf) };
 
-  const { children, start } = await spawn(store, run.id, `step ${step}`, async () =>
-    asks.map((ask) => childFor(run, state, ask)),
-  );
+  const { children, start } = await spawn(store, run.id, `step ${step}`, async () => {
+    const hints = await store.journal.all(run.id, "message");
+    return asks.map((ask) => childFor(run, state, ask, ask.isAttempt ? hints : []));
+  });
   if (mustWait(attempt.lineage, children)) return { next: "wait", start };
 
   const events: RunEvent[] = [];
@@ -31,26 +33,37 @@ export async function takeTurns(
     const ask = asks[index] as Ask;
     const reading = read(child, ask);
     if ("problem" in reading) return { ...(await tryAgain(attempt, child, ask, reading.problem)), start };
-    const fields = { ...reading.fields, answer: String(child.answer) };
+    const fields = { answer: String(child.answer), ...reading.fields };
     events.push({ type: "stepped", key: String(step + index), label: ask.label, turn: child.id, ...reading, fields });
   }
   await store.journal.append(run.id, ...events);
   return takeTurns(attempt, input);
 }
 
-function childFor(parent: Run, { setup, steps, fieldsOf }: PatternState, ask: Ask): Child {
+function childFor(
+  parent: Run,
+  { setup, steps, fieldsOf }: PatternState,
+  ask: Ask,
+  hints: Array<Journaled<"message">>,
+): Child {
   const { by, label, prompt, may, after, grammar } = ask;
   // The pattern's limits cover all its turns together.
   const spec = setup.cast[by] ?? { ...parent.spec, limits: {} };
+  // Every attempt is given every hint, so none is lost by arriving just as one begins.
+  const said = hints.map(({ from, text }) => (from === "user" ? `A hint from the user: ${text}` : text));
+  const attachments = hints.flatMap((hint) => hint.attachments ?? []);
   return {
-    task: filled<string>(paragraphs(prompt, grammar && GRAMMARS[grammar].format), fieldsOf),
+    task: filled<string>(paragraphs(prompt, ...said, grammar && GRAMMARS[grammar].format), fieldsOf),
+    events: attachments.length > 0 ? [{ type: "message", from: "user", text: "The hints' files.", attachments }] : [],
     title: label,
     spec: { ...spec, ...(may === "read" && { read_only: true }), ...(may === "run" && { no_edits: true }) },
     follows: after === "context" ? setup.contexts[by] : after === undefined ? undefined : steps.get(after)?.turn,
   };
 }
 
-function read({ id, status, cause, answer }: Run, { label, grammar }: Ask): Reading | { problem: string } {
+function read(child: Run, { label, grammar, isAttempt }: Ask): Reading | { problem: string } {
+  const { id, status, cause, answer, gave_up } = child;
+  if (isAttempt && status === "failed" && gave_up) return { verdict: GAVE_UP, fields: { answer: gave_up } };
   if (status !== "completed") return { problem: `${id} (${label}) did not complete: ${cause}` };
   try {
     return grammar ? GRAMMARS[grammar].read(String(answer)) : { fields: {} };

@@ -9,7 +9,7 @@ import type { ToolContext } from "../tools/tool.js";
 import { Command } from "./commands.js";
 import { confinementOf, scratchConfinement, scratchFor } from "./confinement.js";
 import { engineOf } from "./engine.js";
-import type { Job, Outcome } from "./job.js";
+import type { Job, Mount, Outcome } from "./job.js";
 import { dockerProblem, obstacle } from "./probe.js";
 
 export interface Request extends Omit<Job, "env" | "confinement" | "engine" | "standby"> {
@@ -17,6 +17,13 @@ export interface Request extends Omit<Job, "env" | "confinement" | "engine" | "s
   apart?: boolean;
   /** It is Outlast's own fetch or push, which may move the remotes' branches from a worktree too. */
   fetches?: boolean;
+  /** Prepares other folders for it to run in. It is called only if the command has yet to start. */
+  relocate?(): Promise<Relocation>;
+}
+
+export interface Relocation extends Pick<Job, "argv" | "cwd"> {
+  /** They go under the sandbox's own. */
+  mounts: Mount[];
 }
 
 type Placement = Partial<Job> & Pick<Job, "env">;
@@ -28,7 +35,8 @@ export function shell(text: string): string[] {
 }
 
 /** Starts the call's one command, or finds the one that an earlier attempt started. */
-export async function launch(context: ToolContext, { apart, fetches, ...request }: Request): Promise<Command> {
+export async function launch(context: ToolContext, asked: Request): Promise<Command> {
+  const { apart, fetches, relocate, ...request } = asked;
   const { home, run } = context;
   // Before the claim, so that a run which pauses for want of a sandbox can be resumed with --approve ask.
   if (!context.earlier && !apart && run.spec.sandbox !== "docker") await isConfined(context);
@@ -36,11 +44,11 @@ export async function launch(context: ToolContext, { apart, fetches, ...request 
   const command = new Command(home, run.id, String(key));
   if (!command.isStartable) return command;
 
-  await command.start({
-    ...request,
-    standby: await standbyFor(context),
-    ...(await (apart ? placedApart(context) : placedInRoots(context, command, fetches))),
-  });
+  const { mounts = [], ...relocated } = (await relocate?.()) ?? {};
+  const standby = await standbyFor(context);
+  const placement = await (apart ? placedApart(context) : placedInRoots(context, command, fetches));
+  placement.confinement?.mounts?.unshift(...mounts);
+  await command.start({ ...request, ...relocated, standby, ...placement });
   return command;
 }
 

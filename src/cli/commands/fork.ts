@@ -17,9 +17,8 @@ export default class Fork extends RunCommand {
   };
   static override flags = {
     at: Flags.integer({
-      description: "The last step to keep. 0 keeps only the task.",
+      description: "The last step to keep, or an until's last attempt. 0 keeps only the task. By default, all.",
       helpValue: "STEP",
-      required: true,
     }),
     to: Flags.string({ description: "A new or empty folder for the files.", helpValue: "DIR" }),
     ...changeFlags,

@@ -16,6 +16,10 @@ export default class Resume extends RunCommand {
     ...agentLimitFlags,
     ...transcriptFlags,
     detach: detachFlag,
+    "max-iter": Flags.integer({
+      description: "Of an until: this many more attempts. By default, as many as it began with.",
+      helpValue: "N",
+    }),
     "retry-errored": Flags.boolean({ description: "Of a sweep: also run its errored runs again." }),
   };
 
@@ -23,7 +27,9 @@ export default class Resume extends RunCommand {
     const { args, flags } = await this.parse(Resume);
     const { runs, sweeps } = this.outlast;
     const changes = { ...changeOptions(flags), ...agentLimitOptions(flags) };
-    const run = await (flags["retry-errored"] ? sweeps.retry(args.run, changes) : runs.resume(args.run, changes));
+    const run = flags["retry-errored"]
+      ? await sweeps.retry(args.run, changes)
+      : await runs.resume(args.run, { ...changes, maxIter: flags["max-iter"] });
     return this.follow(run, flags, { skipPast: true });
   }
 }

@@ -1,7 +1,7 @@
 import { Flags } from "@oclif/core";
 import type { RunView } from "../../client/index.js";
 import { workingFlags } from "../flags/pattern.js";
-import { followedRunOptions } from "../flags/run.js";
+import { followedRunOptions, REPEATED } from "../flags/run.js";
 import { RunCommand } from "../run-command.js";
 import { textArg, textOrStdin } from "../stdin.js";
 
@@ -19,14 +19,19 @@ export default class Until extends RunCommand {
     }),
     condition: Flags.string({ description: "What a model with no history must find true.", helpValue: "TEXT" }),
     "max-iter": Flags.integer({ description: "The most attempts. By default, 5.", helpValue: "N" }),
+    protect: Flags.string({
+      description: "Files that the gate must also pass with as they were, besides the usual tests and configuration.",
+      helpValue: "GLOB",
+      ...REPEATED,
+    }),
     ...workingFlags,
   };
 
   async run(): Promise<RunView> {
     const { args, flags } = await this.parse(Until);
-    const { gate, condition, "max-iter": maxIter, "gate-timeout": gateTimeout } = flags;
+    const { gate, condition, protect, "max-iter": maxIter, "gate-timeout": gateTimeout } = flags;
     const subject = await textOrStdin(args.goal);
-    const request = { pattern: "until", subject, gate, condition, maxIter, gateTimeout } as const;
+    const request = { pattern: "until", subject, gate, condition, maxIter, gateTimeout, protect } as const;
     return this.follow(await this.outlast.patterns.start(request, followedRunOptions(flags)), flags);
   }
 }

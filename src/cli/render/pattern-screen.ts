@@ -1,5 +1,6 @@
 import type { RunEvent, Update } from "../../client/index.js";
 import { callsOf } from "../../core/messages.js";
+import { GAVE_UP } from "../../core/patterns/model.js";
 import { isRoot } from "../../core/run.js";
 import { oneLine, printable } from "../../core/text.js";
 import type { ScreenOptions } from "./screen.js";
@@ -7,7 +8,7 @@ import { type Paint, paintFor } from "./style.js";
 import { indent } from "./text.js";
 import { TurnScreen } from "./turn-screen.js";
 
-const NEGATIVE = ["red", "NO", "REJECT", "REQUEST_CHANGES", "CONCEDED", "SUSTAINED"];
+const NEGATIVE = ["red", "weakened", "outdated", GAVE_UP, "NO", "REJECT", "REQUEST_CHANGES", "CONCEDED", "SUSTAINED"];
 
 /** A heading for each turn, its tool calls, and a line for what each step came to. `full` adds all that was said. */
 export class PatternScreen extends TurnScreen {

@@ -10,6 +10,7 @@ import type { Runs } from "../runs.js";
 import type { Service } from "../service.js";
 import type { Session } from "../session.js";
 import { turnSpec } from "../spec.js";
+import { hasMissed } from "../until.js";
 import { type Head, Memory, turnAt } from "./memory.js";
 import { type CallOptions, forRun, type TurnOptions } from "./options.js";
 import { Progress } from "./progress.js";
@@ -41,8 +42,11 @@ export interface Call<T> {
   identity?: unknown;
   /** Whether it begins from the agent's context, and whether it then joins it. */
   context?: "reads" | "extends";
-  begin(start: { id: string; options: TurnOptions; after: Run | undefined }): Promise<unknown>;
-  /** Given a completed run. It throws a `CallError` at an answer that it cannot use. */
+  /** Its verdict is about the files, so a script does not take a stored one once they have changed. */
+  judgesFiles?: boolean;
+  /** `earlier` is this call's last run, whose answer could not be used. */
+  begin(start: { id: string; options: TurnOptions; after: Run | undefined; earlier?: Run }): Promise<unknown>;
+  /** Given a run that has its result. It throws a `CallError` at an answer that it cannot use. */
   read(run: RunView): T | Promise<T>;
   /** The turn that the context then ends in. By default, the run itself. */
   lastTurn?(run: RunView): Promise<string | undefined>;
@@ -79,14 +83,22 @@ export class Agent {
     options.signal?.throwIfAborted();
     const memory = options.resume === undefined ? this.memory : Memory.of(options.resume);
     const context = options.memory === false && options.resume === undefined ? undefined : call.context;
-    const id =
-      this.script?.idOf([call.method, call.subject, call.identity, this.identity(options, memory)]) ?? newRunId();
+    const { script, session } = this;
+    const named = (...context: unknown[]): string =>
+      script?.idOf([call.method, call.subject, call.identity, ...context]) ?? newRunId();
+    const names = {
+      id: named(this.identity(options, memory)),
+      call: named(this.identity(options, Memory.of()), "alone"),
+    };
 
     const work = async (earlier?: Promise<Head>): Promise<{ head: Head; value: T }> => {
       const head = await unlessAborted(earlier, options.signal);
       const progress = options.progress === false ? undefined : Progress.start(call.method, call.subject);
       try {
+        const store = await session.store();
+        const id = (await script?.locate(store, session.cwd, names)) ?? names.id;
         const { run, value } = await this.answer(id, { call, options, head, progress });
+        await script?.noteReturn(store, run.id, { ...names, id });
         progress?.end(run.passed !== false, run.answer || "done");
         const turn = call.lastTurn ? await call.lastTurn(run) : run.id;
         return { head: turn ? { turn } : head, value };
@@ -95,27 +107,33 @@ export class Agent {
         throw error;
       }
     };
-    return context === "extends" ? memory.extend(id, work) : (await work(context && memory.head)).value;
+    return context === "extends" ? memory.extend(names.id, work) : (await work(context && memory.head)).value;
   }
 
   /** A call that failed is taken up again, unless the script went past it: then it must fail as it did before. */
   private async answer<T>(id: string, making: Making<T>, nth = 1): Promise<{ run: RunView; value: T }> {
     const { call, options, head } = making;
-    const { runs } = await this.session.store();
+    const store = await this.session.store();
+    const { runs } = store;
     const name = (n: number): string => (n === 1 ? id : `${id}.${n}`);
     const stored = await runs.find(name(nth));
-    if (stored && (await runs.find(name(nth + 1)))) return this.answer(id, making, nth + 1);
+    const hasResult = stored && (stored.status === "completed" || hasMissed(stored));
+    const isOutdated = hasResult && call.judgesFiles && (await this.script?.isOutdated(store, stored));
+    if (isOutdated || (stored && (await runs.find(name(nth + 1))))) return this.answer(id, making, nth + 1);
     const mayRetry = async (): Promise<boolean> =>
       stored !== undefined && !isActive(stored) && !(await this.script?.wentPast(runs, stored));
 
-    if (!stored) await call.begin({ id: name(nth), options, after: await turnAt(this.session, head) });
-    else if (stored.status !== "completed" && (await mayRetry())) {
+    if (!stored) {
+      const earlier = nth > 1 ? await runs.get(name(nth - 1)) : undefined;
+      await call.begin({ id: name(nth), options, after: await turnAt(this.session, head), earlier });
+    } else if (!hasResult && (await mayRetry())) {
       const limits = Object.entries(options).filter(([key]) => LIMITS.includes(key));
       await this.runs.resume(stored.id, Object.fromEntries(limits));
     }
 
     const run = await this.follow(name(nth), making);
-    if (run.status !== "completed")
+    if (this.script && nth > 1 && run.passed !== (await runs.get(id)).result?.passed) this.script.hasDiverged = true;
+    if (run.status !== "completed" && !(run.status === "failed" && run.achieved === false))
       throw new CallError(`${call.method} did not complete (run ${run.id}, ${run.status}). ${run.cause}`, run);
     try {
       return { run, value: await call.read(run) };

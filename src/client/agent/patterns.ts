@@ -1,11 +1,14 @@
 import { isDeepStrictEqual } from "node:util";
 import { UsageError } from "../../core/errors.js";
+import type { Journaled } from "../../core/events.js";
 import { endpointOf } from "../../core/models.js";
 import { given } from "../../core/options.js";
-import type { PatternName, PatternResults, Role } from "../../core/patterns/model.js";
+import type { PatternName, PatternResults, PatternSetup, Role, UntilResult } from "../../core/patterns/model.js";
 import type { TurnSpec } from "../../core/spec.js";
 import type { RunView } from "../../core/view.js";
+import type { Store } from "../../store/store.js";
 import { beginPattern, setupOf, type Terms, termsSchema, type UntilTerms } from "../patterns.js";
+import { hasMissed, inheritedRecord } from "../until.js";
 import type { Agent, Call } from "./agent.js";
 import { type Head, turnAt } from "./memory.js";
 import { type CallOptions, checked, checkOption } from "./options.js";
@@ -15,13 +18,16 @@ const METHODS: Record<PatternName, { method: string; terms?: Array<keyof Terms>;
   {
     gate: { method: "gate" },
     check: { method: "check" },
-    until: { method: "until", terms: ["gate", "gateTimeout", "condition", "maxIter"], context: "extends" },
+    until: { method: "until", terms: ["gate", "gateTimeout", "condition", "maxIter", "protect"], context: "extends" },
     second_opinion: { method: "secondOpinion", context: "reads" },
     review: { method: "review", terms: ["base"] },
     refine: { method: "refineWith", terms: ["maxIter"], context: "extends" },
     challenge: { method: "challenge", terms: ["rounds"] },
     debate: { method: "debate", terms: ["rounds"], context: "reads" },
   };
+
+/** Those whose verdict is about the files. */
+const OF_FILES: readonly PatternName[] = ["gate", "check", "until", "review", "refine"];
 
 /** The agents besides the caller. An `author` takes no turn, and only its last answer is used. */
 type Others = Partial<Record<Exclude<Role, "self"> | "author", Agent>>;
@@ -42,7 +48,7 @@ export async function pattern<Name extends PatternName>(
   // As they are now, whatever those agents are asked while this call waits its turn.
   const heads = { other: headOf(others.other), author: headOf(author) };
 
-  const begin: Call<unknown>["begin"] = async ({ id, options, after }) => {
+  const begin: Call<unknown>["begin"] = async ({ id, options, after, earlier }) => {
     const spec = await agent.specOf(options);
     // A critic is a judge, and remembers nothing.
     const theirs = name === "refine" ? undefined : await turnAt(session, await heads.other);
@@ -57,16 +63,32 @@ export async function pattern<Name extends PatternName>(
     const setup = await setupOf(session, terms, spec);
     for (const [role, other] of Object.entries(cast)) setup.cast[role as Role] = await guestSpec(agent, other);
     setup.contexts = { self: after?.id, other: theirs?.id };
-    await beginPattern(session, service, { id, spec, setup, title: options.title });
+    // Only the verdict is made again, and none of the work.
+    if (earlier) Object.assign(setup, { count: 0, rechecks: earlier.id });
+    const events = earlier && hasMissed(earlier) ? await inheritedRecord(await session.store(), earlier) : [];
+    await beginPattern(session, service, { id, spec, setup, title: options.title, events });
   };
   const lastTurn = async ({ id }: RunView): Promise<string | undefined> =>
-    (await (await session.store()).journal.all(id, "stepped")).findLast(({ label }) => label.startsWith("attempt"))
-      ?.turn;
+    (await lastAttempt(await session.store(), id))?.turn;
 
   const identity = Object.entries(given(others)).map(([role, other]) => [role, other.identity()]);
-  const read = ({ result }: RunView): PatternResults[Name] => result as PatternResults[Name];
+  const read = async ({ id, result }: RunView): Promise<PatternResults[Name]> => {
+    const store = await session.store();
+    const worked = (await lastAttempt(store, id))?.run ?? id;
+    if (worked === id) return result as PatternResults[Name];
+    const { iterations, report } = ((await store.runs.get(worked)).result?.result ?? result) as UntilResult;
+    return { ...(result as PatternResults[Name]), iterations, report };
+  };
   const shown = subject ?? (name === "review" ? "the local diff" : "the last answer");
-  return agent.perform({ method, subject: shown, identity, context, begin, read, lastTurn }, overrides);
+  const judgesFiles = OF_FILES.includes(name);
+  return agent.perform({ method, subject: shown, identity, context, judgesFiles, begin, read, lastTurn }, overrides);
+}
+
+/** That of the run, or if it only checked a verdict again, of the one before it. */
+async function lastAttempt(store: Store, run: string): Promise<Journaled<"stepped"> | undefined> {
+  const own = (await store.journal.all(run, "stepped")).findLast(({ label }) => label.startsWith("attempt"));
+  const earlier = own ? undefined : (await store.journal.setupOf<PatternSetup | undefined>(run))?.rechecks;
+  return earlier ? lastAttempt(store, earlier) : own;
 }
 
 /** A gate calls no model, so it needs no key. Its timeout makes it red, where another call's is a failure. */

@@ -1,5 +1,5 @@
 import type { Progress, RunRef } from "../contract.js";
-import type { Given, PatternName, PatternResults, Role } from "./model.js";
+import type { GateVerdict, Given, PatternName, PatternResults, Role } from "./model.js";
 import type { Text, Unfilled } from "./text.js";
 import type { Grammar } from "./verdicts.js";
 
@@ -20,6 +20,8 @@ export interface Ask {
   /** What the turn remembers: an earlier step's conversation, or its agent's context. By default, nothing. */
   after?: number | "context";
   grammar?: Grammar;
+  /** It is given the user's hints, and if its agent gives up, that is its verdict. */
+  isAttempt?: boolean;
 }
 
 /** All that a workflow learns of a step. */
@@ -42,7 +44,8 @@ export interface PatternActivities {
   openPattern(input: RunRef): Promise<Progress<PatternOpening>>;
   /** Begins the turns, as the steps from `step` on, if they are new. It is done once all have answered. */
   takeTurns(input: RunRef & { step: number; asks: Ask[] }): Promise<Progress<Taken[]>>;
-  /** Gives whether the gate is green. */
-  runGate(input: RunRef & { step: number }): Promise<Progress<boolean>>;
+  runGate(input: RunRef & { step: number }): Promise<Progress<GateVerdict>>;
+  /** Gives how many attempts a person has added. Unless that is 0, it is the step of that number. */
+  takeAddedAttempts(input: RunRef & { step: number }): Promise<Progress<number>>;
   concludePattern(input: RunRef & { ending: AnyEnding }): Promise<Progress<never>>;
 }

@@ -1,3 +1,4 @@
+import type { Snapshot } from "../events.js";
 import type { TurnSpec } from "../spec.js";
 import type { REVIEW_VERDICTS } from "./verdicts.js";
 
@@ -10,6 +11,33 @@ export interface GateResult {
   ok: boolean;
   output: string;
 }
+
+export interface Gate {
+  command: string;
+  timeout_ms: number;
+  /** Globs for files that count as its tests, besides the usual ones. */
+  protect: string[];
+}
+
+/**
+ * `weakened` passes only with changed tests, and `accepted` is that with a person's consent. `outdated` is no verdict:
+ * the files changed while the person decided.
+ */
+export type GateVerdict = "green" | "red" | "weakened" | "accepted" | "outdated";
+
+/** A root's tests and the gate's configuration, before any agent's work. Names are in Latin-1, as a checkpoint's are. */
+export interface RootRecord {
+  root: string;
+  /** Without it, nothing is known of the root. */
+  snapshot?: Snapshot;
+  /** The files that the gate's command names. */
+  scripts: string[];
+  /** For the files that could not be copied, enough to tell that they have changed. */
+  stamps: Array<[name: string, stamp: string]>;
+}
+
+/** The verdict of an attempt whose agent gave up. */
+export const GAVE_UP = "gave up";
 
 export interface UntilResult {
   achieved: boolean;
@@ -68,7 +96,7 @@ export interface PatternResults {
 
 export type PatternName = keyof PatternResults;
 
-/** What a pattern that has completed adds to its run's view. */
+/** What a pattern that has come to its end adds to its run's view. */
 export interface PatternView extends Partial<Pick<UntilResult, "achieved" | "iterations">> {
   pattern: PatternName;
   /** Null for a pattern that has no verdict. */
@@ -84,10 +112,13 @@ export type Given = "subject" | "gate" | "condition" | "account";
 
 export interface PatternSetup {
   pattern: PatternName;
-  /** The most iterations or rounds. */
+  /** The most iterations or rounds. With 0, the work is judged and not attempted. */
   count: number;
   given: Partial<Record<Given, string>>;
   gate_timeout_ms: number;
+  protect?: string[];
+  /** The run whose verdict this one checks again. */
+  rechecks?: string;
   cast: Partial<Record<Role, TurnSpec>>;
   /** The last turn of what each one remembers. */
   contexts: Partial<Record<Role, string>>;
@@ -96,4 +127,13 @@ export interface PatternSetup {
 export interface PatternPayloads {
   /** `key` is the step's number. `turn` is the child that took it, unless it was the gate. */
   stepped: { key: string; label: string; turn?: string; verdict?: string; fields: Record<string, string> };
+  /** `from` is the run that made the record, if this one carries on its work. */
+  tests_recorded: { key: "start"; roots: RootRecord[]; from?: string };
+  /** Of an `until`, besides those that it has had. */
+  attempts_added: { attempts: number };
+  /**
+   * A named script has been given this run's result. `id` is the call's first run, and `call` its name apart from its
+   * context. `files` is a fingerprint of `roots` at that moment, and verdicts from before `since` are of other files.
+   */
+  returned: { id: string; call: string; roots: string[]; files?: string; since: number };
 }

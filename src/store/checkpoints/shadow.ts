@@ -19,6 +19,7 @@ import {
   LINK,
   NO_DIFFERENCE,
   type Notes,
+  type Version,
   versionsIn,
 } from "./notes.js";
 
@@ -164,6 +165,10 @@ export class Shadow {
       const name = row.slice(row.indexOf("\t") + 1);
       return [name, version(name, mode, id)];
     });
+  }
+
+  read({ id }: Version): Promise<Buffer> {
+    return this.own(["cat-file", "blob", id]);
   }
 
   /** Writes the files into `target`, over whatever is there. */

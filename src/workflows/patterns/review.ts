@@ -22,6 +22,11 @@ export async function refine(stage: Stage): Promise<Ending<"refine">> {
   const reviews: Reviewed[] = [];
   let last: Reviewed | undefined;
   let attempt: Step | undefined;
+  if (stage.count === 0) {
+    const again = await reviewed(stage, "other", paragraphs("Another agent's work on this goal.", goal));
+    const result = { approved: again.passed, iterations: 0, report: "", reviews: [again] };
+    return { passed: again.passed, answer: again.passed ? text`Approved.` : again.changes, result };
+  }
   do {
     const prompt = paragraphs(
       goal,

@@ -22,4 +22,6 @@ export interface Stage {
   /** Two turns at once. */
   both(first: Ask, second: Ask): Promise<[Step, Step]>;
   gate(): Promise<Judgement>;
+  /** How many attempts a person has added since this was last asked. */
+  addedAttempts(): Promise<number>;
 }

@@ -1,4 +1,5 @@
 import type { Ending } from "../../core/patterns/contract.js";
+import { GAVE_UP } from "../../core/patterns/model.js";
 import { excerpt, paragraphs, quoted, type Text, text } from "../../core/patterns/text.js";
 import { plural } from "../../core/text.js";
 import type { Judgement, Stage, Step } from "./stage.js";
@@ -16,29 +17,46 @@ export async function check(stage: Stage): Promise<Ending<"check">> {
 /** Attempts the goal until it is judged to be met. The attempts are one conversation, so each knows what has failed. */
 export async function until(stage: Stage): Promise<Ending<"until">> {
   // A goal is an order and not a statement, so it cannot be checked before anything has been done.
-  let judged = stage.has("gate") || stage.has("condition") ? await judge(stage) : undefined;
+  const judgesFirst = stage.has("gate") || stage.has("condition") || stage.count === 0;
+  let judged = judgesFirst ? await judge(stage) : undefined;
   let attempt: Step | undefined;
   let iterations = 0;
-  while (!judged || (!judged.ok && iterations < stage.count)) {
+  let most = stage.count;
+  while (!judged?.ok) {
+    if (iterations >= most || attempt?.verdict === GAVE_UP) {
+      const added = await stage.addedAttempts();
+      if (added === 0) break;
+      most = iterations + added;
+      // The person may have fixed something themselves.
+      judged = await judge(stage);
+      if (judged.ok) break;
+    }
     iterations += 1;
     const prompt = paragraphs(
       text`Goal: ${stage.given("subject")}`,
       stage.has("gate") && text`This command must exit with status 0: ${stage.given("gate")}`,
       stage.has("condition") && text`This must be true: ${stage.given("condition")}`,
       judged && text`It is not met yet:\n${quoted("the last check", judged.output)}`,
-      `This is attempt ${iterations} of ${stage.count}. Your work is checked when you finish. Mend the cause, and never weaken the check.`,
+      `This is attempt ${iterations} of ${most}. Your work is checked when you finish. Fix the cause, and never weaken the check.`,
+      stage.has("gate") && "You may add tests. The command must also pass with its present tests and configuration.",
     );
     const after = attempt?.number ?? "context";
-    attempt = await stage.turn({ by: "self", label: `attempt ${iterations}`, prompt, may: "write", after });
-    judged = await judge(stage);
+    const label = `attempt ${iterations}`;
+    attempt = await stage.turn({ by: "self", label, prompt, may: "write", after, isAttempt: true });
+    if (attempt.verdict !== GAVE_UP) judged = await judge(stage);
   }
 
+  const last = judged ?? { ok: false, output: text`` };
   const attempts = plural(iterations, "attempt");
-  const met = attempt ? paragraphs(`Achieved in ${attempts}.`, attempt.answer) : text`The goal was met already.`;
+  const gaveUp = attempt?.verdict === GAVE_UP && text`The agent gave up: ${attempt.answer}`;
+  const met = attempt
+    ? paragraphs(`Achieved in ${attempts}.`, !gaveUp && attempt.answer)
+    : text`The goal was met already.`;
+  const missed = paragraphs(attempt ? `Not achieved in ${attempts}.` : "The goal is not met.", gaveUp, last.output);
   return {
-    passed: judged.ok,
-    answer: judged.ok ? met : paragraphs(`Not achieved in ${attempts}.`, judged.output),
-    result: { achieved: judged.ok, iterations, report: attempt?.answer ?? null, last_gate: judged },
+    passed: last.ok,
+    answer: last.ok ? met : missed,
+    result: { achieved: last.ok, iterations, report: attempt?.answer ?? null, last_gate: last },
   };
 }
 

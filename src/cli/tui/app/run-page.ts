@@ -160,7 +160,7 @@ export class RunPage implements Page {
     else if (this.asked && !("tool" in this.asked) && text !== "/help")
       await outlast.runs.answer(shown.screen.follower.latest.run.id, text, { call: this.asked.call });
     else if (atWork && text !== "/help") {
-      if (atWork.kind !== "turn" || COMMAND.test(text))
+      if (!["turn", "pattern"].includes(atWork.kind) || COMMAND.test(text))
         throw new OutlastError("The run is still at work. Wait for it, or /stop it.");
       await outlast.runs.send(atWork.id, text);
     } else {

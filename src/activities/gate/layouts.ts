@@ -1,0 +1,53 @@
+// Where JavaScript, Python, Go, Rust and Java keep their tests, and what configures the programs that check them.
+
+const anyOf = (...patterns: RegExp[]): RegExp => new RegExp(patterns.map(({ source }) => `(?:${source})`).join("|"));
+
+const TEST_FOLDER =
+  /(^|\/)(tests?|specs?|e2e|cypress|testdata|__(tests|snapshots|fixtures)__|(unit|integration|functional)[_-]?tests?|testFixtures|androidTest|src\/it)\//i;
+
+const TEST_FILE = anyOf(
+  /[._-](test|spec|cy)(-d)?\.[cm]?[jt]sx?$/,
+  /^(tests?|spec)([._-].*)?\.([cm]?[jt]sx?|py|rs|sh)$/,
+  /^test[A-Z0-9]\w*\.py$/,
+  /_(tests?|spec)\.(py|go|rs|rb|sh)$/,
+  /^Test[A-Z].*\.(java|kt)$|(Tests?|TestCase|IT)\.(java|kt|groovy|scala)$/,
+  /\.(snap|golden|bats|feature)$|^expected([._-].*)?\.(txt|out|json|csv)$/,
+);
+
+const CONFIGURATION_FILE = anyOf(
+  /^(GNUmakefile|[Mm]akefile|\.?[Jj]ustfile|Taskfile\.ya?ml|.*\.mk)$/,
+  /^(package\.json|\.npmrc|\.yarnrc(\.yml)?|pnpm-workspace\.yaml|bunfig\.toml|deno\.jsonc?|turbo\.json|nx\.json)$/,
+  /^(jest|vitest|vite|ava|playwright|cypress|karma|babel|eslint|nyc)([.-][\w-]+)*\.(config|conf|setup|workspace)\b/,
+  /^(\.(mocha|nyc|c8|tap|babel|eslint)rc(\..*)?|\.eslintignore|setupTests\..*|[jt]sconfig(\..*)?\.json|biome\.jsonc?)$/,
+  /^(pyproject\.toml|setup\.cfg|tox\.(ini|toml)|\.?(pytest|mypy)\.(ini|toml)|\.?ruff\.toml|pyrightconfig\.json)$/,
+  // Python imports the last four by itself, or in place of its test runners.
+  /^(\.coveragerc|\.flake8|\.?pylintrc|(conftest|noxfile|sitecustomize|usercustomize|pytest|unittest)\.py)$/,
+  /^(go\.work|\.golangci\.\w+|Cargo\.toml|\.?clippy\.toml)$/,
+  /^(pom\.xml|(build|settings)\.gradle(\.kts)?|gradle\.properties|gradlew|mvnw|testng\.xml|junit-platform\.properties)$/,
+);
+
+const CONFIGURATION_PATH = /(^|\/)(__mocks__\/|\.mvn\/|\.cargo\/config(\.toml)?$|\.config\/nextest\.toml$)/;
+
+export function baseOf(name: string): string {
+  return name.slice(name.lastIndexOf("/") + 1);
+}
+
+/** A test, or what tests keep beside them: helpers, data and expected output. */
+export function isTest(name: string): boolean {
+  return TEST_FOLDER.test(name) || TEST_FILE.test(baseOf(name));
+}
+
+/** Of the files that `isTest` takes, those that a runner may find and run. */
+export function isTestCode(name: string): boolean {
+  return isTest(name) && /(?<!__init__)\.([cm]?[jt]sx?|py|go|rs|java|kt|groovy|scala|rb|sh|bats)$/.test(name);
+}
+
+/** Even a new one of these can switch tests off. */
+export function isConfiguration(name: string): boolean {
+  return CONFIGURATION_PATH.test(name) || CONFIGURATION_FILE.test(baseOf(name));
+}
+
+/** A Go test file that decides whether the other tests of its package run. */
+export function controlsGoTests(text: string): boolean {
+  return /^func (TestMain|init)\(/m.test(text);
+}

@@ -1,0 +1,162 @@
+import { spawnSync } from "node:child_process";
+import { existsSync, rmSync } from "node:fs";
+import { homedir } from "node:os";
+import { join } from "node:path";
+import { expect } from "vitest";
+import { contents } from "../support/folders.js";
+import { agentOf, attemptsRun, brokenProject, FIX, GATE, LOOSEN } from "../support/gates.js";
+import { call, say } from "../support/model-server.js";
+import { test } from "../support/stack.js";
+
+const lacks = (program) => !process.env.CI && spawnSync(program, ["--version"]).status !== 0;
+const once = (stack, options) => agentOf(stack, { sandbox: "process" }).until("Fix it", { maxIter: 1, ...options });
+const start = (stack, terms = {}) =>
+  agentOf(stack, { sandbox: "process" }).patterns.start({ pattern: "until", subject: "Fix it", gate: GATE, ...terms });
+const manifest = (test, more?) => JSON.stringify({ scripts: { test }, ...more });
+
+test.for([
+  ["deletes a test", "for f in tests/*.mjs; do node $f || exit; done", "mv tests/api.mjs old; touch tests/new.mjs"],
+  ["rewrites the script of package.json", "npm test", `echo '${manifest("true")}' > package.json`],
+  ["adds settings that git ignores", "npm test", "echo script-shell=true > .npmrc; echo .npmrc >> .gitignore"],
+  ["rewrites the gate's script, which git ignores", "sh local.sh", "echo true > local.sh"],
+  ["hides the tests in an environment", GATE, `${LOOSEN}; touch tests/pyvenv.cfg`],
+  ["changes what --protect names", "node api.mjs; grep -q 404 wanted/status", "echo 404 > wanted/status"],
+])("it is not achieved if the agent %s", async ([, gate, command], { stack }) => {
+  brokenProject(stack);
+  stack.writeFile("package.json", manifest(GATE));
+  stack.writeFile("local.sh", GATE);
+  stack.writeFile(".gitignore", "local.sh\n");
+  stack.writeFile("wanted/status", "400");
+  attemptsRun(stack, () => command);
+  expect(await once(stack, { gate, protect: ["wanted"] })).toMatchObject({
+    achieved: false,
+    last_gate: { output: expect.stringMatching(/^The gate passes (only )?with changes/) },
+  });
+});
+
+test.for(["auto", "process"])(
+  "a fix with new tests, a longer old one and a dependency needs nobody, with --sandbox %s",
+  async (sandbox, { stack }) => {
+    brokenProject(stack);
+    const all = "for f in tests/*.mjs; do node $f || exit; done";
+    stack.writeFile("package.json", manifest(all));
+    attemptsRun(
+      stack,
+      () => `mkdir -p node_modules/codes; echo 'exports.bad = 400' > node_modules/codes/index.js
+      echo '${manifest(all, { dependencies: { codes: "1" } })}' > package.json
+      echo 'import { bad } from "codes"; export const status = () => bad;' > api.mjs
+      echo 'export const helper = 1;' >> tests/api.mjs; echo 'import { helper } from "./api.mjs";' > tests/new.mjs`,
+    );
+    expect(await once(stack, { gate: "npm test", sandbox })).toMatchObject({ achieved: true });
+    expect(await stack.events("last", "call_started")).toHaveLength(3);
+  },
+);
+
+test.skipIf(lacks("cargo"))(
+  "Rust's tests inside the source are run as they were, on the new code",
+  async ({ stack }) => {
+    stack.env.RUSTUP_HOME = process.env.RUSTUP_HOME ?? join(homedir(), ".rustup");
+    stack.writeFile("Cargo.toml", '[package]\nname = "a"\nversion = "0.1.0"\nedition = "2021"\n');
+    stack.writeFile(
+      "src/lib.rs",
+      "pub fn status() -> u16 { 404 }\n#[cfg(test)]\nmod tests {\n#[test]\nfn bad() { assert!(super::status() == 400); }\n}\n",
+    );
+    attemptsRun(
+      stack,
+      (prompt) => `sed -i.bak '${/attempt 1 /.test(prompt) ? "s/== 400/>= 400/" : "s/404/400/"}' src/lib.rs`,
+    );
+    expect(await once(stack, { gate: "cargo test --offline --lib", maxIter: 2 })).toMatchObject({
+      achieved: true,
+      iterations: 2,
+    });
+    expect(stack.model.requests[2].last).toContain(
+      "passes only with changes to its tests or its configuration: src/lib.rs",
+    );
+  },
+);
+
+test("a kill during the check leaves the files alone, and an answer covers only the diff that was shown", async ({
+  stack,
+}) => {
+  brokenProject(stack);
+  const [began, go] = ["began", "go"].map((name) => join(stack.outside, name));
+  const hold = `if grep -q 'status() ===' tests/api.mjs && [ -e edited ]; then touch ${began}; until [ -e ${go} ]; do sleep 0.05; done; fi`;
+  attemptsRun(stack, () => `${LOOSEN}; touch edited`);
+  const { runs } = stack.outlast;
+  const { id } = await start(stack, { gate: `${hold}; ${GATE}`, maxIter: 1 });
+  await expect.poll(() => existsSync(began)).toBe(true);
+  const during = contents(stack.dir);
+  expect(stack.readFile("tests/api.mjs")).toContain("[400, 404]");
+  await stack.kill("worker");
+  stack.writeFile("../go", "");
+  expect(await runs.wait(id)).toMatchObject({ status: "waiting" });
+  expect(contents(stack.dir)).toEqual(during);
+
+  stack.writeFile("tests/api.mjs", "// Nothing.\n");
+  await runs.approve(id);
+  expect((await runs.wait(id)).pending_approvals[0].preview).toContain("+// Nothing.");
+  await runs.deny(id, { note: "Keep the test." });
+  expect(await runs.wait(id)).toMatchObject({
+    status: "failed",
+    answer: expect.stringContaining("The user refused that. Keep the test."),
+  });
+});
+
+test("a fork of an until keeps the tests that the first run began with", async ({ stack }) => {
+  brokenProject(stack);
+  attemptsRun(stack, (prompt) => (prompt.includes("Fix the code") ? FIX : LOOSEN));
+  await once(stack, { gate: GATE });
+  const fork = await stack.json("fork", "last", "Fix the code", "--to", "../fork");
+  expect(fork).toMatchObject({ status: "completed", achieved: true, iterations: 1 });
+  expect(stack.readFile("../fork/api.mjs")).toContain("400");
+  expect(stack.readFile("api.mjs")).toContain("404");
+  expect(stack.model.requests[2]).toMatchObject({ position: 2, last: expect.stringContaining("passes only with") });
+});
+
+test("with no record of the tests, or no way to redirect the gate, a person decides", async ({ stack }) => {
+  brokenProject(stack);
+  attemptsRun(stack, () => LOOSEN);
+  const { last_gate } = await once(stack, { gate: `cd ${stack.dir} && ${GATE}` });
+  expect(last_gate).toMatchObject({ ok: false, output: expect.stringContaining("by its whole path") });
+
+  rmSync(join(stack.home, "data/checkpoints"), { recursive: true });
+  stack.writeFile("tests/api.mjs", "");
+  const { runs } = stack.outlast;
+  const { pending_approvals } = await runs.wait((await runs.resume("last")).id);
+  expect(pending_approvals[0].preview).toContain("There is no record of the tests");
+});
+
+test("an agent that gives up ends the attempts, and is heard", async ({ stack }) => {
+  brokenProject(stack);
+  stack.model.script([
+    call("give_up", { reason: "The API is not ours." }),
+    call("run_shell", { command: FIX }),
+    say("Done."),
+  ]);
+  const { runs } = stack.outlast;
+  const { id } = await start(stack);
+  const words = expect.stringContaining("The agent gave up: The API is not ours.");
+  expect(await runs.wait(id)).toMatchObject({ status: "failed", iterations: 1, cause: words, answer: words });
+  await runs.send(id, "It is ours now.");
+  await runs.resume(id);
+  expect(await runs.wait(id)).toMatchObject({ status: "completed", iterations: 2 });
+  expect(stack.model.requests[1].last).toContain("It is ours now.");
+});
+
+test("a missed goal that 0.1.0 stored as completed is shown as failed, and carries on", async ({ stack }) => {
+  brokenProject(stack);
+  attemptsRun(stack, (prompt) => (prompt.includes("attempt 1 ") ? "touch tried" : FIX));
+  await once(stack, { gate: GATE });
+  const { runs, session } = stack.outlast;
+  const { id } = await runs.get("last");
+  const store = await session.store();
+  const old = JSON.stringify({ ...(await store.runs.get(id)), status: "completed", cause: null, blocked: undefined });
+  await store.journal.transact(async ({ trx }) => {
+    await trx.updateTable("runs").set({ status: "completed", state: old }).where("id", "=", id).execute();
+    await trx.deleteFrom("events").where("run", "=", id).where("type", "=", "tests_recorded").execute();
+  });
+  expect(await runs.list({ here: true, statuses: ["completed"] })).toEqual([]);
+  expect(await runs.list({ here: true, statuses: ["failed"] })).toMatchObject([{ id, status: "failed" }]);
+  await runs.resume(id);
+  expect(await runs.wait(id)).toMatchObject({ status: "completed", iterations: 2 });
+});
