@@ -3,6 +3,7 @@ import { expect, test } from "vitest";
 import { cluster, isSameAnswer } from "../dist/core/fleet/answers.js";
 import { borda, leaderOf, quorumOf } from "../dist/core/fleet/consensus.js";
 import { planFaults, victimCount } from "../dist/core/fleet/faults.js";
+import { strategyOptionsOf } from "../dist/core/fleet/model.js";
 
 const holds = (...parts) => fc.assert(fc.property(...parts), { seed: 4, numRuns: 200 });
 const clustered = (values) => cluster(values.map((value, n) => ({ value, agent: `a${n}` })));
@@ -21,6 +22,12 @@ test.for([
   ["5 km", "5 miles"],
   ["12345678901234567890", "12345678901234567891"],
   ["C", "C++"],
+  [long("is safe"), long("is quite safe")],
+  [`${long("is safe").repeat(3)} now`, `${long("is safe").repeat(3)} later`],
+  ["-\\frac{1}{2}", "\\frac{1}{2}"],
+  ["B. cereus", "B. subtilis"],
+  ["2-1", "3-2"],
+  ["60 miles", "60 miles per hour"],
 ])("%s and %s are different answers", (values) => {
   expect(clustered(values)).toHaveLength(2);
 });
@@ -32,9 +39,35 @@ test.for([
   ["3.14159", "3.1416"],
   ["1e999", "1e999"],
   ["Tungsten, 3,695 K", "tungsten (3695 K)"],
-  [long("is safe"), long("is quite safe")],
+  ["B", "The answer is B", "B. Paris", "(B)"],
+  ["1/2", "\\frac{1}{2}", "0.5", "\\boxed{\\dfrac12}"],
+  ["2\\sqrt{2}", "sqrt(8)", "2√2"],
 ])("%s and %s are one answer", (values) => {
   expect(clustered(values)).toHaveLength(1);
+});
+
+test("whole numbers are exact unless a tolerance is given", () => {
+  const votes = (...values) => values.map((value, n) => ({ value, agent: `a${n}` }));
+  expect(cluster(votes("17 dollars", "18 dollars", "18 dollars per day"))[0]).toMatchObject({
+    value: "18 dollars",
+    backers: ["a1", "a2"],
+  });
+  const sums = votes(...[1004, 1003, 1002, 500, 500].map((sum) => `${sum} dollars`));
+  expect([cluster(sums)[0].value, cluster(sums, 0.005)[0].value]).toEqual(["500 dollars", "1004 dollars"]);
+});
+
+test("votes that carry a rule are grouped by it", () => {
+  const sizes = (matching, ...values) =>
+    cluster(values.map((value, n) => ({ value, matching, agent: `a${n}` }))).map(({ backers }) => backers.length);
+  expect(sizes({ rule: "choice", choices: ["Rome", "Paris"] }, "A", "b", "Paris", "B. Rome")).toEqual([2, 1, 1]);
+  expect(sizes({ rule: "number", tolerance: 0 }, "18.90", "18.95", "$18.9")).toEqual([2, 1]);
+  expect(sizes({ rule: "exact" }, "1/2", "0.5")).toEqual([1, 1]);
+});
+
+test("the usual tolerance that 0.1.0 stored with a fleet is not one that was asked for", () => {
+  const options = { rounds: 3, tolerance: 0.005 };
+  expect(strategyOptionsOf({ options })).toEqual({ rounds: 3 });
+  expect(strategyOptionsOf({ options, matching: {} })).toEqual(options);
 });
 
 test("clusters partition the agents, hold only equal answers, and go by support and then fleet order", () => {

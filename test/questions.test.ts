@@ -26,7 +26,7 @@ test.each([
   ["bom-crlf.csv", `\ufeff${csv.replaceAll("\n", "\r\n")}`],
   ["title.csv", `My "best questions, 2nd draft\n\n${csv}`],
   ["blank-rows.csv", `Question , ANSWER,\n\n${first},3.5,\n,,\n${second}, Yamoussoukro\n\n`],
-  ["semicolons.csv", `sep=;\nid;answer;question\n1;3,5;${first}\n2;Yamoussoukro;${second}`],
+  ["semicolons.csv", `sep=;\nnote;answer;question\nx;3,5;${first}\nx;Yamoussoukro;${second}`],
   ["unquoted.tsv", `question\tanswer\nHalf of 7", in inches?\t3.5\n${second}\tYamoussoukro`],
   ["joined.csv", csv.replace("3.5\n", "3.5\nquestion,answer\n")],
   ["list.json", JSON.stringify([{ Question: clean[0].question, answer: 3.5 }, clean[1]], null, 2)],
@@ -52,6 +52,47 @@ test("other columns can be named, nested ones too", () => {
   expect(read("other.json", content, columns)).toEqual([{ question: "Is it?", answer: "false" }]);
 });
 
+const capital = { question: "Capital?", choices: ["Rome", "Paris", "N'Djamena"], answer: "B" };
+const json = (fields) => JSON.stringify({ question: "Capital?", ...fields });
+
+test.each([
+  ["letter.jsonl", json({ options: capital.choices, answer: "B" })],
+  ["text.jsonl", json({ choices: capital.choices, answer: "Paris" })],
+  ["labelled.jsonl", json({ options: ["A)Rome", "B)Paris", "C)N'Djamena"], answer: "(B)" })],
+  ["keyed.jsonl", json({ options: { A: "Rome", B: "Paris", C: "N'Djamena" }, answer: "B" })],
+  ["columnar.jsonl", json({ choices: { text: capital.choices, label: ["1", "2", "3"] }, answer: "2" })],
+  ["python.csv", `question,options,answer\nCapital?,"['Rome', 'Paris', ""N'Djamena""]",B`],
+  ["numpy.csv", `question,options,answer\nCapital?,"['Rome' 'Paris'\n ""N'Djamena""]",B`],
+  ["bars.csv", "question,Choices,answer\nCapital?,Rome | Paris | N'Djamena,b"],
+  ["columns.csv", "question,A,B,C,D,answer\nCapital?,Rome,Paris,N'Djamena,,B"],
+])("%s keeps its options, and has a letter for its answer", (name, content) => {
+  expect(read(name, content)).toEqual([capital]);
+});
+
+test("the whole file tells where its positions start, and a column of options can be named or left out", () => {
+  const file = (...answers) => answers.map((answer) => json({ picks: ["2", "1", "0"], answer })).join("\n");
+  const letters = (...answers) =>
+    read("at.jsonl", file(...answers), { choicesColumn: "picks" }).map(({ answer }) => answer);
+  expect([letters(0, 2), letters(1, 3), letters("0", "2")].join(" ")).toBe("A,C A,C C,A");
+  expect(() => read("at.jsonl", file(1), { choicesColumn: "pick" })).toThrow(/no column "pick"/);
+  expect(read("no.jsonl", json({ options: "-v", answer: 1 }), { choicesColumn: "none" })[0].choices).toBeUndefined();
+});
+
+test("ids, categories and several accepted answers are kept, and a solution gives what is in its box", () => {
+  const rows = [
+    json({ question_id: 7, subject: "Maps", answer: ["USA", "United States"] }),
+    json({ answer: "So it is $\\boxed{\\frac{1}{2}}$, or $\\boxed{0.5}$." }),
+  ];
+  expect(read("kept.jsonl", rows.join("\n"))).toEqual([
+    { question: "Capital?", id: "7", category: "Maps", answer: "USA", also: ["United States"] },
+    { question: "Capital?", answer: "\\frac{1}{2}" },
+  ]);
+  expect(read("kept.csv", `question,answer\nx,"[""a"", ""b""]"\ny,"[2,5]"`)).toMatchObject([
+    { answer: "a", also: ["b"] },
+    { answer: "[2,5]" },
+  ]);
+});
+
 test.each([
   ["a.csv", "", /a\.csv: The file is empty/],
   ["a.csv", "question,answer\n", /no questions/],
@@ -66,7 +107,11 @@ test.each([
   ["a.csv", Buffer.from("question,answer\nCôte?,1", "latin1"), /not UTF-8/],
   ["a.jsonl", '{"question":"x","answer":1}\n{"question":', /line 2: This is not valid JSON/],
   ["a.json", '[{"question":"x","answer":1},{"question":"y"}]', /item 2: There is no column "answer"/],
-  ["a.json", '[{"question":"x","answer":["a","b"]}]', /item 1: .*such as answer\.0/],
+  ["a.json", '[{"question":"x","answer":{"value":"a"}}]', /item 1: .*such as answer\.value/],
+  ["a.json", '[{"question":"x","answer":[]}]', /item 1: "answer" is an empty list/],
+  ["a.csv", "question,options,answer\nx,Rome|Paris,C", /line 2: The answer "C" is no option's letter or text/],
+  ["a.csv", "question,options,answer\nx,Rome or Paris,B", /line 2: "options" must list 2 to 26 options/],
+  ["a.json", '[{"question":"x","choices":["1","2","3"],"answer":1}]', /from 0 or from 1/],
   ["a.json", '[{"question":"x","answer":12345678901234567890}]', /item 1: .*Put it in quotes/],
 ])("%s with %j is refused, with the place and the cause", (name, content, message) => {
   expect(() => read(name, content)).toThrow(message);

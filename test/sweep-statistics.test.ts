@@ -3,7 +3,7 @@ import { cluster } from "../dist/core/fleet/answers.js";
 import { victimsOf } from "../dist/core/fleet/faults.js";
 import { chance } from "../dist/core/random.js";
 import { noisyAnswer, parseNoisy } from "../dist/core/sweep/noisy.js";
-import { isRight, judgement } from "../dist/core/sweep/scoring.js";
+import { judgement } from "../dist/core/sweep/scoring.js";
 import { effectiveSize, mean, pairedDifference, proportion } from "../dist/core/sweep/statistics.js";
 import { fleetOf } from "../dist/core/sweep/trials.js";
 
@@ -19,7 +19,7 @@ test.for([
 ])("with %i of five noisy voters dropped, the draws give the binomial %f", ([drop, binomial]) => {
   const template = { agents: IDS.map((id) => ({ id })), faults: [{ kind: "drop", agents: drop }] };
   const questions = times(100, () => ({ question: "?", answer: "7" }));
-  const sweep = { seed: 1, questions, cells: [{ template }], baselines: [] };
+  const sweep = { seed: 1, questions, cells: [{ template }], baselines: [], scoring: { by: "number" } };
   const votes = times(6000, (trial) => {
     const { seed, faults } = fleetOf(sweep, trial);
     const voters = IDS.filter((id) => !victimsOf(faults, IDS).includes(id));
@@ -81,19 +81,6 @@ test.for([
     expect(mean(held)).toBeLessThan(0.985);
   },
 );
-
-test.for([
-  ["$1,080.00", "1,080", 0, true],
-  ["the Nile.", "Nile", 0, true],
-  ["not Paris", "Paris", 0, false],
-  ["3.141", "3.14", 0, false],
-  ["1.1 million", "1100000", 0, true],
-  ["101", "100", 0.01, true],
-  ["102", "100", 0.01, false],
-  ["5 kg", "5 km", 0.01, false],
-])("%j against %j within %f is %s", ([value, answer, tolerance, right]) => {
-  expect(isRight({ value }, answer, tolerance)).toBe(right);
-});
 
 test("a judge's verdict is one word or none", () => {
   const replies = ["**Correct**.", "INCORRECT\n", "Not correct", "CORRECT or INCORRECT", ""];

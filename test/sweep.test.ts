@@ -150,6 +150,42 @@ test("a judge has no tools, and what is not a verdict is an error", async ({ sta
   });
 });
 
+test("a question is asked with its options, and votes are grouped as they are scored", async ({ stack }) => {
+  const row = { id: "q7", category: "maps", question: "Capital?", options: ["Rome", "Paris"], answer: "B" };
+  stack.writeFile("q.jsonl", JSON.stringify(row));
+  const flags = ["sweep", "q.jsonl", "-s", "vote", "-f", "local/m*5", "--no-baseline"];
+  const { stdout } = await stack.cli(...flags, "--dry-run");
+  expect(stdout).toMatch(/Capital\?\s+A\. Rome\s+B\. Paris\n[\s\S]*\nExpected: B\nScored by choice, chosen from/);
+
+  stack.model.script(inTurn(...["A", "A", "Paris", "The answer is B", "b"].map(answer)));
+  const ran = await stack.cli(...flags, "--json");
+  const run = JSON.parse(ran.stdout);
+  expect(ran.stderr).toContain("Scored by choice");
+  expect(run.scoring).toEqual({ by: "choice", auto: true });
+  expect(JSON.stringify(stack.model.requests[0].body)).toContain("A. Rome\\nB. Paris");
+  expect(await stack.outlast.sweeps.trials(run.id)).toMatchObject([
+    { grade: "right", question_id: "q7", category: "maps" },
+  ]);
+});
+
+test("a command scores by its exit code, and gets each answer whole and as data", async ({ stack }) => {
+  const long = `$(touch pwned); "${"x".repeat(300)}" end`;
+  stack.model.script(inTurn(...["y".repeat(1001), long, "2", "crash"].map(answer)));
+  const check = 'cat >> seen; [ "$OUTLAST_ANSWER" != crash ] || { echo broken >&2; exit 7; }';
+  const run = await sweep(stack, 3, {
+    ...ALONE,
+    scorer: `command:${check}; [ "$OUTLAST_ANSWER" = "$OUTLAST_EXPECTED" ]`,
+  });
+  expect(await stack.outlast.sweeps.trials(run.id)).toMatchObject([
+    { grade: "wrong", answer: long },
+    { grade: "right" },
+    { grade: "errored", cause: "The scorer ended with status 7. broken" },
+  ]);
+  expect(JSON.parse(stack.readFile("seen").split("\n")[0])).toMatchObject({ answer: long, accepted: ["1"] });
+  expect(readdirSync(stack.path("."))).not.toContain("pwned");
+  expect(stack.model.requests[1].body.messages.at(-1).content).toContain("at most 1000 characters");
+});
+
 test("a rate holds back a provider's next request, across fleets, and no other provider's", async ({ stack }) => {
   stack.model.script(inTurn(answer("1"), answer("1")));
   const { runs, sweeps } = stack.outlast;
@@ -183,6 +219,8 @@ test("a dry run of a study counts and prices it, with flags laid over the file, 
 
   stack.writeFile("study/s.yaml", [...lines, "notify: echo hello"].join("\n"));
   await expect(stack.outlast.sweeps.start("study/s.yaml")).rejects.toThrow(/s\.yaml.*notify/);
+  stack.writeFile("study/s.yaml", [...lines, "scorer: command:true"].join("\n"));
+  await expect(stack.outlast.sweeps.start("study/s.yaml")).rejects.toThrow("cannot name a command");
 });
 
 test.for([
@@ -195,6 +233,9 @@ test.for([
   [{ repeats: 1e6 }, "the most is 100000"],
   [{ rate: { antropic: 5 } }, "--rate: must name one of"],
   [{ judge: "local/m", tolerance: 0.1 }, "not both"],
+  [{ scorer: "fuzzy" }, "--scorer: must be auto"],
+  [{ scorer: "choice" }, 'question 1, "1", is not a letter'],
+  [{ scorer: "exact", tolerance: 0.1 }, "number and math"],
 ])("%j is refused before anything runs", async ([options, message], { stack }) => {
   await expect(sweep(stack, 1, options)).rejects.toThrow(message);
   expect(await stack.outlast.runs.list({ here: true })).toEqual([]);

@@ -109,6 +109,7 @@ export async function planFleet(
   const web = webAccess(session.preferred(settings), chosen.web);
   const setup: FleetSetup = {
     question: userMessage(session, "question", question).text,
+    matching: {},
     strategy: strategy.name,
     source,
     options: strategyOptions(strategy, chosen.options ?? {}),

@@ -1,6 +1,7 @@
 import { tokensIn } from "../core/history.js";
 import { parseModel } from "../core/models.js";
-import type { CellKey, SweepSetup } from "../core/sweep/model.js";
+import type { CellKey, Question, Scoring, SweepSetup } from "../core/sweep/model.js";
+import { acceptedAnswers, askedText } from "../core/sweep/scoring.js";
 import { mean } from "../core/sweep/statistics.js";
 import { keyOfCell } from "../core/sweep/summary.js";
 import { trialCount } from "../core/sweep/trials.js";
@@ -23,11 +24,14 @@ export interface SweepEstimate {
   cells: Array<CellKey & { runs: number; estimated_cost_usd: number | null }>;
   /** `rounds` is for strategies other than `single` and `vote`, which have one. */
   assumed: typeof ASSUMED;
+  scoring: Scoring;
+  /** The first question as an agent gets it, with each answer that is right. */
+  example: { question: string; expected: string[] };
 }
 
 export async function estimateSweep(home: Home, setup: SweepSetup): Promise<SweepEstimate> {
   const { questions, repeats, scoring } = setup;
-  const asked = tokensIn(mean(questions.map(({ question }) => question.length)));
+  const asked = tokensIn(mean(questions.map((question) => askedText(question).length)));
   const callCost = async (model: string, input: number, output_tokens: number): Promise<number> => {
     const { price } = await factsOf(home, parseModel(model));
     return price?.cost({ ...NO_TOKENS, input_tokens: input + asked, output_tokens }) ?? Number.NaN;
@@ -51,5 +55,7 @@ export async function estimateSweep(home: Home, setup: SweepSetup): Promise<Swee
     total += cost;
   }
   const counts = { runs: trialCount(setup), questions: questions.length, repeats };
-  return { ...counts, estimated_cost_usd: known(total), cells, assumed: ASSUMED };
+  const first = questions[0] as Question;
+  const example = { question: askedText(first), expected: acceptedAnswers(first) };
+  return { ...counts, estimated_cost_usd: known(total), cells, assumed: ASSUMED, scoring, example };
 }

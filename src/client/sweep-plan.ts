@@ -3,20 +3,18 @@ import { parse } from "yaml";
 import { z } from "zod";
 import { UsageError } from "../core/errors.js";
 import type { FleetOptions } from "../core/fleet/options.js";
-import { CAPS } from "../core/fleet/peer-data.js";
 import type { Fields } from "../core/messages.js";
 import { given, limitsOf, parseOptions, spelled } from "../core/options.js";
-import { redactor } from "../core/secrets.js";
 import type { TurnSpec } from "../core/spec.js";
-import type { Cell, Question, Scoring, SweepSetup } from "../core/sweep/model.js";
+import type { Cell, SweepSetup } from "../core/sweep/model.js";
 import { type SweepOptions, sweepOptionsSchema } from "../core/sweep/options.js";
 import { trialCount } from "../core/sweep/trials.js";
 import { loadConfig } from "../store/settings.js";
 import { readUserFile } from "../store/user-file.js";
 import { planFleet, type StrategyInfo, USUAL_FLEET, USUAL_STRATEGY, USUAL_WALL_MS } from "./fleets.js";
-import { readQuestions } from "./questions.js";
 import type { Session } from "./session.js";
-import { checkModel, chosenModel } from "./spec.js";
+import { checkModel } from "./spec.js";
+import { planScoring } from "./sweep-scoring.js";
 
 const USUAL_CONCURRENCY = 4;
 const MOST_CELLS = 500;
@@ -43,8 +41,7 @@ export async function planSweep(
 ): Promise<{ setup: SweepSetup; spec: TurnSpec }> {
   const study = readStudy(resolve(session.cwd, file));
   const chosen = parseOptions(sweepOptionsSchema, { ...savedFor(session), ...given(study.options), ...given(options) });
-  const scoring = scoringOf(session, chosen);
-  const questions = questionsOf(session, study.questions, chosen);
+  const { scoring, questions } = planScoring(session, study.questions, chosen);
   const { cells, baselines, spec: common } = await planCells(session, chosen, known);
   const { repeats = 1, seed = Math.floor(Math.random() * 2 ** 31), concurrency = USUAL_CONCURRENCY } = chosen;
   // A fleet's clock runs while its agents wait for the rate.
@@ -79,29 +76,11 @@ function readStudy(path: string): { questions: string; options: Fields } {
   };
   const study = readUserFile(path, keep, studySchema);
   if (!study) throw new UsageError(`There is no study at ${path}.`);
+  if (String(written.scorer).startsWith("command:"))
+    throw new UsageError(`${path}: A study cannot name a command. Give it with --scorer.`);
   // As written, because they are parsed again with the flags laid over them.
   const options = Object.fromEntries(STUDY_FIELDS.map(({ name, key }) => [name, written[key]]));
   return { questions: resolve(dirname(path), study.questions), options };
-}
-
-function scoringOf(session: Session, { judge, tolerance }: Chosen): Scoring {
-  if (judge && tolerance !== undefined) throw new UsageError("Give --judge or --tolerance, not both.");
-  if (judge) return { by: "judge", model: chosenModel(session, session.environment().settings, judge).name };
-  return tolerance === undefined ? { by: "match" } : { by: "tolerance", tolerance };
-}
-
-function questionsOf(session: Session, path: string, chosen: Chosen): Question[] {
-  const { questionColumn, answerColumn, limit, judge } = chosen;
-  const read = readQuestions(path, { questionColumn, answerColumn });
-  const redact = redactor(session.environment().settings);
-  return read.slice(0, limit).map(({ question, answer }, index) => {
-    if (!judge && answer.length > CAPS.value) {
-      throw new UsageError(
-        `In ${path}, the answer to question ${index + 1} is over ${CAPS.value} characters, so no agent's can match it. Use --judge, or another --answer-column.`,
-      );
-    }
-    return { question: redact(question.toWellFormed()), answer: redact(answer.toWellFormed()) };
-  });
 }
 
 async function planCells(

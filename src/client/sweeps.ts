@@ -61,7 +61,8 @@ export class Sweeps {
     const { ledger } = await this.find(name);
     return ledger.trials().map((trial) => {
       const { cell, asked } = placeOf(ledger.setup, trial.trial);
-      return { ...trial, ...keyOfCell(cell), question_text: asked.question, expected: asked.answer };
+      const { question: question_text, answer: expected, id: question_id = null, category = null } = asked;
+      return { ...trial, ...keyOfCell(cell), question_text, expected, question_id, category };
     });
   }
 

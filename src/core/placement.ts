@@ -24,6 +24,7 @@ const OWN_LOOP = [undefined, "mock", "noisy", "anthropic"];
 
 export function needsNoMachine({ kind, spec, setup }: Omit<RunEvent<"started">, "type">): boolean {
   if (kind !== "fleet" && kind !== "sweep") return false;
+  if (kind === "sweep" && (setup as SweepSetup).scoring.by === "command") return false;
   const members = membersOf({ setup });
   return (
     !touchesMachine(spec) &&

@@ -1,4 +1,5 @@
 import { ActivityFailure } from "@temporalio/workflow";
+import type { Matching } from "../core/answers/match.js";
 import type { RunRef } from "../core/contract.js";
 import { messageOf } from "../core/errors.js";
 import type { FleetActivities } from "../core/fleet/contract.js";
@@ -16,13 +17,13 @@ const { openFleet, playRound, closeRound, concludeFleet } = bookkeeping<FleetAct
 export function fleet(input: RunRef | null): Promise<void> {
   return drive(input, async (self) => {
     const { run } = self;
-    const { strategy: name, code, options, agents } = await self.until(() => openFleet({ run }));
+    const { strategy: name, code, options, agents, matching } = await self.until(() => openFleet({ run }));
 
     let outcome: Outcome;
     try {
       const strategy = code ? evaluateStrategy(code) : STRATEGIES.find((known) => known.name === name);
       if (!strategy) throw new Error(`There is no strategy named ${name}.`);
-      outcome = await strategy.run(fleetOf(self, agents), options);
+      outcome = await strategy.run(fleetOf(self, agents, matching), options);
       checkOutcome(outcome);
     } catch (error) {
       if (isUnwinding(error) || error instanceof ActivityFailure) throw error;
@@ -32,7 +33,7 @@ export function fleet(input: RunRef | null): Promise<void> {
   });
 }
 
-function fleetOf({ run, until }: Self, agents: string[]): Fleet {
+function fleetOf({ run, until }: Self, agents: string[], matching: Matching | undefined): Fleet {
   let alive = agents;
   let last = { round: 0, phase: "" };
   return {
@@ -44,7 +45,7 @@ function fleetOf({ run, until }: Self, agents: string[]): Fleet {
       last = { round: number, phase: round.phase };
       const result = await until(() => playRound({ run, number, round }));
       alive = result.alive;
-      return result.submissions;
+      return result.submissions.map((submission) => ({ ...submission, matching }));
     },
     async close(decision, clusters, detail = {}) {
       checkClosing({ decision, clusters, detail });

@@ -3,7 +3,7 @@ import type { RunEvent } from "../../core/events.js";
 import { answerText } from "../../core/fleet/answers.js";
 import type { FleetActivities, FleetOpening } from "../../core/fleet/contract.js";
 import type { FaultCounts } from "../../core/fleet/fired.js";
-import type { FleetSetup, Outcome } from "../../core/fleet/model.js";
+import { type FleetSetup, type Outcome, strategyOptionsOf } from "../../core/fleet/model.js";
 import { type FleetState, faultsFiredIn, fleetState } from "../../store/fleets.js";
 import { type Attempt, attempting, type Dependencies, halt } from "../attempt.js";
 import { announceSeats } from "./outside.js";
@@ -26,8 +26,12 @@ async function open(attempt: Attempt): Promise<Progress<FleetOpening>> {
   const setup = await attempt.store.journal.setupOf<FleetSetup>(attempt.run.id);
   await checkPython(attempt, setup);
   await announceSeats(attempt, setup);
-  const { strategy, source, options, agents } = setup;
-  return { next: "done", value: { strategy, code: source?.code, options, agents: agents.map(({ id }) => id) } };
+  const { strategy, source, agents, matching } = setup;
+  const options = strategyOptionsOf(setup);
+  return {
+    next: "done",
+    value: { strategy, code: source?.code, options, agents: agents.map(({ id }) => id), matching },
+  };
 }
 
 async function conclude({ store, run }: Attempt, { outcome }: RunRef & { outcome: Outcome }): Promise<Progress<never>> {

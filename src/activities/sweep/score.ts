@@ -12,6 +12,7 @@ import { oneLine } from "../../core/text.js";
 import { faultsFiredIn, fleetState } from "../../store/fleets.js";
 import type { Attempt } from "../attempt.js";
 import { type Spawned, spawn } from "../children.js";
+import { scoreByCommand } from "./command-scorer.js";
 
 type Mark = Pick<Trial, "grade" | "cause">;
 
@@ -37,9 +38,10 @@ export async function score(attempt: Attempt, setup: SweepSetup, tried: Try): Pr
     if (!hasEnded(last)) return judging;
     mark = judged(last);
   }
+  if (!mark && scoring.by === "command")
+    mark = await scoreByCommand(attempt, scoring.command, asked, String(fleet.answer));
   const answer = { value: outcome?.answer ?? "", unit: outcome?.unit ?? undefined };
-  const tolerance = scoring.by === "tolerance" ? scoring.tolerance : 0;
-  mark ??= { grade: isRight(answer, asked.answer, tolerance) ? "right" : "wrong" };
+  mark ??= { grade: isRight(answer, asked, scoring) ? "right" : "wrong" };
 
   const { trial, name: key } = tried;
   const scored = await trialOf(attempt, setup, trial, fleet, mark);

@@ -16,8 +16,13 @@ export function peerText(cap: number): z.ZodType<string> {
   return z.preprocess((given) => (typeof given === "number" ? String(given) : given), text);
 }
 
-export const peerValue = peerText(CAPS.value).refine((text) => text !== "", "Must not be empty");
-export const unit = peerText(CAPS.unit).optional();
+/** Refused rather than cut, since two answers that differ only at the end would become one. */
+function whole(cap: number): z.ZodType<string> {
+  return peerText(Infinity).refine((text) => text.length <= cap, `Must be at most ${cap} characters. Shorten it`);
+}
+
+export const peerValue = whole(CAPS.value).refine((text) => text !== "", "Must not be empty");
+export const unit = whole(CAPS.unit).optional();
 export const confidence = z.number().min(0).max(1);
 
 export const seated = { effect: "note", offered: (): boolean => false } as const;

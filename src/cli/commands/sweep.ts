@@ -1,5 +1,6 @@
 import { Args, Flags } from "@oclif/core";
 import type { RunView, SweepEstimate } from "../../client/index.js";
+import { scorerNotice } from "../../core/sweep/scoring.js";
 import { dashboardFlag, keepingFlags } from "../flags/fleet.js";
 import { transcriptFlags } from "../flags/run.js";
 import { sweepFlags, sweepOptions } from "../flags/sweep.js";
@@ -36,7 +37,7 @@ export default class Sweep extends FleetCommand {
     // A sweep opens no prompt. The flag is taken so that a script can give `fleet` and `sweep` the same flags.
     "no-followup": Flags.boolean({ hidden: true }),
     "dry-run": Flags.boolean({
-      description: "Check everything, print the runs and a cost estimate, and start nothing.",
+      description: "Check everything, print the runs, a cost estimate and one question, and start nothing.",
     }),
   };
 
@@ -53,7 +54,9 @@ export default class Sweep extends FleetCommand {
     this.requireTerminal(flags);
     this.requireWritable("--out", out);
     this.requireWritable("--runs-dir", runsDir);
-    const run = await this.watch(await this.outlast.sweeps.start(args.questions_file, options), flags);
+    const started = await this.outlast.sweeps.start(args.questions_file, options);
+    if (started.scoring) this.notice(scorerNotice(started.scoring));
+    const run = await this.watch(started, flags);
     if (flags.detach) return run;
 
     if (out) this.notice(`Wrote ${(await writeReport(this.outlast, run, out)).join(", ")}`);

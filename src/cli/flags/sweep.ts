@@ -21,6 +21,17 @@ export const sweepFlags = {
   baseline: Flags.boolean({ allowNo: true, description: "Also ask each fleet's first member alone. On by default." }),
   "question-column": Flags.string({ ...SCORING, description: "The column with the questions.", helpValue: "NAME" }),
   "answer-column": Flags.string({ ...SCORING, description: "The column with the right answers.", helpValue: "NAME" }),
+  "choices-column": Flags.string({
+    ...SCORING,
+    description: "The column with the options, or none. Found by itself when named options or choices.",
+    helpValue: "NAME",
+  }),
+  scorer: Flags.string({
+    ...SCORING,
+    description:
+      "exact, choice, number, math, judge or command:CMD. By default auto, which goes by the expected answers.",
+    helpValue: "SCORER",
+  }),
   tolerance: Flags.string({
     ...SCORING,
     description: "A number within this share of the right one is right, as in 0.01.",
@@ -46,6 +57,8 @@ export function sweepOptions(flags: Interfaces.InferredFlags<typeof sweepFlags>)
     varyFault: flags["vary-fault"],
     questionColumn: flags["question-column"],
     answerColumn: flags["answer-column"],
+    choicesColumn: flags["choices-column"],
+    scorer: flags.scorer,
     tolerance: tolerance === undefined ? undefined : Number(tolerance.trim() || Number.NaN),
     rate: flags.rate && Object.fromEntries(flags.rate.map(rateOf)),
     maxTrialWall: flags["max-trial-wall"],

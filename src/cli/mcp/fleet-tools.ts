@@ -1,6 +1,7 @@
 import { z } from "zod";
 import type { ServedTool } from "../../activities/mcp/served.js";
 import type { FleetOptions } from "../../client/index.js";
+import { RULES } from "../../core/answers/match.js";
 import { ToolError } from "../../core/errors.js";
 import { runTool, startFields, startOptions } from "./orchestration.js";
 import type { Scope } from "./scope.js";
@@ -65,6 +66,10 @@ export function sweepTools(scope: Scope): ServedTool[] {
       fleets: z.array(fleet).min(1).optional(),
       strategies: z.array(strategy).min(1).optional(),
       drops: z.array(drop).min(1).optional(),
+      scorer: z
+        .enum(["auto", ...RULES])
+        .optional()
+        .describe("auto goes by the expected answers"),
       repeats: z.int().min(1).optional(),
       limit: z.int().min(1).optional().describe("Only the first so many questions"),
       ...common,

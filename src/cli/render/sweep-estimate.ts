@@ -1,8 +1,10 @@
 import type { SweepEstimate } from "../../client/index.js";
+import { scorerNotice } from "../../core/sweep/scoring.js";
 import { plural, printable } from "../../core/text.js";
-import { columns, costOr } from "./text.js";
+import { columns, costOr, indent } from "./text.js";
 
-export function estimateSheet({ runs, questions, repeats, cells, assumed, estimated_cost_usd }: SweepEstimate): string {
+export function estimateSheet(estimate: SweepEstimate): string {
+  const { runs, questions, repeats, cells, assumed, estimated_cost_usd, scoring, example } = estimate;
   const rows = cells.map((cell) => [
     cell.cell.startsWith("b") ? "single (baseline)" : cell.strategy,
     cell.fleet,
@@ -12,6 +14,13 @@ export function estimateSheet({ runs, questions, repeats, cells, assumed, estima
     costOr("unknown", cell.estimated_cost_usd),
   ]);
   return [
+    "The first question, as an agent gets it:",
+    "",
+    indent(printable(example.question), "    "),
+    "",
+    printable(`Expected: ${example.expected.join("\n      or: ")}`),
+    printable(scorerNotice(scoring)),
+    "",
     printable(columns([["STRATEGY", "FLEET", "DROP", "FAULTS", "RUNS", "COST"], ...rows])),
     "",
     `${plural(runs, "run")}: ${plural(cells.length, "cell")} × ${plural(questions, "question")} × ${plural(repeats, "repeat")}. Estimated cost: ${costOr("unknown", estimated_cost_usd)}.`,

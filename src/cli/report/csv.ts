@@ -46,6 +46,8 @@ export function sweepCsvs(sweep: SweepView, trials: readonly TrialView[]): Recor
       "dropped",
       "faults_fired",
       "tie",
+      "question_id",
+      "category",
     ]),
   };
 }

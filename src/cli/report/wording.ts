@@ -4,6 +4,7 @@ import { formatDuration } from "../../core/duration.js";
 import { victimCount } from "../../core/fleet/faults.js";
 import { countsText } from "../../core/fleet/fired.js";
 import type { CellView, Difference, SweepView } from "../../core/sweep/model.js";
+import { scorerName } from "../../core/sweep/scoring.js";
 import { plural } from "../../core/text.js";
 import { formatCost } from "../../core/usage.js";
 import { count, label } from "../render/text.js";
@@ -60,10 +61,7 @@ export function cellName(sweep: SweepView, { cell, strategy }: CellView): string
 }
 
 export function scope({ questions, repeats, progress, seed, scoring }: SweepView): string {
-  const scored =
-    scoring.by === "judge"
-      ? "model-judged"
-      : `scored by ${scoring.by === "match" ? "normalised match" : `numeric tolerance ${scoring.tolerance}`}`;
+  const scored = scoring.by === "judge" ? "model-judged" : `scored by ${label(scorerName(scoring))}`;
   const design = `${plural(questions, "question")} × ${plural(repeats, "repeat")}`;
   return [design, plural(progress.total, "run"), `seed ${seed}`, scored].join(" · ");
 }

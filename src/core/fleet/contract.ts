@@ -1,3 +1,4 @@
+import type { Matching } from "../answers/match.js";
 import type { Progress, RunRef } from "../contract.js";
 import type { Fields } from "../messages.js";
 import type { FleetPayloads, Outcome, RoundResult } from "./model.js";
@@ -9,6 +10,7 @@ export interface FleetOpening {
   code?: string;
   options: Fields;
   agents: string[];
+  matching?: Matching;
 }
 
 /** These are local activities, whose inputs Temporal does not record. Each may be repeated. */

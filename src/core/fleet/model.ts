@@ -1,8 +1,9 @@
 // What a fleet keeps in the journal. All of it is stored, so it gains only optional fields.
+import type { Matching } from "../answers/match.js";
 import type { Fields } from "../messages.js";
 import type { Script } from "../script.js";
 import type { Limits } from "../spec.js";
-import type { Answer, Candidate } from "./answers.js";
+import { type Answer, type Candidate, USUAL_TOLERANCE } from "./answers.js";
 import type { Fault, PlannedFault } from "./faults.js";
 import type { Agent } from "./members.js";
 
@@ -19,6 +20,8 @@ export interface FleetSetup {
   question: string;
   /** The right answer, in a sweep. Only noisy members read it. */
   expected?: string;
+  /** How its answers are grouped. */
+  matching?: Matching;
   strategy: string;
   source?: StrategySource;
   options: Fields;
@@ -72,6 +75,8 @@ export interface Submission extends Answer {
   ranking?: string[];
   /** How many tasks it assigned. */
   tasks?: number;
+  /** The fleet's, for `cluster`. The workflow adds it, so it is not stored. */
+  matching?: Matching;
 }
 
 /** A submission with its texts, which stay out of Temporal's history. */
@@ -149,6 +154,11 @@ export function seatLimits({ max_calls, max_agent_cost_usd: cap }: FleetSetup, s
     // Zero would be no cap.
     max_cost_usd: cap && Math.max(cap - spent, Number.EPSILON),
   };
+}
+
+/** A fleet with no `matching` was stored with the usual tolerance filled in, which must not now pass for one that was asked for. */
+export function strategyOptionsOf({ options, matching, source }: FleetSetup): Fields {
+  return matching || source || options.tolerance !== USUAL_TOLERANCE ? options : { ...options, tolerance: undefined };
 }
 
 export function seatName(round: number, agent: string): string {

@@ -2,7 +2,7 @@ import { oneLine } from "../text.js";
 
 /** The most characters of each field that one agent writes and another reads. */
 export const CAPS = {
-  value: 200,
+  value: 1000,
   unit: 40,
   source: 300,
   quote: 500,

@@ -1,11 +1,20 @@
 // What a sweep keeps in the journal, and how it is shown. All of it is stored, so it gains only optional fields.
+import type { Rule } from "../answers/match.js";
 import type { FaultCounts } from "../fleet/fired.js";
 import type { FleetSetup } from "../fleet/model.js";
 
 export interface Question {
   question: string;
-  /** The right answer, without any worked solution. */
+  /** The right answer, without any worked solution. With `choices`, it is a letter. */
   answer: string;
+  /** Other answers that are right too. */
+  also?: string[];
+  choices?: string[];
+  /** As the file gives them. */
+  id?: string;
+  category?: string;
+  /** Where it is not the sweep's. */
+  rule?: Rule;
 }
 
 /** One combination of what a sweep varies, as the user wrote it. */
@@ -19,7 +28,22 @@ export interface CellKey {
   faults: string[];
 }
 
-export type Scoring = { by: "match" } | { by: "tolerance"; tolerance: number } | { by: "judge"; model: string };
+export interface RuleScoring {
+  by: Rule;
+  tolerance?: number;
+  /** It was chosen from the expected answers. */
+  auto?: boolean;
+  /** How many questions have each rule, where they differ. `by` is then the commonest. */
+  rules?: Partial<Record<Rule, number>>;
+}
+
+export type Scoring =
+  | RuleScoring
+  | { by: "judge"; model: string }
+  | { by: "command"; command: string }
+  // As 0.1.0 stored them. What is left of such a sweep is scored as by `auto`.
+  | { by: "match" }
+  | { by: "tolerance"; tolerance: number };
 
 export interface Cell extends CellKey {
   /** The id of the baseline that it is compared with. */
@@ -87,6 +111,8 @@ export interface Trial {
 export interface TrialView extends Trial, CellKey {
   question_text: string;
   expected: string;
+  question_id: string | null;
+  category: string | null;
 }
 
 export interface CellView extends CellKey {

@@ -24,6 +24,14 @@ export const sweepOptionsSchema = fleetOptionsSchema
     limit: count,
     questionColumn: z.string(),
     answerColumn: z.string(),
+    /** The column that lists the options, or several with commas between, or `none`. */
+    choicesColumn: z.string().min(1, "needs a name"),
+    scorer: z
+      .string()
+      .regex(
+        /^(auto|exact|choice|number|math|judge)$|^command:\s*\S/,
+        "must be auto, exact, choice, number, math, judge or command:CMD",
+      ),
     /** A share of the right answer. */
     tolerance: z.number("must be a number").min(0, "must be from 0 to 1").max(1, "must be from 0 to 1"),
     /** The model that marks the answers. */

@@ -1,7 +1,8 @@
 import { planFaults } from "../fleet/faults.js";
-import type { FleetSetup } from "../fleet/model.js";
+import { type FleetSetup, strategyOptionsOf } from "../fleet/model.js";
 import { chance } from "../random.js";
 import type { Cell, Question, SweepSetup } from "./model.js";
+import { askedText, matchingOf } from "./scoring.js";
 
 export interface Place {
   cell: Cell;
@@ -31,5 +32,14 @@ export function fleetOf(sweep: SweepSetup, trial: number): FleetSetup {
   const seed = Math.floor(chance(sweep.seed, question, repeat) * 2 ** 31);
   const ids = template.agents.map(({ id }) => id);
   const faults = planFaults(template.faults, ids, seed);
-  return { ...template, question: asked.question, expected: asked.answer, seed, faults };
+  const matching = matchingOf(sweep.scoring, asked);
+  return {
+    ...template,
+    options: strategyOptionsOf(template),
+    question: askedText(asked),
+    expected: asked.answer,
+    matching,
+    seed,
+    faults,
+  };
 }

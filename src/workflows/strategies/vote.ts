@@ -6,7 +6,6 @@ import {
   type Fleet,
   noAnswer,
   type Outcome,
-  USUAL_TOLERANCE,
   z,
 } from "../../core/fleet/strategy.js";
 
@@ -14,8 +13,8 @@ export const tolerance = z
   .number()
   .min(0)
   .max(1)
-  .default(USUAL_TOLERANCE)
-  .describe("How far apart equal numbers may be");
+  .optional()
+  .describe("How far apart equal numbers may be, as a share. Without it, whole numbers must be equal");
 
 export const vote = defineStrategy({
   name: "vote",
