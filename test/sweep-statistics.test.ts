@@ -17,7 +17,7 @@ test.for([
   [2, 0.784],
   [4, 0.7],
 ])("with %i of five noisy voters dropped, the draws give the binomial %f", ([drop, binomial]) => {
-  const template = { agents: IDS.map((id) => ({ id })), faults: [{ kind: "drop", agents: drop }] };
+  const template = { agents: IDS.map((id) => ({ id })), faults: [{ kind: "drop", agents: drop }], options: {} };
   const questions = times(100, () => ({ question: "?", answer: "7" }));
   const sweep = { seed: 1, questions, cells: [{ template }], baselines: [], scoring: { by: "number" } };
   const votes = times(6000, (trial) => {

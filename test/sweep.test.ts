@@ -153,11 +153,11 @@ test("a judge has no tools, and what is not a verdict is an error", async ({ sta
 test("a question is asked with its options, and votes are grouped as they are scored", async ({ stack }) => {
   const row = { id: "q7", category: "maps", question: "Capital?", options: ["Rome", "Paris"], answer: "B" };
   stack.writeFile("q.jsonl", JSON.stringify(row));
+  stack.model.script(inTurn(...["A", "A", "Paris", "The answer is B", "b"].map(answer)));
   const flags = ["sweep", "q.jsonl", "-s", "vote", "-f", "local/m*5", "--no-baseline"];
   const { stdout } = await stack.cli(...flags, "--dry-run");
   expect(stdout).toMatch(/Capital\?\s+A\. Rome\s+B\. Paris\n[\s\S]*\nExpected: B\nScored by choice, chosen from/);
 
-  stack.model.script(inTurn(...["A", "A", "Paris", "The answer is B", "b"].map(answer)));
   const ran = await stack.cli(...flags, "--json");
   const run = JSON.parse(ran.stdout);
   expect(ran.stderr).toContain("Scored by choice");
