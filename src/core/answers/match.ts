@@ -33,7 +33,7 @@ export interface Reading {
   formula?: Formula;
 }
 
-const NO_UNIT = /^(?:none|null|n\/?a|unitless|dimensionless|-)?$/i;
+const NO_UNIT = /^(?:none|null|n\/?a|unitless|dimensionless|-)$/i;
 
 export function answerText({ value, unit }: Answer): string {
   return unit && !value.endsWith(unit) ? `${value} ${unit}` : value;
@@ -41,11 +41,12 @@ export function answerText({ value, unit }: Answer): string {
 
 export function read(answer: Answer, { rule = "math", choices }: Matching): Reading {
   const value = bare(answer.value);
-  const written = NO_UNIT.test(answer.unit ?? "") ? "" : bare(answer.unit ?? "");
+  const written = answer.unit && !NO_UNIT.test(answer.unit) ? bare(answer.unit) : "";
   const text = answerText({ value, unit: written });
   const unit = unitOf(written);
   const core = unit.binding ? text : value;
-  const keys = [textKey(text), textKey(core)];
+  const key = textKey(text);
+  const keys = [key, core === text ? key : textKey(core)];
   if (rule === "exact") return { keys };
   if (rule === "choice") return { keys, letter: chosenLetter(text, choices) ?? chosenLetter(core, choices) };
 

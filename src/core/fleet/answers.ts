@@ -33,7 +33,8 @@ export function cluster(answers: readonly Vote[], tolerance?: number): Candidate
   const matching = answers[0]?.matching ?? {};
   const groups: Array<Array<Vote & { reading: Reading }>> = [];
   for (const answer of answers) {
-    const reading = read(answer, matching);
+    const twin = groups.flat().find(({ value, unit }) => value === answer.value && unit === answer.unit);
+    const reading = twin?.reading ?? read(answer, matching);
     const group = groups.find((members) =>
       members.every((member) => agree(member.reading, reading, tolerance ?? matching.tolerance)),
     );
