@@ -2,6 +2,7 @@ import type { RunView } from "../../client/index.js";
 import { hasEnded } from "../../core/run.js";
 import { OutlastCommand, runArg } from "../command.js";
 import { attachFlag } from "../flags/run.js";
+import { questionHint } from "../render/question.js";
 import { runLine } from "../render/run.js";
 import { textArg, textOrStdin } from "../stdin.js";
 
@@ -17,6 +18,7 @@ export default class Send extends OutlastCommand {
     this.log(runLine(run, this.paint));
     if (hasEnded(run)) this.notice(`It will read this when you run \`outlast resume ${run.id}\`.`);
     else if (run.status !== "running") this.notice(`The run is ${run.status}. It will read this when it carries on.`);
+    for (const pending of run.pending_questions) this.notice(`Its question stands. ${questionHint(run.id, pending)}`);
     return run;
   }
 }
