@@ -2,7 +2,7 @@
 import { cpSync, existsSync } from "node:fs";
 import { join } from "node:path";
 import { execa } from "execa";
-import { say } from "../test/support/model-server.js";
+import { call } from "../test/support/model-server.js";
 import { CACHE, median, seconds } from "./bench.js";
 
 const SOURCE = join(CACHE, "beat-django");
@@ -19,7 +19,7 @@ export default async function (bench) {
   await git("commit", "--message", "Django 3.2");
 
   const { schedules } = bench.outlast;
-  bench.model.script(() => say("Nothing to report."));
+  bench.model.script(() => call("finish_review", { summary: "Nothing to report." }));
   await schedules.add("idle", { every: "1d", scan: true, context: 1_000_000 });
   const first = await schedules.trigger("idle");
   if (first.status !== "completed") throw new Error(`The first scan did not complete: ${first.cause}`);

@@ -214,8 +214,10 @@ test("fleets and sweeps start and are followed as runs", async ({ stack }) => {
 test("a scan gives its findings, and a schedule is a scan unless it has a task", async ({ stack }) => {
   const repo = Repo.create();
   repo.commit({ "ledger.py": "share = 1 / 0\n" });
-  const finding = { path: "ledger.py", line: 1, severity: "high", message: "Divides by zero." };
-  const model = stack.script([{ calls: [tool("report_finding", finding)] }, { text: "Done." }]);
+  const finding = { path: "ledger.py", line: 1, code: "share = 1 / 0", severity: "high", message: "Divides by zero." };
+  const model = stack.script([
+    { calls: [tool("report_finding", finding), tool("finish_review", { summary: "Read." })] },
+  ]);
   const server = await hosted(stack, { model, roots: [repo.dir], readOutside: true });
   expect((await server.call("start_scan", { root: stack.dir })).error).toContain("root must lie within");
   expect(await finished(server, (await server.call("start_scan")).id)).toMatchObject({ findings: [finding] });

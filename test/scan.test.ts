@@ -1,63 +1,96 @@
 import { existsSync, readdirSync, readFileSync, renameSync } from "node:fs";
-import { createRequire } from "node:module";
 import { join } from "node:path";
 import { expect } from "vitest";
 import { Repo } from "./support/graph-repo.js";
 import { call, held, httpError, say, together } from "./support/model-server.js";
+import { DONE, FILES, LEDGER, project, report, sarifProblems, scan, start, states, taskOf } from "./support/scans.js";
 import { test } from "./support/stack.js";
-
-const LEDGER = "def share(total, people):\n    return total / people\n";
-const FILES = { "ledger.py": LEDGER, "app.py": "from ledger import share\n\ndef main():\n    return share(1, 0)\n" };
-const DONE = say("Done.");
-
-const report = (path, line, more = {}) =>
-  call("report_finding", { path, line, severity: "high", message: "Divides by zero.", ...more });
-const states = ({ findings }) => findings.map(({ state, path, line }) => `${state} ${path}:${line}`);
-const taskOf = (request) => request.messages[0].text;
-
-function project(files = FILES) {
-  const repo = Repo.create();
-  repo.commit(files);
-  return repo;
-}
-
-async function start(stack, repo, replies, options = {}) {
-  stack.model.script(replies);
-  stack.model.requests.length = 0;
-  return (await stack.outlast.scans.start({ root: repo.dir, model: "local/m", ...options })).id;
-}
-
-async function scan(stack, repo, replies, options = {}) {
-  return stack.outlast.runs.wait(await start(stack, repo, replies, options));
-}
 
 function checkouts({ home }) {
   const folder = join(home, "state/scratch");
   return existsSync(folder) ? readdirSync(folder) : [];
 }
 
-/** The published schema is draft 4, so it is read by the validator that its package comes with. */
-function sarifProblems(log) {
-  const beside = createRequire(createRequire(import.meta.url).resolve("@microsoft/jest-sarif"));
-  const ajv = new (beside("ajv"))({ schemaId: "auto" }).addMetaSchema(beside("ajv/lib/refs/json-schema-draft-04.json"));
-  ajv.validate(beside("./schemas/sarif-2.1.0-rtm.5.json"), log);
-  return ajv.errors ?? [];
-}
+test("a review that does not end with finish_review is incomplete, and its findings are kept", async ({ stack }) => {
+  const repo = project();
+  const prose = say("Line 2 divides by zero.");
+  const cli = (...args) => stack.cli("scan", "--model", "local/m", ...args, { cwd: repo.dir });
+  stack.model.script([prose, report("ledger.py", 2), prose]);
+  const early = await cli();
+  expect(stack.model.requests[1].last).toContain("report_finding");
+  expect(early.exitCode).toBe(3);
+  expect(early.stdout).toMatch(
+    /^Incomplete: read 0 of 2 files.*New:\n {2}ledger.py:2.*Not reviewed:\n {2}app.py: .*divides/s,
+  );
 
-test("a local model that describes a problem and reports none is sent back", async ({ stack }) => {
-  const prose = say("### Finding\n\nLine 2 divides by zero.");
-  expect(states(await scan(stack, project(), [prose, report("ledger.py", 2), prose]))).toEqual(["new ledger.py:2"]);
-  expect(stack.model.requests[1].last).toContain("Nothing has been reported");
+  stack.model.script([report("app.py", 1, { code: "eval(text)" }), DONE, prose, prose]);
+  const refused = await cli("--format", "sarif");
+  expect(stack.model.requests.at(-3).last).toContain("code does not quote line 1");
+  const log = JSON.parse(refused.stdout);
+  const [{ invocations, results, properties }] = log.runs;
+  expect([refused.exitCode, sarifProblems(log), invocations[0].executionSuccessful]).toEqual([3, [], false]);
+  expect([results.length, properties.coverage.incomplete.length]).toEqual([1, 2]);
+  expect(JSON.stringify(invocations[0].toolExecutionNotifications)).toContain('"uri":"ledger.py"');
 
-  await scan(stack, project(), [report("ledger.py", 2), prose]);
-  expect(stack.model.requests).toHaveLength(2);
+  const late = report("app.py", 4, { code: "share(1, 0)" });
+  const whole = await scan(stack, repo, [together(DONE, late), DONE]);
+  expect(states(whole)).toEqual(["new app.py:4", "open ledger.py:2"]);
+  expect(whole).toMatchObject({
+    range: { from: null },
+    coverage: { reviewed: ["app.py", "ledger.py"], incomplete: [] },
+  });
 
-  const afterRefusal = await scan(stack, project(), [report("gone.py", 1), prose, report("ledger.py", 2), prose]);
-  expect(states(afterRefusal)).toEqual(["new ledger.py:2"]);
+  repo.commit({ "ledger.py": LEDGER.replace("people\n", "people  # checked\n") });
+  await stack.outlast.scans.dismiss(whole.findings[0].fingerprint, { root: repo.dir });
+  stack.model.script([DONE]);
+  const silent = await cli("--fail-on", "high");
+  expect([silent.exitCode, silent.stdout]).toEqual([1, expect.stringMatching(/0 fixed.*Unknown.*ledger.py:2/s)]);
+});
+
+test("a secret file is a finding with no model call, and odd source is read whole", async ({ stack }) => {
+  const repo = project();
+  const pem = (kind) => `-----BEGIN ${kind}-----\nAAAA\n-----END ${kind}-----\n`;
+  repo.commit({ "deploy.pem": pem("PRIVATE KEY"), "ca.pem": pem("CERTIFICATE"), ".env.production": "A=hunter2\n" });
+  const secrets = await scan(stack, repo, [], { from: "HEAD~" });
+  expect([states(secrets), stack.model.requests]).toEqual([["new deploy.pem:1", "new .env.production:1"], []]);
+  expect(JSON.stringify(secrets)).not.toMatch(/hunter2|AAAA/);
+
+  repo.commit({
+    "deploy.pem": null,
+    "nul.js": "// \0\neval(first);\n",
+    "wide.js": `${"pad();".repeat(200)}eval(second);\n`,
+    "windows.ps1": Buffer.from("\ufeffiex $third\r\n", "utf16le"),
+  });
+  const reports = together(
+    report("nul.js", 2, { code: "eval(first);" }),
+    report("wide.js", 1, { code: "eval(second)" }),
+    report("windows.ps1", 1, { code: "iex $third" }),
+  );
+  expect(states(await scan(stack, repo, [reports, DONE]))).toEqual([
+    "fixed deploy.pem:1",
+    "open .env.production:1",
+    "new nul.js:2",
+    "new wide.js:1",
+    "new windows.ps1:1",
+  ]);
+  expect(taskOf(stack.model.requests[0])).toMatch(/eval\(first\).*eval\(second\).*iex \$third/s);
+});
+
+test("a reviewer is given the users of a renamed function and of a moved folder", async ({ stack }) => {
+  const repo = project({
+    ...FILES,
+    "billing/tax.js": "export const rate = 1;\n",
+    "shop.js": 'import "./billing/tax.js";\n',
+  });
+  repo.git("mv", "billing", "finance");
+  repo.commit({ "ledger.py": LEDGER.replace("share", "portion") });
+  await scan(stack, repo, [DONE], { since: "HEAD~" });
+  expect(taskOf(stack.model.requests[0])).toContain("app.py:4 return share(1, 0)");
+  expect(taskOf(stack.model.requests[0])).toContain('shop.js:1 import "./billing/tax.js";');
 });
 
 test("a finding is announced once, follows its line, and is later shown as fixed", async ({ stack }) => {
-  const repo = project({ ...FILES, ".env": "TOKEN=hunter2\n", "logo.png": "\0PNG" });
+  const repo = project({ ...FILES, "yarn.lock": "hunter2\n", "logo.png": "\0PNG" });
   repo.write({ "ledger.py": "uncommitted" });
   const wrong = together(
     report("ledger.py", 9),
@@ -71,7 +104,7 @@ test("a finding is announced once, follows its line, and is later shown as fixed
   });
   expect(states(first)).toEqual(["new ledger.py:2"]);
   expect(first.answer).toContain("ledger.py:2 high: Divides by zero.");
-  expect(first.skipped.map(({ path }) => path)).toEqual([".env", "logo.png"]);
+  expect(first.skipped.map(({ path }) => path)).toEqual(["logo.png", "yarn.lock"]);
   expect(taskOf(stack.model.requests[0])).not.toMatch(/hunter2|uncommitted/);
   expect((await stack.events("scan/1.1", "result")).map(({ error }) => error)).toEqual([
     true,
@@ -79,6 +112,7 @@ test("a finding is announced once, follows its line, and is later shown as fixed
     true,
     true,
     true,
+    false,
     false,
     false,
   ]);
@@ -95,7 +129,7 @@ test("a finding is announced once, follows its line, and is later shown as fixed
   ]);
 
   repo.commit({ "ledger.py": null, "books.py": `import os\n${LEDGER}` });
-  const moved = await scan(stack, repo, [report("books.py", 3, { message: "In other words." }), DONE]);
+  const moved = await scan(stack, repo, [report("books.py", 3, { message: "Division by zero." }), DONE]);
   expect(moved.findings).toMatchObject([{ fingerprint, state: "open", path: "books.py", line: 3 }]);
 
   repo.commit({ "books.py": `import os\n${LEDGER.replace("\n", "\n    assert people\n")}` });
@@ -115,7 +149,10 @@ test("the command gives the graph's view, valid SARIF and an exit code, and hono
   repo.git("checkout", "-b", "work");
   repo.commit({ "ledger.py": LEDGER.replace("/", "//"), "-é #1.py": "\ufeffa = 1\r\nb = 2\r\n" });
   stack.model.script([
-    together(report("ledger.py", 2), report("-é #1.py", 2, { severity: "low", message: "{0} \x1b[2J" })),
+    together(
+      report("ledger.py", 2, { code: "return total // people" }),
+      report("-é #1.py", 2, { code: "b = 2", severity: "low", message: "{0} \x1b[2J" }),
+    ),
     DONE,
   ]);
   const cli = (...args) => stack.cli(...args, { cwd: repo.dir, env: { OUTLAST_MODEL: "local/m" } });
@@ -144,25 +181,25 @@ test("a large change is shared out whole, and a failure or a limit leaves the ma
   const repo = project({ "big.py": `${lines.join("\n")}\n` });
   const failing = (request) => (taskOf(request).includes("value_899 ") ? httpError(401) : DONE);
   const failed = await scan(stack, repo, failing, { context: 4096 });
-  expect(failed).toMatchObject({ status: "failed", cause: expect.stringContaining("reads these commits again") });
+  expect(failed).toMatchObject({ status: "failed", cause: expect.stringContaining("The mark stays") });
   const given = stack.model.requests.flatMap((request) => taskOf(request).match(/value_\d+ = \d+/g));
   expect(given.sort()).toEqual(lines.sort());
+
+  stack.model.script([report("big.py", 1, { code: "value_0 = 0" }), DONE]);
+  stack.model.requests.length = 0;
+  await stack.outlast.runs.resume(failed.id);
+  expect(states(await stack.outlast.runs.wait(failed.id))).toEqual(["new big.py:1"]);
+  expect(stack.model.requests).toHaveLength(2);
 
   const capped = await scan(stack, repo, [call("view_file", { path: "big.py", end: 1 }), DONE], {
     context: 16000,
     maxSteps: 1,
+    preset: "todos",
   });
-  expect(capped.status).toBe("limit");
+  expect(capped).toMatchObject({ status: "limit", coverage: { incomplete: [{ path: "big.py" }] } });
   await stack.outlast.runs.resume(capped.id, { maxSteps: "auto" });
   expect(await stack.outlast.runs.wait(capped.id)).toMatchObject({ status: "completed", range: { from: null } });
   expect(stack.model.requests.at(-1).last).toContain("value_0 = 0");
-
-  stack.model.script([report("big.py", 1), DONE]);
-  stack.model.requests.length = 0;
-  await stack.outlast.runs.resume(failed.id);
-  // The other scan has reached this commit meanwhile, so nothing is announced a second time.
-  expect(await stack.outlast.runs.wait(failed.id)).toMatchObject({ status: "completed", findings: [] });
-  expect(stack.model.requests).toHaveLength(2);
 });
 
 test("a file over the size limit is not read when it is deleted or cut down either", async ({ stack }) => {
@@ -184,7 +221,9 @@ test("--fetch follows a remote through a force-push, and a lost remote or folder
   origin.git("clone", origin.dir, clone.dir);
   const before = clone.git("rev-parse", "HEAD", "origin/main");
   origin.commit({ "new.py": "a = 1\n" });
-  expect(states(await scan(stack, clone, [report("new.py", 1), DONE], { fetch: true }))).toEqual(["new new.py:1"]);
+  expect(states(await scan(stack, clone, [report("new.py", 1, { code: "a = 1" }), DONE], { fetch: true }))).toEqual([
+    "new new.py:1",
+  ]);
 
   origin.git("reset", "--hard", "HEAD~");
   const rewritten = await scan(stack, clone, [DONE], { fetch: true });
@@ -230,6 +269,8 @@ test("a scan that cannot work is refused before it starts", async ({ stack }) =>
     [{ root: stack.dir }, /needs a git repository/],
     [{ root: Repo.create().dir }, /no commit yet/],
     [{ since: "nowhere" }, /--since: no branch, tag or commit/],
+    [{ from: "nowhere" }, /--from: no branch, tag or commit/],
+    [{ from: "main", since: "main" }, /takes no --from/],
     [{ branch: "--all" }, /--branch: must name/],
     [{ fetch: true }, /main is on no remote/],
     [{ prompt: " " }, /--prompt: must not be empty/],

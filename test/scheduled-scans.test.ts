@@ -2,20 +2,16 @@ import { renameSync, rmSync } from "node:fs";
 import { expect } from "vitest";
 import { Outlast } from "../dist/client/index.js";
 import { Repo } from "./support/graph-repo.js";
-import { call, say } from "./support/model-server.js";
+import { call } from "./support/model-server.js";
+import { DONE, report } from "./support/scans.js";
 import { test } from "./support/stack.js";
-
-const DONE = say("Done.");
 
 test("a scheduled scan announces a finding once, costs nothing while quiet, and survives losing its folder", async ({
   stack,
 }) => {
   const repo = Repo.create();
   repo.commit({ "ledger.py": "def share(total, people):\n    return total / people\n" });
-  stack.model.script([
-    call("report_finding", { path: "ledger.py", line: 2, severity: "high", message: "Divides by zero." }),
-    DONE,
-  ]);
+  stack.model.script([report("ledger.py", 2), DONE]);
   const { schedules } = stack.outlast;
   await stack.cli(
     "schedule",
@@ -58,16 +54,14 @@ test("a scheduled scan announces a finding once, costs nothing while quiet, and 
   await schedules.remove("nightly");
 });
 
-test("a force-push is news even with no finding, and a lost remote fails beats and loses no commit", async ({
-  stack,
-}) => {
+test("a schedule follows the upstream, a force-push is news, and a lost remote loses no commit", async ({ stack }) => {
   const origin = Repo.create();
   origin.commit({ "a.py": "a = 1\n" });
   const clone = origin.beside("clone");
   origin.git("clone", origin.dir, clone.dir);
   const { schedules } = stack.outlast;
   stack.model.script([DONE]);
-  await schedules.add("remote", { every: "1d", fetch: true, roots: [clone.dir], model: "local/m" });
+  await schedules.add("remote", { every: "1d", roots: [clone.dir], model: "local/m" });
   const beat = () => schedules.trigger("remote");
   expect((await beat()).note.status).toBe("quiet");
 
@@ -88,6 +82,15 @@ test("a force-push is news even with no finding, and a lost remote fails beats a
   renameSync(`${origin.dir}-gone`, origin.dir);
   expect(await beat()).toMatchObject({ status: "completed", range: { from: reworded }, files_scanned: 1 });
   expect(await schedules.remove("remote")).toMatchObject({ status: "active", failures: 0 });
+
+  await stack.cli("schedule", "add", "local", "--every", "1d", "--no-fetch", "--from", "HEAD", "--model", "local/m", {
+    cwd: clone.dir,
+  });
+  expect(await schedules.trigger("local")).toMatchObject({
+    changed: false,
+    range: { branch: "main", to: clone.git("rev-parse", "HEAD") },
+  });
+  await schedules.remove("local");
 });
 
 test("the notes of a scan of one folder are told where it was scheduled", async ({ stack }) => {

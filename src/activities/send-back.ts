@@ -12,7 +12,7 @@ const CALL = /"name"\s*:\s*"([\w-]+)"\s*,\s*"(?:arguments|parameters)"\s*:/g;
 /** Says whether it sent the model back to work. That is done once in a turn, since the answer may be as it was meant. */
 export async function sentBack(attempt: Attempt): Promise<boolean> {
   const { store, transcripts, run } = attempt;
-  if (!OWN_MACHINE.test(run.spec.model)) return false;
+  if (!OWN_MACHINE.test(run.spec.model) && !run.spec.scanning) return false;
   const text = await reminderFor(attempt, await transcripts.of(run.id));
   if (!text) return false;
   // With no step left, the answer would be lost.
@@ -28,9 +28,5 @@ async function reminderFor(attempt: Attempt, transcript: Transcript): Promise<st
   if (submitted || !mayRemind) return undefined;
   const names = [...answer.matchAll(CALL)].map(([, name]) => name);
   if (names.length > 0 && (await toolsFor(attempt)).some(({ name }) => names.includes(name))) return NUDGES.textCall;
-
-  // A scan's agent is asked to end with one sentence.
-  if (!attempt.run.spec.scanning || !answer.trim().includes("\n")) return undefined;
-  const reported = await attempt.store.journal.all(attempt.run.id, "finding_reported");
-  return reported.length > 0 ? undefined : NUDGES.unreported;
+  return attempt.run.spec.scanning ? NUDGES.unreported : undefined;
 }

@@ -11,6 +11,7 @@ import { afterTurn } from "./extensions/turn.js";
 import { notify } from "./notify.js";
 import { reports } from "./reports.js";
 import { Command, endCommands } from "./sandbox/commands.js";
+import { resultWhenStopped } from "./scan/conclude.js";
 import { dropCheckout } from "./scan/source.js";
 
 /** Does all that follows from where the run now stands. Any part may be done again. */
@@ -58,8 +59,9 @@ async function finishStop({ store, transcripts }: Dependencies, current: Run): P
     const text = `ERROR: The run was stopped. ${began ? OUTCOME_UNKNOWN : "This call did not run."}`;
     results.push({ type: "result", call, tool: name, text, error: true });
   }
+  const result = current.kind === "scan" ? await resultWhenStopped(store, current) : undefined;
   const { run } = await store.journal.decide(id, ({ stopping }) =>
-    stopping ? [...results, { type: "halted", status: "stopped", cause: stopping }] : [],
+    stopping ? [...results, { type: "halted", status: "stopped", cause: stopping, result }] : [],
   );
   return run;
 }

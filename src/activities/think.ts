@@ -8,6 +8,7 @@ import { callsLeft, limitReached } from "../core/limits.js";
 import { type Move, nextMove } from "../core/next-move.js";
 import { NUDGES } from "../core/prompts.js";
 import { isActive, isRoot } from "../core/run.js";
+import { LAST_REVIEW_STEP } from "../core/scan/briefs.js";
 import type { Transcript } from "../core/transcript.js";
 import { type Attempt, halt } from "./attempt.js";
 import { type Briefed, briefForLess, briefingOf, checkLocal } from "./briefing.js";
@@ -66,7 +67,8 @@ export async function think(attempt: Attempt): Promise<Verdict> {
 /** A sub-agent that ran into its cap would leave its parent nothing, so it is told when to sum up. */
 function lastCall({ run }: Attempt): string | undefined {
   const isLast = !isRoot(run.id) && run.steps > 0 && run.steps + 1 === run.spec.limits.max_steps;
-  return isLast && run.unread === 0 ? NUDGES.lastStep : undefined;
+  if (!isLast || run.unread > 0) return undefined;
+  return run.spec.scanning ? LAST_REVIEW_STEP : NUDGES.lastStep;
 }
 
 async function act(attempt: Attempt, move: Move): Promise<Verdict> {

@@ -18,5 +18,7 @@ export const EXIT_CODES: Record<RunStatus, number> = {
 export function exitCodeOf({ kind, status, passed, blocked, refused_calls }: RunView): number {
   // Even if its agent then gave up, the turn was not let finish.
   if (kind === "turn" && blocked && refused_calls.length > 0) return EXIT_CODES.stopped;
+  // For a scan, 1 means findings.
+  if (kind === "scan" && status === "failed") return EXIT_CODES.stopped;
   return passed === false ? FAILED : EXIT_CODES[status];
 }

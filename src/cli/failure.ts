@@ -12,7 +12,8 @@ export function reportFailure(error: unknown, json: boolean): void {
   if (process.env.OUTLAST_DEBUG && !(error instanceof OutlastError)) console.error(error);
   if (json)
     process.stdout.write(`${JSON.stringify({ error: { kind: usage ? "usage" : "failure", message } }, null, 2)}\n`);
-  process.exitCode = usage ? WRONG_USAGE : FAILED;
+  // A command for which 1 is a verdict has set another code for its failures.
+  process.exitCode = usage ? WRONG_USAGE : process.exitCode || FAILED;
 }
 
 /** oclif's message, on one line and with its mend. */

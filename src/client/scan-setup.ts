@@ -8,9 +8,18 @@ import type { Session } from "./session.js";
 
 type Ask = (...args: string[]) => Promise<string>;
 
-/** Checks a scan of the folder `root`. The branch is settled now, so that a later checkout does not change a schedule. */
-export async function scanSetup(session: Session, root: string, choices: ScanChoices): Promise<ScanSetup> {
-  const { preset, prompt, branch: named, fetch, since } = parseOptions(scanChoicesSchema, choices);
+/**
+ * Checks a scan of the folder `root`. The branch is settled now, so that a later checkout does not change a schedule.
+ * Nobody pulls for a scan that is `scheduled`, so by default it follows the branch's upstream.
+ */
+export async function scanSetup(
+  session: Session,
+  root: string,
+  choices: ScanChoices,
+  { scheduled = false } = {},
+): Promise<ScanSetup> {
+  const { preset, prompt, branch: named, since, ...chosen } = parseOptions(scanChoicesSchema, choices);
+  if (since && chosen.from) throw new UsageError("--since uses no mark, so it takes no --from.");
   const { shell, settings } = session.environment();
   const git = gitWith(shell);
   const ask: Ask = (...args) => git(root, args).then(line, () => "");
@@ -19,6 +28,7 @@ export async function scanSetup(session: Session, root: string, choices: ScanCho
   });
   const [repository = "", folder = ""] = line(place).split("\n");
   const local = (named !== "HEAD" && named) || (await ask("branch", "--show-current")) || "HEAD";
+  const fetch = chosen.fetch ?? (scheduled && (await hasUpstream(ask, local)));
 
   const exists = (revision: string): Promise<string> => ask("rev-parse", "--quiet", "--verify", `${revision}^{commit}`);
   if (!fetch && !(await exists(local))) {
@@ -38,6 +48,26 @@ export async function scanSetup(session: Session, root: string, choices: ScanCho
     preset: preset ?? (prompt ? undefined : "review"),
     prompt: prompt && redactor(settings)(prompt.toWellFormed()),
   };
+}
+
+/** The commit that `--from` names. A remote's branch may lack the user's latest commits, and so starts before those. */
+export async function commitFrom(
+  session: Session,
+  { repository, remote, branch }: ScanSetup,
+  from: string,
+): Promise<string> {
+  const git = gitWith(session.environment().shell);
+  const commit = await git(repository, ["rev-parse", "--verify", `${from.trim()}^{commit}`]).then(line, () => {
+    throw new UsageError(`--from: no branch, tag or commit is named ${from}.`);
+  });
+  if (!remote) return commit;
+  return git(repository, ["merge-base", commit, `refs/remotes/${remote}/${branch}`]).then(line, () => commit);
+}
+
+async function hasUpstream(ask: Ask, name: string): Promise<boolean> {
+  const remotes = (await ask("remote")).split("\n").filter(Boolean);
+  const tracked = await ask("config", `branch.${name}.remote`);
+  return remotes.some((remote) => remote === tracked || name.startsWith(`${remote}/`));
 }
 
 async function upstreamOf(ask: Ask, name: string): Promise<{ remote: string; branch: string }> {

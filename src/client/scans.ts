@@ -1,21 +1,15 @@
 import { resolve } from "node:path";
 import { messageOf, UsageError } from "../core/errors.js";
 import type { LimitOptions, RunOptions } from "../core/options.js";
-import { byGravity, sightingOf } from "../core/scan/findings.js";
-import {
-  branchName,
-  type Finding,
-  type ScanSetup,
-  type ScanView,
-  type Sighting,
-  scanTitle,
-} from "../core/scan/model.js";
+import { bySeverity, sightingOf } from "../core/scan/findings.js";
+import { branchName, type Finding, questionOf, scanTitle } from "../core/scan/model.js";
 import type { ScanChoices } from "../core/scan/options.js";
 import type { RunView } from "../core/view.js";
 import { gitWith, line } from "../store/checkpoints/git.js";
+import { allFindings, dismissalOf, type StoredFinding } from "../store/findings.js";
 import { begin } from "./begin.js";
 import { view } from "./follow.js";
-import { scanSetup } from "./scan-setup.js";
+import { commitFrom, scanSetup } from "./scan-setup.js";
 import type { Service } from "./service.js";
 import type { Session } from "./session.js";
 import { turnSpec } from "./spec.js";
@@ -42,10 +36,10 @@ export class Scans {
     private readonly defaults: Pick<RunOptions, "model">,
   ) {}
 
-  /** With the `id` of an existing scan, it starts nothing. A completed scan's view has `findings`. */
+  /** With the `id` of an existing scan, it starts nothing. Once it halts, its view has `coverage` and `findings`. */
   async start(options: ScanOptions = {}): Promise<RunView> {
     const { session } = this;
-    const { root = ".", preset, prompt, branch, fetch, since, ...rest } = options;
+    const { root = ".", preset, prompt, branch, fetch, since, from, ...rest } = options;
     const store = await session.store();
     const existing = options.id === undefined ? undefined : await store.runs.find(options.id);
     if (existing && existing.kind !== "scan")
@@ -53,50 +47,46 @@ export class Scans {
     if (existing) return view(store, existing);
 
     const spec = await turnSpec(session, { ...rest, model: rest.model || this.defaults.model, roots: [root] });
-    const setup = await scanSetup(session, String(spec.roots[0]), { preset, prompt, branch, fetch, since });
+    const setup = await scanSetup(session, String(spec.roots[0]), { preset, prompt, branch, fetch, since, from });
+    if (from) {
+      const commit = await commitFrom(session, setup, from);
+      await store.journal.transact(({ marks }) => marks.set(setup, commit));
+    }
     const started = { kind: "scan", title: scanTitle(setup), spec: { ...spec, read_only: true }, setup } as const;
     return view(store, await begin(session, this.service, { id: options.id, started: async () => started }));
   }
 
-  /** The repository's open and dismissed findings, from every branch and prompt, as of the last scan of each. */
+  /** The repository's open, unknown and dismissed findings, from every branch and prompt, as of the last scan of each. */
   async findings({ root }: { root?: string } = {}): Promise<StandingFinding[]> {
     const { marks } = await this.session.store();
     const repository = await this.repositoryOf(root);
     const dismissed = await marks.dismissed(repository);
     const all = (await marks.in(repository)).flatMap(({ setup, findings }) =>
-      findings.map((each) => standing(setup, each, dismissed.has(each.fingerprint))),
+      findings.map((finding) => standing({ setup, finding }, dismissed.has(finding.fingerprint))),
     );
-    return all.sort(byGravity);
+    return all.sort(bySeverity);
   }
 
   /** No later scan of the repository announces it or fails on it. `name` is a fingerprint or a unique prefix. */
   async dismiss(name: string, { root }: { root?: string } = {}): Promise<StandingFinding> {
-    const finding = await this.find(name, root);
-    await (await this.session.store()).marks.dismiss(await this.repositoryOf(root), finding.fingerprint);
-    return { ...finding, state: "dismissed" };
+    const stored = await this.find(name, root);
+    await (await this.session.store()).marks.dismiss(await this.repositoryOf(root), dismissalOf(stored));
+    return standing(stored, true);
   }
 
   async restore(name: string, { root }: { root?: string } = {}): Promise<StandingFinding> {
-    const finding = await this.find(name, root);
-    await (await this.session.store()).marks.restore(await this.repositoryOf(root), finding.fingerprint);
-    return { ...finding, state: "open" };
+    const stored = await this.find(name, root);
+    await (await this.session.store()).marks.restore(await this.repositoryOf(root), stored.finding.fingerprint);
+    return standing(stored, false);
   }
 
-  private async find(name: string, root: string | undefined): Promise<StandingFinding> {
-    const { runs, journal } = await this.session.store();
+  private async find(name: string, root: string | undefined): Promise<StoredFinding> {
     const repository = await this.repositoryOf(root);
-    const all = await this.findings({ root });
-    // A scan with `since` keeps its findings only in its run.
-    for (const { id, result } of (await runs.list()).filter(({ kind }) => kind === "scan")) {
-      const setup = await journal.setupOf<ScanSetup>(id);
-      const { findings = [] } = (result ?? {}) as Partial<ScanView>;
-      if (setup.since && setup.repository === repository)
-        all.push(...findings.map((each) => standing(setup, each, false)));
-    }
-    const [first, ...others] = all.filter(({ fingerprint }) => name !== "" && fingerprint.startsWith(name));
+    const all = await allFindings(await this.session.store(), repository);
+    const [first, ...others] = all.filter(({ finding }) => name !== "" && finding.fingerprint.startsWith(name));
     if (!first)
       throw new UsageError(`No finding in ${repository} has the id "${name}". \`outlast findings\` lists them.`);
-    if (others.some(({ fingerprint }) => fingerprint !== first.fingerprint))
+    if (others.some(({ finding }) => finding.fingerprint !== first.finding.fingerprint))
       throw new UsageError(`Several findings' ids begin with ${name}. Give more of it.`);
     return first;
   }
@@ -109,7 +99,7 @@ export class Scans {
   }
 }
 
-function standing(setup: ScanSetup, finding: Sighting, isDismissed: boolean): StandingFinding {
-  const state = isDismissed ? "dismissed" : "open";
-  return { ...sightingOf(finding), state, branch: branchName(setup), question: String(setup.prompt ?? setup.preset) };
+function standing({ setup, finding }: StoredFinding, isDismissed: boolean): StandingFinding {
+  const state = isDismissed ? "dismissed" : finding.lost ? "unknown" : "open";
+  return { ...sightingOf(finding), state, branch: branchName(setup), question: questionOf(setup) };
 }

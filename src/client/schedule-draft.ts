@@ -26,7 +26,7 @@ export async function definitionOf(session: Session, name: string, options: Sche
   const timing = timingOf(chosen, zoneOf(shell));
   const task = redactDeep(await taskOf(session, chosen), redactor(settings));
 
-  const { every, cron, timezone, catchup, maxDailyCost, prompt, scan, preset, branch, fetch, ...rest } = options;
+  const { every, cron, timezone, catchup, maxDailyCost, prompt, scan, preset, branch, fetch, from, ...rest } = options;
   const { task: _, remind, url, search, folder, pattern, ...forRuns } = rest;
   const asked: RunOptions = callsModel(task) ? forRuns : { ...forRuns, model: NO_MODEL };
   // The `notify` of config.toml expects a run's JSON, and not a note.
@@ -55,8 +55,8 @@ function timingOf({ every, cron, timezone: typed }: Chosen, usual: string): Timi
 }
 
 async function taskOf(session: Session, chosen: Chosen): Promise<Task> {
-  const { task, prompt, remind, url, search, folder, pattern, preset, branch, fetch } = chosen;
-  const scan = chosen.scan || preset || branch || fetch;
+  const { task, prompt, remind, url, search, folder, pattern, preset, branch, fetch, from } = chosen;
+  const scan = chosen.scan || preset || branch || fetch || from;
   const named = Object.entries({ scan, task, remind, url, search, folder }).flatMap(([flag, on]) =>
     on ? `--${flag}` : [],
   );
@@ -81,5 +81,8 @@ async function taskOf(session: Session, chosen: Chosen): Promise<Task> {
   if (others.length > 0) throw new UsageError("A scan reads one repository, so it takes one --root.");
   if (chosen.allow)
     throw new UsageError("A scan runs no commands, so it takes no --allow. An agent that does is a --task.");
-  return { kind: "scan", setup: await scanSetup(session, root, { preset, prompt, branch, fetch }) };
+  return {
+    kind: "scan",
+    setup: await scanSetup(session, root, { preset, prompt, branch, fetch }, { scheduled: true }),
+  };
 }

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { OutlastError, UsageError } from "../core/errors.js";
 import { given, parseOptions, runOptionsSchema } from "../core/options.js";
+import { branchName } from "../core/scan/model.js";
 import { folderOf, type Note, type NoteStatus, type Schedule, type Task, taskTitle } from "../core/schedule/model.js";
 import type { ScheduleOptions } from "../core/schedule/options.js";
 import type { Limits } from "../core/spec.js";
@@ -18,6 +19,7 @@ import { callsModel } from "../store/schedules/define.js";
 import { nextFire } from "../store/schedules/fires.js";
 import type { Writer } from "../store/writer.js";
 import type { Runs } from "./runs.js";
+import { commitFrom } from "./scan-setup.js";
 import { definitionOf } from "./schedule-draft.js";
 import type { Service } from "./service.js";
 import type { Session } from "./session.js";
@@ -69,12 +71,17 @@ export class Schedules {
   /** Returns once a worker is up, and a watch has taken its baseline. */
   async add(name: string, options: ScheduleOptions): Promise<ScheduleView> {
     const definition = await definitionOf(this.session, name, { ...given(this.defaults), ...given(options) });
+    const setup = definition.task.kind === "scan" ? definition.task.setup : undefined;
+    const from = setup && options.from && (await commitFrom(this.session, setup, options.from));
     await this.service.start();
     const { beat } = await this.write(async (writer) => {
       if (await writer.schedules.find(name))
         throw new UsageError(`There is a schedule ${name} already. Remove it with \`outlast schedule rm ${name}\`.`);
+      if (from) await writer.marks.set(setup, from);
       return addSchedule(writer, this.session.home, definition);
     });
+    if (setup?.remote && options.fetch === undefined)
+      this.session.notice(`Each beat fetches and scans ${branchName(setup)}. --no-fetch would read the local branch.`);
     await (beat ? this.wait(name, beat) : this.service.start());
     return this.get(name);
   }

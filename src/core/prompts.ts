@@ -75,7 +75,7 @@ export const NUDGES = {
   textCall:
     "You wrote a call as text, so it did not run. Make it as a real tool call, and wait for its result. If you only meant to quote it, give your whole answer again.",
   unreported:
-    "Nothing has been reported. Call report_finding for each problem that you described, or say that there is none.",
+    "Text alone does not count. Call report_finding for each problem that you described and have not reported. Then, only if you have reviewed all of your share, call finish_review.",
   looping:
     "You keep making the same calls and getting the same results. Try something else, or stop and say what blocks you.",
   resumed: "The user has resumed the run. What blocked you, or was refused, may now be possible: try again.",

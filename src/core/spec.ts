@@ -1,6 +1,7 @@
 import type { Seat } from "./fleet/model.js";
 import type { Host } from "./hosting.js";
 import type { Hosted } from "./own-harness.js";
+import type { Scanning } from "./scan/model.js";
 import type { Rates } from "./usage.js";
 
 /** In characters. No model reads more than this at once. */
@@ -114,8 +115,8 @@ export interface TurnSpec {
   /** Those that the script which started it had registered, and that it runs on. */
   backends?: Hosted[];
   seat?: Seat;
-  /** The turn reads a share of a scan. Its root is `folder` of the repository, and it may judge the `open` findings. */
-  scanning?: { folder: string; open: string[] };
+  /** The turn reviews a share of a scan. */
+  scanning?: Scanning;
   /** The most requests a minute to each provider, shared by all the runs of a tree. */
   rates?: Record<string, number>;
   /** A child begins once fewer than `slots` of its elder siblings in the same queue are at work. */

@@ -1,12 +1,24 @@
-import type { ScanSetup, Sighting } from "../core/scan/model.js";
+import type { Dismissal, ScanSetup, Tracked } from "../core/scan/model.js";
 import { hashOf } from "./blobs.js";
 import type { Database } from "./schema.js";
 
-/** The last commit that a scan read to the end, and the findings that stood there. */
 export interface Mark {
   setup: ScanSetup;
-  commit: string;
-  findings: Sighting[];
+  /** All up to it has been reviewed. It is null until a first scan finishes. */
+  commit: string | null;
+  /** The commit that the findings' lines are of, if that is not `commit`. */
+  at?: string;
+  /** The keys of the pieces beyond `commit` that unfinished scans have reviewed. */
+  reviewed?: string[];
+  findings: Tracked[];
+}
+
+export function findingsCommit(mark: Mark | undefined): string | null {
+  return mark?.at ?? mark?.commit ?? null;
+}
+
+export function digestOf(mark: Mark | undefined): string {
+  return hashOf(JSON.stringify(mark ?? null));
 }
 
 /** What scans remember. It belongs to no run, so removing runs leaves it. */
@@ -41,18 +53,28 @@ export class Marks {
       .execute();
   }
 
-  async dismissed(repository: string): Promise<Set<string>> {
+  /** The next scan reads all that came after `commit`. The findings stay. */
+  async set(setup: ScanSetup, commit: string): Promise<void> {
+    const mark = await this.of(setup);
+    await this.move({ setup, commit, at: findingsCommit(mark) ?? commit, findings: mark?.findings ?? [] });
+  }
+
+  async dismissed(repository: string): Promise<Map<string, Dismissal | undefined>> {
     const rows = await this.db
       .selectFrom("dismissals")
       .selectAll()
       .where("repository", "=", this.located(repository))
       .execute();
-    return new Set(rows.map(({ fingerprint }) => fingerprint));
+    return new Map(rows.map(({ fingerprint, finding }) => [fingerprint, finding ? JSON.parse(finding) : undefined]));
   }
 
-  async dismiss(repository: string, fingerprint: string): Promise<void> {
-    const insert = this.db.insertInto("dismissals").values({ repository: this.located(repository), fingerprint });
-    await insert.onConflict((conflict) => conflict.doNothing()).execute();
+  async dismiss(repository: string, dismissal: Dismissal): Promise<void> {
+    const finding = JSON.stringify(dismissal);
+    await this.db
+      .insertInto("dismissals")
+      .values({ repository: this.located(repository), fingerprint: dismissal.fingerprint, finding })
+      .onConflict((conflict) => conflict.columns(["repository", "fingerprint"]).doUpdateSet({ finding }))
+      .execute();
   }
 
   async restore(repository: string, fingerprint: string): Promise<void> {

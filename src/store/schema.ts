@@ -37,7 +37,8 @@ export interface Schema {
   blob_owners: { hash: string; run: string };
   /** `state` is the JSON of a scan's `Mark`. */
   marks: { key: string; repository: string; state: string };
-  dismissals: { repository: string; fingerprint: string };
+  /** `finding` is the JSON of a `Dismissal`, and null in the rows of format 1. */
+  dismissals: { repository: string; fingerprint: string; finding: string | null };
   wakes: { seq: Generated<number>; run: string; interrupt: number; claimed_at: Generated<number> };
   /** One row, once a worker has joined a store that machines can share. */
   cluster: { id: number; queue: string; key: string | null; key_hash: string | null };
@@ -185,6 +186,7 @@ const MIGRATIONS: ReadonlyArray<(db: Database, types: ColumnTypes) => Promise<vo
       .addColumn("text", "text", (column) => column.notNull())
       .execute();
   },
+  ({ schema }) => schema.alterTable("dismissals").addColumn("finding", "text").execute(),
 ];
 
 export const FORMAT_VERSION = MIGRATIONS.length;

@@ -4,8 +4,8 @@ import { refusalsLine } from "../../core/blocked.js";
 import type { Verdict } from "../../core/contract.js";
 import { Halting, ToolError } from "../../core/errors.js";
 import type { Halt } from "../../core/events.js";
-import { limitReached } from "../../core/limits.js";
-import type { Run } from "../../core/run.js";
+import { type Lineage, limitReached } from "../../core/limits.js";
+import { isActive, type Run } from "../../core/run.js";
 import { type ScanView, scanChild } from "../../core/scan/model.js";
 import type { BeatActivities, BeatSetup, Watch } from "../../core/schedule/model.js";
 import { openDue } from "../../store/schedules/beats.js";
@@ -67,6 +67,8 @@ async function advance(attempt: Attempt): Promise<Verdict> {
 async function through({ store, run, lineage }: Attempt, child: Child, ending: (done: Run) => Halt): Promise<Verdict> {
   const { children, start } = await spawn(store, run.id, "task", async () => [child]);
   const [made] = children;
+  if (made?.kind === "scan" && made.answer && !isActive(made) && made.status !== "completed")
+    return halt(store, run, unfinishedScan(made, lineage));
   if (!made || mustWait(lineage, children)) return { next: "wait", start };
   if (made.status === "completed" && made.refused) {
     const cause = refusalsLine(made.refused);
@@ -84,6 +86,15 @@ function scanEnding({ answer, result }: Run): Halt {
   const { findings = [], remark } = (result ?? {}) as Partial<ScanView>;
   const quiet = !remark && !findings.some(({ state }) => state === "new" || state === "fixed");
   return { ...news(answer), result: { ...result, quiet } };
+}
+
+/** Its findings are stored, so this beat's note must tell them. Progress up to a limit is no failure of the schedule. */
+function unfinishedScan({ status, answer, cause, result }: Run, lineage: Lineage): Halt {
+  const now = Date.now();
+  const limit = status === "paused" && (limitReached(lineage, "step", now) ?? limitReached(lineage, "call", now));
+  const { shares } = (result ?? {}) as Partial<ScanView>;
+  const ending: Halt = limit || { status: "failed", cause: cause ?? undefined };
+  return { ...ending, answer: answer ?? undefined, result: { ...result, goes_on: Boolean(limit && shares?.reviewed) } };
 }
 
 /** What a watch's target has become since the last change that was reported. */

@@ -28,6 +28,6 @@ export const changeImpact = graphTool({
         if (sites.length > 0) found.push(`${target.id} is used by ${sites.join(", ")}`);
       }
     }
-    return within(scene.budget, found) || "Nothing that the graph knows of.";
+    return within(scene.budget, found);
   },
 });

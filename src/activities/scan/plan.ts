@@ -1,105 +1,88 @@
-import { readFileSync, statSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { resolve } from "node:path";
 import { OutlastError, ToolError } from "../../core/errors.js";
-import { type Excerpt, sharesOf, taskOf } from "../../core/scan/briefs.js";
-import { branchName, type Followed, type ScanPlan } from "../../core/scan/model.js";
-import { lineAfter, type Row, rowsOf } from "../../core/scan/patch.js";
-import { isSecret } from "../../store/secret-paths.js";
+import { type Excerpt, piecesOf, sharesOf, taskOf } from "../../core/scan/briefs.js";
+import { codeOfLine } from "../../core/scan/findings.js";
+import { branchName, type Followed, questionOf, type Scanning, type ScanPlan } from "../../core/scan/model.js";
+import { mentionsText, type OldName, oldNamesOf } from "../../core/scan/old-names.js";
+import { hashOf } from "../../store/blobs.js";
+import { dismissalsIn } from "../../store/findings.js";
+import { digestOf, findingsCommit, type Mark } from "../../store/scans.js";
 import type { Attempt } from "../attempt.js";
 import { windowOf } from "../briefing.js";
 import { Roots } from "../files/roots.js";
-import { linesOf } from "../files/text-file.js";
+import { contentOf } from "./content.js";
+import { byPath, followFindings } from "./follow.js";
 import { changeImpact } from "./impact.js";
 import type { Change, Source } from "./source.js";
 
 /** In characters. Past this a model's attention thins, however large its window. */
 const LARGEST_SHARE = 60_000;
-const LARGEST_FILE_BYTES = 512 * 1024;
-/** The start of a deleted file is enough to say what to search for. */
+/** The start of a deleted file is enough to say what it was. */
 const DELETED_LINES = 100;
-const GENERATED =
-  /(^|\/)(package-lock\.json|npm-shrinkwrap\.json|pnpm-lock\.yaml|go\.sum)$|\.(lock|min\.(js|css)|(js|css)\.map)$/;
+const MOST_OLD_NAMES = 200;
 
-/** One agent's part of a scan. It is stored as a blob. */
-export interface Share {
+/** One reviewer's part of a scan. It is stored as a blob. */
+export interface Share extends Omit<Scanning, "folder"> {
   task: string;
-  /** The fingerprints of the earlier findings in its files. */
-  open: string[];
 }
 
-/** Settles the range, and cuts its change into the agents' tasks. With no change it reads no file. */
-export async function planScan(attempt: Attempt, source: Source): Promise<ScanPlan> {
+/** A piece, with the names that its file's change took away. */
+type Part = Excerpt & { key: string; names: OldName[] };
+
+/** Settles the range, and cuts its change into the reviewers' tasks. With no change it makes no checkout. */
+export async function planScan(attempt: Attempt, source: Source, to: string): Promise<ScanPlan> {
   const { store, run, redact } = attempt;
   const { setup } = source;
-  const [mark, to] = await Promise.all([store.marks.of(setup), source.tip()]);
-  const { from, remark } = await startOf(source, mark?.commit, to);
-  const earlier: Followed[] = mark?.findings ?? [];
-  const range = { branch: branchName(setup), from, to };
+  const stored = await store.marks.of(setup);
+  const mark = stored ?? (await localMark(attempt, source, to));
+  const { from, remark } = await startOf(source, mark?.commit ?? null, to);
   const plan: ScanPlan = {
-    range,
+    range: { branch: branchName(setup), from, to },
     remark,
-    mark: mark?.commit ?? null,
-    earlier,
-    shares: [],
+    mark: { commit: stored?.commit ?? null, digest: digestOf(stored) },
+    earlier: await followFindings(source, mark?.findings ?? [], { at: findingsCommit(mark), to }, redact),
+    files: [],
     files_scanned: 0,
+    reviewed: [],
+    shares: [],
     skipped: [],
+    unreadable: [],
+    secrets: [],
   };
   const changes = from === to ? [] : await source.changes(from, to);
-  if (!from) {
-    const present = new Set(changes.map(({ path }) => path));
-    for (const finding of earlier) finding.lost = !present.has(finding.path);
-  }
   if (changes.length === 0) return plan;
-
-  const checkout = await source.checkout(to);
-  const dismissed = await store.marks.dismissed(setup.repository);
-  const files: Excerpt[] = [];
-  // Paired before any path is rewritten, since one file may take another's name.
-  const paired = changes.map((change) => ({ change, own: earlier.filter(({ path }) => path === change.was) }));
-  for (const { change, own } of paired) {
-    attempt.signal.throwIfAborted();
-    const { path, status, was } = change;
-    const read = await contentOf(source, checkout, change);
-    for (const finding of own) {
-      const line =
-        status === "D" ? undefined : "reason" in read ? finding.line : lineAfter(finding, read.rows, read.lines);
-      Object.assign(finding, { path, line: line ?? finding.line, lost: line === undefined });
-    }
-    if ("reason" in read) {
-      plan.skipped.push({ path, reason: read.reason });
-      continue;
-    }
-    const shown = (full: string): string => full.slice(setup.folder.length);
-    const how = {
-      A: from ? "added" : "whole",
-      D: "deleted",
-      M: "changed",
-      T: "added",
-      R: `renamed from ${shown(was)}`,
-    };
-    files.push({
-      path: shown(path),
-      how: how[status],
-      rows: read.rows,
-      open: own.filter(({ fingerprint }) => !dismissed.has(fingerprint)),
-      dismissed: own.filter(({ fingerprint }) => dismissed.has(fingerprint)),
-    });
-  }
 
   // A token is about three characters, so this fills a third of the window.
   const room = Math.min(LARGEST_SHARE, await windowOf(attempt, run.spec.model));
-  for (const share of sharesOf(files, room)) {
-    const affected = from ? await affectedBy(attempt, resolve(checkout, setup.folder), share, room / 10) : undefined;
-    const open = share.flatMap((file) => [...file.open, ...file.dismissed].map(({ fingerprint }) => fingerprint));
-    const task = redact(taskOf(setup, share, affected));
-    plan.shares.push(await store.blobs.put(run.id, JSON.stringify({ task, open } satisfies Share)));
+  const { parts, unknown } = await readChanges(attempt, source, plan, changes, room);
+  const done = new Set(mark?.reviewed);
+  const left = parts.filter(({ key }) => !done.has(key));
+  plan.reviewed = parts.map(({ key }) => key).filter((key) => done.has(key));
+  plan.files_scanned = new Set(left.map(({ path }) => path)).size;
+  if (left.length === 0) return plan;
+
+  const listed = new Set(left.flatMap(({ open }) => open));
+  const asked = [...byPath(unknown.filter((finding) => !listed.has(finding)))].map(([path, open]): Part => {
+    const excerpt = { path: path.slice(setup.folder.length), how: "changed earlier", rows: [], open, dismissed: [] };
+    return { ...excerpt, key: keyOf(excerpt), names: [] };
+  });
+  for (const share of sharesOf([...left, ...asked], room)) {
+    const blob = await store.blobs.put(run.id, JSON.stringify(await briefFor(attempt, source, plan, share, room / 10)));
+    plan.shares.push({ blob, pieces: share.map(({ path, key }) => ({ path: setup.folder + path, key })) });
   }
-  return { ...plan, files_scanned: files.length };
+  return plan;
+}
+
+/** The first scan of a remote's branch goes on from the scans of the local one, unless those read unpushed commits. */
+async function localMark({ store }: Attempt, source: Source, to: string): Promise<Mark | undefined> {
+  const mark = source.setup.remote ? await store.marks.of({ ...source.setup, remote: undefined }) : undefined;
+  const at = findingsCommit(mark);
+  return at && (await source.mergeBase(at, to)) === at ? mark : undefined;
 }
 
 async function startOf(
   source: Source,
-  mark: string | undefined,
+  mark: string | null,
   to: string,
 ): Promise<{ from: string | null; remark?: string }> {
   const { since } = source.setup;
@@ -111,39 +94,92 @@ async function startOf(
       );
     return { from };
   }
-  if (!mark || mark === to || (await source.mergeBase(mark, to)) === mark) return { from: mark ?? null };
+  if (!mark || mark === to || (await source.mergeBase(mark, to)) === mark) return { from: mark };
   const rewritten = `History was rewritten since the last scan, at ${mark.slice(0, 8)}`;
   return (await source.commit(mark))
     ? { from: mark, remark: `${rewritten}, so this one read all that differs from that commit.` }
     : { from: null, remark: `${rewritten}, and that commit is gone, so this one read everything.` };
 }
 
-async function contentOf(
+/** Files each change in `plan`. It gives the pieces to review, and the findings that wait for a reviewer's word. */
+async function readChanges(
+  { store, signal, redact }: Attempt,
   source: Source,
-  checkout: string,
-  change: Change,
-): Promise<{ rows: Row[]; lines: string[] } | { reason: string }> {
-  const { status, path, was, modes, blobs } = change;
-  const isDeleted = status === "D";
-  if (!modes[isDeleted ? 0 : 1].startsWith("100")) return { reason: "a link or a submodule" };
-  const file = join(checkout, path);
-  if (isSecret(file)) return { reason: "may hold secrets" };
-  if (GENERATED.test(path)) return { reason: "generated" };
-  const size = isDeleted ? await source.sizeOf(blobs[0]) : statSync(file, { throwIfNoEntry: false })?.size;
-  if (size === undefined) return { reason: "its name is not UTF-8" };
-  if (size > LARGEST_FILE_BYTES) return { reason: "over 512 KB" };
-  const bytes = isDeleted ? await source.blob(blobs[0]) : readFileSync(file);
-  if (bytes.includes(0)) return { reason: "binary, or UTF-16" };
+  plan: ScanPlan,
+  changes: readonly Change[],
+  room: number,
+): Promise<{ parts: Part[]; unknown: Followed[] }> {
+  const { setup } = source;
+  const checkout = await source.checkout(plan.range.to);
+  const dismissed = await dismissalsIn(store, setup.repository);
+  const open = plan.earlier.filter(({ fingerprint, deleted }) => !deleted && !dismissed.has(fingerprint));
+  const shown = (path: string): string => path.slice(setup.folder.length);
+  const dismissedIn = (path: string, lines: readonly string[]): Followed[] =>
+    [...dismissed].flatMap(([id, dismissal]) => {
+      const followed = plan.earlier.find(({ fingerprint }) => fingerprint === id);
+      if (followed) return followed.path === path && !followed.deleted ? [followed] : [];
+      if (dismissal?.path !== path || dismissal.question !== questionOf(setup)) return [];
+      const line = lines.findIndex((text) => codeOfLine(text) === dismissal.code) + 1;
+      return line > 0 ? [{ ...dismissal, line }] : [];
+    });
 
-  const lines = linesOf(new TextDecoder().decode(bytes));
-  const whole = (mark: Row["mark"]): Row[] => lines.map((text, index) => ({ mark, text, before: 0, after: index + 1 }));
-  if (isDeleted) return { lines: [], rows: whole("-").slice(0, DELETED_LINES) };
-  // A diff shows the earlier text too, so that must be fit to read.
-  const hasDiff =
-    (status === "M" || status === "R") &&
-    !isSecret(join(checkout, was)) &&
-    (await source.sizeOf(blobs[0])) <= LARGEST_FILE_BYTES;
-  return { lines, rows: hasDiff ? rowsOf(await source.patch(change)) : whole("+") };
+  const parts: Part[] = [];
+  for (const change of changes) {
+    signal.throwIfAborted();
+    const { path, status, was, blobs } = change;
+    const content = await contentOf(source, checkout, change);
+    if ("skipped" in content) {
+      plan.skipped.push({ path, reason: content.skipped });
+      if (content.secret) plan.secrets.push(content.secret);
+    } else if ("unreadable" in content) plan.unreadable.push({ path, reason: content.unreadable });
+    else {
+      const added = plan.range.from ? "added" : "whole";
+      const rows = status === "D" ? content.rows.slice(0, DELETED_LINES) : content.rows;
+      const file = {
+        path: shown(path),
+        how: { A: added, D: "deleted", M: "changed", T: "added", R: `renamed from ${shown(was)}` }[status],
+        // A line that is cut into pieces is masked first, since a piece of a credential might not be recognized.
+        rows: rows.map((row) => (row.text.length > room ? { ...row, text: redact(row.text) } : row)),
+        open: open.filter((finding) => finding.path === path),
+        dismissed: dismissedIn(path, content.lines),
+      };
+      const names = oldNamesOf(shown(was), status === "D" ? undefined : file.path, content.rows);
+      parts.push(...piecesOf(file, room).map((piece) => ({ ...piece, key: keyOf(piece, ...blobs), names })));
+      plan.files.push(path);
+    }
+  }
+  return { parts, unknown: open.filter(({ lost, path }) => lost && path.startsWith(setup.folder)) };
+}
+
+function keyOf({ path, how, rows }: Excerpt, ...blobs: string[]): string {
+  return hashOf(JSON.stringify([path, how, blobs, rows])).slice(0, 20);
+}
+
+async function briefFor(
+  attempt: Attempt,
+  source: Source,
+  { range }: ScanPlan,
+  share: Part[],
+  budget: number,
+): Promise<Share> {
+  const { folder } = source.setup;
+  const root = resolve(await source.checkout(range.to), folder);
+  const names = share.flatMap((part) => part.names);
+  const mentions = await source.mentions(
+    range.to,
+    [...new Set(names.map(({ word }) => word))].slice(0, MOST_OLD_NAMES),
+  );
+  const shown = mentions.map(({ path, line, text }) => ({ path: path.slice(folder.length), line, text }));
+  const users = {
+    ofChanged: range.from ? await affectedBy(attempt, root, share, budget) : undefined,
+    ofOldNames: mentionsText(names, shown, budget),
+  };
+  const findings = share.flatMap(({ open, dismissed }) => [...open, ...dismissed]);
+  return {
+    task: attempt.redact(taskOf(source.setup, share, users)),
+    open: findings.map(({ fingerprint }) => fingerprint),
+    edited: findings.filter(({ edited }) => edited).map(({ fingerprint }) => fingerprint),
+  };
 }
 
 /** A scan can do without the graph, so its failure is only a notice. */

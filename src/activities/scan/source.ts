@@ -5,10 +5,12 @@ import { messageOf, OutlastError, succeeds } from "../../core/errors.js";
 import { variablesNamed } from "../../core/models.js";
 import { hasEnded, OPEN, type Run } from "../../core/run.js";
 import { branchName, type ScanSetup } from "../../core/scan/model.js";
+import type { Mention } from "../../core/scan/old-names.js";
 import { withTimeout } from "../../core/signals.js";
 import { type Git, gitWith, line, namesIn, textOf } from "../../store/checkpoints/git.js";
 import { privateFolder } from "../../store/home.js";
 import { scratchOf } from "../../store/leftovers.js";
+import { isSecret } from "../../store/secret-paths.js";
 import type { Store } from "../../store/store.js";
 import type { Attempt } from "../attempt.js";
 
@@ -54,10 +56,11 @@ export class Source {
   }
 
   /** With no `from`, every file counts as added. A change of permissions alone is left out. */
-  async changes(from: string | null, to: string): Promise<Change[]> {
+  async changes(from: string | null, to: string, folder = this.setup.folder): Promise<Change[]> {
     const base = from ?? line(await this.read("hash-object", "-t", "tree", "--stdin"));
-    const within = this.setup.folder ? [`:(literal)${this.setup.folder}`] : [];
-    const fields = namesIn(await this.read("diff-tree", "-r", "-z", "-M", base, to, "--", ...within)).map(textOf);
+    const fields = namesIn(await this.read("diff-tree", "-r", "-z", "-M", base, to, "--", ...within(folder))).map(
+      textOf,
+    );
     const changes: Change[] = [];
     for (let at = 0; at < fields.length; at += 1) {
       const [modeBefore = "", mode = "", before = "", after = "", code = ""] = String(fields[at]).slice(1).split(" ");
@@ -68,6 +71,17 @@ export class Source {
         changes.push({ status, path, was, modes: [modeBefore, mode], blobs: [before, after] });
     }
     return changes;
+  }
+
+  /** The commit's lines that have one of the words, outside secret files. */
+  async mentions(commit: string, words: readonly string[], folder = this.setup.folder): Promise<Mention[]> {
+    if (words.length === 0) return [];
+    const plain = ["-z", "-n", "-I", "--no-color", "--no-column", "--no-textconv", "--no-recurse-submodules"];
+    const sought = ["-w", "-F", ...words.flatMap((word) => ["-e", word])];
+    const found = (await this.lookUp("grep", ...plain, ...sought, commit, "--", ...within(folder))) ?? "";
+    return [...found.matchAll(/([^\0]+)\0(\d+)\0([^\n]*)\n?/g)]
+      .map(([, name = "", number, text = ""]) => ({ path: name.slice(commit.length + 1), line: Number(number), text }))
+      .filter(({ path }) => !isSecret(join(this.setup.repository, path)));
   }
 
   async patch({ blobs }: Change): Promise<string> {
@@ -145,6 +159,10 @@ export class Source {
     this.attempt.signal.throwIfAborted();
     return found;
   }
+}
+
+function within(folder: string): string[] {
+  return folder ? [`:(literal)${folder}`] : [];
 }
 
 /** A scan at its limit has ended, but keeps the checkout that its paused agents will go on reading. */

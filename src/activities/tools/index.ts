@@ -17,7 +17,7 @@ import { DECISION_WRITES } from "./decisions.js";
 import { delegateAsync, delegateCancel, delegateResult, delegateSearch } from "./delegate.js";
 import { discoveredTools } from "./discovered.js";
 import { editFile } from "./edit-file.js";
-import { markFixed, reportFinding } from "./findings.js";
+import { finishReview, markFixed, reportFinding } from "./findings.js";
 import { assignTasks, castVote, finalAnswer, proposeAnswer } from "./finish.js";
 import { generateImage } from "./generate-image.js";
 import { gitDiff, gitDivergence, gitLog, gitStatus } from "./git-reads.js";
@@ -82,7 +82,7 @@ export const TOOLS: readonly Tool[] = [
   askUser,
   giveUp,
   ...[readBoard, postClaim, endorseClaim, challengeClaim, corroborate, sendMessage, readMessages],
-  ...[reportFinding, markFixed],
+  ...[reportFinding, markFixed, finishReview],
   ...[finalAnswer, proposeAnswer, castVote, assignTasks],
 ];
 

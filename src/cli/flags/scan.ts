@@ -8,7 +8,8 @@ export const scanFlags = {
   prompt: Flags.string({ description: "What to look for, in your own words.", helpValue: "TEXT" }),
   preset: Flags.option({ options: PRESETS, description: "What to look for. With no prompt, review." })(),
   branch: Flags.string({ description: "The branch to scan. By default, the one checked out.", helpValue: "NAME" }),
-  fetch: Flags.boolean({ description: "Fetch the branch from its remote, and scan that." }),
+  fetch: Flags.boolean({ description: "Fetch the branch from its remote, and scan that.", allowNo: true }),
+  from: Flags.string({ description: "Set the mark here first. HEAD starts from now.", helpValue: "REF" }),
 };
 
 export function scanChoices({
@@ -16,6 +17,7 @@ export function scanChoices({
   preset,
   branch,
   fetch,
+  from,
 }: Omit<Interfaces.InferredFlags<typeof scanFlags>, "json">): ScanChoices {
-  return { prompt, preset, branch, fetch };
+  return { prompt, preset, branch, fetch, from };
 }

@@ -27,7 +27,12 @@ export const scheduleFlags = {
   scan: Flags.boolean({ helpGroup: "WHAT", description: "Scan the repository's new commits (the default)." }),
   preset: Flags.option({ helpGroup: "WHAT", options: PRESETS, description: "What a scan looks for." })(),
   branch: text("WHAT", "NAME", "The branch to scan. By default, the one that is checked out now."),
-  fetch: Flags.boolean({ helpGroup: "WHAT", description: "Scan the branch as its remote has it." }),
+  fetch: Flags.boolean({
+    helpGroup: "WHAT",
+    allowNo: true,
+    description: "Scan the branch as its remote has it. By default, if it has an upstream.",
+  }),
+  from: text("WHAT", "REF", "Scan only what comes after this commit. HEAD starts from now."),
   remind: text("WHAT", "TEXT", "Leave this as a note."),
   url: text("WHAT", "URL", "Watch a page's text."),
   search: text("WHAT", "WORDS", "Watch a web search for new results."),
@@ -49,11 +54,11 @@ export const scheduleFlags = {
 };
 
 export function scheduleOptions(flags: Interfaces.InferredFlags<typeof scheduleFlags>): ScheduleOptions {
-  const { every, cron, timezone, catchup, prompt, scan, preset, branch, fetch } = flags;
+  const { every, cron, timezone, catchup, prompt, scan, preset, branch, fetch, from } = flags;
   const { task, remind, url, search, folder, pattern } = flags;
   return {
     ...given(runOptions(flags)),
-    ...{ every, cron, timezone, catchup, prompt, scan, preset, branch, fetch },
+    ...{ every, cron, timezone, catchup, prompt, scan, preset, branch, fetch, from },
     ...{ task, remind, url, search, folder, pattern },
     maxDailyCost: flags["max-daily-cost"],
   };

@@ -2,7 +2,7 @@ import type { RunRef, Verdict } from "../contract.js";
 import type { TurnSpec } from "../spec.js";
 import { oneLine } from "../text.js";
 
-/** Gravest first. */
+/** Most severe first. */
 export const SEVERITIES = ["critical", "high", "medium", "low"] as const;
 export type Severity = (typeof SEVERITIES)[number];
 
@@ -27,7 +27,7 @@ export interface ScanSetup {
 }
 
 export interface Finding {
-  /** It stays the same when the line moves or its file is renamed. */
+  /** Of the problem: it stays the same when the line moves or its file is renamed, and one line may have several. */
   fingerprint: string;
   /** From the repository's root. */
   path: string;
@@ -36,11 +36,24 @@ export interface Finding {
   message: string;
   /** The text of the line, with its white space collapsed. */
   code: string;
-  /** `new` and `fixed` last for one scan. */
-  state: "new" | "open" | "fixed" | "dismissed";
+  /** `new` and `fixed` last for one scan. `unknown`: its line has changed, and no reviewer has judged it since. */
+  state: "new" | "open" | "unknown" | "fixed" | "dismissed";
 }
 
-/** What a completed scan adds to its run's view. */
+export interface UnreadFile {
+  path: string;
+  reason: string;
+}
+
+/** Every file that changed in a scan's range is in one of these. The mark moves only if none is `incomplete`. */
+export interface Coverage {
+  reviewed: string[];
+  /** Nothing for a reviewer to read, such as an image. */
+  skipped: UnreadFile[];
+  incomplete: UnreadFile[];
+}
+
+/** What a scan that has halted adds to its run's view. */
 export interface ScanView {
   /** False if there was nothing to read and no finding changed. No model was called then. */
   changed: boolean;
@@ -48,9 +61,13 @@ export interface ScanView {
   range: { branch: string; from: string | null; to: string };
   /** What the user should know of the range, such as that history was rewritten. */
   remark?: string;
+  /** The length of `coverage.reviewed`. */
   files_scanned: number;
-  /** Files that changed and were not read. */
-  skipped: Array<{ path: string; reason: string }>;
+  /** The same as `coverage.skipped`. */
+  skipped: UnreadFile[];
+  coverage: Coverage;
+  /** Of this scan's own shares, which leave out what an unfinished scan before it reviewed. */
+  shares: { reviewed: number; total: number };
   findings: Finding[];
 }
 
@@ -71,23 +88,66 @@ export function branchName({ remote, branch }: ScanSetup): string {
   return remote ? `${remote}/${branch}` : branch;
 }
 
-/** A finding as the store keeps it between scans. */
+/** What a scan looks for, as people read it. */
+export function questionOf({ prompt, preset }: ScanSetup): string {
+  return String(prompt ?? preset);
+}
+
 export type Sighting = Omit<Finding, "state">;
 
-/** An earlier finding, followed into the commit that is being scanned. */
-export interface Followed extends Sighting {
-  /** Its file was reread or deleted, and its line is no longer there. */
+/** A finding as the store keeps it between scans. */
+export interface Tracked extends Sighting {
+  /** Its file has changed since it was last reported, so it may have been fixed. */
+  edited?: boolean;
+  /** Its line is no longer there. */
   lost?: boolean;
 }
 
+/** An earlier finding, followed into the commit that is being scanned. */
+export interface Followed extends Tracked {
+  /** Its file was deleted, and its line went to no other. */
+  deleted?: boolean;
+}
+
+/** A finding as it was when the user dismissed it. */
+export interface Dismissal extends Sighting {
+  question: string;
+}
+
+/** A file's change, or a part of a long one. `key` is a hash of it, by which a later scan knows that it was reviewed. */
+export interface Piece {
+  path: string;
+  key: string;
+}
+
 /** All that a scan settles before any model is called, so that later commits cannot change a scan in flight. */
-export interface ScanPlan extends Pick<ScanView, "range" | "remark" | "files_scanned" | "skipped"> {
-  /** The mark that it began from. */
-  mark: string | null;
-  /** For each agent, a blob with its task and the findings that it may judge. */
-  shares: string[];
+export interface ScanPlan extends Pick<ScanView, "range" | "remark" | "skipped"> {
+  /** The mark that it began from, and a hash of all that was stored with it. */
+  mark: { commit: string | null; digest: string };
+  /** The paths that need a review. */
+  files: string[];
+  /** How many of them have a piece in `shares`. */
+  files_scanned: number;
+  /** The keys of the pieces that an unfinished scan has reviewed already. */
+  reviewed: string[];
+  /** For each reviewer, a blob with its task and the findings that it may judge. */
+  shares: Array<{ blob: string; pieces: Piece[] }>;
+  /** Source that no reviewer can be given. */
+  unreadable: UnreadFile[];
+  /** Committed secret files, which need no reviewer. */
+  secrets: Report[];
   earlier: Followed[];
 }
+
+/** A reviewer's root is `folder` of the repository. It may judge the `open` findings, and call the `edited` ones fixed. */
+export interface Scanning {
+  folder: string;
+  open: string[];
+  edited?: string[];
+}
+
+/** The tool that a reviewer must end with. */
+export const FINISH_REVIEW = "finish_review";
 
 export interface Report extends Omit<Sighting, "fingerprint"> {
   /** How many lines above it in the file have the same text. */
@@ -97,7 +157,8 @@ export interface Report extends Omit<Sighting, "fingerprint"> {
 }
 
 export interface ScanPayloads {
-  scan_planned: { key: "plan"; plan: ScanPlan };
+  /** Version 0.1.0 wrote the key `plan`. Of that plan, only `range`, `files_scanned` and the count of shares hold. */
+  scan_planned: { key: "shares" | "plan"; plan: ScanPlan };
   finding_reported: { report: Report };
   finding_fixed: { fingerprint: string };
 }

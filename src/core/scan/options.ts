@@ -10,9 +10,11 @@ export const scanChoicesSchema = z.object({
   prompt: text.max(20_000, "must be at most 20,000 characters").optional(),
   /** By default, the one that is checked out. With `fetch`, it may be `REMOTE/BRANCH`. */
   branch: revision.optional(),
-  /** Follow the branch on its remote. */
+  /** Follow the branch on its remote. A schedule does by default, if the branch has an upstream. */
   fetch: z.boolean().optional(),
   since: revision.optional(),
+  /** Set the mark to this revision first. */
+  from: revision.optional(),
 });
 
 export type ScanChoices = z.input<typeof scanChoicesSchema>;

@@ -25,17 +25,23 @@ export function rowsOf(patch: string): Row[] {
   return rows;
 }
 
-/** Where a finding's line is in `lines`, the file after the change. Undefined if it was rewritten or removed. */
+/** The rows of a file that is shown whole. */
+export function wholeRows(lines: readonly string[], mark: Row["mark"]): Row[] {
+  return lines.map((text, index) => ({ mark, text, before: 0, after: index + 1 }));
+}
+
+/** Where a finding's line is in `lines`, the file after the change. If it is `lost`, that is where it would have been. */
 export function lineAfter(
   { line, code }: Sighting,
   rows: readonly Row[],
   lines: readonly string[],
-): number | undefined {
+): { line: number; lost: boolean } {
   const row = rows.findLast(({ mark, before }) => (mark === " " || mark === "-") && before <= line);
   const expected = row ? row.after + line - row.before : line;
   const isSame = (number: number): boolean => codeOfLine(lines[number - 1] ?? "\0") === code;
-  if (row?.mark !== "-" && isSame(expected)) return expected;
+  if (row?.mark !== "-" && isSame(expected)) return { line: expected, lost: false };
   // Only an added line can be this one moved or indented. Any other with the same text was there already.
   const twins = rows.filter(({ mark, after }) => mark === "+" && isSame(after)).map(({ after }) => after);
-  return twins.sort((a, b) => Math.abs(a - expected) - Math.abs(b - expected))[0];
+  const [nearest] = twins.sort((a, b) => Math.abs(a - expected) - Math.abs(b - expected));
+  return { line: nearest ?? Math.max(1, Math.min(expected, lines.length)), lost: nearest === undefined };
 }

@@ -93,7 +93,7 @@ export async function closeBeat(writer: Writer, id: string, name: string, fired_
 
   const now = Date.now();
   const status = statusOf(run);
-  const said = run.answer ?? causeOf(run);
+  const said = textOf(run);
   const failures = { failed: schedule.failures + 1, stopped: schedule.failures, news: 0, quiet: 0 }[status];
   const givesUp = status === "failed" && failures >= MOST_FAILURES && !schedule.paused;
   const overlapped = schedule.paused ? 0 : firesIn(schedule, schedule.counted_to, now, 0).count;
@@ -146,8 +146,17 @@ function spendAfter(schedule: Schedule, { total, spec }: Run, now: number): Sche
   };
 }
 
+/** An unfinished scan has both news and a cause. */
+function textOf(run: Run): string {
+  if (!run.result?.coverage) return run.answer ?? causeOf(run);
+  return [run.answer, causeOf(run), run.result.goes_on && "The next beat goes on from here."]
+    .filter(Boolean)
+    .join("\n\n");
+}
+
 function statusOf({ status, result }: Run): NoteStatus {
   if (status === "completed") return result?.quiet ? "quiet" : "news";
+  if (result?.goes_on) return "news";
   return status === "stopped" ? "stopped" : "failed";
 }
 
