@@ -56,6 +56,14 @@ test("whole numbers are exact unless a tolerance is given", () => {
   expect([cluster(sums)[0].value, cluster(sums, 0.005)[0].value]).toEqual(["500 dollars", "1004 dollars"]);
 });
 
+test("the lowest lot wins a tie, in either order", () => {
+  const votes = [
+    { value: "41", agent: "a0", lot: 0.9 },
+    { value: "42", agent: "a1", lot: 0.1 },
+  ];
+  expect([votes, votes.toReversed()].map((order) => cluster(order)[0].value)).toEqual(["42", "42"]);
+});
+
 test("votes that carry a rule are grouped by it", () => {
   const sizes = (matching, ...values) =>
     cluster(values.map((value, n) => ({ value, matching, agent: `a${n}` }))).map(({ backers }) => backers.length);

@@ -14,7 +14,15 @@ function save(stack, name, text) {
 }
 
 test("the quickstart prints its answer, a transcript and files that agree with the run", async ({ stack }) => {
-  const { stdout, stderr, exitCode } = await stack.cli(...QUICKSTART, "-o", "rounds=2", "--runs-dir", "runs");
+  const { stdout, stderr, exitCode } = await stack.cli(
+    ...QUICKSTART,
+    "--seed",
+    "4",
+    "-o",
+    "rounds=2",
+    "--runs-dir",
+    "runs",
+  );
   expect([stdout, exitCode]).toEqual(["42", 0]);
   expect(stderr).toMatch(/Round 1 · research.*claims 42.*Round 2 · revise.*challenges c.*votes k1.*Committed 42/s);
 

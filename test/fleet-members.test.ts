@@ -84,7 +84,7 @@ test("a ballot settles what the rounds did not", async ({ stack }) => {
     "r2-a0": [vote("w9", "k1"), vote("w2", "k7"), vote("w2", "k7", "k2", "k2", "k1")],
     "r2-a1": [vote("w2", "k2")],
   });
-  const run = await play(stack, { fleet: "local/m*2", options: { rounds: "1" } });
+  const run = await play(stack, { fleet: "local/m*2", options: { rounds: "1" }, seed: 4 });
   expect(run.outcome).toMatchObject({ answer: "blue", detail: { decided_by: "ballot" } });
   expect((await resultsOf(stack, run, "r2-a0")).join("\n")).toMatch(/open ballot is w2.*\n.*one of k1, k2.*\nRecorded/);
   expect((await stack.events(run.id, "round_closed")).at(-1).detail.borda).toEqual({ k1: 1, k2: 4 });
@@ -150,7 +150,7 @@ test.for([
   ["maxTokens", 1000, 10_000_000],
 ])("%s halts the fleet, and resume repeats no call", async ([limit, low, high], { stack }) => {
   scriptSeats(stack, { a0: [answer("42", { usage })], a1: [answer("41", { usage })] });
-  const run = await play(stack, { strategy: "debate", fleet, options: { rounds: 2 }, [limit]: low });
+  const run = await play(stack, { strategy: "debate", fleet, options: { rounds: 2 }, seed: 4, [limit]: low });
   expect(run).toMatchObject({ status: "limit", outcome: { status: "stopped" } });
   expect(stack.model.requests.length).toBeLessThanOrEqual(2);
 

@@ -4,7 +4,7 @@ import { play } from "./support/fleet.js";
 import { test } from "./support/pooled-stack.js";
 
 test("the keyless quickstart commits an answer, and a 2-2 split is no quorum", async ({ stack }) => {
-  const run = await play(stack, { fleet: "mock@local:42*2,mock@local:41*2,mock@local:40" });
+  const run = await play(stack, { fleet: "mock@local:42*2,mock@local:41*2,mock@local:40", seed: 4 });
   expect(run).toMatchObject({ kind: "fleet", status: "completed", answer: "42" });
   expect(run.outcome).toMatchObject({ status: "committed", detail: { decided_by: "ballot_borda_fallback" } });
   expect(run.agents.map(({ turns }) => turns)).toEqual([4, 4, 4, 4, 4]);
@@ -23,11 +23,11 @@ test("a timer takes an agent out in mid-turn, and the others carry on", async ({
   expect(run.outcome.detail).toMatchObject({ answered: 2 });
 });
 
-test("a 2-2 split goes by fleet order, whoever finishes first, or fails if told to", async ({ stack }) => {
+test("a 2-2 split goes by the seed, whoever is listed or finishes first, or fails if told to", async ({ stack }) => {
   const split = { fleet: "mock@local:41*2,mock@local:42*2", options: { rounds: 1 } };
   const slowed = await play(stack, { ...split, faults: ["slow:agents=2,delay=0.1s"], seed: 5 });
   expect(slowed.faults[0].victims).toEqual(["a0", "a1"]);
-  expect(slowed.outcome).toMatchObject({ answer: "41", detail: { decided_by: "ballot_borda_fallback" } });
+  expect(slowed.outcome).toMatchObject({ answer: "42", detail: { decided_by: "ballot_borda_fallback", tie: true } });
   const strict = await play(stack, { ...split, options: { rounds: 1, ballot: false, fallback: "fail" } });
   expect(strict).toMatchObject({ status: "failed", outcome: { status: "failed", answer: null } });
 });
