@@ -49,6 +49,9 @@ test.for(["auto", "process"])(
     );
     expect(await once(stack, { gate: "npm test", sandbox })).toMatchObject({ achieved: true });
     expect(await stack.events("last", "call_started")).toHaveLength(3);
+    expect(await stack.events("last", "notice")).toMatchObject([
+      { text: "The gate also passes with these files as they were: tests/api.mjs." },
+    ]);
   },
 );
 

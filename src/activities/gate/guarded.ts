@@ -56,9 +56,13 @@ export async function guardedGate(attempt: Attempt, key: string, gate: Gate): Pr
   if (!canMount(context)) obstacles.push(...fixedPaths(context, gate));
   const original =
     obstacles.length > 0 ? undefined : await withOriginals(attempt, context, `${key}-${digest}`, gate, changes);
-  if (original?.ok) return { verdict: "green", output };
-
   const paths = files.map((change) => context.roots.shown(pathFor(change)));
+  if (original?.ok) {
+    const text = `The gate also passes with these files as they were: ${listOf(paths)}.`;
+    await attempt.notice(`tests-changed:${digest}`, attempt.redact(text));
+    return { verdict: "green", output };
+  }
+
   const finding = attempt.redact(findingOf(paths, obstacles));
   const refusal = decisions.findLast((decision) => decision.digest === digest && isCurrent(decision, attempt, call));
   const { approve, unattended } = run.spec;
@@ -89,9 +93,13 @@ function isCurrent(decision: Journaled<"approval_decided">, { run }: Attempt, ca
   return decision.call === call || decision.at >= run.resumed_at;
 }
 
-function findingOf(paths: string[], obstacles: string[]): string {
+function listOf(paths: string[]): string {
   const more = paths.length > MOST_FILES_SHOWN ? ` and ${paths.length - MOST_FILES_SHOWN} more` : "";
-  const changed = `changes to its tests or its configuration: ${paths.slice(0, MOST_FILES_SHOWN).join(", ")}${more}.`;
+  return paths.slice(0, MOST_FILES_SHOWN).join(", ") + more;
+}
+
+function findingOf(paths: string[], obstacles: string[]): string {
+  const changed = `changes to its tests or its configuration: ${listOf(paths)}.`;
   if (obstacles.length === 0) return `The gate passes only with ${changed}`;
   const passes = paths.length > 0 ? `The gate passes with ${changed}` : "The gate passes.";
   return `${passes} It could not be run with its tests as they were. ${obstacles.join(" ")}`;
