@@ -139,7 +139,7 @@ function startWorker(home: Home, temporal?: EmbeddedTemporal): ChildProcess {
   return child;
 }
 
-/** Tells runs that were at work that they have a new worker, which also keeps the gap off their clocks. */
+/** Tells runs that were at work that they have a new worker. */
 async function markRecovered(store: Store): Promise<void> {
   const interrupted = (await activeOn(store, { shared: false })).filter(
     (run) => run.status === "running" && (run.briefed || run.children > 0),

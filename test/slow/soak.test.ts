@@ -208,6 +208,12 @@ test.runIf(process.platform === "linux")(
       await expect.poll(attempt).toBe("SIGKILL");
     }
 
+    /** A dead supervisor's record can be read until its successor has written one, and must not be the next victim. */
+    async function kill(part) {
+      const pid = await fresh.kill(part);
+      await expect.poll(async () => (await outlast.service.start())[part].pid).not.toBe(pid);
+    }
+
     async function freeze(ms) {
       await fresh.freeze(ms);
       freezes.push([Date.now() - ms, Date.now()]);
@@ -237,7 +243,7 @@ test.runIf(process.platform === "linux")(
         const name = disturbanceOf(event);
         const gap = { freeze, outage }[name];
         if (name === "client") await killClient(event);
-        else await afterProgress(() => (gap ? gap(lengthOf(event)) : fresh.kill(name)));
+        else await afterProgress(() => (gap ? gap(lengthOf(event)) : kill(name)));
         counts[name]++;
       }
     }
