@@ -79,6 +79,7 @@ test("a secret file is a finding with no model call, and odd source is read whol
 test("a reviewer is given the users of a renamed function and of a moved folder", async ({ stack }) => {
   const repo = project({
     ...FILES,
+    "README.md": "Call share.\n".repeat(20),
     "billing/tax.js": "export const rate = 1;\n",
     "shop.js": 'import "./billing/tax.js";\n',
   });

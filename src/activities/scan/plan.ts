@@ -14,6 +14,7 @@ import { contentOf } from "./content.js";
 import { byPath, followFindings } from "./follow.js";
 import { changeImpact } from "./impact.js";
 import type { Change, Source } from "./source.js";
+import { isSource } from "./text.js";
 
 /** In characters. Past this a model's attention thins, however large its window. */
 const LARGEST_SHARE = 60_000;
@@ -169,6 +170,8 @@ async function briefFor(
     range.to,
     [...new Set(names.map(({ word }) => word))].slice(0, MOST_OLD_NAMES),
   );
+  // Only the first few are listed, and prose must not crowd out the callers.
+  mentions.sort((a, b) => Number(isSource(b.path)) - Number(isSource(a.path)));
   const shown = mentions.map(({ path, line, text }) => ({ path: path.slice(folder.length), line, text }));
   const users = {
     ofChanged: range.from ? await affectedBy(attempt, root, share, budget) : undefined,
