@@ -81,3 +81,15 @@ test("a sweep uses the saved [fleet] table, under its flags", async ({ fresh }) 
   expect(await planned()).toMatchObject([{ strategy: "vote", fleet: "mock@local:7*3", drop: 1 }]);
   expect(await planned("-s", "debate", "--drop", "0")).toMatchObject([{ strategy: "debate", drop: 0 }]);
 });
+
+test("the seed breaks a tie, whoever is listed first, and ties are counted", async ({ stack }) => {
+  stack.writeFile("q.csv", "question,answer\nWhich?,42\n");
+  const fleets = ["-f", "mock@local:42,mock@local:41", "-f", "mock@local:41,mock@local:42"];
+  const { id, cells } = await stack.json("sweep", "q.csv", "-s", "vote", ...fleets, "--repeats", "4", ...QUIET);
+  const trials = await stack.outlast.sweeps.trials(id);
+  const answers = (cell) => trials.filter((trial) => trial.cell === cell).map(({ answer }) => answer);
+
+  expect(answers("c1")).toEqual(answers("c2"));
+  expect(new Set(answers("c1"))).toEqual(new Set(["41", "42"]));
+  expect(cells).toMatchObject([{ ties: 4 }, { ties: 4 }]);
+});
