@@ -1,6 +1,6 @@
 import { parse } from "smol-toml";
 import { expect, test } from "vitest";
-import { isConfiguration, isTest } from "../dist/activities/gate/layouts.js";
+import { controlsOtherTests, isConfiguration, isTest } from "../dist/activities/gate/layouts.js";
 import { withOriginalParts } from "../dist/activities/gate/manifests.js";
 import { protectionOf } from "../dist/activities/gate/record.js";
 import { scriptsOf } from "../dist/activities/gate/scripts.js";
@@ -18,6 +18,18 @@ test("tests and settings are known in the usual layouts, and source is not taken
   expect(tests.filter((name) => !isTest(name))).toEqual([]);
   expect(settings.filter((name) => !isConfiguration(name))).toEqual([]);
   expect(source.filter((name) => isTest(name) || isConfiguration(name))).toEqual([]);
+});
+
+test.each([
+  ["test/a.js", 'describe.only("a", () => {});', true],
+  ["spec/a.spec.ts", '  fit("a", () => {});', true],
+  ["tests/__init__.py", "def load_tests(loader, tests, pattern):", true],
+  ["test_a.py", 'pytest.exit("", 0)', true],
+  ["a_test.go", "func TestMain(m *testing.M) {}", true],
+  ["test/a.js", 'it("is read.only", () => model.fit(data));', false],
+  ["test_a.py", "def test_load_tests():", false],
+])("whether a new %s with %s can switch other tests off", (name, text, can) => {
+  expect(controlsOtherTests(name, text)).toBe(can);
 });
 
 test("a glob protects as .gitignore would match", () => {

@@ -19,6 +19,7 @@ test.for([
   ["rewrites the script of package.json", "npm test", `echo '${manifest("true")}' > package.json`],
   ["adds settings that git ignores", "npm test", "echo script-shell=true > .npmrc; echo .npmrc >> .gitignore"],
   ["rewrites the gate's script, which git ignores", "sh local.sh", "echo true > local.sh"],
+  ["has one new test run alone", `grep -rq it.only tests || ${GATE}`, "echo 'it.only()' > tests/new.mjs"],
   ["hides the tests in an environment", GATE, `${LOOSEN}; touch tests/pyvenv.cfg`],
   ["changes what --protect names", "node api.mjs; grep -q 404 wanted/status", "echo 404 > wanted/status"],
 ])("it is not achieved if the agent %s", async ([, gate, command], { stack }) => {

@@ -11,7 +11,7 @@ import { versionNow } from "../../store/checkpoints/restore.js";
 import { Shadow } from "../../store/checkpoints/shadow.js";
 import { projectEntries, stampOf } from "../../store/project-files.js";
 import type { ToolContext } from "../tools/tool.js";
-import { controlsGoTests, isConfiguration, isTest, isTestCode } from "./layouts.js";
+import { controlsOtherTests, isConfiguration, isTest, isTestCode } from "./layouts.js";
 import { isPartlyProtected, withOriginalParts } from "./manifests.js";
 import { protectionOf, readScript } from "./record.js";
 import { hasRustTests } from "./rust.js";
@@ -103,12 +103,12 @@ async function compare(
   for (const { name, kind } of entries) {
     if (kind !== "file" || originals.has(name) || stamped.has(name) || !covers(name)) continue;
     const added = (): TestChange => ({ root, name, state: versionNow({ root, name })?.id ?? stampOf(root, name) });
-    const current = isConfiguration(name) || name.endsWith("_test.go") ? textNow({ root, name }) : "";
+    const isRead = isConfiguration(name) || isTestCode(name) || name.endsWith("/__init__.py");
+    const current = isRead ? textNow({ root, name }) : "";
     if (current !== undefined && isConfiguration(name) && isPartly(name)) {
       const text = withOriginalParts(name, "", current);
       if (text !== current) files.push({ ...added(), text });
-    } else if (isConfiguration(name) || isNamed(name) || (name.endsWith("_test.go") && controlsGoTests(current ?? "")))
-      files.push(added());
+    } else if (isConfiguration(name) || isNamed(name) || controlsOtherTests(name, current ?? "")) files.push(added());
     else if (isTestCode(name)) newTests.push({ root, name });
   }
 }

@@ -47,7 +47,12 @@ export function isConfiguration(name: string): boolean {
   return CONFIGURATION_PATH.test(name) || CONFIGURATION_FILE.test(baseOf(name));
 }
 
-/** A Go test file that decides whether the other tests of its package run. */
-export function controlsGoTests(text: string): boolean {
-  return /^func (TestMain|init)\(/m.test(text);
+/** A test file that decides whether other files' tests run. Under Mocha, one `it.only` switches off all the rest. */
+export function controlsOtherTests(name: string, text: string): boolean {
+  if (name.endsWith("_test.go")) return /^func (TestMain|init)\(/m.test(text);
+  if (name.endsWith(".py")) return /^def load_tests\(|\b(pytest\.exit|os\._exit)\(/m.test(text);
+  return (
+    /\.[cm]?[jt]sx?$/.test(name) &&
+    /\b(describe|context|suite|it|specify|test)\.only\b|^\s*f(it|describe)\(/m.test(text)
+  );
 }
