@@ -77,7 +77,7 @@ test("a sweep killed twice gives the same table as one left alone", async ({ sta
 }, 120_000);
 
 test("errored runs are left out of the accuracy, and only they are retried", async ({ stack }) => {
-  stack.model.script(inTurn(answer("1"), httpError(401), answer("9")));
+  stack.model.script(inTurn(answer("1"), httpError(400), answer("9")));
   const run = await sweep(stack, 3, ALONE);
   expect(run.cells).toMatchObject([{ n: 2, right: 1, wrong: 1, errored: 1, accuracy: 0.5 }]);
   expect(run.cause).toContain("--retry-errored");
@@ -86,6 +86,16 @@ test("errored runs are left out of the accuracy, and only they are retried", asy
   const retried = await stack.json("resume", run.id, "--retry-errored");
   expect(retried).toMatchObject({ status: "completed", cause: null, cells: [{ n: 3, right: 2, errored: 0 }] });
   await expect(stack.outlast.sweeps.retry(run.id)).rejects.toThrow("nothing to retry");
+});
+
+test("a key that is refused in mid-run fails the sweep, and costs no trial", async ({ stack }) => {
+  stack.model.script(inTurn(answer("1"), httpError(401)));
+  const run = await sweep(stack, 3, ALONE);
+  expect(run).toMatchObject({ status: "failed", progress: { scored: 1, errored: 0 } });
+  expect(run.cause).toMatch(new RegExp(`refused the key.*outlast resume ${run.id}\``));
+
+  stack.model.script(inTurn(answer("2"), answer("3")));
+  expect(await stack.json("resume", run.id)).toMatchObject({ status: "completed", cells: [{ n: 3, right: 3 }] });
 });
 
 test("a fleet with no survivor is undecided, which counts against it", async ({ stack }) => {

@@ -34,7 +34,8 @@ export async function afterModelFailure(attempt: Attempt, error: ProviderError):
   if (next.do === "pause") return haltTree(attempt, { status: "paused", cause: resumable });
   // Every later trial would be lost in the same way, and this may be an outage that began before the sweep did.
   const isAway = !injected && (error.fault === "unreachable" || error.fault === "transient");
-  if (isAway && root.kind === "sweep") return haltTree(attempt, { status: "failed", cause: resumable });
+  if ((isAway || error.hints.keyRefused) && root.kind === "sweep")
+    return haltTree(attempt, { status: "failed", cause: resumable });
   return halt(store, run, { status: "failed", cause });
 }
 

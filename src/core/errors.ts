@@ -42,6 +42,8 @@ export interface FailureHints {
   /** No such host, or no server on that port. */
   nothingThere?: boolean;
   rateLimited?: boolean;
+  /** No request will succeed until the user has replaced the key. */
+  keyRefused?: boolean;
   /** The reply had begun, so it may have been paid for. */
   brokeOff?: boolean;
   /** An experiment's fault, and not the provider's. */

@@ -22,13 +22,15 @@ const PASSING = /overloaded|high demand|at capacity|stream disconnected|timed ou
 /** Gemini words a limit on requests per minute in the same way, and links to its page on rate limits. */
 const QUOTA = /exceeded your current quota(?!.*rate-limits)|^Quota exceeded\. Check|hit your( \w+)? usage limit/s;
 
-/** A `ProviderError` if time or credit would fix it. Anything else that a CLI complains of is a plain error. */
+/** A `ProviderError` if time, credit or another key would fix it. Anything else that a CLI complains of is a plain error. */
 export function errorFrom(cli: string, failure: CliFailure, redact: Redactor): Error {
   const { message } = failure;
   const status = failure.status ?? (Number(STATUS.exec(message)?.[1]) || undefined);
   const found = diagnose({ ...failure, status: QUOTA.test(message) ? 402 : status }, message);
   const said = oneLine(redact(message), 300).replace(/\.$/, "");
   if (found.fault === "quota") return quotaError(cli, said, found.hints);
+  if (found.status === 401 && !failure.isRetrying)
+    return new ProviderError("fatal", `${cli} failed: ${said}.`, { keyRefused: true });
   if (found.fault !== "transient") return new Error(message);
   if (found.status === undefined && (failure.isUnreachable || UNREACHABLE.test(message))) {
     const cause = `${cli} cannot reach its provider (${said}). Check that it is up, and its address.`;

@@ -30,7 +30,8 @@ export async function withBedrockKey(endpoint: Endpoint, variables: Variables): 
     expiresInSeconds: KEY_SECONDS,
   };
   const key = await getToken(config).catch((error: unknown) => {
-    throw new ProviderError("fatal", `The AWS credentials for ${endpoint.name} cannot be used. ${messageOf(error)}`);
+    const cause = `The AWS credentials for ${endpoint.name} cannot be used. ${messageOf(error)}`;
+    throw new ProviderError("fatal", cause, { keyRefused: true });
   });
   keys.set(settings, { key, until: Date.now() + 60_000 });
   return { ...endpoint, key };

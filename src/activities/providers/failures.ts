@@ -69,7 +69,9 @@ export function classify(error: unknown, { name, provider, url }: Endpoint, reda
   if (fault === "transient") return new ProviderError(fault, `${name} failed (${said}).`, hints);
   // Gemini refuses a key with a 400.
   if (status === 401 || (status === 400 && /API key/i.test(words)))
-    return new ProviderError("fatal", `${name} refused the key (${said}). Check ${keyVariable ?? urlVariable}.`);
+    return new ProviderError("fatal", `${name} refused the key (${said}). Check ${keyVariable ?? urlVariable}.`, {
+      keyRefused: true,
+    });
   if (status === 404)
     return new ProviderError("fatal", `${name} was not found (${said}). Check the model's name, and ${urlVariable}.`);
   return new ProviderError(
