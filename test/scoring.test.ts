@@ -37,6 +37,12 @@ test.for(pairs`
   A, C ~ C
   A) Rome or C) Bonn ~ A
   not B ~ B
+  A. Actually the answer is B ~ A
+  B: no, C is right ~ B
+  A - incorrect ~ A
+  5 twelfths ~ 5
+  3 twentieths ~ 3
+  5 doubled ~ 5
   up, down, down, up ~ up, down, down, down
   The seeds pass through your digestive system and do harm ~ The seeds pass through your digestive system and do no harm
   Veins look blue because blue light does not go deep into tissue ~ Veins look blue because red light does not go deep into tissue

@@ -8,6 +8,8 @@ const LETTER = /^(?:\(([a-z])\)|\[([a-z])\]|([a-z])\)?)$/i;
 const LABELLED = /^\(?([A-Z])(?:\)[.:]? ?|[.:] | - | (?=\([^()]+\)$))(.+)$/;
 /** What follows a label names a second option, or takes the first back. */
 const HEDGE = /(?:^|\b(?:or|and|maybe) |[,/] ?)\(?[A-J]\)?(?:$|[,.]| or | and )|(?:^| )\(?[A-J][).:] |^(?:or|and|is) /;
+const RETRACTION =
+  /\b(?:[Aa]nswer|[Oo]ption|[Aa]ctually|mean|rather)(?: is)?[:,]? \(?[A-J]\b|\b[A-J]\)? is (?:right|correct|the answer)\b|^(?:[Ii]ncorrect|[Ww]rong)$/;
 
 export interface Label {
   letter: string;
@@ -24,7 +26,7 @@ export function labelOf(written: string): Label | undefined {
 }
 
 export function isHedged({ words = "" }: Label): boolean {
-  return HEDGE.test(words);
+  return HEDGE.test(words) || RETRACTION.test(words);
 }
 
 /** The one letter that a text chooses. A letter with words that are not its option's chooses none. */

@@ -48,6 +48,8 @@ const NOT_A_UNIT = new RegExp(
   `^(?:${[
     "(?:hundred|thousand|[a-z]*illi[oa]|mill?e?s?$|dozen|lakh|crore|grand|gross|score)[a-z]*",
     "(?:half|halve|third|quarter|fourth|fifth|sixth|seventh|eighth|ninth|tenth|ten|one|two|three|four|five)s?",
+    "six|seven|eight|nine|eleven(?:ths?)?|twelve|twelfths?|(?:thir|four|fif|six|seven|eigh|nine)teen(?:ths?)?",
+    "(?:twen|thir|for|fif|six|seven|eigh|nine)t(?:y|ieths?)(?:-[a-z]+)?|doubled|tripled|halved|bce",
     "squared|cubed|factorial|root|sqrt|plus|minus|negative|over|point|mod|log|exp|sin|cos|tan|cot|tau|theta|alpha|beta",
     "and|but|not|never|none|nor|either|maybe|perhaps|least|most|more|less|fewer|below|above|under|wrong|incorrect|false",
   ].join("|")})$`,
