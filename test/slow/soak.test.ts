@@ -16,6 +16,7 @@ const GAPS = ["freeze", "outage", "freeze", "outage", "freeze", "outage"];
 const DISTURBANCES = ["worker", "client", "temporal", "client", "worker", "supervisor", ...GAPS];
 /** Roomy enough for a busy machine. That no freeze was counted is checked on its own. */
 const LIMIT_MS = 180_000;
+const SHORTEST_GAP_MS = 3000;
 const LIMIT = ["--max-wall", `${LIMIT_MS}ms`];
 const AGENT = ["--model", "local/m", "--approve", "auto", ...LIMIT];
 const SWEEP = [
@@ -266,10 +267,9 @@ test.runIf(process.platform === "linux")(
     const runs = await outlast.runs.list({ beats: true });
     for (const { id, active_ms, created_at, updated_at } of runs) {
       const [from, to] = [created_at, updated_at].map(Date.parse);
-      const frozen = freezes.reduce(
-        (sum, [start, end]) => sum + Math.max(0, Math.min(to, end) - Math.max(from, start)),
-        0,
-      );
+      // A client can store a run in a freeze, and so near its end that the rest is too short to be told from work.
+      const overlap = ([start, end]) => Math.min(to, end) - (from > start ? from + SHORTEST_GAP_MS : start);
+      const frozen = freezes.reduce((sum, span) => sum + Math.max(0, overlap(span)), 0);
       expect(active_ms, id).toBeLessThanOrEqual(to - from - frozen);
       const unfinished = new Set();
       for await (const event of outlast.runs.events(id, { tree: true })) {
