@@ -62,6 +62,10 @@ test.for(pairs`
   \sqrt{x^2} ~ x + 0
   1/2x ~ \frac{x}{2}
   y = 5 ~ x = 5
+  x = -5 ~ 5
+  x = 5 or x = 6 ~ 5
+  x = 5y ~ 5
+  x >= 5 ~ 5
   2, 1 ~ 1, 2
   1 + \sqrt{19} ~ 1 \pm \sqrt{19}
   528 ~ 52₈
@@ -109,6 +113,8 @@ test.for(pairs`
   cos(x)/sin(x) ~ \cot x
   \sqrt[3]{-8} ~ -2^1
   5 ~ x=5
+  x = 5 ~ 5
+  J.R.R. Tolkien ~ J. R. R. Tolkien
   1 - √19, 1 + √19 ~ 1 \pm \sqrt{19}
   (3, inf) U (-inf, 2) ~ (-\infty, 2) \cup (3, \infty)
   (-2, 1/3) ~ \begin{pmatrix} -2 \\ 1/3 \end{pmatrix}
@@ -135,8 +141,17 @@ test("a unit that is given apart counts, and may be left out only if it changes 
 
 test("an option is chosen by its letter, its text or both, if they agree", () => {
   const choices = ["Rome", "Paris", "A"];
-  const right = ["B", "(b)", "Option B", "paris", "B. Paris", "B (Paris)", "The correct answer is B) Paris."];
-  const wrong = ["A", "Rome", "B. Rome", "A. Paris", "B or C", "B. Paris or Rome", "Z"];
+  const right = [
+    "B",
+    "(b)",
+    "Option B",
+    "paris",
+    "B. Paris",
+    "B (Paris)",
+    "Paris (B)",
+    "The correct answer is B) Paris.",
+  ];
+  const wrong = ["A", "Rome", "B. Rome", "A. Paris", "Paris (A)", "Rome (B)", "B or C", "B. Paris or Rome", "Z"];
   expect([...right, ...wrong].filter((given) => auto(given, "B", { choices }))).toEqual(right);
   expect(auto("A", "C", { choices })).toBe(false);
 });

@@ -6,6 +6,7 @@ export const LETTERS = "ABCDEFGHIJKLMNOPQRSTUVWXYZ";
 
 const LETTER = /^(?:\(([a-z])\)|\[([a-z])\]|([a-z])\)?)$/i;
 const LABELLED = /^\(?([A-Z])(?:\)[.:]? ?|[.:] | - | (?=\([^()]+\)$))(.+)$/;
+const LABEL_LAST = /^(.+) \(([A-Z])\)$/;
 /** What follows a label names a second option, or takes the first back. */
 const HEDGE = /(?:^|\b(?:or|and|maybe) |[,/] ?)\(?[A-J]\)?(?:$|[,.]| or | and )|(?:^| )\(?[A-J][).:] |^(?:or|and|is) /;
 const RETRACTION =
@@ -44,6 +45,9 @@ export function chosenLetter(text: string, choices?: readonly string[]): string 
     const [only, other] = options.flatMap((one, index) => (key(one) === wanted ? LETTERS.charAt(index) : []));
     if (only) return other ? undefined : only;
   }
+  const [, before = "", after] = LABEL_LAST.exec(text) ?? [];
+  const named = after && options[LETTERS.indexOf(after)];
+  if (named && textKey(before) === textKey(named)) return after;
   if (option === undefined || !label?.words) return undefined;
   const spellings = [label.words, `(${label.words})`].map((words) => textKey(bare(words)));
   return spellings.includes(textKey(option)) ? letter : undefined;

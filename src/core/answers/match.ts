@@ -30,10 +30,13 @@ export interface Reading {
   letter?: string;
   label?: Label;
   quantity?: Quantity;
+  /** The 5 of `x = 5`. It equals a bare number, but not `y = 5`. */
+  solution?: Quantity;
   formula?: Formula;
 }
 
 const NO_UNIT = /^(?:none|null|n\/?a|unitless|dimensionless|-)$/i;
+const SOLVED = /^[a-zA-Z] ?= ?(.+)$/;
 
 export function answerText({ value, unit }: Answer): string {
   return unit && !value.endsWith(unit) ? `${value} ${unit}` : value;
@@ -51,7 +54,7 @@ export function read(answer: Answer, { rule = "math", choices }: Matching): Read
   if (rule === "choice") return { keys, letter: chosenLetter(text, choices) ?? chosenLetter(core, choices) };
 
   const quantity = quantityOf(text);
-  if (rule === "number") return { keys, quantity };
+  if (rule === "number") return { keys, quantity, solution: quantityOf(SOLVED.exec(text)?.[1] ?? "") };
   // The k of 2k and the i of 2i are factors.
   const isPlain = quantity && !quantity.unit.binding;
   const formula = isPlain ? formulaOfQuantity(quantity) : formulaOf(core);
@@ -69,7 +72,10 @@ export function read(answer: Answer, { rule = "math", choices }: Matching): Read
 export function matches(given: Reading, wanted: Reading, tolerance: number): boolean {
   if (given.keys[0] === wanted.keys[0] && given.letter === wanted.letter) return true;
   if (given.letter || wanted.letter) return given.letter === wanted.letter;
-  if (given.quantity && wanted.quantity && isSameQuantity(given.quantity, wanted.quantity, tolerance)) return true;
+  const [found, sought] = wanted.quantity
+    ? [given.quantity ?? given.solution, wanted.quantity]
+    : [given.quantity, wanted.solution];
+  if (found && sought && isSameQuantity(found, sought, tolerance)) return true;
   if (given.formula && wanted.formula) return isSameFormula(given.formula, wanted.formula, tolerance);
   if (given.label && wanted.label) {
     const [ours, theirs] = [given.label.words, wanted.label.words];

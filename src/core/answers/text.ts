@@ -12,6 +12,7 @@ const TOKEN = /\d+(?:[.:]\d+)+|[\p{L}\p{M}\p{N}]+|\S/gu;
 export function textKey(written: string): string {
   const text = written
     .replace(/^"([^"]+)"$|^'([^']+)'$/, "$1$2")
+    .replace(/(?<=(?<!\p{L})\p{Lu}\.) (?=\p{Lu}\.)/gu, "")
     .replace(/(?<![\p{L}.])\p{L}(?:\.\p{L})+(?!\p{L})\.?/gu, (initials) => initials.replaceAll(".", ""))
     .replace(/(?<![\d,.([])\d{1,3}(?:,\d{3})+(?!,?\d)/g, (figure) => figure.replaceAll(",", ""));
   const isProse = text.match(/(?<![\\\p{L}])\p{L}+/gu)?.some(isWord);
