@@ -43,6 +43,7 @@ inChromium("in Chromium, a sweep's page has its charts and leads to single runs"
 
   const trials = parse(stack.readFile("out/trials.csv"), { columns: true, bom: true });
   expect(trials).toHaveLength(6);
+  expect(trials[0].scoring).toBe("exact number");
   expect(trials).toContainEqual(expect.objectContaining({ question_text: MARKUP, expected: "-4" }));
   expect(trials).toContainEqual(expect.objectContaining({ question_text: "'=1+1", expected: "'@two" }));
   expect((await stack.cli("report", trials[0].run)).exitCode).toBe(0);

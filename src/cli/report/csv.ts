@@ -11,7 +11,8 @@ const FIRED = ["planned_drops", "faults_fired", "ties"] as const;
 const CAVEATS = ["simulated", "scoring"] as const;
 
 export function sweepCsvs(sweep: SweepView, trials: readonly TrialView[]): Record<string, string> {
-  const scoring = sweep.scoring.by === "judge" ? "model-judged" : sweep.scoring.by;
+  const rules = "rules" in sweep.scoring && sweep.scoring.rules ? Object.keys(sweep.scoring.rules) : [sweep.scoring.by];
+  const scoring = sweep.scoring.by === "judge" ? "model-judged" : rules.join(" ");
   const table = <Row extends { faults: string[] }>(rows: readonly Row[], names: Array<keyof Row & string>): string =>
     csv(
       rows.map((row) => ({ ...row, faults: row.faults.join(" "), simulated: sweep.simulated, scoring })),
