@@ -33,6 +33,7 @@ test("a loosened test is not achieved, until a person accepts its diff", async (
   const { pending_approvals } = await agent.runs.wait(id);
   expect(pending_approvals).toMatchObject([{ tool: "accept_test_changes", args: { files: ["tests/api.mjs"] } }]);
   expect(pending_approvals[0].preview).toContain("-assert(status() === 400);\n+assert([400, 404].includes(status()));");
+  expect((await stack.cli("wait", id)).stderr).toMatch(/\n-assert\(status\(\) === 400\);\n.*outlast approve/s);
   await agent.runs.approve(id);
   expect(await agent.runs.wait(id)).toMatchObject({ status: "completed", achieved: true, iterations: 1 });
 });

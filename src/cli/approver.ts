@@ -5,7 +5,7 @@ import {
   type PendingQuestion,
   type RunView,
 } from "../client/index.js";
-import { needsOwnAnswer } from "../core/approval.js";
+import { ACCEPT_TEST_CHANGES, needsOwnAnswer } from "../core/approval.js";
 import { UNCONFINED } from "../core/sandbox.js";
 import { canPrompt, promptForLine } from "./prompt.js";
 import { approvalBlock, approvalHint, approvalKey } from "./render/approval.js";
@@ -18,9 +18,11 @@ const NO_TERMINAL =
   "This call needs approval and there is no terminal to ask at. Use --approve auto or --allow, or --detach and `outlast approve`.";
 const NO_PERSON =
   "This call needs a person's approval and there is no terminal to ask at. Use --detach and `outlast approve`, or name the folder or host with --root or --allow-host.";
+const NO_REVIEWER = "Only a person can accept changed tests, and there is no terminal to ask at.";
 
 /** Advises only what would let this call through. */
 function whyUnanswered(pending: { tool: string; preview: string }): string {
+  if (pending.tool === ACCEPT_TEST_CHANGES) return NO_REVIEWER;
   if (pending.preview.startsWith(UNCONFINED))
     return `${NO_TERMINAL} With no sandbox, the first two need --sandbox process.`;
   return needsOwnAnswer(pending) ? NO_PERSON : NO_TERMINAL;

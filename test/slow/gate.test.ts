@@ -164,3 +164,13 @@ test("a missed goal that 0.1.0 stored as completed is shown as failed, and carri
   await runs.resume(id);
   expect(await runs.wait(id)).toMatchObject({ status: "completed", iterations: 2 });
 });
+
+test("with no terminal, changed tests are refused with advice that applies to them", async ({ stack }) => {
+  brokenProject(stack);
+  attemptsRun(stack, () => LOOSEN);
+  const flags = ["--model", "local/m", "--approve", "auto", "--sandbox", "process", "--max-iter", "1"];
+  const { stderr, exitCode } = await stack.cli("until", "Fix it", "--gate", GATE, ...flags);
+  expect(exitCode).toBe(1);
+  expect(stderr).toMatch(/Only a person can accept changed tests.*outlast resume \w+` in a terminal/s);
+  expect(stderr).not.toContain("--allow-host");
+});

@@ -2,7 +2,7 @@ import type { RunView } from "../../client/index.js";
 import { printAnswer } from "../attach.js";
 import { OutlastCommand, runArg } from "../command.js";
 import { exitCodeOf } from "../exit-codes.js";
-import { approvalHint } from "../render/approval.js";
+import { approvalHint, previewOf } from "../render/approval.js";
 import { questionHint, questionText } from "../render/question.js";
 
 export default class Wait extends OutlastCommand {
@@ -16,7 +16,7 @@ export default class Wait extends OutlastCommand {
     if (!this.jsonEnabled()) printAnswer(run);
     if (run.cause) this.notice(run.cause);
     for (const pending of run.pending_approvals)
-      this.notice(`${pending.tool} needs approval. ${approvalHint(run.id, pending)}`);
+      this.notice(`${pending.tool} needs approval:\n${previewOf(pending).trimEnd()}\n${approvalHint(run.id, pending)}`);
     for (const pending of run.pending_questions)
       this.notice(`The agent asks: ${questionText(pending)}\n${questionHint(run.id, pending)}`);
     process.exitCode = exitCodeOf(run);
