@@ -73,7 +73,7 @@ export async function fork(session: Session, service: Service, name: string, opt
 
   const before = source.spec.roots.filter((root) => !granted.includes(root));
   const { path, roots } = await copyRoots(session, { id, source, follows, roots: before, wanted });
-  session.notice(`The files as they were after ${unit} ${at} are in ${path}.`);
+  session.notice(`The files of the fork at ${unit} ${at} are in ${path}.`);
   const moves = before.map((root, index) => `${root} is now ${roots[index]}`).join("; ");
   const text = `This conversation was forked, and you now work on a copy of the files as they stood at this point: ${moves}. Use only the new paths. Git's history and ignored files, such as installed dependencies, were not copied.`;
   const events: RunEvent[] = [
