@@ -19,6 +19,7 @@ test("a sweep counts the agents that went dark, and shows a fault that never fir
 
   expect(fired.cells).toMatchObject([{ drop: 4, dropped: 4, faults_fired: { drop: 4 }, ties: 0, accuracy: 1 }]);
   expect(idle.stdout).toContain("0 of 5 (4 planned)");
+  expect(idle.stdout + idle.stderr).not.toContain("baseline");
   expect(idle.stdout + idle.stderr).toContain("The drop fault never fired in 1 cell (vote)");
   expect(parse(stack.readFile("out/cells.csv"), { columns: true, bom: true })).toMatchObject([
     { drop: "4", dropped: "0", faults_fired: "drop=0" },

@@ -20,9 +20,10 @@ export function sweepTables(sweep: SweepView, paint: Paint): string {
 }
 
 export function sweepNotes(sweep: SweepView, paint: Paint): string {
+  const baseline = sweep.baselines.length > 0 ? "The baseline is a single agent with no faults. " : "";
   return [
     paint("dim", scope(sweep)),
-    paint("dim", "The baseline is a single agent with no faults. Cost, tokens, rounds and time are means per run."),
+    paint("dim", `${baseline}Cost, tokens, rounds and time are means per run.`),
     ...caveats(sweep).map((caveat) => paint("yellow", caveat)),
   ].join("\n");
 }
