@@ -70,7 +70,8 @@ test("a CLI whose replies keep breaking off is backed off from as one that is be
   const { id } = await stack.outlast.runs.start("Look.", { harness: "claude", model });
   await expect
     .poll(async () => (await stack.events(id, "retrying")).find(({ broke_off }) => broke_off))
-    .toMatchObject({ cause: expect.stringContaining("ECONNRESET") });
+    // Its words depend on how much of the reply it had read when the reset came.
+    .toMatchObject({ cause: expect.stringMatching(/ECONNRESET|Connection lost mid-response/) });
 });
 
 test("a wrong address at the first call fails the run, though the CLI would try it for ever", async ({ stack, on }) => {
