@@ -66,7 +66,7 @@ test("a run and a fleet on a CLI wait out an outage, and finish with no person",
 test("a CLI whose replies keep breaking off is backed off from as one that is being paid", async ({ stack, on }) => {
   const { model } = await on("claude");
   stack.env.CLAUDE_CODE_MAX_RETRIES = "0";
-  stack.model.script(() => say("Half", { breaks: "reset" }));
+  stack.model.script(() => say("Half", { breaks: "late reset" }));
   const { id } = await stack.outlast.runs.start("Look.", { harness: "claude", model });
   await expect
     .poll(async () => (await stack.events(id, "retrying")).find(({ broke_off }) => broke_off))

@@ -116,6 +116,10 @@ test("a task that a dead worker held is not waited for, even in a fleet", async 
 test("a history that cannot be replayed is dropped, and the run goes on", async ({ fresh }) => {
   await otherBuild(fresh, "99.0.0", `if (sdk.workflowInfo().unsafe.isReplaying) ${EXTRA_TIMER}`)("service", "start");
   const id = await waitingRun(fresh);
+  // With work in hand, the workflow would be restarted for its dead worker, and never replayed.
+  const workflow = (await temporalOf(fresh)).getHandle(id);
+  const isIdle = ({ raw }) => !raw.pendingWorkflowTask && !raw.pendingActivities?.length;
+  await expect.poll(() => workflow.describe().then(isIdle)).toBe(true);
   await fresh.kill("worker");
 
   await fresh.cli("approve", id);

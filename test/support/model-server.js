@@ -165,6 +165,9 @@ export class ModelServer {
     else if (reply.breaks === "close") response.end(frames(content));
     else if (reply.breaks === "error") response.end(frames([...content, wire.overloaded]));
     else if (reply.breaks === "reset") response.write(frames(content), () => response.destroy());
+    // A reset can overtake what was sent just before it.
+    else if (reply.breaks === "late reset")
+      response.write(frames(content), () => setTimeout(() => response.destroy(), 1000));
     else if (!response.destroyed) {
       response.write(frames(content));
       const pings = setInterval(() => response.write(wire.ping), PING_MS);

@@ -42,4 +42,6 @@ export async function killService(stack) {
   const { supervisor, worker, temporal } = await stack.outlast.service.start();
   for (const { pid } of [supervisor, worker, temporal]) if (isAlive(pid)) process.kill(pid, "SIGKILL");
   await expect.poll(() => stack.outlast.service.status().running).toBe(false);
+  // A worker takes a moment to die, and until then a command's runner leaves the checkpoint to it.
+  await expect.poll(() => isAlive(worker.pid)).toBe(false);
 }
