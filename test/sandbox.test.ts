@@ -301,6 +301,15 @@ describe.skipIf(NO_SANDBOX)("with bubblewrap and socat", () => {
     expect(opened.text).toBe("served 1");
   });
 
+  test("a command waits for a proxy that is slow to start", async ({ stack, onTestFinished }) => {
+    const { port } = await serve(onTestFinished);
+    const slow = `#!/bin/sh\ncase $1 in TCP-LISTEN*) sleep 0.5 ;; esac\nexec ${onPath("socat", stack.env)} "$@"\n`;
+    stack.writeFile("../bin/socat", slow, { mode: 0o755 });
+    stack.env.PATH = `${stack.outside}/bin:${stack.env.PATH}`;
+    const host = `127.0.0.1:${port}`;
+    expect(await outputs(stack, [`curl -fsS -m 10 http://${host}/`], { allowHost: [host] })).toEqual(["served 1"]);
+  });
+
   test("a command has a loopback of its own, and no Unix sockets", async ({ stack, onTestFinished }) => {
     const { requests } = await serve(onTestFinished, { path: stack.path("s") });
     stack.writeFile(

@@ -18,6 +18,10 @@ const MOST_TRIES = 10;
 const LIBRARY = fileURLToPath(new URL("..", import.meta.resolve("@anthropic-ai/sandbox-runtime")));
 /** What the library gives bubblewrap when it is told to leave the files alone. */
 const NO_MOUNTS = " --bind / / --dev /dev ";
+/** On Linux the library starts its two relays to the proxy beside the command, which could otherwise connect first. */
+const AWAIT_RELAYS = `for port in 3128 1080; do
+  for ((try = 0; try < 3000; try++)); do { : </dev/tcp/127.0.0.1/$port; } 2>/dev/null && break; sleep 0.005; done
+done; `;
 
 export interface Sandbox {
   argv: string[];
@@ -54,7 +58,8 @@ export async function openSandbox({ argv, env, proxies }: Job, asked: Confinemen
   // The sandbox has a loopback of its own. The machine's is reached like any other host: by the proxy, if allowed.
   const direct = LOOPBACK.filter((name) => !hosts.some((host) => host.split(":")[0] === name)).join(",");
   const words = ["env", `PATH=${env.PATH ?? ""}`, `NO_PROXY=${direct}`, `no_proxy=${direct}`, ...argv];
-  const wrapped = await SandboxManager.wrapWithSandboxArgv(words.map(shellWord).join(" "));
+  const command = words.map(shellWord).join(" ");
+  const wrapped = await SandboxManager.wrapWithSandboxArgv(isLinux ? AWAIT_RELAYS + command : command);
   return {
     argv: isLinux ? withMounts(wrapped.argv, confinement) : wrapped.argv,
     env: { ...env, PATH },
