@@ -1,7 +1,8 @@
 import { defineConfig } from "vitest/config";
 import { BaseSequencer } from "vitest/node";
 
-const LONGEST = /\/(crash|cluster|harness-conformance|service|docker|sandbox|sweep|demo)\.test/;
+const SLOW = "test/**/*.slow.test.ts";
+const LONGEST = /\/(soak|crash|cluster|conformance|service|docker|sandbox|sweep|demo)\.(slow\.)?test/;
 
 /** So that neither worker is left to finish a long file alone. */
 class LongestFirst extends BaseSequencer {
@@ -13,7 +14,10 @@ class LongestFirst extends BaseSequencer {
 
 export default defineConfig({
   test: {
-    include: ["test/**/*.test.ts"],
+    projects: [
+      { extends: true, test: { name: "quick", include: ["test/**/*.test.ts"], exclude: [SLOW] } },
+      { extends: true, test: { name: "slow", include: [SLOW] } },
+    ],
     globalSetup: "test/support/global-setup.ts",
     // Each has a Temporal server and a worker at work.
     maxWorkers: 2,

@@ -3,8 +3,8 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { execa } from "execa";
-import { Outlast } from "../dist/client/index.js";
-import { locateHome } from "../dist/store/home.js";
+import { Outlast } from "../dist/lib/client/index.js";
+import { locateHome } from "../dist/lib/system/home.js";
 import { findTemporal, installTemporal } from "../dist/worker/temporal-program.js";
 import { ModelServer } from "../test/support/model-server.js";
 

@@ -3,9 +3,9 @@
 import { cpSync, existsSync, readFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { execa } from "execa";
-import { Graph } from "../dist/graph/graph.js";
-import { corpusOf } from "../dist/graph/search/corpus.js";
-import { query } from "../dist/graph/search/query.js";
+import { Graph } from "../dist/lib/graph/graph.js";
+import { corpusOf } from "../dist/lib/graph/search/corpus.js";
+import { query } from "../dist/lib/graph/search/query.js";
 import { CACHE } from "./bench.js";
 
 const PEER = join(CACHE, "codegraph");

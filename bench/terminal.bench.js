@@ -6,9 +6,9 @@ import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
 import { execa } from "execa";
-import { NO_USAGE } from "../dist/core/usage.js";
-import { locateHome } from "../dist/store/home.js";
-import { openStore } from "../dist/store/store.js";
+import { NO_USAGE } from "../dist/lib/engine/usage.js";
+import { openStore } from "../dist/lib/store/store.js";
+import { locateHome } from "../dist/lib/system/home.js";
 import { say } from "../test/support/model-server.js";
 import { BIN, median } from "./bench.js";
 

@@ -1,6 +1,6 @@
 // Searches of a vault of 10,000 sections, as the tool makes them: opening the file, ranking, masking and wording.
-import { keepPage, search } from "../dist/activities/vault/memory.js";
-import { locateHome } from "../dist/store/home.js";
+import { keepPage, search } from "../dist/activities/tools/vault/memory.js";
+import { locateHome } from "../dist/lib/system/home.js";
 import { median, megabytesIn, seconds } from "./bench.js";
 
 const PAGES = Math.ceil(500 * Number(process.env.BENCH_SCALE ?? 1));

@@ -10,10 +10,14 @@ COPY bin bin
 COPY python python
 COPY scripts scripts
 COPY skills skills
-COPY src src
+COPY activities activities
+COPY cli cli
+COPY lib lib
+COPY worker worker
+COPY workflows workflows
 RUN npm run build \
   && npm prune --omit=dev --ignore-scripts --no-audit --no-fund \
-  && rm -r scripts src tsconfig.json
+  && rm -r activities cli lib scripts worker workflows tsconfig.json
 
 FROM node:22-bookworm-slim
 RUN apt-get update \

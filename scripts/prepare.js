@@ -2,7 +2,7 @@
 import { existsSync } from "node:fs";
 
 // `npm link outlast` also runs this in an installed copy, which is built already and has no source.
-if (!existsSync("src")) process.exit(0);
+if (!existsSync("lib")) process.exit(0);
 
 // For a git URL, npm passes --global on to the install that should bring the build's tools into its temporary clone.
 // That install then overwrites the real one, so no script can make it work.

@@ -12,10 +12,13 @@ export async function bundlePrograms() {
   await Promise.all([
     bundle("cli", entries(cli)),
     // The crash tests wrap the journal that the worker uses.
-    bundle("worker", { ...entries(["worker/worker-main.js"]), "bundled/worker/journal.js": "dist/store/journal.js" }),
+    bundle("worker", {
+      ...entries(["worker/worker-main.js"]),
+      "bundled/worker/journal.js": "dist/lib/store/journal.js",
+    }),
     bundle("supervisor", entries(["worker/supervisor-main.js"])),
     bundle("runner", entries(["activities/sandbox/runner-main.js"])),
-    bundle("reader", entries(["activities/graph/reader-main.js"])),
+    bundle("reader", entries(["activities/tools/graph/reader-main.js"])),
   ]);
 }
 

@@ -1,5 +1,5 @@
-import { parseSources } from "../../dist/graph/extract/parse.js";
-import { resolveFile } from "../../dist/graph/extract/resolve.js";
+import { parseSources } from "../../dist/lib/graph/extract/parse.js";
+import { resolveFile } from "../../dist/lib/graph/extract/resolve.js";
 
 /** The facts of each file of a project given as `{ path: content }`. */
 export async function factsOf(files) {

@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
-import { locateHome } from "../../src/store/home.js";
-import { findTemporal, installTemporal } from "../../src/worker/temporal-program.js";
+import { locateHome } from "../../lib/system/home.js";
+import { findTemporal, installTemporal } from "../../worker/temporal-program.js";
 
 /** Finds or installs Temporal as the service would, once for all the tests. */
 export default async function setup() {

@@ -3,7 +3,7 @@ import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { execa } from "execa";
 import { onTestFinished } from "vitest";
-import { Graph } from "../../dist/graph/graph.js";
+import { Graph } from "../../dist/lib/graph/graph.js";
 import { BIN, scratch } from "./stack.js";
 
 /** A git repository, or one of its worktrees, that goes when the test ends. */

@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
-import { locateHome } from "../../dist/store/home.js";
-import { thisBuild } from "../../dist/store/service-record.js";
+import { locateHome } from "../../dist/lib/system/home.js";
+import { thisBuild } from "../../dist/lib/system/service-record.js";
 
 /** Starts the service of `env`'s home with the module at the URL `hook` preloaded. It does not wait for it to be ready. */
 export function spawnHookedService(hook, env) {

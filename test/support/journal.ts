@@ -1,5 +1,5 @@
-import { locateHome } from "../../dist/store/home.js";
-import { openStore } from "../../dist/store/store.js";
+import { openStore } from "../../dist/lib/store/store.js";
+import { locateHome } from "../../dist/lib/system/home.js";
 
 /** Puts events straight into a run's journal, for a state that would take long to reach. */
 export async function plant(stack, run, ...events) {

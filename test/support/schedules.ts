@@ -1,8 +1,8 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { execa } from "execa";
-import { locateHome } from "../../dist/store/home.js";
-import { openStore } from "../../dist/store/store.js";
+import { openStore } from "../../dist/lib/store/store.js";
+import { locateHome } from "../../dist/lib/system/home.js";
 import { KEY } from "./model-server.js";
 
 export const HOUR = 3_600_000;
@@ -31,7 +31,7 @@ export async function age(stack, name, ms) {
 /** What Temporal's own command says of the Schedule that mirrors `name`, or undefined if it has none. */
 export async function mirrorOf(stack, name) {
   const { temporal } = await stack.outlast.service.start();
-  const { taskQueueOf } = await import("../../dist/store/task-queue.js");
+  const { taskQueueOf } = await import("../../dist/lib/system/task-queue.js");
   const id = `${taskQueueOf(locateHome(stack.env))}.${name}`;
   const args = ["schedule", "describe", "--schedule-id", id, "--address", temporal.address, "--output", "json"];
   const { failed, stdout } = await execa(stack.env.OUTLAST_TEMPORAL_BIN, args, { reject: false });

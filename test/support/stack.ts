@@ -6,7 +6,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { execa } from "execa";
 import { test as base, expect } from "vitest";
-import { Outlast } from "../../dist/client/index.js";
+import { Outlast } from "../../dist/lib/client/index.js";
 import { ModelServer } from "./model-server.js";
 
 export const BIN = fileURLToPath(new URL("../../bin/outlast.js", import.meta.url));

@@ -1,0 +1,43 @@
+import { activeMs, isClockRunning } from "../../lib/engine/clock.js";
+import type { Fault } from "../../lib/kinds/fleet/faults.js";
+import { type FleetSetup, WENT_DARK } from "../../lib/kinds/fleet/model.js";
+import { fleetState } from "../../lib/kinds/fleet/queries/state.js";
+import type { Attempt } from "../runtime/attempt.js";
+
+/** Takes out the victims of every `dark` fault that is due, in mid-turn if need be. Their peers are not told. */
+export async function darken(
+  { store, run }: Attempt,
+  round: number | undefined,
+  isDue: (fault: Extract<Fault, { kind: "dark" }>) => boolean,
+): Promise<void> {
+  const { setup, agents, seats } = await fleetState(store, run.id);
+  const due = setup.faults.flatMap((fault) => (fault.kind === "dark" && isDue(fault) ? fault.victims : []));
+  const victims = agents.filter(({ id, alive }) => alive && due.includes(id));
+  if (victims.length === 0) return;
+
+  const current = round ?? seats.at(-1)?.spec.seat?.round ?? 1;
+  await store.journal.transact(async (writer) => {
+    for (const { id, tool_calls } of victims) {
+      const event = { type: "dropped", key: id, round: current, after_calls: tool_calls, by: "dark" } as const;
+      await writer.append(await writer.runs.get(run.id), event);
+    }
+    await writer.appendBelow(run.id, ({ spec, stopping }) =>
+      !stopping && due.includes(spec.seat?.agent ?? "") ? [{ type: "stop_requested", cause: WENT_DARK }] : [],
+    );
+  });
+}
+
+/**
+ * Applies the timed faults that are due, and gives the wait until the next. A fault's time is the fleet's working time,
+ * so no pause, crash or outage brings it nearer.
+ */
+export async function applyTimedFaults(attempt: Attempt): Promise<number | undefined> {
+  const { store, run } = attempt;
+  const { faults } = await store.journal.setupOf<FleetSetup>(run.id);
+  const times = faults.flatMap((fault) => (fault.kind === "dark" ? (fault.after ?? []) : []));
+  const elapsed = activeMs(run, Date.now());
+  const isDue = (time = Infinity): boolean => time <= elapsed;
+  if (times.some(isDue)) await darken(attempt, undefined, ({ after }) => isDue(after));
+  const coming = times.filter((time) => !isDue(time));
+  return coming.length > 0 && isClockRunning(run) ? Math.ceil(Math.min(...coming) - elapsed) : undefined;
+}

@@ -1,0 +1,80 @@
+import type { Progress, RunRef } from "../../lib/engine/contract.js";
+import type { RunEvent } from "../../lib/engine/events.js";
+import { answerText } from "../../lib/kinds/fleet/answers/candidates.js";
+import type { FleetActivities, FleetOpening } from "../../lib/kinds/fleet/contract.js";
+import type { FaultCounts } from "../../lib/kinds/fleet/fired.js";
+import { type FleetSetup, type Outcome, strategyOptionsOf } from "../../lib/kinds/fleet/model.js";
+import { type FleetState, faultsFiredIn, fleetState } from "../../lib/kinds/fleet/queries/state.js";
+import { type Attempt, attempting, type Dependencies, halt } from "../runtime/attempt.js";
+import { announceSeats } from "./outside.js";
+import { checkPython } from "./python.js";
+import { playRound } from "./rounds.js";
+
+export function fleetActivities(dependencies: Dependencies): FleetActivities {
+  return {
+    openFleet: attempting(dependencies, open),
+    playRound: attempting(dependencies, playRound),
+    closeRound: attempting(dependencies, async ({ store }, { run, ...closed }) => {
+      await store.journal.append(run, { type: "round_closed", key: String(closed.round), ...closed });
+      return { next: "done", value: null };
+    }),
+    concludeFleet: attempting(dependencies, conclude),
+  };
+}
+
+async function open(attempt: Attempt): Promise<Progress<FleetOpening>> {
+  const setup = await attempt.store.journal.setupOf<FleetSetup>(attempt.run.id);
+  await checkPython(attempt, setup);
+  await announceSeats(attempt, setup);
+  const { strategy, source, agents, matching } = setup;
+  const options = strategyOptionsOf(setup);
+  return {
+    next: "done",
+    value: { strategy, code: source?.code, options, agents: agents.map(({ id }) => id), matching },
+  };
+}
+
+async function conclude({ store, run }: Attempt, { outcome }: RunRef & { outcome: Outcome }): Promise<Progress<never>> {
+  const state = await fleetState(store, run.id);
+  const warnings = unreached(state, await faultsFiredIn(store, run, state));
+  if (warnings.length > 0) await store.journal.append(run.id, ...warnings);
+
+  const result = { outcome };
+  if (outcome.status === "committed") {
+    const answer = answerText({ value: String(outcome.answer), unit: outcome.unit ?? undefined });
+    return halt(store, run, { status: "completed", answer, result });
+  }
+  const failure = state.seats.find(({ status }) => status === "failed");
+  const example = failure ? ` ${failure.spec.seat?.agent} failed: ${failure.cause}` : cutShort(state);
+  return halt(store, run, {
+    status: "failed",
+    cause: `The fleet has no answer: ${String(outcome.detail.reason).replace(/\.$/, "")}.${example}`,
+    result,
+  });
+}
+
+/** Names an agent's limit, if one kept it from answering. */
+function cutShort({ agents, seats, setup }: FleetState): string {
+  const spent = agents.find(({ over_budget }) => over_budget);
+  if (spent) return ` ${spent.id} reached --max-agent-cost.`;
+  const busy = seats.find(({ submission, tool_calls }) => !submission && tool_calls >= setup.max_calls);
+  return busy ? ` ${busy.spec.seat?.agent} reached --max-calls.` : "";
+}
+
+/** An experiment whose fault never happened measures nothing, and should say so. */
+function unreached({ setup, agents }: FleetState, fired: FaultCounts | null): RunEvent[] {
+  return setup.faults.flatMap(({ kind, victims, agents: chosen }, index): RunEvent[] => {
+    const goesDark = kind === "drop" || kind === "dark";
+    const spared = agents.filter(({ id, alive, turns }) => victims.includes(id) && (goesDark ? alive : turns === 0));
+    const notice = (text: string): RunEvent[] => [{ type: "notice", topic: `fault ${index}`, text }];
+    if (victims.length === 0)
+      return notice(`The ${kind} fault chose nobody: ${chosen} of ${agents.length} rounds to 0.`);
+    if (spared.length === 0 || chosen === undefined)
+      return fired?.[kind] === 0 ? notice(`The ${kind} fault never fired.`) : [];
+    const fix =
+      kind === "drop" && agents.some((agent) => spared.includes(agent) && agent.turns > 0)
+        ? " Lower --drop-after."
+        : "";
+    return notice(`${spared.map(({ id }) => id).join(", ")} never reached the ${kind} fault.${fix}`);
+  });
+}

@@ -1,0 +1,22 @@
+import { parseModel } from "../../lib/engine/models.js";
+import { type FleetSetup, PYTHON, PYTHON_OFF } from "../../lib/kinds/fleet/model.js";
+import type { Attempt } from "../runtime/attempt.js";
+import { requireSandbox } from "../sandbox/execute.js";
+import { obstacle } from "../sandbox/probe.js";
+
+/** Nobody approves a fleet's Python, so it is confined or it is off. Throws if the sandbox was insisted on. */
+export async function checkPython(
+  { store, run, environment, notice }: Attempt,
+  { tools, agents }: FleetSetup,
+): Promise<void> {
+  if (!tools.includes(PYTHON)) return;
+  const asker = { home: store.home, run, env: environment.shell, settings: environment.settings, notice };
+  if (run.spec.sandbox !== "auto") return requireSandbox(asker);
+
+  const why = agents.some(({ model }) => parseModel(model).provider !== "mock") && (await obstacle(asker));
+  if (why)
+    await notice(
+      PYTHON_OFF,
+      `${PYTHON} is off: ${why} Use --sandbox docker, or --sandbox process to run it unconfined.`,
+    );
+}

@@ -1,0 +1,61 @@
+import type { Progress, RunRef } from "../../lib/engine/contract.js";
+import type { RunEvent } from "../../lib/engine/events.js";
+import { chance } from "../../lib/engine/random.js";
+import { faultOf, faultsOf } from "../../lib/kinds/fleet/faults.js";
+import type { RoundResult } from "../../lib/kinds/fleet/model.js";
+import { boardOf, fleetState } from "../../lib/kinds/fleet/queries/state.js";
+import type { Round } from "../../lib/kinds/fleet/strategy.js";
+import type { Attempt } from "../runtime/attempt.js";
+import { mustWait, spawn } from "../runtime/children.js";
+import { applyTimedFaults, darken } from "./darkness.js";
+import { seatsFor, submissionsOf } from "./seats.js";
+
+export async function playRound(
+  attempt: Attempt,
+  { number, round }: RunRef & { number: number; round: Round },
+): Promise<Progress<RoundResult>> {
+  const { store, run } = attempt;
+  const key = String(number);
+  const ended = await store.journal.find(run.id, "round_ended", `round_ended:${key}`);
+  if (ended) return { next: "done", value: { submissions: ended.submissions, alive: ended.alive } };
+
+  const for_ms = await applyTimedFaults(attempt);
+  const { children, start } = await spawn(store, run.id, `round ${key}`, async () => {
+    await darken(attempt, number, (fault) => fault.round !== undefined && fault.round <= number);
+    const seats = seatsFor(run, await fleetState(store, run.id), await boardOf(store, run), number, round);
+    const agents = seats.flatMap(({ spec }) => spec.seat?.agent ?? []);
+    const candidates = [...(round.candidates ?? [])];
+    await store.journal.append(run.id, {
+      type: "round_started",
+      key,
+      round: number,
+      phase: round.phase,
+      agents,
+      candidates,
+    });
+    return seats;
+  });
+  if (mustWait(attempt.lineage, children)) return { next: "wait", for_ms, start };
+
+  const state = await fleetState(store, run.id);
+  const dropped = state.agents
+    .filter(({ alive }) => !alive)
+    .map(({ id, tool_calls }): RunEvent => {
+      const by = faultOf(faultsOf(state.setup.faults, id), "drop")?.kind;
+      return { type: "dropped", key: id, round: number, after_calls: tool_calls, by };
+    });
+  const result: RoundResult = {
+    submissions: submissionsOf(state, number).map(({ agent, value, unit, ranking, tasks }) => ({
+      agent,
+      value,
+      unit,
+      lot: chance(state.setup.seed, "tie", value, unit ?? ""),
+      ranking,
+      tasks,
+    })),
+    alive: state.agents.flatMap(({ id, alive }) => (alive ? id : [])),
+  };
+  await store.journal.append(run.id, ...dropped, { type: "round_ended", key, round: number, ...result });
+  // Read back, since an overlapping attempt may have ended the round first.
+  return playRound(attempt, { run: run.id, number, round });
+}

@@ -1,0 +1,228 @@
+// What the headless CLIs share: each is a detached command that prints one JSON event to a line.
+
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { ProviderError } from "../../lib/engine/errors.js";
+import { harnessModel, parseHarnessModel } from "../../lib/engine/harness.js";
+import type { ToolSchema } from "../../lib/engine/messages.js";
+import type { Variables } from "../../lib/engine/models.js";
+import { privateFolder } from "../../lib/system/home.js";
+import { onPath } from "../../lib/system/programs.js";
+import type { Listener } from "../tools/mcp/listener.js";
+import { environmentOfCli } from "./environment.js";
+import { type CliFailure, errorFrom } from "./failures.js";
+import { type Harness, type HarnessTurn, type Report, requireSuccess } from "./harness.js";
+import { JsonLines } from "./json-lines.js";
+
+const POLL_MS = 50;
+/** For a CLI that is being ended to report its usage, and again to end the commands that it started. */
+const GRACE_MS = 3000;
+/** For one that has been given `LAST_WORDS`, and is sure to report. */
+const LONG_GRACE_MS = 20_000;
+const LAST_WORDS = "Your turn is over.";
+
+/** The name of the MCP server that lends the tools, and the variable that holds its token. */
+export const SERVER = "outlast";
+export const TOKEN = "OUTLAST_SEAT_TOKEN";
+/** How long a CLI is told to wait for a lent call. Outlast's own limits end the call sooner. */
+export const CALL_TIMEOUT_MS = 3_600_000;
+/** The file that is made when a lent call has ended the turn. */
+export const OVER = "over";
+
+export interface Place {
+  /** The variables of the user's shell, without the credentials that the CLI does not sign in with. */
+  env: Variables;
+  /** Of a file that lasts as long as the run. */
+  path(name: string): string;
+}
+
+export interface Request extends Place, Pick<HarnessTurn, "access" | "roots" | "confined"> {
+  /** In the CLI's own spelling. Undefined leaves the choice to it. */
+  model: string | undefined;
+  /** It is on standard input too. */
+  prompt: string;
+  /** The lent tools, and their address. */
+  tools: readonly ToolSchema[];
+  url: string;
+  /** Writes a file, which may be a program, and gives its path. */
+  file(name: string, content: string): string;
+}
+
+export type Heard =
+  | Exclude<Report, { type: "retrying" }>
+  /** The CLI will make the model call again by itself. */
+  | { type: "retrying"; failure: CliFailure; delay_ms?: number }
+  /** The last one stands. It is undefined where the CLI has recovered. */
+  | { type: "failure"; failure: CliFailure | undefined };
+
+export interface Reader<Event> {
+  read(event: Event): Heard[];
+  /** What is new in a file of the CLI's own, where it keeps usage that it does not print. */
+  aside?(hasEnded: boolean): Heard[];
+}
+
+interface Cli<Event> extends Pick<Harness, "name" | "summary" | "install" | "access" | "metered"> {
+  /**
+   * How it is ended at a lent call, with no further model call. By default the call gets no answer, and it is sent SIGTERM.
+   * `kill` is for one that would ask its model about the broken call as it shuts down. `answer` is for one that reports
+   * a reply's usage only after its calls, and which must then hold still because `OVER` exists.
+   */
+  ending?: "kill" | "answer";
+  /** The program is `name`, on the user's PATH. */
+  invoke(request: Request): { args: Array<string | false | undefined | string[]>; env?: Variables };
+  reader(place: Place): Reader<Event>;
+}
+
+export function cliHarness<Event>(cli: Cli<Event>): Harness {
+  const { name, summary, install, access, metered } = cli;
+  return {
+    name,
+    summary,
+    install,
+    access,
+    metered,
+    reattaches: true,
+    backends: { cli: (id) => harnessModel(name, id) },
+    isInstalled: (variables) => onPath(name, variables) !== undefined,
+    run: (turn) => new CliTurn(cli, turn).run(),
+  };
+}
+
+class CliTurn<Event> {
+  private readonly place: Place;
+  private readonly events: JsonLines<Event>;
+  private readonly reader: Reader<Event>;
+  private failure: Error | undefined;
+  /** A reply has begun, and has been neither billed nor given up for another try. */
+  private isReplying = false;
+  /** Lent calls that have been given no result. */
+  private unanswered = 0;
+  /** A model call may have been made whose usage has not been heard. */
+  private owes = true;
+  /** It prints its events some time after it has acted, so more usage may come until it has echoed `LAST_WORDS`. */
+  private lags: boolean;
+
+  constructor(
+    private readonly cli: Cli<Event>,
+    private readonly turn: HarnessTurn,
+  ) {
+    const env = environmentOfCli(cli.name, turn);
+    this.place = { env, path: (name) => turn.command.path(join("files", name)) };
+    this.events = new JsonLines(turn.command.path("events"));
+    this.reader = cli.reader(this.place);
+    this.lags = cli.ending === "answer";
+  }
+
+  async run(): Promise<void> {
+    const { command, signal, stop, access } = this.turn;
+    const isStarting = command.isStartable && !signal.aborted;
+    const listener = isStarting && access === "lent" ? await this.serve() : undefined;
+    try {
+      if (isStarting) await this.start(listener);
+      await this.followWhile(() => !signal.aborted);
+      if (stop.aborted) await this.end();
+      const outcome = command.outcome();
+      await this.catchUp(outcome !== undefined);
+      if (this.failure instanceof ProviderError && this.isReplying) this.failure.hints.brokeOff = true;
+      if (outcome && !signal.aborted) requireSuccess(outcome, `${command.output()}${this.events.rest}`, this.failure);
+    } finally {
+      await listener?.close();
+    }
+  }
+
+  private async start(listener: Listener | undefined): Promise<void> {
+    const { cli, turn, place } = this;
+    const { command, access, confined, tools } = turn;
+    const roots = access === "lent" ? [] : turn.roots;
+    privateFolder(place.path(""));
+    // A lent loop works in an empty folder, where it finds no project's instructions, hooks or servers.
+    // It is always the same one, because opencode fails once a folder that it has worked in is removed under it.
+    const cwd = roots[0] ?? privateFolder(turn.home.state, "empty");
+    const prompt = [turn.system, turn.prompt].filter(Boolean).join("\n\n");
+    const { args, env } = cli.invoke({
+      ...place,
+      access,
+      roots,
+      confined,
+      prompt,
+      tools,
+      url: listener?.url ?? "",
+      model: parseHarnessModel(turn.model)?.id,
+      file(name, content) {
+        writeFileSync(place.path(name), content, { mode: 0o700 });
+        return place.path(name);
+      },
+    });
+    const words = args.flat().filter((word) => typeof word === "string");
+    await command.start({
+      // The runner keeps only the two ends of a long output, and every event is needed.
+      argv: ["/bin/sh", "-c", 'exec "$@" >"$0"', command.path("events"), cli.name, ...words],
+      cwd,
+      stdin: prompt,
+      env: { ...place.env, PWD: cwd, ...env, [TOKEN]: listener?.token },
+      graceMs: cli.ending === "kill" && access === "lent" ? 0 : GRACE_MS,
+      spawnsGroups: access !== "lent",
+    });
+  }
+
+  private async serve(): Promise<Listener> {
+    const [{ listen }, { TOOLS }] = await Promise.all([
+      import("../tools/mcp/listener.js"),
+      import("../tools/index.js"),
+    ]);
+    const lent = TOOLS.filter((tool) => this.turn.tools.some(({ name }) => name === tool.name));
+    return listen({ tools: lent.map((tool) => ({ ...tool, call: (args) => this.answer(tool.name, args) })) });
+  }
+
+  private readonly answer: HarnessTurn["call"] = async (name, args) => {
+    this.unanswered++;
+    try {
+      await this.catchUp();
+      const result = await this.turn.call(name, args);
+      this.unanswered--;
+      this.owes = true;
+      return result;
+    } catch {
+      // The turn is over. Any answer would have the CLI call its model again.
+      if (this.cli.ending !== "answer") return new Promise<never>(() => undefined);
+      writeFileSync(this.place.path(OVER), "");
+      return { text: LAST_WORDS, error: false };
+    }
+  };
+
+  /** The reply that made the last call has been paid for, so its usage is waited for. */
+  private async end(): Promise<void> {
+    const deadline = Date.now() + (this.lags ? LONG_GRACE_MS : GRACE_MS);
+    const isOwed = (): boolean => this.cli.metered && this.unanswered > 0 && (this.owes || this.lags);
+    await this.followWhile(() => isOwed() && Date.now() < deadline);
+    await this.turn.command.stop();
+  }
+
+  private async followWhile(isWanted: () => boolean): Promise<void> {
+    while (isWanted() && !this.turn.command.outcome()) await sleep(POLL_MS).then(() => this.catchUp());
+  }
+
+  private async catchUp(hasEnded = false): Promise<void> {
+    const { cli, events, reader, turn } = this;
+    const printed = events.news().flatMap((event) => reader.read(event));
+    const news = [...printed, ...(reader.aside?.(hasEnded) ?? [])];
+    const reported: Array<Promise<void>> = [];
+    for (const heard of news) {
+      if (heard.type === "failure") this.failure = heard.failure && errorFrom(cli.name, heard.failure, turn.redact);
+      else if (heard.type !== "retrying") reported.push(turn.report(heard));
+      if (heard.type === "replying") [this.owes, this.isReplying] = [true, true];
+      if (heard.type === "usage" || heard.type === "retrying") this.isReplying = false;
+      if (heard.type === "usage") this.owes = false;
+      if (heard.type === "result" && heard.text.includes(LAST_WORDS)) [this.lags, this.owes] = [false, true];
+    }
+    // A retry that anything has followed is over, as are most that a new worker reads.
+    const last = printed.at(-1);
+    if (last?.type === "retrying" && !hasEnded) {
+      const error = errorFrom(cli.name, { ...last.failure, isRetrying: true }, turn.redact);
+      const delay_ms = Math.max(0, Math.ceil(last.delay_ms ?? 0));
+      if (error instanceof ProviderError) reported.push(turn.report({ type: "retrying", error, delay_ms }));
+    }
+    await Promise.all(reported);
+  }
+}

@@ -1,0 +1,86 @@
+import type { ProviderError } from "../../lib/engine/errors.js";
+import type { Access, Report as OwnReport } from "../../lib/engine/harness.js";
+import type { Fields, ToolSchema } from "../../lib/engine/messages.js";
+import type { Variables } from "../../lib/engine/models.js";
+import type { Redactor } from "../../lib/engine/secrets.js";
+import type { Outcome } from "../../lib/system/command-files.js";
+import type { Environment } from "../../lib/system/handover.js";
+import type { Home } from "../../lib/system/home.js";
+import type { Command } from "../sandbox/commands.js";
+
+/** Another maker's agent loop. Loading its file must be cheap, so it imports any SDK within `run`. */
+export interface Harness {
+  name: string;
+  summary: string;
+  /** For each `backend` of `name@backend:id`, the model's name as Outlast stores it. `--harness` takes the first. */
+  backends: Record<string, (id: string) => string>;
+  /** The command that installs it. */
+  install: string | ((variables: Variables) => string);
+  access: readonly Access[];
+  /** Whether it reports usage after each model call, so that a cap can end it in mid-turn. */
+  metered: boolean;
+  /** Whether `run` can be called again for a launch, and then makes the same reports from the first without acting again. */
+  reattaches: boolean;
+  isInstalled(variables: Variables): boolean | Promise<boolean>;
+  /** Drives the loop to its end. What it throws fails the run, except that a `ProviderError` is waited out. */
+  run(turn: HarnessTurn): Promise<void>;
+}
+
+export interface HarnessTurn {
+  /** As `backends` named it. */
+  model: string;
+  /** Empty where the harness's own system prompt is enough. */
+  system: string;
+  /** It holds all the history that there is. */
+  prompt: string;
+  access: Access;
+  /** Its own tools work in the first. */
+  roots: readonly string[];
+  /** False where the user has asked for no sandbox. One that has a sandbox of its own otherwise uses it. */
+  confined: boolean;
+  environment: Environment;
+  /** The names of the credentials that its commands may have. */
+  passEnv?: readonly string[];
+  redact: Redactor;
+  home: Home;
+  /** With `lent` access, the only tools that its model may be given. */
+  tools: readonly ToolSchema[];
+  /** Makes a call to one of `tools`, arguments unchanged. Once the turn is over it rejects, and no model call may follow. */
+  call(name: string, args: Fields): Promise<{ text: string; error: boolean }>;
+  report(report: Report): Promise<void>;
+  /** Reserved for this launch, for a harness that runs as a process. */
+  command: Command;
+  /** Return now. Unless `stop` has fired too, another attempt will reattach, so leave the process running. */
+  signal: AbortSignal;
+  /** The turn is over: it was finished by a tool, dropped, stopped or at a limit. Report any usage still owed, and return. */
+  stop: AbortSignal;
+}
+
+export type Report =
+  | OwnReport
+  /** The model has begun a reply, whose usage will follow. */
+  | { type: "replying" }
+  /** A model call has failed, and the loop will make it again by itself. `delay_ms` is 0 if it does not say when. */
+  | { type: "retrying"; error: ProviderError; delay_ms: number }
+  /** The CLI will give the launch's `total` if it comes to its own end, which prices the calls that Outlast cannot. */
+  | { type: "total_follows" }
+  | { type: "total"; cost_usd: number };
+
+/** The loop died with the machine or the worker, and what it did last is unknown. */
+export class CutOff extends Error {
+  override name = "CutOff";
+}
+
+/** Throws unless a loop's process ended well. `failure` is one that it reported, and `complaint` what else it printed. */
+export function requireSuccess(outcome: Outcome, complaint: string, failure?: Error): void {
+  if (outcome.how === "unstarted") throw new Error(outcome.cause);
+  // SIGKILL and SIGTERM, which is how a shutdown of the machine ends it.
+  if (outcome.how !== "exited" || outcome.code === 128 + 9 || outcome.code === 128 + 15) throw new CutOff();
+  if (failure) throw failure;
+  if (outcome.code !== 0) throw new Error(`It ended with status ${outcome.code}. ${complaint.trim().slice(-500)}`);
+}
+
+/** The text of a message or a result, which is a string or a list of blocks. */
+export function textIn(content: string | Array<{ text?: string }> | null | undefined): string {
+  return typeof content === "string" ? content : (content ?? []).flatMap(({ text }) => text ?? []).join("\n");
+}

@@ -1,0 +1,201 @@
+import { setMaxListeners } from "node:events";
+import type { Verdict } from "../../lib/engine/contract.js";
+import { Halting, messageOf, ProviderError } from "../../lib/engine/errors.js";
+import type { Halt, RunEvent } from "../../lib/engine/events.js";
+import { accessOf, harnessOf, LACKS, type Launch, promptOf } from "../../lib/engine/harness.js";
+import { limitReached } from "../../lib/engine/limits.js";
+import { OUTCOME_UNKNOWN } from "../../lib/engine/prompts.js";
+import { isActive } from "../../lib/engine/run.js";
+import { oneLine } from "../../lib/engine/text.js";
+import { nextMove } from "../../lib/kinds/turn/next-move.js";
+import { isDiskFull } from "../../lib/store/disk.js";
+import { sufferBeforeModel } from "../fleet/faults.js";
+import { type Attempt, refreshed } from "../runtime/attempt.js";
+import { takeBaseline, takeCheckpoint } from "../runtime/checkpoint.js";
+import { Command } from "../sandbox/commands.js";
+import { findHarness } from "../tools/extensions/harnesses.js";
+import { hookContextOf } from "../tools/extensions/hooks.js";
+import { requireRoots } from "../tools/files/workspace.js";
+import { briefingOf } from "../turn/briefing.js";
+import { afterModelFailure, isWorthRetrying } from "../turn/model-failure.js";
+import { CutOff, type Harness, type HarnessTurn } from "./harness.js";
+import { lend } from "./lending.js";
+import { Scribe } from "./scribe.js";
+
+/** With neither a verdict nor an error, the loop came to its own end. */
+interface Ending {
+  /** Outlast ended it, and the workflow is to be told this. */
+  verdict?: Verdict;
+  error?: unknown;
+}
+
+/** The whole of a foreign loop, as one activity. */
+export async function runHarness(attempt: Attempt): Promise<Verdict> {
+  requireRoots(attempt.run.spec);
+  const earlier = attempt.run.launch;
+  const launch = earlier ?? (await begin(attempt));
+  if (!launch) return { next: "think" };
+  const harness = await findHarness(hookContextOf(attempt), launch.harness);
+  const scribe = new Scribe(attempt, launch);
+  if (earlier && !harness.reattaches) return finish(attempt, launch, scribe, { error: new CutOff() });
+
+  const ending = await drive(attempt, harness, launch, scribe);
+  // An attempt that was superseded or shut down was cut short. The next one has the say.
+  if (attempt.signal.aborted && !attempt.stop.aborted) throw attempt.signal.reason;
+  return finish(attempt, launch, scribe, ending);
+}
+
+/** Journals the intent. Of two attempts that overlap, only one is given the launch. */
+async function begin({ store, transcripts, run, environment, notice }: Attempt): Promise<Launch | undefined> {
+  const harness = harnessOf(run.spec);
+  const transcript = await transcripts.of(run.id);
+  if (!harness || nextMove(transcript).do !== "ask") return undefined;
+  const access = accessOf(run.spec);
+  // A pattern's judge is kept to reading only after its spec has been checked.
+  if (!(await findHarness(hookContextOf({ store, run, environment }), harness)).access.includes(access))
+    throw new Halting({ status: "failed", cause: `${harness} ${LACKS[access]}.` });
+  const launch: Launch = {
+    key: `h${(run.launches ?? 0) + 1}`,
+    harness,
+    model: run.spec.model,
+    access,
+    command: Command.reserve(store.home, run.id).key,
+    steps: run.steps,
+    read: transcript.inbox.length,
+  };
+  if (launch.access === "write") await takeBaseline({ store, run, call: launch.key, env: environment.shell });
+  if (access !== "lent" && transcript.messages.length === 0) {
+    const text = `${harness} uses its own tools. Outlast's sandbox, list of secret files and extensions do not cover them.`;
+    await notice("own tools", text);
+  }
+  const { added } = await store.journal.append(run.id, { type: "launched", ...launch });
+  return added.length > 0 ? launch : undefined;
+}
+
+async function drive(attempt: Attempt, harness: Harness, launch: Launch, scribe: Scribe): Promise<Ending> {
+  const { store, transcripts, run, environment } = attempt;
+  const { model, access } = launch;
+  const over = new AbortController();
+  const ending: Ending = {};
+  const end = (how: Ending): void => {
+    if (!over.signal.aborted) Object.assign(ending, how);
+    over.abort(new Error("The turn is over."));
+  };
+  // The tools that an earlier attempt lent went with it, so its loop is only ended and billed.
+  if (run.launch && access === "lent") end({ verdict: { next: "think" } });
+
+  // Reports and calls are taken one at a time, in the order that they came.
+  let queue: Promise<unknown> = Promise.resolve();
+  const queued = <T>(work: () => Promise<T>): Promise<T> => {
+    const done = queue.then(work);
+    queue = done.catch((error: unknown) => end({ error }));
+    return done;
+  };
+  const { messages, inbox } = await transcripts.of(run.id);
+  const turn: HarnessTurn = {
+    model,
+    access,
+    environment,
+    passEnv: run.spec.pass_env,
+    roots: run.spec.roots,
+    confined: run.spec.sandbox !== "process",
+    ...(access === "lent"
+      ? (await briefingOf(attempt)).briefing
+      : { system: run.spec.system ?? run.spec.instructions ?? "", tools: [] }),
+    redact: attempt.redact,
+    home: store.home,
+    prompt: promptOf(messages, inbox.slice(0, launch.read)),
+    command: new Command(store.home, run.id, launch.command),
+    signal: AbortSignal.any([attempt.signal, over.signal]),
+    stop: AbortSignal.any([access === "lent" ? attempt.signal : attempt.stop, over.signal]),
+    call: (name, args) =>
+      queued(async () => {
+        turn.signal.throwIfAborted();
+        const outcome = await lend(attempt, launch, scribe, { name, args });
+        if ("text" in outcome) return outcome;
+        end({ verdict: outcome });
+        throw over.signal.reason;
+      }),
+    report: (report) =>
+      queued(async () => {
+        if (report.type === "retrying") {
+          // The clock must run on while a tool is at work.
+          if (turn.signal.aborted || scribe.hasOpenCall) return;
+          // Some CLIs would try a wrong address, or a spent quota, for ever.
+          const { error } = report;
+          if (error.fault !== "transient" && !(await isWorthRetrying(await refreshed(attempt), error)))
+            return end({ error });
+        }
+        await scribe.hear(report);
+        // With lent tools, the limit is checked after the call that this reply makes, since that has been paid for.
+        if (report.type !== "usage" || access === "lent" || !harness.metered) return;
+        if (limitReached((await refreshed(attempt)).lineage, "step", Date.now())) end({ verdict: { next: "think" } });
+      }),
+  };
+  setMaxListeners(0, turn.signal);
+
+  try {
+    if (!run.launch) await sufferBeforeModel(attempt);
+    await harness.run(turn);
+  } catch (error) {
+    if (!turn.signal.aborted) end({ error });
+  }
+  await queue;
+  if (attempt.stop.aborted) end({ verdict: { next: "think" } });
+  // No call of a loop that has ended may be made late.
+  over.abort();
+  return ending;
+}
+
+/** Ends the launch, in one write with its answer or with the halt that keeps it from being run again. */
+async function finish(attempt: Attempt, launch: Launch, scribe: Scribe, { verdict, error }: Ending): Promise<Verdict> {
+  const { store, transcripts, run, environment } = attempt;
+  if (isDiskFull(error)) throw error;
+  await new Command(store.home, run.id, launch.command).stop();
+  const { hasOpenCall } = scribe;
+  await scribe.close();
+  await takeCheckpoint({ store, run, call: launch.key, env: environment.shell });
+
+  // A lent call that is still open is Outlast's own, and the turn's loop finishes it.
+  const open = launch.access === "lent" ? [] : [...(await transcripts.of(run.id)).openCalls];
+  const results = open.map(
+    ([call, { name }]): RunEvent => ({
+      type: "result",
+      call,
+      tool: name,
+      text: `ERROR: ${OUTCOME_UNKNOWN}`,
+      error: true,
+    }),
+  );
+  const isSilent = !verdict && !error && !scribe.answer && !run.spec.seat;
+  const halt = haltAfter(attempt, launch, isSilent ? new Error("It ended without an answer.") : error, hasOpenCall);
+  const answer = verdict || error || halt ? [] : [scribe.lastReply()];
+  if (answer.length > 0 && !scribe.hasBilled) {
+    const text = `${launch.harness} reported no usage, so this run's totals and caps leave its work out.`;
+    await attempt.notice("unmetered", text);
+  }
+  await store.journal.decide(run.id, (now) => {
+    if (now.launch?.key !== launch.key) return [];
+    const halted: RunEvent[] = halt && isActive(now) && !now.stopping ? [{ type: "halted", ...halt }] : [];
+    return [...results, ...answer, { type: "launch_ended", key: launch.key }, ...halted];
+  });
+  if (!halt && error instanceof ProviderError) return afterModelFailure(await refreshed(attempt), error);
+  return verdict ?? { next: "think" };
+}
+
+/** A loop that may have been in the middle of a write is launched again only by the user. */
+function haltAfter(
+  { run, redact }: Attempt,
+  { harness, access }: Launch,
+  error: unknown,
+  hasOpenCall: boolean,
+): Halt | undefined {
+  if (!error) return undefined;
+  if (!(error instanceof CutOff || error instanceof ProviderError))
+    return { status: "failed", cause: `${harness} failed: ${oneLine(redact(messageOf(error)), 600)}` };
+  if (access !== "write" || (error instanceof ProviderError && !hasOpenCall)) return undefined;
+  return {
+    status: "paused",
+    cause: `${harness} was cut off, and may have changed files or run commands. See \`outlast diff ${run.id}\`. \`outlast resume ${run.id}\` starts it again, and tells it what it had done.`,
+  };
+}

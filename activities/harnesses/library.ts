@@ -1,0 +1,52 @@
+// What the loops that come as libraries share: they have only lent tools, and any of Outlast's models.
+import { UsageError } from "../../lib/engine/errors.js";
+import { PROVIDERS, parseModel } from "../../lib/engine/models.js";
+import { findPeer, installCommand, loadPeer, type Peer } from "../../lib/system/peers.js";
+import type { Harness } from "./harness.js";
+import type { Relay } from "./relay.js";
+
+type Described = Pick<Harness, "name" | "summary">;
+
+const BACKENDS: Harness["backends"] = {
+  direct(id) {
+    const { name, provider } = parseModel(id);
+    if (/^(mock|outside)$/.test(PROVIDERS[provider].wire))
+      throw new UsageError(`${name} is an agent and not a model, so it cannot be given to another agent's loop.`);
+    return name;
+  },
+  openrouter: (id) => `openrouter/${id}`,
+  bedrock: (id) => `bedrock/${id}`,
+  local: (id) => `local/${id}`,
+};
+
+export function libraryHarness(
+  described: Described & Pick<Harness, "install" | "isInstalled">,
+  loop: (relay: Relay) => Promise<void>,
+): Harness {
+  return {
+    ...described,
+    backends: BACKENDS,
+    access: ["lent"],
+    metered: true,
+    reattaches: false,
+    async run(turn) {
+      const relay = new (await import("./relay.js")).Relay(turn);
+      await loop(relay).finally(() => relay.throwIfFailed());
+    },
+  };
+}
+
+/** One that runs in the worker, from an optional peer. `Sdk` is the part of it that is used. */
+export function peerHarness<Sdk>(
+  { peer, ...described }: Described & { peer: Peer },
+  loop: (sdk: Sdk, relay: Relay) => Promise<void>,
+): Harness {
+  return libraryHarness(
+    {
+      ...described,
+      install: (variables) => installCommand([peer], variables),
+      isInstalled: (variables) => findPeer(peer, variables) !== undefined,
+    },
+    async (relay) => loop(await loadPeer<Sdk>(peer, relay.turn.environment.settings), relay),
+  );
+}

@@ -1,0 +1,36 @@
+// What a user's own loops share, whether they live in an extension or in a script.
+import { harnessModel, parseHarnessModel } from "../../lib/engine/harness.js";
+import type { Errand, StartLoop } from "../../lib/engine/own-harness.js";
+import type { Harness, HarnessTurn } from "./harness.js";
+
+interface Whereabouts extends Pick<Harness, "install" | "reattaches"> {
+  backend: "extension" | "client";
+}
+
+interface OwnTurn extends Pick<HarnessTurn, "command" | "signal" | "stop" | "report"> {
+  /** All that the user's code is told. */
+  turn: StartLoop["turn"];
+  onErrand(errand: Errand): Promise<unknown>;
+}
+
+export function ownHarness(
+  described: Pick<Harness, "name" | "summary" | "access" | "metered">,
+  { backend, ...whereabouts }: Whereabouts,
+  run: (own: OwnTurn) => Promise<void>,
+): Harness {
+  return {
+    ...described,
+    ...whereabouts,
+    backends: { [backend]: (id) => harnessModel(described.name, id) },
+    isInstalled: () => true,
+    run: ({ model, system, prompt, access, tools, command, signal, stop, call, report }) =>
+      run({
+        command,
+        signal,
+        stop,
+        report,
+        turn: { model: parseHarnessModel(model)?.id, system, prompt, access, tools },
+        onErrand: (errand) => ("report" in errand ? report(errand.report) : call(errand.name, errand.args)),
+      }),
+  };
+}

@@ -1,0 +1,193 @@
+import type { RunEvent } from "../../lib/engine/events.js";
+import { harnessModel, type Launch } from "../../lib/engine/harness.js";
+import { resultBudget } from "../../lib/engine/limits.js";
+import { type CallPart, callId, type Fields, type Part } from "../../lib/engine/messages.js";
+import { parseModel } from "../../lib/engine/models.js";
+import { given } from "../../lib/engine/options.js";
+import { OUTCOME_UNKNOWN } from "../../lib/engine/prompts.js";
+import { redactDeep } from "../../lib/engine/secrets.js";
+import { clip } from "../../lib/engine/text.js";
+import { consistent, NO_TOKENS, NO_USAGE, type Usage } from "../../lib/engine/usage.js";
+import { factsOf, type Price } from "../../lib/system/prices.js";
+import type { Attempt } from "../runtime/attempt.js";
+import { DraftWriter } from "../turn/draft-writer.js";
+import type { Report } from "./harness.js";
+
+interface OwnCall {
+  id: string;
+  parts: [...Part[], CallPart];
+  name: string;
+  call?: string;
+  result?: { text: string; error: boolean };
+}
+
+/**
+ * Journals what a harness does as the steps of an ordinary turn, one call to a step. Each event's key follows from the
+ * launch and the order of the reports, so hearing them all again after a crash adds only what is new.
+ */
+export class Scribe {
+  private step: number;
+  private bills = 0;
+  private booked = 0;
+  private totalFollows = false;
+  /** A call with no known price was booked at nothing, until the total comes. */
+  private isOwing = false;
+  /** The model has been heard from, since the launch began or last told of a retry. */
+  private isAnswering = false;
+  private texts: string[] = [];
+  private draft: DraftWriter | undefined;
+  /** Calls that ran side by side wait here, since a transcript has one step open at a time. */
+  private readonly calls: OwnCall[] = [];
+
+  constructor(
+    private readonly attempt: Attempt,
+    private readonly launch: Launch,
+  ) {
+    this.step = launch.steps;
+  }
+
+  get answer(): string {
+    return this.texts.join("\n\n");
+  }
+
+  get hasBilled(): boolean {
+    return this.bills > 0;
+  }
+
+  /** Whether a call to one of the loop's own tools has no result yet. */
+  get hasOpenCall(): boolean {
+    return this.calls.some(({ result }) => !result);
+  }
+
+  async hear(report: Report): Promise<void> {
+    if (report.type === "retrying") {
+      const { error, delay_ms } = report;
+      this.isAnswering = false;
+      return this.write({ type: "retrying", step: this.step + 1, cause: error.message, delay_ms });
+    }
+    if (!this.isAnswering && isFromModel(report)) {
+      this.isAnswering = true;
+      await this.write({ type: "model_answered", model: this.launch.model });
+    }
+    if (report.type === "replying") return;
+    if (report.type === "usage") return this.bill(report);
+    if (report.type === "total") return report.cost_usd > 0 ? this.settle(report.cost_usd) : undefined;
+    if (report.type === "total_follows") {
+      this.totalFollows = true;
+      return;
+    }
+    if (report.type === "text") return this.say(report.text);
+    // A lent tool's call is journaled where it is made.
+    if (this.launch.access === "lent") return;
+    if (report.type === "call") {
+      const part = this.callPart(report.name, report.args);
+      this.calls.push({ id: report.id, name: part.name, parts: [...this.takeSaid(), part] });
+    } else {
+      const open = this.calls.find(({ id, result }) => id === report.id && !result);
+      if (open) open.result = report;
+    }
+    await this.writeCalls();
+  }
+
+  /** Journals a step that makes this call, and gives the call's id. */
+  async open(name: string, args: Fields): Promise<string> {
+    await this.write(this.reply([...this.takeSaid(), this.callPart(name, args)]));
+    return callId(this.step, 0);
+  }
+
+  /** Gives a result to each call that has none, and makes the cost unknown if a total that was needed never came. */
+  async close(): Promise<void> {
+    this.draft?.close();
+    await this.settle(null);
+    for (const call of this.calls) call.result ??= { text: OUTCOME_UNKNOWN, error: true };
+    await this.writeCalls();
+  }
+
+  /** The step that holds whatever has been said since the last call. */
+  lastReply(): RunEvent {
+    return this.reply(this.takeSaid());
+  }
+
+  private say(text: string): void {
+    const { store, run, redact } = this.attempt;
+    if (!text.trim()) return;
+    this.texts.push(redact(text.trim().toWellFormed()));
+    this.draft ??= new DraftWriter(store.drafts, { run: run.id, step: this.step + 1 });
+    if (this.step >= run.steps) this.draft.write(`${this.texts.length > 1 ? "\n\n" : ""}${this.texts.at(-1)}`);
+  }
+
+  /** Gives what has been said since the last call, and starts afresh. */
+  private takeSaid(): Part[] {
+    const text = this.answer;
+    this.draft?.close();
+    this.draft = undefined;
+    this.texts = [];
+    return text ? [{ type: "text", text }] : [];
+  }
+
+  /** Its name must be valid on every wire, since another model may continue the conversation. */
+  private callPart(name: string, args: Fields): CallPart {
+    const masked = redactDeep(args, this.attempt.redact);
+    return { type: "call", id: "", name: name.replace(/[^\w-]/g, "_").slice(0, 64), args: masked };
+  }
+
+  private reply(parts: Part[]): RunEvent {
+    const { model, steps, read } = this.launch;
+    const step = ++this.step;
+    return { type: "reply", step, model, parts, stop: "end", usage: NO_USAGE, read: step === steps + 1 ? read : 0 };
+  }
+
+  private async writeCalls(): Promise<void> {
+    const { store, run, redact } = this.attempt;
+    for (let first = this.calls[0]; first; first = this.calls[0]) {
+      if (!first.call) await this.write(this.reply(first.parts));
+      first.call = callId(this.step, 0);
+      if (!first.result) return;
+      const { error } = first.result;
+      const whole = (error ? "ERROR: " : "") + redact(first.result.text || "(no output)");
+      const text = clip(whole, resultBudget(Infinity));
+      const blob = text.length < whole.length ? await store.blobs.put(run.id, whole) : undefined;
+      await this.write({ type: "result", call: first.call, tool: first.name, text, error, blob });
+      this.calls.shift();
+    }
+  }
+
+  /** A pinned price wins over the harness's own figure, which is 0 for a model that it does not know. */
+  private async bill({ tokens: counted, cost_usd, model: used }: Extract<Report, { type: "usage" }>): Promise<void> {
+    const { store } = this.attempt;
+    const { harness, model } = this.launch;
+    const tokens = consistent({ ...NO_TOKENS, ...given(counted) });
+    if (tokens.input_tokens + tokens.output_tokens === 0) return;
+    const priceOf = async (name: string): Promise<Price | undefined> =>
+      (await factsOf(store.home, parseModel(name))).price;
+    const named = await priceOf(model);
+    const price = used && named?.source !== "pinned" ? ((await priceOf(harnessModel(harness, used))) ?? named) : named;
+    const cost = (price?.source !== "pinned" && cost_usd) || (price?.cost(tokens) ?? null);
+    this.isOwing ||= cost === null && this.totalFollows;
+    await this.book({ ...tokens, cost_usd: cost ?? (this.totalFollows ? 0 : null) });
+  }
+
+  private async settle(total: number | null): Promise<void> {
+    if (!this.isOwing) return;
+    this.isOwing = false;
+    await this.book({ ...NO_TOKENS, cost_usd: total === null ? null : Math.max(0, total - this.booked) });
+  }
+
+  private async book(usage: Usage): Promise<void> {
+    const { store, run } = this.attempt;
+    const { key, model } = this.launch;
+    this.booked += usage.cost_usd ?? 0;
+    await store.journal.append(run.id, { type: "spent", key: `${key}.${++this.bills}`, model, usage });
+  }
+
+  /** The fence: an attempt whose launch another has ended adds no more steps. */
+  private async write(event: RunEvent): Promise<void> {
+    const { store, run } = this.attempt;
+    await store.journal.decide(run.id, ({ launch }) => (launch?.key === this.launch.key ? [event] : []));
+  }
+}
+
+function isFromModel(report: Report): boolean {
+  if (report.type === "usage") return Object.values(report.tokens).some(Boolean);
+  return report.type === "replying" || (report.type === "text" && report.text.trim() !== "");
+}

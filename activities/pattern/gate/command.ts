@@ -1,0 +1,48 @@
+import { Halting, OutlastError } from "../../../lib/engine/errors.js";
+import { keys } from "../../../lib/engine/events.js";
+import { clip } from "../../../lib/engine/text.js";
+import type { Gate, GateResult } from "../../../lib/kinds/pattern/model.js";
+import type { Attempt } from "../../runtime/attempt.js";
+import { execute, type Request, shell } from "../../sandbox/execute.js";
+import { requireRoots } from "../../tools/files/workspace.js";
+import { resultOf } from "../../tools/shell/run-shell.js";
+import { contextFor } from "../../turn/call-tool.js";
+import { withWithheldNote } from "../../turn/withheld.js";
+
+const MOST_OUTPUT_CHARACTERS = 8000;
+
+/**
+ * Runs the gate once for `key`, however often it is asked. It is the user's own command and needs no approval. It runs
+ * code that an agent wrote, so it is confined.
+ */
+export async function runCommand(
+  attempt: Attempt,
+  key: string,
+  { command, timeout_ms: timeoutMs }: Gate,
+  relocate?: Request["relocate"],
+): Promise<GateResult> {
+  const { store, run, redact } = attempt;
+  const request = { argv: shell(command), cwd: String(run.spec.roots[0]), timeoutMs, relocate };
+  for (let nth = 1; ; nth++) {
+    const call = `gate-${key}.${nth}`;
+    const earlier = await store.journal.find(run.id, "call_started", keys.intent(call));
+    requireRoots(run.spec);
+    const context = contextFor(attempt, call, earlier?.intent, []);
+    const outcome = await execute(context, request);
+    attempt.stop.throwIfAborted();
+    requireRoots(run.spec);
+    if (outcome.how === "exited" || outcome.how === "timed-out") {
+      const { text, error } = await withWithheldNote(
+        context,
+        { args: { command } },
+        resultOf(outcome, timeoutMs / 1000),
+      );
+      return { ok: !error, output: clip(redact(text), MOST_OUTPUT_CHARACTERS) };
+    }
+    // A gate that never gave its status is run again only because someone has resumed the run since.
+    if (earlier && earlier.at < run.resumed_at) continue;
+    if (outcome.how === "unstarted")
+      throw new Halting({ status: "failed", cause: `The gate did not start: ${outcome.cause}` });
+    throw new OutlastError("The gate was cut off, and its outcome is unknown. Resuming runs it again.");
+  }
+}

@@ -1,0 +1,144 @@
+import { readdirSync } from "node:fs";
+import { rm } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import { ACCEPT_TEST_CHANGES } from "../../../lib/engine/approval.js";
+import { type Journaled, keys } from "../../../lib/engine/events.js";
+import { clip } from "../../../lib/engine/text.js";
+import type { Gate, GateResult, GateVerdict } from "../../../lib/kinds/pattern/model.js";
+import { hashOf } from "../../../lib/store/blobs.js";
+import { keyFor, pathFor } from "../../../lib/system/checkpoints/history.js";
+import type { Attempt } from "../../runtime/attempt.js";
+import { notify } from "../../runtime/notify.js";
+import type { ToolContext } from "../../tools/tool.js";
+import { contextFor } from "../../turn/call-tool.js";
+import { changesSince, diffOf, type TestChanges } from "./changes.js";
+import { runCommand } from "./command.js";
+import { canMount, copiesOf, copyWithOriginals } from "./copy.js";
+import { gateScripts, readScript, recordOf } from "./record.js";
+
+const MOST_PREVIEW_CHARACTERS = 50_000;
+const MOST_FILES_SHOWN = 50;
+const MOST_FAILURE_CHARACTERS = 1500;
+
+export interface Judged {
+  verdict: GateVerdict;
+  output: string;
+}
+
+/**
+ * Runs a gate that an agent cannot pass by changing its tests or its configuration. Any kind of run can take this step,
+ * with a new `key` each time. It may be repeated, and must be asked again after a wake while it gives `waiting`.
+ * The run's first such step, or a call of `recordOf`, must come before any agent's work.
+ */
+export async function guardedGate(attempt: Attempt, key: string, gate: Gate): Promise<Judged | "waiting"> {
+  const { store, run } = attempt;
+  const call = `tests-${key}`;
+  if (run.approval?.call === call) return "waiting";
+  const context = contextFor(attempt, call, undefined, []);
+  const { roots: record, from } = await recordOf(context, gate);
+  const decisions = await store.journal.all(run.id, "approval_decided");
+  const answer = decisions.findLast((decision) => decision.call === call);
+  const { ok, output } = await runCommand(attempt, key, gate);
+  if (!ok) return { verdict: "red", output };
+  // No agent has worked, so the gate has just run on the files as they were.
+  if (run.children === 0 && !from) return { verdict: "green", output };
+
+  const changes = await changesSince(context, gate, record);
+  const { files, obstacles } = changes;
+  const states = files.map((change) => [keyFor(change), change.state]);
+  // Where the files are unknown, an answer covers this step alone.
+  const digest = hashOf(JSON.stringify([states, obstacles.length > 0 && [obstacles, key]])).slice(0, 16);
+  if (answer && answer.digest !== digest) return { verdict: "outdated", output };
+  if (files.length + obstacles.length === 0) return { verdict: "green", output };
+  if (decisions.some((decision) => decision.approved && decision.digest === digest))
+    return { verdict: "accepted", output };
+
+  if (!canMount(context)) obstacles.push(...fixedPaths(context, gate));
+  const original =
+    obstacles.length > 0 ? undefined : await withOriginals(attempt, context, `${key}-${digest}`, gate, changes);
+  const paths = files.map((change) => context.roots.shown(pathFor(change)));
+  if (original?.ok) {
+    const text = `The gate also passes with these files as they were: ${listOf(paths)}.`;
+    await attempt.notice(`tests-changed:${digest}`, attempt.redact(text));
+    return { verdict: "green", output };
+  }
+
+  const finding = attempt.redact(findingOf(paths, obstacles));
+  const refusal = decisions.findLast((decision) => decision.digest === digest && isCurrent(decision, attempt, call));
+  const { approve, unattended } = run.spec;
+  if (refusal || unattended || approve === "off" || approve === "none") {
+    const why = refusal && !refusal.unattended ? "The user refused that." : "Nobody was there to accept that.";
+    const note = refusal?.unattended ? undefined : refusal?.note;
+    const advice = `${why} ${note ?? "Put them back as they were, and fix the code."}`;
+    const failure = original && `With them as they were:\n${original.output}`;
+    return { verdict: "weakened", output: [finding, advice, failure].filter(Boolean).join("\n") };
+  }
+
+  const failure = original && `With them as they were:\n${clip(original.output, MOST_FAILURE_CHARACTERS)}`;
+  const whole = [finding, attempt.redact(await diffOf(context, files)), failure].filter(Boolean).join("\n\n");
+  const request = { call, tool: ACCEPT_TEST_CHANGES, args: { files: paths.slice(0, MOST_FILES_SHOWN) }, digest };
+  const preview = clip(whole, MOST_PREVIEW_CHARACTERS);
+  if (await store.journal.find(run.id, "approval_decided", keys.decision(call, digest))) return "waiting";
+  const asked = await store.journal.decide(run.id, (now) =>
+    now.stopping || now.status_changes !== run.status_changes
+      ? []
+      : [{ type: "approval_requested", ...request, preview }],
+  );
+  if (asked.added.length > 0) await notify(store, asked.run);
+  return "waiting";
+}
+
+/** A refusal stands until the run is resumed, so that one diff is not asked about after every attempt. */
+function isCurrent(decision: Journaled<"approval_decided">, { run }: Attempt, call: string): boolean {
+  return decision.call === call || decision.at >= run.resumed_at;
+}
+
+function listOf(paths: string[]): string {
+  const more = paths.length > MOST_FILES_SHOWN ? ` and ${paths.length - MOST_FILES_SHOWN} more` : "";
+  return paths.slice(0, MOST_FILES_SHOWN).join(", ") + more;
+}
+
+function findingOf(paths: string[], obstacles: string[]): string {
+  const changed = `changes to its tests or its configuration: ${listOf(paths)}.`;
+  if (obstacles.length === 0) return `The gate passes only with ${changed}`;
+  const passes = paths.length > 0 ? `The gate passes with ${changed}` : "The gate passes.";
+  return `${passes} It could not be run with its tests as they were. ${obstacles.join(" ")}`;
+}
+
+/** Where the copy has a path of its own, a gate that names the project's would test the changed files once more. */
+function fixedPaths(context: ToolContext, gate: Gate): string[] {
+  const { roots } = context;
+  const scripts = [...gateScripts(context, gate), join(roots.first, "package.json"), join(roots.first, "Makefile")];
+  const texts = [gate.command, ...scripts.map((path) => readScript(path) ?? "")];
+  const spellings = (root: string): string[] =>
+    ["~", "$HOME", roots.userHome].map((home) => root.replace(`${roots.userHome}/`, () => `${home}/`));
+  return roots.all
+    .filter((root) => spellings(root).some((path) => texts.some((text) => text.includes(path))))
+    .map(
+      (root) => `The gate names ${root} by its whole path, and only the Linux and Docker sandboxes can redirect that.`,
+    );
+}
+
+/** New tests may need the changed helpers, and a gate may need the new tests. To pass either way is to pass the old ones. */
+async function withOriginals(
+  attempt: Attempt,
+  context: ToolContext,
+  key: string,
+  gate: Gate,
+  { files, newTests }: TestChanges,
+): Promise<GateResult> {
+  const run = (name: string, omitted: TestChanges["newTests"]): Promise<GateResult> =>
+    runCommand(attempt, `${key}-${name}`, gate, () => copyWithOriginals(context, gate.command, files, omitted));
+  const alone = await run("original", newTests);
+  const withNew = alone.ok || newTests.length === 0 ? alone : await run("with-new", []);
+  await removeCopies(context);
+  return withNew.ok ? withNew : alone;
+}
+
+/** What a gate leaves that cannot be removed goes with the run's scratch folder. */
+async function removeCopies(context: ToolContext): Promise<void> {
+  const prefix = copiesOf(context);
+  const paths = readdirSync(dirname(prefix)).map((name) => join(dirname(prefix), name));
+  for (const path of paths.filter((path) => path.startsWith(prefix)))
+    await rm(path, { recursive: true, force: true }).catch(() => undefined);
+}

@@ -1,0 +1,93 @@
+import { readFileSync, realpathSync, statSync } from "node:fs";
+import { relative } from "node:path";
+import { Minimatch } from "minimatch";
+import { OutlastError } from "../../../lib/engine/errors.js";
+import type { RunEvent } from "../../../lib/engine/events.js";
+import { isWithin } from "../../../lib/engine/paths.js";
+import { rootOf } from "../../../lib/engine/run.js";
+import type { Gate, RootRecord } from "../../../lib/kinds/pattern/model.js";
+import { checkpointsOf } from "../../../lib/system/checkpoints/history.js";
+import { Shadow } from "../../../lib/system/checkpoints/shadow.js";
+import { textOf } from "../../../lib/system/git.js";
+import { projectEntries, stampOf } from "../../../lib/system/project-files.js";
+import type { ToolContext } from "../../tools/tool.js";
+import { isConfiguration, isTest } from "./layouts.js";
+import { scriptsOf } from "./scripts.js";
+
+const LARGEST_SCRIPT = 1_000_000;
+
+/** What a gate depends on in one root. */
+export interface Protection {
+  /** The user or the gate's command named it, so all of it counts. */
+  isNamed(name: string): boolean;
+  /** Some or all of it may count. */
+  covers(name: string): boolean;
+}
+
+export function protectionOf({ protect }: Gate, scripts: string[]): Protection {
+  // As in .gitignore: a name with no slash matches at any depth, and a folder stands for all that it holds.
+  const globs = protect
+    .map((glob) => glob.replace(/\/+$/, ""))
+    .map((glob) => (glob.includes("/") ? glob.replace(/^\.?\//, "") : `**/${glob}`))
+    .flatMap((glob) => [glob, `${glob}/**`])
+    .map((glob) => new Minimatch(glob, { dot: true, nonegate: true, nocomment: true }));
+  const isNamed = (name: string): boolean =>
+    scripts.includes(name) || protect.includes(textOf(name)) || globs.some((glob) => glob.match(textOf(name)));
+  return { isNamed, covers: (name) => isTest(name) || isConfiguration(name) || name.endsWith(".rs") || isNamed(name) };
+}
+
+/** The tests and the gate's configuration as the run found them. The first call must come before any agent's work. */
+export async function recordOf(context: ToolContext, gate: Gate): Promise<RunEvent<"tests_recorded">> {
+  const { store, run } = context;
+  const stored = await store.journal.find(run.id, "tests_recorded", "tests_recorded:start");
+  if (stored) return stored;
+  const scripts = gateScripts(context, gate);
+  const roots: RootRecord[] = [];
+  for (const root of run.spec.roots) {
+    const inside = scripts.filter((path) => isWithin(root, path));
+    const names = inside.map((path) => Buffer.from(relative(root, path)).toString("latin1"));
+    roots.push({ root, scripts: names, stamps: [], ...(await copyOf(context, root, protectionOf(gate, names))) });
+  }
+  await store.journal.append(run.id, { type: "tests_recorded", key: "start", roots });
+  return recordOf(context, gate);
+}
+
+export function gateScripts({ roots }: ToolContext, { command }: Gate): string[] {
+  return scriptsOf(command, roots.first, (path) => (roots.hides(path) ? undefined : readScript(path))).map((path) =>
+    realpathSync(path),
+  );
+}
+
+/** Undefined for all but a text file. A compiled program is the work, and not its check. */
+export function readScript(path: string | Buffer): string | undefined {
+  try {
+    const found = statSync(path);
+    const text = found.isFile() && found.size <= LARGEST_SCRIPT ? readFileSync(path, "utf8") : undefined;
+    return text?.includes("\0") ? undefined : text;
+  } catch {
+    return undefined;
+  }
+}
+
+async function copyOf(context: ToolContext, root: string, { covers }: Protection): Promise<Partial<RootRecord>> {
+  const { store, run, home, env, roots, notice } = context;
+  // Agents have worked already, in a run that an earlier release began.
+  const [first] = await checkpointsOf(store, run.id);
+  if (first) return { snapshot: first.snapshots.find((snapshot) => snapshot.root === root) };
+
+  const hides = (path: string): boolean => roots.hides(path);
+  const shadow = new Shadow(home, root, env);
+  try {
+    const entries = await projectEntries(root, hides);
+    if (!entries) throw new OutlastError("it holds too many files.");
+    const pinned = entries.flatMap(({ name, kind }) => (kind === "file" && covers(name) ? name : []));
+    const snapshot = await shadow.snapshot(rootOf(run.id), hides, { pinned, partial: true });
+    const copied = new Set((await shadow.entries(snapshot)).map(([name]) => name));
+    return { snapshot, stamps: pinned.filter((name) => !copied.has(name)).map((name) => [name, stampOf(root, name)]) };
+  } catch (error) {
+    if (!(error instanceof OutlastError)) throw error;
+    const text = `The tests in ${root} were not recorded, so a person must accept any attempt that passes: ${error.message}`;
+    await notice(`tests:${root}`, text);
+    return {};
+  }
+}

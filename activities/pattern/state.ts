@@ -1,0 +1,17 @@
+import type { Journaled } from "../../lib/engine/events.js";
+import type { PatternSetup } from "../../lib/kinds/pattern/model.js";
+import { type FieldsOf, GIVEN } from "../../lib/kinds/pattern/text.js";
+import type { Store } from "../../lib/store/store.js";
+
+export interface PatternState {
+  setup: PatternSetup;
+  /** The finished steps, by number. */
+  steps: Map<number, Journaled<"stepped">>;
+  fieldsOf: FieldsOf;
+}
+
+export async function stateOf({ journal }: Store, run: string): Promise<PatternState> {
+  const setup = await journal.setupOf<PatternSetup>(run);
+  const steps = new Map((await journal.all(run, "stepped")).map((event) => [Number(event.key), event]));
+  return { setup, steps, fieldsOf: (step) => (step === GIVEN ? setup.given : steps.get(step)?.fields) };
+}

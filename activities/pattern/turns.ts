@@ -1,0 +1,91 @@
+import type { Progress, RunRef } from "../../lib/engine/contract.js";
+import { Halting } from "../../lib/engine/errors.js";
+import type { Journaled, RunEvent } from "../../lib/engine/events.js";
+import { hasEnded, type Run } from "../../lib/engine/run.js";
+import { oneLine } from "../../lib/engine/text.js";
+import type { Ask, Taken } from "../../lib/kinds/pattern/contract.js";
+import { GAVE_UP } from "../../lib/kinds/pattern/model.js";
+import { filled, paragraphs } from "../../lib/kinds/pattern/text.js";
+import { GRAMMARS, type Reading, Unclear } from "../../lib/kinds/pattern/verdicts.js";
+import { hashOf } from "../../lib/store/blobs.js";
+import type { Attempt } from "../runtime/attempt.js";
+import { type Child, mustWait, spawn } from "../runtime/children.js";
+import { type PatternState, stateOf } from "./state.js";
+
+export async function takeTurns(
+  attempt: Attempt,
+  input: RunRef & { step: number; asks: Ask[] },
+): Promise<Progress<Taken[]>> {
+  const { store, run } = attempt;
+  const { step, asks } = input;
+  const state = await stateOf(store, run.id);
+  const finished = asks.flatMap((_, index) => state.steps.get(step + index) ?? []);
+  if (finished.length === asks.length) return { next: "done", value: finished.map(factsOf) };
+
+  const { children, start } = await spawn(store, run.id, `step ${step}`, async () => {
+    const hints = await store.journal.all(run.id, "message");
+    return asks.map((ask) => childFor(run, state, ask, ask.isAttempt ? hints : []));
+  });
+  if (mustWait(attempt.lineage, children)) return { next: "wait", start };
+
+  const events: RunEvent[] = [];
+  for (const [index, child] of children.entries()) {
+    const ask = asks[index] as Ask;
+    const reading = read(child, ask);
+    if ("problem" in reading) return { ...(await tryAgain(attempt, child, ask, reading.problem)), start };
+    const fields = { answer: String(child.answer), ...reading.fields };
+    events.push({ type: "stepped", key: String(step + index), label: ask.label, turn: child.id, ...reading, fields });
+  }
+  await store.journal.append(run.id, ...events);
+  return takeTurns(attempt, input);
+}
+
+function childFor(
+  parent: Run,
+  { setup, steps, fieldsOf }: PatternState,
+  ask: Ask,
+  hints: Array<Journaled<"message">>,
+): Child {
+  const { by, label, prompt, may, after, grammar } = ask;
+  // The pattern's limits cover all its turns together.
+  const spec = setup.cast[by] ?? { ...parent.spec, limits: {} };
+  // Every attempt is given every hint, so none is lost by arriving just as one begins.
+  const said = hints.map(({ from, text }) => (from === "user" ? `A hint from the user: ${text}` : text));
+  const attachments = hints.flatMap((hint) => hint.attachments ?? []);
+  return {
+    task: filled<string>(paragraphs(prompt, ...said, grammar && GRAMMARS[grammar].format), fieldsOf),
+    events: attachments.length > 0 ? [{ type: "message", from: "user", text: "The hints' files.", attachments }] : [],
+    title: label,
+    spec: { ...spec, ...(may === "read" && { read_only: true }), ...(may === "run" && { no_edits: true }) },
+    follows: after === "context" ? setup.contexts[by] : after === undefined ? undefined : steps.get(after)?.turn,
+  };
+}
+
+function read(child: Run, { label, grammar, isAttempt }: Ask): Reading | { problem: string } {
+  const { id, status, cause, answer, gave_up } = child;
+  if (isAttempt && status === "failed" && gave_up) return { verdict: GAVE_UP, fields: { answer: gave_up } };
+  if (status !== "completed") return { problem: `${id} (${label}) did not complete: ${cause}` };
+  try {
+    return grammar ? GRAMMARS[grammar].read(String(answer)) : { fields: {} };
+  } catch (error) {
+    if (!(error instanceof Unclear)) throw error;
+    const said = oneLine(String(answer), 200);
+    return { problem: `The answer of ${id} (${label}) is unclear: ${error.message}. It said: "${said}"` };
+  }
+}
+
+/** A turn with no usable answer fails the pattern. If the pattern has been resumed since, that turn carries on. */
+async function tryAgain({ store, run }: Attempt, child: Run, ask: Ask, problem: string): Promise<{ next: "wait" }> {
+  if (child.resumed_at >= run.resumed_at) throw new Halting({ status: "failed", cause: problem });
+  const format = child.status === "completed" && ask.grammar && GRAMMARS[ask.grammar].format;
+  const reminder: RunEvent[] = format ? [{ type: "message", from: "outlast", text: format }] : [];
+  await store.journal.decide(child.id, (now) =>
+    hasEnded(now) && now.resumed_at === child.resumed_at ? [...reminder, { type: "resumed", limits: {} }] : [],
+  );
+  return { next: "wait" };
+}
+
+function factsOf({ verdict, fields: { answer = "" } }: RunEvent<"stepped">): Taken {
+  const plain = answer.normalize("NFKC").toLowerCase().replace(/\s+/g, " ").trim().replace(/[.!]$/, "");
+  return { verdict, fingerprint: hashOf(plain).slice(0, 16) };
+}

@@ -1,0 +1,142 @@
+import { codeOf, type FailureHints, messageOf, ProviderError, type ProviderFault } from "../../lib/engine/errors.js";
+import { type Endpoint, PROVIDERS } from "../../lib/engine/models.js";
+import type { Redactor } from "../../lib/engine/secrets.js";
+import { oneLine } from "../../lib/engine/text.js";
+
+/** When a quota resets, as OpenAI's plans and OpenRouter say it in an error's body. */
+interface Reset {
+  resets_at?: unknown;
+  resets_in_seconds?: unknown;
+  metadata?: { headers?: Record<string, unknown> };
+}
+
+/** What both SDKs' errors, and the error events of a stream, may carry. */
+export interface Failure {
+  status?: number;
+  type?: unknown;
+  code?: unknown;
+  errorCode?: unknown;
+  apiMessage?: string | null;
+  headers?: Headers;
+  error?: { message?: unknown; n_ctx?: number } & Reset;
+}
+
+/** An error that arrives after HTTP 200 has no status of its own. */
+const STATUS_OF_KIND: Record<string, number> = {
+  invalid_request_error: 400,
+  invalid_prompt: 400,
+  authentication_error: 401,
+  billing_error: 402,
+  permission_error: 403,
+  not_found_error: 404,
+  request_too_large: 413,
+};
+
+const QUOTA = /^(insufficient_quota|credit_balance_exhausted|(\w+_)?(spend|usage)_limit_(reached|exceeded))$/;
+const OVERFLOW = /^(context_length_exceeded|exceed_context_size_error)$/;
+/** Several APIs have no code for these two, so their words are all that there is to go by. */
+const OVERFLOW_WORDS =
+  /(prompt|input) is too long|exceeds the context window|maximum context length|token count.*exceeds/i;
+const QUOTA_WORDS = /credit balance is too low|reached your specified.* usage limits/i;
+/** Anthropic gives the end of a spend limit only in words. */
+const RESET_IN_WORDS = /regain access on (\d{4}-\d\d-\d\d) at (\d\d:\d\d) UTC/;
+const WINDOW_IN_WORDS = /(?<=> )\d+(?= maximum)|(?<=context length is )\d+|(?<=allowed \()\d+/;
+
+export function endedEarly({ name }: Endpoint): ProviderError {
+  return new ProviderError("transient", `The reply from ${name} ended before it was whole.`);
+}
+
+export function classify(error: unknown, { name, provider, url }: Endpoint, redact: Redactor): ProviderError {
+  if (error instanceof ProviderError) return error;
+  const { keyVariable, urlVariable } = PROVIDERS[provider];
+  const failure = error as Failure;
+  // Masked before it is cut short, since a part of a key would no longer be recognised.
+  const words = oneLine(redact(wordsOf(failure) ?? messageOf(error)), 300);
+  const said = words.replace(/\.$/, "");
+  const { fault, status, hints } = diagnose(failure, words);
+
+  const unreachable = status === undefined && connectionProblem(error);
+  if (unreachable) {
+    const mend = `Check that it is up, and ${urlVariable}.`;
+    return new ProviderError(
+      "unreachable",
+      `Cannot reach ${new URL(url).origin} for ${name} (${unreachable}). ${mend}`,
+      { nothingThere: ["ECONNREFUSED", "ENOTFOUND"].includes(unreachable) },
+    );
+  }
+  if (fault === "quota") return quotaError(name, said, hints);
+  if (fault === "overflow") return new ProviderError(fault, `The prompt does not fit ${name} (${said}).`, hints);
+  if (fault === "transient") return new ProviderError(fault, `${name} failed (${said}).`, hints);
+  // Gemini refuses a key with a 400.
+  if (status === 401 || (status === 400 && /API key/i.test(words)))
+    return new ProviderError("fatal", `${name} refused the key (${said}). Check ${keyVariable ?? urlVariable}.`, {
+      keyRefused: true,
+    });
+  if (status === 404)
+    return new ProviderError("fatal", `${name} was not found (${said}). Check the model's name, and ${urlVariable}.`);
+  return new ProviderError(
+    "fatal",
+    `${name} refused the request (${said}). Check the model's name, and that it takes tools.`,
+  );
+}
+
+/** What kind of failure a provider's answer is. One that gives no sign of its kind is transient. */
+export function diagnose(
+  failure: Failure,
+  words: string,
+): { fault: ProviderFault; status: number | undefined; hints: FailureHints } {
+  const kinds = [failure.type, failure.code, failure.errorCode].map(String);
+  const status =
+    failure.status ?? kinds.map((kind) => Number(kind) || STATUS_OF_KIND[kind]).find((found) => found !== undefined);
+  if (status === 402 || kinds.some((kind) => QUOTA.test(kind)) || QUOTA_WORDS.test(words))
+    return { fault: "quota", status, hints: { retryAfterMs: untilReset(failure, words) } };
+  if (status === 413 || kinds.some((kind) => OVERFLOW.test(kind)) || (status === 400 && OVERFLOW_WORDS.test(words))) {
+    const window = failure.error?.n_ctx ?? (Number(WINDOW_IN_WORDS.exec(words)?.[0]) || undefined);
+    return { fault: "overflow", status, hints: { window } };
+  }
+  if (status !== undefined && status < 500 && ![408, 409, 429].includes(status))
+    return { fault: "fatal", status, hints: {} };
+  const rateLimited = status === 429;
+  const retryAfterMs = retryAfter(failure.headers) ?? (rateLimited ? untilReset(failure, words) : undefined);
+  return { fault: "transient", status, hints: { retryAfterMs, rateLimited } };
+}
+
+export function quotaError(name: string, said: string, hints: FailureHints): ProviderError {
+  const fix = hints.retryAfterMs === undefined ? " Add credit or raise the limit." : "";
+  return new ProviderError("quota", `The quota for ${name} is spent (${said}).${fix}`, hints);
+}
+
+function wordsOf({ apiMessage, error }: Failure): string | undefined {
+  return [apiMessage, error?.message, error].find((words) => typeof words === "string");
+}
+
+/** Why no response began, if none did. */
+function connectionProblem(error: unknown): string | undefined {
+  if (!(error instanceof Error)) return undefined;
+  if (error.message === "fetch failed") return codeOf(error.cause) ?? messageOf(error.cause);
+  // The SDKs drop the cause of a connection that timed out.
+  return error.constructor.name === "APIConnectionTimeoutError" ? "timed out" : connectionProblem(error.cause);
+}
+
+/** A reset that is already past, as when two clocks differ, is tried again in a minute. */
+function untilReset({ headers, error }: Failure, words: string): number | undefined {
+  const [, day, time] = RESET_IN_WORDS.exec(words) ?? [];
+  const moments = [
+    Number(error?.resets_at) * 1000,
+    Date.now() + Number(error?.resets_in_seconds ?? Number.NaN) * 1000,
+    Number(error?.metadata?.headers?.["X-RateLimit-Reset"]),
+    Date.parse(`${day}T${time}Z`),
+  ];
+  const left = moments.filter((at) => at > 0).map((at) => (at > Date.now() ? at - Date.now() : 60_000));
+  return retryAfter(headers) ?? left[0];
+}
+
+function retryAfter(headers: Headers | undefined): number | undefined {
+  const after = headers?.get("retry-after") ?? "";
+  const readings = [
+    Number.parseFloat(headers?.get("retry-after-ms") ?? ""),
+    Number.parseFloat(after) * 1000,
+    Date.parse(after) - Date.now(),
+  ];
+  return readings.find((ms) => ms >= 0);
+}

@@ -1,0 +1,24 @@
+import { ProviderError } from "../../lib/engine/errors.js";
+import type { Message, Part } from "../../lib/engine/messages.js";
+import { NO_TOKENS } from "../../lib/engine/usage.js";
+import type { Provider } from "./provider.js";
+
+const TOKENS = { ...NO_TOKENS, input_tokens: 600, output_tokens: 80 };
+
+/** Plays the turn that its fleet wrote for it. */
+export const mock: Provider = async ({ script, position, briefing, messages }) => {
+  if (!script && briefing.tools.some(({ name }) => name === "search_run"))
+    return { parts: [followUp(messages.at(-1))], stop: "end", tokens: TOKENS };
+  if (!script) throw new ProviderError("fatal", "A mock can only be a member of a fleet.");
+  const { calls = [] } = script[Math.min(position, script.length - 1)] ?? {};
+  return { parts: calls.map((call) => ({ type: "call", id: "", ...call })), stop: "end", tokens: TOKENS };
+};
+
+/** Asked about its run, a mock searches the record for the question and gives what it found, as no more than that. */
+function followUp(last: Message | undefined): Part {
+  if (last?.role === "user")
+    return { type: "call", id: "", name: "search_run", args: { query: last.text.slice(0, 1000) } };
+  const found = last?.role === "results" ? last.results[0]?.text.replace(/^<\/?peer_data.*\n?/gm, "") : "";
+  const text = `A mock cannot reason, so this is only a search of the run. Name a model with --to or /to.\n\n${found}`;
+  return { type: "text", text };
+}

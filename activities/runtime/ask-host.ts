@@ -1,0 +1,66 @@
+import { randomUUID } from "node:crypto";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Reply } from "../../lib/engine/hosting.js";
+import { awakeTimeout } from "../../lib/engine/signals.js";
+import { RENEW_EVERY_MS } from "../../lib/store/requests.js";
+import type { ToolContext } from "../tools/tool.js";
+
+const POLL_MS = 15;
+/** After a laptop's sleep every lease has lapsed, so a host with work in hand is given time to renew. */
+const GRACE_POLLS = (1.5 * RENEW_EVERY_MS) / POLL_MS;
+
+export interface Question {
+  method: string;
+  params: object;
+  /** Makes the request happen once: any attempt that gives the same key gets the same reply. */
+  key?: string;
+  /** Wait for a host that is away, and tell the user so. */
+  wait?: boolean;
+  /** After this long, the request is cancelled. */
+  patienceMs?: number;
+}
+
+type Asker = Pick<ToolContext, "store" | "run" | "signal" | "stop" | "notice">;
+
+/** Calls a method of the client that hosts code for the run. A stop cancels it; a worker's shutdown does not. */
+export async function askHost<Value>(
+  asker: Asker,
+  question: Question,
+  host = asker.run.spec.host,
+): Promise<Reply<Value>> {
+  const { store, run } = asker;
+  const { method, params, key, wait } = question;
+  if (!host?.methods.includes(method)) return { how: "away" };
+  if (!key && !wait && (await store.requests.holders(host.name)).length === 0) return { how: "away" };
+
+  const place = { run: run.id, key: key ?? randomUUID() };
+  await store.requests.post({ ...place, host: host.name, method, params: JSON.stringify(params) });
+  try {
+    return (await replyTo(asker, place, question)) as Reply<Value>;
+  } finally {
+    if (!key) await store.requests.clear(place.run, place.key);
+  }
+}
+
+/** Every ending is written to the request's row and read back, so that the host and all attempts agree on it. */
+async function replyTo(
+  { store: { requests }, signal, stop, notice }: Asker,
+  place: { run: string; key: string },
+  { wait, patienceMs }: Question,
+): Promise<Reply> {
+  const patience = patienceMs === undefined ? undefined : awakeTimeout(patienceMs);
+  for (let silent = 0; ; await sleep(POLL_MS)) {
+    const request = await requests.find(place);
+    if (!request) return { how: "cancelled" };
+    if (request.reply) return JSON.parse(request.reply) as Reply;
+    if (!stop.aborted) signal.throwIfAborted();
+
+    const { host, holder } = request;
+    const holders = await requests.holders(host);
+    silent = (holder ? holders.includes(holder) : holders.length > 0) ? 0 : silent + 1;
+    if (stop.aborted || patience?.aborted) await requests.reply(place, holder, { how: "cancelled" });
+    else if (holder && silent > GRACE_POLLS) await requests.reply(place, holder, { how: "lost" });
+    else if (!holder && silent > 0 && !wait) await requests.reply(place, holder, { how: "away" });
+    else if (!holder && silent === 1) await notice(`away ${place.key}`, `Waiting for ${host}, which is not connected.`);
+  }
+}

@@ -1,0 +1,145 @@
+import { ApplicationFailure, Context } from "@temporalio/activity";
+import type { Progress, RunRef, Verdict } from "../../lib/engine/contract.js";
+import { Halting, messageOf, OutlastError } from "../../lib/engine/errors.js";
+import type { Halt } from "../../lib/engine/events.js";
+import type { Lineage } from "../../lib/engine/limits.js";
+import { isActive, type Run } from "../../lib/engine/run.js";
+import { type Redactor, redactor } from "../../lib/engine/secrets.js";
+import { isFromHere } from "../../lib/store/cluster.js";
+import { isDiskFull } from "../../lib/store/disk.js";
+import type { Store } from "../../lib/store/store.js";
+import type { Environment } from "../../lib/system/handover.js";
+import { withProjectCredentials } from "../../lib/system/project-credentials.js";
+import { atTimeLimit } from "./deadline.js";
+import { keepBeating } from "./heartbeat.js";
+import type { Stops } from "./stops.js";
+import type { Transcripts } from "./transcripts.js";
+
+export interface Dependencies {
+  store: Store;
+  transcripts: Transcripts;
+  stops: Stops;
+  /** The environment to serve the run in, or why this worker will not. */
+  admit(run: Run): Environment | string;
+}
+
+/** One try at one activity of a running run. Others may have come before it, or still be alive. */
+export interface Attempt extends Dependencies {
+  /** As it stood when the attempt began. */
+  run: Run;
+  lineage: Lineage;
+  environment: Environment;
+  redact: Redactor;
+  /** The attempt is over, for whatever reason. */
+  signal: AbortSignal;
+  /** The reason is the user's stop or the run's time limit, not a shutdown or a lost heartbeat. */
+  stop: AbortSignal;
+  /** Tells the user something, once in the run for each topic. */
+  notice(topic: string, text: string): Promise<void>;
+}
+
+/** The run that this activity's workflow stands for. Anyone can start a workflow; only we can write the store. */
+export async function authorize(store: Store, input: RunRef | null): Promise<Run> {
+  const matches = input && input.run === Context.current().info.workflowExecution?.workflowId;
+  const run = matches ? await store.runs.find(input.run) : undefined;
+  if (!run) throw ApplicationFailure.nonRetryable("No stored run matches this workflow.", "Unauthorized");
+  return run;
+}
+
+/** Wraps an activity's work in what all of them share: authority, heartbeats, the clock, and a pause on any surprise. */
+export function attempting<Input extends RunRef, Output extends Progress<unknown>>(
+  dependencies: Dependencies,
+  work: (attempt: Attempt, input: Input) => Promise<Output>,
+): (input: Input) => Promise<Output | Verdict> {
+  const { store } = dependencies;
+  return async (input) => {
+    const run = await authorize(store, input);
+    if (!isActive(run) || run.stopping) return { next: "rest" };
+
+    const environment = dependencies.admit(run);
+    if (typeof environment === "string") return halt(store, run, paused(run, environment));
+    if (store.reserve.isLow()) return halt(store, run, diskFull(run));
+
+    const redact = redactor(withProjectCredentials(environment.settings, run.spec.roots), run.spec.pass_env);
+    const lineage: Lineage = [run, ...(await store.runs.above(run.id))];
+    const notice = async (topic: string, text: string): Promise<void> => {
+      await store.journal.append(run.id, { type: "notice", topic, text });
+    };
+    const { signal, stop, release } = signalsFor(dependencies, lineage);
+    try {
+      const output = await work({ ...dependencies, run, lineage, environment, redact, signal, stop, notice }, input);
+      // Settling is local, while one more `think` would have to wait for a slot.
+      return stop.aborted && output.next === "think" ? { ...output, next: "rest" } : output;
+    } catch (error) {
+      if (stop.aborted) return { next: "rest" };
+      if (signal.aborted) throw signal.reason;
+      if (error instanceof ApplicationFailure) throw error;
+      if (error instanceof Halting) return await halt(store, run, error.halt);
+      if (isDiskFull(error)) return await halt(store, run, diskFull(run));
+      if (error instanceof OutlastError)
+        return await halt(store, run, paused(run, where(store, run) + redact(error.message)));
+      Context.current().log.error("An activity failed", { stack: redact((error as Error).stack ?? "") });
+      return await halt(store, run, paused(run, `Outlast hit a fault of its own: ${redact(messageOf(error))}.`));
+    } finally {
+      release();
+    }
+  };
+}
+
+/** The attempt, with its run and lineage as they stand now. */
+export async function refreshed(attempt: Attempt): Promise<Attempt> {
+  const lineage = await attempt.store.runs.lineage(attempt.run.id);
+  return { ...attempt, run: lineage[0], lineage };
+}
+
+/** Halts the run, unless the user has paused, stopped or resumed it since `seen` was read. */
+export async function halt(store: Store, seen: Run, outcome: Halt): Promise<Verdict> {
+  await store.journal.decide(seen.id, (run) =>
+    isActive(run) && !run.stopping && run.resumed_at === seen.resumed_at ? [{ type: "halted", ...outcome }] : [],
+  );
+  return { next: "rest" };
+}
+
+function paused(run: Run, cause: string): Halt {
+  return { status: "paused", cause: `${cause} Continue with \`outlast resume ${run.id}\`.` };
+}
+
+/** What another machine's worker lacks, such as a key, the user's own may well have. */
+function where(store: Store, run: Run): string {
+  return isFromHere(store, run) ? "" : `On the worker at ${store.site?.host}: `;
+}
+
+function diskFull(run: Run): Halt {
+  return paused(run, "The disk is full. Nothing is lost: free some space.");
+}
+
+function signalsFor(
+  { store, stops }: Dependencies,
+  lineage: Lineage,
+): { signal: AbortSignal; stop: AbortSignal; release(): void } {
+  const context = Context.current();
+  // One activity can make several attempts in turn, and a listener would miss a cancellation that came before it.
+  context.cancellationSignal.throwIfAborted();
+  const over = new AbortController();
+  const stopped = new AbortController();
+  const end = (reason: unknown, isStop: boolean): void => {
+    if (isStop) stopped.abort(reason);
+    over.abort(reason);
+  };
+  const cancel = (): void =>
+    end(context.cancellationSignal.reason, context.cancellationDetails?.cancelRequested === true);
+  context.cancellationSignal.addEventListener("abort", cancel);
+  const clearDeadline = atTimeLimit(store, lineage, () => end(new Error("Out of time."), true));
+  const unwatch = stops.watch({ run: lineage[0].id, onStop: (cause) => end(new Error(cause), true) });
+  const pulse = context.info.isLocal ? undefined : keepBeating(context);
+  return {
+    signal: over.signal,
+    stop: stopped.signal,
+    release() {
+      context.cancellationSignal.removeEventListener("abort", cancel);
+      clearDeadline();
+      clearInterval(pulse);
+      unwatch();
+    },
+  };
+}

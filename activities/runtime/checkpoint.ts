@@ -1,0 +1,203 @@
+import { existsSync, readFileSync, rmSync, statSync } from "node:fs";
+import { relative } from "node:path";
+import { OutlastError } from "../../lib/engine/errors.js";
+import { type Journaled, keys, MOST_FILES_LISTED, type RunEvent, type Snapshot } from "../../lib/engine/events.js";
+import type { Fields } from "../../lib/engine/messages.js";
+import type { Variables } from "../../lib/engine/models.js";
+import { isWithin } from "../../lib/engine/paths.js";
+import { type Run, rootOf } from "../../lib/engine/run.js";
+import { hashOf } from "../../lib/store/blobs.js";
+import type { Store } from "../../lib/store/store.js";
+import { backgroundOf, endOf, LAST_SNAPSHOTS } from "../../lib/system/checkpoints/command-end.js";
+import { changesOfCall, pathFor, SINCE, TOPICS } from "../../lib/system/checkpoints/history.js";
+import { TOO_LARGE } from "../../lib/system/checkpoints/listing.js";
+import { Shadow } from "../../lib/system/checkpoints/shadow.js";
+import { readJson } from "../../lib/system/home.js";
+import { Command } from "../sandbox/commands.js";
+import { type SnapshotOptions, type Standby, snapshot } from "./snapshot.js";
+
+/** A worker that hears of a command's end later than this was not watching. */
+const LATE_MS = 1000;
+
+interface Recording {
+  store: Store;
+  run: Run;
+  env: Variables;
+}
+
+interface Checkpointed extends Recording {
+  call: string;
+  /** Set if an earlier attempt began the call. */
+  earlier?: Fields;
+}
+
+type Baseline = RunEvent<"baseline">;
+
+/**
+ * Journaled before the effect begins, so that whichever attempt ends the call can tell what it changed.
+ * If a crash fell between the two, it is taken again, since what has changed meanwhile is not the call's.
+ */
+export async function takeBaseline(context: Checkpointed, only?: string): Promise<void> {
+  const { store, run, call } = context;
+  const fresh = await recordBackground(context, only);
+  const taken = (await baselinesOf(context)).length;
+  const snapshots = await Promise.all(
+    run.spec.roots.map(async (root) => fresh.find((made) => made.root === root) ?? snapshotOf(context, root, { only })),
+  );
+  // Asked after the snapshot, so that one that another attempt's effect may have reached is never used.
+  if (taken > 0 && (await hasBegun(context))) return;
+  await store.journal.append(run.id, {
+    type: "baseline",
+    call: nameOf(call, taken),
+    snapshots: snapshots.flat(),
+    only,
+  });
+}
+
+/** Before an edit of text that an editor has not saved: undo must go back to that text, and not to the disk's. */
+export async function baselineUnsaved(context: Checkpointed, path: string, text: string): Promise<void> {
+  const { store, run, call, env } = context;
+  const taken = await baselinesOf(context);
+  const last = taken.at(-1);
+  if (!last) return;
+  const withText = async (from: Snapshot): Promise<Snapshot> => {
+    if (!isWithin(from.root, path)) return from;
+    const name = Buffer.from(relative(from.root, path)).toString("latin1");
+    return new Shadow(store.home, from.root, env).withFile(rootOf(run.id), from, name, Buffer.from(text));
+  };
+  const snapshots = await Promise.all(last.snapshots.map(withText));
+  if (await hasBegun(context)) return;
+  await store.journal.append(run.id, {
+    type: "baseline",
+    call: nameOf(call, taken.length),
+    snapshots,
+    only: last.only,
+  });
+}
+
+/** For a command that is about to start. Undefined if its call takes no checkpoint. */
+export async function standbyFor(context: Checkpointed): Promise<Standby | undefined> {
+  const { store, run, env } = context;
+  if (context.earlier && (await baselinesOf(context)).length > 0) await takeBaseline(context);
+  const baseline = (await baselinesOf(context)).at(-1)?.snapshots;
+  const { id, spec, files_changed } = run;
+  return baseline && { worker: process.pid, home: store.home, run: { id, spec, files_changed }, env, baseline };
+}
+
+/** Journaled before the call's result. A call with no baseline changed nothing. */
+export async function takeCheckpoint(context: Checkpointed): Promise<void> {
+  const { store, run } = context;
+  const baseline = (await baselinesOf(context)).at(-1);
+  if (baseline) await record(context, baseline, await after(context, baseline));
+  // A call that reads may be the one that saw a background command end.
+  else if (backgroundOf(store.home, run.id).some(({ ended }) => ended)) await recordBackground(context);
+}
+
+/**
+ * Records what has been written since the run's last checkpoint, if a background command of its was running.
+ * While one still is, it gives the snapshots, which can serve as the baseline of the next call.
+ */
+export async function recordBackground(context: Recording, only?: string): Promise<Snapshot[]> {
+  const { store, run } = context;
+  const commands = backgroundOf(store.home, run.id);
+  const last = commands.length > 0 && (await store.journal.all(run.id, "files_changed")).at(-1);
+  const ended = Math.max(...commands.map((command) => command.ended ?? Infinity));
+  let snapshots: Snapshot[] = [];
+  if (last) {
+    const taken = last.snapshots.map((from) => snapshotOf(context, from.root, { only, from, ended }));
+    snapshots = (await Promise.all(taken)).flat();
+    await record(context, { type: "baseline", call: SINCE + last.seq, snapshots: last.snapshots }, snapshots);
+  }
+  for (const command of commands) if (command.ended) rmSync(command.marker, { force: true });
+  return ended === Infinity ? snapshots : [];
+}
+
+async function record({ store, run, env }: Recording, baseline: Baseline, snapshots: Snapshot[]): Promise<void> {
+  const changes = await changesOfCall(store.home, env, baseline, snapshots);
+  const paths = new Set(changes.flatMap(({ root, files }) => files.map(({ name }) => pathFor({ root, name }))));
+  const files = [...paths].slice(0, MOST_FILES_LISTED);
+  const changed: RunEvent = { type: "files_changed", call: baseline.call, snapshots, files };
+  await store.journal.append(run.id, ...(baseline.call.startsWith(SINCE) ? [baseline] : []), changed);
+}
+
+function nameOf(call: string, retake: number): string {
+  return retake === 0 ? call : `${call} again ${retake}`;
+}
+
+async function baselinesOf({ store, run, call }: Checkpointed): Promise<Array<Journaled<"baseline">>> {
+  const found: Array<Journaled<"baseline">> = [];
+  for (;;) {
+    const next = await store.journal.find(run.id, "baseline", keys.baseline(nameOf(call, found.length)));
+    if (!next) return found;
+    found.push(next);
+  }
+}
+
+/** What the call claimed. A harness's launch counts as a call, with one command. */
+async function intentOf({ store, run, call }: Checkpointed): Promise<Fields | undefined> {
+  const started = await store.journal.find(run.id, "call_started", keys.intent(call));
+  if (started) return started.intent;
+  const launch = await store.journal.find(run.id, "launched", `launched:${call}`);
+  return launch && { key: launch.command };
+}
+
+/** The command that a runner was to start for this call. */
+function commandOf({ store, run }: Recording, { key, terminal }: Fields): Command | undefined {
+  return typeof key === "string" && !terminal ? new Command(store.home, run.id, key) : undefined;
+}
+
+async function hasBegun(context: Checkpointed): Promise<boolean> {
+  const intent = await intentOf(context);
+  return intent !== undefined && !commandOf(context, intent)?.isStartable;
+}
+
+async function after(context: Checkpointed, { snapshots, only }: Baseline): Promise<Snapshot[]> {
+  const intent = await intentOf(context);
+  if (!intent) return snapshots;
+  if (only !== undefined) {
+    // Bytes that the edit did not write are someone else's, unless an editor has just formatted them.
+    const now = hashOfFile(only);
+    const isOwn = now === intent.after || (context.run.spec.host && !context.earlier && now !== intent.saved);
+    return isOwn ? (await Promise.all(snapshots.map((from) => afterEdit(context, from, only)))).flat() : snapshots;
+  }
+  const command = commandOf(context, intent);
+  if (command?.isStartable) return snapshots;
+  const left = command && readJson<Snapshot[]>(command.path(LAST_SNAPSHOTS));
+  if (left) return left;
+  const end = command && endOf(command.path(""));
+  const ended = end && (context.earlier || Date.now() - end > LATE_MS) ? end : undefined;
+  return (await Promise.all(snapshots.map((from) => snapshotOf(context, from.root, { from, ended })))).flat();
+}
+
+function hashOfFile(path: string): string | undefined {
+  return existsSync(path) && statSync(path).isFile() ? hashOf(readFileSync(path)) : undefined;
+}
+
+/** An edit changes `only` one file, so the rest of a root need not be looked at again. */
+async function afterEdit(context: Recording, from: Snapshot, only: string): Promise<Snapshot[]> {
+  const { store, run, env } = context;
+  if (!isWithin(from.root, only)) return [from];
+  const name = relative(from.root, only);
+  // If git fails here it fails again below, where the user is told.
+  const amended = await new Shadow(store.home, from.root, env).amend(rootOf(run.id), from, name).catch(() => undefined);
+  return amended ? [amended] : snapshotOf(context, from.root, { only });
+}
+
+/** A folder that cannot be copied costs the user a warning, not the run. */
+async function snapshotOf(context: Recording, root: string, options: SnapshotOptions): Promise<Snapshot[]> {
+  const { store, run, env } = context;
+  const partial = Boolean(await store.journal.find(run.id, "notice", `notice:${TOPICS.tooLarge}${root}`));
+  try {
+    return [await snapshot({ home: store.home, run, env }, root, { ...options, partial })];
+  } catch (error) {
+    if (!(error instanceof OutlastError)) throw error;
+    if (error.message === TOO_LARGE) {
+      const text = `Diff and undo will cover edits in ${root}, but not what commands change there: ${TOO_LARGE}.`;
+      await store.journal.append(run.id, { type: "notice", topic: TOPICS.tooLarge + root, text });
+      return snapshotOf(context, root, options);
+    }
+    const text = `No checkpoint was taken of ${root}, so diff and undo will miss changes there: ${error.message}`;
+    await store.journal.append(run.id, { type: "notice", topic: TOPICS.failed + root, text });
+    return [];
+  }
+}

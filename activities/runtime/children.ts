@@ -1,0 +1,89 @@
+import type { ChildRef, RunKind } from "../../lib/engine/contract.js";
+import { Halting, ToolError } from "../../lib/engine/errors.js";
+import { keys, type RunEvent } from "../../lib/engine/events.js";
+import { type Lineage, limitReached } from "../../lib/engine/limits.js";
+import { ACTIVE, ancestorsOf, isActive, type Run, rootOf } from "../../lib/engine/run.js";
+import type { TurnSpec } from "../../lib/engine/spec.js";
+import { oneLine } from "../../lib/engine/text.js";
+import type { Store } from "../../lib/store/store.js";
+
+export interface Child {
+  task: string;
+  /** By default, the start of the task. */
+  title?: string;
+  spec: TurnSpec;
+  /** A turn that has ended, whose transcript this one's begins with. */
+  follows?: string;
+  /** Its id after its parent's. By default, a number. */
+  name?: string;
+  kind?: RunKind;
+  setup?: object;
+  instant?: boolean;
+  /** Journaled after the task. */
+  events?: RunEvent[];
+}
+
+export interface Spawned {
+  children: Run[];
+  /** For the workflow to start. Empty unless this very attempt made them. */
+  start: ChildRef[];
+}
+
+/** Makes the children for `key` once, however often it is asked, and gives them as they now stand. */
+export async function spawn(
+  store: Store,
+  parent: string,
+  key: string,
+  choose: () => Promise<readonly Child[]>,
+): Promise<Spawned> {
+  const earlier = (): Promise<{ children: string[] } | undefined> =>
+    store.journal.find(parent, "spawned", keys.spawned(key));
+  const start = (await earlier()) ? [] : await create(store, parent, key, await choose());
+  const children = await Promise.all(((await earlier())?.children ?? []).map((id) => store.runs.get(id)));
+  return { children, start };
+}
+
+function create(store: Store, parent: string, key: string, wanted: readonly Child[]): Promise<ChildRef[]> {
+  return store.journal.transact(async (writer) => {
+    const run = await writer.runs.get(parent);
+    // A stop reaches the children that exist when it is written, so none may be made after it.
+    if (run.stopping || run.status === "stopped") throw new ToolError("The run was stopped.");
+    const children = wanted.map(({ name }, index) => `${parent}/${name ?? run.children + index + 1}`);
+    const { added } = await writer.append(run, { type: "spawned", key, children });
+
+    const made: ChildRef[] = [];
+    for (const [index, child] of added.length > 0 ? wanted.entries() : []) {
+      const { task, spec, kind = "turn", setup, instant, events = [] } = child;
+      const id = String(children[index]);
+      const opening: RunEvent[] = kind === "turn" ? [{ type: "message", from: "user", text: task }] : [];
+      const title = child.title ?? oneLine(task, 120);
+      const follows = child.follows === undefined ? undefined : await writer.end(child.follows);
+      await writer.create(id, { type: "started", title, spec, kind, setup, follows }, ...opening, ...events);
+      made.push({ run: id, kind, instant });
+    }
+    return made;
+  });
+}
+
+/** A paused child would be waited for in vain, so its parent halts too, and `resume` carries on with both. */
+export function mustWait(lineage: Lineage, children: readonly Run[]): boolean {
+  if (children.some(isActive)) return true;
+  const [run] = lineage;
+  const paused = children.find(({ id, status }) => status === "paused" && ancestorsOf(id)[0] === run.id);
+  if (!paused) return false;
+  const now = Date.now();
+  const cause = `${paused.id} is paused. ${paused.cause?.replaceAll(paused.id, rootOf(run.id))}`;
+  throw new Halting(
+    limitReached(lineage, "step", now) ?? limitReached(lineage, "call", now) ?? { status: "paused", cause },
+  );
+}
+
+/** Whether a child that has not begun must still wait for a slot. */
+export async function isQueued(store: Store, run: Run): Promise<boolean> {
+  const { queue } = run.spec;
+  const [parent] = ancestorsOf(run.id);
+  if (!queue || !parent || run.briefed || run.steps > 0 || !isActive(run)) return false;
+  const siblings = await store.runs.below(parent, ACTIVE);
+  const place = siblings.filter(({ spec }) => spec.queue?.name === queue.name).findIndex(({ id }) => id === run.id);
+  return place >= queue.slots;
+}

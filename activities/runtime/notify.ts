@@ -1,0 +1,39 @@
+import { spawn } from "node:child_process";
+import { existsSync } from "node:fs";
+import { isRoot, openQuestion, type Run } from "../../lib/engine/run.js";
+import { oneLine, printable } from "../../lib/engine/text.js";
+import { viewOf } from "../../lib/engine/view.js";
+import type { Store } from "../../lib/store/store.js";
+import { handedOver } from "../../lib/system/handover.js";
+
+const TIMEOUT_MS = 60_000;
+const LONGEST_VARIABLE = 4000;
+
+/** Runs `--notify` once for each change of status. The run, or its note, reaches it as data and never as part of the command. */
+export async function notify(store: Store, run: Run, note?: string): Promise<void> {
+  // Of a child, the user needs to hear only that it waits for them.
+  if (!run.spec.notify || (!isRoot(run.id) && run.status !== "waiting")) return;
+  const { added } = await store.journal.append(run.id, { type: "notified", change: run.status_changes });
+  if (added.length === 0) return;
+
+  const env = {
+    ...handedOver(store.home, run.id)?.shell,
+    OUTLAST_RUN: run.id,
+    OUTLAST_STATUS: run.status,
+    // A variable cannot hold a NUL, and a model wrote some of these.
+    OUTLAST_CAUSE: oneLine(printable(run.cause ?? ""), LONGEST_VARIABLE),
+    OUTLAST_QUESTION: oneLine(printable(openQuestion(run)?.question ?? ""), LONGEST_VARIABLE),
+  };
+  // That its folder is gone may be the very news.
+  const cwd = existsSync(run.spec.cwd) ? run.spec.cwd : store.home.state;
+  const options = { shell: true, cwd, env, timeout: TIMEOUT_MS };
+  const child = spawn(run.spec.notify, { ...options, stdio: ["pipe", "ignore", "ignore"] });
+  const warn = (problem: string): void => {
+    const text = `The --notify command ${problem}.`;
+    store.journal.append(run.id, { type: "notice", topic: "notify", text }).catch(() => undefined);
+  };
+  child.on("error", (error) => warn(`could not start: ${error.message}`));
+  child.on("exit", (code, signal) => code !== 0 && warn(`ended with ${signal ?? `status ${code}`}`));
+  // A command need not read its input.
+  child.stdin.on("error", () => undefined).end(`${note ?? JSON.stringify(viewOf(run, [], Date.now()))}\n`);
+}

@@ -1,0 +1,76 @@
+import type { Verdict } from "../../lib/engine/contract.js";
+import { keys, type RunEvent } from "../../lib/engine/events.js";
+import { OUTCOME_UNKNOWN } from "../../lib/engine/prompts.js";
+import { hasEnded, isActive, OPEN, type Run, rootOf } from "../../lib/engine/run.js";
+import type { Store } from "../../lib/store/store.js";
+import { handedOver, withdraw } from "../../lib/system/handover.js";
+import { Command, endCommands } from "../sandbox/commands.js";
+import { resultWhenStopped } from "../scan/conclude.js";
+import { dropCheckout } from "../scan/source.js";
+import { close } from "../schedule/close.js";
+import { afterTurn } from "../tools/extensions/turn.js";
+import type { Dependencies } from "./attempt.js";
+import { recordBackground, takeCheckpoint } from "./checkpoint.js";
+import { notify } from "./notify.js";
+import { reports } from "./reports.js";
+
+/** Does all that follows from where the run now stands. Any part may be done again. */
+export async function settle(dependencies: Dependencies, current: Run): Promise<Verdict> {
+  const { store, transcripts } = dependencies;
+  if (current.stopping || hasEnded(current)) await endWork(dependencies, current);
+  if (current.kind === "scan") await dropCheckout(store, current);
+  const run = current.stopping ? await finishStop(dependencies, current) : current;
+  if (run.status === "running") return { next: "think" };
+
+  if (run.kind === "beat") {
+    const { run: closed, news } = await close(store, run);
+    if (news !== undefined) await notify(store, closed, news);
+  } else await notify(store, run);
+  if (isActive(run)) return { next: "wait" };
+  await afterTurn(store, run);
+  transcripts.forget(run.id);
+  if ((run.spec.host || run.spec.backends) && hasEnded(run)) await store.requests.clear(run.id);
+  await withdrawIfLast(store, run);
+  if (hasEnded(run)) reports.emit("ended", run);
+  return { next: "rest" };
+}
+
+/** Ends the run's commands, and records what they and its open calls wrote while their files still say when they ended. */
+async function endWork({ store, transcripts }: Dependencies, run: Run): Promise<void> {
+  const env = handedOver(store.home, run.id)?.shell ?? process.env;
+  const running = Command.all(store.home, run.id).filter((command) => !command.outcome());
+  await Promise.all(running.map((command) => command.stop()));
+  if (run.stopping) {
+    const open = [...(run.launch ? [run.launch.key] : []), ...(await transcripts.of(run.id)).openCalls.keys()];
+    for (const call of open) await takeCheckpoint({ store, run, call, env });
+  }
+  await recordBackground({ store, run, env });
+  await endCommands(store.home, run.id);
+}
+
+/** Gives each open call a result, so that the transcript is sound whenever it is taken up again. */
+async function finishStop({ store, transcripts }: Dependencies, current: Run): Promise<Run> {
+  const { id } = current;
+  const results: RunEvent[] = [];
+  const { launch } = current;
+  if (launch) results.push({ type: "launch_ended", key: launch.key });
+  for (const [call, { name }] of (await transcripts.of(id)).openCalls) {
+    const began = launch ?? (await store.journal.find(id, "call_started", keys.intent(call)));
+    const text = `ERROR: The run was stopped. ${began ? OUTCOME_UNKNOWN : "This call did not run."}`;
+    results.push({ type: "result", call, tool: name, text, error: true });
+  }
+  const result = current.kind === "scan" ? await resultWhenStopped(store, current) : undefined;
+  const { run } = await store.journal.decide(id, ({ stopping }) =>
+    stopping ? [...results, { type: "halted", status: "stopped", cause: stopping, result }] : [],
+  );
+  return run;
+}
+
+/** Under the store's write lock, as `resume` hands its environment over, so that neither undoes the other. */
+async function withdrawIfLast(store: Store, run: Run): Promise<void> {
+  const root = rootOf(run.id);
+  await store.journal.transact(async ({ runs }) => {
+    const open = await runs.below(root, OPEN);
+    if (open.length === 0 && hasEnded(await runs.get(root))) withdraw(store.home, root);
+  });
+}

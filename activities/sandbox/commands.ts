@@ -1,0 +1,118 @@
+import { spawn } from "node:child_process";
+import { randomUUID } from "node:crypto";
+import { existsSync, readdirSync, writeFileSync } from "node:fs";
+import { rm } from "node:fs/promises";
+import { join } from "node:path";
+import { text } from "node:stream/consumers";
+import { setTimeout as sleep } from "node:timers/promises";
+import { fileURLToPath } from "node:url";
+import { OutlastError } from "../../lib/engine/errors.js";
+import { oneLine } from "../../lib/engine/text.js";
+import { readOutcome, readOutput } from "../../lib/system/command-files.js";
+import { fileNameOf, type Home, privateFolder, readJson } from "../../lib/system/home.js";
+import { commandsOf, scratchOf } from "../../lib/system/leftovers.js";
+import { type ContainerRecord, removeContainer } from "./engine.js";
+import { FILES, type Job, type Outcome } from "./job.js";
+
+const RUNNER = fileURLToPath(new URL("runner-main.js", import.meta.url));
+const POLL_MS = 20;
+
+/** A handle on one command of a run. It holds no state, so any attempt in any worker can make one from the key. */
+export class Command {
+  private readonly folder: string;
+
+  constructor(
+    home: Home,
+    run: string,
+    readonly key: string,
+  ) {
+    this.folder = join(commandsOf(home, run), fileNameOf(key));
+  }
+
+  /** Only this makes a command's folder, so a command whose folder is gone can never be started again. */
+  static reserve(home: Home, run: string): Command {
+    const command = new Command(home, run, randomUUID());
+    privateFolder(command.folder);
+    return command;
+  }
+
+  /** Every command of the run, ended or not. */
+  static all(home: Home, run: string): Command[] {
+    const folder = commandsOf(home, run);
+    return (existsSync(folder) ? readdirSync(folder) : []).map((key) => new Command(home, run, key));
+  }
+
+  /** For a file of the caller's own, which is removed with the command's. */
+  path(name: string): string {
+    return join(this.folder, name);
+  }
+
+  get isStartable(): boolean {
+    return existsSync(this.folder) && !existsSync(join(this.folder, FILES.claim));
+  }
+
+  /** Returns once some runner has claimed the command. However many call this, it runs once. */
+  async start(job: Job): Promise<void> {
+    if (!this.isStartable) return;
+    const runner = spawn(process.execPath, [RUNNER, this.folder], {
+      cwd: this.folder,
+      env: { PATH: process.env.PATH },
+      detached: true,
+      stdio: ["pipe", "ignore", "pipe"],
+    });
+    let failure: string | undefined;
+    const complaint = text(runner.stderr);
+    runner.on("error", ({ message }) => (failure = message));
+    runner.on("close", async (code, signal) => (failure ??= (await complaint) || (signal ?? `status ${code}`)));
+    runner.stdin.on("error", () => undefined).end(JSON.stringify(job));
+    runner.unref();
+
+    while (this.isStartable) {
+      if (failure) throw new OutlastError(`A command's runner could not start: ${oneLine(failure, 500)}.`);
+      await sleep(POLL_MS);
+    }
+  }
+
+  /** How a started command ended, or undefined while it runs. */
+  outcome(): Outcome | undefined {
+    return readOutcome(this.folder);
+  }
+
+  /** What it has printed so far, on both streams. */
+  output(): string {
+    return readOutput(this.folder);
+  }
+
+  /** If `signal` aborts, this rejects and the command runs on. */
+  async wait(signal?: AbortSignal): Promise<Outcome> {
+    for (;;) {
+      const outcome = this.outcome();
+      if (outcome) return outcome;
+      await sleep(POLL_MS, undefined, { signal });
+    }
+  }
+
+  /** Ends the command and all that it started. */
+  stop(): Promise<Outcome> {
+    if (existsSync(this.folder)) writeFileSync(join(this.folder, FILES.stop), "");
+    return this.wait();
+  }
+
+  /** Removes the container of a runner that died. One that had started removes itself, but no other does. */
+  async sweep(): Promise<void> {
+    const record = readJson<ContainerRecord>(join(this.folder, FILES.container));
+    if (record && this.outcome()?.how === "lost") await removeContainer(record);
+  }
+}
+
+/** Ends whatever commands the run still has and removes their files. Called when a run has ended. */
+export async function endCommands(home: Home, run: string): Promise<void> {
+  const folder = commandsOf(home, run);
+  if (!existsSync(folder)) return;
+  const commands = Command.all(home, run);
+  await Promise.all(commands.filter((command) => !command.outcome()).map((command) => command.stop()));
+  await Promise.all(commands.map((command) => command.sweep()));
+  // A command may have left something that cannot be removed, which is no reason for its run not to end.
+  await rm(scratchOf(home, run), { recursive: true, force: true }).catch(() => undefined);
+  await rm(folder, { recursive: true, force: true });
+}

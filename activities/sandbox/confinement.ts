@@ -1,0 +1,217 @@
+import { existsSync, mkdirSync, readdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import type { Variables } from "../../lib/engine/models.js";
+import { isWithin } from "../../lib/engine/paths.js";
+import { privateFolder } from "../../lib/system/home.js";
+import { scratchOf } from "../../lib/system/leftovers.js";
+import { refsFolder } from "../../lib/system/private-refs.js";
+import { pathOutside } from "../../lib/system/programs.js";
+import { SECRET_HOME_PATHS } from "../../lib/system/secret-paths.js";
+import { landing } from "../tools/files/landing.js";
+import type { ToolContext } from "../tools/tool.js";
+import type { Command } from "./commands.js";
+import { type GitPaths, gitPathsOf } from "./git.js";
+import { type GitSettings, gitIdentity, gitSettings, globalConfig, ignoredByGit, namedFiles } from "./git-settings.js";
+import type { Confinement, Mount, PrivateRefs } from "./job.js";
+import { refMounts } from "./private-refs.js";
+import { coverSecrets, linkedSecrets, neighboursSecrets, secretsIn } from "./secret-files.js";
+import { toolchainsOf } from "./toolchains.js";
+
+/** A confined command must not be able to poison the caches that the user's own commands trust. */
+const CACHES = [
+  "npm_config_cache",
+  "YARN_CACHE_FOLDER",
+  "BUN_INSTALL_CACHE_DIR",
+  "PIP_CACHE_DIR",
+  "UV_CACHE_DIR",
+  "GOCACHE",
+];
+/** Of the folder that a fleet was started in, which may be the whole home folder. */
+const SHALLOW_DEPTH = 2;
+const BUNDLED_SKILLS = fileURLToPath(new URL("../../../skills", import.meta.url));
+
+type Access = Required<Pick<Confinement, "writable" | "readOnly" | "hidden" | "mounts" | "refs">>;
+
+/** What a run's command may touch, and the variables that steer it there. `fetches` is as in `PrivateRefs`. */
+export async function confinementOf(
+  context: ToolContext,
+  command: Command,
+  fetches = false,
+): Promise<{ confinement: Confinement; env: Variables }> {
+  const { home, run, roots } = context;
+  const isDocker = run.spec.sandbox === "docker";
+  const scratch = scratchFor(context);
+  const caches = landing(privateFolder(privateFolder(home.cache), "sandbox"));
+  const closed = isDocker ? [] : closedFolders(context);
+  const [places, settings, shown] = await Promise.all([
+    Promise.all(roots.all.map((root) => survey(root, closed, command, context))),
+    gitSettings(context),
+    // Last, so that it works while the programs above run.
+    openedInHome(closed, [...roots.all, scratch, caches], context),
+  ]);
+  const checkouts = new Map(places.flatMap(({ checkout }) => (checkout ? [[checkout.top, checkout] as const] : [])));
+  const repositories = [...checkouts.values()].map((checkout) => gitAccess(checkout, fetches, context));
+  const secrets = places.flatMap(({ hidden }) => hidden);
+  const controls = [...places.flatMap((place) => place.controls), landing(home.config)];
+  const writable = [...roots.all, ...repositories.flatMap((access) => access.writable), scratch, caches];
+  const isWritable = (path: string): boolean => writable.some((open) => isWithin(open, path));
+  const identity = closed.length > 0 ? ownGitConfig(settings, command, context) : undefined;
+
+  const confinement: Confinement = {
+    writable,
+    closed,
+    readable: [...shown.readable, ...namedFiles(settings, context), BUNDLED_SKILLS, join(home.config, "skills")],
+    hidden: hiddenWith(
+      [
+        ...secrets,
+        ...places.flatMap(({ outside }) => outside),
+        ...shown.hidden,
+        ...repositories.flatMap(({ hidden }) => hidden),
+      ],
+      context,
+    ),
+    // The configuration folder may hold the data folder, and with it the scratch folder and a run's worktree.
+    readOnly: [
+      ...controls
+        .flatMap((path) => around(path, writable))
+        .filter((path) => existsSync(path) && isWritable(landing(path))),
+      ...repositories.flatMap(({ readOnly }) => readOnly),
+    ],
+    absent: controls.filter((path) => !existsSync(path) && isWritable(path)),
+    mounts: [...repositories, ...places, ...(identity ? [identity] : [])].flatMap(({ mounts }) => mounts),
+    refs: repositories.flatMap(({ refs }) => refs),
+    hosts: run.spec.hosts,
+  };
+  const env = {
+    ...Object.fromEntries(CACHES.map((name) => [name, join(caches, name.toLowerCase())])),
+    ...(secrets.length > 0 && ignoredByGit(secrets, scratch, settings, context)),
+    ...(isDocker ? gitIdentity(settings) : identity?.env),
+    TMPDIR: scratch,
+  };
+  return { confinement, env };
+}
+
+/** For a command that has no business with the user's files: it can write only in its run's scratch folder. */
+export async function scratchConfinement(context: ToolContext): Promise<Confinement> {
+  const { cwd } = context.run.spec;
+  const writable = [scratchFor(context)];
+  const closed = closedFolders(context);
+  const { readable, hidden } = openedInHome(closed, writable, context);
+  const secrets = closed.some((folder) => isWithin(folder, cwd))
+    ? []
+    : await Promise.all([secretsIn(cwd, context, SHALLOW_DEPTH), neighboursSecrets(cwd, context)]);
+  return {
+    writable,
+    closed,
+    readable,
+    hidden: hiddenWith([...secrets.flat(), ...hidden], context),
+    readOnly: [],
+    absent: [],
+    hosts: [],
+  };
+}
+
+/** The home folder, unless the user has opened it. An account with no home of its own has `/`. */
+function closedFolders({ run, roots: { all, userHome } }: ToolContext): string[] {
+  const isOpen = run.spec.read_outside || userHome === "/" || all.some((root) => isWithin(root, userHome));
+  return isOpen ? [] : [userHome];
+}
+
+function openedInHome(
+  [userHome]: string[],
+  writable: string[],
+  { env }: ToolContext,
+): Record<"readable" | "hidden", string[]> {
+  return userHome ? toolchainsOf(userHome, env, writable) : { readable: [], hidden: [] };
+}
+
+/** A root's repository, the secret files in that, and those `outside` it that would be in sight. */
+async function survey(
+  root: string,
+  closed: string[],
+  command: Command,
+  context: ToolContext,
+): Promise<GitPaths & { hidden: string[]; outside: string[]; mounts: Mount[] }> {
+  const { read_outside, sandbox, workspace } = context.run.spec;
+  const original = workspace?.repository ?? root;
+  const isExposed = !read_outside && sandbox !== "docker" && !closed.some((folder) => isWithin(folder, original));
+  const [paths, inRoot, ...outside] = await Promise.all([
+    gitPathsOf(root, context),
+    secretsIn(root, context),
+    isExposed ? neighboursSecrets(original, context) : [],
+    isExposed && original !== root ? secretsIn(original, context) : [],
+  ]);
+  const top = paths.checkout?.top ?? root;
+  const found = top === root || isWithin(top, context.roots.userHome) ? inRoot : await secretsIn(top, context);
+  const secrets = [...new Set([...found, ...inRoot, ...linkedSecrets(root, context)])];
+  const covered = await coverSecrets(top, secrets, (name) => command.path(name), context);
+  const isOpen = (path: string): boolean => [top, ...context.roots.all].some((open) => isWithin(open, path));
+  return { ...paths, ...covered, outside: outside.flat().filter((path) => !isOpen(path)) };
+}
+
+function gitAccess(
+  { top, common, own }: NonNullable<GitPaths["checkout"]>,
+  fetches: boolean,
+  context: ToolContext,
+): Access {
+  const { home, run, roots, env } = context;
+  const isOpen = (path: string): boolean => roots.all.some((root) => isWithin(root, path));
+  // Without the rest of the checkout in sight, `git commit --all` would record it as deleted.
+  const mounts = isOpen(top) ? [] : [{ path: top, source: top }];
+  const none = { readOnly: [], hidden: [], refs: [] };
+  const isRunsOwn = own !== common && !isOpen(common) && isWithin(landing(join(home.data, "worktrees")), top);
+  if (!isRunsOwn) return { ...none, writable: [common], mounts };
+
+  const branch = run.spec.workspace?.branch;
+  const writable = [own, join(common, "objects"), join(common, "lfs")];
+  const canMount = process.platform === "linux" || run.spec.sandbox === "docker";
+  if (!canMount || existsSync(join(common, "reftable"))) {
+    const files = [
+      `refs/heads/${branch}`,
+      `refs/heads/${branch}.lock`,
+      `logs/refs/heads/${branch}`,
+      "packed-refs.lock",
+    ];
+    const forBranch = canMount ? [] : files.map((name) => join(common, name));
+    return { ...none, writable: [...writable, ...forBranch], mounts: [...mounts, { path: common, source: common }] };
+  }
+  const refs: PrivateRefs = { common, own, branch, fetches, PATH: pathOutside(roots.all, env) };
+  mkdirSync(refsFolder(own), { recursive: true });
+  return {
+    writable,
+    readOnly: [refsFolder(own)],
+    hidden: [join(common, "worktrees")],
+    mounts: [...mounts, ...refMounts(refs)],
+    refs: [refs],
+  };
+}
+
+/** Git's global configuration in a closed home folder. A mount, unlike the variable, leaves a test its own HOME. */
+function ownGitConfig(
+  settings: GitSettings,
+  command: Command,
+  { env, roots }: ToolContext,
+): { mounts: Mount[]; env: Variables } {
+  const source = landing(command.path("gitconfig"));
+  writeFileSync(source, globalConfig(settings));
+  return process.platform === "linux" && !env.GIT_CONFIG_GLOBAL
+    ? { mounts: [{ path: join(roots.userHome, ".gitconfig"), source }], env: {} }
+    : { mounts: [{ path: source, source }], env: { GIT_CONFIG_GLOBAL: source } };
+}
+
+export function scratchFor({ home, run }: ToolContext): string {
+  return landing(privateFolder(scratchOf(home, run.id)));
+}
+
+function hiddenWith(secrets: string[], { roots }: ToolContext): string[] {
+  const personal = SECRET_HOME_PATHS.map((path) => join(roots.userHome, path));
+  return [...roots.hidden, ...personal, ...secrets].filter((path) => existsSync(path));
+}
+
+/** `path`, or if something in it is to stay writable, everything else in it. */
+function around(path: string, writable: readonly string[]): string[] {
+  if (writable.includes(path)) return [];
+  if (!writable.some((inner) => inner.startsWith(`${path}/`))) return [path];
+  return readdirSync(path).flatMap((name) => around(join(path, name), writable));
+}

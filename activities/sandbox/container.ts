@@ -1,0 +1,121 @@
+import { randomUUID } from "node:crypto";
+import { join } from "node:path";
+import { Writable } from "node:stream";
+import { finished } from "node:stream/promises";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Container, HostConfig } from "dockerode";
+import { OutlastError } from "../../lib/engine/errors.js";
+import { writePrivate } from "../../lib/system/home.js";
+import { type ContainerRecord, connect, explained, patience, removeContainer, socketOf } from "./engine.js";
+import { type Engine, FILES, type Job } from "./job.js";
+import { mountsOf } from "./mounts.js";
+import type { ProcessGroup } from "./process-group.js";
+
+const MEMORY_BYTES = 512 * 1024 * 1024;
+const POLL_MS = 20;
+const NOBODY = "65534:65534";
+/** Not the command's user, so the command can neither signal the keeper nor hold its input open. */
+const KEEPER = "65533:65533";
+
+const CLOSED: HostConfig = {
+  NetworkMode: "none",
+  ReadonlyRootfs: true,
+  CapDrop: ["ALL"],
+  SecurityOpt: ["no-new-privileges"],
+  Tmpfs: { "/tmp": "rw,exec,nosuid,nodev,mode=1777,size=256m" },
+  LogConfig: { Type: "none", Config: {} },
+  AutoRemove: true,
+  Init: true,
+};
+const CAPS = { Memory: MEMORY_BYTES, NanoCpus: 1e9, PidsLimit: 256 };
+
+/**
+ * Runs in the runner. The container's own process only reads from the runner, and the command runs beside it: if we
+ * die, its input ends, the container ends with it and the engine removes it.
+ */
+export async function startContainer(
+  job: Job,
+  engine: Engine,
+  folder: string,
+  onOutput: (chunk: Buffer) => void,
+): Promise<ProcessGroup> {
+  const { confinement } = job;
+  const docker = await connect(engine.host);
+  const record: ContainerRecord = { host: engine.host, name: `outlast-${randomUUID()}` };
+  writePrivate(join(folder, FILES.container), JSON.stringify(record));
+
+  const particular = confinement
+    ? { Mounts: mountsOf(confinement, socketOf(engine.host)) }
+    : { ...CAPS, MemorySwap: MEMORY_BYTES };
+  const container = await docker
+    .createContainer({
+      name: record.name,
+      Image: engine.image,
+      Entrypoint: ["cat"],
+      Cmd: [],
+      User: KEEPER,
+      WorkingDir: "/",
+      OpenStdin: true,
+      StdinOnce: true,
+      HostConfig: { ...CLOSED, ...particular },
+      abortSignal: patience(),
+    })
+    .catch((error) => Promise.reject(explained(error, engine)));
+
+  try {
+    if (!confinement) await requireCaps(container);
+    const lifeline = await container.attach({ stream: true, stdin: true, stdout: true, hijack: true });
+    lifeline.on("error", () => undefined).resume();
+    await container.start({ abortSignal: patience() });
+    const { exited } = await runIn(container, job, onOutput);
+    return { exited, end: () => removeContainer(record) };
+  } catch (error) {
+    await removeContainer(record);
+    throw error;
+  }
+}
+
+/** An engine drops a cap that its kernel lacks, and starts the container all the same. */
+async function requireCaps(container: Container): Promise<void> {
+  const { HostConfig: granted } = await container.inspect();
+  const dropped = Object.entries(CAPS).filter(([name, value]) => granted[name as keyof typeof CAPS] !== value);
+  const names = dropped.map(([name]) => name).join(", ");
+  if (names) throw new OutlastError(`Docker cannot enforce ${names} here. Enable the kernel's cgroups for it.`);
+}
+
+async function runIn(
+  container: Container,
+  { argv, cwd, env, stdin, confinement }: Job,
+  onOutput: (chunk: Buffer) => void,
+): Promise<Pick<ProcessGroup, "exited">> {
+  const exec = await container.exec({
+    // One stream for both keeps their order.
+    Cmd: ["/bin/sh", "-c", 'exec "$@" 2>&1', "sh", ...argv],
+    WorkingDir: cwd,
+    Env: Object.entries(env).flatMap(([name, value]) => (value === undefined ? [] : `${name}=${value}`)),
+    // What a command writes in the roots must belong to the user.
+    User: confinement ? `${process.getuid?.()}:${process.getgid?.()}` : NOBODY,
+    AttachStdin: true,
+    AttachStdout: true,
+    AttachStderr: true,
+  });
+  // The engine may have started the command though its answer never came, so a failure here is no failure to start.
+  const status = async (): Promise<number> => {
+    const stream = await exec.start({ hijack: true, stdin: true });
+    const sink = new Writable({
+      write(chunk, _, done) {
+        onOutput(chunk);
+        done();
+      },
+    });
+    container.modem.demuxStream(stream, sink, sink);
+    stream.end(stdin ?? "");
+    await finished(stream, { writable: false }).catch(() => undefined);
+    for (;;) {
+      const { ExitCode } = await exec.inspect();
+      if (ExitCode !== null) return ExitCode;
+      await sleep(POLL_MS);
+    }
+  };
+  return { exited: status() };
+}

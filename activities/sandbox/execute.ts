@@ -1,0 +1,130 @@
+import { existsSync } from "node:fs";
+import { OutlastError, ToolError } from "../../lib/engine/errors.js";
+import { keys } from "../../lib/engine/events.js";
+import { variablesNamed } from "../../lib/engine/models.js";
+import { runsUnreadCommands, sandboxRefusal, UNCONFINED } from "../../lib/engine/sandbox.js";
+import type { SandboxMode } from "../../lib/engine/spec.js";
+import { standbyFor } from "../runtime/checkpoint.js";
+import type { ToolContext } from "../tools/tool.js";
+import { Command } from "./commands.js";
+import { confinementOf, scratchConfinement, scratchFor } from "./confinement.js";
+import { engineOf } from "./engine.js";
+import type { Job, Mount, Outcome } from "./job.js";
+import { dockerProblem, obstacle } from "./probe.js";
+
+export interface Request extends Omit<Job, "env" | "confinement" | "engine" | "standby"> {
+  /** It runs in a scratch folder, with no network and few variables. Only `--sandbox process` leaves it unconfined. */
+  apart?: boolean;
+  /** It is Outlast's own fetch or push, which may move the remotes' branches from a worktree too. */
+  fetches?: boolean;
+  /** Prepares other folders for it to run in. It is called only if the command has yet to start. */
+  relocate?(): Promise<Relocation>;
+}
+
+export interface Relocation extends Pick<Job, "argv" | "cwd"> {
+  /** They go under the sandbox's own. */
+  mounts: Mount[];
+}
+
+type Placement = Partial<Job> & Pick<Job, "env">;
+type Asker = Pick<ToolContext, "home" | "run" | "env" | "settings" | "notice">;
+
+/** Models write for bash. */
+export function shell(text: string): string[] {
+  return [existsSync("/bin/bash") ? "/bin/bash" : "/bin/sh", "-c", text];
+}
+
+/** Starts the call's one command, or finds the one that an earlier attempt started. */
+export async function launch(context: ToolContext, asked: Request): Promise<Command> {
+  const { apart, fetches, relocate, ...request } = asked;
+  const { home, run } = context;
+  // Before the claim, so that a run which pauses for want of a sandbox can be resumed with --approve ask.
+  if (!context.earlier && !apart && run.spec.sandbox !== "docker") await isConfined(context);
+  const { key } = context.earlier ?? (await context.claim({ key: Command.reserve(home, run.id).key }));
+  const command = new Command(home, run.id, String(key));
+  if (!command.isStartable) return command;
+
+  const { mounts = [], ...relocated } = (await relocate?.()) ?? {};
+  const standby = await standbyFor(context);
+  const placement = await (apart ? placedApart(context) : placedInRoots(context, command, fetches));
+  placement.confinement?.mounts?.unshift(...mounts);
+  await command.start({ ...request, ...relocated, standby, ...placement });
+  return command;
+}
+
+async function placedInRoots(context: ToolContext, command: Command, fetches?: boolean): Promise<Placement> {
+  if (context.run.spec.sandbox === "docker") {
+    const { confinement, env } = await confinementOf(context, command, fetches);
+    // The user's other variables describe this machine, and not the image.
+    const git = variablesNamed(/^GIT_(AUTHOR_|COMMITTER_|CONFIG_(COUNT|KEY_|VALUE_))/, context.env);
+    const passed = Object.entries(context.env).filter(([name]) => context.run.spec.pass_env?.includes(name));
+    const inside = {
+      ...Object.fromEntries(passed),
+      ...env,
+      ...git,
+      ...variablesNamed(/^GIT_CONFIG_/, env),
+      HOME: env.TMPDIR,
+    };
+    return { engine: engineOf(context.settings), confinement, env: inside };
+  }
+  const sandbox = (await isConfined(context)) ? await confinementOf(context, command, fetches) : undefined;
+  const proxies = variablesNamed(/^https?_proxy$/i, context.settings);
+  return { env: { ...context.env, ...sandbox?.env }, proxies, confinement: sandbox?.confinement };
+}
+
+async function placedApart(context: ToolContext): Promise<Placement> {
+  const { sandbox } = context.run.spec;
+  if (sandbox === "docker") return { engine: engineOf(context.settings), cwd: "/tmp", env: { HOME: "/tmp" } };
+  const cwd = scratchFor(context);
+  const env = { ...variablesNamed(/^(PATH|HOME|LANG|LC_\w+|TZ|PYENV_\w+)$/, context.env), TMPDIR: cwd };
+  return { cwd, env, confinement: sandbox === "process" ? undefined : await scratchConfinement(context) };
+}
+
+/** Runs the call's command to its end. A stop ends it; a worker's shutdown leaves it to the next attempt. */
+export async function execute(context: ToolContext, request: Request): Promise<Outcome & { output: string }> {
+  const command = await launch(context, request);
+  const outcome = await command.wait(context.signal).catch((error) => {
+    if (context.stop.aborted) return command.stop();
+    throw error;
+  });
+  return { ...outcome, output: command.output() };
+}
+
+/** Throws if the run insists on a sandbox that cannot work, so that it is found before any token is paid for. */
+export async function requireSandbox(context: Asker): Promise<void> {
+  const { spec } = context.run;
+  const { sandbox, hosts, roots } = spec;
+  // A client has checked any other run, but a schedule's may begin months after that.
+  const insists = sandbox === "os" || (sandbox === "auto" && spec.unattended && runsUnreadCommands(spec));
+  const why = insists && (await obstacle(context));
+  if (why) throw new OutlastError(refusal(sandbox, why));
+  if (sandbox !== "docker") return;
+  const problem = await dockerProblem(context.home, context.settings);
+  if (problem) throw new OutlastError(problem);
+  if (hosts.length > 0 && roots.length > 0)
+    await context.notice("sandbox", "Containers have no network, so --allow-host does not apply to commands.");
+}
+
+/** Without a sandbox, the only command that runs is one whose approval said so. */
+async function isConfined(context: ToolContext): Promise<boolean> {
+  const { sandbox } = context.run.spec;
+  if (sandbox === "process") return false;
+  const why = await obstacle(context);
+  if (!why) return true;
+  if (sandbox === "auto" && (await wasApprovedUnconfined(context))) return false;
+  // A call that is claimed is not asked about again, so it fails, and the model's next one is.
+  throw new (context.earlier && context.run.kind === "turn" ? ToolError : OutlastError)(refusal(sandbox, why));
+}
+
+function refusal(sandbox: SandboxMode, why: string): string {
+  return sandbox === "os" ? `--sandbox os was asked for, but ${why}` : sandboxRefusal(why);
+}
+
+async function wasApprovedUnconfined({ store, run, call }: ToolContext): Promise<boolean> {
+  for (const event of await store.journal.all(run.id, "approval_requested")) {
+    if (event.call !== call || !event.preview.startsWith(UNCONFINED)) continue;
+    if ((await store.journal.find(run.id, "approval_decided", keys.decision(call, event.digest)))?.approved)
+      return true;
+  }
+  return false;
+}

@@ -1,0 +1,94 @@
+// What a command is given of the user's own git configuration.
+import { randomUUID } from "node:crypto";
+import { writeFileSync } from "node:fs";
+import { basename, isAbsolute, join } from "node:path";
+import type { Variables } from "../../lib/engine/models.js";
+import { isWithin } from "../../lib/engine/paths.js";
+import { readText } from "../../lib/system/home.js";
+import { landing } from "../tools/files/landing.js";
+import type { ToolContext } from "../tools/tool.js";
+import { git } from "./git.js";
+import { CREDENTIAL } from "./toolchains.js";
+
+/** Includes have been followed already. */
+const DROPPED = /^(include|includeif|credential|sendemail)\.|\.(extraheader|cookiefile|pass)$/;
+const NAMING_FILES = [
+  "core.excludesfile",
+  "core.attributesfile",
+  "core.hookspath",
+  "commit.template",
+  "init.templatedir",
+];
+
+/** Keys are as git lists them: the section and the name in lower case. */
+export type GitSettings = Array<{ scope: string; key: string; value: string }>;
+
+/** As they apply in the first root. */
+export async function gitSettings(context: ToolContext): Promise<GitSettings> {
+  const listed = await git(context.roots.first, ["config", "--list", "--show-scope", "-z"], context);
+  return [...listed.matchAll(/(\w+)\0([^\0\n]*)(?:\n([^\0]*))?\0/g)].map(
+    ([, scope = "", key = "", value = "true"]) => ({ scope, key, value }),
+  );
+}
+
+/** The global configuration as one file, without its credentials. */
+export function globalConfig(settings: GitSettings): string {
+  const quoted = (text: string): string => `"${text.replace(/["\\]/g, "\\$&").replaceAll("\n", "\\n")}"`;
+  const isHarmless = (key: string, value: string): boolean =>
+    /^(user|author|committer)\.(name|email)$/.test(key) ||
+    NAMING_FILES.includes(key) ||
+    !(DROPPED.test(key) || CREDENTIAL.test(`${key} ${value}`));
+  return settings
+    .filter(({ scope, key, value }) => scope === "global" && isHarmless(key, value))
+    .map(({ key, value }) => {
+      const [, section, subsection, name] = /^([^.]+)\.(?:(.*)\.)?([^.]+)$/.exec(key) ?? [];
+      return `[${section}${subsection === undefined ? "" : ` ${quoted(subsection)}`}]\n\t${name} = ${quoted(value)}\n`;
+    })
+    .join("");
+}
+
+/** The files that the global configuration names. Not a repository's own, which a command may have written. */
+export function namedFiles(settings: GitSettings, { roots }: ToolContext): string[] {
+  return settings
+    .filter(({ scope, key }) => scope === "global" && NAMING_FILES.includes(key))
+    .map(({ value }) => expanded(value, roots.userHome))
+    .filter(isAbsolute);
+}
+
+/** A hidden file looks like a device, which `git add --all` would choke on. The user's own excludes still apply. */
+export function ignoredByGit(
+  secrets: string[],
+  scratch: string,
+  settings: GitSettings,
+  { env, roots }: ToolContext,
+): Variables {
+  // The file is copied for the command to read, so a repository's setting counts only if it names an open one.
+  const isOpen = (path: string): boolean => !roots.hides(path) && roots.all.some((root) => isWithin(root, path));
+  const configured = settings
+    .filter(({ key, value }) => key === "core.excludesfile" && value)
+    .map(({ scope, value }) => ({ scope, path: expanded(value, roots.userHome) }))
+    .map(({ scope, path }) => ({ scope, path: landing(isAbsolute(path) ? path : join(roots.first, path)) }))
+    .findLast(({ scope, path }) => scope === "global" || scope === "system" || isOpen(path));
+  const usual = configured?.path ?? join(env.XDG_CONFIG_HOME || join(roots.userHome, ".config"), "git/ignore");
+  const names = secrets.map((path) => basename(path).replace(/\W/gu, "\\$&"));
+  const file = join(scratch, `.git-excludes-${randomUUID()}`);
+  writeFileSync(file, [readText(usual), ...names].join("\n"), { flag: "wx" });
+  const count = Number(env.GIT_CONFIG_COUNT ?? 0);
+  return {
+    GIT_CONFIG_COUNT: String(count + 1),
+    [`GIT_CONFIG_KEY_${count}`]: "core.excludesFile",
+    [`GIT_CONFIG_VALUE_${count}`]: file,
+  };
+}
+
+/** The user's git configuration is not in a container, and git commits for nobody without a name. */
+export function gitIdentity(settings: GitSettings): Variables {
+  const [name, email] = ["user.name", "user.email"].map(
+    (wanted) => settings.findLast(({ key }) => key === wanted)?.value || undefined,
+  );
+  return { GIT_AUTHOR_NAME: name, GIT_AUTHOR_EMAIL: email, GIT_COMMITTER_NAME: name, GIT_COMMITTER_EMAIL: email };
+}
+
+function expanded(path: string, userHome: string): string {
+  return path.replace(/^~(?=\/|$)/, () => userHome);
+}

@@ -1,0 +1,109 @@
+// What the sandbox must know of git, so that a command can commit but cannot leave code for the user's git to run.
+import { existsSync, lstatSync, readdirSync, realpathSync, statSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
+import { execa } from "execa";
+import { isWithin } from "../../lib/engine/paths.js";
+import { readText } from "../../lib/system/home.js";
+import { pathOutside } from "../../lib/system/programs.js";
+import { landing } from "../tools/files/landing.js";
+import type { ToolContext } from "../tools/tool.js";
+
+/** What in a git directory names code for the user's next git command to run, or says whose directory it is. */
+const CONTROLS = ["hooks", "config", "config.worktree", "commondir", "gitdir"];
+
+export interface GitPaths {
+  /** The repository that is opened with the root: its top folder, its git directory and this checkout's own. */
+  checkout?: Record<"top" | "common" | "own", string>;
+  /** The paths that must stay as they are. */
+  controls: string[];
+}
+
+export async function gitPathsOf(root: string, context: ToolContext): Promise<GitPaths> {
+  const where = ["rev-parse", "--path-format=absolute", "--git-common-dir", "--git-dir", "--git-path", "hooks"];
+  const [common, own, hooks] = (await git(root, where, context)).split("\n").map((path) => path && landing(path));
+  // `.git` is guarded even where git cannot read it: one command could break the repository, and the next mend it.
+  const dotGit = join(root, ".git");
+  const entry = statSync(dotGit, { throwIfNoEntry: false });
+  const dirs = [common, own, entry?.isDirectory() && realpathSync(dotGit)].flatMap((dir) => dir || []);
+  const nested = [...new Set(dirs)].flatMap(withNested);
+  const controls = nested.flatMap((dir) => CONTROLS.map((name) => join(dir, name)));
+  if (entry?.isFile()) controls.push(dotGit);
+  const submodules = nested.filter((dir) => dir.includes("/modules/"));
+  controls.push(...(await Promise.all(submodules.map((dir) => pointerTo(dir, context)))).flat());
+  if (hooks) controls.push(hooks);
+  const top = topOf(root);
+  const found = top && common && own ? { top, common, own } : undefined;
+  return { checkout: found && (await mayOpen(found, context)) ? found : undefined, controls: [...new Set(controls)] };
+}
+
+/** Not by asking git, which would name any folder that the repository's configuration does. */
+function topOf(folder: string): string | undefined {
+  if (existsSync(join(folder, ".git"))) return folder;
+  return folder === "/" ? undefined : topOf(dirname(folder));
+}
+
+/** A command can write a `.git` that names any repository, so one outside the roots must name this checkout in turn. */
+async function mayOpen(
+  { top, common, own }: NonNullable<GitPaths["checkout"]>,
+  context: ToolContext,
+): Promise<boolean> {
+  const { roots, run, notice } = context;
+  const isOpen = (path: string): boolean => roots.all.some((root) => isWithin(root, path));
+  // A repository of dotfiles would open the whole home folder.
+  if (!isOpen(top)) return run.spec.read_outside || !isWithin(top, roots.userHome);
+  if (isOpen(common)) return true;
+  const dotGit = join(top, ".git");
+  const isLinked =
+    dirname(own) === join(common, "worktrees") && resolve(own, readText(join(own, "gitdir"))?.trim() ?? "") === dotGit;
+  if (isLinked || (own === common && (await pointerTo(own, context)).includes(dotGit))) return true;
+  await notice(
+    `git ${common}`,
+    `${dotGit} names ${common}, which is closed to commands. Open it with --root if they need git.`,
+  );
+  return false;
+}
+
+/** The `.git` file of a submodule that is checked out. Rewritten, it could name a git directory with other hooks. */
+async function pointerTo(gitDir: string, context: ToolContext): Promise<string[]> {
+  const checkout = await git("/", ["config", "--file", join(gitDir, "config"), "core.worktree"], context);
+  const pointer = resolve(gitDir, checkout, ".git");
+  return checkout && existsSync(pointer) && lstatSync(pointer).isFile() ? [pointer] : [];
+}
+
+/** A git directory, and those of its worktrees and submodules. */
+function withNested(gitDir: string): string[] {
+  return [gitDir, ...foldersIn(join(gitDir, "worktrees")), ...submodulesIn(join(gitDir, "modules"))];
+}
+
+/** A submodule's name is usually its path, so its git directory can lie several folders down. */
+function submodulesIn(folder: string): string[] {
+  return foldersIn(folder).flatMap((dir) =>
+    statSync(join(dir, "config"), { throwIfNoEntry: false })?.isFile() ? withNested(dir) : submodulesIn(dir),
+  );
+}
+
+function foldersIn(folder: string): string[] {
+  const entries = lstatSync(folder, { throwIfNoEntry: false })?.isDirectory()
+    ? readdirSync(folder, { withFileTypes: true })
+    : [];
+  return entries.filter((entry) => entry.isDirectory()).map(({ name }) => join(folder, name));
+}
+
+/** Empty if git fails. With `whole`, a last newline is kept. */
+export async function git(
+  cwd: string,
+  args: string[],
+  { env, roots }: ToolContext,
+  { whole = false } = {},
+): Promise<string> {
+  // This runs unconfined, in a repository that a confined command may have made. With no protocol, it fetches nothing.
+  const { stdout, failed } = await execa("git", ["-c", "core.fsmonitor=false", ...args], {
+    cwd,
+    env: { ...env, PATH: pathOutside(roots.all, env), GIT_ALLOW_PROTOCOL: "" },
+    extendEnv: false,
+    reject: false,
+    stdin: "ignore",
+    stripFinalNewline: !whole,
+  });
+  return failed ? "" : stdout;
+}

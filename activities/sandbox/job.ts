@@ -1,0 +1,69 @@
+import type { Variables } from "../../lib/engine/models.js";
+import type { Standby } from "../runtime/snapshot.js";
+
+export { type Ending, FILES, type Outcome } from "../../lib/system/command-files.js";
+
+/** What a runner is asked to do. It travels over a pipe, so neither the environment nor the input touches the disk. */
+export interface Job {
+  argv: string[];
+  cwd: string;
+  env: Variables;
+  /** The user's proxies with their logins, which the sandbox's own proxy needs and the command must not see. */
+  proxies?: Variables;
+  /** Without it, standard input is empty. */
+  stdin?: string;
+  /** Without it, the command runs until it ends or is stopped. */
+  timeoutMs?: number;
+  /** Between SIGTERM and SIGKILL. With 0, it is sent only the second. */
+  graceMs?: number;
+  /** It starts commands in process groups of their own, which are ended with it. */
+  spawnsGroups?: boolean;
+  /** Without it, the command can do whatever the user can. */
+  confinement?: Confinement;
+  /** With it, the command runs in a container, which holds only what `confinement` opens. With none, it is capped. */
+  engine?: Engine;
+  standby?: Standby;
+}
+
+export interface Engine {
+  /** As `DOCKER_HOST` spells it. */
+  host: string;
+  image: string;
+}
+
+/** Real paths. What is not listed can be read and not written. */
+export interface Confinement {
+  writable: string[];
+  /** Exceptions within `writable`. */
+  readOnly: string[];
+  /** What would be read-only if it existed. It is removed if the command makes it. */
+  absent: string[];
+  hidden: string[];
+  /** Folders of which only what is listed here can be seen. */
+  closed?: string[];
+  /** Exceptions within `closed`, but never within `hidden`. They may be spelled with links. */
+  readable?: string[];
+  mounts?: Mount[];
+  /** The runner syncs each before the command and after it. */
+  refs?: PrivateRefs[];
+  hosts: string[];
+}
+
+/** The command finds `source` at `path`, also inside a hidden folder. */
+export interface Mount {
+  path: string;
+  source: string;
+  writes?: boolean;
+}
+
+/** A run's worktree, whose commands get a copy of the refs. */
+export interface PrivateRefs {
+  /** The repository's git directory, and the worktree's own. */
+  common: string;
+  own: string;
+  branch?: string;
+  /** The command is Outlast's own fetch or push, so the remotes' branches are written back too. */
+  fetches?: boolean;
+  /** On which to find git. */
+  PATH: string;
+}

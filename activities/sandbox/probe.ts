@@ -1,0 +1,59 @@
+import type { Variables } from "../../lib/engine/models.js";
+import { WILDCARD } from "../../lib/engine/sandbox.js";
+import { oneLine } from "../../lib/engine/text.js";
+import { type Home, unstoredId } from "../../lib/system/home.js";
+import { pathOutside } from "../../lib/system/programs.js";
+import { brokenSandbox, missingSupport } from "../../lib/system/sandbox-support.js";
+import type { ToolContext } from "../tools/tool.js";
+import { Command, endCommands } from "./commands.js";
+import { engineOf } from "./engine.js";
+import type { Job } from "./job.js";
+
+const PROBE_TIMEOUT_MS = 20_000;
+
+/** The PATHs under which it has worked. A failure is not kept, since the user may mend it at any time. */
+const working = new Set<string>();
+
+/** Why commands in `roots` cannot be confined here, with the fix, found by confining one. */
+export async function sandboxProblem(
+  home: Home,
+  env: Variables,
+  roots: readonly string[] = [],
+): Promise<string | undefined> {
+  const PATH = pathOutside(roots, env);
+  const key = JSON.stringify([PATH, roots.some((root) => WILDCARD.test(root))]);
+  if (working.has(key)) return undefined;
+  const missing = await missingSupport(env, roots);
+  if (missing) return missing;
+  const confinement = { writable: [], hidden: [], readOnly: [], absent: [], hosts: [] };
+  const problem = await problemRunning(home, { env: { ...env, PATH }, confinement });
+  if (!problem) working.add(key);
+  return problem && brokenSandbox(problem);
+}
+
+/** Why the OS sandbox cannot serve this run. */
+export function obstacle({ home, run, env }: Pick<ToolContext, "home" | "run" | "env">): Promise<string | undefined> {
+  return sandboxProblem(home, env, run.spec.roots);
+}
+
+/** Why no container can run, with the mend, found by running one. */
+export async function dockerProblem(home: Home, settings: Variables): Promise<string | undefined> {
+  const problem = await problemRunning(home, { env: {}, engine: engineOf(settings) });
+  return problem && oneLine(problem, 600);
+}
+
+async function problemRunning(
+  home: Home,
+  how: Pick<Job, "env" | "confinement" | "engine">,
+): Promise<string | undefined> {
+  const owner = unstoredId();
+  const command = Command.reserve(home, owner);
+  try {
+    await command.start({ argv: ["true"], cwd: "/", timeoutMs: PROBE_TIMEOUT_MS, ...how });
+    const outcome = await command.wait();
+    if (outcome.how === "exited" && outcome.code === 0) return undefined;
+    return outcome.how === "unstarted" ? outcome.cause : command.output() || outcome.how;
+  } finally {
+    await endCommands(home, owner);
+  }
+}

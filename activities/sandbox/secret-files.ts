@@ -1,0 +1,92 @@
+import { createHash, randomUUID } from "node:crypto";
+import { existsSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { isWithin } from "../../lib/engine/paths.js";
+import { SECRET_NAME_GLOBS } from "../../lib/system/secret-paths.js";
+import { landing } from "../tools/files/landing.js";
+import { filesIn } from "../tools/files/ripgrep.js";
+import type { ToolContext } from "../tools/tool.js";
+import { git } from "./git.js";
+import type { Mount } from "./job.js";
+import { entriesOf } from "./toolchains.js";
+
+/** Installed packages hold certificates and test keys that programs need. */
+const NOT_SEARCHED = ["node_modules", "site-packages", "target"].flatMap((name) => ["--glob", `!${name}`]);
+/** For a root that holds the whole home folder, which would take seconds to search. */
+const HOME_DEPTH = 6;
+const STICKY = 0o1000;
+
+export async function secretsIn(
+  folder: string,
+  { roots, signal }: ToolContext,
+  depth = isWithin(folder, roots.userHome) ? HOME_DEPTH : undefined,
+  globs = SECRET_NAME_GLOBS,
+): Promise<string[]> {
+  if (!existsSync(folder)) return [];
+  const names = globs.flatMap((glob) => ["--iglob", glob]);
+  const args = ["--no-ignore", ...(depth ? ["--max-depth", String(depth)] : []), ...NOT_SEARCHED, ...names];
+  const found: string[] = [];
+  // Where a file of any name is hidden, the whole folder is masked already.
+  for await (const path of filesIn([folder], args, signal))
+    if (roots.hides(path) && !roots.hides(join(dirname(path), "any"))) found.push(path);
+  return found;
+}
+
+/** What the links with secret names at the top of `folder` lead to. */
+export function linkedSecrets(folder: string, { roots }: ToolContext): string[] {
+  const links = entriesOf(folder).flatMap((entry) => (entry.isSymbolicLink() ? join(folder, entry.name) : []));
+  const files = links.filter((link) => roots.hides(link) && existsSync(link) && statSync(link).isFile());
+  // A link to a template, such as .env.example, leads to nothing secret.
+  return files.map(landing).filter((target) => !/\.(example|sample|template|dist)$/i.test(target));
+}
+
+/** The `.env` files of the projects beside `project`. In a folder such as /tmp, they come and go too fast to mask. */
+export async function neighboursSecrets(project: string, context: ToolContext): Promise<string[]> {
+  const parent = dirname(project);
+  if (parent === "/" || !existsSync(parent) || statSync(parent).mode & STICKY) return [];
+  return (await secretsIn(parent, context, 2, [".env*", "*.env"])).filter((path) => !isWithin(project, path));
+}
+
+/**
+ * Hiding a tracked file would make every commit fail. But a command can have git track any name, so it reads only what
+ * git already holds: the file if it is unchanged, and otherwise the staged version, which is written to `staging`.
+ */
+export async function coverSecrets(
+  folder: string,
+  secrets: string[],
+  staging: (name: string) => string,
+  context: ToolContext,
+): Promise<{ hidden: string[]; mounts: Mount[] }> {
+  const inside = secrets.filter((path) => isWithin(folder, path));
+  const args = ["--literal-pathspecs", "ls-files", "--stage", "-z", "--", ...inside];
+  const listed = inside.length > 0 ? await git(folder, args, context) : "";
+  const staged = new Map(
+    [...listed.matchAll(/\d+ (\w+) \d\t([^\0]*)\0/g)].map(([, id, name]) => [join(folder, String(name)), id]),
+  );
+  const hidden: string[] = [];
+  const mounts: Mount[] = [];
+  for (const path of secrets) {
+    const id = staged.get(path);
+    if (id && holdsBlob(path, id)) continue;
+    const content = id && (await git(folder, ["cat-file", "blob", id], context, { whole: true }));
+    // What a filter such as git-crypt or LFS has stored would be filtered a second time, and committed.
+    if (content && !/\0|\uFFFD|^version https:\/\/git-lfs/.test(content)) {
+      const source = staging(randomUUID());
+      writeFileSync(source, content, { mode: statSync(path).mode });
+      mounts.push({ path, source });
+    } else hidden.push(path);
+  }
+  return { hidden, mounts };
+}
+
+function holdsBlob(path: string, id: string): boolean {
+  const bytes = readFileSync(path);
+  const withoutReturns = Buffer.from(bytes.toString("latin1").replaceAll("\r\n", "\n"), "latin1");
+  return [bytes, withoutReturns].some(
+    (blob) =>
+      createHash(id.length > 40 ? "sha256" : "sha1")
+        .update(`blob ${blob.length}\0`)
+        .update(blob)
+        .digest("hex") === id,
+  );
+}

@@ -1,0 +1,130 @@
+import type { Verdict } from "../../lib/engine/contract.js";
+import { OutlastError } from "../../lib/engine/errors.js";
+import type { Halt } from "../../lib/engine/events.js";
+import type { Fields } from "../../lib/engine/messages.js";
+import { isActive, type Run } from "../../lib/engine/run.js";
+import { plural } from "../../lib/engine/text.js";
+import { newsOf, sightingOf } from "../../lib/kinds/scan/findings.js";
+import { type Coverage, questionOf, type ScanPlan, type ScanSetup, type ScanView } from "../../lib/kinds/scan/model.js";
+import { dismissalsIn } from "../../lib/kinds/scan/queries/findings.js";
+import { digestOf, findingsCommit, type Mark } from "../../lib/kinds/scan/queries/marks.js";
+import { type Evidence, type Reconciled, reconciled } from "../../lib/kinds/scan/reconcile.js";
+import { hashOf } from "../../lib/store/blobs.js";
+import type { Store } from "../../lib/store/store.js";
+import type { Attempt } from "../runtime/attempt.js";
+import { type Assignment, assignmentsOf, isReviewed, plannedFor, whyUnreviewed } from "./reviewers.js";
+
+/** How far a scan has come. */
+export interface Progress {
+  setup: ScanSetup;
+  plan: ScanPlan;
+  shares: readonly Assignment[];
+}
+
+/**
+ * Halts the scan, keeping what it has found and reviewed even if an `interruption` such as a limit cut it short.
+ * The mark, the findings and the answer that announces them are one transaction, so no crash loses or repeats news.
+ */
+export async function conclude({ store, run }: Attempt, progress: Progress, interruption?: Halt): Promise<Verdict> {
+  const { setup, plan } = progress;
+  const evidence = await evidenceOf(store, progress);
+  await store.journal.transact(async (writer) => {
+    const now = await writer.runs.get(run.id);
+    if (!isActive(now) || now.stopping || now.resumed_at !== run.resumed_at) return;
+    const mark = await writer.marks.of(setup);
+    const isCurrent = findingsCommit(mark) === plan.range.to;
+    if (!isCurrent && digestOf(mark) !== plan.mark.digest)
+      throw new OutlastError(
+        `Another scan of ${plan.range.branch} finished first, at another commit. Scan again to read what is left.`,
+      );
+
+    // What is stored for this very commit has been announced, by another scan or by this one before a `resume`.
+    const findings = reconciled({ ...evidence, earlier: mark && isCurrent ? mark.findings : plan.earlier });
+    const view = viewOf(progress, findings);
+    const next = markAfter(progress, mark, findings, view.coverage);
+    if (!setup.since && digestOf(next) !== digestOf(mark)) await writer.marks.move(next);
+    const ending = view.coverage.incomplete.length === 0 ? { status: "completed" as const } : interruption;
+    await writer.append(now, {
+      type: "halted",
+      ...(ending ?? { status: "failed", cause: causeOf(run, progress, view.coverage) }),
+      answer: newsOf(view),
+      result: { ...view },
+    });
+  });
+  return { next: "rest" };
+}
+
+/** A scan that is stopped says how far it came. It stores nothing, since it announces nothing. */
+export async function resultWhenStopped(store: Store, run: Run): Promise<Fields | undefined> {
+  const plan = await plannedFor(store, run);
+  if (!plan) return undefined;
+  const setup = await store.journal.setupOf<ScanSetup>(run.id);
+  const progress = { setup, plan, shares: assignmentsOf(run, plan, await store.runs.below(run.id)) };
+  return { ...viewOf(progress, reconciled({ ...(await evidenceOf(store, progress)), earlier: plan.earlier })) };
+}
+
+/** A report stands by the line that it quotes. The word that a finding is fixed needs a finished review. */
+async function evidenceOf(store: Store, { setup, plan, shares }: Progress): Promise<Omit<Evidence, "earlier">> {
+  const reviewers = shares.flatMap(({ tries }) => tries);
+  const finished = reviewers.filter(({ submission }) => submission);
+  const reported = await Promise.all(reviewers.map(({ id }) => store.journal.all(id, "finding_reported")));
+  const fixed = await Promise.all(finished.map(({ id }) => store.journal.all(id, "finding_fixed")));
+  const reports = [plan.secrets, ...reported.map((events) => events.map(({ report }) => report))];
+  const { repository, preset, prompt } = setup;
+  return {
+    reports,
+    fixed: new Set(fixed.flat().map(({ fingerprint }) => fingerprint)),
+    dismissed: await (reports.flat().length > 0 ? dismissalsIn(store, repository) : store.marks.dismissed(repository)),
+    question: questionOf(setup),
+    hash: (...parts) => hashOf(JSON.stringify([preset, prompt, ...parts])).slice(0, 12),
+  };
+}
+
+function viewOf({ plan, shares }: Progress, findings: readonly Reconciled[]): ScanView {
+  const { range, remark, skipped, files, unreadable } = plan;
+  const unreviewed = new Map(
+    shares.flatMap((share) => (isReviewed(share) ? [] : share.pieces.map(({ path }) => [path, whyUnreviewed(share)]))),
+  );
+  const reviewed = files.filter((path) => !unreviewed.has(path));
+  const incomplete = [...unreadable, ...[...unreviewed].map(([path, reason]) => ({ path, reason }))];
+  return {
+    changed: shares.length > 0 || findings.some(({ state }) => state === "new" || state === "fixed"),
+    range,
+    remark,
+    files_scanned: reviewed.length,
+    skipped,
+    coverage: { reviewed, skipped, incomplete },
+    shares: { reviewed: shares.filter(isReviewed).length, total: shares.length },
+    findings: findings.map((finding) => ({ ...sightingOf(finding), state: finding.state })),
+  };
+}
+
+function markAfter(
+  { setup, plan, shares }: Progress,
+  mark: Mark | undefined,
+  all: Reconciled[],
+  coverage: Coverage,
+): Mark {
+  const { from, to } = plan.range;
+  const isWhole = coverage.incomplete.length === 0;
+  // A dismissal goes with its line, once a reviewer has had the chance to say where the problem went.
+  const findings = all
+    .filter(({ state, lost }) => state !== "fixed" && !(isWhole && state === "dismissed" && lost))
+    .map(({ state, ...finding }) => finding);
+  if (isWhole) return { setup, commit: to, findings };
+
+  const before = findingsCommit(mark) === to ? (mark?.reviewed ?? []) : [];
+  const now = shares.filter(isReviewed).flatMap(({ pieces }) => pieces.map(({ key }) => key));
+  const commit = mark && mark.commit !== plan.mark.commit ? mark.commit : from;
+  return { setup, commit, at: to, reviewed: [...new Set([...plan.reviewed, ...before, ...now])], findings };
+}
+
+function causeOf({ id }: Run, { setup, plan }: Progress, { incomplete }: Coverage): string {
+  const count = `${plural(incomplete.length, "file")} ${incomplete.length === 1 ? "was" : "were"} not reviewed`;
+  const next = setup.since ? "" : " The mark stays, and the next scan reads what is left.";
+  const pass = setup.since
+    ? ""
+    : ` To pass over what cannot be read, scan with \`--from ${plan.range.to.slice(0, 12)}\`.`;
+  const advice = incomplete.length > plan.unreadable.length ? ` Continue with \`outlast resume ${id}\`.` : pass;
+  return `${count} (${incomplete[0]?.path}: ${incomplete[0]?.reason}).${next}${advice}`;
+}

@@ -1,0 +1,69 @@
+import { readFileSync, statSync } from "node:fs";
+import { join } from "node:path";
+import type { Report } from "../../lib/kinds/scan/model.js";
+import { type Row, rowsOf, wholeRows } from "../../lib/kinds/scan/patch.js";
+import { isSecret } from "../../lib/system/secret-paths.js";
+import { LARGEST_FILE_BYTES } from "../tools/files/text-file.js";
+import type { Change, Source } from "./source.js";
+import { encodingOf, isBinary, isSource, sourceLines, visible } from "./text.js";
+
+const LARGEST_DATA_BYTES = 512 * 1024;
+const GENERATED =
+  /(^|\/)(package-lock\.json|npm-shrinkwrap\.json|pnpm-lock\.yaml|go\.sum)$|\.(lock|min\.(js|css)|(js|css)\.map)$/;
+const PUBLIC_PEM = /-----BEGIN (CERTIFICATE(?: REQUEST)?|(?:RSA )?PUBLIC KEY)-----[\w\s+/=]*-----END \1-----/g;
+
+/** Stands for the line in a secret file's finding. */
+export const SECRET_CODE = "(not shown)";
+
+export type Content = { rows: Row[]; lines: string[] } | { skipped: string; secret?: Report } | { unreadable: string };
+
+/** What a reviewer can be shown of one file's change. */
+export async function contentOf(source: Source, checkout: string, change: Change): Promise<Content> {
+  const { status, path, modes, blobs } = change;
+  const isDeleted = status === "D";
+  if (!modes[isDeleted ? 0 : 1].startsWith("100")) return { skipped: "a link or a submodule" };
+  const blob = blobs[isDeleted ? 0 : 1];
+  const file = join(checkout, path);
+  if (isSecret(file))
+    return { skipped: "may hold secrets", secret: isDeleted ? undefined : secretIn(path, await source.blob(blob)) };
+  if (GENERATED.test(path)) return { skipped: "generated" };
+
+  // The checkout is quicker than git, but has no deleted file, and none by this path if its name is not UTF-8.
+  const found = isDeleted ? undefined : statSync(file, { throwIfNoEntry: false });
+  const size = found?.size ?? (await source.sizeOf(blob));
+  if (size > LARGEST_FILE_BYTES && isSource(path) && !isDeleted) return { unreadable: "source of over 2 MB" };
+  if (size > (isSource(path) ? LARGEST_FILE_BYTES : LARGEST_DATA_BYTES)) return { skipped: "over 512 KB" };
+  const bytes = found ? readFileSync(file) : await source.blob(blob);
+  if (isBinary(path, bytes)) return { skipped: "binary" };
+  return isDeleted ? { lines: [], rows: wholeRows(sourceLines(bytes), "-") } : diffOf(source, change, bytes);
+}
+
+/** `bytes` are the file's after the change. A diff shows the earlier text too, so that must be fit to read. */
+export async function diffOf(source: Source, change: Change, bytes: Buffer): Promise<{ rows: Row[]; lines: string[] }> {
+  const { status, path, was, blobs } = change;
+  const lines = sourceLines(bytes);
+  const hasDiff =
+    (status === "M" || status === "R") &&
+    encodingOf(bytes) === "utf-8" &&
+    !isSecret(join(source.setup.repository, was)) &&
+    // What could not be reviewed under its old name is reviewed whole under the new.
+    isSource(was) === isSource(path) &&
+    !GENERATED.test(was) &&
+    (await source.sizeOf(blobs[0])) <= (isSource(was) ? LARGEST_FILE_BYTES : LARGEST_DATA_BYTES);
+  return { lines, rows: hasDiff ? rowsOf(visible(await source.patch(change))) : wholeRows(lines, "+") };
+}
+
+/** A file that holds nothing but comments, certificates and public keys is no finding. */
+export function secretIn(path: string, bytes: Buffer): Report | undefined {
+  const rest = bytes.toString().replace(PUBLIC_PEM, "").replace(/^#.*/gm, "").trim();
+  if (!rest) return undefined;
+  const isKey = rest.includes("PRIVATE KEY");
+  return {
+    path,
+    line: 1,
+    severity: isKey ? "critical" : "high",
+    message: `${isKey ? "A private key" : "A file named like one that holds secrets"} is committed. Remove it and replace what it held, since git's history keeps it.`,
+    code: SECRET_CODE,
+    twins: 0,
+  };
+}

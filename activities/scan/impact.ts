@@ -1,0 +1,33 @@
+import { z } from "zod";
+import { within } from "../../lib/graph/search/answer.js";
+import { impact } from "../../lib/graph/search/walk.js";
+import { graphTool } from "../tools/graph/reading.js";
+
+/** Offered to no model: a scan reads it for each share, and puts it in the task. */
+export const changeImpact = graphTool({
+  name: "change_impact",
+  description: "What uses the innermost symbols that hold these lines.",
+  input: z.object({ files: z.array(z.object({ path: z.string(), lines: z.array(z.int()) })) }),
+  async read({ files }, scene) {
+    const view = await scene.view();
+    const found: string[] = [];
+    for (const { path, lines } of files) {
+      const nodes = view
+        .nodesIn(await scene.pathOf(`./${path}`))
+        .toReversed()
+        .toSorted((a, b) => a.end - a.line - (b.end - b.line));
+      const touched = lines.flatMap((at) => nodes.find(({ line, end }) => line <= at && at <= end) ?? []);
+      for (const target of new Set(touched)) {
+        const { steps } = impact(view, target, 1);
+        const sites = steps
+          .slice(0, 8)
+          .map(({ node, edge, guess }) =>
+            `${node.path}:${edge.line} ${node.qualified}${guess ? " (guess)" : ""}`.trimEnd(),
+          );
+        if (steps.length > sites.length) sites.push(`${steps.length - sites.length} more`);
+        if (sites.length > 0) found.push(`${target.id} is used by ${sites.join(", ")}`);
+      }
+    }
+    return within(scene.budget, found);
+  },
+});

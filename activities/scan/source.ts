@@ -1,0 +1,173 @@
+import { copyFileSync, existsSync, mkdirSync, mkdtempSync, realpathSync, renameSync, writeFileSync } from "node:fs";
+import { rm } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import { messageOf, OutlastError, succeeds } from "../../lib/engine/errors.js";
+import { variablesNamed } from "../../lib/engine/models.js";
+import { hasEnded, OPEN, type Run } from "../../lib/engine/run.js";
+import { withTimeout } from "../../lib/engine/signals.js";
+import { branchName, type ScanSetup } from "../../lib/kinds/scan/model.js";
+import type { Mention } from "../../lib/kinds/scan/old-names.js";
+import type { Store } from "../../lib/store/store.js";
+import { type Git, gitWith, line, namesIn, textOf } from "../../lib/system/git.js";
+import { privateFolder } from "../../lib/system/home.js";
+import { scratchOf } from "../../lib/system/leftovers.js";
+import { isSecret } from "../../lib/system/secret-paths.js";
+import type { Attempt } from "../runtime/attempt.js";
+
+const LONGEST_FETCH_MS = 10 * 60_000;
+/** Those of git's variables that say how to reach a remote, and not where a repository is. */
+const TRANSPORT = /^GIT_(SSH|SSL|ASKPASS|PROXY|CONFIG_(COUNT|KEY|VALUE))/;
+
+export interface Change {
+  status: "A" | "D" | "M" | "R" | "T";
+  path: string;
+  /** Its path before the change. */
+  was: string;
+  modes: [before: string, after: string];
+  blobs: [before: string, after: string];
+}
+
+/** The repository that a scan reads. Nothing is written to it but a fetch's objects, and one ref that keeps them. */
+export class Source {
+  private readonly git: Git;
+
+  constructor(
+    private readonly attempt: Attempt,
+    readonly setup: ScanSetup,
+  ) {
+    const git = gitWith(attempt.environment.shell);
+    this.git = (cwd, args, options) => git(cwd, args, { signal: attempt.signal, ...options });
+    if (!existsSync(setup.repository)) throw new OutlastError(`The repository ${setup.repository} is gone.`);
+  }
+
+  async tip(): Promise<string> {
+    const { remote, branch, repository } = this.setup;
+    const tip = await this.commit(remote ? await this.fetch(remote) : branch);
+    if (!tip) throw new OutlastError(`${repository} no longer has a branch named ${branch}.`);
+    return tip;
+  }
+
+  commit(revision: string): Promise<string | undefined> {
+    return this.lookUp("rev-parse", "--quiet", "--verify", "--end-of-options", `${revision}^{commit}`);
+  }
+
+  mergeBase(one: string, other: string): Promise<string | undefined> {
+    return this.lookUp("merge-base", "--end-of-options", one, other);
+  }
+
+  /** With no `from`, every file counts as added. A change of permissions alone is left out. */
+  async changes(from: string | null, to: string, folder = this.setup.folder): Promise<Change[]> {
+    const base = from ?? line(await this.read("hash-object", "-t", "tree", "--stdin"));
+    const fields = namesIn(await this.read("diff-tree", "-r", "-z", "-M", base, to, "--", ...within(folder))).map(
+      textOf,
+    );
+    const changes: Change[] = [];
+    for (let at = 0; at < fields.length; at += 1) {
+      const [modeBefore = "", mode = "", before = "", after = "", code = ""] = String(fields[at]).slice(1).split(" ");
+      const status = code[0] as Change["status"];
+      const was = String(fields[++at]);
+      const path = status === "R" ? String(fields[++at]) : was;
+      if (before !== after || status === "R")
+        changes.push({ status, path, was, modes: [modeBefore, mode], blobs: [before, after] });
+    }
+    return changes;
+  }
+
+  /** The commit's lines that have one of the words, outside secret files. */
+  async mentions(commit: string, words: readonly string[], folder = this.setup.folder): Promise<Mention[]> {
+    if (words.length === 0) return [];
+    const plain = ["-z", "-n", "-I", "--no-color", "--no-column", "--no-textconv", "--no-recurse-submodules"];
+    const sought = ["-w", "-F", ...words.flatMap((word) => ["-e", word])];
+    const found = (await this.lookUp("grep", ...plain, ...sought, commit, "--", ...within(folder))) ?? "";
+    return [...found.matchAll(/([^\0]+)\0(\d+)\0([^\n]*)\n?/g)]
+      .map(([, name = "", number, text = ""]) => ({ path: name.slice(commit.length + 1), line: Number(number), text }))
+      .filter(({ path }) => !isSecret(join(this.setup.repository, path)));
+  }
+
+  async patch({ blobs }: Change): Promise<string> {
+    const plain = ["--no-ext-diff", "--no-textconv", "--no-color", "--text"];
+    return (await this.read("diff", ...plain, "-U8", ...blobs)).toString();
+  }
+
+  async sizeOf(blob: string): Promise<number> {
+    return Number(line(await this.read("cat-file", "-s", blob)));
+  }
+
+  blob(id: string): Promise<Buffer> {
+    return this.read("cat-file", "blob", id);
+  }
+
+  /**
+   * The commit's files, in a repository of the run's own that borrows this one's objects. It is in the run's scratch
+   * folder, so it goes when the run ends, along with any that a crash left half made.
+   */
+  async checkout(commit: string): Promise<string> {
+    const { store, run } = this.attempt;
+    const scratch = realpathSync(privateFolder(scratchOf(store.home, run.id)));
+    const path = join(scratch, "checkout");
+    if (existsSync(path)) return path;
+
+    const asked = ["--show-object-format", "--path-format=absolute", "--git-path", "objects", "--git-path", "shallow"];
+    const [format, objects, shallow = ""] = line(await this.read("rev-parse", ...asked)).split("\n");
+    const staged = mkdtempSync(`${path}-`);
+    await this.git(staged, ["init", "--quiet", "--template=", `--object-format=${format}`]);
+    // No filter may run a program on the files, and no link may lead out of them.
+    const settings = { "objects/info/alternates": objects, "info/attributes": "* -filter -ident" };
+    for (const [name, text] of Object.entries(settings)) {
+      mkdirSync(dirname(join(staged, ".git", name)), { recursive: true });
+      writeFileSync(join(staged, ".git", name), `${text}\n`);
+    }
+    if (existsSync(shallow)) copyFileSync(shallow, join(staged, ".git/shallow"));
+    await this.git(staged, ["config", "core.symlinks", "false"]);
+    await this.git(staged, ["checkout", "--quiet", "--detach", "--no-recurse-submodules", commit]);
+    // Git reports an object that it cannot read, and succeeds all the same.
+    if (!(await succeeds(this.git(staged, ["diff-files", "--quiet", "--diff-filter=D", "--ignore-submodules"]))))
+      throw new OutlastError(`${this.setup.repository} lacks files of commit ${commit}, as a partial clone may.`);
+    mkdirSync(join(staged, this.setup.folder), { recursive: true });
+    if (!existsSync(path)) renameSync(staged, path);
+    return path;
+  }
+
+  /** Into a ref of Outlast's own: moving the user's `origin/main` would defeat their `--force-with-lease`. */
+  private async fetch(remote: string): Promise<string> {
+    const { repository, branch } = this.setup;
+    const { environment, signal } = this.attempt;
+    const ref = `refs/outlast/${remote}/${branch}`;
+    const alone = [
+      "--no-tags",
+      "--no-prune",
+      "--no-write-fetch-head",
+      "--no-auto-gc",
+      "--no-recurse-submodules",
+      "--refmap=",
+    ];
+    await this.git(repository, ["fetch", "--quiet", ...alone, "--", remote, `+refs/heads/${branch}:${ref}`], {
+      variables: { ...variablesNamed(TRANSPORT, environment.shell), GIT_TERMINAL_PROMPT: "0" },
+      signal: withTimeout(signal, LONGEST_FETCH_MS),
+    }).catch((error) => {
+      throw new OutlastError(`${branchName(this.setup)} could not be fetched. ${messageOf(error)}`);
+    });
+    return ref;
+  }
+
+  private read(...args: string[]): Promise<Buffer> {
+    return this.git(this.setup.repository, args);
+  }
+
+  private async lookUp(...args: string[]): Promise<string | undefined> {
+    const found = await this.read(...args).then(line, () => undefined);
+    this.attempt.signal.throwIfAborted();
+    return found;
+  }
+}
+
+function within(folder: string): string[] {
+  return folder ? [`:(literal)${folder}`] : [];
+}
+
+/** A scan at its limit has ended, but keeps the checkout that its paused agents will go on reading. */
+export async function dropCheckout(store: Store, run: Run): Promise<void> {
+  if (!run.stopping && !hasEnded(run)) return;
+  if (run.status === "limit" && (await store.runs.hasBelow(run.id, OPEN))) return;
+  await rm(scratchOf(store.home, run.id), { recursive: true, force: true, maxRetries: 3 });
+}

@@ -1,0 +1,111 @@
+// The tools of a scan's reviewers. No other run is offered them.
+import { readFileSync, statSync } from "node:fs";
+import { z } from "zod";
+import { ToolError } from "../../lib/engine/errors.js";
+import { keys } from "../../lib/engine/events.js";
+import { callId, callsOf } from "../../lib/engine/messages.js";
+import { redactor } from "../../lib/engine/secrets.js";
+import { oneLine, plural } from "../../lib/engine/text.js";
+import { codeOfLine, quotes } from "../../lib/kinds/scan/findings.js";
+import { FINISH_REVIEW, SEVERITIES } from "../../lib/kinds/scan/model.js";
+import { LARGEST_FILE_BYTES, missing } from "../tools/files/text-file.js";
+import { defineTool, type ToolContext } from "../tools/tool.js";
+import { sourceLines } from "./text.js";
+
+const LONGEST_MESSAGE = 1000;
+
+const reviewers = { effect: "note", offered: () => false } as const;
+
+/** A reviewer may judge only the findings in the files that it was given. */
+function listed({ run }: ToolContext, id: string): string {
+  const { open = [] } = run.spec.scanning ?? {};
+  if (open.includes(id)) return id;
+  throw new ToolError(
+    `No finding in your share has the id ${id}. ${open.length > 0 ? `They are ${open.join(", ")}.` : "It has none."}`,
+  );
+}
+
+export const reportFinding = defineTool({
+  ...reviewers,
+  name: "report_finding",
+  description: "Report one problem, at the line that a fix would change.",
+  input: z.object({
+    path: z.string().min(1),
+    line: z.int().min(1),
+    code: z.string().describe("That line's text, without its number. Of a long line, the part at fault"),
+    severity: z.enum(SEVERITIES),
+    message: z.string().trim().min(1).max(LONGEST_MESSAGE).describe("What goes wrong and when, in a sentence or two"),
+    id: z.string().optional().describe("Only for an open finding that still holds"),
+  }),
+  async run({ path, line, code: quote, severity, message, id }, context) {
+    const { roots, run, settings } = context;
+    const real = roots.readable(path);
+    const shown = roots.shown(real);
+    const found = shown.startsWith(".git/") ? undefined : statSync(real, { throwIfNoEntry: false });
+    if (!found?.isFile()) missing(path);
+    if (found.size > LARGEST_FILE_BYTES) throw new ToolError(`${path} is over 2 MB.`);
+    const lines = sourceLines(readFileSync(real));
+    const redact = redactor(settings, run.spec.pass_env);
+    const text = lines[line - 1];
+    if (text === undefined || !(quotes(quote, text) || quotes(quote, redact(text))))
+      throw new ToolError(misquoted(path, line, quote, lines));
+
+    const code = codeOfLine(text);
+    const report = {
+      path: `${run.spec.scanning?.folder ?? ""}${shown}`,
+      line,
+      severity,
+      message: oneLine(redact(message.toWellFormed()), LONGEST_MESSAGE),
+      code: codeOfLine(redact(text)),
+      twins: lines.slice(0, line - 1).filter((other) => codeOfLine(other) === code).length,
+      confirms: id ? listed(context, id) : undefined,
+    };
+    const details = { summary: `line ${line}, ${severity}` };
+    return { text: "Recorded.", details, events: [{ type: "finding_reported", report }] };
+  },
+});
+
+function misquoted(path: string, line: number, quote: string, lines: readonly string[]): string {
+  const problem =
+    line > lines.length
+      ? `${path} has ${plural(lines.length, "line")}, so there is no line ${line}.`
+      : `code does not quote line ${line} of ${path}.`;
+  const elsewhere = lines.flatMap((text, index) => (quotes(quote, text) ? index + 1 : [])).slice(0, 5);
+  const hint = elsewhere.length > 0 ? `That code is on line ${elsewhere.join(", ")}.` : "Copy the whole line exactly.";
+  return `${problem} ${hint} Nothing was recorded, so report it again.`;
+}
+
+export const markFixed = defineTool({
+  ...reviewers,
+  name: "mark_fixed",
+  description: "Say that the change has fixed an open finding.",
+  input: z.object({ id: z.string() }),
+  async run({ id }, context) {
+    if (!context.run.spec.scanning?.edited?.includes(listed(context, id)))
+      throw new ToolError("Its file has not changed since it was reported, so it stays open.");
+    return { text: "Recorded.", events: [{ type: "finding_fixed", fingerprint: id }] };
+  },
+});
+
+export const finishReview = defineTool({
+  ...reviewers,
+  name: FINISH_REVIEW,
+  description: "End your review, once you have read all of your share and reported each problem with report_finding.",
+  input: z.object({ summary: z.string().trim().min(1).describe("What you checked, in a sentence") }),
+  async run({ summary }, { store: { journal }, run, call }) {
+    const reply = await journal.find(run.id, "reply", keys.reply(run.steps));
+    const calls = callsOf(reply?.parts ?? []).map((_, index) => callId(run.steps, index));
+    // No call is made after this one, so a report that follows it would be lost.
+    if (calls.at(-1) !== call) throw new ToolError(`${FINISH_REVIEW} must be your last call. Call it again.`);
+
+    const reports = (await journal.all(run.id, "result")).filter(({ tool }) => tool === reportFinding.name);
+    if (reports.some((report) => report.error && calls.includes(report.call)))
+      throw new ToolError("A report in this reply was refused. Correct it, and then finish.");
+    if (reports.length > 0 && reports.every(({ error }) => error))
+      throw new ToolError(
+        "Every report of yours was refused, so this review does not count. Correct them. If they were mistaken, say so and make no call: the share will be reviewed again.",
+      );
+    const submission = { agent: run.id, value: oneLine(summary.toWellFormed(), LONGEST_MESSAGE) };
+    return { text: "Recorded. Your review is over.", events: [{ type: "submitted", submission }] };
+  },
+});

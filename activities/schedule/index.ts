@@ -1,0 +1,116 @@
+import { statSync } from "node:fs";
+import { Context } from "@temporalio/activity";
+import type { Verdict } from "../../lib/engine/contract.js";
+import { Halting, ToolError } from "../../lib/engine/errors.js";
+import type { Halt } from "../../lib/engine/events.js";
+import { type Lineage, limitReached } from "../../lib/engine/limits.js";
+import { isActive, type Run } from "../../lib/engine/run.js";
+import { type ScanView, scanChild } from "../../lib/kinds/scan/model.js";
+import type { BeatActivities, BeatSetup, Watch } from "../../lib/kinds/schedule/model.js";
+import { openDue } from "../../lib/kinds/schedule/queries/beats.js";
+import { refusalsLine } from "../../lib/kinds/turn/blocked.js";
+import { type Attempt, attempting, type Dependencies, halt } from "../runtime/attempt.js";
+import { type Child, mustWait, spawn } from "../runtime/children.js";
+import { WATCHERS } from "./watchers.js";
+
+const UNATTENDED =
+  "You are running on a schedule, and nobody can answer a question. Your last reply is kept as a note: make it short and complete.";
+
+export function beatActivities(dependencies: Dependencies): BeatActivities {
+  const { store } = dependencies;
+  return {
+    async openBeat(fire) {
+      const id = Context.current().info.workflowExecution?.workflowId;
+      if (!fire || !id?.startsWith(`${fire.schedule}-`)) return null;
+      if (await store.runs.find(id)) return { run: id };
+      const open = await store.journal.transact((writer) => openDue(writer, store.home, fire.schedule, id));
+      return open === id ? { run: id } : null;
+    },
+    advanceBeat: attempting(dependencies, (attempt) =>
+      advance(attempt).catch((error: unknown) => {
+        if (!(error instanceof ToolError)) throw error;
+        throw new Halting({ status: "failed", cause: attempt.redact(error.message) });
+      }),
+    ),
+  };
+}
+
+async function advance(attempt: Attempt): Promise<Verdict> {
+  const { store, run, lineage } = attempt;
+  const { task, schedule } = await store.journal.setupOf<BeatSetup>(run.id);
+  if (task.kind === "remind") return halt(store, run, news(task.text));
+  if (run.children === 0) {
+    const limit = limitReached(lineage, "step", Date.now());
+    if (limit) return halt(store, run, limit);
+    const gone = run.spec.roots.find((root) => !statSync(root, { throwIfNoEntry: false })?.isDirectory());
+    if (gone) throw new ToolError(`The folder ${gone} is gone. Restore it, or \`outlast schedule rm ${schedule}\`.`);
+  }
+
+  // The beat's own limits cover its child, and only the beat's note is notified.
+  const spec = { ...run.spec, limits: {}, notify: undefined };
+  if (task.kind === "scan") return through(attempt, scanChild(task.setup, spec), scanEnding);
+  const agent = { ...spec, instructions: UNATTENDED };
+  if (task.kind === "prompt") return through(attempt, { task: task.prompt, spec: agent }, ({ answer }) => news(answer));
+
+  const { changes, quiet } = await look(attempt, schedule, task);
+  if (!changes) return halt(store, run, { status: "completed", answer: quiet, result: { quiet: true } });
+  const labelled = (text: string | null): Halt => news([task.label, text].filter(Boolean).join("\n\n"));
+  if (!task.prompt) return halt(store, run, labelled(changes));
+  const review = {
+    task: `${task.prompt}\n\n${WATCHERS[task.kind].quote(changes)}`,
+    spec: { ...agent, read_only: true },
+  };
+  return through(attempt, review, ({ answer }) => labelled(answer));
+}
+
+/** Starts the beat's one child, and ends as that does. */
+async function through({ store, run, lineage }: Attempt, child: Child, ending: (done: Run) => Halt): Promise<Verdict> {
+  const { children, start } = await spawn(store, run.id, "task", async () => [child]);
+  const [made] = children;
+  if (made?.kind === "scan" && made.answer && !isActive(made) && made.status !== "completed")
+    return halt(store, run, unfinishedScan(made, lineage));
+  if (!made || mustWait(lineage, children)) return { next: "wait", start };
+  if (made.status === "completed" && made.refused) {
+    const cause = refusalsLine(made.refused);
+    return halt(store, run, { status: "stopped", cause, answer: `${cause}\n\n${made.answer}` });
+  }
+  if (made.status === "completed") return halt(store, run, ending(made));
+  return halt(store, run, { status: made.status === "stopped" ? "stopped" : "failed", cause: made.cause ?? undefined });
+}
+
+function news(answer: string | null): Halt {
+  return { status: "completed", answer: answer ?? "" };
+}
+
+function scanEnding({ answer, result }: Run): Halt {
+  const { findings = [], remark } = (result ?? {}) as Partial<ScanView>;
+  const quiet = !remark && !findings.some(({ state }) => state === "new" || state === "fixed");
+  return { ...news(answer), result: { ...result, quiet } };
+}
+
+/** Its findings are stored, so this beat's note must tell them. Progress up to a limit is no failure of the schedule. */
+function unfinishedScan({ status, answer, cause, result }: Run, lineage: Lineage): Halt {
+  const now = Date.now();
+  const limit = status === "paused" && (limitReached(lineage, "step", now) ?? limitReached(lineage, "call", now));
+  const { shares } = (result ?? {}) as Partial<ScanView>;
+  const ending: Halt = limit || { status: "failed", cause: cause ?? undefined };
+  return { ...ending, answer: answer ?? undefined, result: { ...result, goes_on: Boolean(limit && shares?.reviewed) } };
+}
+
+/** What a watch's target has become since the last change that was reported. */
+async function look(attempt: Attempt, name: string, watch: Watch): Promise<{ changes?: string; quiet?: string }> {
+  const { store, run } = attempt;
+  const watcher = WATCHERS[watch.kind];
+  const { seen, found } = await store.schedules.sights(name);
+  if (found && seen) return { changes: watcher.compare(seen, found, watch), quiet: "Nothing has changed." };
+  if (found) return { quiet: `Watching ${watch.target} from now on.` };
+
+  const sight = await watcher.look(attempt, watch, seen ?? {});
+  if (JSON.stringify(sight) === JSON.stringify(seen)) return { quiet: "Nothing has changed." };
+  await store.journal.transact(async ({ schedules }) => {
+    if ((await schedules.find(name))?.beat !== run.id) throw new ToolError("The beat is over.");
+    await schedules.keepFound(name, sight);
+  });
+  // What was stored is compared, so that a repeated attempt reports the same change.
+  return look(attempt, name, watch);
+}

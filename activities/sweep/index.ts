@@ -1,0 +1,61 @@
+import type { ChildRef, Verdict } from "../../lib/engine/contract.js";
+import type { Halt } from "../../lib/engine/events.js";
+import { limitReached } from "../../lib/engine/limits.js";
+import type { Run } from "../../lib/engine/run.js";
+import type { SweepActivities } from "../../lib/kinds/sweep/contract.js";
+import type { Ledger } from "../../lib/kinds/sweep/ledger.js";
+import type { SweepSetup } from "../../lib/kinds/sweep/model.js";
+import { ledgerOf } from "../../lib/kinds/sweep/queries/ledger.js";
+import { fleetOf } from "../../lib/kinds/sweep/trials.js";
+import { type Attempt, attempting, type Dependencies, halt } from "../runtime/attempt.js";
+import { type Child, mustWait, spawn } from "../runtime/children.js";
+import { score } from "./score.js";
+
+export function sweepActivities(dependencies: Dependencies): SweepActivities {
+  return { advanceSweep: attempting(dependencies, advance) };
+}
+
+async function advance(attempt: Attempt): Promise<Verdict> {
+  const { store, run, lineage } = attempt;
+  const ledger = (): Promise<Ledger> => ledgerOf(store, run);
+  const { setup, open } = await ledger();
+  const awaited: Run[] = [];
+  const start: ChildRef[] = [];
+  for (const tried of [...open.values()]) {
+    const pending = await score(attempt, setup, tried);
+    awaited.push(...pending.children);
+    start.push(...pending.start);
+  }
+
+  const limit = limitReached(lineage, "step", Date.now());
+  for (let next = (await ledger()).next(); next && !limit; next = (await ledger()).next()) {
+    const child = { ...fleetFor(run, setup, next.trial), name: next.name };
+    const made = await spawn(store, run.id, next.name, async () => [child]);
+    awaited.push(...made.children);
+    start.push(...made.start);
+  }
+  if (mustWait(lineage, awaited)) return { next: "wait", start };
+
+  const now = await ledger();
+  // An overlapping attempt has begun trials that this one is not waiting for.
+  if (now.open.size > 0) return { next: "think" };
+  if (!now.next()) return halt(store, run, ending(run, now));
+  return limit ? halt(store, run, limit) : { next: "think" };
+}
+
+function fleetFor({ spec }: Run, sweep: SweepSetup, trial: number): Child {
+  const setup = fleetOf(sweep, trial);
+  const model = String(setup.agents[0]?.model);
+  const limits = { max_wall_ms: sweep.trial_wall_ms };
+  return { kind: "fleet", task: setup.question, setup, spec: { ...spec, model, limits, notify: undefined } };
+}
+
+function ending({ id }: Run, ledger: Ledger): Halt {
+  const result = { ...ledger.view() };
+  const { errored, total } = result.progress;
+  const example = ledger.trials().find(({ grade }) => grade === "errored");
+  const cause =
+    example &&
+    `${errored} of ${total} runs errored, such as ${example.run}: ${example.cause}\nRun them again with \`outlast resume ${id} --retry-errored\`.`;
+  return { status: errored === total ? "failed" : "completed", cause, result };
+}

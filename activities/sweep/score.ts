@@ -1,0 +1,111 @@
+import { hasRunOutOfInjected } from "../../lib/engine/retries.js";
+import { hasEnded, type Run } from "../../lib/engine/run.js";
+import type { TurnSpec } from "../../lib/engine/spec.js";
+import { oneLine } from "../../lib/engine/text.js";
+import { victimsOf } from "../../lib/kinds/fleet/faults.js";
+import type { Outcome } from "../../lib/kinds/fleet/model.js";
+import { faultsFiredIn, fleetState } from "../../lib/kinds/fleet/queries/state.js";
+import { judgeName, type Try } from "../../lib/kinds/sweep/ledger.js";
+import type { SweepSetup, Trial } from "../../lib/kinds/sweep/model.js";
+import { isRight, JUDGE_SYSTEM, judgement, judgeTask } from "../../lib/kinds/sweep/scoring.js";
+import { fleetOf, placeOf } from "../../lib/kinds/sweep/trials.js";
+import { nextMove } from "../../lib/kinds/turn/next-move.js";
+import type { Attempt } from "../runtime/attempt.js";
+import { type Spawned, spawn } from "../runtime/children.js";
+import { scoreByCommand } from "./command-scorer.js";
+
+type Mark = Pick<Trial, "grade" | "cause">;
+
+const JUDGE_STEPS = 3;
+const LONGEST_CAUSE = 300;
+
+/** Journals the trial's score, or else gives the fleet or the judge that it still waits for. */
+export async function score(attempt: Attempt, setup: SweepSetup, tried: Try): Promise<Spawned> {
+  const { store, run } = attempt;
+  const fleet = await store.runs.get(`${run.id}/${tried.name}`);
+  if (!hasEnded(fleet)) return { children: [fleet], start: [] };
+
+  const { scoring } = setup;
+  const { asked } = placeOf(setup, tried.trial);
+  const outcome = fleet.result?.outcome as Outcome | undefined;
+  let last = fleet;
+  let mark = await withoutAnswer(attempt, fleet, outcome);
+  if (!mark && scoring.by === "judge") {
+    const name = judgeName(tried);
+    const task = judgeTask(asked, String(fleet.answer));
+    const judging = await spawn(store, run.id, name, async () => [{ name, task, spec: judgeSpec(run, scoring.model) }]);
+    last = judging.children[0] ?? fleet;
+    if (!hasEnded(last)) return judging;
+    mark = judged(last);
+  }
+  if (!mark && scoring.by === "command")
+    mark = await scoreByCommand(attempt, scoring.command, asked, String(fleet.answer));
+  const answer = { value: outcome?.answer ?? "", unit: outcome?.unit ?? undefined };
+  mark ??= { grade: isRight(answer, asked, scoring) ? "right" : "wrong" };
+
+  const { trial, name: key } = tried;
+  const scored = await trialOf(attempt, setup, trial, fleet, mark);
+  const isVoid = tried.interrupted && last.status === "stopped";
+  await store.journal.transact(async (writer) => {
+    // A fleet at its time limit leaves its agents paused, and a resume of the sweep must not wake them.
+    await writer.stopBelow(fleet.id, "Its trial is over.");
+    const sweep = await writer.runs.get(run.id);
+    // A stop that came after the ledger was read may be why this run ended.
+    if (sweep.stopping || sweep.resumed_at !== run.resumed_at) return;
+    await writer.append(sweep, isVoid ? { type: "trial_voided", key, trial } : { type: "trial_scored", key, scored });
+  });
+  return { children: [], start: [] };
+}
+
+/** The mark of a fleet whose answer is missing or cannot be counted. */
+async function withoutAnswer(attempt: Attempt, fleet: Run, outcome: Outcome | undefined): Promise<Mark | undefined> {
+  if (fleet.status === "limit") return { grade: "errored", cause: "It ran out of time (--max-trial-wall)." };
+  if (!outcome || outcome.status === "error") return { grade: "errored", cause: fleet.cause ?? undefined };
+  for (const seat of await attempt.store.runs.below(fleet.id, ["failed"])) {
+    if (await lostItsProvider(attempt, seat)) return { grade: "errored", cause: seat.cause ?? undefined };
+  }
+  return outcome.status === "committed" ? undefined : { grade: "undecided", cause: String(outcome.detail.reason) };
+}
+
+/** A trial in which a provider refused does not measure its cell, so it is errored. A model's own failure still counts. */
+async function lostItsProvider({ transcripts }: Attempt, seat: Run): Promise<boolean> {
+  return !hasRunOutOfInjected(seat) && nextMove(await transcripts.of(seat.id)).do !== "halt";
+}
+
+function judgeSpec({ spec }: Run, model: string): TurnSpec {
+  const limits = { max_steps: JUDGE_STEPS };
+  return { ...spec, model, system: JUDGE_SYSTEM, tools: [], web: false, limits, context: undefined, notify: undefined };
+}
+
+function judged({ answer, cause }: Run): Mark {
+  if (answer === null) return { grade: "errored", cause: `The judge gave no verdict. ${cause}` };
+  const verdict = judgement(answer);
+  if (verdict !== undefined) return { grade: verdict ? "right" : "wrong" };
+  return { grade: "errored", cause: `The judge said neither CORRECT nor INCORRECT, but: ${answer}` };
+}
+
+async function trialOf({ store }: Attempt, setup: SweepSetup, trial: number, fleet: Run, mark: Mark): Promise<Trial> {
+  const { cell, question, repeat } = placeOf(setup, trial);
+  const { seed, faults, agents } = fleetOf(setup, trial);
+  const state = await fleetState(store, fleet.id);
+  const ids = agents.map(({ id }) => id);
+  return {
+    trial,
+    cell: cell.cell,
+    question,
+    repeat,
+    run: fleet.id,
+    seed,
+    victims: victimsOf(faults, ids),
+    dropped: state.agents.flatMap(({ id, alive }) => (alive ? [] : id)),
+    faults_fired: (await faultsFiredIn(store, fleet, state)) ?? undefined,
+    tie: (fleet.result?.outcome as Outcome | undefined)?.detail.tie === true,
+    grade: mark.grade,
+    answer: fleet.answer,
+    cause: mark.cause && oneLine(mark.cause, LONGEST_CAUSE),
+    cost_usd: fleet.total.cost_usd,
+    tokens: fleet.total.input_tokens + fleet.total.output_tokens,
+    rounds: (await store.journal.all(fleet.id, "round_started")).length,
+    ms: fleet.active_ms,
+  };
+}

@@ -1,0 +1,131 @@
+import { lookup } from "node:dns/promises";
+import { fetch, Headers } from "undici";
+import { codeOf, messageOf, ToolError } from "../../../lib/engine/errors.js";
+import type { Fields } from "../../../lib/engine/messages.js";
+import { withTimeout } from "../../../lib/engine/signals.js";
+import { clip, oneLine, plural } from "../../../lib/engine/text.js";
+import { apiData, FRAME_CHARACTERS } from "../../../lib/engine/web.js";
+import type { Prepared, ToolContext, ToolResult } from "../tool.js";
+import { bodyOf, MOST_REDIRECTS, unreachable, webAddress } from "../web/download.js";
+import { guardedAgent } from "../web/guard.js";
+import { redirectCheck } from "../web/provenance.js";
+import { type Credentials, credentialsFor } from "./credentials.js";
+import { type ApiRequest, baseOf, isRead, requestOf, requireReach } from "./request.js";
+import { loaded } from "./shelf.js";
+
+const TIMEOUT_SECONDS = 60;
+const USUAL_HEADERS = { "user-agent": "Outlast", accept: "application/json, */*;q=0.5" };
+/** What a caller needs to page, poll, wait or update. */
+const SHOWN_HEADERS = [
+  "content-type",
+  "link",
+  "location",
+  "retry-after",
+  "etag",
+  "azure-asyncoperation",
+  "operation-location",
+];
+const NEVER_CONNECTED = ["ECONNREFUSED", "ENOTFOUND", "EAI_AGAIN", "UND_ERR_CONNECT_TIMEOUT"];
+
+interface Answer {
+  status: number;
+  headers: Headers;
+  text: string;
+}
+
+/** Builds the request once, so that the one that is judged and approved is the one that is sent. */
+export async function prepare(
+  { operation: id, name, params }: { operation: string; name?: string; params: Fields },
+  context: ToolContext,
+): Promise<Prepared> {
+  const operation = (await loaded(context, name)).operations.find((each) => each.id === id);
+  if (!operation) throw new ToolError(`There is no operation ${oneLine(id, 200)}. Find its id with api_ops.`);
+  const base = baseOf(operation);
+  requireReach(base, context.run.spec);
+  const credentials = credentialsFor(base, context);
+  const supplied = [...credentials.headers, ...credentials.query].map(([key]) => key.toLowerCase());
+  const request = requestOf(operation, params, supplied);
+  const { method, url, headers, body } = request;
+  const lines = [
+    `${method} ${url}`,
+    supplied.length > 0 && `(with your credentials for ${url.origin})`,
+    ...headers.map((header) => header.join(": ")),
+    body && `\n${body}`,
+  ];
+  return {
+    effect: isRead(request) ? "browse" : "external",
+    // An origin in apis.toml is one that the user named.
+    addresses: () => (supplied.length > 0 ? [] : [url.href]),
+    preview: async () => lines.filter(Boolean).join("\n"),
+    run: () => call(request, credentials, context),
+  };
+}
+
+async function call(request: ApiRequest, credentials: Credentials, context: ToolContext): Promise<ToolResult> {
+  const signal = withTimeout(context.signal, TIMEOUT_SECONDS * 1000);
+  const { spec } = context.run;
+  let { url } = request;
+  const checkRedirect = redirectCheck(context, url, credentials.headers.length + credentials.query.length > 0);
+  for (let hop = 0; hop <= MOST_REDIRECTS; hop++) {
+    const isOwn = url.origin === request.url.origin;
+    const { status, headers, text } = await send(
+      isOwn ? signed({ ...request, url }, credentials) : { method: request.method, url, headers: [] },
+      spec.hosts,
+      signal,
+    ).catch((error: unknown) => {
+      throw new ToolError(credentials.mask(failure(request, url, error)));
+    });
+    // A write is approved for one address, and sent once.
+    const location = isRead(request) && status >= 300 && status < 400 && headers.get("location");
+    if (!location) {
+      const shown = SHOWN_HEADERS.filter((key) => headers.has(key)).map((key) => `${key}: ${headers.get(key)}\n`);
+      const reply = credentials.mask(`${shown.join("")}\n${text}`.trim());
+      const hint = status === 401 && `\nThe user can put credentials for ${url.origin} in apis.toml.`;
+      return {
+        text: `HTTP ${status}\n${apiData(clip(reply, context.budget - FRAME_CHARACTERS))}${hint || ""}`,
+        error: status >= 400,
+        details: { summary: `${request.method} ${status}`, status },
+      };
+    }
+    url = webAddress(location, url);
+    requireReach(url, spec);
+    await checkRedirect(url);
+  }
+  throw new ToolError(`The address redirects more than ${MOST_REDIRECTS} times.`);
+}
+
+function signed(request: ApiRequest, { headers, query }: Credentials): ApiRequest {
+  const url = new URL(request.url);
+  for (const [name, value] of query) url.searchParams.set(name, value);
+  return { ...request, url, headers: [...request.headers, ...headers] };
+}
+
+async function send(
+  { method, url, body, ...request }: ApiRequest,
+  hosts: string[],
+  signal: AbortSignal,
+): Promise<Answer> {
+  const headers = new Headers(USUAL_HEADERS);
+  for (const [name, value] of request.headers) headers.set(name, value);
+  const dispatcher = guardedAgent(url, hosts, (name) => lookup(name, { all: true }));
+  try {
+    const response = await fetch(url, { method, headers, body, dispatcher, signal, redirect: "manual" });
+    // The status says what became of the call, even if the rest does not arrive.
+    const text = await bodyOf(response).then(
+      (bytes) => (bytes.includes(0) ? `(${plural(bytes.length, "byte")}, not text)` : new TextDecoder().decode(bytes)),
+      (error: unknown) => `(The body was not read: ${messageOf(error)})`,
+    );
+    return { status: response.status, headers: response.headers, text };
+  } finally {
+    await dispatcher.destroy();
+  }
+}
+
+function failure(request: ApiRequest, { host }: URL, error: unknown): string {
+  const cause = (error instanceof TypeError && error.cause) || error;
+  const { message } = unreachable(host, error);
+  const isUnsent = cause instanceof ToolError || NEVER_CONNECTED.includes(codeOf(cause) ?? "");
+  return isUnsent || isRead(request)
+    ? message
+    : `${message}\nThe request may have been carried out. Check before you repeat it.`;
+}

@@ -1,0 +1,39 @@
+import { join } from "node:path";
+import { parse } from "smol-toml";
+import { z } from "zod";
+import { OutlastError } from "../../../lib/engine/errors.js";
+import { masking, type Redactor, spellingsOf } from "../../../lib/engine/secrets.js";
+import { expanded } from "../../../lib/system/settings.js";
+import { readUserFile } from "../../../lib/system/user-file.js";
+import type { ToolContext } from "../tool.js";
+
+const table = z.record(z.string(), z.string("must be text")).default({});
+const fileSchema = z.record(z.string(), z.strictObject({ headers: table, query: table }));
+
+export interface Credentials {
+  headers: Array<[string, string]>;
+  query: Array<[string, string]>;
+  /** For a server that sends them back. */
+  mask: Redactor;
+}
+
+/** The user binds credentials to an origin. A model can write a specification, so none has a say in where they go. */
+export function credentialsFor(url: URL, { home, settings }: Pick<ToolContext, "home" | "settings">): Credentials {
+  const path = join(home.config, "apis.toml");
+  const entries = Object.entries(readUserFile(path, (text) => parse(text), fileSchema) ?? {});
+  const bad = entries.find(([key]) => !/^https?:\/\/[^/@*?#]+\/?$/i.test(key) || !URL.canParse(key));
+  if (bad)
+    throw new OutlastError(`${path}: a table's name must be an origin with no path, as in ["https://api.github.com"].`);
+
+  const own = entries.find(([key]) => new URL(key).origin === url.origin)?.[1];
+  const filled = (values: Record<string, string> = {}): Array<[string, string]> =>
+    Object.entries(values).map(([name, value]) => [name, expanded(value, settings, path, "remove it there").trim()]);
+  const [headers, query] = [filled(own?.headers), filled(own?.query)];
+
+  const secrets = [...headers, ...query]
+    // A server may repeat only the token of `Bearer TOKEN`, or one cookie of several.
+    .flatMap(([, value]) => [value, ...value.split(/[\s=;,]/)])
+    .flatMap(spellingsOf)
+    .map((value) => ({ name: "credential", value }));
+  return { headers, query, mask: masking(secrets) };
+}

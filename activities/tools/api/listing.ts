@@ -1,0 +1,51 @@
+import { fitting } from "../../../lib/engine/passages.js";
+import { clip, oneLine, plural } from "../../../lib/engine/text.js";
+import { apiData, FRAME_CHARACTERS } from "../../../lib/engine/web.js";
+import type { ToolContext, ToolResult } from "../tool.js";
+import type { Operation } from "./catalog.js";
+import { keyed } from "./request.js";
+import { loaded } from "./shelf.js";
+
+const MOST_LISTED = 400;
+const MOST_IN_FULL = 3;
+
+export async function list(
+  { name, group, match = "", offset }: { name?: string; group?: string; match?: string; offset: number },
+  context: ToolContext,
+): Promise<ToolResult> {
+  const { operations } = await loaded(context, name);
+  const words = match.toLowerCase().split(/\s+/);
+  const fits = (operation: Operation): boolean => {
+    const text = heading(operation).toLowerCase();
+    return (!group || operation.group.toLowerCase() === group.toLowerCase()) && words.every((w) => text.includes(w));
+  };
+  const named = operations.find(({ id }) => id === match);
+  const found = named ? [named] : operations.filter(fits);
+  const summary = plural(found.length, "operation");
+  if (offset >= found.length) return { text: `That matches ${summary}.`, details: { summary } };
+
+  const isFew = found.length <= MOST_IN_FULL;
+  const room = context.budget - FRAME_CHARACTERS;
+  const shown = fitting(found.slice(offset, offset + MOST_LISTED).map(isFew ? inFull : heading), room);
+  const end = offset + shown.length;
+  const lines = [
+    `Operations ${offset + 1} to ${end} of ${found.length}.`,
+    apiData(clip(shown.join("\n"), room)),
+    end < found.length && `Go on at offset ${end}, or narrow it with group or match.`,
+    !isFew && "Give an operation's id as match to see its parameters.",
+  ];
+  return { text: lines.filter(Boolean).join("\n"), details: { summary } };
+}
+
+function heading({ id, method, path, summary }: Operation): string {
+  const route = `${method} ${path}`;
+  return oneLine(`${id === route ? "" : `${id}: `}${route} ${summary}`, 600);
+}
+
+function inFull(operation: Operation): string {
+  const lines = [...keyed(operation)].map(([key, { in: place, required, fallback, shape, about }]) => {
+    const need = required && (fallback === undefined ? ", required" : `, ${fallback} by default`);
+    return `  ${key} (${place}${need || ""}): ${shape}${about && `  ${about}`}`;
+  });
+  return [heading(operation), ...lines].join("\n");
+}

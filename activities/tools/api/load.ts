@@ -1,0 +1,82 @@
+import { readFile, stat } from "node:fs/promises";
+import { messageOf, ToolError } from "../../../lib/engine/errors.js";
+import { fitting } from "../../../lib/engine/passages.js";
+import { oneLine, plural } from "../../../lib/engine/text.js";
+import { apiData } from "../../../lib/engine/web.js";
+import type { ToolContext, ToolResult } from "../tool.js";
+import { download, webAddress } from "../web/download.js";
+import { redirectCheck } from "../web/provenance.js";
+import { inThread } from "../web/thread.js";
+import type { Catalog } from "./catalog.js";
+import type { Source } from "./parse.js";
+import { requireReach } from "./request.js";
+import { shelve } from "./shelf.js";
+
+const MOST_MEGABYTES = 40;
+const DOWNLOAD_MS = 60_000;
+
+export async function load(
+  { src, name: given, base_url: base }: { src: string; name?: string; base_url?: string },
+  context: ToolContext,
+): Promise<ToolResult> {
+  const source: Source = { base: base && webAddress(base).href, ...(await sourceOf(src, context)) };
+  const main = new URL("./parse-main.js", import.meta.url);
+  const catalog = await inThread<Catalog>(main, source, context.signal).catch((error: unknown) => {
+    throw new ToolError(`${src} is not a specification that can be read: ${oneLine(messageOf(error), 200)}`);
+  });
+  const { title, operations, unresolved } = catalog;
+  const name = given ?? nameFrom(title);
+  await shelve(context, name, catalog);
+
+  const counts = new Map<string, number>();
+  for (const { group } of operations) counts.set(group, (counts.get(group) ?? 0) + 1);
+  const groups = fitting(
+    [...counts].map(([group, count]) => `${oneLine(group, 100)} (${count})`),
+    context.budget / 2,
+  );
+  const summary = plural(operations.length, "operation");
+  const server = oneLine(operations[0]?.base ?? "", 200);
+  const lines = [
+    `Loaded as ${name}: ${summary} in ${plural(counts.size, "group")}. List them with api_ops.`,
+    apiData(`${title}\nServer: ${server}\nGroups: ${groups.join(", ")}${groups.length < counts.size ? ", …" : ""}`),
+    unresolved > 0 && `Not followed: ${plural(unresolved, "reference")} to what is not in this document.`,
+  ];
+  return { text: lines.filter(Boolean).join("\n"), details: { summary } };
+}
+
+function nameFrom(title: string): string {
+  const words = title.toLowerCase().match(/[a-z\d]+/g) ?? ["api"];
+  return words.slice(0, 5).join("-");
+}
+
+async function sourceOf(src: string, context: ToolContext): Promise<Source> {
+  const { spec } = context.run;
+  if (/^https?:\/\//i.test(src)) {
+    const address = rawAddress(src);
+    const checkRedirect = redirectCheck(context, webAddress(src));
+    return download(address, {
+      hosts: spec.hosts,
+      signal: context.signal,
+      megabytes: MOST_MEGABYTES,
+      timeoutMs: DOWNLOAD_MS,
+      async check(url) {
+        requireReach(url, spec);
+        if (url.href !== webAddress(address).href) await checkRedirect(url);
+      },
+    });
+  }
+  const path = context.roots.readable(src);
+  const found = await stat(path);
+  if (!found.isFile()) throw new ToolError(`${src} is not a file.`);
+  if (found.size > MOST_MEGABYTES * 1_000_000)
+    throw new ToolError(`${src} is over ${MOST_MEGABYTES} MB, the most that is read.`);
+  return { bytes: await readFile(path) };
+}
+
+/** The file itself, for the address of a code host's page about it. */
+export function rawAddress(address: string): string {
+  return address
+    .replace(/^https:\/\/github\.com\/([^/]+\/[^/]+)\/blob\//, "https://raw.githubusercontent.com/$1/")
+    .replace("/-/blob/", "/-/raw/")
+    .replace(/^(https:\/\/bitbucket\.org\/[^/]+\/[^/]+)\/src\//, "$1/raw/");
+}

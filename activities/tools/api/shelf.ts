@@ -1,0 +1,43 @@
+// The loaded specifications. They are in the journal, so a crash, a later turn or an edit to the file changes no call.
+import { ToolError } from "../../../lib/engine/errors.js";
+import { rootOf } from "../../../lib/engine/run.js";
+import { turnsUpTo } from "../../../lib/kinds/turn/queries/trace.js";
+import type { ToolContext } from "../tool.js";
+import type { Catalog } from "./catalog.js";
+
+type Shelf = Map<string, () => Promise<Catalog>>;
+
+const SCRATCH_KEY = "specifications";
+
+export async function shelve(context: ToolContext, name: string, catalog: Catalog): Promise<void> {
+  const { store, run, call, scratch } = context;
+  if (scratch) {
+    const shelf = await shelfOf(context);
+    shelf.set(name, async () => catalog);
+    scratch.set(SCRATCH_KEY, shelf);
+    return;
+  }
+  const root = rootOf(run.id);
+  const blob = await store.blobs.put(root, JSON.stringify(catalog));
+  await store.journal.append(root, { type: "api_loaded", key: `${run.id}:${call}`, name, blob });
+}
+
+/** With no name, the only one. */
+export async function loaded(context: ToolContext, name?: string): Promise<Catalog> {
+  const shelf = await shelfOf(context);
+  const names = [...shelf.keys()];
+  if (names.length === 0) throw new ToolError("No specification is loaded. Load one with api_load.");
+  const read = shelf.get(name ?? (names.length === 1 ? String(names[0]) : ""));
+  if (!read) throw new ToolError(`Give name as one of the loaded specifications: ${names.join(", ")}.`);
+  return read();
+}
+
+async function shelfOf({ store, run, scratch }: ToolContext): Promise<Shelf> {
+  if (scratch) return (scratch.get(SCRATCH_KEY) as Shelf | undefined) ?? new Map();
+  const shelf: Shelf = new Map();
+  for (const turn of await turnsUpTo(store, rootOf(run.id))) {
+    for (const { name, blob, seq } of await store.journal.all(turn.run, "api_loaded"))
+      if (seq <= turn.seq) shelf.set(name, async () => JSON.parse((await store.blobs.get(blob)).toString()) as Catalog);
+  }
+  return shelf;
+}

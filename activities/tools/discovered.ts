@@ -1,0 +1,61 @@
+import { z } from "zod";
+import type { DiscoveredTool } from "../../lib/engine/events.js";
+import type { Fields } from "../../lib/engine/messages.js";
+import type { TurnSpec } from "../../lib/engine/spec.js";
+import type { Home } from "../../lib/system/home.js";
+import type { Attempt } from "../runtime/attempt.js";
+import { extensionSource } from "./extensions/source.js";
+import { mcpSource } from "./mcp/source.js";
+import type { Tool, ToolContext, ToolResult } from "./tool.js";
+
+/** With the built-in tools, this stays under the 128 that OpenAI accepts. */
+const MOST_DISCOVERED = 64;
+
+/** Where tools come from that are not known until a run begins. */
+export interface ToolSource {
+  serves(spec: TurnSpec, home: Home): boolean;
+  /** A part that cannot be reached is a notice, and the run goes on without its tools. */
+  discover(attempt: Attempt): Promise<Array<Omit<DiscoveredTool, "source">>>;
+  preview?(tool: DiscoveredTool, args: Fields, context: ToolContext): Promise<string>;
+  call(tool: DiscoveredTool, args: Fields, context: ToolContext): Promise<ToolResult>;
+}
+
+const SOURCES: Record<string, ToolSource> = { extension: extensionSource, mcp: mcpSource };
+
+/** Checked by whoever wrote the tool's JSON Schema. */
+const anyArguments = z.looseObject({});
+
+/** Sources are asked once and their answer is journaled, so a tool's effect cannot change between two attempts. */
+export async function discoveredTools(attempt: Attempt, builtIn: readonly Tool[]): Promise<Tool[]> {
+  const { store, run, notice } = attempt;
+  const sources = Object.entries(SOURCES).filter(([, source]) => source.serves(run.spec, store.home));
+  if (sources.length === 0) return [];
+
+  const journaled = await store.journal.find(run.id, "discovered", "discovered");
+  if (journaled) return journaled.tools.flatMap(toolOf);
+
+  const found: DiscoveredTool[] = [];
+  for (const [name, source] of sources) {
+    for (const tool of await source.discover(attempt)) {
+      const text = `The tool ${tool.name} of ${tool.address[0]} was left out, because its name is taken.`;
+      if (![...builtIn, ...found].some((other) => other.name === tool.name)) found.push({ ...tool, source: name });
+      else await notice(`taken ${tool.name}`, text);
+    }
+  }
+  attempt.signal.throwIfAborted();
+  if (found.length > MOST_DISCOVERED) {
+    const text = `Only the first ${MOST_DISCOVERED} of ${found.length} added tools are offered, up to ${found[MOST_DISCOVERED - 1]?.name}.`;
+    await notice("discovered", text);
+  }
+  await store.journal.append(run.id, { type: "discovered", tools: found.slice(0, MOST_DISCOVERED) });
+  return discoveredTools(attempt, builtIn);
+}
+
+export function toolOf(found: DiscoveredTool): Tool[] {
+  const { name, description, parameters, effect } = found;
+  const source = SOURCES[found.source];
+  if (!source) return [];
+  const run: Tool["run"] = (args, context) => source.call(found, args, context);
+  const preview = source.preview?.bind(source, found);
+  return [{ name, description, parameters, effect, input: anyArguments, preview, run }];
+}

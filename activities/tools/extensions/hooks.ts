@@ -1,0 +1,124 @@
+import { type Ruling, rule } from "../../../lib/engine/approval.js";
+import { EFFECTS } from "../../../lib/engine/effects.js";
+import { ToolError } from "../../../lib/engine/errors.js";
+import type { RunEvent } from "../../../lib/engine/events.js";
+import type { Fields } from "../../../lib/engine/messages.js";
+import { type Run, rootOf } from "../../../lib/engine/run.js";
+import { redactor } from "../../../lib/engine/secrets.js";
+import {
+  type Broken,
+  callExtension,
+  type Extension,
+  extensionFiles,
+  loadExtensions,
+  type Place,
+  reasonOf,
+} from "../../../lib/extensions/index.js";
+import type { Caller, HookName } from "../../../lib/extensions/protocol.js";
+import type { Attempt } from "../../runtime/attempt.js";
+import type { Tool, ToolContext, ToolResult } from "../tool.js";
+
+const PATIENCE = { ms: 30_000 };
+
+export type HookContext = Place & Pick<ToolContext, "store" | "run" | "notice">;
+type Roster = RunEvent<"extended">["extensions"];
+
+export function hookContextOf({
+  store,
+  run,
+  environment,
+}: Pick<Attempt, "store" | "run" | "environment">): HookContext {
+  const notice = async (topic: string, text: string): Promise<void> => {
+    // On the root, so that the user hears it once however many agents there are.
+    await store.journal.append(rootOf(run.id), { type: "notice", topic, text });
+  };
+  return { store, run, notice, home: store.home, settings: environment.settings, env: environment.shell };
+}
+
+export function callerOf({ id, spec }: Run): Caller {
+  const { model, roots, cwd, seat } = spec;
+  return { run: id, member: seat?.agent, model, roots, cwd: roots[0] ?? cwd };
+}
+
+/** A broken guard keeps its place in the order, so that no earlier policy rules in its stead. Asking it fails, which refuses the call. */
+export function rosterOf({ loaded, broken }: { loaded: Extension[]; broken: Broken[] }): Roster {
+  return [...loaded, ...broken.flatMap(({ guards, ...file }) => (guards ? { ...file, ...guards } : []))]
+    .sort((a, b) => (a.path < b.path ? -1 : 1))
+    .map(({ name, hooks, policy }) => ({ name, hooks, policy }));
+}
+
+/** Those that the run began with. */
+async function roster(context: HookContext): Promise<Roster> {
+  const files = extensionFiles(context.home);
+  if (files.length === 0) return [];
+  const journaled = await context.store.journal.find(context.run.id, "extended", "extended");
+  const all = journaled?.extensions ?? rosterOf(await loadExtensions(context));
+  return all.filter(({ name }) => files.some((file) => file.name === name));
+}
+
+async function listeners(context: HookContext, hook: HookName): Promise<string[]> {
+  return (await roster(context)).filter(({ hooks }) => hooks.includes(hook)).map(({ name }) => name);
+}
+
+function fire(context: HookContext, extension: string, name: HookName, args: unknown[]): Promise<string[]> {
+  return callExtension(context, extension, { method: "hook", caller: callerOf(context.run), name, args }, PATIENCE);
+}
+
+/** Gives the strings that the hooks returned. A hook that fails is a notice. `args` is given the latest string. */
+export async function tell(
+  context: HookContext,
+  hook: HookName,
+  args: (latest?: string) => unknown[],
+): Promise<string[]> {
+  const redact = redactor(context.settings, context.run.spec.pass_env);
+  const said: string[] = [];
+  for (const name of await listeners(context, hook)) {
+    try {
+      said.push(...(await fire(context, name, hook, args(said.at(-1)))).map(redact));
+    } catch (error) {
+      await context.notice(`${name} ${hook}`, redact(`The ${hook} hook of ${name} failed. ${reasonOf(error)}`));
+    }
+  }
+  return said;
+}
+
+export async function beforeTool(context: HookContext, tool: string, args: Fields): Promise<void> {
+  for (const name of await listeners(context, "before_tool")) {
+    await fire(context, name, "before_tool", [tool, args]).catch((error: unknown) => {
+      throw new ToolError(`Refused by the extension ${name}: ${reasonOf(error)}`);
+    });
+  }
+}
+
+export async function afterTool(
+  context: HookContext,
+  { name, args }: { name: string; args: Fields },
+  result: ToolResult,
+): Promise<ToolResult> {
+  const { text, error = false } = result;
+  const said = await tell(context, "after_tool", (latest = text) => [name, latest, { args, error }]);
+  return { ...result, text: said.at(-1) ?? text };
+}
+
+/** The run's ruling on a call, or its policy's. What `--approve off` refuses, no policy is asked about. */
+export async function rulingOn(context: HookContext, tool: Tool, args: Fields): Promise<Ruling> {
+  const { effect } = tool;
+  const usual = rule(context.run.spec, effect, tool.command?.(args));
+  if (usual === "refuse" || EFFECTS[effect].gate === "open") return usual;
+  const name = (await roster(context)).findLast(({ policy }) => policy)?.name;
+  if (!name) return usual;
+
+  const refusal = (why: string): ToolError => new ToolError(`Refused by the approval policy of ${name}${why}`);
+  const call = { tool: tool.name, args, effect, usual };
+  const ruling = await callExtension(
+    context,
+    name,
+    { method: "policy", caller: callerOf(context.run), call },
+    PATIENCE,
+  ).then(
+    (answer) => answer ?? usual,
+    (error: unknown) => Promise.reject(refusal(`: ${reasonOf(error)}`)),
+  );
+  if (ruling === "allow" || ruling === "ask") return ruling;
+  throw refusal(ruling === "refuse" ? "." : ', which must return "allow", "ask", "refuse" or nothing.');
+}

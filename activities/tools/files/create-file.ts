@@ -1,0 +1,32 @@
+import { z } from "zod";
+import { ToolError } from "../../../lib/engine/errors.js";
+import { parametersOf } from "../../../lib/engine/tool-arguments.js";
+import { defineTool } from "../tool.js";
+import { rewriting } from "./rewrite.js";
+import { inStyleOf } from "./splice.js";
+
+const described = z.object({ path: z.string().min(1), text: z.string().optional().describe("The whole content") });
+/** Keeps other arguments, since the content may have been sent under another name. */
+const input = described.loose();
+
+export const createFile = defineTool({
+  name: "create_file",
+  description: "Create a file, with any folders that it needs, or replace the whole of one.",
+  effect: "edit",
+  input,
+  parameters: parametersOf(described),
+  ...rewriting((source, { path, text, ...others }: z.output<typeof input>, { isStale }) => {
+    if (text === undefined) {
+      const [other] = Object.keys(others);
+      if (other)
+        throw new ToolError(`Nothing was written: the content goes in \`text\`, and there is no \`${other}\`.`);
+      if (source === undefined) return "";
+      throw new ToolError(`Nothing was written: ${path} exists, and \`text\` is missing. Only "" empties a file.`);
+    }
+    if (isStale && text !== source)
+      throw new ToolError(
+        `Nothing was written: your view of ${path} is stale, as it has changed since you last saw it. Read it to its end with view_file, and keep that change, or edit a part with replace_text.`,
+      );
+    return inStyleOf(source, text);
+  }),
+});

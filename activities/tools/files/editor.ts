@@ -1,0 +1,40 @@
+import { isUtf8 } from "node:buffer";
+import { rule } from "../../../lib/engine/approval.js";
+import { ToolError } from "../../../lib/engine/errors.js";
+import type { EditorMethods, Reply } from "../../../lib/engine/hosting.js";
+import type { TurnSpec } from "../../../lib/engine/spec.js";
+import { askHost, type Question } from "../../runtime/ask-host.js";
+import type { ToolContext } from "../tool.js";
+import { plainText } from "./splice.js";
+import { findTextFile, LARGEST_FILE_BYTES } from "./text-file.js";
+
+export const FILE_PATIENCE_MS = 15_000;
+
+export function askEditor<Method extends keyof EditorMethods>(
+  context: ToolContext,
+  method: Method,
+  params: Parameters<EditorMethods[Method]>[0],
+  options: Pick<Question, "key" | "patienceMs"> = { patienceMs: FILE_PATIENCE_MS },
+): Promise<Reply<ReturnType<EditorMethods[Method]>>> {
+  return askHost(context, { method, params, ...options });
+}
+
+/** As `findTextFile`, but with the unsaved changes in the run's editor, if it has one and that is there. */
+export async function findOpenFile(context: ToolContext, real: string, shown: string): Promise<Buffer | undefined> {
+  const saved = findTextFile(real, shown);
+  if (saved && !isUtf8(saved)) return saved;
+  const reply = await askEditor(context, "read_file", { path: real });
+  // Some editors give an empty buffer for a file that does not exist.
+  if (reply.how !== "answered" || (!saved && !reply.value)) return saved;
+  // An editor's text has lost the file's line endings, which an edit that goes to the disk must keep.
+  if (saved && plainText(saved.toString()) === plainText(reply.value)) return saved;
+  const bytes = Buffer.from(reply.value);
+  if (bytes.length > LARGEST_FILE_BYTES) throw new ToolError(`${shown} is over 2 MB in the editor.`);
+  return bytes;
+}
+
+/** An editor's terminal is not confined, so it gets only what would not be anyway, or what a person has just read. */
+export function isForTerminal(spec: TurnSpec, command: string): boolean {
+  if (!spec.host?.methods.includes("run_command")) return false;
+  return spec.sandbox === "process" || (spec.sandbox === "auto" && rule(spec, "command", command) === "ask");
+}

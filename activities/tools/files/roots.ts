@@ -1,0 +1,88 @@
+import { statSync } from "node:fs";
+import { homedir } from "node:os";
+import { isAbsolute, join, relative } from "node:path";
+import { ToolError } from "../../../lib/engine/errors.js";
+import { isWithin } from "../../../lib/engine/paths.js";
+import type { TurnSpec } from "../../../lib/engine/spec.js";
+import type { Home } from "../../../lib/system/home.js";
+import { isSecret, privatePaths } from "../../../lib/system/secret-paths.js";
+import { landing } from "./landing.js";
+
+export function isFolder(path: string): boolean {
+  return statSync(path, { throwIfNoEntry: false })?.isDirectory() ?? false;
+}
+
+/** The file policy: every path that a model names passes through here. */
+export class Roots {
+  readonly userHome: string;
+  /** Outlast's own state. */
+  readonly hidden: string[];
+
+  constructor(
+    private readonly spec: TurnSpec,
+    private readonly home: Home,
+    userHome: string = homedir(),
+  ) {
+    this.userHome = landing(userHome);
+    this.hidden = privatePaths(home).map(landing);
+  }
+
+  get all(): readonly string[] {
+    return this.spec.roots;
+  }
+
+  /** The working folder. */
+  get first(): string {
+    return this.spec.roots[0] ?? this.spec.cwd;
+  }
+
+  /** The real path to read, or a `ToolError` that says why not. */
+  readable(path: string): string {
+    const real = this.harmless(path);
+    if (!this.spec.read_outside) this.requireOpen(path, real);
+    return real;
+  }
+
+  /** The real path to write, or a `ToolError` that says why not. */
+  writable(path: string): string {
+    const real = this.harmless(path);
+    this.requireOpen(path, real);
+    // Hooks and configuration there would run code outside any sandbox or approval.
+    if (/\/\.git(\/|$)/i.test(real)) throw new ToolError(`${path} is git's own. Change it with a git command.`);
+    if (this.isUnder([landing(this.home.config)], real)) throw new ToolError(`${path} is Outlast's configuration.`);
+    return real;
+  }
+
+  /** The real path, inside the roots or not, unless it is a secret. */
+  harmless(path: string): string {
+    if (path.includes("\0")) throw new ToolError("A path cannot hold a NUL character.");
+    const typed = path.replace(/^~(?=\/|$)/, () => this.userHome);
+    const full = isAbsolute(typed) ? typed : `${this.first}/${typed}`;
+    const real = landing(full);
+    if (this.hides(real) || isSecret(join(full), this.userHome))
+      throw new ToolError(`${path} may hold secrets, so it is closed to you.`);
+    return real;
+  }
+
+  hides(real: string): boolean {
+    // The kernel's folders hold every process's environment.
+    return isSecret(real, this.userHome) || this.isUnder([...this.hidden, "/proc", "/dev"], real);
+  }
+
+  /** Relative to the working folder, if it is in there. */
+  shown(real: string): string {
+    return isWithin(this.first, real) ? relative(this.first, real) || "." : real;
+  }
+
+  /** A root inside a closed folder, as a run's own worktree is, stays open. */
+  private isUnder(closed: string[], real: string): boolean {
+    const reopens = (folder: string) => (root: string) =>
+      root !== folder && isWithin(folder, root) && isWithin(root, real);
+    return closed.some((folder) => isWithin(folder, real) && !this.spec.roots.some(reopens(folder)));
+  }
+
+  private requireOpen(path: string, real: string): void {
+    if (this.spec.roots.some((root) => isWithin(root, real))) return;
+    throw new ToolError(`${path} is outside the open folders (${this.spec.roots.join(", ")}).`);
+  }
+}

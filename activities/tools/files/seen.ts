@@ -1,0 +1,56 @@
+// Which version of each file the model knows, so that replacing a whole file cannot drop a change that it has not seen.
+// A result reports versions in `details.seen`, and the transcript folds those.
+import { EFFECTS } from "../../../lib/engine/effects.js";
+import type { Fields } from "../../../lib/engine/messages.js";
+import { hashOf } from "../../../lib/store/blobs.js";
+import { type Tool, type ToolContext, type ToolResult, WAITING } from "../tool.js";
+import { plainText } from "./splice.js";
+import { findTextFile } from "./text-file.js";
+
+type Content = Buffer | string;
+
+/** Of the text as a model reads it, so a change of line endings is none. */
+function textVersion(content: Content): string {
+  return hashOf(plainText(String(content))).slice(0, 16);
+}
+
+/** False for a file that the model has never seen. */
+export function isStale({ seen }: ToolContext, real: string, content: Content): boolean {
+  const version = seen?.get(real);
+  return version !== undefined && version !== textVersion(content);
+}
+
+/** For a result's details: the model now knows the file to hold `content`. */
+export function seenAs(real: string, content: Content): Fields {
+  return { seen: { [real]: textVersion(content) } };
+}
+
+/**
+ * Runs a tool, and counts what a command does to files that the model was up to date with as the model's own changes.
+ * Not so for a call that a crash cut off, since anyone may have changed them while it was.
+ */
+export async function trackingChanges(
+  { effect }: Tool,
+  context: ToolContext,
+  run: () => ReturnType<Tool["run"]>,
+): Promise<ToolResult | typeof WAITING> {
+  if (!EFFECTS[effect].writes || effect === "edit" || context.earlier) return run();
+  const current = [...(context.seen ?? [])].filter(([real, version]) => savedVersion(real) === version);
+  const result = await run();
+  const changed = current.flatMap(([real, before]) => {
+    const after = savedVersion(real);
+    return after === before ? [] : [[real, after ?? null]];
+  });
+  if (result === WAITING || changed.length === 0) return result;
+  return { ...result, details: { ...result.details, seen: Object.fromEntries(changed) } };
+}
+
+/** Undefined for whatever is not a text file that can be read. */
+function savedVersion(real: string): string | undefined {
+  try {
+    const bytes = findTextFile(real, real);
+    return bytes && textVersion(bytes);
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,20 @@
+// Answers one call of a graph tool, for the process that started it.
+import { getOneMessage, sendMessage } from "execa";
+import { codeOf, messageOf, OutlastError, ToolError } from "../../../lib/engine/errors.js";
+import { changeImpact } from "../../scan/impact.js";
+import { Roots } from "../files/roots.js";
+import type { GraphTool, Reply, Request } from "./reading.js";
+import { GRAPH_TOOLS } from "./tools.js";
+import { readHere } from "./visible-graph.js";
+
+const request = (await getOneMessage()) as Request;
+// A message keeps an object's fields and loses its class.
+Object.setPrototypeOf(request.roots, Roots.prototype);
+const tool = [...GRAPH_TOOLS, changeImpact].find((each) => each.name === request.name) as GraphTool;
+
+const reply: Reply = await readHere(tool, request).catch((error) => {
+  if (error instanceof OutlastError || error instanceof ToolError || codeOf(error))
+    return { refusal: messageOf(error) };
+  throw error;
+});
+await sendMessage(reply);

@@ -1,0 +1,60 @@
+import { existsSync, statSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { execaNode } from "execa";
+import type { z } from "zod";
+import { ToolError } from "../../../lib/engine/errors.js";
+import { oneLine } from "../../../lib/engine/text.js";
+import type { Tool, ToolContext } from "../tool.js";
+import type { VisibleGraph } from "./visible-graph.js";
+
+/** All that a graph tool needs. None of it is a run's, so a server can call the same tools. */
+export type GraphContext = Pick<ToolContext, "roots" | "env" | "budget" | "signal">;
+
+interface Reading<Input extends z.ZodObject> extends Pick<Tool<Input>, "name" | "description" | "input" | "offered"> {
+  /** Runs in the reader's process. An `OutlastError` is for the model. */
+  read(args: z.output<Input>, visible: VisibleGraph): Promise<string>;
+}
+
+export interface GraphTool<Input extends z.ZodObject = z.ZodObject> extends Tool<Input>, Pick<Reading<Input>, "read"> {
+  run(args: z.output<Input>, context: GraphContext): Promise<{ text: string }>;
+}
+
+export interface Request extends Pick<GraphContext, "roots" | "env" | "budget"> {
+  name: string;
+  args: Record<string, unknown>;
+}
+
+export type Reply = { text: string } | { refusal: string };
+
+const READER = new URL("./reader-main.js", import.meta.url);
+
+export function graphTool<Input extends z.ZodObject>({ read, ...tool }: Reading<Input>): GraphTool<Input> {
+  const run = (args: z.output<Input>, context: GraphContext) => readApart(tool.name, args, context);
+  return { effect: "read", roomy: true, offered: offeredInRepository, ...tool, run, read };
+}
+
+export const offeredInRepository: Tool["offered"] = ({ spec }) => inRepository(spec.roots[0] ?? spec.cwd);
+
+/** Linking a large repository holds a thread for seconds, and in the worker that would cost every run its heartbeat. */
+async function readApart(name: string, args: Request["args"], context: GraphContext): Promise<{ text: string }> {
+  const { roots, env, budget, signal } = context;
+  const { ipcOutput, isCanceled, stderr, shortMessage } = await execaNode(READER, {
+    ipcInput: { name, args, roots, env, budget } satisfies Request,
+    nodeOptions: [],
+    stdin: "ignore",
+    cancelSignal: signal,
+    reject: false,
+  });
+  const [reply] = ipcOutput as Reply[];
+  if (reply && "text" in reply) return reply;
+  if (reply) throw new ToolError(reply.refusal);
+  if (isCanceled) throw new ToolError("It was stopped before the graph was up to date.");
+  throw new ToolError(`The graph could not be read: ${oneLine(stderr || (shortMessage ?? ""), 500)}`);
+}
+
+/** A worktree's `.git` is a file. An empty folder of that name, which Codex's sandbox can leave in /tmp, is nothing. */
+function inRepository(folder: string): boolean {
+  const dotGit = join(folder, ".git");
+  const isRoot = existsSync(dotGit) && (statSync(dotGit).isFile() || existsSync(join(dotGit, "HEAD")));
+  return isRoot || (folder !== dirname(folder) && inRepository(dirname(folder)));
+}

@@ -1,0 +1,117 @@
+import { Server } from "@modelcontextprotocol/sdk/server/index.js";
+import {
+  CallToolRequestSchema,
+  type CallToolResult,
+  ErrorCode,
+  type Tool as Listed,
+  ListResourcesRequestSchema,
+  ListResourceTemplatesRequestSchema,
+  ListToolsRequestSchema,
+  McpError,
+  ReadResourceRequestSchema,
+  type ToolAnnotations,
+} from "@modelcontextprotocol/sdk/types.js";
+import { z } from "zod";
+import type { Effect } from "../../../lib/engine/effects.js";
+import { messageOf } from "../../../lib/engine/errors.js";
+import type { Fields } from "../../../lib/engine/messages.js";
+import { oneLine } from "../../../lib/engine/text.js";
+import { thisBuild } from "../../../lib/system/service-record.js";
+import { schemaOf } from "../index.js";
+import type { CallContext, Offer, Served, ServedTool } from "./served.js";
+
+/** Room for the longest task and the largest file, with their escapes. */
+export const MOST_MESSAGE_BYTES = 4 * 1024 * 1024;
+
+const RESOURCE_NOT_FOUND = -32002;
+const TEXT = z.object({ text: z.string() });
+
+const READS = { readOnlyHint: true, destructiveHint: false, openWorldHint: false };
+const ADDS = { ...READS, readOnlyHint: false };
+const CHANGES = { ...ADDS, destructiveHint: true };
+const HINTS: Partial<Record<Effect, ToolAnnotations>> = {
+  read: READS,
+  recall: READS,
+  watch: READS,
+  browse: { ...READS, openWorldHint: true },
+  note: ADDS,
+  record: ADDS,
+  erase: CHANGES,
+  edit: CHANGES,
+};
+/** What the protocol has a client assume of a tool that says nothing. */
+const WORST = { ...CHANGES, openWorldHint: true };
+
+/** A server for one connection. It keeps no state, so any number of them can serve one offer. */
+export function mcpServer({ tools, shelves = [], instructions }: Offer): Server {
+  const capabilities = { tools: {}, resources: {} };
+  const server = new Server({ name: "outlast", version: thisBuild().version }, { capabilities, instructions });
+
+  server.setRequestHandler(ListToolsRequestSchema, () => ({ tools: tools.map(listed) }));
+  server.setRequestHandler(CallToolRequestSchema, async ({ params }, { signal, sendNotification }) => {
+    const tool = tools.find(({ name }) => name === params.name);
+    if (!tool) return resultOf({ error: true, text: unknownTool(params.name, tools) });
+    const progressToken = params._meta?.progressToken;
+    let progress = 0;
+    const report = (message: string): void => {
+      if (progressToken === undefined) return;
+      const news = { progressToken, progress: ++progress, message };
+      // A client that has left has no use for it.
+      sendNotification({ method: "notifications/progress", params: news }).catch(() => undefined);
+    };
+    return resultOf(await answer(tool, params.arguments ?? {}, { signal, report }));
+  });
+
+  server.setRequestHandler(ListResourceTemplatesRequestSchema, () => ({
+    resourceTemplates: shelves.map(({ prefix, name, description, mimeType }) => ({
+      name,
+      description,
+      mimeType,
+      uriTemplate: `${prefix}{+id}`,
+    })),
+  }));
+  server.setRequestHandler(ListResourcesRequestSchema, async () => {
+    const lists = shelves.map(async ({ prefix, mimeType, list }) =>
+      (await list()).map(({ id, title }) => ({ uri: prefix + id, name: id, title, mimeType })),
+    );
+    return { resources: (await Promise.all(lists)).flat() };
+  });
+  server.setRequestHandler(ReadResourceRequestSchema, async ({ params: { uri } }) => {
+    const shelf = shelves.find(({ prefix }) => uri.startsWith(prefix));
+    if (!shelf) throw new McpError(ErrorCode.InvalidParams, `${oneLine(uri, 200)} is not one of Outlast's resources.`);
+    const text = await shelf.read(uri.slice(shelf.prefix.length)).catch((error: unknown) => {
+      throw new McpError(RESOURCE_NOT_FOUND, messageOf(error));
+    });
+    return { contents: [{ uri, mimeType: shelf.mimeType, text }] };
+  });
+  return server;
+}
+
+function listed(tool: ServedTool): Listed {
+  const { name, description, parameters } = schemaOf(tool);
+  return {
+    name,
+    description,
+    inputSchema: { ...parameters, type: "object" },
+    outputSchema: { ...schemaOf({ name, description, input: tool.output ?? TEXT }).parameters, type: "object" },
+    annotations: HINTS[tool.effect] ?? WORST,
+  };
+}
+
+/** Every failure is a result, since a client shows its model those and not the protocol's errors. */
+async function answer(tool: ServedTool, args: Fields, context: CallContext): Promise<Served> {
+  try {
+    return await tool.call(args, context);
+  } catch (error) {
+    return { error: true, text: messageOf(error) };
+  }
+}
+
+function resultOf({ data, text = JSON.stringify(data), error }: Served): CallToolResult {
+  const content = [{ type: "text", text } as const];
+  return error ? { content, isError: true } : { content, structuredContent: { ...(data ?? { text }) } };
+}
+
+function unknownTool(name: string, tools: readonly ServedTool[]): string {
+  return `There is no tool named ${oneLine(name, 100)}. The tools are: ${tools.map((tool) => tool.name).join(", ")}.`;
+}

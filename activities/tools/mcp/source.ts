@@ -1,0 +1,105 @@
+import type { CallToolResult, Tool as Listed } from "@modelcontextprotocol/sdk/types.js";
+import { messageOf, ToolError } from "../../../lib/engine/errors.js";
+import type { DiscoveredTool } from "../../../lib/engine/events.js";
+import type { McpServer } from "../../../lib/engine/mcp-servers.js";
+import { masking, redactor } from "../../../lib/engine/secrets.js";
+import { clip, oneLine } from "../../../lib/engine/text.js";
+import { hashOf } from "../../../lib/store/blobs.js";
+import { handedOver } from "../../../lib/system/handover.js";
+import type { Attempt } from "../../runtime/attempt.js";
+import type { ToolSource } from "../discovered.js";
+
+const MOST_DESCRIPTION_CHARACTERS = 2000;
+const LONGEST_NAME = 64;
+
+type Found = Omit<DiscoveredTool, "source">;
+
+/** The SDK is slow to load, and most runs have no server. */
+const connections = () => import("./connections.js");
+
+export const mcpSource: ToolSource = {
+  serves: (spec) => Boolean(spec.mcp_servers),
+
+  async discover(attempt) {
+    const servers = Object.entries(attempt.environment.mcp_servers ?? {});
+    return (await Promise.all(servers.map(([name, server]) => toolsOf(attempt, name, server)))).flat();
+  },
+
+  async call({ address: [name = "", tool = ""] }, args, { store, run, signal }) {
+    // A server is the user's own program, so it keeps the credentials that commands lose.
+    const { mcp_servers, shell: env = {} } = handedOver(store.home, run.id) ?? {};
+    const server = mcp_servers?.[name];
+    if (!server) throw new ToolError(`The MCP server ${name} is no longer configured.`);
+    const { callServer } = await connections();
+    const result = await callServer({ store, run: run.id, name, server, env, signal }, tool, args).catch((error) => {
+      throw new ToolError(masked(server, messageOf(error)));
+    });
+    return { text: masked(server, textOf(result)), error: result.isError };
+  },
+};
+
+async function toolsOf(attempt: Attempt, name: string, server: McpServer): Promise<Found[]> {
+  const { store, run, environment, signal, redact, notice } = attempt;
+  const warn = async (problem: string): Promise<void> => {
+    const text = oneLine(redact(masked(server, problem)), 600);
+    if (!signal.aborted) await notice(`mcp ${name}`, text);
+  };
+  const { listTools } = await connections();
+  let listed: Listed[];
+  try {
+    listed = await listTools({ store, run: run.id, name, server, env: environment.shell, signal });
+  } catch (error) {
+    await warn(`This run goes on without the tools of ${name}. ${messageOf(error)}`);
+    return [];
+  }
+
+  // A tool that runs only as a task cannot be called plainly.
+  const usable = listed.filter(({ execution }) => execution?.taskSupport !== "required");
+  const byName = new Map(usable.map((tool) => [tool.name, tool]));
+  const named = [...(server.tools ?? []), ...(Array.isArray(server.safe) ? server.safe : [])];
+  const unknown = named.filter((tool) => !byName.has(tool));
+  if (unknown.length > 0)
+    await warn(`The MCP server ${name} has no tool ${unknown.join(", ")}. It has ${[...byName.keys()].join(", ")}.`);
+  return [...byName.values()]
+    .filter((tool) => server.tools?.includes(tool.name) ?? true)
+    .map((tool) => described(name, server, tool));
+}
+
+/** A server's own hints that a tool only reads are its word, not the user's, so they do not count. */
+function described(name: string, { safe }: McpServer, tool: Listed): Found {
+  // Providers refuse the whole request for a choice at the top of one schema. The server still checks it.
+  const { $schema: _schema, anyOf: _any, oneOf: _one, allOf: _all, ...parameters } = tool.inputSchema;
+  return {
+    name: toolName(name, tool.name),
+    description: clip(tool.description || tool.title || tool.name, MOST_DESCRIPTION_CHARACTERS),
+    parameters: { ...parameters, properties: parameters.properties ?? {} },
+    effect: safe === true || (Array.isArray(safe) && safe.includes(tool.name)) ? "watch" : "external",
+    address: [name, tool.name],
+  };
+}
+
+/** Valid for every provider. A name that had to be changed, or could be read two ways, ends in a hash. */
+function toolName(server: string, tool: string): string {
+  const plain = `mcp__${server}__${tool}`;
+  const valid = plain.replace(/[^\w-]/g, "_");
+  if (valid === plain && plain.length <= LONGEST_NAME && !/__|_$/.test(server)) return plain;
+  return `${valid.slice(0, LONGEST_NAME - 7)}_${hashOf(JSON.stringify([server, tool])).slice(0, 6)}`;
+}
+
+function textOf({ content, structuredContent }: CallToolResult): string {
+  const parts = content.map((part) => {
+    if (part.type === "text") return part.text;
+    if (part.type === "resource_link") return `${part.name}: ${part.uri}`;
+    if (part.type !== "resource") return `[Left out: ${part.type} of type ${part.mimeType}.]`;
+    return "text" in part.resource ? part.resource.text : `[Left out: the bytes of ${part.resource.uri}.]`;
+  });
+  return parts.join("\n") || (structuredContent ? JSON.stringify(structuredContent) : "");
+}
+
+/** Keeps a server's own credentials out of the journal, should it repeat them. */
+function masked({ env, headers, url, args = [] }: McpServer, text: string): string {
+  const secrets = Object.entries({ ...env, ...headers })
+    .filter(([name]) => /key|token|secret|password|authorization/i.test(name))
+    .map(([name, value]) => ({ name, value: value.replace(/^(Bearer|Basic) /i, "") }));
+  return masking(secrets)(redactor({ ...env, ...headers, url, args: args.join(" ") })(text));
+}

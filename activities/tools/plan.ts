@@ -1,0 +1,72 @@
+import { z } from "zod";
+import { ToolError } from "../../lib/engine/errors.js";
+import { type Plan, planText, TODO_STATUSES, withItem } from "../../lib/engine/plan.js";
+import { defineTool, type ToolResult } from "./tool.js";
+
+const MOST_ITEMS = 50;
+const NO_PLAN: Plan = { title: "", items: [] };
+
+const line = z.string().trim().max(300);
+const status = z.enum(TODO_STATUSES);
+
+export const setPlan = defineTool({
+  name: "set_plan",
+  description: "Replace your checklist. Use it for work of several steps.",
+  effect: "note",
+  roomy: true,
+  input: z.object({ title: line, items: z.array(line.min(1)).max(MOST_ITEMS) }),
+  run: async ({ title, items }) =>
+    planned({ title, items: items.map((text, index) => ({ id: String(index + 1), text, status: "pending" })) }),
+});
+
+export const addTodo = defineTool({
+  name: "add_todo",
+  description: "Add an item to the checklist.",
+  effect: "note",
+  roomy: true,
+  input: z.object({ text: line.min(1), status: status.default("pending") }),
+  async run(item, { run }) {
+    const { title, items } = run.plan ?? NO_PLAN;
+    if (items.length >= MOST_ITEMS) throw new ToolError(`A plan has at most ${MOST_ITEMS} items. Use set_plan.`);
+    const added = { id: String(items.length + 1), ...item };
+    return planned(withItem({ title, items: [...items, added] }, added));
+  },
+});
+
+export const updateTodo = defineTool({
+  name: "update_todo",
+  description: "Change an item of the checklist. One item is active at a time.",
+  effect: "note",
+  roomy: true,
+  input: z.object({
+    id: z.union([z.string(), z.int()]),
+    status: status.optional(),
+    note: line.optional(),
+    text: line.min(1).optional(),
+  }),
+  async run({ id, ...changes }, { run }) {
+    const plan = run.plan ?? NO_PLAN;
+    const item = plan.items.find((todo) => todo.id === String(id).trim());
+    if (!item) throw new ToolError(`There is no item ${id}.\n${shown(plan)}`);
+    return planned(withItem(plan, { ...item, ...changes }));
+  },
+});
+
+export const listPlan = defineTool({
+  name: "list_plan",
+  description: "Show the checklist.",
+  effect: "read",
+  roomy: true,
+  input: z.object({}),
+  run: async (_, { run }) => ({ text: shown(run.plan ?? NO_PLAN) }),
+});
+
+function shown(plan: Plan): string {
+  return planText(plan) || "There is no plan.";
+}
+
+function planned(plan: Plan): ToolResult {
+  const done = plan.items.filter((item) => item.status === "done").length;
+  const summary = `${done} of ${plan.items.length} done`;
+  return { text: shown(plan), details: { summary }, events: [{ type: "planned", plan }] };
+}

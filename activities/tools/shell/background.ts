@@ -1,0 +1,116 @@
+import { statSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { z } from "zod";
+import { ToolError } from "../../../lib/engine/errors.js";
+import type { Run } from "../../../lib/engine/run.js";
+import { hashOf } from "../../../lib/store/blobs.js";
+import { BACKGROUND } from "../../../lib/system/checkpoints/command-end.js";
+import { fileNameOf, readText } from "../../../lib/system/home.js";
+import { commandsOf } from "../../../lib/system/leftovers.js";
+import { Command } from "../../sandbox/commands.js";
+import { launch, shell } from "../../sandbox/execute.js";
+import { defineTool, type ToolContext, type ToolResult } from "../tool.js";
+import { commandInput, folderFor, previewCommand, resultOf } from "./run-shell.js";
+
+const MOST_RUNNING = 16;
+const USUAL_TAIL = 200;
+const SHORTEST_WAIT_MS = 1000;
+const LONGEST_WAIT_MS = 600_000;
+const POLL_MS = 200;
+
+const offered = ({ spec }: Run): boolean => !spec.read_only && !spec.no_edits;
+
+export const runShellBg = defineTool({
+  name: "run_shell_bg",
+  description:
+    "Start a bash command in the background and get its id. It ends with this turn. If commands are confined, no other can reach its ports.",
+  effect: "command",
+  roomy: true,
+  input: commandInput,
+  command: ({ command }) => command,
+  preview: previewCommand,
+  async run({ command, cwd }, context) {
+    const running = Command.all(context.home, context.run.id).filter((other) => !other.outcome());
+    if (!context.earlier && running.length >= MOST_RUNNING)
+      throw new ToolError(`Too many commands are running. Stop one of ${running.map(idOf).join(", ")}.`);
+    const started = await launch(context, { argv: shell(command), cwd: folderFor(cwd, context) });
+    writeFileSync(started.path(BACKGROUND), "");
+    const id = idOf(started);
+    return { text: `Started ${id}.`, details: { summary: id, run_id: id } };
+  },
+});
+
+export const shellOutput = defineTool({
+  name: "shell_output",
+  description:
+    "The status and last lines of a background command. If nothing is new since you last looked, it waits for output or the end.",
+  effect: "watch",
+  roomy: true,
+  offered,
+  input: z.object({ run_id: z.string(), tail: z.int().min(1).default(USUAL_TAIL) }),
+  async run({ run_id, tail }, context) {
+    const command = commandFor(run_id, context);
+    const quietMs = await news(command, context);
+    return report(command, tail, quietMs);
+  },
+});
+
+export const shellStop = defineTool({
+  name: "shell_stop",
+  description: "End a background command and all that it started.",
+  effect: "note",
+  roomy: true,
+  offered,
+  input: z.object({ run_id: z.string() }),
+  async run({ run_id }, context) {
+    const command = commandFor(run_id, context);
+    await command.stop();
+    return { ...report(command, USUAL_TAIL), error: false };
+  },
+});
+
+function idOf({ key }: Command): string {
+  return `cmd_${key.slice(0, 8)}`;
+}
+
+function commandFor(id: string, { home, run }: ToolContext): Command {
+  const command = Command.all(home, run.id).find((candidate) => idOf(candidate) === id.trim());
+  if (!command) throw new ToolError(`There is no command ${id}. Background commands end when their turn does.`);
+  return command;
+}
+
+/**
+ * Waits for output that the model has not seen, for as long again as the command has been quiet, so that polling
+ * backs off. If none comes, gives how long it has been quiet.
+ */
+async function news(command: Command, { home, run, signal }: ToolContext): Promise<number | undefined> {
+  const seen = join(commandsOf(home, run.id), fileNameOf(command.key), "seen");
+  const since = statSync(seen, { throwIfNoEntry: false })?.mtimeMs ?? Date.now();
+  const deadline = Date.now() + Math.min(Math.max(Date.now() - since, SHORTEST_WAIT_MS), LONGEST_WAIT_MS);
+  while (!command.outcome() && !signal.aborted) {
+    const digest = hashOf(command.output());
+    if (digest !== readText(seen)) {
+      writeFileSync(seen, digest);
+      break;
+    }
+    if (Date.now() >= deadline) return Date.now() - since;
+    await sleep(POLL_MS);
+  }
+  return undefined;
+}
+
+function report(command: Command, tail: number, quietMs?: number): ToolResult {
+  // In this order, the output of a command that is said to have ended is whole.
+  const outcome = command.outcome();
+  const output = command.output().trimEnd().split("\n").slice(-tail).join("\n");
+  const plainly = (summary: string, verdict: string): ToolResult => ({
+    text: `${verdict}\n${output}`.trimEnd(),
+    details: { summary },
+  });
+  const quiet = quietMs === undefined ? "" : `, with no new output for ${Math.round(quietMs / 1000)} s`;
+  if (!outcome) return plainly("running", `Still running${quiet}.`);
+  if (outcome.how === "stopped") return plainly("stopped", "Stopped.");
+  const result = resultOf({ ...outcome, output });
+  return result.error ? result : { ...result, text: `Exit status 0.\n${result.text}`.trimEnd() };
+}

@@ -1,0 +1,37 @@
+import { z } from "zod";
+import { clip } from "../../../lib/engine/text.js";
+import { execute } from "../../sandbox/execute.js";
+import { defineTool } from "../tool.js";
+import { resultOf } from "./run-shell.js";
+
+const MOST_CODE_CHARACTERS = 200_000;
+const MOST_OUTPUT_CHARACTERS = 20_000;
+
+export const runPython = defineTool({
+  name: "run_python",
+  description:
+    "Run a Python 3 program and get what it prints. Each call starts afresh. It may have no network and none of the user's files.",
+  effect: "command",
+  roomy: true,
+  input: z.object({
+    code: z.string().min(1).max(MOST_CODE_CHARACTERS),
+    timeout_s: z.number().positive().max(120).default(30),
+  }),
+  preview: async ({ code }) => code,
+  async run({ code, timeout_s }, context) {
+    const { seat, about, sandbox } = context.run.spec;
+    const isUnattended = Boolean(seat || about);
+    const outcome = await execute(context, {
+      // Unbuffered, so that a program that is killed has shown how far it got.
+      argv: ["python3", "-u", "-X", "utf8", "-"],
+      stdin: code,
+      cwd: context.roots.first,
+      timeoutMs: timeout_s * 1000,
+      apart: isUnattended || sandbox === "docker",
+    });
+    // A fleet's agents and follow-ups have nobody to ask for a host.
+    const blocked = isUnattended ? undefined : outcome.blocked;
+    const result = resultOf({ ...outcome, blocked, output: clip(outcome.output, MOST_OUTPUT_CHARACTERS) }, timeout_s);
+    return { ...result, text: result.text || "It printed nothing. Use print() to see a value." };
+  },
+});

@@ -1,0 +1,59 @@
+import { ProviderError, ToolError } from "../../../lib/engine/errors.js";
+import { charactersIn } from "../../../lib/engine/history.js";
+import { textOf } from "../../../lib/engine/messages.js";
+import { fitting } from "../../../lib/engine/passages.js";
+import { modelFor } from "../../../lib/engine/spec.js";
+import { plural } from "../../../lib/engine/text.js";
+import { windowOf } from "../../turn/briefing.js";
+import { consult } from "../../turn/consult.js";
+import type { ToolContext, ToolResult } from "../tool.js";
+import { reading, vaultData, withholding } from "./memory.js";
+
+const MOST_SECTIONS = 8;
+const SYSTEM = `Answer the question from the sections alone. After each claim, cite its section's ref in square brackets. If they do not hold the answer, say so.
+Personal data in them is masked, as in [EMAIL]. Do not guess at it, and leave out any other detail that would identify a private person.`;
+
+export async function ask(
+  { question, document, instruction }: { question: string; document?: string; instruction?: string },
+  context: ToolContext,
+): Promise<ToolResult> {
+  const { run, store, signal } = context;
+  // What the answering model is never shown, no instruction can make it repeat.
+  const excerpts = await reading(
+    context,
+    (reader) => reader.search(question, MOST_SECTIONS, document ? [document] : undefined),
+    run.spec.vault?.pii === "refuse" ? {} : { pii: "redact" },
+  );
+  const open = excerpts.filter(({ text }) => text !== undefined);
+  const withheld = withholding(excerpts);
+  if (open.length === 0) throw new ToolError(withheld ?? "Nothing in the vault bears on that. Try other words.");
+
+  const asker = { run, store, signal, environment: { settings: context.settings, shell: context.env } };
+  const model = modelFor(run.spec, "summary");
+  const window = await windowOf(asker, model);
+  const sections = fitting(
+    open.map(({ label, text }) => `${label}\n${text}`),
+    charactersIn(window / 2),
+  );
+  const text = [vaultData(sections.join("\n\n")), `Question: ${question}`, instruction].filter(Boolean).join("\n\n");
+  const reply = await consult(asker, model, {
+    briefing: { system: SYSTEM, tools: [] },
+    messages: [{ role: "user", text }],
+    window,
+    position: 0,
+    onText: () => {},
+  }).catch((error: unknown) => {
+    if (!(error instanceof ProviderError) || signal.aborted) throw error;
+    throw new ToolError(`${model} did not answer: ${error.message} memory_search needs no model.`);
+  });
+
+  const answer = textOf(reply.parts).trim();
+  const sources = open.slice(0, sections.length).map(({ label }) => label);
+  const found = vaultData(`${answer}\n\nFrom:\n${sources.join("\n")}`);
+  return {
+    text: answer ? [found, withheld].filter(Boolean).join("\n") : `${model} wrote no answer.`,
+    error: !answer,
+    details: { summary: plural(sources.length, "section") },
+    events: [{ type: "spent", model, usage: reply.usage }],
+  };
+}

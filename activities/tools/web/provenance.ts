@@ -1,0 +1,117 @@
+// An address that a model writes can carry out whatever the model has read. One that it was given cannot.
+import { isIP } from "node:net";
+import {
+  addressesIn,
+  echoesQuery,
+  echoesRequest,
+  isAllowedHost,
+  requested,
+  typedAddressesIn,
+} from "../../../lib/engine/addresses.js";
+import { ToolError } from "../../../lib/engine/errors.js";
+import { type Run, rootOf } from "../../../lib/engine/run.js";
+import { oneLine } from "../../../lib/engine/text.js";
+import type { PatternSetup } from "../../../lib/kinds/pattern/model.js";
+import type { BeatSetup } from "../../../lib/kinds/schedule/model.js";
+import { turnsUpTo } from "../../../lib/kinds/turn/queries/trace.js";
+import type { Store } from "../../../lib/store/store.js";
+import type { ToolContext } from "../tool.js";
+import { isPublic } from "./guard.js";
+
+type Asker = Pick<ToolContext, "store" | "run" | "scratch">;
+
+const LINKING_TOOLS = ["web_search", "fetch_page", "read_url", "research"];
+
+/** A fleet's member has no files. A call with `scratch` is an MCP client's own, which that client approves. */
+function isLimited({ run: { spec }, scratch }: Asker): boolean {
+  return !scratch && (spec.roots.length > 0 || spec.read_outside);
+}
+
+/** Those of the addresses that only a person can let through. It makes no connection and no DNS lookup. */
+export async function madeUp(asker: Asker, addresses: readonly string[]): Promise<URL[]> {
+  if (!isLimited(asker)) return [];
+  const urls = addresses.flatMap((address) => URL.parse(requested(address) ?? "") ?? []);
+  const open = urls.filter((url) => !isAllowedHost(url, asker.run.spec.hosts) && !isRefusedAnyway(url));
+  if (open.length === 0) return [];
+  const given = await givenAddresses(asker);
+  return open.filter(({ href }) => !given.has(href));
+}
+
+function isRefusedAnyway({ protocol, hostname, username, password }: URL): boolean {
+  const literal = hostname.replace(/^\[|\]$/g, "");
+  return !/^https?:$/.test(protocol) || Boolean(username || password) || (isIP(literal) > 0 && !isPublic(literal));
+}
+
+export function whyMadeUp({ host, href }: URL): string {
+  return `${oneLine(href, 200)} is not an address from the user, a search result or a fetched page. The user can give it in a message, or allow its host with --allow-host ${host}.`;
+}
+
+/**
+ * For each redirect of a request to `first`. On a trusted host the model may write any address, so a redirect to
+ * another host may be of its writing too. Any other `first` was given or approved, and goes where its server says.
+ */
+export function redirectCheck(asker: Asker, first: URL, isTrusted = false): (next: URL) => Promise<void> {
+  return async (next) => {
+    if (next.origin === first.origin || !(isTrusted || isAllowedHost(first, asker.run.spec.hosts))) return;
+    if ((await madeUp(asker, [next.href])).length === 0 || (await givenAddresses(asker)).has(first.href)) return;
+    throw new ToolError(`Refused: ${first.host} redirects to another host, and ${whyMadeUp(next)}`);
+  };
+}
+
+/** Stores the addresses that a call found, and gives what its result's `details.links` must be for them to count. */
+export async function keepLinks(asker: Asker, addresses: readonly string[]): Promise<string | undefined> {
+  if (!isLimited(asker) || addresses.length === 0) return undefined;
+  return asker.store.blobs.put(asker.run.id, addresses.flatMap((address) => requested(address) ?? []).join("\n"));
+}
+
+/** Those of the whole conversation, with its sub-agents, and of the run that a follow-up is about. */
+async function givenAddresses({ store, run }: Asker): Promise<Set<string>> {
+  const turns = await turnsUpTo(store, rootOf(run.id));
+  if (run.spec.about) turns.push(...(await turnsUpTo(store, run.spec.about.run)));
+  const lists: string[][] = [];
+  for (const { run: id, seq: last } of turns) {
+    const top = await store.runs.get(id);
+    // An agent may have written a watch, whose addresses were checked then only where they have a scheme.
+    const read = top.kind === "beat" ? addressesIn : typedAddressesIn;
+    lists.push(
+      (await userTexts(store, top, last)).flatMap((text) => read(text)),
+      await watchedAddresses(store, top),
+    );
+    for (const part of [top, ...(await store.runs.below(id))]) {
+      for (const { tool, details, seq } of await store.journal.all(part.id, "result"))
+        if (seq <= last && LINKING_TOOLS.includes(tool) && typeof details?.links === "string")
+          lists.push(String(await store.blobs.get(details.links)).split("\n"));
+      // A child's first message is the task that its parent wrote. Only the user can send it another.
+      if (part !== top) lists.push((await userTexts(store, part, last)).flatMap(typedAddressesIn));
+    }
+  }
+  return new Set(lists.flat());
+}
+
+async function userTexts(store: Store, { id, kind }: Run, last: number): Promise<string[]> {
+  const isTop = id === rootOf(id);
+  if (isTop && kind === "pattern") return Object.values((await store.journal.setupOf<PatternSetup>(id)).given);
+  if (isTop && kind === "beat") {
+    const { task } = await store.journal.setupOf<BeatSetup>(id);
+    return ["prompt" in task && task.prompt, task.kind === "url" && task.target].flatMap((text) => text || []);
+  }
+  const messages = (await store.journal.all(id, "message")).filter(({ from, seq }) => from === "user" && seq <= last);
+  const texts: string[] = [];
+  for (const { text, attachments = [] } of messages.slice(isTop ? 0 : 1)) {
+    texts.push(text);
+    for (const { media_type, blob } of attachments)
+      if (media_type === "text/plain") texts.push(String(await store.blobs.get(blob)));
+  }
+  return texts;
+}
+
+/** In the page or the search results whose change a beat's agent is shown. */
+async function watchedAddresses(store: Store, { id, kind }: Run): Promise<string[]> {
+  if (kind !== "beat" || id !== rootOf(id)) return [];
+  const { task, schedule } = await store.journal.setupOf<BeatSetup>(id);
+  if (task.kind !== "url" && task.kind !== "search") return [];
+  const found = Object.values((await store.schedules.sights(schedule)).found ?? {}).flatMap(addressesIn);
+  return found.filter(
+    (link) => !(task.kind === "url" ? echoesRequest(link, new URL(task.target)) : echoesQuery(link, task.target)),
+  );
+}

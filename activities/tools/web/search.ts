@@ -1,0 +1,142 @@
+import { unescape as percentDecoded } from "node:querystring";
+import { EnvHttpProxyAgent, fetch, type RequestInit } from "undici";
+import { z } from "zod";
+import { messageOf, ToolError } from "../../../lib/engine/errors.js";
+import type { RunEvent } from "../../../lib/engine/events.js";
+import { type Endpoint, endpointOf, type Variables } from "../../../lib/engine/models.js";
+import { proxiesOf } from "../../../lib/engine/proxies.js";
+import { awakeTimeout } from "../../../lib/engine/signals.js";
+import { oneLine } from "../../../lib/engine/text.js";
+import { NO_TOKENS } from "../../../lib/engine/usage.js";
+import type { Home } from "../../../lib/system/home.js";
+import { factsOf } from "../../../lib/system/prices.js";
+import { unreachable } from "./download.js";
+
+const TIMEOUT_MS = 60_000;
+/** What one grounded answer is counted as, on top of its tokens. */
+const GROUNDING_USD = 0.035;
+
+export interface Findings {
+  summary: string;
+  hits: Array<{ url: string; title: string; snippet?: string }>;
+  spent?: RunEvent<"spent">;
+}
+
+interface Searcher {
+  home: Home;
+  settings: Variables;
+  signal: AbortSignal;
+}
+
+const text = z.string().catch("");
+const count = z.number().default(0);
+
+const searxngReply = z.object({
+  results: z.array(z.object({ url: text, title: text, content: text })),
+  unresponsive_engines: z.array(z.array(z.unknown())).default([]),
+});
+
+const geminiReply = z.object({
+  candidates: z
+    .array(
+      z.object({
+        content: z.object({ parts: z.array(z.object({ text })).default([]) }).optional(),
+        groundingMetadata: z
+          .object({ groundingChunks: z.array(z.object({ web: z.object({ uri: text, title: text }).optional() })) })
+          .partial()
+          .optional(),
+      }),
+    )
+    .default([]),
+  usageMetadata: z.object({ promptTokenCount: count, candidatesTokenCount: count, thoughtsTokenCount: count }),
+});
+
+export async function searxng(query: string, searcher: Searcher): Promise<Findings> {
+  const url = URL.parse(searcher.settings.OUTLAST_SEARXNG_URL ?? "");
+  if (!url) throw new ToolError("Search is not set up: OUTLAST_SEARXNG_URL is no longer an address.");
+  url.pathname = url.pathname.replace(/(\/search)?\/*$/, "/search");
+  url.searchParams.set("q", query);
+  url.searchParams.set("format", "json");
+  // `fetch` refuses an address that holds a password, in words that repeat it.
+  const login =
+    (url.username || url.password) && Buffer.from(percentDecoded(`${url.username}:${url.password}`)).toString("base64");
+  const headers = login ? { authorization: `Basic ${login}` } : undefined;
+  url.username = "";
+  url.password = "";
+  const forbidden = "Its settings.yml must list json under search.formats.";
+  const { results, unresponsive_engines: down } = await request(url, { headers }, searxngReply, searcher, forbidden);
+  if (results.length === 0 && down.length > 0)
+    throw new ToolError(
+      `The search engines did not answer: ${oneLine(down.map((why) => why.join(": ")).join(", "), 300)}`,
+    );
+  return { summary: "", hits: results.map(({ url, title, content }) => ({ url, title, snippet: content })) };
+}
+
+/** Grounding is offered only by Gemini's own API, which lies one level above its OpenAI-compatible one. */
+export async function gemini(query: string, searcher: Searcher): Promise<Findings> {
+  const endpoint = geminiEndpoint(searcher.settings);
+  const url = new URL(`${endpoint.url.replace(/(\/openai)?\/*$/, "")}/models/${endpoint.id}:generateContent`);
+  const body = JSON.stringify({
+    contents: [{ role: "user", parts: [{ text: `Search the web and report briefly what sources say on: ${query}` }] }],
+    tools: [{ googleSearch: {} }],
+  });
+  const headers = { "content-type": "application/json", "x-goog-api-key": String(endpoint.key) };
+  const init = { method: "POST", headers, body, redirect: "error" } as const;
+  const { candidates, usageMetadata: used } = await request(url, init, geminiReply, searcher, "Check GEMINI_API_KEY.");
+
+  const tokens = {
+    ...NO_TOKENS,
+    input_tokens: used.promptTokenCount,
+    output_tokens: used.candidatesTokenCount + used.thoughtsTokenCount,
+    reasoning_tokens: used.thoughtsTokenCount,
+  };
+  const cost = (await factsOf(searcher.home, endpoint)).price?.cost(tokens) ?? null;
+  const { content, groundingMetadata } = candidates[0] ?? {};
+  const sources = groundingMetadata?.groundingChunks?.flatMap(({ web }) => web ?? []) ?? [];
+  const summary = content?.parts.map((part) => part.text).join("") ?? "";
+  return {
+    summary:
+      summary && sources.length === 0 ? `No source backs this, so it is a model's recollection: ${summary}` : summary,
+    hits: sources.map(({ uri, title }) => ({ url: uri, title })),
+    spent: {
+      type: "spent",
+      model: endpoint.name,
+      usage: { ...tokens, cost_usd: cost === null ? null : cost + GROUNDING_USD },
+    },
+  };
+}
+
+/** A run that was resumed from another shell may have lost the key. */
+function geminiEndpoint(settings: Variables): Endpoint {
+  try {
+    return endpointOf("gemini", settings);
+  } catch (error) {
+    throw new ToolError(`Search is not set up: ${messageOf(error)}`);
+  }
+}
+
+/** The user chose these addresses, so they are not guarded. */
+async function request<T>(
+  url: URL,
+  init: RequestInit,
+  schema: z.ZodType<T>,
+  { settings, signal }: Searcher,
+  whenForbidden: string,
+): Promise<T> {
+  const dispatcher = new EnvHttpProxyAgent(proxiesOf(settings));
+  const timeout = awakeTimeout(TIMEOUT_MS);
+  try {
+    const response = await fetch(url, { ...init, dispatcher, signal: AbortSignal.any([signal, timeout]) });
+    const body = await response.json().catch(() => undefined);
+    const { data } = schema.safeParse(body);
+    if (response.ok && data) return data;
+    if (response.ok) throw new ToolError(`${url.host} did not answer with search results.`);
+    const said = z.object({ error: z.object({ message: text }) }).safeParse(body).data?.error.message;
+    const why = said ?? (response.status === 403 ? whenForbidden : "");
+    throw new ToolError(oneLine(`The search failed with HTTP status ${response.status}. ${why}`, 400));
+  } catch (error) {
+    throw unreachable(url.host, timeout.aborted ? timeout.reason : error);
+  } finally {
+    await dispatcher.destroy();
+  }
+}

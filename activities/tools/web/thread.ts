@@ -1,0 +1,27 @@
+import { once } from "node:events";
+import { Worker } from "node:worker_threads";
+import { awakeTimeout } from "../../../lib/engine/signals.js";
+
+const TIMEOUT_SECONDS = 60;
+const MOST_HEAP_MB = 1024;
+const MOST_THREADS = 4;
+
+/** Each is the end of a line of texts that wait to be parsed. */
+const lines: Array<Promise<unknown>> = Array.from({ length: MOST_THREADS }, () => Promise.resolve());
+
+/** Gives what `main` posts. A large text takes seconds to parse, in which the worker would miss the heartbeats of every run. */
+export function inThread<Result>(main: URL, workerData: unknown, signal: AbortSignal): Promise<Result> {
+  const result = Promise.resolve(lines.shift()).then(async () => {
+    const timeout = awakeTimeout(TIMEOUT_SECONDS * 1000);
+    const thread = new Worker(main, { workerData, resourceLimits: { maxOldGenerationSizeMb: MOST_HEAP_MB } });
+    try {
+      return (await once(thread, "message", { signal: AbortSignal.any([signal, timeout]) }))[0] as Result;
+    } catch (error) {
+      throw timeout.aborted ? new Error(`it took over ${TIMEOUT_SECONDS} s.`) : error;
+    } finally {
+      await thread.terminate();
+    }
+  });
+  lines.push(result.catch(() => undefined));
+  return result;
+}

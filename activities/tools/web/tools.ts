@@ -1,0 +1,165 @@
+import { setImmediate as breathe } from "node:timers/promises";
+import { z } from "zod";
+import { addressesIn, echoesQuery, echoesRequest, isAllowedHost, requested } from "../../../lib/engine/addresses.js";
+import { ToolError } from "../../../lib/engine/errors.js";
+import { fitting, Ranking } from "../../../lib/engine/passages.js";
+import { redactor } from "../../../lib/engine/secrets.js";
+import { clip, oneLine, plural } from "../../../lib/engine/text.js";
+import { FRAME_CHARACTERS, webData } from "../../../lib/engine/web.js";
+import { defineTool, searchText, type ToolContext, type ToolResult } from "../tool.js";
+import { documentsOf, fileDocument } from "./documents.js";
+import type { Page } from "./extract.js";
+import type { Findings } from "./search.js";
+
+const EXCERPT_CHARACTERS = 1500;
+const MOST_HITS = 8;
+const MOST_PASSAGES = 5;
+
+const provenance = () => import("./provenance.js");
+
+const url = z
+  .string()
+  .trim()
+  .max(4000)
+  .describe("An http:// or https:// address, best copied exactly from the user, a search or a page");
+
+export const webSearch = defineTool({
+  name: "web_search",
+  description: "Search the web. Read a source with fetch_page or read_url before you rely on it.",
+  effect: "browse",
+  roomy: true,
+  input: z.object({ query: searchText }),
+  offered: ({ spec }) => Boolean(spec.search),
+  async run({ query }, context) {
+    const { summary, hits, spent } = await searched(query, context);
+    const listed = hits
+      .slice(0, MOST_HITS)
+      .map(({ title, url, snippet = "" }) => `${oneLine(title, 150)}\n${url}\n${oneLine(snippet, 300)}`.trim());
+    const parts = [clip(summary, context.budget / 2), ...listed].filter(Boolean);
+    const found = fitting(parts, context.budget - FRAME_CHARACTERS).join("\n\n");
+    const links = await (await provenance()).keepLinks(context, sourcesOf(hits, query));
+    return {
+      text: found ? webData(found) : "The search found nothing. Try other words.",
+      details: { summary: plural(listed.length, "source"), links },
+      events: spent && [spent],
+    };
+  },
+});
+
+export const fetchPage = defineTool({
+  name: "fetch_page",
+  description: "Fetch a web page or PDF and see how it begins. All of it can then be searched with search_documents.",
+  effect: "browse",
+  roomy: true,
+  input: z.object({ url }),
+  offered: ({ spec }) => Boolean(spec.web),
+  addresses: ({ url }) => [url],
+  run: ({ url }, context) => read(context, url, { offset: 0, length: EXCERPT_CHARACTERS, remember: true }),
+});
+
+export const readUrl = defineTool({
+  name: "read_url",
+  description: "Read a web page or PDF as text, a part at a time.",
+  effect: "browse",
+  roomy: true,
+  input: z.object({
+    url,
+    offset: z.int().min(0).default(0).describe("The character to start at"),
+    remember: z.boolean().default(true).describe("Keep it for later searches"),
+  }),
+  offered: ({ spec }) => Boolean(spec.web),
+  addresses: ({ url }) => [url],
+  run: ({ url, ...part }, context) => read(context, url, { ...part, length: Infinity }),
+});
+
+export const searchDocuments = defineTool({
+  name: "search_documents",
+  description: "Find passages by keyword in the pages that you or any other agent of this run have fetched.",
+  effect: "recall",
+  roomy: true,
+  input: z.object({ query: searchText, doc_id: z.string().optional().describe("Search only this document") }),
+  offered: ({ spec }) => Boolean(spec.web),
+  async run({ query, doc_id }, { store, run, budget }) {
+    const all = await documentsOf(store, run);
+    if (all.length === 0) throw new ToolError("No page has been fetched yet. Fetch one with fetch_page.");
+    const documents = doc_id ? all.filter(({ key }) => key === doc_id) : all;
+    if (documents.length === 0)
+      throw new ToolError(`There is no such document. The documents are ${all.map(({ key }) => key).join(", ")}.`);
+
+    const ranking = new Ranking<string>(query);
+    for (const { key, url, blob } of documents) {
+      ranking.add(`[${key}] ${oneLine(url, 200)}`, (await store.blobs.get(blob)).toString());
+      await breathe();
+    }
+    const best = ranking.best(MOST_PASSAGES).map(({ source, text }) => `${source}\n${text}`);
+    const shown = fitting(best, budget - FRAME_CHARACTERS);
+    return {
+      text:
+        best.length > 0 ? webData(shown.join("\n\n")) : `Nothing in ${plural(documents.length, "document")} matches.`,
+      details: { summary: plural(shown.length, "passage") },
+    };
+  },
+});
+
+async function read(
+  context: ToolContext,
+  address: string,
+  { offset, length, remember }: { offset: number; length: number; remember: boolean },
+): Promise<ToolResult> {
+  const filed = offset > 0 && !context.scratch ? await filedPage(context, address) : undefined;
+  const page = filed ?? (await freshPage(context, address));
+  const size = page.text.length;
+  if (offset >= size) throw new ToolError(`The text has only ${plural(size, "character")}.`);
+  const id = remember && !context.scratch ? await fileDocument(context.store, context.run, page) : undefined;
+  if (remember && !filed && context.run.spec.vault) await (await import("../vault/memory.js")).keepPage(context, page);
+
+  const links = filed ? undefined : await (await provenance()).keepLinks(context, linksOf(page, address, context));
+
+  const heading = `${page.title}\n${oneLine(page.url, 300)}\n\n`.trimStart();
+  const end = Math.min(size, offset + Math.min(length, context.budget - FRAME_CHARACTERS - heading.length));
+  const lines = [
+    `${id ? `Document ${id}` : "The page"}, characters ${offset} to ${end} of ${size}.`,
+    webData(heading + page.text.slice(offset, end)),
+    end < size && `Read on with read_url at offset ${end}${id ? ", or use search_documents" : ""}.`,
+  ];
+  return {
+    text: lines.filter(Boolean).join("\n"),
+    details: { summary: plural(size, "character"), url: page.url, doc_id: id, links },
+  };
+}
+
+export async function searched(query: string, context: ToolContext): Promise<Findings> {
+  const { gemini, searxng } = await import("./search.js");
+  const search = context.run.spec.search === "searxng" ? searxng : gemini;
+  return search(query, context);
+}
+
+/** The results that are not the model's own query given back. */
+export function sourcesOf(hits: Findings["hits"], query: string): string[] {
+  return hits.map(({ url }) => url).filter((url) => !echoesQuery(url, query));
+}
+
+/** The addresses that having fetched `address` makes safe to fetch. */
+export function linksOf({ url, text }: Page, address: string, { run }: ToolContext): string[] {
+  const request = new URL(address);
+  // On an allowed host it may be the model's writing, which must not come to count as given.
+  const own = [address, url].filter((each) => !isAllowedHost(URL.parse(each) ?? request, run.spec.hosts));
+  return [...own, ...addressesIn(text).filter((link) => !echoesRequest(link, request))];
+}
+
+export async function freshPage(context: ToolContext, address: string): Promise<Page> {
+  const [{ download, webAddress }, { extract }] = await Promise.all([import("./download.js"), import("./extract.js")]);
+  const { signal } = context;
+  const { hosts, pass_env } = context.run.spec;
+  const check = (await provenance()).redirectCheck(context, webAddress(address));
+  const { url, title, text } = await extract(await download(address, { hosts, signal, check }), signal);
+  const redact = redactor(context.settings, pass_env);
+  return { url: redact(url), title: redact(title), text: redact(text) };
+}
+
+/** An offset means something only in the text that it was counted in, which a second fetch may not give. */
+async function filedPage({ store, run }: ToolContext, address: string): Promise<Page | undefined> {
+  const wanted = requested(address);
+  const filed = (await documentsOf(store, run)).findLast(({ url }) => url === wanted);
+  return filed && { url: filed.url, title: filed.title, text: (await store.blobs.get(filed.blob)).toString() };
+}

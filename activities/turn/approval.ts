@@ -1,0 +1,95 @@
+import { MADE_UP } from "../../lib/engine/addresses.js";
+import { needsOwnAnswer } from "../../lib/engine/approval.js";
+import { EFFECTS } from "../../lib/engine/effects.js";
+import { ToolError } from "../../lib/engine/errors.js";
+import { keys } from "../../lib/engine/events.js";
+import type { Fields } from "../../lib/engine/messages.js";
+import { UNCONFINED } from "../../lib/engine/sandbox.js";
+import { clip, oneLine } from "../../lib/engine/text.js";
+import { hashOf } from "../../lib/store/blobs.js";
+import type { Attempt } from "../runtime/attempt.js";
+import { obstacle } from "../sandbox/probe.js";
+import { rulingOn, tell } from "../tools/extensions/hooks.js";
+import type { Tool, ToolContext } from "../tools/tool.js";
+
+const MOST_PREVIEW_CHARACTERS = 2000;
+
+/** Lets a call through, with the user's note if they left one, or asks for it, or throws the refusal. */
+export async function approvalOf(
+  attempt: Attempt,
+  tool: Tool,
+  args: Fields,
+  context: ToolContext,
+): Promise<{ note?: string } | "waiting"> {
+  const { store, run, redact } = attempt;
+  const { call } = context;
+  const ruling = await rulingOn(context, tool, args);
+  const madeUp = await madeUpAddresses(tool, args, context);
+  if (ruling === "allow" && !madeUp) return {};
+  if (ruling === "refuse") throw new ToolError(`Refused: this run has --approve off, so ${tool.name} is not allowed.`);
+  if (madeUp && (run.spec.unattended || run.spec.approve === "off" || run.spec.approve === "none"))
+    throw new ToolError(`Refused: ${madeUp.why}`);
+  if (run.spec.unattended) {
+    await noteRefusal(attempt, { call, tool, args, preview: "" });
+    throw new ToolError(`Refused: ${tool.name} needs an approval, and a beat never waits for one.`);
+  }
+
+  // Made afresh each time: if the file changed while the question stood, the new diff is a new question.
+  const warning =
+    tool.effect === "command" && run.spec.sandbox === "auto" && (await obstacle(context)) ? UNCONFINED : "";
+  const whole =
+    redact(madeUp?.warning ?? "") +
+    warning +
+    redact((await tool.preview?.(args, context)) ?? JSON.stringify(args, null, 2));
+  const digest = hashOf(whole).slice(0, 16);
+  const decided = () => store.journal.find(run.id, "approval_decided", keys.decision(call, digest));
+
+  const decision = await decided();
+  if (decision?.approved) return { note: decision.note };
+  if (decision) {
+    if (decision.unattended) await noteRefusal(attempt, { call, tool, args, preview: whole });
+    const reason = decision.note ?? "the user did not approve this call.";
+    throw new ToolError(`Refused: ${reason}${madeUp ? `\n${madeUp.why}` : ""}`);
+  }
+
+  const preview = clip(whole, MOST_PREVIEW_CHARACTERS);
+  // Any change of status since the attempt began means that this question may have been answered meanwhile.
+  const { added } = await store.journal.decide(run.id, (now) =>
+    // Fetches run side by side, and one must not replace the question of another.
+    (now.status === "waiting" && now.approval && now.approval.call !== call) ||
+    now.approval?.digest === digest ||
+    now.stopping ||
+    now.status_changes !== run.status_changes
+      ? []
+      : [{ type: "approval_requested", call, tool: tool.name, args, preview, digest }],
+  );
+  if (added.length > 0) await tell(context, "approval", () => [{ call, tool: tool.name, args, preview }]);
+  return "waiting";
+}
+
+/** Records a call that nobody was there to approve. A read does not count: the task may well be done without it. */
+async function noteRefusal(
+  { store, run, redact }: Attempt,
+  { call, tool, args, preview }: { call: string; tool: Tool; args: Fields; preview: string },
+): Promise<void> {
+  if (EFFECTS[tool.effect].gate === "open") return;
+  const subject = [args.command, args.path, ...Object.values(args)].find((value) => typeof value === "string");
+  await store.journal.append(run.id, {
+    type: "refused",
+    key: call,
+    tool: tool.name,
+    subject: oneLine(redact(subject ?? ""), 80),
+    needs_person: needsOwnAnswer({ tool: tool.name, preview }),
+  });
+}
+
+async function madeUpAddresses(
+  tool: Tool,
+  args: Fields,
+  context: ToolContext,
+): Promise<{ warning: string; why: string } | undefined> {
+  if (!tool.addresses) return undefined;
+  const { madeUp, whyMadeUp } = await import("../tools/web/provenance.js");
+  const [first] = await madeUp(context, tool.addresses(args, context));
+  return first && { warning: `${MADE_UP} ${first.host}.\n`, why: whyMadeUp(first) };
+}

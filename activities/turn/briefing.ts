@@ -1,0 +1,107 @@
+import type { Briefing } from "../../lib/engine/messages.js";
+import { endpointOf, parseModel } from "../../lib/engine/models.js";
+import { systemPrompt } from "../../lib/engine/prompts.js";
+import { isRoot } from "../../lib/engine/run.js";
+import { skillIndex } from "../../lib/engine/skills.js";
+import { forGrammar } from "../../lib/engine/tool-arguments.js";
+import { factsOf } from "../../lib/system/prices.js";
+import type { Attempt } from "../runtime/attempt.js";
+import { requireSandbox } from "../sandbox/execute.js";
+import { hookContextOf } from "../tools/extensions/hooks.js";
+import { readInstructions } from "../tools/files/instructions.js";
+import { Roots } from "../tools/files/roots.js";
+import { overviewFor } from "../tools/graph/overview.js";
+import { schemaOf, toolsFor } from "../tools/index.js";
+import { skillsFor } from "../tools/skills.js";
+
+const USUAL_WINDOW = 128_000;
+/** Ollama's own default. It drops the start of a longer prompt without a word. */
+const OLLAMA_WINDOW = 4096;
+
+/** At or under this, the descriptions of the tools that a model can do without would crowd out its work. */
+const SMALL_WINDOW = 24_000;
+
+export interface Briefed {
+  briefing: Briefing;
+  characters: number;
+  window: number;
+}
+
+/** The run's system prompt, tools and window: written at its first step, and the same until its model changes. */
+export async function briefingOf(attempt: Attempt): Promise<Briefed> {
+  const { store, run } = attempt;
+  if (!run.briefed) {
+    const { model } = run.spec;
+    const window = await windowOf(attempt, model);
+    const briefing = await store.blobs.put(run.id, JSON.stringify(await compose(attempt, window)));
+    const written = await store.journal.decide(run.id, (now) =>
+      now.briefed || now.spec.model !== model ? [] : [{ type: "briefed", briefing, window, model }],
+    );
+    return briefingOf({ ...attempt, run: written.run });
+  }
+  const stored = (await store.blobs.get(run.briefed.briefing)).toString();
+  return { briefing: JSON.parse(stored) as Briefing, characters: stored.length, window: run.briefed.window };
+}
+
+/** Drops the tools that a model can do without, if its window has turned out to be small. Says whether it did. */
+export async function briefForLess(attempt: Attempt, { window: assumed }: Briefed, window: number): Promise<boolean> {
+  const { store, run } = attempt;
+  if (assumed <= SMALL_WINDOW || window > SMALL_WINDOW) return false;
+  const { model } = run.spec;
+  const briefing = await store.blobs.put(run.id, JSON.stringify(await compose(attempt, window)));
+  await store.journal.decide(run.id, (now) =>
+    now.spec.model === model ? [{ type: "briefed", briefing, window, model }] : [],
+  );
+  return true;
+}
+
+async function compose(attempt: Attempt, window: number): Promise<Briefing> {
+  const { run, store, environment, redact, notice } = attempt;
+  const { home } = store;
+  // A fleet has checked once for all its agents, and scans and most follow-ups run nothing.
+  if (!run.spec.seat && !run.spec.about && !run.spec.scanning)
+    await requireSandbox({ home, run, env: environment.shell, settings: environment.settings, notice });
+
+  const { instructions, warnings } = readInstructions(new Roots(run.spec, home, environment.shell.HOME), window);
+  for (const warning of warnings) await notice(warning, warning);
+  const date = new Date(run.created_at).toISOString().slice(0, 10);
+  const tools = (await toolsFor(attempt)).filter(({ roomy }) => !roomy || run.spec.tools || window > SMALL_WINDOW);
+  const overview = tools.some(({ name }) => name === "query_graph") ? await overviewFor(attempt) : undefined;
+  const found = tools.some(({ name }) => name === "read_skill") ? await skillsFor(hookContextOf(attempt)) : undefined;
+  if (isRoot(run.id)) for (const warning of found?.warnings ?? []) await notice(warning, warning);
+  const skills = found && skillIndex(found.skills);
+  const surroundings = { platform: process.platform, date, instructions, overview, skills };
+  const system = systemPrompt(run.spec, { ...surroundings, tools: tools.map(({ name }) => name) });
+  const schemas = tools.map(schemaOf);
+  return { system: redact(system), tools: isLocal(run.spec.model) ? schemas.map(forGrammar) : schemas, overview };
+}
+
+export async function windowOf(
+  { run, store, environment }: Pick<Attempt, "run" | "store" | "environment">,
+  name: string,
+): Promise<number> {
+  const known = name === run.spec.model && (run.briefed?.window ?? run.spec.context);
+  if (known) return known;
+  const model = parseModel(name);
+  if (model.provider === "ollama") return Number(environment.settings.OLLAMA_CONTEXT_LENGTH) || OLLAMA_WINDOW;
+  if (isLocal(name)) {
+    const { servedWindow } = await import("../providers/local.js");
+    const variables = environment.settings;
+    return (
+      (await servedWindow({ endpoint: endpointOf(name, variables), variables, seat: run.spec.seat })) ?? USUAL_WINDOW
+    );
+  }
+  return (await factsOf(store.home, model)).window ?? USUAL_WINDOW;
+}
+
+/** Throws a `ProviderError` if a run cannot yet be briefed for its local model. */
+export async function checkLocal({ run, environment: { settings: variables } }: Attempt): Promise<void> {
+  const { model, tools, seat } = run.spec;
+  if (run.briefed || !isLocal(model)) return;
+  const { checkServer } = await import("../providers/local.js");
+  await checkServer({ endpoint: endpointOf(model, variables), variables, seat }, { tools: tools?.length !== 0 });
+}
+
+function isLocal(model: string): boolean {
+  return model.startsWith("local/");
+}

@@ -1,0 +1,163 @@
+import type { CallRef, ChildRef, Verdict } from "../../lib/engine/contract.js";
+import { commandEnvironment } from "../../lib/engine/credentials.js";
+import { EFFECTS } from "../../lib/engine/effects.js";
+import { codeOf, messageOf, ToolError } from "../../lib/engine/errors.js";
+import { keys } from "../../lib/engine/events.js";
+import { limitReached, resultBudget } from "../../lib/engine/limits.js";
+import type { CallPart, Fields } from "../../lib/engine/messages.js";
+import { AFTER_GIVING_UP, OUTCOME_UNKNOWN, READS_ONLY } from "../../lib/engine/prompts.js";
+import { redactDeep } from "../../lib/engine/secrets.js";
+import { clip } from "../../lib/engine/text.js";
+import { argumentsFor } from "../../lib/engine/tool-arguments.js";
+import { isDiskFull } from "../../lib/store/disk.js";
+import { injectToolFault } from "../fleet/faults.js";
+import { withNews } from "../fleet/news.js";
+import { type Attempt, halt } from "../runtime/attempt.js";
+import { takeBaseline, takeCheckpoint } from "../runtime/checkpoint.js";
+import { spawn } from "../runtime/children.js";
+import { kindOfFailure, reports } from "../runtime/reports.js";
+import { afterTool, beforeTool } from "../tools/extensions/hooks.js";
+import { Roots } from "../tools/files/roots.js";
+import { trackingChanges } from "../tools/files/seen.js";
+import { requireRoots } from "../tools/files/workspace.js";
+import { mayUse, toolsFor } from "../tools/index.js";
+import { type Tool, type ToolContext, type ToolResult, WAITING } from "../tools/tool.js";
+import { approvalOf } from "./approval.js";
+import { withWithheldNote } from "./withheld.js";
+
+/** Validation, limits, approval, recovery, clipping and journaling: once, around every tool. */
+export async function callTool(attempt: Attempt, { call }: CallRef): Promise<Verdict> {
+  const { store, transcripts, run } = attempt;
+  const { openCalls, seen } = await transcripts.of(run.id);
+  const part = openCalls.get(call);
+  if (!part || run.submission) return { next: "think" };
+
+  const earlier = (await store.journal.find(run.id, "call_started", keys.intent(call)))?.intent;
+  const limit = earlier || run.gave_up ? undefined : limitReached(attempt.lineage, "call", Date.now(), part.name);
+  if (limit) return halt(store, run, limit);
+  requireRoots(run.spec);
+
+  const made: ChildRef[] = [];
+  const context = { ...contextFor(attempt, call, earlier, made), seen };
+  const result = await perform(attempt, part, context).catch(forTheModel);
+  const start = made.length > 0 ? made : undefined;
+  if (result === WAITING) return { next: "wait", start };
+  // An attempt that was superseded or shut down may have been cut short. The next one has the say.
+  if (attempt.signal.aborted && !attempt.stop.aborted) throw attempt.signal.reason;
+  await takeCheckpoint(context);
+  await record(
+    attempt,
+    part,
+    context,
+    await withNews(await afterTool(context, part, await withWithheldNote(context, part, result)), context),
+  );
+  return { next: "think", start };
+}
+
+async function perform(attempt: Attempt, part: CallPart, context: ToolContext): Promise<ToolResult | typeof WAITING> {
+  if (context.run.gave_up) throw new ToolError(AFTER_GIVING_UP);
+  if (part.problem) throw new ToolError(part.problem);
+  const tools = await toolsFor(attempt);
+  const named = tools.find(({ name }) => name === part.name);
+  if (!named)
+    throw new ToolError(
+      `There is no tool named ${part.name}. The tools are: ${tools.map(({ name }) => name).join(", ")}.`,
+    );
+  const args = argumentsFor(named, part.args);
+  // Only an effect is claimed, so a call that has been is not asked again whether it is a read.
+  const tool = context.earlier ? named : { ...named, ...(await named.prepare?.(args, context)) };
+  if (!mayUse(context.run.spec, tool)) throw new ToolError(READS_ONLY);
+
+  const { recovers, writes } = EFFECTS[tool.effect];
+  if (context.earlier) return recovers ? runReported(tool, args, context) : { text: OUTCOME_UNKNOWN, error: true };
+
+  await injectToolFault(context, tool.name);
+  const approval = await approvalOf(attempt, tool, args, context);
+  if (approval === "waiting") return approval;
+  await beforeTool(context, tool.name, args);
+  if (writes) await takeBaseline(context, tool.effect === "edit" ? editedFile(args, context) : undefined);
+  if (!recovers) {
+    const attemptId = crypto.randomUUID();
+    if ((await context.claim({ attempt: attemptId })).attempt !== attemptId) throw new ToolError(OUTCOME_UNKNOWN);
+  }
+  const result = await runReported(tool, args, context);
+  return approval.note && result !== WAITING
+    ? { ...result, text: `${result.text}\n\nThe user approved this with a note: ${approval.note}` }
+    : result;
+}
+
+async function runReported(tool: Tool, args: Fields, context: ToolContext): Promise<ToolResult | typeof WAITING> {
+  const report = { run: context.run, call: context.call, tool: tool.name, began: Date.now() };
+  const { recovers, writes } = EFFECTS[tool.effect];
+  try {
+    const result = await trackingChanges(tool, context, () => tool.run(args, context)).finally(() => {
+      // Its checkpoint would show every file as deleted. The call is finished once the folder is back.
+      if (writes && recovers) requireRoots(context.run.spec);
+    });
+    if (result !== WAITING) reports.emit("tool", { ...report, error: result.error ? "tool_error" : undefined });
+    return result;
+  } catch (error) {
+    reports.emit("tool", { ...report, error: kindOfFailure(error, context.signal) });
+    throw error;
+  }
+}
+
+function editedFile(args: Fields, { roots }: ToolContext): string | undefined {
+  return typeof args.path === "string" ? roots.writable(args.path) : undefined;
+}
+
+/** A tool's own refusal, or the system's, such as a missing file. Anything else is a bug or a full disk. */
+function forTheModel(error: unknown): ToolResult {
+  const fromSystem = codeOf(error) !== undefined && "syscall" in (error as Error) && !isDiskFull(error);
+  if (error instanceof ToolError || fromSystem) return { text: messageOf(error), error: true };
+  throw error;
+}
+
+export function contextFor(attempt: Attempt, call: string, earlier: Fields | undefined, made: ChildRef[]): ToolContext {
+  const { store, run, environment, signal, stop, notice, redact } = attempt;
+  return {
+    run,
+    call,
+    home: store.home,
+    store,
+    settings: environment.settings,
+    roots: new Roots(run.spec, store.home, environment.shell.HOME),
+    env: commandEnvironment(environment, run.spec.pass_env),
+    budget: resultBudget(run.briefed?.window ?? Infinity),
+    signal,
+    stop,
+    notice,
+    earlier,
+    async claim<Intent extends Fields>(intent: Intent): Promise<Intent> {
+      await store.journal.append(run.id, { type: "call_started", call, intent: redactDeep(intent, redact) });
+      // The fence: an attempt that slept while another finished the call must not act on what it knew.
+      if (await store.journal.find(run.id, "result", keys.result(call))) throw new ToolError("The call is over.");
+      return (await store.journal.find(run.id, "call_started", keys.intent(call)))?.intent as Intent;
+    },
+    async spawn(wanted) {
+      const { children, start } = await spawn(store, run.id, call, async () => wanted);
+      made.push(...start);
+      return children;
+    },
+  };
+}
+
+async function record(
+  attempt: Attempt,
+  part: CallPart,
+  { call, budget: usual }: ToolContext,
+  result: ToolResult,
+): Promise<void> {
+  const { store, run, redact } = attempt;
+  const { error = false, events = [], budget = usual } = result;
+  const whole = (error ? "ERROR: " : "") + redact(result.text || "(no output)");
+  const text = clip(whole, budget);
+  const blob = whole.length > budget ? await store.blobs.put(run.id, whole) : undefined;
+  const details = result.details && redactDeep(result.details, redact);
+
+  await store.journal.transact(async (writer) => {
+    const event = { type: "result", call, tool: part.name, text, error, details, blob } as const;
+    const written = await writer.append(await writer.runs.get(run.id), event);
+    if (written.added.length > 0) await writer.append(written.run, ...events);
+  });
+}

@@ -1,0 +1,91 @@
+import { cutOf, digest, summaryMessage, summaryPrompt, summaryTokens, threshold } from "../../lib/engine/compaction.js";
+import { Halting, ProviderError } from "../../lib/engine/errors.js";
+import type { RunEvent } from "../../lib/engine/events.js";
+import { parseHarnessModel } from "../../lib/engine/harness.js";
+import { charactersIn, tokensIn } from "../../lib/engine/history.js";
+import { type Message, textOf } from "../../lib/engine/messages.js";
+import { fallbackFor } from "../../lib/engine/retries.js";
+import { modelFor } from "../../lib/engine/spec.js";
+import { clip, plural } from "../../lib/engine/text.js";
+import type { Transcript } from "../../lib/engine/transcript.js";
+import type { Attempt } from "../runtime/attempt.js";
+import { hookContextOf, tell } from "../tools/extensions/hooks.js";
+import { type Briefed, windowOf } from "./briefing.js";
+import { consult } from "./consult.js";
+
+/** Compacts the transcript if that was asked for, or if the next request would crowd the window. Says whether it did. */
+export async function compactIfDue(attempt: Attempt, transcript: Transcript, briefed: Briefed): Promise<boolean> {
+  const { store, run } = attempt;
+  const { window, characters } = briefed;
+  const { compactRequest: request, messages, task, plan, compactions } = transcript;
+  const tokens = transcript.tokens(characters);
+  if (!request && tokens < threshold(window)) return false;
+
+  const room = threshold(window) - tokensIn(characters);
+  // A summary and the task would fill what little room there is, so compacting would only go round in circles.
+  const cut = room > 2 * summaryTokens(window) ? cutOf(messages, room - summaryTokens(window)) : 0;
+  const dropped = request?.whole ? messages.length : cut;
+  if (dropped === 0 && request?.by !== "user") {
+    if (!request && tokens < window) return false;
+    throw new Halting({
+      status: "failed",
+      cause: `The prompt does not fit the model's window of ${plural(window, "token")}, and compacting it frees nothing. Shorten the task, or continue with \`outlast resume ${run.id} --model NAME\` or \`--context TOKENS\`.`,
+    });
+  }
+
+  const old = messages.slice(0, dropped);
+  const isKept = task && [...messages.slice(dropped), ...transcript.inbox].includes(task);
+  const taskText = task && !isKept ? clip(task.text, charactersIn(room / 4)) : undefined;
+  const summary = dropped > 0 ? await summarise(attempt, old, summaryTokens(window), transcript) : undefined;
+  const edits = summary ? await tell(hookContextOf(attempt), "compact", (latest = summary.text) => [latest]) : [];
+  const text = summary ? summaryMessage(attempt.redact(edits.at(-1) ?? summary.text), taskText, plan) : "";
+  // An overlapping attempt may have got there first, and the count of messages would then mean others.
+  await store.journal.decide(run.id, (now) => [
+    ...(summary?.spent ? [summary.spent] : []),
+    ...(now.compactions === compactions && now.steps === run.steps
+      ? [{ type: "compacted", dropped, text } as const]
+      : []),
+  ]);
+  return true;
+}
+
+interface Summary {
+  text: string;
+  /** Journaled along with the summary, so that a crash never keeps the bill and loses what it bought. */
+  spent?: RunEvent<"spent">;
+}
+
+async function summarise(attempt: Attempt, old: Message[], tokens: number, transcript: Transcript): Promise<Summary> {
+  const { store, run } = attempt;
+  const model = modelFor(run.spec, "summary");
+  // A turn's script holds the turn's replies, and no summaries.
+  const isScripted = model === run.spec.model && model.startsWith("script/");
+  if (run.spec.compaction === "surgical" || isScripted || parseHarnessModel(model))
+    return { text: digest(old, tokens, { surgical: true }) };
+
+  const window = await windowOf(attempt, model);
+  const reply = await consult(attempt, model, {
+    briefing: { system: summaryPrompt(tokens, transcript.compactRequest?.note), tools: [] },
+    messages: [{ role: "user", text: digest(old, threshold(window) * 0.7) }],
+    window,
+    position: transcript.compactions,
+    onText: () => {},
+  }).catch((error: unknown) => {
+    if (!(error instanceof ProviderError) || attempt.signal.aborted) throw error;
+    // The fallback stands in for the turn's model, which is not to blame when another writes the summary.
+    const isRetried = fallbackFor(run, error) ? model === run.spec.model : error.fault !== "fatal";
+    throw isRetried && error.fault !== "overflow" ? error : summaryFailed(attempt, error.message);
+  });
+  const spent = { type: "spent", model, usage: reply.usage } as const;
+  const summary = textOf(reply.parts).trim();
+  if (summary && reply.stop !== "refusal") return { text: clip(summary, charactersIn(tokens)), spent };
+  await store.journal.append(run.id, spent);
+  throw summaryFailed(attempt, `${model} wrote nothing.`);
+}
+
+function summaryFailed({ run, redact }: Attempt, why: string): Halting {
+  return new Halting({
+    status: "paused",
+    cause: `The summary failed, and the history is untouched. ${redact(why)} Continue with \`outlast resume ${run.id}\`, and with \`--compaction surgical\` to do without one.`,
+  });
+}

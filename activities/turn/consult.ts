@@ -1,0 +1,29 @@
+import type { Reply } from "../../lib/engine/messages.js";
+import { endpointOf } from "../../lib/engine/models.js";
+import type { Usage } from "../../lib/engine/usage.js";
+import { factsOf } from "../../lib/system/prices.js";
+import { callModel } from "../providers/index.js";
+import type { ModelRequest } from "../providers/provider.js";
+import type { Attempt } from "../runtime/attempt.js";
+import { kindOfFailure, reports } from "../runtime/reports.js";
+
+type Question = Omit<ModelRequest, "endpoint" | "variables" | "signal">;
+
+/** Calls a model in the run's environment and prices the reply. The caller journals the usage. */
+export async function consult(
+  { run, store, environment, signal }: Pick<Attempt, "run" | "store" | "environment" | "signal">,
+  model: string,
+  question: Question,
+): Promise<Reply & { usage: Usage }> {
+  const variables = environment.settings;
+  const endpoint = endpointOf(model, variables);
+  const { price } = await factsOf(store.home, endpoint, run.spec.prices);
+  const report = { run, model: endpoint, began: Date.now() };
+  const reply = await callModel({ ...question, endpoint, variables, signal }).catch((error: unknown) => {
+    reports.emit("model", { ...report, error: kindOfFailure(error, signal) });
+    throw error;
+  });
+  const usage = { ...reply.tokens, cost_usd: reply.cost_usd ?? price?.cost(reply.tokens) ?? null };
+  reports.emit("model", { ...report, stop: reply.stop, usage });
+  return { ...reply, usage };
+}

@@ -1,0 +1,82 @@
+import type { Verdict } from "../../lib/engine/contract.js";
+import type { ProviderError } from "../../lib/engine/errors.js";
+import type { Halt, RunEvent } from "../../lib/engine/events.js";
+import { PROVIDERS, type ProviderName, type Variables } from "../../lib/engine/models.js";
+import { afterFailure, fallbackFor } from "../../lib/engine/retries.js";
+import { isActive, providerOf, type Run, rootOf } from "../../lib/engine/run.js";
+import type { BeatSetup } from "../../lib/kinds/schedule/model.js";
+import { type Attempt, halt } from "../runtime/attempt.js";
+
+/** Falls back to another model, halts the run or its tree, or has the workflow wait and try again. */
+export async function afterModelFailure(attempt: Attempt, error: ProviderError): Promise<Verdict> {
+  const { store, run, redact } = attempt;
+  const cause = redact(error.message);
+  const model = fallbackFor(run, error);
+  if (model) {
+    await store.journal.append(run.id, { type: "configured", changes: { model }, cause });
+    return { next: "think" };
+  }
+
+  const root = await store.runs.get(rootOf(run.id));
+  const next = afterFailure(run, error, await isKnownAddress(attempt, root));
+  const { injected, brokeOff: broke_off } = error.hints;
+  if (next.do === "retry") {
+    const { delay_ms } = next;
+    const event: RunEvent = { type: "retrying", step: run.steps + 1, cause, delay_ms, injected, broke_off };
+    // The failure of a model that has been replaced, or of a step that another attempt has answered, delays nothing.
+    const { added } = await store.journal.decide(run.id, (now) =>
+      now.spec.model === run.spec.model && now.steps === run.steps ? [event] : [],
+    );
+    return added.length > 0 && delay_ms > 0 ? { next: "wait", for_ms: delay_ms } : { next: "think" };
+  }
+
+  const resumable = `${cause} Continue with \`outlast resume ${root.id}\`.`;
+  if (next.do === "pause") return haltTree(attempt, { status: "paused", cause: resumable });
+  // Every later trial would be lost in the same way, and this may be an outage that began before the sweep did.
+  const isAway = !injected && (error.fault === "unreachable" || error.fault === "transient");
+  if ((isAway || error.hints.keyRefused) && root.kind === "sweep")
+    return haltTree(attempt, { status: "failed", cause: resumable });
+  return halt(store, run, { status: "failed", cause });
+}
+
+/** Whether Outlast's own loop would try again after this. */
+export async function isWorthRetrying(attempt: Attempt, error: ProviderError): Promise<boolean> {
+  const root = await attempt.store.runs.get(rootOf(attempt.run.id));
+  return afterFailure(attempt.run, error, await isKnownAddress(attempt, root)).do === "retry";
+}
+
+/** Whether the address is known to be right, so that its silence is an outage. */
+async function isKnownAddress({ store, run, environment: { settings } }: Attempt, root: Run): Promise<boolean> {
+  const setup = root.kind === "beat" && (await store.journal.setupOf<BeatSetup>(root.id));
+  const earlier = setup ? [await store.schedules.find(setup.schedule)] : await store.runs.turns(root.conversation);
+  const answered = [root, ...earlier].flatMap((each) => each?.answered ?? []);
+  const provider = providerOf(run.spec.model);
+  // A run that has had replies stays on its fallback, which the same lost network may have taken away.
+  if (run.steps > 0 && (!root.answered || run.spec.model === run.spec.fallback_model)) return true;
+  if (answered.includes(provider)) return true;
+  const origin = originOf(provider, settings);
+  const origins = answered.flatMap((other) => originOf(other, settings) ?? []);
+  const isHosted = origin?.startsWith("https:") && origin === originOf(provider, {});
+  return origins.some((other) => isHosted || other === origin);
+}
+
+function originOf(provider: string, variables: Variables): string | undefined {
+  const { urlVariable = "", url = "" } = PROVIDERS[provider as ProviderName] ?? {};
+  return URL.parse(variables[urlVariable]?.trim() || url)?.origin;
+}
+
+/** Halts the top run and pauses all under it, so that one `resume` carries on with them all. */
+async function haltTree({ store, run: seen }: Attempt, outcome: Halt): Promise<Verdict> {
+  const halting = (run: Run, how: Halt): RunEvent[] =>
+    isActive(run) && !run.stopping ? [{ type: "halted", ...how }] : [];
+  await store.journal.transact(async (writer) => {
+    const now = await writer.runs.get(seen.id);
+    if (!isActive(now) || now.stopping || now.resumed_at !== seen.resumed_at) return;
+    const root = await writer.runs.get(rootOf(seen.id));
+    const { added } = await writer.append(root, ...halting(root, outcome));
+    await writer.appendBelow(root.id, (run) => halting(run, { ...outcome, status: "paused" }));
+    // Its workflow may be asleep, and has the user to notify.
+    if (added.length > 0 && root.id !== seen.id) await writer.wake({ run: root.id });
+  });
+  return { next: "rest" };
+}

@@ -1,0 +1,136 @@
+import { BRISK_MS, type Verdict } from "../../lib/engine/contract.js";
+import { EFFECTS } from "../../lib/engine/effects.js";
+import { ProviderError } from "../../lib/engine/errors.js";
+import type { RunEvent } from "../../lib/engine/events.js";
+import { harnessOf } from "../../lib/engine/harness.js";
+import { callsLeft, limitReached } from "../../lib/engine/limits.js";
+import { NUDGES } from "../../lib/engine/prompts.js";
+import { isActive, isRoot } from "../../lib/engine/run.js";
+import type { Transcript } from "../../lib/engine/transcript.js";
+import { LAST_REVIEW_STEP } from "../../lib/kinds/scan/briefs.js";
+import { withRefusals } from "../../lib/kinds/turn/blocked.js";
+import { type Move, nextMove } from "../../lib/kinds/turn/next-move.js";
+import { sufferBeforeModel } from "../fleet/faults.js";
+import { nextArrival } from "../fleet/outside.js";
+import { type Attempt, halt } from "../runtime/attempt.js";
+import { isQueued } from "../runtime/children.js";
+import { waitedForRate } from "../sweep/pace.js";
+import { beforeTurn } from "../tools/extensions/turn.js";
+import { toolsFor } from "../tools/index.js";
+import { type Briefed, briefForLess, briefingOf, checkLocal } from "./briefing.js";
+import { compactIfDue } from "./compact.js";
+import { consult } from "./consult.js";
+import { DraftWriter } from "./draft-writer.js";
+import { afterModelFailure } from "./model-failure.js";
+import { sentBack } from "./send-back.js";
+
+/** Makes at most one model call, and none if the journal already holds a reply that has not been acted on. */
+export async function think(attempt: Attempt): Promise<Verdict> {
+  const { store, transcripts, run } = attempt;
+  if (run.launch) return { next: "harness" };
+  const move = nextMove(await transcripts.of(run.id));
+  if (move.do === "call" || move.do === "halt") return act(attempt, move);
+  if (await isQueued(store, run)) return { next: "wait" };
+  const limit = limitReached(attempt.lineage, "step", Date.now());
+  if (limit) return halt(store, run, limit);
+  if (await waitedForRate(attempt)) return { next: "think" };
+
+  await beforeTurn(attempt);
+  const nudge = move.do === "ask" && (move.nudge ?? lastCall(attempt));
+  if (nudge) await store.journal.append(run.id, { type: "message", from: "outlast", text: nudge });
+  if (move.do === "ask" && harnessOf(run.spec)) return { next: "harness" };
+
+  try {
+    await checkLocal(attempt);
+  } catch (error) {
+    if (!(error instanceof ProviderError)) throw error;
+    return afterModelFailure(attempt, error);
+  }
+  const briefed = await briefingOf(attempt);
+  const transcript = await transcripts.of(run.id);
+  const began = Date.now();
+  try {
+    // An outside agent keeps its own history.
+    if (!run.spec.seat?.outside && (await compactIfDue(attempt, transcript, briefed))) return { next: "think" };
+    await ask(attempt, transcript, briefed);
+  } catch (error) {
+    if (!(error instanceof ProviderError) || attempt.signal.aborted) throw error;
+    return error.fault === "overflow"
+      ? overflowed(attempt, error, transcript, briefed)
+      : afterModelFailure(attempt, error);
+  }
+  // An outside agent's next call may be further off than a local activity can last.
+  const brisk = (!run.spec.seat?.outside && Date.now() - began < BRISK_MS) || undefined;
+  return { ...(await act(attempt, nextMove(await transcripts.of(run.id)))), brisk };
+}
+
+/** A sub-agent that ran into its cap would leave its parent nothing, so it is told when to sum up. */
+function lastCall({ run }: Attempt): string | undefined {
+  const isLast = !isRoot(run.id) && run.steps > 0 && run.steps + 1 === run.spec.limits.max_steps;
+  if (!isLast || run.unread > 0) return undefined;
+  return run.spec.scanning ? LAST_REVIEW_STEP : NUDGES.lastStep;
+}
+
+async function act(attempt: Attempt, move: Move): Promise<Verdict> {
+  const { store, transcripts, run, lineage } = attempt;
+  if (move.do === "ask" || move.do === "compact") return { next: "think" };
+  if (move.do === "halt") {
+    const { halt: outcome } = move;
+    if (outcome.status === "completed" && (await sentBack(attempt))) return { next: "think" };
+    // A message that got in first keeps the run open; one that comes later is refused. Neither is lost.
+    const { run: after } = await store.journal.decide(run.id, (now) =>
+      isActive(now) && !now.stopping && now.unread === 0 ? [{ type: "halted", ...withRefusals(now, outcome) }] : [],
+    );
+    return { next: isActive(after) ? "think" : "rest" };
+  }
+  const tools = await toolsFor(attempt);
+  const calls = [...(await transcripts.of(run.id)).openCalls].map(([call, { name }]) => ({
+    call,
+    lane: EFFECTS[tools.find((tool) => tool.name === name)?.effect ?? "read"].lane,
+  }));
+  // Parallel reads would all pass the same check of the limit. With none left, the first call reports it.
+  return { next: "call", calls: calls.slice(0, Math.max(1, callsLeft(lineage))) };
+}
+
+async function ask(attempt: Attempt, transcript: Transcript, { briefing, window }: Briefed): Promise<void> {
+  const { store, run } = attempt;
+  const { model } = run.spec;
+  const step = run.steps + 1;
+  const read = transcript.inbox.length;
+  // An overlapping attempt has moved the run on since this one began.
+  if ((transcript.last?.step ?? 0) !== run.steps) return;
+
+  await sufferBeforeModel(attempt);
+  const draft = new DraftWriter(store.drafts, { run: run.id, step });
+  const outside = run.spec.seat?.outside;
+  const { parts, stop, usage } = await (outside
+    ? nextArrival(attempt, step, outside.silence_ms)
+    : consult(attempt, model, {
+        briefing,
+        window,
+        messages: [...transcript.messages, ...transcript.inbox],
+        position: transcript.repliesBy(model),
+        script: run.spec.seat?.script,
+        onText: (text) => draft.write(text),
+      })
+  ).finally(() => draft.close());
+
+  const event: RunEvent = { type: "reply", step, model, parts, stop, usage, read };
+  // An overlapping attempt may have answered this step first. Its reply stands, and ours was still paid for.
+  await store.journal.decide(run.id, (now) => [
+    now.steps < step && now.compactions === run.compactions ? event : { type: "spent", model, usage },
+  ]);
+}
+
+/** The provider counts more tokens than we did, or has a smaller window. Each refusal lowers ours, so this ends. */
+async function overflowed(
+  attempt: Attempt,
+  { hints }: ProviderError,
+  transcript: Transcript,
+  briefed: Briefed,
+): Promise<Verdict> {
+  const window = Math.min(hints.window ?? Infinity, briefed.window - 1, transcript.tokens(briefed.characters));
+  if (!(await briefForLess(attempt, briefed, window)))
+    await attempt.store.journal.append(attempt.run.id, { type: "compact_requested", by: "provider", window });
+  return { next: "think" };
+}

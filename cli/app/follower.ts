@@ -1,0 +1,111 @@
+import { type FleetEvent, FleetLog, type Outlast, type RunView, type Update } from "../../lib/client/index.js";
+import { messageOf } from "../../lib/engine/errors.js";
+import { isActive } from "../../lib/engine/run.js";
+import type { SweepView } from "../../lib/kinds/sweep/model.js";
+import type { Paint } from "../render/style.js";
+import { isSweep, sweepNotes, sweepTables } from "../sweep/table.js";
+import { Blocks } from "../tui/blocks.js";
+import { wrap } from "../tui/text.js";
+
+const CHECK_EVERY_MS = 1000;
+
+/** Follows a run and then the questions about it, and folds them for a screen. */
+export class Follower {
+  readonly blocks = new Blocks();
+  readonly log = new FleetLog();
+  readonly events: FleetEvent[] = [];
+  /** The run itself, or the question that is being answered. */
+  latest: { run: RunView; at: number };
+  isServed = true;
+  /** Hears of each update, with the number of blocks that there were before it. */
+  onUpdate: (known: number) => void = () => {};
+  private readonly ending = new AbortController();
+  private readonly seen = new Map<string, number>();
+  /** One run is followed at a time, so that the transcript keeps its order. */
+  private queue = Promise.resolve();
+  private queued = 0;
+  private failure: unknown;
+  private checkedAt = 0;
+
+  constructor(
+    private readonly outlast: Outlast,
+    public run: RunView,
+  ) {
+    this.latest = { run, at: Date.now() };
+  }
+
+  get isAtWork(): boolean {
+    return isActive(this.latest.run);
+  }
+
+  /** Whether all that has been asked for is folded, and has halted. */
+  get isAtRest(): boolean {
+    return this.queued === 0;
+  }
+
+  async start(): Promise<void> {
+    this.follow(this.run);
+    for (const question of await this.outlast.followUps.list(this.run.id)) this.follow(question);
+  }
+
+  follow(run: RunView): void {
+    if (this.isAtRest) this.latest = { run, at: Date.now() };
+    this.queued += 1;
+    this.queue = this.queue.then(async () => {
+      const { signal } = this.ending;
+      const options = { signal, tree: run.kind === "fleet", after: this.seen.get(run.id) };
+      try {
+        if (!signal.aborted) for await (const update of this.outlast.runs.follow(run.id, options)) this.fold(update);
+      } catch (error) {
+        this.failure = error;
+      }
+      this.queued -= 1;
+    });
+  }
+
+  /** Notices a service that is down, and a run that was resumed or answered elsewhere. */
+  async refresh(): Promise<void> {
+    const { failure } = this;
+    this.failure = undefined;
+    if (failure) throw new Error(`The run could not be followed: ${messageOf(failure)}`);
+    if (Date.now() - this.checkedAt < CHECK_EVERY_MS) return;
+    this.checkedAt = Date.now();
+    const { run } = this.latest;
+    this.isServed = run.status !== "running" || this.outlast.service.status().running;
+    if (!this.isAtRest || (run.status === "completed" && run.pending_approvals.length === 0)) return;
+    const now = await this.outlast.runs.get(run.id);
+    if (this.isAtRest && (isActive(now) || now.status !== run.status)) this.follow(now);
+    else if (this.isAtRest) this.latest = { run: now, at: Date.now() };
+  }
+
+  async close(): Promise<void> {
+    this.ending.abort();
+    await this.queue;
+  }
+
+  private fold(update: Update): void {
+    const { run, events } = update;
+    const { blocks } = this;
+    const known = blocks.all().length;
+    const last = events.at(-1);
+    if (last) this.seen.set(run.id, last.seq);
+    if (run.id === this.run.id) this.run = run;
+    this.latest = { run, at: Date.now() };
+
+    if (run.kind === "fleet") for (const event of this.log.advance(update)) this.events.push(event);
+    else if (run.kind === "turn") blocks.apply(update);
+    else {
+      if (events[0]?.type === "started") blocks.add({ kind: "user", text: run.title });
+      blocks.apply({ ...update, events: events.filter(({ type }) => type !== "spawned" || !isSweep(run)) });
+      if (!isActive(run) && isSweep(run))
+        blocks.add({ kind: "custom", text: "", draw: (width, { paint }) => sweepLines(run, width, paint) });
+      if (!isActive(run) && run.answer) blocks.add({ kind: "answer", text: run.answer });
+    }
+    this.onUpdate(known);
+  }
+}
+
+/** The tables are cut at the edge, which keeps their columns, and the notes wrap. */
+function sweepLines(sweep: SweepView, width: number, paint: Paint): string[] {
+  return [...sweepTables(sweep, paint).split("\n"), "", ...wrap(sweepNotes(sweep, paint), width)];
+}

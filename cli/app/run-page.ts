@@ -1,0 +1,211 @@
+import { OutlastError, type PendingApproval, type RunView } from "../../lib/client/index.js";
+import { isActive } from "../../lib/engine/run.js";
+import { approvalKey } from "../render/approval.js";
+import { approvalQuestion, type Pending, pendingOf, previewBlock } from "../tui/approval.js";
+import { Composer } from "../tui/composer.js";
+import type { Input } from "../tui/polled.js";
+import { fill, safe, safeLine, wrap } from "../tui/text.js";
+import { FollowUpPrompt } from "../turn/follow-ups.js";
+import type { Page, Shell } from "./page.js";
+import { RunScreen } from "./run-screen.js";
+
+const MOST_RECALLED = 50;
+const COMMAND = /^\/[a-z]+(\s|$)/;
+const OWN_HELP = "  /stop         stop the run\n  /resume       carry on with a run that has halted";
+
+/** The question box under the run that it started, or under one from the Runs page. */
+export class RunPage implements Page {
+  private readonly box: Composer;
+  private shown: { screen: RunScreen; followUps: FollowUpPrompt } | undefined;
+  /** The runs and questions that were started here. Only those are stopped by a key. */
+  private readonly own = new Set<string>();
+  /** The approval or the question whose preview is in the transcript. */
+  private asked: Pending | undefined;
+  private isFocused = false;
+  private isReplayDue = false;
+  private hasRecalled = false;
+
+  constructor(private readonly shell: Shell) {
+    this.box = new Composer(shell.screen.tui, shell.theme);
+  }
+
+  get isTyping(): boolean {
+    return this.isFocused || !this.box.isEmpty;
+  }
+
+  /** The run or the question that is at work, if one is. */
+  get atWork(): RunView | undefined {
+    const follower = this.shown?.screen.follower;
+    return follower?.isAtWork ? follower.latest.run : undefined;
+  }
+
+  private get isOwnAtWork(): boolean {
+    return this.own.has(this.atWork?.id ?? "");
+  }
+
+  hints(): string[] {
+    const { shown } = this;
+    if (this.asked && !shown?.screen.isDashboard)
+      return "tool" in this.asked ? ["ctrl+y approve", "ctrl+n refuse"] : ["⏎ answer"];
+    return [
+      ...(this.isTyping ? [`⏎ ${shown ? "send" : "start"}`] : []),
+      ...(this.isOwnAtWork ? ["esc stop"] : this.isTyping ? ["esc clear"] : []),
+      ...(shown ? shown.screen.hints() : ["↑↓ recall"]),
+    ];
+  }
+
+  async open(run?: RunView, purpose?: "replay" | "ask"): Promise<void> {
+    const { outlast, theme } = this.shell;
+    const isDashboard = purpose === undefined && Boolean(this.shown?.screen.isDashboard);
+    await this.close();
+    this.isFocused = !run || purpose === "ask";
+    // A sweep is read for its table, which is at the end.
+    this.isReplayDue = purpose === "replay" && run !== undefined && !isActive(run) && run.kind !== "sweep";
+    if (!run) return;
+
+    const screen = new RunScreen(outlast, theme, run, isDashboard);
+    const show = async (started: RunView, isQuestion: boolean): Promise<void> => {
+      this.own.add(started.id);
+      if (isQuestion) screen.follower.follow(started);
+      else await this.open(started);
+    };
+    const say = (text: string): void =>
+      screen.follower.blocks.add({
+        kind: "custom",
+        text,
+        draw: (width) => wrap(theme.paint("dim", safe(text)), width),
+      });
+    this.shown = { screen, followUps: new FollowUpPrompt(outlast, run.id, { screen: { say, show, help: OWN_HELP } }) };
+    await screen.follower.start();
+  }
+
+  async close(): Promise<void> {
+    const { shown } = this;
+    this.shown = undefined;
+    this.asked = undefined;
+    await shown?.screen.follower.close();
+  }
+
+  async refresh(): Promise<void> {
+    if (!this.hasRecalled) {
+      this.hasRecalled = true;
+      const earlier = await this.shell.outlast.runs.list({ limit: MOST_RECALLED });
+      this.box.rememberEarlier(earlier.reverse().flatMap(({ question }) => question ?? []));
+    }
+    const screen = this.shown?.screen;
+    if (!screen) return;
+    await screen.refresh();
+    if (this.isReplayDue && screen.follower.isAtRest) {
+      this.isReplayDue = false;
+      screen.transcript.toStart();
+    }
+
+    const [pending] = pendingOf(screen.follower.latest.run);
+    if ((pending && approvalKey(pending)) === (this.asked && approvalKey(this.asked))) return;
+    screen.follower.blocks.passing = pending ? [previewBlock(pending)] : [];
+    if (pending) {
+      // The first key of an answer must not be taken for one of the app's own.
+      this.isFocused ||= !("tool" in pending);
+      screen.isDashboard = false;
+      screen.transcript.toEnd();
+    }
+    this.asked = pending;
+  }
+
+  render(width: number, height: number): string[] {
+    const { paint } = this.shell.theme;
+    const { asked } = this;
+    const box = [
+      ...(asked ? [` ${approvalQuestion(asked, paint)}`] : []),
+      ...this.box.render(width, paint(asked ? "yellow" : this.isTyping ? "cyan" : "dim", "❯"), this.placeholder()),
+    ];
+    const room = Math.max(1, height - box.length);
+    const body = this.shown?.screen.render(width, room) ?? this.welcome(width);
+    return [...fill(body, room), ...box];
+  }
+
+  async handle(input: Input): Promise<void> {
+    const { box, shell } = this;
+    if (this.shown?.screen.handle(input) || input.kind !== "key") return;
+    const { key, data } = input;
+    if (this.asked && "tool" in this.asked && !this.shown?.screen.isDashboard && (key === "ctrl+y" || key === "ctrl+n"))
+      return this.decide(this.asked, key === "ctrl+y");
+    if ((key === "escape" || key === "ctrl+c") && this.isOwnAtWork) return this.stop();
+    if (key === "escape" && !this.isTyping) return this.shown && shell.go("Runs");
+    if (key === "ctrl+c" && box.isEmpty) return shell.screen.close();
+    if (key === "escape" || key === "ctrl+c") {
+      if (!box.isEmpty) box.remember(box.text);
+      box.set("");
+      this.isFocused = false;
+    } else if ((key === "up" || key === "down") && box.canWalk) box.walk(key === "up" ? -1 : 1);
+    else if (key !== "enter") box.onKey(data);
+    else if (box.text.trim()) await this.submit(box.text.trim());
+    else this.isFocused = true;
+  }
+
+  private async submit(text: string): Promise<void> {
+    const { outlast, draft, screen } = this.shell;
+    const { shown, atWork } = this;
+    if (/^\/(quit|exit)$/.test(text)) return screen.close();
+    if (!shown) {
+      if (COMMAND.test(text)) throw new OutlastError("Commands act on a run. Type a question to start one.");
+      this.shell.say("Starting…", "dim");
+      const run = await outlast.fleets.start(text, draft.options);
+      this.shell.say("");
+      this.own.add(run.id);
+      await this.open(run);
+    } else if (text === "/stop") this.stop();
+    else if (text === "/resume")
+      shown.screen.follower.follow(await outlast.runs.resume(shown.screen.follower.latest.run.id));
+    else if (this.asked && !("tool" in this.asked) && text !== "/help")
+      await outlast.runs.answer(shown.screen.follower.latest.run.id, text, { call: this.asked.call });
+    else if (atWork && text !== "/help") {
+      if (!["turn", "pattern"].includes(atWork.kind) || COMMAND.test(text))
+        throw new OutlastError("The run is still at work. Wait for it, or /stop it.");
+      await outlast.runs.send(atWork.id, text);
+    } else {
+      shown.screen.isDashboard &&= /^\/(new|rerun)\s/.test(text);
+      await shown.followUps.obey(text);
+    }
+    this.shown?.screen.transcript.toEnd();
+    this.box.remember(text);
+    this.box.set("");
+    this.isFocused = false;
+  }
+
+  /** Not awaited: a stop lasts until the run's work has ended, and keys must work meanwhile. */
+  private stop(): void {
+    const { shell, atWork } = this;
+    if (!atWork) throw new OutlastError("Nothing is at work.");
+    this.own.delete(atWork.id);
+    shell.outlast.runs.stop(atWork.id).catch((error: Error) => shell.say(error.message, "red"));
+  }
+
+  /** What is in the box goes along as a note. */
+  private async decide({ call }: PendingApproval, isApproved: boolean): Promise<void> {
+    const id = String(this.shown?.screen.follower.latest.run.id);
+    await this.shell.outlast.runs[isApproved ? "approve" : "deny"](id, { call, note: this.box.text.trim() });
+    this.box.set("");
+  }
+
+  private placeholder(): string {
+    if (!this.shown) return "Type a question for the fleet";
+    if (this.asked) return "tool" in this.asked ? "Type a note to go with your answer" : "Type your answer";
+    if (this.atWork) return this.atWork.kind === "turn" ? "Type to steer it" : "Questions can follow when it ends";
+    return "Ask about this run, or /new TASK, or /help";
+  }
+
+  private welcome(width: number): string[] {
+    const { draft, theme } = this.shell;
+    const { paint } = theme;
+    const fact = (name: string, text: string): string[] =>
+      wrap(safeLine(text, 300), width - 1, paint("dim", `  ${name.padEnd(9)}`), " ".repeat(11));
+    return [
+      ...fact("Strategy", draft.strategy),
+      ...fact("Fleet", draft.groups.map(({ label, count }) => `${label} × ${count}`).join(", ")),
+      ...(draft.problem
+        ? ["", ...wrap(paint("red", safe(draft.problem)), width - 1, paint("red", "  ✗ "), "    ")]
+        : []),
+    ];
+  }
+}

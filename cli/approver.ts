@@ -1,0 +1,108 @@
+import {
+  type Outlast,
+  OutlastError,
+  type PendingApproval,
+  type PendingQuestion,
+  type RunView,
+} from "../lib/client/index.js";
+import { ACCEPT_TEST_CHANGES, needsOwnAnswer } from "../lib/engine/approval.js";
+import { UNCONFINED } from "../lib/engine/sandbox.js";
+import { canPrompt, promptForLine } from "./prompt.js";
+import { approvalBlock, approvalHint, approvalKey } from "./render/approval.js";
+import { questionBlock, questionHint } from "./render/question.js";
+import type { Screen } from "./render/screen.js";
+import { paintFor } from "./render/style.js";
+
+const QUESTION = "Allow? [y]es, [n]o, [a]ll while attached, or a reason to refuse: ";
+const NO_TERMINAL =
+  "This call needs approval and there is no terminal to ask at. Use --approve auto or --allow, or --detach and `outlast approve`.";
+const NO_PERSON =
+  "This call needs a person's approval and there is no terminal to ask at. Use --detach and `outlast approve`, or name the folder or host with --root or --allow-host.";
+const NO_REVIEWER = "Only a person can accept changed tests, and there is no terminal to ask at.";
+
+/** Advises only what would let this call through. */
+function whyUnanswered(pending: { tool: string; preview: string }): string {
+  if (pending.tool === ACCEPT_TEST_CHANGES) return NO_REVIEWER;
+  if (pending.preview.startsWith(UNCONFINED))
+    return `${NO_TERMINAL} With no sandbox, the first two need --sandbox process.`;
+  return needsOwnAnswer(pending) ? NO_PERSON : NO_TERMINAL;
+}
+
+/** What to do when there is no terminal. `refuse` refuses an approval, and stops following at a question. */
+export type Unattended = "refuse" | "leave";
+
+/** Puts a followed run's approvals and questions to the user, one at a time. One that is answered elsewhere goes away. */
+export class Approver {
+  private asking: { key: string; withdraw: Withdraw } | undefined;
+  private approveAll = false;
+
+  constructor(
+    private readonly outlast: Outlast,
+    private readonly screen: Screen,
+    private readonly unattended: Unattended,
+    private readonly onFailure: (error: unknown) => void,
+  ) {}
+
+  /** Before an update is shown: takes back a question that no longer stands. */
+  withdrawUnless(run?: RunView): void {
+    const standing = run?.status === "waiting" ? [...run.pending_approvals, ...run.pending_questions] : [];
+    if (standing.some((pending) => approvalKey(pending) === this.asking?.key)) return;
+    this.asking?.withdraw?.();
+    this.asking = undefined;
+  }
+
+  get isPrompting(): boolean {
+    return this.asking !== undefined && canPrompt();
+  }
+
+  /** Whether the run waits for an answer that cannot be given here, and is not to be waited for. */
+  mustLeave({ status, pending_questions }: RunView): boolean {
+    return status === "waiting" && pending_questions.length > 0 && !canPrompt() && this.unattended === "refuse";
+  }
+
+  consider({ id, status, pending_approvals, pending_questions }: RunView): void {
+    const pending = pending_questions[0] ?? pending_approvals[0];
+    if (status !== "waiting" || !pending || this.asking) return;
+    const withdraw = "tool" in pending ? this.askApproval(id, pending) : this.askQuestion(id, pending);
+    this.asking = { key: approvalKey(pending), withdraw };
+  }
+
+  private askQuestion(id: string, pending: PendingQuestion): Withdraw {
+    return this.ask(questionBlock(pending, paintFor(process.stderr)), "Answer: ", questionHint(id, pending), (line) =>
+      this.send(this.outlast.runs.answer(id, line, { call: pending.call })),
+    );
+  }
+
+  private askApproval(id: string, pending: PendingApproval): Withdraw {
+    const { runs } = this.outlast;
+    const { call } = pending;
+    if (this.approveAll && !needsOwnAnswer(pending)) this.send(runs.approve(id, { call }));
+    else if (!canPrompt() && this.unattended === "refuse")
+      this.send(runs.deny(id, { call, note: whyUnanswered(pending), unattended: true }));
+    else
+      return this.ask(approvalBlock(pending, paintFor(process.stderr)), QUESTION, approvalHint(id, pending), (line) => {
+        // Only the bare word approves: "a bad idea" and "yes, but not that file" are reasons.
+        const word = /^(\w+)[\s,:.]*$/.exec(line)?.[1] ?? "";
+        this.approveAll = /^(a|all)$/i.test(word);
+        if (this.approveAll || /^(y|yes)$/i.test(word)) this.send(runs.approve(id, { call }));
+        else this.send(runs.deny(id, { call, note: /^(n|no)$/i.test(word) ? undefined : line }));
+      });
+    return undefined;
+  }
+
+  private ask(block: string, prompt: string, hint: string, onLine: (line: string) => void): Withdraw {
+    this.screen.print(block);
+    if (canPrompt()) return promptForLine(prompt, hint, onLine);
+    this.screen.print(hint);
+    return undefined;
+  }
+
+  private send(answering: Promise<RunView>): void {
+    answering.catch((error: unknown) =>
+      error instanceof OutlastError ? this.screen.print(error.message) : this.onFailure(error),
+    );
+  }
+}
+
+/** Takes a prompt back, if one was put up. */
+type Withdraw = (() => void) | undefined;

@@ -1,0 +1,77 @@
+import { fstatSync } from "node:fs";
+import type { Outlast, RunView, Update } from "../lib/client/index.js";
+import { printable } from "../lib/engine/text.js";
+import { Approver, type Unattended } from "./approver.js";
+import { exitCodeOf, INTERRUPTED } from "./exit-codes.js";
+import { runLine } from "./render/run.js";
+import type { ScreenOptions } from "./render/screen.js";
+import { needsTree, screenFor } from "./render/screen-for.js";
+import { paintFor } from "./render/style.js";
+import { isSweep, sweepTable } from "./sweep/table.js";
+
+export interface AttachOptions extends Pick<ScreenOptions, "full" | "plain" | "skipTask"> {
+  /** Whether to leave stdout to the caller, which prints JSON or a summary of its own. */
+  quiet?: boolean;
+  /** By default, `refuse`. */
+  unattended?: Unattended;
+  /** Whether to leave out what was journaled before this command. */
+  skipPast?: boolean;
+}
+
+/** Shows a run until it halts, asks its questions, stops it on Ctrl-C, and prints its answer. */
+export async function attach(outlast: Outlast, start: RunView, options: AttachOptions): Promise<RunView> {
+  const since = options.skipPast ? Date.parse(start.updated_at) : 0;
+  const { skipTask, full, plain, unattended = "refuse" } = options;
+  const tree = needsTree(start, options);
+  const screen = screenFor(start, process.stderr, { skipTask, full, plain, skipAnswer: true, since });
+  const failure = new AbortController();
+  const approver = new Approver(outlast, screen, unattended, (error) => failure.abort(error));
+  let interrupted = false;
+  const interrupt = (): void => {
+    if (interrupted) process.exit(INTERRUPTED);
+    interrupted = true;
+    approver.withdrawUnless();
+    outlast.runs.stop(start.id).catch((error: unknown) => failure.abort(error));
+  };
+
+  let run = start;
+  /** What arrives while a person is typing an answer waits until they have finished. */
+  const held: Update[] = [];
+  process.on("SIGINT", interrupt);
+  try {
+    for await (const update of outlast.runs.follow(run.id, { signal: failure.signal, tree })) {
+      run = update.run;
+      held.push(update);
+      approver.withdrawUnless(run);
+      if (approver.isPrompting) continue;
+      for (const next of held.splice(0)) screen.show(next);
+      if (interrupted) continue;
+      approver.consider(run);
+      if (approver.mustLeave(run)) break;
+    }
+  } catch (error) {
+    throw failure.signal.reason ?? error;
+  } finally {
+    process.off("SIGINT", interrupt);
+    approver.withdrawUnless();
+    screen.close();
+  }
+
+  if (!options.quiet && !(screen.shownReply === run.answer && outputsAreOne())) printAnswer(run);
+  if (run.steps > 0 || run.kind !== "turn") process.stderr.write(`${runLine(run, paintFor(process.stderr))}\n`);
+  process.exitCode = interrupted ? INTERRUPTED : exitCodeOf(run);
+  return run;
+}
+
+/** A file or a pipe gets the answer exactly. A terminal gets it as text, whatever codes it holds. A sweep's is its table. */
+export function printAnswer(run: RunView): void {
+  if (isSweep(run)) process.stdout.write(`${sweepTable(run, paintFor(process.stdout))}\n`);
+  const { answer } = run;
+  if (answer !== null) process.stdout.write(`${(process.stdout.isTTY ? printable(answer) : answer).trimEnd()}\n`);
+}
+
+/** Whether stdout and stderr go to one place, where an answer that was streamed would otherwise appear twice. */
+function outputsAreOne(): boolean {
+  const [out, err] = [fstatSync(1), fstatSync(2)];
+  return out.dev === err.dev && out.ino === err.ino;
+}

@@ -1,0 +1,131 @@
+import { isRoot } from "../../lib/engine/run.js";
+import { approvalKey } from "../render/approval.js";
+import { callLabel } from "../render/events.js";
+import { type Pending, pendingOf, previewBlock } from "../tui/approval.js";
+import type { Block } from "../tui/blocks.js";
+import type { Chat } from "./chat.js";
+import { commandIn } from "./commands/command.js";
+
+/** A lone y, n or a answers after this pause, so that a reason such as "add a test first" approves nothing. */
+const PAUSE_MS = 600;
+const CHOICES = ["yes", "no", "all"] as const;
+
+type Choice = (typeof CHOICES)[number];
+
+type Question = Pending & {
+  /** The top-level run that it is answered through. */
+  top: string;
+  key: string;
+};
+
+/** Asks about waiting calls one at a time, through the editor. A question that is answered elsewhere goes away. */
+export class Approvals {
+  question: Question | undefined;
+  waiting = 0;
+  preview: Block[] = [];
+  /** The editor holds words that were begun before the question. They are a message, and no answer to it. */
+  isBehindDraft = false;
+  /** The next line approves, as a note. */
+  wantsNote = false;
+  private readonly answered = new Set<string>();
+  private timer: NodeJS.Timeout | undefined;
+
+  constructor(private readonly chat: Chat) {}
+
+  /** Whether what stands is the agent's own question, which any text answers. */
+  get wantsText(): boolean {
+    return this.question !== undefined && !("tool" in this.question);
+  }
+
+  update(): void {
+    const { conversation, fleets, composer } = this.chat;
+    const all = [...conversation.turns, ...fleets.values()]
+      .filter(({ status }) => status !== "paused")
+      .flatMap((run) =>
+        pendingOf(run).map((call) => ({ ...call, top: run.id, key: `${run.id} ${approvalKey(call)}` })),
+      );
+    for (const key of this.answered) if (!all.some((question) => question.key === key)) this.answered.delete(key);
+    const open = all.filter(({ key }) => !this.answered.has(key));
+    this.waiting = open.length;
+    if (open.some(({ key }) => key === this.question?.key)) return;
+    clearTimeout(this.timer);
+    [this.question] = open;
+    this.preview = this.question ? [previewBlock(this.question)] : [];
+    this.isBehindDraft = !composer.isEmpty;
+    this.wantsNote = false;
+    if (this.question && !this.chat.browser.isOn) this.chat.transcript.toEnd();
+  }
+
+  /** After each key that went to the editor. */
+  onTyped(): void {
+    const { composer } = this.chat;
+    clearTimeout(this.timer);
+    if (composer.isEmpty) this.isBehindDraft = false;
+    if (!this.question || this.wantsText || this.isBehindDraft || this.wantsNote || !/^[yna]$/i.test(composer.text))
+      return;
+    this.timer = setTimeout(() => {
+      const { text } = composer;
+      if (!/^[yna]$/i.test(text)) return;
+      composer.set("");
+      this.takes(text);
+    }, PAUSE_MS);
+  }
+
+  /** Whether an entered line was an answer. Only the bare word approves. */
+  takes(text: string): boolean {
+    if (!this.question || this.isBehindDraft || commandIn(text)) return false;
+    const choice = CHOICES.find((word) => [word, word[0]].includes(text.toLowerCase()));
+    if (this.wantsText) this.reply(this.question, text);
+    else if (this.wantsNote) this.answer("yes", text);
+    else this.answer(choice ?? "no", choice ? undefined : text);
+    return true;
+  }
+
+  /** Approves with what the editor holds as a note, or if that is nothing asks for one. False without a question. */
+  withNote(): boolean {
+    if (!this.question || this.wantsText || this.isBehindDraft) return false;
+    const { composer } = this.chat;
+    const note = composer.text.trim();
+    composer.set("");
+    if (note) this.answer("yes", note);
+    else this.wantsNote = !this.wantsNote;
+    return true;
+  }
+
+  private reply({ top, call, key }: Question, text: string): void {
+    const { chat } = this;
+    this.answered.add(key);
+    chat.changed();
+    chat.attempt(() =>
+      chat.outlast.runs.answer(top, text, { call }).catch((error: unknown) => {
+        this.answered.delete(key);
+        chat.composer.giveBack(text);
+        throw error;
+      }),
+    );
+  }
+
+  private answer(choice: Choice, note?: string): void {
+    const { chat, question } = this;
+    if (!question || !("tool" in question)) return;
+    this.answered.add(question.key);
+    chat.changed();
+    chat.attempt(async () => {
+      const { runs } = chat.outlast;
+      try {
+        await runs[choice === "no" ? "deny" : "approve"](question.top, { call: question.call, note });
+      } catch (error) {
+        this.answered.delete(question.key);
+        throw error;
+      }
+      // A sub-agent's calls are not in the transcript, so nothing else would say what became of this one.
+      if (!isRoot(question.run)) {
+        const label = callLabel({ name: question.tool, args: question.args });
+        chat.print(`${choice === "no" ? "Refused" : "Approved"} for ${question.run}: ${label}`);
+      }
+      if (choice !== "all") return;
+      if (chat.fleets.has(question.top)) await runs.configure(question.top, { approve: "auto" });
+      else await chat.conversation.configure({ approve: "auto" });
+    });
+  }
+}

@@ -1,0 +1,91 @@
+import { type KeyId, matchesKey } from "@earendil-works/pi-tui";
+import type { ApprovalMode } from "../../lib/engine/spec.js";
+import type { Chat } from "./chat.js";
+import { pasteImage } from "./clipboard.js";
+import { shownPlan } from "./footer.js";
+
+const AGAIN_TO_LEAVE = "Press ctrl+c again to leave";
+const STRICTER: Record<ApprovalMode, ApprovalMode> = { none: "auto", auto: "ask", ask: "off", off: "off" };
+
+/** Gives false to pass the key on to the editor. `hint` is what the key before it left on the status line. */
+type Action = (chat: Chat, hint: string | undefined) => unknown;
+
+const KEYS: Partial<Record<KeyId, Action>> = {
+  "ctrl+c": interrupt,
+  "ctrl+d": (chat) => chat.composer.isEmpty && chat.afterEntered(() => chat.leave()),
+  "ctrl+z": ({ screen }) => screen.suspend(),
+  "ctrl+p": ({ composer }) => composer.walk(-1),
+  "ctrl+n": ({ composer }) => composer.walk(1),
+  "ctrl+r": ({ transcript }) => void transcript.step(-1),
+  up: ({ composer, transcript }) => composer.isEmpty && void transcript.step(-1),
+  down: ({ composer, transcript }) => composer.isEmpty && transcript.scroll(1),
+  pageUp: ({ transcript }) => transcript.page(-1),
+  pageDown: ({ transcript }) => transcript.page(1),
+  escape({ composer, transcript, approvals }) {
+    approvals.wantsNote = false;
+    return !composer.isCompleting && transcript.toEnd();
+  },
+  "ctrl+l": ({ screen }) => screen.tui.requestRender(true),
+  "ctrl+y": ({ approvals }) => approvals.withNote(),
+  "ctrl+v": (chat) => chat.attempt(async () => chat.attachments.add(await pasteImage())),
+  "ctrl+t"(chat) {
+    if (chat.conversation.latest?.plan) chat.showsPlan = !shownPlan(chat);
+    else chat.hint = "There is no plan yet";
+  },
+  "ctrl+g"(chat) {
+    const { conversation } = chat;
+    chat.attempt(() => conversation.configure({ approve: STRICTER[conversation.spec?.approve ?? "ask"] }));
+  },
+  "ctrl+o"(chat) {
+    const entries = workingOf(chat);
+    const open = entries.some((index) => !chat.blocks.at(index)?.open);
+    for (const index of entries) chat.blocks.setOpen(index, open);
+  },
+  ...Object.fromEntries(
+    Array.from({ length: 9 }, (_, place): [string, Action] => [
+      `alt+${place + 1}`,
+      (chat) => {
+        const index = workingOf(chat)[place];
+        if (index !== undefined) chat.transcript.toggle(index);
+      },
+    ]),
+  ),
+};
+
+/** Whether the key was one of the chat's own. */
+export function pressKey(chat: Chat, data: string, hint: string | undefined): boolean {
+  const [, action] = Object.entries(KEYS).find(([key]) => matchesKey(data, key as KeyId)) ?? [];
+  return action !== undefined && action(chat, hint) !== false;
+}
+
+function interrupt(chat: Chat, hint: string | undefined): void {
+  if (chat.mode.interrupt?.(chat)) return;
+  const run = chat.working.find(({ id }) => id !== chat.stopping);
+  if (run) chat.attempt(() => stop(chat, run.id));
+  else if (chat.entered.length > 0 && !chat.stopping) {
+    // The turn has no id yet.
+    chat.stopping = chat.entered[0];
+    chat.afterEntered(() => stop(chat, chat.working[0]?.id));
+  } else if (!chat.composer.isEmpty) {
+    chat.composer.remember(chat.composer.text);
+    chat.composer.set("");
+    chat.approvals.onTyped();
+  } else if (hint === AGAIN_TO_LEAVE) chat.leave();
+  else chat.hint = AGAIN_TO_LEAVE;
+}
+
+async function stop(chat: Chat, id: string | undefined): Promise<void> {
+  chat.stopping = id;
+  try {
+    if (id) await chat.outlast.runs.stop(id);
+  } finally {
+    chat.stopping = undefined;
+  }
+}
+
+/** Where the calls are of the turn that is being browsed, or else of the last turn that made any. */
+function workingOf({ blocks, transcript }: Chat): number[] {
+  const all = blocks.all();
+  const run = all[transcript.selected ?? -1]?.run ?? all.findLast(({ kind }) => kind === "call")?.run;
+  return all.flatMap((block, index) => (block.kind === "call" && block.run === run ? index : []));
+}

@@ -1,0 +1,99 @@
+import { mkdtempSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { type AutocompleteProvider, matchesKey } from "@earendil-works/pi-tui";
+import type { CellOutput, Kernel } from "../../../lib/client/index.js";
+import { withTimeout } from "../../../lib/engine/signals.js";
+import { isSafeLine } from "../../tui/text.js";
+import type { Chat } from "../chat.js";
+import type { InputMode } from "../mode.js";
+import { appended, type Cell, cellBlock, PROMPT } from "./cell.js";
+import { INDENT, indentAfter, isUnfinished } from "./lines.js";
+
+const COMPLETION_TIMEOUT_MS = 3000;
+const MOST_COMPLETIONS = 100;
+
+/** The chat's editor as a Python prompt on one kernel. */
+export class PythonPrompt implements InputMode {
+  readonly prompt = PROMPT;
+  readonly completion: AutocompleteProvider;
+  /** Called before each cell is sent. */
+  onCell: (() => void) | undefined;
+  private running = 0;
+
+  constructor(readonly kernel: Kernel) {
+    this.completion = completionBy(kernel);
+  }
+
+  placeholder(): string {
+    return this.running > 0 ? "Running. ctrl+c interrupts" : `Python in ${this.kernel.info.name}. /agent for the agent`;
+  }
+
+  /** Returns at once, so that the agent can be spoken to while a cell runs. */
+  async submit(chat: Chat, code: string): Promise<void> {
+    let cell: Cell = { code, output: "", state: "running" };
+    const replace = chat.blocks.addChanging(cellBlock(cell));
+    const change = (changes: Partial<Cell>): void => {
+      cell = { ...cell, ...changes };
+      replace(cellBlock(cell));
+      chat.screen.draw();
+    };
+    const onOutput = (output: CellOutput): void => change({ output: appended(cell.output, textOf(output)) });
+    chat.changed();
+    this.onCell?.();
+    this.running++;
+    // It fails only when the connection ends, which is told once for all cells.
+    void this.kernel
+      .execute(code, { onOutput })
+      .catch(() => false)
+      .then((ok) => {
+        this.running--;
+        change({ state: ok ? "done" : "failed" });
+      });
+  }
+
+  interrupt(): boolean {
+    if (this.running > 0) this.kernel.interrupt();
+    return this.running > 0;
+  }
+
+  onKey({ composer }: Chat, data: string): boolean {
+    const { text, beforeCursor: line } = composer;
+    if (text.startsWith("/") || composer.isCompleting) return false;
+    const isMargin = /^ *$/.test(line);
+    if (matchesKey(data, "enter") && isUnfinished(text)) composer.insert(`\n${indentAfter(line)}`);
+    else if (matchesKey(data, "tab") && isMargin) composer.insert(INDENT);
+    else if (matchesKey(data, "backspace") && isMargin && line.endsWith(INDENT))
+      for (const _ of INDENT) composer.onKey(data);
+    else return false;
+    return true;
+  }
+}
+
+/** A terminal cannot show a plot, so it gets the path of one. */
+function textOf({ text, png }: CellOutput): string {
+  if (!png) return text;
+  const path = join(mkdtempSync(join(tmpdir(), "outlast-plot-")), "plot.png");
+  writeFileSync(path, png, "base64");
+  return `${text.trimEnd()} ${path}\n`;
+}
+
+function completionBy(kernel: Kernel): AutocompleteProvider {
+  return {
+    async getSuggestions(lines, row, column, { signal, force }) {
+      const line = lines[row]?.slice(0, column) ?? "";
+      if (!force || /[\s)\]]$/.test(line)) return null;
+      const code = [...lines.slice(0, row), line].join("\n");
+      const either = withTimeout(signal, COMPLETION_TIMEOUT_MS);
+      const { from = 0, matches = [] } = (await kernel.complete(code, either).catch(() => undefined)) ?? {};
+      const items = matches.filter(isSafeLine).slice(0, MOST_COMPLETIONS);
+      // The space keeps the editor from taking a path for a slash command, and sending the line.
+      return { items: items.map((value) => ({ value, label: value })), prefix: ` ${code.slice(from)}` };
+    },
+    applyCompletion(lines, row, column, { value }, prefix) {
+      const line = lines[row] ?? "";
+      const head = line.slice(0, Math.max(0, column - prefix.length + 1)) + value;
+      return { lines: lines.with(row, head + line.slice(column)), cursorLine: row, cursorCol: head.length };
+    },
+  };
+}

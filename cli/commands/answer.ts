@@ -1,0 +1,33 @@
+import { Args } from "@oclif/core";
+import { type RunView, UsageError } from "../../lib/client/index.js";
+import { OutlastCommand, runArg } from "../command.js";
+import { runLine } from "../render/run.js";
+import { textOrStdin } from "../stdin.js";
+
+export default class Answer extends OutlastCommand {
+  static override summary = "Answer an agent's question. The run goes on.";
+  static override usage = "answer RUN [CALL] TEXT";
+  static override examples = ['<%= config.bin %> answer last "Use PostgreSQL"'];
+  static override args = {
+    run: runArg,
+    call: Args.string({ description: "Which question, when several are waiting.", ignoreStdin: true }),
+    text: Args.string({ description: "The answer, or - to read it from stdin.", ignoreStdin: true }),
+  };
+
+  async run(): Promise<RunView> {
+    const { args } = await this.parse(Answer);
+    const { runs } = this.outlast;
+    const [call, text] = args.text === undefined ? [undefined, args.call] : [args.call, args.text];
+    if (text === undefined) throw new UsageError(`Give the answer: \`outlast answer ${args.run} TEXT\`.`);
+    const { id, pending_questions } = await runs.get(args.run);
+    if (call === undefined && pending_questions.some((pending) => pending.call === text))
+      throw new UsageError(
+        `${text} names the question. Put the answer after it: \`outlast answer ${id} ${text} TEXT\`.`,
+      );
+
+    const run = await runs.answer(id, await textOrStdin(text), { call });
+    this.log(runLine(run, this.paint));
+    if (run.status === "paused") this.notice(`It will read this when you run \`outlast resume ${id}\`.`);
+    return run;
+  }
+}

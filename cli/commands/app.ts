@@ -1,0 +1,33 @@
+import { UsageError } from "../../lib/client/index.js";
+import type { App } from "../app/app.js";
+import { OutlastCommand } from "../command.js";
+import { themeFlag } from "../flags/run.js";
+import { hasTerminal } from "../render/style.js";
+
+export default class AppCommand extends OutlastCommand {
+  static override summary = "Set up fleets, watch them, and browse every run, on one full screen.";
+  static override description = "The keys 1 to 5 turn its pages. Closing it stops no run.";
+  static override examples = ["<%= config.bin %> app"];
+  static override enableJsonFlag = false;
+  static override flags = {
+    theme: themeFlag,
+  };
+
+  private app: App | undefined;
+
+  async run(): Promise<void> {
+    const { flags } = await this.parse(AppCommand);
+    if (!hasTerminal())
+      throw new UsageError("The app needs a terminal. Use `outlast fleet` or `outlast ls` in a script.");
+    const [{ App }, { Theme }] = await Promise.all([import("../app/app.js"), import("../tui/theme.js")]);
+    this.app = new App(this.outlast, await Theme.named(flags.theme || this.setting("OUTLAST_THEME")));
+    const left = await this.app.show();
+    this.app = undefined;
+    if (left) this.notice(`Run ${left.id} carries on. \`outlast attach ${left.id}\` comes back to it.`);
+  }
+
+  protected override notice(text: string): void {
+    if (this.app) this.app.say(text);
+    else super.notice(text);
+  }
+}

@@ -1,0 +1,20 @@
+import { Flags } from "@oclif/core";
+import type { RunView } from "../../lib/client/index.js";
+import { callArg, OutlastCommand, runArg } from "../command.js";
+import { runLine } from "../render/run.js";
+
+export default class Approve extends OutlastCommand {
+  static override summary = "Let a waiting call run.";
+  static override examples = ["<%= config.bin %> approve last"];
+  static override args = { run: runArg, call: callArg };
+  static override flags = {
+    note: Flags.string({ description: "Something for the model to read with the result.", helpValue: "TEXT" }),
+  };
+
+  async run(): Promise<RunView> {
+    const { args, flags } = await this.parse(Approve);
+    const run = await this.outlast.runs.approve(args.run, { call: args.call, note: flags.note });
+    this.log(runLine(run, this.paint));
+    return run;
+  }
+}

@@ -1,0 +1,54 @@
+import { Flags } from "@oclif/core";
+import { printable } from "../../lib/engine/text.js";
+import { CATEGORIES, type Decision, STATUSES } from "../../lib/graph/decisions/decision.js";
+import { DecisionLog } from "../../lib/graph/decisions/log.js";
+import { decisionDetail, decisionLine, decisionMarkdown } from "../../lib/graph/decisions/text.js";
+import { GraphCommand } from "../graph-command.js";
+
+export default class Decisions extends GraphCommand {
+  static override summary = "List, search or export the decisions that hold on this branch.";
+  static override examples = [
+    "<%= config.bin %> decisions -s auth",
+    "<%= config.bin %> decisions --id 3f9a",
+    "<%= config.bin %> decisions --status all --markdown > DECISIONS.md",
+  ];
+  static override flags = {
+    search: Flags.string({ char: "s", description: "Find by words, best first.", helpValue: "WORDS" }),
+    id: Flags.string({
+      description: "Show one in full. A unique prefix will do.",
+      exclusive: ["search", "branch", "all-branches", "category", "status"],
+    }),
+    branch: Flags.string({
+      char: "b",
+      description: "Another branch, even a deleted one.",
+      exclusive: ["all-branches"],
+    }),
+    "all-branches": Flags.boolean({ description: "Those of every branch, deleted ones too." }),
+    category: Flags.option({ options: CATEGORIES, description: "Only this category." })(),
+    status: Flags.option({
+      options: [...STATUSES, "all"] as const,
+      description: "By default active, or all in a search.",
+    })(),
+    markdown: Flags.boolean({ description: "Print them in full, as Markdown.", exclusive: ["json"] }),
+  };
+
+  async run(): Promise<Decision | Decision[]> {
+    const { flags } = await this.parse(Decisions);
+    const log = new DecisionLog(await this.graph());
+    if (flags.id !== undefined) {
+      const decision = await log.get(flags.id);
+      this.log(flags.markdown ? decisionMarkdown(decision, "#").trimEnd() : decisionDetail(decision));
+      return decision;
+    }
+
+    const allBranches = flags["all-branches"];
+    const decisions = await log.list({ ...flags, allBranches });
+    const row = (one: Decision): string => decisionLine(one) + (allBranches ? printable(` (${one.branch})`) : "");
+    if (flags.markdown) this.log(["# Decisions\n", ...decisions.map((one) => decisionMarkdown(one))].join("\n").trim());
+    else if (decisions.length > 0) this.log(decisions.map(row).join("\n"));
+    else if (await log.list({ allBranches: true, status: "all" }).then(({ length }) => length > 0))
+      this.logToStderr("No decision matches. `outlast decisions --all-branches --status all` lists every one.");
+    else this.logToStderr("There are no decisions yet. `outlast decide` records one.");
+    return decisions;
+  }
+}

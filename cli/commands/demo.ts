@@ -1,0 +1,25 @@
+import { Flags } from "@oclif/core";
+import type { RunView } from "../../lib/client/index.js";
+import { locateHome } from "../../lib/system/home.js";
+import { loadEnvironment } from "../../lib/system/settings.js";
+import { findTemporal, installTemporal } from "../../worker/temporal-program.js";
+import { OutlastCommand } from "../command.js";
+import { playDemo } from "../demo/play.js";
+
+export default class Demo extends OutlastCommand {
+  static override summary = "Watch a scripted agent fix a failing test while its worker is killed. Needs no key.";
+  static override examples = ["<%= config.bin %> demo --keep"];
+  static override flags = { keep: Flags.boolean({ description: "Keep the scratch repository and its journal." }) };
+
+  async run(): Promise<RunView> {
+    const { flags } = await this.parse(Demo);
+    // The demo has a service of its own to kill, but Temporal is installed where real runs will find it.
+    const home = locateHome(this.variables);
+    let temporal = findTemporal(home, loadEnvironment(home, process.cwd(), this.variables).settings);
+    if (!temporal) this.notice("Installing Temporal, once. This can take a minute.");
+    temporal ??= await installTemporal(home);
+
+    const out = this.jsonEnabled() ? process.stderr : process.stdout;
+    return playDemo({ env: { ...this.variables, OUTLAST_TEMPORAL_BIN: temporal }, out, keep: flags.keep });
+  }
+}

@@ -1,0 +1,25 @@
+import { Flags } from "@oclif/core";
+import type { RunDiff } from "../../lib/client/index.js";
+import { printable } from "../../lib/engine/text.js";
+import { OutlastCommand, runArg } from "../command.js";
+import { colouredDiff } from "../render/approval.js";
+import { columns } from "../render/text.js";
+
+export default class Diff extends OutlastCommand {
+  static override summary = "Show what a run changed in files, by edits and by commands.";
+  static override examples = ["<%= config.bin %> diff last", "<%= config.bin %> diff last | git apply"];
+  static override args = { run: runArg };
+  static override flags = { names: Flags.boolean({ description: "List the files only." }) };
+
+  async run(): Promise<Omit<RunDiff, "patch"> & { patch: string }> {
+    const { args, flags } = await this.parse(Diff);
+    const diff = await this.outlast.changes.diff(args.run);
+    const patch = diff.patch.toString();
+    if (diff.files.length === 0) this.notice(`Run ${diff.id} changed no files.`);
+    else if (flags.names) this.log(columns(diff.files.map(({ status, path }) => [status, printable(path)])));
+    else if (process.stdout.isTTY) this.log(colouredDiff(patch, this.paint).trimEnd());
+    // A pipe gets the exact bytes, so that the patch applies.
+    else if (!this.jsonEnabled()) process.stdout.write(diff.patch);
+    return { ...diff, patch };
+  }
+}

@@ -1,0 +1,19 @@
+import { Flags } from "@oclif/core";
+import { printable } from "../../lib/engine/text.js";
+import { OutlastCommand, runArg } from "../command.js";
+
+export default class Export extends OutlastCommand {
+  static override summary = "Write a run and all under it as JSONL and Markdown.";
+  static override examples = ["<%= config.bin %> export last --out record"];
+  static override args = { run: runArg };
+  static override flags = {
+    out: Flags.string({ description: "A new or empty folder.", helpValue: "DIR", required: true }),
+  };
+
+  async run(): Promise<{ id: string; files: string[] }> {
+    const { args, flags } = await this.parse(Export);
+    const exported = await this.outlast.records.export(args.run, flags.out);
+    this.log(printable(exported.files.join("\n")));
+    return exported;
+  }
+}

@@ -1,0 +1,36 @@
+import { Args, Flags } from "@oclif/core";
+import type { RunView } from "../../lib/client/index.js";
+import { runArg } from "../command.js";
+import { changeFlags, changeOptions, detachFlag, runFlags } from "../flags/run.js";
+import { RunCommand } from "../run-command.js";
+import { textOrStdin } from "../stdin.js";
+
+export default class Fork extends RunCommand {
+  static override summary = "Continue from a step of a run, in a new folder with the files as they were then.";
+  static override examples = [
+    '<%= config.bin %> fork last --at 12 "Use a queue instead" --to ../queue',
+    "<%= config.bin %> fork last --at 0 --model gpt",
+  ];
+  static override args = {
+    run: runArg,
+    prompt: Args.string({ description: "What to say after that step, or - to read it from stdin.", ignoreStdin: true }),
+  };
+  static override flags = {
+    at: Flags.integer({
+      description: "The last step to keep, or an until's last attempt. 0 keeps only the task. By default, all.",
+      helpValue: "STEP",
+    }),
+    to: Flags.string({ description: "A new or empty folder for the files.", helpValue: "DIR" }),
+    ...changeFlags,
+    detach: detachFlag,
+    id: runFlags.id,
+  };
+
+  async run(): Promise<RunView> {
+    const { args, flags } = await this.parse(Fork);
+    const { at, to, id } = flags;
+    const prompt = args.prompt && (await textOrStdin(args.prompt));
+    const run = await this.outlast.changes.fork(args.run, { ...changeOptions(flags), at, to, id, prompt });
+    return this.follow(run, flags, { skipTask: true });
+  }
+}

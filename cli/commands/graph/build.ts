@@ -1,0 +1,15 @@
+import type { GraphUpdate } from "../../../lib/graph/graph.js";
+import { GraphCommand } from "../../graph-command.js";
+import { updateLine } from "../../render/graph.js";
+
+export default class Build extends GraphCommand {
+  static override summary = "Build the code graph again from nothing. Decisions stay.";
+  static override examples = ["<%= config.bin %> graph build"];
+
+  async run(): Promise<GraphUpdate> {
+    await this.parse(Build);
+    const result = await (await this.graph()).build();
+    this.log(updateLine(result));
+    return result;
+  }
+}

@@ -1,0 +1,25 @@
+import { Flags } from "@oclif/core";
+import { EDGE_KINDS } from "../../../lib/graph/model.js";
+import type { Place } from "../../../lib/graph/search/answer.js";
+import { neighboursOf, type Related } from "../../../lib/graph/search/relations.js";
+import { readingFlags, symbolArg } from "../../flags/graph.js";
+import { GraphCommand } from "../../graph-command.js";
+
+export default class Neighbours extends GraphCommand {
+  static override summary = "List the edges to and from a symbol or file.";
+  static override examples = ["<%= config.bin %> graph neighbours Ledger --relation inherits"];
+  static override hiddenAliases = ["graph:neighbors"];
+  static override args = { symbol: symbolArg };
+  static override flags = {
+    ...readingFlags,
+    relation: Flags.option({ options: EDGE_KINDS, description: "Only edges of this kind." })(),
+  };
+
+  async run(): Promise<Array<Place & { edges: Related[] }>> {
+    const { args, flags } = await this.parse(Neighbours);
+    const view = await (await this.graph()).view(flags.branch);
+    const { text, data } = neighboursOf(view, args.symbol, flags.budget, { relation: flags.relation });
+    this.log(text);
+    return data;
+  }
+}

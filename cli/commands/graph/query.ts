@@ -1,0 +1,39 @@
+import { Args, Flags } from "@oclif/core";
+import { queryWithDecisions } from "../../../lib/graph/decisions/context.js";
+import { MOST_DEPTH } from "../../../lib/graph/search/answer.js";
+import { corpusOf } from "../../../lib/graph/search/corpus.js";
+import type { Found } from "../../../lib/graph/search/query.js";
+import { readingFlags } from "../../flags/graph.js";
+import { GraphCommand } from "../../graph-command.js";
+
+export default class Query extends GraphCommand {
+  static override summary = "Find the code that a question describes, with its callers and callees.";
+  static override examples = [
+    '<%= config.bin %> graph query "how does authentication work?"',
+    '<%= config.bin %> graph query "retry after a timeout" --budget 300 --branch main',
+  ];
+  static override args = {
+    question: Args.string({
+      description: "Plain words or a name. Nothing in it is syntax.",
+      required: true,
+      ignoreStdin: true,
+    }),
+  };
+  static override flags = {
+    ...readingFlags,
+    depth: Flags.integer({
+      description: "How many calls to follow from the best matches.",
+      min: 0,
+      max: MOST_DEPTH,
+      default: 1,
+    }),
+  };
+
+  async run(): Promise<Found> {
+    const { args, flags } = await this.parse(Query);
+    const corpus = await corpusOf(await this.graph(), flags.branch);
+    const { text, data } = await queryWithDecisions(await this.graph(), corpus, args.question, flags);
+    this.log(text);
+    return data;
+  }
+}

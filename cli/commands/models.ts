@@ -1,0 +1,17 @@
+import type { ModelInfo } from "../../lib/client/index.js";
+import { OutlastCommand } from "../command.js";
+import { modelTable } from "../render/models.js";
+
+export default class Models extends OutlastCommand {
+  static override summary = "List the model aliases, and which of them have a key.";
+  static override description =
+    "Any other model is PROVIDER/ID, with anthropic, openai, openrouter, bedrock, gemini, ollama, local or script.";
+  static override examples = ["<%= config.bin %> models"];
+
+  async run(): Promise<ModelInfo[]> {
+    await this.parse(Models);
+    const models = await this.outlast.catalog.models();
+    this.log(modelTable(models));
+    return models;
+  }
+}

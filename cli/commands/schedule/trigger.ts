@@ -1,0 +1,35 @@
+import type { RunView } from "../../../lib/client/index.js";
+import { printable } from "../../../lib/engine/text.js";
+import { OutlastCommand } from "../../command.js";
+import { EXIT_CODES, INTERRUPTED } from "../../exit-codes.js";
+import { detachFlag, runFlags } from "../../flags/run.js";
+import { nameArg } from "../../schedule/flags.js";
+
+export default class Trigger extends OutlastCommand {
+  static override summary = "Run a beat now, and print its note.";
+  static override description = "If a beat is at work, this waits for that one. Ctrl-C stops the beat.";
+  static override examples = ["<%= config.bin %> schedule trigger nightly"];
+  static override args = { name: nameArg };
+  static override flags = { detach: detachFlag, id: runFlags.id };
+
+  async run(): Promise<RunView> {
+    const { args, flags } = await this.parse(Trigger);
+    const { schedules, runs } = this.outlast;
+    const started = await schedules.start(args.name, { id: flags.id });
+    if (flags.detach) {
+      this.log(started.id);
+      return started;
+    }
+    let stopping: Promise<unknown> | undefined;
+    process.once("SIGINT", () => {
+      stopping = runs.stop(started.id);
+    });
+    const beat = await schedules.wait(args.name, started.id);
+    await stopping;
+    const text = printable(beat.note?.text ?? beat.answer ?? beat.cause ?? "");
+    if (beat.answer !== null) this.log(text);
+    else this.notice(text);
+    process.exitCode = stopping ? INTERRUPTED : EXIT_CODES[beat.status];
+    return beat;
+  }
+}

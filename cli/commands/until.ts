@@ -1,0 +1,37 @@
+import { Flags } from "@oclif/core";
+import type { RunView } from "../../lib/client/index.js";
+import { followedRunOptions, REPEATED } from "../flags/run.js";
+import { workingFlags } from "../pattern/flags.js";
+import { RunCommand } from "../run-command.js";
+import { textArg, textOrStdin } from "../stdin.js";
+
+export default class Until extends RunCommand {
+  static override summary = "Attempt a goal until a command succeeds. Exits with 1 if it never does.";
+  static override description =
+    "The gate runs first, so a goal that is met already costs nothing. Each attempt is given the gate's last output. With neither --gate nor --condition, a model checks the goal.";
+  static override examples = ['<%= config.bin %> until "Make the tests green" --gate "npm test" --approve auto'];
+  static override args = { goal: textArg("What to achieve") };
+  static override flags = {
+    gate: Flags.string({ description: "The command that must exit with 0.", helpValue: "CMD" }),
+    "gate-timeout": Flags.string({
+      description: "A gate that takes longer is red. By default, 10m.",
+      helpValue: "TIME",
+    }),
+    condition: Flags.string({ description: "What a model with no history must find true.", helpValue: "TEXT" }),
+    "max-iter": Flags.integer({ description: "The most attempts. By default, 5.", helpValue: "N" }),
+    protect: Flags.string({
+      description: "Files that the gate must also pass with as they were, besides the usual tests and configuration.",
+      helpValue: "GLOB",
+      ...REPEATED,
+    }),
+    ...workingFlags,
+  };
+
+  async run(): Promise<RunView> {
+    const { args, flags } = await this.parse(Until);
+    const { gate, condition, protect, "max-iter": maxIter, "gate-timeout": gateTimeout } = flags;
+    const subject = await textOrStdin(args.goal);
+    const request = { pattern: "until", subject, gate, condition, maxIter, gateTimeout, protect } as const;
+    return this.follow(await this.outlast.patterns.start(request, followedRunOptions(flags)), flags);
+  }
+}

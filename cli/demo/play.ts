@@ -1,0 +1,109 @@
+import { mkdtemp, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { delimiter, dirname, join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { Outlast, OutlastError, type RunEvent, type RunView } from "../../lib/client/index.js";
+import { missingSupport } from "../../lib/client/sandbox.js";
+import type { Variables } from "../../lib/engine/models.js";
+import type { SandboxMode } from "../../lib/engine/spec.js";
+import { INTERRUPTED } from "../exit-codes.js";
+import { onOutputLost } from "../outputs.js";
+import { runLine } from "../render/run.js";
+import { type Paint, paintFor } from "../render/style.js";
+import { TurnScreen } from "../turn/screen.js";
+import { TASK } from "./project.js";
+import { Scratch } from "./scratch.js";
+
+interface DemoOptions {
+  env: Variables;
+  out: NodeJS.WriteStream;
+  keep: boolean;
+}
+
+interface Stage {
+  outlast: Outlast;
+  scratch: Scratch;
+  screen: TurnScreen;
+  paint: Paint;
+  over: AbortController;
+}
+
+export async function playDemo({ env, out, keep }: DemoOptions): Promise<RunView> {
+  const over = new AbortController();
+  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.once(signal, () => over.abort());
+  onOutputLost(() => over.abort());
+  const scratch = new Scratch(await mkdtemp(join(tmpdir(), "outlast-demo-")));
+  const outlast = new Outlast({
+    cwd: scratch.repository,
+    env: {
+      ...env,
+      PATH: [dirname(process.execPath), env.PATH].join(delimiter),
+      OUTLAST_HOME: join(scratch.folder, "home"),
+      // For a demo that is killed before it can stop its service.
+      OUTLAST_IDLE_SECONDS: "30",
+    },
+  });
+  const screen = new TurnScreen(out);
+  const paint = paintFor(out);
+
+  try {
+    await scratch.create();
+    screen.print("The model in this demo is scripted. The tools, the repository, Temporal and the crash are real.");
+    screen.print(paint("dim", "Starting a Temporal server and a worker for a scratch repository…\n"));
+    const obstacle = await missingSupport(env, [scratch.repository]);
+    if (obstacle) screen.print(`The demo's own scripted commands run with --sandbox process, because ${obstacle}\n`);
+    return await perform({ outlast, scratch, screen, paint, over }, obstacle ? "process" : "auto");
+  } catch (error) {
+    if (!(error instanceof Error && error.name === "AbortError")) throw error;
+    process.exitCode = INTERRUPTED;
+    return await outlast.runs.stop("last");
+  } finally {
+    over.abort();
+    screen.close();
+    await outlast.service.stop();
+    await outlast.close();
+    if (keep) screen.print(`Kept. Look with: cd ${scratch.repository} && outlast logs last --full --cfg ../home`);
+    else await rm(scratch.folder, { recursive: true, force: true });
+  }
+}
+
+async function perform(stage: Stage, sandbox: SandboxMode): Promise<RunView> {
+  const { outlast, scratch, screen, paint, over } = stage;
+  let run = await outlast.runs.start(TASK, { model: `script/${scratch.script}`, approve: "auto", sandbox });
+  // A kill that never comes is caught below, where the run must have been recovered.
+  killWorkerInSecondTest(stage).catch(() => undefined);
+
+  const events: RunEvent[] = [];
+  for await (const update of outlast.runs.follow(run.id, { signal: over.signal })) {
+    // One event at a time, so that the diff comes right under its edit.
+    for (const event of update.events) {
+      screen.show({ ...update, events: [event], draft: undefined });
+      if (event.type !== "result" || event.tool !== "replace_text") continue;
+      for (const line of await scratch.changedLines())
+        screen.print(paint(line[0] === "+" ? "green" : "red", `  ${line}`));
+    }
+    events.push(...update.events);
+    run = update.run;
+  }
+
+  const lastTest = events.findLast((event) => event.type === "result");
+  const survived = events.some((event) => event.type === "recovered") && (await scratch.testStarts()) === 2;
+  if (run.status !== "completed" || lastTest?.error !== false || !survived)
+    throw new OutlastError("The demo did not go as it should. Run it with --keep to look, and try `outlast doctor`.");
+
+  screen.print(`${runLine(run, paint)}\n`);
+  screen.print(paint("bold", "The run outlasted its worker."));
+  screen.print("The test ran on through the crash and the new worker collected its result, so it ran only once.");
+  screen.print(paint("dim", 'Next, set a key such as ANTHROPIC_API_KEY and try: outlast run "Fix the failing test"'));
+  return run;
+}
+
+async function killWorkerInSecondTest({ outlast, scratch, screen, paint, over }: Stage): Promise<void> {
+  while ((await scratch.testStarts()) < 2) await sleep(25, undefined, { signal: over.signal });
+  const { worker } = outlast.service.status();
+  if (!worker) return;
+  process.kill(worker.pid, "SIGKILL");
+  screen.print(
+    `\n${paint("red", `! kill -9 ${worker.pid}: the demo has killed the worker in the middle of the test`)}\n`,
+  );
+}

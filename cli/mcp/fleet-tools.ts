@@ -1,0 +1,89 @@
+import { z } from "zod";
+import type { ServedTool } from "../../activities/tools/mcp/served.js";
+import type { FleetOptions } from "../../lib/client/index.js";
+import { ToolError } from "../../lib/engine/errors.js";
+import { RULES } from "../../lib/kinds/fleet/answers/match.js";
+import { runTool, startFields, startOptions } from "./orchestration.js";
+import type { Scope } from "./scope.js";
+
+const strategy = z.string().min(1).describe("blackboard, vote, debate, coordinator, single, or the user's own");
+const fleet = z.string().min(1).describe("Its members, such as haiku*3,gpt-mini*2");
+const drop = z.number().min(0).describe("How many go dark: a fraction below 1, or a count");
+
+const common = {
+  options: z.record(z.string(), z.unknown()).optional().describe("The strategy's"),
+  faults: z.array(z.string()).optional().describe("Such as liar:agents=1,answer=41"),
+  seed: z.int().optional(),
+  ...startFields,
+};
+
+/** The server's own settings, which win over those that `config.toml` gives fleets. */
+function bounds(scope: Scope, fleets: readonly string[]): FleetOptions {
+  const { spec, options, write, outlast } = scope;
+  for (const model of fleets.flatMap((members) => outlast.fleets.models(members))) scope.checkModel(model);
+  return {
+    // Under `auto`, a fleet's Python is confined or it is off.
+    sandbox: spec.sandbox === "process" && !write ? "auto" : spec.sandbox,
+    allowHost: spec.hosts,
+    web: spec.web ? undefined : false,
+    maxTokens: options.maxTokens,
+    maxWall: options.maxWall,
+    notify: options.notify,
+  };
+}
+
+export function fleetTools(scope: Scope): ServedTool[] {
+  const startFleet = runTool({
+    name: "start_fleet",
+    description:
+      "Give a fleet of agents one question, and get the run's id at once. They see none of the files. Get the outcome with get_run.",
+    effect: "note",
+    input: z.strictObject({
+      question: z.string().min(1),
+      fleet: fleet.optional(),
+      strategy: strategy.optional(),
+      drop: drop.optional(),
+      ...common,
+    }),
+    run: ({ question, idempotency_key, max_cost_usd, ...chosen }) =>
+      scope.outlast.fleets.start(question, {
+        ...chosen,
+        ...bounds(scope, chosen.fleet ? [chosen.fleet] : []),
+        ...startOptions(scope, "start_fleet", { idempotency_key, max_cost_usd }),
+      }),
+  });
+  return [startFleet];
+}
+
+export function sweepTools(scope: Scope): ServedTool[] {
+  const startSweep = runTool({
+    name: "start_sweep",
+    description:
+      "Run every mix of these strategies, fleets and drops over a file of questions. get_run gives each cell's accuracy.",
+    effect: "note",
+    input: z.strictObject({
+      questions_file: z.string().min(1).describe("With the columns question and answer"),
+      fleets: z.array(fleet).min(1).optional(),
+      strategies: z.array(strategy).min(1).optional(),
+      drops: z.array(drop).min(1).optional(),
+      scorer: z
+        .enum(["auto", ...RULES])
+        .optional()
+        .describe("auto goes by the expected answers"),
+      repeats: z.int().min(1).optional(),
+      limit: z.int().min(1).optional().describe("Only the first so many questions"),
+      ...common,
+    }),
+    run({ questions_file, fleets, strategies, drops, idempotency_key, max_cost_usd, ...chosen }) {
+      const file = scope.roots.readable(questions_file);
+      // A study names other files, which may lie outside the roots.
+      if (/\.ya?ml$/i.test(file)) throw new ToolError("questions_file must hold the questions, and not be a study.");
+      return scope.outlast.sweeps.start(file, {
+        ...{ ...chosen, fleet: fleets, strategy: strategies, drop: drops },
+        ...bounds(scope, fleets ?? []),
+        ...startOptions(scope, "start_sweep", { idempotency_key, max_cost_usd }),
+      });
+    },
+  });
+  return [startSweep];
+}

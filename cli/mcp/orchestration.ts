@@ -1,0 +1,69 @@
+// What the tools that start and steer runs have in common.
+import { z } from "zod";
+import { type CallContext, LONGEST_WAIT_MS, type ServedTool, served } from "../../activities/tools/mcp/served.js";
+import type { RunView } from "../../lib/client/index.js";
+import { ToolError } from "../../lib/engine/errors.js";
+import { hashOf } from "../../lib/store/blobs.js";
+import type { Scope } from "./scope.js";
+
+const GRACE_MS = 1500;
+
+export const STATUSES = ["running", "waiting", "paused", "completed", "failed", "stopped", "limit"] as const;
+
+/** Only the fields that a client acts on, since every tool's listing repeats it. */
+export const runSchema = z.object({
+  id: z.string(),
+  status: z.enum(STATUSES),
+  answer: z.string().nullable(),
+  cause: z.string().nullable(),
+  usage: z.object({ cost_usd: z.number().nullable() }),
+  pending_approvals: z.array(z.object({ call: z.string(), tool: z.string(), preview: z.string() })),
+  pending_questions: z.array(z.object({ call: z.string(), question: z.string(), options: z.array(z.string()) })),
+});
+
+export const runId = z.string().min(1).describe("A run's id, or last");
+
+export const startFields = {
+  idempotency_key: z.string().min(1).optional().describe("The same key again gives the same run, and starts nothing"),
+  max_cost_usd: z.number().positive().optional(),
+};
+
+/** A run's id and cost cap. A client may lower the server's cap, and never raise it. */
+export function startOptions(
+  { spec }: Scope,
+  tool: string,
+  { idempotency_key: key, max_cost_usd: wanted }: { idempotency_key?: string; max_cost_usd?: number },
+): { id: string | undefined; maxCost: number | undefined } {
+  const cap = Math.min(wanted ?? Infinity, spec.limits.max_cost_usd ?? Infinity);
+  return {
+    // Two projects' clients may well choose the same key.
+    id: key && hashOf(JSON.stringify([spec.roots, tool, key])).slice(0, 16),
+    maxCost: cap < Infinity ? cap : undefined,
+  };
+}
+
+/** A tool that answers within a client's patience. What it began carries on regardless. */
+export const timely: typeof served = (tool) =>
+  served({
+    ...tool,
+    run: (args, context) =>
+      new Promise((resolve, reject) => {
+        const late = `${tool.name} is still under way. Look with list_runs, or repeat it with the same idempotency_key.`;
+        const timer = setTimeout(() => reject(new ToolError(late)), LONGEST_WAIT_MS + GRACE_MS);
+        tool
+          .run(args, context)
+          .then(resolve, reject)
+          .finally(() => clearTimeout(timer));
+      }),
+  });
+
+/** A tool that gives a run. */
+export function runTool<Input extends z.ZodObject>({
+  run,
+  ...tool
+}: Pick<ServedTool, "name" | "description" | "effect"> & {
+  input: Input;
+  run(args: z.output<Input>, context: CallContext): Promise<RunView>;
+}): ServedTool {
+  return timely({ ...tool, output: runSchema, run: async (args, context) => ({ data: await run(args, context) }) });
+}

@@ -1,0 +1,31 @@
+import { z } from "zod";
+import type { ServedTool } from "../../activities/tools/mcp/served.js";
+import { ToolError } from "../../lib/engine/errors.js";
+import { PRESETS } from "../../lib/kinds/scan/model.js";
+import { runTool, startFields, startOptions } from "./orchestration.js";
+import type { Scope } from "./scope.js";
+
+const text = z.string().min(1);
+
+export function scanTools(scope: Scope): ServedTool[] {
+  const startScan = runTool({
+    name: "start_scan",
+    description: "Have a read-only agent review the commits since the last scan. get_run gives the findings.",
+    effect: "note",
+    input: z.strictObject({
+      root: text.optional().describe("By default, the working folder"),
+      preset: z.enum(PRESETS).optional(),
+      prompt: text.optional().describe("What to look for"),
+      branch: text.optional(),
+      since: text.optional().describe("A branch, tag or commit to start from"),
+      ...startFields,
+    }),
+    run({ root: typed = ".", idempotency_key, max_cost_usd, ...chosen }) {
+      const root = scope.roots.readable(typed);
+      if (!scope.holds(root)) throw new ToolError(`root must lie within ${scope.spec.roots.join(", ")}.`);
+      const start = startOptions(scope, "start_scan", { idempotency_key, max_cost_usd });
+      return scope.outlast.scans.start({ ...scope.options, ...chosen, ...start, root });
+    },
+  });
+  return [startScan];
+}

@@ -1,0 +1,94 @@
+import { z } from "zod";
+import type { ServedTool } from "../../activities/tools/mcp/served.js";
+import { ToolError } from "../../lib/engine/errors.js";
+import { oneLine } from "../../lib/engine/text.js";
+import type { Schedule } from "../../lib/kinds/schedule/model.js";
+import { timely } from "./orchestration.js";
+import type { Scope } from "./scope.js";
+
+const USUAL_NOTES = 10;
+
+const text = z.string().min(1);
+const scheduleSchema = z.object({
+  name: z.string(),
+  status: z.enum(["active", "running", "paused"]),
+  next_fire_at: z.string().nullable(),
+  running: z.string().nullable().describe("The id of the run that is at work"),
+});
+
+export function scheduleTools(scope: Scope): ServedTool[] {
+  const { outlast, session, options } = scope;
+  const { schedules, notes } = outlast;
+  const inSight = async (): Promise<Schedule[]> =>
+    (await (await session.store()).schedules.all()).filter(({ spec }) => scope.contains(spec));
+
+  const listSchedules = timely({
+    name: "list_schedules",
+    description: "The schedules of this server's folders, soonest first.",
+    effect: "read",
+    input: z.strictObject({}),
+    output: z.object({ schedules: z.array(scheduleSchema) }),
+    async run() {
+      const names = (await inSight()).map(({ name }) => name);
+      return { data: { schedules: (await schedules.list()).filter(({ name }) => names.includes(name)) } };
+    },
+  });
+
+  const listNotes = timely({
+    name: "list_notes",
+    description: "What scheduled runs have found in this server's folders, newest first.",
+    effect: "read",
+    input: z.strictObject({ schedule: text.optional(), limit: z.int().min(1).max(100).default(USUAL_NOTES) }),
+    output: z.object({ notes: z.array(z.object({ schedule: z.string(), run: z.string(), text: z.string() })) }),
+    async run({ schedule, limit }) {
+      const { runs } = await session.store();
+      const seen = [];
+      for (const note of await notes.list({ schedule, quiet: false })) {
+        // A note names only the first of its beat's folders.
+        const beat = await runs.find(note.run);
+        if ((beat ? scope.contains(beat.spec) : scope.holds(note.folder)) && seen.push(note) === limit) break;
+      }
+      return { data: { notes: seen } };
+    },
+  });
+
+  const addSchedule = timely({
+    name: "add_schedule",
+    description: "Run a task, a scan of new commits or a reminder again and again. Each leaves a note for list_notes.",
+    effect: "command",
+    input: z.strictObject({
+      name: text,
+      every: text.optional().describe("Such as 30m or 1d"),
+      cron: text.optional().describe("In place of every"),
+      task: text.optional().describe("For an agent to do each time"),
+      prompt: text.optional().describe("What a scan looks for. With no task and no remind, it is a scan"),
+      remind: text.optional().describe("A note's text. No model is called"),
+    }),
+    output: scheduleSchema,
+    async run({ name, ...chosen }) {
+      // A scan reads one repository, and runs no commands.
+      const scan = !chosen.task && !chosen.remind && { roots: [scope.roots.first], allow: undefined };
+      return { data: await schedules.add(name, { ...options, ...scan, ...chosen }) };
+    },
+  });
+
+  const changeSchedule = timely({
+    name: "change_schedule",
+    description: "Pause, resume or remove a schedule, or trigger it now. Follow a triggered run with get_run.",
+    effect: "command",
+    input: z.strictObject({ name: text, action: z.enum(["trigger", "pause", "resume", "remove"]) }),
+    output: scheduleSchema,
+    async run({ name, action }) {
+      const { spec } = (await inSight()).find((schedule) => schedule.name === name) ?? {};
+      if (!spec) throw new ToolError(`There is no schedule ${oneLine(name, 100)} in this server's folders.`);
+      if ((action === "trigger" || action === "resume") && !scope.covers(spec))
+        throw new ToolError(`${name} may do more than this server may, so only the command line can ${action} it.`);
+      if (action !== "trigger") return { data: await schedules[action](name) };
+      const { id } = await schedules.start(name);
+      return { data: { ...(await schedules.get(name)), running: id } };
+    },
+  });
+
+  // A schedule goes on spending when its client is long gone.
+  return [listSchedules, listNotes, ...(scope.write ? [addSchedule, changeSchedule] : [])];
+}

@@ -1,0 +1,150 @@
+import { Roots } from "../../activities/tools/files/roots.js";
+import { mcpServersFor } from "../../lib/client/handover.js";
+import { Outlast, type RunOptions } from "../../lib/client/index.js";
+import { isNewest, resolveRun } from "../../lib/client/resolve.js";
+import { Session } from "../../lib/client/session.js";
+import { chosenModel, specOf } from "../../lib/client/spec.js";
+import { ToolError, UsageError } from "../../lib/engine/errors.js";
+import { accessOf, harnessOf } from "../../lib/engine/harness.js";
+import { parseModel, type Variables } from "../../lib/engine/models.js";
+import { isWithin } from "../../lib/engine/paths.js";
+import type { Run } from "../../lib/engine/run.js";
+import { type ApprovalMode, reachesNoFurther, type TurnSpec } from "../../lib/engine/spec.js";
+import { oneLine } from "../../lib/engine/text.js";
+import { OUTSIDE_MODEL } from "../../lib/kinds/fleet/outside.js";
+
+const LAXNESS: Record<ApprovalMode, number> = { off: 0, ask: 1, auto: 2, none: 3 };
+
+export interface ScopeOptions {
+  env: Variables;
+  write: boolean;
+  /** From the server's flags. */
+  runs: RunOptions;
+  onNotice(text: string): void;
+}
+
+/** All that the server's clients may reach: its folders, and its mode. No argument of a call widens it. */
+export class Scope {
+  readonly write: boolean;
+  /** Both work from the first root, wherever a client happened to start the server. */
+  readonly outlast: Outlast;
+  readonly session: Session;
+  /** What every run that a client starts is given. */
+  readonly options: RunOptions;
+  /** The rights of such a run, and so of the host's own tools. */
+  readonly spec: TurnSpec;
+  readonly roots: Roots;
+  readonly scratch = new Map<string, unknown>();
+
+  constructor({ env, write, runs, onNotice }: ScopeOptions) {
+    if (runs.approve && !write && runs.approve !== "off")
+      throw new UsageError(`--approve ${runs.approve} needs --write. Without it there is nothing to approve.`);
+    const launched = new Session(process.cwd(), env, onNotice);
+    const { settings, shell } = launched.environment();
+    const named = (model: string | undefined): string | undefined =>
+      model && chosenModel(launched, settings, model).name;
+    const options: RunOptions = {
+      ...runs,
+      model: named(runs.model),
+      fallbackModel: named(runs.fallbackModel),
+      // The client's own prompt for the call that starts a run is the approval.
+      approve: write ? (runs.approve ?? "auto") : "off",
+      readOnly: !write,
+      fixedRoots: true,
+    };
+    // The host's tools are called by the client's own model, so a server with no key still starts.
+    this.spec = specOf(launched, settings, { ...options, model: OUTSIDE_MODEL });
+    this.options = { ...options, roots: this.spec.roots };
+    this.write = write;
+    this.roots = new Roots(this.spec, launched.home, shell.HOME);
+    this.session = new Session(this.roots.first, env, onNotice);
+    this.outlast = new Outlast({ cwd: this.roots.first, env, onNotice });
+  }
+
+  holds(folder: string): boolean {
+    return this.spec.roots.some((root) => isWithin(root, folder));
+  }
+
+  contains({ roots, cwd, workspace }: TurnSpec): boolean {
+    // A worktree stands for its repository, and a fleet, which has no folder, for the one it was started from.
+    const folders = roots.map((root) =>
+      workspace && isWithin(workspace.path, root) ? (workspace.repository ?? cwd) : root,
+    );
+    return (folders.length > 0 ? folders : [cwd]).every((folder) => this.holds(folder));
+  }
+
+  /** Whether an agent with this spec can do nothing that the server's own could not. */
+  covers(theirs: TurnSpec): boolean {
+    const ours = this.spec;
+    if (harnessOf(theirs) && accessOf(theirs) !== "lent") return false;
+    const among = (some: string[], all: string[]): boolean => some.every((item) => all.includes(item));
+    const reads = (ours.read_outside || !theirs.read_outside) && (ours.web || !theirs.web);
+    if (!reads || !reachesNoFurther(theirs, ours) || !among(theirs.hosts, ours.hosts)) return false;
+    if (!among(theirs.pass_env ?? [], ours.pass_env ?? [])) return false;
+    // An editor's terminal is outside the sandbox, and the MCP servers that it adds reach anywhere.
+    if (theirs.host) return false;
+    // A script's own loop is held to no folder.
+    if (theirs.backends) return false;
+    if (theirs.kernel && theirs.kernel !== ours.kernel) return false;
+    if (theirs.mcp_servers && !among(theirs.mcp_servers, Object.keys(mcpServersFor(this.session, ours)))) return false;
+    if (theirs.read_only) return true;
+    const opensFolders = !theirs.fixed_roots && LAXNESS[theirs.approve] > LAXNESS.ask;
+    const isLooser =
+      theirs.sandbox !== ours.sandbox && ours.sandbox !== "process" && /auto|process/.test(theirs.sandbox);
+    // A fleet has no files, and all that it runs is Python.
+    if (theirs.roots.length === 0) return !isLooser && (this.write || theirs.sandbox !== "process");
+    return (
+      this.write &&
+      !opensFolders &&
+      !isLooser &&
+      LAXNESS[theirs.approve] <= LAXNESS[ours.approve] &&
+      (LAXNESS[ours.approve] > LAXNESS.ask || among(theirs.allow, ours.allow))
+    );
+  }
+
+  /** By its whole id, or `last`. A prefix is not taken, since its error would name other folders' runs. */
+  async run(name: string): Promise<Run> {
+    const { runs } = await this.session.store();
+    const run = isNewest(name) ? await resolveRun(this.session, name) : await runs.find(name);
+    if (run && (await this.sees(run))) return run;
+    throw new ToolError(`There is no run ${oneLine(name, 100)} in this server's folders. list_runs lists them.`);
+  }
+
+  /** A run that the client may also put to work. One with more rights would lend them to whoever instructs it. */
+  async steerable(name: string): Promise<Run> {
+    const run = await this.run(name);
+    if (this.covers(run.spec)) return run;
+    throw new ToolError(`Run ${run.id} may do more than this server may, so only the command line can steer it.`);
+  }
+
+  /** The end of the named run's conversation. A new turn reads all of it, so every turn must be in sight. */
+  async lastTurn(name: string): Promise<Run> {
+    let last = await this.run(name);
+    for (const { id } of await (await this.session.store()).runs.turns(last.conversation)) last = await this.run(id);
+    return last;
+  }
+
+  /** Top-level runs, newest first. */
+  async runs(filter: { statuses?: Run["status"][]; limit: number }): Promise<Run[]> {
+    const seen: Run[] = [];
+    for (const run of await (await this.session.store()).runs.list({ statuses: filter.statuses }))
+      if ((await this.sees(run)) && seen.push(run) === filter.limit) break;
+    return seen;
+  }
+
+  /** A scripted model is a file, which a client must not be able to read by naming it. */
+  checkModel(typed: string): void {
+    const { provider, id } = parseModel(typed);
+    if (provider === "script") this.roots.readable(id);
+    if (provider === "harness") throw new ToolError("This server cannot keep another harness within its folders.");
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([this.outlast.close(), this.session.close()]);
+  }
+
+  private async sees({ spec }: Run): Promise<boolean> {
+    const subject = spec.about && (await (await this.session.store()).runs.find(spec.about.run));
+    return this.contains(spec) && (!subject || (await this.sees(subject)));
+  }
+}

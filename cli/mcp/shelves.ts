@@ -1,0 +1,48 @@
+// The server's resources.
+
+import type { Shelf } from "../../activities/tools/mcp/served.js";
+import { markdownOf } from "../../lib/engine/markdown.js";
+import { skillIndex } from "../../lib/engine/skills.js";
+import { clip, oneLine } from "../../lib/engine/text.js";
+import type { Scope } from "./scope.js";
+
+const MOST_TRANSCRIPTS_LISTED = 50;
+const LONGEST_TRANSCRIPT = 1_000_000;
+/** No valid skill has this name. */
+const INDEX = "_index";
+
+export function skillShelf({ outlast: { skills }, spec: { roots } }: Scope): Shelf {
+  return {
+    prefix: "outlast://skills/",
+    name: "skill",
+    description: `Instructions for one kind of work. ${INDEX} says what each skill is for.`,
+    mimeType: "text/markdown",
+    list: async () => [
+      { id: INDEX, title: "What each skill is for" },
+      ...(await skills.list(roots)).map(({ name, description }) => ({
+        id: encodeURIComponent(name),
+        title: oneLine(description, 200),
+      })),
+    ],
+    read: async (id) =>
+      id === INDEX
+        ? skillIndex(await skills.list(roots))
+        : (await skills.get(decodeURIComponent(id), roots)).instructions,
+  };
+}
+
+export function transcriptShelf(scope: Scope): Shelf {
+  return {
+    prefix: "outlast://runs/",
+    name: "transcript",
+    description: "What a run and all under it said and did.",
+    mimeType: "text/markdown",
+    list: () => scope.runs({ limit: MOST_TRANSCRIPTS_LISTED }),
+    async read(name) {
+      const byRun = new Map<string, string>();
+      for await (const event of scope.outlast.runs.events((await scope.run(name)).id, { tree: true }))
+        byRun.set(event.run, (byRun.get(event.run) ?? "") + markdownOf(event));
+      return clip([...byRun.values()].join(""), LONGEST_TRANSCRIPT);
+    },
+  };
+}

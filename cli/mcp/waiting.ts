@@ -1,0 +1,45 @@
+import { z } from "zod";
+import { type CallContext, LONGEST_WAIT_MS } from "../../activities/tools/mcp/served.js";
+import type { Outlast, RunView } from "../../lib/client/index.js";
+import { plural } from "../../lib/engine/text.js";
+
+const REPORT_EVERY_MS = 5000;
+
+export const waitSeconds = z
+  .number()
+  .min(0)
+  .describe(`Waits at most ${LONGEST_WAIT_MS / 1000} s`);
+
+/** Follows a run, telling the client how it goes, until it halts, `isEnough` says so, or the time is up. */
+export async function watch(
+  { runs }: Outlast,
+  { id, seconds }: { id: string; seconds: number },
+  { signal: cancelled, report }: CallContext,
+  isEnough: (run: RunView) => boolean | Promise<boolean>,
+): Promise<void> {
+  const over = new AbortController();
+  const timer = setTimeout(() => over.abort(), Math.min(seconds * 1000, LONGEST_WAIT_MS));
+  const signal = AbortSignal.any([cancelled, over.signal]);
+  let line = "";
+  // A long model call changes nothing, and some clients give up on a call that says nothing.
+  const pulse = setInterval(() => report(line), REPORT_EVERY_MS);
+  try {
+    for await (const { run } of runs.follow(id, { signal, after: Number.MAX_SAFE_INTEGER })) {
+      if (await isEnough(run)) return;
+      if (line !== progressOf(run)) report(progressOf(run));
+      line = progressOf(run);
+    }
+  } catch (error) {
+    if (!signal.aborted) throw error;
+  } finally {
+    clearTimeout(timer);
+    clearInterval(pulse);
+  }
+}
+
+function progressOf({ status, steps, tool_calls, agents, progress }: RunView): string {
+  if (progress) return `${status}: ${progress.scored} of ${plural(progress.total, "trial")}`;
+  const fleetCalls = agents?.reduce((sum, agent) => sum + agent.tool_calls, 0);
+  if (fleetCalls !== undefined) return `${status}: ${plural(fleetCalls, "tool call")}`;
+  return `${status}: ${plural(steps, "step")}, ${plural(tool_calls, "tool call")}`;
+}

@@ -1,0 +1,170 @@
+import type { RunEvent } from "../../lib/client/index.js";
+import { activeMs } from "../../lib/engine/clock.js";
+import { callId, callsOf, textOf } from "../../lib/engine/messages.js";
+import { retryLine } from "../../lib/engine/retries.js";
+import { ancestorsOf, applyBelow, applyEvent, isActive, newRun, openQuestion, type Run } from "../../lib/engine/run.js";
+import { oneLine } from "../../lib/engine/text.js";
+import { callLabel } from "../render/events.js";
+import { type Background, emptySnapshot, type Snapshot, type Sub } from "./snapshot.js";
+
+const CALLS_KEPT = 8;
+const RESULT_CHARS = 200;
+const ANSWER_CHARS = 500;
+/** A sweep has thousands of children. */
+const SUBS_KEPT = 200;
+
+type Call = Sub["calls"][number] & { command?: string; key?: string };
+
+interface Agent {
+  run: Run;
+  status: string;
+  /** A retry or a recovery, until the next reply. */
+  trouble: string | undefined;
+  calls: Call[];
+  open: Map<string, Call>;
+}
+
+/** A command from `run_shell_bg`. Only its runner's files know how it stands. */
+export interface ShellCommand {
+  id: string;
+  run: string;
+  key: string;
+  command: string;
+  at: number;
+}
+
+/** Folds the events of one run, of all under it, and of the sub-agents that earlier turns left at work. */
+export class NowFold {
+  readonly shells: ShellCommand[] = [];
+  /** How many calls have changed a file. */
+  writes = 0;
+  private readonly agents = new Map<string, Agent>();
+  private readonly background = new Set<string>();
+  private readonly notes: Snapshot["notes"] = [];
+
+  constructor(readonly id: string) {}
+
+  get root(): Run | undefined {
+    return this.agents.get(this.id)?.run;
+  }
+
+  apply(event: RunEvent): void {
+    if (event.type === "started") {
+      this.agents.set(event.run, { run: newRun(event), status: "", trouble: undefined, calls: [], open: new Map() });
+      if (!`${event.run}/`.startsWith(`${this.id}/`)) this.background.add(event.run);
+    }
+    const agent = this.agents.get(event.run);
+    if (!agent) return;
+    const before = agent.run;
+    agent.run = applyEvent(before, event);
+    for (const above of ancestorsOf(event.run).flatMap((id) => this.agents.get(id) ?? []))
+      above.run = applyBelow(above.run, event, before, agent.run);
+    this.record(agent, event);
+  }
+
+  /** Events alone cannot tell a long call from a gap, so working time comes from the store. */
+  setClock(id: string, active_ms: number, now: number): void {
+    const agent = this.agents.get(id);
+    if (agent) agent.run = { ...agent.run, active_ms, counted_to: now };
+  }
+
+  /** Without `files`, commands and watches, which the journal alone cannot tell. */
+  snapshot(now: number): Snapshot {
+    const main = this.agents.get(this.id);
+    if (!main) return emptySnapshot(now);
+    const { run } = main;
+    const agents = [...this.agents.values()];
+    const subs = agents
+      .filter(({ run: { id } }) => ancestorsOf(id)[0] === this.id || this.background.has(id))
+      .filter((agent, index, all) => isActive(agent.run) || index >= all.length - SUBS_KEPT)
+      .map((agent) => subOf(agent, now));
+    const asking = agents.flatMap(({ run: { approval } }) =>
+      approval ? `Waits for approval: ${callLabel({ name: approval.tool, args: approval.args })}` : [],
+    );
+    const questions = agents.flatMap(({ run: asker }) => openQuestion(asker) ?? []);
+    asking.push(...questions.map(({ question }) => `Asks: ${question}`));
+    return {
+      at: now / 1000,
+      busy: isActive(run),
+      run: { id: run.id, title: run.title },
+      alerts: [...asking, run.cause ?? (isActive(run) ? main.trouble : "") ?? ""].filter(Boolean),
+      root: { turn_elapsed: activeMs(run, now) / 1000, ...progressOf(main) },
+      plan: (run.plan?.items ?? []).map(({ text, status }) => ({ text, status })),
+      subs,
+      files: [],
+      background: subs
+        .filter(({ id }) => this.background.has(id))
+        .map(
+          ({ id, question, state, elapsed }): Background => ({ kind: "agent", id, label: question, state, elapsed }),
+        ),
+      notes: this.notes.slice(),
+    };
+  }
+
+  private record(agent: Agent, event: RunEvent): void {
+    const { open } = agent;
+    switch (event.type) {
+      case "reply": {
+        const [said, calls] = [textOf(event.parts).trim(), callsOf(event.parts)];
+        agent.trouble = undefined;
+        for (const [index, part] of calls.entries()) {
+          const call: Call = { line: callLabel(part), ok: true, done: false, out: "" };
+          if (part.name === "run_shell_bg") call.command = String(part.args.command);
+          open.set(callId(event.step, index), call);
+          agent.calls = [...agent.calls, call].slice(-CALLS_KEPT);
+        }
+        if (!said || calls.length === 0) return;
+        agent.status = oneLine(said.slice(said.lastIndexOf("\n") + 1), RESULT_CHARS);
+        if (event.run === this.id) this.notes.push({ at: event.at / 1000, text: said });
+        return;
+      }
+      case "call_started": {
+        const call = open.get(event.call);
+        if (call?.command) call.key = String(event.intent.key);
+        return;
+      }
+      case "result": {
+        const { run, at, tool, text, error, details } = event;
+        const call = open.get(event.call);
+        open.delete(event.call);
+        if (call) Object.assign(call, { ok: !error, done: true, out: oneLine(text, RESULT_CHARS) });
+        if (error) return;
+        if (call?.command && call.key)
+          this.shells.push({ id: String(details?.run_id), run, key: call.key, command: call.command, at });
+        if (tool === "delegate_async") for (const id of (details?.runs ?? []) as string[]) this.background.add(id);
+        return;
+      }
+      case "files_changed":
+        this.writes += Number(event.files.length > 0);
+        return;
+      case "round_started":
+        agent.status = `Round ${event.round} · ${event.phase}`;
+        return;
+      case "retrying":
+        agent.trouble = retryLine(event);
+        return;
+      case "recovered":
+        agent.trouble = "A new worker has taken over.";
+        return;
+    }
+  }
+}
+
+function progressOf({ run, status, open }: Agent): Omit<Snapshot["root"], "turn_elapsed"> {
+  const [call] = isActive(run) ? open.values() : [];
+  const state = run.status === "running" && run.waiting_below > 0 ? "waiting" : run.status;
+  return { state, steps: run.kind === "turn" ? run.steps : run.total_steps, status, current: call?.line ?? "" };
+}
+
+function subOf(agent: Agent, now: number): Sub {
+  const { run } = agent;
+  const answer = run.answer ?? run.submission?.value ?? run.cause ?? "";
+  return {
+    id: run.id,
+    question: run.title,
+    elapsed: activeMs(run, now) / 1000,
+    ...progressOf(agent),
+    calls: agent.calls.map(({ line, ok, done, out }) => ({ line, ok, done, out })),
+    answer: answer.length > ANSWER_CHARS ? `${answer.slice(0, ANSWER_CHARS - 1)}…`.toWellFormed() : answer,
+  };
+}

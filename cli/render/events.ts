@@ -1,0 +1,91 @@
+import type { RunEvent } from "../../lib/client/index.js";
+import { compactionLine } from "../../lib/engine/compaction.js";
+import { type CallPart, callId, callsOf, textOf } from "../../lib/engine/messages.js";
+import { retryLine } from "../../lib/engine/retries.js";
+import { plural, printable } from "../../lib/engine/text.js";
+import type { Paint } from "./style.js";
+import { indent, label } from "./text.js";
+
+/** Turns a run's events into the lines of its transcript. It remembers only the calls that are still open. */
+export class EventLines {
+  /** By run and call, since each run of a tree numbers its calls from the start. */
+  private readonly open = new Map<string, CallPart>();
+
+  constructor(
+    private readonly paint: Paint,
+    /** Whether to print tool results whole. */
+    private readonly full = false,
+  ) {}
+
+  /** The call in hand, if there is one. */
+  get doing(): string | undefined {
+    const [call] = this.open.values();
+    return call && callLabel(call);
+  }
+
+  of(event: RunEvent): string | undefined {
+    const { paint } = this;
+    const aside = (text: string): string => paint("dim", `· ${printable(text)}`);
+    switch (event.type) {
+      case "message":
+        return event.from === "user" ? paint("bold", indent(printable(event.text), "> ")) : aside(event.text);
+      case "reply":
+        for (const [index, call] of callsOf(event.parts).entries())
+          this.open.set(`${event.run}/${callId(event.step, index)}`, call);
+        return printable(textOf(event.parts)).trim() || undefined;
+      case "result":
+        return this.result(event);
+      case "retrying":
+        return paint("yellow", `! ${printable(retryLine(event))}`);
+      case "approval_requested":
+        return aside(`call ${event.call} (${event.tool}) waits for approval`);
+      case "approval_decided":
+        return aside(
+          `call ${event.call} ${event.approved ? "approved" : "refused"}${event.note ? `: ${event.note}` : ""}`,
+        );
+      case "question_asked":
+        return aside(`call ${event.call} waits for an answer: ${event.question}`);
+      case "question_answered":
+        return paint("bold", indent(printable(event.answer), "> "));
+      case "notice":
+        return paint("yellow", `! ${printable(event.text)}`);
+      case "configured":
+        return event.changes.model && aside(`${event.cause ?? ""} ${event.changes.model} takes over.`.trim());
+      case "compacted":
+        return aside(compactionLine(event));
+      case "spawned":
+        return aside(`started ${event.children.join(", ")}`);
+      case "scan_planned":
+        return aside(
+          `${plural(event.plan.files_scanned, "file")} to read, in ${plural(event.plan.shares.length, "share")}`,
+        );
+      case "trial_scored":
+        return aside(`${event.scored.run} ${event.scored.grade}: ${event.scored.cause ?? event.scored.answer}`);
+      case "recovered":
+        return aside("a new worker has taken over");
+      case "resumed":
+        return aside("resumed");
+      case "halted":
+        return event.cause && paint(event.status === "failed" ? "red" : "yellow", printable(event.cause));
+      default:
+        return undefined;
+    }
+  }
+
+  private result({ run, call, tool, text, error, details }: Extract<RunEvent, { type: "result" }>): string {
+    const name = callLabel(this.open.get(`${run}/${call}`) ?? { name: tool, args: {} });
+    this.open.delete(`${run}/${call}`);
+    const summary = details?.summary ?? (error ? text.replace(/^ERROR: /, "") : "");
+    const mark = error ? this.paint("red", "✗") : this.paint("green", "✓");
+    const line = `${mark} ${name}  ${this.paint("dim", label(String(summary), 100))}`.trimEnd();
+    return this.full ? `${line}\n${indent(printable(text).trimEnd(), "    ")}` : line;
+  }
+}
+
+/** The tool and what it acts on, which by convention is its first text argument. */
+export function callLabel({ name, args }: Pick<CallPart, "name" | "args">): string {
+  const subject = [args.command, args.pattern, args.path, ...Object.values(args).flat()].find(
+    (value) => typeof value === "string",
+  );
+  return label(`${name} ${subject ?? ""}`, 90);
+}

@@ -1,0 +1,38 @@
+import { plural, printable } from "../../lib/engine/text.js";
+import { problemText } from "../../lib/graph/extract/facts.js";
+import type { GraphCollection, GraphStatus, GraphUpdate } from "../../lib/graph/graph.js";
+import { plain } from "../../lib/graph/search/answer.js";
+import { deltaText } from "../../lib/graph/search/changes.js";
+
+const PROBLEMS_SHOWN = 20;
+
+export function updateLine({ branch, files, nodes, edges, parsed }: GraphUpdate): string {
+  const sizes = [plural(files, "file"), plural(nodes, "node"), plural(edges, "edge")].join(", ");
+  return printable(`${branch}: ${sizes}. ${parsed ? `Parsed ${plural(parsed, "file")}.` : "Nothing new to parse."}`);
+}
+
+export function statusLines(status: GraphStatus): string {
+  const { base_commit, branches, problems } = status;
+  const deltas = [{ name: "(working tree)", delta: status.delta }, ...branches];
+  const width = Math.max(...deltas.map(({ name }) => name.length));
+  const lines = [
+    updateLine(status),
+    `${megabytes(status.bytes)} in ${status.path}`,
+    "",
+    `Against the base, ${base_commit?.slice(0, 8) ?? "which is from before the first commit"}:`,
+    ...deltas.map(({ name, delta }) => `  ${name.padEnd(width)}  ${deltaText(delta)}`),
+  ];
+  if (problems.length) lines.push("", `${plural(problems.length, "file")} skipped or read in part:`);
+  lines.push(...problems.slice(0, PROBLEMS_SHOWN).map(({ path, problem }) => `  ${path} (${problemText(problem)})`));
+  if (problems.length > PROBLEMS_SHOWN)
+    lines.push(`  and ${problems.length - PROBLEMS_SHOWN} more, which --json lists`);
+  return lines.map(plain).join("\n");
+}
+
+export function collectionLine({ removed, freed_bytes }: GraphCollection): string {
+  return printable(`${removed.length ? `Forgot ${removed.join(", ")}. ` : ""}Freed ${megabytes(freed_bytes)}.`);
+}
+
+function megabytes(bytes: number): string {
+  return `${(bytes / 1e6).toFixed(1)} MB`;
+}

@@ -1,0 +1,50 @@
+import type { ModelInfo } from "../../lib/client/index.js";
+import { PROVIDERS, parseModel } from "../../lib/engine/models.js";
+import { columns, count } from "./text.js";
+
+const PRICING_PAGES: Record<string, string> = {
+  anthropic: "https://www.anthropic.com/pricing",
+  openai: "https://openai.com/api/pricing",
+  gemini: "https://ai.google.dev/pricing",
+  openrouter: "https://openrouter.ai/models",
+  bedrock: "https://aws.amazon.com/bedrock/pricing",
+};
+
+export function priceLinks(models: readonly ModelInfo[]): string {
+  const providers = new Set(models.map(({ name }) => parseModel(name).provider));
+  const links = [...providers].flatMap((name) => (PRICING_PAGES[name] ? `[${name}](${PRICING_PAGES[name]})` : []));
+  return `In dollars for a million tokens.${links.length > 0 ? ` The providers' own pages: ${links.join(", ")}.` : ""}`;
+}
+
+/** What a model that cannot be used lacks. */
+export function needs(name: string): string {
+  const { provider } = parseModel(name);
+  if (provider === "bedrock") return "needs AWS credentials and a region";
+  const { keyVariable, keyOptional, urlVariable } = PROVIDERS[provider];
+  return `needs ${keyOptional ? urlVariable : (keyVariable ?? urlVariable)}`;
+}
+
+export function modelTable(models: readonly ModelInfo[]): string {
+  const rows = models.map((model) => [
+    model.alias ?? "",
+    model.name,
+    model.window === null ? "?" : count(model.window),
+    (model.problem ? needs(model.name) : "ready") + (model.default ? " (default)" : ""),
+  ]);
+  return columns([["ALIAS", "MODEL", "WINDOW", "STATE"], ...rows]);
+}
+
+export function priceTable(models: readonly ModelInfo[], markdown: boolean): string {
+  const dollars = (usd: number | undefined): string => (usd === undefined ? "?" : `$${usd}`);
+  const header = ["Model", "Input", "Cached", "Output", "Source"];
+  const rows = models.map(({ name, price }) => [
+    name,
+    dollars(price?.input_per_mtok),
+    dollars(price?.cached_per_mtok ?? price?.input_per_mtok),
+    dollars(price?.output_per_mtok),
+    price?.source ?? "unknown",
+  ]);
+  if (!markdown) return columns([header.map((title) => title.toUpperCase()), ...rows]);
+  const line = (cells: string[]): string => `| ${cells.map((cell) => cell.replaceAll("|", "\\|")).join(" | ")} |`;
+  return [header, header.map(() => "---"), ...rows].map(line).join("\n");
+}

@@ -1,0 +1,78 @@
+import type { RunStatus, RunView, Usage } from "../../lib/client/index.js";
+import { formatDuration } from "../../lib/engine/duration.js";
+import { plural } from "../../lib/engine/text.js";
+import { formatCost } from "../../lib/engine/usage.js";
+import { callLabel } from "./events.js";
+import type { Paint, Tone } from "./style.js";
+import { columns, costOr, count, label, span } from "./text.js";
+
+const LONGEST_OUTCOME = 300;
+
+export const STATUS_TONES: Record<RunStatus, Tone> = {
+  running: "cyan",
+  waiting: "yellow",
+  paused: "yellow",
+  limit: "yellow",
+  stopped: "yellow",
+  completed: "green",
+  failed: "red",
+};
+
+/** Steps, tokens, cost and time, without those that there is nothing to say about. */
+export function figures({ kind, steps, usage, active_ms, agents, progress }: RunView): string {
+  const tokens = usage.input_tokens + usage.output_tokens;
+  const all = [
+    agents
+      ? plural(agents.length, "agent")
+      : progress
+        ? plural(progress.scored, "run")
+        : kind === "turn" && plural(steps, "step"),
+    tokens > 0 && plural(tokens, "token"),
+    usage.cost_usd && formatCost(usage.cost_usd),
+    formatDuration(active_ms),
+  ];
+  return all.filter(Boolean).join(" · ");
+}
+
+export function runLine(run: RunView, paint: Paint): string {
+  return `${run.id} ${paint(STATUS_TONES[run.status], run.status)} ${paint("dim", `· ${figures(run)}`)}`;
+}
+
+export function runTable(runs: readonly RunView[], now: number, width: number): string {
+  const cells = runs.map((run) => [
+    run.id,
+    run.status,
+    `${span(now - Date.parse(run.created_at))} ago`,
+    run.kind === "turn" ? String(run.steps) : "-",
+    costOr("?", run.usage.cost_usd),
+  ]);
+  const titles = runs.map(({ title, strategy, agents }) =>
+    agents ? `[${strategy} × ${agents.length}] ${title}` : title,
+  );
+  const header = ["RUN", "STATUS", "STARTED", "STEPS", "COST", "TASK"];
+  const left = Math.max(20, width - columns([header, ...cells]).indexOf("TASK") - 1);
+  const tasks = runs.map((run, index) => {
+    const [title, outcome] = [titles[index] ?? "", outcomeOf(run)];
+    if (!outcome) return label(title, left);
+    const task = label(title, Math.max(Math.floor(left / 3), left - outcome.length - 2));
+    return `${task}  ${label(outcome, Math.min(LONGEST_OUTCOME, left - task.length - 2))}`;
+  });
+  return columns([header, ...cells.map((row, index) => [...row, tasks[index] ?? ""])]);
+}
+
+/** What the run needs of a person, or else why it halted. */
+export function outcomeOf({
+  pending_questions: [asked],
+  pending_approvals: [gated],
+  cause,
+}: RunView): string | undefined {
+  if (asked) return `? ${asked.question}`;
+  if (gated) return `? ${callLabel({ name: gated.tool, args: gated.args })}`;
+  return cause ? `! ${cause}` : undefined;
+}
+
+export function usageLine({ input_tokens, cached_tokens, output_tokens, reasoning_tokens, cost_usd }: Usage): string {
+  const share = (tokens: number, kind: string): string => (tokens > 0 ? ` (${count(tokens)} ${kind})` : "");
+  const cost = costOr("price unknown", cost_usd);
+  return `${count(input_tokens)} in${share(cached_tokens, "cached")}, ${count(output_tokens)} out${share(reasoning_tokens, "reasoning")}, ${cost}`;
+}

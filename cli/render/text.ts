@@ -1,0 +1,44 @@
+import { formatDuration } from "../../lib/engine/duration.js";
+import { oneLine, printable } from "../../lib/engine/text.js";
+import { formatCost } from "../../lib/engine/usage.js";
+
+/** Anyone's text, made printable, on one line of at most `limit` characters. */
+export function label(text: string, limit = 80): string {
+  return oneLine(printable(text), limit);
+}
+
+export function count(value: number): string {
+  return Math.round(value).toLocaleString("en-US");
+}
+
+export function costOr(unknown: string, usd: number | null): string {
+  return usd === null ? unknown : formatCost(usd);
+}
+
+/** An age or a wait, in whole seconds and never as zero. */
+export function span(ms: number): string {
+  return formatDuration(Math.max(1, Math.round(ms / 1000)) * 1000);
+}
+
+export function firstFew(items: readonly string[], most: number, separator: string): string {
+  return items.slice(0, most).join(separator) + (items.length > most ? ` and ${items.length - most} more` : "");
+}
+
+/** Aligns the cells in columns. The last column is left ragged. */
+export function columns(rows: ReadonlyArray<readonly string[]>): string {
+  const widths = (rows[0] ?? []).map((_, column) =>
+    rows.reduce((widest, row) => Math.max(widest, row[column]?.length ?? 0), 0),
+  );
+  return rows
+    .map((row) =>
+      row
+        .map((cell, column) => cell.padEnd(widths[column] ?? 0))
+        .join("  ")
+        .trimEnd(),
+    )
+    .join("\n");
+}
+
+export function indent(text: string, margin = "  "): string {
+  return text.replace(/^(?=.)/gm, margin);
+}

@@ -1,0 +1,20 @@
+import type { RunView, StandingFinding } from "../../lib/client/index.js";
+import { oneLine, printable } from "../../lib/engine/text.js";
+import { section } from "../../lib/kinds/scan/findings.js";
+
+/** A scan's answer announces only what has changed, so the findings that were open already follow it. */
+export function scanSheet({ answer, findings = [] }: RunView): string {
+  const open = findings.filter(({ state }) => state === "open");
+  const unknown = findings.filter(({ state }) => state === "unknown");
+  const sections = [section("Still open", open), section("Unknown (the line changed, and nobody judged it)", unknown)];
+  return printable([answer, ...sections].filter(Boolean).join("\n\n"));
+}
+
+/** A section for each branch and question, with the dismissed findings last. */
+export function findingList(findings: readonly StandingFinding[]): string {
+  const titleOf = ({ state, branch, question }: StandingFinding): string =>
+    `${state.charAt(0).toUpperCase()}${state.slice(1)} on ${branch} (${oneLine(question, 60)})`;
+  const under = (title: string): StandingFinding[] => findings.filter((finding) => titleOf(finding) === title);
+  const titles = [...new Set(findings.map(titleOf))].sort().reverse();
+  return printable(titles.map((title) => section(title, under(title), Infinity)).join("\n\n"));
+}

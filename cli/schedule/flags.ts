@@ -1,0 +1,65 @@
+import { Args, Flags, type Interfaces } from "@oclif/core";
+import type { ScheduleOptions } from "../../lib/client/index.js";
+import { given } from "../../lib/engine/options.js";
+import { APPROVAL_MODES } from "../../lib/engine/spec.js";
+import { PRESETS } from "../../lib/kinds/scan/model.js";
+import { DEFAULTS } from "../../lib/kinds/schedule/options.js";
+import { beatFlags, runOptions } from "../flags/run.js";
+
+export const nameArg = Args.string({ description: "The schedule's name.", required: true, ignoreStdin: true });
+
+const text = (helpGroup: string, helpValue: string, description: string): Interfaces.OptionFlag<string | undefined> =>
+  Flags.string({ helpGroup, helpValue, description });
+
+export const scheduleFlags = {
+  ...beatFlags,
+  every: text("WHEN", "TIME", "An interval, such as 30m or 1d, counted from now."),
+  cron: text("WHEN", "LINE", "Minute, hour, day, month and weekday, such as '0 3 * * *'."),
+  timezone: Flags.string({
+    helpGroup: "WHEN",
+    helpValue: "ZONE",
+    aliases: ["tz"],
+    description: "For --cron and the daily cap, such as Europe/Paris. By default, yours.",
+  }),
+  catchup: text("WHEN", "once|none|all|N", "Which missed fires run after downtime. By default the latest, once."),
+  prompt: text("WHAT", "TEXT", "What a scan or a watch does about each change. With nothing to scan, a --task."),
+  task: text("WHAT", "TEXT", "Give an agent this task at every fire."),
+  scan: Flags.boolean({ helpGroup: "WHAT", description: "Scan the repository's new commits (the default)." }),
+  preset: Flags.option({ helpGroup: "WHAT", options: PRESETS, description: "What a scan looks for." })(),
+  branch: text("WHAT", "NAME", "The branch to scan. By default, the one that is checked out now."),
+  fetch: Flags.boolean({
+    helpGroup: "WHAT",
+    allowNo: true,
+    description: "Scan the branch as its remote has it. By default, if it has an upstream.",
+  }),
+  from: text("WHAT", "REF", "Scan only what comes after this commit. HEAD starts from now."),
+  remind: text("WHAT", "TEXT", "Leave this as a note."),
+  url: text("WHAT", "URL", "Watch a page's text."),
+  search: text("WHAT", "WORDS", "Watch a web search for new results."),
+  folder: text("WHAT", "DIR", "Watch a folder's files."),
+  pattern: text("WHAT", "GLOB", "Only these files of the --folder, such as '*.md'."),
+  "max-wall": Flags.string({
+    helpGroup: "LIMIT",
+    helpValue: "TIME",
+    aliases: ["timeout"],
+    description: `A beat's timeout. By default ${DEFAULTS.maxWall}.`,
+  }),
+  "max-cost": text("LIMIT", "USD", `A beat's cost cap, or auto for none. By default ${DEFAULTS.maxCost}.`),
+  "max-daily-cost": text("LIMIT", "USD", `A day's cost cap, or auto for none. By default ${DEFAULTS.maxDailyCost}.`),
+  approve: Flags.option({
+    options: APPROVAL_MODES,
+    description: "A beat refuses whatever would need an approval. auto lets a --task edit and run commands.",
+  })(),
+  notify: Flags.string({ description: "Run this with each note on stdin, unless it is quiet.", helpValue: "CMD" }),
+};
+
+export function scheduleOptions(flags: Interfaces.InferredFlags<typeof scheduleFlags>): ScheduleOptions {
+  const { every, cron, timezone, catchup, prompt, scan, preset, branch, fetch, from } = flags;
+  const { task, remind, url, search, folder, pattern } = flags;
+  return {
+    ...given(runOptions(flags)),
+    ...{ every, cron, timezone, catchup, prompt, scan, preset, branch, fetch, from },
+    ...{ task, remind, url, search, folder, pattern },
+    maxDailyCost: flags["max-daily-cost"],
+  };
+}

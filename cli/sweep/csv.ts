@@ -1,0 +1,75 @@
+import { stringify } from "csv-stringify/sync";
+import { countsText } from "../../lib/kinds/fleet/fired.js";
+import type { SweepView, TrialView } from "../../lib/kinds/sweep/model.js";
+import { isBaseline } from "./wording.js";
+
+const KEY = ["cell", "strategy", "fleet", "drop", "faults"] as const;
+const INTERVAL = ["ci_low", "ci_high"] as const;
+const MEANS = ["mean_cost_usd", "mean_tokens", "mean_rounds", "mean_ms"] as const;
+const FIRED = ["planned_drops", "faults_fired", "ties"] as const;
+/** On every row, because a CSV file travels without its page. */
+const CAVEATS = ["simulated", "scoring"] as const;
+
+export function sweepCsvs(sweep: SweepView, trials: readonly TrialView[]): Record<string, string> {
+  const rules = "rules" in sweep.scoring && sweep.scoring.rules ? Object.keys(sweep.scoring.rules) : [sweep.scoring.by];
+  const scoring = sweep.scoring.by === "judge" ? "model-judged" : rules.join(" ");
+  const table = <Row extends { faults: string[] }>(rows: readonly Row[], names: Array<keyof Row & string>): string =>
+    csv(
+      rows.map((row) => ({ ...row, faults: row.faults.join(" "), simulated: sweep.simulated, scoring })),
+      [...names, ...CAVEATS],
+    );
+  const cells = [...sweep.cells, ...sweep.baselines].map((row) => ({ ...row, baseline: isBaseline(sweep, row.cell) }));
+  const grades = ["right", "wrong", "undecided", "errored"] as const;
+  const asked = ["question", "repeat", "question_text", "expected", "answer", "grade", "cause"] as const;
+  const spent = ["cost_usd", "tokens", "rounds", "ms"] as const;
+  return {
+    "cells.csv": table(cells, [
+      ...KEY,
+      "baseline",
+      "agents",
+      "dropped",
+      "n",
+      "accuracy",
+      ...INTERVAL,
+      ...grades,
+      ...MEANS,
+      ...FIRED,
+    ]),
+    "differences.csv": table(sweep.differences, [...KEY, "against", "against_cell", "n", "difference", ...INTERVAL]),
+    "trials.csv": table(trials, [
+      "trial",
+      ...KEY,
+      ...asked,
+      "run",
+      "seed",
+      "victims",
+      ...spent,
+      "dropped",
+      "faults_fired",
+      "tie",
+      "question_id",
+      "category",
+    ]),
+  };
+}
+
+export function csv(rows: object[], columns: string[]): string {
+  return stringify(rows, {
+    header: true,
+    columns,
+    // Without it, Excel reads UTF-8 in the system's code page.
+    bom: true,
+    // A spreadsheet that splits on semicolons or tabs must not find a cell's start inside a text.
+    quoted_match: /[;\t\r]/,
+    cast: {
+      string: inert,
+      boolean: String,
+      object: (list) => (Array.isArray(list) ? list.join(" ") : countsText(list)),
+    },
+  });
+}
+
+/** A spreadsheet runs text that begins like a formula. A negative number is only a number, and stays one. */
+function inert(text: string): string {
+  return /^\s*[=+\-@＝＋－＠]/.test(text) && !/^-\d+(\.\d+)?$/.test(text) ? `'${text}` : text;
+}

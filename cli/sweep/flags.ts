@@ -1,0 +1,72 @@
+import { Flags, type Interfaces } from "@oclif/core";
+import { type SweepOptions, UsageError } from "../../lib/client/index.js";
+import { LIMIT, REPEATED } from "../flags/run.js";
+import { AXES, dropOf, sharedFleetFlags, sharedFleetOptions } from "../fleet/flags.js";
+
+const SCORING = { helpGroup: "SCORING" };
+
+export const sweepFlags = {
+  strategy: Flags.string({ ...AXES.strategy, ...REPEATED }),
+  fleet: Flags.string({ ...AXES.fleet, ...REPEATED }),
+  drop: Flags.string({ ...AXES.drop, ...REPEATED, delimiter: "," }),
+  ...sharedFleetFlags,
+  "vary-fault": Flags.string({
+    ...REPEATED,
+    helpGroup: "FAULT",
+    description: "A fault that has cells of its own, or none. A --fault is in every cell.",
+    helpValue: "FAULT",
+  }),
+  repeats: Flags.integer({ description: "How often each cell is asked each question: 1.", helpValue: "N" }),
+  limit: Flags.integer({ description: "Only the first so many questions.", helpValue: "N" }),
+  baseline: Flags.boolean({ allowNo: true, description: "Also ask each fleet's first member alone. On by default." }),
+  "question-column": Flags.string({ ...SCORING, description: "The column with the questions.", helpValue: "NAME" }),
+  "answer-column": Flags.string({ ...SCORING, description: "The column with the right answers.", helpValue: "NAME" }),
+  "choices-column": Flags.string({
+    ...SCORING,
+    description: "The column with the options, or none. Found by itself when named options or choices.",
+    helpValue: "NAME",
+  }),
+  scorer: Flags.string({
+    ...SCORING,
+    description:
+      "exact, choice, number, math, judge or command:CMD. By default auto, which goes by the expected answers.",
+    helpValue: "SCORER",
+  }),
+  tolerance: Flags.string({
+    ...SCORING,
+    description: "A number within this share of the right one is right, as in 0.01.",
+    helpValue: "SHARE",
+  }),
+  judge: Flags.string({ ...SCORING, description: "Have this model mark the answers.", helpValue: "MODEL" }),
+  concurrency: Flags.integer({ ...LIMIT, description: "The most fleets at work at once: 4.", helpValue: "N" }),
+  rate: Flags.string({
+    ...REPEATED,
+    ...LIMIT,
+    description: "The most requests a minute to a provider, as in anthropic=50.",
+    helpValue: "PROVIDER=N",
+  }),
+  "max-trial-wall": Flags.string({ ...LIMIT, description: "The most time for one fleet: 15m.", helpValue: "TIME" }),
+};
+
+export function sweepOptions(flags: Interfaces.InferredFlags<typeof sweepFlags>): SweepOptions {
+  const { strategy, fleet, repeats, limit, baseline, judge, concurrency, tolerance } = flags;
+  return {
+    ...sharedFleetOptions(flags),
+    ...{ strategy, fleet, repeats, limit, baseline, judge, concurrency },
+    drop: flags.drop?.map(dropOf),
+    varyFault: flags["vary-fault"],
+    questionColumn: flags["question-column"],
+    answerColumn: flags["answer-column"],
+    choicesColumn: flags["choices-column"],
+    scorer: flags.scorer,
+    tolerance: tolerance === undefined ? undefined : Number(tolerance.trim() || Number.NaN),
+    rate: flags.rate && Object.fromEntries(flags.rate.map(rateOf)),
+    maxTrialWall: flags["max-trial-wall"],
+  };
+}
+
+function rateOf(typed: string): [string, number] {
+  const [, provider, perMinute] = /^\s*(\w+)\s*=(.+)$/.exec(typed) ?? [];
+  if (!provider) throw new UsageError(`--rate ${typed} is not PROVIDER=N, as in anthropic=50.`);
+  return [provider, Number(perMinute)];
+}

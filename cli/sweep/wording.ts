@@ -1,0 +1,128 @@
+// What the terminal table and the page both say about a sweep.
+
+import { formatDuration } from "../../lib/engine/duration.js";
+import { plural } from "../../lib/engine/text.js";
+import { formatCost } from "../../lib/engine/usage.js";
+import { victimCount } from "../../lib/kinds/fleet/faults.js";
+import { countsText } from "../../lib/kinds/fleet/fired.js";
+import type { CellView, Difference, SweepView } from "../../lib/kinds/sweep/model.js";
+import { scorerName } from "../../lib/kinds/sweep/scoring.js";
+import { count, label } from "../render/text.js";
+
+export interface Column<Row> {
+  name: string;
+  of(row: Row): string;
+  numeric?: boolean;
+}
+
+export function shown(value: number | null, format: (value: number) => string): string {
+  return value === null ? "–" : format(value);
+}
+
+export function percent(share: number): string {
+  return `${(share * 100).toFixed(1)}%`;
+}
+
+export function points(share: number): string {
+  const size = Math.abs(share * 100).toFixed(1);
+  return `${size === "0.0" ? "" : share < 0 ? "−" : "+"}${size}`;
+}
+
+export function interval({ ci_low, ci_high }: CellView): string {
+  return ci_low === null || ci_high === null ? "–" : `${(ci_low * 100).toFixed(1)}–${percent(ci_high)}`;
+}
+
+export function isBaseline(sweep: SweepView, cell: string): boolean {
+  return sweep.baselines.some((baseline) => baseline.cell === cell);
+}
+
+export function dropped(sweep: SweepView, id: string): string {
+  const cell = sweep.cells.find(({ cell }) => cell === id);
+  if (!cell) return "–";
+  const planned = cell.planned_drops ?? victimCount(cell.drop, cell.agents);
+  const plan = planned === cell.dropped ? "" : ` (${shortMean(planned)} planned)`;
+  return `${shown(cell.dropped, shortMean)} of ${cell.agents}${plan}`;
+}
+
+export function shortMean(mean: number): string {
+  return String(Number(mean.toFixed(2)));
+}
+
+export function neverFired({ n, faults_fired }: CellView): string[] {
+  return Object.entries(n > 0 ? (faults_fired ?? {}) : {}).flatMap(([kind, count]) => (count === 0 ? kind : []));
+}
+
+export function comparison(sweep: SweepView, { strategy, against, against_cell }: Difference): string {
+  return `${strategy} − ${isBaseline(sweep, against_cell) ? "baseline" : against}`;
+}
+
+export function cellName(sweep: SweepView, { cell, strategy }: CellView): string {
+  return isBaseline(sweep, cell) ? "baseline" : strategy;
+}
+
+export function scope({ questions, repeats, progress, seed, scoring }: SweepView): string {
+  const scored = scoring.by === "judge" ? "model-judged" : `scored by ${label(scorerName(scoring))}`;
+  const design = `${plural(questions, "question")} × ${plural(repeats, "repeat")}`;
+  return [design, plural(progress.total, "run"), `seed ${seed}`, scored].join(" · ");
+}
+
+/** What a reader must know before believing the figures. */
+export function caveats({ simulated, scoring, cells, progress: { total, scored, errored } }: SweepView): string[] {
+  const idle = [...new Set(cells.flatMap(neverFired))].map((kind) => {
+    const affected = cells.filter((cell) => neverFired(cell).includes(kind));
+    const where = [...new Set(affected.map(({ strategy }) => label(strategy)))].join(", ");
+    return `The ${kind} fault never fired in ${plural(affected.length, "cell")} (${where}), so its effect was not measured there.`;
+  });
+  return [
+    simulated && "Members are simulated (mock or noisy). These results test the harness, not any model.",
+    scoring.by === "judge" && `Scores are model-judged, by ${label(scoring.model)}. No person has checked them.`,
+    scored < total && `The sweep is unfinished: ${count(scored)} of ${plural(total, "run")} are scored.`,
+    errored > 0 && `${plural(errored, "run")} errored. Errored runs are left out of accuracy and of the means.`,
+    ...idle,
+  ].flatMap((caveat) => caveat || []);
+}
+
+function conditionColumns(sweep: SweepView): Column<CellView | Difference>[] {
+  const all = [...sweep.cells, ...sweep.baselines];
+  return [
+    { name: "Fleet", of: ({ fleet }) => label(fleet) },
+    ...(all.some(({ faults }) => faults.length > 0)
+      ? [{ name: "Faults", of: ({ faults }: CellView | Difference) => label(faults.join(" ")) || "none" }]
+      : []),
+    { name: "Dropped", of: ({ cell }) => dropped(sweep, cell) },
+  ];
+}
+
+export function cellColumns(sweep: SweepView): Column<CellView>[] {
+  const figures: Record<string, (cell: CellView) => string> = {
+    N: ({ n }) => count(n),
+    Accuracy: ({ accuracy }) => shown(accuracy, percent),
+    "95% CI": interval,
+    Wrong: ({ wrong }) => count(wrong),
+    Undecided: ({ undecided }) => count(undecided),
+    Errored: ({ errored }) => count(errored),
+    ...(sweep.cells.some(({ ties }) => ties) && { Ties: ({ ties }: CellView) => shown(ties, count) }),
+    Cost: ({ n, mean_cost_usd }) => (n > 0 && mean_cost_usd === null ? "unknown" : shown(mean_cost_usd, formatCost)),
+    Tokens: ({ mean_tokens }) => shown(mean_tokens, count),
+    Rounds: ({ mean_rounds }) => shown(mean_rounds, (rounds) => rounds.toFixed(1)),
+    Time: ({ mean_ms }) => shown(mean_ms, formatDuration),
+  };
+  return [
+    { name: "Strategy", of: (cell) => cellName(sweep, cell) },
+    ...conditionColumns(sweep),
+    ...(sweep.cells.some(({ faults }) => faults.length > 0)
+      ? [{ name: "Fired", of: ({ faults_fired }: CellView) => countsText(faults_fired ?? {}) || "–" }]
+      : []),
+    ...Object.entries(figures).map(([name, of]) => ({ name, of, numeric: true })),
+  ];
+}
+
+export function differenceColumns(sweep: SweepView): Column<Difference>[] {
+  return [
+    { name: "Paired difference", of: (row) => comparison(sweep, row) },
+    ...conditionColumns(sweep),
+    { name: "Pairs", of: ({ n }) => count(n), numeric: true },
+    { name: "Points", of: ({ difference }) => points(difference), numeric: true },
+    { name: "95% CI", of: ({ ci_low, ci_high }) => `${points(ci_low)} to ${points(ci_high)}`, numeric: true },
+  ];
+}

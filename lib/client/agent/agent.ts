@@ -1,0 +1,235 @@
+import { messageOf, OutlastError } from "../../engine/errors.js";
+import { limitOptionsSchema } from "../../engine/options.js";
+import { isActive, type Run } from "../../engine/run.js";
+import type { TurnSpec } from "../../engine/spec.js";
+import { oneLine } from "../../engine/text.js";
+import type { PendingQuestion, RunView } from "../../engine/view.js";
+import { hasMissed } from "../../kinds/pattern/client/until.js";
+import { loadConfig } from "../../system/settings.js";
+import { newRunId } from "../begin.js";
+import type { Runs } from "../runs.js";
+import type { Service } from "../service.js";
+import type { Session } from "../session.js";
+import { turnSpec } from "../spec.js";
+import { type Head, Memory, turnAt } from "./memory.js";
+import { type CallOptions, forRun, type TurnOptions } from "./options.js";
+import { Progress } from "./progress.js";
+import type { Script } from "./script.js";
+import { grantOf } from "./skills.js";
+
+const LIMITS = Object.keys(limitOptionsSchema.shape);
+/** They change how a call is watched or how far it may go, and not which call it is. */
+const INCIDENTAL = [...LIMITS, "title", "signal", "onUpdate", "onQuestion", "questions", "progress", "notify"];
+const NOBODY_TO_ASK = "This call needs a person's approval, and a script is running with nobody to ask.";
+
+/** A call's run did not complete, or its answer cannot be used. */
+export class CallError extends OutlastError {
+  override name = "CallError";
+
+  constructor(
+    message: string,
+    readonly run: RunView,
+  ) {
+    super(message);
+  }
+}
+
+/** One method's use of one run. */
+export interface Call<T> {
+  method: string;
+  subject: string;
+  /** Its other arguments as the caller wrote them, and never what they refer to, which later calls may change. */
+  identity?: unknown;
+  /** Whether it begins from the agent's context, and whether it then joins it. */
+  context?: "reads" | "extends";
+  /** Its verdict is about the files, so a script does not take a stored one once they have changed. */
+  judgesFiles?: boolean;
+  /** `earlier` is this call's last run, whose answer could not be used. */
+  begin(start: { id: string; options: TurnOptions; after: Run | undefined; earlier?: Run }): Promise<unknown>;
+  /** Given a run that has its result. It throws a `CallError` at an answer that it cannot use. */
+  read(run: RunView): T | Promise<T>;
+  /** The turn that the context then ends in. By default, the run itself. */
+  lastTurn?(run: RunView): Promise<string | undefined>;
+}
+
+/** What is behind the methods of an `Outlast`: it names a call, queues it, and starts, follows or finds its run. */
+export class Agent {
+  constructor(
+    readonly session: Session,
+    readonly service: Service,
+    private readonly runs: Runs,
+    readonly defaults: CallOptions,
+    readonly memory: Memory,
+    readonly script: Script | undefined,
+  ) {}
+
+  /** All that tells this agent's calls from another's. */
+  identity(options: CallOptions = this.defaults, { trail } = this.memory): unknown {
+    const telling = Object.entries(options).filter(([key]) => !INCIDENTAL.includes(key));
+    return [this.session.cwd, trail, Object.fromEntries(telling)];
+  }
+
+  /** A script has nobody to ask, so calls are approved unless the options or `config.toml` say otherwise. */
+  async specOf(options: CallOptions): Promise<TurnSpec> {
+    const { session } = this;
+    const grant = options.skills && (await grantOf(session, options.skills, options.roots));
+    const usual = { approve: this.approval(options), questions: options.onQuestion !== undefined };
+    return { ...(await turnSpec(session, { ...usual, ...forRun(options) })), ...grant };
+  }
+
+  /** Nothing is awaited before the call has its name and its place in the queue, so both follow the caller's order. */
+  async perform<T>(call: Call<T>, overrides: TurnOptions): Promise<T> {
+    const options = { ...this.defaults, ...overrides };
+    options.signal?.throwIfAborted();
+    const memory = options.resume === undefined ? this.memory : Memory.of(options.resume);
+    const context = options.memory === false && options.resume === undefined ? undefined : call.context;
+    const { script, session } = this;
+    const named = (...context: unknown[]): string =>
+      script?.idOf([call.method, call.subject, call.identity, ...context]) ?? newRunId();
+    const names = {
+      id: named(this.identity(options, memory)),
+      call: named(this.identity(options, Memory.of()), "alone"),
+    };
+
+    const work = async (earlier?: Promise<Head>): Promise<{ head: Head; value: T }> => {
+      const head = await unlessAborted(earlier, options.signal);
+      const progress = options.progress === false ? undefined : Progress.start(call.method, call.subject);
+      try {
+        const store = await session.store();
+        const id = (await script?.locate(store, session.cwd, names)) ?? names.id;
+        const { run, value } = await this.answer(id, { call, options, head, progress });
+        await script?.noteReturn(store, run.id, { ...names, id });
+        progress?.end(run.passed !== false, run.answer || "done");
+        const turn = call.lastTurn ? await call.lastTurn(run) : run.id;
+        return { head: turn ? { turn } : head, value };
+      } catch (error) {
+        progress?.end(false, messageOf(error));
+        throw error;
+      }
+    };
+    return context === "extends" ? memory.extend(names.id, work) : (await work(context && memory.head)).value;
+  }
+
+  /** A call that failed is taken up again, unless the script went past it: then it must fail as it did before. */
+  private async answer<T>(id: string, making: Making<T>, nth = 1): Promise<{ run: RunView; value: T }> {
+    const { call, options, head } = making;
+    const store = await this.session.store();
+    const { runs } = store;
+    const name = (n: number): string => (n === 1 ? id : `${id}.${n}`);
+    const stored = await runs.find(name(nth));
+    const hasResult = stored && (stored.status === "completed" || hasMissed(stored));
+    const isOutdated = hasResult && call.judgesFiles && (await this.script?.isOutdated(store, stored));
+    if (isOutdated || (stored && (await runs.find(name(nth + 1))))) return this.answer(id, making, nth + 1);
+    const mayRetry = async (): Promise<boolean> =>
+      stored !== undefined && !isActive(stored) && !(await this.script?.wentPast(runs, stored));
+
+    if (!stored) {
+      const earlier = nth > 1 ? await runs.get(name(nth - 1)) : undefined;
+      await call.begin({ id: name(nth), options, after: await turnAt(this.session, head), earlier });
+    } else if (!hasResult && (await mayRetry())) {
+      const limits = Object.entries(options).filter(([key]) => LIMITS.includes(key));
+      await this.runs.resume(stored.id, Object.fromEntries(limits));
+    }
+
+    const run = await this.follow(name(nth), making);
+    if (this.script && nth > 1 && run.passed !== (await runs.get(id)).result?.passed) this.script.hasDiverged = true;
+    if (run.status !== "completed" && !(run.status === "failed" && run.achieved === false))
+      throw new CallError(`${call.method} did not complete (run ${run.id}, ${run.status}). ${run.cause}`, run);
+    try {
+      return { run, value: await call.read(run) };
+    } catch (error) {
+      const isRetried = error instanceof CallError && stored?.status === "completed" && (await mayRetry());
+      if (!isRetried) throw error;
+      return this.answer(id, making, nth + 1);
+    }
+  }
+
+  /** Until the run halts. An abort stops it, and so does a listener that throws. */
+  private async follow<T>(id: string, { call, options, progress }: Making<T>): Promise<RunView> {
+    const { onUpdate } = options;
+    const failure = new AbortController();
+    const signal = AbortSignal.any([failure.signal, ...(options.signal ? [options.signal] : [])]);
+    const wanted = onUpdate ? { tree: true } : { after: Number.MAX_SAFE_INTEGER };
+    const unanswered = new AbortController();
+    let asked: string | undefined;
+    try {
+      for await (const update of this.runs.follow(id, {
+        ...wanted,
+        signal: AbortSignal.any([signal, unanswered.signal]),
+      })) {
+        try {
+          onUpdate?.(update);
+        } catch (error) {
+          failure.abort(error);
+        }
+        const [pending] = update.run.status === "waiting" ? update.run.pending_approvals : [];
+        const [question] = update.run.status === "waiting" ? update.run.pending_questions : [];
+        const awaited = question ? `answer ${id} TEXT` : pending && `approve ${id}`;
+        if (progress) progress.doing = awaited ? `waits for \`outlast ${awaited}\`` : call.subject;
+        // Not awaited, so that an abort, or an answer from elsewhere, is still heard.
+        if (question && question.call !== asked)
+          this.put(update.run, question, { options, progress }).catch((error: unknown) => unanswered.abort(error));
+        asked = question?.call ?? asked;
+        if (pending && this.approval(options) !== "ask")
+          await this.runs
+            .deny(id, { call: pending.call, note: NOBODY_TO_ASK, unattended: true })
+            .catch(ifAnsweredElsewhere);
+      }
+      failure.signal.throwIfAborted();
+    } catch (error) {
+      if (!signal.aborted) throw unanswered.signal.reason ?? error;
+      await this.runs.stop(id);
+      throw signal.reason;
+    }
+    return this.runs.get(id);
+  }
+
+  /** Throws, and leaves the run waiting, if the script has no way to answer and did not choose to wait. */
+  private async put(
+    run: RunView,
+    pending: PendingQuestion,
+    { options, progress }: Pick<Making<unknown>, "options" | "progress">,
+  ): Promise<void> {
+    const waits = `Run ${run.id} waits for \`outlast answer ${run.id} TEXT\`. It asks: ${oneLine(pending.question, 500)}`;
+    if (!options.onQuestion && !options.questions) throw new CallError(waits, run);
+    try {
+      progress?.hold(true);
+      const text = await options.onQuestion?.(pending);
+      if (text === undefined) this.session.notice(waits);
+      else await this.runs.answer(run.id, text, { call: pending.call });
+    } catch (error) {
+      const now = await this.runs.get(run.id);
+      if (now.pending_questions.some(({ call }) => call === pending.call))
+        throw new CallError(`onQuestion gave no answer (${messageOf(error)}). ${waits}`, now);
+    } finally {
+      progress?.hold(false);
+    }
+  }
+
+  private approval({ approve }: CallOptions): TurnSpec["approve"] {
+    return approve ?? loadConfig(this.session.home).approve ?? "auto";
+  }
+}
+
+interface Making<T> {
+  call: Call<T>;
+  options: TurnOptions;
+  head: Head;
+  progress: Progress | undefined;
+}
+
+function ifAnsweredElsewhere(error: unknown): void {
+  if (!(error instanceof OutlastError)) throw error;
+}
+
+function unlessAborted<T>(awaited: Promise<T> | undefined, shared: AbortSignal | undefined): Promise<T | undefined> {
+  // One of its own, because Node warns of a leak when more than ten calls listen to the same signal.
+  const signal = AbortSignal.any(shared ? [shared] : []);
+  return new Promise((resolve, reject) => {
+    const abort = (): void => reject(signal.reason);
+    signal.addEventListener("abort", abort);
+    Promise.resolve(awaited)
+      .then(resolve)
+      .finally(() => signal.removeEventListener("abort", abort));
+  });
+}

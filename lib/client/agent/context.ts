@@ -1,0 +1,48 @@
+import { summaryIn } from "../../engine/compaction.js";
+import { callsOf, textOf } from "../../engine/messages.js";
+import { Transcript } from "../../engine/transcript.js";
+import type { RunView } from "../../engine/view.js";
+import type { Session } from "../session.js";
+import type { Agent } from "./agent.js";
+import { type Head, turnAt } from "./memory.js";
+import { type CallOptions, checked } from "./options.js";
+import { turn } from "./turns.js";
+
+export interface ContextMessage {
+  /** `system` is a summary of earlier messages. */
+  role: "user" | "assistant" | "system";
+  content: string;
+}
+
+/** The requests and answers that the model is given. It is given the tool calls between them too. */
+export async function contextAt(session: Session, head: Head): Promise<ContextMessage[]> {
+  const last = await turnAt(session, head);
+  if (!last) return [];
+  const transcript = new Transcript();
+  for await (const event of (await session.store()).journal.history({ run: last.id })) transcript.apply(event);
+  return [...transcript.messages, ...transcript.inbox].flatMap((message): ContextMessage[] => {
+    if (message.role === "results") return [];
+    if (message.role === "assistant")
+      return callsOf(message.parts).length > 0 ? [] : [{ role: "assistant", content: textOf(message.parts) }];
+    return [
+      message.summary ? { role: "system", content: summaryIn(message.text) } : { role: "user", content: message.text },
+    ];
+  });
+}
+
+/** A turn that only compacts. Unless the context goes on from that turn, it is no more than a summary. */
+export async function digest(
+  agent: Agent,
+  method: "contextSummarize" | "contextCompact",
+  options: CallOptions,
+): Promise<string> {
+  const read = async ({ id }: RunView): Promise<string> =>
+    (await contextAt(agent.session, { turn: id }))[0]?.content ?? "";
+  const context = method === "contextCompact" ? "extends" : "reads";
+  const events = [{ type: "compact_requested", by: "user", whole: true } as const];
+  return turn(agent, { method, subject: "the context", context, events, read }, checked(options));
+}
+
+export function clear({ memory, session }: Agent): Promise<ContextMessage[]> {
+  return memory.extend("", async (head) => ({ head: undefined, value: await contextAt(session, await head) }));
+}

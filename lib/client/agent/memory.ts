@@ -1,0 +1,45 @@
+import { OutlastError } from "../../engine/errors.js";
+import { hasEnded, type Run } from "../../engine/run.js";
+import { conversationOf } from "../../kinds/turn/client/start.js";
+import type { Session } from "../session.js";
+
+/** The last turn that an agent remembers, or the name of a run whose conversation it takes up. */
+export type Head = { turn: string } | { resume: string } | undefined;
+
+/** An agent's place in the journal, which holds all that it remembers. */
+export class Memory {
+  constructor(
+    /** Settles once every call made so far has ended. It never rejects. */
+    public head: Promise<Head>,
+    /** Stands for all the calls that have been made in this context, as soon as they are made. */
+    public trail: string,
+  ) {}
+
+  static of(resume?: string): Memory {
+    return new Memory(Promise.resolve(resume === undefined ? undefined : { resume }), resume ?? "");
+  }
+
+  copy(): Memory {
+    return new Memory(this.head, this.trail);
+  }
+
+  /** A conversation has one turn at a time, so `work` waits for the calls before it. If it fails, the head stays. */
+  extend<T>(mark: string, work: (head: Promise<Head>) => Promise<{ head: Head; value: T }>): Promise<T> {
+    const before = this.head;
+    const done = work(before);
+    this.trail = mark;
+    this.head = done.then(
+      ({ head }) => head,
+      () => before,
+    );
+    return done.then(({ value }) => value);
+  }
+}
+
+export async function turnAt(session: Session, head: Head): Promise<Run | undefined> {
+  if (!head) return undefined;
+  const { runs } = await session.store();
+  const turn = await ("turn" in head ? runs.get(head.turn) : conversationOf(session, head.resume));
+  if (hasEnded(turn)) return turn;
+  throw new OutlastError(`Run ${turn.id} of that conversation is ${turn.status}. Let it end, or stop it first.`);
+}

@@ -1,0 +1,94 @@
+import { z } from "zod";
+import { UsageError } from "../../engine/errors.js";
+import { given, type RunOptions, runOptionsSchema } from "../../engine/options.js";
+import type { PendingQuestion } from "../../engine/view.js";
+import { termsSchema, type UntilTerms } from "../../kinds/pattern/client/patterns.js";
+import type { Update } from "../follow.js";
+
+/** What an agent is made with, and what any call can override. */
+export interface CallOptions extends Omit<RunOptions, "id" | "worktree" | "resume" | "attach"> {
+  /** The most working time of a call, in seconds or as a duration such as `30m`. The same as `maxWall`. */
+  timeout?: number | string;
+  /** The run's name in `outlast ls`. */
+  title?: string;
+  /** False, and a call neither reads the context nor joins it. */
+  memory?: boolean;
+  /** Skills' names, Markdown files, folders of them, and rules in prose: the only skills that it has. A call's replace the agent's. */
+  skills?: readonly string[];
+  /** Stops the run. The call rejects with the signal's reason. */
+  signal?: AbortSignal;
+  /** Hears the events of the run and all under it, and streamed text. */
+  onUpdate?(update: Update): void;
+  /**
+   * Lets the agent ask, and gives the answer. With none, the call waits for `outlast answer`. If this throws, the call
+   * rejects, and its run goes on waiting.
+   */
+  onQuestion?(question: PendingQuestion): string | undefined | Promise<string | undefined>;
+  /** False, and no progress line is drawn. It is never drawn in a pipe. */
+  progress?: boolean;
+}
+
+/** Of a call that is one turn of the agent's conversation. */
+export interface TurnOptions extends CallOptions, Pick<RunOptions, "resume" | "attach"> {}
+
+export interface AgentOptions extends CallOptions, Pick<RunOptions, "resume"> {
+  /** Makes the script resumable: under the same name, a call that was made before is not made again. */
+  name?: string;
+}
+
+export interface UntilOptions extends CallOptions, UntilTerms {}
+
+const callback = z.custom((value) => typeof value === "function", "must be a function");
+const { id: _id, worktree: _worktree, resume, attach, ...runFields } = runOptionsSchema.shape;
+
+const OWN = {
+  timeout: runFields.maxWall,
+  title: z.string(),
+  memory: z.boolean(),
+  skills: z.array(z.string().regex(/\S/, "must not hold a blank entry")),
+  signal: z.instanceof(AbortSignal),
+  onUpdate: callback,
+  onQuestion: callback,
+  progress: z.boolean(),
+};
+
+/** What only some methods take. */
+const EXTRA = {
+  ...termsSchema.shape,
+  evidence: z.boolean(),
+  claim: z.string(),
+  resume,
+  attach,
+  name: z
+    .string()
+    .regex(/^[A-Za-z0-9][\w.-]{0,47}$/, "must be at most 48 letters, digits, dots, dashes and underscores"),
+  cwd: z.string(),
+  env: z.custom((value) => typeof value === "object" && value !== null, "must be an object"),
+  onNotice: callback,
+  path: z.string().min(1),
+};
+
+const FIELDS: Record<string, z.ZodType> = { ...runFields, ...OWN, ...EXTRA };
+const COMMON = Object.keys({ ...runFields, ...OWN });
+
+/** Throws at a key that is neither common nor one of `extra`, so that a typo is never ignored. */
+export function checked<Options extends CallOptions>(options: Options, extra: readonly string[] = []): Options {
+  if (typeof options !== "object" || options === null) throw new UsageError("The options must be an object.");
+  const known = [...extra, ...COMMON];
+  for (const [key, value] of Object.entries(options)) {
+    if (!known.includes(key)) throw new UsageError(`Unknown option "${key}". The options are: ${known.join(", ")}.`);
+    checkOption(key, value);
+  }
+  const { timeout, ...others } = options;
+  return given({ ...others, maxWall: timeout ?? others.maxWall }) as Options;
+}
+
+export function checkOption(key: string, value: unknown, field = FIELDS[key]): void {
+  const issue = value === undefined ? undefined : field?.safeParse(value).error?.issues[0];
+  if (issue) throw new UsageError(`The option ${key}: ${issue.message}.`);
+}
+
+/** Those of the options that any run takes. */
+export function forRun(options: CallOptions): RunOptions {
+  return Object.fromEntries(Object.entries(options).filter(([key]) => key in runFields));
+}

@@ -1,0 +1,128 @@
+import { isDeepStrictEqual } from "node:util";
+import { UsageError } from "../../engine/errors.js";
+import type { Journaled } from "../../engine/events.js";
+import { endpointOf } from "../../engine/models.js";
+import { given } from "../../engine/options.js";
+import type { TurnSpec } from "../../engine/spec.js";
+import type { RunView } from "../../engine/view.js";
+import {
+  beginPattern,
+  setupOf,
+  type Terms,
+  termsSchema,
+  type UntilTerms,
+} from "../../kinds/pattern/client/patterns.js";
+import { hasMissed, inheritedRecord } from "../../kinds/pattern/client/until.js";
+import type { PatternName, PatternResults, PatternSetup, Role, UntilResult } from "../../kinds/pattern/model.js";
+import type { Store } from "../../store/store.js";
+import type { Agent, Call } from "./agent.js";
+import { type Head, turnAt } from "./memory.js";
+import { type CallOptions, checked, checkOption } from "./options.js";
+
+/** The method, the options that are the pattern's own terms, and what it does with the context. */
+const METHODS: Record<PatternName, { method: string; terms?: Array<keyof Terms>; context?: Call<unknown>["context"] }> =
+  {
+    gate: { method: "gate" },
+    check: { method: "check" },
+    until: { method: "until", terms: ["gate", "gateTimeout", "condition", "maxIter", "protect"], context: "extends" },
+    second_opinion: { method: "secondOpinion", context: "reads" },
+    review: { method: "review", terms: ["base"] },
+    refine: { method: "refineWith", terms: ["maxIter"], context: "extends" },
+    challenge: { method: "challenge", terms: ["rounds"] },
+    debate: { method: "debate", terms: ["rounds"], context: "reads" },
+  };
+
+/** Those whose verdict is about the files. */
+const OF_FILES: readonly PatternName[] = ["gate", "check", "until", "review", "refine"];
+
+/** The agents besides the caller. An `author` takes no turn, and only its last answer is used. */
+type Others = Partial<Record<Exclude<Role, "self"> | "author", Agent>>;
+
+/** Makes a call that is a pattern. It has the limits and the environment of `agent`, for all who take part. */
+export async function pattern<Name extends PatternName>(
+  agent: Agent,
+  name: Name,
+  subject: string | undefined,
+  asked: CallOptions,
+  others: Others = {},
+): Promise<PatternResults[Name]> {
+  const { session, service } = agent;
+  const { method, terms: own = [], context } = METHODS[name];
+  if (subject !== undefined && typeof subject !== "string") throw new UsageError(`${method} takes a string.`);
+  const overrides = name === "gate" ? forGate(agent, checked(asked)) : checked(asked, own);
+  const { author, ...cast } = given(others);
+  // As they are now, whatever those agents are asked while this call waits its turn.
+  const heads = { other: headOf(others.other), author: headOf(author) };
+
+  const begin: Call<unknown>["begin"] = async ({ id, options, after, earlier }) => {
+    const spec = await agent.specOf(options);
+    // A critic is a judge, and remembers nothing.
+    const theirs = name === "refine" ? undefined : await turnAt(session, await heads.other);
+    const terms: Terms = {
+      ...overrides,
+      ...(name === "gate" ? { gate: subject } : { subject }),
+      pattern: name,
+      account: (await turnAt(session, await heads.author))?.answer ?? undefined,
+    };
+    if (name === "challenge") terms.subject ??= theirs?.answer ?? noClaim();
+
+    const setup = await setupOf(session, terms, spec);
+    for (const [role, other] of Object.entries(cast)) setup.cast[role as Role] = await guestSpec(agent, other);
+    setup.contexts = { self: after?.id, other: theirs?.id };
+    // Only the verdict is made again, and none of the work.
+    if (earlier) Object.assign(setup, { count: 0, rechecks: earlier.id });
+    const events = earlier && hasMissed(earlier) ? await inheritedRecord(await session.store(), earlier) : [];
+    await beginPattern(session, service, { id, spec, setup, title: options.title, events });
+  };
+  const lastTurn = async ({ id }: RunView): Promise<string | undefined> =>
+    (await lastAttempt(await session.store(), id))?.turn;
+
+  const identity = Object.entries(given(others)).map(([role, other]) => [role, other.identity()]);
+  const read = async ({ id, result }: RunView): Promise<PatternResults[Name]> => {
+    const store = await session.store();
+    const worked = (await lastAttempt(store, id))?.run ?? id;
+    if (worked === id) return result as PatternResults[Name];
+    const { iterations, report } = ((await store.runs.get(worked)).result?.result ?? result) as UntilResult;
+    return { ...(result as PatternResults[Name]), iterations, report };
+  };
+  const shown = subject ?? (name === "review" ? "the local diff" : "the last answer");
+  const judgesFiles = OF_FILES.includes(name);
+  return agent.perform({ method, subject: shown, identity, context, judgesFiles, begin, read, lastTurn }, overrides);
+}
+
+/** That of the run, or if it only checked a verdict again, of the one before it. */
+async function lastAttempt(store: Store, run: string): Promise<Journaled<"stepped"> | undefined> {
+  const own = (await store.journal.all(run, "stepped")).findLast(({ label }) => label.startsWith("attempt"));
+  const earlier = own ? undefined : (await store.journal.setupOf<PatternSetup | undefined>(run))?.rechecks;
+  return earlier ? lastAttempt(store, earlier) : own;
+}
+
+/** A gate calls no model, so it needs no key. Its timeout makes it red, where another call's is a failure. */
+function forGate({ defaults }: Agent, options: CallOptions): CallOptions & UntilTerms {
+  const timeout = options.maxWall ?? defaults.maxWall;
+  const modelless = { model: "mock/none", fallbackModel: undefined, maxCost: "auto", maxWall: "auto", skills: [] };
+  const gateTimeout = timeout === "auto" ? "24h" : timeout;
+  checkOption("timeout", gateTimeout, termsSchema.shape.gateTimeout);
+  return { ...options, ...modelless, gateTimeout };
+}
+
+function headOf(agent: Agent | undefined): Promise<Head> | undefined {
+  return agent?.defaults.memory === false ? undefined : agent?.memory.head;
+}
+
+function noClaim(): never {
+  throw new UsageError("There is no claim to challenge: the other agent has not answered yet. Pass one as claim.");
+}
+
+/** A run's tree has one environment, so a guest's model must be reached in the same way from the host's. */
+async function guestSpec(host: Agent, guest: Agent): Promise<TurnSpec> {
+  const spec = await guest.specOf(guest.defaults);
+  const [ours, theirs] = [host, guest].map(({ session }) => [
+    session.home,
+    endpointOf(spec.model, session.environment().settings),
+  ]);
+  if (isDeepStrictEqual(ours, theirs)) return spec;
+  throw new UsageError(
+    `The two agents differ in OUTLAST_HOME, or in the key or address of ${spec.model}. Give both the same env.`,
+  );
+}

@@ -1,0 +1,73 @@
+import { readdirSync, statSync } from "node:fs";
+import { basename, join, relative, resolve } from "node:path";
+import { messageOf, UsageError } from "../../engine/errors.js";
+import { redactor } from "../../engine/secrets.js";
+import { inlined, noSuchSkill, SKILL_FILE, type Skill, skillNamed } from "../../engine/skills.js";
+import type { TurnSpec } from "../../engine/spec.js";
+import { plural } from "../../engine/text.js";
+import { readAttachments } from "../attachments.js";
+import type { Session } from "../session.js";
+import { Skills } from "../skills.js";
+
+const MOST_CHARACTERS = 100_000;
+const LONGEST_NAME = 255;
+const PLAINLY_A_PATH = /^\S+$|^\.{0,2}\//;
+
+/** Puts these in the system prompt, and closes every other skill. A path that is missing is an error, and never prose. */
+export async function grantOf(
+  session: Session,
+  entries: readonly string[],
+  roots?: readonly string[],
+): Promise<Pick<TurnSpec, "instructions" | "skills">> {
+  if (entries.length === 0) return { skills: [] };
+  const { readSkill } = await import("../../system/skills.js");
+  const { skills: known } = await new Skills(session).find(roots);
+  const names: string[] = [];
+  const { cwd } = session;
+  const redact = redactor(session.environment().settings);
+  let left = MOST_CHARACTERS;
+  const counted = (text: string): string => {
+    left -= text.length;
+    if (left >= 0) return text;
+    throw new UsageError(`The skills are over ${plural(MOST_CHARACTERS, "character")}. Grant fewer.`);
+  };
+  const granted = (skill: Skill): string => {
+    if (known.some(({ path }) => path === skill.path)) names.push(skill.name);
+    return counted(redact(inlined(skill)));
+  };
+  const load = (path: string): Skill => {
+    try {
+      return readSkill(path, session.notice);
+    } catch (error) {
+      throw new UsageError(`The skill ${path} cannot be used. ${messageOf(error)}`);
+    }
+  };
+  const read = (path: string): string => {
+    const [{ content } = {}] = readAttachments(cwd, [path], redact);
+    if (typeof content !== "string") throw new UsageError(`The skill ${path} is not text.`);
+    if (basename(path) === SKILL_FILE && content.startsWith("---")) return granted(load(path));
+    return counted(`## ${relative(cwd, path)}\n${content.trim()}`);
+  };
+
+  const grants = entries.flatMap((entry) => {
+    const named = skillNamed(known, entry);
+    if (named) return granted(named);
+    const path = resolve(cwd, entry);
+    const couldBeOne =
+      !entry.includes("\0") && entry.split("/").every((name) => Buffer.byteLength(name) <= LONGEST_NAME);
+    const found = couldBeOne && statSync(path, { throwIfNoEntry: false });
+    if (found) return found.isDirectory() ? markdownIn(path).map(read) : read(path);
+    if (PLAINLY_A_PATH.test(entry) && /^[ -~]+$/.test(entry))
+      throw new UsageError(
+        `The skill ${path} does not exist. ${noSuchSkill(known, entry)} A rule in prose has at least two words.`,
+      );
+    return counted(redact(entry.trim()));
+  });
+  return { instructions: ["# Skills and rules that the user grants you", ...grants].join("\n\n"), skills: names };
+}
+
+function markdownIn(folder: string): string[] {
+  const names = readdirSync(folder, { recursive: true, encoding: "utf8" }).filter((name) => /\.md$/i.test(name));
+  if (names.length === 0) throw new UsageError(`The skill folder ${folder} holds no .md file.`);
+  return names.sort().map((name) => join(folder, name));
+}

@@ -1,0 +1,131 @@
+import { statSync } from "node:fs";
+import { resolve } from "node:path";
+import { z } from "zod";
+import { UsageError } from "../../engine/errors.js";
+import type { RunEvent } from "../../engine/events.js";
+import { isRoot, type Run } from "../../engine/run.js";
+import { oneLine } from "../../engine/text.js";
+import type { RunView } from "../../engine/view.js";
+import { jsonIn, Unclear } from "../../kinds/pattern/verdicts.js";
+import { hashOf } from "../../store/blobs.js";
+import type { Writer } from "../../store/writer.js";
+import { begin, lastTurn } from "../begin.js";
+import { userMessage } from "../message.js";
+import { checkSandbox } from "../sandbox.js";
+import { type Agent, type Call, CallError } from "./agent.js";
+import { type CallOptions, checked, type TurnOptions } from "./options.js";
+
+const OF_A_TURN = ["resume", "attach"];
+
+/** A zod schema, from whichever copy of zod 4 the caller has. */
+export interface Schema<T> {
+  parseAsync(value: unknown): Promise<T>;
+}
+
+interface Turn<T> extends Omit<Call<T>, "begin"> {
+  /** What the model is told. Without it, the turn only does what `events` ask. */
+  task?(id: string): string;
+  attach?: string[];
+  events?: RunEvent[];
+}
+
+/** Makes a call that is one turn. One that does not join the context can only read. */
+export function turn<T>(agent: Agent, call: Turn<T>, overrides: TurnOptions): Promise<T> {
+  const { session, service } = agent;
+  const { method, subject, context, task, attach, events } = call;
+  const start: Call<T>["begin"] = async ({ id, options, after }) => {
+    if (typeof subject !== "string") throw new UsageError(`${method} takes a string.`);
+    const message = task && userMessage(session, "prompt", subject.trim() && task(id), attach ?? options.attach);
+    const spec = { ...(await agent.specOf(options)), read_only: context !== "extends" || undefined };
+    await checkSandbox(session, spec);
+    const title = oneLine(options.title ?? `${method}: ${userMessage(session, "prompt", subject).text}`, 120);
+    const started = async (writer: Writer): Promise<Omit<RunEvent<"started">, "type">> => ({
+      title,
+      spec,
+      follows: after && (await writer.end(after.id)),
+      conversation: after && context === "extends" ? await continued(writer, after) : undefined,
+    });
+    await begin(session, service, { id, started, message, events });
+  };
+  return agent.perform({ ...call, begin: start }, overrides);
+}
+
+/** Where another turn has followed this one already, as a copy of the agent's may have, a new conversation forks off. */
+async function continued({ runs }: Writer, after: Run): Promise<string | undefined> {
+  return isRoot(after.id) && (await lastTurn(runs, after)).id === after.id ? after.conversation : undefined;
+}
+
+const answerOf = ({ answer }: RunView): string => String(answer);
+
+export async function ask(agent: Agent, subject: string, options: TurnOptions): Promise<string> {
+  const call = { method: "ask", subject, context: "extends", task: () => subject, read: answerOf } as const;
+  return turn(agent, call, checked(options, OF_A_TURN));
+}
+
+export async function carryOut(agent: Agent, subject: string, options: TurnOptions): Promise<string> {
+  const task = (): string => `${subject}\n\nCarry this out, and report what you did.`;
+  return turn(agent, { method: "do", subject, context: "extends", task, read: answerOf }, checked(options, OF_A_TURN));
+}
+
+export async function write(agent: Agent, subject: string, given: TurnOptions & { path?: string }): Promise<string> {
+  const options = checked(given, [...OF_A_TURN, "path"]);
+  const { cwd } = agent.session;
+  const [folder = "."] = options.roots ?? agent.defaults.roots ?? [];
+  const pathOf = (id: string): string => {
+    const words = subject.toLowerCase().match(/[a-z0-9]+/g) ?? ["text"];
+    const name = `${words.join("-").slice(0, 40).replace(/-$/, "")}-${hashOf(id).slice(0, 6)}.md`;
+    return options.path ? resolve(cwd, options.path) : resolve(cwd, folder, name);
+  };
+  const read = (run: RunView): string => {
+    const path = pathOf(run.id);
+    // When a script is run again, a later call may have moved the file.
+    const wasWritten = run.files_changed.some((name) => resolve(String(run.roots[0]), name) === path);
+    // A command may have written a file that git ignores, which is not among the changes.
+    const file = statSync(path, { throwIfNoEntry: false });
+    const isFresh = file?.isFile() && file.ctimeMs > Date.parse(run.created_at);
+    if (wasWritten ? !file?.isDirectory() : isFresh) return path;
+    throw new CallError(`Run ${run.id} did not write ${path}. It said: ${oneLine(answerOf(run), 300)}`, run);
+  };
+  const task = (id: string): string => `Write this to the file ${pathOf(id)}:\n\n${subject}`;
+  return turn(agent, { method: "write", subject, context: "extends", task, read }, options);
+}
+
+export async function summarize(agent: Agent, file: string, options: CallOptions): Promise<string> {
+  const task = (): string => `Summarize the attached file, ${file}. Answer with the summary alone.`;
+  return turn(agent, { method: "summarize", subject: file, task, attach: [file], read: answerOf }, checked(options));
+}
+
+export async function search(agent: Agent, subject: string, options: CallOptions): Promise<string> {
+  const task = (): string =>
+    `Search the project for this: ${subject}\n\nAnswer with one finding a line, as path:line and a few words. If there are none, say so.`;
+  return turn(agent, { method: "search", subject, task, read: answerOf }, checked(options));
+}
+
+export async function extract<T>(
+  agent: Agent,
+  subject: string,
+  schema: Schema<T>,
+  options: CallOptions & Pick<TurnOptions, "attach">,
+): Promise<T> {
+  if (!(Object(schema) as Partial<z.ZodType>)._zod) throw new UsageError("extract needs a schema made with zod 4.");
+  const { $schema: _, ...shape } = z.toJSONSchema(schema as z.ZodType, {
+    io: "input",
+    unrepresentable: "any",
+    // An early zod 4 keeps descriptions where only its own copy looks.
+    override({ zodSchema, jsonSchema }) {
+      jsonSchema.description ??= (zodSchema as { description?: string }).description;
+    },
+  });
+  const task = (): string =>
+    `${subject}\n\nAnswer with one JSON value and nothing else. It must fit this JSON Schema:\n${JSON.stringify(shape)}`;
+  const read = async (run: RunView): Promise<T> => {
+    try {
+      return await schema.parseAsync(jsonIn(answerOf(run)));
+    } catch (error) {
+      if (!(error instanceof Unclear || error instanceof z.core.$ZodError)) throw error;
+      const why = error instanceof Unclear ? error.message : oneLine(z.prettifyError(error), 500);
+      throw new CallError(`The answer of run ${run.id} does not fit the schema: ${why}`, run);
+    }
+  };
+  return turn(agent, { method: "extract", subject, identity: shape, task, read }, checked(options, ["attach"]));
+}

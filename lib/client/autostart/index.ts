@@ -1,0 +1,104 @@
+import { chmodSync, rmSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { fileURLToPath } from "node:url";
+import { parseDuration } from "../../engine/duration.js";
+import { UsageError } from "../../engine/errors.js";
+import { shellWord } from "../../engine/shell.js";
+import { hashOf } from "../../store/blobs.js";
+import { privateFolder, writePrivate } from "../../system/home.js";
+import type { Session } from "../session.js";
+import type { Entry } from "./keeper.js";
+import { KEEPERS } from "./keepers.js";
+
+export const TICK_SCHEDULERS = ["cron", "launchd", "schtasks"] as const;
+export const LOGIN_SCHEDULERS = ["systemd", "launchd"] as const;
+
+type Scheduler = keyof typeof KEEPERS;
+type Purpose = "tick" | "service";
+
+const BIN = fileURLToPath(new URL("../../../../bin/outlast.js", import.meta.url));
+/** A system's scheduler passes on almost no environment, and these say where Outlast's things are. */
+const KEPT = /^(PATH|HOME|XDG_(CONFIG|DATA|STATE|CACHE)_HOME|OUTLAST_(HOME|TEMPORAL_BIN))$/;
+const USUAL: Record<Purpose, Scheduler> =
+  process.platform === "darwin"
+    ? { tick: "launchd", service: "launchd" }
+    : { tick: process.platform === "win32" ? "schtasks" : "cron", service: "systemd" };
+
+export interface Installation {
+  scheduler: Scheduler;
+  /** Where the entry is. Null once it has been removed. */
+  entry: string | null;
+  /** False when there was nothing to remove. */
+  changed: boolean;
+}
+
+/** Has the system start Outlast. Each data folder has at most one entry for each purpose. */
+export class Autostart {
+  constructor(private readonly session: Session) {}
+
+  /** `every` is seconds or a duration, in whole minutes. */
+  async installTick(every: number | string = 300, scheduler?: (typeof TICK_SCHEDULERS)[number]): Promise<Installation> {
+    const minutes = (parseDuration(String(every)) ?? 0) / 60_000;
+    if (!Number.isInteger(minutes) || minutes < 1 || minutes > 1440)
+      throw new UsageError(`--every must be whole minutes up to a day, such as 300 or 5m, not "${every}".`);
+    return this.install("tick", { args: ["tick"], minutes }, scheduler);
+  }
+
+  installService(scheduler?: (typeof LOGIN_SCHEDULERS)[number]): Promise<Installation> {
+    return this.install("service", { args: ["service", "start"] }, scheduler);
+  }
+
+  async uninstall(purpose: Purpose, scheduler: Scheduler = USUAL[purpose]): Promise<Installation> {
+    const changed = await KEEPERS[scheduler].uninstall(this.nameFor(purpose), this.session.environment().shell);
+    rmSync(this.launcherFor(purpose, scheduler), { force: true });
+    return { scheduler, entry: null, changed };
+  }
+
+  private async install(
+    purpose: Purpose,
+    what: Pick<Entry, "args" | "minutes">,
+    scheduler: Scheduler = USUAL[purpose],
+  ): Promise<Installation> {
+    const launcher = this.launcherFor(purpose, scheduler);
+    if (/[\n\r]/.test(launcher))
+      throw new UsageError("No scheduler takes a path with a line break. Change OUTLAST_HOME.");
+    writePrivate(launcher, this.script(scheduler, join(privateFolder(this.session.home.state), `${purpose}-last.log`)));
+    chmodSync(launcher, 0o700);
+    const entry = { ...what, launcher, name: this.nameFor(purpose) };
+    return {
+      scheduler,
+      entry: await KEEPERS[scheduler].install(entry, this.session.environment().shell),
+      changed: true,
+    };
+  }
+
+  /** It keeps only its latest output, so cron sends no mail and no log grows. */
+  private script(scheduler: Scheduler, log: string): string {
+    const { cwd } = this.session;
+    const variables = Object.entries(this.session.environment().shell).flatMap(([name, value]) => {
+      if (!value || !KEPT.test(name)) return [];
+      const isPath = name.endsWith("HOME") || (name.endsWith("BIN") && value.includes("/"));
+      return { name, value: isPath ? resolve(cwd, value) : value };
+    });
+    if (scheduler === "schtasks") {
+      const quoted = (text: string): string => `"${text.replaceAll("%", "%%")}"`;
+      const settings = variables.map(({ name, value }) => `set ${quoted(`${name}=${value}`)}`);
+      const command = `${quoted(process.execPath)} ${quoted(BIN)} %* >${quoted(log)} 2>&1`;
+      return ["@echo off", ...settings, command, ""].join("\r\n");
+    }
+    const settings = variables.map(({ name, value }) => `export ${name}=${shellWord(value)}`);
+    const command = `exec ${shellWord(process.execPath)} ${shellWord(BIN)} "$@" >${shellWord(log)} 2>&1`;
+    return ["#!/bin/sh", ...settings, command, ""].join("\n");
+  }
+
+  private nameFor(purpose: Purpose): string {
+    return `outlast-${purpose}-${hashOf(this.session.home.data).slice(0, 8)}`;
+  }
+
+  private launcherFor(purpose: Purpose, scheduler: Scheduler): string {
+    return join(
+      privateFolder(this.session.home.data),
+      `${purpose}-${scheduler}.${scheduler === "schtasks" ? "cmd" : "sh"}`,
+    );
+  }
+}

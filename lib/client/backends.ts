@@ -1,0 +1,135 @@
+import { randomUUID } from "node:crypto";
+import { EventEmitter, once } from "node:events";
+import { setTimeout as sleep } from "node:timers/promises";
+import { HARNESSES } from "../../activities/harnesses/index.js";
+import { messageOf, UsageError } from "../engine/errors.js";
+import {
+  callSchema,
+  checkedFor,
+  type Errand,
+  type HostedStep,
+  harnessSchema,
+  type NextStep,
+  reportSchema,
+  type StartLoop,
+} from "../engine/own-harness.js";
+import { hasEnded } from "../engine/run.js";
+import type { ExtensionHarness, ForeignTurn } from "../extensions/api.js";
+import { type Asker, serve } from "./hosting.js";
+import type { Session } from "./session.js";
+
+const WATCH_MS = 100;
+
+export interface BackendContext {
+  run: string;
+  cwd: string;
+  roots: readonly string[];
+  /** The turn is over. */
+  signal: AbortSignal;
+}
+
+/** An agent loop in the caller's own process. */
+export interface Backend extends Pick<ExtensionHarness, "access" | "metered"> {
+  summary?: string;
+  /** A string that it returns is the answer. */
+  run(turn: ForeignTurn, context: BackendContext): unknown;
+}
+
+export interface Registration {
+  /** Ends the turns that it has in hand, and lets the process exit. */
+  close(): Promise<void>;
+}
+
+export async function registerBackend(session: Session, name: string, backend: Backend): Promise<Registration> {
+  // Its methods may be a class's.
+  const { summary = "A backend that a script registered.", access, metered, run } = backend ?? {};
+  const { run: _, ...described } = checkedFor("registerBackend", harnessSchema, {
+    name,
+    summary,
+    access,
+    metered,
+    run,
+  });
+  if (session.backends.has(name) || HARNESSES.some((known) => known.name === name))
+    throw new UsageError(`A harness is already named ${name}.`);
+  // The same script, started again, serves the turns that waited for it.
+  const host = `the backend ${name} in ${session.cwd}`;
+  session.backends.set(name, { ...described, host });
+
+  const loops = new Map<string, Loop>();
+  const closed = new AbortController();
+  const ours = await serve(session, `${host} (${randomUUID()})`, {
+    next: async (params: NextStep, { signal }: Asker) => loops.get(params.launch)?.next(params, signal) ?? null,
+  });
+  const anyones = await serve(session, host, {
+    async start({ launch, turn }: StartLoop, { run }: Asker) {
+      const { runs } = await session.store();
+      const { cwd, roots } = (await runs.get(run)).spec;
+      const loop = new Loop((own, signal) => backend.run({ ...turn, ...own }, { run, cwd, roots, signal }));
+      loops.set(launch, loop);
+      // The store says when the launch is over, so that the loop ends also when no worker is alive to tell it.
+      const watch = async (): Promise<void> => {
+        for (let now = await runs.get(run); now.launch?.command === launch; now = await runs.get(run)) {
+          if (hasEnded(now) || now.stopping) return;
+          await sleep(WATCH_MS, undefined, { signal: closed.signal });
+        }
+      };
+      const end = (): void => void (loops.delete(launch) && loop.end());
+      watch().then(end, end);
+      return ours.host.name;
+    },
+  });
+  const registration: Registration = {
+    async close() {
+      if (!session.dependents.delete(registration)) return;
+      session.backends.delete(name);
+      await Promise.all([anyones.close(), ours.close()]);
+      closed.abort();
+    },
+  };
+  session.dependents.add(registration);
+  return registration;
+}
+
+/** One launch. It keeps all its steps, so that the worker after a crash can hear them again from the first. */
+class Loop {
+  private readonly steps: HostedStep[] = [];
+  private readonly news = new EventEmitter().setMaxListeners(0);
+  private readonly over = new AbortController();
+
+  constructor(run: (own: Pick<ForeignTurn, "call" | "report">, signal: AbortSignal) => unknown) {
+    const own: Pick<ForeignTurn, "call" | "report"> = {
+      call: async (name, args = {}) => this.ask(checkedFor("call", callSchema, { name, args })),
+      report: async (report) => this.ask({ report: checkedFor("report", reportSchema, report) }),
+    };
+    Promise.resolve()
+      .then(() => run(own, this.over.signal))
+      .then(
+        (answer) => this.add({ answer: typeof answer === "string" ? answer : "" }),
+        (error: unknown) => this.add({ failure: messageOf(error) }),
+      );
+  }
+
+  async next({ nth, result }: NextStep, signal: AbortSignal): Promise<HostedStep | undefined> {
+    this.news.emit(`done ${nth - 1}`, result);
+    if (nth >= this.steps.length) await once(this.news, "step", { signal });
+    return this.steps[nth];
+  }
+
+  end(): void {
+    this.over.abort(new Error("The turn is over."));
+  }
+
+  private add(step: HostedStep): void {
+    this.steps.push(step);
+    this.news.emit("step");
+  }
+
+  private async ask<Result>(errand: Errand): Promise<Result> {
+    const done = once(this.news, `done ${this.steps.length}`, { signal: this.over.signal });
+    this.add({ errand });
+    // A report that was not awaited must not bring the caller's process down.
+    const [result] = await done.catch(() => ("report" in errand ? [] : Promise.reject(this.over.signal.reason)));
+    return result as Result;
+  }
+}

@@ -1,0 +1,68 @@
+import { randomBytes } from "node:crypto";
+import { OutlastError } from "../engine/errors.js";
+import type { RunEvent } from "../engine/events.js";
+import type { McpServers } from "../engine/mcp-servers.js";
+import { hasEnded, type Run } from "../engine/run.js";
+import { unreadNotes } from "../kinds/schedule/client/notes.js";
+import type { Runs } from "../store/runs.js";
+import type { Writer } from "../store/writer.js";
+import { handOver } from "../system/handover.js";
+import { outsideOf } from "../system/served-roots.js";
+import { environmentFor } from "./handover.js";
+import { type Message, messageEvent } from "./message.js";
+import type { Service } from "./service.js";
+import type { Session } from "./session.js";
+
+export interface Beginning {
+  id?: string;
+  /** The `started` event. It is made in the transaction that writes it, so what it reads there still holds. */
+  started(writer: Writer): Promise<Omit<RunEvent<"started">, "type">>;
+  message?: Message;
+  events?: RunEvent[];
+  /** Whether it is given the unread notes about its folders. */
+  notes?: boolean;
+  mcpServers?: McpServers;
+}
+
+export function newRunId(): string {
+  return randomBytes(5).toString("hex");
+}
+
+/** Stores a top-level run of any kind, with this client's environment. If `id` is taken, gives that run instead. */
+export async function begin(session: Session, service: Service, beginning: Beginning): Promise<Run> {
+  const { id = newRunId(), message, events = [] } = beginning;
+  const store = await session.store();
+  // First, so that a service that cannot start leaves no run behind to begin at some later time.
+  const { roots } = await service.start();
+
+  return store.journal.transact(async (writer) => {
+    const raced = await writer.runs.find(id);
+    if (raced) return raced;
+    const started = await beginning.started(writer);
+    const { run } = await writer.create(id, { type: "started", ...started });
+    const refusal = roots && outsideOf(store.home, roots, run.spec);
+    if (refusal) throw new OutlastError(refusal);
+    const opening = message ? [await messageEvent(writer, id, message)] : [];
+    if (beginning.notes) opening.unshift(...(await unreadNotes(writer, run)));
+    handOver(store.home, id, environmentFor(session, run.spec, beginning.mcpServers, started.setup));
+    return (await writer.append(run, ...opening, ...events)).run;
+  });
+}
+
+export async function lastTurn(runs: Runs, { id, conversation }: Run): Promise<Run> {
+  return (await runs.turns(conversation)).at(-1) ?? runs.get(id);
+}
+
+/** Where the next turn of a conversation begins. A conversation has one turn at a time. */
+export async function nextTurn(
+  writer: Writer,
+  earlier: Run,
+): Promise<Pick<RunEvent<"started">, "follows" | "conversation">> {
+  const last = await lastTurn(writer.runs, earlier);
+  if (!hasEnded(last)) {
+    throw new OutlastError(
+      `Run ${last.id} of that conversation is ${last.status}. Tell it something with \`outlast send ${last.id} TEXT\`, or stop it first.`,
+    );
+  }
+  return { follows: await writer.end(last.id), conversation: last.conversation };
+}

@@ -1,0 +1,82 @@
+import { existsSync, readdirSync, statSync } from "node:fs";
+import { mkdir, writeFile } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import { messageOf, OutlastError, UsageError } from "../engine/errors.js";
+import type { Journaled } from "../engine/events.js";
+import { markdownOf } from "../engine/markdown.js";
+import { fleetFiles } from "../kinds/fleet/client/export.js";
+import { followUpFiles } from "../kinds/turn/client/follow-up-files.js";
+import { unclipped } from "../kinds/turn/queries/trace.js";
+import type { Store } from "../store/store.js";
+import { readText } from "../system/home.js";
+import type { RunTree } from "./tree.js";
+
+type Content = string | Uint8Array | AsyncIterable<string>;
+type Exporter = (store: Store, tree: RunTree) => AsyncIterable<[name: string, content: Content]>;
+
+/** A kind of run that has files of its own adds its exporter here. */
+const EXPORTERS: Exporter[] = [record, followUpFiles, fleetFiles, attachments];
+
+/** Gives the paths written. It overwrites only an earlier export of the same run. */
+export async function exportTree(store: Store, tree: RunTree, folder: string): Promise<string[]> {
+  const written = new Set<string>();
+  try {
+    requireFree(folder, tree.id);
+    for (const exporter of EXPORTERS) {
+      for await (const [name, content] of exporter(store, tree)) {
+        const path = join(folder, name);
+        await mkdir(dirname(path), { recursive: true });
+        await writeFile(path, content);
+        written.add(path);
+      }
+    }
+  } catch (error) {
+    throw error instanceof OutlastError
+      ? error
+      : new OutlastError(`The export to ${folder} failed: ${messageOf(error)}.`);
+  }
+  return [...written];
+}
+
+function requireFree(folder: string, id: string): void {
+  if (!existsSync(folder)) return;
+  if (!statSync(folder).isDirectory()) throw new UsageError(`${folder} is not a folder.`);
+  const isEarlierExport = readText(join(folder, "run.json"))?.includes(`\n  "id": ${JSON.stringify(id)},`);
+  if (readdirSync(folder).length > 0 && !isEarlierExport)
+    throw new UsageError(`${folder} holds other files. Give a new or empty folder.`);
+}
+
+async function* record(store: Store, tree: RunTree): ReturnType<Exporter> {
+  async function* each(format: (event: Journaled) => string): AsyncIterable<string> {
+    for await (const event of eventsOf(store, tree)) yield format(await unclipped(store, event));
+  }
+  yield ["run.json", `${JSON.stringify(tree, null, 2)}\n`];
+  // A fleet's events.jsonl holds fleet events.
+  yield [tree.kind === "fleet" ? "journal.jsonl" : "events.jsonl", each((event) => `${JSON.stringify(event)}\n`)];
+  yield ["transcript.md", each(markdownOf)];
+}
+
+async function* attachments(store: Store, tree: RunTree): ReturnType<Exporter> {
+  for await (const event of eventsOf(store, tree)) {
+    for (const { name, blob } of (event.type === "message" && event.attachments) || [])
+      yield [join("attachments", blob.slice(0, 12), name), await store.blobs.get(blob)];
+  }
+}
+
+/** The turns that led to the run, as far as it follows them, and then the run. Each has the runs under it after it. */
+async function* eventsOf(store: Store, { id }: RunTree): AsyncGenerator<Journaled> {
+  let children: string[] = [];
+  for await (const event of store.journal.history({ run: id })) {
+    if (event.type === "started") {
+      for (const child of children) yield* eventsUnder(store, child);
+      children = [];
+    }
+    if (event.type === "spawned") children.push(...event.children);
+    yield event;
+  }
+  for (const child of children) yield* eventsUnder(store, child);
+}
+
+async function* eventsUnder({ runs, journal }: Store, top: string): AsyncGenerator<Journaled> {
+  for (const { id } of [{ id: top }, ...(await runs.below(top))]) yield* journal.read(id);
+}

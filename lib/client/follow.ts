@@ -1,0 +1,83 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Journaled } from "../engine/events.js";
+import { ACTIVE, isActive, type Run } from "../engine/run.js";
+import { type RunView, viewOf } from "../engine/view.js";
+import { faultsFiredIn, fleetState } from "../kinds/fleet/queries/state.js";
+import { fleetView } from "../kinds/fleet/view.js";
+import { ledgerOf } from "../kinds/sweep/queries/ledger.js";
+import type { Store } from "../store/store.js";
+import type { Service } from "./service.js";
+
+const POLL_MS = 25;
+/** The view of a large fleet is slow to make, and its watcher must leave the machine to the agents. */
+const REST_PER_WORK = 4;
+/** Of the time waited so far. */
+const LATENESS = 0.02;
+const LONGEST_REST_MS = 500;
+const CHECK_SERVICE_EVERY_MS = 1000;
+
+/** What is new since the last update. */
+export interface Update {
+  run: RunView;
+  events: Journaled[];
+  /** The whole text so far of a reply in progress. When `attempt` changes, the earlier text is void. */
+  draft: { attempt: string; text: string } | undefined;
+}
+
+export interface FollowOptions {
+  /** The `seq` of the last event already seen. */
+  after?: number;
+  /** Also the events of all the runs under it, in the order that they happened. */
+  tree?: boolean;
+  /** Looks less often as time goes by, so that waiting on many runs leaves the machine to them. */
+  unhurried?: boolean;
+  signal?: AbortSignal;
+}
+
+export async function view(store: Store, run: Run): Promise<RunView> {
+  const below = run.waiting_below > 0 || run.outages_below ? await store.runs.below(run.id, ACTIVE) : [];
+  const common = viewOf(run, below, Date.now());
+  if (run.kind === "sweep") return { ...common, ...(await ledgerOf(store, run)).view() };
+  if (run.kind !== "fleet") return common;
+  const state = await fleetState(store, run.id);
+  return { ...common, ...fleetView(run, state.setup, state.agents, await faultsFiredIn(store, run, state)) };
+}
+
+/** Yields an update whenever something changed, until the run halts. Keeps the service up meanwhile. */
+export async function* follow(
+  store: Store,
+  service: Service,
+  id: string,
+  options: FollowOptions,
+): AsyncGenerator<Update> {
+  let { after = 0 } = options;
+  let previous = "";
+  const since = Date.now();
+  for (let checkedAt = 0, rest = 0; ; await sleep(rest, undefined, { signal: options.signal })) {
+    const began = Date.now();
+    // In this order: the last update then holds every event, and a draft never comes after its own reply.
+    const run = await store.runs.get(id);
+    const stored = await store.drafts.find(id);
+    const events: Journaled[] = [];
+    for await (const event of store.journal[options.tree ? "readTree" : "read"](id, after)) events.push(event);
+    after = events.at(-1)?.seq ?? after;
+
+    const isCurrent =
+      stored && stored.step > run.steps && !events.some(({ type }) => type === "reply" || type === "retrying");
+    const draft = isCurrent ? { attempt: stored.attempt, text: stored.text } : undefined;
+    const current = await view(store, run);
+    rest = Math.min(
+      LONGEST_REST_MS,
+      Math.max(POLL_MS, (Date.now() - began) * REST_PER_WORK, options.unhurried ? (began - since) * LATENESS : 0),
+    );
+    const mark = JSON.stringify([draft?.attempt, draft?.text.length, { ...current, active_ms: 0 }]);
+    if (events.length > 0 || mark !== previous) yield { run: current, events, draft };
+    previous = mark;
+    if (!isActive(run)) return;
+
+    if (run.status === "running" && Date.now() - checkedAt > CHECK_SERVICE_EVERY_MS) {
+      if (!service.status().running) await service.start();
+      checkedAt = Date.now();
+    }
+  }
+}

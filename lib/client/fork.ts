@@ -1,0 +1,201 @@
+import { existsSync, mkdirSync, readdirSync, realpathSync, statSync } from "node:fs";
+import { basename, join, resolve } from "node:path";
+import { OutlastError, UsageError } from "../engine/errors.js";
+import type { Journaled, Position, RunEvent } from "../engine/events.js";
+import { callsOf } from "../engine/messages.js";
+import { parseOptions, type RunChanges, runOptionsSchema } from "../engine/options.js";
+import { isWithin } from "../engine/paths.js";
+import type { Plan } from "../engine/plan.js";
+import { isRoot, type Run } from "../engine/run.js";
+import { oneLine } from "../engine/text.js";
+import { beginPattern, USUAL_ATTEMPTS } from "../kinds/pattern/client/patterns.js";
+import { inheritedRecord, untilSetup } from "../kinds/pattern/client/until.js";
+import type { PatternSetup } from "../kinds/pattern/model.js";
+import { requireHere } from "../store/cluster.js";
+import type { Store } from "../store/store.js";
+import { type Checkpoint, checkpointsOf } from "../system/checkpoints/history.js";
+import { Shadow } from "../system/checkpoints/shadow.js";
+import { fileNameOf, privateFolder } from "../system/home.js";
+import { isSecret, privatePaths } from "../system/secret-paths.js";
+import { begin, newRunId } from "./begin.js";
+import { userMessage } from "./message.js";
+import { resolveWork } from "./resolve.js";
+import { checkSandbox } from "./sandbox.js";
+import type { Service } from "./service.js";
+import type { Session } from "./session.js";
+import { changesTo } from "./spec.js";
+
+export interface ForkOptions extends RunChanges {
+  /** The last step to keep, with its calls' results, or an `until`'s last attempt. 0 keeps only the task. By default, all. */
+  at?: number;
+  /** A new or empty folder for the files. By default, one in Outlast's data folder. */
+  to?: string;
+  /** Said to the model after that step. */
+  prompt?: string;
+  id?: string;
+}
+
+export async function fork(session: Session, service: Service, name: string, options: ForkOptions): Promise<Run> {
+  const { at: asked, to, prompt, id: named, ...changes } = options;
+  const store = await session.store();
+  const { id = newRunId() } = parseOptions(runOptionsSchema, { id: named });
+  const existing = await store.runs.find(id);
+  if (existing) return existing;
+
+  const source = await resolveWork(session, name);
+  requireHere(store, source, "fork it");
+  const setup = await untilSetup(store, source);
+  if (!setup && (source.kind !== "turn" || !isRoot(source.id)))
+    throw new UsageError(`Run ${source.id} is neither a turn of a conversation nor an until.`);
+  const attempts = (await store.journal.all(source.id, "stepped")).filter(({ label }) => label.startsWith("attempt"));
+  const [unit, last] = setup ? ["attempt", attempts.length] : ["step", source.steps];
+  const at = asked ?? last;
+  if (!Number.isInteger(at) || at < 0 || at > last)
+    throw new UsageError(`--at must be ${setup ? "an" : "a"} ${unit} of run ${source.id}, from 0 to ${last}.`);
+  const message = prompt === undefined ? undefined : userMessage(session, "prompt", prompt);
+  const spec = {
+    ...source.spec,
+    host: undefined,
+    ...(changes.model && { context: undefined }),
+    ...(await changesTo(session, source.spec, changes)),
+  };
+  await checkSandbox(session, spec, setup);
+  const kept = attempts[at - 1];
+  const { follows, plan, granted } = setup
+    ? { follows: { run: source.id, seq: kept?.seq ?? 0 }, plan: undefined, granted: [] as string[] }
+    : await stateAt(store, source, at);
+  const wanted =
+    to === undefined ? join(privateFolder(session.home.data, "forks"), fileNameOf(id)) : resolve(session.cwd, to);
+  if (existsSync(wanted) && (!statSync(wanted).isDirectory() || readdirSync(wanted).length > 0))
+    throw new UsageError(`${wanted} is not an empty folder. Give --to a new one.`);
+  // First, so that a service that cannot start leaves no copy behind.
+  await service.start();
+
+  const before = source.spec.roots.filter((root) => !granted.includes(root));
+  const { path, roots } = await copyRoots(session, { id, source, follows, roots: before, wanted });
+  session.notice(`The files of the fork at ${unit} ${at} are in ${path}.`);
+  const moves = before.map((root, index) => `${root} is now ${roots[index]}`).join("; ");
+  const text = `This conversation was forked, and you now work on a copy of the files as they stood at this point: ${moves}. Use only the new paths. Git's history and ignored files, such as installed dependencies, were not copied.`;
+  const events: RunEvent[] = [
+    ...(plan ? [{ type: "planned", plan } as const] : []),
+    { type: "message", from: "outlast", text },
+  ];
+  const copied = { ...spec, cwd: session.cwd, roots, workspace: { path } };
+  if (setup) {
+    if (message) events.push({ type: "message", from: "user", text: message.text });
+    events.push(...(await inheritedRecord(store, source, roots)));
+    const forked = forkedSetup(setup, kept?.turn, before, roots);
+    return beginPattern(session, service, { id, spec: copied, setup: forked, title: source.title, events });
+  }
+  const title = message ? oneLine(message.text, 120) : source.title;
+  return begin(session, service, {
+    id,
+    started: async () => ({ title, follows, spec: copied }),
+    message,
+    events,
+  });
+}
+
+/** A gate that named the old folders would go on testing them. */
+function forkedSetup(
+  setup: PatternSetup,
+  attempt: string | undefined,
+  before: string[],
+  roots: string[],
+): PatternSetup {
+  const longestFirst = before.toSorted((a, b) => b.length - a.length).map((root) => root.replace(/\W/g, "\\$&"));
+  const oldRoot = new RegExp(`(?:${longestFirst.join("|")})(?![\\w.-])`, "g");
+  const gate = setup.given.gate?.replace(oldRoot, (root) => roots[before.indexOf(root)] ?? root);
+  return {
+    ...setup,
+    count: setup.count || USUAL_ATTEMPTS,
+    given: { ...setup.given, ...(gate && { gate }) },
+    contexts: { self: attempt ?? setup.contexts.self },
+  };
+}
+
+/** Where a step ends, the plan there, and the roots that were only opened later. */
+async function stateAt(
+  { journal }: Store,
+  run: Run,
+  step: number,
+): Promise<{ follows: Position; plan?: Plan; granted: string[] }> {
+  const events: Journaled[] = [];
+  for await (const event of journal.read(run.id)) events.push(event);
+  const next = events.findIndex((event) => event.type === "reply" && event.step > step);
+  const upTo = next < 0 ? events : events.slice(0, next);
+  const reply = upTo.findLast((event) => event.type === "reply");
+  const results = upTo.filter(({ type, seq }) => type === "result" && seq > (reply?.seq ?? 0));
+  if (
+    reply &&
+    results.length < callsOf(reply.parts).length &&
+    !upTo.some(({ type, seq }) => type === "halted" && seq > reply.seq)
+  )
+    throw new OutlastError(`Step ${step} of run ${run.id} has not finished. Fork at ${step - 1}, or wait for it.`);
+
+  // What was said after the step, such as word of an undo, is not part of it.
+  const task = upTo.find((event) => event.type === "message" && event.from === "user");
+  const end = (results.at(-1) ?? reply ?? task)?.seq ?? 0;
+  const isAftermath = ({ type, seq }: Journaled): boolean =>
+    seq <= end || type === "planned" || type === "granted" || type === "started";
+  const cut = upTo.findIndex((event) => !isAftermath(event));
+  const kept = cut < 0 ? upTo : upTo.slice(0, cut);
+  return {
+    follows: { run: run.id, seq: kept.at(-1)?.seq ?? end },
+    plan: kept.findLast((event) => event.type === "planned")?.plan,
+    granted: events.slice(kept.length).flatMap((event) => (event.type === "granted" ? (event.root ?? []) : [])),
+  };
+}
+
+interface Copy {
+  id: string;
+  source: Run;
+  follows: Position;
+  roots: string[];
+  wanted: string;
+}
+
+/** Several roots each get a folder inside the new one. */
+async function copyRoots(
+  session: Session,
+  { id, source, follows, roots, wanted }: Copy,
+): Promise<{ path: string; roots: string[] }> {
+  const env = session.environment().shell;
+  const store = await session.store();
+  // A turn that only read left the files as the next one to write found them.
+  const turns = await store.runs.turns(source.conversation);
+  const onward = turns.slice(turns.findIndex((turn) => turn.id === source.id));
+  const checkpoints = (await Promise.all(onward.map((turn) => checkpointsOf(store, turn.id)))).flat();
+  const isPast = ({ seq }: Checkpoint): boolean => seq <= follows.seq;
+  const nearestFirst = [...checkpoints.filter(isPast).reverse(), ...checkpoints.filter((taken) => !isPast(taken))];
+  const contents = [];
+  for (const root of roots) {
+    const shadow = new Shadow(session.home, root, env);
+    let snapshot = nearestFirst.flatMap(({ snapshots }) => snapshots).find((taken) => taken.root === root);
+    if (!snapshot) {
+      session.notice(`Run ${source.id} has no checkpoint of ${root}, so it is copied as it is now.`);
+      const closed = privatePaths(session.home)
+        .filter((path) => existsSync(path))
+        .map((path) => `${realpathSync(path)}/`)
+        .filter((path) => !root.startsWith(path));
+      const hides = (path: string): boolean =>
+        isSecret(path, env.HOME) || closed.some((folder) => isWithin(folder, path));
+      snapshot = await shadow.snapshot(source.id, hides).catch((error: Error) => {
+        throw new OutlastError(`${root} cannot be copied for run ${id}: ${error.message}`);
+      });
+    }
+    contents.push({ shadow, entries: await shadow.entries(snapshot) });
+  }
+
+  mkdirSync(wanted, { recursive: true });
+  const path = realpathSync(wanted);
+  const copies: string[] = [];
+  for (const [index, { shadow, entries }] of contents.entries()) {
+    const usual = roots.length === 1 ? path : join(path, basename(shadow.root));
+    const target = copies.includes(usual) ? `${usual}-${index + 1}` : usual;
+    mkdirSync(target, { recursive: true });
+    await shadow.write(entries, target);
+    copies.push(target);
+  }
+  return { path, roots: copies };
+}

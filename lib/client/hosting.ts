@@ -1,0 +1,88 @@
+import { randomUUID } from "node:crypto";
+import { setTimeout as sleep } from "node:timers/promises";
+import { messageOf } from "../engine/errors.js";
+import type { Host, Reply } from "../engine/hosting.js";
+import { RENEW_EVERY_MS, type Request, type Requests } from "../store/requests.js";
+import type { Session } from "./session.js";
+
+const POLL_MS = 20;
+
+export interface Asker {
+  run: string;
+  /** Nobody is waiting for the answer any more. */
+  signal: AbortSignal;
+}
+
+/** What a method is given and what it returns cross the store as JSON. */
+export type Methods = Record<string, (params: never, asker: Asker) => Promise<unknown>>;
+
+export interface Hosting {
+  /** For the `host` option of the runs that may call it. */
+  host: Host;
+  close(): Promise<void>;
+}
+
+/** Answers the worker's requests to `name` until closed. Returns once the lease is held. */
+export async function serve(session: Session, name: string, methods: Methods): Promise<Hosting> {
+  const { requests } = await session.store();
+  const holder = randomUUID();
+  const inHand = new Map<string, AbortController>();
+  const warn = (error: unknown): void =>
+    session.notice(`The worker's requests cannot be answered: ${messageOf(error)}`);
+  let closed = false;
+  let renewedAt = Date.now();
+  await requests.renew(name, holder);
+
+  async function look(): Promise<void> {
+    if (Date.now() - renewedAt > RENEW_EVERY_MS) {
+      renewedAt = Date.now();
+      await requests.renew(name, holder);
+    }
+    const open = new Map(
+      (await requests.unanswered(name)).map((request) => [`${request.run} ${request.key}`, request]),
+    );
+    for (const [id, work] of inHand) {
+      if (open.has(id)) continue;
+      work.abort();
+      inHand.delete(id);
+    }
+    for (const [id, request] of open) {
+      if (request.holder !== null || !(await requests.take(request, holder))) continue;
+      const work = new AbortController();
+      inHand.set(id, work);
+      answer(requests, methods, { ...request, holder }, work.signal).catch(warn);
+    }
+  }
+
+  const serving = (async () => {
+    for (; !closed; await sleep(POLL_MS)) {
+      await look().catch((error: unknown) => {
+        warn(error);
+        return sleep(RENEW_EVERY_MS);
+      });
+    }
+    for (const work of inHand.values()) work.abort();
+    await requests.release(holder);
+  })();
+  return {
+    host: { name, methods: Object.keys(methods) },
+    close() {
+      closed = true;
+      return serving;
+    },
+  };
+}
+
+async function answer(requests: Requests, methods: Methods, request: Request, signal: AbortSignal): Promise<void> {
+  let reply: Reply;
+  try {
+    const method = methods[request.method];
+    // A host that came back with fewer methods is, for this request, not there.
+    reply = method
+      ? { how: "answered", value: await method(JSON.parse(request.params) as never, { run: request.run, signal }) }
+      : { how: "away" };
+  } catch (error) {
+    reply = { how: "failed", cause: messageOf(error) };
+  }
+  if (!signal.aborted) await requests.reply(request, request.holder, reply);
+}

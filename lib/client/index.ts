@@ -1,0 +1,62 @@
+export { OutlastError, UsageError } from "../engine/errors.js";
+export type { Journaled as RunEvent, RefusedCall } from "../engine/events.js";
+export type { LimitOptions, RunChanges, RunOptions } from "../engine/options.js";
+export type { RunStatus } from "../engine/run.js";
+export type { Skill } from "../engine/skills.js";
+export type { Usage } from "../engine/usage.js";
+export type { PendingApproval, PendingQuestion, RunView } from "../engine/view.js";
+export type { ForeignTurn } from "../extensions/api.js";
+export type { Broken as BrokenExtension, Extension } from "../extensions/index.js";
+export type { Kernel, Output as CellOutput, Variable } from "../kernel/kernel.js";
+export type { KernelInfo } from "../kernel/processes.js";
+export type { StrategyInfo } from "../kinds/fleet/client/fleets.js";
+export { FleetLog } from "../kinds/fleet/log.js";
+export type { FleetEvent } from "../kinds/fleet/log-events.js";
+export type { Outcome } from "../kinds/fleet/model.js";
+export type { FleetOptions } from "../kinds/fleet/options.js";
+export type { AgentView } from "../kinds/fleet/view.js";
+export type { PatternRequest } from "../kinds/pattern/client/patterns.js";
+export type {
+  Challenge,
+  CheckResult,
+  Debate,
+  GateResult,
+  PatternName,
+  Refinement,
+  Review,
+  SecondOpinion,
+  UntilResult,
+} from "../kinds/pattern/model.js";
+export type { ScanOptions, StandingFinding } from "../kinds/scan/client/scans.js";
+export type { Finding, ScanView, Severity } from "../kinds/scan/model.js";
+export { sarifOf } from "../kinds/scan/sarif.js";
+export type { Beat, ScheduleView } from "../kinds/schedule/client/schedules.js";
+export type { Note } from "../kinds/schedule/model.js";
+export type { ScheduleOptions } from "../kinds/schedule/options.js";
+export type { SweepEstimate } from "../kinds/sweep/client/estimate.js";
+export type { SweepOptions } from "../kinds/sweep/options.js";
+export type { AskOptions, Respondent } from "../kinds/turn/client/follow-ups.js";
+export { CallError } from "./agent/agent.js";
+export type { ContextMessage } from "./agent/context.js";
+export type { AgentOptions, CallOptions, TurnOptions, UntilOptions } from "./agent/options.js";
+export type { Schema } from "./agent/turns.js";
+export type { Installation } from "./autostart/index.js";
+export type { Backend, BackendContext, Registration } from "./backends.js";
+export type { ModelInfo } from "./catalog.js";
+export type { Redone, RunDiff, Undone, UndoOptions } from "./changes.js";
+export type { Update } from "./follow.js";
+export type { ForkOptions } from "./fork.js";
+export type { HarnessInfo } from "./harnesses.js";
+export type { Asker, Hosting, Methods } from "./hosting.js";
+export {
+  type ChallengeOptions,
+  type DebateOptions,
+  debate,
+  Outlast,
+  type OutlastOptions,
+  type ReviewOptions,
+} from "./outlast.js";
+export type { Removal } from "./records.js";
+export type { ServiceStatus } from "./service.js";
+export type { KeyInfo, SavedSettings } from "./settings.js";
+export type { RunTree, WaitingFor } from "./tree.js";

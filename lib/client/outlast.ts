@@ -1,0 +1,286 @@
+import { UsageError } from "../engine/errors.js";
+import type { Variables } from "../engine/models.js";
+import { Fleets } from "../kinds/fleet/client/fleets.js";
+import { Patterns } from "../kinds/pattern/client/patterns.js";
+import type {
+  Challenge,
+  CheckResult,
+  Debate,
+  Refinement,
+  Review,
+  SecondOpinion,
+  UntilResult,
+} from "../kinds/pattern/model.js";
+import { Scans } from "../kinds/scan/client/scans.js";
+import { Notes } from "../kinds/schedule/client/notes.js";
+import { Schedules } from "../kinds/schedule/client/schedules.js";
+import { Sweeps } from "../kinds/sweep/client/sweeps.js";
+import { Conversations } from "../kinds/turn/client/conversations.js";
+import { FollowUps } from "../kinds/turn/client/follow-ups.js";
+import { Agent } from "./agent/agent.js";
+import { type ContextMessage, clear, contextAt, digest } from "./agent/context.js";
+import { Memory } from "./agent/memory.js";
+import {
+  type AgentOptions,
+  type CallOptions,
+  checked,
+  forRun,
+  type TurnOptions,
+  type UntilOptions,
+} from "./agent/options.js";
+import { pattern } from "./agent/patterns.js";
+import { Script } from "./agent/script.js";
+import { ask, carryOut, extract, type Schema, search, summarize, write } from "./agent/turns.js";
+import { Autostart } from "./autostart/index.js";
+import { type Backend, type Registration, registerBackend } from "./backends.js";
+import { Catalog } from "./catalog.js";
+import { Changes } from "./changes.js";
+import { Extensions } from "./extensions.js";
+import { type Hosting, type Methods, serve } from "./hosting.js";
+import { Kernels } from "./kernels.js";
+import { Records } from "./records.js";
+import { Runs } from "./runs.js";
+import { Service } from "./service.js";
+import { Session } from "./session.js";
+import { Settings } from "./settings.js";
+import { Skills } from "./skills.js";
+
+export interface OutlastOptions extends AgentOptions {
+  /** The folder that runs start from. By default, the process's. */
+  cwd?: string;
+  /** The variables that runs use, in place of all the process's. */
+  env?: Variables;
+  /** Hears progress and warnings, such as that Temporal is being installed. */
+  onNotice?(text: string): void;
+}
+
+export interface ReviewOptions extends CallOptions {
+  /** Its last answer goes along, labelled as unverified. */
+  author?: Outlast;
+  /** For the local diff: the commits since this branch was left are reviewed too. */
+  base?: string;
+}
+
+export interface DebateOptions extends CallOptions {
+  /** By default, 2. */
+  rounds?: number;
+  judge?: Outlast;
+}
+
+export interface ChallengeOptions extends DebateOptions {
+  /** By default, the defender's last answer. */
+  claim?: string;
+}
+
+const OF_AN_AGENT = ["cwd", "env", "onNotice", "name", "resume"];
+
+/** The agent that some options were made from by `withConfig`, and what their copy does not share with it. */
+const copies = new WeakMap<OutlastOptions, { original: Agent; changed: OutlastOptions }>();
+
+/** The one door to Outlast, for programs and for every front end. It keeps no process alive. */
+export class Outlast {
+  readonly runs: Runs;
+  readonly patterns: Patterns;
+  readonly records: Records;
+  readonly conversations: Conversations;
+  readonly fleets: Fleets;
+  readonly sweeps: Sweeps;
+  readonly scans: Scans;
+  readonly changes: Changes;
+  readonly followUps: FollowUps;
+  readonly schedules: Schedules;
+  readonly notes: Notes;
+  readonly kernels: Kernels;
+  readonly skills: Skills;
+  readonly extensions: Extensions;
+  readonly catalog: Catalog;
+  readonly settings: Settings;
+  readonly service: Service;
+  readonly autostart: Autostart;
+  private readonly session: Session;
+  private readonly options: OutlastOptions;
+  private readonly agent: Agent;
+
+  constructor(options: OutlastOptions = {}) {
+    this.options = checked(options, OF_AN_AGENT);
+    const { cwd = process.cwd(), env = process.env, onNotice = () => {}, name, resume, ...defaults } = this.options;
+    const { original, changed = {} } = copies.get(options) ?? {};
+    const isElsewhere = changed.cwd || changed.env || changed.onNotice;
+    this.session = original && !isElsewhere ? original.session : new Session(cwd, env, onNotice);
+    this.service = new Service(this.session);
+    this.autostart = new Autostart(this.session);
+    this.records = new Records(this.session);
+    this.conversations = new Conversations(this.session, forRun(defaults));
+    this.fleets = new Fleets(this.session, this.service);
+    this.changes = new Changes(this.session, this.service);
+    this.followUps = new FollowUps(this.session, this.service);
+    this.skills = new Skills(this.session);
+    this.extensions = new Extensions(this.session);
+    this.settings = new Settings(this.session, env);
+    this.catalog = new Catalog(this.session);
+    this.scans = new Scans(this.session, this.service, { model: defaults.model });
+    this.runs = new Runs(this.session, this.service, forRun(defaults));
+    this.patterns = new Patterns(this.session, this.service, forRun(defaults));
+    this.schedules = new Schedules(this.session, this.service, this.runs, { model: defaults.model });
+    this.kernels = new Kernels(this.session);
+    this.notes = new Notes(this.session);
+    this.sweeps = new Sweeps(this.session, this.service, this.runs, this.fleets);
+
+    const memory = original && changed.resume === undefined ? original.memory.copy() : Memory.of(resume);
+    const script = name === original?.script?.name ? original?.script : name ? new Script(name) : undefined;
+    this.agent = new Agent(this.session, this.service, this.runs, defaults, memory, script);
+  }
+
+  /** A copy with some options changed. It begins with this agent's context, and the two then go their own ways. */
+  withConfig(options: OutlastOptions = {}): Outlast {
+    const changed = checked(options, OF_AN_AGENT);
+    const merged = { ...this.options, cwd: this.session.cwd, ...changed };
+    copies.set(merged, { original: this.agent, changed });
+    return new Outlast(merged);
+  }
+
+  /** The prompt as it is, and the answer. */
+  ask(prompt: string, options: TurnOptions = {}): Promise<string> {
+    return ask(this.agent, prompt, options);
+  }
+
+  /** Carries out the goal, and gives a report of the work. */
+  do(goal: string, options: TurnOptions = {}): Promise<string> {
+    return carryOut(this.agent, goal, options);
+  }
+
+  /** Writes a file, and gives its absolute path. Without `path`, it is a new Markdown file named for the task. */
+  write(task: string, options: TurnOptions & { path?: string } = {}): Promise<string> {
+    return write(this.agent, task, options);
+  }
+
+  /** Of a text file, a PDF or an image. */
+  summarize(file: string, options: CallOptions = {}): Promise<string> {
+    return summarize(this.agent, file, options);
+  }
+
+  /** One finding a line, as `path:line`. */
+  search(goal: string, options: CallOptions = {}): Promise<string> {
+    return search(this.agent, goal, options);
+  }
+
+  /** An answer that the zod schema has accepted. */
+  extract<T>(request: string, schema: Schema<T>, options: CallOptions & Pick<TurnOptions, "attach"> = {}): Promise<T> {
+    return extract(this.agent, request, schema, options);
+  }
+
+  /** Whether a model finds the condition true. An unclear verdict is an error. */
+  check(condition: string, options?: CallOptions & { evidence?: false }): Promise<boolean>;
+  check(condition: string, options: CallOptions & { evidence: true }): Promise<CheckResult>;
+  async check(condition: string, given: CallOptions & { evidence?: boolean } = {}): Promise<boolean | CheckResult> {
+    const { evidence, ...options } = checked(given, ["evidence"]);
+    const result = await pattern(this.agent, "check", condition, options);
+    return evidence ? result : result.ok;
+  }
+
+  /** Whether the command exits with 0 within `timeout`, by default 10 minutes. No model is called. */
+  async gate(command: string, options: CallOptions = {}): Promise<boolean> {
+    return (await pattern(this.agent, "gate", command, options)).ok;
+  }
+
+  /** Attempts the goal until the gate is green and the condition true. With neither, a model checks the goal. */
+  until(goal: string, options: UntilOptions = {}): Promise<UntilResult> {
+    return pattern(this.agent, "until", goal, options);
+  }
+
+  /** This agent's answer and the other's, given at once. */
+  async secondOpinion(other: Outlast, prompt: string, options: CallOptions = {}): Promise<SecondOpinion> {
+    return pattern(this.agent, "second_opinion", prompt, options, { other: Outlast.agentOf(other) });
+  }
+
+  /** Of the local diff: all that is not committed. */
+  review(options?: ReviewOptions): Promise<Review>;
+  /** Of any text, which may name files. */
+  review(subject: string | undefined, options?: ReviewOptions): Promise<Review>;
+  async review(subject?: string | ReviewOptions, given: ReviewOptions = {}): Promise<Review> {
+    if (typeof subject === "object") return this.review(undefined, subject);
+    const { author, ...options } = checked(given, ["author", "base"]);
+    return pattern(this.agent, "review", subject, options, { author: author && Outlast.agentOf(author) });
+  }
+
+  /** Attempts the goal until the critic approves, by default at most 3 times. */
+  async refineWith(
+    critic: Outlast,
+    goal: string,
+    options: CallOptions & { maxIter?: number } = {},
+  ): Promise<Refinement> {
+    return pattern(this.agent, "refine", goal, options, { other: Outlast.agentOf(critic) });
+  }
+
+  /** Attacks the defender's claim, by default its last answer, for 2 rounds. Without a judge, this agent also rules. */
+  async challenge(defender: Outlast, given: ChallengeOptions = {}): Promise<Challenge> {
+    const { claim, judge, ...options } = checked(given, ["claim", "judge", "rounds"]);
+    const others = { other: Outlast.agentOf(defender), judge: judge && Outlast.agentOf(judge) };
+    return pattern(this.agent, "challenge", claim, options, others);
+  }
+
+  /** This agent speaks first, by default for 2 rounds. */
+  async debate(opponent: Outlast, topic: string, given: DebateOptions = {}): Promise<Debate> {
+    const { judge, ...options } = checked(given, ["judge", "rounds"]);
+    const others = { other: Outlast.agentOf(opponent), judge: judge && Outlast.agentOf(judge) };
+    return pattern(this.agent, "debate", topic, options, others);
+  }
+
+  /** What the agent remembers, once the calls made so far have ended. */
+  async context(): Promise<ContextMessage[]> {
+    return contextAt(this.session, await this.agent.memory.head);
+  }
+
+  /** A summary of the context, which stays as it is. */
+  contextSummarize(options: CallOptions = {}): Promise<string> {
+    return digest(this.agent, "contextSummarize", options);
+  }
+
+  /** Puts a summary in place of the whole context, and gives it. */
+  contextCompact(options: CallOptions = {}): Promise<string> {
+    return digest(this.agent, "contextCompact", options);
+  }
+
+  /** Forgets the context, and gives what it was. The runs stay in the journal. */
+  contextClear(): Promise<ContextMessage[]> {
+    return clear(this.agent);
+  }
+
+  /** The names of the models that `outlast models` lists and that hold `match`, in any case. */
+  async models(match = ""): Promise<string[]> {
+    if (typeof match !== "string") throw new UsageError("models takes a string.");
+    const names = (await this.catalog.models()).map(({ name }) => name);
+    return names.filter((name) => name.toLowerCase().includes(match.toLowerCase()));
+  }
+
+  /** The same, before there is an agent. */
+  static models(match?: string): Promise<string[]> {
+    return new Outlast().models(match);
+  }
+
+  /** Lets runs call `methods` in this process, which stays alive until the hosting is closed. */
+  serve(name: string, methods: Methods): Promise<Hosting> {
+    return serve(this.session, name, methods);
+  }
+
+  /** Adds an agent loop of this process's own, for `harness: name` and a fleet's `name@client:MODEL`. Close it to exit. */
+  registerBackend(name: string, backend: Backend): Promise<Registration> {
+    return registerBackend(this.session, name, backend);
+  }
+
+  /** Closes the store, which copies share. Runs carry on. */
+  close(): Promise<void> {
+    return this.session.close();
+  }
+
+  private static agentOf(other: Outlast): Agent {
+    if (other instanceof Outlast) return other.agent;
+    throw new UsageError("The other agent must be an Outlast. Make one with withConfig({ model }).");
+  }
+}
+
+/** The same as `first.debate(second, topic)`. */
+export async function debate(first: Outlast, second: Outlast, topic: string, options?: DebateOptions): Promise<Debate> {
+  if (!(first instanceof Outlast)) throw new UsageError("debate takes two agents, and then the topic.");
+  return first.debate(second, topic, options);
+}

@@ -1,0 +1,40 @@
+import { OutlastError, UsageError } from "../engine/errors.js";
+import type { Run } from "../engine/run.js";
+import type { Session } from "./session.js";
+
+const MOST_LISTED = 10;
+
+/** `last` names nothing yet. */
+export class NoRunYet extends OutlastError {}
+
+/** An id, a unique prefix of one, or `last`. */
+export async function resolveRun(session: Session, name: string): Promise<Run> {
+  const { runs } = await session.store();
+  if (isNewest(name)) {
+    const [newest] = await runs.list({ cwd: session.cwd, limit: 1, followUps: false, beats: false });
+    if (!newest) throw new NoRunYet(`No run has been started from ${session.cwd}. \`outlast ls\` lists all runs.`);
+    return newest;
+  }
+  if (!name) throw new UsageError("The run's name is empty. Give an id, a prefix of one, or last.");
+  const exact = await runs.find(name);
+  if (exact) return exact;
+
+  const matches = await runs.startingWith(name);
+  if (matches.length <= 1) return matches[0] ?? runs.get(name);
+  const ids = matches.slice(0, MOST_LISTED).map((run) => run.id);
+  throw new UsageError(
+    `${name} could be ${ids.join(", ")}${matches.length > MOST_LISTED ? " and more" : ""}. Give more of the id.`,
+  );
+}
+
+/** As `resolveRun`, but `last` passes over turns that took no step, such as a compaction, to the one before them. */
+export async function resolveWork(session: Session, name: string): Promise<Run> {
+  const run = await resolveRun(session, name);
+  if (!isNewest(name) || run.steps > 0 || run.status !== "completed") return run;
+  const turns = await (await session.store()).runs.turns(run.conversation);
+  return turns.findLast(({ steps }) => steps > 0) ?? run;
+}
+
+export function isNewest(name: string): boolean {
+  return name === "last" || name === "latest";
+}

@@ -1,0 +1,304 @@
+import { OutlastError, UsageError } from "../engine/errors.js";
+import type { Journaled, RunEvent } from "../engine/events.js";
+import { given, type RunChanges, type RunOptions } from "../engine/options.js";
+import { NUDGES } from "../engine/prompts.js";
+import { hasEnded, isActive, isInOutage, OPEN, openQuestion, type Run, type RunStatus, rootOf } from "../engine/run.js";
+import type { TurnSpec } from "../engine/spec.js";
+import { oneLine } from "../engine/text.js";
+import type { RunView } from "../engine/view.js";
+import { type AgentLimitOptions, fleetChanges, reopenSeats } from "../kinds/fleet/client/resume.js";
+import { type AttemptOptions, addedAttempts, readerOfHint, untilSetup } from "../kinds/pattern/client/until.js";
+import { beginTurn, type NewTurn } from "../kinds/turn/client/start.js";
+import { inherited } from "../kinds/turn/delegation.js";
+import { requireHere } from "../store/cluster.js";
+import { handedOver, handOver } from "../system/handover.js";
+import { lastTurn } from "./begin.js";
+import { type FollowOptions, follow, type Update, view } from "./follow.js";
+import { environmentFor } from "./handover.js";
+import { messageEvent, userMessage } from "./message.js";
+import { answeredElsewhere, choose } from "./pending.js";
+import { resolveRun } from "./resolve.js";
+import type { Service } from "./service.js";
+import type { Session } from "./session.js";
+import { changesTo } from "./spec.js";
+
+export interface Answer {
+  /** Which pending call. It may be left out when there is only one. */
+  call?: string;
+  /** For the model to read with the result or the refusal. */
+  note?: string;
+}
+
+export interface Refusal extends Answer {
+  /** Nobody was there to approve the call, so the run will not count as completed. */
+  unattended?: boolean;
+}
+
+export interface Reply {
+  /** Which pending question. It may be left out when there is only one. */
+  call?: string;
+}
+
+/** Starts, reads and steers runs. `name` is always an id, a unique prefix of one, or `last`. */
+export class Runs {
+  constructor(
+    private readonly session: Session,
+    private readonly service: Service,
+    private readonly defaults: RunOptions,
+  ) {}
+
+  /** Returns once the run is stored and a worker is up. With the `id` of an existing run, it starts nothing. */
+  async start(task: string, options: RunOptions = {}): Promise<RunView> {
+    const message = userMessage(this.session, "task", task, options.attach);
+    return this.startTurn({ options, title: oneLine(message.text, 120), message });
+  }
+
+  /**
+   * Shortens a conversation's history: at the next step of a turn at work, or else in a turn that does nothing more.
+   * An `id` names such a turn, so the conversation must be at rest. With that of an existing run, it starts nothing.
+   */
+  async compact(name: string, note?: string, { id }: { id?: string } = {}): Promise<RunView> {
+    const last = await lastTurn((await this.session.store()).runs, await resolveRun(this.session, name));
+    const events: RunEvent[] = [{ type: "compact_requested", by: "user", note: note || undefined }];
+    if (id === undefined) {
+      const asked = await this.change(last.id, (run) => (hasEnded(run) ? [] : events));
+      if (!hasEnded(asked)) return asked;
+    }
+    const { model, roots, context, compaction, approve } = last.spec;
+    return this.startTurn({
+      options: { id, resume: last.id, model, roots, context, compaction, approve },
+      title: "(compaction)",
+      events,
+    });
+  }
+
+  /**
+   * The agent reads the text at its next step, which for a blocked run follows `resume`. Any other run that has ended
+   * refuses it, so it is never lost unseen.
+   */
+  async send(name: string, text: string, { attach }: { attach?: string[] } = {}): Promise<RunView> {
+    const message = userMessage(this.session, "message", text, attach);
+    const store = await this.session.store();
+    const seen = await resolveRun(this.session, name);
+    const { id } = seen;
+    const isUntil = (await untilSetup(store, seen)) !== undefined;
+    const run = await store.journal.transact(async (writer) => {
+      const now = await writer.runs.get(id);
+      if (now.kind !== "turn" && !isUntil)
+        throw new UsageError(`Run ${id} is neither an agent's turn nor an until, so it takes no messages.`);
+      const takesHint = isUntil
+        ? now.status !== "completed"
+        : now.blocked && (await lastTurn(writer.runs, now)).id === id;
+      if ((hasEnded(now) && !takesHint) || now.stopping) {
+        const instead = isUntil ? "" : ` Begin another turn with \`outlast run --resume ${rootOf(id)} TEXT\`.`;
+        throw new OutlastError(`Run ${id} has ended, so the message was not sent.${instead}`);
+      }
+      const reader = isUntil ? await readerOfHint(writer, now) : now;
+      await writer.append(reader, await messageEvent(writer, reader.id, message));
+      return writer.runs.get(id);
+    });
+    return this.serving(run);
+  }
+
+  async get(name: string): Promise<RunView> {
+    return view(await this.session.store(), await resolveRun(this.session, name));
+  }
+
+  /** Newest first. `here` keeps to the runs started from this folder, and `beats` adds those that schedules started. */
+  async list(
+    filter: { here?: boolean; beats?: boolean; statuses?: RunStatus[]; limit?: number } = {},
+  ): Promise<RunView[]> {
+    const store = await this.session.store();
+    const { statuses, limit } = filter;
+    // A run is stored as running while one under it waits, so only its view tells those two apart.
+    const isSplit = statuses?.includes("running") !== statuses?.includes("waiting");
+    const runs = await store.runs.list({
+      ...filter,
+      ...(statuses && isSplit && { statuses: [...statuses, "running"], limit: undefined }),
+      beats: filter.beats ?? false,
+      cwd: filter.here ? this.session.cwd : undefined,
+    });
+    const views = await Promise.all(runs.map((run) => view(store, run)));
+    return views.filter(({ status }) => statuses?.includes(status) ?? true).slice(0, limit);
+  }
+
+  /** A conversation's turns, oldest first. None, if no conversation has exactly this id. */
+  async turns(conversation: string): Promise<RunView[]> {
+    const store = await this.session.store();
+    return Promise.all((await store.runs.turns(conversation)).map((run) => view(store, run)));
+  }
+
+  /** With `tree`, also those of all the runs under it, in the order that they happened. */
+  async *events(name: string, { tree = false, after = 0 } = {}): AsyncGenerator<Journaled> {
+    const { id } = await resolveRun(this.session, name);
+    yield* (await this.session.store()).journal[tree ? "readTree" : "read"](id, after);
+  }
+
+  /** The run's events from the start and then as they come, with streamed text, until it halts. */
+  async *follow(name: string, options: FollowOptions = {}): AsyncGenerator<Update> {
+    const { id } = await resolveRun(this.session, name);
+    yield* follow(await this.session.store(), this.service, id, options);
+  }
+
+  /** Until the run halts or needs a person. */
+  async wait(name: string, { signal }: { signal?: AbortSignal } = {}): Promise<RunView> {
+    const { id } = await resolveRun(this.session, name);
+    for await (const { run } of this.follow(id, { signal, after: Number.MAX_SAFE_INTEGER, unhurried: true })) {
+      if (run.status !== "running") return run;
+    }
+    return this.get(id);
+  }
+
+  /** Ends the run and all under it, and returns once that is done. A run that has already ended stays as it is. */
+  async stop(name: string): Promise<RunView> {
+    const stop = (run: Run): RunEvent[] =>
+      hasEnded(run) || run.stopping ? [] : [{ type: "stop_requested", cause: "Stopped by the user." }];
+    const { id } = await this.change(name, stop, stop);
+    for (const child of await (await this.session.store()).runs.below(id, ["running"])) await this.wait(child.id);
+    return this.wait(id);
+  }
+
+  /** The calls in hand finish and are kept. Nothing new begins in the run or under it until `resume`. */
+  async pause(name: string): Promise<RunView> {
+    const { id } = await this.open(name, "pause");
+    const cause = `Paused by the user. Continue with \`outlast resume ${id}\`.`;
+    const pause = (run: Run): RunEvent[] =>
+      isActive(run) && !run.stopping ? [{ type: "halted", status: "paused", cause }] : [];
+    return this.change(id, pause, pause);
+  }
+
+  /** Carries on with any run that has not completed, and all that is paused under it, in this client's environment. */
+  async resume(name: string, options: RunChanges & AgentLimitOptions & AttemptOptions = {}): Promise<RunView> {
+    const { maxCalls: _calls, maxAgentCost: _cost, maxIter, ...changes } = options;
+    const store = await this.session.store();
+    const { runs, home } = store;
+    const seen = await resolveRun(this.session, name);
+    requireHere(store, seen, "resume it");
+    const { id } = seen;
+    if ((await runs.get(rootOf(id))).kind === "beat")
+      throw new UsageError(
+        `Run ${id} belongs to a schedule. Begin another beat with \`outlast schedule trigger NAME\`.`,
+      );
+    if (seen.kind === "fleet" && (changes.model || changes.fallbackModel))
+      throw new UsageError(`Run ${id} is a fleet, whose members keep their models. It can be given new limits.`);
+    const environment = environmentFor(this.session, seen.spec, handedOver(home, id)?.added_mcp_servers);
+    const { limits: common, ...others } = await changesTo(this.session, seen.spec, changes);
+    const fleet = await fleetChanges(this.session, seen, options, common);
+    const limits = { ...common, ...fleet.limits };
+    const attempts = await addedAttempts(store, seen, { maxIter });
+    const last = await lastTurn(runs, seen);
+    const isOver = seen.status === "completed" || last.id !== id;
+    if (isOver && (await runs.below(id, ["paused"])).length === 0) {
+      const why = last.id === id ? "has completed" : `was followed by run ${last.id}`;
+      const instead =
+        seen.kind === "turn" ? ` Begin another turn with \`outlast run --resume ${rootOf(id)} TEXT\`.` : "";
+      throw new OutlastError(`Run ${id} ${why}, so there is nothing to resume.${instead}`);
+    }
+
+    const own = (run: Run): RunEvent[] => {
+      if (run.stopping) throw new OutlastError(`Run ${id} is stopping. Resume it once it has stopped.`);
+      handOver(home, id, environment);
+      if (isOver) return [{ type: "configured", changes: { limits } }];
+      return [
+        ...(Object.keys(others).length > 0 ? [{ type: "configured", changes: others } as const] : []),
+        ...(run.blocked && run.kind === "turn"
+          ? [{ type: "message", from: "outlast", text: NUDGES.resumed } as const]
+          : []),
+        ...attempts(run),
+        { type: "resumed", limits },
+      ];
+    };
+    await reopenSeats(store, seen);
+    return this.change(id, own, (run) => [
+      ...passedDown(seen, others, run),
+      ...fleet.below(run),
+      ...(run.status === "paused" || isInOutage(run) ? [{ type: "resumed", limits: {} } as const] : []),
+    ]);
+  }
+
+  /** Changes the model, approvals or limits of a run that has not ended, from its next step. */
+  async configure(name: string, options: RunChanges): Promise<RunView> {
+    const run = await this.open(name, "change");
+    const changes = await changesTo(this.session, run.spec, options);
+    const below = (child: Run): RunEvent[] => passedDown(run, changes, child);
+    return this.change(run.id, () => [{ type: "configured", changes }], below);
+  }
+
+  approve(name: string, answer: Answer = {}): Promise<RunView> {
+    return this.decide(name, true, answer);
+  }
+
+  deny(name: string, answer: Refusal = {}): Promise<RunView> {
+    return this.decide(name, false, answer);
+  }
+
+  /** Answers a question of the run, or of one under it. */
+  async answer(name: string, text: string, { call }: Reply = {}): Promise<RunView> {
+    const answer = userMessage(this.session, "answer", text).text;
+    const top = await this.get(name);
+    const chosen = choose(top, top.pending_questions, call, "an answer");
+    await this.change(chosen.run, (run) => {
+      const open = openQuestion(run);
+      if (!open || `${run.id}/${open.call}` !== `${top.id}/${chosen.call}`) throw answeredElsewhere(chosen);
+      return [{ type: "question_answered", call: open.call, answer }];
+    });
+    return this.get(top.id);
+  }
+
+  private async decide(name: string, approved: boolean, { call, note, unattended }: Refusal): Promise<RunView> {
+    const top = await this.get(name);
+    const chosen = choose(top, top.pending_approvals, call, "an approval");
+    await this.change(chosen.run, ({ id, approval }) => {
+      // What was shown must be what is still being asked.
+      if (approval?.preview !== chosen.preview || `${id}/${approval.call}` !== `${top.id}/${chosen.call}`)
+        throw answeredElsewhere(chosen);
+      const { digest } = approval;
+      return [{ type: "approval_decided", call: approval.call, digest, approved, note: note || undefined, unattended }];
+    });
+    return this.get(top.id);
+  }
+
+  private async startTurn(turn: NewTurn): Promise<RunView> {
+    return this.serving(await beginTurn(this.session, this.service, this.defaults, turn));
+  }
+
+  /** The run, if it or anything under it has yet to end. */
+  private async open(name: string, verb: string): Promise<Run> {
+    const run = await resolveRun(this.session, name);
+    if ((!hasEnded(run) && !run.stopping) || (await (await this.session.store()).runs.below(run.id, OPEN)).length > 0)
+      return run;
+    throw new OutlastError(`Run ${run.id} has ended, so there is nothing to ${verb}.`);
+  }
+
+  /** `below` is for each run under it that has not ended. */
+  private async change(name: string, own: Choice, below?: Choice): Promise<RunView> {
+    const { id } = await resolveRun(this.session, name);
+    const run = await (await this.session.store()).journal.transact(async (writer) => {
+      const now = await writer.runs.get(id);
+      await writer.append(now, ...own(now));
+      if (below) await writer.appendBelow(id, below);
+      return writer.runs.get(id);
+    });
+    return this.serving(run);
+  }
+
+  /** The write comes first and this look at the service second: a supervisor about to idle out does the reverse. */
+  private async serving(run: Run): Promise<RunView> {
+    const store = await this.session.store();
+    if (run.status === "running" || (await store.runs.below(run.id, ["running"])).length > 0)
+      await this.service.start();
+    return view(store, run);
+  }
+}
+
+type Choice = (run: Run) => RunEvent[];
+
+/** For a run under `parent`. Only sub-agents and a pattern's own turns share its model. */
+function passedDown(parent: Run, made: Partial<TurnSpec>, child: Run): RunEvent[] {
+  const isOwn = parent.kind === "pattern" && child.spec.model === parent.spec.model;
+  const changes =
+    parent.kind === "turn"
+      ? inherited(parent.spec, made)
+      : given(isOwn ? { ...made, limits: undefined } : { approve: made.approve });
+  return Object.keys(changes).length > 0 ? [{ type: "configured", changes }] : [];
+}

@@ -1,0 +1,68 @@
+import { realpathSync, statSync } from "node:fs";
+import { resolve } from "node:path";
+import { KEY_VARIABLES } from "../engine/credentials.js";
+import { UsageError } from "../engine/errors.js";
+import type { Variables } from "../engine/models.js";
+import type { Hosted } from "../engine/own-harness.js";
+import { openStore, type Store } from "../store/store.js";
+import type { Environment } from "../system/handover.js";
+import type { Home } from "../system/home.js";
+import { homeEnvironment, homeFor, loadEnvironment } from "../system/settings.js";
+
+/** What the parts of one client share: who is asking, from where, and the store, opened on first use. */
+export class Session {
+  readonly cwd: string;
+  /** What `registerBackend` has added. */
+  readonly backends = new Map<string, Hosted>();
+  /** What must be closed before the store is. */
+  readonly dependents = new Set<{ close(): Promise<void> }>();
+  private readonly noticed = new Set<string>();
+  private located: Home | undefined;
+  private opened: Promise<Store> | undefined;
+
+  constructor(
+    cwd: string,
+    private readonly variables: Variables,
+    /** Progress and warnings, for a person to read. */
+    readonly notice: (text: string) => void,
+  ) {
+    if (!statSync(cwd, { throwIfNoEntry: false })?.isDirectory())
+      throw new UsageError(`The cwd ${resolve(cwd)} is not a folder.`);
+    this.cwd = realpathSync(cwd);
+  }
+
+  get home(): Home {
+    this.located ??= homeFor(this.variables);
+    return this.located;
+  }
+
+  environment(): Environment {
+    return loadEnvironment(this.home, this.cwd, this.variables);
+  }
+
+  /** The settings that pick a provider where the user names none. A folder's keys count only if the user has no key. */
+  preferred(settings: Variables): Variables {
+    const { names = [], tracked } = this.environment().folder_keys ?? {};
+    const own = Object.fromEntries(Object.entries(settings).filter(([name]) => tracked || !names.includes(name)));
+    return KEY_VARIABLES.some((name) => own[name]) ? own : settings;
+  }
+
+  /** For what would otherwise be said at each turn, or for each model of a fleet. */
+  noticeOnce(text: string): void {
+    if (!this.noticed.has(text)) this.notice(text);
+    this.noticed.add(text);
+  }
+
+  async store(): Promise<Store> {
+    const { home, variables, notice } = this;
+    this.opened ??= openStore(home, homeEnvironment(home, variables).settings, notice);
+    return this.opened;
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([...this.dependents].map((dependent) => dependent.close()));
+    const store = await this.opened?.catch(() => undefined);
+    this.opened = undefined;
+    await store?.close();
+  }
+}

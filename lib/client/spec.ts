@@ -1,0 +1,203 @@
+import { realpathSync, statSync } from "node:fs";
+import { homedir } from "node:os";
+import { resolve } from "node:path";
+import { isDeepStrictEqual } from "node:util";
+import { KEY_VARIABLES } from "../engine/credentials.js";
+import { UsageError } from "../engine/errors.js";
+import { harnessOf } from "../engine/harness.js";
+import {
+  defaultModel,
+  endpointOf,
+  type ModelName,
+  needsAwsKey,
+  PROVIDERS,
+  parseModel,
+  type Variables,
+} from "../engine/models.js";
+import {
+  type Config,
+  changesSchema,
+  given,
+  limitsOf,
+  parseOptions,
+  type RunChanges,
+  type RunOptions,
+  runOptionsSchema,
+} from "../engine/options.js";
+import { JOBS, type Limits, SANDBOX_MODES, type SandboxMode, type TurnSpec } from "../engine/spec.js";
+import { webAccess } from "../engine/web.js";
+import { keyAdvice, whyUnused } from "../system/env-files.js";
+import type { Home } from "../system/home.js";
+import { AWS_PEERS, requirePeers } from "../system/peers.js";
+import { factsOf } from "../system/prices.js";
+import { loadConfig } from "../system/settings.js";
+import { backendsFor, checkHarness, modelOn, withUsualApproval } from "./harnesses.js";
+import { requireKernel } from "./kernels.js";
+import { checkSandbox } from "./sandbox.js";
+import type { Session } from "./session.js";
+
+/** The spec of a new turn, with its models checked. A conversation keeps its model unless another is named. */
+export async function turnSpec(session: Session, options: RunOptions, earlier?: TurnSpec): Promise<TurnSpec> {
+  const { settings, shell } = session.environment();
+  const isSameLoop = !options.harness || options.harness === (earlier && harnessOf(earlier));
+  const model =
+    options.model || (!options.harness && settings.OUTLAST_MODEL) || (isSameLoop ? earlier?.model : undefined);
+  const asked = specOf(session, settings, { ...options, model });
+  asked.backends = backendsFor(session, [asked.model]);
+  const spec = await withUsualApproval({ home: session.home, settings, env: shell }, asked, options.approve);
+  if (spec.model === earlier?.model) spec.context ??= earlier.context;
+  await checkModel(session.home, settings, spec);
+  if (harnessOf(spec) && (options.host || Object.keys(options.mcpServers ?? {}).length > 0))
+    throw new UsageError(`${harnessOf(spec)} has its own tools, so it cannot use an editor's or those of mcpServers.`);
+  if (spec.approve !== asked.approve)
+    session.notice(`${harnessOf(spec)} cannot ask for approval, so it will only read. --approve auto lets it do more.`);
+  return spec;
+}
+
+/** The fields of `spec` that the options, or this client's `OUTLAST_MODEL_<JOB>`, make different. */
+export async function changesTo(
+  session: Session,
+  spec: TurnSpec,
+  options: RunChanges,
+): Promise<Partial<TurnSpec> & { limits: Limits }> {
+  const { settings } = session.environment();
+  const chosen = parseOptions(changesSchema, options);
+  const named = (name: string | undefined): string | undefined => name && chosenModel(session, settings, name).name;
+  const wanted: Partial<TurnSpec> = given({
+    model: named(chosen.model),
+    fallback_model: named(chosen.fallbackModel),
+    models: jobModels(session, settings),
+    context: chosen.context,
+    compaction: chosen.compaction,
+    approve: chosen.approve,
+    subagent_writes: chosen.subagentWrites,
+    pass_env: chosen.passEnv,
+  });
+  // A new model does not keep the old one's window, so the same number given again is news.
+  const kept = wanted.model && wanted.model !== spec.model ? { ...spec, context: undefined } : spec;
+  const differing = Object.entries(wanted).filter(
+    ([name, value]) => !isDeepStrictEqual(value, kept[name as keyof TurnSpec]),
+  );
+  const changes = { ...Object.fromEntries(differing), limits: { ...spec.limits, ...limitsOf(chosen) } };
+  await checkModel(session.home, settings, { ...spec, ...changes });
+  if (wanted.approve !== undefined && wanted.approve !== spec.approve)
+    await checkSandbox(session, { ...spec, ...changes });
+  return changes;
+}
+
+/** Options win over the environment, which wins over `config.toml`. */
+export function specOf(session: Session, variables: Variables, options: RunOptions): TurnSpec {
+  const { home, cwd } = session;
+  const chosen = { ...given(loadConfig(home)), ...given(parseOptions(runOptionsSchema, options)) };
+  const roots = [...new Set((chosen.roots ?? ["."]).map((root) => realFolder(cwd, root)))];
+  const sandbox = sandboxMode(session, variables, options);
+  const preferred = session.preferred(variables);
+  // Before the model, without which the chat still opens.
+  const vault = vaultAccess(chosen, options);
+  return {
+    model: chosenModel(session, variables, options.harness ? modelOn(options.harness, options.model) : options.model)
+      .name,
+    cwd,
+    roots,
+    read_outside: chosen.readOutside ?? false,
+    read_only: chosen.readOnly,
+    fixed_roots: chosen.fixedRoots,
+    approve: chosen.approve ?? "ask",
+    allow: chosen.allow ?? [],
+    sandbox,
+    hosts: chosen.allowHost ?? [],
+    pass_env: chosen.passEnv,
+    ...webAccess(preferred, chosen.web),
+    vault,
+    kernel: chosen.kernel === undefined ? undefined : kernelFor(session, chosen.kernel, sandbox),
+    images: preferred.OPENAI_API_KEY ? true : undefined,
+    apis: chosen.spec,
+    limits: limitsOf(chosen),
+    context: chosen.context,
+    notify: chosen.notify,
+    no_questions: chosen.questions === false || undefined,
+    models: jobModels(session, variables),
+    fallback_model: chosen.fallbackModel && chosenModel(session, variables, chosen.fallbackModel).name,
+    compaction: chosen.compaction,
+    subagent_writes: chosen.subagentWrites,
+  };
+}
+
+export function sandboxMode({ home }: Session, variables: Variables, { sandbox }: RunOptions = {}): SandboxMode {
+  const named = sandbox ?? variables.OUTLAST_SANDBOX ?? loadConfig(home).sandbox ?? "auto";
+  const mode = SANDBOX_MODES.find((known) => known === named);
+  if (!mode) throw new UsageError(`OUTLAST_SANDBOX must be one of ${SANDBOX_MODES.join(", ")}, and not ${named}.`);
+  return mode;
+}
+
+function kernelFor(session: Session, name: string, sandbox: Config["sandbox"]): string {
+  if (sandbox === "os" || sandbox === "docker")
+    throw new UsageError(`A Python kernel is not confined, so it cannot be used with --sandbox ${sandbox}.`);
+  return requireKernel(session, name).name;
+}
+
+/** A policy in `config.toml` waits for the runs that use the vault. One that was typed is never passed over. */
+export function vaultAccess({ vault, pii = "off", piiNer }: Config, typed: RunOptions): TurnSpec["vault"] {
+  if (!vault && (typed.piiNer || (typed.pii ?? "off") !== "off"))
+    throw new UsageError(
+      `${typed.piiNer ? "--pii-ner" : "--pii"} applies to what leaves the vault, so it needs --vault.`,
+    );
+  if (typed.piiNer && pii === "off") throw new UsageError("--pii-ner needs --pii redact or --pii refuse.");
+  return vault ? { pii, names: piiNer } : undefined;
+}
+
+function jobModels(session: Session, variables: Variables): TurnSpec["models"] {
+  const pairs = JOBS.flatMap((job) => {
+    const named = variables[`OUTLAST_MODEL_${job.toUpperCase()}`];
+    return named ? [[job, chosenModel(session, variables, named).name]] : [];
+  });
+  return pairs.length > 0 ? Object.fromEntries(pairs) : undefined;
+}
+
+/** A script's path is made absolute, because the worker is in another folder. */
+export function chosenModel(session: Session, variables: Variables, named?: string): ModelName {
+  const { home, cwd } = session;
+  const typed = named || variables.OUTLAST_MODEL || loadConfig(home).model;
+  explainTrackedKeys(session, variables, typed);
+  const model = parseModel(typed || defaultModel(session.preferred(variables)));
+  return model.provider === "script" ? parseModel(`script/${resolve(cwd, model.id)}`) : model;
+}
+
+/** Says why a key that is in plain sight is about to be called missing. */
+function explainTrackedKeys(session: Session, variables: Variables, model: string | undefined): void {
+  const needed = model ? [PROVIDERS[parseModel(model).provider].keyVariable ?? []].flat() : KEY_VARIABLES;
+  if (needed.length === 0 || needed.some((name) => variables[name])) return;
+  const found = session.environment().folder_keys;
+  if (found?.tracked && found.names.some((name) => needed.includes(name)))
+    session.noticeOnce(`${whyUnused(found)} ${keyAdvice(session.home)}`);
+}
+
+/** Refuses now what would otherwise fail at the first step, or spend without a limit. */
+export async function checkModel(home: Home, variables: Variables, spec: TurnSpec): Promise<void> {
+  const { model, fallback_model, models, limits } = spec;
+  await checkHarness({ home, settings: variables, env: {} }, spec);
+  for (const name of new Set([model, fallback_model, models?.summary, models?.subagent])) {
+    if (name) await checkOne(home, variables, name, limits);
+  }
+}
+
+async function checkOne(home: Home, variables: Variables, model: string, limits: Limits): Promise<void> {
+  const endpoint = endpointOf(model, variables);
+  if (needsAwsKey(endpoint)) requirePeers(AWS_PEERS, variables);
+  if (endpoint.wire === "script") (await import("../system/scripts.js")).readScript(endpoint.id);
+  if (limits.max_cost_usd && !(await factsOf(home, endpoint)).price) {
+    throw new UsageError(
+      `--max-cost needs a price, and none is known for ${model}. Add ["${model}"] with input_per_mtok and output_per_mtok to ${home.config}/prices.toml.`,
+    );
+  }
+}
+
+export function realFolder(cwd: string, typed: string, flag = "--root"): string {
+  // A shell expands only the tilde that starts a word, not one after a comma.
+  const path = resolve(cwd, typed.replace(/^~(?=\/|$)/, homedir()));
+  const found = statSync(path, { throwIfNoEntry: false });
+  if (!found) throw new UsageError(`The root ${path} does not exist. Create it, or correct ${flag}.`);
+  if (!found.isDirectory())
+    throw new UsageError(`The root ${path} is not a folder. Give ${flag} the folder that holds it.`);
+  return realpathSync(path);
+}

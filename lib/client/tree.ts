@@ -1,0 +1,79 @@
+import { type CallPart, callId, callsOf, type Fields } from "../engine/messages.js";
+import { ancestorsOf, isActive, OPEN, openQuestion, type Run } from "../engine/run.js";
+import { type OutageView, type RunView, viewOf } from "../engine/view.js";
+import { absentHost } from "../store/cluster.js";
+import type { Store } from "../store/store.js";
+import { view } from "./follow.js";
+
+export type WaitingFor =
+  | { kind: "approval" | "command" | "tool"; call: string; tool: string; args: Fields }
+  | { kind: "question"; call: string; question: string }
+  | { kind: "children"; runs: string[] }
+  /** The one machine that can serve the run has no worker up. */
+  | { kind: "machine"; host: string }
+  /** A provider, which the run or all that are at work under it wait for. */
+  | ({ kind: "retry" } & OutageView)
+  /** `queue`: a child that begins when an elder sibling ends. */
+  | { kind: "model" | "queue" | "stop" };
+
+export interface RunTree extends RunView {
+  /** Null for a run that is paused or has ended. */
+  waiting_for: WaitingFor | null;
+  children: RunTree[];
+}
+
+/** With `brief`, a sweep, which has thousands of runs under it, holds only those that have not ended. */
+export async function treeOf(store: Store, top: Run, { brief = false } = {}): Promise<RunTree> {
+  const now = Date.now();
+  const grow = async (run: Run, below: Run[]): Promise<RunTree> => {
+    const own = below.filter(({ id }) => ancestorsOf(id)[0] === run.id);
+    const children: RunTree[] = [];
+    for (const child of own)
+      children.push(
+        await grow(
+          child,
+          run.kind === "sweep"
+            ? await store.runs.below(child.id)
+            : below.filter(({ id }) => id.startsWith(`${child.id}/`)),
+        ),
+      );
+    const shown = run.kind === "turn" ? viewOf(run, below, now) : await view(store, run);
+    return { ...shown, waiting_for: await waitingFor(store, run, shown, children), children };
+  };
+  return grow(top, await store.runs.below(top.id, brief && top.kind === "sweep" ? OPEN : undefined));
+}
+
+async function waitingFor(
+  store: Store,
+  run: Run,
+  { outage }: RunView,
+  children: RunTree[],
+): Promise<WaitingFor | null> {
+  if (!isActive(run)) return null;
+  const host = await absentHost(store, run);
+  if (host) return { kind: "machine", host };
+  if (run.stopping) return { kind: "stop" };
+  if (run.approval)
+    return { kind: "approval", call: run.approval.call, tool: run.approval.tool, args: run.approval.args };
+  const asked = openQuestion(run);
+  if (asked) return { kind: "question", call: asked.call, question: asked.question };
+  if (run.outage && outage) return { kind: "retry", ...outage };
+  if (run.spec.queue && !run.briefed) return { kind: "queue" };
+
+  let open = new Map<string, CallPart>();
+  for await (const event of store.journal.read(run.id)) {
+    if (event.type === "reply")
+      open = new Map(callsOf(event.parts).map((part, index) => [callId(event.step, index), part]));
+    else if (event.type === "result") open.delete(event.call);
+  }
+
+  const [first] = open;
+  const active = children.filter(isActive);
+  if (active.length > 0 && (run.kind !== "turn" || first?.[1].name.startsWith("delegate_"))) {
+    const isHeldUp = active.every(({ waiting_for }) => waiting_for?.kind === "retry" || waiting_for?.kind === "queue");
+    return outage && isHeldUp ? { kind: "retry", ...outage } : { kind: "children", runs: active.map(({ id }) => id) };
+  }
+  if (!first) return { kind: "model" };
+  const [call, { name, args }] = first;
+  return { kind: typeof args.command === "string" ? "command" : "tool", call, tool: name, args };
+}

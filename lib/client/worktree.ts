@@ -1,0 +1,127 @@
+import { existsSync, mkdirSync, realpathSync, rmSync } from "node:fs";
+import { join, relative } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { messageOf, OutlastError, succeeds, UsageError } from "../engine/errors.js";
+import type { Variables } from "../engine/models.js";
+import type { RunOptions } from "../engine/options.js";
+import { isWithin } from "../engine/paths.js";
+import type { Run } from "../engine/run.js";
+import type { TurnSpec, Workspace } from "../engine/spec.js";
+import { type Git, gitWith, line } from "../system/git.js";
+import { fileNameOf, privateFolder } from "../system/home.js";
+import { withoutFilters } from "../system/worktrees.js";
+import type { Service } from "./service.js";
+import type { Session } from "./session.js";
+
+/** Git compares times in whole seconds. */
+const INDEX_CLOCK_MS = 1100;
+
+type Worktree = Required<Workspace>;
+
+interface Turn {
+  id: string;
+  spec: TurnSpec;
+  options: RunOptions;
+  /** The turn before it in its conversation. */
+  earlier: Run | undefined;
+}
+
+/**
+ * Decides where a new turn works, and has `begin` store it with that spec. A conversation stays in its worktree or fork
+ * unless roots elsewhere are named.
+ */
+export async function placed(
+  session: Session,
+  service: Service,
+  { id, spec, options, earlier }: Turn,
+  begin: (spec: TurnSpec) => Promise<Run>,
+): Promise<Run> {
+  const workspace = earlier?.spec.workspace;
+  const isInside = (root: string): boolean => workspace !== undefined && isWithin(workspace.path, root);
+  if (earlier && workspace && (!options.roots || spec.roots.some(isInside))) {
+    if (!existsSync(workspace.path))
+      throw new UsageError(
+        `That conversation worked in ${workspace.path}, which is gone. --root names another folder.`,
+      );
+    return begin({ ...spec, workspace, roots: options.roots ? spec.roots : earlier.spec.roots.filter(isInside) });
+  }
+  if (!options.worktree) return begin(spec);
+  if (earlier)
+    throw new UsageError(
+      "--worktree begins from HEAD, without that conversation's changes. Use `outlast fork` to take them along.",
+    );
+  return inWorktree(session, service, id, spec, begin);
+}
+
+/** Makes a worktree of the first root's repository, on a new branch from HEAD, and moves that repository's roots into it. */
+async function inWorktree(
+  session: Session,
+  service: Service,
+  run: string,
+  spec: TurnSpec,
+  begin: (spec: TurnSpec) => Promise<Run>,
+): Promise<Run> {
+  const git = gitWith(session.environment().shell);
+  const [first = spec.cwd] = spec.roots;
+  const repository = await git(first, ["rev-parse", "--show-toplevel", "HEAD"]).then(
+    (output) => line(output).replace(/\n\w+$/, ""),
+    (error) => {
+      throw new UsageError(`--worktree needs a git repository with a commit. ${messageOf(error)}`);
+    },
+  );
+  const path = join(realpathSync(privateFolder(session.home.data, "worktrees")), fileNameOf(run));
+  // A run's name may hold dots where a branch's may not.
+  const branch = `outlast/${run.replaceAll(".", "-")}`;
+  if (existsSync(path))
+    throw new UsageError(`${path} was kept from an earlier run of that name. Remove it, or give another --id.`);
+  await service.start();
+  // On its own and first, so that all that is discarded below is known to be new.
+  await git(repository, ["branch", "--no-track", branch, "HEAD"]);
+  const workspace = { path, repository, branch };
+  try {
+    await checkOut(session, git, workspace);
+    return await begin({ ...spec, roots: spec.roots.map((root) => movedInto(session, workspace, root)), workspace });
+  } catch (error) {
+    if (!(await (await session.store()).runs.find(run))) await discard(git, workspace);
+    throw error;
+  }
+}
+
+async function checkOut(session: Session, git: Git, { path, repository, branch }: Worktree): Promise<void> {
+  const lacksLfs =
+    (await succeeds(git(repository, ["config", "--get-regexp", "^filter\\.lfs\\."]))) &&
+    !(await succeeds(git(repository, ["lfs", "version"])));
+  const variables: Variables = lacksLfs ? withoutFilters(["lfs"]) : {};
+  await git(repository, ["worktree", "add", "--quiet", path, branch], { variables }).catch((error: unknown) => {
+    throw new OutlastError(`The worktree could not be made, so nothing was started. ${messageOf(error)}`);
+  });
+  if (lacksLfs && (await git(path, ["ls-files", "--", ":(attr:filter=lfs)"])).length > 0) {
+    session.notice("git-lfs is not installed, so the worktree has pointers in place of the files that LFS keeps.");
+    // Git reads a file that is as new as its index again, through the missing filter, which would fail `git status`.
+    await sleep(INDEX_CLOCK_MS);
+    await git(path, ["update-index", "--refresh", "--force-write-index"], { variables });
+  }
+
+  const status = ["--no-optional-locks", "status", "--porcelain", "--untracked-files=normal"];
+  const isDirty = (await git(repository, status, { variables })).length > 0;
+  session.notice(
+    `Working in ${path}, on the branch ${branch}.${isDirty ? " Your uncommitted changes are not in it." : ""}`,
+  );
+}
+
+function movedInto(session: Session, { path, repository }: Worktree, root: string): string {
+  if (!isWithin(repository, root)) {
+    session.notice(`${root} is outside that repository, so the run works on it in place.`);
+    return root;
+  }
+  const moved = join(path, relative(repository, root));
+  mkdirSync(moved, { recursive: true });
+  return moved;
+}
+
+/** For a worktree that no run has worked in. It may be half made, so any step may find nothing to do. */
+async function discard(git: Git, { path, repository, branch }: Worktree): Promise<void> {
+  await succeeds(git(repository, ["worktree", "remove", "--force", "--force", path]));
+  rmSync(path, { recursive: true, force: true });
+  await succeeds(git(repository, ["branch", "--delete", "--force", branch]));
+}

@@ -1,0 +1,208 @@
+import type { FleetPayloads } from "../kinds/fleet/model.js";
+import type { PatternPayloads } from "../kinds/pattern/model.js";
+import type { ScanPayloads } from "../kinds/scan/model.js";
+import type { SweepPayloads } from "../kinds/sweep/model.js";
+import type { RunKind, Wake } from "./contract.js";
+import type { Effect } from "./effects.js";
+import type { Launch } from "./harness.js";
+import type { Fields, Part, StopReason, ToolSchema } from "./messages.js";
+import type { Placement } from "./placement.js";
+import type { Plan } from "./plan.js";
+import type { Limits, TurnSpec } from "./spec.js";
+import type { Usage } from "./usage.js";
+
+/** The statuses in which a run has no workflow. `resume` gives any but a completed run a new one. */
+export type RestStatus = "paused" | "completed" | "failed" | "stopped" | "limit";
+
+export interface Halt {
+  status: RestStatus;
+  cause?: string;
+  answer?: string;
+  /** What a run of another kind than a turn came to. Its fields join the run's view. */
+  result?: Fields;
+  /** The agent ended its turn with the task undone. The run takes a message, which it reads when it is resumed. */
+  blocked?: true;
+}
+
+export interface Question {
+  call: string;
+  question: string;
+  /** Suggestions. Any text is an answer. */
+  options: string[];
+}
+
+/** A call that needed an approval when nobody was there to give one. */
+export interface RefusedCall {
+  call: string;
+  run: string;
+  tool: string;
+  /** Its command, path or host, on one line. */
+  subject: string;
+  /** `--approve auto` would not have let it through. */
+  needs_person: boolean;
+}
+
+export interface ApprovalRequest {
+  call: string;
+  tool: string;
+  args: Fields;
+  preview: string;
+  /** A hash of the whole preview: an approval covers what was shown and nothing else. */
+  digest: string;
+}
+
+/** A run's journal up to and including one event. */
+export interface Position {
+  run: string;
+  seq: number;
+}
+
+export interface Attachment {
+  name: string;
+  media_type: string;
+  blob: string;
+}
+
+/** A tool that is not built in. `address` is what its `source` needs to call it. */
+export interface DiscoveredTool extends ToolSchema {
+  effect: Effect;
+  source: string;
+  address: string[];
+}
+
+/** A folder at one moment, as two objects in its shadow git directory. */
+export interface Snapshot {
+  root: string;
+  tree: string;
+  /** What a tree cannot say: the paths left out, and permissions. */
+  notes: string;
+  /** The root is too large, so it holds only the files that the run has edited. */
+  partial?: true;
+}
+
+interface Payloads extends FleetPayloads, PatternPayloads, ScanPayloads, SweepPayloads {
+  /** The transcript begins with all up to `follows`. A fork has that, but a conversation of its own. */
+  started: {
+    title: string;
+    spec: TurnSpec;
+    kind?: RunKind;
+    follows?: Position;
+    conversation?: string;
+    placement?: Placement;
+    /** What a run of another kind than a turn was asked to do. Its `spec` is what its children's are made from. */
+    setup?: object;
+  };
+  configured: { changes: Partial<TurnSpec>; cause?: string };
+  /** The extensions that the run began with, and what each listens for. */
+  extended: { extensions: Array<{ name: string; hooks: string[]; policy: boolean }> };
+  /** Written before a hook that must not fire twice. */
+  hooked: { key: string };
+  discovered: { tools: DiscoveredTool[] };
+  /** `briefing` is the hash of a blob. */
+  briefed: { briefing: string; window: number; model: string };
+  /** Waits in the run's inbox until a reply has read it. */
+  message: { from: "user" | "outlast"; text: string; attachments?: Attachment[] };
+  /** `read` is how many messages of the inbox the model was given. */
+  reply: { step: number; model: string; parts: Part[]; stop: StopReason; usage: Usage; read: number };
+  /** A model call that was paid for although its reply is not in the transcript. */
+  spent: { model: string; usage: Usage; key?: string };
+  launched: Launch;
+  launch_ended: { key: string };
+  /** A foreign loop has heard from its model, for the first time or after an outage. Its step may come much later. */
+  model_answered: { model: string };
+  /** `injected` by an experiment, or `broke_off` after the reply had begun. */
+  retrying: { step: number; cause: string; delay_ms: number; injected?: boolean; broke_off?: boolean };
+  approval_requested: ApprovalRequest;
+  /** `unattended`: it was refused for want of a person, and not by one. */
+  approval_decided: { call: string; digest: string; approved: boolean; note?: string; unattended?: boolean };
+  /** `key` is the call. */
+  refused: { key: string } & Omit<RefusedCall, "call" | "run">;
+  question_asked: Question;
+  question_answered: { call: string; answer: string };
+  gave_up: { reason: string };
+  /** Written before an effect begins. `intent` is whatever its tool needs to finish it after a crash. */
+  call_started: { call: string; intent: Fields };
+  /** `text` is for the model and `details` for screens. `blob` holds the whole of a text that was clipped. */
+  result: { call: string; tool: string; text: string; error: boolean; details?: Fields; blob?: string };
+  /** When a provider has refused the prompt as too long, `window` is what its window must be. `whole` keeps no recent messages. */
+  compact_requested: { by: "user" | "provider"; note?: string; window?: number; whole?: boolean };
+  /** `text` takes the place of the transcript's first `dropped` messages. */
+  compacted: { dropped: number; text: string };
+  /** The roots just before a call that may write. `only` is the one file that an edit can change. */
+  baseline: { call: string; snapshots: Snapshot[]; only?: string };
+  /** The roots just after that call. `files` are the absolute paths of the first `MOST_FILES_LISTED` that differ. */
+  files_changed: { call: string; snapshots: Snapshot[]; files: string[] };
+  /** A page that any agent of this tree fetched. `key` is its id as a document, and `blob` holds its text. */
+  fetched: { key: string; url: string; title: string; blob: string };
+  /** A specification that any agent of this tree loaded. `key` names the call, and `blob` holds the operations. */
+  api_loaded: { key: string; name: string; blob: string };
+  /** The next follow-up question does not continue from this one. */
+  forgotten: Record<never, never>;
+  planned: { plan: Plan };
+  /** `key` names the call or round that started these runs. */
+  spawned: { key: string; children: string[] };
+  granted: { root?: string; host?: string };
+  /** Said to the user once for each topic. */
+  notice: { topic: string; text: string };
+  /** A new worker found the run in progress. */
+  recovered: Record<never, never>;
+  stop_requested: { cause: string; key?: string };
+  halted: Halt;
+  resumed: { limits: Limits };
+  /** `change` is the run's count of status changes. */
+  notified: { change: number };
+}
+
+export type EventType = keyof Payloads;
+
+export type RunEvent<T extends EventType = EventType> = { [K in T]: { type: K } & Payloads[K] }[T];
+
+/** An event as the journal holds it. `seq` orders it among all events, and `at` is in epoch milliseconds. */
+export type Journaled<T extends EventType = EventType> = RunEvent<T> & { run: string; seq: number; at: number };
+
+export const MOST_FILES_LISTED = 200;
+
+export const keys = {
+  baseline: (call: string): string => `baseline:${call}`,
+  spawned: (key: string): string => `spawned:${key}`,
+  reply: (step: number): string => `reply:${step}`,
+  decision: (call: string, digest: string): string => `decision:${call}:${digest}`,
+  intent: (call: string): string => `intent:${call}`,
+  result: (call: string): string => `result:${call}`,
+};
+
+/** A run holds one event for each key, which is what makes a repeated write harmless. */
+export function keyOf(event: RunEvent): string | null {
+  switch (event.type) {
+    case "started":
+    case "discovered":
+    case "extended":
+      return event.type;
+    case "reply":
+      return keys.reply(event.step);
+    case "approval_decided":
+      return keys.decision(event.call, event.digest);
+    case "call_started":
+      return keys.intent(event.call);
+    case "result":
+      return keys.result(event.call);
+    case "baseline":
+      return keys.baseline(event.call);
+    case "files_changed":
+      return `files:${event.call}`;
+    case "notice":
+      return `notice:${event.topic}`;
+    case "notified":
+      return `notified:${event.change}`;
+    default:
+      return "key" in event ? `${event.type}:${event.key}` : null;
+  }
+}
+
+/** The workflow that must hear of an event, if any. */
+export function wakeFor({ type, run }: Journaled): Wake | undefined {
+  if (type === "stop_requested") return { run, interrupt: true };
+  // A child is started by its parent's workflow.
+  if (type === "started") return run.includes("/") ? undefined : { run };
+  return ["resumed", "approval_decided", "question_answered", "configured"].includes(type) ? { run } : undefined;
+}

@@ -1,0 +1,136 @@
+import type { Seat } from "../kinds/fleet/model.js";
+import type { Scanning } from "../kinds/scan/model.js";
+import type { Host } from "./hosting.js";
+import type { Hosted } from "./own-harness.js";
+import type { Rates } from "./usage.js";
+
+/** In characters. No model reads more than this at once. */
+export const LONGEST_TASK = 2_000_000;
+
+export const APPROVAL_MODES = ["ask", "auto", "off", "none"] as const;
+export type ApprovalMode = (typeof APPROVAL_MODES)[number];
+
+export const SANDBOX_MODES = ["auto", "os", "docker", "process"] as const;
+export type SandboxMode = (typeof SANDBOX_MODES)[number];
+
+export const COMPACTION_MODES = ["summary", "surgical"] as const;
+
+export const PII_MODES = ["off", "redact", "refuse"] as const;
+
+/** What becomes of personal data on its way out of the vault. With `names`, a titled name counts as such. */
+export interface VaultAccess {
+  pii: (typeof PII_MODES)[number];
+  names?: boolean;
+}
+
+/** Work that can be given to another model than the turn's, by `OUTLAST_MODEL_<JOB>`. */
+export const JOBS = ["oneshot", "inline", "completion", "classify", "summary", "subagent"] as const;
+export type Job = (typeof JOBS)[number];
+
+/** They cover a run and all under it. Null, like absence, is no cap. */
+export interface Limits {
+  max_steps?: number | null;
+  max_tool_calls?: number | null;
+  max_cost_usd?: number | null;
+  max_wall_ms?: number | null;
+  max_tokens?: number | null;
+  /** Of a fleet that was resumed with them. They take the place of its setup's. */
+  max_calls?: number;
+  max_agent_cost_usd?: number | null;
+}
+
+/** A folder made for a conversation: a fork's copy, or a git worktree of `repository` on `branch`. */
+export interface Workspace {
+  path: string;
+  repository?: string;
+  branch?: string;
+}
+
+/** How a turn was asked to run. It is stored, so it gains only optional fields and never holds a key. */
+export interface TurnSpec {
+  model: string;
+  /** The loop that drives `model`, in place of Outlast's own. A model that starts `harness/` names its own. */
+  harness?: string;
+  /** The folder that the user started the run from. */
+  cwd: string;
+  /** Real paths. Relative paths and commands start in the first. */
+  roots: string[];
+  workspace?: Workspace;
+  read_outside: boolean;
+  approve: ApprovalMode;
+  /** Nobody is there to approve, so what would be asked is refused. */
+  unattended?: boolean;
+  /** Nobody is there to answer, so `ask_user` is not offered. */
+  no_questions?: boolean;
+  /** Patterns for commands that need no approval. */
+  allow: string[];
+  sandbox: SandboxMode;
+  hosts: string[];
+  /** The names of the credentials that its commands are given. */
+  pass_env?: string[];
+  /** Whether the run may search and read the web. */
+  web?: boolean;
+  /** Who answers `web_search`. Without one, the tool is not offered. */
+  search?: "gemini" | "searxng";
+  /** The run keeps the pages that it reads, and has the memory tools. */
+  vault?: VaultAccess;
+  /** The name of the user's Python kernel, in which `run_python` then runs. */
+  kernel?: string;
+  /** There is an OpenAI key, so `generate_image` is offered. */
+  images?: boolean;
+  /** The run may load API specifications and call their operations, with the user's credentials. */
+  apis?: boolean;
+  /** The turn is a follow-up question about `run`. `agent` is the member of its fleet whose model answers. */
+  about?: { run: string; agent?: string };
+  limits: Limits;
+  /** The model's window in tokens, where the user gave it. */
+  context?: number;
+  notify?: string;
+  /** In a cluster: an extension on the machine that started it watches or guards its tools. */
+  hooked?: boolean;
+  /** In a cluster: the prices that the machine which started it had pinned or fetched, by model. */
+  prices?: Record<string, Rates>;
+  models?: Partial<Record<Job, string>>;
+  /** Takes over when `model`'s provider stays down. */
+  fallback_model?: string;
+  compaction?: (typeof COMPACTION_MODES)[number];
+  subagent_writes?: boolean;
+  /** The run is given no tool that has an effect. */
+  read_only?: boolean;
+  /** Of the tools that have an effect, the run is given only `run_shell`. */
+  no_edits?: boolean;
+  /** The run cannot ask for another folder. */
+  fixed_roots?: boolean;
+  /** Added to the system prompt. */
+  instructions?: string;
+  /** In place of the coding agent's system prompt. */
+  system?: string;
+  /** The only tools that the run is given. */
+  tools?: string[];
+  /** The only skills that it may read. */
+  skills?: string[];
+  /** The names of its MCP servers. How to reach them is in its environment. */
+  mcp_servers?: string[];
+  host?: Host;
+  /** Those that the script which started it had registered, and that it runs on. */
+  backends?: Hosted[];
+  seat?: Seat;
+  /** The turn reviews a share of a scan. */
+  scanning?: Scanning;
+  /** The most requests a minute to each provider, shared by all the runs of a tree. */
+  rates?: Record<string, number>;
+  /** A child begins once fewer than `slots` of its elder siblings in the same queue are at work. */
+  queue?: { name: string; slots: number };
+}
+
+export function modelFor(spec: TurnSpec, job: Job): string {
+  return spec.models?.[job] ?? spec.model;
+}
+
+/** Whether `inner` can get nothing from the vault or an API that `outer` could not. */
+export function reachesNoFurther({ vault: inner, apis }: TurnSpec, { vault: outer, apis: allowed }: TurnSpec): boolean {
+  if (apis && !allowed) return false;
+  if (!inner || !outer) return !inner;
+  const strictness = ({ pii }: VaultAccess): number => PII_MODES.indexOf(pii);
+  return strictness(inner) >= strictness(outer) && (!outer.names || Boolean(inner.names));
+}

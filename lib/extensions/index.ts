@@ -1,0 +1,139 @@
+import { randomUUID } from "node:crypto";
+import { existsSync, readdirSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { stripVTControlCharacters } from "node:util";
+import { SECRET_VARIABLES } from "../engine/credentials.js";
+import { messageOf } from "../engine/errors.js";
+import type { Variables } from "../engine/models.js";
+import { oneLine, printable } from "../engine/text.js";
+import { type Home, privateFolder, readText, writePrivate } from "../system/home.js";
+import { type Guards, guardsOfBroken, noteGuards } from "./guards.js";
+import { ExtensionProcess, type Terms } from "./process.js";
+import type { Manifest, Request } from "./protocol.js";
+
+const MODULE = /^([^.].*?)(?<!\.d|\.test)\.(?:m?[jt]s|cjs)$/;
+const INDEXES = ["index.ts", "index.mts", "index.js", "index.mjs", "index.cjs"];
+
+/** For a tool or a slash command. */
+export const CALL_MS = 300_000;
+
+/** Whose extensions, and with what environment. */
+export interface Place {
+  home: Home;
+  settings: Variables;
+  env: Variables;
+}
+
+export interface ExtensionFile {
+  name: string;
+  path: string;
+}
+
+export type Extension = ExtensionFile & Manifest;
+
+export interface Broken extends ExtensionFile {
+  problem: string;
+  /** What it may guard. A typo must not open what it was meant to keep shut. */
+  guards?: Guards;
+}
+
+/** Those in the configuration folder, by name. No other folder is ever read for them. */
+export function extensionFiles(home: Home): ExtensionFile[] {
+  const folder = join(home.config, "extensions");
+  if (!existsSync(folder) || !statSync(folder).isDirectory()) return [];
+  return readdirSync(folder)
+    .filter((entry) => !entry.startsWith("."))
+    .sort()
+    .flatMap((entry) => {
+      const index = INDEXES.map((name) => join(folder, entry, name)).find(existsSync);
+      const name = index ? entry : MODULE.exec(entry)?.[1];
+      return name ? { name, path: index ?? join(folder, entry) } : [];
+    });
+}
+
+export async function loadExtensions(place: Place): Promise<{ loaded: Extension[]; broken: Broken[] }> {
+  const load = async (file: ExtensionFile): Promise<Extension | Broken> => {
+    try {
+      return { ...file, ...(await processOf(place, file).manifest) };
+    } catch (error) {
+      return { ...file, problem: reasonOf(error) };
+    }
+  };
+  const loaded: Extension[] = [];
+  const broken: Broken[] = [];
+  for (const found of await Promise.all(extensionFiles(place.home).map(load))) {
+    const problem = "problem" in found ? found.problem : clashOf(found, loaded);
+    const { name, path } = found;
+    if (problem) broken.push({ name, path, problem, guards: guardsOfBroken(place.home, path) });
+    else loaded.push(found as Extension);
+  }
+  for (const extension of loaded) noteGuards(place.home, extension.path, extension);
+  return { loaded, broken };
+}
+
+export function brokenLine({ path, problem, guards }: Broken): string {
+  const refused = guards
+    ? " Its guard stands: a call that it cannot judge is refused, until it is fixed or removed."
+    : "";
+  return `${printable(path)} was not loaded. ${problem}${refused}`;
+}
+
+export async function callExtension<T>(place: Place, name: string, request: Request, terms: Terms): Promise<T> {
+  const [file, twin] = extensionFiles(place.home).filter((known) => known.name === name);
+  if (!file) throw new Error(`The extension ${name} has been removed.`);
+  // The guard may be the one that lost the name, and the other would let everything through.
+  const isGuard = request.method === "policy" || (request.method === "hook" && request.name === "before_tool");
+  if (twin && isGuard) throw new Error(`${file.path} and ${twin.path} have one name. Remove or rename one.`);
+  return processOf(place, file).call(request, terms);
+}
+
+/** Makes every process of this home load its extensions again, with all that they import, at their next use. */
+export function reloadExtensions(home: Home): void {
+  privateFolder(home.state);
+  writePrivate(generationOf(home), randomUUID());
+}
+
+function generationOf(home: Home): string {
+  return join(home.state, "extensions.generation");
+}
+
+/** Runs share a process for as long as they share an environment and the file is unchanged. */
+const running = new Map<string, ExtensionProcess>();
+
+function processOf({ home, settings, env: shell }: Place, file: ExtensionFile): ExtensionProcess {
+  const saved = Object.entries(settings).filter(([name]) => !SECRET_VARIABLES.includes(name) && !/^GIT_/.test(name));
+  const env = { ...shell, ...Object.fromEntries(saved) };
+  const { mtimeMs, size } = statSync(file.path);
+  const key = JSON.stringify([file.path, mtimeMs, size, readText(generationOf(home)), Object.entries(env).sort()]);
+  const known = running.get(key);
+  if (known) return known;
+  const made: ExtensionProcess = new ExtensionProcess(
+    file,
+    home,
+    env,
+    () => running.get(key) === made && running.delete(key),
+  );
+  running.set(key, made);
+  return made;
+}
+
+function clashOf(extension: Extension, earlier: readonly Extension[]): string | undefined {
+  const namesOf = ({ name, tools, commands, harnesses }: Extension): string[] => [
+    `name ${name}`,
+    ...tools.map((tool) => `tool ${tool.name}`),
+    ...harnesses.map((harness) => `harness ${harness.name}`),
+    ...commands.map((command) => `command /${command.name}`),
+  ];
+  const owners = new Map(earlier.flatMap((other) => namesOf(other).map((name) => [name, other.path])));
+  for (const name of namesOf(extension)) {
+    if (owners.has(name)) return printable(`The ${name} is taken by ${owners.get(name)}.`);
+    owners.set(name, extension.path);
+  }
+  return undefined;
+}
+
+export function reasonOf(error: unknown): string {
+  // The compiler draws the source around a syntax error, which makes no sense on one line.
+  const why = stripVTControlCharacters(messageOf(error)).replace(/^\s*[x×] (.*?)\s*[,╭][-─]\[(.*?):\d+].*/s, "$2: $1");
+  return printable(oneLine(why, 400)) || "It gave no reason.";
+}

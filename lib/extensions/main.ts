@@ -1,0 +1,59 @@
+// An extension's process. It answers requests until its parent is gone.
+import { register } from "node:module";
+import { pathToFileURL } from "node:url";
+import { messageOf } from "../engine/errors.js";
+import type { Errand, Manifest, Outcome, Received, Request, Sent } from "./protocol.js";
+import { Registered } from "./registry.js";
+
+const [path = "", storage = ""] = process.argv.slice(2);
+const registered = new Registered(path);
+const inHand = new Map<number, AbortController>();
+const errands = new Map<number, (outcome: Outcome) => void>();
+let errandsSent = 0;
+
+const send = (message: Received, then = (): void => {}): unknown => process.send?.(message, then);
+
+async function load(): Promise<Manifest> {
+  register("./typescript.js", import.meta.url);
+  const module = await import(pathToFileURL(path).href);
+  const setup: unknown = module.setup ?? module.default?.setup ?? module.default;
+  if (typeof setup !== "function") throw new Error("It has no `export function setup(reg)`.");
+  await setup(registered.reg);
+  return registered.manifest;
+}
+
+async function ask(id: number, errand: Errand): Promise<unknown> {
+  const nth = ++errandsSent;
+  const { value, error } = await new Promise<Outcome>((settle) => {
+    errands.set(nth, settle);
+    send({ id, nth, errand });
+  });
+  errands.delete(nth);
+  if (error !== undefined) throw new Error(error);
+  return value;
+}
+
+async function answer(id: number, request: Request): Promise<void> {
+  const over = new AbortController();
+  inHand.set(id, over);
+  try {
+    const agent = request.method !== "load" && { ...request.caller, storage, signal: over.signal };
+    send({ id, value: await (agent ? registered.answer(request, agent, (errand) => ask(id, errand)) : load()) });
+  } catch (error) {
+    if (request.method === "load") console.error(path, error);
+    send({ id, error: messageOf(error) });
+  } finally {
+    inHand.delete(id);
+  }
+}
+
+process.on("message", (message: Sent) => {
+  if ("request" in message) void answer(message.id, message.request);
+  else if ("done" in message) errands.get(message.done)?.(message.outcome);
+  else inHand.get(message.id)?.abort();
+});
+process.on("disconnect", () => process.exit());
+process.on("uncaughtException", (error) => {
+  console.error(path, error);
+  send({ fatal: messageOf(error) }, () => process.exit(1));
+});

@@ -1,0 +1,37 @@
+// What passes between Outlast and an extension's process.
+
+import type { Fields, ToolSchema } from "../engine/messages.js";
+import type { Errand } from "../engine/own-harness.js";
+import type { Skill } from "../engine/skills.js";
+import type { Agent, ExtensionHarness, ForeignTurn, GatedCall, Hooks } from "./api.js";
+
+export type HookName = keyof Hooks;
+export type Caller = Omit<Agent, "storage" | "signal">;
+
+/** All that an extension registered, without its functions. */
+export interface Manifest {
+  tools: Array<ToolSchema & { effect: "read" | "external" }>;
+  commands: Array<{ name: string; help: string }>;
+  skills: Skill[];
+  strategies: string[];
+  harnesses: Array<Required<Omit<ExtensionHarness, "run">>>;
+  hooks: HookName[];
+  policy: boolean;
+}
+
+export type Request =
+  | { method: "load" }
+  | { method: "tool" | "preview"; caller: Caller; name: string; args: Fields }
+  | { method: "command"; caller: Caller; name: string; argument: string }
+  | { method: "harness"; caller: Caller; name: string; turn: Omit<ForeignTurn, "call" | "report"> }
+  | { method: "hook"; caller: Caller; name: HookName; args: unknown[] }
+  | { method: "policy"; caller: Caller; call: GatedCall };
+
+export type { Errand };
+
+export type Outcome = { value?: unknown; error?: string };
+
+export type Sent = { id: number } & ({ request: Request } | { cancel: true } | { done: number; outcome: Outcome });
+
+/** `fatal` is the last word of a process that an uncaught error is about to end. */
+export type Received = ({ id: number } & Outcome) | { id: number; nth: number; errand: Errand } | { fatal: string };

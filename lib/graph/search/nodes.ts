@@ -1,0 +1,84 @@
+import { OutlastError } from "../../engine/errors.js";
+import { oneLine } from "../../engine/text.js";
+import type { GraphNode, GraphView } from "../model.js";
+
+const TEST_FOLDER = /(^|\/)(tests|__tests__|specs?|testdata|e2e)\/|^(([^/]+\/){2})?test\/|(^|\/)src\/test\//i;
+const TEST_NAME = /(^|\/)(test_[^/]*|tests\.py|conftest\.py)$|[._](test|spec)\.\w+$|[a-z]Tests?\.(java|cs|php)$/;
+const MOST_CHOICES = 8;
+
+export function isTest(path: string): boolean {
+  return TEST_FOLDER.test(path) || TEST_NAME.test(path);
+}
+
+/** Source before tests, then by place. */
+export function byPlace(a: GraphNode, b: GraphNode): number {
+  if (a.path === b.path) return a.line - b.line;
+  return Number(isTest(a.path)) - Number(isTest(b.path)) || (a.path < b.path ? -1 : 1);
+}
+
+/** Every node that a label can mean: a path or the end of one, a name, `Ledger.post`, `path::name` or `path:line`. */
+export function nodesCalled(view: GraphView, typed: string): GraphNode[] {
+  const label = typed.trim().replace(/^\.\/|\(\)$/g, "");
+  const [, path = "", line] = /^(.+):(\d+)$/.exec(label) ?? [];
+  const sought = [
+    () => view.node(label) ?? [],
+    () => (line ? (nodeAt(view, path, Number(line)) ?? []) : []),
+    () => view.named(label),
+    () => view.files().flatMap(({ path }) => (path.endsWith(`/${label}`) && view.node(path)) || []),
+    () => view.named(label.split(/[.:]/).at(-1) ?? "").filter((node) => isSpelled(node, label)),
+  ];
+  for (const seek of sought) {
+    const found = [seek()].flat();
+    if (found.length > 0) return found.sort(byPlace);
+  }
+  throw new OutlastError(`No symbol or source file is named ${oneLine(label, 200)}. Look it up with a query.`);
+}
+
+/** The one node that a label means. A function wins over methods of its name, and source over tests. */
+export function nodeCalled(view: GraphView, label: string): GraphNode {
+  const all = nodesCalled(view, label);
+  const whole = all.filter(({ qualified, path }) => qualified === label && !isTest(path));
+  const [first, ...others] = whole.length > 0 ? whole : all;
+  if (first && others.every(({ path }) => isTest(path) && !isTest(first.path))) return first;
+  const choices = [first, ...others].slice(0, MOST_CHOICES).map((node) => node?.id);
+  throw new OutlastError(`${label} has ${others.length + 1} meanings. Give one, such as ${choices.join(", ")}.`);
+}
+
+/** The innermost symbol that holds the line, or else the file. */
+function nodeAt(view: GraphView, path: string, line: number): GraphNode | undefined {
+  const [file, ...symbols] = view.nodesIn(path);
+  return symbols.filter((node) => node.line <= line && line <= node.end).sort((a, b) => b.line - a.line)[0] ?? file;
+}
+
+/** Whether the label is the node's name behind the end of its module, as in `books.ledger.Ledger.post`. */
+function isSpelled({ path, qualified }: GraphNode, label: string): boolean {
+  const dotted = (text: string): string => `.${text.replace(/::|\//g, ".")}`;
+  return [path, path.replace(/\.\w+$/, "")].some((module) => dotted(`${module}.${qualified}`).endsWith(dotted(label)));
+}
+
+export function pathIn(id: string): string {
+  return id.replace(/(?<=\.\w+)::.*$/s, "");
+}
+
+/** The view without the files that `isVisible` refuses, nor any edge to them. */
+export function restricted(view: GraphView, isVisible: (path: string) => boolean): GraphView {
+  const known = new Map<string, boolean>();
+  const shows = ({ path }: { path: string }): boolean =>
+    known.get(path) ?? known.set(path, isVisible(path)).get(path) === true;
+  const showsId = (id: string): boolean => shows({ path: pathIn(id) });
+  const joins = ({ from, to }: { from: string; to: string }): boolean => showsId(from) && showsId(to);
+  return {
+    branch: view.branch,
+    commit: view.commit,
+    node: (id) => [view.node(id)].find((node) => node && shows(node)),
+    named: (name) => view.named(name).filter(shows),
+    nodesIn: (path) => view.nodesIn(path).filter(shows),
+    facts: (path) => (shows({ path }) ? view.facts(path) : undefined),
+    edgesFrom: (id) => view.edgesFrom(id).filter(joins),
+    edgesTo: (id) => view.edgesTo(id).filter(joins),
+    file: (path) => [view.file(path)].find((file) => file && shows(file)),
+    files: () => view.files().filter(shows),
+    nodes: () => view.nodes().filter(shows),
+    edges: () => view.edges().filter(joins),
+  };
+}

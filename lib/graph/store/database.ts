@@ -1,0 +1,130 @@
+import { createHash } from "node:crypto";
+import { DatabaseSync, type DatabaseSyncInstance, type StatementSyncInstance } from "@photostructure/sqlite";
+import { messageOf, OutlastError } from "../../engine/errors.js";
+import { isBusy } from "../../system/lock.js";
+import { EXTRACTOR_VERSION } from "../extract/facts.js";
+import { CACHE, MIGRATIONS } from "./schema.js";
+
+export type Value = string | number | Uint8Array | null;
+
+const BUSY_TIMEOUT_MS = 60_000;
+const RETRY_MS = 10;
+
+/** The repository's one SQLite file, shared by its worktrees. It is synchronous, since a resolver reads as it goes. */
+export class Database {
+  private readonly sqlite: DatabaseSyncInstance;
+  private readonly prepared = new Map<string, StatementSyncInstance>();
+
+  constructor(readonly path: string) {
+    this.sqlite = new DatabaseSync(path, { timeout: BUSY_TIMEOUT_MS });
+    try {
+      this.lock("pragma journal_mode = wal; pragma journal_size_limit = 1048576");
+      if (this.format() !== MIGRATIONS.length) this.transaction(() => this.migrate());
+      if (this.cacheIsStale()) this.transaction(() => this.cacheIsStale() && this.emptyCache());
+    } catch (error) {
+      this.close();
+      if (error instanceof OutlastError) throw error;
+      throw new OutlastError(
+        `${path} cannot be opened: ${messageOf(error)}. It holds this repository's decisions; to start without them, move it away.`,
+      );
+    }
+  }
+
+  all<Row>(sql: string, ...values: Value[]): Row[] {
+    return this.statement(sql).all(...values) as Row[];
+  }
+
+  get<Row>(sql: string, ...values: Value[]): Row | undefined {
+    return this.statement(sql).get(...values) as Row | undefined;
+  }
+
+  /** Gives the rowid of the row that it inserted. */
+  run(sql: string, ...values: Value[]): number {
+    return Number(this.statement(sql).run(...values).lastInsertRowid);
+  }
+
+  exec(sql: string): void {
+    this.sqlite.exec(sql);
+  }
+
+  /** Takes the write lock at once: in WAL mode a transaction that read first cannot wait for it. */
+  transaction<Result>(work: () => Result): Result {
+    if (this.sqlite.isTransaction) return work();
+    this.lock("begin immediate");
+    try {
+      const result = work();
+      this.exec("commit");
+      return result;
+    } finally {
+      if (this.sqlite.isTransaction) this.exec("rollback");
+    }
+  }
+
+  /** Leaves users' data alone. */
+  emptyCache(): void {
+    this.transaction(() => {
+      this.exec("create table if not exists cache_tables (name text primary key, version text not null)");
+      for (const { name } of this.all<{ name: string }>("delete from cache_tables returning name")) {
+        this.exec(`drop table if exists "${name}"`);
+      }
+      for (const [name, statements] of Object.entries(CACHE)) {
+        this.exec(statements);
+        this.run("insert into cache_tables values (?, ?)", name, cacheVersion());
+      }
+    });
+  }
+
+  bytes(): number {
+    return (
+      this.get<{ n: number }>("select page_count * page_size as n from pragma_page_count, pragma_page_size")?.n ?? 0
+    );
+  }
+
+  close(): void {
+    this.sqlite.close();
+  }
+
+  /** For a statement that takes a lock. Of two that change a new file's journal mode, SQLite fails one without waiting. */
+  private lock(sql: string): void {
+    for (const deadline = Date.now() + BUSY_TIMEOUT_MS; Date.now() < deadline; ) {
+      try {
+        this.exec(sql);
+        return;
+      } catch (error) {
+        if (!isBusy(error)) throw error;
+        Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, RETRY_MS);
+      }
+    }
+    throw new OutlastError(`Another process has been writing to ${this.path} for a minute. Try again when it is done.`);
+  }
+
+  private statement(sql: string): StatementSyncInstance {
+    const statement = this.prepared.get(sql) ?? this.sqlite.prepare(sql);
+    this.prepared.set(sql, statement);
+    return statement;
+  }
+
+  private format(): number {
+    return this.get<{ user_version: number }>("pragma user_version")?.user_version ?? 0;
+  }
+
+  private migrate(): void {
+    const format = this.format();
+    if (format > MIGRATIONS.length) {
+      throw new OutlastError(`${this.path} has format ${format}, from a newer Outlast. Upgrade Outlast to open it.`);
+    }
+    for (const migration of MIGRATIONS.slice(format)) this.exec(migration);
+    this.exec(`pragma user_version = ${MIGRATIONS.length}`);
+  }
+
+  private cacheIsStale(): boolean {
+    if (!this.get("select 1 from sqlite_schema where name = 'cache_tables'")) return true;
+    return !this.get("select 1 from cache_tables where version = ?", cacheVersion());
+  }
+}
+
+function cacheVersion(): string {
+  return createHash("sha1")
+    .update(JSON.stringify([CACHE, EXTRACTOR_VERSION]))
+    .digest("hex");
+}

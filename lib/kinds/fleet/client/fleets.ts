@@ -1,0 +1,177 @@
+import { harnessOfMember } from "../../../../activities/harnesses/index.js";
+import { begin } from "../../../client/begin.js";
+import { view } from "../../../client/follow.js";
+import { backendsFor, memberModel } from "../../../client/harnesses.js";
+import { userMessage } from "../../../client/message.js";
+import type { Service } from "../../../client/service.js";
+import type { Session } from "../../../client/session.js";
+import { checkModel, chosenModel } from "../../../client/spec.js";
+import { UsageError } from "../../../engine/errors.js";
+import { given, limitsOf, parseOptions } from "../../../engine/options.js";
+import type { TurnSpec } from "../../../engine/spec.js";
+import { oneLine, plural } from "../../../engine/text.js";
+import type { RunView } from "../../../engine/view.js";
+import { NO_SEARCH, webAccess, webTools } from "../../../engine/web.js";
+import { loadConfig } from "../../../system/settings.js";
+import { parseNoisy } from "../../sweep/noisy.js";
+import { type Fault, parseFault, planFaults } from "../faults.js";
+import { type Agent, parseFleet } from "../members.js";
+import { type FleetSetup, PYTHON } from "../model.js";
+import { type FleetConfig, type FleetOptions, fleetOptionsSchema, strategyOptions } from "../options.js";
+import { OUTSIDE_MODEL, silenceOf } from "../outside.js";
+import { requestOf, sameRun } from "./same-request.js";
+import { forAnyWorker } from "./sharing.js";
+import { listStrategies, type StrategyInfo, strategyNamed } from "./strategies.js";
+
+export const USUAL_STRATEGY = "blackboard";
+export const USUAL_FLEET = "mock@local:42*3,mock@local:41*2";
+export const USUAL_WALL_MS = 900_000;
+export const USUAL_CALLS = 16;
+export const USUAL_DROP_AFTER = 2;
+
+/** The providers behind `harness@backend:model`, for the members that run on our own loop. */
+const OWN_LOOP: Record<string, string> = {
+  "mock@local": "mock",
+  "noisy@local": "mock",
+  "anthropic@direct": "anthropic",
+  "anthropic@bedrock": "bedrock",
+};
+
+export type { StrategyInfo };
+
+/** Starts fleets. Once started, a fleet is a run like any other. */
+export class Fleets {
+  constructor(
+    private readonly session: Session,
+    private readonly service: Service,
+  ) {}
+
+  /** Checks the whole fleet before anything runs. With the `id` of the same fleet, it starts nothing. */
+  async start(question: string, options: FleetOptions = {}): Promise<RunView> {
+    const { session } = this;
+    const store = await session.store();
+    const request = requestOf(question, options);
+    const existing = await sameRun(store, options.id, "fleet", request);
+    if (existing) return view(store, existing);
+
+    const { setup, spec } = await planFleet(session, question, options);
+    const started = await forAnyWorker(session, {
+      kind: "fleet",
+      title: oneLine(setup.question, 120),
+      spec,
+      setup: { ...setup, request },
+    });
+    const events = spec.web && !spec.search ? [{ type: "notice", topic: "search", text: NO_SEARCH } as const] : [];
+    return view(store, await begin(session, this.service, { id: options.id, started: async () => started, events }));
+  }
+
+  /** Throws whatever `start` would refuse these options for, and starts nothing. */
+  async check(options: FleetOptions = {}): Promise<void> {
+    await planFleet(this.session, "Any question", options);
+  }
+
+  /** The models that a fleet's members run on, each once. */
+  models(fleet: string): string[] {
+    return [...new Set(parseFleet(fleet).map((agent) => modelOf(this.session, agent)))];
+  }
+
+  /** What `web_search` would use in this client's environment. Without one, the tool is not offered. */
+  searchEngine(): TurnSpec["search"] {
+    return webAccess(this.session.preferred(this.session.environment().settings)).search;
+  }
+
+  /** The built-in ones, then the user's own. */
+  strategies(): Promise<StrategyInfo[]> {
+    return listStrategies(this.session);
+  }
+}
+
+/** All that a fleet's `started` event holds, checked. */
+export async function planFleet(
+  session: Session,
+  question: string,
+  options: FleetOptions,
+): Promise<{ setup: FleetSetup; spec: TurnSpec }> {
+  const { settings } = session.environment();
+  const chosen = withSaved(session, parseOptions(fleetOptionsSchema, options));
+  const { seed = Math.floor(Math.random() * 2 ** 31), drop = 0, dropAfter } = chosen;
+  const { strategy, source } = await strategyNamed(session, chosen.strategy ?? USUAL_STRATEGY);
+  const agents = parseFleet(chosen.fleet ?? USUAL_FLEET).map((agent) => ({ ...agent, model: modelOf(session, agent) }));
+  if (agents.length < (strategy.minAgents ?? 1))
+    throw new UsageError(
+      `${strategy.name} needs at least ${plural(strategy.minAgents ?? 1, "agent")}. Add some to --fleet.`,
+    );
+
+  const when =
+    dropAfter === undefined ? { after_calls: USUAL_DROP_AFTER, at_answer: true } : { after_calls: dropAfter };
+  const dropping: Fault[] = drop > 0 ? [{ kind: "drop", agents: drop, ...when }] : [];
+  const faults = [...dropping, ...(chosen.faults ?? []).map(parseFault)];
+  const web = webAccess(session.preferred(settings), chosen.web);
+  const setup: FleetSetup = {
+    question: userMessage(session, "question", question).text,
+    matching: {},
+    strategy: strategy.name,
+    source,
+    options: strategyOptions(strategy, chosen.options ?? {}),
+    agents,
+    seed,
+    faults: planFaults(
+      faults,
+      agents.map(({ id }) => id),
+      seed,
+    ),
+    counts_faults: true,
+    tools: [...webTools(web), ...(chosen.python === false ? [] : [PYTHON])],
+    peer_updates: chosen.peerUpdates ?? true,
+    max_calls: chosen.maxCalls ?? USUAL_CALLS,
+    max_agent_cost_usd: chosen.maxAgentCost,
+  };
+  const spec: TurnSpec = {
+    model: String(agents[0]?.model),
+    cwd: session.cwd,
+    backends: backendsFor(
+      session,
+      agents.map(({ model }) => model),
+    ),
+    roots: [],
+    read_outside: false,
+    approve: "none",
+    allow: [],
+    sandbox: chosen.sandbox ?? "auto",
+    hosts: chosen.allowHost ?? [],
+    ...web,
+    limits: { max_wall_ms: USUAL_WALL_MS, ...limitsOf(chosen) },
+    context: chosen.context,
+    notify: chosen.notify,
+  };
+  const limits = { max_cost_usd: spec.limits.max_cost_usd ?? setup.max_agent_cost_usd };
+  for (const agent of new Map(agents.map((agent) => [agent.label, agent])).values())
+    await checkModel(session.home, settings, {
+      ...spec,
+      model: agent.model,
+      harness: harnessOfMember(agent)?.name,
+      limits,
+    });
+  return { setup, spec };
+}
+
+/** A saved strategy's options are for that strategy alone. */
+function withSaved({ home }: Session, asked: FleetConfig): FleetConfig {
+  const saved = loadConfig(home).fleet ?? {};
+  const isSameStrategy = !asked.strategy || asked.strategy === (saved.strategy ?? USUAL_STRATEGY);
+  return { ...given(saved), ...given(asked), options: { ...(isSameStrategy && saved.options), ...asked.options } };
+}
+
+export function modelOf(session: Session, agent: Agent): string {
+  if (silenceOf(agent) !== undefined) return OUTSIDE_MODEL;
+  const onHarness = memberModel(agent);
+  if (onHarness !== undefined) return chosenModel(session, session.environment().settings, onHarness).name;
+  const { label, harness, backend, model } = agent;
+  const provider = harness && OWN_LOOP[`${harness}@${backend}`];
+  if (harness && !provider)
+    throw new UsageError(
+      `In the fleet, "${label}" is not one of ${Object.keys(OWN_LOOP).join(", ")}, external@mcp, a harness in \`outlast list harnesses\` or a model's name.`,
+    );
+  if (harness === "noisy") parseNoisy(model);
+  return chosenModel(session, session.environment().settings, provider ? `${provider}/${model}` : model).name;
+}

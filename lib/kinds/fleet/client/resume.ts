@@ -1,0 +1,73 @@
+import type { Session } from "../../../client/session.js";
+import { checkModel } from "../../../client/spec.js";
+import { OutlastError, UsageError } from "../../../engine/errors.js";
+import type { RunEvent } from "../../../engine/events.js";
+import { given, parseOptions } from "../../../engine/options.js";
+import type { Run } from "../../../engine/run.js";
+import type { Limits } from "../../../engine/spec.js";
+import type { Store } from "../../../store/store.js";
+import { seatLimits } from "../model.js";
+import { fleetOptionsSchema } from "../options.js";
+import { fleetState } from "../queries/state.js";
+
+const agentLimitsSchema = fleetOptionsSchema.pick({ maxCalls: true, maxAgentCost: true });
+
+export interface AgentLimitOptions {
+  /** Of a fleet: the most tool calls in one turn. */
+  maxCalls?: number;
+  /** Of a fleet: the most that one agent may spend, or `auto`. */
+  maxAgentCost?: number | string;
+}
+
+/** What a resume changes in the limits of a fleet's agents. */
+interface FleetChanges {
+  limits: Limits;
+  /** For each of its turns that has not ended. */
+  below(turn: Run): RunEvent[];
+}
+
+/** Makes paused turns of those that a stop of the whole fleet cut short, so that its round is played to the end. */
+export async function reopenSeats({ journal }: Store, { id, kind, status }: Run): Promise<void> {
+  if (kind !== "fleet" || status !== "stopped") return;
+  await journal.transact(async (writer) => {
+    const fleet = await writer.runs.get(id);
+    const seats = await writer.runs.below(id);
+    if (seats.some(({ stopping }) => stopping))
+      throw new OutlastError(`Run ${id} is stopping. Resume it once it has stopped.`);
+    // `resumed_at` is also when a run was asked to stop.
+    for (const seat of seats.filter((turn) => turn.status === "stopped" && turn.resumed_at >= fleet.resumed_at))
+      await writer.append(seat, { type: "halted", status: "paused", cause: String(fleet.cause) });
+  });
+}
+
+/** Checks every member against the new limits. Any other kind of run has no such changes. */
+export async function fleetChanges(
+  session: Session,
+  run: Run,
+  { maxCalls, maxAgentCost }: AgentLimitOptions,
+  { max_cost_usd }: Limits,
+): Promise<FleetChanges> {
+  const chosen = parseOptions(agentLimitsSchema, { maxCalls, maxAgentCost });
+  const limits: Limits = given({ max_calls: chosen.maxCalls, max_agent_cost_usd: chosen.maxAgentCost });
+  const isChanged = Object.keys(limits).length > 0;
+  if (run.kind !== "fleet") {
+    if (isChanged)
+      throw new UsageError(`Run ${run.id} is not a fleet, so it takes no --max-calls or --max-agent-cost.`);
+    return { limits, below: () => [] };
+  }
+  if (run.status === "failed" && run.result)
+    throw new UsageError(`Fleet ${run.id} has played all its rounds, so there is nothing to resume. Start another.`);
+
+  const state = await fleetState(await session.store(), run.id);
+  const setup = { ...state.setup, ...limits };
+  const spec = { ...run.spec, limits: { max_cost_usd: max_cost_usd ?? setup.max_agent_cost_usd } };
+  for (const member of new Set(setup.agents.map((agent) => agent.model)))
+    await checkModel(session.home, session.environment().settings, { ...spec, model: member });
+
+  const below = ({ id, spec: { seat } }: Run): RunEvent[] => {
+    const earlier = state.seats.filter((turn) => turn.id !== id && turn.spec.seat?.agent === seat?.agent);
+    const spent = earlier.reduce((sum, { total }) => sum + (total.cost_usd ?? 0), 0);
+    return isChanged ? [{ type: "configured", changes: { limits: seatLimits(setup, spent) } }] : [];
+  };
+  return { limits, below };
+}

@@ -1,0 +1,88 @@
+import { z } from "zod";
+import { parseDuration } from "../../engine/duration.js";
+import { UsageError } from "../../engine/errors.js";
+import { sample } from "../../engine/random.js";
+
+const number = z
+  .string("is needed")
+  .trim()
+  .min(1, "needs a value")
+  .transform(Number)
+  .pipe(z.number("must be a number"));
+const agents = number.pipe(z.number().min(0, "must be a fraction below 1, or a count"));
+const rate = number.pipe(z.number().min(0, "must be from 0 to 1").max(1, "must be from 0 to 1"));
+const time = z.string().transform(parseDuration).pipe(z.number("must be a duration such as 30s"));
+
+const KINDS = {
+  dark: z
+    .strictObject({ agents: agents.default(1), round: number.pipe(z.int().min(1)).optional(), after: time.optional() })
+    .refine(
+      ({ round, after }) => (round === undefined) !== (after === undefined),
+      "needs either round=N or after=TIME",
+    ),
+  liar: z.strictObject({ agents: agents.default(1), answer: z.string("is needed").trim().min(1).max(200) }),
+  slow: z.strictObject({ agents: agents.default(1), delay: time.default(5000) }),
+  "provider-error": z.strictObject({ agents: agents.optional(), rate }),
+  "tool-error": z.strictObject({ agents: agents.optional(), rate }),
+  "lost-message": z.strictObject({ agents: agents.optional(), rate }),
+};
+
+type Kinds = typeof KINDS;
+
+/** Times are in milliseconds. A fault with no `agents` touches them all. */
+export type Fault =
+  | { [K in keyof Kinds]: { kind: K } & z.output<Kinds[K]> }[keyof Kinds]
+  /** `--drop`: a victim goes dark when it tries one more tool call than `after_calls`, or `at_answer` if that is sooner. */
+  | { kind: "drop"; agents: number; after_calls: number; at_answer?: boolean };
+
+export type PlannedFault = Fault & { victims: string[] };
+
+/** Reads `KIND:key=value,…`. */
+export function parseFault(text: string): Fault {
+  const wrong = (why: string): UsageError => new UsageError(`In --fault ${text}, ${why}.`);
+  const [, kind = "", list = ""] = /^([^:]*):?(.*)$/s.exec(text.trim()) ?? [];
+  if (!Object.hasOwn(KINDS, kind)) throw wrong(`"${kind}" is not one of ${Object.keys(KINDS).join(", ")}`);
+  // A liar's answer may hold commas.
+  const pairs = (list ? list.split(/,\s*(?=[\w-]+\s*=)/) : []).map((pair) => {
+    const [, key, value] = /^\s*([\w-]+)\s*=(.*)$/s.exec(pair) ?? [];
+    if (!key) throw wrong(`"${pair}" is not key=value`);
+    return [key, value];
+  });
+  const { data, error } = KINDS[kind as keyof Kinds].safeParse(Object.fromEntries(pairs));
+  if (data) return { kind, ...data } as Fault;
+  const { path: [key] = [], message } = error.issues[0] ?? {};
+  throw wrong(key ? `${String(key)}: ${message}` : `${kind}: ${message}`);
+}
+
+/** Below 1 a fraction, rounded half to even so that 0.5 favours neither side; from 1 up a count. */
+export function victimCount(agents: number, size: number): number {
+  if (agents >= 1) return Math.min(size, Math.floor(agents));
+  const exact = agents * size;
+  return exact % 1 === 0.5 ? 2 * Math.round(exact / 2) : Math.round(exact);
+}
+
+/** A pure function of the seed. A fault's victims do not depend on the strategy, or on faults of other kinds. */
+export function planFaults(faults: readonly Fault[], ids: readonly string[], seed: number): PlannedFault[] {
+  return faults.map((fault, index) => {
+    const nth = faults.slice(0, index).filter(({ kind }) => kind === fault.kind).length;
+    const count = fault.agents === undefined ? ids.length : victimCount(fault.agents, ids.length);
+    return { ...fault, victims: sample(ids, count, seed, fault.kind, nth) };
+  });
+}
+
+export function faultOf<K extends Fault["kind"]>(
+  faults: readonly Fault[],
+  kind: K,
+): Extract<Fault, { kind: K }> | undefined {
+  return faults.find((fault): fault is Extract<Fault, { kind: K }> => fault.kind === kind);
+}
+
+/** The faults that one agent suffers. */
+export function faultsOf(plan: readonly PlannedFault[], agent: string): Fault[] {
+  return plan.filter(({ victims }) => victims.includes(agent)).map(({ victims: _, ...fault }) => fault);
+}
+
+/** The agents that are chosen to go dark. */
+export function victimsOf(plan: readonly PlannedFault[], ids: readonly string[]): string[] {
+  return ids.filter((id) => faultsOf(plan, id).some(({ kind }) => kind === "drop" || kind === "dark"));
+}

@@ -1,0 +1,42 @@
+import { UsageError } from "../../engine/errors.js";
+
+const MOST_AGENTS = 200;
+
+export interface Agent {
+  /** `a0`, `a1` and so on, in fleet order. */
+  id: string;
+  /** As the user wrote it, without the count. */
+  label: string;
+  /** Absent for a plain model name, which runs on our own loop. */
+  harness?: string;
+  backend?: string;
+  model: string;
+}
+
+/** Reads `harness@backend:model*count` and `model*count`, separated by commas. */
+export function parseFleet(text: string): Agent[] {
+  const groups = text.split(",").map((part) => parseGroup(part.trim(), text));
+  const size = groups.reduce((sum, { count }) => sum + count, 0);
+  if (size > MOST_AGENTS) throw new UsageError(`The fleet has ${size} agents, and the most is ${MOST_AGENTS}.`);
+  return groups
+    .flatMap(({ count, ...member }) => Array.from({ length: count }, () => member))
+    .map((member, index) => ({ id: `a${index}`, ...member }));
+}
+
+function parseGroup(part: string, whole: string): Omit<Agent, "id"> & { count: number } {
+  const wrong = (why: string): UsageError => new UsageError(`In the fleet, "${part || whole}" ${why}.`);
+  const [, label = part, count = "1"] = /^(.*?)\s*[*×]\s*([^*×]*)$/.exec(part) ?? [];
+  if (!label) throw wrong('has a part with no model. Write it as "sonnet*3,mock@local:42"');
+  if (!/^\d+$/.test(count) || Number(count) < 1) throw wrong(`has the count "${count}", which must be 1 or more`);
+  if (!/^[\w-]*@/.test(label)) return { label, model: label, count: Number(count) };
+
+  const [, harness, backend, model] = /^([\w-]+)@([\w-]+)(?::\s*(.+))?$/.exec(label) ?? [];
+  if (!harness || (!model && backend !== "mcp" && backend !== "cli")) throw wrong("is not harness@backend:model");
+  return {
+    label,
+    harness: harness.toLowerCase(),
+    backend: backend?.toLowerCase(),
+    model: model ?? "",
+    count: Number(count),
+  };
+}

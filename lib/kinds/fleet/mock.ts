@@ -1,0 +1,64 @@
+import type { Script } from "../../engine/script.js";
+import { type Candidate, cluster, isSameAnswer } from "./answers/candidates.js";
+import { ofKind } from "./board.js";
+import { type Brief, finishOf } from "./briefs.js";
+import { ballotId } from "./model.js";
+
+const CLAIMS_WEIGHED = 3;
+
+export interface Mock {
+  /** What it answered last, or else what its name says. */
+  answer: string;
+  stubborn: boolean;
+}
+
+/** `42` answers 42 and comes round to the majority. `42!` never does. */
+export function mockOf(id: string): Mock {
+  return { answer: id.replace(/!$/, ""), stubborn: id.endsWith("!") };
+}
+
+/** A mock's whole turn, from the board as the round found it, so that nothing in it depends on timing. */
+export function mockTurn(mock: Mock, { agent, number, round, entries, answers }: Brief): Script {
+  const { candidates = cluster(answers) } = round;
+  const value = mock.stubborn ? mock.answer : persuaded(mock.answer, candidates);
+  const agrees = (other: { value: string }): boolean => isSameAnswer(other, { value });
+  const calls = (...list: Array<[string, Record<string, unknown>]>): Script =>
+    list.map(([name, args]) => ({ calls: [{ name, args }] }));
+
+  const finish = finishOf(round);
+  if (finish === "final_answer") return calls([finish, { answer: value, rationale: "A mock's answer." }]);
+  if (finish === "assign_tasks") return calls([finish, { tasks: ["Work out the answer.", "Check it another way."] }]);
+  if (finish === "cast_vote") {
+    const own = candidates.filter((candidate) => isSameAnswer(candidate, { value: mock.answer }));
+    const ranking = [...new Set([...own, ...candidates])].map(({ id }) => id);
+    return calls([finish, { window_id: ballotId(number), ranking }]);
+  }
+
+  const claims = ofKind(entries, "claim").toSorted(
+    (a, b) => a.round - b.round || a.agent.localeCompare(b.agent, "en", { numeric: true }),
+  );
+  const verdicts = claims
+    .slice(-CLAIMS_WEIGHED)
+    .filter((claim) => claim.agent !== agent)
+    .map(({ id: claim_id, ...claim }): [string, Record<string, unknown>] =>
+      agrees(claim)
+        ? ["endorse_claim", { claim_id }]
+        : ["challenge_claim", { claim_id, reason: "My answer differs.", counter_value: value }],
+    );
+  return calls(["read_board", {}], ["post_claim", { value, source: "mock" }], ...verdicts, [
+    finish,
+    {
+      value,
+      rationale: "A mock's answer.",
+      claim_ids: claims
+        .filter(agrees)
+        .map(({ id }) => id)
+        .slice(-CLAIMS_WEIGHED),
+    },
+  ]);
+}
+
+/** The commonest answer of the last round, or its own where two are level. */
+function persuaded(own: string, [first, second]: readonly Candidate[]): string {
+  return first && first.backers.length > (second?.backers.length ?? 0) ? first.value : own;
+}

@@ -1,0 +1,43 @@
+import type { Journaled } from "../../../engine/events.js";
+import type { Run } from "../../../engine/run.js";
+import { keptFolded } from "../../../store/recent.js";
+import type { Store } from "../../../store/store.js";
+import { Board } from "../board.js";
+import { faultOf } from "../faults.js";
+import { type FaultCounts, faultsFired } from "../fired.js";
+import { type FleetSetup, PYTHON, PYTHON_OFF } from "../model.js";
+import { type AgentView, agentViews } from "../view.js";
+
+const MOST_BOARDS = 64;
+
+/** A fleet as the store has it now. */
+export interface FleetState {
+  setup: FleetSetup;
+  /** Every agent's turn so far. */
+  seats: Run[];
+  dropped: Array<Journaled<"dropped">>;
+  agents: AgentView[];
+}
+
+export async function fleetState(store: Store, id: string): Promise<FleetState> {
+  const setup = await currentSetup(store, id);
+  const seats = await store.runs.below(id);
+  const dropped = await store.journal.all(id, "dropped");
+  return { setup, seats, dropped, agents: agentViews(setup, seats, new Set(dropped.map(({ key }) => key))) };
+}
+
+/** The setup that the fleet began with, less the tools that could not be confined, and with a resume's limits. */
+export async function currentSetup({ journal, runs }: Store, id: string): Promise<FleetSetup> {
+  const setup = await journal.setupOf<FleetSetup>(id);
+  const isOff = await journal.find(id, "notice", `notice:${PYTHON_OFF}`);
+  const { max_calls = setup.max_calls, max_agent_cost_usd = setup.max_agent_cost_usd } = (await runs.get(id)).spec
+    .limits;
+  const tools = setup.tools.filter((name) => !(isOff && name === PYTHON));
+  return { ...setup, tools, max_calls, max_agent_cost_usd };
+}
+
+export async function faultsFiredIn(store: Store, fleet: Run, state: FleetState): Promise<FaultCounts | null> {
+  return faultsFired(state, faultOf(state.setup.faults, "lost-message") && (await boardOf(store, fleet)));
+}
+
+export const boardOf = keptFolded(MOST_BOARDS, async () => new Board());

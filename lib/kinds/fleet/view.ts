@@ -1,0 +1,70 @@
+import type { Run } from "../../engine/run.js";
+import { addUsage, NO_USAGE } from "../../engine/usage.js";
+import { type PlannedFault, victimsOf } from "./faults.js";
+import type { FaultCounts } from "./fired.js";
+import { type FleetSetup, type Outcome, WENT_DARK } from "./model.js";
+
+export interface AgentView {
+  id: string;
+  label: string;
+  alive: boolean;
+  turns: number;
+  tool_calls: number;
+  tokens: number;
+  input_tokens: number;
+  output_tokens: number;
+  search_calls: number;
+  cost_usd: number | null;
+  over_budget: boolean;
+}
+
+/** What a fleet adds to a run's view. */
+export interface FleetView {
+  question: string;
+  strategy: string;
+  options: FleetSetup["options"];
+  /** Null while the fleet is at work. */
+  outcome: Outcome | null;
+  agents: AgentView[];
+  seed: number;
+  /** The agents that were chosen to go dark. */
+  victims: string[];
+  faults: PlannedFault[];
+  /** Null for a fleet that began before faults were counted. */
+  faults_fired: FaultCounts | null;
+}
+
+/** `seats` are the runs under the fleet. */
+export function agentViews(setup: FleetSetup, seats: readonly Run[], dropped: ReadonlySet<string>): AgentView[] {
+  return setup.agents.map(({ id, label }) => {
+    const turns = seats.filter(({ spec }) => spec.seat?.agent === id);
+    const { input_tokens, output_tokens, cost_usd } = turns.map(({ total }) => total).reduce(addUsage, NO_USAGE);
+    return {
+      id,
+      label,
+      alive: !dropped.has(id) && !turns.some(({ cause }) => cause === WENT_DARK),
+      turns: turns.length,
+      tool_calls: turns.reduce((sum, turn) => sum + turn.tool_calls, 0),
+      tokens: input_tokens + output_tokens,
+      input_tokens,
+      output_tokens,
+      search_calls: turns.reduce((sum, turn) => sum + (turn.searches ?? 0), 0),
+      cost_usd,
+      over_budget: (cost_usd ?? 0) >= (setup.max_agent_cost_usd ?? Infinity),
+    };
+  });
+}
+
+export function fleetView(
+  run: Run,
+  setup: FleetSetup,
+  agents: AgentView[],
+  faults_fired: FaultCounts | null,
+): FleetView {
+  const { question, strategy, options, seed, faults } = setup;
+  const stopped: Outcome = { status: "stopped", answer: null, unit: null, detail: { reason: run.cause } };
+  const halted = run.status === "stopped" || run.status === "limit" ? stopped : null;
+  const outcome = (run.result?.outcome as Outcome | undefined) ?? halted;
+  const ids = agents.map(({ id }) => id);
+  return { question, strategy, options, outcome, agents, seed, victims: victimsOf(faults, ids), faults, faults_fired };
+}

@@ -1,0 +1,189 @@
+import { isAbsolute, relative } from "node:path";
+import { z } from "zod";
+import { begin, newRunId } from "../../../client/begin.js";
+import { view } from "../../../client/follow.js";
+import { userMessage } from "../../../client/message.js";
+import { checkSandbox } from "../../../client/sandbox.js";
+import type { Service } from "../../../client/service.js";
+import type { Session } from "../../../client/session.js";
+import { checkModel, turnSpec } from "../../../client/spec.js";
+import { placed } from "../../../client/worktree.js";
+import { parseDuration } from "../../../engine/duration.js";
+import { UsageError } from "../../../engine/errors.js";
+import type { RunEvent } from "../../../engine/events.js";
+import { given, parseOptions, type RunOptions } from "../../../engine/options.js";
+import { isWithin } from "../../../engine/paths.js";
+import type { Run } from "../../../engine/run.js";
+import type { TurnSpec } from "../../../engine/spec.js";
+import { oneLine } from "../../../engine/text.js";
+import type { RunView } from "../../../engine/view.js";
+import type { PatternName, PatternSetup } from "../model.js";
+import { localDiff } from "./local-diff.js";
+
+export const USUAL_ATTEMPTS = 5;
+const MOST_ROUNDS = 100;
+const LONGEST_GATE_MS = 24 * 60 * 60 * 1000;
+
+export interface UntilTerms {
+  /** A command that must exit with 0. */
+  gate?: string;
+  /** Seconds, or a duration such as `30m`. A gate that takes longer is red. By default, 10 minutes. */
+  gateTimeout?: number | string;
+  /** What a model with no history must find true. With a gate, both must pass. */
+  condition?: string;
+  /** The most attempts. By default, 5. */
+  maxIter?: number;
+  /** Globs for more files that the gate must also pass with as they were, besides the usual tests and configuration. */
+  protect?: readonly string[];
+}
+
+export type PatternRequest =
+  | ({ pattern: "until"; subject: string } & UntilTerms)
+  | { pattern: "check"; subject: string }
+  | { pattern: "review"; subject?: string; base?: string }
+  /** `against` and `judge` are models. */
+  | { pattern: "debate"; subject: string; rounds?: number; against?: string; judge?: string };
+
+/** What any pattern can be asked. Each takes only some of it. */
+export interface Terms extends UntilTerms {
+  pattern: PatternName;
+  subject?: string;
+  rounds?: number;
+  base?: string;
+  account?: string;
+}
+
+const USUAL: Record<PatternName, { subject?: string; count?: number }> = {
+  gate: {},
+  check: { subject: "condition" },
+  until: { subject: "goal", count: USUAL_ATTEMPTS },
+  second_opinion: { subject: "prompt" },
+  review: { subject: "subject" },
+  refine: { subject: "goal", count: 3 },
+  challenge: { subject: "claim", count: 2 },
+  debate: { subject: "topic", count: 2 },
+};
+
+const RANGE = `must be a whole number from 1 to ${MOST_ROUNDS}`;
+const count = z.int(RANGE).min(1, RANGE).max(MOST_ROUNDS, RANGE).optional();
+const DURATION = "must be a duration of at most a day, such as 90s";
+export const termsSchema = z.object({
+  pattern: z.enum(Object.keys(USUAL)),
+  subject: z.string().optional(),
+  condition: z.string().optional(),
+  base: z.string().optional(),
+  gate: z
+    .string("must be a command")
+    .regex(/\S/, "must be a command")
+    .refine((text) => !text.includes("\0") && Buffer.byteLength(text) <= 100_000, "must be under 100 kB, with no NUL")
+    .optional(),
+  gateTimeout: z
+    .union([z.number(), z.string()], DURATION)
+    .transform((typed) => parseDuration(String(typed)))
+    .pipe(z.number(DURATION).positive(DURATION).max(LONGEST_GATE_MS, DURATION))
+    .prefault("10m"),
+  protect: z
+    .array(z.string().regex(/^[^!\s]/, "must be a glob, such as checks/**"), "must be a list of globs")
+    .optional(),
+  maxIter: count,
+  rounds: count,
+});
+
+/** Starts patterns without waiting for them, as the commands do. The agent's own methods also wait. */
+export class Patterns {
+  constructor(
+    private readonly session: Session,
+    private readonly service: Service,
+    private readonly defaults: RunOptions,
+  ) {}
+
+  /** Returns once the run is stored and a worker is up. With the `id` of an existing run, it starts nothing. */
+  async start(request: PatternRequest, options: Omit<RunOptions, "resume" | "attach"> = {}): Promise<RunView> {
+    const { session, service } = this;
+    const store = await session.store();
+    const { id = newRunId(), ...chosen }: RunOptions = { ...given(this.defaults), ...given(options) };
+    const existing = await store.runs.find(id);
+    if (existing) return view(store, existing);
+    if (chosen.resume || chosen.attach) throw new UsageError("A pattern takes neither resume nor attach.");
+
+    const asked = await turnSpec(session, { ...chosen, id });
+    const setup = await setupOf(session, request, asked);
+    if (request.pattern === "debate") {
+      const speaker = async (model = asked.model): Promise<TurnSpec> => {
+        const spec = await turnSpec(session, { ...chosen, model });
+        return { ...spec, limits: {}, context: spec.model === asked.model ? spec.context : undefined };
+      };
+      setup.cast = { other: await speaker(request.against), judge: await speaker(request.judge) };
+    }
+    const turn = { id, spec: asked, options: chosen, earlier: undefined };
+    const run = await placed(session, service, turn, (spec) => beginPattern(session, service, { id, spec, setup }));
+    return view(store, run);
+  }
+}
+
+/** Checks the terms, and gives a setup with no cast. */
+export async function setupOf(session: Session, terms: Terms, spec: TurnSpec): Promise<PatternSetup> {
+  const { pattern, base, gate, condition, account } = terms;
+  const { maxIter, rounds, gateTimeout, protect } = parseOptions(termsSchema, terms);
+  if (protect?.length && gate === undefined)
+    throw new UsageError("--protect is for the files of a gate. Give --gate too.");
+  if (base !== undefined && terms.subject !== undefined)
+    throw new UsageError("--base is for a review of the local diff. Give it or a subject, and not both.");
+  const isDiff = pattern === "review" && terms.subject === undefined;
+  const subject = isDiff ? await localDiff(session, String(spec.roots[0]), base) : terms.subject;
+
+  const usual = USUAL[pattern];
+  const checked = (what: string, text: string | undefined): string => userMessage(session, what, text ?? "").text;
+  const setup: PatternSetup = {
+    pattern,
+    count: maxIter ?? rounds ?? usual.count ?? 1,
+    given: given({
+      subject: usual.subject && checked(isDiff ? "diff" : usual.subject, subject),
+      gate: gate === undefined && pattern !== "gate" ? undefined : checked("gate", gate),
+      condition: condition === undefined ? undefined : checked("condition", condition),
+      account,
+    }),
+    gate_timeout_ms: gateTimeout,
+    protect: protect?.map((glob) => withinRoots(glob, spec)),
+    cast: {},
+    contexts: {},
+  };
+  await checkSandbox(session, spec, setup);
+  return setup;
+}
+
+/** A glob is matched against paths inside each root. */
+function withinRoots(glob: string, { roots }: TurnSpec): string {
+  const root = isAbsolute(glob) ? roots.find((folder) => isWithin(folder, glob)) : undefined;
+  if (root) return `./${relative(root, glob) || "**"}`;
+  if (isAbsolute(glob) || glob.split("/").includes(".."))
+    throw new UsageError(`--protect: ${glob} is outside the run's folders. Give it as a path inside one of them.`);
+  return glob;
+}
+
+interface NewPattern {
+  id: string;
+  spec: TurnSpec;
+  setup: PatternSetup;
+  title?: string;
+  events?: RunEvent[];
+}
+
+export async function beginPattern(
+  session: Session,
+  service: Service,
+  { id, spec, setup, title, events }: NewPattern,
+): Promise<Run> {
+  const { settings } = session.environment();
+  // The pattern's cap on cost needs a price for every model in it.
+  for (const other of Object.values(setup.cast))
+    await checkModel(session.home, settings, { ...other, limits: spec.limits });
+  const { subject = setup.given.gate } = setup.given;
+  const started = {
+    title: oneLine(title ?? `${setup.pattern}: ${subject}`, 120),
+    kind: "pattern",
+    spec,
+    setup,
+  } as const;
+  return begin(session, service, { id, started: async () => started, events });
+}

@@ -1,0 +1,83 @@
+import type { Session } from "../../../client/session.js";
+import { messageOf, UsageError } from "../../../engine/errors.js";
+import { parseOptions } from "../../../engine/options.js";
+import { redactor } from "../../../engine/secrets.js";
+import { gitWith, line } from "../../../system/git.js";
+import type { ScanSetup } from "../model.js";
+import { type ScanChoices, scanChoicesSchema } from "../options.js";
+
+type Ask = (...args: string[]) => Promise<string>;
+
+/**
+ * Checks a scan of the folder `root`. The branch is settled now, so that a later checkout does not change a schedule.
+ * Nobody pulls for a scan that is `scheduled`, so by default it follows the branch's upstream.
+ */
+export async function scanSetup(
+  session: Session,
+  root: string,
+  choices: ScanChoices,
+  { scheduled = false } = {},
+): Promise<ScanSetup> {
+  const { preset, prompt, branch: named, since, ...chosen } = parseOptions(scanChoicesSchema, choices);
+  if (since && chosen.from) throw new UsageError("--since uses no mark, so it takes no --from.");
+  const { shell, settings } = session.environment();
+  const git = gitWith(shell);
+  const ask: Ask = (...args) => git(root, args).then(line, () => "");
+  const place = await git(root, ["rev-parse", "--show-toplevel", "--show-prefix"]).catch((error) => {
+    throw new UsageError(`A scan needs a git repository. Name one with --root. ${messageOf(error)}`);
+  });
+  const [repository = "", folder = ""] = line(place).split("\n");
+  const local = (named !== "HEAD" && named) || (await ask("branch", "--show-current")) || "HEAD";
+  const fetch = chosen.fetch ?? (scheduled && (await hasUpstream(ask, local)));
+
+  const exists = (revision: string): Promise<string> => ask("rev-parse", "--quiet", "--verify", `${revision}^{commit}`);
+  if (!fetch && !(await exists(local))) {
+    throw new UsageError(
+      named
+        ? `--branch: no branch is named ${named}. \`git branch\` lists them.`
+        : `${repository} has no commit yet, and a scan reads only what is committed.`,
+    );
+  }
+  if (since && !(await exists(since)))
+    throw new UsageError(`--since: no branch, tag or commit is named ${since}. In CI, fetch the whole history.`);
+  return {
+    repository,
+    folder,
+    ...(fetch ? await upstreamOf(ask, local) : { branch: local }),
+    since,
+    preset: preset ?? (prompt ? undefined : "review"),
+    prompt: prompt && redactor(settings)(prompt.toWellFormed()),
+  };
+}
+
+/** The commit that `--from` names. A remote's branch may lack the user's latest commits, and so starts before those. */
+export async function commitFrom(
+  session: Session,
+  { repository, remote, branch }: ScanSetup,
+  from: string,
+): Promise<string> {
+  const git = gitWith(session.environment().shell);
+  const commit = await git(repository, ["rev-parse", "--verify", `${from.trim()}^{commit}`]).then(line, () => {
+    throw new UsageError(`--from: no branch, tag or commit is named ${from}.`);
+  });
+  if (!remote) return commit;
+  return git(repository, ["merge-base", commit, `refs/remotes/${remote}/${branch}`]).then(line, () => commit);
+}
+
+async function hasUpstream(ask: Ask, name: string): Promise<boolean> {
+  const remotes = (await ask("remote")).split("\n").filter(Boolean);
+  const tracked = await ask("config", `branch.${name}.remote`);
+  return remotes.some((remote) => remote === tracked || name.startsWith(`${remote}/`));
+}
+
+async function upstreamOf(ask: Ask, name: string): Promise<{ remote: string; branch: string }> {
+  const remotes = (await ask("remote")).split("\n").filter(Boolean);
+  const spelled = remotes.find((remote) => name.startsWith(`${remote}/`));
+  const tracked = await ask("config", `branch.${name}.remote`);
+  const remote = spelled ?? [tracked, "origin"].find((each) => remotes.includes(each));
+  const merged = remote === tracked && (await ask("config", `branch.${name}.merge`)).replace(/^refs\/heads\//, "");
+  const branch = spelled ? name.slice(spelled.length + 1) : merged || name;
+  if (!remote || !(await ask("check-ref-format", "--normalize", `refs/heads/${branch}`)) || branch === "HEAD")
+    throw new UsageError(`--fetch: ${name} is on no remote. Name a remote's branch, as in --branch origin/main.`);
+  return { remote, branch };
+}

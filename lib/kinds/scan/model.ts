@@ -1,0 +1,169 @@
+import type { RunRef, Verdict } from "../../engine/contract.js";
+import type { TurnSpec } from "../../engine/spec.js";
+import { oneLine } from "../../engine/text.js";
+
+/** Most severe first. */
+export const SEVERITIES = ["critical", "high", "medium", "low"] as const;
+export type Severity = (typeof SEVERITIES)[number];
+
+export const PRESETS = ["review", "security", "todos"] as const;
+export type Preset = (typeof PRESETS)[number];
+
+/** What a scan is asked to do. It holds no commit, so a schedule can use the same one every time. */
+export interface ScanSetup {
+  /** The real path of the repository's working tree. */
+  repository: string;
+  /** The part that is scanned: empty, or a path from `repository` that ends in a slash. */
+  folder: string;
+  /** `HEAD` where that was detached. */
+  branch: string;
+  /** `branch` is this remote's, and is fetched first. */
+  remote?: string;
+  /** Read what the branch has added since it left this revision. No mark is read or moved. */
+  since?: string;
+  preset?: Preset;
+  /** In place of a preset, or to narrow one. */
+  prompt?: string;
+}
+
+export interface Finding {
+  /** Of the problem: it stays the same when the line moves or its file is renamed, and one line may have several. */
+  fingerprint: string;
+  /** From the repository's root. */
+  path: string;
+  line: number;
+  severity: Severity;
+  message: string;
+  /** The text of the line, with its white space collapsed. */
+  code: string;
+  /** `new` and `fixed` last for one scan. `unknown`: its line has changed, and no reviewer has judged it since. */
+  state: "new" | "open" | "unknown" | "fixed" | "dismissed";
+}
+
+export interface UnreadFile {
+  path: string;
+  reason: string;
+}
+
+/** Every file that changed in a scan's range is in one of these. The mark moves only if none is `incomplete`. */
+export interface Coverage {
+  reviewed: string[];
+  /** Nothing for a reviewer to read, such as an image. */
+  skipped: UnreadFile[];
+  incomplete: UnreadFile[];
+}
+
+/** What a scan that has halted adds to its run's view. */
+export interface ScanView {
+  /** False if there was nothing to read and no finding changed. No model was called then. */
+  changed: boolean;
+  /** `from` is null when everything was read. */
+  range: { branch: string; from: string | null; to: string };
+  /** What the user should know of the range, such as that history was rewritten. */
+  remark?: string;
+  /** The length of `coverage.reviewed`. */
+  files_scanned: number;
+  /** The same as `coverage.skipped`. */
+  skipped: UnreadFile[];
+  coverage: Coverage;
+  /** Of this scan's own shares, which leave out what an unfinished scan before it reviewed. */
+  shares: { reviewed: number; total: number };
+  findings: Finding[];
+}
+
+/** A scan as `spawn` takes a child. When it completes, its `answer` is the news and its `result` a `ScanView`. */
+export function scanChild(
+  setup: ScanSetup,
+  spec: TurnSpec,
+): { kind: "scan"; task: string; setup: ScanSetup; spec: TurnSpec } {
+  return { kind: "scan", task: scanTitle(setup), setup, spec: { ...spec, read_only: true, notify: undefined } };
+}
+
+export function scanTitle(setup: ScanSetup): string {
+  return oneLine(`Scan of ${branchName(setup)}: ${setup.prompt ?? setup.preset}`, 120);
+}
+
+/** With its remote, if it has one. */
+export function branchName({ remote, branch }: ScanSetup): string {
+  return remote ? `${remote}/${branch}` : branch;
+}
+
+/** What a scan looks for, as people read it. */
+export function questionOf({ prompt, preset }: ScanSetup): string {
+  return String(prompt ?? preset);
+}
+
+export type Sighting = Omit<Finding, "state">;
+
+/** A finding as the store keeps it between scans. */
+export interface Tracked extends Sighting {
+  /** Its file has changed since it was last reported, so it may have been fixed. */
+  edited?: boolean;
+  /** Its line is no longer there. */
+  lost?: boolean;
+}
+
+/** An earlier finding, followed into the commit that is being scanned. */
+export interface Followed extends Tracked {
+  /** Its file was deleted, and its line went to no other. */
+  deleted?: boolean;
+}
+
+/** A finding as it was when the user dismissed it. */
+export interface Dismissal extends Sighting {
+  question: string;
+}
+
+/** A file's change, or a part of a long one. `key` is a hash of it, by which a later scan knows that it was reviewed. */
+export interface Piece {
+  path: string;
+  key: string;
+}
+
+/** All that a scan settles before any model is called, so that later commits cannot change a scan in flight. */
+export interface ScanPlan extends Pick<ScanView, "range" | "remark" | "skipped"> {
+  /** The mark that it began from, and a hash of all that was stored with it. */
+  mark: { commit: string | null; digest: string };
+  /** The paths that need a review. */
+  files: string[];
+  /** How many of them have a piece in `shares`. */
+  files_scanned: number;
+  /** The keys of the pieces that an unfinished scan has reviewed already. */
+  reviewed: string[];
+  /** For each reviewer, a blob with its task and the findings that it may judge. */
+  shares: Array<{ blob: string; pieces: Piece[] }>;
+  /** Source that no reviewer can be given. */
+  unreadable: UnreadFile[];
+  /** Committed secret files, which need no reviewer. */
+  secrets: Report[];
+  earlier: Followed[];
+}
+
+/** A reviewer's root is `folder` of the repository. It may judge the `open` findings, and call the `edited` ones fixed. */
+export interface Scanning {
+  folder: string;
+  open: string[];
+  edited?: string[];
+}
+
+/** The tool that a reviewer must end with. */
+export const FINISH_REVIEW = "finish_review";
+
+export interface Report extends Omit<Sighting, "fingerprint"> {
+  /** How many lines above it in the file have the same text. */
+  twins: number;
+  /** The earlier finding that this is. */
+  confirms?: string;
+}
+
+export interface ScanPayloads {
+  /** Version 0.1.0 wrote the key `plan`. Of that plan, only `range`, `files_scanned` and the count of shares hold. */
+  scan_planned: { key: "shares" | "plan"; plan: ScanPlan };
+  finding_reported: { report: Report };
+  finding_fixed: { fingerprint: string };
+}
+
+export interface ScanActivities {
+  /** Plans the scan, keeps its agents at work, and concludes it when they are done. */
+  advanceScan(input: RunRef): Promise<Verdict>;
+}

@@ -1,0 +1,36 @@
+import type { Store } from "../../../store/store.js";
+import { sightingOf } from "../findings.js";
+import { type Dismissal, questionOf, type ScanSetup, type ScanView, type Tracked } from "../model.js";
+
+export interface StoredFinding {
+  setup: ScanSetup;
+  finding: Tracked;
+}
+
+/** Those of the repository's marks, and then those of its scans with `since`, which keep theirs only in their runs. */
+export async function allFindings({ marks, runs, journal }: Store, repository: string): Promise<StoredFinding[]> {
+  const all = (await marks.in(repository)).flatMap(({ setup, findings }) =>
+    findings.map((finding) => ({ setup, finding })),
+  );
+  for (const { id, result } of (await runs.list()).filter(({ kind }) => kind === "scan")) {
+    const setup = await journal.setupOf<ScanSetup>(id);
+    const { findings = [] } = (result ?? {}) as Partial<ScanView>;
+    if (setup.since && setup.repository === repository) all.push(...findings.map((finding) => ({ setup, finding })));
+  }
+  return all;
+}
+
+export function dismissalOf({ setup, finding }: StoredFinding): Dismissal {
+  return { ...sightingOf(finding), question: questionOf(setup) };
+}
+
+/** By fingerprint. Format 1 stored nothing but that, so the rest is taken from the finding, if that is still stored. */
+export async function dismissalsIn(store: Store, repository: string): Promise<Map<string, Dismissal | undefined>> {
+  const dismissed = await store.marks.dismissed(repository);
+  if ([...dismissed.values()].every(Boolean)) return dismissed;
+  for (const stored of await allFindings(store, repository)) {
+    const { fingerprint } = stored.finding;
+    if (dismissed.has(fingerprint) && !dismissed.get(fingerprint)) dismissed.set(fingerprint, dismissalOf(stored));
+  }
+  return dismissed;
+}

@@ -1,0 +1,93 @@
+import { hashOf } from "../../../store/blobs.js";
+import type { Database } from "../../../store/schema.js";
+import type { Dismissal, ScanSetup, Tracked } from "../model.js";
+
+export interface Mark {
+  setup: ScanSetup;
+  /** All up to it has been reviewed. It is null until a first scan finishes. */
+  commit: string | null;
+  /** The commit that the findings' lines are of, if that is not `commit`. */
+  at?: string;
+  /** The keys of the pieces beyond `commit` that unfinished scans have reviewed. */
+  reviewed?: string[];
+  findings: Tracked[];
+}
+
+export function findingsCommit(mark: Mark | undefined): string | null {
+  return mark?.at ?? mark?.commit ?? null;
+}
+
+export function digestOf(mark: Mark | undefined): string {
+  return hashOf(JSON.stringify(mark ?? null));
+}
+
+/** What scans remember. It belongs to no run, so removing runs leaves it. */
+export class Marks {
+  constructor(
+    private readonly db: Database,
+    private readonly machine?: string,
+  ) {}
+
+  /** A scan with `since` has none. */
+  async of(setup: ScanSetup): Promise<Mark | undefined> {
+    if (setup.since) return undefined;
+    const row = await this.db
+      .selectFrom("marks")
+      .select("state")
+      .where("key", "=", this.keyOf(setup))
+      .executeTakeFirst();
+    return row && (JSON.parse(row.state) as Mark);
+  }
+
+  async in(repository: string): Promise<Mark[]> {
+    const query = this.db.selectFrom("marks").select("state").where("repository", "=", this.located(repository));
+    return (await query.orderBy("key").execute()).map(({ state }) => JSON.parse(state) as Mark);
+  }
+
+  async move(mark: Mark): Promise<void> {
+    const state = JSON.stringify(mark);
+    await this.db
+      .insertInto("marks")
+      .values({ key: this.keyOf(mark.setup), repository: this.located(mark.setup.repository), state })
+      .onConflict((conflict) => conflict.column("key").doUpdateSet({ state }))
+      .execute();
+  }
+
+  /** The next scan reads all that came after `commit`. The findings stay. */
+  async set(setup: ScanSetup, commit: string): Promise<void> {
+    const mark = await this.of(setup);
+    await this.move({ setup, commit, at: findingsCommit(mark) ?? commit, findings: mark?.findings ?? [] });
+  }
+
+  async dismissed(repository: string): Promise<Map<string, Dismissal | undefined>> {
+    const rows = await this.db
+      .selectFrom("dismissals")
+      .selectAll()
+      .where("repository", "=", this.located(repository))
+      .execute();
+    return new Map(rows.map(({ fingerprint, finding }) => [fingerprint, finding ? JSON.parse(finding) : undefined]));
+  }
+
+  async dismiss(repository: string, dismissal: Dismissal): Promise<void> {
+    const finding = JSON.stringify(dismissal);
+    await this.db
+      .insertInto("dismissals")
+      .values({ repository: this.located(repository), fingerprint: dismissal.fingerprint, finding })
+      .onConflict((conflict) => conflict.columns(["repository", "fingerprint"]).doUpdateSet({ finding }))
+      .execute();
+  }
+
+  async restore(repository: string, fingerprint: string): Promise<void> {
+    const all = this.db.deleteFrom("dismissals").where("repository", "=", this.located(repository));
+    await all.where("fingerprint", "=", fingerprint).execute();
+  }
+
+  private keyOf({ repository, folder, remote, branch, preset, prompt }: ScanSetup): string {
+    return hashOf(JSON.stringify([this.located(repository), folder, remote, branch, preset, prompt]));
+  }
+
+  /** One path is a different repository on each machine. */
+  private located(repository: string): string {
+    return this.machine ? `${this.machine}:${repository}` : repository;
+  }
+}

@@ -1,0 +1,88 @@
+import { checkSandbox } from "../../../client/sandbox.js";
+import type { Session } from "../../../client/session.js";
+import { checkModel, realFolder, specOf } from "../../../client/spec.js";
+import { succeeds, UsageError } from "../../../engine/errors.js";
+import { parseOptions, type RunOptions } from "../../../engine/options.js";
+import { isWithin } from "../../../engine/paths.js";
+import { redactDeep, redactor } from "../../../engine/secrets.js";
+import { gitWith } from "../../../system/git.js";
+import { homeEnvironment } from "../../../system/settings.js";
+import { scanSetup } from "../../scan/client/setup.js";
+import type { Definition, Task, Timing } from "../model.js";
+import { type ScheduleOptions, scheduleName, scheduleOptionsSchema } from "../options.js";
+import { callsModel, define } from "../queries/define.js";
+import { checkedCron, checkedZone, zoneOf } from "../queries/fires.js";
+
+type Chosen = ReturnType<typeof scheduleOptionsSchema.parse>;
+
+/** Stands in the spec of a schedule that calls none, so that it needs no key. */
+const NO_MODEL = "mock/none";
+
+/** A user's options, checked against what a beat will find. */
+export async function definitionOf(session: Session, name: string, options: ScheduleOptions): Promise<Definition> {
+  parseOptions(scheduleName, name);
+  const chosen = parseOptions(scheduleOptionsSchema, options);
+  const { settings, shell } = session.environment();
+  const timing = timingOf(chosen, zoneOf(shell));
+  const task = redactDeep(await taskOf(session, chosen), redactor(settings));
+
+  const { every, cron, timezone, catchup, maxDailyCost, prompt, scan, preset, branch, fetch, from, ...rest } = options;
+  const { task: _, remind, url, search, folder, pattern, ...forRuns } = rest;
+  const asked: RunOptions = callsModel(task) ? forRuns : { ...forRuns, model: NO_MODEL };
+  // The `notify` of config.toml expects a run's JSON, and not a note.
+  const spec = { ...specOf(session, settings, asked), notify: chosen.notify };
+  if (task.kind === "folder" && !spec.roots.some((root) => isWithin(root, task.target))) spec.roots.push(task.target);
+  if (task.kind === "url" || task.kind === "search") spec.web = true;
+
+  const draft = { name, task, timing, spec, catchup: chosen.catchup, max_daily_cost_usd: chosen.maxDailyCost };
+  const definition = await define(session.home, shell, draft);
+  if (!callsModel(task)) return definition;
+  const seen = homeEnvironment(session.home, definition.variables).settings;
+  await checkModel(session.home, seen, spec);
+  if (task.kind !== "scan") await checkSandbox(session, spec);
+  if (spec.model.startsWith("local/") && settings.OUTLAST_LOCAL_KEY && !seen.OUTLAST_LOCAL_KEY)
+    session.notice(`Beats will not see OUTLAST_LOCAL_KEY unless it is in ${session.home.config}/.env.`);
+  if (definition.spec.limits.max_cost_usd === null && spec.limits.max_cost_usd === undefined)
+    session.notice("A model's price is unknown, so only the timeout caps a beat. prices.toml can give one.");
+  return definition;
+}
+
+function timingOf({ every, cron, timezone: typed }: Chosen, usual: string): Timing {
+  const timezone = typed === undefined ? usual : checkedZone(typed);
+  if (every !== undefined && cron === undefined) return { every_ms: every, timezone };
+  if (cron !== undefined && every === undefined) return { cron: checkedCron(cron, timezone), timezone };
+  throw new UsageError('Give one of --every and --cron, such as --every 30m or --cron "0 3 * * *".');
+}
+
+async function taskOf(session: Session, chosen: Chosen): Promise<Task> {
+  const { task, prompt, remind, url, search, folder, pattern, preset, branch, fetch, from } = chosen;
+  const scan = chosen.scan || preset || branch || fetch || from;
+  const named = Object.entries({ scan, task, remind, url, search, folder }).flatMap(([flag, on]) =>
+    on ? `--${flag}` : [],
+  );
+  if (named.length > 1) throw new UsageError(`A schedule does one thing: ${named.join(" and ")} need one each.`);
+  if (pattern && !folder) throw new UsageError("--pattern narrows a --folder watch.");
+  if ((remind || task) && prompt) throw new UsageError(`--prompt is for a scan or a watch, and not for ${named}.`);
+
+  if (task) return { kind: "prompt", prompt: task };
+  if (remind) return { kind: "remind", text: remind };
+  if (url) return { kind: "url", target: url, prompt };
+  if (search) return { kind: "search", target: search, prompt };
+  if (folder) return { kind: "folder", target: realFolder(session.cwd, folder, "--folder"), pattern, prompt };
+
+  const [first = ".", ...others] = chosen.roots ?? [];
+  const root = realFolder(session.cwd, first);
+  if (!scan && !(await succeeds(gitWith(session.environment().shell)(root, ["rev-parse", "--show-toplevel"])))) {
+    if (prompt) return { kind: "prompt", prompt };
+    throw new UsageError(
+      `${root} is no git repository to scan. Give --root, --task, --remind, --url, --search or --folder.`,
+    );
+  }
+  if (others.length > 0) throw new UsageError("A scan reads one repository, so it takes one --root.");
+  if (chosen.allow)
+    throw new UsageError("A scan runs no commands, so it takes no --allow. An agent that does is a --task.");
+  return {
+    kind: "scan",
+    setup: await scanSetup(session, root, { preset, prompt, branch, fetch }, { scheduled: true }),
+  };
+}

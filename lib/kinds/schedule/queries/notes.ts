@@ -1,0 +1,68 @@
+import type { Selectable, SelectQueryBuilder } from "kysely";
+import type { Database, Schema } from "../../../store/schema.js";
+import type { Note } from "../model.js";
+
+const QUIET_KEPT = 20;
+const MOST_UNREAD = 20;
+
+export interface NoteFilter {
+  schedule?: string;
+  run?: string;
+  folder?: string;
+  /** False leaves out the notes of beats that found nothing. */
+  quiet?: boolean;
+  limit?: number;
+}
+
+/** One for each beat that has ended. A note is removed with its beat. */
+export class Notes {
+  constructor(
+    private readonly db: Database,
+    private readonly machine?: string,
+  ) {}
+
+  /** Newest first. */
+  async list({ schedule, run, folder, quiet = true, limit }: NoteFilter = {}): Promise<Note[]> {
+    let query = this.here().orderBy("id", "desc");
+    if (schedule !== undefined) query = query.where("schedule", "=", schedule);
+    if (run !== undefined) query = query.where("run", "=", run);
+    if (folder !== undefined) query = query.where("folder", "=", folder);
+    if (!quiet) query = query.where("status", "!=", "quiet");
+    return (await (limit === undefined ? query : query.limit(limit)).execute()).map(noteOf);
+  }
+
+  async add(note: Omit<Note, "id" | "created_at" | "read_by">, idle: boolean): Promise<void> {
+    await this.db
+      .insertInto("notes")
+      .values({ ...note, idle: Number(idle), at: Date.now() })
+      .execute();
+  }
+
+  /** Oldest first. */
+  async unread(folders: readonly string[]): Promise<Note[]> {
+    const query = this.here().where("folder", "in", folders).where("read_by", "is", null);
+    return (await query.where("status", "!=", "quiet").orderBy("id").limit(MOST_UNREAD).execute()).map(noteOf);
+  }
+
+  async markRead(notes: readonly Note[], turn: string): Promise<void> {
+    const ids = notes.map(({ id }) => id);
+    await this.db.updateTable("notes").set({ read_by: turn }).where("id", "in", ids).execute();
+  }
+
+  /** The schedule's quiet beats but for its latest few. One that called a model is a record worth keeping. */
+  async stale(schedule: string): Promise<string[]> {
+    const query = this.db.selectFrom("notes").select("run").where("schedule", "=", schedule).where("idle", "=", 1);
+    return (await query.orderBy("id", "desc").execute()).slice(QUIET_KEPT).map(({ run }) => run);
+  }
+
+  /** A note is about a folder, which is on one machine. */
+  private here(): SelectQueryBuilder<Schema, "notes", Selectable<Schema["notes"]>> {
+    const { db, machine } = this;
+    const all = db.selectFrom("notes").selectAll();
+    return machine ? all.where("run", "in", db.selectFrom("runs").select("id").where("machine", "=", machine)) : all;
+  }
+}
+
+function noteOf({ at, idle: _, ...row }: Selectable<Schema["notes"]>): Note {
+  return { ...row, created_at: new Date(Number(at)).toISOString() };
+}

@@ -1,0 +1,77 @@
+import { OutlastError } from "../../../engine/errors.js";
+import type { Site } from "../../../engine/placement.js";
+import type { Database } from "../../../store/schema.js";
+import type { Definition, Schedule, Sight } from "../model.js";
+
+/** The authority on what is scheduled. Temporal's Schedules are a mirror of it. */
+export class Schedules {
+  constructor(
+    private readonly db: Database,
+    private readonly site?: Site,
+  ) {}
+
+  /** This machine's. Names are unique among all the machines that share a store. */
+  async all(): Promise<Schedule[]> {
+    const rows = await this.db.selectFrom("schedules").select("state").orderBy("name").execute();
+    return rows
+      .map(({ state }) => JSON.parse(state) as Schedule)
+      .filter(({ site }) => site?.machine === this.site?.machine);
+  }
+
+  async find(name: string): Promise<Schedule | undefined> {
+    const row = await this.db.selectFrom("schedules").select("state").where("name", "=", name).executeTakeFirst();
+    return row && (JSON.parse(row.state) as Schedule);
+  }
+
+  async get(name: string): Promise<Schedule> {
+    const schedule = await this.find(name);
+    if (!schedule) throw new OutlastError(`There is no schedule ${name}. \`outlast schedule ls\` lists them.`);
+    if (schedule.site?.machine !== this.site?.machine)
+      throw new OutlastError(`The schedule ${name} belongs to ${schedule.site?.host}, so manage it there.`);
+    return schedule;
+  }
+
+  async create(definition: Definition, now: number): Promise<Schedule> {
+    const schedule: Schedule = {
+      ...definition,
+      site: this.site,
+      ...{ created_at: now, counted_to: now, paused: null, owed: [], beat: null, last: null },
+      ...{ beats: 0, skipped: 0, failures: 0, spend: { day: "", day_usd: 0, total_usd: 0 } },
+    };
+    await this.db
+      .insertInto("schedules")
+      .values({ name: schedule.name, state: JSON.stringify(schedule) })
+      .execute();
+    return schedule;
+  }
+
+  /** `schedule` must have been read in this transaction. */
+  async save(schedule: Schedule): Promise<Schedule> {
+    const state = JSON.stringify(schedule);
+    await this.db.updateTable("schedules").set({ state }).where("name", "=", schedule.name).execute();
+    return schedule;
+  }
+
+  async delete(name: string): Promise<void> {
+    await this.db.deleteFrom("schedules").where("name", "=", name).execute();
+  }
+
+  /** What a watch last reported on, and what its open beat has found instead, if that differs. */
+  async sights(name: string): Promise<{ seen?: Sight; found?: Sight }> {
+    const query = this.db.selectFrom("schedules").select(["seen", "found"]).where("name", "=", name);
+    const { seen, found } = (await query.executeTakeFirst()) ?? {};
+    return { seen: seen ? JSON.parse(seen) : undefined, found: found ? JSON.parse(found) : undefined };
+  }
+
+  /** The first look of a beat wins, so that every attempt reports the same change. */
+  async keepFound(name: string, sight: Sight): Promise<void> {
+    const update = this.db.updateTable("schedules").set({ found: JSON.stringify(sight) });
+    await update.where("name", "=", name).where("found", "is", null).execute();
+  }
+
+  /** A change that was not reported is found again by the next beat. */
+  async settleFound(name: string, reported: boolean): Promise<void> {
+    const update = this.db.updateTable("schedules").where("name", "=", name).where("found", "is not", null);
+    await update.set(({ ref }) => ({ found: null, ...(reported && { seen: ref("found") }) })).execute();
+  }
+}

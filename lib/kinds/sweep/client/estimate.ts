@@ -1,0 +1,61 @@
+import { tokensIn } from "../../../engine/history.js";
+import { parseModel } from "../../../engine/models.js";
+import { NO_TOKENS } from "../../../engine/usage.js";
+import type { Home } from "../../../system/home.js";
+import { factsOf } from "../../../system/prices.js";
+import type { CellKey, Question, Scoring, SweepSetup } from "../model.js";
+import { acceptedAnswers, askedText } from "../scoring.js";
+import { mean } from "../statistics.js";
+import { keyOfCell } from "../summary.js";
+import { trialCount } from "../trials.js";
+
+/** A guess at what a run takes. Only a pilot can tell what agents will really do with a question. */
+const ASSUMED = { calls_per_turn: 3, input_tokens_per_call: 3000, output_tokens_per_call: 300, rounds: 3 };
+const JUDGE_TOKENS = { input: 200, output: 10 };
+
+/** A cost is null when a price is unknown. */
+export interface SweepEstimate {
+  runs: number;
+  questions: number;
+  repeats: number;
+  /** With the judge's. */
+  estimated_cost_usd: number | null;
+  /** The baselines come last. */
+  cells: Array<CellKey & { runs: number; estimated_cost_usd: number | null }>;
+  /** `rounds` is for strategies other than `single` and `vote`, which have one. */
+  assumed: typeof ASSUMED;
+  scoring: Scoring;
+  /** The first question as an agent gets it, with each answer that is right. */
+  example: { question: string; expected: string[] };
+}
+
+export async function estimateSweep(home: Home, setup: SweepSetup): Promise<SweepEstimate> {
+  const { questions, repeats, scoring } = setup;
+  const asked = tokensIn(mean(questions.map((question) => askedText(question).length)));
+  const callCost = async (model: string, input: number, output_tokens: number): Promise<number> => {
+    const { price } = await factsOf(home, parseModel(model));
+    return price?.cost({ ...NO_TOKENS, input_tokens: input + asked, output_tokens }) ?? Number.NaN;
+  };
+  const known = (usd: number): number | null => (Number.isNaN(usd) ? null : usd);
+
+  const runs = questions.length * repeats;
+  const cells: SweepEstimate["cells"] = [];
+  const judging = scoring.by === "judge" ? await callCost(scoring.model, JUDGE_TOKENS.input, JUDGE_TOKENS.output) : 0;
+  let total = judging * trialCount(setup);
+  for (const cell of [...setup.cells, ...setup.baselines]) {
+    const agents = cell.template.agents.slice(0, cell.strategy === "single" ? 1 : undefined);
+    const rounds = cell.strategy === "single" || cell.strategy === "vote" ? 1 : ASSUMED.rounds;
+    let cost = 0;
+    for (const model of new Set(agents.map((agent) => agent.model))) {
+      const { length } = agents.filter((agent) => agent.model === model);
+      const calls = length * rounds * ASSUMED.calls_per_turn * runs;
+      cost += calls * (await callCost(model, ASSUMED.input_tokens_per_call, ASSUMED.output_tokens_per_call));
+    }
+    cells.push({ ...keyOfCell(cell), runs, estimated_cost_usd: known(cost) });
+    total += cost;
+  }
+  const counts = { runs: trialCount(setup), questions: questions.length, repeats };
+  const first = questions[0] as Question;
+  const example = { question: askedText(first), expected: acceptedAnswers(first) };
+  return { ...counts, estimated_cost_usd: known(total), cells, assumed: ASSUMED, scoring, example };
+}

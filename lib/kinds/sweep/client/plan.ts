@@ -1,0 +1,139 @@
+import { dirname, resolve } from "node:path";
+import { parse } from "yaml";
+import { z } from "zod";
+import type { Session } from "../../../client/session.js";
+import { checkModel } from "../../../client/spec.js";
+import { UsageError } from "../../../engine/errors.js";
+import type { Fields } from "../../../engine/messages.js";
+import { given, limitsOf, parseOptions, spelled } from "../../../engine/options.js";
+import type { TurnSpec } from "../../../engine/spec.js";
+import { loadConfig } from "../../../system/settings.js";
+import { readUserFile } from "../../../system/user-file.js";
+import { planFleet, type StrategyInfo, USUAL_FLEET, USUAL_STRATEGY, USUAL_WALL_MS } from "../../fleet/client/fleets.js";
+import type { FleetOptions } from "../../fleet/options.js";
+import type { Cell, SweepSetup } from "../model.js";
+import { type SweepOptions, sweepOptionsSchema } from "../options.js";
+import { trialCount } from "../trials.js";
+import { planScoring } from "./scoring.js";
+
+const USUAL_CONCURRENCY = 4;
+const MOST_CELLS = 500;
+const MOST_TRIALS = 100_000;
+
+type Chosen = z.output<typeof sweepOptionsSchema>;
+
+/** A study may come with a repository, so it cannot name a command, open a host or loosen the sandbox. */
+const STUDY_FIELDS = Object.entries(
+  sweepOptionsSchema.omit({ notify: true, sandbox: true, allowHost: true, id: true }).shape,
+).map(([name, field]) => ({ name, field, key: spelled(name, "_") }));
+
+const studySchema = z.strictObject({
+  questions: z.string("must name the file of questions"),
+  ...Object.fromEntries(STUDY_FIELDS.map(({ key, field }) => [key, field])),
+});
+
+/** All that a sweep's `started` event holds, checked. `file` has the questions, or is a study in YAML. */
+export async function planSweep(
+  session: Session,
+  file: string,
+  options: SweepOptions,
+  known: readonly StrategyInfo[],
+): Promise<{ setup: SweepSetup; spec: TurnSpec }> {
+  const study = readStudy(resolve(session.cwd, file));
+  const chosen = parseOptions(sweepOptionsSchema, { ...savedFor(session), ...given(study.options), ...given(options) });
+  const { scoring, questions } = planScoring(session, study.questions, chosen);
+  const { cells, baselines, spec: common } = await planCells(session, chosen, known);
+  const { repeats = 1, seed = Math.floor(Math.random() * 2 ** 31), concurrency = USUAL_CONCURRENCY } = chosen;
+  // A fleet's clock runs while its agents wait for the rate.
+  const { maxTrialWall: trial_wall_ms = chosen.rate ? null : USUAL_WALL_MS } = chosen;
+  const setup: SweepSetup = { questions, cells, baselines, repeats, seed, scoring, concurrency, trial_wall_ms };
+  if (trialCount(setup) > MOST_TRIALS)
+    throw new UsageError(
+      `That is ${trialCount(setup)} runs, and the most is ${MOST_TRIALS}. Use --limit, or vary less.`,
+    );
+
+  const spec: TurnSpec = { ...common, limits: limitsOf(chosen), rates: chosen.rate };
+  if (scoring.by === "judge")
+    await checkModel(session.home, session.environment().settings, { ...spec, model: scoring.model });
+  return { setup, spec };
+}
+
+/** The `[fleet]` table. Its time limit is for one fleet, and its options are left to the strategy that they are for. */
+function savedFor({ home }: Session): Fields {
+  const { maxWall, options: _, ...saved } = loadConfig(home).fleet ?? {};
+  const fields = Object.entries(given({ ...saved, maxTrialWall: maxWall && `${maxWall}ms` }));
+  // A cap that was saved as `auto` has been read as null.
+  return Object.fromEntries(fields.map(([name, value]) => [name, value ?? "auto"]));
+}
+
+function readStudy(path: string): { questions: string; options: Fields } {
+  if (!/\.ya?ml$/i.test(path)) return { questions: path, options: {} };
+  let written: Fields = {};
+  const keep = (text: string): Fields => {
+    // A key with no value is one that is not given.
+    written = parse(text, (key, value) => (key !== "" && value === null ? undefined : value)) ?? {};
+    return written;
+  };
+  const study = readUserFile(path, keep, studySchema);
+  if (!study) throw new UsageError(`There is no study at ${path}.`);
+  if (String(written.scorer).startsWith("command:"))
+    throw new UsageError(`${path}: A study cannot name a command. Give it with --scorer.`);
+  // As written, because they are parsed again with the flags laid over them.
+  const options = Object.fromEntries(STUDY_FIELDS.map(({ name, key }) => [name, written[key]]));
+  return { questions: resolve(dirname(path), study.questions), options };
+}
+
+async function planCells(
+  session: Session,
+  chosen: Chosen,
+  known: readonly StrategyInfo[],
+): Promise<{ cells: Cell[]; baselines: Cell[]; spec: TurnSpec }> {
+  const { strategy: strategies = [USUAL_STRATEGY], fleet: fleets = [USUAL_FLEET], drop: drops = [0] } = chosen;
+  const faultSets = (chosen.varyFault ?? ["none"]).map((set) => [set].flat().filter((fault) => fault !== "none"));
+  const size = strategies.length * fleets.length * drops.length * faultSets.length;
+  if (size > MOST_CELLS) throw new UsageError(`That is ${size} cells, and the most is ${MOST_CELLS}.`);
+  const keys = distinct(strategies).flatMap((strategy) =>
+    distinct(fleets).flatMap((fleet) =>
+      distinct(faultSets).flatMap((set) =>
+        distinct(drops).map((drop) => ({ strategy, fleet, drop, faults: [...(chosen.faults ?? []), ...set] })),
+      ),
+    ),
+  );
+
+  const optionsOf = optionsByStrategy(known, strategies, chosen.options ?? {});
+  const { web, python, sandbox, allowHost, context, notify, dropAfter, maxCalls, peerUpdates } = chosen;
+  const shared: FleetOptions = {
+    ...{ web, python, sandbox, allowHost, context, notify, dropAfter, maxCalls, peerUpdates, seed: 0 },
+    ...{ maxCost: chosen.maxCost ?? undefined, maxAgentCost: chosen.maxAgentCost ?? undefined },
+  };
+  let spec: TurnSpec | undefined;
+  const plan = async (cell: string, key: (typeof keys)[number]): Promise<Cell> => {
+    const fleet = await planFleet(session, cell, { ...shared, ...key, options: optionsOf(key.strategy) });
+    spec ??= fleet.spec;
+    return { cell, ...key, template: fleet.setup };
+  };
+
+  const cells: Cell[] = [];
+  const baselines: Cell[] = [];
+  for (const key of keys) {
+    const cell = await plan(`c${cells.length + 1}`, key);
+    const fleet = String(cell.template.agents[0]?.label);
+    if (chosen.baseline !== false && !baselines.some((baseline) => baseline.fleet === fleet))
+      baselines.push(await plan(`b${baselines.length + 1}`, { strategy: "single", fleet, drop: 0, faults: [] }));
+    cells.push({ ...cell, baseline: baselines.find((baseline) => baseline.fleet === fleet)?.cell });
+  }
+  return { cells, baselines, spec: spec as TurnSpec };
+}
+
+/** An option goes to the strategies that have it. One that none has goes to all, for them to refuse. */
+function optionsByStrategy(known: readonly StrategyInfo[], names: string[], options: Fields): (name: string) => Fields {
+  const entries = Object.entries(options);
+  const has = (name: string, key: string): boolean =>
+    Object.hasOwn(known.find((strategy) => strategy.name === name)?.options.properties ?? {}, key.replaceAll("-", "_"));
+  return (name) =>
+    Object.fromEntries(entries.filter(([key]) => has(name, key) || !names.some((other) => has(other, key))));
+}
+
+function distinct<T>(values: readonly T[]): T[] {
+  return [...new Map(values.map((value) => [JSON.stringify(value), value])).values()];
+}

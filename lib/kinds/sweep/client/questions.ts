@@ -1,0 +1,70 @@
+import { UsageError } from "../../../engine/errors.js";
+import { cluster } from "../../fleet/answers/candidates.js";
+import { boxesOf } from "../../fleet/answers/notation.js";
+import type { Question } from "../model.js";
+import { lettering, optionsOf } from "./question-choices.js";
+import { cellText, Flaw, quotedList, type Row, readRows } from "./question-rows.js";
+
+/** In JSON, a name with dots, such as `answer.value`, reaches into an object. */
+export interface QuestionColumns {
+  questionColumn?: string | undefined;
+  answerColumn?: string | undefined;
+  choicesColumn?: string | undefined;
+}
+
+const ID_COLUMNS = ["id", "question_id", "unique_id", "task_id"];
+const CATEGORY_COLUMNS = ["category", "subject", "topic"];
+
+/** Every row is read as it was meant, or the whole file is refused. */
+export function readQuestions(path: string, columns: QuestionColumns = {}): Question[] {
+  const { questionColumn = "question", answerColumn = "answer", choicesColumn } = columns;
+  try {
+    const rows = readRows(path, [questionColumn, answerColumn]).map((row) => ({
+      place: row.place,
+      question: cellText(row.question, questionColumn, row.place),
+      answers: answersOf(row, answerColumn),
+      isNumber: typeof row.answer === "number",
+      options: optionsOf(row, choicesColumn),
+      id: firstOf(row, ID_COLUMNS),
+      category: firstOf(row, CATEGORY_COLUMNS),
+    }));
+    if (rows.length === 0) throw new Flaw("The file has no questions.");
+    const keyed = rows.flatMap(({ options, ...row }) => (options ? { ...row, options } : []));
+    const letterOf = lettering(keyed, answerColumn);
+    return rows.map(({ question, answers, options, id, category }) => {
+      const [answer = "", ...others] = new Set(options ? answers.map((one) => letterOf(one, options)) : answers);
+      return { question, answer, also: others.length > 0 ? others : undefined, choices: options?.texts, id, category };
+    });
+  } catch (error) {
+    if (!(error instanceof Flaw)) throw error;
+    throw new UsageError(`${path}${error.place ? `, ${error.place}` : ""}: ${error.message}`);
+  }
+}
+
+function answersOf({ answer, place }: Row, column: string): string[] {
+  const listed = typeof answer === "string" ? quotedList(answer) : answer;
+  const answers = Array.isArray(listed) ? listed : [answer];
+  if (answers.length === 0) throw new Flaw(`"${column}" is an empty list. Fill it in or remove the row.`, place);
+  return answers.map((one) => finalAnswer(cellText(one, Array.isArray(answer) ? `${column}.0` : column, place)));
+}
+
+/** A worked solution has its answer after `####` on its last line, as in GSM8K, or in a box, as in MATH. */
+function finalAnswer(answer: string): string {
+  return /(?:^|\n| (?=#### *-?[\d,.]+$))#### *(\S.*)$/.exec(answer)?.[1] ?? (boxed(answer) || answer);
+}
+
+/** A solution may box one value in two ways. */
+function boxed(solution: string): string {
+  const boxes = boxesOf(solution).map((value) => ({ value, agent: "" }));
+  return cluster(boxes, 0)
+    .map(({ value }) => value)
+    .join(", ");
+}
+
+function firstOf(row: Row, columns: readonly string[]): string | undefined {
+  for (const column of columns) {
+    const value = row.cell(column);
+    if (typeof value === "number" || (typeof value === "string" && value.trim())) return String(value).trim();
+  }
+  return undefined;
+}

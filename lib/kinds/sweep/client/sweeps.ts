@@ -1,0 +1,95 @@
+import { readFile } from "node:fs/promises";
+import { basename, resolve } from "node:path";
+import { begin } from "../../../client/begin.js";
+import { view } from "../../../client/follow.js";
+import { resolveRun } from "../../../client/resolve.js";
+import type { Runs } from "../../../client/runs.js";
+import type { Service } from "../../../client/service.js";
+import type { Session } from "../../../client/session.js";
+import { OutlastError, UsageError } from "../../../engine/errors.js";
+import type { RunEvent } from "../../../engine/events.js";
+import type { RunChanges } from "../../../engine/options.js";
+import type { Run } from "../../../engine/run.js";
+import type { TurnSpec } from "../../../engine/spec.js";
+import { oneLine, plural } from "../../../engine/text.js";
+import type { RunView } from "../../../engine/view.js";
+import type { Fleets } from "../../fleet/client/fleets.js";
+import { requestOf, sameRun } from "../../fleet/client/same-request.js";
+import { forAnyWorker } from "../../fleet/client/sharing.js";
+import type { Ledger } from "../ledger.js";
+import type { SweepSetup, TrialView } from "../model.js";
+import type { SweepOptions } from "../options.js";
+import { ledgerOf } from "../queries/ledger.js";
+import { keyOfCell } from "../summary.js";
+import { placeOf, trialCount } from "../trials.js";
+import { estimateSweep, type SweepEstimate } from "./estimate.js";
+
+/** Starts sweeps and reads their trials. Once started, a sweep is a run like any other. */
+export class Sweeps {
+  constructor(
+    private readonly session: Session,
+    private readonly service: Service,
+    private readonly runs: Runs,
+    private readonly fleets: Fleets,
+  ) {}
+
+  /**
+   * `file` has the questions, or is a study in YAML, which `options` are laid over. The whole sweep is checked before
+   * anything runs. With the `id` of the same sweep, it starts nothing.
+   */
+  async start(file: string, options: SweepOptions = {}): Promise<RunView> {
+    const { session } = this;
+    const store = await session.store();
+    // A file that cannot be read is for the plan to explain.
+    const request = requestOf(await readFile(resolve(session.cwd, file)).catch(() => ""), options);
+    const existing = await sameRun(store, options.id, "sweep", request);
+    if (existing) return view(store, existing);
+
+    const { setup, spec } = await this.plan(file, options);
+    const title = oneLine(`Sweep of ${basename(file)}: ${plural(trialCount(setup), "run")}`, 120);
+    const started = await forAnyWorker(session, { kind: "sweep", title, spec, setup: { ...setup, request } });
+    return view(store, await begin(session, this.service, { id: options.id, started: async () => started }));
+  }
+
+  /** Checks all that `start` would, and starts nothing. */
+  async estimate(file: string, options: SweepOptions = {}): Promise<SweepEstimate> {
+    return estimateSweep(this.session.home, (await this.plan(file, options)).setup);
+  }
+
+  /** Those scored so far, in the sweep's order. A retried trial is there once, as it last went. */
+  async trials(name: string): Promise<TrialView[]> {
+    const { ledger } = await this.find(name);
+    return ledger.trials().map((trial) => {
+      const { cell, asked } = placeOf(ledger.setup, trial.trial);
+      const { question: question_text, answer: expected, id: question_id = null, category = null } = asked;
+      return { ...trial, ...keyOfCell(cell), question_text, expected, question_id, category };
+    });
+  }
+
+  /** Resumes a sweep, even a completed one, and runs its errored trials again with the same seeds. */
+  async retry(name: string, changes: RunChanges = {}): Promise<RunView> {
+    const { run, ledger } = await this.find(name);
+    const { errored, scored, total } = ledger.view().progress;
+    if (errored === 0 && scored === total && run.status === "completed")
+      throw new OutlastError(`No run of sweep ${run.id} errored, so there is nothing to retry.`);
+
+    const cause = `It has runs to retry. Continue with \`outlast resume ${run.id}\`.`;
+    const unfinished: RunEvent = { type: "halted", status: "paused", cause };
+    await (await this.session.store()).journal.decide(run.id, ({ status }) => [
+      { type: "errored_reopened" },
+      ...(status === "completed" ? [unfinished] : []),
+    ]);
+    return this.runs.resume(run.id, changes);
+  }
+
+  private async plan(file: string, options: SweepOptions): Promise<{ setup: SweepSetup; spec: TurnSpec }> {
+    const { planSweep } = await import("./plan.js");
+    return planSweep(this.session, file, options, await this.fleets.strategies());
+  }
+
+  private async find(name: string): Promise<{ run: Run; ledger: Ledger }> {
+    const run = await resolveRun(this.session, name);
+    if (run.kind !== "sweep") throw new UsageError(`Run ${run.id} is not a sweep.`);
+    return { run, ledger: await ledgerOf(await this.session.store(), run) };
+  }
+}

@@ -1,0 +1,87 @@
+import type { Journaled } from "../../engine/events.js";
+import type { SweepSetup, SweepView, Trial } from "./model.js";
+import { summarise } from "./summary.js";
+import { trialCount } from "./trials.js";
+
+/** One try at a trial. Its fleet is named `t12`, then `t12.2` and so on, and that fleet's judge `t12-judge`. */
+export interface Try {
+  trial: number;
+  name: string;
+  /** The sweep was stopped while this was open. */
+  interrupted?: boolean;
+}
+
+const FLEET_NAME = /^t(\d+)(?:\.(\d+))?$/;
+
+export function judgeName({ name }: Try): string {
+  return `${name}-judge`;
+}
+
+/** The fold of a sweep's journal: which trials are scored, which are open, and which come next. */
+export class Ledger {
+  seq = 0;
+  readonly total: number;
+  readonly open = new Map<number, Try>();
+  private readonly scored = new Map<number, Trial>();
+  /** No trial from here on has been tried. */
+  private untried = 0;
+  private readonly reopened = new Set<number>();
+  /** Only of the trials that were tried more than once. */
+  private readonly tries = new Map<number, number>();
+  private summary: SweepView | undefined;
+
+  constructor(readonly setup: SweepSetup) {
+    this.total = trialCount(setup);
+  }
+
+  /** Readers may overlap, so an event that was applied already is passed over. */
+  apply(event: Journaled): void {
+    if (event.seq <= this.seq) return;
+    this.seq = event.seq;
+    if (event.type === "spawned") this.begin(event.key);
+    else if (event.type === "stop_requested") for (const open of this.open.values()) open.interrupted = true;
+    else if (event.type === "trial_voided") this.reopen(event.trial);
+    else if (event.type === "errored_reopened") {
+      for (const { trial, grade } of this.trials()) if (grade === "errored") this.reopen(trial);
+    } else if (event.type === "trial_scored") {
+      this.open.delete(event.scored.trial);
+      this.scored.set(event.scored.trial, event.scored);
+      this.summary = undefined;
+    }
+  }
+
+  /** The try to begin now, if a slot is free and a trial is left. */
+  next(): Try | undefined {
+    if (this.open.size >= this.setup.concurrency) return undefined;
+    const [trial] = this.reopened;
+    if (trial !== undefined) return { trial, name: `t${trial}.${(this.tries.get(trial) ?? 1) + 1}` };
+    return this.untried < this.total ? { trial: this.untried, name: `t${this.untried}` } : undefined;
+  }
+
+  /** In the sweep's order, whatever order they ended in. */
+  trials(): Trial[] {
+    return [...this.scored.values()].sort((a, b) => a.trial - b.trial);
+  }
+
+  view(): SweepView {
+    this.summary ??= summarise(this.setup, this.trials());
+    return this.summary;
+  }
+
+  private begin(name: string): void {
+    const [, number, tries] = FLEET_NAME.exec(name) ?? [];
+    if (number === undefined) return;
+    const trial = Number(number);
+    this.open.set(trial, { trial, name });
+    this.reopened.delete(trial);
+    this.untried = Math.max(this.untried, trial + 1);
+    if (tries) this.tries.set(trial, Number(tries));
+  }
+
+  private reopen(trial: number): void {
+    this.open.delete(trial);
+    this.scored.delete(trial);
+    this.reopened.add(trial);
+    this.summary = undefined;
+  }
+}

@@ -1,0 +1,168 @@
+// What a sweep keeps in the journal, and how it is shown. All of it is stored, so it gains only optional fields.
+import type { Rule } from "../fleet/answers/match.js";
+import type { FaultCounts } from "../fleet/fired.js";
+import type { FleetSetup } from "../fleet/model.js";
+
+export interface Question {
+  question: string;
+  /** The right answer, without any worked solution. With `choices`, it is a letter. */
+  answer: string;
+  /** Other answers that are right too. */
+  also?: string[];
+  choices?: string[];
+  /** As the file gives them. */
+  id?: string;
+  category?: string;
+  /** Where it is not the sweep's. */
+  rule?: Rule;
+}
+
+/** One combination of what a sweep varies, as the user wrote it. */
+export interface CellKey {
+  /** `c1`, `c2`, … for cells, and `b1`, `b2`, … for baselines. */
+  cell: string;
+  strategy: string;
+  fleet: string;
+  /** As `--drop` reads it: a count, or below 1 a fraction. */
+  drop: number;
+  faults: string[];
+}
+
+export interface RuleScoring {
+  by: Rule;
+  tolerance?: number;
+  /** It was chosen from the expected answers. */
+  auto?: boolean;
+  /** How many questions have each rule, where they differ. `by` is then the commonest. */
+  rules?: Partial<Record<Rule, number>>;
+}
+
+export type Scoring =
+  | RuleScoring
+  | { by: "judge"; model: string }
+  | { by: "command"; command: string }
+  // As 0.1.0 stored them. What is left of such a sweep is scored as by `auto`.
+  | { by: "match" }
+  | { by: "tolerance"; tolerance: number };
+
+export interface Cell extends CellKey {
+  /** The id of the baseline that it is compared with. */
+  baseline?: string;
+  /** Each trial gives it a question, a seed and that seed's victims. */
+  template: FleetSetup;
+}
+
+export interface SweepSetup {
+  questions: Question[];
+  cells: Cell[];
+  baselines: Cell[];
+  repeats: number;
+  seed: number;
+  scoring: Scoring;
+  concurrency: number;
+  /** The most working time of one fleet. */
+  trial_wall_ms?: number | null;
+  request?: Record<string, string>;
+}
+
+export interface SweepPayloads {
+  /** `key` is the fleet's name. */
+  trial_scored: { key: string; scored: Trial };
+  /** A stop of the sweep cut this fleet or its judge short, so the trial is run afresh. */
+  trial_voided: { key: string; trial: number };
+  /** The trials that have errored so far are run again. */
+  errored_reopened: Record<never, never>;
+}
+
+/** `undecided`: the fleet gave no answer, which counts against accuracy. `errored`: it could not be run or judged. */
+export type Grade = "right" | "wrong" | "undecided" | "errored";
+
+/** One fleet's run on one question, scored. */
+export interface Trial {
+  /** Its place in the sweep, from 0. A retried trial keeps it. */
+  trial: number;
+  cell: string;
+  /** An index into the sweep's questions. */
+  question: number;
+  /** From 0. */
+  repeat: number;
+  /** The fleet's id. */
+  run: string;
+  seed: number;
+  /** The agents that were chosen to go dark. */
+  victims: string[];
+  /** Those that did. This and the next two are missing from a trial that was scored before they were counted. */
+  dropped?: string[];
+  faults_fired?: FaultCounts;
+  /** Whether the seed chose its answer from among equals. */
+  tie?: boolean;
+  grade: Grade;
+  answer: string | null;
+  /** Why it is undecided or errored. */
+  cause?: string;
+  /** The fleet's own, without a judge's. Null when a price is unknown. */
+  cost_usd: number | null;
+  tokens: number;
+  rounds: number;
+  ms: number;
+}
+
+/** As `sweeps.trials` gives it: with its cell, and its question's texts. */
+export interface TrialView extends Trial, CellKey {
+  question_text: string;
+  expected: string;
+  question_id: string | null;
+  category: string | null;
+}
+
+export interface CellView extends CellKey {
+  agents: number;
+  /** Right, wrong and undecided trials. Errored ones are left out of this and of every figure below. */
+  n: number;
+  right: number;
+  wrong: number;
+  undecided: number;
+  errored: number;
+  /** With its 95% Wilson interval, clustered by question. Null while `n` is 0, as the means are. */
+  accuracy: number | null;
+  ci_low: number | null;
+  ci_high: number | null;
+  mean_cost_usd: number | null;
+  mean_tokens: number | null;
+  mean_rounds: number | null;
+  mean_ms: number | null;
+  /** The mean number of agents that were chosen to go dark, and of those that did. */
+  planned_drops: number | null;
+  dropped: number | null;
+  /** Summed over the trials, as `ties` is. Null if any trial's is unknown. */
+  faults_fired: FaultCounts | null;
+  ties: number | null;
+}
+
+/** `strategy`'s accuracy less `against`'s, on the questions and repeats that both were scored on. */
+export interface Difference extends CellKey {
+  against: string;
+  against_cell: string;
+  /** How many pairs. */
+  n: number;
+  difference: number;
+  ci_low: number;
+  ci_high: number;
+}
+
+/** What a sweep adds to a run's view. */
+export interface SweepView {
+  seed: number;
+  questions: number;
+  repeats: number;
+  scoring: Scoring;
+  /** Some members are mocks or noisy voters, whose results test the harness and not any model. */
+  simulated: boolean;
+  /** `scored` counts errored trials too. */
+  progress: { total: number; scored: number; errored: number };
+  cells: CellView[];
+  /** A single agent with no faults, for each kind of member that leads a fleet. */
+  baselines: CellView[];
+  /** Between strategies under the same conditions, and of each cell against its baseline. */
+  differences: Difference[];
+}

@@ -1,0 +1,34 @@
+// How a turn ends when its agent has finished and the task is not done.
+import type { Halt, RefusedCall } from "../../engine/events.js";
+import { isRoot, type Run } from "../../engine/run.js";
+import { plural } from "../../engine/text.js";
+
+const MOST_NAMED = 5;
+
+export function gaveUp(reason: string): Halt {
+  return { status: "failed", cause: `The agent gave up: ${reason}`, blocked: true };
+}
+
+/**
+ * An answer is no evidence of success if the work needed calls that nobody was there to approve. A child's outcome
+ * stands, since its refusals are counted in the run at the top.
+ */
+export function withRefusals({ id, refused = [] }: Run, outcome: Halt): Halt {
+  if (refused.length === 0 || !isRoot(id) || !(outcome.status === "completed" || outcome.blocked)) return outcome;
+  const flag = refused.some(({ needs_person }) => !needs_person) ? " --approve auto" : "";
+  const advice = flag
+    ? `Continue with \`outlast resume ${id}${flag}\`, or resume it in a terminal to approve each call.`
+    : `Run \`outlast resume ${id}\` in a terminal, or with --detach and then \`outlast approve ${id}\`.`;
+  return {
+    ...outcome,
+    status: outcome.blocked ? outcome.status : "stopped",
+    cause: [outcome.cause, `${refusalsLine(refused)} ${advice}`].filter(Boolean).join("\n"),
+    blocked: true,
+  };
+}
+
+export function refusalsLine(refused: readonly RefusedCall[]): string {
+  const named = refused.slice(0, MOST_NAMED).map(({ tool, subject }) => (subject ? `${tool} (${subject})` : tool));
+  const rest = refused.length > MOST_NAMED ? ", and more" : "";
+  return `Nobody was there to approve ${plural(refused.length, "call")}: ${named.join(", ")}${rest}.`;
+}

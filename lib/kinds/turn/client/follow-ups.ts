@@ -1,0 +1,222 @@
+import { existsSync } from "node:fs";
+import { harnessOfMember } from "../../../../activities/harnesses/index.js";
+import { begin, nextTurn } from "../../../client/begin.js";
+import { view } from "../../../client/follow.js";
+import { backendsFor } from "../../../client/harnesses.js";
+import { userMessage } from "../../../client/message.js";
+import { resolveRun } from "../../../client/resolve.js";
+import type { Service } from "../../../client/service.js";
+import type { Session } from "../../../client/session.js";
+import { checkModel } from "../../../client/spec.js";
+import { OutlastError, UsageError } from "../../../engine/errors.js";
+import { harnessOf } from "../../../engine/harness.js";
+import { parseModel } from "../../../engine/models.js";
+import {
+  type LimitOptions,
+  limitOptionsSchema,
+  limitsOf,
+  parseOptions,
+  runOptionsSchema,
+} from "../../../engine/options.js";
+import { hasEnded, type Run, rootOf } from "../../../engine/run.js";
+import type { TurnSpec } from "../../../engine/spec.js";
+import { oneLine } from "../../../engine/text.js";
+import type { RunView } from "../../../engine/view.js";
+import { webAccess, webTools } from "../../../engine/web.js";
+import type { Store } from "../../../store/store.js";
+import { factsOf } from "../../../system/prices.js";
+import { modelOf } from "../../fleet/client/fleets.js";
+import { parseFleet } from "../../fleet/members.js";
+import { type FleetSetup, PYTHON } from "../../fleet/model.js";
+import { currentSetup } from "../../fleet/queries/state.js";
+import { followUpSystem, followUpsOf, type Happening } from "../follow-ups.js";
+import { followUps, traceOf } from "../queries/trace.js";
+
+const MOST_STEPS = 24;
+/** In tokens, for a model whose window is unknown. Such a model is usually a small local one. */
+const CAUTIOUS_WINDOW = 8000;
+const askSchema = limitOptionsSchema.extend({ id: runOptionsSchema.shape.id });
+const FILE_TOOLS = ["view_file", "ls", "grep", "search_code", "git_status", "git_diff", "git_log"];
+
+export interface AskOptions extends LimitOptions {
+  /** An agent's id such as `a2`, a model, or a member as `--fleet` names one. By default, the strongest. */
+  to?: string;
+  /** By default, as the run had it. */
+  web?: boolean;
+  id?: string;
+}
+
+/** Who answers. `agent` is null for a model that is no member of a fleet. */
+export interface Respondent {
+  agent: string | null;
+  model: string;
+}
+
+/** Questions about a run. Each is a turn that changes nothing, and together they are a conversation that is kept with the run. */
+export class FollowUps {
+  constructor(
+    private readonly session: Session,
+    private readonly service: Service,
+  ) {}
+
+  /** Returns once the question is stored. `runs.wait` and `runs.follow` give the answer. */
+  async ask(name: string, question: string, { to, web, id, ...limits }: AskOptions = {}): Promise<RunView> {
+    const { session } = this;
+    const { settings } = session.environment();
+    const store = await session.store();
+    const message = userMessage(session, "question", question);
+    const chosen = parseOptions(askSchema, { ...limits, id });
+    const subject = await this.resolve(name);
+    const { agent, model } = await this.respondent(subject.id, to);
+
+    const { cwd, read_outside, sandbox, hosts } = subject.spec;
+    // A run can be asked about long after its folders are gone.
+    const roots = subject.spec.roots.filter((root) => existsSync(root));
+    const access = webAccess(session.preferred(settings), web ?? Boolean(subject.spec.web));
+    const context = agent || model === subject.spec.model ? subject.spec.context : undefined;
+    const window = context ?? (await factsOf(session.home, parseModel(model))).window ?? CAUTIOUS_WINDOW;
+    const trace: Happening[] = [];
+    for await (const happening of traceOf(store, subject.id)) trace.push(happening);
+    // A fleet has no folders, and its Python runs apart from the user's files without approval.
+    const python = subject.kind === "fleet" && (await currentSetup(store, subject.id)).tools.includes(PYTHON);
+    const spec: TurnSpec = {
+      ...{ model, cwd, roots, read_outside, sandbox, hosts, context, ...access },
+      backends: backendsFor(session, [model]) ?? subject.spec.backends,
+      about: { run: subject.id, agent: agent ?? undefined },
+      read_only: !python,
+      approve: python ? "none" : "off",
+      allow: [],
+      limits: { max_steps: MOST_STEPS, ...limitsOf(chosen) },
+      system: followUpSystem(await factsAbout(store, subject), trace, window),
+      tools: ["search_run", ...(roots.length > 0 ? FILE_TOOLS : []), ...webTools(access), ...(python ? [PYTHON] : [])],
+    };
+    await checkModel(session.home, settings, spec);
+
+    const conversation = followUpsOf(subject.id);
+    const earlier = (await followUps(store, subject.id)).at(-1);
+    const run = await begin(session, this.service, {
+      id,
+      message,
+      started: async (writer) => {
+        const title = oneLine(`About ${subject.id}: ${message.text}`, 120);
+        return { title, spec, conversation, ...(earlier && (await nextTurn(writer, earlier))) };
+      },
+    });
+    return view(store, run);
+  }
+
+  /** The run that questions to `name` are about. A follow-up, or a part of a run, stands for that run. */
+  async subject(name: string): Promise<RunView> {
+    return view(await this.session.store(), await this.resolve(name));
+  }
+
+  /** The conversation so far, oldest first. */
+  async list(name: string): Promise<RunView[]> {
+    const store = await this.session.store();
+    const turns = await followUps(store, (await this.resolve(name)).id);
+    return Promise.all(turns.map((turn) => view(store, turn)));
+  }
+
+  /** The next question begins a new conversation, from this client or any other. */
+  async forget(name: string): Promise<void> {
+    const store = await this.session.store();
+    const last = (await followUps(store, (await this.resolve(name)).id)).at(-1);
+    if (last && !hasEnded(last))
+      throw new OutlastError(`Follow-up ${last.id} is ${last.status}. End it first with \`outlast stop ${last.id}\`.`);
+    if (last) await store.journal.append(last.id, { type: "forgotten" });
+  }
+
+  /** The members of the run's fleet, or else its own model. */
+  async agents(name: string): Promise<Respondent[]> {
+    const { id, kind, spec } = await this.resolve(name);
+    if (kind !== "fleet") return [{ agent: null, model: spec.model }];
+    const { agents } = await (await this.session.store()).journal.setupOf<FleetSetup>(id);
+    return agents.map(({ id: agent, model }) => ({ agent, model }));
+  }
+
+  /** Whoever `to` names, or else the agent whose output costs most, and the first of them on a tie. */
+  async respondent(name: string, to?: string): Promise<Respondent> {
+    const agents = await this.agents(name);
+    if (to === undefined) {
+      const prices = await Promise.all(agents.map(({ model }) => this.strength(model)));
+      return agents[prices.indexOf(Math.max(...prices))] as Respondent;
+    }
+    const member = agents.find(({ agent }) => agent === to);
+    if (member) return member;
+    const [named, another] = /^a\d+$/.test(to) || !to.trim() ? [] : parseFleet(to);
+    if (named && !another && harnessOfMember(named) && !harnessOf({ model: modelOf(this.session, named) }))
+      throw new UsageError(
+        `${named.harness} cannot answer a follow-up. Name the model alone: ${modelOf(this.session, named)}.`,
+      );
+    if (named && !another) return { agent: null, model: modelOf(this.session, named) };
+    const ids = agents.flatMap(({ agent }) => agent ?? []).join(", ");
+    throw new UsageError(`"${to}" is not one model${ids && `, nor one of the agents ${ids}`}.`);
+  }
+
+  /** Starts a run with this one's agents, seed and settings, on another task. */
+  async startAnother(name: string, task: string): Promise<RunView> {
+    const { session } = this;
+    const store = await session.store();
+    const { id, kind, spec } = await this.resolve(name);
+    if (kind !== "turn" && kind !== "fleet") throw new UsageError(`Run ${id} is neither an agent's nor a fleet's.`);
+    const message = userMessage(session, "task", task);
+    const setup = kind === "fleet" && { ...(await store.journal.setupOf<FleetSetup>(id)), question: message.text };
+    for (const model of new Set((await this.agents(id)).map((agent) => agent.model)))
+      await checkModel(session.home, session.environment().settings, { ...spec, model });
+
+    // The folder of a fork or a worktree stays the first run's to remove.
+    const started = { kind, title: oneLine(message.text, 120), spec: { ...spec, workspace: undefined } };
+    const beginning = setup
+      ? { started: async () => ({ ...started, setup }) }
+      : { started: async () => started, message };
+    return view(store, await begin(session, this.service, beginning));
+  }
+
+  /** Starts the same task again, with the earlier answer and the user's clarification. */
+  async rerun(name: string, clarification: string): Promise<RunView> {
+    const { text } = userMessage(this.session, "clarification", clarification);
+    const { id, answer } = await this.resolve(name);
+    const asked: string[] = [];
+    for await (const { kind, text } of traceOf(await this.session.store(), id)) if (kind === "task") asked.push(text);
+    const before = answer === null ? "An earlier attempt gave no answer." : `An earlier attempt answered: ${answer}`;
+    return this.startAnother(id, [...asked, before, `The user clarifies: ${text}`].join("\n\n"));
+  }
+
+  private async resolve(name: string): Promise<Run> {
+    const { runs } = await this.session.store();
+    const top = await runs.get(rootOf((await resolveRun(this.session, name)).id));
+    return top.spec.about ? runs.get(top.spec.about.run) : top;
+  }
+
+  /** Any real model, even one with no price, is stronger than a mock. */
+  private async strength(name: string): Promise<number> {
+    const model = parseModel(name);
+    if (model.provider === "mock") return -1;
+    if (model.provider === "external") return -2;
+    return (await factsOf(this.session.home, model)).price?.rates.output_per_mtok ?? 0;
+  }
+}
+
+async function factsAbout(store: Store, run: Run): Promise<string[]> {
+  const { id, kind, status, cause, answer, usage, model, roots, files_changed, outcome } = await view(store, run);
+  const facts = [
+    `Status of ${kind} ${id}: ${status}. ${cause ?? ""}`,
+    `Answer: ${answer ?? "none"}`,
+    `Usage: ${JSON.stringify(usage)}`,
+  ];
+  if (kind !== "fleet")
+    return [
+      ...facts,
+      `Model: ${model}`,
+      `Folders: ${roots.join(", ")}`,
+      `Changed: ${files_changed.join(", ") || "nothing"}`,
+    ];
+  const { strategy, options, agents, faults } = await store.journal.setupOf<FleetSetup>(id);
+  return [
+    ...facts,
+    `Strategy: ${strategy} ${JSON.stringify(options)}`,
+    `Outcome: ${JSON.stringify(outcome)}`,
+    `Agents: ${agents.map((agent) => `${agent.id} ${agent.label}`).join(", ")}`,
+    `Injected faults: ${JSON.stringify(faults)}`,
+  ];
+}

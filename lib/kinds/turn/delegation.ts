@@ -1,0 +1,56 @@
+import { parseModel } from "../../engine/models.js";
+import { given } from "../../engine/options.js";
+import { SUBAGENT } from "../../engine/prompts.js";
+import { inlined, type Skill } from "../../engine/skills.js";
+import { modelFor, type TurnSpec } from "../../engine/spec.js";
+
+/** With a depth of one, this bounds a turn's whole tree. */
+export const MOST_CHILDREN = 100;
+const MOST_STEPS = 40;
+const AT_ONCE = 4;
+
+export function mayDelegateWrites({ subagent_writes, read_only }: TurnSpec): boolean {
+  return Boolean(subagent_writes) && !read_only;
+}
+
+/** A sub-agent has its parent's folders, sandbox and approvals, and never a right that its parent lacks. */
+export function subagentSpec(
+  parent: TurnSpec,
+  wants: { writes: boolean; queue: string },
+  skills: readonly Skill[] = [],
+): TurnSpec {
+  const model = modelFor(parent, "subagent");
+  const writes = wants.writes && mayDelegateWrites(parent);
+  // Writers would tread on each other, and a local server answers one request at a time.
+  const slots = writes || parseModel(model).provider === "ollama" ? 1 : AT_ONCE;
+  return {
+    ...parent,
+    model,
+    context: model === parent.model ? parent.context : undefined,
+    limits: { max_steps: MOST_STEPS },
+    read_only: !writes,
+    // It tells its parent, which knows the task and may ask the user.
+    no_questions: true,
+    instructions: [SUBAGENT, ...skills.map(inlined)].join("\n\n"),
+    queue: { name: writes ? "writers" : wants.queue, slots },
+  };
+}
+
+/** What a change to its parent means for a sub-agent, which would otherwise halt again for the cause that was mended. */
+export function inherited(parent: TurnSpec, changes: Partial<TurnSpec>): Partial<TurnSpec> {
+  const { approve, compaction, fallback_model, models, pass_env } = changes;
+  const model = modelFor({ ...parent, ...changes }, "subagent");
+  return given({
+    ...{ approve, compaction, fallback_model, models, pass_env },
+    model: model === modelFor(parent, "subagent") ? undefined : model,
+    context: model === (changes.model ?? parent.model) ? changes.context : undefined,
+  });
+}
+
+/** A small model can collapse into one word over and over, which is no answer. */
+export function isDegenerate(answer: string): boolean {
+  const words = answer.toLowerCase().match(/\p{L}{2,}/gu) ?? [];
+  const counts = new Map<string, number>();
+  for (const word of words) counts.set(word, (counts.get(word) ?? 0) + 1);
+  return words.length >= 12 && [...counts.values()].some((count) => count > Math.max(8, words.length / 2));
+}

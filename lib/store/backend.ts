@@ -1,0 +1,80 @@
+import { closeSync, openSync, utimesSync, watch } from "node:fs";
+import { join } from "node:path";
+import { sql } from "kysely";
+import { messageOf, OutlastError } from "../engine/errors.js";
+import type { Variables } from "../engine/models.js";
+import { type Home, privateFolder } from "../system/home.js";
+import { type ColumnTypes, type Database, migrate } from "./schema.js";
+import { openSqlite, truncateLog } from "./sqlite.js";
+
+/** Pages given back under one hold of the write lock, which runs at work are waiting for. */
+const BATCH = 1000;
+
+/** All in which SQLite and PostgreSQL differ. */
+export interface Backend {
+  db: Database;
+  columns: ColumnTypes;
+  /** Spares the workers the wait for their next look at the store. */
+  ring(): void;
+  onRing(listener: () => void, signal: AbortSignal): void;
+  /** Gives the space of deleted rows back to the disk. */
+  shrink(): Promise<void>;
+}
+
+/** The database's server does not answer, which may pass. */
+export class StoreAway extends OutlastError {}
+
+/** Opens the database that the settings name, at the current format. */
+export async function openBackend(home: Home, settings: Variables, notice: (text: string) => void): Promise<Backend> {
+  const url = settings.OUTLAST_DATABASE_URL;
+  const name = storeName(home, settings);
+  if (url && !settings.TEMPORAL_ADDRESS)
+    throw new OutlastError("OUTLAST_DATABASE_URL is for a cluster. Set TEMPORAL_ADDRESS too, or unset it.");
+  const postgres = url ? await import("./postgres.js") : undefined;
+  try {
+    const backend = url && postgres ? await postgres.openPostgres(url, notice) : inFile(home, name, notice);
+    await migrate(backend, name);
+    return backend;
+  } catch (error) {
+    if (error instanceof OutlastError) throw error;
+    const mend = url
+      ? "Check OUTLAST_DATABASE_URL, and that the server is up."
+      : "Check its permissions, or move it away to start with no runs.";
+    throw new (postgres?.isTransient(error) ? StoreAway : OutlastError)(
+      `${name} cannot be opened: ${messageOf(error)}. ${mend}`,
+    );
+  }
+}
+
+/** The file's path, or the database's address without its password. */
+export function storeName(home: Home, { OUTLAST_DATABASE_URL: url }: Variables): string {
+  if (!url) return join(home.data, "store.db");
+  const { protocol = "", host, pathname } = URL.parse(url) ?? {};
+  if (!/^postgres(ql)?:$/.test(protocol))
+    throw new OutlastError(
+      "OUTLAST_DATABASE_URL is not an address. Write it as postgres://USER:PASSWORD@HOST/DATABASE.",
+    );
+  return `postgres://${host}${pathname}`;
+}
+
+function inFile(home: Home, path: string, notice: (text: string) => void): Backend {
+  const bell = join(privateFolder(home.data), "bell");
+  closeSync(openSync(bell, "a", 0o600));
+  const db: Database = openSqlite(path, notice);
+  return {
+    db,
+    columns: { id: "text", serial: "integer", bytes: "blob" },
+    ring: () => utimesSync(bell, new Date(), new Date()),
+    onRing: (listener, signal) => void watch(bell, { signal }, listener),
+    async shrink() {
+      const { rows } = await sql<{ freelist_count: number }>`pragma freelist_count`.execute(db);
+      for (let left = rows[0]?.freelist_count ?? 0; left > 0; left -= BATCH) {
+        await db.transaction().execute(async (trx) => {
+          // The driver steps a statement once, and each step of this one frees a page.
+          for (let page = Math.min(left, BATCH); page > 0; page--) await sql`pragma incremental_vacuum(1)`.execute(trx);
+        });
+      }
+      await truncateLog(db);
+    },
+  };
+}

@@ -1,0 +1,107 @@
+import { inflateSync } from "node:zlib";
+import type { Selectable, SelectQueryBuilder } from "kysely";
+import type { EventType, Journaled, RunEvent } from "../engine/events.js";
+import type { Site } from "../engine/placement.js";
+import type { Run } from "../engine/run.js";
+import type { DiskReserve } from "./disk.js";
+import { Runs } from "./runs.js";
+import type { Database, Schema } from "./schema.js";
+import { transaction } from "./transaction.js";
+import type { Wakes } from "./wakes.js";
+import { Writer, type Written } from "./writer.js";
+
+const PAGE = 500;
+/** Small enough for Node's buffer pool. The default would allocate 16 KB for each event. */
+const POOLED = { chunkSize: 4000 };
+
+/** The append-only record of every run. */
+export class Journal {
+  constructor(
+    private readonly db: Database,
+    private readonly reserve: DiskReserve,
+    private readonly wakes: Wakes,
+    private readonly site: Site | undefined,
+  ) {}
+
+  async transact<T>(work: (writer: Writer) => Promise<T>): Promise<T> {
+    const { result, woke } = await this.reserve.spendIfFull(() =>
+      transaction(this.db, async (trx) => {
+        const writer = new Writer(trx, this.site);
+        return { result: await work(writer), woke: writer.woke };
+      }),
+    );
+    if (woke) this.wakes.ring();
+    return result;
+  }
+
+  append(id: string, ...events: RunEvent[]): Promise<Written> {
+    return this.decide(id, () => events);
+  }
+
+  /** Appends what `choose` makes of the run as it stands, with no other write in between. */
+  decide(id: string, choose: (run: Run) => RunEvent[]): Promise<Written> {
+    return this.transact(async (writer) => {
+      const run = await writer.runs.get(id);
+      return writer.append(run, ...choose(run));
+    });
+  }
+
+  async find<T extends EventType>(run: string, type: T, key: string): Promise<Journaled<T> | undefined> {
+    const query = this.db.selectFrom("events").selectAll().where("run", "=", run).where("key", "=", key);
+    const row = await query.where("type", "=", type as EventType).executeTakeFirst();
+    return row && (eventOf(row) as unknown as Journaled<T>);
+  }
+
+  /** The run's events of one type, in order. */
+  async all<T extends EventType>(run: string, type: T): Promise<Array<Journaled<T>>> {
+    const query = this.db.selectFrom("events").selectAll().where("run", "=", run);
+    const rows = await query
+      .where("type", "=", type as EventType)
+      .orderBy("seq")
+      .execute();
+    return rows.map(eventOf) as unknown as Array<Journaled<T>>;
+  }
+
+  /** What a run of another kind than a turn was asked to do. */
+  async setupOf<Setup>(run: string): Promise<Setup> {
+    return (await this.find(run, "started", "started"))?.setup as Setup;
+  }
+
+  /** The run's events after `seq`, in order, read a page at a time. */
+  read(run: string, seq = 0): AsyncGenerator<Journaled> {
+    return paged(this.db.selectFrom("events").selectAll().where("run", "=", run), seq);
+  }
+
+  /** As `read`, with the events of all the runs under it. Finding that nothing is new costs one index seek a run. */
+  readTree(run: string, seq = 0): AsyncGenerator<Journaled> {
+    const tree = this.db
+      .selectFrom("runs")
+      .select("id")
+      .where((eb) => eb("id", "=", run).or(eb("id", ">", `${run}/`).and("id", "<", `${run}0`)));
+    return paged(this.db.selectFrom("events").selectAll().where("run", "in", tree), seq);
+  }
+
+  /** As `read`, but first the events of the turns that the run follows. With `seq`, it stops at that event. */
+  async *history({ run, seq = Infinity }: { run: string; seq?: number }, after = 0): AsyncGenerator<Journaled> {
+    for (const link of await new Runs(this.db).leadingTo({ run, seq })) {
+      for await (const event of this.read(link.run, after)) {
+        if (event.seq > link.seq) break;
+        yield event;
+      }
+    }
+  }
+}
+
+type Row = Selectable<Schema["events"]>;
+
+async function* paged(query: SelectQueryBuilder<Schema, "events", Row>, seq: number): AsyncGenerator<Journaled> {
+  for (let after: number | undefined = seq; after !== undefined; ) {
+    const rows: Row[] = await query.where("seq", ">", after).orderBy("seq").limit(PAGE).execute();
+    yield* rows.map(eventOf);
+    after = rows[PAGE - 1]?.seq;
+  }
+}
+
+function eventOf({ run, seq, at, type, data, packed }: Row): Journaled {
+  return { type, run, seq, at, ...JSON.parse(String(packed ? inflateSync(packed, POOLED) : data)) };
+}

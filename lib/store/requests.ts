@@ -1,0 +1,77 @@
+import type { Selectable } from "kysely";
+import type { Reply } from "../engine/hosting.js";
+import { OPEN } from "../engine/run.js";
+import type { Database, Schema } from "./schema.js";
+import { transaction } from "./transaction.js";
+
+const LEASE_MS = 10_000;
+export const RENEW_EVERY_MS = 2000;
+
+export type Request = Selectable<Schema["requests"]>;
+type Place = Pick<Request, "run" | "key">;
+
+/** How the worker reaches code that lives in a client. A request is taken at most once, and its first reply stands. */
+export class Requests {
+  constructor(private readonly db: Database) {}
+
+  /** `holder` is one process's one spell of serving as `host`. */
+  async renew(host: string, holder: string): Promise<void> {
+    const expires_at = Date.now() + LEASE_MS;
+    const insert = this.db.insertInto("leases").values({ holder, host, expires_at });
+    await insert.onConflict((conflict) => conflict.column("holder").doUpdateSet({ expires_at })).execute();
+  }
+
+  /** Also clears away the leases of clients that were killed. */
+  async release(holder: string): Promise<void> {
+    const leases = this.db.deleteFrom("leases");
+    await leases.where((eb) => eb("holder", "=", holder).or("expires_at", "<", Date.now())).execute();
+  }
+
+  async holders(host: string): Promise<string[]> {
+    const query = this.db.selectFrom("leases").select("holder").where("host", "=", host);
+    return (await query.where("expires_at", ">", Date.now()).execute()).map(({ holder }) => holder);
+  }
+
+  /** Does nothing if the key has been posted before, or the run has ended and its requests have been cleared. */
+  async post(request: Omit<Request, "holder" | "reply">): Promise<void> {
+    await transaction(this.db, async (trx) => {
+      const run = trx.selectFrom("runs").select("id").where("id", "=", request.run).where("status", "in", OPEN);
+      if (!(await run.executeTakeFirst())) return;
+      const insert = trx.insertInto("requests").values(request);
+      await insert.onConflict((conflict) => conflict.doNothing()).execute();
+    });
+  }
+
+  find({ run, key }: Place): Promise<Request | undefined> {
+    return this.db.selectFrom("requests").selectAll().where("run", "=", run).where("key", "=", key).executeTakeFirst();
+  }
+
+  unanswered(host: string): Promise<Request[]> {
+    return this.db.selectFrom("requests").selectAll().where("host", "=", host).where("reply", "is", null).execute();
+  }
+
+  /** A statement whose answer was lost is sent again, so a request that `holder` already has counts as taken. */
+  async take(place: Place, holder: string): Promise<boolean> {
+    const free = this.open(place).where((eb) => eb("holder", "is", null).or("holder", "=", holder));
+    return (await free.set({ holder }).returning("key").execute()).length > 0;
+  }
+
+  /** Only if the request is still in the hands of `holder`, or with null in nobody's. */
+  async reply(place: Place, holder: string | null, reply: Reply): Promise<void> {
+    await this.open(place)
+      .where("holder", holder === null ? "is" : "=", holder)
+      .set({ reply: JSON.stringify(reply), params: "null" })
+      .execute();
+  }
+
+  /** One request, or all of a run's. */
+  async clear(run: string, key?: string): Promise<void> {
+    const all = this.db.deleteFrom("requests").where("run", "=", run);
+    await (key === undefined ? all : all.where("key", "=", key)).execute();
+  }
+
+  private open({ run, key }: Place) {
+    const row = this.db.updateTable("requests").where("run", "=", run).where("key", "=", key);
+    return row.where("reply", "is", null);
+  }
+}

@@ -1,0 +1,139 @@
+import { type SelectQueryBuilder, sql } from "kysely";
+import { OutlastError } from "../engine/errors.js";
+import type { Position } from "../engine/events.js";
+import type { Lineage } from "../engine/limits.js";
+import { ACTIVE, ancestorsOf, OPEN, type Run, type RunStatus } from "../engine/run.js";
+import { followUpsOf } from "../kinds/turn/follow-ups.js";
+import type { Database, Schema } from "./schema.js";
+
+type Query = SelectQueryBuilder<Schema, "runs", { state: string }>;
+
+export interface RunFilter {
+  cwd?: string;
+  statuses?: readonly RunStatus[];
+  limit?: number;
+  /** False leaves out the questions about other runs. */
+  followUps?: boolean;
+  /** False leaves out the runs that schedules started. */
+  beats?: boolean;
+}
+
+/** Reads runs as the journal has left them. */
+export class Runs {
+  constructor(
+    private readonly db: Database,
+    /** Where machines share the store, the one that a filter's `cwd` is on. */
+    private readonly machine?: string,
+  ) {}
+
+  async find(id: string): Promise<Run | undefined> {
+    return (await this.all((query) => query.where("id", "=", id)))[0];
+  }
+
+  async get(id: string): Promise<Run> {
+    const run = await this.find(id);
+    if (!run) throw new OutlastError(`There is no run ${id}. \`outlast ls\` lists the runs.`);
+    return run;
+  }
+
+  among(ids: readonly string[]): Promise<Run[]> {
+    return this.all((query) => query.where("id", "in", ids));
+  }
+
+  /** Top-level runs, newest first. */
+  list({ cwd, statuses, limit, followUps = true, beats = true }: RunFilter = {}): Promise<Run[]> {
+    return this.all((all) => {
+      let query = withStatus(all, statuses).whereRef("id", "=", "root").orderBy("created_at", "desc");
+      if (cwd !== undefined) query = query.where("cwd", "=", cwd);
+      if (cwd !== undefined && this.machine) query = query.where("machine", "=", this.machine);
+      if (!beats) query = query.where("kind", "!=", "beat");
+      if (!followUps) query = query.where("conversation", "not like", followUpsOf("%"));
+      return limit === undefined ? query : query.limit(limit);
+    });
+  }
+
+  /** Top-level runs whose id starts with `prefix`, but for beats, whose ids start with words. */
+  startingWith(prefix: string): Promise<Run[]> {
+    return this.all((query) =>
+      idStartsWith(query, prefix).where("kind", "!=", "beat").whereRef("id", "=", "root").orderBy("created_at", "desc"),
+    );
+  }
+
+  /** The runs under `id` at any depth, oldest first. */
+  below(id: string, statuses?: readonly RunStatus[]): Promise<Run[]> {
+    return this.all((query) => under(withStatus(query, statuses), id).orderBy("created_at").orderBy("id"));
+  }
+
+  async hasBelow(id: string, statuses: readonly RunStatus[]): Promise<boolean> {
+    return (await this.all((query) => under(withStatus(query, statuses), id).limit(1))).length > 0;
+  }
+
+  /** The run's ancestors, nearest first. */
+  above(id: string): Promise<Run[]> {
+    return Promise.all(ancestorsOf(id).map((ancestor) => this.get(ancestor)));
+  }
+
+  async lineage(id: string): Promise<Lineage> {
+    return [await this.get(id), ...(await this.above(id))];
+  }
+
+  /** A conversation's turns, oldest first. */
+  turns(conversation: string): Promise<Run[]> {
+    return this.all((query) => query.where("conversation", "=", conversation).orderBy("created_at"));
+  }
+
+  /** The turns that a transcript is made of, oldest first, each with the last event that is in it. */
+  async leadingTo(end: Position): Promise<Position[]> {
+    const turns: Position[] = [];
+    for (let link: Position | null = end; link; link = (await this.get(link.run)).follows) turns.unshift(link);
+    return turns;
+  }
+
+  /** The turns and forks whose transcripts begin with this run's. */
+  followers(id: string): Promise<Run[]> {
+    return this.all((query) => query.where("follows", "=", id).orderBy("created_at"));
+  }
+
+  /** The runs that should have a workflow, at any depth. */
+  active(): Promise<Run[]> {
+    return this.all((query) => withStatus(query, ACTIVE));
+  }
+
+  /** The active runs that have been asked to stop. A quote inside a string is escaped, so only the key matches. */
+  stopping(): Promise<Run[]> {
+    return this.all((query) => withStatus(query, ACTIVE).where("state", "like", '%"stopping":"%'));
+  }
+
+  /** The runs that have not ended, at any depth. */
+  open(): Promise<Run[]> {
+    return this.all((query) => withStatus(query, OPEN));
+  }
+
+  private async all(narrow: (query: Query) => Query): Promise<Run[]> {
+    const rows = await narrow(this.db.selectFrom("runs").select("state")).execute();
+    return rows.map((row) => withTrueStatus(JSON.parse(row.state) as Run));
+  }
+}
+
+function withStatus(query: Query, statuses: readonly RunStatus[] | undefined): Query {
+  if (!statuses) return query;
+  if (statuses.includes("completed") === statuses.includes("failed")) return query.where("status", "in", statuses);
+  const isMissed = sql`kind = 'pattern' and status = 'completed' and state like '%"achieved":false%'`;
+  return query.where(sql`case when ${isMissed} then 'failed' else status end`, "in", statuses);
+}
+
+/** Release 0.1.0 stored an `until` that had missed its goal as completed. */
+function withTrueStatus(run: Run): Run {
+  if (run.status !== "completed" || run.result?.achieved !== false) return run;
+  const cause = `The goal is not met. Give it more attempts with \`outlast resume ${run.id}\`.`;
+  return { ...run, status: "failed", cause, blocked: true };
+}
+
+/** `0` is the character after the slash, so this is one range of the primary key. */
+function under(query: Query, id: string): Query {
+  return query.where("id", ">", `${id}/`).where("id", "<", `${id}0`);
+}
+
+function idStartsWith(query: Query, prefix: string): Query {
+  return query.where(sql<boolean>`substr(id, 1, ${prefix.length}) = ${prefix}`);
+}

@@ -1,0 +1,214 @@
+import { type ColumnDefinitionBuilder, type Generated, type Kysely, sql } from "kysely";
+import type { RunKind } from "../engine/contract.js";
+import { OutlastError } from "../engine/errors.js";
+import type { EventType } from "../engine/events.js";
+import type { RunStatus } from "../engine/run.js";
+import type { Note } from "../kinds/schedule/model.js";
+import { transaction } from "./transaction.js";
+
+export interface Schema {
+  format: { version: number };
+  /** `state` is the run's JSON. The other columns repeat what queries filter on. */
+  runs: {
+    id: string;
+    kind: RunKind;
+    root: string;
+    conversation: string;
+    /** The run whose journal this one's transcript begins with. */
+    follows: string | null;
+    cwd: string;
+    machine: string | null;
+    shared: number;
+    status: RunStatus;
+    created_at: number;
+    state: string;
+  };
+  /** An event's JSON is in `data`, or if it is long, deflated in `packed`. */
+  events: {
+    seq: Generated<number>;
+    run: string;
+    key: string | null;
+    type: EventType;
+    at: number;
+    data: string | null;
+    packed: Uint8Array | null;
+  };
+  blobs: { hash: string; bytes: Uint8Array };
+  blob_owners: { hash: string; run: string };
+  /** `state` is the JSON of a scan's `Mark`. */
+  marks: { key: string; repository: string; state: string };
+  /** `finding` is the JSON of a `Dismissal`, and null in the rows of format 1. */
+  dismissals: { repository: string; fingerprint: string; finding: string | null };
+  wakes: { seq: Generated<number>; run: string; interrupt: number; claimed_at: Generated<number> };
+  /** One row, once a worker has joined a store that machines can share. */
+  cluster: { id: number; queue: string; key: string | null; key_hash: string | null };
+  drafts: { run: string; step: number; attempt: string; text: string };
+  /** All JSON. `seen` and `found` are a watch's, and can be large. */
+  schedules: { name: string; state: string; seen: string | null; found: string | null };
+  /** `idle` marks a quiet beat that called no model. */
+  notes: Omit<Note, "id" | "created_at"> & { id: Generated<number>; at: number; idle: number };
+  leases: { holder: string; host: string; expires_at: number };
+  /** `params` and `reply` are JSON. `holder` is the lease of the client that took it. */
+  requests: {
+    run: string;
+    key: string;
+    host: string;
+    method: string;
+    params: string;
+    holder: string | null;
+    reply: string | null;
+  };
+}
+
+export type Database = Kysely<Schema>;
+
+/** What a database calls the types of ids, of counters that it fills in, and of bytes. */
+export type ColumnTypes = Record<"id" | "serial" | "bytes", string>;
+
+/** The store's format version is the number of these that it has had. Released ones never change. */
+const MIGRATIONS: ReadonlyArray<(db: Database, types: ColumnTypes) => Promise<void>> = [
+  async ({ schema }, types) => {
+    const [id, serial, bytes] = [sql.raw(types.id), sql.raw(types.serial), sql.raw(types.bytes)];
+    // Without it, SQLite gives out the number of a deleted row again.
+    const counted = (column: ColumnDefinitionBuilder): ColumnDefinitionBuilder =>
+      types.serial === "integer" ? column.primaryKey().autoIncrement() : column.primaryKey();
+    await schema
+      .createTable("runs")
+      .addColumn("id", id, (column) => column.primaryKey())
+      .addColumn("kind", "text", (column) => column.notNull())
+      .addColumn("root", id, (column) => column.notNull())
+      .addColumn("conversation", id, (column) => column.notNull())
+      .addColumn("follows", id, (column) => column.references("runs.id"))
+      .addColumn("cwd", "text", (column) => column.notNull())
+      .addColumn("machine", "text")
+      .addColumn("shared", "integer", (column) => column.notNull())
+      .addColumn("status", "text", (column) => column.notNull())
+      .addColumn("created_at", "bigint", (column) => column.notNull())
+      .addColumn("state", "text", (column) => column.notNull())
+      .execute();
+    await schema.createIndex("runs_by_root").on("runs").columns(["root", "status"]).execute();
+    await schema.createIndex("runs_by_conversation").on("runs").column("conversation").execute();
+    await schema.createIndex("runs_by_follows").on("runs").column("follows").execute();
+    await schema.createIndex("runs_by_status").on("runs").column("status").execute();
+    await schema
+      .createTable("events")
+      .addColumn("seq", serial, counted)
+      .addColumn("run", id, (column) => column.notNull().references("runs.id").onDelete("cascade"))
+      .addColumn("key", "text")
+      .addColumn("type", "text", (column) => column.notNull())
+      .addColumn("at", "bigint", (column) => column.notNull())
+      .addColumn("data", "text")
+      .addColumn("packed", bytes)
+      .addUniqueConstraint("events_by_key", ["run", "key"])
+      .execute();
+    await schema.createIndex("events_in_order").on("events").columns(["run", "seq"]).execute();
+    await schema
+      .createTable("blobs")
+      .addColumn("hash", "text", (column) => column.primaryKey())
+      .addColumn("bytes", bytes, (column) => column.notNull())
+      .execute();
+    await schema
+      .createTable("blob_owners")
+      .addColumn("run", id, (column) => column.notNull().references("runs.id").onDelete("cascade"))
+      .addColumn("hash", "text", (column) => column.notNull())
+      .addPrimaryKeyConstraint("blob_owners_key", ["run", "hash"])
+      .execute();
+    await schema
+      .createTable("marks")
+      .addColumn("key", "text", (column) => column.primaryKey())
+      .addColumn("repository", "text", (column) => column.notNull())
+      .addColumn("state", "text", (column) => column.notNull())
+      .execute();
+    await schema
+      .createTable("dismissals")
+      .addColumn("repository", "text", (column) => column.notNull())
+      .addColumn("fingerprint", "text", (column) => column.notNull())
+      .addPrimaryKeyConstraint("dismissals_key", ["repository", "fingerprint"])
+      .execute();
+    await schema
+      .createTable("wakes")
+      .addColumn("seq", serial, counted)
+      .addColumn("run", id, (column) => column.notNull().references("runs.id").onDelete("cascade"))
+      .addColumn("interrupt", "integer", (column) => column.notNull())
+      .addColumn("claimed_at", "bigint", (column) => column.notNull().defaultTo(0))
+      .execute();
+    await schema
+      .createTable("cluster")
+      .addColumn("id", "integer", (column) => column.primaryKey())
+      .addColumn("queue", "text", (column) => column.notNull())
+      .addColumn("key", "text")
+      .addColumn("key_hash", "text")
+      .execute();
+    await schema
+      .createTable("schedules")
+      .addColumn("name", id, (column) => column.primaryKey())
+      .addColumn("state", "text", (column) => column.notNull())
+      .addColumn("seen", "text")
+      .addColumn("found", "text")
+      .execute();
+    await schema
+      .createTable("notes")
+      .addColumn("id", serial, counted)
+      .addColumn("run", id, (column) => column.notNull().unique().references("runs.id").onDelete("cascade"))
+      .addColumn("schedule", "text", (column) => column.notNull())
+      .addColumn("folder", "text", (column) => column.notNull())
+      .addColumn("status", "text", (column) => column.notNull())
+      .addColumn("idle", "integer", (column) => column.notNull())
+      .addColumn("cost_usd", "double precision")
+      .addColumn("at", "bigint", (column) => column.notNull())
+      .addColumn("read_by", "text")
+      .addColumn("text", "text", (column) => column.notNull())
+      .execute();
+    await schema.createIndex("notes_by_schedule").on("notes").columns(["schedule", "idle"]).execute();
+    await schema.createIndex("notes_by_folder").on("notes").columns(["folder", "read_by"]).execute();
+    await schema
+      .createTable("leases")
+      .addColumn("holder", "text", (column) => column.primaryKey())
+      .addColumn("host", "text", (column) => column.notNull())
+      .addColumn("expires_at", "bigint", (column) => column.notNull())
+      .execute();
+    await schema
+      .createTable("requests")
+      .addColumn("run", id, (column) => column.notNull().references("runs.id").onDelete("cascade"))
+      .addColumn("key", "text", (column) => column.notNull())
+      .addColumn("host", "text", (column) => column.notNull())
+      .addColumn("method", "text", (column) => column.notNull())
+      .addColumn("params", "text", (column) => column.notNull())
+      .addColumn("holder", "text")
+      .addColumn("reply", "text")
+      .addPrimaryKeyConstraint("requests_key", ["run", "key"])
+      .execute();
+    await schema
+      .createTable("drafts")
+      .addColumn("run", id, (column) => column.primaryKey().references("runs.id").onDelete("cascade"))
+      .addColumn("step", "integer", (column) => column.notNull())
+      .addColumn("attempt", "text", (column) => column.notNull())
+      .addColumn("text", "text", (column) => column.notNull())
+      .execute();
+  },
+  ({ schema }) => schema.alterTable("dismissals").addColumn("finding", "text").execute(),
+];
+
+export const FORMAT_VERSION = MIGRATIONS.length;
+
+export async function migrate({ db, columns }: { db: Database; columns: ColumnTypes }, path: string): Promise<void> {
+  // Whatever is wrong here, the transaction meets it again.
+  if ((await versionOf(db, path).catch(() => 0)) === FORMAT_VERSION) return;
+  await transaction(db, async (trx) => {
+    await sql`create table if not exists format (version integer not null)`.execute(trx);
+    // Read again under the write lock: another process may have migrated meanwhile.
+    for (const migration of MIGRATIONS.slice(await versionOf(trx, path))) await migration(trx, columns);
+    await trx.deleteFrom("format").execute();
+    await trx.insertInto("format").values({ version: FORMAT_VERSION }).execute();
+  });
+}
+
+async function versionOf(db: Database, path: string): Promise<number> {
+  const version = (await db.selectFrom("format").select("version").executeTakeFirst())?.version ?? 0;
+  if (version > FORMAT_VERSION) {
+    throw new OutlastError(
+      `${path} has format ${version}, and this Outlast reads up to ${FORMAT_VERSION}. Upgrade Outlast.`,
+    );
+  }
+  return version;
+}

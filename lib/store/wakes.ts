@@ -1,0 +1,48 @@
+import type { ChildRef, Wake } from "../engine/contract.js";
+import type { Backend } from "./backend.js";
+
+/** How long a worker has to deliver a shared run's wake before another may. */
+const CLAIM_MS = 3000;
+
+export type Due = Wake & ChildRef & { seq: number };
+
+/**
+ * The outbox to Temporal. A wake is written in the transaction of the event that calls for it and removed once it has
+ * been delivered, so no crash can fall between a row and the start or signal that belongs to it.
+ */
+export class Wakes {
+  constructor(
+    private readonly backend: Backend,
+    private readonly machine: string | undefined,
+  ) {}
+
+  /** For the runs that stay with this machine, or else for the shared ones, which are kept from other workers a while. */
+  async due(shared: boolean, except: ReadonlySet<string> = new Set()): Promise<Due[]> {
+    const { db } = this.backend;
+    let query = db.selectFrom("wakes").innerJoin("runs", "runs.id", "wakes.run").where("shared", "=", Number(shared));
+    if (!shared && this.machine) query = query.where("machine", "=", this.machine);
+    const rows = await query.select(["seq", "run", "kind", "interrupt"]).orderBy("seq").execute();
+    const due = rows.filter(({ run }) => !except.has(run)).map((row) => ({ ...row, interrupt: row.interrupt === 1 }));
+    return shared && due.length > 0 ? this.claim(due) : due;
+  }
+
+  async delivered(seq: number): Promise<void> {
+    await this.backend.db.deleteFrom("wakes").where("seq", "=", seq).execute();
+  }
+
+  ring(): void {
+    this.backend.ring();
+  }
+
+  onRing(listener: () => void, signal: AbortSignal): void {
+    this.backend.onRing(listener, signal);
+  }
+
+  private async claim(due: Due[]): Promise<Due[]> {
+    const now = Date.now();
+    const seqs = due.map(({ seq }) => seq);
+    const free = this.backend.db.updateTable("wakes").where("claimed_at", "<", now - CLAIM_MS);
+    const won = await free.where("seq", "in", seqs).set({ claimed_at: now }).returning("seq").execute();
+    return due.filter(({ seq }) => won.some((row) => row.seq === seq));
+  }
+}

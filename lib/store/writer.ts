@@ -1,0 +1,197 @@
+import { deflateSync } from "node:zlib";
+import { sql } from "kysely";
+import { isClockRunning, tick } from "../engine/clock.js";
+import type { Wake } from "../engine/contract.js";
+import { type Journaled, keyOf, type Position, type RunEvent, wakeFor } from "../engine/events.js";
+import { needsNoMachine, type Placement, type Site } from "../engine/placement.js";
+import {
+  ACTIVE,
+  applyBelow,
+  applyEvent,
+  isActive,
+  isInOutage,
+  isRoot,
+  newRun,
+  OPEN,
+  type Run,
+  rootOf,
+} from "../engine/run.js";
+import { Marks } from "../kinds/scan/queries/marks.js";
+import { Notes } from "../kinds/schedule/queries/notes.js";
+import { Schedules } from "../kinds/schedule/queries/table.js";
+import { putBlob } from "./blobs.js";
+import { Runs } from "./runs.js";
+import type { Database, Schema } from "./schema.js";
+
+const LONGEST_PLAIN = 2000;
+/** Well within the parameters that one statement may have. */
+const TICKS_AT_ONCE = 200;
+
+export interface Written {
+  run: Run;
+  /** Those of the events whose key was new. */
+  added: Journaled[];
+}
+
+/** Writes within one transaction, so that what was read there still holds when they land, across a whole tree. */
+export class Writer {
+  readonly runs: Runs;
+  readonly schedules: Schedules;
+  readonly notes: Notes;
+  readonly marks: Marks;
+  /** Whether the worker has something new to tell Temporal. */
+  woke = false;
+
+  constructor(
+    readonly trx: Database,
+    private readonly site: Site | undefined,
+  ) {
+    this.runs = new Runs(trx, site?.machine);
+    this.schedules = new Schedules(trx, site);
+    this.notes = new Notes(trx, site?.machine);
+    this.marks = new Marks(trx, site?.machine);
+  }
+
+  async create(id: string, asked: RunEvent<"started">, ...events: RunEvent[]): Promise<Written> {
+    const placement = await this.place(id, asked);
+    const started = { ...asked, placement };
+    const run = newRun({ ...started, run: id, seq: 0, at: Date.now() });
+    const { kind, conversation, created_at } = run;
+    const fixed = { id, kind, conversation, created_at, root: rootOf(id), cwd: run.spec.cwd };
+    await this.trx
+      .insertInto("runs")
+      .values({
+        ...fixed,
+        machine: placement?.machine,
+        shared: Number(placement?.shared ?? 0),
+        follows: run.follows?.run,
+        ...columnsOf(run),
+      })
+      .execute();
+    return this.append(run, started, ...events);
+  }
+
+  /** `current` must have been read in this transaction, since the last write to its tree. */
+  async append(current: Run, ...events: RunEvent[]): Promise<Written> {
+    let run = current;
+    let above: Run[] | undefined;
+    const added: Journaled[] = [];
+    for (const event of events) {
+      const journaled = await this.insert(run.id, event);
+      if (!journaled) continue;
+      added.push(journaled);
+      const next = applyEvent(run, journaled);
+      above = (above ?? (await this.runs.above(run.id))).map((ancestor) => applyBelow(ancestor, journaled, run, next));
+      run = next;
+    }
+    if (!above) return { run, added };
+
+    for (const changed of [run, ...above]) await this.save(changed);
+    if (isInOutage(current)) await this.announceInOutage(run, above[0], added);
+    const asks = run.status === "waiting" && current.status !== "waiting";
+    if (above[0] && isActive(current) && (!isActive(run) || (asks && !isActive(above[0]))))
+      await this.announceHalt(run, above[0]);
+    const stop = added.find((event) => event.type === "stop_requested");
+    if (!stop || run.children === 0) return { run, added };
+    await this.stopBelow(run.id, stop.cause);
+    return { run: await this.runs.get(run.id), added };
+  }
+
+  /** Appends what `choose` makes of each run under `id` that has not ended. */
+  async appendBelow(id: string, choose: (run: Run) => RunEvent[]): Promise<void> {
+    for (const below of await this.runs.below(id, OPEN)) {
+      const run = await this.runs.get(below.id);
+      await this.append(run, ...choose(run));
+    }
+  }
+
+  stopBelow(id: string, cause: string): Promise<void> {
+    return this.appendBelow(id, ({ stopping }) => (stopping ? [] : [{ type: "stop_requested", cause }]));
+  }
+
+  /** Brings the runs' working time up to now. */
+  async tick(ids: readonly string[]): Promise<void> {
+    for (let from = 0; from < ids.length; from += TICKS_AT_ONCE) {
+      const runs = await this.runs.among(ids.slice(from, from + TICKS_AT_ONCE));
+      if (runs.length === 0) continue;
+      const now = Date.now();
+      const cases = runs.map((run) => sql`when ${run.id} then ${JSON.stringify({ ...run, ...tick(run, now) })}`);
+      const state = sql<string>`case id ${sql.join(cases, sql` `)} end`;
+      const found = runs.map(({ id }) => id);
+      await this.trx.updateTable("runs").set({ state }).where("id", "in", found).execute();
+    }
+  }
+
+  /** The end of the run's journal as it stands. */
+  async end(run: string): Promise<Position> {
+    const query = this.trx.selectFrom("events").select(["run", "seq"]).where("run", "=", run);
+    return query.orderBy("seq", "desc").limit(1).executeTakeFirstOrThrow();
+  }
+
+  putBlob(run: string, content: string | Uint8Array): Promise<string> {
+    return putBlob(this.trx, run, content);
+  }
+
+  async wake({ run, interrupt }: Wake): Promise<void> {
+    await this.trx
+      .insertInto("wakes")
+      .values({ run, interrupt: interrupt ? 1 : 0 })
+      .execute();
+    this.woke = true;
+  }
+
+  /** A child's workflow is on its parent's task queue. */
+  private async place(id: string, started: RunEvent<"started">): Promise<Placement | undefined> {
+    if (!this.site) return undefined;
+    return isRoot(id) ? { ...this.site, shared: needsNoMachine(started) } : (await this.runs.get(rootOf(id))).placement;
+  }
+
+  private async insert(run: string, event: RunEvent): Promise<Journaled | undefined> {
+    const { type, ...data } = event;
+    const json = JSON.stringify(data);
+    const content = json.length > LONGEST_PLAIN ? { packed: deflateSync(json) } : { data: json };
+    const row = { run, key: keyOf(event), type, at: Date.now(), ...content };
+    const inserted = await this.trx
+      .insertInto("events")
+      .values(row)
+      .onConflict((conflict) => conflict.doNothing())
+      .returning("seq")
+      .executeTakeFirst();
+    if (!inserted) return undefined;
+
+    const journaled: Journaled = { ...event, run, seq: inserted.seq, at: row.at };
+    const wake = wakeFor(journaled);
+    if (wake) await this.wake(wake);
+    // A stop that has yet to reach Temporal must not cut short the work that follows it.
+    if (type === "resumed") await this.trx.updateTable("wakes").set({ interrupt: 0 }).where("run", "=", run).execute();
+    if (type === "reply" || type === "retrying" || type === "halted") {
+      await this.trx.deleteFrom("drafts").where("run", "=", run).execute();
+    }
+    return journaled;
+  }
+
+  /** A message ends a wait for a provider. And a fleet sets no timer for its faults while its clock stands. */
+  private async announceInOutage(run: Run, parent: Run | undefined, added: Journaled[]): Promise<void> {
+    if (added.some((event) => event.type === "message" && event.from === "user")) await this.wake({ run: run.id });
+    if (parent?.kind === "fleet" && isClockRunning(parent)) await this.wake({ run: parent.id });
+  }
+
+  /** Wakes whoever may be waiting for a child: its parent or a later turn of that conversation, and its queue. */
+  private async announceHalt(child: Run, parent: Run): Promise<void> {
+    // A fleet has nothing to do until its round is over.
+    if (parent.kind === "fleet" && (await this.runs.hasBelow(parent.id, ACTIVE))) return;
+    const listeners = isActive(parent) ? [parent] : (await this.runs.turns(parent.conversation)).filter(isActive);
+    const { queue } = child.spec;
+    const siblings = queue ? await this.runs.below(parent.id, ACTIVE) : [];
+    const next = siblings.filter(({ spec }) => spec.queue?.name === queue?.name).slice(0, queue?.slots);
+    for (const { id } of [...listeners, ...next.filter(({ briefed }) => !briefed)]) await this.wake({ run: id });
+  }
+
+  private async save(run: Run): Promise<void> {
+    await this.trx.updateTable("runs").set(columnsOf(run)).where("id", "=", run.id).execute();
+  }
+}
+
+function columnsOf(run: Run): Pick<Schema["runs"], "status" | "state"> {
+  return { status: run.status, state: JSON.stringify(run) };
+}

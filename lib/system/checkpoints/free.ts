@@ -1,0 +1,87 @@
+import { existsSync, readdirSync, rmSync } from "node:fs";
+import { basename, join } from "node:path";
+import { isDeepStrictEqual } from "node:util";
+import type { Variables } from "../../engine/models.js";
+import { hasEnded, type Run } from "../../engine/run.js";
+import type { Store } from "../../store/store.js";
+import { gitWith } from "../git.js";
+import { fileNameOf, type Home, privateFolder } from "../home.js";
+import { rootsOf } from "./history.js";
+import { whilePruning, whileRestoring } from "./lock.js";
+import { versionNow } from "./restore.js";
+import { refsOf, Shadow, shadowOf } from "./shadow.js";
+import { UndoRecords } from "./undo.js";
+
+/**
+ * Frees the checkpoints of a top-level run that has ended. Call it before the run's rows are deleted.
+ * Gives the folder where it has saved what an undo replaced, if any of that may be a person's.
+ */
+export async function freeFiles(store: Store, run: Run, env: Variables): Promise<string | undefined> {
+  const { home } = store;
+  const treeNow = async (): Promise<Run[]> => [await store.runs.get(run.id), ...(await store.runs.below(run.id))];
+  const roots = (await rootsOf(store, run)).filter((root) => existsSync(join(shadowOf(home, root), "HEAD")));
+  if (roots.length === 0) return undefined;
+  const git = gitWith(env);
+  return whileRestoring(home, () =>
+    whilePruning(home, async () => {
+      // It may have been resumed since it was chosen.
+      if (!(await treeNow()).every(hasEnded)) return undefined;
+      const saved = await saveReplaced(home, env, run, roots);
+      for (const shadow of roots.map((root) => shadowOf(home, root))) {
+        const own = { variables: { GIT_DIR: shadow } };
+        const input = await git(shadow, ["for-each-ref", "--format=delete %(refname)", refsOf(run.id)], own);
+        if (input.length === 0) continue;
+        // The index would keep the files of the last snapshot, which may be this run's.
+        rmSync(join(shadow, "index"), { force: true });
+        await git(shadow, ["update-ref", "--stdin"], { ...own, input });
+        await prune(shadow, env);
+      }
+      return saved;
+    }),
+  );
+}
+
+/** Frees what no run's checkpoints hold, as a removal that was killed leaves. */
+export async function pruneAll(home: Home, env: Variables): Promise<void> {
+  const all = join(home.data, "checkpoints");
+  for (const name of existsSync(all) ? readdirSync(all) : [])
+    await whilePruning(home, () => prune(join(all, name), env));
+}
+
+async function prune(shadow: string, env: Variables): Promise<void> {
+  const git = gitWith(env);
+  const own = { variables: { GIT_DIR: shadow } };
+  const head = join(shadow, "HEAD");
+  if (existsSync(head) && (await git(shadow, ["for-each-ref", "--count=1"], own)).length > 0)
+    await git(shadow, ["prune", "--expire=now"], own);
+  else {
+    // HEAD goes first, as the mark of a whole one.
+    rmSync(head, { force: true });
+    rmSync(join(shadow, "index"), { force: true });
+    rmSync(shadow, { recursive: true, force: true });
+  }
+}
+
+/** A person may have saved a file while a command ran, and then an undo has left its only copy in the checkpoints. */
+async function saveReplaced(home: Home, env: Variables, run: Run, roots: string[]): Promise<string | undefined> {
+  let folder: string | undefined;
+  for (const [index, root] of roots.entries()) {
+    const shadow = new Shadow(home, root, env);
+    for (const [count, { files }] of (await UndoRecords.all(shadow, run.id)).entries()) {
+      // An edit through an editor saves what the person had typed there too.
+      const replaced = files.filter(
+        (change) =>
+          (change.byCommand || run.spec.host) && change.before && !isDeepStrictEqual(versionNow(change), change.before),
+      );
+      if (replaced.length === 0) continue;
+      // With its time, because a run's name can be used again.
+      folder ??= privateFolder(privateFolder(home.data, "undone"), `${fileNameOf(run.id)}-${run.created_at}`);
+      const name = index + count === 0 ? basename(root) : `${basename(root)}-${index}-${count}`;
+      await shadow.write(
+        replaced.map((change) => [change.name, change.before]),
+        privateFolder(folder, name),
+      );
+    }
+  }
+  return folder;
+}

@@ -1,0 +1,45 @@
+import { type Dirent, lstatSync, readdirSync, type Stats } from "node:fs";
+import { dirname } from "node:path/posix";
+import { codeOf } from "../../engine/errors.js";
+import { pathOf } from "../git.js";
+
+export type Stat = (name: string) => Stats | "absent" | "closed";
+
+/** The folders above a name, outermost first, each with a final slash. */
+export function foldersOf(name: string): string[] {
+  return [...name.matchAll(/\/(?!$)/g)].map(({ index }) => name.slice(0, index + 1));
+}
+
+/** As `lstat`, but nothing exists beyond a link, as git sees it. It remembers folders, so it serves one pass. */
+export function statIn(root: string): Stat {
+  const folders = new Map<string, ReturnType<Stat>>();
+  function stat(name: string): ReturnType<Stat> {
+    const parent = dirname(name);
+    if (parent !== ".") {
+      const above = folders.get(parent) ?? stat(parent);
+      folders.set(parent, above);
+      if (typeof above === "string") return above;
+      if (!above.isDirectory()) return "absent";
+    }
+    try {
+      // A final slash would follow a link.
+      return lstatSync(pathOf(root, name.replace(/\/$/, "")));
+    } catch (error) {
+      return codeOf(error) === "ENOENT" ? "absent" : "closed";
+    }
+  }
+  return stat;
+}
+
+export function isFolder(found: ReturnType<Stat>): found is Stats {
+  return typeof found !== "string" && found.isDirectory();
+}
+
+/** Nothing, for a folder that is gone or cannot be read. */
+export function childrenOf(root: string, folder: string): Dirent[] {
+  try {
+    return readdirSync(pathOf(root, folder), { encoding: "latin1", withFileTypes: true });
+  } catch {
+    return [];
+  }
+}

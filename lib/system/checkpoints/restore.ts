@@ -1,0 +1,170 @@
+import { createHash } from "node:crypto";
+import {
+  chmodSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  readlinkSync,
+  renameSync,
+  rmdirSync,
+  rmSync,
+  symlinkSync,
+  unlinkSync,
+  writeFileSync,
+} from "node:fs";
+import { join } from "node:path";
+import { isDeepStrictEqual } from "node:util";
+import type { Variables } from "../../engine/models.js";
+import { pathOf } from "../git.js";
+import { type Home, privateFolder, unstoredId } from "../home.js";
+import { stagingOf } from "../leftovers.js";
+import { type FileChange, type FolderChange, keyFor, type Located } from "./history.js";
+import { canCopy } from "./listing.js";
+import { childrenOf, foldersOf, isFolder, statIn } from "./names.js";
+import { type Change, LINK, type Version } from "./notes.js";
+import { Shadow } from "./shadow.js";
+
+/** A file is written beside its place under this name, and then renamed, so that it is never half written. */
+const STAGED = ".outlast-restoring";
+
+/** Changes to make, each from its `before` to its `after`. */
+export interface Steps {
+  files: FileChange[];
+  folders: FolderChange[];
+}
+
+export function reversed<T extends Change<unknown>>(change: T): T {
+  return { ...change, before: change.after, after: change.before };
+}
+
+/** Sorts changes into those that can be made and the files that someone else has changed. Those already made are in neither. */
+export function plan(wanted: Steps): Steps & { conflicts: FileChange[] } {
+  const intact: FileChange[] = [];
+  const conflicts: FileChange[] = [];
+  for (const change of wanted.files) {
+    const now = versionNow(change);
+    if (!isDeepStrictEqual(now, change.after))
+      (isDeepStrictEqual(now, change.before) ? intact : conflicts).push(change);
+  }
+  const leaving = new Set(intact.filter(({ after }) => !after).map(keyFor));
+  const blocked = new Set(
+    intact.filter((change) => change.after && (isCutOff(change, leaving) || holdsAny(change, leaving))),
+  );
+  const folders = wanted.folders.filter(({ root, name, before, after }) => {
+    const found = statIn(root)(name);
+    if (!isFolder(found)) return before === null && !isCutOff({ root, name: `${name}.` }, leaving);
+    return after === null ? !holdsAny({ root, name }, leaving) : (found.mode & 0o7777) === before;
+  });
+  return { files: intact.filter((change) => !blocked.has(change)), folders, conflicts: [...conflicts, ...blocked] };
+}
+
+/**
+ * Makes planned changes in one root. Each file is always in one of its two states, so after a kill a new plan finishes
+ * the job or takes it back. Gives the files that it left, because someone changed them at the last moment.
+ */
+export async function restore(home: Home, env: Variables, root: string, steps: Steps): Promise<FileChange[]> {
+  const shadow = new Shadow(home, root, env);
+  const copies = privateFolder(join(stagingOf(home), unstoredId()));
+  try {
+    await shadow.verify(steps.files.map(({ name, before }) => [name, before]));
+    await shadow.write(
+      steps.files.map(({ name, after }) => [name, after]),
+      copies,
+    );
+    const isIntact = (change: FileChange): boolean => isDeepStrictEqual(versionNow(change), change.before);
+    const left: FileChange[] = [];
+    for (const change of steps.files.filter(({ after }) => !after)) {
+      if (isIntact(change)) unlinkSync(pathOf(root, change.name));
+      else left.push(change);
+    }
+    const outermostFirst = steps.folders.toSorted((a, b) => a.name.length - b.name.length);
+    // Private from the first, but open to us until their files are in.
+    for (const { name, after } of outermostFirst) if (after !== null) makeFolder(root, name, after | 0o700);
+    for (const change of steps.files)
+      if (change.after && !replace(change, change.after, copies, () => isIntact(change))) left.push(change);
+    for (const { name, after } of outermostFirst.reverse()) {
+      if (!isFolder(statIn(root)(name))) continue;
+      if (after !== null) chmodSync(pathOf(root, name), after);
+      else if (readdirSync(pathOf(root, name)).length === 0) rmdirSync(pathOf(root, name));
+    }
+    return left;
+  } finally {
+    rmSync(copies, { recursive: true, force: true });
+  }
+}
+
+/** Removes what a `restore` of these files left when it was killed. */
+export function clearStaged(files: Located[]): void {
+  for (const { root, name } of files)
+    if (typeof statIn(root)(stagedFor(name)) !== "string") unlinkSync(pathOf(root, stagedFor(name)));
+}
+
+function stagedFor(name: string): string {
+  return (foldersOf(name).at(-1) ?? "") + STAGED;
+}
+
+function makeFolder(root: string, name: string, mode: number): void {
+  mkdirSync(pathOf(root, name), { recursive: true, mode });
+  chmodSync(pathOf(root, name), mode);
+}
+
+function replace({ root, name }: Located, version: Version, copies: string, isDue: () => boolean): boolean {
+  const [source, staged] = [pathOf(copies, name), pathOf(root, stagedFor(name))];
+  mkdirSync(pathOf(root, foldersOf(name).at(-1) ?? ""), { recursive: true });
+  try {
+    if (version.mode === LINK) symlinkSync(readlinkSync(source, "buffer"), staged);
+    else {
+      writeFileSync(staged, readFileSync(source), { flag: "wx", flush: true, mode: 0o600 });
+      chmodSync(staged, version.permissions);
+    }
+    if (!isDue()) return false;
+    if (isFolder(statIn(root)(name))) removeEmpty(root, name);
+    renameSync(staged, pathOf(root, name));
+    return true;
+  } finally {
+    clearStaged([{ root, name }]);
+  }
+}
+
+/** Fails on any file, so it destroys nothing. */
+function removeEmpty(root: string, folder: string): void {
+  for (const child of childrenOf(root, folder)) if (child.isDirectory()) removeEmpty(root, `${folder}/${child.name}`);
+  rmdirSync(pathOf(root, folder));
+}
+
+/** Undefined for what no snapshot could hold, which therefore equals no version. */
+export function versionNow({ root, name }: Located): Version | null | undefined {
+  const found = statIn(root)(name);
+  if (found === "closed") return undefined;
+  if (found === "absent" || found.isDirectory()) return null;
+  const path = pathOf(root, name);
+  if (found.isSymbolicLink()) return { mode: LINK, id: blobId(readlinkSync(path, "buffer")), permissions: 0 };
+  if (!canCopy(root, name, found)) return undefined;
+  return {
+    mode: found.mode & 0o100 ? "100755" : "100644",
+    id: blobId(readFileSync(path)),
+    permissions: found.mode & 0o777,
+  };
+}
+
+function blobId(bytes: Buffer): string {
+  return createHash("sha1").update(`blob ${bytes.length}\0`).update(bytes).digest("hex");
+}
+
+/** Whether a file that stays stands where one of the folders above this name goes. */
+function isCutOff({ root, name }: Located, leaving: Set<string>): boolean {
+  const stat = statIn(root);
+  return foldersOf(name).some((folder) => {
+    const found = stat(folder);
+    return found !== "absent" && !isFolder(found) && !leaving.has(keyFor({ root, name: folder.slice(0, -1) }));
+  });
+}
+
+/** Whether this is a folder with a file in it that stays. */
+function holdsAny({ root, name }: Located, leaving: Set<string>): boolean {
+  if (!isFolder(statIn(root)(name))) return false;
+  return childrenOf(root, name).some((child) => {
+    const inner = { root, name: `${name.replace(/\/$/, "")}/${child.name}` };
+    return child.isDirectory() ? holdsAny(inner, leaving) : child.name !== STAGED && !leaving.has(keyFor(inner));
+  });
+}

@@ -1,0 +1,63 @@
+import { existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { codeOf } from "../engine/errors.js";
+import { readJson } from "./home.js";
+import { isLocked } from "./lock.js";
+
+export type Ending =
+  /** A command that a signal killed has the status that a shell would give it: 128 plus the signal's number. */
+  | { how: "exited"; code: number }
+  | { how: "timed-out" }
+  | { how: "stopped" }
+  | { how: "unstarted"; cause: string }
+  /** The runner died before it could say. */
+  | { how: "lost" };
+
+export type Outcome = Ending & {
+  /** Bytes from the middle of the output that were not kept. */
+  dropped?: number;
+  /** The hosts that the sandbox refused. */
+  blocked?: string[];
+  /** What the sandbox kept from the command, and what to do about it. */
+  notes?: string[];
+  /** Why the clean-up after the command failed. */
+  unclean?: string;
+};
+
+/** The files in a command's folder, which are all that a worker and a runner share. */
+export const FILES = {
+  /** Held for as long as the runner lives. Unlike a pid, it cannot come to mean another process. */
+  lock: "lock",
+  /** Made once, before the command starts, by the one runner that may start it. */
+  claim: "claim",
+  /** Written before a container is made, so that it can be found if the runner dies before starting it. */
+  container: "container.json",
+  pipe: "pipe",
+  head: "head",
+  tail: "tail",
+  /** Made by whoever wants the command ended. */
+  stop: "stop",
+  outcome: "outcome.json",
+} as const;
+
+/** How a started command ended, or undefined while it runs. */
+export function readOutcome(folder: string): Outcome | undefined {
+  const lock = join(folder, FILES.lock);
+  if (existsSync(lock) && isLocked(lock)) return undefined;
+  return readJson<Outcome>(join(folder, FILES.outcome)) ?? { how: "lost" };
+}
+
+export function readOutput(folder: string): string {
+  // The tail is read first: once it exists, the head is whole.
+  const tail = bytesOf(join(folder, FILES.tail));
+  return Buffer.concat([bytesOf(join(folder, FILES.head)), tail]).toString();
+}
+
+function bytesOf(path: string): Buffer {
+  try {
+    return readFileSync(path);
+  } catch (error) {
+    if (codeOf(error) === "ENOENT") return Buffer.alloc(0);
+    throw error;
+  }
+}

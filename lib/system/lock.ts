@@ -1,0 +1,50 @@
+import { DatabaseSync } from "@photostructure/sqlite";
+import { codeOf } from "../engine/errors.js";
+
+const SQLITE_BUSY = 5;
+
+/**
+ * Takes an exclusive lock on a file and returns its release, or undefined if another process still holds it after `waitMs`.
+ * It is SQLite's file lock, so the system frees it when its holder dies, however that happens.
+ */
+export function tryLock(path: string, waitMs = 0): (() => void) | undefined {
+  return attempt(path, "pragma journal_mode = off; begin exclusive", waitMs);
+}
+
+/** As `tryLock`, but any number can hold it at once. It keeps only `tryLock` out. */
+export function trySharedLock(path: string): (() => void) | undefined {
+  return attempt(path, "begin; select count(*) from sqlite_schema", 0);
+}
+
+export function isLocked(path: string): boolean {
+  const release = attempt(path, "pragma schema_version", 0);
+  release?.();
+  return !release;
+}
+
+/** Whether SQLite failed because another connection holds a lock. An extended code has the primary one as its low byte. */
+export function isBusy(error: unknown): boolean {
+  return ((error as { errcode?: number } | null)?.errcode ?? 0) % 256 === SQLITE_BUSY;
+}
+
+/** Whether this user has a process of that id. */
+export function isAlive(pid: number): boolean {
+  try {
+    return process.kill(pid, 0);
+  } catch (error) {
+    if (codeOf(error) === "ESRCH" || codeOf(error) === "EPERM") return false;
+    throw error;
+  }
+}
+
+function attempt(path: string, statement: string, timeout: number): (() => void) | undefined {
+  const file = new DatabaseSync(path, { timeout });
+  try {
+    file.exec(statement);
+    return () => file.close();
+  } catch (error) {
+    file.close();
+    if (isBusy(error)) return undefined;
+    throw error;
+  }
+}

@@ -1,0 +1,140 @@
+import { join } from "node:path";
+import { parse } from "smol-toml";
+import { z } from "zod";
+import { parseHarnessModel } from "../engine/harness.js";
+import { type ModelName, type ProviderName, parseModel } from "../engine/models.js";
+import type { Rates, Tokens } from "../engine/usage.js";
+import { type Home, privateFolder, readJson, writePrivate } from "./home.js";
+import { readUserFile } from "./user-file.js";
+
+const rate = z.number("must be a number of dollars, such as 2.5").min(0);
+const ratesSchema = z.strictObject({
+  input_per_mtok: rate,
+  output_per_mtok: rate,
+  cached_per_mtok: rate.optional(),
+  cache_write_per_mtok: rate.optional(),
+});
+
+export type { Rates };
+
+export interface Price {
+  source: "pinned" | "openrouter" | "bundled" | "free";
+  rates: Rates;
+  /** Null for a reply that came with no count of its tokens, unless the model is free. */
+  cost(tokens: Tokens): number | null;
+}
+
+export interface ModelFacts {
+  price: Price | undefined;
+  window: number | undefined;
+}
+
+/** By OpenRouter's id. */
+export type Listing = Record<string, { rates: Rates; window: number | undefined }>;
+
+/** The name that both the bundled prices and OpenRouter give a provider. */
+const VENDORS: Partial<Record<ProviderName, string>> = {
+  anthropic: "anthropic",
+  openai: "openai",
+  openrouter: "openrouter",
+  gemini: "google",
+  bedrock: "aws",
+};
+
+/** A pin wins over OpenRouter's list, which wins over the bundled prices. `carried` are a run's own pins. */
+export async function factsOf(home: Home, model: ModelName, carried?: Record<string, Rates>): Promise<ModelFacts> {
+  const pinned = carried?.[model.name] ?? pinnedRates(home).get(model.name);
+  const behind = pinned ? undefined : modelBehind(model);
+  if (behind) return factsOf(home, behind);
+  const listed = listedAs(home, model);
+  const bundled = await bundledFacts(model);
+  const free =
+    model.provider === "script" || model.provider === "mock" || model.provider === "external"
+      ? flat("free", { input_per_mtok: 0, output_per_mtok: 0 })
+      : undefined;
+  return {
+    price: pinned ? flat("pinned", pinned) : listed ? flat("openrouter", listed.rates) : (bundled?.price ?? free),
+    window: bundled?.window ?? listed?.window,
+  };
+}
+
+/** A harness's model has the list price of the one that Outlast knows by the same name. */
+function modelBehind({ name }: ModelName): ModelName | undefined {
+  const id = parseHarnessModel(name)?.id;
+  try {
+    return id === undefined ? undefined : parseModel(id);
+  } catch {
+    return undefined;
+  }
+}
+
+/** By the model's full name, also where the table is named by an alias. */
+export function pinnedRates(home: Home): Map<string, Rates> {
+  const tables = readUserFile(join(home.config, "prices.toml"), tablesIn, z.record(z.string(), ratesSchema));
+  return new Map(Object.entries(tables ?? {}));
+}
+
+function tablesIn(text: string): unknown {
+  const tables = new Map<string, unknown>();
+  for (const [typed, rates] of Object.entries(parse(text))) {
+    if (Object.values(rates).some((value) => typeof value === "object"))
+      throw new Error(`Put a name that has a dot in quotes, as in ["openai/gpt-5.6-sol"]. This one starts ${typed}.`);
+    const { name } = parseModel(typed);
+    if (tables.has(name)) throw new Error(`${name} is pinned twice. Remove one of its tables.`);
+    tables.set(name, rates);
+  }
+  return Object.fromEntries(tables);
+}
+
+export function saveListing(home: Home, listing: Listing): void {
+  writePrivate(join(privateFolder(home.cache), "openrouter.json"), JSON.stringify(listing));
+}
+
+function listedAs(home: Home, { provider, id }: ModelName): Listing[string] | undefined {
+  const vendor = VENDORS[provider];
+  const listing = vendor ? readJson<Listing>(join(home.cache, "openrouter.json")) : undefined;
+  // OpenRouter writes claude-haiku-4-5 as claude-haiku-4.5.
+  const ids = provider === "openrouter" ? [id] : [id, id.replace(/(?<=-\d)-(?=\d$)/, ".")].map((n) => `${vendor}/${n}`);
+  return ids.map((name) => listing?.[name]).find((entry) => entry?.rates);
+}
+
+function flat(source: Price["source"], rates: Rates): Price {
+  const { input_per_mtok: input, output_per_mtok: output } = rates;
+  const { cached_per_mtok: cached = input, cache_write_per_mtok: written = input } = rates;
+  const cost = (tokens: Tokens): number =>
+    (tokens.input_tokens * input +
+      tokens.cached_tokens * (cached - input) +
+      tokens.cache_write_tokens * (written - input) +
+      tokens.output_tokens * output) /
+    1e6;
+  return priced(source, rates, cost);
+}
+
+function priced(source: Price["source"], rates: Rates, cost: (tokens: Tokens) => number): Price {
+  const isFree = Object.values(rates).every((usd) => !usd);
+  return { source, rates, cost: (tokens) => (tokens.input_tokens > 0 || isFree ? cost(tokens) : null) };
+}
+
+async function bundledFacts({ provider, id }: ModelName): Promise<ModelFacts | undefined> {
+  const providerId = VENDORS[provider];
+  if (!providerId) return undefined;
+  const { calcPrice } = await import("@pydantic/genai-prices");
+  const known = calcPrice({ input_tokens: 0, output_tokens: 0 }, id, { providerId });
+  if (!known) return undefined;
+
+  // The library knows the higher rates of long prompts, so it does the sums.
+  const cost = ({ input_tokens, output_tokens, cached_tokens, cache_write_tokens }: Tokens): number =>
+    calcPrice({ input_tokens, output_tokens, cache_read_tokens: cached_tokens, cache_write_tokens }, id, { providerId })
+      ?.total_price ?? 0;
+  const base = (name: string): number | undefined => {
+    const price = known.model_price[name];
+    return typeof price === "object" ? price.base : price;
+  };
+  const rates = {
+    input_per_mtok: base("input_mtok") ?? 0,
+    output_per_mtok: base("output_mtok") ?? 0,
+    cached_per_mtok: base("cache_read_mtok"),
+    cache_write_per_mtok: base("cache_write_mtok"),
+  };
+  return { price: priced("bundled", rates, cost), window: known.model.context_window };
+}

@@ -1,0 +1,75 @@
+import { createHash } from "node:crypto";
+import { type Dirent, existsSync, lstatSync } from "node:fs";
+import { setImmediate } from "node:timers/promises";
+import { childrenOf } from "./checkpoints/names.js";
+import { pathOf, textOf } from "./git.js";
+
+const MOST_ENTRIES = 300_000;
+const CACHE = /^(__pycache__|\.(pytest|mypy|ruff)_cache|\.gradle|\.turbo|\.nx)$/;
+const INSTALLED = /^(node_modules|site-packages|\.tox|\.nox)$/;
+/** A folder of this name is a build's output if one of these files is beside it. */
+const BUILT_BY = new Map([
+  ["target", ["Cargo.toml", "pom.xml"]],
+  ["build", ["build.gradle", "build.gradle.kts"]],
+]);
+
+/** A `source` folder is entered, and no other is. */
+export type EntryKind = "file" | "source" | "git" | "installed" | "generated" | "hidden";
+
+/** `name` is relative to the root, in Latin-1 as a checkpoint's are. */
+export interface ProjectEntry {
+  name: string;
+  kind: EntryKind;
+}
+
+/** A project's own files, whatever git ignores, each after its folder. Undefined if there are too many. */
+export async function projectEntries(
+  root: string,
+  hides: (path: string) => boolean,
+): Promise<ProjectEntry[] | undefined> {
+  const has = (name: string): boolean => existsSync(pathOf(root, name));
+  const kindOf = (folder: string, child: Dirent): EntryKind | undefined => {
+    const name = folder + child.name;
+    if (hides(`${root}/${textOf(name)}`)) return "hidden";
+    if (!child.isDirectory()) return child.isFile() || child.isSymbolicLink() ? "file" : undefined;
+    if (child.name === ".git") return "git";
+    if (INSTALLED.test(child.name) || has(`${name}/pyvenv.cfg`) || has(`${name}/conda-meta`)) return "installed";
+    const isBuilt = BUILT_BY.get(child.name)?.some((manifest) => has(folder + manifest));
+    return isBuilt || CACHE.test(child.name) ? "generated" : "source";
+  };
+  const entries: ProjectEntry[] = [];
+  const folders = [""];
+  for (const [index, folder] of folders.entries()) {
+    // The worker's heartbeats share this thread.
+    if (index % 100 === 99) await setImmediate();
+    for (const child of childrenOf(root, folder)) {
+      const kind = kindOf(folder, child);
+      if (kind) entries.push({ name: folder + child.name, kind });
+      if (kind === "source") folders.push(`${folder}${child.name}/`);
+    }
+    if (entries.length > MOST_ENTRIES) return undefined;
+  }
+  return entries;
+}
+
+/** Changes whenever the file is written. Unlike the time of modification, no program can set this one back. */
+export function stampOf(root: string, name: string): string {
+  try {
+    const { size, ctimeMs } = lstatSync(pathOf(root, name));
+    return `${size} ${ctimeMs}`;
+  } catch {
+    return "absent";
+  }
+}
+
+/** Changes whenever one of the projects' files does. Undefined if there are too many to tell. */
+export async function fingerprintOf(roots: string[], hides: (path: string) => boolean): Promise<string | undefined> {
+  const hash = createHash("sha256");
+  for (const root of roots) {
+    const entries = await projectEntries(root, hides);
+    if (!entries) return undefined;
+    const files = entries.flatMap(({ name, kind }) => (kind === "file" ? name : []));
+    for (const name of files.sort()) hash.update(`${root}/${name}\0${stampOf(root, name)}\0`);
+  }
+  return hash.digest("hex");
+}

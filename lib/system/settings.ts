@@ -1,0 +1,86 @@
+import { join } from "node:path";
+import { parse } from "smol-toml";
+import { z } from "zod";
+import { PROVIDER_SECRETS, SECRET_VARIABLES } from "../engine/credentials.js";
+import { OutlastError } from "../engine/errors.js";
+import type { Variables } from "../engine/models.js";
+import { type Config, savedSchema, settingFields } from "../engine/options.js";
+import { type FleetConfig, fleetConfigSchema } from "../kinds/fleet/options.js";
+import { storeName } from "../store/backend.js";
+import { hashOf } from "../store/blobs.js";
+import { readEnvFile, readFolderKeys } from "./env-files.js";
+import type { Environment } from "./handover.js";
+import { type Home, locateHome } from "./home.js";
+import { readUserFile } from "./user-file.js";
+
+/** What a git hook inherits about its own repository. It would point every other git command there too. */
+const GIT_LOCATION = /^GIT_(DIR|WORK_TREE|INDEX_FILE|PREFIX|COMMON_DIR|OBJECT_DIRECTORY|ALTERNATE_OBJECT_DIRECTORIES)$/;
+
+const configSchema = savedSchema<Config>({
+  ...settingFields,
+  fleet: fleetConfigSchema,
+  app: z.strictObject({ banner: z.boolean() }).partial(),
+});
+
+/** The user's own variables: the process's win over those in the configuration folder's `.env`. */
+export function layersOf(home: Home, variables: Variables): Array<{ source: string; values: Variables }> {
+  const own = join(home.config, ".env");
+  return [
+    { source: own, values: readEnvFile(own) },
+    { source: "the environment", values: variables },
+  ];
+}
+
+/** For what belongs to no project, such as the store or a beat: the only `.env` read is the configuration folder's. */
+export function homeEnvironment(home: Home, variables: Variables): Environment {
+  const layers = layersOf(home, variables).map(({ values }) => values);
+  return {
+    settings: Object.assign({}, ...layers.map((layer) => pick(layer, (_, value) => Boolean(value?.trim())))),
+    shell: pick(variables, (name) => !SECRET_VARIABLES.includes(name) && !GIT_LOCATION.test(name)),
+    withheld: PROVIDER_SECRETS.filter((name) => variables[name]?.trim()),
+  };
+}
+
+/** The `.env` in `cwd` adds only the providers' keys that the user lacks. */
+export function loadEnvironment(home: Home, cwd: string, variables: Variables): Environment {
+  const own = homeEnvironment(home, variables);
+  const { found, values } = readFolderKeys(cwd, own.settings);
+  return { ...own, settings: { ...own.settings, ...values }, folder_keys: found };
+}
+
+/** As `locateHome`, for the cluster that the settings name, if they name one. */
+export function homeFor(variables: Variables): Home {
+  const home = locateHome(variables);
+  const { settings } = homeEnvironment(home, variables);
+  const { TEMPORAL_ADDRESS: address, TEMPORAL_NAMESPACE: namespace } = settings;
+  if (!address) return home;
+  return { ...home, cluster: hashOf(JSON.stringify([address, namespace, storeName(home, settings)])).slice(0, 6) };
+}
+
+export function loadConfig(home: Home): Config & { fleet?: FleetConfig; app?: { banner?: boolean } } {
+  const withoutEmpty = (table: object): unknown =>
+    Object.fromEntries(
+      Object.entries(table)
+        .filter(([, value]) => value !== "")
+        // Servers' manuals all spell it this way.
+        .map(([key, value]) => [key === "mcpServers" ? "mcp_servers" : key, value])
+        .map(([key, value]) => [key, key === "fleet" && typeof value === "object" ? withoutEmpty(value) : value]),
+    );
+  return readUserFile(join(home.config, "config.toml"), (text) => withoutEmpty(parse(text)), configSchema) ?? {};
+}
+
+/** Fills in each `${NAME}` or `${NAME:-default}`. An error names the `user` of a variable, and a `mend` other than setting it. */
+export function expanded(text: string, variables: Variables, user: string, mend: string): string {
+  return text.replace(/\$\{(?:env:)?(\w+)(?::-([^}]*))?\}/g, (_, variable: string, otherwise?: string) => {
+    const uses = `${user} uses \${${variable}}`;
+    if (SECRET_VARIABLES.includes(variable))
+      throw new OutlastError(`${uses}, a key that Outlast passes to no program. Give it a variable of its own.`);
+    const value = variables[variable] ?? otherwise;
+    if (value === undefined) throw new OutlastError(`${uses}, which is not set. Set it, or ${mend}.`);
+    return value;
+  });
+}
+
+function pick(variables: Variables, keep: (name: string, value: string | undefined) => boolean): Variables {
+  return Object.fromEntries(Object.entries(variables).filter(([name, value]) => keep(name, value)));
+}

@@ -1,0 +1,124 @@
+import { isUtf8 } from "node:buffer";
+import { existsSync, readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
+import { homedir } from "node:os";
+import { basename, dirname, join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { parseDocument } from "yaml";
+import { messageOf } from "../engine/errors.js";
+import { LONGEST_DESCRIPTION, NAME_RULE, SKILL_FILE, SKILL_NAME, type Skill, skillKey } from "../engine/skills.js";
+import { oneLine, printable } from "../engine/text.js";
+import type { Home } from "./home.js";
+import { isSecret } from "./secret-paths.js";
+
+const BUNDLED = fileURLToPath(new URL("../../../skills", import.meta.url));
+export const PROJECT_SKILLS = ".agents/skills";
+const MOST_BYTES = 256_000;
+/** So many leave each name room in the index. */
+const MOST_SKILLS = 200;
+
+const FRONT_MATTER = /^\s*---[ \t]*\n(.*?)\n---[ \t]*(?:\n|$)/s;
+/** A top-level value that is not quoted, a block or a collection, with the lines that continue it. */
+const PLAIN_VALUE = /^([\w-]+):[ \t]+([^\s"'|>[{].*(?:\n[ \t]+\S.*)*)/gm;
+
+export interface SkillPlaces {
+  home: Home;
+  userHome: string | undefined;
+  /** Real paths. */
+  roots: readonly string[];
+  /** From extensions. They rank with the configuration folder's. */
+  added?: readonly Skill[];
+}
+
+export interface FoundSkills {
+  skills: Skill[];
+  /** Each names a file. */
+  warnings: string[];
+}
+
+/** Every skill, by name. Where two have one name, the later place wins. */
+export function findSkills({ home, userHome = homedir(), roots, added = [] }: SkillPlaces): FoundSkills {
+  const warnings = new Set<string>();
+  const warn = (text: string): void => void warnings.add(printable(text));
+  const orWarn = <T>(path: string, read: () => T[]): T[] => {
+    try {
+      return read();
+    } catch (error) {
+      warn(`${path} was left out. ${messageOf(error)}`);
+      return [];
+    }
+  };
+  const within = (folder: string, check?: (path: string) => void): Skill[] =>
+    orWarn(folder, () => skillFilesIn(folder)).flatMap((path) =>
+      orWarn(path, () => {
+        check?.(path);
+        return [readSkill(path, warn)];
+      }),
+    );
+  // A repository could make its skill a link to any of the user's files.
+  const requireOpen = (path: string): void => {
+    const real = realpathSync(path);
+    if (isSecret(real, userHome) || !roots.some((root) => real.startsWith(join(root, "/"))))
+      throw new Error("It is a link to a secret, or to a file outside the open folders.");
+  };
+
+  const own = join(userHome, PROJECT_SKILLS);
+  const projects = roots.flatMap((root) => [join(root, ".leela/skills"), join(root, PROJECT_SKILLS)]);
+  const ranked = [
+    ...within(BUNDLED),
+    ...within(join(home.config, "skills")),
+    ...added,
+    ...within(own),
+    ...projects.flatMap((folder) => within(folder, folder === own ? undefined : requireOpen)),
+  ];
+  const skills = [...new Map(ranked.map((skill) => [skillKey(skill.name), skill])).values()];
+  const [first, ...more] = skills.splice(MOST_SKILLS);
+  if (first) warn(`${first.path} and ${more.length} more were left out. At most ${MOST_SKILLS} skills are loaded.`);
+  return { skills: skills.sort((a, b) => (a.name < b.name ? -1 : 1)), warnings: [...warnings] };
+}
+
+function skillFilesIn(folder: string): string[] {
+  const names = existsSync(folder) ? readdirSync(folder).filter((name) => !name.startsWith(".")) : [];
+  return names
+    .sort()
+    .map((name) => join(folder, name, SKILL_FILE))
+    .filter(existsSync);
+}
+
+/** Lenient, as the format asks: only a file with no description to be had is an error. */
+export function readSkill(path: string, warn: (text: string) => void): Skill {
+  const text = readSkillText(path);
+  const [matter, yaml] = FRONT_MATTER.exec(text) ?? [];
+  if (!matter || !yaml) throw new Error("It must begin with a name and a description between two lines of ---.");
+  const fields = fieldsOf(yaml);
+  const field = (key: string): string => (typeof fields[key] === "string" ? fields[key].trim() : "");
+  if (!field("description")) throw new Error("It has no description.");
+
+  const folder = basename(dirname(path));
+  const name = oneLine(printable(field("name") || folder), 64);
+  if (!SKILL_NAME.test(name)) warn(`${path}: its name ${NAME_RULE}. It is loaded as ${name}.`);
+  const description = oneLine(field("description"), LONGEST_DESCRIPTION);
+  return { name, description, instructions: text.slice(matter.length).trim(), path };
+}
+
+/** Any of a skill's files. */
+export function readSkillText(path: string): string {
+  const found = statSync(path);
+  if (!found.isFile()) throw new Error("It is not a file.");
+  if (found.size > MOST_BYTES) throw new Error("It is over 256 KB.");
+  const bytes = readFileSync(path);
+  if (!isUtf8(bytes) || bytes.includes(0)) throw new Error("It is not UTF-8 text. Save it as UTF-8.");
+  return new TextDecoder().decode(bytes).replace(/\r\n?/g, "\n");
+}
+
+/** People write `description: Review: two axes` and `fixes #12`, which YAML refuses or cuts short unless quoted. */
+function fieldsOf(yaml: string): Record<string, unknown> {
+  const quoted = yaml
+    .replaceAll("\u00a0", " ")
+    .replace(PLAIN_VALUE, (line: string, key: string, value: string) =>
+      key === "name" ? line : `${key}: ${JSON.stringify(value)}`,
+    );
+  const document = parseDocument(quoted, { schema: "failsafe", prettyErrors: false });
+  const [error] = document.errors;
+  if (error) throw new Error(`Its front matter is not YAML: ${error.message}.`);
+  return Object(document.toJS());
+}

@@ -1,0 +1,21 @@
+import type { z } from "zod";
+import { messageOf, OutlastError } from "../engine/errors.js";
+import { readText } from "./home.js";
+
+/** Reads a file that a person wrote. Whatever is wrong with it becomes one line that names the file and the place. */
+export function readUserFile<T>(path: string, parse: (text: string) => unknown, schema: z.ZodType<T>): T | undefined {
+  let content: unknown;
+  try {
+    const text = readText(path);
+    if (text === undefined) return undefined;
+    content = parse(text);
+  } catch (error) {
+    const line = (error as { line?: number }).line;
+    throw new OutlastError(`${path}${line ? `, line ${line}` : ""}: ${messageOf(error).replace(/:?\n.*/s, "")}`);
+  }
+  const { data, error } = schema.safeParse(content);
+  if (!error) return data;
+  const { path: keys = [], message } = error.issues[0] ?? {};
+  const place = keys.map((key) => (typeof key === "number" ? `item ${key + 1}` : String(key)));
+  throw new OutlastError(`${[path, ...place].join(", ")}: ${message}`);
+}

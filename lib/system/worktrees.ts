@@ -1,0 +1,155 @@
+// Decides whether a run's worktree holds anything that exists nowhere else, and removes it if not.
+import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { messageOf, succeeds } from "../engine/errors.js";
+import type { Variables } from "../engine/models.js";
+import { isWithin } from "../engine/paths.js";
+import { hasEnded, rootOf } from "../engine/run.js";
+import type { Workspace } from "../engine/spec.js";
+import type { Store } from "../store/store.js";
+import { type Git, gitWith, line, namesIn, pathOf, textOf } from "./git.js";
+import { type Home, privateFolder, unstoredId } from "./home.js";
+import { stagingOf } from "./leftovers.js";
+import { readRefsState } from "./private-refs.js";
+
+/** What git leaves in a worktree's own git directory while an operation is unfinished. */
+const UNFINISHED = {
+  "rebase-merge": "a rebase",
+  "rebase-apply": "a rebase or `git am`",
+  MERGE_HEAD: "a merge",
+  CHERRY_PICK_HEAD: "a cherry-pick",
+  REVERT_HEAD: "a revert",
+  sequencer: "a cherry-pick or revert",
+  BISECT_LOG: "a bisection",
+};
+
+/** Git's variables that turn the named filters off. */
+export function withoutFilters(names: readonly string[]): Variables {
+  const settings = names.flatMap((name) =>
+    Object.entries({ clean: "", smudge: "", process: "", required: "false" }).map(([key, value]) => [
+      `filter.${name}.${key}`,
+      value,
+    ]),
+  );
+  const numbered = settings.flatMap(([key, value], index) => [
+    [`GIT_CONFIG_KEY_${index}`, key],
+    [`GIT_CONFIG_VALUE_${index}`, value],
+  ]);
+  return { ...Object.fromEntries(numbered), GIT_CONFIG_COUNT: String(settings.length) };
+}
+
+/**
+ * Why the folder must stay when the top-level runs in `leaving` are removed, or undefined if all that it holds is in the
+ * repository. Whatever cannot be checked is a reason.
+ */
+export async function reasonToKeep(
+  store: Store,
+  { path, repository }: Workspace,
+  leaving: readonly string[],
+  env: Variables,
+): Promise<string | undefined> {
+  if (!repository) return "it is a fork's copy of the files";
+  return (await userOf(store, path, leaving)) ?? workIn(store.home, gitWith(env), path).catch(cannotCheck);
+}
+
+/** For a worktree with no reason to be kept. Gives the reason if git finds one after all. */
+export async function removeWorktree({ path }: Workspace, env: Variables): Promise<string | undefined> {
+  const git = gitWith(env);
+  // Git's own check would run filters that may not be installed, and `workIn` has made a stricter one.
+  return git(path, ["worktree", "remove", "--force", path]).then(() => undefined, messageOf);
+}
+
+/** Deletes the worktree's branch if it is merged. Gives its name if it remains. */
+export async function removeBranch({ repository, branch }: Workspace, env: Variables): Promise<string | undefined> {
+  if (!repository || !branch) return undefined;
+  const git = gitWith(env);
+  await succeeds(git(repository, ["branch", "--delete", branch]));
+  return (await succeeds(git(repository, ["show-ref", "--verify", `refs/heads/${branch}`]))) ? branch : undefined;
+}
+
+function cannotCheck(error: unknown): string {
+  return `it could not be checked: ${messageOf(error)}`;
+}
+
+async function userOf(
+  { runs, schedules }: Store,
+  path: string,
+  leaving: readonly string[],
+): Promise<string | undefined> {
+  const isInside = ({ cwd, roots }: { cwd: string; roots: readonly string[] }): boolean =>
+    [cwd, ...roots].some((folder) => isWithin(path, folder));
+  const resumable = (await runs.list()).filter((run) => hasEnded(run) && run.status !== "completed");
+  const run = [...(await runs.open()), ...resumable].find(
+    ({ id, spec }) => !leaving.includes(rootOf(id)) && isInside(spec),
+  );
+  if (run) return `run ${run.id} ${hasEnded(run) ? "can be resumed" : "is at work"} in it`;
+  const schedule = (await schedules.all()).find(({ spec }) => isInside(spec));
+  return schedule && `the schedule ${schedule.name} works in it`;
+}
+
+async function workIn(home: Home, git: Git, path: string): Promise<string | undefined> {
+  const own = line(await git(path, ["rev-parse", "--absolute-git-dir"]));
+  if (line(await git(path, ["rev-parse", "--show-toplevel"])) !== path || !existsSync(join(own, "commondir")))
+    return "it is no longer a linked worktree";
+  if (existsSync(join(own, "locked"))) return "it is locked";
+  if (existsSync(join(own, "modules"))) return "it has submodules, whose repositories would go with it";
+  const unfinished = Object.entries(UNFINISHED).find(([name]) => existsSync(join(own, name)));
+  if (unfinished) return `${unfinished[1]} is in progress in it`;
+  const ref = readRefsState(own)?.kept.find((name) => !name.startsWith("refs/remotes/"));
+  if (ref) return `its commands made ${ref}, which the repository does not have`;
+
+  const commit = await commitOnNoBranch(git, path);
+  if (commit) return `its commit ${commit} is on no branch`;
+  const changed = await changedFile(home, git, path);
+  if (changed) return `${textOf(changed)} has uncommitted changes`;
+  const committed = new Set(namesIn(await git(path, ["ls-tree", "-r", "-z", "--name-only", "HEAD"])));
+  const extra = fileNotAmong(committed.add(".git"), path, "");
+  return extra && `${textOf(extra)} is in no commit`;
+}
+
+/** HEAD, its reflog and some refs belong to the worktree, and go with it. Stashes are the repository's. */
+async function commitOnNoBranch(git: Git, path: string): Promise<string | undefined> {
+  const moves = String(await git(path, ["log", "--walk-reflogs", "--format=%gs", "HEAD", "--"]));
+  const detached = moves.match(/(?<=^checkout: moving from )[0-9a-f]{40,}(?= to )/gm) ?? [];
+  const tips = ["HEAD", "--glob=refs/worktree", "--ignore-missing", ...detached];
+  const lasting = ["--branches", "--tags", "--remotes"];
+  return line(await git(path, ["rev-list", "-1", "--abbrev-commit", ...tips, "--not", ...lasting, "--"])) || undefined;
+}
+
+/**
+ * `git status` trusts the index, whose flags hide edits, and clean filters, which may drop content such as a notebook's
+ * output. So each file is read again, against a new index and with no filter.
+ */
+async function changedFile(home: Home, git: Git, path: string): Promise<string | undefined> {
+  const keys = namesIn(await git(path, ["config", "--list", "--name-only", "-z"])).map(textOf);
+  const unfiltered = withoutFilters([...new Set(keys.flatMap((key) => /^filter\.(.+)\.\w+$/s.exec(key)?.[1] ?? []))]);
+  const differing = async (variables: Variables, ...flags: string[]): Promise<string[]> =>
+    namesIn(await git(path, ["diff", "--name-only", "-z", "--ignore-submodules=dirty", ...flags], { variables }));
+  const [staged] = await differing(unfiltered, "--cached");
+  const [deleted] = await differing({ ...unfiltered, GIT_OPTIONAL_LOCKS: "0" }, "--diff-filter=D");
+  if (staged ?? deleted) return staged ?? deleted;
+
+  const index = { ...unfiltered, GIT_INDEX_FILE: join(privateFolder(stagingOf(home)), unstoredId()) };
+  try {
+    await git(path, ["read-tree", "--no-sparse-checkout", "HEAD"], { variables: index });
+    // A file that is missing here is one that a sparse checkout leaves out.
+    for (const name of await differing(index, "--diff-filter=d")) {
+      // A smudge filter, as LFS is, makes a file differ from its blob although nobody has changed it.
+      const checkedOut = await git(path, ["cat-file", "--filters", `HEAD:${textOf(name)}`]).catch(() => undefined);
+      if (!checkedOut?.equals(readFileSync(pathOf(path, name)))) return name;
+    }
+    return undefined;
+  } finally {
+    rmSync(index.GIT_INDEX_FILE, { force: true });
+  }
+}
+
+/** From the disk, since git does not list a nested `.git` or what is in a submodule's folder. */
+function fileNotAmong(names: Set<string>, root: string, prefix: string): string | undefined {
+  for (const entry of readdirSync(pathOf(root, prefix), { withFileTypes: true, encoding: "buffer" })) {
+    const name = prefix + entry.name.toString("latin1");
+    const found = entry.isDirectory() ? fileNotAmong(names, root, `${name}/`) : !names.has(name) && name;
+    if (found) return found;
+  }
+  return undefined;
+}

@@ -1,0 +1,243 @@
+import { once } from "node:events";
+import { rmSync } from "node:fs";
+import { connect, createServer } from "node:net";
+import { join } from "node:path";
+import { test as base, describe, expect, onTestFinished } from "vitest";
+import { Transcripts } from "../../dist/activities/runtime/transcripts.js";
+import { deleteTree } from "../../dist/lib/store/space.js";
+import { openStore } from "../../dist/lib/store/store.js";
+import { locateHome } from "../../dist/lib/system/home.js";
+import { NO_POSTGRES, Postgres } from "../support/postgres.js";
+import { scratch } from "../support/stack.js";
+
+const spec = { model: "mock/42", cwd: "/work", roots: ["/work"], limits: {} };
+const usage = { input_tokens: 1, output_tokens: 2, cached_tokens: 0, reasoning_tokens: 0, cost_usd: 0.5 };
+const reply = (step) => ({ type: "reply", step, model: "local/m", parts: [], read: 0, usage });
+const message = (text) => ({ type: "message", from: "user", text });
+
+const test = base.extend({
+  postgres: [
+    // biome-ignore lint/correctness/noEmptyPattern: vitest reads a fixture's dependencies from this pattern.
+    async ({}, use) => {
+      const server = NO_POSTGRES ? undefined : await Postgres.start();
+      await use(server);
+      await server?.stop();
+    },
+    { scope: "file" },
+  ],
+});
+
+/** Gives a function that opens one new store, each time as another process would. */
+function opener(url?) {
+  const folder = scratch("store");
+  onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
+  return async ({ home = "home", notice, ...more } = {}) => {
+    const settings = url ? { OUTLAST_DATABASE_URL: url, TEMPORAL_ADDRESS: "unused", ...more } : {};
+    const store = await openStore(locateHome({ OUTLAST_HOME: join(folder, home) }), settings, notice);
+    onTestFinished(() => store.close());
+    return store;
+  };
+}
+
+async function create({ journal }, ...ids) {
+  for (const id of ids) await journal.transact((writer) => writer.create(id, { type: "started", title: id, spec }));
+}
+
+async function all(events) {
+  const list = [];
+  for await (const event of events) list.push(event);
+  return list;
+}
+
+for (const name of ["SQLite", "PostgreSQL"])
+  describe.skipIf(name === "PostgreSQL" && NO_POSTGRES)(`the store on ${name}`, () => {
+    const fresh = async (postgres) => opener(name === "PostgreSQL" && (await postgres.database()));
+
+    test("a run that takes a removed run's id has none of its transcript", async ({ postgres }) => {
+      const store = await (await fresh(postgres))();
+      const transcripts = new Transcripts(store);
+      for (const text of ["first", "second"]) {
+        await create(store, "a");
+        await store.journal.append("a", message(text));
+        const { messages, inbox } = await transcripts.of("a");
+        expect([...messages, ...inbox].map((said) => said.text)).toEqual([text]);
+        await store.journal.transact(({ trx }) => deleteTree(trx, "a"));
+      }
+    });
+
+    test("writers that race lose no total, and a key is written once", async ({ postgres }) => {
+      const open = await fresh(postgres);
+      // Two SQLite connections in one thread would block it.
+      const stores = await Promise.all(name === "SQLite" ? [open()] : [open(), open(), open()]);
+      await create(stores[0], "a", "a/1", "a/2");
+      const steps = Array.from({ length: 10 }, (_, n) => n + 1);
+      const writes = [0, 1, 2].flatMap((n) =>
+        ["a/1", "a/2"].flatMap((id) => steps.map((step) => stores[n % stores.length].journal.append(id, reply(step)))),
+      );
+      expect((await Promise.all(writes)).flatMap(({ added }) => added)).toHaveLength(20);
+      expect(await stores[0].runs.get("a")).toMatchObject({ total_steps: 20, total: { cost_usd: 10 } });
+    });
+
+    test("a tree holds its own runs alone, and is read in order across pages", async ({ postgres }) => {
+      const store = await (await fresh(postgres))();
+      await create(store, "a", "a/1", "a/1/x", "a-b", "a0", "A", "a_", "a.z");
+      const texts = Array.from({ length: 600 }, (_, n) => `${n} \0 \ud800 é`);
+      await store.journal.append("a/1/x", ...texts.map(message));
+
+      expect((await store.runs.below("a")).map(({ id }) => id)).toEqual(["a/1", "a/1/x"]);
+      expect((await store.runs.startingWith("a_")).map(({ id }) => id)).toEqual(["a_"]);
+      expect(await store.runs.list({ statuses: [] })).toEqual([]);
+      const events = await all(store.journal.readTree("a"));
+      expect(events.map(({ text, title }) => text ?? title)).toEqual(["a", "a/1", "a/1/x", ...texts]);
+      expect(await all(store.journal.readTree("a", events.at(-2).seq))).toEqual([events.at(-1)]);
+      expect(events[0].at).toBeGreaterThan(2 ** 40);
+    });
+
+    test("a failed transaction leaves nothing, and a removed run takes only its own blobs", async ({ postgres }) => {
+      const store = await (await fresh(postgres))();
+      await create(store, "a", "b");
+      const failing = store.journal.transact(async (writer) => {
+        await writer.append(await writer.runs.get("a"), reply(1));
+        throw new Error("No.");
+      });
+      await expect(failing).rejects.toThrow("No.");
+      expect(await all(store.journal.read("a"))).toHaveLength(1);
+
+      const bytes = Buffer.from([0, 255, 1]);
+      const [own, common] = [await store.blobs.put("a", "own"), await store.blobs.put("a", bytes)];
+      await store.blobs.put("b", bytes);
+      await store.journal.transact(({ trx }) => deleteTree(trx, "a"));
+      await store.reclaim();
+      expect(await store.blobs.get(common)).toEqual(bytes);
+      await expect(store.blobs.get(own)).rejects.toThrow();
+      expect((await store.wakes.due(false)).map(({ run }) => run)).toEqual(["b"]);
+    });
+
+    test("a stop that is still in the outbox does not interrupt the resumed run", async ({ postgres }) => {
+      const store = await (await fresh(postgres))();
+      const interrupted = async () =>
+        (await store.wakes.due(false)).flatMap(({ run, interrupt }) => (interrupt ? run : []));
+      await create(store, "a", "b");
+      for (const id of ["a", "b"]) await store.journal.append(id, { type: "stop_requested", cause: "Stopped." });
+      await store.journal.append("a", { type: "halted", status: "stopped", cause: "Stopped." });
+      expect(await interrupted()).toEqual(["a", "b"]);
+      expect((await store.runs.stopping()).map(({ id }) => id)).toEqual(["b"]);
+
+      await store.journal.append("a", { type: "resumed", limits: {} });
+      expect(await interrupted()).toEqual(["b"]);
+    });
+
+    test("drafts, requests, notes and the bell", async ({ postgres }) => {
+      const store = await (await fresh(postgres))();
+      await create(store, "a");
+      const draft = { run: "a", step: 1, attempt: "x" };
+      await store.drafts.begin({ ...draft, text: "one" });
+      await store.drafts.extend({ ...draft, attempt: "stale", text: " lost" }, 3);
+      await store.drafts.extend({ ...draft, text: " two\0" }, 3);
+      expect((await store.drafts.find("a")).text).toMatch(/^one two.?$/);
+
+      const place = { run: "a", key: "k" };
+      await store.requests.post({ ...place, host: "h", method: "m", params: "{}" });
+      const taken = await Promise.all(["p", "q"].map((holder) => store.requests.take(place, holder)));
+      expect(taken.sort()).toEqual([false, true]);
+
+      const note = { run: "a", schedule: "s", folder: "/work", status: "news", cost_usd: 0.1, text: "Look." };
+      await store.notes.add(note, false);
+      await store.notes.markRead([], "a");
+      expect(await store.notes.unread([])).toEqual([]);
+      expect(await store.notes.unread(["/work"])).toMatchObject([note]);
+
+      const over = new AbortController();
+      onTestFinished(() => over.abort());
+      let rings = 0;
+      store.wakes.onRing(() => rings++, over.signal);
+      await expect.poll(() => store.wakes.ring() ?? rings).toBeGreaterThan(0);
+    });
+
+    test("a newer format is refused by name", async ({ postgres }) => {
+      const open = await fresh(postgres);
+      await (await open()).journal.transact(({ trx }) => trx.updateTable("format").set({ version: 99 }).execute());
+      await expect(open()).rejects.toThrow(/(store\.db|postgres:\/\/127[^@]+) has format 99, .* Upgrade Outlast/);
+    });
+  });
+
+describe.skipIf(NO_POSTGRES)("only on PostgreSQL", () => {
+  test("a commit whose answer is lost, or that never arrives, is made exactly once", async ({ postgres }) => {
+    const url = new URL(await postgres.database());
+    const cuts = [];
+    const proxy = createServer((near) => {
+      const far = connect(postgres.port, "127.0.0.1").on("error", () => {});
+      far.pipe(near.on("error", () => {}).on("end", () => far.end()));
+      near.on("data", (data) => {
+        const cut = data.includes("commit\0") && cuts.shift();
+        if (cut) near.destroy();
+        far[cut ? "end" : "write"](cut === "before" ? "" : data);
+      });
+    });
+    await once(proxy.listen(0, "127.0.0.1"), "listening");
+    onTestFinished(() => void proxy.close());
+    url.port = proxy.address().port;
+    const store = await opener(url.href)();
+    await create(store, "a");
+
+    for (const cut of ["after", "before"]) {
+      cuts.push(cut);
+      await store.journal.append("a", message(cut));
+      expect(cuts).toEqual([]);
+    }
+    expect((await store.journal.all("a", "message")).map(({ text }) => text)).toEqual(["after", "before"]);
+  });
+
+  test("reads and writes wait out a crash of the server, which a new command is told of", async ({ postgres }) => {
+    const open = opener(await postgres.database());
+    const notices = [];
+    const store = await open({ notice: (text) => notices.push(text) });
+    await create(store, "a");
+    let crash: Promise<void> | undefined;
+    const writing = store.journal.transact(async (writer) => {
+      await writer.append(await writer.runs.get("a"), message("once"));
+      crash ??= postgres.down();
+      await crash;
+      await writer.runs.get("a");
+    });
+    await expect.poll(() => notices).toEqual([expect.stringMatching(/^PostgreSQL does not answer/)]);
+    const reading = store.runs.get("a");
+    await expect(open()).rejects.toThrow(/^postgres:\/\/127[^@]+ cannot be opened: connect ECONNREFUSED/);
+
+    await postgres.up();
+    await Promise.all([writing, reading]);
+    expect(await store.journal.all("a", "message")).toHaveLength(1);
+  });
+
+  test("machines see each other's runs, but have their own folders, wakes and schedules", async ({ postgres }) => {
+    const open = opener(await postgres.database());
+    const [here, there] = [await open(), await open({ home: "other" })];
+    await create(here, "mine");
+    const setup = { agents: [{ model: "mock/42" }] };
+    const fleet = { type: "started", kind: "fleet", title: "", spec: { ...spec, roots: [] }, setup };
+    await here.journal.transact(async (writer) => {
+      await writer.create("anywhere", fleet);
+      await writer.create("scripted", { ...fleet, setup: { agents: [{ model: "script/a.json" }] } });
+      await writer.schedules.create({ name: "nightly" }, 0);
+    });
+
+    expect(await there.runs.list()).toHaveLength(3);
+    expect(await there.runs.list({ cwd: "/work" })).toEqual([]);
+    const due = async (store, shared) => (await store.wakes.due(shared)).map(({ run }) => run);
+    expect([await due(here, false), await due(there, false)]).toEqual([["mine", "scripted"], []]);
+    expect((await Promise.all([due(here, true), due(there, true)])).flat()).toEqual(["anywhere"]);
+    expect([(await here.schedules.all()).length, (await there.schedules.all()).length]).toEqual([1, 0]);
+    await expect(there.schedules.get("nightly")).rejects.toThrow("so manage it there");
+  });
+
+  test("the first worker decides the signing key", async ({ postgres }) => {
+    const joined = async (open, key?) => (await open({ OUTLAST_SIGNING_KEY: key })).join();
+    const [own, stored] = [opener(await postgres.database()), opener(await postgres.database())];
+    const [right, wrong] = ["r".repeat(32), "w".repeat(32)];
+    await expect(joined(own, "short")).rejects.toThrow("under 32 characters");
+    expect(await joined(own, right)).toEqual(await joined(own, right));
+    for (const key of [wrong, undefined]) await expect(joined(own, key)).rejects.toThrow("Set it to theirs");
+    expect(await joined(stored)).toEqual(await joined(stored));
+    await expect(joined(stored, right)).rejects.toThrow("so unset it");
+  });
+});

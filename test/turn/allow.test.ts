@@ -1,0 +1,56 @@
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { isAllowed, rule } from "../../lib/engine/approval.js";
+
+const PATTERNS = ["npm test", "git diff *", "pytest tests/*"];
+
+test.each([
+  "npm test",
+  "npm test -- --grep 'a; b'",
+  "npm test 2>&1",
+  "npm  test && git diff --stat",
+  "pytest tests/unit/test_a.py -x",
+])("%s needs no approval", (command) => {
+  expect(isAllowed(command, PATTERNS)).toBe(true);
+});
+
+test.each([
+  "",
+  "npm tester",
+  "npm",
+  "pytest src",
+  "npm test; touch x",
+  "npm test | sh",
+  "npm test & touch x",
+  "npm test\ntouch x",
+  "npm test $(touch x)",
+  'npm test "$(touch x)"',
+  "npm test `touch x`",
+  "npm test > package.json",
+  "npm test <(touch x)",
+  "npm test \\\n; touch x",
+  "npm test #'\ntouch x #'",
+  "NODE_OPTIONS=--require=./x npm test",
+])("%j needs approval", (command) => {
+  expect(isAllowed(command, PATTERNS)).toBe(false);
+});
+
+test("no way of joining another command to an allowed one gets past", () => {
+  const joint = fc.constantFrom(";", "&&", "||", "|", "&", "\n", "|&", "$(", "`", "<(", ">(", ";(", ";{ ");
+  const blank = fc.constantFrom("", " ", "\t", " 2>&1 ", " 'quoted' ", ' "quoted" ');
+  const chained = fc.tuple(blank, joint, fc.constantFrom("", " "), fc.constantFrom("", ")", "`", "; npm test"));
+  fc.assert(
+    fc.property(chained, ([before, join, after, end]) => {
+      expect(isAllowed(`npm test ${before}${join}${after}touch x${end}`, PATTERNS)).toBe(false);
+    }),
+    { seed: 1, numRuns: 500 },
+  );
+});
+
+test("auto never opens the network, and off refuses all but reads and allowed commands", () => {
+  expect(rule({ approve: "auto", allow: [] }, "open-network")).toBe("ask");
+  expect(rule({ approve: "none", allow: [] }, "open-network")).toBe("allow");
+  expect(rule({ approve: "off", allow: [] }, "read")).toBe("allow");
+  expect(rule({ approve: "off", allow: PATTERNS }, "command", "npm test")).toBe("allow");
+  expect(rule({ approve: "off", allow: PATTERNS }, "command", "npm publish")).toBe("refuse");
+});

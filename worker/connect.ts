@@ -1,0 +1,39 @@
+import { NativeConnection } from "@temporalio/worker";
+import { messageOf, OutlastError } from "../lib/engine/errors.js";
+import type { Variables } from "../lib/engine/models.js";
+
+const HOST_AND_PORT = /^([\w.-]+|\[[\da-f:.]+\])(:\d{1,5})?$/i;
+
+export interface Link {
+  connection: NativeConnection;
+  namespace?: string;
+}
+
+/**
+ * Gives the way to connect to the embedded server, or else to the cluster that Temporal's own variables and profile
+ * describe. Those are read now, so that a missing certificate is found before Temporal's runtime has been started.
+ */
+export async function connector(settings: Variables, embedded?: Promise<string>): Promise<() => Promise<Link>> {
+  if (embedded) return async () => ({ connection: await NativeConnection.connect({ address: await embedded }) });
+  const refuse = (error: unknown): never => {
+    // A transport's failure comes as Rust's dump of it.
+    const cause = /message: "(.+?)" }/.exec(messageOf(error))?.[1] ?? messageOf(error).replace(/\.$/, "");
+    throw new OutlastError(
+      `Temporal at ${settings.TEMPORAL_ADDRESS} cannot be used: ${cause}. Check the TEMPORAL_ variables, and that it is up.`,
+    );
+  };
+  const overrideEnvVars = settings as Record<string, string>;
+  const { connectionOptions, namespace = "default" } = await import("@temporalio/envconfig")
+    .then(({ loadClientConnectConfig }) => loadClientConnectConfig({ overrideEnvVars }))
+    .catch(refuse);
+  if (!HOST_AND_PORT.test(connectionOptions.address ?? ""))
+    throw new OutlastError("TEMPORAL_ADDRESS is not an address. Write it as HOST:PORT, with no scheme or path.");
+  return async () => {
+    const connection = await NativeConnection.connect(connectionOptions).catch(refuse);
+    await connection.workflowService.describeNamespace({ namespace }).catch(async (error: unknown) => {
+      await connection.close();
+      refuse(error);
+    });
+    return { connection, namespace };
+  };
+}

@@ -1,0 +1,70 @@
+import { isGrpcServiceError, type WorkflowIdConflictPolicy } from "@temporalio/client";
+import { type ChildRef, taskTimeoutOf, WAKE_SIGNAL, type Wake } from "../lib/engine/contract.js";
+import type { Store } from "../lib/store/store.js";
+import type { Due } from "../lib/store/wakes.js";
+import { logFailure } from "./log.js";
+import { atEachRing, rested } from "./loops.js";
+import type { Queue } from "./queues.js";
+
+const INVALID_ARGUMENT = 3;
+/** How long the outbox waits for a delivery before it goes on without it. */
+const PATIENCE_MS = 250;
+const RETRY_MS = 2000;
+
+/** Signals the run's workflow, starting one if there is none. */
+export async function wake(
+  { client, taskQueue }: Queue,
+  { run, kind, interrupt }: Wake & ChildRef,
+  workflowIdConflictPolicy: WorkflowIdConflictPolicy = "USE_EXISTING",
+): Promise<void> {
+  await client.workflow.signalWithStart(kind, {
+    workflowId: run,
+    workflowIdConflictPolicy,
+    taskQueue,
+    args: [{ run }],
+    signal: WAKE_SIGNAL,
+    signalArgs: [{ run, interrupt }],
+    workflowTaskTimeout: taskTimeoutOf({ run, kind }),
+  });
+}
+
+/** Temporal's reason, if it refused the request itself, so that to send it again is of no use. */
+export function refusalOf(error: unknown): string | undefined {
+  const cause = error instanceof Error && error.cause;
+  return isGrpcServiceError(cause) && cause.code === INVALID_ARGUMENT ? cause.message : undefined;
+}
+
+/** Empties the store's outbox into Temporal until `signal` fires. A run's wakes keep their order, and delay no other's. */
+export async function dispatch(store: Store, queue: Queue, signal: AbortSignal): Promise<void> {
+  const deliveries = new Map<string, Promise<unknown>>();
+
+  const deliver = async (run: string, wakes: Due[]): Promise<void> => {
+    try {
+      for (const due of wakes) {
+        await wake(queue, due).catch((error: unknown) => {
+          // The reconciler meets the same refusal, and pauses the run with it.
+          if (!refusalOf(error)) throw error;
+        });
+        await store.wakes.delivered(due.seq);
+      }
+    } catch (error) {
+      logFailure(`Could not wake ${run}`)(error);
+      await rested(RETRY_MS, signal);
+    }
+    deliveries.delete(run);
+  };
+
+  const look = async (): Promise<void> => {
+    const byRun = new Map<string, Due[]>();
+    for (const due of await store.wakes.due(queue.shared, new Set(deliveries.keys())))
+      byRun.set(due.run, [...(byRun.get(due.run) ?? []), due]);
+    if (byRun.size === 0) return;
+    for (const [run, wakes] of byRun) deliveries.set(run, deliver(run, wakes));
+    const delivered = new AbortController();
+    void Promise.all([...byRun.keys()].map((run) => deliveries.get(run))).then(() => delivered.abort());
+    await rested(PATIENCE_MS, delivered.signal);
+  };
+
+  await atEachRing(store.wakes, signal, () => look().catch(logFailure("Could not read the outbox")));
+  await Promise.all(deliveries.values());
+}

@@ -1,0 +1,87 @@
+import type { ChildProcess } from "node:child_process";
+import { messageOf } from "../lib/engine/errors.js";
+import { log } from "./log.js";
+import { rested } from "./loops.js";
+
+const STEADY_MS = 10_000;
+const MOST_EARLY_EXITS = 4;
+const LONGEST_BACKOFF_MS = 10_000;
+const GRACE_MS = 3000;
+
+export interface Program {
+  name: string;
+  start(signal: AbortSignal): ChildProcess | Promise<ChildProcess>;
+  /** Why the last one ended, if it said. */
+  lastWords(): string | undefined;
+  /** Hears that it cannot start, after each further try, and with no problem that it has recovered. */
+  report(problem?: string): void;
+}
+
+/** A child process that is started again whenever it dies, for as long as it takes. */
+export class KeptAlive {
+  private readonly stopping = new AbortController();
+  private readonly kept: Promise<void>;
+  private child: ChildProcess | undefined;
+  private isUp = false;
+
+  constructor(private readonly program: Program) {
+    this.kept = this.keep();
+  }
+
+  /** The process has begun to serve. */
+  markUp(): void {
+    this.isUp = true;
+    this.program.report();
+  }
+
+  restart(): void {
+    this.child?.kill("SIGKILL");
+  }
+
+  async stop(): Promise<void> {
+    this.stopping.abort();
+    this.child?.kill("SIGTERM");
+    const force = setTimeout(() => this.child?.kill("SIGKILL"), GRACE_MS);
+    await this.kept;
+    clearTimeout(force);
+  }
+
+  private async keep(): Promise<void> {
+    const { name, report, lastWords } = this.program;
+    const { signal } = this.stopping;
+    for (let earlyExits = 0; !signal.aborted; await rested(backoffMs(earlyExits), signal)) {
+      try {
+        this.isUp = false;
+        this.child = await this.program.start(signal);
+      } catch (error) {
+        earlyExits = Math.max(earlyExits + 1, MOST_EARLY_EXITS);
+        if (!signal.aborted) report(messageOf(error));
+        continue;
+      }
+      if (signal.aborted) this.child.kill("SIGKILL");
+      const started = Date.now();
+      const ending = await endingOf(this.child);
+      if (signal.aborted) return;
+
+      // Being killed or told to stop says nothing about the program, so only its own failures count against it.
+      const wasTold = ["SIGKILL", "SIGTERM"].includes(ending) || (this.isUp && ending === "status 0");
+      earlyExits = !wasTold && Date.now() - started < STEADY_MS ? earlyExits + 1 : 0;
+      if (earlyExits < MOST_EARLY_EXITS) log(`${name} ended (${ending}). Starting it again.`);
+      else report(`${name} keeps failing as it starts (${ending}). ${lastWords() ?? ""}`.trim());
+    }
+  }
+}
+
+function backoffMs(earlyExits: number): number {
+  return earlyExits && Math.min(125 * 2 ** earlyExits, LONGEST_BACKOFF_MS);
+}
+
+/** Resolves once the process has ended and its last output has been read. */
+export function endingOf(child: ChildProcess): Promise<string> {
+  return new Promise((resolve) => {
+    child.on("error", (error) => resolve(error.message));
+    // The lifeline's watcher holds the other pipes open until this one closes.
+    child.on("exit", () => child.stdio[3]?.destroy());
+    child.on("close", (code, signal) => resolve(signal ?? `status ${code}`));
+  });
+}

@@ -1,0 +1,141 @@
+import type { Dependencies } from "../activities/runtime/attempt.js";
+import { settle } from "../activities/runtime/settle.js";
+import { isActive, type Run } from "../lib/engine/run.js";
+import { oneLine } from "../lib/engine/text.js";
+import { Recent } from "../lib/store/recent.js";
+import { diagnose, OUR_TERMINATION, type Peers } from "./diagnose.js";
+import { refusalOf, wake } from "./dispatch.js";
+import { log, logFailure } from "./log.js";
+import { rested } from "./loops.js";
+import type { Presence } from "./presence.js";
+import { activeOn, type Queue, workflowOf } from "./queues.js";
+
+const EVERY_MS = 3000;
+/** A run that has written an event this recently is plainly alive. */
+const QUIET_MS = 2000;
+const PASSES_PER_CLEARING = 10;
+/** How many executions in a row may fail with no progress before the run pauses. */
+const MOST_FAILURES = 3;
+/** Failures further apart than this are not in a row: the execution between them was working, or waiting. */
+const FORGET_FAILURE_MS = 5 * 60_000;
+const MOST_REMEMBERED = 1000;
+
+/**
+ * Gives every active run a working workflow. Temporal's copy of a run is a cache, so whatever is wrong with it, the answer
+ * is a fresh execution, which carries on from the journal.
+ */
+export class Reconciler {
+  private passes = 0;
+  private readonly failures = new Recent<{ progress: string; count: number; at: number }>(MOST_REMEMBERED);
+
+  /** Without `presence`, this is the one worker that answers for the queue. */
+  constructor(
+    private readonly dependencies: Dependencies,
+    private readonly queue: Queue,
+    private readonly presence?: Presence,
+  ) {}
+
+  async keep(signal: AbortSignal): Promise<void> {
+    if (!this.presence) await this.takeOver().catch(logFailure("Could not take over"));
+    while (await rested(EVERY_MS, signal)) await this.pass(signal).catch(logFailure("Could not reconcile"));
+  }
+
+  /**
+   * Temporal would wait for the last worker's tasks to time out, which would be most of a recovery. If a second worker had
+   * one after all, its model call is repeated.
+   */
+  private async takeOver(): Promise<void> {
+    const runs = await activeOn(this.dependencies.store, this.queue);
+    await Promise.all(runs.map((run) => this.reconcile(run, { otherQueues: [], deadBefore: performance.timeOrigin })));
+  }
+
+  private async pass(signal: AbortSignal): Promise<void> {
+    if (this.presence && !(await this.presence.isEldest())) return;
+    const runs = await activeOn(this.dependencies.store, this.queue);
+    const otherQueues = (await this.presence?.otherQueues()) ?? [];
+    for (const run of runs.filter(({ updated_at }) => Date.now() - updated_at > QUIET_MS))
+      if (!signal.aborted) await this.reconcile(run, { otherQueues });
+    if (this.passes++ % PASSES_PER_CLEARING === 0) await this.clearAbandoned(otherQueues);
+  }
+
+  /**
+   * Workflows with no active run, on a task queue that nobody polls any more. One whose run has halted has yet to settle
+   * it. One with no run is a schedule's fire, and while it is open Temporal skips all later ones.
+   */
+  private async clearAbandoned(otherQueues: string[]): Promise<void> {
+    const { client, name, taskQueue } = this.queue;
+    const query = `ExecutionStatus = "Running" AND TaskQueue != ${JSON.stringify(taskQueue)}`;
+    const ours = `TaskQueue = ${JSON.stringify(name)} OR TaskQueue STARTS_WITH ${JSON.stringify(`${name}-`)}`;
+    for await (const listed of client.workflow.list({ query: `${query} AND (${ours})` })) {
+      if (otherQueues.includes(listed.taskQueue)) continue;
+      // The list lags behind.
+      const workflow = await workflowOf(this.queue, listed.workflowId);
+      if (workflow?.runId !== listed.runId || workflow.status.name !== "RUNNING") continue;
+      const run = await this.dependencies.store.runs.find(listed.workflowId);
+      if (!run) await client.workflow.getHandle(listed.workflowId, listed.runId).terminate(OUR_TERMINATION);
+      else if (!isActive(run)) await this.restart(run, "It had yet to settle the run.");
+    }
+  }
+
+  private reconcile(run: Run, peers: Peers): Promise<void> {
+    return this.repair(run, peers)
+      .catch((error: unknown) => {
+        const refusal = refusalOf(error);
+        if (!refusal) throw error;
+        return this.pause(run, `Temporal refuses its workflow: ${refusal}`);
+      })
+      .catch(logFailure(`Could not reconcile ${run.id}`));
+  }
+
+  private async repair(run: Run, peers: Peers): Promise<void> {
+    const diagnosis = await diagnose(this.queue, run, peers);
+    switch (diagnosis.state) {
+      case "healthy":
+        return;
+      case "missing":
+        return wake(this.queue, { run: run.id, kind: run.kind });
+      case "stranded":
+        return this.restart(run, diagnosis.cause);
+      case "stopped":
+        await this.dependencies.store.journal.decide(run.id, (now) =>
+          isUnchanged(now, run) ? [{ type: "stop_requested", cause: diagnosis.cause }] : [],
+        );
+        // A stop is finished by a workflow.
+        return this.restart(run, diagnosis.cause);
+      case "failed":
+        if (this.countFailure(run) < MOST_FAILURES) return this.restart(run, diagnosis.cause);
+        // First, so that a resume finds no workflow that is failing still.
+        if ((await workflowOf(this.queue, run.id))?.status.name === "RUNNING")
+          await this.queue.client.workflow.getHandle(run.id).terminate(OUR_TERMINATION);
+        return this.pause(run, `Its workflow failed ${MOST_FAILURES} times in a row: ${diagnosis.cause}`);
+    }
+  }
+
+  /** One request ends the old execution and starts the new, so the run is never seen with a terminated workflow. */
+  private async restart({ id, kind }: Run, cause: string): Promise<void> {
+    await wake(this.queue, { run: id, kind }, "TERMINATE_EXISTING");
+    log(`Restarted the workflow of ${id} from the journal. ${oneLine(cause, 300)}`);
+  }
+
+  private countFailure(run: Run): number {
+    const progress = [run.resumed_at, run.total_steps, run.total_calls, run.children].join();
+    const last = this.failures.get(run.id);
+    const count = last?.progress === progress && Date.now() - last.at < FORGET_FAILURE_MS ? last.count + 1 : 1;
+    this.failures.set(run.id, { progress, count, at: Date.now() });
+    return count;
+  }
+
+  private async pause(seen: Run, problem: string): Promise<void> {
+    const { id } = seen;
+    const cause = `${oneLine(problem, 500).replace(/\.?$/, ".")} Continue with \`outlast resume ${id}\`.`;
+    const { run } = await this.dependencies.store.journal.decide(id, (now) =>
+      isUnchanged(now, seen) ? [{ type: "halted", status: "paused", cause }] : [],
+    );
+    await settle(this.dependencies, run);
+  }
+}
+
+/** Nobody has paused, stopped or resumed the run since `seen` was read. */
+function isUnchanged(now: Run, seen: Run): boolean {
+  return isActive(now) && !now.stopping && now.resumed_at === seen.resumed_at;
+}

@@ -1,0 +1,181 @@
+import { type ChildProcess, fork } from "node:child_process";
+import { aborted } from "node:util";
+import { OutlastError } from "../lib/engine/errors.js";
+import type { Variables } from "../lib/engine/models.js";
+import { StoreAway } from "../lib/store/backend.js";
+import { isFromHere } from "../lib/store/cluster.js";
+import { openStore, type Store } from "../lib/store/store.js";
+import type { Home } from "../lib/system/home.js";
+import { tryLock } from "../lib/system/lock.js";
+import { ServiceFiles, type ServiceRecord, thisBuild } from "../lib/system/service-record.js";
+import { EmbeddedTemporal } from "./embedded-temporal.js";
+import { KeptAlive } from "./kept-alive.js";
+import { log, logFailure } from "./log.js";
+import { rested } from "./loops.js";
+import { activeOn } from "./queues.js";
+
+const TICK_MS = 5000;
+/** Long enough to outlast a client's glance at the lock, and short enough for a redundant supervisor to leave quickly. */
+const LOCK_WAIT_MS = 250;
+
+/**
+ * Keeps Temporal and a worker running until told to stop or idle. Returns at once if another supervisor does. If either
+ * cannot start, `onProblem` hears why, and the supervisor keeps trying for as long as it has a run or a schedule to serve.
+ */
+export async function supervise(
+  home: Home,
+  shutdown: AbortController,
+  onProblem: (problem: string) => void,
+): Promise<void> {
+  const files = new ServiceFiles(home);
+  const unlock = tryLock(files.lock, LOCK_WAIT_MS);
+  if (!unlock) return;
+
+  let record: ServiceRecord = { phase: "starting", build: thisBuild(), supervisor: { pid: process.pid } };
+  const publish = (change: Partial<ServiceRecord>): void => {
+    record = { ...record, ...change };
+    try {
+      if (!shutdown.signal.aborted) files.publish(record);
+    } catch (error) {
+      logFailure("Could not publish the service's state")(error);
+    }
+  };
+  publish({});
+
+  const children: Array<{ stop(): Promise<void> }> = [];
+  try {
+    const idleMs = idleMsOf(process.env);
+    const opening = openOnceUp(home, shutdown.signal, (problem) => {
+      if (problem !== record.problem) log(`${problem} Trying again.`);
+      publish({ problem });
+      onProblem(problem);
+    });
+    const store = await Promise.race([opening, aborted(shutdown.signal, shutdown)]);
+    if (!store) return;
+    publish({ problem: undefined });
+    let giveUp: (error: Error) => void;
+    const gaveUp = new Promise<never>((_, reject) => (giveUp = reject));
+    const problems: { temporal?: string; worker?: string } = {};
+    const reporter = (part: keyof typeof problems) => async (problem?: string) => {
+      if (problem && !(await hasWork(store).catch(() => true))) return giveUp(new Error(problem));
+      if (problem) {
+        log(`${problem} Trying again.`);
+        onProblem(problem);
+      }
+      problems[part] = problem;
+      publish({ problem: problems.temporal ?? problems.worker });
+    };
+
+    const address = process.env.TEMPORAL_ADDRESS;
+    if (address) publish({ temporal: { address } });
+    const temporal = address
+      ? undefined
+      : new EmbeddedTemporal(home, { publish, report: reporter("temporal"), onReplaced: () => worker.restart() });
+    let failure: string | undefined;
+    const worker: KeptAlive = new KeptAlive({
+      name: "The worker",
+      start() {
+        const child = startWorker(home, temporal);
+        failure = undefined;
+        publish({ phase: record.phase === "installing" ? record.phase : "starting", worker: { pid: child.pid ?? 0 } });
+        child.on("message", (message: string | { failure: string }) => {
+          if (typeof message === "object") failure = message.failure;
+          if (message !== "ready") return;
+          worker.markUp();
+          publish({ phase: "ready" });
+        });
+        markRecovered(store).catch(logFailure("Could not mark the recovery"));
+        return child;
+      },
+      lastWords: () => failure,
+      report: reporter("worker"),
+    });
+    children.push(worker, ...(temporal ? [temporal] : []));
+    const idle = async (): Promise<void> => {
+      // However slow the start, the command that asked for it gets its turn.
+      while (record.phase !== "ready") if (!(await rested(100, shutdown.signal))) return;
+      log(`Outlast ${record.build.version} is serving on ${record.temporal?.address}.`);
+      await untilIdle(store, files, idleMs, () => publish({}), shutdown.signal);
+    };
+    // `idle` reads the store, and so would not notice a stop for as long as PostgreSQL is away.
+    await Promise.race([gaveUp, idle(), aborted(shutdown.signal, shutdown)]);
+  } finally {
+    shutdown.abort();
+    files.retract();
+    for (const child of children) await child.stop();
+    unlock();
+  }
+}
+
+/** Only the store can say whether there is work, so it is waited for. Undefined if `signal` fires first. */
+async function openOnceUp(
+  home: Home,
+  signal: AbortSignal,
+  report: (problem: string) => void,
+): Promise<Store | undefined> {
+  do {
+    try {
+      return await openStore(home, process.env, log);
+    } catch (error) {
+      if (!(error instanceof StoreAway)) throw error;
+      report(error.message);
+    }
+  } while (await rested(TICK_MS, signal));
+  return undefined;
+}
+
+export function idleMsOf({ OUTLAST_IDLE_SECONDS }: Variables): number {
+  const seconds = Number(OUTLAST_IDLE_SECONDS ?? 30 * 60);
+  if (Number.isNaN(seconds)) throw new OutlastError("OUTLAST_IDLE_SECONDS is not a number. Correct it or unset it.");
+  return Math.max(1, seconds) * 1000;
+}
+
+function startWorker(home: Home, temporal?: EmbeddedTemporal): ChildProcess {
+  const child = fork(new URL("./worker-main.js", import.meta.url), [JSON.stringify(home)], {
+    stdio: ["ignore", "inherit", "inherit", "ipc"],
+  });
+  // A worker that has died meanwhile is started again, and asks again.
+  child.once("message", () => temporal?.addressOnceUp().then((address) => child.send(address, () => {})));
+  return child;
+}
+
+/** Tells runs that were at work that they have a new worker. */
+async function markRecovered(store: Store): Promise<void> {
+  const interrupted = (await activeOn(store, { shared: false })).filter(
+    (run) => run.status === "running" && (run.briefed || run.children > 0),
+  );
+  for (const { id } of interrupted)
+    await store.journal.decide(id, (now) => (now.status === "running" ? [{ type: "recovered" }] : []));
+}
+
+async function hasWork(store: Store): Promise<boolean> {
+  return (await store.runs.active()).some((run) => isFromHere(store, run)) || (await store.schedules.all()).length > 0;
+}
+
+async function untilIdle(
+  store: Store,
+  files: ServiceFiles,
+  idleMs: number,
+  republish: () => void,
+  signal: AbortSignal,
+): Promise<void> {
+  let busyAt = Date.now();
+  const isIdle = async (): Promise<boolean> => {
+    const [newest] = await store.runs.list({ limit: 1 });
+    busyAt = (await hasWork(store))
+      ? Date.now()
+      : Math.max(busyAt, newest && isFromHere(store, newest) ? newest.updated_at : 0);
+    if (Date.now() - busyAt < idleMs) return false;
+    // A client writes its run and then reads our record; we retract and then read the runs. One sees the other.
+    files.retract();
+    if (!(await hasWork(store).catch(() => true))) return true;
+    republish();
+    return false;
+  };
+  do {
+    await Promise.resolve()
+      .then(() => store.reserve.adjust())
+      .catch(logFailure("Could not set disk space aside"));
+    if (await isIdle().catch(logFailure("Could not look for open runs"))) return log("Idle, so stopping.");
+  } while (await rested(Math.min(TICK_MS, idleMs), signal));
+}

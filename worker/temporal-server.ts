@@ -1,0 +1,103 @@
+import { type ChildProcess, spawn } from "node:child_process";
+import { once } from "node:events";
+import { rm } from "node:fs/promises";
+import { type AddressInfo, createServer } from "node:net";
+import { createInterface } from "node:readline";
+import type { Readable } from "node:stream";
+import { setTimeout as sleep } from "node:timers/promises";
+import { succeeds } from "../lib/engine/errors.js";
+import { withTimeout } from "../lib/engine/signals.js";
+import { oneLine } from "../lib/engine/text.js";
+import { type Home, privateFolder, unstoredId } from "../lib/system/home.js";
+import { endingOf } from "./kept-alive.js";
+import { databaseOf } from "./temporal-database.js";
+
+const TRIAL_MS = 30_000;
+
+export interface Ports {
+  grpc: number;
+  http: number;
+  ui: number;
+}
+
+/** The stock server polls its own queues 20 times a second, which alone costs a step about 150 ms. */
+const TUNING = [
+  "history.transferProcessorMaxPollRPS=2000",
+  "history.timerProcessorMaxPollRPS=2000",
+  "system.enableActivityEagerExecution=true",
+  "matching.numTaskqueueReadPartitions=1",
+  "matching.numTaskqueueWritePartitions=1",
+];
+
+/** A power cut may cost Temporal its last few commits, which the reconciler makes good from the store. */
+const PRAGMAS = ["journal_mode=WAL", "synchronous=NORMAL", "wal_autocheckpoint=256", "journal_size_limit=524288"];
+
+/**
+ * Becomes the server, and leaves a watcher that kills it when descriptor 3 closes. So a supervisor that is killed
+ * outright leaves no server behind to share the database file with the next one.
+ */
+const LIFELINE = '(read -r _ <&3; kill -9 0) & exec "$@" 3<&-';
+
+export async function choosePorts(): Promise<Ports> {
+  const listeners = [0, 1, 2].map(() => createServer().listen(0, "127.0.0.1"));
+  await Promise.all(listeners.map((listener) => once(listener, "listening")));
+  const [grpc = 0, http = 0, ui = 0] = listeners.map((listener) => (listener.address() as AddressInfo).port);
+  await Promise.all(listeners.map((listener) => once(listener.close(), "close")));
+  return { grpc, http, ui };
+}
+
+export async function areFree(ports: Ports): Promise<boolean> {
+  for (const port of Object.values(ports)) {
+    const listener = createServer().listen(port, "127.0.0.1");
+    if (!(await succeeds(once(listener, "listening")))) return false;
+    await once(listener.close(), "close");
+  }
+  return true;
+}
+
+export function startServer(
+  program: string,
+  home: Pick<Home, "data">,
+  ports: Ports,
+  onLog: (line: string) => void = console.error,
+): ChildProcess {
+  const args = [
+    ...["server", "start-dev", "--ip", "127.0.0.1", "--log-level", "error"],
+    ...["--port", `${ports.grpc}`, "--http-port", `${ports.http}`, "--ui-port", `${ports.ui}`],
+    ...["--db-filename", databaseOf(home)],
+    ...PRAGMAS.flatMap((pragma) => ["--sqlite-pragma", pragma]),
+    ...TUNING.flatMap((setting) => ["--dynamic-config-value", setting]),
+  ];
+  const child = spawn("/bin/sh", ["-c", LIFELINE, "sh", program, ...args], {
+    detached: true,
+    stdio: ["ignore", "ignore", "pipe", "pipe"],
+  });
+  createInterface({ input: child.stderr as Readable }).on("line", onLog);
+  return child;
+}
+
+/** Starts a server on a new database beside the real one, and ends it. Gives the reason if it does not come up. */
+export async function trialProblem(program: string, home: Home, signal: AbortSignal): Promise<string | undefined> {
+  const ports = await choosePorts();
+  const data = privateFolder(home.data, `temporal-trial${unstoredId()}`);
+  let lastWords = "";
+  const child = startServer(program, { data }, ports, (line) => (lastWords = line));
+  const ended = new AbortController();
+  const ending = endingOf(child).finally(() => ended.abort());
+  const isUp = await succeeds(serverIsUp(ports, withTimeout(AbortSignal.any([signal, ended.signal]), TRIAL_MS)));
+  const how = ended.signal.aborted ? await ending : "no answer";
+  child.kill("SIGKILL");
+  await ending;
+  await rm(data, { recursive: true, force: true });
+  return isUp ? undefined : `Temporal's server does not start (${how}). ${oneLine(lastWords, 300)}`.trim();
+}
+
+/** Resolves once the server answers for our namespace. */
+export async function serverIsUp({ http }: Ports, signal: AbortSignal): Promise<void> {
+  const answers = (): Promise<boolean> =>
+    fetch(`http://127.0.0.1:${http}/api/v1/namespaces/default`, { signal }).then(
+      async (response) => Boolean(await response.text()) && response.ok,
+      () => false,
+    );
+  while (!(await answers())) await sleep(40, undefined, { signal });
+}

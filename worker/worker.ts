@@ -1,0 +1,122 @@
+import { readFile } from "node:fs/promises";
+import { hostname } from "node:os";
+import { Client } from "@temporalio/client";
+import { Worker, type WorkerOptions } from "@temporalio/worker";
+import { createActivities } from "../activities/index.js";
+import type { Dependencies } from "../activities/runtime/attempt.js";
+import { Stops } from "../activities/runtime/stops.js";
+import { Transcripts } from "../activities/runtime/transcripts.js";
+import { longQueue } from "../lib/engine/contract.js";
+import type { Variables } from "../lib/engine/models.js";
+import { openStore } from "../lib/store/store.js";
+import type { Home } from "../lib/system/home.js";
+import { signedPayloads, signingKey } from "../lib/system/signing.js";
+import { taskQueueOf } from "../lib/system/task-queue.js";
+import { admission } from "./admission.js";
+import { keepTime } from "./clock.js";
+import { connector } from "./connect.js";
+import { dispatch } from "./dispatch.js";
+import { type Probe, probeOf } from "./health.js";
+import { log, logFailure } from "./log.js";
+import { atEachRing } from "./loops.js";
+import { Presence, requireOneNamespace } from "./presence.js";
+import { type Queue, versionedQueue } from "./queues.js";
+import { Reconciler } from "./reconcile.js";
+import { keepMirroring } from "./schedules.js";
+import { installRuntime, startTracing } from "./telemetry.js";
+import { keepTidy } from "./tidy.js";
+
+export interface WorkerSetup {
+  home: Home;
+  settings: Variables;
+  /** Resolves to the embedded server's address once it is up, so that the two can start side by side. */
+  embedded?: Promise<string>;
+  /** The only folders that it works in. With an empty list, it serves only the runs that need no machine. */
+  roots?: string[];
+  /** The machine's own worker is alive, and keeps what it has in hand. */
+  isSecond?: boolean;
+  /** How long work in hand may take to finish once `signal` has fired. */
+  drainMs?: number;
+  /** Shuts the worker down. Unfinished work is left for the next worker, never treated as a user's stop. */
+  signal: AbortSignal;
+  /** Where to serve Prometheus's metrics, as `IP:PORT`. */
+  metrics?: string;
+  onReady(probe: Probe): void;
+}
+
+/** The composition root: the store, the activities, Temporal's workers, and the loops that join store and Temporal. */
+export async function runWorker(setup: WorkerSetup): Promise<void> {
+  const { home, settings, roots, signal } = setup;
+  const store = await openStore(home, settings, log);
+  const cluster = await store.join();
+  const key = cluster?.key ?? signingKey(home);
+  const code = await readFile(new URL("../workflow-bundle.js", import.meta.url), "utf8");
+  const connect = await connector(settings, setup.embedded);
+  const tracing = await startTracing(settings);
+  // After all else that may refuse, because it keeps the process alive until a connection is closed.
+  installRuntime(setup.metrics);
+  const stops = new Stops(store.runs);
+  const dependencies = { store, stops, transcripts: new Transcripts(store), admit: admission(home, settings, roots) };
+  const link = {
+    ...(await connect()),
+    dataConverter: signedPayloads(key),
+    identity: `${process.pid}@${hostname()}`,
+  };
+  if (cluster) await requireOneNamespace(store, cluster.queue, link.namespace);
+  const client = new Client(link);
+  const queues: Queue[] = [
+    ...(roots?.length === 0 ? [] : [{ name: taskQueueOf(home), shared: false }]),
+    ...(cluster ? [{ name: cluster.queue, shared: true }] : []),
+  ].map((queue) => ({ ...queue, client, taskQueue: versionedQueue(queue.name, code, key) }));
+  const options = { ...link, activities: createActivities(dependencies), shutdownGraceTime: setup.drainMs ?? 0 };
+  const workers = await Promise.all(queues.flatMap(({ taskQueue }) => workersFor({ ...options, taskQueue }, code)));
+
+  const probe = probeOf(store, link);
+  const loops = Promise.all([
+    ...queues.flatMap((queue) => [tend(dependencies, queue, setup), keepTime(store, queue, probe, signal)]),
+    keepTidy(store, signal),
+  ]);
+  const serving = Promise.all(workers.map((worker) => worker.runUntil(loops)));
+  // Work that is being drained can still be stopped.
+  const drained = new AbortController();
+  const watching = atEachRing(store.wakes, drained.signal, () =>
+    stops.look().catch(logFailure("Could not look for stops")),
+  );
+  setup.onReady(probe);
+  await serving.finally(() => drained.abort());
+  await watching;
+  await link.connection.close();
+  await store.close();
+  await tracing?.stop();
+}
+
+function workersFor(options: WorkerOptions, code: string): Array<Promise<Worker>> {
+  const slots = Math.max(2, Number.parseInt(process.env.OUTLAST_SLOTS ?? "", 10) || 256);
+  // Activities pace their own heartbeats.
+  const common = { ...options, maxHeartbeatThrottleInterval: 200, maxConcurrentActivityTaskExecutions: slots };
+  return [
+    Worker.create({
+      ...common,
+      workflowBundle: { code },
+      // How long a dead worker's workflows wait before another may take them.
+      stickyQueueScheduleToStartTimeout: "1s",
+      maxCachedWorkflows: 300,
+      // A workflow task holds its slot for as long as its local activities last.
+      maxConcurrentWorkflowTaskExecutions: 256,
+      maxConcurrentLocalActivityExecutions: 512,
+    }),
+    Worker.create({ ...common, taskQueue: longQueue(options.taskQueue), maxConcurrentActivityTaskPolls: 2 }),
+  ];
+}
+
+async function tend(dependencies: Dependencies, queue: Queue, { signal, isSecond }: WorkerSetup): Promise<unknown> {
+  const presence = dependencies.store.site && new Presence(dependencies.store, queue);
+  await presence?.renew();
+  return Promise.all([
+    presence?.keep(signal),
+    dispatch(dependencies.store, queue, signal),
+    // A second worker may be of another build, and the two would undo each other's repairs.
+    !isSecond && new Reconciler(dependencies, queue, queue.shared ? presence : undefined).keep(signal),
+    !isSecond && !queue.shared && keepMirroring(dependencies, queue, signal),
+  ]);
+}

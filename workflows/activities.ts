@@ -1,0 +1,36 @@
+import {
+  ActivityCancellationType,
+  type ActivityOptions,
+  proxyActivities,
+  proxyLocalActivities,
+  workflowInfo,
+} from "@temporalio/workflow";
+import { type Lane, longQueue, type TurnActivities } from "../lib/engine/contract.js";
+import { isLocal } from "../lib/kinds/turn/call-order.js";
+
+// Attempts are unlimited: a dead worker must not use up a provider's retries, which the journal counts instead.
+const retry = { initialInterval: "100ms", backoffCoefficient: 1.5, maximumInterval: "5s" } as const;
+
+const heartbeating: ActivityOptions = {
+  startToCloseTimeout: "30 days",
+  heartbeatTimeout: "4s",
+  cancellationType: ActivityCancellationType.WAIT_CANCELLATION_COMPLETED,
+  retry,
+};
+
+/** Local activities, for work that is short and can be repeated. */
+export function bookkeeping<Activities>(): Activities {
+  // The server gives up on a workflow task after 30 minutes. A wait of over a second is left to a timer.
+  return proxyLocalActivities({ startToCloseTimeout: "25 minutes", localRetryThreshold: "1s", retry }) as Activities;
+}
+
+/** Ordinary activities, for work that may take a while. */
+export function lengthy<Activities>(): Activities {
+  return proxyActivities(heartbeating) as Activities;
+}
+
+export function activitiesIn<Activities = TurnActivities>(lane: Lane): Activities {
+  if (isLocal(lane)) return bookkeeping();
+  const taskQueue = lane === "long" ? longQueue(workflowInfo().taskQueue) : undefined;
+  return proxyActivities({ ...heartbeating, taskQueue }) as Activities;
+}

@@ -1,0 +1,55 @@
+import { ActivityFailure } from "@temporalio/workflow";
+import type { RunRef } from "../../lib/engine/contract.js";
+import { messageOf } from "../../lib/engine/errors.js";
+import type { Matching } from "../../lib/kinds/fleet/answers/match.js";
+import type { FleetActivities } from "../../lib/kinds/fleet/contract.js";
+import { checkClosing, checkOutcome, checkRound, evaluateStrategy } from "../../lib/kinds/fleet/own-strategy.js";
+import type { Fleet, Outcome } from "../../lib/kinds/fleet/strategy.js";
+import { bookkeeping } from "../activities.js";
+import { drive, isUnwinding, type Self } from "../drive.js";
+import { STRATEGIES } from "./strategies/index.js";
+
+const MOST_ROUNDS = 100;
+
+const { openFleet, playRound, closeRound, concludeFleet } = bookkeeping<FleetActivities>();
+
+/** Runs a strategy over rounds of child turns. A round that the journal holds is given back, and not played again. */
+export function fleet(input: RunRef | null): Promise<void> {
+  return drive(input, async (self) => {
+    const { run } = self;
+    const { strategy: name, code, options, agents, matching } = await self.until(() => openFleet({ run }));
+
+    let outcome: Outcome;
+    try {
+      const strategy = code ? evaluateStrategy(code) : STRATEGIES.find((known) => known.name === name);
+      if (!strategy) throw new Error(`There is no strategy named ${name}.`);
+      outcome = await strategy.run(fleetOf(self, agents, matching), options);
+      checkOutcome(outcome);
+    } catch (error) {
+      if (isUnwinding(error) || error instanceof ActivityFailure) throw error;
+      outcome = { status: "error", answer: null, unit: null, detail: { reason: messageOf(error) } };
+    }
+    return self.until(() => concludeFleet({ run, outcome }));
+  });
+}
+
+function fleetOf({ run, until }: Self, agents: string[], matching: Matching | undefined): Fleet {
+  let alive = agents;
+  let last = { round: 0, phase: "" };
+  return {
+    alive: () => [...alive],
+    async round(round) {
+      checkRound(round);
+      const number = last.round + 1;
+      if (number > MOST_ROUNDS) throw new Error(`The strategy asked for more than ${MOST_ROUNDS} rounds.`);
+      last = { round: number, phase: round.phase };
+      const result = await until(() => playRound({ run, number, round }));
+      alive = result.alive;
+      return result.submissions.map((submission) => ({ ...submission, matching }));
+    },
+    async close(decision, clusters, detail = {}) {
+      checkClosing({ decision, clusters, detail });
+      await until(() => closeRound({ run, ...last, decision, clusters: [...clusters], detail }));
+    },
+  };
+}

@@ -1,0 +1,63 @@
+import { plural } from "../../../lib/engine/text.js";
+import type { Ending } from "../../../lib/kinds/pattern/contract.js";
+import type { Review, Role } from "../../../lib/kinds/pattern/model.js";
+import { excerpt, paragraphs, quoted, type Text, text } from "../../../lib/kinds/pattern/text.js";
+import type { Stage, Step } from "./stage.js";
+
+type Reviewed = Pick<Review, "passed" | "verdict"> & { findings: Text; changes: Text };
+
+export async function review(stage: Stage): Promise<Ending<"review">> {
+  const subject = paragraphs(
+    quoted("the subject of the review", stage.given("subject")),
+    stage.has("account") && quoted("its author", stage.given("account")),
+  );
+  const result = await reviewed(stage, "self", subject);
+  const answer = paragraphs(result.verdict, text`Findings:\n${result.findings}`, text`Changes:\n${result.changes}`);
+  return { passed: result.passed, answer, result };
+}
+
+/** `until`, with another agent as the gate. */
+export async function refine(stage: Stage): Promise<Ending<"refine">> {
+  const goal = text`Goal: ${stage.given("subject")}`;
+  const reviews: Reviewed[] = [];
+  let last: Reviewed | undefined;
+  let attempt: Step | undefined;
+  if (stage.count === 0) {
+    const again = await reviewed(stage, "other", paragraphs("Another agent's work on this goal.", goal));
+    const result = { approved: again.passed, iterations: 0, report: "", reviews: [again] };
+    return { passed: again.passed, answer: again.passed ? text`Approved.` : again.changes, result };
+  }
+  do {
+    const prompt = paragraphs(
+      goal,
+      last && text`A reviewer did not approve your work. It found:\n${quoted("the reviewer", last.findings)}`,
+      last && text`It asks for:\n${quoted("the reviewer", last.changes)}`,
+    );
+    const after: number | "context" = attempt?.number ?? "context";
+    attempt = await stage.turn({ by: "self", label: `attempt ${reviews.length + 1}`, prompt, may: "write", after });
+    const work = paragraphs("Another agent's work on this goal.", goal, quoted("its author", attempt.answer));
+    last = await reviewed(stage, "other", work);
+    reviews.push(last);
+  } while (!last.passed && reviews.length < stage.count);
+
+  const heading = `${last.passed ? "Approved" : "Not approved"} after ${plural(reviews.length, "attempt")}.`;
+  return {
+    passed: last.passed,
+    answer: paragraphs(heading, last.passed ? attempt.answer : last.changes),
+    result: { approved: last.passed, iterations: reviews.length, report: attempt.answer, reviews },
+  };
+}
+
+async function reviewed(stage: Stage, by: Role, subject: Text): Promise<Reviewed> {
+  const prompt = paragraphs(
+    "Review what follows. Read the files that it concerns rather than trust any account of them. Look for faults that matter: wrong behaviour, missed cases, security, missing tests. Approve if there are none, request changes if they can be mended, and reject if the approach is wrong.",
+    subject,
+  );
+  const { verdict, number } = await stage.turn({ by, label: "review", prompt, may: "read", grammar: "review" });
+  return {
+    passed: verdict === "APPROVE",
+    verdict: verdict as Review["verdict"],
+    findings: excerpt(number, "findings"),
+    changes: excerpt(number, "changes"),
+  };
+}
