@@ -1,5 +1,6 @@
 // Spans in OpenTelemetry's GenAI conventions. Their ids follow from the runs' ids, so the workers that share a tree write
 // one trace with no context passed through Temporal. The provider is not global, or models' SDKs would add their own.
+
 import {
   type Attributes,
   type Context,
@@ -22,14 +23,13 @@ import {
 } from "@opentelemetry/resources";
 import { BasicTracerProvider, BatchSpanProcessor, RandomIdGenerator } from "@opentelemetry/sdk-trace-base";
 import { type CallReport, reports } from "../activities/runtime/reports.js";
+import { PROVIDERS } from "../lib/engine/models.js";
 import { ancestorsOf } from "../lib/engine/run.js";
 import { oneLine } from "../lib/engine/text.js";
 import { hashOf } from "../lib/store/blobs.js";
 import { thisBuild } from "../lib/system/service-record.js";
 import { onEnd } from "./endings.js";
 import { log, logFailure } from "./log.js";
-
-const CONVENTIONAL: Partial<Record<string, string>> = { gemini: "gcp.gemini", bedrock: "aws.bedrock" };
 
 export interface Tracing {
   /** Sends what is left. */
@@ -76,7 +76,7 @@ export function exportSpans(): Tracing {
 
   reports.on("model", ({ model, stop, usage, ...call }) =>
     record("chat", model.id, SpanKind.CLIENT, call, {
-      "gen_ai.provider.name": CONVENTIONAL[model.provider] ?? model.provider,
+      "gen_ai.provider.name": PROVIDERS[model.provider].traceName ?? model.provider,
       "gen_ai.request.model": model.id,
       "gen_ai.response.finish_reasons": stop && [stop],
       "gen_ai.usage.input_tokens": usage?.input_tokens,

@@ -1,9 +1,12 @@
 import { commandEnvironment } from "../../lib/engine/credentials.js";
-import { type Variables, variablesNamed } from "../../lib/engine/models.js";
+import { PROVIDERS, type Variables, variablesNamed } from "../../lib/engine/models.js";
 import type { HarnessTurn } from "./harness.js";
 
-const ANY_PROVIDER =
-  /^(ANTHROPIC|OPENAI|AZURE(_OPENAI)?|GEMINI|GOOGLE(_GENERATIVE_AI)?|OPENROUTER|GROQ|MISTRAL|DEEPSEEK|XAI|CEREBRAS|TOGETHER(_?AI)?|FIREWORKS(_AI)?|MOONSHOT|ZAI|OPENCODE|LLM)_(API_KEY|O?AUTH_TOKEN)$|^AWS_BEARER_TOKEN_BEDROCK$/;
+/** The CLIs know more providers and more ways to sign in than Outlast does. */
+const KNOWN_TO_CLIS =
+  /^(ANTHROPIC|OPENAI|AZURE(_OPENAI)?|GEMINI|GOOGLE(_GENERATIVE_AI)?|OPENROUTER|GROQ|MISTRAL|DEEPSEEK|XAI|CEREBRAS|TOGETHER(_?AI)?|FIREWORKS(_AI)?|MOONSHOT|ZAI|OPENCODE|LLM)_(API_KEY|O?AUTH_TOKEN)$/;
+const HOSTED_KEYS = Object.values(PROVIDERS).flatMap((row) => (row.kind === "hosted" ? row.keyVariable : []));
+const ANY_PROVIDER = new RegExp(`${KNOWN_TO_CLIS.source}|^(${HOSTED_KEYS.join("|")})$`);
 
 /** The credentials that a CLI signs in with. One that is not listed can use any provider. */
 const SIGN_IN: Record<string, RegExp> = {

@@ -10,7 +10,7 @@ type Described = Pick<Harness, "name" | "summary">;
 const BACKENDS: Harness["backends"] = {
   direct(id) {
     const { name, provider } = parseModel(id);
-    if (/^(mock|outside)$/.test(PROVIDERS[provider].wire))
+    if (provider === "mock" || PROVIDERS[provider].kind === "agent")
       throw new UsageError(`${name} is an agent and not a model, so it cannot be given to another agent's loop.`);
     return name;
   },

@@ -1,11 +1,13 @@
 import type { ModelInfo } from "../../lib/client/index.js";
+import { PROVIDERS } from "../../lib/engine/models.js";
 import { OutlastCommand } from "../command.js";
 import { modelTable } from "../render/models.js";
 
+const SERVED = Object.entries(PROVIDERS).flatMap(([name, { urlVariable }]) => (urlVariable ? name : []));
+
 export default class Models extends OutlastCommand {
   static override summary = "List the model aliases, and which of them have a key.";
-  static override description =
-    "Any other model is PROVIDER/ID, with anthropic, openai, openrouter, bedrock, gemini, ollama, local or script.";
+  static override description = `Any other model is PROVIDER/ID, with ${SERVED.join(", ")} or script.`;
   static override examples = ["<%= config.bin %> models"];
 
   async run(): Promise<ModelInfo[]> {

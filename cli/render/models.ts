@@ -2,17 +2,12 @@ import type { ModelInfo } from "../../lib/client/index.js";
 import { PROVIDERS, parseModel } from "../../lib/engine/models.js";
 import { columns, count } from "./text.js";
 
-const PRICING_PAGES: Record<string, string> = {
-  anthropic: "https://www.anthropic.com/pricing",
-  openai: "https://openai.com/api/pricing",
-  gemini: "https://ai.google.dev/pricing",
-  openrouter: "https://openrouter.ai/models",
-  bedrock: "https://aws.amazon.com/bedrock/pricing",
-};
-
 export function priceLinks(models: readonly ModelInfo[]): string {
   const providers = new Set(models.map(({ name }) => parseModel(name).provider));
-  const links = [...providers].flatMap((name) => (PRICING_PAGES[name] ? `[${name}](${PRICING_PAGES[name]})` : []));
+  const links = [...providers].flatMap((name) => {
+    const { prices } = PROVIDERS[name];
+    return typeof prices === "object" ? `[${name}](${prices.page})` : [];
+  });
   return `In dollars for a million tokens.${links.length > 0 ? ` The providers' own pages: ${links.join(", ")}.` : ""}`;
 }
 

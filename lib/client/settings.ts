@@ -3,13 +3,17 @@ import { join } from "node:path";
 import { parse } from "smol-toml";
 import { KEY_VARIABLES } from "../engine/credentials.js";
 import type { Variables } from "../engine/models.js";
+import { PROVIDERS } from "../engine/models.js";
 import { given, parseOptions, spelled } from "../engine/options.js";
 import { type FleetOptions, fleetOptionsSchema } from "../kinds/fleet/options.js";
 import { readText, writePrivate } from "../system/home.js";
 import { layersOf, loadConfig } from "../system/settings.js";
 import type { Session } from "./session.js";
 
-const VARIABLES = [...KEY_VARIABLES, "OUTLAST_LOCAL_URL", "OUTLAST_SEARXNG_URL"];
+const REQUIRED_URLS = Object.values(PROVIDERS).flatMap((row) =>
+  row.kind === "self-hosted" && !row.url ? row.urlVariable : [],
+);
+const VARIABLES = [...KEY_VARIABLES, ...REQUIRED_URLS, "OUTLAST_SEARXNG_URL"];
 
 export interface KeyInfo {
   name: string;

@@ -6,59 +6,118 @@ export function variablesNamed(names: RegExp, variables: Variables): Variables {
   return Object.fromEntries(Object.entries(variables).filter(([name]) => names.test(name)));
 }
 
-export type Wire = "messages" | "responses" | "chat" | "script" | "mock" | "outside";
+type HttpWire = "messages" | "responses" | "chat";
+export type Wire = HttpWire | "script" | "mock" | "outside";
 
-interface Provider {
-  wire: Wire;
+interface ProviderFields {
   keyVariable?: string;
   keyOptional?: boolean;
   urlVariable?: string;
+  /** Empty where there is no usual address. */
   url?: string;
+  /** `vendor` is its name in the bundled prices and in OpenRouter's list. */
+  prices: { vendor: string; page: string } | "free" | "unknown";
   /** Used when no model is named and this is the first provider with a key. */
   defaultModel?: string;
+  /** The ids that mean this provider when typed without one. */
+  family?: RegExp;
+  /** OpenTelemetry's name for it, where that differs. */
+  traceName?: string;
+  /** The server reports its context window, or a variable repeats the server's setting. */
+  window?: "reported" | { variable: string; usual: number };
+  /** The server compiles tools' schemas to a grammar, and so takes only simple ones. */
+  grammar?: boolean;
+  /** The server answers one request at a time. */
+  serial?: boolean;
 }
+
+type Requiring<Field extends keyof ProviderFields> = ProviderFields & Required<Pick<ProviderFields, Field>>;
+
+/** All that Outlast knows of a provider. Each kind requires the fields that have no safe default for it. */
+type Provider =
+  | ({ kind: "hosted"; wire: HttpWire } & Requiring<"keyVariable" | "urlVariable" | "url">)
+  | ({ kind: "self-hosted"; wire: HttpWire } & Requiring<"urlVariable" | "url" | "window" | "grammar" | "serial">)
+  | ({ kind: "simulated"; wire: "script" | "mock" } & ProviderFields)
+  | ({ kind: "agent"; wire: "outside" } & ProviderFields);
 
 const PROVIDER_TABLE = {
   anthropic: {
+    kind: "hosted",
     wire: "messages",
     keyVariable: "ANTHROPIC_API_KEY",
     urlVariable: "ANTHROPIC_BASE_URL",
     url: "https://api.anthropic.com",
+    prices: { vendor: "anthropic", page: "https://www.anthropic.com/pricing" },
     defaultModel: "sonnet",
+    family: /^claude-/,
   },
   openai: {
+    kind: "hosted",
     wire: "responses",
     keyVariable: "OPENAI_API_KEY",
     urlVariable: "OPENAI_BASE_URL",
     url: "https://api.openai.com/v1",
+    prices: { vendor: "openai", page: "https://openai.com/api/pricing" },
     defaultModel: "gpt",
+    family: /^(gpt-|o\d)/,
   },
   openrouter: {
+    kind: "hosted",
     wire: "chat",
     keyVariable: "OPENROUTER_API_KEY",
     urlVariable: "OPENROUTER_BASE_URL",
     url: "https://openrouter.ai/api/v1",
+    prices: { vendor: "openrouter", page: "https://openrouter.ai/models" },
     defaultModel: "openrouter/anthropic/claude-sonnet-5",
   },
   gemini: {
+    kind: "hosted",
     wire: "chat",
     keyVariable: "GEMINI_API_KEY",
     urlVariable: "GEMINI_BASE_URL",
     url: "https://generativelanguage.googleapis.com/v1beta/openai",
+    prices: { vendor: "google", page: "https://ai.google.dev/pricing" },
     defaultModel: "gemini",
+    family: /^gemini-/,
+    traceName: "gcp.gemini",
   },
   bedrock: {
+    kind: "hosted",
     wire: "chat",
     keyVariable: "AWS_BEARER_TOKEN_BEDROCK",
     keyOptional: true,
     urlVariable: "AWS_ENDPOINT_URL_BEDROCK_RUNTIME",
+    url: "",
+    prices: { vendor: "aws", page: "https://aws.amazon.com/bedrock/pricing" },
+    traceName: "aws.bedrock",
   },
-  ollama: { wire: "chat", urlVariable: "OLLAMA_BASE_URL", url: "http://127.0.0.1:11434/v1" },
-  local: { wire: "chat", keyVariable: "OUTLAST_LOCAL_KEY", keyOptional: true, urlVariable: "OUTLAST_LOCAL_URL" },
-  script: { wire: "script" },
-  mock: { wire: "mock" },
-  external: { wire: "outside" },
-  harness: { wire: "outside" },
+  ollama: {
+    kind: "self-hosted",
+    wire: "chat",
+    urlVariable: "OLLAMA_BASE_URL",
+    url: "http://127.0.0.1:11434/v1",
+    prices: "unknown",
+    // Ollama's own default. It silently drops the start of a longer prompt.
+    window: { variable: "OLLAMA_CONTEXT_LENGTH", usual: 4096 },
+    grammar: false,
+    serial: true,
+  },
+  local: {
+    kind: "self-hosted",
+    wire: "chat",
+    keyVariable: "OUTLAST_LOCAL_KEY",
+    keyOptional: true,
+    urlVariable: "OUTLAST_LOCAL_URL",
+    url: "",
+    prices: "unknown",
+    window: "reported",
+    grammar: true,
+    serial: false,
+  },
+  script: { kind: "simulated", wire: "script", prices: "free" },
+  mock: { kind: "simulated", wire: "mock", prices: "free" },
+  external: { kind: "agent", wire: "outside", prices: "free" },
+  harness: { kind: "agent", wire: "outside", prices: "unknown" },
 } satisfies Record<string, Provider>;
 
 export type ProviderName = keyof typeof PROVIDER_TABLE;
@@ -77,12 +136,6 @@ export const ALIASES: ReadonlyMap<string, string> = new Map([
   ["gemini", "gemini/gemini-3.5-flash"],
 ]);
 
-const FAMILIES: ReadonlyArray<[RegExp, ProviderName]> = [
-  [/^claude-/, "anthropic"],
-  [/^(gpt-|o\d)/, "openai"],
-  [/^gemini-/, "gemini"],
-];
-
 export interface ModelName {
   /** `provider/id`, as stored and shown. */
   name: string;
@@ -99,8 +152,8 @@ export interface Endpoint extends ModelName {
 
 export function parseModel(typed: string): ModelName {
   const spelled = ALIASES.get(typed.trim().toLowerCase()) ?? typed.trim();
-  const family = spelled.includes("/") ? undefined : FAMILIES.find(([pattern]) => pattern.test(spelled))?.[1];
-  const name = family ? `${family}/${spelled}` : spelled;
+  const [owner] = Object.entries(PROVIDERS).find(([, { family }]) => family?.test(spelled)) ?? [];
+  const name = owner && !spelled.includes("/") ? `${owner}/${spelled}` : spelled;
   const [, provider = "", id = ""] = /^([^/]+)\/(.+)$/.exec(name) ?? [];
   if (!Object.hasOwn(PROVIDERS, provider)) {
     const providers = Object.keys(PROVIDERS).join(", ");
@@ -109,6 +162,10 @@ export function parseModel(typed: string): ModelName {
     );
   }
   return { name, provider: provider as ProviderName, id };
+}
+
+export function providerOf(model: string): Provider {
+  return PROVIDERS[parseModel(model).provider];
 }
 
 export function defaultModel(variables: Variables): string {

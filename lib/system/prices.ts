@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { parse } from "smol-toml";
 import { z } from "zod";
 import { parseHarnessModel } from "../engine/harness.js";
-import { type ModelName, type ProviderName, parseModel } from "../engine/models.js";
+import { type ModelName, PROVIDERS, parseModel } from "../engine/models.js";
 import type { Rates, Tokens } from "../engine/usage.js";
 import { type Home, privateFolder, readJson, writePrivate } from "./home.js";
 import { readUserFile } from "./user-file.js";
@@ -32,15 +32,6 @@ export interface ModelFacts {
 /** By OpenRouter's id. */
 export type Listing = Record<string, { rates: Rates; window: number | undefined }>;
 
-/** The name that both the bundled prices and OpenRouter give a provider. */
-const VENDORS: Partial<Record<ProviderName, string>> = {
-  anthropic: "anthropic",
-  openai: "openai",
-  openrouter: "openrouter",
-  gemini: "google",
-  bedrock: "aws",
-};
-
 /** A pin wins over OpenRouter's list, which wins over the bundled prices. `carried` are a run's own pins. */
 export async function factsOf(home: Home, model: ModelName, carried?: Record<string, Rates>): Promise<ModelFacts> {
   const pinned = carried?.[model.name] ?? pinnedRates(home).get(model.name);
@@ -48,10 +39,8 @@ export async function factsOf(home: Home, model: ModelName, carried?: Record<str
   if (behind) return factsOf(home, behind);
   const listed = listedAs(home, model);
   const bundled = await bundledFacts(model);
-  const free =
-    model.provider === "script" || model.provider === "mock" || model.provider === "external"
-      ? flat("free", { input_per_mtok: 0, output_per_mtok: 0 })
-      : undefined;
+  const isFree = PROVIDERS[model.provider].prices === "free";
+  const free = isFree ? flat("free", { input_per_mtok: 0, output_per_mtok: 0 }) : undefined;
   return {
     price: pinned ? flat("pinned", pinned) : listed ? flat("openrouter", listed.rates) : (bundled?.price ?? free),
     window: bundled?.window ?? listed?.window,
@@ -90,8 +79,13 @@ export function saveListing(home: Home, listing: Listing): void {
   writePrivate(join(privateFolder(home.cache), "openrouter.json"), JSON.stringify(listing));
 }
 
+function vendorOf(provider: ModelName["provider"]): string | undefined {
+  const { prices } = PROVIDERS[provider];
+  return typeof prices === "object" ? prices.vendor : undefined;
+}
+
 function listedAs(home: Home, { provider, id }: ModelName): Listing[string] | undefined {
-  const vendor = VENDORS[provider];
+  const vendor = vendorOf(provider);
   const listing = vendor ? readJson<Listing>(join(home.cache, "openrouter.json")) : undefined;
   // OpenRouter writes claude-haiku-4-5 as claude-haiku-4.5.
   const ids = provider === "openrouter" ? [id] : [id, id.replace(/(?<=-\d)-(?=\d$)/, ".")].map((n) => `${vendor}/${n}`);
@@ -116,7 +110,7 @@ function priced(source: Price["source"], rates: Rates, cost: (tokens: Tokens) =>
 }
 
 async function bundledFacts({ provider, id }: ModelName): Promise<ModelFacts | undefined> {
-  const providerId = VENDORS[provider];
+  const providerId = vendorOf(provider);
   if (!providerId) return undefined;
   const { calcPrice } = await import("@pydantic/genai-prices");
   const known = calcPrice({ input_tokens: 0, output_tokens: 0 }, id, { providerId });

@@ -1,4 +1,5 @@
 import { groupBy } from "../../engine/groups.js";
+import { providerOf } from "../../engine/models.js";
 import { addCounts, noneOf } from "../fleet/fired.js";
 import type { Cell, CellKey, CellView, Difference, Grade, SweepSetup, SweepView, Trial } from "./model.js";
 import { type Clusters, mean, pairedDifference, proportion } from "./statistics.js";
@@ -17,7 +18,9 @@ export function summarise(setup: SweepSetup, trials: readonly Trial[]): SweepVie
     questions: questions.length,
     repeats,
     scoring,
-    simulated: cells.some(({ template }) => template.agents.some(({ model }) => /^(mock|script)\//.test(model))),
+    simulated: cells.some(({ template }) =>
+      template.agents.some(({ model }) => providerOf(model).kind === "simulated"),
+    ),
     progress: { total: trialCount(setup), scored: trials.length, errored: trials.length - counted(trials).length },
     cells: cells.map((cell) => cellView(cell, of(cell))),
     baselines: baselines.map((cell) => cellView(cell, of(cell))),

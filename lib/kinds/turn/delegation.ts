@@ -1,4 +1,4 @@
-import { parseModel } from "../../engine/models.js";
+import { providerOf } from "../../engine/models.js";
 import { given } from "../../engine/options.js";
 import { SUBAGENT } from "../../engine/prompts.js";
 import { inlined, type Skill } from "../../engine/skills.js";
@@ -21,8 +21,8 @@ export function subagentSpec(
 ): TurnSpec {
   const model = modelFor(parent, "subagent");
   const writes = wants.writes && mayDelegateWrites(parent);
-  // Writers would tread on each other, and a local server answers one request at a time.
-  const slots = writes || parseModel(model).provider === "ollama" ? 1 : AT_ONCE;
+  // Writers would overwrite each other's changes.
+  const slots = writes || providerOf(model).serial ? 1 : AT_ONCE;
   return {
     ...parent,
     model,

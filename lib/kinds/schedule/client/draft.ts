@@ -2,6 +2,7 @@ import { checkSandbox } from "../../../client/sandbox.js";
 import type { Session } from "../../../client/session.js";
 import { checkModel, realFolder, specOf } from "../../../client/spec.js";
 import { succeeds, UsageError } from "../../../engine/errors.js";
+import { providerOf } from "../../../engine/models.js";
 import { parseOptions, type RunOptions } from "../../../engine/options.js";
 import { isWithin } from "../../../engine/paths.js";
 import { redactDeep, redactor } from "../../../engine/secrets.js";
@@ -40,8 +41,9 @@ export async function definitionOf(session: Session, name: string, options: Sche
   const seen = homeEnvironment(session.home, definition.variables).settings;
   await checkModel(session.home, seen, spec);
   if (task.kind !== "scan") await checkSandbox(session, spec);
-  if (spec.model.startsWith("local/") && settings.OUTLAST_LOCAL_KEY && !seen.OUTLAST_LOCAL_KEY)
-    session.notice(`Beats will not see OUTLAST_LOCAL_KEY unless it is in ${session.home.config}/.env.`);
+  const { kind, keyVariable = "" } = providerOf(spec.model);
+  if (kind === "self-hosted" && settings[keyVariable] && !seen[keyVariable])
+    session.notice(`Beats will not see ${keyVariable} unless it is in ${session.home.config}/.env.`);
   if (definition.spec.limits.max_cost_usd === null && spec.limits.max_cost_usd === undefined)
     session.notice("A model's price is unknown, so only the timeout caps a beat. prices.toml can give one.");
   return definition;
