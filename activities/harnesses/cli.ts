@@ -9,7 +9,7 @@ import type { ToolSchema } from "../../lib/engine/messages.js";
 import type { Variables } from "../../lib/engine/models.js";
 import { privateFolder } from "../../lib/system/home.js";
 import { onPath } from "../../lib/system/programs.js";
-import type { Listener } from "../tools/mcp/listener.js";
+import type { Listener } from "../tools/mcp/server/listener.js";
 import { environmentOfCli } from "./environment.js";
 import { type CliFailure, errorFrom } from "./failures.js";
 import { type Harness, type HarnessTurn, type Report, requireSuccess } from "./harness.js";
@@ -168,7 +168,7 @@ class CliTurn<Event> {
 
   private async serve(): Promise<Listener> {
     const [{ listen }, { TOOLS }] = await Promise.all([
-      import("../tools/mcp/listener.js"),
+      import("../tools/mcp/server/listener.js"),
       import("../tools/index.js"),
     ]);
     const lent = TOOLS.filter((tool) => this.turn.tools.some(({ name }) => name === tool.name));

@@ -5,7 +5,7 @@ import type { TurnSpec } from "../../lib/engine/spec.js";
 import type { Home } from "../../lib/system/home.js";
 import type { Attempt } from "../runtime/attempt.js";
 import { extensionSource } from "./extensions/source.js";
-import { mcpSource } from "./mcp/source.js";
+import { mcpSource } from "./mcp/client/source.js";
 import type { Tool, ToolContext, ToolResult } from "./tool.js";
 
 /** With the built-in tools, this stays under the 128 that OpenAI accepts. */

@@ -1,6 +1,11 @@
 // What the tools that start and steer runs have in common.
 import { z } from "zod";
-import { type CallContext, LONGEST_WAIT_MS, type ServedTool, served } from "../../activities/tools/mcp/served.js";
+import {
+  type CallContext,
+  LONGEST_WAIT_MS,
+  type ServedTool,
+  served,
+} from "../../activities/tools/mcp/server/definition.js";
 import type { RunView } from "../../lib/client/index.js";
 import { ToolError } from "../../lib/engine/errors.js";
 import { hashOf } from "../../lib/store/blobs.js";

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { TOOLS } from "../../activities/tools/index.js";
-import { type CallContext, LONGEST_WAIT_MS, type ServedTool } from "../../activities/tools/mcp/served.js";
+import { type CallContext, LONGEST_WAIT_MS, type ServedTool } from "../../activities/tools/mcp/server/definition.js";
 import type { RunView } from "../../lib/client/index.js";
 import type { Effect } from "../../lib/engine/effects.js";
 import { ToolError } from "../../lib/engine/errors.js";

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import type { ServedTool } from "../../activities/tools/mcp/served.js";
+import type { ServedTool } from "../../activities/tools/mcp/server/definition.js";
 import { ToolError } from "../../lib/engine/errors.js";
 import { oneLine } from "../../lib/engine/text.js";
 import type { Schedule } from "../../lib/kinds/schedule/model.js";

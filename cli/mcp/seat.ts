@@ -1,13 +1,13 @@
 import { z } from "zod";
 import { TOOLS } from "../../activities/tools/index.js";
-import { type OutsideTurn, relayed, takesCalls } from "../../activities/tools/mcp/outside.js";
-import { type CallContext, LONGEST_WAIT_MS, type Offer, served } from "../../activities/tools/mcp/served.js";
+import { type CallContext, LONGEST_WAIT_MS, type Offer, served } from "../../activities/tools/mcp/server/definition.js";
 import type { Outlast } from "../../lib/client/index.js";
 import { resolveRun } from "../../lib/client/resolve.js";
 import type { Session } from "../../lib/client/session.js";
 import { ToolError, UsageError } from "../../lib/engine/errors.js";
 import { hasEnded, type Run } from "../../lib/engine/run.js";
 import { toolsOf } from "../../lib/kinds/fleet/briefs.js";
+import { type OutsideTurn, relayed, takesCalls } from "../../lib/kinds/fleet/client/seat.js";
 import { FINISHING_TOOLS } from "../../lib/kinds/fleet/model.js";
 import { OUTSIDE_MODEL } from "../../lib/kinds/fleet/outside.js";
 import { fleetState } from "../../lib/kinds/fleet/queries/state.js";

@@ -1,10 +1,10 @@
 import { once } from "node:events";
-import type { ListenOptions } from "../../activities/tools/mcp/listener.js";
-import type { Offer } from "../../activities/tools/mcp/served.js";
-import { mcpServer } from "../../activities/tools/mcp/server.js";
+import type { Offer } from "../../activities/tools/mcp/server/definition.js";
+import { addedTools } from "../../activities/tools/mcp/server/direct-tools.js";
+import type { ListenOptions } from "../../activities/tools/mcp/server/listener.js";
+import { mcpServer } from "../../activities/tools/mcp/server/protocol.js";
+import { offerOf } from "./definition.js";
 import type { Group } from "./groups.js";
-import { addedTools } from "./host-tools.js";
-import { offerOf } from "./offer.js";
 import { Scope, type ScopeOptions } from "./scope.js";
 import { seatOffer } from "./seat.js";
 import { StdioTransport } from "./stdio.js";
@@ -40,7 +40,7 @@ async function overStdio(offer: Offer): Promise<Closable> {
 }
 
 async function overHttp(offer: Offer, { session }: Scope, { http, onNotice }: ServeOptions): Promise<Closable> {
-  const { listen } = await import("../../activities/tools/mcp/listener.js");
+  const { listen } = await import("../../activities/tools/mcp/server/listener.js");
   const given = session.environment().settings.OUTLAST_MCP_TOKEN?.trim();
   const listener = await listen(offer, { ...http, token: given });
   const token = given ? "$OUTLAST_MCP_TOKEN" : listener.token;

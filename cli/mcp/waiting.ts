@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { type CallContext, LONGEST_WAIT_MS } from "../../activities/tools/mcp/served.js";
+import { type CallContext, LONGEST_WAIT_MS } from "../../activities/tools/mcp/server/definition.js";
 import type { Outlast, RunView } from "../../lib/client/index.js";
 import { plural } from "../../lib/engine/text.js";
 

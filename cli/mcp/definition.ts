@@ -1,14 +1,14 @@
 import { builtInTools } from "../../activities/tools/index.js";
-import type { Offer, ServedTool } from "../../activities/tools/mcp/served.js";
+import type { Offer, ServedTool } from "../../activities/tools/mcp/server/definition.js";
+import { flaggedTools, hostTools } from "../../activities/tools/mcp/server/direct-tools.js";
 import type { Tool } from "../../activities/tools/tool.js";
 import { fleetTools, sweepTools } from "./fleet-tools.js";
 import { GROUPS, type Group } from "./groups.js";
-import { flaggedTools, hostTools } from "./host-tools.js";
+import { skillShelf, transcriptShelf } from "./resources.js";
 import { runTools } from "./run-tools.js";
 import { scanTools } from "./scan-tools.js";
 import { scheduleTools } from "./schedule-tools.js";
 import type { Scope } from "./scope.js";
-import { skillShelf, transcriptShelf } from "./shelves.js";
 
 const host =
   (...names: string[]) =>

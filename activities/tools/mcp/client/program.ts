@@ -6,11 +6,11 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { deserializeMessage, serializeMessage } from "@modelcontextprotocol/sdk/shared/stdio.js";
 import type { Transport } from "@modelcontextprotocol/sdk/shared/transport.js";
 import type { JSONRPCMessage } from "@modelcontextprotocol/sdk/types.js";
-import { codeOf } from "../../../lib/engine/errors.js";
-import type { McpServer } from "../../../lib/engine/mcp-servers.js";
-import type { Variables } from "../../../lib/engine/models.js";
-import { oneLine } from "../../../lib/engine/text.js";
-import { WATCHED } from "../../sandbox/process-group.js";
+import { codeOf } from "../../../../lib/engine/errors.js";
+import type { McpServer } from "../../../../lib/engine/mcp-servers.js";
+import type { Variables } from "../../../../lib/engine/models.js";
+import { oneLine } from "../../../../lib/engine/text.js";
+import { WATCHED } from "../../../sandbox/process-group.js";
 
 const MOST_MESSAGE_CHARACTERS = 16_000_000;
 const KEPT_COMPLAINT_CHARACTERS = 400;

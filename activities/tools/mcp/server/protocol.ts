@@ -12,13 +12,13 @@ import {
   type ToolAnnotations,
 } from "@modelcontextprotocol/sdk/types.js";
 import { z } from "zod";
-import type { Effect } from "../../../lib/engine/effects.js";
-import { messageOf } from "../../../lib/engine/errors.js";
-import type { Fields } from "../../../lib/engine/messages.js";
-import { oneLine } from "../../../lib/engine/text.js";
-import { thisBuild } from "../../../lib/system/service-record.js";
-import { schemaOf } from "../index.js";
-import type { CallContext, Offer, Served, ServedTool } from "./served.js";
+import type { Effect } from "../../../../lib/engine/effects.js";
+import { messageOf } from "../../../../lib/engine/errors.js";
+import type { Fields } from "../../../../lib/engine/messages.js";
+import { oneLine } from "../../../../lib/engine/text.js";
+import { thisBuild } from "../../../../lib/system/service-record.js";
+import { schemaOf } from "../../index.js";
+import type { CallContext, Offer, Served, ServedTool } from "./definition.js";
 
 /** Room for the longest task and the largest file, with their escapes. */
 export const MOST_MESSAGE_BYTES = 4 * 1024 * 1024;

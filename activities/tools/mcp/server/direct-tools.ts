@@ -1,27 +1,27 @@
-import { endCommands } from "../../activities/sandbox/commands.js";
-import { toolOf } from "../../activities/tools/discovered.js";
-import { afterTool, beforeTool, rulingOn } from "../../activities/tools/extensions/hooks.js";
-import { extensionTools } from "../../activities/tools/extensions/source.js";
-import { trackingChanges } from "../../activities/tools/files/seen.js";
-import { requireRoots } from "../../activities/tools/files/workspace.js";
-import { GRAPH_TOOLS } from "../../activities/tools/graph/tools.js";
-import { builtInTools, TOOLS } from "../../activities/tools/index.js";
-import { type CallContext, type Served, type ServedTool, served } from "../../activities/tools/mcp/served.js";
-import { type Tool, type ToolContext, type ToolResult, WAITING } from "../../activities/tools/tool.js";
-import { withWithheldNote } from "../../activities/turn/withheld.js";
-import { rule } from "../../lib/engine/approval.js";
-import { commandEnvironment } from "../../lib/engine/credentials.js";
-import { messageOf, ToolError } from "../../lib/engine/errors.js";
-import type { Fields } from "../../lib/engine/messages.js";
-import { READS_ONLY } from "../../lib/engine/prompts.js";
-import { newRun, type Run } from "../../lib/engine/run.js";
-import { redactor } from "../../lib/engine/secrets.js";
-import { SeenFiles } from "../../lib/engine/seen-files.js";
-import { clip } from "../../lib/engine/text.js";
-import { brokenLine } from "../../lib/extensions/index.js";
-import { unstoredId } from "../../lib/system/home.js";
-import { withProjectCredentials } from "../../lib/system/project-credentials.js";
-import type { Scope } from "./scope.js";
+import type { Scope } from "../../../../cli/mcp/scope.js";
+import { rule } from "../../../../lib/engine/approval.js";
+import { commandEnvironment } from "../../../../lib/engine/credentials.js";
+import { messageOf, ToolError } from "../../../../lib/engine/errors.js";
+import type { Fields } from "../../../../lib/engine/messages.js";
+import { READS_ONLY } from "../../../../lib/engine/prompts.js";
+import { newRun, type Run } from "../../../../lib/engine/run.js";
+import { redactor } from "../../../../lib/engine/secrets.js";
+import { SeenFiles } from "../../../../lib/engine/seen-files.js";
+import { clip } from "../../../../lib/engine/text.js";
+import { brokenLine } from "../../../../lib/extensions/index.js";
+import { unstoredId } from "../../../../lib/system/home.js";
+import { withProjectCredentials } from "../../../../lib/system/project-credentials.js";
+import { endCommands } from "../../../sandbox/commands.js";
+import { withWithheldNote } from "../../../turn/withheld.js";
+import { toolOf } from "../../discovered.js";
+import { afterTool, beforeTool, rulingOn } from "../../extensions/hooks.js";
+import { extensionTools } from "../../extensions/source.js";
+import { trackingChanges } from "../../files/seen.js";
+import { requireRoots } from "../../files/workspace.js";
+import { GRAPH_TOOLS } from "../../graph/tools.js";
+import { builtInTools, TOOLS } from "../../index.js";
+import { type Tool, type ToolContext, type ToolResult, WAITING } from "../../tool.js";
+import { type CallContext, type Served, type ServedTool, served } from "./definition.js";
 
 /** In characters: about 2,000 tokens. */
 const BUDGET = 8000;
@@ -70,7 +70,7 @@ function unrecorded({ spec }: Scope): Run {
 async function perform(tool: Tool, args: Fields, context: ToolContext): ReturnType<Tool["run"]> {
   const reader = GRAPH_TOOLS.find((each) => each === tool);
   if (!reader) return tool.run(args, context);
-  const { readHere } = await import("../../activities/tools/graph/visible-graph.js");
+  const { readHere } = await import("../../graph/visible-graph.js");
   return readHere(reader, { ...context, args });
 }
 

@@ -4,9 +4,9 @@ import { createServer, type IncomingMessage, type ServerResponse } from "node:ht
 import type { AddressInfo } from "node:net";
 import { SSEServerTransport } from "@modelcontextprotocol/sdk/server/sse.js";
 import { StreamableHTTPServerTransport } from "@modelcontextprotocol/sdk/server/streamableHttp.js";
-import { codeOf, messageOf, OutlastError } from "../../../lib/engine/errors.js";
-import type { Offer } from "./served.js";
-import { MOST_MESSAGE_BYTES, mcpServer } from "./server.js";
+import { codeOf, messageOf, OutlastError } from "../../../../lib/engine/errors.js";
+import type { Offer } from "./definition.js";
+import { MOST_MESSAGE_BYTES, mcpServer } from "./protocol.js";
 
 const LOOPBACK = "127.0.0.1";
 const LOOPBACK_HOST = /^(127\.0\.0\.1|localhost|\[::1\])(:\d+)?$/i;

@@ -1,13 +1,13 @@
 import type { CallToolResult, Tool as Listed } from "@modelcontextprotocol/sdk/types.js";
-import { messageOf, ToolError } from "../../../lib/engine/errors.js";
-import type { DiscoveredTool } from "../../../lib/engine/events.js";
-import type { McpServer } from "../../../lib/engine/mcp-servers.js";
-import { masking, redactor } from "../../../lib/engine/secrets.js";
-import { clip, oneLine } from "../../../lib/engine/text.js";
-import { hashOf } from "../../../lib/store/blobs.js";
-import { handedOver } from "../../../lib/system/handover.js";
-import type { Attempt } from "../../runtime/attempt.js";
-import type { ToolSource } from "../discovered.js";
+import { messageOf, ToolError } from "../../../../lib/engine/errors.js";
+import type { DiscoveredTool } from "../../../../lib/engine/events.js";
+import type { McpServer } from "../../../../lib/engine/mcp-servers.js";
+import { masking, redactor } from "../../../../lib/engine/secrets.js";
+import { clip, oneLine } from "../../../../lib/engine/text.js";
+import { hashOf } from "../../../../lib/store/blobs.js";
+import { handedOver } from "../../../../lib/system/handover.js";
+import type { Attempt } from "../../../runtime/attempt.js";
+import type { ToolSource } from "../../discovered.js";
 
 const MOST_DESCRIPTION_CHARACTERS = 2000;
 const LONGEST_NAME = 64;

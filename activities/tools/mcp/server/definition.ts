@@ -1,8 +1,8 @@
 // What an MCP server offers, in terms that owe nothing to the SDK or to a revision of the protocol.
 import type { z } from "zod";
-import type { Fields } from "../../../lib/engine/messages.js";
-import { argumentsFor } from "../../../lib/engine/tool-arguments.js";
-import type { Tool } from "../tool.js";
+import type { Fields } from "../../../../lib/engine/messages.js";
+import { argumentsFor } from "../../../../lib/engine/tool-arguments.js";
+import type { Tool } from "../../tool.js";
 
 /** Clients give up on a request after 60 s. */
 export const LONGEST_WAIT_MS = 48_000;

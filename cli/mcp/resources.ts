@@ -1,6 +1,6 @@
 // The server's resources.
 
-import type { Shelf } from "../../activities/tools/mcp/served.js";
+import type { Shelf } from "../../activities/tools/mcp/server/definition.js";
 import { markdownOf } from "../../lib/engine/markdown.js";
 import { skillIndex } from "../../lib/engine/skills.js";
 import { clip, oneLine } from "../../lib/engine/text.js";

@@ -1,13 +1,13 @@
 // An outside agent's side of its turn. Its calls go in by the journal and their results come back the same way,
 // so this works in any process, and the turn's own loop runs each call as it would a model's.
 import { setTimeout as sleep } from "node:timers/promises";
-import { ToolError } from "../../../lib/engine/errors.js";
-import { keys } from "../../../lib/engine/events.js";
-import { callId, type Fields } from "../../../lib/engine/messages.js";
-import { hasEnded, type Run } from "../../../lib/engine/run.js";
-import type { Store } from "../../../lib/store/store.js";
-import type { Tool } from "../tool.js";
-import { LONGEST_WAIT_MS, type Served, type ServedTool } from "./served.js";
+import { LONGEST_WAIT_MS, type Served, type ServedTool } from "../../../../activities/tools/mcp/server/definition.js";
+import type { Tool } from "../../../../activities/tools/tool.js";
+import { ToolError } from "../../../engine/errors.js";
+import { keys } from "../../../engine/events.js";
+import { callId, type Fields } from "../../../engine/messages.js";
+import { hasEnded, type Run } from "../../../engine/run.js";
+import type { Store } from "../../../store/store.js";
 
 const POLL_MS = 20;
 
