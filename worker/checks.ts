@@ -12,6 +12,7 @@ import { storeName } from "../lib/store/backend.js";
 import { DiskReserve } from "../lib/store/disk.js";
 import { FORMAT_VERSION } from "../lib/store/schema.js";
 import { keyAdvice, whyUnused } from "../lib/system/env-files.js";
+import { gitWith, line } from "../lib/system/git.js";
 import { readScript } from "../lib/system/scripts.js";
 import { loadConfig } from "../lib/system/settings.js";
 import { readSigningKey } from "../lib/system/signing.js";
@@ -148,9 +149,9 @@ async function sandbox(session: Session): Promise<Finding> {
 }
 
 async function git(session: Session): Promise<Finding> {
-  const options = { env: session.environment().shell, extendEnv: false, reject: false, timeout: PATIENCE_MS };
-  const { stdout, failed } = await execa("git", ["--version"], options);
-  if (!failed) return { status: "ok", detail: oneLine(stdout, 100) };
+  const asked = gitWith(session.environment().shell)(session.cwd, ["--version"], { timeout: PATIENCE_MS });
+  const version = await asked.then(line, () => "");
+  if (version) return { status: "ok", detail: oneLine(version, 100) };
   return { status: "warning", detail: "No working git is on PATH, and the demo needs it.", mend: "Install git." };
 }
 

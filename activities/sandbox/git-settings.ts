@@ -4,6 +4,7 @@ import { writeFileSync } from "node:fs";
 import { basename, isAbsolute, join } from "node:path";
 import type { Variables } from "../../lib/engine/models.js";
 import { isWithin } from "../../lib/engine/paths.js";
+import { configVariables } from "../../lib/system/git.js";
 import { readText } from "../../lib/system/home.js";
 import { landing } from "../tools/files/landing.js";
 import type { ToolContext } from "../tools/tool.js";
@@ -73,12 +74,7 @@ export function ignoredByGit(
   const names = secrets.map((path) => basename(path).replace(/\W/gu, "\\$&"));
   const file = join(scratch, `.git-excludes-${randomUUID()}`);
   writeFileSync(file, [readText(usual), ...names].join("\n"), { flag: "wx" });
-  const count = Number(env.GIT_CONFIG_COUNT ?? 0);
-  return {
-    GIT_CONFIG_COUNT: String(count + 1),
-    [`GIT_CONFIG_KEY_${count}`]: "core.excludesFile",
-    [`GIT_CONFIG_VALUE_${count}`]: file,
-  };
+  return configVariables([["core.excludesFile", file]], env);
 }
 
 /** The user's git configuration is not in a container, and git commits for nobody without a name. */

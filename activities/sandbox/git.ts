@@ -1,10 +1,9 @@
 // What the sandbox must know of git, so that a command can commit but cannot leave code for the user's git to run.
 import { existsSync, lstatSync, readdirSync, realpathSync, statSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import { execa } from "execa";
 import { isWithin } from "../../lib/engine/paths.js";
+import { type GitOptions, gitWith, OFFLINE } from "../../lib/system/git.js";
 import { readText } from "../../lib/system/home.js";
-import { pathOutside } from "../../lib/system/programs.js";
 import { landing } from "../tools/files/landing.js";
 import type { ToolContext } from "../tools/tool.js";
 
@@ -20,7 +19,8 @@ export interface GitPaths {
 
 export async function gitPathsOf(root: string, context: ToolContext): Promise<GitPaths> {
   const where = ["rev-parse", "--path-format=absolute", "--git-common-dir", "--git-dir", "--git-path", "hooks"];
-  const [common, own, hooks] = (await git(root, where, context)).split("\n").map((path) => path && landing(path));
+  const paths = await git(root, where, context, { keepHooksPath: true });
+  const [common, own, hooks] = paths.split("\n").map((path) => path && landing(path));
   // `.git` is guarded even where git cannot read it: one command could break the repository, and the next mend it.
   const dotGit = join(root, ".git");
   const entry = statSync(dotGit, { throwIfNoEntry: false });
@@ -65,7 +65,8 @@ async function mayOpen(
 
 /** The `.git` file of a submodule that is checked out. Rewritten, it could name a git directory with other hooks. */
 async function pointerTo(gitDir: string, context: ToolContext): Promise<string[]> {
-  const checkout = await git("/", ["config", "--file", join(gitDir, "config"), "core.worktree"], context);
+  const named = await git("/", ["config", "--file", join(gitDir, "config"), "core.worktree"], context);
+  const checkout = named.slice(0, -1);
   const pointer = resolve(gitDir, checkout, ".git");
   return checkout && existsSync(pointer) && lstatSync(pointer).isFile() ? [pointer] : [];
 }
@@ -89,21 +90,8 @@ function foldersIn(folder: string): string[] {
   return entries.filter((entry) => entry.isDirectory()).map(({ name }) => join(folder, name));
 }
 
-/** Empty if git fails. With `whole`, a last newline is kept. */
-export async function git(
-  cwd: string,
-  args: string[],
-  { env, roots }: ToolContext,
-  { whole = false } = {},
-): Promise<string> {
-  // This runs unconfined, in a repository that a confined command may have made. With no protocol, it fetches nothing.
-  const { stdout, failed } = await execa("git", ["-c", "core.fsmonitor=false", ...args], {
-    cwd,
-    env: { ...env, PATH: pathOutside(roots.all, env), GIT_ALLOW_PROTOCOL: "" },
-    extendEnv: false,
-    reject: false,
-    stdin: "ignore",
-    stripFinalNewline: !whole,
-  });
-  return failed ? "" : stdout;
+/** Empty if git fails. This runs unconfined, in a repository that a confined command may have made. */
+export function git(cwd: string, args: string[], { env, roots }: ToolContext, options?: GitOptions): Promise<string> {
+  const variables = { ...env, ...OFFLINE };
+  return gitWith(env)(cwd, args, { variables, roots: roots.all, ...options }).then(String, () => "");
 }

@@ -1,5 +1,4 @@
 // A command in a run's worktree sees a copy of the repository's refs. Only the run's own branches are written back.
-import { spawnSync } from "node:child_process";
 import {
   cpSync,
   existsSync,
@@ -13,6 +12,7 @@ import {
 } from "node:fs";
 import { join } from "node:path";
 import { OutlastError } from "../../lib/engine/errors.js";
+import { gitSync } from "../../lib/system/git.js";
 import { tryLock } from "../../lib/system/lock.js";
 import { type RefsState, readRefsState, refsFolder, writeRefsState } from "../../lib/system/private-refs.js";
 import type { Mount, PrivateRefs } from "./job.js";
@@ -103,19 +103,9 @@ function firstCopy(common: string, copy: string): RefsState {
 
 /** A compare-and-swap. */
 function moveRef({ common, PATH }: PrivateRefs, name: string, to: string, from = "0".repeat(to.length)): boolean {
-  const settings = ["core.hooksPath=/dev/null", `safe.directory=${common}`].flatMap((setting) => ["-c", setting]);
-  const args = [
-    ...settings,
-    `--git-dir=${common}`,
-    "update-ref",
-    "--no-deref",
-    "-m",
-    "outlast: command",
-    "-z",
-    "--stdin",
-  ];
-  const input = `update ${name}\0${to}\0${from}\0`;
-  return spawnSync("git", args, { input, env: { PATH, GIT_ALLOW_PROTOCOL: "" } }).status === 0;
+  const repository = ["-c", `safe.directory=${common}`, `--git-dir=${common}`];
+  const args = [...repository, "update-ref", "--no-deref", "-m", "outlast: command", "-z", "--stdin"];
+  return gitSync({ PATH }, common, args, `update ${name}\0${to}\0${from}\0`) !== undefined;
 }
 
 /** Not by git, which must not run unconfined in a directory that a command has written. It follows no link. */

@@ -68,7 +68,7 @@ export async function coverSecrets(
   for (const path of secrets) {
     const id = staged.get(path);
     if (id && holdsBlob(path, id)) continue;
-    const content = id && (await git(folder, ["cat-file", "blob", id], context, { whole: true }));
+    const content = id && (await git(folder, ["cat-file", "blob", id], context));
     // What a filter such as git-crypt or LFS has stored would be filtered a second time, and committed.
     if (content && !/\0|\uFFFD|^version https:\/\/git-lfs/.test(content)) {
       const source = staging(randomUUID());

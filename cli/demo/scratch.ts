@@ -1,8 +1,8 @@
 import { mkdirSync } from "node:fs";
 import { readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { execa } from "execa";
 import { codeOf, OutlastError } from "../../lib/engine/errors.js";
+import { gitWith } from "../../lib/system/git.js";
 import { FILES, SCRIPT, STARTS_LOG } from "./project.js";
 
 /** The demo's repository and its model's script, in a folder that is thrown away. */
@@ -34,12 +34,10 @@ export class Scratch {
   }
 
   /** Without the user's settings, which may sign commits or run hooks. */
-  private async git(...args: string[]): Promise<string> {
-    const env = { PATH: process.env.PATH, GIT_CONFIG_NOSYSTEM: "1" };
-    try {
-      return (await execa("git", args, { cwd: this.repository, extendEnv: false, env })).stdout;
-    } catch (error) {
+  private git(...args: string[]): Promise<string> {
+    const git = gitWith({ PATH: process.env.PATH });
+    return git(this.repository, args, { variables: { GIT_CONFIG_NOSYSTEM: "1" } }).then(String, (error) => {
       throw codeOf(error) === "ENOENT" ? new OutlastError("The demo needs git. Install it, then try again.") : error;
-    }
+    });
   }
 }

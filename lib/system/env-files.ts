@@ -1,12 +1,11 @@
-import { spawnSync } from "node:child_process";
 import { existsSync, realpathSync, statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { parse } from "dotenv";
 import { KEY_VARIABLES } from "../engine/credentials.js";
 import { OutlastError } from "../engine/errors.js";
 import { type Variables, variablesNamed } from "../engine/models.js";
+import { gitSync } from "./git.js";
 import { type Home, readText } from "./home.js";
-import { pathOutside } from "./programs.js";
 
 /** The providers' keys in a project's `.env` that the user has not set. */
 export interface FolderKeys {
@@ -48,13 +47,8 @@ export function readFolderKeys(folder: string, own: Variables): { found?: Folder
 function isTracked(path: string, variables: Variables): boolean {
   return [...new Set([path, realpathSync(path)])].some((file) => {
     if (!isInRepository(dirname(file))) return false;
-    const args = ["-c", "core.fsmonitor=false", "ls-files", "--", `:(literal,icase)${basename(file)}`];
-    const env = {
-      ...variablesNamed(/^(HOME|XDG_CONFIG_HOME)$/, variables),
-      PATH: pathOutside([dirname(file)], variables),
-    };
-    const { status, stdout } = spawnSync("git", args, { cwd: dirname(file), env });
-    return status !== 0 || stdout.length > 0;
+    const env = variablesNamed(/^(PATH|HOME|XDG_CONFIG_HOME)$/, variables);
+    return gitSync(env, dirname(file), ["ls-files", "--", `:(literal,icase)${basename(file)}`])?.length !== 0;
   });
 }
 

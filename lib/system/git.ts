@@ -1,3 +1,4 @@
+import { spawnSync } from "node:child_process";
 import { OutlastError } from "../engine/errors.js";
 import type { Variables } from "../engine/models.js";
 import { pathOutside } from "./programs.js";
@@ -6,37 +7,69 @@ export interface GitOptions {
   input?: Buffer;
   /** Git's own variables. No inherited one gets through, since a hook's would point at the user's index. */
   variables?: Variables;
+  /** Besides git's folder, where a command may have left a `git` of its own. */
+  roots?: readonly string[];
+  /** Only for asking where the hooks are. */
+  keepHooksPath?: boolean;
+  /** The highest exit status that is no failure. */
+  allow?: number;
+  timeout?: number;
+  maxBuffer?: number;
   signal?: AbortSignal;
 }
 
 /** Runs git in a folder and gives its output as bytes. */
 export type Git = (cwd: string, args: string[], options?: GitOptions) => Promise<Buffer>;
 
+export class GitError extends OutlastError {
+  declare detail: string;
+  /** ENOENT if there is no git or no folder, and ENOBUFS past `maxBuffer`. */
+  declare code: string | undefined;
+}
+
+/** With no protocol allowed, a partial clone cannot fetch what it lacks. */
+export const OFFLINE = { GIT_ALLOW_PROTOCOL: "" };
+
 /** A repository's configuration must not make us run its programs outside the sandbox. */
-const INERT = ["-c", "core.fsmonitor=false", "-c", "core.hooksPath=/dev/null"];
+function invocation(inherited: Variables, cwd: string, args: string[], options: GitOptions) {
+  const inert = ["-c", "core.fsmonitor=false", ...(options.keepHooksPath ? [] : ["-c", "core.hooksPath=/dev/null"])];
+  const PATH = pathOutside([cwd, ...(options.roots ?? [])], inherited);
+  const env = Object.fromEntries(Object.entries(inherited).filter(([name]) => !name.startsWith("GIT_")));
+  return { argv: [...inert, ...args], env: { ...env, ...options.variables, PATH } };
+}
 
 export function gitWith(inherited: Variables): Git {
-  const env = Object.fromEntries(Object.entries(inherited).filter(([name]) => !name.startsWith("GIT_")));
-  return async (cwd, args, { input = Buffer.alloc(0), variables, signal } = {}) => {
+  return async (cwd, args, options = {}) => {
+    const { input = Buffer.alloc(0), allow = 0, timeout, maxBuffer = 500_000_000, signal: cancelSignal } = options;
+    const { argv, env } = invocation(inherited, cwd, args, options);
     const { execa } = await import("execa");
-    const { failed, stdout, stderr, originalMessage } = await execa("git", [...INERT, ...args], {
-      cwd,
-      input,
-      env: { ...env, PATH: pathOutside([cwd], env), ...variables },
-      extendEnv: false,
-      cancelSignal: signal,
-      encoding: "buffer",
-      stripFinalNewline: false,
-      maxBuffer: 500_000_000,
-      reject: false,
+    const exact = { extendEnv: false, encoding: "buffer", stripFinalNewline: false, reject: false } as const;
+    const result = await execa("git", argv, { cwd, env, input, timeout, maxBuffer, cancelSignal, ...exact });
+    if (!result.failed || (result.exitCode && result.exitCode <= allow && !result.isMaxBuffer))
+      return Buffer.from(result.stdout);
+    const cause = String(Buffer.from(result.stderr ?? [])).trim() || result.originalMessage;
+    throw Object.assign(new GitError(`git ${args[0]} failed in ${cwd}${cause ? `: ${cause}` : "."}`), {
+      detail: cause || result.shortMessage,
+      code: result.isMaxBuffer ? "ENOBUFS" : result.code,
     });
-    if (!failed) return Buffer.from(stdout);
-    const cause =
-      Buffer.from(stderr ?? [])
-        .toString()
-        .trim() || originalMessage;
-    throw new OutlastError(`git ${args[0]} failed in ${cwd}${cause ? `: ${cause}` : "."}`);
   };
+}
+
+/** For callers that cannot wait. Undefined if git fails. */
+export function gitSync(inherited: Variables, cwd: string, args: string[], input?: string): Buffer | undefined {
+  const { argv, env } = invocation(inherited, cwd, args, { variables: OFFLINE });
+  const { status, stdout } = spawnSync("git", argv, { cwd, env, input });
+  return status === 0 ? stdout : undefined;
+}
+
+/** Settings as variables, after those in `env`, since `-c` cannot spell a name that holds an equals sign. */
+export function configVariables(settings: string[][], env: Variables = {}): Variables {
+  const first = Number(env.GIT_CONFIG_COUNT ?? 0);
+  const numbered = settings.flatMap(([key, value], index) => [
+    [`GIT_CONFIG_KEY_${first + index}`, key],
+    [`GIT_CONFIG_VALUE_${first + index}`, value],
+  ]);
+  return { ...Object.fromEntries(numbered), GIT_CONFIG_COUNT: String(first + settings.length) };
 }
 
 export function line(output: Buffer): string {

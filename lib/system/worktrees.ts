@@ -7,7 +7,7 @@ import { isWithin } from "../engine/paths.js";
 import { hasEnded, rootOf } from "../engine/run.js";
 import type { Workspace } from "../engine/spec.js";
 import type { Store } from "../store/store.js";
-import { type Git, gitWith, line, namesIn, pathOf, textOf } from "./git.js";
+import { configVariables, type Git, gitWith, line, namesIn, pathOf, textOf } from "./git.js";
 import { type Home, privateFolder, unstoredId } from "./home.js";
 import { stagingOf } from "./leftovers.js";
 import { readRefsState } from "./private-refs.js";
@@ -31,11 +31,7 @@ export function withoutFilters(names: readonly string[]): Variables {
       value,
     ]),
   );
-  const numbered = settings.flatMap(([key, value], index) => [
-    [`GIT_CONFIG_KEY_${index}`, key],
-    [`GIT_CONFIG_VALUE_${index}`, value],
-  ]);
-  return { ...Object.fromEntries(numbered), GIT_CONFIG_COUNT: String(settings.length) };
+  return configVariables(settings);
 }
 
 /**

@@ -1,10 +1,9 @@
 import { dirname } from "node:path";
-import { execa } from "execa";
 import { z } from "zod";
 import { ToolError } from "../../../lib/engine/errors.js";
 import type { Variables } from "../../../lib/engine/models.js";
 import { oneLine } from "../../../lib/engine/text.js";
-import { pathOutside } from "../../../lib/system/programs.js";
+import { configVariables, GitError, gitWith, line, OFFLINE } from "../../../lib/system/git.js";
 import { isFolder } from "../files/roots.js";
 import type { ToolContext } from "../tool.js";
 
@@ -13,8 +12,6 @@ const MOST_BYTES = 8_000_000;
 
 /** Reads are neither approved nor confined, so they start no program that a repository names, and write nothing. */
 const INERT: Array<[string, string]> = [
-  ["core.fsmonitor", "false"],
-  ["core.hooksPath", "/dev/null"],
   ["log.showSignature", "false"],
   ["diff.autoRefreshIndex", "false"],
   ["status.submoduleSummary", "false"],
@@ -23,8 +20,7 @@ const INERT: Array<[string, string]> = [
   ["core.quotePath", "false"],
 ];
 const DRIVERS = "^(filter\\..*\\.(clean|smudge|process|required)|merge\\..*\\.driver)$";
-/** With no protocol allowed, a partial clone cannot fetch what it lacks. */
-const QUIET = { GIT_OPTIONAL_LOCKS: "0", GIT_NO_LAZY_FETCH: "1", GIT_ALLOW_PROTOCOL: "", LC_ALL: "C" };
+const QUIET = { GIT_OPTIONAL_LOCKS: "0", GIT_NO_LAZY_FETCH: "1", LC_ALL: "C", ...OFFLINE };
 
 export const gitText = z
   .string()
@@ -68,26 +64,13 @@ export class Repository {
   /** Git's output. An exit status over `allow` is a `ToolError`. */
   async read(args: string[], { allow = 0, env = {} }: { allow?: number; env?: Variables } = {}): Promise<string> {
     const inherited = withoutRepository(this.context.env);
-    const PATH = pathOutside(this.context.roots.all, inherited);
-    const first = Number(inherited.GIT_CONFIG_COUNT ?? 0);
-    // As variables, since `-c` cannot spell a driver whose name holds an equals sign.
-    const settings = this.settings.flatMap(([key, value], index) => [
-      [`GIT_CONFIG_KEY_${first + index}`, key],
-      [`GIT_CONFIG_VALUE_${first + index}`, value],
-    ]);
-    const count = { GIT_CONFIG_COUNT: String(first + this.settings.length) };
-    const result = await execa("git", args, {
-      cwd: this.top,
-      env: { ...inherited, PATH, ...QUIET, ...Object.fromEntries(settings), ...count, ...env },
-      extendEnv: false,
-      reject: false,
-      stdin: "ignore",
-      timeout: TIMEOUT_MS,
-      maxBuffer: MOST_BYTES,
-      cancelSignal: this.context.signal,
+    const variables = { ...inherited, ...QUIET, ...configVariables(this.settings, inherited), ...env };
+    const { roots, signal } = this.context;
+    const options = { variables, roots: roots.all, allow, timeout: TIMEOUT_MS, maxBuffer: MOST_BYTES, signal };
+    return gitWith(inherited)(this.top, args, options).then(line, (error) => {
+      if (!(error instanceof GitError)) throw error;
+      if (error.code === "ENOBUFS") throw new ToolError("Git's answer is over 8 MB. Give a narrower path.");
+      throw new ToolError(`git ${args[0]} failed: ${oneLine(error.detail, 500)}`);
     });
-    if (result.isMaxBuffer) throw new ToolError("Git's answer is over 8 MB. Give a narrower path.");
-    if ((result.exitCode ?? Infinity) <= allow) return result.stdout;
-    throw new ToolError(`git ${args[0]} failed: ${oneLine(result.stderr || (result.shortMessage ?? ""), 500)}`);
   }
 }
