@@ -1,5 +1,5 @@
 import { z } from "zod";
-import type { ServedTool } from "../../activities/tools/mcp/server/definition.js";
+import type { ServedTool } from "../../activities/tools/mcp/server/index.js";
 import type { FleetOptions } from "../../lib/client/index.js";
 import { ToolError } from "../../lib/engine/errors.js";
 import { RULES } from "../../lib/kinds/fleet/answers/match.js";

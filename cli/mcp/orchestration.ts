@@ -1,14 +1,14 @@
 // What the tools that start and steer runs have in common.
+import { hash } from "node:crypto";
 import { z } from "zod";
 import {
   type CallContext,
   LONGEST_WAIT_MS,
   type ServedTool,
-  served,
-} from "../../activities/tools/mcp/server/definition.js";
+  servedTool,
+} from "../../activities/tools/mcp/server/index.js";
 import type { RunView } from "../../lib/client/index.js";
 import { ToolError } from "../../lib/engine/errors.js";
-import { hashOf } from "../../lib/store/blobs.js";
 import type { Scope } from "./scope.js";
 
 const GRACE_MS = 1500;
@@ -42,14 +42,14 @@ export function startOptions(
   const cap = Math.min(wanted ?? Infinity, spec.limits.max_cost_usd ?? Infinity);
   return {
     // Two projects' clients may well choose the same key.
-    id: key && hashOf(JSON.stringify([spec.roots, tool, key])).slice(0, 16),
+    id: key && hash("sha256", JSON.stringify([spec.roots, tool, key])).slice(0, 16),
     maxCost: cap < Infinity ? cap : undefined,
   };
 }
 
-/** A tool that answers within a client's patience. What it began carries on regardless. */
-export const timely: typeof served = (tool) =>
-  served({
+/** A tool that answers before a client's request times out. What it began carries on regardless. */
+export const toolWithTimeout: typeof servedTool = (tool) =>
+  servedTool({
     ...tool,
     run: (args, context) =>
       new Promise((resolve, reject) => {
@@ -70,5 +70,9 @@ export function runTool<Input extends z.ZodObject>({
   input: Input;
   run(args: z.output<Input>, context: CallContext): Promise<RunView>;
 }): ServedTool {
-  return timely({ ...tool, output: runSchema, run: async (args, context) => ({ data: await run(args, context) }) });
+  return toolWithTimeout({
+    ...tool,
+    output: runSchema,
+    run: async (args, context) => ({ data: await run(args, context) }),
+  });
 }

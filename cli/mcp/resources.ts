@@ -1,6 +1,6 @@
 // The server's resources.
 
-import type { Shelf } from "../../activities/tools/mcp/server/definition.js";
+import type { ResourceType } from "../../activities/tools/mcp/server/index.js";
 import { markdownOf } from "../../lib/engine/markdown.js";
 import { skillIndex } from "../../lib/engine/skills.js";
 import { clip, oneLine } from "../../lib/engine/text.js";
@@ -11,7 +11,7 @@ const LONGEST_TRANSCRIPT = 1_000_000;
 /** No valid skill has this name. */
 const INDEX = "_index";
 
-export function skillShelf({ outlast: { skills }, spec: { roots } }: Scope): Shelf {
+export function skillResources({ outlast: { skills }, spec: { roots } }: Scope): ResourceType {
   return {
     prefix: "outlast://skills/",
     name: "skill",
@@ -31,7 +31,7 @@ export function skillShelf({ outlast: { skills }, spec: { roots } }: Scope): She
   };
 }
 
-export function transcriptShelf(scope: Scope): Shelf {
+export function transcriptResources(scope: Scope): ResourceType {
   return {
     prefix: "outlast://runs/",
     name: "transcript",

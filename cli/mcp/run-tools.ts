@@ -1,11 +1,11 @@
 import { z } from "zod";
 import { TOOLS } from "../../activities/tools/index.js";
-import { type CallContext, LONGEST_WAIT_MS, type ServedTool } from "../../activities/tools/mcp/server/definition.js";
+import { type CallContext, LONGEST_WAIT_MS, type ServedTool } from "../../activities/tools/mcp/server/index.js";
 import type { RunView } from "../../lib/client/index.js";
 import type { Effect } from "../../lib/engine/effects.js";
 import { ToolError } from "../../lib/engine/errors.js";
 import { hasEnded } from "../../lib/engine/run.js";
-import { runId, runSchema, runTool, STATUSES, startFields, startOptions, timely } from "./orchestration.js";
+import { runId, runSchema, runTool, STATUSES, startFields, startOptions, toolWithTimeout } from "./orchestration.js";
 import type { Scope } from "./scope.js";
 import { waitSeconds, watch } from "./waiting.js";
 
@@ -49,7 +49,7 @@ export function runTools(scope: Scope): ServedTool[] {
     run: async ({ id, wait_seconds }, context) => settled((await scope.run(id)).id, wait_seconds, context),
   });
 
-  const listRuns = timely({
+  const listRuns = toolWithTimeout({
     name: "list_runs",
     description: "The runs of this server's folders, newest first.",
     effect: "read",
@@ -129,7 +129,7 @@ export function runTools(scope: Scope): ServedTool[] {
     run: async ({ id, call, text }) => runs.answer((await scope.steerable(id)).id, text, { call }),
   });
 
-  const ask = timely({
+  const ask = toolWithTimeout({
     name: "ask",
     description: `Have an agent do one whole turn, and get only its answer. ${rights}`,
     effect,

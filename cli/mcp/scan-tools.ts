@@ -1,5 +1,5 @@
 import { z } from "zod";
-import type { ServedTool } from "../../activities/tools/mcp/server/definition.js";
+import type { ServedTool } from "../../activities/tools/mcp/server/index.js";
 import { ToolError } from "../../lib/engine/errors.js";
 import { PRESETS } from "../../lib/kinds/scan/model.js";
 import { runTool, startFields, startOptions } from "./orchestration.js";

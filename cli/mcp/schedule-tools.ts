@@ -1,9 +1,9 @@
 import { z } from "zod";
-import type { ServedTool } from "../../activities/tools/mcp/server/definition.js";
+import type { ServedTool } from "../../activities/tools/mcp/server/index.js";
 import { ToolError } from "../../lib/engine/errors.js";
 import { oneLine } from "../../lib/engine/text.js";
 import type { Schedule } from "../../lib/kinds/schedule/model.js";
-import { timely } from "./orchestration.js";
+import { toolWithTimeout } from "./orchestration.js";
 import type { Scope } from "./scope.js";
 
 const USUAL_NOTES = 10;
@@ -19,22 +19,22 @@ const scheduleSchema = z.object({
 export function scheduleTools(scope: Scope): ServedTool[] {
   const { outlast, session, options } = scope;
   const { schedules, notes } = outlast;
-  const inSight = async (): Promise<Schedule[]> =>
+  const visibleSchedules = async (): Promise<Schedule[]> =>
     (await (await session.store()).schedules.all()).filter(({ spec }) => scope.contains(spec));
 
-  const listSchedules = timely({
+  const listSchedules = toolWithTimeout({
     name: "list_schedules",
     description: "The schedules of this server's folders, soonest first.",
     effect: "read",
     input: z.strictObject({}),
     output: z.object({ schedules: z.array(scheduleSchema) }),
     async run() {
-      const names = (await inSight()).map(({ name }) => name);
+      const names = (await visibleSchedules()).map(({ name }) => name);
       return { data: { schedules: (await schedules.list()).filter(({ name }) => names.includes(name)) } };
     },
   });
 
-  const listNotes = timely({
+  const listNotes = toolWithTimeout({
     name: "list_notes",
     description: "What scheduled runs have found in this server's folders, newest first.",
     effect: "read",
@@ -52,7 +52,7 @@ export function scheduleTools(scope: Scope): ServedTool[] {
     },
   });
 
-  const addSchedule = timely({
+  const addSchedule = toolWithTimeout({
     name: "add_schedule",
     description: "Run a task, a scan of new commits or a reminder again and again. Each leaves a note for list_notes.",
     effect: "command",
@@ -72,14 +72,14 @@ export function scheduleTools(scope: Scope): ServedTool[] {
     },
   });
 
-  const changeSchedule = timely({
+  const changeSchedule = toolWithTimeout({
     name: "change_schedule",
     description: "Pause, resume or remove a schedule, or trigger it now. Follow a triggered run with get_run.",
     effect: "command",
     input: z.strictObject({ name: text, action: z.enum(["trigger", "pause", "resume", "remove"]) }),
     output: scheduleSchema,
     async run({ name, action }) {
-      const { spec } = (await inSight()).find((schedule) => schedule.name === name) ?? {};
+      const { spec } = (await visibleSchedules()).find((schedule) => schedule.name === name) ?? {};
       if (!spec) throw new ToolError(`There is no schedule ${oneLine(name, 100)} in this server's folders.`);
       if ((action === "trigger" || action === "resume") && !scope.covers(spec))
         throw new ToolError(`${name} may do more than this server may, so only the command line can ${action} it.`);

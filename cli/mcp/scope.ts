@@ -1,4 +1,4 @@
-import { Roots } from "../../activities/tools/files/roots.js";
+import { DirectTools, Roots } from "../../activities/tools/mcp/server/index.js";
 import { mcpServersFor } from "../../lib/client/handover.js";
 import { Outlast, type RunOptions } from "../../lib/client/index.js";
 import { isNewest, resolveRun } from "../../lib/client/resolve.js";
@@ -31,10 +31,10 @@ export class Scope {
   readonly session: Session;
   /** What every run that a client starts is given. */
   readonly options: RunOptions;
-  /** The rights of such a run, and so of the host's own tools. */
+  /** The rights of such a run, and so of the tools that a client calls directly. */
   readonly spec: TurnSpec;
   readonly roots: Roots;
-  readonly scratch = new Map<string, unknown>();
+  readonly tools: DirectTools;
 
   constructor({ env, write, runs, onNotice }: ScopeOptions) {
     if (runs.approve && !write && runs.approve !== "off")
@@ -52,12 +52,13 @@ export class Scope {
       readOnly: !write,
       fixedRoots: true,
     };
-    // The host's tools are called by the client's own model, so a server with no key still starts.
+    // Direct tools are called by the client's own model, so a server with no key still starts.
     this.spec = specOf(launched, settings, { ...options, model: OUTSIDE_MODEL });
     this.options = { ...options, roots: this.spec.roots };
     this.write = write;
     this.roots = new Roots(this.spec, launched.home, shell.HOME);
     this.session = new Session(this.roots.first, env, onNotice);
+    this.tools = new DirectTools(this.session, this.spec, this.roots);
     this.outlast = new Outlast({ cwd: this.roots.first, env, onNotice });
   }
 
@@ -117,7 +118,7 @@ export class Scope {
     throw new ToolError(`Run ${run.id} may do more than this server may, so only the command line can steer it.`);
   }
 
-  /** The end of the named run's conversation. A new turn reads all of it, so every turn must be in sight. */
+  /** The end of the named run's conversation. A new turn reads all of it, so every turn must be visible. */
   async lastTurn(name: string): Promise<Run> {
     let last = await this.run(name);
     for (const { id } of await (await this.session.store()).runs.turns(last.conversation)) last = await this.run(id);

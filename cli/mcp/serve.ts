@@ -1,12 +1,15 @@
 import { once } from "node:events";
-import type { Offer } from "../../activities/tools/mcp/server/definition.js";
-import { addedTools } from "../../activities/tools/mcp/server/direct-tools.js";
-import type { ListenOptions } from "../../activities/tools/mcp/server/listener.js";
-import { mcpServer } from "../../activities/tools/mcp/server/protocol.js";
-import { offerOf } from "./definition.js";
+import {
+  type ListenOptions,
+  listen,
+  mcpServer,
+  type ServerDefinition,
+} from "../../activities/tools/mcp/server/index.js";
+import { brokenLine, type Extension } from "../../lib/extensions/index.js";
+import { serverDefinition } from "./definition.js";
 import type { Group } from "./groups.js";
 import { Scope, type ScopeOptions } from "./scope.js";
-import { seatOffer } from "./seat.js";
+import { seatDefinition } from "./seat.js";
 import { StdioTransport } from "./stdio.js";
 
 export interface ServeOptions extends ScopeOptions {
@@ -22,27 +25,37 @@ type Closable = { close(): Promise<void> };
 export async function serve(options: ServeOptions): Promise<void> {
   const scope = new Scope(options);
   const { seat, groups, http } = options;
-  const offer =
+  const definition =
     seat === undefined
-      ? offerOf(scope, groups, await addedTools(scope))
-      : seatOffer(scope.outlast, scope.session, seat);
-  const server = await (http ? overHttp(offer, scope, options) : overStdio(offer));
+      ? serverDefinition(scope, groups, await extensionsOf(scope))
+      : seatDefinition(scope.outlast, scope.session, seat);
+  const server = await (http ? overHttp(definition, scope, options) : overStdio(definition));
   // Closing cancels the calls in hand, which ends their commands.
   for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.once(signal, () => server.close());
   await once(process, "beforeExit");
   await scope.close();
 }
 
-async function overStdio(offer: Offer): Promise<Closable> {
-  const server = mcpServer(offer);
+/** As they were when the server started. */
+async function extensionsOf({ outlast, session }: Scope): Promise<Extension[]> {
+  const { loaded, broken } = await outlast.extensions.list();
+  for (const file of broken) session.notice(brokenLine(file));
+  return loaded;
+}
+
+async function overStdio(definition: ServerDefinition): Promise<Closable> {
+  const server = mcpServer(definition);
   await server.connect(new StdioTransport());
   return server;
 }
 
-async function overHttp(offer: Offer, { session }: Scope, { http, onNotice }: ServeOptions): Promise<Closable> {
-  const { listen } = await import("../../activities/tools/mcp/server/listener.js");
+async function overHttp(
+  definition: ServerDefinition,
+  { session }: Scope,
+  { http, onNotice }: ServeOptions,
+): Promise<Closable> {
   const given = session.environment().settings.OUTLAST_MCP_TOKEN?.trim();
-  const listener = await listen(offer, { ...http, token: given });
+  const listener = await listen(definition, { ...http, token: given });
   const token = given ? "$OUTLAST_MCP_TOKEN" : listener.token;
   onNotice(`Serving MCP at ${listener.url}\nEach request needs the header "Authorization: Bearer ${token}".`);
   return listener;

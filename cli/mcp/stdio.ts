@@ -1,6 +1,6 @@
 import type { Transport } from "@modelcontextprotocol/sdk/shared/transport.js";
 import { ErrorCode, type JSONRPCMessage, JSONRPCMessageSchema } from "@modelcontextprotocol/sdk/types.js";
-import { MOST_MESSAGE_BYTES } from "../../activities/tools/mcp/server/protocol.js";
+import { MOST_MESSAGE_BYTES } from "../../activities/tools/mcp/server/index.js";
 import { claimStdout, type Line, linesOf, refusalOf } from "../protocol-lines.js";
 
 /** Unlike the SDK's transport, which closes at a long line and ignores a malformed one, this answers both and reads on. */

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { type CallContext, LONGEST_WAIT_MS } from "../../activities/tools/mcp/server/definition.js";
+import { type CallContext, LONGEST_WAIT_MS } from "../../activities/tools/mcp/server/index.js";
 import type { Outlast, RunView } from "../../lib/client/index.js";
 import { plural } from "../../lib/engine/text.js";
 
@@ -22,7 +22,7 @@ export async function watch(
   const signal = AbortSignal.any([cancelled, over.signal]);
   let line = "";
   // A long model call changes nothing, and some clients give up on a call that says nothing.
-  const pulse = setInterval(() => report(line), REPORT_EVERY_MS);
+  const keepAlive = setInterval(() => report(line), REPORT_EVERY_MS);
   try {
     for await (const { run } of runs.follow(id, { signal, after: Number.MAX_SAFE_INTEGER })) {
       if (await isEnough(run)) return;
@@ -33,7 +33,7 @@ export async function watch(
     if (!signal.aborted) throw error;
   } finally {
     clearTimeout(timer);
-    clearInterval(pulse);
+    clearInterval(keepAlive);
   }
 }
 

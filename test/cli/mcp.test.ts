@@ -4,10 +4,10 @@ import { createServer, request } from "node:http";
 import { join } from "node:path";
 import { expect, onTestFinished } from "vitest";
 import { listen } from "../../dist/activities/tools/mcp/server/listener.js";
-import { offerOf } from "../../dist/cli/mcp/definition.js";
+import { serverDefinition } from "../../dist/cli/mcp/definition.js";
 import { GROUPS } from "../../dist/cli/mcp/groups.js";
 import { Scope } from "../../dist/cli/mcp/scope.js";
-import { seatOffer } from "../../dist/cli/mcp/seat.js";
+import { seatDefinition } from "../../dist/cli/mcp/seat.js";
 import { Repo } from "../support/graph-repo.js";
 import { listening, overHttp, overStdio } from "../support/mcp.js";
 import { held, say } from "../support/model-server.js";
@@ -16,8 +16,8 @@ import { test, tool } from "../support/stack.js";
 /** The server in this process, which spares a test the program's start. */
 async function hosted(stack, { write = false, groups = GROUPS, seat, transport, ...runs } = {}) {
   const scope = new Scope({ env: stack.env, write, runs: { roots: [stack.dir], ...runs }, onNotice() {} });
-  const offer = seat ? seatOffer(scope.outlast, scope.session, seat) : offerOf(scope, groups);
-  const listener = await listen(offer, { transport });
+  const definition = seat ? seatDefinition(scope.outlast, scope.session, seat) : serverDefinition(scope, groups);
+  const listener = await listen(definition, { transport });
   onTestFinished(() => listener.close().then(() => scope.close()));
   return { ...listener, ...(await overHttp(listener)) };
 }

@@ -15,17 +15,18 @@ export interface CallContext {
 }
 
 /** `data` must fit the tool's `output`. Without `text`, the model reads `data` as JSON. */
-export type Served = { text: string; data?: object; error?: boolean } | { text?: never; data: object; error?: never };
+export type ServedResult =
+  { text: string; data?: object; error?: boolean } | { text?: never; data: object; error?: never };
 
 export interface ServedTool extends Pick<Tool, "name" | "description" | "effect" | "input" | "parameters"> {
   /** By default, the text under the key `text`. */
   output?: z.ZodObject;
   /** `args` are as the client sent them. */
-  call(args: Fields, context: CallContext): Promise<Served>;
+  call(args: Fields, context: CallContext): Promise<ServedResult>;
 }
 
 /** One kind of resource. Each one's address is `prefix` and its id. */
-export interface Shelf {
+export interface ResourceType {
   prefix: string;
   name: string;
   description: string;
@@ -34,20 +35,20 @@ export interface Shelf {
   read(id: string): Promise<string>;
 }
 
-export interface Offer {
+export interface ServerDefinition {
   tools: readonly ServedTool[];
-  shelves?: readonly Shelf[];
+  resources?: readonly ResourceType[];
   /** For the client's model. */
   instructions?: string;
 }
 
 /** A tool whose arguments are checked here, and not by a run. */
-export function served<Input extends z.ZodObject>({
+export function servedTool<Input extends z.ZodObject>({
   run,
   ...tool
 }: Omit<ServedTool, "call" | "input"> & {
   input: Input;
-  run(args: z.output<Input>, context: CallContext): Promise<Served>;
+  run(args: z.output<Input>, context: CallContext): Promise<ServedResult>;
 }): ServedTool {
   return { ...tool, call: (args, context) => run(argumentsFor(tool, args), context) };
 }

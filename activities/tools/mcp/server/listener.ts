@@ -5,7 +5,7 @@ import type { AddressInfo } from "node:net";
 import { SSEServerTransport } from "@modelcontextprotocol/sdk/server/sse.js";
 import { StreamableHTTPServerTransport } from "@modelcontextprotocol/sdk/server/streamableHttp.js";
 import { codeOf, messageOf, OutlastError } from "../../../../lib/engine/errors.js";
-import type { Offer } from "./definition.js";
+import type { ServerDefinition } from "./definition.js";
 import { MOST_MESSAGE_BYTES, mcpServer } from "./protocol.js";
 
 const LOOPBACK = "127.0.0.1";
@@ -32,10 +32,10 @@ export interface Listener {
 
 type Handler = (request: IncomingMessage, response: ServerResponse, url: URL) => Promise<void>;
 
-/** Serves an offer to those on this machine who hold the token, and to no web page. */
-export async function listen(offer: Offer, options: ListenOptions = {}): Promise<Listener> {
+/** Serves those on this machine who hold the token, and to no web page. */
+export async function listen(definition: ServerDefinition, options: ListenOptions = {}): Promise<Listener> {
   const { transport = "streamable-http", port = 0, token = randomBytes(24).toString("hex") } = options;
-  const routes = transport === "sse" ? sseRoutes(offer) : streamableRoutes(offer);
+  const routes = transport === "sse" ? sseRoutes(definition) : streamableRoutes(definition);
   const route = async (request: IncomingMessage, response: ServerResponse): Promise<void> => {
     const { host = "", origin, authorization = "" } = request.headers;
     // A page can point its own name at this address, but cannot make a browser leave that name out.
@@ -69,9 +69,9 @@ export async function listen(offer: Offer, options: ListenOptions = {}): Promise
 }
 
 /** Without sessions, so a client carries on as it was when the server has been restarted. */
-function streamableRoutes(offer: Offer): Map<string, Handler> {
+function streamableRoutes(definition: ServerDefinition): Map<string, Handler> {
   const post: Handler = async (request, response) => {
-    const server = mcpServer(offer);
+    const server = mcpServer(definition);
     const transport = new StreamableHTTPServerTransport({ maxRequestBodySize: MOST_MESSAGE_BYTES });
     response.on("close", () => server.close());
     await server.connect(transport);
@@ -80,17 +80,17 @@ function streamableRoutes(offer: Offer): Map<string, Handler> {
   return new Map([[`POST ${PATHS["streamable-http"]}`, post]]);
 }
 
-function sseRoutes(offer: Offer): Map<string, Handler> {
+function sseRoutes(definition: ServerDefinition): Map<string, Handler> {
   const streams = new Map<string | null, SSEServerTransport>();
   const open: Handler = (_, response) => {
     const transport = new SSEServerTransport(SSE_POSTS, response);
-    const pulse = setInterval(() => response.write(":\n\n"), KEEP_ALIVE_MS);
+    const keepAlive = setInterval(() => response.write(":\n\n"), KEEP_ALIVE_MS);
     streams.set(transport.sessionId, transport);
     response.on("close", () => {
-      clearInterval(pulse);
+      clearInterval(keepAlive);
       streams.delete(transport.sessionId);
     });
-    return mcpServer(offer).connect(transport);
+    return mcpServer(definition).connect(transport);
   };
   const post: Handler = async (request, response, url) => {
     const transport = streams.get(url.searchParams.get("sessionId"));

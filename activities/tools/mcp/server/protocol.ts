@@ -18,7 +18,7 @@ import type { Fields } from "../../../../lib/engine/messages.js";
 import { oneLine } from "../../../../lib/engine/text.js";
 import { thisBuild } from "../../../../lib/system/service-record.js";
 import { schemaOf } from "../../index.js";
-import type { CallContext, Offer, Served, ServedTool } from "./definition.js";
+import type { CallContext, ServedResult, ServedTool, ServerDefinition } from "./definition.js";
 
 /** Room for the longest task and the largest file, with their escapes. */
 export const MOST_MESSAGE_BYTES = 4 * 1024 * 1024;
@@ -42,8 +42,8 @@ const HINTS: Partial<Record<Effect, ToolAnnotations>> = {
 /** What the protocol has a client assume of a tool that says nothing. */
 const WORST = { ...CHANGES, openWorldHint: true };
 
-/** A server for one connection. It keeps no state, so any number of them can serve one offer. */
-export function mcpServer({ tools, shelves = [], instructions }: Offer): Server {
+/** A server for one connection. It keeps no state, so any number of them can serve one definition. */
+export function mcpServer({ tools, resources = [], instructions }: ServerDefinition): Server {
   const capabilities = { tools: {}, resources: {} };
   const server = new Server({ name: "outlast", version: thisBuild().version }, { capabilities, instructions });
 
@@ -63,7 +63,7 @@ export function mcpServer({ tools, shelves = [], instructions }: Offer): Server 
   });
 
   server.setRequestHandler(ListResourceTemplatesRequestSchema, () => ({
-    resourceTemplates: shelves.map(({ prefix, name, description, mimeType }) => ({
+    resourceTemplates: resources.map(({ prefix, name, description, mimeType }) => ({
       name,
       description,
       mimeType,
@@ -71,18 +71,18 @@ export function mcpServer({ tools, shelves = [], instructions }: Offer): Server 
     })),
   }));
   server.setRequestHandler(ListResourcesRequestSchema, async () => {
-    const lists = shelves.map(async ({ prefix, mimeType, list }) =>
+    const lists = resources.map(async ({ prefix, mimeType, list }) =>
       (await list()).map(({ id, title }) => ({ uri: prefix + id, name: id, title, mimeType })),
     );
     return { resources: (await Promise.all(lists)).flat() };
   });
   server.setRequestHandler(ReadResourceRequestSchema, async ({ params: { uri } }) => {
-    const shelf = shelves.find(({ prefix }) => uri.startsWith(prefix));
-    if (!shelf) throw new McpError(ErrorCode.InvalidParams, `${oneLine(uri, 200)} is not one of Outlast's resources.`);
-    const text = await shelf.read(uri.slice(shelf.prefix.length)).catch((error: unknown) => {
+    const type = resources.find(({ prefix }) => uri.startsWith(prefix));
+    if (!type) throw new McpError(ErrorCode.InvalidParams, `${oneLine(uri, 200)} is not one of Outlast's resources.`);
+    const text = await type.read(uri.slice(type.prefix.length)).catch((error: unknown) => {
       throw new McpError(RESOURCE_NOT_FOUND, messageOf(error));
     });
-    return { contents: [{ uri, mimeType: shelf.mimeType, text }] };
+    return { contents: [{ uri, mimeType: type.mimeType, text }] };
   });
   return server;
 }
@@ -99,7 +99,7 @@ function listed(tool: ServedTool): Listed {
 }
 
 /** Every failure is a result, since a client shows its model those and not the protocol's errors. */
-async function answer(tool: ServedTool, args: Fields, context: CallContext): Promise<Served> {
+async function answer(tool: ServedTool, args: Fields, context: CallContext): Promise<ServedResult> {
   try {
     return await tool.call(args, context);
   } catch (error) {
@@ -107,7 +107,7 @@ async function answer(tool: ServedTool, args: Fields, context: CallContext): Pro
   }
 }
 
-function resultOf({ data, text = JSON.stringify(data), error }: Served): CallToolResult {
+function resultOf({ data, text = JSON.stringify(data), error }: ServedResult): CallToolResult {
   const content = [{ type: "text", text } as const];
   return error ? { content, isError: true } : { content, structuredContent: { ...(data ?? { text }) } };
 }

@@ -1,58 +1,90 @@
 // An outside agent's side of its turn. Its calls go in by the journal and their results come back the same way,
 // so this works in any process, and the turn's own loop runs each call as it would a model's.
 import { setTimeout as sleep } from "node:timers/promises";
-import { LONGEST_WAIT_MS, type Served, type ServedTool } from "../../../../activities/tools/mcp/server/definition.js";
-import type { Tool } from "../../../../activities/tools/tool.js";
+import { resolveRun } from "../../../client/resolve.js";
+import type { Service } from "../../../client/service.js";
+import type { Session } from "../../../client/session.js";
 import { ToolError } from "../../../engine/errors.js";
 import { keys } from "../../../engine/events.js";
 import { callId, type Fields } from "../../../engine/messages.js";
 import { hasEnded, type Run } from "../../../engine/run.js";
 import type { Store } from "../../../store/store.js";
+import { OUTSIDE_MODEL } from "../outside.js";
+import { fleetState } from "../queries/state.js";
 
 const POLL_MS = 20;
 
-/** A turn whose seat has `outside` set. */
-export interface OutsideTurn {
-  store: Store;
-  id: string;
+export interface SeatState {
+  status: "your_turn" | "waiting" | "dropped" | "over";
+  brief: string;
+  tools: string[];
 }
 
-/** The tool as an outside agent is given it: a call is journaled as a step of the turn that `current` gives. */
-export function relayed({ name, description, effect, input }: Tool, current: () => Promise<OutsideTurn>): ServedTool {
-  return {
-    name,
-    description,
-    effect,
-    input,
-    async call(args, { signal }) {
-      const turn = await current();
-      return resultOf(turn, await arrive(turn, name, args), signal);
-    },
-  };
-}
+/** One agent's place in a fleet, from round to round. The fleet need not exist until the first call. */
+export class Seat {
+  /** The turn whose brief the agent was last given. A late call must not count for a round that it has not read. */
+  private briefed: string | undefined;
 
-export function takesCalls(turn: Run): boolean {
-  return !hasEnded(turn) && !turn.stopping && !turn.submission;
-}
+  constructor(
+    private readonly session: Session,
+    private readonly service: Service,
+    public fleet: string,
+    private readonly agent: string,
+  ) {}
 
-/** Gives the step that the call will be. */
-async function arrive({ store, id }: OutsideTurn, name: string, args: Fields): Promise<number> {
-  const { run } = await store.journal.decide(id, (turn) => {
-    if (!takesCalls(turn)) throw over(turn);
-    return [{ type: "arrived", key: String((turn.arrivals ?? 0) + 1), name, args }];
-  });
-  return Number(run.arrivals);
-}
+  async state(): Promise<SeatState> {
+    const { store, fleet, turn, alive } = await this.look();
+    if (!alive) return { status: "dropped", brief: "You were dropped, and have no more turns.", tools: [] };
+    if (hasEnded(fleet))
+      return { status: "over", brief: `The fleet is over. ${fleet.cause ?? `Its answer: ${fleet.answer}`}`, tools: [] };
+    if (!turn) return { status: "waiting", brief: "The others are at work. Call next_turn again.", tools: [] };
 
-async function resultOf({ store, id }: OutsideTurn, step: number, signal: AbortSignal): Promise<Served> {
-  for (const end = Date.now() + LONGEST_WAIT_MS; Date.now() < end; await sleep(POLL_MS, undefined, { signal })) {
-    // In this order: a turn that has ended has written all its results.
-    const turn = await store.runs.get(id);
-    const result = await store.journal.find(id, "result", keys.result(callId(step, 0)));
-    if (result) return { text: result.text, error: result.error };
-    if (hasEnded(turn)) throw over(turn);
+    const [task] = await store.journal.all(turn.id, "message");
+    this.briefed = turn.id;
+    return { status: "your_turn", brief: `${turn.spec.system}\n\n${task?.text}`, tools: turn.spec.tools ?? [] };
   }
-  throw new ToolError("The call is recorded, and will run once the fleet goes on. Do not make it again.");
+
+  /** Journals a call as a step of the agent's turn, and waits for its result. */
+  async call(
+    name: string,
+    args: Fields,
+    waitMs: number,
+    signal: AbortSignal,
+  ): Promise<{ text: string; error: boolean }> {
+    const { store, turn } = await this.look();
+    const id = this.briefed ?? turn?.id;
+    if (!id) throw new ToolError("It is not your turn. Call next_turn.");
+    if (turn) await this.service.start();
+    const { run } = await store.journal.decide(id, (now) => {
+      if (!takesCalls(now)) throw over(now);
+      return [{ type: "arrived", key: String((now.arrivals ?? 0) + 1), name, args }];
+    });
+    for (const end = Date.now() + waitMs; Date.now() < end; await sleep(POLL_MS, undefined, { signal })) {
+      // In this order: a turn that has ended has written all its results.
+      const now = await store.runs.get(id);
+      const result = await store.journal.find(id, "result", keys.result(callId(Number(run.arrivals), 0)));
+      if (result) return { text: result.text, error: result.error };
+      if (hasEnded(now)) throw over(now);
+    }
+    throw new ToolError("The call is recorded, and will run once the fleet goes on. Do not make it again.");
+  }
+
+  private async look(): Promise<{ store: Store; fleet: Run; turn: Run | undefined; alive: boolean }> {
+    const store = await this.session.store();
+    const fleet = await resolveRun(this.session, this.fleet);
+    if (fleet.kind !== "fleet") throw new ToolError(`Run ${fleet.id} is not a fleet.`);
+    const { setup, seats, agents } = await fleetState(store, fleet.id);
+    if (!setup.agents.some(({ id, model }) => id === this.agent && model === OUTSIDE_MODEL))
+      throw new ToolError(`In the fleet ${fleet.id}, ${this.agent} is not an external@mcp member.`);
+    // `last` may come to mean another run.
+    this.fleet = fleet.id;
+    const turn = seats.find((run) => run.spec.seat?.agent === this.agent && takesCalls(run));
+    return { store, fleet, turn, alive: agents.some(({ id, alive }) => id === this.agent && alive) };
+  }
+}
+
+function takesCalls(turn: Run): boolean {
+  return !hasEnded(turn) && !turn.stopping && !turn.submission;
 }
 
 function over({ submission, status, stopping, cause }: Run): ToolError {

@@ -1,0 +1,63 @@
+import { ToolError } from "../../lib/engine/errors.js";
+import type { Fields } from "../../lib/engine/messages.js";
+import { READS_ONLY } from "../../lib/engine/prompts.js";
+import { clip } from "../../lib/engine/text.js";
+import { argumentsFor } from "../../lib/engine/tool-arguments.js";
+import { withWithheldNote } from "../turn/withheld.js";
+import { afterTool, beforeTool } from "./extensions/hooks.js";
+import { trackingChanges } from "./files/seen.js";
+import { requireRoots } from "./files/workspace.js";
+import { mayUse } from "./index.js";
+import { type Tool, type ToolContext, type ToolResult, WAITING } from "./tool.js";
+
+export type Outcome = ToolResult | typeof WAITING;
+
+/** What differs between a stored run's call and an MCP client's, in the order that it is used. */
+export interface CallSteps {
+  find(name: string): Promise<Tool>;
+  /** Lets the call through, with the user's note if they left one, or leaves it waiting, or throws the refusal. */
+  approve(tool: Tool, args: Fields): Promise<{ note?: string } | typeof WAITING>;
+  /** Surrounds the effect, which `run` causes. */
+  execute(run: () => Promise<Outcome>, tool: Tool, args: Fields): Promise<Outcome>;
+  /** Makes a result of an error that the model should read, and throws any other. */
+  onError(error: unknown): ToolResult;
+  /** Keeps what the call changed, before any extension sees its result. */
+  onResult(result: ToolResult): Promise<void>;
+}
+
+/** Validation, rights, extensions' hooks and the tracking of seen files: once, around every tool, whoever calls it. */
+export async function invokeTool(
+  call: { name: string; args: Fields },
+  context: ToolContext,
+  steps: CallSteps,
+): Promise<Outcome> {
+  requireRoots(context.run.spec);
+  const result = await perform(call, context, steps).catch(steps.onError);
+  if (result === WAITING) return result;
+  await steps.onResult(result);
+  return afterTool(context, call, await withWithheldNote(context, call, result));
+}
+
+async function perform(call: { name: string; args: Fields }, context: ToolContext, steps: CallSteps): Promise<Outcome> {
+  const named = await steps.find(call.name);
+  const args = argumentsFor(named, call.args);
+  // Only an effect is claimed, so a call that has been is not asked again whether it is a read, nor approved again.
+  const tool = context.earlier ? named : { ...named, ...(await named.prepare?.(args, context)) };
+  if (!mayUse(context.run.spec, tool)) throw new ToolError(READS_ONLY);
+  const approval = context.earlier ? {} : await steps.approve(tool, args);
+  if (approval === WAITING) return approval;
+  if (!context.earlier) await beforeTool(context, tool.name, args);
+  const result = await steps.execute(() => trackingChanges(tool, context, () => tool.run(args, context)), tool, args);
+  return approval.note && result !== WAITING
+    ? { ...result, text: `${result.text}\n\nThe user approved this with a note: ${approval.note}` }
+    : result;
+}
+
+/** Redacted before it is clipped, since a cut could leave part of a secret that no longer matches. */
+export function resultText(
+  result: ToolResult,
+  { redact, budget, prefix = "" }: { redact(text: string): string; budget: number; prefix?: string },
+): { whole: string; text: string } {
+  const whole = prefix + redact(result.text || "(no output)");
+  return { whole, text: clip(whole, budget) };
+}
