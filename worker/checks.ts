@@ -179,11 +179,11 @@ async function model(session: Session): Promise<Finding> {
   }
 
   const { provider, id, key, url } = endpointOf(chosen, variables);
-  const { keyVariable, urlVariable } = PROVIDERS[provider];
+  const { kind, keyVariable, urlVariable } = PROVIDERS[provider];
   if (provider === "script") return { status: "ok", detail: `${chosen}, replies: ${readScript(id).length}` };
   if (provider === "bedrock" && !key)
     return { status: "ok", detail: `${chosen}; AWS credentials are named, but were not tried` };
-  if (provider !== "local" && provider !== "ollama")
+  if (kind !== "self-hosted")
     return { status: "ok", detail: `${chosen}; ${key ? `${keyVariable} is set, but was not tried` : "no key needed"}` };
 
   const { origin } = new URL(url);
