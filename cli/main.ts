@@ -1,5 +1,5 @@
-import { fileURLToPath } from "node:url";
 import { flush, run, settings } from "@oclif/core";
+import { PACKAGE_ROOT } from "../lib/system/installation.js";
 import { reportFailure } from "./failure.js";
 import { watchOutputs } from "./outputs.js";
 import { hasTerminal } from "./render/style.js";
@@ -9,7 +9,7 @@ export async function main(argv: string[]): Promise<void> {
   watchOutputs();
   const args = argv[0] === "help" ? [...argv.slice(1), "--help"] : isChat(argv) ? ["chat", ...argv] : argv;
   try {
-    await run(args, fileURLToPath(new URL("../..", import.meta.url)));
+    await run(args, PACKAGE_ROOT);
   } catch (error) {
     reportFailure(error, argv.includes("--json"));
   }

@@ -6,6 +6,7 @@ import { StoreAway } from "../lib/store/backend.js";
 import { isFromHere } from "../lib/store/cluster.js";
 import { openStore, type Store } from "../lib/store/store.js";
 import type { Home } from "../lib/system/home.js";
+import { programPath } from "../lib/system/installation.js";
 import { tryLock } from "../lib/system/lock.js";
 import { ServiceFiles, type ServiceRecord, thisBuild } from "../lib/system/service-record.js";
 import { EmbeddedTemporal } from "./embedded-temporal.js";
@@ -131,7 +132,7 @@ export function idleMsOf({ OUTLAST_IDLE_SECONDS }: Variables): number {
 }
 
 function startWorker(home: Home, temporal?: EmbeddedTemporal): ChildProcess {
-  const child = fork(new URL("./worker-main.js", import.meta.url), [JSON.stringify(home)], {
+  const child = fork(programPath("worker"), [JSON.stringify(home)], {
     stdio: ["ignore", "inherit", "inherit", "ipc"],
   });
   // A worker that has died meanwhile is started again, and asks again.

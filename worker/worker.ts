@@ -10,6 +10,7 @@ import { longQueue } from "../lib/engine/contract.js";
 import type { Variables } from "../lib/engine/models.js";
 import { openStore } from "../lib/store/store.js";
 import type { Home } from "../lib/system/home.js";
+import { packagePath } from "../lib/system/installation.js";
 import { signedPayloads, signingKey } from "../lib/system/signing.js";
 import { taskQueueOf } from "../lib/system/task-queue.js";
 import { admission } from "./admission.js";
@@ -50,7 +51,7 @@ export async function runWorker(setup: WorkerSetup): Promise<void> {
   const store = await openStore(home, settings, log);
   const cluster = await store.join();
   const key = cluster?.key ?? signingKey(home);
-  const code = await readFile(new URL("../workflow-bundle.js", import.meta.url), "utf8");
+  const code = await readFile(packagePath("dist/workflow-bundle.js"), "utf8");
   const connect = await connector(settings, setup.embedded);
   const tracing = await startTracing(settings);
   // After all else that may refuse, because it keeps the process alive until a connection is closed.

@@ -1,4 +1,6 @@
+import { pathToFileURL } from "node:url";
 import type { Fields } from "../../lib/engine/messages.js";
+import { programPath } from "../../lib/system/installation.js";
 import { CALL_TIMEOUT_MS, cliHarness, type Heard, OVER, SERVER, TOKEN } from "./cli.js";
 
 interface Tokens {
@@ -46,7 +48,7 @@ export const opencode = cliHarness<Event>({
     const permission = { "*": "deny", ...(access === "read" ? reading : { [`${SERVER}_*`]: "allow" }) };
     const headers = { Authorization: `Bearer {env:${TOKEN}}` };
     const mcp = { [SERVER]: { type: "remote", url, headers, oauth: false, timeout: CALL_TIMEOUT_MS } };
-    const ours = new URL("opencode-plugin.js", import.meta.url).href;
+    const ours = pathToFileURL(programPath("opencodePlugin")).href;
     const rest = access === "lent" ? { mcp, plugin: [ours] } : { plugin: [...(theirs.plugin ?? []), ours] };
     // An agent's own permissions win over every other. Sub-agents are off, since their usage is not printed.
     const agent = {

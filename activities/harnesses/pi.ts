@@ -1,5 +1,5 @@
-import { fileURLToPath } from "node:url";
 import type { Fields } from "../../lib/engine/messages.js";
+import { programPath } from "../../lib/system/installation.js";
 import { cliHarness, type Heard } from "./cli.js";
 import { textIn } from "./harness.js";
 
@@ -25,7 +25,7 @@ export const pi = cliHarness<Event>({
   metered: true,
 
   invoke({ model, access, tools, url, file }) {
-    const extension = fileURLToPath(new URL("pi-extension.js", import.meta.url));
+    const extension = programPath("piExtension");
     // A project's extensions are code.
     const rights = {
       write: [],

@@ -4,14 +4,14 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { text as bodyOf } from "node:stream/consumers";
-import { fileURLToPath } from "node:url";
 import { type Variables, variablesNamed } from "../../lib/engine/models.js";
 import { privateFolder } from "../../lib/system/home.js";
+import { packagePath } from "../../lib/system/installation.js";
 import { type Harness, requireSuccess } from "./harness.js";
 import { libraryHarness } from "./library.js";
 import type { Relay } from "./relay.js";
 
-const BRIDGE = fileURLToPath(new URL("../../../python/harness_bridge.py", import.meta.url));
+const BRIDGE = packagePath("python/harness_bridge.py");
 /** All that the process inherits. Hermes would otherwise take settings, keys and proxies from the user's shell. */
 const INHERITED = /^(PATH|HOME|TMPDIR|LANG|LC_.*|PYTHON.*|PYENV_.*|(DY)?LD_LIBRARY_PATH)$/;
 

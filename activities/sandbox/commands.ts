@@ -5,16 +5,15 @@ import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
-import { fileURLToPath } from "node:url";
 import { OutlastError } from "../../lib/engine/errors.js";
 import { oneLine } from "../../lib/engine/text.js";
 import { readOutcome, readOutput } from "../../lib/system/command-files.js";
 import { fileNameOf, type Home, privateFolder, readJson } from "../../lib/system/home.js";
+import { programPath } from "../../lib/system/installation.js";
 import { commandsOf, scratchOf } from "../../lib/system/leftovers.js";
 import { type ContainerRecord, removeContainer } from "./engine.js";
 import { FILES, type Job, type Outcome } from "./job.js";
 
-const RUNNER = fileURLToPath(new URL("runner-main.js", import.meta.url));
 const POLL_MS = 20;
 
 /** A handle on one command of a run. It holds no state, so any attempt in any worker can make one from the key. */
@@ -54,7 +53,7 @@ export class Command {
   /** Returns once some runner has claimed the command. However many call this, it runs once. */
   async start(job: Job): Promise<void> {
     if (!this.isStartable) return;
-    const runner = spawn(process.execPath, [RUNNER, this.folder], {
+    const runner = spawn(process.execPath, [programPath("runner"), this.folder], {
       cwd: this.folder,
       env: { PATH: process.env.PATH },
       detached: true,

@@ -1,9 +1,9 @@
 import { existsSync, mkdirSync, readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { fileURLToPath } from "node:url";
 import type { Variables } from "../../lib/engine/models.js";
 import { isWithin } from "../../lib/engine/paths.js";
 import { privateFolder } from "../../lib/system/home.js";
+import { packagePath } from "../../lib/system/installation.js";
 import { scratchOf } from "../../lib/system/leftovers.js";
 import { refsFolder } from "../../lib/system/private-refs.js";
 import { pathOutside } from "../../lib/system/programs.js";
@@ -29,7 +29,7 @@ const CACHES = [
 ];
 /** Of the folder that a fleet was started in, which may be the whole home folder. */
 const SHALLOW_DEPTH = 2;
-const BUNDLED_SKILLS = fileURLToPath(new URL("../../../skills", import.meta.url));
+const BUNDLED_SKILLS = packagePath("skills");
 
 type Access = Required<Pick<Confinement, "writable" | "readOnly" | "hidden" | "mounts" | "refs">>;
 

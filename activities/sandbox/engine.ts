@@ -1,13 +1,13 @@
-import { fileURLToPath } from "node:url";
 import type Docker from "dockerode";
 import { codeOf, messageOf, OutlastError } from "../../lib/engine/errors.js";
 import type { Variables } from "../../lib/engine/models.js";
 import { shellWord } from "../../lib/engine/shell.js";
 import { awakeTimeout } from "../../lib/engine/signals.js";
 import { oneLine } from "../../lib/engine/text.js";
+import { packagePath } from "../../lib/system/installation.js";
 import type { Engine } from "./job.js";
 
-const DOCKERFILE = fileURLToPath(new URL("../../../docker/sandbox.Dockerfile", import.meta.url));
+const DOCKERFILE = packagePath("docker/sandbox.Dockerfile");
 const PATIENCE_MS = 60_000;
 
 /** Enough to remove a container whose runner has died. */

@@ -1,9 +1,9 @@
 import { spawnSync } from "node:child_process";
-import { fileURLToPath } from "node:url";
 import { OutlastError } from "../../lib/engine/errors.js";
 import type { Variables } from "../../lib/engine/models.js";
+import { packagePath } from "../../lib/system/installation.js";
 
-const BIN = fileURLToPath(new URL("../../../bin/outlast.js", import.meta.url));
+const BIN = packagePath("bin/outlast.js");
 const COLUMNS = "40";
 /** A new tmux pane has the server's environment, and not ours. These go on a command line, so none may be a secret. */
 const PASSED_ON = /^(OUTLAST_(HOME|THEME)|TEMPORAL_(ADDRESS|NAMESPACE)|XDG_\w+_HOME|HOME|PATH|NO_COLOR|COLORTERM)$/;

@@ -2,6 +2,7 @@
 import { register } from "node:module";
 import { pathToFileURL } from "node:url";
 import { messageOf } from "../engine/errors.js";
+import { programPath } from "../system/installation.js";
 import type { Errand, Manifest, Outcome, Received, Request, Sent } from "./protocol.js";
 import { Registered } from "./registry.js";
 
@@ -14,7 +15,7 @@ let errandsSent = 0;
 const send = (message: Received, then = (): void => {}): unknown => process.send?.(message, then);
 
 async function load(): Promise<Manifest> {
-  register("./typescript.js", import.meta.url);
+  register(pathToFileURL(programPath("extensionLoader")));
   const module = await import(pathToFileURL(path).href);
   const setup: unknown = module.setup ?? module.default?.setup ?? module.default;
   if (typeof setup !== "function") throw new Error("It has no `export function setup(reg)`.");

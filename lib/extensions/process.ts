@@ -6,6 +6,7 @@ import { messageOf } from "../engine/errors.js";
 import type { Variables } from "../engine/models.js";
 import { AwakeTimer } from "../engine/signals.js";
 import { type Home, privateFolder } from "../system/home.js";
+import { programPath } from "../system/installation.js";
 import type { Errand, Manifest, Outcome, Received, Request, Sent } from "./protocol.js";
 
 const LOAD_MS = 20_000;
@@ -40,7 +41,7 @@ export class ExtensionProcess {
   ) {
     const storage = privateFolder(privateFolder(home.data), "extensions", name);
     const log = openSync(join(privateFolder(home.state), "extensions.log"), "a", 0o600);
-    this.child = fork(new URL("main.js", import.meta.url), [path, storage], {
+    this.child = fork(programPath("extension"), [path, storage], {
       ...{ env, cwd: dirname(path), execArgv: ["--enable-source-maps"] },
       stdio: ["ignore", log, log, "ipc"],
     });

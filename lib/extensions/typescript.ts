@@ -3,10 +3,9 @@ import { readFile } from "node:fs/promises";
 import type { LoadHook, ResolveHook } from "node:module";
 import { fileURLToPath } from "node:url";
 
-const API = new URL("api.js", import.meta.url).href;
-
+/** A package can import itself by name, so that import is resolved as if this file made it. */
 export const resolve: ResolveHook = (specifier, context, next) =>
-  next(specifier === "outlast/extension" ? API : specifier, context);
+  next(specifier, specifier === "outlast/extension" ? { ...context, parentURL: import.meta.url } : context);
 
 export const load: LoadHook = async (url, context, next) => {
   if (!/^file:.*\.m?ts$/.test(url)) return next(url, context);

@@ -5,15 +5,15 @@ import { closeSync, existsSync, mkdtempSync, openSync, readdirSync, rmSync, stat
 import { tmpdir } from "node:os";
 import { basename, dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { fileURLToPath } from "node:url";
 import { codeOf, OutlastError } from "../engine/errors.js";
 import { oneLine } from "../engine/text.js";
 import type { Environment } from "../system/handover.js";
 import { type Home, privateFolder, readJson, readText, writePrivate } from "../system/home.js";
+import { packagePath } from "../system/installation.js";
 import { isLocked } from "../system/lock.js";
 import type { Connection } from "./wire.js";
 
-const LAUNCHER = fileURLToPath(new URL("../../../python/kernel.py", import.meta.url));
+const LAUNCHER = packagePath("python/kernel.py");
 const NO_IPYKERNEL = 3;
 const POLL_MS = 25;
 const START_TIMEOUT_MS = 60_000;

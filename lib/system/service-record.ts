@@ -1,6 +1,6 @@
 import { rmSync } from "node:fs";
-import { fileURLToPath } from "node:url";
 import { type Home, privateFolder, readJson, statePath, writePrivate } from "./home.js";
+import { packagePath, programPath } from "./installation.js";
 import { isLocked } from "./lock.js";
 
 export interface Build {
@@ -25,10 +25,9 @@ export interface ServiceRecord {
 }
 
 export function thisBuild(): Build {
-  const inDist = (path: string): string => fileURLToPath(new URL(`../../${path}`, import.meta.url));
-  const stamp = readJson<Omit<Build, "entry">>(inDist("build.json"));
+  const stamp = readJson<Omit<Build, "entry">>(packagePath("dist/build.json"));
   if (!stamp) throw new Error("Outlast has not been built. Run `npm run build`.");
-  return { ...stamp, entry: inDist("worker/supervisor-main.js") };
+  return { ...stamp, entry: programPath("supervisor") };
 }
 
 export class ServiceFiles {

@@ -2,15 +2,15 @@ import { isUtf8 } from "node:buffer";
 import { existsSync, readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, join } from "node:path";
-import { fileURLToPath } from "node:url";
 import { parseDocument } from "yaml";
 import { messageOf } from "../engine/errors.js";
 import { LONGEST_DESCRIPTION, NAME_RULE, SKILL_FILE, SKILL_NAME, type Skill, skillKey } from "../engine/skills.js";
 import { oneLine, printable } from "../engine/text.js";
 import type { Home } from "./home.js";
+import { packagePath } from "./installation.js";
 import { isSecret } from "./secret-paths.js";
 
-const BUNDLED = fileURLToPath(new URL("../../../skills", import.meta.url));
+const BUNDLED = packagePath("skills");
 export const PROJECT_SKILLS = ".agents/skills";
 const MOST_BYTES = 256_000;
 /** So many leave each name room in the index. */

@@ -1,11 +1,9 @@
 import { stripVTControlCharacters } from "node:util";
-import { visibleWidth as unbundledWidth } from "@earendil-works/pi-tui";
 import fc from "fast-check";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { Blocks } from "../../dist/cli/tui/blocks.js";
 import { diffLines } from "../../dist/cli/tui/diff.js";
 import { markdownLines } from "../../dist/cli/tui/markdown.js";
-import { visibleWidth } from "../../dist/cli/tui/text.js";
 import { THEME_NAMES, Theme } from "../../dist/cli/tui/theme.js";
 import { TranscriptView } from "../../dist/cli/tui/transcript-view.js";
 
@@ -79,10 +77,4 @@ test("code keeps its blank lines and is coloured once its grammar has loaded, in
   }
   expect(seen.size).toBeGreaterThan(10);
   await expect(theme.use("constructor")).rejects.toThrow(/no theme "constructor".*nord/);
-});
-
-test("the bundled pi-tui measures symbols and emoji as the published one does", () => {
-  const symbols = Array.from({ length: 0x2c00 - 0x2300 }, (_, index) => String.fromCodePoint(0x2300 + index));
-  const texts = [...symbols, "❤️", "1️⃣", "🙂", "🇯🇵", "👩‍👩‍👧", "👍🏽"];
-  expect(texts.filter((text) => visibleWidth(text) !== unbundledWidth(text))).toEqual([]);
 });

@@ -1,5 +1,6 @@
 import { chmodSync, existsSync, readdirSync, readFileSync, readlinkSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { fileURLToPath } from "node:url";
 import { execa } from "execa";
 import { expect, test } from "vitest";
 import { DecisionLog } from "../../dist/lib/graph/decisions/log.js";
@@ -156,6 +157,15 @@ test("Claude Code gets the summary, matches and outlines, and is stopped only by
   await installHooks(graph.repository, { git: false, gateReads: true });
   expect(await claude(repo, "PreToolUse", big)).toMatchObject({ permissionDecision: "deny" });
   expect(await claude(repo, "PreToolUse", { ...big, tool_input: { ...big.tool_input, limit: 9 } })).toBeUndefined();
+});
+
+test("the hooks' program stays at the address that installed launchers hold", async () => {
+  const repo = Repo.create();
+  repo.commit({ "auth.py": "def check_password(user):\n    return True\n" });
+  await repo.cli("graph", "init", "--no-hooks");
+  const program = fileURLToPath(new URL("../../dist/graph/hooks/main.js", import.meta.url));
+  expect(read(repo, ".git/hooks/outlast")).toContain(program);
+  expect((await claude(repo, "SessionStart", {})).additionalContext).toContain("auth.py");
 });
 
 test("bad input, a damaged database or a missing Outlast makes a hook silent", async () => {

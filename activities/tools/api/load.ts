@@ -20,8 +20,7 @@ export async function load(
   context: ToolContext,
 ): Promise<ToolResult> {
   const source: Source = { base: base && webAddress(base).href, ...(await sourceOf(src, context)) };
-  const main = new URL("./parse-main.js", import.meta.url);
-  const catalog = await inThread<Catalog>(main, source, context.signal).catch((error: unknown) => {
+  const catalog = await inThread<Catalog>("apiParser", source, context.signal).catch((error: unknown) => {
     throw new ToolError(`${src} is not a specification that can be read: ${oneLine(messageOf(error), 200)}`);
   });
   const { title, operations, unresolved } = catalog;

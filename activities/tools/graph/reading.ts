@@ -4,6 +4,7 @@ import { execaNode } from "execa";
 import type { z } from "zod";
 import { ToolError } from "../../../lib/engine/errors.js";
 import { oneLine } from "../../../lib/engine/text.js";
+import { programPath } from "../../../lib/system/installation.js";
 import type { Tool, ToolContext } from "../tool.js";
 import type { VisibleGraph } from "./visible-graph.js";
 
@@ -26,8 +27,6 @@ export interface Request extends Pick<GraphContext, "roots" | "env" | "budget"> 
 
 export type Reply = { text: string } | { refusal: string };
 
-const READER = new URL("./reader-main.js", import.meta.url);
-
 export function graphTool<Input extends z.ZodObject>({ read, ...tool }: Reading<Input>): GraphTool<Input> {
   const run = (args: z.output<Input>, context: GraphContext) => readApart(tool.name, args, context);
   return { effect: "read", roomy: true, offered: offeredInRepository, ...tool, run, read };
@@ -38,7 +37,7 @@ export const offeredInRepository: Tool["offered"] = ({ spec }) => inRepository(s
 /** Linking a large repository holds a thread for seconds, and in the worker that would cost every run its heartbeat. */
 async function readApart(name: string, args: Request["args"], context: GraphContext): Promise<{ text: string }> {
   const { roots, env, budget, signal } = context;
-  const { ipcOutput, isCanceled, stderr, shortMessage } = await execaNode(READER, {
+  const { ipcOutput, isCanceled, stderr, shortMessage } = await execaNode(programPath("graphReader"), {
     ipcInput: { name, args, roots, env, budget } satisfies Request,
     nodeOptions: [],
     stdin: "ignore",

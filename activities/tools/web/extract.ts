@@ -42,8 +42,7 @@ function decoded({ contentType, bytes }: Download, head: string): string {
 }
 
 function parsed(markup: Markup, signal: AbortSignal): Promise<Omit<Page, "url">> {
-  const main = new URL("./parse-main.js", import.meta.url);
-  return inThread<Omit<Page, "url">>(main, markup, signal).catch((error: unknown) => {
+  return inThread<Omit<Page, "url">>("pageParser", markup, signal).catch((error: unknown) => {
     const reason = oneLine(messageOf(error), 200);
     throw new ToolError(`The ${"pdf" in markup ? "PDF" : "page"} could not be turned into text: ${reason}`);
   });

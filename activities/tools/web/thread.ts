@@ -1,6 +1,7 @@
 import { once } from "node:events";
 import { Worker } from "node:worker_threads";
 import { awakeTimeout } from "../../../lib/engine/signals.js";
+import { type Program, programPath } from "../../../lib/system/installation.js";
 
 const TIMEOUT_SECONDS = 60;
 const MOST_HEAP_MB = 1024;
@@ -10,10 +11,13 @@ const MOST_THREADS = 4;
 const lines: Array<Promise<unknown>> = Array.from({ length: MOST_THREADS }, () => Promise.resolve());
 
 /** Gives what `main` posts. A large text takes seconds to parse, in which the worker would miss the heartbeats of every run. */
-export function inThread<Result>(main: URL, workerData: unknown, signal: AbortSignal): Promise<Result> {
+export function inThread<Result>(main: Program, workerData: unknown, signal: AbortSignal): Promise<Result> {
   const result = Promise.resolve(lines.shift()).then(async () => {
     const timeout = awakeTimeout(TIMEOUT_SECONDS * 1000);
-    const thread = new Worker(main, { workerData, resourceLimits: { maxOldGenerationSizeMb: MOST_HEAP_MB } });
+    const thread = new Worker(programPath(main), {
+      workerData,
+      resourceLimits: { maxOldGenerationSizeMb: MOST_HEAP_MB },
+    });
     try {
       return (await once(thread, "message", { signal: AbortSignal.any([signal, timeout]) }))[0] as Result;
     } catch (error) {

@@ -1,11 +1,11 @@
 import { chmodSync, rmSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { fileURLToPath } from "node:url";
 import { parseDuration } from "../../engine/duration.js";
 import { UsageError } from "../../engine/errors.js";
 import { shellWord } from "../../engine/shell.js";
 import { hashOf } from "../../store/blobs.js";
 import { privateFolder, writePrivate } from "../../system/home.js";
+import { packagePath } from "../../system/installation.js";
 import type { Session } from "../session.js";
 import type { Entry } from "./keeper.js";
 import { KEEPERS } from "./keepers.js";
@@ -16,7 +16,7 @@ export const LOGIN_SCHEDULERS = ["systemd", "launchd"] as const;
 type Scheduler = keyof typeof KEEPERS;
 type Purpose = "tick" | "service";
 
-const BIN = fileURLToPath(new URL("../../../../bin/outlast.js", import.meta.url));
+const BIN = packagePath("bin/outlast.js");
 /** A system's scheduler passes on almost no environment, and these say where Outlast's things are. */
 const KEPT = /^(PATH|HOME|XDG_(CONFIG|DATA|STATE|CACHE)_HOME|OUTLAST_(HOME|TEMPORAL_BIN))$/;
 const USUAL: Record<Purpose, Scheduler> =

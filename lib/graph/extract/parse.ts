@@ -3,6 +3,7 @@ import { availableParallelism } from "node:os";
 import { setImmediate as yieldToEvents } from "node:timers/promises";
 import { setFlagsFromString } from "node:v8";
 import { Worker } from "node:worker_threads";
+import { programPath } from "../../system/installation.js";
 import type { Parsed } from "./extract.js";
 import { MAX_SOURCE_BYTES, type Source } from "./facts.js";
 
@@ -57,7 +58,7 @@ async function parseHere(waiting: Batch[]): Promise<void> {
 }
 
 async function parseInThread(waiting: Batch[]): Promise<void> {
-  const thread = new Worker(new URL("./thread.js", import.meta.url), { execArgv: [] });
+  const thread = new Worker(programPath("graphParser"), { execArgv: [] });
   const sent: Batch[] = [];
   const send = (): void => {
     for (const batch of waiting.splice(Math.max(0, waiting.length - BATCHES_IN_HAND + sent.length))) {

@@ -1,7 +1,7 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { fileURLToPath } from "node:url";
 import { shellWord } from "../../engine/shell.js";
+import { programPath } from "../../system/installation.js";
 import type { Repository } from "../store/repository.js";
 
 /**
@@ -21,8 +21,7 @@ export function callTo(...args: string[]): string {
 }
 
 export function writeLauncher(repository: Repository): void {
-  const main = fileURLToPath(new URL("main.js", import.meta.url));
-  const program = [process.execPath, main].map(shellWord).join(" ");
+  const program = [process.execPath, programPath("graphHook")].map(shellWord).join(" ");
   const script = `#!/bin/sh
 # Written by \`outlast graph init\`, and removed by \`outlast graph uninstall\`.
 unset $(git rev-parse --local-env-vars)
