@@ -1,7 +1,9 @@
 import { isGrpcServiceError, type WorkflowIdConflictPolicy } from "@temporalio/client";
-import { type ChildRef, taskTimeoutOf, WAKE_SIGNAL, type Wake } from "../lib/engine/contract.js";
+import { type ChildRef, WAKE_SIGNAL, type Wake } from "../lib/engine/contract.js";
+import { taskTimeoutOf } from "../lib/kinds/index.js";
 import type { Store } from "../lib/store/store.js";
 import type { Due } from "../lib/store/wakes.js";
+import type * as workflows from "../workflows/index.js";
 import { logFailure } from "./log.js";
 import { atEachRing, rested } from "./loops.js";
 import type { Queue } from "./queues.js";
@@ -17,7 +19,7 @@ export async function wake(
   { run, kind, interrupt }: Wake & ChildRef,
   workflowIdConflictPolicy: WorkflowIdConflictPolicy = "USE_EXISTING",
 ): Promise<void> {
-  await client.workflow.signalWithStart(kind, {
+  await client.workflow.signalWithStart(kind satisfies keyof typeof workflows, {
     workflowId: run,
     workflowIdConflictPolicy,
     taskQueue,

@@ -6,6 +6,7 @@ import { isActive } from "../lib/engine/run.js";
 import { type Fire, LATE_MS, type Schedule } from "../lib/kinds/schedule/model.js";
 import { openDue } from "../lib/kinds/schedule/queries/beats.js";
 import { nextFire, temporalSpec } from "../lib/kinds/schedule/queries/fires.js";
+import { schedulesIn } from "../lib/kinds/schedule/queries/table.js";
 import { logFailure } from "./log.js";
 import { atEachRing } from "./loops.js";
 import type { Queue } from "./queues.js";
@@ -23,7 +24,7 @@ export async function keepMirroring(dependencies: Dependencies, queue: Queue, si
   let auditedAt = 0;
 
   const pass = async (): Promise<void> => {
-    const schedules = await store.schedules.all();
+    const schedules = await schedulesIn(store).all();
     if (Date.now() - auditedAt > AUDIT_EVERY_MS) {
       auditedAt = Date.now();
       for (const name of [...mirrored.keys(), ...(await namesIn(queue))]) mirrored.set(name, "unchecked");
@@ -83,7 +84,8 @@ async function stepIn(dependencies: Dependencies, schedule: Schedule): Promise<v
     if (run && !isActive(run) && isLate(run.updated_at)) await settle(dependencies, run);
     // It was removed between its halt and its note.
     if (!run)
-      await journal.transact(async ({ schedules }) => {
+      await journal.transact(async (writer) => {
+        const schedules = schedulesIn(writer);
         const now = await schedules.find(name);
         if (now?.beat === beat) await schedules.save({ ...now, beat: null });
       });

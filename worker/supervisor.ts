@@ -2,6 +2,7 @@ import { type ChildProcess, fork } from "node:child_process";
 import { aborted } from "node:util";
 import { OutlastError } from "../lib/engine/errors.js";
 import type { Variables } from "../lib/engine/models.js";
+import { schedulesIn } from "../lib/kinds/schedule/queries/table.js";
 import { StoreAway } from "../lib/store/backend.js";
 import { isFromHere } from "../lib/store/cluster.js";
 import { openStore, type Store } from "../lib/store/store.js";
@@ -150,7 +151,9 @@ async function markRecovered(store: Store): Promise<void> {
 }
 
 async function hasWork(store: Store): Promise<boolean> {
-  return (await store.runs.active()).some((run) => isFromHere(store, run)) || (await store.schedules.all()).length > 0;
+  return (
+    (await store.runs.active()).some((run) => isFromHere(store, run)) || (await schedulesIn(store).all()).length > 0
+  );
 }
 
 async function untilIdle(

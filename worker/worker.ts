@@ -2,7 +2,7 @@ import { readFile } from "node:fs/promises";
 import { hostname } from "node:os";
 import { Client } from "@temporalio/client";
 import { Worker, type WorkerOptions } from "@temporalio/worker";
-import { createActivities } from "../activities/index.js";
+import { createActivities, KIND_WORKERS } from "../activities/index.js";
 import type { Dependencies } from "../activities/runtime/attempt.js";
 import { Stops } from "../activities/runtime/stops.js";
 import { Transcripts } from "../activities/runtime/transcripts.js";
@@ -57,7 +57,13 @@ export async function runWorker(setup: WorkerSetup): Promise<void> {
   // After all else that may refuse, because it keeps the process alive until a connection is closed.
   installRuntime(setup.metrics);
   const stops = new Stops(store.runs);
-  const dependencies = { store, stops, transcripts: new Transcripts(store), admit: admission(home, settings, roots) };
+  const dependencies = {
+    store,
+    stops,
+    transcripts: new Transcripts(store),
+    admit: admission(home, settings, roots),
+    kinds: KIND_WORKERS,
+  };
   const link = {
     ...(await connect()),
     dataConverter: signedPayloads(key),

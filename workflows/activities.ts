@@ -5,8 +5,7 @@ import {
   proxyLocalActivities,
   workflowInfo,
 } from "@temporalio/workflow";
-import { type Lane, longQueue, type TurnActivities } from "../lib/engine/contract.js";
-import { isLocal } from "../lib/kinds/turn/call-order.js";
+import { isLocal, type Lane, longQueue } from "../lib/engine/contract.js";
 
 // Attempts are unlimited: a dead worker must not use up a provider's retries, which the journal counts instead.
 const retry = { initialInterval: "100ms", backoffCoefficient: 1.5, maximumInterval: "5s" } as const;
@@ -29,7 +28,7 @@ export function lengthy<Activities>(): Activities {
   return proxyActivities(heartbeating) as Activities;
 }
 
-export function activitiesIn<Activities = TurnActivities>(lane: Lane): Activities {
+export function activitiesIn<Activities>(lane: Lane): Activities {
   if (isLocal(lane)) return bookkeeping();
   const taskQueue = lane === "long" ? longQueue(workflowInfo().taskQueue) : undefined;
   return proxyActivities({ ...heartbeating, taskQueue }) as Activities;

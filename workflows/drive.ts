@@ -10,19 +10,22 @@ import {
   startChild,
   workflowInfo,
 } from "@temporalio/workflow";
+import type { RunActivities } from "../lib/engine/contract.js";
 import {
   type ChildRef,
   type Progress,
   type RunRef,
-  taskTimeoutOf,
   type Verdict,
   WAKE_SIGNAL,
   type Wake,
 } from "../lib/engine/contract.js";
-import { activitiesIn } from "./activities.js";
+import { taskTimeoutOf } from "../lib/kinds/index.js";
+import { bookkeeping } from "./activities.js";
 
 // The codec turns a payload without our signature into null, so every input and result here may be null.
 const wake = defineSignal<[Wake | null]>(WAKE_SIGNAL);
+
+const { settle } = bookkeeping<RunActivities>();
 
 /** Replaying this many events takes well under a second, which keeps recovery quick however long the run is. */
 const LONGEST_HISTORY = 2000;
@@ -83,13 +86,13 @@ export async function drive(input: RunRef | null, advance: (self: Self) => Promi
       if (verdict?.next !== "wait" && verdict?.next !== "rest") continue;
 
       const settling = wakes;
-      const settled: Verdict | null = await activitiesIn("quick").settle({ run });
+      const settled: Verdict | null = await settle({ run });
       if (settled?.next === "rest" && wakes === settling) return;
       if (verdict.next === "wait") await sleep(heard, verdict.for_ms);
     }
   } catch (error) {
     if (isCancellation(error)) {
-      await CancellationScope.nonCancellable(() => activitiesIn("quick").settle({ run, cancelled: true }));
+      await CancellationScope.nonCancellable(() => settle({ run, cancelled: true }));
     }
     throw error;
   }

@@ -1,9 +1,9 @@
 import { z } from "zod";
 import { ToolError } from "../../lib/engine/errors.js";
+import { ancestorsOf } from "../../lib/engine/ids.js";
 import { CAPS, cleaned, peerData } from "../../lib/engine/peer-data.js";
-import { ancestorsOf } from "../../lib/engine/run.js";
 import { type Entry, ofKind } from "../../lib/kinds/fleet/board.js";
-import type { FleetSetup, Post, Seat } from "../../lib/kinds/fleet/model.js";
+import type { Post, Seat } from "../../lib/kinds/fleet/model.js";
 import { boardOf } from "../../lib/kinds/fleet/queries/state.js";
 import { defineTool, type ToolContext, type ToolResult } from "../tools/tool.js";
 import { boardFor, newest, seen } from "./news.js";
@@ -147,7 +147,7 @@ export const sendMessage = defineTool({
   input: z.object({ text: peerText(CAPS.message), to: z.string().optional().describe("An agent's id, such as a1") }),
   async run({ text, to: typed }, context) {
     const to = typed && !/^(all|everyone)$/i.test(typed) ? typed : undefined;
-    const { agents } = await context.store.journal.setupOf<FleetSetup>(seatOf(context).fleet);
+    const { agents } = await context.store.journal.setupOf({ id: seatOf(context).fleet, kind: "fleet" });
     if (to && !agents.some(({ id }) => id === to))
       throw new ToolError(`There is no agent ${to}. They are a0 to ${agents.at(-1)?.id}.`);
     await post(context, { kind: "message", text, to });

@@ -1,16 +1,16 @@
 import { activeMs, isClockRunning } from "../../lib/engine/clock.js";
 import type { Fault } from "../../lib/kinds/fleet/faults.js";
-import { type FleetSetup, WENT_DARK } from "../../lib/kinds/fleet/model.js";
+import { WENT_DARK } from "../../lib/kinds/fleet/model.js";
 import { fleetState } from "../../lib/kinds/fleet/queries/state.js";
 import type { Attempt } from "../runtime/attempt.js";
 
 /** Takes out the victims of every `dark` fault that is due, in mid-turn if need be. Their peers are not told. */
 export async function darken(
-  { store, run }: Attempt,
+  { store, run }: Attempt<"fleet">,
   round: number | undefined,
   isDue: (fault: Extract<Fault, { kind: "dark" }>) => boolean,
 ): Promise<void> {
-  const { setup, agents, seats } = await fleetState(store, run.id);
+  const { setup, agents, seats } = await fleetState(store, run);
   const due = setup.faults.flatMap((fault) => (fault.kind === "dark" && isDue(fault) ? fault.victims : []));
   const victims = agents.filter(({ id, alive }) => alive && due.includes(id));
   if (victims.length === 0) return;
@@ -31,9 +31,9 @@ export async function darken(
  * Applies the timed faults that are due, and gives the wait until the next. A fault's time is the fleet's working time,
  * so no pause, crash or outage brings it nearer.
  */
-export async function applyTimedFaults(attempt: Attempt): Promise<number | undefined> {
+export async function applyTimedFaults(attempt: Attempt<"fleet">): Promise<number | undefined> {
   const { store, run } = attempt;
-  const { faults } = await store.journal.setupOf<FleetSetup>(run.id);
+  const { faults } = await store.journal.setupOf(run);
   const times = faults.flatMap((fault) => (fault.kind === "dark" ? (fault.after ?? []) : []));
   const elapsed = activeMs(run, Date.now());
   const isDue = (time = Infinity): boolean => time <= elapsed;

@@ -2,8 +2,7 @@
 import { z } from "zod";
 import { ToolError } from "../../lib/engine/errors.js";
 import { CAPS } from "../../lib/engine/peer-data.js";
-import { plural } from "../../lib/engine/text.js";
-import { answerText } from "../../lib/kinds/fleet/answers/candidates.js";
+import { answerText, plural } from "../../lib/engine/text.js";
 import { ofKind } from "../../lib/kinds/fleet/board.js";
 import { faultOf } from "../../lib/kinds/fleet/faults.js";
 import { ballotId, type FullSubmission } from "../../lib/kinds/fleet/model.js";

@@ -1,29 +1,32 @@
 import type { Progress, RunRef } from "../../lib/engine/contract.js";
 import type { RunEvent } from "../../lib/engine/events.js";
-import { answerText } from "../../lib/kinds/fleet/answers/candidates.js";
+import { answerText } from "../../lib/engine/text.js";
 import type { FleetActivities, FleetOpening } from "../../lib/kinds/fleet/contract.js";
 import type { FaultCounts } from "../../lib/kinds/fleet/fired.js";
-import { type FleetSetup, type Outcome, strategyOptionsOf } from "../../lib/kinds/fleet/model.js";
+import { type Outcome, strategyOptionsOf } from "../../lib/kinds/fleet/model.js";
 import { type FleetState, faultsFiredIn, fleetState } from "../../lib/kinds/fleet/queries/state.js";
-import { type Attempt, attempting, type Dependencies, halt } from "../runtime/attempt.js";
+import { type Attempt, attempting, halt } from "../runtime/attempt.js";
+import type { KindWorker } from "../runtime/kind.js";
+import { turnHooks } from "./hooks.js";
 import { announceSeats } from "./outside.js";
 import { checkPython } from "./python.js";
 import { playRound } from "./rounds.js";
 
-export function fleetActivities(dependencies: Dependencies): FleetActivities {
-  return {
-    openFleet: attempting(dependencies, open),
-    playRound: attempting(dependencies, playRound),
-    closeRound: attempting(dependencies, async ({ store }, { run, ...closed }) => {
+export const fleet: KindWorker<"fleet"> = {
+  activities: (dependencies): FleetActivities => ({
+    openFleet: attempting(dependencies, "fleet", open),
+    playRound: attempting(dependencies, "fleet", playRound),
+    closeRound: attempting(dependencies, "fleet", async ({ store }, { run, ...closed }) => {
       await store.journal.append(run, { type: "round_closed", key: String(closed.round), ...closed });
       return { next: "done", value: null };
     }),
-    concludeFleet: attempting(dependencies, conclude),
-  };
-}
+    concludeFleet: attempting(dependencies, "fleet", conclude),
+  }),
+  turnHooks,
+};
 
-async function open(attempt: Attempt): Promise<Progress<FleetOpening>> {
-  const setup = await attempt.store.journal.setupOf<FleetSetup>(attempt.run.id);
+async function open(attempt: Attempt<"fleet">): Promise<Progress<FleetOpening>> {
+  const setup = await attempt.store.journal.setupOf(attempt.run);
   await checkPython(attempt, setup);
   await announceSeats(attempt, setup);
   const { strategy, source, agents, matching } = setup;
@@ -34,8 +37,11 @@ async function open(attempt: Attempt): Promise<Progress<FleetOpening>> {
   };
 }
 
-async function conclude({ store, run }: Attempt, { outcome }: RunRef & { outcome: Outcome }): Promise<Progress<never>> {
-  const state = await fleetState(store, run.id);
+async function conclude(
+  { store, run }: Attempt<"fleet">,
+  { outcome }: RunRef & { outcome: Outcome },
+): Promise<Progress<never>> {
+  const state = await fleetState(store, run);
   const warnings = unreached(state, await faultsFiredIn(store, run, state));
   if (warnings.length > 0) await store.journal.append(run.id, ...warnings);
 

@@ -1,7 +1,8 @@
 // What a seat is shown of the board, and the record of how much of it the seat has read.
 import type { RunEvent } from "../../lib/engine/events.js";
+import { ancestorsOf } from "../../lib/engine/ids.js";
 import { peerData } from "../../lib/engine/peer-data.js";
-import { ancestorsOf, type Run } from "../../lib/engine/run.js";
+import type { Run } from "../../lib/engine/run.js";
 import { clip, plural } from "../../lib/engine/text.js";
 import { type Entry, entryText } from "../../lib/kinds/fleet/board.js";
 import type { BoardSeen, Seat } from "../../lib/kinds/fleet/model.js";
@@ -29,10 +30,13 @@ export function seen(run: Run, shown: BoardSeen): RunEvent {
 }
 
 /** Adds the peers' newest posts to a result, and a reminder when few calls are left. */
-export async function withNews(result: ToolResult, { store, run, budget }: ToolContext): Promise<ToolResult> {
-  const { seat, limits } = run.spec;
+export async function withNews(
+  { store, run, budget }: ToolContext,
+  seat: Seat,
+  result: ToolResult,
+): Promise<ToolResult> {
   const { events = [] } = result;
-  if (!seat || events.some(({ type }) => type === "submitted")) return result;
+  if (events.some(({ type }) => type === "submitted")) return result;
 
   const notes: string[] = [];
   if (seat.peer_updates && seat.finish === "propose_answer" && !events.some(({ type }) => type === "board_seen")) {
@@ -47,7 +51,7 @@ export async function withNews(result: ToolResult, { store, run, budget }: ToolC
       events.push(seen(run, { version: isWhole ? version : read, told: version }));
     }
   }
-  const left = (limits.max_tool_calls ?? Infinity) - run.tool_calls - 1;
+  const left = (run.spec.limits.max_tool_calls ?? Infinity) - run.tool_calls - 1;
   if (left <= REMIND_AT) notes.push(`You have ${plural(left, "call")} left. End your turn with ${seat.finish}.`);
 
   const tail = notes.map((note) => `\n\n${note}`).join("");

@@ -16,11 +16,10 @@ const POLL_MS = 20;
  */
 export async function nextArrival(
   { store, run, signal, notice }: Attempt,
-  step: number,
   silenceMs: number,
 ): Promise<Reply & { usage: Usage }> {
   for (let waited = 0; waited < silenceMs; ) {
-    const arrival = await store.journal.find(run.id, "arrived", `arrived:${step}`);
+    const arrival = await store.journal.find(run.id, "arrived", `arrived:${run.steps + 1}`);
     if (arrival) {
       const { name, args } = arrival;
       return { parts: [{ type: "call", id: "", name, args }], stop: "end", tokens: NO_TOKENS, usage: NO_USAGE };

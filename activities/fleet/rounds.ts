@@ -11,7 +11,7 @@ import { applyTimedFaults, darken } from "./darkness.js";
 import { seatsFor, submissionsOf } from "./seats.js";
 
 export async function playRound(
-  attempt: Attempt,
+  attempt: Attempt<"fleet">,
   { number, round }: RunRef & { number: number; round: Round },
 ): Promise<Progress<RoundResult>> {
   const { store, run } = attempt;
@@ -22,7 +22,7 @@ export async function playRound(
   const for_ms = await applyTimedFaults(attempt);
   const { children, start } = await spawn(store, run.id, `round ${key}`, async () => {
     await darken(attempt, number, (fault) => fault.round !== undefined && fault.round <= number);
-    const seats = seatsFor(run, await fleetState(store, run.id), await boardOf(store, run), number, round);
+    const seats = seatsFor(run, await fleetState(store, run), await boardOf(store, run), number, round);
     const agents = seats.flatMap(({ spec }) => spec.seat?.agent ?? []);
     const candidates = [...(round.candidates ?? [])];
     await store.journal.append(run.id, {
@@ -37,7 +37,7 @@ export async function playRound(
   });
   if (mustWait(attempt.lineage, children)) return { next: "wait", for_ms, start };
 
-  const state = await fleetState(store, run.id);
+  const state = await fleetState(store, run);
   const dropped = state.agents
     .filter(({ alive }) => !alive)
     .map(({ id, tool_calls }): RunEvent => {

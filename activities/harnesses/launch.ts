@@ -9,7 +9,6 @@ import { isActive } from "../../lib/engine/run.js";
 import { oneLine } from "../../lib/engine/text.js";
 import { nextMove } from "../../lib/kinds/turn/next-move.js";
 import { isDiskFull } from "../../lib/store/disk.js";
-import { sufferBeforeModel } from "../fleet/faults.js";
 import { type Attempt, refreshed } from "../runtime/attempt.js";
 import { takeBaseline, takeCheckpoint } from "../runtime/checkpoint.js";
 import { Command } from "../sandbox/commands.js";
@@ -17,6 +16,7 @@ import { findHarness } from "../tools/extensions/harnesses.js";
 import { hookContextOf } from "../tools/extensions/hooks.js";
 import { requireRoots } from "../tools/files/workspace.js";
 import { briefingOf } from "../turn/briefing.js";
+import { hooksOf } from "../turn/hooks.js";
 import { afterModelFailure, isWorthRetrying } from "../turn/model-failure.js";
 import { CutOff, type Harness, type HarnessTurn } from "./harness.js";
 import { lend } from "./lending.js";
@@ -46,10 +46,11 @@ export async function runHarness(attempt: Attempt): Promise<Verdict> {
 }
 
 /** Journals the intent. Of two attempts that overlap, only one is given the launch. */
-async function begin({ store, transcripts, run, environment, notice }: Attempt): Promise<Launch | undefined> {
+async function begin(attempt: Attempt): Promise<Launch | undefined> {
+  const { store, transcripts, run, environment, notice } = attempt;
   const harness = harnessOf(run.spec);
   const transcript = await transcripts.of(run.id);
-  if (!harness || nextMove(transcript).do !== "ask") return undefined;
+  if (!harness || nextMove(transcript, hooksOf(attempt).finishingTool).do !== "ask") return undefined;
   const access = accessOf(run.spec);
   // A pattern's judge is kept to reading only after its spec has been checked.
   if (!(await findHarness(hookContextOf({ store, run, environment }), harness)).access.includes(access))
@@ -135,7 +136,7 @@ async function drive(attempt: Attempt, harness: Harness, launch: Launch, scribe:
   setMaxListeners(0, turn.signal);
 
   try {
-    if (!run.launch) await sufferBeforeModel(attempt);
+    if (!run.launch) await hooksOf(attempt).beforeModel?.(attempt);
     await harness.run(turn);
   } catch (error) {
     if (!turn.signal.aborted) end({ error });
@@ -167,7 +168,7 @@ async function finish(attempt: Attempt, launch: Launch, scribe: Scribe, { verdic
       error: true,
     }),
   );
-  const isSilent = !verdict && !error && !scribe.answer && !run.spec.seat;
+  const isSilent = !verdict && !error && !scribe.answer && !hooksOf(attempt).finishingTool;
   const halt = haltAfter(attempt, launch, isSilent ? new Error("It ended without an answer.") : error, hasOpenCall);
   const answer = verdict || error || halt ? [] : [scribe.lastReply()];
   if (answer.length > 0 && !scribe.hasBilled) {

@@ -5,9 +5,9 @@ import { limitReached } from "../../lib/engine/limits.js";
 import type { Fields } from "../../lib/engine/messages.js";
 import { isActive } from "../../lib/engine/run.js";
 import { nextMove } from "../../lib/kinds/turn/next-move.js";
-import { sufferBeforeModel } from "../fleet/faults.js";
 import { type Attempt, refreshed } from "../runtime/attempt.js";
-import { callTool } from "../turn/call-tool.js";
+import { callLimitReached, callTool } from "../turn/call-tool.js";
+import { hooksOf } from "../turn/hooks.js";
 import type { Scribe } from "./scribe.js";
 
 /**
@@ -21,20 +21,21 @@ export async function lend(
   { name, args }: { name: string; args: Fields },
 ): Promise<{ text: string; error: boolean } | Verdict> {
   const { store, transcripts } = attempt;
+  const { beforeModel, finishingTool } = hooksOf(attempt);
   const mayGoOn = ({ run }: Attempt): boolean => isActive(run) && !run.stopping && run.launch?.key === launch.key;
   const call = await scribe.open(name, args);
   const before = await refreshed(attempt);
   // A halt wakes the fleet, so it is left to the turn's loop, which comes to it once the harness has reported its usage.
-  if (!mayGoOn(before) || limitReached(before.lineage, "call", Date.now(), name)) return { next: "think" };
+  if (!mayGoOn(before) || callLimitReached(before, name)) return { next: "think" };
   const verdict = await callTool(before, { run: before.run.id, call });
 
   const after = await refreshed(attempt);
   const result = await store.journal.find(after.run.id, "result", keys.result(call));
   const isOver =
     !mayGoOn(after) ||
-    nextMove(await transcripts.of(after.run.id)).do !== "ask" ||
+    nextMove(await transcripts.of(after.run.id), finishingTool).do !== "ask" ||
     limitReached(after.lineage, "step", Date.now());
   if (!result || isOver) return verdict;
-  await sufferBeforeModel(after);
+  await beforeModel?.(after);
   return { text: result.text, error: result.error };
 }

@@ -1,32 +1,36 @@
 import type { Progress, RunRef } from "../../lib/engine/contract.js";
 import type { Halt } from "../../lib/engine/events.js";
 import type { AnyEnding, PatternActivities, PatternOpening } from "../../lib/kinds/pattern/contract.js";
-import type { PatternResults, PatternSetup, PatternView } from "../../lib/kinds/pattern/model.js";
+import type { PatternResults, PatternView } from "../../lib/kinds/pattern/model.js";
 import { filled } from "../../lib/kinds/pattern/text.js";
-import { type Attempt, attempting, type Dependencies, halt } from "../runtime/attempt.js";
+import { type Attempt, attempting, halt } from "../runtime/attempt.js";
+import type { KindWorker } from "../runtime/kind.js";
 import { missed, takeAddedAttempts } from "./missed.js";
 import { runGate } from "./run-gate.js";
 import { stateOf } from "./state.js";
 import { takeTurns } from "./turns.js";
 
-export function patternActivities(dependencies: Dependencies): PatternActivities {
-  return {
-    openPattern: attempting(dependencies, open),
-    takeTurns: attempting(dependencies, takeTurns),
-    runGate: attempting(dependencies, runGate),
-    takeAddedAttempts: attempting(dependencies, takeAddedAttempts),
-    concludePattern: attempting(dependencies, conclude),
-  };
-}
+export const pattern: KindWorker<"pattern"> = {
+  activities: (dependencies): PatternActivities => ({
+    openPattern: attempting(dependencies, "pattern", open),
+    takeTurns: attempting(dependencies, "pattern", takeTurns),
+    runGate: attempting(dependencies, "pattern", runGate),
+    takeAddedAttempts: attempting(dependencies, "pattern", takeAddedAttempts),
+    concludePattern: attempting(dependencies, "pattern", conclude),
+  }),
+};
 
-async function open({ store, run }: Attempt): Promise<Progress<PatternOpening>> {
-  const { pattern, count, given, cast } = await store.journal.setupOf<PatternSetup>(run.id);
+async function open({ store, run }: Attempt<"pattern">): Promise<Progress<PatternOpening>> {
+  const { pattern, count, given, cast } = await store.journal.setupOf(run);
   const present = Object.keys({ ...given, ...cast }) as PatternOpening["present"];
   return { next: "done", value: { pattern, count, present } };
 }
 
-async function conclude({ store, run }: Attempt, { ending }: RunRef & { ending: AnyEnding }): Promise<Progress<never>> {
-  const state = await stateOf(store, run.id);
+async function conclude(
+  { store, run }: Attempt<"pattern">,
+  { ending }: RunRef & { ending: AnyEnding },
+): Promise<Progress<never>> {
+  const state = await stateOf(store, run);
   const { setup, fieldsOf } = state;
   const result = filled<PatternResults[keyof PatternResults]>(ending.result, fieldsOf);
   const view: PatternView = {
@@ -37,5 +41,5 @@ async function conclude({ store, run }: Attempt, { ending }: RunRef & { ending: 
   };
   const answer = filled<string>(ending.answer, fieldsOf).trimEnd();
   const outcome: Halt = view.achieved === false ? missed(run, state, view.iterations ?? 0) : { status: "completed" };
-  return halt(store, run, { ...outcome, answer, result: { ...view } });
+  return halt(store, run, { ...outcome, answer, result: view });
 }

@@ -11,9 +11,12 @@ import { type PatternState, stateOf } from "./state.js";
 
 const ADDED = "more attempts";
 
-export async function takeAddedAttempts(attempt: Attempt, input: RunRef & { step: number }): Promise<Progress<number>> {
+export async function takeAddedAttempts(
+  attempt: Attempt<"pattern">,
+  input: RunRef & { step: number },
+): Promise<Progress<number>> {
   const { store, run } = attempt;
-  const { steps } = await stateOf(store, run.id);
+  const { steps } = await stateOf(store, run);
   const taken = steps.get(input.step);
   if (taken) return { next: "done", value: Number(taken.verdict) };
   // Those added before an agent gave up were no answer to that.

@@ -1,4 +1,5 @@
 import type { Journaled } from "../../lib/engine/events.js";
+import type { Run } from "../../lib/engine/run.js";
 import type { PatternSetup } from "../../lib/kinds/pattern/model.js";
 import { type FieldsOf, GIVEN } from "../../lib/kinds/pattern/text.js";
 import type { Store } from "../../lib/store/store.js";
@@ -10,8 +11,8 @@ export interface PatternState {
   fieldsOf: FieldsOf;
 }
 
-export async function stateOf({ journal }: Store, run: string): Promise<PatternState> {
-  const setup = await journal.setupOf<PatternSetup>(run);
-  const steps = new Map((await journal.all(run, "stepped")).map((event) => [Number(event.key), event]));
+export async function stateOf({ journal }: Store, run: Run<"pattern">): Promise<PatternState> {
+  const setup = await journal.setupOf(run);
+  const steps = new Map((await journal.all(run.id, "stepped")).map((event) => [Number(event.key), event]));
   return { setup, steps, fieldsOf: (step) => (step === GIVEN ? setup.given : steps.get(step)?.fields) };
 }

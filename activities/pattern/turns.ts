@@ -13,12 +13,12 @@ import { type Child, mustWait, spawn } from "../runtime/children.js";
 import { type PatternState, stateOf } from "./state.js";
 
 export async function takeTurns(
-  attempt: Attempt,
+  attempt: Attempt<"pattern">,
   input: RunRef & { step: number; asks: Ask[] },
 ): Promise<Progress<Taken[]>> {
   const { store, run } = attempt;
   const { step, asks } = input;
-  const state = await stateOf(store, run.id);
+  const state = await stateOf(store, run);
   const finished = asks.flatMap((_, index) => state.steps.get(step + index) ?? []);
   if (finished.length === asks.length) return { next: "done", value: finished.map(factsOf) };
 
@@ -75,7 +75,12 @@ function read(child: Run, { label, grammar, isAttempt }: Ask): Reading | { probl
 }
 
 /** A turn with no usable answer fails the pattern. If the pattern has been resumed since, that turn carries on. */
-async function tryAgain({ store, run }: Attempt, child: Run, ask: Ask, problem: string): Promise<{ next: "wait" }> {
+async function tryAgain(
+  { store, run }: Attempt<"pattern">,
+  child: Run,
+  ask: Ask,
+  problem: string,
+): Promise<{ next: "wait" }> {
   if (child.resumed_at >= run.resumed_at) throw new Halting({ status: "failed", cause: problem });
   const format = child.status === "completed" && ask.grammar && GRAMMARS[ask.grammar].format;
   const reminder: RunEvent[] = format ? [{ type: "message", from: "outlast", text: format }] : [];

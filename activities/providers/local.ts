@@ -3,7 +3,6 @@ import OpenAI from "openai";
 import { z } from "zod";
 import { ProviderError } from "../../lib/engine/errors.js";
 import { redactor } from "../../lib/engine/secrets.js";
-import type { Seat } from "../../lib/kinds/fleet/model.js";
 import { classify } from "./failures.js";
 import { openAiClient } from "./openai.js";
 import type { ModelRequest } from "./provider.js";
@@ -14,8 +13,8 @@ const PROBE = "outlast_probe";
 const SHARED_MS = 10_000;
 
 interface Server extends Pick<ModelRequest, "endpoint" | "variables"> {
-  /** The asker is one of a fleet's turns, which begin by the hundred, so a recent answer will do. */
-  seat?: Seat;
+  /** Children begin by the hundred, so for them a recent answer will do. */
+  isForChild?: boolean;
 }
 type Listed = z.output<typeof listedSchema> | undefined;
 
@@ -31,7 +30,7 @@ const listedSchema = z.object({
 });
 
 function listed(server: Server): Promise<Listed> {
-  if (!server.seat) return list(server);
+  if (!server.isForChild) return list(server);
   const key = `${server.endpoint.url} ${server.endpoint.id}`;
   const known = recent.get(key);
   if (known) return known;

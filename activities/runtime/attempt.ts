@@ -2,8 +2,9 @@ import { ApplicationFailure, Context } from "@temporalio/activity";
 import type { Progress, RunRef, Verdict } from "../../lib/engine/contract.js";
 import { Halting, messageOf, OutlastError } from "../../lib/engine/errors.js";
 import type { Halt } from "../../lib/engine/events.js";
+import type { RunKind } from "../../lib/engine/kind.js";
 import type { Lineage } from "../../lib/engine/limits.js";
-import { isActive, type Run } from "../../lib/engine/run.js";
+import { isActive, ofKind, type Run } from "../../lib/engine/run.js";
 import { type Redactor, redactor } from "../../lib/engine/secrets.js";
 import { isFromHere } from "../../lib/store/cluster.js";
 import { isDiskFull } from "../../lib/store/disk.js";
@@ -12,6 +13,7 @@ import type { Environment } from "../../lib/system/handover.js";
 import { withProjectCredentials } from "../../lib/system/project-credentials.js";
 import { atTimeLimit } from "./deadline.js";
 import { keepBeating } from "./heartbeat.js";
+import type { KindWorkers } from "./kind.js";
 import type { Stops } from "./stops.js";
 import type { Transcripts } from "./transcripts.js";
 
@@ -19,14 +21,15 @@ export interface Dependencies {
   store: Store;
   transcripts: Transcripts;
   stops: Stops;
+  kinds: KindWorkers;
   /** The environment to serve the run in, or why this worker will not. */
   admit(run: Run): Environment | string;
 }
 
 /** One try at one activity of a running run. Others may have come before it, or still be alive. */
-export interface Attempt extends Dependencies {
+export interface Attempt<Kind extends RunKind = RunKind> extends Dependencies {
   /** As it stood when the attempt began. */
-  run: Run;
+  run: Run<Kind>;
   lineage: Lineage;
   environment: Environment;
   redact: Redactor;
@@ -47,9 +50,10 @@ export async function authorize(store: Store, input: RunRef | null): Promise<Run
 }
 
 /** Wraps an activity's work in what all of them share: authority, heartbeats, the clock, and a pause on any surprise. */
-export function attempting<Input extends RunRef, Output extends Progress<unknown>>(
+export function attempting<Kind extends RunKind, Input extends RunRef, Output extends Progress<unknown>>(
   dependencies: Dependencies,
-  work: (attempt: Attempt, input: Input) => Promise<Output>,
+  kind: Kind,
+  work: (attempt: Attempt<Kind>, input: Input) => Promise<Output>,
 ): (input: Input) => Promise<Output | Verdict> {
   const { store } = dependencies;
   return async (input) => {
@@ -67,7 +71,8 @@ export function attempting<Input extends RunRef, Output extends Progress<unknown
     };
     const { signal, stop, release } = signalsFor(dependencies, lineage);
     try {
-      const output = await work({ ...dependencies, run, lineage, environment, redact, signal, stop, notice }, input);
+      const attempt = { ...dependencies, run: ofKind(run, kind), lineage, environment, redact, signal, stop, notice };
+      const output = await work(attempt, input);
       // Settling is local, while one more `think` would have to wait for a slot.
       return stop.aborted && output.next === "think" ? { ...output, next: "rest" } : output;
     } catch (error) {

@@ -1,10 +1,13 @@
-import type { ChildRef, RunKind } from "../../lib/engine/contract.js";
+import type { ChildRef } from "../../lib/engine/contract.js";
 import { Halting, ToolError } from "../../lib/engine/errors.js";
+import type { Assignment } from "../../lib/engine/events.js";
 import { keys, type RunEvent } from "../../lib/engine/events.js";
+import { ancestorsOf, rootOf } from "../../lib/engine/ids.js";
 import { type Lineage, limitReached } from "../../lib/engine/limits.js";
-import { ACTIVE, ancestorsOf, isActive, type Run, rootOf } from "../../lib/engine/run.js";
+import { ACTIVE, isActive, type Run } from "../../lib/engine/run.js";
 import type { TurnSpec } from "../../lib/engine/spec.js";
 import { oneLine } from "../../lib/engine/text.js";
+import { TURN } from "../../lib/kinds/turn/kind.js";
 import type { Store } from "../../lib/store/store.js";
 
 export interface Child {
@@ -16,8 +19,8 @@ export interface Child {
   follows?: string;
   /** Its id after its parent's. By default, a number. */
   name?: string;
-  kind?: RunKind;
-  setup?: object;
+  /** Without one it is a turn, whose first message is the task. */
+  assignment?: Assignment;
   instant?: boolean;
   /** Journaled after the task. */
   events?: RunEvent[];
@@ -53,13 +56,14 @@ function create(store: Store, parent: string, key: string, wanted: readonly Chil
 
     const made: ChildRef[] = [];
     for (const [index, child] of added.length > 0 ? wanted.entries() : []) {
-      const { task, spec, kind = "turn", setup, instant, events = [] } = child;
+      const { task, spec, assignment, instant, events = [] } = child;
       const id = String(children[index]);
-      const opening: RunEvent[] = kind === "turn" ? [{ type: "message", from: "user", text: task }] : [];
+      const opening: RunEvent[] = assignment ? [] : [{ type: "message", from: "user", text: task }];
       const title = child.title ?? oneLine(task, 120);
       const follows = child.follows === undefined ? undefined : await writer.end(child.follows);
-      await writer.create(id, { type: "started", title, spec, kind, setup, follows }, ...opening, ...events);
-      made.push({ run: id, kind, instant });
+      const started = { type: "started", ...(assignment ?? TURN), title, spec, follows } as const;
+      await writer.create(id, started, ...opening, ...events);
+      made.push({ run: id, kind: started.kind, instant });
     }
     return made;
   });

@@ -1,33 +1,46 @@
-import type { Verdict } from "../../lib/engine/contract.js";
+import { Context } from "@temporalio/activity";
+import type { RunActivities, Verdict } from "../../lib/engine/contract.js";
 import { keys, type RunEvent } from "../../lib/engine/events.js";
+import { rootOf } from "../../lib/engine/ids.js";
 import { OUTCOME_UNKNOWN } from "../../lib/engine/prompts.js";
-import { hasEnded, isActive, OPEN, type Run, rootOf } from "../../lib/engine/run.js";
+import { hasEnded, isActive, OPEN, type Run } from "../../lib/engine/run.js";
 import type { Store } from "../../lib/store/store.js";
 import { handedOver, withdraw } from "../../lib/system/handover.js";
 import { Command, endCommands } from "../sandbox/commands.js";
-import { resultWhenStopped } from "../scan/conclude.js";
-import { dropCheckout } from "../scan/source.js";
-import { close } from "../schedule/close.js";
-import { afterTurn } from "../tools/extensions/turn.js";
 import type { Dependencies } from "./attempt.js";
+import { authorize } from "./attempt.js";
 import { recordBackground, takeCheckpoint } from "./checkpoint.js";
+import { workerOf } from "./kind.js";
 import { notify } from "./notify.js";
 import { reports } from "./reports.js";
+
+export function runActivities(dependencies: Dependencies): RunActivities {
+  const { store } = dependencies;
+  return {
+    async settle(input) {
+      const run = await authorize(store, input);
+      if (!input.cancelled) return settle(dependencies, run);
+      // Once for each execution: this may be done again after the user has resumed the run.
+      const key = String(Context.current().info.workflowExecution?.runId);
+      const written = await store.journal.decide(run.id, (now) =>
+        isActive(now) ? [{ type: "stop_requested", key, cause: "Its workflow was cancelled in Temporal." }] : [],
+      );
+      return settle(dependencies, written.run);
+    },
+  };
+}
 
 /** Does all that follows from where the run now stands. Any part may be done again. */
 export async function settle(dependencies: Dependencies, current: Run): Promise<Verdict> {
   const { store, transcripts } = dependencies;
   if (current.stopping || hasEnded(current)) await endWork(dependencies, current);
-  if (current.kind === "scan") await dropCheckout(store, current);
+  const { cleanUp, announce = notify } = workerOf(dependencies, current);
+  await cleanUp?.(store, current);
   const run = current.stopping ? await finishStop(dependencies, current) : current;
   if (run.status === "running") return { next: "think" };
 
-  if (run.kind === "beat") {
-    const { run: closed, news } = await close(store, run);
-    if (news !== undefined) await notify(store, closed, news);
-  } else await notify(store, run);
+  await announce(store, run);
   if (isActive(run)) return { next: "wait" };
-  await afterTurn(store, run);
   transcripts.forget(run.id);
   if ((run.spec.host || run.spec.backends) && hasEnded(run)) await store.requests.clear(run.id);
   await withdrawIfLast(store, run);
@@ -49,7 +62,8 @@ async function endWork({ store, transcripts }: Dependencies, run: Run): Promise<
 }
 
 /** Gives each open call a result, so that the transcript is sound whenever it is taken up again. */
-async function finishStop({ store, transcripts }: Dependencies, current: Run): Promise<Run> {
+async function finishStop(dependencies: Dependencies, current: Run): Promise<Run> {
+  const { store, transcripts } = dependencies;
   const { id } = current;
   const results: RunEvent[] = [];
   const { launch } = current;
@@ -59,7 +73,7 @@ async function finishStop({ store, transcripts }: Dependencies, current: Run): P
     const text = `ERROR: The run was stopped. ${began ? OUTCOME_UNKNOWN : "This call did not run."}`;
     results.push({ type: "result", call, tool: name, text, error: true });
   }
-  const result = current.kind === "scan" ? await resultWhenStopped(store, current) : undefined;
+  const result = await workerOf(dependencies, current).resultWhenStopped?.(store, current);
   const { run } = await store.journal.decide(id, ({ stopping }) =>
     stopping ? [...results, { type: "halted", status: "stopped", cause: stopping, result }] : [],
   );

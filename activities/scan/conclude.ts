@@ -1,13 +1,12 @@
 import type { Verdict } from "../../lib/engine/contract.js";
 import { OutlastError } from "../../lib/engine/errors.js";
 import type { Halt } from "../../lib/engine/events.js";
-import type { Fields } from "../../lib/engine/messages.js";
 import { isActive, type Run } from "../../lib/engine/run.js";
 import { plural } from "../../lib/engine/text.js";
 import { newsOf, sightingOf } from "../../lib/kinds/scan/findings.js";
 import { type Coverage, questionOf, type ScanPlan, type ScanSetup, type ScanView } from "../../lib/kinds/scan/model.js";
 import { dismissalsIn } from "../../lib/kinds/scan/queries/findings.js";
-import { digestOf, findingsCommit, type Mark } from "../../lib/kinds/scan/queries/marks.js";
+import { digestOf, findingsCommit, type Mark, marksIn } from "../../lib/kinds/scan/queries/marks.js";
 import { type Evidence, type Reconciled, reconciled } from "../../lib/kinds/scan/reconcile.js";
 import { hashOf } from "../../lib/store/blobs.js";
 import type { Store } from "../../lib/store/store.js";
@@ -31,7 +30,7 @@ export async function conclude({ store, run }: Attempt, progress: Progress, inte
   await store.journal.transact(async (writer) => {
     const now = await writer.runs.get(run.id);
     if (!isActive(now) || now.stopping || now.resumed_at !== run.resumed_at) return;
-    const mark = await writer.marks.of(setup);
+    const mark = await marksIn(writer).of(setup);
     const isCurrent = findingsCommit(mark) === plan.range.to;
     if (!isCurrent && digestOf(mark) !== plan.mark.digest)
       throw new OutlastError(
@@ -42,7 +41,7 @@ export async function conclude({ store, run }: Attempt, progress: Progress, inte
     const findings = reconciled({ ...evidence, earlier: mark && isCurrent ? mark.findings : plan.earlier });
     const view = viewOf(progress, findings);
     const next = markAfter(progress, mark, findings, view.coverage);
-    if (!setup.since && digestOf(next) !== digestOf(mark)) await writer.marks.move(next);
+    if (!setup.since && digestOf(next) !== digestOf(mark)) await marksIn(writer).move(next);
     const ending = view.coverage.incomplete.length === 0 ? { status: "completed" as const } : interruption;
     await writer.append(now, {
       type: "halted",
@@ -55,12 +54,12 @@ export async function conclude({ store, run }: Attempt, progress: Progress, inte
 }
 
 /** A scan that is stopped says how far it came. It stores nothing, since it announces nothing. */
-export async function resultWhenStopped(store: Store, run: Run): Promise<Fields | undefined> {
+export async function resultWhenStopped(store: Store, run: Run<"scan">): Promise<ScanView | undefined> {
   const plan = await plannedFor(store, run);
   if (!plan) return undefined;
-  const setup = await store.journal.setupOf<ScanSetup>(run.id);
+  const setup = await store.journal.setupOf(run);
   const progress = { setup, plan, shares: assignmentsOf(run, plan, await store.runs.below(run.id)) };
-  return { ...viewOf(progress, reconciled({ ...(await evidenceOf(store, progress)), earlier: plan.earlier })) };
+  return viewOf(progress, reconciled({ ...(await evidenceOf(store, progress)), earlier: plan.earlier }));
 }
 
 /** A report stands by the line that it quotes. The word that a finding is fixed needs a finished review. */
@@ -74,7 +73,9 @@ async function evidenceOf(store: Store, { setup, plan, shares }: Progress): Prom
   return {
     reports,
     fixed: new Set(fixed.flat().map(({ fingerprint }) => fingerprint)),
-    dismissed: await (reports.flat().length > 0 ? dismissalsIn(store, repository) : store.marks.dismissed(repository)),
+    dismissed: await (reports.flat().length > 0
+      ? dismissalsIn(store, repository)
+      : marksIn(store).dismissed(repository)),
     question: questionOf(setup),
     hash: (...parts) => hashOf(JSON.stringify([preset, prompt, ...parts])).slice(0, 12),
   };

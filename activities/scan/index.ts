@@ -3,15 +3,16 @@ import type { ChildRef, Verdict } from "../../lib/engine/contract.js";
 import { Halting, OutlastError } from "../../lib/engine/errors.js";
 import { limitReached } from "../../lib/engine/limits.js";
 import { hasEnded } from "../../lib/engine/run.js";
-import { SCANNER } from "../../lib/kinds/scan/briefs.js";
-import { FINISH_REVIEW, type ScanActivities, type ScanPlan, type ScanSetup } from "../../lib/kinds/scan/model.js";
-import { type Attempt, attempting, type Dependencies } from "../runtime/attempt.js";
+import { FINISH_THE_REVIEW, LAST_REVIEW_STEP, SCANNER } from "../../lib/kinds/scan/briefs.js";
+import { FINISH_REVIEW, type ScanActivities, type ScanPlan } from "../../lib/kinds/scan/model.js";
+import { type Attempt, attempting } from "../runtime/attempt.js";
 import { type Child, mustWait, spawn } from "../runtime/children.js";
+import type { KindWorker } from "../runtime/kind.js";
 import { windowOf } from "../turn/briefing.js";
-import { conclude } from "./conclude.js";
+import { conclude, resultWhenStopped } from "./conclude.js";
 import { planScan, type Share } from "./plan.js";
 import { assignmentsOf, isReviewed, plannedFor } from "./reviewers.js";
-import { Source } from "./source.js";
+import { dropCheckout, Source } from "./source.js";
 
 const AT_ONCE = 4;
 const MOST_STEPS = 30;
@@ -19,20 +20,26 @@ const TOOLS = ["view_file", "grep", "ls", "report_finding", "mark_fixed", FINISH
 const GRAPH_TOOLS = ["query_graph", "find_callers", "get_impact", "outline"];
 const ROOM_FOR_GRAPH_TOOLS = 24_000;
 
-export function scanActivities(dependencies: Dependencies): ScanActivities {
-  return {
-    advanceScan: attempting(dependencies, (attempt) => advance(attempt).catch((error) => failing(attempt, error))),
-  };
-}
+export const scan: KindWorker<"scan"> = {
+  activities: (dependencies): ScanActivities => ({
+    advanceScan: attempting(dependencies, "scan", (attempt) =>
+      advance(attempt).catch((error) => failing(attempt, error)),
+    ),
+  }),
+  turnHooks: ({ scanning }) =>
+    scanning && { lastStep: LAST_REVIEW_STEP, reminder: FINISH_THE_REVIEW, skipsSandboxCheck: true },
+  cleanUp: dropCheckout,
+  resultWhenStopped,
+};
 
 /** A lost folder or remote ends the scan, where it would pause a turn: the next scan covers the same commits. */
-function failing({ redact }: Attempt, error: unknown): never {
+function failing({ redact }: Attempt<"scan">, error: unknown): never {
   throw error instanceof OutlastError ? new Halting({ status: "failed", cause: redact(error.message) }) : error;
 }
 
-async function advance(attempt: Attempt): Promise<Verdict> {
+async function advance(attempt: Attempt<"scan">): Promise<Verdict> {
   const { store, run, lineage } = attempt;
-  const source = new Source(attempt, await store.journal.setupOf<ScanSetup>(run.id));
+  const source = new Source(attempt, await store.journal.setupOf(run));
   const plan = await plannedFor(store, run);
   if (!plan) return begin(attempt, source);
 
@@ -63,7 +70,7 @@ async function advance(attempt: Attempt): Promise<Verdict> {
   return working.length > 0 ? { next: "think" } : conclude(attempt, progress, limit);
 }
 
-async function begin(attempt: Attempt, source: Source): Promise<Verdict> {
+async function begin(attempt: Attempt<"scan">, source: Source): Promise<Verdict> {
   const { store, run } = attempt;
   // A scan that version 0.1.0 planned is planned again, for the commit that it has checked out.
   const released = await store.journal.find(run.id, "scan_planned", "scan_planned:plan");
@@ -73,7 +80,7 @@ async function begin(attempt: Attempt, source: Source): Promise<Verdict> {
   return { next: "think" };
 }
 
-async function reviewerFor(attempt: Attempt, source: Source, plan: ScanPlan, blob: string): Promise<Child> {
+async function reviewerFor(attempt: Attempt<"scan">, source: Source, plan: ScanPlan, blob: string): Promise<Child> {
   const { spec } = attempt.run;
   const { folder } = source.setup;
   const { task, ...findings } = JSON.parse((await attempt.store.blobs.get(blob)).toString()) as Share;

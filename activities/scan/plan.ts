@@ -5,7 +5,7 @@ import { codeOfLine } from "../../lib/kinds/scan/findings.js";
 import { branchName, type Followed, questionOf, type Scanning, type ScanPlan } from "../../lib/kinds/scan/model.js";
 import { mentionsText, type OldName, oldNamesOf } from "../../lib/kinds/scan/old-names.js";
 import { dismissalsIn } from "../../lib/kinds/scan/queries/findings.js";
-import { digestOf, findingsCommit, type Mark } from "../../lib/kinds/scan/queries/marks.js";
+import { digestOf, findingsCommit, type Mark, marksIn } from "../../lib/kinds/scan/queries/marks.js";
 import { hashOf } from "../../lib/store/blobs.js";
 import type { Attempt } from "../runtime/attempt.js";
 import { Roots } from "../tools/files/roots.js";
@@ -34,7 +34,7 @@ type Part = Excerpt & { key: string; names: OldName[] };
 export async function planScan(attempt: Attempt, source: Source, to: string): Promise<ScanPlan> {
   const { store, run, redact } = attempt;
   const { setup } = source;
-  const stored = await store.marks.of(setup);
+  const stored = await marksIn(store).of(setup);
   const mark = stored ?? (await localMark(attempt, source, to));
   const { from, remark } = await startOf(source, mark?.commit ?? null, to);
   const plan: ScanPlan = {
@@ -76,7 +76,7 @@ export async function planScan(attempt: Attempt, source: Source, to: string): Pr
 
 /** The first scan of a remote's branch goes on from the scans of the local one, unless those read unpushed commits. */
 async function localMark({ store }: Attempt, source: Source, to: string): Promise<Mark | undefined> {
-  const mark = source.setup.remote ? await store.marks.of({ ...source.setup, remote: undefined }) : undefined;
+  const mark = source.setup.remote ? await marksIn(store).of({ ...source.setup, remote: undefined }) : undefined;
   const at = findingsCommit(mark);
   return at && (await source.mergeBase(at, to)) === at ? mark : undefined;
 }

@@ -4,40 +4,56 @@ import type { Verdict } from "../../lib/engine/contract.js";
 import { Halting, ToolError } from "../../lib/engine/errors.js";
 import type { Halt } from "../../lib/engine/events.js";
 import { type Lineage, limitReached } from "../../lib/engine/limits.js";
-import { isActive, type Run } from "../../lib/engine/run.js";
-import { type ScanView, scanChild } from "../../lib/kinds/scan/model.js";
-import type { BeatActivities, BeatSetup, Watch } from "../../lib/kinds/schedule/model.js";
-import { openDue } from "../../lib/kinds/schedule/queries/beats.js";
+import { isActive, ofKind, type Run } from "../../lib/engine/run.js";
+import { scanChild } from "../../lib/kinds/scan/model.js";
+import type { BeatActivities, Watch } from "../../lib/kinds/schedule/model.js";
+import { closeBeat, openDue } from "../../lib/kinds/schedule/queries/beats.js";
+import { notesIn } from "../../lib/kinds/schedule/queries/notes.js";
+import { schedulesIn } from "../../lib/kinds/schedule/queries/table.js";
 import { refusalsLine } from "../../lib/kinds/turn/blocked.js";
-import { type Attempt, attempting, type Dependencies, halt } from "../runtime/attempt.js";
+import { type Attempt, attempting, halt } from "../runtime/attempt.js";
 import { type Child, mustWait, spawn } from "../runtime/children.js";
+import type { KindWorker } from "../runtime/kind.js";
+import { notify } from "../runtime/notify.js";
 import { WATCHERS } from "./watchers.js";
 
 const UNATTENDED =
   "You are running on a schedule, and nobody can answer a question. Your last reply is kept as a note: make it short and complete.";
 
-export function beatActivities(dependencies: Dependencies): BeatActivities {
-  const { store } = dependencies;
-  return {
-    async openBeat(fire) {
-      const id = Context.current().info.workflowExecution?.workflowId;
-      if (!fire || !id?.startsWith(`${fire.schedule}-`)) return null;
-      if (await store.runs.find(id)) return { run: id };
-      const open = await store.journal.transact((writer) => openDue(writer, store.home, fire.schedule, id));
-      return open === id ? { run: id } : null;
-    },
-    advanceBeat: attempting(dependencies, (attempt) =>
-      advance(attempt).catch((error: unknown) => {
-        if (!(error instanceof ToolError)) throw error;
-        throw new Halting({ status: "failed", cause: attempt.redact(error.message) });
-      }),
-    ),
-  };
-}
+export const beat: KindWorker<"beat"> = {
+  activities(dependencies): BeatActivities {
+    const { store } = dependencies;
+    return {
+      async openBeat(fire) {
+        const id = Context.current().info.workflowExecution?.workflowId;
+        if (!fire || !id?.startsWith(`${fire.schedule}-`)) return null;
+        if (await store.runs.find(id)) return { run: id };
+        const open = await store.journal.transact((writer) => openDue(writer, store.home, fire.schedule, id));
+        return open === id ? { run: id } : null;
+      },
+      advanceBeat: attempting(dependencies, "beat", (attempt) =>
+        advance(attempt).catch((error: unknown) => {
+          if (!(error instanceof ToolError)) throw error;
+          throw new Halting({ status: "failed", cause: attempt.redact(error.message) });
+        }),
+      ),
+    };
+  },
+  async announce(store, run) {
+    const { schedule, fired_at } = await store.journal.setupOf(run);
+    const closed = await store.journal.transact((writer) => closeBeat(writer, run.id, schedule, fired_at));
+    const [note] = await notesIn(store).list({ run: run.id, quiet: false });
+    if (note) await notify(store, closed, note.text);
+  },
+  async answeredBefore(store, run) {
+    const { schedule } = await store.journal.setupOf(run);
+    return (await schedulesIn(store).find(schedule))?.answered ?? [];
+  },
+};
 
-async function advance(attempt: Attempt): Promise<Verdict> {
+async function advance(attempt: Attempt<"beat">): Promise<Verdict> {
   const { store, run, lineage } = attempt;
-  const { task, schedule } = await store.journal.setupOf<BeatSetup>(run.id);
+  const { task, schedule } = await store.journal.setupOf(run);
   if (task.kind === "remind") return halt(store, run, news(task.text));
   if (run.children === 0) {
     const limit = limitReached(lineage, "step", Date.now());
@@ -48,7 +64,8 @@ async function advance(attempt: Attempt): Promise<Verdict> {
 
   // The beat's own limits cover its child, and only the beat's note is notified.
   const spec = { ...run.spec, limits: {}, notify: undefined };
-  if (task.kind === "scan") return through(attempt, scanChild(task.setup, spec), scanEnding);
+  if (task.kind === "scan")
+    return through(attempt, scanChild(task.setup, spec), (scan) => scanEnding(ofKind(scan, "scan")));
   const agent = { ...spec, instructions: UNATTENDED };
   if (task.kind === "prompt") return through(attempt, { task: task.prompt, spec: agent }, ({ answer }) => news(answer));
 
@@ -64,7 +81,11 @@ async function advance(attempt: Attempt): Promise<Verdict> {
 }
 
 /** Starts the beat's one child, and ends as that does. */
-async function through({ store, run, lineage }: Attempt, child: Child, ending: (done: Run) => Halt): Promise<Verdict> {
+async function through(
+  { store, run, lineage }: Attempt<"beat">,
+  child: Child,
+  ending: (done: Run) => Halt,
+): Promise<Verdict> {
   const { children, start } = await spawn(store, run.id, "task", async () => [child]);
   const [made] = children;
   if (made?.kind === "scan" && made.answer && !isActive(made) && made.status !== "completed")
@@ -82,32 +103,40 @@ function news(answer: string | null): Halt {
   return { status: "completed", answer: answer ?? "" };
 }
 
-function scanEnding({ answer, result }: Run): Halt {
-  const { findings = [], remark } = (result ?? {}) as Partial<ScanView>;
+function scanEnding({ answer, result }: Run<"scan">): Halt {
+  const { findings = [], remark } = result ?? {};
   const quiet = !remark && !findings.some(({ state }) => state === "new" || state === "fixed");
   return { ...news(answer), result: { ...result, quiet } };
 }
 
 /** Its findings are stored, so this beat's note must tell them. Progress up to a limit is no failure of the schedule. */
-function unfinishedScan({ status, answer, cause, result }: Run, lineage: Lineage): Halt {
+function unfinishedScan({ status, answer, cause, result }: Run<"scan">, lineage: Lineage): Halt {
   const now = Date.now();
   const limit = status === "paused" && (limitReached(lineage, "step", now) ?? limitReached(lineage, "call", now));
-  const { shares } = (result ?? {}) as Partial<ScanView>;
   const ending: Halt = limit || { status: "failed", cause: cause ?? undefined };
-  return { ...ending, answer: answer ?? undefined, result: { ...result, goes_on: Boolean(limit && shares?.reviewed) } };
+  return {
+    ...ending,
+    answer: answer ?? undefined,
+    result: { ...result, goes_on: Boolean(limit && result?.shares.reviewed) },
+  };
 }
 
 /** What a watch's target has become since the last change that was reported. */
-async function look(attempt: Attempt, name: string, watch: Watch): Promise<{ changes?: string; quiet?: string }> {
+async function look(
+  attempt: Attempt<"beat">,
+  name: string,
+  watch: Watch,
+): Promise<{ changes?: string; quiet?: string }> {
   const { store, run } = attempt;
   const watcher = WATCHERS[watch.kind];
-  const { seen, found } = await store.schedules.sights(name);
+  const { seen, found } = await schedulesIn(store).sights(name);
   if (found && seen) return { changes: watcher.compare(seen, found, watch), quiet: "Nothing has changed." };
   if (found) return { quiet: `Watching ${watch.target} from now on.` };
 
   const sight = await watcher.look(attempt, watch, seen ?? {});
   if (JSON.stringify(sight) === JSON.stringify(seen)) return { quiet: "Nothing has changed." };
-  await store.journal.transact(async ({ schedules }) => {
+  await store.journal.transact(async (writer) => {
+    const schedules = schedulesIn(writer);
     if ((await schedules.find(name))?.beat !== run.id) throw new ToolError("The beat is over.");
     await schedules.keepFound(name, sight);
   });

@@ -2,12 +2,14 @@ import { z } from "zod";
 import { addressesIn } from "../../lib/engine/addresses.js";
 import { formatDuration } from "../../lib/engine/duration.js";
 import { messageOf, ToolError } from "../../lib/engine/errors.js";
-import { isRoot, type Run } from "../../lib/engine/run.js";
+import { isRoot } from "../../lib/engine/ids.js";
+import type { Run } from "../../lib/engine/run.js";
 import { type Definition, folderOf, type Schedule, type Task, taskTitle } from "../../lib/kinds/schedule/model.js";
 import { interval, pageAddress } from "../../lib/kinds/schedule/options.js";
 import { addSchedule, removeSchedule } from "../../lib/kinds/schedule/queries/beats.js";
 import { define } from "../../lib/kinds/schedule/queries/define.js";
 import { nextFire, zoneOf } from "../../lib/kinds/schedule/queries/fires.js";
+import { schedulesIn } from "../../lib/kinds/schedule/queries/table.js";
 import { hashOf } from "../../lib/store/blobs.js";
 import { isFolder } from "../tools/files/roots.js";
 import { defineTool, type ToolContext } from "../tools/tool.js";
@@ -52,8 +54,8 @@ export const watch = defineTool({
     const { store, home } = context;
     const definition = await definitionOf(args, context);
     const made = await store.journal.transact(async (writer) => {
-      const earlier = await writer.schedules.find(definition.name);
-      if (!earlier && inFolder(await writer.schedules.all(), context.run).length >= MOST_IN_A_FOLDER)
+      const earlier = await schedulesIn(writer).find(definition.name);
+      if (!earlier && inFolder(await schedulesIn(writer).all(), context.run).length >= MOST_IN_A_FOLDER)
         throw new ToolError(`This folder has ${MOST_IN_A_FOLDER} schedules. Cancel one first.`);
       return earlier ?? addSchedule(writer, home, definition);
     });
@@ -70,7 +72,7 @@ export const listWatches = defineTool({
   offered,
   async run({ due_only }, { store, run }) {
     const isDue = (schedule: Schedule): boolean => schedule.beat !== null || dueAt(schedule) <= Date.now();
-    const listed = inFolder(await store.schedules.all(), run).filter((schedule) => !due_only || isDue(schedule));
+    const listed = inFolder(await schedulesIn(store).all(), run).filter((schedule) => !due_only || isDue(schedule));
     const lines = listed.sort((a, b) => dueAt(a) - dueAt(b)).map(line);
     return { text: lines.join("\n") || (due_only ? "No watch is due." : "This folder has no watches.") };
   },
@@ -87,7 +89,7 @@ export const cancelWatch = defineTool({
   async run({ watch_id }, context) {
     if (!context.earlier) await context.claim({ name: (await named(watch_id, context)).name });
     await context.store.journal.transact(async (writer) => {
-      const schedule = await writer.schedules.find(watch_id);
+      const schedule = await schedulesIn(writer).find(watch_id);
       if (schedule) await removeSchedule(writer, schedule);
     });
     return { text: `Deleted ${watch_id}.` };
@@ -129,7 +131,7 @@ function taskOf(args: z.output<typeof input>, { run, roots }: ToolContext): Task
 }
 
 async function named(name: string, { store, run }: ToolContext): Promise<Schedule> {
-  const schedule = inFolder(await store.schedules.all(), run).find((candidate) => candidate.name === name);
+  const schedule = inFolder(await schedulesIn(store).all(), run).find((candidate) => candidate.name === name);
   if (!schedule) throw new ToolError(`This folder has no watch ${name}. list_watches gives their ids.`);
   return schedule;
 }

@@ -7,15 +7,20 @@ import type { Ledger } from "../../lib/kinds/sweep/ledger.js";
 import type { SweepSetup } from "../../lib/kinds/sweep/model.js";
 import { ledgerOf } from "../../lib/kinds/sweep/queries/ledger.js";
 import { fleetOf } from "../../lib/kinds/sweep/trials.js";
-import { type Attempt, attempting, type Dependencies, halt } from "../runtime/attempt.js";
+import { type Attempt, attempting, halt } from "../runtime/attempt.js";
 import { type Child, mustWait, spawn } from "../runtime/children.js";
+import type { KindWorker } from "../runtime/kind.js";
+import { waitedForRate } from "./pace.js";
 import { score } from "./score.js";
 
-export function sweepActivities(dependencies: Dependencies): SweepActivities {
-  return { advanceSweep: attempting(dependencies, advance) };
-}
+export const sweep: KindWorker<"sweep"> = {
+  activities: (dependencies): SweepActivities => ({ advanceSweep: attempting(dependencies, "sweep", advance) }),
+  turnHooks: ({ rates }) => rates && { beforeStep: waitedForRate },
+  // Every later trial would be lost in the same way, and it may be an outage that began before the sweep did.
+  failsAsWhole: true,
+};
 
-async function advance(attempt: Attempt): Promise<Verdict> {
+async function advance(attempt: Attempt<"sweep">): Promise<Verdict> {
   const { store, run, lineage } = attempt;
   const ledger = (): Promise<Ledger> => ledgerOf(store, run);
   const { setup, open } = await ledger();
@@ -47,11 +52,15 @@ function fleetFor({ spec }: Run, sweep: SweepSetup, trial: number): Child {
   const setup = fleetOf(sweep, trial);
   const model = String(setup.agents[0]?.model);
   const limits = { max_wall_ms: sweep.trial_wall_ms };
-  return { kind: "fleet", task: setup.question, setup, spec: { ...spec, model, limits, notify: undefined } };
+  return {
+    assignment: { kind: "fleet", setup },
+    task: setup.question,
+    spec: { ...spec, model, limits, notify: undefined },
+  };
 }
 
 function ending({ id }: Run, ledger: Ledger): Halt {
-  const result = { ...ledger.view() };
+  const result = ledger.view();
   const { errored, total } = result.progress;
   const example = ledger.trials().find(({ grade }) => grade === "errored");
   const cause =

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { rootOf } from "../../lib/engine/ids.js";
 import { parseModel } from "../../lib/engine/models.js";
-import { rootOf } from "../../lib/engine/run.js";
 import type { Attempt } from "../runtime/attempt.js";
 
 /** A place that is not taken up soon, as after a pause, lapses. Otherwise a resume would send them all at once. */
@@ -16,9 +16,8 @@ const admitted = new Set<string>();
  */
 export async function waitedForRate({ run, signal }: Attempt): Promise<boolean> {
   const { rates, model } = run.spec;
-  if (!rates) return false;
   const { provider } = parseModel(model);
-  const perMinute = rates[provider];
+  const perMinute = rates?.[provider];
   if (!perMinute || admitted.delete(run.id)) return false;
 
   const queue = `${rootOf(run.id)} ${provider}`;

@@ -22,13 +22,13 @@ const LONGEST_CAUSE = 300;
 /** Journals the trial's score, or else gives the fleet or the judge that it still waits for. */
 export async function score(attempt: Attempt, setup: SweepSetup, tried: Try): Promise<Spawned> {
   const { store, run } = attempt;
-  const fleet = await store.runs.get(`${run.id}/${tried.name}`);
+  const fleet = await store.runs.get(`${run.id}/${tried.name}`, "fleet");
   if (!hasEnded(fleet)) return { children: [fleet], start: [] };
 
   const { scoring } = setup;
   const { asked } = placeOf(setup, tried.trial);
-  const outcome = fleet.result?.outcome as Outcome | undefined;
-  let last = fleet;
+  const outcome = fleet.result?.outcome;
+  let last: Run = fleet;
   let mark = await withoutAnswer(attempt, fleet, outcome);
   if (!mark && scoring.by === "judge") {
     const name = judgeName(tried);
@@ -84,10 +84,16 @@ function judged({ answer, cause }: Run): Mark {
   return { grade: "errored", cause: `The judge said neither CORRECT nor INCORRECT, but: ${answer}` };
 }
 
-async function trialOf({ store }: Attempt, setup: SweepSetup, trial: number, fleet: Run, mark: Mark): Promise<Trial> {
+async function trialOf(
+  { store }: Attempt,
+  setup: SweepSetup,
+  trial: number,
+  fleet: Run<"fleet">,
+  mark: Mark,
+): Promise<Trial> {
   const { cell, question, repeat } = placeOf(setup, trial);
   const { seed, faults, agents } = fleetOf(setup, trial);
-  const state = await fleetState(store, fleet.id);
+  const state = await fleetState(store, fleet);
   const ids = agents.map(({ id }) => id);
   return {
     trial,
@@ -99,7 +105,7 @@ async function trialOf({ store }: Attempt, setup: SweepSetup, trial: number, fle
     victims: victimsOf(faults, ids),
     dropped: state.agents.flatMap(({ id, alive }) => (alive ? [] : id)),
     faults_fired: (await faultsFiredIn(store, fleet, state)) ?? undefined,
-    tie: (fleet.result?.outcome as Outcome | undefined)?.detail.tie === true,
+    tie: fleet.result?.outcome?.detail.tie === true,
     grade: mark.grade,
     answer: fleet.answer,
     cause: mark.cause && oneLine(mark.cause, LONGEST_CAUSE),

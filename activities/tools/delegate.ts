@@ -1,8 +1,9 @@
 import { z } from "zod";
 import { ToolError } from "../../lib/engine/errors.js";
 import { keys } from "../../lib/engine/events.js";
+import { isRoot, rootOf } from "../../lib/engine/ids.js";
 import { textOf } from "../../lib/engine/messages.js";
-import { hasEnded, isActive, isRoot, type Run, rootOf } from "../../lib/engine/run.js";
+import { hasEnded, isActive, type Run } from "../../lib/engine/run.js";
 import { clip, oneLine, plural } from "../../lib/engine/text.js";
 import { isDegenerate, MOST_CHILDREN, mayDelegateWrites, subagentSpec } from "../../lib/kinds/turn/delegation.js";
 import { mustWait } from "../runtime/children.js";

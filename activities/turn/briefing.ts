@@ -1,7 +1,7 @@
+import { isRoot } from "../../lib/engine/ids.js";
 import type { Briefing } from "../../lib/engine/messages.js";
 import { endpointOf, parseModel } from "../../lib/engine/models.js";
 import { systemPrompt } from "../../lib/engine/prompts.js";
-import { isRoot } from "../../lib/engine/run.js";
 import { skillIndex } from "../../lib/engine/skills.js";
 import { forGrammar } from "../../lib/engine/tool-arguments.js";
 import { factsOf } from "../../lib/system/prices.js";
@@ -13,6 +13,7 @@ import { Roots } from "../tools/files/roots.js";
 import { overviewFor } from "../tools/graph/overview.js";
 import { schemaOf, toolsFor } from "../tools/index.js";
 import { skillsFor } from "../tools/skills.js";
+import { hooksOf } from "./hooks.js";
 
 const USUAL_WINDOW = 128_000;
 /** Ollama's own default. It drops the start of a longer prompt without a word. */
@@ -58,8 +59,8 @@ export async function briefForLess(attempt: Attempt, { window: assumed }: Briefe
 async function compose(attempt: Attempt, window: number): Promise<Briefing> {
   const { run, store, environment, redact, notice } = attempt;
   const { home } = store;
-  // A fleet has checked once for all its agents, and scans and most follow-ups run nothing.
-  if (!run.spec.seat && !run.spec.about && !run.spec.scanning)
+  // Most follow-ups run nothing.
+  if (!hooksOf(attempt).skipsSandboxCheck && !run.spec.about)
     await requireSandbox({ home, run, env: environment.shell, settings: environment.settings, notice });
 
   const { instructions, warnings } = readInstructions(new Roots(run.spec, home, environment.shell.HOME), window);
@@ -88,7 +89,8 @@ export async function windowOf(
     const { servedWindow } = await import("../providers/local.js");
     const variables = environment.settings;
     return (
-      (await servedWindow({ endpoint: endpointOf(name, variables), variables, seat: run.spec.seat })) ?? USUAL_WINDOW
+      (await servedWindow({ endpoint: endpointOf(name, variables), variables, isForChild: !isRoot(run.id) })) ??
+      USUAL_WINDOW
     );
   }
   return (await factsOf(store.home, model)).window ?? USUAL_WINDOW;
@@ -96,10 +98,13 @@ export async function windowOf(
 
 /** Throws a `ProviderError` if a run cannot yet be briefed for its local model. */
 export async function checkLocal({ run, environment: { settings: variables } }: Attempt): Promise<void> {
-  const { model, tools, seat } = run.spec;
+  const { model, tools } = run.spec;
   if (run.briefed || !isLocal(model)) return;
   const { checkServer } = await import("../providers/local.js");
-  await checkServer({ endpoint: endpointOf(model, variables), variables, seat }, { tools: tools?.length !== 0 });
+  await checkServer(
+    { endpoint: endpointOf(model, variables), variables, isForChild: !isRoot(run.id) },
+    { tools: tools?.length !== 0 },
+  );
 }
 
 function isLocal(model: string): boolean {

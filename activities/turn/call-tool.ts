@@ -2,6 +2,7 @@ import type { CallRef, ChildRef, Verdict } from "../../lib/engine/contract.js";
 import { commandEnvironment } from "../../lib/engine/credentials.js";
 import { EFFECTS } from "../../lib/engine/effects.js";
 import { codeOf, messageOf, ToolError } from "../../lib/engine/errors.js";
+import type { Halt } from "../../lib/engine/events.js";
 import { keys } from "../../lib/engine/events.js";
 import { limitReached, resultBudget } from "../../lib/engine/limits.js";
 import type { CallPart, Fields } from "../../lib/engine/messages.js";
@@ -10,8 +11,6 @@ import { redactDeep } from "../../lib/engine/secrets.js";
 import { clip } from "../../lib/engine/text.js";
 import { argumentsFor } from "../../lib/engine/tool-arguments.js";
 import { isDiskFull } from "../../lib/store/disk.js";
-import { injectToolFault } from "../fleet/faults.js";
-import { withNews } from "../fleet/news.js";
 import { type Attempt, halt } from "../runtime/attempt.js";
 import { takeBaseline, takeCheckpoint } from "../runtime/checkpoint.js";
 import { spawn } from "../runtime/children.js";
@@ -23,6 +22,7 @@ import { requireRoots } from "../tools/files/workspace.js";
 import { mayUse, toolsFor } from "../tools/index.js";
 import { type Tool, type ToolContext, type ToolResult, WAITING } from "../tools/tool.js";
 import { approvalOf } from "./approval.js";
+import { hooksOf } from "./hooks.js";
 import { withWithheldNote } from "./withheld.js";
 
 /** Validation, limits, approval, recovery, clipping and journaling: once, around every tool. */
@@ -33,7 +33,7 @@ export async function callTool(attempt: Attempt, { call }: CallRef): Promise<Ver
   if (!part || run.submission) return { next: "think" };
 
   const earlier = (await store.journal.find(run.id, "call_started", keys.intent(call)))?.intent;
-  const limit = earlier || run.gave_up ? undefined : limitReached(attempt.lineage, "call", Date.now(), part.name);
+  const limit = earlier || run.gave_up ? undefined : callLimitReached(attempt, part.name);
   if (limit) return halt(store, run, limit);
   requireRoots(run.spec);
 
@@ -45,13 +45,15 @@ export async function callTool(attempt: Attempt, { call }: CallRef): Promise<Ver
   // An attempt that was superseded or shut down may have been cut short. The next one has the say.
   if (attempt.signal.aborted && !attempt.stop.aborted) throw attempt.signal.reason;
   await takeCheckpoint(context);
-  await record(
-    attempt,
-    part,
-    context,
-    await withNews(await afterTool(context, part, await withWithheldNote(context, part, result)), context),
-  );
+  const shown = await afterTool(context, part, await withWithheldNote(context, part, result));
+  await record(attempt, part, context, (await hooksOf(attempt).afterTool?.(context, shown)) ?? shown);
   return { next: "think", start };
+}
+
+/** The halt that keeps the turn from calling this tool, if one does. */
+export function callLimitReached(attempt: Attempt, tool: string): Halt | undefined {
+  const own = hooksOf(attempt).callLimit?.(attempt.run, tool);
+  return own && own.left <= 0 ? own.halt : limitReached(attempt.lineage, "call", Date.now());
 }
 
 async function perform(attempt: Attempt, part: CallPart, context: ToolContext): Promise<ToolResult | typeof WAITING> {
@@ -71,7 +73,7 @@ async function perform(attempt: Attempt, part: CallPart, context: ToolContext): 
   const { recovers, writes } = EFFECTS[tool.effect];
   if (context.earlier) return recovers ? runReported(tool, args, context) : { text: OUTCOME_UNKNOWN, error: true };
 
-  await injectToolFault(context, tool.name);
+  await hooksOf(attempt).beforeTool?.(context, tool.name);
   const approval = await approvalOf(attempt, tool, args, context);
   if (approval === "waiting") return approval;
   await beforeTool(context, tool.name, args);

@@ -1,11 +1,12 @@
 import type { Verdict } from "../../lib/engine/contract.js";
 import type { ProviderError } from "../../lib/engine/errors.js";
 import type { Halt, RunEvent } from "../../lib/engine/events.js";
+import { rootOf } from "../../lib/engine/ids.js";
 import { PROVIDERS, type ProviderName, type Variables } from "../../lib/engine/models.js";
 import { afterFailure, fallbackFor } from "../../lib/engine/retries.js";
-import { isActive, providerOf, type Run, rootOf } from "../../lib/engine/run.js";
-import type { BeatSetup } from "../../lib/kinds/schedule/model.js";
+import { isActive, providerOf, type Run } from "../../lib/engine/run.js";
 import { type Attempt, halt } from "../runtime/attempt.js";
+import { workerOf } from "../runtime/kind.js";
 
 /** Falls back to another model, halts the run or its tree, or has the workflow wait and try again. */
 export async function afterModelFailure(attempt: Attempt, error: ProviderError): Promise<Verdict> {
@@ -32,9 +33,8 @@ export async function afterModelFailure(attempt: Attempt, error: ProviderError):
 
   const resumable = `${cause} Continue with \`outlast resume ${root.id}\`.`;
   if (next.do === "pause") return haltTree(attempt, { status: "paused", cause: resumable });
-  // Every later trial would be lost in the same way, and this may be an outage that began before the sweep did.
   const isAway = !injected && (error.fault === "unreachable" || error.fault === "transient");
-  if ((isAway || error.hints.keyRefused) && root.kind === "sweep")
+  if ((isAway || error.hints.keyRefused) && workerOf(attempt, root).failsAsWhole)
     return haltTree(attempt, { status: "failed", cause: resumable });
   return halt(store, run, { status: "failed", cause });
 }
@@ -46,10 +46,13 @@ export async function isWorthRetrying(attempt: Attempt, error: ProviderError): P
 }
 
 /** Whether the address is known to be right, so that its silence is an outage. */
-async function isKnownAddress({ store, run, environment: { settings } }: Attempt, root: Run): Promise<boolean> {
-  const setup = root.kind === "beat" && (await store.journal.setupOf<BeatSetup>(root.id));
-  const earlier = setup ? [await store.schedules.find(setup.schedule)] : await store.runs.turns(root.conversation);
-  const answered = [root, ...earlier].flatMap((each) => each?.answered ?? []);
+async function isKnownAddress(attempt: Attempt, root: Run): Promise<boolean> {
+  const { store, run } = attempt;
+  const { settings } = attempt.environment;
+  const earlier =
+    (await workerOf(attempt, root).answeredBefore?.(store, root)) ??
+    (await store.runs.turns(root.conversation)).flatMap((turn) => turn.answered ?? []);
+  const answered = [...(root.answered ?? []), ...earlier];
   const provider = providerOf(run.spec.model);
   // A run that has had replies stays on its fallback, which the same lost network may have taken away.
   if (run.steps > 0 && (!root.answered || run.spec.model === run.spec.fallback_model)) return true;

@@ -1,26 +1,26 @@
-import { BRISK_MS, type Verdict } from "../../lib/engine/contract.js";
+import type { Verdict } from "../../lib/engine/contract.js";
 import { EFFECTS } from "../../lib/engine/effects.js";
 import { ProviderError } from "../../lib/engine/errors.js";
 import type { RunEvent } from "../../lib/engine/events.js";
 import { harnessOf } from "../../lib/engine/harness.js";
+import { isRoot } from "../../lib/engine/ids.js";
 import { callsLeft, limitReached } from "../../lib/engine/limits.js";
-import { NUDGES } from "../../lib/engine/prompts.js";
-import { isActive, isRoot } from "../../lib/engine/run.js";
+import { nudge, nudgeEvent } from "../../lib/engine/nudges.js";
+import type { Run } from "../../lib/engine/run.js";
+import { isActive } from "../../lib/engine/run.js";
 import type { Transcript } from "../../lib/engine/transcript.js";
-import { LAST_REVIEW_STEP } from "../../lib/kinds/scan/briefs.js";
 import { withRefusals } from "../../lib/kinds/turn/blocked.js";
 import { type Move, nextMove } from "../../lib/kinds/turn/next-move.js";
-import { sufferBeforeModel } from "../fleet/faults.js";
-import { nextArrival } from "../fleet/outside.js";
 import { type Attempt, halt } from "../runtime/attempt.js";
 import { isQueued } from "../runtime/children.js";
-import { waitedForRate } from "../sweep/pace.js";
 import { beforeTurn } from "../tools/extensions/turn.js";
 import { toolsFor } from "../tools/index.js";
 import { type Briefed, briefForLess, briefingOf, checkLocal } from "./briefing.js";
 import { compactIfDue } from "./compact.js";
+import type { ModelQuestion } from "./consult.js";
 import { consult } from "./consult.js";
 import { DraftWriter } from "./draft-writer.js";
+import { hooksOf } from "./hooks.js";
 import { afterModelFailure } from "./model-failure.js";
 import { sentBack } from "./send-back.js";
 
@@ -28,16 +28,17 @@ import { sentBack } from "./send-back.js";
 export async function think(attempt: Attempt): Promise<Verdict> {
   const { store, transcripts, run } = attempt;
   if (run.launch) return { next: "harness" };
-  const move = nextMove(await transcripts.of(run.id));
+  const hooks = hooksOf(attempt);
+  const move = nextMove(await transcripts.of(run.id), hooks.finishingTool);
   if (move.do === "call" || move.do === "halt") return act(attempt, move);
   if (await isQueued(store, run)) return { next: "wait" };
   const limit = limitReached(attempt.lineage, "step", Date.now());
   if (limit) return halt(store, run, limit);
-  if (await waitedForRate(attempt)) return { next: "think" };
+  if (await hooks.beforeStep?.(attempt)) return { next: "think" };
 
   await beforeTurn(attempt);
-  const nudge = move.do === "ask" && (move.nudge ?? lastCall(attempt));
-  if (nudge) await store.journal.append(run.id, { type: "message", from: "outlast", text: nudge });
+  const nudged = move.do === "ask" && (move.nudge ?? (isLastStep(run) && (hooks.lastStep ?? nudge("last_step"))));
+  if (nudged) await store.journal.append(run.id, nudgeEvent(nudged));
   if (move.do === "ask" && harnessOf(run.spec)) return { next: "harness" };
 
   try {
@@ -48,10 +49,8 @@ export async function think(attempt: Attempt): Promise<Verdict> {
   }
   const briefed = await briefingOf(attempt);
   const transcript = await transcripts.of(run.id);
-  const began = Date.now();
   try {
-    // An outside agent keeps its own history.
-    if (!run.spec.seat?.outside && (await compactIfDue(attempt, transcript, briefed))) return { next: "think" };
+    if (!hooks.keepsOwnHistory && (await compactIfDue(attempt, transcript, briefed))) return { next: "think" };
     await ask(attempt, transcript, briefed);
   } catch (error) {
     if (!(error instanceof ProviderError) || attempt.signal.aborted) throw error;
@@ -59,16 +58,12 @@ export async function think(attempt: Attempt): Promise<Verdict> {
       ? overflowed(attempt, error, transcript, briefed)
       : afterModelFailure(attempt, error);
   }
-  // An outside agent's next call may be further off than a local activity can last.
-  const brisk = (!run.spec.seat?.outside && Date.now() - began < BRISK_MS) || undefined;
-  return { ...(await act(attempt, nextMove(await transcripts.of(run.id)))), brisk };
+  return act(attempt, nextMove(await transcripts.of(run.id), hooks.finishingTool));
 }
 
 /** A sub-agent that ran into its cap would leave its parent nothing, so it is told when to sum up. */
-function lastCall({ run }: Attempt): string | undefined {
-  const isLast = !isRoot(run.id) && run.steps > 0 && run.steps + 1 === run.spec.limits.max_steps;
-  if (!isLast || run.unread > 0) return undefined;
-  return run.spec.scanning ? LAST_REVIEW_STEP : NUDGES.lastStep;
+function isLastStep({ id, steps, unread, spec }: Run): boolean {
+  return !isRoot(id) && steps > 0 && steps + 1 === spec.limits.max_steps && unread === 0;
 }
 
 async function act(attempt: Attempt, move: Move): Promise<Verdict> {
@@ -88,8 +83,9 @@ async function act(attempt: Attempt, move: Move): Promise<Verdict> {
     call,
     lane: EFFECTS[tools.find((tool) => tool.name === name)?.effect ?? "read"].lane,
   }));
+  const left = Math.min(callsLeft(lineage), hooksOf(attempt).callLimit?.(run)?.left ?? Infinity);
   // Parallel reads would all pass the same check of the limit. With none left, the first call reports it.
-  return { next: "call", calls: calls.slice(0, Math.max(1, callsLeft(lineage))) };
+  return { next: "call", calls: calls.slice(0, Math.max(1, left)) };
 }
 
 async function ask(attempt: Attempt, transcript: Transcript, { briefing, window }: Briefed): Promise<void> {
@@ -100,20 +96,18 @@ async function ask(attempt: Attempt, transcript: Transcript, { briefing, window 
   // An overlapping attempt has moved the run on since this one began.
   if ((transcript.last?.step ?? 0) !== run.steps) return;
 
-  await sufferBeforeModel(attempt);
+  const { beforeModel, reply } = hooksOf(attempt);
+  await beforeModel?.(attempt);
   const draft = new DraftWriter(store.drafts, { run: run.id, step });
-  const outside = run.spec.seat?.outside;
-  const { parts, stop, usage } = await (outside
-    ? nextArrival(attempt, step, outside.silence_ms)
-    : consult(attempt, model, {
-        briefing,
-        window,
-        messages: [...transcript.messages, ...transcript.inbox],
-        position: transcript.repliesBy(model),
-        script: run.spec.seat?.script,
-        onText: (text) => draft.write(text),
-      })
-  ).finally(() => draft.close());
+  const question: ModelQuestion = {
+    briefing,
+    window,
+    messages: [...transcript.messages, ...transcript.inbox],
+    position: transcript.repliesBy(model),
+    onText: (text) => draft.write(text),
+  };
+  const replying = reply?.(attempt, question) ?? consult(attempt, model, question);
+  const { parts, stop, usage } = await replying.finally(() => draft.close());
 
   const event: RunEvent = { type: "reply", step, model, parts, stop, usage, read };
   // An overlapping attempt may have answered this step first. Its reply stands, and ours was still paid for.

@@ -1,10 +1,10 @@
 import { resolve } from "node:path";
 import type { PlanEntry, SessionUpdate, ToolCall, ToolCallContent, ToolKind } from "@agentclientprotocol/sdk";
 import type { PendingApproval, RunEvent, RunView } from "../../lib/client/index.js";
+import { isRoot } from "../../lib/engine/ids.js";
 import { fence } from "../../lib/engine/markdown.js";
 import { type CallPart, callId, callsOf, textOf } from "../../lib/engine/messages.js";
 import type { Plan } from "../../lib/engine/plan.js";
-import { isRoot } from "../../lib/engine/run.js";
 import { printable } from "../../lib/engine/text.js";
 import { previewOf } from "../render/approval.js";
 import { callLabel, EventLines } from "../render/events.js";

@@ -1,4 +1,4 @@
-import { isRoot } from "../../lib/engine/run.js";
+import { isRoot } from "../../lib/engine/ids.js";
 import { approvalKey } from "../render/approval.js";
 import { callLabel } from "../render/events.js";
 import { type Pending, pendingOf, previewBlock } from "../tui/approval.js";

@@ -1,6 +1,6 @@
 import type { FleetEvent, FleetLog } from "../../lib/client/index.js";
+import { answerText } from "../../lib/engine/text.js";
 import { formatCost } from "../../lib/engine/usage.js";
-import { answerText } from "../../lib/kinds/fleet/answers/candidates.js";
 import { ofKind } from "../../lib/kinds/fleet/board.js";
 import { brief, clamp, cut, fill, pad, safeLine, spread, visibleWidth } from "../tui/text.js";
 import type { Theme } from "../tui/theme.js";

@@ -1,8 +1,7 @@
 import { formatDuration } from "../../lib/engine/duration.js";
 import type { Fields } from "../../lib/engine/messages.js";
-import { oneLine, plural, printable } from "../../lib/engine/text.js";
+import { answerText, oneLine, plural, printable } from "../../lib/engine/text.js";
 import { formatCost } from "../../lib/engine/usage.js";
-import { answerText } from "../../lib/kinds/fleet/answers/candidates.js";
 import type { PlannedFault } from "../../lib/kinds/fleet/faults.js";
 import type { FleetEvent, FleetEventData, TurnStatus } from "../../lib/kinds/fleet/log-events.js";
 import type { Outcome } from "../../lib/kinds/fleet/model.js";

@@ -1,9 +1,12 @@
 import type { RunEvent } from "../../lib/client/index.js";
 import { activeMs } from "../../lib/engine/clock.js";
+import { applyBelow, applyEvent, newRun } from "../../lib/engine/fold.js";
+import { ancestorsOf } from "../../lib/engine/ids.js";
 import { callId, callsOf, textOf } from "../../lib/engine/messages.js";
 import { retryLine } from "../../lib/engine/retries.js";
-import { ancestorsOf, applyBelow, applyEvent, isActive, newRun, openQuestion, type Run } from "../../lib/engine/run.js";
+import { isActive, openQuestion, type Run } from "../../lib/engine/run.js";
 import { oneLine } from "../../lib/engine/text.js";
+import { foldOfKinds } from "../../lib/kinds/index.js";
 import { callLabel } from "../render/events.js";
 import { type Background, emptySnapshot, type Snapshot, type Sub } from "./snapshot.js";
 
@@ -56,7 +59,7 @@ export class NowFold {
     const agent = this.agents.get(event.run);
     if (!agent) return;
     const before = agent.run;
-    agent.run = applyEvent(before, event);
+    agent.run = applyEvent(before, event, foldOfKinds(before, event));
     for (const above of ancestorsOf(event.run).flatMap((id) => this.agents.get(id) ?? []))
       above.run = applyBelow(above.run, event, before, agent.run);
     this.record(agent, event);

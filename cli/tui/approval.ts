@@ -1,5 +1,5 @@
 import type { PendingApproval, PendingQuestion, RunView } from "../../lib/client/index.js";
-import { isRoot } from "../../lib/engine/run.js";
+import { isRoot } from "../../lib/engine/ids.js";
 import { previewOf } from "../render/approval.js";
 import { callLabel } from "../render/events.js";
 import { questionText } from "../render/question.js";

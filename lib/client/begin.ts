@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { OutlastError } from "../engine/errors.js";
-import type { RunEvent } from "../engine/events.js";
+import type { RunEvent, Started } from "../engine/events.js";
 import type { McpServers } from "../engine/mcp-servers.js";
 import { hasEnded, type Run } from "../engine/run.js";
 import { unreadNotes } from "../kinds/schedule/client/notes.js";
@@ -16,7 +16,7 @@ import type { Session } from "./session.js";
 export interface Beginning {
   id?: string;
   /** The `started` event. It is made in the transaction that writes it, so what it reads there still holds. */
-  started(writer: Writer): Promise<Omit<RunEvent<"started">, "type">>;
+  started(writer: Writer): Promise<Started>;
   message?: Message;
   events?: RunEvent[];
   /** Whether it is given the unread notes about its folders. */

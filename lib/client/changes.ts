@@ -2,12 +2,12 @@ import { type RunView, shownPath } from "../engine/view.js";
 import { requireHere } from "../store/cluster.js";
 import { pathFor } from "../system/checkpoints/history.js";
 import { Shadow } from "../system/checkpoints/shadow.js";
-import { view } from "./follow.js";
 import { type ForkOptions, fork } from "./fork.js";
 import { resolveWork } from "./resolve.js";
 import type { Service } from "./service.js";
 import type { Session } from "./session.js";
 import { type Redone, redo, settledHistory, type Undone, type UndoOptions, undo } from "./undo.js";
+import { view } from "./view.js";
 
 export type { Redone, Undone, UndoOptions };
 

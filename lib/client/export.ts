@@ -4,25 +4,22 @@ import { dirname, join } from "node:path";
 import { messageOf, OutlastError, UsageError } from "../engine/errors.js";
 import type { Journaled } from "../engine/events.js";
 import { markdownOf } from "../engine/markdown.js";
-import { fleetFiles } from "../kinds/fleet/client/export.js";
 import { followUpFiles } from "../kinds/turn/client/follow-up-files.js";
 import { unclipped } from "../kinds/turn/queries/trace.js";
 import type { Store } from "../store/store.js";
 import { readText } from "../system/home.js";
+import type { ExportedFile } from "./kind.js";
+import { KIND_CLIENTS } from "./kinds.js";
 import type { RunTree } from "./tree.js";
 
-type Content = string | Uint8Array | AsyncIterable<string>;
-type Exporter = (store: Store, tree: RunTree) => AsyncIterable<[name: string, content: Content]>;
-
-/** A kind of run that has files of its own adds its exporter here. */
-const EXPORTERS: Exporter[] = [record, followUpFiles, fleetFiles, attachments];
+type Exporter = (store: Store, tree: RunTree) => AsyncIterable<ExportedFile>;
 
 /** Gives the paths written. It overwrites only an earlier export of the same run. */
 export async function exportTree(store: Store, tree: RunTree, folder: string): Promise<string[]> {
   const written = new Set<string>();
   try {
     requireFree(folder, tree.id);
-    for (const exporter of EXPORTERS) {
+    for (const exporter of [record, followUpFiles, KIND_CLIENTS[tree.kind].exportFiles ?? [], attachments].flat()) {
       for await (const [name, content] of exporter(store, tree)) {
         const path = join(folder, name);
         await mkdir(dirname(path), { recursive: true });
@@ -51,8 +48,10 @@ async function* record(store: Store, tree: RunTree): ReturnType<Exporter> {
     for await (const event of eventsOf(store, tree)) yield format(await unclipped(store, event));
   }
   yield ["run.json", `${JSON.stringify(tree, null, 2)}\n`];
-  // A fleet's events.jsonl holds fleet events.
-  yield [tree.kind === "fleet" ? "journal.jsonl" : "events.jsonl", each((event) => `${JSON.stringify(event)}\n`)];
+  yield [
+    KIND_CLIENTS[tree.kind].exportFiles ? "journal.jsonl" : "events.jsonl",
+    each((event) => `${JSON.stringify(event)}\n`),
+  ];
   yield ["transcript.md", each(markdownOf)];
 }
 

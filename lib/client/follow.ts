@@ -1,12 +1,10 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Journaled } from "../engine/events.js";
-import { ACTIVE, isActive, type Run } from "../engine/run.js";
-import { type RunView, viewOf } from "../engine/view.js";
-import { faultsFiredIn, fleetState } from "../kinds/fleet/queries/state.js";
-import { fleetView } from "../kinds/fleet/view.js";
-import { ledgerOf } from "../kinds/sweep/queries/ledger.js";
+import { isActive } from "../engine/run.js";
+import type { RunView } from "../engine/view.js";
 import type { Store } from "../store/store.js";
 import type { Service } from "./service.js";
+import { view } from "./view.js";
 
 const POLL_MS = 25;
 /** The view of a large fleet is slow to make, and its watcher must leave the machine to the agents. */
@@ -32,15 +30,6 @@ export interface FollowOptions {
   /** Looks less often as time goes by, so that waiting on many runs leaves the machine to them. */
   unhurried?: boolean;
   signal?: AbortSignal;
-}
-
-export async function view(store: Store, run: Run): Promise<RunView> {
-  const below = run.waiting_below > 0 || run.outages_below ? await store.runs.below(run.id, ACTIVE) : [];
-  const common = viewOf(run, below, Date.now());
-  if (run.kind === "sweep") return { ...common, ...(await ledgerOf(store, run)).view() };
-  if (run.kind !== "fleet") return common;
-  const state = await fleetState(store, run.id);
-  return { ...common, ...fleetView(run, state.setup, state.agents, await faultsFiredIn(store, run, state)) };
 }
 
 /** Yields an update whenever something changed, until the run halts. Keeps the service up meanwhile. */

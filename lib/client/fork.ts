@@ -2,15 +2,18 @@ import { existsSync, mkdirSync, readdirSync, realpathSync, statSync } from "node
 import { basename, join, resolve } from "node:path";
 import { OutlastError, UsageError } from "../engine/errors.js";
 import type { Journaled, Position, RunEvent } from "../engine/events.js";
+import { isRoot } from "../engine/ids.js";
 import { callsOf } from "../engine/messages.js";
 import { parseOptions, type RunChanges, runOptionsSchema } from "../engine/options.js";
 import { isWithin } from "../engine/paths.js";
 import type { Plan } from "../engine/plan.js";
-import { isRoot, type Run } from "../engine/run.js";
+import type { Run } from "../engine/run.js";
 import { oneLine } from "../engine/text.js";
-import { beginPattern, USUAL_ATTEMPTS } from "../kinds/pattern/client/patterns.js";
+import { beginPattern } from "../kinds/pattern/client/patterns.js";
+import { USUAL_ATTEMPTS } from "../kinds/pattern/client/terms.js";
 import { inheritedRecord, untilSetup } from "../kinds/pattern/client/until.js";
 import type { PatternSetup } from "../kinds/pattern/model.js";
+import { TURN } from "../kinds/turn/kind.js";
 import { requireHere } from "../store/cluster.js";
 import type { Store } from "../store/store.js";
 import { type Checkpoint, checkpointsOf } from "../system/checkpoints/history.js";
@@ -90,7 +93,7 @@ export async function fork(session: Session, service: Service, name: string, opt
   const title = message ? oneLine(message.text, 120) : source.title;
   return begin(session, service, {
     id,
-    started: async () => ({ title, follows, spec: copied }),
+    started: async () => ({ ...TURN, title, follows, spec: copied }),
     message,
     events,
   });

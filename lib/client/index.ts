@@ -15,7 +15,7 @@ export type { FleetEvent } from "../kinds/fleet/log-events.js";
 export type { Outcome } from "../kinds/fleet/model.js";
 export type { FleetOptions } from "../kinds/fleet/options.js";
 export type { AgentView } from "../kinds/fleet/view.js";
-export type { PatternRequest } from "../kinds/pattern/client/patterns.js";
+export type { PatternRequest } from "../kinds/pattern/client/terms.js";
 export type {
   Challenge,
   CheckResult,

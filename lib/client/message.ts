@@ -1,4 +1,4 @@
-import { UsageError } from "../engine/errors.js";
+import { OutlastError, UsageError } from "../engine/errors.js";
 import type { RunEvent } from "../engine/events.js";
 import { harnessOf } from "../engine/harness.js";
 import { redactor } from "../engine/secrets.js";
@@ -29,4 +29,8 @@ export async function messageEvent(writer: Writer, run: string, { text, uploads 
   const attachments = [];
   for (const { content, ...file } of uploads) attachments.push({ ...file, blob: await writer.putBlob(run, content) });
   return { type: "message", from: "user", text, attachments: attachments.length > 0 ? attachments : undefined };
+}
+
+export function notSent(run: string, advice = ""): OutlastError {
+  return new OutlastError(`Run ${run} has ended, so the message was not sent. ${advice}`.trimEnd());
 }

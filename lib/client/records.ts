@@ -3,11 +3,11 @@ import { rm } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import { parseDuration } from "../engine/duration.js";
 import { messageOf, OutlastError, UsageError } from "../engine/errors.js";
-import { hasEnded, isRoot, OPEN, type Run, rootOf } from "../engine/run.js";
+import { followUpsOf, isRoot, rootOf } from "../engine/ids.js";
+import { hasEnded, OPEN, type Run } from "../engine/run.js";
 import { redactor } from "../engine/secrets.js";
 import { type RunView, viewOf } from "../engine/view.js";
 import { newRunFolder } from "../kinds/fleet/client/export.js";
-import { followUpsOf } from "../kinds/turn/follow-ups.js";
 import type { Runs } from "../store/runs.js";
 import { bytesIn, deleteTree } from "../store/space.js";
 import { freeFiles, pruneAll } from "../system/checkpoints/free.js";
@@ -142,11 +142,11 @@ export class Records {
         spared.kept.push(saved);
         spared.kept_reasons[saved] = `it has the files that undoing run ${id} replaced.`;
       }
-      const tree = await store.journal.transact(async ({ runs, trx }) => {
+      const tree = await store.journal.transact(async ({ runs, db }) => {
         // It may have been resumed or followed since it was chosen.
         const now = await wholeTree(runs, id);
         requireRemovable(now, await followersOf(runs, now));
-        await deleteTree(trx, id);
+        await deleteTree(db, id);
         return now;
       });
       await this.clear(tree.flatMap((each) => stateOf(home, each.id)));

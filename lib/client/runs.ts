@@ -1,26 +1,22 @@
 import { OutlastError, UsageError } from "../engine/errors.js";
 import type { Journaled, RunEvent } from "../engine/events.js";
-import { given, type RunChanges, type RunOptions } from "../engine/options.js";
-import { NUDGES } from "../engine/prompts.js";
-import { hasEnded, isActive, isInOutage, OPEN, openQuestion, type Run, type RunStatus, rootOf } from "../engine/run.js";
-import type { TurnSpec } from "../engine/spec.js";
+import type { RunChanges, RunOptions } from "../engine/options.js";
+import { hasEnded, isActive, OPEN, openQuestion, type Run, type RunStatus } from "../engine/run.js";
 import { oneLine } from "../engine/text.js";
 import type { RunView } from "../engine/view.js";
-import { type AgentLimitOptions, fleetChanges, reopenSeats } from "../kinds/fleet/client/resume.js";
-import { type AttemptOptions, addedAttempts, readerOfHint, untilSetup } from "../kinds/pattern/client/until.js";
 import { beginTurn, type NewTurn } from "../kinds/turn/client/start.js";
-import { inherited } from "../kinds/turn/delegation.js";
-import { requireHere } from "../store/cluster.js";
-import { handedOver, handOver } from "../system/handover.js";
 import { lastTurn } from "./begin.js";
-import { type FollowOptions, follow, type Update, view } from "./follow.js";
-import { environmentFor } from "./handover.js";
+import { type FollowOptions, follow, type Update } from "./follow.js";
+import type { Choice, ResumeOptions } from "./kind.js";
+import { clientOf } from "./kinds.js";
 import { messageEvent, userMessage } from "./message.js";
 import { answeredElsewhere, choose } from "./pending.js";
 import { resolveRun } from "./resolve.js";
+import { passedDown, planResume } from "./resume.js";
 import type { Service } from "./service.js";
 import type { Session } from "./session.js";
 import { changesTo } from "./spec.js";
+import { view } from "./view.js";
 
 export interface Answer {
   /** Which pending call. It may be left out when there is only one. */
@@ -81,19 +77,11 @@ export class Runs {
     const store = await this.session.store();
     const seen = await resolveRun(this.session, name);
     const { id } = seen;
-    const isUntil = (await untilSetup(store, seen)) !== undefined;
+    const setup = await store.journal.setupOf(seen);
     const run = await store.journal.transact(async (writer) => {
       const now = await writer.runs.get(id);
-      if (now.kind !== "turn" && !isUntil)
-        throw new UsageError(`Run ${id} is neither an agent's turn nor an until, so it takes no messages.`);
-      const takesHint = isUntil
-        ? now.status !== "completed"
-        : now.blocked && (await lastTurn(writer.runs, now)).id === id;
-      if ((hasEnded(now) && !takesHint) || now.stopping) {
-        const instead = isUntil ? "" : ` Begin another turn with \`outlast run --resume ${rootOf(id)} TEXT\`.`;
-        throw new OutlastError(`Run ${id} has ended, so the message was not sent.${instead}`);
-      }
-      const reader = isUntil ? await readerOfHint(writer, now) : now;
+      const reader = await clientOf(now).recipient?.(writer, now, setup);
+      if (!reader) throw new UsageError(`Run ${id} is neither an agent's turn nor an until, so it takes no messages.`);
       await writer.append(reader, await messageEvent(writer, reader.id, message));
       return writer.runs.get(id);
     });
@@ -168,52 +156,10 @@ export class Runs {
   }
 
   /** Carries on with any run that has not completed, and all that is paused under it, in this client's environment. */
-  async resume(name: string, options: RunChanges & AgentLimitOptions & AttemptOptions = {}): Promise<RunView> {
-    const { maxCalls: _calls, maxAgentCost: _cost, maxIter, ...changes } = options;
-    const store = await this.session.store();
-    const { runs, home } = store;
-    const seen = await resolveRun(this.session, name);
-    requireHere(store, seen, "resume it");
-    const { id } = seen;
-    if ((await runs.get(rootOf(id))).kind === "beat")
-      throw new UsageError(
-        `Run ${id} belongs to a schedule. Begin another beat with \`outlast schedule trigger NAME\`.`,
-      );
-    if (seen.kind === "fleet" && (changes.model || changes.fallbackModel))
-      throw new UsageError(`Run ${id} is a fleet, whose members keep their models. It can be given new limits.`);
-    const environment = environmentFor(this.session, seen.spec, handedOver(home, id)?.added_mcp_servers);
-    const { limits: common, ...others } = await changesTo(this.session, seen.spec, changes);
-    const fleet = await fleetChanges(this.session, seen, options, common);
-    const limits = { ...common, ...fleet.limits };
-    const attempts = await addedAttempts(store, seen, { maxIter });
-    const last = await lastTurn(runs, seen);
-    const isOver = seen.status === "completed" || last.id !== id;
-    if (isOver && (await runs.below(id, ["paused"])).length === 0) {
-      const why = last.id === id ? "has completed" : `was followed by run ${last.id}`;
-      const instead =
-        seen.kind === "turn" ? ` Begin another turn with \`outlast run --resume ${rootOf(id)} TEXT\`.` : "";
-      throw new OutlastError(`Run ${id} ${why}, so there is nothing to resume.${instead}`);
-    }
-
-    const own = (run: Run): RunEvent[] => {
-      if (run.stopping) throw new OutlastError(`Run ${id} is stopping. Resume it once it has stopped.`);
-      handOver(home, id, environment);
-      if (isOver) return [{ type: "configured", changes: { limits } }];
-      return [
-        ...(Object.keys(others).length > 0 ? [{ type: "configured", changes: others } as const] : []),
-        ...(run.blocked && run.kind === "turn"
-          ? [{ type: "message", from: "outlast", text: NUDGES.resumed } as const]
-          : []),
-        ...attempts(run),
-        { type: "resumed", limits },
-      ];
-    };
-    await reopenSeats(store, seen);
-    return this.change(id, own, (run) => [
-      ...passedDown(seen, others, run),
-      ...fleet.below(run),
-      ...(run.status === "paused" || isInOutage(run) ? [{ type: "resumed", limits: {} } as const] : []),
-    ]);
+  async resume(name: string, options: ResumeOptions = {}): Promise<RunView> {
+    const run = await resolveRun(this.session, name);
+    const { own, below } = await planResume(this.session, run, options);
+    return this.change(run.id, own, below);
   }
 
   /** Changes the model, approvals or limits of a run that has not ended, from its next step. */
@@ -289,16 +235,4 @@ export class Runs {
       await this.service.start();
     return view(store, run);
   }
-}
-
-type Choice = (run: Run) => RunEvent[];
-
-/** For a run under `parent`. Only sub-agents and a pattern's own turns share its model. */
-function passedDown(parent: Run, made: Partial<TurnSpec>, child: Run): RunEvent[] {
-  const isOwn = parent.kind === "pattern" && child.spec.model === parent.spec.model;
-  const changes =
-    parent.kind === "turn"
-      ? inherited(parent.spec, made)
-      : given(isOwn ? { ...made, limits: undefined } : { approve: made.approve });
-  return Object.keys(changes).length > 0 ? [{ type: "configured", changes }] : [];
 }

@@ -1,9 +1,10 @@
+import { ancestorsOf } from "../engine/ids.js";
 import { type CallPart, callId, callsOf, type Fields } from "../engine/messages.js";
-import { ancestorsOf, isActive, OPEN, openQuestion, type Run } from "../engine/run.js";
+import { isActive, OPEN, openQuestion, type Run } from "../engine/run.js";
 import { type OutageView, type RunView, viewOf } from "../engine/view.js";
 import { absentHost } from "../store/cluster.js";
 import type { Store } from "../store/store.js";
-import { view } from "./follow.js";
+import { clientOf } from "./kinds.js";
 
 export type WaitingFor =
   | { kind: "approval" | "command" | "tool"; call: string; tool: string; args: Fields }
@@ -32,15 +33,15 @@ export async function treeOf(store: Store, top: Run, { brief = false } = {}): Pr
       children.push(
         await grow(
           child,
-          run.kind === "sweep"
+          clientOf(run).hasManyChildren
             ? await store.runs.below(child.id)
             : below.filter(({ id }) => id.startsWith(`${child.id}/`)),
         ),
       );
-    const shown = run.kind === "turn" ? viewOf(run, below, now) : await view(store, run);
+    const shown = { ...viewOf(run, below, now), ...(await clientOf(run).view?.(store, run)) };
     return { ...shown, waiting_for: await waitingFor(store, run, shown, children), children };
   };
-  return grow(top, await store.runs.below(top.id, brief && top.kind === "sweep" ? OPEN : undefined));
+  return grow(top, await store.runs.below(top.id, brief && clientOf(top).hasManyChildren ? OPEN : undefined));
 }
 
 async function waitingFor(

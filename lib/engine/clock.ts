@@ -1,6 +1,6 @@
 // Working time is what a live worker saw pass. Every gap is taken off here, whoever writes next and whatever caused it.
 
-import type { Run } from "./run.js";
+import type { RunState } from "./run.js";
 
 /** How often a worker notes that its runs are at work. */
 export const TICK_MS = 1000;
@@ -14,18 +14,18 @@ export function awakeMs(span: number): number {
 }
 
 /** The clock stands while the run, or any run under it, waits for a person or a provider. */
-export function isClockRunning(run: Run): boolean {
+export function isClockRunning(run: RunState): boolean {
   return run.status === "running" && run.waiting_below === 0 && !run.outage && !run.outages_below;
 }
 
-export function activeMs(run: Run, now: number): number {
+export function activeMs(run: RunState, now: number): number {
   return run.active_ms + (isClockRunning(run) ? awakeMs(now - countedTo(run)) : 0);
 }
 
-export function countedTo(run: Run): number {
+export function countedTo(run: RunState): number {
   return run.counted_to ?? run.updated_at;
 }
 
-export function tick(run: Run, now: number): Pick<Run, "active_ms" | "counted_to"> {
+export function tick(run: RunState, now: number): Pick<RunState, "active_ms" | "counted_to"> {
   return { active_ms: activeMs(run, now), counted_to: now };
 }

@@ -1,13 +1,10 @@
-/** All that passes between workflows and activities, and so all that Temporal's history holds. */
+import type { RunKind } from "./kind.js";
 
-import { isSeat } from "../kinds/fleet/model.js";
+/** All that passes between workflows and activities, and so all that Temporal's history holds. */
 
 export interface RunRef {
   run: string;
 }
-
-/** Also the name of the run's workflow. */
-export type RunKind = "turn" | "pattern" | "fleet" | "sweep" | "scan" | "beat";
 
 export interface TurnRef extends RunRef {
   /** Its model and tools answer at once, so that all its activities can be local. */
@@ -29,28 +26,20 @@ export interface Wake extends RunRef {
 
 export const WAKE_SIGNAL = "wake";
 
-/**
- * Local activities run inside the workflow task, so this is how long a worker that died in one goes unnoticed. Fleets and
- * their turns come by the hundred: given as little, their tasks would expire while queued in a busy worker, again and again.
- */
-export function taskTimeoutOf({ run, kind }: ChildRef): "3s" | "10s" {
-  return kind === "turn" && !isSeat(run) ? "3s" : "10s";
-}
-
 /** `read` and `quick` are local activities, and `read` and `web` run beside their like. `long` has slots of its own. */
 export type Lane = "read" | "web" | "quick" | "write" | "long";
+
+export function isLocal(lane: Lane): boolean {
+  return lane === "read" || lane === "quick";
+}
 
 export interface OpenCall {
   call: string;
   lane: Lane;
 }
 
-export const BRISK_MS = 200;
-
 /** Advice to the workflow. Each activity checks the store again, so a stale or forged verdict causes no effect. */
 export type Verdict = Next & {
-  /** The model answered within `BRISK_MS`. */
-  brisk?: boolean;
   /** Children that are in the store and have no workflow yet. */
   start?: ChildRef[];
 };
@@ -68,12 +57,7 @@ type Next =
 /** From an activity that a workflow asks until it has an answer. */
 export type Progress<T> = Verdict | { next: "done"; value: T; start?: ChildRef[] };
 
-export interface TurnActivities {
-  /** Calls the model, unless the journal shows that something else comes next. */
-  think(input: RunRef): Promise<Verdict>;
-  callTool(input: CallRef): Promise<Verdict>;
-  /** Drives a foreign loop to its end, or reattaches to one. */
-  runHarness(input: RunRef): Promise<Verdict>;
+export interface RunActivities {
   /** Does what follows a halt or a wait: finishes a stop, tidies up and notifies. */
   settle(input: RunRef & { cancelled?: boolean }): Promise<Verdict>;
 }

@@ -1,11 +1,9 @@
-import type { FleetPayloads } from "../kinds/fleet/model.js";
-import type { PatternPayloads } from "../kinds/pattern/model.js";
-import type { ScanPayloads } from "../kinds/scan/model.js";
-import type { SweepPayloads } from "../kinds/sweep/model.js";
-import type { RunKind, Wake } from "./contract.js";
+import type { Wake } from "./contract.js";
 import type { Effect } from "./effects.js";
 import type { Launch } from "./harness.js";
+import type { ResultOf, RunKind, SetupOf } from "./kind.js";
 import type { Fields, Part, StopReason, ToolSchema } from "./messages.js";
+import type { Nudge } from "./nudges.js";
 import type { Placement } from "./placement.js";
 import type { Plan } from "./plan.js";
 import type { Limits, TurnSpec } from "./spec.js";
@@ -18,8 +16,7 @@ export interface Halt {
   status: RestStatus;
   cause?: string;
   answer?: string;
-  /** What a run of another kind than a turn came to. Its fields join the run's view. */
-  result?: Fields;
+  result?: ResultOf<RunKind>;
   /** The agent ended its turn with the task undone. The run takes a message, which it reads when it is resumed. */
   blocked?: true;
 }
@@ -80,18 +77,29 @@ export interface Snapshot {
   partial?: true;
 }
 
-interface Payloads extends FleetPayloads, PatternPayloads, ScanPayloads, SweepPayloads {
-  /** The transcript begins with all up to `follows`. A fork has that, but a conversation of its own. */
-  started: {
-    title: string;
-    spec: TurnSpec;
-    kind?: RunKind;
-    follows?: Position;
-    conversation?: string;
-    placement?: Placement;
-    /** What a run of another kind than a turn was asked to do. Its `spec` is what its children's are made from. */
-    setup?: object;
-  };
+/** What a finishing tool was given. A kind whose turns end in one may add to it. */
+export interface Submitted {
+  agent: string;
+  value: string;
+  unit?: string;
+}
+
+/** The kind of a run, with what it was asked to do. */
+export type Assignment<Kind extends RunKind = RunKind> = { [K in Kind]: { kind: K; setup: SetupOf<K> } }[Kind];
+
+/** The transcript begins with all up to `follows`. A fork has that, but a conversation of its own. */
+export type Started<Kind extends RunKind = RunKind> = Assignment<Kind> & {
+  title: string;
+  /** Of a run that calls no model itself, it is what its turns' are made from. */
+  spec: TurnSpec;
+  follows?: Position;
+  conversation?: string;
+  placement?: Placement;
+};
+
+/** Each kind of run adds its own. */
+export interface Payloads {
+  started: Started;
   configured: { changes: Partial<TurnSpec>; cause?: string };
   /** The extensions that the run began with, and what each listens for. */
   extended: { extensions: Array<{ name: string; hooks: string[]; policy: boolean }> };
@@ -101,7 +109,7 @@ interface Payloads extends FleetPayloads, PatternPayloads, ScanPayloads, SweepPa
   /** `briefing` is the hash of a blob. */
   briefed: { briefing: string; window: number; model: string };
   /** Waits in the run's inbox until a reply has read it. */
-  message: { from: "user" | "outlast"; text: string; attachments?: Attachment[] };
+  message: { from: "user" | "outlast"; text: string; attachments?: Attachment[]; nudge?: Nudge["code"] };
   /** `read` is how many messages of the inbox the model was given. */
   reply: { step: number; model: string; parts: Part[]; stop: StopReason; usage: Usage; read: number };
   /** A model call that was paid for although its reply is not in the transcript. */
@@ -120,6 +128,7 @@ interface Payloads extends FleetPayloads, PatternPayloads, ScanPayloads, SweepPa
   question_asked: Question;
   question_answered: { call: string; answer: string };
   gave_up: { reason: string };
+  submitted: { submission: Submitted };
   /** Written before an effect begins. `intent` is whatever its tool needs to finish it after a crash. */
   call_started: { call: string; intent: Fields };
   /** `text` is for the model and `details` for screens. `blob` holds the whole of a text that was clipped. */

@@ -1,5 +1,3 @@
-import { faultOf } from "../kinds/fleet/faults.js";
-import { WENT_DARK } from "../kinds/fleet/model.js";
 import { activeMs } from "./clock.js";
 import { formatDuration } from "./duration.js";
 import type { Halt } from "./events.js";
@@ -14,8 +12,7 @@ export type Lineage = readonly [Run, ...Run[]];
  * The halt that keeps a run from its next model call or tool call, if one does.
  * At an ancestor's limit a run only pauses, so that raising that limit carries on the whole tree.
  */
-export function limitReached(lineage: Lineage, before: "step" | "call", now: number, tool?: string): Halt | undefined {
-  if (before === "call" && callsUntilDark(lineage[0], tool) <= 0) return { status: "stopped", cause: WENT_DARK };
+export function limitReached(lineage: Lineage, before: "step" | "call", now: number): Halt | undefined {
   const halts = lineage.flatMap((run): Halt[] => {
     const cause = ownLimit(run, before, now);
     return cause ? [{ status: run === lineage[0] ? "limit" : "paused", cause }] : [];
@@ -47,15 +44,7 @@ export function wallLeft(lineage: Lineage, now: number): number {
 }
 
 export function callsLeft(lineage: Lineage): number {
-  const left = lineage.map((run) => (run.spec.limits.max_tool_calls ?? Infinity) - run.total_calls);
-  return Math.min(...left, callsUntilDark(lineage[0]));
-}
-
-/** A victim's calls are counted across all its rounds. */
-function callsUntilDark({ spec: { seat }, tool_calls }: Run, nextTool?: string): number {
-  const drop = seat && faultOf(seat.faults, "drop");
-  if (drop?.at_answer && (nextTool === "final_answer" || nextTool === "propose_answer")) return 0;
-  return drop ? drop.after_calls - seat.calls_before - tool_calls : Infinity;
+  return Math.min(...lineage.map((run) => (run.spec.limits.max_tool_calls ?? Infinity) - run.total_calls));
 }
 
 /** The most characters of one tool result, so that a few of them never fill a small window. */

@@ -66,21 +66,6 @@ export function systemPrompt(spec: TurnSpec, surroundings: Surroundings): string
 export const SUBAGENT = `# Your part
 Another agent has handed you one question, and sees nothing of your work but your answer. Make that complete in itself, and end it with one line: "State: completed", "State: blocked" or "State: failed".`;
 
-/** What Outlast itself tells a model between steps. */
-export const NUDGES = {
-  cutOff: "Your reply was cut off at the output limit. Continue from exactly where it stopped.",
-  empty: "Your reply was empty. Call a tool, or give your answer.",
-  lastStep: "This is your last step. Make no more calls: answer with what you have found, and say what is unfinished.",
-  finish: (tool: string): string => `Text alone does not count. Call ${tool} to end your turn.`,
-  textCall:
-    "You wrote a call as text, so it did not run. Make it as a real tool call, and wait for its result. If you only meant to quote it, give your whole answer again.",
-  unreported:
-    "Text alone does not count. Call report_finding for each problem that you described and have not reported. Then, only if you have reviewed all of your share, call finish_review.",
-  looping:
-    "You keep making the same calls and getting the same results. Try something else, or stop and say what blocks you.",
-  resumed: "The user has resumed the run. What blocked you, or was refused, may now be possible: try again.",
-};
-
 export const OUTCOME_UNKNOWN =
   "This call was cut off and its outcome is unknown. Check what it did before you repeat it.";
 

@@ -1,5 +1,3 @@
-import type { Seat } from "../kinds/fleet/model.js";
-import type { Scanning } from "../kinds/scan/model.js";
 import type { Host } from "./hosting.js";
 import type { Hosted } from "./own-harness.js";
 import type { Rates } from "./usage.js";
@@ -34,9 +32,6 @@ export interface Limits {
   max_cost_usd?: number | null;
   max_wall_ms?: number | null;
   max_tokens?: number | null;
-  /** Of a fleet that was resumed with them. They take the place of its setup's. */
-  max_calls?: number;
-  max_agent_cost_usd?: number | null;
 }
 
 /** A folder made for a conversation: a fork's copy, or a git worktree of `repository` on `branch`. */
@@ -114,11 +109,6 @@ export interface TurnSpec {
   host?: Host;
   /** Those that the script which started it had registered, and that it runs on. */
   backends?: Hosted[];
-  seat?: Seat;
-  /** The turn reviews a share of a scan. */
-  scanning?: Scanning;
-  /** The most requests a minute to each provider, shared by all the runs of a tree. */
-  rates?: Record<string, number>;
   /** A child begins once fewer than `slots` of its elder siblings in the same queue are at work. */
   queue?: { name: string; slots: number };
 }

@@ -25,3 +25,7 @@ export function printable(text: string): string {
 export function plural(count: number, noun: string): string {
   return `${count.toLocaleString("en-US")} ${noun}${count === 1 ? "" : "s"}`;
 }
+
+export function answerText({ value, unit }: { value: string; unit?: string }): string {
+  return unit && !value.endsWith(unit) ? `${value} ${unit}` : value;
+}

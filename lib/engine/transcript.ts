@@ -1,5 +1,4 @@
-import type { Answer } from "../kinds/fleet/answers/candidates.js";
-import type { Journaled } from "./events.js";
+import type { Journaled, Submitted } from "./events.js";
 import { History } from "./history.js";
 import { LoopGuard } from "./loop-guard.js";
 import {
@@ -14,7 +13,7 @@ import {
   type UserMessage,
 } from "./messages.js";
 import type { Plan } from "./plan.js";
-import { NEVER_RAN, NUDGES } from "./prompts.js";
+import { NEVER_RAN } from "./prompts.js";
 import { SeenFiles } from "./seen-files.js";
 
 interface Slot {
@@ -40,9 +39,7 @@ export class Transcript {
   // These are of the latest turn alone.
   compactions = 0;
   task: UserMessage | undefined;
-  /** The tool that must end the turn, and what it was given. */
-  finish: string | undefined;
-  submitted: Answer | undefined;
+  submitted: Submitted | undefined;
   /** The reason given to `give_up`, until the run has halted for it or the model has replied again. */
   gaveUp: string | undefined;
   /** The model has not yet been told to make a call, nor to make no more. */
@@ -103,11 +100,10 @@ export class Transcript {
   }
 
   /** The turn before may have ended at any point. */
-  private beginTurn({ run, spec }: Journaled<"started">): void {
+  private beginTurn({ run }: Journaled<"started">): void {
     for (const call of this.openCalls.keys()) this.addResult({ call, text: `ERROR: ${NEVER_RAN}`, error: true });
     this.history.push(...this.inbox.splice(0));
     this.run = run;
-    this.finish = spec.seat?.finish;
     this.task = this.last = this.gaveUp = this.compacted = this.compactRequest = undefined;
     this.answer = "";
     this.compactions = 0;
@@ -135,14 +131,11 @@ export class Transcript {
     this.compactions += 1;
   }
 
-  private addMessage({ from, text }: Journaled<"message">, files: AttachedFile[] | undefined): void {
+  private addMessage({ from, text, nudge }: Journaled<"message">, files: AttachedFile[] | undefined): void {
     const message: UserMessage = { role: "user", text, files };
     this.inbox.push(message);
     if (from === "user") this.task ??= message;
-    else if (
-      [NUDGES.textCall, NUDGES.unreported, NUDGES.lastStep, this.finish && NUDGES.finish(this.finish)].includes(text)
-    )
-      this.mayRemind = false;
+    if (nudge === "finish" || nudge === "text_call" || nudge === "last_step") this.mayRemind = false;
   }
 
   private addReply(reply: Journaled<"reply">): void {

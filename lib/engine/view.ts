@@ -1,7 +1,3 @@
-import type { FleetView } from "../kinds/fleet/view.js";
-import type { PatternView } from "../kinds/pattern/model.js";
-import type { ScanView } from "../kinds/scan/model.js";
-import type { SweepView } from "../kinds/sweep/model.js";
 import { activeMs } from "./clock.js";
 import type { Question, RefusedCall } from "./events.js";
 import type { Fields } from "./messages.js";
@@ -32,8 +28,8 @@ export interface OutageView {
   at: string;
 }
 
-/** A run as every front end gives it out. */
-export interface RunView extends Partial<FleetView>, Partial<PatternView>, Partial<SweepView>, Partial<ScanView> {
+/** A run as every front end gives it out. Each kind adds its own fields, as optional ones. */
+export interface RunView {
   id: string;
   kind: Run["kind"];
   status: RunStatus;

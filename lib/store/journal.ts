@@ -1,12 +1,14 @@
 import { inflateSync } from "node:zlib";
 import type { Selectable, SelectQueryBuilder } from "kysely";
 import type { EventType, Journaled, RunEvent } from "../engine/events.js";
+import type { RunKind, SetupOf } from "../engine/kind.js";
 import type { Site } from "../engine/placement.js";
 import type { Run } from "../engine/run.js";
 import type { DiskReserve } from "./disk.js";
 import { Runs } from "./runs.js";
 import type { Database, Schema } from "./schema.js";
 import { transaction } from "./transaction.js";
+import { upgradeEvent } from "./upgrade.js";
 import type { Wakes } from "./wakes.js";
 import { Writer, type Written } from "./writer.js";
 
@@ -62,9 +64,8 @@ export class Journal {
     return rows.map(eventOf) as unknown as Array<Journaled<T>>;
   }
 
-  /** What a run of another kind than a turn was asked to do. */
-  async setupOf<Setup>(run: string): Promise<Setup> {
-    return (await this.find(run, "started", "started"))?.setup as Setup;
+  async setupOf<Kind extends RunKind>({ id }: { id: string; kind: Kind }): Promise<SetupOf<Kind>> {
+    return (await this.find(id, "started", "started"))?.setup as SetupOf<Kind>;
   }
 
   /** The run's events after `seq`, in order, read a page at a time. */
@@ -103,5 +104,5 @@ async function* paged(query: SelectQueryBuilder<Schema, "events", Row>, seq: num
 }
 
 function eventOf({ run, seq, at, type, data, packed }: Row): Journaled {
-  return { type, run, seq, at, ...JSON.parse(String(packed ? inflateSync(packed, POOLED) : data)) };
+  return upgradeEvent({ type, run, seq, at, ...JSON.parse(String(packed ? inflateSync(packed, POOLED) : data)) });
 }

@@ -1,12 +1,17 @@
 import { type SelectQueryBuilder, sql } from "kysely";
 import { OutlastError } from "../engine/errors.js";
 import type { Position } from "../engine/events.js";
+import { ancestorsOf, followUpsOf } from "../engine/ids.js";
+import type { RunKind } from "../engine/kind.js";
 import type { Lineage } from "../engine/limits.js";
-import { ACTIVE, ancestorsOf, OPEN, type Run, type RunStatus } from "../engine/run.js";
-import { followUpsOf } from "../kinds/turn/follow-ups.js";
+import { ACTIVE, OPEN, ofKind, type Run, type RunStatus } from "../engine/run.js";
+import { KINDS } from "../kinds/index.js";
 import type { Database, Schema } from "./schema.js";
+import { upgradeRun } from "./upgrade.js";
 
 type Query = SelectQueryBuilder<Schema, "runs", { state: string }>;
+
+const UNLISTED = (Object.keys(KINDS) as RunKind[]).filter((kind) => KINDS[kind].isUnlisted);
 
 export interface RunFilter {
   cwd?: string;
@@ -30,10 +35,11 @@ export class Runs {
     return (await this.all((query) => query.where("id", "=", id)))[0];
   }
 
-  async get(id: string): Promise<Run> {
+  /** With `kind`, it is a fault of the caller's if the run is of another. */
+  async get<Kind extends RunKind = RunKind>(id: string, kind?: Kind): Promise<Run<Kind>> {
     const run = await this.find(id);
     if (!run) throw new OutlastError(`There is no run ${id}. \`outlast ls\` lists the runs.`);
-    return run;
+    return ofKind(run, kind);
   }
 
   among(ids: readonly string[]): Promise<Run[]> {
@@ -46,7 +52,7 @@ export class Runs {
       let query = withStatus(all, statuses).whereRef("id", "=", "root").orderBy("created_at", "desc");
       if (cwd !== undefined) query = query.where("cwd", "=", cwd);
       if (cwd !== undefined && this.machine) query = query.where("machine", "=", this.machine);
-      if (!beats) query = query.where("kind", "!=", "beat");
+      if (!beats) query = query.where("kind", "not in", UNLISTED);
       if (!followUps) query = query.where("conversation", "not like", followUpsOf("%"));
       return limit === undefined ? query : query.limit(limit);
     });
@@ -55,7 +61,10 @@ export class Runs {
   /** Top-level runs whose id starts with `prefix`, but for beats, whose ids start with words. */
   startingWith(prefix: string): Promise<Run[]> {
     return this.all((query) =>
-      idStartsWith(query, prefix).where("kind", "!=", "beat").whereRef("id", "=", "root").orderBy("created_at", "desc"),
+      idStartsWith(query, prefix)
+        .where("kind", "not in", UNLISTED)
+        .whereRef("id", "=", "root")
+        .orderBy("created_at", "desc"),
     );
   }
 
@@ -111,7 +120,7 @@ export class Runs {
 
   private async all(narrow: (query: Query) => Query): Promise<Run[]> {
     const rows = await narrow(this.db.selectFrom("runs").select("state")).execute();
-    return rows.map((row) => withTrueStatus(JSON.parse(row.state) as Run));
+    return rows.map((row) => upgradeRun(JSON.parse(row.state) as Run));
   }
 }
 
@@ -120,13 +129,6 @@ function withStatus(query: Query, statuses: readonly RunStatus[] | undefined): Q
   if (statuses.includes("completed") === statuses.includes("failed")) return query.where("status", "in", statuses);
   const isMissed = sql`kind = 'pattern' and status = 'completed' and state like '%"achieved":false%'`;
   return query.where(sql`case when ${isMissed} then 'failed' else status end`, "in", statuses);
-}
-
-/** Release 0.1.0 stored an `until` that had missed its goal as completed. */
-function withTrueStatus(run: Run): Run {
-  if (run.status !== "completed" || run.result?.achieved !== false) return run;
-  const cause = `The goal is not met. Give it more attempts with \`outlast resume ${run.id}\`.`;
-  return { ...run, status: "failed", cause, blocked: true };
 }
 
 /** `0` is the character after the slash, so this is one range of the primary key. */

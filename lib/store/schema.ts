@@ -1,9 +1,9 @@
 import { type ColumnDefinitionBuilder, type Generated, type Kysely, sql } from "kysely";
-import type { RunKind } from "../engine/contract.js";
 import { OutlastError } from "../engine/errors.js";
 import type { EventType } from "../engine/events.js";
+import type { RunKind } from "../engine/kind.js";
+import type { Site } from "../engine/placement.js";
 import type { RunStatus } from "../engine/run.js";
-import type { Note } from "../kinds/schedule/model.js";
 import { transaction } from "./transaction.js";
 
 export interface Schema {
@@ -46,7 +46,18 @@ export interface Schema {
   /** All JSON. `seen` and `found` are a watch's, and can be large. */
   schedules: { name: string; state: string; seen: string | null; found: string | null };
   /** `idle` marks a quiet beat that called no model. */
-  notes: Omit<Note, "id" | "created_at"> & { id: Generated<number>; at: number; idle: number };
+  notes: {
+    id: Generated<number>;
+    schedule: string;
+    run: string;
+    folder: string;
+    status: string;
+    text: string;
+    cost_usd: number | null;
+    read_by: string | null;
+    at: number;
+    idle: number;
+  };
   leases: { holder: string; host: string; expires_at: number };
   /** `params` and `reply` are JSON. `holder` is the lease of the client that took it. */
   requests: {
@@ -61,6 +72,13 @@ export interface Schema {
 }
 
 export type Database = Kysely<Schema>;
+
+/** The store, or one transaction on it, for a kind of run that keeps tables of its own. */
+export interface Tables {
+  db: Database;
+  /** This machine, if the store is one that machines can share. */
+  site: Site | undefined;
+}
 
 /** What a database calls the types of ids, of counters that it fills in, and of bytes. */
 export type ColumnTypes = Record<"id" | "serial" | "bytes", string>;

@@ -1,9 +1,5 @@
 import { hostname } from "node:os";
 import type { Variables } from "../engine/models.js";
-import type { Site } from "../engine/placement.js";
-import { Marks } from "../kinds/scan/queries/marks.js";
-import { Notes } from "../kinds/schedule/queries/notes.js";
-import { Schedules } from "../kinds/schedule/queries/table.js";
 import type { Home } from "../system/home.js";
 import { taskQueueOf } from "../system/task-queue.js";
 import { openBackend } from "./backend.js";
@@ -14,24 +10,20 @@ import { Drafts } from "./drafts.js";
 import { Journal } from "./journal.js";
 import { Requests } from "./requests.js";
 import { Runs } from "./runs.js";
+import type { Tables } from "./schema.js";
 import { dropUnownedBlobs } from "./space.js";
 import { transaction } from "./transaction.js";
 import { Wakes } from "./wakes.js";
 
 /** The lasting record and the authority: nothing runs that it does not hold. */
-export interface Store {
+export interface Store extends Tables {
   home: Home;
-  /** This machine, if the store is one that machines can share. */
-  site: Site | undefined;
   runs: Runs;
   journal: Journal;
   blobs: Blobs;
   drafts: Drafts;
-  marks: Marks;
   requests: Requests;
   wakes: Wakes;
-  schedules: Schedules;
-  notes: Notes;
   reserve: DiskReserve;
   /** For a worker. It fails if its signing key is not that of the store's other workers. */
   join(): Promise<Membership | undefined>;
@@ -58,16 +50,14 @@ export async function openStore(
   const wakes = new Wakes(backend, site?.machine);
   return {
     home,
+    db,
     site,
     runs: new Runs(db, site?.machine),
     journal: new Journal(db, reserve, wakes, site),
     blobs: new Blobs(db, reserve),
     drafts: new Drafts(db),
-    marks: new Marks(db, site?.machine),
     requests: new Requests(db),
     wakes,
-    schedules: new Schedules(db, site),
-    notes: new Notes(db, site?.machine),
     reserve,
     join: async () => site && join(db, settings),
     checkKey: async () => site && checkKey(db, settings),

@@ -3,25 +3,14 @@ import { sql } from "kysely";
 import { isClockRunning, tick } from "../engine/clock.js";
 import type { Wake } from "../engine/contract.js";
 import { type Journaled, keyOf, type Position, type RunEvent, wakeFor } from "../engine/events.js";
+import { applyBelow, applyEvent, newRun } from "../engine/fold.js";
+import { isRoot, rootOf } from "../engine/ids.js";
 import { needsNoMachine, type Placement, type Site } from "../engine/placement.js";
-import {
-  ACTIVE,
-  applyBelow,
-  applyEvent,
-  isActive,
-  isInOutage,
-  isRoot,
-  newRun,
-  OPEN,
-  type Run,
-  rootOf,
-} from "../engine/run.js";
-import { Marks } from "../kinds/scan/queries/marks.js";
-import { Notes } from "../kinds/schedule/queries/notes.js";
-import { Schedules } from "../kinds/schedule/queries/table.js";
+import { ACTIVE, isActive, isInOutage, OPEN, type Run } from "../engine/run.js";
+import { foldOfKinds, KINDS, portableModels } from "../kinds/index.js";
 import { putBlob } from "./blobs.js";
 import { Runs } from "./runs.js";
-import type { Database, Schema } from "./schema.js";
+import type { Database, Schema, Tables } from "./schema.js";
 
 const LONGEST_PLAIN = 2000;
 /** Well within the parameters that one statement may have. */
@@ -34,22 +23,16 @@ export interface Written {
 }
 
 /** Writes within one transaction, so that what was read there still holds when they land, across a whole tree. */
-export class Writer {
+export class Writer implements Tables {
   readonly runs: Runs;
-  readonly schedules: Schedules;
-  readonly notes: Notes;
-  readonly marks: Marks;
   /** Whether the worker has something new to tell Temporal. */
   woke = false;
 
   constructor(
-    readonly trx: Database,
-    private readonly site: Site | undefined,
+    readonly db: Database,
+    readonly site: Site | undefined,
   ) {
-    this.runs = new Runs(trx, site?.machine);
-    this.schedules = new Schedules(trx, site);
-    this.notes = new Notes(trx, site?.machine);
-    this.marks = new Marks(trx, site?.machine);
+    this.runs = new Runs(db, site?.machine);
   }
 
   async create(id: string, asked: RunEvent<"started">, ...events: RunEvent[]): Promise<Written> {
@@ -58,7 +41,7 @@ export class Writer {
     const run = newRun({ ...started, run: id, seq: 0, at: Date.now() });
     const { kind, conversation, created_at } = run;
     const fixed = { id, kind, conversation, created_at, root: rootOf(id), cwd: run.spec.cwd };
-    await this.trx
+    await this.db
       .insertInto("runs")
       .values({
         ...fixed,
@@ -80,7 +63,7 @@ export class Writer {
       const journaled = await this.insert(run.id, event);
       if (!journaled) continue;
       added.push(journaled);
-      const next = applyEvent(run, journaled);
+      const next = applyEvent(run, journaled, foldOfKinds(run, journaled));
       above = (above ?? (await this.runs.above(run.id))).map((ancestor) => applyBelow(ancestor, journaled, run, next));
       run = next;
     }
@@ -118,22 +101,22 @@ export class Writer {
       const cases = runs.map((run) => sql`when ${run.id} then ${JSON.stringify({ ...run, ...tick(run, now) })}`);
       const state = sql<string>`case id ${sql.join(cases, sql` `)} end`;
       const found = runs.map(({ id }) => id);
-      await this.trx.updateTable("runs").set({ state }).where("id", "in", found).execute();
+      await this.db.updateTable("runs").set({ state }).where("id", "in", found).execute();
     }
   }
 
   /** The end of the run's journal as it stands. */
   async end(run: string): Promise<Position> {
-    const query = this.trx.selectFrom("events").select(["run", "seq"]).where("run", "=", run);
+    const query = this.db.selectFrom("events").select(["run", "seq"]).where("run", "=", run);
     return query.orderBy("seq", "desc").limit(1).executeTakeFirstOrThrow();
   }
 
   putBlob(run: string, content: string | Uint8Array): Promise<string> {
-    return putBlob(this.trx, run, content);
+    return putBlob(this.db, run, content);
   }
 
   async wake({ run, interrupt }: Wake): Promise<void> {
-    await this.trx
+    await this.db
       .insertInto("wakes")
       .values({ run, interrupt: interrupt ? 1 : 0 })
       .execute();
@@ -143,7 +126,8 @@ export class Writer {
   /** A child's workflow is on its parent's task queue. */
   private async place(id: string, started: RunEvent<"started">): Promise<Placement | undefined> {
     if (!this.site) return undefined;
-    return isRoot(id) ? { ...this.site, shared: needsNoMachine(started) } : (await this.runs.get(rootOf(id))).placement;
+    if (!isRoot(id)) return (await this.runs.get(rootOf(id))).placement;
+    return { ...this.site, shared: needsNoMachine(started.spec, portableModels(started)) };
   }
 
   private async insert(run: string, event: RunEvent): Promise<Journaled | undefined> {
@@ -151,7 +135,7 @@ export class Writer {
     const json = JSON.stringify(data);
     const content = json.length > LONGEST_PLAIN ? { packed: deflateSync(json) } : { data: json };
     const row = { run, key: keyOf(event), type, at: Date.now(), ...content };
-    const inserted = await this.trx
+    const inserted = await this.db
       .insertInto("events")
       .values(row)
       .onConflict((conflict) => conflict.doNothing())
@@ -163,23 +147,22 @@ export class Writer {
     const wake = wakeFor(journaled);
     if (wake) await this.wake(wake);
     // A stop that has yet to reach Temporal must not cut short the work that follows it.
-    if (type === "resumed") await this.trx.updateTable("wakes").set({ interrupt: 0 }).where("run", "=", run).execute();
+    if (type === "resumed") await this.db.updateTable("wakes").set({ interrupt: 0 }).where("run", "=", run).execute();
     if (type === "reply" || type === "retrying" || type === "halted") {
-      await this.trx.deleteFrom("drafts").where("run", "=", run).execute();
+      await this.db.deleteFrom("drafts").where("run", "=", run).execute();
     }
     return journaled;
   }
 
-  /** A message ends a wait for a provider. And a fleet sets no timer for its faults while its clock stands. */
+  /** A message ends a wait for a provider. And a run sets no timer while its clock stands. */
   private async announceInOutage(run: Run, parent: Run | undefined, added: Journaled[]): Promise<void> {
     if (added.some((event) => event.type === "message" && event.from === "user")) await this.wake({ run: run.id });
-    if (parent?.kind === "fleet" && isClockRunning(parent)) await this.wake({ run: parent.id });
+    if (parent && KINDS[parent.kind].hasTimers && isClockRunning(parent)) await this.wake({ run: parent.id });
   }
 
   /** Wakes whoever may be waiting for a child: its parent or a later turn of that conversation, and its queue. */
   private async announceHalt(child: Run, parent: Run): Promise<void> {
-    // A fleet has nothing to do until its round is over.
-    if (parent.kind === "fleet" && (await this.runs.hasBelow(parent.id, ACTIVE))) return;
+    if (KINDS[parent.kind].waitsForAllChildren && (await this.runs.hasBelow(parent.id, ACTIVE))) return;
     const listeners = isActive(parent) ? [parent] : (await this.runs.turns(parent.conversation)).filter(isActive);
     const { queue } = child.spec;
     const siblings = queue ? await this.runs.below(parent.id, ACTIVE) : [];
@@ -188,7 +171,7 @@ export class Writer {
   }
 
   private async save(run: Run): Promise<void> {
-    await this.trx.updateTable("runs").set(columnsOf(run)).where("id", "=", run.id).execute();
+    await this.db.updateTable("runs").set(columnsOf(run)).where("id", "=", run.id).execute();
   }
 }
 

@@ -1,11 +1,14 @@
 // Decides whether a run's worktree holds anything that exists nowhere else, and removes it if not.
+
 import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { messageOf, succeeds } from "../engine/errors.js";
+import { rootOf } from "../engine/ids.js";
 import type { Variables } from "../engine/models.js";
 import { isWithin } from "../engine/paths.js";
-import { hasEnded, rootOf } from "../engine/run.js";
+import { hasEnded } from "../engine/run.js";
 import type { Workspace } from "../engine/spec.js";
+import { schedulesIn } from "../kinds/schedule/queries/table.js";
 import type { Store } from "../store/store.js";
 import { configVariables, type Git, gitWith, line, namesIn, pathOf, textOf } from "./git.js";
 import { type Home, privateFolder, unstoredId } from "./home.js";
@@ -67,11 +70,8 @@ function cannotCheck(error: unknown): string {
   return `it could not be checked: ${messageOf(error)}`;
 }
 
-async function userOf(
-  { runs, schedules }: Store,
-  path: string,
-  leaving: readonly string[],
-): Promise<string | undefined> {
+async function userOf(store: Store, path: string, leaving: readonly string[]): Promise<string | undefined> {
+  const { runs } = store;
   const isInside = ({ cwd, roots }: { cwd: string; roots: readonly string[] }): boolean =>
     [cwd, ...roots].some((folder) => isWithin(path, folder));
   const resumable = (await runs.list()).filter((run) => hasEnded(run) && run.status !== "completed");
@@ -79,7 +79,7 @@ async function userOf(
     ({ id, spec }) => !leaving.includes(rootOf(id)) && isInside(spec),
   );
   if (run) return `run ${run.id} ${hasEnded(run) ? "can be resumed" : "is at work"} in it`;
-  const schedule = (await schedules.all()).find(({ spec }) => isInside(spec));
+  const schedule = (await schedulesIn(store).all()).find(({ spec }) => isInside(spec));
   return schedule && `the schedule ${schedule.name} works in it`;
 }
 

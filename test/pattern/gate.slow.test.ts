@@ -155,9 +155,9 @@ test("a missed goal that 0.1.0 stored as completed is shown as failed, and carri
   const { id } = await runs.get("last");
   const store = await session.store();
   const old = JSON.stringify({ ...(await store.runs.get(id)), status: "completed", cause: null, blocked: undefined });
-  await store.journal.transact(async ({ trx }) => {
-    await trx.updateTable("runs").set({ status: "completed", state: old }).where("id", "=", id).execute();
-    await trx.deleteFrom("events").where("run", "=", id).where("type", "=", "tests_recorded").execute();
+  await store.journal.transact(async ({ db }) => {
+    await db.updateTable("runs").set({ status: "completed", state: old }).where("id", "=", id).execute();
+    await db.deleteFrom("events").where("run", "=", id).where("type", "=", "tests_recorded").execute();
   });
   expect(await runs.list({ here: true, statuses: ["completed"] })).toEqual([]);
   expect(await runs.list({ here: true, statuses: ["failed"] })).toMatchObject([{ id, status: "failed" }]);

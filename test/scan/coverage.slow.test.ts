@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { expect } from "vitest";
 import { Session } from "../../dist/lib/client/session.js";
 import { chance } from "../../dist/lib/engine/random.js";
+import { marksIn } from "../../dist/lib/kinds/scan/queries/marks.js";
 import { hashOf } from "../../dist/lib/store/blobs.js";
 import { call, held, httpError, say, together } from "../support/model-server.js";
 import { DONE, FILES, LEDGER, project, report, scan, start, states, taskOf } from "../support/scans.js";
@@ -150,9 +151,10 @@ test("marks and dismissals in the form that 0.1.0 stored keep their ids and mean
   const [open, dismissed] = findings.map(({ fingerprint }) => fingerprint);
   const setup = { repository: repo.dir, folder: "", branch: "main", preset: "review" };
   const session = new Session(stack.dir, stack.env, () => {});
-  await (await session.store()).journal.transact(async ({ marks, trx }) => {
+  await (await session.store()).journal.transact(async (writer) => {
+    const [marks, db] = [marksIn(writer), writer.db];
     await marks.move({ setup, commit: repo.git("rev-parse", "HEAD"), findings });
-    await trx.insertInto("dismissals").values({ repository: repo.dir, fingerprint: dismissed }).execute();
+    await db.insertInto("dismissals").values({ repository: repo.dir, fingerprint: dismissed }).execute();
   });
   await session.close();
   repo.commit({ "ledger.py": `import os\n${LEDGER}` });

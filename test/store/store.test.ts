@@ -4,6 +4,8 @@ import { connect, createServer } from "node:net";
 import { join } from "node:path";
 import { test as base, describe, expect, onTestFinished } from "vitest";
 import { Transcripts } from "../../dist/activities/runtime/transcripts.js";
+import { notesIn } from "../../dist/lib/kinds/schedule/queries/notes.js";
+import { schedulesIn } from "../../dist/lib/kinds/schedule/queries/table.js";
 import { deleteTree } from "../../dist/lib/store/space.js";
 import { openStore } from "../../dist/lib/store/store.js";
 import { locateHome } from "../../dist/lib/system/home.js";
@@ -40,7 +42,8 @@ function opener(url?) {
 }
 
 async function create({ journal }, ...ids) {
-  for (const id of ids) await journal.transact((writer) => writer.create(id, { type: "started", title: id, spec }));
+  for (const id of ids)
+    await journal.transact((writer) => writer.create(id, { type: "started", kind: "turn", title: id, spec }));
 }
 
 async function all(events) {
@@ -61,7 +64,7 @@ for (const name of ["SQLite", "PostgreSQL"])
         await store.journal.append("a", message(text));
         const { messages, inbox } = await transcripts.of("a");
         expect([...messages, ...inbox].map((said) => said.text)).toEqual([text]);
-        await store.journal.transact(({ trx }) => deleteTree(trx, "a"));
+        await store.journal.transact(({ db }) => deleteTree(db, "a"));
       }
     });
 
@@ -106,7 +109,7 @@ for (const name of ["SQLite", "PostgreSQL"])
       const bytes = Buffer.from([0, 255, 1]);
       const [own, common] = [await store.blobs.put("a", "own"), await store.blobs.put("a", bytes)];
       await store.blobs.put("b", bytes);
-      await store.journal.transact(({ trx }) => deleteTree(trx, "a"));
+      await store.journal.transact(({ db }) => deleteTree(db, "a"));
       await store.reclaim();
       expect(await store.blobs.get(common)).toEqual(bytes);
       await expect(store.blobs.get(own)).rejects.toThrow();
@@ -142,10 +145,10 @@ for (const name of ["SQLite", "PostgreSQL"])
       expect(taken.sort()).toEqual([false, true]);
 
       const note = { run: "a", schedule: "s", folder: "/work", status: "news", cost_usd: 0.1, text: "Look." };
-      await store.notes.add(note, false);
-      await store.notes.markRead([], "a");
-      expect(await store.notes.unread([])).toEqual([]);
-      expect(await store.notes.unread(["/work"])).toMatchObject([note]);
+      await notesIn(store).add(note, false);
+      await notesIn(store).markRead([], "a");
+      expect(await notesIn(store).unread([])).toEqual([]);
+      expect(await notesIn(store).unread(["/work"])).toMatchObject([note]);
 
       const over = new AbortController();
       onTestFinished(() => over.abort());
@@ -156,7 +159,7 @@ for (const name of ["SQLite", "PostgreSQL"])
 
     test("a newer format is refused by name", async ({ postgres }) => {
       const open = await fresh(postgres);
-      await (await open()).journal.transact(({ trx }) => trx.updateTable("format").set({ version: 99 }).execute());
+      await (await open()).journal.transact(({ db }) => db.updateTable("format").set({ version: 99 }).execute());
       await expect(open()).rejects.toThrow(/(store\.db|postgres:\/\/127[^@]+) has format 99, .* Upgrade Outlast/);
     });
   });
@@ -218,7 +221,7 @@ describe.skipIf(NO_POSTGRES)("only on PostgreSQL", () => {
     await here.journal.transact(async (writer) => {
       await writer.create("anywhere", fleet);
       await writer.create("scripted", { ...fleet, setup: { agents: [{ model: "script/a.json" }] } });
-      await writer.schedules.create({ name: "nightly" }, 0);
+      await schedulesIn(writer).create({ name: "nightly" }, 0);
     });
 
     expect(await there.runs.list()).toHaveLength(3);
@@ -226,8 +229,8 @@ describe.skipIf(NO_POSTGRES)("only on PostgreSQL", () => {
     const due = async (store, shared) => (await store.wakes.due(shared)).map(({ run }) => run);
     expect([await due(here, false), await due(there, false)]).toEqual([["mine", "scripted"], []]);
     expect((await Promise.all([due(here, true), due(there, true)])).flat()).toEqual(["anywhere"]);
-    expect([(await here.schedules.all()).length, (await there.schedules.all()).length]).toEqual([1, 0]);
-    await expect(there.schedules.get("nightly")).rejects.toThrow("so manage it there");
+    expect([(await schedulesIn(here).all()).length, (await schedulesIn(there).all()).length]).toEqual([1, 0]);
+    await expect(schedulesIn(there).get("nightly")).rejects.toThrow("so manage it there");
   });
 
   test("the first worker decides the signing key", async ({ postgres }) => {

@@ -1,6 +1,7 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { execa } from "execa";
+import { schedulesIn } from "../../dist/lib/kinds/schedule/queries/table.js";
 import { openStore } from "../../dist/lib/store/store.js";
 import { locateHome } from "../../dist/lib/system/home.js";
 import { KEY } from "./model-server.js";
@@ -21,7 +22,8 @@ export async function removeSchedules(stack) {
 /** Makes a schedule `ms` older, as if the machine had been off for that long. */
 export async function age(stack, name, ms) {
   const store = await openStore(locateHome(stack.env));
-  await store.journal.transact(async ({ schedules }) => {
+  await store.journal.transact(async (writer) => {
+    const schedules = schedulesIn(writer);
     const schedule = await schedules.get(name);
     await schedules.save({ ...schedule, created_at: schedule.created_at - ms, counted_to: schedule.counted_to - ms });
   });

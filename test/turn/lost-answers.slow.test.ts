@@ -52,7 +52,9 @@ test.skipIf(NO_POSTGRES)(
     let calls = 0;
     const hosting = await client.serve("editor", { count: async () => ++calls });
     const spec = { cwd: fresh.dir, roots: [], limits: {}, host: hosting.host };
-    const { run } = await store.journal.transact((writer) => writer.create("r", { type: "started", title: "", spec }));
+    const { run } = await store.journal.transact((writer) =>
+      writer.create("r", { type: "started", kind: "turn", title: "", spec }),
+    );
 
     const { signal } = new AbortController();
     const asker = { store, run, signal, stop: signal, notice: async () => undefined };

@@ -170,7 +170,7 @@ test("a wake that Temporal refuses delays no other, and its run says why it cann
   const [{ title, spec }] = await fresh.events(run.id, "started");
   const long = "x".repeat(160);
   const store = await openStore(locateHome(fresh.env));
-  await store.journal.transact((writer) => writer.create(long, { type: "started", title, spec }));
+  await store.journal.transact((writer) => writer.create(long, { type: "started", kind: "turn", title, spec }));
   await store.close();
 
   expect((await fresh.calls([])).run.status).toBe("completed");

@@ -1,20 +1,18 @@
 import type { TurnRef, Verdict } from "../../lib/engine/contract.js";
 import { callInOrder } from "../../lib/kinds/turn/call-order.js";
+import type { TurnActivities } from "../../lib/kinds/turn/contract.js";
 import { activitiesIn } from "../activities.js";
 import { adopting, drive } from "../drive.js";
 
-/** After so many brisk replies in a row, Temporal's round trips would be most of a step, so the model is called locally. */
-const BRISK_STREAK = 3;
+const inLane = activitiesIn<TurnActivities>;
 
 /** One agent turn: think, call the tools, and again, until the run halts. */
 export function turn(input: TurnRef | null): Promise<void> {
-  let streak = 0;
   return drive(input, async ({ run }) => {
-    const lane = input?.instant || streak >= BRISK_STREAK ? "quick" : "write";
-    const thought: Verdict | null = await activitiesIn(lane).think({ run }).then(adopting);
-    streak = thought?.brisk ? streak + 1 : 0;
-    if (thought?.next === "harness") return activitiesIn("long").runHarness({ run }).then(adopting);
+    const { think } = inLane(input?.instant ? "quick" : "write");
+    const thought: Verdict | null = await think({ run }).then(adopting);
+    if (thought?.next === "harness") return inLane("long").runHarness({ run }).then(adopting);
     if (thought?.next !== "call") return thought;
-    return callInOrder(thought.calls, ({ call, lane }) => activitiesIn(lane).callTool({ run, call }).then(adopting));
+    return callInOrder(thought.calls, ({ call, lane }) => inLane(lane).callTool({ run, call }).then(adopting));
   });
 }

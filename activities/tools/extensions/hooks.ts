@@ -2,8 +2,9 @@ import { type Ruling, rule } from "../../../lib/engine/approval.js";
 import { EFFECTS } from "../../../lib/engine/effects.js";
 import { ToolError } from "../../../lib/engine/errors.js";
 import type { RunEvent } from "../../../lib/engine/events.js";
+import { rootOf } from "../../../lib/engine/ids.js";
 import type { Fields } from "../../../lib/engine/messages.js";
-import { type Run, rootOf } from "../../../lib/engine/run.js";
+import type { Run } from "../../../lib/engine/run.js";
 import { redactor } from "../../../lib/engine/secrets.js";
 import {
   type Broken,

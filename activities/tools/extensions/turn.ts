@@ -1,5 +1,6 @@
 import type { RunEvent } from "../../../lib/engine/events.js";
-import { hasEnded, isRoot, type Run } from "../../../lib/engine/run.js";
+import { isRoot } from "../../../lib/engine/ids.js";
+import { hasEnded, type Run } from "../../../lib/engine/run.js";
 import { brokenLine, extensionFiles, loadExtensions } from "../../../lib/extensions/index.js";
 import type { Store } from "../../../lib/store/store.js";
 import { handedOver } from "../../../lib/system/handover.js";
@@ -28,7 +29,7 @@ export async function beforeTurn(attempt: Attempt): Promise<void> {
 
 /** At most once for each time that a turn ends. */
 export async function afterTurn(store: Store, run: Run): Promise<void> {
-  if (run.kind !== "turn" || !isRoot(run.id) || !hasEnded(run) || extensionFiles(store.home).length === 0) return;
+  if (!isRoot(run.id) || !hasEnded(run) || extensionFiles(store.home).length === 0) return;
   const environment = handedOver(store.home, run.id);
   if (!environment) return;
   const { added } = await store.journal.append(run.id, { type: "hooked", key: `after_turn ${run.status_changes}` });

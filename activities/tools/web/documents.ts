@@ -1,5 +1,6 @@
 import type { Journaled } from "../../../lib/engine/events.js";
-import { type Run, rootOf } from "../../../lib/engine/run.js";
+import { rootOf } from "../../../lib/engine/ids.js";
+import type { Run } from "../../../lib/engine/run.js";
 import { turnsUpTo } from "../../../lib/kinds/turn/queries/trace.js";
 import { hashOf } from "../../../lib/store/blobs.js";
 import type { Store } from "../../../lib/store/store.js";

@@ -1,18 +1,14 @@
 // An address that a model writes can carry out whatever the model has read. One that it was given cannot.
+
 import { isIP } from "node:net";
-import {
-  addressesIn,
-  echoesQuery,
-  echoesRequest,
-  isAllowedHost,
-  requested,
-  typedAddressesIn,
-} from "../../../lib/engine/addresses.js";
+import { isAllowedHost, requested, typedAddressesIn } from "../../../lib/engine/addresses.js";
 import { ToolError } from "../../../lib/engine/errors.js";
-import { type Run, rootOf } from "../../../lib/engine/run.js";
+import { isRoot, rootOf } from "../../../lib/engine/ids.js";
+import type { RunKind } from "../../../lib/engine/kind.js";
+import type { Run } from "../../../lib/engine/run.js";
 import { oneLine } from "../../../lib/engine/text.js";
-import type { PatternSetup } from "../../../lib/kinds/pattern/model.js";
-import type { BeatSetup } from "../../../lib/kinds/schedule/model.js";
+import { KINDS } from "../../../lib/kinds/index.js";
+import { watchedAddresses } from "../../../lib/kinds/schedule/queries/addresses.js";
 import { turnsUpTo } from "../../../lib/kinds/turn/queries/trace.js";
 import type { Store } from "../../../lib/store/store.js";
 import type { ToolContext } from "../tool.js";
@@ -71,10 +67,9 @@ async function givenAddresses({ store, run }: Asker): Promise<Set<string>> {
   const lists: string[][] = [];
   for (const { run: id, seq: last } of turns) {
     const top = await store.runs.get(id);
-    // An agent may have written a watch, whose addresses were checked then only where they have a scheme.
-    const read = top.kind === "beat" ? addressesIn : typedAddressesIn;
+    const inSetup = await addressesInSetup(store, top);
     lists.push(
-      (await userTexts(store, top, last)).flatMap((text) => read(text)),
+      inSetup ?? (await userTexts(store, top, last)).flatMap(typedAddressesIn),
       await watchedAddresses(store, top),
     );
     for (const part of [top, ...(await store.runs.below(id))]) {
@@ -88,30 +83,18 @@ async function givenAddresses({ store, run }: Asker): Promise<Set<string>> {
   return new Set(lists.flat());
 }
 
-async function userTexts(store: Store, { id, kind }: Run, last: number): Promise<string[]> {
-  const isTop = id === rootOf(id);
-  if (isTop && kind === "pattern") return Object.values((await store.journal.setupOf<PatternSetup>(id)).given);
-  if (isTop && kind === "beat") {
-    const { task } = await store.journal.setupOf<BeatSetup>(id);
-    return ["prompt" in task && task.prompt, task.kind === "url" && task.target].flatMap((text) => text || []);
-  }
+async function addressesInSetup<Kind extends RunKind>(store: Store, run: Run<Kind>): Promise<string[] | undefined> {
+  const { givenAddresses } = KINDS[run.kind];
+  return givenAddresses?.(await store.journal.setupOf<Kind>(run));
+}
+
+async function userTexts(store: Store, { id }: Run, last: number): Promise<string[]> {
   const messages = (await store.journal.all(id, "message")).filter(({ from, seq }) => from === "user" && seq <= last);
   const texts: string[] = [];
-  for (const { text, attachments = [] } of messages.slice(isTop ? 0 : 1)) {
+  for (const { text, attachments = [] } of messages.slice(isRoot(id) ? 0 : 1)) {
     texts.push(text);
     for (const { media_type, blob } of attachments)
       if (media_type === "text/plain") texts.push(String(await store.blobs.get(blob)));
   }
   return texts;
-}
-
-/** In the page or the search results whose change a beat's agent is shown. */
-async function watchedAddresses(store: Store, { id, kind }: Run): Promise<string[]> {
-  if (kind !== "beat" || id !== rootOf(id)) return [];
-  const { task, schedule } = await store.journal.setupOf<BeatSetup>(id);
-  if (task.kind !== "url" && task.kind !== "search") return [];
-  const found = Object.values((await store.schedules.sights(schedule)).found ?? {}).flatMap(addressesIn);
-  return found.filter(
-    (link) => !(task.kind === "url" ? echoesRequest(link, new URL(task.target)) : echoesQuery(link, task.target)),
-  );
 }

@@ -132,7 +132,7 @@ export class Agent {
     }
 
     const run = await this.follow(name(nth), making);
-    if (this.script && nth > 1 && run.passed !== (await runs.get(id)).result?.passed) this.script.hasDiverged = true;
+    if (this.script && nth > 1 && run.passed !== (await this.runs.get(id)).passed) this.script.hasDiverged = true;
     if (run.status !== "completed" && !(run.status === "failed" && run.achieved === false))
       throw new CallError(`${call.method} did not complete (run ${run.id}, ${run.status}). ${run.cause}`, run);
     try {

@@ -2,7 +2,7 @@ import { z } from "zod";
 import { UsageError } from "../../engine/errors.js";
 import { given, type RunOptions, runOptionsSchema } from "../../engine/options.js";
 import type { PendingQuestion } from "../../engine/view.js";
-import { termsSchema, type UntilTerms } from "../../kinds/pattern/client/patterns.js";
+import { termsSchema, type UntilTerms } from "../../kinds/pattern/client/terms.js";
 import type { Update } from "../follow.js";
 
 /** What an agent is made with, and what any call can override. */

@@ -5,15 +5,10 @@ import { endpointOf } from "../../engine/models.js";
 import { given } from "../../engine/options.js";
 import type { TurnSpec } from "../../engine/spec.js";
 import type { RunView } from "../../engine/view.js";
-import {
-  beginPattern,
-  setupOf,
-  type Terms,
-  termsSchema,
-  type UntilTerms,
-} from "../../kinds/pattern/client/patterns.js";
+import { beginPattern, setupOf } from "../../kinds/pattern/client/patterns.js";
+import { type Terms, termsSchema, type UntilTerms } from "../../kinds/pattern/client/terms.js";
 import { hasMissed, inheritedRecord } from "../../kinds/pattern/client/until.js";
-import type { PatternName, PatternResults, PatternSetup, Role, UntilResult } from "../../kinds/pattern/model.js";
+import type { PatternName, PatternResults, Role, UntilResult } from "../../kinds/pattern/model.js";
 import type { Store } from "../../store/store.js";
 import type { Agent, Call } from "./agent.js";
 import { type Head, turnAt } from "./memory.js";
@@ -82,7 +77,7 @@ export async function pattern<Name extends PatternName>(
     const store = await session.store();
     const worked = (await lastAttempt(store, id))?.run ?? id;
     if (worked === id) return result as PatternResults[Name];
-    const { iterations, report } = ((await store.runs.get(worked)).result?.result ?? result) as UntilResult;
+    const { iterations, report } = ((await store.runs.get(worked, "pattern")).result?.result ?? result) as UntilResult;
     return { ...(result as PatternResults[Name]), iterations, report };
   };
   const shown = subject ?? (name === "review" ? "the local diff" : "the last answer");
@@ -93,7 +88,7 @@ export async function pattern<Name extends PatternName>(
 /** That of the run, or if it only checked a verdict again, of the one before it. */
 async function lastAttempt(store: Store, run: string): Promise<Journaled<"stepped"> | undefined> {
   const own = (await store.journal.all(run, "stepped")).findLast(({ label }) => label.startsWith("attempt"));
-  const earlier = own ? undefined : (await store.journal.setupOf<PatternSetup | undefined>(run))?.rechecks;
+  const earlier = own ? undefined : (await store.journal.setupOf({ id: run, kind: "pattern" }))?.rechecks;
   return earlier ? lastAttempt(store, earlier) : own;
 }
 

@@ -2,11 +2,13 @@ import { statSync } from "node:fs";
 import { resolve } from "node:path";
 import { z } from "zod";
 import { UsageError } from "../../engine/errors.js";
-import type { RunEvent } from "../../engine/events.js";
-import { isRoot, type Run } from "../../engine/run.js";
+import type { RunEvent, Started } from "../../engine/events.js";
+import { isRoot } from "../../engine/ids.js";
+import type { Run } from "../../engine/run.js";
 import { oneLine } from "../../engine/text.js";
 import type { RunView } from "../../engine/view.js";
 import { jsonIn, Unclear } from "../../kinds/pattern/verdicts.js";
+import { TURN } from "../../kinds/turn/kind.js";
 import { hashOf } from "../../store/blobs.js";
 import type { Writer } from "../../store/writer.js";
 import { begin, lastTurn } from "../begin.js";
@@ -39,7 +41,8 @@ export function turn<T>(agent: Agent, call: Turn<T>, overrides: TurnOptions): Pr
     const spec = { ...(await agent.specOf(options)), read_only: context !== "extends" || undefined };
     await checkSandbox(session, spec);
     const title = oneLine(options.title ?? `${method}: ${userMessage(session, "prompt", subject).text}`, 120);
-    const started = async (writer: Writer): Promise<Omit<RunEvent<"started">, "type">> => ({
+    const started = async (writer: Writer): Promise<Started> => ({
+      ...TURN,
       title,
       spec,
       follows: after && (await writer.end(after.id)),

@@ -1,6 +1,7 @@
 import type { Journaled } from "../../engine/events.js";
 import { chance } from "../../engine/random.js";
-import { type Answer, answerText, isSameAnswer } from "./answers/candidates.js";
+import { answerText } from "../../engine/text.js";
+import { type Answer, isSameAnswer } from "./answers/candidates.js";
 import { faultOf } from "./faults.js";
 import type { Post, Seat } from "./model.js";
 

@@ -1,6 +1,6 @@
 import { peerData } from "../../engine/peer-data.js";
-import { plural } from "../../engine/text.js";
-import { answerText, type Candidate } from "./answers/candidates.js";
+import { answerText, plural } from "../../engine/text.js";
+import type { Candidate } from "./answers/candidates.js";
 import { type Entry, evidenceFor } from "./board.js";
 import { type Fault, faultOf } from "./faults.js";
 import { ballotId, type FinishingTool, type FullSubmission } from "./model.js";

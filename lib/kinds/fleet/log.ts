@@ -92,7 +92,8 @@ export class FleetLog {
     const own = (...list: Happening[]): FleetEvent[] => list.map((one) => this.stamp(one));
     switch (event.type) {
       case "started": {
-        const setup = event.setup as FleetSetup;
+        if (event.kind !== "fleet") return [];
+        const { setup } = event;
         for (const { id, label } of setup.agents)
           this.agents.set(id, { id, label, alive: true, doing: "idle", usage: NO_USAGE, searches: 0 });
         this.started = openingOf(setup, event.spec.limits);

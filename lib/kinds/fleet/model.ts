@@ -122,7 +122,7 @@ export interface Outcome {
   detail: Fields;
 }
 
-/** A fleet's journal holds all but the last four, which are a seat's. */
+/** A fleet's journal holds all but the last three, which are a seat's. */
 export interface FleetPayloads {
   round_started: { key: string; round: number; phase: string; agents: string[]; candidates: Candidate[] };
   round_ended: { key: string; round: number } & RoundResult;
@@ -134,7 +134,6 @@ export interface FleetPayloads {
   dropped: { key: string; round: number; after_calls: number; by?: "drop" | "dark" };
   /** `key` names the call or step that met it. */
   fault_fired: { key: string; kind: Fault["kind"] };
-  submitted: { submission: FullSubmission };
   board_seen: BoardSeen;
   /** An outside agent's call. `key` is the step that it becomes. */
   arrived: { key: string; name: string; args: Fields };

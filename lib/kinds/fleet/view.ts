@@ -56,7 +56,7 @@ export function agentViews(setup: FleetSetup, seats: readonly Run[], dropped: Re
 }
 
 export function fleetView(
-  run: Run,
+  run: Run<"fleet">,
   setup: FleetSetup,
   agents: AgentView[],
   faults_fired: FaultCounts | null,
@@ -64,7 +64,7 @@ export function fleetView(
   const { question, strategy, options, seed, faults } = setup;
   const stopped: Outcome = { status: "stopped", answer: null, unit: null, detail: { reason: run.cause } };
   const halted = run.status === "stopped" || run.status === "limit" ? stopped : null;
-  const outcome = (run.result?.outcome as Outcome | undefined) ?? halted;
+  const outcome = run.result?.outcome ?? halted;
   const ids = agents.map(({ id }) => id);
   return { question, strategy, options, outcome, agents, seed, victims: victimsOf(faults, ids), faults, faults_fired };
 }

@@ -1,3 +1,4 @@
+import type { Nudge } from "../../engine/nudges.js";
 import { findingLine } from "./findings.js";
 import type { Followed, Preset, ScanSetup } from "./model.js";
 import type { Row } from "./patch.js";
@@ -16,8 +17,15 @@ export const SCANNER = `You read one share of a change to a repository, and repo
 
 When you have reviewed the whole share, end with finish_review, also if you found nothing. If you cannot review it, say why and do not call finish_review.`;
 
-export const LAST_REVIEW_STEP =
-  "This is your last step. Report what you have found, and end with finish_review if you have read all of your share.";
+export const LAST_REVIEW_STEP: Nudge = {
+  code: "last_step",
+  text: "This is your last step. Report what you have found, and end with finish_review if you have read all of your share.",
+};
+
+export const FINISH_THE_REVIEW: Nudge = {
+  code: "finish",
+  text: "Text alone does not count. Call report_finding for each problem that you described and have not reported. Then, only if you have reviewed all of your share, call finish_review.",
+};
 
 const LOOK_FOR: Record<Preset, string> = {
   review:

@@ -1,4 +1,5 @@
 import type { RunRef, Verdict } from "../../engine/contract.js";
+import type { Assignment } from "../../engine/events.js";
 import type { TurnSpec } from "../../engine/spec.js";
 import { oneLine } from "../../engine/text.js";
 
@@ -75,8 +76,12 @@ export interface ScanView {
 export function scanChild(
   setup: ScanSetup,
   spec: TurnSpec,
-): { kind: "scan"; task: string; setup: ScanSetup; spec: TurnSpec } {
-  return { kind: "scan", task: scanTitle(setup), setup, spec: { ...spec, read_only: true, notify: undefined } };
+): { assignment: Assignment<"scan">; task: string; spec: TurnSpec } {
+  return {
+    assignment: { kind: "scan", setup },
+    task: scanTitle(setup),
+    spec: { ...spec, read_only: true, notify: undefined },
+  };
 }
 
 export function scanTitle(setup: ScanSetup): string {

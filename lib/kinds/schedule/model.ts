@@ -4,7 +4,7 @@ import { isWithin } from "../../engine/paths.js";
 import type { Site } from "../../engine/placement.js";
 import type { TurnSpec } from "../../engine/spec.js";
 import { oneLine } from "../../engine/text.js";
-import type { ScanSetup } from "../scan/model.js";
+import type { ScanSetup, ScanView } from "../scan/model.js";
 
 /** An interval counts from the moment that its schedule was made. */
 export type Timing = { every_ms: number; timezone: string } | { cron: string; timezone: string };
@@ -62,6 +62,14 @@ export interface BeatSetup {
   task: Task;
   schedule: string;
   fired_at: number;
+}
+
+/** A beat that ran a scan has its view too. */
+export interface BeatResult extends Partial<ScanView> {
+  /** It has nothing to tell. */
+  quiet?: boolean;
+  /** A limit cut its scan short after some progress, and the next beat goes on from there. */
+  goes_on?: boolean;
 }
 
 /** `quiet` is a beat that found nothing to tell. */

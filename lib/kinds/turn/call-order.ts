@@ -1,4 +1,4 @@
-import type { Lane, OpenCall, Verdict } from "../../engine/contract.js";
+import type { OpenCall, Verdict } from "../../engine/contract.js";
 
 /** Makes a reply's calls, and stops at the first whose verdict is not to carry on. */
 export async function callInOrder(
@@ -11,10 +11,6 @@ export async function callInOrder(
     if (blocked >= 0) return verdicts[blocked] ?? null;
   }
   return { next: "think" };
-}
-
-export function isLocal(lane: Lane): boolean {
-  return lane === "read" || lane === "quick";
 }
 
 /** Neighbouring reads run together. Anything else runs alone, in the order that the model gave. */

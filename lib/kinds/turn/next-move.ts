@@ -1,17 +1,18 @@
 import { compactionLine } from "../../engine/compaction.js";
 import type { Halt } from "../../engine/events.js";
 import { callsOf } from "../../engine/messages.js";
-import { NUDGES } from "../../engine/prompts.js";
+import type { Nudge } from "../../engine/nudges.js";
+import { nudge, nudgeToFinish } from "../../engine/nudges.js";
+import { answerText } from "../../engine/text.js";
 import type { Transcript } from "../../engine/transcript.js";
-import { answerText } from "../fleet/answers/candidates.js";
 import { gaveUp } from "./blocked.js";
 
 const MOST_UNFINISHED = 3;
 
-export type Move = { do: "ask"; nudge?: string } | { do: "compact" } | { do: "call" } | { do: "halt"; halt: Halt };
+export type Move = { do: "ask"; nudge?: Nudge } | { do: "compact" } | { do: "call" } | { do: "halt"; halt: Halt };
 
-/** The turn's whole decision, as a function of its journal. */
-export function nextMove(transcript: Transcript): Move {
+/** The turn's whole decision, as a function of its journal. With `finish`, it should end in a call to that tool. */
+export function nextMove(transcript: Transcript, finish?: string): Move {
   if (transcript.submitted)
     return { do: "halt", halt: { status: "completed", answer: answerText(transcript.submitted) } };
   const { last, inbox, answer, unfinished, loop } = transcript;
@@ -26,16 +27,15 @@ export function nextMove(transcript: Transcript): Move {
   if (callsOf(last.parts).length > 0) {
     if (loop.verdict === "halt")
       return halting("limit", "The model kept repeating the same calls, so the loop guard ended the run.");
-    return { do: "ask", nudge: loop.verdict === "warn" ? NUDGES.looping : undefined };
+    return { do: "ask", nudge: loop.verdict === "warn" ? nudge("looping") : undefined };
   }
-  const { finish } = transcript;
-  if (finish && last.stop === "end" && transcript.mayRemind) return { do: "ask", nudge: NUDGES.finish(finish) };
+  if (finish && last.stop === "end" && transcript.mayRemind) return { do: "ask", nudge: nudgeToFinish(finish) };
   if (last.stop === "end" && answer.trim()) return { do: "halt", halt: { status: "completed", answer } };
   if (last.stop === "refusal" && unfinished > 0) return halting("failed", "The model declined to answer.");
   if (unfinished > MOST_UNFINISHED)
     return halting("failed", `The model gave ${unfinished} empty or cut-off replies in a row.`);
   if (last.stop === "pause" || last.stop === "refusal") return { do: "ask" };
-  return { do: "ask", nudge: last.stop === "length" ? NUDGES.cutOff : NUDGES.empty };
+  return { do: "ask", nudge: nudge(last.stop === "length" ? "cut_off" : "empty") };
 }
 
 function halting(status: Halt["status"], cause: string): Move {

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
+import { rootOf } from "../../engine/ids.js";
 import type { Variables } from "../../engine/models.js";
-import { rootOf } from "../../engine/run.js";
 import { hashOf } from "../../store/blobs.js";
 import type { Home } from "../home.js";
 import { type FileChange, type History, keyFor, type Located } from "./history.js";

@@ -3,13 +3,15 @@
 import { rule } from "../../../../lib/engine/approval.js";
 import { commandEnvironment } from "../../../../lib/engine/credentials.js";
 import { messageOf, ToolError } from "../../../../lib/engine/errors.js";
+import { newRun } from "../../../../lib/engine/fold.js";
 import type { Fields } from "../../../../lib/engine/messages.js";
 import { READS_ONLY } from "../../../../lib/engine/prompts.js";
-import { newRun, type Run } from "../../../../lib/engine/run.js";
+import type { Run } from "../../../../lib/engine/run.js";
 import { redactor } from "../../../../lib/engine/secrets.js";
 import { SeenFiles } from "../../../../lib/engine/seen-files.js";
 import type { TurnSpec } from "../../../../lib/engine/spec.js";
 import type { Extension } from "../../../../lib/extensions/index.js";
+import { TURN } from "../../../../lib/kinds/turn/kind.js";
 import type { Environment } from "../../../../lib/system/handover.js";
 import { unstoredId } from "../../../../lib/system/home.js";
 import { withProjectCredentials } from "../../../../lib/system/project-credentials.js";
@@ -64,7 +66,7 @@ export class DirectTools {
   }
 
   private unstoredRun(): Run {
-    return newRun({ type: "started", run: unstoredId(), seq: 0, at: Date.now(), title: "", spec: this.spec });
+    return newRun({ type: "started", ...TURN, run: unstoredId(), seq: 0, at: Date.now(), title: "", spec: this.spec });
   }
 
   private async call(tool: Tool, args: Fields, signal: AbortSignal): Promise<ServedResult> {

@@ -1,4 +1,5 @@
 // Whether two answers are the same. Scores and votes both ask here, so this runs in workflows: it is pure and bounded.
+import { answerText } from "../../../engine/text.js";
 import { chosenLetter, isHedged, type Label, labelOf } from "./choice.js";
 import { type Formula, formulaOf, formulaOfQuantity, isSameFormula } from "./math.js";
 import { bare } from "./notation.js";
@@ -37,10 +38,6 @@ export interface Reading {
 
 const NO_UNIT = /^(?:none|null|n\/?a|unitless|dimensionless|-)$/i;
 const SOLVED = /^[a-zA-Z] ?= ?(.+)$/;
-
-export function answerText({ value, unit }: Answer): string {
-  return unit && !value.endsWith(unit) ? `${value} ${unit}` : value;
-}
 
 export function read(answer: Answer, { rule = "math", choices }: Matching): Reading {
   const value = bare(answer.value);

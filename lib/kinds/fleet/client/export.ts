@@ -1,5 +1,6 @@
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
+import type { ExportedFile } from "../../../client/kind.js";
 import { codeOf } from "../../../engine/errors.js";
 import { isActive } from "../../../engine/run.js";
 import type { RunView } from "../../../engine/view.js";
@@ -7,8 +8,7 @@ import type { Store } from "../../../store/store.js";
 import { FleetLog } from "../log.js";
 
 /** For a fleet that is still at work, the events so far, and a result with no outcome. */
-export async function* fleetFiles(store: Store, run: RunView): AsyncIterable<[string, string | AsyncIterable<string>]> {
-  if (run.kind !== "fleet") return;
+export async function* fleetFiles(store: Store, run: RunView): AsyncIterable<ExportedFile> {
   const log = new FleetLog();
   async function* lines(): AsyncIterable<string> {
     for await (const event of store.journal.readTree(run.id))

@@ -1,11 +1,11 @@
 import { harnessOfMember } from "../../../../activities/harnesses/index.js";
 import { begin } from "../../../client/begin.js";
-import { view } from "../../../client/follow.js";
 import { backendsFor, memberModel } from "../../../client/harnesses.js";
 import { userMessage } from "../../../client/message.js";
 import type { Service } from "../../../client/service.js";
 import type { Session } from "../../../client/session.js";
 import { checkModel, chosenModel } from "../../../client/spec.js";
+import { view } from "../../../client/view.js";
 import { UsageError } from "../../../engine/errors.js";
 import { given, limitsOf, parseOptions } from "../../../engine/options.js";
 import type { TurnSpec } from "../../../engine/spec.js";

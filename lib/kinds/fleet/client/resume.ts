@@ -1,3 +1,4 @@
+import type { ResumeOptions, Resumption } from "../../../client/kind.js";
 import type { Session } from "../../../client/session.js";
 import { checkModel } from "../../../client/spec.js";
 import { OutlastError, UsageError } from "../../../engine/errors.js";
@@ -12,23 +13,18 @@ import { fleetState } from "../queries/state.js";
 
 const agentLimitsSchema = fleetOptionsSchema.pick({ maxCalls: true, maxAgentCost: true });
 
-export interface AgentLimitOptions {
-  /** Of a fleet: the most tool calls in one turn. */
-  maxCalls?: number;
-  /** Of a fleet: the most that one agent may spend, or `auto`. */
-  maxAgentCost?: number | string;
-}
-
-/** What a resume changes in the limits of a fleet's agents. */
-interface FleetChanges {
-  limits: Limits;
-  /** For each of its turns that has not ended. */
-  below(turn: Run): RunEvent[];
+declare module "../../../client/kind.js" {
+  interface ResumeOptions {
+    /** Of a fleet: the most tool calls in one turn. */
+    maxCalls?: number;
+    /** Of a fleet: the most that one agent may spend, or `auto`. */
+    maxAgentCost?: number | string;
+  }
 }
 
 /** Makes paused turns of those that a stop of the whole fleet cut short, so that its round is played to the end. */
-export async function reopenSeats({ journal }: Store, { id, kind, status }: Run): Promise<void> {
-  if (kind !== "fleet" || status !== "stopped") return;
+async function reopenSeats({ journal }: Store, { id, status }: Run): Promise<void> {
+  if (status !== "stopped") return;
   await journal.transact(async (writer) => {
     const fleet = await writer.runs.get(id);
     const seats = await writer.runs.below(id);
@@ -40,25 +36,23 @@ export async function reopenSeats({ journal }: Store, { id, kind, status }: Run)
   });
 }
 
-/** Checks every member against the new limits. Any other kind of run has no such changes. */
-export async function fleetChanges(
+/** Checks every member against the new limits. */
+export async function resume(
   session: Session,
-  run: Run,
-  { maxCalls, maxAgentCost }: AgentLimitOptions,
+  run: Run<"fleet">,
+  { maxCalls, maxAgentCost, model, fallbackModel }: ResumeOptions,
   { max_cost_usd }: Limits,
-): Promise<FleetChanges> {
+): Promise<Resumption> {
+  if (model || fallbackModel)
+    throw new UsageError(`Run ${run.id} is a fleet, whose members keep their models. It can be given new limits.`);
   const chosen = parseOptions(agentLimitsSchema, { maxCalls, maxAgentCost });
   const limits: Limits = given({ max_calls: chosen.maxCalls, max_agent_cost_usd: chosen.maxAgentCost });
   const isChanged = Object.keys(limits).length > 0;
-  if (run.kind !== "fleet") {
-    if (isChanged)
-      throw new UsageError(`Run ${run.id} is not a fleet, so it takes no --max-calls or --max-agent-cost.`);
-    return { limits, below: () => [] };
-  }
   if (run.status === "failed" && run.result)
     throw new UsageError(`Fleet ${run.id} has played all its rounds, so there is nothing to resume. Start another.`);
 
-  const state = await fleetState(await session.store(), run.id);
+  const store = await session.store();
+  const state = await fleetState(store, run);
   const setup = { ...state.setup, ...limits };
   const spec = { ...run.spec, limits: { max_cost_usd: max_cost_usd ?? setup.max_agent_cost_usd } };
   for (const member of new Set(setup.agents.map((agent) => agent.model)))
@@ -69,5 +63,5 @@ export async function fleetChanges(
     const spent = earlier.reduce((sum, { total }) => sum + (total.cost_usd ?? 0), 0);
     return isChanged ? [{ type: "configured", changes: { limits: seatLimits(setup, spent) } }] : [];
   };
-  return { limits, below };
+  return { takes: ["maxCalls", "maxAgentCost"], limits, below, prepare: () => reopenSeats(store, run) };
 }

@@ -26,14 +26,14 @@ export function requestOf(
 export async function sameRun(
   store: Store,
   id: string | undefined,
-  kind: Run["kind"],
+  kind: "fleet" | "sweep",
   request: Request,
 ): Promise<Run | undefined> {
   const run = id === undefined ? undefined : await store.runs.find(id);
   if (!run) return undefined;
   const instead = `Give another --id, or see that one with \`outlast attach ${run.id}\`.`;
   if (run.kind !== kind) throw new UsageError(`Run ${run.id} exists, and is not a ${kind}. ${instead}`);
-  const { request: first = request } = await store.journal.setupOf<{ request?: Request }>(run.id);
+  const { request: first = request } = await store.journal.setupOf({ id: run.id, kind });
   // With no option at all, the caller only names the run.
   const compared = Object.keys(request).length > 1 ? { ...first, ...request } : request;
   const differing = Object.keys(compared).filter((name) => first[name] !== request[name]);

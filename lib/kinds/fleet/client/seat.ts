@@ -73,7 +73,7 @@ export class Seat {
     const store = await this.session.store();
     const fleet = await resolveRun(this.session, this.fleet);
     if (fleet.kind !== "fleet") throw new ToolError(`Run ${fleet.id} is not a fleet.`);
-    const { setup, seats, agents } = await fleetState(store, fleet.id);
+    const { setup, seats, agents } = await fleetState(store, fleet);
     if (!setup.agents.some(({ id, model }) => id === this.agent && model === OUTSIDE_MODEL))
       throw new ToolError(`In the fleet ${fleet.id}, ${this.agent} is not an external@mcp member.`);
     // `last` may come to mean another run.

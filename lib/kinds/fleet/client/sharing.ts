@@ -1,17 +1,17 @@
 import { placeOf } from "../../../client/extensions.js";
 import type { Session } from "../../../client/session.js";
-import type { RunEvent } from "../../../engine/events.js";
+import type { Started } from "../../../engine/events.js";
 import { parseModel } from "../../../engine/models.js";
-import { membersOf, needsNoMachine } from "../../../engine/placement.js";
+import { needsNoMachine } from "../../../engine/placement.js";
 import type { TurnSpec } from "../../../engine/spec.js";
 import { loadExtensions } from "../../../extensions/index.js";
 import { factsOf } from "../../../system/prices.js";
-
-type Started = Omit<RunEvent<"started">, "type">;
+import { portableModels } from "../../index.js";
 
 /** Adds to a fleet or a sweep what only this machine knows, if other machines' workers might serve it. */
 export async function forAnyWorker(session: Session, started: Started): Promise<Started> {
-  if (!(await session.store()).site || !needsNoMachine(started)) return started;
+  const models = portableModels(started);
+  if (!(await session.store()).site || !needsNoMachine(started.spec, models)) return started;
 
   const guard = (await loadExtensions(placeOf(session))).loaded.find(
     ({ hooks, policy }) => policy || hooks.includes("before_tool") || hooks.includes("after_tool"),
@@ -23,7 +23,7 @@ export async function forAnyWorker(session: Session, started: Started): Promise<
 
   // A worker that lacked a price would take the cost for unknown, which ends a run that has a cap.
   const prices: TurnSpec["prices"] = {};
-  for (const name of new Set(membersOf(started).map(({ model }) => model))) {
+  for (const name of new Set(models?.map(({ model }) => model))) {
     const { price } = await factsOf(session.home, parseModel(name));
     if (price?.source === "pinned" || price?.source === "openrouter") prices[name] = price.rates;
   }

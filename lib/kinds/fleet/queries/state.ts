@@ -19,16 +19,17 @@ export interface FleetState {
   agents: AgentView[];
 }
 
-export async function fleetState(store: Store, id: string): Promise<FleetState> {
-  const setup = await currentSetup(store, id);
-  const seats = await store.runs.below(id);
-  const dropped = await store.journal.all(id, "dropped");
+export async function fleetState(store: Store, fleet: Run<"fleet">): Promise<FleetState> {
+  const setup = await currentSetup(store, fleet);
+  const seats = await store.runs.below(fleet.id);
+  const dropped = await store.journal.all(fleet.id, "dropped");
   return { setup, seats, dropped, agents: agentViews(setup, seats, new Set(dropped.map(({ key }) => key))) };
 }
 
 /** The setup that the fleet began with, less the tools that could not be confined, and with a resume's limits. */
-export async function currentSetup({ journal, runs }: Store, id: string): Promise<FleetSetup> {
-  const setup = await journal.setupOf<FleetSetup>(id);
+export async function currentSetup({ journal, runs }: Store, fleet: Run<"fleet">): Promise<FleetSetup> {
+  const { id } = fleet;
+  const setup = await journal.setupOf(fleet);
   const isOff = await journal.find(id, "notice", `notice:${PYTHON_OFF}`);
   const { max_calls = setup.max_calls, max_agent_cost_usd = setup.max_agent_cost_usd } = (await runs.get(id)).spec
     .limits;

@@ -1,9 +1,9 @@
 import { resolve } from "node:path";
 import { begin } from "../../../client/begin.js";
-import { view } from "../../../client/follow.js";
 import type { Service } from "../../../client/service.js";
 import type { Session } from "../../../client/session.js";
 import { turnSpec } from "../../../client/spec.js";
+import { view } from "../../../client/view.js";
 import { messageOf, UsageError } from "../../../engine/errors.js";
 import type { LimitOptions, RunOptions } from "../../../engine/options.js";
 import type { RunView } from "../../../engine/view.js";
@@ -12,6 +12,7 @@ import { bySeverity, sightingOf } from "../findings.js";
 import { branchName, type Finding, questionOf, scanTitle } from "../model.js";
 import type { ScanChoices } from "../options.js";
 import { allFindings, dismissalOf, type StoredFinding } from "../queries/findings.js";
+import { marksIn } from "../queries/marks.js";
 import { commitFrom, scanSetup } from "./setup.js";
 
 export interface ScanOptions
@@ -50,7 +51,7 @@ export class Scans {
     const setup = await scanSetup(session, String(spec.roots[0]), { preset, prompt, branch, fetch, since, from });
     if (from) {
       const commit = await commitFrom(session, setup, from);
-      await store.journal.transact(({ marks }) => marks.set(setup, commit));
+      await store.journal.transact((writer) => marksIn(writer).set(setup, commit));
     }
     const started = { kind: "scan", title: scanTitle(setup), spec: { ...spec, read_only: true }, setup } as const;
     return view(store, await begin(session, this.service, { id: options.id, started: async () => started }));
@@ -58,7 +59,7 @@ export class Scans {
 
   /** The repository's open, unknown and dismissed findings, from every branch and prompt, as of the last scan of each. */
   async findings({ root }: { root?: string } = {}): Promise<StandingFinding[]> {
-    const { marks } = await this.session.store();
+    const marks = marksIn(await this.session.store());
     const repository = await this.repositoryOf(root);
     const dismissed = await marks.dismissed(repository);
     const all = (await marks.in(repository)).flatMap(({ setup, findings }) =>
@@ -70,13 +71,13 @@ export class Scans {
   /** No later scan of the repository announces it or fails on it. `name` is a fingerprint or a unique prefix. */
   async dismiss(name: string, { root }: { root?: string } = {}): Promise<StandingFinding> {
     const stored = await this.find(name, root);
-    await (await this.session.store()).marks.dismiss(await this.repositoryOf(root), dismissalOf(stored));
+    await marksIn(await this.session.store()).dismiss(await this.repositoryOf(root), dismissalOf(stored));
     return standing(stored, true);
   }
 
   async restore(name: string, { root }: { root?: string } = {}): Promise<StandingFinding> {
     const stored = await this.find(name, root);
-    await (await this.session.store()).marks.restore(await this.repositoryOf(root), stored.finding.fingerprint);
+    await marksIn(await this.session.store()).restore(await this.repositoryOf(root), stored.finding.fingerprint);
     return standing(stored, false);
   }
 

@@ -1,6 +1,7 @@
 import type { Store } from "../../../store/store.js";
 import { sightingOf } from "../findings.js";
-import { type Dismissal, questionOf, type ScanSetup, type ScanView, type Tracked } from "../model.js";
+import { type Dismissal, questionOf, type ScanSetup, type Tracked } from "../model.js";
+import { marksIn } from "./marks.js";
 
 export interface StoredFinding {
   setup: ScanSetup;
@@ -8,13 +9,14 @@ export interface StoredFinding {
 }
 
 /** Those of the repository's marks, and then those of its scans with `since`, which keep theirs only in their runs. */
-export async function allFindings({ marks, runs, journal }: Store, repository: string): Promise<StoredFinding[]> {
-  const all = (await marks.in(repository)).flatMap(({ setup, findings }) =>
+export async function allFindings(store: Store, repository: string): Promise<StoredFinding[]> {
+  const all = (await marksIn(store).in(repository)).flatMap(({ setup, findings }) =>
     findings.map((finding) => ({ setup, finding })),
   );
-  for (const { id, result } of (await runs.list()).filter(({ kind }) => kind === "scan")) {
-    const setup = await journal.setupOf<ScanSetup>(id);
-    const { findings = [] } = (result ?? {}) as Partial<ScanView>;
+  for (const run of await store.runs.list()) {
+    if (run.kind !== "scan") continue;
+    const setup = await store.journal.setupOf(run);
+    const { findings = [] } = run.result ?? {};
     if (setup.since && setup.repository === repository) all.push(...findings.map((finding) => ({ setup, finding })));
   }
   return all;
@@ -26,7 +28,7 @@ export function dismissalOf({ setup, finding }: StoredFinding): Dismissal {
 
 /** By fingerprint. Format 1 stored nothing but that, so the rest is taken from the finding, if that is still stored. */
 export async function dismissalsIn(store: Store, repository: string): Promise<Map<string, Dismissal | undefined>> {
-  const dismissed = await store.marks.dismissed(repository);
+  const dismissed = await marksIn(store).dismissed(repository);
   if ([...dismissed.values()].every(Boolean)) return dismissed;
   for (const stored of await allFindings(store, repository)) {
     const { fingerprint } = stored.finding;

@@ -1,5 +1,5 @@
 import { hashOf } from "../../../store/blobs.js";
-import type { Database } from "../../../store/schema.js";
+import type { Database, Tables } from "../../../store/schema.js";
 import type { Dismissal, ScanSetup, Tracked } from "../model.js";
 
 export interface Mark {
@@ -19,6 +19,10 @@ export function findingsCommit(mark: Mark | undefined): string | null {
 
 export function digestOf(mark: Mark | undefined): string {
   return hashOf(JSON.stringify(mark ?? null));
+}
+
+export function marksIn({ db, site }: Tables): Marks {
+  return new Marks(db, site?.machine);
 }
 
 /** What scans remember. It belongs to no run, so removing runs leaves it. */

@@ -4,6 +4,7 @@ import type { Run } from "../../../engine/run.js";
 import type { Writer } from "../../../store/writer.js";
 import type { Note } from "../model.js";
 import { telling } from "../notes.js";
+import { notesIn } from "../queries/notes.js";
 
 export interface NoteOptions {
   schedule?: string;
@@ -20,14 +21,14 @@ export class Notes {
 
   /** Newest first. A note that is listed is still given to the next conversation. */
   async list({ here, ...filter }: NoteOptions = {}): Promise<Note[]> {
-    return (await this.session.store()).notes.list({ ...filter, folder: here ? this.session.cwd : undefined });
+    return notesIn(await this.session.store()).list({ ...filter, folder: here ? this.session.cwd : undefined });
   }
 }
 
 /** Marks the notes in the transaction that journals them, so that exactly one turn is given each. */
 export async function unreadNotes(writer: Writer, { id, spec }: Run): Promise<RunEvent[]> {
-  const { told, text } = telling(await writer.notes.unread([spec.cwd, ...spec.roots]));
+  const { told, text } = telling(await notesIn(writer).unread([spec.cwd, ...spec.roots]));
   if (told.length === 0) return [];
-  await writer.notes.markRead(told, id);
+  await notesIn(writer).markRead(told, id);
   return [{ type: "message", from: "outlast", text }];
 }

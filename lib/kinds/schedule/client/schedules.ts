@@ -9,6 +9,7 @@ import type { RunView } from "../../../engine/view.js";
 import type { Writer } from "../../../store/writer.js";
 import { commitFrom } from "../../scan/client/setup.js";
 import { branchName } from "../../scan/model.js";
+import { marksIn } from "../../scan/queries/marks.js";
 import { folderOf, type Note, type NoteStatus, type Schedule, type Task, taskTitle } from "../model.js";
 import type { ScheduleOptions } from "../options.js";
 import {
@@ -22,6 +23,8 @@ import {
 } from "../queries/beats.js";
 import { callsModel } from "../queries/define.js";
 import { nextFire } from "../queries/fires.js";
+import { notesIn } from "../queries/notes.js";
+import { schedulesIn } from "../queries/table.js";
 import { definitionOf } from "./draft.js";
 
 const POLL_MS = 20;
@@ -75,9 +78,9 @@ export class Schedules {
     const from = setup && options.from && (await commitFrom(this.session, setup, options.from));
     await this.service.start();
     const { beat } = await this.write(async (writer) => {
-      if (await writer.schedules.find(name))
+      if (await schedulesIn(writer).find(name))
         throw new UsageError(`There is a schedule ${name} already. Remove it with \`outlast schedule rm ${name}\`.`);
-      if (from) await writer.marks.set(setup, from);
+      if (from) await marksIn(writer).set(setup, from);
       return addSchedule(writer, this.session.home, definition);
     });
     if (setup?.remote && options.fetch === undefined)
@@ -88,12 +91,12 @@ export class Schedules {
 
   /** Soonest first. It needs no service. */
   async list(): Promise<ScheduleView[]> {
-    const views = (await (await this.session.store()).schedules.all()).map(viewOf);
+    const views = (await schedulesIn(await this.session.store()).all()).map(viewOf);
     return views.sort((a, b) => (a.next_fire_at ?? "never").localeCompare(b.next_fire_at ?? "never"));
   }
 
   async get(name: string): Promise<ScheduleView> {
-    return viewOf(await (await this.session.store()).schedules.get(name));
+    return viewOf(await schedulesIn(await this.session.store()).get(name));
   }
 
   /**
@@ -103,7 +106,7 @@ export class Schedules {
   async start(name: string, options: { id?: string } = {}): Promise<RunView> {
     const { id } = parseOptions(runOptionsSchema, { id: options.id });
     const { beat } = await this.write(async (writer) => {
-      const schedule = await writer.schedules.get(name);
+      const schedule = await schedulesIn(writer).get(name);
       if (id && (await writer.runs.find(id))) return { beat: id };
       if (id && schedule.beat)
         throw new OutlastError(
@@ -124,19 +127,20 @@ export class Schedules {
 
   /** Until one of the schedule's beats has left its note. */
   async wait(name: string, beat: string, { signal }: { signal?: AbortSignal } = {}): Promise<Beat> {
-    const { schedules, notes } = await this.session.store();
+    const store = await this.session.store();
     const run = await this.runs.wait(beat, { signal });
-    while ((await schedules.find(name))?.beat === beat) {
+    while ((await schedulesIn(store).find(name))?.beat === beat) {
       await this.service.start();
       await sleep(POLL_MS, undefined, { signal });
     }
-    const [note = null] = await notes.list({ run: beat });
+    const [note = null] = await notesIn(store).list({ run: beat });
     return { ...(await this.runs.get(run.id)), note };
   }
 
   /** Runs every fire that is due, and gives the beats once they have ended. With no schedule, it starts no service. */
   async tick(): Promise<Beat[]> {
-    const { schedules, home } = await this.session.store();
+    const { home } = this.session;
+    const schedules = schedulesIn(await this.session.store());
     const all = await schedules.all();
     const open = (name: string): Promise<string | null> => this.write((writer) => openDue(writer, home, name));
     // Before the service starts, or Temporal could run a missed fire unseen.
@@ -168,7 +172,7 @@ export class Schedules {
   /** Stops a beat that is at work. Earlier beats and their notes stay. */
   async remove(name: string): Promise<ScheduleView> {
     const removed = await this.write(async (writer) => {
-      const schedule = await writer.schedules.get(name);
+      const schedule = await schedulesIn(writer).get(name);
       await removeSchedule(writer, schedule);
       return schedule;
     });
@@ -178,9 +182,9 @@ export class Schedules {
 
   private change(name: string, changes: (schedule: Schedule) => Partial<Schedule>): Promise<ScheduleView> {
     return this.write(async (writer) => {
-      const schedule = await writer.schedules.get(name);
+      const schedule = await schedulesIn(writer).get(name);
       writer.woke = true;
-      return viewOf(await writer.schedules.save({ ...schedule, ...changes(schedule) }));
+      return viewOf(await schedulesIn(writer).save({ ...schedule, ...changes(schedule) }));
     });
   }
 

@@ -1,5 +1,6 @@
 // A schedule's life, as steps that each take one transaction. Temporal, `tick` and the worker may all find the same
 // fire due: whoever comes first opens its beat, and the others find nothing to do.
+
 import { messageOf } from "../../../engine/errors.js";
 import type { RunEvent } from "../../../engine/events.js";
 import { hasEnded, isActive, type Run } from "../../../engine/run.js";
@@ -23,18 +24,20 @@ import {
   taskTitle,
 } from "../model.js";
 import { dayOf, firesIn } from "./fires.js";
+import { notesIn } from "./notes.js";
+import { schedulesIn } from "./table.js";
 
 /** A watch has a beat at once, for the baseline that later changes are measured from. */
 export async function addSchedule(writer: Writer, home: Home, definition: Definition): Promise<Schedule> {
   const now = Date.now();
-  const schedule = await writer.schedules.create(definition, now);
+  const schedule = await schedulesIn(writer).create(definition, now);
   writer.woke = true;
   return isWatch(schedule.task) ? openBeat(writer, home, schedule, now) : schedule;
 }
 
 /** Its beats and notes stay. One that is at work is stopped. */
 export async function removeSchedule(writer: Writer, { name, beat }: Schedule): Promise<void> {
-  await writer.schedules.delete(name);
+  await schedulesIn(writer).delete(name);
   writer.woke = true;
   const run = beat && (await writer.runs.find(beat));
   if (run && !hasEnded(run)) await writer.append(run, { type: "stop_requested", cause: "Its schedule was removed." });
@@ -43,7 +46,7 @@ export async function removeSchedule(writer: Writer, { name, beat }: Schedule): 
 /** Opens a beat if a fire is due, and gives the beat that is then open. `workflow` is one that already waits to be it. */
 export async function openDue(writer: Writer, home: Home, name: string, workflow?: string): Promise<string | null> {
   const now = Date.now();
-  const schedule = await writer.schedules.find(name);
+  const schedule = await schedulesIn(writer).find(name);
   if (!schedule || schedule.beat || schedule.paused) return schedule?.beat ?? null;
 
   const { count, latest } = firesIn(schedule, schedule.counted_to, now, Math.max(1, schedule.catchup));
@@ -51,7 +54,7 @@ export async function openDue(writer: Writer, home: Home, name: string, workflow
   const [fire, ...owed] = budgetLeft(schedule, now) > 0 ? [...schedule.owed, ...worthy] : [];
   const skipped = schedule.skipped + schedule.owed.length + count - owed.length - Number(fire !== undefined);
   const counted = { ...schedule, owed, skipped, counted_to: Math.max(now, schedule.counted_to) };
-  if (fire === undefined) return (await writer.schedules.save(counted)).beat;
+  if (fire === undefined) return (await schedulesIn(writer).save(counted)).beat;
   return (await openBeat(writer, home, counted, fire, { id: workflow, hasWorkflow: Boolean(workflow) })).beat;
 }
 
@@ -70,13 +73,13 @@ export async function openBeat(
   const setup: BeatSetup = { task, schedule: name, fired_at };
   const title = `[${name}] ${taskTitle(task)}`;
   const { run } = await writer.create(id, { type: "started", kind: "beat", title, spec: { ...spec, limits }, setup });
-  if (named.hasWorkflow) await writer.trx.deleteFrom("wakes").where("run", "=", id).execute();
+  if (named.hasWorkflow) await writer.db.deleteFrom("wakes").where("run", "=", id).execute();
   try {
     handOver(home, id, homeEnvironment(home, schedule.variables));
   } catch (error) {
     await writer.append(run, { type: "halted", status: "failed", cause: messageOf(error) });
   }
-  return writer.schedules.save({ ...schedule, beat: id });
+  return schedulesIn(writer).save({ ...schedule, beat: id });
 }
 
 /** However a beat halted, this ends all under it, leaves its one note and frees its schedule. */
@@ -87,8 +90,8 @@ export async function closeBeat(writer: Writer, id: string, name: string, fired_
   const ending: RunEvent[] = hasEnded(halted) ? [] : [{ type: "halted", status: "failed", cause: causeOf(halted) }];
   await writer.append(halted, ...ending);
   await writer.stopBelow(id, "Its beat ended.");
-  const run = await writer.runs.get(id);
-  const schedule = await writer.schedules.find(name);
+  const run = await writer.runs.get(id, "beat");
+  const schedule = await schedulesIn(writer).find(name);
   if (schedule?.beat !== id) return run;
 
   const now = Date.now();
@@ -97,7 +100,7 @@ export async function closeBeat(writer: Writer, id: string, name: string, fired_
   const failures = { failed: schedule.failures + 1, stopped: schedule.failures, news: 0, quiet: 0 }[status];
   const givesUp = status === "failed" && failures >= MOST_FAILURES && !schedule.paused;
   const overlapped = schedule.paused ? 0 : firesIn(schedule, schedule.counted_to, now, 0).count;
-  const next = await writer.schedules.save({
+  const next = await schedulesIn(writer).save({
     ...schedule,
     beat: null,
     last: { run: id, fired_at, status, summary: oneLine(said, 200) },
@@ -109,7 +112,7 @@ export async function closeBeat(writer: Writer, id: string, name: string, fired_
     paused: givesUp ? `${failures} beats in a row failed. ${oneLine(said, 500)}` : schedule.paused,
     spend: spendAfter(schedule, run, now),
   });
-  await writer.schedules.settleFound(name, run.status === "completed");
+  await schedulesIn(writer).settleFound(name, run.status === "completed");
 
   const remarks = [
     givesUp && `${failures} beats in a row failed, so the schedule is paused: \`outlast schedule resume ${name}\`.`,
@@ -118,8 +121,8 @@ export async function closeBeat(writer: Writer, id: string, name: string, fired_
   const text = [clip(said, LONGEST_NOTE), ...remarks].join("\n\n");
   const note = { schedule: name, run: id, folder: folderOf(schedule), cost_usd: run.total.cost_usd };
   const told = status === "quiet" && remarks.length > 0 ? "news" : status;
-  await writer.notes.add({ ...note, status: told, text }, told === "quiet" && run.total_steps === 0);
-  for (const stale of await writer.notes.stale(name)) await deleteTree(writer.trx, stale);
+  await notesIn(writer).add({ ...note, status: told, text }, told === "quiet" && run.total_steps === 0);
+  for (const stale of await notesIn(writer).stale(name)) await deleteTree(writer.db, stale);
   writer.woke ||= givesUp || next.owed.length > 0;
   return run;
 }
@@ -147,14 +150,14 @@ function spendAfter(schedule: Schedule, { total, spec }: Run, now: number): Sche
 }
 
 /** An unfinished scan has both news and a cause. */
-function textOf(run: Run): string {
+function textOf(run: Run<"beat">): string {
   if (!run.result?.coverage) return run.answer ?? causeOf(run);
   return [run.answer, causeOf(run), run.result.goes_on && "The next beat goes on from here."]
     .filter(Boolean)
     .join("\n\n");
 }
 
-function statusOf({ status, result }: Run): NoteStatus {
+function statusOf({ status, result }: Run<"beat">): NoteStatus {
   if (status === "completed") return result?.quiet ? "quiet" : "news";
   if (result?.goes_on) return "news";
   return status === "stopped" ? "stopped" : "failed";

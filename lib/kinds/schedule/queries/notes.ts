@@ -1,6 +1,6 @@
 import type { Selectable, SelectQueryBuilder } from "kysely";
-import type { Database, Schema } from "../../../store/schema.js";
-import type { Note } from "../model.js";
+import type { Database, Schema, Tables } from "../../../store/schema.js";
+import type { Note, NoteStatus } from "../model.js";
 
 const QUIET_KEPT = 20;
 const MOST_UNREAD = 20;
@@ -12,6 +12,10 @@ export interface NoteFilter {
   /** False leaves out the notes of beats that found nothing. */
   quiet?: boolean;
   limit?: number;
+}
+
+export function notesIn({ db, site }: Tables): Notes {
+  return new Notes(db, site?.machine);
 }
 
 /** One for each beat that has ended. A note is removed with its beat. */
@@ -64,5 +68,5 @@ export class Notes {
 }
 
 function noteOf({ at, idle: _, ...row }: Selectable<Schema["notes"]>): Note {
-  return { ...row, created_at: new Date(Number(at)).toISOString() };
+  return { ...row, status: row.status as NoteStatus, created_at: new Date(Number(at)).toISOString() };
 }

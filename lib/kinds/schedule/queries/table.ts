@@ -1,7 +1,11 @@
 import { OutlastError } from "../../../engine/errors.js";
 import type { Site } from "../../../engine/placement.js";
-import type { Database } from "../../../store/schema.js";
+import type { Database, Tables } from "../../../store/schema.js";
 import type { Definition, Schedule, Sight } from "../model.js";
+
+export function schedulesIn({ db, site }: Tables): Schedules {
+  return new Schedules(db, site);
+}
 
 /** The authority on what is scheduled. Temporal's Schedules are a mirror of it. */
 export class Schedules {

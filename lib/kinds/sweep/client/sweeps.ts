@@ -1,11 +1,11 @@
 import { readFile } from "node:fs/promises";
 import { basename, resolve } from "node:path";
 import { begin } from "../../../client/begin.js";
-import { view } from "../../../client/follow.js";
 import { resolveRun } from "../../../client/resolve.js";
 import type { Runs } from "../../../client/runs.js";
 import type { Service } from "../../../client/service.js";
 import type { Session } from "../../../client/session.js";
+import { view } from "../../../client/view.js";
 import { OutlastError, UsageError } from "../../../engine/errors.js";
 import type { RunEvent } from "../../../engine/events.js";
 import type { RunChanges } from "../../../engine/options.js";

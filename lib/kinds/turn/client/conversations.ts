@@ -1,7 +1,7 @@
-import { view } from "../../../client/follow.js";
 import { isNewest, resolveRun } from "../../../client/resolve.js";
 import type { Session } from "../../../client/session.js";
 import { realFolder, turnSpec } from "../../../client/spec.js";
+import { view } from "../../../client/view.js";
 import { OutlastError, UsageError } from "../../../engine/errors.js";
 import type { Journaled } from "../../../engine/events.js";
 import type { Briefing, ToolSchema } from "../../../engine/messages.js";

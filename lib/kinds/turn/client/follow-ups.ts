@@ -1,15 +1,17 @@
 import { existsSync } from "node:fs";
 import { harnessOfMember } from "../../../../activities/harnesses/index.js";
+import type { Beginning } from "../../../client/begin.js";
 import { begin, nextTurn } from "../../../client/begin.js";
-import { view } from "../../../client/follow.js";
 import { backendsFor } from "../../../client/harnesses.js";
 import { userMessage } from "../../../client/message.js";
 import { resolveRun } from "../../../client/resolve.js";
 import type { Service } from "../../../client/service.js";
 import type { Session } from "../../../client/session.js";
 import { checkModel } from "../../../client/spec.js";
+import { view } from "../../../client/view.js";
 import { OutlastError, UsageError } from "../../../engine/errors.js";
 import { harnessOf } from "../../../engine/harness.js";
+import { followUpsOf, rootOf } from "../../../engine/ids.js";
 import { parseModel } from "../../../engine/models.js";
 import {
   type LimitOptions,
@@ -18,7 +20,7 @@ import {
   parseOptions,
   runOptionsSchema,
 } from "../../../engine/options.js";
-import { hasEnded, type Run, rootOf } from "../../../engine/run.js";
+import { hasEnded, type Run } from "../../../engine/run.js";
 import type { TurnSpec } from "../../../engine/spec.js";
 import { oneLine } from "../../../engine/text.js";
 import type { RunView } from "../../../engine/view.js";
@@ -27,9 +29,10 @@ import type { Store } from "../../../store/store.js";
 import { factsOf } from "../../../system/prices.js";
 import { modelOf } from "../../fleet/client/fleets.js";
 import { parseFleet } from "../../fleet/members.js";
-import { type FleetSetup, PYTHON } from "../../fleet/model.js";
+import { PYTHON } from "../../fleet/model.js";
 import { currentSetup } from "../../fleet/queries/state.js";
-import { followUpSystem, followUpsOf, type Happening } from "../follow-ups.js";
+import { followUpSystem, type Happening } from "../follow-ups.js";
+import { TURN } from "../kind.js";
 import { followUps, traceOf } from "../queries/trace.js";
 
 const MOST_STEPS = 24;
@@ -78,7 +81,7 @@ export class FollowUps {
     const trace: Happening[] = [];
     for await (const happening of traceOf(store, subject.id)) trace.push(happening);
     // A fleet has no folders, and its Python runs apart from the user's files without approval.
-    const python = subject.kind === "fleet" && (await currentSetup(store, subject.id)).tools.includes(PYTHON);
+    const python = subject.kind === "fleet" && (await currentSetup(store, subject)).tools.includes(PYTHON);
     const spec: TurnSpec = {
       ...{ model, cwd, roots, read_outside, sandbox, hosts, context, ...access },
       backends: backendsFor(session, [model]) ?? subject.spec.backends,
@@ -99,7 +102,7 @@ export class FollowUps {
       message,
       started: async (writer) => {
         const title = oneLine(`About ${subject.id}: ${message.text}`, 120);
-        return { title, spec, conversation, ...(earlier && (await nextTurn(writer, earlier))) };
+        return { ...TURN, title, spec, conversation, ...(earlier && (await nextTurn(writer, earlier))) };
       },
     });
     return view(store, run);
@@ -128,9 +131,9 @@ export class FollowUps {
 
   /** The members of the run's fleet, or else its own model. */
   async agents(name: string): Promise<Respondent[]> {
-    const { id, kind, spec } = await this.resolve(name);
-    if (kind !== "fleet") return [{ agent: null, model: spec.model }];
-    const { agents } = await (await this.session.store()).journal.setupOf<FleetSetup>(id);
+    const run = await this.resolve(name);
+    if (run.kind !== "fleet") return [{ agent: null, model: run.spec.model }];
+    const { agents } = await (await this.session.store()).journal.setupOf(run);
     return agents.map(({ id: agent, model }) => ({ agent, model }));
   }
 
@@ -160,15 +163,15 @@ export class FollowUps {
     const { id, kind, spec } = await this.resolve(name);
     if (kind !== "turn" && kind !== "fleet") throw new UsageError(`Run ${id} is neither an agent's nor a fleet's.`);
     const message = userMessage(session, "task", task);
-    const setup = kind === "fleet" && { ...(await store.journal.setupOf<FleetSetup>(id)), question: message.text };
+    const setup = kind === "fleet" && { ...(await store.journal.setupOf({ id, kind })), question: message.text };
     for (const model of new Set((await this.agents(id)).map((agent) => agent.model)))
       await checkModel(session.home, session.environment().settings, { ...spec, model });
 
     // The folder of a fork or a worktree stays the first run's to remove.
-    const started = { kind, title: oneLine(message.text, 120), spec: { ...spec, workspace: undefined } };
-    const beginning = setup
-      ? { started: async () => ({ ...started, setup }) }
-      : { started: async () => started, message };
+    const started = { title: oneLine(message.text, 120), spec: { ...spec, workspace: undefined } };
+    const beginning: Beginning = setup
+      ? { started: async () => ({ ...started, kind: "fleet", setup }) }
+      : { started: async () => ({ ...started, ...TURN }), message };
     return view(store, await begin(session, this.service, beginning));
   }
 
@@ -211,7 +214,7 @@ async function factsAbout(store: Store, run: Run): Promise<string[]> {
       `Folders: ${roots.join(", ")}`,
       `Changed: ${files_changed.join(", ") || "nothing"}`,
     ];
-  const { strategy, options, agents, faults } = await store.journal.setupOf<FleetSetup>(id);
+  const { strategy, options, agents, faults } = await store.journal.setupOf({ id, kind });
   return [
     ...facts,
     `Strategy: ${strategy} ${JSON.stringify(options)}`,

@@ -9,8 +9,10 @@ import { turnSpec } from "../../../client/spec.js";
 import { placed } from "../../../client/worktree.js";
 import { UsageError } from "../../../engine/errors.js";
 import type { RunEvent } from "../../../engine/events.js";
+import { isRoot } from "../../../engine/ids.js";
 import { given, parseOptions, type RunOptions, runOptionsSchema } from "../../../engine/options.js";
-import { isRoot, type Run } from "../../../engine/run.js";
+import type { Run } from "../../../engine/run.js";
+import { TURN } from "../kind.js";
 
 export interface NewTurn {
   title: string;
@@ -44,7 +46,7 @@ export async function beginTurn(
 
     return begin(session, service, {
       id,
-      started: async (writer) => ({ title, spec, ...(earlier && (await nextTurn(writer, earlier))) }),
+      started: async (writer) => ({ ...TURN, title, spec, ...(earlier && (await nextTurn(writer, earlier))) }),
       message,
       notes: message !== undefined,
       mcpServers,

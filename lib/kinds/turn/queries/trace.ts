@@ -1,8 +1,8 @@
 import type { Journaled, Position } from "../../../engine/events.js";
+import { followUpsOf } from "../../../engine/ids.js";
 import type { Run } from "../../../engine/run.js";
 import type { Store } from "../../../store/store.js";
-import type { FleetSetup } from "../../fleet/model.js";
-import { followUpsOf, type Happening, happeningOf } from "../follow-ups.js";
+import { type Happening, happeningOf } from "../follow-ups.js";
 
 /** The turns that a run's transcript is made of, oldest first and ending with its own. */
 export function turnsUpTo({ runs }: Store, run: string): Promise<Position[]> {
@@ -21,7 +21,7 @@ export async function* traceOf(store: Store, id: string): AsyncGenerator<Happeni
   for (const { run, seq } of await turnsUpTo(store, id)) {
     const top = await store.runs.get(run);
     if (top.kind === "fleet")
-      yield { kind: "task", who: "the user", text: (await store.journal.setupOf<FleetSetup>(run)).question };
+      yield { kind: "task", who: "the user", text: (await store.journal.setupOf(top)).question };
     for (const part of [top, ...(await store.runs.below(run))]) {
       const calls = new Map<string, string>();
       for await (const event of store.journal.read(part.id)) {

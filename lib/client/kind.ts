@@ -1,0 +1,49 @@
+import type { RunEvent } from "../engine/events.js";
+import type { RunKind, SetupOf } from "../engine/kind.js";
+import type { RunChanges } from "../engine/options.js";
+import type { Run } from "../engine/run.js";
+import type { Limits, TurnSpec } from "../engine/spec.js";
+import type { RunView } from "../engine/view.js";
+import type { Store } from "../store/store.js";
+import type { Writer } from "../store/writer.js";
+import type { Session } from "./session.js";
+
+export type ExportedFile = [name: string, content: string | Uint8Array | AsyncIterable<string>];
+
+/** The events to append to a run, as it stands when they are written. */
+export type Choice = (run: Run) => RunEvent[];
+
+/** A kind adds the options that only it takes. */
+export interface ResumeOptions extends RunChanges {}
+
+/** A kind's part in a `resume`. */
+export interface Resumption {
+  /** Those of its own options that this run takes. Any other that was given is refused. */
+  takes?: Array<keyof ResumeOptions>;
+  limits?: Limits;
+  /** Called once nothing has refused the resume, before it is written. */
+  prepare?(): Promise<void>;
+  own?: Choice;
+  /** For each run under it that has not ended. */
+  below?: Choice;
+}
+
+/** A kind of run, as the client reads and steers it. */
+export interface KindClient<Kind extends RunKind> {
+  /** What it adds to its view, besides its result. */
+  view?(store: Store, run: Run<Kind>): Promise<Partial<RunView>>;
+  /** Who is given a message to the run. Undefined if it takes none, and it throws if it no longer does. */
+  recipient?(writer: Writer, run: Run<Kind>, setup: SetupOf<Kind>): Promise<Run | undefined>;
+  /** It throws if the run cannot be resumed so. `limits` are those of `options`, as stored. */
+  resume?(session: Session, run: Run<Kind>, options: ResumeOptions, limits: Limits): Promise<Resumption>;
+  /** Why neither it nor a run under it is ever resumed. */
+  neverResumed?: string;
+  /** What to do in place of a resume, once it has completed. */
+  adviceWhenOver?(run: Run<Kind>): string;
+  /** What a change to it means for a run under it. By default, only the approval mode is passed down. */
+  passDown?(parent: TurnSpec, changes: Partial<TurnSpec>, child: TurnSpec): Partial<TurnSpec>;
+  /** Files of its own in an export. They include `events.jsonl`, so its journal goes to `journal.jsonl`. */
+  exportFiles?(store: Store, run: RunView): AsyncIterable<ExportedFile>;
+  /** It may have thousands of runs under it, which are not all read at once. */
+  hasManyChildren?: true;
+}

@@ -1,0 +1,82 @@
+import { OutlastError, UsageError } from "../engine/errors.js";
+import type { RunEvent } from "../engine/events.js";
+import { rootOf } from "../engine/ids.js";
+import { changesSchema, given, spelled } from "../engine/options.js";
+import type { Run } from "../engine/run.js";
+import { isInOutage } from "../engine/run.js";
+import type { TurnSpec } from "../engine/spec.js";
+import { requireHere } from "../store/cluster.js";
+import { handedOver, handOver } from "../system/handover.js";
+import { lastTurn } from "./begin.js";
+import { environmentFor } from "./handover.js";
+import type { Choice, ResumeOptions } from "./kind.js";
+import { clientOf } from "./kinds.js";
+import type { Session } from "./session.js";
+import { changesTo } from "./spec.js";
+
+/** Checks that the run can be resumed so, and gives what to write to it and to each run under it. */
+export async function planResume(
+  session: Session,
+  seen: Run,
+  options: ResumeOptions,
+): Promise<{ own: Choice; below: Choice }> {
+  const store = await session.store();
+  const { runs, home } = store;
+  const { id } = seen;
+  requireHere(store, seen, "resume it");
+  const { neverResumed } = clientOf(await runs.get(rootOf(id)));
+  if (neverResumed) throw new UsageError(`Run ${id} ${neverResumed}`);
+
+  const client = clientOf(seen);
+  const isCommon = ([name]: [string, unknown]): boolean => name in changesSchema.shape;
+  const asked = Object.entries(given(options));
+  const environment = environmentFor(session, seen.spec, handedOver(home, id)?.added_mcp_servers);
+  const { limits: common, ...changes } = await changesTo(
+    session,
+    seen.spec,
+    Object.fromEntries(asked.filter(isCommon)),
+  );
+  const ofKind = (await client.resume?.(session, seen, options, common)) ?? {};
+  const [refused] =
+    asked.find((option) => !isCommon(option) && !ofKind.takes?.some((name) => name === option[0])) ?? [];
+  if (refused)
+    throw new UsageError(
+      `Run ${id} takes no --${spelled(refused, "-")}. \`outlast resume --help\` says which runs do.`,
+    );
+
+  const last = await lastTurn(runs, seen);
+  const isOver = seen.status === "completed" || last.id !== id;
+  if (isOver && (await runs.below(id, ["paused"])).length === 0) {
+    const why = last.id === id ? "has completed" : `was followed by run ${last.id}`;
+    throw new OutlastError(
+      `Run ${id} ${why}, so there is nothing to resume. ${client.adviceWhenOver?.(seen) ?? ""}`.trimEnd(),
+    );
+  }
+
+  await ofKind.prepare?.();
+  const limits = { ...common, ...ofKind.limits };
+  return {
+    own(run) {
+      if (run.stopping) throw new OutlastError(`Run ${id} is stopping. Resume it once it has stopped.`);
+      handOver(home, id, environment);
+      if (isOver) return configured({ limits });
+      return [...configured(changes), ...(ofKind.own?.(run) ?? []), { type: "resumed", limits }];
+    },
+    below: (run) => [
+      ...passedDown(seen, changes, run),
+      ...(ofKind.below?.(run) ?? []),
+      ...(run.status === "paused" || isInOutage(run) ? [{ type: "resumed", limits: {} } as const] : []),
+    ],
+  };
+}
+
+/** What a change to `parent` means for a run under it. */
+export function passedDown(parent: Run, changes: Partial<TurnSpec>, child: Run): RunEvent[] {
+  return configured(
+    clientOf(parent).passDown?.(parent.spec, changes, child.spec) ?? given({ approve: changes.approve }),
+  );
+}
+
+function configured(changes: Partial<TurnSpec>): RunEvent[] {
+  return Object.keys(changes).length > 0 ? [{ type: "configured", changes }] : [];
+}

@@ -1,0 +1,23 @@
+import type { Assignment, Journaled } from "../engine/events.js";
+import type { KindDefinition, ModelUse, RunKind } from "../engine/kind.js";
+import type { RunState } from "../engine/run.js";
+import { fleet } from "./fleet/kind.js";
+import { pattern } from "./pattern/kind.js";
+import { scan } from "./scan/kind.js";
+import { beat } from "./schedule/kind.js";
+import { sweep } from "./sweep/kind.js";
+import { turn } from "./turn/kind.js";
+
+export const KINDS: { [Kind in RunKind]: KindDefinition<Kind> } = { turn, pattern, fleet, sweep, scan, beat };
+
+export function foldOfKinds(run: RunState, event: Journaled): Partial<RunState> {
+  return Object.assign({}, ...Object.values(KINDS).map((kind) => kind.fold?.(run, event)));
+}
+
+export function portableModels<Kind extends RunKind>({ kind, setup }: Assignment<Kind>): ModelUse[] | undefined {
+  return KINDS[kind].portableModels?.(setup);
+}
+
+export function taskTimeoutOf({ run, kind }: { run: string; kind: RunKind }): "3s" | "10s" {
+  return KINDS[kind].taskTimeout?.(run) ?? "10s";
+}

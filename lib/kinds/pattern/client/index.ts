@@ -1,0 +1,40 @@
+import type { KindClient } from "../../../client/kind.js";
+import { notSent } from "../../../client/message.js";
+import { given, parseOptions } from "../../../engine/options.js";
+import { hasEnded } from "../../../engine/run.js";
+import { termsSchema, USUAL_ATTEMPTS } from "./terms.js";
+import { hasMissed, untilSetup } from "./until.js";
+
+declare module "../../../client/kind.js" {
+  interface ResumeOptions {
+    /** Of an `until`: this many more attempts. One that has missed its goal gets, by default, as many as it began with. */
+    maxIter?: number;
+  }
+}
+
+/** Of the patterns, a person can steer only an `until`. */
+export const pattern: KindClient<"pattern"> = {
+  // A hint goes to the attempt that has yet to finish, or else to the run, which keeps it for those to come.
+  async recipient({ runs }, run, setup) {
+    if (setup.pattern !== "until") return undefined;
+    if (run.status === "completed" || run.stopping) throw notSent(run.id);
+    const last = await runs.find(`${run.id}/${run.children}`);
+    const carriesOn = last && (!hasEnded(last) || (last.status !== "completed" && !last.gave_up));
+    return carriesOn && !last.spec.no_edits ? last : run;
+  },
+  async resume(session, seen, options) {
+    const setup = await untilSetup(await session.store(), seen);
+    if (!setup) return {};
+    const { maxIter } = parseOptions(termsSchema.pick({ maxIter: true }), { maxIter: options.maxIter });
+    return {
+      takes: ["maxIter"],
+      own(run) {
+        const attempts = maxIter ?? (hasMissed(run) && (setup.count || USUAL_ATTEMPTS));
+        return attempts ? [{ type: "attempts_added", attempts }] : [];
+      },
+    };
+  },
+  // Only its own agent's turns share its model.
+  passDown: (parent, changes, child) =>
+    given(child.model === parent.model ? { ...changes, limits: undefined } : { approve: changes.approve }),
+};

@@ -1,0 +1,25 @@
+import { defineKind } from "../../engine/kind.js";
+import type { Scanning, ScanPayloads, ScanSetup, ScanView } from "./model.js";
+
+declare module "../../engine/kind.js" {
+  interface Kinds {
+    scan: { setup: ScanSetup; result: ScanView };
+  }
+}
+
+declare module "../../engine/events.js" {
+  interface Payloads extends ScanPayloads {}
+}
+
+declare module "../../engine/view.js" {
+  interface RunView extends Partial<ScanView> {}
+}
+
+declare module "../../engine/spec.js" {
+  interface TurnSpec {
+    /** The turn reviews a share of a scan. */
+    scanning?: Scanning;
+  }
+}
+
+export const scan = defineKind<"scan">({});

@@ -1,0 +1,17 @@
+import { addressesIn } from "../../engine/addresses.js";
+import { defineKind } from "../../engine/kind.js";
+import type { BeatResult, BeatSetup } from "./model.js";
+
+declare module "../../engine/kind.js" {
+  interface Kinds {
+    beat: { setup: BeatSetup; result: BeatResult };
+  }
+}
+
+/** A schedule's runs are stored as beats, one for each time that it fires. */
+export const beat = defineKind<"beat">({
+  isUnlisted: true,
+  // An agent may have written a watch, whose addresses were checked then only where they have a scheme.
+  givenAddresses: ({ task }) =>
+    [("prompt" in task && task.prompt) || "", task.kind === "url" ? task.target : ""].flatMap(addressesIn),
+});

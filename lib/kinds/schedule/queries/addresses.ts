@@ -1,0 +1,15 @@
+import { addressesIn, echoesQuery, echoesRequest } from "../../../engine/addresses.js";
+import type { Run } from "../../../engine/run.js";
+import type { Store } from "../../../store/store.js";
+import { schedulesIn } from "./table.js";
+
+/** In the page or the search results whose change a beat's agent is shown. */
+export async function watchedAddresses(store: Store, run: Run): Promise<string[]> {
+  if (run.kind !== "beat") return [];
+  const { task, schedule } = await store.journal.setupOf(run);
+  if (task.kind !== "url" && task.kind !== "search") return [];
+  const found = Object.values((await schedulesIn(store).sights(schedule)).found ?? {}).flatMap(addressesIn);
+  return found.filter(
+    (link) => !(task.kind === "url" ? echoesRequest(link, new URL(task.target)) : echoesQuery(link, task.target)),
+  );
+}

@@ -1,0 +1,31 @@
+import { defineKind } from "../../engine/kind.js";
+import type { SweepPayloads, SweepSetup, SweepView } from "./model.js";
+
+declare module "../../engine/kind.js" {
+  interface Kinds {
+    sweep: { setup: SweepSetup; result: SweepView };
+  }
+}
+
+declare module "../../engine/events.js" {
+  interface Payloads extends SweepPayloads {}
+}
+
+declare module "../../engine/view.js" {
+  interface RunView extends Partial<SweepView> {}
+}
+
+declare module "../../engine/spec.js" {
+  interface TurnSpec {
+    /** The most requests a minute to each provider, shared by all the runs of a tree. */
+    rates?: Record<string, number>;
+  }
+}
+
+export const sweep = defineKind<"sweep">({
+  portableModels({ scoring, cells, baselines }) {
+    if (scoring.by === "command") return undefined;
+    const members = [...cells, ...baselines].flatMap(({ template }) => template.agents);
+    return scoring.by === "judge" ? [{ model: scoring.model }, ...members] : members;
+  },
+});
