@@ -3,18 +3,18 @@ import type { Fields } from "../../lib/engine/messages.js";
 import { READS_ONLY } from "../../lib/engine/prompts.js";
 import { clip } from "../../lib/engine/text.js";
 import { argumentsFor } from "../../lib/engine/tool-arguments.js";
-import { withWithheldNote } from "../turn/withheld.js";
 import { afterTool, beforeTool } from "./extensions/hooks.js";
 import { trackingChanges } from "./files/seen.js";
 import { requireRoots } from "./files/workspace.js";
 import { mayUse } from "./index.js";
 import { type Tool, type ToolContext, type ToolResult, WAITING } from "./tool.js";
+import { withWithheldNote } from "./withheld.js";
 
 export type Outcome = ToolResult | typeof WAITING;
 
 /** What differs between a stored run's call and an MCP client's, in the order that it is used. */
 export interface CallSteps {
-  find(name: string): Promise<Tool>;
+  find(): Promise<Tool>;
   /** Lets the call through, with the user's note if they left one, or leaves it waiting, or throws the refusal. */
   approve(tool: Tool, args: Fields): Promise<{ note?: string } | typeof WAITING>;
   /** Surrounds the effect, which `run` causes. */
@@ -39,7 +39,7 @@ export async function invokeTool(
 }
 
 async function perform(call: { name: string; args: Fields }, context: ToolContext, steps: CallSteps): Promise<Outcome> {
-  const named = await steps.find(call.name);
+  const named = await steps.find();
   const args = argumentsFor(named, call.args);
   // Only an effect is claimed, so a call that has been is not asked again whether it is a read, nor approved again.
   const tool = context.earlier ? named : { ...named, ...(await named.prepare?.(args, context)) };

@@ -1,6 +1,6 @@
 import { isRoot } from "../../lib/engine/ids.js";
 import type { Briefing } from "../../lib/engine/messages.js";
-import { endpointOf, parseModel } from "../../lib/engine/models.js";
+import { endpointOf, parseModel, providerOf } from "../../lib/engine/models.js";
 import { systemPrompt } from "../../lib/engine/prompts.js";
 import { skillIndex } from "../../lib/engine/skills.js";
 import { forGrammar } from "../../lib/engine/tool-arguments.js";
@@ -16,8 +16,6 @@ import { skillsFor } from "../tools/skills.js";
 import { hooksOf } from "./hooks.js";
 
 const USUAL_WINDOW = 128_000;
-/** Ollama's own default. It drops the start of a longer prompt without a word. */
-const OLLAMA_WINDOW = 4096;
 
 /** At or under this, the descriptions of the tools that a model can do without would crowd out its work. */
 const SMALL_WINDOW = 24_000;
@@ -74,7 +72,11 @@ async function compose(attempt: Attempt, window: number): Promise<Briefing> {
   const surroundings = { platform: process.platform, date, instructions, overview, skills };
   const system = systemPrompt(run.spec, { ...surroundings, tools: tools.map(({ name }) => name) });
   const schemas = tools.map(schemaOf);
-  return { system: redact(system), tools: isLocal(run.spec.model) ? schemas.map(forGrammar) : schemas, overview };
+  return {
+    system: redact(system),
+    tools: providerOf(run.spec.model).grammar ? schemas.map(forGrammar) : schemas,
+    overview,
+  };
 }
 
 export async function windowOf(
@@ -83,9 +85,9 @@ export async function windowOf(
 ): Promise<number> {
   const known = name === run.spec.model && (run.briefed?.window ?? run.spec.context);
   if (known) return known;
-  const model = parseModel(name);
-  if (model.provider === "ollama") return Number(environment.settings.OLLAMA_CONTEXT_LENGTH) || OLLAMA_WINDOW;
-  if (isLocal(name)) {
+  const { window } = providerOf(name);
+  if (typeof window === "object") return Number(environment.settings[window.variable]) || window.usual;
+  if (window === "reported") {
     const { servedWindow } = await import("../providers/local.js");
     const variables = environment.settings;
     return (
@@ -93,20 +95,16 @@ export async function windowOf(
       USUAL_WINDOW
     );
   }
-  return (await factsOf(store.home, model)).window ?? USUAL_WINDOW;
+  return (await factsOf(store.home, parseModel(name))).window ?? USUAL_WINDOW;
 }
 
 /** Throws a `ProviderError` if a run cannot yet be briefed for its local model. */
 export async function checkLocal({ run, environment: { settings: variables } }: Attempt): Promise<void> {
   const { model, tools } = run.spec;
-  if (run.briefed || !isLocal(model)) return;
+  if (run.briefed || providerOf(model).window !== "reported") return;
   const { checkServer } = await import("../providers/local.js");
   await checkServer(
     { endpoint: endpointOf(model, variables), variables, isForChild: !isRoot(run.id) },
     { tools: tools?.length !== 0 },
   );
-}
-
-function isLocal(model: string): boolean {
-  return model.startsWith("local/");
 }

@@ -6,26 +6,22 @@ import type { Halt } from "../../lib/engine/events.js";
 import { keys } from "../../lib/engine/events.js";
 import { limitReached, resultBudget } from "../../lib/engine/limits.js";
 import type { CallPart, Fields } from "../../lib/engine/messages.js";
-import { AFTER_GIVING_UP, OUTCOME_UNKNOWN, READS_ONLY } from "../../lib/engine/prompts.js";
+import { AFTER_GIVING_UP, OUTCOME_UNKNOWN } from "../../lib/engine/prompts.js";
 import { redactDeep } from "../../lib/engine/secrets.js";
-import { clip } from "../../lib/engine/text.js";
-import { argumentsFor } from "../../lib/engine/tool-arguments.js";
 import { isDiskFull } from "../../lib/store/disk.js";
 import { type Attempt, halt } from "../runtime/attempt.js";
 import { takeBaseline, takeCheckpoint } from "../runtime/checkpoint.js";
 import { spawn } from "../runtime/children.js";
 import { kindOfFailure, reports } from "../runtime/reports.js";
-import { afterTool, beforeTool } from "../tools/extensions/hooks.js";
 import { Roots } from "../tools/files/roots.js";
-import { trackingChanges } from "../tools/files/seen.js";
 import { requireRoots } from "../tools/files/workspace.js";
-import { mayUse, toolsFor } from "../tools/index.js";
+import { toolsFor } from "../tools/index.js";
 import { type Tool, type ToolContext, type ToolResult, WAITING } from "../tools/tool.js";
+import { invokeTool, type Outcome, resultText } from "../tools/wrapper.js";
 import { approvalOf } from "./approval.js";
 import { hooksOf } from "./hooks.js";
-import { withWithheldNote } from "./withheld.js";
 
-/** Validation, limits, approval, recovery, clipping and journaling: once, around every tool. */
+/** Adds to `invokeTool` what only a stored run has: limits, approvals, claims, checkpoints and the journal. */
 export async function callTool(attempt: Attempt, { call }: CallRef): Promise<Verdict> {
   const { store, transcripts, run } = attempt;
   const { openCalls, seen } = await transcripts.of(run.id);
@@ -35,18 +31,27 @@ export async function callTool(attempt: Attempt, { call }: CallRef): Promise<Ver
   const earlier = (await store.journal.find(run.id, "call_started", keys.intent(call)))?.intent;
   const limit = earlier || run.gave_up ? undefined : callLimitReached(attempt, part.name);
   if (limit) return halt(store, run, limit);
-  requireRoots(run.spec);
 
   const made: ChildRef[] = [];
   const context = { ...contextFor(attempt, call, earlier, made), seen };
-  const result = await perform(attempt, part, context).catch(forTheModel);
+  const hooks = hooksOf(attempt);
+  const result = await invokeTool(part, context, {
+    find: () => findTool(attempt, part),
+    async approve(tool, args) {
+      await hooks.beforeTool?.(context, tool.name);
+      return approvalOf(attempt, tool, args, context);
+    },
+    execute: (run, tool, args) => runOnce(run, tool, args, context),
+    onError: forTheModel,
+    async onResult() {
+      // An attempt that was superseded or shut down may have been cut short. The next one has the say.
+      if (attempt.signal.aborted && !attempt.stop.aborted) throw attempt.signal.reason;
+      await takeCheckpoint(context);
+    },
+  });
   const start = made.length > 0 ? made : undefined;
   if (result === WAITING) return { next: "wait", start };
-  // An attempt that was superseded or shut down may have been cut short. The next one has the say.
-  if (attempt.signal.aborted && !attempt.stop.aborted) throw attempt.signal.reason;
-  await takeCheckpoint(context);
-  const shown = await afterTool(context, part, await withWithheldNote(context, part, result));
-  await record(attempt, part, context, (await hooksOf(attempt).afterTool?.(context, shown)) ?? shown);
+  await record(attempt, part, context, (await hooks.afterTool?.(context, result)) ?? result);
   return { next: "think", start };
 }
 
@@ -56,43 +61,28 @@ export function callLimitReached(attempt: Attempt, tool: string): Halt | undefin
   return own && own.left <= 0 ? own.halt : limitReached(attempt.lineage, "call", Date.now());
 }
 
-async function perform(attempt: Attempt, part: CallPart, context: ToolContext): Promise<ToolResult | typeof WAITING> {
-  if (context.run.gave_up) throw new ToolError(AFTER_GIVING_UP);
-  if (part.problem) throw new ToolError(part.problem);
+async function findTool(attempt: Attempt, { name, problem }: CallPart): Promise<Tool> {
+  if (attempt.run.gave_up) throw new ToolError(AFTER_GIVING_UP);
+  if (problem) throw new ToolError(problem);
   const tools = await toolsFor(attempt);
-  const named = tools.find(({ name }) => name === part.name);
-  if (!named)
-    throw new ToolError(
-      `There is no tool named ${part.name}. The tools are: ${tools.map(({ name }) => name).join(", ")}.`,
-    );
-  const args = argumentsFor(named, part.args);
-  // Only an effect is claimed, so a call that has been is not asked again whether it is a read.
-  const tool = context.earlier ? named : { ...named, ...(await named.prepare?.(args, context)) };
-  if (!mayUse(context.run.spec, tool)) throw new ToolError(READS_ONLY);
+  const tool = tools.find((each) => each.name === name);
+  if (tool) return tool;
+  throw new ToolError(`There is no tool named ${name}. The tools are: ${tools.map(({ name }) => name).join(", ")}.`);
+}
 
+/** An effect that its tool cannot recover is claimed first, so that no later attempt repeats it. */
+async function runOnce(run: () => Promise<Outcome>, tool: Tool, args: Fields, context: ToolContext): Promise<Outcome> {
   const { recovers, writes } = EFFECTS[tool.effect];
-  if (context.earlier) return recovers ? runReported(tool, args, context) : { text: OUTCOME_UNKNOWN, error: true };
-
-  await hooksOf(attempt).beforeTool?.(context, tool.name);
-  const approval = await approvalOf(attempt, tool, args, context);
-  if (approval === "waiting") return approval;
-  await beforeTool(context, tool.name, args);
-  if (writes) await takeBaseline(context, tool.effect === "edit" ? editedFile(args, context) : undefined);
+  if (context.earlier && !recovers) return { text: OUTCOME_UNKNOWN, error: true };
+  if (writes && !context.earlier)
+    await takeBaseline(context, tool.effect === "edit" ? editedFile(args, context) : undefined);
   if (!recovers) {
     const attemptId = crypto.randomUUID();
     if ((await context.claim({ attempt: attemptId })).attempt !== attemptId) throw new ToolError(OUTCOME_UNKNOWN);
   }
-  const result = await runReported(tool, args, context);
-  return approval.note && result !== WAITING
-    ? { ...result, text: `${result.text}\n\nThe user approved this with a note: ${approval.note}` }
-    : result;
-}
-
-async function runReported(tool: Tool, args: Fields, context: ToolContext): Promise<ToolResult | typeof WAITING> {
   const report = { run: context.run, call: context.call, tool: tool.name, began: Date.now() };
-  const { recovers, writes } = EFFECTS[tool.effect];
   try {
-    const result = await trackingChanges(tool, context, () => tool.run(args, context)).finally(() => {
+    const result = await run().finally(() => {
       // Its checkpoint would show every file as deleted. The call is finished once the folder is back.
       if (writes && recovers) requireRoots(context.run.spec);
     });
@@ -152,8 +142,7 @@ async function record(
 ): Promise<void> {
   const { store, run, redact } = attempt;
   const { error = false, events = [], budget = usual } = result;
-  const whole = (error ? "ERROR: " : "") + redact(result.text || "(no output)");
-  const text = clip(whole, budget);
+  const { whole, text } = resultText(result, { redact, budget, prefix: error ? "ERROR: " : "" });
   const blob = whole.length > budget ? await store.blobs.put(run.id, whole) : undefined;
   const details = result.details && redactDeep(result.details, redact);
 

@@ -1,6 +1,7 @@
 // Small models often put into their text what only a call can do, and then take their work for done.
 
 import { limitReached } from "../../lib/engine/limits.js";
+import { providerOf } from "../../lib/engine/models.js";
 import type { Nudge } from "../../lib/engine/nudges.js";
 import { nudge, nudgeEvent } from "../../lib/engine/nudges.js";
 import { isActive } from "../../lib/engine/run.js";
@@ -9,13 +10,12 @@ import { type Attempt, refreshed } from "../runtime/attempt.js";
 import { toolsFor } from "../tools/index.js";
 import { hooksOf } from "./hooks.js";
 
-const OWN_MACHINE = /^(local|ollama)\//;
 const CALL = /"name"\s*:\s*"([\w-]+)"\s*,\s*"(?:arguments|parameters)"\s*:/g;
 
 /** Says whether it sent the model back to work. That is done once in a turn, since the answer may be as it was meant. */
 export async function sentBack(attempt: Attempt): Promise<boolean> {
   const { store, transcripts, run } = attempt;
-  if (!OWN_MACHINE.test(run.spec.model) && !hooksOf(attempt).reminder) return false;
+  if (providerOf(run.spec.model).kind !== "self-hosted" && !hooksOf(attempt).reminder) return false;
   const reminder = await reminderFor(attempt, await transcripts.of(run.id));
   if (!reminder) return false;
   // With no step left, the answer would be lost.

@@ -1,4 +1,5 @@
 import type { ModelUse } from "./kind.js";
+import { providerOf, type Wire } from "./models.js";
 import type { TurnSpec } from "./spec.js";
 
 /** One of the machines that share a store. `machine` is also the name of its task queue, and `host` is for people. */
@@ -13,8 +14,8 @@ export interface Placement extends Site {
   shared: boolean;
 }
 
-/** The others read a file, or run a program, that is on the user's machine. */
-const REACHABLE_ANYWHERE = /^(anthropic|openai|openrouter|bedrock|gemini|ollama|local|mock)\//;
+/** They read a file, or run a program, that is on the user's machine. */
+const LOCAL_WIRES: readonly Wire[] = ["script", "outside"];
 
 /** Any other harness is a program on the user's machine, whatever its model. */
 const OWN_LOOP = [undefined, "mock", "noisy", "anthropic"];
@@ -22,7 +23,9 @@ const OWN_LOOP = [undefined, "mock", "noisy", "anthropic"];
 /** `models` are as a kind's `portableModels` gives them. */
 export function needsNoMachine(spec: TurnSpec, models: readonly ModelUse[] | undefined): boolean {
   if (!models || touchesMachine(spec)) return false;
-  return models.every(({ model, harness }) => REACHABLE_ANYWHERE.test(model) && OWN_LOOP.includes(harness));
+  return models.every(
+    ({ model, harness }) => !LOCAL_WIRES.includes(providerOf(model).wire) && OWN_LOOP.includes(harness),
+  );
 }
 
 /** A sandbox's image is never pulled, so it too is on one machine. */

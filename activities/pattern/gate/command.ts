@@ -6,8 +6,8 @@ import type { Attempt } from "../../runtime/attempt.js";
 import { execute, type Request, shell } from "../../sandbox/execute.js";
 import { requireRoots } from "../../tools/files/workspace.js";
 import { resultOf } from "../../tools/shell/run-shell.js";
+import { withWithheldNote } from "../../tools/withheld.js";
 import { contextFor } from "../../turn/call-tool.js";
-import { withWithheldNote } from "../../turn/withheld.js";
 
 const MOST_OUTPUT_CHARACTERS = 8000;
 

@@ -3,7 +3,7 @@ import { ToolError } from "../../lib/engine/errors.js";
 import type { Fields } from "../../lib/engine/messages.js";
 import { redactor } from "../../lib/engine/secrets.js";
 import { withProjectCredentials } from "../../lib/system/project-credentials.js";
-import type { ToolContext, ToolResult } from "../tools/tool.js";
+import type { ToolContext, ToolResult } from "./tool.js";
 
 /** Tells the model and the user when a call may have gone wrong because a credential is withheld or masked. */
 export async function withWithheldNote(
