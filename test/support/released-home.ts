@@ -1,50 +1,66 @@
+import { createHash } from "node:crypto";
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
+import { deflateSync } from "node:zlib";
 import { DatabaseSync } from "@photostructure/sqlite";
 import { Client, Connection } from "@temporalio/client";
 import { endingOf } from "../../dist/worker/kept-alive.js";
 import { choosePorts, serverIsUp, startServer } from "../../dist/worker/temporal-server.js";
-import { tool } from "./stack.js";
-
-const QUEUE = "outlast-0a1b2c3d";
-const SCRIPTS = {
-  turn: [{ calls: [tool("ls")] }, { text: "Looked." }],
-  approval: [{ calls: [tool("create_file", { path: "a.txt", text: "a" })] }, { text: "Done." }],
-};
-const WORKFLOWS = {
-  turn: ["turn", "approval", "fleet/r1-a0", "fleet/r1-a1", "fleet/r1-a2"],
-  fleet: ["fleet"],
-  faults: ["fleet#faults"],
-};
+import { KEY } from "./model-server.js";
 
 /**
- * Makes the stack's home one that version 0.1.0 left: `turn` is in a model call, `approval` waits for a person, and `fleet`
- * is in its first round, with a timed fault still to come. Their workflows are open on that version's task queue.
+ * Restores the home and the projects that test/fixtures/record.js saved from a release, beside one another. Gives the
+ * projects' parent `folder`, what the release `printed`, by command, and the ids of its open `executions`, by workflow.
  */
-export async function restoreReleasedHome({ home, outside, env }) {
-  const [data, environments] = [join(home, "data"), join(home, "state/environments")];
-  for (const folder of [data, environments]) mkdirSync(folder, { recursive: true });
-  const dump = readFileSync(new URL("../fixtures/store-0.1.0.sql", import.meta.url), "utf8");
-  const store = new DatabaseSync(join(data, "store.db"), { enableForeignKeyConstraints: false });
-  store.exec(dump.replaceAll("@FOLDER@", outside));
-  store.close();
-  writeFileSync(join(data, "task-queue"), QUEUE);
-  writeFileSync(join(data, "signing.key"), "k".repeat(32));
-  for (const [name, script] of Object.entries(SCRIPTS))
-    writeFileSync(join(outside, `${name}.json`), JSON.stringify(script));
-  for (const run of ["turn", "approval", "fleet"])
-    writeFileSync(join(environments, `${run}.json`), JSON.stringify({ settings: env, shell: env, withheld: [] }));
+export async function restoreReleasedHome({ home, env, model }, version) {
+  const folder = dirname(home);
+  const values = { FOLDER: folder, MODEL: model.url, KEY, TEMPORAL: env.OUTLAST_TEMPORAL_BIN, PATH: env.PATH };
+  const read = (name) =>
+    readFileSync(new URL(`../fixtures/${version}/${name}`, import.meta.url), "utf8")
+      .replace(/@([A-Z]+)@/g, (_, name) => values[name])
+      .replace(/@SHA256:(\d+)\((.*?)\)@/g, (_, length, text) =>
+        createHash("sha256").update(text).digest("hex").slice(0, length),
+      );
+  const rows = (name) =>
+    read(`${name}.jsonl`)
+      .trim()
+      .split("\n")
+      .map((line) => JSON.parse(line));
 
+  for (const { name, mode, sql, text, base64 } of rows("files")) {
+    const path = join(folder, name);
+    if (sql) restoreDatabase(path, read(sql));
+    else if (text === undefined && base64 === undefined) mkdirSync(path, { recursive: true, mode });
+    else writeFileSync(path, text ?? Buffer.from(base64, "base64"), { mode });
+  }
+  writeFileSync(join(home, "data/signing.key"), "k".repeat(32));
+  const executions = await openWorkflows(env.OUTLAST_TEMPORAL_BIN, join(home, "data"), rows("workflows"));
+  return { folder, executions, printed: Object.fromEntries(rows("printed")) };
+}
+
+function restoreDatabase(path, sql) {
+  const db = new DatabaseSync(path, { enableForeignKeyConstraints: false });
+  // A full-text index is restored as the release wrote it, into tables that SQLite otherwise keeps to itself.
+  db.enableDefensive(false);
+  db.function("deflate", (text) => deflateSync(text));
+  db.exec(`pragma journal_mode = wal; begin; ${sql} commit;`);
+  db.close();
+}
+
+/** Temporal's database is too large to keep, so the workflows that were open are started again on the release's queue. */
+async function openWorkflows(program, data, workflows) {
   const ports = await choosePorts();
-  const server = startServer(env.OUTLAST_TEMPORAL_BIN, { data }, ports, () => {});
+  const server = startServer(program, { data }, ports, () => {});
   const ended = endingOf(server);
   try {
     await serverIsUp(ports, AbortSignal.timeout(60_000));
     const connection = await Connection.connect({ address: `127.0.0.1:${ports.grpc}` });
-    for (const [type, ids] of Object.entries(WORKFLOWS))
-      for (const workflowId of ids)
-        await new Client({ connection }).workflow.start(type, { workflowId, taskQueue: QUEUE });
+    const { workflow } = new Client({ connection });
+    const executions = {};
+    for (const { type, ...options } of workflows)
+      executions[options.workflowId] = (await workflow.start(type, options)).firstExecutionRunId;
     await connection.close();
+    return executions;
   } finally {
     server.kill("SIGKILL");
     await ended;

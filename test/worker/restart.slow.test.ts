@@ -7,7 +7,6 @@ import { locateHome } from "../../dist/lib/system/home.js";
 import { heldRun, waitingRun } from "../support/held-run.js";
 import { held, MODELS, say } from "../support/model-server.js";
 import { EXTRA_TIMER, otherBuild } from "../support/other-build.js";
-import { restoreReleasedHome } from "../support/released-home.js";
 import { test } from "../support/stack.js";
 import { configureServer, temporalOf } from "../support/temporal.js";
 import { logOf, workInFlight } from "../support/work-in-flight.js";
@@ -29,24 +28,6 @@ test("an upgrade restarts every kind of workflow once, and replays none", async 
   expect(restarted).toEqual(expect.arrayContaining(work.ids));
   expect(restarted).toEqual([...new Set(restarted)]);
   expect(logOf(fresh)).not.toMatch(/nondeterminism/i);
-});
-
-test("a home that version 0.1.0 left with runs in flight is carried on", async ({ fresh }) => {
-  const { runs } = fresh.outlast;
-  await restoreReleasedHome(fresh);
-
-  await fresh.cli("service", "start");
-
-  expect(await runs.wait("turn")).toMatchObject({ status: "completed", answer: "Looked.", steps: 2, tool_calls: 1 });
-  const fleet = await runs.wait("fleet");
-  expect(fleet.outcome).toMatchObject({ status: "committed", answer: "42", detail: { answered: 2 } });
-  expect(fleet.agents.filter(({ alive }) => !alive).map(({ id }) => id)).toEqual(fleet.victims);
-  expect(await runs.get("approval")).toMatchObject({ status: "waiting" });
-  await fresh.cli("approve", "approval");
-  await fresh.reaches("approval", "completed");
-  expect(fresh.readFile("a.txt")).toBe("a");
-  const temporal = await temporalOf(fresh);
-  await expect.poll(async () => (await temporal.getHandle("fleet#faults").describe()).status.name).toBe("TERMINATED");
 });
 
 test.for([
