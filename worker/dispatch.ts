@@ -5,7 +5,7 @@ import type { Store } from "../lib/store/store.js";
 import type { Due } from "../lib/store/wakes.js";
 import type * as workflows from "../workflows/index.js";
 import { logFailure } from "./log.js";
-import { atEachRing, rested } from "./loops.js";
+import { rested } from "./loops.js";
 import type { Queue } from "./queues.js";
 
 const INVALID_ARGUMENT = 3;
@@ -67,6 +67,8 @@ export async function dispatch(store: Store, queue: Queue, signal: AbortSignal):
     await rested(PATIENCE_MS, delivered.signal);
   };
 
-  await atEachRing(store.wakes, signal, () => look().catch(logFailure("Could not read the outbox")));
+  await store.changes.each({ topic: "wakes", signal, restMs: () => 0 }, () =>
+    look().catch(logFailure("Could not read the outbox")),
+  );
   await Promise.all(deliveries.values());
 }

@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { ScheduleNotFoundError } from "@temporalio/client";
 import type { Dependencies } from "../activities/runtime/attempt.js";
 import { settle } from "../activities/runtime/settle.js";
@@ -8,10 +7,9 @@ import { openDue } from "../lib/kinds/schedule/queries/beats.js";
 import { nextFire, temporalSpec } from "../lib/kinds/schedule/queries/fires.js";
 import { schedulesIn } from "../lib/kinds/schedule/queries/table.js";
 import { logFailure } from "./log.js";
-import { atEachRing } from "./loops.js";
 import type { Queue } from "./queues.js";
 
-/** The bell rings for every wake of every run. */
+/** Debounced: every run's wake triggers this loop. */
 const SHORTEST_REST_MS = 100;
 const AUDIT_EVERY_MS = 30_000;
 /** How long Temporal has to deliver a fire, and a beat's workflow to close it, before the worker steps in. */
@@ -42,10 +40,9 @@ export async function keepMirroring(dependencies: Dependencies, queue: Queue, si
     }
   };
 
-  await atEachRing(store.wakes, signal, async () => {
-    await pass().catch(logFailure("Could not mirror the schedules"));
-    await sleep(SHORTEST_REST_MS);
-  });
+  await store.changes.each({ topic: "wakes", signal, restMs: () => SHORTEST_REST_MS }, () =>
+    pass().catch(logFailure("Could not mirror the schedules")),
+  );
 }
 
 async function mirror(queue: Queue, schedule: Schedule): Promise<void> {

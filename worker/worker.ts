@@ -19,7 +19,6 @@ import { connector } from "./connect.js";
 import { dispatch } from "./dispatch.js";
 import { type Probe, probeOf } from "./health.js";
 import { log, logFailure } from "./log.js";
-import { atEachRing } from "./loops.js";
 import { Presence, requireOneNamespace } from "./presence.js";
 import { type Queue, versionedQueue } from "./queues.js";
 import { Reconciler } from "./reconcile.js";
@@ -86,7 +85,7 @@ export async function runWorker(setup: WorkerSetup): Promise<void> {
   const serving = Promise.all(workers.map((worker) => worker.runUntil(loops)));
   // Work that is being drained can still be stopped.
   const drained = new AbortController();
-  const watching = atEachRing(store.wakes, drained.signal, () =>
+  const watching = store.changes.each({ topic: "wakes", signal: drained.signal, restMs: () => 0 }, () =>
     stops.look().catch(logFailure("Could not look for stops")),
   );
   setup.onReady(probe);

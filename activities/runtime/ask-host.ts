@@ -1,13 +1,11 @@
 import { randomUUID } from "node:crypto";
-import { setTimeout as sleep } from "node:timers/promises";
 import type { Reply } from "../../lib/engine/hosting.js";
 import { awakeTimeout } from "../../lib/engine/signals.js";
 import { RENEW_EVERY_MS } from "../../lib/store/requests.js";
 import type { ToolContext } from "../tools/tool.js";
 
-const POLL_MS = 15;
 /** After a laptop's sleep every lease has lapsed, so a host with work in hand is given time to renew. */
-const GRACE_POLLS = (1.5 * RENEW_EVERY_MS) / POLL_MS;
+const GRACE_MS = 1.5 * RENEW_EVERY_MS;
 
 export interface Question {
   method: string;
@@ -44,12 +42,13 @@ export async function askHost<Value>(
 
 /** Every ending is written to the request's row and read back, so that the host and all attempts agree on it. */
 async function replyTo(
-  { store: { requests }, signal, stop, notice }: Asker,
+  { store: { requests, changes }, signal, stop, notice }: Asker,
   place: { run: string; key: string },
   { wait, patienceMs }: Question,
 ): Promise<Reply> {
   const patience = patienceMs === undefined ? undefined : awakeTimeout(patienceMs);
-  for (let silent = 0; ; await sleep(POLL_MS)) {
+  let grace: AbortSignal | undefined;
+  const read = async (): Promise<Reply | undefined> => {
     const request = await requests.find(place);
     if (!request) return { how: "cancelled" };
     if (request.reply) return JSON.parse(request.reply) as Reply;
@@ -57,10 +56,17 @@ async function replyTo(
 
     const { host, holder } = request;
     const holders = await requests.holders(host);
-    silent = (holder ? holders.includes(holder) : holders.length > 0) ? 0 : silent + 1;
+    const wasThere = !grace;
+    grace = (holder ? holders.includes(holder) : holders.length > 0) ? undefined : (grace ?? awakeTimeout(GRACE_MS));
     if (stop.aborted || patience?.aborted) await requests.reply(place, holder, { how: "cancelled" });
-    else if (holder && silent > GRACE_POLLS) await requests.reply(place, holder, { how: "lost" });
-    else if (!holder && silent > 0 && !wait) await requests.reply(place, holder, { how: "away" });
-    else if (!holder && silent === 1) await notice(`away ${place.key}`, `Waiting for ${host}, which is not connected.`);
-  }
+    else if (holder && grace?.aborted) await requests.reply(place, holder, { how: "lost" });
+    else if (!holder && grace && !wait) await requests.reply(place, holder, { how: "away" });
+    else if (!holder && grace && wasThere)
+      await notice(`away ${place.key}`, `Waiting for ${host}, which is not connected.`);
+  };
+  const over = AbortSignal.any([signal, stop, ...(patience ? [patience] : [])]);
+  // An abort is not the end: the next read acts on it.
+  return changes
+    .waitFor(read, { signal: over })
+    .catch((error) => (over.aborted ? changes.waitFor(read) : Promise.reject(error)));
 }

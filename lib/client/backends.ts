@@ -1,6 +1,5 @@
 import { randomUUID } from "node:crypto";
 import { EventEmitter, once } from "node:events";
-import { setTimeout as sleep } from "node:timers/promises";
 import { HARNESSES } from "../../activities/harnesses/index.js";
 import { messageOf, UsageError } from "../engine/errors.js";
 import {
@@ -13,12 +12,10 @@ import {
   reportSchema,
   type StartLoop,
 } from "../engine/own-harness.js";
-import { hasEnded } from "../engine/run.js";
+import { hasEnded, type Run } from "../engine/run.js";
 import type { ExtensionHarness, ForeignTurn } from "../extensions/api.js";
 import { type Asker, serve } from "./hosting.js";
 import type { Session } from "./session.js";
-
-const WATCH_MS = 100;
 
 export interface BackendContext {
   run: string;
@@ -63,19 +60,14 @@ export async function registerBackend(session: Session, name: string, backend: B
   });
   const anyones = await serve(session, host, {
     async start({ launch, turn }: StartLoop, { run }: Asker) {
-      const { runs } = await session.store();
+      const { runs, changes } = await session.store();
       const { cwd, roots } = (await runs.get(run)).spec;
       const loop = new Loop((own, signal) => backend.run({ ...turn, ...own }, { run, cwd, roots, signal }));
       loops.set(launch, loop);
       // The store says when the launch is over, so that the loop ends also when no worker is alive to tell it.
-      const watch = async (): Promise<void> => {
-        for (let now = await runs.get(run); now.launch?.command === launch; now = await runs.get(run)) {
-          if (hasEnded(now) || now.stopping) return;
-          await sleep(WATCH_MS, undefined, { signal: closed.signal });
-        }
-      };
+      const isOver = (now: Run) => now.launch?.command !== launch || hasEnded(now) || now.stopping || undefined;
       const end = (): void => void (loops.delete(launch) && loop.end());
-      watch().then(end, end);
+      changes.waitFor(() => runs.get(run).then(isOver), { signal: closed.signal, restMs: () => 100 }).then(end, end);
       return ours.host.name;
     },
   });

@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import type { Journaled } from "../engine/events.js";
 import { isActive } from "../engine/run.js";
 import type { RunView } from "../engine/view.js";
@@ -6,13 +5,13 @@ import type { Store } from "../store/store.js";
 import type { Service } from "./service.js";
 import { view } from "./view.js";
 
-const POLL_MS = 25;
+const SHORTEST_REST_MS = 25;
 /** The view of a large fleet is slow to make, and its watcher must leave the machine to the agents. */
 const REST_PER_WORK = 4;
 /** Of the time waited so far. */
 const LATENESS = 0.02;
 const LONGEST_REST_MS = 500;
-const CHECK_SERVICE_EVERY_MS = 1000;
+const CHECK_SERVICE_EVERY_MS = 900;
 
 /** What is new since the last update. */
 export interface Update {
@@ -42,7 +41,8 @@ export async function* follow(
   let { after = 0 } = options;
   let previous = "";
   const since = Date.now();
-  for (let checkedAt = 0, rest = 0; ; await sleep(rest, undefined, { signal: options.signal })) {
+  let [checkedAt, rest] = [0, 0];
+  for await (const _ of store.changes.watch({ signal: options.signal, restMs: () => rest })) {
     const began = Date.now();
     // In this order: the last update then holds every event, and a draft never comes after its own reply.
     const run = await store.runs.get(id);
@@ -57,7 +57,11 @@ export async function* follow(
     const current = await view(store, run);
     rest = Math.min(
       LONGEST_REST_MS,
-      Math.max(POLL_MS, (Date.now() - began) * REST_PER_WORK, options.unhurried ? (began - since) * LATENESS : 0),
+      Math.max(
+        SHORTEST_REST_MS,
+        (Date.now() - began) * REST_PER_WORK,
+        options.unhurried ? (began - since) * LATENESS : 0,
+      ),
     );
     const mark = JSON.stringify([draft?.attempt, draft?.text.length, { ...current, active_ms: 0 }]);
     if (events.length > 0 || mark !== previous) yield { run: current, events, draft };

@@ -5,8 +5,6 @@ import type { Host, Reply } from "../engine/hosting.js";
 import { RENEW_EVERY_MS, type Request, type Requests } from "../store/requests.js";
 import type { Session } from "./session.js";
 
-const POLL_MS = 20;
-
 export interface Asker {
   run: string;
   /** Nobody is waiting for the answer any more. */
@@ -24,12 +22,12 @@ export interface Hosting {
 
 /** Answers the worker's requests to `name` until closed. Returns once the lease is held. */
 export async function serve(session: Session, name: string, methods: Methods): Promise<Hosting> {
-  const { requests } = await session.store();
+  const { requests, changes } = await session.store();
   const holder = randomUUID();
   const inHand = new Map<string, AbortController>();
   const warn = (error: unknown): void =>
     session.notice(`The worker's requests cannot be answered: ${messageOf(error)}`);
-  let closed = false;
+  const closed = new AbortController();
   let renewedAt = Date.now();
   await requests.renew(name, holder);
 
@@ -55,19 +53,19 @@ export async function serve(session: Session, name: string, methods: Methods): P
   }
 
   const serving = (async () => {
-    for (; !closed; await sleep(POLL_MS)) {
-      await look().catch((error: unknown) => {
+    await changes.each(closed, () =>
+      look().catch((error: unknown) => {
         warn(error);
         return sleep(RENEW_EVERY_MS);
-      });
-    }
+      }),
+    );
     for (const work of inHand.values()) work.abort();
     await requests.release(holder);
   })();
   return {
     host: { name, methods: Object.keys(methods) },
     close() {
-      closed = true;
+      closed.abort();
       return serving;
     },
   };

@@ -10,13 +10,16 @@ import { openSqlite, truncateLog } from "./sqlite.js";
 /** Pages given back under one hold of the write lock, which runs at work are waiting for. */
 const BATCH = 1000;
 
+/** `changes` follows each write that a client or an activity may wait for, and `wakes` only those with work for a worker. */
+export type Topic = "changes" | "wakes";
+
 /** All in which SQLite and PostgreSQL differ. */
 export interface Backend {
   db: Database;
   columns: ColumnTypes;
-  /** Spares the workers the wait for their next look at the store. */
-  ring(): void;
-  onRing(listener: () => void, signal: AbortSignal): void;
+  /** Neither of these fails: a notification only spares a reader the wait for its next look. */
+  notify(topic: Topic): void;
+  subscribe(topic: Topic, listener: () => void, signal: AbortSignal): void;
   /** Gives the space of deleted rows back to the disk. */
   shrink(): Promise<void>;
 }
@@ -58,14 +61,24 @@ export function storeName(home: Home, { OUTLAST_DATABASE_URL: url }: Variables):
 }
 
 function inFile(home: Home, path: string, notice: (text: string) => void): Backend {
-  const bell = join(privateFolder(home.data), "bell");
-  closeSync(openSync(bell, "a", 0o600));
+  const fileOf = (topic: Topic): string => join(home.data, `${topic}.notify`);
+  privateFolder(home.data);
+  for (const topic of ["changes", "wakes"] as const) closeSync(openSync(fileOf(topic), "a", 0o600));
   const db: Database = openSqlite(path, notice);
   return {
     db,
     columns: { id: "text", serial: "integer", bytes: "blob" },
-    ring: () => utimesSync(bell, new Date(), new Date()),
-    onRing: (listener, signal) => void watch(bell, { signal }, listener),
+    notify(topic) {
+      try {
+        utimesSync(fileOf(topic), new Date(), new Date());
+      } catch {}
+    },
+    subscribe(topic, listener, signal) {
+      // The user's other programs can use up the system's watches.
+      try {
+        watch(fileOf(topic), { signal, persistent: false }, listener).on("error", listener);
+      } catch {}
+    },
     async shrink() {
       const { rows } = await sql<{ freelist_count: number }>`pragma freelist_count`.execute(db);
       for (let left = rows[0]?.freelist_count ?? 0; left > 0; left -= BATCH) {

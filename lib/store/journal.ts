@@ -4,12 +4,12 @@ import type { EventType, Journaled, RunEvent } from "../engine/events.js";
 import type { RunKind, SetupOf } from "../engine/kind.js";
 import type { Site } from "../engine/placement.js";
 import type { Run } from "../engine/run.js";
+import type { Changes } from "./changes.js";
 import type { DiskReserve } from "./disk.js";
 import { Runs } from "./runs.js";
 import type { Database, Schema } from "./schema.js";
 import { transaction } from "./transaction.js";
 import { upgradeEvent } from "./upgrade.js";
-import type { Wakes } from "./wakes.js";
 import { Writer, type Written } from "./writer.js";
 
 const PAGE = 500;
@@ -21,7 +21,7 @@ export class Journal {
   constructor(
     private readonly db: Database,
     private readonly reserve: DiskReserve,
-    private readonly wakes: Wakes,
+    private readonly changes: Changes,
     private readonly site: Site | undefined,
   ) {}
 
@@ -32,7 +32,8 @@ export class Journal {
         return { result: await work(writer), woke: writer.woke };
       }),
     );
-    if (woke) this.wakes.ring();
+    if (woke) this.changes.notify("wakes");
+    this.changes.notify();
     return result;
   }
 

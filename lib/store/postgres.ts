@@ -13,12 +13,12 @@ import {
 } from "kysely";
 import pg from "pg";
 import { messageOf } from "../engine/errors.js";
-import type { Backend } from "./backend.js";
+import type { Backend, Topic } from "./backend.js";
 import { Interrupted } from "./transaction.js";
 
 const PATIENCE_MS = 10_000;
 const LOOK_AGAIN_MS = 500;
-const CHANNEL = "outlast";
+const COALESCE_MS = 10;
 /** A lost connection, a server that is stopping, starting or full, and a transaction that was left idle. */
 const TRANSIENT = /^(08|57P|53300|25P03)/;
 
@@ -50,29 +50,46 @@ export async function openPostgres(connectionString: string, notice: (text: stri
     },
     plugins: [new HandleEmptyInListsPlugin({ strategy: replaceWithNoncontingentExpression })],
   });
+  const send = (topic: Topic): void => void pool.query(`notify outlast_${topic}`).catch(() => undefined);
+  let isDue = false;
   return {
     db,
     // Ranges of ids rely on the order of their bytes.
     columns: { id: 'text collate "C"', serial: "bigint generated always as identity", bytes: "bytea" },
-    ring: () => void pool.query(`notify ${CHANNEL}`).catch(() => undefined),
-    onRing: (listener, signal) => void listen({ connectionString, ...timeouts }, listener, signal),
+    notify(topic) {
+      if (topic === "wakes") return send(topic);
+      if (isDue) return;
+      isDue = true;
+      void sleep(COALESCE_MS).then(() => {
+        isDue = false;
+        send(topic);
+      });
+    },
+    subscribe: (topic, listener, signal) => void listen({ connectionString, ...timeouts }, topic, listener, signal),
     // Its autovacuum does that.
     shrink: async () => undefined,
   };
 }
 
-async function listen(config: pg.ClientConfig, listener: () => void, signal: AbortSignal): Promise<void> {
-  do {
+async function listen(config: pg.ClientConfig, topic: Topic, listener: () => void, signal: AbortSignal): Promise<void> {
+  while (!signal.aborted) {
     const client = new pg.Client(config).on("notification", listener);
     const hangUp = (): void => void client.end();
     signal.addEventListener("abort", hangUp);
     await new Promise((lost) => {
       client.on("error", lost).on("end", () => lost(undefined));
-      client.connect().then(() => client.query(`listen ${CHANNEL}`).catch(lost), lost);
+      const start = async (): Promise<void> => {
+        await client.connect();
+        (client as pg.Client & { unref(): void }).unref();
+        await client.query(`listen outlast_${topic}`);
+      };
+      // Whatever was written until now came with no notification.
+      start().then(listener, lost);
     });
     signal.removeEventListener("abort", hangUp);
     hangUp();
-  } while (await sleep(LOOK_AGAIN_MS, true, { signal }).catch(() => false));
+    await sleep(LOOK_AGAIN_MS, undefined, { ref: false });
+  }
 }
 
 export function isTransient(error: unknown): boolean {

@@ -1,6 +1,7 @@
 import type { Selectable } from "kysely";
 import type { Reply } from "../engine/hosting.js";
 import { OPEN } from "../engine/run.js";
+import type { Changes } from "./changes.js";
 import type { Database, Schema } from "./schema.js";
 import { transaction } from "./transaction.js";
 
@@ -12,7 +13,10 @@ type Place = Pick<Request, "run" | "key">;
 
 /** How the worker reaches code that lives in a client. A request is taken at most once, and its first reply stands. */
 export class Requests {
-  constructor(private readonly db: Database) {}
+  constructor(
+    private readonly db: Database,
+    private readonly changes: Changes,
+  ) {}
 
   /** `holder` is one process's one spell of serving as `host`. */
   async renew(host: string, holder: string): Promise<void> {
@@ -25,6 +29,7 @@ export class Requests {
   async release(holder: string): Promise<void> {
     const leases = this.db.deleteFrom("leases");
     await leases.where((eb) => eb("holder", "=", holder).or("expires_at", "<", Date.now())).execute();
+    this.changes.notify();
   }
 
   async holders(host: string): Promise<string[]> {
@@ -40,6 +45,7 @@ export class Requests {
       const insert = trx.insertInto("requests").values(request);
       await insert.onConflict((conflict) => conflict.doNothing()).execute();
     });
+    this.changes.notify();
   }
 
   find({ run, key }: Place): Promise<Request | undefined> {
@@ -62,12 +68,14 @@ export class Requests {
       .where("holder", holder === null ? "is" : "=", holder)
       .set({ reply: JSON.stringify(reply), params: "null" })
       .execute();
+    this.changes.notify();
   }
 
   /** One request, or all of a run's. */
   async clear(run: string, key?: string): Promise<void> {
     const all = this.db.deleteFrom("requests").where("run", "=", run);
     await (key === undefined ? all : all.where("key", "=", key)).execute();
+    this.changes.notify();
   }
 
   private open({ run, key }: Place) {

@@ -4,6 +4,7 @@ import type { Home } from "../system/home.js";
 import { taskQueueOf } from "../system/task-queue.js";
 import { openBackend } from "./backend.js";
 import { Blobs } from "./blobs.js";
+import { Changes } from "./changes.js";
 import { checkKey, join, type Membership } from "./cluster.js";
 import { DiskReserve } from "./disk.js";
 import { Drafts } from "./drafts.js";
@@ -24,6 +25,7 @@ export interface Store extends Tables {
   drafts: Drafts;
   requests: Requests;
   wakes: Wakes;
+  changes: Changes;
   reserve: DiskReserve;
   /** For a worker. It fails if its signing key is not that of the store's other workers. */
   join(): Promise<Membership | undefined>;
@@ -47,21 +49,25 @@ export async function openStore(
   });
   const { db } = backend;
   const site = settings.OUTLAST_DATABASE_URL ? { machine: taskQueueOf(home), host: hostname() } : undefined;
-  const wakes = new Wakes(backend, site?.machine);
+  const changes = new Changes(backend);
   return {
     home,
     db,
     site,
     runs: new Runs(db, site?.machine),
-    journal: new Journal(db, reserve, wakes, site),
+    journal: new Journal(db, reserve, changes, site),
     blobs: new Blobs(db, reserve),
-    drafts: new Drafts(db),
-    requests: new Requests(db),
-    wakes,
+    drafts: new Drafts(db, changes),
+    requests: new Requests(db, changes),
+    wakes: new Wakes(db, site?.machine),
+    changes,
     reserve,
     join: async () => site && join(db, settings),
     checkKey: async () => site && checkKey(db, settings),
     reclaim: () => transaction(db, dropUnownedBlobs).then(backend.shrink),
-    close: () => db.destroy(),
+    close() {
+      changes.close();
+      return db.destroy();
+    },
   };
 }

@@ -1,5 +1,5 @@
 import type { ChildRef, Wake } from "../engine/contract.js";
-import type { Backend } from "./backend.js";
+import type { Database } from "./schema.js";
 
 /** How long a worker has to deliver a shared run's wake before another may. */
 const CLAIM_MS = 3000;
@@ -12,13 +12,13 @@ export type Due = Wake & ChildRef & { seq: number };
  */
 export class Wakes {
   constructor(
-    private readonly backend: Backend,
+    private readonly db: Database,
     private readonly machine: string | undefined,
   ) {}
 
   /** For the runs that stay with this machine, or else for the shared ones, which are kept from other workers a while. */
   async due(shared: boolean, except: ReadonlySet<string> = new Set()): Promise<Due[]> {
-    const { db } = this.backend;
+    const { db } = this;
     let query = db.selectFrom("wakes").innerJoin("runs", "runs.id", "wakes.run").where("shared", "=", Number(shared));
     if (!shared && this.machine) query = query.where("machine", "=", this.machine);
     const rows = await query.select(["seq", "run", "kind", "interrupt"]).orderBy("seq").execute();
@@ -27,21 +27,13 @@ export class Wakes {
   }
 
   async delivered(seq: number): Promise<void> {
-    await this.backend.db.deleteFrom("wakes").where("seq", "=", seq).execute();
-  }
-
-  ring(): void {
-    this.backend.ring();
-  }
-
-  onRing(listener: () => void, signal: AbortSignal): void {
-    this.backend.onRing(listener, signal);
+    await this.db.deleteFrom("wakes").where("seq", "=", seq).execute();
   }
 
   private async claim(due: Due[]): Promise<Due[]> {
     const now = Date.now();
     const seqs = due.map(({ seq }) => seq);
-    const free = this.backend.db.updateTable("wakes").where("claimed_at", "<", now - CLAIM_MS);
+    const free = this.db.updateTable("wakes").where("claimed_at", "<", now - CLAIM_MS);
     const won = await free.where("seq", "in", seqs).set({ claimed_at: now }).returning("seq").execute();
     return due.filter(({ seq }) => won.some((row) => row.seq === seq));
   }

@@ -2,7 +2,8 @@ import { once } from "node:events";
 import { rmSync } from "node:fs";
 import { connect, createServer } from "node:net";
 import { join } from "node:path";
-import { test as base, describe, expect, onTestFinished } from "vitest";
+import { setTimeout as sleep } from "node:timers/promises";
+import { test as base, describe, expect, onTestFinished, vi } from "vitest";
 import { Transcripts } from "../../dist/activities/runtime/transcripts.js";
 import { notesIn } from "../../dist/lib/kinds/schedule/queries/notes.js";
 import { schedulesIn } from "../../dist/lib/kinds/schedule/queries/table.js";
@@ -130,7 +131,7 @@ for (const name of ["SQLite", "PostgreSQL"])
       expect(await interrupted()).toEqual(["b"]);
     });
 
-    test("drafts, requests, notes and the bell", async ({ postgres }) => {
+    test("drafts, requests and notes", async ({ postgres }) => {
       const store = await (await fresh(postgres))();
       await create(store, "a");
       const draft = { run: "a", step: 1, attempt: "x" };
@@ -149,12 +150,52 @@ for (const name of ["SQLite", "PostgreSQL"])
       await notesIn(store).markRead([], "a");
       expect(await notesIn(store).unread([])).toEqual([]);
       expect(await notesIn(store).unread(["/work"])).toMatchObject([note]);
+    });
 
+    test("each kind of write notifies another process, and only a wake notifies the workers", async ({ postgres }) => {
+      const open = await fresh(postgres);
+      const [reader, writer] = [await open(), await open()];
+      await create(writer, "a");
+      // Without the fallback's timer, only a notification can end a wait.
+      vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout"] });
+      onTestFinished(() => void vi.useRealTimers());
       const over = new AbortController();
-      onTestFinished(() => over.abort());
-      let rings = 0;
-      store.wakes.onRing(() => rings++, over.signal);
-      await expect.poll(() => store.wakes.ring() ?? rings).toBeGreaterThan(0);
+      const reads = { changes: 0, wakes: 0 };
+      const watching = Object.keys(reads).map((topic) =>
+        reader.changes.each({ topic, signal: over.signal }, async () => reads[topic]++),
+      );
+      const place = { run: "a", key: "k" };
+      const draft = { run: "a", attempt: "1", step: 1, text: "x" };
+      const writes = [
+        () => writer.journal.append("a", reply(1)),
+        () => writer.drafts.begin(draft),
+        () => writer.drafts.extend(draft, 1),
+        () => writer.requests.post({ ...place, host: "h", method: "m", params: "{}" }),
+        () => writer.requests.reply(place, null, { how: "away" }),
+        () => writer.requests.clear("a"),
+        () => writer.requests.release("p"),
+      ];
+      const heard = async (topic, write) => {
+        // Lets earlier notifications arrive, so that none passes for this write's.
+        await sleep(100);
+        const before = reads[topic];
+        await write();
+        while (reads[topic] === before) await sleep(5);
+      };
+      for (const write of writes) await heard("changes", write);
+      // The first read, one when PostgreSQL began to listen, and one for the run's own wake.
+      expect(reads.wakes).toBeLessThanOrEqual(3);
+      await heard("wakes", () => create(writer, "b"));
+
+      // A write that lands after the read, and whose notification comes before the wait.
+      const found = reader.changes.waitFor(async () => {
+        const run = await reader.runs.find("c");
+        if (!run) await heard("changes", () => create(writer, "c"));
+        return run?.id;
+      });
+      expect(await found).toBe("c");
+      over.abort();
+      await Promise.all(watching);
     });
 
     test("a newer format is refused by name", async ({ postgres }) => {

@@ -1,6 +1,5 @@
 // An outside agent's side of its turn. Its calls go in by the journal and their results come back the same way,
 // so this works in any process, and the turn's own loop runs each call as it would a model's.
-import { setTimeout as sleep } from "node:timers/promises";
 import { resolveRun } from "../../../client/resolve.js";
 import type { Service } from "../../../client/service.js";
 import type { Session } from "../../../client/session.js";
@@ -11,8 +10,6 @@ import { hasEnded, type Run } from "../../../engine/run.js";
 import type { Store } from "../../../store/store.js";
 import { OUTSIDE_MODEL } from "../outside.js";
 import { fleetState } from "../queries/state.js";
-
-const POLL_MS = 20;
 
 export interface SeatState {
   status: "your_turn" | "waiting" | "dropped" | "over";
@@ -59,12 +56,14 @@ export class Seat {
       if (!takesCalls(now)) throw over(now);
       return [{ type: "arrived", key: String((now.arrivals ?? 0) + 1), name, args }];
     });
-    for (const end = Date.now() + waitMs; Date.now() < end; await sleep(POLL_MS, undefined, { signal })) {
+    const end = Date.now() + waitMs;
+    for await (const _ of store.changes.watch({ signal })) {
       // In this order: a turn that has ended has written all its results.
       const now = await store.runs.get(id);
       const result = await store.journal.find(id, "result", keys.result(callId(Number(run.arrivals), 0)));
       if (result) return { text: result.text, error: result.error };
       if (hasEnded(now)) throw over(now);
+      if (Date.now() >= end) break;
     }
     throw new ToolError("The call is recorded, and will run once the fleet goes on. Do not make it again.");
   }

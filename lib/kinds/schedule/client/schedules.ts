@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import type { Runs } from "../../../client/runs.js";
 import type { Service } from "../../../client/service.js";
 import type { Session } from "../../../client/session.js";
@@ -26,8 +25,6 @@ import { nextFire } from "../queries/fires.js";
 import { notesIn } from "../queries/notes.js";
 import { schedulesIn } from "../queries/table.js";
 import { definitionOf } from "./draft.js";
-
-const POLL_MS = 20;
 
 export interface ScheduleView {
   name: string;
@@ -129,9 +126,9 @@ export class Schedules {
   async wait(name: string, beat: string, { signal }: { signal?: AbortSignal } = {}): Promise<Beat> {
     const store = await this.session.store();
     const run = await this.runs.wait(beat, { signal });
-    while ((await schedulesIn(store).find(name))?.beat === beat) {
+    for await (const _ of store.changes.watch({ signal })) {
+      if ((await schedulesIn(store).find(name))?.beat !== beat) break;
       await this.service.start();
-      await sleep(POLL_MS, undefined, { signal });
     }
     const [note = null] = await notesIn(store).list({ run: beat });
     return { ...(await this.runs.get(run.id)), note };
