@@ -1,8 +1,6 @@
 import { DatabaseSync } from "@photostructure/sqlite";
 import { codeOf } from "../engine/errors.js";
 
-const SQLITE_BUSY = 5;
-
 /**
  * Takes an exclusive lock on a file and returns its release, or undefined if another process still holds it after `waitMs`.
  * It is SQLite's file lock, so the system frees it when its holder dies, however that happens.
@@ -22,9 +20,9 @@ export function isLocked(path: string): boolean {
   return !release;
 }
 
-/** Whether SQLite failed because another connection holds a lock. An extended code has the primary one as its low byte. */
+/** Whether another connection holds a lock. By the message, since a statement that returns rows fails with no code. */
 export function isBusy(error: unknown): boolean {
-  return ((error as { errcode?: number } | null)?.errcode ?? 0) % 256 === SQLITE_BUSY;
+  return error instanceof Error && error.message.includes("database is locked");
 }
 
 /** Whether this user has a process of that id. */

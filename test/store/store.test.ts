@@ -198,6 +198,16 @@ for (const name of ["SQLite", "PostgreSQL"])
       await Promise.all(watching);
     });
 
+    test("a request is taken though another process holds the write lock", async ({ postgres }) => {
+      const open = await fresh(postgres);
+      const [host, worker] = [await open(), await open()];
+      await create(worker, "a");
+      const place = { run: "a", key: "k" };
+      await worker.requests.post({ ...place, host: "h", method: "m", params: "{}" });
+      const [taken] = await worker.journal.transact(() => sleep(50, [host.requests.take(place, "p")]));
+      expect(await taken).toBe(true);
+    });
+
     test("a newer format is refused by name", async ({ postgres }) => {
       const open = await fresh(postgres);
       await (await open()).journal.transact(({ db }) => db.updateTable("format").set({ version: 99 }).execute());
