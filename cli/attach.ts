@@ -2,12 +2,11 @@ import { fstatSync } from "node:fs";
 import type { Outlast, RunView, Update } from "../lib/client/index.js";
 import { printable } from "../lib/engine/text.js";
 import { Approver, type Unattended } from "./approver.js";
-import { exitCodeOf, INTERRUPTED } from "./exit-codes.js";
+import { INTERRUPTED } from "./exit-codes.js";
+import { exitCodeOf, needsTree, screenFor, screensOf } from "./kinds.js";
 import { runLine } from "./render/run.js";
 import type { ScreenOptions } from "./render/screen.js";
-import { needsTree, screenFor } from "./render/screen-for.js";
 import { paintFor } from "./render/style.js";
-import { isSweep, sweepTable } from "./sweep/table.js";
 
 export interface AttachOptions extends Pick<ScreenOptions, "full" | "plain" | "skipTask"> {
   /** Whether to leave stdout to the caller, which prints JSON or a summary of its own. */
@@ -23,7 +22,7 @@ export async function attach(outlast: Outlast, start: RunView, options: AttachOp
   const since = options.skipPast ? Date.parse(start.updated_at) : 0;
   const { skipTask, full, plain, unattended = "refuse" } = options;
   const tree = needsTree(start, options);
-  const screen = screenFor(start, process.stderr, { skipTask, full, plain, skipAnswer: true, since });
+  const screen = await screenFor(start, process.stderr, { skipTask, full, plain, skipAnswer: true, since });
   const failure = new AbortController();
   const approver = new Approver(outlast, screen, unattended, (error) => failure.abort(error));
   let interrupted = false;
@@ -58,14 +57,15 @@ export async function attach(outlast: Outlast, start: RunView, options: AttachOp
   }
 
   if (!options.quiet && !(screen.shownReply === run.answer && outputsAreOne())) printAnswer(run);
-  if (run.steps > 0 || run.kind !== "turn") process.stderr.write(`${runLine(run, paintFor(process.stderr))}\n`);
+  if (run.steps > 0 || !screensOf(run).callsModel) process.stderr.write(`${runLine(run, paintFor(process.stderr))}\n`);
   process.exitCode = interrupted ? INTERRUPTED : exitCodeOf(run);
   return run;
 }
 
-/** A file or a pipe gets the answer exactly. A terminal gets it as text, whatever codes it holds. A sweep's is its table. */
+/** A file or a pipe gets the answer exactly. A terminal gets it as text, whatever codes it holds. */
 export function printAnswer(run: RunView): void {
-  if (isSweep(run)) process.stdout.write(`${sweepTable(run, paintFor(process.stdout))}\n`);
+  const table = screensOf(run).table?.(run, paintFor(process.stdout));
+  if (table) process.stdout.write(`${table}\n`);
   const { answer } = run;
   if (answer !== null) process.stdout.write(`${(process.stdout.isTTY ? printable(answer) : answer).trimEnd()}\n`);
 }

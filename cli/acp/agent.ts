@@ -15,6 +15,8 @@ import { newRunId } from "../../lib/client/begin.js";
 import { Outlast, OutlastError, type RunOptions, UsageError } from "../../lib/client/index.js";
 import { messageOf } from "../../lib/engine/errors.js";
 import type { Variables } from "../../lib/engine/models.js";
+import type { RunView } from "../../lib/engine/view.js";
+import { screensOf } from "../kinds.js";
 import { Conversation } from "./conversation.js";
 
 const INVALID_PARAMS = -32602;
@@ -159,8 +161,8 @@ function serverOf(server: McpServer): NonNullable<RunOptions["mcpServers"]>[stri
 }
 
 /** Not a fleet, a sub-agent or a follow-up question. */
-function isConversation({ kind, conversation }: { kind: string; conversation: string }): boolean {
-  return kind === "turn" && !/[#/]/.test(conversation);
+function isConversation(run: Pick<RunView, "kind" | "conversation">): boolean {
+  return screensOf(run).callsModel === true && !/[#/]/.test(run.conversation);
 }
 
 /** Newest first, each under its first turn's title. */

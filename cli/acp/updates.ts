@@ -7,9 +7,10 @@ import { type CallPart, callId, callsOf, textOf } from "../../lib/engine/message
 import type { Plan } from "../../lib/engine/plan.js";
 import { printable } from "../../lib/engine/text.js";
 import { previewOf } from "../render/approval.js";
-import { callLabel, EventLines } from "../render/events.js";
+import { EventLines } from "../render/events.js";
 import { questionText } from "../render/question.js";
 import { plain } from "../render/style.js";
+import { callLabel } from "../render/text.js";
 
 const KINDS: Array<[RegExp, ToolKind]> = [
   [/^(view_file|view_cell|notebook_cells|inspect_python|ls|git_(status|diff|log|divergence)|shell_output)$/, "read"],

@@ -1,24 +1,14 @@
-import { type FleetEvent, FleetLog, type Outlast, type RunView, type Update } from "../../lib/client/index.js";
+import type { Outlast, RunView, Update } from "../../lib/client/index.js";
 import { messageOf } from "../../lib/engine/errors.js";
 import { isActive } from "../../lib/engine/run.js";
-import type { SweepView } from "../../lib/kinds/sweep/model.js";
-import type { Paint } from "../render/style.js";
-import { isSweep, sweepNotes, sweepTables } from "../sweep/table.js";
-import { Blocks } from "../tui/blocks.js";
-import { wrap } from "../tui/text.js";
 
 const CHECK_EVERY_MS = 1000;
 
-/** Follows a run and then the questions about it, and folds them for a screen. */
+/** Follows a run and then the questions about it, for a screen. */
 export class Follower {
-  readonly blocks = new Blocks();
-  readonly log = new FleetLog();
-  readonly events: FleetEvent[] = [];
   /** The run itself, or the question that is being answered. */
   latest: { run: RunView; at: number };
   isServed = true;
-  /** Hears of each update, with the number of blocks that there were before it. */
-  onUpdate: (known: number) => void = () => {};
   private readonly ending = new AbortController();
   private readonly seen = new Map<string, number>();
   /** One run is followed at a time, so that the transcript keeps its order. */
@@ -30,6 +20,7 @@ export class Follower {
   constructor(
     private readonly outlast: Outlast,
     public run: RunView,
+    private readonly reader: { needsTree: boolean; fold(update: Update): void },
   ) {
     this.latest = { run, at: Date.now() };
   }
@@ -53,7 +44,7 @@ export class Follower {
     this.queued += 1;
     this.queue = this.queue.then(async () => {
       const { signal } = this.ending;
-      const options = { signal, tree: run.kind === "fleet", after: this.seen.get(run.id) };
+      const options = { signal, tree: this.reader.needsTree && run.id === this.run.id, after: this.seen.get(run.id) };
       try {
         if (!signal.aborted) for await (const update of this.outlast.runs.follow(run.id, options)) this.fold(update);
       } catch (error) {
@@ -85,27 +76,10 @@ export class Follower {
 
   private fold(update: Update): void {
     const { run, events } = update;
-    const { blocks } = this;
-    const known = blocks.all().length;
     const last = events.at(-1);
     if (last) this.seen.set(run.id, last.seq);
     if (run.id === this.run.id) this.run = run;
     this.latest = { run, at: Date.now() };
-
-    if (run.kind === "fleet") for (const event of this.log.advance(update)) this.events.push(event);
-    else if (run.kind === "turn") blocks.apply(update);
-    else {
-      if (events[0]?.type === "started") blocks.add({ kind: "user", text: run.title });
-      blocks.apply({ ...update, events: events.filter(({ type }) => type !== "spawned" || !isSweep(run)) });
-      if (!isActive(run) && isSweep(run))
-        blocks.add({ kind: "custom", text: "", draw: (width, { paint }) => sweepLines(run, width, paint) });
-      if (!isActive(run) && run.answer) blocks.add({ kind: "answer", text: run.answer });
-    }
-    this.onUpdate(known);
+    this.reader.fold(update);
   }
-}
-
-/** The tables are cut at the edge, which keeps their columns, and the notes wrap. */
-function sweepLines(sweep: SweepView, width: number, paint: Paint): string[] {
-  return [...sweepTables(sweep, paint).split("\n"), "", ...wrap(sweepNotes(sweep, paint), width)];
 }

@@ -1,5 +1,6 @@
 import { OutlastError, type PendingApproval, type RunView } from "../../lib/client/index.js";
 import { isActive } from "../../lib/engine/run.js";
+import { screensOf } from "../kinds.js";
 import { approvalKey } from "../render/approval.js";
 import { approvalQuestion, type Pending, pendingOf, previewBlock } from "../tui/approval.js";
 import { Composer } from "../tui/composer.js";
@@ -59,18 +60,17 @@ export class RunPage implements Page {
     const isDashboard = purpose === undefined && Boolean(this.shown?.screen.isDashboard);
     await this.close();
     this.isFocused = !run || purpose === "ask";
-    // A sweep is read for its table, which is at the end.
-    this.isReplayDue = purpose === "replay" && run !== undefined && !isActive(run) && run.kind !== "sweep";
     if (!run) return;
 
-    const screen = new RunScreen(outlast, theme, run, isDashboard);
+    const screen = await RunScreen.of(outlast, theme, run, isDashboard);
+    this.isReplayDue = purpose === "replay" && !isActive(run) && screen.isReplayed;
     const show = async (started: RunView, isQuestion: boolean): Promise<void> => {
       this.own.add(started.id);
       if (isQuestion) screen.follower.follow(started);
       else await this.open(started);
     };
     const say = (text: string): void =>
-      screen.follower.blocks.add({
+      screen.blocks.add({
         kind: "custom",
         text,
         draw: (width) => wrap(theme.paint("dim", safe(text)), width),
@@ -102,7 +102,7 @@ export class RunPage implements Page {
 
     const [pending] = pendingOf(screen.follower.latest.run);
     if ((pending && approvalKey(pending)) === (this.asked && approvalKey(this.asked))) return;
-    screen.follower.blocks.passing = pending ? [previewBlock(pending)] : [];
+    screen.blocks.passing = pending ? [previewBlock(pending)] : [];
     if (pending) {
       // The first key of an answer must not be taken for one of the app's own.
       this.isFocused ||= !("tool" in pending);
@@ -160,7 +160,7 @@ export class RunPage implements Page {
     else if (this.asked && !("tool" in this.asked) && text !== "/help")
       await outlast.runs.answer(shown.screen.follower.latest.run.id, text, { call: this.asked.call });
     else if (atWork && text !== "/help") {
-      if (!["turn", "pattern"].includes(atWork.kind) || COMMAND.test(text))
+      if (!screensOf(atWork).takesMessages || COMMAND.test(text))
         throw new OutlastError("The run is still at work. Wait for it, or /stop it.");
       await outlast.runs.send(atWork.id, text);
     } else {
@@ -191,7 +191,8 @@ export class RunPage implements Page {
   private placeholder(): string {
     if (!this.shown) return "Type a question for the fleet";
     if (this.asked) return "tool" in this.asked ? "Type a note to go with your answer" : "Type your answer";
-    if (this.atWork) return this.atWork.kind === "turn" ? "Type to steer it" : "Questions can follow when it ends";
+    if (this.atWork)
+      return screensOf(this.atWork).callsModel ? "Type to steer it" : "Questions can follow when it ends";
     return "Ask about this run, or /new TASK, or /help";
   }
 

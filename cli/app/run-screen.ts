@@ -1,72 +1,66 @@
+import type { Update } from "../../lib/client/follow.js";
 import type { Outlast, RunView } from "../../lib/client/index.js";
+import { isActive } from "../../lib/engine/run.js";
 import { elapsedMs } from "../../lib/engine/view.js";
-import { dashboard } from "../fleet/dashboard.js";
-import { activity } from "../fleet/screen.js";
-import { FleetTranscript, type Showing } from "../fleet/transcript.js";
+import { screensOf } from "../kinds.js";
 import { JournalSource } from "../pane/journal-source.js";
 import { paneRows } from "../pane/rows.js";
 import type { Snapshot } from "../pane/snapshot.js";
-import { progressLine } from "../render/progress-line.js";
 import { figures, runLine } from "../render/run.js";
 import { spinner } from "../render/screen.js";
-import type { Block } from "../tui/blocks.js";
+import { Blocks } from "../tui/blocks.js";
 import type { Input } from "../tui/polled.js";
-import { fill, safe, spread } from "../tui/text.js";
+import { fill, spread } from "../tui/text.js";
 import type { Theme } from "../tui/theme.js";
 import { TranscriptView } from "../tui/transcript-view.js";
 import { Follower } from "./follower.js";
 
-/** One run, as a transcript or a dashboard, above its status. The dashboard of all but a fleet is the now pane. */
+/** One run, as a transcript or a dashboard, above its status. A kind may extend it. The plain dashboard is the now pane. */
 export class RunScreen {
+  readonly blocks = new Blocks();
   readonly follower: Follower;
   readonly transcript: TranscriptView;
-  private readonly showing: Showing = { full: false, agent: undefined };
-  /** The dashboard's own transcript, which is narrower and never shows whole results. */
-  private readonly activity: FleetTranscript;
+  readonly needsTree: boolean = false;
+  /** Whether a run that has halted is opened at its start. */
+  readonly isReplayed: boolean = true;
+  /** Whether tool results are whole. */
+  protected isFull = false;
   private readonly source: JournalSource;
-  /** A fleet's whole transcript is one block, whose lines are cached until it is replaced. */
-  private readonly redrawFleet: () => void;
   private now: Snapshot | undefined;
 
   constructor(
     outlast: Outlast,
-    private readonly theme: Theme,
+    protected readonly theme: Theme,
     run: RunView,
     public isDashboard: boolean,
   ) {
-    this.follower = new Follower(outlast, run);
-    const { blocks, events } = this.follower;
-    this.transcript = new TranscriptView(blocks, theme);
-    this.activity = new FleetTranscript(events);
+    this.follower = new Follower(outlast, run, this);
+    this.transcript = new TranscriptView(this.blocks, theme);
     this.source = new JournalSource(outlast, run);
-    const whole = new FleetTranscript(events);
-    const block: Block = { kind: "custom", text: "", draw: (width) => whole.lines(width, this.showing, theme) };
-    const replace = this.isFleet ? blocks.addChanging(block) : undefined;
-    this.redrawFleet = () => replace?.({ ...block });
-    this.follower.onUpdate = (known) => {
-      this.redrawFleet();
-      if (this.showing.full) this.setOpenFrom(known);
-    };
   }
 
-  private get isFleet(): boolean {
-    return this.follower.run.kind === "fleet";
+  static async of(...args: ConstructorParameters<typeof RunScreen>): Promise<RunScreen> {
+    const Own = (await screensOf(args[2]).appScreen?.()) ?? RunScreen;
+    return new Own(...args);
+  }
+
+  fold(update: Update): void {
+    const known = this.blocks.all().length;
+    if (screensOf(update.run).callsModel) this.blocks.apply(update);
+    else this.foldOwn(update);
+    if (this.isFull) this.setOpenFrom(known);
   }
 
   hints(): string[] {
     return [
       `ctrl+t ${this.isDashboard ? "transcript" : "dashboard"}`,
-      ...(this.isDashboard ? [] : [`ctrl+o ${this.showing.full ? "shorten" : "expand"}`]),
-      ...(this.isFleet ? ["ctrl+g follow"] : []),
+      ...(this.isDashboard ? [] : [`ctrl+o ${this.isFull ? "shorten" : "expand"}`]),
     ];
   }
 
   async refresh(): Promise<void> {
     await this.follower.refresh();
-    if (!this.isDashboard || this.isFleet) return;
-    const now = await this.source.read();
-    // A sweep has more fleets than the screen has rows, and the newest are those at work.
-    this.now = this.follower.run.kind === "sweep" ? { ...now, subs: now.subs.toReversed() } : now;
+    if (this.isDashboard) this.now = await this.readNow();
   }
 
   /** Exactly `height` lines. */
@@ -77,57 +71,64 @@ export class RunScreen {
     return [...fill(body, room), ...status];
   }
 
-  dashboard(width: number, height: number): string[] {
+  dashboard(width: number, _height: number): string[] {
     const { theme, now } = this;
-    const { log, events } = this.follower;
-    const { agent } = this.showing;
-    if (!this.isFleet)
-      return now ? paneRows(now, { width: width - 2, now: Date.now(), theme }).map(({ text }) => ` ${text}`) : [];
-    const activity = (room: number): string[] => this.activity.lines(room, { full: false, agent }, theme);
-    return dashboard({ log, events, agent, activity }, width, height, theme);
+    return now ? paneRows(now, { width: width - 2, now: Date.now(), theme }).map(({ text }) => ` ${text}`) : [];
   }
 
   /** Whether the input was its own. */
   handle(input: Input): boolean {
-    const { showing, transcript } = this;
+    const { transcript } = this;
     if (input.kind === "click") {
       const index = this.isDashboard ? undefined : transcript.blockAt(input.row);
-      if (index !== undefined && this.follower.blocks.at(index)?.kind === "call") transcript.toggle(index);
+      if (index !== undefined && this.blocks.at(index)?.kind === "call") transcript.toggle(index);
     } else if (input.kind === "wheel") transcript.scroll(input.rows);
     else if (input.key === "pageUp" || input.key === "pageDown") transcript.page(input.key === "pageUp" ? -1 : 1);
     else if (input.key === "ctrl+t") this.isDashboard = !this.isDashboard;
     else if (input.key === "ctrl+o") {
-      showing.full = !showing.full;
+      this.isFull = !this.isFull;
       this.setOpenFrom(0);
-    } else if (input.key === "ctrl+g") {
-      const ids = [...this.follower.log.agents.keys()];
-      showing.agent = ids[ids.indexOf(showing.agent ?? "") + 1];
-      this.redrawFleet();
     } else return false;
     return true;
   }
 
+  /** Of a run that calls no model, whose task and answer are in no message. */
+  protected foldOwn(update: Update): void {
+    const { run, events } = update;
+    if (events[0]?.type === "started") this.blocks.add({ kind: "user", text: run.title });
+    this.blocks.apply(update);
+    if (!isActive(run) && run.answer) this.blocks.add({ kind: "answer", text: run.answer });
+  }
+
+  protected async readNow(): Promise<Snapshot | undefined> {
+    return this.source.read();
+  }
+
+  /** What follows the spinner, and any lines beneath it. */
+  protected working(_run: RunView, totals: string): string[] {
+    return [`working · ${totals}`];
+  }
+
+  /** At the right of the status. */
+  protected marks(): string[] {
+    return this.isDashboard || this.transcript.isAtEnd ? [] : ["more: page down"];
+  }
+
   private setOpenFrom(from: number): void {
-    const { blocks } = this.follower;
-    for (let index = from; index < blocks.all().length; index++) blocks.setOpen(index, this.showing.full);
+    for (let index = from; index < this.blocks.all().length; index++) this.blocks.setOpen(index, this.isFull);
   }
 
   private status(width: number): string[] {
     const { paint } = this.theme;
-    const { latest, log, isServed, isAtWork } = this.follower;
-    const { agent } = this.showing;
-    const marks = [agent && `following ${agent}`, !this.isDashboard && !this.transcript.isAtEnd && "more: page down"];
-    const right = paint("yellow", marks.filter(Boolean).join(" · "));
-    const row = (text: string): string => spread(` ${text}`, marks.some(Boolean) ? `${right} ` : "", width);
+    const { latest, isServed, isAtWork } = this.follower;
+    const marks = this.marks().join(" · ");
+    const row = (text: string): string => spread(` ${text}`, marks && `${paint("yellow", marks)} `, width);
     if (!isServed) return [row(paint("yellow", "! The service is restarting. The run will carry on."))];
     if (latest.run.status !== "running") return [row(runLine(isAtWork ? latest.run : this.follower.run, paint))];
 
     const { run, at } = latest;
     const totals = figures({ ...run, active_ms: Math.floor(elapsedMs(run, Date.now() - at) / 1000) * 1000 });
-    if (run.kind === "sweep") return [row(`${paint("cyan", spinner())} ${progressLine(run)}`)];
-    const { number, phase } = log.round;
-    const doing = run.kind !== "fleet" ? "working" : number > 0 ? safe(`round ${number} ${phase}`) : "starting";
-    const agents = run.kind === "fleet" && !this.isDashboard && safe(activity([...log.agents.values()]));
-    return [row(`${paint("cyan", spinner())} ${doing} · ${totals}`), ...(agents ? [paint("dim", `   ${agents}`)] : [])];
+    const [doing, ...below] = run.id === this.follower.run.id ? this.working(run, totals) : [`working · ${totals}`];
+    return [row(`${paint("cyan", spinner())} ${doing}`), ...below];
   }
 }

@@ -1,6 +1,6 @@
 import { isRoot } from "../../lib/engine/ids.js";
 import { approvalKey } from "../render/approval.js";
-import { callLabel } from "../render/events.js";
+import { callLabel } from "../render/text.js";
 import { type Pending, pendingOf, previewBlock } from "../tui/approval.js";
 import type { Block } from "../tui/blocks.js";
 import type { Chat } from "./chat.js";

@@ -4,8 +4,9 @@ import { formatDuration } from "../../lib/engine/duration.js";
 import type { Plan, Todo } from "../../lib/engine/plan.js";
 import { plural } from "../../lib/engine/text.js";
 import { formatCost } from "../../lib/engine/usage.js";
-import { callLabel } from "../render/events.js";
+import { screensOf } from "../kinds.js";
 import { spinner } from "../render/screen.js";
+import { callLabel } from "../render/text.js";
 import { approvalQuestion } from "../tui/approval.js";
 import { TODO_MARKS } from "../tui/block-lines.js";
 import { brief, cut, safe, safeLine, spread, visibleWidth } from "../tui/text.js";
@@ -95,7 +96,7 @@ function activity(chat: Chat, width: number): string[] {
   };
   const lines = working.map((run) => {
     const time = formatDuration(
-      Math.floor((run.kind === "turn" ? conversation.activeMs : run.active_ms) / 1000) * 1000,
+      Math.floor((screensOf(run).callsModel ? conversation.activeMs : run.active_ms) / 1000) * 1000,
     );
     return line(doingOf(chat, run), time, "ctrl+c stops");
   });

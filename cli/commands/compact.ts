@@ -1,7 +1,7 @@
-import { Args } from "@oclif/core";
+import { Args, Flags } from "@oclif/core";
 import type { RunView } from "../../lib/client/index.js";
 import { runArg } from "../command.js";
-import { detachFlag, runFlags } from "../flags/run.js";
+import { detachFlag } from "../flags/run.js";
 import { RunCommand } from "../run-command.js";
 
 export default class Compact extends RunCommand {
@@ -11,7 +11,13 @@ export default class Compact extends RunCommand {
     run: runArg,
     note: Args.string({ description: "What the summary should keep.", ignoreStdin: true }),
   };
-  static override flags = { detach: detachFlag, id: runFlags.id };
+  static override flags = {
+    detach: detachFlag,
+    id: Flags.string({
+      description: "Name the turn that compacts. It is refused while another turn is open.",
+      helpValue: "NAME",
+    }),
+  };
 
   async run(): Promise<RunView> {
     const { args, flags } = await this.parse(Compact);

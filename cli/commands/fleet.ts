@@ -13,7 +13,7 @@ export default class Fleet extends FleetCommand {
   static override description =
     "Ctrl-C stops the fleet. Closing the terminal does not: `outlast attach last` comes back to it.";
   static override examples = [
-    '<%= config.bin %> fleet "What is the answer?" -f "mock@local:42*2,mock@local:41*2,mock@local:40" --no-web',
+    '<%= config.bin %> fleet "What is the answer?" -f "mock@local:42*2,mock@local:41*2,mock@local:40" --no-web --seed 4',
     '<%= config.bin %> fleet "Which element melts last?" -s vote -f "haiku*7" --drop 0.5 --seed 7 --max-cost 1',
   ];
   static override args = { question: textArg("The question") };

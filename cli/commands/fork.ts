@@ -7,6 +7,7 @@ import { textOrStdin } from "../stdin.js";
 
 export default class Fork extends RunCommand {
   static override summary = "Continue from a step of a run, in a new folder with the files as they were then.";
+  static override description = "It keeps the run's settings, except those given here.";
   static override examples = [
     '<%= config.bin %> fork last --at 12 "Use a queue instead" --to ../queue',
     "<%= config.bin %> fork last --at 0 --model gpt",

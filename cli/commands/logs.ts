@@ -2,9 +2,9 @@ import { Flags } from "@oclif/core";
 import type { RunEvent, RunView } from "../../lib/client/index.js";
 import { OutlastCommand, runArg } from "../command.js";
 import { transcriptFlags } from "../flags/run.js";
+import { needsTree, screenFor } from "../kinds.js";
 import { EventLines } from "../render/events.js";
 import type { ScreenOptions } from "../render/screen.js";
-import { needsTree, screenFor } from "../render/screen-for.js";
 
 export default class Logs extends OutlastCommand {
   static override summary = "Print a run's transcript, or with --json its events.";
@@ -37,7 +37,7 @@ export default class Logs extends OutlastCommand {
   }
 
   private async show(run: RunView, { follow, full, plain }: ScreenOptions & { follow: boolean }): Promise<void> {
-    const screen = screenFor(run, this.jsonEnabled() ? process.stderr : process.stdout, { full, plain });
+    const screen = await screenFor(run, this.jsonEnabled() ? process.stderr : process.stdout, { full, plain });
     for await (const update of this.outlast.runs.follow(run.id, { tree: needsTree(run, { full }) })) {
       screen.show(update);
       if (!follow) break;

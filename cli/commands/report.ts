@@ -1,9 +1,9 @@
 import { Flags } from "@oclif/core";
 import type { RunView } from "../../lib/client/index.js";
 import { OutlastCommand, runArg } from "../command.js";
+import { screensOf } from "../kinds.js";
 import { runLine } from "../render/run.js";
 import { writeReport } from "../report/write.js";
-import { isSweep, sweepTable } from "../sweep/table.js";
 
 export default class Report extends OutlastCommand {
   static override summary = "Write a sweep's results, or any other run's timeline, as a page, figures and CSV.";
@@ -17,7 +17,7 @@ export default class Report extends OutlastCommand {
     const { args, flags } = await this.parse(Report);
     const run = await this.outlast.runs.get(args.run);
     const files = await writeReport(this.outlast, run, flags.out ?? `report-${run.id.replaceAll("/", "-")}`);
-    this.log(isSweep(run) ? sweepTable(run, this.paint) : runLine(run, this.paint));
+    this.log(screensOf(run).table?.(run, this.paint) ?? runLine(run, this.paint));
     this.notice(`Wrote ${files.join(", ")}`);
     return { ...run, files };
   }

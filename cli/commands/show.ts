@@ -1,7 +1,7 @@
 import type { RunTree } from "../../lib/client/index.js";
 import { OutlastCommand, runArg } from "../command.js";
+import { screensOf } from "../kinds.js";
 import { runSheet } from "../render/run-sheet.js";
-import { isSweep, sweepTable } from "../sweep/table.js";
 
 export default class Show extends OutlastCommand {
   static override summary = "Show a run and all under it: steps, cost, files changed and what each is waiting for.";
@@ -12,7 +12,8 @@ export default class Show extends OutlastCommand {
     const { args } = await this.parse(Show);
     const run = await this.outlast.records.tree(args.run, { brief: true });
     this.log(runSheet(run, this.paint));
-    if (isSweep(run)) this.log(`\n${sweepTable(run, this.paint)}`);
+    const table = screensOf(run).table?.(run, this.paint);
+    if (table) this.log(`\n${table}`);
     this.noticeIfUnserved([run]);
     return run;
   }

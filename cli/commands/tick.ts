@@ -9,13 +9,14 @@ import { noteList } from "../schedule/lines.js";
 export default class Tick extends OutlastCommand {
   static override summary = "Run the beats that are due, print their notes and return.";
   static override description =
-    "It starts the service if a schedule exists, so an installed tick also survives a reboot.";
+    "It starts the service if a schedule exists, so an installed tick also survives a reboot. It exits with 1 if a beat failed.";
   static override examples = ["<%= config.bin %> tick", "<%= config.bin %> tick --install --every 300"];
   static override flags = {
     install: Flags.boolean({ description: "Have the system run this command regularly.", exclusive: ["uninstall"] }),
     uninstall: Flags.boolean({ description: "Remove what --install added." }),
     every: Flags.string({
-      description: "With --install: whole minutes, as 300 (the default) or 5m.",
+      description:
+        "With --install: whole minutes, as 300 (the default) or 5m. For cron it must divide an hour or a day.",
       helpValue: "TIME",
     }),
     with: Flags.option({ options: TICK_SCHEDULERS, description: "The scheduler. By default, this system's." })(),

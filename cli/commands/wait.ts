@@ -1,7 +1,7 @@
 import type { RunView } from "../../lib/client/index.js";
 import { printAnswer } from "../attach.js";
 import { OutlastCommand, runArg } from "../command.js";
-import { exitCodeOf } from "../exit-codes.js";
+import { exitCodeOf } from "../kinds.js";
 import { approvalHint, previewOf } from "../render/approval.js";
 import { questionHint, questionText } from "../render/question.js";
 

@@ -17,7 +17,7 @@ export async function showDashboard(
   themeName: string | undefined,
 ): Promise<{ run: RunView; isStopping: boolean }> {
   const theme = await Theme.named(themeName);
-  const view = new RunScreen(outlast, theme, run, true);
+  const view = await RunScreen.of(outlast, theme, run, true);
   let [isStopping, failure] = [false, ""];
   const screen: PolledScreen = new PolledScreen({
     async refresh() {

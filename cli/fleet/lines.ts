@@ -5,9 +5,8 @@ import { formatCost } from "../../lib/engine/usage.js";
 import type { PlannedFault } from "../../lib/kinds/fleet/faults.js";
 import type { FleetEvent, FleetEventData, TurnStatus } from "../../lib/kinds/fleet/log-events.js";
 import type { Outcome } from "../../lib/kinds/fleet/model.js";
-import { callLabel } from "../render/events.js";
 import type { Paint, Tone } from "../render/style.js";
-import { columns, firstFew, indent, label } from "../render/text.js";
+import { callLabel, columns, firstFew, indent, label } from "../render/text.js";
 
 const AGENT_TONES: Tone[] = ["cyan", "magenta", "blue", "yellow", "green"];
 const MOST_NAMED = 8;

@@ -7,7 +7,8 @@ import { retryLine } from "../../lib/engine/retries.js";
 import { isActive, openQuestion, type Run } from "../../lib/engine/run.js";
 import { oneLine } from "../../lib/engine/text.js";
 import { foldOfKinds } from "../../lib/kinds/index.js";
-import { callLabel } from "../render/events.js";
+import { screensOf } from "../kinds.js";
+import { callLabel } from "../render/text.js";
 import { type Background, emptySnapshot, type Snapshot, type Sub } from "./snapshot.js";
 
 const CALLS_KEPT = 8;
@@ -156,7 +157,7 @@ export class NowFold {
 function progressOf({ run, status, open }: Agent): Omit<Snapshot["root"], "turn_elapsed"> {
   const [call] = isActive(run) ? open.values() : [];
   const state = run.status === "running" && run.waiting_below > 0 ? "waiting" : run.status;
-  return { state, steps: run.kind === "turn" ? run.steps : run.total_steps, status, current: call?.line ?? "" };
+  return { state, steps: screensOf(run).callsModel ? run.steps : run.total_steps, status, current: call?.line ?? "" };
 }
 
 function subOf(agent: Agent, now: number): Sub {

@@ -4,7 +4,7 @@ import { type CallPart, callId, callsOf, textOf } from "../../lib/engine/message
 import { retryLine } from "../../lib/engine/retries.js";
 import { plural, printable } from "../../lib/engine/text.js";
 import type { Paint } from "./style.js";
-import { indent, label } from "./text.js";
+import { callLabel, indent, label } from "./text.js";
 
 /** Turns a run's events into the lines of its transcript. It remembers only the calls that are still open. */
 export class EventLines {
@@ -80,12 +80,4 @@ export class EventLines {
     const line = `${mark} ${name}  ${this.paint("dim", label(String(summary), 100))}`.trimEnd();
     return this.full ? `${line}\n${indent(printable(text).trimEnd(), "    ")}` : line;
   }
-}
-
-/** The tool and what it acts on, which by convention is its first text argument. */
-export function callLabel({ name, args }: Pick<CallPart, "name" | "args">): string {
-  const subject = [args.command, args.pattern, args.path, ...Object.values(args).flat()].find(
-    (value) => typeof value === "string",
-  );
-  return label(`${name} ${subject ?? ""}`, 90);
 }

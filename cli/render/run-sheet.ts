@@ -1,13 +1,13 @@
 // What `outlast show` prints.
 
 import type { RunTree, WaitingFor } from "../../lib/client/index.js";
+import { KIND_CLIENTS } from "../../lib/client/kinds.js";
 import { formatDuration } from "../../lib/engine/duration.js";
 import { planText } from "../../lib/engine/plan.js";
 import { oneLine, plural, printable } from "../../lib/engine/text.js";
 import { formatCost } from "../../lib/engine/usage.js";
-import { agentTable, fleetFacts } from "../fleet/sheet.js";
+import { screensOf } from "../kinds.js";
 import { approvalBlock, approvalHint } from "./approval.js";
-import { progressLine } from "./progress-line.js";
 import { questionBlock, questionHint } from "./question.js";
 import { runLine, usageLine } from "./run.js";
 import type { Paint } from "./style.js";
@@ -24,20 +24,15 @@ export function runSheet(run: RunTree, paint: Paint): string {
     max_cost_usd && formatCost(max_cost_usd),
     max_wall_ms && formatDuration(max_wall_ms),
   ];
-  const isFleet = run.kind === "fleet";
-  const turnFacts = [
-    ["Task", run.title],
-    ["Model", run.model],
-    ["Folders", run.roots.join(", ")],
-  ];
-  const sweepFacts = [
-    ["Task", run.title],
-    ["Progress", progressLine(run)],
-  ];
+  const own = screensOf(run);
   const facts = [
-    ...(isFleet ? fleetFacts(run) : run.progress ? sweepFacts : turnFacts),
+    ...(own.facts?.(run) ?? [
+      ["Task", run.title],
+      ["Model", run.model],
+      ["Folders", run.roots.join(", ")],
+    ]),
     ["Started", new Date(run.created_at).toLocaleString()],
-    ["Calls", run.kind === "turn" ? String(run.tool_calls) : ""],
+    ["Calls", own.callsModel ? String(run.tool_calls) : ""],
     ["Usage", usageLine(run.usage)],
     ["Limits", limits.filter(Boolean).join(", ")],
     ["Follows", run.follows ?? ""],
@@ -49,9 +44,7 @@ export function runSheet(run: RunTree, paint: Paint): string {
   return [
     `${runLine(run, paint)}\n${indent(printable(columns(facts.filter(([, value]) => value))))}`,
     ...(run.plan?.items.length ? [indent(printable(planText(run.plan)))] : []),
-    ...(run.children.length > 0
-      ? [indent(isFleet ? agentTable(run, turnState) : branches(run, paint).join("\n"))]
-      : []),
+    ...(run.children.length > 0 ? [indent(own.children?.(run, turnState) ?? branches(run, paint).join("\n"))] : []),
     ...run.pending_approvals.map((approval) => `${approvalBlock(approval, paint)}\n${approvalHint(run.id, approval)}`),
     ...run.pending_questions.map((pending) => `${questionBlock(pending, paint)}\n${questionHint(run.id, pending)}`),
     ...(run.answer === null ? [] : [printable(run.answer)]),
@@ -74,7 +67,7 @@ function branches({ kind, children }: RunTree, paint: Paint): string[] {
       child.waiting_for && `waits for ${waitLine(child.waiting_for)}`,
       child.cause,
     ].flatMap((fact) => (fact ? label(fact, 200) : []));
-    const below = kind === "sweep" ? [] : branches(child, paint);
+    const below = KIND_CLIENTS[kind].hasManyChildren ? [] : branches(child, paint);
     return [fork + runLine(child, paint), ...[...facts, ...below].map((line) => stem + line)];
   });
 }

@@ -2,9 +2,9 @@ import type { RunStatus, RunView, Usage } from "../../lib/client/index.js";
 import { formatDuration } from "../../lib/engine/duration.js";
 import { plural } from "../../lib/engine/text.js";
 import { formatCost } from "../../lib/engine/usage.js";
-import { callLabel } from "./events.js";
+import { screensOf } from "../kinds.js";
 import type { Paint, Tone } from "./style.js";
-import { columns, costOr, count, label, span } from "./text.js";
+import { callLabel, columns, costOr, count, label, span } from "./text.js";
 
 const LONGEST_OUTCOME = 300;
 
@@ -19,14 +19,11 @@ export const STATUS_TONES: Record<RunStatus, Tone> = {
 };
 
 /** Steps, tokens, cost and time, without those that there is nothing to say about. */
-export function figures({ kind, steps, usage, active_ms, agents, progress }: RunView): string {
+export function figures(run: RunView): string {
+  const { usage, active_ms } = run;
   const tokens = usage.input_tokens + usage.output_tokens;
   const all = [
-    agents
-      ? plural(agents.length, "agent")
-      : progress
-        ? plural(progress.scored, "run")
-        : kind === "turn" && plural(steps, "step"),
+    screensOf(run).size?.(run),
     tokens > 0 && plural(tokens, "token"),
     usage.cost_usd && formatCost(usage.cost_usd),
     formatDuration(active_ms),
@@ -43,16 +40,13 @@ export function runTable(runs: readonly RunView[], now: number, width: number): 
     run.id,
     run.status,
     `${span(now - Date.parse(run.created_at))} ago`,
-    run.kind === "turn" ? String(run.steps) : "-",
+    screensOf(run).callsModel ? String(run.steps) : "-",
     costOr("?", run.usage.cost_usd),
   ]);
-  const titles = runs.map(({ title, strategy, agents }) =>
-    agents ? `[${strategy} × ${agents.length}] ${title}` : title,
-  );
   const header = ["RUN", "STATUS", "STARTED", "STEPS", "COST", "TASK"];
   const left = Math.max(20, width - columns([header, ...cells]).indexOf("TASK") - 1);
-  const tasks = runs.map((run, index) => {
-    const [title, outcome] = [titles[index] ?? "", outcomeOf(run)];
+  const tasks = runs.map((run) => {
+    const [title, outcome] = [screensOf(run).title?.(run) ?? run.title, outcomeOf(run)];
     if (!outcome) return label(title, left);
     const task = label(title, Math.max(Math.floor(left / 3), left - outcome.length - 2));
     return `${task}  ${label(outcome, Math.min(LONGEST_OUTCOME, left - task.length - 2))}`;

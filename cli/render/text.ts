@@ -1,4 +1,5 @@
 import { formatDuration } from "../../lib/engine/duration.js";
+import type { CallPart } from "../../lib/engine/messages.js";
 import { oneLine, printable } from "../../lib/engine/text.js";
 import { formatCost } from "../../lib/engine/usage.js";
 
@@ -41,4 +42,18 @@ export function columns(rows: ReadonlyArray<readonly string[]>): string {
 
 export function indent(text: string, margin = "  "): string {
   return text.replace(/^(?=.)/gm, margin);
+}
+
+/** The tool and what it acts on, which by convention is its first text argument. */
+export function callLabel({ name, args }: Pick<CallPart, "name" | "args">): string {
+  const subject = [args.command, args.pattern, args.path, ...Object.values(args).flat()].find(
+    (value) => typeof value === "string",
+  );
+  return label(`${name} ${subject ?? ""}`, 90);
+}
+
+export interface Column<Row> {
+  name: string;
+  of(row: Row): string;
+  numeric?: boolean;
 }

@@ -1,4 +1,4 @@
-import type { Column } from "../sweep/wording.js";
+import type { Column } from "../render/text.js";
 import { STYLE } from "./stylesheet.js";
 
 /** Markup that is safe as it stands. Anything else that `html` is given is text. */

@@ -1,13 +1,14 @@
 import type { TopLevelSpec } from "vega-lite";
-import type { AgentView, RunTree } from "../../lib/client/index.js";
+import type { RunTree } from "../../lib/client/index.js";
+import type { Outlast } from "../../lib/client/outlast.js";
 import { formatDuration } from "../../lib/engine/duration.js";
 import { clip, plural, printable } from "../../lib/engine/text.js";
 import { figures } from "../render/run.js";
-import { costOr, count, label } from "../render/text.js";
-import { csv } from "../sweep/csv.js";
+import { label } from "../render/text.js";
 import { COLOURS, draw, figure, GREY, INK } from "./chart.js";
+import { csv } from "./csv.js";
 import { type HtmlColumn, html, type Markup, page, table } from "./html.js";
-import { ACTIVITIES, type Entry, FAULTS, isFault, type Timeline } from "./timeline.js";
+import { ACTIVITIES, type Entry, FAULTS, isFault, type Timeline, timelineOf } from "./timeline.js";
 
 const WIDTH = 820;
 /** About how many bars of one kind a chart holds, and how many rows a table does, however long the run. */
@@ -19,18 +20,19 @@ const UNITS = [
   { name: "minutes", ms: 60_000 },
 ];
 
-const AGENT_COLUMNS: HtmlColumn<AgentView>[] = [
-  { name: "Agent", of: ({ id }) => id },
-  { name: "Member", of: (agent) => label(agent.label) },
-  { name: "State", of: ({ alive, over_budget }) => (alive ? (over_budget ? "over budget" : "alive") : "went dark") },
-  { name: "Turns", of: ({ turns }) => turns, numeric: true },
-  { name: "Tool calls", of: ({ tool_calls }) => tool_calls, numeric: true },
-  { name: "Tokens", of: ({ tokens }) => count(tokens), numeric: true },
-  { name: "Cost", of: ({ cost_usd }) => costOr("unknown", cost_usd), numeric: true },
-];
+/** What a kind puts on the page in place of one agent's facts. */
+interface PageParts {
+  noun?: string;
+  setup?: string;
+  models?: string[];
+  lanes?: Timeline["lanes"];
+  section?: Markup;
+}
 
 /** The page of one run, with its chart and its entries as files. */
-export async function runPage(run: RunTree, timeline: Timeline): Promise<Record<string, string>> {
+export async function runPage(outlast: Outlast, run: RunTree, parts: PageParts = {}): Promise<Record<string, string>> {
+  const { noun = "Run", setup = run.model, models = [run.model], section } = parts;
+  const timeline = await timelineOf(outlast, run, parts.lanes);
   const { lanes, entries } = timeline;
   const svg = await draw(timelineChart(timeline));
   const faults = entries.filter(isFault);
@@ -50,16 +52,17 @@ ${entries.some(({ kind }) => kind === "round") && "Dashed lines begin rounds."}`
 <h2>Timeline</h2>
 ${figure(svg, caption, { wide: true })}
 ${answer && html`<h2>${run.answer ? "Answer" : "Outcome"}</h2><p class="answer">${clip(printable(answer), 20_000)}</p>`}
-${run.agents && html`<h2>Agents</h2>${table(AGENT_COLUMNS, run.agents)}`}
+${section}
 ${faults.length > 0 && html`<h2>Faults</h2>${listing(faults, layout.toSpliced(1, 1))}`}
 <h2>Events</h2>
 <details><summary>${plural(entries.length, "event")}</summary>${listing(entries)}</details>`;
-  const setup = run.agents ? `${run.strategy} · seed ${run.seed}` : run.model;
   const heading = {
-    kind: `${run.kind === "fleet" ? "Fleet" : "Run"} ${run.id}`,
+    kind: `${noun} ${run.id}`,
     title: label(run.question ?? run.title, 400),
     facts: `${run.status} · ${label(setup)} · ${figures(run)}`,
-    caveats: runCaveats(run),
+    caveats: models.some((model) => /^(mock|noisy|script)[@/]/i.test(model))
+      ? ["Replies are simulated (mock, noisy or scripted). This run tests the harness, not any model."]
+      : [],
   };
   const rows = entries.map((entry) => ({ ...entry, start_ms: entry.start, end_ms: entry.end }));
   return {
@@ -67,13 +70,6 @@ ${faults.length > 0 && html`<h2>Faults</h2>${listing(faults, layout.toSpliced(1,
     "timeline.svg": svg,
     "timeline.csv": csv(rows, ["lane", "kind", "start_ms", "end_ms", "detail"]),
   };
-}
-
-function runCaveats({ agents, model }: RunTree): string[] {
-  const members = agents?.map((agent) => agent.label) ?? [model];
-  return members.some((member) => /^(mock|noisy|script)[@/]/i.test(member))
-    ? ["Replies are simulated (mock, noisy or scripted). This run tests the harness, not any model."]
-    : [];
 }
 
 function took(ms: number): string {

@@ -1,11 +1,10 @@
 // Folds the journals of a run and of all under it into lanes.
+
 import type { Outlast, RunEvent, RunTree } from "../../lib/client/index.js";
-import { formatDuration } from "../../lib/engine/duration.js";
 import { type CallPart, callId, callsOf } from "../../lib/engine/messages.js";
-import type { PlannedFault } from "../../lib/kinds/fleet/faults.js";
 import { WENT_DARK } from "../../lib/kinds/fleet/model.js";
-import { callLabel } from "../render/events.js";
-import { label } from "../render/text.js";
+import { screensOf } from "../kinds.js";
+import { callLabel, label } from "../render/text.js";
 
 export const ACTIVITIES = ["model", "tool", "waiting"] as const;
 export const FAULTS = ["went dark", "provider error", "tool error", "crash", "halted"] as const;
@@ -29,20 +28,19 @@ export function isFault({ kind }: Entry): boolean {
   return FAULTS.some((fault) => fault === kind);
 }
 
-export async function timelineOf({ runs }: Outlast, tree: RunTree): Promise<Timeline> {
-  const lanes = new Map<string, string>();
+/** `lanes` are those that come first, whether or not they have entries. */
+export async function timelineOf(
+  { runs }: Outlast,
+  tree: RunTree,
+  lanes = new Map<string, string>(),
+): Promise<Timeline> {
   const entries: Entry[] = [];
-  for (const { id, label: member } of tree.agents ?? []) {
-    const standing = (tree.faults ?? []).filter(({ victims }) => victims.includes(id)).flatMap(standingFault);
-    lanes.set(id, `${id} ${label(member, 28)}${standing.length > 0 ? ` (${standing.join(", ")})` : ""}`);
-  }
-
   const visit = async (run: RunTree): Promise<void> => {
     let fold = laneFold(run.id);
     for await (const event of runs.events(run.id)) {
       if (event.type === "started" && event.spec.seat) fold = laneFold(event.spec.seat.agent);
       for (const entry of fold(event)) {
-        const name = run === tree ? (run.kind === "turn" ? "agent" : run.kind) : run.id.slice(tree.id.length + 1);
+        const name = run === tree ? (screensOf(run).callsModel ? "agent" : run.kind) : run.id.slice(tree.id.length + 1);
         if (entry.kind !== "round" && !lanes.has(entry.lane)) lanes.set(entry.lane, name);
         entries.push(entry);
       }
@@ -61,13 +59,6 @@ export async function timelineOf({ runs }: Outlast, tree: RunTree): Promise<Time
       .sort((a, b) => a.start - b.start)
       .filter(({ kind, lane }) => kind !== "went dark" || (!dark.has(lane) && dark.add(lane))),
   };
-}
-
-/** Faults that hold for a whole run, and so have no moment to be marked at. */
-function standingFault(fault: PlannedFault): string[] {
-  if (fault.kind === "liar") return ["liar"];
-  if (fault.kind === "slow") return [`slow ${formatDuration(fault.delay)}`];
-  return fault.kind === "lost-message" ? ["loses messages"] : [];
 }
 
 /** The journal records when work ended. It began when the work before it ended, unless an event says otherwise. */

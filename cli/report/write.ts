@@ -3,7 +3,7 @@ import { mkdir, readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { Outlast, RunView } from "../../lib/client/index.js";
 import { messageOf, OutlastError, UsageError } from "../../lib/engine/errors.js";
-import { isSweep } from "../sweep/table.js";
+import { screensOf } from "../kinds.js";
 import { GENERATOR } from "./html.js";
 
 /** Writes a run's page, figures and CSV files, and gives their paths. It overwrites only an earlier report. */
@@ -24,15 +24,8 @@ export async function writeReport(outlast: Outlast, run: RunView, folder: string
 
 /** The charting library is slow to load, so a command pays for it only when it draws. */
 async function filesOf(outlast: Outlast, run: RunView): Promise<Record<string, string>> {
-  if (isSweep(run)) {
-    const [{ sweepPage }, { sweepCsvs }] = await Promise.all([
-      import("../sweep/report-page.js"),
-      import("../sweep/csv.js"),
-    ]);
-    const trials = await outlast.sweeps.trials(run.id);
-    return { ...(await sweepPage(run, trials)), ...sweepCsvs(run, trials) };
-  }
-  const [{ runPage }, { timelineOf }] = await Promise.all([import("./run-page.js"), import("./timeline.js")]);
-  const tree = await outlast.records.tree(run.id);
-  return runPage(tree, await timelineOf(outlast, tree));
+  const own = screensOf(run).report?.(outlast, run);
+  if (own) return own;
+  const { runPage } = await import("./run-page.js");
+  return runPage(outlast, await outlast.records.tree(run.id));
 }

@@ -21,7 +21,11 @@ export const scheduleFlags = {
     aliases: ["tz"],
     description: "For --cron and the daily cap, such as Europe/Paris. By default, yours.",
   }),
-  catchup: text("WHEN", "once|none|all|N", "Which missed fires run after downtime. By default the latest, once."),
+  catchup: text(
+    "WHEN",
+    "once|none|all|N",
+    "Which missed beats run after downtime: the latest (once, the default), the latest N, all (100) or none.",
+  ),
   prompt: text("WHAT", "TEXT", "What a scan or a watch does about each change. With nothing to scan, a --task."),
   task: text("WHAT", "TEXT", "Give an agent this task at every fire."),
   scan: Flags.boolean({ helpGroup: "WHAT", description: "Scan the repository's new commits (the default)." }),
@@ -45,7 +49,11 @@ export const scheduleFlags = {
     description: `A beat's timeout. By default ${DEFAULTS.maxWall}.`,
   }),
   "max-cost": text("LIMIT", "USD", `A beat's cost cap, or auto for none. By default ${DEFAULTS.maxCost}.`),
-  "max-daily-cost": text("LIMIT", "USD", `A day's cost cap, or auto for none. By default ${DEFAULTS.maxDailyCost}.`),
+  "max-daily-cost": text(
+    "LIMIT",
+    "USD",
+    `A day's cost cap, or auto for none. By default ${DEFAULTS.maxDailyCost}, or --max-cost if that is higher.`,
+  ),
   approve: Flags.option({
     options: APPROVAL_MODES,
     description: "A beat refuses whatever would need an approval. auto lets a --task edit and run commands.",

@@ -38,14 +38,22 @@ export const sweepFlags = {
     helpValue: "SHARE",
   }),
   judge: Flags.string({ ...SCORING, description: "Have this model mark the answers.", helpValue: "MODEL" }),
-  concurrency: Flags.integer({ ...LIMIT, description: "The most fleets at work at once: 4.", helpValue: "N" }),
+  concurrency: Flags.integer({
+    ...LIMIT,
+    description: "The most fleets at work at once: 4 by default, 64 at most.",
+    helpValue: "N",
+  }),
   rate: Flags.string({
     ...REPEATED,
     ...LIMIT,
     description: "The most requests a minute to a provider, as in anthropic=50.",
     helpValue: "PROVIDER=N",
   }),
-  "max-trial-wall": Flags.string({ ...LIMIT, description: "The most time for one fleet: 15m.", helpValue: "TIME" }),
+  "max-trial-wall": Flags.string({
+    ...LIMIT,
+    description: "The most time for one fleet: 15m, or no limit under --rate.",
+    helpValue: "TIME",
+  }),
 };
 
 export function sweepOptions(flags: Interfaces.InferredFlags<typeof sweepFlags>): SweepOptions {

@@ -2,10 +2,10 @@ import type { RunEvent, RunView, Update } from "../../lib/client/index.js";
 import { FleetLog } from "../../lib/kinds/fleet/log.js";
 import { FleetLines } from "../fleet/lines.js";
 import { EventLines } from "../render/events.js";
-import { BAR, progressLine } from "../render/progress-line.js";
 import { CLEAR_LINE, type Screen, type ScreenOptions } from "../render/screen.js";
 import { isFancy, paintFor } from "../render/style.js";
 import { indent } from "../render/text.js";
+import { BAR, progressLine } from "./progress-line.js";
 
 interface Transcript {
   log: FleetLog;

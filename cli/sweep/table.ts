@@ -1,12 +1,7 @@
-import type { RunView } from "../../lib/client/index.js";
 import type { SweepView } from "../../lib/kinds/sweep/model.js";
 import type { Paint } from "../render/style.js";
-import { columns } from "../render/text.js";
-import { type Column, caveats, cellColumns, differenceColumns, scope } from "./wording.js";
-
-export function isSweep(run: RunView): run is RunView & SweepView {
-  return run.kind === "sweep";
-}
+import { type Column, columns } from "../render/text.js";
+import { caveats, cellColumns, differenceColumns, scope } from "./wording.js";
 
 /** A sweep's cells, its paired differences and its caveats, for a terminal. */
 export function sweepTable(sweep: SweepView, paint: Paint): string {

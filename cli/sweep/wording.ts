@@ -7,13 +7,8 @@ import { victimCount } from "../../lib/kinds/fleet/faults.js";
 import { countsText } from "../../lib/kinds/fleet/fired.js";
 import type { CellView, Difference, SweepView } from "../../lib/kinds/sweep/model.js";
 import { scorerName } from "../../lib/kinds/sweep/scoring.js";
+import type { Column } from "../render/text.js";
 import { count, label } from "../render/text.js";
-
-export interface Column<Row> {
-  name: string;
-  of(row: Row): string;
-  numeric?: boolean;
-}
 
 export function shown(value: number | null, format: (value: number) => string): string {
   return value === null ? "–" : format(value);

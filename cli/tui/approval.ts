@@ -1,9 +1,9 @@
 import type { PendingApproval, PendingQuestion, RunView } from "../../lib/client/index.js";
 import { isRoot } from "../../lib/engine/ids.js";
 import { previewOf } from "../render/approval.js";
-import { callLabel } from "../render/events.js";
 import { questionText } from "../render/question.js";
 import type { Paint } from "../render/style.js";
+import { callLabel } from "../render/text.js";
 import type { Block } from "./blocks.js";
 import { diffLines, isDiff } from "./diff.js";
 import { hang, safe, wrap } from "./text.js";

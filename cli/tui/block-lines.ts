@@ -1,5 +1,5 @@
 import { clip, oneLine, plural } from "../../lib/engine/text.js";
-import { callLabel } from "../render/events.js";
+import { callLabel } from "../render/text.js";
 import type { Block, CallBlock } from "./blocks.js";
 import { diffLines, isDiff } from "./diff.js";
 import { markdownLines } from "./markdown.js";

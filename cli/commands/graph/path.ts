@@ -6,6 +6,7 @@ import { GraphCommand } from "../../graph-command.js";
 
 export default class Path extends GraphCommand {
   static override summary = "Show the shortest chain of edges from one symbol to another.";
+  static override description = "It exits with 1 if there is none.";
   static override examples = ["<%= config.bin %> graph path main Ledger.post"];
   static override args = {
     from: symbolArg,

@@ -1,8 +1,9 @@
+import { Flags } from "@oclif/core";
 import type { RunView } from "../../../lib/client/index.js";
 import { printable } from "../../../lib/engine/text.js";
 import { OutlastCommand } from "../../command.js";
 import { EXIT_CODES, INTERRUPTED } from "../../exit-codes.js";
-import { detachFlag, runFlags } from "../../flags/run.js";
+import { detachFlag } from "../../flags/run.js";
 import { nameArg } from "../../schedule/flags.js";
 
 export default class Trigger extends OutlastCommand {
@@ -10,7 +11,13 @@ export default class Trigger extends OutlastCommand {
   static override description = "If a beat is at work, this waits for that one. Ctrl-C stops the beat.";
   static override examples = ["<%= config.bin %> schedule trigger nightly"];
   static override args = { name: nameArg };
-  static override flags = { detach: detachFlag, id: runFlags.id };
+  static override flags = {
+    detach: detachFlag,
+    id: Flags.string({
+      description: "Name the beat. The same name again prints its note and starts nothing.",
+      helpValue: "NAME",
+    }),
+  };
 
   async run(): Promise<RunView> {
     const { args, flags } = await this.parse(Trigger);

@@ -1,0 +1,30 @@
+import type { RunKind } from "../lib/engine/kind.js";
+import type { RunView } from "../lib/engine/view.js";
+import { EXIT_CODES, FAILED } from "./exit-codes.js";
+import { fleet } from "./fleet/kind.js";
+import type { KindScreens } from "./kind.js";
+import { pattern } from "./pattern/kind.js";
+import type { Screen, ScreenOptions } from "./render/screen.js";
+import { scan } from "./scan/kind.js";
+import { sweep } from "./sweep/kind.js";
+import { turn } from "./turn/kind.js";
+
+const KIND_SCREENS: Record<RunKind, KindScreens> = { turn, pattern, fleet, sweep, scan, beat: {} };
+
+export function screensOf({ kind }: { kind: RunKind }): KindScreens {
+  return KIND_SCREENS[kind];
+}
+
+/** A run that completed with a negative verdict has failed, as far as a shell is concerned. */
+export function exitCodeOf(run: RunView): number {
+  return screensOf(run).exitCode?.(run) ?? (run.passed === false ? FAILED : EXIT_CODES[run.status]);
+}
+
+export async function screenFor(run: RunView, out: NodeJS.WriteStream, options: ScreenOptions): Promise<Screen> {
+  const Own = (await screensOf(run).screen?.()) ?? (await import("./turn/screen.js")).TurnScreen;
+  return new Own(out, options);
+}
+
+export function needsTree(run: RunView, options: ScreenOptions = {}): boolean {
+  return screensOf(run).needsTree?.(options) ?? false;
+}

@@ -1,0 +1,40 @@
+import type { Update } from "../../lib/client/follow.js";
+import { isActive } from "../../lib/engine/run.js";
+import type { RunView } from "../../lib/engine/view.js";
+import type { SweepView } from "../../lib/kinds/sweep/model.js";
+import { RunScreen } from "../app/run-screen.js";
+import type { Snapshot } from "../pane/snapshot.js";
+import { wrap } from "../tui/text.js";
+import { progressLine } from "./progress-line.js";
+import { sweepNotes, sweepTables } from "./table.js";
+
+export class SweepAppScreen extends RunScreen {
+  /** It is read for its table, which is at the end. */
+  override readonly isReplayed = false;
+
+  protected override foldOwn(update: Update): void {
+    super.foldOwn({ ...update, events: update.events.filter(({ type }) => type !== "spawned") });
+    const sweep = update.run as RunView & SweepView;
+    if (isActive(sweep)) return;
+    this.blocks.add({
+      kind: "custom",
+      text: "",
+      // The tables are cut at the edge, which keeps their columns, and the notes wrap.
+      draw: (width, { paint }) => [
+        ...sweepTables(sweep, paint).split("\n"),
+        "",
+        ...wrap(sweepNotes(sweep, paint), width),
+      ],
+    });
+  }
+
+  /** It has more fleets than the screen has rows, and the newest are those at work. */
+  protected override async readNow(): Promise<Snapshot | undefined> {
+    const now = await super.readNow();
+    return now && { ...now, subs: now.subs.toReversed() };
+  }
+
+  protected override working(run: RunView): string[] {
+    return [progressLine(run)];
+  }
+}

@@ -1,0 +1,23 @@
+import { plural } from "../../lib/engine/text.js";
+import type { RunView } from "../../lib/engine/view.js";
+import type { SweepView } from "../../lib/kinds/sweep/model.js";
+import type { KindScreens } from "../kind.js";
+import { progressLine } from "./progress-line.js";
+import { sweepTable } from "./table.js";
+
+export const sweep: KindScreens = {
+  screen: async () => (await import("./screen.js")).SweepScreen,
+  needsTree: ({ full }) => full === true,
+  appScreen: async () => (await import("./app-screen.js")).SweepAppScreen,
+  size: ({ progress }) => progress && plural(progress.scored, "run"),
+  facts: (run) => [
+    ["Task", run.title],
+    ["Progress", progressLine(run)],
+  ],
+  table: (run, paint) => sweepTable(run as RunView & SweepView, paint),
+  async report(outlast, run) {
+    const [{ sweepPage }, { sweepCsvs }] = await Promise.all([import("./report-page.js"), import("./csv.js")]);
+    const [view, trials] = [run as RunView & SweepView, await outlast.sweeps.trials(run.id)];
+    return { ...(await sweepPage(view, trials)), ...sweepCsvs(view, trials) };
+  },
+};

@@ -1,0 +1,11 @@
+import { plural } from "../../lib/engine/text.js";
+import { EXIT_CODES } from "../exit-codes.js";
+import type { KindScreens } from "../kind.js";
+
+export const turn: KindScreens = {
+  callsModel: true,
+  takesMessages: true,
+  size: ({ steps }) => plural(steps, "step"),
+  // Even if its agent then gave up, the turn was not let finish.
+  exitCode: ({ blocked, refused_calls }) => (blocked && refused_calls.length > 0 ? EXIT_CODES.stopped : undefined),
+};
