@@ -2,8 +2,8 @@ import { z } from "zod";
 import type { ServedTool } from "../../activities/tools/mcp/server/index.js";
 import { ToolError } from "../../lib/engine/errors.js";
 import { oneLine } from "../../lib/engine/text.js";
+import { storedSchedules } from "../../lib/kinds/schedule/client/schedules.js";
 import type { Schedule } from "../../lib/kinds/schedule/model.js";
-import { schedulesIn } from "../../lib/kinds/schedule/queries/table.js";
 import { toolWithTimeout } from "./orchestration.js";
 import type { Scope } from "./scope.js";
 
@@ -21,7 +21,7 @@ export function scheduleTools(scope: Scope): ServedTool[] {
   const { outlast, session, options } = scope;
   const { schedules, notes } = outlast;
   const visibleSchedules = async (): Promise<Schedule[]> =>
-    (await schedulesIn(await session.store()).all()).filter(({ spec }) => scope.contains(spec));
+    (await storedSchedules(session)).filter(({ spec }) => scope.contains(spec));
 
   const listSchedules = toolWithTimeout({
     name: "list_schedules",

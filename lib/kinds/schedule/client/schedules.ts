@@ -59,6 +59,10 @@ export interface ScheduleView {
 /** A beat that has ended. It has no note if its schedule was removed meanwhile. */
 export type Beat = RunView & { note: Note | null };
 
+export async function storedSchedules(session: Session): Promise<Schedule[]> {
+  return schedulesIn(await session.store()).all();
+}
+
 /** Makes and steers schedules. The worker mirrors each into a Temporal Schedule. */
 export class Schedules {
   constructor(
@@ -88,7 +92,7 @@ export class Schedules {
 
   /** Soonest first. It needs no service. */
   async list(): Promise<ScheduleView[]> {
-    const views = (await schedulesIn(await this.session.store()).all()).map(viewOf);
+    const views = (await storedSchedules(this.session)).map(viewOf);
     return views.sort((a, b) => (a.next_fire_at ?? "never").localeCompare(b.next_fire_at ?? "never"));
   }
 
