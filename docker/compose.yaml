@@ -1,4 +1,4 @@
-# Temporal, its UI, PostgreSQL and workers on one host. See docs/deploy.md.
+# Temporal, its UI, PostgreSQL and workers on one host. See docs/operating.md.
 # Temporal has no authentication here, so every port is published on loopback only.
 name: outlast
 

@@ -1,4 +1,4 @@
-# Lets the workers confine a fleet's Python. See docs/deploy.md for what it gives up.
+# Lets the workers confine a fleet's Python. See docs/operating.md for what it gives up.
 #   docker compose -f compose.yaml -f python.yaml up --detach --build
 services:
   worker:
