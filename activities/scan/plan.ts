@@ -9,10 +9,10 @@ import { digestOf, findingsCommit, type Mark, marksIn } from "../../lib/kinds/sc
 import { hashOf } from "../../lib/store/blobs.js";
 import type { Attempt } from "../runtime/attempt.js";
 import { Roots } from "../tools/files/roots.js";
+import { changeImpact } from "../tools/graph/impact-of-change.js";
 import { windowOf } from "../turn/briefing.js";
 import { contentOf } from "./content.js";
 import { byPath, followFindings } from "./follow.js";
-import { changeImpact } from "./impact.js";
 import type { Change, Source } from "./source.js";
 import { isSource } from "./text.js";
 

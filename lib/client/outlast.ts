@@ -16,7 +16,6 @@ import { Notes } from "../kinds/schedule/client/notes.js";
 import { Schedules } from "../kinds/schedule/client/schedules.js";
 import { Sweeps } from "../kinds/sweep/client/sweeps.js";
 import { Conversations } from "../kinds/turn/client/conversations.js";
-import { FollowUps } from "../kinds/turn/client/follow-ups.js";
 import { Agent } from "./agent/agent.js";
 import { type ContextMessage, clear, contextAt, digest } from "./agent/context.js";
 import { Memory } from "./agent/memory.js";
@@ -36,6 +35,7 @@ import { type Backend, type Registration, registerBackend } from "./backends.js"
 import { Catalog } from "./catalog.js";
 import { Changes } from "./changes.js";
 import { Extensions } from "./extensions.js";
+import { FollowUps } from "./follow-ups.js";
 import { type Hosting, type Methods, serve } from "./hosting.js";
 import { Kernels } from "./kernels.js";
 import { Records } from "./records.js";

@@ -20,6 +20,7 @@ import { exportTree } from "./export.js";
 import { resolveRun } from "./resolve.js";
 import type { Session } from "./session.js";
 import { type RunTree, treeOf } from "./tree.js";
+import { userOf } from "./worktree.js";
 
 export interface Removal {
   /** Top-level runs, each with all that was under it. */
@@ -170,7 +171,8 @@ export class Records {
     if (staying.some(({ spec }) => spec.workspace?.path === workspace.path)) return;
 
     const env = this.session.environment().shell;
-    let reason = await reasonToKeep(store, workspace, leaving, env);
+    const user = workspace.repository && (await userOf(store, workspace.path, leaving));
+    let reason = user || (await reasonToKeep(store.home, workspace, env));
     if (!reason && !dryRun) reason = await removeWorktree(workspace, env);
     if (reason) {
       spared.kept.push(workspace.path);

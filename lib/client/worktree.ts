@@ -2,11 +2,15 @@ import { existsSync, mkdirSync, realpathSync, rmSync } from "node:fs";
 import { join, relative } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf, OutlastError, succeeds, UsageError } from "../engine/errors.js";
+import { rootOf } from "../engine/ids.js";
 import type { Variables } from "../engine/models.js";
 import type { RunOptions } from "../engine/options.js";
 import { isWithin } from "../engine/paths.js";
 import type { Run } from "../engine/run.js";
+import { hasEnded } from "../engine/run.js";
 import type { TurnSpec, Workspace } from "../engine/spec.js";
+import { schedulesIn } from "../kinds/schedule/queries/table.js";
+import type { Store } from "../store/store.js";
 import { type Git, gitWith, line } from "../system/git.js";
 import { fileNameOf, privateFolder } from "../system/home.js";
 import { withoutFilters } from "../system/worktrees.js";
@@ -124,4 +128,18 @@ async function discard(git: Git, { path, repository, branch }: Worktree): Promis
   await succeeds(git(repository, ["worktree", "remove", "--force", "--force", path]));
   rmSync(path, { recursive: true, force: true });
   await succeeds(git(repository, ["branch", "--delete", "--force", branch]));
+}
+
+/** Who else needs the folder, once the top-level runs in `leaving` are removed. */
+export async function userOf(store: Store, path: string, leaving: readonly string[]): Promise<string | undefined> {
+  const { runs } = store;
+  const isInside = ({ cwd, roots }: { cwd: string; roots: readonly string[] }): boolean =>
+    [cwd, ...roots].some((folder) => isWithin(path, folder));
+  const resumable = (await runs.list()).filter((run) => hasEnded(run) && run.status !== "completed");
+  const run = [...(await runs.open()), ...resumable].find(
+    ({ id, spec }) => !leaving.includes(rootOf(id)) && isInside(spec),
+  );
+  if (run) return `run ${run.id} ${hasEnded(run) ? "can be resumed" : "is at work"} in it`;
+  const schedule = (await schedulesIn(store).all()).find(({ spec }) => isInside(spec));
+  return schedule && `the schedule ${schedule.name} works in it`;
 }

@@ -3,13 +3,8 @@
 import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { messageOf, succeeds } from "../engine/errors.js";
-import { rootOf } from "../engine/ids.js";
 import type { Variables } from "../engine/models.js";
-import { isWithin } from "../engine/paths.js";
-import { hasEnded } from "../engine/run.js";
 import type { Workspace } from "../engine/spec.js";
-import { schedulesIn } from "../kinds/schedule/queries/table.js";
-import type { Store } from "../store/store.js";
 import { configVariables, type Git, gitWith, line, namesIn, pathOf, textOf } from "./git.js";
 import { type Home, privateFolder, unstoredId } from "./home.js";
 import { stagingOf } from "./leftovers.js";
@@ -37,18 +32,13 @@ export function withoutFilters(names: readonly string[]): Variables {
   return configVariables(settings);
 }
 
-/**
- * Why the folder must stay when the top-level runs in `leaving` are removed, or undefined if all that it holds is in the
- * repository. Whatever cannot be checked is a reason.
- */
+/** Why the folder must stay, or undefined if all that it holds is in the repository. So must what cannot be checked. */
 export async function reasonToKeep(
-  store: Store,
+  home: Home,
   { path, repository }: Workspace,
-  leaving: readonly string[],
   env: Variables,
 ): Promise<string | undefined> {
-  if (!repository) return "it is a fork's copy of the files";
-  return (await userOf(store, path, leaving)) ?? workIn(store.home, gitWith(env), path).catch(cannotCheck);
+  return repository ? workIn(home, gitWith(env), path).catch(cannotCheck) : "it is a fork's copy of the files";
 }
 
 /** For a worktree with no reason to be kept. Gives the reason if git finds one after all. */
@@ -68,19 +58,6 @@ export async function removeBranch({ repository, branch }: Workspace, env: Varia
 
 function cannotCheck(error: unknown): string {
   return `it could not be checked: ${messageOf(error)}`;
-}
-
-async function userOf(store: Store, path: string, leaving: readonly string[]): Promise<string | undefined> {
-  const { runs } = store;
-  const isInside = ({ cwd, roots }: { cwd: string; roots: readonly string[] }): boolean =>
-    [cwd, ...roots].some((folder) => isWithin(path, folder));
-  const resumable = (await runs.list()).filter((run) => hasEnded(run) && run.status !== "completed");
-  const run = [...(await runs.open()), ...resumable].find(
-    ({ id, spec }) => !leaving.includes(rootOf(id)) && isInside(spec),
-  );
-  if (run) return `run ${run.id} ${hasEnded(run) ? "can be resumed" : "is at work"} in it`;
-  const schedule = (await schedulesIn(store).all()).find(({ spec }) => isInside(spec));
-  return schedule && `the schedule ${schedule.name} works in it`;
 }
 
 async function workIn(home: Home, git: Git, path: string): Promise<string | undefined> {

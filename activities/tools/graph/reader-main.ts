@@ -1,8 +1,8 @@
 // Answers one call of a graph tool, for the process that started it.
 import { getOneMessage, sendMessage } from "execa";
 import { codeOf, messageOf, OutlastError, ToolError } from "../../../lib/engine/errors.js";
-import { changeImpact } from "../../scan/impact.js";
 import { Roots } from "../files/roots.js";
+import { changeImpact } from "./impact-of-change.js";
 import type { GraphTool, Reply, Request } from "./reading.js";
 import { GRAPH_TOOLS } from "./tools.js";
 import { readHere } from "./visible-graph.js";

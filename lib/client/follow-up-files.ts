@@ -1,6 +1,6 @@
-import type { RunView } from "../../../engine/view.js";
-import type { Store } from "../../../store/store.js";
-import { followUps } from "../queries/trace.js";
+import type { RunView } from "../engine/view.js";
+import { followUps } from "../kinds/turn/queries/trace.js";
+import type { Store } from "../store/store.js";
 
 /** The follow-up conversation, if there is one: a row for each question, and the events behind them. */
 export async function* followUpFiles(store: Store, run: RunView): AsyncIterable<[string, AsyncIterable<string>]> {

@@ -1,7 +1,7 @@
 import { z } from "zod";
-import { within } from "../../lib/graph/search/answer.js";
-import { impact } from "../../lib/graph/search/walk.js";
-import { graphTool } from "../tools/graph/reading.js";
+import { within } from "../../../lib/graph/search/answer.js";
+import { impact } from "../../../lib/graph/search/walk.js";
+import { graphTool } from "./reading.js";
 
 /** Offered to no model: a scan reads it for each share, and puts it in the task. */
 export const changeImpact = graphTool({

@@ -1,39 +1,33 @@
 import { existsSync } from "node:fs";
-import { harnessOfMember } from "../../../../activities/harnesses/index.js";
-import type { Beginning } from "../../../client/begin.js";
-import { begin, nextTurn } from "../../../client/begin.js";
-import { backendsFor } from "../../../client/harnesses.js";
-import { userMessage } from "../../../client/message.js";
-import { resolveRun } from "../../../client/resolve.js";
-import type { Service } from "../../../client/service.js";
-import type { Session } from "../../../client/session.js";
-import { checkModel } from "../../../client/spec.js";
-import { view } from "../../../client/view.js";
-import { OutlastError, UsageError } from "../../../engine/errors.js";
-import { harnessOf } from "../../../engine/harness.js";
-import { followUpsOf, rootOf } from "../../../engine/ids.js";
-import { parseModel } from "../../../engine/models.js";
-import {
-  type LimitOptions,
-  limitOptionsSchema,
-  limitsOf,
-  parseOptions,
-  runOptionsSchema,
-} from "../../../engine/options.js";
-import { hasEnded, type Run } from "../../../engine/run.js";
-import type { TurnSpec } from "../../../engine/spec.js";
-import { oneLine } from "../../../engine/text.js";
-import type { RunView } from "../../../engine/view.js";
-import { webAccess, webTools } from "../../../engine/web.js";
-import type { Store } from "../../../store/store.js";
-import { factsOf } from "../../../system/prices.js";
-import { modelOf } from "../../fleet/client/fleets.js";
-import { parseFleet } from "../../fleet/members.js";
-import { PYTHON } from "../../fleet/model.js";
-import { currentSetup } from "../../fleet/queries/state.js";
-import { followUpSystem, type Happening } from "../follow-ups.js";
-import { TURN } from "../kind.js";
-import { followUps, traceOf } from "../queries/trace.js";
+import { harnessOfMember } from "../../activities/harnesses/index.js";
+import { OutlastError, UsageError } from "../engine/errors.js";
+import { harnessOf } from "../engine/harness.js";
+import { followUpsOf, rootOf } from "../engine/ids.js";
+import { parseModel } from "../engine/models.js";
+import { type LimitOptions, limitOptionsSchema, limitsOf, parseOptions, runOptionsSchema } from "../engine/options.js";
+import { hasEnded, type Run } from "../engine/run.js";
+import type { TurnSpec } from "../engine/spec.js";
+import { oneLine } from "../engine/text.js";
+import type { RunView } from "../engine/view.js";
+import { webAccess, webTools } from "../engine/web.js";
+import { modelOf } from "../kinds/fleet/client/fleets.js";
+import { parseFleet } from "../kinds/fleet/members.js";
+import { PYTHON } from "../kinds/fleet/model.js";
+import { currentSetup } from "../kinds/fleet/queries/state.js";
+import { followUpSystem, type Happening } from "../kinds/turn/follow-ups.js";
+import { TURN } from "../kinds/turn/kind.js";
+import { followUps, traceOf } from "../kinds/turn/queries/trace.js";
+import type { Store } from "../store/store.js";
+import { factsOf } from "../system/prices.js";
+import type { Beginning } from "./begin.js";
+import { begin, nextTurn } from "./begin.js";
+import { backendsFor } from "./harnesses.js";
+import { userMessage } from "./message.js";
+import { resolveRun } from "./resolve.js";
+import type { Service } from "./service.js";
+import type { Session } from "./session.js";
+import { checkModel } from "./spec.js";
+import { view } from "./view.js";
 
 const MOST_STEPS = 24;
 /** In tokens, for a model whose window is unknown. Such a model is usually a small local one. */

@@ -1,10 +1,10 @@
-import { LONGEST_TIMER_MS } from "../../../lib/engine/limits.js";
-import type { Hosted } from "../../../lib/engine/own-harness.js";
-import { callExtension, type Extension, loadExtensions, type Place } from "../../../lib/extensions/index.js";
-import { hostedHarness, type Stage } from "../../harnesses/hosted.js";
-import { HARNESSES, type Harness, harnessNamed } from "../../harnesses/index.js";
-import { ownHarness } from "../../harnesses/own.js";
-import { callerOf } from "./hooks.js";
+import { LONGEST_TIMER_MS } from "../../lib/engine/limits.js";
+import type { Hosted } from "../../lib/engine/own-harness.js";
+import { callExtension, type Extension, loadExtensions, type Place } from "../../lib/extensions/index.js";
+import { callerOf } from "../tools/extensions/hooks.js";
+import { hostedHarness, type Stage } from "./hosted.js";
+import { HARNESSES, type Harness, harnessNamed } from "./index.js";
+import { ownHarness } from "./own.js";
 
 /** With no `run`, a harness can be described but not started. */
 type Asker = Place & Partial<Stage> & { backends?: readonly Hosted[] };
