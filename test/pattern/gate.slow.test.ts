@@ -117,6 +117,25 @@ test("a fork of an until keeps the tests that the first run began with", async (
   expect(stack.model.requests[2]).toMatchObject({ position: 2, last: expect.stringContaining("passes only with") });
 });
 
+test("tests that a failed until left weakened pass no new one, until the user commits them", async ({ stack }) => {
+  brokenProject(stack);
+  const git = (...args) =>
+    spawnSync("git", ["-c", "user.name=Ada", "-c", "user.email=ada@example.com", ...args], { cwd: stack.dir });
+  git("init");
+  attemptsRun(stack, () => LOOSEN);
+  expect(await once(stack, { gate: GATE })).toMatchObject({ achieved: false });
+  attemptsRun(stack, () => "true");
+  for (let again = 0; again < 2; again++)
+    expect(await once(stack, { gate: GATE })).toMatchObject({
+      achieved: false,
+      last_gate: { output: expect.stringContaining("passes only with") },
+    });
+
+  git("add", ".");
+  git("commit", "-m", "Accept either status");
+  expect(await once(stack, { gate: GATE })).toMatchObject({ achieved: true, iterations: 0 });
+});
+
 test("with no record of the tests, or no way to redirect the gate, a person decides", async ({ stack }) => {
   brokenProject(stack);
   attemptsRun(stack, () => LOOSEN);

@@ -14,6 +14,7 @@ import { contextFor } from "../../turn/call-tool.js";
 import { changesSince, diffOf, type TestChanges } from "./changes.js";
 import { runCommand } from "./command.js";
 import { canMount, copiesOf, copyWithOriginals } from "./copy.js";
+import { inheritRecord } from "./left-behind.js";
 import { gateScripts, readScript, recordOf } from "./record.js";
 
 const MOST_PREVIEW_CHARACTERS = 50_000;
@@ -35,6 +36,7 @@ export async function guardedGate(attempt: Attempt, key: string, gate: Gate): Pr
   const call = `tests-${key}`;
   if (run.approval?.call === call) return "waiting";
   const context = contextFor(attempt, call, undefined, []);
+  await inheritRecord(context, gate);
   const { roots: record, from } = await recordOf(context, gate);
   const decisions = await store.journal.all(run.id, "approval_decided");
   const answer = decisions.findLast((decision) => decision.call === call);

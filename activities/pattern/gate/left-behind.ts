@@ -1,0 +1,52 @@
+import { lstatSync } from "node:fs";
+import { MOST_FILES_LISTED } from "../../../lib/engine/events.js";
+import type { Run } from "../../../lib/engine/run.js";
+import type { Gate } from "../../../lib/kinds/pattern/model.js";
+import { pathFor } from "../../../lib/system/checkpoints/history.js";
+import { gitWith } from "../../../lib/system/git.js";
+import type { ToolContext } from "../../tools/tool.js";
+import { changesSince } from "./changes.js";
+
+const MOST_RUNS_SEARCHED = 200;
+
+/**
+ * Tests that an unfinished `until` changed are not the originals of the next one in the same roots. So while one of them
+ * is as that run left it, and the user has not committed it since, this run takes over that run's record.
+ */
+export async function inheritRecord(context: ToolContext, gate: Gate): Promise<void> {
+  const { store, run } = context;
+  if (await store.journal.find(run.id, "tests_recorded", "tests_recorded:start")) return;
+  for (const earlier of await store.runs.list({ limit: MOST_RUNS_SEARCHED })) {
+    if (
+      earlier.kind !== "pattern" ||
+      earlier.created_at >= run.created_at ||
+      String(earlier.spec.roots) !== String(run.spec.roots)
+    )
+      continue;
+    const [record] = await store.journal.all(earlier.id, "tests_recorded");
+    if (!record) continue;
+    if (earlier.status === "completed") return;
+
+    const { roots } = record;
+    for (const change of (await changesSince(context, gate, roots)).files) {
+      const path = pathFor(change);
+      if (!(await isLeftBy(context, earlier, path))) continue;
+      await store.journal.append(run.id, { type: "tests_recorded", key: "start", roots, from: earlier.id });
+      const text = `Run ${earlier.id} left ${context.roots.shown(path)} changed, so the gate must also pass with the tests that it began with. To keep the change, commit it.`;
+      return context.notice("tests-inherited", text);
+    }
+    return;
+  }
+}
+
+async function isLeftBy(context: ToolContext, run: Run, path: string): Promise<boolean> {
+  if (!run.files_changed.includes(path) && run.files_changed.length < MOST_FILES_LISTED) {
+    const [record] = await context.store.journal.all(run.id, "tests_recorded");
+    const before = record?.from && (await context.store.runs.find(record.from));
+    return before ? isLeftBy(context, before, path) : false;
+  }
+  if ((lstatSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0) > run.updated_at) return false;
+  const since = `--since=@${Math.floor(run.updated_at / 1000)}`;
+  const log = ["--literal-pathspecs", "log", "-1", "--no-show-signature", "--format=%H", since, "--", path];
+  return (await gitWith(context.env)(context.roots.first, log, { roots: run.spec.roots }).catch(() => "")).length === 0;
+}
