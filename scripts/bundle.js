@@ -4,11 +4,17 @@ import { isAbsolute, relative, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { build } from "rolldown";
 
-/** These are hundreds of small modules each. Every other package is imported from where npm installs it. */
+/** These are loaded at most starts, or are hundreds of small modules. Every other package is imported from where npm installs it. */
 const BUNDLED = [
   ...["@anthropic-ai/sdk", "@earendil-works/pi-tui", "@modelcontextprotocol/sdk", "@oclif/core"],
-  ...["csv-parse", "diff", "execa", "kysely", "minimatch", "openai", "smol-toml", "yaml", "zod"],
+  ...["croner", "csv-parse", "diff", "dotenv", "execa", "kysely", "minimatch", "openai", "smol-toml", "yaml", "zod"],
 ];
+
+const ALIASES = {
+  "@oclif/core$": fileURLToPath(new URL("oclif.js", import.meta.url)),
+  // Its entry for Node is CommonJS, from which nothing unused can be dropped.
+  yaml: fileURLToPath(new URL("browser/index.js", import.meta.resolve("yaml/package.json"))),
+};
 
 /** Builds dist/ from the compiler's output in the folder `compiled`. */
 export async function bundle(compiled) {
@@ -20,32 +26,32 @@ export async function bundle(compiled) {
   const entry = ({ source, address = source }) => ({ [address]: path(source) });
   const entries = (sources) => Object.assign({}, ...sources.map((source) => entry({ source })));
 
+  // A group is one file: some modules and all that they import, less what an earlier group has taken.
+  const cliGroup = (...names) => ({ name: names[0], test: (id) => names.some((name) => id === path(`cli/${name}`)) });
+  const packageGroup = (name) => ({ name: `vendor/${name}`, test: `node_modules/${name}/` });
+  // The entry stays out: it awaits modules that import the group, which would then wait for it.
+  const startGroup = ({ source }) => ({ name: "start", tags: ["$initial"], test: (id) => id !== path(source) });
+
   // An extension's process must have the same zod as the `outlast/extension` that the extension imports.
   const { extension, worker, ...others } = PROGRAMS;
   const cli = modules.filter((name) => name === "cli/main" || name.startsWith("cli/commands/"));
   const apart = [...cli, ...Object.values({ worker, ...others }).map(({ source }) => source)];
 
+  // The crash tests wrap the journal that the worker uses.
+  const journal = { source: "lib/store/journal", address: "bundled/worker/journal" };
+
   // Apart, because code that they shared would be cut into a file for each set of programs that uses it.
   await Promise.all([
     // Every module is an entry, so a test that imports one gets the instance that the package's exports use.
     write("library", { ...entries(modules.filter((name) => !apart.includes(name))), ...entry(extension) }),
-    // Each group takes a module with all that it imports, less what an earlier group has taken.
-    write(
-      "cli",
-      entries(cli),
-      ["main", "graph-command", "command"].map((name) => ({ name, test: (id) => id === path(`cli/${name}`) })),
-    ),
-    write(
-      "worker",
-      // The crash tests wrap the journal that the worker uses.
-      { ...entry(worker), ...entry({ source: "lib/store/journal", address: "bundled/worker/journal" }) },
-      // So that a profile tells their time from ours.
-      ["kysely", "openai", "zod"].map((name) => ({ name: `vendor/${name}`, test: `node_modules/${name}/` })),
-    ),
-    // The entry stays out of the group: it awaits modules that import the group, which would then wait for it.
-    ...Object.entries(others).map(([name, program]) =>
-      write(name, entry(program), [{ name: "start", tags: ["$initial"], test: (id) => id !== path(program.source) }]),
-    ),
+    write("cli", entries(cli), [
+      cliGroup("main"),
+      cliGroup("graph-command"),
+      cliGroup("command", "flags/run", "render/events"),
+    ]),
+    // In files of their own, so that a profile tells their time from ours.
+    write("worker", { ...entry(worker), ...entry(journal) }, ["kysely", "openai", "zod"].map(packageGroup)),
+    ...Object.entries(others).map(([name, program]) => write(name, entry(program), [startGroup(program)])),
   ]);
 }
 
@@ -57,8 +63,7 @@ function write(name, input, groups = []) {
     preserveEntrySignatures: "allow-extension",
     // A module that one program loads lazily may be among the first that another loads.
     checks: { ineffectiveDynamicImport: false },
-    // yaml's entry for Node is CommonJS, from which nothing unused can be dropped.
-    resolve: { alias: { yaml: fileURLToPath(new URL("browser/index.js", import.meta.resolve("yaml/package.json"))) } },
+    resolve: { alias: ALIASES },
     output: {
       dir: "dist",
       chunkFileNames: `bundled/${name}/[name]-[hash].js`,
