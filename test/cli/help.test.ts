@@ -2,7 +2,7 @@ import { mkdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { execaSync } from "execa";
 import { expect } from "vitest";
-import manifest from "../oclif.manifest.json";
+import manifest from "../../oclif.manifest.json";
 import { BIN, test } from "../support/pooled-stack.js";
 import { NO_TMUX, terminal } from "../support/terminal.js";
 
