@@ -7,7 +7,8 @@ import { build } from "rolldown";
 /** These are loaded at most starts, or are hundreds of small modules. Every other package is imported from where npm installs it. */
 const BUNDLED = [
   ...["@anthropic-ai/sdk", "@earendil-works/pi-tui", "@modelcontextprotocol/sdk", "@oclif/core"],
-  ...["croner", "csv-parse", "diff", "dotenv", "execa", "kysely", "minimatch", "openai", "smol-toml", "yaml", "zod"],
+  ...["croner", "csv-parse", "diff", "dotenv", "execa", "kysely", "lru-cache", "minimatch", "openai"],
+  ...["smol-toml", "yaml", "zod"],
 ];
 
 const ALIASES = {

@@ -1,11 +1,11 @@
+import { LRUCache } from "lru-cache";
 import { type EndReport, reports } from "../activities/runtime/reports.js";
-import { Recent } from "../lib/store/recent.js";
 
 const MOST_REMEMBERED = 1000;
 
 /** Hears of each end once, though a run is settled again whenever a wake arrives late, as a fleet's last one does. */
 export function onEnd(listener: (run: EndReport) => void): void {
-  const heard = new Recent<true>(MOST_REMEMBERED);
+  const heard = new LRUCache<string, true>({ max: MOST_REMEMBERED });
   reports.on("ended", (run) => {
     const end = `${run.created_at} ${run.status_changes} ${run.id}`;
     if (!heard.has(end)) listener(run);

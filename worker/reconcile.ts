@@ -1,8 +1,8 @@
+import { LRUCache } from "lru-cache";
 import type { Dependencies } from "../activities/runtime/attempt.js";
 import { settle } from "../activities/runtime/settle.js";
 import { isActive, type Run } from "../lib/engine/run.js";
 import { oneLine } from "../lib/engine/text.js";
-import { Recent } from "../lib/store/recent.js";
 import { diagnose, OUR_TERMINATION, type Peers } from "./diagnose.js";
 import { refusalOf, wake } from "./dispatch.js";
 import { log, logFailure } from "./log.js";
@@ -18,7 +18,6 @@ const PASSES_PER_CLEARING = 10;
 const MOST_FAILURES = 3;
 /** Failures further apart than this are not in a row: the execution between them was working, or waiting. */
 const FORGET_FAILURE_MS = 5 * 60_000;
-const MOST_REMEMBERED = 1000;
 
 /**
  * Gives every active run a working workflow. Temporal's copy of a run is a cache, so whatever is wrong with it, the answer
@@ -26,7 +25,7 @@ const MOST_REMEMBERED = 1000;
  */
 export class Reconciler {
   private passes = 0;
-  private readonly failures = new Recent<{ progress: string; count: number; at: number }>(MOST_REMEMBERED);
+  private readonly failures = new LRUCache<string, { progress: string; count: number; at: number }>({ max: 1000 });
 
   /** Without `presence`, this is the one worker that answers for the queue. */
   constructor(

@@ -1,14 +1,14 @@
+import { LRUCache } from "lru-cache";
 import type { Attachment } from "../../lib/engine/events.js";
 import type { AttachedFile } from "../../lib/engine/messages.js";
 import { Transcript } from "../../lib/engine/transcript.js";
-import { Recent } from "../../lib/store/recent.js";
 import type { Store } from "../../lib/store/store.js";
 
 const MOST_KEPT = 256;
 
 /** Keeps recent runs' transcripts folded, so that a step reads only the events since the last one. */
 export class Transcripts {
-  private readonly kept = new Recent<Transcript>(MOST_KEPT);
+  private readonly kept = new LRUCache<string, Transcript>({ max: MOST_KEPT });
 
   constructor(private readonly store: Store) {}
 

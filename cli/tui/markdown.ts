@@ -1,12 +1,12 @@
 import { Markdown, type MarkdownTheme } from "@earendil-works/pi-tui";
+import { LRUCache } from "lru-cache";
 import { safe, wrap } from "./text.js";
 import type { Theme } from "./theme.js";
 
-const MOST_CACHED = 500;
 /** Stands for a code fence while lines are laid out. No safe text holds it. */
 const FENCE = "\0";
 
-const cache = new Map<string, string[]>();
+const cache = new LRUCache<string, string[]>({ max: 500 });
 
 /** Anyone's Markdown as lines. Its sections are cached, so a reply that streams in costs only its last. */
 export function markdownLines(text: string, width: number, theme: Theme): string[] {
@@ -14,7 +14,6 @@ export function markdownLines(text: string, width: number, theme: Theme): string
     const key = `${theme.name} ${theme.version} ${width} ${section}`;
     let lines = cache.get(key);
     if (!lines) {
-      if (cache.size >= MOST_CACHED) cache.clear();
       const drawn = new Markdown(section.trimEnd(), 0, 0, styles(theme, width)).render(Math.max(8, width));
       lines = drawn.filter((line) => !line.includes(FENCE)).map((line) => line.trimEnd());
       cache.set(key, lines);

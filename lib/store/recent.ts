@@ -1,21 +1,7 @@
+import { LRUCache } from "lru-cache";
 import type { Journaled } from "../engine/events.js";
 import type { Run } from "../engine/run.js";
 import type { Store } from "./store.js";
-
-/** A map that holds only the `most` entries that were set last. */
-export class Recent<Value> extends Map<string, Value> {
-  constructor(private readonly most: number) {
-    super();
-  }
-
-  override set(key: string, value: Value): this {
-    this.delete(key);
-    super.set(key, value);
-    const [oldest = key] = this.keys();
-    if (this.size > this.most) this.delete(oldest);
-    return this;
-  }
-}
 
 interface Fold {
   /** Of the last event applied. */
@@ -28,9 +14,9 @@ export function keptFolded<Kept extends Fold>(
   most: number,
   begin: (store: Store, run: string) => Promise<Kept>,
 ): (store: Store, run: Run) => Promise<Kept> {
-  const byStore = new WeakMap<Store, Recent<Kept>>();
+  const byStore = new WeakMap<Store, LRUCache<string, Kept>>();
   return async (store, { id, created_at }) => {
-    const kept = byStore.get(store) ?? new Recent<Kept>(most);
+    const kept = byStore.get(store) ?? new LRUCache<string, Kept>({ max: most });
     byStore.set(store, kept);
     // An id can be used again once its run has been removed.
     const name = `${created_at} ${id}`;

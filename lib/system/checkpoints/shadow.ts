@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { chmodSync, existsSync, linkSync, renameSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { LRUCache } from "lru-cache";
 import { succeeds } from "../../engine/errors.js";
 import type { Snapshot } from "../../engine/events.js";
 import type { Variables } from "../../engine/models.js";
@@ -32,10 +33,9 @@ quotePath = false
 fsync = loose-object,reference
 fsyncMethod = batch
 `;
-const MOST_REMEMBERED = 8;
 
 /** The notes of the latest snapshots by id, since the end of a call reads those of its beginning. */
-const remembered = new Map<string, Notes>();
+const remembered = new LRUCache<string, Notes>({ max: 8 });
 
 /** One for each folder, shared by its runs, so that a file is stored once. */
 export function shadowOf(home: Home, root: string): string {
@@ -81,7 +81,6 @@ export class Shadow {
       const [tree, blob] = await Promise.all([this.store(files), isSame ? from.notes : this.put(notes)]);
       await this.keep(run, [tree, blob]);
       remembered.set(blob, notes);
-      for (const id of [...remembered.keys()].slice(0, -MOST_REMEMBERED)) remembered.delete(id);
       return { root: this.root, tree, notes: blob, ...(scope.partial && { partial: true }) };
     });
   }
