@@ -1,13 +1,13 @@
 import { LONGEST_TIMER_MS } from "../../lib/engine/limits.js";
 import type { Hosted } from "../../lib/engine/own-harness.js";
-import { callExtension, type Extension, loadExtensions, type Place } from "../../lib/extensions/index.js";
+import { callExtension, type Extension, type ExtensionContext, loadExtensions } from "../../lib/extensions/index.js";
 import { callerOf } from "../tools/extensions/hooks.js";
 import { hostedHarness, type Stage } from "./hosted.js";
 import { HARNESSES, type Harness, harnessNamed } from "./index.js";
 import { ownHarness } from "./own.js";
 
 /** With no `run`, a harness can be described but not started. */
-type Asker = Place & Partial<Stage> & { backends?: readonly Hosted[] };
+type Asker = ExtensionContext & Partial<Stage> & { backends?: readonly Hosted[] };
 
 /** The built-in harnesses, then those that a script has registered, and then those of extensions. */
 export async function allHarnesses(asker: Asker): Promise<Harness[]> {

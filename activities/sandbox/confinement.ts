@@ -8,7 +8,7 @@ import { scratchOf } from "../../lib/system/leftovers.js";
 import { refsFolder } from "../../lib/system/private-refs.js";
 import { pathOutside } from "../../lib/system/programs.js";
 import { SECRET_HOME_PATHS } from "../../lib/system/secret-paths.js";
-import { landing } from "../tools/files/landing.js";
+import { resolveLinks } from "../tools/files/links.js";
 import type { ToolContext } from "../tools/tool.js";
 import type { Command } from "./commands.js";
 import { type GitPaths, gitPathsOf } from "./git.js";
@@ -42,7 +42,7 @@ export async function confinementOf(
   const { home, run, roots } = context;
   const isDocker = run.spec.sandbox === "docker";
   const scratch = scratchFor(context);
-  const caches = landing(privateFolder(privateFolder(home.cache), "sandbox"));
+  const caches = resolveLinks(privateFolder(privateFolder(home.cache), "sandbox"));
   const closed = isDocker ? [] : closedFolders(context);
   const [places, settings, shown] = await Promise.all([
     Promise.all(roots.all.map((root) => survey(root, closed, command, context))),
@@ -53,7 +53,7 @@ export async function confinementOf(
   const checkouts = new Map(places.flatMap(({ checkout }) => (checkout ? [[checkout.top, checkout] as const] : [])));
   const repositories = [...checkouts.values()].map((checkout) => gitAccess(checkout, fetches, context));
   const secrets = places.flatMap(({ hidden }) => hidden);
-  const controls = [...places.flatMap((place) => place.controls), landing(home.config)];
+  const controls = [...places.flatMap((place) => place.controls), resolveLinks(home.config)];
   const writable = [...roots.all, ...repositories.flatMap((access) => access.writable), scratch, caches];
   const isWritable = (path: string): boolean => writable.some((open) => isWithin(open, path));
   const identity = closed.length > 0 ? ownGitConfig(settings, command, context) : undefined;
@@ -75,7 +75,7 @@ export async function confinementOf(
     readOnly: [
       ...controls
         .flatMap((path) => around(path, writable))
-        .filter((path) => existsSync(path) && isWritable(landing(path))),
+        .filter((path) => existsSync(path) && isWritable(resolveLinks(path))),
       ...repositories.flatMap(({ readOnly }) => readOnly),
     ],
     absent: controls.filter((path) => !existsSync(path) && isWritable(path)),
@@ -160,7 +160,7 @@ function gitAccess(
   // Without the rest of the checkout in sight, `git commit --all` would record it as deleted.
   const mounts = isOpen(top) ? [] : [{ path: top, source: top }];
   const none = { readOnly: [], hidden: [], refs: [] };
-  const isRunsOwn = own !== common && !isOpen(common) && isWithin(landing(join(home.data, "worktrees")), top);
+  const isRunsOwn = own !== common && !isOpen(common) && isWithin(resolveLinks(join(home.data, "worktrees")), top);
   if (!isRunsOwn) return { ...none, writable: [common], mounts };
 
   const branch = run.spec.workspace?.branch;
@@ -193,7 +193,7 @@ function ownGitConfig(
   command: Command,
   { env, roots }: ToolContext,
 ): { mounts: Mount[]; env: Variables } {
-  const source = landing(command.path("gitconfig"));
+  const source = resolveLinks(command.path("gitconfig"));
   writeFileSync(source, globalConfig(settings));
   return process.platform === "linux" && !env.GIT_CONFIG_GLOBAL
     ? { mounts: [{ path: join(roots.userHome, ".gitconfig"), source }], env: {} }
@@ -201,7 +201,7 @@ function ownGitConfig(
 }
 
 export function scratchFor({ home, run }: ToolContext): string {
-  return landing(privateFolder(scratchOf(home, run.id)));
+  return resolveLinks(privateFolder(scratchOf(home, run.id)));
 }
 
 function hiddenWith(secrets: string[], { roots }: ToolContext): string[] {

@@ -6,7 +6,7 @@ import type { Variables } from "../../lib/engine/models.js";
 import { isWithin } from "../../lib/engine/paths.js";
 import { configVariables } from "../../lib/system/git.js";
 import { readText } from "../../lib/system/home.js";
-import { landing } from "../tools/files/landing.js";
+import { resolveLinks } from "../tools/files/links.js";
 import type { ToolContext } from "../tools/tool.js";
 import { git } from "./git.js";
 import { CREDENTIAL } from "./toolchains.js";
@@ -68,7 +68,7 @@ export function ignoredByGit(
   const configured = settings
     .filter(({ key, value }) => key === "core.excludesfile" && value)
     .map(({ scope, value }) => ({ scope, path: expanded(value, roots.userHome) }))
-    .map(({ scope, path }) => ({ scope, path: landing(isAbsolute(path) ? path : join(roots.first, path)) }))
+    .map(({ scope, path }) => ({ scope, path: resolveLinks(isAbsolute(path) ? path : join(roots.first, path)) }))
     .findLast(({ scope, path }) => scope === "global" || scope === "system" || isOpen(path));
   const usual = configured?.path ?? join(env.XDG_CONFIG_HOME || join(roots.userHome, ".config"), "git/ignore");
   const names = secrets.map((path) => basename(path).replace(/\W/gu, "\\$&"));

@@ -4,7 +4,7 @@ import { dirname, join, resolve } from "node:path";
 import { isWithin } from "../../lib/engine/paths.js";
 import { type GitOptions, gitWith, OFFLINE } from "../../lib/system/git.js";
 import { readText } from "../../lib/system/home.js";
-import { landing } from "../tools/files/landing.js";
+import { resolveLinks } from "../tools/files/links.js";
 import type { ToolContext } from "../tools/tool.js";
 
 /** What in a git directory names code for the user's next git command to run, or says whose directory it is. */
@@ -20,7 +20,7 @@ export interface GitPaths {
 export async function gitPathsOf(root: string, context: ToolContext): Promise<GitPaths> {
   const where = ["rev-parse", "--path-format=absolute", "--git-common-dir", "--git-dir", "--git-path", "hooks"];
   const paths = await git(root, where, context, { keepHooksPath: true });
-  const [common, own, hooks] = paths.split("\n").map((path) => path && landing(path));
+  const [common, own, hooks] = paths.split("\n").map((path) => path && resolveLinks(path));
   // `.git` is guarded even where git cannot read it: one command could break the repository, and the next mend it.
   const dotGit = join(root, ".git");
   const entry = statSync(dotGit, { throwIfNoEntry: false });

@@ -1,7 +1,7 @@
 import { statSync } from "node:fs";
 import { dirname } from "node:path";
 import { isWithin } from "../../lib/engine/paths.js";
-import { route } from "../tools/files/landing.js";
+import { traceLinks } from "../tools/files/links.js";
 import type { Confinement } from "./job.js";
 
 /** One mount. `empty` is a read-only folder that holds only the layers under it, and `mask` covers a file. */
@@ -21,12 +21,12 @@ export interface Layout {
 /** What a command sees, as mounts over a `base` that is the whole machine (`read`) or nothing of it (`empty`). */
 export function layoutOf(confinement: Confinement, base: "read" | "empty"): Layout {
   const { writable, readOnly, closed = [], readable = [], mounts = [] } = confinement;
-  const hidden = confinement.hidden.map((path) => route(path).real);
+  const hidden = confinement.hidden.map((path) => traceLinks(path).real);
   const isHidden = (path: string): boolean => hidden.some((outer) => isWithin(outer, path));
   // A command could point such a link at any folder.
   const isCommands = ({ path }: { path: string }): boolean => writable.some((open) => isWithin(open, path));
   const routes = readable
-    .map(route)
+    .map(traceLinks)
     .filter(({ real, links }) => !isHidden(real) && !closed.includes(real) && !links.some(isCommands));
 
   // Each applies only over the kinds that it names. Of two at one path, the later wins.
@@ -44,7 +44,7 @@ export function layoutOf(confinement: Confinement, base: "read" | "empty"): Layo
   for (const { path, source, writes } of mounts) wanted.push({ kind: writes ? "write" : "read", path, source });
   want(
     "read",
-    readOnly.map((path) => route(path).real),
+    readOnly.map((path) => traceLinks(path).real),
     ["write"],
   );
   want("mask", hidden, ["read", "write"]);

@@ -3,7 +3,7 @@ import { existsSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { isWithin } from "../../lib/engine/paths.js";
 import { SECRET_NAME_GLOBS } from "../../lib/system/secret-paths.js";
-import { landing } from "../tools/files/landing.js";
+import { resolveLinks } from "../tools/files/links.js";
 import { filesIn } from "../tools/files/ripgrep.js";
 import type { ToolContext } from "../tools/tool.js";
 import { git } from "./git.js";
@@ -37,7 +37,7 @@ export function linkedSecrets(folder: string, { roots }: ToolContext): string[] 
   const links = entriesOf(folder).flatMap((entry) => (entry.isSymbolicLink() ? join(folder, entry.name) : []));
   const files = links.filter((link) => roots.hides(link) && existsSync(link) && statSync(link).isFile());
   // A link to a template, such as .env.example, leads to nothing secret.
-  return files.map(landing).filter((target) => !/\.(example|sample|template|dist)$/i.test(target));
+  return files.map(resolveLinks).filter((target) => !/\.(example|sample|template|dist)$/i.test(target));
 }
 
 /** The `.env` files of the projects beside `project`. In a folder such as /tmp, they come and go too fast to mask. */

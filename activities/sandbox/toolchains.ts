@@ -5,7 +5,7 @@ import type { Variables } from "../../lib/engine/models.js";
 import { isWithin } from "../../lib/engine/paths.js";
 import { isProgram } from "../../lib/system/programs.js";
 import { isSecret } from "../../lib/system/secret-paths.js";
-import { route } from "../tools/files/landing.js";
+import { traceLinks } from "../tools/files/links.js";
 
 const CARGO = ["bin", "env", "registry", "git"];
 const GRADLE = ["caches", "wrapper", "jdks", "native"];
@@ -71,7 +71,7 @@ export function toolchainsOf(userHome: string, env: Variables, writable: readonl
   /** Its real path, if it may be opened. */
   const vetted = (path: string): string | undefined => {
     if (!existsSync(path)) return undefined;
-    const { real, links } = route(path);
+    const { real, links } = traceLinks(path);
     return isWithin(real, userHome) || links.some((link) => isWritable(link.path)) ? undefined : real;
   };
   const open = (path: string): void => {
@@ -91,7 +91,7 @@ export function toolchainsOf(userHome: string, env: Variables, writable: readonl
   };
   const seen = new Set<string>();
   const openPrograms = (folder: string): void => {
-    const real = existsSync(folder) ? route(folder) : undefined;
+    const real = existsSync(folder) ? traceLinks(folder) : undefined;
     if (!real || seen.has(folder) || SYSTEM.includes(real.real)) return;
     seen.add(folder);
     if (real.links.some(({ path }) => isWritable(path))) return;
@@ -110,7 +110,7 @@ export function toolchainsOf(userHome: string, env: Variables, writable: readonl
     if (!real || isSecret(real, userHome)) return;
     readable.add(path);
     // A virtualenv's Python is itself a link, and finds its packages beside that.
-    for (const step of [...route(path).links.map((link) => link.path), real]) {
+    for (const step of [...traceLinks(path).links.map((link) => link.path), real]) {
       if (!isWithin(userHome, step)) continue;
       const packages = /^.*?\/node_modules(?=\/)/.exec(step)?.[0];
       if (packages) open(packages);

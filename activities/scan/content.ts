@@ -3,7 +3,7 @@ import { join } from "node:path";
 import type { Report } from "../../lib/kinds/scan/model.js";
 import { type Row, rowsOf, wholeRows } from "../../lib/kinds/scan/patch.js";
 import { isSecret } from "../../lib/system/secret-paths.js";
-import { LARGEST_FILE_BYTES } from "../tools/files/text-file.js";
+import { MAX_FILE_BYTES } from "../tools/files/text-file.js";
 import type { Change, Source } from "./source.js";
 import { encodingOf, isBinary, isSource, sourceLines, visible } from "./text.js";
 
@@ -31,8 +31,8 @@ export async function contentOf(source: Source, checkout: string, change: Change
   // The checkout is quicker than git, but has no deleted file, and none by this path if its name is not UTF-8.
   const found = isDeleted ? undefined : statSync(file, { throwIfNoEntry: false });
   const size = found?.size ?? (await source.sizeOf(blob));
-  if (size > LARGEST_FILE_BYTES && isSource(path) && !isDeleted) return { unreadable: "source of over 2 MB" };
-  if (size > (isSource(path) ? LARGEST_FILE_BYTES : LARGEST_DATA_BYTES)) return { skipped: "over 512 KB" };
+  if (size > MAX_FILE_BYTES && isSource(path) && !isDeleted) return { unreadable: "source of over 2 MB" };
+  if (size > (isSource(path) ? MAX_FILE_BYTES : LARGEST_DATA_BYTES)) return { skipped: "over 512 KB" };
   const bytes = found ? readFileSync(file) : await source.blob(blob);
   if (isBinary(path, bytes)) return { skipped: "binary" };
   return isDeleted ? { lines: [], rows: wholeRows(sourceLines(bytes), "-") } : diffOf(source, change, bytes);
@@ -49,7 +49,7 @@ export async function diffOf(source: Source, change: Change, bytes: Buffer): Pro
     // What could not be reviewed under its old name is reviewed whole under the new.
     isSource(was) === isSource(path) &&
     !GENERATED.test(was) &&
-    (await source.sizeOf(blobs[0])) <= (isSource(was) ? LARGEST_FILE_BYTES : LARGEST_DATA_BYTES);
+    (await source.sizeOf(blobs[0])) <= (isSource(was) ? MAX_FILE_BYTES : LARGEST_DATA_BYTES);
   return { lines, rows: hasDiff ? rowsOf(visible(await source.patch(change))) : wholeRows(lines, "+") };
 }
 

@@ -1,4 +1,4 @@
-import { linesOf } from "../tools/files/text-file.js";
+import { plainLines } from "../tools/files/text-file.js";
 
 const SOURCE =
   /\.([cm]?[jt]sx?|py[iw]?|rb|php|go|rs|java|kts?|scala|groovy|gradle|[ch](pp|xx|\+\+)?|cc|hh|cs|fs|vb|mm?|swift|dart|lua|p[lm]|r|jl|exs?|erl|hs|ml|clj|zig|sol|sh|bash|zsh|ps[dm]?1|bat|cmd|sql|tf|vue|svelte)$|(^|\/)(Dockerfile|Makefile)$/i;
@@ -23,7 +23,7 @@ export function encodingOf(bytes: Buffer): string {
 
 /** A file's lines as a reviewer is shown them, and quotes them. */
 export function sourceLines(bytes: Buffer): string[] {
-  return linesOf(visible(new TextDecoder(encodingOf(bytes)).decode(bytes)));
+  return plainLines(visible(new TextDecoder(encodingOf(bytes)).decode(bytes)));
 }
 
 export function visible(text: string): string {

@@ -8,7 +8,7 @@ import { redactor } from "../../lib/engine/secrets.js";
 import { oneLine, plural } from "../../lib/engine/text.js";
 import { codeOfLine, quotes } from "../../lib/kinds/scan/findings.js";
 import { FINISH_REVIEW, SEVERITIES } from "../../lib/kinds/scan/model.js";
-import { LARGEST_FILE_BYTES, missing } from "../tools/files/text-file.js";
+import { MAX_FILE_BYTES, throwNoSuchFile } from "../tools/files/text-file.js";
 import { defineTool, type ToolContext } from "../tools/tool.js";
 import { sourceLines } from "./text.js";
 
@@ -42,8 +42,8 @@ export const reportFinding = defineTool({
     const real = roots.readable(path);
     const shown = roots.shown(real);
     const found = shown.startsWith(".git/") ? undefined : statSync(real, { throwIfNoEntry: false });
-    if (!found?.isFile()) missing(path);
-    if (found.size > LARGEST_FILE_BYTES) throw new ToolError(`${path} is over 2 MB.`);
+    if (!found?.isFile()) throwNoSuchFile(path);
+    if (found.size > MAX_FILE_BYTES) throw new ToolError(`${path} is over 2 MB.`);
     const lines = sourceLines(readFileSync(real));
     const redact = redactor(settings, run.spec.pass_env);
     const text = lines[line - 1];

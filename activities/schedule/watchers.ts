@@ -31,7 +31,7 @@ interface Watcher {
 
 const url: Watcher = {
   async look({ run, signal, redact }, { target }) {
-    const [{ download }, { extract }] = await Promise.all([
+    const [{ download }, { extractPage }] = await Promise.all([
       import("../tools/web/download.js"),
       import("../tools/web/extract.js"),
     ]);
@@ -44,7 +44,7 @@ const url: Watcher = {
           `${first.host} redirects to ${next.host}. Add the watch with --allow-host ${next.host} too.`,
         );
     };
-    const { text } = await extract(await download(target, { hosts, signal, check }), signal);
+    const { text } = await extractPage(await download(target, { hosts, signal, check }), signal);
     return { page: `${redact(text).trimEnd()}\n` };
   },
   compare: (before, after, { target }) =>

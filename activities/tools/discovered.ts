@@ -9,7 +9,7 @@ import { mcpSource } from "./mcp/client/source.js";
 import type { Tool, ToolContext, ToolResult } from "./tool.js";
 
 /** With the built-in tools, this stays under the 128 that OpenAI accepts. */
-const MOST_DISCOVERED = 64;
+const MAX_DISCOVERED = 64;
 
 /** Where tools come from that are not known until a run begins. */
 export interface ToolSource {
@@ -43,11 +43,11 @@ export async function discoveredTools(attempt: Attempt, builtIn: readonly Tool[]
     }
   }
   attempt.signal.throwIfAborted();
-  if (found.length > MOST_DISCOVERED) {
-    const text = `Only the first ${MOST_DISCOVERED} of ${found.length} added tools are offered, up to ${found[MOST_DISCOVERED - 1]?.name}.`;
+  if (found.length > MAX_DISCOVERED) {
+    const text = `Only the first ${MAX_DISCOVERED} of ${found.length} added tools are offered, up to ${found[MAX_DISCOVERED - 1]?.name}.`;
     await notice("discovered", text);
   }
-  await store.journal.append(run.id, { type: "discovered", tools: found.slice(0, MOST_DISCOVERED) });
+  await store.journal.append(run.id, { type: "discovered", tools: found.slice(0, MAX_DISCOVERED) });
   return discoveredTools(attempt, builtIn);
 }
 

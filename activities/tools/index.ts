@@ -41,7 +41,7 @@ import { allowHost } from "./shell/allow-host.js";
 import { runShellBg, shellOutput, shellStop } from "./shell/background.js";
 import { runPython } from "./shell/run-python.js";
 import { runShell } from "./shell/run-shell.js";
-import { createSkill, readSkill } from "./skills.js";
+import { createSkill, readSkillTool } from "./skills.js";
 import type { Tool } from "./tool.js";
 import { VAULT_TOOLS } from "./vault/tools.js";
 import { fetchPage, readUrl, searchDocuments, webSearch } from "./web/tools.js";
@@ -78,7 +78,7 @@ export const TOOLS: readonly Tool[] = [
   ...VAULT_TOOLS,
   ...API_TOOLS,
   ...[watch, listWatches, cancelWatch],
-  ...[readSkill, createSkill],
+  ...[readSkillTool, createSkill],
   setPlan,
   addTodo,
   updateTodo,

@@ -3,7 +3,7 @@ import { ToolError } from "../../lib/engine/errors.js";
 import { type Plan, planText, TODO_STATUSES, withItem } from "../../lib/engine/plan.js";
 import { defineTool, type ToolResult } from "./tool.js";
 
-const MOST_ITEMS = 50;
+const MAX_ITEMS = 50;
 const NO_PLAN: Plan = { title: "", items: [] };
 
 const line = z.string().trim().max(300);
@@ -14,9 +14,9 @@ export const setPlan = defineTool({
   description: "Replace your checklist. Use it for work of several steps.",
   effect: "note",
   roomy: true,
-  input: z.object({ title: line, items: z.array(line.min(1)).max(MOST_ITEMS) }),
+  input: z.object({ title: line, items: z.array(line.min(1)).max(MAX_ITEMS) }),
   run: async ({ title, items }) =>
-    planned({ title, items: items.map((text, index) => ({ id: String(index + 1), text, status: "pending" })) }),
+    planResult({ title, items: items.map((text, index) => ({ id: String(index + 1), text, status: "pending" })) }),
 });
 
 export const addTodo = defineTool({
@@ -27,9 +27,9 @@ export const addTodo = defineTool({
   input: z.object({ text: line.min(1), status: status.default("pending") }),
   async run(item, { run }) {
     const { title, items } = run.plan ?? NO_PLAN;
-    if (items.length >= MOST_ITEMS) throw new ToolError(`A plan has at most ${MOST_ITEMS} items. Use set_plan.`);
+    if (items.length >= MAX_ITEMS) throw new ToolError(`A plan has at most ${MAX_ITEMS} items. Use set_plan.`);
     const added = { id: String(items.length + 1), ...item };
-    return planned(withItem({ title, items: [...items, added] }, added));
+    return planResult(withItem({ title, items: [...items, added] }, added));
   },
 });
 
@@ -47,8 +47,8 @@ export const updateTodo = defineTool({
   async run({ id, ...changes }, { run }) {
     const plan = run.plan ?? NO_PLAN;
     const item = plan.items.find((todo) => todo.id === String(id).trim());
-    if (!item) throw new ToolError(`There is no item ${id}.\n${shown(plan)}`);
-    return planned(withItem(plan, { ...item, ...changes }));
+    if (!item) throw new ToolError(`There is no item ${id}.\n${formatPlan(plan)}`);
+    return planResult(withItem(plan, { ...item, ...changes }));
   },
 });
 
@@ -58,15 +58,15 @@ export const listPlan = defineTool({
   effect: "read",
   roomy: true,
   input: z.object({}),
-  run: async (_, { run }) => ({ text: shown(run.plan ?? NO_PLAN) }),
+  run: async (_, { run }) => ({ text: formatPlan(run.plan ?? NO_PLAN) }),
 });
 
-function shown(plan: Plan): string {
+function formatPlan(plan: Plan): string {
   return planText(plan) || "There is no plan.";
 }
 
-function planned(plan: Plan): ToolResult {
+function planResult(plan: Plan): ToolResult {
   const done = plan.items.filter((item) => item.status === "done").length;
   const summary = `${done} of ${plan.items.length} done`;
-  return { text: shown(plan), details: { summary }, events: [{ type: "planned", plan }] };
+  return { text: formatPlan(plan), details: { summary }, events: [{ type: "planned", plan }] };
 }

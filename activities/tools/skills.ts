@@ -17,31 +17,31 @@ import { plural } from "../../lib/engine/text.js";
 import { loadExtensions } from "../../lib/extensions/index.js";
 import { type FoundSkills, findSkills, PROJECT_SKILLS, readSkillText } from "../../lib/system/skills.js";
 import { ROOM_FOR_NOTE } from "./files/listing.js";
-import { rewriting } from "./files/rewrite.js";
+import { rewriteHandlers } from "./files/rewrite.js";
 import { defineTool, type ToolContext } from "./tool.js";
 
-const MOST_FILES_NAMED = 50;
+const MAX_FILES_NAMED = 50;
 /** Room for the 5,000 tokens that the format advises a skill to stay under. */
-const BUDGETS = 4;
+const BUDGET_MULTIPLIER = 4;
 
-type Asker = Pick<ToolContext, "home" | "run" | "env" | "settings">;
+type SkillContext = Pick<ToolContext, "home" | "run" | "env" | "settings">;
 
 /** Read afresh each time, so a skill can be used in the turn that made it. */
-export async function skillsFor(asker: Asker): Promise<FoundSkills> {
+export async function skillsFor(asker: SkillContext): Promise<FoundSkills> {
   const { home, run, env } = asker;
   const added = (await loadExtensions(asker)).loaded.flatMap(({ skills }) => skills);
   const { skills, warnings } = findSkills({ home, userHome: env.HOME, roots: run.spec.roots, added });
   return { skills: skills.filter(({ name }) => run.spec.skills?.includes(name) ?? true), warnings };
 }
 
-export async function requireSkill(asker: Asker, name: string): Promise<Skill> {
+export async function requireSkill(asker: SkillContext, name: string): Promise<Skill> {
   const { skills } = await skillsFor(asker);
   const skill = skillNamed(skills, name);
   if (!skill) throw new ToolError(noSuchSkill(skills, name));
   return skill;
 }
 
-export const readSkill = defineTool({
+export const readSkillTool = defineTool({
   name: "read_skill",
   description: "Read a skill's instructions, or a file that comes with it.",
   effect: "read",
@@ -56,7 +56,7 @@ export const readSkill = defineTool({
     const skill = await requireSkill(context, name);
     const text = file ? fileOf(skill, file, context) : skill.instructions + filesNote(skill);
     if (offset > text.length) throw new ToolError(`The text has only ${plural(text.length, "character")}.`);
-    const budget = context.budget * BUDGETS;
+    const budget = context.budget * BUDGET_MULTIPLIER;
     const end = offset + budget - ROOM_FOR_NOTE;
     const more = end < text.length ? `\n[Cut. Continue with offset=${end}.]` : "";
     return { text: text.slice(offset, end) + more, budget, details: { summary: plural(text.length, "character") } };
@@ -71,7 +71,7 @@ function filesNote(skill: Skill): string {
   const folder = folderOf(skill);
   if (!folder) return "";
   const files = filesIn(folder, 3).map((path) => relative(folder, path));
-  const named = files.filter((name) => name !== SKILL_FILE).slice(0, MOST_FILES_NAMED);
+  const named = files.filter((name) => name !== SKILL_FILE).slice(0, MAX_FILES_NAMED);
   return named.length > 0 ? `\n\n[Its folder is ${folder}. Read these with file=: ${named.join(", ")}.]` : "";
 }
 
@@ -87,7 +87,7 @@ function filesIn(folder: string, depth: number): string[] {
 /** A skill's folder may be outside the roots, so it is a root of its own. */
 function fileOf(skill: Skill, file: string, { roots }: ToolContext): string {
   const folder = folderOf(skill);
-  const real = folder && roots.harmless(resolve(folder, file));
+  const real = folder && roots.nonSecret(resolve(folder, file));
   if (!real || !isWithin(dirname(realpathSync(skill.path)), real) || !existsSync(real))
     throw new ToolError(`The skill ${skill.name} has no file ${file}.`);
   try {
@@ -104,12 +104,12 @@ const input = z.object({
 });
 type NewSkill = z.output<typeof input> & { path: string };
 
-const placed = (args: z.output<typeof input>): NewSkill => ({
+const withPath = (args: z.output<typeof input>): NewSkill => ({
   ...args,
   path: join(PROJECT_SKILLS, args.name, SKILL_FILE),
 });
 
-const writing = rewriting((source, { path, name, description, instructions }: NewSkill) => {
+const handlers = rewriteHandlers((source, { path, name, description, instructions }: NewSkill) => {
   if (source !== undefined) throw new ToolError(`${path} exists. Edit that file, or choose another name.`);
   return `---\n${stringify({ name, description }, { lineWidth: 0 })}---\n\n${instructions}\n`;
 });
@@ -121,6 +121,6 @@ export const createSkill = defineTool({
   roomy: true,
   offered: ({ spec }) => !spec.skills,
   input,
-  preview: (args, context) => writing.preview(placed(args), context),
-  run: (args, context) => writing.run(placed(args), context),
+  preview: (args, context) => handlers.preview(withPath(args), context),
+  run: (args, context) => handlers.run(withPath(args), context),
 });

@@ -4,13 +4,13 @@ import { READS_ONLY } from "../../lib/engine/prompts.js";
 import { clip } from "../../lib/engine/text.js";
 import { argumentsFor } from "../../lib/engine/tool-arguments.js";
 import { afterTool, beforeTool } from "./extensions/hooks.js";
-import { trackingChanges } from "./files/seen.js";
+import { runTrackingChanges } from "./files/seen.js";
 import { requireRoots } from "./files/workspace.js";
 import { mayUse } from "./index.js";
 import { type Tool, type ToolContext, type ToolResult, WAITING } from "./tool.js";
 import { withWithheldNote } from "./withheld.js";
 
-export type Outcome = ToolResult | typeof WAITING;
+export type ToolOutcome = ToolResult | typeof WAITING;
 
 /** What differs between a stored run's call and an MCP client's, in the order that it is used. */
 export interface CallSteps {
@@ -18,7 +18,7 @@ export interface CallSteps {
   /** Lets the call through, with the user's note if they left one, or leaves it waiting, or throws the refusal. */
   approve(tool: Tool, args: Fields): Promise<{ note?: string } | typeof WAITING>;
   /** Surrounds the effect, which `run` causes. */
-  execute(run: () => Promise<Outcome>, tool: Tool, args: Fields): Promise<Outcome>;
+  execute(run: () => Promise<ToolOutcome>, tool: Tool, args: Fields): Promise<ToolOutcome>;
   /** Makes a result of an error that the model should read, and throws any other. */
   onError(error: unknown): ToolResult;
   /** Keeps what the call changed, before any extension sees its result. */
@@ -30,7 +30,7 @@ export async function invokeTool(
   call: { name: string; args: Fields },
   context: ToolContext,
   steps: CallSteps,
-): Promise<Outcome> {
+): Promise<ToolOutcome> {
   requireRoots(context.run.spec);
   const result = await perform(call, context, steps).catch(steps.onError);
   if (result === WAITING) return result;
@@ -38,7 +38,11 @@ export async function invokeTool(
   return afterTool(context, call, await withWithheldNote(context, call, result));
 }
 
-async function perform(call: { name: string; args: Fields }, context: ToolContext, steps: CallSteps): Promise<Outcome> {
+async function perform(
+  call: { name: string; args: Fields },
+  context: ToolContext,
+  steps: CallSteps,
+): Promise<ToolOutcome> {
   const named = await steps.find();
   const args = argumentsFor(named, call.args);
   // Only an effect is claimed, so a call that has been is not asked again whether it is a read, nor approved again.
@@ -47,7 +51,11 @@ async function perform(call: { name: string; args: Fields }, context: ToolContex
   const approval = context.earlier ? {} : await steps.approve(tool, args);
   if (approval === WAITING) return approval;
   if (!context.earlier) await beforeTool(context, tool.name, args);
-  const result = await steps.execute(() => trackingChanges(tool, context, () => tool.run(args, context)), tool, args);
+  const result = await steps.execute(
+    () => runTrackingChanges(tool, context, () => tool.run(args, context)),
+    tool,
+    args,
+  );
   return approval.note && result !== WAITING
     ? { ...result, text: `${result.text}\n\nThe user approved this with a note: ${approval.note}` }
     : result;

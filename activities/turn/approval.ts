@@ -9,7 +9,7 @@ import { clip, oneLine } from "../../lib/engine/text.js";
 import { hashOf } from "../../lib/store/blobs.js";
 import type { Attempt } from "../runtime/attempt.js";
 import { obstacle } from "../sandbox/probe.js";
-import { rulingOn, tell } from "../tools/extensions/hooks.js";
+import { rulingOn, runHooks } from "../tools/extensions/hooks.js";
 import type { Tool, ToolContext } from "../tools/tool.js";
 
 const MOST_PREVIEW_CHARACTERS = 2000;
@@ -63,7 +63,7 @@ export async function approvalOf(
       ? []
       : [{ type: "approval_requested", call, tool: tool.name, args, preview, digest }],
   );
-  if (added.length > 0) await tell(context, "approval", () => [{ call, tool: tool.name, args, preview }]);
+  if (added.length > 0) await runHooks(context, "approval", () => [{ call, tool: tool.name, args, preview }]);
   return "waiting";
 }
 
@@ -89,7 +89,7 @@ async function madeUpAddresses(
   context: ToolContext,
 ): Promise<{ warning: string; why: string } | undefined> {
   if (!tool.addresses) return undefined;
-  const { madeUp, whyMadeUp } = await import("../tools/web/provenance.js");
-  const [first] = await madeUp(context, tool.addresses(args, context));
+  const { madeUpAddresses, whyMadeUp } = await import("../tools/web/provenance.js");
+  const [first] = await madeUpAddresses(context, tool.addresses(args, context));
   return first && { warning: `${MADE_UP} ${first.host}.\n`, why: whyMadeUp(first) };
 }

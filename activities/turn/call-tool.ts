@@ -17,7 +17,7 @@ import { Roots } from "../tools/files/roots.js";
 import { requireRoots } from "../tools/files/workspace.js";
 import { toolsFor } from "../tools/index.js";
 import { type Tool, type ToolContext, type ToolResult, WAITING } from "../tools/tool.js";
-import { invokeTool, type Outcome, resultText } from "../tools/wrapper.js";
+import { invokeTool, resultText, type ToolOutcome } from "../tools/wrapper.js";
 import { approvalOf } from "./approval.js";
 import { hooksOf } from "./hooks.js";
 
@@ -71,7 +71,12 @@ async function findTool(attempt: Attempt, { name, problem }: CallPart): Promise<
 }
 
 /** An effect that its tool cannot recover is claimed first, so that no later attempt repeats it. */
-async function runOnce(run: () => Promise<Outcome>, tool: Tool, args: Fields, context: ToolContext): Promise<Outcome> {
+async function runOnce(
+  run: () => Promise<ToolOutcome>,
+  tool: Tool,
+  args: Fields,
+  context: ToolContext,
+): Promise<ToolOutcome> {
   const { recovers, writes } = EFFECTS[tool.effect];
   if (context.earlier && !recovers) return { text: OUTCOME_UNKNOWN, error: true };
   if (writes && !context.earlier)

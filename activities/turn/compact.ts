@@ -9,7 +9,7 @@ import { modelFor } from "../../lib/engine/spec.js";
 import { clip, plural } from "../../lib/engine/text.js";
 import type { Transcript } from "../../lib/engine/transcript.js";
 import type { Attempt } from "../runtime/attempt.js";
-import { hookContextOf, tell } from "../tools/extensions/hooks.js";
+import { hookContextOf, runHooks } from "../tools/extensions/hooks.js";
 import { type Briefed, windowOf } from "./briefing.js";
 import { consult } from "./consult.js";
 
@@ -37,7 +37,7 @@ export async function compactIfDue(attempt: Attempt, transcript: Transcript, bri
   const isKept = task && [...messages.slice(dropped), ...transcript.inbox].includes(task);
   const taskText = task && !isKept ? clip(task.text, charactersIn(room / 4)) : undefined;
   const summary = dropped > 0 ? await summarise(attempt, old, summaryTokens(window), transcript) : undefined;
-  const edits = summary ? await tell(hookContextOf(attempt), "compact", (latest = summary.text) => [latest]) : [];
+  const edits = summary ? await runHooks(hookContextOf(attempt), "compact", (latest = summary.text) => [latest]) : [];
   const text = summary ? summaryMessage(attempt.redact(edits.at(-1) ?? summary.text), taskText, plan) : "";
   // An overlapping attempt may have got there first, and the count of messages would then mean others.
   await store.journal.decide(run.id, (now) => [

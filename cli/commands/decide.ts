@@ -5,11 +5,11 @@ import { oneLine } from "../../lib/engine/text.js";
 import {
   CATEGORIES,
   type Decision,
+  type DecisionLink,
   LINK_KINDS,
-  type Link,
   linkSchema,
   optionFrom,
-  SET_STATUSES,
+  STORED_STATUSES,
 } from "../../lib/graph/decisions/decision.js";
 import { DecisionLog } from "../../lib/graph/decisions/log.js";
 import { decisionLine } from "../../lib/graph/decisions/text.js";
@@ -35,7 +35,7 @@ export default class Decide extends GraphCommand {
     confidence: Flags.string({ description: "From 0 to 1. By default, 0.8." }),
     file: Flags.string({ char: "f", description: "A file that it concerns.", helpValue: "PATH", ...REPEATED }),
     "proposed-by": Flags.string({ description: "Who proposed the options. By default, user.", helpValue: "NAME" }),
-    status: Flags.option({ options: SET_STATUSES, description: "By default, active." })(),
+    status: Flags.option({ options: STORED_STATUSES, description: "By default, active." })(),
     supersedes: Flags.string({ description: "A decision that this one replaces.", helpValue: "ID", ...REPEATED }),
     link: Flags.string({
       description: `A link to a decision or a commit: ${LINK_KINDS.join(", ")}.`,
@@ -96,7 +96,7 @@ function numberOf(chosen: string, options: ReadonlyArray<{ label: string }>): nu
   return index;
 }
 
-function linkFrom(text: string): Link {
+function linkFrom(text: string): DecisionLink {
   const [kind, ...target] = text.split(":");
   const { data } = linkSchema.safeParse({ kind, target: target.join(":") });
   if (!data) throw new UsageError(`${oneLine(text, 80)} is not KIND:TARGET. The kinds are ${LINK_KINDS.join(", ")}.`);

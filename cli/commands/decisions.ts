@@ -1,6 +1,6 @@
 import { Flags } from "@oclif/core";
 import { printable } from "../../lib/engine/text.js";
-import { CATEGORIES, type Decision, STATUSES } from "../../lib/graph/decisions/decision.js";
+import { CATEGORIES, DECISION_STATUSES, type Decision } from "../../lib/graph/decisions/decision.js";
 import { DecisionLog } from "../../lib/graph/decisions/log.js";
 import { decisionDetail, decisionLine, decisionMarkdown } from "../../lib/graph/decisions/text.js";
 import { GraphCommand } from "../graph-command.js";
@@ -26,7 +26,7 @@ export default class Decisions extends GraphCommand {
     "all-branches": Flags.boolean({ description: "Those of every branch, deleted ones too." }),
     category: Flags.option({ options: CATEGORIES, description: "Only this category." })(),
     status: Flags.option({
-      options: [...STATUSES, "all"] as const,
+      options: [...DECISION_STATUSES, "all"] as const,
       description: "By default active, or all in a search.",
     })(),
     markdown: Flags.boolean({ description: "Print them in full, as Markdown.", exclusive: ["json"] }),

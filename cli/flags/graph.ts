@@ -1,5 +1,5 @@
 import { Args, Flags } from "@oclif/core";
-import { DEFAULT_BUDGET, LEAST_BUDGET } from "../../lib/graph/search/answer.js";
+import { DEFAULT_BUDGET, MIN_BUDGET } from "../../lib/graph/search/answer.js";
 
 export const branchFlag = Flags.string({ description: "A branch, tag or commit, in place of the working tree." });
 
@@ -8,7 +8,7 @@ export const readingFlags = {
   budget: Flags.integer({
     description: "The most tokens to print.",
     helpValue: "TOKENS",
-    min: LEAST_BUDGET,
+    min: MIN_BUDGET,
     default: DEFAULT_BUDGET,
   }),
 };

@@ -1,12 +1,7 @@
 // What the tools that start and steer runs have in common.
 import { hash } from "node:crypto";
 import { z } from "zod";
-import {
-  type CallContext,
-  LONGEST_WAIT_MS,
-  type ServedTool,
-  servedTool,
-} from "../../activities/tools/mcp/server/index.js";
+import { type CallContext, MAX_WAIT_MS, type ServedTool, servedTool } from "../../activities/tools/mcp/server/index.js";
 import type { RunView } from "../../lib/client/index.js";
 import { ToolError } from "../../lib/engine/errors.js";
 import type { Scope } from "./scope.js";
@@ -54,7 +49,7 @@ export const toolWithTimeout: typeof servedTool = (tool) =>
     run: (args, context) =>
       new Promise((resolve, reject) => {
         const late = `${tool.name} is still under way. Look with list_runs, or repeat it with the same idempotency_key.`;
-        const timer = setTimeout(() => reject(new ToolError(late)), LONGEST_WAIT_MS + GRACE_MS);
+        const timer = setTimeout(() => reject(new ToolError(late)), MAX_WAIT_MS + GRACE_MS);
         tool
           .run(args, context)
           .then(resolve, reject)

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { TOOLS } from "../../activities/tools/index.js";
-import { type CallContext, LONGEST_WAIT_MS, type ServedTool } from "../../activities/tools/mcp/server/index.js";
+import { type CallContext, MAX_WAIT_MS, type ServedTool } from "../../activities/tools/mcp/server/index.js";
 import type { RunView } from "../../lib/client/index.js";
 import type { Effect } from "../../lib/engine/effects.js";
 import { ToolError } from "../../lib/engine/errors.js";
@@ -136,7 +136,7 @@ export function runTools(scope: Scope): ServedTool[] {
     input: z.strictObject({ prompt: z.string().min(1), ...startFields }),
     output: runSchema,
     async run({ prompt, ...start }, context) {
-      const end = Date.now() + LONGEST_WAIT_MS;
+      const end = Date.now() + MAX_WAIT_MS;
       const { id } = await runs.start(prompt, { ...options, ...startOptions(scope, "ask", start), questions: false });
       const run = await settled(id, (end - Date.now()) / 1000, context);
       if (run.cause) throw new ToolError(`Run ${id} has no answer (${run.status}). ${run.cause}`);

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { TOOLS } from "../../activities/tools/index.js";
 import {
-  LONGEST_WAIT_MS,
+  MAX_WAIT_MS,
   type ServedTool,
   type ServerDefinition,
   servedTool,
@@ -32,7 +32,7 @@ export function seatDefinition(outlast: Outlast, session: Session, name: string)
     name: "next_turn",
     description: "Wait for your next turn in the fleet, and get its brief. In a turn, it gives the same brief again.",
     effect: "watch",
-    input: z.strictObject({ wait_seconds: waitSeconds.default(LONGEST_WAIT_MS / 1000) }),
+    input: z.strictObject({ wait_seconds: waitSeconds.default(MAX_WAIT_MS / 1000) }),
     output: turnSchema,
     async run({ wait_seconds: seconds }, context) {
       let state = await seat.state();
@@ -48,7 +48,7 @@ export function seatDefinition(outlast: Outlast, session: Session, name: string)
   const tools = TOOLS.filter((tool) => names.includes(tool.name)).map(
     (tool): ServedTool => ({
       ...tool,
-      call: (args, { signal }) => seat.call(tool.name, args, LONGEST_WAIT_MS, signal),
+      call: (args, { signal }) => seat.call(tool.name, args, MAX_WAIT_MS, signal),
     }),
   );
   return { tools: [nextTurn, ...tools], instructions: INSTRUCTIONS };

@@ -1,6 +1,6 @@
 import type { Transport } from "@modelcontextprotocol/sdk/shared/transport.js";
 import { ErrorCode, type JSONRPCMessage, JSONRPCMessageSchema } from "@modelcontextprotocol/sdk/types.js";
-import { MOST_MESSAGE_BYTES } from "../../activities/tools/mcp/server/index.js";
+import { MAX_MESSAGE_BYTES } from "../../activities/tools/mcp/server/index.js";
 import { claimStdout, type Line, linesOf, refusalOf } from "../protocol-lines.js";
 
 /** Unlike the SDK's transport, which closes at a long line and ignores a malformed one, this answers both and reads on. */
@@ -24,7 +24,7 @@ export class StdioTransport implements Transport {
   }
 
   private async read(): Promise<void> {
-    for await (const line of linesOf(process.stdin, MOST_MESSAGE_BYTES)) this.deliver(line);
+    for await (const line of linesOf(process.stdin, MAX_MESSAGE_BYTES)) this.deliver(line);
   }
 
   private deliver({ text, isTooLong }: Line): void {

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { type CallContext, LONGEST_WAIT_MS } from "../../activities/tools/mcp/server/index.js";
+import { type CallContext, MAX_WAIT_MS } from "../../activities/tools/mcp/server/index.js";
 import type { Outlast, RunView } from "../../lib/client/index.js";
 import { plural } from "../../lib/engine/text.js";
 
@@ -8,7 +8,7 @@ const REPORT_EVERY_MS = 5000;
 export const waitSeconds = z
   .number()
   .min(0)
-  .describe(`Waits at most ${LONGEST_WAIT_MS / 1000} s`);
+  .describe(`Waits at most ${MAX_WAIT_MS / 1000} s`);
 
 /** Follows a run, telling the client how it goes, until it halts, `isEnough` says so, or the time is up. */
 export async function watch(
@@ -18,7 +18,7 @@ export async function watch(
   isEnough: (run: RunView) => boolean | Promise<boolean>,
 ): Promise<void> {
   const over = new AbortController();
-  const timer = setTimeout(() => over.abort(), Math.min(seconds * 1000, LONGEST_WAIT_MS));
+  const timer = setTimeout(() => over.abort(), Math.min(seconds * 1000, MAX_WAIT_MS));
   const signal = AbortSignal.any([cancelled, over.signal]);
   let line = "";
   // A long model call changes nothing, and some clients give up on a call that says nothing.

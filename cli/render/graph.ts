@@ -1,7 +1,7 @@
 import { plural, printable } from "../../lib/engine/text.js";
 import { problemText } from "../../lib/graph/extract/facts.js";
 import type { GraphCollection, GraphStatus, GraphUpdate } from "../../lib/graph/graph.js";
-import { plain } from "../../lib/graph/search/answer.js";
+import { printableLine } from "../../lib/graph/search/answer.js";
 import { deltaText } from "../../lib/graph/search/changes.js";
 
 const PROBLEMS_SHOWN = 20;
@@ -26,7 +26,7 @@ export function statusLines(status: GraphStatus): string {
   lines.push(...problems.slice(0, PROBLEMS_SHOWN).map(({ path, problem }) => `  ${path} (${problemText(problem)})`));
   if (problems.length > PROBLEMS_SHOWN)
     lines.push(`  and ${problems.length - PROBLEMS_SHOWN} more, which --json lists`);
-  return lines.map(plain).join("\n");
+  return lines.map(printableLine).join("\n");
 }
 
 export function collectionLine({ removed, freed_bytes }: GraphCollection): string {

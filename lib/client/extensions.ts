@@ -1,12 +1,12 @@
 import { OutlastError, UsageError } from "../engine/errors.js";
 import { redactor } from "../engine/secrets.js";
 import {
-  type Broken,
+  type BrokenExtension,
   CALL_MS,
   callExtension,
   type Extension,
+  type ExtensionContext,
   loadExtensions,
-  type Place,
   reasonOf,
   reloadExtensions,
 } from "../extensions/index.js";
@@ -19,7 +19,7 @@ export interface CommandOptions {
   signal?: AbortSignal;
 }
 
-export function placeOf(session: Session): Place {
+export function placeOf(session: Session): ExtensionContext {
   const { settings, shell } = session.environment();
   return { home: session.home, settings, env: shell };
 }
@@ -28,7 +28,7 @@ export function placeOf(session: Session): Place {
 export class Extensions {
   constructor(private readonly session: Session) {}
 
-  list(): Promise<{ loaded: Extension[]; broken: Broken[] }> {
+  list(): Promise<{ loaded: Extension[]; broken: BrokenExtension[] }> {
     return loadExtensions(placeOf(this.session));
   }
 

@@ -5,7 +5,7 @@ import { accessOf, harnessModel, harnessOf, LACKS, parseHarnessModel, USERS_BACK
 import type { RunOptions } from "../engine/options.js";
 import type { Hosted } from "../engine/own-harness.js";
 import type { TurnSpec } from "../engine/spec.js";
-import type { Place } from "../extensions/index.js";
+import type { ExtensionContext } from "../extensions/index.js";
 import type { Agent } from "../kinds/fleet/members.js";
 import type { Session } from "./session.js";
 
@@ -27,7 +27,7 @@ export interface HarnessInfo {
   reattaches: boolean;
 }
 
-export async function listHarnesses(place: Place, backends: Hosted[]): Promise<HarnessInfo[]> {
+export async function listHarnesses(place: ExtensionContext, backends: Hosted[]): Promise<HarnessInfo[]> {
   const describe = async (harness: Harness): Promise<HarnessInfo> => {
     const { name, summary, access, metered, reattaches } = harness;
     return {
@@ -42,7 +42,7 @@ export async function listHarnesses(place: Place, backends: Hosted[]): Promise<H
   return Promise.all((await allHarnesses({ ...place, backends })).map(describe));
 }
 
-function installOf({ install }: Harness, { settings }: Place): string {
+function installOf({ install }: Harness, { settings }: ExtensionContext): string {
   return typeof install === "string" ? install : install(settings);
 }
 
@@ -75,7 +75,7 @@ export function backendsFor({ backends }: Session, models: readonly string[]): H
 
 /** Nobody can answer a headless loop's questions, so unless the user has chosen, it is kept to reading. */
 export async function withUsualApproval(
-  place: Place,
+  place: ExtensionContext,
   spec: TurnSpec,
   chosen: RunOptions["approve"],
 ): Promise<TurnSpec> {
@@ -87,7 +87,7 @@ export async function withUsualApproval(
 }
 
 /** Refuses a harness that is missing, or that would have to ignore a part of the spec. */
-export async function checkHarness(place: Place, spec: TurnSpec): Promise<void> {
+export async function checkHarness(place: ExtensionContext, spec: TurnSpec): Promise<void> {
   const name = harnessOf(spec);
   if (!name) return;
   const harness = await findHarness({ ...place, backends: spec.backends }, name);

@@ -6,7 +6,7 @@ export type { Skill } from "../engine/skills.js";
 export type { Usage } from "../engine/usage.js";
 export type { PendingApproval, PendingQuestion, RunView } from "../engine/view.js";
 export type { ForeignTurn } from "../extensions/api.js";
-export type { Broken as BrokenExtension, Extension } from "../extensions/index.js";
+export type { BrokenExtension, Extension } from "../extensions/index.js";
 export type { Kernel, Output as CellOutput, Variable } from "../kernel/kernel.js";
 export type { KernelInfo } from "../kernel/processes.js";
 export type { StrategyInfo } from "../kinds/fleet/client/fleets.js";

@@ -8,8 +8,8 @@ import type { Variables } from "../engine/models.js";
 import { oneLine, printable } from "../engine/text.js";
 import { type Home, privateFolder, readText, writePrivate } from "../system/home.js";
 import { type Guards, guardsOfBroken, noteGuards } from "./guards.js";
-import { ExtensionProcess, type Terms } from "./process.js";
-import type { Manifest, Request } from "./protocol.js";
+import { type CallOptions, ExtensionProcess } from "./process.js";
+import type { ExtensionRequest, Manifest } from "./protocol.js";
 
 const MODULE = /^([^.].*?)(?<!\.d|\.test)\.(?:m?[jt]s|cjs)$/;
 const INDEXES = ["index.ts", "index.mts", "index.js", "index.mjs", "index.cjs"];
@@ -18,7 +18,7 @@ const INDEXES = ["index.ts", "index.mts", "index.js", "index.mjs", "index.cjs"];
 export const CALL_MS = 300_000;
 
 /** Whose extensions, and with what environment. */
-export interface Place {
+export interface ExtensionContext {
   home: Home;
   settings: Variables;
   env: Variables;
@@ -31,7 +31,7 @@ export interface ExtensionFile {
 
 export type Extension = ExtensionFile & Manifest;
 
-export interface Broken extends ExtensionFile {
+export interface BrokenExtension extends ExtensionFile {
   problem: string;
   /** What it may guard. A typo must not open what it was meant to keep shut. */
   guards?: Guards;
@@ -51,8 +51,10 @@ export function extensionFiles(home: Home): ExtensionFile[] {
     });
 }
 
-export async function loadExtensions(place: Place): Promise<{ loaded: Extension[]; broken: Broken[] }> {
-  const load = async (file: ExtensionFile): Promise<Extension | Broken> => {
+export async function loadExtensions(
+  place: ExtensionContext,
+): Promise<{ loaded: Extension[]; broken: BrokenExtension[] }> {
+  const load = async (file: ExtensionFile): Promise<Extension | BrokenExtension> => {
     try {
       return { ...file, ...(await processOf(place, file).manifest) };
     } catch (error) {
@@ -60,7 +62,7 @@ export async function loadExtensions(place: Place): Promise<{ loaded: Extension[
     }
   };
   const loaded: Extension[] = [];
-  const broken: Broken[] = [];
+  const broken: BrokenExtension[] = [];
   for (const found of await Promise.all(extensionFiles(place.home).map(load))) {
     const problem = "problem" in found ? found.problem : clashOf(found, loaded);
     const { name, path } = found;
@@ -71,14 +73,19 @@ export async function loadExtensions(place: Place): Promise<{ loaded: Extension[
   return { loaded, broken };
 }
 
-export function brokenLine({ path, problem, guards }: Broken): string {
+export function brokenLine({ path, problem, guards }: BrokenExtension): string {
   const refused = guards
     ? " Its guard stands: a call that it cannot judge is refused, until it is fixed or removed."
     : "";
   return `${printable(path)} was not loaded. ${problem}${refused}`;
 }
 
-export async function callExtension<T>(place: Place, name: string, request: Request, terms: Terms): Promise<T> {
+export async function callExtension<T>(
+  place: ExtensionContext,
+  name: string,
+  request: ExtensionRequest,
+  terms: CallOptions,
+): Promise<T> {
   const [file, twin] = extensionFiles(place.home).filter((known) => known.name === name);
   if (!file) throw new Error(`The extension ${name} has been removed.`);
   // The guard may be the one that lost the name, and the other would let everything through.
@@ -100,7 +107,7 @@ function generationOf(home: Home): string {
 /** Runs share a process for as long as they share an environment and the file is unchanged. */
 const running = new Map<string, ExtensionProcess>();
 
-function processOf({ home, settings, env: shell }: Place, file: ExtensionFile): ExtensionProcess {
+function processOf({ home, settings, env: shell }: ExtensionContext, file: ExtensionFile): ExtensionProcess {
   const saved = Object.entries(settings).filter(([name]) => !SECRET_VARIABLES.includes(name) && !/^GIT_/.test(name));
   const env = { ...shell, ...Object.fromEntries(saved) };
   const { mtimeMs, size } = statSync(file.path);

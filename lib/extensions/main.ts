@@ -3,16 +3,16 @@ import { register } from "node:module";
 import { pathToFileURL } from "node:url";
 import { messageOf } from "../engine/errors.js";
 import { programPath } from "../system/installation.js";
-import type { Errand, Manifest, Outcome, Received, Request, Sent } from "./protocol.js";
-import { Registered } from "./registry.js";
+import type { Errand, ExtensionOutcome, ExtensionRequest, FromExtension, Manifest, ToExtension } from "./protocol.js";
+import { Registrations } from "./registry.js";
 
 const [path = "", storage = ""] = process.argv.slice(2);
-const registered = new Registered(path);
-const inHand = new Map<number, AbortController>();
-const errands = new Map<number, (outcome: Outcome) => void>();
+const registered = new Registrations(path);
+const inProgress = new Map<number, AbortController>();
+const errands = new Map<number, (outcome: ExtensionOutcome) => void>();
 let errandsSent = 0;
 
-const send = (message: Received, then = (): void => {}): unknown => process.send?.(message, then);
+const send = (message: FromExtension, then = (): void => {}): unknown => process.send?.(message, then);
 
 async function load(): Promise<Manifest> {
   register(pathToFileURL(programPath("extensionLoader")));
@@ -25,7 +25,7 @@ async function load(): Promise<Manifest> {
 
 async function ask(id: number, errand: Errand): Promise<unknown> {
   const nth = ++errandsSent;
-  const { value, error } = await new Promise<Outcome>((settle) => {
+  const { value, error } = await new Promise<ExtensionOutcome>((settle) => {
     errands.set(nth, settle);
     send({ id, nth, errand });
   });
@@ -34,9 +34,9 @@ async function ask(id: number, errand: Errand): Promise<unknown> {
   return value;
 }
 
-async function answer(id: number, request: Request): Promise<void> {
+async function answer(id: number, request: ExtensionRequest): Promise<void> {
   const over = new AbortController();
-  inHand.set(id, over);
+  inProgress.set(id, over);
   try {
     const agent = request.method !== "load" && { ...request.caller, storage, signal: over.signal };
     send({ id, value: await (agent ? registered.answer(request, agent, (errand) => ask(id, errand)) : load()) });
@@ -44,14 +44,14 @@ async function answer(id: number, request: Request): Promise<void> {
     if (request.method === "load") console.error(path, error);
     send({ id, error: messageOf(error) });
   } finally {
-    inHand.delete(id);
+    inProgress.delete(id);
   }
 }
 
-process.on("message", (message: Sent) => {
+process.on("message", (message: ToExtension) => {
   if ("request" in message) void answer(message.id, message.request);
   else if ("done" in message) errands.get(message.done)?.(message.outcome);
-  else inHand.get(message.id)?.abort();
+  else inProgress.get(message.id)?.abort();
 });
 process.on("disconnect", () => process.exit());
 process.on("uncaughtException", (error) => {

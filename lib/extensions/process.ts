@@ -7,14 +7,14 @@ import type { Variables } from "../engine/models.js";
 import { AwakeTimer } from "../engine/signals.js";
 import { type Home, privateFolder } from "../system/home.js";
 import { programPath } from "../system/installation.js";
-import type { Errand, Manifest, Outcome, Received, Request, Sent } from "./protocol.js";
+import type { Errand, ExtensionOutcome, ExtensionRequest, FromExtension, Manifest, ToExtension } from "./protocol.js";
 
 const LOAD_MS = 20_000;
 const IDLE_MS = 60_000;
 /** For a call to end by itself once its signal has fired. */
 const GRACE_MS = 1000;
 
-export interface Terms {
+export interface CallOptions {
   ms: number;
   signal?: AbortSignal;
   onErrand?(errand: Errand): Promise<unknown>;
@@ -24,8 +24,8 @@ export interface Terms {
 export class ExtensionProcess {
   readonly manifest: Promise<Manifest>;
   private readonly child: ChildProcess;
-  private readonly waiting = new Map<number, (outcome: Outcome) => void>();
-  private readonly errands = new Map<number, Terms["onErrand"]>();
+  private readonly waiting = new Map<number, (outcome: ExtensionOutcome) => void>();
+  private readonly errands = new Map<number, CallOptions["onErrand"]>();
   private readonly idle = setTimeout(() => this.waiting.size === 0 && this.retire(), IDLE_MS).unref();
   private requests = 0;
   private retired = false;
@@ -46,7 +46,7 @@ export class ExtensionProcess {
       stdio: ["ignore", log, log, "ipc"],
     });
     closeSync(log);
-    this.child.on("message", (message: Received) => {
+    this.child.on("message", (message: FromExtension) => {
       if ("fatal" in message) this.end(`It threw an error that nothing caught: ${message.fatal}`);
       else if ("errand" in message) void this.runErrand(message);
       else this.waiting.get(message.id)?.(message);
@@ -66,13 +66,13 @@ export class ExtensionProcess {
     );
   }
 
-  async call<T>(request: Request, terms: Terms): Promise<T> {
+  async call<T>(request: ExtensionRequest, terms: CallOptions): Promise<T> {
     await this.manifest;
     terms.signal?.throwIfAborted();
     return this.send(request, terms);
   }
 
-  private async send<T>(request: Request, { ms, signal, onErrand }: Terms): Promise<T> {
+  private async send<T>(request: ExtensionRequest, { ms, signal, onErrand }: CallOptions): Promise<T> {
     if (this.ending) throw new Error(this.ending);
     const id = ++this.requests;
     const timers: AwakeTimer[] = [];
@@ -90,7 +90,7 @@ export class ExtensionProcess {
     );
     signal?.addEventListener("abort", stop);
 
-    const { value, error } = await new Promise<Outcome>((settle) => {
+    const { value, error } = await new Promise<ExtensionOutcome>((settle) => {
       this.waiting.set(id, settle);
       this.errands.set(id, onErrand);
       this.post({ id, request });
@@ -105,7 +105,7 @@ export class ExtensionProcess {
     return value as T;
   }
 
-  private async runErrand({ id, nth, errand }: Extract<Received, { errand: Errand }>): Promise<void> {
+  private async runErrand({ id, nth, errand }: Extract<FromExtension, { errand: Errand }>): Promise<void> {
     const outcome = await this.errands
       .get(id)?.(errand)
       .then(
@@ -116,7 +116,7 @@ export class ExtensionProcess {
   }
 
   /** A message is lost only with the process, whose end settles every call. */
-  private post(message: Sent): void {
+  private post(message: ToExtension): void {
     this.child.send(message, () => undefined);
   }
 

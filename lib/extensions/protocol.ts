@@ -19,7 +19,7 @@ export interface Manifest {
   policy: boolean;
 }
 
-export type Request =
+export type ExtensionRequest =
   | { method: "load" }
   | { method: "tool" | "preview"; caller: Caller; name: string; args: Fields }
   | { method: "command"; caller: Caller; name: string; argument: string }
@@ -29,9 +29,14 @@ export type Request =
 
 export type { Errand };
 
-export type Outcome = { value?: unknown; error?: string };
+export type ExtensionOutcome = { value?: unknown; error?: string };
 
-export type Sent = { id: number } & ({ request: Request } | { cancel: true } | { done: number; outcome: Outcome });
+export type ToExtension = { id: number } & (
+  | { request: ExtensionRequest }
+  | { cancel: true }
+  | { done: number; outcome: ExtensionOutcome }
+);
 
 /** `fatal` is the last word of a process that an uncaught error is about to end. */
-export type Received = ({ id: number } & Outcome) | { id: number; nth: number; errand: Errand } | { fatal: string };
+export type FromExtension =
+  ({ id: number } & ExtensionOutcome) | { id: number; nth: number; errand: Errand } | { fatal: string };

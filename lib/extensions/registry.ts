@@ -6,7 +6,7 @@ import { LONGEST_DESCRIPTION, NAME_RULE, SKILL_NAME } from "../engine/skills.js"
 import { oneLine } from "../engine/text.js";
 import { argumentsFor, parametersOf } from "../engine/tool-arguments.js";
 import type { Agent, ExtensionTool, Registry } from "./api.js";
-import type { Errand, HookName, Manifest, Request } from "./protocol.js";
+import type { Errand, ExtensionRequest, HookName, Manifest } from "./protocol.js";
 
 type Callback = (agent: Agent, ...args: unknown[]) => unknown;
 
@@ -32,7 +32,7 @@ const skillSchema = z.strictObject({
   instructions: text,
 });
 
-export class Registered {
+export class Registrations {
   readonly manifest: Manifest = {
     tools: [],
     commands: [],
@@ -52,53 +52,55 @@ export class Registered {
 
   readonly reg: Registry = {
     tool: (tool) => {
-      const { name, description, input = z.object({}), effect = "external" } = checked("tool", toolSchema, tool);
+      const { name, description, input = z.object({}), effect = "external" } = validate("tool", toolSchema, tool);
       this.tools.set(name, { ...tool, input });
       this.manifest.tools.push({ name, description, effect, parameters: parametersOf(input) });
     },
     command: (typed, callback, options) => {
-      const { name, run, help } = checked("command", commandSchema, { ...options, name: typed, run: callback });
+      const { name, run, help } = validate("command", commandSchema, { ...options, name: typed, run: callback });
       this.commands.set(name, run);
       this.manifest.commands.push({ name, help: oneLine(help, 100) });
     },
-    skill: (skill) => void this.manifest.skills.push({ ...checked("skill", skillSchema, skill), path: this.path }),
+    skill: (skill) => void this.manifest.skills.push({ ...validate("skill", skillSchema, skill), path: this.path }),
     strategy: (path) =>
-      void this.manifest.strategies.push(resolve(dirname(this.path), checked("strategy", text, path))),
+      void this.manifest.strategies.push(resolve(dirname(this.path), validate("strategy", text, path))),
     harness: (harness) => {
-      const { run, ...described } = checked("harness", harnessSchema, harness);
+      const { run, ...described } = validate("harness", harnessSchema, harness);
       this.harnesses.set(described.name, run);
       this.manifest.harnesses.push(described);
     },
     on: (event, hook) => {
-      this.hooks.push({ event: checked("on", hookName, event), hook: checked("on", callback, hook) });
+      this.hooks.push({ event: validate("on", hookName, event), hook: validate("on", callback, hook) });
       if (!this.manifest.hooks.includes(event)) this.manifest.hooks.push(event);
     },
     approval: (policy) => {
-      this.policy = checked("approval", callback, policy);
+      this.policy = validate("approval", callback, policy);
       this.manifest.policy = true;
     },
   };
 
   async answer(
-    request: Exclude<Request, { method: "load" }>,
+    request: Exclude<ExtensionRequest, { method: "load" }>,
     agent: Agent,
     ask: (errand: Errand) => Promise<unknown>,
   ): Promise<unknown> {
     switch (request.method) {
       case "tool":
       case "preview": {
-        const tool = this.tools.get(request.name) ?? gone(`tool ${request.name}`);
+        const tool = this.tools.get(request.name) ?? throwRemoved(`tool ${request.name}`);
         const args = argumentsFor(tool, request.args);
         if (request.method === "tool") return textOf(await tool.run(args, agent));
         return textOf(tool.preview ? await tool.preview(args, agent) : args);
       }
       case "command":
-        return textOf(await (this.commands.get(request.name) ?? gone(`/${request.name}`))(agent, request.argument));
+        return textOf(
+          await (this.commands.get(request.name) ?? throwRemoved(`/${request.name}`))(agent, request.argument),
+        );
       case "harness": {
-        const run = this.harnesses.get(request.name) ?? gone(`harness ${request.name}`);
+        const run = this.harnesses.get(request.name) ?? throwRemoved(`harness ${request.name}`);
         const call = async (name: unknown, args: unknown = {}) =>
-          ask(checked("harness: call", callSchema, { name, args }));
-        const report = async (report: unknown) => ask({ report: checked("harness: report", reportSchema, report) });
+          ask(validate("harness: call", callSchema, { name, args }));
+        const report = async (report: unknown) => ask({ report: validate("harness: report", reportSchema, report) });
         const answer = await run({ ...request.turn, call, report }, agent);
         return typeof answer === "string" ? answer : undefined;
       }
@@ -122,11 +124,11 @@ export class Registered {
   }
 }
 
-function checked<T>(method: string, schema: z.ZodType<T>, value: unknown): T {
+function validate<T>(method: string, schema: z.ZodType<T>, value: unknown): T {
   return checkedFor(`reg.${method}`, schema, value);
 }
 
-function gone(what: string): never {
+function throwRemoved(what: string): never {
   throw new Error(`The extension no longer has the ${what}.`);
 }
 

@@ -52,8 +52,8 @@ export class Graph {
   /** Creates the database if need be. The first read builds the graph. */
   static async open(cwd: string = process.cwd(), env: Variables = process.env): Promise<Graph> {
     const repository = await Repository.find(cwd, env);
-    mkdirSync(dirname(pathIn(repository)), { recursive: true });
-    return new Graph(repository, new Database(pathIn(repository)));
+    mkdirSync(dirname(databasePath(repository)), { recursive: true });
+    return new Graph(repository, new Database(databasePath(repository)));
   }
 
   /** Undefined outside a repository, and in one that has never had a graph. */
@@ -61,19 +61,19 @@ export class Graph {
     const repository = await Repository.find(cwd, env).catch((error) => {
       if (!(error instanceof OutlastError)) throw error;
     });
-    if (!repository || !existsSync(pathIn(repository))) return undefined;
-    return new Graph(repository, new Database(pathIn(repository)));
+    if (!repository || !existsSync(databasePath(repository))) return undefined;
+    return new Graph(repository, new Database(databasePath(repository)));
   }
 
   /** The graph of a branch or any other revision; without one, of the working tree with its uncommitted edits. */
   view(revision?: string): Promise<GraphView> {
-    return this.look(this.refresh(), revision);
+    return this.viewOf(this.refresh(), revision);
   }
 
   /** What changes on the way from one revision to another, or to the working tree. */
   async diff(from: string, to?: string): Promise<GraphDiff> {
     const refresh = this.refresh();
-    return (await this.look(refresh, from)).diffTo(await this.look(refresh, to));
+    return (await this.viewOf(refresh, from)).diffTo(await this.viewOf(refresh, to));
   }
 
   /** Does now what the next read of the working tree or of its branch would do. */
@@ -135,12 +135,12 @@ export class Graph {
   }
 
   private async catchUp(refresh: Refresh): Promise<LayerView> {
-    const view = await this.look(refresh);
+    const view = await this.viewOf(refresh);
     if (view.commit && view.branch !== DETACHED) await refresh.commit(`branch:${view.branch}`, view.commit);
     return view;
   }
 
-  private async look(refresh: Refresh, revision?: string): Promise<LayerView> {
+  private async viewOf(refresh: Refresh, revision?: string): Promise<LayerView> {
     if (revision === undefined) {
       const [{ branch = DETACHED, commit }, layer] = await Promise.all([this.repository.head(), refresh.worktree()]);
       return new LayerView(this.db, layer, branch, commit);
@@ -152,7 +152,7 @@ export class Graph {
   }
 }
 
-function pathIn({ commonDir }: Repository): string {
+function databasePath({ commonDir }: Repository): string {
   return join(commonDir, "outlast", "graph.db");
 }
 

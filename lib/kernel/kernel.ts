@@ -5,8 +5,8 @@ import { stripVTControlCharacters } from "node:util";
 import { OutlastError } from "../engine/errors.js";
 import type { Fields } from "../engine/messages.js";
 import { readJson } from "../system/home.js";
-import { isAlive, type KernelInfo, reap, signalKernel } from "./processes.js";
-import { type Connection, type Message, Wire } from "./wire.js";
+import { type Connection, JupyterChannels, type JupyterMessage } from "./channels.js";
+import { isKernelAlive, type KernelInfo, reap, signalKernel } from "./processes.js";
 
 const MIME = "application/vnd.outlast+json";
 const POLL_MS = 200;
@@ -55,17 +55,17 @@ export class Kernel {
 
   private constructor(
     readonly info: KernelInfo,
-    private readonly wire: Wire,
+    private readonly wire: JupyterChannels,
   ) {
-    this.watch = setInterval(() => isAlive(info) || this.close(new KernelDied(info.name)), POLL_MS);
+    this.watch = setInterval(() => isKernelAlive(info) || this.close(new KernelDied(info.name)), POLL_MS);
   }
 
   static async connect(info: KernelInfo, signal?: AbortSignal): Promise<Kernel> {
     const connection = readJson<Connection>(info.connection_file);
     if (!connection) throw new KernelDied(info.name);
-    const kernel = new Kernel(info, await Wire.open(connection));
+    const kernel = new Kernel(info, await JupyterChannels.open(connection));
     // What is published before a subscription takes hold is lost. The control channel answers even during a cell.
-    const knocking = setInterval(() => kernel.wire.send("control", "kernel_info_request"), POLL_MS / 4);
+    const probing = setInterval(() => kernel.wire.send("control", "kernel_info_request"), POLL_MS / 4);
     const either = kernel.orClosed(signal);
     try {
       await once(kernel.wire, "published", { signal: either });
@@ -74,7 +74,7 @@ export class Kernel {
       kernel.close();
       throw either.reason;
     } finally {
-      clearInterval(knocking);
+      clearInterval(probing);
     }
   }
 
@@ -123,7 +123,7 @@ export class Kernel {
 
   /** Interrupts the agent's cell with this key or, if that is still waiting its turn, keeps it from running. */
   withdraw(key: string): void {
-    if (isAlive(this.info)) writeFileSync(join(dirname(this.info.connection_file), key), "");
+    if (isKernelAlive(this.info)) writeFileSync(join(dirname(this.info.connection_file), key), "");
   }
 
   async stop(): Promise<void> {
@@ -146,7 +146,7 @@ export class Kernel {
   ): Promise<{ status: unknown; answer?: string }> {
     const { onOutput = () => {}, signal } = options;
     let answer: string | undefined;
-    const onMessage = (message: Message): void => {
+    const onMessage = (message: JupyterMessage): void => {
       const own = (message.content.data as Fields | undefined)?.[MIME];
       const output = own === undefined && outputOf(message);
       if (own !== undefined) answer = String(own);
@@ -164,7 +164,7 @@ export class Kernel {
   private request(
     type: string,
     content: Fields,
-    onMessage: (message: Message) => void,
+    onMessage: (message: JupyterMessage) => void,
     signal?: AbortSignal,
   ): Promise<Fields> {
     const either = this.orClosed(signal);
@@ -193,7 +193,7 @@ export class Kernel {
   }
 }
 
-function outputOf({ type, content }: Message): Output | undefined {
+function outputOf({ type, content }: JupyterMessage): Output | undefined {
   const plain = (text: unknown): string => stripVTControlCharacters(String(text));
   const data = content.data as Record<string, string> | undefined;
   if (type === "stream") return { text: plain(content.text) };

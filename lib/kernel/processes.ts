@@ -11,7 +11,7 @@ import type { Environment } from "../system/handover.js";
 import { type Home, privateFolder, readJson, readText, writePrivate } from "../system/home.js";
 import { packagePath } from "../system/installation.js";
 import { isLocked } from "../system/lock.js";
-import type { Connection } from "./wire.js";
+import type { Connection } from "./channels.js";
 
 const LAUNCHER = packagePath("python/kernel.py");
 const NO_IPYKERNEL = 3;
@@ -33,7 +33,7 @@ export interface KernelInfo {
   connection_file: string;
 }
 
-export function isAlive({ connection_file }: Pick<KernelInfo, "connection_file">): boolean {
+export function isKernelAlive({ connection_file }: Pick<KernelInfo, "connection_file">): boolean {
   const lock = join(dirname(connection_file), "lock");
   try {
     return existsSync(lock) && isLocked(lock);
@@ -49,7 +49,7 @@ export function findKernel(home: Home, name: string): KernelInfo | undefined {
   const folder = join(home.state, "kernels", name);
   const facts = readJson<KernelInfo>(join(folder, "kernel.json"));
   const kernel = facts && { ...facts, name, connection_file: join(folder, "connection.json") };
-  return kernel && isAlive(kernel) ? kernel : undefined;
+  return kernel && isKernelAlive(kernel) ? kernel : undefined;
 }
 
 /** Oldest first. What dead ones left is removed. */
@@ -112,7 +112,7 @@ export async function startKernel(home: Home, cwd: string, { settings, shell }: 
 /** Signals the kernel and the programs that it started. */
 export function signalKernel(kernel: KernelInfo, signal: NodeJS.Signals): void {
   try {
-    if (isAlive(kernel)) process.kill(-kernel.pid, signal);
+    if (isKernelAlive(kernel)) process.kill(-kernel.pid, signal);
   } catch (error) {
     if (codeOf(error) !== "ESRCH") throw error;
   }
@@ -121,7 +121,7 @@ export function signalKernel(kernel: KernelInfo, signal: NodeJS.Signals): void {
 /** Gives a kernel that has been asked to leave a moment to flush its files, and then kills it. */
 export async function reap(kernel: KernelInfo): Promise<void> {
   const ended = async (): Promise<void> => {
-    for (const deadline = Date.now() + GRACE_MS; isAlive(kernel) && Date.now() < deadline; ) await sleep(POLL_MS);
+    for (const deadline = Date.now() + GRACE_MS; isKernelAlive(kernel) && Date.now() < deadline; ) await sleep(POLL_MS);
   };
   await ended();
   signalKernel(kernel, "SIGKILL");

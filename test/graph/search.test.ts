@@ -75,7 +75,7 @@ async function read({ roots, env, budget }, name, args = {}) {
   const tool = GRAPH_TOOLS.find((each) => each.name === name);
   const scene = new VisibleGraph(roots, env, budget);
   try {
-    return scene.framed(await tool.read(tool.input.parse(args), scene));
+    return scene.withRootNote(await tool.read(tool.input.parse(args), scene));
   } finally {
     scene.close();
   }

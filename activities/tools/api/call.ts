@@ -6,15 +6,15 @@ import { withTimeout } from "../../../lib/engine/signals.js";
 import { clip, oneLine, plural } from "../../../lib/engine/text.js";
 import { apiData, FRAME_CHARACTERS } from "../../../lib/engine/web.js";
 import type { Prepared, ToolContext, ToolResult } from "../tool.js";
-import { bodyOf, MOST_REDIRECTS, unreachable, webAddress } from "../web/download.js";
+import { bodyOf, fetchError, MAX_REDIRECTS, webAddress } from "../web/download.js";
 import { guardedAgent } from "../web/guard.js";
 import { redirectCheck } from "../web/provenance.js";
 import { type Credentials, credentialsFor } from "./credentials.js";
-import { type ApiRequest, baseOf, isRead, requestOf, requireReach } from "./request.js";
-import { loaded } from "./shelf.js";
+import { loadedCatalog } from "./loaded.js";
+import { type ApiRequest, isRead, requestOf, requireReachable, serverUrlOf } from "./request.js";
 
 const TIMEOUT_SECONDS = 60;
-const USUAL_HEADERS = { "user-agent": "Outlast", accept: "application/json, */*;q=0.5" };
+const DEFAULT_HEADERS = { "user-agent": "Outlast", accept: "application/json, */*;q=0.5" };
 /** What a caller needs to page, poll, wait or update. */
 const SHOWN_HEADERS = [
   "content-type",
@@ -27,21 +27,21 @@ const SHOWN_HEADERS = [
 ];
 const NEVER_CONNECTED = ["ECONNREFUSED", "ENOTFOUND", "EAI_AGAIN", "UND_ERR_CONNECT_TIMEOUT"];
 
-interface Answer {
+interface ApiResponse {
   status: number;
   headers: Headers;
   text: string;
 }
 
 /** Builds the request once, so that the one that is judged and approved is the one that is sent. */
-export async function prepare(
+export async function prepareApiCall(
   { operation: id, name, params }: { operation: string; name?: string; params: Fields },
   context: ToolContext,
 ): Promise<Prepared> {
-  const operation = (await loaded(context, name)).operations.find((each) => each.id === id);
+  const operation = (await loadedCatalog(context, name)).operations.find((each) => each.id === id);
   if (!operation) throw new ToolError(`There is no operation ${oneLine(id, 200)}. Find its id with api_ops.`);
-  const base = baseOf(operation);
-  requireReach(base, context.run.spec);
+  const base = serverUrlOf(operation);
+  requireReachable(base, context.run.spec);
   const credentials = credentialsFor(base, context);
   const supplied = [...credentials.headers, ...credentials.query].map(([key]) => key.toLowerCase());
   const request = requestOf(operation, params, supplied);
@@ -66,14 +66,14 @@ async function call(request: ApiRequest, credentials: Credentials, context: Tool
   const { spec } = context.run;
   let { url } = request;
   const checkRedirect = redirectCheck(context, url, credentials.headers.length + credentials.query.length > 0);
-  for (let hop = 0; hop <= MOST_REDIRECTS; hop++) {
+  for (let hop = 0; hop <= MAX_REDIRECTS; hop++) {
     const isOwn = url.origin === request.url.origin;
     const { status, headers, text } = await send(
-      isOwn ? signed({ ...request, url }, credentials) : { method: request.method, url, headers: [] },
+      isOwn ? withCredentials({ ...request, url }, credentials) : { method: request.method, url, headers: [] },
       spec.hosts,
       signal,
     ).catch((error: unknown) => {
-      throw new ToolError(credentials.mask(failure(request, url, error)));
+      throw new ToolError(credentials.mask(failureMessage(request, url, error)));
     });
     // A write is approved for one address, and sent once.
     const location = isRead(request) && status >= 300 && status < 400 && headers.get("location");
@@ -88,13 +88,13 @@ async function call(request: ApiRequest, credentials: Credentials, context: Tool
       };
     }
     url = webAddress(location, url);
-    requireReach(url, spec);
+    requireReachable(url, spec);
     await checkRedirect(url);
   }
-  throw new ToolError(`The address redirects more than ${MOST_REDIRECTS} times.`);
+  throw new ToolError(`The address redirects more than ${MAX_REDIRECTS} times.`);
 }
 
-function signed(request: ApiRequest, { headers, query }: Credentials): ApiRequest {
+function withCredentials(request: ApiRequest, { headers, query }: Credentials): ApiRequest {
   const url = new URL(request.url);
   for (const [name, value] of query) url.searchParams.set(name, value);
   return { ...request, url, headers: [...request.headers, ...headers] };
@@ -104,8 +104,8 @@ async function send(
   { method, url, body, ...request }: ApiRequest,
   hosts: string[],
   signal: AbortSignal,
-): Promise<Answer> {
-  const headers = new Headers(USUAL_HEADERS);
+): Promise<ApiResponse> {
+  const headers = new Headers(DEFAULT_HEADERS);
   for (const [name, value] of request.headers) headers.set(name, value);
   const dispatcher = guardedAgent(url, hosts, (name) => lookup(name, { all: true }));
   try {
@@ -121,9 +121,9 @@ async function send(
   }
 }
 
-function failure(request: ApiRequest, { host }: URL, error: unknown): string {
+function failureMessage(request: ApiRequest, { host }: URL, error: unknown): string {
   const cause = (error instanceof TypeError && error.cause) || error;
-  const { message } = unreachable(host, error);
+  const { message } = fetchError(host, error);
   const isUnsent = cause instanceof ToolError || NEVER_CONNECTED.includes(codeOf(cause) ?? "");
   return isUnsent || isRead(request)
     ? message

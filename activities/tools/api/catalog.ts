@@ -32,7 +32,7 @@ export interface Operation {
   mediaType?: string;
 }
 
-export interface Catalog {
+export interface ApiCatalog {
   title: string;
   operations: Operation[];
   /** How many references lead to another document or to nothing. None is followed. */

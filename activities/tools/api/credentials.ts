@@ -26,9 +26,9 @@ export function credentialsFor(url: URL, { home, settings }: Pick<ToolContext, "
     throw new OutlastError(`${path}: a table's name must be an origin with no path, as in ["https://api.github.com"].`);
 
   const own = entries.find(([key]) => new URL(key).origin === url.origin)?.[1];
-  const filled = (values: Record<string, string> = {}): Array<[string, string]> =>
+  const expandValues = (values: Record<string, string> = {}): Array<[string, string]> =>
     Object.entries(values).map(([name, value]) => [name, expanded(value, settings, path, "remove it there").trim()]);
-  const [headers, query] = [filled(own?.headers), filled(own?.query)];
+  const [headers, query] = [expandValues(own?.headers), expandValues(own?.query)];
 
   const secrets = [...headers, ...query]
     // A server may repeat only the token of `Bearer TOKEN`, or one cookie of several.

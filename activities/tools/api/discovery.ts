@@ -1,14 +1,14 @@
 // Google's Discovery format.
 import type { Fields } from "../../../lib/engine/messages.js";
 import { METHODS, type Operation, type Parameter } from "./catalog.js";
-import { type Document, fieldsOf, proseOf, textOf } from "./document.js";
+import { type Document, fieldsOf, scalarText, shortText } from "./document.js";
 
 /** Of the parameters that every method takes. The rest are credentials, or change the reply's encoding. */
 const COMMON = ["fields", "alt"];
 
 export function* discoveryOperations(document: Document): Generator<Operation> {
   const { root } = document;
-  const base = root.rootUrl ? textOf(root.rootUrl) + textOf(root.servicePath) : textOf(root.baseUrl);
+  const base = root.rootUrl ? scalarText(root.rootUrl) + scalarText(root.servicePath) : scalarText(root.baseUrl);
   const common = Object.entries(fieldsOf(root.parameters)).filter(([name]) => COMMON.includes(name));
   // A loop over a Map also visits what is added meanwhile. A YAML alias can nest a resource in itself, so each is added once.
   const resources = new Map<Fields, string[]>([[root, []]]);
@@ -18,7 +18,7 @@ export function* discoveryOperations(document: Document): Generator<Operation> {
 
     for (const [name, value] of Object.entries(fieldsOf(resource.methods))) {
       const own = fieldsOf(value);
-      const [method, path] = [textOf(own.httpMethod), textOf(own.path)];
+      const [method, path] = [scalarText(own.httpMethod), scalarText(own.path)];
       if (!METHODS.includes(method)) continue;
       const parameters = Object.entries({ ...fieldsOf(own.parameters), ...Object.fromEntries(common) }).map(
         ([name, node]) => parameterOf(document, name, fieldsOf(node), path),
@@ -29,10 +29,10 @@ export function* discoveryOperations(document: Document): Generator<Operation> {
         method,
         base,
         parameters,
-        id: textOf(own.id) || [...trail, name].join("."),
+        id: scalarText(own.id) || [...trail, name].join("."),
         group: trail.join(".") || "other",
         path: `/${path.replaceAll("{+", "{").replace(/^\//, "")}`,
-        summary: proseOf(own.description),
+        summary: shortText(own.description),
       };
     }
   }
@@ -45,7 +45,7 @@ function parameterOf(document: Document, name: string, node: Fields, path: strin
     in: node.location === "path" ? "path" : "query",
     required: node.required === true,
     shape: node.repeated ? `Array<${shape}>` : shape,
-    about: proseOf(node.description),
+    about: shortText(node.description),
     spansSegments: path.includes(`{+${name}}`) || undefined,
   };
 }

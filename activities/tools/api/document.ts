@@ -3,20 +3,20 @@ import { unescape as unescapeQuery } from "node:querystring";
 import type { Fields } from "../../../lib/engine/messages.js";
 import { oneLine } from "../../../lib/engine/text.js";
 
-const MOST_HOPS = 20;
-const MOST_DEPTH = 3;
+const MAX_HOPS = 20;
+const MAX_DEPTH = 3;
 /** Schemas that refer to each other can unfold without end, or to millions of fields. */
-const MOST_VISITS = 120;
-const MOST_CHOICES = 12;
-const LONGEST_SHAPE = 2000;
+const MAX_VISITS = 120;
+const MAX_CHOICES = 12;
+const MAX_SHAPE_LENGTH = 2000;
 
 export const isObject = (value: unknown): value is Fields =>
   typeof value === "object" && value !== null && !Array.isArray(value);
 export const fieldsOf = (value: unknown): Fields => (isObject(value) ? value : {});
 export const listOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
-export const textOf = (value: unknown): string =>
+export const scalarText = (value: unknown): string =>
   ["string", "number", "boolean"].includes(typeof value) ? String(value) : "";
-export const proseOf = (value: unknown): string => oneLine(textOf(value).slice(0, 1000), 160);
+export const shortText = (value: unknown): string => oneLine(scalarText(value).slice(0, 1000), 160);
 
 /** A parsed specification. References are followed within it, and never to a file or an address. */
 export class Document {
@@ -25,10 +25,10 @@ export class Document {
   constructor(readonly root: Fields) {}
 
   /** What a node refers to. If that is not in the document, it still has its `$ref`. */
-  resolved(value: unknown): Fields {
+  resolve(value: unknown): Fields {
     let node = fieldsOf(value);
     for (let hop = 0; typeof node.$ref === "string"; hop++) {
-      const target = hop < MOST_HOPS ? this.at(node.$ref) : undefined;
+      const target = hop < MAX_HOPS ? this.at(node.$ref) : undefined;
       if (target === undefined) {
         this.unresolved.add(node.$ref);
         break;
@@ -42,20 +42,20 @@ export class Document {
   shapeOf(schema: unknown): string {
     let visits = 0;
     const shape = (value: unknown, above: readonly Fields[], depth: number): string => {
-      const node = this.resolved(value);
-      const name = textOf(fieldsOf(value).$ref).replace(/.*\//, "");
-      if (node.$ref || above.includes(node) || ++visits > MOST_VISITS) return name || textOf(node.type) || "any";
+      const node = this.resolve(value);
+      const name = scalarText(fieldsOf(value).$ref).replace(/.*\//, "");
+      if (node.$ref || above.includes(node) || ++visits > MAX_VISITS) return name || scalarText(node.type) || "any";
       const inner = (child: unknown, deeper = 0): string => shape(child, [...above, node], depth + deeper);
 
-      const choices = listOf(node.enum).map((choice) => (textOf(choice) ? JSON.stringify(choice) : "null"));
-      if (choices.length > 0) return choices.slice(0, MOST_CHOICES).join("|") + (choices[MOST_CHOICES] ? "|…" : "");
+      const choices = listOf(node.enum).map((choice) => (scalarText(choice) ? JSON.stringify(choice) : "null"));
+      if (choices.length > 0) return choices.slice(0, MAX_CHOICES).join("|") + (choices[MAX_CHOICES] ? "|…" : "");
       if (node.items) return `Array<${inner(node.items)}>`;
       const fields = Object.entries(fieldsOf(node.properties)).filter(([, field]) => !fieldsOf(field).readOnly);
-      if (fields.length > 0 && depth >= MOST_DEPTH) return name || "object";
+      if (fields.length > 0 && depth >= MAX_DEPTH) return name || "object";
       const mark = (key: string): string => (listOf(node.required).includes(key) ? "" : "?");
-      const own = fields.slice(0, MOST_VISITS).map(([key, field]) => `${key}${mark(key)}: ${inner(field, 1)}`);
+      const own = fields.slice(0, MAX_VISITS).map(([key, field]) => `${key}${mark(key)}: ${inner(field, 1)}`);
       const distinct = (schemas: unknown): string[] => {
-        const some = listOf(schemas).slice(0, MOST_CHOICES);
+        const some = listOf(schemas).slice(0, MAX_CHOICES);
         return [...new Set(some.map((part) => inner(part)))].filter((part) => part !== "any");
       };
       const parts = [
@@ -63,9 +63,9 @@ export class Document {
         ...distinct(node.allOf),
         distinct(node.oneOf ?? node.anyOf).join(" | "),
       ].filter(Boolean);
-      return parts.join(" & ") || [node.type].flat().map(textOf).join("|") || "any";
+      return parts.join(" & ") || [node.type].flat().map(scalarText).join("|") || "any";
     };
-    return oneLine(shape(schema, [], 0), LONGEST_SHAPE);
+    return oneLine(shape(schema, [], 0), MAX_SHAPE_LENGTH);
   }
 
   /** Discovery names a schema. OpenAPI has a JSON pointer. */

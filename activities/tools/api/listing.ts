@@ -3,17 +3,17 @@ import { clip, oneLine, plural } from "../../../lib/engine/text.js";
 import { apiData, FRAME_CHARACTERS } from "../../../lib/engine/web.js";
 import type { ToolContext, ToolResult } from "../tool.js";
 import type { Operation } from "./catalog.js";
-import { keyed } from "./request.js";
-import { loaded } from "./shelf.js";
+import { loadedCatalog } from "./loaded.js";
+import { parametersByKey } from "./request.js";
 
-const MOST_LISTED = 400;
-const MOST_IN_FULL = 3;
+const MAX_LISTED = 400;
+const MAX_IN_FULL = 3;
 
-export async function list(
+export async function listOperations(
   { name, group, match = "", offset }: { name?: string; group?: string; match?: string; offset: number },
   context: ToolContext,
 ): Promise<ToolResult> {
-  const { operations } = await loaded(context, name);
+  const { operations } = await loadedCatalog(context, name);
   const words = match.toLowerCase().split(/\s+/);
   const fits = (operation: Operation): boolean => {
     const text = heading(operation).toLowerCase();
@@ -24,9 +24,9 @@ export async function list(
   const summary = plural(found.length, "operation");
   if (offset >= found.length) return { text: `That matches ${summary}.`, details: { summary } };
 
-  const isFew = found.length <= MOST_IN_FULL;
+  const isFew = found.length <= MAX_IN_FULL;
   const room = context.budget - FRAME_CHARACTERS;
-  const shown = fitting(found.slice(offset, offset + MOST_LISTED).map(isFew ? inFull : heading), room);
+  const shown = fitting(found.slice(offset, offset + MAX_LISTED).map(isFew ? withParameters : heading), room);
   const end = offset + shown.length;
   const lines = [
     `Operations ${offset + 1} to ${end} of ${found.length}.`,
@@ -42,8 +42,8 @@ function heading({ id, method, path, summary }: Operation): string {
   return oneLine(`${id === route ? "" : `${id}: `}${route} ${summary}`, 600);
 }
 
-function inFull(operation: Operation): string {
-  const lines = [...keyed(operation)].map(([key, { in: place, required, fallback, shape, about }]) => {
+function withParameters(operation: Operation): string {
+  const lines = [...parametersByKey(operation)].map(([key, { in: place, required, fallback, shape, about }]) => {
     const need = required && (fallback === undefined ? ", required" : `, ${fallback} by default`);
     return `  ${key} (${place}${need || ""}): ${shape}${about && `  ${about}`}`;
   });

@@ -7,25 +7,25 @@ import type { ToolContext, ToolResult } from "../tool.js";
 import { download, webAddress } from "../web/download.js";
 import { redirectCheck } from "../web/provenance.js";
 import { inThread } from "../web/thread.js";
-import type { Catalog } from "./catalog.js";
-import type { Source } from "./parse.js";
-import { requireReach } from "./request.js";
-import { shelve } from "./shelf.js";
+import type { ApiCatalog } from "./catalog.js";
+import { saveCatalog } from "./loaded.js";
+import type { SpecificationSource } from "./parse.js";
+import { requireReachable } from "./request.js";
 
-const MOST_MEGABYTES = 40;
+const MAX_MEGABYTES = 40;
 const DOWNLOAD_MS = 60_000;
 
-export async function load(
+export async function loadSpecification(
   { src, name: given, base_url: base }: { src: string; name?: string; base_url?: string },
   context: ToolContext,
 ): Promise<ToolResult> {
-  const source: Source = { base: base && webAddress(base).href, ...(await sourceOf(src, context)) };
-  const catalog = await inThread<Catalog>("apiParser", source, context.signal).catch((error: unknown) => {
+  const source: SpecificationSource = { base: base && webAddress(base).href, ...(await sourceOf(src, context)) };
+  const catalog = await inThread<ApiCatalog>("apiParser", source, context.signal).catch((error: unknown) => {
     throw new ToolError(`${src} is not a specification that can be read: ${oneLine(messageOf(error), 200)}`);
   });
   const { title, operations, unresolved } = catalog;
   const name = given ?? nameFrom(title);
-  await shelve(context, name, catalog);
+  await saveCatalog(context, name, catalog);
 
   const counts = new Map<string, number>();
   for (const { group } of operations) counts.set(group, (counts.get(group) ?? 0) + 1);
@@ -48,7 +48,7 @@ function nameFrom(title: string): string {
   return words.slice(0, 5).join("-");
 }
 
-async function sourceOf(src: string, context: ToolContext): Promise<Source> {
+async function sourceOf(src: string, context: ToolContext): Promise<SpecificationSource> {
   const { spec } = context.run;
   if (/^https?:\/\//i.test(src)) {
     const address = rawAddress(src);
@@ -56,10 +56,10 @@ async function sourceOf(src: string, context: ToolContext): Promise<Source> {
     return download(address, {
       hosts: spec.hosts,
       signal: context.signal,
-      megabytes: MOST_MEGABYTES,
+      megabytes: MAX_MEGABYTES,
       timeoutMs: DOWNLOAD_MS,
       async check(url) {
-        requireReach(url, spec);
+        requireReachable(url, spec);
         if (url.href !== webAddress(address).href) await checkRedirect(url);
       },
     });
@@ -67,8 +67,8 @@ async function sourceOf(src: string, context: ToolContext): Promise<Source> {
   const path = context.roots.readable(src);
   const found = await stat(path);
   if (!found.isFile()) throw new ToolError(`${src} is not a file.`);
-  if (found.size > MOST_MEGABYTES * 1_000_000)
-    throw new ToolError(`${src} is over ${MOST_MEGABYTES} MB, the most that is read.`);
+  if (found.size > MAX_MEGABYTES * 1_000_000)
+    throw new ToolError(`${src} is over ${MAX_MEGABYTES} MB, the most that is read.`);
   return { bytes: await readFile(path) };
 }
 

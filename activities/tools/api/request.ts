@@ -25,7 +25,7 @@ export interface ApiRequest {
 }
 
 /** Parameters by the keys that a call gives them under. Where two share a name, the later is `place.name`. */
-export function keyed({ parameters }: Operation): Map<string, Parameter> {
+export function parametersByKey({ parameters }: Operation): Map<string, Parameter> {
   const keys = new Map<string, Parameter>();
   for (const one of parameters.filter(({ name, in: place }) => place !== "header" || !OWN_HEADERS.test(name)))
     keys.set(keys.has(one.name) ? `${one.in}.${one.name}` : one.name, one);
@@ -37,12 +37,12 @@ export function isRead({ method, url, headers }: ApiRequest): boolean {
   return READS.includes(method) && !names.some((name) => METHOD_OVERRIDE.test(name));
 }
 
-export function requireReach(url: URL, { web, hosts }: TurnSpec): void {
+export function requireReachable(url: URL, { web, hosts }: TurnSpec): void {
   if (!web && !isAllowedHost(url, hosts))
     throw new ToolError(`Refused: this run has --no-web. The user can allow this host with --allow-host ${url.host}.`);
 }
 
-export function baseOf({ base }: Operation): URL {
+export function serverUrlOf({ base }: Operation): URL {
   if (!base.includes("{") && URL.canParse(base)) return webAddress(base);
   throw new ToolError(`The server is given only as "${oneLine(base, 200)}". Call api_load again with base_url.`);
 }
@@ -50,7 +50,7 @@ export function baseOf({ base }: Operation): URL {
 /** `supplied` names what the user's credentials will add, in lower case. */
 export function requestOf(operation: Operation, params: Fields, supplied: readonly string[] = []): ApiRequest {
   const { method, path: template } = operation;
-  const given = checked(operation, params, supplied);
+  const given = checkArguments(operation, params, supplied);
   const pairsIn = (place: Parameter["in"]): Pairs =>
     given.flatMap(([parameter, value]) => (parameter.in === place ? pairsOf(parameter, value) : []));
 
@@ -63,12 +63,12 @@ export function requestOf(operation: Operation, params: Fields, supplied: readon
   if (/(^|\/)\.\.?(\/|$)/.test(path))
     throw new ToolError("A path parameter cannot be . or .., which name another path.");
   // Set as parts of the server's address, so that no path can name another host.
-  const url = baseOf(operation);
+  const url = serverUrlOf(operation);
   url.pathname = `${url.pathname.replace(/\/$/, "")}/${path.replace(/^\/+/, "")}`;
-  url.search = [url.search.slice(1), fixedQuery, encoded(pairsIn("query"))].filter(Boolean).join("&");
+  url.search = [url.search.slice(1), fixedQuery, encodePairs(pairsIn("query"))].filter(Boolean).join("&");
 
   const headers = pairsIn("header");
-  const cookies = encoded(pairsIn("cookie"), "; ");
+  const cookies = encodePairs(pairsIn("cookie"), "; ");
   if (cookies) headers.push(["cookie", cookies]);
   const [type, body] = bodyOf(operation, given.find(([{ in: place }]) => place === "body")?.[1], pairsIn("form"));
   if (type && !headers.some(([name]) => /^content-type$/i.test(name))) headers.push(["content-type", type]);
@@ -78,8 +78,12 @@ export function requestOf(operation: Operation, params: Fields, supplied: readon
   return { method, url, headers, body };
 }
 
-function checked(operation: Operation, params: Fields, supplied: readonly string[]): Array<[Parameter, unknown]> {
-  const declared = keyed(operation);
+function checkArguments(
+  operation: Operation,
+  params: Fields,
+  supplied: readonly string[],
+): Array<[Parameter, unknown]> {
+  const declared = parametersByKey(operation);
   const unknown = Object.keys(params).filter((key) => !declared.has(key));
   if (unknown.length > 0)
     throw new ToolError(
@@ -116,7 +120,7 @@ function segmentOf({ name, spansSegments }: Parameter, value: unknown): string {
   return spansSegments ? text.replaceAll("%2F", "/").replaceAll("%3A", ":") : text;
 }
 
-function encoded(pairs: Pairs, between = "&"): string {
+function encodePairs(pairs: Pairs, between = "&"): string {
   return pairs.map((pair) => pair.map((text) => encodeURIComponent(text.toWellFormed())).join("=")).join(between);
 }
 
@@ -130,7 +134,7 @@ function bodyOf({ mediaType }: Operation, value: unknown, form: Pairs): [type?: 
   }
   const fields = Object.entries(fieldsOf(value));
   const pairs = [...form, ...fields.flatMap(([name, field]) => pairsOf({ name, deep: true }, field))];
-  if (!type.includes("form-data")) return ["application/x-www-form-urlencoded", encoded(pairs)];
+  if (!type.includes("form-data")) return ["application/x-www-form-urlencoded", encodePairs(pairs)];
   // The boundary is fixed, since an approval is of the very bytes.
   if (pairs.flat().some((text) => text.includes(BOUNDARY))) throw new ToolError(`A field cannot hold ${BOUNDARY}.`);
   const parts = pairs.map(

@@ -21,7 +21,7 @@ const apiLoad = defineTool({
   }),
   // Under --no-web, only an allowed host is reached, whoever approves.
   addresses: ({ src }, { run }) => (run.spec.web ? [src] : []),
-  run: async (args, context) => (await import("./load.js")).load(args, context),
+  run: async (args, context) => (await import("./load.js")).loadSpecification(args, context),
 });
 
 const apiOps = defineTool({
@@ -35,7 +35,7 @@ const apiOps = defineTool({
     match: z.string().trim().max(1000).optional().describe("Words of the id, path or summary"),
     offset: z.int().min(0).default(0),
   }),
-  run: async (args, context) => (await import("./listing.js")).list(args, context),
+  run: async (args, context) => (await import("./listing.js")).listOperations(args, context),
 });
 
 const apiCall = defineTool({
@@ -48,8 +48,8 @@ const apiCall = defineTool({
     name: which,
     params: z.record(z.string(), z.unknown()).default({}).describe("By name. The request's body goes under body"),
   }),
-  prepare: async (args, context) => (await import("./call.js")).prepare(args, context),
-  run: async (args, context) => (await (await import("./call.js")).prepare(args, context)).run(args, context),
+  prepare: async (args, context) => (await import("./call.js")).prepareApiCall(args, context),
+  run: async (args, context) => (await (await import("./call.js")).prepareApiCall(args, context)).run(args, context),
 });
 
 export const API_TOOLS: readonly Tool[] = [apiLoad, apiOps, apiCall].map((tool) => ({ ...tool, flagged: true }));

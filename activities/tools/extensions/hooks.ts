@@ -7,22 +7,22 @@ import type { Fields } from "../../../lib/engine/messages.js";
 import type { Run } from "../../../lib/engine/run.js";
 import { redactor } from "../../../lib/engine/secrets.js";
 import {
-  type Broken,
+  type BrokenExtension,
   callExtension,
   type Extension,
+  type ExtensionContext,
   extensionFiles,
   loadExtensions,
-  type Place,
   reasonOf,
 } from "../../../lib/extensions/index.js";
 import type { Caller, HookName } from "../../../lib/extensions/protocol.js";
 import type { Attempt } from "../../runtime/attempt.js";
 import type { Tool, ToolContext, ToolResult } from "../tool.js";
 
-const PATIENCE = { ms: 30_000 };
+const HOOK_TIMEOUT = { ms: 30_000 };
 
-export type HookContext = Place & Pick<ToolContext, "store" | "run" | "notice">;
-type Roster = RunEvent<"extended">["extensions"];
+export type HookContext = ExtensionContext & Pick<ToolContext, "store" | "run" | "notice">;
+type HookOwners = RunEvent<"extended">["extensions"];
 
 export function hookContextOf({
   store,
@@ -42,31 +42,31 @@ export function callerOf({ id, spec }: Run): Caller {
 }
 
 /** A broken guard keeps its place in the order, so that no earlier policy rules in its stead. Asking it fails, which refuses the call. */
-export function rosterOf({ loaded, broken }: { loaded: Extension[]; broken: Broken[] }): Roster {
+export function hookOwnersOf({ loaded, broken }: { loaded: Extension[]; broken: BrokenExtension[] }): HookOwners {
   return [...loaded, ...broken.flatMap(({ guards, ...file }) => (guards ? { ...file, ...guards } : []))]
     .sort((a, b) => (a.path < b.path ? -1 : 1))
     .map(({ name, hooks, policy }) => ({ name, hooks, policy }));
 }
 
 /** Those that the run began with. */
-async function roster(context: HookContext): Promise<Roster> {
+async function hookOwners(context: HookContext): Promise<HookOwners> {
   const files = extensionFiles(context.home);
   if (files.length === 0) return [];
   const journaled = await context.store.journal.find(context.run.id, "extended", "extended");
-  const all = journaled?.extensions ?? rosterOf(await loadExtensions(context));
+  const all = journaled?.extensions ?? hookOwnersOf(await loadExtensions(context));
   return all.filter(({ name }) => files.some((file) => file.name === name));
 }
 
 async function listeners(context: HookContext, hook: HookName): Promise<string[]> {
-  return (await roster(context)).filter(({ hooks }) => hooks.includes(hook)).map(({ name }) => name);
+  return (await hookOwners(context)).filter(({ hooks }) => hooks.includes(hook)).map(({ name }) => name);
 }
 
-function fire(context: HookContext, extension: string, name: HookName, args: unknown[]): Promise<string[]> {
-  return callExtension(context, extension, { method: "hook", caller: callerOf(context.run), name, args }, PATIENCE);
+function callHook(context: HookContext, extension: string, name: HookName, args: unknown[]): Promise<string[]> {
+  return callExtension(context, extension, { method: "hook", caller: callerOf(context.run), name, args }, HOOK_TIMEOUT);
 }
 
 /** Gives the strings that the hooks returned. A hook that fails is a notice. `args` is given the latest string. */
-export async function tell(
+export async function runHooks(
   context: HookContext,
   hook: HookName,
   args: (latest?: string) => unknown[],
@@ -75,7 +75,7 @@ export async function tell(
   const said: string[] = [];
   for (const name of await listeners(context, hook)) {
     try {
-      said.push(...(await fire(context, name, hook, args(said.at(-1)))).map(redact));
+      said.push(...(await callHook(context, name, hook, args(said.at(-1)))).map(redact));
     } catch (error) {
       await context.notice(`${name} ${hook}`, redact(`The ${hook} hook of ${name} failed. ${reasonOf(error)}`));
     }
@@ -85,7 +85,7 @@ export async function tell(
 
 export async function beforeTool(context: HookContext, tool: string, args: Fields): Promise<void> {
   for (const name of await listeners(context, "before_tool")) {
-    await fire(context, name, "before_tool", [tool, args]).catch((error: unknown) => {
+    await callHook(context, name, "before_tool", [tool, args]).catch((error: unknown) => {
       throw new ToolError(`Refused by the extension ${name}: ${reasonOf(error)}`);
     });
   }
@@ -97,7 +97,7 @@ export async function afterTool(
   result: ToolResult,
 ): Promise<ToolResult> {
   const { text, error = false } = result;
-  const said = await tell(context, "after_tool", (latest = text) => [name, latest, { args, error }]);
+  const said = await runHooks(context, "after_tool", (latest = text) => [name, latest, { args, error }]);
   return { ...result, text: said.at(-1) ?? text };
 }
 
@@ -106,7 +106,7 @@ export async function rulingOn(context: HookContext, tool: Tool, args: Fields): 
   const { effect } = tool;
   const usual = rule(context.run.spec, effect, tool.command?.(args));
   if (usual === "refuse" || EFFECTS[effect].gate === "open") return usual;
-  const name = (await roster(context)).findLast(({ policy }) => policy)?.name;
+  const name = (await hookOwners(context)).findLast(({ policy }) => policy)?.name;
   if (!name) return usual;
 
   const refusal = (why: string): ToolError => new ToolError(`Refused by the approval policy of ${name}${why}`);
@@ -115,7 +115,7 @@ export async function rulingOn(context: HookContext, tool: Tool, args: Fields): 
     context,
     name,
     { method: "policy", caller: callerOf(context.run), call },
-    PATIENCE,
+    HOOK_TIMEOUT,
   ).then(
     (answer) => answer ?? usual,
     (error: unknown) => Promise.reject(refusal(`: ${reasonOf(error)}`)),

@@ -15,8 +15,8 @@ import { callerOf, hookContextOf } from "./hooks.js";
 export const extensionSource: ToolSource = {
   serves: (spec, home) => !spec.tools && extensionFiles(home).length > 0,
   discover: async (attempt) => (await loadExtensions(hookContextOf(attempt))).loaded.flatMap(extensionTools),
-  preview: (tool, args, context) => ask("preview", tool, args, context),
-  call: async (tool, args, context) => ({ text: await ask("tool", tool, args, context) }),
+  preview: (tool, args, context) => callTool("preview", tool, args, context),
+  call: async (tool, args, context) => ({ text: await callTool("tool", tool, args, context) }),
 };
 
 export function extensionTools({ name, tools }: Extension): Array<Omit<DiscoveredTool, "source">> {
@@ -24,7 +24,7 @@ export function extensionTools({ name, tools }: Extension): Array<Omit<Discovere
   return tools.map((tool) => ({ ...tool, effect: tool.effect === "read" ? "watch" : "external", address: [name] }));
 }
 
-function ask(
+function callTool(
   method: "tool" | "preview",
   { name, address: [extension = ""] }: DiscoveredTool,
   args: Fields,

@@ -5,7 +5,7 @@ import { brokenLine, extensionFiles, loadExtensions } from "../../../lib/extensi
 import type { Store } from "../../../lib/store/store.js";
 import { handedOver } from "../../../lib/system/handover.js";
 import type { Attempt } from "../../runtime/attempt.js";
-import { hookContextOf, rosterOf, tell } from "./hooks.js";
+import { hookContextOf, hookOwnersOf, runHooks } from "./hooks.js";
 
 /** Journals which extensions the run has, in one write with what their `before_turn` hooks add. */
 export async function beforeTurn(attempt: Attempt): Promise<void> {
@@ -16,12 +16,13 @@ export async function beforeTurn(attempt: Attempt): Promise<void> {
   for (const file of broken) await context.notice(file.path, redact(brokenLine(file)));
 
   const { task } = await transcripts.of(run.id);
-  const said = task && isRoot(run.id) && run.steps === 0 ? await tell(context, "before_turn", () => [task.text]) : [];
+  const said =
+    task && isRoot(run.id) && run.steps === 0 ? await runHooks(context, "before_turn", () => [task.text]) : [];
   const messages = said
     .filter((text) => text.trim())
     .map((text): RunEvent => ({ type: "message", from: "outlast", text }));
   await store.journal.transact(async (writer) => {
-    const event = { type: "extended", extensions: rosterOf({ loaded, broken }) } as const;
+    const event = { type: "extended", extensions: hookOwnersOf({ loaded, broken }) } as const;
     const written = await writer.append(await writer.runs.get(run.id), event);
     if (written.added.length > 0) await writer.append(written.run, ...messages);
   });
@@ -34,5 +35,5 @@ export async function afterTurn(store: Store, run: Run): Promise<void> {
   if (!environment) return;
   const { added } = await store.journal.append(run.id, { type: "hooked", key: `after_turn ${run.status_changes}` });
   if (added.length > 0)
-    await tell(hookContextOf({ store, run, environment }), "after_turn", () => [run.answer ?? "", run.status]);
+    await runHooks(hookContextOf({ store, run, environment }), "after_turn", () => [run.answer ?? "", run.status]);
 }

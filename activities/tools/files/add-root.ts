@@ -18,7 +18,7 @@ export const addRoot = defineTool({
 });
 
 function folderAt(path: string, { roots }: ToolContext): string {
-  const real = roots.harmless(path);
+  const real = roots.nonSecret(path);
   if (!isFolder(real)) throw new ToolError(`${path} is not a folder.`);
   return real;
 }

@@ -2,7 +2,7 @@ import { z } from "zod";
 import { ToolError } from "../../../lib/engine/errors.js";
 import { parametersOf } from "../../../lib/engine/tool-arguments.js";
 import { defineTool } from "../tool.js";
-import { rewriting } from "./rewrite.js";
+import { rewriteHandlers } from "./rewrite.js";
 import { inStyleOf } from "./splice.js";
 
 const described = z.object({ path: z.string().min(1), text: z.string().optional().describe("The whole content") });
@@ -15,7 +15,7 @@ export const createFile = defineTool({
   effect: "edit",
   input,
   parameters: parametersOf(described),
-  ...rewriting((source, { path, text, ...others }: z.output<typeof input>, { isStale }) => {
+  ...rewriteHandlers((source, { path, text, ...others }: z.output<typeof input>, { isStale }) => {
     if (text === undefined) {
       const [other] = Object.keys(others);
       if (other)

@@ -1,9 +1,9 @@
 import { z } from "zod";
 import { ToolError } from "../../../lib/engine/errors.js";
 import { defineTool } from "../tool.js";
-import { rewriting } from "./rewrite.js";
+import { rewriteHandlers } from "./rewrite.js";
 import { applySplices, plainText, type Splice } from "./splice.js";
-import { addressOf, linesOf, missing } from "./text-file.js";
+import { addressOf, plainLines, throwNoSuchFile } from "./text-file.js";
 
 const input = z.object({
   path: z.string().min(1),
@@ -20,9 +20,9 @@ export const editFile = defineTool({
   effect: "edit",
   roomy: true,
   input,
-  ...rewriting((found, { path, commands }: z.output<typeof input>) => {
-    const source = found ?? missing(path);
-    const lines = linesOf(source);
+  ...rewriteHandlers((found, { path, commands }: z.output<typeof input>) => {
+    const source = found ?? throwNoSuchFile(path);
+    const lines = plainLines(source);
     const { length } = plainText(source);
     return applySplices(
       source,

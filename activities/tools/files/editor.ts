@@ -6,15 +6,15 @@ import type { TurnSpec } from "../../../lib/engine/spec.js";
 import { askHost, type Question } from "../../runtime/ask-host.js";
 import type { ToolContext } from "../tool.js";
 import { plainText } from "./splice.js";
-import { findTextFile, LARGEST_FILE_BYTES } from "./text-file.js";
+import { findTextFile, MAX_FILE_BYTES } from "./text-file.js";
 
-export const FILE_PATIENCE_MS = 15_000;
+export const EDITOR_FILE_TIMEOUT_MS = 15_000;
 
 export function askEditor<Method extends keyof EditorMethods>(
   context: ToolContext,
   method: Method,
   params: Parameters<EditorMethods[Method]>[0],
-  options: Pick<Question, "key" | "patienceMs"> = { patienceMs: FILE_PATIENCE_MS },
+  options: Pick<Question, "key" | "patienceMs"> = { patienceMs: EDITOR_FILE_TIMEOUT_MS },
 ): Promise<Reply<ReturnType<EditorMethods[Method]>>> {
   return askHost(context, { method, params, ...options });
 }
@@ -29,7 +29,7 @@ export async function findOpenFile(context: ToolContext, real: string, shown: st
   // An editor's text has lost the file's line endings, which an edit that goes to the disk must keep.
   if (saved && plainText(saved.toString()) === plainText(reply.value)) return saved;
   const bytes = Buffer.from(reply.value);
-  if (bytes.length > LARGEST_FILE_BYTES) throw new ToolError(`${shown} is over 2 MB in the editor.`);
+  if (bytes.length > MAX_FILE_BYTES) throw new ToolError(`${shown} is over 2 MB in the editor.`);
   return bytes;
 }
 

@@ -2,9 +2,9 @@ import { z } from "zod";
 import { plural } from "../../../lib/engine/text.js";
 import { defineTool, searchText } from "../tool.js";
 import { linesThatFit } from "./listing.js";
-import { hitLine, search } from "./ripgrep.js";
+import { formatMatch, searchLines } from "./ripgrep.js";
 
-const MOST_HITS = 60;
+const MAX_HITS = 60;
 
 export const grep = defineTool({
   name: "grep",
@@ -24,10 +24,10 @@ export const grep = defineTool({
       .replace(/^\.(\/|$)/, "")
       .split(/\*+\/?/);
     const lines: string[] = [];
-    for await (const hit of search([...flags, "--regexp", pattern], context))
-      if (pieces.every((piece) => hit.path.includes(piece)) && lines.push(hitLine(hit)) > MOST_HITS) break;
+    for await (const hit of searchLines([...flags, "--regexp", pattern], context))
+      if (pieces.every((piece) => hit.path.includes(piece)) && lines.push(formatMatch(hit)) > MAX_HITS) break;
 
-    const shown = linesThatFit(lines.slice(0, MOST_HITS), context.budget);
+    const shown = linesThatFit(lines.slice(0, MAX_HITS), context.budget);
     const summary = plural(shown.length, "line");
     if (shown.length === lines.length) return { text: shown.join("\n") || "No line matches.", details: { summary } };
     const text = `${shown.join("\n")}\n[There are more. Narrow the pattern or path_filter.]`;

@@ -8,7 +8,7 @@ import type { Roots } from "./roots.js";
 import { findTextFile } from "./text-file.js";
 
 const NAMES = ["AGENTS.md", ".agents/AGENTS.md", ".leela/AGENTS.md"];
-const MOST_CHARACTERS = 8000;
+const MAX_CHARACTERS = 8000;
 
 /** The projects' instructions to an agent, and what the user should know of any that the model will not get whole. */
 export function readInstructions(
@@ -16,7 +16,7 @@ export function readInstructions(
   window: number,
 ): { instructions: Surroundings["instructions"]; warnings: string[] } {
   // As many characters as the window has tokens is about a quarter of it.
-  const limit = Math.min(MOST_CHARACTERS, window);
+  const limit = Math.min(MAX_CHARACTERS, window);
   const found = new Map<string, { path: string; text: string }>();
   const warnings: string[] = [];
   for (const path of roots.all.flatMap((root) => NAMES.map((name) => join(root, name))).filter(existsSync)) {

@@ -9,7 +9,7 @@ import { linesThatFit } from "./listing.js";
 import { filesIn } from "./ripgrep.js";
 import { isFolder } from "./roots.js";
 
-const MOST_ENTRIES = 300;
+const MAX_ENTRIES = 300;
 
 export const ls = defineTool({
   name: "ls",
@@ -31,7 +31,7 @@ export const ls = defineTool({
     for (const folder of folders) {
       if (!isFolder(folder)) throw new ToolError(`${roots.shown(folder)} is not a folder.`);
       const names = (await namesIn(folder, recursive, context)).filter(wanted);
-      const first = names.slice(0, MOST_ENTRIES).map((name) => entryLine(folder, name));
+      const first = names.slice(0, MAX_ENTRIES).map((name) => entryLine(folder, name));
       const entries = linesThatFit(first, budget / folders.length - folder.length);
       if (folders.length > 1) lines.push(`${folder}:`);
       lines.push(...entries);

@@ -1,9 +1,9 @@
 import { z } from "zod";
 import { ToolError } from "../../../lib/engine/errors.js";
 import { defineTool } from "../tool.js";
-import { rewriting } from "./rewrite.js";
+import { rewriteHandlers } from "./rewrite.js";
 import { applySplices, plainText, type Splice } from "./splice.js";
-import { missing } from "./text-file.js";
+import { throwNoSuchFile } from "./text-file.js";
 
 export const textEdits = z.array(z.object({ oldText: z.string().min(1), newText: z.string() })).min(1);
 
@@ -15,19 +15,29 @@ export const replaceText = defineTool({
     "Replace exact text in a file. Each oldText must occur exactly once in the file as it is now. All the edits apply, or none.",
   effect: "edit",
   input,
-  ...rewriting((source, { path, edits }: z.output<typeof input>) =>
-    replaced(source ?? missing(path), edits, path, "View the file, and copy the text without NUMBER|HASH|."),
+  ...rewriteHandlers((source, { path, edits }: z.output<typeof input>) =>
+    applyTextEdits(
+      source ?? throwNoSuchFile(path),
+      edits,
+      path,
+      "View the file, and copy the text without NUMBER|HASH|.",
+    ),
   ),
 });
 
 /** `place` names the source in messages, and `mend` says what to do about a text that is not in it. */
-export function replaced(source: string, edits: z.output<typeof textEdits>, place: string, mend: string): string {
+export function applyTextEdits(
+  source: string,
+  edits: z.output<typeof textEdits>,
+  place: string,
+  advice: string,
+): string {
   const plain = plainText(source);
   const splices = edits.map(({ oldText, newText }, index): Splice => {
     const old = plainText(oldText);
     const from = plain.indexOf(old);
     const which = `Nothing was changed: the oldText of edit ${index + 1}`;
-    if (from < 0) throw new ToolError(`${which} is not in ${place}. ${mend}`);
+    if (from < 0) throw new ToolError(`${which} is not in ${place}. ${advice}`);
     if (plain.includes(old, from + 1))
       throw new ToolError(`${which} is in ${place} more than once. Add lines around it.`);
     return { from, to: from + old.length, text: plainText(newText) };

@@ -19,15 +19,15 @@ import { hashOf } from "../../../lib/store/blobs.js";
 import { baselineUnsaved } from "../../runtime/checkpoint.js";
 import type { ToolContext, ToolResult } from "../tool.js";
 import { refuseMasks } from "../withheld.js";
-import { askEditor, FILE_PATIENCE_MS, findOpenFile } from "./editor.js";
+import { askEditor, EDITOR_FILE_TIMEOUT_MS, findOpenFile } from "./editor.js";
 import { isStale, seenAs } from "./seen.js";
 import { inStyleOf, plainText } from "./splice.js";
-import { findTextFile, LARGEST_FILE_BYTES } from "./text-file.js";
+import { findTextFile, MAX_FILE_BYTES } from "./text-file.js";
 import { requireRoots } from "./workspace.js";
 
-const MOST_DIFF_CHARACTERS = 20_000;
+const MAX_DIFF_CHARACTERS = 20_000;
 /** Past this many changed lines a diff is slow to find, and no use to a reader. */
-const MOST_DIFF_EDITS = 2000;
+const MAX_DIFF_EDITS = 2000;
 const ABSENT = "absent";
 
 /** The file's new text from its old, which is undefined for a new file. `isStale`: it has changed since the model saw it. */
@@ -37,7 +37,7 @@ type Change<Args> = (source: string | undefined, args: Args, file: { isStale: bo
 type Intent = { before: string; saved?: string; after: string; diff: string; summary: string; stale?: boolean };
 
 /** The `preview` and `run` of a tool that changes one file. It is changed exactly once, whatever crashes. */
-export function rewriting<Args extends { path: string }>(
+export function rewriteHandlers<Args extends { path: string }>(
   change: Change<Args>,
 ): {
   preview(args: Args, context: ToolContext): Promise<string>;
@@ -55,14 +55,14 @@ export function rewriting<Args extends { path: string }>(
       if (!intent || (await current()) === intent.before) {
         const { text, unsaved, diff, ...planned } = await plan(change, args, context);
         if (unsaved !== undefined) await baselineUnsaved(context, real, unsaved);
-        intent = await context.claim({ ...planned, diff: clip(diff, MOST_DIFF_CHARACTERS) });
+        intent = await context.claim({ ...planned, diff: clip(diff, MAX_DIFF_CHARACTERS) });
         const staged = join(dirname(real), `.outlast-${hashOf(`${context.run.id} ${context.call}`).slice(0, 12)}`);
         const { before, after } = intent;
         if (after === planned.after) {
           // An editor would even out a saved file's line endings, or double its byte order mark.
-          const isDelicate = plainText(text) !== text && saved() === before;
-          written = !isDelicate && (await writeInEditor(context, real, text));
-          if (!written) replace(context, real, staged, text, () => saved() === before);
+          const hasBomOrCrlf = plainText(text) !== text && saved() === before;
+          written = !hasBomOrCrlf && (await writeInEditor(context, real, text));
+          if (!written) replaceAtomically(context, real, staged, text, () => saved() === before);
         }
       }
       // An editor may format what it saves, so its word is taken.
@@ -96,7 +96,7 @@ function makeFolderFor({ run }: ToolContext, path: string): void {
 async function writeInEditor(context: ToolContext, path: string, text: string): Promise<boolean> {
   if (!context.run.spec.host) return false;
   makeFolderFor(context, path);
-  const options = { key: context.call, patienceMs: FILE_PATIENCE_MS };
+  const options = { key: context.call, patienceMs: EDITOR_FILE_TIMEOUT_MS };
   return (await askEditor(context, "write_file", { path, text }, options)).how === "answered";
 }
 
@@ -117,10 +117,10 @@ async function plan<Args extends { path: string }>(
   const text = (await change(source, args, { isStale: stale })).toWellFormed();
   if (text === source) throw new ToolError(`That would leave ${path} as it is.`);
   refuseMasks(source ?? "", text, path, context);
-  if (text.includes("\0") || Buffer.byteLength(text) > LARGEST_FILE_BYTES)
+  if (text.includes("\0") || Buffer.byteLength(text) > MAX_FILE_BYTES)
     throw new ToolError(`${path} would be over 2 MB, or hold a NUL character.`);
 
-  const options = { context: 3, maxEditLength: MOST_DIFF_EDITS, headerOptions: FILE_HEADERS_ONLY };
+  const options = { context: 3, maxEditLength: MAX_DIFF_EDITS, headerOptions: FILE_HEADERS_ONLY };
   const from = bytes ? path : "/dev/null";
   const patch = createTwoFilesPatch(
     from,
@@ -141,7 +141,13 @@ async function plan<Args extends { path: string }>(
 }
 
 /** Every attempt stages under one name: the next clears what a crash left, and a late one has nothing to rename. */
-function replace(context: ToolContext, real: string, staged: string, text: string, isDue: () => boolean): void {
+function replaceAtomically(
+  context: ToolContext,
+  real: string,
+  staged: string,
+  text: string,
+  isUnchanged: () => boolean,
+): void {
   const old = statSync(real, { throwIfNoEntry: false });
   makeFolderFor(context, real);
   try {
@@ -149,7 +155,7 @@ function replace(context: ToolContext, real: string, staged: string, text: strin
     writeFileSync(staged, text, { flag: "wx", flush: true, mode: old?.mode });
     if (old && process.getuid?.() === 0) chownSync(staged, old.uid, old.gid);
     if (old) chmodSync(staged, old.mode);
-    if (isDue()) renameSync(staged, real);
+    if (isUnchanged()) renameSync(staged, real);
   } finally {
     rmSync(staged, { force: true });
   }

@@ -11,7 +11,7 @@ const LINES = ["--line-number", "--with-filename", "--crlf", "--max-columns", "3
 /** Printed among the matches, with no NUL to end its path, so it arrives as the start of the next one. */
 const BINARY_WARNING = /^[^\0]*: WARNING: stopped searching binary file after match.*\n/;
 
-export interface Hit {
+export interface LineMatch {
   path: string;
   line: number;
   text: string;
@@ -23,7 +23,7 @@ export function filesIn(folders: readonly string[], args: string[], signal?: Abo
 }
 
 /** Matching lines in the open folders, in the order of their paths, without those of secret files. */
-export async function* search(args: string[], { roots, signal }: ToolContext): AsyncGenerator<Hit> {
+export async function* searchLines(args: string[], { roots, signal }: ToolContext): AsyncGenerator<LineMatch> {
   const folders = roots.all.filter((root) => !roots.all.some((other) => other !== root && isWithin(other, root)));
   const all = [...EVERY_FILE, ...LINES, "--sort", "path", ...args, "--", ...folders];
   for await (const record of records(all, /([^\0]*\0[^\n]*)\n/y, signal)) {
@@ -32,7 +32,7 @@ export async function* search(args: string[], { roots, signal }: ToolContext): A
   }
 }
 
-export function hitLine({ path, line, text: content }: Hit): string {
+export function formatMatch({ path, line, text: content }: LineMatch): string {
   return `${path}:${line}: ${content}`;
 }
 
@@ -40,7 +40,7 @@ export function hitLine({ path, line, text: content }: Hit): string {
 async function* records(args: string[], record: RegExp, signal?: AbortSignal): AsyncGenerator<string> {
   const child = spawn(rgPath, args, { stdio: ["ignore", "pipe", "pipe"], signal });
   const ended = once(child, "close").catch(() => undefined);
-  const complaint = text(child.stderr).catch(() => "");
+  const stderr = text(child.stderr).catch(() => "");
   try {
     let rest = "";
     for await (const chunk of child.stdout.setEncoding("utf8")) {
@@ -55,7 +55,7 @@ async function* records(args: string[], record: RegExp, signal?: AbortSignal): A
     }
     await ended;
     signal?.throwIfAborted();
-    const problem = (await complaint).trim();
+    const problem = (await stderr).trim();
     if (child.exitCode === 2 && problem && !problem.includes("No files were searched")) throw new ToolError(problem);
   } finally {
     child.kill();

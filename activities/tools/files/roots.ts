@@ -6,7 +6,7 @@ import { isWithin } from "../../../lib/engine/paths.js";
 import type { TurnSpec } from "../../../lib/engine/spec.js";
 import type { Home } from "../../../lib/system/home.js";
 import { isSecret, privatePaths } from "../../../lib/system/secret-paths.js";
-import { landing } from "./landing.js";
+import { resolveLinks } from "./links.js";
 
 export function isFolder(path: string): boolean {
   return statSync(path, { throwIfNoEntry: false })?.isDirectory() ?? false;
@@ -23,8 +23,8 @@ export class Roots {
     private readonly home: Home,
     userHome: string = homedir(),
   ) {
-    this.userHome = landing(userHome);
-    this.hidden = privatePaths(home).map(landing);
+    this.userHome = resolveLinks(userHome);
+    this.hidden = privatePaths(home).map(resolveLinks);
   }
 
   get all(): readonly string[] {
@@ -38,27 +38,28 @@ export class Roots {
 
   /** The real path to read, or a `ToolError` that says why not. */
   readable(path: string): string {
-    const real = this.harmless(path);
+    const real = this.nonSecret(path);
     if (!this.spec.read_outside) this.requireOpen(path, real);
     return real;
   }
 
   /** The real path to write, or a `ToolError` that says why not. */
   writable(path: string): string {
-    const real = this.harmless(path);
+    const real = this.nonSecret(path);
     this.requireOpen(path, real);
     // Hooks and configuration there would run code outside any sandbox or approval.
     if (/\/\.git(\/|$)/i.test(real)) throw new ToolError(`${path} is git's own. Change it with a git command.`);
-    if (this.isUnder([landing(this.home.config)], real)) throw new ToolError(`${path} is Outlast's configuration.`);
+    if (this.isUnder([resolveLinks(this.home.config)], real))
+      throw new ToolError(`${path} is Outlast's configuration.`);
     return real;
   }
 
   /** The real path, inside the roots or not, unless it is a secret. */
-  harmless(path: string): string {
+  nonSecret(path: string): string {
     if (path.includes("\0")) throw new ToolError("A path cannot hold a NUL character.");
     const typed = path.replace(/^~(?=\/|$)/, () => this.userHome);
     const full = isAbsolute(typed) ? typed : `${this.first}/${typed}`;
-    const real = landing(full);
+    const real = resolveLinks(full);
     if (this.hides(real) || isSecret(join(full), this.userHome))
       throw new ToolError(`${path} may hold secrets, so it is closed to you.`);
     return real;

@@ -29,7 +29,7 @@ export function seenAs(real: string, content: Content): Fields {
  * Runs a tool, and counts what a command does to files that the model was up to date with as the model's own changes.
  * Not so for a call that a crash cut off, since anyone may have changed them while it was.
  */
-export async function trackingChanges(
+export async function runTrackingChanges(
   { effect }: Tool,
   context: ToolContext,
   run: () => ReturnType<Tool["run"]>,

@@ -34,7 +34,7 @@ export function applySplices(source: string, splices: readonly Splice[]): string
   };
   let result = "";
   let copied = 0;
-  for (const { from, to, text } of ordered.map((splice) => narrowed(plain, splice))) {
+  for (const { from, to, text } of ordered.map((splice) => trimUnchanged(plain, splice))) {
     const start = seek(from);
     result += source.slice(copied, start) + text.replaceAll("\n", endingAt(source, start));
     copied = seek(to);
@@ -43,7 +43,7 @@ export function applySplices(source: string, splices: readonly Splice[]): string
 }
 
 /** Without the context on either side, whose line endings may differ from those of the lines that change. */
-function narrowed(plain: string, { from, to, text }: Splice): Splice {
+function trimUnchanged(plain: string, { from, to, text }: Splice): Splice {
   let head = 0;
   let tail = 0;
   const most = Math.min(to - from, text.length);

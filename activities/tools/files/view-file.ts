@@ -6,7 +6,7 @@ import { defineTool } from "../tool.js";
 import { findOpenFile } from "./editor.js";
 import { linesThatFit, ROOM_FOR_NOTE } from "./listing.js";
 import { isStale, seenAs } from "./seen.js";
-import { addressOf, linesOf, missing } from "./text-file.js";
+import { addressOf, plainLines, throwNoSuchFile } from "./text-file.js";
 
 const NOT_UTF8 = "[This file is not UTF-8, so some bytes are shown as \ufffd. Change it with a command.]";
 
@@ -22,8 +22,8 @@ export const viewFile = defineTool({
   async run({ path, start, end = 0 }, context) {
     const { roots, budget } = context;
     const real = roots.readable(path);
-    const bytes = (await findOpenFile(context, real, path)) ?? missing(path);
-    const lines = linesOf(bytes.toString());
+    const bytes = (await findOpenFile(context, real, path)) ?? throwNoSuchFile(path);
+    const lines = plainLines(bytes.toString());
     if (lines.length === 0) return { text: `${path} is empty.`, details: { summary: "empty", ...seenAs(real, bytes) } };
     const first = start || 1;
     const last = end > 0 ? Math.min(end, lines.length) : lines.length;

@@ -5,7 +5,7 @@ import { z } from "zod";
 import { ToolError } from "../../../lib/engine/errors.js";
 import { plural } from "../../../lib/engine/text.js";
 import { defineTool } from "../tool.js";
-import { Repository, revision } from "./repository.js";
+import { ReadOnlyRepository, revision } from "./repository.js";
 
 /** To look into a submodule is to run git under that repository's own settings. */
 const NOT_SUBMODULES = "--ignore-submodules=dirty";
@@ -20,7 +20,7 @@ const PLAIN_DIFF = [
 
 const path = z.string().optional();
 
-function only({ top, target }: Repository): string[] {
+function pathspecOf({ top, target }: ReadOnlyRepository): string[] {
   return top === target ? [] : [`:(literal)${target}`];
 }
 
@@ -31,14 +31,14 @@ export const gitStatus = defineTool({
   roomy: true,
   input: z.object({ path }),
   async run({ path }, context) {
-    const repository = await Repository.at(path, context);
+    const repository = await ReadOnlyRepository.at(path, context);
     const text = await repository.read([
       "status",
       "--porcelain",
       "--branch",
       NOT_SUBMODULES,
       "--",
-      ...only(repository),
+      ...pathspecOf(repository),
     ]);
     const changes = text.split("\n").length - 1;
     return { text: changes ? text : `${text}\nNothing has changed.`, details: { summary: plural(changes, "change") } };
@@ -52,12 +52,19 @@ export const gitDiff = defineTool({
   roomy: true,
   input: z.object({ staged: z.boolean().optional(), path }),
   async run({ staged, path }, context) {
-    const repository = await Repository.at(path, context);
+    const repository = await ReadOnlyRepository.at(path, context);
     const diff = ["diff", ...PLAIN_DIFF, ...(staged ? ["--cached"] : [])];
-    const names = await repository.read([...diff, "--name-only", "--no-renames", "-z", "--", ...only(repository)]);
+    const names = await repository.read([
+      ...diff,
+      "--name-only",
+      "--no-renames",
+      "-z",
+      "--",
+      ...pathspecOf(repository),
+    ]);
     const secrets = names.split("\0").filter((name) => name && context.roots.hides(join(repository.top, name)));
     const without = secrets.map((name) => `:(exclude,literal)${name}`);
-    const patch = await repository.read([...diff, "--", ...only(repository), ...without]);
+    const patch = await repository.read([...diff, "--", ...pathspecOf(repository), ...without]);
     const withheld = secrets.length > 0 ? `\nLeft out, as they may hold secrets: ${secrets.join(", ")}` : "";
     return { text: (patch + withheld).trimStart() || `No ${staged ? "staged" : "unstaged"} changes.` };
   },
@@ -70,9 +77,9 @@ export const gitLog = defineTool({
   roomy: true,
   input: z.object({ n: z.int().min(1).max(200).default(10), path }),
   async run({ n, path }, context) {
-    const repository = await Repository.at(path, context);
+    const repository = await ReadOnlyRepository.at(path, context);
     const log = ["log", `--max-count=${n}`, "--format=%h %as %an: %s", "--ignore-missing", "HEAD"];
-    return { text: (await repository.read([...log, "--", ...only(repository)])) || "No commits." };
+    return { text: (await repository.read([...log, "--", ...pathspecOf(repository)])) || "No commits." };
   },
 });
 
@@ -83,7 +90,7 @@ export const gitDivergence = defineTool({
   roomy: true,
   input: z.object({ against: revision.optional(), path }),
   async run({ against = "@{upstream}", path }, context) {
-    const repository = await Repository.at(path, context);
+    const repository = await ReadOnlyRepository.at(path, context);
     const named = await repository.read(
       ["rev-parse", "--verify", "--quiet", "--end-of-options", `${against}^{commit}`],
       { allow: 128 },
@@ -102,7 +109,7 @@ export const gitDivergence = defineTool({
 });
 
 /** The merge's objects go to a folder of their own, so that the repository gains none. */
-async function conflictsWith(commit: string, repository: Repository): Promise<string[]> {
+async function conflictsWith(commit: string, repository: ReadOnlyRepository): Promise<string[]> {
   const objects = await repository.read(["rev-parse", "--path-format=absolute", "--git-path", "objects"]);
   const scratch = await mkdtemp(join(tmpdir(), "outlast-merge-"));
   try {

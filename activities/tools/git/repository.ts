@@ -8,10 +8,10 @@ import { isFolder } from "../files/roots.js";
 import type { ToolContext } from "../tool.js";
 
 const TIMEOUT_MS = 30_000;
-const MOST_BYTES = 8_000_000;
+const MAX_BYTES = 8_000_000;
 
 /** Reads are neither approved nor confined, so they start no program that a repository names, and write nothing. */
-const INERT: Array<[string, string]> = [
+const SAFE_SETTINGS: Array<[string, string]> = [
   ["log.showSignature", "false"],
   ["diff.autoRefreshIndex", "false"],
   ["status.submoduleSummary", "false"],
@@ -37,8 +37,8 @@ export function withoutRepository(env: Variables): Variables {
 }
 
 /** A git repository, for reading. */
-export class Repository {
-  private readonly settings = [...INERT];
+export class ReadOnlyRepository {
+  private readonly settings = [...SAFE_SETTINGS];
 
   private constructor(
     public top: string,
@@ -48,12 +48,12 @@ export class Repository {
   ) {}
 
   /** The one that holds `path`. Its top must be open, since git tells of all that is under it. */
-  static async at(path: string | undefined, context: ToolContext): Promise<Repository> {
+  static async at(path: string | undefined, context: ToolContext): Promise<ReadOnlyRepository> {
     const target = context.roots.readable(path || ".");
     let folder = target;
     while (!isFolder(folder)) folder = dirname(folder);
 
-    const repository = new Repository(folder, target, context);
+    const repository = new ReadOnlyRepository(folder, target, context);
     repository.top = context.roots.readable(await repository.read(["rev-parse", "--show-toplevel"]));
     const drivers = await repository.read(["config", "-z", "--name-only", "--get-regexp", DRIVERS], { allow: 1 });
     for (const key of drivers.split("\0").filter(Boolean))
@@ -66,7 +66,7 @@ export class Repository {
     const inherited = withoutRepository(this.context.env);
     const variables = { ...inherited, ...QUIET, ...configVariables(this.settings, inherited), ...env };
     const { roots, signal } = this.context;
-    const options = { variables, roots: roots.all, allow, timeout: TIMEOUT_MS, maxBuffer: MOST_BYTES, signal };
+    const options = { variables, roots: roots.all, allow, timeout: TIMEOUT_MS, maxBuffer: MAX_BYTES, signal };
     return gitWith(inherited)(this.top, args, options).then(line, (error) => {
       if (!(error instanceof GitError)) throw error;
       if (error.code === "ENOBUFS") throw new ToolError("Git's answer is over 8 MB. Give a narrower path.");

@@ -4,7 +4,7 @@ import { shellWord } from "../../../lib/engine/shell.js";
 import { execute, type Request, shell } from "../../sandbox/execute.js";
 import { folderFor, previewCommand, resultOf } from "../shell/run-shell.js";
 import { defineTool, type Tool, type ToolContext } from "../tool.js";
-import { gitText, Repository, revision, withoutRepository } from "./repository.js";
+import { gitText, ReadOnlyRepository, revision, withoutRepository } from "./repository.js";
 
 /** A hook may run a whole test suite. */
 const TIMEOUT_S = 600;
@@ -12,13 +12,13 @@ const TIMEOUT_S = 600;
 const path = z.string().optional().describe("The repository's folder");
 
 type Words = Array<string | false | undefined>;
-type Place = { path?: string; paths?: string[] };
+type Paths = { path?: string; paths?: string[] };
 
 /**
  * A git write is one command on the runner, so its hooks are confined and a crash never runs them twice. The text that
  * runs is the text that a person approves and that `--allow` matches.
  */
-function defineGitWrite<Input extends z.ZodObject & z.ZodType<Place>>({
+function defineGitWrite<Input extends z.ZodObject & z.ZodType<Paths>>({
   steps,
   fetches,
   ...tool
@@ -48,9 +48,9 @@ function defineGitWrite<Input extends z.ZodObject & z.ZodType<Place>>({
   });
 }
 
-async function requireWritable({ path, paths = [] }: Place, context: ToolContext): Promise<void> {
+async function requireWritable({ path, paths = [] }: Paths, context: ToolContext): Promise<void> {
   const folder = folderFor(path, context);
-  context.roots.writable((await Repository.at(path, context)).top);
+  context.roots.writable((await ReadOnlyRepository.at(path, context)).top);
   for (const name of paths) context.roots.writable(resolve(folder, name));
 }
 

@@ -2,18 +2,18 @@ import { z } from "zod";
 import { OutlastError, ToolError } from "../../../lib/engine/errors.js";
 import {
   CATEGORIES,
+  DECISION_STATUSES,
   type Decision,
-  type Draft,
+  type DecisionDraft,
   draftSchema,
   optionFrom,
   optionSchema,
-  STATUSES,
 } from "../../../lib/graph/decisions/decision.js";
 import { DecisionLog, newDecisionId } from "../../../lib/graph/decisions/log.js";
 import { decisionDetail, decisionLine } from "../../../lib/graph/decisions/text.js";
-import { within } from "../../../lib/graph/search/answer.js";
+import { joinWithinBudget } from "../../../lib/graph/search/answer.js";
 import { searchText, type Tool, type ToolContext } from "../tool.js";
-import { type GraphContext, type GraphTool, graphTool, offeredInRepository } from "./reading.js";
+import { type GraphContext, type GraphTool, graphTool, offeredInRepository } from "./graph-tool.js";
 import { VisibleGraph } from "./visible-graph.js";
 
 /** Outside a run there is no journal to claim in, and no second attempt. */
@@ -34,7 +34,7 @@ function decisionTool<Input extends z.ZodObject>({
   draft,
   ...tool
 }: Pick<Tool<Input>, "name" | "description" | "input"> & {
-  draft(args: z.output<Input>, log: DecisionLog, visible: VisibleGraph): Promise<Draft>;
+  draft(args: z.output<Input>, log: DecisionLog, visible: VisibleGraph): Promise<DecisionDraft>;
 }): DecisionTool<Input> {
   const run = async (args: z.output<Input>, context: DecisionContext): Promise<{ text: string }> => {
     const visible = new VisibleGraph(context.roots, context.env, context.budget);
@@ -63,7 +63,7 @@ const recordDecision = decisionTool({
   }),
   draft: async (args, _, visible) => ({
     ...args,
-    options: proposed(args.options),
+    options: proposedOptions(args.options),
     context_files: await Promise.all(args.context_files.map(async (path) => (await visible.pathOf(path)) || ".")),
   }),
 });
@@ -74,7 +74,7 @@ const supersedeDecision = decisionTool({
   input: z.object({ old_id: searchText, new_question: question, new_options: options, new_chosen: chosen, rationale }),
   async draft({ old_id, new_question, new_options, new_chosen, rationale }, log) {
     const { id, category, context_files } = await log.get(old_id);
-    const fresh = { question: new_question, options: proposed(new_options), chosen: new_chosen, rationale };
+    const fresh = { question: new_question, options: proposedOptions(new_options), chosen: new_chosen, rationale };
     return { ...fresh, category, context_files, links: [{ kind: "supersedes", target: id }] };
   },
 });
@@ -85,7 +85,7 @@ const listDecisions = graphTool({
   input: z.object({
     branch: searchText.optional(),
     category: z.enum(CATEGORIES).optional(),
-    status: z.enum([...STATUSES, "all"]).default("active"),
+    status: z.enum([...DECISION_STATUSES, "all"]).default("active"),
   }),
   read: async (filter, visible) => listing(await (await logOf(visible)).list(filter), visible),
 });
@@ -112,10 +112,10 @@ async function logOf(visible: VisibleGraph): Promise<DecisionLog> {
 }
 
 function listing(decisions: readonly Decision[], { budget }: VisibleGraph): string {
-  return within(budget, decisions.map(decisionLine)) || "No decision matches.";
+  return joinWithinBudget(budget, decisions.map(decisionLine)) || "No decision matches.";
 }
 
-function proposed(given: z.output<typeof options>): Draft["options"] {
+function proposedOptions(given: z.output<typeof options>): DecisionDraft["options"] {
   return given.map((option) => ({
     proposed_by: "agent",
     ...(typeof option === "string" ? optionFrom(option) : option),

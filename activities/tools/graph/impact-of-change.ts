@@ -1,19 +1,19 @@
 import { z } from "zod";
-import { within } from "../../../lib/graph/search/answer.js";
+import { joinWithinBudget } from "../../../lib/graph/search/answer.js";
 import { impact } from "../../../lib/graph/search/walk.js";
-import { graphTool } from "./reading.js";
+import { graphTool } from "./graph-tool.js";
 
 /** Offered to no model: a scan reads it for each share, and puts it in the task. */
 export const changeImpact = graphTool({
   name: "change_impact",
   description: "What uses the innermost symbols that hold these lines.",
   input: z.object({ files: z.array(z.object({ path: z.string(), lines: z.array(z.int()) })) }),
-  async read({ files }, scene) {
-    const view = await scene.view();
+  async read({ files }, visible) {
+    const view = await visible.view();
     const found: string[] = [];
     for (const { path, lines } of files) {
       const nodes = view
-        .nodesIn(await scene.pathOf(`./${path}`))
+        .nodesIn(await visible.pathOf(`./${path}`))
         .toReversed()
         .toSorted((a, b) => a.end - a.line - (b.end - b.line));
       const touched = lines.flatMap((at) => nodes.find(({ line, end }) => line <= at && at <= end) ?? []);
@@ -28,6 +28,6 @@ export const changeImpact = graphTool({
         if (sites.length > 0) found.push(`${target.id} is used by ${sites.join(", ")}`);
       }
     }
-    return within(scene.budget, found);
+    return joinWithinBudget(visible.budget, found);
   },
 });

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { plural } from "../../../lib/engine/text.js";
 import { searchText } from "../tool.js";
-import { type GraphTool, graphTool } from "./reading.js";
+import { type GraphTool, graphTool } from "./graph-tool.js";
 
 /** A vault is for people, so these would only cost a run tokens. */
 const offered = (): boolean => false;

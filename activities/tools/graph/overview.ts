@@ -8,7 +8,7 @@ import type { Attempt } from "../../runtime/attempt.js";
 import { Roots } from "../files/roots.js";
 import { sessionSummary } from "./tools.js";
 
-const LONGEST_WAIT_MS = 20_000;
+const MAX_WAIT_MS = 20_000;
 
 /**
  * The graph's summary, where the repository has a graph. Later turns repeat the first one's, since a changed system
@@ -27,8 +27,8 @@ export async function overviewFor(attempt: Attempt): Promise<string | undefined>
     const graph = await Graph.existing(roots.first, env);
     if (!graph) return undefined;
     graph.close();
-    const patience = withTimeout(signal, LONGEST_WAIT_MS);
-    const { text } = await sessionSummary.run({}, { roots, env, budget: resultBudget(Infinity), signal: patience });
+    const timeout = withTimeout(signal, MAX_WAIT_MS);
+    const { text } = await sessionSummary.run({}, { roots, env, budget: resultBudget(Infinity), signal: timeout });
     return redact(text);
   } catch (error) {
     signal.throwIfAborted();

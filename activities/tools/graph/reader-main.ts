@@ -2,17 +2,17 @@
 import { getOneMessage, sendMessage } from "execa";
 import { codeOf, messageOf, OutlastError, ToolError } from "../../../lib/engine/errors.js";
 import { Roots } from "../files/roots.js";
+import type { GraphReply, GraphRequest, GraphTool } from "./graph-tool.js";
 import { changeImpact } from "./impact-of-change.js";
-import type { GraphTool, Reply, Request } from "./reading.js";
 import { GRAPH_TOOLS } from "./tools.js";
-import { readHere } from "./visible-graph.js";
+import { readInProcess } from "./visible-graph.js";
 
-const request = (await getOneMessage()) as Request;
+const request = (await getOneMessage()) as GraphRequest;
 // A message keeps an object's fields and loses its class.
 Object.setPrototypeOf(request.roots, Roots.prototype);
 const tool = [...GRAPH_TOOLS, changeImpact].find((each) => each.name === request.name) as GraphTool;
 
-const reply: Reply = await readHere(tool, request).catch((error) => {
+const reply: GraphReply = await readInProcess(tool, request).catch((error) => {
   if (error instanceof OutlastError || error instanceof ToolError || codeOf(error))
     return { refusal: messageOf(error) };
   throw error;

@@ -1,11 +1,11 @@
 import { z } from "zod";
 import { plural } from "../../../lib/engine/text.js";
 import { linesThatFit } from "../files/listing.js";
-import { type Hit, hitLine, search } from "../files/ripgrep.js";
+import { formatMatch, type LineMatch, searchLines } from "../files/ripgrep.js";
 import { defineTool, searchText } from "../tool.js";
 
-const MOST_HITS = 20;
-const MOST_RANKED = 20_000;
+const MAX_HITS = 20;
+const MAX_RANKED = 20_000;
 
 export const searchCode = defineTool({
   name: "search_code",
@@ -16,9 +16,9 @@ export const searchCode = defineTool({
     const phrase = query.trim().toLowerCase();
     const words = [...new Set(phrase.match(/[\p{L}\p{N}_]{3,}/gu) ?? [phrase])];
     const patterns = words.flatMap((word) => ["--regexp", word]);
-    const hits: Array<Hit & { lower: string }> = [];
-    for await (const hit of search(["--fixed-strings", "--ignore-case", ...patterns], context))
-      if (hits.push({ ...hit, lower: `${hit.path} ${hit.text}`.toLowerCase() }) === MOST_RANKED) break;
+    const hits: Array<LineMatch & { lower: string }> = [];
+    for await (const hit of searchLines(["--fixed-strings", "--ignore-case", ...patterns], context))
+      if (hits.push({ ...hit, lower: `${hit.path} ${hit.text}`.toLowerCase() }) === MAX_RANKED) break;
 
     // A rare word says more than a common one, and the whole phrase more than its words.
     const terms = [...words, phrase].map((term) => ({
@@ -29,8 +29,8 @@ export const searchCode = defineTool({
       hit,
       score: terms.reduce((sum, { term, weight }) => sum + (hit.lower.includes(term) ? weight : 0), 0),
     }));
-    const best = scored.sort((a, b) => b.score - a.score).slice(0, MOST_HITS);
-    const lines = best.map(({ hit }) => hitLine(hit));
+    const best = scored.sort((a, b) => b.score - a.score).slice(0, MAX_HITS);
+    const lines = best.map(({ hit }) => formatMatch(hit));
     const shown = linesThatFit(lines, context.budget);
     return { text: shown.join("\n") || "Nothing matches.", details: { summary: plural(shown.length, "line") } };
   },

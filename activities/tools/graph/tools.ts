@@ -6,20 +6,20 @@ import { trunkOf } from "../../../lib/graph/decisions/branches.js";
 import { queryWithDecisions, withDecisions } from "../../../lib/graph/decisions/context.js";
 import { languageOf, MAX_SOURCE_BYTES, problemText } from "../../../lib/graph/extract/facts.js";
 import { type Changed, EDGE_KINDS } from "../../../lib/graph/model.js";
-import { LEAST_BUDGET, MOST_DEPTH, within } from "../../../lib/graph/search/answer.js";
-import { deltaText, diffLines } from "../../../lib/graph/search/changes.js";
+import { joinWithinBudget, MAX_WALK_DEPTH, MIN_BUDGET } from "../../../lib/graph/search/answer.js";
+import { deltaText, graphDiffText } from "../../../lib/graph/search/changes.js";
 import { outlineOf } from "../../../lib/graph/search/definitions.js";
-import { pathIn } from "../../../lib/graph/search/nodes.js";
+import { pathOfId } from "../../../lib/graph/search/nodes.js";
 import { callersOf, detailsOf, impactOf, neighboursOf, pathBetween } from "../../../lib/graph/search/relations.js";
 import { similarTo } from "../../../lib/graph/search/similar.js";
 import { searchText } from "../tool.js";
 import { DECISION_READS } from "./decisions.js";
+import { type GraphTool, graphTool } from "./graph-tool.js";
 import { OBSIDIAN_TOOLS } from "./obsidian.js";
-import { type GraphTool, graphTool } from "./reading.js";
 
 const label = searchText.describe("A name, Class.method, path::name, path:line or a file");
 const branch = searchText.optional().describe("Default: the working tree");
-const depth = z.int().min(1).max(MOST_DEPTH);
+const depth = z.int().min(1).max(MAX_WALK_DEPTH);
 
 /** It loads the community finder, which no other tool needs. */
 const summaries = () => import("../../../lib/graph/search/summary.js");
@@ -32,7 +32,7 @@ const queryGraph = graphTool({
     question: searchText,
     branch,
     depth: depth.min(0).default(1).describe("How many calls to follow"),
-    token_budget: z.int().min(LEAST_BUDGET).optional(),
+    token_budget: z.int().min(MIN_BUDGET).optional(),
   }),
   async read({ question, branch, depth, token_budget = Infinity }, visible) {
     const budget = Math.min(token_budget, visible.budget);
@@ -109,10 +109,10 @@ const diffBranches = graphTool({
     const { nodes, edges } = await graph.diff(branch_b ?? (await trunkOf(graph.repository)) ?? "main", branch_a);
     const isVisible = await visible.visibility();
     const shown = {
-      nodes: only(nodes, ({ path }) => isVisible(path)),
-      edges: only(edges, ({ from, to }) => isVisible(pathIn(from)) && isVisible(pathIn(to))),
+      nodes: filterChanges(nodes, ({ path }) => isVisible(path)),
+      edges: filterChanges(edges, ({ from, to }) => isVisible(pathOfId(from)) && isVisible(pathOfId(to))),
     };
-    return within(visible.budget, diffLines(shown).split("\n"));
+    return joinWithinBudget(visible.budget, graphDiffText(shown).split("\n"));
   },
 });
 
@@ -123,7 +123,7 @@ const branchStatus = graphTool({
   async read(_, visible) {
     const { branch, files, nodes, edges, delta, branches, problems } = await (await visible.graph()).status();
     const isVisible = await visible.visibility();
-    return within(visible.budget, [
+    return joinWithinBudget(visible.budget, [
       `${branch}: ${plural(files, "file")}, ${plural(nodes, "node")}, ${plural(edges, "edge")}. Against the base:`,
       ...[{ name: "working tree", delta }, ...branches].map((each) => `  ${each.name}: ${deltaText(each.delta)}`),
       ...problems
@@ -176,6 +176,9 @@ export const GRAPH_TOOLS: readonly GraphTool[] = [
   ...OBSIDIAN_TOOLS,
 ];
 
-function only<Item>({ added, removed, changed }: Changed<Item>, keeps: (item: Item) => boolean): Changed<Item> {
+function filterChanges<Item>(
+  { added, removed, changed }: Changed<Item>,
+  keeps: (item: Item) => boolean,
+): Changed<Item> {
   return { added: added.filter(keeps), removed: removed.filter(keeps), changed: changed.filter(keeps) };
 }

@@ -2,23 +2,23 @@ import { join, relative } from "node:path";
 import type { Variables } from "../../../lib/engine/models.js";
 import { Graph } from "../../../lib/graph/graph.js";
 import type { GraphView } from "../../../lib/graph/model.js";
-import { BYTES_A_TOKEN } from "../../../lib/graph/search/answer.js";
+import { BYTES_PER_TOKEN } from "../../../lib/graph/search/answer.js";
 import { type Corpus, corpusOf } from "../../../lib/graph/search/corpus.js";
-import { restricted } from "../../../lib/graph/search/nodes.js";
+import { restrictView } from "../../../lib/graph/search/nodes.js";
 import type { Roots } from "../files/roots.js";
-import type { GraphTool, Request } from "./reading.js";
+import type { GraphRequest, GraphTool } from "./graph-tool.js";
 
 /** For the line that says where paths start. */
 const RESERVED_TOKENS = 50;
 
 /** Answers a call in this process, whose thread it may hold for seconds. */
-export async function readHere(
+export async function readInProcess(
   tool: Pick<GraphTool, "read">,
-  { args, roots, env, budget }: Omit<Request, "name">,
+  { args, roots, env, budget }: Omit<GraphRequest, "name">,
 ): Promise<{ text: string }> {
   const visible = new VisibleGraph(roots, env, budget);
   try {
-    return { text: visible.framed(await tool.read(args, visible)) };
+    return { text: visible.withRootNote(await tool.read(args, visible)) };
   } finally {
     visible.close();
   }
@@ -35,7 +35,7 @@ export class VisibleGraph {
     private readonly env: Variables,
     characters: number,
   ) {
-    this.budget = Math.floor(characters / BYTES_A_TOKEN) - RESERVED_TOKENS;
+    this.budget = Math.floor(characters / BYTES_PER_TOKEN) - RESERVED_TOKENS;
   }
 
   async graph(): Promise<Graph> {
@@ -45,7 +45,7 @@ export class VisibleGraph {
 
   async corpus(revision?: string): Promise<Corpus> {
     const corpus = await corpusOf(await this.graph(), revision || undefined);
-    return { ...corpus, view: restricted(corpus.view, await this.visibility()) };
+    return { ...corpus, view: restrictView(corpus.view, await this.visibility()) };
   }
 
   async view(revision?: string): Promise<GraphView> {
@@ -69,7 +69,7 @@ export class VisibleGraph {
     return relative((await this.graph()).repository.root, this.roots.readable(typed));
   }
 
-  framed(text: string): string {
+  withRootNote(text: string): string {
     const root = this.opened?.repository.root ?? this.roots.first;
     return root === this.roots.first ? text : `These paths start at ${root}, not at the working folder.\n${text}`;
   }

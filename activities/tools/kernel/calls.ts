@@ -10,7 +10,7 @@ import type { ToolContext, ToolResult } from "../tool.js";
 const BUSY_MS = 30_000;
 /** How long a cell has to heed an interrupt. */
 const GRACE_MS = 3000;
-const MOST_OUTPUT_CHARACTERS = 20_000;
+const MAX_OUTPUT_CHARACTERS = 20_000;
 
 export function runCell(
   { code, timeout_s }: { code: string; timeout_s: number },
@@ -33,7 +33,7 @@ export function runCell(
     // What bypasses `sys.stdout`, as a subprocess's output does.
     let published = "";
     const onOutput = ({ text }: { text: string }): void => {
-      published = clip(published + text, MOST_OUTPUT_CHARACTERS);
+      published = clip(published + text, MAX_OUTPUT_CHARACTERS);
     };
     try {
       const args = { key, code, timeout: timeout_s };
@@ -73,8 +73,8 @@ async function withKernel(
   use: (kernel: Kernel, signal: AbortSignal) => Promise<ToolResult>,
 ): Promise<ToolResult> {
   const name = context.run.spec.kernel ?? "";
-  const patience = awakeTimeout(BUSY_MS);
-  const signal = AbortSignal.any([context.signal, patience]);
+  const busyTimeout = awakeTimeout(BUSY_MS);
+  const signal = AbortSignal.any([context.signal, busyTimeout]);
   let kernel: Kernel | undefined;
   try {
     const info = findKernel(context.home, name);
@@ -87,7 +87,7 @@ async function withKernel(
     if (error instanceof OutlastError) throw new ToolError(error.message);
     if (error !== signal.reason) throw error;
     throw new ToolError(
-      patience.aborted ? "The kernel is busy with another cell. Try again later." : "The run was stopped.",
+      busyTimeout.aborted ? "The kernel is busy with another cell. Try again later." : "The run was stopped.",
     );
   } finally {
     kernel?.close();

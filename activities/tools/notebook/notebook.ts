@@ -26,11 +26,11 @@ const EMPTY = `${JSON.stringify({ cells: [], metadata: { kernelspec: KERNELSPEC 
 /** An earlier format allows a cell no id. */
 const FIRST_MINOR_WITH_IDS = 5;
 
-export type Cell = z.output<typeof cellSchema> & { id: string; index: number };
+export type NotebookCell = z.output<typeof cellSchema> & { id: string; index: number };
 
 export class Notebook {
   /** A cell with no id goes by its place, from 0. */
-  readonly cells: Cell[];
+  readonly cells: NotebookCell[];
   private readonly text: string;
   private readonly hasIds: boolean;
 
@@ -46,7 +46,7 @@ export class Notebook {
     this.hasIds = nbformat_minor >= FIRST_MINOR_WITH_IDS;
   }
 
-  cell(id: string): Cell {
+  cell(id: string): NotebookCell {
     const named = this.cells.filter((cell) => cell.id === id);
     if (named.length > 1)
       throw new ToolError(
@@ -58,9 +58,9 @@ export class Notebook {
   }
 
   /** The file's text, with this source for the cell. */
-  withSource({ index }: Cell, source: string): string {
+  withSource({ index }: NotebookCell, source: string): string {
     const { offset, length, type } = this.node("cells", index, "source");
-    return this.spliced(offset, offset + length, this.json(type === "string" ? source : linesOf(source), 3));
+    return this.splice(offset, offset + length, this.json(type === "string" ? source : linesOf(source), 3));
   }
 
   /** The file's text, with a new cell before the one at `index`. */
@@ -71,10 +71,10 @@ export class Notebook {
     const cell = this.json({ cell_type, execution_count, id, metadata: {}, outputs, source: linesOf(source) }, 2);
     const { offset, length, children = [] } = this.node("cells");
     const [next, last] = [children[index], children.at(-1)];
-    if (next) return this.spliced(next.offset, next.offset, `${cell},${this.newline(2)}`);
-    if (!last) return this.spliced(offset, offset + length, `[${this.newline(2)}${cell}${this.newline(1)}]`);
+    if (next) return this.splice(next.offset, next.offset, `${cell},${this.newline(2)}`);
+    if (!last) return this.splice(offset, offset + length, `[${this.newline(2)}${cell}${this.newline(1)}]`);
     const end = last.offset + last.length;
-    return this.spliced(end, end, `,${this.newline(2)}${cell}`);
+    return this.splice(end, end, `,${this.newline(2)}${cell}`);
   }
 
   private parse(): z.output<typeof notebookSchema> {
@@ -102,7 +102,7 @@ export class Notebook {
     return JSON.stringify(value, null, this.indent).replaceAll("\n", this.newline(depth));
   }
 
-  private spliced(from: number, to: number, text: string): string {
+  private splice(from: number, to: number, text: string): string {
     return applySplices(this.source, [{ from, to, text }]);
   }
 }

@@ -5,25 +5,28 @@ import type { Fields } from "../../../lib/engine/messages.js";
 import { clip, oneLine, plural } from "../../../lib/engine/text.js";
 import { findOpenFile } from "../files/editor.js";
 import { linesThatFit } from "../files/listing.js";
-import { replaced, textEdits } from "../files/replace-text.js";
-import { rewriting } from "../files/rewrite.js";
+import { applyTextEdits, textEdits } from "../files/replace-text.js";
+import { rewriteHandlers } from "../files/rewrite.js";
 import { isStale, seenAs } from "../files/seen.js";
-import { missing } from "../files/text-file.js";
+import { throwNoSuchFile } from "../files/text-file.js";
 import { defineTool, type Tool, type ToolContext } from "../tool.js";
-import type { Cell, Notebook } from "./notebook.js";
+import type { Notebook, NotebookCell } from "./notebook.js";
 
 const path = z.string().regex(/\.ipynb$/i, "Must be a .ipynb file");
 const cell_id = z.union([z.string(), z.int()]).transform(String).describe("Its id, or its place from 0");
 
-async function parsed(source: string, path: string): Promise<Notebook> {
+async function parseNotebook(source: string, path: string): Promise<Notebook> {
   return new (await import("./notebook.js")).Notebook(source, path);
 }
 
 /** `seen` is for the result's details. These tools show only parts, so they do not bring a stale view up to date. */
 async function read(path: string, context: ToolContext): Promise<{ notebook: Notebook; seen: Fields }> {
   const real = context.roots.readable(path);
-  const source = String((await findOpenFile(context, real, path)) ?? missing(path));
-  return { notebook: await parsed(source, path), seen: isStale(context, real, source) ? {} : seenAs(real, source) };
+  const source = String((await findOpenFile(context, real, path)) ?? throwNoSuchFile(path));
+  return {
+    notebook: await parseNotebook(source, path),
+    seen: isStale(context, real, source) ? {} : seenAs(real, source),
+  };
 }
 
 const notebookCells = defineTool({
@@ -62,7 +65,7 @@ const viewCell = defineTool({
   },
 });
 
-function textOf({ text, data = {}, ename, evalue }: Cell["outputs"][number]): string {
+function textOf({ text, data = {}, ename, evalue }: NotebookCell["outputs"][number]): string {
   const others = Object.keys(data).filter((type) => type !== "text/plain");
   const parts = [
     text,
@@ -81,10 +84,10 @@ const editCell = defineTool({
   effect: "edit",
   roomy: true,
   input: editInput,
-  ...rewriting(async (source, { path, cell_id, edits }: z.output<typeof editInput>) => {
-    const notebook = await parsed(source ?? missing(path), path);
+  ...rewriteHandlers(async (source, { path, cell_id, edits }: z.output<typeof editInput>) => {
+    const notebook = await parseNotebook(source ?? throwNoSuchFile(path), path);
     const cell = notebook.cell(cell_id);
-    return notebook.withSource(cell, replaced(cell.source, edits, `cell ${cell_id}`, "Read it with view_cell."));
+    return notebook.withSource(cell, applyTextEdits(cell.source, edits, `cell ${cell_id}`, "Read it with view_cell."));
   }),
 });
 
@@ -101,8 +104,8 @@ const addCell = defineTool({
   effect: "edit",
   roomy: true,
   input: addInput,
-  ...rewriting(async (text, { path, source, index, cell_type }: z.output<typeof addInput>) => {
-    const notebook = await parsed(text ?? "", path);
+  ...rewriteHandlers(async (text, { path, source, index, cell_type }: z.output<typeof addInput>) => {
+    const notebook = await parseNotebook(text ?? "", path);
     const { length } = notebook.cells;
     if (index > length) throw new ToolError(`${path} has ${plural(length, "cell")}, so ${index} is past its end.`);
     return notebook.withCell(index < 0 ? length : index, cell_type, source);

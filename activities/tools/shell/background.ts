@@ -13,10 +13,10 @@ import { launch, shell } from "../../sandbox/execute.js";
 import { defineTool, type ToolContext, type ToolResult } from "../tool.js";
 import { commandInput, folderFor, previewCommand, resultOf } from "./run-shell.js";
 
-const MOST_RUNNING = 16;
-const USUAL_TAIL = 200;
-const SHORTEST_WAIT_MS = 1000;
-const LONGEST_WAIT_MS = 600_000;
+const MAX_RUNNING = 16;
+const DEFAULT_TAIL = 200;
+const MIN_WAIT_MS = 1000;
+const MAX_WAIT_MS = 600_000;
 const POLL_MS = 200;
 
 const offered = ({ spec }: Run): boolean => !spec.read_only && !spec.no_edits;
@@ -32,7 +32,7 @@ export const runShellBg = defineTool({
   preview: previewCommand,
   async run({ command, cwd }, context) {
     const running = Command.all(context.home, context.run.id).filter((other) => !other.outcome());
-    if (!context.earlier && running.length >= MOST_RUNNING)
+    if (!context.earlier && running.length >= MAX_RUNNING)
       throw new ToolError(`Too many commands are running. Stop one of ${running.map(idOf).join(", ")}.`);
     const started = await launch(context, { argv: shell(command), cwd: folderFor(cwd, context) });
     writeFileSync(started.path(BACKGROUND), "");
@@ -48,10 +48,10 @@ export const shellOutput = defineTool({
   effect: "watch",
   roomy: true,
   offered,
-  input: z.object({ run_id: z.string(), tail: z.int().min(1).default(USUAL_TAIL) }),
+  input: z.object({ run_id: z.string(), tail: z.int().min(1).default(DEFAULT_TAIL) }),
   async run({ run_id, tail }, context) {
     const command = commandFor(run_id, context);
-    const quietMs = await news(command, context);
+    const quietMs = await waitForOutput(command, context);
     return report(command, tail, quietMs);
   },
 });
@@ -66,7 +66,7 @@ export const shellStop = defineTool({
   async run({ run_id }, context) {
     const command = commandFor(run_id, context);
     await command.stop();
-    return { ...report(command, USUAL_TAIL), error: false };
+    return { ...report(command, DEFAULT_TAIL), error: false };
   },
 });
 
@@ -84,10 +84,10 @@ function commandFor(id: string, { home, run }: ToolContext): Command {
  * Waits for output that the model has not seen, for as long again as the command has been quiet, so that polling
  * backs off. If none comes, gives how long it has been quiet.
  */
-async function news(command: Command, { home, run, signal }: ToolContext): Promise<number | undefined> {
+async function waitForOutput(command: Command, { home, run, signal }: ToolContext): Promise<number | undefined> {
   const seen = join(commandsOf(home, run.id), fileNameOf(command.key), "seen");
   const since = statSync(seen, { throwIfNoEntry: false })?.mtimeMs ?? Date.now();
-  const deadline = Date.now() + Math.min(Math.max(Date.now() - since, SHORTEST_WAIT_MS), LONGEST_WAIT_MS);
+  const deadline = Date.now() + Math.min(Math.max(Date.now() - since, MIN_WAIT_MS), MAX_WAIT_MS);
   while (!command.outcome() && !signal.aborted) {
     const digest = hashOf(command.output());
     if (digest !== readText(seen)) {
@@ -104,13 +104,13 @@ function report(command: Command, tail: number, quietMs?: number): ToolResult {
   // In this order, the output of a command that is said to have ended is whole.
   const outcome = command.outcome();
   const output = command.output().trimEnd().split("\n").slice(-tail).join("\n");
-  const plainly = (summary: string, verdict: string): ToolResult => ({
+  const statusResult = (summary: string, verdict: string): ToolResult => ({
     text: `${verdict}\n${output}`.trimEnd(),
     details: { summary },
   });
   const quiet = quietMs === undefined ? "" : `, with no new output for ${Math.round(quietMs / 1000)} s`;
-  if (!outcome) return plainly("running", `Still running${quiet}.`);
-  if (outcome.how === "stopped") return plainly("stopped", "Stopped.");
+  if (!outcome) return statusResult("running", `Still running${quiet}.`);
+  if (outcome.how === "stopped") return statusResult("stopped", "Stopped.");
   const result = resultOf({ ...outcome, output });
   return result.error ? result : { ...result, text: `Exit status 0.\n${result.text}`.trimEnd() };
 }

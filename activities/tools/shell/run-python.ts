@@ -4,8 +4,8 @@ import { execute } from "../../sandbox/execute.js";
 import { defineTool } from "../tool.js";
 import { resultOf } from "./run-shell.js";
 
-const MOST_CODE_CHARACTERS = 200_000;
-const MOST_OUTPUT_CHARACTERS = 20_000;
+const MAX_CODE_CHARACTERS = 200_000;
+const MAX_OUTPUT_CHARACTERS = 20_000;
 
 export const runPython = defineTool({
   name: "run_python",
@@ -14,7 +14,7 @@ export const runPython = defineTool({
   effect: "command",
   roomy: true,
   input: z.object({
-    code: z.string().min(1).max(MOST_CODE_CHARACTERS),
+    code: z.string().min(1).max(MAX_CODE_CHARACTERS),
     timeout_s: z.number().positive().max(120).default(30),
   }),
   preview: async ({ code }) => code,
@@ -31,7 +31,7 @@ export const runPython = defineTool({
     });
     // A fleet's agents and follow-ups have nobody to ask for a host.
     const blocked = isUnattended ? undefined : outcome.blocked;
-    const result = resultOf({ ...outcome, blocked, output: clip(outcome.output, MOST_OUTPUT_CHARACTERS) }, timeout_s);
+    const result = resultOf({ ...outcome, blocked, output: clip(outcome.output, MAX_OUTPUT_CHARACTERS) }, timeout_s);
     return { ...result, text: result.text || "It printed nothing. Use print() to see a value." };
   },
 });

@@ -10,16 +10,16 @@ import { askEditor, isForTerminal } from "../files/editor.js";
 import { isFolder } from "../files/roots.js";
 import { defineTool, type ToolContext, type ToolResult } from "../tool.js";
 
-const LONGEST_TIMEOUT_S = 24 * 60 * 60;
+const MAX_TIMEOUT_S = 24 * 60 * 60;
 /** Linux allows one argument 128 KiB. */
-const MOST_COMMAND_BYTES = 100_000;
+const MAX_COMMAND_BYTES = 100_000;
 
 export const commandInput = z.object({
   command: z
     .string()
     .min(1)
     .refine((text) => !text.includes("\0"), "A command cannot hold a NUL character")
-    .refine((text) => Buffer.byteLength(text) <= MOST_COMMAND_BYTES, "Over 100 kB: put it in a file and run that"),
+    .refine((text) => Buffer.byteLength(text) <= MAX_COMMAND_BYTES, "Over 100 kB: put it in a file and run that"),
   cwd: z.string().optional().describe("By default, the working folder"),
 });
 
@@ -30,7 +30,7 @@ export const runShell = defineTool({
   effect: "command",
   input: z.object({
     ...commandInput.shape,
-    timeout: z.number().positive().max(LONGEST_TIMEOUT_S).default(120).describe("In seconds"),
+    timeout: z.number().positive().max(MAX_TIMEOUT_S).default(120).describe("In seconds"),
   }),
   command: ({ command }) => command,
   async preview(args, context) {

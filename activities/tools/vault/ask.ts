@@ -7,25 +7,25 @@ import { plural } from "../../../lib/engine/text.js";
 import { windowOf } from "../../turn/briefing.js";
 import { consult } from "../../turn/consult.js";
 import type { ToolContext, ToolResult } from "../tool.js";
-import { reading, vaultData, withholding } from "./memory.js";
+import { vaultData, withheldNotice, withVaultReader } from "./memory.js";
 
-const MOST_SECTIONS = 8;
+const MAX_SECTIONS = 8;
 const SYSTEM = `Answer the question from the sections alone. After each claim, cite its section's ref in square brackets. If they do not hold the answer, say so.
 Personal data in them is masked, as in [EMAIL]. Do not guess at it, and leave out any other detail that would identify a private person.`;
 
-export async function ask(
+export async function askVault(
   { question, document, instruction }: { question: string; document?: string; instruction?: string },
   context: ToolContext,
 ): Promise<ToolResult> {
   const { run, store, signal } = context;
   // What the answering model is never shown, no instruction can make it repeat.
-  const excerpts = await reading(
+  const excerpts = await withVaultReader(
     context,
-    (reader) => reader.search(question, MOST_SECTIONS, document ? [document] : undefined),
+    (reader) => reader.search(question, MAX_SECTIONS, document ? [document] : undefined),
     run.spec.vault?.pii === "refuse" ? {} : { pii: "redact" },
   );
   const open = excerpts.filter(({ text }) => text !== undefined);
-  const withheld = withholding(excerpts);
+  const withheld = withheldNotice(excerpts);
   if (open.length === 0) throw new ToolError(withheld ?? "Nothing in the vault bears on that. Try other words.");
 
   const asker = { run, store, signal, environment: { settings: context.settings, shell: context.env } };

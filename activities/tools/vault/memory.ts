@@ -6,11 +6,11 @@ import { clip, plural } from "../../../lib/engine/text.js";
 import { FRAME_CHARACTERS, sealed } from "../../../lib/engine/web.js";
 import { Vault } from "../../../lib/store/vault.js";
 import type { ToolContext, ToolResult } from "../tool.js";
-import type { Page } from "../web/extract.js";
-import { type Excerpt, Reader } from "./reader.js";
+import type { WebPage } from "../web/extract.js";
+import { type VaultExcerpt, VaultReader } from "./reader.js";
 import { sectionsOf } from "./sections.js";
 
-export interface Note {
+export interface MemoryNote {
   text: string;
   title?: string;
   tags: string[];
@@ -18,12 +18,12 @@ export interface Note {
 }
 
 /** `stricter` overrides the run's own policy. */
-export function reading<Result>(
+export function withVaultReader<Result>(
   { home, run }: ToolContext,
-  work: (reader: Reader) => Promise<Result>,
+  work: (reader: VaultReader) => Promise<Result>,
   stricter?: Partial<VaultAccess>,
 ): Promise<Result> {
-  return Vault.using(home, (vault) => work(new Reader(vault, { pii: "off", ...run.spec.vault, ...stricter })));
+  return Vault.using(home, (vault) => work(new VaultReader(vault, { pii: "off", ...run.spec.vault, ...stricter })));
 }
 
 export function vaultData(text: string): string {
@@ -31,12 +31,12 @@ export function vaultData(text: string): string {
 }
 
 /** The same address again takes the earlier text's place. */
-export function keepPage({ home }: Pick<ToolContext, "home">, { url, title, text }: Page): Promise<string> {
+export function keepPage({ home }: Pick<ToolContext, "home">, { url, title, text }: WebPage): Promise<string> {
   const filing = { key: url, url, title, tags: "", sections: sectionsOf(text), filed_at: Date.now() };
   return Vault.using(home, (vault) => vault.file(filing));
 }
 
-export async function remember(note: Note, { home, settings, run }: ToolContext): Promise<ToolResult> {
+export async function remember(note: MemoryNote, { home, settings, run }: ToolContext): Promise<ToolResult> {
   const redact = redactor(settings, run.spec.pass_env);
   const clean = (text: string): string => redact(text.toWellFormed().replaceAll("\0", ""));
   const sections = sectionsOf(clean(note.text));
@@ -52,8 +52,8 @@ export async function search(
   { query, limit }: { query: string; limit: number },
   context: ToolContext,
 ): Promise<ToolResult> {
-  const excerpts = await reading(context, (reader) => reader.search(query, limit));
-  const { shown, withheld } = passages(excerpts, query, context.budget - FRAME_CHARACTERS);
+  const excerpts = await withVaultReader(context, (reader) => reader.search(query, limit));
+  const { shown, withheld } = bestPassages(excerpts, query, context.budget - FRAME_CHARACTERS);
   const parts = [shown.length > 0 && vaultData(shown.join("\n\n")), withheld];
   return {
     text: parts.filter(Boolean).join("\n") || "Nothing in the vault matches. Try other words.",
@@ -62,7 +62,11 @@ export async function search(
 }
 
 /** Each section's best passage under its label, as many as fit, and a line on those that were withheld. */
-export function passages(excerpts: Excerpt[], query: string, room: number): { shown: string[]; withheld?: string } {
+export function bestPassages(
+  excerpts: VaultExcerpt[],
+  query: string,
+  room: number,
+): { shown: string[]; withheld?: string } {
   const open = excerpts.flatMap(({ label, text }) => {
     if (text === undefined) return [];
     const ranking = new Ranking<null>(query);
@@ -70,19 +74,22 @@ export function passages(excerpts: Excerpt[], query: string, room: number): { sh
     const best = ranking.best(1)[0]?.text ?? passagesOf(text)[0] ?? "";
     return `${label}\n${best}${best.length < text.length ? "\n[a part of the section]" : ""}`;
   });
-  return { shown: fitting(open, room), withheld: withholding(excerpts) };
+  return { shown: fitting(open, room), withheld: withheldNotice(excerpts) };
 }
 
-export function withholding(excerpts: readonly Excerpt[]): string | undefined {
+export function withheldNotice(excerpts: readonly VaultExcerpt[]): string | undefined {
   const closed = excerpts.filter(({ text }) => text === undefined);
   if (closed.length === 0) return undefined;
   const kinds = [...new Set(closed.flatMap(({ kinds }) => kinds))].join(", ");
   return `Refused: --pii refuse withholds ${plural(closed.length, "section")} with personal data (${kinds}).`;
 }
 
-export function read({ ref, offset }: { ref?: string; offset: number }, context: ToolContext): Promise<ToolResult> {
+export function readVault(
+  { ref, offset }: { ref?: string; offset: number },
+  context: ToolContext,
+): Promise<ToolResult> {
   const room = context.budget - FRAME_CHARACTERS;
-  return reading(context, async (reader) => {
+  return withVaultReader(context, async (reader) => {
     if (!ref) return listing("", await reader.documents(), { noun: "document", offset, room });
     const [, document, number] = /^(.+)#(\d{1,9})$/.exec(ref) ?? [];
     if (!document) {
@@ -90,7 +97,7 @@ export function read({ ref, offset }: { ref?: string; offset: number }, context:
       return listing(`${heading}\n`, lines, { noun: "section", offset, room: room - heading.length });
     }
     const excerpt = await reader.excerpt({ document, number: Number(number) });
-    if (excerpt.text === undefined) throw new ToolError(withholding([excerpt]));
+    if (excerpt.text === undefined) throw new ToolError(withheldNotice([excerpt]));
     return { text: vaultData(clip(`${excerpt.label}\n${excerpt.text}`, room)), details: { summary: excerpt.ref } };
   });
 }
@@ -118,7 +125,7 @@ function listing(
 
 /** Throws if there is no such document. */
 export async function previewForget(id: string, context: ToolContext): Promise<string> {
-  const { heading, lines } = await reading(context, (reader) => reader.outline(id));
+  const { heading, lines } = await withVaultReader(context, (reader) => reader.outline(id));
   return `Forget ${heading}, with ${plural(lines.length, "section")}.`;
 }
 

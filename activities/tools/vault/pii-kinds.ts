@@ -5,7 +5,7 @@ interface Detector {
   kind: string;
   /** Where it has a group named `value`, only that is the data. */
   pattern: RegExp;
-  holds?(value: string): boolean;
+  isValid?(value: string): boolean;
   /** It is known by its shape alone, so what stands around it can show it to be another kind of number. */
   bare?: boolean;
 }
@@ -30,11 +30,11 @@ const KEYS = [
   raw`eyJ[\w-]{8,2000}\.eyJ[\w-]{8,2000}\.[\w-]{8,2000}`,
 ];
 
-const shaped = (source: string): RegExp =>
+const shapePattern = (source: string): RegExp =>
   new RegExp(raw`(?<![\p{sc=Latin}\d])(?:${source})(?![\p{sc=Latin}\d])`, "dgu");
 
 /** A space in `label` stands for any separator or none, as in `date_of_birth` and `dateOfBirth`. */
-const labelled = (label: string, value: string): RegExp =>
+const labelPattern = (label: string, value: string): RegExp =>
   new RegExp(raw`(?<![a-z])(?:${label.replaceAll(" ", raw`\\?[ _-]?`)})${GAP}(?<![a-z])(?<value>${value})`, "dgi");
 
 const digitsOf = (text: string): number[] => [...text.replace(/\D/g, "")].map(Number);
@@ -65,78 +65,81 @@ function passesMod11(text: string): boolean {
 export const DETECTORS: readonly Detector[] = [
   {
     kind: "EMAIL",
-    pattern: shaped(raw`[\p{L}\d][\p{L}\d._%+'\\-]{0,63}(?:@|%40)(?:[\p{L}\d-]{1,63}\.){1,8}\p{L}{2,24}`),
-    holds: (text) => !/^git@|\.(png|jpe?g|gif|svg|webp|js|css|tgz)$/i.test(text),
+    pattern: shapePattern(raw`[\p{L}\d][\p{L}\d._%+'\\-]{0,63}(?:@|%40)(?:[\p{L}\d-]{1,63}\.){1,8}\p{L}{2,24}`),
+    isValid: (text) => !/^git@|\.(png|jpe?g|gif|svg|webp|js|css|tgz)$/i.test(text),
   },
   {
     kind: "CARD",
-    pattern: shaped(raw`[2-6]\d{12,18}|[2-6]\d{3}([ -])(?:\d{4}\1\d{4}\1\d{4}|\d{6}\1\d{4,5})`),
-    holds: passesLuhn,
+    pattern: shapePattern(raw`[2-6]\d{12,18}|[2-6]\d{3}([ -])(?:\d{4}\1\d{4}\1\d{4}|\d{6}\1\d{4,5})`),
+    isValid: passesLuhn,
     bare: true,
   },
   // Once for each count of groups, since a word or a number after an IBAN looks like one more.
   ...[2, 3, 4, 5, 6, 7].flatMap((groups) =>
     ["", raw` ?[A-Z\d]{1,3}`].map((rest) => ({
       kind: "IBAN",
-      pattern: shaped(raw`[A-Z]{2}\d\d(?: ?[A-Z\d]{4}){${groups}}${rest}`),
+      pattern: shapePattern(raw`[A-Z]{2}\d\d(?: ?[A-Z\d]{4}){${groups}}${rest}`),
       holds: passesMod97,
     })),
   ),
-  { kind: "SSN", pattern: shaped(raw`(?!000|666|9)\d{3}-(?!00)\d\d-(?!0000)\d{4}`), bare: true },
-  { kind: "SSN", pattern: labelled("ssn|social security", raw`\d{3}[ -]?\d\d[ -]?\d{4}\b`) },
-  { kind: "NHS", pattern: labelled("nhs", raw`\d{3}[ -]?\d{3}[ -]?\d{4}\b`) },
-  { kind: "NHS", pattern: shaped(raw`\d{3} \d{3} \d{4}`), holds: passesMod11, bare: true },
+  { kind: "SSN", pattern: shapePattern(raw`(?!000|666|9)\d{3}-(?!00)\d\d-(?!0000)\d{4}`), bare: true },
+  { kind: "SSN", pattern: labelPattern("ssn|social security", raw`\d{3}[ -]?\d\d[ -]?\d{4}\b`) },
+  { kind: "NHS", pattern: labelPattern("nhs", raw`\d{3}[ -]?\d{3}[ -]?\d{4}\b`) },
+  { kind: "NHS", pattern: shapePattern(raw`\d{3} \d{3} \d{4}`), isValid: passesMod11, bare: true },
   {
     kind: "PHONE",
-    pattern: labelled(
+    pattern: labelPattern(
       "phone|telephone|tel|mobile|cell|fax",
       raw`(?!\d{4}-\d\d-\d\d\b)\+?\(?\d(?:[ ().-]{0,2}\d){6,19}`,
     ),
-    holds: hasDigits(7),
+    isValid: hasDigits(7),
   },
-  { kind: "PHONE", pattern: shaped(raw`\+(?!\d{1,3}\.\d+(?![\d.]))[1-9](?:[ ().-]{0,2}\d){8,14}`), bare: true },
+  { kind: "PHONE", pattern: shapePattern(raw`\+(?!\d{1,3}\.\d+(?![\d.]))[1-9](?:[ ().-]{0,2}\d){8,14}`), bare: true },
   {
     kind: "PHONE",
-    pattern: shaped(raw`(?:1[ .-])?(?:\([2-9]\d\d\) ?\d{3}[ .-]|[2-9]\d\d([ .-])\d{3}\1)\d{4}`),
+    pattern: shapePattern(raw`(?:1[ .-])?(?:\([2-9]\d\d\) ?\d{3}[ .-]|[2-9]\d\d([ .-])\d{3}\1)\d{4}`),
     bare: true,
   },
   {
     kind: "PHONE",
-    pattern: shaped(raw`0[1-9]\d{1,3} \d{3,4} ?\d{3,4}`),
-    holds: hasDigits(10, 11),
+    pattern: shapePattern(raw`0[1-9]\d{1,3} \d{3,4} ?\d{3,4}`),
+    isValid: hasDigits(10, 11),
     bare: true,
   },
-  { kind: "IP", pattern: shaped(raw`\d{1,3}(?:\.\d{1,3}){3}`), holds: (text) => isIP(text) > 0, bare: true },
-  { kind: "IP", pattern: shaped(raw`[\da-fA-F]{4}(?::[\da-fA-F]{0,4}){2,7}`), holds: (text) => isIP(text) > 0 },
-  { kind: "DOB", pattern: labelled(raw`date of birth|birth date|birthday|d\.?o\.?b|born`, DATE) },
-  { kind: "PASSPORT", pattern: labelled("passport", CODE), holds: hasDigits(5) },
+  { kind: "IP", pattern: shapePattern(raw`\d{1,3}(?:\.\d{1,3}){3}`), isValid: (text) => isIP(text) > 0, bare: true },
+  { kind: "IP", pattern: shapePattern(raw`[\da-fA-F]{4}(?::[\da-fA-F]{0,4}){2,7}`), isValid: (text) => isIP(text) > 0 },
+  { kind: "DOB", pattern: labelPattern(raw`date of birth|birth date|birthday|d\.?o\.?b|born`, DATE) },
+  { kind: "PASSPORT", pattern: labelPattern("passport", CODE), isValid: hasDigits(5) },
   {
     kind: "LICENCE",
-    pattern: labelled("(?:driv(?:ing|er['’]?s?) licen[cs]e)|licen[cs]e (?:number|no)", CODE),
-    holds: hasDigits(5),
+    pattern: labelPattern("(?:driv(?:ing|er['’]?s?) licen[cs]e)|licen[cs]e (?:number|no)", CODE),
+    isValid: hasDigits(5),
   },
-  { kind: "SORT_CODE", pattern: labelled("sort code", raw`\d\d[ -]?\d\d[ -]?\d\d\b`) },
+  { kind: "SORT_CODE", pattern: labelPattern("sort code", raw`\d\d[ -]?\d\d[ -]?\d\d\b`) },
   {
     kind: "ACCOUNT",
-    pattern: labelled("account|acct|a/c|routing", raw`(?!\d{4}-\d\d-\d\d\b)\d(?:[ -]?\d){6,19}`),
+    pattern: labelPattern("account|acct|a/c|routing", raw`(?!\d{4}-\d\d-\d\d\b)\d(?:[ -]?\d){6,19}`),
   },
   {
     kind: "MEDICAL_ID",
-    pattern: labelled("mrn|medical (?:record|id)|patient (?:id|number|no)|medicare|medicaid", CODE),
-    holds: hasDigits(4),
+    pattern: labelPattern("mrn|medical (?:record|id)|patient (?:id|number|no)|medicare|medicaid", CODE),
+    isValid: hasDigits(4),
   },
-  { kind: "SECRET", pattern: shaped(KEYS.join("|").replaceAll("_", raw`\\?_`).replaceAll("[\\w-]", raw`[\w\\-]`)) },
+  {
+    kind: "SECRET",
+    pattern: shapePattern(KEYS.join("|").replaceAll("_", raw`\\?_`).replaceAll("[\\w-]", raw`[\w\\-]`)),
+  },
   { kind: "SECRET", pattern: /-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----[^-]{0,5000}(?:-----END [A-Z ]{1,32}-----)?/dg },
   { kind: "SECRET", pattern: /:\/\/[^\s:/@]{1,64}:(?<value>[^\s/@]{1,200})@/dg },
   {
     kind: "SECRET",
     pattern:
       /(?:(?:password|passwd|secret|token|(?:api|access)\\?[ _-]?key)[*"']{0,2} ?[:=][ *"']{0,4}|bearer )(?<value>[^\s"'`,;&()<>]{8,200})/dgi,
-    holds: (text) => /\d/.test(text) && /[a-z]/i.test(text),
+    isValid: (text) => /\d/.test(text) && /[a-z]/i.test(text),
   },
   {
     kind: "ADDRESS",
-    pattern: shaped(
+    pattern: shapePattern(
       raw`\d{1,5}[A-Za-z]?,? (?:(?:${WORD}|[NSEW]\.?|\d{1,3}(?:st|nd|rd|th)) ){1,4}(?:${STREET})(?:\.?,? (?:Apt|Flat|Suite|Unit)\.? \w{1,5})?(?:\.?(?:,?\s${WORD}){0,4},?\s(?:${POSTCODE}))?`,
     ),
   },
@@ -144,5 +147,5 @@ export const DETECTORS: readonly Detector[] = [
 
 export const TITLED_NAME: Detector = {
   kind: "PERSON",
-  pattern: shaped(raw`(?:${TITLE})\.? ${NAME}(?: ${NAME}){0,3}`),
+  pattern: shapePattern(raw`(?:${TITLE})\.? ${NAME}(?: ${NAME}){0,3}`),
 };

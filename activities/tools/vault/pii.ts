@@ -15,13 +15,13 @@ const IN_URL = /:\/\/[^\s"'|)\]]*$/;
 
 /** The personal data in `text`, in order. Where two finds overlap they become one, of the longer one's kind. */
 export function personalData(text: string, { names = false } = {}): Span[] {
-  const plain = plainly(text);
+  const plain = normalizeTypography(text);
   const found: Span[] = [];
-  for (const { kind, pattern, holds, bare } of names ? [...DETECTORS, TITLED_NAME] : DETECTORS) {
+  for (const { kind, pattern, isValid, bare } of names ? [...DETECTORS, TITLED_NAME] : DETECTORS) {
     for (const { indices } of plain.matchAll(pattern)) {
       const [start, end] = indices?.groups?.value ?? indices?.[0] ?? [0, 0];
       const span = { kind, start, end };
-      if (holds?.(plain.slice(start, end)) !== false && !(bare && isLookAlike(plain, span))) found.push(span);
+      if (isValid?.(plain.slice(start, end)) !== false && !(bare && isLookAlike(plain, span))) found.push(span);
     }
   }
   const merged: Span[] = [];
@@ -48,7 +48,7 @@ export function masked(text: string, spans: readonly Span[]): string {
 }
 
 /** With the spaces, dashes and wide digits of typeset text as ASCII. Every character keeps its place. */
-function plainly(text: string): string {
+function normalizeTypography(text: string): string {
   return text
     .replace(/[\u00a0\u2007\u2009\u202f]/g, " ")
     .replace(/[\u2010-\u2013]/g, "-")

@@ -8,7 +8,7 @@ const DAY_MS = 86_400_000;
 const STALE_DAYS = 30;
 const WITHHELD = "[withheld]";
 
-export interface Excerpt {
+export interface VaultExcerpt {
   /** As `memory_read` takes it. */
   ref: string;
   /** The ref, the breadcrumbs, the source and the age. */
@@ -20,7 +20,7 @@ export interface Excerpt {
 }
 
 /** The one way out of the vault: all the stored text that it gives has been through the run's policy. */
-export class Reader {
+export class VaultReader {
   constructor(
     private readonly vault: Vault,
     private readonly access: VaultAccess,
@@ -40,7 +40,7 @@ export class Reader {
     return { heading, lines };
   }
 
-  async excerpt({ document: id, number }: Place): Promise<Excerpt> {
+  async excerpt({ document: id, number }: Place): Promise<VaultExcerpt> {
     const document = await this.document(id);
     const near = await this.vault.sections(id, number - 1, number + 1);
     const [before, own, after] = [-1, 0, 1].map((step) => near.find((section) => section.number === number + step));
@@ -53,17 +53,17 @@ export class Reader {
       .filter(({ start, end }) => end > 0 && start < own.text.length);
     const ref = `${id}#${number}`;
     const kinds = [...new Set(spans.map(({ kind }) => kind))];
-    return { ref, label: this.label(ref, document, own.trail), text: this.released(own.text, spans)?.trim(), kinds };
+    return { ref, label: this.label(ref, document, own.trail), text: this.applyPolicy(own.text, spans)?.trim(), kinds };
   }
 
-  async search(query: string, limit: number, documents?: readonly string[]): Promise<Excerpt[]> {
+  async search(query: string, limit: number, documents?: readonly string[]): Promise<VaultExcerpt[]> {
     for (const id of documents ?? []) await this.document(id);
     return Promise.all((await this.vault.search(query, limit, documents)).map((place) => this.excerpt(place)));
   }
 
   /** A title, a heading or an address. It is shortened only after the scan, which a part of a number would pass. */
   line(text: string): string {
-    return oneLine(this.released(text, this.spans(text)) ?? WITHHELD, 200);
+    return oneLine(this.applyPolicy(text, this.spans(text)) ?? WITHHELD, 200);
   }
 
   private async document(id: string): Promise<VaultDocument> {
@@ -89,7 +89,7 @@ export class Reader {
   }
 
   /** An IP address alone is masked and not refused: most are a server's. */
-  private released(text: string, spans: readonly Span[]): string | undefined {
+  private applyPolicy(text: string, spans: readonly Span[]): string | undefined {
     const isRefused = this.access.pii === "refuse" && spans.some(({ kind }) => kind !== "IP");
     return isRefused ? undefined : masked(text, spans);
   }

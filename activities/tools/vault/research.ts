@@ -3,16 +3,16 @@ import { plural } from "../../../lib/engine/text.js";
 import { FRAME_CHARACTERS } from "../../../lib/engine/web.js";
 import type { ToolContext, ToolResult } from "../tool.js";
 import { keepLinks } from "../web/provenance.js";
-import { freshPage, linksOf, searched, sourcesOf } from "../web/tools.js";
-import { keepPage, passages, reading, vaultData } from "./memory.js";
+import { freshPage, linksOf, searchWeb, sourcesOf } from "../web/tools.js";
+import { bestPassages, keepPage, vaultData, withVaultReader } from "./memory.js";
 
-const MOST_PAGES = 4;
-const MOST_SECTIONS = 8;
+const MAX_PAGES = 4;
+const MAX_SECTIONS = 8;
 
 /** Searches, keeps the first results in the vault, and gives what they say on the query. No model rewords it. */
 export async function research(query: string, context: ToolContext): Promise<ToolResult> {
-  const { hits, spent } = await searched(query, context);
-  const urls = [...new Set(sourcesOf(hits, query))].slice(0, MOST_PAGES);
+  const { hits, spent } = await searchWeb(query, context);
+  const urls = [...new Set(sourcesOf(hits, query))].slice(0, MAX_PAGES);
   const kept = new Set<string>();
   const failures: string[] = [];
   const links = [urls];
@@ -24,11 +24,11 @@ export async function research(query: string, context: ToolContext): Promise<Too
     else throw page.reason;
   }
 
-  const { excerpts, unread } = await reading(context, async (reader) => ({
-    excerpts: kept.size > 0 ? await reader.search(query, MOST_SECTIONS, [...kept]) : [],
+  const { excerpts, unread } = await withVaultReader(context, async (reader) => ({
+    excerpts: kept.size > 0 ? await reader.search(query, MAX_SECTIONS, [...kept]) : [],
     unread: failures.map((failure) => reader.line(failure)),
   }));
-  const { shown, withheld } = passages(excerpts, query, context.budget - FRAME_CHARACTERS - unread.join("").length);
+  const { shown, withheld } = bestPassages(excerpts, query, context.budget - FRAME_CHARACTERS - unread.join("").length);
   const digest = [...shown, ...unread].join("\n\n");
   const opening = `Read ${plural(kept.size, "page")}${kept.size > 0 ? `, kept as ${[...kept].join(", ")}` : ""}.`;
   return {

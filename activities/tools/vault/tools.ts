@@ -4,7 +4,7 @@ import type { Run } from "../../../lib/engine/run.js";
 import { OUTSIDE_MODEL } from "../../../lib/kinds/fleet/outside.js";
 import { defineTool, searchText, type Tool } from "../tool.js";
 
-const LONGEST_NOTE = 200_000;
+const MAX_NOTE_LENGTH = 200_000;
 
 const memory = () => import("./memory.js");
 const offered = ({ spec }: Run): boolean => spec.vault !== undefined;
@@ -29,7 +29,7 @@ const memoryRead = defineTool({
     ref: z.string().trim().max(200).optional(),
     offset: z.int().min(0).default(0).describe("Where to start in a list"),
   }),
-  run: async (args, context) => (await memory()).read(args, context),
+  run: async (args, context) => (await memory()).readVault(args, context),
 });
 
 const remember = defineTool({
@@ -39,7 +39,7 @@ const remember = defineTool({
   // A key replaces a note, which a run that may change nothing must not do.
   offered: (run) => offered(run) && !run.spec.read_only,
   input: z.object({
-    text: z.string().trim().min(1).max(LONGEST_NOTE).describe("Markdown"),
+    text: z.string().trim().min(1).max(MAX_NOTE_LENGTH).describe("Markdown"),
     title: name.optional(),
     tags: z.array(name).max(20).default([]),
     key: name.optional().describe("A later note with the same key replaces this one"),
@@ -68,7 +68,7 @@ const askMemory = defineTool({
     document: name.optional().describe("Only from the document with this id"),
     instruction: z.string().max(2000).optional().describe("How to answer"),
   }),
-  run: async (args, context) => (await import("./ask.js")).ask(args, context),
+  run: async (args, context) => (await import("./ask.js")).askVault(args, context),
 });
 
 const research = defineTool({

@@ -4,10 +4,10 @@ import type { Run } from "../../../lib/engine/run.js";
 import { turnsUpTo } from "../../../lib/kinds/turn/queries/trace.js";
 import { hashOf } from "../../../lib/store/blobs.js";
 import type { Store } from "../../../lib/store/store.js";
-import type { Page } from "./extract.js";
+import type { WebPage } from "./extract.js";
 
 /** Files a page with the root of the run's tree, and gives its id. The same page again is the same document. */
-export async function fileDocument(store: Store, run: Run, { url, title, text }: Page): Promise<string> {
+export async function saveDocument(store: Store, run: Run, { url, title, text }: WebPage): Promise<string> {
   const key = `d${hashOf(`${url}\n${text}`).slice(0, 8)}`;
   const root = rootOf(run.id);
   const blob = await store.blobs.put(root, text);

@@ -4,10 +4,10 @@ import { messageOf, ToolError } from "../../../lib/engine/errors.js";
 import { oneLine } from "../../../lib/engine/text.js";
 import { guardedAgent, type Resolver } from "./guard.js";
 
-const MOST_MEGABYTES = 3;
+const MAX_MEGABYTES = 3;
 /** Papers with figures are seldom as small as a page. */
-const MOST_PDF_MEGABYTES = 20;
-export const MOST_REDIRECTS = 5;
+const MAX_PDF_MEGABYTES = 20;
+export const MAX_REDIRECTS = 5;
 const TIMEOUT_MS = 15_000;
 const HEADERS = {
   "user-agent": "Mozilla/5.0 (compatible; Outlast)",
@@ -37,7 +37,7 @@ export async function download(typed: string, options: DownloadOptions): Promise
   const timeout = AbortSignal.timeout(timeoutMs);
   const signal = AbortSignal.any([options.signal, timeout]);
   let url = webAddress(typed);
-  for (let hop = 0; hop <= MOST_REDIRECTS; hop++) {
+  for (let hop = 0; hop <= MAX_REDIRECTS; hop++) {
     await options.check?.(url);
     const dispatcher = guardedAgent(url, hosts, resolve);
     try {
@@ -54,16 +54,16 @@ export async function download(typed: string, options: DownloadOptions): Promise
       url = webAddress(location, url);
     } catch (error) {
       if (timeout.aborted) throw new ToolError(`${url.host} did not send the page within ${timeoutMs / 1000} s.`);
-      throw unreachable(url.host, error);
+      throw fetchError(url.host, error);
     } finally {
       await dispatcher.destroy();
     }
   }
-  throw new ToolError(`The address redirects more than ${MOST_REDIRECTS} times.`);
+  throw new ToolError(`The address redirects more than ${MAX_REDIRECTS} times.`);
 }
 
 /** `fetch` keeps the reason for a failure in its error's cause. */
-export function unreachable(host: string, error: unknown): ToolError {
+export function fetchError(host: string, error: unknown): ToolError {
   const cause = (error instanceof TypeError && error.cause) || error;
   if (cause instanceof ToolError) return cause;
   const reason = messageOf(cause instanceof AggregateError ? cause.errors[0] : cause);
@@ -81,7 +81,7 @@ export function webAddress(text: string, base?: URL): URL {
 
 /** Counted as it arrives and after decompression, since a header may say anything. */
 export async function bodyOf({ body, headers }: Response, most?: number): Promise<Uint8Array> {
-  const megabytes = most ?? (headers.get("content-type")?.includes("pdf") ? MOST_PDF_MEGABYTES : MOST_MEGABYTES);
+  const megabytes = most ?? (headers.get("content-type")?.includes("pdf") ? MAX_PDF_MEGABYTES : MAX_MEGABYTES);
   const chunks: Uint8Array[] = [];
   let size = 0;
   for await (const chunk of body ?? []) {

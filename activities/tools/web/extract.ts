@@ -3,26 +3,26 @@ import { oneLine } from "../../../lib/engine/text.js";
 import type { Download } from "./download.js";
 import { inThread } from "./thread.js";
 
-export interface Page {
+export interface WebPage {
   url: string;
   title: string;
   text: string;
 }
 
 /** What a parsing thread is given. */
-export type Markup = { url: string; html: string } | { pdf: Uint8Array };
+export type PageSource = { url: string; html: string } | { pdf: Uint8Array };
 
-export async function extract(download: Download, signal: AbortSignal): Promise<Page> {
+export async function extractPage(download: Download, signal: AbortSignal): Promise<WebPage> {
   const { url, contentType, bytes } = download;
   const head = Buffer.from(bytes.subarray(0, 2048)).toString("latin1");
   const isPdf = head.startsWith("%PDF-") || contentType.includes("pdf");
-  const source = isPdf ? "" : decoded(download, head);
+  const source = isPdf ? "" : decodeText(download, head);
   const isHtml = contentType ? contentType.includes("html") : /<(!doctype )?html/i.test(head);
   if (/^(image\/(?!svg)|audio|video|font)/.test(contentType) || source.slice(0, 2048).includes("\0"))
     throw new ToolError("That address gives neither text, HTML nor a PDF.");
 
   const markup = isPdf ? { pdf: bytes } : isHtml && { url, html: source };
-  const { title, text } = markup ? await parsed(markup, signal) : { title: "", text: source };
+  const { title, text } = markup ? await parseInThread(markup, signal) : { title: "", text: source };
   if (text.trim()) return { url, title: oneLine(title, 150), text: text.trim().toWellFormed() };
   throw new ToolError(
     isPdf ? "The PDF has no text. It may be a scan." : "The page has no text. It may need JavaScript.",
@@ -30,7 +30,7 @@ export async function extract(download: Download, signal: AbortSignal): Promise<
 }
 
 /** As a browser does it: by the byte order mark, then the header, then the page's own word. */
-function decoded({ contentType, bytes }: Download, head: string): string {
+function decodeText({ contentType, bytes }: Download, head: string): string {
   const marked = { "\xef\xbb": "utf-8", "\xff\xfe": "utf-16le", "\xfe\xff": "utf-16be" }[head.slice(0, 2)];
   const declared = /charset=["']?([\w-]+)/i.exec(contentType) ?? /<meta[^>]+charset=["']?([\w-]+)/i.exec(head);
   try {
@@ -41,8 +41,8 @@ function decoded({ contentType, bytes }: Download, head: string): string {
   }
 }
 
-function parsed(markup: Markup, signal: AbortSignal): Promise<Omit<Page, "url">> {
-  return inThread<Omit<Page, "url">>("pageParser", markup, signal).catch((error: unknown) => {
+function parseInThread(markup: PageSource, signal: AbortSignal): Promise<Omit<WebPage, "url">> {
+  return inThread<Omit<WebPage, "url">>("pageParser", markup, signal).catch((error: unknown) => {
     const reason = oneLine(messageOf(error), 200);
     throw new ToolError(`The ${"pdf" in markup ? "PDF" : "page"} could not be turned into text: ${reason}`);
   });

@@ -14,17 +14,17 @@ import type { Store } from "../../../lib/store/store.js";
 import type { ToolContext } from "../tool.js";
 import { isPublic } from "./guard.js";
 
-type Asker = Pick<ToolContext, "store" | "run" | "scratch">;
+type ProvenanceContext = Pick<ToolContext, "store" | "run" | "scratch">;
 
 const LINKING_TOOLS = ["web_search", "fetch_page", "read_url", "research"];
 
 /** A fleet's member has no files. A call with `scratch` is an MCP client's own, which that client approves. */
-function isLimited({ run: { spec }, scratch }: Asker): boolean {
+function isLimited({ run: { spec }, scratch }: ProvenanceContext): boolean {
   return !scratch && (spec.roots.length > 0 || spec.read_outside);
 }
 
 /** Those of the addresses that only a person can let through. It makes no connection and no DNS lookup. */
-export async function madeUp(asker: Asker, addresses: readonly string[]): Promise<URL[]> {
+export async function madeUpAddresses(asker: ProvenanceContext, addresses: readonly string[]): Promise<URL[]> {
   if (!isLimited(asker)) return [];
   const urls = addresses.flatMap((address) => URL.parse(requested(address) ?? "") ?? []);
   const open = urls.filter((url) => !isAllowedHost(url, asker.run.spec.hosts) && !isRefusedAnyway(url));
@@ -46,22 +46,23 @@ export function whyMadeUp({ host, href }: URL): string {
  * For each redirect of a request to `first`. On a trusted host the model may write any address, so a redirect to
  * another host may be of its writing too. Any other `first` was given or approved, and goes where its server says.
  */
-export function redirectCheck(asker: Asker, first: URL, isTrusted = false): (next: URL) => Promise<void> {
+export function redirectCheck(asker: ProvenanceContext, first: URL, isTrusted = false): (next: URL) => Promise<void> {
   return async (next) => {
     if (next.origin === first.origin || !(isTrusted || isAllowedHost(first, asker.run.spec.hosts))) return;
-    if ((await madeUp(asker, [next.href])).length === 0 || (await givenAddresses(asker)).has(first.href)) return;
+    if ((await madeUpAddresses(asker, [next.href])).length === 0 || (await givenAddresses(asker)).has(first.href))
+      return;
     throw new ToolError(`Refused: ${first.host} redirects to another host, and ${whyMadeUp(next)}`);
   };
 }
 
 /** Stores the addresses that a call found, and gives what its result's `details.links` must be for them to count. */
-export async function keepLinks(asker: Asker, addresses: readonly string[]): Promise<string | undefined> {
+export async function keepLinks(asker: ProvenanceContext, addresses: readonly string[]): Promise<string | undefined> {
   if (!isLimited(asker) || addresses.length === 0) return undefined;
   return asker.store.blobs.put(asker.run.id, addresses.flatMap((address) => requested(address) ?? []).join("\n"));
 }
 
 /** Those of the whole conversation, with its sub-agents, and of the run that a follow-up is about. */
-async function givenAddresses({ store, run }: Asker): Promise<Set<string>> {
+async function givenAddresses({ store, run }: ProvenanceContext): Promise<Set<string>> {
   const turns = await turnsUpTo(store, rootOf(run.id));
   if (run.spec.about) turns.push(...(await turnsUpTo(store, run.spec.about.run)));
   const lists: string[][] = [];

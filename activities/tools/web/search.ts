@@ -10,19 +10,19 @@ import { oneLine } from "../../../lib/engine/text.js";
 import { NO_TOKENS } from "../../../lib/engine/usage.js";
 import type { Home } from "../../../lib/system/home.js";
 import { factsOf } from "../../../lib/system/prices.js";
-import { unreachable } from "./download.js";
+import { fetchError } from "./download.js";
 
 const TIMEOUT_MS = 60_000;
 /** What one grounded answer is counted as, on top of its tokens. */
 const GROUNDING_USD = 0.035;
 
-export interface Findings {
+export interface SearchResults {
   summary: string;
   hits: Array<{ url: string; title: string; snippet?: string }>;
   spent?: RunEvent<"spent">;
 }
 
-interface Searcher {
+interface SearchContext {
   home: Home;
   settings: Variables;
   signal: AbortSignal;
@@ -51,7 +51,7 @@ const geminiReply = z.object({
   usageMetadata: z.object({ promptTokenCount: count, candidatesTokenCount: count, thoughtsTokenCount: count }),
 });
 
-export async function searxng(query: string, searcher: Searcher): Promise<Findings> {
+export async function searxng(query: string, searcher: SearchContext): Promise<SearchResults> {
   const url = URL.parse(searcher.settings.OUTLAST_SEARXNG_URL ?? "");
   if (!url) throw new ToolError("Search is not set up: OUTLAST_SEARXNG_URL is no longer an address.");
   url.pathname = url.pathname.replace(/(\/search)?\/*$/, "/search");
@@ -73,7 +73,7 @@ export async function searxng(query: string, searcher: Searcher): Promise<Findin
 }
 
 /** Grounding is offered only by Gemini's own API, which lies one level above its OpenAI-compatible one. */
-export async function gemini(query: string, searcher: Searcher): Promise<Findings> {
+export async function gemini(query: string, searcher: SearchContext): Promise<SearchResults> {
   const endpoint = geminiEndpoint(searcher.settings);
   const url = new URL(`${endpoint.url.replace(/(\/openai)?\/*$/, "")}/models/${endpoint.id}:generateContent`);
   const body = JSON.stringify({
@@ -120,7 +120,7 @@ async function request<T>(
   url: URL,
   init: RequestInit,
   schema: z.ZodType<T>,
-  { settings, signal }: Searcher,
+  { settings, signal }: SearchContext,
   whenForbidden: string,
 ): Promise<T> {
   const dispatcher = new EnvHttpProxyAgent(proxiesOf(settings));
@@ -135,7 +135,7 @@ async function request<T>(
     const why = said ?? (response.status === 403 ? whenForbidden : "");
     throw new ToolError(oneLine(`The search failed with HTTP status ${response.status}. ${why}`, 400));
   } catch (error) {
-    throw unreachable(url.host, timeout.aborted ? timeout.reason : error);
+    throw fetchError(url.host, timeout.aborted ? timeout.reason : error);
   } finally {
     await dispatcher.destroy();
   }

@@ -4,19 +4,19 @@ import { awakeTimeout } from "../../../lib/engine/signals.js";
 import { type Program, programPath } from "../../../lib/system/installation.js";
 
 const TIMEOUT_SECONDS = 60;
-const MOST_HEAP_MB = 1024;
-const MOST_THREADS = 4;
+const MAX_HEAP_MB = 1024;
+const MAX_THREADS = 4;
 
 /** Each is the end of a line of texts that wait to be parsed. */
-const lines: Array<Promise<unknown>> = Array.from({ length: MOST_THREADS }, () => Promise.resolve());
+const queues: Array<Promise<unknown>> = Array.from({ length: MAX_THREADS }, () => Promise.resolve());
 
 /** Gives what `main` posts. A large text takes seconds to parse, in which the worker would miss the heartbeats of every run. */
 export function inThread<Result>(main: Program, workerData: unknown, signal: AbortSignal): Promise<Result> {
-  const result = Promise.resolve(lines.shift()).then(async () => {
+  const result = Promise.resolve(queues.shift()).then(async () => {
     const timeout = awakeTimeout(TIMEOUT_SECONDS * 1000);
     const thread = new Worker(programPath(main), {
       workerData,
-      resourceLimits: { maxOldGenerationSizeMb: MOST_HEAP_MB },
+      resourceLimits: { maxOldGenerationSizeMb: MAX_HEAP_MB },
     });
     try {
       return (await once(thread, "message", { signal: AbortSignal.any([signal, timeout]) }))[0] as Result;
@@ -26,6 +26,6 @@ export function inThread<Result>(main: Program, workerData: unknown, signal: Abo
       await thread.terminate();
     }
   });
-  lines.push(result.catch(() => undefined));
+  queues.push(result.catch(() => undefined));
   return result;
 }

@@ -7,13 +7,13 @@ import { redactor } from "../../../lib/engine/secrets.js";
 import { clip, oneLine, plural } from "../../../lib/engine/text.js";
 import { FRAME_CHARACTERS, webData } from "../../../lib/engine/web.js";
 import { defineTool, searchText, type ToolContext, type ToolResult } from "../tool.js";
-import { documentsOf, fileDocument } from "./documents.js";
-import type { Page } from "./extract.js";
-import type { Findings } from "./search.js";
+import { documentsOf, saveDocument } from "./documents.js";
+import type { WebPage } from "./extract.js";
+import type { SearchResults } from "./search.js";
 
 const EXCERPT_CHARACTERS = 1500;
-const MOST_HITS = 8;
-const MOST_PASSAGES = 5;
+const MAX_HITS = 8;
+const MAX_PASSAGES = 5;
 
 const provenance = () => import("./provenance.js");
 
@@ -31,9 +31,9 @@ export const webSearch = defineTool({
   input: z.object({ query: searchText }),
   offered: ({ spec }) => Boolean(spec.search),
   async run({ query }, context) {
-    const { summary, hits, spent } = await searched(query, context);
+    const { summary, hits, spent } = await searchWeb(query, context);
     const listed = hits
-      .slice(0, MOST_HITS)
+      .slice(0, MAX_HITS)
       .map(({ title, url, snippet = "" }) => `${oneLine(title, 150)}\n${url}\n${oneLine(snippet, 300)}`.trim());
     const parts = [clip(summary, context.budget / 2), ...listed].filter(Boolean);
     const found = fitting(parts, context.budget - FRAME_CHARACTERS).join("\n\n");
@@ -91,7 +91,7 @@ export const searchDocuments = defineTool({
       ranking.add(`[${key}] ${oneLine(url, 200)}`, (await store.blobs.get(blob)).toString());
       await breathe();
     }
-    const best = ranking.best(MOST_PASSAGES).map(({ source, text }) => `${source}\n${text}`);
+    const best = ranking.best(MAX_PASSAGES).map(({ source, text }) => `${source}\n${text}`);
     const shown = fitting(best, budget - FRAME_CHARACTERS);
     return {
       text:
@@ -106,11 +106,11 @@ async function read(
   address: string,
   { offset, length, remember }: { offset: number; length: number; remember: boolean },
 ): Promise<ToolResult> {
-  const filed = offset > 0 && !context.scratch ? await filedPage(context, address) : undefined;
+  const filed = offset > 0 && !context.scratch ? await savedPage(context, address) : undefined;
   const page = filed ?? (await freshPage(context, address));
   const size = page.text.length;
   if (offset >= size) throw new ToolError(`The text has only ${plural(size, "character")}.`);
-  const id = remember && !context.scratch ? await fileDocument(context.store, context.run, page) : undefined;
+  const id = remember && !context.scratch ? await saveDocument(context.store, context.run, page) : undefined;
   if (remember && !filed && context.run.spec.vault) await (await import("../vault/memory.js")).keepPage(context, page);
 
   const links = filed ? undefined : await (await provenance()).keepLinks(context, linksOf(page, address, context));
@@ -128,37 +128,40 @@ async function read(
   };
 }
 
-export async function searched(query: string, context: ToolContext): Promise<Findings> {
+export async function searchWeb(query: string, context: ToolContext): Promise<SearchResults> {
   const { gemini, searxng } = await import("./search.js");
   const search = context.run.spec.search === "searxng" ? searxng : gemini;
   return search(query, context);
 }
 
 /** The results that are not the model's own query given back. */
-export function sourcesOf(hits: Findings["hits"], query: string): string[] {
+export function sourcesOf(hits: SearchResults["hits"], query: string): string[] {
   return hits.map(({ url }) => url).filter((url) => !echoesQuery(url, query));
 }
 
 /** The addresses that having fetched `address` makes safe to fetch. */
-export function linksOf({ url, text }: Page, address: string, { run }: ToolContext): string[] {
+export function linksOf({ url, text }: WebPage, address: string, { run }: ToolContext): string[] {
   const request = new URL(address);
   // On an allowed host it may be the model's writing, which must not come to count as given.
   const own = [address, url].filter((each) => !isAllowedHost(URL.parse(each) ?? request, run.spec.hosts));
   return [...own, ...addressesIn(text).filter((link) => !echoesRequest(link, request))];
 }
 
-export async function freshPage(context: ToolContext, address: string): Promise<Page> {
-  const [{ download, webAddress }, { extract }] = await Promise.all([import("./download.js"), import("./extract.js")]);
+export async function freshPage(context: ToolContext, address: string): Promise<WebPage> {
+  const [{ download, webAddress }, { extractPage }] = await Promise.all([
+    import("./download.js"),
+    import("./extract.js"),
+  ]);
   const { signal } = context;
   const { hosts, pass_env } = context.run.spec;
   const check = (await provenance()).redirectCheck(context, webAddress(address));
-  const { url, title, text } = await extract(await download(address, { hosts, signal, check }), signal);
+  const { url, title, text } = await extractPage(await download(address, { hosts, signal, check }), signal);
   const redact = redactor(context.settings, pass_env);
   return { url: redact(url), title: redact(title), text: redact(text) };
 }
 
 /** An offset means something only in the text that it was counted in, which a second fetch may not give. */
-async function filedPage({ store, run }: ToolContext, address: string): Promise<Page | undefined> {
+async function savedPage({ store, run }: ToolContext, address: string): Promise<WebPage | undefined> {
   const wanted = requested(address);
   const filed = (await documentsOf(store, run)).findLast(({ url }) => url === wanted);
   return filed && { url: filed.url, title: filed.title, text: (await store.blobs.get(filed.blob)).toString() };

@@ -1,6 +1,6 @@
 import { Args } from "@oclif/core";
 import type { GraphDiff } from "../../../lib/graph/model.js";
-import { diffLines } from "../../../lib/graph/search/changes.js";
+import { graphDiffText } from "../../../lib/graph/search/changes.js";
 import { GraphCommand } from "../../graph-command.js";
 
 export default class Diff extends GraphCommand {
@@ -14,7 +14,7 @@ export default class Diff extends GraphCommand {
   async run(): Promise<GraphDiff> {
     const { args } = await this.parse(Diff);
     const diff = await (await this.graph()).diff(args.a, args.b);
-    this.log(diffLines(diff));
+    this.log(graphDiffText(diff));
     return diff;
   }
 }

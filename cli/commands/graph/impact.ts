@@ -1,5 +1,5 @@
 import { Flags } from "@oclif/core";
-import { MOST_DEPTH } from "../../../lib/graph/search/answer.js";
+import { MAX_WALK_DEPTH } from "../../../lib/graph/search/answer.js";
 import { impactOf, type Related } from "../../../lib/graph/search/relations.js";
 import { readingFlags, symbolArg } from "../../flags/graph.js";
 import { GraphCommand } from "../../graph-command.js";
@@ -10,7 +10,7 @@ export default class Impact extends GraphCommand {
   static override args = { symbol: symbolArg };
   static override flags = {
     ...readingFlags,
-    depth: Flags.integer({ description: "How many uses in a row to follow.", min: 1, max: MOST_DEPTH, default: 3 }),
+    depth: Flags.integer({ description: "How many uses in a row to follow.", min: 1, max: MAX_WALK_DEPTH, default: 3 }),
   };
 
   async run(): Promise<Related[]> {

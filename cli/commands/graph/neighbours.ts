@@ -1,6 +1,6 @@
 import { Flags } from "@oclif/core";
 import { EDGE_KINDS } from "../../../lib/graph/model.js";
-import type { Place } from "../../../lib/graph/search/answer.js";
+import type { SourceLocation } from "../../../lib/graph/search/answer.js";
 import { neighboursOf, type Related } from "../../../lib/graph/search/relations.js";
 import { readingFlags, symbolArg } from "../../flags/graph.js";
 import { GraphCommand } from "../../graph-command.js";
@@ -15,7 +15,7 @@ export default class Neighbours extends GraphCommand {
     relation: Flags.option({ options: EDGE_KINDS, description: "Only edges of this kind." })(),
   };
 
-  async run(): Promise<Array<Place & { edges: Related[] }>> {
+  async run(): Promise<Array<SourceLocation & { edges: Related[] }>> {
     const { args, flags } = await this.parse(Neighbours);
     const view = await (await this.graph()).view(flags.branch);
     const { text, data } = neighboursOf(view, args.symbol, flags.budget, { relation: flags.relation });

@@ -3,7 +3,7 @@ import { Flags } from "@oclif/core";
 import { execa } from "execa";
 import { printable } from "../../../lib/engine/text.js";
 import { INDEX } from "../../../lib/graph/obsidian/notes.js";
-import { type Vault, vaultLine, writeVault } from "../../../lib/graph/obsidian/vault.js";
+import { type ObsidianVault, vaultLine, writeVault } from "../../../lib/graph/obsidian/vault.js";
 import { GraphCommand } from "../../graph-command.js";
 
 /** An opener may stay for as long as the program that it started. */
@@ -21,7 +21,7 @@ export default class Obsidian extends GraphCommand {
     open: Flags.boolean({ description: "Open it in Obsidian." }),
   };
 
-  async run(): Promise<Vault> {
+  async run(): Promise<ObsidianVault> {
     const { flags } = await this.parse(Obsidian);
     const path = flags.out ? resolve(flags.out) : undefined;
     const vault = await writeVault(await this.graph(), { path, branches: flags["all-branches"] ? "all" : undefined });

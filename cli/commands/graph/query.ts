@@ -1,8 +1,8 @@
 import { Args, Flags } from "@oclif/core";
 import { queryWithDecisions } from "../../../lib/graph/decisions/context.js";
-import { MOST_DEPTH } from "../../../lib/graph/search/answer.js";
+import { MAX_WALK_DEPTH } from "../../../lib/graph/search/answer.js";
 import { corpusOf } from "../../../lib/graph/search/corpus.js";
-import type { Found } from "../../../lib/graph/search/query.js";
+import type { QueryResults } from "../../../lib/graph/search/query.js";
 import { readingFlags } from "../../flags/graph.js";
 import { GraphCommand } from "../../graph-command.js";
 
@@ -24,12 +24,12 @@ export default class Query extends GraphCommand {
     depth: Flags.integer({
       description: "How many calls to follow from the best matches.",
       min: 0,
-      max: MOST_DEPTH,
+      max: MAX_WALK_DEPTH,
       default: 1,
     }),
   };
 
-  async run(): Promise<Found> {
+  async run(): Promise<QueryResults> {
     const { args, flags } = await this.parse(Query);
     const corpus = await corpusOf(await this.graph(), flags.branch);
     const { text, data } = await queryWithDecisions(await this.graph(), corpus, args.question, flags);

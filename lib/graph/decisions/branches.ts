@@ -2,23 +2,23 @@
 // the decision on, and copies of them. All of it is worked out from git when it is read, since hooks can be missed.
 import type { Graph } from "../graph.js";
 import { DETACHED, type Repository } from "../store/repository.js";
-import { copiesIn, walk } from "./patches.js";
-import { commitsMade, isCreation, type Made, reflogs, renamesIn } from "./reflog.js";
+import { copiesIn, revList } from "./patches.js";
+import { type BranchCommit, commitsMade, isCreation, reflogs, renamesIn } from "./reflog.js";
 
 /**
  * How many of a branch's latest commits a read notes. It is also all that a decision gets on the trunk, whose later
  * commits descend from these, and which would otherwise add every commit to every decision.
  */
-const MOST_CARRIERS = 50;
+const MAX_CARRIERS = 50;
 
-export interface Place {
+export interface BranchPosition {
   branch: string;
   commit: string | null;
   /** Whether the commit is the branch's own. The one that it was forked at must not take a decision back to its parent. */
   carries: boolean;
 }
 
-interface Home {
+interface HomeRow {
   rowid: number;
   decision: string;
   branch: string;
@@ -35,7 +35,7 @@ export async function trunkOf(repository: Repository): Promise<string | undefine
   return remote || ["main", "master", "trunk"].find((name) => branches.has(name));
 }
 
-export async function presentPlace(repository: Repository): Promise<Place> {
+export async function currentPosition(repository: Repository): Promise<BranchPosition> {
   const [{ branch = DETACHED, commit }, trunk] = await Promise.all([repository.head(), trunkOf(repository)]);
   if (!commit || branch === DETACHED || branch === trunk) return { branch, commit: commit ?? null, carries: true };
 
@@ -49,7 +49,7 @@ export async function presentPlace(repository: Repository): Promise<Place> {
   return { branch, commit, carries: !others.some((name) => name === trunk || unmoved) };
 }
 
-export function addHome(graph: Graph, decision: string, { branch, commit, carries }: Place): void {
+export function addHome(graph: Graph, decision: string, { branch, commit, carries }: BranchPosition): void {
   const [since, open] = [Math.floor(Date.now() / 1000), Number(branch !== DETACHED)];
   graph.db.run("insert into decision_homes values (?, ?, ?, ?, ?)", decision, branch, commit, since, open);
   if (commit && carries) addCarrier(graph, decision, commit);
@@ -58,7 +58,7 @@ export function addHome(graph: Graph, decision: string, { branch, commit, carrie
 /** Follows renames, notes new commits, and closes the homes whose branch is gone, so that its name can be used again. */
 export async function followBranches(graph: Graph): Promise<void> {
   const { db, repository } = graph;
-  const homes = db.all<Home>("select rowid, * from decision_homes where open");
+  const homes = db.all<HomeRow>("select rowid, * from decision_homes where open");
   if (homes.length === 0) return;
   const [head, branches, trunk] = await Promise.all([repository.head(), repository.branches(), trunkOf(repository)]);
   const refs = [...branches.keys()].map((name) => `refs/heads/${name}`);
@@ -74,7 +74,7 @@ export async function followBranches(graph: Graph): Promise<void> {
     const branch = renamed.findLast((name) => name !== home.branch) ?? home.branch;
     const [first] = logOf(branch);
     const remade = isCreation(first) && first.at > home.since ? first.at : Infinity;
-    const later = (made: Made[]): string[] =>
+    const later = (made: BranchCommit[]): string[] =>
       made
         .slice(made.findIndex(({ commit }) => commit === home.commit_id) + 1)
         .filter((entry) => entry.branch === branch && entry.at >= home.since && entry.at < remade)
@@ -84,9 +84,9 @@ export async function followBranches(graph: Graph): Promise<void> {
       home.decision,
     );
     const known = new Set(rows.map(({ commit_id }) => commit_id));
-    const isSettled = branch === trunk && known.size >= MOST_CARRIERS;
+    const isSettled = branch === trunk && known.size >= MAX_CARRIERS;
     const made = isSettled ? [] : [...later(madeHere), ...later(commitsMade(logOf(branch), branch))];
-    const commits = made.slice(-MOST_CARRIERS).filter((commit) => !known.has(commit));
+    const commits = made.slice(-MAX_CARRIERS).filter((commit) => !known.has(commit));
     return { home, branch, commits, open: (branches.has(branch) || branch === head.branch) && remade === Infinity };
   });
 
@@ -105,7 +105,7 @@ export async function followBranches(graph: Graph): Promise<void> {
 /** The ids of the decisions that hold on a branch whose tip is `tip`. One that was deleted has only its own. */
 export async function heldOn(graph: Graph, branch: string, tip: string | undefined): Promise<Set<string>> {
   const { db } = graph;
-  const own = db.all<Home>(
+  const own = db.all<HomeRow>(
     "select decision from decision_homes where branch = ? and (open or ?)",
     branch,
     Number(!tip),
@@ -121,8 +121,8 @@ export async function heldOn(graph: Graph, branch: string, tip: string | undefin
 
   const commits = [...new Set(carriers.map(({ commit_id }) => commit_id))];
   const [existing, unmerged] = await Promise.all([
-    walk(graph, ["--no-walk"], commits),
-    walk(graph, ["--topo-order", "--reverse"], [...commits, `^${tip}`]),
+    revList(graph, ["--no-walk"], commits),
+    revList(graph, ["--topo-order", "--reverse"], [...commits, `^${tip}`]),
   ]);
   for (const { decision, commit_id } of carriers)
     if (existing.has(commit_id) && !unmerged.has(commit_id)) held.add(decision);

@@ -16,8 +16,8 @@ export const CATEGORIES = [
 ] as const;
 
 /** `superseded` is never stored: it holds on those branches that have the successor. */
-export const SET_STATUSES = ["active", "deferred", "reversed"] as const;
-export const STATUSES = [...SET_STATUSES, "superseded"] as const;
+export const STORED_STATUSES = ["active", "deferred", "reversed"] as const;
+export const DECISION_STATUSES = [...STORED_STATUSES, "superseded"] as const;
 
 export const LINK_KINDS = [
   "led_to",
@@ -51,13 +51,13 @@ export const draftSchema = z.object({
   category: z.enum(CATEGORIES).default("implementation"),
   confidence: z.number().min(0).max(1).default(0.8),
   context_files: z.array(short).max(50).default([]),
-  status: z.enum(SET_STATUSES).default("active"),
+  status: z.enum(STORED_STATUSES).default("active"),
   links: z.array(linkSchema).max(50).default([]),
   session_id: z.string().nullable().default(null),
 });
 
-export type Draft = z.input<typeof draftSchema>;
-export type Link = z.output<typeof linkSchema>;
+export type DecisionDraft = z.input<typeof draftSchema>;
+export type DecisionLink = z.output<typeof linkSchema>;
 
 export interface Decision extends Omit<z.output<typeof draftSchema>, "status"> {
   id: string;
@@ -65,7 +65,7 @@ export interface Decision extends Omit<z.output<typeof draftSchema>, "status"> {
   branch: string;
   commit_sha: string | null;
   timestamp: string;
-  status: (typeof STATUSES)[number];
+  status: (typeof DECISION_STATUSES)[number];
   superseded_by: string | null;
 }
 

@@ -3,9 +3,9 @@ import { OutlastError, UsageError } from "../../engine/errors.js";
 import { oneLine } from "../../engine/text.js";
 import type { Graph } from "../graph.js";
 import { DETACHED } from "../store/repository.js";
-import { addHome, followBranches, heldOn, presentPlace } from "./branches.js";
-import type { Decision, Draft, Link } from "./decision.js";
-import { matching } from "./search.js";
+import { addHome, currentPosition, followBranches, heldOn } from "./branches.js";
+import type { Decision, DecisionDraft, DecisionLink } from "./decision.js";
+import { rankDecisions } from "./search.js";
 
 export interface DecisionFilter {
   /** By default, the one checked out. It may have been deleted. */
@@ -26,10 +26,10 @@ export class DecisionLog {
   constructor(private readonly graph: Graph) {}
 
   /** Recording the same `id` again changes nothing, so a call that a crash cut off can be repeated. */
-  async record(draft: Draft, id: string = newDecisionId()): Promise<Decision> {
+  async record(draft: DecisionDraft, id: string = newDecisionId()): Promise<Decision> {
     const { db, repository } = this.graph;
     const { status, links, ...fields } = await this.check(draft);
-    const place = await presentPlace(repository);
+    const place = await currentPosition(repository);
     const record = JSON.stringify({ ...fields, timestamp: new Date().toISOString(), commit_sha: place.commit });
     this.write(() => {
       if (db.get("select 1 from decisions where id = ?", id)) return;
@@ -41,7 +41,7 @@ export class DecisionLog {
   }
 
   /** The draft with its defaults and its links' whole ids, or a `UsageError`. */
-  async check(draft: Draft): Promise<Required<Draft> & Pick<Decision, "links" | "options">> {
+  async check(draft: DecisionDraft): Promise<Required<DecisionDraft> & Pick<Decision, "links" | "options">> {
     const { data, error } = (await import("./decision.js")).draftSchema.safeParse(draft);
     if (error)
       throw new UsageError(error.issues.map(({ path, message }) => `${path.join(".")}: ${message}.`).join(" "));
@@ -49,12 +49,12 @@ export class DecisionLog {
       throw new UsageError(
         `There is no option ${data.chosen}: they are numbered from 0 to ${data.options.length - 1}.`,
       );
-    return { ...data, links: await this.resolved(data.links) };
+    return { ...data, links: await this.resolveLinks(data.links) };
   }
 
-  async amend(prefix: string, { status, links = [] }: Pick<Draft, "status" | "links">): Promise<Decision> {
+  async amend(prefix: string, { status, links = [] }: Pick<DecisionDraft, "status" | "links">): Promise<Decision> {
     const id = this.idOf(prefix);
-    const resolved = await this.resolved(links);
+    const resolved = await this.resolveLinks(links);
     this.write(() => {
       if (status) this.graph.db.run("update decisions set status = ? where id = ?", status, id);
       this.link(id, resolved);
@@ -64,11 +64,11 @@ export class DecisionLog {
 
   /** Makes a branch's decisions, or one decision, hold here too, for a merge that left no trace. Gives the new ones. */
   async carry(source: string): Promise<Decision[]> {
-    const here = await this.held();
+    const here = await this.heldIds();
     const isBranch = this.graph.db.get("select 1 from decision_homes where branch = ?", source);
     const isId = !isBranch && this.idsLike(source).length > 0;
-    const ids = [...(isId ? [this.idOf(source)] : await this.held(source))].filter((id) => !here.has(id));
-    const place = await presentPlace(this.graph.repository);
+    const ids = [...(isId ? [this.idOf(source)] : await this.heldIds(source))].filter((id) => !here.has(id));
+    const place = await currentPosition(this.graph.repository);
     this.write(() => {
       for (const id of ids) addHome(this.graph, id, place);
     });
@@ -78,7 +78,7 @@ export class DecisionLog {
   /** From any branch, by its id or a unique prefix. */
   async get(prefix: string): Promise<Decision> {
     const id = this.idOf(prefix);
-    const here = await this.held();
+    const here = await this.heldIds();
     return this.read(here.has(id) ? here : undefined).find((decision) => decision.id === id) as Decision;
   }
 
@@ -86,18 +86,18 @@ export class DecisionLog {
   async list({ branch, allBranches, category, search, status }: DecisionFilter = {}): Promise<Decision[]> {
     const wanted = status ?? (search === undefined ? "active" : "all");
     if (allBranches) await followBranches(this.graph);
-    const decisions = this.read(allBranches ? undefined : await this.held(branch)).filter(
+    const decisions = this.read(allBranches ? undefined : await this.heldIds(branch)).filter(
       (decision) => (wanted === "all" || decision.status === wanted) && (!category || decision.category === category),
     );
-    return search === undefined ? decisions : matching(this.graph.db, decisions, search);
+    return search === undefined ? decisions : rankDecisions(this.graph.db, decisions, search);
   }
 
   /** Notes what git can tell now and may forget later, once it drops a reflog or prunes a commit. */
   async catchUp(): Promise<void> {
-    await this.held();
+    await this.heldIds();
   }
 
-  private async held(named?: string): Promise<Set<string>> {
+  private async heldIds(named?: string): Promise<Set<string>> {
     const { db, repository } = this.graph;
     if (!db.get("select 1 from decisions")) return new Set();
     await followBranches(this.graph);
@@ -118,8 +118,10 @@ export class DecisionLog {
          from decisions order by rowid desc`,
       )
       .filter(({ id }) => among?.has(id) ?? true);
-    const linksOf = (id: string): Link[] =>
-      db.all<Link>("select kind, target from decision_links where decision = ?", id).map((link) => ({ ...link }));
+    const linksOf = (id: string): DecisionLink[] =>
+      db
+        .all<DecisionLink>("select kind, target from decision_links where decision = ?", id)
+        .map((link) => ({ ...link }));
     const decisions = rows.map(({ id, branch, status, record }): Decision => {
       return { id, branch, ...JSON.parse(record), status, superseded_by: null, links: linksOf(id) };
     });
@@ -133,7 +135,7 @@ export class DecisionLog {
     return decisions;
   }
 
-  private link(id: string, links: readonly Link[]): void {
+  private link(id: string, links: readonly DecisionLink[]): void {
     const { db } = this.graph;
     const order = (of: string): number =>
       db.get<{ rowid: number }>("select rowid from decisions where id = ?", of)?.rowid ?? 0;
@@ -145,7 +147,7 @@ export class DecisionLog {
     }
   }
 
-  private resolved(links: readonly Link[]): Promise<Link[]> {
+  private resolveLinks(links: readonly DecisionLink[]): Promise<DecisionLink[]> {
     return Promise.all(
       links.map(async ({ kind, target }) => {
         const isCommit = kind === "implemented_in" || (kind === "reverted_by" && this.idsLike(target).length === 0);

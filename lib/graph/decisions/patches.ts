@@ -1,10 +1,10 @@
 import type { Graph } from "../graph.js";
 
 /** How far back a branch is searched for a squashed or rebased copy. Once found, the copy is remembered. */
-const MOST_COMMITS = 500;
+const MAX_COMMITS = 500;
 
 /** Each commit that `git rev-list` gives, with its parents. Commits that git has pruned are left out. */
-export async function walk(
+export async function revList(
   { repository }: Graph,
   options: string[],
   revisions: readonly string[],
@@ -25,7 +25,7 @@ export async function copiesIn(
   commits: readonly string[],
   unmerged: Map<string, string[]>,
 ): Promise<Map<string, string>> {
-  const recent = await walk(graph, ["--no-merges", `--max-count=${MOST_COMMITS}`, `--max-age=${since}`], [tip]);
+  const recent = await revList(graph, ["--no-merges", `--max-count=${MAX_COMMITS}`, `--max-age=${since}`], [tip]);
   if (recent.size === 0) return new Map();
   const forks = new Map<string, string[]>();
   for (const [commit, parents] of unmerged)

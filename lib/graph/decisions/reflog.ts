@@ -1,17 +1,17 @@
 import type { Repository } from "../store/repository.js";
 
-export interface Entry {
+export interface ReflogEntry {
   commit: string;
   /** In seconds. */
   at: number;
   subject: string;
 }
 
-export interface Made extends Entry {
+export interface BranchCommit extends ReflogEntry {
   branch: string;
 }
 
-const MOST_ENTRIES = 2000;
+const MAX_ENTRIES = 2000;
 const COMMITTED = /^(commit|cherry-pick|revert|am)\b|: Merge made by /;
 const REPLAYED = /^[^:]*\((pick|reword|edit|squash|fixup|continue)\): /;
 const SWITCHED = /^checkout: moving from (\S+) to (\S+)$/;
@@ -19,11 +19,11 @@ const RENAMED = /^Branch: renamed refs\/heads\/(\S+) to refs\/heads\/(\S+)$/;
 const REBASED = /^[^:]*\(finish\): returning to refs\/heads\/(\S+)$/;
 
 /** The reflog of each ref, oldest entry first. */
-export async function reflogs(repository: Repository, refs: readonly string[]): Promise<Map<string, Entry[]>> {
-  const logs = new Map<string, Entry[]>(refs.map((ref) => [ref, []]));
+export async function reflogs(repository: Repository, refs: readonly string[]): Promise<Map<string, ReflogEntry[]>> {
+  const logs = new Map<string, ReflogEntry[]>(refs.map((ref) => [ref, []]));
   if (refs.length === 0) return logs;
   const asked = ["log", "--walk-reflogs", "--no-show-signature", "--date=unix", "--format=%H %gD %gs", "--stdin"];
-  const limit = `--max-count=${MOST_ENTRIES * refs.length}`;
+  const limit = `--max-count=${MAX_ENTRIES * refs.length}`;
   const rows = await repository.lines([...asked, limit], refs);
   for (const row of rows.reverse()) {
     const [, commit = "", ref = "", at, subject = ""] = /^(\w+) (\S+)@\{(\d+)\} (.*)$/.exec(row) ?? [];
@@ -32,14 +32,14 @@ export async function reflogs(repository: Repository, refs: readonly string[]): 
   return logs;
 }
 
-export function renamesIn(log: readonly Entry[]): Array<{ from: string; to: string; at: number }> {
+export function renamesIn(log: readonly ReflogEntry[]): Array<{ from: string; to: string; at: number }> {
   return log.flatMap(({ subject, at }) => {
     const [, from, to] = RENAMED.exec(subject) ?? [];
     return from && to ? { from, to, at } : [];
   });
 }
 
-export function isCreation(entry: Entry | undefined): entry is Entry {
+export function isCreation(entry: ReflogEntry | undefined): entry is ReflogEntry {
   return entry?.subject.startsWith("branch: Created") ?? false;
 }
 
@@ -47,11 +47,11 @@ export function isCreation(entry: Entry | undefined): entry is Entry {
  * The commits that were made on each branch, as opposed to those that it only moved to. HEAD's log tells of branches
  * that have since been deleted. `current` is the branch that the log ends on.
  */
-export function commitsMade(log: readonly Entry[], current: string): Made[] {
-  const moveIn = ({ subject }: Entry): RegExpExecArray | null => SWITCHED.exec(subject) ?? RENAMED.exec(subject);
+export function commitsMade(log: readonly ReflogEntry[], current: string): BranchCommit[] {
+  const moveIn = ({ subject }: ReflogEntry): RegExpExecArray | null => SWITCHED.exec(subject) ?? RENAMED.exec(subject);
   let branch = log.map(moveIn).find(Boolean)?.[1] ?? current;
-  let replayed: Entry[] = [];
-  const made: Made[] = [];
+  let replayed: ReflogEntry[] = [];
+  const made: BranchCommit[] = [];
   for (const entry of log) {
     const rebased = REBASED.exec(entry.subject)?.[1];
     branch = rebased ?? moveIn(entry)?.[2] ?? branch;

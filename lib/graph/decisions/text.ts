@@ -23,25 +23,25 @@ export function decisionDetail(decision: Decision): string {
 /** How an id or a path is written. In a vault they are links. */
 export type Refer = (target: string) => string;
 
-export function decisionMarkdown(decision: Decision, heading = "##", refer: Refer = literal): string {
+export function decisionMarkdown(decision: Decision, heading = "##", refer: Refer = escapeMarkdown): string {
   const { id, question, options, chosen, links, superseded_by, context_files } = decision;
   const choices = options.map((option, index) => {
-    const text = literal(optionText(option));
+    const text = escapeMarkdown(optionText(option));
     return index === chosen ? `- [x] **${text}**` : `- [ ] ${text}`;
   });
   const facts = [
     ["Id", id],
-    ...factsOf(decision).map(([name, value]) => [name, literal(value)]),
+    ...factsOf(decision).map(([name, value]) => [name, escapeMarkdown(value)]),
     ...links.map(({ kind, target }) => [linkName(kind), refer(target)]),
     ["Superseded by", superseded_by && refer(superseded_by)],
     ["Files", context_files.map(refer).join(", ")],
   ];
   const rows = facts.flatMap(([name, value]) => (value ? `${name}: ${value}` : []));
-  return `${heading} ${literal(question)}\n\n${choices.join("\n")}\n\n${rows.join("\n\n")}\n`;
+  return `${heading} ${escapeMarkdown(question)}\n\n${choices.join("\n")}\n\n${rows.join("\n\n")}\n`;
 }
 
 /** Markdown that shows `text` as it is, on one line: no link, tag, image, HTML or formula in it is rendered. */
-export function literal(text: string): string {
+export function escapeMarkdown(text: string): string {
   return printable(text.trim().replace(/\s+/g, " ")).replace(
     /[\\`*[\]<>#|~$&^]|(?<![\p{L}\d])_|_(?![\p{L}\d])|=(?==)|%(?=%)|:(?=\/\/)/gu,
     "\\$&",

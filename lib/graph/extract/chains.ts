@@ -46,7 +46,7 @@ export class Chains {
 
   private finish(chain: Chain, called = false): Chain {
     const { keywords, rewrite } = this.language;
-    const root = rootOf(chain);
+    const root = chainRoot(chain);
     const plain = keywords && Object.hasOwn(keywords, root) ? keywords[root] + chain.slice(root.length) : chain;
     return rewrite?.(plain, called) ?? plain;
   }
@@ -66,7 +66,7 @@ export class Chains {
   }
 }
 
-export function rootOf(chain: Chain): string {
+export function chainRoot(chain: Chain): string {
   const dot = chain.indexOf(".");
   return dot < 0 ? chain : chain.slice(0, dot);
 }

@@ -1,6 +1,6 @@
 import type { Node, QueryMatch } from "web-tree-sitter";
-import { Chains, lastOf, parentOf, qualify, rootOf } from "./chains.js";
-import type { Call, Chain, Definition, DefinitionKind, Facts, Import } from "./facts.js";
+import { Chains, chainRoot, lastOf, parentOf, qualify } from "./chains.js";
+import type { CallSite, Chain, DefinitionKind, Facts, Import, SymbolDefinition } from "./facts.js";
 import { CALL, type Language, SELF, SUPER, UNKNOWN } from "./language.js";
 
 const KINDS: DefinitionKind[] = ["class", "function", "method", "type"];
@@ -45,7 +45,7 @@ export function collect(language: Language, source: string, matches: QueryMatch[
 
 class Collector {
   private readonly chains: Chains;
-  private readonly definitions = new Map<string, Definition>();
+  private readonly definitions = new Map<string, SymbolDefinition>();
   private readonly imports: Import[] = [];
   private readonly exports = new Set<string>();
   private readonly values = new Map<string, Binding | undefined>();
@@ -78,7 +78,7 @@ class Collector {
     else if (at.listing) this.listings.push(this.language.listed?.(at.listing));
     else if (at.namespace) this.namespace ??= chains.text(at.namespace).replaceAll("\\", ".");
     else if (at.import) {
-      const place = this.placeOf(at.import);
+      const place = this.importFields(at.import);
       for (const each of this.language.imports?.(chains.text(at.import)) ?? [])
         this.imports.push({ ...each, ...place });
     }
@@ -97,7 +97,7 @@ class Collector {
     }
     for (const each of this.imports) if (each.local && this.exports.has(each.local)) each.exported = true;
     const { listings } = this;
-    const calls = new Map<string, Call>();
+    const calls = new Map<string, CallSite>();
     for (const { chain, scope, line } of this.calls) {
       const callee = this.expand(chain, scope);
       const key = `${scope.qualified} ${callee}`;
@@ -173,12 +173,12 @@ class Collector {
       module: chains.text(from).replace(/^["'<]|["'>]$/g, ""),
       ...(name && { name }),
       ...(local && { local: chains.text(local) }),
-      ...this.placeOf(from),
+      ...this.importFields(from),
     });
   }
 
   /** What an import takes from the statement around it. */
-  private placeOf(node: Node): Pick<Import, "line" | "exported"> {
+  private importFields(node: Node): Pick<Import, "line" | "exported"> {
     const exported = this.language.reexports?.(node.parent ?? node);
     return { line: lineOf(node), ...(exported && { exported }) };
   }
@@ -203,13 +203,13 @@ class Collector {
 
   /** Puts what a local variable holds in the place of its name, since locals are not kept in the facts. */
   private expand(chain: Chain, from: Scope, depth = 0): Chain {
-    const root = rootOf(chain);
+    const root = chainRoot(chain);
     let scope: Scope | undefined = from;
     while (scope && !scope.locals?.has(root)) scope = scope.parent;
     const binding = scope?.locals?.get(root);
     if (!binding) return root === UNKNOWN && chain !== root ? `${UNKNOWN}.${lastOf(chain)}` : chain;
     const held = depth < MAX_ALIASES ? this.expand(binding.chain, binding.scope, depth + 1) : UNKNOWN;
-    if (rootOf(held) !== UNKNOWN) return held + chain.slice(root.length);
+    if (chainRoot(held) !== UNKNOWN) return held + chain.slice(root.length);
     return chain === root ? UNKNOWN : `${UNKNOWN}.${lastOf(chain)}`;
   }
 }

@@ -14,10 +14,10 @@ export interface Named {
 }
 
 /** What is `outside` comes from the language or a dependency, so no guess should be made about its members. */
-export type Value = Named | { is: "module"; module: string; from: IndexedFile } | { is: "outside" | "unknown" };
+export type ResolvedValue = Named | { is: "module"; module: string; from: IndexedFile } | { is: "outside" | "unknown" };
 
-const OUTSIDE: Value = { is: "outside" };
-const UNSURE: Value = { is: "unknown" };
+const OUTSIDE: ResolvedValue = { is: "outside" };
+const UNSURE: ResolvedValue = { is: "unknown" };
 
 /** Follows one chain through scopes, imports, variables and base classes. */
 export class Evaluation {
@@ -25,30 +25,30 @@ export class Evaluation {
   guessed = false;
   /** The imports of packages that led somewhere, with the file that each led to. */
   readonly reached: { from: IndexedFile; module: string; file: IndexedFile }[] = [];
-  private readonly underWay = new Set<string>();
+  private readonly inProgress = new Set<string>();
   private lookups = 0;
 
   constructor(private readonly files: Files) {}
 
-  chain(chain: Chain, file: IndexedFile, scope: string): Value {
+  chain(chain: Chain, file: IndexedFile, scope: string): ResolvedValue {
     const [root = UNKNOWN, ...steps] = chain.split(".");
     let value = this.root(root, file, scope);
     for (const step of steps) value = step === CALL ? this.result(value) : (this.member(value, step) ?? UNSURE);
     return value;
   }
 
-  imported({ module, name }: Omit<Import, "line">, from: IndexedFile): Value {
-    const whole: Value = { is: "module", module, from };
+  imported({ module, name }: Omit<Import, "line">, from: IndexedFile): ResolvedValue {
+    const whole: ResolvedValue = { is: "module", module, from };
     if (!name || name === "*") return whole;
     return this.member(whole, name) ?? (name === "default" ? whole : UNSURE);
   }
 
   /** What is called when a value is: a CommonJS module stands for its default. */
-  callable(value: Value): Value {
+  callable(value: ResolvedValue): ResolvedValue {
     return value.is === "module" ? (this.member(value, "default") ?? UNSURE) : value;
   }
 
-  private root(name: string, file: IndexedFile, scope: string): Value {
+  private root(name: string, file: IndexedFile, scope: string): ResolvedValue {
     if (name === UNKNOWN) return UNSURE;
     if (name === SELF || name === SUPER) {
       const owner = this.owner(file, scope);
@@ -68,7 +68,7 @@ export class Evaluation {
           return { is: "definition", file, qualified: inside };
       }
     }
-    const found = this.global(file, name) ?? this.shared(name, name, (other) => language.sees?.(file, other));
+    const found = this.global(file, name) ?? this.uniqueDefinition(name, name, (other) => language.sees?.(file, other));
     if (found) return found;
     // Rust names a module by its path, with no import.
     if (language.separator === "::" && this.files.module(name, file)) return { is: "module", module: name, from: file };
@@ -87,13 +87,13 @@ export class Evaluation {
   private type(file: IndexedFile, qualified: string): Named {
     const here: Named = { is: "definition", file, qualified };
     if (file.definitions.has(qualified) || !file.language.openClasses) return here;
-    const found = this.once(`type ${file.path} ${qualified}`, () => this.chain(qualified, file, ""));
+    const found = this.guardCycle(`type ${file.path} ${qualified}`, () => this.chain(qualified, file, ""));
     return found?.is === "definition" ? found : here;
   }
 
   /** A name at the top of a file: its own, or one that it imports. */
-  private global(file: IndexedFile, name: string): Value | undefined {
-    return this.once(`global ${file.path} ${name}`, () => {
+  private global(file: IndexedFile, name: string): ResolvedValue | undefined {
+    return this.guardCycle(`global ${file.path} ${name}`, () => {
       const imported = file.imports.get(name);
       if (imported && !file.definitions.has(name)) return this.imported(imported, file);
       const own = this.own(file, name);
@@ -107,16 +107,22 @@ export class Evaluation {
     });
   }
 
-  private own(file: IndexedFile, qualified: string): Value | undefined {
+  private own(file: IndexedFile, qualified: string): ResolvedValue | undefined {
     const kind = file.definitions.get(qualified)?.kind;
     const held = file.values.get(qualified);
     if (kind) return { is: "definition", file, qualified };
     if (held === undefined) return undefined;
-    return this.once(`value ${file.path} ${qualified}`, () => this.chain(held, file, parentOf(qualified))) ?? UNSURE;
+    return (
+      this.guardCycle(`value ${file.path} ${qualified}`, () => this.chain(held, file, parentOf(qualified))) ?? UNSURE
+    );
   }
 
   /** The one definition with this qualified name among the files that qualify. */
-  private shared(name: string, qualified: string, qualifies: (file: IndexedFile) => unknown): Named | undefined {
+  private uniqueDefinition(
+    name: string,
+    qualified: string,
+    qualifies: (file: IndexedFile) => unknown,
+  ): Named | undefined {
     const found = this.files.candidates(name).filter((file) => file.definitions.has(qualified) && qualifies(file));
     const [file] = found;
     // A class that is reopened, or declared in parts, is still one class.
@@ -124,10 +130,10 @@ export class Evaluation {
     return file && one ? { is: "definition", file, qualified } : undefined;
   }
 
-  private inModule(module: string, from: IndexedFile, name: string): Value | undefined {
+  private inModule(module: string, from: IndexedFile, name: string): ResolvedValue | undefined {
     const { inPackage, separator } = from.language;
     if (inPackage) {
-      const found = this.shared(name, name, (file) => inPackage(module, file));
+      const found = this.uniqueDefinition(name, name, (file) => inPackage(module, file));
       if (found) this.reached.push({ from, module, file: found.file });
       return found;
     }
@@ -138,22 +144,23 @@ export class Evaluation {
     return this.files.module(inner, from) && { is: "module", module: inner, from };
   }
 
-  private member(value: Value, name: string): Value | undefined {
+  private member(value: ResolvedValue, name: string): ResolvedValue | undefined {
     if (name === UNKNOWN) return UNSURE;
-    if (value.is === "module") return this.inModule(value.module, value.from, name) ?? this.missing(value, name);
+    if (value.is === "module")
+      return this.inModule(value.module, value.from, name) ?? this.inMissingModule(value, name);
     if (!("file" in value)) return value;
     const { file, qualified } = value;
     const definition = file.definitions.get(qualified);
     // A member of a method is a member of what a getter gives.
     if (definition?.kind === "method") return this.member(this.result(value), name);
     if (definition?.kind === "function") return undefined;
-    return this.once(`member ${value.is} ${file.path} ${qualified} ${name}`, () => {
+    return this.guardCycle(`member ${value.is} ${file.path} ${qualified} ${name}`, () => {
       const inside = qualify(qualified, name);
-      const own = value.is === "super" ? undefined : (this.own(file, inside) ?? this.elsewhere(file, inside));
+      const own = value.is === "super" ? undefined : (this.own(file, inside) ?? this.inOtherFile(file, inside));
       if (own) return own;
-      let outside: Value | undefined;
+      let outside: ResolvedValue | undefined;
       for (const base of definition?.bases ?? []) {
-        const type = this.once(`base ${file.path} ${qualified} ${base}`, () =>
+        const type = this.guardCycle(`base ${file.path} ${qualified} ${base}`, () =>
           this.chain(base, file, parentOf(qualified)),
         );
         const found = type && type !== UNSURE ? this.member(type, name) : undefined;
@@ -164,11 +171,11 @@ export class Evaluation {
     });
   }
 
-  private elsewhere(file: IndexedFile, qualified: string): Value | undefined {
+  private inOtherFile(file: IndexedFile, qualified: string): ResolvedValue | undefined {
     const { openClasses, sees } = file.language;
     if (!openClasses) return undefined;
     const owner = parentOf(qualified);
-    return this.shared(lastOf(qualified), qualified, (other) =>
+    return this.uniqueDefinition(lastOf(qualified), qualified, (other) =>
       sees && (file.language.reopens || !other.definitions.has(owner))
         ? sees(file, other)
         : this.type(other, owner).file === file,
@@ -176,7 +183,10 @@ export class Evaluation {
   }
 
   /** A module that is not found is a dependency, unless a folder or file of its name has the definition. */
-  private missing({ module, from }: { module: string; from: IndexedFile }, name: string): Value | undefined {
+  private inMissingModule(
+    { module, from }: { module: string; from: IndexedFile },
+    name: string,
+  ): ResolvedValue | undefined {
     const file = this.files.module(module, from);
     if (file) {
       const main = name === "default" ? undefined : this.own(file, "default");
@@ -191,7 +201,7 @@ export class Evaluation {
     return { is: "definition", file: only, qualified: name };
   }
 
-  private result(called: Value): Value {
+  private result(called: ResolvedValue): ResolvedValue {
     const value = this.callable(called);
     if (value.is === "super") return value;
     if (value.is !== "definition") return value.is === "outside" ? value : UNSURE;
@@ -199,16 +209,16 @@ export class Evaluation {
     const definition = file.definitions.get(qualified);
     if (definition?.kind !== "function" && definition?.kind !== "method") return { ...value, is: "instance" };
     const { returns = UNKNOWN } = definition;
-    return this.once(`result ${file.path} ${qualified}`, () => this.chain(returns, file, qualified)) ?? UNSURE;
+    return this.guardCycle(`result ${file.path} ${qualified}`, () => this.chain(returns, file, qualified)) ?? UNSURE;
   }
 
   /** Finds nothing where a question leads back to itself. */
-  private once(question: string, answer: () => Value | undefined): Value | undefined {
-    if (this.underWay.has(question) || this.underWay.size > MAX_NESTING || ++this.lookups > MAX_LOOKUPS)
+  private guardCycle(question: string, answer: () => ResolvedValue | undefined): ResolvedValue | undefined {
+    if (this.inProgress.has(question) || this.inProgress.size > MAX_NESTING || ++this.lookups > MAX_LOOKUPS)
       return undefined;
-    this.underWay.add(question);
+    this.inProgress.add(question);
     const value = answer();
-    this.underWay.delete(question);
+    this.inProgress.delete(question);
     return value;
   }
 }

@@ -3,7 +3,7 @@ import { Language as Grammar, Parser, Query, type Tree } from "web-tree-sitter";
 import { type SearchTerms, searchTerms } from "../search/terms.js";
 import { collect } from "./collect.js";
 import { decode } from "./decode.js";
-import { type Facts, languageOf, type Source } from "./facts.js";
+import { type Facts, languageOf, type SourceFile } from "./facts.js";
 import type { Language } from "./language.js";
 import { LANGUAGES } from "./languages/index.js";
 
@@ -25,13 +25,13 @@ const readers = new Map<Language, Promise<Reader>>();
 let runtime: Promise<void> | undefined;
 
 /** Parses in this thread. */
-export async function extractAll(sources: readonly Source[]): Promise<Parsed[]> {
+export async function extractAll(sources: readonly SourceFile[]): Promise<Parsed[]> {
   const all: Parsed[] = [];
   for (const source of sources) all.push(await extract(source));
   return all;
 }
 
-async function extract({ path, bytes }: Source): Promise<Parsed> {
+async function extract({ path, bytes }: SourceFile): Promise<Parsed> {
   const name = languageOf(path);
   if (!name) throw new Error(`${path} is in no language that the graph reads.`);
   const empty: Facts = { language: name, definitions: [], imports: [], calls: [], values: [] };
@@ -46,17 +46,17 @@ async function read(language: Language, text: string): Promise<Partial<Facts>> {
   if (!readers.has(language)) readers.set(language, load(language));
   const { parser, query } = await (readers.get(language) as Promise<Reader>);
   const deadline = performance.now() + MAX_PARSE_MS;
-  const late = (): boolean => performance.now() > deadline;
+  const isPastDeadline = (): boolean => performance.now() > deadline;
   const parse = (source: string): Tree | null => {
     // A parser that was stopped would otherwise carry on where it was.
     parser.reset();
-    return parser.parse(source, null, { progressCallback: late });
+    return parser.parse(source, null, { progressCallback: isPastDeadline });
   };
-  const tree = treeOf(parse, text, language.disguise?.(text) ?? text);
+  const tree = treeOf(parse, text, language.preprocess?.(text) ?? text);
   if (!tree) return { problem: "slow" };
   try {
-    const matches = query.matches(tree.rootNode, { progressCallback: late });
-    if (late()) return { problem: "slow" };
+    const matches = query.matches(tree.rootNode, { progressCallback: isPastDeadline });
+    if (isPastDeadline()) return { problem: "slow" };
     const facts = collect(language, text, matches);
     return tree.rootNode.hasError ? { ...facts, problem: "syntax" } : facts;
   } finally {
@@ -65,9 +65,9 @@ async function read(language: Language, text: string): Promise<Partial<Facts>> {
 }
 
 /** A disguise goes by patterns in the text, so it is dropped where it only does harm. */
-function treeOf(parse: (source: string) => Tree | null, text: string, disguised: string): Tree | null {
-  const first = parse(disguised);
-  if (disguised === text || !first?.rootNode.hasError) return first;
+function treeOf(parse: (source: string) => Tree | null, text: string, preprocessed: string): Tree | null {
+  const first = parse(preprocessed);
+  if (preprocessed === text || !first?.rootNode.hasError) return first;
   const plain = parse(text);
   const [kept, dropped] = plain?.rootNode.hasError === false ? [plain, first] : [first, plain];
   dropped?.delete();

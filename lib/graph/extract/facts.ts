@@ -52,7 +52,7 @@ export type DefinitionKind = "class" | "function" | "method" | "type";
  */
 export type Chain = string;
 
-export interface Definition {
+export interface SymbolDefinition {
   name: string;
   /** With the enclosing definitions, as in `Ledger.post`. Unique in its file: overloads are one definition. */
   qualified: string;
@@ -80,7 +80,7 @@ export interface Import {
   line: number;
 }
 
-export interface Call {
+export interface CallSite {
   /** The qualified name of the caller, or "" at the top of the file. */
   from: string;
   callee: Chain;
@@ -92,9 +92,9 @@ export interface Facts {
   language: LanguageName;
   problem?: Problem;
   /** In the order of the file. */
-  definitions: Definition[];
+  definitions: SymbolDefinition[];
   imports: Import[];
-  calls: Call[];
+  calls: CallSite[];
   /** What the file's variables, its aliases and the fields of its classes hold, by qualified name. */
   values: [string, Chain][];
   /** The package or namespace that the file declares. */
@@ -103,7 +103,7 @@ export interface Facts {
   listed?: string[];
 }
 
-export interface Source {
+export interface SourceFile {
   /** Only its extension matters, and `languageOf` must know it. */
   path: string;
   bytes: Uint8Array;

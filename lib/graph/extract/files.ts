@@ -1,5 +1,5 @@
 import { parentOf } from "./chains.js";
-import type { Chain, Definition, Facts, Import, Lookup } from "./facts.js";
+import type { Chain, Facts, Import, Lookup, SymbolDefinition } from "./facts.js";
 import type { File, Language } from "./language.js";
 import { LANGUAGES } from "./languages/index.js";
 
@@ -8,7 +8,7 @@ type Table<Item> = Pick<Map<string, Item>, "get" | "has">;
 /** A file's facts, arranged for finding names. */
 interface Index {
   language: Language;
-  definitions: Table<Definition>;
+  definitions: Table<SymbolDefinition>;
   values: Table<Chain>;
   imports: Table<Import>;
   wildcards: Import[];
@@ -20,7 +20,7 @@ export type IndexedFile = File & Index;
 
 const indexes = new WeakMap<Facts, Index>();
 
-export function indexed(path: string, facts: Facts): IndexedFile {
+export function indexFile(path: string, facts: Facts): IndexedFile {
   const index: Index = indexes.get(facts) ?? {
     language: LANGUAGES[facts.language],
     definitions: new Map(facts.definitions.map((definition) => [definition.qualified, definition])),
@@ -35,7 +35,7 @@ export function indexed(path: string, facts: Facts): IndexedFile {
 }
 
 /** Notes each name that it is asked for. */
-class Watched<Item> implements Table<Item> {
+class TrackedTable<Item> implements Table<Item> {
   constructor(
     private readonly table: Table<Item>,
     private readonly asked: Set<string>,
@@ -67,7 +67,7 @@ export class Files {
     if (path === this.origin.path) return this.origin;
     if (!this.paths.has(path)) {
       const facts = this.lookup.facts(path);
-      this.paths.set(path, facts && this.watched(indexed(path, facts)));
+      this.paths.set(path, facts && this.trackReads(indexFile(path, facts)));
     }
     return this.paths.get(path);
   }
@@ -104,11 +104,11 @@ export class Files {
       .filter((f) => f.language.family === this.origin.language.family);
   }
 
-  private watched(file: IndexedFile): IndexedFile {
-    file.definitions = new Watched(file.definitions, this.names);
-    file.values = new Watched(file.values, this.names);
-    file.imports = new Watched(file.imports, this.names);
-    file.containers = new Watched(file.containers, this.names);
+  private trackReads(file: IndexedFile): IndexedFile {
+    file.definitions = new TrackedTable(file.definitions, this.names);
+    file.values = new TrackedTable(file.values, this.names);
+    file.imports = new TrackedTable(file.imports, this.names);
+    file.containers = new TrackedTable(file.containers, this.names);
     return file;
   }
 }

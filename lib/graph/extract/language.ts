@@ -46,7 +46,7 @@ export interface Language {
   /** What joins a module's name to that of a module inside it. */
   separator?: string;
   /** Hides what is valid but beyond the grammar. Everything must stay at its offset. */
-  disguise?(source: string): string;
+  preprocess?(source: string): string;
   exported(name: string, signature: string, node: Node): boolean;
   /** Whether a statement that imports also passes on what it imports. */
   reexports?(statement: Node): boolean;

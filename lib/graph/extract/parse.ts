@@ -5,21 +5,21 @@ import { setFlagsFromString } from "node:v8";
 import { Worker } from "node:worker_threads";
 import { programPath } from "../../system/installation.js";
 import type { Parsed } from "./extract.js";
-import { MAX_SOURCE_BYTES, type Source } from "./facts.js";
+import { MAX_SOURCE_BYTES, type SourceFile } from "./facts.js";
 
 const BATCH_BYTES = 48_000;
 /** A thread takes about as long to start as this many batches take to parse. */
 const BATCHES_PER_THREAD = 10;
 /** The main thread parses too, so a thread needs work in hand for the time that it goes unheard. */
-const BATCHES_IN_HAND = 4;
+const BATCHES_IN_FLIGHT = 4;
 
 interface Batch {
-  sources: Source[];
+  sources: SourceFile[];
   parsed: Parsed[];
 }
 
 /** The facts and search terms of each source, in the same order. It uses all cores if there is enough to do. */
-export async function parseSources(sources: readonly Source[]): Promise<Parsed[]> {
+export async function parseSources(sources: readonly SourceFile[]): Promise<Parsed[]> {
   const batches = batchesOf(sources);
   // For a few files, optimising the grammar's WebAssembly takes longer than all the parsing.
   if (batches.length > 0)
@@ -27,14 +27,14 @@ export async function parseSources(sources: readonly Source[]): Promise<Parsed[]
   const waiting = batches.toReversed();
   const threads = Math.min(availableParallelism() - 1, Math.floor(batches.length / BATCHES_PER_THREAD));
   try {
-    await Promise.all([...Array.from({ length: threads }, () => parseInThread(waiting)), parseHere(waiting)]);
+    await Promise.all([...Array.from({ length: threads }, () => parseInThread(waiting)), parseInMainThread(waiting)]);
   } finally {
     waiting.length = 0;
   }
   return batches.flatMap((batch) => batch.parsed);
 }
 
-function batchesOf(sources: readonly Source[]): Batch[] {
+function batchesOf(sources: readonly SourceFile[]): Batch[] {
   const batches: Batch[] = [];
   let size = Infinity;
   for (const source of sources) {
@@ -48,7 +48,7 @@ function batchesOf(sources: readonly Source[]): Batch[] {
   return batches;
 }
 
-async function parseHere(waiting: Batch[]): Promise<void> {
+async function parseInMainThread(waiting: Batch[]): Promise<void> {
   for (let batch = waiting.pop(); batch; batch = waiting.pop()) {
     // Loaded on use, since most reads of the graph parse nothing.
     const { extractAll } = await import("./extract.js");
@@ -61,7 +61,7 @@ async function parseInThread(waiting: Batch[]): Promise<void> {
   const thread = new Worker(programPath("graphParser"), { execArgv: [] });
   const sent: Batch[] = [];
   const send = (): void => {
-    for (const batch of waiting.splice(Math.max(0, waiting.length - BATCHES_IN_HAND + sent.length))) {
+    for (const batch of waiting.splice(Math.max(0, waiting.length - BATCHES_IN_FLIGHT + sent.length))) {
       sent.push(batch);
       // A view would be sent with the whole buffer behind it, so its own bytes are copied out.
       const copy = (bytes: Uint8Array): Uint8Array => new Uint8Array(bytes.subarray(0, MAX_SOURCE_BYTES + 1));

@@ -1,8 +1,8 @@
 import type { EdgeKind } from "../model.js";
 import { lastOf, parentOf } from "./chains.js";
-import { Evaluation, type Value } from "./evaluate.js";
+import { Evaluation, type ResolvedValue } from "./evaluate.js";
 import type { Chain, DefinitionKind, Facts, FileEdge, Lookup, Resolution } from "./facts.js";
-import { Files, type IndexedFile, indexed } from "./files.js";
+import { Files, type IndexedFile, indexFile } from "./files.js";
 
 /** A name defined in more files than this says too little to guess by. */
 const MAX_DEFINERS = 3;
@@ -22,7 +22,7 @@ interface Target {
 
 /** The edges that leave one file. The same answers from `lookup` always give the same result. */
 export function resolveFile(path: string, facts: Facts, lookup: Lookup): Resolution {
-  const origin = indexed(path, facts);
+  const origin = indexFile(path, facts);
   const files = new Files(origin, lookup);
   const edges = new Map<string, FileEdge>();
 
@@ -51,7 +51,9 @@ export function resolveFile(path: string, facts: Facts, lookup: Lookup): Resolut
     const evaluation = new Evaluation(files);
     const value = evaluation.callable(evaluation.chain(chain, origin, scope));
     addReached(evaluation);
-    return value.is === "unknown" ? guess(files, lastOf(chain), guessable) : defined(value, kinds, evaluation.guessed);
+    return value.is === "unknown"
+      ? guess(files, lastOf(chain), guessable)
+      : definedTarget(value, kinds, evaluation.guessed);
   }
 
   for (const { qualified, line, bases = [] } of facts.definitions) {
@@ -85,7 +87,7 @@ function enclosing(file: IndexedFile, qualified: string): string {
   return !qualified || file.definitions.has(qualified) ? qualified : enclosing(file, parentOf(qualified));
 }
 
-function defined(value: Value, kinds: DefinitionKind[], guess: boolean): Target | undefined {
+function definedTarget(value: ResolvedValue, kinds: DefinitionKind[], guess: boolean): Target | undefined {
   if (value.is !== "definition") return undefined;
   const kind = value.file.definitions.get(value.qualified)?.kind;
   return kind && kinds.includes(kind) ? { file: value.file, qualified: value.qualified, guess } : undefined;

@@ -3,7 +3,7 @@ import { dirname, join, relative, resolve } from "node:path";
 import { readText } from "../../system/home.js";
 import { queryWithDecisions, withDecisions } from "../decisions/context.js";
 import type { Graph } from "../graph.js";
-import { nodeLine, within } from "../search/answer.js";
+import { joinWithinBudget, nodeLine } from "../search/answer.js";
 import { corpusOf } from "../search/corpus.js";
 import { outlineOf } from "../search/definitions.js";
 
@@ -21,7 +21,7 @@ type Advice = { additionalContext: string } | { permissionDecision: "deny"; perm
 const BIG_FILE_BYTES = 40_000;
 const PROMPT_BUDGET = 400;
 const OUTLINE_BUDGET = 1500;
-const LONGEST_PROMPT = 2000;
+const MAX_PROMPT_LENGTH = 2000;
 const ABOUT_STRUCTURE =
   /\b(how (does|do|is|are)|where (is|are|does|do)|(what|who) (calls|uses|imports)|which (file|module|class|function)|why did we|architecture|structure|overview|depend(s|ency|encies)|callers?|decided?)\b/i;
 const QUERY_HINT = '`outlast graph query "QUESTION"` finds code from plain words, in fewer tokens than searching.';
@@ -39,7 +39,7 @@ export async function adviceFor(
     const { text } = await withDecisions(graph, summaryOf(await graph.view()));
     return { additionalContext: `This repository's code graph:\n${text}\n${QUERY_HINT} ${DECIDE_HINT}` };
   }
-  if (event === "UserPromptSubmit") return onPrompt(graph, input.prompt?.slice(0, LONGEST_PROMPT) ?? "");
+  if (event === "UserPromptSubmit") return onPrompt(graph, input.prompt?.slice(0, MAX_PROMPT_LENGTH) ?? "");
   if (input.tool_name === "Read") return onRead(graph, input, gate);
   return input.tool_name === "Grep" || input.tool_name === "Glob" ? onSearch(graph, input) : undefined;
 }
@@ -68,7 +68,7 @@ async function onSearch(graph: Graph, { session_id = "", tool_input }: HookInput
   const pattern = tool_input?.pattern ?? "";
   const defined = /^[\w.]+$/.test(pattern) ? (await graph.view()).named(pattern) : [];
   if (defined.length > 0)
-    return { additionalContext: within(PROMPT_BUDGET, ["Defined at:", ...defined.map(nodeLine)]) };
+    return { additionalContext: joinWithinBudget(PROMPT_BUDGET, ["Defined at:", ...defined.map(nodeLine)]) };
 
   // Said again at every search, the hint would cost more than it saves.
   const hinted = join(dirname(graph.db.path), "hinted-session");

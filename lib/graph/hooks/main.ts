@@ -6,14 +6,14 @@ import { DecisionLog } from "../decisions/log.js";
 import { Graph } from "../graph.js";
 import type { HookInput } from "./claude.js";
 
-const LONGEST_WAIT_MS = 600_000;
+const MAX_WAIT_MS = 600_000;
 
 /** However many hooks fire in a worktree, one update runs and one waits. That one will see what the others came for. */
 async function update(graph: Graph): Promise<void> {
   const lock = `${graph.db.path}.${createHash("sha1").update(graph.repository.root).digest("hex").slice(0, 8)}`;
   const leaveQueue = tryLock(`${lock}.waiting`);
   if (!leaveQueue) return;
-  const release = tryLock(`${lock}.updating`, LONGEST_WAIT_MS);
+  const release = tryLock(`${lock}.updating`, MAX_WAIT_MS);
   leaveQueue();
   await new DecisionLog(graph).catchUp();
   await graph.update();

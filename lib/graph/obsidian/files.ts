@@ -4,7 +4,7 @@ import { createHash } from "node:crypto";
 import { lstatSync, mkdirSync, readdirSync, readFileSync, renameSync, rmdirSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { readText } from "../../system/home.js";
-import { INDEX, type Note } from "./notes.js";
+import { INDEX, type ObsidianNote } from "./notes.js";
 
 const FOLDERS = ["Code", "Communities", "Branches", "Decisions"];
 const TAG = "outlast/";
@@ -17,7 +17,7 @@ const FIXED_COLOURS = {
 };
 
 /** Writes the notes and removes our own stale ones. Gives the user's notes that stand in the place of ours. */
-export function writeNotes(vault: string, notes: readonly Note[]): string[] {
+export function writeNotes(vault: string, notes: readonly ObsidianNote[]): string[] {
   const wanted = new Map(notes.map((note) => [`${note.path}.md`, note]));
   for (const name of ownNotes(vault).filter((name) => !wanted.has(name))) {
     rmSync(join(vault, name));
@@ -26,10 +26,10 @@ export function writeNotes(vault: string, notes: readonly Note[]): string[] {
 
   const kept: string[] = [];
   for (const [name, { tags, body }] of wanted) {
-    const text = stamped(name, `tags: [${tags.map((tag) => TAG + tag).join(", ")}]\n---\n${body}`);
+    const text = withHash(name, `tags: [${tags.map((tag) => TAG + tag).join(", ")}]\n---\n${body}`);
     const before = contentOf(join(vault, name));
     if (before === text) continue;
-    if (before === undefined || isOwn(name, before)) replace(vault, name, text);
+    if (before === undefined || isOwn(name, before)) writeAtomically(vault, name, text);
     else kept.push(name);
   }
   return kept;
@@ -61,7 +61,7 @@ export function writeColours(vault: string, communities: readonly number[]): boo
     return false;
   }
   const ours = colours.map(([tag, rgb]) => ({ query: `tag:#${TAG}${tag}`, color: { a: 1, rgb } }));
-  replace(vault, name, JSON.stringify({ ...settings, colorGroups: [...theirs, ...ours] }, null, 2));
+  writeAtomically(vault, name, JSON.stringify({ ...settings, colorGroups: [...theirs, ...ours] }, null, 2));
   return true;
 }
 
@@ -72,14 +72,14 @@ function removeEmpty(vault: string, folder: string): void {
   removeEmpty(vault, dirname(folder));
 }
 
-function stamped(name: string, rest: string): string {
+function withHash(name: string, rest: string): string {
   const text = rest.toWellFormed();
   const hash = createHash("sha1").update(`${name}\0${text}`).digest("hex").slice(0, 12);
   return `---\noutlast: h${hash}\n${text}`;
 }
 
 function isOwn(name: string, text: string): boolean {
-  return text === stamped(name, text.replace(/^---\noutlast: \w+\n/, ""));
+  return text === withHash(name, text.replace(/^---\noutlast: \w+\n/, ""));
 }
 
 /** Empty for a link or a folder, which is never ours. */
@@ -89,7 +89,7 @@ function contentOf(path: string): string | undefined {
 }
 
 /** By rename, since half a note would pass for the user's. */
-function replace(vault: string, name: string, text: string): void {
+function writeAtomically(vault: string, name: string, text: string): void {
   const staged = join(vault, `.outlast-${process.pid}`);
   mkdirSync(dirname(join(vault, name)), { recursive: true });
   writeFileSync(staged, text);

@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
-import { literal } from "../decisions/text.js";
+import { escapeMarkdown } from "../decisions/text.js";
 
-const MOST_BYTES = 120;
+const MAX_BYTES = 120;
 /** What Obsidian reads as link syntax, what some file system refuses, and dots that would hide a note or leave its folder. */
 const UNSAFE = /[[\]#^|\\/:*?"<>`%$\p{C}]|^[. ]|[. ]$|\.(?=md$)/giu;
 
@@ -20,7 +20,7 @@ export class Names {
 
 /** A label has no escapes: marks that are harmless there stand bare, and the others become spaces. */
 export function wikilink(note: string, label: string): string {
-  const shown = literal(label)
+  const shown = escapeMarkdown(label)
     .replace(/\\([_&~$*#^=%:])/g, "$1")
     .replace(/\\./g, " ");
   return `[[${note}|${shown}]]`;
@@ -28,6 +28,6 @@ export function wikilink(note: string, label: string): string {
 
 function safe(part: string): string {
   const name = part.normalize("NFC").replace(UNSAFE, "_") || "_";
-  if (Buffer.byteLength(name) <= MOST_BYTES) return name;
+  if (Buffer.byteLength(name) <= MAX_BYTES) return name;
   return `${[...name].slice(0, 25).join("")}-${createHash("sha1").update(part).digest("hex").slice(0, 8)}`;
 }

@@ -1,7 +1,7 @@
 import { groupBy } from "../../engine/groups.js";
 import { oneLine, plural } from "../../engine/text.js";
 import type { Decision } from "../decisions/decision.js";
-import { decisionMarkdown, literal } from "../decisions/text.js";
+import { decisionMarkdown, escapeMarkdown } from "../decisions/text.js";
 import type { EdgeKind, GraphDiff, GraphEdge, GraphNode } from "../model.js";
 import type { Community } from "../search/communities.js";
 import { Names, wikilink } from "./names.js";
@@ -16,7 +16,7 @@ export interface Contents {
   decisions: Decision[];
 }
 
-export interface Note {
+export interface ObsidianNote {
   /** In the vault, without `.md`. */
   path: string;
   tags: string[];
@@ -37,10 +37,10 @@ const HEADINGS: Record<EdgeKind, [out: string, into: string]> = {
 };
 
 /** A link is made only from a table of the notes that are written, so every link resolves. */
-export function notesOf({ base, nodes, edges, communities, layers, decisions }: Contents): Note[] {
+export function notesOf({ base, nodes, edges, communities, layers, decisions }: Contents): ObsidianNote[] {
   const names = new Names();
-  const code = placed(nodes, (node) => names.claim("Code", ...partsOf(node)));
-  const toCode = linker(code, literal);
+  const code = withPaths(nodes, (node) => names.claim("Code", ...partsOf(node)));
+  const toCode = linker(code, escapeMarkdown);
   const touching = byEnd(edges);
   const groups = communities
     .filter(({ files }) => files.length > 1)
@@ -55,11 +55,13 @@ export function notesOf({ base, nodes, edges, communities, layers, decisions }: 
   const communityNotes = groups.map(({ id, name, files, path }) => ({
     path,
     tags: [`community/${id}`],
-    body: `# ${literal(name)}\n${section("Files, the most connected first", files.map(toCode))}`,
+    body: `# ${escapeMarkdown(name)}\n${section("Files, the most connected first", files.map(toCode))}`,
   }));
   const layerNotes = layers.map((layer) => layerOf(layer, base, names, toCode));
 
-  const decided = placed(decisions, ({ id, question }) => names.claim("Decisions", `${oneLine(question, 60)} ${id}`));
+  const decided = withPaths(decisions, ({ id, question }) =>
+    names.claim("Decisions", `${oneLine(question, 60)} ${id}`),
+  );
   const toDecision = linker(decided, toCode);
   const decisionNotes = [...decided.values()].map(({ item, path }) => ({
     path,
@@ -67,10 +69,11 @@ export function notesOf({ base, nodes, edges, communities, layers, decisions }: 
     body: decisionMarkdown(item, "#", toDecision),
   }));
 
-  const listed = (notes: readonly Note[]) => notes.map(({ path }) => wikilink(path, path.replace(/^\w+\//, "")));
+  const listed = (notes: readonly ObsidianNote[]) =>
+    notes.map(({ path }) => wikilink(path, path.replace(/^\w+\//, "")));
   const alone = nodes.filter(({ kind, path }) => kind === "file" && !tagOf.has(path)).map(({ id }) => toCode(id));
   const index = [
-    `# The code graph of ${literal(base)}\n\n${plural(nodes.length, "node")} and ${plural(edges.length, "edge")}.\n`,
+    `# The code graph of ${escapeMarkdown(base)}\n\n${plural(nodes.length, "node")} and ${plural(edges.length, "edge")}.\n`,
     section("Communities", listed(communityNotes)),
     section("Branches", listed(layerNotes.flatMap((notes) => notes.slice(0, 1)))),
     section("Decisions", [...decided.keys()].map(toDecision)),
@@ -86,10 +89,15 @@ export function notesOf({ base, nodes, edges, communities, layers, decisions }: 
 }
 
 /** The branch's own note, then one for each node that it adds, changes or removes. */
-function layerOf({ branch, diff }: Contents["layers"][number], base: string, names: Names, toCode: Linker): Note[] {
+function layerOf(
+  { branch, diff }: Contents["layers"][number],
+  base: string,
+  names: Names,
+  toCode: Linker,
+): ObsidianNote[] {
   const path = names.claim("Branches", branch);
   const nodes = CHANGES.flatMap((change) => diff.nodes[change].map((node) => ({ ...node, change })));
-  const own = placed(nodes, (node) => names.claim(...path.split("/"), ...partsOf(node)));
+  const own = withPaths(nodes, (node) => names.claim(...path.split("/"), ...partsOf(node)));
   const link = linker(own, toCode);
   const touching = byEnd(diff.edges.added);
   const edgeLine = ({ from, kind, to }: GraphEdge) => (kind === "contains" ? [] : `${link(from)} ${kind} ${link(to)}`);
@@ -100,7 +108,7 @@ function layerOf({ branch, diff }: Contents["layers"][number], base: string, nam
     ),
     section(`Edges ${change}`, diff.edges[change].flatMap(edgeLine)),
   ]);
-  const body = `# ${literal(branch)}\n\nWhat changed since it left ${literal(base)}.\n${sections.join("") || "\nNothing.\n"}`;
+  const body = `# ${escapeMarkdown(branch)}\n\nWhat changed since it left ${escapeMarkdown(base)}.\n${sections.join("") || "\nNothing.\n"}`;
   const notes = [...own.values()].map(({ item, path: notePath }) => {
     const before = item.change === "added" ? "" : ` In the base: ${toCode(item.id)}.`;
     const origin = `\nThis is ${item.change} on ${wikilink(path, branch)}.${before}\n`;
@@ -113,7 +121,7 @@ function layerOf({ branch, diff }: Contents["layers"][number], base: string, nam
   return [{ path, tags: ["branch"], body }, ...notes];
 }
 
-function placed<Item extends { id: string }>(items: readonly Item[], pathOf: (item: Item) => string) {
+function withPaths<Item extends { id: string }>(items: readonly Item[], pathOf: (item: Item) => string) {
   return new Map(items.map((item) => [item.id, { item, path: pathOf(item) }]));
 }
 
@@ -130,8 +138,8 @@ function partsOf({ path, qualified }: GraphNode): string[] {
 }
 
 function nodeBody({ kind, path, line, qualified, signature }: GraphNode): string {
-  if (kind === "file") return `# ${literal(path)}\n`;
-  return `# ${literal(qualified)}\n\n${literal(signature)}\n\nA ${kind} at ${literal(path)}:${line}.\n`;
+  if (kind === "file") return `# ${escapeMarkdown(path)}\n`;
+  return `# ${escapeMarkdown(qualified)}\n\n${escapeMarkdown(signature)}\n\nA ${kind} at ${escapeMarkdown(path)}:${line}.\n`;
 }
 
 function byEnd(edges: readonly GraphEdge[]): Ends {

@@ -17,7 +17,7 @@ export interface VaultOptions {
   decisions?: boolean;
 }
 
-export interface Vault {
+export interface ObsidianVault {
   path: string;
   base: string;
   notes: number;
@@ -34,7 +34,7 @@ export function vaultOf({ db }: Graph): string {
 export async function writeVault(
   graph: Graph,
   { path = vaultOf(graph), ...options }: VaultOptions = {},
-): Promise<Vault> {
+): Promise<ObsidianVault> {
   if (statSync(path, { throwIfNoEntry: false })?.isDirectory() === false)
     throw new UsageError(`${path} is not a folder.`);
   const contents = await contentsOf(graph, options);
@@ -46,7 +46,7 @@ export async function writeVault(
   return { path, base: contents.base, notes: notes.length, branches, decisions: contents.decisions.length, kept };
 }
 
-export function vaultLine({ path, base, notes, branches, decisions }: Vault): string {
+export function vaultLine({ path, base, notes, branches, decisions }: ObsidianVault): string {
   const parts = `the graph of ${base}, ${plural(branches.length, "branch layer")} and ${plural(decisions, "decision")}`;
   return `${plural(notes, "note")}, for ${parts}, are in ${path}`;
 }

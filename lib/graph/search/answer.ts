@@ -2,20 +2,20 @@ import { oneLine, printable } from "../../engine/text.js";
 import type { GraphNode } from "../model.js";
 
 export const DEFAULT_BUDGET = 2000;
-export const LEAST_BUDGET = 10;
+export const MIN_BUDGET = 10;
 /** The most edges in a row that a walk follows. */
-export const MOST_DEPTH = 10;
+export const MAX_WALK_DEPTH = 10;
 /** Paths and code take more tokens than prose, for which four is usual. */
-export const BYTES_A_TOKEN = 3;
-const LONGEST_SIGNATURE = 140;
+export const BYTES_PER_TOKEN = 3;
+const MAX_SIGNATURE_LENGTH = 140;
 
 /** What a person or a model reads, and the same as JSON. */
-export interface Answer<Data = unknown> {
+export interface GraphAnswer<Data = unknown> {
   text: string;
   data: Data;
 }
 
-export interface Place {
+export interface SourceLocation {
   id: string;
   kind: string;
   name: string;
@@ -24,7 +24,7 @@ export interface Place {
   signature: string;
 }
 
-export function placeOf({ id, kind, name, qualified, path, line, signature }: GraphNode): Place {
+export function locationOf({ id, kind, name, qualified, path, line, signature }: GraphNode): SourceLocation {
   return { id, kind, name: qualified || name, path, line, signature };
 }
 
@@ -39,34 +39,34 @@ export function signatureOf({
   qualified,
   signature,
 }: Pick<GraphNode, "name" | "qualified" | "signature">): string {
-  return oneLine(qualified && !signature.includes(name) ? `${name} ${signature}` : signature, LONGEST_SIGNATURE);
+  return oneLine(qualified && !signature.includes(name) ? `${name} ${signature}` : signature, MAX_SIGNATURE_LENGTH);
 }
 
 /** A repository's names and lines are text: each stays on its line, and none can move a terminal's cursor. */
-export function plain(line: string): string {
+export function printableLine(line: string): string {
   return printable(line).replaceAll("\n", "\\n");
 }
 
 export function bytesOf(line: string): number {
-  return Buffer.byteLength(plain(line)) + 1;
+  return Buffer.byteLength(printableLine(line)) + 1;
 }
 
-export function tokensOf(lines: readonly string[]): number {
-  return lines.reduce((sum, line) => sum + bytesOf(line), 0) / BYTES_A_TOKEN;
+export function tokensInLines(lines: readonly string[]): number {
+  return lines.reduce((sum, line) => sum + bytesOf(line), 0) / BYTES_PER_TOKEN;
 }
 
 export function fitsIn(budget: number, lines: readonly string[]): boolean {
-  return tokensOf(lines) <= budget;
+  return tokensInLines(lines) <= budget;
 }
 
 /** The first of the lines that fit in `budget` tokens, and how many were left out. */
-export function within(budget: number, lines: readonly string[]): string {
+export function joinWithinBudget(budget: number, lines: readonly string[]): string {
   const note = (count: number): string => `… and ${count} more`;
-  if (fitsIn(budget, lines)) return lines.map(plain).join("\n");
-  let room = budget * BYTES_A_TOKEN - bytesOf(note(lines.length));
+  if (fitsIn(budget, lines)) return lines.map(printableLine).join("\n");
+  let room = budget * BYTES_PER_TOKEN - bytesOf(note(lines.length));
   const kept = lines.filter((line) => {
     room -= bytesOf(line);
     return room >= 0;
   });
-  return [...kept.map(plain), note(lines.length - kept.length)].join("\n");
+  return [...kept.map(printableLine), note(lines.length - kept.length)].join("\n");
 }

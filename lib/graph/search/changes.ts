@@ -1,19 +1,19 @@
 import type { Delta } from "../graph.js";
 import type { Changed, GraphDiff } from "../model.js";
-import { plain } from "./answer.js";
+import { printableLine } from "./answer.js";
 
-export function diffLines({ nodes, edges }: GraphDiff): string {
+export function graphDiffText({ nodes, edges }: GraphDiff): string {
   const lines = [
-    ...marked(nodes, ({ path, line, kind, qualified, signature }) =>
+    ...markedLines(nodes, ({ path, line, kind, qualified, signature }) =>
       kind === "file" ? path : `${path}:${line} ${qualified}  ${signature}`,
     ),
     // These only repeat what the nodes say.
-    ...marked(
+    ...markedLines(
       edges,
       ({ from, kind, to, guess }) => kind !== "contains" && `${from} ${kind} ${to}${guess ? " (guess)" : ""}`,
     ),
   ];
-  return lines.map(plain).join("\n") || "The graphs are the same.";
+  return lines.map(printableLine).join("\n") || "The graphs are the same.";
 }
 
 export function deltaText(delta: Delta): string {
@@ -24,7 +24,7 @@ export function deltaText(delta: Delta): string {
   return parts.join(", ") || "the same";
 }
 
-function marked<Item>({ added, removed, changed }: Changed<Item>, text: (item: Item) => string | false): string[] {
+function markedLines<Item>({ added, removed, changed }: Changed<Item>, text: (item: Item) => string | false): string[] {
   const groups = Object.entries({ "+": added, "-": removed, "~": changed });
   return groups.flatMap(([mark, items]) => items.flatMap((item) => text(item) || []).map((line) => `${mark} ${line}`));
 }

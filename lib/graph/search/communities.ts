@@ -17,14 +17,14 @@ export interface Community {
 
 const SEED = 42;
 /** A community of more than this share of the files says little, and is split once more. */
-const LARGEST_SHARE = 0.25;
-const SMALLEST_SPLIT = 10;
+const MAX_SHARE = 0.25;
+const MIN_SPLIT = 10;
 
 /** The same graph gives the same communities, in whatever order it was built. A file with no edge is one by itself. */
 export function communitiesOf(view: GraphView, edges: readonly GraphEdge[] = view.edges()): Community[] {
   const paths = view.files().map(({ path }) => path);
   const links = linksBetween(paths.sort(), edges);
-  const largest = Math.max(SMALLEST_SPLIT, paths.length * LARGEST_SHARE);
+  const largest = Math.max(MIN_SPLIT, paths.length * MAX_SHARE);
   const degree = new Map<string, number>();
   for (const { ends } of links) for (const path of ends) degree.set(path, (degree.get(path) ?? 0) + 1);
 

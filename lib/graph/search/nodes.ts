@@ -4,20 +4,20 @@ import type { GraphNode, GraphView } from "../model.js";
 
 const TEST_FOLDER = /(^|\/)(tests|__tests__|specs?|testdata|e2e)\/|^(([^/]+\/){2})?test\/|(^|\/)src\/test\//i;
 const TEST_NAME = /(^|\/)(test_[^/]*|tests\.py|conftest\.py)$|[._](test|spec)\.\w+$|[a-z]Tests?\.(java|cs|php)$/;
-const MOST_CHOICES = 8;
+const MAX_CHOICES = 8;
 
-export function isTest(path: string): boolean {
+export function isTestPath(path: string): boolean {
   return TEST_FOLDER.test(path) || TEST_NAME.test(path);
 }
 
 /** Source before tests, then by place. */
-export function byPlace(a: GraphNode, b: GraphNode): number {
+export function byLocation(a: GraphNode, b: GraphNode): number {
   if (a.path === b.path) return a.line - b.line;
-  return Number(isTest(a.path)) - Number(isTest(b.path)) || (a.path < b.path ? -1 : 1);
+  return Number(isTestPath(a.path)) - Number(isTestPath(b.path)) || (a.path < b.path ? -1 : 1);
 }
 
 /** Every node that a label can mean: a path or the end of one, a name, `Ledger.post`, `path::name` or `path:line`. */
-export function nodesCalled(view: GraphView, typed: string): GraphNode[] {
+export function findNodes(view: GraphView, typed: string): GraphNode[] {
   const label = typed.trim().replace(/^\.\/|\(\)$/g, "");
   const [, path = "", line] = /^(.+):(\d+)$/.exec(label) ?? [];
   const sought = [
@@ -25,22 +25,22 @@ export function nodesCalled(view: GraphView, typed: string): GraphNode[] {
     () => (line ? (nodeAt(view, path, Number(line)) ?? []) : []),
     () => view.named(label),
     () => view.files().flatMap(({ path }) => (path.endsWith(`/${label}`) && view.node(path)) || []),
-    () => view.named(label.split(/[.:]/).at(-1) ?? "").filter((node) => isSpelled(node, label)),
+    () => view.named(label.split(/[.:]/).at(-1) ?? "").filter((node) => matchesDottedName(node, label)),
   ];
   for (const seek of sought) {
     const found = [seek()].flat();
-    if (found.length > 0) return found.sort(byPlace);
+    if (found.length > 0) return found.sort(byLocation);
   }
   throw new OutlastError(`No symbol or source file is named ${oneLine(label, 200)}. Look it up with a query.`);
 }
 
 /** The one node that a label means. A function wins over methods of its name, and source over tests. */
-export function nodeCalled(view: GraphView, label: string): GraphNode {
-  const all = nodesCalled(view, label);
-  const whole = all.filter(({ qualified, path }) => qualified === label && !isTest(path));
+export function findNode(view: GraphView, label: string): GraphNode {
+  const all = findNodes(view, label);
+  const whole = all.filter(({ qualified, path }) => qualified === label && !isTestPath(path));
   const [first, ...others] = whole.length > 0 ? whole : all;
-  if (first && others.every(({ path }) => isTest(path) && !isTest(first.path))) return first;
-  const choices = [first, ...others].slice(0, MOST_CHOICES).map((node) => node?.id);
+  if (first && others.every(({ path }) => isTestPath(path) && !isTestPath(first.path))) return first;
+  const choices = [first, ...others].slice(0, MAX_CHOICES).map((node) => node?.id);
   throw new OutlastError(`${label} has ${others.length + 1} meanings. Give one, such as ${choices.join(", ")}.`);
 }
 
@@ -51,21 +51,21 @@ function nodeAt(view: GraphView, path: string, line: number): GraphNode | undefi
 }
 
 /** Whether the label is the node's name behind the end of its module, as in `books.ledger.Ledger.post`. */
-function isSpelled({ path, qualified }: GraphNode, label: string): boolean {
+function matchesDottedName({ path, qualified }: GraphNode, label: string): boolean {
   const dotted = (text: string): string => `.${text.replace(/::|\//g, ".")}`;
   return [path, path.replace(/\.\w+$/, "")].some((module) => dotted(`${module}.${qualified}`).endsWith(dotted(label)));
 }
 
-export function pathIn(id: string): string {
+export function pathOfId(id: string): string {
   return id.replace(/(?<=\.\w+)::.*$/s, "");
 }
 
 /** The view without the files that `isVisible` refuses, nor any edge to them. */
-export function restricted(view: GraphView, isVisible: (path: string) => boolean): GraphView {
+export function restrictView(view: GraphView, isVisible: (path: string) => boolean): GraphView {
   const known = new Map<string, boolean>();
   const shows = ({ path }: { path: string }): boolean =>
     known.get(path) ?? known.set(path, isVisible(path)).get(path) === true;
-  const showsId = (id: string): boolean => shows({ path: pathIn(id) });
+  const showsId = (id: string): boolean => shows({ path: pathOfId(id) });
   const joins = ({ from, to }: { from: string; to: string }): boolean => showsId(from) && showsId(to);
   return {
     branch: view.branch,

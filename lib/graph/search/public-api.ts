@@ -1,22 +1,22 @@
 import { OutlastError } from "../../engine/errors.js";
 import { oneLine } from "../../engine/text.js";
 import { Evaluation } from "../extract/evaluate.js";
-import type { Definition, Import, Lookup } from "../extract/facts.js";
-import { Files, indexed } from "../extract/files.js";
+import type { Import, Lookup, SymbolDefinition } from "../extract/facts.js";
+import { Files, indexFile } from "../extract/files.js";
 import { type GraphView, nodeId } from "../model.js";
-import { fitsIn, signatureOf, within } from "./answer.js";
+import { fitsIn, joinWithinBudget, signatureOf } from "./answer.js";
 import { ownersOf } from "./definitions.js";
-import { isTest } from "./nodes.js";
+import { isTestPath } from "./nodes.js";
 
 /** What a folder, a file or a dotted module makes public, by each language's own rule. Tests are left out. */
 export function publicApi(view: GraphView, typed: string, budget: number): string {
   const { whole, single } = reexportedBy(view, pathsNamed(view, typed));
   const files = [...new Set([...whole, ...[...single.values()].map(({ path }) => path)])]
     .map((path) => {
-      const isPassedOn = (each: Definition): boolean =>
+      const isPassedOn = (each: SymbolDefinition): boolean =>
         [each.qualified, ...ownersOf(each)].some((name) => single.has(nodeId(path, name)));
       const { definitions = [], listed } = view.facts(path) ?? {};
-      const isOffered = ({ qualified, exported }: Definition): boolean =>
+      const isOffered = ({ qualified, exported }: SymbolDefinition): boolean =>
         single.has(nodeId(path, qualified)) || (listed?.includes(qualified) ?? exported);
       const open = publicIn(
         definitions.map((each) => (each.name === each.qualified ? { ...each, exported: isOffered(each) } : each)),
@@ -26,7 +26,7 @@ export function publicApi(view: GraphView, typed: string, budget: number): strin
     .filter(({ open }) => open.length > 0);
   if (files.length === 0) return `${oneLine(typed, 200)} has no public class, function or type.`;
 
-  const alias = (path: string, { qualified, name }: Definition): string => {
+  const alias = (path: string, { qualified, name }: SymbolDefinition): string => {
     const local = single.get(nodeId(path, qualified))?.local ?? name;
     return local === name ? "" : ` (as ${local})`;
   };
@@ -40,7 +40,7 @@ export function publicApi(view: GraphView, typed: string, budget: number): strin
     const names = open.filter((each) => !open.some(({ qualified }) => ownersOf(each).includes(qualified)));
     return oneLine(`${path}: ${names.map((each) => each.name + alias(path, each)).join(", ")}`, budget);
   });
-  return within(budget, fitsIn(budget, full) ? full : ["Names only. Give one file for more.", ...brief]);
+  return joinWithinBudget(budget, fitsIn(budget, full) ? full : ["Names only. Give one file for more.", ...brief]);
 }
 
 /** The shallowest first. */
@@ -56,7 +56,7 @@ function pathsNamed(view: GraphView, typed: string): string[] {
     .map((matches) => all.filter(matches))
     .find((found) => found.length > 0);
   if (!paths) throw new OutlastError(`No folder or module of this repository is named ${oneLine(typed, 200)}.`);
-  const source = paths.every(isTest) ? paths : paths.filter((path) => !isTest(path));
+  const source = paths.every(isTestPath) ? paths : paths.filter((path) => !isTestPath(path));
   return source.sort((a, b) => a.split("/").length - b.split("/").length);
 }
 
@@ -72,7 +72,7 @@ function reexportedBy(view: GraphView, paths: readonly string[]) {
   for (const path of whole) {
     const facts = view.facts(path);
     if (!facts) continue;
-    const origin = indexed(path, facts);
+    const origin = indexFile(path, facts);
     const files = new Files(origin, lookup);
     for (const each of facts.imports.filter((each) => isReexport(each, path, facts.listed))) {
       const value = new Evaluation(files).imported(each, origin);
@@ -93,7 +93,7 @@ function isReexport({ exported, name, local }: Import, path: string, listed: str
 }
 
 /** A member is public only if all that encloses it is, and nothing inside a function is. */
-function publicIn(definitions: readonly Definition[]): Definition[] {
+function publicIn(definitions: readonly SymbolDefinition[]): SymbolDefinition[] {
   const closed = definitions.filter(({ exported, kind }) => !exported || kind === "function" || kind === "method");
   const hiding = new Set(closed.map(({ qualified }) => qualified));
   return definitions.filter((each) => each.exported && !ownersOf(each).some((owner) => hiding.has(owner)));

@@ -1,8 +1,17 @@
 import type { GraphNode, GraphView } from "../model.js";
-import { type Answer, BYTES_A_TOKEN, bytesOf, DEFAULT_BUDGET, nodeLine, type Place, placeOf, plain } from "./answer.js";
+import {
+  BYTES_PER_TOKEN,
+  bytesOf,
+  DEFAULT_BUDGET,
+  type GraphAnswer,
+  locationOf,
+  nodeLine,
+  printableLine,
+  type SourceLocation,
+} from "./answer.js";
 import type { Corpus } from "./corpus.js";
 import { rank } from "./rank.js";
-import { neighbours, type Step } from "./walk.js";
+import { neighbours, type WalkStep } from "./walk.js";
 
 export interface QueryOptions {
   budget?: number;
@@ -10,28 +19,28 @@ export interface QueryOptions {
   depth?: number;
 }
 
-export interface Found {
-  results: Place[];
+export interface QueryResults {
+  results: SourceLocation[];
   /** What calls the best matches, and what they call. */
-  related: Array<Place & { relation: "calls" | "called_by"; of: string; guess: boolean }>;
+  related: Array<SourceLocation & { relation: "calls" | "called_by"; of: string; guess: boolean }>;
 }
 
 const MATCHES_SHARE = 0.65;
 const EXPANDED_FILES = 5;
-const SYMBOLS_A_FILE = 3;
-const MOST_EACH_WAY = 3;
+const SYMBOLS_PER_FILE = 3;
+const MAX_EACH_WAY = 3;
 
 /** The matches come first and the calls around them after, so that the order of the paths is their rank. */
 export async function query(
   corpus: Corpus,
   question: string,
   { budget = DEFAULT_BUDGET, depth = 1 }: QueryOptions = {},
-): Promise<Answer<Found>> {
+): Promise<GraphAnswer<QueryResults>> {
   const hits = await rank(corpus, question);
-  const data: Found = { results: [], related: [] };
+  const data: QueryResults = { results: [], related: [] };
   if (hits.length === 0) return { text: "Nothing matches. Try other words.", data };
 
-  const total = budget * BYTES_A_TOKEN;
+  const total = budget * BYTES_PER_TOKEN;
   let used = 0;
   const fits = (line: string, limit: number): boolean => {
     if (used + bytesOf(line) > limit) return false;
@@ -43,7 +52,7 @@ export async function query(
   const leaders = hits.slice(0, EXPANDED_FILES);
   const wanted = [
     ...leaders.flatMap(({ nodes }) => nodes.slice(0, 1)).map((node) => ({ node, share: 1 })),
-    ...leaders.flatMap(({ nodes }) => nodes.slice(1, SYMBOLS_A_FILE)).map((node) => ({ node, share: MATCHES_SHARE })),
+    ...leaders.flatMap(({ nodes }) => nodes.slice(1, SYMBOLS_PER_FILE)).map((node) => ({ node, share: MATCHES_SHARE })),
     ...hits
       .slice(EXPANDED_FILES)
       .flatMap(({ nodes }) => nodes.slice(0, 1).map((node) => ({ node, share: MATCHES_SHARE }))),
@@ -57,7 +66,7 @@ export async function query(
   }
   const matches = hits.flatMap(({ nodes }) => nodes.filter((node) => shown.has(node)));
   if (matches.length === 0) return { text: "Raise the budget.", data };
-  data.results = matches.map(placeOf);
+  data.results = matches.map(locationOf);
   const lines = matches.map((node) => shown.get(node) ?? "");
 
   for (const seed of leaders.flatMap(({ nodes }) => nodes.slice(0, 1)).filter((node) => shown.has(node))) {
@@ -69,10 +78,10 @@ export async function query(
         if (!fits([...heading, line].join("  "), total)) break;
         lines.push(...heading, line);
         heading = [];
-        data.related.push({ ...placeOf(node), relation: direction === "in" ? "called_by" : "calls", of, guess });
+        data.related.push({ ...locationOf(node), relation: direction === "in" ? "called_by" : "calls", of, guess });
       }
   }
-  return { text: lines.map(plain).join("\n"), data };
+  return { text: lines.map(printableLine).join("\n"), data };
 }
 
 function* calls(
@@ -81,12 +90,12 @@ function* calls(
   direction: "in" | "out",
   depth: number,
   trail: readonly string[] = [id],
-): Generator<Step & { of: string }> {
+): Generator<WalkStep & { of: string }> {
   if (trail.length > depth) return;
   const steps = neighbours(view, id, direction).filter(
     ({ edge, node }) => edge.kind === "calls" && !trail.includes(node.id),
   );
-  for (const step of steps.slice(0, MOST_EACH_WAY)) {
+  for (const step of steps.slice(0, MAX_EACH_WAY)) {
     yield { ...step, depth: trail.length, of: id };
     if (!step.guess) yield* calls(view, step.node, direction, depth, [...trail, step.node.id]);
   }

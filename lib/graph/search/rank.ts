@@ -1,11 +1,11 @@
 import type { GraphNode } from "../model.js";
 import type { Database } from "../store/database.js";
 import type { Corpus } from "./corpus.js";
-import { isTest } from "./nodes.js";
+import { isTestPath } from "./nodes.js";
 import { termsFor } from "./question.js";
-import { sieveFor, termsOf, wordsOf } from "./terms.js";
+import { prefilterFor, termsOfWord, wordsOf } from "./terms.js";
 
-export interface Hit {
+export interface RankedFile {
   path: string;
   score: number;
   /** Best first. It is the file itself, at the best line, where the match lies outside every symbol. */
@@ -19,23 +19,23 @@ const PATH_WEIGHT = 0.7;
 /** How much it counts that the terms meet in one symbol, and are not spread over the file. */
 const SYMBOL_WEIGHT = 1.5;
 const EXACT_BONUS = 1000;
-const USUAL_SYMBOL_LINES = 30;
-const MOST_FILES = 20;
+const TYPICAL_SYMBOL_LINES = 30;
+const MAX_FILES = 20;
 
 /** Ranks whole files by BM25 from the index, then reads the best of them to rank their symbols. */
-export async function rank(corpus: Corpus, question: string): Promise<Hit[]> {
+export async function rank(corpus: Corpus, question: string): Promise<RankedFile[]> {
   const { scores, weights } = scoreFiles(corpus, termsFor(question));
   const exact = corpus.view.named(question.trim().replace(/\(\)$/, ""));
   for (const path of new Set(exact.map(({ path }) => path))) scores.set(path, (scores.get(path) ?? 0) + EXACT_BONUS);
 
   const wantsTests = /\b(tests?|specs?) (for|of|that|cover|check)|\bwhich tests?\b|\btested\b|\btest_/i.test(question);
-  const tier = ({ path, score }: Omit<Hit, "nodes">): number =>
-    Number(!wantsTests && isTest(path)) + (score < EXACT_BONUS ? 2 : 0);
-  const order = (a: Omit<Hit, "nodes">, b: Omit<Hit, "nodes">): number =>
+  const tier = ({ path, score }: Omit<RankedFile, "nodes">): number =>
+    Number(!wantsTests && isTestPath(path)) + (score < EXACT_BONUS ? 2 : 0);
+  const order = (a: Omit<RankedFile, "nodes">, b: Omit<RankedFile, "nodes">): number =>
     tier(a) - tier(b) || b.score - a.score || (a.path < b.path ? -1 : 1);
 
   const all = [...scores].map(([path, score]) => ({ path, score }));
-  const best = all.sort(order).slice(0, MOST_FILES);
+  const best = all.sort(order).slice(0, MAX_FILES);
   const texts = await corpus.read(best.map(({ path }) => path));
   const hits = best.map(({ path, score }, index) => {
     const symbols = scoreSymbols(corpus.view.nodesIn(path), texts[index] ?? "", weights);
@@ -84,9 +84,10 @@ function strengthsOf(database: Database, term: string, rows: number): Map<number
 
 /** Finds the wanted terms in a text, without splitting the many words that cannot hold one. */
 function finderOf(wanted: Map<string, number>): (text: string) => string[] {
-  const sieve = sieveFor(wanted.keys());
-  const inWord = (word: string): string[] => (sieve.test(word) ? termsOf(word).filter((term) => wanted.has(term)) : []);
-  return (text) => (sieve.test(text) ? wordsOf(text).flatMap(inWord) : []);
+  const prefilter = prefilterFor(wanted.keys());
+  const inWord = (word: string): string[] =>
+    prefilter.test(word) ? termsOfWord(word).filter((term) => wanted.has(term)) : [];
+  return (text) => (prefilter.test(text) ? wordsOf(text).flatMap(inWord) : []);
 }
 
 interface Tally {
@@ -120,7 +121,7 @@ function scoreSymbols(
   });
 
   const scored = tallies.map(({ node, lines: length, counts }) => {
-    const damping = K1 * (1 - B + (B * Math.max(length, USUAL_SYMBOL_LINES / 2)) / USUAL_SYMBOL_LINES);
+    const damping = K1 * (1 - B + (B * Math.max(length, TYPICAL_SYMBOL_LINES / 2)) / TYPICAL_SYMBOL_LINES);
     const [own, enclosing] = [termsIn(node.kind === "file" ? "" : node.name), termsIn(node.qualified)];
     let score = 0;
     for (const [term, weight] of weights) {

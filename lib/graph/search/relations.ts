@@ -1,10 +1,10 @@
 import { plural } from "../../engine/text.js";
 import type { EdgeKind, GraphView } from "../model.js";
-import { type Answer, nodeLine, type Place, placeOf, within } from "./answer.js";
-import { isTest, nodeCalled, nodesCalled } from "./nodes.js";
-import { type Direction, impact, isUse, neighbours, type Step, shortestPath } from "./walk.js";
+import { type GraphAnswer, joinWithinBudget, locationOf, nodeLine, type SourceLocation } from "./answer.js";
+import { findNode, findNodes, isTestPath } from "./nodes.js";
+import { type Direction, impact, isUse, neighbours, shortestPath, type WalkStep } from "./walk.js";
 
-export type Related = Place & { relation: string; guess: boolean; depth: number };
+export type Related = SourceLocation & { relation: string; guess: boolean; depth: number };
 
 const VERBS: Record<EdgeKind, Record<Direction, string>> = {
   calls: { out: "calls", in: "called by" },
@@ -12,13 +12,13 @@ const VERBS: Record<EdgeKind, Record<Direction, string>> = {
   inherits: { out: "inherits", in: "inherited by" },
   contains: { out: "contains", in: "contained in" },
 };
-const EDGES_OF_A_NODE = 10;
-const MOST_MEANINGS = 20;
+const EDGES_PER_NODE = 10;
+const MAX_MEANINGS = 20;
 
 /** What uses a node is placed at the use; what a node uses, at its definition. */
-function related({ node, edge, guess, depth }: Step, direction: Direction): Related {
+function toRelated({ node, edge, guess, depth }: WalkStep, direction: Direction): Related {
   const line = direction === "in" && edge.kind !== "contains" ? edge.line : node.line;
-  return { ...placeOf(node), line, relation: VERBS[edge.kind][direction].replace(" ", "_"), guess, depth };
+  return { ...locationOf(node), line, relation: VERBS[edge.kind][direction].replace(" ", "_"), guess, depth };
 }
 
 function siteLine({ path, line, name, kind, guess }: Related): string {
@@ -30,12 +30,16 @@ function edgeLine(each: Related): string {
 }
 
 /** Of every symbol with that name, since a caller of one override may reach any. */
-export function callersOf(view: GraphView, label: string, budget: number): Answer<Array<Related & { of: string }>> {
-  const groups = nodesCalled(view, label).map((target) => ({
+export function callersOf(
+  view: GraphView,
+  label: string,
+  budget: number,
+): GraphAnswer<Array<Related & { of: string }>> {
+  const groups = findNodes(view, label).map((target) => ({
     target,
     sites: neighbours(view, target.id, "in")
       .filter(({ edge }) => edge.kind === (target.kind === "file" ? "imports" : "calls"))
-      .map((step) => ({ ...related(step, "in"), of: target.id })),
+      .map((step) => ({ ...toRelated(step, "in"), of: target.id })),
   }));
   const lines = groups.flatMap(({ target, sites }) =>
     groups.length > 1 && sites.length > 0
@@ -43,21 +47,24 @@ export function callersOf(view: GraphView, label: string, budget: number): Answe
       : sites.map(siteLine),
   );
   const none = `The graph knows of no call to ${label}. It misses calls through callbacks and reflection.`;
-  return { text: within(budget, lines.length > 0 ? lines : [none]), data: groups.flatMap(({ sites }) => sites) };
+  return {
+    text: joinWithinBudget(budget, lines.length > 0 ? lines : [none]),
+    data: groups.flatMap(({ sites }) => sites),
+  };
 }
 
-export function impactOf(view: GraphView, label: string, depth: number, budget: number): Answer<Related[]> {
-  const target = nodeCalled(view, label);
+export function impactOf(view: GraphView, label: string, depth: number, budget: number): GraphAnswer<Related[]> {
+  const target = findNode(view, label);
   const { steps, complete } = impact(view, target, depth);
-  const data = steps.map((step) => related(step, "in"));
+  const data = steps.map((step) => toRelated(step, "in"));
   const paths = [...new Set(data.map(({ path }) => path))];
   const reach = `${complete ? "" : "at least "}${plural(data.length, "place")} in ${plural(paths.length, "file")}`;
   const lines = data.flatMap((each, index) => [
     ...(each.depth === data[index - 1]?.depth ? [] : [`${plural(each.depth, "step")} away:`]),
     `  ${siteLine(each)}`,
   ]);
-  const heading = `A change to ${target.id} can reach ${reach}, with ${plural(paths.filter(isTest).length, "test file")}.`;
-  return { text: within(budget, [heading, ...lines]), data };
+  const heading = `A change to ${target.id} can reach ${reach}, with ${plural(paths.filter(isTestPath).length, "test file")}.`;
+  return { text: joinWithinBudget(budget, [heading, ...lines]), data };
 }
 
 /** Each node that the label means, with at most `most` edges each way. Uses come before members. */
@@ -66,38 +73,41 @@ export function neighboursOf(
   label: string,
   budget: number,
   { most = Infinity, relation }: { most?: number; relation?: EdgeKind } = {},
-): Answer<Array<Place & { edges: Related[] }>> {
+): GraphAnswer<Array<SourceLocation & { edges: Related[] }>> {
   const lines: string[] = [];
-  const nodes = nodesCalled(view, label);
-  const data = nodes.slice(0, MOST_MEANINGS).map((node) => {
+  const nodes = findNodes(view, label);
+  const data = nodes.slice(0, MAX_MEANINGS).map((node) => {
     lines.push(nodeLine(node));
     const edges = (["out", "in"] as const).flatMap((direction) => {
       const steps = neighbours(view, node.id, direction).filter(({ edge }) => !relation || edge.kind === relation);
-      const all = steps.sort((a, b) => Number(isUse(b)) - Number(isUse(a))).map((step) => related(step, direction));
+      const all = steps.sort((a, b) => Number(isUse(b)) - Number(isUse(a))).map((step) => toRelated(step, direction));
       lines.push(...all.slice(0, most).map(edgeLine));
       if (all.length > most) lines.push(`  … and ${all.length - most} more`);
       return all.slice(0, most);
     });
-    return { ...placeOf(node), edges };
+    return { ...locationOf(node), edges };
   });
-  return { text: within(budget, [...lines, ...nodes.slice(MOST_MEANINGS).map(nodeLine)]), data };
+  return { text: joinWithinBudget(budget, [...lines, ...nodes.slice(MAX_MEANINGS).map(nodeLine)]), data };
 }
 
-export function detailsOf(view: GraphView, label: string, budget: number): Answer {
-  return neighboursOf(view, label, budget, { most: EDGES_OF_A_NODE });
+export function detailsOf(view: GraphView, label: string, budget: number): GraphAnswer {
+  return neighboursOf(view, label, budget, { most: EDGES_PER_NODE });
 }
 
 /** The data is null when there is no path. */
-export function pathBetween(view: GraphView, from: string, to: string, budget: number): Answer<Related[] | null> {
-  const [source, target] = [nodeCalled(view, from), nodeCalled(view, to)];
+export function pathBetween(view: GraphView, from: string, to: string, budget: number): GraphAnswer<Related[] | null> {
+  const [source, target] = [findNode(view, from), findNode(view, to)];
   const edges = shortestPath(view, source, target);
   if (!edges) {
     const reverse = shortestPath(view, target, source) ? " There is a path the other way." : "";
-    return { text: within(budget, [`No path leads from ${source.id} to ${target.id}.${reverse}`]), data: null };
+    return {
+      text: joinWithinBudget(budget, [`No path leads from ${source.id} to ${target.id}.${reverse}`]),
+      data: null,
+    };
   }
   const data = edges.flatMap((edge, index) => {
     const node = view.node(edge.to);
-    return node ? [related({ node, edge, depth: index + 1, guess: edge.guess }, "out")] : [];
+    return node ? [toRelated({ node, edge, depth: index + 1, guess: edge.guess }, "out")] : [];
   });
-  return { text: within(budget, [nodeLine(source), ...data.map(edgeLine)]), data };
+  return { text: joinWithinBudget(budget, [nodeLine(source), ...data.map(edgeLine)]), data };
 }

@@ -1,15 +1,15 @@
 import { OutlastError } from "../../engine/errors.js";
 import type { GraphNode } from "../model.js";
-import { type Answer, nodeLine, type Place, placeOf, within } from "./answer.js";
+import { type GraphAnswer, joinWithinBudget, locationOf, nodeLine, type SourceLocation } from "./answer.js";
 import type { Corpus } from "./corpus.js";
-import { byPlace } from "./nodes.js";
+import { byLocation } from "./nodes.js";
 import { scoreFiles } from "./rank.js";
 import { countTerms } from "./terms.js";
 
-const MOST_TERMS = 64;
-const MOST_FILES = 40;
-const MOST_SHOWN = 10;
-const LEAST_LIKENESS = 0.2;
+const MAX_TERMS = 64;
+const MAX_FILES = 40;
+const MAX_SHOWN = 10;
+const MIN_LIKENESS = 0.2;
 
 /** Functions that share the most words with the one at the line or, if none is there, the next. */
 export async function similarTo(
@@ -17,7 +17,7 @@ export async function similarTo(
   path: string,
   line: number,
   budget: number,
-): Promise<Answer<Array<Place & { likeness: number }>>> {
+): Promise<GraphAnswer<Array<SourceLocation & { likeness: number }>>> {
   const functionsIn = (file: string): GraphNode[] =>
     corpus.view.nodesIn(file).filter(({ kind }) => kind === "function" || kind === "method");
   const onwards = functionsIn(path).filter(({ end }) => end >= line);
@@ -26,8 +26,8 @@ export async function similarTo(
 
   const [text = ""] = await corpus.read([path]);
   const own = termsIn(target, text.split("\n"));
-  const { scores } = scoreFiles(corpus, new Map([...own].slice(0, MOST_TERMS).map((term) => [term, 1])));
-  const best = [...scores].sort(([, a], [, b]) => b - a).slice(0, MOST_FILES);
+  const { scores } = scoreFiles(corpus, new Map([...own].slice(0, MAX_TERMS).map((term) => [term, 1])));
+  const best = [...scores].sort(([, a], [, b]) => b - a).slice(0, MAX_FILES);
   const paths = [...new Set([path, ...best.map(([file]) => file)])];
   const texts = await corpus.read(paths);
 
@@ -38,14 +38,14 @@ export async function similarTo(
       const lines = texts[index]?.split("\n") ?? [];
       return functionsIn(file).map((node) => ({ node, likeness: jaccard(own, termsIn(node, lines)) }));
     })
-    .filter(({ node, likeness }) => likeness >= LEAST_LIKENESS && !overlaps(node))
-    .sort((a, b) => b.likeness - a.likeness || byPlace(a.node, b.node))
-    .slice(0, MOST_SHOWN);
+    .filter(({ node, likeness }) => likeness >= MIN_LIKENESS && !overlaps(node))
+    .sort((a, b) => b.likeness - a.likeness || byLocation(a.node, b.node))
+    .slice(0, MAX_SHOWN);
   const lines = alike.map(({ node, likeness }) => `${nodeLine(node)} [${Math.round(likeness * 100)}%]`);
   const heading = alike.length > 0 ? `Like ${target.id}, by shared words:` : `Nothing is much like ${target.id}.`;
   return {
-    text: within(budget, [heading, ...lines]),
-    data: alike.map(({ node, likeness }) => ({ ...placeOf(node), likeness })),
+    text: joinWithinBudget(budget, [heading, ...lines]),
+    data: alike.map(({ node, likeness }) => ({ ...locationOf(node), likeness })),
   };
 }
 

@@ -1,9 +1,9 @@
 import { OutlastError } from "../../engine/errors.js";
 import { oneLine, plural } from "../../engine/text.js";
 import type { GraphEdge, GraphNode, GraphView } from "../model.js";
-import { type Answer, type Place, placeOf, within } from "./answer.js";
+import { type GraphAnswer, joinWithinBudget, locationOf, type SourceLocation } from "./answer.js";
 import { type Community, communitiesOf } from "./communities.js";
-import { isTest, nodeCalled } from "./nodes.js";
+import { findNode, isTestPath } from "./nodes.js";
 
 export interface Summary {
   branch: string;
@@ -11,22 +11,22 @@ export interface Summary {
   files: number;
   symbols: number;
   /** Those that the most other source files use. */
-  central: Place[];
+  central: SourceLocation[];
   communities: Array<{ id: number; name: string; files: number }>;
 }
 
 const COMMUNITIES_BUDGET = 190;
 const SYMBOLS_BUDGET = 190;
-const MOST_SYMBOLS = 10;
-const MOST_COMMUNITIES = 10;
+const MAX_SYMBOLS = 10;
+const MAX_COMMUNITIES = 10;
 const LEADING_PARTS = 3;
 
 /** About 400 tokens, whatever the size of the repository. */
-export function summaryOf(view: GraphView): Answer<Summary> {
+export function summaryOf(view: GraphView): GraphAnswer<Summary> {
   const [nodes, edges, files] = [view.nodes(), view.edges(), view.files().length];
-  const central = mostUsed(nodes, edges).slice(0, MOST_SYMBOLS);
+  const central = mostUsed(nodes, edges).slice(0, MAX_SYMBOLS);
   const areas = communitiesOf(view, edges).flatMap((community) => {
-    const source = community.files.filter((path) => !isTest(path));
+    const source = community.files.filter((path) => !isTestPath(path));
     return community.files.length > 1 && source.length > 0 ? [{ ...community, source }] : [];
   });
   areas.sort((a, b) => b.source.length - a.source.length);
@@ -35,15 +35,15 @@ export function summaryOf(view: GraphView): Answer<Summary> {
     commit: view.commit ?? null,
     files,
     symbols: nodes.length - files,
-    central: central.map(placeOf),
-    communities: areas.slice(0, MOST_COMMUNITIES).map(({ id, name, files }) => ({ id, name, files: files.length })),
+    central: central.map(locationOf),
+    communities: areas.slice(0, MAX_COMMUNITIES).map(({ id, name, files }) => ({ id, name, files: files.length })),
   };
 
   const at = view.commit ? `at ${view.commit.slice(0, 8)}` : "with no commit yet";
   const section = (title: string, budget: number, lines: string[]): string[] =>
-    lines.length > 0 ? [within(budget, [title, ...lines])] : [];
+    lines.length > 0 ? [joinWithinBudget(budget, [title, ...lines])] : [];
   const text = [
-    within(60, [
+    joinWithinBudget(60, [
       `${oneLine(view.branch, 60)} ${at}: ${plural(files, "source file")}, ${plural(data.symbols, "symbol")}.`,
     ]),
     ...section(
@@ -61,18 +61,18 @@ export function summaryOf(view: GraphView): Answer<Summary> {
 }
 
 /** Every community of several files or, given an id or a label, the files of one. */
-export function communityListing(view: GraphView, which: string | undefined, budget: number): Answer<Community[]> {
+export function communityListing(view: GraphView, which: string | undefined, budget: number): GraphAnswer<Community[]> {
   const all = communitiesOf(view);
   if (which === undefined) {
     const data = all.filter(({ files }) => files.length > 1);
     const lines = data.map((community) => communityLine(community, community.files).trim());
-    return { text: within(budget, lines) || "No file uses another.", data };
+    return { text: joinWithinBudget(budget, lines) || "No file uses another.", data };
   }
-  const path = /^\d+$/.test(which) ? undefined : nodeCalled(view, which).path;
+  const path = /^\d+$/.test(which) ? undefined : findNode(view, which).path;
   const found = path ? all.find(({ files }) => files.includes(path)) : all[Number(which)];
   if (!found) throw new OutlastError(`There is no community ${which}: there are ${all.length}, counted from 0.`);
   const heading = `#${found.id} ${found.name} has ${plural(found.files.length, "file")}, the most connected first:`;
-  return { text: within(budget, [heading, ...found.files]), data: [found] };
+  return { text: joinWithinBudget(budget, [heading, ...found.files]), data: [found] };
 }
 
 /** Names what its folder holds most of: subfolders by size, then the most connected files. */
@@ -88,7 +88,7 @@ function communityLine({ id, name, files }: Community, members: readonly string[
 }
 
 function mostUsed(nodes: readonly GraphNode[], edges: readonly GraphEdge[]): GraphNode[] {
-  const byId = new Map(nodes.filter(({ path }) => !isTest(path)).map((node) => [node.id, node]));
+  const byId = new Map(nodes.filter(({ path }) => !isTestPath(path)).map((node) => [node.id, node]));
   const users = new Map<GraphNode, Set<string>>();
   for (const { from, to, kind, guess } of edges) {
     const [user, used] = [byId.get(from), byId.get(to)];

@@ -7,10 +7,10 @@ export interface SearchTerms {
 }
 
 /** BM25 hardly tells more repeats apart, and each one costs a byte of the index. */
-const MOST_REPEATS = 12;
+const MAX_REPEATS = 12;
 /** A longer word is a hash or encoded data. */
-const LONGEST_WORD = 64;
-const MOST_REMEMBERED = 100_000;
+const MAX_WORD_LENGTH = 64;
+const MAX_CACHED = 100_000;
 
 const WORD = /[\w\u00c0-\u1fff\u3040-\ud7ff]+/g;
 /** Scripts that are written without spaces are matched a character at a time. */
@@ -18,16 +18,16 @@ const PART =
   /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}]|\p{Lu}+s?(?!\p{Ll})\d*|\p{Lu}?\p{Ll}+\d*|[\p{Lo}\p{M}]+|\d+/gu;
 const SUFFIX = /(?<=[a-z]{3})(?:ations?|ators?|at(?:e[sd]?|ing)|ions?|ments?|ings?|ers?|ors?|ed|ly|es?|(?<![su])s)$/;
 
-const remembered = new Map<string, readonly string[]>();
+const cache = new Map<string, readonly string[]>();
 
 /** Runs in the parse workers, once for each blob. `names` are those of the file's definitions. */
 export function searchTerms(text: string, names: readonly string[] = []): SearchTerms {
-  return { names: spelled(countTerms(names.join(" "))), body: spelled(countTerms(text)) };
+  return { names: repeatTerms(countTerms(names.join(" "))), body: repeatTerms(countTerms(text)) };
 }
 
 export function countTerms(text: string): Map<string, number> {
   const counts = new Map<string, number>();
-  for (const word of wordsOf(text)) for (const term of termsOf(word)) counts.set(term, (counts.get(term) ?? 0) + 1);
+  for (const word of wordsOf(text)) for (const term of termsOfWord(word)) counts.set(term, (counts.get(term) ?? 0) + 1);
   return counts;
 }
 
@@ -36,23 +36,23 @@ export function wordsOf(text: string): string[] {
 }
 
 /** The stem of each part of an identifier and, if it has several, all of them joined: `getURLs` gives get, url, geturl. */
-export function termsOf(word: string): readonly string[] {
-  const known = remembered.get(word);
+export function termsOfWord(word: string): readonly string[] {
+  const known = cache.get(word);
   if (known) return known;
-  const parts = word.length > LONGEST_WORD ? [] : (word.match(PART) ?? []).map(folded);
+  const parts = word.length > MAX_WORD_LENGTH ? [] : (word.match(PART) ?? []).map(foldCaseAndAccents);
   const terms = (parts.length > 1 ? [...parts, parts.join("")] : parts).filter((part) => !/^\w?$/.test(part)).map(stem);
-  if (remembered.size >= MOST_REMEMBERED) remembered.clear();
-  remembered.set(word, terms);
+  if (cache.size >= MAX_CACHED) cache.clear();
+  cache.set(word, terms);
   return terms;
 }
 
 /** Matches any text that holds one of the terms, and little else. A stem departs from its word only at a y or a z. */
-export function sieveFor(terms: Iterable<string>): RegExp {
+export function prefilterFor(terms: Iterable<string>): RegExp {
   const starts = [...terms].map((term) => [...term.replace(/(?<=..)[yz].*/, "")].join("_*"));
   return new RegExp([...starts, "[^\\0-~]"].join("|"), "i");
 }
 
-function folded(part: string): string {
+function foldCaseAndAccents(part: string): string {
   return part
     .toLowerCase()
     .normalize("NFD")
@@ -69,8 +69,8 @@ function stem(part: string): string {
     .replace(/(?<=..)([b-df-hj-np-rtv-z])\1$/, "$1");
 }
 
-function spelled(counts: Map<string, number>): string {
+function repeatTerms(counts: Map<string, number>): string {
   let text = "";
-  for (const [term, count] of counts) text += `${term} `.repeat(Math.min(count, MOST_REPEATS));
+  for (const [term, count] of counts) text += `${term} `.repeat(Math.min(count, MAX_REPEATS));
   return text;
 }

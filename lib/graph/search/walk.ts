@@ -1,8 +1,8 @@
 import type { GraphEdge, GraphNode, GraphView } from "../model.js";
-import { byPlace } from "./nodes.js";
+import { byLocation } from "./nodes.js";
 
 /** A node, and the edge by which a walk came to it. */
-export interface Step {
+export interface WalkStep {
   node: GraphNode;
   edge: GraphEdge;
   depth: number;
@@ -12,44 +12,44 @@ export interface Step {
 
 export type Direction = "in" | "out";
 
-const MOST_STEPS = 5000;
+const MAX_STEPS = 5000;
 
 /** Certain edges before guesses, and source before tests. */
-export function neighbours(view: GraphView, id: string, direction: Direction): Step[] {
+export function neighbours(view: GraphView, id: string, direction: Direction): WalkStep[] {
   const edges = direction === "in" ? view.edgesTo(id) : view.edgesFrom(id);
   const steps = edges.flatMap((edge) => {
     const node = view.node(direction === "in" ? edge.from : edge.to);
     return node ? [{ node, edge, depth: 1, guess: edge.guess }] : [];
   });
-  return steps.sort((a, b) => Number(a.guess) - Number(b.guess) || byPlace(a.node, b.node));
+  return steps.sort((a, b) => Number(a.guess) - Number(b.guess) || byLocation(a.node, b.node));
 }
 
-export function isUse({ edge }: Step): boolean {
+export function isUse({ edge }: WalkStep): boolean {
   return edge.kind !== "contains";
 }
 
 /** What calls, inherits from or imports the node or anything in it, and what uses those in turn. Nearest first. */
-export function impact(view: GraphView, target: GraphNode, depth: number): { steps: Step[]; complete: boolean } {
+export function impact(view: GraphView, target: GraphNode, depth: number): { steps: WalkStep[]; complete: boolean } {
   const inside = view
     .nodesIn(target.path)
     .filter(
       ({ id, qualified }) => target.kind === "file" || id === target.id || qualified.startsWith(`${target.qualified}.`),
     );
   const seen = new Set(inside.map(({ id }) => id));
-  const steps: Step[] = [];
+  const steps: WalkStep[] = [];
   let frontier = inside.map((node) => ({ node, guess: false }));
-  for (let level = 1; level <= depth && steps.length < MOST_STEPS; level++) {
+  for (let level = 1; level <= depth && steps.length < MAX_STEPS; level++) {
     const reached = frontier.flatMap(({ node, guess }) =>
       neighbours(view, node.id, "in").map((step) => ({ ...step, depth: level, guess: guess || step.guess })),
     );
     const next = reached
       .filter(isUse)
-      .sort((a, b) => Number(a.guess) - Number(b.guess) || byPlace(a.node, b.node))
+      .sort((a, b) => Number(a.guess) - Number(b.guess) || byLocation(a.node, b.node))
       .filter(({ node }) => !seen.has(node.id) && seen.add(node.id));
     steps.push(...next);
     frontier = next;
   }
-  return { steps, complete: steps.length < MOST_STEPS };
+  return { steps, complete: steps.length < MAX_STEPS };
 }
 
 /** The fewest edges that lead from one node to the other, each in its own direction. Undefined if none do. */

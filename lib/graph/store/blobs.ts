@@ -2,7 +2,7 @@ import { deflateRawSync, inflateRawSync } from "node:zlib";
 import type { Parsed } from "../extract/extract.js";
 import type { Facts } from "../extract/facts.js";
 import type { Database } from "./database.js";
-import { type Entry, oidOf } from "./listing.js";
+import { type FileEntry, oidOf } from "./listing.js";
 import type { Repository } from "./repository.js";
 
 /** How much source is held and parsed at a time. An interrupted build keeps the batches that it finished. */
@@ -29,7 +29,7 @@ export function factsReader(db: Database): (blob: number) => Facts | undefined {
 }
 
 /** The blob of each key that is stored. */
-export function storedBlobs(db: Database, entries: readonly Entry[]): Map<string, number> {
+export function storedBlobs(db: Database, entries: readonly FileEntry[]): Map<string, number> {
   const found = db.get<{ pairs: string }>(
     "select json_group_array(json_array(key, id)) as pairs from blobs where key in (select value from json_each(?))",
     JSON.stringify(entries.map(({ key }) => key)),
@@ -38,7 +38,7 @@ export function storedBlobs(db: Database, entries: readonly Entry[]): Map<string
 }
 
 /** Parses and indexes the contents that no branch has had before, and says how many there were. */
-export async function storeBlobs(db: Database, repository: Repository, entries: readonly Entry[]): Promise<number> {
+export async function storeBlobs(db: Database, repository: Repository, entries: readonly FileEntry[]): Promise<number> {
   const stored = storedBlobs(db, entries);
   const missing = [...new Map(entries.filter(({ key }) => !stored.has(key)).map((e) => [e.key, e])).values()];
   for (const { key } of missing.filter((entry) => !oidOf(entry))) {
@@ -80,8 +80,8 @@ function insert(db: Database, key: string, { facts, terms }: Parsed): void {
   if (terms) db.run("insert into search(rowid, names, body) values (?, ?, ?)", blob, terms.names, terms.body);
 }
 
-function* batchesOf(entries: readonly Entry[]): Generator<Entry[]> {
-  let batch: Entry[] = [];
+function* batchesOf(entries: readonly FileEntry[]): Generator<FileEntry[]> {
+  let batch: FileEntry[] = [];
   let size = 0;
   for (const entry of entries) {
     batch.push(entry);

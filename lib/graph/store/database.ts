@@ -5,7 +5,7 @@ import { isBusy } from "../../system/lock.js";
 import { EXTRACTOR_VERSION } from "../extract/facts.js";
 import { CACHE, MIGRATIONS } from "./schema.js";
 
-export type Value = string | number | Uint8Array | null;
+export type SqlValue = string | number | Uint8Array | null;
 
 const BUSY_TIMEOUT_MS = 60_000;
 const RETRY_MS = 10;
@@ -30,16 +30,16 @@ export class Database {
     }
   }
 
-  all<Row>(sql: string, ...values: Value[]): Row[] {
+  all<Row>(sql: string, ...values: SqlValue[]): Row[] {
     return this.statement(sql).all(...values) as Row[];
   }
 
-  get<Row>(sql: string, ...values: Value[]): Row | undefined {
+  get<Row>(sql: string, ...values: SqlValue[]): Row | undefined {
     return this.statement(sql).get(...values) as Row | undefined;
   }
 
   /** Gives the rowid of the row that it inserted. */
-  run(sql: string, ...values: Value[]): number {
+  run(sql: string, ...values: SqlValue[]): number {
     return Number(this.statement(sql).run(...values).lastInsertRowid);
   }
 

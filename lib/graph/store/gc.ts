@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { removeUnusedBlobs } from "./blobs.js";
 import type { Database } from "./database.js";
-import { allLayers, BASE, clearLayer, type Layer, layerNamed, treeOf } from "./layers.js";
+import { allLayers, BASE, clearLayer, type GraphLayer, layerNamed, layerTree } from "./layers.js";
 import { link } from "./link.js";
 
 /** Drops what no branch or worktree needs, naming those that are gone, and moves the base to the layer `onto`. */
@@ -10,9 +10,9 @@ export function gc(db: Database, branches: Set<string>, onto: string): { removed
     const layers = allLayers(db).filter(({ id }) => id !== BASE);
     const live = layers.filter((layer) => isLive(layer, branches));
     const dead = layers.filter((layer) => !live.includes(layer));
-    const trees = new Map(live.map(({ id }) => [id, treeOf(db, id)]));
+    const trees = new Map(live.map(({ id }) => [id, layerTree(db, id)]));
     const target = layerNamed(db, onto);
-    const baseTree = target && treeOf(db, target.id);
+    const baseTree = target && layerTree(db, target.id);
 
     for (const { id } of layers) clearLayer(db, id);
     for (const { id } of dead) db.run("delete from layers where id = ?", id);
@@ -38,12 +38,12 @@ export function gc(db: Database, branches: Set<string>, onto: string): { removed
   return dropped;
 }
 
-function isLive(layer: Layer, branches: Set<string>): boolean {
+function isLive(layer: GraphLayer, branches: Set<string>): boolean {
   if (layer.name.startsWith("worktree:")) return existsSync(subjectOf(layer));
   return layer.name.startsWith("branch:") && branches.has(subjectOf(layer));
 }
 
 /** The branch, commit or folder that a layer is of. */
-function subjectOf({ name }: Layer): string {
+function subjectOf({ name }: GraphLayer): string {
   return name.slice(name.indexOf(":") + 1);
 }

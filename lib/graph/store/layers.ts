@@ -4,7 +4,7 @@ import type { Database } from "./database.js";
 
 export const BASE = 0;
 
-export interface Layer {
+export interface GraphLayer {
   id: number;
   /** `base`, `branch:NAME`, `commit:ID` or `worktree:ROOT`. */
   name: string;
@@ -16,23 +16,23 @@ export interface Layer {
 export type Tree = Map<string, number>;
 
 /** The condition that a row of `files` or `edges` shows in the layer that is bound to `?1`. */
-export function shows(row: string): string {
+export function visibleInLayer(row: string): string {
   const hidden = `exists (select 1 from files over_ where over_.layer = ?1 and over_.file = ${row}.file)`;
   return `${row}.layer in (${BASE}, ?1) and (${row}.layer = ?1 or not ${hidden})`;
 }
 
-export function layerNamed(db: Database, name: string): Layer | undefined {
-  return db.get<Layer>("select id, name, commit_id, fingerprint from layers where name = ?", name);
+export function layerNamed(db: Database, name: string): GraphLayer | undefined {
+  return db.get<GraphLayer>("select id, name, commit_id, fingerprint from layers where name = ?", name);
 }
 
-export function allLayers(db: Database): Layer[] {
-  return db.all<Layer>("select id, name, commit_id, fingerprint from layers order by name");
+export function allLayers(db: Database): GraphLayer[] {
+  return db.all<GraphLayer>("select id, name, commit_id, fingerprint from layers order by name");
 }
 
-export function treeOf(db: Database, layer: number): Tree {
+export function layerTree(db: Database, layer: number): Tree {
   const found = db.get<{ pairs: string }>(
     `select json_group_array(json_array(node, blob)) as pairs from files join ids on ids.id = file
-     where ${shows("files")} and blob is not null`,
+     where ${visibleInLayer("files")} and blob is not null`,
     layer,
   );
   return new Map(JSON.parse(found?.pairs ?? "[]"));

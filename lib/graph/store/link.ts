@@ -6,7 +6,7 @@ import { resolveFile } from "../extract/resolve.js";
 import { EDGE_KINDS, nodeId } from "../model.js";
 import { factsReader } from "./blobs.js";
 import type { Database } from "./database.js";
-import { BASE, shows, type Tree, treeOf } from "./layers.js";
+import { BASE, layerTree, type Tree, visibleInLayer } from "./layers.js";
 
 /** A file must be resolved again if it read one of `any`, or a path in `within` and one of that path's names. */
 interface Change {
@@ -23,7 +23,7 @@ export function link(db: Database, layer: number, tree: Tree): void {
     const blob = files.get(path);
     return blob === undefined ? undefined : factsOf(blob);
   };
-  const before = treeOf(db, layer);
+  const before = layerTree(db, layer);
   const changed = [...new Set([...before.keys(), ...tree.keys()])].filter((p) => before.get(p) !== tree.get(p));
   const change: Change = { any: new Set(), within: new Map() };
   if (before.size) for (const path of changed) addChange(change, path, factsIn(before, path), factsIn(tree, path));
@@ -39,14 +39,14 @@ export function link(db: Database, layer: number, tree: Tree): void {
 /** Adds what other files could see change. An edit inside a function's body usually adds nothing. */
 function addChange({ any, within }: Change, path: string, before: Facts | undefined, after: Facts | undefined): void {
   const namesIn = (facts?: Facts) => new Map(facts?.definitions.map(({ name }) => [name, ""]));
-  for (const name of differing(namesIn(before), namesIn(after))) any.add(markOf(name));
+  for (const name of differing(namesIn(before), namesIn(after))) any.add(hashName(name));
 
   const wildcardsOf = (facts: Facts) => facts.imports.filter(({ name }) => name === "*").map(({ module }) => module);
   const whole = (facts?: Facts) => facts && JSON.stringify([facts.namespace, wildcardsOf(facts)]);
-  if (whole(before) !== whole(after)) any.add(markOf(path));
+  if (whole(before) !== whole(after)) any.add(hashName(path));
 
-  const names = differing(surfaceOf(before), surfaceOf(after)).map(markOf);
-  if (names.length) within.set(markOf(path), [...(within.get(markOf(path)) ?? []), ...names]);
+  const names = differing(surfaceOf(before), surfaceOf(after)).map(hashName);
+  if (names.length) within.set(hashName(path), [...(within.get(hashName(path)) ?? []), ...names]);
 }
 
 /** All that another file can learn from this one by asking for each name. */
@@ -69,7 +69,7 @@ function differing(before: Map<string, string>, after: Map<string, string>): str
 }
 
 /** FNV-1a. A file keeps the marks of the paths and names that it read; a collision only resolves it once too often. */
-function markOf(text: string): number {
+function hashName(text: string): number {
   let hash = 0x811c9dc5;
   for (let at = 0; at < text.length; at++) hash = Math.imul(hash ^ text.charCodeAt(at), 0x01000193);
   return hash;
@@ -81,7 +81,7 @@ function readersOf(db: Database, layer: number, { any, within }: Change): string
     marks.some((mark) => any.has(mark) || within.get(mark)?.some((name) => marks.includes(name)));
   return db
     .all<{ node: string; reads: Uint8Array }>(
-      `select node, reads from files join ids on ids.id = file where ${shows("files")} and length(reads)`,
+      `select node, reads from files join ids on ids.id = file where ${visibleInLayer("files")} and length(reads)`,
       layer,
     )
     .filter(({ reads }) => affected(new Int32Array(new Uint8Array(reads).buffer)))
@@ -118,7 +118,7 @@ function writerTo(db: Database, layer: number): (path: string, blob: number | un
 
   return (path, blob, { edges, paths, names }) => {
     const file = idOf(path);
-    const reads = new Uint8Array(new Int32Array([...paths, ...names].map(markOf)).sort().buffer);
+    const reads = new Uint8Array(new Int32Array([...paths, ...names].map(hashName)).sort().buffer);
     const hash = createHash("sha1").update(JSON.stringify([blob, edges]));
     const digest = blob === undefined ? null : hash.update(reads).digest("base64");
     if (digest === digestIn(layer, file)) return;

@@ -5,7 +5,7 @@ import { pathOf, textOf } from "../../system/git.js";
 import { languageOf, MAX_SOURCE_BYTES } from "../extract/facts.js";
 import type { Repository } from "./repository.js";
 
-export interface Entry {
+export interface FileEntry {
   path: string;
   /** `language:oid`, or else the one word that says why the file is not read. */
   key: string;
@@ -20,16 +20,16 @@ export type Stats = Record<string, [stamp: string, key: string]>;
 /** A file this new could change again with no change to its timestamps. */
 const SETTLED_MS = 2000;
 
-export function oidOf({ key }: Pick<Entry, "key">): string | undefined {
+export function oidOf({ key }: Pick<FileEntry, "key">): string | undefined {
   return key.split(":")[1];
 }
 
-export function fingerprintOf(entries: readonly Entry[]): string {
+export function treeFingerprint(entries: readonly FileEntry[]): string {
   const lines = entries.map(({ path, key }) => `${path}\0${key}`).sort();
   return createHash("sha1").update(lines.join("\0")).digest("hex");
 }
 
-export async function listCommit(repository: Repository, commit: string | undefined): Promise<Entry[]> {
+export async function listCommit(repository: Repository, commit: string | undefined): Promise<FileEntry[]> {
   return (commit ? await repository.tree(commit) : []).flatMap(({ name, mode, oid, size }) => {
     const path = textOf(name);
     const language = languageOf(path);
@@ -40,11 +40,14 @@ export async function listCommit(repository: Repository, commit: string | undefi
 }
 
 /** Hashes the files itself: `git status` would run the repository's filters, and trusts `assume-unchanged`. */
-export async function listWorktree(repository: Repository, known: Stats): Promise<{ entries: Entry[]; stats: Stats }> {
+export async function listWorktree(
+  repository: Repository,
+  known: Stats,
+): Promise<{ entries: FileEntry[]; stats: Stats }> {
   const settled = Date.now() - SETTLED_MS;
   const stats: Stats = {};
 
-  const inspect = (name: string, path: string): Entry | undefined => {
+  const inspect = (name: string, path: string): FileEntry | undefined => {
     const location = pathOf(repository.root, name);
     const stat = lstatSync(location);
     const { size } = stat;
@@ -64,7 +67,7 @@ export async function listWorktree(repository: Repository, known: Stats): Promis
   };
 
   // A file in conflict is listed once for each side.
-  const entries = new Map<string, Entry>();
+  const entries = new Map<string, FileEntry>();
   for (const { name, submodule } of await repository.workingNames()) {
     if (!submodule && !languageOf(name)) continue;
     const path = textOf(name);

@@ -1,7 +1,7 @@
 import { pack, storeBlobs, storedBlobs, unpack } from "./blobs.js";
 import type { Database } from "./database.js";
-import { BASE, copyLayer, type Layer, layerNamed, type Tree } from "./layers.js";
-import { type Entry, fingerprintOf, listCommit, listWorktree, type Stats } from "./listing.js";
+import { BASE, copyLayer, type GraphLayer, layerNamed, type Tree } from "./layers.js";
+import { type FileEntry, listCommit, listWorktree, type Stats, treeFingerprint } from "./listing.js";
 import type { Repository } from "./repository.js";
 
 /**
@@ -18,28 +18,29 @@ export class Refresh {
   ) {}
 
   /** The base is made from the first commit that is seen, and stays until `build` or `gc`. */
-  async base(): Promise<Layer> {
+  async base(): Promise<GraphLayer> {
     return layerNamed(this.db, "base") ?? this.commit("base", (await this.repository.head()).commit);
   }
 
-  async commit(name: string, commit: string | undefined): Promise<Layer> {
+  async commit(name: string, commit: string | undefined): Promise<GraphLayer> {
     const known = layerNamed(this.db, name);
     if (known && known.commit_id === commit) return known;
-    const layer = await this.show(name, await listCommit(this.repository, commit), commit);
+    const layer = await this.writeLayer(name, await listCommit(this.repository, commit), commit);
     return layer ?? this.commit(name, commit);
   }
 
-  async worktree(): Promise<Layer> {
+  async worktree(): Promise<GraphLayer> {
     const { db, repository } = this;
     const name = `worktree:${repository.root}`;
-    const row = db.get<Layer & { stats: Uint8Array | null }>("select * from layers where name = ?", name);
+    const row = db.get<GraphLayer & { stats: Uint8Array | null }>("select * from layers where name = ?", name);
     const known = row?.stats ? unpack<Stats>(row.stats) : {};
     const { entries, stats } = await listWorktree(repository, known);
-    const fingerprint = fingerprintOf(entries);
+    const fingerprint = treeFingerprint(entries);
 
     // A file that was not read again has a stored blob, unless that was removed just now.
     const unread = entries.filter(({ bytes, path }) => !bytes && path in stats);
-    const layer = row?.fingerprint === fingerprint ? row : await this.show(name, entries, undefined, new Set(unread));
+    const layer =
+      row?.fingerprint === fingerprint ? row : await this.writeLayer(name, entries, undefined, new Set(unread));
     if (!layer) {
       db.run("update layers set stats = null where name = ?", name);
       return this.worktree();
@@ -50,7 +51,12 @@ export class Refresh {
     return layer;
   }
 
-  private async show(name: string, entries: Entry[], commit?: string, unread?: Set<Entry>): Promise<Layer | undefined> {
+  private async writeLayer(
+    name: string,
+    entries: FileEntry[],
+    commit?: string,
+    unread?: Set<FileEntry>,
+  ): Promise<GraphLayer | undefined> {
     const { db } = this;
     if (name !== "base") await this.base();
     const available = entries.filter((entry) => !unread?.has(entry));
@@ -63,16 +69,20 @@ export class Refresh {
       const tree = treeFrom(db, entries);
       if (!tree || (name !== "base" && !base)) return undefined;
 
-      const fingerprint = fingerprintOf(entries);
-      const twin = db.get<Layer>("select id from layers where fingerprint = ? order by name != ?", fingerprint, name);
-      const layer = db.get<Layer>(
+      const fingerprint = treeFingerprint(entries);
+      const twin = db.get<GraphLayer>(
+        "select id from layers where fingerprint = ? order by name != ?",
+        fingerprint,
+        name,
+      );
+      const layer = db.get<GraphLayer>(
         `insert into layers (id, name, commit_id, fingerprint) values (?1, ?2, ?3, ?4)
          on conflict (name) do update set commit_id = ?3, fingerprint = ?4 returning id, name, commit_id, fingerprint`,
         base ? null : BASE,
         name,
         commit ?? null,
         fingerprint,
-      ) as Layer;
+      ) as GraphLayer;
       if (!twin) link(db, layer.id, tree);
       else if (twin.id !== layer.id) copyLayer(db, twin.id, layer.id);
       return layer;
@@ -80,7 +90,7 @@ export class Refresh {
   }
 }
 
-function treeFrom(db: Database, entries: readonly Entry[]): Tree | undefined {
+function treeFrom(db: Database, entries: readonly FileEntry[]): Tree | undefined {
   const blobs = storedBlobs(db, entries);
   if (entries.some(({ key }) => !blobs.has(key))) return undefined;
   return new Map(entries.map(({ path, key }) => [path, blobs.get(key) as number]));

@@ -5,7 +5,7 @@ import { gitWith, line, namesIn } from "../../system/git.js";
 /** Stands for the branch when none is checked out. */
 export const DETACHED = "HEAD";
 
-export interface Head {
+export interface GitHead {
   /** Absent when HEAD is detached. */
   branch: string | undefined;
   /** Absent before the first commit. */
@@ -48,7 +48,7 @@ export class Repository {
     return (await this.git(args, inputOf(input))).toString().split("\n").slice(0, -1);
   }
 
-  async head(): Promise<Head> {
+  async head(): Promise<GitHead> {
     const [branch, commit] = await Promise.all([this.git(["branch", "--show-current"]), this.lookUp("HEAD")]);
     return { branch: line(branch) || undefined, commit };
   }

@@ -11,8 +11,8 @@ import {
   nodeId,
 } from "../model.js";
 import { factsReader } from "./blobs.js";
-import type { Database, Value } from "./database.js";
-import { BASE, type Layer, shows } from "./layers.js";
+import type { Database, SqlValue } from "./database.js";
+import { BASE, type GraphLayer, visibleInLayer } from "./layers.js";
 
 const ID = "(select id from ids where node = ?2)";
 
@@ -23,7 +23,7 @@ export class LayerView implements GraphView {
 
   constructor(
     private readonly db: Database,
-    layer: Layer,
+    layer: GraphLayer,
     readonly branch: string,
     readonly commit: string | undefined,
   ) {
@@ -81,10 +81,13 @@ export class LayerView implements GraphView {
     const { files = 0, symbols = 0 } =
       this.db.get<{ files: number; symbols: number }>(
         `select count(*) as files, total(symbols) as symbols from files join blobs on blobs.id = blob
-         where ${shows("files")}`,
+         where ${visibleInLayer("files")}`,
         this.layer,
       ) ?? {};
-    const edges = this.db.get<{ n: number }>(`select count(*) as n from edges where ${shows("edges")}`, this.layer);
+    const edges = this.db.get<{ n: number }>(
+      `select count(*) as n from edges where ${visibleInLayer("edges")}`,
+      this.layer,
+    );
     return { files, nodes: files + symbols, edges: edges?.n ?? 0 };
   }
 
@@ -117,20 +120,20 @@ export class LayerView implements GraphView {
     return [{ id: path, kind: "file", name, qualified: "", path, line: 1, end, signature: "" }, ...symbols];
   }
 
-  private filesWhere(condition: string, ...values: Value[]): GraphFile[] {
+  private filesWhere(condition: string, ...values: SqlValue[]): GraphFile[] {
     return this.rows<[string, number, string | null]>(
       "node, blob, problem",
-      `files join ids on ids.id = file join blobs on blobs.id = blob where ${shows("files")} and ${condition}`,
+      `files join ids on ids.id = file join blobs on blobs.id = blob where ${visibleInLayer("files")} and ${condition}`,
       values,
     )
       .map(([path, blob, problem]) => (problem ? { path, blob, problem } : { path, blob }))
       .sort((a, b) => order(a.path, b.path));
   }
 
-  private edgesWhere(condition: string, ...values: Value[]): GraphEdge[] {
+  private edgesWhere(condition: string, ...values: SqlValue[]): GraphEdge[] {
     return this.rows<[string, string, number, number, number]>(
       "a.node, b.node, kind, guess, line",
-      `edges join ids a on a.id = source join ids b on b.id = target where ${shows("edges")} and ${condition}`,
+      `edges join ids a on a.id = source join ids b on b.id = target where ${visibleInLayer("edges")} and ${condition}`,
       values,
     )
       .map(([from, to, kind, guess, line]) => ({ from, to, kind: EDGE_KINDS[kind], guess: !!guess, line }) as GraphEdge)
@@ -138,7 +141,7 @@ export class LayerView implements GraphView {
   }
 
   /** As one JSON text, which crosses from SQLite several times faster than a row at a time. */
-  private rows<Row>(columns: string, source: string, values: Value[]): Row[] {
+  private rows<Row>(columns: string, source: string, values: SqlValue[]): Row[] {
     const sql = `select json_group_array(json_array(${columns})) as json from ${source}`;
     return JSON.parse(this.db.get<{ json: string }>(sql, this.layer, ...values)?.json ?? "[]");
   }

@@ -15,13 +15,13 @@ import { ProgramTransport } from "./program.js";
 
 /** Long enough for `npx` to fetch a server. */
 const START_MS = 60_000;
-const USUAL_TIMEOUT_S = 300;
+const DEFAULT_TIMEOUT_S = 300;
 const CHECK_EVERY_MS = 500;
 /** For a server to hear that its session is over. */
-const GOODBYE_MS = 500;
-const MOST_PAGES = 20;
+const TERMINATE_MS = 500;
+const MAX_PAGES = 20;
 
-export interface Use {
+export interface ServerContext {
   store: Store;
   run: string;
   name: string;
@@ -34,11 +34,11 @@ export interface Use {
 /** One for each server and tree of runs, so that a server keeps its state from one call to the next. */
 const open = new Map<string, Connection>();
 
-export function listTools(use: Use): Promise<Tool[]> {
+export function listTools(use: ServerContext): Promise<Tool[]> {
   return connectionFor(use).using(use.signal, async (client, signal) => {
     const tools: Tool[] = [];
     let cursor: string | undefined;
-    for (let page = 0; page < MOST_PAGES && (page === 0 || cursor); page++) {
+    for (let page = 0; page < MAX_PAGES && (page === 0 || cursor); page++) {
       const listed = await client.listTools({ cursor }, { signal, timeout: START_MS });
       tools.push(...listed.tools);
       cursor = listed.nextCursor;
@@ -47,8 +47,8 @@ export function listTools(use: Use): Promise<Tool[]> {
   });
 }
 
-export function callServer(use: Use, name: string, args: Fields): Promise<CallToolResult> {
-  const timeout = (use.server.timeout ?? USUAL_TIMEOUT_S) * 1000;
+export function callServer(use: ServerContext, name: string, args: Fields): Promise<CallToolResult> {
+  const timeout = (use.server.timeout ?? DEFAULT_TIMEOUT_S) * 1000;
   return connectionFor(use).using(
     use.signal,
     (client, signal) =>
@@ -56,7 +56,7 @@ export function callServer(use: Use, name: string, args: Fields): Promise<CallTo
   );
 }
 
-function connectionFor(use: Use): Connection {
+function connectionFor(use: ServerContext): Connection {
   const key = JSON.stringify([rootOf(use.run), use.name, use.server]);
   const known = open.get(key);
   if (known) return known;
@@ -74,7 +74,7 @@ class Connection {
   private closed = false;
 
   constructor(
-    private readonly use: Use,
+    private readonly use: ServerContext,
     private readonly forget: () => void,
   ) {
     this.transport = transportFor(use);
@@ -131,14 +131,14 @@ class Connection {
     this.forget();
     clearInterval(this.watch);
     const { transport } = this;
-    const goodbye = transport instanceof StreamableHTTPClientTransport && transport.terminateSession();
-    Promise.race([goodbye, sleep(GOODBYE_MS)])
+    const terminated = transport instanceof StreamableHTTPClientTransport && transport.terminateSession();
+    Promise.race([terminated, sleep(TERMINATE_MS)])
       .finally(() => transport.close())
       .catch(() => undefined);
   }
 }
 
-function transportFor({ server, env }: Use): Transport {
+function transportFor({ server, env }: ServerContext): Transport {
   if (!server.url) return new ProgramTransport(server, env);
   const options = { requestInit: { headers: server.headers } };
   const url = new URL(server.url);

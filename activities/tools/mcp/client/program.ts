@@ -12,8 +12,8 @@ import type { Variables } from "../../../../lib/engine/models.js";
 import { oneLine } from "../../../../lib/engine/text.js";
 import { WATCHED } from "../../../sandbox/process-group.js";
 
-const MOST_MESSAGE_CHARACTERS = 16_000_000;
-const KEPT_COMPLAINT_CHARACTERS = 400;
+const MAX_MESSAGE_CHARACTERS = 16_000_000;
+const MAX_STDERR_CHARACTERS = 400;
 /** For a server to end by itself once its input is closed. */
 const GRACE_MS = 1000;
 
@@ -42,16 +42,16 @@ export class ProgramTransport implements Transport {
       stdio: ["pipe", "pipe", "pipe", "pipe"],
     });
     this.child = child;
-    let complaint = "";
+    let stderr = "";
     child.stdin.on("error", () => undefined);
     child.stdout.setEncoding("utf8").on("data", (text: string) => this.read(text));
     child.stderr.setEncoding("utf8").on("data", (text: string) => {
-      complaint = (complaint + text).slice(-KEPT_COMPLAINT_CHARACTERS);
+      stderr = (stderr + text).slice(-MAX_STDERR_CHARACTERS);
     });
     child.on("exit", async (code, signal) => {
       this.kill();
       await Promise.race([once(child, "close"), sleep(GRACE_MS)]);
-      this.ending ??= `It ended with ${signal ?? `status ${code}`}. ${oneLine(complaint, Infinity)}`.trim();
+      this.ending ??= `It ended with ${signal ?? `status ${code}`}. ${oneLine(stderr, Infinity)}`.trim();
       this.onclose?.();
     });
     await once(child, "spawn").catch((error: unknown) => {
@@ -85,7 +85,7 @@ export class ProgramTransport implements Transport {
         // Many servers also print a banner or a log here.
       }
     }
-    if (this.unread.length <= MOST_MESSAGE_CHARACTERS) return;
+    if (this.unread.length <= MAX_MESSAGE_CHARACTERS) return;
     this.ending = "It sent a message of over 16 MB.";
     this.unread = "";
     this.kill();

@@ -9,8 +9,8 @@ import { handedOver } from "../../../../lib/system/handover.js";
 import type { Attempt } from "../../../runtime/attempt.js";
 import type { ToolSource } from "../../discovered.js";
 
-const MOST_DESCRIPTION_CHARACTERS = 2000;
-const LONGEST_NAME = 64;
+const MAX_DESCRIPTION_CHARACTERS = 2000;
+const MAX_NAME_LENGTH = 64;
 
 type Found = Omit<DiscoveredTool, "source">;
 
@@ -32,16 +32,16 @@ export const mcpSource: ToolSource = {
     if (!server) throw new ToolError(`The MCP server ${name} is no longer configured.`);
     const { callServer } = await connections();
     const result = await callServer({ store, run: run.id, name, server, env, signal }, tool, args).catch((error) => {
-      throw new ToolError(masked(server, messageOf(error)));
+      throw new ToolError(maskCredentials(server, messageOf(error)));
     });
-    return { text: masked(server, textOf(result)), error: result.isError };
+    return { text: maskCredentials(server, textOf(result)), error: result.isError };
   },
 };
 
 async function toolsOf(attempt: Attempt, name: string, server: McpServer): Promise<Found[]> {
   const { store, run, environment, signal, redact, notice } = attempt;
   const warn = async (problem: string): Promise<void> => {
-    const text = oneLine(redact(masked(server, problem)), 600);
+    const text = oneLine(redact(maskCredentials(server, problem)), 600);
     if (!signal.aborted) await notice(`mcp ${name}`, text);
   };
   const { listTools } = await connections();
@@ -62,16 +62,16 @@ async function toolsOf(attempt: Attempt, name: string, server: McpServer): Promi
     await warn(`The MCP server ${name} has no tool ${unknown.join(", ")}. It has ${[...byName.keys()].join(", ")}.`);
   return [...byName.values()]
     .filter((tool) => server.tools?.includes(tool.name) ?? true)
-    .map((tool) => described(name, server, tool));
+    .map((tool) => describeTool(name, server, tool));
 }
 
 /** A server's own hints that a tool only reads are its word, not the user's, so they do not count. */
-function described(name: string, { safe }: McpServer, tool: Listed): Found {
+function describeTool(name: string, { safe }: McpServer, tool: Listed): Found {
   // Providers refuse the whole request for a choice at the top of one schema. The server still checks it.
   const { $schema: _schema, anyOf: _any, oneOf: _one, allOf: _all, ...parameters } = tool.inputSchema;
   return {
     name: toolName(name, tool.name),
-    description: clip(tool.description || tool.title || tool.name, MOST_DESCRIPTION_CHARACTERS),
+    description: clip(tool.description || tool.title || tool.name, MAX_DESCRIPTION_CHARACTERS),
     parameters: { ...parameters, properties: parameters.properties ?? {} },
     effect: safe === true || (Array.isArray(safe) && safe.includes(tool.name)) ? "watch" : "external",
     address: [name, tool.name],
@@ -82,8 +82,8 @@ function described(name: string, { safe }: McpServer, tool: Listed): Found {
 function toolName(server: string, tool: string): string {
   const plain = `mcp__${server}__${tool}`;
   const valid = plain.replace(/[^\w-]/g, "_");
-  if (valid === plain && plain.length <= LONGEST_NAME && !/__|_$/.test(server)) return plain;
-  return `${valid.slice(0, LONGEST_NAME - 7)}_${hashOf(JSON.stringify([server, tool])).slice(0, 6)}`;
+  if (valid === plain && plain.length <= MAX_NAME_LENGTH && !/__|_$/.test(server)) return plain;
+  return `${valid.slice(0, MAX_NAME_LENGTH - 7)}_${hashOf(JSON.stringify([server, tool])).slice(0, 6)}`;
 }
 
 function textOf({ content, structuredContent }: CallToolResult): string {
@@ -97,7 +97,7 @@ function textOf({ content, structuredContent }: CallToolResult): string {
 }
 
 /** Keeps a server's own credentials out of the journal, should it repeat them. */
-function masked({ env, headers, url, args = [] }: McpServer, text: string): string {
+function maskCredentials({ env, headers, url, args = [] }: McpServer, text: string): string {
   const secrets = Object.entries({ ...env, ...headers })
     .filter(([name]) => /key|token|secret|password|authorization/i.test(name))
     .map(([name, value]) => ({ name, value: value.replace(/^(Bearer|Basic) /i, "") }));

@@ -5,7 +5,7 @@ import { argumentsFor } from "../../../../lib/engine/tool-arguments.js";
 import type { Tool } from "../../tool.js";
 
 /** Clients give up on a request after 60 s. */
-export const LONGEST_WAIT_MS = 48_000;
+export const MAX_WAIT_MS = 48_000;
 
 export interface CallContext {
   /** The client cancelled the call, or left. */

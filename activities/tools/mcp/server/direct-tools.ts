@@ -106,6 +106,6 @@ export class DirectTools {
 async function inThisProcess(tool: Tool): Promise<Tool> {
   const reader = GRAPH_TOOLS.find((each) => each === tool);
   if (!reader) return tool;
-  const { readHere } = await import("../../graph/visible-graph.js");
-  return { ...tool, run: (args, context) => readHere(reader, { ...context, args }) };
+  const { readInProcess } = await import("../../graph/visible-graph.js");
+  return { ...tool, run: (args, context) => readInProcess(reader, { ...context, args }) };
 }

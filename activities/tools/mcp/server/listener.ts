@@ -6,7 +6,7 @@ import { SSEServerTransport } from "@modelcontextprotocol/sdk/server/sse.js";
 import { StreamableHTTPServerTransport } from "@modelcontextprotocol/sdk/server/streamableHttp.js";
 import { codeOf, messageOf, OutlastError } from "../../../../lib/engine/errors.js";
 import type { ServerDefinition } from "./definition.js";
-import { MOST_MESSAGE_BYTES, mcpServer } from "./protocol.js";
+import { MAX_MESSAGE_BYTES, mcpServer } from "./protocol.js";
 
 const LOOPBACK = "127.0.0.1";
 const LOOPBACK_HOST = /^(127\.0\.0\.1|localhost|\[::1\])(:\d+)?$/i;
@@ -72,7 +72,7 @@ export async function listen(definition: ServerDefinition, options: ListenOption
 function streamableRoutes(definition: ServerDefinition): Map<string, Handler> {
   const post: Handler = async (request, response) => {
     const server = mcpServer(definition);
-    const transport = new StreamableHTTPServerTransport({ maxRequestBodySize: MOST_MESSAGE_BYTES });
+    const transport = new StreamableHTTPServerTransport({ maxRequestBodySize: MAX_MESSAGE_BYTES });
     response.on("close", () => server.close());
     await server.connect(transport);
     await transport.handleRequest(request, response);

@@ -21,7 +21,7 @@ import { schemaOf } from "../../index.js";
 import type { CallContext, ServedResult, ServedTool, ServerDefinition } from "./definition.js";
 
 /** Room for the longest task and the largest file, with their escapes. */
-export const MOST_MESSAGE_BYTES = 4 * 1024 * 1024;
+export const MAX_MESSAGE_BYTES = 4 * 1024 * 1024;
 
 const RESOURCE_NOT_FOUND = -32002;
 const TEXT = z.object({ text: z.string() });
@@ -40,14 +40,14 @@ const HINTS: Partial<Record<Effect, ToolAnnotations>> = {
   edit: CHANGES,
 };
 /** What the protocol has a client assume of a tool that says nothing. */
-const WORST = { ...CHANGES, openWorldHint: true };
+const DEFAULT_HINTS = { ...CHANGES, openWorldHint: true };
 
 /** A server for one connection. It keeps no state, so any number of them can serve one definition. */
 export function mcpServer({ tools, resources = [], instructions }: ServerDefinition): Server {
   const capabilities = { tools: {}, resources: {} };
   const server = new Server({ name: "outlast", version: thisBuild().version }, { capabilities, instructions });
 
-  server.setRequestHandler(ListToolsRequestSchema, () => ({ tools: tools.map(listed) }));
+  server.setRequestHandler(ListToolsRequestSchema, () => ({ tools: tools.map(describeTool) }));
   server.setRequestHandler(CallToolRequestSchema, async ({ params }, { signal, sendNotification }) => {
     const tool = tools.find(({ name }) => name === params.name);
     if (!tool) return resultOf({ error: true, text: unknownTool(params.name, tools) });
@@ -55,9 +55,9 @@ export function mcpServer({ tools, resources = [], instructions }: ServerDefinit
     let progress = 0;
     const report = (message: string): void => {
       if (progressToken === undefined) return;
-      const news = { progressToken, progress: ++progress, message };
+      const update = { progressToken, progress: ++progress, message };
       // A client that has left has no use for it.
-      sendNotification({ method: "notifications/progress", params: news }).catch(() => undefined);
+      sendNotification({ method: "notifications/progress", params: update }).catch(() => undefined);
     };
     return resultOf(await answer(tool, params.arguments ?? {}, { signal, report }));
   });
@@ -87,14 +87,14 @@ export function mcpServer({ tools, resources = [], instructions }: ServerDefinit
   return server;
 }
 
-function listed(tool: ServedTool): Listed {
+function describeTool(tool: ServedTool): Listed {
   const { name, description, parameters } = schemaOf(tool);
   return {
     name,
     description,
     inputSchema: { ...parameters, type: "object" },
     outputSchema: { ...schemaOf({ name, description, input: tool.output ?? TEXT }).parameters, type: "object" },
-    annotations: HINTS[tool.effect] ?? WORST,
+    annotations: HINTS[tool.effect] ?? DEFAULT_HINTS,
   };
 }
 

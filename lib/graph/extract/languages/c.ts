@@ -7,5 +7,5 @@ const RESERVED_IN_CPP = /\b(new|delete|class|template|this|namespace|operator|pr
 export const c: Language = {
   ...cpp,
   keywords: {},
-  disguise: (source) => withoutAttributes(source).replace(RESERVED_IN_CPP, (word) => word.toUpperCase()),
+  preprocess: (source) => withoutAttributes(source).replace(RESERVED_IN_CPP, (word) => word.toUpperCase()),
 };

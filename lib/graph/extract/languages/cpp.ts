@@ -52,7 +52,7 @@ export const cpp: Language = {
   keywords: { this: SELF },
   implicitSelf: true,
   openClasses: true,
-  disguise: withoutAttributes,
+  preprocess: withoutAttributes,
   exported: (_name, signature, node) => !/\bstatic /.test(signature) || node.parent?.type === "field_declaration_list",
   locate: (module, from) => ancestors(from).flatMap((dir) => ["", "include"].map((to) => posix.join(dir, to, module))),
   sees: () => true,

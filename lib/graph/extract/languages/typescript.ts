@@ -11,7 +11,7 @@ const OVERLOAD =
 
 export const typescript: Language = {
   ...javascript,
-  disguise: (source) => source.replace(VARIANCE, blank).replace(OVERLOAD, ";"),
+  preprocess: (source) => source.replace(VARIANCE, blank).replace(OVERLOAD, ";"),
   grammar: "typescript",
   query: `${scriptQuery(RETURNS)}
 (abstract_class_declaration name: (_) @name) @class

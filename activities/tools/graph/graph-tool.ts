@@ -11,40 +11,47 @@ import type { VisibleGraph } from "./visible-graph.js";
 /** All that a graph tool needs. None of it is a run's, so a server can call the same tools. */
 export type GraphContext = Pick<ToolContext, "roots" | "env" | "budget" | "signal">;
 
-interface Reading<Input extends z.ZodObject> extends Pick<Tool<Input>, "name" | "description" | "input" | "offered"> {
+interface GraphToolDefinition<Input extends z.ZodObject>
+  extends Pick<Tool<Input>, "name" | "description" | "input" | "offered"> {
   /** Runs in the reader's process. An `OutlastError` is for the model. */
   read(args: z.output<Input>, visible: VisibleGraph): Promise<string>;
 }
 
-export interface GraphTool<Input extends z.ZodObject = z.ZodObject> extends Tool<Input>, Pick<Reading<Input>, "read"> {
+export interface GraphTool<Input extends z.ZodObject = z.ZodObject>
+  extends Tool<Input>,
+    Pick<GraphToolDefinition<Input>, "read"> {
   run(args: z.output<Input>, context: GraphContext): Promise<{ text: string }>;
 }
 
-export interface Request extends Pick<GraphContext, "roots" | "env" | "budget"> {
+export interface GraphRequest extends Pick<GraphContext, "roots" | "env" | "budget"> {
   name: string;
   args: Record<string, unknown>;
 }
 
-export type Reply = { text: string } | { refusal: string };
+export type GraphReply = { text: string } | { refusal: string };
 
-export function graphTool<Input extends z.ZodObject>({ read, ...tool }: Reading<Input>): GraphTool<Input> {
-  const run = (args: z.output<Input>, context: GraphContext) => readApart(tool.name, args, context);
+export function graphTool<Input extends z.ZodObject>({ read, ...tool }: GraphToolDefinition<Input>): GraphTool<Input> {
+  const run = (args: z.output<Input>, context: GraphContext) => readInChildProcess(tool.name, args, context);
   return { effect: "read", roomy: true, offered: offeredInRepository, ...tool, run, read };
 }
 
 export const offeredInRepository: Tool["offered"] = ({ spec }) => inRepository(spec.roots[0] ?? spec.cwd);
 
 /** Linking a large repository holds a thread for seconds, and in the worker that would cost every run its heartbeat. */
-async function readApart(name: string, args: Request["args"], context: GraphContext): Promise<{ text: string }> {
+async function readInChildProcess(
+  name: string,
+  args: GraphRequest["args"],
+  context: GraphContext,
+): Promise<{ text: string }> {
   const { roots, env, budget, signal } = context;
   const { ipcOutput, isCanceled, stderr, shortMessage } = await execaNode(programPath("graphReader"), {
-    ipcInput: { name, args, roots, env, budget } satisfies Request,
+    ipcInput: { name, args, roots, env, budget } satisfies GraphRequest,
     nodeOptions: [],
     stdin: "ignore",
     cancelSignal: signal,
     reject: false,
   });
-  const [reply] = ipcOutput as Reply[];
+  const [reply] = ipcOutput as GraphReply[];
   if (reply && "text" in reply) return reply;
   if (reply) throw new ToolError(reply.refusal);
   if (isCanceled) throw new ToolError("It was stopped before the graph was up to date.");

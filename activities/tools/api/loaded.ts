@@ -3,16 +3,16 @@ import { ToolError } from "../../../lib/engine/errors.js";
 import { rootOf } from "../../../lib/engine/ids.js";
 import { turnsUpTo } from "../../../lib/kinds/turn/queries/trace.js";
 import type { ToolContext } from "../tool.js";
-import type { Catalog } from "./catalog.js";
+import type { ApiCatalog } from "./catalog.js";
 
-type Shelf = Map<string, () => Promise<Catalog>>;
+type Catalogs = Map<string, () => Promise<ApiCatalog>>;
 
 const SCRATCH_KEY = "specifications";
 
-export async function shelve(context: ToolContext, name: string, catalog: Catalog): Promise<void> {
+export async function saveCatalog(context: ToolContext, name: string, catalog: ApiCatalog): Promise<void> {
   const { store, run, call, scratch } = context;
   if (scratch) {
-    const shelf = await shelfOf(context);
+    const shelf = await loadedCatalogs(context);
     shelf.set(name, async () => catalog);
     scratch.set(SCRATCH_KEY, shelf);
     return;
@@ -23,8 +23,8 @@ export async function shelve(context: ToolContext, name: string, catalog: Catalo
 }
 
 /** With no name, the only one. */
-export async function loaded(context: ToolContext, name?: string): Promise<Catalog> {
-  const shelf = await shelfOf(context);
+export async function loadedCatalog(context: ToolContext, name?: string): Promise<ApiCatalog> {
+  const shelf = await loadedCatalogs(context);
   const names = [...shelf.keys()];
   if (names.length === 0) throw new ToolError("No specification is loaded. Load one with api_load.");
   const read = shelf.get(name ?? (names.length === 1 ? String(names[0]) : ""));
@@ -32,12 +32,13 @@ export async function loaded(context: ToolContext, name?: string): Promise<Catal
   return read();
 }
 
-async function shelfOf({ store, run, scratch }: ToolContext): Promise<Shelf> {
-  if (scratch) return (scratch.get(SCRATCH_KEY) as Shelf | undefined) ?? new Map();
-  const shelf: Shelf = new Map();
+async function loadedCatalogs({ store, run, scratch }: ToolContext): Promise<Catalogs> {
+  if (scratch) return (scratch.get(SCRATCH_KEY) as Catalogs | undefined) ?? new Map();
+  const shelf: Catalogs = new Map();
   for (const turn of await turnsUpTo(store, rootOf(run.id))) {
     for (const { name, blob, seq } of await store.journal.all(turn.run, "api_loaded"))
-      if (seq <= turn.seq) shelf.set(name, async () => JSON.parse((await store.blobs.get(blob)).toString()) as Catalog);
+      if (seq <= turn.seq)
+        shelf.set(name, async () => JSON.parse((await store.blobs.get(blob)).toString()) as ApiCatalog);
   }
   return shelf;
 }

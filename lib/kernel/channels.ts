@@ -9,13 +9,13 @@ const DELIMITER = "<IDS|MSG>";
 /** Jupyter's connection file. Over ipc, `ip` begins each socket's path and a port ends it. */
 export type Connection = { ip: string; key: string } & Record<`${"shell" | "iopub" | "control"}_port`, number>;
 
-export interface Message {
+export interface JupyterMessage {
   type: string;
   content: Fields;
 }
 
 /** Emits each message under the id of the request that caused it, and `published` for any broadcast. */
-export class Wire extends EventEmitter<Record<string, [Message]>> {
+export class JupyterChannels extends EventEmitter<Record<string, [JupyterMessage]>> {
   private readonly session = randomUUID();
   /** A socket takes one send at a time. */
   private sending: Promise<void> = Promise.resolve();
@@ -28,7 +28,7 @@ export class Wire extends EventEmitter<Record<string, [Message]>> {
     for (const socket of Object.values(sockets)) void this.listen(socket);
   }
 
-  static async open(connection: Connection): Promise<Wire> {
+  static async open(connection: Connection): Promise<JupyterChannels> {
     const { Dealer, Subscriber } = await import("zeromq");
     const sockets = {
       shell: new Dealer({ linger: 0 }),
@@ -38,7 +38,7 @@ export class Wire extends EventEmitter<Record<string, [Message]>> {
     sockets.iopub.subscribe();
     for (const channel of ["shell", "control", "iopub"] as const)
       sockets[channel].connect(`ipc://${connection.ip}-${connection[`${channel}_port`]}`);
-    return new Wire(connection.key, sockets);
+    return new JupyterChannels(connection.key, sockets);
   }
 
   /** Gives the request's id. */

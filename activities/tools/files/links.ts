@@ -2,15 +2,15 @@ import { lstatSync, readlinkSync } from "node:fs";
 import { dirname, isAbsolute, join } from "node:path";
 import { ToolError } from "../../../lib/engine/errors.js";
 
-const MOST_LINKS = 40;
+const MAX_LINKS = 40;
 
 /** Where an absolute path lands, as the system would follow it. Unlike `realpath`, it need not exist. */
-export function landing(path: string): string {
-  return route(path).real;
+export function resolveLinks(path: string): string {
+  return traceLinks(path).real;
 }
 
 /** As `landing`, with the links on the way. */
-export function route(path: string): { real: string; links: Array<{ path: string; target: string }> } {
+export function traceLinks(path: string): { real: string; links: Array<{ path: string; target: string }> } {
   const pending = path.split("/");
   const links: Array<{ path: string; target: string }> = [];
   let real = "/";
@@ -18,7 +18,7 @@ export function route(path: string): { real: string; links: Array<{ path: string
     real = join(real, name);
     if (!lstatSync(real, { throwIfNoEntry: false })?.isSymbolicLink()) continue;
     const target = readlinkSync(real);
-    if (links.push({ path: real, target }) > MOST_LINKS) throw new ToolError(`${path} is a loop of links.`);
+    if (links.push({ path: real, target }) > MAX_LINKS) throw new ToolError(`${path} is a loop of links.`);
     pending.unshift(...target.split("/"));
     real = isAbsolute(target) ? "/" : dirname(real);
   }
