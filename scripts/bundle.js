@@ -28,7 +28,7 @@ export async function bundle(compiled) {
   const entries = (sources) => Object.assign({}, ...sources.map((source) => entry({ source })));
 
   // A group is one file: some modules and all that they import, less what an earlier group has taken.
-  const cliGroup = (...names) => ({ name: names[0], test: (id) => names.some((name) => id === path(`cli/${name}`)) });
+  const group = (name, ...sources) => ({ name, test: (id) => sources.some((source) => id === path(source)) });
   const packageGroup = (name) => ({ name: `vendor/${name}`, test: `node_modules/${name}/` });
   // The entry stays out: it awaits modules that import the group, which would then wait for it.
   const startGroup = ({ source }) => ({ name: "start", tags: ["$initial"], test: (id) => id !== path(source) });
@@ -44,11 +44,15 @@ export async function bundle(compiled) {
   // Apart, because code that they shared would be cut into a file for each set of programs that uses it.
   await Promise.all([
     // Every module is an entry, so a test that imports one gets the instance that the package's exports use.
-    write("library", { ...entries(modules.filter((name) => !apart.includes(name))), ...entry(extension) }),
+    write("library", { ...entries(modules.filter((name) => !apart.includes(name))), ...entry(extension) }, [
+      group("extension", "lib/extensions/api", "lib/extensions/registry"),
+      group("graph", "lib/graph/graph"),
+      group("client", "lib/client/index"),
+    ]),
     write("cli", entries(cli), [
-      cliGroup("main"),
-      cliGroup("graph-command"),
-      cliGroup("command", "flags/run", "render/events"),
+      group("main", "cli/main"),
+      group("graph", "cli/graph-command"),
+      group("client", "cli/command", "cli/flags/run", "cli/render/events"),
     ]),
     // In files of their own, so that a profile tells their time from ours.
     write("worker", { ...entry(worker), ...entry(journal) }, ["kysely", "openai", "zod"].map(packageGroup)),
