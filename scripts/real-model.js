@@ -1,4 +1,8 @@
 // Puts a coding task, a blackboard fleet and a scan to a real model, and checks each outcome without asking the model.
+//
+// To make a GGUF file, use llama.cpp's convert_hf_to_gguf.py, then llama-quantize. conda-forge's llama.cpp lacks the
+// converter, which is in llama.cpp's source. For SmolLM3, make a chat template with:
+//   sed '/{% generation %}/r scripts/smollm3-calls.jinja' chat_template.jinja
 import { once } from "node:events";
 import { createWriteStream, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { createServer } from "node:net";

@@ -1,9 +1,9 @@
 import type { Dependencies } from "../activities/runtime/attempt.js";
 import type { Variables } from "../lib/engine/models.js";
 import { touchesMachine } from "../lib/engine/placement.js";
-import { handedOver } from "../lib/system/handover.js";
+import { readEnvironment } from "../lib/system/handover.js";
 import type { Home } from "../lib/system/home.js";
-import { outsideOf } from "../lib/system/served-roots.js";
+import { whyNotServed } from "../lib/system/served-roots.js";
 import { homeEnvironment } from "../lib/system/settings.js";
 
 /** What a worker makes of a run: why it will not serve it, or the environment to serve it in. */
@@ -11,11 +11,11 @@ export function admission(home: Home, variables: Variables, roots?: string[]): D
   return ({ id, spec, placement }) => {
     if (placement?.shared) {
       if (touchesMachine(spec)) return "It is open to every worker, and may not use the files of any.";
-      return handedOver(home, id) ?? homeEnvironment(home, variables);
+      return readEnvironment(home, id) ?? homeEnvironment(home, variables);
     }
     return (
-      (roots && outsideOf(home, roots, spec)) ??
-      handedOver(home, id) ??
+      (roots && whyNotServed(home, roots, spec)) ??
+      readEnvironment(home, id) ??
       "The environment that this run was started with is gone."
     );
   };

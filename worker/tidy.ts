@@ -1,6 +1,6 @@
 import { rm } from "node:fs/promises";
 import type { Store } from "../lib/store/store.js";
-import { leftovers } from "../lib/system/leftovers.js";
+import { findLeftovers } from "../lib/system/leftovers.js";
 import { logFailure } from "./log.js";
 import { rested } from "./loops.js";
 
@@ -10,7 +10,7 @@ const TIDY_EVERY_MS = 60_000;
 export async function keepTidy({ home, runs }: Store, signal: AbortSignal): Promise<void> {
   const tidy = async (settledMs?: number): Promise<void> => {
     const open = (await runs.open()).map(({ id }) => id);
-    for (const path of leftovers(home, open, settledMs)) await rm(path, { recursive: true, force: true });
+    for (const path of findLeftovers(home, open, settledMs)) await rm(path, { recursive: true, force: true });
   };
   const failed = logFailure("Could not tidy up");
   // A run that ended just before the last worker did has yet to be settled, and needs its files for that.

@@ -2,7 +2,7 @@ import { parseModel } from "../../lib/engine/models.js";
 import { type FleetSetup, PYTHON, PYTHON_OFF } from "../../lib/kinds/fleet/model.js";
 import type { Attempt } from "../runtime/attempt.js";
 import { requireSandbox } from "../sandbox/execute.js";
-import { obstacle } from "../sandbox/probe.js";
+import { runSandboxProblem } from "../sandbox/probe.js";
 
 /** Nobody approves a fleet's Python, so it is confined or it is off. Throws if the sandbox was insisted on. */
 export async function checkPython(
@@ -13,7 +13,7 @@ export async function checkPython(
   const asker = { home: store.home, run, env: environment.shell, settings: environment.settings, notice };
   if (run.spec.sandbox !== "auto") return requireSandbox(asker);
 
-  const why = agents.some(({ model }) => parseModel(model).provider !== "mock") && (await obstacle(asker));
+  const why = agents.some(({ model }) => parseModel(model).provider !== "mock") && (await runSandboxProblem(asker));
   if (why)
     await notice(
       PYTHON_OFF,

@@ -1,6 +1,6 @@
 import type { Fields } from "../../lib/engine/messages.js";
-import { cliHarness, type Heard, SERVER, TOKEN } from "./cli.js";
-import { textIn } from "./harness.js";
+import { type CliReport, cliHarness, MCP_SERVER, TOKEN_VARIABLE } from "./cli.js";
+import { contentText } from "./harness.js";
 
 interface Usage {
   input_tokens?: number | null;
@@ -45,7 +45,7 @@ export const claude = cliHarness<Event>({
   ending: "kill",
 
   invoke({ model, access, roots, url }) {
-    const server = { type: "http", url, headers: { Authorization: `Bearer \${${TOKEN}}` } };
+    const server = { type: "http", url, headers: { Authorization: `Bearer \${${TOKEN_VARIABLE}}` } };
     // A project's settings can hold hooks, which are commands. Sub-agents are left out, since their usage is not streamed.
     const guarded = ["--permission-mode=dontAsk", "--strict-mcp-config", "--setting-sources=user"];
     const rights = {
@@ -54,9 +54,9 @@ export const claude = cliHarness<Event>({
       lent: [
         ...guarded,
         "--tools=",
-        `--allowedTools=mcp__${SERVER}`,
+        `--allowedTools=mcp__${MCP_SERVER}`,
         "--disable-slash-commands",
-        `--mcp-config=${JSON.stringify({ mcpServers: { [SERVER]: server } })}`,
+        `--mcp-config=${JSON.stringify({ mcpServers: { [MCP_SERVER]: server } })}`,
       ],
     };
     return {
@@ -81,7 +81,7 @@ export const claude = cliHarness<Event>({
     /** When a subscription's spent allowance is renewed. */
     let resets_at: number | undefined;
     return {
-      read(event): Heard[] {
+      read(event): CliReport[] {
         if (event.type === "rate_limit_event")
           resets_at = event.rate_limit_info.status === "rejected" ? event.rate_limit_info.resetsAt : undefined;
         if (event.type === "system" && event.subtype === "api_retry") {
@@ -109,27 +109,27 @@ export const claude = cliHarness<Event>({
           const { type, message, usage } = event.event;
           reply = message ?? reply;
           if (type === "message_start") return [{ type: "replying" }, { type: "total_follows" }];
-          return type === "message_delta" && reply ? [billOf(reply.model, reply.usage, usage)] : [];
+          return type === "message_delta" && reply ? [usageReport(reply.model, reply.usage, usage)] : [];
         }
         if (event.type !== "assistant" && event.type !== "user") return [];
         kind = event.error;
         if (kind) return [];
         const { content } = event.message;
         const blocks = event.parent_tool_use_id || typeof content === "string" ? [] : content;
-        return blocks.flatMap((block) => (block.type === "text" && event.type === "user" ? [] : heardIn(block)));
+        return blocks.flatMap((block) => (block.type === "text" && event.type === "user" ? [] : reportsOf(block)));
       },
     };
   },
 });
 
-function heardIn(block: Block): Heard[] {
+function reportsOf(block: Block): CliReport[] {
   if (block.type === "text") return [{ type: "text", text: block.text }];
   if (block.type === "tool_use") return [{ type: "call", id: block.id, name: block.name, args: block.input }];
   if (block.type !== "tool_result") return [];
-  return [{ type: "result", id: block.tool_use_id, text: textIn(block.content), error: Boolean(block.is_error) }];
+  return [{ type: "result", id: block.tool_use_id, text: contentText(block.content), error: Boolean(block.is_error) }];
 }
 
-function billOf(model: string, first: Usage, last: Usage = {}): Heard {
+function usageReport(model: string, first: Usage, last: Usage = {}): CliReport {
   const count = (name: keyof Usage): number => last[name] ?? first[name] ?? 0;
   const cached_tokens = count("cache_read_input_tokens");
   const cache_write_tokens = count("cache_creation_input_tokens");

@@ -11,33 +11,33 @@ import { privateFolder } from "../../lib/system/home.js";
 import { onPath } from "../../lib/system/programs.js";
 import type { Listener } from "../tools/mcp/server/listener.js";
 import { environmentOfCli } from "./environment.js";
-import { type CliFailure, errorFrom } from "./failures.js";
-import { type Harness, type HarnessTurn, type Report, requireSuccess } from "./harness.js";
+import { type CliFailure, toCliError } from "./failures.js";
+import { type Harness, type HarnessTurn, type LoopReport, requireSuccess } from "./harness.js";
 import { JsonLines } from "./json-lines.js";
 
 const POLL_MS = 50;
 /** For a CLI that is being ended to report its usage, and again to end the commands that it started. */
 const GRACE_MS = 3000;
-/** For one that has been given `LAST_WORDS`, and is sure to report. */
+/** For one that has been given `TURN_OVER_TEXT`, and is sure to report. */
 const LONG_GRACE_MS = 20_000;
-const LAST_WORDS = "Your turn is over.";
+const TURN_OVER_TEXT = "Your turn is over.";
 
 /** The name of the MCP server that lends the tools, and the variable that holds its token. */
-export const SERVER = "outlast";
-export const TOKEN = "OUTLAST_SEAT_TOKEN";
+export const MCP_SERVER = "outlast";
+export const TOKEN_VARIABLE = "OUTLAST_SEAT_TOKEN";
 /** How long a CLI is told to wait for a lent call. Outlast's own limits end the call sooner. */
 export const CALL_TIMEOUT_MS = 3_600_000;
 /** The file that is made when a lent call has ended the turn. */
-export const OVER = "over";
+export const TURN_OVER_FILE = "over";
 
-export interface Place {
+interface CliContext {
   /** The variables of the user's shell, without the credentials that the CLI does not sign in with. */
   env: Variables;
   /** Of a file that lasts as long as the run. */
   path(name: string): string;
 }
 
-export interface Request extends Place, Pick<HarnessTurn, "access" | "roots" | "confined"> {
+interface CliRequest extends CliContext, Pick<HarnessTurn, "access" | "roots" | "confined"> {
   /** In the CLI's own spelling. Undefined leaves the choice to it. */
   model: string | undefined;
   /** It is on standard input too. */
@@ -49,39 +49,36 @@ export interface Request extends Place, Pick<HarnessTurn, "access" | "roots" | "
   file(name: string, content: string): string;
 }
 
-export type Heard =
-  | Exclude<Report, { type: "retrying" }>
+export type CliReport =
+  | Exclude<LoopReport, { type: "retrying" }>
   /** The CLI will make the model call again by itself. */
   | { type: "retrying"; failure: CliFailure; delay_ms?: number }
   /** The last one stands. It is undefined where the CLI has recovered. */
   | { type: "failure"; failure: CliFailure | undefined };
 
-export interface Reader<Event> {
-  read(event: Event): Heard[];
+interface EventReader<Event> {
+  read(event: Event): CliReport[];
   /** What is new in a file of the CLI's own, where it keeps usage that it does not print. */
-  aside?(hasEnded: boolean): Heard[];
+  readSideFiles?(hasEnded: boolean): CliReport[];
 }
 
 interface Cli<Event> extends Pick<Harness, "name" | "summary" | "install" | "access" | "metered"> {
   /**
    * How it is ended at a lent call, with no further model call. By default the call gets no answer, and it is sent SIGTERM.
    * `kill` is for one that would ask its model about the broken call as it shuts down. `answer` is for one that reports
-   * a reply's usage only after its calls, and which must then hold still because `OVER` exists.
+   * a reply's usage only after its calls, and which must then hold still because `TURN_OVER_FILE` exists.
    */
   ending?: "kill" | "answer";
   /** The program is `name`, on the user's PATH. */
-  invoke(request: Request): { args: Array<string | false | undefined | string[]>; env?: Variables };
-  reader(place: Place): Reader<Event>;
+  invoke(request: CliRequest): { args: Array<string | false | undefined | string[]>; env?: Variables };
+  reader(context: CliContext): EventReader<Event>;
 }
 
 export function cliHarness<Event>(cli: Cli<Event>): Harness {
-  const { name, summary, install, access, metered } = cli;
+  const { ending, invoke, reader, ...described } = cli;
+  const { name } = described;
   return {
-    name,
-    summary,
-    install,
-    access,
-    metered,
+    ...described,
     reattaches: true,
     backends: { cli: (id) => harnessModel(name, id) },
     isInstalled: (variables) => onPath(name, variables) !== undefined,
@@ -90,28 +87,28 @@ export function cliHarness<Event>(cli: Cli<Event>): Harness {
 }
 
 class CliTurn<Event> {
-  private readonly place: Place;
+  private readonly context: CliContext;
   private readonly events: JsonLines<Event>;
-  private readonly reader: Reader<Event>;
+  private readonly reader: EventReader<Event>;
   private failure: Error | undefined;
   /** A reply has begun, and has been neither billed nor given up for another try. */
   private isReplying = false;
   /** Lent calls that have been given no result. */
   private unanswered = 0;
   /** A model call may have been made whose usage has not been heard. */
-  private owes = true;
-  /** It prints its events some time after it has acted, so more usage may come until it has echoed `LAST_WORDS`. */
-  private lags: boolean;
+  private isUsagePending = true;
+  /** It prints its events some time after it has acted, so more usage may come until it has echoed `TURN_OVER_TEXT`. */
+  private printsLate: boolean;
 
   constructor(
     private readonly cli: Cli<Event>,
     private readonly turn: HarnessTurn,
   ) {
     const env = environmentOfCli(cli.name, turn);
-    this.place = { env, path: (name) => turn.command.path(join("files", name)) };
+    this.context = { env, path: (name) => turn.command.path(join("files", name)) };
     this.events = new JsonLines(turn.command.path("events"));
-    this.reader = cli.reader(this.place);
-    this.lags = cli.ending === "answer";
+    this.reader = cli.reader(this.context);
+    this.printsLate = cli.ending === "answer";
   }
 
   async run(): Promise<void> {
@@ -132,16 +129,16 @@ class CliTurn<Event> {
   }
 
   private async start(listener: Listener | undefined): Promise<void> {
-    const { cli, turn, place } = this;
+    const { cli, turn, context } = this;
     const { command, access, confined, tools } = turn;
     const roots = access === "lent" ? [] : turn.roots;
-    privateFolder(place.path(""));
+    privateFolder(context.path(""));
     // A lent loop works in an empty folder, where it finds no project's instructions, hooks or servers.
     // It is always the same one, because opencode fails once a folder that it has worked in is removed under it.
     const cwd = roots[0] ?? privateFolder(turn.home.state, "empty");
     const prompt = [turn.system, turn.prompt].filter(Boolean).join("\n\n");
     const { args, env } = cli.invoke({
-      ...place,
+      ...context,
       access,
       roots,
       confined,
@@ -150,8 +147,8 @@ class CliTurn<Event> {
       url: listener?.url ?? "",
       model: parseHarnessModel(turn.model)?.id,
       file(name, content) {
-        writeFileSync(place.path(name), content, { mode: 0o700 });
-        return place.path(name);
+        writeFileSync(context.path(name), content, { mode: 0o700 });
+        return context.path(name);
       },
     });
     const words = args.flat().filter((word) => typeof word === "string");
@@ -160,7 +157,7 @@ class CliTurn<Event> {
       argv: ["/bin/sh", "-c", 'exec "$@" >"$0"', command.path("events"), cli.name, ...words],
       cwd,
       stdin: prompt,
-      env: { ...place.env, PWD: cwd, ...env, [TOKEN]: listener?.token },
+      env: { ...context.env, PWD: cwd, ...env, [TOKEN_VARIABLE]: listener?.token },
       graceMs: cli.ending === "kill" && access === "lent" ? 0 : GRACE_MS,
       spawnsGroups: access !== "lent",
     });
@@ -181,21 +178,22 @@ class CliTurn<Event> {
       await this.catchUp();
       const result = await this.turn.call(name, args);
       this.unanswered--;
-      this.owes = true;
+      this.isUsagePending = true;
       return result;
     } catch {
       // The turn is over. Any answer would have the CLI call its model again.
       if (this.cli.ending !== "answer") return new Promise<never>(() => undefined);
-      writeFileSync(this.place.path(OVER), "");
-      return { text: LAST_WORDS, error: false };
+      writeFileSync(this.context.path(TURN_OVER_FILE), "");
+      return { text: TURN_OVER_TEXT, error: false };
     }
   };
 
   /** The reply that made the last call has been paid for, so its usage is waited for. */
   private async end(): Promise<void> {
-    const deadline = Date.now() + (this.lags ? LONG_GRACE_MS : GRACE_MS);
-    const isOwed = (): boolean => this.cli.metered && this.unanswered > 0 && (this.owes || this.lags);
-    await this.followWhile(() => isOwed() && Date.now() < deadline);
+    const deadline = Date.now() + (this.printsLate ? LONG_GRACE_MS : GRACE_MS);
+    const awaitsUsage = (): boolean =>
+      this.cli.metered && this.unanswered > 0 && (this.isUsagePending || this.printsLate);
+    await this.followWhile(() => awaitsUsage() && Date.now() < deadline);
     await this.turn.command.stop();
   }
 
@@ -205,21 +203,22 @@ class CliTurn<Event> {
 
   private async catchUp(hasEnded = false): Promise<void> {
     const { cli, events, reader, turn } = this;
-    const printed = events.news().flatMap((event) => reader.read(event));
-    const news = [...printed, ...(reader.aside?.(hasEnded) ?? [])];
+    const printed = events.readNew().flatMap((event) => reader.read(event));
+    const reports = [...printed, ...(reader.readSideFiles?.(hasEnded) ?? [])];
     const reported: Array<Promise<void>> = [];
-    for (const heard of news) {
-      if (heard.type === "failure") this.failure = heard.failure && errorFrom(cli.name, heard.failure, turn.redact);
-      else if (heard.type !== "retrying") reported.push(turn.report(heard));
-      if (heard.type === "replying") [this.owes, this.isReplying] = [true, true];
-      if (heard.type === "usage" || heard.type === "retrying") this.isReplying = false;
-      if (heard.type === "usage") this.owes = false;
-      if (heard.type === "result" && heard.text.includes(LAST_WORDS)) [this.lags, this.owes] = [false, true];
+    for (const report of reports) {
+      if (report.type === "failure") this.failure = report.failure && toCliError(cli.name, report.failure, turn.redact);
+      else if (report.type !== "retrying") reported.push(turn.report(report));
+      if (report.type === "replying") [this.isUsagePending, this.isReplying] = [true, true];
+      if (report.type === "usage" || report.type === "retrying") this.isReplying = false;
+      if (report.type === "usage") this.isUsagePending = false;
+      if (report.type === "result" && report.text.includes(TURN_OVER_TEXT))
+        [this.printsLate, this.isUsagePending] = [false, true];
     }
     // A retry that anything has followed is over, as are most that a new worker reads.
     const last = printed.at(-1);
     if (last?.type === "retrying" && !hasEnded) {
-      const error = errorFrom(cli.name, { ...last.failure, isRetrying: true }, turn.redact);
+      const error = toCliError(cli.name, { ...last.failure, isRetrying: true }, turn.redact);
       const delay_ms = Math.max(0, Math.ceil(last.delay_ms ?? 0));
       if (error instanceof ProviderError) reported.push(turn.report({ type: "retrying", error, delay_ms }));
     }

@@ -2,9 +2,9 @@ import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import type { Fields } from "../../lib/engine/messages.js";
 import type { Variables } from "../../lib/engine/models.js";
-import { CALL_TIMEOUT_MS, cliHarness, type Heard, SERVER, TOKEN } from "./cli.js";
+import { CALL_TIMEOUT_MS, type CliReport, cliHarness, MCP_SERVER, TOKEN_VARIABLE } from "./cli.js";
 import type { CliFailure } from "./failures.js";
-import { textIn } from "./harness.js";
+import { contentText } from "./harness.js";
 import { JsonLines } from "./json-lines.js";
 
 interface Item extends Fields {
@@ -23,7 +23,7 @@ type Event =
   | { type: "turn.failed"; error: { message: string } };
 
 /** A line of the session's file. */
-interface Saved {
+interface SessionLine {
   type: string;
   payload: { type?: string; model?: string; usage?: Record<string, number> };
 }
@@ -54,7 +54,7 @@ export const codex = cliHarness<Event>({
   invoke({ model, access, roots, confined, url }) {
     const server = [
       `url="${url}"`,
-      `bearer_token_env_var="${TOKEN}"`,
+      `bearer_token_env_var="${TOKEN_VARIABLE}"`,
       "required=true",
       'default_tools_approval_mode="approve"',
       'omit_tools_from=["deferred"]',
@@ -63,7 +63,7 @@ export const codex = cliHarness<Event>({
     const lent = [
       ...[...OWN_TOOLS, ...EXTRAS].map((feature) => `features.${feature}=false`),
       'web_search="disabled"',
-      `mcp_servers.${SERVER}={${server.join(",")}}`,
+      `mcp_servers.${MCP_SERVER}={${server.join(",")}}`,
     ];
     // Sub-agents are off, since each keeps its usage in a file of its own.
     const alone = ["agents.enabled=false", "features.multi_agent=false", "features.multi_agent_v2=false"];
@@ -83,15 +83,15 @@ export const codex = cliHarness<Event>({
   reader({ env }) {
     const started = new Set<string>();
     let thread: string | undefined;
-    let session: JsonLines<Saved> | undefined;
+    let session: JsonLines<SessionLine> | undefined;
     let model: string | undefined;
     return {
-      read(event): Heard[] {
+      read(event): CliReport[] {
         if (event.type === "thread.started") thread = event.thread_id;
-        if (event.type === "turn.failed") return [{ type: "failure", failure: failureIn(event.error.message) }];
+        if (event.type === "turn.failed") return [{ type: "failure", failure: parseFailure(event.error.message) }];
         if (event.type === "error") {
           const cause = RECONNECTING.exec(event.message)?.[1];
-          return cause ? [{ type: "retrying", failure: failureIn(cause) }] : [];
+          return cause ? [{ type: "retrying", failure: parseFailure(cause) }] : [];
         }
         if (event.type !== "item.started" && event.type !== "item.completed") return [];
         const { item } = event;
@@ -101,39 +101,39 @@ export const codex = cliHarness<Event>({
         if (!CALLS[name]) return [];
 
         const args = Object.fromEntries(CALLS[name].map((field) => [field, item[field]]));
-        const call: Heard[] = started.has(id) ? [] : [{ type: "call", id, name, args }];
+        const call: CliReport[] = started.has(id) ? [] : [{ type: "call", id, name, args }];
         started.add(id);
-        const text = item.aggregated_output ?? textIn(item.result?.content);
+        const text = item.aggregated_output ?? contentText(item.result?.content);
         return isDone
           ? [...call, { type: "result", id, text, error: /failed|declined/.test(item.status ?? "") }]
           : call;
       },
       // It prints usage only when a turn ends by itself.
-      aside() {
+      readSideFiles() {
         if (thread) session ??= sessionOf(env, thread);
-        return (session?.news() ?? []).flatMap((saved) => {
+        return (session?.readNew() ?? []).flatMap((saved) => {
           model = saved.payload.model ?? model;
-          return heardIn(saved, model);
+          return reportsOf(saved, model);
         });
       },
     };
   },
 });
 
-function failureIn(message: string): CliFailure {
+function parseFailure(message: string): CliFailure {
   const [, day, year, time] = RESET.exec(message) ?? [];
   const resetsAt = time ? Date.parse(`${day ? day + year : new Date().toDateString()} ${time}`) : Number.NaN;
   return { message, error: { resets_at: resetsAt / 1000 } };
 }
 
-function sessionOf({ CODEX_HOME, HOME = "" }: Variables, thread: string): JsonLines<Saved> | undefined {
+function sessionOf({ CODEX_HOME, HOME = "" }: Variables, thread: string): JsonLines<SessionLine> | undefined {
   const folder = join(CODEX_HOME || join(HOME, ".codex"), "sessions");
   const files = existsSync(folder) ? readdirSync(folder, { recursive: true, encoding: "utf8" }) : [];
   const file = files.find((name) => name.endsWith(`${thread}.jsonl`));
   return file === undefined ? undefined : new JsonLines(join(folder, file));
 }
 
-function heardIn({ type, payload }: Saved, model: string | undefined): Heard[] {
+function reportsOf({ type, payload }: SessionLine, model: string | undefined): CliReport[] {
   if (type === "response_item" && payload.type?.endsWith("_call")) return [{ type: "replying" }];
   const { usage } = payload;
   if (type !== "token_usage_record" || !usage) return [];

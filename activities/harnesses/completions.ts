@@ -1,8 +1,8 @@
 // Chat Completions as a server speaks it, for the loops that have a client for it.
 import { randomUUID } from "node:crypto";
 import { callsOf, type Fields, type Message, type Part, type ToolSchema, textOf } from "../../lib/engine/messages.js";
-import { objectIn } from "../providers/calls.js";
-import { textIn } from "./harness.js";
+import { parseObject } from "../providers/calls.js";
+import { contentText } from "./harness.js";
 import type { Relay } from "./relay.js";
 
 interface WireMessage {
@@ -19,13 +19,13 @@ interface WireRequest {
   stream?: boolean;
 }
 
-export async function complete(relay: Relay, json: string): Promise<Response> {
+export async function serveCompletion(relay: Relay, json: string): Promise<Response> {
   const { model, messages, tools = [], stream } = JSON.parse(json) as WireRequest;
   const isSystem = ({ role }: WireMessage): boolean => role === "system" || role === "developer";
   const briefing = {
     system: messages
       .filter(isSystem)
-      .map(({ content }) => textIn(content))
+      .map(({ content }) => contentText(content))
       .join("\n\n"),
     tools: tools.map(({ function: { name, description, parameters } }) => ({ name, description, parameters })),
   };
@@ -58,7 +58,7 @@ export async function complete(relay: Relay, json: string): Promise<Response> {
 function messagesOf(wire: readonly WireMessage[]): Message[] {
   const messages: Message[] = [];
   for (const one of wire) {
-    const text = textIn(one.content);
+    const text = contentText(one.content);
     const last = messages.at(-1);
     if (one.role === "user") messages.push({ role: "user", text });
     else if (one.role === "tool") {
@@ -67,7 +67,12 @@ function messagesOf(wire: readonly WireMessage[]): Message[] {
       else messages.push({ role: "results", results: [result] });
     } else {
       const calls = (one.tool_calls ?? []).map(
-        ({ id, function: { name, arguments: json } }): Part => ({ type: "call", id, name, args: objectIn(json) ?? {} }),
+        ({ id, function: { name, arguments: json } }): Part => ({
+          type: "call",
+          id,
+          name,
+          args: parseObject(json) ?? {},
+        }),
       );
       const parts: Part[] = text.trim() ? [{ type: "text", text }, ...calls] : calls;
       // The Agents SDK sends a reply's text and its calls as two messages.

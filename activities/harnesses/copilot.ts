@@ -1,6 +1,6 @@
 import type { Fields } from "../../lib/engine/messages.js";
 import { readJson } from "../../lib/system/home.js";
-import { CALL_TIMEOUT_MS, cliHarness, type Heard, SERVER, TOKEN } from "./cli.js";
+import { CALL_TIMEOUT_MS, type CliReport, cliHarness, MCP_SERVER, TOKEN_VARIABLE } from "./cli.js";
 import type { CliFailure } from "./failures.js";
 
 interface Event {
@@ -39,7 +39,7 @@ export const copilot = cliHarness<Event>({
   metered: false,
 
   invoke({ model, access, roots, url, path }) {
-    const headers = { Authorization: `Bearer \${${TOKEN}}` };
+    const headers = { Authorization: `Bearer \${${TOKEN_VARIABLE}}` };
     const server = { type: "http", url, headers, tools: ["*"], timeout: CALL_TIMEOUT_MS };
     const rights = {
       write: ["--allow-all-tools"],
@@ -47,9 +47,9 @@ export const copilot = cliHarness<Event>({
       lent: [
         "--disable-builtin-mcps",
         "--no-custom-instructions",
-        `--available-tools=${SERVER}`,
-        `--allow-tool=${SERVER}`,
-        `--additional-mcp-config=${JSON.stringify({ mcpServers: { [SERVER]: server } })}`,
+        `--available-tools=${MCP_SERVER}`,
+        `--allow-tool=${MCP_SERVER}`,
+        `--additional-mcp-config=${JSON.stringify({ mcpServers: { [MCP_SERVER]: server } })}`,
       ],
     };
     return {
@@ -65,11 +65,11 @@ export const copilot = cliHarness<Event>({
   },
 
   reader: ({ path }) => ({
-    read({ type, data, agentId }): Heard[] {
+    read({ type, data, agentId }): CliReport[] {
       if (agentId) return [];
-      if (type === "session.error") return [{ type: "failure", failure: failureIn(data) }];
+      if (type === "session.error") return [{ type: "failure", failure: parseFailure(data) }];
       // It tells of the retry only after the wait.
-      if (type === "model.call_failure") return [{ type: "retrying", failure: failureIn(data) }];
+      if (type === "model.call_failure") return [{ type: "retrying", failure: parseFailure(data) }];
       if (type === "assistant.message")
         return [
           { type: "failure", failure: undefined },
@@ -83,7 +83,7 @@ export const copilot = cliHarness<Event>({
       const text = data.result?.content ?? data.error?.message ?? "";
       return [{ type: "result", id: data.toolCallId, text, error: !data.success }];
     },
-    aside(hasEnded) {
+    readSideFiles(hasEnded) {
       const models = hasEnded ? readJson<Totals>(path(USAGE))?.modelMetrics : undefined;
       return Object.entries(models ?? {}).map(([model, { usage }]) => ({
         type: "usage",
@@ -100,18 +100,11 @@ export const copilot = cliHarness<Event>({
   }),
 });
 
-function failureIn({
-  message,
-  errorMessage,
-  statusCode,
-  errorType,
-  errorCode,
-  failureKind,
-}: Event["data"]): CliFailure {
+function parseFailure(data: Event["data"]): CliFailure {
   return {
-    message: message ?? errorMessage ?? "The model call failed.",
-    status: errorType === "quota" ? 402 : statusCode,
-    code: errorCode,
-    isUnreachable: failureKind === "transport",
+    message: data.message ?? data.errorMessage ?? "The model call failed.",
+    status: data.errorType === "quota" ? 402 : data.statusCode,
+    code: data.errorCode,
+    isUnreachable: data.failureKind === "transport",
   };
 }

@@ -1,7 +1,7 @@
 import { ProviderError } from "../../lib/engine/errors.js";
 import type { Redactor } from "../../lib/engine/secrets.js";
 import { oneLine } from "../../lib/engine/text.js";
-import { diagnose, type Failure, quotaError } from "../providers/failures.js";
+import { diagnoseFailure, type Failure, quotaError } from "../providers/failures.js";
 
 /** What a CLI says has gone wrong. Its words are read only for what the other fields leave out. */
 export interface CliFailure extends Failure {
@@ -18,29 +18,30 @@ const STATUS = /(?:^|status:? |API Error: |HTTP |Error code: )([45]\d\d)\b/;
 const NOTHING_THERE = /ECONNREFUSED|ENOTFOUND/;
 const UNREACHABLE =
   /ECONNREFUSED|ENOTFOUND|EAI_AGAIN|connection (error|failed|refused)|(cannot|could not) connect|fetch failed/i;
-const PASSING = /overloaded|high demand|at capacity|stream disconnected|timed out|^terminated$/i;
+const TRANSIENT = /overloaded|high demand|at capacity|stream disconnected|timed out|^terminated$/i;
 /** Gemini words a limit on requests per minute in the same way, and links to its page on rate limits. */
 const QUOTA = /exceeded your current quota(?!.*rate-limits)|^Quota exceeded\. Check|hit your( \w+)? usage limit/s;
 
 /** A `ProviderError` if time, credit or another key would fix it. Anything else that a CLI complains of is a plain error. */
-export function errorFrom(cli: string, failure: CliFailure, redact: Redactor): Error {
+export function toCliError(cli: string, failure: CliFailure, redact: Redactor): Error {
   const { message } = failure;
   const status = failure.status ?? (Number(STATUS.exec(message)?.[1]) || undefined);
-  const found = diagnose({ ...failure, status: QUOTA.test(message) ? 402 : status }, message);
-  const said = oneLine(redact(message), 300).replace(/\.$/, "");
-  if (found.fault === "quota") return quotaError(cli, said, found.hints);
+  const found = diagnoseFailure({ ...failure, status: QUOTA.test(message) ? 402 : status }, message);
+  const detail = oneLine(redact(message), 300).replace(/\.$/, "");
+  if (found.fault === "quota") return quotaError(cli, detail, found.hints);
   if (found.status === 401 && !failure.isRetrying)
-    return new ProviderError("fatal", `${cli} failed: ${said}.`, { keyRefused: true });
+    return new ProviderError("fatal", `${cli} failed: ${detail}.`, { keyRefused: true });
   if (found.fault !== "transient") return new Error(message);
   if (found.status === undefined && (failure.isUnreachable || UNREACHABLE.test(message))) {
-    const cause = `${cli} cannot reach its provider (${said}). Check that it is up, and its address.`;
+    const cause = `${cli} cannot reach its provider (${detail}). Check that it is up, and its address.`;
     // One that has given up has had the second try that a new address is allowed.
     return new ProviderError("unreachable", cause, {
       nothingThere: !failure.isRetrying || NOTHING_THERE.test(message),
     });
   }
-  const willPass = found.status !== undefined || failure.isRetryable || failure.isRetrying || PASSING.test(message);
-  return willPass
-    ? new ProviderError("transient", `${cli}'s provider failed (${said}).`, found.hints)
+  const isTransient =
+    found.status !== undefined || failure.isRetryable || failure.isRetrying || TRANSIENT.test(message);
+  return isTransient
+    ? new ProviderError("transient", `${cli}'s provider failed (${detail}).`, found.hints)
     : new Error(message);
 }

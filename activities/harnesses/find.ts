@@ -2,37 +2,38 @@ import { LONGEST_TIMER_MS } from "../../lib/engine/limits.js";
 import type { Hosted } from "../../lib/engine/own-harness.js";
 import { callExtension, type Extension, type ExtensionContext, loadExtensions } from "../../lib/extensions/index.js";
 import { callerOf } from "../tools/extensions/hooks.js";
-import { hostedHarness, type Stage } from "./hosted.js";
-import { HARNESSES, type Harness, harnessNamed } from "./index.js";
-import { ownHarness } from "./own.js";
+import { customHarness } from "./custom.js";
+import type { Harness } from "./harness.js";
+import { HARNESSES, harnessNamed } from "./index.js";
+import { type ServingContext, servedHarness } from "./served.js";
 
 /** With no `run`, a harness can be described but not started. */
-type Asker = ExtensionContext & Partial<Stage> & { backends?: readonly Hosted[] };
+type HarnessLookup = ExtensionContext & Partial<ServingContext> & { backends?: readonly Hosted[] };
 
 /** The built-in harnesses, then those that a script has registered, and then those of extensions. */
-export async function allHarnesses(asker: Asker): Promise<Harness[]> {
-  const { loaded } = await loadExtensions(asker);
-  const added = loaded.flatMap((extension) => harnessesOf(extension, asker));
+export async function allHarnesses(lookup: HarnessLookup): Promise<Harness[]> {
+  const { loaded } = await loadExtensions(lookup);
+  const added = loaded.flatMap((extension) => harnessesOf(extension, lookup));
   const first = [
     ...HARNESSES,
-    ...(asker.backends ?? asker.run?.spec.backends ?? []).map((one) => hostedHarness(one, asker)),
+    ...(lookup.backends ?? lookup.run?.spec.backends ?? []).map((one) => servedHarness(one, lookup)),
   ];
   return [...first, ...added.filter(({ name }) => !first.some((known) => known.name === name))];
 }
 
-export async function findHarness(asker: Asker, name: string): Promise<Harness> {
-  return HARNESSES.find((known) => known.name === name) ?? harnessNamed(name, await allHarnesses(asker));
+export async function findHarness(lookup: HarnessLookup, name: string): Promise<Harness> {
+  return HARNESSES.find((known) => known.name === name) ?? harnessNamed(name, await allHarnesses(lookup));
 }
 
-function harnessesOf({ name: extension, path, harnesses }: Extension, asker: Asker): Harness[] {
-  const whereabouts = { backend: "extension", install: path, reattaches: false } as const;
+function harnessesOf({ name: extension, path, harnesses }: Extension, lookup: HarnessLookup): Harness[] {
+  const origin = { backend: "extension", install: path, reattaches: false } as const;
   return harnesses.map((described) =>
-    ownHarness(described, whereabouts, async ({ turn, onErrand, signal, report }) => {
-      if (!asker.run) throw new Error("A harness runs only in a turn.");
-      const request = { method: "harness", caller: callerOf(asker.run), name: described.name, turn } as const;
+    customHarness(described, origin, async ({ turn, onErrand, signal, report }) => {
+      if (!lookup.run) throw new Error("A harness runs only in a turn.");
+      const request = { method: "harness", caller: callerOf(lookup.run), name: described.name, turn } as const;
       // Only the run's own limits end a turn.
       const options = { ms: LONGEST_TIMER_MS, signal, onErrand };
-      const text = await callExtension<string | undefined>(asker, extension, request, options);
+      const text = await callExtension<string | undefined>(lookup, extension, request, options);
       if (text) await report({ type: "text", text });
     }),
   );

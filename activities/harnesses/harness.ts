@@ -3,7 +3,7 @@ import type { Access, Report as OwnReport } from "../../lib/engine/harness.js";
 import type { Fields, ToolSchema } from "../../lib/engine/messages.js";
 import type { Variables } from "../../lib/engine/models.js";
 import type { Redactor } from "../../lib/engine/secrets.js";
-import type { Outcome } from "../../lib/system/command-files.js";
+import type { CommandOutcome } from "../../lib/system/command-files.js";
 import type { Environment } from "../../lib/system/handover.js";
 import type { Home } from "../../lib/system/home.js";
 import type { Command } from "../sandbox/commands.js";
@@ -47,7 +47,7 @@ export interface HarnessTurn {
   tools: readonly ToolSchema[];
   /** Makes a call to one of `tools`, arguments unchanged. Once the turn is over it rejects, and no model call may follow. */
   call(name: string, args: Fields): Promise<{ text: string; error: boolean }>;
-  report(report: Report): Promise<void>;
+  report(report: LoopReport): Promise<void>;
   /** Reserved for this launch, for a harness that runs as a process. */
   command: Command;
   /** Return now. Unless `stop` has fired too, another attempt will reattach, so leave the process running. */
@@ -56,7 +56,7 @@ export interface HarnessTurn {
   stop: AbortSignal;
 }
 
-export type Report =
+export type LoopReport =
   | OwnReport
   /** The model has begun a reply, whose usage will follow. */
   | { type: "replying" }
@@ -67,20 +67,20 @@ export type Report =
   | { type: "total"; cost_usd: number };
 
 /** The loop died with the machine or the worker, and what it did last is unknown. */
-export class CutOff extends Error {
-  override name = "CutOff";
+export class LoopInterrupted extends Error {
+  override name = "LoopInterrupted";
 }
 
-/** Throws unless a loop's process ended well. `failure` is one that it reported, and `complaint` what else it printed. */
-export function requireSuccess(outcome: Outcome, complaint: string, failure?: Error): void {
+/** Throws unless a loop's process ended well. `failure` is one that it reported, and `output` what else it printed. */
+export function requireSuccess(outcome: CommandOutcome, output: string, failure?: Error): void {
   if (outcome.how === "unstarted") throw new Error(outcome.cause);
   // SIGKILL and SIGTERM, which is how a shutdown of the machine ends it.
-  if (outcome.how !== "exited" || outcome.code === 128 + 9 || outcome.code === 128 + 15) throw new CutOff();
+  if (outcome.how !== "exited" || outcome.code === 128 + 9 || outcome.code === 128 + 15) throw new LoopInterrupted();
   if (failure) throw failure;
-  if (outcome.code !== 0) throw new Error(`It ended with status ${outcome.code}. ${complaint.trim().slice(-500)}`);
+  if (outcome.code !== 0) throw new Error(`It ended with status ${outcome.code}. ${output.trim().slice(-500)}`);
 }
 
 /** The text of a message or a result, which is a string or a list of blocks. */
-export function textIn(content: string | Array<{ text?: string }> | null | undefined): string {
+export function contentText(content: string | Array<{ text?: string }> | null | undefined): string {
   return typeof content === "string" ? content : (content ?? []).flatMap(({ text }) => text ?? []).join("\n");
 }

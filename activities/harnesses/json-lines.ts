@@ -1,7 +1,8 @@
 import { closeSync, openSync, readSync, statSync } from "node:fs";
 import { StringDecoder } from "node:string_decoder";
+import { parseObject } from "../providers/calls.js";
 
-const MOST_OTHER_TEXT = 2000;
+const MAX_OTHER_TEXT_LENGTH = 2000;
 
 /** Follows a growing file in which each line that holds a JSON object is an event. */
 export class JsonLines<Event> {
@@ -14,7 +15,7 @@ export class JsonLines<Event> {
   constructor(private readonly path: string) {}
 
   /** The events of the lines that have been finished since the last look. */
-  news(): Event[] {
+  readNew(): Event[] {
     const size = statSync(this.path, { throwIfNoEntry: false })?.size ?? 0;
     if (size <= this.offset) return [];
     const bytes = Buffer.alloc(size - this.offset);
@@ -26,17 +27,9 @@ export class JsonLines<Event> {
     const lines = (this.unfinished + this.decoder.write(bytes.subarray(0, count))).split("\n");
     this.unfinished = lines.pop() ?? "";
     return lines.flatMap((line) => {
-      const event = eventIn(line);
-      if (!event) this.rest = `${this.rest}\n${line}`.slice(-MOST_OTHER_TEXT);
+      const event = line.startsWith("{") && parseObject(line);
+      if (!event) this.rest = `${this.rest}\n${line}`.slice(-MAX_OTHER_TEXT_LENGTH);
       return event ? [event as Event] : [];
     });
-  }
-}
-
-function eventIn(line: string): unknown {
-  try {
-    return line.startsWith("{") ? JSON.parse(line) : undefined;
-  } catch {
-    return undefined;
   }
 }

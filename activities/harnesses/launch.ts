@@ -18,12 +18,12 @@ import { briefingOf } from "../turn/briefing.js";
 import { hooksOf } from "../turn/hooks.js";
 import { afterModelFailure, isWorthRetrying } from "../turn/model-failure.js";
 import { findHarness } from "./find.js";
-import { CutOff, type Harness, type HarnessTurn } from "./harness.js";
-import { lend } from "./lending.js";
-import { Scribe } from "./scribe.js";
+import { type Harness, type HarnessTurn, LoopInterrupted } from "./harness.js";
+import { callLentTool } from "./lent-call.js";
+import { HarnessRecorder } from "./recorder.js";
 
 /** With neither a verdict nor an error, the loop came to its own end. */
-interface Ending {
+interface LoopResult {
   /** Outlast ended it, and the workflow is to be told this. */
   verdict?: Verdict;
   error?: unknown;
@@ -33,20 +33,20 @@ interface Ending {
 export async function runHarness(attempt: Attempt): Promise<Verdict> {
   requireRoots(attempt.run.spec);
   const earlier = attempt.run.launch;
-  const launch = earlier ?? (await begin(attempt));
+  const launch = earlier ?? (await beginLaunch(attempt));
   if (!launch) return { next: "think" };
   const harness = await findHarness(hookContextOf(attempt), launch.harness);
-  const scribe = new Scribe(attempt, launch);
-  if (earlier && !harness.reattaches) return finish(attempt, launch, scribe, { error: new CutOff() });
+  const recorder = new HarnessRecorder(attempt, launch);
+  if (earlier && !harness.reattaches) return endLaunch(attempt, launch, recorder, { error: new LoopInterrupted() });
 
-  const ending = await drive(attempt, harness, launch, scribe);
+  const ending = await runLoop(attempt, harness, launch, recorder);
   // An attempt that was superseded or shut down was cut short. The next one has the say.
   if (attempt.signal.aborted && !attempt.stop.aborted) throw attempt.signal.reason;
-  return finish(attempt, launch, scribe, ending);
+  return endLaunch(attempt, launch, recorder, ending);
 }
 
 /** Journals the intent. Of two attempts that overlap, only one is given the launch. */
-async function begin(attempt: Attempt): Promise<Launch | undefined> {
+async function beginLaunch(attempt: Attempt): Promise<Launch | undefined> {
   const { store, transcripts, run, environment, notice } = attempt;
   const harness = harnessOf(run.spec);
   const transcript = await transcripts.of(run.id);
@@ -73,12 +73,17 @@ async function begin(attempt: Attempt): Promise<Launch | undefined> {
   return added.length > 0 ? launch : undefined;
 }
 
-async function drive(attempt: Attempt, harness: Harness, launch: Launch, scribe: Scribe): Promise<Ending> {
+async function runLoop(
+  attempt: Attempt,
+  harness: Harness,
+  launch: Launch,
+  recorder: HarnessRecorder,
+): Promise<LoopResult> {
   const { store, transcripts, run, environment } = attempt;
   const { model, access } = launch;
   const over = new AbortController();
-  const ending: Ending = {};
-  const end = (how: Ending): void => {
+  const ending: LoopResult = {};
+  const end = (how: LoopResult): void => {
     if (!over.signal.aborted) Object.assign(ending, how);
     over.abort(new Error("The turn is over."));
   };
@@ -87,7 +92,7 @@ async function drive(attempt: Attempt, harness: Harness, launch: Launch, scribe:
 
   // Reports and calls are taken one at a time, in the order that they came.
   let queue: Promise<unknown> = Promise.resolve();
-  const queued = <T>(work: () => Promise<T>): Promise<T> => {
+  const enqueue = <T>(work: () => Promise<T>): Promise<T> => {
     const done = queue.then(work);
     queue = done.catch((error: unknown) => end({ error }));
     return done;
@@ -110,24 +115,24 @@ async function drive(attempt: Attempt, harness: Harness, launch: Launch, scribe:
     signal: AbortSignal.any([attempt.signal, over.signal]),
     stop: AbortSignal.any([access === "lent" ? attempt.signal : attempt.stop, over.signal]),
     call: (name, args) =>
-      queued(async () => {
+      enqueue(async () => {
         turn.signal.throwIfAborted();
-        const outcome = await lend(attempt, launch, scribe, { name, args });
+        const outcome = await callLentTool(attempt, launch, recorder, { name, args });
         if ("text" in outcome) return outcome;
         end({ verdict: outcome });
         throw over.signal.reason;
       }),
     report: (report) =>
-      queued(async () => {
+      enqueue(async () => {
         if (report.type === "retrying") {
           // The clock must run on while a tool is at work.
-          if (turn.signal.aborted || scribe.hasOpenCall) return;
+          if (turn.signal.aborted || recorder.hasOpenCall) return;
           // Some CLIs would try a wrong address, or a spent quota, for ever.
           const { error } = report;
           if (error.fault !== "transient" && !(await isWorthRetrying(await refreshed(attempt), error)))
             return end({ error });
         }
-        await scribe.hear(report);
+        await recorder.record(report);
         // With lent tools, the limit is checked after the call that this reply makes, since that has been paid for.
         if (report.type !== "usage" || access === "lent" || !harness.metered) return;
         if (limitReached((await refreshed(attempt)).lineage, "step", Date.now())) end({ verdict: { next: "think" } });
@@ -149,12 +154,17 @@ async function drive(attempt: Attempt, harness: Harness, launch: Launch, scribe:
 }
 
 /** Ends the launch, in one write with its answer or with the halt that keeps it from being run again. */
-async function finish(attempt: Attempt, launch: Launch, scribe: Scribe, { verdict, error }: Ending): Promise<Verdict> {
+async function endLaunch(
+  attempt: Attempt,
+  launch: Launch,
+  recorder: HarnessRecorder,
+  { verdict, error }: LoopResult,
+): Promise<Verdict> {
   const { store, transcripts, run, environment } = attempt;
   if (isDiskFull(error)) throw error;
   await new Command(store.home, run.id, launch.command).stop();
-  const { hasOpenCall } = scribe;
-  await scribe.close();
+  const { hasOpenCall } = recorder;
+  await recorder.close();
   await takeCheckpoint({ store, run, call: launch.key, env: environment.shell });
 
   // A lent call that is still open is Outlast's own, and the turn's loop finishes it.
@@ -168,10 +178,10 @@ async function finish(attempt: Attempt, launch: Launch, scribe: Scribe, { verdic
       error: true,
     }),
   );
-  const isSilent = !verdict && !error && !scribe.answer && !hooksOf(attempt).finishingTool;
+  const isSilent = !verdict && !error && !recorder.answer && !hooksOf(attempt).finishingTool;
   const halt = haltAfter(attempt, launch, isSilent ? new Error("It ended without an answer.") : error, hasOpenCall);
-  const answer = verdict || error || halt ? [] : [scribe.lastReply()];
-  if (answer.length > 0 && !scribe.hasBilled) {
+  const answer = verdict || error || halt ? [] : [recorder.lastReply()];
+  if (answer.length > 0 && !recorder.hasUsage) {
     const text = `${launch.harness} reported no usage, so this run's totals and caps leave its work out.`;
     await attempt.notice("unmetered", text);
   }
@@ -192,7 +202,7 @@ function haltAfter(
   hasOpenCall: boolean,
 ): Halt | undefined {
   if (!error) return undefined;
-  if (!(error instanceof CutOff || error instanceof ProviderError))
+  if (!(error instanceof LoopInterrupted || error instanceof ProviderError))
     return { status: "failed", cause: `${harness} failed: ${oneLine(redact(messageOf(error)), 600)}` };
   if (access !== "write" || (error instanceof ProviderError && !hasOpenCall)) return undefined;
   return {

@@ -13,7 +13,7 @@ interface Sdk {
 export const openai = peerHarness<Sdk>(
   { name: "openai", summary: "OpenAI Agents SDK", peer: "@openai/agents" },
   async (sdk, relay) => {
-    const [{ OpenAI }, { complete }] = await Promise.all([import("openai"), import("./completions.js")]);
+    const [{ OpenAI }, { serveCompletion }] = await Promise.all([import("openai"), import("./completions.js")]);
     const { turn, signal } = relay;
     const client = new OpenAI({
       apiKey: "none",
@@ -21,7 +21,7 @@ export const openai = peerHarness<Sdk>(
       // Outlast's own provider decides when a reply has stalled.
       timeout: LONGEST_TIMER_MS,
       logLevel: "off",
-      fetch: (_, request) => complete(relay, String(request?.body)),
+      fetch: (_, request) => serveCompletion(relay, String(request?.body)),
     });
     // A strict schema would make every optional argument a required one.
     const tools = turn.tools.map((tool) =>

@@ -1,7 +1,7 @@
 import { pathToFileURL } from "node:url";
 import type { Fields } from "../../lib/engine/messages.js";
 import { programPath } from "../../lib/system/installation.js";
-import { CALL_TIMEOUT_MS, cliHarness, type Heard, OVER, SERVER, TOKEN } from "./cli.js";
+import { CALL_TIMEOUT_MS, type CliReport, cliHarness, MCP_SERVER, TOKEN_VARIABLE, TURN_OVER_FILE } from "./cli.js";
 
 interface Tokens {
   input: number;
@@ -45,9 +45,9 @@ export const opencode = cliHarness<Event>({
     const theirs = JSON.parse(env.OPENCODE_CONFIG_CONTENT || "{}") as { agent?: object; plugin?: unknown[] };
     const external_directory = Object.fromEntries(roots.map((root) => [`${root}/*`, "allow"]));
     const reading = { read: "allow", glob: "allow", grep: "allow", list: "allow", external_directory };
-    const permission = { "*": "deny", ...(access === "read" ? reading : { [`${SERVER}_*`]: "allow" }) };
-    const headers = { Authorization: `Bearer {env:${TOKEN}}` };
-    const mcp = { [SERVER]: { type: "remote", url, headers, oauth: false, timeout: CALL_TIMEOUT_MS } };
+    const permission = { "*": "deny", ...(access === "read" ? reading : { [`${MCP_SERVER}_*`]: "allow" }) };
+    const headers = { Authorization: `Bearer {env:${TOKEN_VARIABLE}}` };
+    const mcp = { [MCP_SERVER]: { type: "remote", url, headers, oauth: false, timeout: CALL_TIMEOUT_MS } };
     const ours = pathToFileURL(programPath("opencodePlugin")).href;
     const rest = access === "lent" ? { mcp, plugin: [ours] } : { plugin: [...(theirs.plugin ?? []), ours] };
     // An agent's own permissions win over every other. Sub-agents are off, since their usage is not printed.
@@ -60,7 +60,7 @@ export const opencode = cliHarness<Event>({
       args: [...args, `--agent=${AGENT}`, access === "write" && "--auto"],
       env: {
         OPENCODE_CONFIG_CONTENT,
-        OUTLAST_OVER: path(OVER),
+        OUTLAST_OVER: path(TURN_OVER_FILE),
         // Before it loads any plugin it installs a package, which with no network would take a minute to fail.
         ...(!env.npm_config_fetch_retries && {
           npm_config_fetch_retries: "0",
@@ -75,7 +75,7 @@ export const opencode = cliHarness<Event>({
   },
 
   reader: () => ({
-    read(event): Heard[] {
+    read(event): CliReport[] {
       if (event.type === "text") return [{ type: "text", text: event.part.text }];
       if (event.type === "step_start") return [{ type: "replying" }];
       if (event.type === "retry")

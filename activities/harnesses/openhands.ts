@@ -4,9 +4,9 @@ import type { Fields } from "../../lib/engine/messages.js";
 import { shellWord } from "../../lib/engine/shell.js";
 import { readJson } from "../../lib/system/home.js";
 import { onPath } from "../../lib/system/programs.js";
-import { cliHarness, type Heard } from "./cli.js";
+import { type CliReport, cliHarness } from "./cli.js";
 import type { CliFailure } from "./failures.js";
-import { textIn } from "./harness.js";
+import { contentText } from "./harness.js";
 
 type Content = Array<{ text?: string }>;
 
@@ -25,7 +25,7 @@ interface State {
 
 const CONVERSATIONS = "conversations";
 /** It does not read standard input, and Linux takes no argument over 128 KiB. */
-const LONGEST_ARGUMENT_BYTES = 100_000;
+const MAX_ARGUMENT_BYTES = 100_000;
 
 export const openhands = cliHarness<Event>({
   name: "openhands",
@@ -41,7 +41,7 @@ export const openhands = cliHarness<Event>({
     if (tmux) file("tmux", `#!/bin/sh\n[ "$1" != -V ] && exec ${shellWord(tmux)} "$@"\n`);
     const PATH = [path(""), env.PATH].join(delimiter);
     const LLM_MODEL = model ?? env.LLM_MODEL;
-    const isLong = Buffer.byteLength(prompt) > LONGEST_ARGUMENT_BYTES || prompt.includes("\0");
+    const isLong = Buffer.byteLength(prompt) > MAX_ARGUMENT_BYTES || prompt.includes("\0");
     const task = isLong ? `--file=${file("task.md", prompt)}` : `--task=${prompt}`;
     return {
       args: ["--headless", "--json", Boolean(LLM_MODEL) && "--override-with-envs", task],
@@ -56,40 +56,42 @@ export const openhands = cliHarness<Event>({
   },
 
   reader: ({ path }) => ({
-    read(event): Heard[] {
-      if (event.kind === "ConversationErrorEvent") return [{ type: "failure", failure: failureIn(event) }];
+    read(event): CliReport[] {
+      if (event.kind === "ConversationErrorEvent") return [{ type: "failure", failure: parseFailure(event) }];
       if (event.kind === "MessageEvent")
-        return event.source === "agent" ? [{ type: "text", text: textIn(event.llm_message.content) }] : [];
+        return event.source === "agent" ? [{ type: "text", text: contentText(event.llm_message.content) }] : [];
       const id = event.tool_call_id;
       if (event.kind === "AgentErrorEvent") return [{ type: "result", id, text: event.error, error: true }];
       if (event.kind === "ObservationEvent")
-        return [{ type: "result", id, text: textIn(event.observation.content), error: event.observation.is_error }];
+        return [
+          { type: "result", id, text: contentText(event.observation.content), error: event.observation.is_error },
+        ];
       if (event.kind !== "ActionEvent") return [];
 
       const { kind: _, ...args } = event.action ?? {};
       // It usually gives its answer through a tool.
       if (event.tool_name === "finish") return [{ type: "text", text: String(args.message ?? "") }];
       return [
-        { type: "text", text: textIn(event.thought) },
+        { type: "text", text: contentText(event.thought) },
         { type: "call", id, name: event.tool_name, args },
       ];
     },
-    aside(hasEnded) {
+    readSideFiles(hasEnded) {
       const folder = path(CONVERSATIONS);
       const states = hasEnded && existsSync(folder) ? readdirSync(folder) : [];
-      return states.flatMap((id) => billsIn(readJson<State>(join(folder, id, "base_state.json"))));
+      return states.flatMap((id) => usageReports(readJson<State>(join(folder, id, "base_state.json"))));
     },
   }),
 });
 
 /** `code` is the class of an exception, which may wrap the one that `detail` begins with. */
-function failureIn({ code, detail }: { code: string; detail: string }): CliFailure {
+function parseFailure({ code, detail }: { code: string; detail: string }): CliFailure {
   const classes = `${code} ${detail.split(":", 1)}`;
   const isRetryable = /ServiceUnavailable|InternalServer|BadGateway|APIConnection|Timeout/.test(classes);
   return { message: detail, status: /RateLimit/.test(classes) ? 429 : undefined, isRetryable };
 }
 
-function billsIn(state: State | undefined): Heard[] {
+function usageReports(state: State | undefined): CliReport[] {
   return Object.values(state?.stats?.usage_to_metrics ?? {}).map(
     ({ accumulated_cost, accumulated_token_usage: used }) => ({
       type: "usage",

@@ -1,7 +1,7 @@
 import type { Fields } from "../../lib/engine/messages.js";
 import { programPath } from "../../lib/system/installation.js";
-import { cliHarness, type Heard } from "./cli.js";
-import { textIn } from "./harness.js";
+import { type CliReport, cliHarness } from "./cli.js";
+import { contentText } from "./harness.js";
 
 interface Message {
   role: string;
@@ -39,11 +39,13 @@ export const pi = cliHarness<Event>({
   },
 
   reader: () => ({
-    read(event): Heard[] {
+    read(event): CliReport[] {
       if (event.type === "tool_execution_start")
         return [{ type: "call", id: event.toolCallId, name: event.toolName, args: event.args }];
       if (event.type === "tool_execution_end")
-        return [{ type: "result", id: event.toolCallId, text: textIn(event.result.content), error: event.isError }];
+        return [
+          { type: "result", id: event.toolCallId, text: contentText(event.result.content), error: event.isError },
+        ];
       if (event.type === "auto_retry_start")
         return [{ type: "retrying", failure: { message: event.errorMessage }, delay_ms: event.delayMs }];
       if (event.type !== "message_end" || event.message.role !== "assistant") return [];
@@ -58,7 +60,7 @@ export const pi = cliHarness<Event>({
       // In this mode it exits with 0 even when its model has failed.
       const hasFailed = stopReason === "error" || stopReason === "aborted";
       return [
-        { type: "text", text: hasFailed ? "" : textIn(content) },
+        { type: "text", text: hasFailed ? "" : contentText(content) },
         { type: "usage", tokens, cost_usd: usage.cost.total },
         { type: "failure", failure: hasFailed ? { message: errorMessage } : undefined },
       ];

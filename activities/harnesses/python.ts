@@ -41,16 +41,16 @@ function pythonHarness(name: string, summary: string, requirement: string): Harn
         return !(await execa(pythonIn(variables), [BRIDGE, name, "--check"], options)).failed;
       },
     },
-    (relay) => bridge(relay, [pythonIn(relay.turn.environment.settings), BRIDGE, name]),
+    (relay) => runBridge(relay, [pythonIn(relay.turn.environment.settings), BRIDGE, name]),
   );
 }
 
-async function bridge(relay: Relay, argv: string[]): Promise<void> {
-  const { complete } = await import("./completions.js");
+async function runBridge(relay: Relay, argv: string[]): Promise<void> {
+  const { serveCompletion } = await import("./completions.js");
   const { model, system, prompt, tools, call, command, environment } = relay.turn;
   const token = randomUUID();
   const answer = async (path: string | undefined, body: string): Promise<Response> => {
-    if (path === "/chat/completions") return complete(relay, body);
+    if (path === "/chat/completions") return serveCompletion(relay, body);
     if (path !== "/call") return new Response(null, { status: 404 });
     const { name, args } = JSON.parse(body);
     return Response.json(await call(name, args));

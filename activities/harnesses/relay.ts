@@ -31,7 +31,7 @@ export class Relay {
         variables,
         briefing,
         signal,
-        messages: this.restored(messages),
+        messages: this.restoreReplies(messages),
         window: WINDOW,
         position: this.asked++,
         onText: () => undefined,
@@ -52,7 +52,7 @@ export class Relay {
     this.failure.signal.throwIfAborted();
   }
 
-  private restored(messages: readonly Message[]): Message[] {
+  private restoreReplies(messages: readonly Message[]): Message[] {
     const left = new Map([...this.replies].map(([key, replies]) => [key, [...replies]]));
     return messages.map((message) => {
       const original = message.role === "assistant" && left.get(keyOf(message.parts))?.shift();

@@ -5,9 +5,9 @@ import type { PatternResults, PatternView } from "../../lib/kinds/pattern/model.
 import { filled } from "../../lib/kinds/pattern/text.js";
 import { type Attempt, attempting, halt } from "../runtime/attempt.js";
 import type { KindWorker } from "../runtime/kind.js";
-import { missed, takeAddedAttempts } from "./missed.js";
+import { missedGoalHalt, takeAddedAttempts } from "./missed-goal.js";
 import { runGate } from "./run-gate.js";
-import { stateOf } from "./state.js";
+import { loadPatternState } from "./state.js";
 import { takeTurns } from "./turns.js";
 
 export const pattern: KindWorker<"pattern"> = {
@@ -30,7 +30,7 @@ async function conclude(
   { store, run }: Attempt<"pattern">,
   { ending }: RunRef & { ending: AnyEnding },
 ): Promise<Progress<never>> {
-  const state = await stateOf(store, run);
+  const state = await loadPatternState(store, run);
   const { setup, fieldsOf } = state;
   const result = filled<PatternResults[keyof PatternResults]>(ending.result, fieldsOf);
   const view: PatternView = {
@@ -40,6 +40,7 @@ async function conclude(
     result,
   };
   const answer = filled<string>(ending.answer, fieldsOf).trimEnd();
-  const outcome: Halt = view.achieved === false ? missed(run, state, view.iterations ?? 0) : { status: "completed" };
+  const outcome: Halt =
+    view.achieved === false ? missedGoalHalt(run, state, view.iterations ?? 0) : { status: "completed" };
   return halt(store, run, { ...outcome, answer, result: view });
 }

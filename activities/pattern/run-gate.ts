@@ -2,8 +2,8 @@ import type { Progress, RunRef } from "../../lib/engine/contract.js";
 import { limitReached, wallLeft } from "../../lib/engine/limits.js";
 import type { Gate, GateVerdict } from "../../lib/kinds/pattern/model.js";
 import { type Attempt, halt } from "../runtime/attempt.js";
-import { runCommand } from "./gate/command.js";
-import type { Judged } from "./gate/guarded.js";
+import { runGateCommand } from "./gate/command.js";
+import type { GateOutcome } from "./gate/guarded.js";
 
 export async function runGate(
   attempt: Attempt<"pattern">,
@@ -18,15 +18,15 @@ export async function runGate(
 
   const { pattern, given, gate_timeout_ms, protect = [] } = await store.journal.setupOf(run);
   const gate = { command: String(given.gate), timeout_ms: gate_timeout_ms, protect };
-  const judge = pattern === "until" ? (await import("./gate/guarded.js")).guardedGate : plainGate;
-  const judged = await judge(attempt, key, gate);
-  if (judged === "waiting") return { next: "wait" };
-  const { verdict, output: answer } = judged;
+  const judge = pattern === "until" ? (await import("./gate/guarded.js")).runGuardedGate : runPlainGate;
+  const outcome = await judge(attempt, key, gate);
+  if (outcome === "waiting") return { next: "wait" };
+  const { verdict, output: answer } = outcome;
   await store.journal.append(run.id, { type: "stepped", key, label: "gate", verdict, fields: { answer } });
   return runGate(attempt, input);
 }
 
-async function plainGate(attempt: Attempt<"pattern">, key: string, gate: Gate): Promise<Judged> {
-  const { ok, output } = await runCommand(attempt, key, gate);
+async function runPlainGate(attempt: Attempt<"pattern">, key: string, gate: Gate): Promise<GateOutcome> {
+  const { ok, output } = await runGateCommand(attempt, key, gate);
   return { verdict: ok ? "green" : "red", output };
 }

@@ -11,7 +11,7 @@ export interface PatternState {
   fieldsOf: FieldsOf;
 }
 
-export async function stateOf({ journal }: Store, run: Run<"pattern">): Promise<PatternState> {
+export async function loadPatternState({ journal }: Store, run: Run<"pattern">): Promise<PatternState> {
   const setup = await journal.setupOf(run);
   const steps = new Map((await journal.all(run.id, "stepped")).map((event) => [Number(event.key), event]));
   return { setup, steps, fieldsOf: (step) => (step === GIVEN ? setup.given : steps.get(step)?.fields) };

@@ -10,7 +10,7 @@ import { GRAMMARS, type Reading, Unclear } from "../../lib/kinds/pattern/verdict
 import { hashOf } from "../../lib/store/blobs.js";
 import type { Attempt } from "../runtime/attempt.js";
 import { type Child, mustWait, spawn } from "../runtime/children.js";
-import { type PatternState, stateOf } from "./state.js";
+import { loadPatternState, type PatternState } from "./state.js";
 
 export async function takeTurns(
   attempt: Attempt<"pattern">,
@@ -18,9 +18,9 @@ export async function takeTurns(
 ): Promise<Progress<Taken[]>> {
   const { store, run } = attempt;
   const { step, asks } = input;
-  const state = await stateOf(store, run);
+  const state = await loadPatternState(store, run);
   const finished = asks.flatMap((_, index) => state.steps.get(step + index) ?? []);
-  if (finished.length === asks.length) return { next: "done", value: finished.map(factsOf) };
+  if (finished.length === asks.length) return { next: "done", value: finished.map(summarizeStep) };
 
   const { children, start } = await spawn(store, run.id, `step ${step}`, async () => {
     const hints = await store.journal.all(run.id, "message");
@@ -90,7 +90,7 @@ async function tryAgain(
   return { next: "wait" };
 }
 
-function factsOf({ verdict, fields: { answer = "" } }: RunEvent<"stepped">): Taken {
+function summarizeStep({ verdict, fields: { answer = "" } }: RunEvent<"stepped">): Taken {
   const plain = answer.normalize("NFKC").toLowerCase().replace(/\s+/g, " ").trim().replace(/[.!]$/, "");
   return { verdict, fingerprint: hashOf(plain).slice(0, 16) };
 }

@@ -12,12 +12,12 @@ export interface StreamedCall {
 export function callPart({ id, name, json, extra }: StreamedCall, cutOff: boolean): CallPart {
   const call = { type: "call", id, name: name.replace(/[^\w-]/g, "_").slice(0, 64) || "unnamed", extra } as const;
   if (cutOff) return { ...call, args: {}, problem: CALL_PROBLEMS.cutOff };
-  const args = objectIn(json.trim() || "{}");
+  const args = parseObject(json.trim() || "{}");
   return args ? { ...call, args } : { ...call, args: {}, problem: CALL_PROBLEMS.notJson };
 }
 
 /** The object that `json` spells whole, if it does. Models write `null` for no arguments. */
-export function objectIn(json: string): Fields | undefined {
+export function parseObject(json: string): Fields | undefined {
   try {
     const value: unknown = JSON.parse(json);
     return typeof value === "object" && !Array.isArray(value) ? { ...value } : undefined;

@@ -10,9 +10,9 @@ import {
   type UserMessage,
 } from "../../lib/engine/messages.js";
 import type { Tokens } from "../../lib/engine/usage.js";
-import { blocksOf, dataUrl } from "./attached.js";
-import { callPart, objectIn, type StreamedCall } from "./calls.js";
-import { endedEarly } from "./failures.js";
+import { blocksOf, dataUrl } from "./attachments.js";
+import { callPart, parseObject, type StreamedCall } from "./calls.js";
+import { incompleteReplyError } from "./failures.js";
 import { openAiClient } from "./openai.js";
 import type { Provider } from "./provider.js";
 import { WireBody, wireJson } from "./transport.js";
@@ -39,6 +39,7 @@ export const chat: Provider = async (request) => {
     stream: true,
     stream_options: { include_usage: true },
     tools: tools.length > 0 ? tools : undefined,
+    // tool_choice: "required" is not sent: with some chat templates, llama.cpp then only keeps the reply from ending.
     messages: [],
     // Claude caches nothing unless asked.
     ...(endpoint.name.startsWith("openrouter/anthropic/") && { cache_control: { type: "ephemeral" } }),
@@ -57,7 +58,7 @@ export const chat: Provider = async (request) => {
     reason = choice?.finish_reason || reason;
     usage = chunk.usage ?? usage;
   }
-  if (!reason || reason === "error") throw endedEarly(endpoint);
+  if (!reason || reason === "error") throw incompleteReplyError(endpoint);
   const stop = reply.declined ? "refusal" : (STOPS[reason] ?? "end");
   // Other servers use this name for other things than dollars.
   const cost_usd = endpoint.provider === "openrouter" ? usage?.cost : undefined;
@@ -119,7 +120,7 @@ class StreamedReply {
 function startsAnother(open: StreamedCall, next: StreamedCall): boolean {
   if (!next.name || !open.name) return false;
   if (next.name !== open.name || (next.id && open.id && next.id !== open.id)) return true;
-  return next.json.trimStart().startsWith("{") && objectIn(open.json) !== undefined;
+  return next.json.trimStart().startsWith("{") && parseObject(open.json) !== undefined;
 }
 
 function contentOf(message: UserMessage): OpenAI.ChatCompletionContentPart[] {

@@ -35,79 +35,79 @@ const STATUS_OF_KIND: Record<string, number> = {
 const QUOTA = /^(insufficient_quota|credit_balance_exhausted|(\w+_)?(spend|usage)_limit_(reached|exceeded))$/;
 const OVERFLOW = /^(context_length_exceeded|exceed_context_size_error)$/;
 /** Several APIs have no code for these two, so their words are all that there is to go by. */
-const OVERFLOW_WORDS =
+const OVERFLOW_MESSAGE =
   /(prompt|input) is too long|exceeds the context window|maximum context length|token count.*exceeds/i;
-const QUOTA_WORDS = /credit balance is too low|reached your specified.* usage limits/i;
+const QUOTA_MESSAGE = /credit balance is too low|reached your specified.* usage limits/i;
 /** Anthropic gives the end of a spend limit only in words. */
-const RESET_IN_WORDS = /regain access on (\d{4}-\d\d-\d\d) at (\d\d:\d\d) UTC/;
-const WINDOW_IN_WORDS = /(?<=> )\d+(?= maximum)|(?<=context length is )\d+|(?<=allowed \()\d+/;
+const RESET_IN_MESSAGE = /regain access on (\d{4}-\d\d-\d\d) at (\d\d:\d\d) UTC/;
+const WINDOW_IN_MESSAGE = /(?<=> )\d+(?= maximum)|(?<=context length is )\d+|(?<=allowed \()\d+/;
 
-export function endedEarly({ name }: Endpoint): ProviderError {
+export function incompleteReplyError({ name }: Endpoint): ProviderError {
   return new ProviderError("transient", `The reply from ${name} ended before it was whole.`);
 }
 
-export function classify(error: unknown, { name, provider, url }: Endpoint, redact: Redactor): ProviderError {
+export function toProviderError(error: unknown, { name, provider, url }: Endpoint, redact: Redactor): ProviderError {
   if (error instanceof ProviderError) return error;
   const { keyVariable, urlVariable } = PROVIDERS[provider];
   const failure = error as Failure;
   // Masked before it is cut short, since a part of a key would no longer be recognised.
-  const words = oneLine(redact(wordsOf(failure) ?? messageOf(error)), 300);
-  const said = words.replace(/\.$/, "");
-  const { fault, status, hints } = diagnose(failure, words);
+  const text = oneLine(redact(apiMessageOf(failure) ?? messageOf(error)), 300);
+  const detail = text.replace(/\.$/, "");
+  const { fault, status, hints } = diagnoseFailure(failure, text);
 
   const unreachable = status === undefined && connectionProblem(error);
   if (unreachable) {
-    const mend = `Check that it is up, and ${urlVariable}.`;
+    const fix = `Check that it is up, and ${urlVariable}.`;
     return new ProviderError(
       "unreachable",
-      `Cannot reach ${new URL(url).origin} for ${name} (${unreachable}). ${mend}`,
+      `Cannot reach ${new URL(url).origin} for ${name} (${unreachable}). ${fix}`,
       { nothingThere: ["ECONNREFUSED", "ENOTFOUND"].includes(unreachable) },
     );
   }
-  if (fault === "quota") return quotaError(name, said, hints);
-  if (fault === "overflow") return new ProviderError(fault, `The prompt does not fit ${name} (${said}).`, hints);
-  if (fault === "transient") return new ProviderError(fault, `${name} failed (${said}).`, hints);
+  if (fault === "quota") return quotaError(name, detail, hints);
+  if (fault === "overflow") return new ProviderError(fault, `The prompt does not fit ${name} (${detail}).`, hints);
+  if (fault === "transient") return new ProviderError(fault, `${name} failed (${detail}).`, hints);
   // Gemini refuses a key with a 400.
-  if (status === 401 || (status === 400 && /API key/i.test(words)))
-    return new ProviderError("fatal", `${name} refused the key (${said}). Check ${keyVariable ?? urlVariable}.`, {
+  if (status === 401 || (status === 400 && /API key/i.test(text)))
+    return new ProviderError("fatal", `${name} refused the key (${detail}). Check ${keyVariable ?? urlVariable}.`, {
       keyRefused: true,
     });
   if (status === 404)
-    return new ProviderError("fatal", `${name} was not found (${said}). Check the model's name, and ${urlVariable}.`);
+    return new ProviderError("fatal", `${name} was not found (${detail}). Check the model's name, and ${urlVariable}.`);
   return new ProviderError(
     "fatal",
-    `${name} refused the request (${said}). Check the model's name, and that it takes tools.`,
+    `${name} refused the request (${detail}). Check the model's name, and that it takes tools.`,
   );
 }
 
 /** What kind of failure a provider's answer is. One that gives no sign of its kind is transient. */
-export function diagnose(
+export function diagnoseFailure(
   failure: Failure,
-  words: string,
+  text: string,
 ): { fault: ProviderFault; status: number | undefined; hints: FailureHints } {
   const kinds = [failure.type, failure.code, failure.errorCode].map(String);
   const status =
     failure.status ?? kinds.map((kind) => Number(kind) || STATUS_OF_KIND[kind]).find((found) => found !== undefined);
-  if (status === 402 || kinds.some((kind) => QUOTA.test(kind)) || QUOTA_WORDS.test(words))
-    return { fault: "quota", status, hints: { retryAfterMs: untilReset(failure, words) } };
-  if (status === 413 || kinds.some((kind) => OVERFLOW.test(kind)) || (status === 400 && OVERFLOW_WORDS.test(words))) {
-    const window = failure.error?.n_ctx ?? (Number(WINDOW_IN_WORDS.exec(words)?.[0]) || undefined);
+  if (status === 402 || kinds.some((kind) => QUOTA.test(kind)) || QUOTA_MESSAGE.test(text))
+    return { fault: "quota", status, hints: { retryAfterMs: msUntilReset(failure, text) } };
+  if (status === 413 || kinds.some((kind) => OVERFLOW.test(kind)) || (status === 400 && OVERFLOW_MESSAGE.test(text))) {
+    const window = failure.error?.n_ctx ?? (Number(WINDOW_IN_MESSAGE.exec(text)?.[0]) || undefined);
     return { fault: "overflow", status, hints: { window } };
   }
   if (status !== undefined && status < 500 && ![408, 409, 429].includes(status))
     return { fault: "fatal", status, hints: {} };
   const rateLimited = status === 429;
-  const retryAfterMs = retryAfter(failure.headers) ?? (rateLimited ? untilReset(failure, words) : undefined);
+  const retryAfterMs = retryAfter(failure.headers) ?? (rateLimited ? msUntilReset(failure, text) : undefined);
   return { fault: "transient", status, hints: { retryAfterMs, rateLimited } };
 }
 
-export function quotaError(name: string, said: string, hints: FailureHints): ProviderError {
+export function quotaError(name: string, detail: string, hints: FailureHints): ProviderError {
   const fix = hints.retryAfterMs === undefined ? " Add credit or raise the limit." : "";
-  return new ProviderError("quota", `The quota for ${name} is spent (${said}).${fix}`, hints);
+  return new ProviderError("quota", `The quota for ${name} is spent (${detail}).${fix}`, hints);
 }
 
-function wordsOf({ apiMessage, error }: Failure): string | undefined {
-  return [apiMessage, error?.message, error].find((words) => typeof words === "string");
+function apiMessageOf({ apiMessage, error }: Failure): string | undefined {
+  return [apiMessage, error?.message, error].find((text) => typeof text === "string");
 }
 
 /** Why no response began, if none did. */
@@ -119,8 +119,8 @@ function connectionProblem(error: unknown): string | undefined {
 }
 
 /** A reset that is already past, as when two clocks differ, is tried again in a minute. */
-function untilReset({ headers, error }: Failure, words: string): number | undefined {
-  const [, day, time] = RESET_IN_WORDS.exec(words) ?? [];
+function msUntilReset({ headers, error }: Failure, text: string): number | undefined {
+  const [, day, time] = RESET_IN_MESSAGE.exec(text) ?? [];
   const moments = [
     Number(error?.resets_at) * 1000,
     Date.now() + Number(error?.resets_in_seconds ?? Number.NaN) * 1000,

@@ -5,11 +5,11 @@ import { needsAwsKey, type Wire } from "../../lib/engine/models.js";
 import { redactor } from "../../lib/engine/secrets.js";
 import { AwakeTimer } from "../../lib/engine/signals.js";
 import { consistent } from "../../lib/engine/usage.js";
-import { classify } from "./failures.js";
+import { toProviderError } from "./failures.js";
 import type { ModelRequest, Provider } from "./provider.js";
 
 /** A reasoning model, or a local one reading a long prompt, can be silent for minutes. */
-const USUAL_STALL_SECONDS = 300;
+const DEFAULT_STALL_SECONDS = 300;
 
 const PROVIDERS: Record<Wire, () => Promise<Provider>> = {
   messages: async () => (await import("./messages.js")).messages,
@@ -29,7 +29,7 @@ export async function callModel(request: ModelRequest): Promise<Reply> {
   if (needsAwsKey(endpoint)) endpoint = await (await import("./bedrock.js")).withBedrockKey(endpoint, variables);
   const provider = await PROVIDERS[endpoint.wire]();
   request.signal.throwIfAborted();
-  const stallMs = (Number(variables.OUTLAST_STALL_SECONDS) || USUAL_STALL_SECONDS) * 1000;
+  const stallMs = (Number(variables.OUTLAST_STALL_SECONDS) || DEFAULT_STALL_SECONDS) * 1000;
   const over = new AbortController();
   const end = (): void => over.abort();
   const stall = new AwakeTimer(stallMs, end);
@@ -51,7 +51,7 @@ export async function callModel(request: ModelRequest): Promise<Reply> {
     request.signal.throwIfAborted();
     const failure = over.signal.aborted
       ? new ProviderError("transient", `${endpoint.name} sent nothing for ${formatDuration(stallMs)}.`)
-      : classify(error, endpoint, redactor(variables));
+      : toProviderError(error, endpoint, redactor(variables));
     if (hasBegun) failure.hints.brokeOff = true;
     throw failure;
   } finally {

@@ -3,22 +3,22 @@ import OpenAI from "openai";
 import { z } from "zod";
 import { ProviderError } from "../../lib/engine/errors.js";
 import { redactor } from "../../lib/engine/secrets.js";
-import { classify } from "./failures.js";
+import { toProviderError } from "./failures.js";
 import { openAiClient } from "./openai.js";
 import type { ModelRequest } from "./provider.js";
 
-const PATIENCE_MS = 5000;
+const TIMEOUT_MS = 5000;
 const LOADING = 503;
 const PROBE = "outlast_probe";
-const SHARED_MS = 10_000;
+const CACHE_MS = 10_000;
 
 interface Server extends Pick<ModelRequest, "endpoint" | "variables"> {
   /** Children begin by the hundred, so for them a recent answer will do. */
   isForChild?: boolean;
 }
-type Listed = z.output<typeof listedSchema> | undefined;
+type ListedModel = z.output<typeof listedSchema> | undefined;
 
-const recent = new Map<string, Promise<Listed>>();
+const recent = new Map<string, Promise<ListedModel>>();
 
 const tokens = z.int().positive().optional().catch(undefined);
 /** The window is vLLM's `max_model_len`, or llama.cpp's `n_ctx`, which is one slot's share. */
@@ -29,34 +29,34 @@ const listedSchema = z.object({
   meta: z.object({ n_ctx: tokens }).nullish(),
 });
 
-function listed(server: Server): Promise<Listed> {
-  if (!server.isForChild) return list(server);
+function lookUpModel(server: Server): Promise<ListedModel> {
+  if (!server.isForChild) return fetchModel(server);
   const key = `${server.endpoint.url} ${server.endpoint.id}`;
   const known = recent.get(key);
   if (known) return known;
-  const asked = list(server);
+  const asked = fetchModel(server);
   const forget = (): boolean => recent.delete(key);
   recent.set(key, asked);
-  asked.then(() => setTimeout(forget, SHARED_MS).unref(), forget);
+  asked.then(() => setTimeout(forget, CACHE_MS).unref(), forget);
   return asked;
 }
 
-async function list(server: Server): Promise<Listed> {
-  const { data } = await openAiClient(server).models.list({ timeout: PATIENCE_MS });
+async function fetchModel(server: Server): Promise<ListedModel> {
+  const { data } = await openAiClient(server).models.list({ timeout: TIMEOUT_MS });
   // llama.cpp answers to any name with its one model.
   const model = data.length === 1 ? data[0] : data.find(({ id }) => id === server.endpoint.id);
   return listedSchema.safeParse(model).data;
 }
 
 export async function servedWindow(server: Server): Promise<number | undefined> {
-  const model = await listed(server).catch(() => undefined);
+  const model = await lookUpModel(server).catch(() => undefined);
   return model?.meta?.n_ctx ?? model?.max_model_len;
 }
 
 /** Throws while the server is down or loading, so that no run is briefed for a guess at its window. */
 export async function checkServer(server: Server, needs: { tools: boolean }): Promise<void> {
-  const model = await listed(server).catch((error: unknown) => {
-    const failure = classify(error, server.endpoint, redactor(server.variables));
+  const model = await lookUpModel(server).catch((error: unknown) => {
+    const failure = toProviderError(error, server.endpoint, redactor(server.variables));
     if (failure.hints.nothingThere || (error instanceof OpenAI.APIError && error.status === LOADING)) throw failure;
   });
   if (needs.tools && model?.owned_by === "llamacpp") await checkTemplate(server);
@@ -68,7 +68,7 @@ async function checkTemplate(server: Server): Promise<void> {
   const tool = { name: PROBE, description: "", parameters: { type: "object", properties: {} } };
   const body = { model: id, messages: [{ role: "user", content: "?" }], tools: [{ type: "function", function: tool }] };
   const rendered = await openAiClient(server)
-    .post<{ prompt?: string }>(url.replace(/(\/v1)?\/?$/, "/apply-template"), { body, timeout: PATIENCE_MS })
+    .post<{ prompt?: string }>(url.replace(/(\/v1)?\/?$/, "/apply-template"), { body, timeout: TIMEOUT_MS })
     .catch(() => undefined);
   if (rendered?.prompt?.includes(PROBE) === false) {
     throw new ProviderError(

@@ -3,13 +3,13 @@ import Anthropic from "@anthropic-ai/sdk";
 import { ProviderError } from "../../lib/engine/errors.js";
 import type { Message, Part, Reply, StopReason, UserMessage } from "../../lib/engine/messages.js";
 import type { Tokens } from "../../lib/engine/usage.js";
-import { blocksOf } from "./attached.js";
+import { blocksOf } from "./attachments.js";
 import { callPart } from "./calls.js";
-import { endedEarly } from "./failures.js";
+import { incompleteReplyError } from "./failures.js";
 import type { ModelRequest, Provider } from "./provider.js";
 import { clientOptions, WireBody } from "./transport.js";
 
-const MOST_OUTPUT_TOKENS = 32_000;
+const MAX_OUTPUT_TOKENS = 32_000;
 const THINKING_BUDGET = 8000;
 /** These think only on a budget, which the later models refuse. */
 const BUDGETED_THINKING = /claude-(haiku|sonnet|opus)-4(-[015])?(-\d{8})?(-v\d+:\d+)?$/;
@@ -30,7 +30,7 @@ export const messages: Provider = async (request) => {
   const params: Anthropic.MessageCreateParamsStreaming = {
     model: endpoint.id,
     stream: true,
-    max_tokens: MOST_OUTPUT_TOKENS,
+    max_tokens: MAX_OUTPUT_TOKENS,
     thinking: BUDGETED_THINKING.test(endpoint.id)
       ? { type: "enabled", budget_tokens: THINKING_BUDGET }
       : { type: "adaptive" },
@@ -95,7 +95,7 @@ async function read(events: AsyncIterable<Anthropic.RawMessageStreamEvent>, requ
       usage = { ...usage, ...Object.fromEntries(Object.entries(event.usage ?? {}).filter(([, n]) => n !== null)) };
     }
   }
-  if (!whole || !reason) throw endedEarly(request.endpoint);
+  if (!whole || !reason) throw incompleteReplyError(request.endpoint);
   if (reason === "schema_enforcement_failed")
     throw new ProviderError("transient", `${request.endpoint.name} could not keep to a tool's schema.`);
 

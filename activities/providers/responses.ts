@@ -1,9 +1,9 @@
 // OpenAI's Responses API, used statelessly: the journal is the only record of a conversation.
 import type OpenAI from "openai";
 import type { Message, Part, Reply, StopReason, UserMessage } from "../../lib/engine/messages.js";
-import { blocksOf, dataUrl } from "./attached.js";
+import { blocksOf, dataUrl } from "./attachments.js";
 import { callPart } from "./calls.js";
-import { endedEarly } from "./failures.js";
+import { incompleteReplyError } from "./failures.js";
 import { openAiClient } from "./openai.js";
 import type { Provider } from "./provider.js";
 import { WireBody, wireJson } from "./transport.js";
@@ -34,7 +34,7 @@ export const responses: Provider = async (request) => {
     else if (event.type === "error") throw Object.assign(new Error(event.message), { code: event.code });
     else if (event.type === "response.failed") throw Object.assign(new Error("failed"), event.response.error);
   }
-  if (!response) throw endedEarly(endpoint);
+  if (!response) throw incompleteReplyError(endpoint);
   return replyOf(response, response.output?.length ? response.output : items);
 };
 

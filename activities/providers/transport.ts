@@ -31,7 +31,7 @@ export function clientOptions({ endpoint, variables }: Pick<ModelRequest, "endpo
     // The stall timer is the only clock on a reply.
     timeout: LONGEST_TIMER_MS,
     logLevel: "off",
-    fetch: (url, init) => send(String(url), init ?? {}, dispatcher).then(forTheSdk),
+    fetch: (url, init) => send(String(url), init ?? {}, dispatcher).then(normalizeResponse),
   };
 }
 
@@ -52,7 +52,7 @@ async function send(
 }
 
 /** The SDKs would read a web page as an empty stream, and OpenAI's drops an error's words unless they are under `error`. */
-async function forTheSdk(response: Response): Promise<Response> {
+async function normalizeResponse(response: Response): Promise<Response> {
   const { ok, status, headers } = response;
   const type = headers.get("content-type") ?? "";
   if (ok && type.includes("html")) {

@@ -9,10 +9,10 @@ import { isWithin } from "../../lib/engine/paths.js";
 import type { Run } from "../../lib/engine/run.js";
 import { hashOf } from "../../lib/store/blobs.js";
 import type { Store } from "../../lib/store/store.js";
-import { backgroundOf, endOf, LAST_SNAPSHOTS } from "../../lib/system/checkpoints/command-end.js";
+import { backgroundCommands, commandEndTime, LAST_SNAPSHOTS } from "../../lib/system/checkpoints/command-end.js";
 import { changesOfCall, pathFor, SINCE, TOPICS } from "../../lib/system/checkpoints/history.js";
 import { TOO_LARGE } from "../../lib/system/checkpoints/listing.js";
-import { Shadow } from "../../lib/system/checkpoints/shadow.js";
+import { CheckpointRepo } from "../../lib/system/checkpoints/repo.js";
 import { readJson } from "../../lib/system/home.js";
 import { Command } from "../sandbox/commands.js";
 import { type SnapshotOptions, type Standby, snapshot } from "./snapshot.js";
@@ -64,7 +64,7 @@ export async function baselineUnsaved(context: Checkpointed, path: string, text:
   const withText = async (from: Snapshot): Promise<Snapshot> => {
     if (!isWithin(from.root, path)) return from;
     const name = Buffer.from(relative(from.root, path)).toString("latin1");
-    return new Shadow(store.home, from.root, env).withFile(rootOf(run.id), from, name, Buffer.from(text));
+    return new CheckpointRepo(store.home, from.root, env).withFile(rootOf(run.id), from, name, Buffer.from(text));
   };
   const snapshots = await Promise.all(last.snapshots.map(withText));
   if (await hasBegun(context)) return;
@@ -91,7 +91,7 @@ export async function takeCheckpoint(context: Checkpointed): Promise<void> {
   const baseline = (await baselinesOf(context)).at(-1);
   if (baseline) await record(context, baseline, await after(context, baseline));
   // A call that reads may be the one that saw a background command end.
-  else if (backgroundOf(store.home, run.id).some(({ ended }) => ended)) await recordBackground(context);
+  else if (backgroundCommands(store.home, run.id).some(({ ended }) => ended)) await recordBackground(context);
 }
 
 /**
@@ -100,7 +100,7 @@ export async function takeCheckpoint(context: Checkpointed): Promise<void> {
  */
 export async function recordBackground(context: Recording, only?: string): Promise<Snapshot[]> {
   const { store, run } = context;
-  const commands = backgroundOf(store.home, run.id);
+  const commands = backgroundCommands(store.home, run.id);
   const last = commands.length > 0 && (await store.journal.all(run.id, "files_changed")).at(-1);
   const ended = Math.max(...commands.map((command) => command.ended ?? Infinity));
   let snapshots: Snapshot[] = [];
@@ -165,7 +165,7 @@ async function after(context: Checkpointed, { snapshots, only }: Baseline): Prom
   if (command?.isStartable) return snapshots;
   const left = command && readJson<Snapshot[]>(command.path(LAST_SNAPSHOTS));
   if (left) return left;
-  const end = command && endOf(command.path(""));
+  const end = command && commandEndTime(command.path(""));
   const ended = end && (context.earlier || Date.now() - end > LATE_MS) ? end : undefined;
   return (await Promise.all(snapshots.map((from) => snapshotOf(context, from.root, { from, ended })))).flat();
 }
@@ -180,7 +180,9 @@ async function afterEdit(context: Recording, from: Snapshot, only: string): Prom
   if (!isWithin(from.root, only)) return [from];
   const name = relative(from.root, only);
   // If git fails here it fails again below, where the user is told.
-  const amended = await new Shadow(store.home, from.root, env).amend(rootOf(run.id), from, name).catch(() => undefined);
+  const amended = await new CheckpointRepo(store.home, from.root, env)
+    .amend(rootOf(run.id), from, name)
+    .catch(() => undefined);
   return amended ? [amended] : snapshotOf(context, from.root, { only });
 }
 

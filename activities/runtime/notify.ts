@@ -5,7 +5,7 @@ import { openQuestion, type Run } from "../../lib/engine/run.js";
 import { oneLine, printable } from "../../lib/engine/text.js";
 import { viewOf } from "../../lib/engine/view.js";
 import type { Store } from "../../lib/store/store.js";
-import { handedOver } from "../../lib/system/handover.js";
+import { readEnvironment } from "../../lib/system/handover.js";
 
 const TIMEOUT_MS = 60_000;
 const LONGEST_VARIABLE = 4000;
@@ -18,7 +18,7 @@ export async function notify(store: Store, run: Run, note?: string): Promise<voi
   if (added.length === 0) return;
 
   const env = {
-    ...handedOver(store.home, run.id)?.shell,
+    ...readEnvironment(store.home, run.id)?.shell,
     OUTLAST_RUN: run.id,
     OUTLAST_STATUS: run.status,
     // A variable cannot hold a NUL, and a model wrote some of these.

@@ -5,7 +5,7 @@ import { rootOf } from "../../lib/engine/ids.js";
 import { OUTCOME_UNKNOWN } from "../../lib/engine/prompts.js";
 import { hasEnded, isActive, OPEN, type Run } from "../../lib/engine/run.js";
 import type { Store } from "../../lib/store/store.js";
-import { handedOver, withdraw } from "../../lib/system/handover.js";
+import { readEnvironment, removeEnvironment } from "../../lib/system/handover.js";
 import { Command, endCommands } from "../sandbox/commands.js";
 import type { Dependencies } from "./attempt.js";
 import { authorize } from "./attempt.js";
@@ -50,7 +50,7 @@ export async function settle(dependencies: Dependencies, current: Run): Promise<
 
 /** Ends the run's commands, and records what they and its open calls wrote while their files still say when they ended. */
 async function endWork({ store, transcripts }: Dependencies, run: Run): Promise<void> {
-  const env = handedOver(store.home, run.id)?.shell ?? process.env;
+  const env = readEnvironment(store.home, run.id)?.shell ?? process.env;
   const running = Command.all(store.home, run.id).filter((command) => !command.outcome());
   await Promise.all(running.map((command) => command.stop()));
   if (run.stopping) {
@@ -85,6 +85,6 @@ async function withdrawIfLast(store: Store, run: Run): Promise<void> {
   const root = rootOf(run.id);
   await store.journal.transact(async ({ runs }) => {
     const open = await runs.below(root, OPEN);
-    if (open.length === 0 && hasEnded(await runs.get(root))) withdraw(store.home, root);
+    if (open.length === 0 && hasEnded(await runs.get(root))) removeEnvironment(store.home, root);
   });
 }

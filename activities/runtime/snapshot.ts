@@ -6,7 +6,7 @@ import { isWithin } from "../../lib/engine/paths.js";
 import type { Run } from "../../lib/engine/run.js";
 import { LAST_SNAPSHOTS } from "../../lib/system/checkpoints/command-end.js";
 import { TOO_LARGE } from "../../lib/system/checkpoints/listing.js";
-import { Shadow } from "../../lib/system/checkpoints/shadow.js";
+import { CheckpointRepo } from "../../lib/system/checkpoints/repo.js";
 import { type Home, writePrivate } from "../../lib/system/home.js";
 import { Roots } from "../tools/files/roots.js";
 
@@ -44,7 +44,7 @@ export function snapshot(
     .filter((path) => isWithin(root, path))
     .map((path) => Buffer.from(relative(root, path)).toString("latin1"));
   const take = (): Promise<Snapshot> =>
-    new Shadow(home, root, env).snapshot(rootOf(run.id), (path) => roots.hides(path), { ...options, pinned });
+    new CheckpointRepo(home, root, env).snapshot(rootOf(run.id), (path) => roots.hides(path), { ...options, pinned });
   // Git gives up on a file that another program removes or truncates while it reads.
   return take().catch((error: Error) => (error.message === TOO_LARGE ? Promise.reject(error) : take()));
 }

@@ -7,12 +7,12 @@ import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { OutlastError } from "../../lib/engine/errors.js";
 import { oneLine } from "../../lib/engine/text.js";
-import { readOutcome, readOutput } from "../../lib/system/command-files.js";
+import { COMMAND_FILES, type CommandOutcome, readOutcome, readOutput } from "../../lib/system/command-files.js";
 import { fileNameOf, type Home, privateFolder, readJson } from "../../lib/system/home.js";
 import { programPath } from "../../lib/system/installation.js";
-import { commandsOf, scratchOf } from "../../lib/system/leftovers.js";
-import { type ContainerRecord, removeContainer } from "./engine.js";
-import { FILES, type Job, type Outcome } from "./job.js";
+import { commandsFolder, scratchFolder } from "../../lib/system/leftovers.js";
+import { type ContainerRecord, removeContainer } from "./docker.js";
+import type { RunnerJob } from "./job.js";
 
 const POLL_MS = 20;
 
@@ -25,7 +25,7 @@ export class Command {
     run: string,
     readonly key: string,
   ) {
-    this.folder = join(commandsOf(home, run), fileNameOf(key));
+    this.folder = join(commandsFolder(home, run), fileNameOf(key));
   }
 
   /** Only this makes a command's folder, so a command whose folder is gone can never be started again. */
@@ -37,7 +37,7 @@ export class Command {
 
   /** Every command of the run, ended or not. */
   static all(home: Home, run: string): Command[] {
-    const folder = commandsOf(home, run);
+    const folder = commandsFolder(home, run);
     return (existsSync(folder) ? readdirSync(folder) : []).map((key) => new Command(home, run, key));
   }
 
@@ -47,11 +47,11 @@ export class Command {
   }
 
   get isStartable(): boolean {
-    return existsSync(this.folder) && !existsSync(join(this.folder, FILES.claim));
+    return existsSync(this.folder) && !existsSync(join(this.folder, COMMAND_FILES.claim));
   }
 
   /** Returns once some runner has claimed the command. However many call this, it runs once. */
-  async start(job: Job): Promise<void> {
+  async start(job: RunnerJob): Promise<void> {
     if (!this.isStartable) return;
     const runner = spawn(process.execPath, [programPath("runner"), this.folder], {
       cwd: this.folder,
@@ -60,9 +60,9 @@ export class Command {
       stdio: ["pipe", "ignore", "pipe"],
     });
     let failure: string | undefined;
-    const complaint = text(runner.stderr);
+    const stderr = text(runner.stderr);
     runner.on("error", ({ message }) => (failure = message));
-    runner.on("close", async (code, signal) => (failure ??= (await complaint) || (signal ?? `status ${code}`)));
+    runner.on("close", async (code, signal) => (failure ??= (await stderr) || (signal ?? `status ${code}`)));
     runner.stdin.on("error", () => undefined).end(JSON.stringify(job));
     runner.unref();
 
@@ -73,7 +73,7 @@ export class Command {
   }
 
   /** How a started command ended, or undefined while it runs. */
-  outcome(): Outcome | undefined {
+  outcome(): CommandOutcome | undefined {
     return readOutcome(this.folder);
   }
 
@@ -83,7 +83,7 @@ export class Command {
   }
 
   /** If `signal` aborts, this rejects and the command runs on. */
-  async wait(signal?: AbortSignal): Promise<Outcome> {
+  async wait(signal?: AbortSignal): Promise<CommandOutcome> {
     for (;;) {
       const outcome = this.outcome();
       if (outcome) return outcome;
@@ -92,26 +92,26 @@ export class Command {
   }
 
   /** Ends the command and all that it started. */
-  stop(): Promise<Outcome> {
-    if (existsSync(this.folder)) writeFileSync(join(this.folder, FILES.stop), "");
+  stop(): Promise<CommandOutcome> {
+    if (existsSync(this.folder)) writeFileSync(join(this.folder, COMMAND_FILES.stop), "");
     return this.wait();
   }
 
   /** Removes the container of a runner that died. One that had started removes itself, but no other does. */
-  async sweep(): Promise<void> {
-    const record = readJson<ContainerRecord>(join(this.folder, FILES.container));
+  async removeLostContainer(): Promise<void> {
+    const record = readJson<ContainerRecord>(join(this.folder, COMMAND_FILES.container));
     if (record && this.outcome()?.how === "lost") await removeContainer(record);
   }
 }
 
 /** Ends whatever commands the run still has and removes their files. Called when a run has ended. */
 export async function endCommands(home: Home, run: string): Promise<void> {
-  const folder = commandsOf(home, run);
+  const folder = commandsFolder(home, run);
   if (!existsSync(folder)) return;
   const commands = Command.all(home, run);
   await Promise.all(commands.filter((command) => !command.outcome()).map((command) => command.stop()));
-  await Promise.all(commands.map((command) => command.sweep()));
+  await Promise.all(commands.map((command) => command.removeLostContainer()));
   // A command may have left something that cannot be removed, which is no reason for its run not to end.
-  await rm(scratchOf(home, run), { recursive: true, force: true }).catch(() => undefined);
+  await rm(scratchFolder(home, run), { recursive: true, force: true }).catch(() => undefined);
   await rm(folder, { recursive: true, force: true });
 }

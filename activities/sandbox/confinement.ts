@@ -4,18 +4,19 @@ import type { Variables } from "../../lib/engine/models.js";
 import { isWithin } from "../../lib/engine/paths.js";
 import { privateFolder } from "../../lib/system/home.js";
 import { packagePath } from "../../lib/system/installation.js";
-import { scratchOf } from "../../lib/system/leftovers.js";
+import { scratchFolder } from "../../lib/system/leftovers.js";
 import { refsFolder } from "../../lib/system/private-refs.js";
 import { pathOutside } from "../../lib/system/programs.js";
 import { SECRET_HOME_PATHS } from "../../lib/system/secret-paths.js";
 import { resolveLinks } from "../tools/files/links.js";
 import type { ToolContext } from "../tools/tool.js";
 import type { Command } from "./commands.js";
-import { type GitPaths, gitPathsOf } from "./git.js";
+import { type Checkout, type GitPaths, gitPathsOf } from "./git.js";
 import { type GitSettings, gitIdentity, gitSettings, globalConfig, ignoredByGit, namedFiles } from "./git-settings.js";
 import type { Confinement, Mount, PrivateRefs } from "./job.js";
 import { refMounts } from "./private-refs.js";
-import { coverSecrets, linkedSecrets, neighboursSecrets, secretsIn } from "./secret-files.js";
+import { linkedSecrets, maskSecrets, neighboursSecrets, secretsIn } from "./secret-files.js";
+import type { Toolchains } from "./toolchains.js";
 import { toolchainsOf } from "./toolchains.js";
 
 /** A confined command must not be able to poison the caches that the user's own commands trust. */
@@ -44,16 +45,16 @@ export async function confinementOf(
   const scratch = scratchFor(context);
   const caches = resolveLinks(privateFolder(privateFolder(home.cache), "sandbox"));
   const closed = isDocker ? [] : closedFolders(context);
-  const [places, settings, shown] = await Promise.all([
-    Promise.all(roots.all.map((root) => survey(root, closed, command, context))),
+  const [inspected, settings, shown] = await Promise.all([
+    Promise.all(roots.all.map((root) => inspectRoot(root, closed, command, context))),
     gitSettings(context),
     // Last, so that it works while the programs above run.
-    openedInHome(closed, [...roots.all, scratch, caches], context),
+    homeToolchains(closed, [...roots.all, scratch, caches], context),
   ]);
-  const checkouts = new Map(places.flatMap(({ checkout }) => (checkout ? [[checkout.top, checkout] as const] : [])));
+  const checkouts = new Map(inspected.flatMap(({ checkout }) => (checkout ? [[checkout.top, checkout] as const] : [])));
   const repositories = [...checkouts.values()].map((checkout) => gitAccess(checkout, fetches, context));
-  const secrets = places.flatMap(({ hidden }) => hidden);
-  const controls = [...places.flatMap((place) => place.controls), resolveLinks(home.config)];
+  const secrets = inspected.flatMap(({ hidden }) => hidden);
+  const controls = [...inspected.flatMap((root) => root.controls), resolveLinks(home.config)];
   const writable = [...roots.all, ...repositories.flatMap((access) => access.writable), scratch, caches];
   const isWritable = (path: string): boolean => writable.some((open) => isWithin(open, path));
   const identity = closed.length > 0 ? ownGitConfig(settings, command, context) : undefined;
@@ -65,7 +66,7 @@ export async function confinementOf(
     hidden: hiddenWith(
       [
         ...secrets,
-        ...places.flatMap(({ outside }) => outside),
+        ...inspected.flatMap(({ outside }) => outside),
         ...shown.hidden,
         ...repositories.flatMap(({ hidden }) => hidden),
       ],
@@ -74,12 +75,12 @@ export async function confinementOf(
     // The configuration folder may hold the data folder, and with it the scratch folder and a run's worktree.
     readOnly: [
       ...controls
-        .flatMap((path) => around(path, writable))
+        .flatMap((path) => pathsExcept(path, writable))
         .filter((path) => existsSync(path) && isWritable(resolveLinks(path))),
       ...repositories.flatMap(({ readOnly }) => readOnly),
     ],
     absent: controls.filter((path) => !existsSync(path) && isWritable(path)),
-    mounts: [...repositories, ...places, ...(identity ? [identity] : [])].flatMap(({ mounts }) => mounts),
+    mounts: [...repositories, ...inspected, ...(identity ? [identity] : [])].flatMap(({ mounts }) => mounts),
     refs: repositories.flatMap(({ refs }) => refs),
     hosts: run.spec.hosts,
   };
@@ -97,7 +98,7 @@ export async function scratchConfinement(context: ToolContext): Promise<Confinem
   const { cwd } = context.run.spec;
   const writable = [scratchFor(context)];
   const closed = closedFolders(context);
-  const { readable, hidden } = openedInHome(closed, writable, context);
+  const { readable, hidden } = homeToolchains(closed, writable, context);
   const secrets = closed.some((folder) => isWithin(folder, cwd))
     ? []
     : await Promise.all([secretsIn(cwd, context, SHALLOW_DEPTH), neighboursSecrets(cwd, context)]);
@@ -118,16 +119,12 @@ function closedFolders({ run, roots: { all, userHome } }: ToolContext): string[]
   return isOpen ? [] : [userHome];
 }
 
-function openedInHome(
-  [userHome]: string[],
-  writable: string[],
-  { env }: ToolContext,
-): Record<"readable" | "hidden", string[]> {
+function homeToolchains([userHome]: string[], writable: string[], { env }: ToolContext): Toolchains {
   return userHome ? toolchainsOf(userHome, env, writable) : { readable: [], hidden: [] };
 }
 
 /** A root's repository, the secret files in that, and those `outside` it that would be in sight. */
-async function survey(
+async function inspectRoot(
   root: string,
   closed: string[],
   command: Command,
@@ -145,16 +142,12 @@ async function survey(
   const top = paths.checkout?.top ?? root;
   const found = top === root || isWithin(top, context.roots.userHome) ? inRoot : await secretsIn(top, context);
   const secrets = [...new Set([...found, ...inRoot, ...linkedSecrets(root, context)])];
-  const covered = await coverSecrets(top, secrets, (name) => command.path(name), context);
+  const covered = await maskSecrets(top, secrets, (name) => command.path(name), context);
   const isOpen = (path: string): boolean => [top, ...context.roots.all].some((open) => isWithin(open, path));
   return { ...paths, ...covered, outside: outside.flat().filter((path) => !isOpen(path)) };
 }
 
-function gitAccess(
-  { top, common, own }: NonNullable<GitPaths["checkout"]>,
-  fetches: boolean,
-  context: ToolContext,
-): Access {
+function gitAccess({ top, common, own }: Checkout, fetches: boolean, context: ToolContext): Access {
   const { home, run, roots, env } = context;
   const isOpen = (path: string): boolean => roots.all.some((root) => isWithin(root, path));
   // Without the rest of the checkout in sight, `git commit --all` would record it as deleted.
@@ -165,15 +158,14 @@ function gitAccess(
 
   const branch = run.spec.workspace?.branch;
   const writable = [own, join(common, "objects"), join(common, "lfs")];
-  const canMount = process.platform === "linux" || run.spec.sandbox === "docker";
-  if (!canMount || existsSync(join(common, "reftable"))) {
+  if (!canMount(context) || existsSync(join(common, "reftable"))) {
     const files = [
       `refs/heads/${branch}`,
       `refs/heads/${branch}.lock`,
       `logs/refs/heads/${branch}`,
       "packed-refs.lock",
     ];
-    const forBranch = canMount ? [] : files.map((name) => join(common, name));
+    const forBranch = canMount(context) ? [] : files.map((name) => join(common, name));
     return { ...none, writable: [...writable, ...forBranch], mounts: [...mounts, { path: common, source: common }] };
   }
   const refs: PrivateRefs = { common, own, branch, fetches, PATH: pathOutside(roots.all, env) };
@@ -201,7 +193,7 @@ function ownGitConfig(
 }
 
 export function scratchFor({ home, run }: ToolContext): string {
-  return resolveLinks(privateFolder(scratchOf(home, run.id)));
+  return resolveLinks(privateFolder(scratchFolder(home, run.id)));
 }
 
 function hiddenWith(secrets: string[], { roots }: ToolContext): string[] {
@@ -210,8 +202,13 @@ function hiddenWith(secrets: string[], { roots }: ToolContext): string[] {
 }
 
 /** `path`, or if something in it is to stay writable, everything else in it. */
-function around(path: string, writable: readonly string[]): string[] {
+function pathsExcept(path: string, writable: readonly string[]): string[] {
   if (writable.includes(path)) return [];
   if (!writable.some((inner) => inner.startsWith(`${path}/`))) return [path];
-  return readdirSync(path).flatMap((name) => around(join(path, name), writable));
+  return readdirSync(path).flatMap((name) => pathsExcept(join(path, name), writable));
+}
+
+/** Whether the sandbox can mount another folder at a root's own path. */
+export function canMount({ run: { spec } }: ToolContext): boolean {
+  return spec.sandbox === "docker" || (spec.sandbox !== "process" && process.platform === "linux");
 }

@@ -5,9 +5,10 @@ import { finished } from "node:stream/promises";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Container, HostConfig } from "dockerode";
 import { OutlastError } from "../../lib/engine/errors.js";
+import { COMMAND_FILES } from "../../lib/system/command-files.js";
 import { writePrivate } from "../../lib/system/home.js";
-import { type ContainerRecord, connect, explained, patience, removeContainer, socketOf } from "./engine.js";
-import { type Engine, FILES, type Job } from "./job.js";
+import { type ContainerRecord, connect, removeContainer, requestTimeout, socketOf, toDockerError } from "./docker.js";
+import type { DockerEngine, RunnerJob } from "./job.js";
 import { mountsOf } from "./mounts.js";
 import type { ProcessGroup } from "./process-group.js";
 
@@ -15,9 +16,9 @@ const MEMORY_BYTES = 512 * 1024 * 1024;
 const POLL_MS = 20;
 const NOBODY = "65534:65534";
 /** Not the command's user, so the command can neither signal the keeper nor hold its input open. */
-const KEEPER = "65533:65533";
+const MAIN_PROCESS_USER = "65533:65533";
 
-const CLOSED: HostConfig = {
+const ISOLATION: HostConfig = {
   NetworkMode: "none",
   ReadonlyRootfs: true,
   CapDrop: ["ALL"],
@@ -27,46 +28,46 @@ const CLOSED: HostConfig = {
   AutoRemove: true,
   Init: true,
 };
-const CAPS = { Memory: MEMORY_BYTES, NanoCpus: 1e9, PidsLimit: 256 };
+const RESOURCE_LIMITS = { Memory: MEMORY_BYTES, NanoCpus: 1e9, PidsLimit: 256 };
 
 /**
  * Runs in the runner. The container's own process only reads from the runner, and the command runs beside it: if we
  * die, its input ends, the container ends with it and the engine removes it.
  */
 export async function startContainer(
-  job: Job,
-  engine: Engine,
+  job: RunnerJob,
+  engine: DockerEngine,
   folder: string,
   onOutput: (chunk: Buffer) => void,
 ): Promise<ProcessGroup> {
   const { confinement } = job;
   const docker = await connect(engine.host);
   const record: ContainerRecord = { host: engine.host, name: `outlast-${randomUUID()}` };
-  writePrivate(join(folder, FILES.container), JSON.stringify(record));
+  writePrivate(join(folder, COMMAND_FILES.container), JSON.stringify(record));
 
   const particular = confinement
     ? { Mounts: mountsOf(confinement, socketOf(engine.host)) }
-    : { ...CAPS, MemorySwap: MEMORY_BYTES };
+    : { ...RESOURCE_LIMITS, MemorySwap: MEMORY_BYTES };
   const container = await docker
     .createContainer({
       name: record.name,
       Image: engine.image,
       Entrypoint: ["cat"],
       Cmd: [],
-      User: KEEPER,
+      User: MAIN_PROCESS_USER,
       WorkingDir: "/",
       OpenStdin: true,
       StdinOnce: true,
-      HostConfig: { ...CLOSED, ...particular },
-      abortSignal: patience(),
+      HostConfig: { ...ISOLATION, ...particular },
+      abortSignal: requestTimeout(),
     })
-    .catch((error) => Promise.reject(explained(error, engine)));
+    .catch((error) => Promise.reject(toDockerError(error, engine)));
 
   try {
-    if (!confinement) await requireCaps(container);
+    if (!confinement) await requireLimits(container);
     const lifeline = await container.attach({ stream: true, stdin: true, stdout: true, hijack: true });
     lifeline.on("error", () => undefined).resume();
-    await container.start({ abortSignal: patience() });
+    await container.start({ abortSignal: requestTimeout() });
     const { exited } = await runIn(container, job, onOutput);
     return { exited, end: () => removeContainer(record) };
   } catch (error) {
@@ -76,16 +77,18 @@ export async function startContainer(
 }
 
 /** An engine drops a cap that its kernel lacks, and starts the container all the same. */
-async function requireCaps(container: Container): Promise<void> {
+async function requireLimits(container: Container): Promise<void> {
   const { HostConfig: granted } = await container.inspect();
-  const dropped = Object.entries(CAPS).filter(([name, value]) => granted[name as keyof typeof CAPS] !== value);
+  const dropped = Object.entries(RESOURCE_LIMITS).filter(
+    ([name, value]) => granted[name as keyof typeof RESOURCE_LIMITS] !== value,
+  );
   const names = dropped.map(([name]) => name).join(", ");
   if (names) throw new OutlastError(`Docker cannot enforce ${names} here. Enable the kernel's cgroups for it.`);
 }
 
 async function runIn(
   container: Container,
-  { argv, cwd, env, stdin, confinement }: Job,
+  { argv, cwd, env, stdin, confinement }: RunnerJob,
   onOutput: (chunk: Buffer) => void,
 ): Promise<Pick<ProcessGroup, "exited">> {
   const exec = await container.exec({

@@ -4,15 +4,16 @@ import { keys } from "../../lib/engine/events.js";
 import { variablesNamed } from "../../lib/engine/models.js";
 import { runsUnreadCommands, sandboxRefusal, UNCONFINED } from "../../lib/engine/sandbox.js";
 import type { SandboxMode } from "../../lib/engine/spec.js";
+import type { CommandOutcome } from "../../lib/system/command-files.js";
 import { standbyFor } from "../runtime/checkpoint.js";
 import type { ToolContext } from "../tools/tool.js";
 import { Command } from "./commands.js";
 import { confinementOf, scratchConfinement, scratchFor } from "./confinement.js";
-import { engineOf } from "./engine.js";
-import type { Job, Mount, Outcome } from "./job.js";
-import { dockerProblem, obstacle } from "./probe.js";
+import { engineOf } from "./docker.js";
+import type { Mount, RunnerJob } from "./job.js";
+import { dockerProblem, runSandboxProblem } from "./probe.js";
 
-export interface Request extends Omit<Job, "env" | "confinement" | "engine" | "standby"> {
+export interface CommandRequest extends Omit<RunnerJob, "env" | "confinement" | "engine" | "standby"> {
   /** It runs in a scratch folder, with no network and few variables. Only `--sandbox process` leaves it unconfined. */
   apart?: boolean;
   /** It is Outlast's own fetch or push, which may move the remotes' branches from a worktree too. */
@@ -21,13 +22,13 @@ export interface Request extends Omit<Job, "env" | "confinement" | "engine" | "s
   relocate?(): Promise<Relocation>;
 }
 
-export interface Relocation extends Pick<Job, "argv" | "cwd"> {
+export interface Relocation extends Pick<RunnerJob, "argv" | "cwd"> {
   /** They go under the sandbox's own. */
   mounts: Mount[];
 }
 
-type Placement = Partial<Job> & Pick<Job, "env">;
-type Asker = Pick<ToolContext, "home" | "run" | "env" | "settings" | "notice">;
+type Placement = Partial<RunnerJob> & Pick<RunnerJob, "env">;
+type SandboxContext = Pick<ToolContext, "home" | "run" | "env" | "settings" | "notice">;
 
 /** Models write for bash. */
 export function shell(text: string): string[] {
@@ -35,7 +36,7 @@ export function shell(text: string): string[] {
 }
 
 /** Starts the call's one command, or finds the one that an earlier attempt started. */
-export async function launch(context: ToolContext, asked: Request): Promise<Command> {
+export async function launch(context: ToolContext, asked: CommandRequest): Promise<Command> {
   const { apart, fetches, relocate, ...request } = asked;
   const { home, run } = context;
   // Before the claim, so that a run which pauses for want of a sandbox can be resumed with --approve ask.
@@ -46,13 +47,13 @@ export async function launch(context: ToolContext, asked: Request): Promise<Comm
 
   const { mounts = [], ...relocated } = (await relocate?.()) ?? {};
   const standby = await standbyFor(context);
-  const placement = await (apart ? placedApart(context) : placedInRoots(context, command, fetches));
+  const placement = await (apart ? placeInScratch(context) : placeInRoots(context, command, fetches));
   placement.confinement?.mounts?.unshift(...mounts);
   await command.start({ ...request, ...relocated, standby, ...placement });
   return command;
 }
 
-async function placedInRoots(context: ToolContext, command: Command, fetches?: boolean): Promise<Placement> {
+async function placeInRoots(context: ToolContext, command: Command, fetches?: boolean): Promise<Placement> {
   if (context.run.spec.sandbox === "docker") {
     const { confinement, env } = await confinementOf(context, command, fetches);
     // The user's other variables describe this machine, and not the image.
@@ -72,7 +73,7 @@ async function placedInRoots(context: ToolContext, command: Command, fetches?: b
   return { env: { ...context.env, ...sandbox?.env }, proxies, confinement: sandbox?.confinement };
 }
 
-async function placedApart(context: ToolContext): Promise<Placement> {
+async function placeInScratch(context: ToolContext): Promise<Placement> {
   const { sandbox } = context.run.spec;
   if (sandbox === "docker") return { engine: engineOf(context.settings), cwd: "/tmp", env: { HOME: "/tmp" } };
   const cwd = scratchFor(context);
@@ -81,7 +82,10 @@ async function placedApart(context: ToolContext): Promise<Placement> {
 }
 
 /** Runs the call's command to its end. A stop ends it; a worker's shutdown leaves it to the next attempt. */
-export async function execute(context: ToolContext, request: Request): Promise<Outcome & { output: string }> {
+export async function execute(
+  context: ToolContext,
+  request: CommandRequest,
+): Promise<CommandOutcome & { output: string }> {
   const command = await launch(context, request);
   const outcome = await command.wait(context.signal).catch((error) => {
     if (context.stop.aborted) return command.stop();
@@ -91,12 +95,12 @@ export async function execute(context: ToolContext, request: Request): Promise<O
 }
 
 /** Throws if the run insists on a sandbox that cannot work, so that it is found before any token is paid for. */
-export async function requireSandbox(context: Asker): Promise<void> {
+export async function requireSandbox(context: SandboxContext): Promise<void> {
   const { spec } = context.run;
   const { sandbox, hosts, roots } = spec;
   // A client has checked any other run, but a schedule's may begin months after that.
   const insists = sandbox === "os" || (sandbox === "auto" && spec.unattended && runsUnreadCommands(spec));
-  const why = insists && (await obstacle(context));
+  const why = insists && (await runSandboxProblem(context));
   if (why) throw new OutlastError(refusal(sandbox, why));
   if (sandbox !== "docker") return;
   const problem = await dockerProblem(context.home, context.settings);
@@ -109,7 +113,7 @@ export async function requireSandbox(context: Asker): Promise<void> {
 async function isConfined(context: ToolContext): Promise<boolean> {
   const { sandbox } = context.run.spec;
   if (sandbox === "process") return false;
-  const why = await obstacle(context);
+  const why = await runSandboxProblem(context);
   if (!why) return true;
   if (sandbox === "auto" && (await wasApprovedUnconfined(context))) return false;
   // A call that is claimed is not asked about again, so it fails, and the model's next one is.

@@ -13,7 +13,7 @@ import { CREDENTIAL } from "./toolchains.js";
 
 /** Includes have been followed already. */
 const DROPPED = /^(include|includeif|credential|sendemail)\.|\.(extraheader|cookiefile|pass)$/;
-const NAMING_FILES = [
+const PATH_SETTINGS = [
   "core.excludesfile",
   "core.attributesfile",
   "core.hookspath",
@@ -37,7 +37,7 @@ export function globalConfig(settings: GitSettings): string {
   const quoted = (text: string): string => `"${text.replace(/["\\]/g, "\\$&").replaceAll("\n", "\\n")}"`;
   const isHarmless = (key: string, value: string): boolean =>
     /^(user|author|committer)\.(name|email)$/.test(key) ||
-    NAMING_FILES.includes(key) ||
+    PATH_SETTINGS.includes(key) ||
     !(DROPPED.test(key) || CREDENTIAL.test(`${key} ${value}`));
   return settings
     .filter(({ scope, key, value }) => scope === "global" && isHarmless(key, value))
@@ -51,8 +51,8 @@ export function globalConfig(settings: GitSettings): string {
 /** The files that the global configuration names. Not a repository's own, which a command may have written. */
 export function namedFiles(settings: GitSettings, { roots }: ToolContext): string[] {
   return settings
-    .filter(({ scope, key }) => scope === "global" && NAMING_FILES.includes(key))
-    .map(({ value }) => expanded(value, roots.userHome))
+    .filter(({ scope, key }) => scope === "global" && PATH_SETTINGS.includes(key))
+    .map(({ value }) => expandHome(value, roots.userHome))
     .filter(isAbsolute);
 }
 
@@ -67,7 +67,7 @@ export function ignoredByGit(
   const isOpen = (path: string): boolean => !roots.hides(path) && roots.all.some((root) => isWithin(root, path));
   const configured = settings
     .filter(({ key, value }) => key === "core.excludesfile" && value)
-    .map(({ scope, value }) => ({ scope, path: expanded(value, roots.userHome) }))
+    .map(({ scope, value }) => ({ scope, path: expandHome(value, roots.userHome) }))
     .map(({ scope, path }) => ({ scope, path: resolveLinks(isAbsolute(path) ? path : join(roots.first, path)) }))
     .findLast(({ scope, path }) => scope === "global" || scope === "system" || isOpen(path));
   const usual = configured?.path ?? join(env.XDG_CONFIG_HOME || join(roots.userHome, ".config"), "git/ignore");
@@ -85,6 +85,6 @@ export function gitIdentity(settings: GitSettings): Variables {
   return { GIT_AUTHOR_NAME: name, GIT_AUTHOR_EMAIL: email, GIT_COMMITTER_NAME: name, GIT_COMMITTER_EMAIL: email };
 }
 
-function expanded(path: string, userHome: string): string {
+function expandHome(path: string, userHome: string): string {
   return path.replace(/^~(?=\/|$)/, () => userHome);
 }

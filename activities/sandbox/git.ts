@@ -1,8 +1,9 @@
 // What the sandbox must know of git, so that a command can commit but cannot leave code for the user's git to run.
+
 import { existsSync, lstatSync, readdirSync, realpathSync, statSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { isWithin } from "../../lib/engine/paths.js";
-import { type GitOptions, gitWith, OFFLINE } from "../../lib/system/git.js";
+import { findCheckoutTop, type GitOptions, gitWith, OFFLINE } from "../../lib/system/git.js";
 import { readText } from "../../lib/system/home.js";
 import { resolveLinks } from "../tools/files/links.js";
 import type { ToolContext } from "../tools/tool.js";
@@ -10,9 +11,12 @@ import type { ToolContext } from "../tools/tool.js";
 /** What in a git directory names code for the user's next git command to run, or says whose directory it is. */
 const CONTROLS = ["hooks", "config", "config.worktree", "commondir", "gitdir"];
 
+/** A checkout's top folder, its repository's git directory, and its own git directory. */
+export type Checkout = Record<"top" | "common" | "own", string>;
+
 export interface GitPaths {
-  /** The repository that is opened with the root: its top folder, its git directory and this checkout's own. */
-  checkout?: Record<"top" | "common" | "own", string>;
+  /** The checkout that is opened with the root. */
+  checkout?: Checkout;
   /** The paths that must stay as they are. */
   controls: string[];
 }
@@ -31,22 +35,16 @@ export async function gitPathsOf(root: string, context: ToolContext): Promise<Gi
   const submodules = nested.filter((dir) => dir.includes("/modules/"));
   controls.push(...(await Promise.all(submodules.map((dir) => pointerTo(dir, context)))).flat());
   if (hooks) controls.push(hooks);
-  const top = topOf(root);
+  const top = findCheckoutTop(root);
   const found = top && common && own ? { top, common, own } : undefined;
-  return { checkout: found && (await mayOpen(found, context)) ? found : undefined, controls: [...new Set(controls)] };
-}
-
-/** Not by asking git, which would name any folder that the repository's configuration does. */
-function topOf(folder: string): string | undefined {
-  if (existsSync(join(folder, ".git"))) return folder;
-  return folder === "/" ? undefined : topOf(dirname(folder));
+  return {
+    checkout: found && (await canOpenCheckout(found, context)) ? found : undefined,
+    controls: [...new Set(controls)],
+  };
 }
 
 /** A command can write a `.git` that names any repository, so one outside the roots must name this checkout in turn. */
-async function mayOpen(
-  { top, common, own }: NonNullable<GitPaths["checkout"]>,
-  context: ToolContext,
-): Promise<boolean> {
+async function canOpenCheckout({ top, common, own }: Checkout, context: ToolContext): Promise<boolean> {
   const { roots, run, notice } = context;
   const isOpen = (path: string): boolean => roots.all.some((root) => isWithin(root, path));
   // A repository of dotfiles would open the whole home folder.

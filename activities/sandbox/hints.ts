@@ -3,7 +3,7 @@ import type { Confinement } from "./job.js";
 const FAILED = /No such file|ENOENT|not found|Cannot find|Read-only file system|EROFS|Operation not permitted/i;
 
 /** A closed folder looks empty, so a failure in it would otherwise be taken for a missing file. */
-export function closedHint({ closed = [], writable }: Confinement, output: string): string[] {
+export function closedFolderHints({ closed = [], writable }: Confinement, output: string): string[] {
   const failures = output
     .split("\n")
     .filter((line) => FAILED.test(line) && !writable.some((open) => line.includes(open)));

@@ -1,10 +1,8 @@
 import type { Variables } from "../../lib/engine/models.js";
 import type { Standby } from "../runtime/snapshot.js";
 
-export { type Ending, FILES, type Outcome } from "../../lib/system/command-files.js";
-
 /** What a runner is asked to do. It travels over a pipe, so neither the environment nor the input touches the disk. */
-export interface Job {
+export interface RunnerJob {
   argv: string[];
   cwd: string;
   env: Variables;
@@ -21,11 +19,11 @@ export interface Job {
   /** Without it, the command can do whatever the user can. */
   confinement?: Confinement;
   /** With it, the command runs in a container, which holds only what `confinement` opens. With none, it is capped. */
-  engine?: Engine;
+  engine?: DockerEngine;
   standby?: Standby;
 }
 
-export interface Engine {
+export interface DockerEngine {
   /** As `DOCKER_HOST` spells it. */
   host: string;
   image: string;

@@ -5,15 +5,15 @@ import { traceLinks } from "../tools/files/links.js";
 import type { Confinement } from "./job.js";
 
 /** One mount. `empty` is a read-only folder that holds only the layers under it, and `mask` covers a file. */
-export interface Layer {
+export interface MountLayer {
   path: string;
   kind: "write" | "read" | "empty" | "mask";
   source: string;
 }
 
-export interface Layout {
+interface Layout {
   /** Outermost first, which is the order to mount them in. */
-  layers: Layer[];
+  layers: MountLayer[];
   /** The links on the way to what is readable, where an `empty` layer would cover them. */
   links: Array<{ path: string; target: string }>;
 }
@@ -24,33 +24,25 @@ export function layoutOf(confinement: Confinement, base: "read" | "empty"): Layo
   const hidden = confinement.hidden.map((path) => traceLinks(path).real);
   const isHidden = (path: string): boolean => hidden.some((outer) => isWithin(outer, path));
   // A command could point such a link at any folder.
-  const isCommands = ({ path }: { path: string }): boolean => writable.some((open) => isWithin(open, path));
+  const isWritable = ({ path }: { path: string }): boolean => writable.some((open) => isWithin(open, path));
   const routes = readable
     .map(traceLinks)
-    .filter(({ real, links }) => !isHidden(real) && !closed.includes(real) && !links.some(isCommands));
+    .filter(({ real, links }) => !isHidden(real) && !closed.includes(real) && !links.some(isWritable));
 
   // Each applies only over the kinds that it names. Of two at one path, the later wins.
-  const wanted: Array<Layer & { over?: Layer["kind"][] }> = [];
-  const want = (kind: Layer["kind"], paths: string[], over?: Layer["kind"][]): void => {
+  const wanted: Array<MountLayer & { over?: MountLayer["kind"][] }> = [];
+  const want = (kind: MountLayer["kind"], paths: string[], over?: MountLayer["kind"][]): void => {
     for (const path of paths) wanted.push({ kind, path, source: path, over });
   };
   want("empty", closed, ["read"]);
-  want(
-    "read",
-    routes.map(({ real }) => real),
-    ["empty"],
-  );
+  for (const { real } of routes) want("read", [real], ["empty"]);
   want("write", writable);
   for (const { path, source, writes } of mounts) wanted.push({ kind: writes ? "write" : "read", path, source });
-  want(
-    "read",
-    readOnly.map((path) => traceLinks(path).real),
-    ["write"],
-  );
+  for (const path of readOnly) want("read", [traceLinks(path).real], ["write"]);
   want("mask", hidden, ["read", "write"]);
 
-  const layers = new Map<string, Layer>();
-  const kindAt = (path: string): Layer["kind"] =>
+  const layers = new Map<string, MountLayer>();
+  const kindAt = (path: string): MountLayer["kind"] =>
     layers.get(path)?.kind ?? (path === "/" ? base : kindAt(dirname(path)));
   for (const { over, ...layer } of wanted.sort((a, b) => a.path.length - b.path.length)) {
     const entry = (over?.includes(kindAt(layer.path)) ?? true) && statSync(layer.source, { throwIfNoEntry: false });
@@ -63,10 +55,10 @@ export function layoutOf(confinement: Confinement, base: "read" | "empty"): Layo
   return { layers: [...layers.values()], links: [...new Map(covered.map((link) => [link.path, link])).values()] };
 }
 
-/** The writable folders above `guarded`. Unless each is a mount, it could be moved aside with what it guards, and made anew. */
-export function foldersAbove(guarded: readonly Layer[], layers: readonly Layer[]): string[] {
+/** The writable folders above the `guarded` kinds of layer. Each must be a mount, or a command could rename and replace it. */
+export function foldersAbove(layers: readonly MountLayer[], guarded: Array<MountLayer["kind"]>): string[] {
   const above = new Set<string>();
-  for (const { path } of guarded) {
+  for (const { path } of layers.filter(({ kind }) => guarded.includes(kind))) {
     const holder = layers.findLast((layer) => layer.path !== path && isWithin(layer.path, path));
     if (holder?.kind !== "write" || holder.source !== holder.path) continue;
     for (let folder = dirname(path); folder !== holder.path; folder = dirname(folder)) above.add(folder);

@@ -8,12 +8,12 @@ import { isWithin } from "../../lib/engine/paths.js";
 import { WILDCARD } from "../../lib/engine/sandbox.js";
 import { shellWord } from "../../lib/engine/shell.js";
 import { pathOutside } from "../../lib/system/programs.js";
-import type { Confinement, Job } from "./job.js";
+import type { Confinement, RunnerJob } from "./job.js";
 import { layoutOf } from "./layers.js";
 import { bubblewrapMounts } from "./mounts.js";
 
 const LOOPBACK = ["localhost", "127.0.0.1", "::1"];
-const MOST_TRIES = 10;
+const MAX_TRIES = 10;
 /** Its seccomp helper runs inside the sandbox, and may be installed in the home folder. */
 const LIBRARY = fileURLToPath(new URL("..", import.meta.resolve("@anthropic-ai/sandbox-runtime")));
 /** What the library gives bubblewrap when it is told to leave the files alone. */
@@ -23,7 +23,7 @@ const AWAIT_RELAYS = `for port in 3128 1080; do
   for ((try = 0; try < 3000; try++)); do { : </dev/tcp/127.0.0.1/$port; } 2>/dev/null && break; sleep 0.005; done
 done; `;
 
-export interface Sandbox {
+interface Sandbox {
   argv: string[];
   /** For the programs that build the sandbox. The command has its own PATH back. */
   env: Variables;
@@ -32,7 +32,7 @@ export interface Sandbox {
 }
 
 /** Runs in the runner, whose process the proxy then lives in. */
-export async function openSandbox({ argv, env, proxies }: Job, asked: Confinement): Promise<Sandbox> {
+export async function openSandbox({ argv, env, proxies }: RunnerJob, asked: Confinement): Promise<Sandbox> {
   const { hosts } = asked;
   // A socket's path must be short, and the library finds its programs and any outer proxy through these.
   const sockets = mkdtempSync("/tmp/outlast-proxy-");
@@ -102,7 +102,7 @@ async function initialize(...settings: Parameters<typeof SandboxManager.initiali
     try {
       return await SandboxManager.initialize(...settings);
     } catch (error) {
-      if (tries === MOST_TRIES || !messageOf(error).includes("bridge sockets")) throw error;
+      if (tries === MAX_TRIES || !messageOf(error).includes("bridge sockets")) throw error;
       await SandboxManager.reset();
     }
   }

@@ -1,7 +1,7 @@
 import { appendFileSync, statSync } from "node:fs";
 import { join } from "node:path";
+import { COMMAND_FILES } from "../../lib/system/command-files.js";
 import { writePrivate } from "../../lib/system/home.js";
-import { FILES } from "./job.js";
 
 /** Of each end of the output. */
 const KEPT_BYTES = 256 * 1024;
@@ -35,7 +35,7 @@ export class OutputLog {
   /** Puts on disk all that has been kept so far. After a full disk has cut it short, it can be called again. */
   save(): void {
     if (this.total === this.saved) return;
-    const head = join(this.folder, FILES.head);
+    const head = join(this.folder, COMMAND_FILES.head);
     appendFileSync(head, this.head.subarray(statSync(head, { throwIfNoEntry: false })?.size ?? 0, this.total));
     if (this.total > KEPT_BYTES) this.saveTail();
     this.saved = this.total;
@@ -43,6 +43,9 @@ export class OutputLog {
 
   private saveTail(): void {
     const gap = Buffer.from(this.dropped > 0 ? `\n[… ${this.dropped} bytes dropped …]\n` : "");
-    writePrivate(join(this.folder, FILES.tail), Buffer.concat([gap, Buffer.concat(this.recent).subarray(-KEPT_BYTES)]));
+    writePrivate(
+      join(this.folder, COMMAND_FILES.tail),
+      Buffer.concat([gap, Buffer.concat(this.recent).subarray(-KEPT_BYTES)]),
+    );
   }
 }

@@ -19,7 +19,7 @@ import type { Mount, PrivateRefs } from "./job.js";
 
 const LOCK_WAIT_MS = 30_000;
 const STASH = "refs/stash";
-const MOST_NAMED = 10;
+const MAX_REFS_NAMED = 10;
 /** The copy does not know of the user's stashes, reflogs and other worktrees, so it must never judge an object unused. */
 const KEEP_OBJECTS = "\n[extensions]\n\tpreciousObjects = true\n[gc]\n\tauto = 0\n[maintenance]\n\tauto = false\n";
 
@@ -81,7 +81,7 @@ function sync(refs: PrivateRefs): string[] {
 
   const added = next.kept.filter((name) => /^refs\/(heads|tags)\//.test(name) && !state.kept.includes(name));
   const list = (names: string[]): string =>
-    names.slice(0, MOST_NAMED).join(", ") + (names.length > MOST_NAMED ? " and more" : "");
+    names.slice(0, MAX_REFS_NAMED).join(", ") + (names.length > MAX_REFS_NAMED ? " and more" : "");
   return [
     undone.length > 0 &&
       `The sandbox undid the change to ${list(undone)}. A worktree's commands move only the run's own branches, and only if nobody else has meanwhile. Commit on ${branch ?? "a new branch"}, and leave merging to the user.`,

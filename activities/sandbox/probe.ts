@@ -6,8 +6,8 @@ import { pathOutside } from "../../lib/system/programs.js";
 import { brokenSandbox, missingSupport } from "../../lib/system/sandbox-support.js";
 import type { ToolContext } from "../tools/tool.js";
 import { Command, endCommands } from "./commands.js";
-import { engineOf } from "./engine.js";
-import type { Job } from "./job.js";
+import { engineOf } from "./docker.js";
+import type { RunnerJob } from "./job.js";
 
 const PROBE_TIMEOUT_MS = 20_000;
 
@@ -26,26 +26,27 @@ export async function sandboxProblem(
   const missing = await missingSupport(env, roots);
   if (missing) return missing;
   const confinement = { writable: [], hidden: [], readOnly: [], absent: [], hosts: [] };
-  const problem = await problemRunning(home, { env: { ...env, PATH }, confinement });
+  const problem = await probe(home, { env: { ...env, PATH }, confinement });
   if (!problem) working.add(key);
   return problem && brokenSandbox(problem);
 }
 
 /** Why the OS sandbox cannot serve this run. */
-export function obstacle({ home, run, env }: Pick<ToolContext, "home" | "run" | "env">): Promise<string | undefined> {
+export function runSandboxProblem({
+  home,
+  run,
+  env,
+}: Pick<ToolContext, "home" | "run" | "env">): Promise<string | undefined> {
   return sandboxProblem(home, env, run.spec.roots);
 }
 
 /** Why no container can run, with the mend, found by running one. */
 export async function dockerProblem(home: Home, settings: Variables): Promise<string | undefined> {
-  const problem = await problemRunning(home, { env: {}, engine: engineOf(settings) });
+  const problem = await probe(home, { env: {}, engine: engineOf(settings) });
   return problem && oneLine(problem, 600);
 }
 
-async function problemRunning(
-  home: Home,
-  how: Pick<Job, "env" | "confinement" | "engine">,
-): Promise<string | undefined> {
+async function probe(home: Home, how: Pick<RunnerJob, "env" | "confinement" | "engine">): Promise<string | undefined> {
   const owner = unstoredId();
   const command = Command.reserve(home, owner);
   try {

@@ -4,9 +4,9 @@ import { closeSync, constants, openSync } from "node:fs";
 import { Socket } from "node:net";
 import { constants as system } from "node:os";
 import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
-import type { Job } from "./job.js";
+import type { RunnerJob } from "./job.js";
 
-const USUAL_GRACE_MS = 200;
+const DEFAULT_GRACE_MS = 200;
 /** How long a process that left the group may hold the output open. */
 const DRAIN_MS = 100;
 
@@ -23,7 +23,11 @@ export interface ProcessGroup {
   end(): Promise<void>;
 }
 
-export async function startGroup(job: Job, pipe: string, onOutput: (chunk: Buffer) => void): Promise<ProcessGroup> {
+export async function startGroup(
+  job: RunnerJob,
+  pipe: string,
+  onOutput: (chunk: Buffer) => void,
+): Promise<ProcessGroup> {
   // Node's own pipes are sockets, on which `echo > /dev/stderr` fails. One pipe for both streams keeps their order.
   execFileSync("mkfifo", [pipe]);
   const output = new Socket({ fd: openSync(pipe, constants.O_RDONLY | constants.O_NONBLOCK), writable: false });
@@ -47,7 +51,7 @@ export async function startGroup(job: Job, pipe: string, onOutput: (chunk: Buffe
   return {
     exited,
     async end() {
-      const { graceMs = USUAL_GRACE_MS } = job;
+      const { graceMs = DEFAULT_GRACE_MS } = job;
       const groups = job.spawnsGroups ? groupsUnder(Number(child.pid)) : [Number(child.pid)];
       if (graceMs > 0) signalAll(groups, "SIGTERM");
       await Promise.race([Promise.all([exited, drained]), sleep(graceMs)]);

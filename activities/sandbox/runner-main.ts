@@ -7,12 +7,12 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "../../lib/engine/errors.js";
 import { AwakeTimer } from "../../lib/engine/signals.js";
 import { isDiskFull } from "../../lib/store/disk.js";
-import { readOutput } from "../../lib/system/command-files.js";
+import { COMMAND_FILES, type CommandEnding, type CommandOutcome, readOutput } from "../../lib/system/command-files.js";
 import { writePrivate } from "../../lib/system/home.js";
 import { tryLock } from "../../lib/system/lock.js";
 import { removeMade } from "./absent.js";
-import { closedHint } from "./hints.js";
-import { type Ending, FILES, type Job, type Outcome } from "./job.js";
+import { closedFolderHints } from "./hints.js";
+import type { RunnerJob } from "./job.js";
 import { OutputLog } from "./output.js";
 import { syncRefs } from "./private-refs.js";
 import { type ProcessGroup, startGroup } from "./process-group.js";
@@ -25,24 +25,24 @@ const LOCK_WAIT_MS = 2000;
 process.stderr.on("error", () => undefined);
 
 const folder = String(process.argv[2]);
-const job = (await json(process.stdin)) as Job;
-const release = tryLock(join(folder, FILES.lock), LOCK_WAIT_MS);
-if (release && !existsSync(join(folder, FILES.claim))) {
+const job = (await json(process.stdin)) as RunnerJob;
+const release = tryLock(join(folder, COMMAND_FILES.lock), LOCK_WAIT_MS);
+if (release && !existsSync(join(folder, COMMAND_FILES.claim))) {
   claim();
-  const outcome = await run().catch((error): Outcome => {
+  const outcome = await run().catch((error): CommandOutcome => {
     if (isDiskFull(error)) throw error;
     return { how: "unstarted", cause: messageOf(error) };
   });
   // If this fails, the next worker takes the checkpoint, and goes by the files' times.
   await checkpointIfOrphaned().catch(() => undefined);
-  await onceThereIsRoom(() => writePrivate(join(folder, FILES.outcome), JSON.stringify(outcome)));
+  await retryWhileDiskFull(() => writePrivate(join(folder, COMMAND_FILES.outcome), JSON.stringify(outcome)));
 }
 release?.();
 process.exit();
 
 /** The claim reaches the disk before the command starts, so that not even a power cut runs it twice. */
 function claim(): void {
-  closeSync(openSync(join(folder, FILES.claim), "wx"));
+  closeSync(openSync(join(folder, COMMAND_FILES.claim), "wx"));
   const entries = openSync(folder, "r");
   fsyncSync(entries);
   closeSync(entries);
@@ -56,16 +56,16 @@ async function checkpointIfOrphaned(): Promise<void> {
 }
 
 /** If this process dies, as in a reboot, the claim's time says until when the command ran. */
-function showLife(): void {
+function touchClaim(): void {
   const now = new Date();
-  utimes(join(folder, FILES.claim), now, now, () => undefined);
+  utimes(join(folder, COMMAND_FILES.claim), now, now, () => undefined);
 }
 
-function isUnwanted(): boolean {
-  return existsSync(join(folder, FILES.stop)) || !existsSync(folder);
+function shouldStop(): boolean {
+  return existsSync(join(folder, COMMAND_FILES.stop)) || !existsSync(folder);
 }
 
-function fits(write: () => void): boolean {
+function tryWrite(write: () => void): boolean {
   try {
     write();
     return true;
@@ -76,13 +76,13 @@ function fits(write: () => void): boolean {
 }
 
 /** On a full disk, this process holds the only copy of what the command did. The service soon gives up its reserve. */
-async function onceThereIsRoom(write: () => void): Promise<void> {
-  while (!fits(write) && !isUnwanted()) await sleep(TICK_MS);
+async function retryWhileDiskFull(write: () => void): Promise<void> {
+  while (!tryWrite(write) && !shouldStop()) await sleep(TICK_MS);
 }
 
 /** Throws only if the command has not started. */
-async function run(): Promise<Outcome> {
-  if (isUnwanted()) return { how: "stopped" };
+async function run(): Promise<CommandOutcome> {
+  if (shouldStop()) return { how: "stopped" };
   const log = new OutputLog(folder);
   const { confinement, engine } = job;
   const syncAll = (): string[] => (confinement?.refs ?? []).flatMap(syncRefs);
@@ -93,15 +93,18 @@ async function run(): Promise<Outcome> {
     await sandbox?.close();
     throw error;
   });
-  const outcome: Outcome = await watch(group, log);
+  const outcome: CommandOutcome = await watch(group, log);
 
   const steps = [
     () => group.end(),
-    () => onceThereIsRoom(() => log.save()),
+    () => retryWhileDiskFull(() => log.save()),
     async () => (outcome.blocked = await sandbox?.close()),
     () => notes.push(...syncAll()),
     () =>
-      confinement && !engine && outcome.how === "exited" && notes.push(...closedHint(confinement, readOutput(folder))),
+      confinement &&
+      !engine &&
+      outcome.how === "exited" &&
+      notes.push(...closedFolderHints(confinement, readOutput(folder))),
     ...(confinement?.absent ?? []).map((path) => () => removeMade(path)),
   ];
   // A step that fails changes neither how the command ended, nor whether the others are taken.
@@ -116,21 +119,21 @@ async function run(): Promise<Outcome> {
 }
 
 async function start(
-  { argv, env }: Pick<Job, "argv" | "env">,
+  { argv, env }: Pick<RunnerJob, "argv" | "env">,
   onOutput: (chunk: Buffer) => void,
 ): Promise<ProcessGroup> {
   if (job.engine) return (await import("./container.js")).startContainer(job, job.engine, folder, onOutput);
-  return startGroup({ ...job, argv, env }, join(folder, FILES.pipe), onOutput);
+  return startGroup({ ...job, argv, env }, join(folder, COMMAND_FILES.pipe), onOutput);
 }
 
-function watch(group: ProcessGroup, log: OutputLog): Promise<Ending> {
+function watch(group: ProcessGroup, log: OutputLog): Promise<CommandEnding> {
   return new Promise((resolve) => {
     group.exited.then(
       (code) => resolve({ how: "exited", code }),
       () => resolve({ how: "lost" }),
     );
     if (job.timeoutMs) new AwakeTimer(job.timeoutMs, () => resolve({ how: "timed-out" }));
-    setInterval(showLife, TICK_MS);
-    setInterval(() => (isUnwanted() ? resolve({ how: "stopped" }) : fits(() => log.save())), TICK_MS);
+    setInterval(touchClaim, TICK_MS);
+    setInterval(() => (shouldStop() ? resolve({ how: "stopped" }) : tryWrite(() => log.save())), TICK_MS);
   });
 }

@@ -1,7 +1,8 @@
-import { createHash, randomUUID } from "node:crypto";
+import { randomUUID } from "node:crypto";
 import { existsSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { isWithin } from "../../lib/engine/paths.js";
+import { blobId } from "../../lib/system/git.js";
 import { SECRET_NAME_GLOBS } from "../../lib/system/secret-paths.js";
 import { resolveLinks } from "../tools/files/links.js";
 import { filesIn } from "../tools/files/ripgrep.js";
@@ -51,7 +52,7 @@ export async function neighboursSecrets(project: string, context: ToolContext): 
  * Hiding a tracked file would make every commit fail. But a command can have git track any name, so it reads only what
  * git already holds: the file if it is unchanged, and otherwise the staged version, which is written to `staging`.
  */
-export async function coverSecrets(
+export async function maskSecrets(
   folder: string,
   secrets: string[],
   staging: (name: string) => string,
@@ -82,11 +83,5 @@ export async function coverSecrets(
 function holdsBlob(path: string, id: string): boolean {
   const bytes = readFileSync(path);
   const withoutReturns = Buffer.from(bytes.toString("latin1").replaceAll("\r\n", "\n"), "latin1");
-  return [bytes, withoutReturns].some(
-    (blob) =>
-      createHash(id.length > 40 ? "sha256" : "sha1")
-        .update(`blob ${blob.length}\0`)
-        .update(blob)
-        .digest("hex") === id,
-  );
+  return [bytes, withoutReturns].some((blob) => blobId(blob, id.length > 40 ? "sha256" : "sha1") === id);
 }

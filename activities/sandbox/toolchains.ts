@@ -69,13 +69,13 @@ export function toolchainsOf(userHome: string, env: Variables, writable: readonl
   const named = (name: string): string[] => (env[name] ?? "").split(delimiter).filter(isAbsolute);
 
   /** Its real path, if it may be opened. */
-  const vetted = (path: string): string | undefined => {
+  const safeRealPath = (path: string): string | undefined => {
     if (!existsSync(path)) return undefined;
     const { real, links } = traceLinks(path);
     return isWithin(real, userHome) || links.some((link) => isWritable(link.path)) ? undefined : real;
   };
   const open = (path: string): void => {
-    const real = readable.has(path) ? undefined : vetted(path);
+    const real = readable.has(path) ? undefined : safeRealPath(path);
     if (!real) return;
     readable.add(path);
     if (isWritable(real) || !isWithin(userHome, real)) return;
@@ -106,7 +106,7 @@ export function toolchainsOf(userHome: string, env: Variables, writable: readonl
     }
   };
   const openProgram = (path: string): void => {
-    const real = isProgram(path) ? vetted(path) : undefined;
+    const real = isProgram(path) ? safeRealPath(path) : undefined;
     if (!real || isSecret(real, userHome)) return;
     readable.add(path);
     // A virtualenv's Python is itself a link, and finds its packages beside that.

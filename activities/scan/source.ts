@@ -8,9 +8,9 @@ import { withTimeout } from "../../lib/engine/signals.js";
 import { branchName, type ScanSetup } from "../../lib/kinds/scan/model.js";
 import type { Mention } from "../../lib/kinds/scan/old-names.js";
 import type { Store } from "../../lib/store/store.js";
-import { type Git, gitWith, line, namesIn, textOf } from "../../lib/system/git.js";
+import { decodeName, type Git, gitWith, line, namesIn } from "../../lib/system/git.js";
 import { privateFolder } from "../../lib/system/home.js";
-import { scratchOf } from "../../lib/system/leftovers.js";
+import { scratchFolder } from "../../lib/system/leftovers.js";
 import { isSecret } from "../../lib/system/secret-paths.js";
 import type { Attempt } from "../runtime/attempt.js";
 
@@ -59,7 +59,7 @@ export class Source {
   async changes(from: string | null, to: string, folder = this.setup.folder): Promise<Change[]> {
     const base = from ?? line(await this.read("hash-object", "-t", "tree", "--stdin"));
     const fields = namesIn(await this.read("diff-tree", "-r", "-z", "-M", base, to, "--", ...within(folder))).map(
-      textOf,
+      decodeName,
     );
     const changes: Change[] = [];
     for (let at = 0; at < fields.length; at += 1) {
@@ -103,7 +103,7 @@ export class Source {
    */
   async checkout(commit: string): Promise<string> {
     const { store, run } = this.attempt;
-    const scratch = realpathSync(privateFolder(scratchOf(store.home, run.id)));
+    const scratch = realpathSync(privateFolder(scratchFolder(store.home, run.id)));
     const path = join(scratch, "checkout");
     if (existsSync(path)) return path;
 
@@ -169,5 +169,5 @@ function within(folder: string): string[] {
 export async function dropCheckout(store: Store, run: Run): Promise<void> {
   if (!run.stopping && !hasEnded(run)) return;
   if (run.status === "limit" && (await store.runs.hasBelow(run.id, OPEN))) return;
-  await rm(scratchOf(store.home, run.id), { recursive: true, force: true, maxRetries: 3 });
+  await rm(scratchFolder(store.home, run.id), { recursive: true, force: true, maxRetries: 3 });
 }

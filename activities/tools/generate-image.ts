@@ -8,7 +8,7 @@ import { redactor } from "../../lib/engine/secrets.js";
 import { plural } from "../../lib/engine/text.js";
 import { NO_TOKENS } from "../../lib/engine/usage.js";
 import { hashOf } from "../../lib/store/blobs.js";
-import { factsOf } from "../../lib/system/prices.js";
+import { modelFacts } from "../../lib/system/prices.js";
 import { defineTool, type ToolContext } from "./tool.js";
 
 const FOLDER = "generated-images";
@@ -39,7 +39,7 @@ export const generateImage = defineTool({
   async run(args, context) {
     const { roots, home, run } = context;
     const endpoint = endpointFor(args.model, context);
-    const { price } = await factsOf(home, endpoint);
+    const { price } = await modelFacts(home, endpoint);
     if (!price && run.spec.limits.max_cost_usd)
       throw new ToolError(`This run has a cost limit, and no price is known for ${endpoint.name}.`);
     // Before the money is spent, in case nothing can be saved.
@@ -81,13 +81,13 @@ async function request(
   endpoint: Endpoint,
   context: ToolContext,
 ): Promise<ImagesResponse> {
-  const [{ openAiClient }, { classify }] = await Promise.all([
+  const [{ openAiClient }, { toProviderError }] = await Promise.all([
     import("../providers/openai.js"),
     import("../providers/failures.js"),
   ]);
   const { settings: variables, signal } = context;
   const client = openAiClient({ endpoint, variables });
   return client.images.generate(args, { signal, timeout: TIMEOUT_MS }).catch((error: unknown) => {
-    throw new ToolError(classify(error, endpoint, redactor(variables)).message);
+    throw new ToolError(toProviderError(error, endpoint, redactor(variables)).message);
   });
 }

@@ -8,7 +8,7 @@ import { UNCONFINED } from "../../lib/engine/sandbox.js";
 import { clip, oneLine } from "../../lib/engine/text.js";
 import { hashOf } from "../../lib/store/blobs.js";
 import type { Attempt } from "../runtime/attempt.js";
-import { obstacle } from "../sandbox/probe.js";
+import { runSandboxProblem } from "../sandbox/probe.js";
 import { rulingOn, runHooks } from "../tools/extensions/hooks.js";
 import type { Tool, ToolContext } from "../tools/tool.js";
 
@@ -36,7 +36,7 @@ export async function approvalOf(
 
   // Made afresh each time: if the file changed while the question stood, the new diff is a new question.
   const warning =
-    tool.effect === "command" && run.spec.sandbox === "auto" && (await obstacle(context)) ? UNCONFINED : "";
+    tool.effect === "command" && run.spec.sandbox === "auto" && (await runSandboxProblem(context)) ? UNCONFINED : "";
   const whole =
     redact(madeUp?.warning ?? "") +
     warning +

@@ -4,7 +4,7 @@ import { endpointOf, parseModel, providerOf } from "../../lib/engine/models.js";
 import { systemPrompt } from "../../lib/engine/prompts.js";
 import { skillIndex } from "../../lib/engine/skills.js";
 import { forGrammar } from "../../lib/engine/tool-arguments.js";
-import { factsOf } from "../../lib/system/prices.js";
+import { modelFacts } from "../../lib/system/prices.js";
 import type { Attempt } from "../runtime/attempt.js";
 import { requireSandbox } from "../sandbox/execute.js";
 import { hookContextOf } from "../tools/extensions/hooks.js";
@@ -95,7 +95,7 @@ export async function windowOf(
       USUAL_WINDOW
     );
   }
-  return (await factsOf(store.home, parseModel(name))).window ?? USUAL_WINDOW;
+  return (await modelFacts(store.home, parseModel(name))).window ?? USUAL_WINDOW;
 }
 
 /** Throws a `ProviderError` if a run cannot yet be briefed for its local model. */

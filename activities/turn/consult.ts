@@ -1,7 +1,7 @@
 import type { Reply } from "../../lib/engine/messages.js";
 import { endpointOf } from "../../lib/engine/models.js";
 import type { Usage } from "../../lib/engine/usage.js";
-import { factsOf } from "../../lib/system/prices.js";
+import { modelFacts } from "../../lib/system/prices.js";
 import { callModel } from "../providers/index.js";
 import type { ModelRequest } from "../providers/provider.js";
 import type { Attempt } from "../runtime/attempt.js";
@@ -17,7 +17,7 @@ export async function consult(
 ): Promise<Reply & { usage: Usage }> {
   const variables = environment.settings;
   const endpoint = endpointOf(model, variables);
-  const { price } = await factsOf(store.home, endpoint, run.spec.prices);
+  const { price } = await modelFacts(store.home, endpoint, run.spec.prices);
   const report = { run, model: endpoint, began: Date.now() };
   const reply = await callModel({ ...question, endpoint, variables, signal }).catch((error: unknown) => {
     reports.emit("model", { ...report, error: kindOfFailure(error, signal) });

@@ -6,8 +6,8 @@ import { hasEnded, type Run } from "../engine/run.js";
 import { unreadNotes } from "../kinds/schedule/client/notes.js";
 import type { Runs } from "../store/runs.js";
 import type { Writer } from "../store/writer.js";
-import { handOver } from "../system/handover.js";
-import { outsideOf } from "../system/served-roots.js";
+import { saveEnvironment } from "../system/handover.js";
+import { whyNotServed } from "../system/served-roots.js";
 import { environmentFor } from "./handover.js";
 import { type Message, messageEvent } from "./message.js";
 import type { Service } from "./service.js";
@@ -40,11 +40,11 @@ export async function begin(session: Session, service: Service, beginning: Begin
     if (raced) return raced;
     const started = await beginning.started(writer);
     const { run } = await writer.create(id, { type: "started", ...started });
-    const refusal = roots && outsideOf(store.home, roots, run.spec);
+    const refusal = roots && whyNotServed(store.home, roots, run.spec);
     if (refusal) throw new OutlastError(refusal);
     const opening = message ? [await messageEvent(writer, id, message)] : [];
     if (beginning.notes) opening.unshift(...(await unreadNotes(writer, run)));
-    handOver(store.home, id, environmentFor(session, run.spec, beginning.mcpServers, started.setup));
+    saveEnvironment(store.home, id, environmentFor(session, run.spec, beginning.mcpServers, started.setup));
     return (await writer.append(run, ...opening, ...events)).run;
   });
 }

@@ -1,7 +1,8 @@
 import { messageOf, OutlastError } from "../engine/errors.js";
 import { ALIASES, endpointOf, PROVIDERS, parseModel } from "../engine/models.js";
 import type { Config } from "../engine/options.js";
-import { factsOf, type Price, pinnedRates, type Rates, saveListing } from "../system/prices.js";
+import type { Rates } from "../engine/usage.js";
+import { modelFacts, type Price, pinnedRates, saveListing } from "../system/prices.js";
 import { loadConfig } from "../system/settings.js";
 import { placeOf } from "./extensions.js";
 import { type HarnessInfo, listHarnesses } from "./harnesses.js";
@@ -38,7 +39,7 @@ export class Catalog {
     const unique = new Set(wanted.map((name) => parseModel(name).name));
     return Promise.all(
       [...unique].map(async (name) => {
-        const { price, window } = await factsOf(home, parseModel(name));
+        const { price, window } = await modelFacts(home, parseModel(name));
         return {
           name,
           alias: [...ALIASES].find(([, full]) => full === name)?.[0] ?? null,

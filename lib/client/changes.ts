@@ -1,7 +1,7 @@
 import { type RunView, shownPath } from "../engine/view.js";
 import { requireHere } from "../store/cluster.js";
 import { pathFor } from "../system/checkpoints/history.js";
-import { Shadow } from "../system/checkpoints/shadow.js";
+import { CheckpointRepo } from "../system/checkpoints/repo.js";
 import { type ForkOptions, fork } from "./fork.js";
 import { resolveWork } from "./resolve.js";
 import type { Service } from "./service.js";
@@ -39,7 +39,7 @@ export class Changes {
       for (const root of new Set(changes.map((change) => change.root))) {
         const own = changes.filter((change) => change.root === root);
         patches.push(
-          await new Shadow(session.home, root, env).patch(own, shownPath(run, `${root}/`).replace(/^\//, "")),
+          await new CheckpointRepo(session.home, root, env).patch(own, shownPath(run, `${root}/`).replace(/^\//, "")),
         );
       }
     }

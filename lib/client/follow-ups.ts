@@ -18,7 +18,7 @@ import { followUpSystem, type Happening } from "../kinds/turn/follow-ups.js";
 import { TURN } from "../kinds/turn/kind.js";
 import { followUps, traceOf } from "../kinds/turn/queries/trace.js";
 import type { Store } from "../store/store.js";
-import { factsOf } from "../system/prices.js";
+import { modelFacts } from "../system/prices.js";
 import type { Beginning } from "./begin.js";
 import { begin, nextTurn } from "./begin.js";
 import { backendsFor } from "./harnesses.js";
@@ -71,7 +71,7 @@ export class FollowUps {
     const roots = subject.spec.roots.filter((root) => existsSync(root));
     const access = webAccess(session.preferred(settings), web ?? Boolean(subject.spec.web));
     const context = agent || model === subject.spec.model ? subject.spec.context : undefined;
-    const window = context ?? (await factsOf(session.home, parseModel(model))).window ?? CAUTIOUS_WINDOW;
+    const window = context ?? (await modelFacts(session.home, parseModel(model))).window ?? CAUTIOUS_WINDOW;
     const trace: Happening[] = [];
     for await (const happening of traceOf(store, subject.id)) trace.push(happening);
     // A fleet has no folders, and its Python runs apart from the user's files without approval.
@@ -190,7 +190,7 @@ export class FollowUps {
     const model = parseModel(name);
     if (model.provider === "mock") return -1;
     if (model.provider === "external") return -2;
-    return (await factsOf(this.session.home, model)).price?.rates.output_per_mtok ?? 0;
+    return (await modelFacts(this.session.home, model)).price?.rates.output_per_mtok ?? 0;
   }
 }
 

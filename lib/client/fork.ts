@@ -17,7 +17,7 @@ import { TURN } from "../kinds/turn/kind.js";
 import { requireHere } from "../store/cluster.js";
 import type { Store } from "../store/store.js";
 import { type Checkpoint, checkpointsOf } from "../system/checkpoints/history.js";
-import { Shadow } from "../system/checkpoints/shadow.js";
+import { CheckpointRepo } from "../system/checkpoints/repo.js";
 import { fileNameOf, privateFolder } from "../system/home.js";
 import { isSecret, privatePaths } from "../system/secret-paths.js";
 import { begin, newRunId } from "./begin.js";
@@ -173,7 +173,7 @@ async function copyRoots(
   const nearestFirst = [...checkpoints.filter(isPast).reverse(), ...checkpoints.filter((taken) => !isPast(taken))];
   const contents = [];
   for (const root of roots) {
-    const shadow = new Shadow(session.home, root, env);
+    const repo = new CheckpointRepo(session.home, root, env);
     let snapshot = nearestFirst.flatMap(({ snapshots }) => snapshots).find((taken) => taken.root === root);
     if (!snapshot) {
       session.notice(`Run ${source.id} has no checkpoint of ${root}, so it is copied as it is now.`);
@@ -183,21 +183,21 @@ async function copyRoots(
         .filter((path) => !root.startsWith(path));
       const hides = (path: string): boolean =>
         isSecret(path, env.HOME) || closed.some((folder) => isWithin(folder, path));
-      snapshot = await shadow.snapshot(source.id, hides).catch((error: Error) => {
+      snapshot = await repo.snapshot(source.id, hides).catch((error: Error) => {
         throw new OutlastError(`${root} cannot be copied for run ${id}: ${error.message}`);
       });
     }
-    contents.push({ shadow, entries: await shadow.entries(snapshot) });
+    contents.push({ repo, entries: await repo.entries(snapshot) });
   }
 
   mkdirSync(wanted, { recursive: true });
   const path = realpathSync(wanted);
   const copies: string[] = [];
-  for (const [index, { shadow, entries }] of contents.entries()) {
-    const usual = roots.length === 1 ? path : join(path, basename(shadow.root));
+  for (const [index, { repo, entries }] of contents.entries()) {
+    const usual = roots.length === 1 ? path : join(path, basename(repo.root));
     const target = copies.includes(usual) ? `${usual}-${index + 1}` : usual;
     mkdirSync(target, { recursive: true });
-    await shadow.write(entries, target);
+    await repo.write(entries, target);
     copies.push(target);
   }
   return { path, roots: copies };

@@ -1,5 +1,6 @@
 import { allHarnesses, findHarness } from "../../activities/harnesses/find.js";
-import { HARNESSES, type Harness, harnessOfMember } from "../../activities/harnesses/index.js";
+import type { Harness } from "../../activities/harnesses/index.js";
+import { HARNESSES, harnessOfMember } from "../../activities/harnesses/index.js";
 import { OutlastError, UsageError } from "../engine/errors.js";
 import { accessOf, harnessModel, harnessOf, LACKS, parseHarnessModel, USERS_BACKENDS } from "../engine/harness.js";
 import type { RunOptions } from "../engine/options.js";

@@ -11,10 +11,10 @@ import { newRunFolder } from "../kinds/fleet/client/export.js";
 import type { Runs } from "../store/runs.js";
 import { bytesIn, deleteTree } from "../store/space.js";
 import { freeFiles, pruneAll } from "../system/checkpoints/free.js";
-import { FILES, type Outcome, readOutcome, readOutput } from "../system/command-files.js";
-import { handedOver } from "../system/handover.js";
+import { COMMAND_FILES, type CommandOutcome, readOutcome, readOutput } from "../system/command-files.js";
+import { readEnvironment } from "../system/handover.js";
 import { fileNameOf } from "../system/home.js";
-import { commandsOf, leftovers, stateOf } from "../system/leftovers.js";
+import { commandsFolder, findLeftovers, runStatePaths } from "../system/leftovers.js";
 import { reasonToKeep, removeBranch, removeWorktree } from "../system/worktrees.js";
 import { exportTree } from "./export.js";
 import { resolveRun } from "./resolve.js";
@@ -41,7 +41,7 @@ type Spared = Pick<Removal, "kept" | "kept_reasons" | "kept_branches">;
 
 export interface CommandState {
   /** Undefined while it runs. */
-  outcome: Outcome | undefined;
+  outcome: CommandOutcome | undefined;
   output: string;
   /** A file that grows with the start of its output. */
   log: string;
@@ -70,10 +70,10 @@ export class Records {
 
   /** The command whose `key` a `call_started` event holds. Undefined once its run has ended. */
   command(run: string, key: string): CommandState | undefined {
-    const folder = join(commandsOf(this.session.home, run), fileNameOf(key));
+    const folder = join(commandsFolder(this.session.home, run), fileNameOf(key));
     if (!existsSync(folder)) return undefined;
-    const redact = redactor(handedOver(this.session.home, run)?.settings ?? {});
-    return { outcome: readOutcome(folder), output: redact(readOutput(folder)), log: join(folder, FILES.head) };
+    const redact = redactor(readEnvironment(this.session.home, run)?.settings ?? {});
+    return { outcome: readOutcome(folder), output: redact(readOutput(folder)), log: join(folder, COMMAND_FILES.head) };
   }
 
   /** Writes the run's tree to a new or empty folder, as JSON, JSONL and Markdown. */
@@ -121,7 +121,7 @@ export class Records {
       const isOld = tree.every((run) => hasEnded(run) && run.updated_at <= cutoff);
       if (isOld && (await followersOf(runs, tree)).every((follower) => doomed.has(follower))) doomed.add(id);
     }
-    const left = leftovers(home, open);
+    const left = findLeftovers(home, open);
     const removed = [...doomed];
     if (!dryRun) return this.erase(removed, left, true);
     const spared: Spared = { kept: [], kept_reasons: {}, kept_branches: [] };
@@ -150,7 +150,7 @@ export class Records {
         await deleteTree(db, id);
         return now;
       });
-      await this.clear(tree.flatMap((each) => stateOf(home, each.id)));
+      await this.clear(tree.flatMap((each) => runStatePaths(home, each.id)));
       // Only now, when the run can no longer be resumed in it.
       await this.freeWorkspace(run, roots, spared, false);
     }

@@ -6,7 +6,7 @@ import type { Run } from "../engine/run.js";
 import { isInOutage } from "../engine/run.js";
 import type { TurnSpec } from "../engine/spec.js";
 import { requireHere } from "../store/cluster.js";
-import { handedOver, handOver } from "../system/handover.js";
+import { readEnvironment, saveEnvironment } from "../system/handover.js";
 import { lastTurn } from "./begin.js";
 import { environmentFor } from "./handover.js";
 import type { Choice, ResumeOptions } from "./kind.js";
@@ -30,7 +30,7 @@ export async function planResume(
   const client = clientOf(seen);
   const isCommon = ([name]: [string, unknown]): boolean => name in changesSchema.shape;
   const asked = Object.entries(given(options));
-  const environment = environmentFor(session, seen.spec, handedOver(home, id)?.added_mcp_servers);
+  const environment = environmentFor(session, seen.spec, readEnvironment(home, id)?.added_mcp_servers);
   const { limits: common, ...changes } = await changesTo(
     session,
     seen.spec,
@@ -58,7 +58,7 @@ export async function planResume(
   return {
     own(run) {
       if (run.stopping) throw new OutlastError(`Run ${id} is stopping. Resume it once it has stopped.`);
-      handOver(home, id, environment);
+      saveEnvironment(home, id, environment);
       if (isOver) return configured({ limits });
       return [...configured(changes), ...(ofKind.own?.(run) ?? []), { type: "resumed", limits }];
     },

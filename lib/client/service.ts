@@ -4,7 +4,7 @@ import { resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { OutlastError } from "../engine/errors.js";
 import { DiskReserve } from "../store/disk.js";
-import { isAlive } from "../system/lock.js";
+import { isPidAlive } from "../system/lock.js";
 import { type Build, ServiceFiles, type ServiceRecord, thisBuild } from "../system/service-record.js";
 import type { Session } from "./session.js";
 
@@ -61,7 +61,7 @@ export class Service {
       for (let left = START_TIMEOUT_MS; left > 0; left -= await sleep(POLL_MS, POLL_MS)) {
         if (launch?.failure) throw new OutlastError(launch.failure);
         const record = files.read();
-        if (!record || !isAlive(record.supervisor.pid)) {
+        if (!record || !isPidAlive(record.supervisor.pid)) {
           if (!launch?.alive && !files.isHeld()) launch = this.launch(files);
         } else if (!record.roots && supersedes(thisBuild(), record.build)) await this.stop();
         else if (record.problem) {
@@ -89,7 +89,7 @@ export class Service {
       const record = files.read();
       if (!record) continue;
       if (told && record.supervisor.pid !== told.supervisor.pid) break;
-      if (!told && isAlive(record.supervisor.pid)) process.kill(record.supervisor.pid, "SIGTERM");
+      if (!told && isPidAlive(record.supervisor.pid)) process.kill(record.supervisor.pid, "SIGTERM");
       told = record;
     }
     return this.status();

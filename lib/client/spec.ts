@@ -29,7 +29,7 @@ import { webAccess } from "../engine/web.js";
 import { keyAdvice, whyUnused } from "../system/env-files.js";
 import type { Home } from "../system/home.js";
 import { AWS_PEERS, requirePeers } from "../system/peers.js";
-import { factsOf } from "../system/prices.js";
+import { modelFacts } from "../system/prices.js";
 import { loadConfig } from "../system/settings.js";
 import { backendsFor, checkHarness, modelOn, withUsualApproval } from "./harnesses.js";
 import { requireKernel } from "./kernels.js";
@@ -185,7 +185,7 @@ async function checkOne(home: Home, variables: Variables, model: string, limits:
   const endpoint = endpointOf(model, variables);
   if (needsAwsKey(endpoint)) requirePeers(AWS_PEERS, variables);
   if (endpoint.wire === "script") (await import("../system/scripts.js")).readScript(endpoint.id);
-  if (limits.max_cost_usd && !(await factsOf(home, endpoint)).price) {
+  if (limits.max_cost_usd && !(await modelFacts(home, endpoint)).price) {
     throw new UsageError(
       `--max-cost needs a price, and none is known for ${model}. Add ["${model}"] with input_per_mtok and output_per_mtok to ${home.config}/prices.toml.`,
     );

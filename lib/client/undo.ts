@@ -6,11 +6,25 @@ import { hasEnded, OPEN, type Run } from "../engine/run.js";
 import { plural } from "../engine/text.js";
 import { shownPath } from "../engine/view.js";
 import { requireHere } from "../store/cluster.js";
-import { backgroundOf } from "../system/checkpoints/command-end.js";
-import { type History, historyOf, keyFor, type Located, pathFor, rootsOf } from "../system/checkpoints/history.js";
+import { backgroundCommands } from "../system/checkpoints/command-end.js";
+import {
+  type FileHistory,
+  historyOf,
+  keyFor,
+  pathFor,
+  type RootedName,
+  rootsOf,
+} from "../system/checkpoints/history.js";
 import { whileRestoring } from "../system/checkpoints/lock.js";
 import { foldersOf } from "../system/checkpoints/names.js";
-import { clearStaged, plan, restore, reversed, type Steps, versionNow } from "../system/checkpoints/restore.js";
+import {
+  clearStaged,
+  planRestore,
+  type RestoreSteps,
+  restore,
+  reversed,
+  versionNow,
+} from "../system/checkpoints/restore.js";
 import { planUndo, type UndoRecord, UndoRecords } from "../system/checkpoints/undo.js";
 import { lastTurn } from "./begin.js";
 import { resolveWork } from "./resolve.js";
@@ -43,10 +57,10 @@ export interface Undone extends Redone {
 }
 
 /** A run ends a moment before its background commands do, and their last writes are recorded after that. */
-export async function settledHistory(session: Session, service: Service, run: Run): Promise<History> {
+export async function settledHistory(session: Session, service: Service, run: Run): Promise<FileHistory> {
   const store = await session.store();
   const ended = [run, ...(await store.runs.below(run.id))].filter(hasEnded);
-  const isSettling = (): boolean => ended.some(({ id }) => backgroundOf(store.home, id).length > 0);
+  const isSettling = (): boolean => ended.some(({ id }) => backgroundCommands(store.home, id).length > 0);
   if (isSettling()) await service.start();
   for (const deadline = Date.now() + SETTLING_MS; isSettling() && Date.now() < deadline; ) await sleep(50);
   return historyOf(store, session.environment().shell, run.id);
@@ -63,7 +77,7 @@ export async function undo(session: Session, service: Service, name: string, opt
     refuseConflicts(run, conflicts, options, `undone, because of changes that run ${run.id} did not make to`);
     if (options.dryRun) return { ...resultOf(run, steps, conflicts), ...left };
 
-    const late: Located[] = [];
+    const late: RootedName[] = [];
     const settled = new Map<string, UndoRecord>();
     for (const [root, record] of before) {
       const own = within(root, steps);
@@ -92,14 +106,14 @@ export async function redo(session: Session, name: string, options: UndoOptions)
   await requireAtRest(session, run, "redo");
   return whileRestoring(session.home, async () => {
     const { records, before } = await recordsOf(session, run);
-    const { conflicts, ...steps } = plan({
+    const { conflicts, ...steps } = planRestore({
       files: [...before.values()].flatMap(({ files }) => files.map(reversed)),
       folders: [...before.values()].flatMap(({ folders }) => folders.map(reversed)),
     });
     refuseConflicts(run, conflicts, options, "redone, because of changes since the undo to");
     if (options.dryRun) return resultOf(run, steps, conflicts);
 
-    const late: Located[] = [];
+    const late: RootedName[] = [];
     const undone = [...before].filter(([, record]) => !isEmpty(record));
     for (const [root, record] of undone) {
       await records.write(root, { ...record, unfinished: true });
@@ -141,28 +155,28 @@ async function recordsOf(
   return { records, before };
 }
 
-function refuseConflicts(run: Run, conflicts: Located[], { partial }: UndoOptions, why: string): void {
+function refuseConflicts(run: Run, conflicts: RootedName[], { partial }: UndoOptions, why: string): void {
   if (conflicts.length === 0 || partial) return;
   throw new OutlastError(
     `Nothing was ${why}: ${named(pathsOf(run, conflicts))}. --partial leaves those as they are and does the rest.`,
   );
 }
 
-function within(root: string, { files, folders }: Steps): Steps {
-  const isHere = (located: Located): boolean => located.root === root;
+function within(root: string, { files, folders }: RestoreSteps): RestoreSteps {
+  const isHere = (located: RootedName): boolean => located.root === root;
   return { files: files.filter(isHere), folders: folders.filter(isHere) };
 }
 
-function isEmpty({ files, folders }: Steps): boolean {
+function isEmpty({ files, folders }: RestoreSteps): boolean {
   return files.length + folders.length === 0;
 }
 
-function joinedBy<T extends Located>(older: T[], newer: T[]): T[] {
+function joinedBy<T extends RootedName>(older: T[], newer: T[]): T[] {
   return [...new Map([...older, ...newer].map((located) => [located.name, located])).values()];
 }
 
 /** The files that an undo or redo that was killed may have brought to this side, without the agent being told. */
-function untold(records: Map<string, UndoRecord>, side: "before" | "after"): Located[] {
+function untold(records: Map<string, UndoRecord>, side: "before" | "after"): RootedName[] {
   return [...records.values()].flatMap(({ files, unfinished }) =>
     unfinished ? files.filter((change) => isDeepStrictEqual(versionNow(change), change[side])) : [],
   );
@@ -175,7 +189,12 @@ async function tell(session: Session, run: Run, verb: string, details: string): 
   await journal.append(last.id, { type: "message", from: "outlast", text: `The user ${verb} ${which}. ${details}` });
 }
 
-function resultOf(run: Run, { files, folders }: Steps, conflicts: Located[], late: Located[] = []): Redone {
+function resultOf(
+  run: Run,
+  { files, folders }: RestoreSteps,
+  conflicts: RootedName[],
+  late: RootedName[] = [],
+): Redone {
   const implied = new Set([...files, ...folders].flatMap((located) => foldersOf(keyFor(located))));
   const restored = [
     ...files.filter((file) => !late.includes(file)),
@@ -184,7 +203,7 @@ function resultOf(run: Run, { files, folders }: Steps, conflicts: Located[], lat
   return { id: run.id, restored: pathsOf(run, restored), skipped: pathsOf(run, [...conflicts, ...late]) };
 }
 
-function pathsOf(run: Run, all: Located[]): string[] {
+function pathsOf(run: Run, all: RootedName[]): string[] {
   return all.map((located) => shownPath(run, pathFor(located)) || pathFor(located)).sort();
 }
 

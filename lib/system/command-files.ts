@@ -4,7 +4,7 @@ import { codeOf } from "../engine/errors.js";
 import { readJson } from "./home.js";
 import { isLocked } from "./lock.js";
 
-export type Ending =
+export type CommandEnding =
   /** A command that a signal killed has the status that a shell would give it: 128 plus the signal's number. */
   | { how: "exited"; code: number }
   | { how: "timed-out" }
@@ -13,7 +13,7 @@ export type Ending =
   /** The runner died before it could say. */
   | { how: "lost" };
 
-export type Outcome = Ending & {
+export type CommandOutcome = CommandEnding & {
   /** Bytes from the middle of the output that were not kept. */
   dropped?: number;
   /** The hosts that the sandbox refused. */
@@ -25,7 +25,7 @@ export type Outcome = Ending & {
 };
 
 /** The files in a command's folder, which are all that a worker and a runner share. */
-export const FILES = {
+export const COMMAND_FILES = {
   /** Held for as long as the runner lives. Unlike a pid, it cannot come to mean another process. */
   lock: "lock",
   /** Made once, before the command starts, by the one runner that may start it. */
@@ -41,16 +41,16 @@ export const FILES = {
 } as const;
 
 /** How a started command ended, or undefined while it runs. */
-export function readOutcome(folder: string): Outcome | undefined {
-  const lock = join(folder, FILES.lock);
+export function readOutcome(folder: string): CommandOutcome | undefined {
+  const lock = join(folder, COMMAND_FILES.lock);
   if (existsSync(lock) && isLocked(lock)) return undefined;
-  return readJson<Outcome>(join(folder, FILES.outcome)) ?? { how: "lost" };
+  return readJson<CommandOutcome>(join(folder, COMMAND_FILES.outcome)) ?? { how: "lost" };
 }
 
 export function readOutput(folder: string): string {
   // The tail is read first: once it exists, the head is whole.
-  const tail = bytesOf(join(folder, FILES.tail));
-  return Buffer.concat([bytesOf(join(folder, FILES.head)), tail]).toString();
+  const tail = bytesOf(join(folder, COMMAND_FILES.tail));
+  return Buffer.concat([bytesOf(join(folder, COMMAND_FILES.head)), tail]).toString();
 }
 
 function bytesOf(path: string): Buffer {

@@ -4,7 +4,7 @@ import { parse } from "dotenv";
 import { KEY_VARIABLES } from "../engine/credentials.js";
 import { OutlastError } from "../engine/errors.js";
 import { type Variables, variablesNamed } from "../engine/models.js";
-import { gitSync } from "./git.js";
+import { findCheckoutTop, gitSync } from "./git.js";
 import { type Home, readText } from "./home.js";
 
 /** The providers' keys in a project's `.env` that the user has not set. */
@@ -46,14 +46,10 @@ export function readFolderKeys(folder: string, own: Variables): { found?: Folder
 /** The link or what it leads to. In a repository that git cannot read, any file may be tracked. */
 function isTracked(path: string, variables: Variables): boolean {
   return [...new Set([path, realpathSync(path)])].some((file) => {
-    if (!isInRepository(dirname(file))) return false;
+    if (!findCheckoutTop(dirname(file))) return false;
     const env = variablesNamed(/^(PATH|HOME|XDG_CONFIG_HOME)$/, variables);
     return gitSync(env, dirname(file), ["ls-files", "--", `:(literal,icase)${basename(file)}`])?.length !== 0;
   });
-}
-
-function isInRepository(folder: string): boolean {
-  return existsSync(join(folder, ".git")) || (folder !== dirname(folder) && isInRepository(dirname(folder)));
 }
 
 export function whyUnused({ path, names }: FolderKeys): string {

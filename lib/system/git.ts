@@ -1,4 +1,7 @@
 import { spawnSync } from "node:child_process";
+import { createHash } from "node:crypto";
+import { existsSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { OutlastError } from "../engine/errors.js";
 import type { Variables } from "../engine/models.js";
 import { pathOutside } from "./programs.js";
@@ -90,6 +93,17 @@ export function pathOf(root: string, name: string): Buffer {
 }
 
 /** A name as people read it. */
-export function textOf(name: string): string {
+export function decodeName(name: string): string {
   return Buffer.from(name, "latin1").toString();
+}
+
+/** The id that git gives a file of these bytes. */
+export function blobId(bytes: Buffer, algorithm = "sha1"): string {
+  return createHash(algorithm).update(`blob ${bytes.length}\0`).update(bytes).digest("hex");
+}
+
+/** The nearest folder that has a `.git`. Git is not asked, since a repository's configuration can name any folder. */
+export function findCheckoutTop(folder: string): string | undefined {
+  if (existsSync(join(folder, ".git"))) return folder;
+  return folder === dirname(folder) ? undefined : findCheckoutTop(dirname(folder));
 }

@@ -20,21 +20,21 @@ export interface Environment {
   folder_keys?: FolderKeys;
 }
 
-export function environmentOf(home: Home, run: string): string {
+export function environmentPath(home: Home, run: string): string {
   return join(statePath(home, "environments"), `${fileNameOf(rootOf(run))}.json`);
 }
 
 /** One file serves a run's whole tree. */
-export function handOver(home: Home, run: string, environment: Environment): void {
+export function saveEnvironment(home: Home, run: string, environment: Environment): void {
   privateFolder(home.state);
   privateFolder(statePath(home, "environments"));
-  writePrivate(environmentOf(home, run), JSON.stringify(environment));
+  writePrivate(environmentPath(home, run), JSON.stringify(environment));
 }
 
-export function handedOver(home: Home, run: string): Environment | undefined {
-  return readJson<Environment>(environmentOf(home, run));
+export function readEnvironment(home: Home, run: string): Environment | undefined {
+  return readJson<Environment>(environmentPath(home, run));
 }
 
-export function withdraw(home: Home, run: string): void {
-  rmSync(environmentOf(home, run), { force: true });
+export function removeEnvironment(home: Home, run: string): void {
+  rmSync(environmentPath(home, run), { force: true });
 }

@@ -26,9 +26,9 @@ export const PROGRAMS = {
   piExtension: { source: "activities/harnesses/pi-extension" },
 };
 
-export type Program = keyof typeof PROGRAMS;
+export type ProgramName = keyof typeof PROGRAMS;
 
-export function programPath(name: Program): string {
+export function programPath(name: ProgramName): string {
   const { source, address = source }: { source: string; address?: string } = PROGRAMS[name];
   return packagePath(`dist/${address}.js`);
 }

@@ -2,52 +2,52 @@ import { lstatSync, readdirSync, statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { ancestorsOf } from "../engine/ids.js";
 import { hashOf } from "../store/blobs.js";
-import { environmentOf } from "./handover.js";
+import { environmentPath } from "./handover.js";
 import { fileNameOf, type Home, statePath } from "./home.js";
-import { isAlive } from "./lock.js";
+import { isPidAlive } from "./lock.js";
 
 /** Anything newer may belong to a run that is just being stored. */
 const SETTLED_MS = 60_000;
 const UNSTORED = /~(\d+)~[0-9a-f]{8}/;
 
-export function commandsOf(home: Home, run: string): string {
+export function commandsFolder(home: Home, run: string): string {
   return join(statePath(home, "commands"), fileNameOf(run));
 }
 
 /** The temporary folder of a run's confined commands. */
-export function scratchOf(home: Home, run: string): string {
+export function scratchFolder(home: Home, run: string): string {
   return join(statePath(home, "scratch"), UNSTORED.test(run) ? run : hashOf(run).slice(0, 12));
 }
 
 /** For files that may be renamed into the data folder. */
-export function stagingOf(home: Home): string {
+export function stagingFolder(home: Home): string {
   return join(home.data, "staging");
 }
 
 /** What a run keeps in the state folder while it is open. */
-export function stateOf(home: Home, run: string): string[] {
-  return [commandsOf(home, run), scratchOf(home, run), environmentOf(home, run)];
+export function runStatePaths(home: Home, run: string): string[] {
+  return [commandsFolder(home, run), scratchFolder(home, run), environmentPath(home, run)];
 }
 
 /** What crashes have left: in the runs' folders whatever none of the `open` runs owns, and elsewhere half-written files. */
-export function leftovers(home: Home, open: readonly string[], settledMs = SETTLED_MS): string[] {
+export function findLeftovers(home: Home, open: readonly string[], settledMs = SETTLED_MS): string[] {
   // A scan at its limit has ended, but its paused agents still need its checkout.
   const owned = new Set(
-    open.flatMap((run) => [...stateOf(home, run), ...ancestorsOf(run).map((id) => scratchOf(home, id))]),
+    open.flatMap((run) => [...runStatePaths(home, run), ...ancestorsOf(run).map((id) => scratchFolder(home, id))]),
   );
-  const ofRuns = [...stateOf(home, "any").map(dirname), stagingOf(home)].flatMap(pathsIn);
+  const ofRuns = [...runStatePaths(home, "any").map(dirname), stagingFolder(home)].flatMap(pathsIn);
   const isSettled = (path: string): boolean => {
     const [, pid] = UNSTORED.exec(basename(path)) ?? [];
-    if (pid) return !isAlive(Number(pid));
+    if (pid) return !isPidAlive(Number(pid));
     return (lstatSync(path, { throwIfNoEntry: false })?.mtimeMs ?? Infinity) < Date.now() - settledMs;
   };
-  return [...ofRuns, ...staged(home)].filter((path) => !owned.has(path) && isSettled(path));
+  return [...ofRuns, ...stagedFiles(home)].filter((path) => !owned.has(path) && isSettled(path));
 }
 
 /** The files that `writePrivate` has begun beside ones that last. */
-function staged({ data, state, cache }: Home): string[] {
-  const shadows = pathsIn(join(data, "checkpoints")).flatMap((shadow) => [shadow, join(shadow, "info")]);
-  const folders = [data, state, cache, join(state, "guards"), ...shadows];
+function stagedFiles({ data, state, cache }: Home): string[] {
+  const repos = pathsIn(join(data, "checkpoints")).flatMap((repo) => [repo, join(repo, "info")]);
+  const folders = [data, state, cache, join(state, "guards"), ...repos];
   return folders.flatMap(pathsIn).filter((path) => UNSTORED.test(basename(path)));
 }
 

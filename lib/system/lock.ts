@@ -6,16 +6,16 @@ import { codeOf } from "../engine/errors.js";
  * It is SQLite's file lock, so the system frees it when its holder dies, however that happens.
  */
 export function tryLock(path: string, waitMs = 0): (() => void) | undefined {
-  return attempt(path, "pragma journal_mode = off; begin exclusive", waitMs);
+  return tryStatement(path, "pragma journal_mode = off; begin exclusive", waitMs);
 }
 
 /** As `tryLock`, but any number can hold it at once. It keeps only `tryLock` out. */
 export function trySharedLock(path: string): (() => void) | undefined {
-  return attempt(path, "begin; select count(*) from sqlite_schema", 0);
+  return tryStatement(path, "begin; select count(*) from sqlite_schema", 0);
 }
 
 export function isLocked(path: string): boolean {
-  const release = attempt(path, "pragma schema_version", 0);
+  const release = tryStatement(path, "pragma schema_version", 0);
   release?.();
   return !release;
 }
@@ -26,7 +26,7 @@ export function isBusy(error: unknown): boolean {
 }
 
 /** Whether this user has a process of that id. */
-export function isAlive(pid: number): boolean {
+export function isPidAlive(pid: number): boolean {
   try {
     return process.kill(pid, 0);
   } catch (error) {
@@ -35,7 +35,7 @@ export function isAlive(pid: number): boolean {
   }
 }
 
-function attempt(path: string, statement: string, timeout: number): (() => void) | undefined {
+function tryStatement(path: string, statement: string, timeout: number): (() => void) | undefined {
   const file = new DatabaseSync(path, { timeout });
   try {
     file.exec(statement);

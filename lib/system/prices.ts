@@ -15,8 +15,6 @@ const ratesSchema = z.strictObject({
   cache_write_per_mtok: rate.optional(),
 });
 
-export type { Rates };
-
 export interface Price {
   source: "pinned" | "openrouter" | "bundled" | "free";
   rates: Rates;
@@ -24,7 +22,7 @@ export interface Price {
   cost(tokens: Tokens): number | null;
 }
 
-export interface ModelFacts {
+interface ModelFacts {
   price: Price | undefined;
   window: number | undefined;
 }
@@ -33,22 +31,26 @@ export interface ModelFacts {
 export type Listing = Record<string, { rates: Rates; window: number | undefined }>;
 
 /** A pin wins over OpenRouter's list, which wins over the bundled prices. `carried` are a run's own pins. */
-export async function factsOf(home: Home, model: ModelName, carried?: Record<string, Rates>): Promise<ModelFacts> {
+export async function modelFacts(home: Home, model: ModelName, carried?: Record<string, Rates>): Promise<ModelFacts> {
   const pinned = carried?.[model.name] ?? pinnedRates(home).get(model.name);
-  const behind = pinned ? undefined : modelBehind(model);
-  if (behind) return factsOf(home, behind);
+  const behind = pinned ? undefined : underlyingModel(model);
+  if (behind) return modelFacts(home, behind);
   const listed = listedAs(home, model);
   const bundled = await bundledFacts(model);
   const isFree = PROVIDERS[model.provider].prices === "free";
-  const free = isFree ? flat("free", { input_per_mtok: 0, output_per_mtok: 0 }) : undefined;
+  const free = isFree ? flatPrice("free", { input_per_mtok: 0, output_per_mtok: 0 }) : undefined;
   return {
-    price: pinned ? flat("pinned", pinned) : listed ? flat("openrouter", listed.rates) : (bundled?.price ?? free),
+    price: pinned
+      ? flatPrice("pinned", pinned)
+      : listed
+        ? flatPrice("openrouter", listed.rates)
+        : (bundled?.price ?? free),
     window: bundled?.window ?? listed?.window,
   };
 }
 
 /** A harness's model has the list price of the one that Outlast knows by the same name. */
-function modelBehind({ name }: ModelName): ModelName | undefined {
+function underlyingModel({ name }: ModelName): ModelName | undefined {
   const id = parseHarnessModel(name)?.id;
   try {
     return id === undefined ? undefined : parseModel(id);
@@ -92,7 +94,7 @@ function listedAs(home: Home, { provider, id }: ModelName): Listing[string] | un
   return ids.map((name) => listing?.[name]).find((entry) => entry?.rates);
 }
 
-function flat(source: Price["source"], rates: Rates): Price {
+function flatPrice(source: Price["source"], rates: Rates): Price {
   const { input_per_mtok: input, output_per_mtok: output } = rates;
   const { cached_per_mtok: cached = input, cache_write_per_mtok: written = input } = rates;
   const cost = (tokens: Tokens): number =>
@@ -101,10 +103,10 @@ function flat(source: Price["source"], rates: Rates): Price {
       tokens.cache_write_tokens * (written - input) +
       tokens.output_tokens * output) /
     1e6;
-  return priced(source, rates, cost);
+  return makePrice(source, rates, cost);
 }
 
-function priced(source: Price["source"], rates: Rates, cost: (tokens: Tokens) => number): Price {
+function makePrice(source: Price["source"], rates: Rates, cost: (tokens: Tokens) => number): Price {
   const isFree = Object.values(rates).every((usd) => !usd);
   return { source, rates, cost: (tokens) => (tokens.input_tokens > 0 || isFree ? cost(tokens) : null) };
 }
@@ -130,5 +132,5 @@ async function bundledFacts({ provider, id }: ModelName): Promise<ModelFacts | u
     cached_per_mtok: base("cache_read_mtok"),
     cache_write_per_mtok: base("cache_write_mtok"),
   };
-  return { price: priced("bundled", rates, cost), window: known.model.context_window };
+  return { price: makePrice("bundled", rates, cost), window: known.model.context_window };
 }

@@ -1,20 +1,21 @@
 // The credentials in a project's own settings. Git and npm must read those files, so they cannot be closed like `.env`.
-import { existsSync, readFileSync, statSync } from "node:fs";
+
+import { existsSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { credentialsIn } from "../engine/credentials.js";
 import type { Variables } from "../engine/models.js";
+import { readSmallFile } from "./user-file.js";
 
-const LARGEST_FILE = 1_000_000;
 /** Only what looks generated, so that a repository cannot have the words of its code masked. */
 const NPM_TOKEN = /_(?:authToken|auth|password)\s*=\s*["']?((?=[\w+/=.-]*[A-Z\d])[\w+/=.-]{12,})/g;
 
 /** `variables`, and the roots' credentials under names of their own. For masking, and never for an environment. */
 export function withProjectCredentials(variables: Variables, roots: readonly string[]): Variables {
   const folders = roots.flatMap(upToRepository);
-  const lines = folders.flatMap((folder) => textOf(gitConfigOf(folder)).split("\n"));
+  const lines = folders.flatMap((folder) => (readSmallFile(gitConfigOf(folder)) ?? "").split("\n"));
   const ofGit = lines.flatMap((line) => credentialsIn({ line }).flatMap(({ parts }) => parts));
   const ofNpm = folders.flatMap((folder) =>
-    [...textOf(join(folder, ".npmrc")).matchAll(NPM_TOKEN)].flatMap(([, token]) => token ?? []),
+    [...(readSmallFile(join(folder, ".npmrc")) ?? "").matchAll(NPM_TOKEN)].flatMap(([, token]) => token ?? []),
   );
   return { ...variables, ...numbered("GIT_CONFIG_SECRET", ofGit), ...numbered("NPMRC_SECRET", ofNpm) };
 }
@@ -30,17 +31,7 @@ function upToRepository(folder: string): string[] {
 
 /** Found without running git, since this is done before every step. */
 function gitConfigOf(folder: string): string {
-  const linked = /^gitdir: (.+)/.exec(textOf(join(folder, ".git")))?.[1];
+  const linked = /^gitdir: (.+)/.exec(readSmallFile(join(folder, ".git")) ?? "")?.[1];
   const own = resolve(folder, linked ?? ".git");
-  return resolve(own, textOf(join(own, "commondir")).trim(), "config");
-}
-
-/** Empty for what is missing or closed, and for a pipe, whose reader would wait for ever. */
-function textOf(path: string): string {
-  try {
-    const found = statSync(path, { throwIfNoEntry: false });
-    return found?.isFile() && found.size <= LARGEST_FILE ? readFileSync(path, "utf8") : "";
-  } catch {
-    return "";
-  }
+  return resolve(own, readSmallFile(join(own, "commondir"))?.trim() ?? "", "config");
 }

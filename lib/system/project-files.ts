@@ -2,9 +2,9 @@ import { createHash } from "node:crypto";
 import { type Dirent, existsSync, lstatSync } from "node:fs";
 import { setImmediate } from "node:timers/promises";
 import { childrenOf } from "./checkpoints/names.js";
-import { pathOf, textOf } from "./git.js";
+import { decodeName, pathOf } from "./git.js";
 
-const MOST_ENTRIES = 300_000;
+const MAX_ENTRIES = 300_000;
 const CACHE = /^(__pycache__|\.(pytest|mypy|ruff)_cache|\.gradle|\.turbo|\.nx)$/;
 const INSTALLED = /^(node_modules|site-packages|\.tox|\.nox)$/;
 /** A folder of this name is a build's output if one of these files is beside it. */
@@ -14,10 +14,10 @@ const BUILT_BY = new Map([
 ]);
 
 /** A `source` folder is entered, and no other is. */
-export type EntryKind = "file" | "source" | "git" | "installed" | "generated" | "hidden";
+type EntryKind = "file" | "source" | "git" | "installed" | "generated" | "hidden";
 
 /** `name` is relative to the root, in Latin-1 as a checkpoint's are. */
-export interface ProjectEntry {
+interface ProjectEntry {
   name: string;
   kind: EntryKind;
 }
@@ -30,7 +30,7 @@ export async function projectEntries(
   const has = (name: string): boolean => existsSync(pathOf(root, name));
   const kindOf = (folder: string, child: Dirent): EntryKind | undefined => {
     const name = folder + child.name;
-    if (hides(`${root}/${textOf(name)}`)) return "hidden";
+    if (hides(`${root}/${decodeName(name)}`)) return "hidden";
     if (!child.isDirectory()) return child.isFile() || child.isSymbolicLink() ? "file" : undefined;
     if (child.name === ".git") return "git";
     if (INSTALLED.test(child.name) || has(`${name}/pyvenv.cfg`) || has(`${name}/conda-meta`)) return "installed";
@@ -47,7 +47,7 @@ export async function projectEntries(
       if (kind) entries.push({ name: folder + child.name, kind });
       if (kind === "source") folders.push(`${folder}${child.name}/`);
     }
-    if (entries.length > MOST_ENTRIES) return undefined;
+    if (entries.length > MAX_ENTRIES) return undefined;
   }
   return entries;
 }
@@ -63,7 +63,10 @@ export function stampOf(root: string, name: string): string {
 }
 
 /** Changes whenever one of the projects' files does. Undefined if there are too many to tell. */
-export async function fingerprintOf(roots: string[], hides: (path: string) => boolean): Promise<string | undefined> {
+export async function projectFingerprint(
+  roots: string[],
+  hides: (path: string) => boolean,
+): Promise<string | undefined> {
   const hash = createHash("sha256");
   for (const root of roots) {
     const entries = await projectEntries(root, hides);

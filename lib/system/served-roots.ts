@@ -3,7 +3,7 @@ import type { TurnSpec } from "../engine/spec.js";
 import type { Home } from "./home.js";
 
 /** Why a worker that was started with `served` will not work for this spec. Forks and scans' checkouts are in its home. */
-export function outsideOf(
+export function whyNotServed(
   home: Home,
   served: readonly string[],
   { roots, read_outside }: TurnSpec,

@@ -69,14 +69,14 @@ export function loadConfig(home: Home): Config & { fleet?: FleetConfig; app?: { 
   return readUserFile(join(home.config, "config.toml"), (text) => withoutEmpty(parse(text)), configSchema) ?? {};
 }
 
-/** Fills in each `${NAME}` or `${NAME:-default}`. An error names the `user` of a variable, and a `mend` other than setting it. */
-export function expanded(text: string, variables: Variables, user: string, mend: string): string {
+/** Fills in each `${NAME}` or `${NAME:-default}`. An error names the `user` of a variable, and a `fix` other than setting it. */
+export function expandVariables(text: string, variables: Variables, user: string, fix: string): string {
   return text.replace(/\$\{(?:env:)?(\w+)(?::-([^}]*))?\}/g, (_, variable: string, otherwise?: string) => {
     const uses = `${user} uses \${${variable}}`;
     if (SECRET_VARIABLES.includes(variable))
       throw new OutlastError(`${uses}, a key that Outlast passes to no program. Give it a variable of its own.`);
     const value = variables[variable] ?? otherwise;
-    if (value === undefined) throw new OutlastError(`${uses}, which is not set. Set it, or ${mend}.`);
+    if (value === undefined) throw new OutlastError(`${uses}, which is not set. Set it, or ${fix}.`);
     return value;
   });
 }

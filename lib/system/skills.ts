@@ -12,15 +12,15 @@ import { isSecret } from "./secret-paths.js";
 
 const BUNDLED = packagePath("skills");
 export const PROJECT_SKILLS = ".agents/skills";
-const MOST_BYTES = 256_000;
+const MAX_FILE_BYTES = 256_000;
 /** So many leave each name room in the index. */
-const MOST_SKILLS = 200;
+const MAX_SKILLS = 200;
 
 const FRONT_MATTER = /^\s*---[ \t]*\n(.*?)\n---[ \t]*(?:\n|$)/s;
 /** A top-level value that is not quoted, a block or a collection, with the lines that continue it. */
 const PLAIN_VALUE = /^([\w-]+):[ \t]+([^\s"'|>[{].*(?:\n[ \t]+\S.*)*)/gm;
 
-export interface SkillPlaces {
+interface SkillSources {
   home: Home;
   userHome: string | undefined;
   /** Real paths. */
@@ -36,7 +36,7 @@ export interface FoundSkills {
 }
 
 /** Every skill, by name. Where two have one name, the later place wins. */
-export function findSkills({ home, userHome = homedir(), roots, added = [] }: SkillPlaces): FoundSkills {
+export function findSkills({ home, userHome = homedir(), roots, added = [] }: SkillSources): FoundSkills {
   const warnings = new Set<string>();
   const warn = (text: string): void => void warnings.add(printable(text));
   const orWarn = <T>(path: string, read: () => T[]): T[] => {
@@ -51,7 +51,7 @@ export function findSkills({ home, userHome = homedir(), roots, added = [] }: Sk
     orWarn(folder, () => skillFilesIn(folder)).flatMap((path) =>
       orWarn(path, () => {
         check?.(path);
-        return [readSkill(path, warn)];
+        return [parseSkillFile(path, warn)];
       }),
     );
   // A repository could make its skill a link to any of the user's files.
@@ -71,8 +71,8 @@ export function findSkills({ home, userHome = homedir(), roots, added = [] }: Sk
     ...projects.flatMap((folder) => within(folder, folder === own ? undefined : requireOpen)),
   ];
   const skills = [...new Map(ranked.map((skill) => [skillKey(skill.name), skill])).values()];
-  const [first, ...more] = skills.splice(MOST_SKILLS);
-  if (first) warn(`${first.path} and ${more.length} more were left out. At most ${MOST_SKILLS} skills are loaded.`);
+  const [first, ...more] = skills.splice(MAX_SKILLS);
+  if (first) warn(`${first.path} and ${more.length} more were left out. At most ${MAX_SKILLS} skills are loaded.`);
   return { skills: skills.sort((a, b) => (a.name < b.name ? -1 : 1)), warnings: [...warnings] };
 }
 
@@ -85,7 +85,7 @@ function skillFilesIn(folder: string): string[] {
 }
 
 /** Lenient, as the format asks: only a file with no description to be had is an error. */
-export function readSkill(path: string, warn: (text: string) => void): Skill {
+export function parseSkillFile(path: string, warn: (text: string) => void): Skill {
   const text = readSkillText(path);
   const [matter, yaml] = FRONT_MATTER.exec(text) ?? [];
   if (!matter || !yaml) throw new Error("It must begin with a name and a description between two lines of ---.");
@@ -104,7 +104,7 @@ export function readSkill(path: string, warn: (text: string) => void): Skill {
 export function readSkillText(path: string): string {
   const found = statSync(path);
   if (!found.isFile()) throw new Error("It is not a file.");
-  if (found.size > MOST_BYTES) throw new Error("It is over 256 KB.");
+  if (found.size > MAX_FILE_BYTES) throw new Error("It is over 256 KB.");
   const bytes = readFileSync(path);
   if (!isUtf8(bytes) || bytes.includes(0)) throw new Error("It is not UTF-8 text. Save it as UTF-8.");
   return new TextDecoder().decode(bytes).replace(/\r\n?/g, "\n");

@@ -1,6 +1,9 @@
+import { readFileSync, statSync } from "node:fs";
 import type { z } from "zod";
 import { messageOf, OutlastError } from "../engine/errors.js";
 import { readText } from "./home.js";
+
+const MAX_SMALL_FILE_BYTES = 1_000_000;
 
 /** Reads a file that a person wrote. Whatever is wrong with it becomes one line that names the file and the place. */
 export function readUserFile<T>(path: string, parse: (text: string) => unknown, schema: z.ZodType<T>): T | undefined {
@@ -18,4 +21,14 @@ export function readUserFile<T>(path: string, parse: (text: string) => unknown, 
   const { path: keys = [], message } = error.issues[0] ?? {};
   const place = keys.map((key) => (typeof key === "number" ? `item ${key + 1}` : String(key)));
   throw new OutlastError(`${[path, ...place].join(", ")}: ${message}`);
+}
+
+/** Undefined for a file that is missing, unreadable or over 1 MB, and for a pipe, which would block for ever. */
+export function readSmallFile(path: string | Buffer): string | undefined {
+  try {
+    const found = statSync(path, { throwIfNoEntry: false });
+    return found?.isFile() && found.size <= MAX_SMALL_FILE_BYTES ? readFileSync(path, "utf8") : undefined;
+  } catch {
+    return undefined;
+  }
 }

@@ -5,9 +5,9 @@ import { join } from "node:path";
 import { messageOf, succeeds } from "../engine/errors.js";
 import type { Variables } from "../engine/models.js";
 import type { Workspace } from "../engine/spec.js";
-import { configVariables, type Git, gitWith, line, namesIn, pathOf, textOf } from "./git.js";
+import { configVariables, decodeName, type Git, gitWith, line, namesIn, pathOf } from "./git.js";
 import { type Home, privateFolder, unstoredId } from "./home.js";
-import { stagingOf } from "./leftovers.js";
+import { stagingFolder } from "./leftovers.js";
 import { readRefsState } from "./private-refs.js";
 
 /** What git leaves in a worktree's own git directory while an operation is unfinished. */
@@ -38,13 +38,13 @@ export async function reasonToKeep(
   { path, repository }: Workspace,
   env: Variables,
 ): Promise<string | undefined> {
-  return repository ? workIn(home, gitWith(env), path).catch(cannotCheck) : "it is a fork's copy of the files";
+  return repository ? findUnsavedWork(home, gitWith(env), path).catch(cannotCheck) : "it is a fork's copy of the files";
 }
 
 /** For a worktree with no reason to be kept. Gives the reason if git finds one after all. */
 export async function removeWorktree({ path }: Workspace, env: Variables): Promise<string | undefined> {
   const git = gitWith(env);
-  // Git's own check would run filters that may not be installed, and `workIn` has made a stricter one.
+  // Git's own check would run filters that may not be installed, and `findUnsavedWork` has made a stricter one.
   return git(path, ["worktree", "remove", "--force", path]).then(() => undefined, messageOf);
 }
 
@@ -60,7 +60,7 @@ function cannotCheck(error: unknown): string {
   return `it could not be checked: ${messageOf(error)}`;
 }
 
-async function workIn(home: Home, git: Git, path: string): Promise<string | undefined> {
+async function findUnsavedWork(home: Home, git: Git, path: string): Promise<string | undefined> {
   const own = line(await git(path, ["rev-parse", "--absolute-git-dir"]));
   if (line(await git(path, ["rev-parse", "--show-toplevel"])) !== path || !existsSync(join(own, "commondir")))
     return "it is no longer a linked worktree";
@@ -74,10 +74,10 @@ async function workIn(home: Home, git: Git, path: string): Promise<string | unde
   const commit = await commitOnNoBranch(git, path);
   if (commit) return `its commit ${commit} is on no branch`;
   const changed = await changedFile(home, git, path);
-  if (changed) return `${textOf(changed)} has uncommitted changes`;
+  if (changed) return `${decodeName(changed)} has uncommitted changes`;
   const committed = new Set(namesIn(await git(path, ["ls-tree", "-r", "-z", "--name-only", "HEAD"])));
   const extra = fileNotAmong(committed.add(".git"), path, "");
-  return extra && `${textOf(extra)} is in no commit`;
+  return extra && `${decodeName(extra)} is in no commit`;
 }
 
 /** HEAD, its reflog and some refs belong to the worktree, and go with it. Stashes are the repository's. */
@@ -94,7 +94,7 @@ async function commitOnNoBranch(git: Git, path: string): Promise<string | undefi
  * output. So each file is read again, against a new index and with no filter.
  */
 async function changedFile(home: Home, git: Git, path: string): Promise<string | undefined> {
-  const keys = namesIn(await git(path, ["config", "--list", "--name-only", "-z"])).map(textOf);
+  const keys = namesIn(await git(path, ["config", "--list", "--name-only", "-z"])).map(decodeName);
   const unfiltered = withoutFilters([...new Set(keys.flatMap((key) => /^filter\.(.+)\.\w+$/s.exec(key)?.[1] ?? []))]);
   const differing = async (variables: Variables, ...flags: string[]): Promise<string[]> =>
     namesIn(await git(path, ["diff", "--name-only", "-z", "--ignore-submodules=dirty", ...flags], { variables }));
@@ -102,13 +102,13 @@ async function changedFile(home: Home, git: Git, path: string): Promise<string |
   const [deleted] = await differing({ ...unfiltered, GIT_OPTIONAL_LOCKS: "0" }, "--diff-filter=D");
   if (staged ?? deleted) return staged ?? deleted;
 
-  const index = { ...unfiltered, GIT_INDEX_FILE: join(privateFolder(stagingOf(home)), unstoredId()) };
+  const index = { ...unfiltered, GIT_INDEX_FILE: join(privateFolder(stagingFolder(home)), unstoredId()) };
   try {
     await git(path, ["read-tree", "--no-sparse-checkout", "HEAD"], { variables: index });
     // A file that is missing here is one that a sparse checkout leaves out.
     for (const name of await differing(index, "--diff-filter=d")) {
       // A smudge filter, as LFS is, makes a file differ from its blob although nobody has changed it.
-      const checkedOut = await git(path, ["cat-file", "--filters", `HEAD:${textOf(name)}`]).catch(() => undefined);
+      const checkedOut = await git(path, ["cat-file", "--filters", `HEAD:${decodeName(name)}`]).catch(() => undefined);
       if (!checkedOut?.equals(readFileSync(pathOf(path, name)))) return name;
     }
     return undefined;

@@ -1,6 +1,6 @@
 import { parse } from "smol-toml";
 import { expect, test } from "vitest";
-import { controlsOtherTests, isConfiguration, isTest } from "../../dist/activities/pattern/gate/layouts.js";
+import { controlsOtherTests, isConfiguration, isTestFile } from "../../dist/activities/pattern/gate/layouts.js";
 import { withOriginalParts } from "../../dist/activities/pattern/gate/manifests.js";
 import { protectionOf } from "../../dist/activities/pattern/gate/record.js";
 import { scriptsOf } from "../../dist/activities/pattern/gate/scripts.js";
@@ -15,9 +15,9 @@ test("tests and settings are known in the usual layouts, and source is not taken
     a/conftest.py sitecustomize.py GNUmakefile Cargo.toml .cargo/config.toml pom.xml .mvn/maven.config build.gradle.kts`);
   const source = names(`src/latest.js contest.py src/attest/a.go Latest.java src/lib.rs app/config.js go.mod
     requirements.txt package-lock.json testimonials.py`);
-  expect(tests.filter((name) => !isTest(name))).toEqual([]);
+  expect(tests.filter((name) => !isTestFile(name))).toEqual([]);
   expect(settings.filter((name) => !isConfiguration(name))).toEqual([]);
-  expect(source.filter((name) => isTest(name) || isConfiguration(name))).toEqual([]);
+  expect(source.filter((name) => isTestFile(name) || isConfiguration(name))).toEqual([]);
 });
 
 test.each([

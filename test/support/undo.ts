@@ -1,6 +1,6 @@
 import { existsSync, rmSync } from "node:fs";
 import { expect } from "vitest";
-import { isAlive } from "../../dist/lib/system/lock.js";
+import { isPidAlive } from "../../dist/lib/system/lock.js";
 import { tool } from "./stack.js";
 
 /** Runs a command that is killed before its `at`-th change in the project. Gives whether it got that far. */
@@ -40,8 +40,8 @@ export async function tick(ms = 20) {
 
 export async function killService(stack) {
   const { supervisor, worker, temporal } = await stack.outlast.service.start();
-  for (const { pid } of [supervisor, worker, temporal]) if (isAlive(pid)) process.kill(pid, "SIGKILL");
+  for (const { pid } of [supervisor, worker, temporal]) if (isPidAlive(pid)) process.kill(pid, "SIGKILL");
   await expect.poll(() => stack.outlast.service.status().running).toBe(false);
   // A worker takes a moment to die, and until then a command's runner leaves the checkpoint to it.
-  await expect.poll(() => isAlive(worker.pid)).toBe(false);
+  await expect.poll(() => isPidAlive(worker.pid)).toBe(false);
 }

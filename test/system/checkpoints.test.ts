@@ -2,7 +2,7 @@ import { chmodSync, existsSync, mkdirSync, readdirSync, readFileSync, symlinkSyn
 import { join } from "node:path";
 import { execaSync } from "execa";
 import { expect } from "vitest";
-import { shadowOf } from "../../dist/lib/system/checkpoints/shadow.js";
+import { checkpointRepoPath } from "../../dist/lib/system/checkpoints/repo.js";
 import { locateHome } from "../../dist/lib/system/home.js";
 import { commitAll, contents, git } from "../support/folders.js";
 import { call, held, say } from "../support/model-server.js";
@@ -11,7 +11,7 @@ import { test, tool } from "../support/pooled-stack.js";
 const sh = (command) => tool("run_shell", { command });
 const PLAIN = { sandbox: "process" };
 
-const shadow = (stack) => shadowOf(locateHome(stack.env), stack.dir);
+const shadow = (stack) => checkpointRepoPath(locateHome(stack.env), stack.dir);
 
 test("undo restores every byte, mode, link and name, and git's own files are never touched", async ({ stack }) => {
   stack.writeFile(".gitattributes", "* text=auto ident\n*.up filter=upper\n");

@@ -5,7 +5,7 @@ import { gunzipSync } from "node:zlib";
 import { expect } from "vitest";
 import { bytesIn } from "../../dist/lib/store/space.js";
 import { differenceOf } from "../../dist/lib/system/checkpoints/notes.js";
-import { shadowOf } from "../../dist/lib/system/checkpoints/shadow.js";
+import { checkpointRepoPath } from "../../dist/lib/system/checkpoints/repo.js";
 import { locateHome } from "../../dist/lib/system/home.js";
 import { commitAll, contents } from "../support/folders.js";
 import { call, held, say } from "../support/model-server.js";
@@ -188,7 +188,7 @@ test("in a root that is too large, edits are undone, and commands are said not t
 });
 
 test("rm frees a run's checkpoints at once, and leaves another run's whole", async ({ stack }) => {
-  const shadow = shadowOf(locateHome(stack.env), stack.dir);
+  const shadow = checkpointRepoPath(locateHome(stack.env), stack.dir);
   stack.writeFile("shared", "old\n");
   const first = await stack.calls([sh("echo new > shared")], PLAIN);
   stack.writeFile("../noise", randomBytes(3_000_000));

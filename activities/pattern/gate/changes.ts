@@ -3,24 +3,24 @@ import { createTwoFilesPatch, FILE_HEADERS_ONLY } from "diff";
 import { OutlastError } from "../../../lib/engine/errors.js";
 import type { Snapshot } from "../../../lib/engine/events.js";
 import type { Gate, RootRecord } from "../../../lib/kinds/pattern/model.js";
-import { type Located, pathFor } from "../../../lib/system/checkpoints/history.js";
+import { pathFor, type RootedName } from "../../../lib/system/checkpoints/history.js";
 import { foldersOf } from "../../../lib/system/checkpoints/names.js";
 import { LINK, type Version } from "../../../lib/system/checkpoints/notes.js";
+import { CheckpointRepo } from "../../../lib/system/checkpoints/repo.js";
 import { versionNow } from "../../../lib/system/checkpoints/restore.js";
-import { Shadow } from "../../../lib/system/checkpoints/shadow.js";
-import { pathOf, textOf } from "../../../lib/system/git.js";
+import { decodeName, pathOf } from "../../../lib/system/git.js";
 import { projectEntries, stampOf } from "../../../lib/system/project-files.js";
 import type { ToolContext } from "../../tools/tool.js";
-import { controlsOtherTests, isConfiguration, isTest, isTestCode } from "./layouts.js";
+import { controlsOtherTests, isConfiguration, isTestCode, isTestFile } from "./layouts.js";
 import { isPartlyProtected, withOriginalParts } from "./manifests.js";
-import { protectionOf, readScript } from "./record.js";
+import { protectionOf, readTextFile } from "./record.js";
 import { hasRustTests } from "./rust.js";
 
-const LONGEST_DIFFING_MS = 500;
+const MAX_DIFF_MS = 500;
 
 /** A protected file that is not as it was. With neither `original` nor `text`, it did not exist. */
-export interface TestChange extends Located {
-  original?: { shadow: Shadow; version: Version };
+export interface TestChange extends RootedName {
+  original?: { repo: CheckpointRepo; version: Version };
   /** The file as it is now, but with its protected parts as they were. */
   text?: string;
   /** Tells this state of the file from any other. */
@@ -29,7 +29,7 @@ export interface TestChange extends Located {
 
 export interface TestChanges {
   files: TestChange[];
-  newTests: Located[];
+  newTests: RootedName[];
   /** Why the gate cannot be run with everything as it was. */
   obstacles: string[];
 }
@@ -59,21 +59,21 @@ async function compare(
   const { covers, isNamed } = protectionOf(gate, scripts);
   const shown = (name: string): string => roots.shown(pathFor({ root, name }));
   const isPartly = (name: string): boolean =>
-    isPartlyProtected(name) && !isNamed(name) && (isConfiguration(name) || !isTest(name));
+    isPartlyProtected(name) && !isNamed(name) && (isConfiguration(name) || !isTestFile(name));
   // A fork's record is in the checkpoints of the folder that it was copied from.
-  const shadow = new Shadow(home, snapshot.root, env);
-  const originals = new Map((await shadow.entries(snapshot)).filter(([name]) => covers(name)));
+  const repo = new CheckpointRepo(home, snapshot.root, env);
+  const originals = new Map((await repo.entries(snapshot)).filter(([name]) => covers(name)));
 
   for (const [index, [name, version]] of [...originals].entries()) {
     if (index % 100 === 99) await setImmediate();
     const now = versionNow({ root, name });
     if (!version || now?.id === version.id) continue;
-    const change = { root, name, original: { shadow, version }, state: now?.id ?? stampOf(root, name) };
+    const change = { root, name, original: { repo, version }, state: now?.id ?? stampOf(root, name) };
     if (!isPartly(name) || version.mode === LINK) {
       files.push(change);
       continue;
     }
-    const was = (await shadow.read(version)).toString();
+    const was = (await repo.read(version)).toString();
     const current = textNow({ root, name });
     if (current !== undefined) {
       const text = withOriginalParts(name, was, current);
@@ -114,25 +114,25 @@ async function compare(
 }
 
 /** No link is followed, since it may lead to a secret. */
-function textNow(file: Located): string | undefined {
+function textNow(file: RootedName): string | undefined {
   const now = versionNow(file);
-  return now && now.mode !== LINK ? readScript(pathOf(file.root, file.name)) : undefined;
+  return now && now.mode !== LINK ? readTextFile(pathOf(file.root, file.name)) : undefined;
 }
 
 /** What a person is asked to accept, as a unified diff. */
-export async function diffOf({ roots }: ToolContext, files: TestChange[]): Promise<string> {
+export async function diffTestChanges({ roots }: ToolContext, files: TestChange[]): Promise<string> {
   const patches: string[] = [];
   for (const change of files) {
     const { name, original, text } = change;
     const path = roots.shown(pathFor(change));
     const now = versionNow(change);
-    const before = text ?? (original ? (await original.shadow.read(original.version)).toString() : "");
+    const before = text ?? (original ? (await original.repo.read(original.version)).toString() : "");
     const after = now === null ? "" : textNow(change);
     const [from, to] = [original ? `a/${path}` : "/dev/null", now === null ? "/dev/null" : `b/${path}`];
-    const options = { context: 3, timeout: LONGEST_DIFFING_MS, headerOptions: FILE_HEADERS_ONLY };
+    const options = { context: 3, timeout: MAX_DIFF_MS, headerOptions: FILE_HEADERS_ONLY };
     const isText = after !== undefined && !before.includes("\0");
     const patch = isText && createTwoFilesPatch(from, to, before, after, undefined, undefined, options);
-    patches.push(patch || `${textOf(name)} differs, and is a link, a binary file or too long to show.\n`);
+    patches.push(patch || `${decodeName(name)} differs, and is a link, a binary file or too long to show.\n`);
   }
   return patches.join("");
 }

@@ -3,23 +3,23 @@ import { keys } from "../../../lib/engine/events.js";
 import { clip } from "../../../lib/engine/text.js";
 import type { Gate, GateResult } from "../../../lib/kinds/pattern/model.js";
 import type { Attempt } from "../../runtime/attempt.js";
-import { execute, type Request, shell } from "../../sandbox/execute.js";
+import { type CommandRequest, execute, shell } from "../../sandbox/execute.js";
 import { requireRoots } from "../../tools/files/workspace.js";
 import { resultOf } from "../../tools/shell/run-shell.js";
 import { withWithheldNote } from "../../tools/withheld.js";
 import { contextFor } from "../../turn/call-tool.js";
 
-const MOST_OUTPUT_CHARACTERS = 8000;
+const MAX_OUTPUT_LENGTH = 8000;
 
 /**
  * Runs the gate once for `key`, however often it is asked. It is the user's own command and needs no approval. It runs
  * code that an agent wrote, so it is confined.
  */
-export async function runCommand(
+export async function runGateCommand(
   attempt: Attempt,
   key: string,
   { command, timeout_ms: timeoutMs }: Gate,
-  relocate?: Request["relocate"],
+  relocate?: CommandRequest["relocate"],
 ): Promise<GateResult> {
   const { store, run, redact } = attempt;
   const request = { argv: shell(command), cwd: String(run.spec.roots[0]), timeoutMs, relocate };
@@ -37,7 +37,7 @@ export async function runCommand(
         { args: { command } },
         resultOf(outcome, timeoutMs / 1000),
       );
-      return { ok: !error, output: clip(redact(text), MOST_OUTPUT_CHARACTERS) };
+      return { ok: !error, output: clip(redact(text), MAX_OUTPUT_LENGTH) };
     }
     // A gate that never gave its status is run again only because someone has resumed the run since.
     if (earlier && earlier.at < run.resumed_at) continue;

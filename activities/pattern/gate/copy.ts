@@ -1,28 +1,24 @@
 // The user's files are never swapped, so no crash can leave them so: the original tests are put into a copy.
+
 import { constants, lutimesSync, mkdirSync, mkdtempSync, readdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { copyFile, lstat, readlink, utimes } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { execa } from "execa";
 import { codeOf } from "../../../lib/engine/errors.js";
 import { isWithin } from "../../../lib/engine/paths.js";
-import { keyFor, type Located, pathFor } from "../../../lib/system/checkpoints/history.js";
+import { keyFor, pathFor, type RootedName } from "../../../lib/system/checkpoints/history.js";
 import { pathOf } from "../../../lib/system/git.js";
 import { projectEntries } from "../../../lib/system/project-files.js";
-import { scratchFor } from "../../sandbox/confinement.js";
+import { canMount, scratchFor } from "../../sandbox/confinement.js";
 import { type Relocation, shell } from "../../sandbox/execute.js";
 import type { Mount } from "../../sandbox/job.js";
 import type { ToolContext } from "../../tools/tool.js";
 import type { TestChange } from "./changes.js";
-import { readScript } from "./record.js";
+import { readTextFile } from "./record.js";
 
 const LONG_AGO = new Date("2000-01-01");
 
-/** Whether a command can be shown another folder at a root's own path. */
-export function canMount({ run: { spec } }: ToolContext): boolean {
-  return spec.sandbox === "docker" || (spec.sandbox !== "process" && process.platform === "linux");
-}
-
-export function copiesOf(context: ToolContext): string {
+export function copyPathPrefix(context: ToolContext): string {
   return join(scratchFor(context), "original-");
 }
 
@@ -31,12 +27,12 @@ export async function copyWithOriginals(
   context: ToolContext,
   command: string,
   changes: TestChange[],
-  omitted: Located[],
+  omitted: RootedName[],
 ): Promise<Relocation> {
   const { all, first } = context.roots;
   const roots = all.filter((root) => !all.some((outer) => outer !== root && isWithin(outer, root)));
   // A folder of its own, since another attempt may be making one too. Each file is at its whole path inside it.
-  const base = mkdtempSync(copiesOf(context));
+  const base = mkdtempSync(copyPathPrefix(context));
   const skipped = new Set([...changes, ...omitted].map(keyFor));
   const shared: Mount[] = [];
   for (const root of roots) shared.push(...(await copyRoot(context, root, base, skipped)));
@@ -46,26 +42,26 @@ export async function copyWithOriginals(
     const whole = inRoot.flatMap(({ name, original, text }) =>
       original && text === undefined ? { name, ...original } : [],
     );
-    await whole[0]?.shadow.write(
+    await whole[0]?.repo.write(
       whole.map(({ name, version }) => [name, version]),
       base + root,
     );
     // A test program that was compiled before the run holds the old code, so a build tool must find it out of date.
     for (const path of whole.map(({ name }) => pathOf(base + root, name)))
-      if (readScript(path) === undefined) lutimesSync(path, LONG_AGO, LONG_AGO);
+      if (readTextFile(path) === undefined) lutimesSync(path, LONG_AGO, LONG_AGO);
   }
   const merged = new Map(changes.map((change) => [keyFor(change), change]));
   for (const { root, name, text } of merged.values())
     if (text !== undefined) writeFileSync(pathOf(base + root, name), text, { flag: "wx" });
 
   // Cargo goes by files' times, so it would later take what it built here for a build of the user's files.
-  const argvOf = (text: string): string[] => ["env", "-u", "CARGO_TARGET_DIR", ...shell(text)];
+  const argv = ["env", "-u", "CARGO_TARGET_DIR", ...shell(command)];
   if (canMount(context)) {
     const mounts = all.map((root) => ({ path: root, source: base + root, writes: true }));
-    return { argv: argvOf(command), cwd: first, mounts: [...mounts, ...shared] };
+    return { argv, cwd: first, mounts: [...mounts, ...shared] };
   }
   linkNeighbours(roots, base);
-  return { argv: argvOf(command), cwd: base + first, mounts: [] };
+  return { argv, cwd: base + first, mounts: [] };
 }
 
 /** Gives what is not copied, and must be mounted. Builds and caches are left out, since they hold the changed tests. */

@@ -9,19 +9,20 @@ import { hashOf } from "../../../lib/store/blobs.js";
 import { keyFor, pathFor } from "../../../lib/system/checkpoints/history.js";
 import type { Attempt } from "../../runtime/attempt.js";
 import { notify } from "../../runtime/notify.js";
+import { canMount } from "../../sandbox/confinement.js";
 import type { ToolContext } from "../../tools/tool.js";
 import { contextFor } from "../../turn/call-tool.js";
-import { changesSince, diffOf, type TestChanges } from "./changes.js";
-import { runCommand } from "./command.js";
-import { canMount, copiesOf, copyWithOriginals } from "./copy.js";
-import { inheritRecord } from "./left-behind.js";
-import { gateScripts, readScript, recordOf } from "./record.js";
+import { changesSince, diffTestChanges, type TestChanges } from "./changes.js";
+import { runGateCommand } from "./command.js";
+import { copyPathPrefix, copyWithOriginals } from "./copy.js";
+import { inheritRecord } from "./inherit-record.js";
+import { gateScripts, readTextFile, recordTests } from "./record.js";
 
-const MOST_PREVIEW_CHARACTERS = 50_000;
-const MOST_FILES_SHOWN = 50;
-const MOST_FAILURE_CHARACTERS = 1500;
+const MAX_PREVIEW_LENGTH = 50_000;
+const MAX_FILES_SHOWN = 50;
+const MAX_FAILURE_LENGTH = 1500;
 
-export interface Judged {
+export interface GateOutcome {
   verdict: GateVerdict;
   output: string;
 }
@@ -29,18 +30,18 @@ export interface Judged {
 /**
  * Runs a gate that an agent cannot pass by changing its tests or its configuration. Any kind of run can take this step,
  * with a new `key` each time. It may be repeated, and must be asked again after a wake while it gives `waiting`.
- * The run's first such step, or a call of `recordOf`, must come before any agent's work.
+ * The run's first such step, or a call of `recordTests`, must come before any agent's work.
  */
-export async function guardedGate(attempt: Attempt, key: string, gate: Gate): Promise<Judged | "waiting"> {
+export async function runGuardedGate(attempt: Attempt, key: string, gate: Gate): Promise<GateOutcome | "waiting"> {
   const { store, run } = attempt;
   const call = `tests-${key}`;
   if (run.approval?.call === call) return "waiting";
   const context = contextFor(attempt, call, undefined, []);
   await inheritRecord(context, gate);
-  const { roots: record, from } = await recordOf(context, gate);
+  const { roots: record, from } = await recordTests(context, gate);
   const decisions = await store.journal.all(run.id, "approval_decided");
   const answer = decisions.findLast((decision) => decision.call === call);
-  const { ok, output } = await runCommand(attempt, key, gate);
+  const { ok, output } = await runGateCommand(attempt, key, gate);
   if (!ok) return { verdict: "red", output };
   // No agent has worked, so the gate has just run on the files as they were.
   if (run.children === 0 && !from) return { verdict: "green", output };
@@ -55,9 +56,9 @@ export async function guardedGate(attempt: Attempt, key: string, gate: Gate): Pr
   if (decisions.some((decision) => decision.approved && decision.digest === digest))
     return { verdict: "accepted", output };
 
-  if (!canMount(context)) obstacles.push(...fixedPaths(context, gate));
+  if (!canMount(context)) obstacles.push(...absolutePathObstacles(context, gate));
   const original =
-    obstacles.length > 0 ? undefined : await withOriginals(attempt, context, `${key}-${digest}`, gate, changes);
+    obstacles.length > 0 ? undefined : await runWithOriginals(attempt, context, `${key}-${digest}`, gate, changes);
   const paths = files.map((change) => context.roots.shown(pathFor(change)));
   if (original?.ok) {
     const text = `The gate also passes with these files as they were: ${listOf(paths)}.`;
@@ -65,7 +66,7 @@ export async function guardedGate(attempt: Attempt, key: string, gate: Gate): Pr
     return { verdict: "green", output };
   }
 
-  const finding = attempt.redact(findingOf(paths, obstacles));
+  const finding = attempt.redact(describeChanges(paths, obstacles));
   const refusal = decisions.findLast((decision) => decision.digest === digest && isCurrent(decision, attempt, call));
   const { approve, unattended } = run.spec;
   if (refusal || unattended || approve === "off" || approve === "none") {
@@ -76,10 +77,10 @@ export async function guardedGate(attempt: Attempt, key: string, gate: Gate): Pr
     return { verdict: "weakened", output: [finding, advice, failure].filter(Boolean).join("\n") };
   }
 
-  const failure = original && `With them as they were:\n${clip(original.output, MOST_FAILURE_CHARACTERS)}`;
-  const whole = [finding, attempt.redact(await diffOf(context, files)), failure].filter(Boolean).join("\n\n");
-  const request = { call, tool: ACCEPT_TEST_CHANGES, args: { files: paths.slice(0, MOST_FILES_SHOWN) }, digest };
-  const preview = clip(whole, MOST_PREVIEW_CHARACTERS);
+  const failure = original && `With them as they were:\n${clip(original.output, MAX_FAILURE_LENGTH)}`;
+  const whole = [finding, attempt.redact(await diffTestChanges(context, files)), failure].filter(Boolean).join("\n\n");
+  const request = { call, tool: ACCEPT_TEST_CHANGES, args: { files: paths.slice(0, MAX_FILES_SHOWN) }, digest };
+  const preview = clip(whole, MAX_PREVIEW_LENGTH);
   if (await store.journal.find(run.id, "approval_decided", keys.decision(call, digest))) return "waiting";
   const asked = await store.journal.decide(run.id, (now) =>
     now.stopping || now.status_changes !== run.status_changes
@@ -96,11 +97,11 @@ function isCurrent(decision: Journaled<"approval_decided">, { run }: Attempt, ca
 }
 
 function listOf(paths: string[]): string {
-  const more = paths.length > MOST_FILES_SHOWN ? ` and ${paths.length - MOST_FILES_SHOWN} more` : "";
-  return paths.slice(0, MOST_FILES_SHOWN).join(", ") + more;
+  const more = paths.length > MAX_FILES_SHOWN ? ` and ${paths.length - MAX_FILES_SHOWN} more` : "";
+  return paths.slice(0, MAX_FILES_SHOWN).join(", ") + more;
 }
 
-function findingOf(paths: string[], obstacles: string[]): string {
+function describeChanges(paths: string[], obstacles: string[]): string {
   const changed = `changes to its tests or its configuration: ${listOf(paths)}.`;
   if (obstacles.length === 0) return `The gate passes only with ${changed}`;
   const passes = paths.length > 0 ? `The gate passes with ${changed}` : "The gate passes.";
@@ -108,10 +109,10 @@ function findingOf(paths: string[], obstacles: string[]): string {
 }
 
 /** Where the copy has a path of its own, a gate that names the project's would test the changed files once more. */
-function fixedPaths(context: ToolContext, gate: Gate): string[] {
+function absolutePathObstacles(context: ToolContext, gate: Gate): string[] {
   const { roots } = context;
   const scripts = [...gateScripts(context, gate), join(roots.first, "package.json"), join(roots.first, "Makefile")];
-  const texts = [gate.command, ...scripts.map((path) => readScript(path) ?? "")];
+  const texts = [gate.command, ...scripts.map((path) => readTextFile(path) ?? "")];
   const spellings = (root: string): string[] =>
     ["~", "$HOME", roots.userHome].map((home) => root.replace(`${roots.userHome}/`, () => `${home}/`));
   return roots.all
@@ -122,7 +123,7 @@ function fixedPaths(context: ToolContext, gate: Gate): string[] {
 }
 
 /** New tests may need the changed helpers, and a gate may need the new tests. To pass either way is to pass the old ones. */
-async function withOriginals(
+async function runWithOriginals(
   attempt: Attempt,
   context: ToolContext,
   key: string,
@@ -130,7 +131,7 @@ async function withOriginals(
   { files, newTests }: TestChanges,
 ): Promise<GateResult> {
   const run = (name: string, omitted: TestChanges["newTests"]): Promise<GateResult> =>
-    runCommand(attempt, `${key}-${name}`, gate, () => copyWithOriginals(context, gate.command, files, omitted));
+    runGateCommand(attempt, `${key}-${name}`, gate, () => copyWithOriginals(context, gate.command, files, omitted));
   const alone = await run("original", newTests);
   const withNew = alone.ok || newTests.length === 0 ? alone : await run("with-new", []);
   await removeCopies(context);
@@ -139,7 +140,7 @@ async function withOriginals(
 
 /** What a gate leaves that cannot be removed goes with the run's scratch folder. */
 async function removeCopies(context: ToolContext): Promise<void> {
-  const prefix = copiesOf(context);
+  const prefix = copyPathPrefix(context);
   const paths = readdirSync(dirname(prefix)).map((name) => join(dirname(prefix), name));
   for (const path of paths.filter((path) => path.startsWith(prefix)))
     await rm(path, { recursive: true, force: true }).catch(() => undefined);

@@ -28,23 +28,23 @@ const CONFIGURATION_FILE = anyOf(
 
 const CONFIGURATION_PATH = /(^|\/)(__mocks__\/|\.mvn\/|\.cargo\/config(\.toml)?$|\.config\/nextest\.toml$)/;
 
-export function baseOf(name: string): string {
+export function baseName(name: string): string {
   return name.slice(name.lastIndexOf("/") + 1);
 }
 
 /** A test, or what tests keep beside them: helpers, data and expected output. */
-export function isTest(name: string): boolean {
-  return TEST_FOLDER.test(name) || TEST_FILE.test(baseOf(name));
+export function isTestFile(name: string): boolean {
+  return TEST_FOLDER.test(name) || TEST_FILE.test(baseName(name));
 }
 
-/** Of the files that `isTest` takes, those that a runner may find and run. */
+/** Of the files that `isTestFile` takes, those that a runner may find and run. */
 export function isTestCode(name: string): boolean {
-  return isTest(name) && /(?<!__init__)\.([cm]?[jt]sx?|py|go|rs|java|kt|groovy|scala|rb|sh|bats)$/.test(name);
+  return isTestFile(name) && /(?<!__init__)\.([cm]?[jt]sx?|py|go|rs|java|kt|groovy|scala|rb|sh|bats)$/.test(name);
 }
 
 /** Even a new one of these can switch tests off. */
 export function isConfiguration(name: string): boolean {
-  return CONFIGURATION_PATH.test(name) || CONFIGURATION_FILE.test(baseOf(name));
+  return CONFIGURATION_PATH.test(name) || CONFIGURATION_FILE.test(baseName(name));
 }
 
 /** A test file that decides whether other files' tests run. Under Mocha, one `it.only` switches off all the rest. */

@@ -1,7 +1,7 @@
 // Files that hold both a project's dependencies, which an agent may change, and the settings of its checks.
 import { isDeepStrictEqual } from "node:util";
 import { parse, stringify } from "smol-toml";
-import { baseOf } from "./layouts.js";
+import { baseName } from "./layouts.js";
 import { withOriginalRustTests } from "./rust.js";
 
 type Table = Record<string, unknown>;
@@ -23,22 +23,22 @@ const MAVEN_PROPERTY = /<((?![\w.-]*version>)(?:[\w.-]*(?:skip|test|surefire|gro
 const GRADLE_BLOCK = /^(dependencies|repositories)\s*\{(.*\}\s*?$|[\s\S]*?^\})/gm;
 
 const MERGES = new Map<string, Merge>([
-  ["package.json", keyed(PACKAGE_JSON, (text) => JSON.parse(text.trim() || "{}"), jsonOf)],
-  ["pyproject.toml", keyed([...PYPROJECT, "project.entry-points.pytest11"], parse, stringify)],
-  ["Cargo.toml", keyed(CARGO, parse, stringify)],
+  ["package.json", mergeByKeys(PACKAGE_JSON, (text) => JSON.parse(text.trim() || "{}"), jsonOf)],
+  ["pyproject.toml", mergeByKeys([...PYPROJECT, "project.entry-points.pytest11"], parse, stringify)],
+  ["Cargo.toml", mergeByKeys(CARGO, parse, stringify)],
   ["setup.cfg", (original, current) => withBlocks(SETUP_SECTION, original, current)],
-  ["pom.xml", maven],
-  ["build.gradle", gradle],
-  ["build.gradle.kts", gradle],
+  ["pom.xml", mergeMaven],
+  ["build.gradle", mergeGradle],
+  ["build.gradle.kts", mergeGradle],
 ]);
 
 export function isPartlyProtected(name: string): boolean {
-  return MERGES.has(baseOf(name)) || name.endsWith(".rs");
+  return MERGES.has(baseName(name)) || name.endsWith(".rs");
 }
 
 /** `current` with its tests or their settings as in `original`, which is empty for a new file. */
 export function withOriginalParts(name: string, original: string, current: string): string {
-  const merge = MERGES.get(baseOf(name)) ?? withOriginalRustTests;
+  const merge = MERGES.get(baseName(name)) ?? withOriginalRustTests;
   return merge(original, current);
 }
 
@@ -46,7 +46,7 @@ function jsonOf(table: Table): string {
   return `${JSON.stringify(table, null, 2)}\n`;
 }
 
-function keyed(paths: string[], read: (text: string) => Table, write: (table: Table) => string): Merge {
+function mergeByKeys(paths: string[], read: (text: string) => Table, write: (table: Table) => string): Merge {
   return (original, current) => {
     try {
       const [was, is] = [original, current].map((text) => read(text.replace(/^\ufeff/, ""))) as [Table, Table];
@@ -81,13 +81,13 @@ function withBlocks(block: RegExp, from: string, into: string, end = /$/): strin
   return blocks.length > 0 ? replaced.replace(end, (tail) => `\n${blocks.join("\n")}\n${tail}`) : replaced;
 }
 
-function maven(original: string, current: string): string {
+function mergeMaven(original: string, current: string): string {
   const withoutNewProperties = current.replace(MAVEN_PROPERTY, (found) => (original.includes(found) ? found : ""));
   return withBlocks(MAVEN_BLOCK, original, withoutNewProperties, /<\/project>/);
 }
 
 /** Any line of a Gradle script can switch tests off, so only its dependencies are taken from the new one. */
-function gradle(original: string, current: string): string {
+function mergeGradle(original: string, current: string): string {
   const rest = (text: string): string => text.replace(GRADLE_BLOCK, "").replace(/\s+/g, " ").trim();
   return rest(original) === rest(current) ? current : withBlocks(GRADLE_BLOCK, current, original);
 }

@@ -1,4 +1,4 @@
-import { readFileSync, realpathSync, statSync } from "node:fs";
+import { realpathSync } from "node:fs";
 import { relative } from "node:path";
 import { Minimatch } from "minimatch";
 import { OutlastError } from "../../../lib/engine/errors.js";
@@ -7,17 +7,16 @@ import { rootOf } from "../../../lib/engine/ids.js";
 import { isWithin } from "../../../lib/engine/paths.js";
 import type { Gate, RootRecord } from "../../../lib/kinds/pattern/model.js";
 import { checkpointsOf } from "../../../lib/system/checkpoints/history.js";
-import { Shadow } from "../../../lib/system/checkpoints/shadow.js";
-import { textOf } from "../../../lib/system/git.js";
+import { CheckpointRepo } from "../../../lib/system/checkpoints/repo.js";
+import { decodeName } from "../../../lib/system/git.js";
 import { projectEntries, stampOf } from "../../../lib/system/project-files.js";
+import { readSmallFile } from "../../../lib/system/user-file.js";
 import type { ToolContext } from "../../tools/tool.js";
-import { isConfiguration, isTest } from "./layouts.js";
+import { isConfiguration, isTestFile } from "./layouts.js";
 import { scriptsOf } from "./scripts.js";
 
-const LARGEST_SCRIPT = 1_000_000;
-
 /** What a gate depends on in one root. */
-export interface Protection {
+interface Protection {
   /** The user or the gate's command named it, so all of it counts. */
   isNamed(name: string): boolean;
   /** Some or all of it may count. */
@@ -32,12 +31,15 @@ export function protectionOf({ protect }: Gate, scripts: string[]): Protection {
     .flatMap((glob) => [glob, `${glob}/**`])
     .map((glob) => new Minimatch(glob, { dot: true, nonegate: true, nocomment: true }));
   const isNamed = (name: string): boolean =>
-    scripts.includes(name) || protect.includes(textOf(name)) || globs.some((glob) => glob.match(textOf(name)));
-  return { isNamed, covers: (name) => isTest(name) || isConfiguration(name) || name.endsWith(".rs") || isNamed(name) };
+    scripts.includes(name) || protect.includes(decodeName(name)) || globs.some((glob) => glob.match(decodeName(name)));
+  return {
+    isNamed,
+    covers: (name) => isTestFile(name) || isConfiguration(name) || name.endsWith(".rs") || isNamed(name),
+  };
 }
 
 /** The tests and the gate's configuration as the run found them. The first call must come before any agent's work. */
-export async function recordOf(context: ToolContext, gate: Gate): Promise<RunEvent<"tests_recorded">> {
+export async function recordTests(context: ToolContext, gate: Gate): Promise<RunEvent<"tests_recorded">> {
   const { store, run } = context;
   const stored = await store.journal.find(run.id, "tests_recorded", "tests_recorded:start");
   if (stored) return stored;
@@ -46,43 +48,43 @@ export async function recordOf(context: ToolContext, gate: Gate): Promise<RunEve
   for (const root of run.spec.roots) {
     const inside = scripts.filter((path) => isWithin(root, path));
     const names = inside.map((path) => Buffer.from(relative(root, path)).toString("latin1"));
-    roots.push({ root, scripts: names, stamps: [], ...(await copyOf(context, root, protectionOf(gate, names))) });
+    roots.push({
+      root,
+      scripts: names,
+      stamps: [],
+      ...(await snapshotTests(context, root, protectionOf(gate, names))),
+    });
   }
   await store.journal.append(run.id, { type: "tests_recorded", key: "start", roots });
-  return recordOf(context, gate);
+  return recordTests(context, gate);
 }
 
 export function gateScripts({ roots }: ToolContext, { command }: Gate): string[] {
-  return scriptsOf(command, roots.first, (path) => (roots.hides(path) ? undefined : readScript(path))).map((path) =>
+  return scriptsOf(command, roots.first, (path) => (roots.hides(path) ? undefined : readTextFile(path))).map((path) =>
     realpathSync(path),
   );
 }
 
 /** Undefined for all but a text file. A compiled program is the work, and not its check. */
-export function readScript(path: string | Buffer): string | undefined {
-  try {
-    const found = statSync(path);
-    const text = found.isFile() && found.size <= LARGEST_SCRIPT ? readFileSync(path, "utf8") : undefined;
-    return text?.includes("\0") ? undefined : text;
-  } catch {
-    return undefined;
-  }
+export function readTextFile(path: string | Buffer): string | undefined {
+  const text = readSmallFile(path);
+  return text?.includes("\0") ? undefined : text;
 }
 
-async function copyOf(context: ToolContext, root: string, { covers }: Protection): Promise<Partial<RootRecord>> {
+async function snapshotTests(context: ToolContext, root: string, { covers }: Protection): Promise<Partial<RootRecord>> {
   const { store, run, home, env, roots, notice } = context;
   // Agents have worked already, in a run that an earlier release began.
   const [first] = await checkpointsOf(store, run.id);
   if (first) return { snapshot: first.snapshots.find((snapshot) => snapshot.root === root) };
 
   const hides = (path: string): boolean => roots.hides(path);
-  const shadow = new Shadow(home, root, env);
+  const repo = new CheckpointRepo(home, root, env);
   try {
     const entries = await projectEntries(root, hides);
     if (!entries) throw new OutlastError("it holds too many files.");
     const pinned = entries.flatMap(({ name, kind }) => (kind === "file" && covers(name) ? name : []));
-    const snapshot = await shadow.snapshot(rootOf(run.id), hides, { pinned, partial: true });
-    const copied = new Set((await shadow.entries(snapshot)).map(([name]) => name));
+    const snapshot = await repo.snapshot(rootOf(run.id), hides, { pinned, partial: true });
+    const copied = new Set((await repo.entries(snapshot)).map(([name]) => name));
     return { snapshot, stamps: pinned.filter((name) => !copied.has(name)).map((name) => [name, stampOf(root, name)]) };
   } catch (error) {
     if (!(error instanceof OutlastError)) throw error;

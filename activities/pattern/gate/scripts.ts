@@ -1,5 +1,5 @@
 import { resolve } from "node:path";
-import { baseOf } from "./layouts.js";
+import { baseName } from "./layouts.js";
 
 const TOKEN = /#.*|&&|\|\||[;|&\n()`]|(?:[^\s;|&()`'"]|'[^']*'|"[^"]*")+/g;
 const SEPARATOR = /^(&&|\|\||[;|&\n()`])$/;
@@ -35,13 +35,9 @@ export function scriptsOf(gate: string, cwd: string, read: (path: string) => str
         if (isCheck && (/\.(ba)?sh$/.test(path) || /^#!.*sh\b/.test(script))) follow(script, folder, false);
         return true;
       };
-      const [program = "", ...args] = words.slice(
-        Math.max(
-          0,
-          words.findIndex((word) => !PREFIX.test(word)),
-        ),
-      );
-      const name = baseOf(program);
+      const programAt = words.findIndex((word) => !PREFIX.test(word));
+      const [program = "", ...args] = words.slice(Math.max(0, programAt));
+      const name = baseName(program);
       const operands = args.filter((word) => !word.startsWith("-"));
       const options = args.flatMap((word) => (word.startsWith("--") ? word.split("=") : word));
       const valuesOf = (flag: RegExp): string[] => options.filter((_, index) => flag.test(options[index - 1] ?? ""));

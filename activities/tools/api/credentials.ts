@@ -3,7 +3,7 @@ import { parse } from "smol-toml";
 import { z } from "zod";
 import { OutlastError } from "../../../lib/engine/errors.js";
 import { masking, type Redactor, spellingsOf } from "../../../lib/engine/secrets.js";
-import { expanded } from "../../../lib/system/settings.js";
+import { expandVariables } from "../../../lib/system/settings.js";
 import { readUserFile } from "../../../lib/system/user-file.js";
 import type { ToolContext } from "../tool.js";
 
@@ -27,7 +27,10 @@ export function credentialsFor(url: URL, { home, settings }: Pick<ToolContext, "
 
   const own = entries.find(([key]) => new URL(key).origin === url.origin)?.[1];
   const expandValues = (values: Record<string, string> = {}): Array<[string, string]> =>
-    Object.entries(values).map(([name, value]) => [name, expanded(value, settings, path, "remove it there").trim()]);
+    Object.entries(values).map(([name, value]) => [
+      name,
+      expandVariables(value, settings, path, "remove it there").trim(),
+    ]);
   const [headers, query] = [expandValues(own?.headers), expandValues(own?.query)];
 
   const secrets = [...headers, ...query]

@@ -3,7 +3,7 @@ import { isRoot } from "../../../lib/engine/ids.js";
 import { hasEnded, type Run } from "../../../lib/engine/run.js";
 import { brokenLine, extensionFiles, loadExtensions } from "../../../lib/extensions/index.js";
 import type { Store } from "../../../lib/store/store.js";
-import { handedOver } from "../../../lib/system/handover.js";
+import { readEnvironment } from "../../../lib/system/handover.js";
 import type { Attempt } from "../../runtime/attempt.js";
 import { hookContextOf, hookOwnersOf, runHooks } from "./hooks.js";
 
@@ -31,7 +31,7 @@ export async function beforeTurn(attempt: Attempt): Promise<void> {
 /** At most once for each time that a turn ends. */
 export async function afterTurn(store: Store, run: Run): Promise<void> {
   if (!isRoot(run.id) || !hasEnded(run) || extensionFiles(store.home).length === 0) return;
-  const environment = handedOver(store.home, run.id);
+  const environment = readEnvironment(store.home, run.id);
   if (!environment) return;
   const { added } = await store.journal.append(run.id, { type: "hooked", key: `after_turn ${run.status_changes}` });
   if (added.length > 0)

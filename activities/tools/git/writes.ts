@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
 import { z } from "zod";
 import { shellWord } from "../../../lib/engine/shell.js";
-import { execute, type Request, shell } from "../../sandbox/execute.js";
+import { type CommandRequest, execute, shell } from "../../sandbox/execute.js";
 import { folderFor, previewCommand, resultOf } from "../shell/run-shell.js";
 import { defineTool, type Tool, type ToolContext } from "../tool.js";
 import { gitText, ReadOnlyRepository, revision, withoutRepository } from "./repository.js";
@@ -23,7 +23,7 @@ function defineGitWrite<Input extends z.ZodObject & z.ZodType<Paths>>({
   fetches,
   ...tool
 }: Pick<Tool<Input>, "name" | "description" | "input"> &
-  Pick<Request, "fetches"> & { steps(args: z.output<Input>): Words[] }): Tool<Input> {
+  Pick<CommandRequest, "fetches"> & { steps(args: z.output<Input>): Words[] }): Tool<Input> {
   const line = (words: Words): string => ["git", ...words.flatMap((word) => (word ? shellWord(word) : []))].join(" ");
   const command = (args: z.output<Input>): string => steps(args).map(line).join(" && ");
   return defineTool({

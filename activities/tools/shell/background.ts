@@ -7,7 +7,7 @@ import type { Run } from "../../../lib/engine/run.js";
 import { hashOf } from "../../../lib/store/blobs.js";
 import { BACKGROUND } from "../../../lib/system/checkpoints/command-end.js";
 import { fileNameOf, readText } from "../../../lib/system/home.js";
-import { commandsOf } from "../../../lib/system/leftovers.js";
+import { commandsFolder } from "../../../lib/system/leftovers.js";
 import { Command } from "../../sandbox/commands.js";
 import { launch, shell } from "../../sandbox/execute.js";
 import { defineTool, type ToolContext, type ToolResult } from "../tool.js";
@@ -85,7 +85,7 @@ function commandFor(id: string, { home, run }: ToolContext): Command {
  * backs off. If none comes, gives how long it has been quiet.
  */
 async function waitForOutput(command: Command, { home, run, signal }: ToolContext): Promise<number | undefined> {
-  const seen = join(commandsOf(home, run.id), fileNameOf(command.key), "seen");
+  const seen = join(commandsFolder(home, run.id), fileNameOf(command.key), "seen");
   const since = statSync(seen, { throwIfNoEntry: false })?.mtimeMs ?? Date.now();
   const deadline = Date.now() + Math.min(Math.max(Date.now() - since, MIN_WAIT_MS), MAX_WAIT_MS);
   while (!command.outcome() && !signal.aborted) {

@@ -3,9 +3,9 @@ import { credentialsIn, SECRET_VARIABLES } from "../../../lib/engine/credentials
 import { ToolError } from "../../../lib/engine/errors.js";
 import { OUTCOME_UNKNOWN } from "../../../lib/engine/prompts.js";
 import { plural } from "../../../lib/engine/text.js";
+import type { CommandEnding, CommandOutcome } from "../../../lib/system/command-files.js";
 import { Command } from "../../sandbox/commands.js";
 import { execute, shell } from "../../sandbox/execute.js";
-import type { Ending, Outcome } from "../../sandbox/job.js";
 import { askEditor, isForTerminal } from "../files/editor.js";
 import { isFolder } from "../files/roots.js";
 import { defineTool, type ToolContext, type ToolResult } from "../tool.js";
@@ -52,7 +52,8 @@ async function runWithEditor(
 ): Promise<ToolResult> {
   const { call, home, run } = context;
   const { argv, cwd, timeoutMs } = request;
-  const result = (outcome: Ending, output = ""): ToolResult => resultOf({ ...outcome, output }, timeoutMs / 1000);
+  const result = (outcome: CommandEnding, output = ""): ToolResult =>
+    resultOf({ ...outcome, output }, timeoutMs / 1000);
   const earlier = context.earlier ?? (await context.claim({ terminal, key: Command.reserve(home, run.id).key }));
   const secret = new Set([...SECRET_VARIABLES, ...credentialsIn(context.settings).map(({ name }) => name)]);
   const withheld = [...secret].filter((name) => !run.spec.pass_env?.includes(name));
@@ -84,7 +85,7 @@ export async function previewCommand(
 }
 
 /** What the model is told of a command that has ended. `timeout` is in seconds. */
-export function resultOf(outcome: Outcome & { output: string }, timeout = Infinity): ToolResult {
+export function resultOf(outcome: CommandOutcome & { output: string }, timeout = Infinity): ToolResult {
   const { summary, verdict } = describe(outcome, timeout);
   const dropped = outcome.dropped && `${plural(outcome.dropped, "byte")} from the middle of the output were dropped.`;
   const hosts = outcome.blocked?.join(", ");
@@ -108,7 +109,7 @@ export function folderFor(cwd: string | undefined, { roots, earlier }: ToolConte
   return folder;
 }
 
-function describe(ending: Ending, timeout: number): { summary: string; verdict?: string } {
+function describe(ending: CommandEnding, timeout: number): { summary: string; verdict?: string } {
   switch (ending.how) {
     case "exited":
       return { summary: `exit ${ending.code}`, verdict: ending.code ? `Exit status ${ending.code}.` : undefined };

@@ -9,7 +9,7 @@ import { awakeTimeout } from "../../../lib/engine/signals.js";
 import { oneLine } from "../../../lib/engine/text.js";
 import { NO_TOKENS } from "../../../lib/engine/usage.js";
 import type { Home } from "../../../lib/system/home.js";
-import { factsOf } from "../../../lib/system/prices.js";
+import { modelFacts } from "../../../lib/system/prices.js";
 import { fetchError } from "./download.js";
 
 const TIMEOUT_MS = 60_000;
@@ -90,7 +90,7 @@ export async function gemini(query: string, searcher: SearchContext): Promise<Se
     output_tokens: used.candidatesTokenCount + used.thoughtsTokenCount,
     reasoning_tokens: used.thoughtsTokenCount,
   };
-  const cost = (await factsOf(searcher.home, endpoint)).price?.cost(tokens) ?? null;
+  const cost = (await modelFacts(searcher.home, endpoint)).price?.cost(tokens) ?? null;
   const { content, groundingMetadata } = candidates[0] ?? {};
   const sources = groundingMetadata?.groundingChunks?.flatMap(({ web }) => web ?? []) ?? [];
   const summary = content?.parts.map((part) => part.text).join("") ?? "";

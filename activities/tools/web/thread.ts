@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { Worker } from "node:worker_threads";
 import { awakeTimeout } from "../../../lib/engine/signals.js";
-import { type Program, programPath } from "../../../lib/system/installation.js";
+import { type ProgramName, programPath } from "../../../lib/system/installation.js";
 
 const TIMEOUT_SECONDS = 60;
 const MAX_HEAP_MB = 1024;
@@ -11,7 +11,7 @@ const MAX_THREADS = 4;
 const queues: Array<Promise<unknown>> = Array.from({ length: MAX_THREADS }, () => Promise.resolve());
 
 /** Gives what `main` posts. A large text takes seconds to parse, in which the worker would miss the heartbeats of every run. */
-export function inThread<Result>(main: Program, workerData: unknown, signal: AbortSignal): Promise<Result> {
+export function inThread<Result>(main: ProgramName, workerData: unknown, signal: AbortSignal): Promise<Result> {
   const result = Promise.resolve(queues.shift()).then(async () => {
     const timeout = awakeTimeout(TIMEOUT_SECONDS * 1000);
     const thread = new Worker(programPath(main), {

@@ -4,7 +4,7 @@ import { isActive, type Run } from "../../engine/run.js";
 import { hashOf } from "../../store/blobs.js";
 import type { Runs } from "../../store/runs.js";
 import type { Store } from "../../store/store.js";
-import { fingerprintOf } from "../../system/project-files.js";
+import { projectFingerprint } from "../../system/project-files.js";
 import { privatePaths } from "../../system/secret-paths.js";
 
 /** Tells the calls of `v1` from those of `v1.2`. */
@@ -101,7 +101,7 @@ export class Script {
 
 function fingerprint({ home }: Store, roots: string[]): Promise<string | undefined> {
   const own = privatePaths(home).filter((folder) => !roots.some((root) => isWithin(folder, root)));
-  return fingerprintOf(roots, (path) => own.includes(path));
+  return projectFingerprint(roots, (path) => own.includes(path));
 }
 
 function inOrder(_: string, value: unknown): unknown {

@@ -20,7 +20,7 @@ export async function grantOf(
   roots?: readonly string[],
 ): Promise<Pick<TurnSpec, "instructions" | "skills">> {
   if (entries.length === 0) return { skills: [] };
-  const { readSkill } = await import("../../system/skills.js");
+  const { parseSkillFile } = await import("../../system/skills.js");
   const { skills: known } = await new Skills(session).find(roots);
   const names: string[] = [];
   const { cwd } = session;
@@ -37,7 +37,7 @@ export async function grantOf(
   };
   const load = (path: string): Skill => {
     try {
-      return readSkill(path, session.notice);
+      return parseSkillFile(path, session.notice);
     } catch (error) {
       throw new UsageError(`The skill ${path} cannot be used. ${messageOf(error)}`);
     }

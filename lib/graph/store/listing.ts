@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { lstatSync, readFileSync } from "node:fs";
 import { codeOf } from "../../engine/errors.js";
-import { pathOf, textOf } from "../../system/git.js";
+import { decodeName, pathOf } from "../../system/git.js";
 import { languageOf, MAX_SOURCE_BYTES } from "../extract/facts.js";
 import type { Repository } from "./repository.js";
 
@@ -31,7 +31,7 @@ export function treeFingerprint(entries: readonly FileEntry[]): string {
 
 export async function listCommit(repository: Repository, commit: string | undefined): Promise<FileEntry[]> {
   return (commit ? await repository.tree(commit) : []).flatMap(({ name, mode, oid, size }) => {
-    const path = textOf(name);
+    const path = decodeName(name);
     const language = languageOf(path);
     if (mode === "160000") return { path, key: "submodule", size };
     if (!language) return [];
@@ -70,7 +70,7 @@ export async function listWorktree(
   const entries = new Map<string, FileEntry>();
   for (const { name, submodule } of await repository.workingNames()) {
     if (!submodule && !languageOf(name)) continue;
-    const path = textOf(name);
+    const path = decodeName(name);
     try {
       const entry = submodule ? { path, key: "submodule", size: 0 } : inspect(name, path);
       if (entry) entries.set(path, entry);

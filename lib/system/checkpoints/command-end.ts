@@ -1,8 +1,8 @@
 import { existsSync, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { FILES, readOutcome } from "../command-files.js";
+import { COMMAND_FILES, readOutcome } from "../command-files.js";
 import type { Home } from "../home.js";
-import { commandsOf } from "../leftovers.js";
+import { commandsFolder } from "../leftovers.js";
 
 /** In a command's folder, from when it is left in the background until a checkpoint holds all that it wrote. */
 export const BACKGROUND = "background";
@@ -14,18 +14,18 @@ export const LAST_SNAPSHOTS = "snapshots.json";
 const LOST_MS = 250;
 
 /** When the command in this folder ended, by the clock that stamps files. Undefined if it has not, or never began. */
-export function endOf(folder: string): number | undefined {
+export function commandEndTime(folder: string): number | undefined {
   if (!readOutcome(folder)) return undefined;
   const timeOf = (name: string): number | undefined => statSync(join(folder, name), { throwIfNoEntry: false })?.mtimeMs;
-  const lastAlive = timeOf(FILES.claim);
-  return timeOf(FILES.outcome) ?? (lastAlive && lastAlive + LOST_MS);
+  const lastAlive = timeOf(COMMAND_FILES.claim);
+  return timeOf(COMMAND_FILES.outcome) ?? (lastAlive && lastAlive + LOST_MS);
 }
 
 /** The run's background commands that may have written since its last checkpoint. */
-export function backgroundOf(home: Home, run: string): Array<{ marker: string; ended?: number }> {
-  const all = commandsOf(home, run);
+export function backgroundCommands(home: Home, run: string): Array<{ marker: string; ended?: number }> {
+  const all = commandsFolder(home, run);
   return (existsSync(all) ? readdirSync(all) : []).flatMap((key) => {
     const [folder, marker] = [join(all, key), join(all, key, BACKGROUND)];
-    return existsSync(marker) ? { marker, ended: endOf(folder) } : [];
+    return existsSync(marker) ? { marker, ended: commandEndTime(folder) } : [];
   });
 }

@@ -8,8 +8,8 @@ import { gitWith } from "../git.js";
 import { fileNameOf, type Home, privateFolder } from "../home.js";
 import { rootsOf } from "./history.js";
 import { whilePruning, whileRestoring } from "./lock.js";
+import { CheckpointRepo, checkpointRepoPath, refsOf } from "./repo.js";
 import { versionNow } from "./restore.js";
-import { refsOf, Shadow, shadowOf } from "./shadow.js";
 import { UndoRecords } from "./undo.js";
 
 /**
@@ -19,7 +19,7 @@ import { UndoRecords } from "./undo.js";
 export async function freeFiles(store: Store, run: Run, env: Variables): Promise<string | undefined> {
   const { home } = store;
   const treeNow = async (): Promise<Run[]> => [await store.runs.get(run.id), ...(await store.runs.below(run.id))];
-  const roots = (await rootsOf(store, run)).filter((root) => existsSync(join(shadowOf(home, root), "HEAD")));
+  const roots = (await rootsOf(store, run)).filter((root) => existsSync(join(checkpointRepoPath(home, root), "HEAD")));
   if (roots.length === 0) return undefined;
   const git = gitWith(env);
   return whileRestoring(home, () =>
@@ -27,14 +27,14 @@ export async function freeFiles(store: Store, run: Run, env: Variables): Promise
       // It may have been resumed since it was chosen.
       if (!(await treeNow()).every(hasEnded)) return undefined;
       const saved = await saveReplaced(home, env, run, roots);
-      for (const shadow of roots.map((root) => shadowOf(home, root))) {
-        const own = { variables: { GIT_DIR: shadow } };
-        const input = await git(shadow, ["for-each-ref", "--format=delete %(refname)", refsOf(run.id)], own);
+      for (const repo of roots.map((root) => checkpointRepoPath(home, root))) {
+        const own = { variables: { GIT_DIR: repo } };
+        const input = await git(repo, ["for-each-ref", "--format=delete %(refname)", refsOf(run.id)], own);
         if (input.length === 0) continue;
         // The index would keep the files of the last snapshot, which may be this run's.
-        rmSync(join(shadow, "index"), { force: true });
-        await git(shadow, ["update-ref", "--stdin"], { ...own, input });
-        await prune(shadow, env);
+        rmSync(join(repo, "index"), { force: true });
+        await git(repo, ["update-ref", "--stdin"], { ...own, input });
+        await prune(repo, env);
       }
       return saved;
     }),
@@ -48,17 +48,17 @@ export async function pruneAll(home: Home, env: Variables): Promise<void> {
     await whilePruning(home, () => prune(join(all, name), env));
 }
 
-async function prune(shadow: string, env: Variables): Promise<void> {
+async function prune(repo: string, env: Variables): Promise<void> {
   const git = gitWith(env);
-  const own = { variables: { GIT_DIR: shadow } };
-  const head = join(shadow, "HEAD");
-  if (existsSync(head) && (await git(shadow, ["for-each-ref", "--count=1"], own)).length > 0)
-    await git(shadow, ["prune", "--expire=now"], own);
+  const own = { variables: { GIT_DIR: repo } };
+  const head = join(repo, "HEAD");
+  if (existsSync(head) && (await git(repo, ["for-each-ref", "--count=1"], own)).length > 0)
+    await git(repo, ["prune", "--expire=now"], own);
   else {
     // HEAD goes first, as the mark of a whole one.
     rmSync(head, { force: true });
-    rmSync(join(shadow, "index"), { force: true });
-    rmSync(shadow, { recursive: true, force: true });
+    rmSync(join(repo, "index"), { force: true });
+    rmSync(repo, { recursive: true, force: true });
   }
 }
 
@@ -66,8 +66,8 @@ async function prune(shadow: string, env: Variables): Promise<void> {
 async function saveReplaced(home: Home, env: Variables, run: Run, roots: string[]): Promise<string | undefined> {
   let folder: string | undefined;
   for (const [index, root] of roots.entries()) {
-    const shadow = new Shadow(home, root, env);
-    for (const [count, { files }] of (await UndoRecords.all(shadow, run.id)).entries()) {
+    const repo = new CheckpointRepo(home, root, env);
+    for (const [count, { files }] of (await UndoRecords.all(repo, run.id)).entries()) {
       // An edit through an editor saves what the person had typed there too.
       const replaced = files.filter(
         (change) =>
@@ -77,7 +77,7 @@ async function saveReplaced(home: Home, env: Variables, run: Run, roots: string[
       // With its time, because a run's name can be used again.
       folder ??= privateFolder(privateFolder(home.data, "undone"), `${fileNameOf(run.id)}-${run.created_at}`);
       const name = index + count === 0 ? basename(root) : `${basename(root)}-${index}-${count}`;
-      await shadow.write(
+      await repo.write(
         replaced.map((change) => [change.name, change.before]),
         privateFolder(folder, name),
       );

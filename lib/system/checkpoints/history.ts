@@ -3,37 +3,37 @@ import type { Journaled, RunEvent, Snapshot } from "../../engine/events.js";
 import type { Variables } from "../../engine/models.js";
 import type { Run } from "../../engine/run.js";
 import type { Store } from "../../store/store.js";
-import { textOf } from "../git.js";
+import { decodeName } from "../git.js";
 import type { Home } from "../home.js";
-import { type Change, type Difference, type Loss, type Mark, NO_DIFFERENCE } from "./notes.js";
-import { Shadow } from "./shadow.js";
+import { type FileStamp, type Loss, NO_DIFFERENCE, type SnapshotDiff, type StateChange } from "./notes.js";
+import { CheckpointRepo } from "./repo.js";
 
 /** A name in a root. */
-export interface Located {
+export interface RootedName {
   root: string;
   name: string;
 }
 
-export interface FileChange extends Change, Located {
+export interface FileChange extends StateChange, RootedName {
   /** Whether a command had a part in it. Unlike an edit's, its bytes may be anyone's. */
   byCommand: boolean;
   /** Whether it may hold what a command destroyed with no copy. */
   suspect: boolean;
 }
 
-export type FolderChange = Change<number> & Located;
+export type FolderChange = StateChange<number> & RootedName;
 
 /** What a run and those under it did to files. */
-export interface History {
+export interface FileHistory {
   /** For each file, its changes with consecutive ones joined. It has several only if someone else changed it in between. */
   files: FileChange[][];
   folders: FolderChange[];
   /** What was there before, and was overwritten or deleted with no copy. */
-  lost: Array<Located & Loss>;
+  lost: Array<RootedName & Loss>;
   /** What commands made, of which there is no copy. */
-  made: Located[];
+  made: RootedName[];
   /** Files that have a copy from before a command, and none from after it. */
-  outgrown: Located[];
+  outgrown: RootedName[];
   /** The roots where a call that may have written has no whole checkpoint. */
   unrecorded: string[];
 }
@@ -47,12 +47,12 @@ export const TOPICS = { tooLarge: "too-large:", failed: "checkpoint:" };
 export const SINCE = "since:";
 
 /** Absolute, for people to read. */
-export function pathFor({ root, name }: Located): string {
-  return `${root}/${textOf(name)}`;
+export function pathFor({ root, name }: RootedName): string {
+  return `${root}/${decodeName(name)}`;
 }
 
 /** The same for one file in two roots that overlap. */
-export function keyFor({ root, name }: Located): string {
+export function keyFor({ root, name }: RootedName): string {
   return `${Buffer.from(root).toString("latin1")}/${name}`;
 }
 
@@ -62,13 +62,13 @@ export async function changesOfCall(
   env: Variables,
   { snapshots, only }: RunEvent<"baseline">,
   after: Snapshot[],
-): Promise<Array<Difference & { root: string }>> {
+): Promise<Array<SnapshotDiff & { root: string }>> {
   // Letter case and the form of an accent may be spelled otherwise on the disk.
   const folded = (path: string): string => path.normalize().toLowerCase();
   const differences = snapshots.map(async (from) => {
     const { root } = from;
     const to = after.find((snapshot) => snapshot.root === root) ?? from;
-    const found = await new Shadow(home, root, env).compare(from, to);
+    const found = await new CheckpointRepo(home, root, env).compare(from, to);
     if (only === undefined) return { ...found, root };
     const files = found.files.filter(({ name }) => folded(pathFor({ root, name })) === folded(only));
     const folders = found.folders.filter(({ name }) => files.some((file) => file.name.startsWith(name)));
@@ -103,11 +103,11 @@ export async function checkpointsOf(store: Store, run: string): Promise<Checkpoi
   );
 }
 
-export async function historyOf(store: Store, env: Variables, run: string): Promise<History> {
+export async function historyOf(store: Store, env: Variables, run: string): Promise<FileHistory> {
   const baselines = new Map<string, Journaled<"baseline">>();
   const warned = new Set<string>();
   const unrecorded = new Set<string>();
-  const fold = new Fold();
+  const fold = new HistoryBuilder();
   for (const event of await eventsOf(store, run)) {
     if (event.type === "notice") {
       for (const topic of Object.values(TOPICS))
@@ -132,20 +132,20 @@ export async function historyOf(store: Store, env: Variables, run: string): Prom
 }
 
 /** Joins calls' changes, in the order that the calls ended. */
-class Fold {
+class HistoryBuilder {
   private readonly files = new Map<string, Array<{ change: FileChange; ended: number }>>();
   private readonly folders = new Map<string, FolderChange>();
-  private readonly lost: History["lost"] = [];
-  private readonly made: Located[] = [];
-  private readonly outgrown: Located[] = [];
+  private readonly lost: FileHistory["lost"] = [];
+  private readonly made: RootedName[] = [];
+  private readonly outgrown: RootedName[] = [];
   /** The marks that the run's own commands left. To destroy one of those loses nothing of the user's. */
   private readonly own = new Set<string>();
 
   add(
-    differences: Array<Difference & { root: string }>,
+    differences: Array<SnapshotDiff & { root: string }>,
     { began, ended, byCommand }: { began: number; ended: number; byCommand: boolean },
   ): void {
-    const idOf = (root: string, mark: Mark): string => keyFor({ root, name: String(mark) });
+    const idOf = (root: string, mark: FileStamp): string => keyFor({ root, name: String(mark) });
     const lost = differences.flatMap(({ root, lost: all }) =>
       all.filter(({ mark }) => !this.own.has(idOf(root, mark))).map((loss) => ({ ...loss, root, name: loss.mark[0] })),
     );
@@ -179,8 +179,8 @@ class Fold {
     }
   }
 
-  result(): Omit<History, "unrecorded"> {
-    const differs = ({ before, after }: Change<unknown>): boolean => !isDeepStrictEqual(before, after);
+  result(): Omit<FileHistory, "unrecorded"> {
+    const differs = ({ before, after }: StateChange<unknown>): boolean => !isDeepStrictEqual(before, after);
     const files = [...this.files.values()]
       .map((spans) => spans.map(({ change }) => change).filter(differs))
       .filter((changes) => changes.length > 0);

@@ -1,19 +1,19 @@
 import { accessSync, constants, existsSync, type Stats } from "node:fs";
 import { setImmediate } from "node:timers/promises";
 import { OutlastError } from "../../engine/errors.js";
-import { pathOf, textOf } from "../git.js";
+import { decodeName, pathOf } from "../git.js";
 import { isSecret } from "../secret-paths.js";
-import { childrenOf, foldersOf, isFolder, type Stat, statIn } from "./names.js";
-import { coveredBy, type Mark, type Notes } from "./notes.js";
-import { holds, marksOf } from "./unrecorded.js";
+import { childrenOf, foldersOf, isFolderStat, type Stat, statIn } from "./names.js";
+import { coveredBy, type FileStamp, type SnapshotNotes } from "./notes.js";
+import { matchesStamp, stampsOf } from "./unrecorded.js";
 
-export const LARGEST_FILE = 20_000_000;
-const MOST_FILES = 100_000;
-const MOST_BYTES = 2_000_000_000;
+const MAX_FILE_BYTES = 20_000_000;
+const MAX_FILES = 100_000;
+const MAX_TOTAL_BYTES = 2_000_000_000;
 
 export const TOO_LARGE = "it holds over 100,000 files or 2 GB that git does not ignore";
 
-export interface Scope {
+export interface SnapshotScope {
   /** Files to copy even if git ignores them. */
   pinned?: string[];
   /** Copies those alone, for a root that is too large. */
@@ -22,18 +22,21 @@ export interface Scope {
   ended?: number;
 }
 
-export interface Surveyor extends Scope {
+interface ListingOptions extends SnapshotScope {
   /** The names in a repository or plain folder. A repository inside it is one name. */
   names(folder: string): Promise<{ visible: string[]; ignored: string[] }>;
   hides(path: string): boolean;
   /** The marks from before the call that this follows. */
-  earlier?: Mark[];
+  earlier?: FileStamp[];
 }
 
 /** Decides which files of a root a snapshot holds, and notes what it can of the rest. */
-export async function survey(root: string, surveyor: Surveyor): Promise<{ files: string[]; notes: Notes }> {
-  const { names, partial, ended = Infinity, earlier = [] } = surveyor;
-  const hides = (name: string): boolean => surveyor.hides(`${root}/${textOf(name.replace(/\/$/, ""))}`);
+export async function listRoot(
+  root: string,
+  options: ListingOptions,
+): Promise<{ files: string[]; notes: SnapshotNotes }> {
+  const { names, partial, ended = Infinity, earlier = [] } = options;
+  const hides = (name: string): boolean => options.hides(`${root}/${decodeName(name.replace(/\/$/, ""))}`);
   const later = new Set<string>();
   const plainStat = statIn(root);
   const stat: Stat = (name) => {
@@ -44,7 +47,7 @@ export async function survey(root: string, surveyor: Surveyor): Promise<{ files:
   };
 
   const files: string[] = [];
-  const notes: Notes = { left_out: partial ? [""] : [], permissions: [] };
+  const notes: SnapshotNotes = { left_out: partial ? [""] : [], permissions: [] };
   const toMark: string[] = [];
   let bytes = 0;
   const copy = (name: string, found: Stats): void => {
@@ -56,12 +59,12 @@ export async function survey(root: string, surveyor: Surveyor): Promise<{ files:
   const leaveOut = (name: string): void => {
     notes.left_out.push(name);
     // What is hidden and no secret is Outlast's own, which changes all the time.
-    if (!hides(name) || isSecret(`${root}/${textOf(name)}`)) toMark.push(name);
+    if (!hides(name) || isSecret(`${root}/${decodeName(name)}`)) toMark.push(name);
   };
 
   const repositories = partial ? [] : [""];
   for (const prefix of repositories) {
-    const { visible, ignored } = await names(`${root}/${textOf(prefix)}`);
+    const { visible, ignored } = await names(`${root}/${decodeName(prefix)}`);
     // Git also names a folder that merely holds nothing but ignored files. A new file there would count.
     const parents = new Set(ignored.flatMap(foldersOf));
     for (const name of ignored) if (!parents.has(name)) leaveOut(prefix + name);
@@ -76,15 +79,15 @@ export async function survey(root: string, surveyor: Surveyor): Promise<{ files:
         leaveOut(name);
         notes.left_out.push(`${name}/`);
       } else if (found.isDirectory()) {
-        if (existsSync(`${root}/${textOf(name)}/.git`)) repositories.push(`${name}/`);
+        if (existsSync(`${root}/${decodeName(name)}/.git`)) repositories.push(`${name}/`);
       } else if (canCopy(root, name, found)) copy(name, found);
       else leaveOut(name);
-      if (files.length > MOST_FILES || bytes > MOST_BYTES) throw new OutlastError(TOO_LARGE);
+      if (files.length > MAX_FILES || bytes > MAX_TOTAL_BYTES) throw new OutlastError(TOO_LARGE);
     }
   }
 
   const pinned = new Set<string>();
-  for (const name of new Set(surveyor.pinned?.filter(coveredBy(notes.left_out)))) {
+  for (const name of new Set(options.pinned?.filter(coveredBy(notes.left_out)))) {
     const found = stat(name);
     if (found === "closed" || hides(name) || (found !== "absent" && !canCopy(root, name, found))) continue;
     pinned.add(name);
@@ -95,12 +98,12 @@ export async function survey(root: string, surveyor: Surveyor): Promise<{ files:
   const inner = partial ? { folders: [], gits: [] } : await foldersIn(root, new Set(notes.left_out), hides);
   notes.folders = [...new Set([...inner.folders, ...notes.pinned.flatMap(foldersOf)])].flatMap((name) => {
     const found = stat(name);
-    return isFolder(found) ? [[name, found.mode & 0o7777]] : [];
+    return isFolderStat(found) ? [[name, found.mode & 0o7777]] : [];
   });
-  notes.marks = marksOf([...toMark, ...inner.gits], { root, stat, hides, isCopied: (name) => pinned.has(name) });
+  notes.marks = stampsOf([...toMark, ...inner.gits], { root, stat, hides, isCopied: (name) => pinned.has(name) });
 
   const current = new Set(notes.marks.map(String));
-  const lost = earlier.filter((mark) => !current.has(String(mark)) && !holds(mark, stat) && !later.has(mark[0]));
+  const lost = earlier.filter((mark) => !current.has(String(mark)) && !matchesStamp(mark, stat) && !later.has(mark[0]));
   if (lost.length > 0) notes.lost = lost;
   if (later.size > 0) notes.later = [...later];
   return { files, notes };
@@ -127,7 +130,7 @@ async function foldersIn(
 }
 
 export function canCopy(root: string, name: string, found: Stats): boolean {
-  if (!found.isFile() || found.size > LARGEST_FILE) return found.isSymbolicLink();
+  if (!found.isFile() || found.size > MAX_FILE_BYTES) return found.isSymbolicLink();
   try {
     accessSync(pathOf(root, name), constants.R_OK);
     return true;

@@ -31,7 +31,7 @@ export function statIn(root: string): Stat {
   return stat;
 }
 
-export function isFolder(found: ReturnType<Stat>): found is Stats {
+export function isFolderStat(found: ReturnType<Stat>): found is Stats {
   return typeof found !== "string" && found.isDirectory();
 }
 

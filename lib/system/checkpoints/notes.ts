@@ -1,10 +1,10 @@
 import { foldersOf } from "./names.js";
 
 /** Enough of a file that was not copied to tell that it has changed. A folder's name ends in a slash, and it has zeros. */
-export type Mark = [name: string, size: number, modified: number];
+export type FileStamp = [name: string, size: number, modified: number];
 
 /** What a git tree cannot say. A snapshot may lack any of the optional ones. */
-export interface Notes {
+export interface SnapshotNotes {
   /** Files, and folders with a final slash, that exist but were not copied. The empty name is the whole root. */
   left_out: string[];
   /** Of the files that have neither 644 nor 755. */
@@ -13,9 +13,9 @@ export interface Notes {
   pinned?: string[];
   /** All that are not left out, each with a final slash. */
   folders?: Array<[name: string, bits: number]>;
-  marks?: Mark[];
+  marks?: FileStamp[];
   /** In a snapshot after a call: the marks of its baseline that no longer hold. */
-  lost?: Mark[];
+  lost?: FileStamp[];
   /** In one that was taken late: what was written after the call's command had ended. */
   later?: string[];
 }
@@ -30,22 +30,22 @@ export interface Version {
 }
 
 /** Null stands for what does not exist. A folder's state is its permissions. */
-export interface Change<State = Version> {
+export interface StateChange<State = Version> {
   name: string;
   before: State | null;
   after: State | null;
 }
 
-export type Entry = [name: string, version: Version | null];
+export type TreeEntry = [name: string, version: Version | null];
 
 /** How two snapshots of a root differ. */
-export interface Difference {
-  files: Change[];
-  folders: Array<Change<number>>;
+export interface SnapshotDiff {
+  files: StateChange[];
+  folders: Array<StateChange<number>>;
   /** What was overwritten or deleted with no copy, as it was before. */
   lost: Loss[];
   /** What was written with no copy, as it was afterwards. */
-  written: Mark[];
+  written: FileStamp[];
   /** Those of `written` that did not exist before. */
   made: string[];
   /** Those that did, as files that were copied. */
@@ -53,14 +53,14 @@ export interface Difference {
 }
 
 export interface Loss {
-  mark: Mark;
+  mark: FileStamp;
   /** False for a file in a folder that was left out. */
   whole: boolean;
 }
 
-export const NO_DIFFERENCE: Difference = { files: [], folders: [], lost: [], written: [], made: [], outgrown: [] };
+export const NO_DIFFERENCE: SnapshotDiff = { files: [], folders: [], lost: [], written: [], made: [], outgrown: [] };
 
-export function versionsIn(notes: Notes): (name: string, mode: string, id: string) => Version | null {
+export function versionsIn(notes: SnapshotNotes): (name: string, mode: string, id: string) => Version | null {
   const bits = new Map(notes.permissions);
   return (name, mode, id) =>
     mode === "000000" ? null : { mode, id, permissions: bits.get(name) ?? Number.parseInt(mode, 8) & 0o777 };
@@ -76,7 +76,7 @@ export function coveredBy(names: Iterable<string>): (name: string) => boolean {
  * `differing` are the files that the trees disagree on. One that either side left out is no change: it may only have
  * become ignored, or stopped being so.
  */
-export function differenceOf(old: Notes, now: Notes, differing: Change[]): Difference {
+export function differenceOf(old: SnapshotNotes, now: SnapshotNotes, differing: StateChange[]): SnapshotDiff {
   const [wasKnown, isKnown] = [knownIn(old), knownIn(now)];
   const later = new Set(now.later);
   const counts = ({ name }: { name: string }): boolean => wasKnown(name) && isKnown(name) && !later.has(name);
@@ -94,7 +94,7 @@ export function differenceOf(old: Notes, now: Notes, differing: Change[]): Diffe
   // With no marks to go by, only a name that has vanished is known to be lost.
   const remaining = new Set(now.left_out.flatMap((name) => [...foldersOf(name), name]));
   const hasVanished = (name: string): boolean => isKnown(name) && !remaining.has(name) && !isCopied.has(name);
-  const lost = old.marks ? (now.lost ?? []) : old.left_out.filter(hasVanished).map((name): Mark => [name, 0, 0]);
+  const lost = old.marks ? (now.lost ?? []) : old.left_out.filter(hasVanished).map((name): FileStamp => [name, 0, 0]);
   const leftOut = new Set(old.left_out);
   return {
     files,
@@ -108,13 +108,13 @@ export function differenceOf(old: Notes, now: Notes, differing: Change[]): Diffe
   };
 }
 
-function knownIn({ left_out, pinned = [] }: Notes): (name: string) => boolean {
+function knownIn({ left_out, pinned = [] }: SnapshotNotes): (name: string) => boolean {
   const isLeftOut = coveredBy(left_out);
   const exceptions = new Set(pinned.flatMap((name) => [...foldersOf(name), name]));
   return (name) => exceptions.has(name) || !isLeftOut(name);
 }
 
-function folderChanges(old: Notes, now: Notes, files: Change[]): Array<Change<number>> {
+function folderChanges(old: SnapshotNotes, now: SnapshotNotes, files: StateChange[]): Array<StateChange<number>> {
   // With no record of them, the folders above a new file are taken to be new. Only an empty one is ever removed.
   if (!old.folders || !now.folders)
     return files.flatMap(({ name, before }) =>

@@ -1,4 +1,3 @@
-import { createHash } from "node:crypto";
 import {
   chmodSync,
   mkdirSync,
@@ -15,30 +14,30 @@ import {
 import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import type { Variables } from "../../engine/models.js";
-import { pathOf } from "../git.js";
+import { blobId, pathOf } from "../git.js";
 import { type Home, privateFolder, unstoredId } from "../home.js";
-import { stagingOf } from "../leftovers.js";
-import { type FileChange, type FolderChange, keyFor, type Located } from "./history.js";
+import { stagingFolder } from "../leftovers.js";
+import { type FileChange, type FolderChange, keyFor, type RootedName } from "./history.js";
 import { canCopy } from "./listing.js";
-import { childrenOf, foldersOf, isFolder, statIn } from "./names.js";
-import { type Change, LINK, type Version } from "./notes.js";
-import { Shadow } from "./shadow.js";
+import { childrenOf, foldersOf, isFolderStat, statIn } from "./names.js";
+import { LINK, type StateChange, type Version } from "./notes.js";
+import { CheckpointRepo } from "./repo.js";
 
 /** A file is written beside its place under this name, and then renamed, so that it is never half written. */
 const STAGED = ".outlast-restoring";
 
 /** Changes to make, each from its `before` to its `after`. */
-export interface Steps {
+export interface RestoreSteps {
   files: FileChange[];
   folders: FolderChange[];
 }
 
-export function reversed<T extends Change<unknown>>(change: T): T {
+export function reversed<T extends StateChange<unknown>>(change: T): T {
   return { ...change, before: change.after, after: change.before };
 }
 
 /** Sorts changes into those that can be made and the files that someone else has changed. Those already made are in neither. */
-export function plan(wanted: Steps): Steps & { conflicts: FileChange[] } {
+export function planRestore(wanted: RestoreSteps): RestoreSteps & { conflicts: FileChange[] } {
   const intact: FileChange[] = [];
   const conflicts: FileChange[] = [];
   for (const change of wanted.files) {
@@ -48,12 +47,12 @@ export function plan(wanted: Steps): Steps & { conflicts: FileChange[] } {
   }
   const leaving = new Set(intact.filter(({ after }) => !after).map(keyFor));
   const blocked = new Set(
-    intact.filter((change) => change.after && (isCutOff(change, leaving) || holdsAny(change, leaving))),
+    intact.filter((change) => change.after && (isBlockedByFile(change, leaving) || hasRemainingFile(change, leaving))),
   );
   const folders = wanted.folders.filter(({ root, name, before, after }) => {
     const found = statIn(root)(name);
-    if (!isFolder(found)) return before === null && !isCutOff({ root, name: `${name}.` }, leaving);
-    return after === null ? !holdsAny({ root, name }, leaving) : (found.mode & 0o7777) === before;
+    if (!isFolderStat(found)) return before === null && !isBlockedByFile({ root, name: `${name}.` }, leaving);
+    return after === null ? !hasRemainingFile({ root, name }, leaving) : (found.mode & 0o7777) === before;
   });
   return { files: intact.filter((change) => !blocked.has(change)), folders, conflicts: [...conflicts, ...blocked] };
 }
@@ -62,12 +61,12 @@ export function plan(wanted: Steps): Steps & { conflicts: FileChange[] } {
  * Makes planned changes in one root. Each file is always in one of its two states, so after a kill a new plan finishes
  * the job or takes it back. Gives the files that it left, because someone changed them at the last moment.
  */
-export async function restore(home: Home, env: Variables, root: string, steps: Steps): Promise<FileChange[]> {
-  const shadow = new Shadow(home, root, env);
-  const copies = privateFolder(join(stagingOf(home), unstoredId()));
+export async function restore(home: Home, env: Variables, root: string, steps: RestoreSteps): Promise<FileChange[]> {
+  const repo = new CheckpointRepo(home, root, env);
+  const copies = privateFolder(join(stagingFolder(home), unstoredId()));
   try {
-    await shadow.verify(steps.files.map(({ name, before }) => [name, before]));
-    await shadow.write(
+    await repo.verify(steps.files.map(({ name, before }) => [name, before]));
+    await repo.write(
       steps.files.map(({ name, after }) => [name, after]),
       copies,
     );
@@ -83,7 +82,7 @@ export async function restore(home: Home, env: Variables, root: string, steps: S
     for (const change of steps.files)
       if (change.after && !replace(change, change.after, copies, () => isIntact(change))) left.push(change);
     for (const { name, after } of outermostFirst.reverse()) {
-      if (!isFolder(statIn(root)(name))) continue;
+      if (!isFolderStat(statIn(root)(name))) continue;
       if (after !== null) chmodSync(pathOf(root, name), after);
       else if (readdirSync(pathOf(root, name)).length === 0) rmdirSync(pathOf(root, name));
     }
@@ -94,7 +93,7 @@ export async function restore(home: Home, env: Variables, root: string, steps: S
 }
 
 /** Removes what a `restore` of these files left when it was killed. */
-export function clearStaged(files: Located[]): void {
+export function clearStaged(files: RootedName[]): void {
   for (const { root, name } of files)
     if (typeof statIn(root)(stagedFor(name)) !== "string") unlinkSync(pathOf(root, stagedFor(name)));
 }
@@ -108,7 +107,7 @@ function makeFolder(root: string, name: string, mode: number): void {
   chmodSync(pathOf(root, name), mode);
 }
 
-function replace({ root, name }: Located, version: Version, copies: string, isDue: () => boolean): boolean {
+function replace({ root, name }: RootedName, version: Version, copies: string, isDue: () => boolean): boolean {
   const [source, staged] = [pathOf(copies, name), pathOf(root, stagedFor(name))];
   mkdirSync(pathOf(root, foldersOf(name).at(-1) ?? ""), { recursive: true });
   try {
@@ -118,7 +117,7 @@ function replace({ root, name }: Located, version: Version, copies: string, isDu
       chmodSync(staged, version.permissions);
     }
     if (!isDue()) return false;
-    if (isFolder(statIn(root)(name))) removeEmpty(root, name);
+    if (isFolderStat(statIn(root)(name))) removeEmpty(root, name);
     renameSync(staged, pathOf(root, name));
     return true;
   } finally {
@@ -133,7 +132,7 @@ function removeEmpty(root: string, folder: string): void {
 }
 
 /** Undefined for what no snapshot could hold, which therefore equals no version. */
-export function versionNow({ root, name }: Located): Version | null | undefined {
+export function versionNow({ root, name }: RootedName): Version | null | undefined {
   const found = statIn(root)(name);
   if (found === "closed") return undefined;
   if (found === "absent" || found.isDirectory()) return null;
@@ -147,24 +146,22 @@ export function versionNow({ root, name }: Located): Version | null | undefined 
   };
 }
 
-function blobId(bytes: Buffer): string {
-  return createHash("sha1").update(`blob ${bytes.length}\0`).update(bytes).digest("hex");
-}
-
 /** Whether a file that stays stands where one of the folders above this name goes. */
-function isCutOff({ root, name }: Located, leaving: Set<string>): boolean {
+function isBlockedByFile({ root, name }: RootedName, leaving: Set<string>): boolean {
   const stat = statIn(root);
   return foldersOf(name).some((folder) => {
     const found = stat(folder);
-    return found !== "absent" && !isFolder(found) && !leaving.has(keyFor({ root, name: folder.slice(0, -1) }));
+    return found !== "absent" && !isFolderStat(found) && !leaving.has(keyFor({ root, name: folder.slice(0, -1) }));
   });
 }
 
 /** Whether this is a folder with a file in it that stays. */
-function holdsAny({ root, name }: Located, leaving: Set<string>): boolean {
-  if (!isFolder(statIn(root)(name))) return false;
+function hasRemainingFile({ root, name }: RootedName, leaving: Set<string>): boolean {
+  if (!isFolderStat(statIn(root)(name))) return false;
   return childrenOf(root, name).some((child) => {
     const inner = { root, name: `${name.replace(/\/$/, "")}/${child.name}` };
-    return child.isDirectory() ? holdsAny(inner, leaving) : child.name !== STAGED && !leaving.has(keyFor(inner));
+    return child.isDirectory()
+      ? hasRemainingFile(inner, leaving)
+      : child.name !== STAGED && !leaving.has(keyFor(inner));
   });
 }

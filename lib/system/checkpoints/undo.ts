@@ -3,34 +3,34 @@ import { rootOf } from "../../engine/ids.js";
 import type { Variables } from "../../engine/models.js";
 import { hashOf } from "../../store/blobs.js";
 import type { Home } from "../home.js";
-import { type FileChange, type History, keyFor, type Located } from "./history.js";
+import { type FileChange, type FileHistory, keyFor, type RootedName } from "./history.js";
 import { canCopy } from "./listing.js";
 import { foldersOf, statIn } from "./names.js";
 import { coveredBy, type Loss } from "./notes.js";
-import { plan, reversed, type Steps, versionNow } from "./restore.js";
-import { refsOf, Shadow } from "./shadow.js";
-import { holds, isBuildOutput, isByProduct, isCache } from "./unrecorded.js";
+import { CheckpointRepo, refsOf } from "./repo.js";
+import { planRestore, type RestoreSteps, reversed, versionNow } from "./restore.js";
+import { isBuildOutput, isByProduct, isCache, matchesStamp } from "./unrecorded.js";
 
-export interface UndoPlan extends Steps {
+interface UndoPlan extends RestoreSteps {
   /** Someone else has changed these. */
-  conflicts: Located[];
+  conflicts: RootedName[];
   /** The run made these, and they stay because they may be the only copy of something. */
-  kept: Located[];
+  kept: RootedName[];
   /** The run overwrote or deleted these, and they cannot be put back. */
-  lost: Located[];
+  lost: RootedName[];
 }
 
-export function planUndo(history: History): UndoPlan {
-  const exists = ({ root, name }: Located): boolean => statIn(root)(name) !== "absent";
-  const isRebuilt = (loss: Located & Loss): boolean => !loss.whole && isBuildOutput(loss.name) && exists(loss);
+export function planUndo(history: FileHistory): UndoPlan {
+  const exists = ({ root, name }: RootedName): boolean => statIn(root)(name) !== "absent";
+  const isRebuilt = (loss: RootedName & Loss): boolean => !loss.whole && isBuildOutput(loss.name) && exists(loss);
   const losses = history.lost.filter(
-    (loss) => !isByProduct(loss.name) && !isRebuilt(loss) && !holds(loss.mark, statIn(loss.root)),
+    (loss) => !isByProduct(loss.name) && !isRebuilt(loss) && !matchesStamp(loss.mark, statIn(loss.root)),
   );
-  const lost: Located[] = [...losses, ...history.unrecorded.map((root) => ({ root, name: "" }))];
-  const kept: Located[] = history.made.filter(
+  const lost: RootedName[] = [...losses, ...history.unrecorded.map((root) => ({ root, name: "" }))];
+  const kept: RootedName[] = history.made.filter(
     (made) => exists(made) && !isCache(made.name) && (losses.length > 0 || !isBuildOutput(made.name)),
   );
-  const conflicts: Located[] = [];
+  const conflicts: RootedName[] = [];
   const wanted: FileChange[] = [];
   const mayBeOnlyCopy = onlyCopyTest(history, losses);
   for (const [first, ...later] of history.files) {
@@ -45,7 +45,7 @@ export function planUndo(history: History): UndoPlan {
     return typeof found !== "string" && found.isFile() && !canCopy(root, name, found);
   });
   const isOutgrown = coveredBy(outgrown.map(keyFor));
-  const steps = plan({ files: wanted, folders: history.folders.map(reversed) });
+  const steps = planRestore({ files: wanted, folders: history.folders.map(reversed) });
   return {
     ...steps,
     conflicts: [...conflicts, ...steps.conflicts].filter((file) => !isOutgrown(keyFor(file))),
@@ -55,7 +55,7 @@ export function planUndo(history: History): UndoPlan {
 }
 
 /** A command can move, pack or convert what has no copy into any file, so this errs towards keeping. */
-function onlyCopyTest({ files }: History, losses: History["lost"]): (change: FileChange) => boolean {
+function onlyCopyTest({ files }: FileHistory, losses: FileHistory["lost"]): (change: FileChange) => boolean {
   if (losses.length === 0) return () => false;
   const sizes = new Set(losses.map(({ mark: [, size] }) => size));
   // A whole folder, or a file that is not just one of a folder's: builds replace those all the time.
@@ -69,7 +69,7 @@ function onlyCopyTest({ files }: History, losses: History["lost"]): (change: Fil
 }
 
 /** Leaves out repeats, and what lies in a folder that is named itself. */
-function outermost(all: Located[]): Located[] {
+function outermost(all: RootedName[]): RootedName[] {
   const byKey = new Map(all.map((located) => [keyFor(located), located]));
   return [...byKey].flatMap(([key, located]) => (foldersOf(key).some((folder) => byKey.has(folder)) ? [] : located));
 }
@@ -78,7 +78,7 @@ function outermost(all: Located[]): Located[] {
  * The changes of a run that are undone in one root. It is saved before any file is touched, and kept with the run's
  * checkpoints, which hold both states of each file.
  */
-export interface UndoRecord extends Steps {
+export interface UndoRecord extends RestoreSteps {
   /** Set until the undo or redo has ended and the agent has been told. */
   unfinished?: boolean;
 }
@@ -95,17 +95,17 @@ export class UndoRecords {
   }
 
   /** Those of a top-level run and of all under it. */
-  static all(shadow: Shadow, run: string): Promise<UndoRecord[]> {
-    return shadow.load<UndoRecord>(`${refsOf(run)}/undone`);
+  static all(repo: CheckpointRepo, run: string): Promise<UndoRecord[]> {
+    return repo.load<UndoRecord>(`${refsOf(run)}/undone`);
   }
 
   async read(root: string): Promise<UndoRecord> {
-    const [record] = await new Shadow(this.home, root, this.env).load<UndoRecord>(this.ref);
+    const [record] = await new CheckpointRepo(this.home, root, this.env).load<UndoRecord>(this.ref);
     return record ?? { files: [], folders: [] };
   }
 
   write(root: string, record: UndoRecord): Promise<void> {
     const isEmpty = record.files.length + record.folders.length === 0;
-    return new Shadow(this.home, root, this.env).save(this.ref, isEmpty ? undefined : record);
+    return new CheckpointRepo(this.home, root, this.env).save(this.ref, isEmpty ? undefined : record);
   }
 }

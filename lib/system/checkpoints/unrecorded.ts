@@ -1,10 +1,10 @@
 import { basename } from "node:path/posix";
-import { childrenOf, foldersOf, isFolder, type Stat } from "./names.js";
-import type { Mark } from "./notes.js";
+import { childrenOf, foldersOf, isFolderStat, type Stat } from "./names.js";
+import type { FileStamp } from "./notes.js";
 
 /** Shared among a root's ignored folders, so that a huge one does not slow every call. */
-const MOST_MARKED = 2000;
-const FEWEST_MARKED = 50;
+const MAX_STAMPS = 2000;
+const MIN_STAMPS_PER_FOLDER = 50;
 /** Programs fill these again by themselves, as they do any folder that holds a CACHEDIR.TAG. */
 const CACHES = new Set(["node_modules", ".venv", ".gradle", ".next", ".tox"]);
 /** What running tests and linters leaves behind. Unlike installed packages, nobody misses it when it is gone. */
@@ -25,7 +25,7 @@ export function isBuildOutput(name: string): boolean {
   return BUILD_FOLDER.test(name);
 }
 
-interface Place {
+interface StampContext {
   root: string;
   stat: Stat;
   hides(name: string): boolean;
@@ -34,48 +34,48 @@ interface Place {
 }
 
 /** Marks these files and folders, and the files in the folders, nearest first. What holds no byte cannot be lost. */
-export function marksOf(names: string[], place: Place): Mark[] {
-  const share = Math.max(FEWEST_MARKED, MOST_MARKED / names.filter((name) => name.endsWith("/")).length);
-  return names.flatMap((name) => (name.endsWith("/") ? folderMarks(name, share, place) : fileMark(name, place)));
+export function stampsOf(names: string[], context: StampContext): FileStamp[] {
+  const share = Math.max(MIN_STAMPS_PER_FOLDER, MAX_STAMPS / names.filter((name) => name.endsWith("/")).length);
+  return names.flatMap((name) => (name.endsWith("/") ? folderStamps(name, share, context) : fileStamp(name, context)));
 }
 
-function fileMark(name: string, { stat, isCopied }: Place): Mark[] {
+function fileStamp(name: string, { stat, isCopied }: StampContext): FileStamp[] {
   const found = isCopied(name) ? "absent" : stat(name);
   return typeof found === "string" || found.isDirectory() || found.size === 0
     ? []
     : [[name, found.size, found.mtimeMs]];
 }
 
-function folderMarks(top: string, share: number, place: Place): Mark[] {
-  const marks: Mark[] = [];
+function folderStamps(top: string, share: number, context: StampContext): FileStamp[] {
+  const marks: FileStamp[] = [];
   const folders = [top];
   let holdsMore = false;
   let seen = 0;
   for (const folder of folders) {
-    if (seen >= share || isCache(folder) || place.hides(folder)) {
+    if (seen >= share || isCache(folder) || context.hides(folder)) {
       holdsMore = true;
       continue;
     }
-    const children = childrenOf(place.root, folder);
+    const children = childrenOf(context.root, folder);
     // Git's files change with every commit, but only a new repository has a new description.
     const isRepository = basename(folder) === ".git";
-    if (isRepository) marks.push(...fileMark(`${folder}description`, place));
+    if (isRepository) marks.push(...fileStamp(`${folder}description`, context));
     const isOpaque = isRepository || children.some(({ name }) => name === "CACHEDIR.TAG");
     const looked = isOpaque ? [] : children.slice(0, Math.ceil(share - seen));
     holdsMore ||= looked.length < children.length;
     seen += looked.length;
     for (const child of looked) {
       if (child.isDirectory()) folders.push(`${folder}${child.name}/`);
-      else marks.push(...fileMark(folder + child.name, place));
+      else marks.push(...fileStamp(folder + child.name, context));
     }
   }
   return holdsMore || marks.length > 0 ? [[top, 0, 0], ...marks] : [];
 }
 
 /** Whether what was marked is still there, unchanged. */
-export function holds([name, size, modified]: Mark, stat: Stat): boolean {
+export function matchesStamp([name, size, modified]: FileStamp, stat: Stat): boolean {
   const found = stat(name);
   if (typeof found === "string") return found === "closed";
-  if (name.endsWith("/")) return isFolder(found);
+  if (name.endsWith("/")) return isFolderStat(found);
   return size === 0 || (found.size === size && found.mtimeMs === modified);
 }

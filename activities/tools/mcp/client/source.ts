@@ -5,7 +5,7 @@ import type { McpServer } from "../../../../lib/engine/mcp-servers.js";
 import { masking, redactor } from "../../../../lib/engine/secrets.js";
 import { clip, oneLine } from "../../../../lib/engine/text.js";
 import { hashOf } from "../../../../lib/store/blobs.js";
-import { handedOver } from "../../../../lib/system/handover.js";
+import { readEnvironment } from "../../../../lib/system/handover.js";
 import type { Attempt } from "../../../runtime/attempt.js";
 import type { ToolSource } from "../../discovered.js";
 
@@ -27,7 +27,7 @@ export const mcpSource: ToolSource = {
 
   async call({ address: [name = "", tool = ""] }, args, { store, run, signal }) {
     // A server is the user's own program, so it keeps the credentials that commands lose.
-    const { mcp_servers, shell: env = {} } = handedOver(store.home, run.id) ?? {};
+    const { mcp_servers, shell: env = {} } = readEnvironment(store.home, run.id) ?? {};
     const server = mcp_servers?.[name];
     if (!server) throw new ToolError(`The MCP server ${name} is no longer configured.`);
     const { callServer } = await connections();

@@ -5,7 +5,7 @@ import { parseModel } from "../../../engine/models.js";
 import { needsNoMachine } from "../../../engine/placement.js";
 import type { TurnSpec } from "../../../engine/spec.js";
 import { loadExtensions } from "../../../extensions/index.js";
-import { factsOf } from "../../../system/prices.js";
+import { modelFacts } from "../../../system/prices.js";
 import { portableModels } from "../../index.js";
 
 /** Adds to a fleet or a sweep what only this machine knows, if other machines' workers might serve it. */
@@ -24,7 +24,7 @@ export async function forAnyWorker(session: Session, started: Started): Promise<
   // A worker that lacked a price would take the cost for unknown, which ends a run that has a cap.
   const prices: TurnSpec["prices"] = {};
   for (const name of new Set(models?.map(({ model }) => model))) {
-    const { price } = await factsOf(session.home, parseModel(name));
+    const { price } = await modelFacts(session.home, parseModel(name));
     if (price?.source === "pinned" || price?.source === "openrouter") prices[name] = price.rates;
   }
   return { ...started, spec: { ...started.spec, prices } };

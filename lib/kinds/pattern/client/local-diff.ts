@@ -3,7 +3,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { Session } from "../../../client/session.js";
 import { messageOf, UsageError } from "../../../engine/errors.js";
-import { gitWith, line, namesIn, textOf } from "../../../system/git.js";
+import { decodeName, gitWith, line, namesIn } from "../../../system/git.js";
 import { isSecret } from "../../../system/secret-paths.js";
 
 const DIFF = ["-c", "core.quotePath=false", "diff", "--no-ext-diff", "--no-textconv", "--no-color", "--relative"];
@@ -31,7 +31,7 @@ export async function localDiff(session: Session, folder: string, base?: string)
     if (existsSync(index)) copyFileSync(index, options.variables.GIT_INDEX_FILE);
     await git(folder, ["add", "--intent-to-add", "--ignore-removal", "."], options);
     const names = namesIn(await git(folder, [...DIFF, "--name-only", "--no-renames", "-z", line(from)], options));
-    const secrets = names.map(textOf).filter((name) => isSecret(join(folder, name), shell.HOME));
+    const secrets = names.map(decodeName).filter((name) => isSecret(join(folder, name), shell.HOME));
     if (secrets.length > 0) session.notice(`Left out of the review, as they may hold secrets: ${secrets.join(", ")}`);
     const without = secrets.map((name) => `:(exclude,literal)${name}`);
     const patch = (await git(folder, [...DIFF, line(from), "--", ".", ...without], options)).toString();

@@ -8,7 +8,7 @@ import { clip, oneLine } from "../../../engine/text.js";
 import { formatCost } from "../../../engine/usage.js";
 import { deleteTree } from "../../../store/space.js";
 import type { Writer } from "../../../store/writer.js";
-import { handOver } from "../../../system/handover.js";
+import { saveEnvironment } from "../../../system/handover.js";
 import type { Home } from "../../../system/home.js";
 import { homeEnvironment } from "../../../system/settings.js";
 import {
@@ -75,7 +75,7 @@ export async function openBeat(
   const { run } = await writer.create(id, { type: "started", kind: "beat", title, spec: { ...spec, limits }, setup });
   if (named.hasWorkflow) await writer.db.deleteFrom("wakes").where("run", "=", id).execute();
   try {
-    handOver(home, id, homeEnvironment(home, schedule.variables));
+    saveEnvironment(home, id, homeEnvironment(home, schedule.variables));
   } catch (error) {
     await writer.append(run, { type: "halted", status: "failed", cause: messageOf(error) });
   }

@@ -3,7 +3,7 @@ import { messageOf, OutlastError, UsageError } from "../../../engine/errors.js";
 import { endpointOf, parseModel, type Variables } from "../../../engine/models.js";
 import { webAccess } from "../../../engine/web.js";
 import type { Home } from "../../../system/home.js";
-import { factsOf } from "../../../system/prices.js";
+import { modelFacts } from "../../../system/prices.js";
 import { homeEnvironment } from "../../../system/settings.js";
 import type { Definition, Task } from "../model.js";
 import { DEFAULTS } from "../options.js";
@@ -36,7 +36,7 @@ export async function define(home: Home, shell: Variables, draft: Draft): Promis
     } catch (error) {
       throw new OutlastError(`${messageOf(error).replace(" in the environment or in a .env file", "")} ${where}`);
     }
-    if (!(await factsOf(home, parseModel(model))).price) unpriced = model;
+    if (!(await modelFacts(home, parseModel(model))).price) unpriced = model;
   }
   if (unpriced && draft.max_daily_cost_usd)
     throw new UsageError(`--max-daily-cost needs a price for ${unpriced}. Add one to ${home.config}/prices.toml.`);

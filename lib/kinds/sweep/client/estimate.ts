@@ -2,7 +2,7 @@ import { tokensIn } from "../../../engine/history.js";
 import { parseModel } from "../../../engine/models.js";
 import { NO_TOKENS } from "../../../engine/usage.js";
 import type { Home } from "../../../system/home.js";
-import { factsOf } from "../../../system/prices.js";
+import { modelFacts } from "../../../system/prices.js";
 import type { CellKey, Question, Scoring, SweepSetup } from "../model.js";
 import { acceptedAnswers, askedText } from "../scoring.js";
 import { mean } from "../statistics.js";
@@ -33,7 +33,7 @@ export async function estimateSweep(home: Home, setup: SweepSetup): Promise<Swee
   const { questions, repeats, scoring } = setup;
   const asked = tokensIn(mean(questions.map((question) => askedText(question).length)));
   const callCost = async (model: string, input: number, output_tokens: number): Promise<number> => {
-    const { price } = await factsOf(home, parseModel(model));
+    const { price } = await modelFacts(home, parseModel(model));
     return price?.cost({ ...NO_TOKENS, input_tokens: input + asked, output_tokens }) ?? Number.NaN;
   };
   const known = (usd: number): number | null => (Number.isNaN(usd) ? null : usd);

@@ -8,31 +8,31 @@ import { nextMove } from "../../lib/kinds/turn/next-move.js";
 import { type Attempt, refreshed } from "../runtime/attempt.js";
 import { callLimitReached, callTool } from "../turn/call-tool.js";
 import { hooksOf } from "../turn/hooks.js";
-import type { Scribe } from "./scribe.js";
+import type { HarnessRecorder } from "./recorder.js";
 
 /**
  * Makes a harness's call as the turn's own loop would, but within the harness's activity, so that it never waits for a
  * slot. Where that loop would not call the model again, this gives its verdict in place of a result.
  */
-export async function lend(
+export async function callLentTool(
   attempt: Attempt,
   launch: Launch,
-  scribe: Scribe,
+  recorder: HarnessRecorder,
   { name, args }: { name: string; args: Fields },
 ): Promise<{ text: string; error: boolean } | Verdict> {
   const { store, transcripts } = attempt;
   const { beforeModel, finishingTool } = hooksOf(attempt);
-  const mayGoOn = ({ run }: Attempt): boolean => isActive(run) && !run.stopping && run.launch?.key === launch.key;
-  const call = await scribe.open(name, args);
+  const canContinue = ({ run }: Attempt): boolean => isActive(run) && !run.stopping && run.launch?.key === launch.key;
+  const call = await recorder.openCall(name, args);
   const before = await refreshed(attempt);
   // A halt wakes the fleet, so it is left to the turn's loop, which comes to it once the harness has reported its usage.
-  if (!mayGoOn(before) || callLimitReached(before, name)) return { next: "think" };
+  if (!canContinue(before) || callLimitReached(before, name)) return { next: "think" };
   const verdict = await callTool(before, { run: before.run.id, call });
 
   const after = await refreshed(attempt);
   const result = await store.journal.find(after.run.id, "result", keys.result(call));
   const isOver =
-    !mayGoOn(after) ||
+    !canContinue(after) ||
     nextMove(await transcripts.of(after.run.id), finishingTool).do !== "ask" ||
     limitReached(after.lineage, "step", Date.now());
   if (!result || isOver) return verdict;

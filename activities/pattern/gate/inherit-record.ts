@@ -7,7 +7,7 @@ import { gitWith } from "../../../lib/system/git.js";
 import type { ToolContext } from "../../tools/tool.js";
 import { changesSince } from "./changes.js";
 
-const MOST_RUNS_SEARCHED = 200;
+const MAX_RUNS_SEARCHED = 200;
 
 /**
  * Tests that an unfinished `until` changed are not the originals of the next one in the same roots. So while one of them
@@ -16,7 +16,7 @@ const MOST_RUNS_SEARCHED = 200;
 export async function inheritRecord(context: ToolContext, gate: Gate): Promise<void> {
   const { store, run } = context;
   if (await store.journal.find(run.id, "tests_recorded", "tests_recorded:start")) return;
-  for (const earlier of await store.runs.list({ limit: MOST_RUNS_SEARCHED })) {
+  for (const earlier of await store.runs.list({ limit: MAX_RUNS_SEARCHED })) {
     if (
       earlier.kind !== "pattern" ||
       earlier.created_at >= run.created_at ||

@@ -7,7 +7,7 @@ import { oneLine, plural } from "../../lib/engine/text.js";
 import { GAVE_UP } from "../../lib/kinds/pattern/model.js";
 import { withRefusals } from "../../lib/kinds/turn/blocked.js";
 import type { Attempt } from "../runtime/attempt.js";
-import { type PatternState, stateOf } from "./state.js";
+import { loadPatternState, type PatternState } from "./state.js";
 
 const ADDED = "more attempts";
 
@@ -16,7 +16,7 @@ export async function takeAddedAttempts(
   input: RunRef & { step: number },
 ): Promise<Progress<number>> {
   const { store, run } = attempt;
-  const { steps } = await stateOf(store, run);
+  const { steps } = await loadPatternState(store, run);
   const taken = steps.get(input.step);
   if (taken) return { next: "done", value: Number(taken.verdict) };
   // Those added before an agent gave up were no answer to that.
@@ -28,7 +28,7 @@ export async function takeAddedAttempts(
   return takeAddedAttempts(attempt, input);
 }
 
-export function missed(run: Run, { steps }: PatternState, iterations: number): Halt {
+export function missedGoalHalt(run: Run, { steps }: PatternState, iterations: number): Halt {
   const last = [...steps.values()].at(-1);
   const said = last?.fields.answer ?? "";
   const after = iterations > 0 ? ` after ${plural(iterations, "attempt")}` : "";

@@ -8,18 +8,18 @@ import type { Variables } from "../../engine/models.js";
 import { hashOf } from "../../store/blobs.js";
 import { type Git, gitWith, line, nameList, namesIn, pathOf } from "../git.js";
 import { type Home, privateFolder, unstoredId, writePrivate } from "../home.js";
-import { stagingOf } from "../leftovers.js";
+import { stagingFolder } from "../leftovers.js";
 import { pathOutside } from "../programs.js";
-import { type Scope, survey } from "./listing.js";
+import { listRoot, type SnapshotScope } from "./listing.js";
 import { whileStoring } from "./lock.js";
 import {
-  type Change,
-  type Difference,
   differenceOf,
-  type Entry,
   LINK,
   NO_DIFFERENCE,
-  type Notes,
+  type SnapshotDiff,
+  type SnapshotNotes,
+  type StateChange,
+  type TreeEntry,
   type Version,
   versionsIn,
 } from "./notes.js";
@@ -35,10 +35,10 @@ fsyncMethod = batch
 `;
 
 /** The notes of the latest snapshots by id, since the end of a call reads those of its beginning. */
-const remembered = new LRUCache<string, Notes>({ max: 8 });
+const remembered = new LRUCache<string, SnapshotNotes>({ max: 8 });
 
 /** One for each folder, shared by its runs, so that a file is stored once. */
-export function shadowOf(home: Home, root: string): string {
+export function checkpointRepoPath(home: Home, root: string): string {
   return join(home.data, "checkpoints", hashOf(root).slice(0, 32));
 }
 
@@ -48,7 +48,7 @@ export function refsOf(run: string): string {
 }
 
 /** A git directory of Outlast's own for one root. Each operation has an index to itself, so none needs a lock. */
-export class Shadow {
+export class CheckpointRepo {
   private readonly folder: string;
   private readonly git: Git;
 
@@ -57,7 +57,7 @@ export class Shadow {
     readonly root: string,
     env: Variables,
   ) {
-    this.folder = shadowOf(home, root);
+    this.folder = checkpointRepoPath(home, root);
     this.git = gitWith({ ...env, PATH: pathOutside([root], env) });
   }
 
@@ -65,13 +65,13 @@ export class Shadow {
   async snapshot(
     run: string,
     hides: (path: string) => boolean,
-    { from, ...scope }: Scope & { from?: Snapshot } = {},
+    { from, ...scope }: SnapshotScope & { from?: Snapshot } = {},
   ): Promise<Snapshot> {
     const old = from && (await this.notes(from));
     return whileStoring(this.home, async () => {
       this.create();
       const earlier = old?.marks;
-      const { files, notes } = await survey(this.root, {
+      const { files, notes } = await listRoot(this.root, {
         ...scope,
         hides,
         earlier,
@@ -88,12 +88,12 @@ export class Shadow {
   /** `from` with one of its files read again. Undefined for a file that it lacks, which only a survey can judge. */
   async amend(run: string, from: Snapshot, name: string): Promise<Snapshot | undefined> {
     const literal = { GIT_LITERAL_PATHSPECS: "1" };
-    if ((await this.own(["ls-tree", from.tree, "--", name], undefined, literal)).length === 0) return undefined;
+    if ((await this.runGit(["ls-tree", from.tree, "--", name], undefined, literal)).length === 0) return undefined;
     return this.withIndex(async (index) => {
-      await this.own(["read-tree", from.tree], undefined, index);
+      await this.runGit(["read-tree", from.tree], undefined, index);
       return whileStoring(this.home, async () => {
-        await this.own(["update-index", "--remove", "--", name], undefined, { ...index, GIT_WORK_TREE: this.root });
-        const tree = line(await this.own(["write-tree"], undefined, index));
+        await this.runGit(["update-index", "--remove", "--", name], undefined, { ...index, GIT_WORK_TREE: this.root });
+        const tree = line(await this.runGit(["write-tree"], undefined, index));
         await this.keep(run, [tree]);
         return { ...from, tree };
       });
@@ -104,7 +104,7 @@ export class Shadow {
   async withFile(run: string, from: Snapshot, name: string, bytes: Buffer): Promise<Snapshot> {
     const entries = new Map(await this.entries(from));
     return whileStoring(this.home, async () => {
-      const id = line(await this.own(["hash-object", "-w", "--stdin"], bytes));
+      const id = line(await this.runGit(["hash-object", "-w", "--stdin"], bytes));
       entries.set(name, { mode: "100644", permissions: 0o644, ...entries.get(name), id });
       const tree = await this.treeOf([...entries]);
       await this.keep(run, [tree]);
@@ -112,7 +112,7 @@ export class Shadow {
     });
   }
 
-  async compare(from: Snapshot, to: Snapshot): Promise<Difference> {
+  async compare(from: Snapshot, to: Snapshot): Promise<SnapshotDiff> {
     if (from.tree === to.tree && from.notes === to.notes) return NO_DIFFERENCE;
     const earlier = this.notes(from);
     const [old, now, raw] = await Promise.all([
@@ -120,10 +120,10 @@ export class Shadow {
       from.notes === to.notes ? earlier : this.notes(to),
       from.tree === to.tree
         ? []
-        : this.own(["diff-tree", "-r", "-z", "--no-renames", from.tree, to.tree]).then(namesIn),
+        : this.runGit(["diff-tree", "-r", "-z", "--no-renames", from.tree, to.tree]).then(namesIn),
     ]);
     const [was, is] = [versionsIn(old), versionsIn(now)];
-    const changes = new Map<string, Change>();
+    const changes = new Map<string, StateChange>();
     for (let index = 0; index < raw.length; index += 2) {
       const [oldMode = "", mode = "", oldId = "", id = ""] = (raw[index] ?? "").slice(1).split(" ");
       const name = raw[index + 1] ?? "";
@@ -139,27 +139,27 @@ export class Shadow {
   }
 
   /** Throws unless the bytes of each are stored. */
-  async verify(entries: Entry[]): Promise<void> {
+  async verify(entries: TreeEntry[]): Promise<void> {
     await whileStoring(this.home, () => this.treeOf(entries));
   }
 
   /** Keeps a value as JSON under a ref, or with none deletes the ref. */
   async save(ref: string, value: object | undefined): Promise<void> {
     await whileStoring(this.home, async () =>
-      this.own(value ? ["update-ref", ref, await this.put(value)] : ["update-ref", "-d", ref]),
+      this.runGit(value ? ["update-ref", ref, await this.put(value)] : ["update-ref", "-d", ref]),
     );
   }
 
   /** What was saved under the refs that match. */
   async load<T>(pattern: string): Promise<T[]> {
     if (!existsSync(join(this.folder, "HEAD"))) return [];
-    const ids = (await this.own(["for-each-ref", "--format=%(objectname)", pattern])).toString().match(/\w+/g) ?? [];
+    const ids = (await this.runGit(["for-each-ref", "--format=%(objectname)", pattern])).toString().match(/\w+/g) ?? [];
     return Promise.all(ids.map((id) => this.get<T>(id)));
   }
 
-  async entries(snapshot: Snapshot): Promise<Entry[]> {
+  async entries(snapshot: Snapshot): Promise<TreeEntry[]> {
     const version = versionsIn(await this.notes(snapshot));
-    return namesIn(await this.own(["ls-tree", "-r", "-z", snapshot.tree])).map((row) => {
+    return namesIn(await this.runGit(["ls-tree", "-r", "-z", snapshot.tree])).map((row) => {
       const [mode = "", , id = ""] = row.split(/[ \t]/, 3);
       const name = row.slice(row.indexOf("\t") + 1);
       return [name, version(name, mode, id)];
@@ -167,44 +167,51 @@ export class Shadow {
   }
 
   read({ id }: Version): Promise<Buffer> {
-    return this.own(["cat-file", "blob", id]);
+    return this.runGit(["cat-file", "blob", id]);
   }
 
   /** Writes the files into `target`, over whatever is there. */
-  async write(entries: Entry[], target: string): Promise<void> {
-    await this.holding(entries, (index) =>
-      this.own(["checkout-index", "--all", "--force"], undefined, { ...index, GIT_WORK_TREE: target }),
+  async write(entries: TreeEntry[], target: string): Promise<void> {
+    await this.withEntries(entries, (index) =>
+      this.runGit(["checkout-index", "--all", "--force"], undefined, { ...index, GIT_WORK_TREE: target }),
     );
     for (const [name, version] of entries)
       if (version && version.mode !== LINK) chmodSync(pathOf(target, name), version.permissions);
   }
 
   /** A patch that `git apply` takes, with `prefix` before each name. */
-  async patch(changes: Change[], prefix: string): Promise<Buffer> {
+  async patch(changes: StateChange[], prefix: string): Promise<Buffer> {
     const prefixes = [`--src-prefix=a/${prefix}`, `--dst-prefix=b/${prefix}`];
     return whileStoring(this.home, async () => {
       const trees = (["before", "after"] as const).map((side) =>
         this.treeOf(changes.map((change) => [change.name, change[side]])),
       );
-      return this.own(["diff-tree", "--patch", "--binary", "--no-renames", ...prefixes, ...(await Promise.all(trees))]);
+      return this.runGit([
+        "diff-tree",
+        "--patch",
+        "--binary",
+        "--no-renames",
+        ...prefixes,
+        ...(await Promise.all(trees)),
+      ]);
     });
   }
 
-  private treeOf(entries: Entry[]): Promise<string> {
-    return this.holding(entries, (index) => this.own(["write-tree"], undefined, index).then(line));
+  private treeOf(entries: TreeEntry[]): Promise<string> {
+    return this.withEntries(entries, (index) => this.runGit(["write-tree"], undefined, index).then(line));
   }
 
   private put(value: object): Promise<string> {
-    return this.own(["hash-object", "-w", "--stdin"], Buffer.from(JSON.stringify(value))).then(line);
+    return this.runGit(["hash-object", "-w", "--stdin"], Buffer.from(JSON.stringify(value))).then(line);
   }
 
   private async get<T>(id: string): Promise<T> {
-    return JSON.parse((await this.own(["cat-file", "blob", id])).toString()) as T;
+    return JSON.parse((await this.runGit(["cat-file", "blob", id])).toString()) as T;
   }
 
   private async keep(run: string, ids: string[]): Promise<void> {
     const refs = ids.map((id) => `update ${refsOf(run)}/${id}-${randomUUID()} ${id}\n`);
-    await this.own(["update-ref", "--stdin"], Buffer.from(refs.join("")));
+    await this.runGit(["update-ref", "--stdin"], Buffer.from(refs.join("")));
   }
 
   /** By hand, since two `git init`s at once collide. HEAD comes last, as the mark of a whole one. */
@@ -242,29 +249,32 @@ export class Shadow {
       if (existsSync(last)) linkSync(last, index.GIT_INDEX_FILE);
       const inRoot = { ...index, GIT_WORK_TREE: this.root };
       const wanted = new Set(files);
-      const gone = namesIn(await this.own(["ls-files", "-z"], undefined, inRoot)).filter((name) => !wanted.has(name));
-      if (gone.length > 0) await this.own(["update-index", "--force-remove", "-z", "--stdin"], nameList(gone), inRoot);
-      await this.own(["update-index", "--add", "--remove", "--replace", "-z", "--stdin"], nameList(files), inRoot);
-      const tree = line(await this.own(["write-tree"], undefined, inRoot));
+      const gone = namesIn(await this.runGit(["ls-files", "-z"], undefined, inRoot)).filter(
+        (name) => !wanted.has(name),
+      );
+      if (gone.length > 0)
+        await this.runGit(["update-index", "--force-remove", "-z", "--stdin"], nameList(gone), inRoot);
+      await this.runGit(["update-index", "--add", "--remove", "--replace", "-z", "--stdin"], nameList(files), inRoot);
+      const tree = line(await this.runGit(["write-tree"], undefined, inRoot));
       renameSync(index.GIT_INDEX_FILE, last);
       return tree;
     });
   }
 
-  private async notes({ notes }: Snapshot): Promise<Notes> {
-    return remembered.get(notes) ?? this.get<Notes>(notes);
+  private async notes({ notes }: Snapshot): Promise<SnapshotNotes> {
+    return remembered.get(notes) ?? this.get<SnapshotNotes>(notes);
   }
 
-  private holding<T>(entries: Entry[], work: (index: Variables) => Promise<T>): Promise<T> {
+  private withEntries<T>(entries: TreeEntry[], work: (index: Variables) => Promise<T>): Promise<T> {
     const rows = entries.flatMap(([name, version]) => (version ? `${version.mode} ${version.id}\t${name}` : []));
     return this.withIndex(async (index) => {
-      await this.own(["update-index", "-z", "--index-info"], nameList(rows), index);
+      await this.runGit(["update-index", "-z", "--index-info"], nameList(rows), index);
       return work(index);
     });
   }
 
   private async withIndex<T>(work: (index: { GIT_INDEX_FILE: string }) => Promise<T>): Promise<T> {
-    const path = join(privateFolder(stagingOf(this.home)), unstoredId());
+    const path = join(privateFolder(stagingFolder(this.home)), unstoredId());
     try {
       return await work({ GIT_INDEX_FILE: path });
     } finally {
@@ -272,7 +282,7 @@ export class Shadow {
     }
   }
 
-  private own(args: string[], input?: Buffer, more: Variables = {}): Promise<Buffer> {
+  private runGit(args: string[], input?: Buffer, more: Variables = {}): Promise<Buffer> {
     const variables = { GIT_DIR: this.folder, GIT_CONFIG_GLOBAL: "/dev/null", GIT_CONFIG_NOSYSTEM: "1", ...more };
     return this.git(more.GIT_WORK_TREE ?? this.folder, args, { input, variables });
   }

@@ -8,10 +8,10 @@ import { OUTCOME_UNKNOWN } from "../../lib/engine/prompts.js";
 import { redactDeep } from "../../lib/engine/secrets.js";
 import { clip } from "../../lib/engine/text.js";
 import { consistent, NO_TOKENS, NO_USAGE, type Usage } from "../../lib/engine/usage.js";
-import { factsOf, type Price } from "../../lib/system/prices.js";
+import { modelFacts, type Price } from "../../lib/system/prices.js";
 import type { Attempt } from "../runtime/attempt.js";
 import { DraftWriter } from "../turn/draft-writer.js";
-import type { Report } from "./harness.js";
+import type { LoopReport } from "./harness.js";
 
 interface OwnCall {
   id: string;
@@ -25,13 +25,13 @@ interface OwnCall {
  * Journals what a harness does as the steps of an ordinary turn, one call to a step. Each event's key follows from the
  * launch and the order of the reports, so hearing them all again after a crash adds only what is new.
  */
-export class Scribe {
+export class HarnessRecorder {
   private step: number;
-  private bills = 0;
-  private booked = 0;
+  private spendCount = 0;
+  private recordedCost = 0;
   private totalFollows = false;
   /** A call with no known price was booked at nothing, until the total comes. */
-  private isOwing = false;
+  private awaitsTotal = false;
   /** The model has been heard from, since the launch began or last told of a retry. */
   private isAnswering = false;
   private texts: string[] = [];
@@ -50,8 +50,8 @@ export class Scribe {
     return this.texts.join("\n\n");
   }
 
-  get hasBilled(): boolean {
-    return this.bills > 0;
+  get hasUsage(): boolean {
+    return this.spendCount > 0;
   }
 
   /** Whether a call to one of the loop's own tools has no result yet. */
@@ -59,7 +59,7 @@ export class Scribe {
     return this.calls.some(({ result }) => !result);
   }
 
-  async hear(report: Report): Promise<void> {
+  async record(report: LoopReport): Promise<void> {
     if (report.type === "retrying") {
       const { error, delay_ms } = report;
       this.isAnswering = false;
@@ -70,18 +70,18 @@ export class Scribe {
       await this.write({ type: "model_answered", model: this.launch.model });
     }
     if (report.type === "replying") return;
-    if (report.type === "usage") return this.bill(report);
-    if (report.type === "total") return report.cost_usd > 0 ? this.settle(report.cost_usd) : undefined;
+    if (report.type === "usage") return this.recordUsage(report);
+    if (report.type === "total") return report.cost_usd > 0 ? this.recordTotal(report.cost_usd) : undefined;
     if (report.type === "total_follows") {
       this.totalFollows = true;
       return;
     }
-    if (report.type === "text") return this.say(report.text);
+    if (report.type === "text") return this.addText(report.text);
     // A lent tool's call is journaled where it is made.
     if (this.launch.access === "lent") return;
     if (report.type === "call") {
       const part = this.callPart(report.name, report.args);
-      this.calls.push({ id: report.id, name: part.name, parts: [...this.takeSaid(), part] });
+      this.calls.push({ id: report.id, name: part.name, parts: [...this.takeText(), part] });
     } else {
       const open = this.calls.find(({ id, result }) => id === report.id && !result);
       if (open) open.result = report;
@@ -90,25 +90,25 @@ export class Scribe {
   }
 
   /** Journals a step that makes this call, and gives the call's id. */
-  async open(name: string, args: Fields): Promise<string> {
-    await this.write(this.reply([...this.takeSaid(), this.callPart(name, args)]));
+  async openCall(name: string, args: Fields): Promise<string> {
+    await this.write(this.reply([...this.takeText(), this.callPart(name, args)]));
     return callId(this.step, 0);
   }
 
   /** Gives a result to each call that has none, and makes the cost unknown if a total that was needed never came. */
   async close(): Promise<void> {
     this.draft?.close();
-    await this.settle(null);
+    await this.recordTotal(null);
     for (const call of this.calls) call.result ??= { text: OUTCOME_UNKNOWN, error: true };
     await this.writeCalls();
   }
 
   /** The step that holds whatever has been said since the last call. */
   lastReply(): RunEvent {
-    return this.reply(this.takeSaid());
+    return this.reply(this.takeText());
   }
 
-  private say(text: string): void {
+  private addText(text: string): void {
     const { store, run, redact } = this.attempt;
     if (!text.trim()) return;
     this.texts.push(redact(text.trim().toWellFormed()));
@@ -117,7 +117,7 @@ export class Scribe {
   }
 
   /** Gives what has been said since the last call, and starts afresh. */
-  private takeSaid(): Part[] {
+  private takeText(): Part[] {
     const text = this.answer;
     this.draft?.close();
     this.draft = undefined;
@@ -153,31 +153,35 @@ export class Scribe {
   }
 
   /** A pinned price wins over the harness's own figure, which is 0 for a model that it does not know. */
-  private async bill({ tokens: counted, cost_usd, model: used }: Extract<Report, { type: "usage" }>): Promise<void> {
+  private async recordUsage({
+    tokens: counted,
+    cost_usd,
+    model: used,
+  }: Extract<LoopReport, { type: "usage" }>): Promise<void> {
     const { store } = this.attempt;
     const { harness, model } = this.launch;
     const tokens = consistent({ ...NO_TOKENS, ...given(counted) });
     if (tokens.input_tokens + tokens.output_tokens === 0) return;
     const priceOf = async (name: string): Promise<Price | undefined> =>
-      (await factsOf(store.home, parseModel(name))).price;
+      (await modelFacts(store.home, parseModel(name))).price;
     const named = await priceOf(model);
     const price = used && named?.source !== "pinned" ? ((await priceOf(harnessModel(harness, used))) ?? named) : named;
     const cost = (price?.source !== "pinned" && cost_usd) || (price?.cost(tokens) ?? null);
-    this.isOwing ||= cost === null && this.totalFollows;
-    await this.book({ ...tokens, cost_usd: cost ?? (this.totalFollows ? 0 : null) });
+    this.awaitsTotal ||= cost === null && this.totalFollows;
+    await this.recordSpend({ ...tokens, cost_usd: cost ?? (this.totalFollows ? 0 : null) });
   }
 
-  private async settle(total: number | null): Promise<void> {
-    if (!this.isOwing) return;
-    this.isOwing = false;
-    await this.book({ ...NO_TOKENS, cost_usd: total === null ? null : Math.max(0, total - this.booked) });
+  private async recordTotal(total: number | null): Promise<void> {
+    if (!this.awaitsTotal) return;
+    this.awaitsTotal = false;
+    await this.recordSpend({ ...NO_TOKENS, cost_usd: total === null ? null : Math.max(0, total - this.recordedCost) });
   }
 
-  private async book(usage: Usage): Promise<void> {
+  private async recordSpend(usage: Usage): Promise<void> {
     const { store, run } = this.attempt;
     const { key, model } = this.launch;
-    this.booked += usage.cost_usd ?? 0;
-    await store.journal.append(run.id, { type: "spent", key: `${key}.${++this.bills}`, model, usage });
+    this.recordedCost += usage.cost_usd ?? 0;
+    await store.journal.append(run.id, { type: "spent", key: `${key}.${++this.spendCount}`, model, usage });
   }
 
   /** The fence: an attempt whose launch another has ended adds no more steps. */
@@ -187,7 +191,7 @@ export class Scribe {
   }
 }
 
-function isFromModel(report: Report): boolean {
+function isFromModel(report: LoopReport): boolean {
   if (report.type === "usage") return Object.values(report.tokens).some(Boolean);
   return report.type === "replying" || (report.type === "text" && report.text.trim() !== "");
 }

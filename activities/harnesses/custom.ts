@@ -3,24 +3,24 @@ import { harnessModel, parseHarnessModel } from "../../lib/engine/harness.js";
 import type { Errand, StartLoop } from "../../lib/engine/own-harness.js";
 import type { Harness, HarnessTurn } from "./harness.js";
 
-interface Whereabouts extends Pick<Harness, "install" | "reattaches"> {
+interface HarnessOrigin extends Pick<Harness, "install" | "reattaches"> {
   backend: "extension" | "client";
 }
 
-interface OwnTurn extends Pick<HarnessTurn, "command" | "signal" | "stop" | "report"> {
+interface CustomTurn extends Pick<HarnessTurn, "command" | "signal" | "stop" | "report"> {
   /** All that the user's code is told. */
   turn: StartLoop["turn"];
   onErrand(errand: Errand): Promise<unknown>;
 }
 
-export function ownHarness(
+export function customHarness(
   described: Pick<Harness, "name" | "summary" | "access" | "metered">,
-  { backend, ...whereabouts }: Whereabouts,
-  run: (own: OwnTurn) => Promise<void>,
+  { backend, ...origin }: HarnessOrigin,
+  run: (own: CustomTurn) => Promise<void>,
 ): Harness {
   return {
     ...described,
-    ...whereabouts,
+    ...origin,
     backends: { [backend]: (id) => harnessModel(described.name, id) },
     isInstalled: () => true,
     run: ({ model, system, prompt, access, tools, command, signal, stop, call, report }) =>

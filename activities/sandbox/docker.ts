@@ -5,10 +5,10 @@ import { shellWord } from "../../lib/engine/shell.js";
 import { awakeTimeout } from "../../lib/engine/signals.js";
 import { oneLine } from "../../lib/engine/text.js";
 import { packagePath } from "../../lib/system/installation.js";
-import type { Engine } from "./job.js";
+import type { DockerEngine } from "./job.js";
 
 const DOCKERFILE = packagePath("docker/sandbox.Dockerfile");
-const PATIENCE_MS = 60_000;
+const TIMEOUT_MS = 60_000;
 
 /** Enough to remove a container whose runner has died. */
 export interface ContainerRecord {
@@ -16,7 +16,7 @@ export interface ContainerRecord {
   name: string;
 }
 
-export function engineOf(settings: Variables): Engine {
+export function engineOf(settings: Variables): DockerEngine {
   return {
     host: settings.DOCKER_HOST ?? "unix:///var/run/docker.sock",
     image: settings.OUTLAST_SANDBOX_IMAGE ?? "outlast-sandbox",
@@ -36,8 +36,8 @@ export async function connect(host: string): Promise<Docker> {
   return new Client({ socketPath: socketOf(host), host: undefined, protocol: "http" });
 }
 
-export function patience(): AbortSignal {
-  return awakeTimeout(PATIENCE_MS);
+export function requestTimeout(): AbortSignal {
+  return awakeTimeout(TIMEOUT_MS);
 }
 
 function statusOf(error: unknown): number | undefined {
@@ -45,7 +45,7 @@ function statusOf(error: unknown): number | undefined {
 }
 
 /** The cause and the mend of a failure to create a container. */
-export function explained(error: unknown, { host, image }: Engine): OutlastError {
+export function toDockerError(error: unknown, { host, image }: DockerEngine): OutlastError {
   const status = statusOf(error);
   const build = `docker build -t ${shellWord(image)} - < ${shellWord(DOCKERFILE)}`;
   if (status === 404) return new OutlastError(`Docker has no image named ${image}. Build it with \`${build}\`.`);
@@ -59,8 +59,10 @@ export function explained(error: unknown, { host, image }: Engine): OutlastError
 export async function removeContainer({ host, name }: ContainerRecord): Promise<void> {
   const container = (await connect(host)).getContainer(name);
   await container
-    .remove({ force: true, v: true, abortSignal: patience() })
+    .remove({ force: true, v: true, abortSignal: requestTimeout() })
     // A conflict means that the engine is removing it already.
-    .catch((error) => statusOf(error) === 409 && container.wait({ condition: "removed", abortSignal: patience() }))
+    .catch(
+      (error) => statusOf(error) === 409 && container.wait({ condition: "removed", abortSignal: requestTimeout() }),
+    )
     .catch(() => undefined);
 }
