@@ -1,3 +1,6 @@
+// For the published types, in which each kind adds its fields to a run.
+import "../kinds/index.js";
+
 export { OutlastError, UsageError } from "../engine/errors.js";
 export type { Journaled as RunEvent, RefusedCall } from "../engine/events.js";
 export type { LimitOptions, RunChanges, RunOptions } from "../engine/options.js";

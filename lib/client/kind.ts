@@ -13,8 +13,14 @@ export type ExportedFile = [name: string, content: string | Uint8Array | AsyncIt
 /** The events to append to a run, as it stands when they are written. */
 export type Choice = (run: Run) => RunEvent[];
 
-/** A kind adds the options that only it takes. */
-export interface ResumeOptions extends RunChanges {}
+export interface ResumeOptions extends RunChanges {
+  /** Of a fleet: the most tool calls in one turn. */
+  maxCalls?: number;
+  /** Of a fleet: the most that one agent may spend, or `auto`. */
+  maxAgentCost?: number | string;
+  /** Of an `until`: this many more attempts. One that has missed its goal gets, by default, as many as it began with. */
+  maxIter?: number;
+}
 
 /** A kind's part in a `resume`. */
 export interface Resumption {

@@ -8,6 +8,9 @@ import { beat } from "./schedule/kind.js";
 import { sweep } from "./sweep/kind.js";
 import { turn } from "./turn/kind.js";
 
+// The published types keep only the imports that they name, and each of these modules adds to the engine's types.
+export type { beat, fleet, pattern, scan, sweep, turn };
+
 export const KINDS: { [Kind in RunKind]: KindDefinition<Kind> } = { turn, pattern, fleet, sweep, scan, beat };
 
 export function foldOfKinds(run: RunState, event: Journaled): Partial<RunState> {

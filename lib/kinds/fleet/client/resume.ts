@@ -13,15 +13,6 @@ import { fleetState } from "../queries/state.js";
 
 const agentLimitsSchema = fleetOptionsSchema.pick({ maxCalls: true, maxAgentCost: true });
 
-declare module "../../../client/kind.js" {
-  interface ResumeOptions {
-    /** Of a fleet: the most tool calls in one turn. */
-    maxCalls?: number;
-    /** Of a fleet: the most that one agent may spend, or `auto`. */
-    maxAgentCost?: number | string;
-  }
-}
-
 /** Makes paused turns of those that a stop of the whole fleet cut short, so that its round is played to the end. */
 async function reopenSeats({ journal }: Store, { id, status }: Run): Promise<void> {
   if (status !== "stopped") return;

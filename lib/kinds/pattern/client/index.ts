@@ -5,13 +5,6 @@ import { hasEnded } from "../../../engine/run.js";
 import { termsSchema, USUAL_ATTEMPTS } from "./terms.js";
 import { hasMissed, untilSetup } from "./until.js";
 
-declare module "../../../client/kind.js" {
-  interface ResumeOptions {
-    /** Of an `until`: this many more attempts. One that has missed its goal gets, by default, as many as it began with. */
-    maxIter?: number;
-  }
-}
-
 /** Of the patterns, a person can steer only an `until`. */
 export const pattern: KindClient<"pattern"> = {
   // A hint goes to the attempt that has yet to finish, or else to the run, which keeps it for those to come.
