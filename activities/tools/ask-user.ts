@@ -16,7 +16,7 @@ export const askUser = defineTool({
   async run({ question, options }, { run, call, store }) {
     const answer = run.question?.call === call ? run.question.answer : undefined;
     if (answer !== undefined) {
-      // Screens number the options, but a number may also be meant as it stands.
+      // Screens number the options, but a number may also be a literal answer.
       const option = /^\d+$/.test(answer) && !options.includes(answer) && options[Number(answer) - 1];
       const text = `The user answered: ${answer}${option ? `\nThey saw this as option ${answer}: ${option}` : ""}`;
       return { text, details: { summary: oneLine(answer, 80) } };
@@ -31,7 +31,7 @@ export const askUser = defineTool({
   },
 });
 
-/** Under another run, only a turn that does the work asks. One that checks or reviews it must judge for itself. */
+/** A child turn may ask only if it can edit. One that checks or reviews must decide for itself. */
 function mayAsk({ id, spec }: Run): boolean {
   if (spec.no_questions || spec.unattended || spec.approve === "none") return false;
   return isRoot(id) || !(spec.read_only || spec.no_edits);

@@ -62,7 +62,7 @@ export const delegateResult = defineTool({
   async run({ run_id, wait }, context) {
     if (!run_id) return { text: (await subagents(context)).map(heading).join("\n") || "There are no sub-agents." };
     const child = await subagent(run_id, context);
-    // An earlier turn's question does not show on this run, which would seem to be at work for ever.
+    // A question from an earlier turn's child is not shown on this run, so waiting for that child would hang.
     const isAsking = child.status === "waiting" && rootOf(child.id) !== context.run.id;
     if (wait && !isAsking && mustWait([context.run], [child])) return WAITING;
     return { text: await report(child, context), details: { summary: child.status, runs: [child.id] } };

@@ -11,10 +11,10 @@ import type { Tool, ToolContext, ToolResult } from "./tool.js";
 /** With the built-in tools, this stays under the 128 that OpenAI accepts. */
 const MAX_DISCOVERED = 64;
 
-/** Where tools come from that are not known until a run begins. */
+/** A source of tools that are not known until a run begins. */
 export interface ToolSource {
   serves(spec: TurnSpec, home: Home): boolean;
-  /** A part that cannot be reached is a notice, and the run goes on without its tools. */
+  /** An unreachable server or extension causes a notice, and the run continues without its tools. */
   discover(attempt: Attempt): Promise<Array<Omit<DiscoveredTool, "source">>>;
   preview?(tool: DiscoveredTool, args: Fields, context: ToolContext): Promise<string>;
   call(tool: DiscoveredTool, args: Fields, context: ToolContext): Promise<ToolResult>;
@@ -22,7 +22,7 @@ export interface ToolSource {
 
 const SOURCES: Record<string, ToolSource> = { extension: extensionSource, mcp: mcpSource };
 
-/** Checked by whoever wrote the tool's JSON Schema. */
+/** The tool's source validates the arguments against its own JSON Schema. */
 const anyArguments = z.looseObject({});
 
 /** Sources are asked once and their answer is journaled, so a tool's effect cannot change between two attempts. */

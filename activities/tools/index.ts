@@ -94,7 +94,7 @@ export const TOOLS: readonly Tool[] = [
   ...[finalAnswer, proposeAnswer, castVote, assignTasks],
 ];
 
-/** Where the user has lent a kernel, `run_python` runs there. */
+/** If the run has a Python kernel, `run_python` runs there. */
 export function builtInTools(spec: TurnSpec): readonly Tool[] {
   return hasKernel(spec) ? TOOLS.map((tool) => (tool === runPython ? runInKernel : tool)) : TOOLS;
 }

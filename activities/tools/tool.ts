@@ -26,7 +26,7 @@ export interface ToolContext {
   signal: AbortSignal;
   /** The user stopped the run or its time ran out: end the effect and report how far it got. `signal` fires next. */
   stop: AbortSignal;
-  /** Set when the call belongs to no stored run: all that its server keeps from one call to the next. */
+  /** Set when the call belongs to no stored run: the state that its MCP server keeps between calls. */
   scratch?: Map<string, unknown>;
   /** The version of each file that the model last read or wrote, by its real path. */
   seen?: ReadonlyMap<string, string>;
@@ -34,7 +34,7 @@ export interface ToolContext {
   earlier: Fields | undefined;
   /** Journals the intent to cause an effect. The first claim for a call wins, and every attempt gets that one back. */
   claim<Intent extends Fields>(intent: Intent): Promise<Intent>;
-  /** Starts this call's child runs, once, and gives them as they now stand. */
+  /** Starts this call's child runs, once, and returns their current state. */
   spawn(children: readonly Child[]): Promise<Run[]>;
   /** Tells the user something, once in a run for each topic. */
   notice(topic: string, text: string): Promise<void>;
@@ -47,7 +47,7 @@ export interface ToolResult {
   /** What the model reads. */
   text: string;
   error?: boolean;
-  /** In place of the context's, for a text that is of little use in part. */
+  /** Overrides the context's budget, for a text that is useless when cut. */
   budget?: number;
   /** What screens show. Keys are snake_case, and `summary` is a few words for the tool's line. */
   details?: Fields;
@@ -64,15 +64,15 @@ export interface Tool<Input extends z.ZodObject = z.ZodObject> {
   parameters?: Fields;
   /** Whether this run's model is given the tool. By default it is. */
   offered?(run: Run): boolean;
-  /** A flag asks for it, so `outlast mcp` serves it wherever it is offered, in whatever groups. */
+  /** Enabled by a flag of its own, so `outlast mcp` serves it whenever it is offered, whichever tool groups are chosen. */
   flagged?: boolean;
-  /** It needs a roomy window: a model with a small one is not told of it. */
+  /** Not offered to a model with a small context window. */
   roomy?: boolean;
   /** The shell text that `--allow` patterns are matched against. */
   command?(args: z.output<Input>): string;
   /** The web addresses that the call would reach. One that the model made up needs a person, whatever the effect. */
   addresses?(args: z.output<Input>, context: ToolContext): string[];
-  /** For a tool some of whose calls only read. It decides how one call is made, and `effect` is then the most that any does. */
+  /** For a tool whose effect depends on its arguments: decides how one call is made. `effect` is then the strongest possible. */
   prepare?(args: z.output<Input>, context: ToolContext): Promise<Prepared>;
   /** What a person approves. A `ToolError` here reaches the model without anyone being asked. */
   preview?(args: z.output<Input>, context: ToolContext): Promise<string>;

@@ -17,7 +17,7 @@ export interface CallSteps {
   find(): Promise<Tool>;
   /** Lets the call through, with the user's note if they left one, or leaves it waiting, or throws the refusal. */
   approve(tool: Tool, args: Fields): Promise<{ note?: string } | typeof WAITING>;
-  /** Surrounds the effect, which `run` causes. */
+  /** Wraps `run`, which causes the effect. */
   execute(run: () => Promise<ToolOutcome>, tool: Tool, args: Fields): Promise<ToolOutcome>;
   /** Makes a result of an error that the model should read, and throws any other. */
   onError(error: unknown): ToolResult;
@@ -45,7 +45,7 @@ async function perform(
 ): Promise<ToolOutcome> {
   const named = await steps.find();
   const args = argumentsFor(named, call.args);
-  // Only an effect is claimed, so a call that has been is not asked again whether it is a read, nor approved again.
+  // Only calls with an effect are claimed, so a claimed call is neither prepared nor approved again.
   const tool = context.earlier ? named : { ...named, ...(await named.prepare?.(args, context)) };
   if (!mayUse(context.run.spec, tool)) throw new ToolError(READS_ONLY);
   const approval = context.earlier ? {} : await steps.approve(tool, args);

@@ -1,4 +1,4 @@
-// Only an extension that loads can say what it guards. For one that does not, its last word and its source are used.
+// Only an extension that loads can report what it guards. For a broken one, its last report and its source text are used.
 import { readFileSync } from "node:fs";
 import { createRequire, isBuiltin } from "node:module";
 import { join } from "node:path";

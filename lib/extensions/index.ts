@@ -14,7 +14,7 @@ import type { ExtensionRequest, Manifest } from "./protocol.js";
 const MODULE = /^([^.].*?)(?<!\.d|\.test)\.(?:m?[jt]s|cjs)$/;
 const INDEXES = ["index.ts", "index.mts", "index.js", "index.mjs", "index.cjs"];
 
-/** For a tool or a slash command. */
+/** The timeout of a tool call or a slash command. */
 export const CALL_MS = 300_000;
 
 /** Whose extensions, and with what environment. */
@@ -33,7 +33,7 @@ export type Extension = ExtensionFile & Manifest;
 
 export interface BrokenExtension extends ExtensionFile {
   problem: string;
-  /** What it may guard. A typo must not open what it was meant to keep shut. */
+  /** What it may guard. A typo in a guard must not allow the calls that it was written to refuse. */
   guards?: Guards;
 }
 
@@ -88,7 +88,7 @@ export async function callExtension<T>(
 ): Promise<T> {
   const [file, twin] = extensionFiles(place.home).filter((known) => known.name === name);
   if (!file) throw new Error(`The extension ${name} has been removed.`);
-  // The guard may be the one that lost the name, and the other would let everything through.
+  // The guard may be in the shadowed file, and calling the other would allow everything.
   const isGuard = request.method === "policy" || (request.method === "hook" && request.name === "before_tool");
   if (twin && isGuard) throw new Error(`${file.path} and ${twin.path} have one name. Remove or rename one.`);
   return processOf(place, file).call(request, terms);

@@ -11,7 +11,7 @@ import type { Errand, ExtensionOutcome, ExtensionRequest, FromExtension, Manifes
 
 const LOAD_MS = 20_000;
 const IDLE_MS = 60_000;
-/** For a call to end by itself once its signal has fired. */
+/** How long a call has to end once its signal has fired. */
 const GRACE_MS = 1000;
 
 export interface CallOptions {
@@ -120,7 +120,7 @@ export class ExtensionProcess {
     this.child.send(message, () => undefined);
   }
 
-  /** The other calls in hand may finish first. */
+  /** Calls in progress may finish first. */
   private retire(): void {
     this.retired = true;
     this.forget();

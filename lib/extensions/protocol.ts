@@ -1,4 +1,4 @@
-// What passes between Outlast and an extension's process.
+// The messages between Outlast and an extension process.
 
 import type { Fields, ToolSchema } from "../engine/messages.js";
 import type { Errand } from "../engine/own-harness.js";
@@ -37,6 +37,6 @@ export type ToExtension = { id: number } & (
   | { done: number; outcome: ExtensionOutcome }
 );
 
-/** `fatal` is the last word of a process that an uncaught error is about to end. */
+/** `fatal` is sent just before an uncaught error ends the process. */
 export type FromExtension =
   ({ id: number } & ExtensionOutcome) | { id: number; nth: number; errand: Errand } | { fatal: string };

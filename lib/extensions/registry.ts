@@ -111,7 +111,7 @@ export class Registrations {
     }
   }
 
-  /** Gives the strings that the hooks returned. A hook that replaces a text is given the last replacement. */
+  /** Returns the strings that the hooks returned. A hook that replaces a text is given the last replacement. */
   private async fire(name: HookName, agent: Agent, args: unknown[]): Promise<string[]> {
     const said: string[] = [];
     for (const { hook } of this.hooks.filter(({ event }) => event === name)) {

@@ -41,13 +41,13 @@ export class JupyterChannels extends EventEmitter<Record<string, [JupyterMessage
     return new JupyterChannels(connection.key, sockets);
   }
 
-  /** Gives the request's id. */
+  /** Returns the request's id. */
   send(channel: "shell" | "control", type: string, content: Fields = {}): string {
     const id = randomUUID();
     const header = { msg_id: id, msg_type: type, session: this.session, username: "outlast", version: "5.3" };
     const parts = [{ ...header, date: new Date().toISOString() }, {}, {}, content].map((part) => JSON.stringify(part));
     const frames = [DELIMITER, this.signature(parts), ...parts];
-    // A send fails only once the wire is closed, and then nobody waits for its reply.
+    // A send fails only once the sockets are closed, and then nobody waits for its reply.
     this.sending = this.sending.then(() => this.sockets[channel].send(frames)).catch(() => {});
     return id;
   }

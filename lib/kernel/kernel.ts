@@ -64,7 +64,7 @@ export class Kernel {
     const connection = readJson<Connection>(info.connection_file);
     if (!connection) throw new KernelDied(info.name);
     const kernel = new Kernel(info, await JupyterChannels.open(connection));
-    // What is published before a subscription takes hold is lost. The control channel answers even during a cell.
+    // Messages published before the subscription is active are lost. The control channel answers even during a cell.
     const probing = setInterval(() => kernel.wire.send("control", "kernel_info_request"), POLL_MS / 4);
     const either = kernel.orClosed(signal);
     try {
@@ -88,7 +88,7 @@ export class Kernel {
     return (await this.cell(code, false, options)).status === "ok";
   }
 
-  /** What may stand in place of the end of `code`, from the index `from`. */
+  /** Completions that replace the end of `code`, from the index `from`. */
   async complete(code: string, signal?: AbortSignal): Promise<{ from: number; matches: string[] }> {
     // The protocol counts code points.
     const points = [...code];
@@ -155,7 +155,7 @@ export class Kernel {
     // One sender's error must not cancel the cells that others have waiting.
     const content = { code, silent, store_history: !silent, allow_stdin: false, stop_on_error: false };
     const { status, payload = [] } = await this.request("execute_request", content, onMessage, signal);
-    // What `name?` shows comes as a page.
+    // IPython returns the help for `name?` as a pager payload.
     for (const { data } of payload as Fields[]) onMessage({ type: "display_data", content: { data } });
     return { status, answer };
   }

@@ -66,7 +66,7 @@ export function listKernels(home: Home): KernelInfo[] {
 }
 
 export async function startKernel(home: Home, cwd: string, { settings, shell }: Environment): Promise<KernelInfo> {
-  // Never given twice, so a run that outlives its kernel cannot land in another.
+  // Names are never reused, so a run that outlives its kernel cannot connect to another.
   const name = `${basename(cwd).replace(/\W+/g, "").slice(0, 16) || "python"}-${randomBytes(3).toString("hex")}`;
   const folder = privateFolder(home.state, "kernels", name);
   // Any local user could listen on a port. The sockets are not in `folder`, since their paths must be short.
@@ -118,7 +118,7 @@ export function signalKernel(kernel: KernelInfo, signal: NodeJS.Signals): void {
   }
 }
 
-/** Gives a kernel that has been asked to leave a moment to flush its files, and then kills it. */
+/** Gives a kernel that was asked to shut down time to flush its files, and then kills it. */
 export async function reap(kernel: KernelInfo): Promise<void> {
   const ended = async (): Promise<void> => {
     for (const deadline = Date.now() + GRACE_MS; isKernelAlive(kernel) && Date.now() < deadline; ) await sleep(POLL_MS);

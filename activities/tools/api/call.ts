@@ -33,7 +33,7 @@ interface ApiResponse {
   text: string;
 }
 
-/** Builds the request once, so that the one that is judged and approved is the one that is sent. */
+/** Builds the request once, so that the request that is approved is the one that is sent. */
 export async function prepareApiCall(
   { operation: id, name, params }: { operation: string; name?: string; params: Fields },
   context: ToolContext,
@@ -110,7 +110,7 @@ async function send(
   const dispatcher = guardedAgent(url, hosts, (name) => lookup(name, { all: true }));
   try {
     const response = await fetch(url, { method, headers, body, dispatcher, signal, redirect: "manual" });
-    // The status says what became of the call, even if the rest does not arrive.
+    // The status tells whether the call took effect, even if reading the body fails.
     const text = await bodyOf(response).then(
       (bytes) => (bytes.includes(0) ? `(${plural(bytes.length, "byte")}, not text)` : new TextDecoder().decode(bytes)),
       (error: unknown) => `(The body was not read: ${messageOf(error)})`,

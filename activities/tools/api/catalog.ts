@@ -1,4 +1,4 @@
-// What is kept of a specification, whatever its format. It is stored, so it gains only optional fields.
+// The parsed form of a specification in any format. It is stored, so new fields must be optional.
 
 export const METHODS = ["GET", "HEAD", "OPTIONS", "POST", "PUT", "PATCH", "DELETE"];
 
@@ -28,7 +28,6 @@ export interface Operation {
   path: string;
   summary: string;
   parameters: Parameter[];
-  /** Of its body or form. */
   mediaType?: string;
 }
 

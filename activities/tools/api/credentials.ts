@@ -13,11 +13,11 @@ const fileSchema = z.record(z.string(), z.strictObject({ headers: table, query: 
 export interface Credentials {
   headers: Array<[string, string]>;
   query: Array<[string, string]>;
-  /** For a server that sends them back. */
+  /** Hides the credentials in a response that echoes them. */
   mask: Redactor;
 }
 
-/** The user binds credentials to an origin. A model can write a specification, so none has a say in where they go. */
+/** Only the user binds credentials to an origin. A specification cannot, because a model may have written it. */
 export function credentialsFor(url: URL, { home, settings }: Pick<ToolContext, "home" | "settings">): Credentials {
   const path = join(home.config, "apis.toml");
   const entries = Object.entries(readUserFile(path, (text) => parse(text), fileSchema) ?? {});

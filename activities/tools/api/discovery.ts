@@ -3,7 +3,7 @@ import type { Fields } from "../../../lib/engine/messages.js";
 import { METHODS, type Operation, type Parameter } from "./catalog.js";
 import { type Document, fieldsOf, scalarText, shortText } from "./document.js";
 
-/** Of the parameters that every method takes. The rest are credentials, or change the reply's encoding. */
+/** The global parameters to offer. The rest are credentials, or change the response's encoding. */
 const COMMON = ["fields", "alt"];
 
 export function* discoveryOperations(document: Document): Generator<Operation> {

@@ -1,4 +1,4 @@
-// Published specifications are often not quite valid, so each field is read as what it should be, or as empty.
+// Published specifications are often invalid, so a field of the wrong type is read as empty.
 import { unescape as unescapeQuery } from "node:querystring";
 import type { Fields } from "../../../lib/engine/messages.js";
 import { oneLine } from "../../../lib/engine/text.js";

@@ -72,7 +72,7 @@ async function sourceOf(src: string, context: ToolContext): Promise<Specificatio
   return { bytes: await readFile(path) };
 }
 
-/** The file itself, for the address of a code host's page about it. */
+/** Turns the URL of a file's page on GitHub, GitLab or Bitbucket into the URL of the raw file. */
 export function rawAddress(address: string): string {
   return address
     .replace(/^https:\/\/github\.com\/([^/]+\/[^/]+)\/blob\//, "https://raw.githubusercontent.com/$1/")

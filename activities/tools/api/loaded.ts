@@ -22,7 +22,7 @@ export async function saveCatalog(context: ToolContext, name: string, catalog: A
   await store.journal.append(root, { type: "api_loaded", key: `${run.id}:${call}`, name, blob });
 }
 
-/** With no name, the only one. */
+/** The name may be omitted if only one specification is loaded. */
 export async function loadedCatalog(context: ToolContext, name?: string): Promise<ApiCatalog> {
   const shelf = await loadedCatalogs(context);
   const names = [...shelf.keys()];

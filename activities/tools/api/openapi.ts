@@ -23,7 +23,7 @@ const SHARED_API_VERSION = /#\/parameters\/ApiVersion\w*$/i;
 
 export function* openApiOperations(document: Document, source: URL | null): Generator<Operation> {
   const { root } = document;
-  // The query in such a path only tells it from another with the same path.
+  // The query in such a path only distinguishes operations that share a path.
   const azure = Object.entries(fieldsOf(root["x-ms-paths"])).map(([path, item]) => [path.split("?")[0], item]);
   for (const [key, value] of [...Object.entries(fieldsOf(root.paths)), ...azure]) {
     const path = scalarText(key).replace(/#.*/s, "");

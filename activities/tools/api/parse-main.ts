@@ -1,4 +1,4 @@
-// The thread that reads one specification.
+// The thread that parses one specification.
 import { parentPort, workerData } from "node:worker_threads";
 import { catalogOf } from "./parse.js";
 

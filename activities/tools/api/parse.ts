@@ -11,7 +11,7 @@ export interface SpecificationSource {
   bytes: Uint8Array;
   /** Where it was downloaded from. A relative server is relative to this. */
   url?: string;
-  /** In place of every server that it names. */
+  /** Overrides every server that the specification names. */
   base?: string;
 }
 

@@ -11,7 +11,7 @@ import { fieldsOf, isObject } from "./document.js";
 const READS = ["GET", "HEAD", "OPTIONS"];
 /** Servers that honour one of these would take a GET for a write. */
 const METHOD_OVERRIDE = /^_method$|http-?method|method-?override/i;
-/** These say where a request goes or how it is framed, which is the client's business. */
+/** These route or frame the request, so only the HTTP client may set them. */
 const OWN_HEADERS = /^(host|content-length|transfer-encoding|connection|upgrade|expect)$/i;
 const BOUNDARY = "outlast-7d41c09be2f3a856";
 
@@ -135,7 +135,7 @@ function bodyOf({ mediaType }: Operation, value: unknown, form: Pairs): [type?: 
   const fields = Object.entries(fieldsOf(value));
   const pairs = [...form, ...fields.flatMap(([name, field]) => pairsOf({ name, deep: true }, field))];
   if (!type.includes("form-data")) return ["application/x-www-form-urlencoded", encodePairs(pairs)];
-  // The boundary is fixed, since an approval is of the very bytes.
+  // The boundary is fixed, because an approval covers the exact bytes.
   if (pairs.flat().some((text) => text.includes(BOUNDARY))) throw new ToolError(`A field cannot hold ${BOUNDARY}.`);
   const parts = pairs.map(
     ([name, text]) =>

@@ -1,4 +1,4 @@
-// Only the definitions are loaded with the other tools. Each loads its work when it is called.
+// Only the definitions load at start-up. Each tool imports its implementation when it is called.
 import { z } from "zod";
 import type { Run } from "../../../lib/engine/run.js";
 import { defineTool, type Tool } from "../tool.js";

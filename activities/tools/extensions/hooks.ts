@@ -30,7 +30,7 @@ export function hookContextOf({
   environment,
 }: Pick<Attempt, "store" | "run" | "environment">): HookContext {
   const notice = async (topic: string, text: string): Promise<void> => {
-    // On the root, so that the user hears it once however many agents there are.
+    // On the root, so that the user sees it once however many agents there are.
     await store.journal.append(rootOf(run.id), { type: "notice", topic, text });
   };
   return { store, run, notice, home: store.home, settings: environment.settings, env: environment.shell };
@@ -41,14 +41,14 @@ export function callerOf({ id, spec }: Run): Caller {
   return { run: id, member: seat?.agent, model, roots, cwd: roots[0] ?? cwd };
 }
 
-/** A broken guard keeps its place in the order, so that no earlier policy rules in its stead. Asking it fails, which refuses the call. */
+/** A broken guard keeps its position, so that an earlier policy does not decide instead. Calling it fails, which refuses the call. */
 export function hookOwnersOf({ loaded, broken }: { loaded: Extension[]; broken: BrokenExtension[] }): HookOwners {
   return [...loaded, ...broken.flatMap(({ guards, ...file }) => (guards ? { ...file, ...guards } : []))]
     .sort((a, b) => (a.path < b.path ? -1 : 1))
     .map(({ name, hooks, policy }) => ({ name, hooks, policy }));
 }
 
-/** Those that the run began with. */
+/** The extensions that the run began with, except any removed since. */
 async function hookOwners(context: HookContext): Promise<HookOwners> {
   const files = extensionFiles(context.home);
   if (files.length === 0) return [];
@@ -65,7 +65,7 @@ function callHook(context: HookContext, extension: string, name: HookName, args:
   return callExtension(context, extension, { method: "hook", caller: callerOf(context.run), name, args }, HOOK_TIMEOUT);
 }
 
-/** Gives the strings that the hooks returned. A hook that fails is a notice. `args` is given the latest string. */
+/** Returns the strings that the hooks returned. A failed hook causes a notice. `args` receives the latest string. */
 export async function runHooks(
   context: HookContext,
   hook: HookName,
@@ -101,7 +101,7 @@ export async function afterTool(
   return { ...result, text: said.at(-1) ?? text };
 }
 
-/** The run's ruling on a call, or its policy's. What `--approve off` refuses, no policy is asked about. */
+/** An extension's policy can override the run's ruling, except a refusal by `--approve off`. */
 export async function rulingOn(context: HookContext, tool: Tool, args: Fields): Promise<Ruling> {
   const { effect } = tool;
   const usual = rule(context.run.spec, effect, tool.command?.(args));

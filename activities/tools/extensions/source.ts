@@ -20,7 +20,7 @@ export const extensionSource: ToolSource = {
 };
 
 export function extensionTools({ name, tools }: Extension): Array<Omit<DiscoveredTool, "source">> {
-  // Nothing says that an extension's read is quick.
+  // `watch` and not `read`, because an extension's read may be slow.
   return tools.map((tool) => ({ ...tool, effect: tool.effect === "read" ? "watch" : "external", address: [name] }));
 }
 

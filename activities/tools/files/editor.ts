@@ -19,7 +19,7 @@ export function askEditor<Method extends keyof EditorMethods>(
   return askHost(context, { method, params, ...options });
 }
 
-/** As `findTextFile`, but with the unsaved changes in the run's editor, if it has one and that is there. */
+/** As `findTextFile`, but with unsaved changes from the run's editor, if one is connected. */
 export async function findOpenFile(context: ToolContext, real: string, shown: string): Promise<Buffer | undefined> {
   const saved = findTextFile(real, shown);
   if (saved && !isUtf8(saved)) return saved;
@@ -33,7 +33,7 @@ export async function findOpenFile(context: ToolContext, real: string, shown: st
   return bytes;
 }
 
-/** An editor's terminal is not confined, so it gets only what would not be anyway, or what a person has just read. */
+/** An editor's terminal is not confined, so it gets only commands that would run unconfined anyway or that a person approves. */
 export function isForTerminal(spec: TurnSpec, command: string): boolean {
   if (!spec.host?.methods.includes("run_command")) return false;
   return spec.sandbox === "process" || (spec.sandbox === "auto" && rule(spec, "command", command) === "ask");

@@ -4,12 +4,12 @@ import { ToolError } from "../../../lib/engine/errors.js";
 
 const MAX_LINKS = 40;
 
-/** Where an absolute path lands, as the system would follow it. Unlike `realpath`, it need not exist. */
+/** Follows the symbolic links in an absolute path. Unlike with `realpath`, the path need not exist. */
 export function resolveLinks(path: string): string {
   return traceLinks(path).real;
 }
 
-/** As `landing`, with the links on the way. */
+/** As `resolveLinks`, and also returns the links that it followed. */
 export function traceLinks(path: string): { real: string; links: Array<{ path: string; target: string }> } {
   const pending = path.split("/");
   const links: Array<{ path: string; target: string }> = [];

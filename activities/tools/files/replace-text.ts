@@ -25,7 +25,7 @@ export const replaceText = defineTool({
   ),
 });
 
-/** `place` names the source in messages, and `mend` says what to do about a text that is not in it. */
+/** `place` names the source in errors, and `advice` says what to do when an `oldText` is not found. */
 export function applyTextEdits(
   source: string,
   edits: z.output<typeof textEdits>,

@@ -59,13 +59,13 @@ export function rewriteHandlers<Args extends { path: string }>(
         const staged = join(dirname(real), `.outlast-${hashOf(`${context.run.id} ${context.call}`).slice(0, 12)}`);
         const { before, after } = intent;
         if (after === planned.after) {
-          // An editor would even out a saved file's line endings, or double its byte order mark.
+          // An editor would normalise a saved file's line endings, or double its byte order mark.
           const hasBomOrCrlf = plainText(text) !== text && saved() === before;
           written = !hasBomOrCrlf && (await writeInEditor(context, real, text));
           if (!written) replaceAtomically(context, real, staged, text, () => saved() === before);
         }
       }
-      // An editor may format what it saves, so its word is taken.
+      // An editor may reformat what it saves, so its report of success is trusted.
       const now = written || saved() === intent.after ? intent.after : await current();
       if (now === intent.before && now !== saved())
         throw new ToolError(
@@ -92,7 +92,7 @@ function makeFolderFor({ run }: ToolContext, path: string): void {
   mkdirSync(dirname(path), { recursive: true });
 }
 
-/** False if the run has no editor, or that is away or could not do it. */
+/** False if the run has no editor, or the editor is disconnected or failed to write. */
 async function writeInEditor(context: ToolContext, path: string, text: string): Promise<boolean> {
   if (!context.run.spec.host) return false;
   makeFolderFor(context, path);
@@ -140,7 +140,7 @@ async function plan<Args extends { path: string }>(
   return { before, saved, after: versionOf(text), text, unsaved, diff, summary, stale };
 }
 
-/** Every attempt stages under one name: the next clears what a crash left, and a late one has nothing to rename. */
+/** All attempts share one staging name, so a retry removes what a crash left and a superseded attempt has nothing to rename. */
 function replaceAtomically(
   context: ToolContext,
   real: string,

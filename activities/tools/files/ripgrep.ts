@@ -36,7 +36,7 @@ export function formatMatch({ path, line, text: content }: LineMatch): string {
   return `${path}:${line}: ${content}`;
 }
 
-/** A reader that has enough ends the search. */
+/** Ending the iteration early kills ripgrep. */
 async function* records(args: string[], record: RegExp, signal?: AbortSignal): AsyncGenerator<string> {
   const child = spawn(rgPath, args, { stdio: ["ignore", "pipe", "pipe"], signal });
   const ended = once(child, "close").catch(() => undefined);

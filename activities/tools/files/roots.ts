@@ -66,7 +66,7 @@ export class Roots {
   }
 
   hides(real: string): boolean {
-    // The kernel's folders hold every process's environment.
+    // /proc and /dev expose every process's environment.
     return isSecret(real, this.userHome) || this.isUnder([...this.hidden, "/proc", "/dev"], real);
   }
 

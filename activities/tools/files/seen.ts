@@ -9,7 +9,7 @@ import { findTextFile } from "./text-file.js";
 
 type Content = Buffer | string;
 
-/** Of the text as a model reads it, so a change of line endings is none. */
+/** Hashes the plain text, so a change of line endings alone is not a new version. */
 function textVersion(content: Content): string {
   return hashOf(plainText(String(content))).slice(0, 16);
 }
@@ -26,8 +26,8 @@ export function seenAs(real: string, content: Content): Fields {
 }
 
 /**
- * Runs a tool, and counts what a command does to files that the model was up to date with as the model's own changes.
- * Not so for a call that a crash cut off, since anyone may have changed them while it was.
+ * Runs a tool, and marks a command's changes to files that the model was up to date with as seen.
+ * Skipped for a call that a crash interrupted, because anyone may have changed the files in between.
  */
 export async function runTrackingChanges(
   { effect }: Tool,

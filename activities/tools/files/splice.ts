@@ -42,7 +42,7 @@ export function applySplices(source: string, splices: readonly Splice[]): string
   return result + source.slice(copied);
 }
 
-/** Without the context on either side, whose line endings may differ from those of the lines that change. */
+/** Drops the unchanged text at both ends, whose line endings may differ from those of the lines that change. */
 function trimUnchanged(plain: string, { from, to, text }: Splice): Splice {
   let head = 0;
   let tail = 0;

@@ -42,7 +42,7 @@ export const viewFile = defineTool({
     if (reached < last) notes.push(`[Cut: ${range}. Continue with start=${reached + 1}.]`);
     // A model that guessed at `end` would take the part for the whole.
     else if (last < lines.length) notes.push(`[The file has ${lines.length} lines.]`);
-    // A look at one part of a file that someone has changed may well miss the change.
+    // Viewing only part of a changed file may miss the change.
     const isKnown = reached === lines.length || !isStale(context, real, bytes);
     return { text: [...shown, ...notes].join("\n"), details: { summary, ...(isKnown && seenAs(real, bytes)) } };
   },

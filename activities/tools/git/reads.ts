@@ -7,7 +7,7 @@ import { plural } from "../../../lib/engine/text.js";
 import { defineTool } from "../tool.js";
 import { ReadOnlyRepository, revision } from "./repository.js";
 
-/** To look into a submodule is to run git under that repository's own settings. */
+/** Inspecting a submodule would run git under that repository's own settings. */
 const NOT_SUBMODULES = "--ignore-submodules=dirty";
 const PLAIN_DIFF = [
   "--no-ext-diff",

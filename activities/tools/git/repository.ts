@@ -29,14 +29,13 @@ export const gitText = z
 
 export const revision = gitText.min(1).refine((text) => !text.startsWith("-"), "Must not start with -");
 
-/** Git is told which repository by the folder alone, even in a run that was started from a hook. */
+/** Makes git find the repository from the folder alone, even in a run that was started from a git hook. */
 export function withoutRepository(env: Variables): Variables {
   const local =
     /^GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|PREFIX|OBJECT_DIRECTORY|CONFIG|CONFIG_PARAMETERS|\w+_PATHSPECS)$/;
   return Object.fromEntries(Object.entries(env).filter(([name]) => !local.test(name)));
 }
 
-/** A git repository, for reading. */
 export class ReadOnlyRepository {
   private readonly settings = [...SAFE_SETTINGS];
 
@@ -47,7 +46,7 @@ export class ReadOnlyRepository {
     private readonly context: ToolContext,
   ) {}
 
-  /** The one that holds `path`. Its top must be open, since git tells of all that is under it. */
+  /** The repository that holds `path`. Its top must be readable, because git reports on everything under it. */
   static async at(path: string | undefined, context: ToolContext): Promise<ReadOnlyRepository> {
     const target = context.roots.readable(path || ".");
     let folder = target;

@@ -41,7 +41,7 @@ function decisionTool<Input extends z.ZodObject>({
     try {
       const log = await logOf(visible);
       const checked = await log.check(await draft(args, log, visible));
-      // Every attempt at this call gets the first one's id, and the log takes an id once.
+      // Every attempt at this call gets the first attempt's id, and the log records an id only once.
       const { id } = (await context.claim?.({ id: newDecisionId() })) ?? {};
       const decision = await log.record({ ...checked, session_id: context.run?.id }, id);
       return { text: `Recorded on ${decision.branch}: ${decisionLine(decision)}` };

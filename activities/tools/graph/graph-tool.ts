@@ -8,7 +8,7 @@ import { programPath } from "../../../lib/system/installation.js";
 import type { Tool, ToolContext } from "../tool.js";
 import type { VisibleGraph } from "./visible-graph.js";
 
-/** All that a graph tool needs. None of it is a run's, so a server can call the same tools. */
+/** All that a graph tool needs. It holds no run state, so an MCP server can call the same tools. */
 export type GraphContext = Pick<ToolContext, "roots" | "env" | "budget" | "signal">;
 
 interface GraphToolDefinition<Input extends z.ZodObject>
@@ -37,7 +37,7 @@ export function graphTool<Input extends z.ZodObject>({ read, ...tool }: GraphToo
 
 export const offeredInRepository: Tool["offered"] = ({ spec }) => inRepository(spec.roots[0] ?? spec.cwd);
 
-/** Linking a large repository holds a thread for seconds, and in the worker that would cost every run its heartbeat. */
+/** Linking a large repository blocks the thread for seconds, which in the worker would stall every run's heartbeat. */
 async function readInChildProcess(
   name: string,
   args: GraphRequest["args"],
@@ -58,7 +58,7 @@ async function readInChildProcess(
   throw new ToolError(`The graph could not be read: ${oneLine(stderr || (shortMessage ?? ""), 500)}`);
 }
 
-/** A worktree's `.git` is a file. An empty folder of that name, which Codex's sandbox can leave in /tmp, is nothing. */
+/** A worktree's `.git` is a file. An empty `.git` folder, which Codex's sandbox can leave in /tmp, is not a repository. */
 function inRepository(folder: string): boolean {
   const dotGit = join(folder, ".git");
   const isRoot = existsSync(dotGit) && (statSync(dotGit).isFile() || existsSync(join(dotGit, "HEAD")));

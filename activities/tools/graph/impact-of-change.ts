@@ -3,7 +3,7 @@ import { joinWithinBudget } from "../../../lib/graph/search/answer.js";
 import { impact } from "../../../lib/graph/search/walk.js";
 import { graphTool } from "./graph-tool.js";
 
-/** Offered to no model: a scan reads it for each share, and puts it in the task. */
+/** Not offered to models: a scan calls it for each part of a change, and puts the result in the task. */
 export const changeImpact = graphTool({
   name: "change_impact",
   description: "What uses the innermost symbols that hold these lines.",

@@ -3,7 +3,7 @@ import { plural } from "../../../lib/engine/text.js";
 import { searchText } from "../tool.js";
 import { type GraphTool, graphTool } from "./graph-tool.js";
 
-/** A vault is for people, so these would only cost a run tokens. */
+/** An Obsidian vault is for people, so offering these to a run would only cost tokens. */
 const offered = (): boolean => false;
 
 const generateVault = graphTool({

@@ -1,4 +1,4 @@
-// Answers one call of a graph tool, for the process that started it.
+// The child process that answers one call of a graph tool.
 import { getOneMessage, sendMessage } from "execa";
 import { codeOf, messageOf, OutlastError, ToolError } from "../../../lib/engine/errors.js";
 import { Roots } from "../files/roots.js";
@@ -8,7 +8,7 @@ import { GRAPH_TOOLS } from "./tools.js";
 import { readInProcess } from "./visible-graph.js";
 
 const request = (await getOneMessage()) as GraphRequest;
-// A message keeps an object's fields and loses its class.
+// IPC keeps an object's fields but not its prototype.
 Object.setPrototypeOf(request.roots, Roots.prototype);
 const tool = [...GRAPH_TOOLS, changeImpact].find((each) => each.name === request.name) as GraphTool;
 

@@ -11,7 +11,7 @@ import type { GraphRequest, GraphTool } from "./graph-tool.js";
 /** For the line that says where paths start. */
 const RESERVED_TOKENS = 50;
 
-/** Answers a call in this process, whose thread it may hold for seconds. */
+/** May block this process's thread for seconds. */
 export async function readInProcess(
   tool: Pick<GraphTool, "read">,
   { args, roots, env, budget }: Omit<GraphRequest, "name">,
@@ -64,7 +64,7 @@ export class VisibleGraph {
     };
   }
 
-  /** The graph's name for a path of the model's. */
+  /** Converts a path from the model to one relative to the repository's root. */
   async pathOf(typed: string): Promise<string> {
     return relative((await this.graph()).repository.root, this.roots.readable(typed));
   }

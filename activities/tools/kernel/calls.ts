@@ -8,7 +8,7 @@ import type { ToolContext, ToolResult } from "../tool.js";
 
 /** How long a request may wait behind the user's own cell. */
 const BUSY_MS = 30_000;
-/** How long a cell has to heed an interrupt. */
+/** How long a cell has to respond to an interrupt. */
 const GRACE_MS = 3000;
 const MAX_OUTPUT_CHARACTERS = 20_000;
 
@@ -26,7 +26,7 @@ export function runCell(
       kernel.withdraw(key);
       timers.push(new AwakeTimer(GRACE_MS, () => waiting.abort()));
     }
-    // Short of a stop, the cell runs on, and the next attempt collects its result by the key.
+    // Unless the run was stopped, the cell keeps running, and the next attempt collects its result by the key.
     const onAbort = (): void => (stop.aborted ? giveUp() : waiting.abort(signal.reason));
     signal.addEventListener("abort", onAbort);
 

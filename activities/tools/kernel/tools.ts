@@ -2,7 +2,7 @@ import { z } from "zod";
 import type { TurnSpec } from "../../../lib/engine/spec.js";
 import { defineTool } from "../tool.js";
 
-/** Nobody approves what a follow-up or a fleet's member runs, so theirs stays confined. */
+/** Nobody approves the code of a follow-up or a fleet member, so it stays confined and gets no kernel. */
 export function hasKernel({ kernel, about, seat }: TurnSpec): boolean {
   return Boolean(kernel) && !about && !seat;
 }

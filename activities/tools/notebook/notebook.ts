@@ -29,7 +29,7 @@ const FIRST_MINOR_WITH_IDS = 5;
 export type NotebookCell = z.output<typeof cellSchema> & { id: string; index: number };
 
 export class Notebook {
-  /** A cell with no id goes by its place, from 0. */
+  /** A cell with no id is identified by its index. */
   readonly cells: NotebookCell[];
   private readonly text: string;
   private readonly hasIds: boolean;

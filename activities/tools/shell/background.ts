@@ -81,8 +81,8 @@ function commandFor(id: string, { home, run }: ToolContext): Command {
 }
 
 /**
- * Waits for output that the model has not seen, for as long again as the command has been quiet, so that polling
- * backs off. If none comes, gives how long it has been quiet.
+ * Waits for output that the model has not seen, for as long as the command has already been quiet, so that polling
+ * backs off. If none comes, returns how long it has been quiet.
  */
 async function waitForOutput(command: Command, { home, run, signal }: ToolContext): Promise<number | undefined> {
   const seen = join(commandsFolder(home, run.id), fileNameOf(command.key), "seen");
@@ -101,7 +101,7 @@ async function waitForOutput(command: Command, { home, run, signal }: ToolContex
 }
 
 function report(command: Command, tail: number, quietMs?: number): ToolResult {
-  // In this order, the output of a command that is said to have ended is whole.
+  // The outcome is read first, so that the output of a finished command is complete.
   const outcome = command.outcome();
   const output = command.output().trimEnd().split("\n").slice(-tail).join("\n");
   const statusResult = (summary: string, verdict: string): ToolResult => ({

@@ -44,7 +44,7 @@ export const runShell = defineTool({
   },
 });
 
-/** The claim fixes where the command runs. If the editor turns out to be away, it runs as it would with none. */
+/** The claim fixes where the command runs. If the editor is disconnected, it runs as it would without one. */
 async function runWithEditor(
   context: ToolContext,
   request: { argv: string[]; cwd: string; timeoutMs: number },

@@ -18,7 +18,7 @@ export async function askVault(
   context: ToolContext,
 ): Promise<ToolResult> {
   const { run, store, signal } = context;
-  // What the answering model is never shown, no instruction can make it repeat.
+  // Personal data is masked first, so no instruction can make the answering model repeat it.
   const excerpts = await withVaultReader(
     context,
     (reader) => reader.search(question, MAX_SECTIONS, document ? [document] : undefined),

@@ -6,7 +6,7 @@ interface Detector {
   /** Where it has a group named `value`, only that is the data. */
   pattern: RegExp;
   isValid?(value: string): boolean;
-  /** It is known by its shape alone, so what stands around it can show it to be another kind of number. */
+  /** Matched by shape alone, so the surrounding text may show that it is another kind of number. */
   bare?: boolean;
 }
 
@@ -61,7 +61,7 @@ function passesMod11(text: string): boolean {
   return digitsOf(text).reduce((sum, digit, index) => sum + digit * (10 - index), 0) % 11 === 0;
 }
 
-/** Where two find the very same text, the first names it. */
+/** When two detectors match the same text, the first one's kind is used. */
 export const DETECTORS: readonly Detector[] = [
   {
     kind: "EMAIL",

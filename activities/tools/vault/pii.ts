@@ -13,7 +13,7 @@ const REFERENCE = new RegExp(
 );
 const IN_URL = /:\/\/[^\s"'|)\]]*$/;
 
-/** The personal data in `text`, in order. Where two finds overlap they become one, of the longer one's kind. */
+/** The personal data in `text`, in order. Overlapping matches are merged, with the longer one's kind. */
 export function personalData(text: string, { names = false } = {}): Span[] {
   const plain = normalizeTypography(text);
   const found: Span[] = [];
@@ -47,7 +47,7 @@ export function masked(text: string, spans: readonly Span[]): string {
   return shown + text.slice(at);
 }
 
-/** With the spaces, dashes and wide digits of typeset text as ASCII. Every character keeps its place. */
+/** Converts typographic spaces, dashes and full-width characters to ASCII, keeping every offset. */
 function normalizeTypography(text: string): string {
   return text
     .replace(/[\u00a0\u2007\u2009\u202f]/g, " ")

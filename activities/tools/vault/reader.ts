@@ -15,11 +15,11 @@ export interface VaultExcerpt {
   label: string;
   /** Undefined if `--pii refuse` withholds it. */
   text: string | undefined;
-  /** Of the personal data in it. */
+  /** The kinds of personal data in it. */
   kinds: string[];
 }
 
-/** The one way out of the vault: all the stored text that it gives has been through the run's policy. */
+/** The only way to read the vault: all text that it returns has passed the run's PII policy. */
 export class VaultReader {
   constructor(
     private readonly vault: Vault,
@@ -46,7 +46,7 @@ export class VaultReader {
     const [before, own, after] = [-1, 0, 1].map((step) => near.find((section) => section.number === number + step));
     if (!own) throw new ToolError(`${id} has no section ${number}. memory_read with ${id} lists them.`);
 
-    // With its neighbours, since a cut can part a number, or a value from its label.
+    // Scanned with its neighbours, because a section boundary can split a number, or a value from its label.
     const offset = before?.text.length ?? 0;
     const spans = this.spans((before?.text ?? "") + own.text + (after?.text ?? ""))
       .map(({ kind, start, end }) => ({ kind, start: start - offset, end: end - offset }))
@@ -61,7 +61,7 @@ export class VaultReader {
     return Promise.all((await this.vault.search(query, limit, documents)).map((place) => this.excerpt(place)));
   }
 
-  /** A title, a heading or an address. It is shortened only after the scan, which a part of a number would pass. */
+  /** For a title, heading or URL. Shortened after the scan, which would miss a truncated number. */
   line(text: string): string {
     return oneLine(this.applyPolicy(text, this.spans(text)) ?? WITHHELD, 200);
   }

@@ -6,7 +6,7 @@ import { hashOf } from "../../../lib/store/blobs.js";
 import type { Store } from "../../../lib/store/store.js";
 import type { WebPage } from "./extract.js";
 
-/** Files a page with the root of the run's tree, and gives its id. The same page again is the same document. */
+/** Stores a page under the root run, and returns its id. The same page always gets the same id. */
 export async function saveDocument(store: Store, run: Run, { url, title, text }: WebPage): Promise<string> {
   const key = `d${hashOf(`${url}\n${text}`).slice(0, 8)}`;
   const root = rootOf(run.id);

@@ -29,7 +29,7 @@ export async function extractPage(download: Download, signal: AbortSignal): Prom
   );
 }
 
-/** As a browser does it: by the byte order mark, then the header, then the page's own word. */
+/** As a browser does: by the byte order mark, then the header, then the page's meta tag. */
 function decodeText({ contentType, bytes }: Download, head: string): string {
   const marked = { "\xef\xbb": "utf-8", "\xff\xfe": "utf-16le", "\xfe\xff": "utf-16be" }[head.slice(0, 2)];
   const declared = /charset=["']?([\w-]+)/i.exec(contentType) ?? /<meta[^>]+charset=["']?([\w-]+)/i.exec(head);

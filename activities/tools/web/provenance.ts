@@ -1,4 +1,4 @@
-// An address that a model writes can carry out whatever the model has read. One that it was given cannot.
+// A URL that a model makes up can leak whatever the model has read. One that it was given cannot.
 
 import { isIP } from "node:net";
 import { isAllowedHost, requested, typedAddressesIn } from "../../../lib/engine/addresses.js";
@@ -23,7 +23,7 @@ function isLimited({ run: { spec }, scratch }: ProvenanceContext): boolean {
   return !scratch && (spec.roots.length > 0 || spec.read_outside);
 }
 
-/** Those of the addresses that only a person can let through. It makes no connection and no DNS lookup. */
+/** The addresses that need a person's approval. It makes no connection and no DNS lookup. */
 export async function madeUpAddresses(asker: ProvenanceContext, addresses: readonly string[]): Promise<URL[]> {
   if (!isLimited(asker)) return [];
   const urls = addresses.flatMap((address) => URL.parse(requested(address) ?? "") ?? []);
@@ -43,8 +43,8 @@ export function whyMadeUp({ host, href }: URL): string {
 }
 
 /**
- * For each redirect of a request to `first`. On a trusted host the model may write any address, so a redirect to
- * another host may be of its writing too. Any other `first` was given or approved, and goes where its server says.
+ * Checks each redirect of a request to `first`. On a trusted host the model may write any URL, so it may also control
+ * a redirect to another host. Any other `first` was given or approved, so its redirects are followed.
  */
 export function redirectCheck(asker: ProvenanceContext, first: URL, isTrusted = false): (next: URL) => Promise<void> {
   return async (next) => {
@@ -55,7 +55,7 @@ export function redirectCheck(asker: ProvenanceContext, first: URL, isTrusted = 
   };
 }
 
-/** Stores the addresses that a call found, and gives what its result's `details.links` must be for them to count. */
+/** Stores the addresses that a call found. They count as given once the returned hash is in the result's `details.links`. */
 export async function keepLinks(asker: ProvenanceContext, addresses: readonly string[]): Promise<string | undefined> {
   if (!isLimited(asker) || addresses.length === 0) return undefined;
   return asker.store.blobs.put(asker.run.id, addresses.flatMap((address) => requested(address) ?? []).join("\n"));

@@ -7,10 +7,10 @@ const TIMEOUT_SECONDS = 60;
 const MAX_HEAP_MB = 1024;
 const MAX_THREADS = 4;
 
-/** Each is the end of a line of texts that wait to be parsed. */
+/** The tail of each thread's queue of texts to parse. */
 const queues: Array<Promise<unknown>> = Array.from({ length: MAX_THREADS }, () => Promise.resolve());
 
-/** Gives what `main` posts. A large text takes seconds to parse, in which the worker would miss the heartbeats of every run. */
+/** Returns what `main` posts. Parsing a large text takes seconds, which in the worker would stall every run's heartbeat. */
 export function inThread<Result>(main: ProgramName, workerData: unknown, signal: AbortSignal): Promise<Result> {
   const result = Promise.resolve(queues.shift()).then(async () => {
     const timeout = awakeTimeout(TIMEOUT_SECONDS * 1000);

@@ -142,7 +142,7 @@ export function sourcesOf(hits: SearchResults["hits"], query: string): string[] 
 /** The addresses that having fetched `address` makes safe to fetch. */
 export function linksOf({ url, text }: WebPage, address: string, { run }: ToolContext): string[] {
   const request = new URL(address);
-  // On an allowed host it may be the model's writing, which must not come to count as given.
+  // On an allowed host the model may have made the URL up, so it must not count as given.
   const own = [address, url].filter((each) => !isAllowedHost(URL.parse(each) ?? request, run.spec.hosts));
   return [...own, ...addressesIn(text).filter((link) => !echoesRequest(link, request))];
 }

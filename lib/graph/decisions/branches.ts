@@ -1,20 +1,20 @@
-// A decision holds on its home branch, and wherever history holds one of its carriers: the commits of that branch from
-// the decision on, and copies of them. All of it is worked out from git when it is read, since hooks can be missed.
+// A decision applies on its home branch, where it was made, and on any branch that contains one of its carriers: the home
+// branch's commits since the decision, and copies of them. This is computed from git on each read, since hooks can be missed.
 import type { Graph } from "../graph.js";
 import { DETACHED, type Repository } from "../store/repository.js";
 import { copiesIn, revList } from "./patches.js";
 import { type BranchCommit, commitsMade, isCreation, reflogs, renamesIn } from "./reflog.js";
 
 /**
- * How many of a branch's latest commits a read notes. It is also all that a decision gets on the trunk, whose later
- * commits descend from these, and which would otherwise add every commit to every decision.
+ * How many of a branch's latest commits one read records as carriers. On the trunk it is also a decision's total: later
+ * commits descend from these, and without a cap every commit would be added to every decision.
  */
 const MAX_CARRIERS = 50;
 
 export interface BranchPosition {
   branch: string;
   commit: string | null;
-  /** Whether the commit is the branch's own. The one that it was forked at must not take a decision back to its parent. */
+  /** Whether the commit is the branch's own. The fork point is no carrier, or the decision would apply to the parent branch. */
   carries: boolean;
 }
 
@@ -102,7 +102,7 @@ export async function followBranches(graph: Graph): Promise<void> {
   });
 }
 
-/** The ids of the decisions that hold on a branch whose tip is `tip`. One that was deleted has only its own. */
+/** The ids of the decisions that apply on a branch whose tip is `tip`. A deleted branch has only those made on it. */
 export async function heldOn(graph: Graph, branch: string, tip: string | undefined): Promise<Set<string>> {
   const { db } = graph;
   const own = db.all<HomeRow>(

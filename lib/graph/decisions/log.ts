@@ -62,7 +62,7 @@ export class DecisionLog {
     return this.get(id);
   }
 
-  /** Makes a branch's decisions, or one decision, hold here too, for a merge that left no trace. Gives the new ones. */
+  /** Makes a branch's decisions, or one decision, hold here too, for a merge that left no trace. Returns the new ones. */
   async carry(source: string): Promise<Decision[]> {
     const here = await this.heldIds();
     const isBranch = this.graph.db.get("select 1 from decision_homes where branch = ?", source);
@@ -92,7 +92,7 @@ export class DecisionLog {
     return search === undefined ? decisions : rankDecisions(this.graph.db, decisions, search);
   }
 
-  /** Notes what git can tell now and may forget later, once it drops a reflog or prunes a commit. */
+  /** Records carriers now, before git expires a reflog or prunes a commit. */
   async catchUp(): Promise<void> {
     await this.heldIds();
   }
@@ -109,7 +109,7 @@ export class DecisionLog {
     return heldOn(this.graph, named, tip ?? (await repository.commitOf(named)));
   }
 
-  /** Only the decisions in `among`, and as they stand among those. */
+  /** Only the decisions in `among`, with `superseded` computed among those. */
   private read(among?: Set<string>): Decision[] {
     const { db } = this.graph;
     const rows = db
@@ -126,7 +126,7 @@ export class DecisionLog {
       return { id, branch, ...JSON.parse(record), status, superseded_by: null, links: linksOf(id) };
     });
     const byId = new Map(decisions.map((decision) => [decision.id, decision]));
-    // A successor that was put off or reversed gives way to what it replaced.
+    // A deferred or reversed decision supersedes nothing.
     for (const { id, links } of decisions.filter(({ status }) => status === "active").reverse())
       for (const { kind, target } of links) {
         const replaced = kind === "supersedes" && byId.get(target);

@@ -44,8 +44,8 @@ export function isCreation(entry: ReflogEntry | undefined): entry is ReflogEntry
 }
 
 /**
- * The commits that were made on each branch, as opposed to those that it only moved to. HEAD's log tells of branches
- * that have since been deleted. `current` is the branch that the log ends on.
+ * The commits that were made on each branch, as opposed to those that it only moved to. HEAD's log also covers
+ * deleted branches. `current` is the branch that the log ends on.
  */
 export function commitsMade(log: readonly ReflogEntry[], current: string): BranchCommit[] {
   const moveIn = ({ subject }: ReflogEntry): RegExpExecArray | null => SWITCHED.exec(subject) ?? RENAMED.exec(subject);

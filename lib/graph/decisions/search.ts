@@ -3,7 +3,7 @@ import { searchTerms } from "../search/terms.js";
 import type { Database } from "../store/database.js";
 import type { Decision } from "./decision.js";
 
-/** Best first. The index is made for each search, so it never falls out of step with how words are split. */
+/** Best first. The index is rebuilt for each search, so it always matches the current tokenizer. */
 export function rankDecisions(db: Database, decisions: readonly Decision[], words: string): Decision[] {
   const terms = termsFor(words);
   db.exec(`create virtual table if not exists temp.decision_text using fts5(question, rest, tokenize='ascii');

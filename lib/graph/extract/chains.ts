@@ -52,7 +52,7 @@ export class Chains {
   }
 
   private walk(node: Node, depth: number): Chain {
-    // Each look at a node crosses into WebAssembly, and most expressions are plain enough to need only their text.
+    // Each access to a node crosses into WebAssembly, and most expressions are simple enough to need only their text.
     const text = this.text(node);
     if (DOTTED.test(text) || (this.language.names ?? NAME).test(text)) return text.replaceAll("::", ".");
     const steps = this.language.steps[node.type];

@@ -214,7 +214,7 @@ class Collector {
   }
 }
 
-/** A declared type stands. Otherwise a name that is given different things holds something unknown. */
+/** A declared type wins. Otherwise a name that is assigned different values is unknown. */
 function assign(bindings: Map<string, Binding | undefined>, name: string, binding: Binding): void {
   const known = bindings.get(name);
   if (!known || (binding.declared && !known.declared)) bindings.set(name, binding);

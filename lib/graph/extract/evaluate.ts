@@ -21,7 +21,7 @@ const UNSURE: ResolvedValue = { is: "unknown" };
 
 /** Follows one chain through scopes, imports, variables and base classes. */
 export class Evaluation {
-  /** Whether a step rested on a name alone. */
+  /** Whether any step was matched by name alone. */
   guessed = false;
   /** The imports of packages that led somewhere, with the file that each led to. */
   readonly reached: { from: IndexedFile; module: string; file: IndexedFile }[] = [];
@@ -117,7 +117,6 @@ export class Evaluation {
     );
   }
 
-  /** The one definition with this qualified name among the files that qualify. */
   private uniqueDefinition(
     name: string,
     qualified: string,
@@ -212,7 +211,7 @@ export class Evaluation {
     return this.guardCycle(`result ${file.path} ${qualified}`, () => this.chain(returns, file, qualified)) ?? UNSURE;
   }
 
-  /** Finds nothing where a question leads back to itself. */
+  /** Returns undefined for a lookup that depends on itself, or that exceeds the limits. */
   private guardCycle(question: string, answer: () => ResolvedValue | undefined): ResolvedValue | undefined {
     if (this.inProgress.has(question) || this.inProgress.size > MAX_NESTING || ++this.lookups > MAX_LOOKUPS)
       return undefined;

@@ -24,7 +24,6 @@ const MAX_PARSE_MS = 20_000;
 const readers = new Map<Language, Promise<Reader>>();
 let runtime: Promise<void> | undefined;
 
-/** Parses in this thread. */
 export async function extractAll(sources: readonly SourceFile[]): Promise<Parsed[]> {
   const all: Parsed[] = [];
   for (const source of sources) all.push(await extract(source));
@@ -64,7 +63,7 @@ async function read(language: Language, text: string): Promise<Partial<Facts>> {
   }
 }
 
-/** A disguise goes by patterns in the text, so it is dropped where it only does harm. */
+/** Preprocessing is by regular expression, so the original text is used if only that parses without errors. */
 function treeOf(parse: (source: string) => Tree | null, text: string, preprocessed: string): Tree | null {
   const first = parse(preprocessed);
   if (preprocessed === text || !first?.rootNode.hasError) return first;

@@ -34,7 +34,7 @@ export function indexFile(path: string, facts: Facts): IndexedFile {
   return { path, facts, ...index };
 }
 
-/** Notes each name that it is asked for. */
+/** Records each name that is looked up. */
 class TrackedTable<Item> implements Table<Item> {
   constructor(
     private readonly table: Table<Item>,

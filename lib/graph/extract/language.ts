@@ -12,7 +12,7 @@ export interface File {
 }
 
 /**
- * All that is particular to a language. Its query speaks in these captures:
+ * All that is particular to a language. Its query uses these captures:
  *
  * - `@class`, `@function`, `@method` or `@type`, with `@name` and perhaps `@owner`, `@body` and `@returns`: a definition.
  * - `@container` with `@name`: gives its name to what it holds without being a definition, like Rust's `impl`.

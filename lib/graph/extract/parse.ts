@@ -10,7 +10,7 @@ import { MAX_SOURCE_BYTES, type SourceFile } from "./facts.js";
 const BATCH_BYTES = 48_000;
 /** A thread takes about as long to start as this many batches take to parse. */
 const BATCHES_PER_THREAD = 10;
-/** The main thread parses too, so a thread needs work in hand for the time that it goes unheard. */
+/** The main thread parses too and is slow to reply, so each thread needs batches queued. */
 const BATCHES_IN_FLIGHT = 4;
 
 interface Batch {

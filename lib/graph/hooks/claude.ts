@@ -70,7 +70,7 @@ async function onSearch(graph: Graph, { session_id = "", tool_input }: HookInput
   if (defined.length > 0)
     return { additionalContext: joinWithinBudget(PROMPT_BUDGET, ["Defined at:", ...defined.map(nodeLine)]) };
 
-  // Said again at every search, the hint would cost more than it saves.
+  // Once per session: repeated at every search, the hint would cost more tokens than it saves.
   const hinted = join(dirname(graph.db.path), "hinted-session");
   if (readText(hinted) === session_id) return undefined;
   writeFileSync(hinted, session_id);

@@ -49,7 +49,7 @@ export function installGitHook(path: string): void {
   writeFileSync(path, HEADER + block + CHAIN, { mode: 0o755 });
 }
 
-/** Gives whether there was anything to remove. */
+/** Returns whether there was anything to remove. */
 export function removeGitHook(path: string): boolean {
   if (!lstatSync(path, { throwIfNoEntry: false })?.isFile()) return false;
   const text = readFileSync(path, "latin1");

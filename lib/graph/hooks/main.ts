@@ -8,7 +8,7 @@ import type { HookInput } from "./claude.js";
 
 const MAX_WAIT_MS = 600_000;
 
-/** However many hooks fire in a worktree, one update runs and one waits. That one will see what the others came for. */
+/** However many hooks fire in a worktree, one update runs and one waits. The waiting one covers all later changes. */
 async function update(graph: Graph): Promise<void> {
   const lock = `${graph.db.path}.${createHash("sha1").update(graph.repository.root).digest("hex").slice(0, 8)}`;
   const leaveQueue = tryLock(`${lock}.waiting`);

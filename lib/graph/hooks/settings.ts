@@ -40,7 +40,7 @@ class Settings {
     this.text = applyEdits(this.text, modify(this.text, place, value, { formattingOptions }));
   }
 
-  /** Removes our commands, and whatever held nothing else. Gives whether there were any. */
+  /** Removes our commands, and whatever held nothing else. Returns whether there were any. */
   strip(): boolean {
     const hooks = this.hooks();
     for (const [event, groups] of Object.entries(hooks))

@@ -16,7 +16,7 @@ const FIXED_COLOURS = {
   decision: 0x9400d3,
 };
 
-/** Writes the notes and removes our own stale ones. Gives the user's notes that stand in the place of ours. */
+/** Writes the notes and removes our stale ones. Returns the user's notes that are at one of our paths, which are kept. */
 export function writeNotes(vault: string, notes: readonly ObsidianNote[]): string[] {
   const wanted = new Map(notes.map((note) => [`${note.path}.md`, note]));
   for (const name of ownNotes(vault).filter((name) => !wanted.has(name))) {
@@ -45,7 +45,7 @@ export function ownNotes(vault: string): string[] {
   return names.filter((name) => name.endsWith(".md") && isOwn(name, contentOf(join(vault, name)) ?? ""));
 }
 
-/** Sets the graph view's colours beside the user's own. Gives false if its settings cannot be read, and leaves them. */
+/** Sets the graph view's colours beside the user's own. Returns false if its settings cannot be read, and leaves them. */
 export function writeColours(vault: string, communities: readonly number[]): boolean {
   const name = ".obsidian/graph.json";
   const colours = [

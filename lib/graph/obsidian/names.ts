@@ -18,7 +18,7 @@ export class Names {
   }
 }
 
-/** A label has no escapes: marks that are harmless there stand bare, and the others become spaces. */
+/** A wikilink's label has no escapes, so harmless punctuation is left bare and the rest becomes spaces. */
 export function wikilink(note: string, label: string): string {
   const shown = escapeMarkdown(label)
     .replace(/\\([_&~$*#^=%:])/g, "$1")

@@ -2,7 +2,7 @@ import { OutlastError } from "../../engine/errors.js";
 import { type Facts, problemText, type SymbolDefinition } from "../extract/facts.js";
 import { fitsIn, joinWithinBudget, signatureOf } from "./answer.js";
 
-/** A file's definitions with their lines. Signatures give way to names when not everything fits. */
+/** A file's definitions with their lines: signatures, or only names if those do not fit. */
 export function outlineOf({ definitions, problem }: Facts, budget: number): string {
   if (problem && problem !== "syntax")
     throw new OutlastError(`The file is ${problemText(problem)}, so it has no outline.`);

@@ -10,7 +10,7 @@ export function isTestPath(path: string): boolean {
   return TEST_FOLDER.test(path) || TEST_NAME.test(path);
 }
 
-/** Source before tests, then by place. */
+/** Source before tests, then by path and line. */
 export function byLocation(a: GraphNode, b: GraphNode): number {
   if (a.path === b.path) return a.line - b.line;
   return Number(isTestPath(a.path)) - Number(isTestPath(b.path)) || (a.path < b.path ? -1 : 1);

@@ -46,7 +46,7 @@ export async function rank(corpus: Corpus, question: string): Promise<RankedFile
   return hits.sort(order);
 }
 
-/** Also gives each term's weight times its rarity. */
+/** Also returns each term's weight times its rarity. */
 export function scoreFiles(
   { view, database }: Corpus,
   terms: Map<string, number>,

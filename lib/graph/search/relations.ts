@@ -15,7 +15,7 @@ const VERBS: Record<EdgeKind, Record<Direction, string>> = {
 const EDGES_PER_NODE = 10;
 const MAX_MEANINGS = 20;
 
-/** What uses a node is placed at the use; what a node uses, at its definition. */
+/** An incoming edge is located at the use, and an outgoing edge at its target's definition. */
 function toRelated({ node, edge, guess, depth }: WalkStep, direction: Direction): Related {
   const line = direction === "in" && edge.kind !== "contains" ? edge.line : node.line;
   return { ...locationOf(node), line, relation: VERBS[edge.kind][direction].replace(" ", "_"), guess, depth };

@@ -46,7 +46,7 @@ export function termsOfWord(word: string): readonly string[] {
   return terms;
 }
 
-/** Matches any text that holds one of the terms, and little else. A stem departs from its word only at a y or a z. */
+/** Matches any text that holds one of the terms, and little else. A stem differs from its word only from a y or a z on. */
 export function prefilterFor(terms: Iterable<string>): RegExp {
   const starts = [...terms].map((term) => [...term.replace(/(?<=..)[yz].*/, "")].join("_*"));
   return new RegExp([...starts, "[^\\0-~]"].join("|"), "i");

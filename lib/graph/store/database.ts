@@ -38,7 +38,7 @@ export class Database {
     return this.statement(sql).get(...values) as Row | undefined;
   }
 
-  /** Gives the rowid of the row that it inserted. */
+  /** Returns the rowid of the row that it inserted. */
   run(sql: string, ...values: SqlValue[]): number {
     return Number(this.statement(sql).run(...values).lastInsertRowid);
   }

@@ -15,7 +15,7 @@ export interface GraphLayer {
 /** The blob at each path. */
 export type Tree = Map<string, number>;
 
-/** The condition that a row of `files` or `edges` shows in the layer that is bound to `?1`. */
+/** The SQL condition that a row of `files` or `edges` is visible in the layer that is bound to `?1`. */
 export function visibleInLayer(row: string): string {
   const hidden = `exists (select 1 from files over_ where over_.layer = ?1 and over_.file = ${row}.file)`;
   return `${row}.layer in (${BASE}, ?1) and (${row}.layer = ?1 or not ${hidden})`;

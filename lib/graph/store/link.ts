@@ -68,7 +68,7 @@ function differing(before: Map<string, string>, after: Map<string, string>): str
   return [...before.keys(), ...after.keys()].filter((name) => before.get(name) !== after.get(name));
 }
 
-/** FNV-1a. A file keeps the marks of the paths and names that it read; a collision only resolves it once too often. */
+/** FNV-1a. A file stores the hashes of the paths and names that it read. A collision only causes an extra resolution. */
 function hashName(text: string): number {
   let hash = 0x811c9dc5;
   for (let at = 0; at < text.length; at++) hash = Math.imul(hash ^ text.charCodeAt(at), 0x01000193);

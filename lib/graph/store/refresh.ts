@@ -6,7 +6,7 @@ import type { Repository } from "./repository.js";
 
 /**
  * Brings layers up to date. Parsing takes no lock, and each layer then changes in one transaction, so several processes
- * may do this at once. If a `build` or `gc` elsewhere takes away what one counted on, it starts again.
+ * may do this at once. If a `build` or `gc` elsewhere deletes rows that a refresh needs, it starts again.
  */
 export class Refresh {
   /** How many files it has had to parse. */

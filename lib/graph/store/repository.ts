@@ -60,7 +60,6 @@ export class Repository {
     return commit;
   }
 
-  /** Each local branch and its commit. */
   async branches(): Promise<Map<string, string>> {
     const rows = await this.lines(["for-each-ref", "--format=%(refname:lstrip=2) %(objectname)", "refs/heads"]);
     return new Map(rows.map((row) => row.split(" ") as [string, string]));

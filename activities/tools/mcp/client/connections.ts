@@ -17,7 +17,7 @@ import { ProgramTransport } from "./program.js";
 const START_MS = 60_000;
 const DEFAULT_TIMEOUT_S = 300;
 const CHECK_EVERY_MS = 500;
-/** For a server to hear that its session is over. */
+/** How long to wait for a server to acknowledge the end of its session. */
 const TERMINATE_MS = 500;
 const MAX_PAGES = 20;
 
@@ -26,7 +26,7 @@ export interface ServerContext {
   run: string;
   name: string;
   server: McpServer;
-  /** What a server that is a program inherits. */
+  /** The environment that a stdio server inherits. */
   env: Variables;
   signal: AbortSignal;
 }
@@ -81,7 +81,7 @@ class Connection {
     this.client.onclose = () => this.close();
     this.ready = this.client.connect(this.transport, { timeout: START_MS });
     this.ready.catch(() => this.close());
-    // The store is watched, because a run can come to rest with no activity of its own to say so.
+    // Polled, because a run can become inactive without any activity running to report it.
     this.watch = setInterval(() => this.closeIfUnused().catch(() => this.close()), CHECK_EVERY_MS).unref();
   }
 

@@ -14,7 +14,7 @@ import { WATCHED } from "../../../sandbox/process-group.js";
 
 const MAX_MESSAGE_CHARACTERS = 16_000_000;
 const MAX_STDERR_CHARACTERS = 400;
-/** For a server to end by itself once its input is closed. */
+/** How long a server has to exit once its stdin is closed. */
 const GRACE_MS = 1000;
 
 /** A server on stdio. Unlike the SDK's own, it and all that it started end with the worker, however that dies. */

@@ -53,7 +53,7 @@ async function toolsOf(attempt: Attempt, name: string, server: McpServer): Promi
     return [];
   }
 
-  // A tool that runs only as a task cannot be called plainly.
+  // A tool that requires MCP's task protocol cannot be called directly.
   const usable = listed.filter(({ execution }) => execution?.taskSupport !== "required");
   const byName = new Map(usable.map((tool) => [tool.name, tool]));
   const named = [...(server.tools ?? []), ...(Array.isArray(server.safe) ? server.safe : [])];
@@ -65,7 +65,7 @@ async function toolsOf(attempt: Attempt, name: string, server: McpServer): Promi
     .map((tool) => describeTool(name, server, tool));
 }
 
-/** A server's own hints that a tool only reads are its word, not the user's, so they do not count. */
+/** A server's read-only hints are not trusted: only the user's `safe` setting marks a tool as safe. */
 function describeTool(name: string, { safe }: McpServer, tool: Listed): Found {
   // Providers refuse the whole request for a choice at the top of one schema. The server still checks it.
   const { $schema: _schema, anyOf: _any, oneOf: _one, allOf: _all, ...parameters } = tool.inputSchema;

@@ -1,4 +1,4 @@
-// What an MCP server offers, in terms that owe nothing to the SDK or to a revision of the protocol.
+// What an MCP server offers, independent of the SDK and of the protocol's revision.
 import type { z } from "zod";
 import type { Fields } from "../../../../lib/engine/messages.js";
 import { argumentsFor } from "../../../../lib/engine/tool-arguments.js";

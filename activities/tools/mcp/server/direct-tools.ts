@@ -45,7 +45,7 @@ export class DirectTools {
     return this.serve(builtInTools(this.spec).filter(({ name, flagged }) => names.includes(name) && !flagged));
   }
 
-  /** Those that the server's flags ask for. */
+  /** The tools that the server's flags enable. */
   flagged(): ServedTool[] {
     return this.serve(builtInTools(this.spec).filter(({ flagged }) => flagged));
   }

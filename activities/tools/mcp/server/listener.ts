@@ -32,13 +32,13 @@ export interface Listener {
 
 type Handler = (request: IncomingMessage, response: ServerResponse, url: URL) => Promise<void>;
 
-/** Serves those on this machine who hold the token, and to no web page. */
+/** Serves only local clients that hold the token, and never a web page. */
 export async function listen(definition: ServerDefinition, options: ListenOptions = {}): Promise<Listener> {
   const { transport = "streamable-http", port = 0, token = randomBytes(24).toString("hex") } = options;
   const routes = transport === "sse" ? sseRoutes(definition) : streamableRoutes(definition);
   const route = async (request: IncomingMessage, response: ServerResponse): Promise<void> => {
     const { host = "", origin, authorization = "" } = request.headers;
-    // A page can point its own name at this address, but cannot make a browser leave that name out.
+    // Against DNS rebinding: a page can point its own name at this address, but cannot change the Host header.
     if (!LOOPBACK_HOST.test(host)) return refuse(response, 403, "The Host header must name this machine's loopback.");
     if (origin !== undefined && origin !== `http://${host}`)
       return refuse(response, 403, "That Origin is not allowed.");

@@ -39,7 +39,7 @@ const HINTS: Partial<Record<Effect, ToolAnnotations>> = {
   erase: CHANGES,
   edit: CHANGES,
 };
-/** What the protocol has a client assume of a tool that says nothing. */
+/** What the protocol tells a client to assume of a tool with no annotations. */
 const DEFAULT_HINTS = { ...CHANGES, openWorldHint: true };
 
 /** A server for one connection. It keeps no state, so any number of them can serve one definition. */
@@ -56,7 +56,7 @@ export function mcpServer({ tools, resources = [], instructions }: ServerDefinit
     const report = (message: string): void => {
       if (progressToken === undefined) return;
       const update = { progressToken, progress: ++progress, message };
-      // A client that has left has no use for it.
+      // Fails only if the client has disconnected.
       sendNotification({ method: "notifications/progress", params: update }).catch(() => undefined);
     };
     return resultOf(await answer(tool, params.arguments ?? {}, { signal, report }));
@@ -98,7 +98,7 @@ function describeTool(tool: ServedTool): Listed {
   };
 }
 
-/** Every failure is a result, since a client shows its model those and not the protocol's errors. */
+/** Every failure becomes a result, because clients show results to their model but not protocol errors. */
 async function answer(tool: ServedTool, args: Fields, context: CallContext): Promise<ServedResult> {
   try {
     return await tool.call(args, context);
