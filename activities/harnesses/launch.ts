@@ -13,7 +13,7 @@ import { type Attempt, refreshed } from "../runtime/attempt.js";
 import { takeBaseline, takeCheckpoint } from "../runtime/checkpoint.js";
 import { Command } from "../sandbox/commands.js";
 import { hookContextOf } from "../tools/extensions/hooks.js";
-import { requireRoots } from "../tools/files/workspace.js";
+import { requireRoots } from "../tools/files/roots.js";
 import { briefingOf } from "../turn/briefing.js";
 import { hooksOf } from "../turn/hooks.js";
 import { afterModelFailure, isWorthRetrying } from "../turn/model-failure.js";

@@ -117,11 +117,8 @@ type Described = Pick<Tool, "name" | "description" | "input" | "parameters">;
 const schemas = new WeakMap<Described, ToolSchema>();
 
 export function schemaOf(tool: Described): ToolSchema {
-  const schema = schemas.get(tool) ?? describe(tool);
+  const { name, description, input, parameters } = tool;
+  const schema = schemas.get(tool) ?? { name, description, parameters: parameters ?? parametersOf(input) };
   schemas.set(tool, schema);
   return schema;
-}
-
-function describe({ name, description, input, parameters }: Described): ToolSchema {
-  return { name, description, parameters: parameters ?? parametersOf(input) };
 }

@@ -4,8 +4,8 @@ import { READS_ONLY } from "../../lib/engine/prompts.js";
 import { clip } from "../../lib/engine/text.js";
 import { argumentsFor } from "../../lib/engine/tool-arguments.js";
 import { afterTool, beforeTool } from "./extensions/hooks.js";
+import { requireRoots } from "./files/roots.js";
 import { runTrackingChanges } from "./files/seen.js";
-import { requireRoots } from "./files/workspace.js";
 import { mayUse } from "./index.js";
 import { type Tool, type ToolContext, type ToolResult, WAITING } from "./tool.js";
 import { withWithheldNote } from "./withheld.js";
@@ -13,7 +13,7 @@ import { withWithheldNote } from "./withheld.js";
 export type ToolOutcome = ToolResult | typeof WAITING;
 
 /** What differs between a stored run's call and an MCP client's, in the order that it is used. */
-export interface CallSteps {
+interface CallSteps {
   find(): Promise<Tool>;
   /** Lets the call through, with the user's note if they left one, or leaves it waiting, or throws the refusal. */
   approve(tool: Tool, args: Fields): Promise<{ note?: string } | typeof WAITING>;

@@ -24,7 +24,7 @@ export interface ExtensionContext {
   env: Variables;
 }
 
-export interface ExtensionFile {
+interface ExtensionFile {
   name: string;
   path: string;
 }

@@ -2,8 +2,9 @@
 import { register } from "node:module";
 import { pathToFileURL } from "node:url";
 import { messageOf } from "../engine/errors.js";
+import type { Errand } from "../engine/own-harness.js";
 import { programPath } from "../system/installation.js";
-import type { Errand, ExtensionOutcome, ExtensionRequest, FromExtension, Manifest, ToExtension } from "./protocol.js";
+import type { ExtensionOutcome, ExtensionRequest, FromExtension, Manifest, ToExtension } from "./protocol.js";
 import { Registrations } from "./registry.js";
 
 const [path = "", storage = ""] = process.argv.slice(2);

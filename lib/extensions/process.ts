@@ -4,10 +4,11 @@ import { dirname, join } from "node:path";
 import { formatDuration } from "../engine/duration.js";
 import { messageOf } from "../engine/errors.js";
 import type { Variables } from "../engine/models.js";
+import type { Errand } from "../engine/own-harness.js";
 import { AwakeTimer } from "../engine/signals.js";
 import { type Home, privateFolder } from "../system/home.js";
 import { programPath } from "../system/installation.js";
-import type { Errand, ExtensionOutcome, ExtensionRequest, FromExtension, Manifest, ToExtension } from "./protocol.js";
+import type { ExtensionOutcome, ExtensionRequest, FromExtension, Manifest, ToExtension } from "./protocol.js";
 
 const LOAD_MS = 20_000;
 const IDLE_MS = 60_000;

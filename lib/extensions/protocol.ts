@@ -27,8 +27,6 @@ export type ExtensionRequest =
   | { method: "hook"; caller: Caller; name: HookName; args: unknown[] }
   | { method: "policy"; caller: Caller; call: GatedCall };
 
-export type { Errand };
-
 export type ExtensionOutcome = { value?: unknown; error?: string };
 
 export type ToExtension = { id: number } & (

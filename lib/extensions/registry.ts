@@ -1,12 +1,13 @@
 // Runs in an extension's process. Nothing has type-checked the extension, so all that it registers is checked here.
 import { dirname, resolve } from "node:path";
 import { z } from "zod";
+import type { Errand } from "../engine/own-harness.js";
 import { callSchema, checkedFor, harnessSchema, reportSchema } from "../engine/own-harness.js";
 import { LONGEST_DESCRIPTION, NAME_RULE, SKILL_NAME } from "../engine/skills.js";
 import { oneLine } from "../engine/text.js";
 import { argumentsFor, parametersOf } from "../engine/tool-arguments.js";
 import type { Agent, ExtensionTool, Registry } from "./api.js";
-import type { Errand, ExtensionRequest, HookName, Manifest } from "./protocol.js";
+import type { ExtensionRequest, HookName, Manifest } from "./protocol.js";
 
 type Callback = (agent: Agent, ...args: unknown[]) => unknown;
 

@@ -33,7 +33,7 @@ export interface Output {
   png?: string;
 }
 
-export interface CellOptions {
+interface CellOptions {
   onOutput?(output: Output): void;
   /** Ends the wait, and not the cell. */
   signal?: AbortSignal;

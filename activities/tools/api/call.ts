@@ -1,4 +1,3 @@
-import { lookup } from "node:dns/promises";
 import { fetch, Headers } from "undici";
 import { codeOf, messageOf, ToolError } from "../../../lib/engine/errors.js";
 import type { Fields } from "../../../lib/engine/messages.js";
@@ -107,7 +106,7 @@ async function send(
 ): Promise<ApiResponse> {
   const headers = new Headers(DEFAULT_HEADERS);
   for (const [name, value] of request.headers) headers.set(name, value);
-  const dispatcher = guardedAgent(url, hosts, (name) => lookup(name, { all: true }));
+  const dispatcher = guardedAgent(url, hosts);
   try {
     const response = await fetch(url, { method, headers, body, dispatcher, signal, redirect: "manual" });
     // The status tells whether the call took effect, even if reading the body fails.

@@ -1,5 +1,6 @@
 import { readFile, stat } from "node:fs/promises";
 import { messageOf, ToolError } from "../../../lib/engine/errors.js";
+import { groupBy } from "../../../lib/engine/groups.js";
 import { fitting } from "../../../lib/engine/passages.js";
 import { oneLine, plural } from "../../../lib/engine/text.js";
 import { apiData } from "../../../lib/engine/web.js";
@@ -27,17 +28,16 @@ export async function loadSpecification(
   const name = given ?? nameFrom(title);
   await saveCatalog(context, name, catalog);
 
-  const counts = new Map<string, number>();
-  for (const { group } of operations) counts.set(group, (counts.get(group) ?? 0) + 1);
+  const byGroup = groupBy(operations, ({ group }) => group);
   const groups = fitting(
-    [...counts].map(([group, count]) => `${oneLine(group, 100)} (${count})`),
+    [...byGroup].map(([group, { length }]) => `${oneLine(group, 100)} (${length})`),
     context.budget / 2,
   );
   const summary = plural(operations.length, "operation");
   const server = oneLine(operations[0]?.base ?? "", 200);
   const lines = [
-    `Loaded as ${name}: ${summary} in ${plural(counts.size, "group")}. List them with api_ops.`,
-    apiData(`${title}\nServer: ${server}\nGroups: ${groups.join(", ")}${groups.length < counts.size ? ", …" : ""}`),
+    `Loaded as ${name}: ${summary} in ${plural(byGroup.size, "group")}. List them with api_ops.`,
+    apiData(`${title}\nServer: ${server}\nGroups: ${groups.join(", ")}${groups.length < byGroup.size ? ", …" : ""}`),
     unresolved > 0 && `Not followed: ${plural(unresolved, "reference")} to what is not in this document.`,
   ];
   return { text: lines.filter(Boolean).join("\n"), details: { summary } };

@@ -21,7 +21,7 @@ import type { Tool, ToolContext, ToolResult } from "../tool.js";
 
 const HOOK_TIMEOUT = { ms: 30_000 };
 
-export type HookContext = ExtensionContext & Pick<ToolContext, "store" | "run" | "notice">;
+type HookContext = ExtensionContext & Pick<ToolContext, "store" | "run" | "notice">;
 type HookOwners = RunEvent<"extended">["extensions"];
 
 export function hookContextOf({

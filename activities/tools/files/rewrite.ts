@@ -20,10 +20,10 @@ import { baselineUnsaved } from "../../runtime/checkpoint.js";
 import type { ToolContext, ToolResult } from "../tool.js";
 import { refuseMasks } from "../withheld.js";
 import { askEditor, EDITOR_FILE_TIMEOUT_MS, findOpenFile } from "./editor.js";
+import { requireRoots } from "./roots.js";
 import { isStale, seenAs } from "./seen.js";
 import { inStyleOf, plainText } from "./splice.js";
 import { findTextFile, MAX_FILE_BYTES } from "./text-file.js";
-import { requireRoots } from "./workspace.js";
 
 const MAX_DIFF_CHARACTERS = 20_000;
 /** Past this many changed lines a diff is slow to find, and no use to a reader. */

@@ -1,7 +1,7 @@
 import { statSync } from "node:fs";
 import { homedir } from "node:os";
 import { isAbsolute, join, relative } from "node:path";
-import { ToolError } from "../../../lib/engine/errors.js";
+import { OutlastError, ToolError } from "../../../lib/engine/errors.js";
 import { isWithin } from "../../../lib/engine/paths.js";
 import type { TurnSpec } from "../../../lib/engine/spec.js";
 import type { Home } from "../../../lib/system/home.js";
@@ -10,6 +10,15 @@ import { resolveLinks } from "./links.js";
 
 export function isFolder(path: string): boolean {
   return statSync(path, { throwIfNoEntry: false })?.isDirectory() ?? false;
+}
+
+/**
+ * Pauses the run if one of its folders is gone. An edit would otherwise make the old path again, and a read would tell
+ * the model that the project is empty.
+ */
+export function requireRoots({ roots }: Pick<TurnSpec, "roots">): void {
+  const gone = roots.find((root) => !isFolder(root));
+  if (gone) throw new OutlastError(`The folder ${gone} is gone: it was renamed, moved or removed. Put it back.`);
 }
 
 /** The file policy: every path that a model names passes through here. */

@@ -19,7 +19,7 @@ import { VisibleGraph } from "./visible-graph.js";
 /** Outside a run there is no journal to claim in, and no second attempt. */
 type DecisionContext = GraphContext & Partial<Pick<ToolContext, "claim" | "run">>;
 
-export interface DecisionTool<Input extends z.ZodObject = z.ZodObject> extends Tool<Input> {
+interface DecisionTool<Input extends z.ZodObject = z.ZodObject> extends Tool<Input> {
   run(args: z.output<Input>, context: DecisionContext): Promise<{ text: string }>;
 }
 

@@ -10,12 +10,14 @@ import { joinWithinBudget, MAX_WALK_DEPTH, MIN_BUDGET } from "../../../lib/graph
 import { deltaText, graphDiffText } from "../../../lib/graph/search/changes.js";
 import { outlineOf } from "../../../lib/graph/search/definitions.js";
 import { pathOfId } from "../../../lib/graph/search/nodes.js";
-import { callersOf, detailsOf, impactOf, neighboursOf, pathBetween } from "../../../lib/graph/search/relations.js";
+import { callersOf, impactOf, neighboursOf, pathBetween } from "../../../lib/graph/search/relations.js";
 import { similarTo } from "../../../lib/graph/search/similar.js";
 import { searchText } from "../tool.js";
 import { DECISION_READS } from "./decisions.js";
 import { type GraphTool, graphTool } from "./graph-tool.js";
 import { OBSIDIAN_TOOLS } from "./obsidian.js";
+
+const EDGES_PER_NODE = 10;
 
 const label = searchText.describe("A name, Class.method, path::name, path:line or a file");
 const branch = searchText.optional().describe("Default: the working tree");
@@ -45,7 +47,8 @@ const getNode = graphTool({
   name: "get_node",
   description: "A symbol's place and signature, with up to ten edges each way.",
   input: z.object({ label, branch }),
-  read: async ({ label, branch }, visible) => detailsOf(await visible.view(branch), label, visible.budget).text,
+  read: async ({ label, branch }, visible) =>
+    neighboursOf(await visible.view(branch), label, visible.budget, { most: EDGES_PER_NODE }).text,
 });
 
 const getNeighbors = graphTool({

@@ -1,4 +1,3 @@
-import { lookup } from "node:dns/promises";
 import { fetch, type Response } from "undici";
 import { messageOf, ToolError } from "../../../lib/engine/errors.js";
 import { oneLine } from "../../../lib/engine/text.js";
@@ -33,7 +32,7 @@ interface DownloadOptions {
 
 /** Gets a page, with every hop guarded. Whatever goes wrong is a `ToolError`. */
 export async function download(typed: string, options: DownloadOptions): Promise<Download> {
-  const { hosts, resolve = (name) => lookup(name, { all: true }), timeoutMs = TIMEOUT_MS } = options;
+  const { hosts, resolve, timeoutMs = TIMEOUT_MS } = options;
   const timeout = AbortSignal.timeout(timeoutMs);
   const signal = AbortSignal.any([options.signal, timeout]);
   let url = webAddress(typed);

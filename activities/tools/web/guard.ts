@@ -1,4 +1,4 @@
-import type { LookupAddress } from "node:dns";
+import { promises as dns, type LookupAddress } from "node:dns";
 import { isIP, type LookupFunction } from "node:net";
 import ipaddr from "ipaddr.js";
 import { Agent } from "undici";
@@ -21,7 +21,11 @@ export function isPublic(address: string): boolean {
  * A dispatcher for one request to `url`. The addresses are checked in the socket's own lookup, so a name cannot
  * resolve to one address for the check and to another for the connection.
  */
-export function guardedAgent(url: URL, hosts: readonly string[], resolve: Resolver): Agent {
+export function guardedAgent(
+  url: URL,
+  hosts: readonly string[],
+  resolve: Resolver = (name) => dns.lookup(name, { all: true }),
+): Agent {
   const check = (addresses: string[]): void => {
     if (isAllowedHost(url, hosts) || addresses.every(isPublic)) return;
     throw new ToolError(

@@ -22,11 +22,7 @@ export interface SearchResults {
   spent?: RunEvent<"spent">;
 }
 
-interface SearchContext {
-  home: Home;
-  settings: Variables;
-  signal: AbortSignal;
-}
+type SearchContext = Pick<ToolContext, "home" | "settings" | "signal">;
 
 const text = z.string().catch("");
 const count = z.number().default(0);

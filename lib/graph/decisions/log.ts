@@ -7,7 +7,7 @@ import { addHome, currentPosition, followBranches, heldOn } from "./branches.js"
 import type { Decision, DecisionDraft, DecisionLink } from "./decision.js";
 import { rankDecisions } from "./search.js";
 
-export interface DecisionFilter {
+interface DecisionFilter {
   /** By default, the one checked out. It may have been deleted. */
   branch?: string;
   allBranches?: boolean;

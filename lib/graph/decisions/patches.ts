@@ -50,7 +50,7 @@ export async function copiesIn(
 }
 
 /** Without context lines, so that an id does not depend on what changed nearby. An empty change has none. */
-async function patchIds({ db, repository }: Graph, spans: readonly string[]): Promise<Map<string, string>> {
+async function patchIds({ db, repository }: Graph, spans: readonly string[]): Promise<Map<string, string | undefined>> {
   const stored = (span: string) => db.get<{ patch: string | null }>("select patch from patches where span = ?", span);
   const missing = spans.filter((span) => !stored(span));
   if (missing.length > 0) {
@@ -68,10 +68,5 @@ async function patchIds({ db, repository }: Graph, spans: readonly string[]): Pr
         db.run("insert or replace into patches values (?, ?)", span, found.get(index) ?? null);
     });
   }
-  return new Map(
-    spans.flatMap((span) => {
-      const patch = stored(span)?.patch;
-      return patch ? [[span, patch] as const] : [];
-    }),
-  );
+  return new Map(spans.map((span) => [span, stored(span)?.patch ?? undefined]));
 }

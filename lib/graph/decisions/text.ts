@@ -21,7 +21,7 @@ export function decisionDetail(decision: Decision): string {
 }
 
 /** How an id or a path is written. In a vault they are links. */
-export type Refer = (target: string) => string;
+type Refer = (target: string) => string;
 
 export function decisionMarkdown(decision: Decision, heading = "##", refer: Refer = escapeMarkdown): string {
   const { id, question, options, chosen, links, superseded_by, context_files } = decision;

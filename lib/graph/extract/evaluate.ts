@@ -117,6 +117,7 @@ export class Evaluation {
     );
   }
 
+  /** The only definition with this qualified name among the files that qualify. */
   private uniqueDefinition(
     name: string,
     qualified: string,

@@ -4,6 +4,7 @@ import { setImmediate as yieldToEvents } from "node:timers/promises";
 import { setFlagsFromString } from "node:v8";
 import { Worker } from "node:worker_threads";
 import { programPath } from "../../system/installation.js";
+import { batchesOf } from "../batches.js";
 import type { Parsed } from "./extract.js";
 import { MAX_SOURCE_BYTES, type SourceFile } from "./facts.js";
 
@@ -20,7 +21,8 @@ interface Batch {
 
 /** The facts and search terms of each source, in the same order. It uses all cores if there is enough to do. */
 export async function parseSources(sources: readonly SourceFile[]): Promise<Parsed[]> {
-  const batches = batchesOf(sources);
+  const groups = batchesOf(sources, BATCH_BYTES, ({ bytes }) => bytes.length);
+  const batches = Array.from(groups, (group): Batch => ({ sources: group, parsed: [] }));
   // For a few files, optimising the grammar's WebAssembly takes longer than all the parsing.
   if (batches.length > 0)
     setFlagsFromString(batches.length < BATCHES_PER_THREAD ? "--liftoff-only" : "--no-liftoff-only");
@@ -32,20 +34,6 @@ export async function parseSources(sources: readonly SourceFile[]): Promise<Pars
     waiting.length = 0;
   }
   return batches.flatMap((batch) => batch.parsed);
-}
-
-function batchesOf(sources: readonly SourceFile[]): Batch[] {
-  const batches: Batch[] = [];
-  let size = Infinity;
-  for (const source of sources) {
-    if (size >= BATCH_BYTES) {
-      batches.push({ sources: [], parsed: [] });
-      size = 0;
-    }
-    batches.at(-1)?.sources.push(source);
-    size += source.bytes.length;
-  }
-  return batches;
 }
 
 async function parseInMainThread(waiting: Batch[]): Promise<void> {

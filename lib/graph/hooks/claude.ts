@@ -32,7 +32,7 @@ export async function adviceFor(
   graph: Graph,
   event: string,
   input: HookInput,
-  gate: boolean,
+  denyBigReads: boolean,
 ): Promise<Advice | undefined> {
   if (event === "SessionStart") {
     const { summaryOf } = await import("../search/summary.js");
@@ -40,7 +40,7 @@ export async function adviceFor(
     return { additionalContext: `This repository's code graph:\n${text}\n${QUERY_HINT} ${DECIDE_HINT}` };
   }
   if (event === "UserPromptSubmit") return onPrompt(graph, input.prompt?.slice(0, MAX_PROMPT_LENGTH) ?? "");
-  if (input.tool_name === "Read") return onRead(graph, input, gate);
+  if (input.tool_name === "Read") return onRead(graph, input, denyBigReads);
   return input.tool_name === "Grep" || input.tool_name === "Glob" ? onSearch(graph, input) : undefined;
 }
 
@@ -51,7 +51,11 @@ async function onPrompt(graph: Graph, prompt: string): Promise<Advice | undefine
   return { additionalContext: found ? `The code graph's best matches:\n${text}\n${QUERY_HINT}` : QUERY_HINT };
 }
 
-async function onRead(graph: Graph, { cwd = ".", tool_input }: HookInput, gate: boolean): Promise<Advice | undefined> {
+async function onRead(
+  graph: Graph,
+  { cwd = ".", tool_input }: HookInput,
+  denyBigReads: boolean,
+): Promise<Advice | undefined> {
   const { file_path, offset, limit } = tool_input ?? {};
   if (!file_path || offset != null || limit != null) return undefined;
   const file = resolve(cwd, file_path);
@@ -61,7 +65,7 @@ async function onRead(graph: Graph, { cwd = ".", tool_input }: HookInput, gate: 
   if (!facts?.definitions.length) return undefined;
 
   const text = `This file is ${Math.round(size / 1000)} kB. Read the part that you need, with offset and limit. Its definitions, by line:\n${outlineOf(facts, OUTLINE_BUDGET)}`;
-  return gate ? { permissionDecision: "deny", permissionDecisionReason: text } : { additionalContext: text };
+  return denyBigReads ? { permissionDecision: "deny", permissionDecisionReason: text } : { additionalContext: text };
 }
 
 async function onSearch(graph: Graph, { session_id = "", tool_input }: HookInput): Promise<Advice | undefined> {

@@ -10,7 +10,7 @@ import { communitiesOf } from "../search/communities.js";
 import { writeColours, writeNotes } from "./files.js";
 import { type Contents, notesOf } from "./notes.js";
 
-export interface VaultOptions {
+interface VaultOptions {
   path?: string;
   /** The branches to give a layer. By default, the one checked out. */
   branches?: readonly string[] | "all";

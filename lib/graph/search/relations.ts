@@ -12,7 +12,7 @@ const VERBS: Record<EdgeKind, Record<Direction, string>> = {
   inherits: { out: "inherits", in: "inherited by" },
   contains: { out: "contains", in: "contained in" },
 };
-const EDGES_PER_NODE = 10;
+
 const MAX_MEANINGS = 20;
 
 /** An incoming edge is located at the use, and an outgoing edge at its target's definition. */
@@ -88,10 +88,6 @@ export function neighboursOf(
     return { ...locationOf(node), edges };
   });
   return { text: joinWithinBudget(budget, [...lines, ...nodes.slice(MAX_MEANINGS).map(nodeLine)]), data };
-}
-
-export function detailsOf(view: GraphView, label: string, budget: number): GraphAnswer {
-  return neighboursOf(view, label, budget, { most: EDGES_PER_NODE });
 }
 
 /** The data is null when there is no path. */

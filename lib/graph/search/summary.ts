@@ -1,4 +1,5 @@
 import { OutlastError } from "../../engine/errors.js";
+import { groupBy } from "../../engine/groups.js";
 import { oneLine, plural } from "../../engine/text.js";
 import type { GraphEdge, GraphNode, GraphView } from "../model.js";
 import { type GraphAnswer, joinWithinBudget, locationOf, type SourceLocation } from "./answer.js";
@@ -78,12 +79,9 @@ export function communityListing(view: GraphView, which: string | undefined, bud
 /** Names what its folder holds most of: subfolders by size, then the most connected files. */
 function communityLine({ id, name, files }: Community, members: readonly string[]): string {
   const folder = name.endsWith("/") ? name : "";
-  const sizes = new Map<string, number>();
-  for (const path of members.filter((each) => each !== name && each.startsWith(folder))) {
-    const part = path.slice(folder.length).replace(/\/.*/s, "/");
-    sizes.set(part, (sizes.get(part) ?? 0) + 1);
-  }
-  const parts = [...sizes].sort(([, a], [, b]) => b - a).map(([part]) => part);
+  const inside = members.filter((each) => each !== name && each.startsWith(folder));
+  const byPart = groupBy(inside, (path) => path.slice(folder.length).replace(/\/.*/s, "/"));
+  const parts = [...byPart].sort(([, a], [, b]) => b.length - a.length).map(([part]) => part);
   return [`  #${id} ${name} (${files.length})`, parts.slice(0, LEADING_PARTS).join(" ")].filter(Boolean).join(": ");
 }
 

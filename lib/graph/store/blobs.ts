@@ -1,4 +1,5 @@
 import { deflateRawSync, inflateRawSync } from "node:zlib";
+import { batchesOf } from "../batches.js";
 import type { Parsed } from "../extract/extract.js";
 import type { Facts } from "../extract/facts.js";
 import type { Database } from "./database.js";
@@ -30,11 +31,8 @@ export function factsReader(db: Database): (blob: number) => Facts | undefined {
 
 /** The blob of each key that is stored. */
 export function storedBlobs(db: Database, entries: readonly FileEntry[]): Map<string, number> {
-  const found = db.get<{ pairs: string }>(
-    "select json_group_array(json_array(key, id)) as pairs from blobs where key in (select value from json_each(?))",
-    JSON.stringify(entries.map(({ key }) => key)),
-  );
-  return new Map(JSON.parse(found?.pairs ?? "[]"));
+  const keys = JSON.stringify(entries.map(({ key }) => key));
+  return new Map(db.tuples<[string, number]>("key, id", "blobs where key in (select value from json_each(?))", keys));
 }
 
 /** Parses and indexes the contents that no branch has had before, and says how many there were. */
@@ -46,7 +44,7 @@ export async function storeBlobs(db: Database, repository: Repository, entries: 
   }
 
   const sources = missing.filter(oidOf);
-  for (const batch of batchesOf(sources)) {
+  for (const batch of batchesOf(sources, BATCH_BYTES, ({ size }) => size)) {
     const { parseSources } = await import("../extract/parse.js");
     const unread = batch.filter(({ bytes }) => !bytes);
     const contents = unread.length ? await repository.contents(unread.flatMap((entry) => oidOf(entry) ?? [])) : [];
@@ -78,17 +76,4 @@ function insert(db: Database, key: string, { facts, terms }: Parsed): void {
   const names = definitions.map(({ name }) => name);
   db.run("insert or ignore into definitions select value, ? from json_each(?)", blob, JSON.stringify(names));
   if (terms) db.run("insert into search(rowid, names, body) values (?, ?, ?)", blob, terms.names, terms.body);
-}
-
-function* batchesOf(entries: readonly FileEntry[]): Generator<FileEntry[]> {
-  let batch: FileEntry[] = [];
-  let size = 0;
-  for (const entry of entries) {
-    batch.push(entry);
-    size += entry.size;
-    if (size < BATCH_BYTES) continue;
-    yield batch;
-    [batch, size] = [[], 0];
-  }
-  if (batch.length) yield batch;
 }

@@ -38,6 +38,12 @@ export class Database {
     return this.statement(sql).get(...values) as Row | undefined;
   }
 
+  /** Reads rows as one JSON text, which crosses from SQLite several times faster than a row at a time. */
+  tuples<Row>(columns: string, source: string, ...values: SqlValue[]): Row[] {
+    const sql = `select json_group_array(json_array(${columns})) as json from ${source}`;
+    return JSON.parse(this.get<{ json: string }>(sql, ...values)?.json ?? "[]");
+  }
+
   /** Returns the rowid of the row that it inserted. */
   run(sql: string, ...values: SqlValue[]): number {
     return Number(this.statement(sql).run(...values).lastInsertRowid);

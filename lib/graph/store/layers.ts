@@ -30,12 +30,8 @@ export function allLayers(db: Database): GraphLayer[] {
 }
 
 export function layerTree(db: Database, layer: number): Tree {
-  const found = db.get<{ pairs: string }>(
-    `select json_group_array(json_array(node, blob)) as pairs from files join ids on ids.id = file
-     where ${visibleInLayer("files")} and blob is not null`,
-    layer,
-  );
-  return new Map(JSON.parse(found?.pairs ?? "[]"));
+  const source = `files join ids on ids.id = file where ${visibleInLayer("files")} and blob is not null`;
+  return new Map(db.tuples<[string, number]>("node, blob", source, layer));
 }
 
 /** Leaves the layer equal to the base. */

@@ -12,7 +12,7 @@ export interface GitHead {
   commit: string | undefined;
 }
 
-export interface TreeEntry {
+interface TreeEntry {
   /** In Latin-1, as `namesIn` gives it. */
   name: string;
   mode: string;
@@ -60,6 +60,7 @@ export class Repository {
     return commit;
   }
 
+  /** Each local branch and its commit. */
   async branches(): Promise<Map<string, string>> {
     const rows = await this.lines(["for-each-ref", "--format=%(refname:lstrip=2) %(objectname)", "refs/heads"]);
     return new Map(rows.map((row) => row.split(" ") as [string, string]));

@@ -121,29 +121,27 @@ export class LayerView implements GraphView {
   }
 
   private filesWhere(condition: string, ...values: SqlValue[]): GraphFile[] {
-    return this.rows<[string, number, string | null]>(
-      "node, blob, problem",
-      `files join ids on ids.id = file join blobs on blobs.id = blob where ${visibleInLayer("files")} and ${condition}`,
-      values,
-    )
+    return this.db
+      .tuples<[string, number, string | null]>(
+        "node, blob, problem",
+        `files join ids on ids.id = file join blobs on blobs.id = blob where ${visibleInLayer("files")} and ${condition}`,
+        this.layer,
+        ...values,
+      )
       .map(([path, blob, problem]) => (problem ? { path, blob, problem } : { path, blob }))
       .sort((a, b) => order(a.path, b.path));
   }
 
   private edgesWhere(condition: string, ...values: SqlValue[]): GraphEdge[] {
-    return this.rows<[string, string, number, number, number]>(
-      "a.node, b.node, kind, guess, line",
-      `edges join ids a on a.id = source join ids b on b.id = target where ${visibleInLayer("edges")} and ${condition}`,
-      values,
-    )
+    return this.db
+      .tuples<[string, string, number, number, number]>(
+        "a.node, b.node, kind, guess, line",
+        `edges join ids a on a.id = source join ids b on b.id = target where ${visibleInLayer("edges")} and ${condition}`,
+        this.layer,
+        ...values,
+      )
       .map(([from, to, kind, guess, line]) => ({ from, to, kind: EDGE_KINDS[kind], guess: !!guess, line }) as GraphEdge)
       .sort((a, b) => order(a.from, b.from) || a.line - b.line || order(a.to, b.to) || order(a.kind, b.kind));
-  }
-
-  /** As one JSON text, which crosses from SQLite several times faster than a row at a time. */
-  private rows<Row>(columns: string, source: string, values: SqlValue[]): Row[] {
-    const sql = `select json_group_array(json_array(${columns})) as json from ${source}`;
-    return JSON.parse(this.db.get<{ json: string }>(sql, this.layer, ...values)?.json ?? "[]");
   }
 }
 
