@@ -1,5 +1,5 @@
 // Searches of a vault of 10,000 sections, as the tool makes them: opening the file, ranking, masking and wording.
-import { keepPage, search } from "../dist/activities/tools/vault/memory.js";
+import { keepPage, searchVault } from "../dist/activities/tools/vault/memory.js";
 import { locateHome } from "../dist/lib/system/home.js";
 import { median, megabytesIn, seconds } from "./bench.js";
 
@@ -31,7 +31,7 @@ export default async function (bench) {
     median(21, async () => {
       const context = { home, run: { spec: { vault: { pii, names: true } } }, budget: 16_000 };
       const work = async () => {
-        const { text } = await search({ query: query(), limit: 8 }, context);
+        const { text } = await searchVault({ query: query(), limit: 8 }, context);
         if (!text.includes("<vault_data")) throw new Error(text);
       };
       return (await seconds(work)) * 1000;

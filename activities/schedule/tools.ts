@@ -37,7 +37,7 @@ export const watch = defineTool({
   description:
     "Check a page, a search or a folder on a schedule, or set a recurring reminder. It goes on after this conversation, and leaves notes for the next.",
   effect: "schedule",
-  roomy: true,
+  needsLargeWindow: true,
   input,
   offered,
   // A beat's agent takes the instructions for the user's own.
@@ -67,7 +67,7 @@ export const listWatches = defineTool({
   name: "list_watches",
   description: "List this folder's watches and other schedules, soonest first.",
   effect: "read",
-  roomy: true,
+  needsLargeWindow: true,
   input: z.object({ due_only: z.boolean().default(false) }),
   offered,
   async run({ due_only }, { store, run }) {
@@ -82,7 +82,7 @@ export const cancelWatch = defineTool({
   name: "cancel_watch",
   description: "Delete a watch. Its notes stay.",
   effect: "schedule",
-  roomy: true,
+  needsLargeWindow: true,
   input: z.object({ watch_id: z.string() }),
   offered,
   preview: async ({ watch_id }, context) => `Delete ${line(await named(watch_id, context))}`,

@@ -12,7 +12,7 @@ import { defineTool, type ToolContext, WAITING } from "./tool.js";
 
 const question = z.string().trim().min(1).max(100_000);
 const skills = z.array(z.string()).max(5).default([]).describe("Names of skills to follow");
-const delegating = { effect: "note", roomy: true, offered: (run: Run) => isRoot(run.id) } as const;
+const delegating = { effect: "note", needsLargeWindow: true, offered: (run: Run) => isRoot(run.id) } as const;
 
 export const delegateSearch = defineTool({
   ...delegating,

@@ -31,7 +31,7 @@ export const generateImage = defineTool({
   name: "generate_image",
   description: `Make pictures from a description with OpenAI, and save them as PNG files in ${FOLDER}/. Each costs money.`,
   effect: "external",
-  roomy: true,
+  needsLargeWindow: true,
   offered: ({ spec }) => Boolean(spec.images),
   input,
   preview: async ({ prompt, size, n, model }) =>

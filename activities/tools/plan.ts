@@ -13,7 +13,7 @@ export const setPlan = defineTool({
   name: "set_plan",
   description: "Replace your checklist. Use it for work of several steps.",
   effect: "note",
-  roomy: true,
+  needsLargeWindow: true,
   input: z.object({ title: line, items: z.array(line.min(1)).max(MAX_ITEMS) }),
   run: async ({ title, items }) =>
     planResult({ title, items: items.map((text, index) => ({ id: String(index + 1), text, status: "pending" })) }),
@@ -23,7 +23,7 @@ export const addTodo = defineTool({
   name: "add_todo",
   description: "Add an item to the checklist.",
   effect: "note",
-  roomy: true,
+  needsLargeWindow: true,
   input: z.object({ text: line.min(1), status: status.default("pending") }),
   async run(item, { run }) {
     const { title, items } = run.plan ?? NO_PLAN;
@@ -37,7 +37,7 @@ export const updateTodo = defineTool({
   name: "update_todo",
   description: "Change an item of the checklist. One item is active at a time.",
   effect: "note",
-  roomy: true,
+  needsLargeWindow: true,
   input: z.object({
     id: z.union([z.string(), z.int()]),
     status: status.optional(),
@@ -56,7 +56,7 @@ export const listPlan = defineTool({
   name: "list_plan",
   description: "Show the checklist.",
   effect: "read",
-  roomy: true,
+  needsLargeWindow: true,
   input: z.object({}),
   run: async (_, { run }) => ({ text: formatPlan(run.plan ?? NO_PLAN) }),
 });

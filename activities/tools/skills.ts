@@ -45,7 +45,7 @@ export const readSkillTool = defineTool({
   name: "read_skill",
   description: "Read a skill's instructions, or a file that comes with it.",
   effect: "read",
-  roomy: true,
+  needsLargeWindow: true,
   offered: ({ spec }) => spec.skills?.length !== 0,
   input: z.object({
     name: z.string().min(1),
@@ -118,7 +118,7 @@ export const createSkill = defineTool({
   name: "create_skill",
   description: "Save a procedure as a new skill of this project, when the user asks for one.",
   effect: "edit",
-  roomy: true,
+  needsLargeWindow: true,
   offered: ({ spec }) => !spec.skills,
   input,
   preview: (args, context) => handlers.preview(withPath(args), context),

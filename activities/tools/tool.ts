@@ -65,9 +65,9 @@ export interface Tool<Input extends z.ZodObject = z.ZodObject> {
   /** Whether this run's model is given the tool. By default it is. */
   offered?(run: Run): boolean;
   /** Enabled by a flag of its own, so `outlast mcp` serves it whenever it is offered, whichever tool groups are chosen. */
-  flagged?: boolean;
+  enabledByFlag?: boolean;
   /** Not offered to a model with a small context window. */
-  roomy?: boolean;
+  needsLargeWindow?: boolean;
   /** The shell text that `--allow` patterns are matched against. */
   command?(args: z.output<Input>): string;
   /** The web addresses that the call would reach. One that the model made up needs a person, whatever the effect. */

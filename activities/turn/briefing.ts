@@ -64,7 +64,9 @@ async function compose(attempt: Attempt, window: number): Promise<Briefing> {
   const { instructions, warnings } = readInstructions(new Roots(run.spec, home, environment.shell.HOME), window);
   for (const warning of warnings) await notice(warning, warning);
   const date = new Date(run.created_at).toISOString().slice(0, 10);
-  const tools = (await toolsFor(attempt)).filter(({ roomy }) => !roomy || run.spec.tools || window > SMALL_WINDOW);
+  const tools = (await toolsFor(attempt)).filter(
+    ({ needsLargeWindow }) => !needsLargeWindow || run.spec.tools || window > SMALL_WINDOW,
+  );
   const overview = tools.some(({ name }) => name === "query_graph") ? await overviewFor(attempt) : undefined;
   const found = tools.some(({ name }) => name === "read_skill") ? await skillsFor(hookContextOf(attempt)) : undefined;
   if (isRoot(run.id)) for (const warning of found?.warnings ?? []) await notice(warning, warning);

@@ -51,7 +51,7 @@ export function serverDefinition(
   const own = groups
     .map((group) => (group === "extensions" ? [] : TOOLS_OF[group]))
     .flatMap((tools) => (Array.isArray(tools) ? scope.tools.named(tools) : tools(scope)))
-    .concat(scope.tools.flagged());
+    .concat(scope.tools.enabledByFlags());
   const extra = groups.includes("extensions") ? scope.tools.ofExtensions(extensions) : [];
   return {
     // An extension's tool cannot take the name of one of the server's own.

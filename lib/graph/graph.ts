@@ -3,7 +3,7 @@ import { dirname, join } from "node:path";
 import { OutlastError } from "../engine/errors.js";
 import type { Variables } from "../engine/models.js";
 import type { Changed, GraphDiff, GraphView } from "./model.js";
-import { Database } from "./store/database.js";
+import { GraphDatabase } from "./store/database.js";
 import { allLayers } from "./store/layers.js";
 import { Refresh } from "./store/refresh.js";
 import { DETACHED, Repository } from "./store/repository.js";
@@ -46,14 +46,14 @@ export interface GraphCollection {
 export class Graph {
   private constructor(
     readonly repository: Repository,
-    readonly db: Database,
+    readonly db: GraphDatabase,
   ) {}
 
   /** Creates the database if need be. The first read builds the graph. */
   static async open(cwd: string = process.cwd(), env: Variables = process.env): Promise<Graph> {
     const repository = await Repository.find(cwd, env);
     mkdirSync(dirname(databasePath(repository)), { recursive: true });
-    return new Graph(repository, new Database(databasePath(repository)));
+    return new Graph(repository, new GraphDatabase(databasePath(repository)));
   }
 
   /** Undefined outside a repository, and in one that has never had a graph. */
@@ -62,7 +62,7 @@ export class Graph {
       if (!(error instanceof OutlastError)) throw error;
     });
     if (!repository || !existsSync(databasePath(repository))) return undefined;
-    return new Graph(repository, new Database(databasePath(repository)));
+    return new Graph(repository, new GraphDatabase(databasePath(repository)));
   }
 
   /** The graph of a branch or any other revision; without one, of the working tree with its uncommitted edits. */

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { Graph } from "../../dist/lib/graph/graph.js";
-import { Database } from "../../dist/lib/graph/store/database.js";
+import { GraphDatabase } from "../../dist/lib/graph/store/database.js";
 import { contentOf, Repo } from "../support/graph-repo.js";
 
 // Few names in few files, so that imports, re-exports, inheritance and guesses keep changing their targets.
@@ -66,7 +66,7 @@ async function fromNothing(graph, repo, revision) {
     ? repo.git("rev-parse", revision)
     : repo.git("commit-tree", "-m", "All", aside.git("write-tree"));
   const repository = Object.create(graph.repository, { head: { value: async () => ({ commit }) } });
-  const fresh = new Graph(repository, new Database(":memory:"));
+  const fresh = new Graph(repository, new GraphDatabase(":memory:"));
   const content = contentOf(await fresh.view(commit));
   fresh.close();
   return content;

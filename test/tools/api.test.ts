@@ -5,7 +5,7 @@ import { expect, onTestFinished } from "vitest";
 import { stringify } from "yaml";
 import { rawAddress } from "../../dist/activities/tools/api/load.js";
 import { catalogOf } from "../../dist/activities/tools/api/parse.js";
-import { isRead, requestOf } from "../../dist/activities/tools/api/request.js";
+import { buildRequest, isRead } from "../../dist/activities/tools/api/request.js";
 import { apiCall, pets } from "../support/apis.js";
 import { overStdio } from "../support/mcp.js";
 import { test, tool } from "../support/pooled-stack.js";
@@ -28,12 +28,12 @@ test("each format's parameters are written as it says, and stay text", () => {
       "@other.test/b": { post: bodied("application/x-www-form-urlencoded"), put: bodied("multipart/form-data") },
     },
   }).operations;
-  const request = requestOf(show, { id: "x?y#z", "query.id": 1, tag: ["a", "b c"], ids: [1, 2], f: { n: true } });
+  const request = buildRequest(show, { id: "x?y#z", "query.id": 1, tag: ["a", "b c"], ids: [1, 2], f: { n: true } });
   expect(`${request.url}`).toBe("https://eu.api.test/v1/a/x%3Fy%23z?tag=a&tag=b%20c&ids=1%2C2&f%5Bn%5D=true&id=1");
-  expect([request, requestOf(show, { id: 1, _method: "DELETE" })].map(isRead)).toEqual([true, false]);
-  const posted = requestOf(form, { body: { a: "b&c", d: { e: 1 } } });
+  expect([request, buildRequest(show, { id: 1, _method: "DELETE" })].map(isRead)).toEqual([true, false]);
+  const posted = buildRequest(form, { body: { a: "b&c", d: { e: 1 } } });
   expect([posted.url.host, posted.body]).toEqual(["eu.api.test", "a=b%26c&d%5Be%5D=1"]);
-  expect(requestOf(upload, { body: { a: "b" } }).body).toContain('name="a"\r\n\r\nb\r\n--');
+  expect(buildRequest(upload, { body: { a: "b" } }).body).toContain('name="a"\r\n\r\nb\r\n--');
   for (const [params, message] of [
     [{}, "needs id"],
     [{ id: "" }, "cannot be empty"],
@@ -41,7 +41,7 @@ test("each format's parameters are written as it says, and stay text", () => {
     [{ id: 1, Host: "other.test" }, "has no parameter Host"],
     [{ id: 1, "X-Trace": "a\r\nb: c" }, "one line"],
   ])
-    expect(() => requestOf(show, params)).toThrow(message);
+    expect(() => buildRequest(show, params)).toThrow(message);
 
   const shared = ["ApiVersion", "SubscriptionId"].map((name) => ({
     $ref: `../types.json#/parameters/${name}Parameter`,
@@ -53,16 +53,16 @@ test("each format's parameters are written as it says, and stay text", () => {
     "x-ms-parameterized-host": { hostTemplate: "{account}.blob.test", parameters: [{ name: "account" }] },
     "x-ms-paths": { "/{subscriptionId}?comp=list": { get: { parameters: [...shared, ...own] } } },
   };
-  expect(() => requestOf(read(azure).operations[0], { subscriptionId: "s" })).toThrow("base_url");
+  expect(() => buildRequest(read(azure).operations[0], { subscriptionId: "s" })).toThrow("base_url");
   azure["x-ms-parameterized-host"].parameters[0].default = "me";
-  expect(`${requestOf(read(azure).operations[0], { subscriptionId: "s", p: [1, 2] }).url}`).toBe(
+  expect(`${buildRequest(read(azure).operations[0], { subscriptionId: "s", p: [1, 2] }).url}`).toBe(
     "https://me.blob.test/s?api-version=2024-01-01&comp=list&p=1%7C2",
   );
 
   const cancel = { httpMethod: "POST", path: "v1/{+name}:cancel", parameters: { name: { location: "path" } } };
   const resources = { projects: { resources: { jobs: { methods: { cancel } } } } };
   const [job] = read({ discoveryVersion: "v1", rootUrl: "https://g.test/", resources }).operations;
-  expect([job.id, `${requestOf(job, { name: "p/1" }).url}`]).toEqual([
+  expect([job.id, `${buildRequest(job, { name: "p/1" }).url}`]).toEqual([
     "projects.jobs.cancel",
     "https://g.test/v1/p/1:cancel",
   ]);

@@ -4,7 +4,7 @@ import { clip } from "../../../lib/engine/text.js";
 import type { Gate, GateResult } from "../../../lib/kinds/pattern/model.js";
 import type { Attempt } from "../../runtime/attempt.js";
 import { type CommandRequest, execute, shell } from "../../sandbox/execute.js";
-import { requireRoots } from "../../tools/files/workspace.js";
+import { requireRoots } from "../../tools/files/roots.js";
 import { resultOf } from "../../tools/shell/run-shell.js";
 import { withWithheldNote } from "../../tools/withheld.js";
 import { contextFor } from "../../turn/call-tool.js";

@@ -10,7 +10,7 @@ import { guardedAgent } from "../web/guard.js";
 import { redirectCheck } from "../web/provenance.js";
 import { type Credentials, credentialsFor } from "./credentials.js";
 import { loadedCatalog } from "./loaded.js";
-import { type ApiRequest, isRead, requestOf, requireReachable, serverUrlOf } from "./request.js";
+import { type ApiRequest, buildRequest, isRead, requireReachable, serverUrlOf } from "./request.js";
 
 const TIMEOUT_SECONDS = 60;
 const DEFAULT_HEADERS = { "user-agent": "Outlast", accept: "application/json, */*;q=0.5" };
@@ -43,7 +43,7 @@ export async function prepareApiCall(
   requireReachable(base, context.run.spec);
   const credentials = credentialsFor(base, context);
   const supplied = [...credentials.headers, ...credentials.query].map(([key]) => key.toLowerCase());
-  const request = requestOf(operation, params, supplied);
+  const request = buildRequest(operation, params, supplied);
   const { method, url, headers, body } = request;
   const lines = [
     `${method} ${url}`,

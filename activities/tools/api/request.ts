@@ -6,7 +6,7 @@ import type { TurnSpec } from "../../../lib/engine/spec.js";
 import { oneLine } from "../../../lib/engine/text.js";
 import { webAddress } from "../web/download.js";
 import type { Operation, Parameter } from "./catalog.js";
-import { fieldsOf, isObject } from "./document.js";
+import { fieldsOf, isRecord } from "./document.js";
 
 const READS = ["GET", "HEAD", "OPTIONS"];
 /** Servers that honour one of these would take a GET for a write. */
@@ -48,7 +48,7 @@ export function serverUrlOf({ base }: Operation): URL {
 }
 
 /** `supplied` names what the user's credentials will add, in lower case. */
-export function requestOf(operation: Operation, params: Fields, supplied: readonly string[] = []): ApiRequest {
+export function buildRequest(operation: Operation, params: Fields, supplied: readonly string[] = []): ApiRequest {
   const { method, path: template } = operation;
   const given = checkArguments(operation, params, supplied);
   const pairsIn = (place: Parameter["in"]): Pairs =>
@@ -107,7 +107,7 @@ function scalar(value: unknown): string {
 }
 
 function pairsOf({ name, separator, deep }: Pick<Parameter, "name" | "separator" | "deep">, value: unknown): Pairs {
-  if (deep && isObject(value))
+  if (deep && isRecord(value))
     return Object.entries(value).flatMap(([key, inner]) => pairsOf({ name: `${name}[${key}]`, deep }, inner));
   const items = [value].flat().map(scalar);
   return separator === undefined ? items.map((item) => [name, item]) : [[name, items.join(separator)]];
@@ -127,7 +127,7 @@ function encodePairs(pairs: Pairs, between = "&"): string {
 function bodyOf({ mediaType }: Operation, value: unknown, form: Pairs): [type?: string, body?: string] {
   if (value === undefined && form.length === 0) return [];
   const type = mediaType ?? "application/json";
-  if (form.length === 0 && !(isObject(value) && /urlencoded|form-data/.test(type))) {
+  if (form.length === 0 && !(isRecord(value) && /urlencoded|form-data/.test(type))) {
     // Models often write a JSON body out as a string.
     const isWritten = typeof value === "string" && (!type.includes("json") || /^\s*[{[]/.test(value));
     return [type, isWritten ? scalar(value) : JSON.stringify(value)];

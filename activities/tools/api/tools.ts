@@ -52,4 +52,4 @@ const apiCall = defineTool({
   run: async (args, context) => (await (await import("./call.js")).prepareApiCall(args, context)).run(args, context),
 });
 
-export const API_TOOLS: readonly Tool[] = [apiLoad, apiOps, apiCall].map((tool) => ({ ...tool, flagged: true }));
+export const API_TOOLS: readonly Tool[] = [apiLoad, apiOps, apiCall].map((tool) => ({ ...tool, enabledByFlag: true }));

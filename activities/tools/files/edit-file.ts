@@ -18,7 +18,7 @@ export const editFile = defineTool({
   description:
     "Edit lines by the NUMBER|HASH| that view_file gave them. A command is [line or FIRST,LAST, action, text], where the action is c (change), d (delete), i (insert before) or a (add after). All apply, or none.",
   effect: "edit",
-  roomy: true,
+  needsLargeWindow: true,
   input,
   ...rewriteHandlers((found, { path, commands }: z.output<typeof input>) => {
     const source = found ?? throwNoSuchFile(path);

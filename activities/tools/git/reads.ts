@@ -28,7 +28,7 @@ export const gitStatus = defineTool({
   name: "git_status",
   description: "The branch and the changed files.",
   effect: "read",
-  roomy: true,
+  needsLargeWindow: true,
   input: z.object({ path }),
   async run({ path }, context) {
     const repository = await ReadOnlyRepository.at(path, context);
@@ -49,7 +49,7 @@ export const gitDiff = defineTool({
   name: "git_diff",
   description: "The unstaged changes to tracked files, or the staged ones.",
   effect: "read",
-  roomy: true,
+  needsLargeWindow: true,
   input: z.object({ staged: z.boolean().optional(), path }),
   async run({ staged, path }, context) {
     const repository = await ReadOnlyRepository.at(path, context);
@@ -74,7 +74,7 @@ export const gitLog = defineTool({
   name: "git_log",
   description: "The latest commits.",
   effect: "read",
-  roomy: true,
+  needsLargeWindow: true,
   input: z.object({ n: z.int().min(1).max(200).default(10), path }),
   async run({ n, path }, context) {
     const repository = await ReadOnlyRepository.at(path, context);
@@ -87,7 +87,7 @@ export const gitDivergence = defineTool({
   name: "git_divergence",
   description: "Compare HEAD with a branch (by default its upstream) and rehearse a merge. Changes nothing.",
   effect: "read",
-  roomy: true,
+  needsLargeWindow: true,
   input: z.object({ against: revision.optional(), path }),
   async run({ against = "@{upstream}", path }, context) {
     const repository = await ReadOnlyRepository.at(path, context);

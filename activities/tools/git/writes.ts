@@ -29,7 +29,7 @@ function defineGitWrite<Input extends z.ZodObject & z.ZodType<Paths>>({
   return defineTool({
     ...tool,
     effect: "command",
-    roomy: true,
+    needsLargeWindow: true,
     command,
     async preview(args, context) {
       await requireWritable(args, context);

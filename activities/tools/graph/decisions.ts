@@ -51,7 +51,7 @@ function decisionTool<Input extends z.ZodObject>({
       visible.close();
     }
   };
-  return { effect: "record", roomy: true, offered: offeredInRepository, ...tool, run };
+  return { effect: "record", needsLargeWindow: true, offered: offeredInRepository, ...tool, run };
 }
 
 const recordDecision = decisionTool({

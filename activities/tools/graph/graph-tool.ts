@@ -32,7 +32,7 @@ export type GraphReply = { text: string } | { refusal: string };
 
 export function graphTool<Input extends z.ZodObject>({ read, ...tool }: GraphToolDefinition<Input>): GraphTool<Input> {
   const run = (args: z.output<Input>, context: GraphContext) => readInChildProcess(tool.name, args, context);
-  return { effect: "read", roomy: true, offered: offeredInRepository, ...tool, run, read };
+  return { effect: "read", needsLargeWindow: true, offered: offeredInRepository, ...tool, run, read };
 }
 
 export const offeredInRepository: Tool["offered"] = ({ spec }) => inRepository(spec.roots[0] ?? spec.cwd);

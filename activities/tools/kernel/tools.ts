@@ -12,7 +12,7 @@ export const runInKernel = defineTool({
   description:
     "Run plain Python in the user's live kernel, and get what it prints and its last value. You can read their variables. What you assign goes to your own overlay, which lasts between calls, and the user can take a value with /promote NAME. Their objects are shared, so copy one before you change it in place. Use no magics, input() or top-level await.",
   effect: "command",
-  flagged: true,
+  enabledByFlag: true,
   input: z.object({
     code: z.string().min(1).max(200_000),
     timeout_s: z.number().positive().max(3600).default(120),
@@ -27,7 +27,7 @@ export const inspectPython = defineTool({
     "Look into the user's live Python kernel. With no code, list the variables. Otherwise give one expression of names, attributes and literal subscripts, such as df.dtypes or rows[:3], or len, type or dir of one.",
   effect: "watch",
   offered: ({ spec }) => hasKernel(spec),
-  flagged: true,
+  enabledByFlag: true,
   input: z.object({
     code: z.string().max(2000).default(""),
     scope: z.enum(["isolated", "overlay"]).default("overlay").describe("isolated leaves out your own variables"),

@@ -33,7 +33,7 @@ const notebookCells = defineTool({
   name: "notebook_cells",
   description: "List a Jupyter notebook's cells: place, id, type and first words.",
   effect: "read",
-  roomy: true,
+  needsLargeWindow: true,
   input: z.object({ path, start: z.int().min(0).default(0) }),
   async run({ path, start }, context) {
     const { notebook, seen } = await read(path, context);
@@ -52,7 +52,7 @@ const viewCell = defineTool({
   name: "view_cell",
   description: "Read a notebook cell's source and saved output.",
   effect: "read",
-  roomy: true,
+  needsLargeWindow: true,
   input: z.object({ path, cell_id }),
   async run({ path, cell_id }, context) {
     const { notebook, seen } = await read(path, context);
@@ -82,7 +82,7 @@ const editCell = defineTool({
   name: "edit_cell",
   description: "Replace exact text in a notebook cell's source, as replace_text does in a file. The cell is not run.",
   effect: "edit",
-  roomy: true,
+  needsLargeWindow: true,
   input: editInput,
   ...rewriteHandlers(async (source, { path, cell_id, edits }: z.output<typeof editInput>) => {
     const notebook = await parseNotebook(source ?? throwNoSuchFile(path), path);
@@ -102,7 +102,7 @@ const addCell = defineTool({
   name: "add_cell",
   description: "Insert a cell into a notebook, which is created if need be.",
   effect: "edit",
-  roomy: true,
+  needsLargeWindow: true,
   input: addInput,
   ...rewriteHandlers(async (text, { path, source, index, cell_type }: z.output<typeof addInput>) => {
     const notebook = await parseNotebook(text ?? "", path);

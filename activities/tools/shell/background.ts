@@ -26,7 +26,7 @@ export const runShellBg = defineTool({
   description:
     "Start a bash command in the background and get its id. It ends with this turn. If commands are confined, no other can reach its ports.",
   effect: "command",
-  roomy: true,
+  needsLargeWindow: true,
   input: commandInput,
   command: ({ command }) => command,
   preview: previewCommand,
@@ -46,7 +46,7 @@ export const shellOutput = defineTool({
   description:
     "The status and last lines of a background command. If nothing is new since you last looked, it waits for output or the end.",
   effect: "watch",
-  roomy: true,
+  needsLargeWindow: true,
   offered,
   input: z.object({ run_id: z.string(), tail: z.int().min(1).default(DEFAULT_TAIL) }),
   async run({ run_id, tail }, context) {
@@ -60,7 +60,7 @@ export const shellStop = defineTool({
   name: "shell_stop",
   description: "End a background command and all that it started.",
   effect: "note",
-  roomy: true,
+  needsLargeWindow: true,
   offered,
   input: z.object({ run_id: z.string() }),
   async run({ run_id }, context) {

@@ -12,7 +12,7 @@ export const runPython = defineTool({
   description:
     "Run a Python 3 program and get what it prints. Each call starts afresh. It may have no network and none of the user's files.",
   effect: "command",
-  roomy: true,
+  needsLargeWindow: true,
   input: z.object({
     code: z.string().min(1).max(MAX_CODE_CHARACTERS),
     timeout_s: z.number().positive().max(120).default(30),

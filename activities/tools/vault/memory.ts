@@ -48,7 +48,7 @@ export async function remember(note: MemoryNote, { home, settings, run }: ToolCo
   return { text: `Kept as ${id}.`, details: { summary: id, doc_id: id } };
 }
 
-export async function search(
+export async function searchVault(
   { query, limit }: { query: string; limit: number },
   context: ToolContext,
 ): Promise<ToolResult> {

@@ -17,7 +17,7 @@ const memorySearch = defineTool({
   effect: "recall",
   offered,
   input: z.object({ query: searchText, limit: z.int().min(1).max(30).default(8) }),
-  run: async (args, context) => (await memory()).search(args, context),
+  run: async (args, context) => (await memory()).searchVault(args, context),
 });
 
 const memoryRead = defineTool({
@@ -61,7 +61,7 @@ const askMemory = defineTool({
   name: "ask_memory",
   description: "Have another model answer a question from the vault, with citations and without personal data.",
   effect: "watch",
-  roomy: true,
+  needsLargeWindow: true,
   offered: (run) => offered(run) && run.spec.model !== OUTSIDE_MODEL,
   input: z.object({
     question: searchText,
@@ -75,12 +75,12 @@ const research = defineTool({
   name: "research",
   description: "Search the web, keep the top pages in the vault, and get their best passages with citations.",
   effect: "browse",
-  roomy: true,
+  needsLargeWindow: true,
   offered: (run) => offered(run) && Boolean(run.spec.search),
   input: z.object({ query: searchText }),
   run: async ({ query }, context) => (await import("./research.js")).research(query, context),
 });
 
 export const VAULT_TOOLS: readonly Tool[] = [memorySearch, memoryRead, remember, memoryForget, askMemory, research].map(
-  (tool) => ({ ...tool, flagged: true }),
+  (tool) => ({ ...tool, enabledByFlag: true }),
 );

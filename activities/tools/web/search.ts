@@ -8,8 +8,8 @@ import { proxiesOf } from "../../../lib/engine/proxies.js";
 import { awakeTimeout } from "../../../lib/engine/signals.js";
 import { oneLine } from "../../../lib/engine/text.js";
 import { NO_TOKENS } from "../../../lib/engine/usage.js";
-import type { Home } from "../../../lib/system/home.js";
 import { modelFacts } from "../../../lib/system/prices.js";
+import type { ToolContext } from "../tool.js";
 import { fetchError } from "./download.js";
 
 const TIMEOUT_MS = 60_000;

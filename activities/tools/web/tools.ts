@@ -27,7 +27,7 @@ export const webSearch = defineTool({
   name: "web_search",
   description: "Search the web. Read a source with fetch_page or read_url before you rely on it.",
   effect: "browse",
-  roomy: true,
+  needsLargeWindow: true,
   input: z.object({ query: searchText }),
   offered: ({ spec }) => Boolean(spec.search),
   async run({ query }, context) {
@@ -50,7 +50,7 @@ export const fetchPage = defineTool({
   name: "fetch_page",
   description: "Fetch a web page or PDF and see how it begins. All of it can then be searched with search_documents.",
   effect: "browse",
-  roomy: true,
+  needsLargeWindow: true,
   input: z.object({ url }),
   offered: ({ spec }) => Boolean(spec.web),
   addresses: ({ url }) => [url],
@@ -61,7 +61,7 @@ export const readUrl = defineTool({
   name: "read_url",
   description: "Read a web page or PDF as text, a part at a time.",
   effect: "browse",
-  roomy: true,
+  needsLargeWindow: true,
   input: z.object({
     url,
     offset: z.int().min(0).default(0).describe("The character to start at"),
@@ -76,7 +76,7 @@ export const searchDocuments = defineTool({
   name: "search_documents",
   description: "Find passages by keyword in the pages that you or any other agent of this run have fetched.",
   effect: "recall",
-  roomy: true,
+  needsLargeWindow: true,
   input: z.object({ query: searchText, doc_id: z.string().optional().describe("Search only this document") }),
   offered: ({ spec }) => Boolean(spec.web),
   async run({ query, doc_id }, { store, run, budget }) {

@@ -1,10 +1,10 @@
 import { termsFor } from "../search/question.js";
 import { searchTerms } from "../search/terms.js";
-import type { Database } from "../store/database.js";
+import type { GraphDatabase } from "../store/database.js";
 import type { Decision } from "./decision.js";
 
 /** Best first. The index is rebuilt for each search, so it always matches the current tokenizer. */
-export function rankDecisions(db: Database, decisions: readonly Decision[], words: string): Decision[] {
+export function rankDecisions(db: GraphDatabase, decisions: readonly Decision[], words: string): Decision[] {
   const terms = termsFor(words);
   db.exec(`create virtual table if not exists temp.decision_text using fts5(question, rest, tokenize='ascii');
     delete from decision_text`);

@@ -3,13 +3,13 @@ import { join } from "node:path";
 import { decode } from "../extract/decode.js";
 import type { Graph } from "../graph.js";
 import type { GraphView } from "../model.js";
-import type { Database } from "../store/database.js";
+import type { GraphDatabase } from "../store/database.js";
 import { oidOf } from "../store/listing.js";
 
 /** A view of the graph, with its search index and its text. */
 export interface Corpus {
   view: GraphView;
-  database: Database;
+  database: GraphDatabase;
   /** Empty for a file that the graph skipped, such as a link or a huge one. */
   read(paths: readonly string[]): Promise<string[]>;
 }

@@ -1,5 +1,5 @@
 import type { GraphNode } from "../model.js";
-import type { Database } from "../store/database.js";
+import type { GraphDatabase } from "../store/database.js";
 import type { Corpus } from "./corpus.js";
 import { isTestPath } from "./nodes.js";
 import { termsFor } from "./question.js";
@@ -73,7 +73,7 @@ export function scoreFiles(
  * BM25 for each blob, with FTS5's own measure of rarity divided out: that counts the blobs of every branch, and is
  * next to nothing for a term in half of them, as most are in a small repository.
  */
-function strengthsOf(database: Database, term: string, rows: number): Map<number, number> {
+function strengthsOf(database: GraphDatabase, term: string, rows: number): Map<number, number> {
   const matches = database.all<{ blob: number; score: number }>(
     `select rowid as blob, bm25(search, ${NAME_WEIGHT}, 1) as score from search where search match ?`,
     `"${term}"`,

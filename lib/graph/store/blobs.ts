@@ -2,7 +2,7 @@ import { deflateRawSync, inflateRawSync } from "node:zlib";
 import { batchesOf } from "../batches.js";
 import type { Parsed } from "../extract/extract.js";
 import type { Facts } from "../extract/facts.js";
-import type { Database } from "./database.js";
+import type { GraphDatabase } from "./database.js";
 import { type FileEntry, oidOf } from "./listing.js";
 import type { Repository } from "./repository.js";
 
@@ -18,7 +18,7 @@ export function unpack<Value>(packed: Uint8Array): Value {
 }
 
 /** Gives each blob's facts, and the same object every time. */
-export function factsReader(db: Database): (blob: number) => Facts | undefined {
+export function factsReader(db: GraphDatabase): (blob: number) => Facts | undefined {
   const read = new Map<number, Facts | undefined>();
   return (blob) => {
     if (!read.has(blob)) {
@@ -30,13 +30,17 @@ export function factsReader(db: Database): (blob: number) => Facts | undefined {
 }
 
 /** The blob of each key that is stored. */
-export function storedBlobs(db: Database, entries: readonly FileEntry[]): Map<string, number> {
+export function storedBlobs(db: GraphDatabase, entries: readonly FileEntry[]): Map<string, number> {
   const keys = JSON.stringify(entries.map(({ key }) => key));
   return new Map(db.tuples<[string, number]>("key, id", "blobs where key in (select value from json_each(?))", keys));
 }
 
 /** Parses and indexes the contents that no branch has had before, and says how many there were. */
-export async function storeBlobs(db: Database, repository: Repository, entries: readonly FileEntry[]): Promise<number> {
+export async function storeBlobs(
+  db: GraphDatabase,
+  repository: Repository,
+  entries: readonly FileEntry[],
+): Promise<number> {
   const stored = storedBlobs(db, entries);
   const missing = [...new Map(entries.filter(({ key }) => !stored.has(key)).map((e) => [e.key, e])).values()];
   for (const { key } of missing.filter((entry) => !oidOf(entry))) {
@@ -57,7 +61,7 @@ export async function storeBlobs(db: Database, repository: Repository, entries: 
   return sources.length;
 }
 
-export function removeUnusedBlobs(db: Database): number {
+export function removeUnusedBlobs(db: GraphDatabase): number {
   const unused = db.all<{ id: number }>(
     "delete from blobs where not exists (select 1 from files where blob = blobs.id) returning id",
   );
@@ -68,7 +72,7 @@ export function removeUnusedBlobs(db: Database): number {
   return unused.length;
 }
 
-function insert(db: Database, key: string, { facts, terms }: Parsed): void {
+function insert(db: GraphDatabase, key: string, { facts, terms }: Parsed): void {
   // Another worktree may have parsed it meanwhile.
   if (db.get("select 1 from blobs where key = ?", key)) return;
   const { problem = null, definitions } = facts;

@@ -11,7 +11,7 @@ const BUSY_TIMEOUT_MS = 60_000;
 const RETRY_MS = 10;
 
 /** The repository's one SQLite file, shared by its worktrees. It is synchronous, since a resolver reads as it goes. */
-export class Database {
+export class GraphDatabase {
   private readonly sqlite: DatabaseSyncInstance;
   private readonly prepared = new Map<string, StatementSyncInstance>();
 

@@ -1,11 +1,11 @@
 import { existsSync } from "node:fs";
 import { removeUnusedBlobs } from "./blobs.js";
-import type { Database } from "./database.js";
+import type { GraphDatabase } from "./database.js";
 import { allLayers, BASE, clearLayer, type GraphLayer, layerNamed, layerTree } from "./layers.js";
 import { link } from "./link.js";
 
 /** Drops what no branch or worktree needs, naming those that are gone, and moves the base to the layer `onto`. */
-export function gc(db: Database, branches: Set<string>, onto: string): { removed: string[]; blobs: number } {
+export function gc(db: GraphDatabase, branches: Set<string>, onto: string): { removed: string[]; blobs: number } {
   const dropped = db.transaction(() => {
     const layers = allLayers(db).filter(({ id }) => id !== BASE);
     const live = layers.filter((layer) => isLive(layer, branches));

@@ -5,7 +5,7 @@ import type { Facts, Lookup, Resolution } from "../extract/facts.js";
 import { resolveFile } from "../extract/resolve.js";
 import { EDGE_KINDS, nodeId } from "../model.js";
 import { factsReader } from "./blobs.js";
-import type { Database } from "./database.js";
+import type { GraphDatabase } from "./database.js";
 import { BASE, layerTree, type Tree, visibleInLayer } from "./layers.js";
 
 /** A file must be resolved again if it read one of `any`, or a path in `within` and one of that path's names. */
@@ -17,7 +17,7 @@ interface Change {
 const NOTHING: Resolution = { edges: [], paths: [], names: [] };
 
 /** Makes the layer show this tree, resolving only the files that changed and those that read them. */
-export function link(db: Database, layer: number, tree: Tree): void {
+export function link(db: GraphDatabase, layer: number, tree: Tree): void {
   const factsOf = factsReader(db);
   const factsIn = (files: Tree, path: string) => {
     const blob = files.get(path);
@@ -75,7 +75,7 @@ function hashName(text: string): number {
   return hash;
 }
 
-function readersOf(db: Database, layer: number, { any, within }: Change): string[] {
+function readersOf(db: GraphDatabase, layer: number, { any, within }: Change): string[] {
   if (!any.size && !within.size) return [];
   const affected = (marks: Int32Array) =>
     marks.some((mark) => any.has(mark) || within.get(mark)?.some((name) => marks.includes(name)));
@@ -88,7 +88,7 @@ function readersOf(db: Database, layer: number, { any, within }: Change): string
     .map(({ node }) => node);
 }
 
-function definersIn(db: Database, tree: Tree): Lookup["definers"] {
+function definersIn(db: GraphDatabase, tree: Tree): Lookup["definers"] {
   const pathsOf = groupBy(tree.keys(), (path) => tree.get(path));
   const found = new Map<string, string[]>();
   return (name) => {
@@ -103,7 +103,10 @@ function definersIn(db: Database, tree: Tree): Lookup["definers"] {
   };
 }
 
-function writerTo(db: Database, layer: number): (path: string, blob: number | undefined, found: Resolution) => void {
+function writerTo(
+  db: GraphDatabase,
+  layer: number,
+): (path: string, blob: number | undefined, found: Resolution) => void {
   const ids = new Map<string, number>();
   const idOf = (node: string): number => {
     const id =

@@ -1,5 +1,5 @@
 import { pack, storeBlobs, storedBlobs, unpack } from "./blobs.js";
-import type { Database } from "./database.js";
+import type { GraphDatabase } from "./database.js";
 import { BASE, copyLayer, type GraphLayer, layerNamed, type Tree } from "./layers.js";
 import { type FileEntry, listCommit, listWorktree, type Stats, treeFingerprint } from "./listing.js";
 import type { Repository } from "./repository.js";
@@ -13,7 +13,7 @@ export class Refresh {
   parsed = 0;
 
   constructor(
-    private readonly db: Database,
+    private readonly db: GraphDatabase,
     private readonly repository: Repository,
   ) {}
 
@@ -90,7 +90,7 @@ export class Refresh {
   }
 }
 
-function treeFrom(db: Database, entries: readonly FileEntry[]): Tree | undefined {
+function treeFrom(db: GraphDatabase, entries: readonly FileEntry[]): Tree | undefined {
   const blobs = storedBlobs(db, entries);
   if (entries.some(({ key }) => !blobs.has(key))) return undefined;
   return new Map(entries.map(({ path, key }) => [path, blobs.get(key) as number]));

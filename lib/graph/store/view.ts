@@ -11,7 +11,7 @@ import {
   nodeId,
 } from "../model.js";
 import { factsReader } from "./blobs.js";
-import type { Database, SqlValue } from "./database.js";
+import type { GraphDatabase, SqlValue } from "./database.js";
 import { BASE, type GraphLayer, visibleInLayer } from "./layers.js";
 
 const ID = "(select id from ids where node = ?2)";
@@ -22,7 +22,7 @@ export class LayerView implements GraphView {
   private readonly nodesByPath = new Map<string, GraphNode[]>();
 
   constructor(
-    private readonly db: Database,
+    private readonly db: GraphDatabase,
     layer: GraphLayer,
     readonly branch: string,
     readonly commit: string | undefined,

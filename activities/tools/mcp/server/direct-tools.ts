@@ -42,12 +42,14 @@ export class DirectTools {
   ) {}
 
   named(names: readonly string[]): ServedTool[] {
-    return this.serve(builtInTools(this.spec).filter(({ name, flagged }) => names.includes(name) && !flagged));
+    return this.serve(
+      builtInTools(this.spec).filter(({ name, enabledByFlag }) => names.includes(name) && !enabledByFlag),
+    );
   }
 
   /** The tools that the server's flags enable. */
-  flagged(): ServedTool[] {
-    return this.serve(builtInTools(this.spec).filter(({ flagged }) => flagged));
+  enabledByFlags(): ServedTool[] {
+    return this.serve(builtInTools(this.spec).filter(({ enabledByFlag }) => enabledByFlag));
   }
 
   ofExtensions(extensions: readonly Extension[]): ServedTool[] {
@@ -57,9 +59,9 @@ export class DirectTools {
 
   /** Leaves out those that the server's mode never lets through. */
   private serve(tools: readonly Tool[]): ServedTool[] {
-    const isUsable = ({ effect, prepare, flagged, offered }: Tool): boolean =>
+    const isUsable = ({ effect, prepare, enabledByFlag, offered }: Tool): boolean =>
       (prepare !== undefined || rule(this.spec, effect) === "allow") &&
-      ((effect !== "browse" && !flagged) || offered?.(this.unstoredRun()) !== false);
+      ((effect !== "browse" && !enabledByFlag) || offered?.(this.unstoredRun()) !== false);
     return tools
       .filter(isUsable)
       .map((tool) => ({ ...tool, call: (args, { signal }) => this.call(tool, args, signal) }));
