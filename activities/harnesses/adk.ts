@@ -45,7 +45,7 @@ export const adk = peerHarness<Sdk>(
         },
       }),
     );
-    // In an instruction that is a string, it takes braces for the names of variables.
+    // ADK reads braces in a string instruction as template variables.
     const agent = new sdk.LlmAgent({ name: "agent", instruction: () => turn.system, model, tools });
 
     sdk.setLogger(null);

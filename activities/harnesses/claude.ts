@@ -15,7 +15,7 @@ type Block =
   | { type: "tool_result"; tool_use_id: string; content?: string | Array<{ text?: string }>; is_error?: boolean };
 
 type Event =
-  /** With `error`, the message is Claude Code's own account of a failed call. */
+  /** With `error`, the message is Claude Code's description of a failed call. */
   | {
       type: "assistant" | "user";
       message: { content: string | Block[] };
@@ -78,7 +78,7 @@ export const claude = cliHarness<Event>({
   reader() {
     let reply: { model: string; usage: Usage } | undefined;
     let kind: string | undefined;
-    /** When a subscription's spent allowance is renewed. */
+    /** When a subscription's usage limit resets. */
     let resets_at: number | undefined;
     return {
       read(event): CliReport[] {

@@ -16,31 +16,31 @@ import { type Harness, type HarnessTurn, type LoopReport, requireSuccess } from 
 import { JsonLines } from "./json-lines.js";
 
 const POLL_MS = 50;
-/** For a CLI that is being ended to report its usage, and again to end the commands that it started. */
+/** How long a stopping CLI has to report its usage, and again to end its own commands. */
 const GRACE_MS = 3000;
-/** For one that has been given `TURN_OVER_TEXT`, and is sure to report. */
+/** The same, for a CLI that was sent `TURN_OVER_TEXT` and so is sure to report. */
 const LONG_GRACE_MS = 20_000;
 const TURN_OVER_TEXT = "Your turn is over.";
 
-/** The name of the MCP server that lends the tools, and the variable that holds its token. */
+/** The MCP server that serves Outlast's tools (the "lent" tools) to a CLI, and the variable that holds its token. */
 export const MCP_SERVER = "outlast";
 export const TOKEN_VARIABLE = "OUTLAST_SEAT_TOKEN";
 /** How long a CLI is told to wait for a lent call. Outlast's own limits end the call sooner. */
 export const CALL_TIMEOUT_MS = 3_600_000;
-/** The file that is made when a lent call has ended the turn. */
+/** Created when a lent call has ended the turn. */
 export const TURN_OVER_FILE = "over";
 
 interface CliContext {
   /** The variables of the user's shell, without the credentials that the CLI does not sign in with. */
   env: Variables;
-  /** Of a file that lasts as long as the run. */
+  /** The path of a file that lasts as long as the run. */
   path(name: string): string;
 }
 
 interface CliRequest extends CliContext, Pick<HarnessTurn, "access" | "roots" | "confined"> {
-  /** In the CLI's own spelling. Undefined leaves the choice to it. */
+  /** The CLI's name for it. Undefined selects the CLI's default. */
   model: string | undefined;
-  /** It is on standard input too. */
+  /** Also passed on standard input. */
   prompt: string;
   /** The lent tools, and their address. */
   tools: readonly ToolSchema[];
@@ -53,12 +53,12 @@ export type CliReport =
   | Exclude<LoopReport, { type: "retrying" }>
   /** The CLI will make the model call again by itself. */
   | { type: "retrying"; failure: CliFailure; delay_ms?: number }
-  /** The last one stands. It is undefined where the CLI has recovered. */
+  /** The last one wins. Undefined means that the CLI has recovered. */
   | { type: "failure"; failure: CliFailure | undefined };
 
 interface EventReader<Event> {
   read(event: Event): CliReport[];
-  /** What is new in a file of the CLI's own, where it keeps usage that it does not print. */
+  /** New reports from the CLI's own files, where it keeps usage that it does not print. */
   readSideFiles?(hasEnded: boolean): CliReport[];
 }
 
@@ -66,7 +66,7 @@ interface Cli<Event> extends Pick<Harness, "name" | "summary" | "install" | "acc
   /**
    * How it is ended at a lent call, with no further model call. By default the call gets no answer, and it is sent SIGTERM.
    * `kill` is for one that would ask its model about the broken call as it shuts down. `answer` is for one that reports
-   * a reply's usage only after its calls, and which must then hold still because `TURN_OVER_FILE` exists.
+   * a reply's usage only after its calls, and whose plugin then blocks on `TURN_OVER_FILE`.
    */
   ending?: "kill" | "answer";
   /** The program is `name`, on the user's PATH. */
@@ -91,13 +91,13 @@ class CliTurn<Event> {
   private readonly events: JsonLines<Event>;
   private readonly reader: EventReader<Event>;
   private failure: Error | undefined;
-  /** A reply has begun, and has been neither billed nor given up for another try. */
+  /** A reply has begun, and neither its usage nor a retry has been reported. */
   private isReplying = false;
   /** Lent calls that have been given no result. */
   private unanswered = 0;
-  /** A model call may have been made whose usage has not been heard. */
+  /** A model call may have been made whose usage has not been reported. */
   private isUsagePending = true;
-  /** It prints its events some time after it has acted, so more usage may come until it has echoed `TURN_OVER_TEXT`. */
+  /** The CLI prints events late, so more usage may come until it has echoed `TURN_OVER_TEXT`. */
   private printsLate: boolean;
 
   constructor(
@@ -133,7 +133,7 @@ class CliTurn<Event> {
     const { command, access, confined, tools } = turn;
     const roots = access === "lent" ? [] : turn.roots;
     privateFolder(context.path(""));
-    // A lent loop works in an empty folder, where it finds no project's instructions, hooks or servers.
+    // With lent tools it works in an empty folder, so it finds no project's instructions, hooks or servers.
     // It is always the same one, because opencode fails once a folder that it has worked in is removed under it.
     const cwd = roots[0] ?? privateFolder(turn.home.state, "empty");
     const prompt = [turn.system, turn.prompt].filter(Boolean).join("\n\n");
@@ -188,7 +188,7 @@ class CliTurn<Event> {
     }
   };
 
-  /** The reply that made the last call has been paid for, so its usage is waited for. */
+  /** Waits for the usage of the reply that made the last call, since the provider charges for it. */
   private async end(): Promise<void> {
     const deadline = Date.now() + (this.printsLate ? LONG_GRACE_MS : GRACE_MS);
     const awaitsUsage = (): boolean =>
@@ -215,7 +215,7 @@ class CliTurn<Event> {
       if (report.type === "result" && report.text.includes(TURN_OVER_TEXT))
         [this.printsLate, this.isUsagePending] = [false, true];
     }
-    // A retry that anything has followed is over, as are most that a new worker reads.
+    // Only a retry that is the last event is still in progress. Most that a new worker reads are over.
     const last = printed.at(-1);
     if (last?.type === "retrying" && !hasEnded) {
       const error = toCliError(cli.name, { ...last.failure, isRetrying: true }, turn.redact);

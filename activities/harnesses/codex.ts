@@ -40,7 +40,7 @@ const CALLS: Record<string, string[]> = {
 const OWN_TOOLS = ["shell_tool", "unified_exec", "view_image", "image_generation", "browser_use", "computer_use"];
 const EXTRAS = ["apps", "plugins", "hooks", "goals", "sleep_tool"];
 
-/** Codex tells of a failure only in words. A plan's reset is in local time, and has a date unless it is today. */
+/** Codex reports failures only as text. A plan's reset is in local time, and has a date unless it is today. */
 const RECONNECTING = /^Reconnecting\.\.\. .*?\((.*)\)$/s;
 const RESET = /try again at (?:(\w+ \d+)\w\w(, \d{4}) )?(\d+:\d\d [AP]M)/i;
 

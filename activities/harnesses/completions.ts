@@ -1,4 +1,4 @@
-// Chat Completions as a server speaks it, for the loops that have a client for it.
+// The server side of Chat Completions, for the loops that have a client for it.
 import { randomUUID } from "node:crypto";
 import { callsOf, type Fields, type Message, type Part, type ToolSchema, textOf } from "../../lib/engine/messages.js";
 import { parseObject } from "../providers/calls.js";
@@ -33,7 +33,7 @@ export async function serveCompletion(relay: Relay, json: string): Promise<Respo
 
   const calls = callsOf(parts).map(({ name, args }, index) => ({
     index,
-    // A provider's own may be empty or reused.
+    // A provider's own id may be empty or reused.
     id: `call_${randomUUID().replaceAll("-", "")}`,
     type: "function",
     function: { name, arguments: JSON.stringify(args) },

@@ -68,7 +68,7 @@ export const copilot = cliHarness<Event>({
     read({ type, data, agentId }): CliReport[] {
       if (agentId) return [];
       if (type === "session.error") return [{ type: "failure", failure: parseFailure(data) }];
-      // It tells of the retry only after the wait.
+      // Copilot reports the retry itself only after the wait.
       if (type === "model.call_failure") return [{ type: "retrying", failure: parseFailure(data) }];
       if (type === "assistant.message")
         return [

@@ -1,4 +1,4 @@
-// What a user's own loops share, whether they live in an extension or in a script.
+// Shared by user-defined harnesses, whether they come from an extension or a script.
 import { harnessModel, parseHarnessModel } from "../../lib/engine/harness.js";
 import type { Errand, StartLoop } from "../../lib/engine/own-harness.js";
 import type { Harness, HarnessTurn } from "./harness.js";
@@ -8,7 +8,7 @@ interface HarnessOrigin extends Pick<Harness, "install" | "reattaches"> {
 }
 
 interface CustomTurn extends Pick<HarnessTurn, "command" | "signal" | "stop" | "report"> {
-  /** All that the user's code is told. */
+  /** What is passed to the user's code. */
   turn: StartLoop["turn"];
   onErrand(errand: Errand): Promise<unknown>;
 }

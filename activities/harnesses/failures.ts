@@ -3,14 +3,14 @@ import type { Redactor } from "../../lib/engine/secrets.js";
 import { oneLine } from "../../lib/engine/text.js";
 import { diagnoseFailure, type Failure, quotaError } from "../providers/failures.js";
 
-/** What a CLI says has gone wrong. Its words are read only for what the other fields leave out. */
+/** A failure that a CLI reports. `message` is parsed only for what the other fields leave out. */
 export interface CliFailure extends Failure {
   message: string;
   /** No response came. */
   isUnreachable?: boolean;
-  /** The CLI itself takes it for one that will pass. */
+  /** The CLI considers it transient. */
   isRetryable?: boolean;
-  /** It has not given up yet. */
+  /** The CLI is still retrying. */
   isRetrying?: boolean;
 }
 
@@ -22,7 +22,7 @@ const TRANSIENT = /overloaded|high demand|at capacity|stream disconnected|timed 
 /** Gemini words a limit on requests per minute in the same way, and links to its page on rate limits. */
 const QUOTA = /exceeded your current quota(?!.*rate-limits)|^Quota exceeded\. Check|hit your( \w+)? usage limit/s;
 
-/** A `ProviderError` if time, credit or another key would fix it. Anything else that a CLI complains of is a plain error. */
+/** A `ProviderError` if waiting, credit or another key would fix it, and otherwise a plain error. */
 export function toCliError(cli: string, failure: CliFailure, redact: Redactor): Error {
   const { message } = failure;
   const status = failure.status ?? (Number(STATUS.exec(message)?.[1]) || undefined);
@@ -34,7 +34,7 @@ export function toCliError(cli: string, failure: CliFailure, redact: Redactor): 
   if (found.fault !== "transient") return new Error(message);
   if (found.status === undefined && (failure.isUnreachable || UNREACHABLE.test(message))) {
     const cause = `${cli} cannot reach its provider (${detail}). Check that it is up, and its address.`;
-    // One that has given up has had the second try that a new address is allowed.
+    // A CLI that has stopped retrying has used the one retry that a new address gets.
     return new ProviderError("unreachable", cause, {
       nothingThere: !failure.isRetrying || NOTHING_THERE.test(message),
     });

@@ -19,7 +19,7 @@ export interface Harness {
   access: readonly Access[];
   /** Whether it reports usage after each model call, so that a cap can end it in mid-turn. */
   metered: boolean;
-  /** Whether `run` can be called again for a launch, and then makes the same reports from the first without acting again. */
+  /** Whether `run` can be called again for the same launch, and then repeats all its reports without acting again. */
   reattaches: boolean;
   isInstalled(variables: Variables): boolean | Promise<boolean>;
   /** Drives the loop to its end. What it throws fails the run, except that a `ProviderError` is waited out. */
@@ -31,12 +31,12 @@ export interface HarnessTurn {
   model: string;
   /** Empty where the harness's own system prompt is enough. */
   system: string;
-  /** It holds all the history that there is. */
+  /** Includes the whole conversation so far. */
   prompt: string;
   access: Access;
-  /** Its own tools work in the first. */
+  /** The first is the working folder of the harness's own tools. */
   roots: readonly string[];
-  /** False where the user has asked for no sandbox. One that has a sandbox of its own otherwise uses it. */
+  /** False if the user asked for no sandbox. Otherwise a harness that has its own sandbox uses it. */
   confined: boolean;
   environment: Environment;
   /** The names of the credentials that its commands may have. */
@@ -52,7 +52,7 @@ export interface HarnessTurn {
   command: Command;
   /** Return now. Unless `stop` has fired too, another attempt will reattach, so leave the process running. */
   signal: AbortSignal;
-  /** The turn is over: it was finished by a tool, dropped, stopped or at a limit. Report any usage still owed, and return. */
+  /** The turn was finished by a tool, dropped, stopped or hit a limit. Report any remaining usage, and return. */
   stop: AbortSignal;
 }
 
@@ -62,7 +62,7 @@ export type LoopReport =
   | { type: "replying" }
   /** A model call has failed, and the loop will make it again by itself. `delay_ms` is 0 if it does not say when. */
   | { type: "retrying"; error: ProviderError; delay_ms: number }
-  /** The CLI will give the launch's `total` if it comes to its own end, which prices the calls that Outlast cannot. */
+  /** The CLI will report a `total` if it exits normally. That covers the calls that Outlast has no price for. */
   | { type: "total_follows" }
   | { type: "total"; cost_usd: number };
 
@@ -71,7 +71,7 @@ export class LoopInterrupted extends Error {
   override name = "LoopInterrupted";
 }
 
-/** Throws unless a loop's process ended well. `failure` is one that it reported, and `output` what else it printed. */
+/** Throws unless a loop's process succeeded. `failure` is one that it reported, and `output` what else it printed. */
 export function requireSuccess(outcome: CommandOutcome, output: string, failure?: Error): void {
   if (outcome.how === "unstarted") throw new Error(outcome.cause);
   // SIGKILL and SIGTERM, which is how a shutdown of the machine ends it.

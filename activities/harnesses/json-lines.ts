@@ -6,7 +6,7 @@ const MAX_OTHER_TEXT_LENGTH = 2000;
 
 /** Follows a growing file in which each line that holds a JSON object is an event. */
 export class JsonLines<Event> {
-  /** The end of whatever else it holds, which is where a CLI says why it did not start. */
+  /** The tail of the lines that are not events, which is where a CLI says why it did not start. */
   rest = "";
   private offset = 0;
   private unfinished = "";
@@ -14,7 +14,7 @@ export class JsonLines<Event> {
 
   constructor(private readonly path: string) {}
 
-  /** The events of the lines that have been finished since the last look. */
+  /** The events of the lines completed since the last call. */
   readNew(): Event[] {
     const size = statSync(this.path, { throwIfNoEntry: false })?.size ?? 0;
     if (size <= this.offset) return [];

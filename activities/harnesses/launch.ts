@@ -22,14 +22,14 @@ import { type Harness, type HarnessTurn, LoopInterrupted } from "./harness.js";
 import { callLentTool } from "./lent-call.js";
 import { HarnessRecorder } from "./recorder.js";
 
-/** With neither a verdict nor an error, the loop came to its own end. */
+/** With neither a verdict nor an error, the loop ended normally. */
 interface LoopResult {
-  /** Outlast ended it, and the workflow is to be told this. */
+  /** Set if Outlast ended the loop. It is returned to the workflow. */
   verdict?: Verdict;
   error?: unknown;
 }
 
-/** The whole of a foreign loop, as one activity. */
+/** Runs a harness's whole loop as one activity. */
 export async function runHarness(attempt: Attempt): Promise<Verdict> {
   requireRoots(attempt.run.spec);
   const earlier = attempt.run.launch;
@@ -40,7 +40,7 @@ export async function runHarness(attempt: Attempt): Promise<Verdict> {
   if (earlier && !harness.reattaches) return endLaunch(attempt, launch, recorder, { error: new LoopInterrupted() });
 
   const ending = await runLoop(attempt, harness, launch, recorder);
-  // An attempt that was superseded or shut down was cut short. The next one has the say.
+  // An attempt that was superseded or shut down leaves the outcome to the next one.
   if (attempt.signal.aborted && !attempt.stop.aborted) throw attempt.signal.reason;
   return endLaunch(attempt, launch, recorder, ending);
 }
@@ -52,7 +52,7 @@ async function beginLaunch(attempt: Attempt): Promise<Launch | undefined> {
   const transcript = await transcripts.of(run.id);
   if (!harness || nextMove(transcript, hooksOf(attempt).finishingTool).do !== "ask") return undefined;
   const access = accessOf(run.spec);
-  // A pattern's judge is kept to reading only after its spec has been checked.
+  // Checked again here, because a pattern makes its judge read-only after the spec was validated.
   if (!(await findHarness(hookContextOf({ store, run, environment }), harness)).access.includes(access))
     throw new Halting({ status: "failed", cause: `${harness} ${LACKS[access]}.` });
   const launch: Launch = {
@@ -87,7 +87,7 @@ async function runLoop(
     if (!over.signal.aborted) Object.assign(ending, how);
     over.abort(new Error("The turn is over."));
   };
-  // The tools that an earlier attempt lent went with it, so its loop is only ended and billed.
+  // The lent tools died with the earlier attempt, so its loop is only stopped and its usage recorded.
   if (run.launch && access === "lent") end({ verdict: { next: "think" } });
 
   // Reports and calls are taken one at a time, in the order that they came.
@@ -125,7 +125,7 @@ async function runLoop(
     report: (report) =>
       enqueue(async () => {
         if (report.type === "retrying") {
-          // The clock must run on while a tool is at work.
+          // A retry pauses the run's clock, which must keep running during a tool call.
           if (turn.signal.aborted || recorder.hasOpenCall) return;
           // Some CLIs would try a wrong address, or a spent quota, for ever.
           const { error } = report;
@@ -148,7 +148,7 @@ async function runLoop(
   }
   await queue;
   if (attempt.stop.aborted) end({ verdict: { next: "think" } });
-  // No call of a loop that has ended may be made late.
+  // Rejects any call that arrives after the loop has ended.
   over.abort();
   return ending;
 }

@@ -1,4 +1,4 @@
-// What the loops that come as libraries share: they have only lent tools, and any of Outlast's models.
+// Shared by the harnesses that are libraries: they have only lent tools, and can use any of Outlast's models.
 import { UsageError } from "../../lib/engine/errors.js";
 import { PROVIDERS, parseModel } from "../../lib/engine/models.js";
 import { findPeer, installCommand, loadPeer, type Peer } from "../../lib/system/peers.js";
@@ -36,7 +36,7 @@ export function libraryHarness(
   };
 }
 
-/** One that runs in the worker, from an optional peer. `Sdk` is the part of it that is used. */
+/** A library that runs in the worker, from an optional peer dependency. `Sdk` is the part of its API that is used. */
 export function peerHarness<Sdk>(
   { peer, ...described }: Described & { peer: Peer },
   loop: (sdk: Sdk, relay: Relay) => Promise<void>,

@@ -30,7 +30,7 @@ export const openai = peerHarness<Sdk>(
     const model = new sdk.OpenAIChatCompletionsModel(client, turn.model);
     const agent = new sdk.Agent({ name: "agent", instructions: turn.system, model, tools });
 
-    // It would upload each run's trace.
+    // The SDK would upload each run's trace.
     sdk.setTracingDisabled(true);
     const options = { signal, maxTurns: Infinity, toolNotFoundBehavior: "return_error_to_model" };
     await new sdk.Runner({ tracingDisabled: true }).run(agent, turn.prompt, options);

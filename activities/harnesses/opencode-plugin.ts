@@ -8,7 +8,7 @@ interface Hooks {
 
 /** opencode calls every export of a plugin's file, so nothing imports this. */
 export async function outlast(): Promise<Hooks> {
-  // It was for opencode's start, and not for the agent's commands.
+  // The variable was set for opencode's start-up, and must not reach the agent's commands.
   delete process.env[String(process.env.OUTLAST_UNSET)];
   return {
     /** Once a lent call has ended the turn, opencode must not call its model. */

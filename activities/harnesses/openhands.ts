@@ -24,7 +24,7 @@ interface State {
 }
 
 const CONVERSATIONS = "conversations";
-/** It does not read standard input, and Linux takes no argument over 128 KiB. */
+/** OpenHands does not read standard input, and Linux takes no argument over 128 KiB. */
 const MAX_ARGUMENT_BYTES = 100_000;
 
 export const openhands = cliHarness<Event>({

@@ -23,16 +23,16 @@ interface OwnCall {
 
 /**
  * Journals what a harness does as the steps of an ordinary turn, one call to a step. Each event's key follows from the
- * launch and the order of the reports, so hearing them all again after a crash adds only what is new.
+ * launch and the order of the reports, so recording them all again after a crash adds only what is new.
  */
 export class HarnessRecorder {
   private step: number;
   private spendCount = 0;
   private recordedCost = 0;
   private totalFollows = false;
-  /** A call with no known price was booked at nothing, until the total comes. */
+  /** A call with no known price was recorded at zero cost, to be corrected by the total. */
   private awaitsTotal = false;
-  /** The model has been heard from, since the launch began or last told of a retry. */
+  /** The model has responded since the launch began or last reported a retry. */
   private isAnswering = false;
   private texts: string[] = [];
   private draft: DraftWriter | undefined;
@@ -103,7 +103,7 @@ export class HarnessRecorder {
     await this.writeCalls();
   }
 
-  /** The step that holds whatever has been said since the last call. */
+  /** The step that holds the text since the last call. */
   lastReply(): RunEvent {
     return this.reply(this.takeText());
   }
@@ -116,7 +116,7 @@ export class HarnessRecorder {
     if (this.step >= run.steps) this.draft.write(`${this.texts.length > 1 ? "\n\n" : ""}${this.texts.at(-1)}`);
   }
 
-  /** Gives what has been said since the last call, and starts afresh. */
+  /** Returns the text since the last call, and clears it. */
   private takeText(): Part[] {
     const text = this.answer;
     this.draft?.close();
@@ -125,7 +125,7 @@ export class HarnessRecorder {
     return text ? [{ type: "text", text }] : [];
   }
 
-  /** Its name must be valid on every wire, since another model may continue the conversation. */
+  /** The name must be valid in every provider's API, since another model may continue the conversation. */
   private callPart(name: string, args: Fields): CallPart {
     const masked = redactDeep(args, this.attempt.redact);
     return { type: "call", id: "", name: name.replace(/[^\w-]/g, "_").slice(0, 64), args: masked };
@@ -184,7 +184,7 @@ export class HarnessRecorder {
     await store.journal.append(run.id, { type: "spent", key: `${key}.${++this.spendCount}`, model, usage });
   }
 
-  /** The fence: an attempt whose launch another has ended adds no more steps. */
+  /** Writes nothing once another attempt has ended this launch. */
   private async write(event: RunEvent): Promise<void> {
     const { store, run } = this.attempt;
     await store.journal.decide(run.id, ({ launch }) => (launch?.key === this.launch.key ? [event] : []));

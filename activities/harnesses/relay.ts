@@ -3,7 +3,7 @@ import { endpointOf } from "../../lib/engine/models.js";
 import { callModel } from "../providers/index.js";
 import type { HarnessTurn } from "./harness.js";
 
-/** No provider is told of it: these loops keep their own histories. */
+/** A placeholder that no provider receives: these loops manage their own histories. */
 const WINDOW = 128_000;
 
 /**
@@ -14,7 +14,7 @@ export class Relay {
   /** The turn is over, or a model call has failed. Retries are Temporal's, so the loop is not left to make its own. */
   readonly signal: AbortSignal;
   private readonly failure = new AbortController();
-  /** Each reply in full, under `keyOf` it, since the loops drop the thinking and signatures that a provider wants back. */
+  /** Full replies by `keyOf`, since the loops drop the thinking and signatures that a provider needs back. */
   private readonly replies = new Map<string, Part[][]>();
   private asked = 0;
 

@@ -1,4 +1,4 @@
-// An `until` that has missed its goal, and how it goes on.
+// Halts an `until` that has missed its goal, and continues it with added attempts.
 
 import type { Progress, RunRef } from "../../lib/engine/contract.js";
 import type { Halt } from "../../lib/engine/events.js";
@@ -19,7 +19,7 @@ export async function takeAddedAttempts(
   const { steps } = await loadPatternState(store, run);
   const taken = steps.get(input.step);
   if (taken) return { next: "done", value: Number(taken.verdict) };
-  // Those added before an agent gave up were no answer to that.
+  // Attempts that were added before an agent gave up do not count.
   const since = [...steps.values()].findLast(({ label, verdict }) => label === ADDED || verdict === GAVE_UP)?.seq ?? 0;
   const added = (await store.journal.all(run.id, "attempts_added")).filter(({ seq }) => seq > since);
   if (added.length === 0) return { next: "done", value: 0 };

@@ -14,7 +14,7 @@ interface Profiles {
 
 const KEY_SECONDS = 600;
 
-/** By the settings that they were made from. Signing in to a profile can take a request or a process, so it is not done at each step. */
+/** Cached by AWS settings, because signing in to a profile can take a request or a process. */
 const keys = new Map<string, { key: string; until: number }>();
 
 /** Bedrock takes a short-lived key that is signed with the user's AWS credentials, so the usual SDKs can reach it. */

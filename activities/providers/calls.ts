@@ -16,7 +16,7 @@ export function callPart({ id, name, json, extra }: StreamedCall, cutOff: boolea
   return args ? { ...call, args } : { ...call, args: {}, problem: CALL_PROBLEMS.notJson };
 }
 
-/** The object that `json` spells whole, if it does. Models write `null` for no arguments. */
+/** Undefined unless `json` is a complete object, or `null`, which models write for no arguments. */
 export function parseObject(json: string): Fields | undefined {
   try {
     const value: unknown = JSON.parse(json);

@@ -1,4 +1,4 @@
-// Chat Completions, as OpenRouter, Gemini, Ollama and local servers speak it.
+// The Chat Completions API of OpenRouter, Gemini, Ollama and local servers.
 import type OpenAI from "openai";
 import {
   callsOf,

@@ -34,11 +34,11 @@ const STATUS_OF_KIND: Record<string, number> = {
 
 const QUOTA = /^(insufficient_quota|credit_balance_exhausted|(\w+_)?(spend|usage)_limit_(reached|exceeded))$/;
 const OVERFLOW = /^(context_length_exceeded|exceed_context_size_error)$/;
-/** Several APIs have no code for these two, so their words are all that there is to go by. */
+/** Several APIs have no error code for these two, so the message is matched. */
 const OVERFLOW_MESSAGE =
   /(prompt|input) is too long|exceeds the context window|maximum context length|token count.*exceeds/i;
 const QUOTA_MESSAGE = /credit balance is too low|reached your specified.* usage limits/i;
-/** Anthropic gives the end of a spend limit only in words. */
+/** Anthropic gives the end of a spend limit only in the message. */
 const RESET_IN_MESSAGE = /regain access on (\d{4}-\d\d-\d\d) at (\d\d:\d\d) UTC/;
 const WINDOW_IN_MESSAGE = /(?<=> )\d+(?= maximum)|(?<=context length is )\d+|(?<=allowed \()\d+/;
 
@@ -80,7 +80,7 @@ export function toProviderError(error: unknown, { name, provider, url }: Endpoin
   );
 }
 
-/** What kind of failure a provider's answer is. One that gives no sign of its kind is transient. */
+/** Classifies a provider's failure. One of no known kind is transient. */
 export function diagnoseFailure(
   failure: Failure,
   text: string,

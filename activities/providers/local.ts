@@ -1,4 +1,4 @@
-// What the server behind `local/ID` says of itself, since the name says nothing of the model.
+// Asks the server behind `local/ID` about its model, since the name says nothing about it.
 import OpenAI from "openai";
 import { z } from "zod";
 import { ProviderError } from "../../lib/engine/errors.js";
@@ -13,7 +13,7 @@ const PROBE = "outlast_probe";
 const CACHE_MS = 10_000;
 
 interface Server extends Pick<ModelRequest, "endpoint" | "variables"> {
-  /** Children begin by the hundred, so for them a recent answer will do. */
+  /** Hundreds of children can start at once, so they share a cached answer. */
   isForChild?: boolean;
 }
 type ListedModel = z.output<typeof listedSchema> | undefined;
@@ -53,7 +53,7 @@ export async function servedWindow(server: Server): Promise<number | undefined> 
   return model?.meta?.n_ctx ?? model?.max_model_len;
 }
 
-/** Throws while the server is down or loading, so that no run is briefed for a guess at its window. */
+/** Throws while the server is down or loading, so that no run starts with a guessed context window. */
 export async function checkServer(server: Server, needs: { tools: boolean }): Promise<void> {
   const model = await lookUpModel(server).catch((error: unknown) => {
     const failure = toProviderError(error, server.endpoint, redactor(server.variables));

@@ -11,7 +11,7 @@ import { clientOptions, WireBody } from "./transport.js";
 
 const MAX_OUTPUT_TOKENS = 32_000;
 const THINKING_BUDGET = 8000;
-/** These think only on a budget, which the later models refuse. */
+/** These models need a thinking budget, which later models refuse. */
 const BUDGETED_THINKING = /claude-(haiku|sonnet|opus)-4(-[015])?(-\d{8})?(-v\d+:\d+)?$/;
 const CACHED = { type: "ephemeral" } as const;
 

@@ -5,7 +5,7 @@ import type { Provider } from "./provider.js";
 
 const TOKENS = { ...NO_TOKENS, input_tokens: 600, output_tokens: 80 };
 
-/** Plays the turn that its fleet wrote for it. */
+/** Replays the script that its fleet generated for it. */
 export const mock: Provider = async ({ script, position, briefing, messages }) => {
   if (!script && briefing.tools.some(({ name }) => name === "search_run"))
     return { parts: [followUp(messages.at(-1))], stop: "end", tokens: TOKENS };
@@ -14,7 +14,7 @@ export const mock: Provider = async ({ script, position, briefing, messages }) =
   return { parts: calls.map((call) => ({ type: "call", id: "", ...call })), stop: "end", tokens: TOKENS };
 };
 
-/** Asked about its run, a mock searches the record for the question and gives what it found, as no more than that. */
+/** A mock answers a question about its run by searching the run and returning the results. */
 function followUp(last: Message | undefined): Part {
   if (last?.role === "user")
     return { type: "call", id: "", name: "search_run", args: { query: last.text.slice(0, 1000) } };

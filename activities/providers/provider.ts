@@ -15,7 +15,7 @@ export interface ModelRequest {
   /** The turn of a fleet's mock. */
   script?: Script;
   signal: AbortSignal;
-  /** Hears each piece of the reply's text, and an empty one for any other sign of progress. A ping is not progress. */
+  /** Called with each piece of the reply's text, and with "" for any other progress. A ping is not progress. */
   onText(text: string): void;
 }
 

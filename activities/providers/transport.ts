@@ -28,7 +28,7 @@ export function clientOptions({ endpoint, variables }: Pick<ModelRequest, "endpo
     baseURL: endpoint.url,
     apiKey: endpoint.key ?? "none",
     maxRetries: 0,
-    // The stall timer is the only clock on a reply.
+    // The stall timer in `callModel` is the only timeout on a reply.
     timeout: LONGEST_TIMER_MS,
     logLevel: "off",
     fetch: (url, init) => send(String(url), init ?? {}, dispatcher).then(normalizeResponse),
@@ -51,7 +51,7 @@ async function send(
   });
 }
 
-/** The SDKs would read a web page as an empty stream, and OpenAI's drops an error's words unless they are under `error`. */
+/** The SDKs would read a web page as an empty stream, and OpenAI's drops an error message that is not under `error`. */
 async function normalizeResponse(response: Response): Promise<Response> {
   const { ok, status, headers } = response;
   const type = headers.get("content-type") ?? "";

@@ -97,7 +97,7 @@ export class Command {
     return this.wait();
   }
 
-  /** Removes the container of a runner that died. One that had started removes itself, but no other does. */
+  /** Removes the container of a runner that died. A started container removes itself, but an unstarted one does not. */
   async removeLostContainer(): Promise<void> {
     const record = readJson<ContainerRecord>(join(this.folder, COMMAND_FILES.container));
     if (record && this.outcome()?.how === "lost") await removeContainer(record);

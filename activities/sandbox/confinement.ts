@@ -28,13 +28,13 @@ const CACHES = [
   "UV_CACHE_DIR",
   "GOCACHE",
 ];
-/** Of the folder that a fleet was started in, which may be the whole home folder. */
+/** How deep to search a fleet's starting folder for secrets. It may be the whole home folder. */
 const SHALLOW_DEPTH = 2;
 const BUNDLED_SKILLS = packagePath("skills");
 
 type Access = Required<Pick<Confinement, "writable" | "readOnly" | "hidden" | "mounts" | "refs">>;
 
-/** What a run's command may touch, and the variables that steer it there. `fetches` is as in `PrivateRefs`. */
+/** What a run's command may access, and the variables that point it there. `fetches` is as in `PrivateRefs`. */
 export async function confinementOf(
   context: ToolContext,
   command: Command,
@@ -93,7 +93,7 @@ export async function confinementOf(
   return { confinement, env };
 }
 
-/** For a command that has no business with the user's files: it can write only in its run's scratch folder. */
+/** For a command that needs none of the user's files: it can write only in its run's scratch folder. */
 export async function scratchConfinement(context: ToolContext): Promise<Confinement> {
   const { cwd } = context.run.spec;
   const writable = [scratchFor(context)];
@@ -123,7 +123,7 @@ function homeToolchains([userHome]: string[], writable: string[], { env }: ToolC
   return userHome ? toolchainsOf(userHome, env, writable) : { readable: [], hidden: [] };
 }
 
-/** A root's repository, the secret files in that, and those `outside` it that would be in sight. */
+/** A root's repository, the secret files in it, and those `outside` it that a command could otherwise read. */
 async function inspectRoot(
   root: string,
   closed: string[],
@@ -150,7 +150,7 @@ async function inspectRoot(
 function gitAccess({ top, common, own }: Checkout, fetches: boolean, context: ToolContext): Access {
   const { home, run, roots, env } = context;
   const isOpen = (path: string): boolean => roots.all.some((root) => isWithin(root, path));
-  // Without the rest of the checkout in sight, `git commit --all` would record it as deleted.
+  // If the rest of the checkout were not visible, `git commit --all` would record it as deleted.
   const mounts = isOpen(top) ? [] : [{ path: top, source: top }];
   const none = { readOnly: [], hidden: [], refs: [] };
   const isRunsOwn = own !== common && !isOpen(common) && isWithin(resolveLinks(join(home.data, "worktrees")), top);
@@ -179,7 +179,7 @@ function gitAccess({ top, common, own }: Checkout, fetches: boolean, context: To
   };
 }
 
-/** Git's global configuration in a closed home folder. A mount, unlike the variable, leaves a test its own HOME. */
+/** Git's global configuration, for a closed home folder. With a mount, unlike the variable, a test can set its own HOME. */
 function ownGitConfig(
   settings: GitSettings,
   command: Command,

@@ -15,7 +15,7 @@ import type { ProcessGroup } from "./process-group.js";
 const MEMORY_BYTES = 512 * 1024 * 1024;
 const POLL_MS = 20;
 const NOBODY = "65534:65534";
-/** Not the command's user, so the command can neither signal the keeper nor hold its input open. */
+/** Not the command's user, so the command can neither signal the main process nor hold its input open. */
 const MAIN_PROCESS_USER = "65533:65533";
 
 const ISOLATION: HostConfig = {
@@ -76,7 +76,7 @@ export async function startContainer(
   }
 }
 
-/** An engine drops a cap that its kernel lacks, and starts the container all the same. */
+/** Docker ignores a limit that the kernel does not support, and starts the container anyway. */
 async function requireLimits(container: Container): Promise<void> {
   const { HostConfig: granted } = await container.inspect();
   const dropped = Object.entries(RESOURCE_LIMITS).filter(

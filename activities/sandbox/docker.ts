@@ -44,7 +44,7 @@ function statusOf(error: unknown): number | undefined {
   return (error as { statusCode?: number }).statusCode;
 }
 
-/** The cause and the mend of a failure to create a container. */
+/** Explains a failure to create a container, and how to fix it. */
 export function toDockerError(error: unknown, { host, image }: DockerEngine): OutlastError {
   const status = statusOf(error);
   const build = `docker build -t ${shellWord(image)} - < ${shellWord(DOCKERFILE)}`;

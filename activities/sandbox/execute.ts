@@ -23,14 +23,14 @@ export interface CommandRequest extends Omit<RunnerJob, "env" | "confinement" | 
 }
 
 export interface Relocation extends Pick<RunnerJob, "argv" | "cwd"> {
-  /** They go under the sandbox's own. */
+  /** Mounted first, so the sandbox's own mounts apply over them. */
   mounts: Mount[];
 }
 
 type Placement = Partial<RunnerJob> & Pick<RunnerJob, "env">;
 type SandboxContext = Pick<ToolContext, "home" | "run" | "env" | "settings" | "notice">;
 
-/** Models write for bash. */
+/** Prefers bash, since models write bash syntax. */
 export function shell(text: string): string[] {
   return [existsSync("/bin/bash") ? "/bin/bash" : "/bin/sh", "-c", text];
 }
@@ -39,7 +39,7 @@ export function shell(text: string): string[] {
 export async function launch(context: ToolContext, asked: CommandRequest): Promise<Command> {
   const { apart, fetches, relocate, ...request } = asked;
   const { home, run } = context;
-  // Before the claim, so that a run which pauses for want of a sandbox can be resumed with --approve ask.
+  // Before the claim, so that a run which pauses with no sandbox can be resumed with --approve ask.
   if (!context.earlier && !apart && run.spec.sandbox !== "docker") await isConfined(context);
   const { key } = context.earlier ?? (await context.claim({ key: Command.reserve(home, run.id).key }));
   const command = new Command(home, run.id, String(key));
@@ -116,7 +116,7 @@ async function isConfined(context: ToolContext): Promise<boolean> {
   const why = await runSandboxProblem(context);
   if (!why) return true;
   if (sandbox === "auto" && (await wasApprovedUnconfined(context))) return false;
-  // A call that is claimed is not asked about again, so it fails, and the model's next one is.
+  // A claimed call cannot ask for approval again, so it fails, and the model's next call asks.
   throw new (context.earlier && context.run.kind === "turn" ? ToolError : OutlastError)(refusal(sandbox, why));
 }
 

@@ -11,7 +11,7 @@ import type { ToolContext } from "../tools/tool.js";
 import { git } from "./git.js";
 import { CREDENTIAL } from "./toolchains.js";
 
-/** Includes have been followed already. */
+/** Includes are dropped because git has already resolved them. */
 const DROPPED = /^(include|includeif|credential|sendemail)\.|\.(extraheader|cookiefile|pass)$/;
 const PATH_SETTINGS = [
   "core.excludesfile",
@@ -77,7 +77,7 @@ export function ignoredByGit(
   return configVariables([["core.excludesFile", file]], env);
 }
 
-/** The user's git configuration is not in a container, and git commits for nobody without a name. */
+/** A container lacks the user's git configuration, and git cannot commit without a name. */
 export function gitIdentity(settings: GitSettings): Variables {
   const [name, email] = ["user.name", "user.email"].map(
     (wanted) => settings.findLast(({ key }) => key === wanted)?.value || undefined,

@@ -8,7 +8,7 @@ import { readText } from "../../lib/system/home.js";
 import { resolveLinks } from "../tools/files/links.js";
 import type { ToolContext } from "../tools/tool.js";
 
-/** What in a git directory names code for the user's next git command to run, or says whose directory it is. */
+/** The entries of a git directory that name code for git to run, or link it to a repository or checkout. */
 const CONTROLS = ["hooks", "config", "config.worktree", "commondir", "gitdir"];
 
 /** A checkout's top folder, its repository's git directory, and its own git directory. */
@@ -25,7 +25,7 @@ export async function gitPathsOf(root: string, context: ToolContext): Promise<Gi
   const where = ["rev-parse", "--path-format=absolute", "--git-common-dir", "--git-dir", "--git-path", "hooks"];
   const paths = await git(root, where, context, { keepHooksPath: true });
   const [common, own, hooks] = paths.split("\n").map((path) => path && resolveLinks(path));
-  // `.git` is guarded even where git cannot read it: one command could break the repository, and the next mend it.
+  // `.git` is protected even if git cannot read it: one command could break the repository, and the next repair it.
   const dotGit = join(root, ".git");
   const entry = statSync(dotGit, { throwIfNoEntry: false });
   const dirs = [common, own, entry?.isDirectory() && realpathSync(dotGit)].flatMap((dir) => dir || []);

@@ -18,7 +18,7 @@ export interface RunnerJob {
   spawnsGroups?: boolean;
   /** Without it, the command can do whatever the user can. */
   confinement?: Confinement;
-  /** With it, the command runs in a container, which holds only what `confinement` opens. With none, it is capped. */
+  /** Runs it in a container that holds only what `confinement` opens. With no confinement, resources are limited. */
   engine?: DockerEngine;
   standby?: Standby;
 }
@@ -34,7 +34,7 @@ export interface Confinement {
   writable: string[];
   /** Exceptions within `writable`. */
   readOnly: string[];
-  /** What would be read-only if it existed. It is removed if the command makes it. */
+  /** What would be read-only if it existed. It is removed if the command creates it. */
   absent: string[];
   hidden: string[];
   /** Folders of which only what is listed here can be seen. */
@@ -62,6 +62,6 @@ export interface PrivateRefs {
   branch?: string;
   /** The command is Outlast's own fetch or push, so the remotes' branches are written back too. */
   fetches?: boolean;
-  /** On which to find git. */
+  /** The PATH on which to find git. */
   PATH: string;
 }

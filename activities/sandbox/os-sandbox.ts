@@ -84,7 +84,7 @@ function rulesOf(confinement: Confinement): FilesystemConfig {
   const { layers, links } = layoutOf(confinement, "read");
   const replaced = mounts.filter(({ path, source }) => path !== source);
   const shown = layers.filter(({ kind, path, source }) => (kind === "read" || kind === "write") && path === source);
-  // The library opens a few folders of its own accord, such as ~/.npm/_logs.
+  // The library makes a few folders writable by default, such as ~/.npm/_logs.
   const unasked = getDefaultWritePaths().filter(
     (path) => !path.startsWith("/dev/") && existsSync(path) && !writable.some((open) => isWithin(open, path)),
   );

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { COMMAND_FILES } from "../../lib/system/command-files.js";
 import { writePrivate } from "../../lib/system/home.js";
 
-/** Of each end of the output. */
+/** How much is kept of each end of the output. */
 const KEPT_BYTES = 256 * 1024;
 
 /** Keeps the start and the end of a stream of any length. */

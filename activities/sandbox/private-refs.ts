@@ -34,7 +34,7 @@ export function refMounts({ common, own }: PrivateRefs): Mount[] {
   ];
 }
 
-/** Writes back what is the run's, and brings the rest of the copy up to date. Gives what the model must be told. */
+/** Writes the run's own refs back, and refreshes the rest of the copy. Returns notes for the model. */
 export function syncRefs(refs: PrivateRefs): string[] {
   const release = tryLock(join(refsFolder(refs.own), "lock"), LOCK_WAIT_MS);
   if (!release) throw new OutlastError("Another command is still copying git's refs. Try again.");
@@ -108,7 +108,7 @@ function moveRef({ common, PATH }: PrivateRefs, name: string, to: string, from =
   return gitSync({ PATH }, common, args, `update ${name}\0${to}\0${from}\0`) !== undefined;
 }
 
-/** Not by git, which must not run unconfined in a directory that a command has written. It follows no link. */
+/** Does not use git, which must not run unconfined in a directory that a command has written. Follows no link. */
 function readRefs(gitDir: string): { all: Refs; loose: Refs } {
   const loose: Refs = new Map();
   const walk = (name: string): void => {
@@ -129,7 +129,7 @@ function textOf(path: string): string {
   return lstatSync(path, { throwIfNoEntry: false })?.isFile() ? readFileSync(path, "utf8") : "";
 }
 
-/** By renaming, which follows no link that a command has left in the file's place. */
+/** Writes by renaming, which follows no link that a command has left in the file's place. */
 function replace(folder: string, name: string, content: string): void {
   const path = join(folder, name);
   if (textOf(path) === content) return;

@@ -11,7 +11,7 @@ import type { RunnerJob } from "./job.js";
 
 const PROBE_TIMEOUT_MS = 20_000;
 
-/** The PATHs under which it has worked. A failure is not kept, since the user may mend it at any time. */
+/** The PATHs under which the sandbox has worked. A failure is not cached, since the user may fix it at any time. */
 const working = new Set<string>();
 
 /** Why commands in `roots` cannot be confined here, with the fix, found by confining one. */
@@ -40,7 +40,7 @@ export function runSandboxProblem({
   return sandboxProblem(home, env, run.spec.roots);
 }
 
-/** Why no container can run, with the mend, found by running one. */
+/** Why no container can run, with the fix, found by running one. */
 export async function dockerProblem(home: Home, settings: Variables): Promise<string | undefined> {
   const problem = await probe(home, { env: {}, engine: engineOf(settings) });
   return problem && oneLine(problem, 600);

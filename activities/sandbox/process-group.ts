@@ -71,7 +71,7 @@ function signalAll(groups: readonly number[], signal: NodeJS.Signals): void {
   }
 }
 
-/** A group, and those of all its members' descendants. Asked before any is signalled, since an orphan forgets its parent. */
+/** A group, and those of its members' descendants. Call it before signalling, since an orphan is reparented. */
 function groupsUnder(group: number): number[] {
   const { stdout } = spawnSync("ps", ["-A", "-o", "pid=,ppid=,pgid="], { encoding: "utf8" });
   const all = [...(stdout ?? "").matchAll(/(\d+) +(\d+) +(\d+)/g)].map(([, pid, parent, pgid]) => ({

@@ -33,7 +33,7 @@ if (release && !existsSync(join(folder, COMMAND_FILES.claim))) {
     if (isDiskFull(error)) throw error;
     return { how: "unstarted", cause: messageOf(error) };
   });
-  // If this fails, the next worker takes the checkpoint, and goes by the files' times.
+  // If this fails, the next worker takes the checkpoint, using the files' change times.
   await checkpointIfOrphaned().catch(() => undefined);
   await retryWhileDiskFull(() => writePrivate(join(folder, COMMAND_FILES.outcome), JSON.stringify(outcome)));
 }
@@ -75,7 +75,7 @@ function tryWrite(write: () => void): boolean {
   }
 }
 
-/** On a full disk, this process holds the only copy of what the command did. The service soon gives up its reserve. */
+/** On a full disk, this process holds the only copy of the result. The service soon frees its reserved space. */
 async function retryWhileDiskFull(write: () => void): Promise<void> {
   while (!tryWrite(write) && !shouldStop()) await sleep(TICK_MS);
 }

@@ -56,7 +56,7 @@ const SYSTEM = ["/usr/bin", "/usr/sbin", "/bin", "/sbin"];
 export const CREDENTIAL = /:\/\/(?!git@)[^/\s]*@|token|secret|passw|passphrase|api[-_]?key|_auth|authorization|bearer/i;
 
 export interface Toolchains {
-  /** As they are spelled, so that the links on the way can be kept. */
+  /** Not resolved, so that the links along each path can be recreated. */
   readable: string[];
   hidden: string[];
 }

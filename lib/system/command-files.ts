@@ -10,7 +10,7 @@ export type CommandEnding =
   | { how: "timed-out" }
   | { how: "stopped" }
   | { how: "unstarted"; cause: string }
-  /** The runner died before it could say. */
+  /** The runner died before it wrote the outcome. */
   | { how: "lost" };
 
 export type CommandOutcome = CommandEnding & {

@@ -43,7 +43,7 @@ export function readFolderKeys(folder: string, own: Variables): { found?: Folder
   return { found: { path, names, tracked }, values };
 }
 
-/** The link or what it leads to. In a repository that git cannot read, any file may be tracked. */
+/** Checks both a link and its target. In a repository that git cannot read, any file counts as tracked. */
 function isTracked(path: string, variables: Variables): boolean {
   return [...new Set([path, realpathSync(path)])].some((file) => {
     if (!findCheckoutTop(dirname(file))) return false;

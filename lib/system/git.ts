@@ -65,7 +65,7 @@ export function gitSync(inherited: Variables, cwd: string, args: string[], input
   return status === 0 ? stdout : undefined;
 }
 
-/** Settings as variables, after those in `env`, since `-c` cannot spell a name that holds an equals sign. */
+/** Settings as variables, after those in `env`, since `-c` cannot take a name that holds an equals sign. */
 export function configVariables(settings: string[][], env: Variables = {}): Variables {
   const first = Number(env.GIT_CONFIG_COUNT ?? 0);
   const numbered = settings.flatMap(([key, value], index) => [
@@ -92,7 +92,7 @@ export function pathOf(root: string, name: string): Buffer {
   return Buffer.concat([Buffer.from(`${root}/`), Buffer.from(name, "latin1")]);
 }
 
-/** A name as people read it. */
+/** Decodes a Latin-1 name as UTF-8. */
 export function decodeName(name: string): string {
   return Buffer.from(name, "latin1").toString();
 }

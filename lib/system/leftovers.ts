@@ -6,7 +6,7 @@ import { environmentPath } from "./handover.js";
 import { fileNameOf, type Home, statePath } from "./home.js";
 import { isPidAlive } from "./lock.js";
 
-/** Anything newer may belong to a run that is just being stored. */
+/** Anything newer may belong to a run that is still being stored. */
 const SETTLED_MS = 60_000;
 const UNSTORED = /~(\d+)~[0-9a-f]{8}/;
 
@@ -44,7 +44,7 @@ export function findLeftovers(home: Home, open: readonly string[], settledMs = S
   return [...ofRuns, ...stagedFiles(home)].filter((path) => !owned.has(path) && isSettled(path));
 }
 
-/** The files that `writePrivate` has begun beside ones that last. */
+/** The temporary files of `writePrivate` in the folders that are never removed. */
 function stagedFiles({ data, state, cache }: Home): string[] {
   const repos = pathsIn(join(data, "checkpoints")).flatMap((repo) => [repo, join(repo, "info")]);
   const folders = [data, state, cache, join(state, "guards"), ...repos];

@@ -20,7 +20,7 @@ export function isLocked(path: string): boolean {
   return !release;
 }
 
-/** Whether another connection holds a lock. By the message, since a statement that returns rows fails with no code. */
+/** Whether another connection holds a lock. Matches the message, since a statement that returns rows fails with no code. */
 export function isBusy(error: unknown): boolean {
   return error instanceof Error && error.message.includes("database is locked");
 }

@@ -21,7 +21,7 @@ export type Peer = keyof typeof PEERS;
 
 export const AWS_PEERS: readonly Peer[] = ["@aws/bedrock-token-generator", "@aws-sdk/credential-providers"];
 
-/** One command serves however Outlast was installed, and what it installs outlives an upgrade. */
+/** The same command works however Outlast was installed, and what it installs survives an upgrade. */
 export function installCommand(names: readonly Peer[], variables: Variables): string {
   const packages = names.map((name) => `${name}@${PEERS[name]}`).join(" ");
   return `npm install --prefix ${JSON.stringify(folderOf(variables))} ${packages}`;
@@ -40,7 +40,7 @@ export function requirePeers(names: readonly Peer[], variables: Variables): void
     throw new OutlastError(`${missing} is not installed. Install it with \`${installCommand(names, variables)}\`.`);
 }
 
-/** As a module where it has one: `require` of Google's would block the worker's heartbeats for three times as long. */
+/** Prefers the ES module: `require` of Google's package would block the worker's heartbeats three times as long. */
 export async function loadPeer<Exports>(name: Peer, variables: Variables): Promise<Exports> {
   requirePeers([name], variables);
   const folder = String(findPeer(name, variables));

@@ -27,7 +27,7 @@ interface ModelFacts {
   window: number | undefined;
 }
 
-/** By OpenRouter's id. */
+/** Keyed by OpenRouter's model id. */
 export type Listing = Record<string, { rates: Rates; window: number | undefined }>;
 
 /** A pin wins over OpenRouter's list, which wins over the bundled prices. `carried` are a run's own pins. */
@@ -59,7 +59,7 @@ function underlyingModel({ name }: ModelName): ModelName | undefined {
   }
 }
 
-/** By the model's full name, also where the table is named by an alias. */
+/** Keyed by the model's full name, even if the table is named by an alias. */
 export function pinnedRates(home: Home): Map<string, Rates> {
   const tables = readUserFile(join(home.config, "prices.toml"), tablesIn, z.record(z.string(), ratesSchema));
   return new Map(Object.entries(tables ?? {}));
@@ -118,7 +118,7 @@ async function bundledFacts({ provider, id }: ModelName): Promise<ModelFacts | u
   const known = calcPrice({ input_tokens: 0, output_tokens: 0 }, id, { providerId });
   if (!known) return undefined;
 
-  // The library knows the higher rates of long prompts, so it does the sums.
+  // The library knows the higher rates of long prompts, so it computes the cost.
   const cost = ({ input_tokens, output_tokens, cached_tokens, cache_write_tokens }: Tokens): number =>
     calcPrice({ input_tokens, output_tokens, cache_read_tokens: cached_tokens, cache_write_tokens }, id, { providerId })
       ?.total_price ?? 0;

@@ -6,7 +6,7 @@ import { credentialsIn } from "../engine/credentials.js";
 import type { Variables } from "../engine/models.js";
 import { readSmallFile } from "./user-file.js";
 
-/** Only what looks generated, so that a repository cannot have the words of its code masked. */
+/** Matches only values that look generated, so that a repository cannot get ordinary words in its code masked. */
 const NPM_TOKEN = /_(?:authToken|auth|password)\s*=\s*["']?((?=[\w+/=.-]*[A-Z\d])[\w+/=.-]{12,})/g;
 
 /** `variables`, and the roots' credentials under names of their own. For masking, and never for an environment. */

@@ -52,7 +52,7 @@ export async function projectEntries(
   return entries;
 }
 
-/** Changes whenever the file is written. Unlike the time of modification, no program can set this one back. */
+/** Changes whenever the file is written. No program can set ctime back, unlike mtime. */
 export function stampOf(root: string, name: string): string {
   try {
     const { size, ctimeMs } = lstatSync(pathOf(root, name));

@@ -10,12 +10,12 @@ export interface Build {
   entry: string;
 }
 
-/** What the supervisor publishes about itself. It counts only while the supervisor holds the lock. */
+/** What the supervisor publishes about itself. It is valid only while the supervisor holds the lock. */
 export interface ServiceRecord {
   phase: "installing" | "starting" | "ready";
   build: Build;
   supervisor: { pid: number };
-  /** Of an existing cluster, only the address is known. */
+  /** For an external cluster, only the address is known. */
   temporal?: { pid?: number; address: string; ui_url?: string };
   worker?: { pid: number };
   /** Why Temporal or the worker cannot start, while the supervisor keeps trying. */

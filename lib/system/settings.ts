@@ -62,7 +62,7 @@ export function loadConfig(home: Home): Config & { fleet?: FleetConfig; app?: { 
     Object.fromEntries(
       Object.entries(table)
         .filter(([, value]) => value !== "")
-        // Servers' manuals all spell it this way.
+        // MCP servers' documentation uses this spelling.
         .map(([key, value]) => [key === "mcpServers" ? "mcp_servers" : key, value])
         .map(([key, value]) => [key, key === "fleet" && typeof value === "object" ? withoutEmpty(value) : value]),
     );

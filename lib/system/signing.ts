@@ -36,7 +36,7 @@ function pathOfKey(home: Home): string {
 }
 
 /**
- * Signs what we send to Temporal, which lets any local process in. A payload without a good signature is read as null:
+ * Signs what we send to Temporal, which accepts any local process. A payload without a valid signature is read as null:
  * to throw instead would let one stray signal fail its workflow's task for ever.
  */
 export function signedPayloads(key: Uint8Array): DataConverter {

@@ -13,7 +13,7 @@ import { isSecret } from "./secret-paths.js";
 const BUNDLED = packagePath("skills");
 export const PROJECT_SKILLS = ".agents/skills";
 const MAX_FILE_BYTES = 256_000;
-/** So many leave each name room in the index. */
+/** With more, their names would not all fit in the index. */
 const MAX_SKILLS = 200;
 
 const FRONT_MATTER = /^\s*---[ \t]*\n(.*?)\n---[ \t]*(?:\n|$)/s;
@@ -35,7 +35,7 @@ export interface FoundSkills {
   warnings: string[];
 }
 
-/** Every skill, by name. Where two have one name, the later place wins. */
+/** Every skill, sorted by name. Where two have one name, the later source wins. */
 export function findSkills({ home, userHome = homedir(), roots, added = [] }: SkillSources): FoundSkills {
   const warnings = new Set<string>();
   const warn = (text: string): void => void warnings.add(printable(text));
@@ -84,7 +84,7 @@ function skillFilesIn(folder: string): string[] {
     .filter(existsSync);
 }
 
-/** Lenient, as the format asks: only a file with no description to be had is an error. */
+/** Lenient, as the format requires: only a file with no readable description is an error. */
 export function parseSkillFile(path: string, warn: (text: string) => void): Skill {
   const text = readSkillText(path);
   const [matter, yaml] = FRONT_MATTER.exec(text) ?? [];

@@ -32,7 +32,7 @@ export function withoutFilters(names: readonly string[]): Variables {
   return configVariables(settings);
 }
 
-/** Why the folder must stay, or undefined if all that it holds is in the repository. So must what cannot be checked. */
+/** Why the folder must stay, or undefined if all that it holds is in the repository. A failed check keeps it too. */
 export async function reasonToKeep(
   home: Home,
   { path, repository }: Workspace,

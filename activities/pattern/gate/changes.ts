@@ -23,7 +23,7 @@ export interface TestChange extends RootedName {
   original?: { repo: CheckpointRepo; version: Version };
   /** The file as it is now, but with its protected parts as they were. */
   text?: string;
-  /** Tells this state of the file from any other. */
+  /** Identifies the file's current content. */
   state: string;
 }
 
@@ -81,7 +81,7 @@ async function compare(
     } else if (!name.endsWith(".rs")) files.push(change);
     else if (hasRustTests(was)) {
       files.push(change);
-      // Put back, it would belong to no module, and its tests would not run.
+      // If restored, it would belong to no module, and its tests would not run.
       obstacles.push(`${shown(name)} held tests, which cannot be run without it.`);
     }
   }
@@ -93,7 +93,7 @@ async function compare(
 
   const entries = await projectEntries(root, (path) => roots.hides(path));
   if (!entries) throw new OutlastError("It holds too many files.");
-  // Test runners pass over a folder that looks like an environment, and so does the copy.
+  // Test runners skip a folder that looks like installed packages, and so does the copy.
   const held = new Set(snapshot.partial ? [...originals.keys()].flatMap(foldersOf) : []);
   for (const { name, kind } of entries)
     if (kind === "installed" && held.has(`${name}/`))

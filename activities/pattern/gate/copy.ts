@@ -1,4 +1,4 @@
-// The user's files are never swapped, so no crash can leave them so: the original tests are put into a copy.
+// The original tests go into a copy of the project, so that a crash can never leave the user's files swapped.
 
 import { constants, lutimesSync, mkdirSync, mkdtempSync, readdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { copyFile, lstat, readlink, utimes } from "node:fs/promises";
@@ -54,7 +54,7 @@ export async function copyWithOriginals(
   for (const { root, name, text } of merged.values())
     if (text !== undefined) writeFileSync(pathOf(base + root, name), text, { flag: "wx" });
 
-  // Cargo goes by files' times, so it would later take what it built here for a build of the user's files.
+  // Cargo compares modification times, so it would later mistake this build for one of the user's files.
   const argv = ["env", "-u", "CARGO_TARGET_DIR", ...shell(command)];
   if (canMount(context)) {
     const mounts = all.map((root) => ({ path: root, source: base + root, writes: true }));
@@ -64,7 +64,7 @@ export async function copyWithOriginals(
   return { argv, cwd: base + first, mounts: [] };
 }
 
-/** Gives what is not copied, and must be mounted. Builds and caches are left out, since they hold the changed tests. */
+/** Returns mounts for what is not copied. Builds and caches are left out, since they hold the changed tests. */
 async function copyRoot(context: ToolContext, root: string, base: string, skipped: Set<string>): Promise<Mount[]> {
   const { roots, signal } = context;
   const isMounted = canMount(context);
@@ -85,7 +85,7 @@ async function copyRoot(context: ToolContext, root: string, base: string, skippe
   return shared;
 }
 
-/** A file keeps its time, so that a build tool finds only the restored ones new. `prefix` redirects a link. */
+/** Keeps the file's times, so that a build tool sees only the restored files as new. `prefix` redirects a link. */
 async function copyOne(from: Buffer, to: Buffer, prefix: (target: string) => string): Promise<void> {
   try {
     const found = await lstat(from);

@@ -122,7 +122,7 @@ function absolutePathObstacles(context: ToolContext, gate: Gate): string[] {
     );
 }
 
-/** New tests may need the changed helpers, and a gate may need the new tests. To pass either way is to pass the old ones. */
+/** Tries without the new tests, which may need changed helpers, then with them, since the gate may need them. */
 async function runWithOriginals(
   attempt: Attempt,
   context: ToolContext,
@@ -138,7 +138,7 @@ async function runWithOriginals(
   return withNew.ok ? withNew : alone;
 }
 
-/** What a gate leaves that cannot be removed goes with the run's scratch folder. */
+/** Whatever cannot be removed here is removed later with the run's scratch folder. */
 async function removeCopies(context: ToolContext): Promise<void> {
   const prefix = copyPathPrefix(context);
   const paths = readdirSync(dirname(prefix)).map((name) => join(dirname(prefix), name));

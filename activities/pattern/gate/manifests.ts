@@ -56,7 +56,7 @@ function mergeByKeys(paths: string[], read: (text: string) => Table, write: (tab
       for (const path of changed) setAt(is, path, valueAt(was, path));
       return changed.length > 0 ? write(is) : current;
     } catch {
-      // What cannot be parsed cannot be taken apart.
+      // A file that cannot be parsed cannot be merged, so all of it is restored.
       return original;
     }
   };

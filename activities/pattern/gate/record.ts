@@ -17,9 +17,9 @@ import { scriptsOf } from "./scripts.js";
 
 /** What a gate depends on in one root. */
 interface Protection {
-  /** The user or the gate's command named it, so all of it counts. */
+  /** The user or the gate's command named it, so the whole file is protected. */
   isNamed(name: string): boolean;
-  /** Some or all of it may count. */
+  /** Some or all of the file may be protected. */
   covers(name: string): boolean;
 }
 
@@ -65,7 +65,7 @@ export function gateScripts({ roots }: ToolContext, { command }: Gate): string[]
   );
 }
 
-/** Undefined for all but a text file. A compiled program is the work, and not its check. */
+/** Undefined for all but a text file. A compiled program is what is being tested, so it is not protected. */
 export function readTextFile(path: string | Buffer): string | undefined {
   const text = readSmallFile(path);
   return text?.includes("\0") ? undefined : text;

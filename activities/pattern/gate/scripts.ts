@@ -44,7 +44,7 @@ export function scriptsOf(gate: string, cwd: string, read: (path: string) => str
 
       if (name === "cd") folder = resolve(folder, operands[0] ?? ".");
       if (program.includes("/")) add(program);
-      // The same letters mean something else to test, grep and wc, whose operands are the work itself.
+      // These flags mean something else to test, grep and wc, whose operands are the files being tested.
       if (TAKES_SETTINGS.test(name) && !(name === "node" && args[0] === "-c"))
         for (const value of valuesOf(NAMES_A_FILE)) add(value, true);
       if (SHELL.test(name)) for (const inline of valuesOf(/^-\w*c$/)) follow(inline, folder, isDirect);
@@ -79,7 +79,7 @@ function commandsIn(text: string): Array<{ words: string[]; isPiped: boolean }> 
       words = [];
     } else if (!token.startsWith("#")) words.push(token.replace(/'([^']*)'|"([^"]*)"/g, "$1$2"));
   }
-  // To page or keep an output is not to examine it.
+  // Piping into one of these only trims or saves the output, and does not check it.
   return commands.map((command, index) => ({
     ...command,
     isPiped: command.isPiped && !/^(tee|tail|head|cat)$/.test(commands[index + 1]?.words[0] ?? ""),

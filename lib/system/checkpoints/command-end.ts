@@ -10,7 +10,7 @@ export const BACKGROUND = "background";
 /** In a command's folder: the snapshots that its runner took as it ended, because the worker had died. */
 export const LAST_SNAPSHOTS = "snapshots.json";
 
-/** How long a command may outlive its runner's last sign of life. */
+/** How long a command may outlive the last time that its runner touched the claim. */
 const LOST_MS = 250;
 
 /** When the command in this folder ended, by the clock that stamps files. Undefined if it has not, or never began. */

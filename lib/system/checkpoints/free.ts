@@ -41,7 +41,7 @@ export async function freeFiles(store: Store, run: Run, env: Variables): Promise
   );
 }
 
-/** Frees what no run's checkpoints hold, as a removal that was killed leaves. */
+/** Frees objects that no run's checkpoints refer to, which an interrupted removal leaves behind. */
 export async function pruneAll(home: Home, env: Variables): Promise<void> {
   const all = join(home.data, "checkpoints");
   for (const name of existsSync(all) ? readdirSync(all) : [])
@@ -55,7 +55,7 @@ async function prune(repo: string, env: Variables): Promise<void> {
   if (existsSync(head) && (await git(repo, ["for-each-ref", "--count=1"], own)).length > 0)
     await git(repo, ["prune", "--expire=now"], own);
   else {
-    // HEAD goes first, as the mark of a whole one.
+    // HEAD is removed first, since its presence means that the repository is complete.
     rmSync(head, { force: true });
     rmSync(join(repo, "index"), { force: true });
     rmSync(repo, { recursive: true, force: true });

@@ -15,7 +15,7 @@ export interface RootedName {
 }
 
 export interface FileChange extends StateChange, RootedName {
-  /** Whether a command had a part in it. Unlike an edit's, its bytes may be anyone's. */
+  /** Whether a command contributed to it. Unlike an edit's, its bytes may come from any source. */
   byCommand: boolean;
   /** Whether it may hold what a command destroyed with no copy. */
   suspect: boolean;
@@ -86,7 +86,7 @@ async function eventsOf({ runs, journal }: Store, run: string): Promise<Array<Ch
   return found.sort((a, b) => a.seq - b.seq);
 }
 
-/** Those that a run or one under it has checkpoints of, or works in. A run can be given other roots when it is resumed. */
+/** The roots that a run or a descendant has checkpoints of, or works in. A resumed run can have other roots. */
 export async function rootsOf({ runs, journal }: Store, run: Run): Promise<string[]> {
   const roots = new Set<string>();
   for (const { id, spec } of [run, ...(await runs.below(run.id))]) {
@@ -96,7 +96,7 @@ export async function rootsOf({ runs, journal }: Store, run: Run): Promise<strin
   return [...roots];
 }
 
-/** Those of a run and all under it, in the order that they were taken, with the snapshots that hold a whole root. */
+/** The checkpoints of a run and its descendants, oldest first, without partial snapshots. */
 export async function checkpointsOf(store: Store, run: string): Promise<Checkpoint[]> {
   return (await eventsOf(store, run)).flatMap((event) =>
     event.type === "notice" ? [] : { ...event, snapshots: event.snapshots.filter(({ partial }) => !partial) },
@@ -138,7 +138,7 @@ class HistoryBuilder {
   private readonly lost: FileHistory["lost"] = [];
   private readonly made: RootedName[] = [];
   private readonly outgrown: RootedName[] = [];
-  /** The marks that the run's own commands left. To destroy one of those loses nothing of the user's. */
+  /** Stamps of the files that the run's own commands wrote. Destroying one loses nothing of the user's. */
   private readonly own = new Set<string>();
 
   add(

@@ -16,7 +16,7 @@ export const TOO_LARGE = "it holds over 100,000 files or 2 GB that git does not 
 export interface SnapshotScope {
   /** Files to copy even if git ignores them. */
   pinned?: string[];
-  /** Copies those alone, for a root that is too large. */
+  /** Copies only the pinned files, for a root that is too large. */
   partial?: boolean;
   /** When the command that this follows ended, if others have had time to write since. */
   ended?: number;
@@ -26,7 +26,7 @@ interface ListingOptions extends SnapshotScope {
   /** The names in a repository or plain folder. A repository inside it is one name. */
   names(folder: string): Promise<{ visible: string[]; ignored: string[] }>;
   hides(path: string): boolean;
-  /** The marks from before the call that this follows. */
+  /** The stamps from before the call that this follows. */
   earlier?: FileStamp[];
 }
 
@@ -41,7 +41,7 @@ export async function listRoot(
   const plainStat = statIn(root);
   const stat: Stat = (name) => {
     const found = plainStat(name);
-    // Unlike the time of modification, no program can set this one back.
+    // No program can set ctime back, unlike mtime.
     if (typeof found !== "string" && found.ctimeMs > ended) later.add(name);
     return found;
   };
@@ -58,7 +58,7 @@ export async function listRoot(
   };
   const leaveOut = (name: string): void => {
     notes.left_out.push(name);
-    // What is hidden and no secret is Outlast's own, which changes all the time.
+    // A hidden file that is not a secret is Outlast's own, and changes all the time.
     if (!hides(name) || isSecret(`${root}/${decodeName(name)}`)) toMark.push(name);
   };
 

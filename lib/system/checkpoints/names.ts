@@ -10,7 +10,7 @@ export function foldersOf(name: string): string[] {
   return [...name.matchAll(/\/(?!$)/g)].map(({ index }) => name.slice(0, index + 1));
 }
 
-/** As `lstat`, but nothing exists beyond a link, as git sees it. It remembers folders, so it serves one pass. */
+/** As `lstat`, but as in git, nothing exists beyond a link. It caches folders, so use it for one pass only. */
 export function statIn(root: string): Stat {
   const folders = new Map<string, ReturnType<Stat>>();
   function stat(name: string): ReturnType<Stat> {
@@ -35,7 +35,7 @@ export function isFolderStat(found: ReturnType<Stat>): found is Stats {
   return typeof found !== "string" && found.isDirectory();
 }
 
-/** Nothing, for a folder that is gone or cannot be read. */
+/** Empty for a folder that is gone or cannot be read. */
 export function childrenOf(root: string, folder: string): Dirent[] {
   try {
     return readdirSync(pathOf(root, folder), { encoding: "latin1", withFileTypes: true });

@@ -3,20 +3,20 @@ import { foldersOf } from "./names.js";
 /** Enough of a file that was not copied to tell that it has changed. A folder's name ends in a slash, and it has zeros. */
 export type FileStamp = [name: string, size: number, modified: number];
 
-/** What a git tree cannot say. A snapshot may lack any of the optional ones. */
+/** What a git tree cannot record. Older snapshots may lack the optional fields. */
 export interface SnapshotNotes {
   /** Files, and folders with a final slash, that exist but were not copied. The empty name is the whole root. */
   left_out: string[];
-  /** Of the files that have neither 644 nor 755. */
+  /** Only for files whose mode is neither 644 nor 755. */
   permissions: Array<[name: string, bits: number]>;
   /** Exceptions to `left_out`: each is in the tree, or did not exist. */
   pinned?: string[];
-  /** All that are not left out, each with a final slash. */
+  /** Every folder that is not left out, each with a final slash. */
   folders?: Array<[name: string, bits: number]>;
   marks?: FileStamp[];
-  /** In a snapshot after a call: the marks of its baseline that no longer hold. */
+  /** In a snapshot after a call: the stamps of its baseline that no longer match. */
   lost?: FileStamp[];
-  /** In one that was taken late: what was written after the call's command had ended. */
+  /** In a snapshot that was taken late: what was written after the call's command had ended. */
   later?: string[];
 }
 
@@ -91,7 +91,7 @@ export function differenceOf(old: SnapshotNotes, now: SnapshotNotes, differing: 
   );
   const unmarked = written.map(([name]) => name).filter((name) => !earlier.has(name));
 
-  // With no marks to go by, only a name that has vanished is known to be lost.
+  // With no stamps to compare, only a name that has vanished is known to be lost.
   const remaining = new Set(now.left_out.flatMap((name) => [...foldersOf(name), name]));
   const hasVanished = (name: string): boolean => isKnown(name) && !remaining.has(name) && !isCopied.has(name);
   const lost = old.marks ? (now.lost ?? []) : old.left_out.filter(hasVanished).map((name): FileStamp => [name, 0, 0]);

@@ -85,7 +85,7 @@ export class CheckpointRepo {
     });
   }
 
-  /** `from` with one of its files read again. Undefined for a file that it lacks, which only a survey can judge. */
+  /** `from` with one of its files read again. Undefined for a file that it lacks, which needs a full listing. */
   async amend(run: string, from: Snapshot, name: string): Promise<Snapshot | undefined> {
     const literal = { GIT_LITERAL_PATHSPECS: "1" };
     if ((await this.runGit(["ls-tree", from.tree, "--", name], undefined, literal)).length === 0) return undefined;
@@ -214,7 +214,7 @@ export class CheckpointRepo {
     await this.runGit(["update-ref", "--stdin"], Buffer.from(refs.join("")));
   }
 
-  /** By hand, since two `git init`s at once collide. HEAD comes last, as the mark of a whole one. */
+  /** Not by `git init`, since two at once collide. HEAD comes last: its presence means that the repository is complete. */
   private create(): void {
     const { folder } = this;
     if (existsSync(join(folder, "HEAD"))) return;
@@ -225,7 +225,7 @@ export class CheckpointRepo {
     writePrivate(join(folder, "HEAD"), "ref: refs/heads/none\n");
   }
 
-  /** The user's repository knows best what is ignored, unless there is none or it ignores the whole folder. */
+  /** The user's repository decides what is ignored, unless there is none or it ignores the whole folder. */
   private async names(folder: string): Promise<{ visible: string[]; ignored: string[] }> {
     const listWith = async (variables: Variables): Promise<{ visible: string[]; ignored: string[] }> => {
       const list = (...flags: string[]): Promise<string[]> =>

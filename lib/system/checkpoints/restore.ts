@@ -77,7 +77,7 @@ export async function restore(home: Home, env: Variables, root: string, steps: R
       else left.push(change);
     }
     const outermostFirst = steps.folders.toSorted((a, b) => a.name.length - b.name.length);
-    // Private from the first, but open to us until their files are in.
+    // Created with their final permissions, plus the owner's access until their files are written.
     for (const { name, after } of outermostFirst) if (after !== null) makeFolder(root, name, after | 0o700);
     for (const change of steps.files)
       if (change.after && !replace(change, change.after, copies, () => isIntact(change))) left.push(change);
@@ -146,7 +146,7 @@ export function versionNow({ root, name }: RootedName): Version | null | undefin
   };
 }
 
-/** Whether a file that stays stands where one of the folders above this name goes. */
+/** Whether a remaining file has the path of one of the folders above this name. */
 function isBlockedByFile({ root, name }: RootedName, leaving: Set<string>): boolean {
   const stat = statIn(root);
   return foldersOf(name).some((folder) => {

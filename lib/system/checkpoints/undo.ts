@@ -94,7 +94,7 @@ export class UndoRecords {
     this.ref = `${refsOf(rootOf(run))}/undone/${hashOf(run).slice(0, 32)}`;
   }
 
-  /** Those of a top-level run and of all under it. */
+  /** The records of a top-level run and its descendants. */
   static all(repo: CheckpointRepo, run: string): Promise<UndoRecord[]> {
     return repo.load<UndoRecord>(`${refsOf(run)}/undone`);
   }

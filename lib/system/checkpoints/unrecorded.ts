@@ -2,12 +2,12 @@ import { basename } from "node:path/posix";
 import { childrenOf, foldersOf, isFolderStat, type Stat } from "./names.js";
 import type { FileStamp } from "./notes.js";
 
-/** Shared among a root's ignored folders, so that a huge one does not slow every call. */
+/** Divided among a root's ignored folders, so that a huge one does not slow every call. */
 const MAX_STAMPS = 2000;
 const MIN_STAMPS_PER_FOLDER = 50;
 /** Programs fill these again by themselves, as they do any folder that holds a CACHEDIR.TAG. */
 const CACHES = new Set(["node_modules", ".venv", ".gradle", ".next", ".tox"]);
-/** What running tests and linters leaves behind. Unlike installed packages, nobody misses it when it is gone. */
+/** What tests and linters leave behind. Unlike installed packages, its loss is not worth reporting. */
 const BY_PRODUCT =
   /(^|\/)((__pycache__|\.(pytest|mypy|ruff)_cache|\.hypothesis|\.nyc_output)\/|(\.coverage|\.eslintcache)$)|\.(py[co]|tsbuildinfo)$/;
 const BUILD_FOLDER = /(^|\/)(dist|build|target|coverage|htmlcov|[^/]+\.egg-info)\//;
@@ -33,7 +33,7 @@ interface StampContext {
   isCopied(name: string): boolean;
 }
 
-/** Marks these files and folders, and the files in the folders, nearest first. What holds no byte cannot be lost. */
+/** Stamps these files and folders, and the files in the folders, nearest first. Empty ones cannot be lost, so are skipped. */
 export function stampsOf(names: string[], context: StampContext): FileStamp[] {
   const share = Math.max(MIN_STAMPS_PER_FOLDER, MAX_STAMPS / names.filter((name) => name.endsWith("/")).length);
   return names.flatMap((name) => (name.endsWith("/") ? folderStamps(name, share, context) : fileStamp(name, context)));
@@ -57,7 +57,7 @@ function folderStamps(top: string, share: number, context: StampContext): FileSt
       continue;
     }
     const children = childrenOf(context.root, folder);
-    // Git's files change with every commit, but only a new repository has a new description.
+    // Git's files change with every commit, but `description` changes only if the repository is replaced.
     const isRepository = basename(folder) === ".git";
     if (isRepository) marks.push(...fileStamp(`${folder}description`, context));
     const isOpaque = isRepository || children.some(({ name }) => name === "CACHEDIR.TAG");
@@ -72,7 +72,7 @@ function folderStamps(top: string, share: number, context: StampContext): FileSt
   return holdsMore || marks.length > 0 ? [[top, 0, 0], ...marks] : [];
 }
 
-/** Whether what was marked is still there, unchanged. */
+/** Whether the stamped file or folder is still there, unchanged. */
 export function matchesStamp([name, size, modified]: FileStamp, stat: Stat): boolean {
   const found = stat(name);
   if (typeof found === "string") return found === "closed";
