@@ -27,15 +27,15 @@ const BUDGET_MULTIPLIER = 4;
 type SkillContext = Pick<ToolContext, "home" | "run" | "env" | "settings">;
 
 /** Read afresh each time, so a skill can be used in the turn that made it. */
-export async function skillsFor(asker: SkillContext): Promise<FoundSkills> {
-  const { home, run, env } = asker;
-  const added = (await loadExtensions(asker)).loaded.flatMap(({ skills }) => skills);
+export async function skillsFor(context: SkillContext): Promise<FoundSkills> {
+  const { home, run, env } = context;
+  const added = (await loadExtensions(context)).loaded.flatMap(({ skills }) => skills);
   const { skills, warnings } = findSkills({ home, userHome: env.HOME, roots: run.spec.roots, added });
   return { skills: skills.filter(({ name }) => run.spec.skills?.includes(name) ?? true), warnings };
 }
 
-export async function requireSkill(asker: SkillContext, name: string): Promise<Skill> {
-  const { skills } = await skillsFor(asker);
+export async function requireSkill(context: SkillContext, name: string): Promise<Skill> {
+  const { skills } = await skillsFor(context);
   const skill = skillNamed(skills, name);
   if (!skill) throw new ToolError(noSuchSkill(skills, name));
   return skill;

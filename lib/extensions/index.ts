@@ -52,24 +52,24 @@ export function extensionFiles(home: Home): ExtensionFile[] {
 }
 
 export async function loadExtensions(
-  place: ExtensionContext,
+  context: ExtensionContext,
 ): Promise<{ loaded: Extension[]; broken: BrokenExtension[] }> {
   const load = async (file: ExtensionFile): Promise<Extension | BrokenExtension> => {
     try {
-      return { ...file, ...(await processOf(place, file).manifest) };
+      return { ...file, ...(await processOf(context, file).manifest) };
     } catch (error) {
       return { ...file, problem: reasonOf(error) };
     }
   };
   const loaded: Extension[] = [];
   const broken: BrokenExtension[] = [];
-  for (const found of await Promise.all(extensionFiles(place.home).map(load))) {
+  for (const found of await Promise.all(extensionFiles(context.home).map(load))) {
     const problem = "problem" in found ? found.problem : clashOf(found, loaded);
     const { name, path } = found;
-    if (problem) broken.push({ name, path, problem, guards: guardsOfBroken(place.home, path) });
+    if (problem) broken.push({ name, path, problem, guards: guardsOfBroken(context.home, path) });
     else loaded.push(found as Extension);
   }
-  for (const extension of loaded) noteGuards(place.home, extension.path, extension);
+  for (const extension of loaded) noteGuards(context.home, extension.path, extension);
   return { loaded, broken };
 }
 
@@ -81,17 +81,17 @@ export function brokenLine({ path, problem, guards }: BrokenExtension): string {
 }
 
 export async function callExtension<T>(
-  place: ExtensionContext,
+  context: ExtensionContext,
   name: string,
   request: ExtensionRequest,
-  terms: CallOptions,
+  options: CallOptions,
 ): Promise<T> {
-  const [file, twin] = extensionFiles(place.home).filter((known) => known.name === name);
+  const [file, twin] = extensionFiles(context.home).filter((known) => known.name === name);
   if (!file) throw new Error(`The extension ${name} has been removed.`);
   // The guard may be in the shadowed file, and calling the other would allow everything.
   const isGuard = request.method === "policy" || (request.method === "hook" && request.name === "before_tool");
   if (twin && isGuard) throw new Error(`${file.path} and ${twin.path} have one name. Remove or rename one.`);
-  return processOf(place, file).call(request, terms);
+  return processOf(context, file).call(request, options);
 }
 
 /** Makes every process of this home load its extensions again, with all that they import, at their next use. */

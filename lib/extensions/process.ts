@@ -67,10 +67,10 @@ export class ExtensionProcess {
     );
   }
 
-  async call<T>(request: ExtensionRequest, terms: CallOptions): Promise<T> {
+  async call<T>(request: ExtensionRequest, options: CallOptions): Promise<T> {
     await this.manifest;
-    terms.signal?.throwIfAborted();
-    return this.send(request, terms);
+    options.signal?.throwIfAborted();
+    return this.send(request, options);
   }
 
   private async send<T>(request: ExtensionRequest, { ms, signal, onErrand }: CallOptions): Promise<T> {

@@ -12,9 +12,9 @@ const SCRATCH_KEY = "specifications";
 export async function saveCatalog(context: ToolContext, name: string, catalog: ApiCatalog): Promise<void> {
   const { store, run, call, scratch } = context;
   if (scratch) {
-    const shelf = await loadedCatalogs(context);
-    shelf.set(name, async () => catalog);
-    scratch.set(SCRATCH_KEY, shelf);
+    const catalogs = await loadedCatalogs(context);
+    catalogs.set(name, async () => catalog);
+    scratch.set(SCRATCH_KEY, catalogs);
     return;
   }
   const root = rootOf(run.id);
@@ -24,21 +24,21 @@ export async function saveCatalog(context: ToolContext, name: string, catalog: A
 
 /** The name may be omitted if only one specification is loaded. */
 export async function loadedCatalog(context: ToolContext, name?: string): Promise<ApiCatalog> {
-  const shelf = await loadedCatalogs(context);
-  const names = [...shelf.keys()];
+  const catalogs = await loadedCatalogs(context);
+  const names = [...catalogs.keys()];
   if (names.length === 0) throw new ToolError("No specification is loaded. Load one with api_load.");
-  const read = shelf.get(name ?? (names.length === 1 ? String(names[0]) : ""));
+  const read = catalogs.get(name ?? (names.length === 1 ? String(names[0]) : ""));
   if (!read) throw new ToolError(`Give name as one of the loaded specifications: ${names.join(", ")}.`);
   return read();
 }
 
 async function loadedCatalogs({ store, run, scratch }: ToolContext): Promise<Catalogs> {
   if (scratch) return (scratch.get(SCRATCH_KEY) as Catalogs | undefined) ?? new Map();
-  const shelf: Catalogs = new Map();
+  const catalogs: Catalogs = new Map();
   for (const turn of await turnsUpTo(store, rootOf(run.id))) {
     for (const { name, blob, seq } of await store.journal.all(turn.run, "api_loaded"))
       if (seq <= turn.seq)
-        shelf.set(name, async () => JSON.parse((await store.blobs.get(blob)).toString()) as ApiCatalog);
+        catalogs.set(name, async () => JSON.parse((await store.blobs.get(blob)).toString()) as ApiCatalog);
   }
-  return shelf;
+  return catalogs;
 }

@@ -24,12 +24,12 @@ function isLimited({ run: { spec }, scratch }: ProvenanceContext): boolean {
 }
 
 /** The addresses that need a person's approval. It makes no connection and no DNS lookup. */
-export async function madeUpAddresses(asker: ProvenanceContext, addresses: readonly string[]): Promise<URL[]> {
-  if (!isLimited(asker)) return [];
+export async function madeUpAddresses(context: ProvenanceContext, addresses: readonly string[]): Promise<URL[]> {
+  if (!isLimited(context)) return [];
   const urls = addresses.flatMap((address) => URL.parse(requested(address) ?? "") ?? []);
-  const open = urls.filter((url) => !isAllowedHost(url, asker.run.spec.hosts) && !isRefusedAnyway(url));
+  const open = urls.filter((url) => !isAllowedHost(url, context.run.spec.hosts) && !isRefusedAnyway(url));
   if (open.length === 0) return [];
-  const given = await givenAddresses(asker);
+  const given = await givenAddresses(context);
   return open.filter(({ href }) => !given.has(href));
 }
 
@@ -46,19 +46,19 @@ export function whyMadeUp({ host, href }: URL): string {
  * Checks each redirect of a request to `first`. On a trusted host the model may write any URL, so it may also control
  * a redirect to another host. Any other `first` was given or approved, so its redirects are followed.
  */
-export function redirectCheck(asker: ProvenanceContext, first: URL, isTrusted = false): (next: URL) => Promise<void> {
+export function redirectCheck(context: ProvenanceContext, first: URL, isTrusted = false): (next: URL) => Promise<void> {
   return async (next) => {
-    if (next.origin === first.origin || !(isTrusted || isAllowedHost(first, asker.run.spec.hosts))) return;
-    if ((await madeUpAddresses(asker, [next.href])).length === 0 || (await givenAddresses(asker)).has(first.href))
+    if (next.origin === first.origin || !(isTrusted || isAllowedHost(first, context.run.spec.hosts))) return;
+    if ((await madeUpAddresses(context, [next.href])).length === 0 || (await givenAddresses(context)).has(first.href))
       return;
     throw new ToolError(`Refused: ${first.host} redirects to another host, and ${whyMadeUp(next)}`);
   };
 }
 
 /** Stores the addresses that a call found. They count as given once the returned hash is in the result's `details.links`. */
-export async function keepLinks(asker: ProvenanceContext, addresses: readonly string[]): Promise<string | undefined> {
-  if (!isLimited(asker) || addresses.length === 0) return undefined;
-  return asker.store.blobs.put(asker.run.id, addresses.flatMap((address) => requested(address) ?? []).join("\n"));
+export async function keepLinks(context: ProvenanceContext, addresses: readonly string[]): Promise<string | undefined> {
+  if (!isLimited(context) || addresses.length === 0) return undefined;
+  return context.store.blobs.put(context.run.id, addresses.flatMap((address) => requested(address) ?? []).join("\n"));
 }
 
 /** Those of the whole conversation, with its sub-agents, and of the run that a follow-up is about. */

@@ -47,8 +47,8 @@ const geminiReply = z.object({
   usageMetadata: z.object({ promptTokenCount: count, candidatesTokenCount: count, thoughtsTokenCount: count }),
 });
 
-export async function searxng(query: string, searcher: SearchContext): Promise<SearchResults> {
-  const url = URL.parse(searcher.settings.OUTLAST_SEARXNG_URL ?? "");
+export async function searxng(query: string, context: SearchContext): Promise<SearchResults> {
+  const url = URL.parse(context.settings.OUTLAST_SEARXNG_URL ?? "");
   if (!url) throw new ToolError("Search is not set up: OUTLAST_SEARXNG_URL is no longer an address.");
   url.pathname = url.pathname.replace(/(\/search)?\/*$/, "/search");
   url.searchParams.set("q", query);
@@ -60,7 +60,7 @@ export async function searxng(query: string, searcher: SearchContext): Promise<S
   url.username = "";
   url.password = "";
   const forbidden = "Its settings.yml must list json under search.formats.";
-  const { results, unresponsive_engines: down } = await request(url, { headers }, searxngReply, searcher, forbidden);
+  const { results, unresponsive_engines: down } = await request(url, { headers }, searxngReply, context, forbidden);
   if (results.length === 0 && down.length > 0)
     throw new ToolError(
       `The search engines did not answer: ${oneLine(down.map((why) => why.join(": ")).join(", "), 300)}`,
@@ -69,8 +69,8 @@ export async function searxng(query: string, searcher: SearchContext): Promise<S
 }
 
 /** Grounding is offered only by Gemini's own API, which lies one level above its OpenAI-compatible one. */
-export async function gemini(query: string, searcher: SearchContext): Promise<SearchResults> {
-  const endpoint = geminiEndpoint(searcher.settings);
+export async function gemini(query: string, context: SearchContext): Promise<SearchResults> {
+  const endpoint = geminiEndpoint(context.settings);
   const url = new URL(`${endpoint.url.replace(/(\/openai)?\/*$/, "")}/models/${endpoint.id}:generateContent`);
   const body = JSON.stringify({
     contents: [{ role: "user", parts: [{ text: `Search the web and report briefly what sources say on: ${query}` }] }],
@@ -78,7 +78,7 @@ export async function gemini(query: string, searcher: SearchContext): Promise<Se
   });
   const headers = { "content-type": "application/json", "x-goog-api-key": String(endpoint.key) };
   const init = { method: "POST", headers, body, redirect: "error" } as const;
-  const { candidates, usageMetadata: used } = await request(url, init, geminiReply, searcher, "Check GEMINI_API_KEY.");
+  const { candidates, usageMetadata: used } = await request(url, init, geminiReply, context, "Check GEMINI_API_KEY.");
 
   const tokens = {
     ...NO_TOKENS,
@@ -86,7 +86,7 @@ export async function gemini(query: string, searcher: SearchContext): Promise<Se
     output_tokens: used.candidatesTokenCount + used.thoughtsTokenCount,
     reasoning_tokens: used.thoughtsTokenCount,
   };
-  const cost = (await modelFacts(searcher.home, endpoint)).price?.cost(tokens) ?? null;
+  const cost = (await modelFacts(context.home, endpoint)).price?.cost(tokens) ?? null;
   const { content, groundingMetadata } = candidates[0] ?? {};
   const sources = groundingMetadata?.groundingChunks?.flatMap(({ web }) => web ?? []) ?? [];
   const summary = content?.parts.map((part) => part.text).join("") ?? "";
