@@ -8,14 +8,14 @@ const TOKENS = { ...NO_TOKENS, input_tokens: 600, output_tokens: 80 };
 /** Replays the script that its fleet generated for it. */
 export const mock: Provider = async ({ script, position, briefing, messages }) => {
   if (!script && briefing.tools.some(({ name }) => name === "search_run"))
-    return { parts: [followUp(messages.at(-1))], stop: "end", tokens: TOKENS };
+    return { parts: [answerBySearch(messages.at(-1))], stop: "end", tokens: TOKENS };
   if (!script) throw new ProviderError("fatal", "A mock can only be a member of a fleet.");
   const { calls = [] } = script[Math.min(position, script.length - 1)] ?? {};
   return { parts: calls.map((call) => ({ type: "call", id: "", ...call })), stop: "end", tokens: TOKENS };
 };
 
 /** A mock answers a question about its run by searching the run and returning the results. */
-function followUp(last: Message | undefined): Part {
+function answerBySearch(last: Message | undefined): Part {
   if (last?.role === "user")
     return { type: "call", id: "", name: "search_run", args: { query: last.text.slice(0, 1000) } };
   const found = last?.role === "results" ? last.results[0]?.text.replace(/^<\/?peer_data.*\n?/gm, "") : "";

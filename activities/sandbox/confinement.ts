@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Variables } from "../../lib/engine/models.js";
-import { isWithin } from "../../lib/engine/paths.js";
+import { isWithin, isWithinAny } from "../../lib/engine/paths.js";
 import { privateFolder } from "../../lib/system/home.js";
 import { packagePath } from "../../lib/system/installation.js";
 import { scratchFolder } from "../../lib/system/leftovers.js";
@@ -56,7 +56,7 @@ export async function confinementOf(
   const secrets = inspected.flatMap(({ hidden }) => hidden);
   const controls = [...inspected.flatMap((root) => root.controls), resolveLinks(home.config)];
   const writable = [...roots.all, ...repositories.flatMap((access) => access.writable), scratch, caches];
-  const isWritable = (path: string): boolean => writable.some((open) => isWithin(open, path));
+  const isWritable = (path: string): boolean => isWithinAny(writable, path);
   const identity = closed.length > 0 ? ownGitConfig(settings, command, context) : undefined;
 
   const confinement: Confinement = {
@@ -99,7 +99,7 @@ export async function scratchConfinement(context: ToolContext): Promise<Confinem
   const writable = [scratchFor(context)];
   const closed = closedFolders(context);
   const { readable, hidden } = homeToolchains(closed, writable, context);
-  const secrets = closed.some((folder) => isWithin(folder, cwd))
+  const secrets = isWithinAny(closed, cwd)
     ? []
     : await Promise.all([secretsIn(cwd, context, SHALLOW_DEPTH), neighboursSecrets(cwd, context)]);
   return {
@@ -115,7 +115,7 @@ export async function scratchConfinement(context: ToolContext): Promise<Confinem
 
 /** The home folder, unless the user has opened it. An account with no home of its own has `/`. */
 function closedFolders({ run, roots: { all, userHome } }: ToolContext): string[] {
-  const isOpen = run.spec.read_outside || userHome === "/" || all.some((root) => isWithin(root, userHome));
+  const isOpen = run.spec.read_outside || userHome === "/" || isWithinAny(all, userHome);
   return isOpen ? [] : [userHome];
 }
 
@@ -132,7 +132,7 @@ async function inspectRoot(
 ): Promise<GitPaths & { hidden: string[]; outside: string[]; mounts: Mount[] }> {
   const { read_outside, sandbox, workspace } = context.run.spec;
   const original = workspace?.repository ?? root;
-  const isExposed = !read_outside && sandbox !== "docker" && !closed.some((folder) => isWithin(folder, original));
+  const isExposed = !read_outside && sandbox !== "docker" && !isWithinAny(closed, original);
   const [paths, inRoot, ...outside] = await Promise.all([
     gitPathsOf(root, context),
     secretsIn(root, context),
@@ -143,13 +143,13 @@ async function inspectRoot(
   const found = top === root || isWithin(top, context.roots.userHome) ? inRoot : await secretsIn(top, context);
   const secrets = [...new Set([...found, ...inRoot, ...linkedSecrets(root, context)])];
   const covered = await maskSecrets(top, secrets, (name) => command.path(name), context);
-  const isOpen = (path: string): boolean => [top, ...context.roots.all].some((open) => isWithin(open, path));
+  const isOpen = (path: string): boolean => isWithinAny([top, ...context.roots.all], path);
   return { ...paths, ...covered, outside: outside.flat().filter((path) => !isOpen(path)) };
 }
 
 function gitAccess({ top, common, own }: Checkout, fetches: boolean, context: ToolContext): Access {
   const { home, run, roots, env } = context;
-  const isOpen = (path: string): boolean => roots.all.some((root) => isWithin(root, path));
+  const isOpen = (path: string): boolean => isWithinAny(roots.all, path);
   // If the rest of the checkout were not visible, `git commit --all` would record it as deleted.
   const mounts = isOpen(top) ? [] : [{ path: top, source: top }];
   const none = { readOnly: [], hidden: [], refs: [] };

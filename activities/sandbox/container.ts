@@ -45,7 +45,7 @@ export async function startContainer(
   const record: ContainerRecord = { host: engine.host, name: `outlast-${randomUUID()}` };
   writePrivate(join(folder, COMMAND_FILES.container), JSON.stringify(record));
 
-  const particular = confinement
+  const limitsOrMounts = confinement
     ? { Mounts: mountsOf(confinement, socketOf(engine.host)) }
     : { ...RESOURCE_LIMITS, MemorySwap: MEMORY_BYTES };
   const container = await docker
@@ -58,7 +58,7 @@ export async function startContainer(
       WorkingDir: "/",
       OpenStdin: true,
       StdinOnce: true,
-      HostConfig: { ...ISOLATION, ...particular },
+      HostConfig: { ...ISOLATION, ...limitsOrMounts },
       abortSignal: requestTimeout(),
     })
     .catch((error) => Promise.reject(toDockerError(error, engine)));

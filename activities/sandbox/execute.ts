@@ -15,7 +15,7 @@ import { dockerProblem, runSandboxProblem } from "./probe.js";
 
 export interface CommandRequest extends Omit<RunnerJob, "env" | "confinement" | "engine" | "standby"> {
   /** It runs in a scratch folder, with no network and few variables. Only `--sandbox process` leaves it unconfined. */
-  apart?: boolean;
+  isolated?: boolean;
   /** It is Outlast's own fetch or push, which may move the remotes' branches from a worktree too. */
   fetches?: boolean;
   /** Prepares other folders for it to run in. It is called only if the command has yet to start. */
@@ -37,17 +37,17 @@ export function shell(text: string): string[] {
 
 /** Starts the call's one command, or finds the one that an earlier attempt started. */
 export async function launch(context: ToolContext, asked: CommandRequest): Promise<Command> {
-  const { apart, fetches, relocate, ...request } = asked;
+  const { isolated, fetches, relocate, ...request } = asked;
   const { home, run } = context;
   // Before the claim, so that a run which pauses with no sandbox can be resumed with --approve ask.
-  if (!context.earlier && !apart && run.spec.sandbox !== "docker") await isConfined(context);
+  if (!context.earlier && !isolated && run.spec.sandbox !== "docker") await isConfined(context);
   const { key } = context.earlier ?? (await context.claim({ key: Command.reserve(home, run.id).key }));
   const command = new Command(home, run.id, String(key));
   if (!command.isStartable) return command;
 
   const { mounts = [], ...relocated } = (await relocate?.()) ?? {};
   const standby = await standbyFor(context);
-  const placement = await (apart ? placeInScratch(context) : placeInRoots(context, command, fetches));
+  const placement = await (isolated ? placeInScratch(context) : placeInRoots(context, command, fetches));
   placement.confinement?.mounts?.unshift(...mounts);
   await command.start({ ...request, ...relocated, standby, ...placement });
   return command;

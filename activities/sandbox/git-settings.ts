@@ -1,9 +1,10 @@
 // What a command is given of the user's own git configuration.
+
 import { randomUUID } from "node:crypto";
 import { writeFileSync } from "node:fs";
 import { basename, isAbsolute, join } from "node:path";
 import type { Variables } from "../../lib/engine/models.js";
-import { isWithin } from "../../lib/engine/paths.js";
+import { isWithinAny } from "../../lib/engine/paths.js";
 import { configVariables } from "../../lib/system/git.js";
 import { readText } from "../../lib/system/home.js";
 import { resolveLinks } from "../tools/files/links.js";
@@ -64,16 +65,16 @@ export function ignoredByGit(
   { env, roots }: ToolContext,
 ): Variables {
   // The file is copied for the command to read, so a repository's setting counts only if it names an open one.
-  const isOpen = (path: string): boolean => !roots.hides(path) && roots.all.some((root) => isWithin(root, path));
+  const isOpen = (path: string): boolean => !roots.hides(path) && isWithinAny(roots.all, path);
   const configured = settings
     .filter(({ key, value }) => key === "core.excludesfile" && value)
     .map(({ scope, value }) => ({ scope, path: expandHome(value, roots.userHome) }))
     .map(({ scope, path }) => ({ scope, path: resolveLinks(isAbsolute(path) ? path : join(roots.first, path)) }))
     .findLast(({ scope, path }) => scope === "global" || scope === "system" || isOpen(path));
-  const usual = configured?.path ?? join(env.XDG_CONFIG_HOME || join(roots.userHome, ".config"), "git/ignore");
+  const userExcludes = configured?.path ?? join(env.XDG_CONFIG_HOME || join(roots.userHome, ".config"), "git/ignore");
   const names = secrets.map((path) => basename(path).replace(/\W/gu, "\\$&"));
   const file = join(scratch, `.git-excludes-${randomUUID()}`);
-  writeFileSync(file, [readText(usual), ...names].join("\n"), { flag: "wx" });
+  writeFileSync(file, [readText(userExcludes), ...names].join("\n"), { flag: "wx" });
   return configVariables([["core.excludesFile", file]], env);
 }
 

@@ -2,7 +2,7 @@
 
 import { existsSync, lstatSync, readdirSync, realpathSync, statSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import { isWithin } from "../../lib/engine/paths.js";
+import { isWithin, isWithinAny } from "../../lib/engine/paths.js";
 import { findCheckoutTop, type GitOptions, gitWith, OFFLINE } from "../../lib/system/git.js";
 import { readText } from "../../lib/system/home.js";
 import { resolveLinks } from "../tools/files/links.js";
@@ -46,10 +46,9 @@ export async function gitPathsOf(root: string, context: ToolContext): Promise<Gi
 /** A command can write a `.git` that names any repository, so one outside the roots must name this checkout in turn. */
 async function canOpenCheckout({ top, common, own }: Checkout, context: ToolContext): Promise<boolean> {
   const { roots, run, notice } = context;
-  const isOpen = (path: string): boolean => roots.all.some((root) => isWithin(root, path));
   // A repository of dotfiles would open the whole home folder.
-  if (!isOpen(top)) return run.spec.read_outside || !isWithin(top, roots.userHome);
-  if (isOpen(common)) return true;
+  if (!isWithinAny(roots.all, top)) return run.spec.read_outside || !isWithin(top, roots.userHome);
+  if (isWithinAny(roots.all, common)) return true;
   const dotGit = join(top, ".git");
   const isLinked =
     dirname(own) === join(common, "worktrees") && resolve(own, readText(join(own, "gitdir"))?.trim() ?? "") === dotGit;

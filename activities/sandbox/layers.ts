@@ -1,6 +1,6 @@
 import { statSync } from "node:fs";
 import { dirname } from "node:path";
-import { isWithin } from "../../lib/engine/paths.js";
+import { isWithin, isWithinAny } from "../../lib/engine/paths.js";
 import { traceLinks } from "../tools/files/links.js";
 import type { Confinement } from "./job.js";
 
@@ -22,12 +22,11 @@ interface Layout {
 export function layoutOf(confinement: Confinement, base: "read" | "empty"): Layout {
   const { writable, readOnly, closed = [], readable = [], mounts = [] } = confinement;
   const hidden = confinement.hidden.map((path) => traceLinks(path).real);
-  const isHidden = (path: string): boolean => hidden.some((outer) => isWithin(outer, path));
   // A command could point such a link at any folder.
-  const isWritable = ({ path }: { path: string }): boolean => writable.some((open) => isWithin(open, path));
+  const isWritable = ({ path }: { path: string }): boolean => isWithinAny(writable, path);
   const routes = readable
     .map(traceLinks)
-    .filter(({ real, links }) => !isHidden(real) && !closed.includes(real) && !links.some(isWritable));
+    .filter(({ real, links }) => !isWithinAny(hidden, real) && !closed.includes(real) && !links.some(isWritable));
 
   // Each applies only over the kinds that it names. Of two at one path, the later wins.
   const wanted: Array<MountLayer & { over?: MountLayer["kind"][] }> = [];
@@ -51,7 +50,7 @@ export function layoutOf(confinement: Confinement, base: "read" | "empty"): Layo
   }
   const covered = routes
     .flatMap(({ links }) => links)
-    .filter(({ path }) => kindAt(path) === "empty" && !isHidden(path));
+    .filter(({ path }) => kindAt(path) === "empty" && !isWithinAny(hidden, path));
   return { layers: [...layers.values()], links: [...new Map(covered.map((link) => [link.path, link])).values()] };
 }
 

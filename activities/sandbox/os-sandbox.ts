@@ -4,7 +4,7 @@ import { type FilesystemConfig, getDefaultWritePaths, SandboxManager } from "@an
 import { rgPath } from "@vscode/ripgrep";
 import { messageOf } from "../../lib/engine/errors.js";
 import type { Variables } from "../../lib/engine/models.js";
-import { isWithin } from "../../lib/engine/paths.js";
+import { isWithinAny } from "../../lib/engine/paths.js";
 import { WILDCARD } from "../../lib/engine/sandbox.js";
 import { shellWord } from "../../lib/engine/shell.js";
 import { pathOutside } from "../../lib/system/programs.js";
@@ -85,12 +85,12 @@ function rulesOf(confinement: Confinement): FilesystemConfig {
   const replaced = mounts.filter(({ path, source }) => path !== source);
   const shown = layers.filter(({ kind, path, source }) => (kind === "read" || kind === "write") && path === source);
   // The library makes a few folders writable by default, such as ~/.npm/_logs.
-  const unasked = getDefaultWritePaths().filter(
-    (path) => !path.startsWith("/dev/") && existsSync(path) && !writable.some((open) => isWithin(open, path)),
+  const defaultWritable = getDefaultWritePaths().filter(
+    (path) => !path.startsWith("/dev/") && existsSync(path) && !isWithinAny(writable, path),
   );
   return {
     allowWrite: writable,
-    denyWrite: [...readOnly, ...unasked],
+    denyWrite: [...readOnly, ...defaultWritable],
     denyRead: [...closed, ...hidden, ...replaced.map(({ path }) => path)].map((path) => path.split(WILDCARD).join("?")),
     allowRead: [...shown, ...links].map(({ path }) => path),
   };

@@ -1,9 +1,10 @@
 // What a command may read in the home folder besides its roots: programs and their libraries, and no credential.
-import { accessSync, constants, type Dirent, existsSync, readdirSync, readFileSync, statSync } from "node:fs";
+
+import { type Dirent, existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { basename, delimiter, dirname, isAbsolute, join } from "node:path";
 import type { Variables } from "../../lib/engine/models.js";
-import { isWithin } from "../../lib/engine/paths.js";
-import { isProgram } from "../../lib/system/programs.js";
+import { isWithin, isWithinAny } from "../../lib/engine/paths.js";
+import { canAccess, isProgram } from "../../lib/system/programs.js";
 import { isSecret } from "../../lib/system/secret-paths.js";
 import { traceLinks } from "../tools/files/links.js";
 
@@ -65,7 +66,7 @@ export interface Toolchains {
 export function toolchainsOf(userHome: string, env: Variables, writable: readonly string[]): Toolchains {
   const readable = new Set<string>();
   const hidden: string[] = [];
-  const isWritable = (path: string): boolean => writable.some((open) => isWithin(open, path));
+  const isWritable = (path: string): boolean => isWithinAny(writable, path);
   const named = (name: string): string[] => (env[name] ?? "").split(delimiter).filter(isAbsolute);
 
   /** Its real path, if it may be opened. */
@@ -151,11 +152,5 @@ export function entriesOf(path: string): Dirent[] {
 }
 
 function isReadable(path: string): boolean {
-  if (!existsSync(path)) return false;
-  try {
-    accessSync(path, constants.R_OK);
-    return true;
-  } catch {
-    return false;
-  }
+  return existsSync(path) && canAccess(path);
 }

@@ -2,3 +2,7 @@
 export function isWithin(folder: string, path: string): boolean {
   return `${path}/`.startsWith(folder.replace(/\/?$/, "/"));
 }
+
+export function isWithinAny(folders: readonly string[], path: string): boolean {
+  return folders.some((folder) => isWithin(folder, path));
+}

@@ -29,8 +29,8 @@ export function locateHome(variables: Variables): Home {
     const root = resolve(variables.OUTLAST_HOME);
     return { config: root, data: join(root, "data"), state: join(root, "state"), cache: join(root, "cache") };
   }
-  const xdg = (name: string, usual: string): string =>
-    resolve(variables[`XDG_${name}_HOME`] || join(variables.HOME || homedir(), usual), "outlast");
+  const xdg = (name: string, fallback: string): string =>
+    resolve(variables[`XDG_${name}_HOME`] || join(variables.HOME || homedir(), fallback), "outlast");
   return {
     config: xdg("CONFIG", ".config"),
     data: xdg("DATA", ".local/share"),

@@ -25,9 +25,13 @@ export function pathOutside(roots: readonly string[], variables: Variables): str
 }
 
 export function isProgram(path: string): boolean {
+  return canAccess(path, constants.X_OK) && statSync(path, { throwIfNoEntry: false })?.isFile() === true;
+}
+
+export function canAccess(path: string | Buffer, mode = constants.R_OK): boolean {
   try {
-    accessSync(path, constants.X_OK);
-    return statSync(path).isFile();
+    accessSync(path, mode);
+    return true;
   } catch {
     return false;
   }

@@ -1,4 +1,4 @@
-import { isWithin } from "../engine/paths.js";
+import { isWithinAny } from "../engine/paths.js";
 import type { TurnSpec } from "../engine/spec.js";
 import type { Home } from "./home.js";
 
@@ -9,7 +9,7 @@ export function whyNotServed(
   { roots, read_outside }: TurnSpec,
 ): string | undefined {
   const open = [...served, home.data, home.state];
-  const outside = roots.find((root) => !open.some((folder) => isWithin(folder, root)));
+  const outside = roots.find((root) => !isWithinAny(open, root));
   if (!outside && !read_outside) return undefined;
   return `This machine's worker serves only ${served.join(", ")}, and not ${outside ?? "--read-outside"}.`;
 }

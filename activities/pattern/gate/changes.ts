@@ -58,7 +58,7 @@ async function compare(
 ): Promise<void> {
   const { covers, isNamed } = protectionOf(gate, scripts);
   const shown = (name: string): string => roots.shown(pathFor({ root, name }));
-  const isPartly = (name: string): boolean =>
+  const isPartial = (name: string): boolean =>
     isPartlyProtected(name) && !isNamed(name) && (isConfiguration(name) || !isTestFile(name));
   // A fork's record is in the checkpoints of the folder that it was copied from.
   const repo = new CheckpointRepo(home, snapshot.root, env);
@@ -69,7 +69,7 @@ async function compare(
     const now = versionNow({ root, name });
     if (!version || now?.id === version.id) continue;
     const change = { root, name, original: { repo, version }, state: now?.id ?? stampOf(root, name) };
-    if (!isPartly(name) || version.mode === LINK) {
+    if (!isPartial(name) || version.mode === LINK) {
       files.push(change);
       continue;
     }
@@ -105,7 +105,7 @@ async function compare(
     const added = (): TestChange => ({ root, name, state: versionNow({ root, name })?.id ?? stampOf(root, name) });
     const isRead = isConfiguration(name) || isTestCode(name) || name.endsWith("/__init__.py");
     const current = isRead ? textNow({ root, name }) : "";
-    if (current !== undefined && isConfiguration(name) && isPartly(name)) {
+    if (current !== undefined && isConfiguration(name) && isPartial(name)) {
       const text = withOriginalParts(name, "", current);
       if (text !== current) files.push({ ...added(), text });
     } else if (isConfiguration(name) || isNamed(name) || controlsOtherTests(name, current ?? "")) files.push(added());

@@ -27,7 +27,7 @@ export const runPython = defineTool({
       stdin: code,
       cwd: context.roots.first,
       timeoutMs: timeout_s * 1000,
-      apart: isUnattended || sandbox === "docker",
+      isolated: isUnattended || sandbox === "docker",
     });
     // A fleet's agents and follow-ups have nobody to ask for a host.
     const blocked = isUnattended ? undefined : outcome.blocked;

@@ -1,11 +1,12 @@
-import { accessSync, constants, existsSync, type Stats } from "node:fs";
+import { existsSync, type Stats } from "node:fs";
 import { setImmediate } from "node:timers/promises";
 import { OutlastError } from "../../engine/errors.js";
 import { decodeName, pathOf } from "../git.js";
+import { canAccess } from "../programs.js";
 import { isSecret } from "../secret-paths.js";
 import { childrenOf, foldersOf, isFolderStat, type Stat, statIn } from "./names.js";
 import { coveredBy, type FileStamp, type SnapshotNotes } from "./notes.js";
-import { matchesStamp, stampsOf } from "./unrecorded.js";
+import { matchesStamp, stampUncopied } from "./unrecorded.js";
 
 const MAX_FILE_BYTES = 20_000_000;
 const MAX_FILES = 100_000;
@@ -48,7 +49,7 @@ export async function listRoot(
 
   const files: string[] = [];
   const notes: SnapshotNotes = { left_out: partial ? [""] : [], permissions: [] };
-  const toMark: string[] = [];
+  const toStamp: string[] = [];
   let bytes = 0;
   const copy = (name: string, found: Stats): void => {
     files.push(name);
@@ -59,7 +60,7 @@ export async function listRoot(
   const leaveOut = (name: string): void => {
     notes.left_out.push(name);
     // A hidden file that is not a secret is Outlast's own, and changes all the time.
-    if (!hides(name) || isSecret(`${root}/${decodeName(name)}`)) toMark.push(name);
+    if (!hides(name) || isSecret(`${root}/${decodeName(name)}`)) toStamp.push(name);
   };
 
   const repositories = partial ? [] : [""];
@@ -100,7 +101,7 @@ export async function listRoot(
     const found = stat(name);
     return isFolderStat(found) ? [[name, found.mode & 0o7777]] : [];
   });
-  notes.marks = stampsOf([...toMark, ...inner.gits], { root, stat, hides, isCopied: (name) => pinned.has(name) });
+  notes.marks = stampUncopied([...toStamp, ...inner.gits], { root, stat, hides, isCopied: (name) => pinned.has(name) });
 
   const current = new Set(notes.marks.map(String));
   const lost = earlier.filter((mark) => !current.has(String(mark)) && !matchesStamp(mark, stat) && !later.has(mark[0]));
@@ -131,10 +132,5 @@ async function foldersIn(
 
 export function canCopy(root: string, name: string, found: Stats): boolean {
   if (!found.isFile() || found.size > MAX_FILE_BYTES) return found.isSymbolicLink();
-  try {
-    accessSync(pathOf(root, name), constants.R_OK);
-    return true;
-  } catch {
-    return false;
-  }
+  return canAccess(pathOf(root, name));
 }

@@ -1,6 +1,6 @@
 import { foldersOf } from "./names.js";
 
-/** Enough of a file that was not copied to tell that it has changed. A folder's name ends in a slash, and it has zeros. */
+/** Detects a change to a file that was not copied. Stored as a "mark". A folder's has a final slash, and zeros. */
 export type FileStamp = [name: string, size: number, modified: number];
 
 /** What a git tree cannot record. Older snapshots may lack the optional fields. */
@@ -36,7 +36,7 @@ export interface StateChange<State = Version> {
   after: State | null;
 }
 
-export type TreeEntry = [name: string, version: Version | null];
+export type SnapshotEntry = [name: string, version: Version | null];
 
 /** How two snapshots of a root differ. */
 export interface SnapshotDiff {

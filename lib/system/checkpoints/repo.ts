@@ -17,9 +17,9 @@ import {
   LINK,
   NO_DIFFERENCE,
   type SnapshotDiff,
+  type SnapshotEntry,
   type SnapshotNotes,
   type StateChange,
-  type TreeEntry,
   type Version,
   versionsIn,
 } from "./notes.js";
@@ -139,7 +139,7 @@ export class CheckpointRepo {
   }
 
   /** Throws unless the bytes of each are stored. */
-  async verify(entries: TreeEntry[]): Promise<void> {
+  async verify(entries: SnapshotEntry[]): Promise<void> {
     await whileStoring(this.home, () => this.treeOf(entries));
   }
 
@@ -157,7 +157,7 @@ export class CheckpointRepo {
     return Promise.all(ids.map((id) => this.get<T>(id)));
   }
 
-  async entries(snapshot: Snapshot): Promise<TreeEntry[]> {
+  async entries(snapshot: Snapshot): Promise<SnapshotEntry[]> {
     const version = versionsIn(await this.notes(snapshot));
     return namesIn(await this.runGit(["ls-tree", "-r", "-z", snapshot.tree])).map((row) => {
       const [mode = "", , id = ""] = row.split(/[ \t]/, 3);
@@ -171,7 +171,7 @@ export class CheckpointRepo {
   }
 
   /** Writes the files into `target`, over whatever is there. */
-  async write(entries: TreeEntry[], target: string): Promise<void> {
+  async write(entries: SnapshotEntry[], target: string): Promise<void> {
     await this.withEntries(entries, (index) =>
       this.runGit(["checkout-index", "--all", "--force"], undefined, { ...index, GIT_WORK_TREE: target }),
     );
@@ -197,7 +197,7 @@ export class CheckpointRepo {
     });
   }
 
-  private treeOf(entries: TreeEntry[]): Promise<string> {
+  private treeOf(entries: SnapshotEntry[]): Promise<string> {
     return this.withEntries(entries, (index) => this.runGit(["write-tree"], undefined, index).then(line));
   }
 
@@ -265,7 +265,7 @@ export class CheckpointRepo {
     return remembered.get(notes) ?? this.get<SnapshotNotes>(notes);
   }
 
-  private withEntries<T>(entries: TreeEntry[], work: (index: Variables) => Promise<T>): Promise<T> {
+  private withEntries<T>(entries: SnapshotEntry[], work: (index: Variables) => Promise<T>): Promise<T> {
     const rows = entries.flatMap(([name, version]) => (version ? `${version.mode} ${version.id}\t${name}` : []));
     return this.withIndex(async (index) => {
       await this.runGit(["update-index", "-z", "--index-info"], nameList(rows), index);

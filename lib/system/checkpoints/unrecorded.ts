@@ -34,7 +34,7 @@ interface StampContext {
 }
 
 /** Stamps these files and folders, and the files in the folders, nearest first. Empty ones cannot be lost, so are skipped. */
-export function stampsOf(names: string[], context: StampContext): FileStamp[] {
+export function stampUncopied(names: string[], context: StampContext): FileStamp[] {
   const share = Math.max(MIN_STAMPS_PER_FOLDER, MAX_STAMPS / names.filter((name) => name.endsWith("/")).length);
   return names.flatMap((name) => (name.endsWith("/") ? folderStamps(name, share, context) : fileStamp(name, context)));
 }
