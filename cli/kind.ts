@@ -1,7 +1,9 @@
 import type { Outlast, RunTree, RunView } from "../lib/client/index.js";
+import type { EventType, Journaled } from "../lib/engine/events.js";
 import type { RunScreen } from "./app/run-screen.js";
 import type { Screen, ScreenOptions } from "./render/screen.js";
 import type { Paint } from "./render/style.js";
+import type { Entry } from "./report/timeline.js";
 
 /** Where a kind's screens differ from the plain ones. Every command loads this, so a screen is imported on demand. */
 export interface KindScreens {
@@ -29,3 +31,16 @@ export interface KindScreens {
   /** The files of its report, by name. */
   report?(outlast: Outlast, run: RunView): Promise<Record<string, string>>;
 }
+
+/** What the shared screens make of a kind's own event. */
+export interface Shown {
+  /** A dim line in a transcript. */
+  aside?: string;
+  /** What the now pane says that the run is doing. */
+  status?: string;
+  /** A moment on a report's timeline, by default in the run's own lane. */
+  mark?: Pick<Entry, "kind" | "detail"> & { lane?: string };
+}
+
+/** `null` for an event that only its kind's own screens show, if any do. */
+export type EventScreens<Type extends EventType> = { [T in Type]: ((event: Journaled<T>) => Shown) | null };

@@ -1,18 +1,27 @@
+import type { KindEvent } from "../lib/engine/event-groups.js";
+import type { EventType, Journaled } from "../lib/engine/events.js";
 import type { RunKind } from "../lib/engine/kind.js";
 import type { RunView } from "../lib/engine/view.js";
 import { EXIT_CODES, FAILED } from "./exit-codes.js";
-import { fleet } from "./fleet/kind.js";
-import type { KindScreens } from "./kind.js";
-import { pattern } from "./pattern/kind.js";
+import { fleet, fleetEvents } from "./fleet/kind.js";
+import type { EventScreens, KindScreens, Shown } from "./kind.js";
+import { pattern, patternEvents } from "./pattern/kind.js";
 import type { Screen, ScreenOptions } from "./render/screen.js";
-import { scan } from "./scan/kind.js";
-import { sweep } from "./sweep/kind.js";
+import { scan, scanEvents } from "./scan/kind.js";
+import { sweep, sweepEvents } from "./sweep/kind.js";
 import { turn } from "./turn/kind.js";
 
 const KIND_SCREENS: Record<RunKind, KindScreens> = { turn, pattern, fleet, sweep, scan, beat: {} };
 
+const KIND_EVENTS: EventScreens<KindEvent> = { ...patternEvents, ...fleetEvents, ...sweepEvents, ...scanEvents };
+
 export function screensOf({ kind }: { kind: RunKind }): KindScreens {
   return KIND_SCREENS[kind];
+}
+
+/** Nothing, for an event of the engine's or of a later release. */
+export function shownAs(event: Journaled): Shown {
+  return (KIND_EVENTS as Partial<Record<EventType, (event: Journaled) => Shown>>)[event.type]?.(event) ?? {};
 }
 
 /** A run that completed with a negative verdict has failed, as far as a shell is concerned. */

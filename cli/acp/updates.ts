@@ -1,6 +1,7 @@
 import { resolve } from "node:path";
 import type { PlanEntry, SessionUpdate, ToolCall, ToolCallContent, ToolKind } from "@agentclientprotocol/sdk";
 import type { PendingApproval, RunEvent, RunView } from "../../lib/client/index.js";
+import type { Bookkeeping, KindEvent } from "../../lib/engine/event-groups.js";
 import { isRoot } from "../../lib/engine/ids.js";
 import { fence } from "../../lib/engine/markdown.js";
 import { type CallPart, callId, callsOf, textOf } from "../../lib/engine/messages.js";
@@ -21,8 +22,6 @@ const KINDS: Array<[RegExp, ToolKind]> = [
   [/^(delegate_|(set|list)_plan$|(add|update)_todo$)/, "think"],
 ];
 const PLAN_STATUSES = { pending: "pending", active: "in_progress", done: "completed" } as const;
-/** What the editor has no place for, and is told in the words of the terminal's transcript. */
-const ASIDES: ReadonlyArray<RunEvent["type"]> = ["notice", "retrying", "configured", "compacted", "halted"];
 
 /** Folds one turn's events, and its sub-agents' calls, into what an editor shows. A replay is the same fold. */
 export class Updates {
@@ -55,10 +54,26 @@ export class Updates {
         return [this.result(event)];
       case "planned":
         return isOwn ? [{ sessionUpdate: "plan", entries: entriesOf(event.plan) }] : [];
-      default: {
-        const line = isOwn && ASIDES.includes(event.type) && this.lines.of(event);
+      // The editor has no place for these, and is told in the words of the terminal's transcript.
+      case "notice":
+      case "retrying":
+      case "configured":
+      case "compacted":
+      case "halted": {
+        const line = isOwn && this.lines.of(event);
         return line ? [chunk("agent_message_chunk", `\n\n> ${line.replace(/^[·!] /, "")}\n\n`)] : [];
       }
+      default:
+        event.type satisfies
+          | Bookkeeping
+          | KindEvent
+          | "started"
+          | "approval_requested"
+          | "approval_decided"
+          | "spawned"
+          | "recovered"
+          | "resumed";
+        return [];
     }
   }
 

@@ -1,5 +1,7 @@
 import { plural } from "../../lib/engine/text.js";
-import type { KindScreens } from "../kind.js";
+import type { FleetPayloads } from "../../lib/kinds/fleet/model.js";
+import { WENT_DARK } from "../../lib/kinds/fleet/model.js";
+import type { EventScreens, KindScreens } from "../kind.js";
 import { agentTable, fleetFacts } from "./sheet.js";
 
 export const fleet: KindScreens = {
@@ -11,4 +13,13 @@ export const fleet: KindScreens = {
   facts: fleetFacts,
   children: agentTable,
   report: async (outlast, run) => (await import("./report.js")).fleetReport(outlast, run),
+};
+
+export const fleetEvents: EventScreens<keyof FleetPayloads> = {
+  round_started: ({ round, phase }) => ({
+    status: `Round ${round} · ${phase}`,
+    mark: { kind: "round", detail: `${round} ${phase}` },
+  }),
+  dropped: ({ key }) => ({ mark: { kind: "went dark", detail: WENT_DARK, lane: key } }),
+  ...{ round_ended: null, round_closed: null, posted: null, fault_fired: null, board_seen: null, arrived: null },
 };

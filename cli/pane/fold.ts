@@ -1,5 +1,6 @@
 import type { RunEvent } from "../../lib/client/index.js";
 import { activeMs } from "../../lib/engine/clock.js";
+import type { Aside, Asking, Bookkeeping, KindEvent } from "../../lib/engine/event-groups.js";
 import { applyBelow, applyEvent, newRun } from "../../lib/engine/fold.js";
 import { ancestorsOf } from "../../lib/engine/ids.js";
 import { callId, callsOf, textOf } from "../../lib/engine/messages.js";
@@ -7,7 +8,7 @@ import { retryLine } from "../../lib/engine/retries.js";
 import { isActive, openQuestion, type Run } from "../../lib/engine/run.js";
 import { oneLine } from "../../lib/engine/text.js";
 import { foldOfKinds } from "../../lib/kinds/index.js";
-import { screensOf } from "../kinds.js";
+import { screensOf, shownAs } from "../kinds.js";
 import { callLabel } from "../render/text.js";
 import { type Background, emptySnapshot, type Snapshot, type Sub } from "./snapshot.js";
 
@@ -22,7 +23,7 @@ type Call = Sub["calls"][number] & { command?: string; key?: string };
 interface Agent {
   run: Run;
   status: string;
-  /** A retry or a recovery, until the next reply. */
+  /** A retry or a recovery, until the model next answers or the run is resumed. */
   trouble: string | undefined;
   calls: Call[];
   open: Map<string, Call>;
@@ -141,8 +142,9 @@ export class NowFold {
       case "files_changed":
         this.writes += Number(event.files.length > 0);
         return;
-      case "round_started":
-        agent.status = `Round ${event.round} · ${event.phase}`;
+      case "model_answered":
+      case "resumed":
+        agent.trouble = undefined;
         return;
       case "retrying":
         agent.trouble = retryLine(event);
@@ -150,6 +152,18 @@ export class NowFold {
       case "recovered":
         agent.trouble = "A new worker has taken over.";
         return;
+      default:
+        event.type satisfies
+          | Bookkeeping
+          | Asking
+          | Aside
+          | KindEvent
+          | "started"
+          | "message"
+          | "planned"
+          | "compacted"
+          | "halted";
+        agent.status = shownAs(event).status ?? agent.status;
     }
   }
 }

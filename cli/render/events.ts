@@ -1,8 +1,10 @@
 import type { RunEvent } from "../../lib/client/index.js";
 import { compactionLine } from "../../lib/engine/compaction.js";
+import type { Bookkeeping, KindEvent } from "../../lib/engine/event-groups.js";
 import { type CallPart, callId, callsOf, textOf } from "../../lib/engine/messages.js";
 import { retryLine } from "../../lib/engine/retries.js";
-import { plural, printable } from "../../lib/engine/text.js";
+import { printable } from "../../lib/engine/text.js";
+import { shownAs } from "../kinds.js";
 import type { Paint } from "./style.js";
 import { callLabel, indent, label } from "./text.js";
 
@@ -55,20 +57,17 @@ export class EventLines {
         return aside(compactionLine(event));
       case "spawned":
         return aside(`started ${event.children.join(", ")}`);
-      case "scan_planned":
-        return aside(
-          `${plural(event.plan.files_scanned, "file")} to read, in ${plural(event.plan.shares.length, "share")}`,
-        );
-      case "trial_scored":
-        return aside(`${event.scored.run} ${event.scored.grade}: ${event.scored.cause ?? event.scored.answer}`);
       case "recovered":
         return aside("a new worker has taken over");
       case "resumed":
         return aside("resumed");
       case "halted":
         return event.cause && paint(event.status === "failed" ? "red" : "yellow", printable(event.cause));
-      default:
-        return undefined;
+      default: {
+        event.type satisfies Bookkeeping | KindEvent | "started" | "planned";
+        const text = shownAs(event).aside;
+        return text && aside(text);
+      }
     }
   }
 

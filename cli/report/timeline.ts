@@ -1,9 +1,10 @@
 // Folds the journals of a run and of all under it into lanes.
 
 import type { Outlast, RunEvent, RunTree } from "../../lib/client/index.js";
+import type { Aside, Asking, Bookkeeping, KindEvent } from "../../lib/engine/event-groups.js";
 import { type CallPart, callId, callsOf } from "../../lib/engine/messages.js";
 import { WENT_DARK } from "../../lib/kinds/fleet/model.js";
-import { screensOf } from "../kinds.js";
+import { screensOf, shownAs } from "../kinds.js";
 import { callLabel, label } from "../render/text.js";
 
 export const ACTIVITIES = ["model", "tool", "waiting"] as const;
@@ -109,16 +110,15 @@ function laneFold(lane: string): (event: RunEvent) => Entry[] {
       case "recovered":
         since = at;
         return [mark("crash", "A new worker took over.")];
-      case "round_started":
-        return [mark("round", `${event.round} ${event.phase}`)];
-      case "dropped":
-        return [{ ...mark("went dark", WENT_DARK), lane: event.key }];
       case "halted":
         since = at;
         if (event.cause === WENT_DARK) return [mark("went dark", WENT_DARK)];
         return event.status === "completed" ? [] : [mark("halted", `${event.status}: ${event.cause ?? ""}`)];
-      default:
-        return [];
+      default: {
+        event.type satisfies Bookkeeping | Asking | Aside | KindEvent | "message" | "planned";
+        const own = shownAs(event).mark;
+        return own ? [{ lane, start: at, end: at, ...own }] : [];
+      }
     }
   };
 }

@@ -1,7 +1,7 @@
 import { plural } from "../../lib/engine/text.js";
 import type { RunView } from "../../lib/engine/view.js";
-import type { SweepView } from "../../lib/kinds/sweep/model.js";
-import type { KindScreens } from "../kind.js";
+import type { SweepPayloads, SweepView } from "../../lib/kinds/sweep/model.js";
+import type { EventScreens, KindScreens } from "../kind.js";
 import { progressLine } from "./progress-line.js";
 import { sweepTable } from "./table.js";
 
@@ -20,4 +20,10 @@ export const sweep: KindScreens = {
     const [view, trials] = [run as RunView & SweepView, await outlast.sweeps.trials(run.id)];
     return { ...(await sweepPage(view, trials)), ...sweepCsvs(view, trials) };
   },
+};
+
+export const sweepEvents: EventScreens<keyof SweepPayloads> = {
+  trial_scored: ({ scored }) => ({ aside: `${scored.run} ${scored.grade}: ${scored.cause ?? scored.answer}` }),
+  trial_voided: null,
+  errored_reopened: null,
 };

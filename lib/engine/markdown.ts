@@ -1,3 +1,4 @@
+import type { Bookkeeping, KindEvent } from "./event-groups.js";
 import type { Journaled } from "./events.js";
 import { callId, callsOf, textOf } from "./messages.js";
 import { planText } from "./plan.js";
@@ -46,11 +47,23 @@ export function markdownOf(event: Journaled): string {
       return block("History compacted", event.text);
     case "spawned":
       return block("Started", event.children.join("\n"));
+    case "configured":
+      return event.changes.model
+        ? block("Model", `${event.cause ?? ""} ${event.changes.model} takes over.`.trim())
+        : "";
     case "notice":
       return block("Notice", event.text);
     case "halted":
       return event.cause ? block(`Status: ${event.status}`, event.cause) : `**Status: ${event.status}**\n\n`;
     default:
+      event.type satisfies
+        | Bookkeeping
+        | KindEvent
+        | "approval_requested"
+        | "question_asked"
+        | "retrying"
+        | "recovered"
+        | "resumed";
       return "";
   }
 }

@@ -1,3 +1,4 @@
+import type { Aside, Asking, Bookkeeping, KindEvent } from "./event-groups.js";
 import type { Journaled, Submitted } from "./events.js";
 import { History } from "./history.js";
 import { LoopGuard } from "./loop-guard.js";
@@ -68,7 +69,7 @@ export class Transcript {
     if (event.type === "started") this.beginTurn(event);
     else if (event.type === "submitted") this.submitted = event.submission;
     else if (event.type === "gave_up") this.gaveUp = event.reason;
-    else if (event.type === "halted" && event.blocked) this.gaveUp = undefined;
+    else if (event.type === "halted") this.gaveUp = event.blocked ? undefined : this.gaveUp;
     else if (event.type === "briefed") this.brief(event);
     else if (event.type === "message") this.addMessage(event, files);
     else if (event.type === "reply") this.addReply(event);
@@ -77,6 +78,7 @@ export class Transcript {
     else if (event.type === "compact_requested") this.compactRequest = event;
     else if (event.type === "compacted") this.compact(event);
     else if (event.type === "resumed") this.forgive();
+    else event.type satisfies Bookkeeping | Asking | Aside | KindEvent;
   }
 
   get messages(): readonly Message[] {

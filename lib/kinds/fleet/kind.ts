@@ -1,3 +1,4 @@
+import type { EventType } from "../../engine/events.js";
 import { defineKind } from "../../engine/kind.js";
 import type { FaultCounts } from "./fired.js";
 import type { BoardSeen, FleetPayloads, FleetSetup, FullSubmission, Outcome, Seat } from "./model.js";
@@ -56,6 +57,13 @@ export const fleet = defineKind<"fleet">({
       case "result":
         return event.tool === "web_search" ? { searches: (run.searches ?? 0) + 1 } : undefined;
       default:
+        event.type satisfies
+          | Exclude<EventType, keyof FleetPayloads>
+          | "round_started"
+          | "round_ended"
+          | "round_closed"
+          | "posted"
+          | "dropped";
         return undefined;
     }
   },

@@ -1,5 +1,5 @@
-import type { Journaled } from "../../engine/events.js";
-import type { SweepSetup, SweepView, Trial } from "./model.js";
+import type { EventType, Journaled } from "../../engine/events.js";
+import type { SweepPayloads, SweepSetup, SweepView, Trial } from "./model.js";
 import { summarise } from "./summary.js";
 import { trialCount } from "./trials.js";
 
@@ -47,7 +47,7 @@ export class Ledger {
       this.open.delete(event.scored.trial);
       this.scored.set(event.scored.trial, event.scored);
       this.summary = undefined;
-    }
+    } else event.type satisfies Exclude<EventType, keyof SweepPayloads>;
   }
 
   /** The try to begin now, if a slot is free and a trial is left. */

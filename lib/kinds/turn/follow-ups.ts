@@ -1,3 +1,4 @@
+import type { Aside, Asking, Bookkeeping, KindEvent } from "../../engine/event-groups.js";
 import type { Journaled } from "../../engine/events.js";
 import { callId, callsOf, textOf } from "../../engine/messages.js";
 import { cleaned, peerData } from "../../engine/peer-data.js";
@@ -55,6 +56,7 @@ export function happeningOf(event: Journaled, who: string, calls: Map<string, st
     case "halted":
       return event.cause ? told("decision", `Status ${event.status}: ${event.cause}`) : undefined;
     default:
+      event.type satisfies Bookkeeping | Asking | Aside | KindEvent | "started" | "planned" | "compacted" | "resumed";
       return undefined;
   }
 }

@@ -1,0 +1,35 @@
+// A reader of the journal ends with `event.type satisfies` the groups and types that it skips. So a new type fails to
+// compile until each reader handles it or it joins a group, and one from a later release is skipped at run time.
+import type { EventType } from "./events.js";
+
+/** Looked up by the code that wrote it. It changes nothing in a run's state. */
+export type Lookup =
+  "extended" | "hooked" | "discovered" | "baseline" | "fetched" | "api_loaded" | "forgotten" | "notified";
+
+/** No transcript has a line for it. */
+export type Bookkeeping =
+  | Lookup
+  | "briefed"
+  | "spent"
+  | "launched"
+  | "launch_ended"
+  | "model_answered"
+  | "refused"
+  | "gave_up"
+  | "submitted"
+  | "call_started"
+  | "files_changed"
+  | "compact_requested"
+  | "granted"
+  | "stop_requested";
+
+/** A question to a person, or the answer. The call's result repeats what it came to. */
+export type Asking = "approval_requested" | "approval_decided" | "question_asked" | "question_answered";
+
+/** Told to the user, beside the conversation. */
+export type Aside = "configured" | "retrying" | "notice" | "recovered" | "spawned";
+
+type Core = "started" | "message" | "reply" | "result" | "planned" | "compacted" | "halted" | "resumed";
+
+/** The kinds' own events, less those of the kind that is reading. */
+export type KindEvent<Own = unknown> = Exclude<EventType, Core | Bookkeeping | Asking | Aside | keyof Own>;
