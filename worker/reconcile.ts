@@ -1,6 +1,7 @@
 import { LRUCache } from "lru-cache";
 import type { Dependencies } from "../activities/runtime/attempt.js";
 import { settle } from "../activities/runtime/settle.js";
+import { plainCause } from "../lib/engine/causes.js";
 import { isActive, type Run } from "../lib/engine/run.js";
 import { oneLine } from "../lib/engine/text.js";
 import { diagnose, OUR_TERMINATION, type Peers } from "./diagnose.js";
@@ -97,7 +98,7 @@ export class Reconciler {
         return this.restart(run, diagnosis.cause);
       case "stopped":
         await this.dependencies.store.journal.decide(run.id, (now) =>
-          isUnchanged(now, run) ? [{ type: "stop_requested", cause: diagnosis.cause }] : [],
+          isUnchanged(now, run) ? [{ type: "stop_requested", why: plainCause(diagnosis.cause) }] : [],
         );
         // A stop is finished by a workflow.
         return this.restart(run, diagnosis.cause);
@@ -126,9 +127,9 @@ export class Reconciler {
 
   private async pause(seen: Run, problem: string): Promise<void> {
     const { id } = seen;
-    const cause = `${oneLine(problem, 500).replace(/\.?$/, ".")} Continue with \`outlast resume ${id}\`.`;
+    const why = plainCause(oneLine(problem, 500).replace(/\.?$/, "."), id);
     const { run } = await this.dependencies.store.journal.decide(id, (now) =>
-      isUnchanged(now, seen) ? [{ type: "halted", status: "paused", cause }] : [],
+      isUnchanged(now, seen) ? [{ type: "halted", status: "paused", why }] : [],
     );
     await settle(this.dependencies, run);
   }

@@ -22,7 +22,7 @@ export async function darken(
       await writer.append(await writer.runs.get(run.id), event);
     }
     await writer.appendBelow(run.id, ({ spec, stopping }) =>
-      !stopping && due.includes(spec.seat?.agent ?? "") ? [{ type: "stop_requested", cause: WENT_DARK }] : [],
+      !stopping && due.includes(spec.seat?.agent ?? "") ? [{ type: "stop_requested", why: WENT_DARK }] : [],
     );
   });
 }

@@ -17,7 +17,7 @@ export function turnHooks({ seat, model }: TurnSpec): TurnHooks | undefined {
     keepsOwnHistory: Boolean(outside),
     callLimit: (run, tool) => ({
       left: callsUntilDrop(run, seat, tool),
-      halt: { status: "stopped", cause: WENT_DARK },
+      halt: { status: "stopped", why: WENT_DARK },
     }),
     beforeTool: (context, tool) => injectToolFault(context, seat, tool),
     afterTool: (context, result) => withNews(context, seat, result),

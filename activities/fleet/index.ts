@@ -1,3 +1,4 @@
+import { causeText, plainCause } from "../../lib/engine/causes.js";
 import type { Progress, RunRef } from "../../lib/engine/contract.js";
 import type { RunEvent } from "../../lib/engine/events.js";
 import { answerText } from "../../lib/engine/text.js";
@@ -51,10 +52,10 @@ async function conclude(
     return halt(store, run, { status: "completed", answer, result });
   }
   const failure = state.seats.find(({ status }) => status === "failed");
-  const example = failure ? ` ${failure.spec.seat?.agent} failed: ${failure.cause}` : cutShort(state);
+  const example = failure ? ` ${failure.spec.seat?.agent} failed: ${causeText(failure.why)}` : cutShort(state);
   return halt(store, run, {
     status: "failed",
-    cause: `The fleet has no answer: ${String(outcome.detail.reason).replace(/\.$/, "")}.${example}`,
+    why: plainCause(`The fleet has no answer: ${String(outcome.detail.reason).replace(/\.$/, "")}.${example}`),
     result,
   });
 }

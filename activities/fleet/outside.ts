@@ -25,7 +25,7 @@ export async function nextArrival(
     return { parts: [{ type: "call", id: "", name, args }], stop: "end", tokens: NO_TOKENS, usage: NO_USAGE };
   }
   await notice("silence", `${run.spec.seat?.agent} made no call for ${formatDuration(silenceMs)}.`);
-  throw new Halting({ status: "stopped", cause: WENT_DARK });
+  throw new Halting({ status: "stopped", why: WENT_DARK });
 }
 
 /** Tells the user how to fill each outside agent's seat. */

@@ -1,4 +1,5 @@
 import { setMaxListeners } from "node:events";
+import { plainCause } from "../../lib/engine/causes.js";
 import type { Verdict } from "../../lib/engine/contract.js";
 import { Halting, messageOf, ProviderError } from "../../lib/engine/errors.js";
 import type { Halt, RunEvent } from "../../lib/engine/events.js";
@@ -54,7 +55,7 @@ async function beginLaunch(attempt: Attempt): Promise<Launch | undefined> {
   const access = accessOf(run.spec);
   // Checked again here, because a pattern makes its judge read-only after the spec was validated.
   if (!(await findHarness(hookContextOf({ store, run, environment }), harness)).access.includes(access))
-    throw new Halting({ status: "failed", cause: `${harness} ${LACKS[access]}.` });
+    throw new Halting({ status: "failed", why: plainCause(`${harness} ${LACKS[access]}.`) });
   const launch: Launch = {
     key: `h${(run.launches ?? 0) + 1}`,
     harness,
@@ -203,10 +204,10 @@ function haltAfter(
 ): Halt | undefined {
   if (!error) return undefined;
   if (!(error instanceof LoopInterrupted || error instanceof ProviderError))
-    return { status: "failed", cause: `${harness} failed: ${oneLine(redact(messageOf(error)), 600)}` };
+    return { status: "failed", why: plainCause(`${harness} failed: ${oneLine(redact(messageOf(error)), 600)}`) };
   if (access !== "write" || (error instanceof ProviderError && !hasOpenCall)) return undefined;
   return {
     status: "paused",
-    cause: `${harness} was cut off, and may have changed files or run commands. See \`outlast diff ${run.id}\`. \`outlast resume ${run.id}\` starts it again, and tells it what it had done.`,
+    why: plainCause(`${harness} was cut off, and may have changed files or run commands.`, run.id, "relaunch"),
   };
 }

@@ -1,5 +1,6 @@
 // Halts an `until` that has missed its goal, and continues it with added attempts.
 
+import type { Cause } from "../../lib/engine/causes.js";
 import type { Progress, RunRef } from "../../lib/engine/contract.js";
 import type { Halt } from "../../lib/engine/events.js";
 import type { Run } from "../../lib/engine/run.js";
@@ -32,13 +33,12 @@ export function missedGoalHalt(run: Run, { steps }: PatternState, iterations: nu
   const last = [...steps.values()].at(-1);
   const said = last?.fields.answer ?? "";
   const after = iterations > 0 ? ` after ${plural(iterations, "attempt")}` : "";
-  const resume = `\`outlast resume ${run.id}\``;
-  const reasons: Record<string, string> = {
-    [GAVE_UP]: `The agent gave up: ${oneLine(said, 2000)}\n`,
-    weakened: `${said.split("\n")[0]} To see the changes and accept them, run ${resume} in a terminal. `,
-    red: `The gate is red${after}. `,
+  const goal = { code: "goal_missed", advice: "hint", resume: run.id } as const;
+  const causes: Record<string, Cause> = {
+    [GAVE_UP]: { ...goal, code: "gave_up", message: `The agent gave up: ${oneLine(said, 2000)}` },
+    weakened: { ...goal, message: String(said.split("\n")[0]), advice: "accept" },
+    red: { ...goal, message: `The gate is red${after}.` },
   };
-  const why = reasons[last?.verdict ?? ""] ?? `The goal is not met${after}. `;
-  const advice = `Give a hint with \`outlast send ${run.id} TEXT\`, and more attempts with \`outlast resume ${run.id} --max-iter N\`.`;
-  return withRefusals(run, { status: "failed", cause: why + advice, blocked: true });
+  const why = causes[last?.verdict ?? ""] ?? { ...goal, message: `The goal is not met${after}.` };
+  return withRefusals(run, { status: "failed", why, blocked: true });
 }

@@ -1,3 +1,4 @@
+import { causeText, plainCause } from "../../lib/engine/causes.js";
 import type { Progress, RunRef } from "../../lib/engine/contract.js";
 import { Halting } from "../../lib/engine/errors.js";
 import type { Journaled, RunEvent } from "../../lib/engine/events.js";
@@ -62,9 +63,9 @@ function childFor(
 }
 
 function read(child: Run, { label, grammar, isAttempt }: Ask): Reading | { problem: string } {
-  const { id, status, cause, answer, gave_up } = child;
+  const { id, status, why, answer, gave_up } = child;
   if (isAttempt && status === "failed" && gave_up) return { verdict: GAVE_UP, fields: { answer: gave_up } };
-  if (status !== "completed") return { problem: `${id} (${label}) did not complete: ${cause}` };
+  if (status !== "completed") return { problem: `${id} (${label}) did not complete: ${causeText(why)}` };
   try {
     return grammar ? GRAMMARS[grammar].read(String(answer)) : { fields: {} };
   } catch (error) {
@@ -81,7 +82,7 @@ async function tryAgain(
   ask: Ask,
   problem: string,
 ): Promise<{ next: "wait" }> {
-  if (child.resumed_at >= run.resumed_at) throw new Halting({ status: "failed", cause: problem });
+  if (child.resumed_at >= run.resumed_at) throw new Halting({ status: "failed", why: plainCause(problem) });
   const format = child.status === "completed" && ask.grammar && GRAMMARS[ask.grammar].format;
   const reminder: RunEvent[] = format ? [{ type: "message", from: "outlast", text: format }] : [];
   await store.journal.decide(child.id, (now) =>

@@ -1,4 +1,5 @@
 import { ApplicationFailure, Context } from "@temporalio/activity";
+import { causeText, plainCause } from "../../lib/engine/causes.js";
 import type { Progress, RunRef, Verdict } from "../../lib/engine/contract.js";
 import { Halting, messageOf, OutlastError } from "../../lib/engine/errors.js";
 import type { Halt } from "../../lib/engine/events.js";
@@ -105,8 +106,8 @@ export async function halt(store: Store, seen: Run, outcome: Halt): Promise<Verd
   return { next: "rest" };
 }
 
-function paused(run: Run, cause: string): Halt {
-  return { status: "paused", cause: `${cause} Continue with \`outlast resume ${run.id}\`.` };
+function paused(run: Run, message: string): Halt {
+  return { status: "paused", why: plainCause(message, run.id) };
 }
 
 /** What another machine's worker lacks, such as a key, the user's own may well have. */
@@ -135,7 +136,7 @@ function signalsFor(
     end(context.cancellationSignal.reason, context.cancellationDetails?.cancelRequested === true);
   context.cancellationSignal.addEventListener("abort", cancel);
   const clearDeadline = atTimeLimit(store, lineage, () => end(new Error("Out of time."), true));
-  const unwatch = stops.watch({ run: lineage[0].id, onStop: (cause) => end(new Error(cause), true) });
+  const unwatch = stops.watch({ run: lineage[0].id, onStop: (why) => end(new Error(causeText(why)), true) });
   const pulse = context.info.isLocal ? undefined : keepBeating(context);
   return {
     signal: over.signal,

@@ -1,3 +1,5 @@
+import type { Cause } from "../../lib/engine/causes.js";
+import { addressedTo } from "../../lib/engine/causes.js";
 import type { ChildRef } from "../../lib/engine/contract.js";
 import { Halting, ToolError } from "../../lib/engine/errors.js";
 import type { Assignment } from "../../lib/engine/events.js";
@@ -76,9 +78,10 @@ export function mustWait(lineage: Lineage, children: readonly Run[]): boolean {
   const paused = children.find(({ id, status }) => status === "paused" && ancestorsOf(id)[0] === run.id);
   if (!paused) return false;
   const now = Date.now();
-  const cause = `${paused.id} is paused. ${paused.cause?.replaceAll(paused.id, rootOf(run.id))}`;
+  const inner = paused.why ? addressedTo(rootOf(run.id), paused.why) : undefined;
+  const why: Cause = { code: "child_paused", child: paused.id, inner };
   throw new Halting(
-    limitReached(lineage, "step", now) ?? limitReached(lineage, "call", now) ?? { status: "paused", cause },
+    limitReached(lineage, "step", now) ?? limitReached(lineage, "call", now) ?? { status: "paused", why },
   );
 }
 

@@ -1,5 +1,6 @@
 import { spawn } from "node:child_process";
 import { existsSync } from "node:fs";
+import { causeText } from "../../lib/engine/causes.js";
 import { isRoot } from "../../lib/engine/ids.js";
 import { openQuestion, type Run } from "../../lib/engine/run.js";
 import { oneLine, printable } from "../../lib/engine/text.js";
@@ -22,7 +23,7 @@ export async function notify(store: Store, run: Run, note?: string): Promise<voi
     OUTLAST_RUN: run.id,
     OUTLAST_STATUS: run.status,
     // A variable cannot hold a NUL, and a model wrote some of these.
-    OUTLAST_CAUSE: oneLine(printable(run.cause ?? ""), LONGEST_VARIABLE),
+    OUTLAST_CAUSE: oneLine(printable(causeText(run.why)), LONGEST_VARIABLE),
     OUTLAST_QUESTION: oneLine(printable(openQuestion(run)?.question ?? ""), LONGEST_VARIABLE),
   };
   // That its folder is gone may be the very news.

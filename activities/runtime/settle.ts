@@ -1,4 +1,5 @@
 import { Context } from "@temporalio/activity";
+import { plainCause } from "../../lib/engine/causes.js";
 import type { RunActivities, Verdict } from "../../lib/engine/contract.js";
 import { keys, type RunEvent } from "../../lib/engine/events.js";
 import { rootOf } from "../../lib/engine/ids.js";
@@ -23,7 +24,9 @@ export function runActivities(dependencies: Dependencies): RunActivities {
       // Once for each execution: this may be done again after the user has resumed the run.
       const key = String(Context.current().info.workflowExecution?.runId);
       const written = await store.journal.decide(run.id, (now) =>
-        isActive(now) ? [{ type: "stop_requested", key, cause: "Its workflow was cancelled in Temporal." }] : [],
+        isActive(now)
+          ? [{ type: "stop_requested", key, why: plainCause("Its workflow was cancelled in Temporal.") }]
+          : [],
       );
       return settle(dependencies, written.run);
     },
@@ -75,7 +78,7 @@ async function finishStop(dependencies: Dependencies, current: Run): Promise<Run
   }
   const result = await workerOf(dependencies, current).resultWhenStopped?.(store, current);
   const { run } = await store.journal.decide(id, ({ stopping }) =>
-    stopping ? [...results, { type: "halted", status: "stopped", cause: stopping, result }] : [],
+    stopping ? [...results, { type: "halted", status: "stopped", why: stopping, result }] : [],
   );
   return run;
 }

@@ -1,8 +1,9 @@
+import type { Cause } from "../../lib/engine/causes.js";
 import type { Runs } from "../../lib/store/runs.js";
 
 interface Watch {
   run: string;
-  onStop(cause: string): void;
+  onStop(cause: Cause): void;
 }
 
 /**

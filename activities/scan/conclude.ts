@@ -1,3 +1,5 @@
+import type { Cause } from "../../lib/engine/causes.js";
+import { plainCause } from "../../lib/engine/causes.js";
 import type { Verdict } from "../../lib/engine/contract.js";
 import { OutlastError } from "../../lib/engine/errors.js";
 import type { Halt } from "../../lib/engine/events.js";
@@ -45,7 +47,7 @@ export async function conclude({ store, run }: Attempt, progress: Progress, inte
     const ending = view.coverage.incomplete.length === 0 ? { status: "completed" as const } : interruption;
     await writer.append(now, {
       type: "halted",
-      ...(ending ?? { status: "failed", cause: causeOf(run, progress, view.coverage) }),
+      ...(ending ?? { status: "failed", why: causeOf(run, progress, view.coverage) }),
       answer: newsOf(view),
       result: { ...view },
     });
@@ -120,12 +122,12 @@ function markAfter(
   return { setup, commit, at: to, reviewed: [...new Set([...plan.reviewed, ...before, ...now])], findings };
 }
 
-function causeOf({ id }: Run, { setup, plan }: Progress, { incomplete }: Coverage): string {
+function causeOf({ id }: Run, { setup, plan }: Progress, { incomplete }: Coverage): Cause {
   const count = `${plural(incomplete.length, "file")} ${incomplete.length === 1 ? "was" : "were"} not reviewed`;
   const next = setup.since ? "" : " The mark stays, and the next scan reads what is left.";
   const pass = setup.since
     ? ""
     : ` To pass over what cannot be read, scan with \`--from ${plan.range.to.slice(0, 12)}\`.`;
-  const advice = incomplete.length > plan.unreadable.length ? ` Continue with \`outlast resume ${id}\`.` : pass;
-  return `${count} (${incomplete[0]?.path}: ${incomplete[0]?.reason}).${next}${advice}`;
+  const message = `${count} (${incomplete[0]?.path}: ${incomplete[0]?.reason}).${next}`;
+  return incomplete.length > plan.unreadable.length ? plainCause(message, id) : plainCause(message + pass);
 }

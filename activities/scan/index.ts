@@ -1,4 +1,5 @@
 import { resolve } from "node:path";
+import { plainCause } from "../../lib/engine/causes.js";
 import type { ChildRef, Verdict } from "../../lib/engine/contract.js";
 import { Halting, OutlastError } from "../../lib/engine/errors.js";
 import { limitReached } from "../../lib/engine/limits.js";
@@ -34,7 +35,9 @@ export const scan: KindWorker<"scan"> = {
 
 /** A lost folder or remote ends the scan, where it would pause a turn: the next scan covers the same commits. */
 function failing({ redact }: Attempt<"scan">, error: unknown): never {
-  throw error instanceof OutlastError ? new Halting({ status: "failed", cause: redact(error.message) }) : error;
+  throw error instanceof OutlastError
+    ? new Halting({ status: "failed", why: plainCause(redact(error.message)) })
+    : error;
 }
 
 async function advance(attempt: Attempt<"scan">): Promise<Verdict> {

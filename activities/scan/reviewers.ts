@@ -1,3 +1,4 @@
+import { causeText } from "../../lib/engine/causes.js";
 import { hasEnded, type Run } from "../../lib/engine/run.js";
 import { oneLine } from "../../lib/engine/text.js";
 import { FINISH_REVIEW, type Piece, type ScanPlan } from "../../lib/kinds/scan/model.js";
@@ -35,8 +36,8 @@ export function isReviewed({ reviewer }: Assignment): boolean {
 
 export function whyUnreviewed({ reviewer }: Assignment): string {
   if (!reviewer) return "the scan halted before its turn";
-  const { status, answer, cause } = reviewer;
+  const { status, answer, why } = reviewer;
   if (status === "completed") return `its reviewer did not finish, and said: ${oneLine(answer ?? "", 200)}`;
-  if (status === "failed") return `its reviewer failed: ${oneLine(cause ?? "", 300)}`;
+  if (status === "failed") return `its reviewer failed: ${oneLine(causeText(why), 300)}`;
   return status === "limit" ? "its reviewer did not finish within its limits" : "the scan halted during its review";
 }

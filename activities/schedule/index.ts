@@ -1,5 +1,6 @@
 import { statSync } from "node:fs";
 import { Context } from "@temporalio/activity";
+import { plainCause } from "../../lib/engine/causes.js";
 import type { Verdict } from "../../lib/engine/contract.js";
 import { Halting, ToolError } from "../../lib/engine/errors.js";
 import type { Halt } from "../../lib/engine/events.js";
@@ -34,7 +35,7 @@ export const beat: KindWorker<"beat"> = {
       advanceBeat: attempting(dependencies, "beat", (attempt) =>
         advance(attempt).catch((error: unknown) => {
           if (!(error instanceof ToolError)) throw error;
-          throw new Halting({ status: "failed", cause: attempt.redact(error.message) });
+          throw new Halting({ status: "failed", why: plainCause(attempt.redact(error.message)) });
         }),
       ),
     };
@@ -92,11 +93,15 @@ async function through(
     return halt(store, run, unfinishedScan(made, lineage));
   if (!made || mustWait(lineage, children)) return { next: "wait", start };
   if (made.status === "completed" && made.refused) {
-    const cause = refusalsLine(made.refused);
-    return halt(store, run, { status: "stopped", cause, answer: `${cause}\n\n${made.answer}` });
+    const message = refusalsLine(made.refused);
+    return halt(store, run, {
+      status: "stopped",
+      why: { code: "refused", message },
+      answer: `${message}\n\n${made.answer}`,
+    });
   }
   if (made.status === "completed") return halt(store, run, ending(made));
-  return halt(store, run, { status: made.status === "stopped" ? "stopped" : "failed", cause: made.cause ?? undefined });
+  return halt(store, run, { status: made.status === "stopped" ? "stopped" : "failed", why: made.why ?? undefined });
 }
 
 function news(answer: string | null): Halt {
@@ -110,10 +115,10 @@ function scanEnding({ answer, result }: Run<"scan">): Halt {
 }
 
 /** Its findings are stored, so this beat's note must tell them. Progress up to a limit is no failure of the schedule. */
-function unfinishedScan({ status, answer, cause, result }: Run<"scan">, lineage: Lineage): Halt {
+function unfinishedScan({ status, answer, why, result }: Run<"scan">, lineage: Lineage): Halt {
   const now = Date.now();
   const limit = status === "paused" && (limitReached(lineage, "step", now) ?? limitReached(lineage, "call", now));
-  const ending: Halt = limit || { status: "failed", cause: cause ?? undefined };
+  const ending: Halt = limit || { status: "failed", why: why ?? undefined };
   return {
     ...ending,
     answer: answer ?? undefined,

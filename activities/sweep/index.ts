@@ -1,3 +1,4 @@
+import { plainCause } from "../../lib/engine/causes.js";
 import type { ChildRef, Verdict } from "../../lib/engine/contract.js";
 import type { Halt } from "../../lib/engine/events.js";
 import { limitReached } from "../../lib/engine/limits.js";
@@ -63,8 +64,7 @@ function ending({ id }: Run, ledger: Ledger): Halt {
   const result = ledger.view();
   const { errored, total } = result.progress;
   const example = ledger.trials().find(({ grade }) => grade === "errored");
-  const cause =
-    example &&
-    `${errored} of ${total} runs errored, such as ${example.run}: ${example.cause}\nRun them again with \`outlast resume ${id} --retry-errored\`.`;
-  return { status: errored === total ? "failed" : "completed", cause, result };
+  const why =
+    example && plainCause(`${errored} of ${total} runs errored, such as ${example.run}: ${example.cause}`, id, "retry");
+  return { status: errored === total ? "failed" : "completed", why, result };
 }

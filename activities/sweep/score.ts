@@ -1,3 +1,4 @@
+import { causeText, plainCause } from "../../lib/engine/causes.js";
 import { hasRunOutOfInjected } from "../../lib/engine/retries.js";
 import { hasEnded, type Run } from "../../lib/engine/run.js";
 import type { TurnSpec } from "../../lib/engine/spec.js";
@@ -48,7 +49,7 @@ export async function score(attempt: Attempt, setup: SweepSetup, tried: Try): Pr
   const isVoid = tried.interrupted && last.status === "stopped";
   await store.journal.transact(async (writer) => {
     // A fleet at its time limit leaves its agents paused, and a resume of the sweep must not wake them.
-    await writer.stopBelow(fleet.id, "Its trial is over.");
+    await writer.stopBelow(fleet.id, plainCause("Its trial is over."));
     const sweep = await writer.runs.get(run.id);
     // A stop that came after the ledger was read may be why this run ended.
     if (sweep.stopping || sweep.resumed_at !== run.resumed_at) return;
@@ -60,9 +61,9 @@ export async function score(attempt: Attempt, setup: SweepSetup, tried: Try): Pr
 /** The mark of a fleet whose answer is missing or cannot be counted. */
 async function withoutAnswer(attempt: Attempt, fleet: Run, outcome: Outcome | undefined): Promise<Mark | undefined> {
   if (fleet.status === "limit") return { grade: "errored", cause: "It ran out of time (--max-trial-wall)." };
-  if (!outcome || outcome.status === "error") return { grade: "errored", cause: fleet.cause ?? undefined };
+  if (!outcome || outcome.status === "error") return { grade: "errored", cause: causeText(fleet.why) || undefined };
   for (const seat of await attempt.store.runs.below(fleet.id, ["failed"])) {
-    if (await lostItsProvider(attempt, seat)) return { grade: "errored", cause: seat.cause ?? undefined };
+    if (await lostItsProvider(attempt, seat)) return { grade: "errored", cause: causeText(seat.why) };
   }
   return outcome.status === "committed" ? undefined : { grade: "undecided", cause: String(outcome.detail.reason) };
 }
@@ -77,8 +78,8 @@ function judgeSpec({ spec }: Run, model: string): TurnSpec {
   return { ...spec, model, system: JUDGE_SYSTEM, tools: [], web: false, limits, context: undefined, notify: undefined };
 }
 
-function judged({ answer, cause }: Run): Mark {
-  if (answer === null) return { grade: "errored", cause: `The judge gave no verdict. ${cause}` };
+function judged({ answer, why }: Run): Mark {
+  if (answer === null) return { grade: "errored", cause: `The judge gave no verdict. ${causeText(why)}` };
   const verdict = judgement(answer);
   if (verdict !== undefined) return { grade: verdict ? "right" : "wrong" };
   return { grade: "errored", cause: `The judge said neither CORRECT nor INCORRECT, but: ${answer}` };

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { causeText, plainCause } from "../../lib/engine/causes.js";
 import { ToolError } from "../../lib/engine/errors.js";
 import { keys } from "../../lib/engine/events.js";
 import { isRoot, rootOf } from "../../lib/engine/ids.js";
@@ -77,7 +78,7 @@ export const delegateCancel = defineTool({
   async run({ run_id }, context) {
     const { id } = await subagent(run_id, context);
     const { run: child } = await context.store.journal.decide(id, (now) =>
-      hasEnded(now) || now.stopping ? [] : [{ type: "stop_requested", cause: "Cancelled by its parent." }],
+      hasEnded(now) || now.stopping ? [] : [{ type: "stop_requested", why: plainCause("Cancelled by its parent.") }],
     );
     return isActive(child) ? WAITING : { text: await report(child, context), details: { summary: child.status } };
   },
@@ -125,5 +126,5 @@ async function report(child: Run, { store }: ToolContext): Promise<string> {
   const progress = `It has made ${plural(child.tool_calls, "tool call")}${said ? `, and last said: ${said}` : "."}`;
   const asking =
     child.approval && `Its ${child.approval.tool} call waits for the user: \`outlast approve ${child.id}\`.`;
-  return [heading(child), child.cause, asking, progress].filter(Boolean).join("\n");
+  return [heading(child), causeText(child.why), asking, progress].filter(Boolean).join("\n");
 }

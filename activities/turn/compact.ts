@@ -1,3 +1,4 @@
+import { plainCause } from "../../lib/engine/causes.js";
 import { cutOf, digest, summaryMessage, summaryPrompt, summaryTokens, threshold } from "../../lib/engine/compaction.js";
 import { Halting, ProviderError } from "../../lib/engine/errors.js";
 import type { RunEvent } from "../../lib/engine/events.js";
@@ -29,7 +30,11 @@ export async function compactIfDue(attempt: Attempt, transcript: Transcript, bri
     if (!request && tokens < window) return false;
     throw new Halting({
       status: "failed",
-      cause: `The prompt does not fit the model's window of ${plural(window, "token")}, and compacting it frees nothing. Shorten the task, or continue with \`outlast resume ${run.id} --model NAME\` or \`--context TOKENS\`.`,
+      why: plainCause(
+        `The prompt does not fit the model's window of ${plural(window, "token")}, and compacting it frees nothing.`,
+        run.id,
+        "window",
+      ),
     });
   }
 
@@ -86,6 +91,6 @@ async function summarise(attempt: Attempt, old: Message[], tokens: number, trans
 function summaryFailed({ run, redact }: Attempt, why: string): Halting {
   return new Halting({
     status: "paused",
-    cause: `The summary failed, and the history is untouched. ${redact(why)} Continue with \`outlast resume ${run.id}\`, and with \`--compaction surgical\` to do without one.`,
+    why: plainCause(`The summary failed, and the history is untouched. ${redact(why)}`, run.id, "surgical"),
   });
 }

@@ -1,3 +1,4 @@
+import type { Cause } from "../../lib/engine/causes.js";
 import type { Verdict } from "../../lib/engine/contract.js";
 import type { ProviderError } from "../../lib/engine/errors.js";
 import type { Halt, RunEvent } from "../../lib/engine/events.js";
@@ -31,12 +32,13 @@ export async function afterModelFailure(attempt: Attempt, error: ProviderError):
     return added.length > 0 && delay_ms > 0 ? { next: "wait", for_ms: delay_ms } : { next: "think" };
   }
 
-  const resumable = `${cause} Continue with \`outlast resume ${root.id}\`.`;
-  if (next.do === "pause") return haltTree(attempt, { status: "paused", cause: resumable });
+  const why: Cause = { code: "provider", message: cause };
+  const resumable = { ...why, resume: root.id };
+  if (next.do === "pause") return haltTree(attempt, { status: "paused", why: resumable });
   const isAway = !injected && (error.fault === "unreachable" || error.fault === "transient");
   if ((isAway || error.hints.keyRefused) && workerOf(attempt, root).failsAsWhole)
-    return haltTree(attempt, { status: "failed", cause: resumable });
-  return halt(store, run, { status: "failed", cause });
+    return haltTree(attempt, { status: "failed", why: resumable });
+  return halt(store, run, { status: "failed", why });
 }
 
 /** Whether Outlast's own loop would try again after this. */

@@ -1,3 +1,4 @@
+import { causeText } from "../../lib/engine/causes.js";
 import { plural } from "../../lib/engine/text.js";
 import type { FleetPayloads } from "../../lib/kinds/fleet/model.js";
 import { WENT_DARK } from "../../lib/kinds/fleet/model.js";
@@ -20,6 +21,6 @@ export const fleetEvents: EventScreens<keyof FleetPayloads> = {
     status: `Round ${round} · ${phase}`,
     mark: { kind: "round", detail: `${round} ${phase}` },
   }),
-  dropped: ({ key }) => ({ mark: { kind: "went dark", detail: WENT_DARK, lane: key } }),
+  dropped: ({ key }) => ({ mark: { kind: "went dark", detail: causeText(WENT_DARK), lane: key } }),
   ...{ round_ended: null, round_closed: null, posted: null, fault_fired: null, board_seen: null, arrived: null },
 };

@@ -1,4 +1,5 @@
 import type { RunEvent } from "../../lib/client/index.js";
+import { causeText } from "../../lib/engine/causes.js";
 import { activeMs } from "../../lib/engine/clock.js";
 import type { Aside, Asking, Bookkeeping, KindEvent } from "../../lib/engine/event-groups.js";
 import { applyBelow, applyEvent, newRun } from "../../lib/engine/fold.js";
@@ -92,7 +93,7 @@ export class NowFold {
       at: now / 1000,
       busy: isActive(run),
       run: { id: run.id, title: run.title },
-      alerts: [...asking, run.cause ?? (isActive(run) ? main.trouble : "") ?? ""].filter(Boolean),
+      alerts: [...asking, causeText(run.why) || (isActive(run) && main.trouble) || ""].filter(Boolean),
       root: { turn_elapsed: activeMs(run, now) / 1000, ...progressOf(main) },
       plan: (run.plan?.items ?? []).map(({ text, status }) => ({ text, status })),
       subs,
@@ -176,7 +177,7 @@ function progressOf({ run, status, open }: Agent): Omit<Snapshot["root"], "turn_
 
 function subOf(agent: Agent, now: number): Sub {
   const { run } = agent;
-  const answer = run.answer ?? run.submission?.value ?? run.cause ?? "";
+  const answer = run.answer ?? run.submission?.value ?? causeText(run.why);
   return {
     id: run.id,
     question: run.title,

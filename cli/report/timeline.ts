@@ -1,9 +1,9 @@
 // Folds the journals of a run and of all under it into lanes.
 
 import type { Outlast, RunEvent, RunTree } from "../../lib/client/index.js";
+import { causeText } from "../../lib/engine/causes.js";
 import type { Aside, Asking, Bookkeeping, KindEvent } from "../../lib/engine/event-groups.js";
 import { type CallPart, callId, callsOf } from "../../lib/engine/messages.js";
-import { WENT_DARK } from "../../lib/kinds/fleet/model.js";
 import { screensOf, shownAs } from "../kinds.js";
 import { callLabel, label } from "../render/text.js";
 
@@ -112,7 +112,7 @@ function laneFold(lane: string): (event: RunEvent) => Entry[] {
         return [mark("crash", "A new worker took over.")];
       case "halted":
         since = at;
-        if (event.cause === WENT_DARK) return [mark("went dark", WENT_DARK)];
+        if (event.why?.code === "went_dark") return [mark("went dark", causeText(event.why))];
         return event.status === "completed" ? [] : [mark("halted", `${event.status}: ${event.cause ?? ""}`)];
       default: {
         event.type satisfies Bookkeeping | Asking | Aside | KindEvent | "message" | "planned";

@@ -1,3 +1,4 @@
+import type { Cause } from "../engine/causes.js";
 import { OutlastError, UsageError } from "../engine/errors.js";
 import type { Journaled, RunEvent } from "../engine/events.js";
 import type { RunChanges, RunOptions } from "../engine/options.js";
@@ -140,7 +141,9 @@ export class Runs {
   /** Ends the run and all under it, and returns once that is done. A run that has already ended stays as it is. */
   async stop(name: string): Promise<RunView> {
     const stop = (run: Run): RunEvent[] =>
-      hasEnded(run) || run.stopping ? [] : [{ type: "stop_requested", cause: "Stopped by the user." }];
+      hasEnded(run) || run.stopping
+        ? []
+        : [{ type: "stop_requested", why: { code: "user", message: "Stopped by the user." } }];
     const { id } = await this.change(name, stop, stop);
     for (const child of await (await this.session.store()).runs.below(id, ["running"])) await this.wait(child.id);
     return this.wait(id);
@@ -149,9 +152,9 @@ export class Runs {
   /** The calls in hand finish and are kept. Nothing new begins in the run or under it until `resume`. */
   async pause(name: string): Promise<RunView> {
     const { id } = await this.open(name, "pause");
-    const cause = `Paused by the user. Continue with \`outlast resume ${id}\`.`;
+    const why: Cause = { code: "user", message: "Paused by the user.", resume: id };
     const pause = (run: Run): RunEvent[] =>
-      isActive(run) && !run.stopping ? [{ type: "halted", status: "paused", cause }] : [];
+      isActive(run) && !run.stopping ? [{ type: "halted", status: "paused", why }] : [];
     return this.change(id, pause, pause);
   }
 

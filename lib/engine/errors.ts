@@ -1,3 +1,4 @@
+import { causeText } from "./causes.js";
 import type { Halt } from "./events.js";
 
 /** A failure that a user can mend. Its message is one line that names the cause and the mend. */
@@ -20,7 +21,7 @@ export class Halting extends Error {
   override name = "Halting";
 
   constructor(readonly halt: Halt) {
-    super(halt.cause);
+    super(causeText(halt.why));
   }
 }
 

@@ -1,3 +1,4 @@
+import type { Cause } from "./causes.js";
 import type { Wake } from "./contract.js";
 import type { Effect } from "./effects.js";
 import type { Launch } from "./harness.js";
@@ -14,7 +15,7 @@ export type RestStatus = "paused" | "completed" | "failed" | "stopped" | "limit"
 
 export interface Halt {
   status: RestStatus;
-  cause?: string;
+  why?: Cause;
   answer?: string;
   result?: ResultOf<RunKind>;
   /** The agent ended its turn with the task undone. The run takes a message, which it reads when it is resumed. */
@@ -155,7 +156,7 @@ export interface Payloads {
   notice: { topic: string; text: string };
   /** A new worker found the run in progress. */
   recovered: Record<never, never>;
-  stop_requested: { cause: string; key?: string };
+  stop_requested: { why: Cause; key?: string };
   halted: Halt;
   resumed: { limits: Limits };
   /** `change` is the run's count of status changes. */
@@ -166,8 +167,13 @@ export type EventType = keyof Payloads;
 
 export type RunEvent<T extends EventType = EventType> = { [K in T]: { type: K } & Payloads[K] }[T];
 
-/** An event as the journal holds it. `seq` orders it among all events, and `at` is in epoch milliseconds. */
-export type Journaled<T extends EventType = EventType> = RunEvent<T> & { run: string; seq: number; at: number };
+/** An event as it is read. `seq` orders it among all events, `at` is in epoch milliseconds, and `cause` is its `why` in words. */
+export type Journaled<T extends EventType = EventType> = RunEvent<T> & {
+  run: string;
+  seq: number;
+  at: number;
+  cause?: string;
+};
 
 export const MOST_FILES_LISTED = 200;
 

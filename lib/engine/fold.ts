@@ -3,7 +3,7 @@
 import { tick } from "./clock.js";
 import type { Halt, Journaled } from "./events.js";
 import { MOST_FILES_LISTED } from "./events.js";
-import type { Outage, Run, RunState } from "./run.js";
+import type { Run, RunState } from "./run.js";
 import { isActive, isInOutage, openQuestion, providerOf } from "./run.js";
 import { addUsage, NO_USAGE } from "./usage.js";
 
@@ -28,7 +28,7 @@ export function newRun({
     placement,
     spec,
     status: "running",
-    cause: null,
+    why: null,
     answer: null,
     stopping: null,
     approval: null,
@@ -105,7 +105,7 @@ function refusedAfter({ id, blocked, refused }: RunState, event: Journaled): Run
   return [...(refused ?? []), { call, run, tool, subject, needs_person }].slice(0, MOST_REFUSALS);
 }
 
-const NO_FAILURES = { failures: 0, outage: undefined };
+const NO_FAILURES = { failures: 0, broken_replies: undefined, outage: undefined };
 
 function changes(run: RunState, event: Journaled): Partial<RunState> & Pick<Halt, "result"> {
   const { spec } = run;
@@ -133,7 +133,7 @@ function changes(run: RunState, event: Journaled): Partial<RunState> & Pick<Halt
     }
     case "launch_ended":
       return { launch: undefined };
-    // The count of failures stays, so that replies which keep breaking off are still backed off from.
+    // The counts of failures stay, so that replies which keep breaking off are still backed off from.
     case "model_answered":
       return { outage: undefined };
     case "planned":
@@ -153,7 +153,11 @@ function changes(run: RunState, event: Journaled): Partial<RunState> & Pick<Halt
       };
     case "retrying":
       if (event.injected) return { injected_failures: (run.injected_failures ?? 0) + 1 };
-      return { failures: run.failures + 1, outage: outageAfter(run, event) };
+      return {
+        failures: run.failures + 1,
+        broken_replies: (run.broken_replies ?? 0) + Number(event.broke_off ?? false),
+        outage: { cause: event.cause, since: run.outage?.since ?? event.at, retry_at: event.at + event.delay_ms },
+      };
     case "approval_requested": {
       const { call, tool, args, preview, digest } = event;
       return { approval: { call, tool, args, preview, digest } };
@@ -175,11 +179,11 @@ function changes(run: RunState, event: Journaled): Partial<RunState> & Pick<Halt
     case "granted":
       return { spec: { ...spec, roots: including(spec.roots, event.root), hosts: including(spec.hosts, event.host) } };
     case "stop_requested":
-      return { status: "running", stopping: event.cause, approval: null, question: undefined, resumed_at: event.at };
+      return { status: "running", stopping: event.why, approval: null, question: undefined, resumed_at: event.at };
     case "halted":
       return {
         status: event.status,
-        cause: event.cause ?? null,
+        why: event.why ?? null,
         answer: event.answer ?? null,
         result: event.result,
         stopping: null,
@@ -190,7 +194,7 @@ function changes(run: RunState, event: Journaled): Partial<RunState> & Pick<Halt
     case "resumed":
       return {
         status: "running",
-        cause: null,
+        why: null,
         ...(run.blocked && { answer: null, result: undefined, blocked: undefined, gave_up: undefined }),
         ...NO_FAILURES,
         resumed_at: event.at,
@@ -199,11 +203,6 @@ function changes(run: RunState, event: Journaled): Partial<RunState> & Pick<Halt
     default:
       return {};
   }
-}
-
-function outageAfter({ outage }: RunState, { at, cause, delay_ms, broke_off }: Journaled<"retrying">): Outage {
-  const broken_replies = (outage?.broken_replies ?? 0) + Number(broke_off ?? false);
-  return { cause, since: outage?.since ?? at, retry_at: at + delay_ms, broken_replies };
 }
 
 function including(list: string[], item: string | undefined): string[] {

@@ -1,9 +1,7 @@
+import type { Cause, LIMITS } from "./causes.js";
 import { activeMs } from "./clock.js";
-import { formatDuration } from "./duration.js";
 import type { Halt } from "./events.js";
 import type { Run } from "./run.js";
-import { plural } from "./text.js";
-import { formatCost } from "./usage.js";
 
 /** A run and its ancestors, nearest first. The limits of each of them bind it. */
 export type Lineage = readonly [Run, ...Run[]];
@@ -14,29 +12,29 @@ export type Lineage = readonly [Run, ...Run[]];
  */
 export function limitReached(lineage: Lineage, before: "step" | "call", now: number): Halt | undefined {
   const halts = lineage.flatMap((run): Halt[] => {
-    const cause = ownLimit(run, before, now);
-    return cause ? [{ status: run === lineage[0] ? "limit" : "paused", cause }] : [];
+    const why = ownLimit(run, before, now);
+    return why ? [{ status: run === lineage[0] ? "limit" : "paused", why }] : [];
   });
   return halts[0];
 }
 
-function ownLimit(run: Run, before: "step" | "call", now: number): string | undefined {
-  const { max_steps, max_tool_calls, max_cost_usd, max_wall_ms, max_tokens } = run.spec.limits;
-  const reached = (limit: string, flag: string): string =>
-    `Reached the limit of ${limit}. Raise it with \`outlast resume ${run.id} ${flag}\`.`;
-
-  if (max_wall_ms && wallLeft([run], now) <= 0) return reached(formatDuration(max_wall_ms), "--max-wall TIME");
-  if (before === "call") {
-    const spent = max_tool_calls && run.total_calls >= max_tool_calls;
-    return spent ? reached(plural(max_tool_calls, "tool call"), "--max-tool-calls N") : undefined;
-  }
-  if (max_steps && run.total_steps >= max_steps) return reached(plural(max_steps, "step"), "--max-steps N");
-  if (max_tokens && run.total.input_tokens + run.total.output_tokens >= max_tokens)
-    return reached(plural(max_tokens, "token"), "--max-tokens N");
-  if (!max_cost_usd) return undefined;
-  if (run.total.cost_usd === null)
-    return `A reply came with no usage or no price, so the cost is unknown and the cap of ${formatCost(max_cost_usd)} cannot be kept. Cap its steps instead with \`outlast resume ${run.id} --max-cost auto --max-steps N\`.`;
-  return run.total.cost_usd >= max_cost_usd ? reached(formatCost(max_cost_usd), "--max-cost USD") : undefined;
+function ownLimit(run: Run, before: "step" | "call", now: number): Cause | undefined {
+  const {
+    id: resume,
+    total,
+    spec: { limits },
+  } = run;
+  const reached = (limit: keyof typeof LIMITS, used: number): Cause | undefined => {
+    const value = limits[limit];
+    return value && used >= value ? { code: "limit", limit, value, resume } : undefined;
+  };
+  const wall = reached("max_wall_ms", activeMs(run, now));
+  if (before === "call") return wall ?? reached("max_tool_calls", run.total_calls);
+  const spent =
+    wall ?? reached("max_steps", run.total_steps) ?? reached("max_tokens", total.input_tokens + total.output_tokens);
+  if (spent || !limits.max_cost_usd) return spent;
+  if (total.cost_usd === null) return { code: "cost_unknown", cap: limits.max_cost_usd, advice: "cap_steps", resume };
+  return reached("max_cost_usd", total.cost_usd);
 }
 
 export function wallLeft(lineage: Lineage, now: number): number {

@@ -47,11 +47,10 @@ function firstRetries({ spec }: Run, { fault, hints }: ProviderError): number {
   return hints.nothingThere ? 0 : 1;
 }
 
-function delayAfter({ failures, outage }: Run, { hints }: ProviderError): number {
+function delayAfter({ failures, broken_replies = 0 }: Run, { hints }: ProviderError): number {
   const backoff = (count: number, longest: number): number => Math.min(longest, FIRST_DELAY_MS * 2 ** count);
   const least = Math.min(LONGEST_BACKOFF_MS, (failures - MOST_RETRIES) * LEAST_DELAY_STEP_MS);
-  // A harness's outage ends whenever a reply begins, so failures with no outage are replies that broke off.
-  const paid = hints.brokeOff ? backoff(outage?.broken_replies ?? failures, LONGEST_BACKOFF_WHEN_PAID_MS) : 0;
+  const paid = hints.brokeOff ? backoff(broken_replies, LONGEST_BACKOFF_WHEN_PAID_MS) : 0;
   return Math.ceil(Math.max(1, least, paid, hints.retryAfterMs ?? backoff(failures, LONGEST_BACKOFF_MS)));
 }
 

@@ -1,3 +1,4 @@
+import type { Cause } from "./causes.js";
 import type { ApprovalRequest, Position, Question, RefusedCall, RestStatus, Submitted } from "./events.js";
 import type { Launch } from "./harness.js";
 import type { ResultOf, RunKind } from "./kind.js";
@@ -13,8 +14,6 @@ export interface Outage {
   cause: string;
   since: number;
   retry_at: number;
-  /** How many of them came after the reply had begun. */
-  broken_replies: number;
 }
 
 /** The fold of a run's events, and its clock. The store keeps it beside the journal, in the same transaction. */
@@ -32,10 +31,10 @@ export interface RunState {
   /** As started, with the limits, roots and hosts that were added since. */
   spec: TurnSpec;
   status: RunStatus;
-  cause: string | null;
+  why: Cause | null;
   answer: string | null;
   /** Set from a request to stop until the run has stopped. */
-  stopping: string | null;
+  stopping: Cause | null;
   approval: ApprovalRequest | null;
   /** Set from the asking until the call has its result. */
   question?: Question & { answer?: string };
@@ -61,6 +60,8 @@ export interface RunState {
   unread: number;
   /** Provider failures since the last reply. A lost heartbeat is not one. */
   failures: number;
+  /** How many of them came after the reply had begun. */
+  broken_replies?: number;
   /** Those that an experiment injected. They are counted apart, so that a real outage cannot change which call fails. */
   injected_failures?: number;
   outage?: Outage;

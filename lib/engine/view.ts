@@ -1,3 +1,5 @@
+import type { Cause } from "./causes.js";
+import { causeText } from "./causes.js";
 import { activeMs } from "./clock.js";
 import type { Question, RefusedCall } from "./events.js";
 import type { Fields } from "./messages.js";
@@ -45,6 +47,7 @@ export interface RunView {
   outage: OutageView | null;
   /** Why the run is paused, failed, stopped or at a limit. */
   cause: string | null;
+  cause_code: Cause["code"] | null;
   title: string;
   conversation: string;
   /** The turn that this one continues or was forked from. */
@@ -95,7 +98,8 @@ export function viewOf(run: Run, below: readonly Run[], now: number): RunView {
     refused_calls: (run.refused ?? []).map((refusal) => ({ ...refusal, call: callName(refusal.run, refusal.call) })),
     blocked: run.blocked ?? false,
     outage: outageOf([run, ...below]),
-    cause: run.cause,
+    cause: run.why && causeText(run.why),
+    cause_code: run.why?.code ?? null,
     title: run.title,
     conversation: run.conversation,
     follows: run.follows?.run ?? null,

@@ -110,7 +110,11 @@ export class Runs {
 
   /** The active runs that have been asked to stop. A quote inside a string is escaped, so only the key matches. */
   stopping(): Promise<Run[]> {
-    return this.all((query) => withStatus(query, ACTIVE).where("state", "like", '%"stopping":"%'));
+    // Release 0.1.0 stored a string.
+    const forms = ['%"stopping":{%', '%"stopping":"%'];
+    return this.all((query) =>
+      withStatus(query, ACTIVE).where((eb) => eb.or(forms.map((form) => eb("state", "like", form)))),
+    );
   }
 
   /** The runs that have not ended, at any depth. */

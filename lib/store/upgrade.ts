@@ -1,19 +1,37 @@
 // What release 0.1.0 stored is read as today's code would have written it. The stored rows stay as they are.
+
+import type { Cause } from "../engine/causes.js";
+import { causeText, plainCause } from "../engine/causes.js";
 import type { Journaled } from "../engine/events.js";
 import type { Run } from "../engine/run.js";
 
 export function upgradeEvent(event: Journaled): Journaled {
   // A turn's had no kind.
   if (event.type === "started") return Object.assign({ kind: "turn" }, event);
+  if (event.type === "halted" || event.type === "stop_requested") {
+    const why = event.why ?? upgradeCause(event.cause);
+    return why ? { ...event, why, cause: causeText(why) } : event;
+  }
   // A nudge had no code. Only these ones are ever looked for.
   if (event.type !== "message" || event.from === "user" || event.nudge) return event;
   const isReminder = /^(Text alone does not count|You wrote a call as text|This is your last step)\b/.test(event.text);
   return isReminder ? { ...event, nudge: "finish" } : event;
 }
 
-/** An `until` that had missed its goal was completed. */
-export function upgradeRun(run: Run): Run {
+export function upgradeRun({ cause, ...stored }: Run & { cause?: string | null }): Run {
+  const run = stored as Run;
+  run.why ??= upgradeCause(cause);
+  if (typeof run.stopping === "string") run.stopping = upgradeCause(run.stopping);
+  run.broken_replies ??= (run.outage as Pick<Run, "broken_replies"> | undefined)?.broken_replies;
+  // An `until` that had missed its goal was completed.
   if (run.kind !== "pattern" || run.status !== "completed" || run.result?.achieved !== false) return run;
-  const cause = `The goal is not met. Give it more attempts with \`outlast resume ${run.id}\`.`;
-  return { ...run, status: "failed", cause, blocked: true };
+  const message = `The goal is not met. Give it more attempts with \`outlast resume ${run.id}\`.`;
+  return { ...run, status: "failed", why: { code: "goal_missed", message }, blocked: true };
+}
+
+/** A cause was only a sentence. */
+function upgradeCause(text: string | null | undefined): Cause | null {
+  if (!text) return null;
+  const [, message = text, resume] = /^(.*) Continue with `outlast resume (\S+)`\.$/s.exec(text) ?? [];
+  return text === "The agent went dark." ? { code: "went_dark", message } : plainCause(message, resume);
 }

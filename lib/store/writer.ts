@@ -1,5 +1,6 @@
 import { deflateSync } from "node:zlib";
 import { sql } from "kysely";
+import type { Cause } from "../engine/causes.js";
 import { isClockRunning, tick } from "../engine/clock.js";
 import type { Wake } from "../engine/contract.js";
 import { type Journaled, keyOf, type Position, type RunEvent, wakeFor } from "../engine/events.js";
@@ -76,7 +77,7 @@ export class Writer implements Tables {
       await this.announceHalt(run, above[0]);
     const stop = added.find((event) => event.type === "stop_requested");
     if (!stop || run.children === 0) return { run, added };
-    await this.stopBelow(run.id, stop.cause);
+    await this.stopBelow(run.id, stop.why);
     return { run: await this.runs.get(run.id), added };
   }
 
@@ -88,8 +89,8 @@ export class Writer implements Tables {
     }
   }
 
-  stopBelow(id: string, cause: string): Promise<void> {
-    return this.appendBelow(id, ({ stopping }) => (stopping ? [] : [{ type: "stop_requested", cause }]));
+  stopBelow(id: string, why: Cause): Promise<void> {
+    return this.appendBelow(id, ({ stopping }) => (stopping ? [] : [{ type: "stop_requested", why }]));
   }
 
   /** Brings the runs' working time up to now. */

@@ -122,8 +122,13 @@ for (const name of ["SQLite", "PostgreSQL"])
       const interrupted = async () =>
         (await store.wakes.due(false)).flatMap(({ run, interrupt }) => (interrupt ? run : []));
       await create(store, "a", "b");
-      for (const id of ["a", "b"]) await store.journal.append(id, { type: "stop_requested", cause: "Stopped." });
-      await store.journal.append("a", { type: "halted", status: "stopped", cause: "Stopped." });
+      for (const id of ["a", "b"])
+        await store.journal.append(id, { type: "stop_requested", why: { code: "user", message: "Stopped." } });
+      await store.journal.append("a", {
+        type: "halted",
+        status: "stopped",
+        why: { code: "user", message: "Stopped." },
+      });
       expect(await interrupted()).toEqual(["a", "b"]);
       expect((await store.runs.stopping()).map(({ id }) => id)).toEqual(["b"]);
 

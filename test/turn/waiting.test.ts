@@ -1,6 +1,8 @@
 import { existsSync, readFileSync } from "node:fs";
 import { expect } from "vitest";
+import { applyEvent, newRun } from "../../dist/lib/engine/fold.js";
 import { afterFailure } from "../../dist/lib/engine/retries.js";
+import { upgradeRun } from "../../dist/lib/store/upgrade.js";
 import { answer, seatOf } from "../support/fleet.js";
 import { attempts, call, held, httpError, ModelServer, raw, say } from "../support/model-server.js";
 import { test } from "../support/pooled-stack.js";
@@ -163,9 +165,21 @@ test("a quota that says when it resets is waited for, and the budget still holds
 });
 
 test("a provider that is away is asked each minute, and one whose replies break off ever less often", () => {
-  const run = { spec: {}, failures: 500, outage: { broken_replies: 20 } };
+  const run = { spec: {}, failures: 500, broken_replies: 20 };
   const delay = (hints) => afterFailure(run, { fault: "transient", hints }, true).delay_ms;
   expect([delay({}), delay({ retryAfterMs: 0 }), delay({ brokeOff: true })]).toEqual([60_000, 49_200, 1_800_000]);
+});
+
+test("a harness whose replies keep breaking off is backed off from, although each reply ends its outage", () => {
+  const retrying = { type: "retrying", cause: "Cut off.", delay_ms: 1 };
+  // The harness reports a retry of its own before it gives up.
+  const launch = [{ type: "model_answered", model: "harness/codex" }, retrying, { ...retrying, broke_off: true }];
+  const fold = (run, events) => events.reduce((state, event) => applyEvent(state, { ...event, at: 0 }, {}), run);
+  const delay = (run) => afterFailure(run, { fault: "transient", hints: { brokeOff: true } }, true).delay_ms;
+  const run = fold(newRun({ run: "a", at: 0, spec: {} }), Array(12).fill(launch).flat());
+  expect(delay(fold(run, launch.slice(0, 2)))).toBe(1_800_000);
+  expect(delay(fold(run, [{ type: "resumed", limits: {} }]))).toBe(500);
+  expect(delay(upgradeRun({ spec: {}, failures: 20, outage: { broken_replies: 20 } }))).toBe(1_800_000);
 });
 
 test("a reply with no usage halts a capped run with that cause, and the way on works", async ({ stack }) => {

@@ -1,3 +1,4 @@
+import { plainCause } from "../../../lib/engine/causes.js";
 import { Halting, OutlastError } from "../../../lib/engine/errors.js";
 import { keys } from "../../../lib/engine/events.js";
 import { clip } from "../../../lib/engine/text.js";
@@ -42,7 +43,7 @@ export async function runGateCommand(
     // A gate that never gave its status is run again only because someone has resumed the run since.
     if (earlier && earlier.at < run.resumed_at) continue;
     if (outcome.how === "unstarted")
-      throw new Halting({ status: "failed", cause: `The gate did not start: ${outcome.cause}` });
+      throw new Halting({ status: "failed", why: plainCause(`The gate did not start: ${outcome.cause}`) });
     throw new OutlastError("The gate was cut off, and its outcome is unknown. Resuming runs it again.");
   }
 }

@@ -10,7 +10,7 @@ import type { Candidate } from "./answers/candidates.js";
 import { Board, type Entry, evidenceFor } from "./board.js";
 import { victimsOf } from "./faults.js";
 import type { Cluster, FleetEvent, FleetEventData, Happening, TurnStatus } from "./log-events.js";
-import { ballotId, type FleetSetup, type Seat, WENT_DARK } from "./model.js";
+import { ballotId, type FleetSetup, type Seat } from "./model.js";
 
 const ARGS_SHOWN = 160;
 const PREVIEW = 200;
@@ -236,8 +236,8 @@ export class FleetLog {
   }
 }
 
-function statusOf(turn: Turn, { status, cause }: Journaled<"halted">, budget: number | null | undefined): TurnStatus {
-  if (cause === WENT_DARK) return "dropped";
+function statusOf(turn: Turn, { status, why }: Journaled<"halted">, budget: number | null | undefined): TurnStatus {
+  if (why?.code === "went_dark") return "dropped";
   if (turn.submitted) return "finished";
   if (status === "limit") return budget && reaches(turn.agent.usage, budget) ? "budget" : "limit";
   return status === "failed" ? "error" : status === "stopped" ? "stopped" : "no_terminator";

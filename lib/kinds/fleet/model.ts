@@ -1,5 +1,6 @@
 // What a fleet keeps in the journal. All of it is stored, so it gains only optional fields.
 
+import type { Cause } from "../../engine/causes.js";
 import type { Fields } from "../../engine/messages.js";
 import type { Script } from "../../engine/script.js";
 import type { Limits } from "../../engine/spec.js";
@@ -139,7 +140,7 @@ export interface FleetPayloads {
   arrived: { key: string; name: string; args: Fields };
 }
 
-export const WENT_DARK = "The agent went dark.";
+export const WENT_DARK: Cause = { code: "went_dark", message: "The agent went dark." };
 export const PYTHON = "run_python";
 /** The topic of a notice that is also the record of the decision, which therefore holds for the whole run. */
 export const PYTHON_OFF = "python off";

@@ -1,8 +1,9 @@
+import { causeText } from "../../engine/causes.js";
 import type { Run } from "../../engine/run.js";
 import { addUsage, NO_USAGE } from "../../engine/usage.js";
 import { type PlannedFault, victimsOf } from "./faults.js";
 import type { FaultCounts } from "./fired.js";
-import { type FleetSetup, type Outcome, WENT_DARK } from "./model.js";
+import type { FleetSetup, Outcome } from "./model.js";
 
 export interface AgentView {
   id: string;
@@ -42,7 +43,7 @@ export function agentViews(setup: FleetSetup, seats: readonly Run[], dropped: Re
     return {
       id,
       label,
-      alive: !dropped.has(id) && !turns.some(({ cause }) => cause === WENT_DARK),
+      alive: !dropped.has(id) && !turns.some(({ why }) => why?.code === "went_dark"),
       turns: turns.length,
       tool_calls: turns.reduce((sum, turn) => sum + turn.tool_calls, 0),
       tokens: input_tokens + output_tokens,
@@ -62,7 +63,7 @@ export function fleetView(
   faults_fired: FaultCounts | null,
 ): FleetView {
   const { question, strategy, options, seed, faults } = setup;
-  const stopped: Outcome = { status: "stopped", answer: null, unit: null, detail: { reason: run.cause } };
+  const stopped: Outcome = { status: "stopped", answer: null, unit: null, detail: { reason: causeText(run.why) } };
   const halted = run.status === "stopped" || run.status === "limit" ? stopped : null;
   const outcome = run.result?.outcome ?? halted;
   const ids = agents.map(({ id }) => id);

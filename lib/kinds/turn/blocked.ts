@@ -7,7 +7,7 @@ import { plural } from "../../engine/text.js";
 const MOST_NAMED = 5;
 
 export function gaveUp(reason: string): Halt {
-  return { status: "failed", cause: `The agent gave up: ${reason}`, blocked: true };
+  return { status: "failed", why: { code: "gave_up", message: `The agent gave up: ${reason}` }, blocked: true };
 }
 
 /**
@@ -16,14 +16,11 @@ export function gaveUp(reason: string): Halt {
  */
 export function withRefusals({ id, refused = [] }: Run, outcome: Halt): Halt {
   if (refused.length === 0 || !isRoot(id) || !(outcome.status === "completed" || outcome.blocked)) return outcome;
-  const flag = refused.some(({ needs_person }) => !needs_person) ? " --approve auto" : "";
-  const advice = flag
-    ? `Continue with \`outlast resume ${id}${flag}\`, or resume it in a terminal to approve each call.`
-    : `Run \`outlast resume ${id}\` in a terminal, or with --detach and then \`outlast approve ${id}\`.`;
+  const advice = refused.every(({ needs_person }) => needs_person) ? "approve" : "auto";
   return {
     ...outcome,
     status: outcome.blocked ? outcome.status : "stopped",
-    cause: [outcome.cause, `${refusalsLine(refused)} ${advice}`].filter(Boolean).join("\n"),
+    why: { code: "refused", message: refusalsLine(refused), inner: outcome.why, advice, resume: id },
     blocked: true,
   };
 }

@@ -1,3 +1,4 @@
+import { plainCause } from "../../engine/causes.js";
 import { compactionLine } from "../../engine/compaction.js";
 import type { Halt } from "../../engine/events.js";
 import { callsOf } from "../../engine/messages.js";
@@ -38,6 +39,6 @@ export function nextMove(transcript: Transcript, finish?: string): Move {
   return { do: "ask", nudge: nudge(last.stop === "length" ? "cut_off" : "empty") };
 }
 
-function halting(status: Halt["status"], cause: string): Move {
-  return { do: "halt", halt: { status, cause } };
+function halting(status: Halt["status"], message: string): Move {
+  return { do: "halt", halt: { status, why: plainCause(message) } };
 }

@@ -23,7 +23,7 @@ async function reopenSeats({ journal }: Store, { id, status }: Run): Promise<voi
       throw new OutlastError(`Run ${id} is stopping. Resume it once it has stopped.`);
     // `resumed_at` is also when a run was asked to stop.
     for (const seat of seats.filter((turn) => turn.status === "stopped" && turn.resumed_at >= fleet.resumed_at))
-      await writer.append(seat, { type: "halted", status: "paused", cause: String(fleet.cause) });
+      await writer.append(seat, { type: "halted", status: "paused", why: fleet.why ?? undefined });
   });
 }
 

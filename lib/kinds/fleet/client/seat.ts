@@ -1,8 +1,10 @@
 // An outside agent's side of its turn. Its calls go in by the journal and their results come back the same way,
 // so this works in any process, and the turn's own loop runs each call as it would a model's.
+
 import { resolveRun } from "../../../client/resolve.js";
 import type { Service } from "../../../client/service.js";
 import type { Session } from "../../../client/session.js";
+import { causeText } from "../../../engine/causes.js";
 import { ToolError } from "../../../engine/errors.js";
 import { keys } from "../../../engine/events.js";
 import { callId, type Fields } from "../../../engine/messages.js";
@@ -33,7 +35,11 @@ export class Seat {
     const { store, fleet, turn, alive } = await this.look();
     if (!alive) return { status: "dropped", brief: "You were dropped, and have no more turns.", tools: [] };
     if (hasEnded(fleet))
-      return { status: "over", brief: `The fleet is over. ${fleet.cause ?? `Its answer: ${fleet.answer}`}`, tools: [] };
+      return {
+        status: "over",
+        brief: `The fleet is over. ${causeText(fleet.why) || `Its answer: ${fleet.answer}`}`,
+        tools: [],
+      };
     if (!turn) return { status: "waiting", brief: "The others are at work. Call next_turn again.", tools: [] };
 
     const [task] = await store.journal.all(turn.id, "message");
@@ -86,8 +92,12 @@ function takesCalls(turn: Run): boolean {
   return !hasEnded(turn) && !turn.stopping && !turn.submission;
 }
 
-function over({ submission, status, stopping, cause }: Run): ToolError {
+function over({ submission, status, stopping, why }: Run): ToolError {
   // A limit's cause tells the user how to raise it, which is not for an agent to do.
-  const why = submission ? "You have ended it." : status === "limit" ? "It reached a limit." : (stopping ?? cause);
-  return new ToolError(`Your turn is over. ${why}`);
+  const reason = submission
+    ? "You have ended it."
+    : status === "limit"
+      ? "It reached a limit."
+      : causeText(stopping ?? why);
+  return new ToolError(`Your turn is over. ${reason}`);
 }

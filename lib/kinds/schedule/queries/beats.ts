@@ -1,8 +1,9 @@
 // A schedule's life, as steps that each take one transaction. Temporal, `tick` and the worker may all find the same
 // fire due: whoever comes first opens its beat, and the others find nothing to do.
 
+import type { Cause } from "../../../engine/causes.js";
+import { addressedTo, causeText, LIMITS, plainCause } from "../../../engine/causes.js";
 import { messageOf } from "../../../engine/errors.js";
-import type { RunEvent } from "../../../engine/events.js";
 import { hasEnded, isActive, type Run } from "../../../engine/run.js";
 import { clip, oneLine } from "../../../engine/text.js";
 import { formatCost } from "../../../engine/usage.js";
@@ -40,7 +41,8 @@ export async function removeSchedule(writer: Writer, { name, beat }: Schedule): 
   await schedulesIn(writer).delete(name);
   writer.woke = true;
   const run = beat && (await writer.runs.find(beat));
-  if (run && !hasEnded(run)) await writer.append(run, { type: "stop_requested", cause: "Its schedule was removed." });
+  if (run && !hasEnded(run))
+    await writer.append(run, { type: "stop_requested", why: plainCause("Its schedule was removed.") });
 }
 
 /** Opens a beat if a fire is due, and gives the beat that is then open. `workflow` is one that already waits to be it. */
@@ -77,7 +79,7 @@ export async function openBeat(
   try {
     saveEnvironment(home, id, homeEnvironment(home, schedule.variables));
   } catch (error) {
-    await writer.append(run, { type: "halted", status: "failed", cause: messageOf(error) });
+    await writer.append(run, { type: "halted", status: "failed", why: plainCause(messageOf(error)) });
   }
   return schedulesIn(writer).save({ ...schedule, beat: id });
 }
@@ -87,9 +89,8 @@ export async function closeBeat(writer: Writer, id: string, name: string, fired_
   const halted = await writer.runs.get(id);
   if (isActive(halted)) return halted;
   // Nobody is there to resume a beat, and a paused one would hold up every later fire.
-  const ending: RunEvent[] = hasEnded(halted) ? [] : [{ type: "halted", status: "failed", cause: causeOf(halted) }];
-  await writer.append(halted, ...ending);
-  await writer.stopBelow(id, "Its beat ended.");
+  if (!hasEnded(halted)) await writer.append(halted, { type: "halted", status: "failed", why: whyOf(halted) });
+  await writer.stopBelow(id, plainCause("Its beat ended."));
   const run = await writer.runs.get(id, "beat");
   const schedule = await schedulesIn(writer).find(name);
   if (schedule?.beat !== id) return run;
@@ -151,10 +152,10 @@ function spendAfter(schedule: Schedule, { total, spec }: Run, now: number): Sche
 
 /** An unfinished scan has both news and a cause. */
 function textOf(run: Run<"beat">): string {
-  if (!run.result?.coverage) return run.answer ?? causeOf(run);
-  return [run.answer, causeOf(run), run.result.goes_on && "The next beat goes on from here."]
-    .filter(Boolean)
-    .join("\n\n");
+  const why = whyOf(run);
+  const cause = causeText(why) + (why?.code === "limit" ? ` The schedule's ${LIMITS[why.limit].flag} sets it.` : "");
+  if (!run.result?.coverage) return run.answer ?? cause;
+  return [run.answer, cause, run.result.goes_on && "The next beat goes on from here."].filter(Boolean).join("\n\n");
 }
 
 function statusOf({ status, result }: Run<"beat">): NoteStatus {
@@ -164,9 +165,6 @@ function statusOf({ status, result }: Run<"beat">): NoteStatus {
 }
 
 /** Without the advice to resume, which a beat cannot take. */
-function causeOf({ cause }: Run): string {
-  return (cause ?? "")
-    .replace(/Raise it with `outlast resume \S+ (--[\w-]+) \w+`/, "The schedule's $1 sets it")
-    .replace(/ Cap its steps instead with `[^`]*`\./, "")
-    .replace(/ ?Continue (in a new workflow )?with `outlast resume [^`]*`\./g, "");
+function whyOf({ why }: Run): Cause | undefined {
+  return why ? addressedTo(undefined, why) : undefined;
 }

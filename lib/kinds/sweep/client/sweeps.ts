@@ -6,6 +6,7 @@ import type { Runs } from "../../../client/runs.js";
 import type { Service } from "../../../client/service.js";
 import type { Session } from "../../../client/session.js";
 import { view } from "../../../client/view.js";
+import { plainCause } from "../../../engine/causes.js";
 import { OutlastError, UsageError } from "../../../engine/errors.js";
 import type { RunEvent } from "../../../engine/events.js";
 import type { RunChanges } from "../../../engine/options.js";
@@ -73,8 +74,7 @@ export class Sweeps {
     if (errored === 0 && scored === total && run.status === "completed")
       throw new OutlastError(`No run of sweep ${run.id} errored, so there is nothing to retry.`);
 
-    const cause = `It has runs to retry. Continue with \`outlast resume ${run.id}\`.`;
-    const unfinished: RunEvent = { type: "halted", status: "paused", cause };
+    const unfinished: RunEvent = { type: "halted", status: "paused", why: plainCause("It has runs to retry.", run.id) };
     await (await this.session.store()).journal.decide(run.id, ({ status }) => [
       { type: "errored_reopened" },
       ...(status === "completed" ? [unfinished] : []),
