@@ -1,6 +1,6 @@
 // A reader of the journal ends with `event.type satisfies` the groups and types that it skips. So a new type fails to
 // compile until each reader handles it or it joins a group, and one from a later release is skipped at run time.
-import type { EventType } from "./events.js";
+import type { EnginePayloads, EventType } from "./events.js";
 
 /** Looked up by the code that wrote it. It changes nothing in a run's state. */
 export type Lookup =
@@ -29,7 +29,5 @@ export type Asking = "approval_requested" | "approval_decided" | "question_asked
 /** Told to the user, beside the conversation. */
 export type Aside = "configured" | "retrying" | "notice" | "recovered" | "spawned";
 
-type Core = "started" | "message" | "reply" | "result" | "planned" | "compacted" | "halted" | "resumed";
-
 /** The kinds' own events, less those of the kind that is reading. */
-export type KindEvent<Own = unknown> = Exclude<EventType, Core | Bookkeeping | Asking | Aside | keyof Own>;
+export type KindEvent<Own = unknown> = Exclude<EventType, keyof EnginePayloads | keyof Own>;

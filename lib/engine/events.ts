@@ -98,8 +98,7 @@ export type Started<Kind extends RunKind = RunKind> = Assignment<Kind> & {
   placement?: Placement;
 };
 
-/** Each kind of run adds its own. */
-export interface Payloads {
+export interface EnginePayloads {
   started: Started;
   configured: { changes: Partial<TurnSpec>; cause?: string };
   /** The extensions that the run began with, and what each listens for. */
@@ -162,6 +161,9 @@ export interface Payloads {
   /** `change` is the run's count of status changes. */
   notified: { change: number };
 }
+
+/** Each kind of run adds its own. */
+export interface Payloads extends EnginePayloads {}
 
 export type EventType = keyof Payloads;
 

@@ -1,6 +1,7 @@
 // How each event changes a run.
 
 import { tick } from "./clock.js";
+import type { KindEvent, Lookup } from "./event-groups.js";
 import type { Halt, Journaled } from "./events.js";
 import { MOST_FILES_LISTED } from "./events.js";
 import type { Run, RunState } from "./run.js";
@@ -80,6 +81,8 @@ export function applyBelow<State extends RunState>(
     outages_below: (run.outages_below ?? 0) + change(isInOutage),
   };
 }
+
+type InTotals = "spent" | "refused" | "files_changed";
 
 function totals(run: RunState, event: Journaled): Partial<RunState> {
   return {
@@ -201,6 +204,7 @@ function changes(run: RunState, event: Journaled): Partial<RunState> & Pick<Halt
         spec: { ...spec, limits: { ...spec.limits, ...event.limits } },
       };
     default:
+      event.type satisfies Lookup | InTotals | KindEvent | "started" | "call_started" | "notice" | "recovered";
       return {};
   }
 }

@@ -1,3 +1,4 @@
+import type { Asking, Bookkeeping, KindEvent } from "../../engine/event-groups.js";
 import type { Journaled } from "../../engine/events.js";
 import { callId, callsOf, textOf } from "../../engine/messages.js";
 import { retryLine } from "../../engine/retries.js";
@@ -10,10 +11,23 @@ import type { Candidate } from "./answers/candidates.js";
 import { Board, type Entry, evidenceFor } from "./board.js";
 import { victimsOf } from "./faults.js";
 import type { Cluster, FleetEvent, FleetEventData, Happening, TurnStatus } from "./log-events.js";
-import { ballotId, type FleetSetup, type Seat } from "./model.js";
+import { ballotId, type FleetPayloads, type FleetSetup, type Seat } from "./model.js";
 
 const ARGS_SHOWN = 160;
 const PREVIEW = 200;
+
+/** In neither the fleet's journal nor a turn's does it make a fleet event. */
+type Unlogged =
+  | Bookkeeping
+  | Asking
+  | KindEvent<FleetPayloads>
+  | "planned"
+  | "spawned"
+  | "compacted"
+  | "round_ended"
+  | "fault_fired"
+  | "board_seen"
+  | "arrived";
 
 /** One agent, as far as the fold has come. */
 export interface AgentState {
@@ -137,6 +151,7 @@ export class FleetLog {
       case "halted":
         return event.cause ? own(warning(event.cause)) : [];
       default:
+        event.type satisfies Unlogged | "message" | "reply" | "result" | "retrying";
         return [];
     }
   }
@@ -199,6 +214,7 @@ export class FleetLog {
         agent.doing = event.status === "paused" ? "paused" : "idle";
         return event.status === "paused" ? [] : this.finish(turn, event);
       default:
+        event.type satisfies Unlogged | keyof FleetPayloads | "message" | "configured" | "recovered";
         return [];
     }
   }
