@@ -61,7 +61,7 @@ test("each kind of fault is counted as it fires", async ({ stack }) => {
 });
 
 test("trials that were scored before faults were counted are not said to have dropped anyone", () => {
-  const template = { agents: [{ model: "m" }, { model: "m" }], faults: [{ kind: "drop" }] };
+  const template = { agents: [{ model: "local/m" }, { model: "local/m" }], faults: [{ kind: "drop" }] };
   const cells = [{ cell: "c1", strategy: "vote", fleet: "m*2", drop: 1, faults: [], template }];
   const setup = { seed: 1, questions: [{}], repeats: 1, scoring: { by: "match" }, cells, baselines: [] };
   const trial = { cell: "c1", question: 0, victims: ["a0"], grade: "right", cost_usd: 0, tokens: 1, rounds: 1, ms: 1 };
