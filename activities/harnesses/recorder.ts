@@ -153,17 +153,14 @@ export class HarnessRecorder {
   }
 
   /** A pinned price wins over the harness's own figure, which is 0 for a model that it does not know. */
-  private async recordUsage({
-    tokens: counted,
-    cost_usd,
-    model: used,
-  }: Extract<LoopReport, { type: "usage" }>): Promise<void> {
+  private async recordUsage(report: Extract<LoopReport, { type: "usage" }>): Promise<void> {
     const { store } = this.attempt;
     const { harness, model } = this.launch;
-    const tokens = consistent({ ...NO_TOKENS, ...given(counted) });
+    const tokens = consistent({ ...NO_TOKENS, ...given(report.tokens) });
     if (tokens.input_tokens + tokens.output_tokens === 0) return;
     const priceOf = async (name: string): Promise<Price | undefined> =>
       (await modelFacts(store.home, parseModel(name))).price;
+    const { cost_usd, model: used } = report;
     const named = await priceOf(model);
     const price = used && named?.source !== "pinned" ? ((await priceOf(harnessModel(harness, used))) ?? named) : named;
     const cost = (price?.source !== "pinned" && cost_usd) || (price?.cost(tokens) ?? null);

@@ -22,6 +22,8 @@ const STOPS: Record<string, StopReason> = {
   pause_turn: "pause",
 };
 
+type OpenBlock = { block: Anthropic.ContentBlock; json: string };
+
 const body = new WireBody("messages", wireOf);
 
 export const messages: Provider = async (request) => {
@@ -79,7 +81,7 @@ function blockOf(part: Part): Anthropic.ContentBlockParam[] {
 }
 
 async function read(events: AsyncIterable<Anthropic.RawMessageStreamEvent>, request: ModelRequest): Promise<Reply> {
-  const blocks: Array<{ block: Anthropic.ContentBlock; json: string }> = [];
+  const blocks: OpenBlock[] = [];
   let usage: Partial<Anthropic.MessageDeltaUsage> = {};
   let reason: string | null = null;
   let whole = false;
@@ -110,10 +112,7 @@ async function read(events: AsyncIterable<Anthropic.RawMessageStreamEvent>, requ
   return { parts, stop, tokens: tokensOf(usage) };
 }
 
-function extend(
-  open: { block: Anthropic.ContentBlock; json: string } | undefined,
-  delta: Anthropic.RawContentBlockDelta,
-): void {
+function extend(open: OpenBlock | undefined, delta: Anthropic.RawContentBlockDelta): void {
   if (!open) return;
   const { block } = open;
   if (delta.type === "input_json_delta") open.json += delta.partial_json;

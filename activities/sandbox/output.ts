@@ -43,9 +43,7 @@ export class OutputLog {
 
   private saveTail(): void {
     const gap = Buffer.from(this.dropped > 0 ? `\n[… ${this.dropped} bytes dropped …]\n` : "");
-    writePrivate(
-      join(this.folder, COMMAND_FILES.tail),
-      Buffer.concat([gap, Buffer.concat(this.recent).subarray(-KEPT_BYTES)]),
-    );
+    const tail = Buffer.concat(this.recent).subarray(-KEPT_BYTES);
+    writePrivate(join(this.folder, COMMAND_FILES.tail), Buffer.concat([gap, tail]));
   }
 }

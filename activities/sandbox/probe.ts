@@ -32,12 +32,8 @@ export async function sandboxProblem(
 }
 
 /** Why the OS sandbox cannot serve this run. */
-export function runSandboxProblem({
-  home,
-  run,
-  env,
-}: Pick<ToolContext, "home" | "run" | "env">): Promise<string | undefined> {
-  return sandboxProblem(home, env, run.spec.roots);
+export function runSandboxProblem(context: Pick<ToolContext, "home" | "run" | "env">): Promise<string | undefined> {
+  return sandboxProblem(context.home, context.env, context.run.spec.roots);
 }
 
 /** Why no container can run, with the fix, found by running one. */

@@ -1,16 +1,18 @@
 import { DatabaseSync } from "@photostructure/sqlite";
 import { codeOf } from "../engine/errors.js";
 
+export type Release = () => void;
+
 /**
  * Takes an exclusive lock on a file and returns its release, or undefined if another process still holds it after `waitMs`.
  * It is SQLite's file lock, so the system frees it when its holder dies, however that happens.
  */
-export function tryLock(path: string, waitMs = 0): (() => void) | undefined {
+export function tryLock(path: string, waitMs = 0): Release | undefined {
   return tryStatement(path, "pragma journal_mode = off; begin exclusive", waitMs);
 }
 
 /** As `tryLock`, but any number can hold it at once. It keeps only `tryLock` out. */
-export function trySharedLock(path: string): (() => void) | undefined {
+export function trySharedLock(path: string): Release | undefined {
   return tryStatement(path, "begin; select count(*) from sqlite_schema", 0);
 }
 
@@ -35,7 +37,7 @@ export function isPidAlive(pid: number): boolean {
   }
 }
 
-function tryStatement(path: string, statement: string, timeout: number): (() => void) | undefined {
+function tryStatement(path: string, statement: string, timeout: number): Release | undefined {
   const file = new DatabaseSync(path, { timeout });
   try {
     file.exec(statement);

@@ -48,12 +48,8 @@ export async function recordTests(context: ToolContext, gate: Gate): Promise<Run
   for (const root of run.spec.roots) {
     const inside = scripts.filter((path) => isWithin(root, path));
     const names = inside.map((path) => Buffer.from(relative(root, path)).toString("latin1"));
-    roots.push({
-      root,
-      scripts: names,
-      stamps: [],
-      ...(await snapshotTests(context, root, protectionOf(gate, names))),
-    });
+    const saved = await snapshotTests(context, root, protectionOf(gate, names));
+    roots.push({ root, scripts: names, stamps: [], ...saved });
   }
   await store.journal.append(run.id, { type: "tests_recorded", key: "start", roots });
   return recordTests(context, gate);

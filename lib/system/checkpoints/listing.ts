@@ -23,9 +23,11 @@ export interface SnapshotScope {
   ended?: number;
 }
 
+export type GitNames = Record<"visible" | "ignored", string[]>;
+
 interface ListingOptions extends SnapshotScope {
   /** The names in a repository or plain folder. A repository inside it is one name. */
-  names(folder: string): Promise<{ visible: string[]; ignored: string[] }>;
+  names(folder: string): Promise<GitNames>;
   hides(path: string): boolean;
   /** The stamps from before the call that this follows. */
   earlier?: FileStamp[];

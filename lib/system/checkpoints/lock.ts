@@ -2,6 +2,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { OutlastError } from "../../engine/errors.js";
 import { type Home, privateFolder } from "../home.js";
+import type { Release } from "../lock.js";
 import { tryLock, trySharedLock } from "../lock.js";
 
 const POLL_MS = 20;
@@ -15,7 +16,7 @@ export function whileStoring<T>(home: Home, work: () => Promise<T>): Promise<T> 
 /** For work that deletes the objects that no ref keeps. */
 export function whilePruning<T>(home: Home, work: () => Promise<T>): Promise<T> {
   // While it waits, no new snapshot begins, so a busy service cannot starve it.
-  const take = (): (() => void) | undefined => tryLock(lockOf(home, "checkpoints"), 1000);
+  const take = (): Release | undefined => tryLock(lockOf(home, "checkpoints"), 1000);
   return withLock(take, work, "a checkpoint is still being taken");
 }
 
@@ -29,11 +30,7 @@ function lockOf(home: Home, name: string): string {
 }
 
 /** With no `obstacle` to report, it waits for as long as it takes. */
-async function withLock<T>(
-  take: () => (() => void) | undefined,
-  work: () => Promise<T>,
-  obstacle?: string,
-): Promise<T> {
+async function withLock<T>(take: () => Release | undefined, work: () => Promise<T>, obstacle?: string): Promise<T> {
   const deadline = Date.now() + TIMEOUT_MS;
   let release = take();
   for (; !release; release = take()) {

@@ -10,7 +10,7 @@ import { type Git, gitWith, line, nameList, namesIn, pathOf } from "../git.js";
 import { type Home, privateFolder, unstoredId, writePrivate } from "../home.js";
 import { stagingFolder } from "../leftovers.js";
 import { pathOutside } from "../programs.js";
-import { listRoot, type SnapshotScope } from "./listing.js";
+import { type GitNames, listRoot, type SnapshotScope } from "./listing.js";
 import { whileStoring } from "./lock.js";
 import {
   differenceOf,
@@ -70,11 +70,10 @@ export class CheckpointRepo {
     const old = from && (await this.notes(from));
     return whileStoring(this.home, async () => {
       this.create();
-      const earlier = old?.marks;
       const { files, notes } = await listRoot(this.root, {
         ...scope,
         hides,
-        earlier,
+        earlier: old?.marks,
         names: (folder) => this.names(folder),
       });
       const isSame = from && JSON.stringify(notes) === JSON.stringify(old);
@@ -88,12 +87,12 @@ export class CheckpointRepo {
   /** `from` with one of its files read again. Undefined for a file that it lacks, which needs a full listing. */
   async amend(run: string, from: Snapshot, name: string): Promise<Snapshot | undefined> {
     const literal = { GIT_LITERAL_PATHSPECS: "1" };
-    if ((await this.runGit(["ls-tree", from.tree, "--", name], undefined, literal)).length === 0) return undefined;
+    if ((await this.runGit(["ls-tree", from.tree, "--", name], literal)).length === 0) return undefined;
     return this.withIndex(async (index) => {
-      await this.runGit(["read-tree", from.tree], undefined, index);
+      await this.runGit(["read-tree", from.tree], index);
       return whileStoring(this.home, async () => {
-        await this.runGit(["update-index", "--remove", "--", name], undefined, { ...index, GIT_WORK_TREE: this.root });
-        const tree = line(await this.runGit(["write-tree"], undefined, index));
+        await this.runGit(["update-index", "--remove", "--", name], { ...index, GIT_WORK_TREE: this.root });
+        const tree = line(await this.runGit(["write-tree"], index));
         await this.keep(run, [tree]);
         return { ...from, tree };
       });
@@ -104,7 +103,7 @@ export class CheckpointRepo {
   async withFile(run: string, from: Snapshot, name: string, bytes: Buffer): Promise<Snapshot> {
     const entries = new Map(await this.entries(from));
     return whileStoring(this.home, async () => {
-      const id = line(await this.runGit(["hash-object", "-w", "--stdin"], bytes));
+      const id = line(await this.runGit(["hash-object", "-w", "--stdin"], {}, bytes));
       entries.set(name, { mode: "100644", permissions: 0o644, ...entries.get(name), id });
       const tree = await this.treeOf([...entries]);
       await this.keep(run, [tree]);
@@ -173,7 +172,7 @@ export class CheckpointRepo {
   /** Writes the files into `target`, over whatever is there. */
   async write(entries: SnapshotEntry[], target: string): Promise<void> {
     await this.withEntries(entries, (index) =>
-      this.runGit(["checkout-index", "--all", "--force"], undefined, { ...index, GIT_WORK_TREE: target }),
+      this.runGit(["checkout-index", "--all", "--force"], { ...index, GIT_WORK_TREE: target }),
     );
     for (const [name, version] of entries)
       if (version && version.mode !== LINK) chmodSync(pathOf(target, name), version.permissions);
@@ -198,11 +197,11 @@ export class CheckpointRepo {
   }
 
   private treeOf(entries: SnapshotEntry[]): Promise<string> {
-    return this.withEntries(entries, (index) => this.runGit(["write-tree"], undefined, index).then(line));
+    return this.withEntries(entries, (index) => this.runGit(["write-tree"], index).then(line));
   }
 
   private put(value: object): Promise<string> {
-    return this.runGit(["hash-object", "-w", "--stdin"], Buffer.from(JSON.stringify(value))).then(line);
+    return this.runGit(["hash-object", "-w", "--stdin"], {}, Buffer.from(JSON.stringify(value))).then(line);
   }
 
   private async get<T>(id: string): Promise<T> {
@@ -211,7 +210,7 @@ export class CheckpointRepo {
 
   private async keep(run: string, ids: string[]): Promise<void> {
     const refs = ids.map((id) => `update ${refsOf(run)}/${id}-${randomUUID()} ${id}\n`);
-    await this.runGit(["update-ref", "--stdin"], Buffer.from(refs.join("")));
+    await this.runGit(["update-ref", "--stdin"], {}, Buffer.from(refs.join("")));
   }
 
   /** Not by `git init`, since two at once collide. HEAD comes last: its presence means that the repository is complete. */
@@ -226,8 +225,8 @@ export class CheckpointRepo {
   }
 
   /** The user's repository decides what is ignored, unless there is none or it ignores the whole folder. */
-  private async names(folder: string): Promise<{ visible: string[]; ignored: string[] }> {
-    const listWith = async (variables: Variables): Promise<{ visible: string[]; ignored: string[] }> => {
+  private async names(folder: string): Promise<GitNames> {
+    const listWith = async (variables: Variables): Promise<GitNames> => {
       const list = (...flags: string[]): Promise<string[]> =>
         this.git(folder, ["ls-files", "-z", "--others", "--exclude-standard", ...flags], { variables }).then(namesIn);
       const [visible, ignored] = await Promise.all([list("--cached"), list("--ignored", "--directory")]);
@@ -249,13 +248,11 @@ export class CheckpointRepo {
       if (existsSync(last)) linkSync(last, index.GIT_INDEX_FILE);
       const inRoot = { ...index, GIT_WORK_TREE: this.root };
       const wanted = new Set(files);
-      const gone = namesIn(await this.runGit(["ls-files", "-z"], undefined, inRoot)).filter(
-        (name) => !wanted.has(name),
-      );
+      const gone = namesIn(await this.runGit(["ls-files", "-z"], inRoot)).filter((name) => !wanted.has(name));
       if (gone.length > 0)
-        await this.runGit(["update-index", "--force-remove", "-z", "--stdin"], nameList(gone), inRoot);
-      await this.runGit(["update-index", "--add", "--remove", "--replace", "-z", "--stdin"], nameList(files), inRoot);
-      const tree = line(await this.runGit(["write-tree"], undefined, inRoot));
+        await this.runGit(["update-index", "--force-remove", "-z", "--stdin"], inRoot, nameList(gone));
+      await this.runGit(["update-index", "--add", "--remove", "--replace", "-z", "--stdin"], inRoot, nameList(files));
+      const tree = line(await this.runGit(["write-tree"], inRoot));
       renameSync(index.GIT_INDEX_FILE, last);
       return tree;
     });
@@ -268,7 +265,7 @@ export class CheckpointRepo {
   private withEntries<T>(entries: SnapshotEntry[], work: (index: Variables) => Promise<T>): Promise<T> {
     const rows = entries.flatMap(([name, version]) => (version ? `${version.mode} ${version.id}\t${name}` : []));
     return this.withIndex(async (index) => {
-      await this.runGit(["update-index", "-z", "--index-info"], nameList(rows), index);
+      await this.runGit(["update-index", "-z", "--index-info"], index, nameList(rows));
       return work(index);
     });
   }
@@ -282,7 +279,7 @@ export class CheckpointRepo {
     }
   }
 
-  private runGit(args: string[], input?: Buffer, more: Variables = {}): Promise<Buffer> {
+  private runGit(args: string[], more: Variables = {}, input?: Buffer): Promise<Buffer> {
     const variables = { GIT_DIR: this.folder, GIT_CONFIG_GLOBAL: "/dev/null", GIT_CONFIG_NOSYSTEM: "1", ...more };
     return this.git(more.GIT_WORK_TREE ?? this.folder, args, { input, variables });
   }
