@@ -7,7 +7,7 @@ import { whyNotServed } from "../lib/system/served-roots.js";
 import { homeEnvironment } from "../lib/system/settings.js";
 
 /** What a worker makes of a run: why it will not serve it, or the environment to serve it in. */
-export function admission(home: Home, variables: Variables, roots?: string[]): Dependencies["admit"] {
+export function createAdmit(home: Home, variables: Variables, roots?: string[]): Dependencies["admit"] {
   return ({ id, spec, placement }) => {
     if (placement?.shared) {
       if (touchesMachine(spec)) return "It is open to every worker, and may not use the files of any.";

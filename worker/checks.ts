@@ -24,15 +24,15 @@ import { trialProblem } from "./temporal-server.js";
 const PATIENCE_MS = 5000;
 
 /** A `problem` stops runs from working. A `warning` limits them. */
-export type Finding =
+export type CheckOutcome =
   { status: "ok"; detail: string } | { status: "warning" | "problem"; detail: string; mend: string };
 
-export type CheckResult = { name: string } & Finding;
+export type DoctorResult = { name: string } & CheckOutcome;
 
 interface Check {
   name: string;
   /** Installs nothing, starts no service and spends nothing. */
-  examine(session: Session): Promise<Finding>;
+  examine(session: Session): Promise<CheckOutcome>;
   /** For whatever `examine` throws, unless the message ends with a mend of its own. */
   mend: string;
 }
@@ -49,7 +49,7 @@ const CHECKS: readonly Check[] = [
   { name: "model", examine: model, mend: "Correct the file, or name another model in OUTLAST_MODEL." },
 ];
 
-export async function runChecks(session: Session): Promise<CheckResult[]> {
+export async function runChecks(session: Session): Promise<DoctorResult[]> {
   const results = await Promise.all(
     CHECKS.map(async ({ name, examine, mend }) => ({
       name,
@@ -64,19 +64,19 @@ export async function runChecks(session: Session): Promise<CheckResult[]> {
 }
 
 /** Our own errors give the cause in one sentence and the mend in the next. */
-function failure(status: "warning" | "problem", error: unknown, mend: string): Finding {
+function failure(status: "warning" | "problem", error: unknown, mend: string): CheckOutcome {
   const message = oneLine(messageOf(error), 500);
   const own = error instanceof OutlastError ? /^(.+?\.) ([A-Z].*\.)$/.exec(message) : null;
   return { status, detail: own?.[1] ?? message, mend: own?.[2] ?? mend };
 }
 
-async function settings(session: Session): Promise<Finding> {
+async function settings(session: Session): Promise<CheckOutcome> {
   session.environment();
   const count = Object.values(loadConfig(session.home)).filter((value) => value !== undefined).length;
   return { status: "ok", detail: `${count || "none"} set in ${join(session.home.config, "config.toml")}` };
 }
 
-async function store(session: Session): Promise<Finding> {
+async function store(session: Session): Promise<CheckOutcome> {
   new DiskReserve(session.home).requireRoom();
   const { runs, home, site } = await session.store();
   await runs.list({ limit: 1 });
@@ -85,10 +85,10 @@ async function store(session: Session): Promise<Finding> {
   return { status: "ok", detail: `format ${FORMAT_VERSION}, in ${place}` };
 }
 
-async function temporal(session: Session): Promise<Finding> {
+async function temporal(session: Session): Promise<CheckOutcome> {
   const { settings } = session.environment();
   if (settings.TEMPORAL_ADDRESS) {
-    const connect = await (await import("./connect.js")).connector(settings);
+    const connect = await (await import("./connect.js")).createConnector(settings);
     const { connection, namespace } = await connect();
     await connection.close();
     return { status: "ok", detail: `namespace ${namespace}, at ${settings.TEMPORAL_ADDRESS}` };
@@ -112,7 +112,7 @@ async function temporal(session: Session): Promise<Finding> {
   return { status: "ok", detail: `${oneLine(stdout, 100)}, at ${program}` };
 }
 
-async function service(session: Session): Promise<Finding> {
+async function service(session: Session): Promise<CheckOutcome> {
   const { running, temporal, version, problem, log } = new Service(session).status();
   if (problem) throw new Error(`It cannot start, and keeps trying. ${problem} Its log is ${log}.`);
   if (running && temporal) {
@@ -130,7 +130,7 @@ async function service(session: Session): Promise<Finding> {
   return { status: "warning", detail, mend: "Run `outlast service start`." };
 }
 
-async function sandbox(session: Session): Promise<Finding> {
+async function sandbox(session: Session): Promise<CheckOutcome> {
   const mode = sandboxMode(session, session.environment().settings);
   if (mode === "process")
     return { status: "ok", detail: "commands are not confined, because sandbox is set to process" };
@@ -148,14 +148,14 @@ async function sandbox(session: Session): Promise<Finding> {
   };
 }
 
-async function git(session: Session): Promise<Finding> {
+async function git(session: Session): Promise<CheckOutcome> {
   const asked = gitWith(session.environment().shell)(session.cwd, ["--version"], { timeout: PATIENCE_MS });
   const version = await asked.then(line, () => "");
   if (version) return { status: "ok", detail: oneLine(version, 100) };
   return { status: "warning", detail: "No working git is on PATH, and the demo needs it.", mend: "Install git." };
 }
 
-async function keys(session: Session): Promise<Finding> {
+async function keys(session: Session): Promise<CheckOutcome> {
   const { shell, folder_keys: found } = session.environment();
   if (found?.tracked) return { status: "warning", detail: whyUnused(found), mend: keyAdvice(session.home) };
   const { passEnv = [] } = loadConfig(session.home);
@@ -167,7 +167,7 @@ async function keys(session: Session): Promise<Finding> {
   return { status: "ok", detail: facts.filter(Boolean).join("; ") };
 }
 
-async function model(session: Session): Promise<Finding> {
+async function model(session: Session): Promise<CheckOutcome> {
   const variables = session.environment().settings;
   const named = variables.OUTLAST_MODEL || loadConfig(session.home).model;
   let chosen: string;

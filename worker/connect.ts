@@ -4,7 +4,7 @@ import type { Variables } from "../lib/engine/models.js";
 
 const HOST_AND_PORT = /^([\w.-]+|\[[\da-f:.]+\])(:\d{1,5})?$/i;
 
-export interface Link {
+export interface TemporalConnection {
   connection: NativeConnection;
   namespace?: string;
 }
@@ -13,7 +13,10 @@ export interface Link {
  * Gives the way to connect to the embedded server, or else to the cluster that Temporal's own variables and profile
  * describe. Those are read now, so that a missing certificate is found before Temporal's runtime has been started.
  */
-export async function connector(settings: Variables, embedded?: Promise<string>): Promise<() => Promise<Link>> {
+export async function createConnector(
+  settings: Variables,
+  embedded?: Promise<string>,
+): Promise<() => Promise<TemporalConnection>> {
   if (embedded) return async () => ({ connection: await NativeConnection.connect({ address: await embedded }) });
   const refuse = (error: unknown): never => {
     // A transport's failure comes as Rust's dump of it.

@@ -2,11 +2,11 @@ import { isGrpcServiceError, type WorkflowIdConflictPolicy } from "@temporalio/c
 import { type ChildRef, WAKE_SIGNAL, type Wake } from "../lib/engine/contract.js";
 import { taskTimeoutOf } from "../lib/kinds/index.js";
 import type { Store } from "../lib/store/store.js";
-import type { Due } from "../lib/store/wakes.js";
+import type { DueWake } from "../lib/store/wakes.js";
 import type * as workflows from "../workflows/index.js";
 import { logFailure } from "./log.js";
-import { rested } from "./loops.js";
 import type { Queue } from "./queues.js";
+import { sleepUnlessAborted } from "./sleep.js";
 
 const INVALID_ARGUMENT = 3;
 /** How long the outbox waits for a delivery before it goes on without it. */
@@ -31,7 +31,7 @@ export async function wake(
 }
 
 /** Temporal's reason, if it refused the request itself, so that to send it again is of no use. */
-export function refusalOf(error: unknown): string | undefined {
+export function rejectionReason(error: unknown): string | undefined {
   const cause = error instanceof Error && error.cause;
   return isGrpcServiceError(cause) && cause.code === INVALID_ARGUMENT ? cause.message : undefined;
 }
@@ -40,34 +40,34 @@ export function refusalOf(error: unknown): string | undefined {
 export async function dispatch(store: Store, queue: Queue, signal: AbortSignal): Promise<void> {
   const deliveries = new Map<string, Promise<unknown>>();
 
-  const deliver = async (run: string, wakes: Due[]): Promise<void> => {
+  const deliver = async (run: string, wakes: DueWake[]): Promise<void> => {
     try {
       for (const due of wakes) {
         await wake(queue, due).catch((error: unknown) => {
           // The reconciler meets the same refusal, and pauses the run with it.
-          if (!refusalOf(error)) throw error;
+          if (!rejectionReason(error)) throw error;
         });
         await store.wakes.delivered(due.seq);
       }
     } catch (error) {
       logFailure(`Could not wake ${run}`)(error);
-      await rested(RETRY_MS, signal);
+      await sleepUnlessAborted(RETRY_MS, signal);
     }
     deliveries.delete(run);
   };
 
   const look = async (): Promise<void> => {
-    const byRun = new Map<string, Due[]>();
+    const byRun = new Map<string, DueWake[]>();
     for (const due of await store.wakes.due(queue.shared, new Set(deliveries.keys())))
       byRun.set(due.run, [...(byRun.get(due.run) ?? []), due]);
     if (byRun.size === 0) return;
     for (const [run, wakes] of byRun) deliveries.set(run, deliver(run, wakes));
     const delivered = new AbortController();
     void Promise.all([...byRun.keys()].map((run) => deliveries.get(run))).then(() => delivered.abort());
-    await rested(PATIENCE_MS, delivered.signal);
+    await sleepUnlessAborted(PATIENCE_MS, delivered.signal);
   };
 
-  await store.changes.each({ topic: "wakes", signal, restMs: () => 0 }, () =>
+  await store.changes.each({ topic: "wakes", signal, debounceMs: () => 0 }, () =>
     look().catch(logFailure("Could not read the outbox")),
   );
   await Promise.all(deliveries.values());

@@ -3,9 +3,9 @@ import { existsSync } from "node:fs";
 import { oneLine } from "../lib/engine/text.js";
 import type { Home } from "../lib/system/home.js";
 import type { ServiceRecord } from "../lib/system/service-record.js";
-import { KeptAlive } from "./kept-alive.js";
 import { log, logFailure } from "./log.js";
-import { rested } from "./loops.js";
+import { sleepUnlessAborted } from "./sleep.js";
+import { SupervisedProcess } from "./supervised-process.js";
 import { damageIn, databaseOf, findDamage, setAside } from "./temporal-database.js";
 import { findTemporal, installTemporal } from "./temporal-program.js";
 import { areFree, choosePorts, type Ports, serverIsUp, startServer, trialProblem } from "./temporal-server.js";
@@ -23,7 +23,7 @@ export interface Supervision {
 
 /** The service's Temporal server. It is kept up through its own death, a taken port and a damaged database. */
 export class EmbeddedTemporal {
-  private readonly server: KeptAlive;
+  private readonly server: SupervisedProcess;
   private ports: Ports | undefined;
   private damage: string | undefined;
   private lastWords: string | undefined;
@@ -38,7 +38,7 @@ export class EmbeddedTemporal {
     private readonly supervision: Supervision,
   ) {
     this.damage = findDamage(home);
-    this.server = new KeptAlive({
+    this.server = new SupervisedProcess({
       name: "Temporal",
       start: (signal) => this.start(signal),
       lastWords: () => this.lastWords,
@@ -114,9 +114,9 @@ export class EmbeddedTemporal {
   private async replaceIfHung(program: string, starting: AbortSignal): Promise<void> {
     // The second wait is for a server that was only frozen or starved, and has as good a chance as the trial had.
     const isHung =
-      (await rested(SLOW_START_MS, starting)) &&
+      (await sleepUnlessAborted(SLOW_START_MS, starting)) &&
       (await this.startsAfresh(program, starting)) &&
-      (await rested(SLOW_START_MS, starting));
+      (await sleepUnlessAborted(SLOW_START_MS, starting));
     if (isHung) this.replaceDatabase("the server starts only without it");
   }
 

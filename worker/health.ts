@@ -4,7 +4,7 @@ import { isIP } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 import { codeOf, OutlastError, succeeds, UsageError } from "../lib/engine/errors.js";
 import type { Store } from "../lib/store/store.js";
-import type { Link } from "./connect.js";
+import type { TemporalConnection } from "./connect.js";
 
 const PATIENCE_MS = 2000;
 
@@ -27,7 +27,7 @@ export function parseAddress(flag: string, typed: string | undefined): Address |
   throw new UsageError(`${flag} must be an IP address and a port, such as 127.0.0.1:9464, not "${text}".`);
 }
 
-export function probeOf(store: Store, { connection, namespace = "default" }: Link): Probe {
+export function probeOf(store: Store, { connection, namespace = "default" }: TemporalConnection): Probe {
   const askTemporal = () => connection.workflowService.describeNamespace({ namespace });
   return async () => {
     const problems = await Promise.all([

@@ -5,11 +5,11 @@ import { plainCause } from "../lib/engine/causes.js";
 import { isActive, type Run } from "../lib/engine/run.js";
 import { oneLine } from "../lib/engine/text.js";
 import { diagnose, OUR_TERMINATION, type Peers } from "./diagnose.js";
-import { refusalOf, wake } from "./dispatch.js";
+import { rejectionReason, wake } from "./dispatch.js";
+import type { WorkerLease } from "./lease.js";
 import { log, logFailure } from "./log.js";
-import { rested } from "./loops.js";
-import type { Presence } from "./presence.js";
 import { activeOn, type Queue, workflowOf } from "./queues.js";
+import { sleepUnlessAborted } from "./sleep.js";
 
 const EVERY_MS = 3000;
 /** A run that has written an event this recently is plainly alive. */
@@ -32,12 +32,12 @@ export class Reconciler {
   constructor(
     private readonly dependencies: Dependencies,
     private readonly queue: Queue,
-    private readonly presence?: Presence,
+    private readonly presence?: WorkerLease,
   ) {}
 
   async keep(signal: AbortSignal): Promise<void> {
     if (!this.presence) await this.takeOver().catch(logFailure("Could not take over"));
-    while (await rested(EVERY_MS, signal)) await this.pass(signal).catch(logFailure("Could not reconcile"));
+    while (await sleepUnlessAborted(EVERY_MS, signal)) await this.pass(signal).catch(logFailure("Could not reconcile"));
   }
 
   /**
@@ -50,7 +50,7 @@ export class Reconciler {
   }
 
   private async pass(signal: AbortSignal): Promise<void> {
-    if (this.presence && !(await this.presence.isEldest())) return;
+    if (this.presence && !(await this.presence.isOldest())) return;
     const runs = await activeOn(this.dependencies.store, this.queue);
     const otherQueues = (await this.presence?.otherQueues()) ?? [];
     for (const run of runs.filter(({ updated_at }) => Date.now() - updated_at > QUIET_MS))
@@ -80,7 +80,7 @@ export class Reconciler {
   private reconcile(run: Run, peers: Peers): Promise<void> {
     return this.repair(run, peers)
       .catch((error: unknown) => {
-        const refusal = refusalOf(error);
+        const refusal = rejectionReason(error);
         if (!refusal) throw error;
         return this.pause(run, `Temporal refuses its workflow: ${refusal}`);
       })

@@ -16,7 +16,7 @@ const AUDIT_EVERY_MS = 30_000;
 const GRACE_MS = 5000;
 
 /** Keeps one Temporal Schedule for each of the store's, and serves the fires that Temporal could not know of. */
-export async function keepMirroring(dependencies: Dependencies, queue: Queue, signal: AbortSignal): Promise<void> {
+export async function mirrorSchedules(dependencies: Dependencies, queue: Queue, signal: AbortSignal): Promise<void> {
   const { store } = dependencies;
   const mirrored = new Map<string, string>();
   let auditedAt = 0;
@@ -40,7 +40,7 @@ export async function keepMirroring(dependencies: Dependencies, queue: Queue, si
     }
   };
 
-  await store.changes.each({ topic: "wakes", signal, restMs: () => SHORTEST_REST_MS }, () =>
+  await store.changes.each({ topic: "wakes", signal, debounceMs: () => SHORTEST_REST_MS }, () =>
     pass().catch(logFailure("Could not mirror the schedules")),
   );
 }

@@ -3,7 +3,7 @@ import { aborted } from "node:util";
 import { OutlastError } from "../lib/engine/errors.js";
 import type { Variables } from "../lib/engine/models.js";
 import { schedulesIn } from "../lib/kinds/schedule/queries/table.js";
-import { StoreAway } from "../lib/store/backend.js";
+import { StoreUnavailable } from "../lib/store/backend.js";
 import { isFromHere } from "../lib/store/cluster.js";
 import { openStore, type Store } from "../lib/store/store.js";
 import type { Home } from "../lib/system/home.js";
@@ -11,10 +11,10 @@ import { programPath } from "../lib/system/installation.js";
 import { tryLock } from "../lib/system/lock.js";
 import { ServiceFiles, type ServiceRecord, thisBuild } from "../lib/system/service-record.js";
 import { EmbeddedTemporal } from "./embedded-temporal.js";
-import { KeptAlive } from "./kept-alive.js";
 import { log, logFailure } from "./log.js";
-import { rested } from "./loops.js";
 import { activeOn } from "./queues.js";
+import { sleepUnlessAborted } from "./sleep.js";
+import { SupervisedProcess } from "./supervised-process.js";
 
 const TICK_MS = 5000;
 /** Long enough to outlast a client's glance at the lock, and short enough for a redundant supervisor to leave quickly. */
@@ -74,7 +74,7 @@ export async function supervise(
       ? undefined
       : new EmbeddedTemporal(home, { publish, report: reporter("temporal"), onReplaced: () => worker.restart() });
     let failure: string | undefined;
-    const worker: KeptAlive = new KeptAlive({
+    const worker: SupervisedProcess = new SupervisedProcess({
       name: "The worker",
       start() {
         const child = startWorker(home, temporal);
@@ -95,7 +95,7 @@ export async function supervise(
     children.push(worker, ...(temporal ? [temporal] : []));
     const idle = async (): Promise<void> => {
       // However slow the start, the command that asked for it gets its turn.
-      while (record.phase !== "ready") if (!(await rested(100, shutdown.signal))) return;
+      while (record.phase !== "ready") if (!(await sleepUnlessAborted(100, shutdown.signal))) return;
       log(`Outlast ${record.build.version} is serving on ${record.temporal?.address}.`);
       await untilIdle(store, files, idleMs, () => publish({}), shutdown.signal);
     };
@@ -119,10 +119,10 @@ async function openOnceUp(
     try {
       return await openStore(home, process.env, log);
     } catch (error) {
-      if (!(error instanceof StoreAway)) throw error;
+      if (!(error instanceof StoreUnavailable)) throw error;
       report(error.message);
     }
-  } while (await rested(TICK_MS, signal));
+  } while (await sleepUnlessAborted(TICK_MS, signal));
   return undefined;
 }
 
@@ -181,5 +181,5 @@ async function untilIdle(
       .then(() => store.reserve.adjust())
       .catch(logFailure("Could not set disk space aside"));
     if (await isIdle().catch(logFailure("Could not look for open runs"))) return log("Idle, so stopping.");
-  } while (await rested(Math.min(TICK_MS, idleMs), signal));
+  } while (await sleepUnlessAborted(Math.min(TICK_MS, idleMs), signal));
 }

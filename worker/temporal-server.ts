@@ -9,7 +9,7 @@ import { succeeds } from "../lib/engine/errors.js";
 import { withTimeout } from "../lib/engine/signals.js";
 import { oneLine } from "../lib/engine/text.js";
 import { type Home, privateFolder, unstoredId } from "../lib/system/home.js";
-import { endingOf } from "./kept-alive.js";
+import { waitForExit } from "./supervised-process.js";
 import { databaseOf } from "./temporal-database.js";
 
 const TRIAL_MS = 30_000;
@@ -83,7 +83,7 @@ export async function trialProblem(program: string, home: Home, signal: AbortSig
   let lastWords = "";
   const child = startServer(program, { data }, ports, (line) => (lastWords = line));
   const ended = new AbortController();
-  const ending = endingOf(child).finally(() => ended.abort());
+  const ending = waitForExit(child).finally(() => ended.abort());
   const isUp = await succeeds(serverIsUp(ports, withTimeout(AbortSignal.any([signal, ended.signal]), TRIAL_MS)));
   const how = ended.signal.aborted ? await ending : "no answer";
   child.kill("SIGKILL");

@@ -13,18 +13,18 @@ import type { Home } from "../lib/system/home.js";
 import { packagePath } from "../lib/system/installation.js";
 import { signedPayloads, signingKey } from "../lib/system/signing.js";
 import { taskQueueOf } from "../lib/system/task-queue.js";
-import { admission } from "./admission.js";
-import { keepTime } from "./clock.js";
-import { connector } from "./connect.js";
+import { createAdmit } from "./admission.js";
+import { cleanUpLeftovers } from "./clean-up.js";
+import { countWorkingTime } from "./clock.js";
+import { createConnector } from "./connect.js";
 import { dispatch } from "./dispatch.js";
 import { type Probe, probeOf } from "./health.js";
+import { requireOneNamespace, WorkerLease } from "./lease.js";
 import { log, logFailure } from "./log.js";
-import { Presence, requireOneNamespace } from "./presence.js";
 import { type Queue, versionedQueue } from "./queues.js";
 import { Reconciler } from "./reconcile.js";
-import { keepMirroring } from "./schedules.js";
+import { mirrorSchedules } from "./schedules.js";
 import { installRuntime, startTracing } from "./telemetry.js";
-import { keepTidy } from "./tidy.js";
 
 export interface WorkerSetup {
   home: Home;
@@ -51,7 +51,7 @@ export async function runWorker(setup: WorkerSetup): Promise<void> {
   const cluster = await store.join();
   const key = cluster?.key ?? signingKey(home);
   const code = await readFile(packagePath("dist/workflow-bundle.js"), "utf8");
-  const connect = await connector(settings, setup.embedded);
+  const connect = await createConnector(settings, setup.embedded);
   const tracing = await startTracing(settings);
   // After all else that may refuse, because it keeps the process alive until a connection is closed.
   installRuntime(setup.metrics);
@@ -60,7 +60,7 @@ export async function runWorker(setup: WorkerSetup): Promise<void> {
     store,
     stops,
     transcripts: new Transcripts(store),
-    admit: admission(home, settings, roots),
+    admit: createAdmit(home, settings, roots),
     kinds: KIND_WORKERS,
   };
   const link = {
@@ -79,13 +79,13 @@ export async function runWorker(setup: WorkerSetup): Promise<void> {
 
   const probe = probeOf(store, link);
   const loops = Promise.all([
-    ...queues.flatMap((queue) => [tend(dependencies, queue, setup), keepTime(store, queue, probe, signal)]),
-    keepTidy(store, signal),
+    ...queues.flatMap((queue) => [tend(dependencies, queue, setup), countWorkingTime(store, queue, probe, signal)]),
+    cleanUpLeftovers(store, signal),
   ]);
   const serving = Promise.all(workers.map((worker) => worker.runUntil(loops)));
   // Work that is being drained can still be stopped.
   const drained = new AbortController();
-  const watching = store.changes.each({ topic: "wakes", signal: drained.signal, restMs: () => 0 }, () =>
+  const watching = store.changes.each({ topic: "wakes", signal: drained.signal, debounceMs: () => 0 }, () =>
     stops.look().catch(logFailure("Could not look for stops")),
   );
   setup.onReady(probe);
@@ -116,13 +116,13 @@ function workersFor(options: WorkerOptions, code: string): Array<Promise<Worker>
 }
 
 async function tend(dependencies: Dependencies, queue: Queue, { signal, isSecond }: WorkerSetup): Promise<unknown> {
-  const presence = dependencies.store.site && new Presence(dependencies.store, queue);
+  const presence = dependencies.store.site && new WorkerLease(dependencies.store, queue);
   await presence?.renew();
   return Promise.all([
     presence?.keep(signal),
     dispatch(dependencies.store, queue, signal),
     // A second worker may be of another build, and the two would undo each other's repairs.
     !isSecond && new Reconciler(dependencies, queue, queue.shared ? presence : undefined).keep(signal),
-    !isSecond && !queue.shared && keepMirroring(dependencies, queue, signal),
+    !isSecond && !queue.shared && mirrorSchedules(dependencies, queue, signal),
   ]);
 }

@@ -18,18 +18,18 @@ const heartbeating: ActivityOptions = {
 };
 
 /** Local activities, for work that is short and can be repeated. */
-export function bookkeeping<Activities>(): Activities {
+export function localActivities<Activities>(): Activities {
   // The server gives up on a workflow task after 30 minutes. A wait of over a second is left to a timer.
   return proxyLocalActivities({ startToCloseTimeout: "25 minutes", localRetryThreshold: "1s", retry }) as Activities;
 }
 
 /** Ordinary activities, for work that may take a while. */
-export function lengthy<Activities>(): Activities {
+export function remoteActivities<Activities>(): Activities {
   return proxyActivities(heartbeating) as Activities;
 }
 
 export function activitiesIn<Activities>(lane: Lane): Activities {
-  if (isLocal(lane)) return bookkeeping();
+  if (isLocal(lane)) return localActivities();
   const taskQueue = lane === "long" ? longQueue(workflowInfo().taskQueue) : undefined;
   return proxyActivities({ ...heartbeating, taskQueue }) as Activities;
 }

@@ -20,18 +20,18 @@ import {
   type Wake,
 } from "../lib/engine/contract.js";
 import { taskTimeoutOf } from "../lib/kinds/index.js";
-import { bookkeeping } from "./activities.js";
+import { localActivities } from "./activities.js";
 
 // The codec turns a payload without our signature into null, so every input and result here may be null.
 const wake = defineSignal<[Wake | null]>(WAKE_SIGNAL);
 
-const { settle } = bookkeeping<RunActivities>();
+const { settle } = localActivities<RunActivities>();
 
 /** Replaying this many events takes well under a second, which keeps recovery quick however long the run is. */
 const LONGEST_HISTORY = 2000;
 
 /** What a run's workflow code is given. */
-export interface Self {
+export interface RunContext {
   run: string;
   /** Asks until there is an answer, sleeping while told to wait. If the run halts meanwhile, this never returns. */
   until<T>(ask: () => Promise<Progress<T> | null>): Promise<T>;
@@ -50,7 +50,10 @@ export function isUnwinding(error: unknown): boolean {
  * The life of every run: `advance` is called again and again until the run halts, with a sleep wherever it must wait.
  * The journal says where the run stands, so a fresh execution with the same input carries on from there.
  */
-export async function drive(input: RunRef | null, advance: (self: Self) => Promise<Verdict | null>): Promise<void> {
+export async function drive(
+  input: RunRef | null,
+  advance: (self: RunContext) => Promise<Verdict | null>,
+): Promise<void> {
   const run = workflowInfo().workflowId;
   if (input?.run !== run)
     throw ApplicationFailure.nonRetryable("This workflow was not started by Outlast.", "Unsigned");
@@ -70,7 +73,7 @@ export async function drive(input: RunRef | null, advance: (self: Self) => Promi
   async function until<T>(ask: () => Promise<Progress<T> | null>): Promise<T> {
     while (!isLong()) {
       const heard = wakes;
-      const progress = await ask().then(adopting);
+      const progress = await ask().then(startChildren);
       if (progress?.next === "done") return progress.value;
       if (progress?.next === "rest") throw new Unwinding(progress);
       if (progress?.next === "wait") await sleep(heard, progress.for_ms);
@@ -104,7 +107,7 @@ function isLong(): boolean {
 }
 
 /** Starts the children that a verdict names. They outlive this workflow, and report through the store. */
-export async function adopting<V extends Pick<Verdict, "start"> | null>(verdict: V): Promise<V> {
+export async function startChildren<V extends Pick<Verdict, "start"> | null>(verdict: V): Promise<V> {
   const start = ({ kind, ...child }: ChildRef): Promise<unknown> =>
     startChild(kind, {
       workflowId: child.run,

@@ -1,5 +1,5 @@
 import type { Cause } from "../../lib/engine/causes.js";
-import type { Runs } from "../../lib/store/runs.js";
+import type { StoredRuns } from "../../lib/store/runs.js";
 
 interface Watch {
   run: string;
@@ -13,7 +13,7 @@ interface Watch {
 export class Stops {
   private readonly watches = new Set<Watch>();
 
-  constructor(private readonly runs: Runs) {}
+  constructor(private readonly runs: StoredRuns) {}
 
   /** Returns a function that ends the watch. */
   watch(watch: Watch): () => void {

@@ -1,5 +1,5 @@
 import { Session } from "../../lib/client/session.js";
-import { type CheckResult, runChecks } from "../../worker/checks.js";
+import { type DoctorResult, runChecks } from "../../worker/checks.js";
 import { OutlastCommand } from "../command.js";
 import { FAILED } from "../exit-codes.js";
 import { checkList } from "../render/checks.js";
@@ -10,7 +10,7 @@ export default class Doctor extends OutlastCommand {
     "It installs nothing, starts no service and calls no hosted model. It exits with 1 on a problem, but not on a warning.";
   static override examples = ["<%= config.bin %> doctor"];
 
-  async run(): Promise<{ ok: boolean; checks: CheckResult[] }> {
+  async run(): Promise<{ ok: boolean; checks: DoctorResult[] }> {
     await this.parse(Doctor);
     const session = new Session(process.cwd(), this.variables, (text) => this.notice(text));
     const checks = await runChecks(session).finally(() => session.close());

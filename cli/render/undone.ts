@@ -1,5 +1,5 @@
 import type { Redone, Undone } from "../../lib/client/index.js";
-import { named } from "../../lib/client/undo.js";
+import { listPaths } from "../../lib/client/undo.js";
 
 /** What an undo or a redo did not do, a sentence for each reason. */
 export function leftLines({ skipped, kept = [], lost = [] }: Redone & Partial<Undone>): string[] {
@@ -8,5 +8,5 @@ export function leftLines({ skipped, kept = [], lost = [] }: Redone & Partial<Un
     ["Kept, because they may be the only copy of what they hold", kept],
     ["Not restored, because no checkpoint holds what the run overwrote or deleted there", lost],
   ];
-  return reasons.flatMap(([reason, paths]) => (paths.length > 0 ? `${reason}: ${named(paths)}` : []));
+  return reasons.flatMap(([reason, paths]) => (paths.length > 0 ? `${reason}: ${listPaths(paths)}` : []));
 }

@@ -14,7 +14,7 @@ import {
 } from "../engine/own-harness.js";
 import { hasEnded, type Run } from "../engine/run.js";
 import type { ExtensionHarness, ForeignTurn } from "../extensions/api.js";
-import { type Asker, serve } from "./hosting.js";
+import { type Asker, serveRequests } from "./serve.js";
 import type { Session } from "./session.js";
 
 export interface BackendContext {
@@ -55,10 +55,10 @@ export async function registerBackend(session: Session, name: string, backend: B
 
   const loops = new Map<string, Loop>();
   const closed = new AbortController();
-  const ours = await serve(session, `${host} (${randomUUID()})`, {
+  const ours = await serveRequests(session, `${host} (${randomUUID()})`, {
     next: async (params: NextStep, { signal }: Asker) => loops.get(params.launch)?.next(params, signal) ?? null,
   });
-  const anyones = await serve(session, host, {
+  const anyones = await serveRequests(session, host, {
     async start({ launch, turn }: StartLoop, { run }: Asker) {
       const { runs, changes } = await session.store();
       const { cwd, roots } = (await runs.get(run)).spec;
@@ -67,7 +67,9 @@ export async function registerBackend(session: Session, name: string, backend: B
       // The store says when the launch is over, so that the loop ends also when no worker is alive to tell it.
       const isOver = (now: Run) => now.launch?.command !== launch || hasEnded(now) || now.stopping || undefined;
       const end = (): void => void (loops.delete(launch) && loop.end());
-      changes.waitFor(() => runs.get(run).then(isOver), { signal: closed.signal, restMs: () => 100 }).then(end, end);
+      changes
+        .waitFor(() => runs.get(run).then(isOver), { signal: closed.signal, debounceMs: () => 100 })
+        .then(end, end);
       return ours.host.name;
     },
   });

@@ -4,20 +4,20 @@ import type { RunEvent, Started } from "../engine/events.js";
 import type { McpServers } from "../engine/mcp-servers.js";
 import { hasEnded, type Run } from "../engine/run.js";
 import { unreadNotes } from "../kinds/schedule/client/notes.js";
-import type { Runs } from "../store/runs.js";
+import type { StoredRuns } from "../store/runs.js";
 import type { Writer } from "../store/writer.js";
 import { saveEnvironment } from "../system/handover.js";
 import { whyNotServed } from "../system/served-roots.js";
 import { environmentFor } from "./handover.js";
-import { type Message, messageEvent } from "./message.js";
+import { messageEvent, type UserMessage } from "./message.js";
 import type { Service } from "./service.js";
 import type { Session } from "./session.js";
 
-export interface Beginning {
+export interface NewRun {
   id?: string;
   /** The `started` event. It is made in the transaction that writes it, so what it reads there still holds. */
   started(writer: Writer): Promise<Started>;
-  message?: Message;
+  message?: UserMessage;
   events?: RunEvent[];
   /** Whether it is given the unread notes about its folders. */
   notes?: boolean;
@@ -29,7 +29,7 @@ export function newRunId(): string {
 }
 
 /** Stores a top-level run of any kind, with this client's environment. If `id` is taken, gives that run instead. */
-export async function begin(session: Session, service: Service, beginning: Beginning): Promise<Run> {
+export async function begin(session: Session, service: Service, beginning: NewRun): Promise<Run> {
   const { id = newRunId(), message, events = [] } = beginning;
   const store = await session.store();
   // First, so that a service that cannot start leaves no run behind to begin at some later time.
@@ -49,7 +49,7 @@ export async function begin(session: Session, service: Service, beginning: Begin
   });
 }
 
-export async function lastTurn(runs: Runs, { id, conversation }: Run): Promise<Run> {
+export async function lastTurn(runs: StoredRuns, { id, conversation }: Run): Promise<Run> {
   return (await runs.turns(conversation)).at(-1) ?? runs.get(id);
 }
 

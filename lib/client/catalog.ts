@@ -4,7 +4,7 @@ import type { Config } from "../engine/options.js";
 import type { Rates } from "../engine/usage.js";
 import { modelFacts, type Price, pinnedRates, saveListing } from "../system/prices.js";
 import { loadConfig } from "../system/settings.js";
-import { placeOf } from "./extensions.js";
+import { extensionContextOf } from "./extensions.js";
 import { type HarnessInfo, listHarnesses } from "./harnesses.js";
 import { fetchListing } from "./openrouter.js";
 import type { Session } from "./session.js";
@@ -54,7 +54,7 @@ export class Catalog {
 
   /** Other makers' agent loops, with whether each is installed in this client's environment. */
   harnesses(): Promise<HarnessInfo[]> {
-    return listHarnesses(placeOf(this.session), [...this.session.backends.values()]);
+    return listHarnesses(extensionContextOf(this.session), [...this.session.backends.values()]);
   }
 
   /** Replaces the copy of OpenRouter's public list, and gives its length. A failure leaves the old copy. */

@@ -19,7 +19,7 @@ export interface CommandOptions {
   signal?: AbortSignal;
 }
 
-export function placeOf(session: Session): ExtensionContext {
+export function extensionContextOf(session: Session): ExtensionContext {
   const { settings, shell } = session.environment();
   return { home: session.home, settings, env: shell };
 }
@@ -29,7 +29,7 @@ export class Extensions {
   constructor(private readonly session: Session) {}
 
   list(): Promise<{ loaded: Extension[]; broken: BrokenExtension[] }> {
-    return loadExtensions(placeOf(this.session));
+    return loadExtensions(extensionContextOf(this.session));
   }
 
   /** Here and in the service, they and all that they import are loaded again at their next use. */
@@ -43,7 +43,7 @@ export class Extensions {
     argument = "",
     { roots: typed = ["."], model, signal }: CommandOptions = {},
   ): Promise<string> {
-    const place = placeOf(this.session);
+    const place = extensionContextOf(this.session);
     const owner = (await loadExtensions(place)).loaded.find(({ commands }) =>
       commands.some((known) => known.name === name),
     );

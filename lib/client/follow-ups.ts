@@ -19,7 +19,7 @@ import { TURN } from "../kinds/turn/kind.js";
 import { followUps, traceOf } from "../kinds/turn/queries/trace.js";
 import type { Store } from "../store/store.js";
 import { modelFacts } from "../system/prices.js";
-import type { Beginning } from "./begin.js";
+import type { NewRun } from "./begin.js";
 import { begin, nextTurn } from "./begin.js";
 import { backendsFor } from "./harnesses.js";
 import { userMessage } from "./message.js";
@@ -163,7 +163,7 @@ export class FollowUps {
 
     // The folder of a fork or a worktree stays the first run's to remove.
     const started = { title: oneLine(message.text, 120), spec: { ...spec, workspace: undefined } };
-    const beginning: Beginning = setup
+    const beginning: NewRun = setup
       ? { started: async () => ({ ...started, kind: "fleet", setup }) }
       : { started: async () => ({ ...started, ...TURN }), message };
     return view(store, await begin(session, this.service, beginning));

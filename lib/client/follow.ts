@@ -42,7 +42,7 @@ export async function* follow(
   let previous = "";
   const since = Date.now();
   let [checkedAt, rest] = [0, 0];
-  for await (const _ of store.changes.watch({ signal: options.signal, restMs: () => rest })) {
+  for await (const _ of store.changes.watch({ signal: options.signal, debounceMs: () => rest })) {
     const began = Date.now();
     // In this order: the last update then holds every event, and a draft never comes after its own reply.
     const run = await store.runs.get(id);

@@ -75,7 +75,7 @@ export function backendsFor({ backends }: Session, models: readonly string[]): H
 }
 
 /** Nobody can answer a headless loop's questions, so unless the user has chosen, it is kept to reading. */
-export async function withUsualApproval(
+export async function withDefaultApproval(
   place: ExtensionContext,
   spec: TurnSpec,
   chosen: RunOptions["approve"],

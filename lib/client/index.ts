@@ -50,7 +50,6 @@ export type { Update } from "./follow.js";
 export type { AskOptions, Respondent } from "./follow-ups.js";
 export type { ForkOptions } from "./fork.js";
 export type { HarnessInfo } from "./harnesses.js";
-export type { Asker, Hosting, Methods } from "./hosting.js";
 export {
   type ChallengeOptions,
   type DebateOptions,
@@ -60,6 +59,7 @@ export {
   type ReviewOptions,
 } from "./outlast.js";
 export type { Removal } from "./records.js";
+export type { Asker, Hosting, Methods } from "./serve.js";
 export type { ServiceStatus } from "./service.js";
 export type { KeyInfo, SavedSettings } from "./settings.js";
 export type { RunTree, WaitingFor } from "./tree.js";

@@ -11,7 +11,7 @@ import type { Session } from "./session.js";
 export type ExportedFile = [name: string, content: string | Uint8Array | AsyncIterable<string>];
 
 /** The events to append to a run, as it stands when they are written. */
-export type Choice = (run: Run) => RunEvent[];
+export type EventsFor = (run: Run) => RunEvent[];
 
 export interface ResumeOptions extends RunChanges {
   /** Of a fleet: the most tool calls in one turn. */
@@ -23,15 +23,15 @@ export interface ResumeOptions extends RunChanges {
 }
 
 /** A kind's part in a `resume`. */
-export interface Resumption {
+export interface ResumePlan {
   /** Those of its own options that this run takes. Any other that was given is refused. */
   takes?: Array<keyof ResumeOptions>;
   limits?: Limits;
   /** Called once nothing has refused the resume, before it is written. */
   prepare?(): Promise<void>;
-  own?: Choice;
+  own?: EventsFor;
   /** For each run under it that has not ended. */
-  below?: Choice;
+  below?: EventsFor;
 }
 
 /** A kind of run, as the client reads and steers it. */
@@ -41,7 +41,7 @@ export interface KindClient<Kind extends RunKind> {
   /** Who is given a message to the run. Undefined if it takes none, and it throws if it no longer does. */
   recipient?(writer: Writer, run: Run<Kind>, setup: SetupOf<Kind>): Promise<Run | undefined>;
   /** It throws if the run cannot be resumed so. `limits` are those of `options`, as stored. */
-  resume?(session: Session, run: Run<Kind>, options: ResumeOptions, limits: Limits): Promise<Resumption>;
+  resume?(session: Session, run: Run<Kind>, options: ResumeOptions, limits: Limits): Promise<ResumePlan>;
   /** Why neither it nor a run under it is ever resumed. */
   neverResumed?: string;
   /** What to do in place of a resume, once it has completed. */

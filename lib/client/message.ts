@@ -7,13 +7,13 @@ import type { Writer } from "../store/writer.js";
 import { readAttachments, type Upload } from "./attachments.js";
 import type { Session } from "./session.js";
 
-export interface Message {
+export interface UserMessage {
   text: string;
   uploads: Upload[];
 }
 
 /** What a user typed, checked and without their keys. `what` names it in an error. */
-export function userMessage(session: Session, what: string, text: string, attach: readonly string[] = []): Message {
+export function userMessage(session: Session, what: string, text: string, attach: readonly string[] = []): UserMessage {
   if (!text.trim()) throw new UsageError(`The ${what} is empty. Say what the agent should do.`);
   if (text.length > LONGEST_TASK)
     throw new UsageError(`The ${what} is over 2,000,000 characters. Put it in a file and name that.`);
@@ -21,7 +21,7 @@ export function userMessage(session: Session, what: string, text: string, attach
   return { text: redact(text.toWellFormed()), uploads: readAttachments(session.cwd, attach, redact) };
 }
 
-export async function messageEvent(writer: Writer, run: string, { text, uploads }: Message): Promise<RunEvent> {
+export async function messageEvent(writer: Writer, run: string, { text, uploads }: UserMessage): Promise<RunEvent> {
   const picture = uploads.find(({ media_type }) => media_type !== "text/plain");
   const harness = picture && harnessOf((await writer.runs.get(run)).spec);
   if (harness)
@@ -31,6 +31,6 @@ export async function messageEvent(writer: Writer, run: string, { text, uploads 
   return { type: "message", from: "user", text, attachments: attachments.length > 0 ? attachments : undefined };
 }
 
-export function notSent(run: string, advice = ""): OutlastError {
+export function notSentError(run: string, advice = ""): OutlastError {
   return new OutlastError(`Run ${run} has ended, so the message was not sent. ${advice}`.trimEnd());
 }

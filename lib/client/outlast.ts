@@ -16,19 +16,19 @@ import { Notes } from "../kinds/schedule/client/notes.js";
 import { Schedules } from "../kinds/schedule/client/schedules.js";
 import { Sweeps } from "../kinds/sweep/client/sweeps.js";
 import { Conversations } from "../kinds/turn/client/conversations.js";
-import { Agent } from "./agent/agent.js";
-import { type ContextMessage, clear, contextAt, digest } from "./agent/context.js";
+import { LibraryAgent } from "./agent/agent.js";
+import { type ContextMessage, clearContext, contextAt, summarizeContext } from "./agent/context.js";
 import { Memory } from "./agent/memory.js";
 import {
   type AgentOptions,
   type CallOptions,
-  checked,
-  forRun,
+  checkOptions,
+  runOptionsOf,
   type TurnOptions,
   type UntilOptions,
 } from "./agent/options.js";
-import { pattern } from "./agent/patterns.js";
-import { Script } from "./agent/script.js";
+import { callPattern } from "./agent/patterns.js";
+import { ResumableScript } from "./agent/script.js";
 import { ask, carryOut, extract, type Schema, search, summarize, write } from "./agent/turns.js";
 import { Autostart } from "./autostart/index.js";
 import { type Backend, type Registration, registerBackend } from "./backends.js";
@@ -36,10 +36,10 @@ import { Catalog } from "./catalog.js";
 import { Changes } from "./changes.js";
 import { Extensions } from "./extensions.js";
 import { FollowUps } from "./follow-ups.js";
-import { type Hosting, type Methods, serve } from "./hosting.js";
 import { Kernels } from "./kernels.js";
 import { Records } from "./records.js";
 import { Runs } from "./runs.js";
+import { type Hosting, type Methods, serveRequests } from "./serve.js";
 import { Service } from "./service.js";
 import { Session } from "./session.js";
 import { Settings } from "./settings.js";
@@ -75,7 +75,7 @@ export interface ChallengeOptions extends DebateOptions {
 const OF_AN_AGENT = ["cwd", "env", "onNotice", "name", "resume"];
 
 /** The agent that some options were made from by `withConfig`, and what their copy does not share with it. */
-const copies = new WeakMap<OutlastOptions, { original: Agent; changed: OutlastOptions }>();
+const copies = new WeakMap<OutlastOptions, { original: LibraryAgent; changed: OutlastOptions }>();
 
 /** The one door to Outlast, for programs and for every front end. It keeps no process alive. */
 export class Outlast {
@@ -99,10 +99,10 @@ export class Outlast {
   readonly autostart: Autostart;
   private readonly session: Session;
   private readonly options: OutlastOptions;
-  private readonly agent: Agent;
+  private readonly agent: LibraryAgent;
 
   constructor(options: OutlastOptions = {}) {
-    this.options = checked(options, OF_AN_AGENT);
+    this.options = checkOptions(options, OF_AN_AGENT);
     const { cwd = process.cwd(), env = process.env, onNotice = () => {}, name, resume, ...defaults } = this.options;
     const { original, changed = {} } = copies.get(options) ?? {};
     const isElsewhere = changed.cwd || changed.env || changed.onNotice;
@@ -110,7 +110,7 @@ export class Outlast {
     this.service = new Service(this.session);
     this.autostart = new Autostart(this.session);
     this.records = new Records(this.session);
-    this.conversations = new Conversations(this.session, forRun(defaults));
+    this.conversations = new Conversations(this.session, runOptionsOf(defaults));
     this.fleets = new Fleets(this.session, this.service);
     this.changes = new Changes(this.session, this.service);
     this.followUps = new FollowUps(this.session, this.service);
@@ -119,21 +119,21 @@ export class Outlast {
     this.settings = new Settings(this.session, env);
     this.catalog = new Catalog(this.session);
     this.scans = new Scans(this.session, this.service, { model: defaults.model });
-    this.runs = new Runs(this.session, this.service, forRun(defaults));
-    this.patterns = new Patterns(this.session, this.service, forRun(defaults));
+    this.runs = new Runs(this.session, this.service, runOptionsOf(defaults));
+    this.patterns = new Patterns(this.session, this.service, runOptionsOf(defaults));
     this.schedules = new Schedules(this.session, this.service, this.runs, { model: defaults.model });
     this.kernels = new Kernels(this.session);
     this.notes = new Notes(this.session);
     this.sweeps = new Sweeps(this.session, this.service, this.runs, this.fleets);
 
     const memory = original && changed.resume === undefined ? original.memory.copy() : Memory.of(resume);
-    const script = name === original?.script?.name ? original?.script : name ? new Script(name) : undefined;
-    this.agent = new Agent(this.session, this.service, this.runs, defaults, memory, script);
+    const script = name === original?.script?.name ? original?.script : name ? new ResumableScript(name) : undefined;
+    this.agent = new LibraryAgent(this.session, this.service, this.runs, defaults, memory, script);
   }
 
   /** A copy with some options changed. It begins with this agent's context, and the two then go their own ways. */
   withConfig(options: OutlastOptions = {}): Outlast {
-    const changed = checked(options, OF_AN_AGENT);
+    const changed = checkOptions(options, OF_AN_AGENT);
     const merged = { ...this.options, cwd: this.session.cwd, ...changed };
     copies.set(merged, { original: this.agent, changed });
     return new Outlast(merged);
@@ -173,24 +173,24 @@ export class Outlast {
   check(condition: string, options?: CallOptions & { evidence?: false }): Promise<boolean>;
   check(condition: string, options: CallOptions & { evidence: true }): Promise<CheckResult>;
   async check(condition: string, given: CallOptions & { evidence?: boolean } = {}): Promise<boolean | CheckResult> {
-    const { evidence, ...options } = checked(given, ["evidence"]);
-    const result = await pattern(this.agent, "check", condition, options);
+    const { evidence, ...options } = checkOptions(given, ["evidence"]);
+    const result = await callPattern(this.agent, "check", condition, options);
     return evidence ? result : result.ok;
   }
 
   /** Whether the command exits with 0 within `timeout`, by default 10 minutes. No model is called. */
   async gate(command: string, options: CallOptions = {}): Promise<boolean> {
-    return (await pattern(this.agent, "gate", command, options)).ok;
+    return (await callPattern(this.agent, "gate", command, options)).ok;
   }
 
   /** Attempts the goal until the gate is green and the condition true. With neither, a model checks the goal. */
   until(goal: string, options: UntilOptions = {}): Promise<UntilResult> {
-    return pattern(this.agent, "until", goal, options);
+    return callPattern(this.agent, "until", goal, options);
   }
 
   /** This agent's answer and the other's, given at once. */
   async secondOpinion(other: Outlast, prompt: string, options: CallOptions = {}): Promise<SecondOpinion> {
-    return pattern(this.agent, "second_opinion", prompt, options, { other: Outlast.agentOf(other) });
+    return callPattern(this.agent, "second_opinion", prompt, options, { other: Outlast.agentOf(other) });
   }
 
   /** Of the local diff: all that is not committed. */
@@ -199,8 +199,8 @@ export class Outlast {
   review(subject: string | undefined, options?: ReviewOptions): Promise<Review>;
   async review(subject?: string | ReviewOptions, given: ReviewOptions = {}): Promise<Review> {
     if (typeof subject === "object") return this.review(undefined, subject);
-    const { author, ...options } = checked(given, ["author", "base"]);
-    return pattern(this.agent, "review", subject, options, { author: author && Outlast.agentOf(author) });
+    const { author, ...options } = checkOptions(given, ["author", "base"]);
+    return callPattern(this.agent, "review", subject, options, { author: author && Outlast.agentOf(author) });
   }
 
   /** Attempts the goal until the critic approves, by default at most 3 times. */
@@ -209,21 +209,21 @@ export class Outlast {
     goal: string,
     options: CallOptions & { maxIter?: number } = {},
   ): Promise<Refinement> {
-    return pattern(this.agent, "refine", goal, options, { other: Outlast.agentOf(critic) });
+    return callPattern(this.agent, "refine", goal, options, { other: Outlast.agentOf(critic) });
   }
 
   /** Attacks the defender's claim, by default its last answer, for 2 rounds. Without a judge, this agent also rules. */
   async challenge(defender: Outlast, given: ChallengeOptions = {}): Promise<Challenge> {
-    const { claim, judge, ...options } = checked(given, ["claim", "judge", "rounds"]);
+    const { claim, judge, ...options } = checkOptions(given, ["claim", "judge", "rounds"]);
     const others = { other: Outlast.agentOf(defender), judge: judge && Outlast.agentOf(judge) };
-    return pattern(this.agent, "challenge", claim, options, others);
+    return callPattern(this.agent, "challenge", claim, options, others);
   }
 
   /** This agent speaks first, by default for 2 rounds. */
   async debate(opponent: Outlast, topic: string, given: DebateOptions = {}): Promise<Debate> {
-    const { judge, ...options } = checked(given, ["judge", "rounds"]);
+    const { judge, ...options } = checkOptions(given, ["judge", "rounds"]);
     const others = { other: Outlast.agentOf(opponent), judge: judge && Outlast.agentOf(judge) };
-    return pattern(this.agent, "debate", topic, options, others);
+    return callPattern(this.agent, "debate", topic, options, others);
   }
 
   /** What the agent remembers, once the calls made so far have ended. */
@@ -233,17 +233,17 @@ export class Outlast {
 
   /** A summary of the context, which stays as it is. */
   contextSummarize(options: CallOptions = {}): Promise<string> {
-    return digest(this.agent, "contextSummarize", options);
+    return summarizeContext(this.agent, "contextSummarize", options);
   }
 
   /** Puts a summary in place of the whole context, and gives it. */
   contextCompact(options: CallOptions = {}): Promise<string> {
-    return digest(this.agent, "contextCompact", options);
+    return summarizeContext(this.agent, "contextCompact", options);
   }
 
   /** Forgets the context, and gives what it was. The runs stay in the journal. */
   contextClear(): Promise<ContextMessage[]> {
-    return clear(this.agent);
+    return clearContext(this.agent);
   }
 
   /** The names of the models that `outlast models` lists and that hold `match`, in any case. */
@@ -260,7 +260,7 @@ export class Outlast {
 
   /** Lets runs call `methods` in this process, which stays alive until the hosting is closed. */
   serve(name: string, methods: Methods): Promise<Hosting> {
-    return serve(this.session, name, methods);
+    return serveRequests(this.session, name, methods);
   }
 
   /** Adds an agent loop of this process's own, for `harness: name` and a fleet's `name@client:MODEL`. Close it to exit. */
@@ -273,7 +273,7 @@ export class Outlast {
     return this.session.close();
   }
 
-  private static agentOf(other: Outlast): Agent {
+  private static agentOf(other: Outlast): LibraryAgent {
     if (other instanceof Outlast) return other.agent;
     throw new UsageError("The other agent must be an Outlast. Make one with withConfig({ model }).");
   }

@@ -5,7 +5,7 @@ import type { PendingApproval, PendingQuestion, RunView } from "../engine/view.j
 
 type Pending = PendingApproval | PendingQuestion;
 
-export function choose<P extends Pending>(
+export function choosePending<P extends Pending>(
   run: RunView,
   pending: readonly P[],
   call: string | undefined,

@@ -8,7 +8,7 @@ import { hasEnded, OPEN, type Run } from "../engine/run.js";
 import { redactor } from "../engine/secrets.js";
 import { type RunView, viewOf } from "../engine/view.js";
 import { newRunFolder } from "../kinds/fleet/client/export.js";
-import type { Runs } from "../store/runs.js";
+import type { StoredRuns } from "../store/runs.js";
 import { bytesIn, deleteTree } from "../store/space.js";
 import { freeFiles, pruneAll } from "../system/checkpoints/free.js";
 import { COMMAND_FILES, type CommandOutcome, readOutcome, readOutput } from "../system/command-files.js";
@@ -20,7 +20,7 @@ import { exportTree } from "./export.js";
 import { resolveRun } from "./resolve.js";
 import type { Session } from "./session.js";
 import { type RunTree, treeOf } from "./tree.js";
-import { userOf } from "./worktree.js";
+import { reasonInUse } from "./worktree.js";
 
 export interface Removal {
   /** Top-level runs, each with all that was under it. */
@@ -171,7 +171,7 @@ export class Records {
     if (staying.some(({ spec }) => spec.workspace?.path === workspace.path)) return;
 
     const env = this.session.environment().shell;
-    const user = workspace.repository && (await userOf(store, workspace.path, leaving));
+    const user = workspace.repository && (await reasonInUse(store, workspace.path, leaving));
     let reason = user || (await reasonToKeep(store.home, workspace, env));
     if (!reason && !dryRun) reason = await removeWorktree(workspace, env);
     if (reason) {
@@ -198,12 +198,12 @@ function ageOf(text: string): number {
   return age;
 }
 
-async function wholeTree(runs: Runs, root: string): Promise<Run[]> {
+async function wholeTree(runs: StoredRuns, root: string): Promise<Run[]> {
   return [await runs.get(root), ...(await runs.below(root))];
 }
 
 /** The other trees that hold a run whose transcript begins with one of this tree's, or that ask about it. */
-async function followersOf(runs: Runs, tree: Run[]): Promise<string[]> {
+async function followersOf(runs: StoredRuns, tree: Run[]): Promise<string[]> {
   const followers = await Promise.all(tree.map(({ id }) => runs.followers(id)));
   followers.push(await runs.turns(followUpsOf(String(tree[0]?.id))));
   return [...new Set(followers.flat().map(({ id }) => rootOf(id)))].filter((root) => root !== tree[0]?.id);

@@ -9,7 +9,7 @@ import { requireHere } from "../store/cluster.js";
 import { readEnvironment, saveEnvironment } from "../system/handover.js";
 import { lastTurn } from "./begin.js";
 import { environmentFor } from "./handover.js";
-import type { Choice, ResumeOptions } from "./kind.js";
+import type { EventsFor, ResumeOptions } from "./kind.js";
 import { clientOf } from "./kinds.js";
 import type { Session } from "./session.js";
 import { changesTo } from "./spec.js";
@@ -19,7 +19,7 @@ export async function planResume(
   session: Session,
   seen: Run,
   options: ResumeOptions,
-): Promise<{ own: Choice; below: Choice }> {
+): Promise<{ own: EventsFor; below: EventsFor }> {
   const store = await session.store();
   const { runs, home } = store;
   const { id } = seen;

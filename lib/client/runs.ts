@@ -8,10 +8,10 @@ import type { RunView } from "../engine/view.js";
 import { beginTurn, type NewTurn } from "../kinds/turn/client/start.js";
 import { lastTurn } from "./begin.js";
 import { type FollowOptions, follow, type Update } from "./follow.js";
-import type { Choice, ResumeOptions } from "./kind.js";
+import type { EventsFor, ResumeOptions } from "./kind.js";
 import { clientOf } from "./kinds.js";
 import { messageEvent, userMessage } from "./message.js";
-import { answeredElsewhere, choose } from "./pending.js";
+import { answeredElsewhere, choosePending } from "./pending.js";
 import { resolveRun } from "./resolve.js";
 import { passedDown, planResume } from "./resume.js";
 import type { Service } from "./service.js";
@@ -19,19 +19,19 @@ import type { Session } from "./session.js";
 import { changesTo } from "./spec.js";
 import { view } from "./view.js";
 
-export interface Answer {
+export interface ApprovalOptions {
   /** Which pending call. It may be left out when there is only one. */
   call?: string;
   /** For the model to read with the result or the refusal. */
   note?: string;
 }
 
-export interface Refusal extends Answer {
+export interface DenialOptions extends ApprovalOptions {
   /** Nobody was there to approve the call, so the run will not count as completed. */
   unattended?: boolean;
 }
 
-export interface Reply {
+export interface AnswerOptions {
   /** Which pending question. It may be left out when there is only one. */
   call?: string;
 }
@@ -173,19 +173,19 @@ export class Runs {
     return this.change(run.id, () => [{ type: "configured", changes }], below);
   }
 
-  approve(name: string, answer: Answer = {}): Promise<RunView> {
+  approve(name: string, answer: ApprovalOptions = {}): Promise<RunView> {
     return this.decide(name, true, answer);
   }
 
-  deny(name: string, answer: Refusal = {}): Promise<RunView> {
+  deny(name: string, answer: DenialOptions = {}): Promise<RunView> {
     return this.decide(name, false, answer);
   }
 
   /** Answers a question of the run, or of one under it. */
-  async answer(name: string, text: string, { call }: Reply = {}): Promise<RunView> {
+  async answer(name: string, text: string, { call }: AnswerOptions = {}): Promise<RunView> {
     const answer = userMessage(this.session, "answer", text).text;
     const top = await this.get(name);
-    const chosen = choose(top, top.pending_questions, call, "an answer");
+    const chosen = choosePending(top, top.pending_questions, call, "an answer");
     await this.change(chosen.run, (run) => {
       const open = openQuestion(run);
       if (!open || `${run.id}/${open.call}` !== `${top.id}/${chosen.call}`) throw answeredElsewhere(chosen);
@@ -194,9 +194,9 @@ export class Runs {
     return this.get(top.id);
   }
 
-  private async decide(name: string, approved: boolean, { call, note, unattended }: Refusal): Promise<RunView> {
+  private async decide(name: string, approved: boolean, { call, note, unattended }: DenialOptions): Promise<RunView> {
     const top = await this.get(name);
-    const chosen = choose(top, top.pending_approvals, call, "an approval");
+    const chosen = choosePending(top, top.pending_approvals, call, "an approval");
     await this.change(chosen.run, ({ id, approval }) => {
       // What was shown must be what is still being asked.
       if (approval?.preview !== chosen.preview || `${id}/${approval.call}` !== `${top.id}/${chosen.call}`)
@@ -220,7 +220,7 @@ export class Runs {
   }
 
   /** `below` is for each run under it that has not ended. */
-  private async change(name: string, own: Choice, below?: Choice): Promise<RunView> {
+  private async change(name: string, own: EventsFor, below?: EventsFor): Promise<RunView> {
     const { id } = await resolveRun(this.session, name);
     const run = await (await this.session.store()).journal.transact(async (writer) => {
       const now = await writer.runs.get(id);

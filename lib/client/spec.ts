@@ -31,7 +31,7 @@ import type { Home } from "../system/home.js";
 import { AWS_PEERS, requirePeers } from "../system/peers.js";
 import { modelFacts } from "../system/prices.js";
 import { loadConfig } from "../system/settings.js";
-import { backendsFor, checkHarness, modelOn, withUsualApproval } from "./harnesses.js";
+import { backendsFor, checkHarness, modelOn, withDefaultApproval } from "./harnesses.js";
 import { requireKernel } from "./kernels.js";
 import { checkSandbox } from "./sandbox.js";
 import type { Session } from "./session.js";
@@ -44,7 +44,7 @@ export async function turnSpec(session: Session, options: RunOptions, earlier?: 
     options.model || (!options.harness && settings.OUTLAST_MODEL) || (isSameLoop ? earlier?.model : undefined);
   const asked = specOf(session, settings, { ...options, model });
   asked.backends = backendsFor(session, [asked.model]);
-  const spec = await withUsualApproval({ home: session.home, settings, env: shell }, asked, options.approve);
+  const spec = await withDefaultApproval({ home: session.home, settings, env: shell }, asked, options.approve);
   if (spec.model === earlier?.model) spec.context ??= earlier.context;
   await checkModel(session.home, settings, spec);
   if (harnessOf(spec) && (options.host || Object.keys(options.mcpServers ?? {}).length > 0))

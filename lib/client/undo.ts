@@ -91,10 +91,10 @@ export async function undo(session: Session, service: Service, name: string, opt
     const result = resultOf(run, steps, conflicts, late);
     const restored = [...new Set([...result.restored, ...pathsOf(run, untold(before, "after"))])];
     const rest = [
-      left.kept.length > 0 && ` These stay as it left them: ${named(left.kept)}.`,
-      left.lost.length > 0 && ` These could not be put back: ${named(left.lost)}.`,
+      left.kept.length > 0 && ` These stay as it left them: ${listPaths(left.kept)}.`,
+      left.lost.length > 0 && ` These could not be put back: ${listPaths(left.lost)}.`,
     ];
-    const text = `These files are back as they were before it, or gone if it made them: ${named(restored)}.`;
+    const text = `These files are back as they were before it, or gone if it made them: ${listPaths(restored)}.`;
     if (restored.length > 0) await tell(session, run, "undid", text + rest.filter(Boolean).join(""));
     for (const [root, record] of settled) await records.write(root, record);
     return { ...result, ...left };
@@ -123,7 +123,12 @@ export async function redo(session: Session, name: string, options: UndoOptions)
     const result = resultOf(run, steps, conflicts, late);
     const restored = [...new Set([...result.restored, ...pathsOf(run, untold(before, "before"))])];
     if (restored.length > 0)
-      await tell(session, run, "took back the undo of", `These files are again as it left them: ${named(restored)}.`);
+      await tell(
+        session,
+        run,
+        "took back the undo of",
+        `These files are again as it left them: ${listPaths(restored)}.`,
+      );
     const skipped = new Set([...conflicts, ...late].map(keyFor));
     for (const [root, record] of undone) {
       const files = record.files.filter((change) => skipped.has(keyFor(change)));
@@ -158,7 +163,7 @@ async function recordsOf(
 function refuseConflicts(run: Run, conflicts: RootedName[], { partial }: UndoOptions, why: string): void {
   if (conflicts.length === 0 || partial) return;
   throw new OutlastError(
-    `Nothing was ${why}: ${named(pathsOf(run, conflicts))}. --partial leaves those as they are and does the rest.`,
+    `Nothing was ${why}: ${listPaths(pathsOf(run, conflicts))}. --partial leaves those as they are and does the rest.`,
   );
 }
 
@@ -208,7 +213,7 @@ function pathsOf(run: Run, all: RootedName[]): string[] {
 }
 
 /** A list for a sentence, cut short if it is long. */
-export function named(paths: string[]): string {
+export function listPaths(paths: string[]): string {
   const more = paths.length - MOST_NAMED;
   return paths.slice(0, MOST_NAMED).join(", ") + (more > 0 ? ` and ${plural(more, "other file")}` : "");
 }

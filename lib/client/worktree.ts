@@ -34,7 +34,7 @@ interface Turn {
  * Decides where a new turn works, and has `begin` store it with that spec. A conversation stays in its worktree or fork
  * unless roots elsewhere are named.
  */
-export async function placed(
+export async function beginInWorkspace(
   session: Session,
   service: Service,
   { id, spec, options, earlier }: Turn,
@@ -131,7 +131,7 @@ async function discard(git: Git, { path, repository, branch }: Worktree): Promis
 }
 
 /** Who else needs the folder, once the top-level runs in `leaving` are removed. */
-export async function userOf(store: Store, path: string, leaving: readonly string[]): Promise<string | undefined> {
+export async function reasonInUse(store: Store, path: string, leaving: readonly string[]): Promise<string | undefined> {
   const { runs } = store;
   const isInside = ({ cwd, roots }: { cwd: string; roots: readonly string[] }): boolean =>
     [cwd, ...roots].some((folder) => isWithin(path, folder));

@@ -14,7 +14,7 @@ const BATCH = 1000;
 export type Topic = "changes" | "wakes";
 
 /** All in which SQLite and PostgreSQL differ. */
-export interface Backend {
+export interface SqlBackend {
   db: Database;
   columns: ColumnTypes;
   /** Neither of these fails: a notification only spares a reader the wait for its next look. */
@@ -25,10 +25,14 @@ export interface Backend {
 }
 
 /** The database's server does not answer, which may pass. */
-export class StoreAway extends OutlastError {}
+export class StoreUnavailable extends OutlastError {}
 
 /** Opens the database that the settings name, at the current format. */
-export async function openBackend(home: Home, settings: Variables, notice: (text: string) => void): Promise<Backend> {
+export async function openBackend(
+  home: Home,
+  settings: Variables,
+  notice: (text: string) => void,
+): Promise<SqlBackend> {
   const url = settings.OUTLAST_DATABASE_URL;
   const name = storeName(home, settings);
   if (url && !settings.TEMPORAL_ADDRESS)
@@ -43,7 +47,7 @@ export async function openBackend(home: Home, settings: Variables, notice: (text
     const mend = url
       ? "Check OUTLAST_DATABASE_URL, and that the server is up."
       : "Check its permissions, or move it away to start with no runs.";
-    throw new (postgres?.isTransient(error) ? StoreAway : OutlastError)(
+    throw new (postgres?.isTransient(error) ? StoreUnavailable : OutlastError)(
       `${name} cannot be opened: ${messageOf(error)}. ${mend}`,
     );
   }
@@ -60,7 +64,7 @@ export function storeName(home: Home, { OUTLAST_DATABASE_URL: url }: Variables):
   return `postgres://${host}${pathname}`;
 }
 
-function inFile(home: Home, path: string, notice: (text: string) => void): Backend {
+function inFile(home: Home, path: string, notice: (text: string) => void): SqlBackend {
   const fileOf = (topic: Topic): string => join(home.data, `${topic}.notify`);
   privateFolder(home.data);
   for (const topic of ["changes", "wakes"] as const) closeSync(openSync(fileOf(topic), "a", 0o600));

@@ -32,7 +32,7 @@ export class Blobs {
   ) {}
 
   put(run: string, content: string | Uint8Array): Promise<string> {
-    return this.reserve.spendIfFull(() => transaction(this.db, (trx) => putBlob(trx, run, content)));
+    return this.reserve.releaseIfFull(() => transaction(this.db, (trx) => putBlob(trx, run, content)));
   }
 
   async get(hash: string): Promise<Buffer> {

@@ -15,7 +15,7 @@ export interface Membership {
 }
 
 /** The first worker to join decides. If it was given a signing key, the store holds only a hash of that. */
-export async function join(db: Database, settings: Variables): Promise<Membership> {
+export async function joinCluster(db: Database, settings: Variables): Promise<Membership> {
   const given = settings.OUTLAST_SIGNING_KEY;
   const proposed = {
     id: 1,
@@ -50,14 +50,14 @@ function hashOfKey(given: string | undefined): string | null {
 }
 
 /** The name under which a task queue's workers hold their leases. */
-export function workersOf(queue: string): string {
+export function leaseNameOf(queue: string): string {
   return `workers of ${queue}`;
 }
 
 /** The host of the one machine that can serve the run, if that has no worker up. */
 export async function absentHost({ requests }: Store, { placement }: Run): Promise<string | undefined> {
   if (!placement || placement.shared) return undefined;
-  return (await requests.holders(workersOf(placement.machine))).length === 0 ? placement.host : undefined;
+  return (await requests.holders(leaseNameOf(placement.machine))).length === 0 ? placement.host : undefined;
 }
 
 export function isFromHere({ site }: Store, { placement }: Run): boolean {

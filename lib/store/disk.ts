@@ -39,7 +39,7 @@ export class DiskReserve {
     else if (!existsSync(this.path)) writePrivate(this.path, new Uint8Array(RESERVE_BYTES));
   }
 
-  async spendIfFull<T>(write: () => Promise<T>): Promise<T> {
+  async releaseIfFull<T>(write: () => Promise<T>): Promise<T> {
     try {
       return await write();
     } catch (error) {

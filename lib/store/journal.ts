@@ -4,10 +4,10 @@ import type { EventType, Journaled, RunEvent } from "../engine/events.js";
 import type { RunKind, SetupOf } from "../engine/kind.js";
 import type { Site } from "../engine/placement.js";
 import type { Run } from "../engine/run.js";
-import type { Changes } from "./changes.js";
 import type { DiskReserve } from "./disk.js";
-import { Runs } from "./runs.js";
-import type { Database, Schema } from "./schema.js";
+import type { Notifier } from "./notifier.js";
+import { StoredRuns } from "./runs.js";
+import type { Database, Rows } from "./schema.js";
 import { transaction } from "./transaction.js";
 import { upgradeEvent } from "./upgrade.js";
 import { Writer, type Written } from "./writer.js";
@@ -21,12 +21,12 @@ export class Journal {
   constructor(
     private readonly db: Database,
     private readonly reserve: DiskReserve,
-    private readonly changes: Changes,
+    private readonly changes: Notifier,
     private readonly site: Site | undefined,
   ) {}
 
   async transact<T>(work: (writer: Writer) => Promise<T>): Promise<T> {
-    const { result, woke } = await this.reserve.spendIfFull(() =>
+    const { result, woke } = await this.reserve.releaseIfFull(() =>
       transaction(this.db, async (trx) => {
         const writer = new Writer(trx, this.site);
         return { result: await work(writer), woke: writer.woke };
@@ -85,7 +85,7 @@ export class Journal {
 
   /** As `read`, but first the events of the turns that the run follows. With `seq`, it stops at that event. */
   async *history({ run, seq = Infinity }: { run: string; seq?: number }, after = 0): AsyncGenerator<Journaled> {
-    for (const link of await new Runs(this.db).leadingTo({ run, seq })) {
+    for (const link of await new StoredRuns(this.db).leadingTo({ run, seq })) {
       for await (const event of this.read(link.run, after)) {
         if (event.seq > link.seq) break;
         yield event;
@@ -94,9 +94,9 @@ export class Journal {
   }
 }
 
-type Row = Selectable<Schema["events"]>;
+type Row = Selectable<Rows["events"]>;
 
-async function* paged(query: SelectQueryBuilder<Schema, "events", Row>, seq: number): AsyncGenerator<Journaled> {
+async function* paged(query: SelectQueryBuilder<Rows, "events", Row>, seq: number): AsyncGenerator<Journaled> {
   for (let after: number | undefined = seq; after !== undefined; ) {
     const rows: Row[] = await query.where("seq", ">", after).orderBy("seq").limit(PAGE).execute();
     yield* rows.map(eventOf);

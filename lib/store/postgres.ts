@@ -13,7 +13,7 @@ import {
 } from "kysely";
 import pg from "pg";
 import { messageOf } from "../engine/errors.js";
-import type { Backend, Topic } from "./backend.js";
+import type { SqlBackend, Topic } from "./backend.js";
 import { Interrupted } from "./transaction.js";
 
 const PATIENCE_MS = 10_000;
@@ -31,7 +31,7 @@ const BEGIN = `begin;
   select pg_advisory_xact_lock(hashtext('outlast')), pg_current_xact_id()::text as id`;
 
 /** Fails if the server cannot be reached now. After that, a statement waits for as long as the server is away. */
-export async function openPostgres(connectionString: string, notice: (text: string) => void): Promise<Backend> {
+export async function openPostgres(connectionString: string, notice: (text: string) => void): Promise<SqlBackend> {
   const types = new pg.TypeOverrides();
   types.setTypeParser(pg.types.builtins.INT8, Number);
   const timeouts = { connectionTimeoutMillis: PATIENCE_MS, query_timeout: 6 * PATIENCE_MS, keepAlive: true };
@@ -41,7 +41,7 @@ export async function openPostgres(connectionString: string, notice: (text: stri
   await pool.query("select");
 
   const server = new Server(pool, notice);
-  const db: Backend["db"] = new Kysely({
+  const db: SqlBackend["db"] = new Kysely({
     dialect: {
       createDriver: () => server,
       createAdapter: () => new PostgresAdapter(),

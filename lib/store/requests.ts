@@ -1,21 +1,21 @@
 import type { Selectable } from "kysely";
 import type { Reply } from "../engine/hosting.js";
 import { OPEN } from "../engine/run.js";
-import type { Changes } from "./changes.js";
-import type { Database, Schema } from "./schema.js";
+import type { Notifier } from "./notifier.js";
+import type { Database, Rows } from "./schema.js";
 import { transaction } from "./transaction.js";
 
 const LEASE_MS = 10_000;
 export const RENEW_EVERY_MS = 2000;
 
-export type Request = Selectable<Schema["requests"]>;
-type Place = Pick<Request, "run" | "key">;
+export type RequestRow = Selectable<Rows["requests"]>;
+type Place = Pick<RequestRow, "run" | "key">;
 
 /** How the worker reaches code that lives in a client. A request is taken at most once, and its first reply stands. */
 export class Requests {
   constructor(
     private readonly db: Database,
-    private readonly changes: Changes,
+    private readonly changes: Notifier,
   ) {}
 
   /** `holder` is one process's one spell of serving as `host`. */
@@ -38,7 +38,7 @@ export class Requests {
   }
 
   /** Does nothing if the key has been posted before, or the run has ended and its requests have been cleared. */
-  async post(request: Omit<Request, "holder" | "reply">): Promise<void> {
+  async post(request: Omit<RequestRow, "holder" | "reply">): Promise<void> {
     await transaction(this.db, async (trx) => {
       const run = trx.selectFrom("runs").select("id").where("id", "=", request.run).where("status", "in", OPEN);
       if (!(await run.executeTakeFirst())) return;
@@ -48,11 +48,11 @@ export class Requests {
     this.changes.notify();
   }
 
-  find({ run, key }: Place): Promise<Request | undefined> {
+  find({ run, key }: Place): Promise<RequestRow | undefined> {
     return this.db.selectFrom("requests").selectAll().where("run", "=", run).where("key", "=", key).executeTakeFirst();
   }
 
-  unanswered(host: string): Promise<Request[]> {
+  unanswered(host: string): Promise<RequestRow[]> {
     return this.db.selectFrom("requests").selectAll().where("host", "=", host).where("reply", "is", null).execute();
   }
 

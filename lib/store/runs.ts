@@ -6,10 +6,10 @@ import type { RunKind } from "../engine/kind.js";
 import type { Lineage } from "../engine/limits.js";
 import { ACTIVE, OPEN, ofKind, type Run, type RunStatus } from "../engine/run.js";
 import { KINDS } from "../kinds/index.js";
-import type { Database, Schema } from "./schema.js";
+import type { Database, Rows } from "./schema.js";
 import { upgradeRun } from "./upgrade.js";
 
-type Query = SelectQueryBuilder<Schema, "runs", { state: string }>;
+type Query = SelectQueryBuilder<Rows, "runs", { state: string }>;
 
 const UNLISTED = (Object.keys(KINDS) as RunKind[]).filter((kind) => KINDS[kind].isUnlisted);
 
@@ -24,7 +24,7 @@ export interface RunFilter {
 }
 
 /** Reads runs as the journal has left them. */
-export class Runs {
+export class StoredRuns {
   constructor(
     private readonly db: Database,
     /** Where machines share the store, the one that a filter's `cwd` is on. */

@@ -6,7 +6,7 @@ import type { Site } from "../engine/placement.js";
 import type { RunStatus } from "../engine/run.js";
 import { transaction } from "./transaction.js";
 
-export interface Schema {
+export interface Rows {
   format: { version: number };
   /** `state` is the run's JSON. The other columns repeat what queries filter on. */
   runs: {
@@ -71,7 +71,7 @@ export interface Schema {
   };
 }
 
-export type Database = Kysely<Schema>;
+export type Database = Kysely<Rows>;
 
 /** The store, or one transaction on it, for a kind of run that keeps tables of its own. */
 export interface Tables {

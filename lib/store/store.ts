@@ -4,13 +4,13 @@ import type { Home } from "../system/home.js";
 import { taskQueueOf } from "../system/task-queue.js";
 import { openBackend } from "./backend.js";
 import { Blobs } from "./blobs.js";
-import { Changes } from "./changes.js";
-import { checkKey, join, type Membership } from "./cluster.js";
+import { checkKey, joinCluster, type Membership } from "./cluster.js";
 import { DiskReserve } from "./disk.js";
 import { Drafts } from "./drafts.js";
 import { Journal } from "./journal.js";
+import { Notifier } from "./notifier.js";
 import { Requests } from "./requests.js";
-import { Runs } from "./runs.js";
+import { StoredRuns } from "./runs.js";
 import type { Tables } from "./schema.js";
 import { dropUnownedBlobs } from "./space.js";
 import { transaction } from "./transaction.js";
@@ -19,13 +19,13 @@ import { Wakes } from "./wakes.js";
 /** The lasting record and the authority: nothing runs that it does not hold. */
 export interface Store extends Tables {
   home: Home;
-  runs: Runs;
+  runs: StoredRuns;
   journal: Journal;
   blobs: Blobs;
   drafts: Drafts;
   requests: Requests;
   wakes: Wakes;
-  changes: Changes;
+  changes: Notifier;
   reserve: DiskReserve;
   /** For a worker. It fails if its signing key is not that of the store's other workers. */
   join(): Promise<Membership | undefined>;
@@ -49,12 +49,12 @@ export async function openStore(
   });
   const { db } = backend;
   const site = settings.OUTLAST_DATABASE_URL ? { machine: taskQueueOf(home), host: hostname() } : undefined;
-  const changes = new Changes(backend);
+  const changes = new Notifier(backend);
   return {
     home,
     db,
     site,
-    runs: new Runs(db, site?.machine),
+    runs: new StoredRuns(db, site?.machine),
     journal: new Journal(db, reserve, changes, site),
     blobs: new Blobs(db, reserve),
     drafts: new Drafts(db, changes),
@@ -62,7 +62,7 @@ export async function openStore(
     wakes: new Wakes(db, site?.machine),
     changes,
     reserve,
-    join: async () => site && join(db, settings),
+    join: async () => site && joinCluster(db, settings),
     checkKey: async () => site && checkKey(db, settings),
     reclaim: () => transaction(db, dropUnownedBlobs).then(backend.shrink),
     close() {

@@ -37,7 +37,7 @@ export interface Section {
   text: string;
 }
 
-export interface Place {
+export interface SectionRef {
   document: string;
   /** From 1. */
   number: number;
@@ -51,7 +51,7 @@ export interface Filing extends Omit<VaultDocument, "id"> {
 
 interface Tables {
   documents: VaultDocument;
-  sections: Place & { id?: number; trail: string; text: string };
+  sections: SectionRef & { id?: number; trail: string; text: string };
   words: { rowid: number; label: string; body: string };
 }
 
@@ -107,7 +107,7 @@ export class Vault {
     return this.db.selectFrom("documents").selectAll().orderBy("filed_at", "desc").orderBy("id").execute();
   }
 
-  async sections(document: string, from = 1, to = Number.MAX_SAFE_INTEGER): Promise<Array<Section & Place>> {
+  async sections(document: string, from = 1, to = Number.MAX_SAFE_INTEGER): Promise<Array<Section & SectionRef>> {
     const rows = await this.db
       .selectFrom("sections")
       .select(["document", "number", "trail", "text"])
@@ -118,14 +118,14 @@ export class Vault {
   }
 
   /** The sections that have any of the query's words, best first by BM25. */
-  async search(query: string, limit: number, documents?: readonly string[]): Promise<Place[]> {
+  async search(query: string, limit: number, documents?: readonly string[]): Promise<SectionRef[]> {
     // Quoted, so that nothing in a query is FTS5's own syntax.
     const words = [...new Set(termsOf(query))].slice(0, MOST_QUERY_WORDS).map((word) => `"${word}"`);
     if (words.length === 0) return [];
     const among = documents
       ? sql`and +rowid in (select id from sections where document in (${sql.join(documents)}))`
       : sql``;
-    const { rows } = await sql<Place>`
+    const { rows } = await sql<SectionRef>`
       select document, number from (
         select rowid, bm25(words, ${LABEL_WEIGHT}, 1) as score from words
         where words match ${words.join(" OR ")} ${among} order by score limit ${limit}

@@ -4,7 +4,7 @@ import type { Database } from "./schema.js";
 /** How long a worker has to deliver a shared run's wake before another may. */
 const CLAIM_MS = 3000;
 
-export type Due = Wake & ChildRef & { seq: number };
+export type DueWake = Wake & ChildRef & { seq: number };
 
 /**
  * The outbox to Temporal. A wake is written in the transaction of the event that calls for it and removed once it has
@@ -17,7 +17,7 @@ export class Wakes {
   ) {}
 
   /** For the runs that stay with this machine, or else for the shared ones, which are kept from other workers a while. */
-  async due(shared: boolean, except: ReadonlySet<string> = new Set()): Promise<Due[]> {
+  async due(shared: boolean, except: ReadonlySet<string> = new Set()): Promise<DueWake[]> {
     const { db } = this;
     let query = db.selectFrom("wakes").innerJoin("runs", "runs.id", "wakes.run").where("shared", "=", Number(shared));
     if (!shared && this.machine) query = query.where("machine", "=", this.machine);
@@ -30,7 +30,7 @@ export class Wakes {
     await this.db.deleteFrom("wakes").where("seq", "=", seq).execute();
   }
 
-  private async claim(due: Due[]): Promise<Due[]> {
+  private async claim(due: DueWake[]): Promise<DueWake[]> {
     const now = Date.now();
     const seqs = due.map(({ seq }) => seq);
     const free = this.db.updateTable("wakes").where("claimed_at", "<", now - CLAIM_MS);

@@ -10,8 +10,8 @@ import { needsNoMachine, type Placement, type Site } from "../engine/placement.j
 import { ACTIVE, isActive, isInOutage, OPEN, type Run } from "../engine/run.js";
 import { foldOfKinds, KINDS, portableModels } from "../kinds/index.js";
 import { putBlob } from "./blobs.js";
-import { Runs } from "./runs.js";
-import type { Database, Schema, Tables } from "./schema.js";
+import { StoredRuns } from "./runs.js";
+import type { Database, Rows, Tables } from "./schema.js";
 
 const LONGEST_PLAIN = 2000;
 /** Well within the parameters that one statement may have. */
@@ -25,7 +25,7 @@ export interface Written {
 
 /** Writes within one transaction, so that what was read there still holds when they land, across a whole tree. */
 export class Writer implements Tables {
-  readonly runs: Runs;
+  readonly runs: StoredRuns;
   /** Whether the worker has something new to tell Temporal. */
   woke = false;
 
@@ -33,7 +33,7 @@ export class Writer implements Tables {
     readonly db: Database,
     readonly site: Site | undefined,
   ) {
-    this.runs = new Runs(db, site?.machine);
+    this.runs = new StoredRuns(db, site?.machine);
   }
 
   async create(id: string, asked: RunEvent<"started">, ...events: RunEvent[]): Promise<Written> {
@@ -176,6 +176,6 @@ export class Writer implements Tables {
   }
 }
 
-function columnsOf(run: Run): Pick<Schema["runs"], "status" | "state"> {
+function columnsOf(run: Run): Pick<Rows["runs"], "status" | "state"> {
   return { status: run.status, state: JSON.stringify(run) };
 }

@@ -4,7 +4,7 @@ import { dirname, join } from "node:path";
 import { deflateSync } from "node:zlib";
 import { DatabaseSync } from "@photostructure/sqlite";
 import { Client, Connection } from "@temporalio/client";
-import { endingOf } from "../../dist/worker/kept-alive.js";
+import { waitForExit } from "../../dist/worker/supervised-process.js";
 import { choosePorts, serverIsUp, startServer } from "../../dist/worker/temporal-server.js";
 import { KEY } from "./model-server.js";
 
@@ -51,7 +51,7 @@ function restoreDatabase(path, sql) {
 async function openWorkflows(program, data, workflows) {
   const ports = await choosePorts();
   const server = startServer(program, { data }, ports, () => {});
-  const ended = endingOf(server);
+  const ended = waitForExit(server);
   try {
     await serverIsUp(ports, AbortSignal.timeout(60_000));
     const connection = await Connection.connect({ address: `127.0.0.1:${ports.grpc}` });

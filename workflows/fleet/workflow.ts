@@ -5,13 +5,13 @@ import type { Matching } from "../../lib/kinds/fleet/answers/match.js";
 import type { FleetActivities } from "../../lib/kinds/fleet/contract.js";
 import { checkClosing, checkOutcome, checkRound, evaluateStrategy } from "../../lib/kinds/fleet/own-strategy.js";
 import type { Fleet, Outcome } from "../../lib/kinds/fleet/strategy.js";
-import { bookkeeping } from "../activities.js";
-import { drive, isUnwinding, type Self } from "../drive.js";
+import { localActivities } from "../activities.js";
+import { drive, isUnwinding, type RunContext } from "../drive.js";
 import { STRATEGIES } from "./strategies/index.js";
 
 const MOST_ROUNDS = 100;
 
-const { openFleet, playRound, closeRound, concludeFleet } = bookkeeping<FleetActivities>();
+const { openFleet, playRound, closeRound, concludeFleet } = localActivities<FleetActivities>();
 
 /** Runs a strategy over rounds of child turns. A round that the journal holds is given back, and not played again. */
 export function fleet(input: RunRef | null): Promise<void> {
@@ -33,7 +33,7 @@ export function fleet(input: RunRef | null): Promise<void> {
   });
 }
 
-function fleetOf({ run, until }: Self, agents: string[], matching: Matching | undefined): Fleet {
+function fleetOf({ run, until }: RunContext, agents: string[], matching: Matching | undefined): Fleet {
   let alive = agents;
   let last = { round: 0, phase: "" };
   return {

@@ -1,12 +1,12 @@
 import type { RunRef } from "../../lib/engine/contract.js";
 import type { Ask, PatternActivities, PatternOpening } from "../../lib/kinds/pattern/contract.js";
 import { excerpt, GIVEN } from "../../lib/kinds/pattern/text.js";
-import { activitiesIn, bookkeeping } from "../activities.js";
-import { drive, type Self } from "../drive.js";
+import { activitiesIn, localActivities } from "../activities.js";
+import { drive, type RunContext } from "../drive.js";
 import { PATTERNS } from "./patterns/index.js";
 import type { Stage, Step } from "./patterns/stage.js";
 
-const { openPattern, takeTurns, takeAddedAttempts, concludePattern } = bookkeeping<PatternActivities>();
+const { openPattern, takeTurns, takeAddedAttempts, concludePattern } = localActivities<PatternActivities>();
 
 /** Runs a pattern over child turns and gates. A step that the journal holds is given back, and not taken again. */
 export function pattern(input: RunRef | null): Promise<void> {
@@ -18,7 +18,7 @@ export function pattern(input: RunRef | null): Promise<void> {
   });
 }
 
-function stageOf({ run, until }: Self, { count, present }: PatternOpening): Stage {
+function stageOf({ run, until }: RunContext, { count, present }: PatternOpening): Stage {
   let taken = GIVEN;
   const together = async (...asks: Ask[]): Promise<Step[]> => {
     const step = taken + 1;

@@ -1,13 +1,13 @@
 import type { RunRef } from "../../lib/engine/contract.js";
 import type { BeatActivities, Fire } from "../../lib/kinds/schedule/model.js";
-import { bookkeeping, lengthy } from "../activities.js";
-import { adopting, drive } from "../drive.js";
+import { localActivities, remoteActivities } from "../activities.js";
+import { drive, startChildren } from "../drive.js";
 
-const { openBeat } = bookkeeping<BeatActivities>();
-const { advanceBeat } = lengthy<BeatActivities>();
+const { openBeat } = localActivities<BeatActivities>();
+const { advanceBeat } = remoteActivities<BeatActivities>();
 
 /** One fire of a schedule. Temporal's Schedule starts it with no run, and it ends at once if the store has none due. */
 export async function beat(input: Fire | RunRef | null): Promise<void> {
   const opened = input && "schedule" in input ? await openBeat(input) : input;
-  if (opened) await drive(opened, ({ run }) => advanceBeat({ run }).then(adopting));
+  if (opened) await drive(opened, ({ run }) => advanceBeat({ run }).then(startChildren));
 }

@@ -1,7 +1,7 @@
 import { ToolError } from "../../../lib/engine/errors.js";
 import type { VaultAccess } from "../../../lib/engine/spec.js";
 import { oneLine, plural } from "../../../lib/engine/text.js";
-import type { Place, Vault, VaultDocument } from "../../../lib/store/vault.js";
+import type { SectionRef, Vault, VaultDocument } from "../../../lib/store/vault.js";
 import { masked, personalData, type Span } from "./pii.js";
 
 const DAY_MS = 86_400_000;
@@ -40,7 +40,7 @@ export class VaultReader {
     return { heading, lines };
   }
 
-  async excerpt({ document: id, number }: Place): Promise<VaultExcerpt> {
+  async excerpt({ document: id, number }: SectionRef): Promise<VaultExcerpt> {
     const document = await this.document(id);
     const near = await this.vault.sections(id, number - 1, number + 1);
     const [before, own, after] = [-1, 0, 1].map((step) => near.find((section) => section.number === number + step));

@@ -12,10 +12,10 @@ import type { Service } from "../service.js";
 import type { Session } from "../session.js";
 import { turnSpec } from "../spec.js";
 import { type Head, Memory, turnAt } from "./memory.js";
-import { type CallOptions, forRun, type TurnOptions } from "./options.js";
-import { Progress } from "./progress.js";
-import type { Script } from "./script.js";
-import { grantOf } from "./skills.js";
+import { type CallOptions, runOptionsOf, type TurnOptions } from "./options.js";
+import { ProgressLine } from "./progress.js";
+import type { ResumableScript } from "./script.js";
+import { grantSkills } from "./skills.js";
 
 const LIMITS = Object.keys(limitOptionsSchema.shape);
 /** They change how a call is watched or how far it may go, and not which call it is. */
@@ -53,14 +53,14 @@ export interface Call<T> {
 }
 
 /** What is behind the methods of an `Outlast`: it names a call, queues it, and starts, follows or finds its run. */
-export class Agent {
+export class LibraryAgent {
   constructor(
     readonly session: Session,
     readonly service: Service,
     private readonly runs: Runs,
     readonly defaults: CallOptions,
     readonly memory: Memory,
-    readonly script: Script | undefined,
+    readonly script: ResumableScript | undefined,
   ) {}
 
   /** All that tells this agent's calls from another's. */
@@ -72,9 +72,9 @@ export class Agent {
   /** A script has nobody to ask, so calls are approved unless the options or `config.toml` say otherwise. */
   async specOf(options: CallOptions): Promise<TurnSpec> {
     const { session } = this;
-    const grant = options.skills && (await grantOf(session, options.skills, options.roots));
+    const grant = options.skills && (await grantSkills(session, options.skills, options.roots));
     const usual = { approve: this.approval(options), questions: options.onQuestion !== undefined };
-    return { ...(await turnSpec(session, { ...usual, ...forRun(options) })), ...grant };
+    return { ...(await turnSpec(session, { ...usual, ...runOptionsOf(options) })), ...grant };
   }
 
   /** Nothing is awaited before the call has its name and its place in the queue, so both follow the caller's order. */
@@ -93,7 +93,7 @@ export class Agent {
 
     const work = async (earlier?: Promise<Head>): Promise<{ head: Head; value: T }> => {
       const head = await unlessAborted(earlier, options.signal);
-      const progress = options.progress === false ? undefined : Progress.start(call.method, call.subject);
+      const progress = options.progress === false ? undefined : ProgressLine.start(call.method, call.subject);
       try {
         const store = await session.store();
         const id = (await script?.locate(store, session.cwd, names)) ?? names.id;
@@ -215,7 +215,7 @@ interface Making<T> {
   call: Call<T>;
   options: TurnOptions;
   head: Head;
-  progress: Progress | undefined;
+  progress: ProgressLine | undefined;
 }
 
 function ifAnsweredElsewhere(error: unknown): void {

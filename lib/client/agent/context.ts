@@ -3,10 +3,10 @@ import { callsOf, textOf } from "../../engine/messages.js";
 import { Transcript } from "../../engine/transcript.js";
 import type { RunView } from "../../engine/view.js";
 import type { Session } from "../session.js";
-import type { Agent } from "./agent.js";
+import type { LibraryAgent } from "./agent.js";
 import { type Head, turnAt } from "./memory.js";
-import { type CallOptions, checked } from "./options.js";
-import { turn } from "./turns.js";
+import { type CallOptions, checkOptions } from "./options.js";
+import { callTurn } from "./turns.js";
 
 export interface ContextMessage {
   /** `system` is a summary of earlier messages. */
@@ -31,8 +31,8 @@ export async function contextAt(session: Session, head: Head): Promise<ContextMe
 }
 
 /** A turn that only compacts. Unless the context goes on from that turn, it is no more than a summary. */
-export async function digest(
-  agent: Agent,
+export async function summarizeContext(
+  agent: LibraryAgent,
   method: "contextSummarize" | "contextCompact",
   options: CallOptions,
 ): Promise<string> {
@@ -40,9 +40,9 @@ export async function digest(
     (await contextAt(agent.session, { turn: id }))[0]?.content ?? "";
   const context = method === "contextCompact" ? "extends" : "reads";
   const events = [{ type: "compact_requested", by: "user", whole: true } as const];
-  return turn(agent, { method, subject: "the context", context, events, read }, checked(options));
+  return callTurn(agent, { method, subject: "the context", context, events, read }, checkOptions(options));
 }
 
-export function clear({ memory, session }: Agent): Promise<ContextMessage[]> {
+export function clearContext({ memory, session }: LibraryAgent): Promise<ContextMessage[]> {
   return memory.extend("", async (head) => ({ head: undefined, value: await contextAt(session, await head) }));
 }

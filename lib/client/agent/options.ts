@@ -72,7 +72,7 @@ const FIELDS: Record<string, z.ZodType> = { ...runFields, ...OWN, ...EXTRA };
 const COMMON = Object.keys({ ...runFields, ...OWN });
 
 /** Throws at a key that is neither common nor one of `extra`, so that a typo is never ignored. */
-export function checked<Options extends CallOptions>(options: Options, extra: readonly string[] = []): Options {
+export function checkOptions<Options extends CallOptions>(options: Options, extra: readonly string[] = []): Options {
   if (typeof options !== "object" || options === null) throw new UsageError("The options must be an object.");
   const known = [...extra, ...COMMON];
   for (const [key, value] of Object.entries(options)) {
@@ -89,6 +89,6 @@ export function checkOption(key: string, value: unknown, field = FIELDS[key]): v
 }
 
 /** Those of the options that any run takes. */
-export function forRun(options: CallOptions): RunOptions {
+export function runOptionsOf(options: CallOptions): RunOptions {
   return Object.fromEntries(Object.entries(options).filter(([key]) => key in runFields));
 }

@@ -10,9 +10,9 @@ import { type Terms, termsSchema, type UntilTerms } from "../../kinds/pattern/cl
 import { hasMissed, inheritedRecord } from "../../kinds/pattern/client/until.js";
 import type { PatternName, PatternResults, Role, UntilResult } from "../../kinds/pattern/model.js";
 import type { Store } from "../../store/store.js";
-import type { Agent, Call } from "./agent.js";
+import type { Call, LibraryAgent } from "./agent.js";
 import { type Head, turnAt } from "./memory.js";
-import { type CallOptions, checked, checkOption } from "./options.js";
+import { type CallOptions, checkOption, checkOptions } from "./options.js";
 
 /** The method, the options that are the pattern's own terms, and what it does with the context. */
 const METHODS: Record<PatternName, { method: string; terms?: Array<keyof Terms>; context?: Call<unknown>["context"] }> =
@@ -31,11 +31,11 @@ const METHODS: Record<PatternName, { method: string; terms?: Array<keyof Terms>;
 const OF_FILES: readonly PatternName[] = ["gate", "check", "until", "review", "refine"];
 
 /** The agents besides the caller. An `author` takes no turn, and only its last answer is used. */
-type Others = Partial<Record<Exclude<Role, "self"> | "author", Agent>>;
+type Others = Partial<Record<Exclude<Role, "self"> | "author", LibraryAgent>>;
 
 /** Makes a call that is a pattern. It has the limits and the environment of `agent`, for all who take part. */
-export async function pattern<Name extends PatternName>(
-  agent: Agent,
+export async function callPattern<Name extends PatternName>(
+  agent: LibraryAgent,
   name: Name,
   subject: string | undefined,
   asked: CallOptions,
@@ -44,7 +44,7 @@ export async function pattern<Name extends PatternName>(
   const { session, service } = agent;
   const { method, terms: own = [], context } = METHODS[name];
   if (subject !== undefined && typeof subject !== "string") throw new UsageError(`${method} takes a string.`);
-  const overrides = name === "gate" ? forGate(agent, checked(asked)) : checked(asked, own);
+  const overrides = name === "gate" ? forGate(agent, checkOptions(asked)) : checkOptions(asked, own);
   const { author, ...cast } = given(others);
   // As they are now, whatever those agents are asked while this call waits its turn.
   const heads = { other: headOf(others.other), author: headOf(author) };
@@ -93,7 +93,7 @@ async function lastAttempt(store: Store, run: string): Promise<Journaled<"steppe
 }
 
 /** A gate calls no model, so it needs no key. Its timeout makes it red, where another call's is a failure. */
-function forGate({ defaults }: Agent, options: CallOptions): CallOptions & UntilTerms {
+function forGate({ defaults }: LibraryAgent, options: CallOptions): CallOptions & UntilTerms {
   const timeout = options.maxWall ?? defaults.maxWall;
   const modelless = { model: "mock/none", fallbackModel: undefined, maxCost: "auto", maxWall: "auto", skills: [] };
   const gateTimeout = timeout === "auto" ? "24h" : timeout;
@@ -101,7 +101,7 @@ function forGate({ defaults }: Agent, options: CallOptions): CallOptions & Until
   return { ...options, ...modelless, gateTimeout };
 }
 
-function headOf(agent: Agent | undefined): Promise<Head> | undefined {
+function headOf(agent: LibraryAgent | undefined): Promise<Head> | undefined {
   return agent?.defaults.memory === false ? undefined : agent?.memory.head;
 }
 
@@ -110,7 +110,7 @@ function noClaim(): never {
 }
 
 /** A run's tree has one environment, so a guest's model must be reached in the same way from the host's. */
-async function guestSpec(host: Agent, guest: Agent): Promise<TurnSpec> {
+async function guestSpec(host: LibraryAgent, guest: LibraryAgent): Promise<TurnSpec> {
   const spec = await guest.specOf(guest.defaults);
   const [ours, theirs] = [host, guest].map(({ session }) => [
     session.home,

@@ -6,11 +6,11 @@ const FRAMES = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
 const FRAME_MS = 100;
 
 /** The calls in progress. They share the terminal's last line, which shows the newest. */
-const shown = new Set<Progress>();
+const shown = new Set<ProgressLine>();
 let ticker: NodeJS.Timeout | undefined;
 
 /** A line on stderr that moves while a call runs, and stays once it has ended. */
-export class Progress {
+export class ProgressLine {
   private readonly began = Date.now();
   private isHeld = false;
 
@@ -20,9 +20,9 @@ export class Progress {
   ) {}
 
   /** Undefined where stderr is not a terminal. */
-  static start(method: string, subject: string): Progress | undefined {
+  static start(method: string, subject: string): ProgressLine | undefined {
     if (!process.stderr.isTTY || process.env.TERM === "dumb") return undefined;
-    const progress = new Progress(method, subject);
+    const progress = new ProgressLine(method, subject);
     shown.add(progress);
     if (!process.env.NO_COLOR) ticker ??= setInterval(() => [...shown].at(-1)?.draw(), FRAME_MS).unref();
     return progress;

@@ -2,7 +2,7 @@ import type { Journaled } from "../../engine/events.js";
 import { isWithin } from "../../engine/paths.js";
 import { isActive, type Run } from "../../engine/run.js";
 import { hashOf } from "../../store/blobs.js";
-import type { Runs } from "../../store/runs.js";
+import type { StoredRuns } from "../../store/runs.js";
 import type { Store } from "../../store/store.js";
 import { projectFingerprint } from "../../system/project-files.js";
 import { privatePaths } from "../../system/secret-paths.js";
@@ -28,7 +28,7 @@ interface Past {
  * Names the calls of a resumable script, so that the same call gets the same run however often the script is started.
  * A call's position is counted only among identical calls: the order of parallel work then changes no name.
  */
-export class Script {
+export class ResumableScript {
   /** A verdict that was checked again has come out otherwise, so the script may take another path. */
   hasDiverged = false;
   private readonly made = new Map<string, number>();
@@ -68,11 +68,11 @@ export class Script {
   }
 
   /** Whether an earlier start of the script made another call after this one had halted, as when it caught the error. */
-  async wentPast(runs: Runs, { spec, updated_at }: Run): Promise<boolean> {
+  async wentPast(runs: StoredRuns, { spec, updated_at }: Run): Promise<boolean> {
     return (await this.earlierCalls(runs, spec.cwd)).some(({ created_at }) => created_at > updated_at);
   }
 
-  private async earlierCalls(runs: Runs, cwd: string): Promise<Run[]> {
+  private async earlierCalls(runs: StoredRuns, cwd: string): Promise<Run[]> {
     return (await runs.startingWith(`${this.name}.`))
       .filter(({ id }) => AFTER_THE_NAME.test(id.slice(this.name.length)))
       .filter((call) => call.spec.cwd === cwd && call.created_at < this.began);

@@ -14,7 +14,7 @@ const LONGEST_NAME = 255;
 const PLAINLY_A_PATH = /^\S+$|^\.{0,2}\//;
 
 /** Puts these in the system prompt, and closes every other skill. A path that is missing is an error, and never prose. */
-export async function grantOf(
+export async function grantSkills(
   session: Session,
   entries: readonly string[],
   roots?: readonly string[],

@@ -14,8 +14,8 @@ import type { Writer } from "../../store/writer.js";
 import { begin, lastTurn } from "../begin.js";
 import { userMessage } from "../message.js";
 import { checkSandbox } from "../sandbox.js";
-import { type Agent, type Call, CallError } from "./agent.js";
-import { type CallOptions, checked, type TurnOptions } from "./options.js";
+import { type Call, CallError, type LibraryAgent } from "./agent.js";
+import { type CallOptions, checkOptions, type TurnOptions } from "./options.js";
 
 const OF_A_TURN = ["resume", "attach"];
 
@@ -32,7 +32,7 @@ interface Turn<T> extends Omit<Call<T>, "begin"> {
 }
 
 /** Makes a call that is one turn. One that does not join the context can only read. */
-export function turn<T>(agent: Agent, call: Turn<T>, overrides: TurnOptions): Promise<T> {
+export function callTurn<T>(agent: LibraryAgent, call: Turn<T>, overrides: TurnOptions): Promise<T> {
   const { session, service } = agent;
   const { method, subject, context, task, attach, events } = call;
   const start: Call<T>["begin"] = async ({ id, options, after }) => {
@@ -60,18 +60,26 @@ async function continued({ runs }: Writer, after: Run): Promise<string | undefin
 
 const answerOf = ({ answer }: RunView): string => String(answer);
 
-export async function ask(agent: Agent, subject: string, options: TurnOptions): Promise<string> {
+export async function ask(agent: LibraryAgent, subject: string, options: TurnOptions): Promise<string> {
   const call = { method: "ask", subject, context: "extends", task: () => subject, read: answerOf } as const;
-  return turn(agent, call, checked(options, OF_A_TURN));
+  return callTurn(agent, call, checkOptions(options, OF_A_TURN));
 }
 
-export async function carryOut(agent: Agent, subject: string, options: TurnOptions): Promise<string> {
+export async function carryOut(agent: LibraryAgent, subject: string, options: TurnOptions): Promise<string> {
   const task = (): string => `${subject}\n\nCarry this out, and report what you did.`;
-  return turn(agent, { method: "do", subject, context: "extends", task, read: answerOf }, checked(options, OF_A_TURN));
+  return callTurn(
+    agent,
+    { method: "do", subject, context: "extends", task, read: answerOf },
+    checkOptions(options, OF_A_TURN),
+  );
 }
 
-export async function write(agent: Agent, subject: string, given: TurnOptions & { path?: string }): Promise<string> {
-  const options = checked(given, [...OF_A_TURN, "path"]);
+export async function write(
+  agent: LibraryAgent,
+  subject: string,
+  given: TurnOptions & { path?: string },
+): Promise<string> {
+  const options = checkOptions(given, [...OF_A_TURN, "path"]);
   const { cwd } = agent.session;
   const [folder = "."] = options.roots ?? agent.defaults.roots ?? [];
   const pathOf = (id: string): string => {
@@ -90,22 +98,26 @@ export async function write(agent: Agent, subject: string, given: TurnOptions & 
     throw new CallError(`Run ${run.id} did not write ${path}. It said: ${oneLine(answerOf(run), 300)}`, run);
   };
   const task = (id: string): string => `Write this to the file ${pathOf(id)}:\n\n${subject}`;
-  return turn(agent, { method: "write", subject, context: "extends", task, read }, options);
+  return callTurn(agent, { method: "write", subject, context: "extends", task, read }, options);
 }
 
-export async function summarize(agent: Agent, file: string, options: CallOptions): Promise<string> {
+export async function summarize(agent: LibraryAgent, file: string, options: CallOptions): Promise<string> {
   const task = (): string => `Summarize the attached file, ${file}. Answer with the summary alone.`;
-  return turn(agent, { method: "summarize", subject: file, task, attach: [file], read: answerOf }, checked(options));
+  return callTurn(
+    agent,
+    { method: "summarize", subject: file, task, attach: [file], read: answerOf },
+    checkOptions(options),
+  );
 }
 
-export async function search(agent: Agent, subject: string, options: CallOptions): Promise<string> {
+export async function search(agent: LibraryAgent, subject: string, options: CallOptions): Promise<string> {
   const task = (): string =>
     `Search the project for this: ${subject}\n\nAnswer with one finding a line, as path:line and a few words. If there are none, say so.`;
-  return turn(agent, { method: "search", subject, task, read: answerOf }, checked(options));
+  return callTurn(agent, { method: "search", subject, task, read: answerOf }, checkOptions(options));
 }
 
 export async function extract<T>(
-  agent: Agent,
+  agent: LibraryAgent,
   subject: string,
   schema: Schema<T>,
   options: CallOptions & Pick<TurnOptions, "attach">,
@@ -130,5 +142,9 @@ export async function extract<T>(
       throw new CallError(`The answer of run ${run.id} does not fit the schema: ${why}`, run);
     }
   };
-  return turn(agent, { method: "extract", subject, identity: shape, task, read }, checked(options, ["attach"]));
+  return callTurn(
+    agent,
+    { method: "extract", subject, identity: shape, task, read },
+    checkOptions(options, ["attach"]),
+  );
 }

@@ -8,7 +8,7 @@ import { privateFolder, writePrivate } from "../../system/home.js";
 import { packagePath } from "../../system/installation.js";
 import type { Session } from "../session.js";
 import type { Entry } from "./keeper.js";
-import { KEEPERS } from "./keepers.js";
+import { KEEPERS } from "./schedulers.js";
 
 export const TICK_SCHEDULERS = ["cron", "launchd", "schtasks"] as const;
 export const LOGIN_SCHEDULERS = ["systemd", "launchd"] as const;

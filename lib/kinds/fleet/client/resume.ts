@@ -1,4 +1,4 @@
-import type { ResumeOptions, Resumption } from "../../../client/kind.js";
+import type { ResumeOptions, ResumePlan } from "../../../client/kind.js";
 import type { Session } from "../../../client/session.js";
 import { checkModel } from "../../../client/spec.js";
 import { OutlastError, UsageError } from "../../../engine/errors.js";
@@ -33,7 +33,7 @@ export async function resume(
   run: Run<"fleet">,
   { maxCalls, maxAgentCost, model, fallbackModel }: ResumeOptions,
   { max_cost_usd }: Limits,
-): Promise<Resumption> {
+): Promise<ResumePlan> {
   if (model || fallbackModel)
     throw new UsageError(`Run ${run.id} is a fleet, whose members keep their models. It can be given new limits.`);
   const chosen = parseOptions(agentLimitsSchema, { maxCalls, maxAgentCost });

@@ -1,4 +1,4 @@
-import { placeOf } from "../../../client/extensions.js";
+import { extensionContextOf } from "../../../client/extensions.js";
 import type { Session } from "../../../client/session.js";
 import type { Started } from "../../../engine/events.js";
 import { parseModel } from "../../../engine/models.js";
@@ -13,7 +13,7 @@ export async function forAnyWorker(session: Session, started: Started): Promise<
   const models = portableModels(started);
   if (!(await session.store()).site || !needsNoMachine(started.spec, models)) return started;
 
-  const guard = (await loadExtensions(placeOf(session))).loaded.find(
+  const guard = (await loadExtensions(extensionContextOf(session))).loaded.find(
     ({ hooks, policy }) => policy || hooks.includes("before_tool") || hooks.includes("after_tool"),
   );
   if (guard) {

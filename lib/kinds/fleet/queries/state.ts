@@ -1,6 +1,6 @@
 import type { Journaled } from "../../../engine/events.js";
 import type { Run } from "../../../engine/run.js";
-import { keptFolded } from "../../../store/recent.js";
+import { cachedFold } from "../../../store/fold-cache.js";
 import type { Store } from "../../../store/store.js";
 import { Board } from "../board.js";
 import { faultOf } from "../faults.js";
@@ -41,4 +41,4 @@ export async function faultsFiredIn(store: Store, fleet: Run, state: FleetState)
   return faultsFired(state, faultOf(state.setup.faults, "lost-message") && (await boardOf(store, fleet)));
 }
 
-export const boardOf = keptFolded(MOST_BOARDS, async () => new Board());
+export const boardOf = cachedFold(MOST_BOARDS, async () => new Board());

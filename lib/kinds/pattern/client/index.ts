@@ -1,5 +1,5 @@
 import type { KindClient } from "../../../client/kind.js";
-import { notSent } from "../../../client/message.js";
+import { notSentError } from "../../../client/message.js";
 import { given, parseOptions } from "../../../engine/options.js";
 import { hasEnded } from "../../../engine/run.js";
 import { termsSchema, USUAL_ATTEMPTS } from "./terms.js";
@@ -10,7 +10,7 @@ export const pattern: KindClient<"pattern"> = {
   // A hint goes to the attempt that has yet to finish, or else to the run, which keeps it for those to come.
   async recipient({ runs }, run, setup) {
     if (setup.pattern !== "until") return undefined;
-    if (run.status === "completed" || run.stopping) throw notSent(run.id);
+    if (run.status === "completed" || run.stopping) throw notSentError(run.id);
     const last = await runs.find(`${run.id}/${run.children}`);
     const carriesOn = last && (!hasEnded(last) || (last.status !== "completed" && !last.gave_up));
     return carriesOn && !last.spec.no_edits ? last : run;

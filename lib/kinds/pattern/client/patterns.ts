@@ -6,7 +6,7 @@ import type { Service } from "../../../client/service.js";
 import type { Session } from "../../../client/session.js";
 import { checkModel, turnSpec } from "../../../client/spec.js";
 import { view } from "../../../client/view.js";
-import { placed } from "../../../client/worktree.js";
+import { beginInWorkspace } from "../../../client/worktree.js";
 import { UsageError } from "../../../engine/errors.js";
 import type { RunEvent } from "../../../engine/events.js";
 import { given, parseOptions, type RunOptions } from "../../../engine/options.js";
@@ -47,7 +47,9 @@ export class Patterns {
       setup.cast = { other: await speaker(request.against), judge: await speaker(request.judge) };
     }
     const turn = { id, spec: asked, options: chosen, earlier: undefined };
-    const run = await placed(session, service, turn, (spec) => beginPattern(session, service, { id, spec, setup }));
+    const run = await beginInWorkspace(session, service, turn, (spec) =>
+      beginPattern(session, service, { id, spec, setup }),
+    );
     return view(store, run);
   }
 }

@@ -1,5 +1,5 @@
 import type { Selectable, SelectQueryBuilder } from "kysely";
-import type { Database, Schema, Tables } from "../../../store/schema.js";
+import type { Database, Rows, Tables } from "../../../store/schema.js";
 import type { Note, NoteStatus } from "../model.js";
 
 const QUIET_KEPT = 20;
@@ -60,13 +60,13 @@ export class Notes {
   }
 
   /** A note is about a folder, which is on one machine. */
-  private here(): SelectQueryBuilder<Schema, "notes", Selectable<Schema["notes"]>> {
+  private here(): SelectQueryBuilder<Rows, "notes", Selectable<Rows["notes"]>> {
     const { db, machine } = this;
     const all = db.selectFrom("notes").selectAll();
     return machine ? all.where("run", "in", db.selectFrom("runs").select("id").where("machine", "=", machine)) : all;
   }
 }
 
-function noteOf({ at, idle: _, ...row }: Selectable<Schema["notes"]>): Note {
+function noteOf({ at, idle: _, ...row }: Selectable<Rows["notes"]>): Note {
   return { ...row, status: row.status as NoteStatus, created_at: new Date(Number(at)).toISOString() };
 }

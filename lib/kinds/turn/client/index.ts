@@ -1,6 +1,6 @@
 import { lastTurn } from "../../../client/begin.js";
 import type { KindClient } from "../../../client/kind.js";
-import { notSent } from "../../../client/message.js";
+import { notSentError } from "../../../client/message.js";
 import { rootOf } from "../../../engine/ids.js";
 import { nudge, nudgeEvent } from "../../../engine/nudges.js";
 import type { Run } from "../../../engine/run.js";
@@ -10,7 +10,7 @@ import { inherited } from "../delegation.js";
 export const turn: KindClient<"turn"> = {
   async recipient({ runs }, run) {
     const takesHint = run.blocked && (await lastTurn(runs, run)).id === run.id;
-    if ((hasEnded(run) && !takesHint) || run.stopping) throw notSent(run.id, anotherTurn(run));
+    if ((hasEnded(run) && !takesHint) || run.stopping) throw notSentError(run.id, anotherTurn(run));
     return run;
   },
   resume: async () => ({ own: ({ blocked }) => (blocked ? [nudgeEvent(nudge("resumed"))] : []) }),

@@ -1,12 +1,12 @@
 import { begin, lastTurn, newRunId, nextTurn } from "../../../client/begin.js";
 import { mcpServersFor } from "../../../client/handover.js";
-import type { Message } from "../../../client/message.js";
+import type { UserMessage } from "../../../client/message.js";
 import { resolveRun } from "../../../client/resolve.js";
 import { checkSandbox } from "../../../client/sandbox.js";
 import type { Service } from "../../../client/service.js";
 import type { Session } from "../../../client/session.js";
 import { turnSpec } from "../../../client/spec.js";
-import { placed } from "../../../client/worktree.js";
+import { beginInWorkspace } from "../../../client/worktree.js";
 import { UsageError } from "../../../engine/errors.js";
 import type { RunEvent } from "../../../engine/events.js";
 import { isRoot } from "../../../engine/ids.js";
@@ -17,7 +17,7 @@ import { TURN } from "../kind.js";
 export interface NewTurn {
   title: string;
   options: RunOptions;
-  message?: Message;
+  message?: UserMessage;
   events?: RunEvent[];
 }
 
@@ -39,7 +39,7 @@ export async function beginTurn(
   const { host, mcpServers } = parseOptions(runOptionsSchema, options);
   const servers = Object.keys(mcpServersFor(session, asked, mcpServers));
   Object.assign(asked, given({ host, mcp_servers: servers.length > 0 ? servers : undefined }));
-  return placed(session, service, { id, spec: asked, options, earlier }, (spec) => {
+  return beginInWorkspace(session, service, { id, spec: asked, options, earlier }, (spec) => {
     const closed = earlier?.spec.roots.filter((root) => !spec.roots.includes(root)) ?? [];
     if (closed.length > 0)
       session.notice(`That conversation also had ${closed.join(", ")} open. --root opens folders.`);

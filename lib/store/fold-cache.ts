@@ -10,7 +10,7 @@ interface Fold {
 }
 
 /** Keeps recent runs' journals folded, so that a call reads only the events since the last. */
-export function keptFolded<Kept extends Fold>(
+export function cachedFold<Kept extends Fold>(
   most: number,
   begin: (store: Store, run: string) => Promise<Kept>,
 ): (store: Store, run: Run) => Promise<Kept> {

@@ -1,6 +1,6 @@
 import { EventEmitter, once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Backend, Topic } from "./backend.js";
+import type { SqlBackend, Topic } from "./backend.js";
 
 /** A notification can be lost, and time passes without one. */
 const FALLBACK_MS = 1000;
@@ -9,17 +9,17 @@ interface WatchOptions {
   topic?: Topic;
   signal?: AbortSignal;
   /** The least time between two reads, however busy the store is. */
-  restMs?: () => number;
+  debounceMs?: () => number;
 }
 
 /** Tells the processes that wait on the store when to read it again. */
-export class Changes {
+export class Notifier {
   private readonly emitter = new EventEmitter().setMaxListeners(0);
   private readonly closed = new AbortController();
   /** How many notifications have come, for each topic that is subscribed to. */
   private readonly counts = new Map<Topic, number>();
 
-  constructor(private readonly backend: Backend) {}
+  constructor(private readonly backend: SqlBackend) {}
 
   /** After the commit. */
   notify(topic: Topic = "changes"): void {
@@ -27,7 +27,7 @@ export class Changes {
   }
 
   /** Yields at once, and again whenever the store may have changed since the last yield began. An abort throws. */
-  async *watch({ topic = "changes", signal, restMs = () => 20 }: WatchOptions = {}): AsyncGenerator<void> {
+  async *watch({ topic = "changes", signal, debounceMs = () => 20 }: WatchOptions = {}): AsyncGenerator<void> {
     const { counts, emitter } = this;
     const emit = (): void => {
       counts.set(topic, (counts.get(topic) ?? 0) + 1);
@@ -40,7 +40,7 @@ export class Changes {
     for (;;) {
       const seen = counts.get(topic);
       yield;
-      const rest = restMs();
+      const rest = debounceMs();
       await sleep(rest, undefined, { signal });
       if (counts.get(topic) !== seen) continue;
       // A subscription keeps no process alive, so this timer must.

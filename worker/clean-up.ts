@@ -2,12 +2,12 @@ import { rm } from "node:fs/promises";
 import type { Store } from "../lib/store/store.js";
 import { findLeftovers } from "../lib/system/leftovers.js";
 import { logFailure } from "./log.js";
-import { rested } from "./loops.js";
+import { sleepUnlessAborted } from "./sleep.js";
 
 const TIDY_EVERY_MS = 60_000;
 
 /** Removes what a killed process left, and what a shared run that ended on another machine had on this one. */
-export async function keepTidy({ home, runs }: Store, signal: AbortSignal): Promise<void> {
+export async function cleanUpLeftovers({ home, runs }: Store, signal: AbortSignal): Promise<void> {
   const tidy = async (settledMs?: number): Promise<void> => {
     const open = (await runs.open()).map(({ id }) => id);
     for (const path of findLeftovers(home, open, settledMs)) await rm(path, { recursive: true, force: true });
@@ -15,5 +15,5 @@ export async function keepTidy({ home, runs }: Store, signal: AbortSignal): Prom
   const failed = logFailure("Could not tidy up");
   // A run that ended just before the last worker did has yet to be settled, and needs its files for that.
   await tidy(Infinity).catch(failed);
-  while (await rested(TIDY_EVERY_MS, signal)) await tidy().catch(failed);
+  while (await sleepUnlessAborted(TIDY_EVERY_MS, signal)) await tidy().catch(failed);
 }

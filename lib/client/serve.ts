@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "../engine/errors.js";
 import type { Host, Reply } from "../engine/hosting.js";
-import { RENEW_EVERY_MS, type Request, type Requests } from "../store/requests.js";
+import { RENEW_EVERY_MS, type RequestRow, type Requests } from "../store/requests.js";
 import type { Session } from "./session.js";
 
 export interface Asker {
@@ -21,7 +21,7 @@ export interface Hosting {
 }
 
 /** Answers the worker's requests to `name` until closed. Returns once the lease is held. */
-export async function serve(session: Session, name: string, methods: Methods): Promise<Hosting> {
+export async function serveRequests(session: Session, name: string, methods: Methods): Promise<Hosting> {
   const { requests, changes } = await session.store();
   const holder = randomUUID();
   const inHand = new Map<string, AbortController>();
@@ -71,7 +71,7 @@ export async function serve(session: Session, name: string, methods: Methods): P
   };
 }
 
-async function answer(requests: Requests, methods: Methods, request: Request, signal: AbortSignal): Promise<void> {
+async function answer(requests: Requests, methods: Methods, request: RequestRow, signal: AbortSignal): Promise<void> {
   let reply: Reply;
   try {
     const method = methods[request.method];

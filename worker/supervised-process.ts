@@ -1,7 +1,7 @@
 import type { ChildProcess } from "node:child_process";
 import { messageOf } from "../lib/engine/errors.js";
 import { log } from "./log.js";
-import { rested } from "./loops.js";
+import { sleepUnlessAborted } from "./sleep.js";
 
 const STEADY_MS = 10_000;
 const MOST_EARLY_EXITS = 4;
@@ -18,7 +18,7 @@ export interface Program {
 }
 
 /** A child process that is started again whenever it dies, for as long as it takes. */
-export class KeptAlive {
+export class SupervisedProcess {
   private readonly stopping = new AbortController();
   private readonly kept: Promise<void>;
   private child: ChildProcess | undefined;
@@ -49,7 +49,7 @@ export class KeptAlive {
   private async keep(): Promise<void> {
     const { name, report, lastWords } = this.program;
     const { signal } = this.stopping;
-    for (let earlyExits = 0; !signal.aborted; await rested(backoffMs(earlyExits), signal)) {
+    for (let earlyExits = 0; !signal.aborted; await sleepUnlessAborted(backoffMs(earlyExits), signal)) {
       try {
         this.isUp = false;
         this.child = await this.program.start(signal);
@@ -60,7 +60,7 @@ export class KeptAlive {
       }
       if (signal.aborted) this.child.kill("SIGKILL");
       const started = Date.now();
-      const ending = await endingOf(this.child);
+      const ending = await waitForExit(this.child);
       if (signal.aborted) return;
 
       // Being killed or told to stop says nothing about the program, so only its own failures count against it.
@@ -77,7 +77,7 @@ function backoffMs(earlyExits: number): number {
 }
 
 /** Resolves once the process has ended and its last output has been read. */
-export function endingOf(child: ChildProcess): Promise<string> {
+export function waitForExit(child: ChildProcess): Promise<string> {
   return new Promise((resolve) => {
     child.on("error", (error) => resolve(error.message));
     // The lifeline's watcher holds the other pipes open until this one closes.

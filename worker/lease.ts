@@ -1,13 +1,13 @@
 import { OutlastError } from "../lib/engine/errors.js";
-import { workersOf } from "../lib/store/cluster.js";
+import { leaseNameOf } from "../lib/store/cluster.js";
 import { RENEW_EVERY_MS } from "../lib/store/requests.js";
 import type { Store } from "../lib/store/store.js";
 import { logFailure } from "./log.js";
-import { rested } from "./loops.js";
 import type { Queue } from "./queues.js";
+import { sleepUnlessAborted } from "./sleep.js";
 
 /** A worker's lease on one queue, by which other machines know that it is up. */
-export class Presence {
+export class WorkerLease {
   private readonly host: string;
   private readonly holder: string;
   private readonly taskQueue: string;
@@ -16,7 +16,7 @@ export class Presence {
     private readonly store: Store,
     { client, name, taskQueue }: Queue,
   ) {
-    this.host = workersOf(name);
+    this.host = leaseNameOf(name);
     this.taskQueue = taskQueue;
     this.holder = `${Date.now()} ${crypto.randomUUID()}@${taskQueue} ${client.options.namespace}`;
   }
@@ -26,13 +26,13 @@ export class Presence {
   }
 
   async keep(signal: AbortSignal): Promise<void> {
-    while (await rested(RENEW_EVERY_MS, signal))
+    while (await sleepUnlessAborted(RENEW_EVERY_MS, signal))
       await this.renew().catch(logFailure("Could not renew the worker's lease"));
     await this.store.requests.release(this.holder);
   }
 
   /** For work that any of the task queue's workers could do, and one should. */
-  async isEldest(): Promise<boolean> {
+  async isOldest(): Promise<boolean> {
     const holders = await this.store.requests.holders(this.host);
     return holders.filter((holder) => taskQueueIn(holder) === this.taskQueue).sort()[0] === this.holder;
   }
@@ -50,7 +50,7 @@ function taskQueueIn(holder: string): string | undefined {
 
 /** Workers in two namespaces would each start a workflow for the same run. The leases say where those that are up work. */
 export async function requireOneNamespace({ requests }: Store, queue: string, namespace = "default"): Promise<void> {
-  const theirs = (await requests.holders(workersOf(queue))).map((holder) => holder.split(" ").slice(2).join(" "));
+  const theirs = (await requests.holders(leaseNameOf(queue))).map((holder) => holder.split(" ").slice(2).join(" "));
   const other = theirs.find((name) => name && name !== namespace);
   if (other)
     throw new OutlastError(
