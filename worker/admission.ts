@@ -6,7 +6,7 @@ import type { Home } from "../lib/system/home.js";
 import { whyNotServed } from "../lib/system/served-roots.js";
 import { homeEnvironment } from "../lib/system/settings.js";
 
-/** What a worker makes of a run: why it will not serve it, or the environment to serve it in. */
+/** For each run, returns the environment to serve it in, or the reason why this worker will not. */
 export function createAdmit(home: Home, variables: Variables, roots?: string[]): Dependencies["admit"] {
   return ({ id, spec, placement }) => {
     if (placement?.shared) {

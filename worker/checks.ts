@@ -33,7 +33,7 @@ interface Check {
   name: string;
   /** Installs nothing, starts no service and spends nothing. */
   examine(session: Session): Promise<CheckOutcome>;
-  /** For whatever `examine` throws, unless the message ends with a mend of its own. */
+  /** The fix for whatever `examine` throws, unless the message ends with its own. */
   mend: string;
 }
 
@@ -56,14 +56,14 @@ export async function runChecks(session: Session): Promise<DoctorResult[]> {
       ...(await examine(session).catch((error: unknown) => failure("problem", error, mend))),
     })),
   );
-  // One bad file can fail several checks, and only the first knows the mend.
+  // One bad file can fail several checks, and only the first has the right fix.
   return results.map((result) => {
     const first = results.find(({ detail }) => detail === result.detail) ?? result;
     return first === result ? result : { ...result, mend: `Mend the ${first.name} problem first.` };
   });
 }
 
-/** Our own errors give the cause in one sentence and the mend in the next. */
+/** Our own errors give the cause in one sentence and the fix in the next. */
 function failure(status: "warning" | "problem", error: unknown, mend: string): CheckOutcome {
   const message = oneLine(messageOf(error), 500);
   const own = error instanceof OutlastError ? /^(.+?\.) ([A-Z].*\.)$/.exec(message) : null;

@@ -13,7 +13,7 @@ export async function cleanUpLeftovers({ home, runs }: Store, signal: AbortSigna
     for (const path of findLeftovers(home, open, settledMs)) await rm(path, { recursive: true, force: true });
   };
   const failed = logFailure("Could not tidy up");
-  // A run that ended just before the last worker did has yet to be settled, and needs its files for that.
+  // A run that ended just before the previous worker died is not settled yet, and needs its files for that.
   await tidy(Infinity).catch(failed);
   while (await sleepUnlessAborted(TIDY_EVERY_MS, signal)) await tidy().catch(failed);
 }

@@ -10,8 +10,8 @@ export interface TemporalConnection {
 }
 
 /**
- * Gives the way to connect to the embedded server, or else to the cluster that Temporal's own variables and profile
- * describe. Those are read now, so that a missing certificate is found before Temporal's runtime has been started.
+ * Returns a function that connects to the embedded server, or to the cluster in Temporal's variables and profile. Those
+ * are read now, so that a missing certificate is reported before Temporal's runtime starts.
  */
 export async function createConnector(
   settings: Variables,
@@ -19,7 +19,7 @@ export async function createConnector(
 ): Promise<() => Promise<TemporalConnection>> {
   if (embedded) return async () => ({ connection: await NativeConnection.connect({ address: await embedded }) });
   const refuse = (error: unknown): never => {
-    // A transport's failure comes as Rust's dump of it.
+    // A transport error arrives as Rust's debug output.
     const cause = /message: "(.+?)" }/.exec(messageOf(error))?.[1] ?? messageOf(error).replace(/\.$/, "");
     throw new OutlastError(
       `Temporal at ${settings.TEMPORAL_ADDRESS} cannot be used: ${cause}. Check the TEMPORAL_ variables, and that it is up.`,

@@ -4,7 +4,7 @@ import { optionalTsToMs } from "@temporalio/common";
 import type { Run } from "../lib/engine/run.js";
 import { type Queue, workflowOf } from "./queues.js";
 
-/** The reason that we give when we terminate a workflow, by which we know it from a person's. */
+/** The reason on our own terminations, which distinguishes them from a person's. */
 export const OUR_TERMINATION = "Outlast ended this workflow, which could not go on.";
 /** The identity under which the server terminates a workflow, as when its history is too long. */
 const SERVER = "history-service";
@@ -15,16 +15,16 @@ export type Diagnosis =
   | { state: "healthy" | "missing" }
   /** A person ended it in Temporal. */
   | { state: "stopped"; cause: string }
-  /** It will not go on, or not soon, through no fault of the run's. */
+  /** It is stuck, for a reason outside the run. */
   | { state: "stranded"; cause: string }
   /** Its code failed, and may fail again in a fresh execution. */
   | { state: "failed"; cause: string };
 
 /** What the worker knows of the other workers. */
 export interface Peers {
-  /** The task queues of other builds that have a worker up, which looks after them. */
+  /** The task queues of other builds that still have a worker up. */
   otherQueues: string[];
-  /** Whoever began a task before this time is dead. */
+  /** A task that started before this time belongs to a dead worker. */
   deadBefore?: number;
 }
 

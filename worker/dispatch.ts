@@ -30,7 +30,7 @@ export async function wake(
   });
 }
 
-/** Temporal's reason, if it refused the request itself, so that to send it again is of no use. */
+/** Temporal's reason, if it rejected the request as invalid, so that a retry is useless. */
 export function rejectionReason(error: unknown): string | undefined {
   const cause = error instanceof Error && error.cause;
   return isGrpcServiceError(cause) && cause.code === INVALID_ARGUMENT ? cause.message : undefined;
@@ -44,7 +44,7 @@ export async function dispatch(store: Store, queue: Queue, signal: AbortSignal):
     try {
       for (const due of wakes) {
         await wake(queue, due).catch((error: unknown) => {
-          // The reconciler meets the same refusal, and pauses the run with it.
+          // The reconciler gets the same rejection, and pauses the run.
           if (!rejectionReason(error)) throw error;
         });
         await store.wakes.delivered(due.seq);

@@ -11,13 +11,13 @@ import { findTemporal, installTemporal } from "./temporal-program.js";
 import { areFree, choosePorts, type Ports, serverIsUp, startServer, trialProblem } from "./temporal-server.js";
 
 const SLOW_START_MS = 15_000;
-/** So that a server which complains even of a new database is not restarted without a pause. */
+/** Prevents a restart loop if the server reports damage even in a new database. */
 const NEW_DATABASE_GRACE_MS = 10_000;
 
 export interface Supervision {
   publish(change: Partial<ServiceRecord>): void;
   report(problem?: string): void;
-  /** The server has another address or a new database, so all that a worker knows of it is void. */
+  /** The server has another address or a new database, so the worker must restart. */
   onReplaced(): void;
 }
 
@@ -62,7 +62,7 @@ export class EmbeddedTemporal {
     const { home, supervision, ports: previous } = this;
     const program = findTemporal(home, process.env) ?? (await this.install(signal));
     const ports = previous && (await areFree(previous)) ? previous : await choosePorts();
-    // The cause may have passed by the time of the trial, so the database is blamed only for a failure between two.
+    // The cause may be gone by the time of the trial, so blame the database only for a failure between two trials.
     const hasFailed = ports === previous && this.failedToStart;
     const passedTrial = hasFailed && (await this.startsAfresh(program, signal));
     if (passedTrial && this.passedTrial) this.damage ??= this.lastWords ?? "the server starts only without it";

@@ -3,7 +3,7 @@ import { type EndReport, reports } from "../activities/runtime/reports.js";
 
 const MOST_REMEMBERED = 1000;
 
-/** Hears of each end once, though a run is settled again whenever a wake arrives late, as a fleet's last one does. */
+/** Reports each end once, although a late wake, such as a fleet's last, settles a run again. */
 export function onEnd(listener: (run: EndReport) => void): void {
   const heard = new LRUCache<string, true>({ max: MOST_REMEMBERED });
   reports.on("ended", (run) => {

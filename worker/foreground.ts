@@ -13,7 +13,7 @@ import { log } from "./log.js";
 import { runWorker } from "./worker.js";
 
 const LOCK_WAIT_MS = 1000;
-/** How long it has, once the calls in hand are over, to tell the servers and the collector. */
+/** Time allowed after the drain, to close connections and flush spans. */
 const FAREWELL_MS = 10_000;
 
 export interface ForegroundOptions {
@@ -70,7 +70,7 @@ export async function workInForeground(
   }
 }
 
-/** A clean stop waits for PostgreSQL and Temporal for as long as they are away. To leave without one loses no run. */
+/** A clean stop waits for PostgreSQL and Temporal for as long as they are down. Exiting without one loses no run. */
 function giveUp(): void {
   log("The drain did not finish, so stopping without it. Other workers take over what was in hand.", {}, "warn");
   process.exit(1);

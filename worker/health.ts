@@ -8,7 +8,7 @@ import type { TemporalConnection } from "./connect.js";
 
 const PATIENCE_MS = 2000;
 
-/** Gives the reason why the worker can do no work now, if there is one. */
+/** Returns the reason why the worker cannot work now, if there is one. */
 export type Probe = () => Promise<string | undefined>;
 
 export interface Address {
@@ -38,7 +38,7 @@ export function probeOf(store: Store, { connection, namespace = "default" }: Tem
   };
 }
 
-/** A statement waits for as long as PostgreSQL is away, and a health check must not. */
+/** A statement waits for as long as PostgreSQL is down, and a health check must not. */
 async function silenceOf(server: string, asked: Promise<unknown>): Promise<string | undefined> {
   const inTime = await Promise.race([succeeds(asked), sleep(PATIENCE_MS, false, { ref: false })]);
   return inTime ? undefined : `${server} does not answer.`;

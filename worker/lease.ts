@@ -31,7 +31,7 @@ export class WorkerLease {
     await this.store.requests.release(this.holder);
   }
 
-  /** For work that any of the task queue's workers could do, and one should. */
+  /** Elects one of the task queue's workers, for work that only one should do. */
   async isOldest(): Promise<boolean> {
     const holders = await this.store.requests.holders(this.host);
     return holders.filter((holder) => taskQueueIn(holder) === this.taskQueue).sort()[0] === this.holder;
@@ -48,7 +48,7 @@ function taskQueueIn(holder: string): string | undefined {
   return /^\S+ [^@ ]+@(\S+)/.exec(holder)?.[1];
 }
 
-/** Workers in two namespaces would each start a workflow for the same run. The leases say where those that are up work. */
+/** Workers in two namespaces would each start a workflow for the same run. Each lease names its namespace. */
 export async function requireOneNamespace({ requests }: Store, queue: string, namespace = "default"): Promise<void> {
   const theirs = (await requests.holders(leaseNameOf(queue))).map((holder) => holder.split(" ").slice(2).join(" "));
   const other = theirs.find((name) => name && name !== namespace);

@@ -12,7 +12,7 @@ import { activeOn, type Queue, workflowOf } from "./queues.js";
 import { sleepUnlessAborted } from "./sleep.js";
 
 const EVERY_MS = 3000;
-/** A run that has written an event this recently is plainly alive. */
+/** A run that has written an event this recently is assumed healthy. */
 const QUIET_MS = 2000;
 const PASSES_PER_CLEARING = 10;
 /** How many executions in a row may fail with no progress before the run pauses. */
@@ -28,7 +28,7 @@ export class Reconciler {
   private passes = 0;
   private readonly failures = new LRUCache<string, { progress: string; count: number; at: number }>({ max: 1000 });
 
-  /** Without `presence`, this is the one worker that answers for the queue. */
+  /** Without `lease`, this is the queue's only worker. */
   constructor(
     private readonly dependencies: Dependencies,
     private readonly queue: Queue,
@@ -41,8 +41,8 @@ export class Reconciler {
   }
 
   /**
-   * Temporal would wait for the last worker's tasks to time out, which would be most of a recovery. If a second worker had
-   * one after all, its model call is repeated.
+   * Restarts the previous worker's tasks at once, because waiting for their timeouts would be most of a recovery. If a
+   * live second worker held one, its model call is repeated.
    */
   private async takeOver(): Promise<void> {
     const runs = await activeOn(this.dependencies.store, this.queue);
@@ -59,8 +59,8 @@ export class Reconciler {
   }
 
   /**
-   * Workflows with no active run, on a task queue that nobody polls any more. One whose run has halted has yet to settle
-   * it. One with no run is a schedule's fire, and while it is open Temporal skips all later ones.
+   * Cleans up workflows with no active run, on a task queue that nobody polls any more. If the run has halted, it still
+   * needs settling. If there is no run, it is a schedule's fire, and Temporal skips later fires while it is open.
    */
   private async clearAbandoned(otherQueues: string[]): Promise<void> {
     const { client, name, taskQueue } = this.queue;
@@ -68,7 +68,7 @@ export class Reconciler {
     const ours = `TaskQueue = ${JSON.stringify(name)} OR TaskQueue STARTS_WITH ${JSON.stringify(`${name}-`)}`;
     for await (const listed of client.workflow.list({ query: `${query} AND (${ours})` })) {
       if (otherQueues.includes(listed.taskQueue)) continue;
-      // The list lags behind.
+      // The list is only eventually consistent.
       const workflow = await workflowOf(this.queue, listed.workflowId);
       if (workflow?.runId !== listed.runId || workflow.status.name !== "RUNNING") continue;
       const run = await this.dependencies.store.runs.find(listed.workflowId);

@@ -12,7 +12,7 @@ import type { Queue } from "./queues.js";
 /** Debounced: every run's wake triggers this loop. */
 const SHORTEST_REST_MS = 100;
 const AUDIT_EVERY_MS = 30_000;
-/** How long Temporal has to deliver a fire, and a beat's workflow to close it, before the worker steps in. */
+/** How long Temporal has to deliver a fire, and a beat's workflow to close it, before the worker does so itself. */
 const GRACE_MS = 5000;
 
 /** Keeps one Temporal Schedule for each of the store's, and serves the fires that Temporal could not know of. */
@@ -71,7 +71,7 @@ async function mirror(queue: Queue, schedule: Schedule): Promise<void> {
     await handle.update(() => wanted);
 }
 
-/** For a backlog, a fire that Temporal is late with or never knew of, and a beat that halted with no workflow to close it. */
+/** Handles a backlog, a fire that Temporal has not delivered, and a halted beat with no workflow to close it. */
 async function stepIn(dependencies: Dependencies, schedule: Schedule): Promise<void> {
   const { journal, runs, home } = dependencies.store;
   const { name, beat, paused, owed, counted_to } = schedule;

@@ -32,7 +32,7 @@ import { onEnd } from "./endings.js";
 import { log, logFailure } from "./log.js";
 
 export interface Tracing {
-  /** Sends what is left. */
+  /** Flushes the remaining spans. */
   stop(): Promise<void>;
 }
 

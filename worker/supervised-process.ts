@@ -11,13 +11,13 @@ const GRACE_MS = 3000;
 export interface Program {
   name: string;
   start(signal: AbortSignal): ChildProcess | Promise<ChildProcess>;
-  /** Why the last one ended, if it said. */
+  /** The last process's error message, if it gave one. */
   lastWords(): string | undefined;
-  /** Hears that it cannot start, after each further try, and with no problem that it has recovered. */
+  /** Called after each failed start once it keeps failing, and with no `problem` when it has recovered. */
   report(problem?: string): void;
 }
 
-/** A child process that is started again whenever it dies, for as long as it takes. */
+/** A child process that is restarted whenever it dies, without limit. */
 export class SupervisedProcess {
   private readonly stopping = new AbortController();
   private readonly kept: Promise<void>;
@@ -80,7 +80,7 @@ function backoffMs(earlyExits: number): number {
 export function waitForExit(child: ChildProcess): Promise<string> {
   return new Promise((resolve) => {
     child.on("error", (error) => resolve(error.message));
-    // The lifeline's watcher holds the other pipes open until this one closes.
+    // The server's watchdog shell holds the other pipes open until this one closes.
     child.on("exit", () => child.stdio[3]?.destroy());
     child.on("close", (code, signal) => resolve(signal ?? `status ${code}`));
   });

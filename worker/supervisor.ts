@@ -17,12 +17,12 @@ import { sleepUnlessAborted } from "./sleep.js";
 import { SupervisedProcess } from "./supervised-process.js";
 
 const TICK_MS = 5000;
-/** Long enough to outlast a client's glance at the lock, and short enough for a redundant supervisor to leave quickly. */
+/** Longer than a client's check of the lock, and short enough for a redundant supervisor to exit quickly. */
 const LOCK_WAIT_MS = 250;
 
 /**
- * Keeps Temporal and a worker running until told to stop or idle. Returns at once if another supervisor does. If either
- * cannot start, `onProblem` hears why, and the supervisor keeps trying for as long as it has a run or a schedule to serve.
+ * Keeps Temporal and a worker running until stopped or idle. Returns at once if another supervisor does. If either
+ * cannot start, it calls `onProblem`, and keeps trying for as long as it has a run or a schedule to serve.
  */
 export async function supervise(
   home: Home,
@@ -94,7 +94,7 @@ export async function supervise(
     });
     children.push(worker, ...(temporal ? [temporal] : []));
     const idle = async (): Promise<void> => {
-      // However slow the start, the command that asked for it gets its turn.
+      // Idle time counts only once ready, so that the command that started the service gets to use it.
       while (record.phase !== "ready") if (!(await sleepUnlessAborted(100, shutdown.signal))) return;
       log(`Outlast ${record.build.version} is serving on ${record.temporal?.address}.`);
       await untilIdle(store, files, idleMs, () => publish({}), shutdown.signal);
@@ -141,7 +141,7 @@ function startWorker(home: Home, temporal?: EmbeddedTemporal): ChildProcess {
   return child;
 }
 
-/** Tells runs that were at work that they have a new worker. */
+/** Journals `recovered` on the runs that the previous worker was running. */
 async function markRecovered(store: Store): Promise<void> {
   const interrupted = (await activeOn(store, { shared: false })).filter(
     (run) => run.status === "running" && (run.briefed || run.children > 0),

@@ -9,7 +9,7 @@ import type { Home } from "../lib/system/home.js";
 const SQLITE_CORRUPT = 11;
 const SQLITE_NOTADB = 26;
 
-/** The server's words for broken pages, for another version's tables, and for rows that it cannot decode. */
+/** The server's errors for broken pages, for another version's tables, and for rows that it cannot decode. */
 const DAMAGE =
   /database disk image is malformed|file is not a database|malformed database schema|no such (table|column): \w+|has no column named \w+|cannot parse invalid wire-format data|error deserializing|corrupted history|serviceerror\.DataLoss/i;
 
@@ -36,12 +36,12 @@ export function findDamage(home: Home): string | undefined {
   }
 }
 
-/** The damage that a line of the server's log tells of. The server carries on after it, and fails the same way for ever. */
+/** The damage that a log line reports. The server does not exit after it, and fails the same way for ever. */
 export function damageIn(line: string): string | undefined {
   return DAMAGE.exec(line)?.[0];
 }
 
-/** Only the latest is kept. Gives its path. */
+/** Moves the database aside, over any earlier copy, and returns the new path. */
 export function setAside(home: Home): string {
   const path = databaseOf(home);
   const aside = `${path}.damaged`;

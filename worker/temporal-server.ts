@@ -29,11 +29,11 @@ const TUNING = [
   "matching.numTaskqueueWritePartitions=1",
 ];
 
-/** A power cut may cost Temporal its last few commits, which the reconciler makes good from the store. */
+/** A power cut may cost Temporal its last few commits, which the reconciler recovers from the store. */
 const PRAGMAS = ["journal_mode=WAL", "synchronous=NORMAL", "wal_autocheckpoint=256", "journal_size_limit=524288"];
 
 /**
- * Becomes the server, and leaves a watcher that kills it when descriptor 3 closes. So a supervisor that is killed
+ * Execs the server, and leaves a watchdog that kills it when descriptor 3 closes. So a supervisor that is killed
  * outright leaves no server behind to share the database file with the next one.
  */
 const LIFELINE = '(read -r _ <&3; kill -9 0) & exec "$@" 3<&-';

@@ -33,9 +33,9 @@ export interface WorkerSetup {
   embedded?: Promise<string>;
   /** The only folders that it works in. With an empty list, it serves only the runs that need no machine. */
   roots?: string[];
-  /** The machine's own worker is alive, and keeps what it has in hand. */
+  /** The machine's own worker is alive, so its tasks are not taken over. */
   isSecond?: boolean;
-  /** How long work in hand may take to finish once `signal` has fired. */
+  /** How long work in progress may take to finish once `signal` has fired. */
   drainMs?: number;
   /** Shuts the worker down. Unfinished work is left for the next worker, never treated as a user's stop. */
   signal: AbortSignal;
@@ -53,7 +53,7 @@ export async function runWorker(setup: WorkerSetup): Promise<void> {
   const code = await readFile(packagePath("dist/workflow-bundle.js"), "utf8");
   const connect = await createConnector(settings, setup.embedded);
   const tracing = await startTracing(settings);
-  // After all else that may refuse, because it keeps the process alive until a connection is closed.
+  // After everything else that may throw, because it keeps the process alive until a connection is closed.
   installRuntime(setup.metrics);
   const stops = new Stops(store.runs);
   const dependencies = {

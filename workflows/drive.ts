@@ -33,11 +33,11 @@ const LONGEST_HISTORY = 2000;
 /** What a run's workflow code is given. */
 export interface RunContext {
   run: string;
-  /** Asks until there is an answer, sleeping while told to wait. If the run halts meanwhile, this never returns. */
+  /** Repeats `ask` until it is done, sleeping when told to wait. If the run halts meanwhile, this never returns. */
   until<T>(ask: () => Promise<Progress<T> | null>): Promise<T>;
 }
 
-/** Takes workflow code back to `drive`, from however deep in a strategy or a pattern. */
+/** Thrown to return to `drive` from any depth of a strategy or a pattern. */
 class Unwinding {
   constructor(readonly verdict: Verdict) {}
 }
@@ -47,8 +47,8 @@ export function isUnwinding(error: unknown): boolean {
 }
 
 /**
- * The life of every run: `advance` is called again and again until the run halts, with a sleep wherever it must wait.
- * The journal says where the run stands, so a fresh execution with the same input carries on from there.
+ * The loop of every workflow: calls `advance` until the run halts, and sleeps when told to wait. The run's state is in
+ * the journal, so a fresh execution with the same input continues where the last one stopped.
  */
 export async function drive(
   input: RunRef | null,
@@ -58,11 +58,11 @@ export async function drive(
   if (input?.run !== run)
     throw ApplicationFailure.nonRetryable("This workflow was not started by Outlast.", "Unsigned");
 
-  // Noted before the store is read, so that news which arrives during the read is never slept through.
+  // Read before each activity, so that a wake which arrives during the activity is not missed.
   let wakes = 0;
   let work: CancellationScope | undefined;
   setHandler(wake, (news) => {
-    // One without our signature may be from a worker with a newer key, and to read the store again does no harm.
+    // An unsigned wake may be from a worker with a newer key, and reading the store again does no harm.
     wakes += 1;
     if (news?.run === run && news.interrupt) work?.cancel();
   });
@@ -121,7 +121,7 @@ export async function startChildren<V extends Pick<Verdict, "start"> | null>(ver
   return verdict;
 }
 
-/** An interrupt cancels only the work in hand. A cancellation of the whole workflow goes on up. */
+/** An interrupt cancels only the current work. A cancellation of the whole workflow is rethrown. */
 function interrupted(error: unknown): Verdict {
   if (error instanceof Unwinding) return error.verdict;
   if (!isCancellation(error) || CancellationScope.current().consideredCancelled) throw error;

@@ -12,7 +12,7 @@ const SIGNATURES: Record<string, RegExp> = {
   "image/webp": /^RIFF.{4}WEBP/s,
   "application/pdf": /^%PDF-/,
 };
-/** In base64 this is 5 MB, the least that any of the providers takes. */
+/** In base64 this is 5 MB, the lowest of the providers' limits. */
 const MOST_BYTES = 3_750_000;
 const MOST_FILES = 20;
 

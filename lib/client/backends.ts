@@ -33,7 +33,7 @@ export interface Backend extends Pick<ExtensionHarness, "access" | "metered"> {
 }
 
 export interface Registration {
-  /** Ends the turns that it has in hand, and lets the process exit. */
+  /** Ends its running turns, and lets the process exit. */
   close(): Promise<void>;
 }
 
@@ -85,7 +85,7 @@ export async function registerBackend(session: Session, name: string, backend: B
   return registration;
 }
 
-/** One launch. It keeps all its steps, so that the worker after a crash can hear them again from the first. */
+/** One launch. It keeps all its steps, so that a worker can replay them after a crash. */
 class Loop {
   private readonly steps: HostedStep[] = [];
   private readonly news = new EventEmitter().setMaxListeners(0);

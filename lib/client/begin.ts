@@ -15,7 +15,7 @@ import type { Session } from "./session.js";
 
 export interface NewRun {
   id?: string;
-  /** The `started` event. It is made in the transaction that writes it, so what it reads there still holds. */
+  /** Builds the `started` event inside the transaction that writes it, so what it reads cannot go stale. */
   started(writer: Writer): Promise<Started>;
   message?: UserMessage;
   events?: RunEvent[];

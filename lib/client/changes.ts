@@ -33,7 +33,7 @@ export class Changes {
     const env = session.environment().shell;
     const { files } = await settledHistory(session, this.service, run);
     const patches: Buffer[] = [];
-    // A file that someone else changed in mid-run has a patch for each stretch, without their part.
+    // A file that someone else changed in mid-run has one patch for each span between their edits.
     for (let stretch = 0; files.some((changes) => changes[stretch]); stretch++) {
       const changes = files.flatMap((all) => all[stretch] ?? []);
       for (const root of new Set(changes.map((change) => change.root))) {

@@ -14,7 +14,7 @@ import type { RunTree } from "./tree.js";
 
 type Exporter = (store: Store, tree: RunTree) => AsyncIterable<ExportedFile>;
 
-/** Gives the paths written. It overwrites only an earlier export of the same run. */
+/** Returns the paths written. It overwrites only an earlier export of the same run. */
 export async function exportTree(store: Store, tree: RunTree, folder: string): Promise<string[]> {
   const written = new Set<string>();
   try {
@@ -62,7 +62,7 @@ async function* attachments(store: Store, tree: RunTree): ReturnType<Exporter> {
   }
 }
 
-/** The turns that led to the run, as far as it follows them, and then the run. Each has the runs under it after it. */
+/** The events of the earlier turns and then of the run. Each turn's are followed by its descendants'. */
 async function* eventsOf(store: Store, { id }: RunTree): AsyncGenerator<Journaled> {
   let children: string[] = [];
   for await (const event of store.journal.history({ run: id })) {

@@ -43,7 +43,7 @@ export interface AskOptions extends LimitOptions {
   id?: string;
 }
 
-/** Who answers. `agent` is null for a model that is no member of a fleet. */
+/** Who answers. `agent` is null for a model that is not a member of a fleet. */
 export interface Respondent {
   agent: string | null;
   model: string;

@@ -6,9 +6,9 @@ import type { Service } from "./service.js";
 import { view } from "./view.js";
 
 const SHORTEST_REST_MS = 25;
-/** The view of a large fleet is slow to make, and its watcher must leave the machine to the agents. */
+/** Waits this many times as long as a read took: a large fleet's view is slow to build, and agents need the CPU. */
 const REST_PER_WORK = 4;
-/** Of the time waited so far. */
+/** With `unhurried`, the delay as a share of the time waited so far. */
 const LATENESS = 0.02;
 const LONGEST_REST_MS = 500;
 const CHECK_SERVICE_EVERY_MS = 900;
@@ -26,7 +26,7 @@ export interface FollowOptions {
   after?: number;
   /** Also the events of all the runs under it, in the order that they happened. */
   tree?: boolean;
-  /** Looks less often as time goes by, so that waiting on many runs leaves the machine to them. */
+  /** Polls less often over time, so that waiting on many runs costs little CPU. */
   unhurried?: boolean;
   signal?: AbortSignal;
 }

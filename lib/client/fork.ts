@@ -33,7 +33,7 @@ export interface ForkOptions extends RunChanges {
   at?: number;
   /** A new or empty folder for the files. By default, one in Outlast's data folder. */
   to?: string;
-  /** Said to the model after that step. */
+  /** Sent to the model after that step. */
   prompt?: string;
   id?: string;
 }
@@ -136,7 +136,7 @@ async function stateAt(
   )
     throw new OutlastError(`Step ${step} of run ${run.id} has not finished. Fork at ${step - 1}, or wait for it.`);
 
-  // What was said after the step, such as word of an undo, is not part of it.
+  // Messages after the step, such as the notice of an undo, are not part of it.
   const task = upTo.find((event) => event.type === "message" && event.from === "user");
   const end = (results.at(-1) ?? reply ?? task)?.seq ?? 0;
   const isAftermath = ({ type, seq }: Journaled): boolean =>

@@ -17,7 +17,7 @@ export function environmentFor(session: Session, spec: TurnSpec, added?: McpServ
   return { ...environment, mcp_servers: mcpServersFor(session, spec, added), added_mcp_servers: added };
 }
 
-/** Each kind of run names its models in places of its own, and a resumed fleet's are not at hand. */
+/** Searches the JSON, because each kind keeps its models in other fields. A resumed fleet's setup is not passed. */
 function mayUseKey(name: string, spec: TurnSpec, setup?: object): boolean {
   const [provider] = Object.entries(PROVIDERS).find(([, { keyVariable }]) => keyVariable === name) ?? [];
   const isForTool = spec.search === provider || (spec.images && provider === "openai") || spec.pass_env?.includes(name);

@@ -24,7 +24,7 @@ export interface HarnessInfo {
   fleet: boolean;
   /** `--max-cost` and `--max-tokens` can end it in mid-turn. */
   metered: boolean;
-  /** It works on through a worker's crash. */
+  /** It keeps running through a worker's crash. */
   reattaches: boolean;
 }
 

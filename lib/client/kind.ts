@@ -10,7 +10,7 @@ import type { Session } from "./session.js";
 
 export type ExportedFile = [name: string, content: string | Uint8Array | AsyncIterable<string>];
 
-/** The events to append to a run, as it stands when they are written. */
+/** Chooses the events to append, given the run's state inside the transaction. */
 export type EventsFor = (run: Run) => RunEvent[];
 
 export interface ResumeOptions extends RunChanges {
@@ -24,10 +24,10 @@ export interface ResumeOptions extends RunChanges {
 
 /** A kind's part in a `resume`. */
 export interface ResumePlan {
-  /** Those of its own options that this run takes. Any other that was given is refused. */
+  /** The kind-specific options that this run accepts. Any other is refused. */
   takes?: Array<keyof ResumeOptions>;
   limits?: Limits;
-  /** Called once nothing has refused the resume, before it is written. */
+  /** Called after all checks have passed, before the resume is written. */
   prepare?(): Promise<void>;
   own?: EventsFor;
   /** For each run under it that has not ended. */
@@ -38,9 +38,9 @@ export interface ResumePlan {
 export interface KindClient<Kind extends RunKind> {
   /** What it adds to its view, besides its result. */
   view?(store: Store, run: Run<Kind>): Promise<Partial<RunView>>;
-  /** Who is given a message to the run. Undefined if it takes none, and it throws if it no longer does. */
+  /** The run that receives a message sent to this one. Undefined if the kind takes none. Throws if it is too late. */
   recipient?(writer: Writer, run: Run<Kind>, setup: SetupOf<Kind>): Promise<Run | undefined>;
-  /** It throws if the run cannot be resumed so. `limits` are those of `options`, as stored. */
+  /** Throws if the run cannot be resumed with these options. `limits` are those of `options`, in stored form. */
   resume?(session: Session, run: Run<Kind>, options: ResumeOptions, limits: Limits): Promise<ResumePlan>;
   /** Why neither it nor a run under it is ever resumed. */
   neverResumed?: string;

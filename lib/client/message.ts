@@ -12,7 +12,7 @@ export interface UserMessage {
   uploads: Upload[];
 }
 
-/** What a user typed, checked and without their keys. `what` names it in an error. */
+/** Validates what a user typed and redacts their keys. `what` names it in an error. */
 export function userMessage(session: Session, what: string, text: string, attach: readonly string[] = []): UserMessage {
   if (!text.trim()) throw new UsageError(`The ${what} is empty. Say what the agent should do.`);
   if (text.length > LONGEST_TASK)

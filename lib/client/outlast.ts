@@ -50,7 +50,7 @@ export interface OutlastOptions extends AgentOptions {
   cwd?: string;
   /** The variables that runs use, in place of all the process's. */
   env?: Variables;
-  /** Hears progress and warnings, such as that Temporal is being installed. */
+  /** Receives progress and warnings, such as that Temporal is being installed. */
   onNotice?(text: string): void;
 }
 
@@ -74,10 +74,10 @@ export interface ChallengeOptions extends DebateOptions {
 
 const OF_AN_AGENT = ["cwd", "env", "onNotice", "name", "resume"];
 
-/** The agent that some options were made from by `withConfig`, and what their copy does not share with it. */
+/** Passes the original agent and the changed options from `withConfig` to the constructor. */
 const copies = new WeakMap<OutlastOptions, { original: LibraryAgent; changed: OutlastOptions }>();
 
-/** The one door to Outlast, for programs and for every front end. It keeps no process alive. */
+/** The entry point for programs and for every front end. It keeps no process alive. */
 export class Outlast {
   readonly runs: Runs;
   readonly patterns: Patterns;
@@ -131,7 +131,7 @@ export class Outlast {
     this.agent = new LibraryAgent(this.session, this.service, this.runs, defaults, memory, script);
   }
 
-  /** A copy with some options changed. It begins with this agent's context, and the two then go their own ways. */
+  /** A copy with some options changed. It starts with this agent's context, and is independent from then on. */
   withConfig(options: OutlastOptions = {}): Outlast {
     const changed = checkOptions(options, OF_AN_AGENT);
     const merged = { ...this.options, cwd: this.session.cwd, ...changed };
@@ -139,7 +139,7 @@ export class Outlast {
     return new Outlast(merged);
   }
 
-  /** The prompt as it is, and the answer. */
+  /** Sends the prompt unchanged, and returns the answer. */
   ask(prompt: string, options: TurnOptions = {}): Promise<string> {
     return ask(this.agent, prompt, options);
   }
@@ -154,7 +154,7 @@ export class Outlast {
     return write(this.agent, task, options);
   }
 
-  /** Of a text file, a PDF or an image. */
+  /** Summarizes a text file, a PDF or an image. */
   summarize(file: string, options: CallOptions = {}): Promise<string> {
     return summarize(this.agent, file, options);
   }
@@ -193,9 +193,9 @@ export class Outlast {
     return callPattern(this.agent, "second_opinion", prompt, options, { other: Outlast.agentOf(other) });
   }
 
-  /** Of the local diff: all that is not committed. */
+  /** Reviews all uncommitted changes. */
   review(options?: ReviewOptions): Promise<Review>;
-  /** Of any text, which may name files. */
+  /** Reviews any text, which may name files. */
   review(subject: string | undefined, options?: ReviewOptions): Promise<Review>;
   async review(subject?: string | ReviewOptions, given: ReviewOptions = {}): Promise<Review> {
     if (typeof subject === "object") return this.review(undefined, subject);
@@ -236,7 +236,7 @@ export class Outlast {
     return summarizeContext(this.agent, "contextSummarize", options);
   }
 
-  /** Puts a summary in place of the whole context, and gives it. */
+  /** Replaces the whole context with a summary, and returns it. */
   contextCompact(options: CallOptions = {}): Promise<string> {
     return summarizeContext(this.agent, "contextCompact", options);
   }

@@ -27,9 +27,9 @@ export interface Removal {
   removed: string[];
   /** Files and folders that crashes had left. */
   leftovers: string[];
-  /** Runs' folders that were spared, because work may exist only there. */
+  /** Runs' folders that were kept, because work may exist only there. */
   kept: string[];
-  /** Why each of those was spared, by its path. */
+  /** Why each of those was kept, by its path. */
   kept_reasons: Record<string, string>;
   /** The branches of removed worktrees that are not merged. */
   kept_branches: string[];
@@ -114,7 +114,7 @@ export class Records {
     const { runs, home } = await this.session.store();
     const doomed = new Set<string>();
     const open: string[] = [];
-    // Newest first, so a run's followers are judged before it is.
+    // Newest first, so a run's followers are considered before it is.
     for (const { id } of await runs.list()) {
       const tree = await wholeTree(runs, id);
       open.push(...tree.filter(({ status }) => OPEN.includes(status)).map((run) => run.id));
@@ -166,7 +166,7 @@ export class Records {
     if (!workspace || !existsSync(workspace.path) || spared.kept.includes(workspace.path)) return;
     const store = await this.session.store();
     const turns = await store.runs.turns(run.conversation);
-    // It goes with the last of the turns that share it.
+    // It is removed with the last of the turns that share it.
     const staying = dryRun ? turns.filter(({ id }) => !leaving.includes(id)) : turns;
     if (staying.some(({ spec }) => spec.workspace?.path === workspace.path)) return;
 

@@ -4,7 +4,7 @@ import type { Session } from "./session.js";
 
 const MOST_LISTED = 10;
 
-/** `last` names nothing yet. */
+/** `last` was given, but no run has been started from this folder. */
 export class NoRunYet extends OutlastError {}
 
 /** An id, a unique prefix of one, or `last`. */

@@ -14,7 +14,7 @@ import { clientOf } from "./kinds.js";
 import type { Session } from "./session.js";
 import { changesTo } from "./spec.js";
 
-/** Checks that the run can be resumed so, and gives what to write to it and to each run under it. */
+/** Checks the options, and returns the events to write to the run and to each descendant. */
 export async function planResume(
   session: Session,
   seen: Run,

@@ -51,8 +51,8 @@ export class Runs {
   }
 
   /**
-   * Shortens a conversation's history: at the next step of a turn at work, or else in a turn that does nothing more.
-   * An `id` names such a turn, so the conversation must be at rest. With that of an existing run, it starts nothing.
+   * Shortens a conversation's history: at the next step of a running turn, or else in a new turn that only compacts.
+   * `id` names that new turn, so no turn may be running. With the id of an existing run, it starts nothing.
    */
   async compact(name: string, note?: string, { id }: { id?: string } = {}): Promise<RunView> {
     const last = await lastTurn((await this.session.store()).runs, await resolveRun(this.session, name));
@@ -149,7 +149,7 @@ export class Runs {
     return this.wait(id);
   }
 
-  /** The calls in hand finish and are kept. Nothing new begins in the run or under it until `resume`. */
+  /** Calls in progress finish and are kept. Nothing new begins in the run or under it until `resume`. */
   async pause(name: string): Promise<RunView> {
     const { id } = await this.open(name, "pause");
     const why: Cause = { code: "user", message: "Paused by the user.", resume: id };
@@ -231,7 +231,7 @@ export class Runs {
     return this.serving(run);
   }
 
-  /** The write comes first and this look at the service second: a supervisor about to idle out does the reverse. */
+  /** Write first, then check the service. An idle supervisor does the reverse, so one sees the other. */
   private async serving(run: Run): Promise<RunView> {
     const store = await this.session.store();
     if (run.status === "running" || (await store.runs.below(run.id, ["running"])).length > 0)

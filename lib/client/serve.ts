@@ -75,7 +75,7 @@ async function answer(requests: Requests, methods: Methods, request: RequestRow,
   let reply: Reply;
   try {
     const method = methods[request.method];
-    // A host that came back with fewer methods is, for this request, not there.
+    // A serving client that reconnected without this method counts as absent.
     reply = method
       ? { how: "answered", value: await method(JSON.parse(request.params) as never, { run: request.run, signal }) }
       : { how: "away" };

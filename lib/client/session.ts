@@ -9,7 +9,7 @@ import type { Environment } from "../system/handover.js";
 import type { Home } from "../system/home.js";
 import { homeEnvironment, homeFor, loadEnvironment } from "../system/settings.js";
 
-/** What the parts of one client share: who is asking, from where, and the store, opened on first use. */
+/** What the parts of one client share: its folder, its environment, and the store, opened on first use. */
 export class Session {
   readonly cwd: string;
   /** What `registerBackend` has added. */

@@ -73,7 +73,7 @@ export async function changesTo(
     subagent_writes: chosen.subagentWrites,
     pass_env: chosen.passEnv,
   });
-  // A new model does not keep the old one's window, so the same number given again is news.
+  // A new model does not inherit the old one's window, so the same number given again counts as a change.
   const kept = wanted.model && wanted.model !== spec.model ? { ...spec, context: undefined } : spec;
   const differing = Object.entries(wanted).filter(
     ([name, value]) => !isDeepStrictEqual(value, kept[name as keyof TurnSpec]),
@@ -136,7 +136,7 @@ function kernelFor(session: Session, name: string, sandbox: Config["sandbox"]): 
   return requireKernel(session, name).name;
 }
 
-/** A policy in `config.toml` waits for the runs that use the vault. One that was typed is never passed over. */
+/** A PII policy in `config.toml` applies only with the vault. A flag is never ignored, so it needs `--vault`. */
 export function vaultAccess({ vault, pii = "off", piiNer }: Config, typed: RunOptions): TurnSpec["vault"] {
   if (!vault && (typed.piiNer || (typed.pii ?? "off") !== "off"))
     throw new UsageError(
@@ -163,7 +163,7 @@ export function chosenModel(session: Session, variables: Variables, named?: stri
   return model.provider === "script" ? parseModel(`script/${resolve(cwd, model.id)}`) : model;
 }
 
-/** Says why a key that is in plain sight is about to be called missing. */
+/** Explains why a key in a tracked `.env` is about to be reported as missing. */
 function explainTrackedKeys(session: Session, variables: Variables, model: string | undefined): void {
   const needed = model ? [PROVIDERS[parseModel(model).provider].keyVariable ?? []].flat() : KEY_VARIABLES;
   if (needed.length === 0 || needed.some((name) => variables[name])) return;

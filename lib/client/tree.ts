@@ -12,9 +12,9 @@ export type WaitingFor =
   | { kind: "children"; runs: string[] }
   /** The one machine that can serve the run has no worker up. */
   | { kind: "machine"; host: string }
-  /** A provider, which the run or all that are at work under it wait for. */
+  /** The run, or all its running descendants, wait for a provider. */
   | ({ kind: "retry" } & OutageView)
-  /** `queue`: a child that begins when an elder sibling ends. */
+  /** `queue`: a child that begins when an earlier sibling ends. */
   | { kind: "model" | "queue" | "stop" };
 
 export interface RunTree extends RunView {

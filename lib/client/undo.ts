@@ -180,7 +180,7 @@ function joinedBy<T extends RootedName>(older: T[], newer: T[]): T[] {
   return [...new Map([...older, ...newer].map((located) => [located.name, located])).values()];
 }
 
-/** The files that an undo or redo that was killed may have brought to this side, without the agent being told. */
+/** The files that a killed undo or redo may have restored to this side without telling the agent. */
 function untold(records: Map<string, UndoRecord>, side: "before" | "after"): RootedName[] {
   return [...records.values()].flatMap(({ files, unfinished }) =>
     unfinished ? files.filter((change) => isDeepStrictEqual(versionNow(change), change[side])) : [],

@@ -130,7 +130,7 @@ async function discard(git: Git, { path, repository, branch }: Worktree): Promis
   await succeeds(git(repository, ["branch", "--delete", "--force", branch]));
 }
 
-/** Who else needs the folder, once the top-level runs in `leaving` are removed. */
+/** Why the folder is still needed after the top-level runs in `leaving` are removed, if it is. */
 export async function reasonInUse(store: Store, path: string, leaving: readonly string[]): Promise<string | undefined> {
   const { runs } = store;
   const isInside = ({ cwd, roots }: { cwd: string; roots: readonly string[] }): boolean =>

@@ -7,24 +7,24 @@ import { type Home, privateFolder } from "../system/home.js";
 import { type ColumnTypes, type Database, migrate } from "./schema.js";
 import { openSqlite, truncateLog } from "./sqlite.js";
 
-/** Pages given back under one hold of the write lock, which runs at work are waiting for. */
+/** Pages freed in one transaction. Running runs wait for the write lock meanwhile. */
 const BATCH = 1000;
 
 /** `changes` follows each write that a client or an activity may wait for, and `wakes` only those with work for a worker. */
 export type Topic = "changes" | "wakes";
 
-/** All in which SQLite and PostgreSQL differ. */
+/** Everything that differs between SQLite and PostgreSQL. */
 export interface SqlBackend {
   db: Database;
   columns: ColumnTypes;
-  /** Neither of these fails: a notification only spares a reader the wait for its next look. */
+  /** Neither of these throws: a notification only saves a reader from waiting for its next poll. */
   notify(topic: Topic): void;
   subscribe(topic: Topic, listener: () => void, signal: AbortSignal): void;
   /** Gives the space of deleted rows back to the disk. */
   shrink(): Promise<void>;
 }
 
-/** The database's server does not answer, which may pass. */
+/** The database server does not answer, which may be temporary. */
 export class StoreUnavailable extends OutlastError {}
 
 /** Opens the database that the settings name, at the current format. */

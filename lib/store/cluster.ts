@@ -14,7 +14,7 @@ export interface Membership {
   key: Buffer;
 }
 
-/** The first worker to join decides. If it was given a signing key, the store holds only a hash of that. */
+/** The first worker to join sets the queue and the key. Of a user's signing key, only a hash is stored. */
 export async function joinCluster(db: Database, settings: Variables): Promise<Membership> {
   const given = settings.OUTLAST_SIGNING_KEY;
   const proposed = {
@@ -54,7 +54,7 @@ export function leaseNameOf(queue: string): string {
   return `workers of ${queue}`;
 }
 
-/** The host of the one machine that can serve the run, if that has no worker up. */
+/** The name of the only machine that can serve the run, if no worker is up there. */
 export async function absentHost({ requests }: Store, { placement }: Run): Promise<string | undefined> {
   if (!placement || placement.shared) return undefined;
   return (await requests.holders(leaseNameOf(placement.machine))).length === 0 ? placement.host : undefined;

@@ -13,7 +13,7 @@ export function isDiskFull(error: unknown): boolean {
   return code === "ENOSPC" || code === "EDQUOT" || (error as { errcode?: number } | null)?.errcode === SQLITE_FULL;
 }
 
-/** Space that is given up when the disk fills, so that what is in hand can be journaled and the run paused. */
+/** Space that is released when the disk fills, so that work in progress can be journaled and the run paused. */
 export class DiskReserve {
   private readonly path: string;
 
@@ -26,7 +26,7 @@ export class DiskReserve {
     return bavail * bsize < LOW_BYTES;
   }
 
-  /** For what cannot begin on a full disk, and would otherwise fail in words that do not say so. */
+  /** For operations that would otherwise fail on a full disk with an unclear error. */
   requireRoom(): void {
     if (!this.isLow()) return;
     this.release();

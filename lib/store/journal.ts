@@ -41,7 +41,7 @@ export class Journal {
     return this.decide(id, () => events);
   }
 
-  /** Appends what `choose` makes of the run as it stands, with no other write in between. */
+  /** Appends the events that `choose` returns for the run's current state, in one transaction. */
   decide(id: string, choose: (run: Run) => RunEvent[]): Promise<Written> {
     return this.transact(async (writer) => {
       const run = await writer.runs.get(id);

@@ -2,7 +2,7 @@ import { EventEmitter, once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { SqlBackend, Topic } from "./backend.js";
 
-/** A notification can be lost, and time passes without one. */
+/** The poll interval: a notification can be lost, and deadlines pass without one. */
 const FALLBACK_MS = 1000;
 
 interface WatchOptions {
@@ -21,7 +21,7 @@ export class Notifier {
 
   constructor(private readonly backend: SqlBackend) {}
 
-  /** After the commit. */
+  /** Call it after the commit. */
   notify(topic: Topic = "changes"): void {
     this.backend.notify(topic);
   }

@@ -23,14 +23,14 @@ const COALESCE_MS = 10;
 const TRANSIENT = /^(08|57P|53300|25P03)/;
 
 /**
- * Writers take turns, as they do in SQLite. So what a transaction read still holds when it commits, and events commit in
- * the order of their `seq`. A machine that falls asleep in its turn loses it.
+ * Writers share one lock, as in SQLite. So what a transaction read is still true when it commits, and events commit in
+ * the order of their `seq`. A machine that stalls while it holds the lock loses the lock.
  */
 const BEGIN = `begin;
   set local idle_in_transaction_session_timeout = ${PATIENCE_MS};
   select pg_advisory_xact_lock(hashtext('outlast')), pg_current_xact_id()::text as id`;
 
-/** Fails if the server cannot be reached now. After that, a statement waits for as long as the server is away. */
+/** Fails if the server cannot be reached now. Later statements wait for as long as the server is down. */
 export async function openPostgres(connectionString: string, notice: (text: string) => void): Promise<SqlBackend> {
   const types = new pg.TypeOverrides();
   types.setTypeParser(pg.types.builtins.INT8, Number);
@@ -66,7 +66,7 @@ export async function openPostgres(connectionString: string, notice: (text: stri
       });
     },
     subscribe: (topic, listener, signal) => void listen({ connectionString, ...timeouts }, topic, listener, signal),
-    // Its autovacuum does that.
+    // PostgreSQL's autovacuum does this.
     shrink: async () => undefined,
   };
 }
@@ -83,7 +83,7 @@ async function listen(config: pg.ClientConfig, topic: Topic, listener: () => voi
         (client as pg.Client & { unref(): void }).unref();
         await client.query(`listen outlast_${topic}`);
       };
-      // Whatever was written until now came with no notification.
+      // Writes made while disconnected sent no notification.
       start().then(listener, lost);
     });
     signal.removeEventListener("abort", hangUp);
@@ -104,7 +104,7 @@ class Server implements Driver {
     private readonly notice: (text: string) => void,
   ) {}
 
-  /** Does `work` again each time that the server has been away. */
+  /** Retries `work` after each outage of the server. */
   async patiently<T>(work: () => Promise<T>): Promise<T> {
     for (;;) {
       try {

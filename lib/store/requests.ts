@@ -11,14 +11,14 @@ export const RENEW_EVERY_MS = 2000;
 export type RequestRow = Selectable<Rows["requests"]>;
 type Place = Pick<RequestRow, "run" | "key">;
 
-/** How the worker reaches code that lives in a client. A request is taken at most once, and its first reply stands. */
+/** How the worker calls a serving client. A request is taken at most once, and the first reply wins. */
 export class Requests {
   constructor(
     private readonly db: Database,
     private readonly changes: Notifier,
   ) {}
 
-  /** `holder` is one process's one spell of serving as `host`. */
+  /** `holder` is unique to one lease of one process. `host` is the name that it serves under. */
   async renew(host: string, holder: string): Promise<void> {
     const expires_at = Date.now() + LEASE_MS;
     const insert = this.db.insertInto("leases").values({ holder, host, expires_at });
@@ -62,7 +62,7 @@ export class Requests {
     return (await free.set({ holder }).returning("key").execute()).length > 0;
   }
 
-  /** Only if the request is still in the hands of `holder`, or with null in nobody's. */
+  /** Writes only if `holder` still holds the request, or with null, if nobody does. */
   async reply(place: Place, holder: string | null, reply: Reply): Promise<void> {
     await this.open(place)
       .where("holder", holder === null ? "is" : "=", holder)

@@ -23,7 +23,7 @@ export interface RunFilter {
   beats?: boolean;
 }
 
-/** Reads runs as the journal has left them. */
+/** Queries the runs' current states. */
 export class StoredRuns {
   constructor(
     private readonly db: Database,
@@ -35,7 +35,7 @@ export class StoredRuns {
     return (await this.all((query) => query.where("id", "=", id)))[0];
   }
 
-  /** With `kind`, it is a fault of the caller's if the run is of another. */
+  /** With `kind`, a run of another kind is a bug in the caller. */
   async get<Kind extends RunKind = RunKind>(id: string, kind?: Kind): Promise<Run<Kind>> {
     const run = await this.find(id);
     if (!run) throw new OutlastError(`There is no run ${id}. \`outlast ls\` lists the runs.`);
@@ -58,7 +58,7 @@ export class StoredRuns {
     });
   }
 
-  /** Top-level runs whose id starts with `prefix`, but for beats, whose ids start with words. */
+  /** Top-level runs whose id starts with `prefix`, except beats, whose ids start with words. */
   startingWith(prefix: string): Promise<Run[]> {
     return this.all((query) =>
       idStartsWith(query, prefix)

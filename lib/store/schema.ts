@@ -210,7 +210,7 @@ const MIGRATIONS: ReadonlyArray<(db: Database, types: ColumnTypes) => Promise<vo
 export const FORMAT_VERSION = MIGRATIONS.length;
 
 export async function migrate({ db, columns }: { db: Database; columns: ColumnTypes }, path: string): Promise<void> {
-  // Whatever is wrong here, the transaction meets it again.
+  // An error here is ignored, because the transaction below raises it again.
   if ((await versionOf(db, path).catch(() => 0)) === FORMAT_VERSION) return;
   await transaction(db, async (trx) => {
     await sql`create table if not exists format (version integer not null)`.execute(trx);

@@ -72,7 +72,7 @@ class WaitingDriver extends SqliteDriver {
   }
 }
 
-/** `notice` hears of a lock that has been held for long. */
+/** `notice` is called when a wait for the lock gets long. */
 export function openSqlite<Schema>(path: string, notice: (text: string) => void = () => {}): Kysely<Schema> {
   const database = adapt(new DatabaseSync(path, { timeout: 0 }));
   const dialect = new SqliteDialect({ database });

@@ -16,7 +16,7 @@ import { dropUnownedBlobs } from "./space.js";
 import { transaction } from "./transaction.js";
 import { Wakes } from "./wakes.js";
 
-/** The lasting record and the authority: nothing runs that it does not hold. */
+/** The durable source of truth: a run executes only if it is stored here. */
 export interface Store extends Tables {
   home: Home;
   runs: StoredRuns;
@@ -36,7 +36,7 @@ export interface Store extends Tables {
   close(): Promise<void>;
 }
 
-/** `notice` hears that the database is away. */
+/** `notice` is called when the database is locked or unreachable. */
 export async function openStore(
   home: Home,
   settings: Variables = {},

@@ -44,7 +44,7 @@ export interface SectionRef {
 }
 
 export interface Filing extends Omit<VaultDocument, "id"> {
-  /** A later filing with the same key takes this one's place. */
+  /** A later document with the same key replaces this one. */
   key: string;
   sections: readonly Section[];
 }
@@ -61,7 +61,7 @@ export class Vault {
 
   private constructor(private readonly db: Kysely<Tables>) {}
 
-  /** One at a time in a process, so that no filing falls between the reads of one use. */
+  /** Serialized within a process, so that no write falls between the reads of one use. */
   static using<Result>(home: Home, work: (vault: Vault) => Promise<Result>): Promise<Result> {
     const result = Vault.line.then(async () => {
       return work(new Vault(await open(join(privateFolder(home.data), "vault.db"))));
@@ -70,7 +70,7 @@ export class Vault {
     return result;
   }
 
-  /** Gives the document's id. */
+  /** Returns the document's id. */
   async file({ key, sections, ...about }: Filing): Promise<string> {
     const document = `m${hashOf(key).slice(0, 10)}`;
     await this.db.transaction().execute(async (db) => {
@@ -94,7 +94,7 @@ export class Vault {
 
   async forget(document: string): Promise<void> {
     await this.db.transaction().execute((db) => remove(db, document));
-    // The log holds the pages as they were.
+    // The write-ahead log still holds the deleted text.
     await truncateLog(this.db);
   }
 

@@ -16,7 +16,7 @@ export class Wakes {
     private readonly machine: string | undefined,
   ) {}
 
-  /** For the runs that stay with this machine, or else for the shared ones, which are kept from other workers a while. */
+  /** The wakes of this machine's runs, or else of the shared runs, which it claims for `CLAIM_MS`. */
   async due(shared: boolean, except: ReadonlySet<string> = new Set()): Promise<DueWake[]> {
     const { db } = this;
     let query = db.selectFrom("wakes").innerJoin("runs", "runs.id", "wakes.run").where("shared", "=", Number(shared));

@@ -23,7 +23,7 @@ export interface Written {
   added: Journaled[];
 }
 
-/** Writes within one transaction, so that what was read there still holds when they land, across a whole tree. */
+/** Writes within one transaction, so what was read in it, anywhere in a tree, is still true at the commit. */
 export class Writer implements Tables {
   readonly runs: StoredRuns;
   /** Whether the worker has something new to tell Temporal. */
@@ -81,7 +81,7 @@ export class Writer implements Tables {
     return { run: await this.runs.get(run.id), added };
   }
 
-  /** Appends what `choose` makes of each run under `id` that has not ended. */
+  /** Appends the events that `choose` returns to each descendant of `id` that has not ended. */
   async appendBelow(id: string, choose: (run: Run) => RunEvent[]): Promise<void> {
     for (const below of await this.runs.below(id, OPEN)) {
       const run = await this.runs.get(below.id);
@@ -147,7 +147,7 @@ export class Writer implements Tables {
     const journaled: Journaled = { ...event, run, seq: inserted.seq, at: row.at };
     const wake = wakeFor(journaled);
     if (wake) await this.wake(wake);
-    // A stop that has yet to reach Temporal must not cut short the work that follows it.
+    // An undelivered stop must not cancel the work that follows the resume.
     if (type === "resumed") await this.db.updateTable("wakes").set({ interrupt: 0 }).where("run", "=", run).execute();
     if (type === "reply" || type === "retrying" || type === "halted") {
       await this.db.deleteFrom("drafts").where("run", "=", run).execute();
@@ -155,7 +155,7 @@ export class Writer implements Tables {
     return journaled;
   }
 
-  /** A message ends a wait for a provider. And a run sets no timer while its clock stands. */
+  /** A message ends a wait for a provider. A parent is woken to set the timers that it skipped during the outage. */
   private async announceInOutage(run: Run, parent: Run | undefined, added: Journaled[]): Promise<void> {
     if (added.some((event) => event.type === "message" && event.from === "user")) await this.wake({ run: run.id });
     if (parent && KINDS[parent.kind].hasTimers && isClockRunning(parent)) await this.wake({ run: parent.id });

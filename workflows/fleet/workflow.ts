@@ -13,7 +13,7 @@ const MOST_ROUNDS = 100;
 
 const { openFleet, playRound, closeRound, concludeFleet } = localActivities<FleetActivities>();
 
-/** Runs a strategy over rounds of child turns. A round that the journal holds is given back, and not played again. */
+/** Runs a strategy over rounds of child turns. A journaled round returns its stored result. */
 export function fleet(input: RunRef | null): Promise<void> {
   return drive(input, async (self) => {
     const { run } = self;

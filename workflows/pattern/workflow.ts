@@ -8,7 +8,7 @@ import type { Stage, Step } from "./patterns/stage.js";
 
 const { openPattern, takeTurns, takeAddedAttempts, concludePattern } = localActivities<PatternActivities>();
 
-/** Runs a pattern over child turns and gates. A step that the journal holds is given back, and not taken again. */
+/** Runs a pattern over child turns and gates. A journaled step returns its stored result. */
 export function pattern(input: RunRef | null): Promise<void> {
   return drive(input, async (self) => {
     const { run } = self;

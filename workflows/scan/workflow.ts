@@ -5,7 +5,7 @@ import { drive, startChildren } from "../drive.js";
 
 const { advanceScan } = localActivities<ScanActivities>();
 
-/** Keeps a few read-only turns at work until every share of a change is read. Each one's end wakes it. */
+/** Runs a few read-only turns at a time until the whole change is reviewed. Each one's end wakes it. */
 export function scan(input: RunRef | null): Promise<void> {
   return drive(input, ({ run }) => advanceScan({ run }).then(startChildren));
 }

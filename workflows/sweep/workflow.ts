@@ -5,7 +5,7 @@ import { drive, startChildren } from "../drive.js";
 
 const { advanceSweep } = localActivities<SweepActivities>();
 
-/** Keeps a bounded number of child fleets at work until every trial is scored. Each one's end wakes it. */
+/** Runs a bounded number of child fleets at a time until every trial is scored. Each one's end wakes it. */
 export function sweep(input: RunRef | null): Promise<void> {
   return drive(input, ({ run }) => advanceSweep({ run }).then(startChildren));
 }

@@ -18,7 +18,7 @@ import type { ResumableScript } from "./script.js";
 import { grantSkills } from "./skills.js";
 
 const LIMITS = Object.keys(limitOptionsSchema.shape);
-/** They change how a call is watched or how far it may go, and not which call it is. */
+/** Options that do not affect a call's identity: they only observe it or limit it. */
 const INCIDENTAL = [...LIMITS, "title", "signal", "onUpdate", "onQuestion", "questions", "progress", "notify"];
 const NOBODY_TO_ASK = "This call needs a person's approval, and a script is running with nobody to ask.";
 
@@ -34,25 +34,25 @@ export class CallError extends OutlastError {
   }
 }
 
-/** One method's use of one run. */
+/** A call of a library method, which is backed by one run. */
 export interface Call<T> {
   method: string;
   subject: string;
-  /** Its other arguments as the caller wrote them, and never what they refer to, which later calls may change. */
+  /** Its other arguments as written, such as a path and not the file's content, which later calls may change. */
   identity?: unknown;
-  /** Whether it begins from the agent's context, and whether it then joins it. */
+  /** Whether it only reads the agent's context, or also adds to it. */
   context?: "reads" | "extends";
-  /** Its verdict is about the files, so a script does not take a stored one once they have changed. */
+  /** Its verdict depends on the files, so a script does not reuse a stored one after they change. */
   judgesFiles?: boolean;
   /** `earlier` is this call's last run, whose answer could not be used. */
   begin(start: { id: string; options: TurnOptions; after: Run | undefined; earlier?: Run }): Promise<unknown>;
-  /** Given a run that has its result. It throws a `CallError` at an answer that it cannot use. */
+  /** Converts a finished run to the call's value. Throws a `CallError` if the answer is unusable. */
   read(run: RunView): T | Promise<T>;
-  /** The turn that the context then ends in. By default, the run itself. */
+  /** The context's last turn after this call. By default, the run itself. */
   lastTurn?(run: RunView): Promise<string | undefined>;
 }
 
-/** What is behind the methods of an `Outlast`: it names a call, queues it, and starts, follows or finds its run. */
+/** Implements the methods of `Outlast`: gives a call an id, queues it, and starts, follows or finds its run. */
 export class LibraryAgent {
   constructor(
     readonly session: Session,
@@ -63,7 +63,7 @@ export class LibraryAgent {
     readonly script: ResumableScript | undefined,
   ) {}
 
-  /** All that tells this agent's calls from another's. */
+  /** What distinguishes this agent's calls from another agent's. */
   identity(options: CallOptions = this.defaults, { trail } = this.memory): unknown {
     const telling = Object.entries(options).filter(([key]) => !INCIDENTAL.includes(key));
     return [this.session.cwd, trail, Object.fromEntries(telling)];
@@ -77,7 +77,7 @@ export class LibraryAgent {
     return { ...(await turnSpec(session, { ...usual, ...runOptionsOf(options) })), ...grant };
   }
 
-  /** Nothing is awaited before the call has its name and its place in the queue, so both follow the caller's order. */
+  /** Nothing is awaited before the call has its id and is queued, so both follow the caller's order. */
   async perform<T>(call: Call<T>, overrides: TurnOptions): Promise<T> {
     const options = { ...this.defaults, ...overrides };
     options.signal?.throwIfAborted();
@@ -110,7 +110,7 @@ export class LibraryAgent {
     return context === "extends" ? memory.extend(names.id, work) : (await work(context && memory.head)).value;
   }
 
-  /** A call that failed is taken up again, unless the script went past it: then it must fail as it did before. */
+  /** A failed call is retried, unless the script continued after it: then it must fail as it did before. */
   private async answer<T>(id: string, making: Making<T>, nth = 1): Promise<{ run: RunView; value: T }> {
     const { call, options, head } = making;
     const store = await this.session.store();
@@ -144,7 +144,7 @@ export class LibraryAgent {
     }
   }
 
-  /** Until the run halts. An abort stops it, and so does a listener that throws. */
+  /** Follows the run until it halts. An abort, or a listener that throws, stops the run. */
   private async follow<T>(id: string, { call, options, progress }: Making<T>): Promise<RunView> {
     const { onUpdate } = options;
     const failure = new AbortController();
@@ -166,7 +166,7 @@ export class LibraryAgent {
         const [question] = update.run.status === "waiting" ? update.run.pending_questions : [];
         const awaited = question ? `answer ${id} TEXT` : pending && `approve ${id}`;
         if (progress) progress.doing = awaited ? `waits for \`outlast ${awaited}\`` : call.subject;
-        // Not awaited, so that an abort, or an answer from elsewhere, is still heard.
+        // Not awaited, so that an abort, or an answer from another client, is still noticed.
         if (question && question.call !== asked)
           this.put(update.run, question, { options, progress }).catch((error: unknown) => unanswered.abort(error));
         asked = question?.call ?? asked;
@@ -223,7 +223,7 @@ function ifAnsweredElsewhere(error: unknown): void {
 }
 
 function unlessAborted<T>(awaited: Promise<T> | undefined, shared: AbortSignal | undefined): Promise<T | undefined> {
-  // One of its own, because Node warns of a leak when more than ten calls listen to the same signal.
+  // A derived signal, because Node warns of a leak when more than ten calls listen to the same one.
   const signal = AbortSignal.any(shared ? [shared] : []);
   return new Promise((resolve, reject) => {
     const abort = (): void => reject(signal.reason);

@@ -14,7 +14,7 @@ export interface ContextMessage {
   content: string;
 }
 
-/** The requests and answers that the model is given. It is given the tool calls between them too. */
+/** The context's requests and answers, without the tool calls that the model also sees. */
 export async function contextAt(session: Session, head: Head): Promise<ContextMessage[]> {
   const last = await turnAt(session, head);
   if (!last) return [];
@@ -30,7 +30,7 @@ export async function contextAt(session: Session, head: Head): Promise<ContextMe
   });
 }
 
-/** A turn that only compacts. Unless the context goes on from that turn, it is no more than a summary. */
+/** Runs a turn that only compacts. Only `contextCompact` continues the context from that turn. */
 export async function summarizeContext(
   agent: LibraryAgent,
   method: "contextSummarize" | "contextCompact",

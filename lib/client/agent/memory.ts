@@ -3,15 +3,15 @@ import { hasEnded, type Run } from "../../engine/run.js";
 import { conversationOf } from "../../kinds/turn/client/start.js";
 import type { Session } from "../session.js";
 
-/** The last turn that an agent remembers, or the name of a run whose conversation it takes up. */
+/** The last turn that an agent remembers, or the name of a run whose conversation it resumes. */
 export type Head = { turn: string } | { resume: string } | undefined;
 
-/** An agent's place in the journal, which holds all that it remembers. */
+/** An agent's position in the journal, where its context is stored. */
 export class Memory {
   constructor(
     /** Settles once every call made so far has ended. It never rejects. */
     public head: Promise<Head>,
-    /** Stands for all the calls that have been made in this context, as soon as they are made. */
+    /** Identifies the calls made in this context. It changes as soon as a call is made. */
     public trail: string,
   ) {}
 

@@ -5,30 +5,30 @@ import type { PendingQuestion } from "../../engine/view.js";
 import { termsSchema, type UntilTerms } from "../../kinds/pattern/client/terms.js";
 import type { Update } from "../follow.js";
 
-/** What an agent is made with, and what any call can override. */
+/** An agent's options, which any call can override. */
 export interface CallOptions extends Omit<RunOptions, "id" | "worktree" | "resume" | "attach"> {
   /** The most working time of a call, in seconds or as a duration such as `30m`. The same as `maxWall`. */
   timeout?: number | string;
   /** The run's name in `outlast ls`. */
   title?: string;
-  /** False, and a call neither reads the context nor joins it. */
+  /** If false, a call neither reads the context nor adds to it. */
   memory?: boolean;
   /** Skills' names, Markdown files, folders of them, and rules in prose: the only skills that it has. A call's replace the agent's. */
   skills?: readonly string[];
   /** Stops the run. The call rejects with the signal's reason. */
   signal?: AbortSignal;
-  /** Hears the events of the run and all under it, and streamed text. */
+  /** Receives the events of the run and its descendants, and streamed text. */
   onUpdate?(update: Update): void;
   /**
    * Lets the agent ask, and gives the answer. With none, the call waits for `outlast answer`. If this throws, the call
    * rejects, and its run goes on waiting.
    */
   onQuestion?(question: PendingQuestion): string | undefined | Promise<string | undefined>;
-  /** False, and no progress line is drawn. It is never drawn in a pipe. */
+  /** If false, no progress line is drawn. It is never drawn in a pipe. */
   progress?: boolean;
 }
 
-/** Of a call that is one turn of the agent's conversation. */
+/** For a call that is one turn of the agent's conversation. */
 export interface TurnOptions extends CallOptions, Pick<RunOptions, "resume" | "attach"> {}
 
 export interface AgentOptions extends CallOptions, Pick<RunOptions, "resume"> {
@@ -88,7 +88,6 @@ export function checkOption(key: string, value: unknown, field = FIELDS[key]): v
   if (issue) throw new UsageError(`The option ${key}: ${issue.message}.`);
 }
 
-/** Those of the options that any run takes. */
 export function runOptionsOf(options: CallOptions): RunOptions {
   return Object.fromEntries(Object.entries(options).filter(([key]) => key in runFields));
 }

@@ -30,10 +30,10 @@ const METHODS: Record<PatternName, { method: string; terms?: Array<keyof Terms>;
 /** Those whose verdict is about the files. */
 const OF_FILES: readonly PatternName[] = ["gate", "check", "until", "review", "refine"];
 
-/** The agents besides the caller. An `author` takes no turn, and only its last answer is used. */
+/** The agents besides the caller. An `author` takes no turn: only its last answer is used. */
 type Others = Partial<Record<Exclude<Role, "self"> | "author", LibraryAgent>>;
 
-/** Makes a call that is a pattern. It has the limits and the environment of `agent`, for all who take part. */
+/** Every participant runs under the limits and the environment of `agent`. */
 export async function callPattern<Name extends PatternName>(
   agent: LibraryAgent,
   name: Name,
@@ -46,7 +46,7 @@ export async function callPattern<Name extends PatternName>(
   if (subject !== undefined && typeof subject !== "string") throw new UsageError(`${method} takes a string.`);
   const overrides = name === "gate" ? forGate(agent, checkOptions(asked)) : checkOptions(asked, own);
   const { author, ...cast } = given(others);
-  // As they are now, whatever those agents are asked while this call waits its turn.
+  // Captured now, because those agents may get other calls while this one is queued.
   const heads = { other: headOf(others.other), author: headOf(author) };
 
   const begin: Call<unknown>["begin"] = async ({ id, options, after, earlier }) => {
@@ -64,7 +64,7 @@ export async function callPattern<Name extends PatternName>(
     const setup = await setupOf(session, terms, spec);
     for (const [role, other] of Object.entries(cast)) setup.cast[role as Role] = await guestSpec(agent, other);
     setup.contexts = { self: after?.id, other: theirs?.id };
-    // Only the verdict is made again, and none of the work.
+    // Repeats only the check, and none of the work.
     if (earlier) Object.assign(setup, { count: 0, rechecks: earlier.id });
     const events = earlier && hasMissed(earlier) ? await inheritedRecord(await session.store(), earlier) : [];
     await beginPattern(session, service, { id, spec, setup, title: options.title, events });
@@ -85,14 +85,14 @@ export async function callPattern<Name extends PatternName>(
   return agent.perform({ method, subject: shown, identity, context, judgesFiles, begin, read, lastTurn }, overrides);
 }
 
-/** That of the run, or if it only checked a verdict again, of the one before it. */
+/** The run's last attempt, or that of the earlier run if this one only rechecked a verdict. */
 async function lastAttempt(store: Store, run: string): Promise<Journaled<"stepped"> | undefined> {
   const own = (await store.journal.all(run, "stepped")).findLast(({ label }) => label.startsWith("attempt"));
   const earlier = own ? undefined : (await store.journal.setupOf({ id: run, kind: "pattern" }))?.rechecks;
   return earlier ? lastAttempt(store, earlier) : own;
 }
 
-/** A gate calls no model, so it needs no key. Its timeout makes it red, where another call's is a failure. */
+/** A gate calls no model, so it needs no key. On a timeout it returns false, where other calls throw. */
 function forGate({ defaults }: LibraryAgent, options: CallOptions): CallOptions & UntilTerms {
   const timeout = options.maxWall ?? defaults.maxWall;
   const modelless = { model: "mock/none", fallbackModel: undefined, maxCost: "auto", maxWall: "auto", skills: [] };
@@ -109,7 +109,7 @@ function noClaim(): never {
   throw new UsageError("There is no claim to challenge: the other agent has not answered yet. Pass one as claim.");
 }
 
-/** A run's tree has one environment, so a guest's model must be reached in the same way from the host's. */
+/** A run's tree has one environment, so the other agent's model must have the same endpoint in the caller's. */
 async function guestSpec(host: LibraryAgent, guest: LibraryAgent): Promise<TurnSpec> {
   const spec = await guest.specOf(guest.defaults);
   const [ours, theirs] = [host, guest].map(({ session }) => [

@@ -9,7 +9,7 @@ const FRAME_MS = 100;
 const shown = new Set<ProgressLine>();
 let ticker: NodeJS.Timeout | undefined;
 
-/** A line on stderr that moves while a call runs, and stays once it has ended. */
+/** A line on stderr that is animated while a call runs, and stays once it has ended. */
 export class ProgressLine {
   private readonly began = Date.now();
   private isHeld = false;
@@ -28,7 +28,7 @@ export class ProgressLine {
     return progress;
   }
 
-  /** While any call's question stands, nothing is drawn over the prompt that may be asking it. */
+  /** While any call has an open question, nothing is drawn, so that the caller's prompt stays readable. */
   hold(isHeld: boolean): void {
     if (isHeld && !this.isHeld && ticker) process.stderr.write("\r\x1b[2K");
     this.isHeld = isHeld;

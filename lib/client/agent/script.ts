@@ -7,19 +7,19 @@ import type { Store } from "../../store/store.js";
 import { projectFingerprint } from "../../system/project-files.js";
 import { privatePaths } from "../../system/secret-paths.js";
 
-/** Tells the calls of `v1` from those of `v1.2`. */
+/** Distinguishes the calls of the script `v1` from those of `v1.2`. */
 const AFTER_THE_NAME = /^\.[0-9a-f]{12}(\.\d+)?$/;
 
-/** A call's run, and a name for the call that leaves out what its agent had been asked before. */
+/** `id` is the call's run. `call` identifies the call regardless of its agent's earlier context. */
 export interface CallNames {
   id: string;
   call: string;
 }
 
-/** What the earlier starts of a script left. */
+/** What earlier executions of the script recorded. */
 interface Past {
   returns: Array<Journaled<"returned">>;
-  /** The verdicts from before this time are of files that someone else has changed since. */
+  /** Verdicts older than this are stale: someone else has changed the files since. */
   since: number;
   roots: Set<string>;
 }
@@ -29,7 +29,7 @@ interface Past {
  * A call's position is counted only among identical calls: the order of parallel work then changes no name.
  */
 export class ResumableScript {
-  /** A verdict that was checked again has come out otherwise, so the script may take another path. */
+  /** A rechecked verdict has changed, so the script may take another path. */
   hasDiverged = false;
   private readonly made = new Map<string, number>();
   private readonly began = Date.now();
@@ -44,7 +44,7 @@ export class ResumableScript {
     return `${this.name}.${hashOf(`${content} ${nth}`).slice(0, 12)}`;
   }
 
-  /** The run to use for a call. On another path a call has another context, which is no reason to do its work twice. */
+  /** The run to use for a call. After a divergence its context differs, but its finished work is still reused. */
   async locate(store: Store, cwd: string, { id, call }: CallNames): Promise<string> {
     const { returns } = await this.pastIn(store, cwd);
     if (!this.hasDiverged || (await store.runs.find(id))) return id;
@@ -56,7 +56,7 @@ export class ResumableScript {
     return created_at < (await this.pastIn(store, spec.cwd)).since;
   }
 
-  /** Notes how the files stand as a call returns, unless it has returned before. */
+  /** Records the files' fingerprint when a call first returns. */
   async noteReturn(store: Store, id: string, names: CallNames): Promise<void> {
     const run = await store.runs.get(id);
     const past = await this.pastIn(store, run.spec.cwd);
@@ -78,7 +78,7 @@ export class ResumableScript {
       .filter((call) => call.spec.cwd === cwd && call.created_at < this.began);
   }
 
-  /** Read once, before this start has changed anything. */
+  /** Read once, before this execution has changed anything. */
   private pastIn(store: Store, cwd: string): Promise<Past> {
     const past = this.pasts.get(cwd) ?? this.readPast(store, cwd);
     this.pasts.set(cwd, past);

@@ -13,7 +13,7 @@ const MOST_CHARACTERS = 100_000;
 const LONGEST_NAME = 255;
 const PLAINLY_A_PATH = /^\S+$|^\.{0,2}\//;
 
-/** Puts these in the system prompt, and closes every other skill. A path that is missing is an error, and never prose. */
+/** Puts these in the system prompt, and disables every other skill. A missing path is an error, never prose. */
 export async function grantSkills(
   session: Session,
   entries: readonly string[],

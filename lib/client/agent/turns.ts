@@ -25,13 +25,13 @@ export interface Schema<T> {
 }
 
 interface Turn<T> extends Omit<Call<T>, "begin"> {
-  /** What the model is told. Without it, the turn only does what `events` ask. */
+  /** The prompt. Without it, the turn only does what `events` ask. */
   task?(id: string): string;
   attach?: string[];
   events?: RunEvent[];
 }
 
-/** Makes a call that is one turn. One that does not join the context can only read. */
+/** A turn that does not extend the context is read-only. */
 export function callTurn<T>(agent: LibraryAgent, call: Turn<T>, overrides: TurnOptions): Promise<T> {
   const { session, service } = agent;
   const { method, subject, context, task, attach, events } = call;
@@ -53,7 +53,7 @@ export function callTurn<T>(agent: LibraryAgent, call: Turn<T>, overrides: TurnO
   return agent.perform({ ...call, begin: start }, overrides);
 }
 
-/** Where another turn has followed this one already, as a copy of the agent's may have, a new conversation forks off. */
+/** If another turn already follows this one, as after `withConfig`, a new conversation is forked. */
 async function continued({ runs }: Writer, after: Run): Promise<string | undefined> {
   return isRoot(after.id) && (await lastTurn(runs, after)).id === after.id ? after.conversation : undefined;
 }
@@ -126,7 +126,7 @@ export async function extract<T>(
   const { $schema: _, ...shape } = z.toJSONSchema(schema as z.ZodType, {
     io: "input",
     unrepresentable: "any",
-    // An early zod 4 keeps descriptions where only its own copy looks.
+    // Early versions of zod 4 keep descriptions in a registry that our copy cannot see.
     override({ zodSchema, jsonSchema }) {
       jsonSchema.description ??= (zodSchema as { description?: string }).description;
     },

@@ -17,7 +17,7 @@ type Scheduler = keyof typeof KEEPERS;
 type Purpose = "tick" | "service";
 
 const BIN = packagePath("bin/outlast.js");
-/** A system's scheduler passes on almost no environment, and these say where Outlast's things are. */
+/** A system scheduler passes on almost no environment, and these locate Outlast's files and programs. */
 const KEPT = /^(PATH|HOME|XDG_(CONFIG|DATA|STATE|CACHE)_HOME|OUTLAST_(HOME|TEMPORAL_BIN))$/;
 const USUAL: Record<Purpose, Scheduler> =
   process.platform === "darwin"
@@ -32,7 +32,7 @@ export interface Installation {
   changed: boolean;
 }
 
-/** Has the system start Outlast. Each data folder has at most one entry for each purpose. */
+/** Registers Outlast with the system's scheduler. Each data folder has at most one entry for each purpose. */
 export class Autostart {
   constructor(private readonly session: Session) {}
 
@@ -72,7 +72,7 @@ export class Autostart {
     };
   }
 
-  /** It keeps only its latest output, so cron sends no mail and no log grows. */
+  /** The script keeps only its latest output, so cron sends no mail and no log grows. */
   private script(scheduler: Scheduler, log: string): string {
     const { cwd } = this.session;
     const variables = Object.entries(this.session.environment().shell).flatMap(([name, value]) => {

@@ -1,7 +1,6 @@
 import { OutlastError } from "../../engine/errors.js";
 import type { Variables } from "../../engine/models.js";
 
-/** Something for the system to run on Outlast's behalf. */
 export interface Entry {
   /** The same for one purpose and one data folder, which is how a second install finds the first. */
   name: string;
@@ -14,9 +13,9 @@ export interface Entry {
 
 /** One of the system's own schedulers. It touches no entry but the one named. */
 export interface Keeper {
-  /** Gives where the entry now is. */
+  /** Returns where the entry is. */
   install(entry: Entry, env: Variables): Promise<string>;
-  /** Gives whether there was one. */
+  /** Returns whether there was one. */
   uninstall(name: string, env: Variables): Promise<boolean>;
 }
 

@@ -60,7 +60,7 @@ export async function until(stage: Stage): Promise<Ending<"until">> {
   };
 }
 
-/** The gate comes first because it is free. */
+/** The gate comes first because it calls no model. */
 async function judge(stage: Stage): Promise<Judgement> {
   const gated = stage.has("gate") ? await stage.gate() : undefined;
   if (gated && !(gated.ok && stage.has("condition"))) return gated;
