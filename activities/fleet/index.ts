@@ -1,15 +1,19 @@
 import { causeText, plainCause } from "../../lib/engine/causes.js";
-import type { Progress, RunRef } from "../../lib/engine/contract.js";
+import type { Progress, RunRef, Verdict } from "../../lib/engine/contract.js";
 import type { RunEvent } from "../../lib/engine/events.js";
+import type { TurnSpec } from "../../lib/engine/spec.js";
 import { answerText } from "../../lib/engine/text.js";
 import type { FleetActivities, FleetOpening } from "../../lib/kinds/fleet/contract.js";
 import type { FaultCounts } from "../../lib/kinds/fleet/fired.js";
-import { type Outcome, strategyOptionsOf } from "../../lib/kinds/fleet/model.js";
+import { type Outcome, strategyOptionsOf, WENT_DARK } from "../../lib/kinds/fleet/model.js";
 import { type FleetState, faultsFiredIn, fleetState } from "../../lib/kinds/fleet/queries/state.js";
 import { type Attempt, attempting, halt } from "../runtime/attempt.js";
 import type { KindWorker } from "../runtime/kind.js";
-import { turnHooks } from "./hooks.js";
-import { announceSeats } from "./outside.js";
+import { consult } from "../turn/consult.js";
+import type { TurnHooks } from "../turn/hooks.js";
+import { callsUntilDrop, injectModelFault, injectToolFault } from "./faults.js";
+import { withNews } from "./news.js";
+import { announceSeats, nextArrival } from "./outside.js";
 import { checkPython } from "./python.js";
 import { playRound } from "./rounds.js";
 
@@ -32,16 +36,14 @@ async function open(attempt: Attempt<"fleet">): Promise<Progress<FleetOpening>> 
   await announceSeats(attempt, setup);
   const { strategy, source, agents, matching } = setup;
   const options = strategyOptionsOf(setup);
-  return {
-    next: "done",
-    value: { strategy, code: source?.code, options, agents: agents.map(({ id }) => id), matching },
-  };
+  const ids = agents.map(({ id }) => id);
+  return { next: "done", value: { strategy, code: source?.code, options, agents: ids, matching } };
 }
 
 async function conclude(
   { store, run }: Attempt<"fleet">,
   { outcome }: RunRef & { outcome: Outcome },
-): Promise<Progress<never>> {
+): Promise<Verdict> {
   const state = await fleetState(store, run);
   const warnings = unreached(state, await faultsFiredIn(store, run, state));
   if (warnings.length > 0) await store.journal.append(run.id, ...warnings);
@@ -53,11 +55,8 @@ async function conclude(
   }
   const failure = state.seats.find(({ status }) => status === "failed");
   const example = failure ? ` ${failure.spec.seat?.agent} failed: ${causeText(failure.why)}` : cutShort(state);
-  return halt(store, run, {
-    status: "failed",
-    why: plainCause(`The fleet has no answer: ${String(outcome.detail.reason).replace(/\.$/, "")}.${example}`),
-    result,
-  });
+  const why = plainCause(`The fleet has no answer: ${String(outcome.detail.reason).replace(/\.$/, "")}.${example}`);
+  return halt(store, run, { status: "failed", why, result });
 }
 
 /** Names an agent's limit, if one kept it from answering. */
@@ -84,4 +83,24 @@ function unreached({ setup, agents }: FleetState, fired: FaultCounts | null): Ru
         : "";
     return notice(`${spared.map(({ id }) => id).join(", ")} never reached the ${kind} fault.${fix}`);
   });
+}
+
+/** What makes a turn one member's turn in one round. */
+function turnHooks({ seat, model }: TurnSpec): TurnHooks | undefined {
+  if (!seat) return undefined;
+  const { outside, script } = seat;
+  return {
+    beforeModel: (attempt) => injectModelFault(attempt, seat),
+    reply: (attempt, question) =>
+      outside ? nextArrival(attempt, outside.silence_ms) : consult(attempt, model, { ...question, script }),
+    keepsOwnHistory: Boolean(outside),
+    callLimit: (run, tool) => ({
+      left: callsUntilDrop(run, seat, tool),
+      halt: { status: "stopped", why: WENT_DARK },
+    }),
+    beforeTool: (context, tool) => injectToolFault(context, seat, tool),
+    afterTool: (context, result) => withNews(context, seat, result),
+    finishingTool: seat.finish,
+    skipsSandboxCheck: true,
+  };
 }

@@ -3,8 +3,8 @@ import { Halting } from "../../lib/engine/errors.js";
 import type { Reply } from "../../lib/engine/messages.js";
 import { withTimeout } from "../../lib/engine/signals.js";
 import { NO_TOKENS, NO_USAGE, type Usage } from "../../lib/engine/usage.js";
+import { silenceOf } from "../../lib/kinds/fleet/members.js";
 import { type FleetSetup, WENT_DARK } from "../../lib/kinds/fleet/model.js";
-import { silenceOf } from "../../lib/kinds/fleet/outside.js";
 import type { Attempt } from "../runtime/attempt.js";
 
 /**

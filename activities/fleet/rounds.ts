@@ -7,7 +7,7 @@ import { boardOf, fleetState } from "../../lib/kinds/fleet/queries/state.js";
 import type { Round } from "../../lib/kinds/fleet/strategy.js";
 import type { Attempt } from "../runtime/attempt.js";
 import { mustWait, spawn } from "../runtime/children.js";
-import { applyTimedFaults, darken } from "./darkness.js";
+import { applyTimedFaults, darken } from "./faults.js";
 import { seatsFor, submissionsOf } from "./seats.js";
 
 export async function playRound(
@@ -25,14 +25,8 @@ export async function playRound(
     const seats = seatsFor(run, await fleetState(store, run), await boardOf(store, run), number, round);
     const agents = seats.flatMap(({ spec }) => spec.seat?.agent ?? []);
     const candidates = [...(round.candidates ?? [])];
-    await store.journal.append(run.id, {
-      type: "round_started",
-      key,
-      round: number,
-      phase: round.phase,
-      agents,
-      candidates,
-    });
+    const { phase } = round;
+    await store.journal.append(run.id, { type: "round_started", key, round: number, phase, agents, candidates });
     return seats;
   });
   if (mustWait(attempt.lineage, children)) return { next: "wait", for_ms, start };
@@ -44,18 +38,12 @@ export async function playRound(
       const by = faultOf(faultsOf(state.setup.faults, id), "drop")?.kind;
       return { type: "dropped", key: id, round: number, after_calls: tool_calls, by };
     });
-  const result: RoundResult = {
-    submissions: submissionsOf(state, number).map(({ agent, value, unit, ranking, tasks }) => ({
-      agent,
-      value,
-      unit,
-      lot: chance(state.setup.seed, "tie", value, unit ?? ""),
-      ranking,
-      tasks,
-    })),
-    alive: state.agents.flatMap(({ id, alive }) => (alive ? id : [])),
-  };
-  await store.journal.append(run.id, ...dropped, { type: "round_ended", key, round: number, ...result });
+  const submissions = submissionsOf(state, number).map(({ agent, value, unit, ranking, tasks }) => {
+    const lot = chance(state.setup.seed, "tie", value, unit ?? "");
+    return { agent, value, unit, lot, ranking, tasks };
+  });
+  const alive = state.agents.flatMap((agent) => (agent.alive ? agent.id : []));
+  await store.journal.append(run.id, ...dropped, { type: "round_ended", key, round: number, submissions, alive });
   // Read back, since an overlapping attempt may have ended the round first.
   return playRound(attempt, { run: run.id, number, round });
 }

@@ -92,17 +92,31 @@ export function attempting<Kind extends RunKind, Input extends RunRef, Output ex
   };
 }
 
+/** Makes errors of one class fail the run, where they would otherwise pause it. */
+export function failingOn<Kind extends RunKind>(
+  expected: new () => Error,
+  work: (attempt: Attempt<Kind>) => Promise<Verdict>,
+): typeof work {
+  return (attempt) =>
+    work(attempt).catch((error: unknown) => {
+      if (!(error instanceof expected)) throw error;
+      throw new Halting({ status: "failed", why: plainCause(attempt.redact(error.message)) });
+    });
+}
+
+/** Whether the run is still at work, and nobody has paused, stopped or resumed it since `seen` was read. */
+export function isUninterrupted(run: Run, seen: Run): boolean {
+  return isActive(run) && !run.stopping && run.resumed_at === seen.resumed_at;
+}
+
 /** The attempt, with its run and lineage as they stand now. */
 export async function refreshed(attempt: Attempt): Promise<Attempt> {
   const lineage = await attempt.store.runs.lineage(attempt.run.id);
   return { ...attempt, run: lineage[0], lineage };
 }
 
-/** Halts the run, unless the user has paused, stopped or resumed it since `seen` was read. */
 export async function halt(store: Store, seen: Run, outcome: Halt): Promise<Verdict> {
-  await store.journal.decide(seen.id, (run) =>
-    isActive(run) && !run.stopping && run.resumed_at === seen.resumed_at ? [{ type: "halted", ...outcome }] : [],
-  );
+  await store.journal.decide(seen.id, (run) => (isUninterrupted(run, seen) ? [{ type: "halted", ...outcome }] : []));
   return { next: "rest" };
 }
 
@@ -122,7 +136,7 @@ function diskFull(run: Run): Halt {
 function signalsFor(
   { store, stops }: Dependencies,
   lineage: Lineage,
-): { signal: AbortSignal; stop: AbortSignal; release(): void } {
+): Pick<Attempt, "signal" | "stop"> & { release(): void } {
   const context = Context.current();
   // One activity can make several attempts in turn, and a listener would miss a cancellation that came before it.
   context.cancellationSignal.throwIfAborted();

@@ -4,27 +4,21 @@ import { OutlastError } from "../../lib/engine/errors.js";
 import { type Journaled, keys, MOST_FILES_LISTED, type RunEvent, type Snapshot } from "../../lib/engine/events.js";
 import { rootOf } from "../../lib/engine/ids.js";
 import type { Fields } from "../../lib/engine/messages.js";
-import type { Variables } from "../../lib/engine/models.js";
 import { isWithin } from "../../lib/engine/paths.js";
-import type { Run } from "../../lib/engine/run.js";
 import { hashOf } from "../../lib/store/blobs.js";
-import type { Store } from "../../lib/store/store.js";
 import { backgroundCommands, commandEndTime, LAST_SNAPSHOTS } from "../../lib/system/checkpoints/command-end.js";
 import { changesOfCall, pathFor, SINCE, TOPICS } from "../../lib/system/checkpoints/history.js";
 import { TOO_LARGE } from "../../lib/system/checkpoints/listing.js";
 import { CheckpointRepo } from "../../lib/system/checkpoints/repo.js";
 import { readJson } from "../../lib/system/home.js";
 import { Command } from "../sandbox/commands.js";
+import type { ToolContext } from "../tools/tool.js";
 import { type SnapshotOptions, type Standby, snapshot } from "./snapshot.js";
 
 /** A worker that hears of a command's end later than this was not watching. */
 const LATE_MS = 1000;
 
-interface Recording {
-  store: Store;
-  run: Run;
-  env: Variables;
-}
+type Recording = Pick<ToolContext, "store" | "run" | "env">;
 
 interface Checkpointed extends Recording {
   call: string;
@@ -47,12 +41,8 @@ export async function takeBaseline(context: Checkpointed, only?: string): Promis
   );
   // Asked after the snapshot, so that one that another attempt's effect may have reached is never used.
   if (taken > 0 && (await hasBegun(context))) return;
-  await store.journal.append(run.id, {
-    type: "baseline",
-    call: nameOf(call, taken),
-    snapshots: snapshots.flat(),
-    only,
-  });
+  const name = nameOf(call, taken);
+  await store.journal.append(run.id, { type: "baseline", call: name, snapshots: snapshots.flat(), only });
 }
 
 /** Before an edit of text that an editor has not saved: undo must go back to that text, and not to the disk's. */

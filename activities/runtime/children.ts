@@ -1,11 +1,9 @@
-import type { Cause } from "../../lib/engine/causes.js";
-import { addressedTo } from "../../lib/engine/causes.js";
+import { addressedTo, type Cause } from "../../lib/engine/causes.js";
 import type { ChildRef } from "../../lib/engine/contract.js";
 import { Halting, ToolError } from "../../lib/engine/errors.js";
-import type { Assignment } from "../../lib/engine/events.js";
-import { keys, type RunEvent } from "../../lib/engine/events.js";
+import { type Assignment, type Journaled, keys, type RunEvent } from "../../lib/engine/events.js";
 import { ancestorsOf, rootOf } from "../../lib/engine/ids.js";
-import { type Lineage, limitReached } from "../../lib/engine/limits.js";
+import { anyLimitReached, type Lineage } from "../../lib/engine/limits.js";
 import { ACTIVE, isActive, type Run } from "../../lib/engine/run.js";
 import type { TurnSpec } from "../../lib/engine/spec.js";
 import { oneLine } from "../../lib/engine/text.js";
@@ -41,7 +39,7 @@ export async function spawn(
   key: string,
   choose: () => Promise<readonly Child[]>,
 ): Promise<Spawned> {
-  const earlier = (): Promise<{ children: string[] } | undefined> =>
+  const earlier = (): Promise<Journaled<"spawned"> | undefined> =>
     store.journal.find(parent, "spawned", keys.spawned(key));
   const start = (await earlier()) ? [] : await create(store, parent, key, await choose());
   const children = await Promise.all(((await earlier())?.children ?? []).map((id) => store.runs.get(id)));
@@ -77,12 +75,9 @@ export function mustWait(lineage: Lineage, children: readonly Run[]): boolean {
   const [run] = lineage;
   const paused = children.find(({ id, status }) => status === "paused" && ancestorsOf(id)[0] === run.id);
   if (!paused) return false;
-  const now = Date.now();
   const inner = paused.why ? addressedTo(rootOf(run.id), paused.why) : undefined;
   const why: Cause = { code: "child_paused", child: paused.id, inner };
-  throw new Halting(
-    limitReached(lineage, "step", now) ?? limitReached(lineage, "call", now) ?? { status: "paused", why },
-  );
+  throw new Halting(anyLimitReached(lineage, Date.now()) ?? { status: "paused", why });
 }
 
 /** Whether a child that has not begun must still wait for a slot. */

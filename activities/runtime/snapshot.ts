@@ -11,7 +11,7 @@ import { type Home, writePrivate } from "../../lib/system/home.js";
 import { Roots } from "../tools/files/roots.js";
 
 /** All that a snapshot needs. It does not need the store, so a command's runner can take one. */
-export interface Subject {
+interface Subject {
   home: Home;
   run: Pick<Run, "id" | "spec" | "files_changed">;
   env: Variables;

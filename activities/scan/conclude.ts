@@ -1,9 +1,8 @@
-import type { Cause } from "../../lib/engine/causes.js";
-import { plainCause } from "../../lib/engine/causes.js";
+import { type Cause, plainCause } from "../../lib/engine/causes.js";
 import type { Verdict } from "../../lib/engine/contract.js";
 import { OutlastError } from "../../lib/engine/errors.js";
 import type { Halt } from "../../lib/engine/events.js";
-import { isActive, type Run } from "../../lib/engine/run.js";
+import type { Run } from "../../lib/engine/run.js";
 import { plural } from "../../lib/engine/text.js";
 import { newsOf, sightingOf } from "../../lib/kinds/scan/findings.js";
 import { type Coverage, questionOf, type ScanPlan, type ScanSetup, type ScanView } from "../../lib/kinds/scan/model.js";
@@ -12,7 +11,7 @@ import { digestOf, findingsCommit, type Mark, marksIn } from "../../lib/kinds/sc
 import { type Evidence, type Reconciled, reconciled } from "../../lib/kinds/scan/reconcile.js";
 import { hashOf } from "../../lib/store/blobs.js";
 import type { Store } from "../../lib/store/store.js";
-import type { Attempt } from "../runtime/attempt.js";
+import { type Attempt, isUninterrupted } from "../runtime/attempt.js";
 import { type Assignment, assignmentsOf, isReviewed, plannedFor, whyUnreviewed } from "./reviewers.js";
 
 /** How far a scan has come. */
@@ -31,7 +30,7 @@ export async function conclude({ store, run }: Attempt, progress: Progress, inte
   const evidence = await evidenceOf(store, progress);
   await store.journal.transact(async (writer) => {
     const now = await writer.runs.get(run.id);
-    if (!isActive(now) || now.stopping || now.resumed_at !== run.resumed_at) return;
+    if (!isUninterrupted(now, run)) return;
     const mark = await marksIn(writer).of(setup);
     const isCurrent = findingsCommit(mark) === plan.range.to;
     if (!isCurrent && digestOf(mark) !== plan.mark.digest)
@@ -102,12 +101,8 @@ function viewOf({ plan, shares }: Progress, findings: readonly Reconciled[]): Sc
   };
 }
 
-function markAfter(
-  { setup, plan, shares }: Progress,
-  mark: Mark | undefined,
-  all: Reconciled[],
-  coverage: Coverage,
-): Mark {
+function markAfter(progress: Progress, mark: Mark | undefined, all: Reconciled[], coverage: Coverage): Mark {
+  const { setup, plan, shares } = progress;
   const { from, to } = plan.range;
   const isWhole = coverage.incomplete.length === 0;
   // A dismissal goes with its line, once a reviewer has had the chance to say where the problem went.
@@ -125,9 +120,8 @@ function markAfter(
 function causeOf({ id }: Run, { setup, plan }: Progress, { incomplete }: Coverage): Cause {
   const count = `${plural(incomplete.length, "file")} ${incomplete.length === 1 ? "was" : "were"} not reviewed`;
   const next = setup.since ? "" : " The mark stays, and the next scan reads what is left.";
-  const pass = setup.since
-    ? ""
-    : ` To pass over what cannot be read, scan with \`--from ${plan.range.to.slice(0, 12)}\`.`;
+  const from = plan.range.to.slice(0, 12);
+  const pass = setup.since ? "" : ` To pass over what cannot be read, scan with \`--from ${from}\`.`;
   const message = `${count} (${incomplete[0]?.path}: ${incomplete[0]?.reason}).${next}`;
   return incomplete.length > plan.unreadable.length ? plainCause(message, id) : plainCause(message + pass);
 }

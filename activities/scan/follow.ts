@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import { groupBy } from "../../lib/engine/groups.js";
 import type { Redactor } from "../../lib/engine/secrets.js";
 import { codeOfLine } from "../../lib/kinds/scan/findings.js";
 import type { Followed, Tracked } from "../../lib/kinds/scan/model.js";
@@ -19,19 +20,13 @@ export async function followFindings(
   const from = (at && (await source.commit(at))) || null;
   const changes = await source.changes(from, to, "");
   const followed: Followed[] = [];
-  for (const [path, own] of byPath(findings)) {
+  for (const [path, own] of groupBy(findings, ({ path }) => path)) {
     const change = changes.find(({ was }) => was === path);
     if (!change && from) followed.push(...own);
     else if (change && change.status !== "D") followed.push(...(await throughChange(source, own, change, redact)));
     else for (const finding of own) followed.push(await afterDeletion(source, finding, changes, to));
   }
   return followed;
-}
-
-export function byPath<Each extends { path: string }>(items: readonly Each[]): Map<string, Each[]> {
-  const groups = new Map<string, Each[]>();
-  for (const item of items) groups.set(item.path, [...(groups.get(item.path) ?? []), item]);
-  return groups;
 }
 
 async function throughChange(source: Source, own: Tracked[], change: Change, redact: Redactor): Promise<Followed[]> {

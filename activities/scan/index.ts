@@ -1,12 +1,11 @@
 import { resolve } from "node:path";
-import { plainCause } from "../../lib/engine/causes.js";
 import type { ChildRef, Verdict } from "../../lib/engine/contract.js";
 import { Halting, OutlastError } from "../../lib/engine/errors.js";
 import { limitReached } from "../../lib/engine/limits.js";
 import { hasEnded } from "../../lib/engine/run.js";
 import { FINISH_THE_REVIEW, LAST_REVIEW_STEP, SCANNER } from "../../lib/kinds/scan/briefs.js";
 import { FINISH_REVIEW, type ScanActivities, type ScanPlan } from "../../lib/kinds/scan/model.js";
-import { type Attempt, attempting } from "../runtime/attempt.js";
+import { type Attempt, attempting, failingOn } from "../runtime/attempt.js";
 import { type Child, mustWait, spawn } from "../runtime/children.js";
 import type { KindWorker } from "../runtime/kind.js";
 import { windowOf } from "../turn/briefing.js";
@@ -23,22 +22,14 @@ const ROOM_FOR_GRAPH_TOOLS = 24_000;
 
 export const scan: KindWorker<"scan"> = {
   activities: (dependencies): ScanActivities => ({
-    advanceScan: attempting(dependencies, "scan", (attempt) =>
-      advance(attempt).catch((error) => failing(attempt, error)),
-    ),
+    // A lost folder or remote ends the scan, where it would pause a turn: the next scan covers the same commits.
+    advanceScan: attempting(dependencies, "scan", failingOn(OutlastError, advance)),
   }),
   turnHooks: ({ scanning }) =>
     scanning && { lastStep: LAST_REVIEW_STEP, reminder: FINISH_THE_REVIEW, skipsSandboxCheck: true },
   cleanUp: dropCheckout,
   resultWhenStopped,
 };
-
-/** A lost folder or remote ends the scan, where it would pause a turn: the next scan covers the same commits. */
-function failing({ redact }: Attempt<"scan">, error: unknown): never {
-  throw error instanceof OutlastError
-    ? new Halting({ status: "failed", why: plainCause(redact(error.message)) })
-    : error;
-}
 
 async function advance(attempt: Attempt<"scan">): Promise<Verdict> {
   const { store, run, lineage } = attempt;

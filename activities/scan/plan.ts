@@ -1,5 +1,6 @@
 import { resolve } from "node:path";
 import { OutlastError, ToolError } from "../../lib/engine/errors.js";
+import { groupBy } from "../../lib/engine/groups.js";
 import { type Excerpt, piecesOf, sharesOf, taskOf } from "../../lib/kinds/scan/briefs.js";
 import { codeOfLine } from "../../lib/kinds/scan/findings.js";
 import { branchName, type Followed, questionOf, type Scanning, type ScanPlan } from "../../lib/kinds/scan/model.js";
@@ -12,7 +13,7 @@ import { Roots } from "../tools/files/roots.js";
 import { changeImpact } from "../tools/graph/impact-of-change.js";
 import { windowOf } from "../turn/briefing.js";
 import { contentOf } from "./content.js";
-import { byPath, followFindings } from "./follow.js";
+import { followFindings } from "./follow.js";
 import type { Change, Source } from "./source.js";
 import { isSource } from "./text.js";
 
@@ -29,6 +30,8 @@ export interface Share extends Omit<Scanning, "folder"> {
 
 /** A piece, with the names that its file's change took away. */
 type Part = Excerpt & { key: string; names: OldName[] };
+
+type Start = { from: string | null; remark?: string };
 
 /** Settles the range, and cuts its change into the reviewers' tasks. With no change it makes no checkout. */
 export async function planScan(attempt: Attempt, source: Source, to: string): Promise<ScanPlan> {
@@ -63,7 +66,8 @@ export async function planScan(attempt: Attempt, source: Source, to: string): Pr
   if (left.length === 0) return plan;
 
   const listed = new Set(left.flatMap(({ open }) => open));
-  const asked = [...byPath(unknown.filter((finding) => !listed.has(finding)))].map(([path, open]): Part => {
+  const unlisted = unknown.filter((finding) => !listed.has(finding));
+  const asked = [...groupBy(unlisted, ({ path }) => path)].map(([path, open]): Part => {
     const excerpt = { path: path.slice(setup.folder.length), how: "changed earlier", rows: [], open, dismissed: [] };
     return { ...excerpt, key: keyOf(excerpt), names: [] };
   });
@@ -81,11 +85,7 @@ async function localMark({ store }: Attempt, source: Source, to: string): Promis
   return at && (await source.mergeBase(at, to)) === at ? mark : undefined;
 }
 
-async function startOf(
-  source: Source,
-  mark: string | null,
-  to: string,
-): Promise<{ from: string | null; remark?: string }> {
+async function startOf(source: Source, mark: string | null, to: string): Promise<Start> {
   const { since } = source.setup;
   if (since) {
     const from = await source.mergeBase(since, to);
@@ -166,10 +166,8 @@ async function briefFor(
   const { folder } = source.setup;
   const root = resolve(await source.checkout(range.to), folder);
   const names = share.flatMap((part) => part.names);
-  const mentions = await source.mentions(
-    range.to,
-    [...new Set(names.map(({ word }) => word))].slice(0, MOST_OLD_NAMES),
-  );
+  const words = [...new Set(names.map(({ word }) => word))].slice(0, MOST_OLD_NAMES);
+  const mentions = await source.mentions(range.to, words);
   // Only the first few are listed, and prose must not crowd out the callers.
   mentions.sort((a, b) => Number(isSource(b.path)) - Number(isSource(a.path)));
   const shown = mentions.map(({ path, line, text }) => ({ path: path.slice(folder.length), line, text }));
@@ -186,12 +184,7 @@ async function briefFor(
 }
 
 /** A scan can do without the graph, so its failure is only a notice. */
-async function affectedBy(
-  attempt: Attempt,
-  root: string,
-  share: readonly Excerpt[],
-  budget: number,
-): Promise<string | undefined> {
+async function affectedBy(attempt: Attempt, root: string, share: Part[], budget: number): Promise<string | undefined> {
   const { run, store, environment, signal } = attempt;
   const files = share.map(({ path, rows }) => ({
     path,

@@ -58,9 +58,8 @@ export class Source {
   /** With no `from`, every file counts as added. A change of permissions alone is left out. */
   async changes(from: string | null, to: string, folder = this.setup.folder): Promise<Change[]> {
     const base = from ?? line(await this.read("hash-object", "-t", "tree", "--stdin"));
-    const fields = namesIn(await this.read("diff-tree", "-r", "-z", "-M", base, to, "--", ...within(folder))).map(
-      decodeName,
-    );
+    const listing = await this.read("diff-tree", "-r", "-z", "-M", base, to, "--", ...within(folder));
+    const fields = namesIn(listing).map(decodeName);
     const changes: Change[] = [];
     for (let at = 0; at < fields.length; at += 1) {
       const [modeBefore = "", mode = "", before = "", after = "", code = ""] = String(fields[at]).slice(1).split(" ");

@@ -1,21 +1,20 @@
-import { statSync } from "node:fs";
 import { Context } from "@temporalio/activity";
-import { plainCause } from "../../lib/engine/causes.js";
 import type { Verdict } from "../../lib/engine/contract.js";
-import { Halting, ToolError } from "../../lib/engine/errors.js";
+import { ToolError } from "../../lib/engine/errors.js";
 import type { Halt } from "../../lib/engine/events.js";
-import { type Lineage, limitReached } from "../../lib/engine/limits.js";
+import { anyLimitReached, type Lineage, limitReached } from "../../lib/engine/limits.js";
 import { isActive, ofKind, type Run } from "../../lib/engine/run.js";
-import { scanChild } from "../../lib/kinds/scan/model.js";
+import { scanTitle } from "../../lib/kinds/scan/model.js";
 import type { BeatActivities, Watch } from "../../lib/kinds/schedule/model.js";
 import { closeBeat, openDue } from "../../lib/kinds/schedule/queries/beats.js";
 import { notesIn } from "../../lib/kinds/schedule/queries/notes.js";
 import { schedulesIn } from "../../lib/kinds/schedule/queries/table.js";
 import { refusalsLine } from "../../lib/kinds/turn/blocked.js";
-import { type Attempt, attempting, halt } from "../runtime/attempt.js";
+import { type Attempt, attempting, failingOn, halt } from "../runtime/attempt.js";
 import { type Child, mustWait, spawn } from "../runtime/children.js";
 import type { KindWorker } from "../runtime/kind.js";
 import { notify } from "../runtime/notify.js";
+import { isFolder } from "../tools/files/roots.js";
 import { WATCHERS } from "./watchers.js";
 
 const UNATTENDED =
@@ -32,12 +31,7 @@ export const beat: KindWorker<"beat"> = {
         const open = await store.journal.transact((writer) => openDue(writer, store.home, fire.schedule, id));
         return open === id ? { run: id } : null;
       },
-      advanceBeat: attempting(dependencies, "beat", (attempt) =>
-        advance(attempt).catch((error: unknown) => {
-          if (!(error instanceof ToolError)) throw error;
-          throw new Halting({ status: "failed", why: plainCause(attempt.redact(error.message)) });
-        }),
-      ),
+      advanceBeat: attempting(dependencies, "beat", failingOn(ToolError, advance)),
     };
   },
   async announce(store, run) {
@@ -59,14 +53,16 @@ async function advance(attempt: Attempt<"beat">): Promise<Verdict> {
   if (run.children === 0) {
     const limit = limitReached(lineage, "step", Date.now());
     if (limit) return halt(store, run, limit);
-    const gone = run.spec.roots.find((root) => !statSync(root, { throwIfNoEntry: false })?.isDirectory());
+    const gone = run.spec.roots.find((root) => !isFolder(root));
     if (gone) throw new ToolError(`The folder ${gone} is gone. Restore it, or \`outlast schedule rm ${schedule}\`.`);
   }
 
   // The beat's own limits cover its child, and only the beat's note is notified.
   const spec = { ...run.spec, limits: {}, notify: undefined };
-  if (task.kind === "scan")
-    return through(attempt, scanChild(task.setup, spec), (scan) => scanEnding(ofKind(scan, "scan")));
+  if (task.kind === "scan") {
+    const child = { assignment: task, task: scanTitle(task.setup), spec: { ...spec, read_only: true } };
+    return through(attempt, child, (scan) => scanEnding(ofKind(scan, "scan")));
+  }
   const agent = { ...spec, instructions: UNATTENDED };
   if (task.kind === "prompt") return through(attempt, { task: task.prompt, spec: agent }, ({ answer }) => news(answer));
 
@@ -74,11 +70,8 @@ async function advance(attempt: Attempt<"beat">): Promise<Verdict> {
   if (!changes) return halt(store, run, { status: "completed", answer: quiet, result: { quiet: true } });
   const labelled = (text: string | null): Halt => news([task.label, text].filter(Boolean).join("\n\n"));
   if (!task.prompt) return halt(store, run, labelled(changes));
-  const review = {
-    task: `${task.prompt}\n\n${WATCHERS[task.kind].quote(changes)}`,
-    spec: { ...agent, read_only: true },
-  };
-  return through(attempt, review, ({ answer }) => labelled(answer));
+  const review = `${task.prompt}\n\n${WATCHERS[task.kind].quote(changes)}`;
+  return through(attempt, { task: review, spec: { ...agent, read_only: true } }, ({ answer }) => labelled(answer));
 }
 
 /** Starts the beat's one child, and ends as that does. */
@@ -94,11 +87,8 @@ async function through(
   if (!made || mustWait(lineage, children)) return { next: "wait", start };
   if (made.status === "completed" && made.refused) {
     const message = refusalsLine(made.refused);
-    return halt(store, run, {
-      status: "stopped",
-      why: { code: "refused", message },
-      answer: `${message}\n\n${made.answer}`,
-    });
+    const answer = `${message}\n\n${made.answer}`;
+    return halt(store, run, { status: "stopped", why: { code: "refused", message }, answer });
   }
   if (made.status === "completed") return halt(store, run, ending(made));
   return halt(store, run, { status: made.status === "stopped" ? "stopped" : "failed", why: made.why ?? undefined });
@@ -116,14 +106,10 @@ function scanEnding({ answer, result }: Run<"scan">): Halt {
 
 /** Its findings are stored, so this beat's note must tell them. Progress up to a limit is no failure of the schedule. */
 function unfinishedScan({ status, answer, why, result }: Run<"scan">, lineage: Lineage): Halt {
-  const now = Date.now();
-  const limit = status === "paused" && (limitReached(lineage, "step", now) ?? limitReached(lineage, "call", now));
+  const limit = status === "paused" && anyLimitReached(lineage, Date.now());
   const ending: Halt = limit || { status: "failed", why: why ?? undefined };
-  return {
-    ...ending,
-    answer: answer ?? undefined,
-    result: { ...result, goes_on: Boolean(limit && result?.shares.reviewed) },
-  };
+  const goes_on = Boolean(limit && result?.shares.reviewed);
+  return { ...ending, answer: answer ?? undefined, result: { ...result, goes_on } };
 }
 
 /** What a watch's target has become since the last change that was reported. */

@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { OutlastError } from "../../lib/engine/errors.js";
+import { messageOf, OutlastError } from "../../lib/engine/errors.js";
 import type { Question, Trial } from "../../lib/kinds/sweep/model.js";
 import { acceptedAnswers, askedText } from "../../lib/kinds/sweep/scoring.js";
 import type { Attempt } from "../runtime/attempt.js";
@@ -21,13 +21,8 @@ export async function scoreByCommand(
   const variable = (text: string): string => text.replaceAll("\0", "").slice(0, 30_000);
   const env = { ...environment.shell, OUTLAST_ANSWER: variable(answer), OUTLAST_EXPECTED: variable(expected) };
   signal.throwIfAborted();
-  const child = spawn(command, {
-    shell: true,
-    cwd: run.spec.cwd,
-    env,
-    detached: true,
-    stdio: ["pipe", "ignore", "pipe"],
-  });
+  const { cwd } = run.spec;
+  const child = spawn(command, { shell: true, cwd, env, detached: true, stdio: ["pipe", "ignore", "pipe"] });
 
   let said = "";
   child.stderr.setEncoding("utf8").on("data", (chunk: string) => {
@@ -55,6 +50,6 @@ export async function scoreByCommand(
     killGroup();
     signal.throwIfAborted();
     if (timeout.aborted) return { grade: "errored", cause: `The scorer gave no verdict in ${TIMEOUT_SECONDS} s.` };
-    throw new OutlastError(`The scorer could not start in ${run.spec.cwd}: ${(error as Error).message}.`);
+    throw new OutlastError(`The scorer could not start in ${cwd}: ${messageOf(error)}.`);
   }
 }

@@ -1,15 +1,14 @@
 import { plainCause } from "../../lib/engine/causes.js";
-import type { ChildRef, Verdict } from "../../lib/engine/contract.js";
+import type { Verdict } from "../../lib/engine/contract.js";
 import type { Halt } from "../../lib/engine/events.js";
 import { limitReached } from "../../lib/engine/limits.js";
 import type { Run } from "../../lib/engine/run.js";
-import type { SweepActivities } from "../../lib/kinds/sweep/contract.js";
 import type { Ledger } from "../../lib/kinds/sweep/ledger.js";
-import type { SweepSetup } from "../../lib/kinds/sweep/model.js";
+import type { SweepActivities, SweepSetup } from "../../lib/kinds/sweep/model.js";
 import { ledgerOf } from "../../lib/kinds/sweep/queries/ledger.js";
 import { fleetOf } from "../../lib/kinds/sweep/trials.js";
 import { type Attempt, attempting, halt } from "../runtime/attempt.js";
-import { type Child, mustWait, spawn } from "../runtime/children.js";
+import { type Child, mustWait, type Spawned, spawn } from "../runtime/children.js";
 import type { KindWorker } from "../runtime/kind.js";
 import { waitedForRate } from "./pace.js";
 import { score } from "./score.js";
@@ -25,22 +24,16 @@ async function advance(attempt: Attempt<"sweep">): Promise<Verdict> {
   const { store, run, lineage } = attempt;
   const ledger = (): Promise<Ledger> => ledgerOf(store, run);
   const { setup, open } = await ledger();
-  const awaited: Run[] = [];
-  const start: ChildRef[] = [];
-  for (const tried of [...open.values()]) {
-    const pending = await score(attempt, setup, tried);
-    awaited.push(...pending.children);
-    start.push(...pending.start);
-  }
+  const pending: Spawned[] = [];
+  for (const tried of [...open.values()]) pending.push(await score(attempt, setup, tried));
 
   const limit = limitReached(lineage, "step", Date.now());
   for (let next = (await ledger()).next(); next && !limit; next = (await ledger()).next()) {
     const child = { ...fleetFor(run, setup, next.trial), name: next.name };
-    const made = await spawn(store, run.id, next.name, async () => [child]);
-    awaited.push(...made.children);
-    start.push(...made.start);
+    pending.push(await spawn(store, run.id, next.name, async () => [child]));
   }
-  if (mustWait(lineage, awaited)) return { next: "wait", start };
+  const awaited = pending.flatMap(({ children }) => children);
+  if (mustWait(lineage, awaited)) return { next: "wait", start: pending.flatMap(({ start }) => start) };
 
   const now = await ledger();
   // An overlapping attempt has begun trials that this one is not waiting for.
@@ -53,11 +46,8 @@ function fleetFor({ spec }: Run, sweep: SweepSetup, trial: number): Child {
   const setup = fleetOf(sweep, trial);
   const model = String(setup.agents[0]?.model);
   const limits = { max_wall_ms: sweep.trial_wall_ms };
-  return {
-    assignment: { kind: "fleet", setup },
-    task: setup.question,
-    spec: { ...spec, model, limits, notify: undefined },
-  };
+  const assignment = { kind: "fleet", setup } as const;
+  return { assignment, task: setup.question, spec: { ...spec, model, limits, notify: undefined } };
 }
 
 function ending({ id }: Run, ledger: Ledger): Halt {

@@ -11,6 +11,7 @@ import type { SweepSetup, Trial } from "../../lib/kinds/sweep/model.js";
 import { isRight, JUDGE_SYSTEM, judgement, judgeTask } from "../../lib/kinds/sweep/scoring.js";
 import { fleetOf, placeOf } from "../../lib/kinds/sweep/trials.js";
 import { nextMove } from "../../lib/kinds/turn/next-move.js";
+import type { Store } from "../../lib/store/store.js";
 import type { Attempt } from "../runtime/attempt.js";
 import { type Spawned, spawn } from "../runtime/children.js";
 import { scoreByCommand } from "./command-scorer.js";
@@ -45,7 +46,7 @@ export async function score(attempt: Attempt, setup: SweepSetup, tried: Try): Pr
   mark ??= { grade: isRight(answer, asked, scoring) ? "right" : "wrong" };
 
   const { trial, name: key } = tried;
-  const scored = await trialOf(attempt, setup, trial, fleet, mark);
+  const scored = await trialOf(store, setup, trial, fleet, mark);
   const isVoid = tried.interrupted && last.status === "stopped";
   await store.journal.transact(async (writer) => {
     // A fleet at its time limit leaves its agents paused, and a resume of the sweep must not wake them.
@@ -86,7 +87,7 @@ function judged({ answer, why }: Run): Mark {
 }
 
 async function trialOf(
-  { store }: Attempt,
+  store: Store,
   setup: SweepSetup,
   trial: number,
   fleet: Run<"fleet">,

@@ -2,6 +2,7 @@ import { isRoot } from "../../lib/engine/ids.js";
 import type { Briefing } from "../../lib/engine/messages.js";
 import { endpointOf, parseModel, providerOf } from "../../lib/engine/models.js";
 import { systemPrompt } from "../../lib/engine/prompts.js";
+import type { Run } from "../../lib/engine/run.js";
 import { skillIndex } from "../../lib/engine/skills.js";
 import { forGrammar } from "../../lib/engine/tool-arguments.js";
 import { modelFacts } from "../../lib/system/prices.js";
@@ -30,13 +31,8 @@ export interface Briefed {
 export async function briefingOf(attempt: Attempt): Promise<Briefed> {
   const { store, run } = attempt;
   if (!run.briefed) {
-    const { model } = run.spec;
-    const window = await windowOf(attempt, model);
-    const briefing = await store.blobs.put(run.id, JSON.stringify(await compose(attempt, window)));
-    const written = await store.journal.decide(run.id, (now) =>
-      now.briefed || now.spec.model !== model ? [] : [{ type: "briefed", briefing, window, model }],
-    );
-    return briefingOf({ ...attempt, run: written.run });
+    const window = await windowOf(attempt, run.spec.model);
+    return briefingOf({ ...attempt, run: await storeBriefing(attempt, window, { replace: false }) });
   }
   const stored = (await store.blobs.get(run.briefed.briefing)).toString();
   return { briefing: JSON.parse(stored) as Briefing, characters: stored.length, window: run.briefed.window };
@@ -44,14 +40,19 @@ export async function briefingOf(attempt: Attempt): Promise<Briefed> {
 
 /** Drops the tools that a model can do without, if its window has turned out to be small. Says whether it did. */
 export async function briefForLess(attempt: Attempt, { window: assumed }: Briefed, window: number): Promise<boolean> {
+  const isSmaller = assumed > SMALL_WINDOW && window <= SMALL_WINDOW;
+  if (isSmaller) await storeBriefing(attempt, window, { replace: true });
+  return isSmaller;
+}
+
+async function storeBriefing(attempt: Attempt, window: number, { replace }: { replace: boolean }): Promise<Run> {
   const { store, run } = attempt;
-  if (assumed <= SMALL_WINDOW || window > SMALL_WINDOW) return false;
   const { model } = run.spec;
   const briefing = await store.blobs.put(run.id, JSON.stringify(await compose(attempt, window)));
-  await store.journal.decide(run.id, (now) =>
-    now.spec.model === model ? [{ type: "briefed", briefing, window, model }] : [],
+  const written = await store.journal.decide(run.id, (now) =>
+    now.spec.model === model && (replace || !now.briefed) ? [{ type: "briefed", briefing, window, model }] : [],
   );
-  return true;
+  return written.run;
 }
 
 async function compose(attempt: Attempt, window: number): Promise<Briefing> {
@@ -92,10 +93,8 @@ export async function windowOf(
   if (window === "reported") {
     const { servedWindow } = await import("../providers/local.js");
     const variables = environment.settings;
-    return (
-      (await servedWindow({ endpoint: endpointOf(name, variables), variables, isForChild: !isRoot(run.id) })) ??
-      USUAL_WINDOW
-    );
+    const server = { endpoint: endpointOf(name, variables), variables, isForChild: !isRoot(run.id) };
+    return (await servedWindow(server)) ?? USUAL_WINDOW;
   }
   return (await modelFacts(store.home, parseModel(name))).window ?? USUAL_WINDOW;
 }
@@ -105,8 +104,6 @@ export async function checkLocal({ run, environment: { settings: variables } }: 
   const { model, tools } = run.spec;
   if (run.briefed || providerOf(model).window !== "reported") return;
   const { checkServer } = await import("../providers/local.js");
-  await checkServer(
-    { endpoint: endpointOf(model, variables), variables, isForChild: !isRoot(run.id) },
-    { tools: tools?.length !== 0 },
-  );
+  const server = { endpoint: endpointOf(model, variables), variables, isForChild: !isRoot(run.id) };
+  await checkServer(server, { tools: tools?.length !== 0 });
 }

@@ -2,8 +2,7 @@ import type { CallRef, ChildRef, Verdict } from "../../lib/engine/contract.js";
 import { commandEnvironment } from "../../lib/engine/credentials.js";
 import { EFFECTS } from "../../lib/engine/effects.js";
 import { codeOf, messageOf, ToolError } from "../../lib/engine/errors.js";
-import type { Halt } from "../../lib/engine/events.js";
-import { keys } from "../../lib/engine/events.js";
+import { type Halt, keys } from "../../lib/engine/events.js";
 import { limitReached, resultBudget } from "../../lib/engine/limits.js";
 import type { CallPart, Fields } from "../../lib/engine/messages.js";
 import { AFTER_GIVING_UP, OUTCOME_UNKNOWN } from "../../lib/engine/prompts.js";
@@ -50,7 +49,7 @@ export async function callTool(attempt: Attempt, { call }: CallRef): Promise<Ver
   });
   const start = made.length > 0 ? made : undefined;
   if (result === WAITING) return { next: "wait", start };
-  await record(attempt, part, context, (await hooks.afterTool?.(context, result)) ?? result);
+  await record(attempt, part.name, context, (await hooks.afterTool?.(context, result)) ?? result);
   return { next: "think", start };
 }
 
@@ -138,20 +137,15 @@ export function contextFor(attempt: Attempt, call: string, earlier: Fields | und
   };
 }
 
-async function record(
-  attempt: Attempt,
-  part: CallPart,
-  { call, budget: usual }: ToolContext,
-  result: ToolResult,
-): Promise<void> {
+async function record(attempt: Attempt, tool: string, context: ToolContext, result: ToolResult): Promise<void> {
   const { store, run, redact } = attempt;
-  const { error = false, events = [], budget = usual } = result;
+  const { error = false, events = [], budget = context.budget } = result;
   const { whole, text } = resultText(result, { redact, budget, prefix: error ? "ERROR: " : "" });
   const blob = whole.length > budget ? await store.blobs.put(run.id, whole) : undefined;
   const details = result.details && redactDeep(result.details, redact);
 
   await store.journal.transact(async (writer) => {
-    const event = { type: "result", call, tool: part.name, text, error, details, blob } as const;
+    const event = { type: "result", call: context.call, tool, text, error, details, blob } as const;
     const written = await writer.append(await writer.runs.get(run.id), event);
     if (written.added.length > 0) await writer.append(written.run, ...events);
   });

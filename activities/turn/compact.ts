@@ -28,14 +28,8 @@ export async function compactIfDue(attempt: Attempt, transcript: Transcript, bri
   const dropped = request?.whole ? messages.length : cut;
   if (dropped === 0 && request?.by !== "user") {
     if (!request && tokens < window) return false;
-    throw new Halting({
-      status: "failed",
-      why: plainCause(
-        `The prompt does not fit the model's window of ${plural(window, "token")}, and compacting it frees nothing.`,
-        run.id,
-        "window",
-      ),
-    });
+    const message = `The prompt does not fit the model's window of ${plural(window, "token")}, and compacting it frees nothing.`;
+    throw new Halting({ status: "failed", why: plainCause(message, run.id, "window") });
   }
 
   const old = messages.slice(0, dropped);
@@ -89,8 +83,6 @@ async function summarise(attempt: Attempt, old: Message[], tokens: number, trans
 }
 
 function summaryFailed({ run, redact }: Attempt, why: string): Halting {
-  return new Halting({
-    status: "paused",
-    why: plainCause(`The summary failed, and the history is untouched. ${redact(why)}`, run.id, "surgical"),
-  });
+  const message = `The summary failed, and the history is untouched. ${redact(why)}`;
+  return new Halting({ status: "paused", why: plainCause(message, run.id, "surgical") });
 }

@@ -1,7 +1,6 @@
-import type { ChildRef, RunRef, Verdict } from "../../lib/engine/contract.js";
-import { isLocal } from "../../lib/engine/contract.js";
+import { type ChildRef, isLocal, type RunRef, type Verdict } from "../../lib/engine/contract.js";
 import { callInOrder } from "../../lib/kinds/turn/call-order.js";
-import type { TurnActivities } from "../../lib/kinds/turn/contract.js";
+import type { TurnActivities } from "../../lib/kinds/turn/kind.js";
 import { runHarness } from "../harnesses/launch.js";
 import { attempting } from "../runtime/attempt.js";
 import type { KindWorker } from "../runtime/kind.js";

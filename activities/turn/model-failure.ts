@@ -6,7 +6,7 @@ import { rootOf } from "../../lib/engine/ids.js";
 import { PROVIDERS, type ProviderName, type Variables } from "../../lib/engine/models.js";
 import { afterFailure, fallbackFor } from "../../lib/engine/retries.js";
 import { isActive, providerOf, type Run } from "../../lib/engine/run.js";
-import { type Attempt, halt } from "../runtime/attempt.js";
+import { type Attempt, halt, isUninterrupted } from "../runtime/attempt.js";
 import { workerOf } from "../runtime/kind.js";
 
 /** Falls back to another model, halts the run or its tree, or has the workflow wait and try again. */
@@ -75,8 +75,7 @@ async function haltTree({ store, run: seen }: Attempt, outcome: Halt): Promise<V
   const halting = (run: Run, how: Halt): RunEvent[] =>
     isActive(run) && !run.stopping ? [{ type: "halted", ...how }] : [];
   await store.journal.transact(async (writer) => {
-    const now = await writer.runs.get(seen.id);
-    if (!isActive(now) || now.stopping || now.resumed_at !== seen.resumed_at) return;
+    if (!isUninterrupted(await writer.runs.get(seen.id), seen)) return;
     const root = await writer.runs.get(rootOf(seen.id));
     const { added } = await writer.append(root, ...halting(root, outcome));
     await writer.appendBelow(root.id, (run) => halting(run, { ...outcome, status: "paused" }));

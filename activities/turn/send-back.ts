@@ -2,8 +2,7 @@
 
 import { limitReached } from "../../lib/engine/limits.js";
 import { providerOf } from "../../lib/engine/models.js";
-import type { Nudge } from "../../lib/engine/nudges.js";
-import { nudge, nudgeEvent } from "../../lib/engine/nudges.js";
+import { type Nudge, nudge, nudgeEvent } from "../../lib/engine/nudges.js";
 import { isActive } from "../../lib/engine/run.js";
 import type { Transcript } from "../../lib/engine/transcript.js";
 import { type Attempt, refreshed } from "../runtime/attempt.js";

@@ -6,8 +6,7 @@ import { harnessOf } from "../../lib/engine/harness.js";
 import { isRoot } from "../../lib/engine/ids.js";
 import { callsLeft, limitReached } from "../../lib/engine/limits.js";
 import { nudge, nudgeEvent } from "../../lib/engine/nudges.js";
-import type { Run } from "../../lib/engine/run.js";
-import { isActive } from "../../lib/engine/run.js";
+import { isActive, type Run } from "../../lib/engine/run.js";
 import type { Transcript } from "../../lib/engine/transcript.js";
 import { withRefusals } from "../../lib/kinds/turn/blocked.js";
 import { type Move, nextMove } from "../../lib/kinds/turn/next-move.js";
@@ -17,8 +16,7 @@ import { beforeTurn } from "../tools/extensions/turn.js";
 import { toolsFor } from "../tools/index.js";
 import { type Briefed, briefForLess, briefingOf, checkLocal } from "./briefing.js";
 import { compactIfDue } from "./compact.js";
-import type { ModelQuestion } from "./consult.js";
-import { consult } from "./consult.js";
+import { consult, type ModelQuestion } from "./consult.js";
 import { DraftWriter } from "./draft-writer.js";
 import { hooksOf } from "./hooks.js";
 import { afterModelFailure } from "./model-failure.js";
@@ -54,9 +52,12 @@ export async function think(attempt: Attempt): Promise<Verdict> {
     await ask(attempt, transcript, briefed);
   } catch (error) {
     if (!(error instanceof ProviderError) || attempt.signal.aborted) throw error;
-    return error.fault === "overflow"
-      ? overflowed(attempt, error, transcript, briefed)
-      : afterModelFailure(attempt, error);
+    if (error.fault !== "overflow") return afterModelFailure(attempt, error);
+    return overflowed(
+      attempt,
+      briefed,
+      Math.min(error.hints.window ?? Infinity, transcript.tokens(briefed.characters)),
+    );
   }
   return act(attempt, nextMove(await transcripts.of(run.id), hooks.finishingTool));
 }
@@ -117,13 +118,8 @@ async function ask(attempt: Attempt, transcript: Transcript, { briefing, window 
 }
 
 /** The provider counts more tokens than we did, or has a smaller window. Each refusal lowers ours, so this ends. */
-async function overflowed(
-  attempt: Attempt,
-  { hints }: ProviderError,
-  transcript: Transcript,
-  briefed: Briefed,
-): Promise<Verdict> {
-  const window = Math.min(hints.window ?? Infinity, briefed.window - 1, transcript.tokens(briefed.characters));
+async function overflowed(attempt: Attempt, briefed: Briefed, limit: number): Promise<Verdict> {
+  const window = Math.min(limit, briefed.window - 1);
   if (!(await briefForLess(attempt, briefed, window)))
     await attempt.store.journal.append(attempt.run.id, { type: "compact_requested", by: "provider", window });
   return { next: "think" };

@@ -11,7 +11,7 @@ import { isWithin } from "../../lib/engine/paths.js";
 import type { Run } from "../../lib/engine/run.js";
 import { type ApprovalMode, reachesNoFurther, type TurnSpec } from "../../lib/engine/spec.js";
 import { oneLine } from "../../lib/engine/text.js";
-import { OUTSIDE_MODEL } from "../../lib/kinds/fleet/outside.js";
+import { OUTSIDE_MODEL } from "../../lib/kinds/fleet/members.js";
 
 const LAXNESS: Record<ApprovalMode, number> = { off: 0, ask: 1, auto: 2, none: 3 };
 

@@ -12,7 +12,7 @@ export type { ForeignTurn } from "../extensions/api.js";
 export type { BrokenExtension, Extension } from "../extensions/index.js";
 export type { Kernel, Output as CellOutput, Variable } from "../kernel/kernel.js";
 export type { KernelInfo } from "../kernel/processes.js";
-export type { StrategyInfo } from "../kinds/fleet/client/fleets.js";
+export type { StrategyInfo } from "../kinds/fleet/client/strategies.js";
 export { FleetLog } from "../kinds/fleet/log.js";
 export type { FleetEvent } from "../kinds/fleet/log-events.js";
 export type { Outcome } from "../kinds/fleet/model.js";

@@ -5,11 +5,10 @@ import { clip, plural } from "./text.js";
 
 const MOST_TAIL_TOKENS = 20_000;
 
+type TextKind = keyof typeof SURGICAL;
 /** The most characters of each kind of text. */
-type Allowance = Record<"user" | "assistant" | "call" | "result", number>;
-
-const SURGICAL: Allowance = { user: 8000, assistant: 600, call: 240, result: 140 };
-const GENEROUS: Allowance = { user: 32_000, assistant: 8000, call: 2000, result: 6000 };
+const SURGICAL = { user: 8000, assistant: 600, call: 240, result: 140 };
+const GENEROUS = { user: 32_000, assistant: 8000, call: 2000, result: 6000 };
 
 /** The tokens at which a request is compacted first. The rest of the window is for the reply. */
 export function threshold(window: number): number {
@@ -40,24 +39,18 @@ export function cutOf(messages: readonly Message[], room: number): number {
 /** The messages as text of at most `tokens`, in as much detail as fits. */
 export function digest(messages: readonly Message[], tokens: number, { surgical = false } = {}): string {
   const limit = charactersIn(tokens);
-  const full = surgical ? undefined : written(messages, GENEROUS);
+  const full = surgical ? undefined : written(messages, (kind) => GENEROUS[kind]);
   if (full && full.length <= limit) return full;
   // What a summary model cannot take whole it gets with every long text cut by the same share.
   const share = full ? limit / full.length / 2 : 0;
-  const scaled = (kind: keyof Allowance): number => Math.max(SURGICAL[kind], Math.floor(GENEROUS[kind] * share));
-  const allowance = {
-    user: scaled("user"),
-    assistant: scaled("assistant"),
-    call: scaled("call"),
-    result: scaled("result"),
-  };
-  return clip(written(messages, allowance), limit);
+  const scaled = (kind: TextKind): number => Math.max(SURGICAL[kind], Math.floor(GENEROUS[kind] * share));
+  return clip(written(messages, scaled), limit);
 }
 
-function written(messages: readonly Message[], most: Allowance): string {
+function written(messages: readonly Message[], limitOf: (kind: TextKind) => number): string {
   // Only Outlast's own labels begin a line, so that a file's text cannot pass for the user's.
-  const entry = (kind: keyof Allowance, text: string): string =>
-    `[${kind}] ${clip(text, most[kind]).replace(/\r\n?|\n/g, "\n  ")}`;
+  const entry = (kind: TextKind, text: string): string =>
+    `[${kind}] ${clip(text, limitOf(kind)).replace(/\r\n?|\n/g, "\n  ")}`;
   const lines = messages.flatMap((message) => {
     if (message.role === "results") return message.results.map(({ text }) => entry("result", text));
     if (message.role === "user") {

@@ -2,24 +2,14 @@
 
 import { tick } from "./clock.js";
 import type { KindEvent, Lookup } from "./event-groups.js";
-import type { Halt, Journaled } from "./events.js";
-import { MOST_FILES_LISTED } from "./events.js";
-import type { Run, RunState } from "./run.js";
-import { isActive, isInOutage, openQuestion, providerOf } from "./run.js";
+import { type Halt, type Journaled, MOST_FILES_LISTED } from "./events.js";
+import { isActive, isInOutage, openQuestion, providerOf, type Run, type RunState } from "./run.js";
 import { addUsage, NO_USAGE } from "./usage.js";
 
 const MOST_REFUSALS = 100;
 
-export function newRun({
-  run: id,
-  at,
-  title,
-  spec,
-  kind,
-  follows,
-  conversation,
-  placement,
-}: Journaled<"started">): Run {
+export function newRun(started: Journaled<"started">): Run {
+  const { run: id, at, title, spec, kind, follows, conversation, placement } = started;
   return {
     id,
     kind,

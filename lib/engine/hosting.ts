@@ -27,7 +27,7 @@ export interface EditorMethods {
   }): CommandEnd;
 }
 
-export interface CommandEnd {
+interface CommandEnd {
   output: string;
   truncated: boolean;
   /** Null if it was killed at its timeout. */

@@ -11,19 +11,19 @@ export type Lineage = readonly [Run, ...Run[]];
  * At an ancestor's limit a run only pauses, so that raising that limit carries on the whole tree.
  */
 export function limitReached(lineage: Lineage, before: "step" | "call", now: number): Halt | undefined {
-  const halts = lineage.flatMap((run): Halt[] => {
+  for (const run of lineage) {
     const why = ownLimit(run, before, now);
-    return why ? [{ status: run === lineage[0] ? "limit" : "paused", why }] : [];
-  });
-  return halts[0];
+    if (why) return { status: run === lineage[0] ? "limit" : "paused", why };
+  }
+}
+
+export function anyLimitReached(lineage: Lineage, now: number): Halt | undefined {
+  return limitReached(lineage, "step", now) ?? limitReached(lineage, "call", now);
 }
 
 function ownLimit(run: Run, before: "step" | "call", now: number): Cause | undefined {
-  const {
-    id: resume,
-    total,
-    spec: { limits },
-  } = run;
+  const { id: resume, total } = run;
+  const { limits } = run.spec;
   const reached = (limit: keyof typeof LIMITS, used: number): Cause | undefined => {
     const value = limits[limit];
     return value && used >= value ? { code: "limit", limit, value, resume } : undefined;

@@ -1,8 +1,9 @@
+import { sumBy } from "./groups.js";
 import type { Tokens } from "./usage.js";
 
 export type Fields = Record<string, unknown>;
 
-export interface TextPart {
+interface TextPart {
   type: "text";
   text: string;
   /** Fields that the provider wants back unchanged. */
@@ -21,7 +22,7 @@ export interface CallPart {
 }
 
 /** A thinking block or reasoning item, verbatim. Only the model that wrote it gets it back. */
-export interface ReasoningPart {
+interface ReasoningPart {
   type: "reasoning";
   raw: Fields;
 }
@@ -60,13 +61,13 @@ export interface UserMessage {
   summary?: boolean;
 }
 
-export interface AssistantMessage {
+interface AssistantMessage {
   role: "assistant";
   parts: readonly Part[];
 }
 
 /** One result for each call of the assistant message just before, in the order of the calls. */
-export interface ResultsMessage {
+interface ResultsMessage {
   role: "results";
   results: ReadonlyArray<{ id: string; text: string; error: boolean }>;
 }
@@ -97,20 +98,14 @@ const IMAGE_CHARACTERS = 6000;
 
 /** Roughly what a message costs, in characters. Reasoning is left to the provider's own count. */
 export function sizeOf(message: Message): number {
-  const sum = <T>(items: readonly T[], size: (item: T) => number): number =>
-    items.reduce((total, item) => total + size(item), 0);
-  if (message.role === "results") return sum(message.results, ({ id, text }) => id.length + text.length);
+  if (message.role === "results") return sumBy(message.results, ({ id, text }) => id.length + text.length);
   if (message.role === "user") {
-    const files = sum(message.files ?? [], (file) =>
-      file.media_type === "text/plain" ? file.data.length : IMAGE_CHARACTERS,
-    );
-    return message.text.length + files;
+    const size = (file: AttachedFile): number =>
+      file.media_type === "text/plain" ? file.data.length : IMAGE_CHARACTERS;
+    return message.text.length + sumBy(message.files ?? [], size);
   }
-  const calls = sum(
-    callsOf(message.parts),
-    ({ id, name, args }) => id.length + name.length + JSON.stringify(args).length,
-  );
-  return textOf(message.parts).length + calls;
+  const size = ({ id, name, args }: CallPart): number => id.length + name.length + JSON.stringify(args).length;
+  return textOf(message.parts).length + sumBy(callsOf(message.parts), size);
 }
 
 export function callsOf(parts: readonly Part[]): CallPart[] {

@@ -12,7 +12,7 @@ const LONGEST_BACKOFF_WHEN_PAID_MS = 30 * 60_000;
 const LEAST_DELAY_STEP_MS = 100;
 
 /** What follows a failed model call. */
-export type AfterFailure =
+type AfterFailure =
   | { do: "retry"; delay_ms: number }
   /** Only a person can add credit, and every run in the tree would meet the same refusal. */
   | { do: "pause" }

@@ -10,7 +10,7 @@ import type { Usage } from "./usage.js";
 export type RunStatus = "running" | "waiting" | RestStatus;
 
 /** A provider's failures since the run's last reply. Times are in epoch milliseconds. */
-export interface Outage {
+interface Outage {
   cause: string;
   since: number;
   retry_at: number;
@@ -107,7 +107,7 @@ export function isInOutage<State extends RunState>(run: State): run is State & {
 
 /** Whether the run should have a workflow. */
 export function isActive({ status }: { status: RunStatus }): boolean {
-  return status === "running" || status === "waiting";
+  return ACTIVE.includes(status);
 }
 
 export function hasEnded(run: { status: RunStatus }): boolean {

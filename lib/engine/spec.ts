@@ -23,7 +23,7 @@ export interface VaultAccess {
 
 /** Work that can be given to another model than the turn's, by `OUTLAST_MODEL_<JOB>`. */
 export const JOBS = ["oneshot", "inline", "completion", "classify", "summary", "subagent"] as const;
-export type Job = (typeof JOBS)[number];
+type Job = (typeof JOBS)[number];
 
 /** They cover a run and all under it. Null, like absence, is no cap. */
 export interface Limits {

@@ -1,5 +1,6 @@
 import type { Aside, Asking, Bookkeeping, KindEvent } from "./event-groups.js";
 import type { Journaled, Submitted } from "./events.js";
+import { sumBy } from "./groups.js";
 import { History } from "./history.js";
 import { LoopGuard } from "./loop-guard.js";
 import {
@@ -93,8 +94,7 @@ export class Transcript {
 
   /** The size of the next request, after a briefing of so many characters. */
   tokens(briefing: number): number {
-    const unread = this.inbox.reduce((sum, message) => sum + sizeOf(message), 0);
-    return this.history.tokens(briefing, unread);
+    return this.history.tokens(briefing, sumBy(this.inbox, sizeOf));
   }
 
   repliesBy(model: string): number {

@@ -1,20 +1,14 @@
-import type { Cause } from "./causes.js";
-import { causeText } from "./causes.js";
+import { type Cause, causeText } from "./causes.js";
 import { activeMs } from "./clock.js";
-import type { Question, RefusedCall } from "./events.js";
-import type { Fields } from "./messages.js";
-import type { Plan } from "./plan.js";
-import { isInOutage, openQuestion, type Run, type RunStatus } from "./run.js";
+import type { ApprovalRequest, Question, RefusedCall } from "./events.js";
+import { isInOutage, openQuestion, type Run } from "./run.js";
 import type { Limits, Workspace } from "./spec.js";
 import type { Usage } from "./usage.js";
 
-export interface PendingApproval {
+export interface PendingApproval extends Omit<ApprovalRequest, "digest"> {
   /** Unique in the tree of the run that shows it. */
   call: string;
   run: string;
-  tool: string;
-  args: Fields;
-  preview: string;
 }
 
 export interface PendingQuestion extends Question {
@@ -31,11 +25,8 @@ export interface OutageView {
 }
 
 /** A run as every front end gives it out. Each kind adds its own fields, as optional ones. */
-export interface RunView {
-  id: string;
-  kind: Run["kind"];
-  status: RunStatus;
-  answer: string | null;
+export interface RunView
+  extends Pick<Run, "id" | "kind" | "status" | "answer" | "title" | "conversation" | "plan" | "steps" | "tool_calls"> {
   usage: Usage;
   pending_approvals: PendingApproval[];
   pending_questions: PendingQuestion[];
@@ -48,11 +39,8 @@ export interface RunView {
   /** Why the run is paused, failed, stopped or at a limit. */
   cause: string | null;
   cause_code: Cause["code"] | null;
-  title: string;
-  conversation: string;
   /** The turn that this one continues or was forked from. */
   follows: string | null;
-  plan: Plan | null;
   /** The size of the last request, and the model's window, in tokens. */
   context: { tokens: number; window: number | null };
   model: string;
@@ -65,8 +53,6 @@ export interface RunView {
   /** Where a fork or a `--worktree` run works. */
   workspace: Workspace | null;
   limits: Limits;
-  steps: number;
-  tool_calls: number;
   active_ms: number;
   created_at: string;
   updated_at: string;
@@ -82,9 +68,8 @@ export function viewOf(run: Run, below: readonly Run[], now: number): RunView {
   });
   const questions = [run, ...below].flatMap((asker) => {
     const open = openQuestion(asker);
-    return open
-      ? { call: callName(asker.id, open.call), run: asker.id, question: open.question, options: open.options }
-      : [];
+    if (!open) return [];
+    return { call: callName(asker.id, open.call), run: asker.id, question: open.question, options: open.options };
   });
   return {
     ...run.result,

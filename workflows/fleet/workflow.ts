@@ -3,7 +3,7 @@ import type { RunRef } from "../../lib/engine/contract.js";
 import { messageOf } from "../../lib/engine/errors.js";
 import type { Matching } from "../../lib/kinds/fleet/answers/match.js";
 import type { FleetActivities } from "../../lib/kinds/fleet/contract.js";
-import { checkClosing, checkOutcome, checkRound, evaluateStrategy } from "../../lib/kinds/fleet/own-strategy.js";
+import { checkStrategyOutput, evaluateStrategy } from "../../lib/kinds/fleet/own-strategy.js";
 import type { Fleet, Outcome } from "../../lib/kinds/fleet/strategy.js";
 import { localActivities } from "../activities.js";
 import { drive, isUnwinding, type RunContext } from "../drive.js";
@@ -24,7 +24,7 @@ export function fleet(input: RunRef | null): Promise<void> {
       const strategy = code ? evaluateStrategy(code) : STRATEGIES.find((known) => known.name === name);
       if (!strategy) throw new Error(`There is no strategy named ${name}.`);
       outcome = await strategy.run(fleetOf(self, agents, matching), options);
-      checkOutcome(outcome);
+      checkStrategyOutput("result", outcome);
     } catch (error) {
       if (isUnwinding(error) || error instanceof ActivityFailure) throw error;
       outcome = { status: "error", answer: null, unit: null, detail: { reason: messageOf(error) } };
@@ -39,7 +39,7 @@ function fleetOf({ run, until }: RunContext, agents: string[], matching: Matchin
   return {
     alive: () => [...alive],
     async round(round) {
-      checkRound(round);
+      checkStrategyOutput("round", round);
       const number = last.round + 1;
       if (number > MOST_ROUNDS) throw new Error(`The strategy asked for more than ${MOST_ROUNDS} rounds.`);
       last = { round: number, phase: round.phase };
@@ -48,7 +48,7 @@ function fleetOf({ run, until }: RunContext, agents: string[], matching: Matchin
       return result.submissions.map((submission) => ({ ...submission, matching }));
     },
     async close(decision, clusters, detail = {}) {
-      checkClosing({ decision, clusters, detail });
+      checkStrategyOutput("close", { decision, clusters, detail });
       await until(() => closeRound({ run, ...last, decision, clusters: [...clusters], detail }));
     },
   };

@@ -1,5 +1,5 @@
 import type { RunRef } from "../../lib/engine/contract.js";
-import type { SweepActivities } from "../../lib/kinds/sweep/contract.js";
+import type { SweepActivities } from "../../lib/kinds/sweep/model.js";
 import { localActivities } from "../activities.js";
 import { drive, startChildren } from "../drive.js";
 

@@ -1,6 +1,6 @@
 import type { TurnRef, Verdict } from "../../lib/engine/contract.js";
 import { callInOrder } from "../../lib/kinds/turn/call-order.js";
-import type { TurnActivities } from "../../lib/kinds/turn/contract.js";
+import type { TurnActivities } from "../../lib/kinds/turn/kind.js";
 import { activitiesIn } from "../activities.js";
 import { drive, startChildren } from "../drive.js";
 

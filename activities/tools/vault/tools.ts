@@ -1,7 +1,7 @@
 // Only the definitions load at start-up. Each tool imports its implementation when it is called.
 import { z } from "zod";
 import type { Run } from "../../../lib/engine/run.js";
-import { OUTSIDE_MODEL } from "../../../lib/kinds/fleet/outside.js";
+import { OUTSIDE_MODEL } from "../../../lib/kinds/fleet/members.js";
 import { defineTool, searchText, type Tool } from "../tool.js";
 
 const MAX_NOTE_LENGTH = 200_000;

@@ -1,7 +1,8 @@
 import type { Journaled } from "../../engine/events.js";
 import { chance } from "../../engine/random.js";
 import { answerText } from "../../engine/text.js";
-import { type Answer, isSameAnswer } from "./answers/candidates.js";
+import { isSameAnswer } from "./answers/candidates.js";
+import type { Answer } from "./answers/match.js";
 import { faultOf } from "./faults.js";
 import type { Post, Seat } from "./model.js";
 

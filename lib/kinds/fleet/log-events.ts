@@ -1,8 +1,9 @@
 // A fleet as its watchers see it. These are the lines of events.jsonl, so they gain only fields.
+
 import type { Fields } from "../../engine/messages.js";
 import type { Limits } from "../../engine/spec.js";
-import type { PlannedFault } from "./faults.js";
-import type { Outcome } from "./model.js";
+import type { Usage } from "../../engine/usage.js";
+import type { FleetSetup, Outcome } from "./model.js";
 import type { AgentView } from "./view.js";
 
 export type TurnStatus = "finished" | "no_terminator" | "dropped" | "limit" | "budget" | "stopped" | "error";
@@ -15,24 +16,14 @@ export interface Cluster {
   agents: string[];
 }
 
-interface Spending {
-  input_tokens: number;
-  output_tokens: number;
-  cost_usd: number | null;
-}
+type Spending = Pick<Usage, "input_tokens" | "output_tokens" | "cost_usd">;
 
 export interface FleetEventData {
-  session_started: {
-    question: string;
-    strategy: string;
-    options: Fields;
+  session_started: Pick<FleetSetup, "question" | "strategy" | "options" | "tools" | "seed" | "faults"> & {
     fleet: Array<{ id: string; label: string; role: string }>;
-    tools: string[];
     features: string[];
     limits: Limits & { max_calls: number; max_agent_cost_usd: number | null };
-    seed: number;
     victims: string[];
-    faults: PlannedFault[];
   };
   session_finished: {
     outcome: Outcome | null;
@@ -70,7 +61,7 @@ export interface FleetEventData {
   budget_reached: { scope: "agent" | "run"; cost_usd: number; limit: number };
 }
 
-export type FleetEventKind = keyof FleetEventData;
+type FleetEventKind = keyof FleetEventData;
 
 export type Happening<K extends FleetEventKind = FleetEventKind> = {
   [Kind in K]: { kind: Kind; data: FleetEventData[Kind] };

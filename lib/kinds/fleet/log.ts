@@ -71,16 +71,8 @@ export class FleetLog {
     if (event.type === "started" && event.spec.seat) {
       const { seat } = event.spec;
       const agent = this.agents.get(seat.agent);
-      if (agent)
-        this.turns.set(event.run, {
-          seat,
-          agent,
-          open: new Map(),
-          calls: 0,
-          usage: NO_USAGE,
-          text: "",
-          submitted: false,
-        });
+      const fresh = { open: new Map(), calls: 0, usage: NO_USAGE, text: "", submitted: false };
+      if (agent) this.turns.set(event.run, { seat, agent, ...fresh });
     }
     const turn = this.turns.get(event.run);
     return turn ? this.ofTurn(event, turn).map((one) => this.stamp(one, turn.agent.id, turn.seat.round)) : [];

@@ -1,3 +1,4 @@
+import { parseDuration } from "../../engine/duration.js";
 import { UsageError } from "../../engine/errors.js";
 
 const MOST_AGENTS = 200;
@@ -39,4 +40,17 @@ function parseGroup(part: string, whole: string): Omit<Agent, "id"> & { count: n
     model: model ?? "",
     count: Number(count),
   };
+}
+
+/** What stands for an outside agent's model, which Outlast neither calls nor pays for. */
+export const OUTSIDE_MODEL = "external/mcp";
+
+const USUAL_SILENCE = "5m";
+
+/** How long an `external@mcp` or `external@mcp:TIME` member may make no call, in ms. Undefined for any other member. */
+export function silenceOf({ label, harness, backend }: Agent): number | undefined {
+  if (harness !== "external" || backend !== "mcp") return undefined;
+  const silence = parseDuration(/:(.*)/s.exec(label)?.[1] ?? USUAL_SILENCE);
+  if (!silence) throw new UsageError(`In the fleet, "${label}" needs a time after the colon, such as 90s.`);
+  return silence;
 }

@@ -6,7 +6,7 @@ import { ballotId } from "./model.js";
 
 const CLAIMS_WEIGHED = 3;
 
-export interface Mock {
+interface Mock {
   /** What it answered last, or else what its name says. */
   answer: string;
   stubborn: boolean;
@@ -45,17 +45,9 @@ export function mockTurn(mock: Mock, { agent, number, round, entries, answers }:
         ? ["endorse_claim", { claim_id }]
         : ["challenge_claim", { claim_id, reason: "My answer differs.", counter_value: value }],
     );
-  return calls(["read_board", {}], ["post_claim", { value, source: "mock" }], ...verdicts, [
-    finish,
-    {
-      value,
-      rationale: "A mock's answer.",
-      claim_ids: claims
-        .filter(agrees)
-        .map(({ id }) => id)
-        .slice(-CLAIMS_WEIGHED),
-    },
-  ]);
+  const claim_ids = claims.flatMap((claim) => (agrees(claim) ? [claim.id] : [])).slice(-CLAIMS_WEIGHED);
+  const proposal = { value, rationale: "A mock's answer.", claim_ids };
+  return calls(["read_board", {}], ["post_claim", { value, source: "mock" }], ...verdicts, [finish, proposal]);
 }
 
 /** The commonest answer of the last round, or its own where two are level. */

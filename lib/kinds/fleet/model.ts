@@ -4,8 +4,8 @@ import type { Cause } from "../../engine/causes.js";
 import type { Fields } from "../../engine/messages.js";
 import type { Script } from "../../engine/script.js";
 import type { Limits } from "../../engine/spec.js";
-import { type Answer, type Candidate, USUAL_TOLERANCE } from "./answers/candidates.js";
-import type { Matching } from "./answers/match.js";
+import { type Candidate, USUAL_TOLERANCE } from "./answers/candidates.js";
+import type { Answer, Matching } from "./answers/match.js";
 import type { Fault, PlannedFault } from "./faults.js";
 import type { Agent } from "./members.js";
 

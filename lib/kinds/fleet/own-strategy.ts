@@ -1,8 +1,8 @@
 // A user's own strategy is evaluated by the client, to check it, and by the workflow, to run it.
 // No compiler has checked its types, so all that it gives is checked here.
 import { z } from "zod";
-import { FINISHING_TOOLS, type Outcome } from "./model.js";
-import type { Round, Strategy } from "./strategy.js";
+import { FINISHING_TOOLS } from "./model.js";
+import type { Strategy } from "./strategy.js";
 import * as api from "./strategy.js";
 
 const strategySchema = z.object({
@@ -51,25 +51,15 @@ export function evaluateStrategy(code: string): Strategy {
   return strategy as Strategy;
 }
 
-export function checkRound(round: Round): void {
-  checkStorable(roundSchema, round, "The strategy's round");
-}
+const SCHEMAS = { round: roundSchema, close: closingSchema, result: outcomeSchema };
 
-export function checkClosing(closing: object): void {
-  checkStorable(closingSchema, closing, "The strategy's close");
-}
-
-export function checkOutcome(outcome: Outcome): void {
-  checkStorable(outcomeSchema, outcome, "The strategy's result");
+export function checkStrategyOutput(what: keyof typeof SCHEMAS, value: unknown): void {
+  check(SCHEMAS[what], value, `The strategy's ${what}`);
+  // A cycle or a BigInt would otherwise fail where it is stored, at every retry.
+  JSON.stringify(value);
 }
 
 function check(schema: z.ZodType, value: unknown, what: string): void {
   const [issue] = schema.safeParse(value).error?.issues ?? [];
   if (issue) throw new Error(`${what} is wrong: ${[issue.path.join("."), issue.message].filter(Boolean).join(": ")}.`);
-}
-
-/** A cycle or a BigInt would otherwise fail where it is stored, at every retry. */
-function checkStorable(schema: z.ZodType, value: unknown, what: string): void {
-  check(schema, value, what);
-  JSON.stringify(value);
 }

@@ -1,11 +1,13 @@
 // All that a strategy may import. It is published as `outlast/strategy`.
 import type { z } from "zod";
 import type { Fields } from "../../engine/messages.js";
-import type { Answer, Candidate } from "./answers/candidates.js";
+import type { Candidate } from "./answers/candidates.js";
+import type { Answer } from "./answers/match.js";
 import type { FinishingTool, Outcome, Submission } from "./model.js";
 
 export { z } from "zod";
-export { type Answer, type Candidate, cluster, isSameAnswer, USUAL_TOLERANCE } from "./answers/candidates.js";
+export { type Candidate, cluster, isSameAnswer, USUAL_TOLERANCE } from "./answers/candidates.js";
+export type { Answer } from "./answers/match.js";
 export { borda, firstChoices, leaderOf, quorumOf } from "./consensus.js";
 export type { Outcome, Submission } from "./model.js";
 

@@ -1,7 +1,5 @@
-import { causeText } from "../../engine/causes.js";
 import type { Run } from "../../engine/run.js";
 import { addUsage, NO_USAGE } from "../../engine/usage.js";
-import { type PlannedFault, victimsOf } from "./faults.js";
 import type { FaultCounts } from "./fired.js";
 import type { FleetSetup, Outcome } from "./model.js";
 
@@ -20,17 +18,12 @@ export interface AgentView {
 }
 
 /** What a fleet adds to a run's view. */
-export interface FleetView {
-  question: string;
-  strategy: string;
-  options: FleetSetup["options"];
+export interface FleetView extends Pick<FleetSetup, "question" | "strategy" | "options" | "seed" | "faults"> {
   /** Null while the fleet is at work. */
   outcome: Outcome | null;
   agents: AgentView[];
-  seed: number;
   /** The agents that were chosen to go dark. */
   victims: string[];
-  faults: PlannedFault[];
   /** Null for a fleet that began before faults were counted. */
   faults_fired: FaultCounts | null;
 }
@@ -54,18 +47,4 @@ export function agentViews(setup: FleetSetup, seats: readonly Run[], dropped: Re
       over_budget: (cost_usd ?? 0) >= (setup.max_agent_cost_usd ?? Infinity),
     };
   });
-}
-
-export function fleetView(
-  run: Run<"fleet">,
-  setup: FleetSetup,
-  agents: AgentView[],
-  faults_fired: FaultCounts | null,
-): FleetView {
-  const { question, strategy, options, seed, faults } = setup;
-  const stopped: Outcome = { status: "stopped", answer: null, unit: null, detail: { reason: causeText(run.why) } };
-  const halted = run.status === "stopped" || run.status === "limit" ? stopped : null;
-  const outcome = run.result?.outcome ?? halted;
-  const ids = agents.map(({ id }) => id);
-  return { question, strategy, options, outcome, agents, seed, victims: victimsOf(faults, ids), faults, faults_fired };
 }

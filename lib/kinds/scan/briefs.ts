@@ -54,39 +54,33 @@ export interface Users {
 
 /** Packs pieces into shares of about `room` characters, keeping neighbours together. */
 export function sharesOf<Part extends Excerpt>(pieces: readonly Part[], room: number): Part[][] {
-  const shares: Part[][] = [];
+  return pack(pieces, (piece) => excerptText(piece).length, room);
+}
+
+/** Consecutive groups of at most `room` in size. An item that is larger has a group of its own. */
+function pack<Item>(items: readonly Item[], sizeOf: (item: Item) => number, room: number): Item[][] {
+  const groups: Item[][] = [];
   let used = Infinity;
-  for (const piece of pieces) {
-    const size = excerptText(piece).length;
+  for (const item of items) {
+    const size = sizeOf(item);
     if (used + size > room) {
-      shares.push([]);
+      groups.push([]);
       used = 0;
     }
-    shares.at(-1)?.push(piece);
+    groups.at(-1)?.push(item);
     used += size;
   }
-  return shares;
+  return groups;
 }
 
 /** A file that is longer than `room` goes in pieces, and so does a line. */
 export function piecesOf(file: Excerpt, room: number): Excerpt[] {
-  const groups: Row[][] = [[]];
-  let used = 0;
-  for (const row of file.rows.flatMap((each) => partsOf(each, room))) {
-    const size = rowText(row).length + 1;
-    if (used > 0 && used + size > room) {
-      groups.push([]);
-      used = 0;
-    }
-    groups.at(-1)?.push(row);
-    used += size;
-  }
-  if (groups.length === 1) return [file];
+  const parts = file.rows.flatMap((row) => partsOf(row, room));
+  const groups = pack(parts, (row) => rowText(row).length + 1, room);
+  if (groups.length <= 1) return [file];
+
   const pieceOf = ({ line }: Followed): number =>
-    Math.max(
-      0,
-      groups.findLastIndex(([first]) => (first?.after ?? 0) <= line),
-    );
+    groups.findLastIndex(([first], index) => index === 0 || (first?.after ?? 0) <= line);
   return groups.map((rows, index) => ({
     ...file,
     how: `${file.how}, part ${index + 1} of ${groups.length}`,

@@ -1,6 +1,4 @@
 import type { RunRef, Verdict } from "../../engine/contract.js";
-import type { Assignment } from "../../engine/events.js";
-import type { TurnSpec } from "../../engine/spec.js";
 import { oneLine } from "../../engine/text.js";
 
 /** Most severe first. */
@@ -70,18 +68,6 @@ export interface ScanView {
   /** Of this scan's own shares, which leave out what an unfinished scan before it reviewed. */
   shares: { reviewed: number; total: number };
   findings: Finding[];
-}
-
-/** A scan as `spawn` takes a child. When it completes, its `answer` is the news and its `result` a `ScanView`. */
-export function scanChild(
-  setup: ScanSetup,
-  spec: TurnSpec,
-): { assignment: Assignment<"scan">; task: string; spec: TurnSpec } {
-  return {
-    assignment: { kind: "scan", setup },
-    task: scanTitle(setup),
-    spec: { ...spec, read_only: true, notify: undefined },
-  };
 }
 
 export function scanTitle(setup: ScanSetup): string {

@@ -1,4 +1,5 @@
 // What a sweep keeps in the journal, and how it is shown. All of it is stored, so it gains only optional fields.
+import type { RunRef, Verdict } from "../../engine/contract.js";
 import type { Rule } from "../fleet/answers/match.js";
 import type { FaultCounts } from "../fleet/fired.js";
 import type { FleetSetup } from "../fleet/model.js";
@@ -165,4 +166,9 @@ export interface SweepView {
   baselines: CellView[];
   /** Between strategies under the same conditions, and of each cell against its baseline. */
   differences: Difference[];
+}
+
+export interface SweepActivities {
+  /** Scores the fleets that have ended, and makes others to take their places. */
+  advanceSweep(input: RunRef): Promise<Verdict>;
 }

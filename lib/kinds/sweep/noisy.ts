@@ -1,7 +1,7 @@
 import { UsageError } from "../../engine/errors.js";
 import { chance } from "../../engine/random.js";
 
-export interface Noisy {
+interface Noisy {
   /** The chance of being right. */
   p: number;
   /** How many wrong answers there are to choose from. */

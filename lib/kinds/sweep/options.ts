@@ -51,3 +51,4 @@ export const sweepOptionsSchema = fleetOptionsSchema
   .partial();
 
 export type SweepOptions = z.input<typeof sweepOptionsSchema>;
+export type SweepConfig = z.output<typeof sweepOptionsSchema>;

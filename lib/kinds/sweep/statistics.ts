@@ -3,7 +3,7 @@ const Z = 1.959964;
 /** Observations, grouped by the question that they were made on. */
 export type Clusters = ReadonlyArray<readonly number[]>;
 
-export interface Interval {
+interface Interval {
   estimate: number;
   low: number;
   high: number;

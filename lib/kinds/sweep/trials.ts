@@ -1,13 +1,11 @@
 import { chance } from "../../engine/random.js";
 import { planFaults } from "../fleet/faults.js";
 import { type FleetSetup, strategyOptionsOf } from "../fleet/model.js";
-import type { Cell, Question, SweepSetup } from "./model.js";
+import type { Cell, Question, SweepSetup, Trial } from "./model.js";
 import { askedText, matchingOf } from "./scoring.js";
 
-export interface Place {
+interface TrialInputs extends Pick<Trial, "question" | "repeat"> {
   cell: Cell;
-  question: number;
-  repeat: number;
   asked: Question;
 }
 
@@ -16,7 +14,7 @@ export function trialCount({ cells, baselines, questions, repeats }: SweepSetup)
 }
 
 /** Cells change fastest and repeats slowest, so a sweep cut short is balanced and has seen the most questions. */
-export function placeOf({ cells, baselines, questions }: SweepSetup, trial: number): Place {
+export function placeOf({ cells, baselines, questions }: SweepSetup, trial: number): TrialInputs {
   const all = [...cells, ...baselines];
   const row = Math.floor(trial / all.length);
   const question = row % questions.length;
@@ -33,13 +31,6 @@ export function fleetOf(sweep: SweepSetup, trial: number): FleetSetup {
   const ids = template.agents.map(({ id }) => id);
   const faults = planFaults(template.faults, ids, seed);
   const matching = matchingOf(sweep.scoring, asked);
-  return {
-    ...template,
-    options: strategyOptionsOf(template),
-    question: askedText(asked),
-    expected: asked.answer,
-    matching,
-    seed,
-    faults,
-  };
+  const options = strategyOptionsOf(template);
+  return { ...template, options, question: askedText(asked), expected: asked.answer, matching, seed, faults };
 }

@@ -1,3 +1,4 @@
+import { groupBy } from "../../engine/groups.js";
 import { providerOf } from "../../engine/models.js";
 import { given } from "../../engine/options.js";
 import { SUBAGENT } from "../../engine/prompts.js";
@@ -50,7 +51,6 @@ export function inherited(parent: TurnSpec, changes: Partial<TurnSpec>): Partial
 /** A small model can collapse into one word over and over, which is no answer. */
 export function isDegenerate(answer: string): boolean {
   const words = answer.toLowerCase().match(/\p{L}{2,}/gu) ?? [];
-  const counts = new Map<string, number>();
-  for (const word of words) counts.set(word, (counts.get(word) ?? 0) + 1);
-  return words.length >= 12 && [...counts.values()].some((count) => count > Math.max(8, words.length / 2));
+  const repeats = [...groupBy(words, String).values()];
+  return words.length >= 12 && repeats.some(({ length }) => length > Math.max(8, words.length / 2));
 }

@@ -36,9 +36,8 @@ export function happeningOf(event: Journaled, who: string, calls: Map<string, st
     case "reply": {
       const made = callsOf(event.parts);
       for (const [index, { args }] of made.entries()) calls.set(callId(event.step, index), JSON.stringify(args));
-      return textOf(event.parts).trim()
-        ? told(made.length > 0 ? "text" : "submission", textOf(event.parts))
-        : undefined;
+      const text = textOf(event.parts);
+      return text.trim() ? told(made.length > 0 ? "text" : "submission", text) : undefined;
     }
     case "result":
       return told("tool", `${event.tool} ${calls.get(event.call) ?? ""} gave: ${event.text}`);
@@ -48,11 +47,10 @@ export function happeningOf(event: Journaled, who: string, calls: Map<string, st
       const { round, phase, decision, clusters, detail } = event;
       return told("decision", `Round ${round} (${phase}): ${decision} ${JSON.stringify({ clusters, ...detail })}`);
     }
-    case "dropped":
-      return told(
-        "decision",
-        `${event.key} went dark in round ${event.round} after ${plural(event.after_calls, "call")}.`,
-      );
+    case "dropped": {
+      const { key, round, after_calls } = event;
+      return told("decision", `${key} went dark in round ${round} after ${plural(after_calls, "call")}.`);
+    }
     case "halted":
       return event.cause ? told("decision", `Status ${event.status}: ${event.cause}`) : undefined;
     default:
@@ -76,10 +74,8 @@ export function followUpSystem(facts: readonly string[], trace: readonly Happeni
 function within(lines: readonly string[], characters: number): string[] {
   const kept = lines.slice(-Math.max(1, Math.floor(characters / SHORTEST_LINE)));
   let [left, longest] = [characters, characters];
-  for (const [index, length] of kept
-    .map((line) => line.length)
-    .sort((a, b) => a - b)
-    .entries()) {
+  const lengths = kept.map((line) => line.length).sort((a, b) => a - b);
+  for (const [index, length] of lengths.entries()) {
     longest = Math.floor(left / (kept.length - index));
     if (length > longest) break;
     left -= length;

@@ -1,3 +1,4 @@
+import type { CallRef, RunRef, Verdict } from "../../engine/contract.js";
 import type { Assignment } from "../../engine/events.js";
 import { defineKind } from "../../engine/kind.js";
 import { isSeat } from "../fleet/model.js";
@@ -15,3 +16,11 @@ export const turn = defineKind<"turn">({
   // A fleet's turns come by the hundred. Given as little, their tasks would expire while queued, again and again.
   taskTimeout: (run) => (isSeat(run) ? undefined : "3s"),
 });
+
+export interface TurnActivities {
+  /** Calls the model, unless the journal shows that something else comes next. */
+  think(input: RunRef): Promise<Verdict>;
+  callTool(input: CallRef): Promise<Verdict>;
+  /** Drives a foreign loop to its end, or reattaches to one. */
+  runHarness(input: RunRef): Promise<Verdict>;
+}

@@ -1,8 +1,6 @@
 import { answerText } from "../../../engine/text.js";
 import { type Answer, type Matching, matches, type Reading, read } from "./match.js";
 
-export type { Answer } from "./match.js";
-
 /** For numbers that are not whole, where nothing else is asked for. */
 export const USUAL_TOLERANCE = 0.005;
 

@@ -3,7 +3,7 @@ import { decimal, ratio, Unreadable } from "./ratio.js";
 import { exactly, MINUS_ONE, over, plus, power, root, roughly, type Scalar, times } from "./scalar.js";
 
 /** `shape` is a pair of brackets, or `list`, `set`, `union`, `matrix`, `row`, `=`, `∞` or `-∞`. */
-export interface Compound {
+interface Compound {
   shape: string;
   items: Value[];
 }

@@ -1,11 +1,9 @@
 import { harnessOfMember } from "../../../../activities/harnesses/index.js";
-import { begin } from "../../../client/begin.js";
 import { backendsFor, memberModel } from "../../../client/harnesses.js";
 import { userMessage } from "../../../client/message.js";
 import type { Service } from "../../../client/service.js";
 import type { Session } from "../../../client/session.js";
 import { checkModel, chosenModel } from "../../../client/spec.js";
-import { view } from "../../../client/view.js";
 import { UsageError } from "../../../engine/errors.js";
 import { given, limitsOf, parseOptions } from "../../../engine/options.js";
 import type { TurnSpec } from "../../../engine/spec.js";
@@ -15,12 +13,10 @@ import { NO_SEARCH, webAccess, webTools } from "../../../engine/web.js";
 import { loadConfig } from "../../../system/settings.js";
 import { parseNoisy } from "../../sweep/noisy.js";
 import { type Fault, parseFault, planFaults } from "../faults.js";
-import { type Agent, parseFleet } from "../members.js";
+import { type Agent, OUTSIDE_MODEL, parseFleet, silenceOf } from "../members.js";
 import { type FleetSetup, PYTHON } from "../model.js";
 import { type FleetConfig, type FleetOptions, fleetOptionsSchema, strategyOptions } from "../options.js";
-import { OUTSIDE_MODEL, silenceOf } from "../outside.js";
-import { requestOf, sameRun } from "./same-request.js";
-import { forAnyWorker } from "./sharing.js";
+import { startExperiment } from "./experiment.js";
 import { listStrategies, type StrategyInfo, strategyNamed } from "./strategies.js";
 
 export const USUAL_STRATEGY = "blackboard";
@@ -37,8 +33,6 @@ const OWN_LOOP: Record<string, string> = {
   "anthropic@bedrock": "bedrock",
 };
 
-export type { StrategyInfo };
-
 /** Starts fleets. Once started, a fleet is a run like any other. */
 export class Fleets {
   constructor(
@@ -48,21 +42,12 @@ export class Fleets {
 
   /** Checks the whole fleet before anything runs. With the `id` of the same fleet, it starts nothing. */
   async start(question: string, options: FleetOptions = {}): Promise<RunView> {
-    const { session } = this;
-    const store = await session.store();
-    const request = requestOf(question, options);
-    const existing = await sameRun(store, options.id, "fleet", request);
-    if (existing) return view(store, existing);
-
-    const { setup, spec } = await planFleet(session, question, options);
-    const started = await forAnyWorker(session, {
-      kind: "fleet",
-      title: oneLine(setup.question, 120),
-      spec,
-      setup: { ...setup, request },
+    const { session, service } = this;
+    return startExperiment(session, service, { kind: "fleet", subject: question, options }, async (request) => {
+      const { setup, spec } = await planFleet(session, question, options);
+      const events = spec.web && !spec.search ? [{ type: "notice", topic: "search", text: NO_SEARCH } as const] : [];
+      return { kind: "fleet", title: oneLine(setup.question, 120), spec, setup: { ...setup, request }, events };
     });
-    const events = spec.web && !spec.search ? [{ type: "notice", topic: "search", text: NO_SEARCH } as const] : [];
-    return view(store, await begin(session, this.service, { id: options.id, started: async () => started, events }));
   }
 
   /** Throws whatever `start` would refuse these options for, and starts nothing. */
@@ -97,16 +82,17 @@ export async function planFleet(
   const { seed = Math.floor(Math.random() * 2 ** 31), drop = 0, dropAfter } = chosen;
   const { strategy, source } = await strategyNamed(session, chosen.strategy ?? USUAL_STRATEGY);
   const agents = parseFleet(chosen.fleet ?? USUAL_FLEET).map((agent) => ({ ...agent, model: modelOf(session, agent) }));
-  if (agents.length < (strategy.minAgents ?? 1))
-    throw new UsageError(
-      `${strategy.name} needs at least ${plural(strategy.minAgents ?? 1, "agent")}. Add some to --fleet.`,
-    );
+  const { name, minAgents = 1 } = strategy;
+  if (agents.length < minAgents)
+    throw new UsageError(`${name} needs at least ${plural(minAgents, "agent")}. Add some to --fleet.`);
 
   const when =
     dropAfter === undefined ? { after_calls: USUAL_DROP_AFTER, at_answer: true } : { after_calls: dropAfter };
   const dropping: Fault[] = drop > 0 ? [{ kind: "drop", agents: drop, ...when }] : [];
   const faults = [...dropping, ...(chosen.faults ?? []).map(parseFault)];
   const web = webAccess(session.preferred(settings), chosen.web);
+  const ids = agents.map(({ id }) => id);
+  const models = agents.map(({ model }) => model);
   const setup: FleetSetup = {
     question: userMessage(session, "question", question).text,
     matching: {},
@@ -115,11 +101,7 @@ export async function planFleet(
     options: strategyOptions(strategy, chosen.options ?? {}),
     agents,
     seed,
-    faults: planFaults(
-      faults,
-      agents.map(({ id }) => id),
-      seed,
-    ),
+    faults: planFaults(faults, ids, seed),
     counts_faults: true,
     tools: [...webTools(web), ...(chosen.python === false ? [] : [PYTHON])],
     peer_updates: chosen.peerUpdates ?? true,
@@ -129,10 +111,7 @@ export async function planFleet(
   const spec: TurnSpec = {
     model: String(agents[0]?.model),
     cwd: session.cwd,
-    backends: backendsFor(
-      session,
-      agents.map(({ model }) => model),
-    ),
+    backends: backendsFor(session, models),
     roots: [],
     read_outside: false,
     approve: "none",
@@ -145,13 +124,10 @@ export async function planFleet(
     notify: chosen.notify,
   };
   const limits = { max_cost_usd: spec.limits.max_cost_usd ?? setup.max_agent_cost_usd };
-  for (const agent of new Map(agents.map((agent) => [agent.label, agent])).values())
-    await checkModel(session.home, settings, {
-      ...spec,
-      model: agent.model,
-      harness: harnessOfMember(agent)?.name,
-      limits,
-    });
+  for (const agent of new Map(agents.map((agent) => [agent.label, agent])).values()) {
+    const harness = harnessOfMember(agent)?.name;
+    await checkModel(session.home, settings, { ...spec, model: agent.model, harness, limits });
+  }
   return { setup, spec };
 }
 

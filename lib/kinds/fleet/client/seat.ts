@@ -10,10 +10,10 @@ import { keys } from "../../../engine/events.js";
 import { callId, type Fields } from "../../../engine/messages.js";
 import { hasEnded, type Run } from "../../../engine/run.js";
 import type { Store } from "../../../store/store.js";
-import { OUTSIDE_MODEL } from "../outside.js";
+import { OUTSIDE_MODEL } from "../members.js";
 import { fleetState } from "../queries/state.js";
 
-export interface SeatState {
+interface SeatState {
   status: "your_turn" | "waiting" | "dropped" | "over";
   brief: string;
   tools: string[];
@@ -34,12 +34,8 @@ export class Seat {
   async state(): Promise<SeatState> {
     const { store, fleet, turn, alive } = await this.look();
     if (!alive) return { status: "dropped", brief: "You were dropped, and have no more turns.", tools: [] };
-    if (hasEnded(fleet))
-      return {
-        status: "over",
-        brief: `The fleet is over. ${causeText(fleet.why) || `Its answer: ${fleet.answer}`}`,
-        tools: [],
-      };
+    const outcome = causeText(fleet.why) || `Its answer: ${fleet.answer}`;
+    if (hasEnded(fleet)) return { status: "over", brief: `The fleet is over. ${outcome}`, tools: [] };
     if (!turn) return { status: "waiting", brief: "The others are at work. Call next_turn again.", tools: [] };
 
     const [task] = await store.journal.all(turn.id, "message");
@@ -94,10 +90,6 @@ function takesCalls(turn: Run): boolean {
 
 function over({ submission, status, stopping, why }: Run): ToolError {
   // A limit's cause tells the user how to raise it, which is not for an agent to do.
-  const reason = submission
-    ? "You have ended it."
-    : status === "limit"
-      ? "It reached a limit."
-      : causeText(stopping ?? why);
-  return new ToolError(`Your turn is over. ${reason}`);
+  const reason = status === "limit" ? "It reached a limit." : causeText(stopping ?? why);
+  return new ToolError(`Your turn is over. ${submission ? "You have ended it." : reason}`);
 }

@@ -17,8 +17,7 @@ import { oneLine } from "../../../engine/text.js";
 import type { RunView } from "../../../engine/view.js";
 import type { PatternSetup } from "../model.js";
 import { localDiff } from "./local-diff.js";
-import type { PatternRequest, Terms } from "./terms.js";
-import { termsSchema, USUAL } from "./terms.js";
+import { type PatternRequest, type Terms, termsSchema, USUAL } from "./terms.js";
 
 /** Starts patterns without waiting for them, as the commands do. The agent's own methods also wait. */
 export class Patterns {
@@ -112,11 +111,7 @@ export async function beginPattern(
   for (const other of Object.values(setup.cast))
     await checkModel(session.home, settings, { ...other, limits: spec.limits });
   const { subject = setup.given.gate } = setup.given;
-  const started = {
-    title: oneLine(title ?? `${setup.pattern}: ${subject}`, 120),
-    kind: "pattern",
-    spec,
-    setup,
-  } as const;
+  const shown = oneLine(title ?? `${setup.pattern}: ${subject}`, 120);
+  const started = { title: shown, kind: "pattern", spec, setup } as const;
   return begin(session, service, { id, started: async () => started, events });
 }

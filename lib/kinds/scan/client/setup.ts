@@ -28,7 +28,10 @@ export async function scanSetup(
   });
   const [repository = "", folder = ""] = line(place).split("\n");
   const local = (named !== "HEAD" && named) || (await ask("branch", "--show-current")) || "HEAD";
-  const fetch = chosen.fetch ?? (scheduled && (await hasUpstream(ask, local)));
+  const remotes = (await ask("remote")).split("\n").filter(Boolean);
+  const tracked = await ask("config", `branch.${local}.remote`);
+  const hasUpstream = remotes.some((remote) => remote === tracked || local.startsWith(`${remote}/`));
+  const fetch = chosen.fetch ?? (scheduled && hasUpstream);
 
   const exists = (revision: string): Promise<string> => ask("rev-parse", "--quiet", "--verify", `${revision}^{commit}`);
   if (!fetch && !(await exists(local))) {
@@ -43,7 +46,7 @@ export async function scanSetup(
   return {
     repository,
     folder,
-    ...(fetch ? await upstreamOf(ask, local) : { branch: local }),
+    ...(fetch ? await upstreamOf(ask, local, remotes, tracked) : { branch: local }),
     since,
     preset: preset ?? (prompt ? undefined : "review"),
     prompt: prompt && redactor(settings)(prompt.toWellFormed()),
@@ -51,11 +54,8 @@ export async function scanSetup(
 }
 
 /** The commit that `--from` names. A remote's branch may lack the user's latest commits, and so starts before those. */
-export async function commitFrom(
-  session: Session,
-  { repository, remote, branch }: ScanSetup,
-  from: string,
-): Promise<string> {
+export async function commitFrom(session: Session, setup: ScanSetup, from: string): Promise<string> {
+  const { repository, remote, branch } = setup;
   const git = gitWith(session.environment().shell);
   const commit = await git(repository, ["rev-parse", "--verify", `${from.trim()}^{commit}`]).then(line, () => {
     throw new UsageError(`--from: no branch, tag or commit is named ${from}.`);
@@ -64,16 +64,13 @@ export async function commitFrom(
   return git(repository, ["merge-base", commit, `refs/remotes/${remote}/${branch}`]).then(line, () => commit);
 }
 
-async function hasUpstream(ask: Ask, name: string): Promise<boolean> {
-  const remotes = (await ask("remote")).split("\n").filter(Boolean);
-  const tracked = await ask("config", `branch.${name}.remote`);
-  return remotes.some((remote) => remote === tracked || name.startsWith(`${remote}/`));
-}
-
-async function upstreamOf(ask: Ask, name: string): Promise<{ remote: string; branch: string }> {
-  const remotes = (await ask("remote")).split("\n").filter(Boolean);
+async function upstreamOf(
+  ask: Ask,
+  name: string,
+  remotes: string[],
+  tracked: string,
+): Promise<Pick<ScanSetup, "remote" | "branch">> {
   const spelled = remotes.find((remote) => name.startsWith(`${remote}/`));
-  const tracked = await ask("config", `branch.${name}.remote`);
   const remote = spelled ?? [tracked, "origin"].find((each) => remotes.includes(each));
   const merged = remote === tracked && (await ask("config", `branch.${name}.merge`)).replace(/^refs\/heads\//, "");
   const branch = spelled ? name.slice(spelled.length + 1) : merged || name;

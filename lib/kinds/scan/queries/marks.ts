@@ -35,11 +35,8 @@ export class Marks {
   /** A scan with `since` has none. */
   async of(setup: ScanSetup): Promise<Mark | undefined> {
     if (setup.since) return undefined;
-    const row = await this.db
-      .selectFrom("marks")
-      .select("state")
-      .where("key", "=", this.keyOf(setup))
-      .executeTakeFirst();
+    const query = this.db.selectFrom("marks").select("state").where("key", "=", this.keyOf(setup));
+    const row = await query.executeTakeFirst();
     return row && (JSON.parse(row.state) as Mark);
   }
 
@@ -64,11 +61,8 @@ export class Marks {
   }
 
   async dismissed(repository: string): Promise<Map<string, Dismissal | undefined>> {
-    const rows = await this.db
-      .selectFrom("dismissals")
-      .selectAll()
-      .where("repository", "=", this.located(repository))
-      .execute();
+    const query = this.db.selectFrom("dismissals").selectAll().where("repository", "=", this.located(repository));
+    const rows = await query.execute();
     return new Map(rows.map(({ fingerprint, finding }) => [fingerprint, finding ? JSON.parse(finding) : undefined]));
   }
 

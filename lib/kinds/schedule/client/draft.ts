@@ -83,8 +83,6 @@ async function taskOf(session: Session, chosen: Chosen): Promise<Task> {
   if (others.length > 0) throw new UsageError("A scan reads one repository, so it takes one --root.");
   if (chosen.allow)
     throw new UsageError("A scan runs no commands, so it takes no --allow. An agent that does is a --task.");
-  return {
-    kind: "scan",
-    setup: await scanSetup(session, root, { preset, prompt, branch, fetch }, { scheduled: true }),
-  };
+  const setup = await scanSetup(session, root, { preset, prompt, branch, fetch }, { scheduled: true });
+  return { kind: "scan", setup };
 }

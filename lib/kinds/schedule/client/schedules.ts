@@ -26,8 +26,7 @@ import { notesIn } from "../queries/notes.js";
 import { schedulesIn } from "../queries/table.js";
 import { definitionOf } from "./draft.js";
 
-export interface ScheduleView {
-  name: string;
+export interface ScheduleView extends Pick<Schedule, "name" | "catchup" | "beats" | "skipped" | "failures"> {
   kind: Task["kind"];
   title: string;
   status: "active" | "running" | "paused";
@@ -40,17 +39,11 @@ export interface ScheduleView {
   every_seconds: number | null;
   cron: string | null;
   timezone: string;
-  /** How many of the latest missed fires run after downtime. */
-  catchup: number;
   /** In the past while a fire is overdue. */
   next_fire_at: string | null;
   /** The beat that is at work. */
   running: string | null;
   last: { run: string; fired_at: string; status: NoteStatus; summary: string } | null;
-  beats: number;
-  skipped: number;
-  /** In a row. */
-  failures: number;
   spend: { today_usd: number; total_usd: number | null };
   /** All but the daily cost are for each beat. */
   limits: Limits & { max_daily_cost_usd: number | null };

@@ -1,8 +1,7 @@
 // A schedule's life, as steps that each take one transaction. Temporal, `tick` and the worker may all find the same
 // fire due: whoever comes first opens its beat, and the others find nothing to do.
 
-import type { Cause } from "../../../engine/causes.js";
-import { addressedTo, causeText, LIMITS, plainCause } from "../../../engine/causes.js";
+import { addressedTo, type Cause, causeText, LIMITS, plainCause } from "../../../engine/causes.js";
 import { messageOf } from "../../../engine/errors.js";
 import { hasEnded, isActive, type Run } from "../../../engine/run.js";
 import { clip, oneLine } from "../../../engine/text.js";

@@ -1,13 +1,12 @@
 import { parseDuration } from "../../../engine/duration.js";
 import { messageOf, OutlastError, UsageError } from "../../../engine/errors.js";
-import { endpointOf, parseModel, type Variables } from "../../../engine/models.js";
+import { endpointOf, PROVIDERS, parseModel, type Variables } from "../../../engine/models.js";
 import { webAccess } from "../../../engine/web.js";
 import type { Home } from "../../../system/home.js";
 import { modelFacts } from "../../../system/prices.js";
 import { homeEnvironment } from "../../../system/settings.js";
 import type { Definition, Task } from "../model.js";
 import { DEFAULTS } from "../options.js";
-import { recorded } from "./environment.js";
 
 export type Draft = Pick<Definition, "name" | "task" | "timing" | "spec"> &
   Partial<Pick<Definition, "catchup" | "max_daily_cost_usd">>;
@@ -19,7 +18,7 @@ export function callsModel(task: Task): boolean {
 /** Fills in the defaults, and refuses now what a beat would otherwise find missing in the night. */
 export async function define(home: Home, shell: Variables, draft: Draft): Promise<Definition> {
   const { task, spec, catchup = 1 } = draft;
-  const variables = recorded(shell);
+  const variables = variablesToKeep(shell);
   const { settings } = homeEnvironment(home, variables);
   const where = `A schedule outlives this shell, so it reads keys only from ${home.config}/.env.`;
   const web = webAccess(settings, spec.web);
@@ -27,9 +26,8 @@ export async function define(home: Home, shell: Variables, draft: Draft): Promis
     throw new OutlastError(`A search watch needs GEMINI_API_KEY or OUTLAST_SEARXNG_URL. ${where}`);
 
   let unpriced: string | undefined;
-  for (const model of callsModel(task)
-    ? [spec.model, spec.fallback_model, spec.models?.summary, spec.models?.subagent]
-    : []) {
+  const models = [spec.model, spec.fallback_model, spec.models?.summary, spec.models?.subagent];
+  for (const model of callsModel(task) ? models : []) {
     if (!model) continue;
     try {
       endpointOf(model, settings);
@@ -46,4 +44,16 @@ export async function define(home: Home, shell: Variables, draft: Draft): Promis
   const { max_daily_cost_usd = unpriced ? null : Math.max(DEFAULTS.maxDailyCost, max_cost_usd ?? 0) } = draft;
   const limits = { ...spec.limits, max_cost_usd, max_wall_ms };
   return { ...draft, catchup, max_daily_cost_usd, variables, spec: { ...spec, ...web, limits, unattended: true } };
+}
+
+const OF_THE_SHELL = /^(PATH|HOME|USER|LOGNAME|TMPDIR|LANG|LC_\w+|TZ|VIRTUAL_ENV|SSH_AUTH_SOCK|(HTTPS?|NO)_PROXY)$/i;
+const OF_SERVICES = Object.values(PROVIDERS)
+  .flatMap(({ urlVariable, window }) => [urlVariable, typeof window === "object" && window.variable])
+  .concat("OUTLAST_SEARXNG_URL");
+
+/** What a schedule keeps of the shell that made it: where programs and services are, and never a password. */
+function variablesToKeep(shell: Variables): Variables {
+  const keeps = ([name, value = ""]: [string, string | undefined]): boolean =>
+    (OF_THE_SHELL.test(name) || OF_SERVICES.includes(name)) && !/:\/\/[^/]*@/.test(value);
+  return Object.fromEntries(Object.entries(shell).filter(keeps));
 }

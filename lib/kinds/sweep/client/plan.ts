@@ -9,18 +9,17 @@ import { given, limitsOf, parseOptions, spelled } from "../../../engine/options.
 import type { TurnSpec } from "../../../engine/spec.js";
 import { loadConfig } from "../../../system/settings.js";
 import { readUserFile } from "../../../system/user-file.js";
-import { planFleet, type StrategyInfo, USUAL_FLEET, USUAL_STRATEGY, USUAL_WALL_MS } from "../../fleet/client/fleets.js";
+import { planFleet, USUAL_FLEET, USUAL_STRATEGY, USUAL_WALL_MS } from "../../fleet/client/fleets.js";
+import type { StrategyInfo } from "../../fleet/client/strategies.js";
 import type { FleetOptions } from "../../fleet/options.js";
 import type { Cell, SweepSetup } from "../model.js";
-import { type SweepOptions, sweepOptionsSchema } from "../options.js";
+import { type SweepConfig, type SweepOptions, sweepOptionsSchema } from "../options.js";
 import { trialCount } from "../trials.js";
 import { planScoring } from "./scoring.js";
 
 const USUAL_CONCURRENCY = 4;
 const MOST_CELLS = 500;
 const MOST_TRIALS = 100_000;
-
-type Chosen = z.output<typeof sweepOptionsSchema>;
 
 /** A study may come with a repository, so it cannot name a command, open a host or loosen the sandbox. */
 const STUDY_FIELDS = Object.entries(
@@ -85,7 +84,7 @@ function readStudy(path: string): { questions: string; options: Fields } {
 
 async function planCells(
   session: Session,
-  chosen: Chosen,
+  chosen: SweepConfig,
   known: readonly StrategyInfo[],
 ): Promise<{ cells: Cell[]; baselines: Cell[]; spec: TurnSpec }> {
   const { strategy: strategies = [USUAL_STRATEGY], fleet: fleets = [USUAL_FLEET], drop: drops = [0] } = chosen;

@@ -28,14 +28,10 @@ export function optionsOf(row: Row, column: string | undefined): Options | undef
   const name = column ?? USUAL_COLUMNS.find(has);
   if (name !== undefined && has(name)) return inCell(row.cell(name), name, row.place);
 
-  const lettered = (): string[] =>
-    [...LETTERS].slice(
-      0,
-      Math.max(
-        0,
-        [...LETTERS].findIndex((letter) => !has(letter)),
-      ),
-    );
+  const lettered = (): string[] => {
+    const end = [...LETTERS].findIndex((letter) => !has(letter));
+    return [...LETTERS.slice(0, Math.max(0, end))];
+  };
   const names = column?.split(",").map((one) => one.trim()) ?? lettered();
   const absent = names.find((one) => !has(one));
   if (absent !== undefined) throw new Flaw(`There is no column "${absent}", which --choices-column names.`, row.place);

@@ -2,15 +2,12 @@ import { UsageError } from "../../../engine/errors.js";
 import { cluster } from "../../fleet/answers/candidates.js";
 import { boxesOf } from "../../fleet/answers/notation.js";
 import type { Question } from "../model.js";
+import type { SweepOptions } from "../options.js";
 import { lettering, optionsOf } from "./question-choices.js";
 import { cellText, Flaw, quotedList, type Row, readRows } from "./question-rows.js";
 
 /** In JSON, a name with dots, such as `answer.value`, reaches into an object. */
-export interface QuestionColumns {
-  questionColumn?: string | undefined;
-  answerColumn?: string | undefined;
-  choicesColumn?: string | undefined;
-}
+type QuestionColumns = Pick<SweepOptions, "questionColumn" | "answerColumn" | "choicesColumn">;
 
 const ID_COLUMNS = ["id", "question_id", "unique_id", "task_id"];
 const CATEGORY_COLUMNS = ["category", "subject", "topic"];

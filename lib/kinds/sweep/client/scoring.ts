@@ -1,4 +1,3 @@
-import type { z } from "zod";
 import type { Session } from "../../../client/session.js";
 import { chosenModel } from "../../../client/spec.js";
 import { UsageError } from "../../../engine/errors.js";
@@ -6,19 +5,17 @@ import { CAPS } from "../../../engine/peer-data.js";
 import { redactor } from "../../../engine/secrets.js";
 import { oneLine } from "../../../engine/text.js";
 import { type Rule, read } from "../../fleet/answers/match.js";
-import type { Question, Scoring } from "../model.js";
-import type { sweepOptionsSchema } from "../options.js";
+import type { Question, SweepSetup } from "../model.js";
+import type { SweepConfig } from "../options.js";
 import { acceptedAnswers, chooseRules } from "../scoring.js";
 import { readQuestions } from "./questions.js";
-
-type Chosen = z.output<typeof sweepOptionsSchema>;
 
 /** A sweep's questions and their scorer, which is checked against every expected answer. */
 export function planScoring(
   session: Session,
   path: string,
-  chosen: Chosen,
-): { scoring: Scoring; questions: Question[] } {
+  chosen: SweepConfig,
+): Pick<SweepSetup, "scoring" | "questions"> {
   const { judge, tolerance, scorer: named = "auto" } = chosen;
   const scorer = judge && named === "auto" ? "judge" : named;
   if (judge && tolerance !== undefined) throw new UsageError("Give --judge or --tolerance, not both.");
@@ -54,7 +51,7 @@ function flawOf(value: string, { choices }: Question, rule: Rule): string | unde
   return undefined;
 }
 
-function questionsOf(session: Session, path: string, chosen: Chosen): Question[] {
+function questionsOf(session: Session, path: string, chosen: SweepConfig): Question[] {
   const redact = redactor(session.environment().settings);
   const clean = (text: string): string => redact(text.toWellFormed());
   return readQuestions(path, chosen)

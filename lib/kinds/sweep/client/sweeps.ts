@@ -1,11 +1,9 @@
 import { readFile } from "node:fs/promises";
 import { basename, resolve } from "node:path";
-import { begin } from "../../../client/begin.js";
 import { resolveRun } from "../../../client/resolve.js";
 import type { Runs } from "../../../client/runs.js";
 import type { Service } from "../../../client/service.js";
 import type { Session } from "../../../client/session.js";
-import { view } from "../../../client/view.js";
 import { plainCause } from "../../../engine/causes.js";
 import { OutlastError, UsageError } from "../../../engine/errors.js";
 import type { RunEvent } from "../../../engine/events.js";
@@ -14,9 +12,8 @@ import type { Run } from "../../../engine/run.js";
 import type { TurnSpec } from "../../../engine/spec.js";
 import { oneLine, plural } from "../../../engine/text.js";
 import type { RunView } from "../../../engine/view.js";
+import { startExperiment } from "../../fleet/client/experiment.js";
 import type { Fleets } from "../../fleet/client/fleets.js";
-import { requestOf, sameRun } from "../../fleet/client/same-request.js";
-import { forAnyWorker } from "../../fleet/client/sharing.js";
 import type { Ledger } from "../ledger.js";
 import type { SweepSetup, TrialView } from "../model.js";
 import type { SweepOptions } from "../options.js";
@@ -39,17 +36,14 @@ export class Sweeps {
    * anything runs. With the `id` of the same sweep, it starts nothing.
    */
   async start(file: string, options: SweepOptions = {}): Promise<RunView> {
-    const { session } = this;
-    const store = await session.store();
+    const { session, service } = this;
     // A file that cannot be read is for the plan to explain.
-    const request = requestOf(await readFile(resolve(session.cwd, file)).catch(() => ""), options);
-    const existing = await sameRun(store, options.id, "sweep", request);
-    if (existing) return view(store, existing);
-
-    const { setup, spec } = await this.plan(file, options);
-    const title = oneLine(`Sweep of ${basename(file)}: ${plural(trialCount(setup), "run")}`, 120);
-    const started = await forAnyWorker(session, { kind: "sweep", title, spec, setup: { ...setup, request } });
-    return view(store, await begin(session, this.service, { id: options.id, started: async () => started }));
+    const subject = await readFile(resolve(session.cwd, file)).catch(() => "");
+    return startExperiment(session, service, { kind: "sweep", subject, options }, async (request) => {
+      const { setup, spec } = await this.plan(file, options);
+      const title = oneLine(`Sweep of ${basename(file)}: ${plural(trialCount(setup), "run")}`, 120);
+      return { kind: "sweep", title, spec, setup: { ...setup, request } };
+    });
   }
 
   /** Checks all that `start` would, and starts nothing. */

@@ -4,6 +4,7 @@ import { realFolder, turnSpec } from "../../../client/spec.js";
 import { view } from "../../../client/view.js";
 import { OutlastError, UsageError } from "../../../engine/errors.js";
 import type { Journaled } from "../../../engine/events.js";
+import { groupBy } from "../../../engine/groups.js";
 import type { Briefing, ToolSchema } from "../../../engine/messages.js";
 import { given, type RunOptions } from "../../../engine/options.js";
 import { type Todo, withItem } from "../../../engine/plan.js";
@@ -26,17 +27,10 @@ export class Conversations {
   /** The latest conversations from this folder, newest first, each as its turns, newest first. */
   async list(): Promise<RunView[][]> {
     const store = await this.session.store();
-    const found = new Map<string, RunView[]>();
-    for (const run of await store.runs.list({
-      cwd: this.session.cwd,
-      limit: MOST_TURNS,
-      followUps: false,
-      beats: false,
-    })) {
-      if (run.kind === "turn")
-        found.set(run.conversation, [...(found.get(run.conversation) ?? []), await view(store, run)]);
-    }
-    return [...found.values()];
+    const runs = await store.runs.list({ cwd: this.session.cwd, limit: MOST_TURNS, followUps: false, beats: false });
+    const turns: RunView[] = [];
+    for (const run of runs) if (run.kind === "turn") turns.push(await view(store, run));
+    return [...groupBy(turns, ({ conversation }) => conversation).values()];
   }
 
   /** The events of all its turns, after those of the conversation that it was forked from. `last` passes over fleets. */
@@ -94,13 +88,13 @@ export class Conversations {
   async addRoot(name: string, path: string): Promise<void> {
     const root = realFolder(this.session.cwd, path);
     const { id } = await resolveRun(this.session, name);
-    await (await this.session.store()).journal.decide(id, (run) =>
-      hasEnded(run) || run.spec.roots.includes(root)
-        ? []
-        : [
-            { type: "granted", root },
-            { type: "message", from: "outlast", text: `The user opened ${root} for reading and writing.` },
-          ],
-    );
+    const text = `The user opened ${root} for reading and writing.`;
+    await (await this.session.store()).journal.decide(id, (run) => {
+      if (hasEnded(run) || run.spec.roots.includes(root)) return [];
+      return [
+        { type: "granted", root },
+        { type: "message", from: "outlast", text },
+      ];
+    });
   }
 }

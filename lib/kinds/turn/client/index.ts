@@ -3,8 +3,7 @@ import type { KindClient } from "../../../client/kind.js";
 import { notSentError } from "../../../client/message.js";
 import { rootOf } from "../../../engine/ids.js";
 import { nudge, nudgeEvent } from "../../../engine/nudges.js";
-import type { Run } from "../../../engine/run.js";
-import { hasEnded } from "../../../engine/run.js";
+import { hasEnded, type Run } from "../../../engine/run.js";
 import { inherited } from "../delegation.js";
 
 export const turn: KindClient<"turn"> = {
