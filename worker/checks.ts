@@ -21,7 +21,7 @@ import { databaseOf, findDamage } from "./temporal-database.js";
 import { findTemporal } from "./temporal-program.js";
 import { trialProblem } from "./temporal-server.js";
 
-const PATIENCE_MS = 5000;
+const TIMEOUT_MS = 5000;
 
 /** A `problem` stops runs from working. A `warning` limits them. */
 export type CheckOutcome =
@@ -43,7 +43,7 @@ const CHECKS: readonly Check[] = [
   { name: "store", examine: store, mend: "Make the data folder writable, or set OUTLAST_HOME to another folder." },
   { name: "temporal", examine: temporal, mend: "Install Temporal's CLI again, or set OUTLAST_TEMPORAL_BIN to it." },
   { name: "service", examine: service, mend: "Run `outlast service stop`, then `outlast service start`." },
-  { name: "sandbox", examine: sandbox, mend: "Mend the problems above, then run `outlast doctor` again." },
+  { name: "sandbox", examine: sandbox, mend: "Fix the problems above, then run `outlast doctor` again." },
   { name: "git", examine: git, mend: "Install git again." },
   { name: "keys", examine: keys, mend: "Correct the .env file." },
   { name: "model", examine: model, mend: "Correct the file, or name another model in OUTLAST_MODEL." },
@@ -59,7 +59,7 @@ export async function runChecks(session: Session): Promise<DoctorResult[]> {
   // One bad file can fail several checks, and only the first has the right fix.
   return results.map((result) => {
     const first = results.find(({ detail }) => detail === result.detail) ?? result;
-    return first === result ? result : { ...result, mend: `Mend the ${first.name} problem first.` };
+    return first === result ? result : { ...result, mend: `Fix the ${first.name} problem first.` };
   });
 }
 
@@ -81,8 +81,8 @@ async function store(session: Session): Promise<CheckOutcome> {
   const { runs, home, site } = await session.store();
   await runs.list({ limit: 1 });
   if (!site) readSigningKey(home);
-  const place = site ? storeName(home, session.environment().settings) : home.data;
-  return { status: "ok", detail: `format ${FORMAT_VERSION}, in ${place}` };
+  const location = site ? storeName(home, session.environment().settings) : home.data;
+  return { status: "ok", detail: `format ${FORMAT_VERSION}, in ${location}` };
 }
 
 async function temporal(session: Session): Promise<CheckOutcome> {
@@ -98,7 +98,7 @@ async function temporal(session: Session): Promise<CheckOutcome> {
     const mend = "The first run installs it. To do that now, run `outlast service start`.";
     return { status: "warning", detail: "The temporal program is not installed yet.", mend };
   }
-  const { stdout } = await execa(program, ["--version"], { timeout: PATIENCE_MS });
+  const { stdout } = await execa(program, ["--version"], { timeout: TIMEOUT_MS });
   if (!/^temporal version/.test(stdout)) throw new Error(`${program} is not Temporal's CLI.`);
   if (!new Service(session).status().running) {
     const problem = await trialProblem(program, session.home, new AbortController().signal);
@@ -116,7 +116,7 @@ async function service(session: Session): Promise<CheckOutcome> {
   const { running, temporal, version, problem, log } = new Service(session).status();
   if (problem) throw new Error(`It cannot start, and keeps trying. ${problem} Its log is ${log}.`);
   if (running && temporal) {
-    if (temporal.ui_url && !(await answers(`${temporal.ui_url}/api/v1/namespaces/default`))?.ok)
+    if (temporal.ui_url && !(await tryFetch(`${temporal.ui_url}/api/v1/namespaces/default`))?.ok)
       throw new Error(`Temporal does not answer on ${temporal.address}. The service's log is ${log}.`);
     return { status: "ok", detail: `Outlast ${version} is serving on ${temporal.address}` };
   }
@@ -149,7 +149,7 @@ async function sandbox(session: Session): Promise<CheckOutcome> {
 }
 
 async function git(session: Session): Promise<CheckOutcome> {
-  const asked = gitWith(session.environment().shell)(session.cwd, ["--version"], { timeout: PATIENCE_MS });
+  const asked = gitWith(session.environment().shell)(session.cwd, ["--version"], { timeout: TIMEOUT_MS });
   const version = await asked.then(line, () => "");
   if (version) return { status: "ok", detail: oneLine(version, 100) };
   return { status: "warning", detail: "No working git is on PATH, and the demo needs it.", mend: "Install git." };
@@ -187,11 +187,11 @@ async function model(session: Session): Promise<CheckOutcome> {
     return { status: "ok", detail: `${chosen}; ${key ? `${keyVariable} is set, but was not tried` : "no key needed"}` };
 
   const { origin } = new URL(url);
-  if (await answers(`${origin}/v1/models`)) return { status: "ok", detail: `${chosen}, at ${origin}` };
+  if (await tryFetch(`${origin}/v1/models`)) return { status: "ok", detail: `${chosen}, at ${origin}` };
   const mend = `Start the model's server, or correct ${urlVariable}.`;
   return { status: "problem", detail: `Nothing answers for ${chosen} at ${origin}.`, mend };
 }
 
-function answers(url: string): Promise<Response | undefined> {
-  return fetch(url, { signal: AbortSignal.timeout(PATIENCE_MS) }).catch(() => undefined);
+function tryFetch(url: string): Promise<Response | undefined> {
+  return fetch(url, { signal: AbortSignal.timeout(TIMEOUT_MS) }).catch(() => undefined);
 }

@@ -9,9 +9,9 @@ export const OUR_TERMINATION = "Outlast ended this workflow, which could not go 
 /** The identity under which the server terminates a workflow, as when its history is too long. */
 const SERVER = "history-service";
 const CLOSE_EVENT_ONLY = 2;
-const MOST_TASK_ATTEMPTS = 3;
+const MAX_TASK_ATTEMPTS = 3;
 
-export type Diagnosis =
+type Diagnosis =
   | { state: "healthy" | "missing" }
   /** A person ended it in Temporal. */
   | { state: "stopped"; cause: string }
@@ -70,7 +70,7 @@ async function faultOf(
   const failure = ended?.workflowTaskFailedEventAttributes?.failure;
   if (failure?.message && !failure.serverFailureInfo) return { state: "failed", cause: failure.message };
   // A history records only the first attempt's end, so a timeout can hide the failures that followed it.
-  return attempt > MOST_TASK_ATTEMPTS ? { state: "stranded", cause: "Its task kept timing out." } : undefined;
+  return attempt > MAX_TASK_ATTEMPTS ? { state: "stranded", cause: "Its task kept timing out." } : undefined;
 }
 
 async function diagnoseClosed({ client }: Queue, workflow: WorkflowExecutionDescription): Promise<Diagnosis> {

@@ -10,7 +10,7 @@ import { sleepUnlessAborted } from "./sleep.js";
 
 const INVALID_ARGUMENT = 3;
 /** How long the outbox waits for a delivery before it goes on without it. */
-const PATIENCE_MS = 250;
+const TIMEOUT_MS = 250;
 const RETRY_MS = 2000;
 
 /** Signals the run's workflow, starting one if there is none. */
@@ -56,7 +56,7 @@ export async function dispatch(store: Store, queue: Queue, signal: AbortSignal):
     deliveries.delete(run);
   };
 
-  const look = async (): Promise<void> => {
+  const poll = async (): Promise<void> => {
     const byRun = new Map<string, DueWake[]>();
     for (const due of await store.wakes.due(queue.shared, new Set(deliveries.keys())))
       byRun.set(due.run, [...(byRun.get(due.run) ?? []), due]);
@@ -64,11 +64,11 @@ export async function dispatch(store: Store, queue: Queue, signal: AbortSignal):
     for (const [run, wakes] of byRun) deliveries.set(run, deliver(run, wakes));
     const delivered = new AbortController();
     void Promise.all([...byRun.keys()].map((run) => deliveries.get(run))).then(() => delivered.abort());
-    await sleepUnlessAborted(PATIENCE_MS, delivered.signal);
+    await sleepUnlessAborted(TIMEOUT_MS, delivered.signal);
   };
 
   await store.changes.each({ topic: "wakes", signal, debounceMs: () => 0 }, () =>
-    look().catch(logFailure("Could not read the outbox")),
+    poll().catch(logFailure("Could not read the outbox")),
   );
   await Promise.all(deliveries.values());
 }

@@ -14,7 +14,7 @@ const SLOW_START_MS = 15_000;
 /** Prevents a restart loop if the server reports damage even in a new database. */
 const NEW_DATABASE_GRACE_MS = 10_000;
 
-export interface Supervision {
+interface Supervision {
   publish(change: Partial<ServiceRecord>): void;
   report(problem?: string): void;
   /** The server has another address or a new database, so the worker must restart. */
@@ -26,7 +26,7 @@ export class EmbeddedTemporal {
   private readonly server: SupervisedProcess;
   private ports: Ports | undefined;
   private damage: string | undefined;
-  private lastWords: string | undefined;
+  private lastError: string | undefined;
   private replacedAt = 0;
   private failedToStart = false;
   private passedTrial = false;
@@ -41,7 +41,7 @@ export class EmbeddedTemporal {
     this.server = new SupervisedProcess({
       name: "Temporal",
       start: (signal) => this.start(signal),
-      lastWords: () => this.lastWords,
+      lastError: () => this.lastError,
       report: supervision.report,
     });
   }
@@ -64,8 +64,8 @@ export class EmbeddedTemporal {
     const ports = previous && (await areFree(previous)) ? previous : await choosePorts();
     // The cause may be gone by the time of the trial, so blame the database only for a failure between two trials.
     const hasFailed = ports === previous && this.failedToStart;
-    const passedTrial = hasFailed && (await this.startsAfresh(program, signal));
-    if (passedTrial && this.passedTrial) this.damage ??= this.lastWords ?? "the server starts only without it";
+    const passedTrial = hasFailed && (await this.startsOnNewDatabase(program, signal));
+    if (passedTrial && this.passedTrial) this.damage ??= this.lastError ?? "the server starts only without it";
     this.passedTrial = passedTrial;
 
     const { damage } = this;
@@ -76,10 +76,10 @@ export class EmbeddedTemporal {
       this.replacedAt = Date.now();
     }
     this.ports = ports;
-    this.damage = this.lastWords = undefined;
+    this.damage = this.lastError = undefined;
     if (previous && (damage || ports !== previous)) supervision.onReplaced();
 
-    const child = startServer(program, home, ports, (line) => this.hear(line));
+    const child = startServer(program, home, ports, (line) => this.onLogLine(line));
     const ui_url = `http://127.0.0.1:${ports.ui}`;
     supervision.publish({ temporal: { pid: child.pid ?? 0, address: this.address, ui_url } });
     this.watchStart(child, program, ports);
@@ -115,20 +115,20 @@ export class EmbeddedTemporal {
     // The second wait is for a server that was only frozen or starved, and has as good a chance as the trial had.
     const isHung =
       (await sleepUnlessAborted(SLOW_START_MS, starting)) &&
-      (await this.startsAfresh(program, starting)) &&
+      (await this.startsOnNewDatabase(program, starting)) &&
       (await sleepUnlessAborted(SLOW_START_MS, starting));
     if (isHung) this.replaceDatabase("the server starts only without it");
   }
 
   /** Whatever else keeps the server from starting, such as its program or a full disk, fails the trial too. */
-  private async startsAfresh(program: string, signal: AbortSignal): Promise<boolean> {
+  private async startsOnNewDatabase(program: string, signal: AbortSignal): Promise<boolean> {
     return existsSync(databaseOf(this.home)) && !(await trialProblem(program, this.home, signal));
   }
 
-  private hear(line: string): void {
+  private onLogLine(line: string): void {
     if (this.damage) return;
     process.stderr.write(`${line}\n`);
-    this.lastWords = oneLine(line, 300);
+    this.lastError = oneLine(line, 300);
     const damage = damageIn(line);
     if (damage && Date.now() - this.replacedAt > NEW_DATABASE_GRACE_MS) this.replaceDatabase(damage);
   }

@@ -14,9 +14,9 @@ import { runWorker } from "./worker.js";
 
 const LOCK_WAIT_MS = 1000;
 /** Time allowed after the drain, to close connections and flush spans. */
-const FAREWELL_MS = 10_000;
+const SHUTDOWN_MS = 10_000;
 
-export interface ForegroundOptions {
+interface ForegroundOptions {
   roots: string[];
   drainMs: number;
   health?: Address;
@@ -47,7 +47,7 @@ export async function workInForeground(
   });
 
   const files = new ServiceFiles(home);
-  const unlock = roots.length > 0 ? await standIn(session, files) : undefined;
+  const unlock = roots.length > 0 ? await replaceService(session, files) : undefined;
   const { pid } = process;
   const record = { build: thisBuild(), supervisor: { pid }, worker: { pid }, temporal: { address }, roots };
   const onReady = (ready: Probe): void => {
@@ -58,7 +58,7 @@ export async function workInForeground(
   };
   signal.addEventListener("abort", () => {
     log("Draining.");
-    setTimeout(giveUp, Math.min(drainMs + FAREWELL_MS, LONGEST_TIMER_MS)).unref();
+    setTimeout(giveUp, Math.min(drainMs + SHUTDOWN_MS, LONGEST_TIMER_MS)).unref();
   });
   try {
     const embedded = settings.TEMPORAL_ADDRESS ? undefined : Promise.resolve(address);
@@ -72,7 +72,7 @@ export async function workInForeground(
 
 /** A clean stop waits for PostgreSQL and Temporal for as long as they are down. Exiting without one loses no run. */
 function giveUp(): void {
-  log("The drain did not finish, so stopping without it. Other workers take over what was in hand.", {}, "warn");
+  log("The drain did not finish, so stopping without it. Other workers take over its work.", {}, "warn");
   process.exit(1);
 }
 
@@ -82,7 +82,7 @@ function folderAt(path: string): string {
   return realpathSync(path);
 }
 
-async function standIn(session: Session, files: ServiceFiles): Promise<() => void> {
+async function replaceService(session: Session, files: ServiceFiles): Promise<() => void> {
   if (!files.read()?.roots) await new Service(session).stop();
   const unlock = tryLock(files.lock, LOCK_WAIT_MS);
   if (unlock) return unlock;

@@ -6,7 +6,7 @@ import { codeOf, OutlastError, succeeds, UsageError } from "../lib/engine/errors
 import type { Store } from "../lib/store/store.js";
 import type { TemporalConnection } from "./connect.js";
 
-const PATIENCE_MS = 2000;
+const TIMEOUT_MS = 2000;
 
 /** Returns the reason why the worker cannot work now, if there is one. */
 export type Probe = () => Promise<string | undefined>;
@@ -31,16 +31,16 @@ export function probeOf(store: Store, { connection, namespace = "default" }: Tem
   const askTemporal = () => connection.workflowService.describeNamespace({ namespace });
   return async () => {
     const problems = await Promise.all([
-      silenceOf("The store", store.runs.find("")),
-      silenceOf("Temporal", connection.withDeadline(Date.now() + PATIENCE_MS, askTemporal)),
+      checkAnswers("The store", store.runs.find("")),
+      checkAnswers("Temporal", connection.withDeadline(Date.now() + TIMEOUT_MS, askTemporal)),
     ]);
     return problems.filter(Boolean).join(" ") || undefined;
   };
 }
 
 /** A statement waits for as long as PostgreSQL is down, and a health check must not. */
-async function silenceOf(server: string, asked: Promise<unknown>): Promise<string | undefined> {
-  const inTime = await Promise.race([succeeds(asked), sleep(PATIENCE_MS, false, { ref: false })]);
+async function checkAnswers(server: string, asked: Promise<unknown>): Promise<string | undefined> {
+  const inTime = await Promise.race([succeeds(asked), sleep(TIMEOUT_MS, false, { ref: false })]);
   return inTime ? undefined : `${server} does not answer.`;
 }
 

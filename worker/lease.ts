@@ -8,7 +8,7 @@ import { sleepUnlessAborted } from "./sleep.js";
 
 /** A worker's lease on one queue, by which other machines know that it is up. */
 export class WorkerLease {
-  private readonly host: string;
+  private readonly leaseName: string;
   private readonly holder: string;
   private readonly taskQueue: string;
 
@@ -16,16 +16,16 @@ export class WorkerLease {
     private readonly store: Store,
     { client, name, taskQueue }: Queue,
   ) {
-    this.host = leaseNameOf(name);
+    this.leaseName = leaseNameOf(name);
     this.taskQueue = taskQueue;
     this.holder = `${Date.now()} ${crypto.randomUUID()}@${taskQueue} ${client.options.namespace}`;
   }
 
   renew(): Promise<void> {
-    return this.store.requests.renew(this.host, this.holder);
+    return this.store.requests.renew(this.leaseName, this.holder);
   }
 
-  async keep(signal: AbortSignal): Promise<void> {
+  async keepRenewing(signal: AbortSignal): Promise<void> {
     while (await sleepUnlessAborted(RENEW_EVERY_MS, signal))
       await this.renew().catch(logFailure("Could not renew the worker's lease"));
     await this.store.requests.release(this.holder);
@@ -33,13 +33,13 @@ export class WorkerLease {
 
   /** Elects one of the task queue's workers, for work that only one should do. */
   async isOldest(): Promise<boolean> {
-    const holders = await this.store.requests.holders(this.host);
+    const holders = await this.store.requests.holders(this.leaseName);
     return holders.filter((holder) => taskQueueIn(holder) === this.taskQueue).sort()[0] === this.holder;
   }
 
   /** The task queues that workers of other builds are polling. */
   async otherQueues(): Promise<string[]> {
-    const holders = await this.store.requests.holders(this.host);
+    const holders = await this.store.requests.holders(this.leaseName);
     return holders.flatMap((holder) => taskQueueIn(holder) ?? []).filter((queue) => queue !== this.taskQueue);
   }
 }

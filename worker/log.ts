@@ -2,7 +2,7 @@ import { inspect } from "node:util";
 import { messageOf } from "../lib/engine/errors.js";
 import type { Fields } from "../lib/engine/messages.js";
 
-export type Level = "info" | "warn" | "error";
+type Level = "info" | "warn" | "error";
 
 /** The service's processes share one log: their standard error. In plain text, only an error shows its fields. */
 export function log(message: string, fields: Fields = {}, level: Level = "info"): void {
@@ -10,7 +10,7 @@ export function log(message: string, fields: Fields = {}, level: Level = "info")
   const details = level === "error" ? ` ${inspect(fields)}` : "";
   const line =
     process.env.OUTLAST_LOG_FORMAT === "json"
-      ? JSON.stringify({ time, level, pid: process.pid, message, ...fields }, plain)
+      ? JSON.stringify({ time, level, pid: process.pid, message, ...fields }, jsonReplacer)
       : `${time} [${process.pid}] ${message}${details}`;
   process.stderr.write(`${line}\n`);
 }
@@ -20,6 +20,6 @@ export function logFailure(what: string): (error: unknown) => void {
   return (error) => log(`${what}: ${messageOf(error)}`, {}, "warn");
 }
 
-function plain(_key: string, value: unknown): unknown {
+function jsonReplacer(_key: string, value: unknown): unknown {
   return value instanceof Error ? value.stack : typeof value === "bigint" ? String(value) : value;
 }

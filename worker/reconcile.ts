@@ -16,12 +16,12 @@ const EVERY_MS = 3000;
 const QUIET_MS = 2000;
 const PASSES_PER_CLEARING = 10;
 /** How many executions in a row may fail with no progress before the run pauses. */
-const MOST_FAILURES = 3;
+const MAX_FAILURES = 3;
 /** Failures further apart than this are not in a row: the execution between them was working, or waiting. */
 const FORGET_FAILURE_MS = 5 * 60_000;
 
 /**
- * Gives every active run a working workflow. Temporal's copy of a run is a cache, so whatever is wrong with it, the answer
+ * Returns every active run a working workflow. Temporal's copy of a run is a cache, so whatever is wrong with it, the answer
  * is a fresh execution, which carries on from the journal.
  */
 export class Reconciler {
@@ -32,11 +32,11 @@ export class Reconciler {
   constructor(
     private readonly dependencies: Dependencies,
     private readonly queue: Queue,
-    private readonly presence?: WorkerLease,
+    private readonly lease?: WorkerLease,
   ) {}
 
-  async keep(signal: AbortSignal): Promise<void> {
-    if (!this.presence) await this.takeOver().catch(logFailure("Could not take over"));
+  async run(signal: AbortSignal): Promise<void> {
+    if (!this.lease) await this.takeOver().catch(logFailure("Could not take over"));
     while (await sleepUnlessAborted(EVERY_MS, signal)) await this.pass(signal).catch(logFailure("Could not reconcile"));
   }
 
@@ -50,9 +50,9 @@ export class Reconciler {
   }
 
   private async pass(signal: AbortSignal): Promise<void> {
-    if (this.presence && !(await this.presence.isOldest())) return;
+    if (this.lease && !(await this.lease.isOldest())) return;
     const runs = await activeOn(this.dependencies.store, this.queue);
-    const otherQueues = (await this.presence?.otherQueues()) ?? [];
+    const otherQueues = (await this.lease?.otherQueues()) ?? [];
     for (const run of runs.filter(({ updated_at }) => Date.now() - updated_at > QUIET_MS))
       if (!signal.aborted) await this.reconcile(run, { otherQueues });
     if (this.passes++ % PASSES_PER_CLEARING === 0) await this.clearAbandoned(otherQueues);
@@ -103,11 +103,11 @@ export class Reconciler {
         // A stop is finished by a workflow.
         return this.restart(run, diagnosis.cause);
       case "failed":
-        if (this.countFailure(run) < MOST_FAILURES) return this.restart(run, diagnosis.cause);
+        if (this.countFailure(run) < MAX_FAILURES) return this.restart(run, diagnosis.cause);
         // First, so that a resume finds no workflow that is failing still.
         if ((await workflowOf(this.queue, run.id))?.status.name === "RUNNING")
           await this.queue.client.workflow.getHandle(run.id).terminate(OUR_TERMINATION);
-        return this.pause(run, `Its workflow failed ${MOST_FAILURES} times in a row: ${diagnosis.cause}`);
+        return this.pause(run, `Its workflow failed ${MAX_FAILURES} times in a row: ${diagnosis.cause}`);
     }
   }
 

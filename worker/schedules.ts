@@ -10,7 +10,7 @@ import { logFailure } from "./log.js";
 import type { Queue } from "./queues.js";
 
 /** Debounced: every run's wake triggers this loop. */
-const SHORTEST_REST_MS = 100;
+const DEBOUNCE_MS = 100;
 const AUDIT_EVERY_MS = 30_000;
 /** How long Temporal has to deliver a fire, and a beat's workflow to close it, before the worker does so itself. */
 const GRACE_MS = 5000;
@@ -29,18 +29,18 @@ export async function mirrorSchedules(dependencies: Dependencies, queue: Queue, 
     }
     for (const name of mirrored.keys()) {
       if (schedules.some((schedule) => schedule.name === name)) continue;
-      await queue.client.schedule.getHandle(idOf(queue, name)).delete().catch(unlessMissing);
+      await queue.client.schedule.getHandle(idOf(queue, name)).delete().catch(ignoreNotFound);
       mirrored.delete(name);
     }
     for (const schedule of schedules) {
       const failed = logFailure(`Could not mirror the schedule ${schedule.name}`);
       if (mirrored.get(schedule.name) !== revisionOf(schedule))
         await mirror(queue, schedule).then(() => mirrored.set(schedule.name, revisionOf(schedule)), failed);
-      await stepIn(dependencies, schedule).catch(failed);
+      await catchUp(dependencies, schedule).catch(failed);
     }
   };
 
-  await store.changes.each({ topic: "wakes", signal, debounceMs: () => SHORTEST_REST_MS }, () =>
+  await store.changes.each({ topic: "wakes", signal, debounceMs: () => DEBOUNCE_MS }, () =>
     pass().catch(logFailure("Could not mirror the schedules")),
   );
 }
@@ -64,7 +64,7 @@ async function mirror(queue: Queue, schedule: Schedule): Promise<void> {
   } satisfies Omit<Parameters<Queue["client"]["schedule"]["create"]>[0], "scheduleId">;
 
   const handle = queue.client.schedule.getHandle(scheduleId);
-  const found = await handle.describe().catch(unlessMissing);
+  const found = await handle.describe().catch(ignoreNotFound);
   if (!found) return void (await queue.client.schedule.create({ scheduleId, ...wanted }));
   const { state, action } = found;
   if (state.note !== wanted.state.note || state.paused !== wanted.state.paused || action.taskQueue !== queue.taskQueue)
@@ -72,7 +72,7 @@ async function mirror(queue: Queue, schedule: Schedule): Promise<void> {
 }
 
 /** Handles a backlog, a fire that Temporal has not delivered, and a halted beat with no workflow to close it. */
-async function stepIn(dependencies: Dependencies, schedule: Schedule): Promise<void> {
+async function catchUp(dependencies: Dependencies, schedule: Schedule): Promise<void> {
   const { journal, runs, home } = dependencies.store;
   const { name, beat, paused, owed, counted_to } = schedule;
   const isLate = (since: number): boolean => Date.now() - since > GRACE_MS;
@@ -108,6 +108,6 @@ async function namesIn(queue: Queue): Promise<string[]> {
   return names;
 }
 
-function unlessMissing(error: unknown): undefined {
+function ignoreNotFound(error: unknown): undefined {
   if (!(error instanceof ScheduleNotFoundError)) throw error;
 }

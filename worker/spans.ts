@@ -44,7 +44,7 @@ export function exportSpans(): Tracing {
 
   const random = new RandomIdGenerator();
   /** The run whose own span is being started. */
-  let naming: string | undefined;
+  let startingRun: string | undefined;
   const ours = resourceFromAttributes({ "service.name": "outlast", "service.version": thisBuild().version });
   const provider = new BasicTracerProvider({
     resource: defaultResource()
@@ -52,8 +52,8 @@ export function exportSpans(): Tracing {
       .merge(detectResources({ detectors: [hostDetector, envDetector] })),
     spanProcessors: [new BatchSpanProcessor(new OTLPTraceExporter())],
     idGenerator: {
-      generateTraceId: () => hashOf(String(naming)).slice(0, 32),
-      generateSpanId: () => (naming ? hashOf(naming).slice(32, 48) : random.generateSpanId()),
+      generateTraceId: () => hashOf(String(startingRun)).slice(0, 32),
+      generateSpanId: () => (startingRun ? hashOf(startingRun).slice(32, 48) : random.generateSpanId()),
     },
   });
   const tracer = provider.getTracer("outlast");
@@ -61,9 +61,9 @@ export function exportSpans(): Tracing {
   const spanOfRun = (id: string, name = "", options: SpanOptions = {}): Span => {
     const [above] = ancestorsOf(id);
     const parent = above ? inside(above) : ROOT_CONTEXT;
-    naming = id;
+    startingRun = id;
     const span = tracer.startSpan(name, options, parent);
-    naming = undefined;
+    startingRun = undefined;
     return span;
   };
   // A span that is never ended is never sent, and carries its ids and the sampler's verdict to those under it.

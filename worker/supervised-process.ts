@@ -4,15 +4,15 @@ import { log } from "./log.js";
 import { sleepUnlessAborted } from "./sleep.js";
 
 const STEADY_MS = 10_000;
-const MOST_EARLY_EXITS = 4;
-const LONGEST_BACKOFF_MS = 10_000;
+const MAX_EARLY_EXITS = 4;
+const MAX_BACKOFF_MS = 10_000;
 const GRACE_MS = 3000;
 
-export interface Program {
+interface Program {
   name: string;
   start(signal: AbortSignal): ChildProcess | Promise<ChildProcess>;
   /** The last process's error message, if it gave one. */
-  lastWords(): string | undefined;
+  lastError(): string | undefined;
   /** Called after each failed start once it keeps failing, and with no `problem` when it has recovered. */
   report(problem?: string): void;
 }
@@ -20,12 +20,12 @@ export interface Program {
 /** A child process that is restarted whenever it dies, without limit. */
 export class SupervisedProcess {
   private readonly stopping = new AbortController();
-  private readonly kept: Promise<void>;
+  private readonly supervising: Promise<void>;
   private child: ChildProcess | undefined;
   private isUp = false;
 
   constructor(private readonly program: Program) {
-    this.kept = this.keep();
+    this.supervising = this.supervise();
   }
 
   /** The process has begun to serve. */
@@ -42,19 +42,19 @@ export class SupervisedProcess {
     this.stopping.abort();
     this.child?.kill("SIGTERM");
     const force = setTimeout(() => this.child?.kill("SIGKILL"), GRACE_MS);
-    await this.kept;
+    await this.supervising;
     clearTimeout(force);
   }
 
-  private async keep(): Promise<void> {
-    const { name, report, lastWords } = this.program;
+  private async supervise(): Promise<void> {
+    const { name, report, lastError } = this.program;
     const { signal } = this.stopping;
     for (let earlyExits = 0; !signal.aborted; await sleepUnlessAborted(backoffMs(earlyExits), signal)) {
       try {
         this.isUp = false;
         this.child = await this.program.start(signal);
       } catch (error) {
-        earlyExits = Math.max(earlyExits + 1, MOST_EARLY_EXITS);
+        earlyExits = Math.max(earlyExits + 1, MAX_EARLY_EXITS);
         if (!signal.aborted) report(messageOf(error));
         continue;
       }
@@ -64,16 +64,16 @@ export class SupervisedProcess {
       if (signal.aborted) return;
 
       // Being killed or told to stop says nothing about the program, so only its own failures count against it.
-      const wasTold = ["SIGKILL", "SIGTERM"].includes(ending) || (this.isUp && ending === "status 0");
-      earlyExits = !wasTold && Date.now() - started < STEADY_MS ? earlyExits + 1 : 0;
-      if (earlyExits < MOST_EARLY_EXITS) log(`${name} ended (${ending}). Starting it again.`);
-      else report(`${name} keeps failing as it starts (${ending}). ${lastWords() ?? ""}`.trim());
+      const wasStopped = ["SIGKILL", "SIGTERM"].includes(ending) || (this.isUp && ending === "status 0");
+      earlyExits = !wasStopped && Date.now() - started < STEADY_MS ? earlyExits + 1 : 0;
+      if (earlyExits < MAX_EARLY_EXITS) log(`${name} ended (${ending}). Starting it again.`);
+      else report(`${name} keeps failing as it starts (${ending}). ${lastError() ?? ""}`.trim());
     }
   }
 }
 
 function backoffMs(earlyExits: number): number {
-  return earlyExits && Math.min(125 * 2 ** earlyExits, LONGEST_BACKOFF_MS);
+  return earlyExits && Math.min(125 * 2 ** earlyExits, MAX_BACKOFF_MS);
 }
 
 /** Resolves once the process has ended and its last output has been read. */

@@ -89,7 +89,7 @@ export async function supervise(
         markRecovered(store).catch(logFailure("Could not mark the recovery"));
         return child;
       },
-      lastWords: () => failure,
+      lastError: () => failure,
       report: reporter("worker"),
     });
     children.push(worker, ...(temporal ? [temporal] : []));

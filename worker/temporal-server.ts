@@ -36,7 +36,7 @@ const PRAGMAS = ["journal_mode=WAL", "synchronous=NORMAL", "wal_autocheckpoint=2
  * Execs the server, and leaves a watchdog that kills it when descriptor 3 closes. So a supervisor that is killed
  * outright leaves no server behind to share the database file with the next one.
  */
-const LIFELINE = '(read -r _ <&3; kill -9 0) & exec "$@" 3<&-';
+const WATCHDOG = '(read -r _ <&3; kill -9 0) & exec "$@" 3<&-';
 
 export async function choosePorts(): Promise<Ports> {
   const listeners = [0, 1, 2].map(() => createServer().listen(0, "127.0.0.1"));
@@ -68,7 +68,7 @@ export function startServer(
     ...PRAGMAS.flatMap((pragma) => ["--sqlite-pragma", pragma]),
     ...TUNING.flatMap((setting) => ["--dynamic-config-value", setting]),
   ];
-  const child = spawn("/bin/sh", ["-c", LIFELINE, "sh", program, ...args], {
+  const child = spawn("/bin/sh", ["-c", WATCHDOG, "sh", program, ...args], {
     detached: true,
     stdio: ["ignore", "ignore", "pipe", "pipe"],
   });
@@ -76,12 +76,12 @@ export function startServer(
   return child;
 }
 
-/** Starts a server on a new database beside the real one, and ends it. Gives the reason if it does not come up. */
+/** Starts a server on a new database beside the real one, and ends it. Returns the reason if it does not come up. */
 export async function trialProblem(program: string, home: Home, signal: AbortSignal): Promise<string | undefined> {
   const ports = await choosePorts();
   const data = privateFolder(home.data, `temporal-trial${unstoredId()}`);
-  let lastWords = "";
-  const child = startServer(program, { data }, ports, (line) => (lastWords = line));
+  let lastError = "";
+  const child = startServer(program, { data }, ports, (line) => (lastError = line));
   const ended = new AbortController();
   const ending = waitForExit(child).finally(() => ended.abort());
   const isUp = await succeeds(serverIsUp(ports, withTimeout(AbortSignal.any([signal, ended.signal]), TRIAL_MS)));
@@ -89,7 +89,7 @@ export async function trialProblem(program: string, home: Home, signal: AbortSig
   child.kill("SIGKILL");
   await ending;
   await rm(data, { recursive: true, force: true });
-  return isUp ? undefined : `Temporal's server does not start (${how}). ${oneLine(lastWords, 300)}`.trim();
+  return isUp ? undefined : `Temporal's server does not start (${how}). ${oneLine(lastError, 300)}`.trim();
 }
 
 /** Resolves once the server answers for our namespace. */

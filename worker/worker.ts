@@ -26,7 +26,7 @@ import { Reconciler } from "./reconcile.js";
 import { mirrorSchedules } from "./schedules.js";
 import { installRuntime, startTracing } from "./telemetry.js";
 
-export interface WorkerSetup {
+interface WorkerSetup {
   home: Home;
   settings: Variables;
   /** Resolves to the embedded server's address once it is up, so that the two can start side by side. */
@@ -79,7 +79,10 @@ export async function runWorker(setup: WorkerSetup): Promise<void> {
 
   const probe = probeOf(store, link);
   const loops = Promise.all([
-    ...queues.flatMap((queue) => [tend(dependencies, queue, setup), countWorkingTime(store, queue, probe, signal)]),
+    ...queues.flatMap((queue) => [
+      serveQueue(dependencies, queue, setup),
+      countWorkingTime(store, queue, probe, signal),
+    ]),
     cleanUpLeftovers(store, signal),
   ]);
   const serving = Promise.all(workers.map((worker) => worker.runUntil(loops)));
@@ -115,14 +118,18 @@ function workersFor(options: WorkerOptions, code: string): Array<Promise<Worker>
   ];
 }
 
-async function tend(dependencies: Dependencies, queue: Queue, { signal, isSecond }: WorkerSetup): Promise<unknown> {
-  const presence = dependencies.store.site && new WorkerLease(dependencies.store, queue);
-  await presence?.renew();
+async function serveQueue(
+  dependencies: Dependencies,
+  queue: Queue,
+  { signal, isSecond }: WorkerSetup,
+): Promise<unknown> {
+  const lease = dependencies.store.site && new WorkerLease(dependencies.store, queue);
+  await lease?.renew();
   return Promise.all([
-    presence?.keep(signal),
+    lease?.keepRenewing(signal),
     dispatch(dependencies.store, queue, signal),
     // A second worker may be of another build, and the two would undo each other's repairs.
-    !isSecond && new Reconciler(dependencies, queue, queue.shared ? presence : undefined).keep(signal),
+    !isSecond && new Reconciler(dependencies, queue, queue.shared ? lease : undefined).run(signal),
     !isSecond && !queue.shared && mirrorSchedules(dependencies, queue, signal),
   ]);
 }

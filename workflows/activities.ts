@@ -23,11 +23,6 @@ export function localActivities<Activities>(): Activities {
   return proxyLocalActivities({ startToCloseTimeout: "25 minutes", localRetryThreshold: "1s", retry }) as Activities;
 }
 
-/** Ordinary activities, for work that may take a while. */
-export function remoteActivities<Activities>(): Activities {
-  return proxyActivities(heartbeating) as Activities;
-}
-
 export function activitiesIn<Activities>(lane: Lane): Activities {
   if (isLocal(lane)) return localActivities();
   const taskQueue = lane === "long" ? longQueue(workflowInfo().taskQueue) : undefined;

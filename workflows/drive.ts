@@ -10,10 +10,10 @@ import {
   startChild,
   workflowInfo,
 } from "@temporalio/workflow";
-import type { RunActivities } from "../lib/engine/contract.js";
 import {
   type ChildRef,
   type Progress,
+  type RunActivities,
   type RunRef,
   type Verdict,
   WAKE_SIGNAL,
@@ -28,7 +28,7 @@ const wake = defineSignal<[Wake | null]>(WAKE_SIGNAL);
 const { settle } = localActivities<RunActivities>();
 
 /** Replaying this many events takes well under a second, which keeps recovery quick however long the run is. */
-const LONGEST_HISTORY = 2000;
+const MAX_HISTORY_LENGTH = 2000;
 
 /** What a run's workflow code is given. */
 export interface RunContext {
@@ -61,37 +61,37 @@ export async function drive(
   // Read before each activity, so that a wake which arrives during the activity is not missed.
   let wakes = 0;
   let work: CancellationScope | undefined;
-  setHandler(wake, (news) => {
+  setHandler(wake, (signal) => {
     // An unsigned wake may be from a worker with a newer key, and reading the store again does no harm.
     wakes += 1;
-    if (news?.run === run && news.interrupt) work?.cancel();
+    if (signal?.run === run && signal.interrupt) work?.cancel();
   });
 
-  const sleep = (heard: number, ms: number | undefined): Promise<unknown> =>
-    ms === undefined ? condition(() => wakes > heard) : condition(() => wakes > heard, ms);
+  const sleep = (seen: number, ms: number | undefined): Promise<unknown> =>
+    ms === undefined ? condition(() => wakes > seen) : condition(() => wakes > seen, ms);
 
   async function until<T>(ask: () => Promise<Progress<T> | null>): Promise<T> {
-    while (!isLong()) {
-      const heard = wakes;
+    while (!isHistoryLong()) {
+      const seen = wakes;
       const progress = await ask().then(startChildren);
       if (progress?.next === "done") return progress.value;
       if (progress?.next === "rest") throw new Unwinding(progress);
-      if (progress?.next === "wait") await sleep(heard, progress.for_ms);
+      if (progress?.next === "wait") await sleep(seen, progress.for_ms);
     }
     throw new Unwinding({ next: "think" });
   }
 
   try {
-    while (!isLong()) {
-      const heard = wakes;
+    while (!isHistoryLong()) {
+      const seen = wakes;
       work = new CancellationScope();
-      const verdict = await work.run(() => advance({ run, until })).catch(interrupted);
+      const verdict = await work.run(() => advance({ run, until })).catch(verdictOfError);
       if (verdict?.next !== "wait" && verdict?.next !== "rest") continue;
 
       const settling = wakes;
       const settled: Verdict | null = await settle({ run });
       if (settled?.next === "rest" && wakes === settling) return;
-      if (verdict.next === "wait") await sleep(heard, verdict.for_ms);
+      if (verdict.next === "wait") await sleep(seen, verdict.for_ms);
     }
   } catch (error) {
     if (isCancellation(error)) {
@@ -102,8 +102,8 @@ export async function drive(
   await continueAsNew(input);
 }
 
-function isLong(): boolean {
-  return workflowInfo().continueAsNewSuggested || workflowInfo().historyLength >= LONGEST_HISTORY;
+function isHistoryLong(): boolean {
+  return workflowInfo().continueAsNewSuggested || workflowInfo().historyLength >= MAX_HISTORY_LENGTH;
 }
 
 /** Starts the children that a verdict names. They outlive this workflow, and report through the store. */
@@ -122,7 +122,7 @@ export async function startChildren<V extends Pick<Verdict, "start"> | null>(ver
 }
 
 /** An interrupt cancels only the current work. A cancellation of the whole workflow is rethrown. */
-function interrupted(error: unknown): Verdict {
+function verdictOfError(error: unknown): Verdict {
   if (error instanceof Unwinding) return error.verdict;
   if (!isCancellation(error) || CancellationScope.current().consideredCancelled) throw error;
   return { next: "rest" };

@@ -13,8 +13,8 @@ const SIGNATURES: Record<string, RegExp> = {
   "application/pdf": /^%PDF-/,
 };
 /** In base64 this is 5 MB, the lowest of the providers' limits. */
-const MOST_BYTES = 3_750_000;
-const MOST_FILES = 20;
+const MAX_BYTES = 3_750_000;
+const MAX_FILES = 20;
 
 export interface Upload {
   name: string;
@@ -24,12 +24,12 @@ export interface Upload {
 
 /** Reads the files that a user sends with a message. They are the user's choice, so the roots do not apply. */
 export function readAttachments(cwd: string, paths: readonly string[], redact: Redactor): Upload[] {
-  if (paths.length > MOST_FILES) throw new UsageError(`A message takes at most ${MOST_FILES} attachments.`);
+  if (paths.length > MAX_FILES) throw new UsageError(`A message takes at most ${MAX_FILES} attachments.`);
   return paths.map((typed) => {
     const path = resolve(cwd, typed);
     const found = statSync(path, { throwIfNoEntry: false });
     if (!found?.isFile()) throw new UsageError(`The attachment ${path} is not a file.`);
-    if (found.size > MOST_BYTES) throw new UsageError(`The attachment ${path} is over 3.75 MB. Make it smaller.`);
+    if (found.size > MAX_BYTES) throw new UsageError(`The attachment ${path} is over 3.75 MB. Make it smaller.`);
 
     const name = basename(path);
     const bytes = readFileSync(path);

@@ -55,10 +55,10 @@ export async function registerBackend(session: Session, name: string, backend: B
 
   const loops = new Map<string, Loop>();
   const closed = new AbortController();
-  const ours = await serveRequests(session, `${host} (${randomUUID()})`, {
+  const launchServer = await serveRequests(session, `${host} (${randomUUID()})`, {
     next: async (params: NextStep, { signal }: Asker) => loops.get(params.launch)?.next(params, signal) ?? null,
   });
-  const anyones = await serveRequests(session, host, {
+  const startServer = await serveRequests(session, host, {
     async start({ launch, turn }: StartLoop, { run }: Asker) {
       const { runs, changes } = await session.store();
       const { cwd, roots } = (await runs.get(run)).spec;
@@ -70,14 +70,14 @@ export async function registerBackend(session: Session, name: string, backend: B
       changes
         .waitFor(() => runs.get(run).then(isOver), { signal: closed.signal, debounceMs: () => 100 })
         .then(end, end);
-      return ours.host.name;
+      return launchServer.host.name;
     },
   });
   const registration: Registration = {
     async close() {
       if (!session.dependents.delete(registration)) return;
       session.backends.delete(name);
-      await Promise.all([anyones.close(), ours.close()]);
+      await Promise.all([startServer.close(), launchServer.close()]);
       closed.abort();
     },
   };
@@ -88,7 +88,7 @@ export async function registerBackend(session: Session, name: string, backend: B
 /** One launch. It keeps all its steps, so that a worker can replay them after a crash. */
 class Loop {
   private readonly steps: HostedStep[] = [];
-  private readonly news = new EventEmitter().setMaxListeners(0);
+  private readonly events = new EventEmitter().setMaxListeners(0);
   private readonly over = new AbortController();
 
   constructor(run: (own: Pick<ForeignTurn, "call" | "report">, signal: AbortSignal) => unknown) {
@@ -105,8 +105,8 @@ class Loop {
   }
 
   async next({ nth, result }: NextStep, signal: AbortSignal): Promise<HostedStep | undefined> {
-    this.news.emit(`done ${nth - 1}`, result);
-    if (nth >= this.steps.length) await once(this.news, "step", { signal });
+    this.events.emit(`done ${nth - 1}`, result);
+    if (nth >= this.steps.length) await once(this.events, "step", { signal });
     return this.steps[nth];
   }
 
@@ -116,11 +116,11 @@ class Loop {
 
   private add(step: HostedStep): void {
     this.steps.push(step);
-    this.news.emit("step");
+    this.events.emit("step");
   }
 
   private async ask<Result>(errand: Errand): Promise<Result> {
-    const done = once(this.news, `done ${this.steps.length}`, { signal: this.over.signal });
+    const done = once(this.events, `done ${this.steps.length}`, { signal: this.over.signal });
     this.add({ errand });
     // A report that was not awaited must not bring the caller's process down.
     const [result] = await done.catch(() => ("report" in errand ? [] : Promise.reject(this.over.signal.reason)));

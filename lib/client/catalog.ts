@@ -34,8 +34,9 @@ export class Catalog {
   async models(names: readonly string[] = []): Promise<ModelInfo[]> {
     const { home } = this.session;
     const { settings } = this.session.environment();
-    const usual = outcomeOf(() => chosenModel(this.session, settings).name).value;
-    const wanted = names.length > 0 ? names : [...ALIASES.values(), ...pinnedRates(home).keys(), usual ?? []].flat();
+    const defaultName = outcomeOf(() => chosenModel(this.session, settings).name).value;
+    const wanted =
+      names.length > 0 ? names : [...ALIASES.values(), ...pinnedRates(home).keys(), defaultName ?? []].flat();
     const unique = new Set(wanted.map((name) => parseModel(name).name));
     return Promise.all(
       [...unique].map(async (name) => {
@@ -43,7 +44,7 @@ export class Catalog {
         return {
           name,
           alias: [...ALIASES].find(([, full]) => full === name)?.[0] ?? null,
-          default: name === usual,
+          default: name === defaultName,
           problem: outcomeOf(() => endpointOf(name, settings)).problem ?? null,
           window: window ?? null,
           price: price ? { ...price.rates, source: price.source } : null,
@@ -57,7 +58,7 @@ export class Catalog {
     return listHarnesses(extensionContextOf(this.session), [...this.session.backends.values()]);
   }
 
-  /** Replaces the copy of OpenRouter's public list, and gives its length. A failure leaves the old copy. */
+  /** Replaces the copy of OpenRouter's public list, and returns its length. A failure leaves the old copy. */
   async updatePrices(): Promise<number> {
     const { settings } = this.session.environment();
     const url = `${settings.OPENROUTER_BASE_URL?.trim().replace(/\/$/, "") ?? PROVIDERS.openrouter.url}/models`;

@@ -9,8 +9,6 @@ import type { Session } from "./session.js";
 import { type Redone, redo, settledHistory, type Undone, type UndoOptions, undo } from "./undo.js";
 import { view } from "./view.js";
 
-export type { Redone, Undone, UndoOptions };
-
 export interface RunDiff {
   id: string;
   files: Array<{ path: string; status: "added" | "modified" | "deleted" }>;

@@ -4,10 +4,9 @@ import { dirname, join } from "node:path";
 import { messageOf, OutlastError, UsageError } from "../engine/errors.js";
 import type { Journaled } from "../engine/events.js";
 import { markdownOf } from "../engine/markdown.js";
-import { unclipped } from "../kinds/turn/queries/trace.js";
+import { followUps, unclipped } from "../kinds/turn/queries/trace.js";
 import type { Store } from "../store/store.js";
 import { readText } from "../system/home.js";
-import { followUpFiles } from "./follow-up-files.js";
 import type { ExportedFile } from "./kind.js";
 import { KIND_CLIENTS } from "./kinds.js";
 import type { RunTree } from "./tree.js";
@@ -19,7 +18,12 @@ export async function exportTree(store: Store, tree: RunTree, folder: string): P
   const written = new Set<string>();
   try {
     requireFree(folder, tree.id);
-    for (const exporter of [record, followUpFiles, KIND_CLIENTS[tree.kind].exportFiles ?? [], attachments].flat()) {
+    for (const exporter of [
+      recordFiles,
+      followUpFiles,
+      KIND_CLIENTS[tree.kind].exportFiles ?? [],
+      attachments,
+    ].flat()) {
       for await (const [name, content] of exporter(store, tree)) {
         const path = join(folder, name);
         await mkdir(dirname(path), { recursive: true });
@@ -43,7 +47,7 @@ function requireFree(folder: string, id: string): void {
     throw new UsageError(`${folder} holds other files. Give a new or empty folder.`);
 }
 
-async function* record(store: Store, tree: RunTree): ReturnType<Exporter> {
+async function* recordFiles(store: Store, tree: RunTree): ReturnType<Exporter> {
   async function* each(format: (event: Journaled) => string): AsyncIterable<string> {
     for await (const event of eventsOf(store, tree)) yield format(await unclipped(store, event));
   }
@@ -53,6 +57,24 @@ async function* record(store: Store, tree: RunTree): ReturnType<Exporter> {
     each((event) => `${JSON.stringify(event)}\n`),
   ];
   yield ["transcript.md", each(markdownOf)];
+}
+
+/** The follow-up conversation, if there is one: a row for each question, and the events behind them. */
+async function* followUpFiles(store: Store, run: RunTree): ReturnType<Exporter> {
+  const turns = await followUps(store, run.id);
+  async function* rows(): AsyncIterable<string> {
+    for (const { id, created_at, spec, status, answer, total } of turns) {
+      const question = (await store.journal.all(id, "message"))[0]?.text;
+      const asked = { t: created_at / 1000, agent: spec.about?.agent ?? spec.model, question };
+      yield `${JSON.stringify({ ...asked, answer, cost_usd: total.cost_usd, id, model: spec.model, status })}\n`;
+    }
+  }
+  async function* events(): AsyncIterable<string> {
+    for (const { id } of turns) for await (const event of store.journal.read(id)) yield `${JSON.stringify(event)}\n`;
+  }
+  if (turns.length === 0) return;
+  yield ["followups.jsonl", rows()];
+  yield ["followup_events.jsonl", events()];
 }
 
 async function* attachments(store: Store, tree: RunTree): ReturnType<Exporter> {

@@ -37,22 +37,22 @@ export class Extensions {
     reloadExtensions(this.session.home);
   }
 
-  /** Runs an extension's slash command, and gives its text. */
+  /** Runs an extension's slash command, and returns its text. */
   async command(
     name: string,
     argument = "",
     { roots: typed = ["."], model, signal }: CommandOptions = {},
   ): Promise<string> {
-    const place = extensionContextOf(this.session);
-    const owner = (await loadExtensions(place)).loaded.find(({ commands }) =>
+    const context = extensionContextOf(this.session);
+    const owner = (await loadExtensions(context)).loaded.find(({ commands }) =>
       commands.some((known) => known.name === name),
     );
     if (!owner) throw new UsageError(`No extension has the command /${name}.`);
     const roots = typed.map((root) => realFolder(this.session.cwd, root));
     const caller = { roots, model, cwd: roots[0] ?? this.session.cwd };
-    const redact = redactor(place.settings);
+    const redact = redactor(context.settings);
     return callExtension<string>(
-      place,
+      context,
       owner.name,
       { method: "command", caller, name, argument },
       { ms: CALL_MS, signal },

@@ -19,8 +19,7 @@ import { TURN } from "../kinds/turn/kind.js";
 import { followUps, traceOf } from "../kinds/turn/queries/trace.js";
 import type { Store } from "../store/store.js";
 import { modelFacts } from "../system/prices.js";
-import type { NewRun } from "./begin.js";
-import { begin, nextTurn } from "./begin.js";
+import { begin, type NewRun, nextTurn } from "./begin.js";
 import { backendsFor } from "./harnesses.js";
 import { userMessage } from "./message.js";
 import { resolveRun } from "./resolve.js";
@@ -29,9 +28,9 @@ import type { Session } from "./session.js";
 import { checkModel } from "./spec.js";
 import { view } from "./view.js";
 
-const MOST_STEPS = 24;
+const MAX_STEPS = 24;
 /** In tokens, for a model whose window is unknown. Such a model is usually a small local one. */
-const CAUTIOUS_WINDOW = 8000;
+const DEFAULT_WINDOW = 8000;
 const askSchema = limitOptionsSchema.extend({ id: runOptionsSchema.shape.id });
 const FILE_TOOLS = ["view_file", "ls", "grep", "search_code", "git_status", "git_diff", "git_log"];
 
@@ -71,7 +70,7 @@ export class FollowUps {
     const roots = subject.spec.roots.filter((root) => existsSync(root));
     const access = webAccess(session.preferred(settings), web ?? Boolean(subject.spec.web));
     const context = agent || model === subject.spec.model ? subject.spec.context : undefined;
-    const window = context ?? (await modelFacts(session.home, parseModel(model))).window ?? CAUTIOUS_WINDOW;
+    const window = context ?? (await modelFacts(session.home, parseModel(model))).window ?? DEFAULT_WINDOW;
     const trace: Happening[] = [];
     for await (const happening of traceOf(store, subject.id)) trace.push(happening);
     // A fleet has no folders, and its Python runs apart from the user's files without approval.
@@ -83,7 +82,7 @@ export class FollowUps {
       read_only: !python,
       approve: python ? "none" : "off",
       allow: [],
-      limits: { max_steps: MOST_STEPS, ...limitsOf(chosen) },
+      limits: { max_steps: MAX_STEPS, ...limitsOf(chosen) },
       system: followUpSystem(await factsAbout(store, subject), trace, window),
       tools: ["search_run", ...(roots.length > 0 ? FILE_TOOLS : []), ...webTools(access), ...(python ? [PYTHON] : [])],
     };
@@ -135,7 +134,7 @@ export class FollowUps {
   async respondent(name: string, to?: string): Promise<Respondent> {
     const agents = await this.agents(name);
     if (to === undefined) {
-      const prices = await Promise.all(agents.map(({ model }) => this.strength(model)));
+      const prices = await Promise.all(agents.map(({ model }) => this.strengthOf(model)));
       return agents[prices.indexOf(Math.max(...prices))] as Respondent;
     }
     const member = agents.find(({ agent }) => agent === to);
@@ -186,7 +185,7 @@ export class FollowUps {
   }
 
   /** Any real model, even one with no price, is stronger than a mock. */
-  private async strength(name: string): Promise<number> {
+  private async strengthOf(name: string): Promise<number> {
     const model = parseModel(name);
     if (model.provider === "mock") return -1;
     if (model.provider === "external") return -2;

@@ -5,12 +5,12 @@ import type { Store } from "../store/store.js";
 import type { Service } from "./service.js";
 import { view } from "./view.js";
 
-const SHORTEST_REST_MS = 25;
+const MIN_DEBOUNCE_MS = 25;
 /** Waits this many times as long as a read took: a large fleet's view is slow to build, and agents need the CPU. */
-const REST_PER_WORK = 4;
+const DEBOUNCE_FACTOR = 4;
 /** With `unhurried`, the delay as a share of the time waited so far. */
 const LATENESS = 0.02;
-const LONGEST_REST_MS = 500;
+const MAX_DEBOUNCE_MS = 500;
 const CHECK_SERVICE_EVERY_MS = 900;
 
 /** What is new since the last update. */
@@ -41,8 +41,8 @@ export async function* follow(
   let { after = 0 } = options;
   let previous = "";
   const since = Date.now();
-  let [checkedAt, rest] = [0, 0];
-  for await (const _ of store.changes.watch({ signal: options.signal, debounceMs: () => rest })) {
+  let [checkedAt, debounceMs] = [0, 0];
+  for await (const _ of store.changes.watch({ signal: options.signal, debounceMs: () => debounceMs })) {
     const began = Date.now();
     // In this order: the last update then holds every event, and a draft never comes after its own reply.
     const run = await store.runs.get(id);
@@ -55,11 +55,11 @@ export async function* follow(
       stored && stored.step > run.steps && !events.some(({ type }) => type === "reply" || type === "retrying");
     const draft = isCurrent ? { attempt: stored.attempt, text: stored.text } : undefined;
     const current = await view(store, run);
-    rest = Math.min(
-      LONGEST_REST_MS,
+    debounceMs = Math.min(
+      MAX_DEBOUNCE_MS,
       Math.max(
-        SHORTEST_REST_MS,
-        (Date.now() - began) * REST_PER_WORK,
+        MIN_DEBOUNCE_MS,
+        (Date.now() - began) * DEBOUNCE_FACTOR,
         options.unhurried ? (began - since) * LATENESS : 0,
       ),
     );

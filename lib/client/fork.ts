@@ -139,9 +139,9 @@ async function stateAt(
   // Messages after the step, such as the notice of an undo, are not part of it.
   const task = upTo.find((event) => event.type === "message" && event.from === "user");
   const end = (results.at(-1) ?? reply ?? task)?.seq ?? 0;
-  const isAftermath = ({ type, seq }: Journaled): boolean =>
+  const belongsToStep = ({ type, seq }: Journaled): boolean =>
     seq <= end || type === "planned" || type === "granted" || type === "started";
-  const cut = upTo.findIndex((event) => !isAftermath(event));
+  const cut = upTo.findIndex((event) => !belongsToStep(event));
   const kept = cut < 0 ? upTo : upTo.slice(0, cut);
   return {
     follows: { run: run.id, seq: kept.at(-1)?.seq ?? end },
@@ -194,8 +194,8 @@ async function copyRoots(
   const path = realpathSync(wanted);
   const copies: string[] = [];
   for (const [index, { repo, entries }] of contents.entries()) {
-    const usual = roots.length === 1 ? path : join(path, basename(repo.root));
-    const target = copies.includes(usual) ? `${usual}-${index + 1}` : usual;
+    const preferred = roots.length === 1 ? path : join(path, basename(repo.root));
+    const target = copies.includes(preferred) ? `${preferred}-${index + 1}` : preferred;
     mkdirSync(target, { recursive: true });
     await repo.write(entries, target);
     copies.push(target);

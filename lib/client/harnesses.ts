@@ -1,6 +1,5 @@
 import { allHarnesses, findHarness } from "../../activities/harnesses/find.js";
-import type { Harness } from "../../activities/harnesses/index.js";
-import { HARNESSES, harnessOfMember } from "../../activities/harnesses/index.js";
+import { HARNESSES, type Harness, harnessOfMember } from "../../activities/harnesses/index.js";
 import { OutlastError, UsageError } from "../engine/errors.js";
 import { accessOf, harnessModel, harnessOf, LACKS, parseHarnessModel, USERS_BACKENDS } from "../engine/harness.js";
 import type { RunOptions } from "../engine/options.js";
@@ -28,11 +27,16 @@ export interface HarnessInfo {
   reattaches: boolean;
 }
 
-export async function listHarnesses(place: ExtensionContext, backends: Hosted[]): Promise<HarnessInfo[]> {
+export async function listHarnesses(context: ExtensionContext, backends: Hosted[]): Promise<HarnessInfo[]> {
   const describe = async (harness: Harness): Promise<HarnessInfo> => {
     const { name, summary, access, metered, reattaches } = harness;
     return {
-      ...{ name, summary, installed: await harness.isInstalled(place.settings), install: installOf(harness, place) },
+      ...{
+        name,
+        summary,
+        installed: await harness.isInstalled(context.settings),
+        install: installOf(harness, context),
+      },
       backends: Object.keys(harness.backends),
       writes: access.includes("write"),
       reads_only: access.includes("read"),
@@ -40,7 +44,7 @@ export async function listHarnesses(place: ExtensionContext, backends: Hosted[])
       ...{ metered, reattaches },
     };
   };
-  return Promise.all((await allHarnesses({ ...place, backends })).map(describe));
+  return Promise.all((await allHarnesses({ ...context, backends })).map(describe));
 }
 
 function installOf({ install }: Harness, { settings }: ExtensionContext): string {
@@ -54,8 +58,8 @@ export function modelOn(name: string, id = ""): string {
   const builtIn = HARNESSES.find((known) => known.name === name);
   if (builtIn?.access.every((access) => access === "lent"))
     throw new UsageError(`${name} ${LACKS.write}, as in --fleet ${name}@direct:MODEL.`);
-  const [usual] = Object.values(builtIn?.backends ?? {});
-  return usual ? usual(id.trim()) : harnessModel(name, id.trim());
+  const [defaultBackend] = Object.values(builtIn?.backends ?? {});
+  return defaultBackend ? defaultBackend(id.trim()) : harnessModel(name, id.trim());
 }
 
 /** The model of a fleet's `harness@backend:id`. Undefined if no harness has that name. */
@@ -76,24 +80,24 @@ export function backendsFor({ backends }: Session, models: readonly string[]): H
 
 /** Nobody can answer a headless loop's questions, so unless the user has chosen, it is kept to reading. */
 export async function withDefaultApproval(
-  place: ExtensionContext,
+  context: ExtensionContext,
   spec: TurnSpec,
   chosen: RunOptions["approve"],
 ): Promise<TurnSpec> {
   const name = harnessOf(spec);
   if (!name || chosen || spec.approve !== "ask" || accessOf(spec) !== "write") return spec;
-  return (await findHarness({ ...place, backends: spec.backends }, name)).access.includes("read")
+  return (await findHarness({ ...context, backends: spec.backends }, name)).access.includes("read")
     ? { ...spec, approve: "off" }
     : spec;
 }
 
 /** Refuses a harness that is missing, or that would have to ignore a part of the spec. */
-export async function checkHarness(place: ExtensionContext, spec: TurnSpec): Promise<void> {
+export async function checkHarness(context: ExtensionContext, spec: TurnSpec): Promise<void> {
   const name = harnessOf(spec);
   if (!name) return;
-  const harness = await findHarness({ ...place, backends: spec.backends }, name);
-  if (!(await harness.isInstalled(place.settings)))
-    throw new OutlastError(`${name} is not installed. Install it with \`${installOf(harness, place)}\`.`);
+  const harness = await findHarness({ ...context, backends: spec.backends }, name);
+  if (!(await harness.isInstalled(context.settings)))
+    throw new OutlastError(`${name} is not installed. Install it with \`${installOf(harness, context)}\`.`);
 
   const access = accessOf(spec);
   if (access === "write" && !harness.access.includes(access) && harness.access.includes("read"))
@@ -111,13 +115,13 @@ export async function checkHarness(place: ExtensionContext, spec: TurnSpec): Pro
       `${name} cannot ask for approval. Pass --approve auto to let it edit and run commands${reading}.`,
     );
   }
-  const [flag] = Object.entries(unhonoured(spec)).find(([, isAsked]) => isAsked) ?? [];
+  const [flag] = Object.entries(unsupportedFlags(spec)).find(([, isAsked]) => isAsked) ?? [];
   if (flag)
     throw new UsageError(`${name} cannot honour ${flag}. Leave that out, also from config.toml, or drop --harness.`);
 }
 
 /** What only Outlast's own loop and tools can enforce, by its flag. */
-function unhonoured(spec: TurnSpec): Record<string, unknown> {
+function unsupportedFlags(spec: TurnSpec): Record<string, unknown> {
   const { limits } = spec;
   return {
     [`--sandbox ${spec.sandbox}`]: spec.sandbox === "os" || spec.sandbox === "docker",

@@ -45,6 +45,6 @@ export function requireKernel({ home }: Session, name: string): KernelInfo {
   const found = findKernel(home, name);
   if (found) return found;
   const live = listKernels(home).map((kernel) => kernel.name);
-  const mend = live.length > 0 ? `These are running: ${live.join(", ")}.` : "`outlast --python` starts one.";
-  throw new UsageError(`No kernel named ${oneLine(name, 80)} is running. ${mend}`);
+  const advice = live.length > 0 ? `These are running: ${live.join(", ")}.` : "`outlast --python` starts one.";
+  throw new UsageError(`No kernel named ${oneLine(name, 80)} is running. ${advice}`);
 }

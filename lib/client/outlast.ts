@@ -72,7 +72,7 @@ export interface ChallengeOptions extends DebateOptions {
   claim?: string;
 }
 
-const OF_AN_AGENT = ["cwd", "env", "onNotice", "name", "resume"];
+const AGENT_OPTIONS = ["cwd", "env", "onNotice", "name", "resume"];
 
 /** Passes the original agent and the changed options from `withConfig` to the constructor. */
 const copies = new WeakMap<OutlastOptions, { original: LibraryAgent; changed: OutlastOptions }>();
@@ -102,7 +102,7 @@ export class Outlast {
   private readonly agent: LibraryAgent;
 
   constructor(options: OutlastOptions = {}) {
-    this.options = checkOptions(options, OF_AN_AGENT);
+    this.options = checkOptions(options, AGENT_OPTIONS);
     const { cwd = process.cwd(), env = process.env, onNotice = () => {}, name, resume, ...defaults } = this.options;
     const { original, changed = {} } = copies.get(options) ?? {};
     const isElsewhere = changed.cwd || changed.env || changed.onNotice;
@@ -133,7 +133,7 @@ export class Outlast {
 
   /** A copy with some options changed. It starts with this agent's context, and is independent from then on. */
   withConfig(options: OutlastOptions = {}): Outlast {
-    const changed = checkOptions(options, OF_AN_AGENT);
+    const changed = checkOptions(options, AGENT_OPTIONS);
     const merged = { ...this.options, cwd: this.session.cwd, ...changed };
     copies.set(merged, { original: this.agent, changed });
     return new Outlast(merged);
@@ -144,12 +144,12 @@ export class Outlast {
     return ask(this.agent, prompt, options);
   }
 
-  /** Carries out the goal, and gives a report of the work. */
+  /** Carries out the goal, and returns a report of the work. */
   do(goal: string, options: TurnOptions = {}): Promise<string> {
     return carryOut(this.agent, goal, options);
   }
 
-  /** Writes a file, and gives its absolute path. Without `path`, it is a new Markdown file named for the task. */
+  /** Writes a file, and returns its absolute path. Without `path`, it is a new Markdown file named for the task. */
   write(task: string, options: TurnOptions & { path?: string } = {}): Promise<string> {
     return write(this.agent, task, options);
   }
@@ -241,7 +241,7 @@ export class Outlast {
     return summarizeContext(this.agent, "contextCompact", options);
   }
 
-  /** Forgets the context, and gives what it was. The runs stay in the journal. */
+  /** Forgets the context, and returns what it was. The runs stay in the journal. */
   contextClear(): Promise<ContextMessage[]> {
     return clearContext(this.agent);
   }

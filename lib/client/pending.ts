@@ -13,7 +13,7 @@ export function choosePending<P extends Pending>(
 ): P {
   const matches = pending.filter((each) => call === undefined || each.call === call);
   if (matches[0] && matches.length === 1) return matches[0];
-  if (pending.length === 0) throw new OutlastError(`Run ${run.id} is not waiting for ${wanted}: ${instead(run)}.`);
+  if (pending.length === 0) throw new OutlastError(`Run ${run.id} is not waiting for ${wanted}: ${adviceFor(run)}.`);
   const calls = pending.map((each) => `${each.call} (${labelOf(each)})`).join(", ");
   throw new UsageError(`${call ? `Call ${call} is not waiting` : "Several calls are waiting"}. Name one of: ${calls}.`);
 }
@@ -22,7 +22,7 @@ export function answeredElsewhere({ call }: Pending): OutlastError {
   return new OutlastError(`Call ${call} has just been answered elsewhere.`);
 }
 
-function instead({ id, status, pending_approvals, pending_questions }: RunView): string {
+function adviceFor({ id, status, pending_approvals, pending_questions }: RunView): string {
   if (pending_questions.length > 0) return `it has asked a question. Use \`outlast answer ${id} TEXT\``;
   if (pending_approvals.length > 0) return `a call needs \`outlast approve ${id}\` or \`outlast deny ${id}\``;
   return `its status is ${status}${status === "paused" ? `. Continue with \`outlast resume ${id}\`` : ""}`;

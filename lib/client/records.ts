@@ -37,7 +37,7 @@ export interface Removal {
   freed_bytes: number | null;
 }
 
-type Spared = Pick<Removal, "kept" | "kept_reasons" | "kept_branches">;
+type Kept = Pick<Removal, "kept" | "kept_reasons" | "kept_branches">;
 
 export interface CommandState {
   /** Undefined while it runs. */
@@ -83,7 +83,7 @@ export class Records {
     return { id: tree.id, files: await exportTree(await this.session.store(), tree, resolve(this.session.cwd, out)) };
   }
 
-  /** Exports a fleet to a new folder under `parent`, named for its time and strategy, and gives that folder. */
+  /** Exports a fleet to a new folder under `parent`, named for its time and strategy, and returns that folder. */
   async exportUnder(name: string, parent: string): Promise<string> {
     const tree = await this.tree(name);
     const folder = newRunFolder(resolve(this.session.cwd, parent), tree);
@@ -97,34 +97,34 @@ export class Records {
     const { id } = await resolveRun(this.session, name);
     if (!isRoot(id)) throw new UsageError(`Run ${id} is a part of run ${rootOf(id)}, and can only be removed with it.`);
     // A set is iterated to its end as it grows.
-    const doomed = new Set([id]);
-    for (const root of doomed) {
+    const toRemove = new Set([id]);
+    for (const root of toRemove) {
       const tree = await wholeTree(runs, root);
-      for (const question of await runs.turns(followUpsOf(root))) doomed.add(question.id);
+      for (const question of await runs.turns(followUpsOf(root))) toRemove.add(question.id);
       const later = await followersOf(runs, tree);
-      requireRemovable(tree, followers ? [] : later.filter((follower) => !doomed.has(follower)));
-      for (const follower of later) doomed.add(follower);
+      requireRemovable(tree, followers ? [] : later.filter((follower) => !toRemove.has(follower)));
+      for (const follower of later) toRemove.add(follower);
     }
-    return this.erase([...doomed].reverse(), []);
+    return this.erase([...toRemove].reverse(), []);
   }
 
   /** Clears what crashes have left, and with `olderThan`, such as `30d`, the runs that ended at least that long ago. */
   async collect({ olderThan, dryRun = false }: { olderThan?: string; dryRun?: boolean } = {}): Promise<Removal> {
     const cutoff = olderThan === undefined ? -Infinity : Date.now() - ageOf(olderThan);
     const { runs, home } = await this.session.store();
-    const doomed = new Set<string>();
+    const toRemove = new Set<string>();
     const open: string[] = [];
     // Newest first, so a run's followers are considered before it is.
     for (const { id } of await runs.list()) {
       const tree = await wholeTree(runs, id);
       open.push(...tree.filter(({ status }) => OPEN.includes(status)).map((run) => run.id));
       const isOld = tree.every((run) => hasEnded(run) && run.updated_at <= cutoff);
-      if (isOld && (await followersOf(runs, tree)).every((follower) => doomed.has(follower))) doomed.add(id);
+      if (isOld && (await followersOf(runs, tree)).every((follower) => toRemove.has(follower))) toRemove.add(id);
     }
     const left = findLeftovers(home, open);
-    const removed = [...doomed];
+    const removed = [...toRemove];
     if (!dryRun) return this.erase(removed, left, true);
-    const spared: Spared = { kept: [], kept_reasons: {}, kept_branches: [] };
+    const spared: Kept = { kept: [], kept_reasons: {}, kept_branches: [] };
     for (const id of removed) await this.freeWorkspace(await runs.get(id), removed, spared, true);
     return { removed, leftovers: left, ...spared, freed_bytes: null };
   }
@@ -135,7 +135,7 @@ export class Records {
     const { home } = store;
     const used = (): number => bytesIn(home.data) + bytesIn(home.state);
     const before = used();
-    const spared: Spared = { kept: [], kept_reasons: {}, kept_branches: [] };
+    const spared: Kept = { kept: [], kept_reasons: {}, kept_branches: [] };
     for (const id of roots) {
       const run = await store.runs.get(id);
       const saved = await freeFiles(store, run, this.session.environment().shell);
@@ -161,7 +161,7 @@ export class Records {
   }
 
   /** Removes the run's worktree and branch, or adds them to `spared`. `leaving` are all the runs that are being removed. */
-  private async freeWorkspace(run: Run, leaving: string[], spared: Spared, dryRun: boolean): Promise<void> {
+  private async freeWorkspace(run: Run, leaving: string[], spared: Kept, dryRun: boolean): Promise<void> {
     const { workspace } = run.spec;
     if (!workspace || !existsSync(workspace.path) || spared.kept.includes(workspace.path)) return;
     const store = await this.session.store();

@@ -2,7 +2,7 @@ import { OutlastError, UsageError } from "../engine/errors.js";
 import type { Run } from "../engine/run.js";
 import type { Session } from "./session.js";
 
-const MOST_LISTED = 10;
+const MAX_LISTED = 10;
 
 /** `last` was given, but no run has been started from this folder. */
 export class NoRunYet extends OutlastError {}
@@ -21,9 +21,9 @@ export async function resolveRun(session: Session, name: string): Promise<Run> {
 
   const matches = await runs.startingWith(name);
   if (matches.length <= 1) return matches[0] ?? runs.get(name);
-  const ids = matches.slice(0, MOST_LISTED).map((run) => run.id);
+  const ids = matches.slice(0, MAX_LISTED).map((run) => run.id);
   throw new UsageError(
-    `${name} could be ${ids.join(", ")}${matches.length > MOST_LISTED ? " and more" : ""}. Give more of the id.`,
+    `${name} could be ${ids.join(", ")}${matches.length > MAX_LISTED ? " and more" : ""}. Give more of the id.`,
   );
 }
 

@@ -2,8 +2,7 @@ import { OutlastError, UsageError } from "../engine/errors.js";
 import type { RunEvent } from "../engine/events.js";
 import { rootOf } from "../engine/ids.js";
 import { changesSchema, given, spelled } from "../engine/options.js";
-import type { Run } from "../engine/run.js";
-import { isInOutage } from "../engine/run.js";
+import { isInOutage, type Run } from "../engine/run.js";
 import type { TurnSpec } from "../engine/spec.js";
 import { requireHere } from "../store/cluster.js";
 import { readEnvironment, saveEnvironment } from "../system/handover.js";
@@ -46,7 +45,7 @@ export async function planResume(
 
   const last = await lastTurn(runs, seen);
   const isOver = seen.status === "completed" || last.id !== id;
-  if (isOver && (await runs.below(id, ["paused"])).length === 0) {
+  if (isOver && !(await runs.hasBelow(id, ["paused"]))) {
     const why = last.id === id ? "has completed" : `was followed by run ${last.id}`;
     throw new OutlastError(
       `Run ${id} ${why}, so there is nothing to resume. ${client.adviceWhenOver?.(seen) ?? ""}`.trimEnd(),

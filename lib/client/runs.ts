@@ -31,11 +31,6 @@ export interface DenialOptions extends ApprovalOptions {
   unattended?: boolean;
 }
 
-export interface AnswerOptions {
-  /** Which pending question. It may be left out when there is only one. */
-  call?: string;
-}
-
 /** Starts, reads and steers runs. `name` is always an id, a unique prefix of one, or `last`. */
 export class Runs {
   constructor(
@@ -86,7 +81,7 @@ export class Runs {
       await writer.append(reader, await messageEvent(writer, reader.id, message));
       return writer.runs.get(id);
     });
-    return this.serving(run);
+    return this.ensureService(run);
   }
 
   async get(name: string): Promise<RunView> {
@@ -182,14 +177,15 @@ export class Runs {
   }
 
   /** Answers a question of the run, or of one under it. */
-  async answer(name: string, text: string, { call }: AnswerOptions = {}): Promise<RunView> {
+  async answer(name: string, text: string, { call }: Pick<ApprovalOptions, "call"> = {}): Promise<RunView> {
     const answer = userMessage(this.session, "answer", text).text;
     const top = await this.get(name);
     const chosen = choosePending(top, top.pending_questions, call, "an answer");
     await this.change(chosen.run, (run) => {
-      const open = openQuestion(run);
-      if (!open || `${run.id}/${open.call}` !== `${top.id}/${chosen.call}`) throw answeredElsewhere(chosen);
-      return [{ type: "question_answered", call: open.call, answer }];
+      const requireOpen = openQuestion(run);
+      if (!requireOpen || `${run.id}/${requireOpen.call}` !== `${top.id}/${chosen.call}`)
+        throw answeredElsewhere(chosen);
+      return [{ type: "question_answered", call: requireOpen.call, answer }];
     });
     return this.get(top.id);
   }
@@ -208,13 +204,13 @@ export class Runs {
   }
 
   private async startTurn(turn: NewTurn): Promise<RunView> {
-    return this.serving(await beginTurn(this.session, this.service, this.defaults, turn));
+    return this.ensureService(await beginTurn(this.session, this.service, this.defaults, turn));
   }
 
   /** The run, if it or anything under it has yet to end. */
   private async open(name: string, verb: string): Promise<Run> {
     const run = await resolveRun(this.session, name);
-    if ((!hasEnded(run) && !run.stopping) || (await (await this.session.store()).runs.below(run.id, OPEN)).length > 0)
+    if ((!hasEnded(run) && !run.stopping) || (await (await this.session.store()).runs.hasBelow(run.id, OPEN)))
       return run;
     throw new OutlastError(`Run ${run.id} has ended, so there is nothing to ${verb}.`);
   }
@@ -228,14 +224,13 @@ export class Runs {
       if (below) await writer.appendBelow(id, below);
       return writer.runs.get(id);
     });
-    return this.serving(run);
+    return this.ensureService(run);
   }
 
   /** Write first, then check the service. An idle supervisor does the reverse, so one sees the other. */
-  private async serving(run: Run): Promise<RunView> {
+  private async ensureService(run: Run): Promise<RunView> {
     const store = await this.session.store();
-    if (run.status === "running" || (await store.runs.below(run.id, ["running"])).length > 0)
-      await this.service.start();
+    if (run.status === "running" || (await store.runs.hasBelow(run.id, ["running"]))) await this.service.start();
     return view(store, run);
   }
 }

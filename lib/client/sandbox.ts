@@ -6,8 +6,6 @@ import type { PatternSetup } from "../kinds/pattern/model.js";
 import { missingSupport } from "../system/sandbox-support.js";
 import type { Session } from "./session.js";
 
-export { missingSupport };
-
 const ONLY_READ: ReadonlyArray<PatternSetup["pattern"]> = ["review", "debate", "challenge", "second_opinion"];
 
 /** Refuses now, while someone is there to read why, a run whose unattended commands could not be confined. */

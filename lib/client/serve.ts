@@ -24,14 +24,14 @@ export interface Hosting {
 export async function serveRequests(session: Session, name: string, methods: Methods): Promise<Hosting> {
   const { requests, changes } = await session.store();
   const holder = randomUUID();
-  const inHand = new Map<string, AbortController>();
+  const running = new Map<string, AbortController>();
   const warn = (error: unknown): void =>
     session.notice(`The worker's requests cannot be answered: ${messageOf(error)}`);
   const closed = new AbortController();
   let renewedAt = Date.now();
   await requests.renew(name, holder);
 
-  async function look(): Promise<void> {
+  async function poll(): Promise<void> {
     if (Date.now() - renewedAt > RENEW_EVERY_MS) {
       renewedAt = Date.now();
       await requests.renew(name, holder);
@@ -39,27 +39,27 @@ export async function serveRequests(session: Session, name: string, methods: Met
     const open = new Map(
       (await requests.unanswered(name)).map((request) => [`${request.run} ${request.key}`, request]),
     );
-    for (const [id, work] of inHand) {
+    for (const [id, work] of running) {
       if (open.has(id)) continue;
       work.abort();
-      inHand.delete(id);
+      running.delete(id);
     }
     for (const [id, request] of open) {
       if (request.holder !== null || !(await requests.take(request, holder))) continue;
       const work = new AbortController();
-      inHand.set(id, work);
+      running.set(id, work);
       answer(requests, methods, { ...request, holder }, work.signal).catch(warn);
     }
   }
 
   const serving = (async () => {
     await changes.each(closed, () =>
-      look().catch((error: unknown) => {
+      poll().catch((error: unknown) => {
         warn(error);
         return sleep(RENEW_EVERY_MS);
       }),
     );
-    for (const work of inHand.values()) work.abort();
+    for (const work of running.values()) work.abort();
     await requests.release(holder);
   })();
   return {

@@ -11,7 +11,7 @@ import type { Session } from "./session.js";
 const POLL_MS = 25;
 const START_TIMEOUT_MS = 60_000;
 const STOP_TIMEOUT_MS = 15_000;
-const LONGEST_LOG_BYTES = 5_000_000;
+const MAX_LOG_BYTES = 5_000_000;
 
 /** The service gets only what it needs to find and install programs. Keys and addresses come with each run. */
 const INHERITED =
@@ -83,14 +83,14 @@ export class Service {
   /** Runs in progress carry on when the service next starts. */
   async stop(): Promise<ServiceStatus> {
     const files = new ServiceFiles(this.session.home);
-    let told: ServiceRecord | undefined;
+    let signalled: ServiceRecord | undefined;
     for (const deadline = Date.now() + STOP_TIMEOUT_MS; files.isHeld(); await sleep(POLL_MS)) {
       if (Date.now() > deadline) throw new OutlastError(`The service did not stop. Its log is ${files.log}.`);
       const record = files.read();
       if (!record) continue;
-      if (told && record.supervisor.pid !== told.supervisor.pid) break;
-      if (!told && isPidAlive(record.supervisor.pid)) process.kill(record.supervisor.pid, "SIGTERM");
-      told = record;
+      if (signalled && record.supervisor.pid !== signalled.supervisor.pid) break;
+      if (!signalled && isPidAlive(record.supervisor.pid)) process.kill(record.supervisor.pid, "SIGTERM");
+      signalled = record;
     }
     return this.status();
   }
@@ -104,7 +104,7 @@ export class Service {
     if (env.OUTLAST_TEMPORAL_BIN?.includes("/")) env.OUTLAST_TEMPORAL_BIN = resolve(cwd, env.OUTLAST_TEMPORAL_BIN);
     for (const [name, path = ""] of Object.entries(env))
       if (/^TEMPORAL_.*(PATH|FILE)$/.test(name)) env[name] = resolve(cwd, path);
-    if ((statSync(files.log, { throwIfNoEntry: false })?.size ?? 0) > LONGEST_LOG_BYTES)
+    if ((statSync(files.log, { throwIfNoEntry: false })?.size ?? 0) > MAX_LOG_BYTES)
       renameSync(files.log, `${files.log}.old`);
 
     const log = openSync(files.log, "a", 0o600);

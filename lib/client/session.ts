@@ -17,7 +17,7 @@ export class Session {
   /** What must be closed before the store is. */
   readonly dependents = new Set<{ close(): Promise<void> }>();
   private readonly noticed = new Set<string>();
-  private located: Home | undefined;
+  private cachedHome: Home | undefined;
   private opened: Promise<Store> | undefined;
 
   constructor(
@@ -32,8 +32,8 @@ export class Session {
   }
 
   get home(): Home {
-    this.located ??= homeFor(this.variables);
-    return this.located;
+    this.cachedHome ??= homeFor(this.variables);
+    return this.cachedHome;
   }
 
   environment(): Environment {

@@ -2,8 +2,7 @@ import { existsSync, mkdirSync, realpathSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { parse } from "smol-toml";
 import { KEY_VARIABLES } from "../engine/credentials.js";
-import type { Variables } from "../engine/models.js";
-import { PROVIDERS } from "../engine/models.js";
+import { PROVIDERS, type Variables } from "../engine/models.js";
 import { given, parseOptions, spelled } from "../engine/options.js";
 import { type FleetOptions, fleetOptionsSchema } from "../kinds/fleet/options.js";
 import { readText, writePrivate } from "../system/home.js";
@@ -67,7 +66,7 @@ export class Settings {
     return { fleet, banner: app?.banner ?? true };
   }
 
-  /** Replaces what is given in `config.toml`, keeps its other settings and its comments, and gives its path. */
+  /** Replaces what is given in `config.toml`, keeps its other settings and its comments, and returns its path. */
   async save({ fleet, banner }: Partial<SavedSettings>): Promise<string> {
     const { patch } = await import("@decimalturn/toml-patch");
     const path = this.configFile;

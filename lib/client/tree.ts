@@ -26,12 +26,12 @@ export interface RunTree extends RunView {
 /** With `brief`, a sweep, which has thousands of runs under it, holds only those that have not ended. */
 export async function treeOf(store: Store, top: Run, { brief = false } = {}): Promise<RunTree> {
   const now = Date.now();
-  const grow = async (run: Run, below: Run[]): Promise<RunTree> => {
+  const build = async (run: Run, below: Run[]): Promise<RunTree> => {
     const own = below.filter(({ id }) => ancestorsOf(id)[0] === run.id);
     const children: RunTree[] = [];
     for (const child of own)
       children.push(
-        await grow(
+        await build(
           child,
           clientOf(run).hasManyChildren
             ? await store.runs.below(child.id)
@@ -41,7 +41,7 @@ export async function treeOf(store: Store, top: Run, { brief = false } = {}): Pr
     const shown = { ...viewOf(run, below, now), ...(await clientOf(run).view?.(store, run)) };
     return { ...shown, waiting_for: await waitingFor(store, run, shown, children), children };
   };
-  return grow(top, await store.runs.below(top.id, brief && clientOf(top).hasManyChildren ? OPEN : undefined));
+  return build(top, await store.runs.below(top.id, brief && clientOf(top).hasManyChildren ? OPEN : undefined));
 }
 
 async function waitingFor(

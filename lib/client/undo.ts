@@ -31,13 +31,13 @@ import { resolveWork } from "./resolve.js";
 import type { Service } from "./service.js";
 import type { Session } from "./session.js";
 
-const MOST_NAMED = 50;
+const MAX_LISTED = 50;
 const SETTLING_MS = 30_000;
 
 export interface UndoOptions {
   /** Leaves the files that someone else has changed, in place of refusing. */
   partial?: boolean;
-  /** Gives the same result or error, and changes nothing. */
+  /** Returns the same result or error, and changes nothing. */
   dryRun?: boolean;
 }
 
@@ -68,7 +68,7 @@ export async function settledHistory(session: Session, service: Service, run: Ru
 
 export async function undo(session: Session, service: Service, name: string, options: UndoOptions): Promise<Undone> {
   const run = await resolveWork(session, name);
-  await requireAtRest(session, run, "undo");
+  await requireEnded(session, run, "undo");
   const history = await settledHistory(session, service, run);
   return whileRestoring(session.home, async () => {
     const { records, before } = await recordsOf(session, run);
@@ -82,20 +82,20 @@ export async function undo(session: Session, service: Service, name: string, opt
     for (const [root, record] of before) {
       const own = within(root, steps);
       if (isEmpty(own) && !record.unfinished) continue;
-      const joined = { files: joinedBy(record.files, own.files), folders: joinedBy(record.folders, own.folders) };
+      const joined = { files: mergeByName(record.files, own.files), folders: mergeByName(record.folders, own.folders) };
       await records.write(root, { ...joined, unfinished: true });
       if (record.unfinished) clearStaged(record.files);
       late.push(...(await restore(session.home, session.environment().shell, root, own)));
       settled.set(root, joined);
     }
     const result = resultOf(run, steps, conflicts, late);
-    const restored = [...new Set([...result.restored, ...pathsOf(run, untold(before, "after"))])];
+    const restored = [...new Set([...result.restored, ...pathsOf(run, unreported(before, "after"))])];
     const rest = [
       left.kept.length > 0 && ` These stay as it left them: ${listPaths(left.kept)}.`,
       left.lost.length > 0 && ` These could not be put back: ${listPaths(left.lost)}.`,
     ];
     const text = `These files are back as they were before it, or gone if it made them: ${listPaths(restored)}.`;
-    if (restored.length > 0) await tell(session, run, "undid", text + rest.filter(Boolean).join(""));
+    if (restored.length > 0) await tellAgent(session, run, "undid", text + rest.filter(Boolean).join(""));
     for (const [root, record] of settled) await records.write(root, record);
     return { ...result, ...left };
   });
@@ -103,7 +103,7 @@ export async function undo(session: Session, service: Service, name: string, opt
 
 export async function redo(session: Session, name: string, options: UndoOptions): Promise<Redone> {
   const run = await resolveWork(session, name);
-  await requireAtRest(session, run, "redo");
+  await requireEnded(session, run, "redo");
   return whileRestoring(session.home, async () => {
     const { records, before } = await recordsOf(session, run);
     const { conflicts, ...steps } = planRestore({
@@ -121,9 +121,9 @@ export async function redo(session: Session, name: string, options: UndoOptions)
       late.push(...(await restore(session.home, session.environment().shell, root, within(root, steps))));
     }
     const result = resultOf(run, steps, conflicts, late);
-    const restored = [...new Set([...result.restored, ...pathsOf(run, untold(before, "before"))])];
+    const restored = [...new Set([...result.restored, ...pathsOf(run, unreported(before, "before"))])];
     if (restored.length > 0)
-      await tell(
+      await tellAgent(
         session,
         run,
         "took back the undo of",
@@ -139,7 +139,7 @@ export async function redo(session: Session, name: string, options: UndoOptions)
   });
 }
 
-async function requireAtRest(session: Session, run: Run, verb: string): Promise<void> {
+async function requireEnded(session: Session, run: Run, verb: string): Promise<void> {
   const store = await session.store();
   requireHere(store, run, `${verb} it`);
   const last = await lastTurn(store.runs, await store.runs.get(rootOf(run.id)));
@@ -176,18 +176,18 @@ function isEmpty({ files, folders }: RestoreSteps): boolean {
   return files.length + folders.length === 0;
 }
 
-function joinedBy<T extends RootedName>(older: T[], newer: T[]): T[] {
+function mergeByName<T extends RootedName>(older: T[], newer: T[]): T[] {
   return [...new Map([...older, ...newer].map((located) => [located.name, located])).values()];
 }
 
 /** The files that a killed undo or redo may have restored to this side without telling the agent. */
-function untold(records: Map<string, UndoRecord>, side: "before" | "after"): RootedName[] {
+function unreported(records: Map<string, UndoRecord>, side: "before" | "after"): RootedName[] {
   return [...records.values()].flatMap(({ files, unfinished }) =>
     unfinished ? files.filter((change) => isDeepStrictEqual(versionNow(change), change[side])) : [],
   );
 }
 
-async function tell(session: Session, run: Run, verb: string, details: string): Promise<void> {
+async function tellAgent(session: Session, run: Run, verb: string, details: string): Promise<void> {
   const { runs, journal } = await session.store();
   const last = await lastTurn(runs, await runs.get(rootOf(run.id)));
   const which = run.id === last.id ? "this turn" : `the earlier work "${run.title}"`;
@@ -214,6 +214,6 @@ function pathsOf(run: Run, all: RootedName[]): string[] {
 
 /** A list for a sentence, cut short if it is long. */
 export function listPaths(paths: string[]): string {
-  const more = paths.length - MOST_NAMED;
-  return paths.slice(0, MOST_NAMED).join(", ") + (more > 0 ? ` and ${plural(more, "other file")}` : "");
+  const more = paths.length - MAX_LISTED;
+  return paths.slice(0, MAX_LISTED).join(", ") + (more > 0 ? ` and ${plural(more, "other file")}` : "");
 }

@@ -1,7 +1,5 @@
-import type { Run } from "../engine/run.js";
-import { ACTIVE } from "../engine/run.js";
-import type { RunView } from "../engine/view.js";
-import { viewOf } from "../engine/view.js";
+import { ACTIVE, type Run } from "../engine/run.js";
+import { type RunView, viewOf } from "../engine/view.js";
 import type { Store } from "../store/store.js";
 import { clientOf } from "./kinds.js";
 

@@ -6,8 +6,7 @@ import { rootOf } from "../engine/ids.js";
 import type { Variables } from "../engine/models.js";
 import type { RunOptions } from "../engine/options.js";
 import { isWithin } from "../engine/paths.js";
-import type { Run } from "../engine/run.js";
-import { hasEnded } from "../engine/run.js";
+import { hasEnded, type Run } from "../engine/run.js";
 import type { TurnSpec, Workspace } from "../engine/spec.js";
 import { schedulesIn } from "../kinds/schedule/queries/table.js";
 import type { Store } from "../store/store.js";
@@ -84,7 +83,7 @@ async function inWorktree(
   const workspace = { path, repository, branch };
   try {
     await checkOut(session, git, workspace);
-    return await begin({ ...spec, roots: spec.roots.map((root) => movedInto(session, workspace, root)), workspace });
+    return await begin({ ...spec, roots: spec.roots.map((root) => moveRoot(session, workspace, root)), workspace });
   } catch (error) {
     if (!(await (await session.store()).runs.find(run))) await discard(git, workspace);
     throw error;
@@ -113,7 +112,7 @@ async function checkOut(session: Session, git: Git, { path, repository, branch }
   );
 }
 
-function movedInto(session: Session, { path, repository }: Worktree, root: string): string {
+function moveRoot(session: Session, { path, repository }: Worktree, root: string): string {
   if (!isWithin(repository, root)) {
     session.notice(`${root} is outside that repository, so the run works on it in place.`);
     return root;

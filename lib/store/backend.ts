@@ -20,7 +20,7 @@ export interface SqlBackend {
   /** Neither of these throws: a notification only saves a reader from waiting for its next poll. */
   notify(topic: Topic): void;
   subscribe(topic: Topic, listener: () => void, signal: AbortSignal): void;
-  /** Gives the space of deleted rows back to the disk. */
+  /** Returns the space of deleted rows back to the disk. */
   shrink(): Promise<void>;
 }
 
@@ -39,16 +39,16 @@ export async function openBackend(
     throw new OutlastError("OUTLAST_DATABASE_URL is for a cluster. Set TEMPORAL_ADDRESS too, or unset it.");
   const postgres = url ? await import("./postgres.js") : undefined;
   try {
-    const backend = url && postgres ? await postgres.openPostgres(url, notice) : inFile(home, name, notice);
+    const backend = url && postgres ? await postgres.openPostgres(url, notice) : openFileBackend(home, name, notice);
     await migrate(backend, name);
     return backend;
   } catch (error) {
     if (error instanceof OutlastError) throw error;
-    const mend = url
+    const advice = url
       ? "Check OUTLAST_DATABASE_URL, and that the server is up."
       : "Check its permissions, or move it away to start with no runs.";
     throw new (postgres?.isTransient(error) ? StoreUnavailable : OutlastError)(
-      `${name} cannot be opened: ${messageOf(error)}. ${mend}`,
+      `${name} cannot be opened: ${messageOf(error)}. ${advice}`,
     );
   }
 }
@@ -64,7 +64,7 @@ export function storeName(home: Home, { OUTLAST_DATABASE_URL: url }: Variables):
   return `postgres://${host}${pathname}`;
 }
 
-function inFile(home: Home, path: string, notice: (text: string) => void): SqlBackend {
+function openFileBackend(home: Home, path: string, notice: (text: string) => void): SqlBackend {
   const fileOf = (topic: Topic): string => join(home.data, `${topic}.notify`);
   privateFolder(home.data);
   for (const topic of ["changes", "wakes"] as const) closeSync(openSync(fileOf(topic), "a", 0o600));

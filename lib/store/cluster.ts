@@ -6,7 +6,7 @@ import type { Run } from "../engine/run.js";
 import type { Database } from "./schema.js";
 import type { Store } from "./store.js";
 
-const SHORTEST_KEY = 32;
+const MIN_KEY_LENGTH = 32;
 
 export interface Membership {
   /** The task queue of the runs that any worker may serve. */
@@ -36,15 +36,15 @@ export async function checkKey(db: Database, { OUTLAST_SIGNING_KEY: given }: Var
   const hash = hashOfKey(given);
   const agreed = await db.selectFrom("cluster").selectAll().executeTakeFirst();
   if (!agreed || agreed.key_hash === hash) return;
-  const mend = agreed.key ? "They use one that the store holds, so unset it." : "Set it to theirs.";
-  throw new OutlastError(`OUTLAST_SIGNING_KEY is not the signing key of this store's other workers. ${mend}`);
+  const advice = agreed.key ? "They use one that the store holds, so unset it." : "Set it to theirs.";
+  throw new OutlastError(`OUTLAST_SIGNING_KEY is not the signing key of this store's other workers. ${advice}`);
 }
 
 function hashOfKey(given: string | undefined): string | null {
   if (!given) return null;
-  if (given.length < SHORTEST_KEY)
+  if (given.length < MIN_KEY_LENGTH)
     throw new OutlastError(
-      `OUTLAST_SIGNING_KEY is under ${SHORTEST_KEY} characters. Make one with \`openssl rand -hex 32\`.`,
+      `OUTLAST_SIGNING_KEY is under ${MIN_KEY_LENGTH} characters. Make one with \`openssl rand -hex 32\`.`,
     );
   return scryptSync(given, "outlast", 32).toString("hex");
 }

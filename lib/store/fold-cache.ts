@@ -11,12 +11,12 @@ interface Fold {
 
 /** Keeps recent runs' journals folded, so that a call reads only the events since the last. */
 export function cachedFold<Kept extends Fold>(
-  most: number,
+  max: number,
   begin: (store: Store, run: string) => Promise<Kept>,
 ): (store: Store, run: Run) => Promise<Kept> {
   const byStore = new WeakMap<Store, LRUCache<string, Kept>>();
   return async (store, { id, created_at }) => {
-    const kept = byStore.get(store) ?? new LRUCache<string, Kept>({ max: most });
+    const kept = byStore.get(store) ?? new LRUCache<string, Kept>({ max });
     byStore.set(store, kept);
     // An id can be used again once its run has been removed.
     const name = `${created_at} ${id}`;

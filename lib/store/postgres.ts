@@ -16,8 +16,8 @@ import { messageOf } from "../engine/errors.js";
 import type { SqlBackend, Topic } from "./backend.js";
 import { Interrupted } from "./transaction.js";
 
-const PATIENCE_MS = 10_000;
-const LOOK_AGAIN_MS = 500;
+const TIMEOUT_MS = 10_000;
+const RETRY_MS = 500;
 const COALESCE_MS = 10;
 /** A lost connection, a server that is stopping, starting or full, and a transaction that was left idle. */
 const TRANSIENT = /^(08|57P|53300|25P03)/;
@@ -27,14 +27,14 @@ const TRANSIENT = /^(08|57P|53300|25P03)/;
  * the order of their `seq`. A machine that stalls while it holds the lock loses the lock.
  */
 const BEGIN = `begin;
-  set local idle_in_transaction_session_timeout = ${PATIENCE_MS};
+  set local idle_in_transaction_session_timeout = ${TIMEOUT_MS};
   select pg_advisory_xact_lock(hashtext('outlast')), pg_current_xact_id()::text as id`;
 
 /** Fails if the server cannot be reached now. Later statements wait for as long as the server is down. */
 export async function openPostgres(connectionString: string, notice: (text: string) => void): Promise<SqlBackend> {
   const types = new pg.TypeOverrides();
   types.setTypeParser(pg.types.builtins.INT8, Number);
-  const timeouts = { connectionTimeoutMillis: PATIENCE_MS, query_timeout: 6 * PATIENCE_MS, keepAlive: true };
+  const timeouts = { connectionTimeoutMillis: TIMEOUT_MS, query_timeout: 6 * TIMEOUT_MS, keepAlive: true };
   const pool = new pg.Pool({ connectionString, types, ...timeouts, allowExitOnIdle: true });
   // The next statement finds that a connection has broken, and deals with it.
   pool.on("error", () => undefined).on("connect", (client) => client.on("error", () => undefined));
@@ -88,7 +88,7 @@ async function listen(config: pg.ClientConfig, topic: Topic, listener: () => voi
     });
     signal.removeEventListener("abort", hangUp);
     hangUp();
-    await sleep(LOOK_AGAIN_MS, undefined, { ref: false });
+    await sleep(RETRY_MS, undefined, { ref: false });
   }
 }
 
@@ -105,27 +105,27 @@ class Server implements Driver {
   ) {}
 
   /** Retries `work` after each outage of the server. */
-  async patiently<T>(work: () => Promise<T>): Promise<T> {
+  async withRetry<T>(work: () => Promise<T>): Promise<T> {
     for (;;) {
       try {
         return await work();
       } catch (error) {
         if (!isTransient(error) || this.pool.ending) throw error;
-        this.outage ??= this.untilBack().finally(() => (this.outage = undefined));
+        this.outage ??= this.waitUntilUp().finally(() => (this.outage = undefined));
         await this.outage;
       }
     }
   }
 
-  private async untilBack(): Promise<void> {
-    for (let looks = 0; !this.pool.ending; looks++) {
-      await sleep(LOOK_AGAIN_MS);
+  private async waitUntilUp(): Promise<void> {
+    for (let tries = 0; !this.pool.ending; tries++) {
+      await sleep(RETRY_MS);
       const problem = await this.pool.query("select").then(
         () => undefined,
         (error: unknown) => error,
       );
       if (!problem || !isTransient(problem)) return;
-      if (looks === 0) this.notice(`PostgreSQL does not answer (${messageOf(problem)}). Waiting for it.`);
+      if (tries === 0) this.notice(`PostgreSQL does not answer (${messageOf(problem)}). Waiting for it.`);
     }
   }
 
@@ -155,7 +155,7 @@ class Connection implements DatabaseConnection {
       ? await transaction.client.query(sql, values).catch((error: unknown) => {
           throw isTransient(error) ? new Interrupted() : error;
         })
-      : await server.patiently(() => server.pool.query(sql, values));
+      : await server.withRetry(() => server.pool.query(sql, values));
     return { rows };
   }
 
@@ -164,7 +164,7 @@ class Connection implements DatabaseConnection {
   }
 
   async begin(): Promise<void> {
-    this.transaction = await this.server.patiently(async () => {
+    this.transaction = await this.server.withRetry(async () => {
       const client = await this.server.pool.connect();
       const results = await client.query(BEGIN).catch((error: unknown) => {
         client.release(true);
@@ -178,7 +178,7 @@ class Connection implements DatabaseConnection {
   async commit(): Promise<void> {
     const asked = CompiledQuery.raw("select pg_xact_status($1) as status", [this.transaction?.id]);
     if (await this.end("commit")) return;
-    for (; ; await sleep(LOOK_AGAIN_MS)) {
+    for (; ; await sleep(RETRY_MS)) {
       const status = await this.executeQuery<{ status: string }>(asked).then(
         ({ rows }) => rows[0]?.status,
         // A server that crashed has no record of a transaction that never reached its disk.

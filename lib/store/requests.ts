@@ -9,7 +9,7 @@ const LEASE_MS = 10_000;
 export const RENEW_EVERY_MS = 2000;
 
 export type RequestRow = Selectable<Rows["requests"]>;
-type Place = Pick<RequestRow, "run" | "key">;
+type RequestKey = Pick<RequestRow, "run" | "key">;
 
 /** How the worker calls a serving client. A request is taken at most once, and the first reply wins. */
 export class Requests {
@@ -48,7 +48,7 @@ export class Requests {
     this.changes.notify();
   }
 
-  find({ run, key }: Place): Promise<RequestRow | undefined> {
+  find({ run, key }: RequestKey): Promise<RequestRow | undefined> {
     return this.db.selectFrom("requests").selectAll().where("run", "=", run).where("key", "=", key).executeTakeFirst();
   }
 
@@ -57,13 +57,13 @@ export class Requests {
   }
 
   /** A statement whose answer was lost is sent again, so a request that `holder` already has counts as taken. */
-  async take(place: Place, holder: string): Promise<boolean> {
+  async take(place: RequestKey, holder: string): Promise<boolean> {
     const free = this.open(place).where((eb) => eb("holder", "is", null).or("holder", "=", holder));
     return (await free.set({ holder }).returning("key").execute()).length > 0;
   }
 
   /** Writes only if `holder` still holds the request, or with null, if nobody does. */
-  async reply(place: Place, holder: string | null, reply: Reply): Promise<void> {
+  async reply(place: RequestKey, holder: string | null, reply: Reply): Promise<void> {
     await this.open(place)
       .where("holder", holder === null ? "is" : "=", holder)
       .set({ reply: JSON.stringify(reply), params: "null" })
@@ -78,7 +78,7 @@ export class Requests {
     this.changes.notify();
   }
 
-  private open({ run, key }: Place) {
+  private open({ run, key }: RequestKey) {
     const row = this.db.updateTable("requests").where("run", "=", run).where("key", "=", key);
     return row.where("reply", "is", null);
   }

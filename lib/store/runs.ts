@@ -13,7 +13,7 @@ type Query = SelectQueryBuilder<Rows, "runs", { state: string }>;
 
 const UNLISTED = (Object.keys(KINDS) as RunKind[]).filter((kind) => KINDS[kind].isUnlisted);
 
-export interface RunFilter {
+interface RunFilter {
   cwd?: string;
   statuses?: readonly RunStatus[];
   limit?: number;
@@ -61,7 +61,8 @@ export class StoredRuns {
   /** Top-level runs whose id starts with `prefix`, except beats, whose ids start with words. */
   startingWith(prefix: string): Promise<Run[]> {
     return this.all((query) =>
-      idStartsWith(query, prefix)
+      query
+        .where(sql<boolean>`substr(id, 1, ${prefix.length}) = ${prefix}`)
         .where("kind", "not in", UNLISTED)
         .whereRef("id", "=", "root")
         .orderBy("created_at", "desc"),
@@ -138,8 +139,4 @@ function withStatus(query: Query, statuses: readonly RunStatus[] | undefined): Q
 /** `0` is the character after the slash, so this is one range of the primary key. */
 function under(query: Query, id: string): Query {
   return query.where("id", ">", `${id}/`).where("id", "<", `${id}0`);
-}
-
-function idStartsWith(query: Query, prefix: string): Query {
-  return query.where(sql<boolean>`substr(id, 1, ${prefix.length}) = ${prefix}`);
 }

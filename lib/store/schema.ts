@@ -1,4 +1,4 @@
-import { type ColumnDefinitionBuilder, type Generated, type Kysely, sql } from "kysely";
+import { type ColumnBuilderCallback, type Generated, type Kysely, sql } from "kysely";
 import { OutlastError } from "../engine/errors.js";
 import type { EventType } from "../engine/events.js";
 import type { RunKind } from "../engine/kind.js";
@@ -83,26 +83,30 @@ export interface Tables {
 /** What a database calls the types of ids, of counters that it fills in, and of bytes. */
 export type ColumnTypes = Record<"id" | "serial" | "bytes", string>;
 
+const notNull: ColumnBuilderCallback = (column) => column.notNull();
+const primaryKey: ColumnBuilderCallback = (column) => column.primaryKey();
+const ownedByRun: ColumnBuilderCallback = (column) => column.notNull().references("runs.id").onDelete("cascade");
+
 /** The store's format version is the number of these that it has had. Released ones never change. */
 const MIGRATIONS: ReadonlyArray<(db: Database, types: ColumnTypes) => Promise<void>> = [
   async ({ schema }, types) => {
     const [id, serial, bytes] = [sql.raw(types.id), sql.raw(types.serial), sql.raw(types.bytes)];
     // Without it, SQLite gives out the number of a deleted row again.
-    const counted = (column: ColumnDefinitionBuilder): ColumnDefinitionBuilder =>
+    const counted: ColumnBuilderCallback = (column) =>
       types.serial === "integer" ? column.primaryKey().autoIncrement() : column.primaryKey();
     await schema
       .createTable("runs")
-      .addColumn("id", id, (column) => column.primaryKey())
-      .addColumn("kind", "text", (column) => column.notNull())
-      .addColumn("root", id, (column) => column.notNull())
-      .addColumn("conversation", id, (column) => column.notNull())
+      .addColumn("id", id, primaryKey)
+      .addColumn("kind", "text", notNull)
+      .addColumn("root", id, notNull)
+      .addColumn("conversation", id, notNull)
       .addColumn("follows", id, (column) => column.references("runs.id"))
-      .addColumn("cwd", "text", (column) => column.notNull())
+      .addColumn("cwd", "text", notNull)
       .addColumn("machine", "text")
-      .addColumn("shared", "integer", (column) => column.notNull())
-      .addColumn("status", "text", (column) => column.notNull())
-      .addColumn("created_at", "bigint", (column) => column.notNull())
-      .addColumn("state", "text", (column) => column.notNull())
+      .addColumn("shared", "integer", notNull)
+      .addColumn("status", "text", notNull)
+      .addColumn("created_at", "bigint", notNull)
+      .addColumn("state", "text", notNull)
       .execute();
     await schema.createIndex("runs_by_root").on("runs").columns(["root", "status"]).execute();
     await schema.createIndex("runs_by_conversation").on("runs").column("conversation").execute();
@@ -111,10 +115,10 @@ const MIGRATIONS: ReadonlyArray<(db: Database, types: ColumnTypes) => Promise<vo
     await schema
       .createTable("events")
       .addColumn("seq", serial, counted)
-      .addColumn("run", id, (column) => column.notNull().references("runs.id").onDelete("cascade"))
+      .addColumn("run", id, ownedByRun)
       .addColumn("key", "text")
-      .addColumn("type", "text", (column) => column.notNull())
-      .addColumn("at", "bigint", (column) => column.notNull())
+      .addColumn("type", "text", notNull)
+      .addColumn("at", "bigint", notNull)
       .addColumn("data", "text")
       .addColumn("packed", bytes)
       .addUniqueConstraint("events_by_key", ["run", "key"])
@@ -122,45 +126,45 @@ const MIGRATIONS: ReadonlyArray<(db: Database, types: ColumnTypes) => Promise<vo
     await schema.createIndex("events_in_order").on("events").columns(["run", "seq"]).execute();
     await schema
       .createTable("blobs")
-      .addColumn("hash", "text", (column) => column.primaryKey())
-      .addColumn("bytes", bytes, (column) => column.notNull())
+      .addColumn("hash", "text", primaryKey)
+      .addColumn("bytes", bytes, notNull)
       .execute();
     await schema
       .createTable("blob_owners")
-      .addColumn("run", id, (column) => column.notNull().references("runs.id").onDelete("cascade"))
-      .addColumn("hash", "text", (column) => column.notNull())
+      .addColumn("run", id, ownedByRun)
+      .addColumn("hash", "text", notNull)
       .addPrimaryKeyConstraint("blob_owners_key", ["run", "hash"])
       .execute();
     await schema
       .createTable("marks")
-      .addColumn("key", "text", (column) => column.primaryKey())
-      .addColumn("repository", "text", (column) => column.notNull())
-      .addColumn("state", "text", (column) => column.notNull())
+      .addColumn("key", "text", primaryKey)
+      .addColumn("repository", "text", notNull)
+      .addColumn("state", "text", notNull)
       .execute();
     await schema
       .createTable("dismissals")
-      .addColumn("repository", "text", (column) => column.notNull())
-      .addColumn("fingerprint", "text", (column) => column.notNull())
+      .addColumn("repository", "text", notNull)
+      .addColumn("fingerprint", "text", notNull)
       .addPrimaryKeyConstraint("dismissals_key", ["repository", "fingerprint"])
       .execute();
     await schema
       .createTable("wakes")
       .addColumn("seq", serial, counted)
-      .addColumn("run", id, (column) => column.notNull().references("runs.id").onDelete("cascade"))
-      .addColumn("interrupt", "integer", (column) => column.notNull())
+      .addColumn("run", id, ownedByRun)
+      .addColumn("interrupt", "integer", notNull)
       .addColumn("claimed_at", "bigint", (column) => column.notNull().defaultTo(0))
       .execute();
     await schema
       .createTable("cluster")
-      .addColumn("id", "integer", (column) => column.primaryKey())
-      .addColumn("queue", "text", (column) => column.notNull())
+      .addColumn("id", "integer", primaryKey)
+      .addColumn("queue", "text", notNull)
       .addColumn("key", "text")
       .addColumn("key_hash", "text")
       .execute();
     await schema
       .createTable("schedules")
-      .addColumn("name", id, (column) => column.primaryKey())
-      .addColumn("state", "text", (column) => column.notNull())
+      .addColumn("name", id, primaryKey)
+      .addColumn("state", "text", notNull)
       .addColumn("seen", "text")
       .addColumn("found", "text")
       .execute();
@@ -168,30 +172,30 @@ const MIGRATIONS: ReadonlyArray<(db: Database, types: ColumnTypes) => Promise<vo
       .createTable("notes")
       .addColumn("id", serial, counted)
       .addColumn("run", id, (column) => column.notNull().unique().references("runs.id").onDelete("cascade"))
-      .addColumn("schedule", "text", (column) => column.notNull())
-      .addColumn("folder", "text", (column) => column.notNull())
-      .addColumn("status", "text", (column) => column.notNull())
-      .addColumn("idle", "integer", (column) => column.notNull())
+      .addColumn("schedule", "text", notNull)
+      .addColumn("folder", "text", notNull)
+      .addColumn("status", "text", notNull)
+      .addColumn("idle", "integer", notNull)
       .addColumn("cost_usd", "double precision")
-      .addColumn("at", "bigint", (column) => column.notNull())
+      .addColumn("at", "bigint", notNull)
       .addColumn("read_by", "text")
-      .addColumn("text", "text", (column) => column.notNull())
+      .addColumn("text", "text", notNull)
       .execute();
     await schema.createIndex("notes_by_schedule").on("notes").columns(["schedule", "idle"]).execute();
     await schema.createIndex("notes_by_folder").on("notes").columns(["folder", "read_by"]).execute();
     await schema
       .createTable("leases")
-      .addColumn("holder", "text", (column) => column.primaryKey())
-      .addColumn("host", "text", (column) => column.notNull())
-      .addColumn("expires_at", "bigint", (column) => column.notNull())
+      .addColumn("holder", "text", primaryKey)
+      .addColumn("host", "text", notNull)
+      .addColumn("expires_at", "bigint", notNull)
       .execute();
     await schema
       .createTable("requests")
-      .addColumn("run", id, (column) => column.notNull().references("runs.id").onDelete("cascade"))
-      .addColumn("key", "text", (column) => column.notNull())
-      .addColumn("host", "text", (column) => column.notNull())
-      .addColumn("method", "text", (column) => column.notNull())
-      .addColumn("params", "text", (column) => column.notNull())
+      .addColumn("run", id, ownedByRun)
+      .addColumn("key", "text", notNull)
+      .addColumn("host", "text", notNull)
+      .addColumn("method", "text", notNull)
+      .addColumn("params", "text", notNull)
       .addColumn("holder", "text")
       .addColumn("reply", "text")
       .addPrimaryKeyConstraint("requests_key", ["run", "key"])
@@ -199,9 +203,9 @@ const MIGRATIONS: ReadonlyArray<(db: Database, types: ColumnTypes) => Promise<vo
     await schema
       .createTable("drafts")
       .addColumn("run", id, (column) => column.primaryKey().references("runs.id").onDelete("cascade"))
-      .addColumn("step", "integer", (column) => column.notNull())
-      .addColumn("attempt", "text", (column) => column.notNull())
-      .addColumn("text", "text", (column) => column.notNull())
+      .addColumn("step", "integer", notNull)
+      .addColumn("attempt", "text", notNull)
+      .addColumn("text", "text", notNull)
       .execute();
   },
   ({ schema }) => schema.alterTable("dismissals").addColumn("finding", "text").execute(),

@@ -13,9 +13,9 @@ import {
 } from "kysely";
 import { isBusy } from "../system/lock.js";
 
-const LONGEST_RETRY_MS = 25;
+const MAX_RETRY_MS = 25;
 const NOTICE_AFTER_MS = 10_000;
-const MOST_TRUNCATE_TRIES = 400;
+const MAX_TRUNCATE_TRIES = 400;
 const INCREMENTAL = 2;
 
 /**
@@ -40,7 +40,7 @@ class WaitingConnection implements DatabaseConnection {
         noticeAt = Infinity;
         this.onLongWait();
       }
-      await sleep(Math.min(tries, LONGEST_RETRY_MS));
+      await sleep(Math.min(tries, MAX_RETRY_MS));
     }
   }
 
@@ -83,10 +83,10 @@ export function openSqlite<Schema>(path: string, notice: (text: string) => void 
 
 /** Empties the write-ahead log, unless others keep it in use for 10 seconds. */
 export async function truncateLog<Schema>(db: Kysely<Schema>): Promise<void> {
-  for (let tries = 0; tries < MOST_TRUNCATE_TRIES; tries++) {
+  for (let tries = 0; tries < MAX_TRUNCATE_TRIES; tries++) {
     const { rows } = await sql<{ busy: number }>`pragma wal_checkpoint(truncate)`.execute(db);
     if (!rows[0]?.busy) return;
-    await sleep(LONGEST_RETRY_MS);
+    await sleep(MAX_RETRY_MS);
   }
 }
 

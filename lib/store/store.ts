@@ -31,7 +31,7 @@ export interface Store extends Tables {
   join(): Promise<Membership | undefined>;
   /** Fails as `join` would, without joining. */
   checkKey(): Promise<void>;
-  /** Gives the space of deleted runs back to the disk. */
+  /** Returns the space of deleted runs back to the disk. */
   reclaim(): Promise<void>;
   close(): Promise<void>;
 }

@@ -1,7 +1,6 @@
 // What release 0.1.0 stored is read as today's code would have written it. The stored rows stay as they are.
 
-import type { Cause } from "../engine/causes.js";
-import { causeText, plainCause } from "../engine/causes.js";
+import { type Cause, causeText, plainCause } from "../engine/causes.js";
 import type { Journaled } from "../engine/events.js";
 import type { Run } from "../engine/run.js";
 

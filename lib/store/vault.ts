@@ -19,7 +19,7 @@ const MIGRATIONS: readonly (readonly string[])[] = [
 
 /** How much more a word counts in a title, a tag or a heading. */
 const LABEL_WEIGHT = 3;
-const MOST_QUERY_WORDS = 32;
+const MAX_QUERY_WORDS = 32;
 
 export interface VaultDocument {
   id: string;
@@ -43,7 +43,7 @@ export interface SectionRef {
   number: number;
 }
 
-export interface Filing extends Omit<VaultDocument, "id"> {
+interface NewDocument extends Omit<VaultDocument, "id"> {
   /** A later document with the same key replaces this one. */
   key: string;
   sections: readonly Section[];
@@ -57,21 +57,21 @@ interface Tables {
 
 /** What agents have read and noted, across runs. It is a file of its own, so it is the same whatever holds the journal. */
 export class Vault {
-  private static line: Promise<unknown> = Promise.resolve();
+  private static queue: Promise<unknown> = Promise.resolve();
 
   private constructor(private readonly db: Kysely<Tables>) {}
 
   /** Serialized within a process, so that no write falls between the reads of one use. */
   static using<Result>(home: Home, work: (vault: Vault) => Promise<Result>): Promise<Result> {
-    const result = Vault.line.then(async () => {
-      return work(new Vault(await open(join(privateFolder(home.data), "vault.db"))));
-    });
-    Vault.line = result.catch(() => undefined);
+    const result = Vault.queue.then(async () =>
+      work(new Vault(await open(join(privateFolder(home.data), "vault.db")))),
+    );
+    Vault.queue = result.catch(() => undefined);
     return result;
   }
 
   /** Returns the document's id. */
-  async file({ key, sections, ...about }: Filing): Promise<string> {
+  async file({ key, sections, ...about }: NewDocument): Promise<string> {
     const document = `m${hashOf(key).slice(0, 10)}`;
     await this.db.transaction().execute(async (db) => {
       await remove(db, document);
@@ -82,10 +82,10 @@ export class Vault {
       for (const [index, { trail, text }] of sections.entries()) {
         const row = { document, number: index + 1, trail: JSON.stringify(trail), text };
         const { insertId } = await db.insertInto("sections").values(row).executeTakeFirstOrThrow();
-        const label = indexed([about.title, about.tags, ...trail].join(" "));
+        const label = indexText([about.title, about.tags, ...trail].join(" "));
         await db
           .insertInto("words")
-          .values({ rowid: Number(insertId), label, body: indexed(text) })
+          .values({ rowid: Number(insertId), label, body: indexText(text) })
           .execute();
       }
     });
@@ -120,7 +120,7 @@ export class Vault {
   /** The sections that have any of the query's words, best first by BM25. */
   async search(query: string, limit: number, documents?: readonly string[]): Promise<SectionRef[]> {
     // Quoted, so that nothing in a query is FTS5's own syntax.
-    const words = [...new Set(termsOf(query))].slice(0, MOST_QUERY_WORDS).map((word) => `"${word}"`);
+    const words = [...new Set(termsOf(query))].slice(0, MAX_QUERY_WORDS).map((word) => `"${word}"`);
     if (words.length === 0) return [];
     const among = documents
       ? sql`and +rowid in (select id from sections where document in (${sql.join(documents)}))`
@@ -135,7 +135,7 @@ export class Vault {
 }
 
 /** FTS5's tokenizers do not split scripts that are written without spaces. */
-function indexed(text: string): string {
+function indexText(text: string): string {
   return termsOf(text).join(" ");
 }
 

@@ -13,9 +13,9 @@ import { putBlob } from "./blobs.js";
 import { StoredRuns } from "./runs.js";
 import type { Database, Rows, Tables } from "./schema.js";
 
-const LONGEST_PLAIN = 2000;
+const MAX_PLAIN_LENGTH = 2000;
 /** Well within the parameters that one statement may have. */
-const TICKS_AT_ONCE = 200;
+const TICK_BATCH = 200;
 
 export interface Written {
   run: Run;
@@ -37,7 +37,7 @@ export class Writer implements Tables {
   }
 
   async create(id: string, asked: RunEvent<"started">, ...events: RunEvent[]): Promise<Written> {
-    const placement = await this.place(id, asked);
+    const placement = await this.placementOf(id, asked);
     const started = { ...asked, placement };
     const run = newRun({ ...started, run: id, seq: 0, at: Date.now() });
     const { kind, conversation, created_at } = run;
@@ -71,10 +71,10 @@ export class Writer implements Tables {
     if (!above) return { run, added };
 
     for (const changed of [run, ...above]) await this.save(changed);
-    if (isInOutage(current)) await this.announceInOutage(run, above[0], added);
+    if (isInOutage(current)) await this.wakeInOutage(run, above[0], added);
     const asks = run.status === "waiting" && current.status !== "waiting";
     if (above[0] && isActive(current) && (!isActive(run) || (asks && !isActive(above[0]))))
-      await this.announceHalt(run, above[0]);
+      await this.wakeAfterHalt(run, above[0]);
     const stop = added.find((event) => event.type === "stop_requested");
     if (!stop || run.children === 0) return { run, added };
     await this.stopBelow(run.id, stop.why);
@@ -95,8 +95,8 @@ export class Writer implements Tables {
 
   /** Brings the runs' working time up to now. */
   async tick(ids: readonly string[]): Promise<void> {
-    for (let from = 0; from < ids.length; from += TICKS_AT_ONCE) {
-      const runs = await this.runs.among(ids.slice(from, from + TICKS_AT_ONCE));
+    for (let from = 0; from < ids.length; from += TICK_BATCH) {
+      const runs = await this.runs.among(ids.slice(from, from + TICK_BATCH));
       if (runs.length === 0) continue;
       const now = Date.now();
       const cases = runs.map((run) => sql`when ${run.id} then ${JSON.stringify({ ...run, ...tick(run, now) })}`);
@@ -125,7 +125,7 @@ export class Writer implements Tables {
   }
 
   /** A child's workflow is on its parent's task queue. */
-  private async place(id: string, started: RunEvent<"started">): Promise<Placement | undefined> {
+  private async placementOf(id: string, started: RunEvent<"started">): Promise<Placement | undefined> {
     if (!this.site) return undefined;
     if (!isRoot(id)) return (await this.runs.get(rootOf(id))).placement;
     return { ...this.site, shared: needsNoMachine(started.spec, portableModels(started)) };
@@ -134,7 +134,7 @@ export class Writer implements Tables {
   private async insert(run: string, event: RunEvent): Promise<Journaled | undefined> {
     const { type, ...data } = event;
     const json = JSON.stringify(data);
-    const content = json.length > LONGEST_PLAIN ? { packed: deflateSync(json) } : { data: json };
+    const content = json.length > MAX_PLAIN_LENGTH ? { packed: deflateSync(json) } : { data: json };
     const row = { run, key: keyOf(event), type, at: Date.now(), ...content };
     const inserted = await this.db
       .insertInto("events")
@@ -156,13 +156,13 @@ export class Writer implements Tables {
   }
 
   /** A message ends a wait for a provider. A parent is woken to set the timers that it skipped during the outage. */
-  private async announceInOutage(run: Run, parent: Run | undefined, added: Journaled[]): Promise<void> {
+  private async wakeInOutage(run: Run, parent: Run | undefined, added: Journaled[]): Promise<void> {
     if (added.some((event) => event.type === "message" && event.from === "user")) await this.wake({ run: run.id });
     if (parent && KINDS[parent.kind].hasTimers && isClockRunning(parent)) await this.wake({ run: parent.id });
   }
 
   /** Wakes whoever may be waiting for a child: its parent or a later turn of that conversation, and its queue. */
-  private async announceHalt(child: Run, parent: Run): Promise<void> {
+  private async wakeAfterHalt(child: Run, parent: Run): Promise<void> {
     if (KINDS[parent.kind].waitsForAllChildren && (await this.runs.hasBelow(parent.id, ACTIVE))) return;
     const listeners = isActive(parent) ? [parent] : (await this.runs.turns(parent.conversation)).filter(isActive);
     const { queue } = child.spec;

@@ -179,7 +179,7 @@ test("a .env in UTF-16 and a damaged store are named, each with its mend", async
   expect(found).toMatchObject({
     settings: { detail: expect.stringContaining(".env is not UTF-8"), mend: "Save it as UTF-8." },
     // The .env may name another store.
-    store: { mend: "Mend the settings problem first." },
-    model: { mend: "Mend the settings problem first." },
+    store: { mend: "Fix the settings problem first." },
+    model: { mend: "Fix the settings problem first." },
   });
 });

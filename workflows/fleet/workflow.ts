@@ -9,7 +9,7 @@ import { localActivities } from "../activities.js";
 import { drive, isUnwinding, type RunContext } from "../drive.js";
 import { STRATEGIES } from "./strategies/index.js";
 
-const MOST_ROUNDS = 100;
+const MAX_ROUNDS = 100;
 
 const { openFleet, playRound, closeRound, concludeFleet } = localActivities<FleetActivities>();
 
@@ -41,7 +41,7 @@ function fleetOf({ run, until }: RunContext, agents: string[], matching: Matchin
     async round(round) {
       checkStrategyOutput("round", round);
       const number = last.round + 1;
-      if (number > MOST_ROUNDS) throw new Error(`The strategy asked for more than ${MOST_ROUNDS} rounds.`);
+      if (number > MAX_ROUNDS) throw new Error(`The strategy asked for more than ${MAX_ROUNDS} rounds.`);
       last = { round: number, phase: round.phase };
       const result = await until(() => playRound({ run, number, round }));
       alive = result.alive;

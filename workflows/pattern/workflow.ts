@@ -20,7 +20,7 @@ export function pattern(input: RunRef | null): Promise<void> {
 
 function stageOf({ run, until }: RunContext, { count, present }: PatternOpening): Stage {
   let taken = GIVEN;
-  const together = async (...asks: Ask[]): Promise<Step[]> => {
+  const runTurns = async (...asks: Ask[]): Promise<Step[]> => {
     const step = taken + 1;
     taken += asks.length;
     const steps = await until(() => takeTurns({ run, step, asks }));
@@ -30,8 +30,8 @@ function stageOf({ run, until }: RunContext, { count, present }: PatternOpening)
     count,
     has: (part) => present.includes(part),
     given: (name) => excerpt(GIVEN, name),
-    both: together as Stage["both"],
-    turn: async (ask) => (await together(ask))[0] as Step,
+    both: runTurns as Stage["both"],
+    turn: async (ask) => (await runTurns(ask))[0] as Step,
     async gate() {
       for (;;) {
         const step = ++taken;

@@ -1,10 +1,10 @@
 import type { RunRef } from "../../lib/engine/contract.js";
 import type { BeatActivities, Fire } from "../../lib/kinds/schedule/model.js";
-import { localActivities, remoteActivities } from "../activities.js";
+import { activitiesIn, localActivities } from "../activities.js";
 import { drive, startChildren } from "../drive.js";
 
 const { openBeat } = localActivities<BeatActivities>();
-const { advanceBeat } = remoteActivities<BeatActivities>();
+const { advanceBeat } = activitiesIn<BeatActivities>("write");
 
 /** One fire of a schedule. Temporal's Schedule starts it with no run, and it ends at once if the store has none due. */
 export async function beat(input: Fire | RunRef | null): Promise<void> {

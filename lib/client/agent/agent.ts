@@ -19,7 +19,7 @@ import { grantSkills } from "./skills.js";
 
 const LIMITS = Object.keys(limitOptionsSchema.shape);
 /** Options that do not affect a call's identity: they only observe it or limit it. */
-const INCIDENTAL = [...LIMITS, "title", "signal", "onUpdate", "onQuestion", "questions", "progress", "notify"];
+const NON_IDENTIFYING = [...LIMITS, "title", "signal", "onUpdate", "onQuestion", "questions", "progress", "notify"];
 const NOBODY_TO_ASK = "This call needs a person's approval, and a script is running with nobody to ask.";
 
 /** A call's run did not complete, or its answer cannot be used. */
@@ -64,17 +64,17 @@ export class LibraryAgent {
   ) {}
 
   /** What distinguishes this agent's calls from another agent's. */
-  identity(options: CallOptions = this.defaults, { trail } = this.memory): unknown {
-    const telling = Object.entries(options).filter(([key]) => !INCIDENTAL.includes(key));
-    return [this.session.cwd, trail, Object.fromEntries(telling)];
+  identity(options: CallOptions = this.defaults, { contextId } = this.memory): unknown {
+    const identifying = Object.entries(options).filter(([key]) => !NON_IDENTIFYING.includes(key));
+    return [this.session.cwd, contextId, Object.fromEntries(identifying)];
   }
 
   /** A script has nobody to ask, so calls are approved unless the options or `config.toml` say otherwise. */
   async specOf(options: CallOptions): Promise<TurnSpec> {
     const { session } = this;
     const grant = options.skills && (await grantSkills(session, options.skills, options.roots));
-    const usual = { approve: this.approval(options), questions: options.onQuestion !== undefined };
-    return { ...(await turnSpec(session, { ...usual, ...runOptionsOf(options) })), ...grant };
+    const fallbacks = { approve: this.approval(options), questions: options.onQuestion !== undefined };
+    return { ...(await turnSpec(session, { ...fallbacks, ...runOptionsOf(options) })), ...grant };
   }
 
   /** Nothing is awaited before the call has its id and is queued, so both follow the caller's order. */
@@ -98,7 +98,7 @@ export class LibraryAgent {
         const store = await session.store();
         const id = (await script?.locate(store, session.cwd, names)) ?? names.id;
         const { run, value } = await this.answer(id, { call, options, head, progress });
-        await script?.noteReturn(store, run.id, { ...names, id });
+        await script?.recordReturn(store, run.id, { ...names, id });
         progress?.end(run.passed !== false, run.answer || "done");
         const turn = call.lastTurn ? await call.lastTurn(run) : run.id;
         return { head: turn ? { turn } : head, value };
@@ -111,7 +111,7 @@ export class LibraryAgent {
   }
 
   /** A failed call is retried, unless the script continued after it: then it must fail as it did before. */
-  private async answer<T>(id: string, making: Making<T>, nth = 1): Promise<{ run: RunView; value: T }> {
+  private async answer<T>(id: string, making: CallState<T>, nth = 1): Promise<{ run: RunView; value: T }> {
     const { call, options, head } = making;
     const store = await this.session.store();
     const { runs } = store;
@@ -121,7 +121,7 @@ export class LibraryAgent {
     const isOutdated = hasResult && call.judgesFiles && (await this.script?.isOutdated(store, stored));
     if (isOutdated || (stored && (await runs.find(name(nth + 1))))) return this.answer(id, making, nth + 1);
     const mayRetry = async (): Promise<boolean> =>
-      stored !== undefined && !isActive(stored) && !(await this.script?.wentPast(runs, stored));
+      stored !== undefined && !isActive(stored) && !(await this.script?.continuedAfter(runs, stored));
 
     if (!stored) {
       const earlier = nth > 1 ? await runs.get(name(nth - 1)) : undefined;
@@ -145,7 +145,7 @@ export class LibraryAgent {
   }
 
   /** Follows the run until it halts. An abort, or a listener that throws, stops the run. */
-  private async follow<T>(id: string, { call, options, progress }: Making<T>): Promise<RunView> {
+  private async follow<T>(id: string, { call, options, progress }: CallState<T>): Promise<RunView> {
     const { onUpdate } = options;
     const failure = new AbortController();
     const signal = AbortSignal.any([failure.signal, ...(options.signal ? [options.signal] : [])]);
@@ -168,12 +168,14 @@ export class LibraryAgent {
         if (progress) progress.doing = awaited ? `waits for \`outlast ${awaited}\`` : call.subject;
         // Not awaited, so that an abort, or an answer from another client, is still noticed.
         if (question && question.call !== asked)
-          this.put(update.run, question, { options, progress }).catch((error: unknown) => unanswered.abort(error));
+          this.askQuestion(update.run, question, { options, progress }).catch((error: unknown) =>
+            unanswered.abort(error),
+          );
         asked = question?.call ?? asked;
         if (pending && this.approval(options) !== "ask")
           await this.runs
             .deny(id, { call: pending.call, note: NOBODY_TO_ASK, unattended: true })
-            .catch(ifAnsweredElsewhere);
+            .catch(ignoreIfAnswered);
       }
       failure.signal.throwIfAborted();
     } catch (error) {
@@ -185,10 +187,10 @@ export class LibraryAgent {
   }
 
   /** Throws, and leaves the run waiting, if the script has no way to answer and did not choose to wait. */
-  private async put(
+  private async askQuestion(
     run: RunView,
     pending: PendingQuestion,
-    { options, progress }: Pick<Making<unknown>, "options" | "progress">,
+    { options, progress }: Pick<CallState<unknown>, "options" | "progress">,
   ): Promise<void> {
     const waits = `Run ${run.id} waits for \`outlast answer ${run.id} TEXT\`. It asks: ${oneLine(pending.question, 500)}`;
     if (!options.onQuestion && !options.questions) throw new CallError(waits, run);
@@ -211,14 +213,14 @@ export class LibraryAgent {
   }
 }
 
-interface Making<T> {
+interface CallState<T> {
   call: Call<T>;
   options: TurnOptions;
   head: Head;
   progress: ProgressLine | undefined;
 }
 
-function ifAnsweredElsewhere(error: unknown): void {
+function ignoreIfAnswered(error: unknown): void {
   if (!(error instanceof OutlastError)) throw error;
 }
 

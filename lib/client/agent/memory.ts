@@ -12,7 +12,7 @@ export class Memory {
     /** Settles once every call made so far has ended. It never rejects. */
     public head: Promise<Head>,
     /** Identifies the calls made in this context. It changes as soon as a call is made. */
-    public trail: string,
+    public contextId: string,
   ) {}
 
   static of(resume?: string): Memory {
@@ -20,14 +20,14 @@ export class Memory {
   }
 
   copy(): Memory {
-    return new Memory(this.head, this.trail);
+    return new Memory(this.head, this.contextId);
   }
 
   /** A conversation has one turn at a time, so `work` waits for the calls before it. If it fails, the head stays. */
-  extend<T>(mark: string, work: (head: Promise<Head>) => Promise<{ head: Head; value: T }>): Promise<T> {
+  extend<T>(contextId: string, work: (head: Promise<Head>) => Promise<{ head: Head; value: T }>): Promise<T> {
     const before = this.head;
     const done = work(before);
-    this.trail = mark;
+    this.contextId = contextId;
     this.head = done.then(
       ({ head }) => head,
       () => before,

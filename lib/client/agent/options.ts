@@ -20,7 +20,7 @@ export interface CallOptions extends Omit<RunOptions, "id" | "worktree" | "resum
   /** Receives the events of the run and its descendants, and streamed text. */
   onUpdate?(update: Update): void;
   /**
-   * Lets the agent ask, and gives the answer. With none, the call waits for `outlast answer`. If this throws, the call
+   * Lets the agent ask, and returns the answer. With none, the call waits for `outlast answer`. If this throws, the call
    * rejects, and its run goes on waiting.
    */
   onQuestion?(question: PendingQuestion): string | undefined | Promise<string | undefined>;

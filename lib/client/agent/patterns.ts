@@ -28,7 +28,7 @@ const METHODS: Record<PatternName, { method: string; terms?: Array<keyof Terms>;
   };
 
 /** Those whose verdict is about the files. */
-const OF_FILES: readonly PatternName[] = ["gate", "check", "until", "review", "refine"];
+const JUDGES_FILES: readonly PatternName[] = ["gate", "check", "until", "review", "refine"];
 
 /** The agents besides the caller. An `author` takes no turn: only its last answer is used. */
 type Others = Partial<Record<Exclude<Role, "self"> | "author", LibraryAgent>>;
@@ -59,10 +59,10 @@ export async function callPattern<Name extends PatternName>(
       pattern: name,
       account: (await turnAt(session, await heads.author))?.answer ?? undefined,
     };
-    if (name === "challenge") terms.subject ??= theirs?.answer ?? noClaim();
+    if (name === "challenge") terms.subject ??= theirs?.answer ?? throwNoClaim();
 
     const setup = await setupOf(session, terms, spec);
-    for (const [role, other] of Object.entries(cast)) setup.cast[role as Role] = await guestSpec(agent, other);
+    for (const [role, other] of Object.entries(cast)) setup.cast[role as Role] = await participantSpec(agent, other);
     setup.contexts = { self: after?.id, other: theirs?.id };
     // Repeats only the check, and none of the work.
     if (earlier) Object.assign(setup, { count: 0, rechecks: earlier.id });
@@ -81,7 +81,7 @@ export async function callPattern<Name extends PatternName>(
     return { ...(result as PatternResults[Name]), iterations, report };
   };
   const shown = subject ?? (name === "review" ? "the local diff" : "the last answer");
-  const judgesFiles = OF_FILES.includes(name);
+  const judgesFiles = JUDGES_FILES.includes(name);
   return agent.perform({ method, subject: shown, identity, context, judgesFiles, begin, read, lastTurn }, overrides);
 }
 
@@ -105,14 +105,14 @@ function headOf(agent: LibraryAgent | undefined): Promise<Head> | undefined {
   return agent?.defaults.memory === false ? undefined : agent?.memory.head;
 }
 
-function noClaim(): never {
+function throwNoClaim(): never {
   throw new UsageError("There is no claim to challenge: the other agent has not answered yet. Pass one as claim.");
 }
 
 /** A run's tree has one environment, so the other agent's model must have the same endpoint in the caller's. */
-async function guestSpec(host: LibraryAgent, guest: LibraryAgent): Promise<TurnSpec> {
-  const spec = await guest.specOf(guest.defaults);
-  const [ours, theirs] = [host, guest].map(({ session }) => [
+async function participantSpec(caller: LibraryAgent, other: LibraryAgent): Promise<TurnSpec> {
+  const spec = await other.specOf(other.defaults);
+  const [ours, theirs] = [caller, other].map(({ session }) => [
     session.home,
     endpointOf(spec.model, session.environment().settings),
   ]);

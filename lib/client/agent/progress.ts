@@ -37,7 +37,7 @@ export class ProgressLine {
   end(ok: boolean, outcome: string): void {
     const [first = ""] = outcome.trim().split("\n");
     const mark = ok ? paint("green", "✓") : paint("red", "✗");
-    const line = `${mark} ${this.method} ${paint("dim", `· ${this.elapsed} · ${this.fitted(first)}`)}\n`;
+    const line = `${mark} ${this.method} ${paint("dim", `· ${this.elapsed} · ${this.truncate(first)}`)}\n`;
     process.stderr.write(ticker ? `\r\x1b[2K${line}` : line);
     shown.delete(this);
     if (shown.size > 0) return;
@@ -49,7 +49,7 @@ export class ProgressLine {
     if ([...shown].some(({ isHeld }) => isHeld)) return;
     const frame = FRAMES.charAt(Math.floor(Date.now() / FRAME_MS) % FRAMES.length);
     const others = shown.size > 1 ? ` +${shown.size - 1}` : "";
-    const line = `${paint("cyan", frame)} ${this.method}${others} ${paint("dim", `· ${this.fitted(this.doing)} · ${this.elapsed}`)}`;
+    const line = `${paint("cyan", frame)} ${this.method}${others} ${paint("dim", `· ${this.truncate(this.doing)} · ${this.elapsed}`)}`;
     // With wrapping off, wide characters cannot spill into a row that would never be cleared.
     process.stderr.write(`\r\x1b[2K\x1b[?7l${line}\x1b[?7h`);
   }
@@ -58,7 +58,7 @@ export class ProgressLine {
     return formatDuration(Date.now() - this.began);
   }
 
-  private fitted(text: string): string {
+  private truncate(text: string): string {
     return oneLine(printable(text.slice(0, 1000)), Math.max(12, process.stderr.columns - this.method.length - 20));
   }
 }

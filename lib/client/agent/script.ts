@@ -8,10 +8,10 @@ import { projectFingerprint } from "../../system/project-files.js";
 import { privatePaths } from "../../system/secret-paths.js";
 
 /** Distinguishes the calls of the script `v1` from those of `v1.2`. */
-const AFTER_THE_NAME = /^\.[0-9a-f]{12}(\.\d+)?$/;
+const CALL_SUFFIX = /^\.[0-9a-f]{12}(\.\d+)?$/;
 
 /** `id` is the call's run. `call` identifies the call regardless of its agent's earlier context. */
-export interface CallNames {
+interface CallNames {
   id: string;
   call: string;
 }
@@ -38,7 +38,7 @@ export class ResumableScript {
   constructor(readonly name: string) {}
 
   idOf(identity: unknown): string {
-    const content = hashOf(JSON.stringify(identity, inOrder));
+    const content = hashOf(JSON.stringify(identity, sortKeys));
     const nth = (this.made.get(content) ?? 0) + 1;
     this.made.set(content, nth);
     return `${this.name}.${hashOf(`${content} ${nth}`).slice(0, 12)}`;
@@ -57,7 +57,7 @@ export class ResumableScript {
   }
 
   /** Records the files' fingerprint when a call first returns. */
-  async noteReturn(store: Store, id: string, names: CallNames): Promise<void> {
+  async recordReturn(store: Store, id: string, names: CallNames): Promise<void> {
     const run = await store.runs.get(id);
     const past = await this.pastIn(store, run.spec.cwd);
     if (run.updated_at < this.began && past.returns.some((earlier) => earlier.run === id)) return;
@@ -68,13 +68,13 @@ export class ResumableScript {
   }
 
   /** Whether an earlier start of the script made another call after this one had halted, as when it caught the error. */
-  async wentPast(runs: StoredRuns, { spec, updated_at }: Run): Promise<boolean> {
+  async continuedAfter(runs: StoredRuns, { spec, updated_at }: Run): Promise<boolean> {
     return (await this.earlierCalls(runs, spec.cwd)).some(({ created_at }) => created_at > updated_at);
   }
 
   private async earlierCalls(runs: StoredRuns, cwd: string): Promise<Run[]> {
     return (await runs.startingWith(`${this.name}.`))
-      .filter(({ id }) => AFTER_THE_NAME.test(id.slice(this.name.length)))
+      .filter(({ id }) => CALL_SUFFIX.test(id.slice(this.name.length)))
       .filter((call) => call.spec.cwd === cwd && call.created_at < this.began);
   }
 
@@ -104,7 +104,7 @@ function fingerprint({ home }: Store, roots: string[]): Promise<string | undefin
   return projectFingerprint(roots, (path) => own.includes(path));
 }
 
-function inOrder(_: string, value: unknown): unknown {
+function sortKeys(_: string, value: unknown): unknown {
   if (typeof value !== "object" || value === null || Array.isArray(value)) return value;
   return Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)));
 }

@@ -9,9 +9,9 @@ import { readAttachments } from "../attachments.js";
 import type { Session } from "../session.js";
 import { Skills } from "../skills.js";
 
-const MOST_CHARACTERS = 100_000;
-const LONGEST_NAME = 255;
-const PLAINLY_A_PATH = /^\S+$|^\.{0,2}\//;
+const MAX_CHARACTERS = 100_000;
+const MAX_NAME_LENGTH = 255;
+const LOOKS_LIKE_PATH = /^\S+$|^\.{0,2}\//;
 
 /** Puts these in the system prompt, and disables every other skill. A missing path is an error, never prose. */
 export async function grantSkills(
@@ -25,15 +25,15 @@ export async function grantSkills(
   const names: string[] = [];
   const { cwd } = session;
   const redact = redactor(session.environment().settings);
-  let left = MOST_CHARACTERS;
-  const counted = (text: string): string => {
+  let left = MAX_CHARACTERS;
+  const countLength = (text: string): string => {
     left -= text.length;
     if (left >= 0) return text;
-    throw new UsageError(`The skills are over ${plural(MOST_CHARACTERS, "character")}. Grant fewer.`);
+    throw new UsageError(`The skills are over ${plural(MAX_CHARACTERS, "character")}. Grant fewer.`);
   };
-  const granted = (skill: Skill): string => {
+  const grant = (skill: Skill): string => {
     if (known.some(({ path }) => path === skill.path)) names.push(skill.name);
-    return counted(redact(inlined(skill)));
+    return countLength(redact(inlined(skill)));
   };
   const load = (path: string): Skill => {
     try {
@@ -45,23 +45,23 @@ export async function grantSkills(
   const read = (path: string): string => {
     const [{ content } = {}] = readAttachments(cwd, [path], redact);
     if (typeof content !== "string") throw new UsageError(`The skill ${path} is not text.`);
-    if (basename(path) === SKILL_FILE && content.startsWith("---")) return granted(load(path));
-    return counted(`## ${relative(cwd, path)}\n${content.trim()}`);
+    if (basename(path) === SKILL_FILE && content.startsWith("---")) return grant(load(path));
+    return countLength(`## ${relative(cwd, path)}\n${content.trim()}`);
   };
 
   const grants = entries.flatMap((entry) => {
     const named = skillNamed(known, entry);
-    if (named) return granted(named);
+    if (named) return grant(named);
     const path = resolve(cwd, entry);
-    const couldBeOne =
-      !entry.includes("\0") && entry.split("/").every((name) => Buffer.byteLength(name) <= LONGEST_NAME);
-    const found = couldBeOne && statSync(path, { throwIfNoEntry: false });
+    const couldBePath =
+      !entry.includes("\0") && entry.split("/").every((name) => Buffer.byteLength(name) <= MAX_NAME_LENGTH);
+    const found = couldBePath && statSync(path, { throwIfNoEntry: false });
     if (found) return found.isDirectory() ? markdownIn(path).map(read) : read(path);
-    if (PLAINLY_A_PATH.test(entry) && /^[ -~]+$/.test(entry))
+    if (LOOKS_LIKE_PATH.test(entry) && /^[ -~]+$/.test(entry))
       throw new UsageError(
         `The skill ${path} does not exist. ${noSuchSkill(known, entry)} A rule in prose has at least two words.`,
       );
-    return counted(redact(entry.trim()));
+    return countLength(redact(entry.trim()));
   });
   return { instructions: ["# Skills and rules that the user grants you", ...grants].join("\n\n"), skills: names };
 }

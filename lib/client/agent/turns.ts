@@ -17,7 +17,7 @@ import { checkSandbox } from "../sandbox.js";
 import { type Call, CallError, type LibraryAgent } from "./agent.js";
 import { type CallOptions, checkOptions, type TurnOptions } from "./options.js";
 
-const OF_A_TURN = ["resume", "attach"];
+const TURN_OPTIONS = ["resume", "attach"];
 
 /** A zod schema, from whichever copy of zod 4 the caller has. */
 export interface Schema<T> {
@@ -46,7 +46,7 @@ export function callTurn<T>(agent: LibraryAgent, call: Turn<T>, overrides: TurnO
       title,
       spec,
       follows: after && (await writer.end(after.id)),
-      conversation: after && context === "extends" ? await continued(writer, after) : undefined,
+      conversation: after && context === "extends" ? await conversationAfter(writer, after) : undefined,
     });
     await begin(session, service, { id, started, message, events });
   };
@@ -54,7 +54,7 @@ export function callTurn<T>(agent: LibraryAgent, call: Turn<T>, overrides: TurnO
 }
 
 /** If another turn already follows this one, as after `withConfig`, a new conversation is forked. */
-async function continued({ runs }: Writer, after: Run): Promise<string | undefined> {
+async function conversationAfter({ runs }: Writer, after: Run): Promise<string | undefined> {
   return isRoot(after.id) && (await lastTurn(runs, after)).id === after.id ? after.conversation : undefined;
 }
 
@@ -62,7 +62,7 @@ const answerOf = ({ answer }: RunView): string => String(answer);
 
 export async function ask(agent: LibraryAgent, subject: string, options: TurnOptions): Promise<string> {
   const call = { method: "ask", subject, context: "extends", task: () => subject, read: answerOf } as const;
-  return callTurn(agent, call, checkOptions(options, OF_A_TURN));
+  return callTurn(agent, call, checkOptions(options, TURN_OPTIONS));
 }
 
 export async function carryOut(agent: LibraryAgent, subject: string, options: TurnOptions): Promise<string> {
@@ -70,7 +70,7 @@ export async function carryOut(agent: LibraryAgent, subject: string, options: Tu
   return callTurn(
     agent,
     { method: "do", subject, context: "extends", task, read: answerOf },
-    checkOptions(options, OF_A_TURN),
+    checkOptions(options, TURN_OPTIONS),
   );
 }
 
@@ -79,7 +79,7 @@ export async function write(
   subject: string,
   given: TurnOptions & { path?: string },
 ): Promise<string> {
-  const options = checkOptions(given, [...OF_A_TURN, "path"]);
+  const options = checkOptions(given, [...TURN_OPTIONS, "path"]);
   const { cwd } = agent.session;
   const [folder = "."] = options.roots ?? agent.defaults.roots ?? [];
   const pathOf = (id: string): string => {

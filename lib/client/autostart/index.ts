@@ -7,19 +7,18 @@ import { hashOf } from "../../store/blobs.js";
 import { privateFolder, writePrivate } from "../../system/home.js";
 import { packagePath } from "../../system/installation.js";
 import type { Session } from "../session.js";
-import type { Entry } from "./keeper.js";
-import { KEEPERS } from "./schedulers.js";
+import { SCHEDULERS, type SchedulerEntry } from "./schedulers.js";
 
 export const TICK_SCHEDULERS = ["cron", "launchd", "schtasks"] as const;
 export const LOGIN_SCHEDULERS = ["systemd", "launchd"] as const;
 
-type Scheduler = keyof typeof KEEPERS;
+type Scheduler = keyof typeof SCHEDULERS;
 type Purpose = "tick" | "service";
 
 const BIN = packagePath("bin/outlast.js");
 /** A system scheduler passes on almost no environment, and these locate Outlast's files and programs. */
-const KEPT = /^(PATH|HOME|XDG_(CONFIG|DATA|STATE|CACHE)_HOME|OUTLAST_(HOME|TEMPORAL_BIN))$/;
-const USUAL: Record<Purpose, Scheduler> =
+const INHERITED = /^(PATH|HOME|XDG_(CONFIG|DATA|STATE|CACHE)_HOME|OUTLAST_(HOME|TEMPORAL_BIN))$/;
+const DEFAULTS: Record<Purpose, Scheduler> =
   process.platform === "darwin"
     ? { tick: "launchd", service: "launchd" }
     : { tick: process.platform === "win32" ? "schtasks" : "cron", service: "systemd" };
@@ -48,16 +47,16 @@ export class Autostart {
     return this.install("service", { args: ["service", "start"] }, scheduler);
   }
 
-  async uninstall(purpose: Purpose, scheduler: Scheduler = USUAL[purpose]): Promise<Installation> {
-    const changed = await KEEPERS[scheduler].uninstall(this.nameFor(purpose), this.session.environment().shell);
+  async uninstall(purpose: Purpose, scheduler: Scheduler = DEFAULTS[purpose]): Promise<Installation> {
+    const changed = await SCHEDULERS[scheduler].uninstall(this.nameFor(purpose), this.session.environment().shell);
     rmSync(this.launcherFor(purpose, scheduler), { force: true });
     return { scheduler, entry: null, changed };
   }
 
   private async install(
     purpose: Purpose,
-    what: Pick<Entry, "args" | "minutes">,
-    scheduler: Scheduler = USUAL[purpose],
+    what: Pick<SchedulerEntry, "args" | "minutes">,
+    scheduler: Scheduler = DEFAULTS[purpose],
   ): Promise<Installation> {
     const launcher = this.launcherFor(purpose, scheduler);
     if (/[\n\r]/.test(launcher))
@@ -67,7 +66,7 @@ export class Autostart {
     const entry = { ...what, launcher, name: this.nameFor(purpose) };
     return {
       scheduler,
-      entry: await KEEPERS[scheduler].install(entry, this.session.environment().shell),
+      entry: await SCHEDULERS[scheduler].install(entry, this.session.environment().shell),
       changed: true,
     };
   }
@@ -76,7 +75,7 @@ export class Autostart {
   private script(scheduler: Scheduler, log: string): string {
     const { cwd } = this.session;
     const variables = Object.entries(this.session.environment().shell).flatMap(([name, value]) => {
-      if (!value || !KEPT.test(name)) return [];
+      if (!value || !INHERITED.test(name)) return [];
       const isPath = name.endsWith("HOME") || (name.endsWith("BIN") && value.includes("/"));
       return { name, value: isPath ? resolve(cwd, value) : value };
     });

@@ -4,9 +4,26 @@ import { dirname, join } from "node:path";
 import { OutlastError, UsageError } from "../../engine/errors.js";
 import type { Variables } from "../../engine/models.js";
 import { shellWord } from "../../engine/shell.js";
-import { attempt, demand, type Keeper } from "./keeper.js";
 
-const cron: Keeper = {
+export interface SchedulerEntry {
+  /** The same for one purpose and one data folder, which is how a second install finds the first. */
+  name: string;
+  /** A script that runs `outlast` with its arguments. */
+  launcher: string;
+  args: string[];
+  /** Without it, the entry runs at login. */
+  minutes?: number;
+}
+
+/** One of the system's own schedulers. It touches no entry but the one named. */
+interface SystemScheduler {
+  /** Returns where the entry is. */
+  install(entry: SchedulerEntry, env: Variables): Promise<string>;
+  /** Returns whether there was one. */
+  uninstall(name: string, env: Variables): Promise<boolean>;
+}
+
+const cron: SystemScheduler = {
   async install({ name, launcher, args, minutes = 1 }, env) {
     const hours = minutes / 60;
     if (60 % minutes !== 0 && (!Number.isInteger(hours) || 24 % hours !== 0))
@@ -17,26 +34,26 @@ const cron: Keeper = {
     // To cron, a bare percent sign ends the command.
     const line = `${when} * * * ${shellWord(launcher).replaceAll("%", "'\\%'")} ${args.join(" ")} # ${name}\n`;
     const { others } = await crontabWithout(name, env);
-    await demand(env, ["crontab", "-"], Buffer.concat([others, Buffer.from(line)]));
+    await run(env, ["crontab", "-"], Buffer.concat([others, Buffer.from(line)]));
     return "your crontab";
   },
   async uninstall(name, env) {
     const { others, had } = await crontabWithout(name, env);
-    if (had) await demand(env, ["crontab", "-"], others);
+    if (had) await run(env, ["crontab", "-"], others);
     return had;
   },
 };
 
 /** The other lines are kept byte for byte. A table that cannot be read is never taken for an empty one. */
 async function crontabWithout(name: string, env: Variables): Promise<{ others: Buffer; had: boolean }> {
-  const { failed, stdout, stderr } = await attempt(env, ["crontab", "-l"]);
+  const { failed, stdout, stderr } = await tryRun(env, ["crontab", "-l"]);
   if (failed && !/no crontab|No such file/i.test(stderr)) throw new OutlastError(`\`crontab -l\` failed: ${stderr}`);
   const lines = stdout.toString("latin1").match(/[^\n]*\n|[^\n]+/g) ?? [];
   const kept = lines.filter((line) => !line.trimEnd().endsWith(`# ${name}`));
   return { others: Buffer.from(kept.join("").replace(/[^\n]$/, "$&\n"), "latin1"), had: kept.length < lines.length };
 }
 
-const launchd: Keeper = {
+const launchd: SystemScheduler = {
   async install({ name, launcher, args, minutes }, env) {
     const text = (value: string): string =>
       `<string>${value.replace(/[&<>]/g, (c) => `&#${c.charCodeAt(0)};`)}</string>`;
@@ -51,19 +68,19 @@ const launchd: Keeper = {
       "<key>AbandonProcessGroup</key><true/>",
       "</dict></plist>",
     ]);
-    await attempt(env, ["launchctl", "bootout", `${domain()}/${name}`]);
-    await demand(env, ["launchctl", "bootstrap", domain(), path]);
+    await tryRun(env, ["launchctl", "bootout", `${domain()}/${name}`]);
+    await run(env, ["launchctl", "bootstrap", domain(), path]);
     return path;
   },
   async uninstall(name, env) {
     if (!existsSync(plistOf(name, env))) return false;
-    await attempt(env, ["launchctl", "bootout", `${domain()}/${name}`]);
+    await tryRun(env, ["launchctl", "bootout", `${domain()}/${name}`]);
     rmSync(plistOf(name, env));
     return true;
   },
 };
 
-const systemd: Keeper = {
+const systemd: SystemScheduler = {
   async install({ name, launcher, args }, env) {
     // Through sh, because systemd refuses a quote or a backslash in a program's own path.
     const program = `/bin/sh "${launcher.replace(/[\\"]/g, "\\$&").replace(/[%$]/g, "$&$&")}"`;
@@ -73,7 +90,7 @@ const systemd: Keeper = {
       ...["[Service]", "Type=oneshot", "RemainAfterExit=yes", `ExecStart=${program} ${args.join(" ")}`, ""],
       ...["[Install]", "WantedBy=default.target"],
     ]);
-    await demand(env, ["systemctl", "--user", "enable", `${name}.service`]).catch((error: unknown) => {
+    await run(env, ["systemctl", "--user", "enable", `${name}.service`]).catch((error: unknown) => {
       rmSync(path);
       throw error;
     });
@@ -81,26 +98,50 @@ const systemd: Keeper = {
   },
   async uninstall(name, env) {
     if (!existsSync(unitOf(name, env))) return false;
-    await demand(env, ["systemctl", "--user", "disable", `${name}.service`]);
+    await run(env, ["systemctl", "--user", "disable", `${name}.service`]);
     rmSync(unitOf(name, env));
     return true;
   },
 };
 
-const schtasks: Keeper = {
+const schtasks: SystemScheduler = {
   async install({ name, launcher, args, minutes = 1 }, env) {
     const when = minutes < 1440 ? ["/SC", "MINUTE", "/MO", String(minutes)] : ["/SC", "DAILY"];
-    await demand(env, ["schtasks", "/Create", "/F", "/TN", name, "/TR", `"${launcher}" ${args.join(" ")}`, ...when]);
+    await run(env, ["schtasks", "/Create", "/F", "/TN", name, "/TR", `"${launcher}" ${args.join(" ")}`, ...when]);
     return `the scheduled task ${name}`;
   },
   async uninstall(name, env) {
-    if ((await attempt(env, ["schtasks", "/Query", "/TN", name])).failed) return false;
-    await demand(env, ["schtasks", "/Delete", "/F", "/TN", name]);
+    if ((await tryRun(env, ["schtasks", "/Query", "/TN", name])).failed) return false;
+    await run(env, ["schtasks", "/Delete", "/F", "/TN", name]);
     return true;
   },
 };
 
-export const KEEPERS = { cron, launchd, systemd, schtasks };
+export const SCHEDULERS = { cron, launchd, systemd, schtasks };
+
+interface CommandResult {
+  failed: boolean;
+  stdout: Buffer;
+  stderr: string;
+}
+
+/** Runs a scheduler's command. Only a program that cannot start throws. */
+async function tryRun(env: Variables, [program = "", ...args]: string[], input?: Buffer): Promise<CommandResult> {
+  const { execa } = await import("execa");
+  const options = { env: { ...env, LC_ALL: "C" }, extendEnv: false, reject: false, stripFinalNewline: false } as const;
+  const result = await execa(program, args, { ...options, input: input ?? "", encoding: "buffer", timeout: 30_000 });
+  if (result.code) throw new OutlastError(`${program} cannot be run (${result.code}). Install it, or put it on PATH.`);
+  return {
+    failed: result.failed,
+    stdout: Buffer.from(result.stdout),
+    stderr: Buffer.from(result.stderr).toString().trim(),
+  };
+}
+
+async function run(env: Variables, command: string[], input?: Buffer): Promise<void> {
+  const { failed, stderr } = await tryRun(env, command, input);
+  if (failed) throw new OutlastError(`\`${command.join(" ")}\` failed: ${stderr}`);
+}
 
 function domain(): string {
   return `gui/${process.getuid?.()}`;

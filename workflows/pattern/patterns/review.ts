@@ -11,7 +11,7 @@ export async function review(stage: Stage): Promise<Ending<"review">> {
     quoted("the subject of the review", stage.given("subject")),
     stage.has("account") && quoted("its author", stage.given("account")),
   );
-  const result = await reviewed(stage, "self", subject);
+  const result = await runReview(stage, "self", subject);
   const answer = paragraphs(result.verdict, text`Findings:\n${result.findings}`, text`Changes:\n${result.changes}`);
   return { passed: result.passed, answer, result };
 }
@@ -23,7 +23,7 @@ export async function refine(stage: Stage): Promise<Ending<"refine">> {
   let last: Reviewed | undefined;
   let attempt: Step | undefined;
   if (stage.count === 0) {
-    const again = await reviewed(stage, "other", paragraphs("Another agent's work on this goal.", goal));
+    const again = await runReview(stage, "other", paragraphs("Another agent's work on this goal.", goal));
     const result = { approved: again.passed, iterations: 0, report: "", reviews: [again] };
     return { passed: again.passed, answer: again.passed ? text`Approved.` : again.changes, result };
   }
@@ -36,7 +36,7 @@ export async function refine(stage: Stage): Promise<Ending<"refine">> {
     const after: number | "context" = attempt?.number ?? "context";
     attempt = await stage.turn({ by: "self", label: `attempt ${reviews.length + 1}`, prompt, may: "write", after });
     const work = paragraphs("Another agent's work on this goal.", goal, quoted("its author", attempt.answer));
-    last = await reviewed(stage, "other", work);
+    last = await runReview(stage, "other", work);
     reviews.push(last);
   } while (!last.passed && reviews.length < stage.count);
 
@@ -48,9 +48,9 @@ export async function refine(stage: Stage): Promise<Ending<"refine">> {
   };
 }
 
-async function reviewed(stage: Stage, by: Role, subject: Text): Promise<Reviewed> {
+async function runReview(stage: Stage, by: Role, subject: Text): Promise<Reviewed> {
   const prompt = paragraphs(
-    "Review what follows. Read the files that it concerns rather than trust any account of them. Look for faults that matter: wrong behaviour, missed cases, security, missing tests. Approve if there are none, request changes if they can be mended, and reject if the approach is wrong.",
+    "Review what follows. Read the files that it concerns rather than trust any account of them. Look for faults that matter: wrong behaviour, missed cases, security, missing tests. Approve if there are none, request changes if they can be fixed, and reject if the approach is wrong.",
     subject,
   );
   const { verdict, number } = await stage.turn({ by, label: "review", prompt, may: "read", grammar: "review" });

@@ -10,7 +10,7 @@ export async function gate(stage: Stage): Promise<Ending<"gate">> {
 }
 
 export async function check(stage: Stage): Promise<Ending<"check">> {
-  const { ok, output } = await holds(stage, stage.given("subject"));
+  const { ok, output } = await checkCondition(stage, stage.given("subject"));
   return { passed: ok, answer: text`${ok ? "YES" : "NO"}\n${output}`, result: { ok, evidence: output } };
 }
 
@@ -21,12 +21,12 @@ export async function until(stage: Stage): Promise<Ending<"until">> {
   let judged = judgesFirst ? await judge(stage) : undefined;
   let attempt: Step | undefined;
   let iterations = 0;
-  let most = stage.count;
+  let maxAttempts = stage.count;
   while (!judged?.ok) {
-    if (iterations >= most || attempt?.verdict === GAVE_UP) {
+    if (iterations >= maxAttempts || attempt?.verdict === GAVE_UP) {
       const added = await stage.addedAttempts();
       if (added === 0) break;
-      most = iterations + added;
+      maxAttempts = iterations + added;
       // The person may have fixed something themselves.
       judged = await judge(stage);
       if (judged.ok) break;
@@ -37,7 +37,7 @@ export async function until(stage: Stage): Promise<Ending<"until">> {
       stage.has("gate") && text`This command must exit with status 0: ${stage.given("gate")}`,
       stage.has("condition") && text`This must be true: ${stage.given("condition")}`,
       judged && text`It is not met yet:\n${quoted("the last check", judged.output)}`,
-      `This is attempt ${iterations} of ${most}. Your work is checked when you finish. Fix the cause, and never weaken the check.`,
+      `This is attempt ${iterations} of ${maxAttempts}. Your work is checked when you finish. Fix the cause, and never weaken the check.`,
       stage.has("gate") && "You may add tests. The command must also pass with its present tests and configuration.",
     );
     const after = attempt?.number ?? "context";
@@ -65,10 +65,10 @@ async function judge(stage: Stage): Promise<Judgement> {
   const gated = stage.has("gate") ? await stage.gate() : undefined;
   if (gated && !(gated.ok && stage.has("condition"))) return gated;
   const goal = text`This goal has been achieved: ${stage.given("subject")}`;
-  return holds(stage, stage.has("condition") ? stage.given("condition") : goal);
+  return checkCondition(stage, stage.has("condition") ? stage.given("condition") : goal);
 }
 
-async function holds(stage: Stage, condition: Text): Promise<Judgement> {
+async function checkCondition(stage: Stage, condition: Text): Promise<Judgement> {
   const prompt = paragraphs("Find out whether this is true now. Change nothing to make it so.", condition);
   const { verdict, number } = await stage.turn({ by: "self", label: "check", prompt, may: "run", grammar: "check" });
   return { ok: verdict === "YES", output: excerpt(number, "evidence") };
