@@ -24,6 +24,16 @@ test("every link in the manual leads somewhere, and the README leads to every pa
   expect(PAGES.slice(1).filter((page) => !prose("README.md").includes(`(${page})`))).toEqual([]);
 });
 
+test("every source file and folder that the manual names exists", () => {
+  const named = PAGES.flatMap((page) => [
+    ...readFileSync(page, "utf8").matchAll(
+      /(?<=[` ])(?:lib|workflows|activities|worker|cli|scripts|test\/\w+)\/[\w./-]*[\w/]/g,
+    ),
+  ]).map(([path]) => path);
+  expect(named).toContain("lib/kinds/index.ts");
+  expect(named.filter((path) => !path.includes("/echo/") && !existsSync(path))).toEqual([]);
+});
+
 test("the command reference says what the commands do", async () => {
   expect(await execa(process.execPath, ["scripts/reference.js", "--check"], { reject: false })).toMatchObject({
     stderr: "",
