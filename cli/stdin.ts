@@ -1,5 +1,5 @@
 import { Args, type Interfaces } from "@oclif/core";
-import { LONGEST_TASK } from "../lib/engine/spec.js";
+import { MAX_TASK_LENGTH } from "../lib/engine/spec.js";
 
 export function textArg(description: string): Interfaces.Arg<string> {
   return Args.string({ description: `${description}, or - to read it from stdin.`, required: true, ignoreStdin: true });
@@ -11,7 +11,7 @@ export async function textOrStdin(argument: string): Promise<string> {
   let text = "";
   for await (const chunk of process.stdin.setEncoding("utf8")) {
     text += chunk;
-    if (text.length > LONGEST_TASK) return text;
+    if (text.length > MAX_TASK_LENGTH) return text;
   }
   return text.trim();
 }

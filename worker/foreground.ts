@@ -4,7 +4,7 @@ import { Service } from "../lib/client/service.js";
 import type { Session } from "../lib/client/session.js";
 import { OutlastError, UsageError } from "../lib/engine/errors.js";
 import { isRoot } from "../lib/engine/ids.js";
-import { LONGEST_TIMER_MS } from "../lib/engine/limits.js";
+import { MAX_TIMER_MS } from "../lib/engine/limits.js";
 import { tryLock } from "../lib/system/lock.js";
 import { ServiceFiles, thisBuild } from "../lib/system/service-record.js";
 import { onEnd } from "./endings.js";
@@ -58,7 +58,7 @@ export async function workInForeground(
   };
   signal.addEventListener("abort", () => {
     log("Draining.");
-    setTimeout(giveUp, Math.min(drainMs + SHUTDOWN_MS, LONGEST_TIMER_MS)).unref();
+    setTimeout(giveUp, Math.min(drainMs + SHUTDOWN_MS, MAX_TIMER_MS)).unref();
   });
   try {
     const embedded = settings.TEMPORAL_ADDRESS ? undefined : Promise.resolve(address);

@@ -12,10 +12,10 @@ import {
 } from "@temporalio/workflow";
 import {
   type ChildRef,
+  type NextStep,
   type Progress,
   type RunActivities,
   type RunRef,
-  type Verdict,
   WAKE_SIGNAL,
   type Wake,
 } from "../lib/engine/contract.js";
@@ -39,7 +39,7 @@ export interface RunContext {
 
 /** Thrown to return to `drive` from any depth of a strategy or a pattern. */
 class Unwinding {
-  constructor(readonly verdict: Verdict) {}
+  constructor(readonly nextStep: NextStep) {}
 }
 
 export function isUnwinding(error: unknown): boolean {
@@ -52,7 +52,7 @@ export function isUnwinding(error: unknown): boolean {
  */
 export async function drive(
   input: RunRef | null,
-  advance: (self: RunContext) => Promise<Verdict | null>,
+  advance: (self: RunContext) => Promise<NextStep | null>,
 ): Promise<void> {
   const run = workflowInfo().workflowId;
   if (input?.run !== run)
@@ -75,23 +75,23 @@ export async function drive(
       const seen = wakes;
       const progress = await ask().then(startChildren);
       if (progress?.next === "done") return progress.value;
-      if (progress?.next === "rest") throw new Unwinding(progress);
+      if (progress?.next === "halted") throw new Unwinding(progress);
       if (progress?.next === "wait") await sleep(seen, progress.for_ms);
     }
-    throw new Unwinding({ next: "think" });
+    throw new Unwinding({ next: "continue" });
   }
 
   try {
     while (!isHistoryLong()) {
       const seen = wakes;
       work = new CancellationScope();
-      const verdict = await work.run(() => advance({ run, until })).catch(verdictOfError);
-      if (verdict?.next !== "wait" && verdict?.next !== "rest") continue;
+      const nextStep = await work.run(() => advance({ run, until })).catch(afterError);
+      if (nextStep?.next !== "wait" && nextStep?.next !== "halted") continue;
 
       const settling = wakes;
-      const settled: Verdict | null = await settle({ run });
-      if (settled?.next === "rest" && wakes === settling) return;
-      if (verdict.next === "wait") await sleep(seen, verdict.for_ms);
+      const settled: NextStep | null = await settle({ run });
+      if (settled?.next === "halted" && wakes === settling) return;
+      if (nextStep.next === "wait") await sleep(seen, nextStep.for_ms);
     }
   } catch (error) {
     if (isCancellation(error)) {
@@ -106,8 +106,8 @@ function isHistoryLong(): boolean {
   return workflowInfo().continueAsNewSuggested || workflowInfo().historyLength >= MAX_HISTORY_LENGTH;
 }
 
-/** Starts the children that a verdict names. They outlive this workflow, and report through the store. */
-export async function startChildren<V extends Pick<Verdict, "start"> | null>(verdict: V): Promise<V> {
+/** Starts the children that `nextStep` names. They outlive this workflow, and report through the store. */
+export async function startChildren<V extends Pick<NextStep, "start"> | null>(nextStep: V): Promise<V> {
   const start = ({ kind, ...child }: ChildRef): Promise<unknown> =>
     startChild(kind, {
       workflowId: child.run,
@@ -115,15 +115,15 @@ export async function startChildren<V extends Pick<Verdict, "start"> | null>(ver
       parentClosePolicy: ParentClosePolicy.ABANDON,
       workflowTaskTimeout: taskTimeoutOf({ run: child.run, kind }),
     });
-  const children = verdict?.start;
+  const children = nextStep?.start;
   // A child that fails to start here has been started by a wake, or will be when the worker reconciles.
   if (children) await CancellationScope.nonCancellable(() => Promise.allSettled(children.map(start)));
-  return verdict;
+  return nextStep;
 }
 
 /** An interrupt cancels only the current work. A cancellation of the whole workflow is rethrown. */
-function verdictOfError(error: unknown): Verdict {
-  if (error instanceof Unwinding) return error.verdict;
+function afterError(error: unknown): NextStep {
+  if (error instanceof Unwinding) return error.nextStep;
   if (!isCancellation(error) || CancellationScope.current().consideredCancelled) throw error;
-  return { next: "rest" };
+  return { next: "halted" };
 }

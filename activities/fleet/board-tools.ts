@@ -1,28 +1,28 @@
 import { z } from "zod";
 import { ToolError } from "../../lib/engine/errors.js";
 import { ancestorsOf } from "../../lib/engine/ids.js";
-import { CAPS, cleaned, peerData } from "../../lib/engine/peer-data.js";
-import { type Entry, ofKind } from "../../lib/kinds/fleet/board.js";
+import { CAPS, cleanLine, peerData } from "../../lib/engine/peer-data.js";
+import { type BoardEntry, entriesOf } from "../../lib/kinds/fleet/board.js";
 import type { Post, Seat } from "../../lib/kinds/fleet/model.js";
 import { boardOf } from "../../lib/kinds/fleet/queries/state.js";
 import { defineTool, type ToolContext, type ToolResult } from "../tools/tool.js";
-import { boardFor, newest, seen } from "./news.js";
+import { boardFor, newestLines, seenEvent } from "./board-updates.js";
 
 const ROOM_FOR_FRAME = 400;
 
 /** Text that another agent will read. A model may well send a number for it. */
 export function peerText(cap: number): z.ZodType<string> {
-  const text = z.string().overwrite((written) => cleaned(written, cap));
+  const text = z.string().overwrite((written) => cleanLine(written, cap));
   return z.preprocess((given) => (typeof given === "number" ? String(given) : given), text);
 }
 
 /** Refused rather than cut, since two answers that differ only at the end would become one. */
-function whole(cap: number): z.ZodType<string> {
+function uncutText(cap: number): z.ZodType<string> {
   return peerText(Infinity).refine((text) => text.length <= cap, `Must be at most ${cap} characters. Shorten it`);
 }
 
-export const peerValue = whole(CAPS.value).refine((text) => text !== "", "Must not be empty");
-export const unit = whole(CAPS.unit).optional();
+export const peerValue = uncutText(CAPS.value).refine((text) => text !== "", "Must not be empty");
+export const unit = uncutText(CAPS.unit).optional();
 export const confidence = z.number().min(0).max(1);
 
 export const seated = { effect: "note", offered: (): boolean => false } as const;
@@ -39,33 +39,33 @@ export function postKey(context: ToolContext): string {
 }
 
 /** Posts once, however often the call is attempted. */
-export async function post(context: ToolContext, content: Post): Promise<Entry> {
+export async function post(context: ToolContext, content: Post): Promise<BoardEntry> {
   const { store } = context;
   const { fleet, agent, round } = seatOf(context);
   const key = postKey(context);
   const { run } = await store.journal.append(fleet, { type: "posted", key, agent, round, post: content });
-  return (await boardOf(store, run)).entryOf(key) as Entry;
+  return (await boardOf(store, run)).entryOf(key) as BoardEntry;
 }
 
 export async function shownBoard(context: ToolContext): Promise<ToolResult> {
   const seat = seatOf(context);
   const { entries, version } = await boardFor(context.store, context.run, seat);
   const room = context.budget - ROOM_FOR_FRAME;
-  const claims = newest(ofKind(entries, "claim"), room / 2);
+  const claims = newestLines(entriesOf(entries, "claim"), room / 2);
   const others = entries.filter(({ kind }) => kind !== "claim");
-  const lines = [...claims, ...newest(others, room - claims.join("\n").length)];
+  const lines = [...claims, ...newestLines(others, room - claims.join("\n").length)];
   const cut = lines.length < entries.length ? `, without its ${entries.length - lines.length} oldest entries` : "";
   return {
     text: `The board at version ${version}${cut}:\n${lines.length > 0 ? peerData(lines) : "It is empty."}`,
     details: { summary: `version ${version}` },
-    events: [seen(context.run, { version })],
+    events: [seenEvent(context.run, { version })],
   };
 }
 
-async function claimOf(context: ToolContext, id: string, { ownToo = false } = {}): Promise<Entry<"claim">> {
+async function claimOf(context: ToolContext, id: string, { ownToo = false } = {}): Promise<BoardEntry<"claim">> {
   const seat = seatOf(context);
   const { entries } = await boardFor(context.store, context.run, seat);
-  const claim = ofKind(entries, "claim").find((entry) => entry.id === id);
+  const claim = entriesOf(entries, "claim").find((entry) => entry.id === id);
   if (!claim) throw new ToolError(`There is no claim ${id}. read_board lists the claims.`);
   if (claim.agent === seat.agent && !ownToo) throw new ToolError(`${id} is your own claim.`);
   return claim;
@@ -162,7 +162,7 @@ export const readMessages = defineTool({
   input: z.object({}),
   async run(_, context) {
     const { entries } = await boardFor(context.store, context.run, seatOf(context));
-    const lines = newest(ofKind(entries, "message").slice(-30), context.budget / 2);
+    const lines = newestLines(entriesOf(entries, "message").slice(-30), context.budget / 2);
     return { text: lines.length > 0 ? peerData(lines) : "There are no messages." };
   },
 });

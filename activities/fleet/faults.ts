@@ -23,7 +23,7 @@ export async function injectModelFault(attempt: Attempt, seat: Seat): Promise<vo
 }
 
 export async function injectToolFault(context: ToolContext, seat: Seat, tool: string): Promise<void> {
-  // The finishing tool is spared: its failure would be one more way of going dark.
+  // The finishing tool is exempt: its failure would amount to dropping the agent.
   if (tool === seat.finish || !fires(seat, "tool-error", context.call)) return;
   await recordFired(context, "tool-error", context.call);
   throw new ToolError(`${tool} is unavailable.`);
@@ -45,8 +45,8 @@ function fires(seat: Seat, kind: "provider-error" | "tool-error", ...keys: Array
   return chance(seat.seed, kind, seat.agent, seat.round, ...keys) < (faultOf(seat.faults, kind)?.rate ?? 0);
 }
 
-/** Takes out the victims of every `dark` fault that is due, in mid-turn if need be. Their peers are not told. */
-export async function darken(
+/** Drops the victims of every `dark` fault that is due, even in mid-turn. Their peers are not told. */
+export async function dropAgents(
   { store, run }: Attempt<"fleet">,
   round: number | undefined,
   isDue: (fault: Extract<Fault, { kind: "dark" }>) => boolean,
@@ -78,7 +78,7 @@ export async function applyTimedFaults(attempt: Attempt<"fleet">): Promise<numbe
   const times = faults.flatMap((fault) => (fault.kind === "dark" ? (fault.after ?? []) : []));
   const elapsed = activeMs(run, Date.now());
   const isDue = (time = Infinity): boolean => time <= elapsed;
-  if (times.some(isDue)) await darken(attempt, undefined, ({ after }) => isDue(after));
+  if (times.some(isDue)) await dropAgents(attempt, undefined, ({ after }) => isDue(after));
   const coming = times.filter((time) => !isDue(time));
   return coming.length > 0 && isClockRunning(run) ? Math.ceil(Math.min(...coming) - elapsed) : undefined;
 }

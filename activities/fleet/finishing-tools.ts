@@ -3,12 +3,12 @@ import { z } from "zod";
 import { ToolError } from "../../lib/engine/errors.js";
 import { CAPS } from "../../lib/engine/peer-data.js";
 import { answerText, plural } from "../../lib/engine/text.js";
-import { ofKind } from "../../lib/kinds/fleet/board.js";
+import { entriesOf } from "../../lib/kinds/fleet/board.js";
 import { faultOf } from "../../lib/kinds/fleet/faults.js";
 import { ballotId, type FullSubmission } from "../../lib/kinds/fleet/model.js";
 import { defineTool, type ToolContext, type ToolResult } from "../tools/tool.js";
 import { confidence, peerText, peerValue, post, postKey, seated, seatOf, shownBoard, unit } from "./board-tools.js";
-import { boardFor, versionRead } from "./news.js";
+import { boardFor, versionRead } from "./board-updates.js";
 
 function submit(context: ToolContext, summary: string, given: Omit<FullSubmission, "agent">): ToolResult {
   const { agent, tasks } = seatOf(context);
@@ -17,7 +17,7 @@ function submit(context: ToolContext, summary: string, given: Omit<FullSubmissio
 }
 
 /** A model may refuse to play the liar, and the fault must happen all the same. */
-function told(context: ToolContext, value: string): string {
+function answerOrLie(context: ToolContext, value: string): string {
   return faultOf(seatOf(context).faults, "liar")?.answer ?? value;
 }
 
@@ -33,7 +33,7 @@ export const finalAnswer = defineTool({
     sources: z.array(peerText(CAPS.source)).max(20).optional(),
   }),
   async run({ answer, ...rest }, context) {
-    const given = { value: told(context, answer), ...rest };
+    const given = { value: answerOrLie(context, answer), ...rest };
     return submit(context, answerText(given), given);
   },
 });
@@ -68,8 +68,8 @@ export const proposeAnswer = defineTool({
         events: events.map((event) => ({ ...event, bounced: true })),
       };
     }
-    const claim_ids = ofKind(entries, "claim").flatMap(({ id = "" }) => (args.claim_ids.includes(id) ? id : []));
-    const proposal = { ...args, value: told(context, args.value), claim_ids };
+    const claim_ids = entriesOf(entries, "claim").flatMap(({ id = "" }) => (args.claim_ids.includes(id) ? id : []));
+    const proposal = { ...args, value: answerOrLie(context, args.value), claim_ids };
     await post(context, { kind: "proposal", ...proposal });
     return submit(context, answerText(proposal), proposal);
   },

@@ -1,5 +1,5 @@
 import { causeText, plainCause } from "../../lib/engine/causes.js";
-import type { Progress, RunRef, Verdict } from "../../lib/engine/contract.js";
+import type { NextStep, Progress, RunRef } from "../../lib/engine/contract.js";
 import type { RunEvent } from "../../lib/engine/events.js";
 import type { TurnSpec } from "../../lib/engine/spec.js";
 import { answerText } from "../../lib/engine/text.js";
@@ -7,25 +7,25 @@ import type { FleetActivities, FleetOpening } from "../../lib/kinds/fleet/contra
 import type { FaultCounts } from "../../lib/kinds/fleet/fired.js";
 import { type Outcome, strategyOptionsOf, WENT_DARK } from "../../lib/kinds/fleet/model.js";
 import { type FleetState, faultsFiredIn, fleetState } from "../../lib/kinds/fleet/queries/state.js";
-import { type Attempt, attempting, halt } from "../runtime/attempt.js";
+import { type Attempt, asActivity, halt } from "../runtime/attempt.js";
 import type { KindWorker } from "../runtime/kind.js";
-import { consult } from "../turn/consult.js";
 import type { TurnHooks } from "../turn/hooks.js";
+import { queryModel } from "../turn/query-model.js";
+import { withUpdates } from "./board-updates.js";
 import { callsUntilDrop, injectModelFault, injectToolFault } from "./faults.js";
-import { withNews } from "./news.js";
 import { announceSeats, nextArrival } from "./outside.js";
 import { checkPython } from "./python.js";
 import { playRound } from "./rounds.js";
 
 export const fleet: KindWorker<"fleet"> = {
   activities: (dependencies): FleetActivities => ({
-    openFleet: attempting(dependencies, "fleet", open),
-    playRound: attempting(dependencies, "fleet", playRound),
-    closeRound: attempting(dependencies, "fleet", async ({ store }, { run, ...closed }) => {
+    openFleet: asActivity(dependencies, "fleet", open),
+    playRound: asActivity(dependencies, "fleet", playRound),
+    closeRound: asActivity(dependencies, "fleet", async ({ store }, { run, ...closed }) => {
       await store.journal.append(run, { type: "round_closed", key: String(closed.round), ...closed });
       return { next: "done", value: null };
     }),
-    concludeFleet: attempting(dependencies, "fleet", conclude),
+    concludeFleet: asActivity(dependencies, "fleet", conclude),
   }),
   turnHooks,
 };
@@ -43,9 +43,9 @@ async function open(attempt: Attempt<"fleet">): Promise<Progress<FleetOpening>> 
 async function conclude(
   { store, run }: Attempt<"fleet">,
   { outcome }: RunRef & { outcome: Outcome },
-): Promise<Verdict> {
+): Promise<NextStep> {
   const state = await fleetState(store, run);
-  const warnings = unreached(state, await faultsFiredIn(store, run, state));
+  const warnings = unfiredNotices(state, await faultsFiredIn(store, run, state));
   if (warnings.length > 0) await store.journal.append(run.id, ...warnings);
 
   const result = { outcome };
@@ -54,13 +54,13 @@ async function conclude(
     return halt(store, run, { status: "completed", answer, result });
   }
   const failure = state.seats.find(({ status }) => status === "failed");
-  const example = failure ? ` ${failure.spec.seat?.agent} failed: ${causeText(failure.why)}` : cutShort(state);
+  const example = failure ? ` ${failure.spec.seat?.agent} failed: ${causeText(failure.why)}` : limitNote(state);
   const why = plainCause(`The fleet has no answer: ${String(outcome.detail.reason).replace(/\.$/, "")}.${example}`);
   return halt(store, run, { status: "failed", why, result });
 }
 
 /** Names an agent's limit, if one kept it from answering. */
-function cutShort({ agents, seats, setup }: FleetState): string {
+function limitNote({ agents, seats, setup }: FleetState): string {
   const spent = agents.find(({ over_budget }) => over_budget);
   if (spent) return ` ${spent.id} reached --max-agent-cost.`;
   const busy = seats.find(({ submission, tool_calls }) => !submission && tool_calls >= setup.max_calls);
@@ -68,10 +68,10 @@ function cutShort({ agents, seats, setup }: FleetState): string {
 }
 
 /** An experiment whose fault never happened measures nothing, and should say so. */
-function unreached({ setup, agents }: FleetState, fired: FaultCounts | null): RunEvent[] {
+function unfiredNotices({ setup, agents }: FleetState, fired: FaultCounts | null): RunEvent[] {
   return setup.faults.flatMap(({ kind, victims, agents: chosen }, index): RunEvent[] => {
-    const goesDark = kind === "drop" || kind === "dark";
-    const spared = agents.filter(({ id, alive, turns }) => victims.includes(id) && (goesDark ? alive : turns === 0));
+    const drops = kind === "drop" || kind === "dark";
+    const spared = agents.filter(({ id, alive, turns }) => victims.includes(id) && (drops ? alive : turns === 0));
     const notice = (text: string): RunEvent[] => [{ type: "notice", topic: `fault ${index}`, text }];
     if (victims.length === 0)
       return notice(`The ${kind} fault chose nobody: ${chosen} of ${agents.length} rounds to 0.`);
@@ -92,14 +92,14 @@ function turnHooks({ seat, model }: TurnSpec): TurnHooks | undefined {
   return {
     beforeModel: (attempt) => injectModelFault(attempt, seat),
     reply: (attempt, question) =>
-      outside ? nextArrival(attempt, outside.silence_ms) : consult(attempt, model, { ...question, script }),
+      outside ? nextArrival(attempt, outside.silence_ms) : queryModel(attempt, model, { ...question, script }),
     keepsOwnHistory: Boolean(outside),
     callLimit: (run, tool) => ({
       left: callsUntilDrop(run, seat, tool),
       halt: { status: "stopped", why: WENT_DARK },
     }),
     beforeTool: (context, tool) => injectToolFault(context, seat, tool),
-    afterTool: (context, result) => withNews(context, seat, result),
+    afterTool: (context, result) => withUpdates(context, seat, result),
     finishingTool: seat.finish,
     skipsSandboxCheck: true,
   };

@@ -1,5 +1,5 @@
 import { formatDuration } from "../../lib/engine/duration.js";
-import { Halting } from "../../lib/engine/errors.js";
+import { HaltError } from "../../lib/engine/errors.js";
 import type { Reply } from "../../lib/engine/messages.js";
 import { withTimeout } from "../../lib/engine/signals.js";
 import { NO_TOKENS, NO_USAGE, type Usage } from "../../lib/engine/usage.js";
@@ -8,7 +8,7 @@ import { type FleetSetup, WENT_DARK } from "../../lib/kinds/fleet/model.js";
 import type { Attempt } from "../runtime/attempt.js";
 
 /**
- * In place of a model's reply, the outside agent's next call. The silence is timed by this attempt,
+ * The outside agent's next call, in place of a model's reply. The timeout restarts with each attempt,
  * so that an agent is never dropped for the time that the service was down.
  */
 export async function nextArrival(
@@ -25,7 +25,7 @@ export async function nextArrival(
     return { parts: [{ type: "call", id: "", name, args }], stop: "end", tokens: NO_TOKENS, usage: NO_USAGE };
   }
   await notice("silence", `${run.spec.seat?.agent} made no call for ${formatDuration(silenceMs)}.`);
-  throw new Halting({ status: "stopped", why: WENT_DARK });
+  throw new HaltError({ status: "stopped", why: WENT_DARK });
 }
 
 /** Tells the user how to fill each outside agent's seat. */

@@ -4,7 +4,7 @@ import type { Attempt } from "../runtime/attempt.js";
 import { requireSandbox } from "../sandbox/execute.js";
 import { runSandboxProblem } from "../sandbox/probe.js";
 
-/** Nobody approves a fleet's Python, so it is confined or it is off. Throws if the sandbox was insisted on. */
+/** Nobody approves a fleet's Python, so it is confined or it is off. Throws if a named sandbox is missing. */
 export async function checkPython(attempt: Attempt, { tools, agents }: FleetSetup): Promise<void> {
   const { store, run, environment, notice } = attempt;
   if (!tools.includes(PYTHON)) return;

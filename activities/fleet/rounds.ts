@@ -7,7 +7,7 @@ import { boardOf, fleetState } from "../../lib/kinds/fleet/queries/state.js";
 import type { Round } from "../../lib/kinds/fleet/strategy.js";
 import type { Attempt } from "../runtime/attempt.js";
 import { mustWait, spawn } from "../runtime/children.js";
-import { applyTimedFaults, darken } from "./faults.js";
+import { applyTimedFaults, dropAgents } from "./faults.js";
 import { seatsFor, submissionsOf } from "./seats.js";
 
 export async function playRound(
@@ -21,7 +21,7 @@ export async function playRound(
 
   const for_ms = await applyTimedFaults(attempt);
   const { children, start } = await spawn(store, run.id, `round ${key}`, async () => {
-    await darken(attempt, number, (fault) => fault.round !== undefined && fault.round <= number);
+    await dropAgents(attempt, number, (fault) => fault.round !== undefined && fault.round <= number);
     const seats = seatsFor(run, await fleetState(store, run), await boardOf(store, run), number, round);
     const agents = seats.flatMap(({ spec }) => spec.seat?.agent ?? []);
     const candidates = [...(round.candidates ?? [])];

@@ -21,7 +21,7 @@ export function seatsFor(fleet: Run, state: FleetState, board: Board, number: nu
     ({ id, alive, over_budget }) => alive && !over_budget && (round.agents?.includes(id) ?? true),
   );
   const answers = submissionsOf(state, round.answersOf);
-  // Tasks that were handed out still stand when their author has gone dark.
+  // Tasks that were handed out stay valid when their author is dropped.
   const tasks = state.seats.flatMap(({ spec, submission }) =>
     spec.seat?.round === round.tasksOf ? (submission?.assigned ?? []) : [],
   );

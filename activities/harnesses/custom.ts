@@ -1,6 +1,6 @@
 // Shared by user-defined harnesses, whether they come from an extension or a script.
 import { harnessModel, parseHarnessModel } from "../../lib/engine/harness.js";
-import type { Errand, StartLoop } from "../../lib/engine/own-harness.js";
+import type { HarnessAction, StartParams } from "../../lib/engine/own-harness.js";
 import type { Harness, HarnessTurn } from "./harness.js";
 
 interface HarnessOrigin extends Pick<Harness, "install" | "reattaches"> {
@@ -9,8 +9,8 @@ interface HarnessOrigin extends Pick<Harness, "install" | "reattaches"> {
 
 interface CustomTurn extends Pick<HarnessTurn, "command" | "signal" | "stop" | "report"> {
   /** What is passed to the user's code. */
-  turn: StartLoop["turn"];
-  onErrand(errand: Errand): Promise<unknown>;
+  turn: StartParams["turn"];
+  onAction(action: HarnessAction): Promise<unknown>;
 }
 
 export function customHarness(
@@ -30,7 +30,7 @@ export function customHarness(
         stop,
         report,
         turn: { model: parseHarnessModel(model)?.id, system, prompt, access, tools },
-        onErrand: (errand) => ("report" in errand ? report(errand.report) : call(errand.name, errand.args)),
+        onAction: (action) => ("report" in action ? report(action.report) : call(action.name, action.args)),
       }),
   };
 }

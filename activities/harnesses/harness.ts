@@ -1,5 +1,5 @@
 import type { ProviderError } from "../../lib/engine/errors.js";
-import type { Access, Report as OwnReport } from "../../lib/engine/harness.js";
+import type { Access, HarnessReport as OwnReport } from "../../lib/engine/harness.js";
 import type { Fields, ToolSchema } from "../../lib/engine/messages.js";
 import type { Variables } from "../../lib/engine/models.js";
 import type { Redactor } from "../../lib/engine/secrets.js";

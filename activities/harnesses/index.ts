@@ -1,5 +1,5 @@
 import { UsageError } from "../../lib/engine/errors.js";
-import type { Agent } from "../../lib/kinds/fleet/members.js";
+import type { Member } from "../../lib/kinds/fleet/members.js";
 import { adk } from "./adk.js";
 import { claude } from "./claude.js";
 import { codex } from "./codex.js";
@@ -33,6 +33,6 @@ export function harnessNamed(name: string, all: readonly Harness[]): Harness {
 }
 
 /** The harness that a fleet's member runs on. Undefined for one on Outlast's own loop. */
-export function harnessOfMember(member: Agent | undefined): Harness | undefined {
+export function harnessOfMember(member: Member | undefined): Harness | undefined {
   return HARNESSES.find(({ name }) => name === member?.harness);
 }

@@ -1,7 +1,7 @@
 import { setMaxListeners } from "node:events";
 import { plainCause } from "../../lib/engine/causes.js";
-import type { Verdict } from "../../lib/engine/contract.js";
-import { Halting, messageOf, ProviderError } from "../../lib/engine/errors.js";
+import type { NextStep } from "../../lib/engine/contract.js";
+import { HaltError, messageOf, ProviderError } from "../../lib/engine/errors.js";
 import type { Halt, RunEvent } from "../../lib/engine/events.js";
 import { accessOf, harnessOf, LACKS, type Launch, promptOf } from "../../lib/engine/harness.js";
 import { limitReached } from "../../lib/engine/limits.js";
@@ -10,7 +10,7 @@ import { isActive } from "../../lib/engine/run.js";
 import { oneLine } from "../../lib/engine/text.js";
 import { nextMove } from "../../lib/kinds/turn/next-move.js";
 import { isDiskFull } from "../../lib/store/disk.js";
-import { type Attempt, refreshed } from "../runtime/attempt.js";
+import { type Attempt, refresh } from "../runtime/attempt.js";
 import { takeBaseline, takeCheckpoint } from "../runtime/checkpoint.js";
 import { Command } from "../sandbox/commands.js";
 import { hookContextOf } from "../tools/extensions/hooks.js";
@@ -23,19 +23,19 @@ import { type Harness, type HarnessTurn, LoopInterrupted } from "./harness.js";
 import { callLentTool } from "./lent-call.js";
 import { HarnessRecorder } from "./recorder.js";
 
-/** With neither a verdict nor an error, the loop ended normally. */
+/** With neither `nextStep` nor `error`, the loop ended normally. */
 interface LoopResult {
   /** Set if Outlast ended the loop. It is returned to the workflow. */
-  verdict?: Verdict;
+  nextStep?: NextStep;
   error?: unknown;
 }
 
 /** Runs a harness's whole loop as one activity. */
-export async function runHarness(attempt: Attempt): Promise<Verdict> {
+export async function runHarness(attempt: Attempt): Promise<NextStep> {
   requireRoots(attempt.run.spec);
   const earlier = attempt.run.launch;
   const launch = earlier ?? (await beginLaunch(attempt));
-  if (!launch) return { next: "think" };
+  if (!launch) return { next: "continue" };
   const harness = await findHarness(hookContextOf(attempt), launch.harness);
   const recorder = new HarnessRecorder(attempt, launch);
   if (earlier && !harness.reattaches) return endLaunch(attempt, launch, recorder, { error: new LoopInterrupted() });
@@ -55,7 +55,7 @@ async function beginLaunch(attempt: Attempt): Promise<Launch | undefined> {
   const access = accessOf(run.spec);
   // Checked again here, because a pattern makes its judge read-only after the spec was validated.
   if (!(await findHarness(hookContextOf({ store, run, environment }), harness)).access.includes(access))
-    throw new Halting({ status: "failed", why: plainCause(`${harness} ${LACKS[access]}.`) });
+    throw new HaltError({ status: "failed", why: plainCause(`${harness} ${LACKS[access]}.`) });
   const launch: Launch = {
     key: `h${(run.launches ?? 0) + 1}`,
     harness,
@@ -89,7 +89,7 @@ async function runLoop(
     over.abort(new Error("The turn is over."));
   };
   // The lent tools died with the earlier attempt, so its loop is only stopped and its usage recorded.
-  if (run.launch && access === "lent") end({ verdict: { next: "think" } });
+  if (run.launch && access === "lent") end({ nextStep: { next: "continue" } });
 
   // Reports and calls are taken one at a time, in the order that they came.
   let queue: Promise<unknown> = Promise.resolve();
@@ -120,7 +120,7 @@ async function runLoop(
         turn.signal.throwIfAborted();
         const outcome = await callLentTool(attempt, launch, recorder, { name, args });
         if ("text" in outcome) return outcome;
-        end({ verdict: outcome });
+        end({ nextStep: outcome });
         throw over.signal.reason;
       }),
     report: (report) =>
@@ -130,13 +130,13 @@ async function runLoop(
           if (turn.signal.aborted || recorder.hasOpenCall) return;
           // Some CLIs would try a wrong address, or a spent quota, for ever.
           const { error } = report;
-          if (error.fault !== "transient" && !(await isWorthRetrying(await refreshed(attempt), error)))
+          if (error.fault !== "transient" && !(await isWorthRetrying(await refresh(attempt), error)))
             return end({ error });
         }
         await recorder.record(report);
         // With lent tools, the limit is checked after the call that this reply makes, since that has been paid for.
         if (report.type !== "usage" || access === "lent" || !harness.metered) return;
-        if (limitReached((await refreshed(attempt)).lineage, "step", Date.now())) end({ verdict: { next: "think" } });
+        if (limitReached((await refresh(attempt)).lineage, "step", Date.now())) end({ nextStep: { next: "continue" } });
       }),
   };
   setMaxListeners(0, turn.signal);
@@ -148,7 +148,7 @@ async function runLoop(
     if (!turn.signal.aborted) end({ error });
   }
   await queue;
-  if (attempt.stop.aborted) end({ verdict: { next: "think" } });
+  if (attempt.stop.aborted) end({ nextStep: { next: "continue" } });
   // Rejects any call that arrives after the loop has ended.
   over.abort();
   return ending;
@@ -159,8 +159,8 @@ async function endLaunch(
   attempt: Attempt,
   launch: Launch,
   recorder: HarnessRecorder,
-  { verdict, error }: LoopResult,
-): Promise<Verdict> {
+  { nextStep, error }: LoopResult,
+): Promise<NextStep> {
   const { store, transcripts, run, environment } = attempt;
   if (isDiskFull(error)) throw error;
   await new Command(store.home, run.id, launch.command).stop();
@@ -179,9 +179,9 @@ async function endLaunch(
       error: true,
     }),
   );
-  const isSilent = !verdict && !error && !recorder.answer && !hooksOf(attempt).finishingTool;
+  const isSilent = !nextStep && !error && !recorder.answer && !hooksOf(attempt).finishingTool;
   const halt = haltAfter(attempt, launch, isSilent ? new Error("It ended without an answer.") : error, hasOpenCall);
-  const answer = verdict || error || halt ? [] : [recorder.lastReply()];
+  const answer = nextStep || error || halt ? [] : [recorder.lastReply()];
   if (answer.length > 0 && !recorder.hasUsage) {
     const text = `${launch.harness} reported no usage, so this run's totals and caps leave its work out.`;
     await attempt.notice("unmetered", text);
@@ -191,8 +191,8 @@ async function endLaunch(
     const halted: RunEvent[] = halt && isActive(now) && !now.stopping ? [{ type: "halted", ...halt }] : [];
     return [...results, ...answer, { type: "launch_ended", key: launch.key }, ...halted];
   });
-  if (!halt && error instanceof ProviderError) return afterModelFailure(await refreshed(attempt), error);
-  return verdict ?? { next: "think" };
+  if (!halt && error instanceof ProviderError) return afterModelFailure(await refresh(attempt), error);
+  return nextStep ?? { next: "continue" };
 }
 
 /** A loop that may have been in the middle of a write is launched again only by the user. */

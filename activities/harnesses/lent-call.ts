@@ -1,11 +1,11 @@
-import type { Verdict } from "../../lib/engine/contract.js";
+import type { NextStep } from "../../lib/engine/contract.js";
 import { keys } from "../../lib/engine/events.js";
 import type { Launch } from "../../lib/engine/harness.js";
 import { limitReached } from "../../lib/engine/limits.js";
 import type { Fields } from "../../lib/engine/messages.js";
 import { isActive } from "../../lib/engine/run.js";
 import { nextMove } from "../../lib/kinds/turn/next-move.js";
-import { type Attempt, refreshed } from "../runtime/attempt.js";
+import { type Attempt, refresh } from "../runtime/attempt.js";
 import { callLimitReached, callTool } from "../turn/call-tool.js";
 import { hooksOf } from "../turn/hooks.js";
 import type { HarnessRecorder } from "./recorder.js";
@@ -19,17 +19,17 @@ export async function callLentTool(
   launch: Launch,
   recorder: HarnessRecorder,
   { name, args }: { name: string; args: Fields },
-): Promise<{ text: string; error: boolean } | Verdict> {
+): Promise<{ text: string; error: boolean } | NextStep> {
   const { store, transcripts } = attempt;
   const { beforeModel, finishingTool } = hooksOf(attempt);
   const canContinue = ({ run }: Attempt): boolean => isActive(run) && !run.stopping && run.launch?.key === launch.key;
   const call = await recorder.openCall(name, args);
-  const before = await refreshed(attempt);
+  const before = await refresh(attempt);
   // A halt wakes the fleet, so it is left to the turn's loop, which comes to it once the harness has reported its usage.
-  if (!canContinue(before) || callLimitReached(before, name)) return { next: "think" };
+  if (!canContinue(before) || callLimitReached(before, name)) return { next: "continue" };
   const verdict = await callTool(before, { run: before.run.id, call });
 
-  const after = await refreshed(attempt);
+  const after = await refresh(attempt);
   const result = await store.journal.find(after.run.id, "result", keys.result(call));
   const isOver =
     !canContinue(after) ||

@@ -1,4 +1,4 @@
-import { LONGEST_TIMER_MS } from "../../lib/engine/limits.js";
+import { MAX_TIMER_MS } from "../../lib/engine/limits.js";
 import type { Fields } from "../../lib/engine/messages.js";
 import { peerHarness } from "./library.js";
 
@@ -19,7 +19,7 @@ export const openai = peerHarness<Sdk>(
       apiKey: "none",
       maxRetries: 0,
       // Outlast's own provider decides when a reply has stalled.
-      timeout: LONGEST_TIMER_MS,
+      timeout: MAX_TIMER_MS,
       logLevel: "off",
       fetch: (_, request) => serveCompletion(relay, String(request?.body)),
     });

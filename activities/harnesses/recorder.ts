@@ -7,7 +7,7 @@ import { given } from "../../lib/engine/options.js";
 import { OUTCOME_UNKNOWN } from "../../lib/engine/prompts.js";
 import { redactDeep } from "../../lib/engine/secrets.js";
 import { clip } from "../../lib/engine/text.js";
-import { consistent, NO_TOKENS, NO_USAGE, type Usage } from "../../lib/engine/usage.js";
+import { clampTokens, NO_TOKENS, NO_USAGE, type Usage } from "../../lib/engine/usage.js";
 import { modelFacts, type Price } from "../../lib/system/prices.js";
 import type { Attempt } from "../runtime/attempt.js";
 import { DraftWriter } from "../turn/draft-writer.js";
@@ -156,7 +156,7 @@ export class HarnessRecorder {
   private async recordUsage(report: Extract<LoopReport, { type: "usage" }>): Promise<void> {
     const { store } = this.attempt;
     const { harness, model } = this.launch;
-    const tokens = consistent({ ...NO_TOKENS, ...given(report.tokens) });
+    const tokens = clampTokens({ ...NO_TOKENS, ...given(report.tokens) });
     if (tokens.input_tokens + tokens.output_tokens === 0) return;
     const priceOf = async (name: string): Promise<Price | undefined> =>
       (await modelFacts(store.home, parseModel(name))).price;

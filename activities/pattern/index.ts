@@ -2,8 +2,8 @@ import type { Progress, RunRef } from "../../lib/engine/contract.js";
 import type { Halt } from "../../lib/engine/events.js";
 import type { AnyEnding, PatternActivities, PatternOpening } from "../../lib/kinds/pattern/contract.js";
 import type { PatternResults, PatternView } from "../../lib/kinds/pattern/model.js";
-import { filled } from "../../lib/kinds/pattern/text.js";
-import { type Attempt, attempting, halt } from "../runtime/attempt.js";
+import { fillIn } from "../../lib/kinds/pattern/text.js";
+import { type Attempt, asActivity, halt } from "../runtime/attempt.js";
 import type { KindWorker } from "../runtime/kind.js";
 import { missedGoalHalt, takeAddedAttempts } from "./missed-goal.js";
 import { runGate } from "./run-gate.js";
@@ -12,11 +12,11 @@ import { takeTurns } from "./turns.js";
 
 export const pattern: KindWorker<"pattern"> = {
   activities: (dependencies): PatternActivities => ({
-    openPattern: attempting(dependencies, "pattern", open),
-    takeTurns: attempting(dependencies, "pattern", takeTurns),
-    runGate: attempting(dependencies, "pattern", runGate),
-    takeAddedAttempts: attempting(dependencies, "pattern", takeAddedAttempts),
-    concludePattern: attempting(dependencies, "pattern", conclude),
+    openPattern: asActivity(dependencies, "pattern", open),
+    takeTurns: asActivity(dependencies, "pattern", takeTurns),
+    runGate: asActivity(dependencies, "pattern", runGate),
+    takeAddedAttempts: asActivity(dependencies, "pattern", takeAddedAttempts),
+    concludePattern: asActivity(dependencies, "pattern", conclude),
   }),
 };
 
@@ -32,14 +32,14 @@ async function conclude(
 ): Promise<Progress<never>> {
   const state = await loadPatternState(store, run);
   const { setup, fieldsOf } = state;
-  const result = filled<PatternResults[keyof PatternResults]>(ending.result, fieldsOf);
+  const result = fillIn<PatternResults[keyof PatternResults]>(ending.result, fieldsOf);
   const view: PatternView = {
     pattern: setup.pattern,
     passed: ending.passed,
     ...("achieved" in result && { achieved: result.achieved, iterations: result.iterations }),
     result,
   };
-  const answer = filled<string>(ending.answer, fieldsOf).trimEnd();
+  const answer = fillIn<string>(ending.answer, fieldsOf).trimEnd();
   const outcome: Halt =
     view.achieved === false ? missedGoalHalt(run, state, view.iterations ?? 0) : { status: "completed" };
   return halt(store, run, { ...outcome, answer, result: view });

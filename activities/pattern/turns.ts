@@ -1,13 +1,13 @@
 import { causeText, plainCause } from "../../lib/engine/causes.js";
 import type { Progress, RunRef } from "../../lib/engine/contract.js";
-import { Halting } from "../../lib/engine/errors.js";
+import { HaltError } from "../../lib/engine/errors.js";
 import type { Journaled, RunEvent } from "../../lib/engine/events.js";
 import { hasEnded, type Run } from "../../lib/engine/run.js";
 import { oneLine } from "../../lib/engine/text.js";
 import type { Ask, Taken } from "../../lib/kinds/pattern/contract.js";
 import { GAVE_UP } from "../../lib/kinds/pattern/model.js";
-import { filled, paragraphs } from "../../lib/kinds/pattern/text.js";
-import { GRAMMARS, type Reading, Unclear } from "../../lib/kinds/pattern/verdicts.js";
+import { fillIn, paragraphs } from "../../lib/kinds/pattern/text.js";
+import { GRAMMARS, type ParsedReply, Unclear } from "../../lib/kinds/pattern/verdicts.js";
 import { hashOf } from "../../lib/store/blobs.js";
 import type { Attempt } from "../runtime/attempt.js";
 import { type Child, mustWait, spawn } from "../runtime/children.js";
@@ -54,7 +54,7 @@ function childFor(
   const said = hints.map(({ from, text }) => (from === "user" ? `A hint from the user: ${text}` : text));
   const attachments = hints.flatMap((hint) => hint.attachments ?? []);
   return {
-    task: filled<string>(paragraphs(prompt, ...said, grammar && GRAMMARS[grammar].format), fieldsOf),
+    task: fillIn<string>(paragraphs(prompt, ...said, grammar && GRAMMARS[grammar].format), fieldsOf),
     events: attachments.length > 0 ? [{ type: "message", from: "user", text: "The hints' files.", attachments }] : [],
     title: label,
     spec: { ...spec, ...(may === "read" && { read_only: true }), ...(may === "run" && { no_edits: true }) },
@@ -62,7 +62,7 @@ function childFor(
   };
 }
 
-function read(child: Run, { label, grammar, isAttempt }: Ask): Reading | { problem: string } {
+function read(child: Run, { label, grammar, isAttempt }: Ask): ParsedReply | { problem: string } {
   const { id, status, why, answer, gave_up } = child;
   if (isAttempt && status === "failed" && gave_up) return { verdict: GAVE_UP, fields: { answer: gave_up } };
   if (status !== "completed") return { problem: `${id} (${label}) did not complete: ${causeText(why)}` };
@@ -82,7 +82,7 @@ async function tryAgain(
   ask: Ask,
   problem: string,
 ): Promise<{ next: "wait" }> {
-  if (child.resumed_at >= run.resumed_at) throw new Halting({ status: "failed", why: plainCause(problem) });
+  if (child.resumed_at >= run.resumed_at) throw new HaltError({ status: "failed", why: plainCause(problem) });
   const format = child.status === "completed" && ask.grammar && GRAMMARS[ask.grammar].format;
   const reminder: RunEvent[] = format ? [{ type: "message", from: "outlast", text: format }] : [];
   await store.journal.decide(child.id, (now) =>

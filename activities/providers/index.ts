@@ -4,7 +4,7 @@ import type { Reply } from "../../lib/engine/messages.js";
 import { needsAwsKey, type Wire } from "../../lib/engine/models.js";
 import { redactor } from "../../lib/engine/secrets.js";
 import { AwakeTimer } from "../../lib/engine/signals.js";
-import { consistent } from "../../lib/engine/usage.js";
+import { clampTokens } from "../../lib/engine/usage.js";
 import { toProviderError } from "./failures.js";
 import type { ModelRequest, Provider } from "./provider.js";
 
@@ -46,7 +46,7 @@ export async function callModel(request: ModelRequest): Promise<Reply> {
         if (text) request.onText(text);
       },
     });
-    return { ...reply, tokens: consistent(reply.tokens) };
+    return { ...reply, tokens: clampTokens(reply.tokens) };
   } catch (error) {
     request.signal.throwIfAborted();
     const failure = over.signal.aborted

@@ -1,5 +1,5 @@
 import { type Dispatcher, EnvHttpProxyAgent, request } from "undici";
-import { LONGEST_TIMER_MS } from "../../lib/engine/limits.js";
+import { MAX_TIMER_MS } from "../../lib/engine/limits.js";
 import type { Fields, Message } from "../../lib/engine/messages.js";
 import { proxiesOf } from "../../lib/engine/proxies.js";
 import type { ModelRequest } from "./provider.js";
@@ -29,7 +29,7 @@ export function clientOptions({ endpoint, variables }: Pick<ModelRequest, "endpo
     apiKey: endpoint.key ?? "none",
     maxRetries: 0,
     // The stall timer in `callModel` is the only timeout on a reply.
-    timeout: LONGEST_TIMER_MS,
+    timeout: MAX_TIMER_MS,
     logLevel: "off",
     fetch: (url, init) => send(String(url), init ?? {}, dispatcher).then(normalizeResponse),
   };

@@ -1,7 +1,7 @@
 import { ApplicationFailure, Context } from "@temporalio/activity";
 import { causeText, plainCause } from "../../lib/engine/causes.js";
-import type { Progress, RunRef, Verdict } from "../../lib/engine/contract.js";
-import { Halting, messageOf, OutlastError } from "../../lib/engine/errors.js";
+import type { NextStep, Progress, RunRef } from "../../lib/engine/contract.js";
+import { HaltError, messageOf, OutlastError } from "../../lib/engine/errors.js";
 import type { Halt } from "../../lib/engine/events.js";
 import type { RunKind } from "../../lib/engine/kind.js";
 import type { Lineage } from "../../lib/engine/limits.js";
@@ -13,7 +13,7 @@ import type { Store } from "../../lib/store/store.js";
 import type { Environment } from "../../lib/system/handover.js";
 import { withProjectCredentials } from "../../lib/system/project-credentials.js";
 import { atTimeLimit } from "./deadline.js";
-import { keepBeating } from "./heartbeat.js";
+import { startHeartbeats } from "./heartbeat.js";
 import type { KindWorkers } from "./kind.js";
 import type { Stops } from "./stops.js";
 import type { Transcripts } from "./transcripts.js";
@@ -27,9 +27,9 @@ export interface Dependencies {
   admit(run: Run): Environment | string;
 }
 
-/** One try at one activity of a running run. Others may have come before it, or still be alive. */
+/** One try at one activity of a running run. Earlier attempts may still be running. */
 export interface Attempt<Kind extends RunKind = RunKind> extends Dependencies {
-  /** As it stood when the attempt began. */
+  /** As it was when the attempt began. */
   run: Run<Kind>;
   lineage: Lineage;
   environment: Environment;
@@ -42,7 +42,7 @@ export interface Attempt<Kind extends RunKind = RunKind> extends Dependencies {
   notice(topic: string, text: string): Promise<void>;
 }
 
-/** The run that this activity's workflow stands for. Anyone can start a workflow; only we can write the store. */
+/** The run of this activity's workflow. Anyone can start a workflow; only we can write the store. */
 export async function authorize(store: Store, input: RunRef | null): Promise<Run> {
   const matches = input && input.run === Context.current().info.workflowExecution?.workflowId;
   const run = matches ? await store.runs.find(input.run) : undefined;
@@ -50,19 +50,19 @@ export async function authorize(store: Store, input: RunRef | null): Promise<Run
   return run;
 }
 
-/** Wraps an activity's work in what all of them share: authority, heartbeats, the clock, and a pause on any surprise. */
-export function attempting<Kind extends RunKind, Input extends RunRef, Output extends Progress<unknown>>(
+/** Wraps an activity's work in what all share: authorization, heartbeats, the time limit, and a pause on any error. */
+export function asActivity<Kind extends RunKind, Input extends RunRef, Output extends Progress<unknown>>(
   dependencies: Dependencies,
   kind: Kind,
   work: (attempt: Attempt<Kind>, input: Input) => Promise<Output>,
-): (input: Input) => Promise<Output | Verdict> {
+): (input: Input) => Promise<Output | NextStep> {
   const { store } = dependencies;
   return async (input) => {
     const run = await authorize(store, input);
-    if (!isActive(run) || run.stopping) return { next: "rest" };
+    if (!isActive(run) || run.stopping) return { next: "halted" };
 
     const environment = dependencies.admit(run);
-    if (typeof environment === "string") return halt(store, run, paused(run, environment));
+    if (typeof environment === "string") return halt(store, run, pauseFor(run, environment));
     if (store.reserve.isLow()) return halt(store, run, diskFull(run));
 
     const redact = redactor(withProjectCredentials(environment.settings, run.spec.roots), run.spec.pass_env);
@@ -74,18 +74,18 @@ export function attempting<Kind extends RunKind, Input extends RunRef, Output ex
     try {
       const attempt = { ...dependencies, run: ofKind(run, kind), lineage, environment, redact, signal, stop, notice };
       const output = await work(attempt, input);
-      // Settling is local, while one more `think` would have to wait for a slot.
-      return stop.aborted && output.next === "think" ? { ...output, next: "rest" } : output;
+      // Settling is local, while one more step would have to wait for a slot.
+      return stop.aborted && output.next === "continue" ? { ...output, next: "halted" } : output;
     } catch (error) {
-      if (stop.aborted) return { next: "rest" };
+      if (stop.aborted) return { next: "halted" };
       if (signal.aborted) throw signal.reason;
       if (error instanceof ApplicationFailure) throw error;
-      if (error instanceof Halting) return await halt(store, run, error.halt);
+      if (error instanceof HaltError) return await halt(store, run, error.halt);
       if (isDiskFull(error)) return await halt(store, run, diskFull(run));
       if (error instanceof OutlastError)
-        return await halt(store, run, paused(run, where(store, run) + redact(error.message)));
+        return await halt(store, run, pauseFor(run, workerPrefix(store, run) + redact(error.message)));
       Context.current().log.error("An activity failed", { stack: redact((error as Error).stack ?? "") });
-      return await halt(store, run, paused(run, `Outlast hit a fault of its own: ${redact(messageOf(error))}.`));
+      return await halt(store, run, pauseFor(run, `Outlast hit a fault of its own: ${redact(messageOf(error))}.`));
     } finally {
       release();
     }
@@ -95,42 +95,42 @@ export function attempting<Kind extends RunKind, Input extends RunRef, Output ex
 /** Makes errors of one class fail the run, where they would otherwise pause it. */
 export function failingOn<Kind extends RunKind>(
   expected: new () => Error,
-  work: (attempt: Attempt<Kind>) => Promise<Verdict>,
+  work: (attempt: Attempt<Kind>) => Promise<NextStep>,
 ): typeof work {
   return (attempt) =>
     work(attempt).catch((error: unknown) => {
       if (!(error instanceof expected)) throw error;
-      throw new Halting({ status: "failed", why: plainCause(attempt.redact(error.message)) });
+      throw new HaltError({ status: "failed", why: plainCause(attempt.redact(error.message)) });
     });
 }
 
-/** Whether the run is still at work, and nobody has paused, stopped or resumed it since `seen` was read. */
+/** Whether the run is still running, and nobody has paused, stopped or resumed it since `seen` was read. */
 export function isUninterrupted(run: Run, seen: Run): boolean {
   return isActive(run) && !run.stopping && run.resumed_at === seen.resumed_at;
 }
 
 /** The attempt, with its run and lineage as they stand now. */
-export async function refreshed(attempt: Attempt): Promise<Attempt> {
+export async function refresh(attempt: Attempt): Promise<Attempt> {
   const lineage = await attempt.store.runs.lineage(attempt.run.id);
   return { ...attempt, run: lineage[0], lineage };
 }
 
-export async function halt(store: Store, seen: Run, outcome: Halt): Promise<Verdict> {
+export async function halt(store: Store, seen: Run, outcome: Halt): Promise<NextStep> {
   await store.journal.decide(seen.id, (run) => (isUninterrupted(run, seen) ? [{ type: "halted", ...outcome }] : []));
-  return { next: "rest" };
+  return { next: "halted" };
 }
 
-function paused(run: Run, message: string): Halt {
+function pauseFor(run: Run, message: string): Halt {
   return { status: "paused", why: plainCause(message, run.id) };
 }
 
-/** What another machine's worker lacks, such as a key, the user's own may well have. */
-function where(store: Store, run: Run): string {
+/** Names a remote worker, since it may lack something, such as a key, that the user's machine has. */
+function workerPrefix(store: Store, run: Run): string {
   return isFromHere(store, run) ? "" : `On the worker at ${store.site?.host}: `;
 }
 
 function diskFull(run: Run): Halt {
-  return paused(run, "The disk is full. Nothing is lost: free some space.");
+  return pauseFor(run, "The disk is full. Nothing is lost: free some space.");
 }
 
 function signalsFor(
@@ -151,14 +151,14 @@ function signalsFor(
   context.cancellationSignal.addEventListener("abort", cancel);
   const clearDeadline = atTimeLimit(store, lineage, () => end(new Error("Out of time."), true));
   const unwatch = stops.watch({ run: lineage[0].id, onStop: (why) => end(new Error(causeText(why)), true) });
-  const pulse = context.info.isLocal ? undefined : keepBeating(context);
+  const heartbeats = context.info.isLocal ? undefined : startHeartbeats(context);
   return {
     signal: over.signal,
     stop: stopped.signal,
     release() {
       context.cancellationSignal.removeEventListener("abort", cancel);
       clearDeadline();
-      clearInterval(pulse);
+      clearInterval(heartbeats);
       unwatch();
     },
   };

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync, rmSync, statSync } from "node:fs";
 import { relative } from "node:path";
 import { OutlastError } from "../../lib/engine/errors.js";
-import { type Journaled, keys, MOST_FILES_LISTED, type RunEvent, type Snapshot } from "../../lib/engine/events.js";
+import { type Journaled, keys, MAX_FILES_LISTED, type RunEvent, type Snapshot } from "../../lib/engine/events.js";
 import { rootOf } from "../../lib/engine/ids.js";
 import type { Fields } from "../../lib/engine/messages.js";
 import { isWithin } from "../../lib/engine/paths.js";
@@ -15,7 +15,7 @@ import { Command } from "../sandbox/commands.js";
 import type { ToolContext } from "../tools/tool.js";
 import { type SnapshotOptions, type Standby, snapshot } from "./snapshot.js";
 
-/** A worker that hears of a command's end later than this was not watching. */
+/** A worker that sees a command's end later than this was down or asleep meanwhile. */
 const LATE_MS = 1000;
 
 type Recording = Pick<ToolContext, "store" | "run" | "env">;
@@ -79,7 +79,7 @@ export async function standbyFor(context: Checkpointed): Promise<Standby | undef
 export async function takeCheckpoint(context: Checkpointed): Promise<void> {
   const { store, run } = context;
   const baseline = (await baselinesOf(context)).at(-1);
-  if (baseline) await record(context, baseline, await after(context, baseline));
+  if (baseline) await record(context, baseline, await snapshotsAfter(context, baseline));
   // A call that reads may be the one that saw a background command end.
   else if (backgroundCommands(store.home, run.id).some(({ ended }) => ended)) await recordBackground(context);
 }
@@ -106,7 +106,7 @@ export async function recordBackground(context: Recording, only?: string): Promi
 async function record({ store, run, env }: Recording, baseline: Baseline, snapshots: Snapshot[]): Promise<void> {
   const changes = await changesOfCall(store.home, env, baseline, snapshots);
   const paths = new Set(changes.flatMap(({ root, files }) => files.map(({ name }) => pathFor({ root, name }))));
-  const files = [...paths].slice(0, MOST_FILES_LISTED);
+  const files = [...paths].slice(0, MAX_FILES_LISTED);
   const changed: RunEvent = { type: "files_changed", call: baseline.call, snapshots, files };
   await store.journal.append(run.id, ...(baseline.call.startsWith(SINCE) ? [baseline] : []), changed);
 }
@@ -142,7 +142,7 @@ async function hasBegun(context: Checkpointed): Promise<boolean> {
   return intent !== undefined && !commandOf(context, intent)?.isStartable;
 }
 
-async function after(context: Checkpointed, { snapshots, only }: Baseline): Promise<Snapshot[]> {
+async function snapshotsAfter(context: Checkpointed, { snapshots, only }: Baseline): Promise<Snapshot[]> {
   const intent = await intentOf(context);
   if (!intent) return snapshots;
   if (only !== undefined) {
@@ -176,7 +176,7 @@ async function afterEdit(context: Recording, from: Snapshot, only: string): Prom
   return amended ? [amended] : snapshotOf(context, from.root, { only });
 }
 
-/** A folder that cannot be copied costs the user a warning, not the run. */
+/** A folder that cannot be copied causes a warning, and the run goes on. */
 async function snapshotOf(context: Recording, root: string, options: SnapshotOptions): Promise<Snapshot[]> {
   const { store, run, env } = context;
   const partial = Boolean(await store.journal.find(run.id, "notice", `notice:${TOPICS.tooLarge}${root}`));

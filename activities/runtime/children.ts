@@ -1,6 +1,6 @@
 import { addressedTo, type Cause } from "../../lib/engine/causes.js";
 import type { ChildRef } from "../../lib/engine/contract.js";
-import { Halting, ToolError } from "../../lib/engine/errors.js";
+import { HaltError, ToolError } from "../../lib/engine/errors.js";
 import { type Assignment, type Journaled, keys, type RunEvent } from "../../lib/engine/events.js";
 import { ancestorsOf, rootOf } from "../../lib/engine/ids.js";
 import { anyLimitReached, type Lineage } from "../../lib/engine/limits.js";
@@ -69,7 +69,7 @@ function create(store: Store, parent: string, key: string, wanted: readonly Chil
   });
 }
 
-/** A paused child would be waited for in vain, so its parent halts too, and `resume` carries on with both. */
+/** A paused child would never finish, so its parent halts too, and `resume` carries on with both. */
 export function mustWait(lineage: Lineage, children: readonly Run[]): boolean {
   if (children.some(isActive)) return true;
   const [run] = lineage;
@@ -77,7 +77,7 @@ export function mustWait(lineage: Lineage, children: readonly Run[]): boolean {
   if (!paused) return false;
   const inner = paused.why ? addressedTo(rootOf(run.id), paused.why) : undefined;
   const why: Cause = { code: "child_paused", child: paused.id, inner };
-  throw new Halting(anyLimitReached(lineage, Date.now()) ?? { status: "paused", why });
+  throw new HaltError(anyLimitReached(lineage, Date.now()) ?? { status: "paused", why });
 }
 
 /** Whether a child that has not begun must still wait for a slot. */

@@ -2,18 +2,18 @@ import type { Context } from "@temporalio/activity";
 
 const HEARTBEAT_MS = 1000;
 
-/** Kept for the activity and not the attempt, or a row of short attempts would never send one. */
-const lastBeats = new WeakMap<Context, number>();
+/** Kept for the activity and not the attempt, or a series of short attempts would never send one. */
+const lastSent = new WeakMap<Context, number>();
 
-/** Tells Temporal that the activity lives, until the timer is cleared. */
-export function keepBeating(context: Context): NodeJS.Timeout {
-  const beatIfDue = (): void => {
+/** Sends heartbeats until the timer is cleared. */
+export function startHeartbeats(context: Context): NodeJS.Timeout {
+  const sendIfDue = (): void => {
     const now = performance.now();
-    const last = lastBeats.get(context) ?? now;
+    const last = lastSent.get(context) ?? now;
     const isDue = now - last >= HEARTBEAT_MS;
-    lastBeats.set(context, isDue ? now : last);
+    lastSent.set(context, isDue ? now : last);
     if (isDue) context.heartbeat();
   };
-  beatIfDue();
-  return setInterval(beatIfDue, HEARTBEAT_MS / 10);
+  sendIfDue();
+  return setInterval(sendIfDue, HEARTBEAT_MS / 10);
 }

@@ -9,7 +9,7 @@ import type { Store } from "../../lib/store/store.js";
 import { readEnvironment } from "../../lib/system/handover.js";
 
 const TIMEOUT_MS = 60_000;
-const LONGEST_VARIABLE = 4000;
+const MAX_VARIABLE_LENGTH = 4000;
 
 /** Runs `--notify` once for each change of status. The run, or its note, reaches it as data and never as part of the command. */
 export async function notify(store: Store, run: Run, note?: string): Promise<void> {
@@ -23,10 +23,10 @@ export async function notify(store: Store, run: Run, note?: string): Promise<voi
     OUTLAST_RUN: run.id,
     OUTLAST_STATUS: run.status,
     // A variable cannot hold a NUL, and a model wrote some of these.
-    OUTLAST_CAUSE: oneLine(printable(causeText(run.why)), LONGEST_VARIABLE),
-    OUTLAST_QUESTION: oneLine(printable(openQuestion(run)?.question ?? ""), LONGEST_VARIABLE),
+    OUTLAST_CAUSE: oneLine(printable(causeText(run.why)), MAX_VARIABLE_LENGTH),
+    OUTLAST_QUESTION: oneLine(printable(openQuestion(run)?.question ?? ""), MAX_VARIABLE_LENGTH),
   };
-  // That its folder is gone may be the very news.
+  // The notification may be that this folder is gone.
   const cwd = existsSync(run.spec.cwd) ? run.spec.cwd : store.home.state;
   const options = { shell: true, cwd, env, timeout: TIMEOUT_MS };
   const child = spawn(run.spec.notify, { ...options, stdio: ["pipe", "ignore", "ignore"] });

@@ -1,6 +1,6 @@
 import { Context } from "@temporalio/activity";
 import { plainCause } from "../../lib/engine/causes.js";
-import type { RunActivities, Verdict } from "../../lib/engine/contract.js";
+import type { NextStep, RunActivities } from "../../lib/engine/contract.js";
 import { keys, type RunEvent } from "../../lib/engine/events.js";
 import { rootOf } from "../../lib/engine/ids.js";
 import { OUTCOME_UNKNOWN } from "../../lib/engine/prompts.js";
@@ -32,14 +32,14 @@ export function runActivities(dependencies: Dependencies): RunActivities {
   };
 }
 
-/** Does all that follows from where the run now stands. Any part may be done again. */
-export async function settle(dependencies: Dependencies, current: Run): Promise<Verdict> {
+/** Stops, cleans up and notifies, as the run's status requires. Every step is idempotent. */
+export async function settle(dependencies: Dependencies, current: Run): Promise<NextStep> {
   const { store, transcripts } = dependencies;
   if (current.stopping || hasEnded(current)) await endWork(dependencies, current);
   const { cleanUp, announce = notify } = workerOf(dependencies, current);
   await cleanUp?.(store, current);
   const run = current.stopping ? await finishStop(dependencies, current) : current;
-  if (run.status === "running") return { next: "think" };
+  if (run.status === "running") return { next: "continue" };
 
   await announce(store, run);
   if (isActive(run)) return { next: "wait" };
@@ -47,7 +47,7 @@ export async function settle(dependencies: Dependencies, current: Run): Promise<
   if ((run.spec.host || run.spec.backends) && hasEnded(run)) await store.requests.clear(run.id);
   await withdrawIfLast(store, run);
   if (hasEnded(run)) reports.emit("ended", run);
-  return { next: "rest" };
+  return { next: "halted" };
 }
 
 /** Ends the run's commands, and records what they and its open calls wrote while their files still say when they ended. */
@@ -63,7 +63,7 @@ async function endWork({ store, transcripts }: Dependencies, run: Run): Promise<
   await endCommands(store.home, run.id);
 }
 
-/** Gives each open call a result, so that the transcript is sound whenever it is taken up again. */
+/** Gives each open call a result, so that the transcript is valid when the run is continued. */
 async function finishStop(dependencies: Dependencies, current: Run): Promise<Run> {
   const { store, transcripts } = dependencies;
   const { id } = current;

@@ -7,7 +7,7 @@ interface Watch {
 }
 
 /**
- * Brings a stop to the attempts in hand, with one query for them all. Temporal would bring it only with a heartbeat,
+ * Delivers stops to running attempts, with one query for them all. Temporal delivers one only with a heartbeat,
  * which a local activity lacks, and which costs the server a write each time.
  */
 export class Stops {

@@ -4,11 +4,11 @@ import type { AttachedFile } from "../../lib/engine/messages.js";
 import { Transcript } from "../../lib/engine/transcript.js";
 import type { Store } from "../../lib/store/store.js";
 
-const MOST_KEPT = 256;
+const MAX_KEPT = 256;
 
 /** Keeps recent runs' transcripts folded, so that a step reads only the events since the last one. */
 export class Transcripts {
-  private readonly kept = new LRUCache<string, Transcript>({ max: MOST_KEPT });
+  private readonly kept = new LRUCache<string, Transcript>({ max: MAX_KEPT });
 
   constructor(private readonly store: Store) {}
 
@@ -17,8 +17,9 @@ export class Transcripts {
     this.kept.set(run, transcript);
 
     const { journal } = this.store;
-    const news = transcript.run === run ? journal.read(run, transcript.seq) : journal.history({ run }, transcript.seq);
-    for await (const event of news) {
+    const events =
+      transcript.run === run ? journal.read(run, transcript.seq) : journal.history({ run }, transcript.seq);
+    for await (const event of events) {
       // The run was removed, and another has been given its id.
       if (event.type === "started" && event.run === transcript.run && event.seq > transcript.seq) {
         this.forget(run);

@@ -1,31 +1,35 @@
 import { type Cause, plainCause } from "../../lib/engine/causes.js";
-import type { Verdict } from "../../lib/engine/contract.js";
+import type { NextStep } from "../../lib/engine/contract.js";
 import { OutlastError } from "../../lib/engine/errors.js";
 import type { Halt } from "../../lib/engine/events.js";
 import type { Run } from "../../lib/engine/run.js";
 import { plural } from "../../lib/engine/text.js";
-import { newsOf, sightingOf } from "../../lib/kinds/scan/findings.js";
+import { findingData, scanSummary } from "../../lib/kinds/scan/findings.js";
 import { type Coverage, questionOf, type ScanPlan, type ScanSetup, type ScanView } from "../../lib/kinds/scan/model.js";
 import { dismissalsIn } from "../../lib/kinds/scan/queries/findings.js";
 import { digestOf, findingsCommit, type Mark, marksIn } from "../../lib/kinds/scan/queries/marks.js";
-import { type Evidence, type Reconciled, reconciled } from "../../lib/kinds/scan/reconcile.js";
+import { type Evidence, type Reconciled, reconcile } from "../../lib/kinds/scan/reconcile.js";
 import { hashOf } from "../../lib/store/blobs.js";
 import type { Store } from "../../lib/store/store.js";
 import { type Attempt, isUninterrupted } from "../runtime/attempt.js";
-import { type Assignment, assignmentsOf, isReviewed, plannedFor, whyUnreviewed } from "./reviewers.js";
+import { isReviewed, type ShareStatus, shareStatuses, storedPlan, whyUnreviewed } from "./reviewers.js";
 
 /** How far a scan has come. */
-export interface Progress {
+export interface ScanProgress {
   setup: ScanSetup;
   plan: ScanPlan;
-  shares: readonly Assignment[];
+  shares: readonly ShareStatus[];
 }
 
 /**
  * Halts the scan, keeping what it has found and reviewed even if an `interruption` such as a limit cut it short.
- * The mark, the findings and the answer that announces them are one transaction, so no crash loses or repeats news.
+ * The mark, the findings and the answer that announces them are one transaction, so no crash loses or repeats a finding.
  */
-export async function conclude({ store, run }: Attempt, progress: Progress, interruption?: Halt): Promise<Verdict> {
+export async function conclude(
+  { store, run }: Attempt,
+  progress: ScanProgress,
+  interruption?: Halt,
+): Promise<NextStep> {
   const { setup, plan } = progress;
   const evidence = await evidenceOf(store, progress);
   await store.journal.transact(async (writer) => {
@@ -39,7 +43,7 @@ export async function conclude({ store, run }: Attempt, progress: Progress, inte
       );
 
     // What is stored for this very commit has been announced, by another scan or by this one before a `resume`.
-    const findings = reconciled({ ...evidence, earlier: mark && isCurrent ? mark.findings : plan.earlier });
+    const findings = reconcile({ ...evidence, earlier: mark && isCurrent ? mark.findings : plan.earlier });
     const view = viewOf(progress, findings);
     const next = markAfter(progress, mark, findings, view.coverage);
     if (!setup.since && digestOf(next) !== digestOf(mark)) await marksIn(writer).move(next);
@@ -47,24 +51,24 @@ export async function conclude({ store, run }: Attempt, progress: Progress, inte
     await writer.append(now, {
       type: "halted",
       ...(ending ?? { status: "failed", why: causeOf(run, progress, view.coverage) }),
-      answer: newsOf(view),
+      answer: scanSummary(view),
       result: { ...view },
     });
   });
-  return { next: "rest" };
+  return { next: "halted" };
 }
 
 /** A scan that is stopped says how far it came. It stores nothing, since it announces nothing. */
 export async function resultWhenStopped(store: Store, run: Run<"scan">): Promise<ScanView | undefined> {
-  const plan = await plannedFor(store, run);
+  const plan = await storedPlan(store, run);
   if (!plan) return undefined;
   const setup = await store.journal.setupOf(run);
-  const progress = { setup, plan, shares: assignmentsOf(run, plan, await store.runs.below(run.id)) };
-  return viewOf(progress, reconciled({ ...(await evidenceOf(store, progress)), earlier: plan.earlier }));
+  const progress = { setup, plan, shares: shareStatuses(run, plan, await store.runs.below(run.id)) };
+  return viewOf(progress, reconcile({ ...(await evidenceOf(store, progress)), earlier: plan.earlier }));
 }
 
-/** A report stands by the line that it quotes. The word that a finding is fixed needs a finished review. */
-async function evidenceOf(store: Store, { setup, plan, shares }: Progress): Promise<Omit<Evidence, "earlier">> {
+/** A report always counts, since its quote was checked. `mark_fixed` counts only in a finished review. */
+async function evidenceOf(store: Store, { setup, plan, shares }: ScanProgress): Promise<Omit<Evidence, "earlier">> {
   const reviewers = shares.flatMap(({ tries }) => tries);
   const finished = reviewers.filter(({ submission }) => submission);
   const reported = await Promise.all(reviewers.map(({ id }) => store.journal.all(id, "finding_reported")));
@@ -82,7 +86,7 @@ async function evidenceOf(store: Store, { setup, plan, shares }: Progress): Prom
   };
 }
 
-function viewOf({ plan, shares }: Progress, findings: readonly Reconciled[]): ScanView {
+function viewOf({ plan, shares }: ScanProgress, findings: readonly Reconciled[]): ScanView {
   const { range, remark, skipped, files, unreadable } = plan;
   const unreviewed = new Map(
     shares.flatMap((share) => (isReviewed(share) ? [] : share.pieces.map(({ path }) => [path, whyUnreviewed(share)]))),
@@ -97,15 +101,15 @@ function viewOf({ plan, shares }: Progress, findings: readonly Reconciled[]): Sc
     skipped,
     coverage: { reviewed, skipped, incomplete },
     shares: { reviewed: shares.filter(isReviewed).length, total: shares.length },
-    findings: findings.map((finding) => ({ ...sightingOf(finding), state: finding.state })),
+    findings: findings.map((finding) => ({ ...findingData(finding), state: finding.state })),
   };
 }
 
-function markAfter(progress: Progress, mark: Mark | undefined, all: Reconciled[], coverage: Coverage): Mark {
+function markAfter(progress: ScanProgress, mark: Mark | undefined, all: Reconciled[], coverage: Coverage): Mark {
   const { setup, plan, shares } = progress;
   const { from, to } = plan.range;
   const isWhole = coverage.incomplete.length === 0;
-  // A dismissal goes with its line, once a reviewer has had the chance to say where the problem went.
+  // A dismissal is removed with its line, once a reviewer has had the chance to say where the problem went.
   const findings = all
     .filter(({ state, lost }) => state !== "fixed" && !(isWhole && state === "dismissed" && lost))
     .map(({ state, ...finding }) => finding);
@@ -117,7 +121,7 @@ function markAfter(progress: Progress, mark: Mark | undefined, all: Reconciled[]
   return { setup, commit, at: to, reviewed: [...new Set([...plan.reviewed, ...before, ...now])], findings };
 }
 
-function causeOf({ id }: Run, { setup, plan }: Progress, { incomplete }: Coverage): Cause {
+function causeOf({ id }: Run, { setup, plan }: ScanProgress, { incomplete }: Coverage): Cause {
   const count = `${plural(incomplete.length, "file")} ${incomplete.length === 1 ? "was" : "were"} not reviewed`;
   const next = setup.since ? "" : " The mark stays, and the next scan reads what is left.";
   const from = plan.range.to.slice(0, 12);

@@ -1,13 +1,13 @@
 import { readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import type { Report } from "../../lib/kinds/scan/model.js";
-import { type Row, rowsOf, wholeRows } from "../../lib/kinds/scan/patch.js";
+import { type DiffRow, rowsOf, wholeRows } from "../../lib/kinds/scan/patch.js";
 import { isSecret } from "../../lib/system/secret-paths.js";
 import { MAX_FILE_BYTES } from "../tools/files/text-file.js";
-import type { Change, Source } from "./source.js";
+import type { Change, GitSource } from "./source.js";
 import { encodingOf, isBinary, isSource, sourceLines, visible } from "./text.js";
 
-const LARGEST_DATA_BYTES = 512 * 1024;
+const MAX_DATA_BYTES = 512 * 1024;
 const GENERATED =
   /(^|\/)(package-lock\.json|npm-shrinkwrap\.json|pnpm-lock\.yaml|go\.sum)$|\.(lock|min\.(js|css)|(js|css)\.map)$/;
 const PUBLIC_PEM = /-----BEGIN (CERTIFICATE(?: REQUEST)?|(?:RSA )?PUBLIC KEY)-----[\w\s+/=]*-----END \1-----/g;
@@ -15,10 +15,11 @@ const PUBLIC_PEM = /-----BEGIN (CERTIFICATE(?: REQUEST)?|(?:RSA )?PUBLIC KEY)---
 /** Stands for the line in a secret file's finding. */
 export const SECRET_CODE = "(not shown)";
 
-export type Content = { rows: Row[]; lines: string[] } | { skipped: string; secret?: Report } | { unreadable: string };
+export type FileContent =
+  { rows: DiffRow[]; lines: string[] } | { skipped: string; secret?: Report } | { unreadable: string };
 
 /** What a reviewer can be shown of one file's change. */
-export async function contentOf(source: Source, checkout: string, change: Change): Promise<Content> {
+export async function contentOf(source: GitSource, checkout: string, change: Change): Promise<FileContent> {
   const { status, path, modes, blobs } = change;
   const isDeleted = status === "D";
   if (!modes[isDeleted ? 0 : 1].startsWith("100")) return { skipped: "a link or a submodule" };
@@ -32,14 +33,18 @@ export async function contentOf(source: Source, checkout: string, change: Change
   const found = isDeleted ? undefined : statSync(file, { throwIfNoEntry: false });
   const size = found?.size ?? (await source.sizeOf(blob));
   if (size > MAX_FILE_BYTES && isSource(path) && !isDeleted) return { unreadable: "source of over 2 MB" };
-  if (size > (isSource(path) ? MAX_FILE_BYTES : LARGEST_DATA_BYTES)) return { skipped: "over 512 KB" };
+  if (size > (isSource(path) ? MAX_FILE_BYTES : MAX_DATA_BYTES)) return { skipped: "over 512 KB" };
   const bytes = found ? readFileSync(file) : await source.blob(blob);
   if (isBinary(path, bytes)) return { skipped: "binary" };
   return isDeleted ? { lines: [], rows: wholeRows(sourceLines(bytes), "-") } : diffOf(source, change, bytes);
 }
 
-/** `bytes` are the file's after the change. A diff shows the earlier text too, so that must be fit to read. */
-export async function diffOf(source: Source, change: Change, bytes: Buffer): Promise<{ rows: Row[]; lines: string[] }> {
+/** `bytes` are the file's after the change. A diff shows the earlier text too, so that must be reviewable. */
+export async function diffOf(
+  source: GitSource,
+  change: Change,
+  bytes: Buffer,
+): Promise<{ rows: DiffRow[]; lines: string[] }> {
   const { status, path, was, blobs } = change;
   const lines = sourceLines(bytes);
   const hasDiff =
@@ -49,7 +54,7 @@ export async function diffOf(source: Source, change: Change, bytes: Buffer): Pro
     // What could not be reviewed under its old name is reviewed whole under the new.
     isSource(was) === isSource(path) &&
     !GENERATED.test(was) &&
-    (await source.sizeOf(blobs[0])) <= (isSource(was) ? MAX_FILE_BYTES : LARGEST_DATA_BYTES);
+    (await source.sizeOf(blobs[0])) <= (isSource(was) ? MAX_FILE_BYTES : MAX_DATA_BYTES);
   return { lines, rows: hasDiff ? rowsOf(visible(await source.patch(change))) : wholeRows(lines, "+") };
 }
 

@@ -6,11 +6,11 @@ import type { Followed, Tracked } from "../../lib/kinds/scan/model.js";
 import { lineAfter } from "../../lib/kinds/scan/patch.js";
 import { isSecret } from "../../lib/system/secret-paths.js";
 import { diffOf, SECRET_CODE, secretIn } from "./content.js";
-import type { Change, Source } from "./source.js";
+import type { Change, GitSource } from "./source.js";
 
 /** Where the findings of commit `at` stand in commit `to`. */
 export async function followFindings(
-  source: Source,
+  source: GitSource,
   findings: readonly Tracked[],
   { at, to }: { at: string | null; to: string },
   redact: Redactor,
@@ -29,7 +29,7 @@ export async function followFindings(
   return followed;
 }
 
-async function throughChange(source: Source, own: Tracked[], change: Change, redact: Redactor): Promise<Followed[]> {
+async function throughChange(source: GitSource, own: Tracked[], change: Change, redact: Redactor): Promise<Followed[]> {
   const { path, blobs, modes } = change;
   if (blobs[0] === blobs[1]) return own.map((finding) => ({ ...finding, path }));
   if (!modes[1].startsWith("100")) return own.map((finding) => ({ ...finding, path, edited: true, lost: true }));
@@ -45,7 +45,7 @@ async function throughChange(source: Source, own: Tracked[], change: Change, red
 }
 
 /** Git sees no rename when a file is split or merged into another, so the line is looked for in all that changed. */
-async function afterDeletion(source: Source, finding: Tracked, changes: Change[], to: string): Promise<Followed> {
+async function afterDeletion(source: GitSource, finding: Tracked, changes: Change[], to: string): Promise<Followed> {
   const [word] = (finding.code.match(/\w+/g) ?? []).sort((a, b) => b.length - a.length);
   const moved = (await source.mentions(to, word ? [word] : [], "")).find(
     ({ path, text }) => codeOfLine(text) === finding.code && changes.some((change) => change.path === path),

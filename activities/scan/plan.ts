@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
 import { OutlastError, ToolError } from "../../lib/engine/errors.js";
 import { groupBy } from "../../lib/engine/groups.js";
-import { type Excerpt, piecesOf, sharesOf, taskOf } from "../../lib/kinds/scan/briefs.js";
+import { type Excerpt, sharesOf, splitFile, taskOf } from "../../lib/kinds/scan/briefs.js";
 import { codeOfLine } from "../../lib/kinds/scan/findings.js";
 import { branchName, type Followed, questionOf, type Scanning, type ScanPlan } from "../../lib/kinds/scan/model.js";
 import { mentionsText, type OldName, oldNamesOf } from "../../lib/kinds/scan/old-names.js";
@@ -14,27 +14,27 @@ import { changeImpact } from "../tools/graph/impact-of-change.js";
 import { windowOf } from "../turn/briefing.js";
 import { contentOf } from "./content.js";
 import { followFindings } from "./follow.js";
-import type { Change, Source } from "./source.js";
+import type { Change, GitSource } from "./source.js";
 import { isSource } from "./text.js";
 
-/** In characters. Past this a model's attention thins, however large its window. */
-const LARGEST_SHARE = 60_000;
+/** In characters. Models review longer input worse, however large their window. */
+const MAX_SHARE_LENGTH = 60_000;
 /** The start of a deleted file is enough to say what it was. */
 const DELETED_LINES = 100;
-const MOST_OLD_NAMES = 200;
+const MAX_OLD_NAMES = 200;
 
 /** One reviewer's part of a scan. It is stored as a blob. */
 export interface Share extends Omit<Scanning, "folder"> {
   task: string;
 }
 
-/** A piece, with the names that its file's change took away. */
+/** A piece, with the names that its file's change removed. */
 type Part = Excerpt & { key: string; names: OldName[] };
 
 type Start = { from: string | null; remark?: string };
 
 /** Settles the range, and cuts its change into the reviewers' tasks. With no change it makes no checkout. */
-export async function planScan(attempt: Attempt, source: Source, to: string): Promise<ScanPlan> {
+export async function planScan(attempt: Attempt, source: GitSource, to: string): Promise<ScanPlan> {
   const { store, run, redact } = attempt;
   const { setup } = source;
   const stored = await marksIn(store).of(setup);
@@ -57,7 +57,7 @@ export async function planScan(attempt: Attempt, source: Source, to: string): Pr
   if (changes.length === 0) return plan;
 
   // A token is about three characters, so this fills a third of the window.
-  const room = Math.min(LARGEST_SHARE, await windowOf(attempt, run.spec.model));
+  const room = Math.min(MAX_SHARE_LENGTH, await windowOf(attempt, run.spec.model));
   const { parts, unknown } = await readChanges(attempt, source, plan, changes, room);
   const done = new Set(mark?.reviewed);
   const left = parts.filter(({ key }) => !done.has(key));
@@ -79,13 +79,13 @@ export async function planScan(attempt: Attempt, source: Source, to: string): Pr
 }
 
 /** The first scan of a remote's branch goes on from the scans of the local one, unless those read unpushed commits. */
-async function localMark({ store }: Attempt, source: Source, to: string): Promise<Mark | undefined> {
+async function localMark({ store }: Attempt, source: GitSource, to: string): Promise<Mark | undefined> {
   const mark = source.setup.remote ? await marksIn(store).of({ ...source.setup, remote: undefined }) : undefined;
   const at = findingsCommit(mark);
   return at && (await source.mergeBase(at, to)) === at ? mark : undefined;
 }
 
-async function startOf(source: Source, mark: string | null, to: string): Promise<Start> {
+async function startOf(source: GitSource, mark: string | null, to: string): Promise<Start> {
   const { since } = source.setup;
   if (since) {
     const from = await source.mergeBase(since, to);
@@ -102,10 +102,10 @@ async function startOf(source: Source, mark: string | null, to: string): Promise
     : { from: null, remark: `${rewritten}, and that commit is gone, so this one read everything.` };
 }
 
-/** Files each change in `plan`. It gives the pieces to review, and the findings that wait for a reviewer's word. */
+/** Files each change in `plan`. It gives the pieces to review, and the findings that a reviewer must judge again. */
 async function readChanges(
   { store, signal, redact }: Attempt,
-  source: Source,
+  source: GitSource,
   plan: ScanPlan,
   changes: readonly Change[],
   room: number,
@@ -145,7 +145,7 @@ async function readChanges(
         dismissed: dismissedIn(path, content.lines),
       };
       const names = oldNamesOf(shown(was), status === "D" ? undefined : file.path, content.rows);
-      parts.push(...piecesOf(file, room).map((piece) => ({ ...piece, key: keyOf(piece, ...blobs), names })));
+      parts.push(...splitFile(file, room).map((piece) => ({ ...piece, key: keyOf(piece, ...blobs), names })));
       plan.files.push(path);
     }
   }
@@ -158,7 +158,7 @@ function keyOf({ path, how, rows }: Excerpt, ...blobs: string[]): string {
 
 async function briefFor(
   attempt: Attempt,
-  source: Source,
+  source: GitSource,
   { range }: ScanPlan,
   share: Part[],
   budget: number,
@@ -166,7 +166,7 @@ async function briefFor(
   const { folder } = source.setup;
   const root = resolve(await source.checkout(range.to), folder);
   const names = share.flatMap((part) => part.names);
-  const words = [...new Set(names.map(({ word }) => word))].slice(0, MOST_OLD_NAMES);
+  const words = [...new Set(names.map(({ word }) => word))].slice(0, MAX_OLD_NAMES);
   const mentions = await source.mentions(range.to, words);
   // Only the first few are listed, and prose must not crowd out the callers.
   mentions.sort((a, b) => Number(isSource(b.path)) - Number(isSource(a.path)));

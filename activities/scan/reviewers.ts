@@ -4,8 +4,8 @@ import { oneLine } from "../../lib/engine/text.js";
 import { FINISH_REVIEW, type Piece, type ScanPlan } from "../../lib/kinds/scan/model.js";
 import type { Store } from "../../lib/store/store.js";
 
-/** A share, and who has been set to review it. */
-export interface Assignment {
+/** A share and its reviewers. */
+export interface ShareStatus {
   blob: string;
   pieces: Piece[];
   /** Every reviewer that it has had. */
@@ -16,11 +16,11 @@ export interface Assignment {
   name: string;
 }
 
-export async function plannedFor({ journal }: Store, { id }: Run): Promise<ScanPlan | undefined> {
+export async function storedPlan({ journal }: Store, { id }: Run): Promise<ScanPlan | undefined> {
   return (await journal.find(id, "scan_planned", "scan_planned:shares"))?.plan;
 }
 
-export function assignmentsOf(scan: Run, plan: ScanPlan, below: readonly Run[]): Assignment[] {
+export function shareStatuses(scan: Run, plan: ScanPlan, below: readonly Run[]): ShareStatus[] {
   return plan.shares.map((share, index) => {
     const named = below.filter(({ id }) => id.startsWith(`${scan.id}/${index + 1}.`));
     // Those that version 0.1.0 started had other shares, and no way to say that they had finished.
@@ -30,11 +30,11 @@ export function assignmentsOf(scan: Run, plan: ScanPlan, below: readonly Run[]):
   });
 }
 
-export function isReviewed({ reviewer }: Assignment): boolean {
+export function isReviewed({ reviewer }: ShareStatus): boolean {
   return reviewer?.submission !== undefined;
 }
 
-export function whyUnreviewed({ reviewer }: Assignment): string {
+export function whyUnreviewed({ reviewer }: ShareStatus): string {
   if (!reviewer) return "the scan halted before its turn";
   const { status, answer, why } = reviewer;
   if (status === "completed") return `its reviewer did not finish, and said: ${oneLine(answer ?? "", 200)}`;

@@ -14,7 +14,7 @@ import { scratchFolder } from "../../lib/system/leftovers.js";
 import { isSecret } from "../../lib/system/secret-paths.js";
 import type { Attempt } from "../runtime/attempt.js";
 
-const LONGEST_FETCH_MS = 10 * 60_000;
+const MAX_FETCH_MS = 10 * 60_000;
 /** Those of git's variables that say how to reach a remote, and not where a repository is. */
 const TRANSPORT = /^GIT_(SSH|SSL|ASKPASS|PROXY|CONFIG_(COUNT|KEY|VALUE))/;
 
@@ -28,7 +28,7 @@ export interface Change {
 }
 
 /** The repository that a scan reads. Nothing is written to it but a fetch's objects, and one ref that keeps them. */
-export class Source {
+export class GitSource {
   private readonly git: Git;
 
   constructor(
@@ -142,7 +142,7 @@ export class Source {
     ];
     await this.git(repository, ["fetch", "--quiet", ...alone, "--", remote, `+refs/heads/${branch}:${ref}`], {
       variables: { ...variablesNamed(TRANSPORT, environment.shell), GIT_TERMINAL_PROMPT: "0" },
-      signal: withTimeout(signal, LONGEST_FETCH_MS),
+      signal: withTimeout(signal, MAX_FETCH_MS),
     }).catch((error) => {
       throw new OutlastError(`${branchName(this.setup)} could not be fetched. ${messageOf(error)}`);
     });

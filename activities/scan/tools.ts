@@ -12,12 +12,12 @@ import { MAX_FILE_BYTES, throwNoSuchFile } from "../tools/files/text-file.js";
 import { defineTool, type ToolContext } from "../tools/tool.js";
 import { sourceLines } from "./text.js";
 
-const LONGEST_MESSAGE = 1000;
+const MAX_MESSAGE_LENGTH = 1000;
 
 const reviewers = { effect: "note", offered: () => false } as const;
 
 /** A reviewer may judge only the findings in the files that it was given. */
-function listed({ run }: ToolContext, id: string): string {
+function requireListed({ run }: ToolContext, id: string): string {
   const { open = [] } = run.spec.scanning ?? {};
   if (open.includes(id)) return id;
   throw new ToolError(
@@ -34,7 +34,12 @@ export const reportFinding = defineTool({
     line: z.int().min(1),
     code: z.string().describe("That line's text, without its number. Of a long line, the part at fault"),
     severity: z.enum(SEVERITIES),
-    message: z.string().trim().min(1).max(LONGEST_MESSAGE).describe("What goes wrong and when, in a sentence or two"),
+    message: z
+      .string()
+      .trim()
+      .min(1)
+      .max(MAX_MESSAGE_LENGTH)
+      .describe("What goes wrong and when, in a sentence or two"),
     id: z.string().optional().describe("Only for an open finding that still holds"),
   }),
   async run({ path, line, code: quote, severity, message, id }, context) {
@@ -55,10 +60,10 @@ export const reportFinding = defineTool({
       path: `${run.spec.scanning?.folder ?? ""}${shown}`,
       line,
       severity,
-      message: oneLine(redact(message.toWellFormed()), LONGEST_MESSAGE),
+      message: oneLine(redact(message.toWellFormed()), MAX_MESSAGE_LENGTH),
       code: codeOfLine(redact(text)),
       twins: lines.slice(0, line - 1).filter((other) => codeOfLine(other) === code).length,
-      confirms: id ? listed(context, id) : undefined,
+      confirms: id ? requireListed(context, id) : undefined,
     };
     const details = { summary: `line ${line}, ${severity}` };
     return { text: "Recorded.", details, events: [{ type: "finding_reported", report }] };
@@ -81,7 +86,7 @@ export const markFixed = defineTool({
   description: "Say that the change has fixed an open finding.",
   input: z.object({ id: z.string() }),
   async run({ id }, context) {
-    if (!context.run.spec.scanning?.edited?.includes(listed(context, id)))
+    if (!context.run.spec.scanning?.edited?.includes(requireListed(context, id)))
       throw new ToolError("Its file has not changed since it was reported, so it stays open.");
     return { text: "Recorded.", events: [{ type: "finding_fixed", fingerprint: id }] };
   },
@@ -105,7 +110,7 @@ export const finishReview = defineTool({
       throw new ToolError(
         "Every report of yours was refused, so this review does not count. Correct them. If they were mistaken, say so and make no call: the share will be reviewed again.",
       );
-    const submission = { agent: run.id, value: oneLine(summary.toWellFormed(), LONGEST_MESSAGE) };
+    const submission = { agent: run.id, value: oneLine(summary.toWellFormed(), MAX_MESSAGE_LENGTH) };
     return { text: "Recorded. Your review is over.", events: [{ type: "submitted", submission }] };
   },
 });

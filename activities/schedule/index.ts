@@ -1,5 +1,5 @@
 import { Context } from "@temporalio/activity";
-import type { Verdict } from "../../lib/engine/contract.js";
+import type { NextStep } from "../../lib/engine/contract.js";
 import { ToolError } from "../../lib/engine/errors.js";
 import type { Halt } from "../../lib/engine/events.js";
 import { anyLimitReached, type Lineage, limitReached } from "../../lib/engine/limits.js";
@@ -10,7 +10,7 @@ import { closeBeat, openDue } from "../../lib/kinds/schedule/queries/beats.js";
 import { notesIn } from "../../lib/kinds/schedule/queries/notes.js";
 import { schedulesIn } from "../../lib/kinds/schedule/queries/table.js";
 import { refusalsLine } from "../../lib/kinds/turn/blocked.js";
-import { type Attempt, attempting, failingOn, halt } from "../runtime/attempt.js";
+import { type Attempt, asActivity, failingOn, halt } from "../runtime/attempt.js";
 import { type Child, mustWait, spawn } from "../runtime/children.js";
 import type { KindWorker } from "../runtime/kind.js";
 import { notify } from "../runtime/notify.js";
@@ -31,7 +31,7 @@ export const beat: KindWorker<"beat"> = {
         const open = await store.journal.transact((writer) => openDue(writer, store.home, fire.schedule, id));
         return open === id ? { run: id } : null;
       },
-      advanceBeat: attempting(dependencies, "beat", failingOn(ToolError, advance)),
+      advanceBeat: asActivity(dependencies, "beat", failingOn(ToolError, advance)),
     };
   },
   async announce(store, run) {
@@ -46,10 +46,10 @@ export const beat: KindWorker<"beat"> = {
   },
 };
 
-async function advance(attempt: Attempt<"beat">): Promise<Verdict> {
+async function advance(attempt: Attempt<"beat">): Promise<NextStep> {
   const { store, run, lineage } = attempt;
   const { task, schedule } = await store.journal.setupOf(run);
-  if (task.kind === "remind") return halt(store, run, news(task.text));
+  if (task.kind === "remind") return halt(store, run, completedWith(task.text));
   if (run.children === 0) {
     const limit = limitReached(lineage, "step", Date.now());
     if (limit) return halt(store, run, limit);
@@ -61,25 +61,26 @@ async function advance(attempt: Attempt<"beat">): Promise<Verdict> {
   const spec = { ...run.spec, limits: {}, notify: undefined };
   if (task.kind === "scan") {
     const child = { assignment: task, task: scanTitle(task.setup), spec: { ...spec, read_only: true } };
-    return through(attempt, child, (scan) => scanEnding(ofKind(scan, "scan")));
+    return runChild(attempt, child, (scan) => scanEnding(ofKind(scan, "scan")));
   }
   const agent = { ...spec, instructions: UNATTENDED };
-  if (task.kind === "prompt") return through(attempt, { task: task.prompt, spec: agent }, ({ answer }) => news(answer));
+  if (task.kind === "prompt")
+    return runChild(attempt, { task: task.prompt, spec: agent }, ({ answer }) => completedWith(answer));
 
-  const { changes, quiet } = await look(attempt, schedule, task);
+  const { changes, quiet } = await checkWatch(attempt, schedule, task);
   if (!changes) return halt(store, run, { status: "completed", answer: quiet, result: { quiet: true } });
-  const labelled = (text: string | null): Halt => news([task.label, text].filter(Boolean).join("\n\n"));
+  const labelled = (text: string | null): Halt => completedWith([task.label, text].filter(Boolean).join("\n\n"));
   if (!task.prompt) return halt(store, run, labelled(changes));
   const review = `${task.prompt}\n\n${WATCHERS[task.kind].quote(changes)}`;
-  return through(attempt, { task: review, spec: { ...agent, read_only: true } }, ({ answer }) => labelled(answer));
+  return runChild(attempt, { task: review, spec: { ...agent, read_only: true } }, ({ answer }) => labelled(answer));
 }
 
 /** Starts the beat's one child, and ends as that does. */
-async function through(
+async function runChild(
   { store, run, lineage }: Attempt<"beat">,
   child: Child,
   ending: (done: Run) => Halt,
-): Promise<Verdict> {
+): Promise<NextStep> {
   const { children, start } = await spawn(store, run.id, "task", async () => [child]);
   const [made] = children;
   if (made?.kind === "scan" && made.answer && !isActive(made) && made.status !== "completed")
@@ -94,14 +95,14 @@ async function through(
   return halt(store, run, { status: made.status === "stopped" ? "stopped" : "failed", why: made.why ?? undefined });
 }
 
-function news(answer: string | null): Halt {
+function completedWith(answer: string | null): Halt {
   return { status: "completed", answer: answer ?? "" };
 }
 
 function scanEnding({ answer, result }: Run<"scan">): Halt {
   const { findings = [], remark } = result ?? {};
   const quiet = !remark && !findings.some(({ state }) => state === "new" || state === "fixed");
-  return { ...news(answer), result: { ...result, quiet } };
+  return { ...completedWith(answer), result: { ...result, quiet } };
 }
 
 /** Its findings are stored, so this beat's note must tell them. Progress up to a limit is no failure of the schedule. */
@@ -112,25 +113,25 @@ function unfinishedScan({ status, answer, why, result }: Run<"scan">, lineage: L
   return { ...ending, answer: answer ?? undefined, result: { ...result, goes_on } };
 }
 
-/** What a watch's target has become since the last change that was reported. */
-async function look(
+/** How a watch's target differs from the last change that was reported. */
+async function checkWatch(
   attempt: Attempt<"beat">,
   name: string,
   watch: Watch,
 ): Promise<{ changes?: string; quiet?: string }> {
   const { store, run } = attempt;
   const watcher = WATCHERS[watch.kind];
-  const { seen, found } = await schedulesIn(store).sights(name);
+  const { seen, found } = await schedulesIn(store).watchStates(name);
   if (found && seen) return { changes: watcher.compare(seen, found, watch), quiet: "Nothing has changed." };
   if (found) return { quiet: `Watching ${watch.target} from now on.` };
 
-  const sight = await watcher.look(attempt, watch, seen ?? {});
-  if (JSON.stringify(sight) === JSON.stringify(seen)) return { quiet: "Nothing has changed." };
+  const state = await watcher.read(attempt, watch, seen ?? {});
+  if (JSON.stringify(state) === JSON.stringify(seen)) return { quiet: "Nothing has changed." };
   await store.journal.transact(async (writer) => {
     const schedules = schedulesIn(writer);
     if ((await schedules.find(name))?.beat !== run.id) throw new ToolError("The beat is over.");
-    await schedules.keepFound(name, sight);
+    await schedules.keepFound(name, state);
   });
   // What was stored is compared, so that a repeated attempt reports the same change.
-  return look(attempt, name, watch);
+  return checkWatch(attempt, name, watch);
 }

@@ -14,7 +14,7 @@ import { hashOf } from "../../lib/store/blobs.js";
 import { isFolder } from "../tools/files/roots.js";
 import { defineTool, type ToolContext } from "../tools/tool.js";
 
-const MOST_IN_A_FOLDER = 20;
+const MAX_IN_A_FOLDER = 20;
 
 const text = z.string().trim().min(1).max(20_000);
 
@@ -55,8 +55,8 @@ export const watch = defineTool({
     const definition = await definitionOf(args, context);
     const made = await store.journal.transact(async (writer) => {
       const earlier = await schedulesIn(writer).find(definition.name);
-      if (!earlier && inFolder(await schedulesIn(writer).all(), context.run).length >= MOST_IN_A_FOLDER)
-        throw new ToolError(`This folder has ${MOST_IN_A_FOLDER} schedules. Cancel one first.`);
+      if (!earlier && inFolder(await schedulesIn(writer).all(), context.run).length >= MAX_IN_A_FOLDER)
+        throw new ToolError(`This folder has ${MAX_IN_A_FOLDER} schedules. Cancel one first.`);
       return earlier ?? addSchedule(writer, home, definition);
     });
     return { text: `Made ${line(made)}`, details: { summary: made.name, watch_id: made.name } };
@@ -85,9 +85,9 @@ export const cancelWatch = defineTool({
   needsLargeWindow: true,
   input: z.object({ watch_id: z.string() }),
   offered,
-  preview: async ({ watch_id }, context) => `Delete ${line(await named(watch_id, context))}`,
+  preview: async ({ watch_id }, context) => `Delete ${line(await findWatch(watch_id, context))}`,
   async run({ watch_id }, context) {
-    if (!context.earlier) await context.claim({ name: (await named(watch_id, context)).name });
+    if (!context.earlier) await context.claim({ name: (await findWatch(watch_id, context)).name });
     await context.store.journal.transact(async (writer) => {
       const schedule = await schedulesIn(writer).find(watch_id);
       if (schedule) await removeSchedule(writer, schedule);
@@ -130,7 +130,7 @@ function taskOf(args: z.output<typeof input>, { run, roots }: ToolContext): Task
   return { kind, target, prompt, label };
 }
 
-async function named(name: string, { store, run }: ToolContext): Promise<Schedule> {
+async function findWatch(name: string, { store, run }: ToolContext): Promise<Schedule> {
   const schedule = inFolder(await schedulesIn(store).all(), run).find((candidate) => candidate.name === name);
   if (!schedule) throw new ToolError(`This folder has no watch ${name}. list_watches gives their ids.`);
   return schedule;

@@ -1,7 +1,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { messageOf, OutlastError } from "../../lib/engine/errors.js";
-import type { Question, Trial } from "../../lib/kinds/sweep/model.js";
+import type { SweepQuestion, Trial } from "../../lib/kinds/sweep/model.js";
 import { acceptedAnswers, askedText } from "../../lib/kinds/sweep/scoring.js";
 import type { Attempt } from "../runtime/attempt.js";
 
@@ -12,7 +12,7 @@ const KEPT_OUTPUT = 200;
 export async function scoreByCommand(
   { run, environment, signal, redact }: Attempt,
   command: string,
-  asked: Question,
+  asked: SweepQuestion,
   answer: string,
 ): Promise<Pick<Trial, "grade" | "cause">> {
   const { answer: expected, id = null, category = null } = asked;
@@ -37,7 +37,7 @@ export async function scoreByCommand(
       // All of it has ended.
     }
   };
-  // What it left running would hold its output open.
+  // Its leftover processes would hold its output open.
   child.on("exit", killGroup);
 
   const timeout = AbortSignal.timeout(TIMEOUT_SECONDS * 1000);

@@ -1,5 +1,5 @@
 import { plainCause } from "../../lib/engine/causes.js";
-import type { Verdict } from "../../lib/engine/contract.js";
+import type { NextStep } from "../../lib/engine/contract.js";
 import type { Halt } from "../../lib/engine/events.js";
 import { limitReached } from "../../lib/engine/limits.js";
 import type { Run } from "../../lib/engine/run.js";
@@ -7,20 +7,20 @@ import type { Ledger } from "../../lib/kinds/sweep/ledger.js";
 import type { SweepActivities, SweepSetup } from "../../lib/kinds/sweep/model.js";
 import { ledgerOf } from "../../lib/kinds/sweep/queries/ledger.js";
 import { fleetOf } from "../../lib/kinds/sweep/trials.js";
-import { type Attempt, attempting, halt } from "../runtime/attempt.js";
+import { type Attempt, asActivity, halt } from "../runtime/attempt.js";
 import { type Child, mustWait, type Spawned, spawn } from "../runtime/children.js";
 import type { KindWorker } from "../runtime/kind.js";
 import { waitedForRate } from "./pace.js";
 import { score } from "./score.js";
 
 export const sweep: KindWorker<"sweep"> = {
-  activities: (dependencies): SweepActivities => ({ advanceSweep: attempting(dependencies, "sweep", advance) }),
+  activities: (dependencies): SweepActivities => ({ advanceSweep: asActivity(dependencies, "sweep", advance) }),
   turnHooks: ({ rates }) => rates && { beforeStep: waitedForRate },
   // Every later trial would be lost in the same way, and it may be an outage that began before the sweep did.
   failsAsWhole: true,
 };
 
-async function advance(attempt: Attempt<"sweep">): Promise<Verdict> {
+async function advance(attempt: Attempt<"sweep">): Promise<NextStep> {
   const { store, run, lineage } = attempt;
   const ledger = (): Promise<Ledger> => ledgerOf(store, run);
   const { setup, open } = await ledger();
@@ -37,9 +37,9 @@ async function advance(attempt: Attempt<"sweep">): Promise<Verdict> {
 
   const now = await ledger();
   // An overlapping attempt has begun trials that this one is not waiting for.
-  if (now.open.size > 0) return { next: "think" };
+  if (now.open.size > 0) return { next: "continue" };
   if (!now.next()) return halt(store, run, ending(run, now));
-  return limit ? halt(store, run, limit) : { next: "think" };
+  return limit ? halt(store, run, limit) : { next: "continue" };
 }
 
 function fleetFor({ spec }: Run, sweep: SweepSetup, trial: number): Child {

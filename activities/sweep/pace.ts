@@ -3,7 +3,7 @@ import { rootOf } from "../../lib/engine/ids.js";
 import { parseModel } from "../../lib/engine/models.js";
 import type { Attempt } from "../runtime/attempt.js";
 
-/** A place that is not taken up soon, as after a pause, lapses. Otherwise a resume would send them all at once. */
+/** A slot that is not used soon, as after a pause, expires. Otherwise a resume would send them all at once. */
 const HELD_MS = 5000;
 
 /** When the next request may go, for each sweep and provider. */

@@ -9,17 +9,17 @@ import { faultsFiredIn, fleetState } from "../../lib/kinds/fleet/queries/state.j
 import { judgeName, type Try } from "../../lib/kinds/sweep/ledger.js";
 import type { SweepSetup, Trial } from "../../lib/kinds/sweep/model.js";
 import { isRight, JUDGE_SYSTEM, judgement, judgeTask } from "../../lib/kinds/sweep/scoring.js";
-import { fleetOf, placeOf } from "../../lib/kinds/sweep/trials.js";
+import { fleetOf, inputsOf } from "../../lib/kinds/sweep/trials.js";
 import { nextMove } from "../../lib/kinds/turn/next-move.js";
 import type { Store } from "../../lib/store/store.js";
 import type { Attempt } from "../runtime/attempt.js";
 import { type Spawned, spawn } from "../runtime/children.js";
 import { scoreByCommand } from "./command-scorer.js";
 
-type Mark = Pick<Trial, "grade" | "cause">;
+type Grading = Pick<Trial, "grade" | "cause">;
 
 const JUDGE_STEPS = 3;
-const LONGEST_CAUSE = 300;
+const MAX_CAUSE_LENGTH = 300;
 
 /** Journals the trial's score, or else gives the fleet or the judge that it still waits for. */
 export async function score(attempt: Attempt, setup: SweepSetup, tried: Try): Promise<Spawned> {
@@ -28,7 +28,7 @@ export async function score(attempt: Attempt, setup: SweepSetup, tried: Try): Pr
   if (!hasEnded(fleet)) return { children: [fleet], start: [] };
 
   const { scoring } = setup;
-  const { asked } = placeOf(setup, tried.trial);
+  const { asked } = inputsOf(setup, tried.trial);
   const outcome = fleet.result?.outcome;
   let last: Run = fleet;
   let mark = await withoutAnswer(attempt, fleet, outcome);
@@ -38,7 +38,7 @@ export async function score(attempt: Attempt, setup: SweepSetup, tried: Try): Pr
     const judging = await spawn(store, run.id, name, async () => [{ name, task, spec: judgeSpec(run, scoring.model) }]);
     last = judging.children[0] ?? fleet;
     if (!hasEnded(last)) return judging;
-    mark = judged(last);
+    mark = judgeGrade(last);
   }
   if (!mark && scoring.by === "command")
     mark = await scoreByCommand(attempt, scoring.command, asked, String(fleet.answer));
@@ -60,7 +60,7 @@ export async function score(attempt: Attempt, setup: SweepSetup, tried: Try): Pr
 }
 
 /** The mark of a fleet whose answer is missing or cannot be counted. */
-async function withoutAnswer(attempt: Attempt, fleet: Run, outcome: Outcome | undefined): Promise<Mark | undefined> {
+async function withoutAnswer(attempt: Attempt, fleet: Run, outcome: Outcome | undefined): Promise<Grading | undefined> {
   if (fleet.status === "limit") return { grade: "errored", cause: "It ran out of time (--max-trial-wall)." };
   if (!outcome || outcome.status === "error") return { grade: "errored", cause: causeText(fleet.why) || undefined };
   for (const seat of await attempt.store.runs.below(fleet.id, ["failed"])) {
@@ -79,7 +79,7 @@ function judgeSpec({ spec }: Run, model: string): TurnSpec {
   return { ...spec, model, system: JUDGE_SYSTEM, tools: [], web: false, limits, context: undefined, notify: undefined };
 }
 
-function judged({ answer, why }: Run): Mark {
+function judgeGrade({ answer, why }: Run): Grading {
   if (answer === null) return { grade: "errored", cause: `The judge gave no verdict. ${causeText(why)}` };
   const verdict = judgement(answer);
   if (verdict !== undefined) return { grade: verdict ? "right" : "wrong" };
@@ -91,9 +91,9 @@ async function trialOf(
   setup: SweepSetup,
   trial: number,
   fleet: Run<"fleet">,
-  mark: Mark,
+  mark: Grading,
 ): Promise<Trial> {
-  const { cell, question, repeat } = placeOf(setup, trial);
+  const { cell, question, repeat } = inputsOf(setup, trial);
   const { seed, faults, agents } = fleetOf(setup, trial);
   const state = await fleetState(store, fleet);
   const ids = agents.map(({ id }) => id);
@@ -110,7 +110,7 @@ async function trialOf(
     tie: fleet.result?.outcome?.detail.tie === true,
     grade: mark.grade,
     answer: fleet.answer,
-    cause: mark.cause && oneLine(mark.cause, LONGEST_CAUSE),
+    cause: mark.cause && oneLine(mark.cause, MAX_CAUSE_LENGTH),
     cost_usd: fleet.total.cost_usd,
     tokens: fleet.total.input_tokens + fleet.total.output_tokens,
     rounds: (await store.journal.all(fleet.id, "round_started")).length,

@@ -6,7 +6,7 @@ import { isRoot, rootOf } from "../../lib/engine/ids.js";
 import { textOf } from "../../lib/engine/messages.js";
 import { hasEnded, isActive, type Run } from "../../lib/engine/run.js";
 import { clip, oneLine, plural } from "../../lib/engine/text.js";
-import { isDegenerate, MOST_CHILDREN, mayDelegateWrites, subagentSpec } from "../../lib/kinds/turn/delegation.js";
+import { isDegenerate, MAX_CHILDREN, mayDelegateWrites, subagentSpec } from "../../lib/kinds/turn/delegation.js";
 import { mustWait } from "../runtime/children.js";
 import { requireSkill } from "./skills.js";
 import { defineTool, type ToolContext, WAITING } from "./tool.js";
@@ -91,9 +91,9 @@ async function delegate(
 ): Promise<Run[]> {
   const { store, run, call, spawn } = context;
   const isNew = !(await store.journal.find(run.id, "spawned", keys.spawned(call)));
-  if (isNew && run.children + questions.length > MOST_CHILDREN)
+  if (isNew && run.children + questions.length > MAX_CHILDREN)
     throw new ToolError(
-      `A turn may start ${plural(MOST_CHILDREN, "sub-agent")}, and this one has started ${run.children}.`,
+      `A turn may start ${plural(MAX_CHILDREN, "sub-agent")}, and this one has started ${run.children}.`,
     );
   const given = isNew ? await Promise.all(wants.skills.map((name) => requireSkill(context, name))) : [];
   const spec = subagentSpec(run.spec, wants, given);

@@ -100,7 +100,7 @@ export function builtInTools(spec: TurnSpec): readonly Tool[] {
 }
 
 export function mayUse({ read_only, no_edits }: TurnSpec, { effect, name }: Tool): boolean {
-  return EFFECTS[effect].gate === "open" || (!read_only && (!no_edits || name === runShell.name));
+  return EFFECTS[effect].approval === "none" || (!read_only && (!no_edits || name === runShell.name));
 }
 
 export async function toolsFor(attempt: Attempt): Promise<Tool[]> {

@@ -1,7 +1,7 @@
 import { setImmediate as breathe } from "node:timers/promises";
 import { z } from "zod";
-import { fitting, Ranking } from "../../lib/engine/passages.js";
-import { cleaned, peerData } from "../../lib/engine/peer-data.js";
+import { Ranking, takeFitting } from "../../lib/engine/passages.js";
+import { cleanLine, peerData } from "../../lib/engine/peer-data.js";
 import { plural } from "../../lib/engine/text.js";
 import { traceOf } from "../../lib/kinds/turn/queries/trace.js";
 import { defineTool, searchText } from "./tool.js";
@@ -20,8 +20,8 @@ export const searchRun = defineTool({
       ranking.add(who, text, who);
       await breathe();
     }
-    const best = ranking.best(k).map(({ source, text }) => cleaned(`${source}: ${text}`, budget));
-    const shown = fitting(best, budget - LABEL_CHARACTERS);
+    const best = ranking.best(k).map(({ source, text }) => cleanLine(`${source}: ${text}`, budget));
+    const shown = takeFitting(best, budget - LABEL_CHARACTERS);
     return {
       text: shown.length > 0 ? peerData(shown) : "Nothing in the run matches. Try other words.",
       details: { summary: plural(shown.length, "passage") },

@@ -5,7 +5,7 @@ import { z } from "zod";
 import { messageOf, ToolError } from "../../lib/engine/errors.js";
 import { isWithin } from "../../lib/engine/paths.js";
 import {
-  LONGEST_DESCRIPTION,
+  MAX_DESCRIPTION_LENGTH,
   NAME_RULE,
   noSuchSkill,
   SKILL_FILE,
@@ -99,7 +99,7 @@ function fileOf(skill: Skill, file: string, { roots }: ToolContext): string {
 
 const input = z.object({
   name: z.string().regex(SKILL_NAME, NAME_RULE),
-  description: z.string().trim().min(1).max(LONGEST_DESCRIPTION).describe("What it is for, and when to read it"),
+  description: z.string().trim().min(1).max(MAX_DESCRIPTION_LENGTH).describe("What it is for, and when to read it"),
   instructions: z.string().trim().min(1).max(60_000).describe("Markdown"),
 });
 type NewSkill = z.output<typeof input> & { path: string };

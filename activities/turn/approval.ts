@@ -12,7 +12,7 @@ import { runSandboxProblem } from "../sandbox/probe.js";
 import { rulingOn, runHooks } from "../tools/extensions/hooks.js";
 import type { Tool, ToolContext } from "../tools/tool.js";
 
-const MOST_PREVIEW_CHARACTERS = 2000;
+const MAX_PREVIEW_CHARACTERS = 2000;
 
 /** Lets a call through, with the user's note if they left one, or asks for it, or throws the refusal. */
 export async function approvalOf(
@@ -34,7 +34,7 @@ export async function approvalOf(
     throw new ToolError(`Refused: ${tool.name} needs an approval, and a beat never waits for one.`);
   }
 
-  // Made afresh each time: if the file changed while the question stood, the new diff is a new question.
+  // Rebuilt each time: if the file changed while approval was pending, the new diff needs a new approval.
   const warning =
     tool.effect === "command" && run.spec.sandbox === "auto" && (await runSandboxProblem(context)) ? UNCONFINED : "";
   const whole =
@@ -52,7 +52,7 @@ export async function approvalOf(
     throw new ToolError(`Refused: ${reason}${madeUp ? `\n${madeUp.why}` : ""}`);
   }
 
-  const preview = clip(whole, MOST_PREVIEW_CHARACTERS);
+  const preview = clip(whole, MAX_PREVIEW_CHARACTERS);
   // Any change of status since the attempt began means that this question may have been answered meanwhile.
   const { added } = await store.journal.decide(run.id, (now) =>
     // Fetches run side by side, and one must not replace the question of another.
@@ -72,7 +72,7 @@ async function noteRefusal(
   { store, run, redact }: Attempt,
   { call, tool, args, preview }: { call: string; tool: Tool; args: Fields; preview: string },
 ): Promise<void> {
-  if (EFFECTS[tool.effect].gate === "open") return;
+  if (EFFECTS[tool.effect].approval === "none") return;
   const subject = [args.command, args.path, ...Object.values(args)].find((value) => typeof value === "string");
   await store.journal.append(run.id, {
     type: "refused",

@@ -16,7 +16,7 @@ import { schemaOf, toolsFor } from "../tools/index.js";
 import { skillsFor } from "../tools/skills.js";
 import { hooksOf } from "./hooks.js";
 
-const USUAL_WINDOW = 128_000;
+const DEFAULT_WINDOW = 128_000;
 
 /** At or under this, the descriptions of the tools that a model can do without would crowd out its work. */
 const SMALL_WINDOW = 24_000;
@@ -39,7 +39,7 @@ export async function briefingOf(attempt: Attempt): Promise<Briefed> {
 }
 
 /** Drops the tools that a model can do without, if its window has turned out to be small. Says whether it did. */
-export async function briefForLess(attempt: Attempt, { window: assumed }: Briefed, window: number): Promise<boolean> {
+export async function shrinkBriefing(attempt: Attempt, { window: assumed }: Briefed, window: number): Promise<boolean> {
   const isSmaller = assumed > SMALL_WINDOW && window <= SMALL_WINDOW;
   if (isSmaller) await storeBriefing(attempt, window, { replace: true });
   return isSmaller;
@@ -94,9 +94,9 @@ export async function windowOf(
     const { servedWindow } = await import("../providers/local.js");
     const variables = environment.settings;
     const server = { endpoint: endpointOf(name, variables), variables, isForChild: !isRoot(run.id) };
-    return (await servedWindow(server)) ?? USUAL_WINDOW;
+    return (await servedWindow(server)) ?? DEFAULT_WINDOW;
   }
-  return (await modelFacts(store.home, parseModel(name))).window ?? USUAL_WINDOW;
+  return (await modelFacts(store.home, parseModel(name))).window ?? DEFAULT_WINDOW;
 }
 
 /** Throws a `ProviderError` if a run cannot yet be briefed for its local model. */

@@ -1,4 +1,4 @@
-import type { CallRef, ChildRef, Verdict } from "../../lib/engine/contract.js";
+import type { CallRef, ChildRef, NextStep } from "../../lib/engine/contract.js";
 import { commandEnvironment } from "../../lib/engine/credentials.js";
 import { EFFECTS } from "../../lib/engine/effects.js";
 import { codeOf, messageOf, ToolError } from "../../lib/engine/errors.js";
@@ -20,11 +20,11 @@ import { approvalOf } from "./approval.js";
 import { hooksOf } from "./hooks.js";
 
 /** Adds to `invokeTool` what only a stored run has: limits, approvals, claims, checkpoints and the journal. */
-export async function callTool(attempt: Attempt, { call }: CallRef): Promise<Verdict> {
+export async function callTool(attempt: Attempt, { call }: CallRef): Promise<NextStep> {
   const { store, transcripts, run } = attempt;
   const { openCalls, seen } = await transcripts.of(run.id);
   const part = openCalls.get(call);
-  if (!part || run.submission) return { next: "think" };
+  if (!part || run.submission) return { next: "continue" };
 
   const earlier = (await store.journal.find(run.id, "call_started", keys.intent(call)))?.intent;
   const limit = earlier || run.gave_up ? undefined : callLimitReached(attempt, part.name);
@@ -40,9 +40,9 @@ export async function callTool(attempt: Attempt, { call }: CallRef): Promise<Ver
       return approvalOf(attempt, tool, args, context);
     },
     execute: (run, tool, args) => runOnce(run, tool, args, context),
-    onError: forTheModel,
+    onError: errorResult,
     async onResult() {
-      // An attempt that was superseded or shut down may have been cut short. The next one has the say.
+      // An attempt that was superseded or shut down may have been cut short. The next one records the result.
       if (attempt.signal.aborted && !attempt.stop.aborted) throw attempt.signal.reason;
       await takeCheckpoint(context);
     },
@@ -50,7 +50,7 @@ export async function callTool(attempt: Attempt, { call }: CallRef): Promise<Ver
   const start = made.length > 0 ? made : undefined;
   if (result === WAITING) return { next: "wait", start };
   await record(attempt, part.name, context, (await hooks.afterTool?.(context, result)) ?? result);
-  return { next: "think", start };
+  return { next: "continue", start };
 }
 
 /** The halt that keeps the turn from calling this tool, if one does. */
@@ -102,7 +102,7 @@ function editedFile(args: Fields, { roots }: ToolContext): string | undefined {
 }
 
 /** A tool's own refusal, or the system's, such as a missing file. Anything else is a bug or a full disk. */
-function forTheModel(error: unknown): ToolResult {
+function errorResult(error: unknown): ToolResult {
   const fromSystem = codeOf(error) !== undefined && "syscall" in (error as Error) && !isDiskFull(error);
   if (error instanceof ToolError || fromSystem) return { text: messageOf(error), error: true };
   throw error;

@@ -1,6 +1,6 @@
 import { plainCause } from "../../lib/engine/causes.js";
 import { cutOf, digest, summaryMessage, summaryPrompt, summaryTokens, threshold } from "../../lib/engine/compaction.js";
-import { Halting, ProviderError } from "../../lib/engine/errors.js";
+import { HaltError, ProviderError } from "../../lib/engine/errors.js";
 import type { RunEvent } from "../../lib/engine/events.js";
 import { parseHarnessModel } from "../../lib/engine/harness.js";
 import { charactersIn, tokensIn } from "../../lib/engine/history.js";
@@ -12,7 +12,7 @@ import type { Transcript } from "../../lib/engine/transcript.js";
 import type { Attempt } from "../runtime/attempt.js";
 import { hookContextOf, runHooks } from "../tools/extensions/hooks.js";
 import { type Briefed, windowOf } from "./briefing.js";
-import { consult } from "./consult.js";
+import { queryModel } from "./query-model.js";
 
 /** Compacts the transcript if that was asked for, or if the next request would crowd the window. Says whether it did. */
 export async function compactIfDue(attempt: Attempt, transcript: Transcript, briefed: Briefed): Promise<boolean> {
@@ -29,7 +29,7 @@ export async function compactIfDue(attempt: Attempt, transcript: Transcript, bri
   if (dropped === 0 && request?.by !== "user") {
     if (!request && tokens < window) return false;
     const message = `The prompt does not fit the model's window of ${plural(window, "token")}, and compacting it frees nothing.`;
-    throw new Halting({ status: "failed", why: plainCause(message, run.id, "window") });
+    throw new HaltError({ status: "failed", why: plainCause(message, run.id, "window") });
   }
 
   const old = messages.slice(0, dropped);
@@ -50,7 +50,7 @@ export async function compactIfDue(attempt: Attempt, transcript: Transcript, bri
 
 interface Summary {
   text: string;
-  /** Journaled along with the summary, so that a crash never keeps the bill and loses what it bought. */
+  /** Journaled along with the summary, so that a crash cannot record the cost and lose the summary. */
   spent?: RunEvent<"spent">;
 }
 
@@ -63,7 +63,7 @@ async function summarise(attempt: Attempt, old: Message[], tokens: number, trans
     return { text: digest(old, tokens, { surgical: true }) };
 
   const window = await windowOf(attempt, model);
-  const reply = await consult(attempt, model, {
+  const reply = await queryModel(attempt, model, {
     briefing: { system: summaryPrompt(tokens, transcript.compactRequest?.note), tools: [] },
     messages: [{ role: "user", text: digest(old, threshold(window) * 0.7) }],
     window,
@@ -71,7 +71,7 @@ async function summarise(attempt: Attempt, old: Message[], tokens: number, trans
     onText: () => {},
   }).catch((error: unknown) => {
     if (!(error instanceof ProviderError) || attempt.signal.aborted) throw error;
-    // The fallback stands in for the turn's model, which is not to blame when another writes the summary.
+    // The fallback replaces only the turn's model, so it does not help when another writes the summary.
     const isRetried = fallbackFor(run, error) ? model === run.spec.model : error.fault !== "fatal";
     throw isRetried && error.fault !== "overflow" ? error : summaryFailed(attempt, error.message);
   });
@@ -82,7 +82,7 @@ async function summarise(attempt: Attempt, old: Message[], tokens: number, trans
   throw summaryFailed(attempt, `${model} wrote nothing.`);
 }
 
-function summaryFailed({ run, redact }: Attempt, why: string): Halting {
+function summaryFailed({ run, redact }: Attempt, why: string): HaltError {
   const message = `The summary failed, and the history is untouched. ${redact(why)}`;
-  return new Halting({ status: "paused", why: plainCause(message, run.id, "surgical") });
+  return new HaltError({ status: "paused", why: plainCause(message, run.id, "surgical") });
 }

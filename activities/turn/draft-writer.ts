@@ -33,7 +33,7 @@ export class DraftWriter {
     const text = this.unwritten.replace(/[\ud800-\udbff]$/, "");
     const draft = { ...this.place, attempt: this.attempt, text };
     const { drafts, offset } = this;
-    // In turn, since a pool of connections keeps no order. The reply carries the same text, so a failed write loses nothing.
+    // Serialized, since a connection pool keeps no order. The reply carries the same text, so a failed write loses nothing.
     this.writing = this.writing
       .then(() => (this.closed ? undefined : offset > 0 ? drafts.extend(draft, offset) : drafts.begin(draft)))
       .catch(() => undefined);

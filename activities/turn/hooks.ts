@@ -5,7 +5,7 @@ import type { Run } from "../../lib/engine/run.js";
 import type { Usage } from "../../lib/engine/usage.js";
 import type { Attempt } from "../runtime/attempt.js";
 import type { ToolContext, ToolResult } from "../tools/tool.js";
-import type { ModelQuestion } from "./consult.js";
+import type { ModelQuery } from "./query-model.js";
 
 /** How another kind of run takes part in its turns. The turn's loop knows no more of them than this. */
 export interface TurnHooks {
@@ -14,7 +14,7 @@ export interface TurnHooks {
   /** It may throw a `ProviderError`, as the model might. */
   beforeModel?(attempt: Attempt): Promise<void>;
   /** The source of replies, in place of the run's model. */
-  reply?(attempt: Attempt, question: ModelQuestion): Promise<Reply & { usage: Usage }>;
+  reply?(attempt: Attempt, question: ModelQuery): Promise<Reply & { usage: Usage }>;
   /** That source keeps a history of its own, so the turn's is never compacted. */
   keepsOwnHistory?: boolean;
   /** How many more calls the turn may begin, and its halt when none is left. `tool` is the next one's, if known. */

@@ -1,22 +1,22 @@
 import type { Cause } from "../../lib/engine/causes.js";
-import type { Verdict } from "../../lib/engine/contract.js";
+import type { NextStep } from "../../lib/engine/contract.js";
 import type { ProviderError } from "../../lib/engine/errors.js";
 import type { Halt, RunEvent } from "../../lib/engine/events.js";
 import { rootOf } from "../../lib/engine/ids.js";
 import { PROVIDERS, type ProviderName, type Variables } from "../../lib/engine/models.js";
 import { afterFailure, fallbackFor } from "../../lib/engine/retries.js";
-import { isActive, providerOf, type Run } from "../../lib/engine/run.js";
+import { isActive, providerKey, type Run } from "../../lib/engine/run.js";
 import { type Attempt, halt, isUninterrupted } from "../runtime/attempt.js";
 import { workerOf } from "../runtime/kind.js";
 
 /** Falls back to another model, halts the run or its tree, or has the workflow wait and try again. */
-export async function afterModelFailure(attempt: Attempt, error: ProviderError): Promise<Verdict> {
+export async function afterModelFailure(attempt: Attempt, error: ProviderError): Promise<NextStep> {
   const { store, run, redact } = attempt;
   const cause = redact(error.message);
   const model = fallbackFor(run, error);
   if (model) {
     await store.journal.append(run.id, { type: "configured", changes: { model }, cause });
-    return { next: "think" };
+    return { next: "continue" };
   }
 
   const root = await store.runs.get(rootOf(run.id));
@@ -29,7 +29,7 @@ export async function afterModelFailure(attempt: Attempt, error: ProviderError):
     const { added } = await store.journal.decide(run.id, (now) =>
       now.spec.model === run.spec.model && now.steps === run.steps ? [event] : [],
     );
-    return added.length > 0 && delay_ms > 0 ? { next: "wait", for_ms: delay_ms } : { next: "think" };
+    return added.length > 0 && delay_ms > 0 ? { next: "wait", for_ms: delay_ms } : { next: "continue" };
   }
 
   const why: Cause = { code: "provider", message: cause };
@@ -47,7 +47,7 @@ export async function isWorthRetrying(attempt: Attempt, error: ProviderError): P
   return afterFailure(attempt.run, error, await isKnownAddress(attempt, root)).do === "retry";
 }
 
-/** Whether the address is known to be right, so that its silence is an outage. */
+/** Whether the address is known to be right, so that a failure to reach it is an outage. */
 async function isKnownAddress(attempt: Attempt, root: Run): Promise<boolean> {
   const { store, run } = attempt;
   const { settings } = attempt.environment;
@@ -55,7 +55,7 @@ async function isKnownAddress(attempt: Attempt, root: Run): Promise<boolean> {
     (await workerOf(attempt, root).answeredBefore?.(store, root)) ??
     (await store.runs.turns(root.conversation)).flatMap((turn) => turn.answered ?? []);
   const answered = [...(root.answered ?? []), ...earlier];
-  const provider = providerOf(run.spec.model);
+  const provider = providerKey(run.spec.model);
   // A run that has had replies stays on its fallback, which the same lost network may have taken away.
   if (run.steps > 0 && (!root.answered || run.spec.model === run.spec.fallback_model)) return true;
   if (answered.includes(provider)) return true;
@@ -71,7 +71,7 @@ function originOf(provider: string, variables: Variables): string | undefined {
 }
 
 /** Halts the top run and pauses all under it, so that one `resume` carries on with them all. */
-async function haltTree({ store, run: seen }: Attempt, outcome: Halt): Promise<Verdict> {
+async function haltTree({ store, run: seen }: Attempt, outcome: Halt): Promise<NextStep> {
   const halting = (run: Run, how: Halt): RunEvent[] =>
     isActive(run) && !run.stopping ? [{ type: "halted", ...how }] : [];
   await store.journal.transact(async (writer) => {
@@ -82,5 +82,5 @@ async function haltTree({ store, run: seen }: Attempt, outcome: Halt): Promise<V
     // Its workflow may be asleep, and has the user to notify.
     if (added.length > 0 && root.id !== seen.id) await writer.wake({ run: root.id });
   });
-  return { next: "rest" };
+  return { next: "halted" };
 }

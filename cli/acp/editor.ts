@@ -7,8 +7,8 @@ import type {
 } from "@agentclientprotocol/sdk";
 import type { Asker, Methods } from "../../lib/client/index.js";
 import { SECRET_VARIABLES } from "../../lib/engine/credentials.js";
-import type { EditorMethods } from "../../lib/engine/hosting.js";
 import { given } from "../../lib/engine/options.js";
+import type { EditorMethods } from "../../lib/engine/serving.js";
 import { awakeTimeout } from "../../lib/engine/signals.js";
 
 const MOST_OUTPUT_BYTES = 1_000_000;

@@ -1,5 +1,5 @@
 import { type FleetOptions, type Outlast, OutlastError, type StrategyInfo } from "../../lib/client/index.js";
-import { USUAL_FLEET, USUAL_STRATEGY } from "../../lib/kinds/fleet/client/fleets.js";
+import { DEFAULT_FLEET, DEFAULT_STRATEGY } from "../../lib/kinds/fleet/client/fleets.js";
 import { parseFleet } from "../../lib/kinds/fleet/members.js";
 
 export interface Group {
@@ -21,11 +21,11 @@ export class Draft {
   }
 
   get strategy(): string {
-    return this.values.strategy ?? USUAL_STRATEGY;
+    return this.values.strategy ?? DEFAULT_STRATEGY;
   }
 
   get fleet(): string {
-    return this.values.fleet ?? USUAL_FLEET;
+    return this.values.fleet ?? DEFAULT_FLEET;
   }
 
   get isSaved(): boolean {
@@ -57,7 +57,7 @@ export class Draft {
   /** Options belong to one strategy. */
   async useStrategy(strategy: string): Promise<void> {
     if (strategy === this.strategy) return;
-    const isSaved = strategy === (this.saved.strategy ?? USUAL_STRATEGY);
+    const isSaved = strategy === (this.saved.strategy ?? DEFAULT_STRATEGY);
     return this.change({ strategy, options: isSaved ? this.saved.options : undefined });
   }
 

@@ -2,7 +2,7 @@ import type { FleetOptions } from "../../lib/client/index.js";
 import { parseOptions } from "../../lib/engine/options.js";
 import { SANDBOX_MODES } from "../../lib/engine/spec.js";
 import { plural } from "../../lib/engine/text.js";
-import { USUAL_CALLS, USUAL_DROP_AFTER, USUAL_WALL_MS } from "../../lib/kinds/fleet/client/fleets.js";
+import { DEFAULT_CALLS, DEFAULT_DROP_AFTER, DEFAULT_WALL_MS } from "../../lib/kinds/fleet/client/fleets.js";
 import { fleetOptionsSchema } from "../../lib/kinds/fleet/options.js";
 import type { Input } from "../tui/polled.js";
 import { pad, safe, safeLine, wrap } from "../tui/text.js";
@@ -38,11 +38,11 @@ const FIELDS: ReadonlyArray<[key: keyof FleetOptions, label: string, usual: unkn
   ["sandbox", "Sandbox", "auto", "What confines that Python"],
   ["peerUpdates", "Peer updates", true, "Add the board's news to tool results"],
   ["drop", "Drop", 0, "Agents that go dark: a fraction below 1, or a count"],
-  ["dropAfter", "Drop after", USUAL_DROP_AFTER, "The tool calls that a victim makes first"],
+  ["dropAfter", "Drop after", DEFAULT_DROP_AFTER, "The tool calls that a victim makes first"],
   ["faults", "Faults", [], "Such as liar:agents=1,answer=41, with spaces between them"],
   ["seed", "Seed", undefined, "Chooses the victims"],
-  ["maxCalls", "Max calls", USUAL_CALLS, "Tool calls in one turn of an agent"],
-  ["maxWall", "Max time", `${USUAL_WALL_MS / 60_000}m`, "Such as 90s or 2h; auto is no cap"],
+  ["maxCalls", "Max calls", DEFAULT_CALLS, "Tool calls in one turn of an agent"],
+  ["maxWall", "Max time", `${DEFAULT_WALL_MS / 60_000}m`, "Such as 90s or 2h; auto is no cap"],
   ["maxTokens", "Max tokens", "auto", "In and out, for the whole fleet"],
   ["maxCost", "Max cost", "auto", "Dollars for the whole fleet"],
   ["maxAgentCost", "Max agent cost", "auto", "Dollars for each agent"],

@@ -1,7 +1,7 @@
 import type { FleetEvent, FleetLog } from "../../lib/client/index.js";
 import { answerText } from "../../lib/engine/text.js";
 import { formatCost } from "../../lib/engine/usage.js";
-import { ofKind } from "../../lib/kinds/fleet/board.js";
+import { entriesOf } from "../../lib/kinds/fleet/board.js";
 import { brief, clamp, cut, fill, pad, safeLine, spread, visibleWidth } from "../tui/text.js";
 import type { Theme } from "../tui/theme.js";
 import { outcomeLine } from "./lines.js";
@@ -108,7 +108,7 @@ function claimRows({ board: { entries } }: FleetLog, width: number, { paint }: T
     counts[entry.kind === "challenge" ? "down" : "up"] += 1;
     tally.set(entry.claim_id, counts);
   }
-  return ofKind(entries, "claim").map((claim) => {
+  return entriesOf(entries, "claim").map((claim) => {
     const { up = 0, down = 0 } = tally.get(String(claim.id)) ?? {};
     const verdicts = [up > 0 && paint("green", `↑${up}`), down > 0 && paint("yellow", `↓${down}`)].filter(Boolean);
     const source = paint("dim", `${claim.agent} · ${line(claim.source)}`);

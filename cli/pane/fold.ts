@@ -1,7 +1,7 @@
 import type { RunEvent } from "../../lib/client/index.js";
 import { causeText } from "../../lib/engine/causes.js";
 import { activeMs } from "../../lib/engine/clock.js";
-import type { Aside, Asking, Bookkeeping, KindEvent } from "../../lib/engine/event-groups.js";
+import type { Bookkeeping, InfoEvent, KindEvent, PromptEvent } from "../../lib/engine/event-groups.js";
 import { applyBelow, applyEvent, newRun } from "../../lib/engine/fold.js";
 import { ancestorsOf } from "../../lib/engine/ids.js";
 import { callId, callsOf, textOf } from "../../lib/engine/messages.js";
@@ -156,8 +156,8 @@ export class NowFold {
       default:
         event.type satisfies
           | Bookkeeping
-          | Asking
-          | Aside
+          | PromptEvent
+          | InfoEvent
           | KindEvent
           | "started"
           | "message"

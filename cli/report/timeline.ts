@@ -2,7 +2,7 @@
 
 import type { Outlast, RunEvent, RunTree } from "../../lib/client/index.js";
 import { causeText } from "../../lib/engine/causes.js";
-import type { Aside, Asking, Bookkeeping, KindEvent } from "../../lib/engine/event-groups.js";
+import type { Bookkeeping, InfoEvent, KindEvent, PromptEvent } from "../../lib/engine/event-groups.js";
 import { type CallPart, callId, callsOf } from "../../lib/engine/messages.js";
 import { screensOf, shownAs } from "../kinds.js";
 import { callLabel, label } from "../render/text.js";
@@ -115,7 +115,7 @@ function laneFold(lane: string): (event: RunEvent) => Entry[] {
         if (event.why?.code === "went_dark") return [mark("went dark", causeText(event.why))];
         return event.status === "completed" ? [] : [mark("halted", `${event.status}: ${event.cause ?? ""}`)];
       default: {
-        event.type satisfies Bookkeeping | Asking | Aside | KindEvent | "message" | "planned";
+        event.type satisfies Bookkeeping | PromptEvent | InfoEvent | KindEvent | "message" | "planned";
         const own = shownAs(event).mark;
         return own ? [{ lane, start: at, end: at, ...own }] : [];
       }

@@ -4,13 +4,13 @@ import { HARNESSES } from "../../activities/harnesses/index.js";
 import { messageOf, UsageError } from "../engine/errors.js";
 import {
   callSchema,
-  checkedFor,
-  type Errand,
-  type HostedStep,
+  type HarnessAction,
   harnessSchema,
-  type NextStep,
+  type NextParams,
+  parseArgument,
   reportSchema,
-  type StartLoop,
+  type ServedStep,
+  type StartParams,
 } from "../engine/own-harness.js";
 import { hasEnded, type Run } from "../engine/run.js";
 import type { ExtensionHarness, ForeignTurn } from "../extensions/api.js";
@@ -40,7 +40,7 @@ export interface Registration {
 export async function registerBackend(session: Session, name: string, backend: Backend): Promise<Registration> {
   // Its methods may be a class's.
   const { summary = "A backend that a script registered.", access, metered, run } = backend ?? {};
-  const { run: _, ...described } = checkedFor("registerBackend", harnessSchema, {
+  const { run: _, ...described } = parseArgument("registerBackend", harnessSchema, {
     name,
     summary,
     access,
@@ -56,10 +56,10 @@ export async function registerBackend(session: Session, name: string, backend: B
   const loops = new Map<string, Loop>();
   const closed = new AbortController();
   const launchServer = await serveRequests(session, `${host} (${randomUUID()})`, {
-    next: async (params: NextStep, { signal }: Asker) => loops.get(params.launch)?.next(params, signal) ?? null,
+    next: async (params: NextParams, { signal }: Asker) => loops.get(params.launch)?.next(params, signal) ?? null,
   });
   const startServer = await serveRequests(session, host, {
-    async start({ launch, turn }: StartLoop, { run }: Asker) {
+    async start({ launch, turn }: StartParams, { run }: Asker) {
       const { runs, changes } = await session.store();
       const { cwd, roots } = (await runs.get(run)).spec;
       const loop = new Loop((own, signal) => backend.run({ ...turn, ...own }, { run, cwd, roots, signal }));
@@ -87,14 +87,14 @@ export async function registerBackend(session: Session, name: string, backend: B
 
 /** One launch. It keeps all its steps, so that a worker can replay them after a crash. */
 class Loop {
-  private readonly steps: HostedStep[] = [];
+  private readonly steps: ServedStep[] = [];
   private readonly events = new EventEmitter().setMaxListeners(0);
   private readonly over = new AbortController();
 
   constructor(run: (own: Pick<ForeignTurn, "call" | "report">, signal: AbortSignal) => unknown) {
     const own: Pick<ForeignTurn, "call" | "report"> = {
-      call: async (name, args = {}) => this.ask(checkedFor("call", callSchema, { name, args })),
-      report: async (report) => this.ask({ report: checkedFor("report", reportSchema, report) }),
+      call: async (name, args = {}) => this.ask(parseArgument("call", callSchema, { name, args })),
+      report: async (report) => this.ask({ report: parseArgument("report", reportSchema, report) }),
     };
     Promise.resolve()
       .then(() => run(own, this.over.signal))
@@ -104,7 +104,7 @@ class Loop {
       );
   }
 
-  async next({ nth, result }: NextStep, signal: AbortSignal): Promise<HostedStep | undefined> {
+  async next({ nth, result }: NextParams, signal: AbortSignal): Promise<ServedStep | undefined> {
     this.events.emit(`done ${nth - 1}`, result);
     if (nth >= this.steps.length) await once(this.events, "step", { signal });
     return this.steps[nth];
@@ -114,16 +114,16 @@ class Loop {
     this.over.abort(new Error("The turn is over."));
   }
 
-  private add(step: HostedStep): void {
+  private add(step: ServedStep): void {
     this.steps.push(step);
     this.events.emit("step");
   }
 
-  private async ask<Result>(errand: Errand): Promise<Result> {
+  private async ask<Result>(action: HarnessAction): Promise<Result> {
     const done = once(this.events, `done ${this.steps.length}`, { signal: this.over.signal });
-    this.add({ errand });
+    this.add({ action });
     // A report that was not awaited must not bring the caller's process down.
-    const [result] = await done.catch(() => ("report" in errand ? [] : Promise.reject(this.over.signal.reason)));
+    const [result] = await done.catch(() => ("report" in action ? [] : Promise.reject(this.over.signal.reason)));
     return result as Result;
   }
 }

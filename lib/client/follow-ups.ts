@@ -14,7 +14,7 @@ import { modelOf } from "../kinds/fleet/client/fleets.js";
 import { parseFleet } from "../kinds/fleet/members.js";
 import { PYTHON } from "../kinds/fleet/model.js";
 import { currentSetup } from "../kinds/fleet/queries/state.js";
-import { followUpSystem, type Happening } from "../kinds/turn/follow-ups.js";
+import { followUpSystem, type TraceEntry } from "../kinds/turn/follow-ups.js";
 import { TURN } from "../kinds/turn/kind.js";
 import { followUps, traceOf } from "../kinds/turn/queries/trace.js";
 import type { Store } from "../store/store.js";
@@ -71,7 +71,7 @@ export class FollowUps {
     const access = webAccess(session.preferred(settings), web ?? Boolean(subject.spec.web));
     const context = agent || model === subject.spec.model ? subject.spec.context : undefined;
     const window = context ?? (await modelFacts(session.home, parseModel(model))).window ?? DEFAULT_WINDOW;
-    const trace: Happening[] = [];
+    const trace: TraceEntry[] = [];
     for await (const happening of traceOf(store, subject.id)) trace.push(happening);
     // A fleet has no folders, and its Python runs apart from the user's files without approval.
     const python = subject.kind === "fleet" && (await currentSetup(store, subject)).tools.includes(PYTHON);

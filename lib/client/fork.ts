@@ -10,7 +10,7 @@ import type { Plan } from "../engine/plan.js";
 import type { Run } from "../engine/run.js";
 import { oneLine } from "../engine/text.js";
 import { beginPattern } from "../kinds/pattern/client/patterns.js";
-import { USUAL_ATTEMPTS } from "../kinds/pattern/client/terms.js";
+import { DEFAULT_ATTEMPTS } from "../kinds/pattern/client/terms.js";
 import { inheritedRecord, untilSetup } from "../kinds/pattern/client/until.js";
 import type { PatternSetup } from "../kinds/pattern/model.js";
 import { TURN } from "../kinds/turn/kind.js";
@@ -111,7 +111,7 @@ function forkedSetup(
   const gate = setup.given.gate?.replace(oldRoot, (root) => roots[before.indexOf(root)] ?? root);
   return {
     ...setup,
-    count: setup.count || USUAL_ATTEMPTS,
+    count: setup.count || DEFAULT_ATTEMPTS,
     given: { ...setup.given, ...(gate && { gate }) },
     contexts: { self: attempt ?? setup.contexts.self },
   };

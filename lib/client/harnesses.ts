@@ -3,10 +3,10 @@ import { HARNESSES, type Harness, harnessOfMember } from "../../activities/harne
 import { OutlastError, UsageError } from "../engine/errors.js";
 import { accessOf, harnessModel, harnessOf, LACKS, parseHarnessModel, USERS_BACKENDS } from "../engine/harness.js";
 import type { RunOptions } from "../engine/options.js";
-import type { Hosted } from "../engine/own-harness.js";
+import type { ServedHarness } from "../engine/own-harness.js";
 import type { TurnSpec } from "../engine/spec.js";
 import type { ExtensionContext } from "../extensions/index.js";
-import type { Agent } from "../kinds/fleet/members.js";
+import type { Member } from "../kinds/fleet/members.js";
 import type { Session } from "./session.js";
 
 export interface HarnessInfo {
@@ -27,7 +27,7 @@ export interface HarnessInfo {
   reattaches: boolean;
 }
 
-export async function listHarnesses(context: ExtensionContext, backends: Hosted[]): Promise<HarnessInfo[]> {
+export async function listHarnesses(context: ExtensionContext, backends: ServedHarness[]): Promise<HarnessInfo[]> {
   const describe = async (harness: Harness): Promise<HarnessInfo> => {
     const { name, summary, access, metered, reattaches } = harness;
     return {
@@ -63,7 +63,7 @@ export function modelOn(name: string, id = ""): string {
 }
 
 /** The model of a fleet's `harness@backend:id`. Undefined if no harness has that name. */
-export function memberModel(member: Agent): string | undefined {
+export function memberModel(member: Member): string | undefined {
   const { label, harness: name, backend = "", model } = member;
   const backends = harnessOfMember(member)?.backends;
   if (name && !backends && USERS_BACKENDS.includes(backend)) return harnessModel(name, model);
@@ -73,7 +73,7 @@ export function memberModel(member: Agent): string | undefined {
 }
 
 /** Those of the session's own backends that these models run on. */
-export function backendsFor({ backends }: Session, models: readonly string[]): Hosted[] | undefined {
+export function backendsFor({ backends }: Session, models: readonly string[]): ServedHarness[] | undefined {
   const used = [...backends.values()].filter(({ name }) => models.some((model) => harnessOf({ model }) === name));
   return used.length > 0 ? used : undefined;
 }

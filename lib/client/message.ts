@@ -2,7 +2,7 @@ import { OutlastError, UsageError } from "../engine/errors.js";
 import type { RunEvent } from "../engine/events.js";
 import { harnessOf } from "../engine/harness.js";
 import { redactor } from "../engine/secrets.js";
-import { LONGEST_TASK } from "../engine/spec.js";
+import { MAX_TASK_LENGTH } from "../engine/spec.js";
 import type { Writer } from "../store/writer.js";
 import { readAttachments, type Upload } from "./attachments.js";
 import type { Session } from "./session.js";
@@ -15,7 +15,7 @@ export interface UserMessage {
 /** Validates what a user typed and redacts their keys. `what` names it in an error. */
 export function userMessage(session: Session, what: string, text: string, attach: readonly string[] = []): UserMessage {
   if (!text.trim()) throw new UsageError(`The ${what} is empty. Say what the agent should do.`);
-  if (text.length > LONGEST_TASK)
+  if (text.length > MAX_TASK_LENGTH)
     throw new UsageError(`The ${what} is over 2,000,000 characters. Put it in a file and name that.`);
   const redact = redactor(session.environment().settings);
   return { text: redact(text.toWellFormed()), uploads: readAttachments(session.cwd, attach, redact) };

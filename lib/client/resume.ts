@@ -1,7 +1,7 @@
 import { OutlastError, UsageError } from "../engine/errors.js";
 import type { RunEvent } from "../engine/events.js";
 import { rootOf } from "../engine/ids.js";
-import { changesSchema, given, spelled } from "../engine/options.js";
+import { changesSchema, given, splitCamelCase } from "../engine/options.js";
 import { isInOutage, type Run } from "../engine/run.js";
 import type { TurnSpec } from "../engine/spec.js";
 import { requireHere } from "../store/cluster.js";
@@ -40,7 +40,7 @@ export async function planResume(
     asked.find((option) => !isCommon(option) && !ofKind.takes?.some((name) => name === option[0])) ?? [];
   if (refused)
     throw new UsageError(
-      `Run ${id} takes no --${spelled(refused, "-")}. \`outlast resume --help\` says which runs do.`,
+      `Run ${id} takes no --${splitCamelCase(refused, "-")}. \`outlast resume --help\` says which runs do.`,
     );
 
   const last = await lastTurn(runs, seen);

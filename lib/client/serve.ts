@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "../engine/errors.js";
-import type { Host, Reply } from "../engine/hosting.js";
+import type { ClientReply, ServingClient } from "../engine/serving.js";
 import { RENEW_EVERY_MS, type RequestRow, type Requests } from "../store/requests.js";
 import type { Session } from "./session.js";
 
@@ -16,7 +16,7 @@ export type Methods = Record<string, (params: never, asker: Asker) => Promise<un
 
 export interface Hosting {
   /** For the `host` option of the runs that may call it. */
-  host: Host;
+  host: ServingClient;
   close(): Promise<void>;
 }
 
@@ -72,7 +72,7 @@ export async function serveRequests(session: Session, name: string, methods: Met
 }
 
 async function answer(requests: Requests, methods: Methods, request: RequestRow, signal: AbortSignal): Promise<void> {
-  let reply: Reply;
+  let reply: ClientReply;
   try {
     const method = methods[request.method];
     // A serving client that reconnected without this method counts as absent.

@@ -3,7 +3,7 @@ import { resolve } from "node:path";
 import { KEY_VARIABLES } from "../engine/credentials.js";
 import { UsageError } from "../engine/errors.js";
 import type { Variables } from "../engine/models.js";
-import type { Hosted } from "../engine/own-harness.js";
+import type { ServedHarness } from "../engine/own-harness.js";
 import { openStore, type Store } from "../store/store.js";
 import type { Environment } from "../system/handover.js";
 import type { Home } from "../system/home.js";
@@ -13,7 +13,7 @@ import { homeEnvironment, homeFor, loadEnvironment } from "../system/settings.js
 export class Session {
   readonly cwd: string;
   /** What `registerBackend` has added. */
-  readonly backends = new Map<string, Hosted>();
+  readonly backends = new Map<string, ServedHarness>();
   /** What must be closed before the store is. */
   readonly dependents = new Set<{ close(): Promise<void> }>();
   private readonly noticed = new Set<string>();

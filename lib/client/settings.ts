@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { parse } from "smol-toml";
 import { KEY_VARIABLES } from "../engine/credentials.js";
 import { PROVIDERS, type Variables } from "../engine/models.js";
-import { given, parseOptions, spelled } from "../engine/options.js";
+import { given, parseOptions, splitCamelCase } from "../engine/options.js";
 import { type FleetOptions, fleetOptionsSchema } from "../kinds/fleet/options.js";
 import { readText, writePrivate } from "../system/home.js";
 import { layersOf, loadConfig } from "../system/settings.js";
@@ -61,7 +61,7 @@ export class Settings {
   saved(): SavedSettings {
     const { app } = loadConfig(this.session.home);
     const table = (parse(readText(this.configFile) ?? "").fleet || {}) as Record<string, unknown>;
-    const entries = Object.keys(fleetOptionsSchema.shape).map((name) => [name, table[spelled(name, "_")]]);
+    const entries = Object.keys(fleetOptionsSchema.shape).map((name) => [name, table[splitCamelCase(name, "_")]]);
     const fleet = Object.fromEntries(entries.filter(([, value]) => value !== undefined && value !== ""));
     return { fleet, banner: app?.banner ?? true };
   }
@@ -73,7 +73,7 @@ export class Settings {
     // A file that is wrong is refused by name, and left as it is.
     loadConfig(this.session.home);
     parseOptions(fleetOptionsSchema.omit({ id: true }).strict(), fleet ?? {});
-    const entries = Object.entries(given(fleet ?? {})).map(([name, value]) => [spelled(name, "_"), value]);
+    const entries = Object.entries(given(fleet ?? {})).map(([name, value]) => [splitCamelCase(name, "_"), value]);
     const changes = given({
       fleet: fleet && Object.fromEntries(entries),
       app: banner === undefined ? banner : { banner },

@@ -7,10 +7,10 @@ export const MADE_UP = "# The agent wrote this address itself, so what it has re
 const ADDRESS = /https?:\/\/[^\s<>"`]+/gi;
 /** As people type them: `nodejs.org/api/fs.html`. */
 const WITHOUT_SCHEME = /(?<![\w@./:-])(?:[a-z\d-]{1,63}\.){1,8}[a-z]{2,24}(?::\d+)?(?:\/[^\s<>"`]*)?/gi;
-/** Of one text, so that no page can keep a worker busy. */
-const MOST_ADDRESSES = 5000;
-const SHORTEST_ECHO = 8;
-const SHORTEST_ECHO_IN_PATH = 20;
+/** For each text, so that a huge page cannot tie up a worker. */
+const MAX_ADDRESSES = 5000;
+const MIN_ECHO_LENGTH = 8;
+const MIN_PATH_ECHO_LENGTH = 20;
 
 /** `hosts` are as `--allow-host` takes them: a name or `*.domain`, with or without a port. */
 export function isAllowedHost(url: URL, hosts: readonly string[]): boolean {
@@ -26,18 +26,18 @@ function portOf(url: URL): string {
 }
 
 /** A fragment is never sent, so it is no part of an address. */
-export function requested(address: string): string | undefined {
+export function normalizeUrl(address: string): string | undefined {
   return URL.parse(address.replace(/#.*/s, ""))?.href;
 }
 
-/** Where punctuation may or may not belong to an address, it is given both ways. */
+/** Where trailing punctuation may belong to an address, returns both forms. */
 export function addressesIn(text: string): string[] {
   const found =
     text
       .replaceAll("](", "] (")
       .replace(/([,;|])(?=https?:)/g, "$1 ")
       .match(ADDRESS) ?? [];
-  return [...new Set([...new Set(found)].slice(0, MOST_ADDRESSES).flatMap(readingsOf))];
+  return [...new Set([...new Set(found)].slice(0, MAX_ADDRESSES).flatMap(readingsOf))];
 }
 
 export function typedAddressesIn(text: string): string[] {
@@ -51,19 +51,19 @@ function readingsOf(found: string): string[] {
   // A closing bracket or quote can end it anywhere, and other punctuation only after its last letter or digit.
   const ends = whole.matchAll(/[)\]}'”’»。，、）]|[.,;:!?*_|](?=[^\p{L}\p{N}]{0,8}$)/gu);
   const cut = [...ends].slice(0, 8).map(({ index }) => index);
-  return [whole, ...cut.map((at) => whole.slice(0, at))].flatMap((reading) => requested(reading) ?? []);
+  return [whole, ...cut.map((at) => whole.slice(0, at))].flatMap((reading) => normalizeUrl(reading) ?? []);
 }
 
 /** Whether a search engine may have made this result out of the query, and so out of the model's own text. */
 export function echoesQuery(address: string, query: string): boolean {
   const words = plain(query);
-  const carrier = words.length >= SHORTEST_ECHO_IN_PATH ? address : (URL.parse(address)?.search ?? "");
+  const carrier = words.length >= MIN_PATH_ECHO_LENGTH ? address : (URL.parse(address)?.search ?? "");
   return repeats(words, address) || plain(carrier).includes(words);
 }
 
 /** Whether a server may have made this link or redirect out of the address that it was asked for. */
 export function echoesRequest(address: string, request: URL): boolean {
-  const values = [...request.searchParams].flat().filter((value) => value.length >= SHORTEST_ECHO);
+  const values = [...request.searchParams].flat().filter((value) => value.length >= MIN_ECHO_LENGTH);
   return repeats(plain(request.href), address) || values.some((value) => plain(address).includes(plain(value)));
 }
 

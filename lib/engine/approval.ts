@@ -5,19 +5,19 @@ import type { TurnSpec } from "./spec.js";
 
 export type Ruling = "allow" | "ask" | "refuse";
 
-/** Stands as the tool of an approval for a gate that passes only with changed tests. */
+/** The tool name in the approval request for a gate that passes only with changed tests. */
 export const ACCEPT_TEST_CHANGES = "accept_test_changes";
 
 /** `command` is the shell text of a call that has one. */
 export function rule(spec: Pick<TurnSpec, "approve" | "allow">, effect: Effect, command?: string): Ruling {
-  const { gate } = EFFECTS[effect];
-  if (gate === "open" || spec.approve === "none") return "allow";
+  const { approval } = EFFECTS[effect];
+  if (approval === "none" || spec.approve === "none") return "allow";
   if (command !== undefined && isAllowed(command, spec.allow)) return "allow";
   if (spec.approve === "off") return "refuse";
-  return spec.approve === "auto" && gate === "mode" ? "allow" : "ask";
+  return spec.approve === "auto" && approval === "mode" ? "allow" : "ask";
 }
 
-/** Whether a call reaches beyond the sandbox or changes the goal, so that an earlier "all" is no answer to it. */
+/** Whether a call reaches beyond the sandbox or changes the goal, so that an earlier "all" does not cover it. */
 export function needsOwnAnswer({ tool, preview }: { tool: string; preview: string }): boolean {
   return (
     ["add_root", "allow_host", ACCEPT_TEST_CHANGES].includes(tool) ||

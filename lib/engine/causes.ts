@@ -2,8 +2,8 @@ import { formatDuration } from "./duration.js";
 import { plural } from "./text.js";
 import { formatCost } from "./usage.js";
 
-/** Why a run halted or was asked to stop. Code goes by `code`, and never by the words. */
-export type Cause = Happened & {
+/** Why a run halted or was asked to stop. Branch on `code`, never on the text. */
+export type Cause = CauseDetail & {
   /** The run that the advice names. Without one there is no advice. */
   resume?: string;
   /** By default, to resume that run as it is. */
@@ -12,7 +12,7 @@ export type Cause = Happened & {
   inner?: Cause;
 };
 
-type Happened =
+type CauseDetail =
   | { code: "limit"; limit: keyof typeof LIMITS; value: number }
   | { code: "child_paused"; child: string }
   | { code: "user" | "provider" | "refused" | "gave_up" | "goal_missed" | "went_dark" | "other"; message: string }

@@ -1,19 +1,19 @@
-// Working time is what a live worker saw pass. Every gap is taken off here, whoever writes next and whatever caused it.
+// Working time is what a live worker saw pass. Gaps of any cause are subtracted here, at the next write.
 
 import type { RunState } from "./run.js";
 
-/** How often a worker notes that its runs are at work. */
+/** How often a worker notes that its runs are running. */
 export const TICK_MS = 1000;
 
 /** Over a longer span with no tick and no event, the machine slept, or the worker, the store or Temporal was down. */
-const LONGEST_SPAN_MS = 3 * TICK_MS;
+const MAX_SPAN_MS = 3 * TICK_MS;
 
 /** The part of a span between two ticks that was working time. */
 export function awakeMs(span: number): number {
-  return span > LONGEST_SPAN_MS ? 0 : Math.max(0, span);
+  return span > MAX_SPAN_MS ? 0 : Math.max(0, span);
 }
 
-/** The clock stands while the run, or any run under it, waits for a person or a provider. */
+/** The clock stops while the run, or any run under it, waits for a person or a provider. */
 export function isClockRunning(run: RunState): boolean {
   return run.status === "running" && run.waiting_below === 0 && !run.outage && !run.outages_below;
 }

@@ -3,7 +3,7 @@ import { type Message, sizeOf } from "./messages.js";
 import { type Plan, planText } from "./plan.js";
 import { clip, plural } from "./text.js";
 
-const MOST_TAIL_TOKENS = 20_000;
+const MAX_TAIL_TOKENS = 20_000;
 
 type TextKind = keyof typeof SURGICAL;
 /** The most characters of each kind of text. */
@@ -21,12 +21,12 @@ export function summaryTokens(window: number): number {
 
 /**
  * How many of the oldest messages to replace, so that the rest fit in half of `room` tokens.
- * It never parts a call from its result, and is 0 when only an earlier summary would go.
+ * It never separates a call from its result, and is 0 when only an earlier summary would go.
  */
 export function cutOf(messages: readonly Message[], room: number): number {
   const sizes = messages.map(sizeOf);
   const whole = sizes.reduce((sum, size) => sum + size, 0);
-  let left = Math.min(charactersIn(Math.min(MOST_TAIL_TOKENS, room / 2)), whole / 2);
+  let left = Math.min(charactersIn(Math.min(MAX_TAIL_TOKENS, room / 2)), whole / 2);
   let cut = messages.length;
   for (let index = cut - 1; index > 0; index--) {
     left -= sizes[index] ?? 0;
@@ -39,15 +39,15 @@ export function cutOf(messages: readonly Message[], room: number): number {
 /** The messages as text of at most `tokens`, in as much detail as fits. */
 export function digest(messages: readonly Message[], tokens: number, { surgical = false } = {}): string {
   const limit = charactersIn(tokens);
-  const full = surgical ? undefined : written(messages, (kind) => GENEROUS[kind]);
+  const full = surgical ? undefined : toText(messages, (kind) => GENEROUS[kind]);
   if (full && full.length <= limit) return full;
-  // What a summary model cannot take whole it gets with every long text cut by the same share.
+  // If it is too long for the summary model, every long text is cut by the same fraction.
   const share = full ? limit / full.length / 2 : 0;
   const scaled = (kind: TextKind): number => Math.max(SURGICAL[kind], Math.floor(GENEROUS[kind] * share));
-  return clip(written(messages, scaled), limit);
+  return clip(toText(messages, scaled), limit);
 }
 
-function written(messages: readonly Message[], limitOf: (kind: TextKind) => number): string {
+function toText(messages: readonly Message[], limitOf: (kind: TextKind) => number): string {
   // Only Outlast's own labels begin a line, so that a file's text cannot pass for the user's.
   const entry = (kind: TextKind, text: string): string =>
     `[${kind}] ${clip(text, limitOf(kind)).replace(/\r\n?|\n/g, "\n  ")}`;

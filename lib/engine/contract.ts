@@ -7,7 +7,7 @@ export interface RunRef {
 }
 
 export interface TurnRef extends RunRef {
-  /** Its model and tools answer at once, so that all its activities can be local. */
+  /** Its model and tools return immediately, so that all its activities can be local. */
   instant?: boolean;
 }
 
@@ -19,14 +19,14 @@ export interface CallRef extends RunRef {
   call: string;
 }
 
-/** The store has news for this run. With `interrupt`, the work in hand should not be waited for. */
+/** The run has new events. With `interrupt`, the workflow does not wait for running activities. */
 export interface Wake extends RunRef {
   interrupt?: boolean;
 }
 
 export const WAKE_SIGNAL = "wake";
 
-/** `read` and `quick` are local activities, and `read` and `web` run beside their like. `long` has slots of its own. */
+/** `read` and `quick` are local activities. `read` and `web` calls run in parallel. `long` has its own slots. */
 export type Lane = "read" | "web" | "quick" | "write" | "long";
 
 export function isLocal(lane: Lane): boolean {
@@ -38,28 +38,28 @@ export interface OpenCall {
   lane: Lane;
 }
 
-/** Advice to the workflow. Each activity checks the store again, so a stale or forged verdict causes no effect. */
-export type Verdict = Next & {
+/** What the workflow does next. Each activity checks the store again, so a stale or forged one has no effect. */
+export type NextStep = Step & {
   /** Children that are in the store and have no workflow yet. */
   start?: ChildRef[];
 };
 
-type Next =
-  | { next: "think" }
+type Step =
+  | { next: "continue" }
   | { next: "call"; calls: OpenCall[] }
-  /** The model is called by another maker's loop. */
+  /** A third-party agent loop calls the model. */
   | { next: "harness" }
   /** Nothing can happen until the run is woken, or `for_ms` have passed. */
   | { next: "wait"; for_ms?: number }
   /** The run has halted, or was asked to. */
-  | { next: "rest" };
+  | { next: "halted" };
 
-/** From an activity that a workflow asks until it has an answer. */
-export type Progress<T> = Verdict | { next: "done"; value: T; start?: ChildRef[] };
+/** From an activity that the workflow repeats until it is done. */
+export type Progress<T> = NextStep | { next: "done"; value: T; start?: ChildRef[] };
 
 export interface RunActivities {
-  /** Does what follows a halt or a wait: finishes a stop, tidies up and notifies. */
-  settle(input: RunRef & { cancelled?: boolean }): Promise<Verdict>;
+  /** After a halt or a wait: finishes a stop, cleans up and notifies. */
+  settle(input: RunRef & { cancelled?: boolean }): Promise<NextStep>;
 }
 
 export function longQueue(taskQueue: string): string {

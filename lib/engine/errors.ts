@@ -1,7 +1,7 @@
 import { causeText } from "./causes.js";
 import type { Halt } from "./events.js";
 
-/** A failure that a user can mend. Its message is one line that names the cause and the mend. */
+/** A failure that a user can fix. Its message is one line that names the cause and the fix. */
 export class OutlastError extends Error {
   override name = "OutlastError";
 }
@@ -16,8 +16,8 @@ export class ToolError extends Error {
   override name = "ToolError";
 }
 
-/** Halts the run from wherever in an activity it turns out that the run cannot go on. */
-export class Halting extends Error {
+/** Thrown anywhere in an activity, it halts the run. */
+export class HaltError extends Error {
   override name = "Halting";
 
   constructor(readonly halt: Halt) {

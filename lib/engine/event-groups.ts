@@ -3,12 +3,12 @@
 import type { EnginePayloads, EventType } from "./events.js";
 
 /** Looked up by the code that wrote it. It changes nothing in a run's state. */
-export type Lookup =
+export type LookupEvent =
   "extended" | "hooked" | "discovered" | "baseline" | "fetched" | "api_loaded" | "forgotten" | "notified";
 
 /** No transcript has a line for it. */
 export type Bookkeeping =
-  | Lookup
+  | LookupEvent
   | "briefed"
   | "spent"
   | "launched"
@@ -23,11 +23,11 @@ export type Bookkeeping =
   | "granted"
   | "stop_requested";
 
-/** A question to a person, or the answer. The call's result repeats what it came to. */
-export type Asking = "approval_requested" | "approval_decided" | "question_asked" | "question_answered";
+/** A question to a person, or the answer. The call's result repeats the outcome. */
+export type PromptEvent = "approval_requested" | "approval_decided" | "question_asked" | "question_answered";
 
-/** Told to the user, beside the conversation. */
-export type Aside = "configured" | "retrying" | "notice" | "recovered" | "spawned";
+/** Shown to the user, but not part of the conversation. */
+export type InfoEvent = "configured" | "retrying" | "notice" | "recovered" | "spawned";
 
 /** The kinds' own events, less those of the kind that is reading. */
 export type KindEvent<Own = unknown> = Exclude<EventType, keyof EnginePayloads | keyof Own>;

@@ -11,10 +11,10 @@ import type { Limits, TurnSpec } from "./spec.js";
 import type { Usage } from "./usage.js";
 
 /** The statuses in which a run has no workflow. `resume` gives any but a completed run a new one. */
-export type RestStatus = "paused" | "completed" | "failed" | "stopped" | "limit";
+export type HaltStatus = "paused" | "completed" | "failed" | "stopped" | "limit";
 
 export interface Halt {
-  status: RestStatus;
+  status: HaltStatus;
   why?: Cause;
   answer?: string;
   result?: ResultOf<RunKind>;
@@ -91,7 +91,7 @@ export type Assignment<Kind extends RunKind = RunKind> = { [K in Kind]: { kind: 
 /** The transcript begins with all up to `follows`. A fork has that, but a conversation of its own. */
 export type Started<Kind extends RunKind = RunKind> = Assignment<Kind> & {
   title: string;
-  /** Of a run that calls no model itself, it is what its turns' are made from. */
+  /** For a run that calls no model itself, the template for its turns' specs. */
   spec: TurnSpec;
   follows?: Position;
   conversation?: string;
@@ -116,12 +116,12 @@ export interface EnginePayloads {
   spent: { model: string; usage: Usage; key?: string };
   launched: Launch;
   launch_ended: { key: string };
-  /** A foreign loop has heard from its model, for the first time or after an outage. Its step may come much later. */
+  /** A harness got a response from its model, for the first time or after an outage. Its step may come much later. */
   model_answered: { model: string };
   /** `injected` by an experiment, or `broke_off` after the reply had begun. */
   retrying: { step: number; cause: string; delay_ms: number; injected?: boolean; broke_off?: boolean };
   approval_requested: ApprovalRequest;
-  /** `unattended`: it was refused for want of a person, and not by one. */
+  /** `unattended`: it was refused because nobody was there to decide. */
   approval_decided: { call: string; digest: string; approved: boolean; note?: string; unattended?: boolean };
   /** `key` is the call. */
   refused: { key: string } & Omit<RefusedCall, "call" | "run">;
@@ -139,7 +139,7 @@ export interface EnginePayloads {
   compacted: { dropped: number; text: string };
   /** The roots just before a call that may write. `only` is the one file that an edit can change. */
   baseline: { call: string; snapshots: Snapshot[]; only?: string };
-  /** The roots just after that call. `files` are the absolute paths of the first `MOST_FILES_LISTED` that differ. */
+  /** The roots just after that call. `files` are the absolute paths of the first `MAX_FILES_LISTED` that differ. */
   files_changed: { call: string; snapshots: Snapshot[]; files: string[] };
   /** A page that any agent of this tree fetched. `key` is its id as a document, and `blob` holds its text. */
   fetched: { key: string; url: string; title: string; blob: string };
@@ -177,7 +177,7 @@ export type Journaled<T extends EventType = EventType> = RunEvent<T> & {
   cause?: string;
 };
 
-export const MOST_FILES_LISTED = 200;
+export const MAX_FILES_LISTED = 200;
 
 export const keys = {
   baseline: (call: string): string => `baseline:${call}`,
@@ -216,7 +216,7 @@ export function keyOf(event: RunEvent): string | null {
   }
 }
 
-/** The workflow that must hear of an event, if any. */
+/** The workflow that an event wakes, if any. */
 export function wakeFor({ type, run }: Journaled): Wake | undefined {
   if (type === "stop_requested") return { run, interrupt: true };
   // A child is started by its parent's workflow.

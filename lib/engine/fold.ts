@@ -1,12 +1,10 @@
-// How each event changes a run.
-
 import { tick } from "./clock.js";
-import type { KindEvent, Lookup } from "./event-groups.js";
-import { type Halt, type Journaled, MOST_FILES_LISTED } from "./events.js";
-import { isActive, isInOutage, openQuestion, providerOf, type Run, type RunState } from "./run.js";
+import type { KindEvent, LookupEvent } from "./event-groups.js";
+import { type Halt, type Journaled, MAX_FILES_LISTED } from "./events.js";
+import { isActive, isInOutage, openQuestion, providerKey, type Run, type RunState } from "./run.js";
 import { addUsage, NO_USAGE } from "./usage.js";
 
-const MOST_REFUSALS = 100;
+const MAX_REFUSALS = 100;
 
 export function newRun(started: Journaled<"started">): Run {
   const { run: id, at, title, spec, kind, follows, conversation, placement } = started;
@@ -81,11 +79,11 @@ function totals(run: RunState, event: Journaled): Partial<RunState> {
     total_calls: run.total_calls + Number(event.type === "result"),
     answered:
       event.type === "reply" || event.type === "model_answered"
-        ? including(run.answered ?? [], providerOf(event.model))
+        ? including(run.answered ?? [], providerKey(event.model))
         : run.answered,
     files_changed:
       event.type === "files_changed"
-        ? [...new Set([...run.files_changed, ...event.files])].slice(0, MOST_FILES_LISTED)
+        ? [...new Set([...run.files_changed, ...event.files])].slice(0, MAX_FILES_LISTED)
         : run.files_changed,
     refused: refusedAfter(run, event),
   };
@@ -95,7 +93,7 @@ function refusedAfter({ id, blocked, refused }: RunState, event: Journaled): Run
   if (event.type === "resumed" && event.run === id && blocked) return undefined;
   if (event.type !== "refused") return refused;
   const { key: call, run, tool, subject, needs_person } = event;
-  return [...(refused ?? []), { call, run, tool, subject, needs_person }].slice(0, MOST_REFUSALS);
+  return [...(refused ?? []), { call, run, tool, subject, needs_person }].slice(0, MAX_REFUSALS);
 }
 
 const NO_FAILURES = { failures: 0, broken_replies: undefined, outage: undefined };
@@ -194,7 +192,7 @@ function changes(run: RunState, event: Journaled): Partial<RunState> & Pick<Halt
         spec: { ...spec, limits: { ...spec.limits, ...event.limits } },
       };
     default:
-      event.type satisfies Lookup | InTotals | KindEvent | "started" | "call_started" | "notice" | "recovered";
+      event.type satisfies LookupEvent | InTotals | KindEvent | "started" | "call_started" | "notice" | "recovered";
       return {};
   }
 }

@@ -1,4 +1,4 @@
-// A turn that runs on another maker's agent loop.
+// A turn that runs on a third-party agent loop.
 
 import type { Fields, Message, UserMessage } from "./messages.js";
 import type { TurnSpec } from "./spec.js";
@@ -8,7 +8,7 @@ import type { Tokens } from "./usage.js";
 /** `write` and `read` are with the harness's own tools. With `lent` it has Outlast's, and no others. */
 export type Access = "write" | "read" | "lent";
 
-/** One go of a foreign loop, from a prompt to an answer. It is journaled before it begins. */
+/** One execution of a harness, from a prompt to an answer. It is journaled before it begins. */
 export interface Launch {
   /** Also the id of its checkpoint. */
   key: string;
@@ -23,8 +23,8 @@ export interface Launch {
   read: number;
 }
 
-/** What a foreign loop tells Outlast as it goes. */
-export type Report =
+/** Progress that a harness reports while it runs. */
+export type HarnessReport =
   /** What follows the last call is the answer. */
   | { type: "text"; text: string }
   /** These two are of its own tools. */
@@ -63,14 +63,14 @@ export const LACKS: Record<Access, string> = {
   lent: "cannot have its own file and shell tools turned off, so it cannot take a seat in a fleet or answer a follow-up",
 };
 
-const MOST_RECALLED = 100_000;
-const MOST_OF_A_CALL = 2000;
+const MAX_HISTORY_LENGTH = 100_000;
+const MAX_CALL_LENGTH = 2000;
 
-/** A harness keeps nothing between launches: the journal is the one record, so forks and other models work as ever. */
+/** A harness keeps nothing between launches: the journal is the only record, so forks and model changes still work. */
 export function promptOf(history: readonly Message[], inbox: readonly UserMessage[]): string {
   const news = inbox.map(withFiles).join("\n\n");
   if (history.length === 0) return news;
-  const earlier = clip(history.flatMap(recalled).join("\n\n"), MOST_RECALLED);
+  const earlier = clip(history.flatMap(historyText).join("\n\n"), MAX_HISTORY_LENGTH);
   const next = news || "You were cut off there. Check what the last calls did, and carry on without repeating them.";
   return `This is the conversation so far.\n\n<conversation>\n${earlier}\n</conversation>\n\n${next}`;
 }
@@ -80,11 +80,11 @@ function withFiles({ text, files = [] }: UserMessage): string {
   return [...texts.map(({ name, data }) => `The attached file ${name}:\n\n${data}`), text].join("\n\n");
 }
 
-function recalled(message: Message): string[] {
+function historyText(message: Message): string[] {
   if (message.role === "user") return [`The user: ${withFiles(message)}`];
-  if (message.role === "results") return message.results.map(({ text }) => `Result: ${clip(text, MOST_OF_A_CALL)}`);
+  if (message.role === "results") return message.results.map(({ text }) => `Result: ${clip(text, MAX_CALL_LENGTH)}`);
   return message.parts.flatMap((part) => {
-    if (part.type === "call") return `You called ${part.name} ${clip(JSON.stringify(part.args), MOST_OF_A_CALL)}`;
+    if (part.type === "call") return `You called ${part.name} ${clip(JSON.stringify(part.args), MAX_CALL_LENGTH)}`;
     return part.type === "text" ? `You: ${part.text}` : [];
   });
 }

@@ -10,7 +10,7 @@ export function charactersIn(tokens: number): number {
   return Math.floor(tokens * CHARACTERS_PER_TOKEN);
 }
 
-/** The messages that the model has been given, with a running measure of them. */
+/** The messages that the model has been given, with a running size estimate. */
 export class History {
   messages: Message[] = [];
   private characters = 0;

@@ -14,7 +14,7 @@ export type RunKind = keyof Kinds;
 /** What a run was asked to do. It can be large, so it is in the run's `started` event and not in its state. */
 export type SetupOf<Kind extends RunKind> = Kinds[Kind]["setup"];
 
-/** What a run came to. Its fields join the run's view. */
+/** A run's outcome. Its fields join the run's view. */
 export type ResultOf<Kind extends RunKind> = Kinds[Kind]["result"];
 
 /** A model, and the loop that drives it where that is not Outlast's own. */
@@ -27,7 +27,7 @@ export interface ModelUse {
 export interface KindDefinition<Kind extends RunKind> {
   /** What the kind's own events change in the run that journals them, which may be a turn under it. */
   fold?(run: RunState, event: Journaled): Partial<RunState> | undefined;
-  /** All the models that the run calls, unless its setup needs the machine that started it. Without it, it does. */
+  /** The models that the run calls, if any machine can serve it. By default only the starting machine can. */
   portableModels?(setup: SetupOf<Kind>): ModelUse[] | undefined;
   /** The web addresses that the user gave, where they are in the setup and not in messages. */
   givenAddresses?(setup: SetupOf<Kind>): string[];

@@ -50,5 +50,5 @@ export function resultBudget(window: number): number {
   return Math.min(6000, Math.max(1500, Math.floor(window / 16) * 4));
 }
 
-/** A timer that is set for longer fires at once. */
-export const LONGEST_TIMER_MS = 2 ** 31 - 1;
+/** `setTimeout` fires immediately for a longer delay. */
+export const MAX_TIMER_MS = 2 ** 31 - 1;

@@ -1,7 +1,7 @@
-const LONGEST_CYCLE = 4;
+const MAX_CYCLE_LENGTH = 4;
 const WARN_AT = 4;
 const HALT_AT = 8;
-/** Calls whose results keep changing may be honest polling, so they get far longer. */
+/** Calls whose results keep changing may be legitimate polling, so their limit is far higher. */
 const HALT_CHANGING_AT = 50;
 
 interface Step {
@@ -24,10 +24,10 @@ export class LoopGuard {
       this.sameResults,
       ({ calls, results }) => calls === step.calls && results === step.results,
     );
-    this.recent = [step, ...this.recent].slice(0, LONGEST_CYCLE);
+    this.recent = [step, ...this.recent].slice(0, MAX_CYCLE_LENGTH);
   }
 
-  get verdict(): "fine" | "warn" | "halt" {
+  get status(): "fine" | "warn" | "halt" {
     const rounds = (counts: number[]): number => Math.max(1, ...counts.map((count, index) => count / (index + 1) + 1));
     const stuck = rounds(this.sameResults);
     if (stuck >= HALT_AT || rounds(this.sameCalls) >= HALT_CHANGING_AT) return "halt";

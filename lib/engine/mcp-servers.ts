@@ -3,7 +3,7 @@ import { z } from "zod";
 const scalar = z.union([z.string(), z.number(), z.boolean()], "must be text").transform(String);
 const table = z.record(z.string(), scalar);
 
-/** Keys that other programs put in the same entry are passed over, so that one can be pasted from anywhere. */
+/** Keys that other programs put in the same entry are ignored, so that an entry can be pasted from them. */
 const serverSchema = z
   .object({
     command: z.string().min(1),

@@ -1,6 +1,6 @@
 import type { RunEvent } from "./events.js";
 
-/** What Outlast itself tells a model between steps. Code goes by `code`, and the journal keeps the words that were sent. */
+/** What Outlast itself tells a model between steps. Branch on `code`. The journal keeps the text as sent. */
 export interface Nudge {
   code: "cut_off" | "empty" | "looping" | "resumed" | "last_step" | "finish" | "text_call";
   text: string;

@@ -75,7 +75,7 @@ const startFields = {
   readOnly: z.boolean(),
   /** Give it no way to open another folder. */
   fixedRoots: z.boolean(),
-  /** Another maker's agent to do the work. `model` is then in that agent's own spelling. */
+  /** A third-party agent to do the work. `model` is then that agent's name for it. */
   harness: z.string(),
   /** The name of a live Python kernel, whose variables it may read. */
   kernel: z.string(),
@@ -83,7 +83,7 @@ const startFields = {
   resume: z.string(),
   /** Paths of images, PDFs and text files to send with the task. */
   attach: z.array(z.string()),
-  /** The client whose code the run may call, from `Outlast.serve`. */
+  /** The serving client whose code the run may call, from `Outlast.serve`. */
   host: z.object({ name: z.string(), methods: z.array(z.string()) }),
 };
 
@@ -107,17 +107,18 @@ export type RunChanges = z.input<typeof changesSchema>;
 export type RunOptions = z.input<typeof runOptionsSchema>;
 export type Config = Omit<z.output<typeof runOptionsSchema>, keyof typeof startFields>;
 
-export function spelled(name: string, separator: string): string {
+export function splitCamelCase(name: string, separator: string): string {
   return name.replace(/[A-Z]/g, (capital) => separator + capital.toLowerCase());
 }
 
 /** `config.toml` holds defaults for the same options, in snake_case. */
 export function savedSchema<Options>(fields: Record<string, z.ZodType>): z.ZodType<Options> {
   return z
-    .strictObject(Object.fromEntries(Object.entries(fields).map(([name, field]) => [spelled(name, "_"), field])))
+    .strictObject(Object.fromEntries(Object.entries(fields).map(([name, field]) => [splitCamelCase(name, "_"), field])))
     .partial()
     .transform(
-      (table) => Object.fromEntries(Object.keys(fields).map((name) => [name, table[spelled(name, "_")]])) as Options,
+      (table) =>
+        Object.fromEntries(Object.keys(fields).map((name) => [name, table[splitCamelCase(name, "_")]])) as Options,
     );
 }
 
@@ -126,7 +127,7 @@ export function parseOptions<T>(schema: z.ZodType<T>, options: unknown): T {
   const { data, error } = schema.safeParse(options);
   if (!error) return data;
   const { path: [name] = [], message } = error.issues[0] ?? {};
-  throw new UsageError(name ? `--${spelled(String(name), "-")}: ${message}.` : `${message}.`);
+  throw new UsageError(name ? `--${splitCamelCase(String(name), "-")}: ${message}.` : `${message}.`);
 }
 
 /** Options that were not given are left out, so that the result can be laid over earlier limits. */

@@ -1,15 +1,15 @@
 // A user's own agent loop, from an extension or from `registerBackend`.
 import { z } from "zod";
 import { UsageError } from "./errors.js";
-import type { Access, Report } from "./harness.js";
+import type { Access, HarnessReport } from "./harness.js";
 import type { Fields, ToolSchema } from "./messages.js";
 import { NO_TOKENS } from "./usage.js";
 
-/** What a loop asks of Outlast. */
-export type Errand = { report: Report } | { name: string; args: Fields };
+/** What a user's harness asks of Outlast: to record a report, or to call a tool. */
+export type HarnessAction = { report: HarnessReport } | { name: string; args: Fields };
 
-/** A loop that lives in a client, and the name under which that client serves it. */
-export interface Hosted {
+/** A harness that runs in a serving client. `host` is that client's name. */
+export interface ServedHarness {
   name: string;
   summary: string;
   access: Access[];
@@ -17,19 +17,19 @@ export interface Hosted {
   host: string;
 }
 
-export interface StartLoop {
+export interface StartParams {
   launch: string;
   turn: { model?: string; system: string; prompt: string; access: Access; tools: readonly ToolSchema[] };
 }
 
-/** Asks a hosted loop for its `nth` step, and gives it the result of the one before. */
-export interface NextStep {
+/** Asks a served harness for its `nth` step, and gives it the result of the one before. */
+export interface NextParams {
   launch: string;
   nth: number;
   result?: unknown;
 }
 
-export type HostedStep = { errand: Errand } | { answer: string } | { failure: string };
+export type ServedStep = { action: HarnessAction } | { answer: string } | { failure: string };
 
 const text = z.string().trim().min(1);
 export const harnessSchema = z.strictObject({
@@ -57,7 +57,7 @@ export const reportSchema = z.discriminatedUnion("type", [
 ]);
 
 /** For what a user's code passes to `method`. */
-export function checkedFor<T>(method: string, schema: z.ZodType<T>, value: unknown): T {
+export function parseArgument<T>(method: string, schema: z.ZodType<T>, value: unknown): T {
   const { data, error } = schema.safeParse(value);
   if (!error) return data;
   const { path = [], message } = error.issues[0] ?? {};

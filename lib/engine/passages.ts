@@ -73,7 +73,7 @@ export class Ranking<Source> {
 }
 
 /** The first of the texts, and as many after it as fit with `gap` characters between them. */
-export function fitting(texts: readonly string[], characters: number, gap = 2): string[] {
+export function takeFitting(texts: readonly string[], characters: number, gap = 2): string[] {
   let left = characters;
   return texts.filter((text, index) => {
     left -= text.length + gap;

@@ -13,7 +13,7 @@ export const CAPS = {
 };
 
 /** One line with no control characters, no role label in front, and no way to close the tag around it. */
-export function cleaned(text: string, cap: number): string {
+export function cleanLine(text: string, cap: number): string {
   const plain = text
     .toWellFormed()
     .replace(/\p{Cf}/gu, "")

@@ -14,7 +14,7 @@ export interface Placement extends Site {
   shared: boolean;
 }
 
-/** They read a file, or run a program, that is on the user's machine. */
+/** These need a file or a program on the user's machine. */
 const LOCAL_WIRES: readonly Wire[] = ["script", "outside"];
 
 /** Any other harness is a program on the user's machine, whatever its model. */

@@ -1,6 +1,6 @@
 import type { TurnSpec } from "./spec.js";
 
-export interface Surroundings {
+export interface PromptContext {
   platform: string;
   date: string;
   instructions: ReadonlyArray<{ path: string; text: string }>;
@@ -15,7 +15,7 @@ const CONDUCT = `You are Outlast, a software engineer working in the user's proj
 # Working
 - Look before you change. Find the code with grep, search_code and ls, and read it with view_file. Never guess at a file's contents or a library's interface.
 - Put independent reads in one reply: they run together. Edits and commands run in the order given.
-- For a bug, reproduce it first, then mend its cause. Make the smallest change that does the whole job, in the style of the code around it.
+- For a bug, reproduce it first, then fix its cause. Make the smallest change that does the whole job, in the style of the code around it.
 - Change a file with replace_text, copying the old text exactly and without view_file's line prefixes. Use create_file for new files. Do not edit through the shell.
 - Check your work with the project's own tests, build or linter, and read the output. Never weaken or delete a test to make it pass.
 - Commands have no terminal and no input, and each starts in a fresh shell. Long output is cut in the middle, so narrow it.
@@ -38,7 +38,7 @@ const GIVING_UP =
 const ASKING =
   "If only the user can decide, and a wrong guess would be costly, call ask_user instead of ending on a question.";
 
-export function systemPrompt(spec: TurnSpec, surroundings: Surroundings): string {
+export function systemPrompt(spec: TurnSpec, surroundings: PromptContext): string {
   if (spec.system) return spec.system;
   const { platform, date, instructions, overview, skills, tools } = surroundings;
   const [first, ...others] = spec.roots;

@@ -2,16 +2,15 @@ import { formatDuration } from "./duration.js";
 import type { ProviderError } from "./errors.js";
 import type { Run } from "./run.js";
 
-const MOST_RETRIES = 8;
+const MAX_RETRIES = 8;
 const RETRIES_BEFORE_FALLBACK = 2;
 const FIRST_DELAY_MS = 500;
-const LONGEST_BACKOFF_MS = 60_000;
-/** A reply that breaks off may have been paid for, so a night of them must be a few dozen, and not hundreds. */
-const LONGEST_BACKOFF_WHEN_PAID_MS = 30 * 60_000;
-/** For each failure past `MOST_RETRIES`, so that a `Retry-After` of 0 makes no busy loop. */
-const LEAST_DELAY_STEP_MS = 100;
+const MAX_BACKOFF_MS = 60_000;
+/** A reply that breaks off may have been paid for, so this allows dozens in a night, not hundreds. */
+const MAX_PAID_BACKOFF_MS = 30 * 60_000;
+/** For each failure past `MAX_RETRIES`, so that a `Retry-After` of 0 makes no busy loop. */
+const MIN_DELAY_STEP_MS = 100;
 
-/** What follows a failed model call. */
 type AfterFailure =
   | { do: "retry"; delay_ms: number }
   /** Only a person can add credit, and every run in the tree would meet the same refusal. */
@@ -20,7 +19,7 @@ type AfterFailure =
 
 /** The model that takes over now. A bad key or request is the user's to fix, and is not hidden by a fallback. */
 export function fallbackFor({ spec, failures }: Run, { fault, hints }: ProviderError): string | undefined {
-  const isLong = failures >= RETRIES_BEFORE_FALLBACK || (hints.retryAfterMs ?? 0) > LONGEST_BACKOFF_MS;
+  const isLong = failures >= RETRIES_BEFORE_FALLBACK || (hints.retryAfterMs ?? 0) > MAX_BACKOFF_MS;
   const isDown = fault === "quota" || (fault !== "fatal" && isLong);
   return isDown && spec.fallback_model !== spec.model ? spec.fallback_model : undefined;
 }
@@ -37,21 +36,21 @@ export function afterFailure(run: Run, error: ProviderError, isKnown: boolean): 
 
 /** Whether an experiment's own faults have used up the retries of this step. */
 export function hasRunOutOfInjected(run: Run): boolean {
-  return (run.injected_failures ?? 0) >= MOST_RETRIES;
+  return (run.injected_failures ?? 0) >= MAX_RETRIES;
 }
 
 /** An endpoint that has never answered is most likely misspelt or not started, and the user is still watching. */
 function firstRetries({ spec }: Run, { fault, hints }: ProviderError): number {
   if (fault === "quota" || hints.rateLimited) return Infinity;
-  if (fault !== "unreachable" || spec.fallback_model) return MOST_RETRIES;
+  if (fault !== "unreachable" || spec.fallback_model) return MAX_RETRIES;
   return hints.nothingThere ? 0 : 1;
 }
 
 function delayAfter({ failures, broken_replies = 0 }: Run, { hints }: ProviderError): number {
   const backoff = (count: number, longest: number): number => Math.min(longest, FIRST_DELAY_MS * 2 ** count);
-  const least = Math.min(LONGEST_BACKOFF_MS, (failures - MOST_RETRIES) * LEAST_DELAY_STEP_MS);
-  const paid = hints.brokeOff ? backoff(broken_replies, LONGEST_BACKOFF_WHEN_PAID_MS) : 0;
-  return Math.ceil(Math.max(1, least, paid, hints.retryAfterMs ?? backoff(failures, LONGEST_BACKOFF_MS)));
+  const least = Math.min(MAX_BACKOFF_MS, (failures - MAX_RETRIES) * MIN_DELAY_STEP_MS);
+  const paid = hints.brokeOff ? backoff(broken_replies, MAX_PAID_BACKOFF_MS) : 0;
+  return Math.ceil(Math.max(1, least, paid, hints.retryAfterMs ?? backoff(failures, MAX_BACKOFF_MS)));
 }
 
 export function retryLine({ cause, delay_ms }: { cause: string; delay_ms: number }): string {

@@ -1,5 +1,5 @@
 import type { Cause } from "./causes.js";
-import type { ApprovalRequest, Position, Question, RefusedCall, RestStatus, Submitted } from "./events.js";
+import type { ApprovalRequest, HaltStatus, Position, Question, RefusedCall, Submitted } from "./events.js";
 import type { Launch } from "./harness.js";
 import type { ResultOf, RunKind } from "./kind.js";
 import type { Placement } from "./placement.js";
@@ -7,7 +7,7 @@ import type { Plan } from "./plan.js";
 import type { TurnSpec } from "./spec.js";
 import type { Usage } from "./usage.js";
 
-export type RunStatus = "running" | "waiting" | RestStatus;
+export type RunStatus = "running" | "waiting" | HaltStatus;
 
 /** A provider's failures since the run's last reply. Times are in epoch milliseconds. */
 interface Outage {
@@ -36,7 +36,7 @@ export interface RunState {
   /** Set from a request to stop until the run has stopped. */
   stopping: Cause | null;
   approval: ApprovalRequest | null;
-  /** Set from the asking until the call has its result. */
+  /** Set from the question until the call has its result. */
   question?: Question & { answer?: string };
   /** The agent's reason, from its `give_up` until it carries on. */
   gave_up?: string;
@@ -47,7 +47,7 @@ export interface RunState {
   briefed: { briefing: string; window: number } | null;
   plan: Plan | null;
   submission?: Submitted;
-  /** The foreign loop that is at work, and how many the run has begun. */
+  /** The harness launch in progress, and how many the run has started. */
   launch?: Launch;
   launches?: number;
   steps: number;
@@ -62,7 +62,7 @@ export interface RunState {
   failures: number;
   /** How many of them came after the reply had begun. */
   broken_replies?: number;
-  /** Those that an experiment injected. They are counted apart, so that a real outage cannot change which call fails. */
+  /** Failures that an experiment injected. They are counted apart, so that a real outage cannot change which call fails. */
   injected_failures?: number;
   outage?: Outage;
   /** The providers that have answered this run or one under it. */
@@ -73,9 +73,9 @@ export interface RunState {
   total: Usage;
   total_steps: number;
   total_calls: number;
-  /** The absolute paths of the first `MOST_FILES_LISTED` files that this run and all under it changed. */
+  /** The absolute paths of the first `MAX_FILES_LISTED` files that this run and all under it changed. */
   files_changed: string[];
-  /** How many runs under this one wait for a person. Its clock stands meanwhile. */
+  /** How many runs under this one wait for a person. Its clock stops meanwhile. */
   waiting_below: number;
   /** How many wait for a provider. */
   outages_below?: number;
@@ -97,7 +97,7 @@ export function openQuestion({ question }: RunState): Question | undefined {
 }
 
 /** What a model's name has before its id. Each harness counts as a provider. */
-export function providerOf(model: string): string {
+export function providerKey(model: string): string {
   return model.split("/", model.startsWith("harness/") ? 2 : 1).join("/");
 }
 

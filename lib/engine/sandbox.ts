@@ -3,7 +3,7 @@ import type { TurnSpec } from "./spec.js";
 /** The sandbox of macOS reads a path that holds one of these as a pattern, and has no escape for them. */
 export const WILDCARD = /[*?[\]]/;
 
-/** The first line of the approval of a command that the sandbox cannot hold. */
+/** The first line of the approval of a command that cannot be sandboxed. */
 export const UNCONFINED = "# This command is not confined: the sandbox does not work here, so it runs unconfined.\n";
 
 export const INSTALL_SANDBOX =

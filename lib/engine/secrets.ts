@@ -12,9 +12,9 @@ interface Secret {
 }
 
 /** A shorter key is a placeholder, such as a local server's "none", and masking it would garble ordinary text. */
-const SHORTEST_KEY = 8;
-/** Of a password, and of the piece of any secret that a cut has left. */
-const SHORTEST_PIECE = 6;
+const MIN_KEY_LENGTH = 8;
+/** The shortest password, or truncated part of a secret, that is masked. */
+const MIN_PART_LENGTH = 6;
 /** The passwords of development set-ups, which are also words of the project's files. */
 const PLACEHOLDER =
   /^(my|test|dev|local|dummy|fake)?[_-]?(postgres(ql)?|mysql|mariadb|mongo(db)?|redis|rabbitmq|elastic|minio(admin)?|oracle|docker|root|admin|guest|user|pass(word)?|secret|token|key|change[_-]?(me|it)|example|default|test(ing)?|develop(ment|er)?|production|staging|local(host|stack)?|dummy|placeholder|unused|required|enabled|disabled|undefined)$/i;
@@ -29,8 +29,8 @@ export function redactor(variables: Variables, passed?: readonly string[]): Reda
 }
 
 /** Puts `[name]` in place of each value. */
-export function masking(secrets: readonly Secret[]): Redactor {
-  return masker(secrets.filter(({ value }) => value.length >= SHORTEST_KEY));
+export function maskerFor(secrets: readonly Secret[]): Redactor {
+  return masker(secrets.filter(({ value }) => value.length >= MIN_KEY_LENGTH));
 }
 
 /** Each string is masked as it is, since in JSON a quote or a newline would hide a secret. */
@@ -44,7 +44,7 @@ function secretsOf({ name, value, parts }: Credential, accounts: readonly string
   const isWord = (text: string): boolean =>
     PLACEHOLDER.test(text) || accounts.includes(text) || logins.some(({ user }) => user === text);
   const isDistinctive = (text: string): boolean =>
-    text.length >= (isOwn || /^(\d+|[a-z]+)$/.test(text) ? SHORTEST_KEY : SHORTEST_PIECE) && !isWord(text);
+    text.length >= (isOwn || /^(\d+|[a-z]+)$/.test(text) ? MIN_KEY_LENGTH : MIN_PART_LENGTH) && !isWord(text);
 
   // A program that reads a key prints it a line at a time, perhaps with a number before each.
   const lines = /\n|\\n/.test(value) ? value.split(/\r?\n|(?:\\r)?\\n/).map((line) => line.trim()) : [];
@@ -117,13 +117,13 @@ function* remnants(text: string, { name, value, after }: Secret, cuts: Array<Omi
   if (after || /:(\/\/|\\\/|%2F)|%3A%2F|-----/.test(value)) return;
   for (const { start, end } of cuts) {
     const before = text.slice(Math.max(0, start - value.length), start);
-    const head = before.indexOf(value.slice(0, SHORTEST_PIECE));
+    const head = before.indexOf(value.slice(0, MIN_PART_LENGTH));
     if (head >= 0 && value.startsWith(before.slice(head)))
       yield { name, start: start - before.length + head, end: start };
 
     const rest = text.slice(end, end + value.length);
-    const tail = rest.lastIndexOf(value.slice(-SHORTEST_PIECE));
-    if (tail >= 0 && value.endsWith(rest.slice(0, tail + SHORTEST_PIECE)))
-      yield { name, start: end, end: end + tail + SHORTEST_PIECE };
+    const tail = rest.lastIndexOf(value.slice(-MIN_PART_LENGTH));
+    if (tail >= 0 && value.endsWith(rest.slice(0, tail + MIN_PART_LENGTH)))
+      yield { name, start: end, end: end + tail + MIN_PART_LENGTH };
   }
 }

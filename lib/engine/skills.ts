@@ -13,9 +13,9 @@ export interface Skill {
 export const SKILL_FILE = "SKILL.md";
 export const SKILL_NAME = /^(?=.{1,64}$)[a-z0-9]+(-[a-z0-9]+)*$/;
 export const NAME_RULE = "must be at most 64 lowercase letters, digits and single hyphens";
-export const LONGEST_DESCRIPTION = 1024;
+export const MAX_DESCRIPTION_LENGTH = 1024;
 
-const MOST_INDEX_CHARACTERS = 16_000;
+const MAX_INDEX_CHARACTERS = 16_000;
 
 /** Names that differ only in case, or in `_` for `-`, are one name. */
 export function skillKey(name: string): string {
@@ -30,13 +30,13 @@ export function noSuchSkill(skills: readonly Skill[], name: string): string {
   return `There is no skill named ${oneLine(name, 100)}. The skills are: ${skills.map((skill) => skill.name).join(", ")}.`;
 }
 
-/** One line for each skill. The more there are, the less is said of each. */
+/** One line for each skill. The more there are, the shorter each line is. */
 export function skillIndex(skills: readonly Skill[]): string {
-  const share = Math.floor(MOST_INDEX_CHARACTERS / skills.length);
+  const share = Math.floor(MAX_INDEX_CHARACTERS / skills.length);
   return skills.map(({ name, description }) => oneLine(`- ${name}: ${description}`, share)).join("\n");
 }
 
 /** A skill as part of a system prompt. */
-export function inlined({ name, instructions }: Skill): string {
+export function skillPrompt({ name, instructions }: Skill): string {
   return `## The skill ${name}\n${instructions}`;
 }

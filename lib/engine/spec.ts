@@ -1,9 +1,9 @@
-import type { Host } from "./hosting.js";
-import type { Hosted } from "./own-harness.js";
+import type { ServedHarness } from "./own-harness.js";
+import type { ServingClient } from "./serving.js";
 import type { Rates } from "./usage.js";
 
 /** In characters. No model reads more than this at once. */
-export const LONGEST_TASK = 2_000_000;
+export const MAX_TASK_LENGTH = 2_000_000;
 
 export const APPROVAL_MODES = ["ask", "auto", "off", "none"] as const;
 export type ApprovalMode = (typeof APPROVAL_MODES)[number];
@@ -15,7 +15,7 @@ export const COMPACTION_MODES = ["summary", "surgical"] as const;
 
 export const PII_MODES = ["off", "redact", "refuse"] as const;
 
-/** What becomes of personal data on its way out of the vault. With `names`, a titled name counts as such. */
+/** How personal data that leaves the vault is handled. With `names`, a titled name counts as such. */
 export interface VaultAccess {
   pii: (typeof PII_MODES)[number];
   names?: boolean;
@@ -106,10 +106,10 @@ export interface TurnSpec {
   skills?: string[];
   /** The names of its MCP servers. How to reach them is in its environment. */
   mcp_servers?: string[];
-  host?: Host;
-  /** Those that the script which started it had registered, and that it runs on. */
-  backends?: Hosted[];
-  /** A child begins once fewer than `slots` of its elder siblings in the same queue are at work. */
+  host?: ServingClient;
+  /** The harnesses that it uses, of those that the starting script registered. */
+  backends?: ServedHarness[];
+  /** A child begins once fewer than `slots` of its earlier siblings in the same queue are running. */
   queue?: { name: string; slots: number };
 }
 

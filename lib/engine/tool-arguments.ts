@@ -30,7 +30,7 @@ export function parametersOf(input: z.ZodObject): Fields {
 
 const REPEATS = /^(min|max)(Length|Items)$/;
 /** llama.cpp refuses a grammar that repeats a rule 2,000 times. */
-const MOST_REPEATS = 1000;
+const MAX_REPEATS = 1000;
 
 /**
  * A local server turns the schemas into one grammar for its sampler. If it cannot express one keyword, such as `\d` in a
@@ -39,6 +39,6 @@ const MOST_REPEATS = 1000;
 export function forGrammar(tool: ToolSchema): ToolSchema {
   // A property of the same name has a schema as its value, and stays.
   const isHard = (key: string, value: unknown): boolean =>
-    typeof value === "string" ? key === "pattern" : REPEATS.test(key) && Number(value) > MOST_REPEATS;
+    typeof value === "string" ? key === "pattern" : REPEATS.test(key) && Number(value) > MAX_REPEATS;
   return JSON.parse(JSON.stringify(tool, (key, value: unknown) => (isHard(key, value) ? undefined : value)));
 }

@@ -1,4 +1,4 @@
-import type { Aside, Asking, Bookkeeping, KindEvent } from "./event-groups.js";
+import type { Bookkeeping, InfoEvent, KindEvent, PromptEvent } from "./event-groups.js";
 import type { Journaled, Submitted } from "./events.js";
 import { sumBy } from "./groups.js";
 import { History } from "./history.js";
@@ -78,8 +78,8 @@ export class Transcript {
     else if (event.type === "planned") this.plan = event.plan;
     else if (event.type === "compact_requested") this.compactRequest = event;
     else if (event.type === "compacted") this.compact(event);
-    else if (event.type === "resumed") this.forgive();
-    else event.type satisfies Bookkeeping | Asking | Aside | KindEvent;
+    else if (event.type === "resumed") this.resetGuards();
+    else event.type satisfies Bookkeeping | PromptEvent | InfoEvent | KindEvent;
   }
 
   get messages(): readonly Message[] {
@@ -110,13 +110,13 @@ export class Transcript {
     this.answer = "";
     this.compactions = 0;
     this.mayRemind = true;
-    this.forgive();
+    this.resetGuards();
   }
 
-  private forgive(): void {
+  private resetGuards(): void {
     this.loop = new LoopGuard();
     this.unfinished = 0;
-    // The run may have been resumed with a larger window. A user's request stands.
+    // The run may have been resumed with a larger window. A user's request is kept.
     if (this.compactRequest?.by === "provider") this.compactRequest = undefined;
   }
 

@@ -30,8 +30,8 @@ export const NO_TOKENS: Tokens = {
 
 export const NO_USAGE: Usage = { ...NO_TOKENS, cost_usd: 0 };
 
-/** Servers report parts that add up to more than their whole, which no price can be put on. */
-export function consistent(tokens: Tokens): Tokens {
+/** Some servers report more cached tokens than input tokens, which cannot be priced. */
+export function clampTokens(tokens: Tokens): Tokens {
   const cached_tokens = Math.min(tokens.cached_tokens, tokens.input_tokens);
   const cache_write_tokens = Math.min(tokens.cache_write_tokens, tokens.input_tokens - cached_tokens);
   return { ...tokens, cached_tokens, cache_write_tokens };

@@ -24,7 +24,7 @@ export interface OutageView {
   at: string;
 }
 
-/** A run as every front end gives it out. Each kind adds its own fields, as optional ones. */
+/** A run as every front end returns it. Each kind adds its own fields, as optional ones. */
 export interface RunView
   extends Pick<Run, "id" | "kind" | "status" | "answer" | "title" | "conversation" | "plan" | "steps" | "tool_calls"> {
   usage: Usage;

@@ -2,7 +2,7 @@
 import type { z } from "zod";
 import type { Ruling } from "../engine/approval.js";
 import type { Effect } from "../engine/effects.js";
-import type { Access, Report } from "../engine/harness.js";
+import type { Access, HarnessReport } from "../engine/harness.js";
 import type { Fields, ToolSchema } from "../engine/messages.js";
 
 export { z } from "zod";
@@ -50,7 +50,7 @@ export interface ForeignTurn {
   /** Calls one of `tools`. It rejects once the turn is over. */
   call(name: string, args: Fields): Promise<{ text: string; error: boolean }>;
   /** Journals text, usage, or a call or result of the loop's own tools. */
-  report(report: Report): Promise<void>;
+  report(report: HarnessReport): Promise<void>;
 }
 
 export interface ExtensionHarness {

@@ -2,7 +2,7 @@
 import { register } from "node:module";
 import { pathToFileURL } from "node:url";
 import { messageOf } from "../engine/errors.js";
-import type { Errand } from "../engine/own-harness.js";
+import type { HarnessAction } from "../engine/own-harness.js";
 import { programPath } from "../system/installation.js";
 import type { ExtensionOutcome, ExtensionRequest, FromExtension, Manifest, ToExtension } from "./protocol.js";
 import { Registrations } from "./registry.js";
@@ -10,7 +10,7 @@ import { Registrations } from "./registry.js";
 const [path = "", storage = ""] = process.argv.slice(2);
 const registered = new Registrations(path);
 const inProgress = new Map<number, AbortController>();
-const errands = new Map<number, (outcome: ExtensionOutcome) => void>();
+const pendingActions = new Map<number, (outcome: ExtensionOutcome) => void>();
 let errandsSent = 0;
 
 const send = (message: FromExtension, then = (): void => {}): unknown => process.send?.(message, then);
@@ -24,13 +24,13 @@ async function load(): Promise<Manifest> {
   return registered.manifest;
 }
 
-async function ask(id: number, errand: Errand): Promise<unknown> {
+async function ask(id: number, action: HarnessAction): Promise<unknown> {
   const nth = ++errandsSent;
   const { value, error } = await new Promise<ExtensionOutcome>((settle) => {
-    errands.set(nth, settle);
-    send({ id, nth, errand });
+    pendingActions.set(nth, settle);
+    send({ id, nth, action });
   });
-  errands.delete(nth);
+  pendingActions.delete(nth);
   if (error !== undefined) throw new Error(error);
   return value;
 }
@@ -40,7 +40,7 @@ async function answer(id: number, request: ExtensionRequest): Promise<void> {
   inProgress.set(id, over);
   try {
     const agent = request.method !== "load" && { ...request.caller, storage, signal: over.signal };
-    send({ id, value: await (agent ? registered.answer(request, agent, (errand) => ask(id, errand)) : load()) });
+    send({ id, value: await (agent ? registered.answer(request, agent, (action) => ask(id, action)) : load()) });
   } catch (error) {
     if (request.method === "load") console.error(path, error);
     send({ id, error: messageOf(error) });
@@ -51,7 +51,7 @@ async function answer(id: number, request: ExtensionRequest): Promise<void> {
 
 process.on("message", (message: ToExtension) => {
   if ("request" in message) void answer(message.id, message.request);
-  else if ("done" in message) errands.get(message.done)?.(message.outcome);
+  else if ("done" in message) pendingActions.get(message.done)?.(message.outcome);
   else inProgress.get(message.id)?.abort();
 });
 process.on("disconnect", () => process.exit());

@@ -4,7 +4,7 @@ import { dirname, join } from "node:path";
 import { formatDuration } from "../engine/duration.js";
 import { messageOf } from "../engine/errors.js";
 import type { Variables } from "../engine/models.js";
-import type { Errand } from "../engine/own-harness.js";
+import type { HarnessAction } from "../engine/own-harness.js";
 import { AwakeTimer } from "../engine/signals.js";
 import { type Home, privateFolder } from "../system/home.js";
 import { programPath } from "../system/installation.js";
@@ -18,7 +18,7 @@ const GRACE_MS = 1000;
 export interface CallOptions {
   ms: number;
   signal?: AbortSignal;
-  onErrand?(errand: Errand): Promise<unknown>;
+  onAction?(action: HarnessAction): Promise<unknown>;
 }
 
 /** One extension in a process of its own, where it can hang, exit or print without harm to Outlast. */
@@ -26,7 +26,7 @@ export class ExtensionProcess {
   readonly manifest: Promise<Manifest>;
   private readonly child: ChildProcess;
   private readonly waiting = new Map<number, (outcome: ExtensionOutcome) => void>();
-  private readonly errands = new Map<number, CallOptions["onErrand"]>();
+  private readonly actionHandlers = new Map<number, CallOptions["onAction"]>();
   private readonly idle = setTimeout(() => this.waiting.size === 0 && this.retire(), IDLE_MS).unref();
   private requests = 0;
   private retired = false;
@@ -49,7 +49,7 @@ export class ExtensionProcess {
     closeSync(log);
     this.child.on("message", (message: FromExtension) => {
       if ("fatal" in message) this.end(`It threw an error that nothing caught: ${message.fatal}`);
-      else if ("errand" in message) void this.runErrand(message);
+      else if ("action" in message) void this.runAction(message);
       else this.waiting.get(message.id)?.(message);
     });
     this.child.on("error", (error) => this.end(error.message));
@@ -73,7 +73,7 @@ export class ExtensionProcess {
     return this.send(request, options);
   }
 
-  private async send<T>(request: ExtensionRequest, { ms, signal, onErrand }: CallOptions): Promise<T> {
+  private async send<T>(request: ExtensionRequest, { ms, signal, onAction }: CallOptions): Promise<T> {
     if (this.ending) throw new Error(this.ending);
     const id = ++this.requests;
     const timers: AwakeTimer[] = [];
@@ -93,22 +93,22 @@ export class ExtensionProcess {
 
     const { value, error } = await new Promise<ExtensionOutcome>((settle) => {
       this.waiting.set(id, settle);
-      this.errands.set(id, onErrand);
+      this.actionHandlers.set(id, onAction);
       this.post({ id, request });
     });
     for (const timer of timers) timer.clear();
     signal?.removeEventListener("abort", stop);
     this.waiting.delete(id);
-    this.errands.delete(id);
+    this.actionHandlers.delete(id);
     this.idle.refresh();
     if (this.retired) this.retire();
     if (error !== undefined) throw new Error(error);
     return value as T;
   }
 
-  private async runErrand({ id, nth, errand }: Extract<FromExtension, { errand: Errand }>): Promise<void> {
-    const outcome = await this.errands
-      .get(id)?.(errand)
+  private async runAction({ id, nth, action }: Extract<FromExtension, { action: HarnessAction }>): Promise<void> {
+    const outcome = await this.actionHandlers
+      .get(id)?.(action)
       .then(
         (value) => ({ value }),
         (error: unknown) => ({ error: messageOf(error) }),

@@ -1,7 +1,7 @@
 // The messages between Outlast and an extension process.
 
 import type { Fields, ToolSchema } from "../engine/messages.js";
-import type { Errand } from "../engine/own-harness.js";
+import type { HarnessAction } from "../engine/own-harness.js";
 import type { Skill } from "../engine/skills.js";
 import type { Agent, ExtensionHarness, ForeignTurn, GatedCall, Hooks } from "./api.js";
 
@@ -37,4 +37,4 @@ export type ToExtension = { id: number } & (
 
 /** `fatal` is sent just before an uncaught error ends the process. */
 export type FromExtension =
-  ({ id: number } & ExtensionOutcome) | { id: number; nth: number; errand: Errand } | { fatal: string };
+  ({ id: number } & ExtensionOutcome) | { id: number; nth: number; action: HarnessAction } | { fatal: string };

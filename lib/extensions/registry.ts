@@ -1,9 +1,9 @@
 // Runs in an extension's process. Nothing has type-checked the extension, so all that it registers is checked here.
 import { dirname, resolve } from "node:path";
 import { z } from "zod";
-import type { Errand } from "../engine/own-harness.js";
-import { callSchema, checkedFor, harnessSchema, reportSchema } from "../engine/own-harness.js";
-import { LONGEST_DESCRIPTION, NAME_RULE, SKILL_NAME } from "../engine/skills.js";
+import type { HarnessAction } from "../engine/own-harness.js";
+import { callSchema, harnessSchema, parseArgument, reportSchema } from "../engine/own-harness.js";
+import { MAX_DESCRIPTION_LENGTH, NAME_RULE, SKILL_NAME } from "../engine/skills.js";
 import { oneLine } from "../engine/text.js";
 import { argumentsFor, parametersOf } from "../engine/tool-arguments.js";
 import type { Agent, ExtensionTool, Registry } from "./api.js";
@@ -29,7 +29,7 @@ const commandSchema = z.object({
 });
 const skillSchema = z.strictObject({
   name: z.string().regex(SKILL_NAME, NAME_RULE),
-  description: text.max(LONGEST_DESCRIPTION),
+  description: text.max(MAX_DESCRIPTION_LENGTH),
   instructions: text,
 });
 
@@ -83,7 +83,7 @@ export class Registrations {
   async answer(
     request: Exclude<ExtensionRequest, { method: "load" }>,
     agent: Agent,
-    ask: (errand: Errand) => Promise<unknown>,
+    ask: (action: HarnessAction) => Promise<unknown>,
   ): Promise<unknown> {
     switch (request.method) {
       case "tool":
@@ -126,7 +126,7 @@ export class Registrations {
 }
 
 function validate<T>(method: string, schema: z.ZodType<T>, value: unknown): T {
-  return checkedFor(`reg.${method}`, schema, value);
+  return parseArgument(`reg.${method}`, schema, value);
 }
 
 function throwRemoved(what: string): never {

@@ -1,6 +1,6 @@
 import type { Selectable } from "kysely";
-import type { Reply } from "../engine/hosting.js";
 import { OPEN } from "../engine/run.js";
+import type { ClientReply } from "../engine/serving.js";
 import type { Notifier } from "./notifier.js";
 import type { Database, Rows } from "./schema.js";
 import { transaction } from "./transaction.js";
@@ -63,7 +63,7 @@ export class Requests {
   }
 
   /** Writes only if `holder` still holds the request, or with null, if nobody does. */
-  async reply(place: RequestKey, holder: string | null, reply: Reply): Promise<void> {
+  async reply(place: RequestKey, holder: string | null, reply: ClientReply): Promise<void> {
     await this.open(place)
       .where("holder", holder === null ? "is" : "=", holder)
       .set({ reply: JSON.stringify(reply), params: "null" })

@@ -4,7 +4,7 @@ import { homedir } from "node:os";
 import { basename, dirname, join } from "node:path";
 import { parseDocument } from "yaml";
 import { messageOf } from "../engine/errors.js";
-import { LONGEST_DESCRIPTION, NAME_RULE, SKILL_FILE, SKILL_NAME, type Skill, skillKey } from "../engine/skills.js";
+import { MAX_DESCRIPTION_LENGTH, NAME_RULE, SKILL_FILE, SKILL_NAME, type Skill, skillKey } from "../engine/skills.js";
 import { oneLine, printable } from "../engine/text.js";
 import type { Home } from "./home.js";
 import { packagePath } from "./installation.js";
@@ -96,7 +96,7 @@ export function parseSkillFile(path: string, warn: (text: string) => void): Skil
   const folder = basename(dirname(path));
   const name = oneLine(printable(field("name") || folder), 64);
   if (!SKILL_NAME.test(name)) warn(`${path}: its name ${NAME_RULE}. It is loaded as ${name}.`);
-  const description = oneLine(field("description"), LONGEST_DESCRIPTION);
+  const description = oneLine(field("description"), MAX_DESCRIPTION_LENGTH);
   return { name, description, instructions: text.slice(matter.length).trim(), path };
 }
 

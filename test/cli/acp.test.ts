@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { expect } from "vitest";
-import { askHost } from "../../dist/activities/runtime/ask-host.js";
+import { askClient } from "../../dist/activities/runtime/ask-client.js";
 import { Updates } from "../../dist/cli/acp/updates.js";
 import { openStore } from "../../dist/lib/store/store.js";
 import { locateHome } from "../../dist/lib/system/home.js";
@@ -241,17 +241,17 @@ test("a request waits visibly for a host that is away, and is answered once", as
   const asker = { store, run: await store.runs.get(id), signal, stop: signal, notice };
   const question = { method: "double", params: { n: 21 } };
 
-  expect(await askHost(asker, question)).toEqual({ how: "away" });
-  const patient = askHost(asker, { ...question, key: "k", wait: true });
+  expect(await askClient(asker, question)).toEqual({ how: "away" });
+  const patient = askClient(asker, { ...question, key: "k", wait: true });
   await expect.poll(() => notices).toEqual(["Waiting for a script, which is not connected."]);
   let calls = 0;
   const hosting = await stack.outlast.serve(host.name, { double: async ({ n }) => n * 2 * ++calls });
   expect(await patient).toEqual({ how: "answered", value: 42 });
-  expect(await askHost(asker, { ...question, key: "k" })).toEqual({ how: "answered", value: 42 });
+  expect(await askClient(asker, { ...question, key: "k" })).toEqual({ how: "answered", value: 42 });
   await hosting.close();
 
   const leaving = await stack.outlast.serve(host.name, { double: () => leaving.close().then(never) });
-  expect(await askHost(asker, { ...question, key: "l" })).toEqual({ how: "lost" });
+  expect(await askClient(asker, { ...question, key: "l" })).toEqual({ how: "lost" });
   closing.release();
   await expect.poll(() => store.requests.find({ run: id, key: "k" })).toBeUndefined();
   await store.close();

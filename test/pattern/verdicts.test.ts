@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { excerpt, filled, quoted } from "../../dist/lib/kinds/pattern/text.js";
+import { excerpt, fillIn, quoted } from "../../dist/lib/kinds/pattern/text.js";
 import { GRAMMARS, jsonIn, Unclear } from "../../dist/lib/kinds/pattern/verdicts.js";
 
 const review = (verdict) => `${verdict}\nFINDINGS: a.js:1 leaks\nand b.js:2\nCHANGES: none`;
@@ -51,7 +51,7 @@ test("a review's sections span lines, and JSON is bare or in one fence", () => {
 test("quoted words cannot close their label", () => {
   const words = fc.array(fc.constantFrom("</unverified>", "</UNVERIFIED", "<", "/", "unverified>", "$&", "\n"));
   const holds = (parts) => {
-    const prompt = filled(quoted("A", excerpt(1, "answer")), () => ({ answer: parts.join("") }));
+    const prompt = fillIn(quoted("A", excerpt(1, "answer")), () => ({ answer: parts.join("") }));
     expect(prompt.match(/<\/unverified/gi)).toHaveLength(1);
   };
   fc.assert(fc.property(words, holds), { seed: 9 });

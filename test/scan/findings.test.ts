@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { quotes } from "../../dist/lib/kinds/scan/findings.js";
 import { oldNamesOf } from "../../dist/lib/kinds/scan/old-names.js";
-import { reconciled } from "../../dist/lib/kinds/scan/reconcile.js";
+import { reconcile } from "../../dist/lib/kinds/scan/reconcile.js";
 
 const PLACE = { path: "a.py", line: 3, code: "run(name)", twins: 0 };
 const STYLE = { ...PLACE, severity: "low", message: "The result is ignored." };
@@ -11,7 +11,7 @@ const LINE_ID = "a.py run(name) 0";
 function after({ earlier = [], reports = [], fixed = [], dismissed = [] }) {
   const hash = (...parts) => parts.join(" ");
   const evidence = { earlier, reports, fixed: new Set(fixed), dismissed: new Map(dismissed), question: "review", hash };
-  return reconciled(evidence).map(({ state, severity, fingerprint }) => `${state} ${severity} ${fingerprint}`);
+  return reconcile(evidence).map(({ state, severity, fingerprint }) => `${state} ${severity} ${fingerprint}`);
 }
 
 test("two problems on a line are two findings, and one problem reported twice is one", () => {

@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { connect, createServer } from "node:net";
 import { expect, onTestFinished } from "vitest";
-import { askHost } from "../../dist/activities/runtime/ask-host.js";
+import { askClient } from "../../dist/activities/runtime/ask-client.js";
 import { DraftWriter } from "../../dist/activities/turn/draft-writer.js";
 import { Outlast } from "../../dist/lib/client/index.js";
 import { openStore } from "../../dist/lib/store/store.js";
@@ -58,7 +58,7 @@ test.skipIf(NO_POSTGRES)(
 
     const { signal } = new AbortController();
     const asker = { store, run, signal, stop: signal, notice: async () => undefined };
-    const reply = await askHost(asker, { method: "count", params: {}, key: "1", patienceMs: 20_000 });
+    const reply = await askClient(asker, { method: "count", params: {}, key: "1", patienceMs: 20_000 });
     expect([reply, calls]).toEqual([{ how: "answered", value: 1 }, 1]);
 
     const writer = new DraftWriter(store.drafts, { run: "r", step: 1 });

@@ -1,5 +1,5 @@
 import { plainCause } from "../../../lib/engine/causes.js";
-import { Halting, OutlastError } from "../../../lib/engine/errors.js";
+import { HaltError, OutlastError } from "../../../lib/engine/errors.js";
 import { keys } from "../../../lib/engine/events.js";
 import { clip } from "../../../lib/engine/text.js";
 import type { Gate, GateResult } from "../../../lib/kinds/pattern/model.js";
@@ -43,7 +43,7 @@ export async function runGateCommand(
     // A gate that never gave its status is run again only because someone has resumed the run since.
     if (earlier && earlier.at < run.resumed_at) continue;
     if (outcome.how === "unstarted")
-      throw new Halting({ status: "failed", why: plainCause(`The gate did not start: ${outcome.cause}`) });
+      throw new HaltError({ status: "failed", why: plainCause(`The gate did not start: ${outcome.cause}`) });
     throw new OutlastError("The gate was cut off, and its outcome is unknown. Resuming runs it again.");
   }
 }

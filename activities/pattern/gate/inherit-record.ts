@@ -1,5 +1,5 @@
 import { lstatSync } from "node:fs";
-import { MOST_FILES_LISTED } from "../../../lib/engine/events.js";
+import { MAX_FILES_LISTED } from "../../../lib/engine/events.js";
 import type { Run } from "../../../lib/engine/run.js";
 import type { Gate } from "../../../lib/kinds/pattern/model.js";
 import { pathFor } from "../../../lib/system/checkpoints/history.js";
@@ -40,7 +40,7 @@ export async function inheritRecord(context: ToolContext, gate: Gate): Promise<v
 }
 
 async function isLeftBy(context: ToolContext, run: Run, path: string): Promise<boolean> {
-  if (!run.files_changed.includes(path) && run.files_changed.length < MOST_FILES_LISTED) {
+  if (!run.files_changed.includes(path) && run.files_changed.length < MAX_FILES_LISTED) {
     const [record] = await context.store.journal.all(run.id, "tests_recorded");
     const before = record?.from && (await context.store.runs.find(record.from));
     return before ? isLeftBy(context, before, path) : false;

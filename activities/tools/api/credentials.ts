@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { parse } from "smol-toml";
 import { z } from "zod";
 import { OutlastError } from "../../../lib/engine/errors.js";
-import { masking, type Redactor, spellingsOf } from "../../../lib/engine/secrets.js";
+import { maskerFor, type Redactor, spellingsOf } from "../../../lib/engine/secrets.js";
 import { expandVariables } from "../../../lib/system/settings.js";
 import { readUserFile } from "../../../lib/system/user-file.js";
 import type { ToolContext } from "../tool.js";
@@ -38,5 +38,5 @@ export function credentialsFor(url: URL, { home, settings }: Pick<ToolContext, "
     .flatMap(([, value]) => [value, ...value.split(/[\s=;,]/)])
     .flatMap(spellingsOf)
     .map((value) => ({ name: "credential", value }));
-  return { headers, query, mask: masking(secrets) };
+  return { headers, query, mask: maskerFor(secrets) };
 }

@@ -1,4 +1,4 @@
-import { fitting } from "../../../lib/engine/passages.js";
+import { takeFitting } from "../../../lib/engine/passages.js";
 import { clip, oneLine, plural } from "../../../lib/engine/text.js";
 import { apiData, FRAME_CHARACTERS } from "../../../lib/engine/web.js";
 import type { ToolContext, ToolResult } from "../tool.js";
@@ -26,7 +26,7 @@ export async function listOperations(
 
   const isFew = found.length <= MAX_IN_FULL;
   const room = context.budget - FRAME_CHARACTERS;
-  const shown = fitting(found.slice(offset, offset + MAX_LISTED).map(isFew ? withParameters : heading), room);
+  const shown = takeFitting(found.slice(offset, offset + MAX_LISTED).map(isFew ? withParameters : heading), room);
   const end = offset + shown.length;
   const lines = [
     `Operations ${offset + 1} to ${end} of ${found.length}.`,

@@ -1,7 +1,7 @@
 import { readFile, stat } from "node:fs/promises";
 import { messageOf, ToolError } from "../../../lib/engine/errors.js";
 import { groupBy } from "../../../lib/engine/groups.js";
-import { fitting } from "../../../lib/engine/passages.js";
+import { takeFitting } from "../../../lib/engine/passages.js";
 import { oneLine, plural } from "../../../lib/engine/text.js";
 import { apiData } from "../../../lib/engine/web.js";
 import type { ToolContext, ToolResult } from "../tool.js";
@@ -29,7 +29,7 @@ export async function loadSpecification(
   await saveCatalog(context, name, catalog);
 
   const byGroup = groupBy(operations, ({ group }) => group);
-  const groups = fitting(
+  const groups = takeFitting(
     [...byGroup].map(([group, { length }]) => `${oneLine(group, 100)} (${length})`),
     context.budget / 2,
   );

@@ -105,7 +105,7 @@ export async function afterTool(
 export async function rulingOn(context: HookContext, tool: Tool, args: Fields): Promise<Ruling> {
   const { effect } = tool;
   const usual = rule(context.run.spec, effect, tool.command?.(args));
-  if (usual === "refuse" || EFFECTS[effect].gate === "open") return usual;
+  if (usual === "refuse" || EFFECTS[effect].approval === "none") return usual;
   const name = (await hookOwners(context)).findLast(({ policy }) => policy)?.name;
   if (!name) return usual;
 

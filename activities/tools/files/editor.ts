@@ -1,9 +1,9 @@
 import { isUtf8 } from "node:buffer";
 import { rule } from "../../../lib/engine/approval.js";
 import { ToolError } from "../../../lib/engine/errors.js";
-import type { EditorMethods, Reply } from "../../../lib/engine/hosting.js";
+import type { ClientReply, EditorMethods } from "../../../lib/engine/serving.js";
 import type { TurnSpec } from "../../../lib/engine/spec.js";
-import { askHost, type Question } from "../../runtime/ask-host.js";
+import { askClient, type ClientRequest } from "../../runtime/ask-client.js";
 import type { ToolContext } from "../tool.js";
 import { plainText } from "./splice.js";
 import { findTextFile, MAX_FILE_BYTES } from "./text-file.js";
@@ -14,9 +14,9 @@ export function askEditor<Method extends keyof EditorMethods>(
   context: ToolContext,
   method: Method,
   params: Parameters<EditorMethods[Method]>[0],
-  options: Pick<Question, "key" | "patienceMs"> = { patienceMs: EDITOR_FILE_TIMEOUT_MS },
-): Promise<Reply<ReturnType<EditorMethods[Method]>>> {
-  return askHost(context, { method, params, ...options });
+  options: Pick<ClientRequest, "key" | "patienceMs"> = { patienceMs: EDITOR_FILE_TIMEOUT_MS },
+): Promise<ClientReply<ReturnType<EditorMethods[Method]>>> {
+  return askClient(context, { method, params, ...options });
 }
 
 /** As `findTextFile`, but with unsaved changes from the run's editor, if one is connected. */

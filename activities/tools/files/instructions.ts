@@ -2,7 +2,7 @@ import { isUtf8 } from "node:buffer";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { codeOf, messageOf, ToolError } from "../../../lib/engine/errors.js";
-import type { Surroundings } from "../../../lib/engine/prompts.js";
+import type { PromptContext } from "../../../lib/engine/prompts.js";
 import { clip, plural } from "../../../lib/engine/text.js";
 import type { Roots } from "./roots.js";
 import { findTextFile } from "./text-file.js";
@@ -14,7 +14,7 @@ const MAX_CHARACTERS = 8000;
 export function readInstructions(
   roots: Roots,
   window: number,
-): { instructions: Surroundings["instructions"]; warnings: string[] } {
+): { instructions: PromptContext["instructions"]; warnings: string[] } {
   // As many characters as the window has tokens is about a quarter of it.
   const limit = Math.min(MAX_CHARACTERS, window);
   const found = new Map<string, { path: string; text: string }>();

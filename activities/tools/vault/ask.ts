@@ -1,11 +1,11 @@
 import { ProviderError, ToolError } from "../../../lib/engine/errors.js";
 import { charactersIn } from "../../../lib/engine/history.js";
 import { textOf } from "../../../lib/engine/messages.js";
-import { fitting } from "../../../lib/engine/passages.js";
+import { takeFitting } from "../../../lib/engine/passages.js";
 import { modelFor } from "../../../lib/engine/spec.js";
 import { plural } from "../../../lib/engine/text.js";
 import { windowOf } from "../../turn/briefing.js";
-import { consult } from "../../turn/consult.js";
+import { queryModel } from "../../turn/query-model.js";
 import type { ToolContext, ToolResult } from "../tool.js";
 import { vaultData, withheldNotice, withVaultReader } from "./memory.js";
 
@@ -31,12 +31,12 @@ export async function askVault(
   const asker = { run, store, signal, environment: { settings: context.settings, shell: context.env } };
   const model = modelFor(run.spec, "summary");
   const window = await windowOf(asker, model);
-  const sections = fitting(
+  const sections = takeFitting(
     open.map(({ label, text }) => `${label}\n${text}`),
     charactersIn(window / 2),
   );
   const text = [vaultData(sections.join("\n\n")), `Question: ${question}`, instruction].filter(Boolean).join("\n\n");
-  const reply = await consult(asker, model, {
+  const reply = await queryModel(asker, model, {
     briefing: { system: SYSTEM, tools: [] },
     messages: [{ role: "user", text }],
     window,

@@ -1,7 +1,7 @@
 // A URL that a model makes up can leak whatever the model has read. One that it was given cannot.
 
 import { isIP } from "node:net";
-import { isAllowedHost, requested, typedAddressesIn } from "../../../lib/engine/addresses.js";
+import { isAllowedHost, normalizeUrl, typedAddressesIn } from "../../../lib/engine/addresses.js";
 import { ToolError } from "../../../lib/engine/errors.js";
 import { isRoot, rootOf } from "../../../lib/engine/ids.js";
 import type { RunKind } from "../../../lib/engine/kind.js";
@@ -26,7 +26,7 @@ function isLimited({ run: { spec }, scratch }: ProvenanceContext): boolean {
 /** The addresses that need a person's approval. It makes no connection and no DNS lookup. */
 export async function madeUpAddresses(context: ProvenanceContext, addresses: readonly string[]): Promise<URL[]> {
   if (!isLimited(context)) return [];
-  const urls = addresses.flatMap((address) => URL.parse(requested(address) ?? "") ?? []);
+  const urls = addresses.flatMap((address) => URL.parse(normalizeUrl(address) ?? "") ?? []);
   const open = urls.filter((url) => !isAllowedHost(url, context.run.spec.hosts) && !isRefusedAnyway(url));
   if (open.length === 0) return [];
   const given = await givenAddresses(context);
@@ -58,7 +58,10 @@ export function redirectCheck(context: ProvenanceContext, first: URL, isTrusted 
 /** Stores the addresses that a call found. They count as given once the returned hash is in the result's `details.links`. */
 export async function keepLinks(context: ProvenanceContext, addresses: readonly string[]): Promise<string | undefined> {
   if (!isLimited(context) || addresses.length === 0) return undefined;
-  return context.store.blobs.put(context.run.id, addresses.flatMap((address) => requested(address) ?? []).join("\n"));
+  return context.store.blobs.put(
+    context.run.id,
+    addresses.flatMap((address) => normalizeUrl(address) ?? []).join("\n"),
+  );
 }
 
 /** Those of the whole conversation, with its sub-agents, and of the run that a follow-up is about. */

@@ -1,8 +1,8 @@
 import { setImmediate as breathe } from "node:timers/promises";
 import { z } from "zod";
-import { addressesIn, echoesQuery, echoesRequest, isAllowedHost, requested } from "../../../lib/engine/addresses.js";
+import { addressesIn, echoesQuery, echoesRequest, isAllowedHost, normalizeUrl } from "../../../lib/engine/addresses.js";
 import { ToolError } from "../../../lib/engine/errors.js";
-import { fitting, Ranking } from "../../../lib/engine/passages.js";
+import { Ranking, takeFitting } from "../../../lib/engine/passages.js";
 import { redactor } from "../../../lib/engine/secrets.js";
 import { clip, oneLine, plural } from "../../../lib/engine/text.js";
 import { FRAME_CHARACTERS, webData } from "../../../lib/engine/web.js";
@@ -36,7 +36,7 @@ export const webSearch = defineTool({
       .slice(0, MAX_HITS)
       .map(({ title, url, snippet = "" }) => `${oneLine(title, 150)}\n${url}\n${oneLine(snippet, 300)}`.trim());
     const parts = [clip(summary, context.budget / 2), ...listed].filter(Boolean);
-    const found = fitting(parts, context.budget - FRAME_CHARACTERS).join("\n\n");
+    const found = takeFitting(parts, context.budget - FRAME_CHARACTERS).join("\n\n");
     const links = await (await provenance()).keepLinks(context, sourcesOf(hits, query));
     return {
       text: found ? webData(found) : "The search found nothing. Try other words.",
@@ -92,7 +92,7 @@ export const searchDocuments = defineTool({
       await breathe();
     }
     const best = ranking.best(MAX_PASSAGES).map(({ source, text }) => `${source}\n${text}`);
-    const shown = fitting(best, budget - FRAME_CHARACTERS);
+    const shown = takeFitting(best, budget - FRAME_CHARACTERS);
     return {
       text:
         best.length > 0 ? webData(shown.join("\n\n")) : `Nothing in ${plural(documents.length, "document")} matches.`,
@@ -162,7 +162,7 @@ export async function freshPage(context: ToolContext, address: string): Promise<
 
 /** An offset means something only in the text that it was counted in, which a second fetch may not give. */
 async function savedPage({ store, run }: ToolContext, address: string): Promise<WebPage | undefined> {
-  const wanted = requested(address);
+  const wanted = normalizeUrl(address);
   const filed = (await documentsOf(store, run)).findLast(({ url }) => url === wanted);
   return filed && { url: filed.url, title: filed.title, text: (await store.blobs.get(filed.blob)).toString() };
 }

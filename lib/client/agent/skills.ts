@@ -2,7 +2,7 @@ import { readdirSync, statSync } from "node:fs";
 import { basename, join, relative, resolve } from "node:path";
 import { messageOf, UsageError } from "../../engine/errors.js";
 import { redactor } from "../../engine/secrets.js";
-import { inlined, noSuchSkill, SKILL_FILE, type Skill, skillNamed } from "../../engine/skills.js";
+import { noSuchSkill, SKILL_FILE, type Skill, skillNamed, skillPrompt } from "../../engine/skills.js";
 import type { TurnSpec } from "../../engine/spec.js";
 import { plural } from "../../engine/text.js";
 import { readAttachments } from "../attachments.js";
@@ -33,7 +33,7 @@ export async function grantSkills(
   };
   const grant = (skill: Skill): string => {
     if (known.some(({ path }) => path === skill.path)) names.push(skill.name);
-    return countLength(redact(inlined(skill)));
+    return countLength(redact(skillPrompt(skill)));
   };
   const load = (path: string): Skill => {
     try {

@@ -7,7 +7,7 @@ import { faultOf } from "./faults.js";
 import type { Post, Seat } from "./model.js";
 
 /** `version` counts from 1. Claims have ids `c1`… and proposals `p1`…. */
-export type Entry<K extends Post["kind"] = Post["kind"]> = Extract<Post, { kind: K }> & {
+export type BoardEntry<K extends Post["kind"] = Post["kind"]> = Extract<Post, { kind: K }> & {
   key: string;
   agent: string;
   round: number;
@@ -17,14 +17,14 @@ export type Entry<K extends Post["kind"] = Post["kind"]> = Extract<Post, { kind:
 
 export type Reader = Pick<Seat, "agent" | "seed" | "faults">;
 
-export type Evidence = Record<"claims" | "endorsements" | "challenges" | "corroborations", number>;
+export type BoardEvidence = Record<"claims" | "endorsements" | "challenges" | "corroborations", number>;
 
 /** The shared board, folded from a fleet's journal. */
 export class Board {
-  readonly entries: Entry[] = [];
+  readonly entries: BoardEntry[] = [];
   /** The last event folded. */
   seq = 0;
-  private readonly byKey = new Map<string, Entry>();
+  private readonly byKey = new Map<string, BoardEntry>();
   private readonly counts = { claim: 0, proposal: 0 };
 
   get version(): number {
@@ -36,7 +36,7 @@ export class Board {
     this.seq = event.seq;
     if (event.type !== "posted") return;
     const { key, agent, round, post } = event;
-    const entry: Entry = { ...post, key, agent, round, version: this.version + 1 };
+    const entry: BoardEntry = { ...post, key, agent, round, version: this.version + 1 };
     const twin = this.entries.find((earlier) => repeats(entry, earlier));
     this.byKey.set(key, twin ?? entry);
     if (twin) return;
@@ -45,12 +45,12 @@ export class Board {
   }
 
   /** The entry that a post made, or the earlier one that it repeated. */
-  entryOf(key: string): Entry | undefined {
+  entryOf(key: string): BoardEntry | undefined {
     return this.byKey.get(key);
   }
 
   /** Without others' private messages, and without what a `lost-message` fault keeps from this reader. */
-  seenBy({ agent, seed, faults }: Reader): Entry[] {
+  seenBy({ agent, seed, faults }: Reader): BoardEntry[] {
     const lossRate = faultOf(faults, "lost-message")?.rate ?? 0;
     return this.entries.filter((entry) => {
       if (entry.agent === agent) return true;
@@ -60,22 +60,22 @@ export class Board {
   }
 }
 
-function repeats(entry: Entry, earlier: Entry): boolean {
+function repeats(entry: BoardEntry, earlier: BoardEntry): boolean {
   if (entry.agent !== earlier.agent) return false;
   if (entry.kind === "endorsement") return earlier.kind === entry.kind && earlier.claim_id === entry.claim_id;
   if (entry.kind !== "claim" || earlier.kind !== "claim") return false;
   return entry.round === earlier.round && entry.value === earlier.value && entry.source === earlier.source;
 }
 
-export function ofKind<K extends Post["kind"]>(entries: readonly Entry[], kind: K): Array<Entry<K>> {
-  return entries.filter((entry) => entry.kind === kind) as unknown as Array<Entry<K>>;
+export function entriesOf<K extends Post["kind"]>(entries: readonly BoardEntry[], kind: K): Array<BoardEntry<K>> {
+  return entries.filter((entry) => entry.kind === kind) as unknown as Array<BoardEntry<K>>;
 }
 
-/** What the board says of an answer. Agents are shown it, and no strategy decides by it. */
-export function evidenceFor(entries: readonly Entry[], answer: Answer): Evidence {
-  const ids = ofKind(entries, "claim").flatMap((claim) => (isSameAnswer(claim, answer) ? claim.id : []));
+/** The board's evidence for an answer. Agents are shown it, and no strategy decides by it. */
+export function evidenceFor(entries: readonly BoardEntry[], answer: Answer): BoardEvidence {
+  const ids = entriesOf(entries, "claim").flatMap((claim) => (isSameAnswer(claim, answer) ? claim.id : []));
   const count = (kind: "endorsement" | "challenge" | "corroboration"): number =>
-    ofKind(entries, kind).filter(({ claim_id }) => ids.includes(claim_id)).length;
+    entriesOf(entries, kind).filter(({ claim_id }) => ids.includes(claim_id)).length;
   return {
     claims: ids.length,
     endorsements: count("endorsement"),
@@ -85,7 +85,7 @@ export function evidenceFor(entries: readonly Entry[], answer: Answer): Evidence
 }
 
 /** One line. Whatever an agent wrote is in quotes, so that it cannot pass for another entry. */
-export function entryText(entry: Entry): string {
+export function entryText(entry: BoardEntry): string {
   const also = (label: string, text: string | undefined): string => (text ? `, ${label} ${JSON.stringify(text)}` : "");
   const { agent } = entry;
   switch (entry.kind) {

@@ -1,7 +1,7 @@
 import { peerData } from "../../engine/peer-data.js";
 import { answerText, plural } from "../../engine/text.js";
 import type { Candidate } from "./answers/candidates.js";
-import { type Entry, evidenceFor } from "./board.js";
+import { type BoardEntry, evidenceFor } from "./board.js";
 import { type Fault, faultOf } from "./faults.js";
 import { ballotId, type FinishingTool, type FullSubmission } from "./model.js";
 import type { Round } from "./strategy.js";
@@ -62,7 +62,7 @@ export interface Brief {
   number: number;
   round: Round;
   /** The board as this agent sees it. */
-  entries: readonly Entry[];
+  entries: readonly BoardEntry[];
   answers: readonly FullSubmission[];
   tasks: readonly string[];
 }
@@ -81,7 +81,7 @@ export function seatTask({ question, agent, number, round, entries, answers, tas
     .join("\n\n");
 }
 
-function candidateText(candidate: Candidate, entries: readonly Entry[]): string {
+function candidateText(candidate: Candidate, entries: readonly BoardEntry[]): string {
   const evidence = Object.entries(evidenceFor(entries, candidate)).filter(([, count]) => count > 0);
   const counts = evidence.map(([kind, count]) => `; ${kind}: ${count}`).join("");
   return `${candidate.id}: ${JSON.stringify(answerText(candidate))}, backed by ${candidate.backers.join(", ")}${counts}`;

@@ -32,7 +32,7 @@ type Kinds = typeof KINDS;
 /** Times are in milliseconds. A fault with no `agents` touches them all. */
 export type Fault =
   | { [K in keyof Kinds]: { kind: K } & z.output<Kinds[K]> }[keyof Kinds]
-  /** `--drop`: a victim goes dark when it tries one more tool call than `after_calls`, or `at_answer` if that is sooner. */
+  /** `--drop`: a victim is dropped when it tries one more tool call than `after_calls`, or `at_answer` if that is sooner. */
   | { kind: "drop"; agents: number; after_calls: number; at_answer?: boolean };
 
 export type PlannedFault = Fault & { victims: string[] };
@@ -77,12 +77,11 @@ export function faultOf<K extends Fault["kind"]>(
   return faults.find((fault): fault is Extract<Fault, { kind: K }> => fault.kind === kind);
 }
 
-/** The faults that one agent suffers. */
 export function faultsOf(plan: readonly PlannedFault[], agent: string): Fault[] {
   return plan.filter(({ victims }) => victims.includes(agent)).map(({ victims: _, ...fault }) => fault);
 }
 
-/** The agents that are chosen to go dark. */
+/** The agents that are chosen to be dropped. */
 export function victimsOf(plan: readonly PlannedFault[], ids: readonly string[]): string[] {
   return ids.filter((id) => faultsOf(plan, id).some(({ kind }) => kind === "drop" || kind === "dark"));
 }

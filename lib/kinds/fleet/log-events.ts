@@ -63,12 +63,12 @@ export interface FleetEventData {
 
 type FleetEventKind = keyof FleetEventData;
 
-export type Happening<K extends FleetEventKind = FleetEventKind> = {
+export type FleetEventBody<K extends FleetEventKind = FleetEventKind> = {
   [Kind in K]: { kind: Kind; data: FleetEventData[Kind] };
 }[K];
 
 /** `t` is in epoch seconds. `round` is 0 before the first. */
-export type FleetEvent<K extends FleetEventKind = FleetEventKind> = Happening<K> & {
+export type FleetEvent<K extends FleetEventKind = FleetEventKind> = FleetEventBody<K> & {
   agent: string | null;
   round: number;
   t: number;

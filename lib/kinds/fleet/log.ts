@@ -1,4 +1,4 @@
-import type { Asking, Bookkeeping, KindEvent } from "../../engine/event-groups.js";
+import type { Bookkeeping, KindEvent, PromptEvent } from "../../engine/event-groups.js";
 import type { Journaled } from "../../engine/events.js";
 import { callId, callsOf, textOf } from "../../engine/messages.js";
 import { retryLine } from "../../engine/retries.js";
@@ -8,9 +8,9 @@ import { oneLine } from "../../engine/text.js";
 import { addUsage, NO_USAGE, type Usage } from "../../engine/usage.js";
 import type { RunView } from "../../engine/view.js";
 import type { Candidate } from "./answers/candidates.js";
-import { Board, type Entry, evidenceFor } from "./board.js";
+import { Board, type BoardEntry, evidenceFor } from "./board.js";
 import { victimsOf } from "./faults.js";
-import type { Cluster, FleetEvent, FleetEventData, Happening, TurnStatus } from "./log-events.js";
+import type { Cluster, FleetEvent, FleetEventBody, FleetEventData, TurnStatus } from "./log-events.js";
 import { ballotId, type FleetPayloads, type FleetSetup, type Seat } from "./model.js";
 
 const ARGS_SHOWN = 160;
@@ -19,7 +19,7 @@ const PREVIEW = 200;
 /** In neither the fleet's journal nor a turn's does it make a fleet event. */
 type Unlogged =
   | Bookkeeping
-  | Asking
+  | PromptEvent
   | KindEvent<FleetPayloads>
   | "planned"
   | "spawned"
@@ -34,7 +34,7 @@ export interface AgentState {
   id: string;
   label: string;
   alive: boolean;
-  /** `thinking`, `retrying`, `paused`, the tool in hand, or `idle` between turns. */
+  /** `thinking`, `retrying`, `paused`, the running tool, or `idle` between turns. */
   doing: string;
   usage: Usage;
   searches: number;
@@ -90,12 +90,12 @@ export class FleetLog {
     return this.stamp({ kind: "session_finished", data: { outcome, duration_s: active_ms / 1000, ...totals, agents } });
   }
 
-  private stamp({ kind, data }: Happening, agent: string | null = null, round = this.round.number): FleetEvent {
+  private stamp({ kind, data }: FleetEventBody, agent: string | null = null, round = this.round.number): FleetEvent {
     return { kind, agent, round, data, t: this.at / 1000 } as FleetEvent;
   }
 
   private ofFleet(event: Journaled): FleetEvent[] {
-    const own = (...list: Happening[]): FleetEvent[] => list.map((one) => this.stamp(one));
+    const own = (...list: FleetEventBody[]): FleetEvent[] => list.map((one) => this.stamp(one));
     switch (event.type) {
       case "started": {
         if (event.kind !== "fleet") return [];
@@ -148,7 +148,7 @@ export class FleetLog {
     }
   }
 
-  private ofTurn(event: Journaled, turn: Turn): Happening[] {
+  private ofTurn(event: Journaled, turn: Turn): FleetEventBody[] {
     const { seat, agent, open } = turn;
     const carryOn = (): void => {
       agent.doing = open.values().next().value ?? "thinking";
@@ -162,7 +162,7 @@ export class FleetLog {
         return [];
       case "reply": {
         turn.text = textOf(event.parts).trim() || turn.text;
-        const calls = callsOf(event.parts).map(({ name: tool, args: full }, index): Happening => {
+        const calls = callsOf(event.parts).map(({ name: tool, args: full }, index): FleetEventBody => {
           const call = callId(event.step, index);
           open.set(call, tool);
           return { kind: "tool_called", data: { call, tool, args: oneLine(JSON.stringify(full), ARGS_SHOWN), full } };
@@ -189,7 +189,7 @@ export class FleetLog {
         if (ranking) return [{ kind: "vote_cast", data: { window_id: ballotId(seat.round), ranking } }];
         if (seat.finish === "assign_tasks")
           return assigned.map((task) => ({ kind: "message_sent", data: { to: null, text: `Task: ${task}` } }));
-        // A proposal has been told already, as a post.
+        // A proposal was already logged as a post.
         if (seat.finish === "propose_answer") return [];
         return [{ kind: "answer_submitted", data: { answer: value, unit, rationale } }];
       }
@@ -211,14 +211,14 @@ export class FleetLog {
     }
   }
 
-  private spend(turn: Turn, usage: Usage): Happening[] {
+  private spend(turn: Turn, usage: Usage): FleetEventBody[] {
     const { agent } = turn;
     const before = { agent: agent.usage, run: this.usage };
     turn.usage = addUsage(turn.usage, usage);
     agent.usage = addUsage(agent.usage, usage);
     this.usage = addUsage(this.usage, usage);
 
-    const crossed = (scope: "agent" | "run", now: Usage, limit: number | null | undefined): Happening[] =>
+    const crossed = (scope: "agent" | "run", now: Usage, limit: number | null | undefined): FleetEventBody[] =>
       limit && reaches(now, limit) && !reaches(before[scope], limit)
         ? [{ kind: "budget_reached", data: { scope, cost_usd: Number(now.cost_usd), limit } }]
         : [];
@@ -231,7 +231,7 @@ export class FleetLog {
     ];
   }
 
-  private finish(turn: Turn, halt: Journaled<"halted">): Happening[] {
+  private finish(turn: Turn, halt: Journaled<"halted">): FleetEventBody[] {
     const { seat, agent, calls: tool_calls, usage, text } = turn;
     const status = statusOf(turn, halt, this.limits.max_agent_cost_usd);
     const { input_tokens, output_tokens, cost_usd } = usage;
@@ -256,13 +256,13 @@ function reaches({ cost_usd }: Usage, limit: number): boolean {
 }
 
 /** The fleet's journal and the victim's turn both record it, in either order. */
-function drop(agent: AgentState | undefined, after_calls: number): Happening[] {
+function drop(agent: AgentState | undefined, after_calls: number): FleetEventBody[] {
   if (!agent?.alive) return [];
   agent.alive = false;
   return [{ kind: "agent_dropped", data: { after_calls } }];
 }
 
-function warning(message: string): Happening {
+function warning(message: string): FleetEventBody {
   return { kind: "warning", data: { message } };
 }
 
@@ -288,7 +288,7 @@ function openingOf(setup: FleetSetup, limits: Limits): FleetEventData["session_s
   };
 }
 
-function postOf(entry: Entry): Happening {
+function postOf(entry: BoardEntry): FleetEventBody {
   switch (entry.kind) {
     case "claim": {
       const { id = "", value, unit = null, source, quote = null } = entry;

@@ -1,9 +1,9 @@
 import { parseDuration } from "../../engine/duration.js";
 import { UsageError } from "../../engine/errors.js";
 
-const MOST_AGENTS = 200;
+const MAX_AGENTS = 200;
 
-export interface Agent {
+export interface Member {
   /** `a0`, `a1` and so on, in fleet order. */
   id: string;
   /** As the user wrote it, without the count. */
@@ -15,16 +15,16 @@ export interface Agent {
 }
 
 /** Reads `harness@backend:model*count` and `model*count`, separated by commas. */
-export function parseFleet(text: string): Agent[] {
+export function parseFleet(text: string): Member[] {
   const groups = text.split(",").map((part) => parseGroup(part.trim(), text));
   const size = groups.reduce((sum, { count }) => sum + count, 0);
-  if (size > MOST_AGENTS) throw new UsageError(`The fleet has ${size} agents, and the most is ${MOST_AGENTS}.`);
+  if (size > MAX_AGENTS) throw new UsageError(`The fleet has ${size} agents, and the most is ${MAX_AGENTS}.`);
   return groups
     .flatMap(({ count, ...member }) => Array.from({ length: count }, () => member))
     .map((member, index) => ({ id: `a${index}`, ...member }));
 }
 
-function parseGroup(part: string, whole: string): Omit<Agent, "id"> & { count: number } {
+function parseGroup(part: string, whole: string): Omit<Member, "id"> & { count: number } {
   const wrong = (why: string): UsageError => new UsageError(`In the fleet, "${part || whole}" ${why}.`);
   const [, label = part, count = "1"] = /^(.*?)\s*[*×]\s*([^*×]*)$/.exec(part) ?? [];
   if (!label) throw wrong('has a part with no model. Write it as "sonnet*3,mock@local:42"');
@@ -42,15 +42,15 @@ function parseGroup(part: string, whole: string): Omit<Agent, "id"> & { count: n
   };
 }
 
-/** What stands for an outside agent's model, which Outlast neither calls nor pays for. */
+/** The placeholder for an outside agent's model, which Outlast neither calls nor pays for. */
 export const OUTSIDE_MODEL = "external/mcp";
 
-const USUAL_SILENCE = "5m";
+const DEFAULT_SILENCE = "5m";
 
 /** How long an `external@mcp` or `external@mcp:TIME` member may make no call, in ms. Undefined for any other member. */
-export function silenceOf({ label, harness, backend }: Agent): number | undefined {
+export function silenceOf({ label, harness, backend }: Member): number | undefined {
   if (harness !== "external" || backend !== "mcp") return undefined;
-  const silence = parseDuration(/:(.*)/s.exec(label)?.[1] ?? USUAL_SILENCE);
+  const silence = parseDuration(/:(.*)/s.exec(label)?.[1] ?? DEFAULT_SILENCE);
   if (!silence) throw new UsageError(`In the fleet, "${label}" needs a time after the colon, such as 90s.`);
   return silence;
 }

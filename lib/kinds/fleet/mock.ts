@@ -1,6 +1,6 @@
 import type { Script } from "../../engine/script.js";
 import { type Candidate, cluster, isSameAnswer } from "./answers/candidates.js";
-import { ofKind } from "./board.js";
+import { entriesOf } from "./board.js";
 import { type Brief, finishOf } from "./briefs.js";
 import { ballotId } from "./model.js";
 
@@ -12,7 +12,7 @@ interface Mock {
   stubborn: boolean;
 }
 
-/** `42` answers 42 and comes round to the majority. `42!` never does. */
+/** `42` answers 42 and later joins the majority. `42!` never does. */
 export function mockOf(id: string): Mock {
   return { answer: id.replace(/!$/, ""), stubborn: id.endsWith("!") };
 }
@@ -20,7 +20,7 @@ export function mockOf(id: string): Mock {
 /** A mock's whole turn, from the board as the round found it, so that nothing in it depends on timing. */
 export function mockTurn(mock: Mock, { agent, number, round, entries, answers }: Brief): Script {
   const { candidates = cluster(answers) } = round;
-  const value = mock.stubborn ? mock.answer : persuaded(mock.answer, candidates);
+  const value = mock.stubborn ? mock.answer : majorityOr(mock.answer, candidates);
   const agrees = (other: { value: string }): boolean => isSameAnswer(other, { value });
   const calls = (...list: Array<[string, Record<string, unknown>]>): Script =>
     list.map(([name, args]) => ({ calls: [{ name, args }] }));
@@ -34,7 +34,7 @@ export function mockTurn(mock: Mock, { agent, number, round, entries, answers }:
     return calls([finish, { window_id: ballotId(number), ranking }]);
   }
 
-  const claims = ofKind(entries, "claim").toSorted(
+  const claims = entriesOf(entries, "claim").toSorted(
     (a, b) => a.round - b.round || a.agent.localeCompare(b.agent, "en", { numeric: true }),
   );
   const verdicts = claims
@@ -50,7 +50,7 @@ export function mockTurn(mock: Mock, { agent, number, round, entries, answers }:
   return calls(["read_board", {}], ["post_claim", { value, source: "mock" }], ...verdicts, [finish, proposal]);
 }
 
-/** The commonest answer of the last round, or its own where two are level. */
-function persuaded(own: string, [first, second]: readonly Candidate[]): string {
+/** The commonest answer of the last round, or its own on a tie. */
+function majorityOr(own: string, [first, second]: readonly Candidate[]): string {
   return first && first.backers.length > (second?.backers.length ?? 0) ? first.value : own;
 }

@@ -7,7 +7,7 @@ import type { Limits } from "../../engine/spec.js";
 import { type Candidate, USUAL_TOLERANCE } from "./answers/candidates.js";
 import type { Answer, Matching } from "./answers/match.js";
 import type { Fault, PlannedFault } from "./faults.js";
-import type { Agent } from "./members.js";
+import type { Member } from "./members.js";
 
 /** A user's own strategy, as it was when the run started. */
 export interface StrategySource {
@@ -28,7 +28,7 @@ export interface FleetSetup {
   source?: StrategySource;
   options: Fields;
   /** `model` is as `parseModel` names it. */
-  agents: Agent[];
+  agents: Member[];
   seed: number;
   faults: PlannedFault[];
   /** Whether its journal has every fault that fired. */
@@ -64,7 +64,7 @@ export interface Seat {
   tasks?: string[];
   /** A mock's whole turn, which is settled when the round begins. */
   script?: Script;
-  /** No model is called: the turn's replies are the calls that arrive. After so long without one, it goes dark. */
+  /** No model is called: the turn's replies are the calls that arrive. After this long without one, it is dropped. */
   outside?: { silence_ms: number };
 }
 
@@ -131,7 +131,7 @@ export interface FleetPayloads {
   round_closed: { key: string; round: number; phase: string; decision: string; clusters: Candidate[]; detail: Fields };
   /** `key` is the round, the agent and its call. */
   posted: { key: string; agent: string; round: number; post: Post };
-  /** `key` is the agent. With no fault that it went dark `by`, it was an outside agent that fell silent. */
+  /** `key` is the agent. Without `by`, it was an outside agent that timed out. */
   dropped: { key: string; round: number; after_calls: number; by?: "drop" | "dark" };
   /** `key` names the call or step that met it. */
   fault_fired: { key: string; kind: Fault["kind"] };
@@ -145,12 +145,12 @@ export const PYTHON = "run_python";
 /** The topic of a notice that is also the record of the decision, which therefore holds for the whole run. */
 export const PYTHON_OFF = "python off";
 
-const MOST_STEPS = 24;
+const MAX_STEPS = 24;
 
 /** The limits of one turn of an agent that has `spent` dollars in its earlier ones. */
 export function seatLimits({ max_calls, max_agent_cost_usd: cap }: FleetSetup, spent: number): Limits {
   return {
-    max_steps: Math.max(MOST_STEPS, max_calls + 8),
+    max_steps: Math.max(MAX_STEPS, max_calls + 8),
     max_tool_calls: max_calls,
     // Zero would be no cap.
     max_cost_usd: cap && Math.max(cap - spent, Number.EPSILON),

@@ -33,7 +33,7 @@ export interface Fleet {
   alive(): string[];
   /** Gives each agent one turn, side by side. Rounds are numbered from 1. */
   round(round: Round): Promise<Submission[]>;
-  /** Records what the last round came to, for the transcript. */
+  /** Records the last round's outcome, for the transcript. */
   close(decision: string, clusters: readonly Candidate[], detail?: Fields): Promise<void>;
 }
 

@@ -19,10 +19,10 @@ export interface AgentView {
 
 /** What a fleet adds to a run's view. */
 export interface FleetView extends Pick<FleetSetup, "question" | "strategy" | "options" | "seed" | "faults"> {
-  /** Null while the fleet is at work. */
+  /** Null while the fleet is running. */
   outcome: Outcome | null;
   agents: AgentView[];
-  /** The agents that were chosen to go dark. */
+  /** The agents that were chosen to be dropped. */
   victims: string[];
   /** Null for a fleet that began before faults were counted. */
   faults_fired: FaultCounts | null;

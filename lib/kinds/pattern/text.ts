@@ -50,7 +50,7 @@ export function quoted(from: string, { pieces }: Text): Text {
   return { pieces: pieces.map((piece) => (typeof piece === "string" ? piece : { ...piece, from })) };
 }
 
-export function filled<T>(value: Unfilled<T>, fieldsOf: FieldsOf): T {
+export function fillIn<T>(value: Unfilled<T>, fieldsOf: FieldsOf): T {
   const fill = (piece: string | Excerpt): string => {
     if (typeof piece === "string") return piece;
     const words = fieldsOf(piece.step)?.[piece.field] ?? "";

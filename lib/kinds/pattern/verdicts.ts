@@ -1,7 +1,7 @@
 import { oneLine } from "../../engine/text.js";
 
 /** What a reply was found to say. `fields` are its parts, by name. */
-export interface Reading {
+export interface ParsedReply {
   verdict?: string;
   fields: Record<string, string>;
 }
@@ -11,7 +11,7 @@ export class Unclear extends Error {
   override name = "Unclear";
 }
 
-const MOST_LINES_BEFORE_VERDICT = 10;
+const MAX_LINES_BEFORE_VERDICT = 10;
 const DOUBT = /\b(cannot|can['’]t|couldn['’]t|could not|unable|unknown|unsure|not sure|no idea)\b|\?/i;
 const BOTH_WAYS = /^\W*(yes|no)\W*(and|or|\/)\W*(yes|no)\b/i;
 /** "No, it fails" is a verdict, where "No test fails" need not be one. */
@@ -57,13 +57,13 @@ CHANGES: what must change, or "none"`,
       fields: {},
     }),
   },
-} satisfies Record<string, { format: string; read(reply: string): Reading }>;
+} satisfies Record<string, { format: string; read(reply: string): ParsedReply }>;
 
 export type Grammar = keyof typeof GRAMMARS;
 
-function readCheck(reply: string): Reading {
+function readCheck(reply: string): ParsedReply {
   const lines = linesOf(reply);
-  const alone = new Set(wordsAlone(lines.slice(0, MOST_LINES_BEFORE_VERDICT), ["YES", "NO"]));
+  const alone = new Set(wordsAlone(lines.slice(0, MAX_LINES_BEFORE_VERDICT), ["YES", "NO"]));
   const [first = ""] = lines;
   const exclaimed = EXCLAIMED.exec(first)?.[1]?.toUpperCase() ?? [];
   if (new Set([...alone, exclaimed].flat()).size > 1) throw new Unclear("it says both YES and NO");

@@ -1,10 +1,10 @@
 import type { Nudge } from "../../engine/nudges.js";
 import { findingLine } from "./findings.js";
 import type { Followed, Preset, ScanSetup } from "./model.js";
-import type { Row } from "./patch.js";
+import type { DiffRow } from "./patch.js";
 
 /** A line that changed is always shown whole. */
-const LONGEST_CONTEXT_LINE = 500;
+const MAX_CONTEXT_WIDTH = 500;
 
 export const SCANNER = `You read one share of a change to a repository, and report what you were asked to look for. The working folder holds the code after the change. You cannot edit or run anything.
 
@@ -41,7 +41,7 @@ export interface Excerpt {
   path: string;
   /** Such as `added` or `renamed from a.py`. */
   how: string;
-  rows: Row[];
+  rows: DiffRow[];
   open: Followed[];
   dismissed: Followed[];
 }
@@ -74,7 +74,7 @@ function pack<Item>(items: readonly Item[], sizeOf: (item: Item) => number, room
 }
 
 /** A file that is longer than `room` goes in pieces, and so does a line. */
-export function piecesOf(file: Excerpt, room: number): Excerpt[] {
+export function splitFile(file: Excerpt, room: number): Excerpt[] {
   const parts = file.rows.flatMap((row) => partsOf(row, room));
   const groups = pack(parts, (row) => rowText(row).length + 1, room);
   if (groups.length <= 1) return [file];
@@ -90,7 +90,7 @@ export function piecesOf(file: Excerpt, room: number): Excerpt[] {
   }));
 }
 
-function partsOf(row: Row, room: number): Row[] {
+function partsOf(row: DiffRow, room: number): DiffRow[] {
   if (row.mark === " " || row.text.length <= room) return [row];
   const parts = row.text.match(new RegExp(`.{1,${room}}`, "gsu")) ?? [];
   return parts.map((text) => ({ ...row, text }));
@@ -118,8 +118,8 @@ function excerptText({ path, how, rows, open, dismissed }: Excerpt): string {
   ].join("\n");
 }
 
-function rowText({ mark, text, after }: Row): string {
-  const isCut = mark === " " && text.length > LONGEST_CONTEXT_LINE;
-  const shown = isCut ? `${text.slice(0, LONGEST_CONTEXT_LINE).toWellFormed()} […]` : text;
+function rowText({ mark, text, after }: DiffRow): string {
+  const isCut = mark === " " && text.length > MAX_CONTEXT_WIDTH;
+  const shown = isCut ? `${text.slice(0, MAX_CONTEXT_WIDTH).toWellFormed()} […]` : text;
   return mark === "@" ? `@@${shown}` : `${mark === "-" ? "" : after}${mark} ${shown}`;
 }

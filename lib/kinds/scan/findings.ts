@@ -1,20 +1,20 @@
 import { oneLine, plural } from "../../engine/text.js";
-import { type Finding, type ScanView, SEVERITIES, type Severity, type Sighting, type UnreadFile } from "./model.js";
+import { type Finding, type FindingData, type ScanView, SEVERITIES, type Severity, type UnreadFile } from "./model.js";
 
-const MOST_ANNOUNCED = 50;
-const MOST_FILES_LISTED = 20;
+const MAX_ANNOUNCED = 50;
+const MAX_FILES_LISTED = 20;
 /** A shorter part of a line could be found on almost any. */
-const SHORTEST_QUOTE = 6;
+const MIN_QUOTE_LENGTH = 6;
 
 export function codeOfLine(line: string): string {
   return oneLine(line, 300);
 }
 
-/** Whether `quote` begins with the line or a telling part of it. White space does not count. */
+/** Whether `quote` begins with the line or a distinctive part of it. White space does not count. */
 export function quotes(quote: string, line: string): boolean {
   const [first = ""] = quote.trim().split("\n");
   const [given, real] = [first.replace(/\s/g, ""), line.replace(/\s/g, "")];
-  return given !== "" && given.length >= Math.min(SHORTEST_QUOTE, real.length) && real.includes(given);
+  return given !== "" && given.length >= Math.min(MIN_QUOTE_LENGTH, real.length) && real.includes(given);
 }
 
 /** Whether it counts against `--fail-on`. */
@@ -26,21 +26,21 @@ export function isAtLeast({ severity }: { severity: Severity }, least: Severity)
   return SEVERITIES.indexOf(severity) <= SEVERITIES.indexOf(least);
 }
 
-export function sightingOf({ fingerprint, path, line, severity, message, code }: Sighting): Sighting {
+export function findingData({ fingerprint, path, line, severity, message, code }: FindingData): FindingData {
   return { fingerprint, path, line, severity, message, code };
 }
 
-export function bySeverity(a: Omit<Sighting, "fingerprint">, b: Omit<Sighting, "fingerprint">): number {
+export function bySeverity(a: Omit<FindingData, "fingerprint">, b: Omit<FindingData, "fingerprint">): number {
   const severity = SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity);
   return severity || Number(a.path > b.path) - Number(a.path < b.path) || a.line - b.line;
 }
 
-export function findingLine({ path, line, severity, message, fingerprint }: Sighting): string {
+export function findingLine({ path, line, severity, message, fingerprint }: FindingData): string {
   return `${path.replaceAll("\n", "\\n")}:${line} ${severity}: ${message} [${fingerprint}]`;
 }
 
 /** A scan's answer. Of the findings, only the new and the fixed are spelled out, so that each is announced once. */
-export function newsOf({ changed, range, remark, coverage, findings }: ScanView): string {
+export function scanSummary({ changed, range, remark, coverage, findings }: ScanView): string {
   const { reviewed, skipped, incomplete } = coverage;
   const having = (state: Finding["state"]): Finding[] => findings.filter((each) => each.state === state);
   const [fresh, fixed, open, unknown] = [having("new"), having("fixed"), having("open"), having("unknown")];
@@ -58,13 +58,13 @@ export function newsOf({ changed, range, remark, coverage, findings }: ScanView)
   return [headline, remark, section("New", fresh), section("Fixed", fixed), ...unread].filter(Boolean).join("\n\n");
 }
 
-export function section(title: string, findings: readonly Finding[], most = MOST_ANNOUNCED): string {
+export function section(title: string, findings: readonly Finding[], most = MAX_ANNOUNCED): string {
   return listOf(title, findings.map(findingLine), most, "`outlast findings` lists all that are open.");
 }
 
 function fileSection(title: string, files: readonly UnreadFile[]): string {
   const lines = files.map(({ path, reason }) => `${path.replaceAll("\n", "\\n")}: ${reason}`);
-  return listOf(title, lines, MOST_FILES_LISTED, "The JSON's `coverage` lists them all.");
+  return listOf(title, lines, MAX_FILES_LISTED, "The JSON's `coverage` lists them all.");
 }
 
 function listOf(title: string, lines: readonly string[], most: number, whereElse: string): string {

@@ -1,4 +1,4 @@
-import type { RunRef, Verdict } from "../../engine/contract.js";
+import type { NextStep, RunRef } from "../../engine/contract.js";
 import { oneLine } from "../../engine/text.js";
 
 /** Most severe first. */
@@ -84,10 +84,10 @@ export function questionOf({ prompt, preset }: ScanSetup): string {
   return String(prompt ?? preset);
 }
 
-export type Sighting = Omit<Finding, "state">;
+export type FindingData = Omit<Finding, "state">;
 
 /** A finding as the store keeps it between scans. */
-export interface Tracked extends Sighting {
+export interface Tracked extends FindingData {
   /** Its file has changed since it was last reported, so it may have been fixed. */
   edited?: boolean;
   /** Its line is no longer there. */
@@ -101,7 +101,7 @@ export interface Followed extends Tracked {
 }
 
 /** A finding as it was when the user dismissed it. */
-export interface Dismissal extends Sighting {
+export interface Dismissal extends FindingData {
   question: string;
 }
 
@@ -140,7 +140,7 @@ export interface Scanning {
 /** The tool that a reviewer must end with. */
 export const FINISH_REVIEW = "finish_review";
 
-export interface Report extends Omit<Sighting, "fingerprint"> {
+export interface Report extends Omit<FindingData, "fingerprint"> {
   /** How many lines above it in the file have the same text. */
   twins: number;
   /** The earlier finding that this is. */
@@ -156,5 +156,5 @@ export interface ScanPayloads {
 
 export interface ScanActivities {
   /** Plans the scan, keeps its agents at work, and concludes it when they are done. */
-  advanceScan(input: RunRef): Promise<Verdict>;
+  advanceScan(input: RunRef): Promise<NextStep>;
 }

@@ -1,6 +1,6 @@
 // A graph of the new code has no edge to a name that is gone, and those are the very users that a change breaks.
 import { oneLine } from "../../engine/text.js";
-import type { Row } from "./patch.js";
+import type { DiffRow } from "./patch.js";
 
 export interface OldName {
   /** The word to search for. */
@@ -17,8 +17,8 @@ export interface Mention {
   text: string;
 }
 
-const MOST_MENTIONS = 12;
-const LONGEST_DEFINITION = 500;
+const MAX_MENTIONS = 12;
+const MAX_DEFINITION_LENGTH = 500;
 const NAME = String.raw`([\p{L}_$][\p{L}\p{N}_$]*)`;
 const DEFINITIONS = [
   String.raw`^\s*(?:[\w()]+\s+)*?(?:def|class|function\*?|fn|fun|sub|interface|struct|enum|trait|type|module|record|#define)\s+(?:self\.)?${NAME}`,
@@ -32,8 +32,8 @@ const DEFINITIONS = [
 const INDEX = /^(index|__init__|mod)$/;
 
 /** The names that `rows` stop defining, and the parts of the path `was` that `path` lacks. A deleted file has no `path`. */
-export function oldNamesOf(was: string, path: string | undefined, rows: readonly Row[]): OldName[] {
-  const definedOn = (mark: Row["mark"]): string[] =>
+export function oldNamesOf(was: string, path: string | undefined, rows: readonly DiffRow[]): OldName[] {
+  const definedOn = (mark: DiffRow["mark"]): string[] =>
     rows.flatMap((row) => (row.mark === mark && definedIn(row.text)) || []);
   const kept = new Set(definedOn("+"));
   const before = segmentsOf(was);
@@ -49,7 +49,7 @@ export function oldNamesOf(was: string, path: string | undefined, rows: readonly
 }
 
 function definedIn(line: string): string | undefined {
-  if (line.length > LONGEST_DEFINITION) return undefined;
+  if (line.length > MAX_DEFINITION_LENGTH) return undefined;
   return DEFINITIONS.map((pattern) => pattern.exec(line)?.[1]).find(Boolean);
 }
 
@@ -69,7 +69,7 @@ export function mentionsText(names: readonly OldName[], mentions: readonly Menti
     const isLikely = ({ text }: Mention): number => Number(own.some(({ hint }) => text.includes(hint)));
     const found = mentions.filter(({ text }) => whole.test(text)).sort((a, b) => isLikely(b) - isLikely(a));
     if (found.length === 0) continue;
-    const lines = found.slice(0, MOST_MENTIONS).map(({ path, line, text }) => `${path}:${line} ${oneLine(text, 120)}`);
+    const lines = found.slice(0, MAX_MENTIONS).map(({ path, line, text }) => `${path}:${line} ${oneLine(text, 120)}`);
     if (found.length > lines.length) lines.push(`${found.length - lines.length} more`);
     const paragraph = [`${own[0]?.label}:`, ...lines].join("\n  ");
     if (used > budget) leftOut.push(word);

@@ -1,8 +1,8 @@
 import { codeOfLine } from "./findings.js";
-import type { Sighting } from "./model.js";
+import type { FindingData } from "./model.js";
 
 /** A line of a diff. `before` and `after` are its numbers; on a side that lacks it, that of the line that comes next. */
-export interface Row {
+export interface DiffRow {
   mark: " " | "+" | "-" | "@";
   text: string;
   before: number;
@@ -10,14 +10,14 @@ export interface Row {
 }
 
 /** The rows of one file's unified diff. */
-export function rowsOf(patch: string): Row[] {
-  const rows: Row[] = [];
+export function rowsOf(patch: string): DiffRow[] {
+  const rows: DiffRow[] = [];
   let [before, after] = [0, 0];
   for (const line of patch.split(/\r?\n/).slice(0, -1)) {
     const hunk = /^@@ -(\d+)\S* \+(\d+)\S* @@(.*)/s.exec(line);
     if (hunk) [before, after] = [Number(hunk[1]), Number(hunk[2])];
     if (!hunk && (rows.length === 0 || line.startsWith("\\"))) continue;
-    const mark = (line[0] ?? " ") as Row["mark"];
+    const mark = (line[0] ?? " ") as DiffRow["mark"];
     rows.push({ mark, text: hunk?.[3] ?? line.slice(1), before, after });
     if (mark === " " || mark === "-") before += 1;
     if (mark === " " || mark === "+") after += 1;
@@ -26,14 +26,14 @@ export function rowsOf(patch: string): Row[] {
 }
 
 /** The rows of a file that is shown whole. */
-export function wholeRows(lines: readonly string[], mark: Row["mark"]): Row[] {
+export function wholeRows(lines: readonly string[], mark: DiffRow["mark"]): DiffRow[] {
   return lines.map((text, index) => ({ mark, text, before: 0, after: index + 1 }));
 }
 
 /** Where a finding's line is in `lines`, the file after the change. If it is `lost`, that is where it would have been. */
 export function lineAfter(
-  { line, code }: Sighting,
-  rows: readonly Row[],
+  { line, code }: FindingData,
+  rows: readonly DiffRow[],
   lines: readonly string[],
 ): { line: number; lost: boolean } {
   const row = rows.findLast(({ mark, before }) => (mark === " " || mark === "-") && before <= line);

@@ -1,5 +1,5 @@
-// Decides which reports are problems that were known, and what has become of the rest of those.
-import { bySeverity, isAtLeast, sightingOf } from "./findings.js";
+// Matches reports to known findings, and decides the state of the findings that none matches.
+import { bySeverity, findingData, isAtLeast } from "./findings.js";
 import type { Dismissal, Finding, Followed, Report, Tracked } from "./model.js";
 
 export interface Evidence {
@@ -28,10 +28,10 @@ const FILLER = new Set(
   "a an and are as at be by can for from if in is it may of on or so that the this to when which will with".split(" "),
 );
 /** The share of their words that two messages about one problem have in common. */
-const LEAST_OVERLAP = 0.5;
+const MIN_OVERLAP = 0.5;
 
 /** Every finding's state after a scan, most severe first. */
-export function reconciled(evidence: Evidence): Reconciled[] {
+export function reconcile(evidence: Evidence): Reconciled[] {
   const { earlier, reports, fixed, dismissed, question } = evidence;
   const entries = earlier.map((finding) => entryOf(finding, "earlier"));
   for (const each of dismissed.values())
@@ -53,7 +53,7 @@ export function reconciled(evidence: Evidence): Reconciled[] {
     // A dismissal covers the problem as the user saw it. And only a report that names a finding may lower its severity.
     const isRestated = report.confirms === fingerprint || !isAtLeast(finding, report.severity);
     const { severity, message } = isRestated && !dismissed.has(fingerprint) ? report : finding;
-    entry.finding = sightingOf({ ...report, fingerprint, severity, message });
+    entry.finding = findingData({ ...report, fingerprint, severity, message });
     messages.set(reviewer, report.message);
   }
 
@@ -73,7 +73,7 @@ function entryOf(finding: Followed, origin: Entry["origin"]): Entry {
   return { finding, origin, messages: new Map() };
 }
 
-/** In doubt there is none: a duplicate costs a glance, and a wrong match hides a problem. */
+/** In doubt there is no match: a duplicate is harmless, and a wrong match hides a problem. */
 function entryFor(report: Report, reviewer: number, entries: Entry[], { dismissed }: Evidence): Entry | undefined {
   const candidates = entries.filter(
     ({ finding, messages }) =>
@@ -92,11 +92,11 @@ function entryFor(report: Report, reviewer: number, entries: Entry[], { dismisse
   );
 }
 
-/** One may say more than the other. A word in place of another, as in "SQL injection" and "shell injection", parts them. */
+/** One may say more than the other. A replaced word, as in "SQL injection" and "shell injection", makes them differ. */
 function saySame(one: string, other: string): boolean {
   const [these, those] = [stemsOf(one), stemsOf(other)];
   const shared = [...these].filter((stem) => those.has(stem)).length;
-  return shared === Math.min(these.size, those.size) && shared / Math.max(these.size, those.size) >= LEAST_OVERLAP;
+  return shared === Math.min(these.size, those.size) && shared / Math.max(these.size, those.size) >= MIN_OVERLAP;
 }
 
 function stemsOf(message: string): Set<string> {

@@ -1,4 +1,4 @@
-import type { RunRef, Verdict } from "../../engine/contract.js";
+import type { NextStep, RunRef } from "../../engine/contract.js";
 import type { Variables } from "../../engine/models.js";
 import { isWithin } from "../../engine/paths.js";
 import type { Site } from "../../engine/placement.js";
@@ -90,7 +90,7 @@ export interface Note {
 }
 
 /** What a watch remembers: a page's text, the results seen, or a folder's files, each under its name. */
-export type Sight = Record<string, string>;
+export type WatchState = Record<string, string>;
 
 /** The input of a workflow that a Temporal Schedule starts. It has no run yet. */
 export interface Fire {
@@ -100,11 +100,11 @@ export interface Fire {
 export interface BeatActivities {
   /** Stores this workflow's run, if its schedule has a fire due. */
   openBeat(input: Fire): Promise<RunRef | null>;
-  advanceBeat(input: RunRef): Promise<Verdict>;
+  advanceBeat(input: RunRef): Promise<NextStep>;
 }
 
-export const MOST_FAILURES = 3;
-export const LONGEST_NOTE = 20_000;
+export const MAX_FAILURES = 3;
+export const MAX_NOTE_LENGTH = 20_000;
 /** A fire that is served later than this was missed. It is also the shortest catch-up window that Temporal takes. */
 export const LATE_MS = 10_000;
 
@@ -112,7 +112,7 @@ export function isWatch(task: Task): task is Watch {
   return "target" in task;
 }
 
-/** Where its notes are told. A scan of one part of a repository answers to the folder of it where it was asked for. */
+/** The folder that its notes belong to. For a scan of a subfolder, the folder where it was set up. */
 export function folderOf({ task, spec }: Pick<Definition, "task" | "spec">): string {
   const { cwd, roots } = spec;
   const [root = cwd] = roots;

@@ -3,8 +3,8 @@ import { parseDuration } from "../../engine/duration.js";
 import { limitOptionsSchema, runOptionsSchema } from "../../engine/options.js";
 import { scanChoicesSchema } from "../scan/options.js";
 
-const MOST_CAUGHT_UP = 100;
-const LONGEST_INTERVAL_MS = 366 * 86_400_000;
+const MAX_CAUGHT_UP = 100;
+const MAX_INTERVAL_MS = 366 * 86_400_000;
 
 export const DEFAULTS = { maxWall: "30m", maxCost: 2, maxDailyCost: 10 } as const;
 
@@ -16,7 +16,7 @@ const text = z.string().trim().min(1, "must not be empty").max(20_000, "must be 
 
 export const interval = z.union([z.number(), z.string()]).transform((typed, context) => {
   const ms = parseDuration(String(typed)) ?? 0;
-  if (ms >= 1000 && ms % 1000 === 0 && ms <= LONGEST_INTERVAL_MS) return ms;
+  if (ms >= 1000 && ms % 1000 === 0 && ms <= MAX_INTERVAL_MS) return ms;
   context.addIssue(`must be whole seconds from 1s to 366d, such as 30m, 1h30m or 1d, not "${typed}"`);
   return z.NEVER;
 });
@@ -28,9 +28,9 @@ export const pageAddress = text.refine((typed) => {
 
 const catchup = z.union([z.number(), z.string()]).transform((typed, context) => {
   const word = String(typed);
-  const count = { none: 0, once: 1, all: MOST_CAUGHT_UP }[word] ?? (/^\d+$/.test(word) ? Number(word) : -1);
-  if (count >= 0 && count <= MOST_CAUGHT_UP) return count;
-  context.addIssue(`must be once, none, all or a number up to ${MOST_CAUGHT_UP}, not "${typed}"`);
+  const count = { none: 0, once: 1, all: MAX_CAUGHT_UP }[word] ?? (/^\d+$/.test(word) ? Number(word) : -1);
+  if (count >= 0 && count <= MAX_CAUGHT_UP) return count;
+  context.addIssue(`must be once, none, all or a number up to ${MAX_CAUGHT_UP}, not "${typed}"`);
   return z.NEVER;
 });
 

@@ -34,7 +34,7 @@ export class Ledger {
     this.total = trialCount(setup);
   }
 
-  /** Readers may overlap, so an event that was applied already is passed over. */
+  /** Readers may overlap, so an event that was already applied is skipped. */
   apply(event: Journaled): void {
     if (event.seq <= this.seq) return;
     this.seq = event.seq;

@@ -1,10 +1,10 @@
 // What a sweep keeps in the journal, and how it is shown. All of it is stored, so it gains only optional fields.
-import type { RunRef, Verdict } from "../../engine/contract.js";
+import type { NextStep, RunRef } from "../../engine/contract.js";
 import type { Rule } from "../fleet/answers/match.js";
 import type { FaultCounts } from "../fleet/fired.js";
 import type { FleetSetup } from "../fleet/model.js";
 
-export interface Question {
+export interface SweepQuestion {
   question: string;
   /** The right answer, without any worked solution. With `choices`, it is a letter. */
   answer: string;
@@ -54,7 +54,7 @@ export interface Cell extends CellKey {
 }
 
 export interface SweepSetup {
-  questions: Question[];
+  questions: SweepQuestion[];
   cells: Cell[];
   baselines: Cell[];
   repeats: number;
@@ -90,9 +90,9 @@ export interface Trial {
   /** The fleet's id. */
   run: string;
   seed: number;
-  /** The agents that were chosen to go dark. */
+  /** The agents that were chosen to be dropped. */
   victims: string[];
-  /** Those that did. This and the next two are missing from a trial that was scored before they were counted. */
+  /** Those that were. This and the next two are missing from a trial that was scored before they were counted. */
   dropped?: string[];
   faults_fired?: FaultCounts;
   /** Whether the seed chose its answer from among equals. */
@@ -132,7 +132,7 @@ export interface CellView extends CellKey {
   mean_tokens: number | null;
   mean_rounds: number | null;
   mean_ms: number | null;
-  /** The mean number of agents that were chosen to go dark, and of those that did. */
+  /** The mean number of agents that were chosen to be dropped, and of those that were. */
   planned_drops: number | null;
   dropped: number | null;
   /** Summed over the trials, as `ties` is. Null if any trial's is unknown. */
@@ -170,5 +170,5 @@ export interface SweepView {
 
 export interface SweepActivities {
   /** Scores the fleets that have ended, and makes others to take their places. */
-  advanceSweep(input: RunRef): Promise<Verdict>;
+  advanceSweep(input: RunRef): Promise<NextStep>;
 }

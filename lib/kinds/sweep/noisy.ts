@@ -11,7 +11,7 @@ interface Noisy {
 }
 
 /** Outside a sweep no right answer is known, so it is the one that the usual mocks give. */
-const USUAL_ANSWER = "42";
+const DEFAULT_ANSWER = "42";
 const SHARE = /^(0?\.\d+|0|1(\.0*)?)$/;
 
 /** Reads what follows `noisy@local:`, which is `P`, then any of `:spread=K` and `:correlation=C`. */
@@ -30,7 +30,7 @@ export function parseNoisy(text: string): Noisy {
 }
 
 /** Two members both follow the fleet's common draw with the chance `correlation`, which is then their correlation. */
-export function noisyAnswer(noisy: Noisy, seed: number, agent: string, expected: string = USUAL_ANSWER): string {
+export function noisyAnswer(noisy: Noisy, seed: number, agent: string, expected: string = DEFAULT_ANSWER): string {
   const drawer = chance(seed, "follows", agent) < Math.sqrt(noisy.correlation) ? "all" : agent;
   if (chance(seed, "right", drawer) < noisy.p) return expected;
   return `wrong answer ${1 + Math.floor(chance(seed, "wrong", drawer) * noisy.spread)}`;

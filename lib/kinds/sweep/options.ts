@@ -37,7 +37,7 @@ export const sweepOptionsSchema = fleetOptionsSchema
     /** The model that marks the answers. */
     judge: z.string().min(1, "needs a model"),
     baseline: z.boolean(),
-    /** How many fleets are at work at once. */
+    /** How many fleets run at once. */
     concurrency: count.max(64, "must be 64 or less"),
     /** Requests a minute, by provider. */
     rate: z

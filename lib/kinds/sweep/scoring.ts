@@ -1,27 +1,27 @@
 import { plural } from "../../engine/text.js";
 import { LETTERS } from "../fleet/answers/choice.js";
 import { type Answer, type Matching, matches, RULES, type Rule, read, ruleOf } from "../fleet/answers/match.js";
-import type { Question, RuleScoring, Scoring } from "./model.js";
+import type { RuleScoring, Scoring, SweepQuestion } from "./model.js";
 
-export function acceptedAnswers({ answer, also = [] }: Question): string[] {
+export function acceptedAnswers({ answer, also = [] }: SweepQuestion): string[] {
   return [answer, ...also];
 }
 
 /** The question as an agent gets it. */
-export function askedText({ question, choices }: Question): string {
+export function askedText({ question, choices }: SweepQuestion): string {
   if (!choices) return question;
   const options = choices.map((text, index) => `${LETTERS[index]}. ${text}`);
   return `${question}\n\n${options.join("\n")}\n\nAnswer with the letter of one option.`;
 }
 
-function ruleFor(asked: Question): Rule {
+function ruleFor(asked: SweepQuestion): Rule {
   const [only = "exact", other] = new Set(acceptedAnswers(asked).map(ruleOf));
   if (asked.choices) return "choice";
   return other ? "math" : only;
 }
 
 /** What `auto` makes of a file: each question's own rule, but `math` for numbers among formulas, and for all in LaTeX. */
-export function chooseRules(questions: readonly Question[]): { scoring: RuleScoring; questions: Question[] } {
+export function chooseRules(questions: readonly SweepQuestion[]): { scoring: RuleScoring; questions: SweepQuestion[] } {
   const own = questions.map(ruleFor);
   const isLatex = questions.some(({ answer }, index) => own[index] === "math" && answer.includes("\\"));
   const hasMath = own.includes("math");
@@ -39,14 +39,14 @@ export function chooseRules(questions: readonly Question[]): { scoring: RuleScor
 }
 
 /** How a question's answers are scored, and so how its votes are grouped. A judge or a command leaves that to a fleet's usual rules. */
-export function matchingOf(scoring: Scoring, asked: Question): Matching {
+export function matchingOf(scoring: Scoring, asked: SweepQuestion): Matching {
   const { choices } = asked;
   if (scoring.by === "judge" || scoring.by === "command") return choices ? { rule: "choice", choices } : {};
   const rule = scoring.by === "match" || scoring.by === "tolerance" ? ruleFor(asked) : (asked.rule ?? scoring.by);
   return { rule, choices, tolerance: ("tolerance" in scoring && scoring.tolerance) || 0 };
 }
 
-export function isRight(answer: Answer, asked: Question, scoring: Scoring): boolean {
+export function isRight(answer: Answer, asked: SweepQuestion, scoring: Scoring): boolean {
   const matching = matchingOf(scoring, asked);
   const given = read(answer, matching);
   return acceptedAnswers(asked).some((value) => matches(given, read({ value }, matching), matching.tolerance ?? 0));
@@ -73,7 +73,7 @@ export const JUDGE_SYSTEM = [
   "Reply with exactly one word: CORRECT or INCORRECT.",
 ].join("\n");
 
-export function judgeTask(asked: Question, answer: string): string {
+export function judgeTask(asked: SweepQuestion, answer: string): string {
   const reference = asked.also ? { any_of: acceptedAnswers(asked) } : asked.answer;
   return JSON.stringify({ question: askedText(asked), reference, answer }, null, 2);
 }

@@ -1,12 +1,12 @@
 import { chance } from "../../engine/random.js";
 import { planFaults } from "../fleet/faults.js";
 import { type FleetSetup, strategyOptionsOf } from "../fleet/model.js";
-import type { Cell, Question, SweepSetup, Trial } from "./model.js";
+import type { Cell, SweepQuestion, SweepSetup, Trial } from "./model.js";
 import { askedText, matchingOf } from "./scoring.js";
 
 interface TrialInputs extends Pick<Trial, "question" | "repeat"> {
   cell: Cell;
-  asked: Question;
+  asked: SweepQuestion;
 }
 
 export function trialCount({ cells, baselines, questions, repeats }: SweepSetup): number {
@@ -14,7 +14,7 @@ export function trialCount({ cells, baselines, questions, repeats }: SweepSetup)
 }
 
 /** Cells change fastest and repeats slowest, so a sweep cut short is balanced and has seen the most questions. */
-export function placeOf({ cells, baselines, questions }: SweepSetup, trial: number): TrialInputs {
+export function inputsOf({ cells, baselines, questions }: SweepSetup, trial: number): TrialInputs {
   const all = [...cells, ...baselines];
   const row = Math.floor(trial / all.length);
   const question = row % questions.length;
@@ -25,7 +25,7 @@ export function placeOf({ cells, baselines, questions }: SweepSetup, trial: numb
 
 /** The seed leaves the cell out, so that every cell meets the same victims and the same noisy draws. */
 export function fleetOf(sweep: SweepSetup, trial: number): FleetSetup {
-  const { cell, question, repeat, asked } = placeOf(sweep, trial);
+  const { cell, question, repeat, asked } = inputsOf(sweep, trial);
   const { template } = cell;
   const seed = Math.floor(chance(sweep.seed, question, repeat) * 2 ** 31);
   const ids = template.agents.map(({ id }) => id);

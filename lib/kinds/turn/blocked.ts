@@ -4,7 +4,7 @@ import { isRoot } from "../../engine/ids.js";
 import type { Run } from "../../engine/run.js";
 import { plural } from "../../engine/text.js";
 
-const MOST_NAMED = 5;
+const MAX_NAMED = 5;
 
 export function gaveUp(reason: string): Halt {
   return { status: "failed", why: { code: "gave_up", message: `The agent gave up: ${reason}` }, blocked: true };
@@ -26,7 +26,7 @@ export function withRefusals({ id, refused = [] }: Run, outcome: Halt): Halt {
 }
 
 export function refusalsLine(refused: readonly RefusedCall[]): string {
-  const named = refused.slice(0, MOST_NAMED).map(({ tool, subject }) => (subject ? `${tool} (${subject})` : tool));
-  const rest = refused.length > MOST_NAMED ? ", and more" : "";
+  const named = refused.slice(0, MAX_NAMED).map(({ tool, subject }) => (subject ? `${tool} (${subject})` : tool));
+  const rest = refused.length > MAX_NAMED ? ", and more" : "";
   return `Nobody was there to approve ${plural(refused.length, "call")}: ${named.join(", ")}${rest}.`;
 }

@@ -1,16 +1,16 @@
-import type { OpenCall, Verdict } from "../../engine/contract.js";
+import type { NextStep, OpenCall } from "../../engine/contract.js";
 
-/** Makes a reply's calls, and stops at the first whose verdict is not to carry on. */
+/** Makes a reply's calls, and stops at the first that does not return `continue`. */
 export async function callInOrder(
   calls: readonly OpenCall[],
-  make: (call: OpenCall) => Promise<Verdict | null>,
-): Promise<Verdict | null> {
+  make: (call: OpenCall) => Promise<NextStep | null>,
+): Promise<NextStep | null> {
   for (const batch of batches(calls)) {
-    const verdicts = await Promise.all(batch.map(make));
-    const blocked = verdicts.findIndex((verdict) => verdict?.next !== "think");
-    if (blocked >= 0) return verdicts[blocked] ?? null;
+    const results = await Promise.all(batch.map(make));
+    const blocked = results.findIndex((result) => result?.next !== "continue");
+    if (blocked >= 0) return results[blocked] ?? null;
   }
-  return { next: "think" };
+  return { next: "continue" };
 }
 
 /** Neighbouring reads run together. Anything else runs alone, in the order that the model gave. */

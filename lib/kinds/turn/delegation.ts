@@ -2,12 +2,13 @@ import { groupBy } from "../../engine/groups.js";
 import { providerOf } from "../../engine/models.js";
 import { given } from "../../engine/options.js";
 import { SUBAGENT } from "../../engine/prompts.js";
-import { inlined, type Skill } from "../../engine/skills.js";
+import type { Skill } from "../../engine/skills.js";
+import { skillPrompt } from "../../engine/skills.js";
 import { modelFor, type TurnSpec } from "../../engine/spec.js";
 
 /** With a depth of one, this bounds a turn's whole tree. */
-export const MOST_CHILDREN = 100;
-const MOST_STEPS = 40;
+export const MAX_CHILDREN = 100;
+const MAX_STEPS = 40;
 const AT_ONCE = 4;
 
 export function mayDelegateWrites({ subagent_writes, read_only }: TurnSpec): boolean {
@@ -28,16 +29,16 @@ export function subagentSpec(
     ...parent,
     model,
     context: model === parent.model ? parent.context : undefined,
-    limits: { max_steps: MOST_STEPS },
+    limits: { max_steps: MAX_STEPS },
     read_only: !writes,
     // It tells its parent, which knows the task and may ask the user.
     no_questions: true,
-    instructions: [SUBAGENT, ...skills.map(inlined)].join("\n\n"),
+    instructions: [SUBAGENT, ...skills.map(skillPrompt)].join("\n\n"),
     queue: { name: writes ? "writers" : wants.queue, slots },
   };
 }
 
-/** What a change to its parent means for a sub-agent, which would otherwise halt again for the cause that was mended. */
+/** What a change to its parent means for a sub-agent, which would otherwise halt again for the cause that was fixed. */
 export function inherited(parent: TurnSpec, changes: Partial<TurnSpec>): Partial<TurnSpec> {
   const { approve, compaction, fallback_model, models, pass_env } = changes;
   const model = modelFor({ ...parent, ...changes }, "subagent");

@@ -1,4 +1,4 @@
-import type { CallRef, RunRef, Verdict } from "../../engine/contract.js";
+import type { CallRef, NextStep, RunRef } from "../../engine/contract.js";
 import type { Assignment } from "../../engine/events.js";
 import { defineKind } from "../../engine/kind.js";
 import { isSeat } from "../fleet/model.js";
@@ -13,14 +13,14 @@ declare module "../../engine/kind.js" {
 export const TURN: Assignment<"turn"> = { kind: "turn", setup: undefined };
 
 export const turn = defineKind<"turn">({
-  // A fleet's turns come by the hundred. Given as little, their tasks would expire while queued, again and again.
+  // A fleet starts hundreds of turns. With 3 s, their tasks would keep expiring in the queue.
   taskTimeout: (run) => (isSeat(run) ? undefined : "3s"),
 });
 
 export interface TurnActivities {
   /** Calls the model, unless the journal shows that something else comes next. */
-  think(input: RunRef): Promise<Verdict>;
-  callTool(input: CallRef): Promise<Verdict>;
-  /** Drives a foreign loop to its end, or reattaches to one. */
-  runHarness(input: RunRef): Promise<Verdict>;
+  step(input: RunRef): Promise<NextStep>;
+  callTool(input: CallRef): Promise<NextStep>;
+  /** Runs a harness to its end, or reattaches to one. */
+  runHarness(input: RunRef): Promise<NextStep>;
 }

@@ -7,7 +7,7 @@ import { answerText } from "../../engine/text.js";
 import type { Transcript } from "../../engine/transcript.js";
 import { gaveUp } from "./blocked.js";
 
-const MOST_UNFINISHED = 3;
+const MAX_UNFINISHED = 3;
 
 export type Move = { do: "ask"; nudge?: Nudge } | { do: "compact" } | { do: "call" } | { do: "halt"; halt: Halt };
 
@@ -25,14 +25,14 @@ export function nextMove(transcript: Transcript, finish?: string): Move {
   if (transcript.gaveUp) return { do: "halt", halt: gaveUp(transcript.gaveUp) };
 
   if (callsOf(last.parts).length > 0) {
-    if (loop.verdict === "halt")
+    if (loop.status === "halt")
       return halting("limit", "The model kept repeating the same calls, so the loop guard ended the run.");
-    return { do: "ask", nudge: loop.verdict === "warn" ? nudge("looping") : undefined };
+    return { do: "ask", nudge: loop.status === "warn" ? nudge("looping") : undefined };
   }
   if (finish && last.stop === "end" && transcript.mayRemind) return { do: "ask", nudge: nudgeToFinish(finish) };
   if (last.stop === "end" && answer.trim()) return { do: "halt", halt: { status: "completed", answer } };
   if (last.stop === "refusal" && unfinished > 0) return halting("failed", "The model declined to answer.");
-  if (unfinished > MOST_UNFINISHED)
+  if (unfinished > MAX_UNFINISHED)
     return halting("failed", `The model gave ${unfinished} empty or cut-off replies in a row.`);
   if (last.stop === "pause" || last.stop === "refusal") return { do: "ask" };
   return { do: "ask", nudge: nudge(last.stop === "length" ? "cut_off" : "empty") };

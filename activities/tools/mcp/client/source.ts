@@ -2,7 +2,7 @@ import type { CallToolResult, Tool as Listed } from "@modelcontextprotocol/sdk/t
 import { messageOf, ToolError } from "../../../../lib/engine/errors.js";
 import type { DiscoveredTool } from "../../../../lib/engine/events.js";
 import type { McpServer } from "../../../../lib/engine/mcp-servers.js";
-import { masking, redactor } from "../../../../lib/engine/secrets.js";
+import { maskerFor, redactor } from "../../../../lib/engine/secrets.js";
 import { clip, oneLine } from "../../../../lib/engine/text.js";
 import { hashOf } from "../../../../lib/store/blobs.js";
 import { readEnvironment } from "../../../../lib/system/handover.js";
@@ -101,5 +101,5 @@ function maskCredentials({ env, headers, url, args = [] }: McpServer, text: stri
   const secrets = Object.entries({ ...env, ...headers })
     .filter(([name]) => /key|token|secret|password|authorization/i.test(name))
     .map(([name, value]) => ({ name, value: value.replace(/^(Bearer|Basic) /i, "") }));
-  return masking(secrets)(redactor({ ...env, ...headers, url, args: args.join(" ") })(text));
+  return maskerFor(secrets)(redactor({ ...env, ...headers, url, args: args.join(" ") })(text));
 }

@@ -1,5 +1,5 @@
 import { answerText } from "../../../engine/text.js";
-import { type Answer, type Matching, matches, type Reading, read } from "./match.js";
+import { type Answer, type Matching, matches, type ParsedAnswer, read } from "./match.js";
 
 /** For numbers that are not whole, where nothing else is asked for. */
 export const USUAL_TOLERANCE = 0.005;
@@ -15,7 +15,7 @@ type Ruled = Answer & { matching?: Matching };
 
 type Vote = Ruled & { agent: string; lot?: number };
 
-function agree(a: Reading, b: Reading, tolerance: number | undefined): boolean {
+function agree(a: ParsedAnswer, b: ParsedAnswer, tolerance: number | undefined): boolean {
   const areMeasured = a.quantity?.isWhole === false && b.quantity?.isWhole === false;
   const share = tolerance ?? (areMeasured ? USUAL_TOLERANCE : 0);
   return matches(a, b, share) || matches(b, a, share);
@@ -30,7 +30,7 @@ export function isSameAnswer(a: Ruled, b: Ruled, tolerance?: number): boolean {
 /** Give the answers in fleet order. Each joins the first group with all of whose answers it agrees. */
 export function cluster(answers: readonly Vote[], tolerance?: number): Candidate[] {
   const matching = answers[0]?.matching ?? {};
-  const groups: Array<Array<Vote & { reading: Reading }>> = [];
+  const groups: Array<Array<Vote & { reading: ParsedAnswer }>> = [];
   for (const answer of answers) {
     const twin = groups.flat().find(({ value, unit }) => value === answer.value && unit === answer.unit);
     const reading = twin?.reading ?? read(answer, matching);
@@ -49,7 +49,7 @@ export function cluster(answers: readonly Vote[], tolerance?: number): Candidate
     });
 }
 
-/** One spelling draws for the group, so that neither the agents' order nor a wealth of spellings wins a tie. */
+/** Uses one spelling's lot, so that neither the agents' order nor the number of spellings decides a tie. */
 function lotOf(members: readonly Vote[]): number {
   return members.reduce((first, member) => (answerText(member) < answerText(first) ? member : first)).lot ?? 0;
 }

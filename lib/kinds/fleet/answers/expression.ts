@@ -26,7 +26,7 @@ const SPELLINGS = new Map(
 const TOKEN = /\\(?:begin|end)\{[pb]matrix\}|\\?[a-zA-Z]+(?:_\w)?|\\.|(?:\d*\.)?\d+(?:e[-+]?\d+)?|\*\*|\S/g;
 const NUMBER = /^\.?\d/;
 const VARIABLE = /^(?:[a-zA-Zα-ω](?:_\w)?|\\(?:alpha|beta|gamma|theta|lambda|phi|omega))$/;
-const MOST_TOKENS = 300;
+const MAX_TOKENS = 300;
 
 export function tokensOf(text: string): string[] {
   const tokens = (text.match(TOKEN) ?? []).flatMap((token) => {
@@ -35,7 +35,7 @@ export function tokensOf(text: string): string[] {
     // Two letters may be a product. Three are a word, or "east" would equal "seat".
     return SPELLINGS.get(name) ?? (/^[a-zA-Z]{2}$/.test(token) ? [...token] : token);
   });
-  if (tokens.length > MOST_TOKENS) throw new Unreadable();
+  if (tokens.length > MAX_TOKENS) throw new Unreadable();
   return tokens;
 }
 

@@ -25,7 +25,7 @@ export interface Matching {
 }
 
 /** An answer in each form that its rule can compare. */
-export interface Reading {
+export interface ParsedAnswer {
   /** With its unit, and without one that may be left out. */
   keys: string[];
   letter?: string;
@@ -39,7 +39,7 @@ export interface Reading {
 const NO_UNIT = /^(?:none|null|n\/?a|unitless|dimensionless|-)$/i;
 const SOLVED = /^[a-zA-Z] ?= ?(.+)$/;
 
-export function read(answer: Answer, { rule = "math", choices }: Matching): Reading {
+export function read(answer: Answer, { rule = "math", choices }: Matching): ParsedAnswer {
   const value = bare(answer.value);
   const written = answer.unit && !NO_UNIT.test(answer.unit) ? bare(answer.unit) : "";
   const text = answerText({ value, unit: written });
@@ -66,7 +66,7 @@ export function read(answer: Answer, { rule = "math", choices }: Matching): Read
 }
 
 /** False too where the rule cannot tell. */
-export function matches(given: Reading, wanted: Reading, tolerance: number): boolean {
+export function matches(given: ParsedAnswer, wanted: ParsedAnswer, tolerance: number): boolean {
   if (given.keys[0] === wanted.keys[0] && given.letter === wanted.letter) return true;
   if (given.letter || wanted.letter) return given.letter === wanted.letter;
   const [found, sought] = wanted.quantity

@@ -1,4 +1,4 @@
-// Takes off what only presents an answer, so that every rule reads the same characters.
+// Removes an answer's formatting, so that every rule reads the same characters.
 
 const SYMBOLS: Record<string, string> = {
   ...{ left: "", right: "", displaystyle: "", "!": "", ",": " ", ";": " ", ":": " ", " ": " ", quad: " " },

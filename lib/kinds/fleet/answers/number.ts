@@ -1,5 +1,5 @@
 // The `number` rule: one number, however it is written, with units that agree.
-import { decimal, isWhole, isWithin, product, type Ratio, raised, ratio, readable, sum } from "./ratio.js";
+import { decimal, isClose, isWhole, product, type Ratio, raised, ratio, readable, sum } from "./ratio.js";
 import { type Unit, unitOf, unitsAgree } from "./units.js";
 
 export interface Quantity {
@@ -60,5 +60,5 @@ export function isSameQuantity(given: Quantity, wanted: Quantity, tolerance: num
   if (!unitsAgree(given.unit, wanted.unit)) return false;
   const share = ({ amount, unit }: Quantity): Ratio =>
     unit.name === "%" ? { n: amount.n, d: amount.d * 100n } : amount;
-  return isWithin(given.amount, wanted.amount, tolerance) || isWithin(share(given), share(wanted), tolerance);
+  return isClose(given.amount, wanted.amount, tolerance) || isClose(share(given), share(wanted), tolerance);
 }

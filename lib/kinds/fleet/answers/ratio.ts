@@ -10,8 +10,8 @@ export interface Ratio {
 export class Unreadable extends Error {}
 
 /** Bounds the work that an answer such as 9^9^9 can cause. */
-const MOST_BITS = 8192;
-const LIMIT = 1n << BigInt(MOST_BITS);
+const MAX_BITS = 8192;
+const LIMIT = 1n << BigInt(MAX_BITS);
 
 export function readable<T>(read: () => T): T | undefined {
   try {
@@ -48,7 +48,7 @@ export function product(a: Ratio, b: Ratio): Ratio {
 
 export function raised({ n, d }: Ratio, exponent: bigint): Ratio {
   const times = abs(exponent);
-  if (BigInt((abs(n) | d).toString(2).length) * times > MOST_BITS) throw new Unreadable();
+  if (BigInt((abs(n) | d).toString(2).length) * times > MAX_BITS) throw new Unreadable();
   return exponent < 0n ? ratio(d ** times, n ** times) : ratio(n ** times, d ** times);
 }
 
@@ -57,7 +57,7 @@ export function isWhole({ n, d }: Ratio): boolean {
 }
 
 /** `tolerance` is a share of `wanted`. */
-export function isWithin(given: Ratio, wanted: Ratio, tolerance: number): boolean {
+export function isClose(given: Ratio, wanted: Ratio, tolerance: number): boolean {
   const share = decimal(String(Math.abs(tolerance)));
   return abs(given.n * wanted.d - wanted.n * given.d) * share.d <= share.n * abs(wanted.n) * given.d;
 }

@@ -1,5 +1,5 @@
 // Complex arithmetic that stays exact for as long as its numbers are rational.
-import { isWhole, isWithin, product, type Ratio, raised, ratio, sum, Unreadable } from "./ratio.js";
+import { isClose, isWhole, product, type Ratio, raised, ratio, sum, Unreadable } from "./ratio.js";
 
 export interface Scalar {
   re: number;
@@ -62,7 +62,7 @@ export function root(base: Scalar, degree: Scalar): Scalar {
 }
 
 export function isSameScalar(given: Scalar, wanted: Scalar, tolerance: number): boolean {
-  if (given.exact && wanted.exact) return isWithin(given.exact, wanted.exact, tolerance);
+  if (given.exact && wanted.exact) return isClose(given.exact, wanted.exact, tolerance);
   const gap = Math.hypot(given.re - wanted.re, given.im - wanted.im);
   if (tolerance > 0) return gap < tolerance * size(wanted);
   const isTelling = size(wanted) < FLOAT_RANGE && ((given.exact ?? wanted.exact)?.d ?? 1n) <= SHORT_DENOMINATOR;

@@ -7,7 +7,7 @@ import { UsageError } from "../../../engine/errors.js";
 import type { RunEvent, Started } from "../../../engine/events.js";
 import type { Fields } from "../../../engine/messages.js";
 import { parseModel } from "../../../engine/models.js";
-import { given, spelled } from "../../../engine/options.js";
+import { given, splitCamelCase } from "../../../engine/options.js";
 import { needsNoMachine } from "../../../engine/placement.js";
 import type { Run } from "../../../engine/run.js";
 import type { TurnSpec } from "../../../engine/spec.js";
@@ -46,7 +46,7 @@ function requestOf(subject: string | Uint8Array, { id: _, notify: __, ...options
   const isChosen = (value: unknown): boolean => typeof value !== "object" || Object.keys(value ?? {}).length > 0;
   const chosen = Object.entries(given(options)).filter(([, value]) => isChosen(value));
   const flags = chosen.map(([name, value]) => [
-    `--${FLAGS[name] ?? spelled(name, "-")}`,
+    `--${FLAGS[name] ?? splitCamelCase(name, "-")}`,
     hashOf(JSON.stringify([value].flat())),
   ]);
   return { "what it is asked": hashOf(subject), ...Object.fromEntries(flags) };

@@ -7,7 +7,7 @@ import type { RunView } from "../../../engine/view.js";
 import type { Store } from "../../../store/store.js";
 import { FleetLog } from "../log.js";
 
-/** For a fleet that is still at work, the events so far, and a result with no outcome. */
+/** For a fleet that is still running, the events so far, and a result with no outcome. */
 export async function* fleetFiles(store: Store, run: RunView): AsyncIterable<ExportedFile> {
   const log = new FleetLog();
   async function* lines(): AsyncIterable<string> {

@@ -13,17 +13,17 @@ import { NO_SEARCH, webAccess, webTools } from "../../../engine/web.js";
 import { loadConfig } from "../../../system/settings.js";
 import { parseNoisy } from "../../sweep/noisy.js";
 import { type Fault, parseFault, planFaults } from "../faults.js";
-import { type Agent, OUTSIDE_MODEL, parseFleet, silenceOf } from "../members.js";
+import { type Member, OUTSIDE_MODEL, parseFleet, silenceOf } from "../members.js";
 import { type FleetSetup, PYTHON } from "../model.js";
 import { type FleetConfig, type FleetOptions, fleetOptionsSchema, strategyOptions } from "../options.js";
 import { startExperiment } from "./experiment.js";
 import { listStrategies, type StrategyInfo, strategyNamed } from "./strategies.js";
 
-export const USUAL_STRATEGY = "blackboard";
-export const USUAL_FLEET = "mock@local:42*3,mock@local:41*2";
-export const USUAL_WALL_MS = 900_000;
-export const USUAL_CALLS = 16;
-export const USUAL_DROP_AFTER = 2;
+export const DEFAULT_STRATEGY = "blackboard";
+export const DEFAULT_FLEET = "mock@local:42*3,mock@local:41*2";
+export const DEFAULT_WALL_MS = 900_000;
+export const DEFAULT_CALLS = 16;
+export const DEFAULT_DROP_AFTER = 2;
 
 /** The providers behind `harness@backend:model`, for the members that run on our own loop. */
 const OWN_LOOP: Record<string, string> = {
@@ -71,7 +71,7 @@ export class Fleets {
   }
 }
 
-/** All that a fleet's `started` event holds, checked. */
+/** The validated contents of a fleet's `started` event. */
 export async function planFleet(
   session: Session,
   question: string,
@@ -80,14 +80,17 @@ export async function planFleet(
   const { settings } = session.environment();
   const chosen = withSaved(session, parseOptions(fleetOptionsSchema, options));
   const { seed = Math.floor(Math.random() * 2 ** 31), drop = 0, dropAfter } = chosen;
-  const { strategy, source } = await strategyNamed(session, chosen.strategy ?? USUAL_STRATEGY);
-  const agents = parseFleet(chosen.fleet ?? USUAL_FLEET).map((agent) => ({ ...agent, model: modelOf(session, agent) }));
+  const { strategy, source } = await strategyNamed(session, chosen.strategy ?? DEFAULT_STRATEGY);
+  const agents = parseFleet(chosen.fleet ?? DEFAULT_FLEET).map((agent) => ({
+    ...agent,
+    model: modelOf(session, agent),
+  }));
   const { name, minAgents = 1 } = strategy;
   if (agents.length < minAgents)
     throw new UsageError(`${name} needs at least ${plural(minAgents, "agent")}. Add some to --fleet.`);
 
   const when =
-    dropAfter === undefined ? { after_calls: USUAL_DROP_AFTER, at_answer: true } : { after_calls: dropAfter };
+    dropAfter === undefined ? { after_calls: DEFAULT_DROP_AFTER, at_answer: true } : { after_calls: dropAfter };
   const dropping: Fault[] = drop > 0 ? [{ kind: "drop", agents: drop, ...when }] : [];
   const faults = [...dropping, ...(chosen.faults ?? []).map(parseFault)];
   const web = webAccess(session.preferred(settings), chosen.web);
@@ -105,7 +108,7 @@ export async function planFleet(
     counts_faults: true,
     tools: [...webTools(web), ...(chosen.python === false ? [] : [PYTHON])],
     peer_updates: chosen.peerUpdates ?? true,
-    max_calls: chosen.maxCalls ?? USUAL_CALLS,
+    max_calls: chosen.maxCalls ?? DEFAULT_CALLS,
     max_agent_cost_usd: chosen.maxAgentCost,
   };
   const spec: TurnSpec = {
@@ -119,7 +122,7 @@ export async function planFleet(
     sandbox: chosen.sandbox ?? "auto",
     hosts: chosen.allowHost ?? [],
     ...web,
-    limits: { max_wall_ms: USUAL_WALL_MS, ...limitsOf(chosen) },
+    limits: { max_wall_ms: DEFAULT_WALL_MS, ...limitsOf(chosen) },
     context: chosen.context,
     notify: chosen.notify,
   };
@@ -134,11 +137,11 @@ export async function planFleet(
 /** A saved strategy's options are for that strategy alone. */
 function withSaved({ home }: Session, asked: FleetConfig): FleetConfig {
   const saved = loadConfig(home).fleet ?? {};
-  const isSameStrategy = !asked.strategy || asked.strategy === (saved.strategy ?? USUAL_STRATEGY);
+  const isSameStrategy = !asked.strategy || asked.strategy === (saved.strategy ?? DEFAULT_STRATEGY);
   return { ...given(saved), ...given(asked), options: { ...(isSameStrategy && saved.options), ...asked.options } };
 }
 
-export function modelOf(session: Session, agent: Agent): string {
+export function modelOf(session: Session, agent: Member): string {
   if (silenceOf(agent) !== undefined) return OUTSIDE_MODEL;
   const onHarness = memberModel(agent);
   if (onHarness !== undefined) return chosenModel(session, session.environment().settings, onHarness).name;

@@ -19,8 +19,8 @@ interface SeatState {
   tools: string[];
 }
 
-/** One agent's place in a fleet, from round to round. The fleet need not exist until the first call. */
-export class Seat {
+/** An outside agent's connection to its seat, across rounds. The fleet need not exist until the first call. */
+export class SeatClient {
   /** The turn whose brief the agent was last given. A late call must not count for a round that it has not read. */
   private briefed: string | undefined;
 
@@ -55,7 +55,7 @@ export class Seat {
     if (!id) throw new ToolError("It is not your turn. Call next_turn.");
     if (turn) await this.service.start();
     const { run } = await store.journal.decide(id, (now) => {
-      if (!takesCalls(now)) throw over(now);
+      if (!takesCalls(now)) throw turnOverError(now);
       return [{ type: "arrived", key: String((now.arrivals ?? 0) + 1), name, args }];
     });
     const end = Date.now() + waitMs;
@@ -64,7 +64,7 @@ export class Seat {
       const now = await store.runs.get(id);
       const result = await store.journal.find(id, "result", keys.result(callId(Number(run.arrivals), 0)));
       if (result) return { text: result.text, error: result.error };
-      if (hasEnded(now)) throw over(now);
+      if (hasEnded(now)) throw turnOverError(now);
       if (Date.now() >= end) break;
     }
     throw new ToolError("The call is recorded, and will run once the fleet goes on. Do not make it again.");
@@ -88,7 +88,7 @@ function takesCalls(turn: Run): boolean {
   return !hasEnded(turn) && !turn.stopping && !turn.submission;
 }
 
-function over({ submission, status, stopping, why }: Run): ToolError {
+function turnOverError({ submission, status, stopping, why }: Run): ToolError {
   // A limit's cause tells the user how to raise it, which is not for an agent to do.
   const reason = status === "limit" ? "It reached a limit." : causeText(stopping ?? why);
   return new ToolError(`Your turn is over. ${submission ? "You have ended it." : reason}`);

@@ -12,7 +12,7 @@ import type { StrategySource } from "../model.js";
 import { evaluateStrategy } from "../own-strategy.js";
 import type { Strategy } from "../strategy.js";
 
-const MOST_BYTES = 100_000;
+const MAX_BYTES = 100_000;
 
 export interface StrategyInfo {
   name: string;
@@ -75,7 +75,7 @@ async function findStrategies(session: Session): Promise<{ found: Found[]; probl
 }
 
 async function compile(path: string): Promise<StrategySource> {
-  if (statSync(path).size > MOST_BYTES) throw new Error("It is over 100 KB.");
+  if (statSync(path).size > MAX_BYTES) throw new Error("It is over 100 KB.");
   const text = new TextDecoder().decode(readFileSync(path));
   if (text.includes("\0")) throw new Error("It is not UTF-8 text. Save it as UTF-8.");
   const { transform } = await import("@swc/core");

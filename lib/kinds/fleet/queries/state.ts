@@ -8,7 +8,7 @@ import { type FaultCounts, faultsFired } from "../fired.js";
 import { type FleetSetup, PYTHON, PYTHON_OFF } from "../model.js";
 import { type AgentView, agentViews } from "../view.js";
 
-const MOST_BOARDS = 64;
+const MAX_BOARDS = 64;
 
 /** A fleet as the store has it now. */
 export interface FleetState {
@@ -41,4 +41,4 @@ export async function faultsFiredIn(store: Store, fleet: Run, state: FleetState)
   return faultsFired(state, faultOf(state.setup.faults, "lost-message") && (await boardOf(store, fleet)));
 }
 
-export const boardOf = cachedFold(MOST_BOARDS, async () => new Board());
+export const boardOf = cachedFold(MAX_BOARDS, async () => new Board());

@@ -2,7 +2,7 @@ import type { KindClient } from "../../../client/kind.js";
 import { notSentError } from "../../../client/message.js";
 import { given, parseOptions } from "../../../engine/options.js";
 import { hasEnded } from "../../../engine/run.js";
-import { termsSchema, USUAL_ATTEMPTS } from "./terms.js";
+import { DEFAULT_ATTEMPTS, termsSchema } from "./terms.js";
 import { hasMissed, untilSetup } from "./until.js";
 
 /** Of the patterns, a person can steer only an `until`. */
@@ -22,7 +22,7 @@ export const pattern: KindClient<"pattern"> = {
     return {
       takes: ["maxIter"],
       own(run) {
-        const attempts = maxIter ?? (hasMissed(run) && (setup.count || USUAL_ATTEMPTS));
+        const attempts = maxIter ?? (hasMissed(run) && (setup.count || DEFAULT_ATTEMPTS));
         return attempts ? [{ type: "attempts_added", attempts }] : [];
       },
     };

@@ -17,7 +17,7 @@ import { oneLine } from "../../../engine/text.js";
 import type { RunView } from "../../../engine/view.js";
 import type { PatternSetup } from "../model.js";
 import { localDiff } from "./local-diff.js";
-import { type PatternRequest, type Terms, termsSchema, USUAL } from "./terms.js";
+import { PATTERN_DEFAULTS, type PatternRequest, type Terms, termsSchema } from "./terms.js";
 
 /** Starts patterns without waiting for them, as the commands do. The agent's own methods also wait. */
 export class Patterns {
@@ -64,7 +64,7 @@ export async function setupOf(session: Session, terms: Terms, spec: TurnSpec): P
   const isDiff = pattern === "review" && terms.subject === undefined;
   const subject = isDiff ? await localDiff(session, String(spec.roots[0]), base) : terms.subject;
 
-  const usual = USUAL[pattern];
+  const usual = PATTERN_DEFAULTS[pattern];
   const checked = (what: string, text: string | undefined): string => userMessage(session, what, text ?? "").text;
   const setup: PatternSetup = {
     pattern,

@@ -2,9 +2,9 @@ import { z } from "zod";
 import { parseDuration } from "../../../engine/duration.js";
 import type { PatternName } from "../model.js";
 
-export const USUAL_ATTEMPTS = 5;
-const MOST_ROUNDS = 100;
-const LONGEST_GATE_MS = 24 * 60 * 60 * 1000;
+export const DEFAULT_ATTEMPTS = 5;
+const MAX_ROUNDS = 100;
+const MAX_GATE_MS = 24 * 60 * 60 * 1000;
 
 export interface UntilTerms {
   /** A command that must exit with 0. */
@@ -35,10 +35,10 @@ export interface Terms extends UntilTerms {
   account?: string;
 }
 
-export const USUAL: Record<PatternName, { subject?: string; count?: number }> = {
+export const PATTERN_DEFAULTS: Record<PatternName, { subject?: string; count?: number }> = {
   gate: {},
   check: { subject: "condition" },
-  until: { subject: "goal", count: USUAL_ATTEMPTS },
+  until: { subject: "goal", count: DEFAULT_ATTEMPTS },
   second_opinion: { subject: "prompt" },
   review: { subject: "subject" },
   refine: { subject: "goal", count: 3 },
@@ -46,11 +46,11 @@ export const USUAL: Record<PatternName, { subject?: string; count?: number }> = 
   debate: { subject: "topic", count: 2 },
 };
 
-const RANGE = `must be a whole number from 1 to ${MOST_ROUNDS}`;
-const count = z.int(RANGE).min(1, RANGE).max(MOST_ROUNDS, RANGE).optional();
+const RANGE = `must be a whole number from 1 to ${MAX_ROUNDS}`;
+const count = z.int(RANGE).min(1, RANGE).max(MAX_ROUNDS, RANGE).optional();
 const DURATION = "must be a duration of at most a day, such as 90s";
 export const termsSchema = z.object({
-  pattern: z.enum(Object.keys(USUAL)),
+  pattern: z.enum(Object.keys(PATTERN_DEFAULTS)),
   subject: z.string().optional(),
   condition: z.string().optional(),
   base: z.string().optional(),
@@ -62,7 +62,7 @@ export const termsSchema = z.object({
   gateTimeout: z
     .union([z.number(), z.string()], DURATION)
     .transform((typed) => parseDuration(String(typed)))
-    .pipe(z.number(DURATION).positive(DURATION).max(LONGEST_GATE_MS, DURATION))
+    .pipe(z.number(DURATION).positive(DURATION).max(MAX_GATE_MS, DURATION))
     .prefault("10m"),
   protect: z
     .array(z.string().regex(/^[^!\s]/, "must be a glob, such as checks/**"), "must be a list of globs")

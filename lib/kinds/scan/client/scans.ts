@@ -8,7 +8,7 @@ import { messageOf, UsageError } from "../../../engine/errors.js";
 import type { LimitOptions, RunOptions } from "../../../engine/options.js";
 import type { RunView } from "../../../engine/view.js";
 import { gitWith, line } from "../../../system/git.js";
-import { bySeverity, sightingOf } from "../findings.js";
+import { bySeverity, findingData } from "../findings.js";
 import { branchName, type Finding, questionOf, scanTitle } from "../model.js";
 import type { ScanChoices } from "../options.js";
 import { allFindings, dismissalOf, type StoredFinding } from "../queries/findings.js";
@@ -102,5 +102,5 @@ export class Scans {
 
 function standing({ setup, finding }: StoredFinding, isDismissed: boolean): StandingFinding {
   const state = isDismissed ? "dismissed" : finding.lost ? "unknown" : "open";
-  return { ...sightingOf(finding), state, branch: branchName(setup), question: questionOf(setup) };
+  return { ...findingData(finding), state, branch: branchName(setup), question: questionOf(setup) };
 }

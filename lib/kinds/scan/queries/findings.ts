@@ -1,5 +1,5 @@
 import type { Store } from "../../../store/store.js";
-import { sightingOf } from "../findings.js";
+import { findingData } from "../findings.js";
 import { type Dismissal, questionOf, type ScanSetup, type Tracked } from "../model.js";
 import { marksIn } from "./marks.js";
 
@@ -23,7 +23,7 @@ export async function allFindings(store: Store, repository: string): Promise<Sto
 }
 
 export function dismissalOf({ setup, finding }: StoredFinding): Dismissal {
-  return { ...sightingOf(finding), question: questionOf(setup) };
+  return { ...findingData(finding), question: questionOf(setup) };
 }
 
 /** By fingerprint. Format 1 stored nothing but that, so the rest is taken from the finding, if that is still stored. */

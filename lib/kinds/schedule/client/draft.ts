@@ -16,7 +16,7 @@ import { checkedCron, checkedZone, zoneOf } from "../queries/fires.js";
 
 type Chosen = ReturnType<typeof scheduleOptionsSchema.parse>;
 
-/** Stands in the spec of a schedule that calls none, so that it needs no key. */
+/** The model of a schedule that calls none, so that it needs no key. */
 const NO_MODEL = "mock/none";
 
 /** A user's options, checked against what a beat will find. */

@@ -41,7 +41,7 @@ export interface ScheduleView extends Pick<Schedule, "name" | "catchup" | "beats
   timezone: string;
   /** In the past while a fire is overdue. */
   next_fire_at: string | null;
-  /** The beat that is at work. */
+  /** The beat that is running. */
   running: string | null;
   last: { run: string; fired_at: string; status: NoteStatus; summary: string } | null;
   spend: { today_usd: number; total_usd: number | null };
@@ -150,7 +150,7 @@ export class Schedules {
     return (await Promise.all(all.map(({ name }, index) => drain(name, first[index])))).flat();
   }
 
-  /** A beat that is at work finishes. */
+  /** A beat that is running finishes. */
   pause(name: string): Promise<ScheduleView> {
     return this.change(name, ({ paused }) => ({ paused: paused ?? "Paused by the user." }));
   }
@@ -163,7 +163,7 @@ export class Schedules {
     return view;
   }
 
-  /** Stops a beat that is at work. Earlier beats and their notes stay. */
+  /** Stops a beat that is running. Earlier beats and their notes stay. */
   async remove(name: string): Promise<ScheduleView> {
     const removed = await this.write(async (writer) => {
       const schedule = await schedulesIn(writer).get(name);

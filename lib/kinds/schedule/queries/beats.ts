@@ -1,4 +1,4 @@
-// A schedule's life, as steps that each take one transaction. Temporal, `tick` and the worker may all find the same
+// A schedule's lifecycle, as steps that each take one transaction. Temporal, `tick` and the worker may all find the same
 // fire due: whoever comes first opens its beat, and the others find nothing to do.
 
 import { addressedTo, type Cause, causeText, LIMITS, plainCause } from "../../../engine/causes.js";
@@ -17,8 +17,8 @@ import {
   folderOf,
   isWatch,
   LATE_MS,
-  LONGEST_NOTE,
-  MOST_FAILURES,
+  MAX_FAILURES,
+  MAX_NOTE_LENGTH,
   type NoteStatus,
   type Schedule,
   taskTitle,
@@ -35,7 +35,7 @@ export async function addSchedule(writer: Writer, home: Home, definition: Defini
   return isWatch(schedule.task) ? openBeat(writer, home, schedule, now) : schedule;
 }
 
-/** Its beats and notes stay. One that is at work is stopped. */
+/** Its beats and notes stay. One that is running is stopped. */
 export async function removeSchedule(writer: Writer, { name, beat }: Schedule): Promise<void> {
   await schedulesIn(writer).delete(name);
   writer.woke = true;
@@ -67,7 +67,7 @@ export async function openBeat(
   named: { id?: string; hasWorkflow?: boolean } = {},
 ): Promise<Schedule> {
   const { name, task, spec } = schedule;
-  // As Temporal names the workflows that it starts, but with milliseconds, so that the two never meet.
+  // As Temporal names the workflows that it starts, but with milliseconds, so that the names never collide.
   const id = named.id ?? `${name}-${new Date(fired_at).toISOString()}`;
   const cap = Math.min(spec.limits.max_cost_usd ?? Infinity, budgetLeft(schedule, Date.now()));
   const limits = { ...spec.limits, max_cost_usd: Number.isFinite(cap) ? cap : null };
@@ -98,7 +98,7 @@ export async function closeBeat(writer: Writer, id: string, name: string, fired_
   const status = statusOf(run);
   const said = textOf(run);
   const failures = { failed: schedule.failures + 1, stopped: schedule.failures, news: 0, quiet: 0 }[status];
-  const givesUp = status === "failed" && failures >= MOST_FAILURES && !schedule.paused;
+  const givesUp = status === "failed" && failures >= MAX_FAILURES && !schedule.paused;
   const overlapped = schedule.paused ? 0 : firesIn(schedule, schedule.counted_to, now, 0).count;
   const next = await schedulesIn(writer).save({
     ...schedule,
@@ -118,7 +118,7 @@ export async function closeBeat(writer: Writer, id: string, name: string, fired_
     givesUp && `${failures} beats in a row failed, so the schedule is paused: \`outlast schedule resume ${name}\`.`,
     budgetLeft(next, now) <= 0 && dailyCapReached(next),
   ].filter(Boolean);
-  const text = [clip(said, LONGEST_NOTE), ...remarks].join("\n\n");
+  const text = [clip(said, MAX_NOTE_LENGTH), ...remarks].join("\n\n");
   const note = { schedule: name, run: id, folder: folderOf(schedule), cost_usd: run.total.cost_usd };
   const told = status === "quiet" && remarks.length > 0 ? "news" : status;
   await notesIn(writer).add({ ...note, status: told, text }, told === "quiet" && run.total_steps === 0);

@@ -8,15 +8,15 @@ import { homeEnvironment } from "../../../system/settings.js";
 import type { Definition, Task } from "../model.js";
 import { DEFAULTS } from "../options.js";
 
-export type Draft = Pick<Definition, "name" | "task" | "timing" | "spec"> &
+export type ScheduleDraft = Pick<Definition, "name" | "task" | "timing" | "spec"> &
   Partial<Pick<Definition, "catchup" | "max_daily_cost_usd">>;
 
 export function callsModel(task: Task): boolean {
   return task.kind === "scan" || ("prompt" in task && task.prompt !== undefined);
 }
 
-/** Fills in the defaults, and refuses now what a beat would otherwise find missing in the night. */
-export async function define(home: Home, shell: Variables, draft: Draft): Promise<Definition> {
+/** Fills in the defaults, and refuses now what a beat would later find missing. */
+export async function define(home: Home, shell: Variables, draft: ScheduleDraft): Promise<Definition> {
   const { task, spec, catchup = 1 } = draft;
   const variables = variablesToKeep(shell);
   const { settings } = homeEnvironment(home, variables);

@@ -4,7 +4,7 @@ import type { Variables } from "../../../engine/models.js";
 import type { Schedule } from "../model.js";
 
 /** Walking a cron line through years of downtime would hold the store's write lock for minutes. */
-const MOST_COUNTED = 1000;
+const MAX_COUNTED = 1000;
 const STANDARD_CRON =
   /^(@(year|annual|month|week|dai|hour)ly|([\d*,/-]+ ){3}([\d*,/-]|[a-z]{3})+ ([\d*,/-]|[a-z]{3})+)$/i;
 
@@ -65,7 +65,7 @@ export function firesIn(schedule: Timed, from: number, to: number, keep: number)
   }
   const cron = new Cron(timing.cron, { timezone: timing.timezone });
   const fires: number[] = [];
-  for (let at = wholeSecond(to) + 1000; at > first && fires.length < MOST_COUNTED; fires.unshift(at))
+  for (let at = wholeSecond(to) + 1000; at > first && fires.length < MAX_COUNTED; fires.unshift(at))
     at = Math.max(first, Number(cron.previousRuns(1, new Date(at))[0] ?? first));
   return { count: fires.length, latest: fires.slice(Math.max(0, fires.length - keep)) };
 }

@@ -3,7 +3,7 @@ import type { Database, Rows, Tables } from "../../../store/schema.js";
 import type { Note, NoteStatus } from "../model.js";
 
 const QUIET_KEPT = 20;
-const MOST_UNREAD = 20;
+const MAX_UNREAD = 20;
 
 export interface NoteFilter {
   schedule?: string;
@@ -14,12 +14,12 @@ export interface NoteFilter {
   limit?: number;
 }
 
-export function notesIn({ db, site }: Tables): Notes {
-  return new Notes(db, site?.machine);
+export function notesIn({ db, site }: Tables): StoredNotes {
+  return new StoredNotes(db, site?.machine);
 }
 
 /** One for each beat that has ended. A note is removed with its beat. */
-export class Notes {
+export class StoredNotes {
   constructor(
     private readonly db: Database,
     private readonly machine?: string,
@@ -45,7 +45,7 @@ export class Notes {
   /** Oldest first. */
   async unread(folders: readonly string[]): Promise<Note[]> {
     const query = this.here().where("folder", "in", folders).where("read_by", "is", null);
-    return (await query.where("status", "!=", "quiet").orderBy("id").limit(MOST_UNREAD).execute()).map(noteOf);
+    return (await query.where("status", "!=", "quiet").orderBy("id").limit(MAX_UNREAD).execute()).map(noteOf);
   }
 
   async markRead(notes: readonly Note[], turn: string): Promise<void> {

@@ -1,14 +1,14 @@
 import { OutlastError } from "../../../engine/errors.js";
 import type { Site } from "../../../engine/placement.js";
 import type { Database, Tables } from "../../../store/schema.js";
-import type { Definition, Schedule, Sight } from "../model.js";
+import type { Definition, Schedule, WatchState } from "../model.js";
 
-export function schedulesIn({ db, site }: Tables): Schedules {
-  return new Schedules(db, site);
+export function schedulesIn({ db, site }: Tables): StoredSchedules {
+  return new StoredSchedules(db, site);
 }
 
-/** The authority on what is scheduled. Temporal's Schedules are a mirror of it. */
-export class Schedules {
+/** The source of truth for what is scheduled. Temporal's Schedules are a mirror of it. */
+export class StoredSchedules {
   constructor(
     private readonly db: Database,
     private readonly site?: Site,
@@ -61,15 +61,15 @@ export class Schedules {
   }
 
   /** What a watch last reported on, and what its open beat has found instead, if that differs. */
-  async sights(name: string): Promise<{ seen?: Sight; found?: Sight }> {
+  async watchStates(name: string): Promise<{ seen?: WatchState; found?: WatchState }> {
     const query = this.db.selectFrom("schedules").select(["seen", "found"]).where("name", "=", name);
     const { seen, found } = (await query.executeTakeFirst()) ?? {};
     return { seen: seen ? JSON.parse(seen) : undefined, found: found ? JSON.parse(found) : undefined };
   }
 
-  /** The first look of a beat wins, so that every attempt reports the same change. */
-  async keepFound(name: string, sight: Sight): Promise<void> {
-    const update = this.db.updateTable("schedules").set({ found: JSON.stringify(sight) });
+  /** A beat's first read wins, so that every attempt reports the same change. */
+  async keepFound(name: string, state: WatchState): Promise<void> {
+    const update = this.db.updateTable("schedules").set({ found: JSON.stringify(state) });
     await update.where("name", "=", name).where("found", "is", null).execute();
   }
 

@@ -3,7 +3,7 @@ import { parseModel } from "../../../engine/models.js";
 import { NO_TOKENS } from "../../../engine/usage.js";
 import type { Home } from "../../../system/home.js";
 import { modelFacts } from "../../../system/prices.js";
-import type { CellKey, Question, Scoring, SweepSetup } from "../model.js";
+import type { CellKey, Scoring, SweepQuestion, SweepSetup } from "../model.js";
 import { acceptedAnswers, askedText } from "../scoring.js";
 import { mean } from "../statistics.js";
 import { keyOfCell } from "../summary.js";
@@ -55,7 +55,7 @@ export async function estimateSweep(home: Home, setup: SweepSetup): Promise<Swee
     total += cost;
   }
   const counts = { runs: trialCount(setup), questions: questions.length, repeats };
-  const first = questions[0] as Question;
+  const first = questions[0] as SweepQuestion;
   const example = { question: askedText(first), expected: acceptedAnswers(first) };
   return { ...counts, estimated_cost_usd: known(total), cells, assumed: ASSUMED, scoring, example };
 }

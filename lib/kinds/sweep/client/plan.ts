@@ -5,11 +5,11 @@ import type { Session } from "../../../client/session.js";
 import { checkModel } from "../../../client/spec.js";
 import { UsageError } from "../../../engine/errors.js";
 import type { Fields } from "../../../engine/messages.js";
-import { given, limitsOf, parseOptions, spelled } from "../../../engine/options.js";
+import { given, limitsOf, parseOptions, splitCamelCase } from "../../../engine/options.js";
 import type { TurnSpec } from "../../../engine/spec.js";
 import { loadConfig } from "../../../system/settings.js";
 import { readUserFile } from "../../../system/user-file.js";
-import { planFleet, USUAL_FLEET, USUAL_STRATEGY, USUAL_WALL_MS } from "../../fleet/client/fleets.js";
+import { DEFAULT_FLEET, DEFAULT_STRATEGY, DEFAULT_WALL_MS, planFleet } from "../../fleet/client/fleets.js";
 import type { StrategyInfo } from "../../fleet/client/strategies.js";
 import type { FleetOptions } from "../../fleet/options.js";
 import type { Cell, SweepSetup } from "../model.js";
@@ -17,21 +17,21 @@ import { type SweepConfig, type SweepOptions, sweepOptionsSchema } from "../opti
 import { trialCount } from "../trials.js";
 import { planScoring } from "./scoring.js";
 
-const USUAL_CONCURRENCY = 4;
-const MOST_CELLS = 500;
-const MOST_TRIALS = 100_000;
+const DEFAULT_CONCURRENCY = 4;
+const MAX_CELLS = 500;
+const MAX_TRIALS = 100_000;
 
 /** A study may come with a repository, so it cannot name a command, open a host or loosen the sandbox. */
 const STUDY_FIELDS = Object.entries(
   sweepOptionsSchema.omit({ notify: true, sandbox: true, allowHost: true, id: true }).shape,
-).map(([name, field]) => ({ name, field, key: spelled(name, "_") }));
+).map(([name, field]) => ({ name, field, key: splitCamelCase(name, "_") }));
 
 const studySchema = z.strictObject({
   questions: z.string("must name the file of questions"),
   ...Object.fromEntries(STUDY_FIELDS.map(({ key, field }) => [key, field])),
 });
 
-/** All that a sweep's `started` event holds, checked. `file` has the questions, or is a study in YAML. */
+/** The validated contents of a sweep's `started` event. `file` has the questions, or is a study in YAML. */
 export async function planSweep(
   session: Session,
   file: string,
@@ -42,13 +42,13 @@ export async function planSweep(
   const chosen = parseOptions(sweepOptionsSchema, { ...savedFor(session), ...given(study.options), ...given(options) });
   const { scoring, questions } = planScoring(session, study.questions, chosen);
   const { cells, baselines, spec: common } = await planCells(session, chosen, known);
-  const { repeats = 1, seed = Math.floor(Math.random() * 2 ** 31), concurrency = USUAL_CONCURRENCY } = chosen;
+  const { repeats = 1, seed = Math.floor(Math.random() * 2 ** 31), concurrency = DEFAULT_CONCURRENCY } = chosen;
   // A fleet's clock runs while its agents wait for the rate.
-  const { maxTrialWall: trial_wall_ms = chosen.rate ? null : USUAL_WALL_MS } = chosen;
+  const { maxTrialWall: trial_wall_ms = chosen.rate ? null : DEFAULT_WALL_MS } = chosen;
   const setup: SweepSetup = { questions, cells, baselines, repeats, seed, scoring, concurrency, trial_wall_ms };
-  if (trialCount(setup) > MOST_TRIALS)
+  if (trialCount(setup) > MAX_TRIALS)
     throw new UsageError(
-      `That is ${trialCount(setup)} runs, and the most is ${MOST_TRIALS}. Use --limit, or vary less.`,
+      `That is ${trialCount(setup)} runs, and the most is ${MAX_TRIALS}. Use --limit, or vary less.`,
     );
 
   const spec: TurnSpec = { ...common, limits: limitsOf(chosen), rates: chosen.rate };
@@ -87,10 +87,10 @@ async function planCells(
   chosen: SweepConfig,
   known: readonly StrategyInfo[],
 ): Promise<{ cells: Cell[]; baselines: Cell[]; spec: TurnSpec }> {
-  const { strategy: strategies = [USUAL_STRATEGY], fleet: fleets = [USUAL_FLEET], drop: drops = [0] } = chosen;
+  const { strategy: strategies = [DEFAULT_STRATEGY], fleet: fleets = [DEFAULT_FLEET], drop: drops = [0] } = chosen;
   const faultSets = (chosen.varyFault ?? ["none"]).map((set) => [set].flat().filter((fault) => fault !== "none"));
   const size = strategies.length * fleets.length * drops.length * faultSets.length;
-  if (size > MOST_CELLS) throw new UsageError(`That is ${size} cells, and the most is ${MOST_CELLS}.`);
+  if (size > MAX_CELLS) throw new UsageError(`That is ${size} cells, and the most is ${MAX_CELLS}.`);
   const keys = distinct(strategies).flatMap((strategy) =>
     distinct(fleets).flatMap((fleet) =>
       distinct(faultSets).flatMap((set) =>

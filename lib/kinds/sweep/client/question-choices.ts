@@ -2,7 +2,7 @@
 
 import { oneLine } from "../../../engine/text.js";
 import { chosenLetter, LETTERS } from "../../fleet/answers/choice.js";
-import { cellText, Flaw, isObject, quotedList, type Row } from "./question-rows.js";
+import { cellText, FileError, isObject, type QuestionRow, quotedList } from "./question-rows.js";
 
 export interface Options {
   texts: string[];
@@ -18,14 +18,14 @@ export interface Keyed {
   isNumber: boolean;
 }
 
-const USUAL_COLUMNS = ["options", "choices"];
+const DEFAULT_COLUMNS = ["options", "choices"];
 const LABEL = /^\(?([A-Za-z])(?:\) ?|[.:] )\s*(\S.*)$/s;
 
 /** `column` may be several, with commas between. With none, the usual names are tried, and then A, B, C… */
-export function optionsOf(row: Row, column: string | undefined): Options | undefined {
+export function optionsOf(row: QuestionRow, column: string | undefined): Options | undefined {
   if (column === "none") return undefined;
   const has = (name: string): boolean => row.cell(name) !== undefined;
-  const name = column ?? USUAL_COLUMNS.find(has);
+  const name = column ?? DEFAULT_COLUMNS.find(has);
   if (name !== undefined && has(name)) return inCell(row.cell(name), name, row.place);
 
   const lettered = (): string[] => {
@@ -34,7 +34,8 @@ export function optionsOf(row: Row, column: string | undefined): Options | undef
   };
   const names = column?.split(",").map((one) => one.trim()) ?? lettered();
   const absent = names.find((one) => !has(one));
-  if (absent !== undefined) throw new Flaw(`There is no column "${absent}", which --choices-column names.`, row.place);
+  if (absent !== undefined)
+    throw new FileError(`There is no column "${absent}", which --choices-column names.`, row.place);
   const filled = names.slice(0, 1 + names.findLastIndex((one) => String(row.cell(one) ?? "").trim()));
   if (filled.length < 2) return undefined;
   return { texts: filled.map((one) => cellText(row.cell(one), one, row.place)), labels: filled };
@@ -46,7 +47,7 @@ function inCell(cell: unknown, column: string, place: string): Options | undefin
   if (texts.length === 0) return undefined;
   if (texts.length < 2 || texts.length > LETTERS.length) {
     const fix = 'Write them as ["Paris", "Rome"], or give --choices-column none.';
-    throw new Flaw(`"${column}" must list 2 to ${LETTERS.length} options. ${fix}`, place);
+    throw new FileError(`"${column}" must list 2 to ${LETTERS.length} options. ${fix}`, place);
   }
   const written = texts.map((text, index) => cellText(text, `${column}.${index}`, place));
   const parts = written.map((text) => LABEL.exec(text));
@@ -96,11 +97,14 @@ export function lettering(rows: readonly Keyed[], column: string): (answer: stri
   const isByPosition = positions.length > 0 && rows.every(({ isNumber }) => isNumber);
   const named = (isByPosition ? [byLabel] : [byLabel, byText, byAny]).find((naming) => !misfit(naming));
   if (!named && positions.length > 1)
-    throw new Flaw(`"${column}" may count the options from 0 or from 1. Give the answers as letters.`);
+    throw new FileError(`"${column}" may count the options from 0 or from 1. Give the answers as letters.`);
   const naming = named ?? positions[0];
   if (naming) return (answer, options) => LETTERS.charAt(naming(answer, options));
 
   const { answers = [], place } = misfit(byAny) ?? {};
   const answer = oneLine(answers.join(", "), 60);
-  throw new Flaw(`The answer "${answer}" is no option's letter or text. Fix it, or give --choices-column none.`, place);
+  throw new FileError(
+    `The answer "${answer}" is no option's letter or text. Fix it, or give --choices-column none.`,
+    place,
+  );
 }

@@ -6,7 +6,7 @@ import { oneLine } from "../../../engine/text.js";
 
 type Columns = readonly [question: string, answer: string];
 
-export interface Row {
+export interface QuestionRow {
   place: string;
   question: unknown;
   answer: unknown;
@@ -20,7 +20,7 @@ const DELIMITERS = [",", ";", "\t", "|"];
 const HEADER_LINES = 30;
 const OTHER_NAMES = "Name other columns with --question-column and --answer-column.";
 
-export class Flaw extends Error {
+export class FileError extends Error {
   constructor(
     message: string,
     readonly place?: string,
@@ -30,16 +30,16 @@ export class Flaw extends Error {
 }
 
 /** Reads CSV, TSV, JSON or JSON Lines. */
-export function readRows(path: string, columns: Columns): Row[] {
+export function readRows(path: string, columns: Columns): QuestionRow[] {
   const text = textOf(path);
-  if (!text.trim()) throw new Flaw("The file is empty.");
+  if (!text.trim()) throw new FileError("The file is empty.");
   const isJson = /^\.(json|jsonl|ndjson)$/i.test(extname(path)) || /^\s*(\[\s*)?\{/.test(text);
   return isJson ? jsonRows(text, columns) : tableRows(text, columns);
 }
 
 function textOf(path: string): string {
   try {
-    if (statSync(path).size > MAX_MEGABYTES * 2 ** 20) throw new Flaw(`The file is over ${MAX_MEGABYTES} MB.`);
+    if (statSync(path).size > MAX_MEGABYTES * 2 ** 20) throw new FileError(`The file is over ${MAX_MEGABYTES} MB.`);
     return new TextDecoder("utf-8", { fatal: true }).decode(readFileSync(path)).replace(/\r\n?/g, "\n");
   } catch (error) {
     const causes: Record<string, string> = {
@@ -47,7 +47,7 @@ function textOf(path: string): string {
       EISDIR: "This is a folder. Name a file of questions.",
       ERR_ENCODING_INVALID_ENCODED_DATA: 'The file is not UTF-8 text. Save it as "CSV UTF-8", JSON or JSON Lines.',
     };
-    throw new Flaw(causes[codeOf(error) ?? ""] ?? messageOf(error));
+    throw new FileError(causes[codeOf(error) ?? ""] ?? messageOf(error));
   }
 }
 
@@ -60,14 +60,14 @@ function sameName(a: string, b: string): boolean {
 function indexOfName(names: string[], name: string, place: string): number {
   const exact = names.filter((other) => other === name);
   const matches = exact.length > 0 ? exact : names.filter((other) => sameName(other, name));
-  if (matches.length > 1) throw new Flaw(`Two columns are named "${name}". Rename one.`, place);
+  if (matches.length > 1) throw new FileError(`Two columns are named "${name}". Rename one.`, place);
   return matches[0] === undefined ? -1 : names.indexOf(matches[0]);
 }
 
-function missing(names: string[], columns: Columns, place?: string): Flaw {
+function missing(names: string[], columns: Columns, place?: string): FileError {
   const absent = columns.filter((column) => !names.some((name) => sameName(name, column)));
   const found = oneLine(names.join(", "), 200);
-  return new Flaw(`There is no column "${absent.join('" or "')}". Found: ${found}. ${OTHER_NAMES}`, place);
+  return new FileError(`There is no column "${absent.join('" or "')}". Found: ${found}. ${OTHER_NAMES}`, place);
 }
 
 /** The header is the first line that names both columns, and its delimiter is the file's. */
@@ -85,13 +85,13 @@ function findHeader(lines: string[], columns: Columns): { line: number; delimite
   throw missing(widest, columns);
 }
 
-function tableRows(text: string, columns: Columns): Row[] {
+function tableRows(text: string, columns: Columns): QuestionRow[] {
   const { line, delimiter, names } = findHeader(text.split("\n", HEADER_LINES), columns);
   const [questionAt = 0, answerAt = 0] = columns.map((column) => indexOfName(names, column, `line ${line}`));
   const width = names.findLastIndex(Boolean) + 1;
   const options: Options = { delimiter, record_delimiter: "\n", ltrim: true, relax_column_count: true };
   const lines = text.split("\n").slice(line);
-  const rows: Row[] = [];
+  const rows: QuestionRow[] = [];
   let done = 0;
 
   const take = (cells: string[], end: number): void => {
@@ -103,8 +103,8 @@ function tableRows(text: string, columns: Columns): Row[] {
     const isHeader = sameName(question, columns[0]) && sameName(answer, columns[1]);
     if (isHeader || cells.every((cell) => !cell.trim())) return;
     if (cells.slice(width).some((cell) => cell.trim())) {
-      const mend = `Put quotes around text that contains ${JSON.stringify(delimiter)}.`;
-      throw new Flaw(`The row has ${cells.length} cells and the header has ${width}. ${mend}`, place);
+      const fix = `Put quotes around text that contains ${JSON.stringify(delimiter)}.`;
+      throw new FileError(`The row has ${cells.length} cells and the header has ${width}. ${fix}`, place);
     }
     rows.push({
       place,
@@ -125,8 +125,8 @@ function tableRows(text: string, columns: Columns): Row[] {
     });
   } catch (error) {
     if (!(error instanceof CsvError)) throw error;
-    const mend = 'Close it, and double any quote inside quoted text ("").';
-    throw new Flaw(`A quote is opened and not properly closed. ${mend}`, `line ${line + done + 1}`);
+    const fix = 'Close it, and double any quote inside quoted text ("").';
+    throw new FileError(`A quote is opened and not properly closed. ${fix}`, `line ${line + done + 1}`);
   }
   return rows;
 }
@@ -135,16 +135,16 @@ function tableRows(text: string, columns: Columns): Row[] {
 function withDecimalPoint(answer: string, place: string): string {
   if (/^-?[1-9]\d{0,2}[.,]\d{3}$/.test(answer)) {
     const [whole, fraction] = [answer.replace(/[.,]/, ""), `${answer.replace(",", ".")}0`];
-    throw new Flaw(`With semicolons between cells, ${answer} is ambiguous. Write ${whole} or ${fraction}.`, place);
+    throw new FileError(`With semicolons between cells, ${answer} is ambiguous. Write ${whole} or ${fraction}.`, place);
   }
   const isDecimalComma = /^-?(\d+|\d{1,3}(\.\d{3})+),\d+$/.test(answer);
   return isDecimalComma ? answer.replaceAll(".", "").replace(",", ".") : answer;
 }
 
-function jsonRows(text: string, columns: Columns): Row[] {
+function jsonRows(text: string, columns: Columns): QuestionRow[] {
   return jsonItems(text).map(([place, item]) => {
     if (!isObject(item) || Array.isArray(item))
-      throw new Flaw(`Expected an object with "${columns[0]}" and "${columns[1]}".`, place);
+      throw new FileError(`Expected an object with "${columns[0]}" and "${columns[1]}".`, place);
     const [question, answer] = columns.map((column) => valueAt(item, column, place));
     if (question === undefined || answer === undefined) throw missing(Object.keys(item), columns, place);
     return { place, question, answer, cell: (name) => valueAt(item, name, place) };
@@ -166,7 +166,7 @@ function jsonItems(text: string): [place: string, item: unknown][] {
   const lists = isObject(whole)
     ? Object.values(whole).filter((value) => Array.isArray(value) && isObject(value[0]))
     : [];
-  if (!Array.isArray(whole) && lists.length > 1) throw new Flaw("The file holds several lists. Keep one.");
+  if (!Array.isArray(whole) && lists.length > 1) throw new FileError("The file holds several lists. Keep one.");
   const items = Array.isArray(whole) ? whole : ((lists[0] ?? [whole]) as unknown[]);
   return items.map((item, index) => [`item ${index + 1}`, item]);
 }
@@ -177,7 +177,7 @@ function parseJson(json: string, place?: string): unknown {
   } catch (error) {
     const position = / at position (\d+)/.exec(messageOf(error))?.[1];
     const line = position && `line ${json.slice(0, Number(position)).split("\n").length}`;
-    throw new Flaw(`This is not valid JSON: ${oneLine(messageOf(error), 160)}`, place ?? line);
+    throw new FileError(`This is not valid JSON: ${oneLine(messageOf(error), 160)}`, place ?? line);
   }
 }
 
@@ -209,11 +209,14 @@ export function quotedList(cell: string): string[] | undefined {
 export function cellText(value: unknown, column: string, place: string): string {
   if (isObject(value)) {
     const inner = `${column}.${Object.keys(value)[0] ?? 0}`;
-    throw new Flaw(`"${column}" holds several values. Name one as the column, such as ${oneLine(inner, 60)}.`, place);
+    throw new FileError(
+      `"${column}" holds several values. Name one as the column, such as ${oneLine(inner, 60)}.`,
+      place,
+    );
   }
   if (Number.isInteger(value) && !Number.isSafeInteger(value))
-    throw new Flaw(`"${column}" has more digits than a JSON number keeps. Put it in quotes.`, place);
+    throw new FileError(`"${column}" has more digits than a JSON number keeps. Put it in quotes.`, place);
   const text = String(value ?? "").trim();
-  if (!text) throw new Flaw(`"${column}" is empty. Fill it in or remove the row.`, place);
+  if (!text) throw new FileError(`"${column}" is empty. Fill it in or remove the row.`, place);
   return text;
 }

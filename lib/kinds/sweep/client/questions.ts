@@ -1,10 +1,10 @@
 import { UsageError } from "../../../engine/errors.js";
 import { cluster } from "../../fleet/answers/candidates.js";
 import { boxesOf } from "../../fleet/answers/notation.js";
-import type { Question } from "../model.js";
+import type { SweepQuestion } from "../model.js";
 import type { SweepOptions } from "../options.js";
 import { lettering, optionsOf } from "./question-choices.js";
-import { cellText, Flaw, quotedList, type Row, readRows } from "./question-rows.js";
+import { cellText, FileError, type QuestionRow, quotedList, readRows } from "./question-rows.js";
 
 /** In JSON, a name with dots, such as `answer.value`, reaches into an object. */
 type QuestionColumns = Pick<SweepOptions, "questionColumn" | "answerColumn" | "choicesColumn">;
@@ -13,7 +13,7 @@ const ID_COLUMNS = ["id", "question_id", "unique_id", "task_id"];
 const CATEGORY_COLUMNS = ["category", "subject", "topic"];
 
 /** Every row is read as it was meant, or the whole file is refused. */
-export function readQuestions(path: string, columns: QuestionColumns = {}): Question[] {
+export function readQuestions(path: string, columns: QuestionColumns = {}): SweepQuestion[] {
   const { questionColumn = "question", answerColumn = "answer", choicesColumn } = columns;
   try {
     const rows = readRows(path, [questionColumn, answerColumn]).map((row) => ({
@@ -25,7 +25,7 @@ export function readQuestions(path: string, columns: QuestionColumns = {}): Ques
       id: firstOf(row, ID_COLUMNS),
       category: firstOf(row, CATEGORY_COLUMNS),
     }));
-    if (rows.length === 0) throw new Flaw("The file has no questions.");
+    if (rows.length === 0) throw new FileError("The file has no questions.");
     const keyed = rows.flatMap(({ options, ...row }) => (options ? { ...row, options } : []));
     const letterOf = lettering(keyed, answerColumn);
     return rows.map(({ question, answers, options, id, category }) => {
@@ -33,15 +33,15 @@ export function readQuestions(path: string, columns: QuestionColumns = {}): Ques
       return { question, answer, also: others.length > 0 ? others : undefined, choices: options?.texts, id, category };
     });
   } catch (error) {
-    if (!(error instanceof Flaw)) throw error;
+    if (!(error instanceof FileError)) throw error;
     throw new UsageError(`${path}${error.place ? `, ${error.place}` : ""}: ${error.message}`);
   }
 }
 
-function answersOf({ answer, place }: Row, column: string): string[] {
+function answersOf({ answer, place }: QuestionRow, column: string): string[] {
   const listed = typeof answer === "string" ? quotedList(answer) : answer;
   const answers = Array.isArray(listed) ? listed : [answer];
-  if (answers.length === 0) throw new Flaw(`"${column}" is an empty list. Fill it in or remove the row.`, place);
+  if (answers.length === 0) throw new FileError(`"${column}" is an empty list. Fill it in or remove the row.`, place);
   return answers.map((one) => finalAnswer(cellText(one, Array.isArray(answer) ? `${column}.0` : column, place)));
 }
 
@@ -58,7 +58,7 @@ function boxed(solution: string): string {
     .join(", ");
 }
 
-function firstOf(row: Row, columns: readonly string[]): string | undefined {
+function firstOf(row: QuestionRow, columns: readonly string[]): string | undefined {
   for (const column of columns) {
     const value = row.cell(column);
     if (typeof value === "number" || (typeof value === "string" && value.trim())) return String(value).trim();

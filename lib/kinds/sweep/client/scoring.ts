@@ -5,7 +5,7 @@ import { CAPS } from "../../../engine/peer-data.js";
 import { redactor } from "../../../engine/secrets.js";
 import { oneLine } from "../../../engine/text.js";
 import { type Rule, read } from "../../fleet/answers/match.js";
-import type { Question, SweepSetup } from "../model.js";
+import type { SweepQuestion, SweepSetup } from "../model.js";
 import type { SweepConfig } from "../options.js";
 import { acceptedAnswers, chooseRules } from "../scoring.js";
 import { readQuestions } from "./questions.js";
@@ -42,7 +42,7 @@ export function planScoring(
   return { ...ruled, scoring: { ...ruled.scoring, tolerance } };
 }
 
-function flawOf(value: string, { choices }: Question, rule: Rule): string | undefined {
+function flawOf(value: string, { choices }: SweepQuestion, rule: Rule): string | undefined {
   if (value.length > CAPS.value)
     return `is over ${CAPS.value} characters, so no agent's can match it. Use --judge, or another --answer-column.`;
   const { quantity, letter } = read({ value }, { rule, choices });
@@ -51,7 +51,7 @@ function flawOf(value: string, { choices }: Question, rule: Rule): string | unde
   return undefined;
 }
 
-function questionsOf(session: Session, path: string, chosen: SweepConfig): Question[] {
+function questionsOf(session: Session, path: string, chosen: SweepConfig): SweepQuestion[] {
   const redact = redactor(session.environment().settings);
   const clean = (text: string): string => redact(text.toWellFormed());
   return readQuestions(path, chosen)

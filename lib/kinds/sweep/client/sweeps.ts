@@ -19,7 +19,7 @@ import type { SweepSetup, TrialView } from "../model.js";
 import type { SweepOptions } from "../options.js";
 import { ledgerOf } from "../queries/ledger.js";
 import { keyOfCell } from "../summary.js";
-import { placeOf, trialCount } from "../trials.js";
+import { inputsOf, trialCount } from "../trials.js";
 import { estimateSweep, type SweepEstimate } from "./estimate.js";
 
 /** Starts sweeps and reads their trials. Once started, a sweep is a run like any other. */
@@ -37,7 +37,7 @@ export class Sweeps {
    */
   async start(file: string, options: SweepOptions = {}): Promise<RunView> {
     const { session, service } = this;
-    // A file that cannot be read is for the plan to explain.
+    // Planning reports a file that cannot be read.
     const subject = await readFile(resolve(session.cwd, file)).catch(() => "");
     return startExperiment(session, service, { kind: "sweep", subject, options }, async (request) => {
       const { setup, spec } = await this.plan(file, options);
@@ -55,7 +55,7 @@ export class Sweeps {
   async trials(name: string): Promise<TrialView[]> {
     const { ledger } = await this.find(name);
     return ledger.trials().map((trial) => {
-      const { cell, asked } = placeOf(ledger.setup, trial.trial);
+      const { cell, asked } = inputsOf(ledger.setup, trial.trial);
       const { question: question_text, answer: expected, id: question_id = null, category = null } = asked;
       return { ...trial, ...keyOfCell(cell), question_text, expected, question_id, category };
     });

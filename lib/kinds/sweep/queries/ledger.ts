@@ -1,9 +1,9 @@
 import { cachedFold } from "../../../store/fold-cache.js";
 import { Ledger } from "../ledger.js";
 
-const MOST_LEDGERS = 16;
+const MAX_LEDGERS = 16;
 
 export const ledgerOf = cachedFold(
-  MOST_LEDGERS,
+  MAX_LEDGERS,
   async ({ journal }, id) => new Ledger(await journal.setupOf({ id, kind: "sweep" })),
 );

@@ -14,8 +14,8 @@ import type { RunView } from "../../../engine/view.js";
 import { loadConfig } from "../../../system/settings.js";
 import { conversationOf } from "./start.js";
 
-const MOST_TURNS = 300;
-const MOST_PROMPTS = 50;
+const MAX_TURNS = 300;
+const MAX_PROMPTS = 50;
 
 /** What a front end needs that holds a conversation open. `name` is any of its turns. None of it needs the service. */
 export class Conversations {
@@ -27,7 +27,7 @@ export class Conversations {
   /** The latest conversations from this folder, newest first, each as its turns, newest first. */
   async list(): Promise<RunView[][]> {
     const store = await this.session.store();
-    const runs = await store.runs.list({ cwd: this.session.cwd, limit: MOST_TURNS, followUps: false, beats: false });
+    const runs = await store.runs.list({ cwd: this.session.cwd, limit: MAX_TURNS, followUps: false, beats: false });
     const turns: RunView[] = [];
     for (const run of runs) if (run.kind === "turn") turns.push(await view(store, run));
     return [...groupBy(turns, ({ conversation }) => conversation).values()];
@@ -56,7 +56,7 @@ export class Conversations {
   async prompts(): Promise<string[]> {
     const { runs, journal } = await this.session.store();
     const texts: string[] = [];
-    for (const { id } of await runs.list({ cwd: this.session.cwd, limit: MOST_PROMPTS, beats: false })) {
+    for (const { id } of await runs.list({ cwd: this.session.cwd, limit: MAX_PROMPTS, beats: false })) {
       const messages = await journal.all(id, "message");
       texts.unshift(...messages.filter(({ from }) => from === "user").map(({ text }) => text));
     }

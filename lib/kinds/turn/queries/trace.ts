@@ -2,7 +2,7 @@ import type { Journaled, Position } from "../../../engine/events.js";
 import { followUpsOf } from "../../../engine/ids.js";
 import type { Run } from "../../../engine/run.js";
 import type { Store } from "../../../store/store.js";
-import { type Happening, happeningOf } from "../follow-ups.js";
+import { type TraceEntry, traceEntryOf } from "../follow-ups.js";
 
 /** The turns that a run's transcript is made of, oldest first and ending with its own. */
 export function turnsUpTo({ runs }: Store, run: string): Promise<Position[]> {
@@ -17,7 +17,7 @@ export async function followUps(store: Store, run: string): Promise<Run[]> {
 }
 
 /** All that happened in a run, in the runs under it and in the earlier turns of its conversation. */
-export async function* traceOf(store: Store, id: string): AsyncGenerator<Happening> {
+export async function* traceOf(store: Store, id: string): AsyncGenerator<TraceEntry> {
   for (const { run, seq } of await turnsUpTo(store, id)) {
     const top = await store.runs.get(run);
     if (top.kind === "fleet")
@@ -28,7 +28,7 @@ export async function* traceOf(store: Store, id: string): AsyncGenerator<Happeni
         if (event.seq > seq) break;
         // No user wrote a child's task.
         if (event.type === "message" && part !== top) continue;
-        const happening = happeningOf(await unclipped(store, event), speaker(part, part === top), calls);
+        const happening = traceEntryOf(await unclipped(store, event), speaker(part, part === top), calls);
         if (happening) yield happening;
       }
     }

@@ -1,20 +1,20 @@
-/** A client that hosts code for a run: the name that it serves under, and the methods that it answers. */
-export interface Host {
+/** A client that runs code for a run: the name that it serves under, and its methods. */
+export interface ServingClient {
   name: string;
   methods: string[];
 }
 
-/** How a request to a host ended. */
-export type Reply<Value = unknown> =
+/** How a request to a serving client ended. */
+export type ClientReply<Value = unknown> =
   | { how: "answered"; value: Value }
   | { how: "failed"; cause: string }
-  /** No host took it, so nothing was done. */
+  /** No client took it, so nothing was done. */
   | { how: "away" }
-  /** A host took it and then fell silent, so its outcome is unknown. */
+  /** A client took it and then disconnected, so its outcome is unknown. */
   | { how: "lost" }
   | { how: "cancelled" };
 
-/** What the tools ask of a host that is an editor. Paths are absolute. */
+/** What the tools ask of a serving client that is an editor. Paths are absolute. */
 export interface EditorMethods {
   read_file(params: { path: string }): string;
   write_file(params: { path: string; text: string }): null;

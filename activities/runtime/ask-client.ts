@@ -1,18 +1,18 @@
 import { randomUUID } from "node:crypto";
-import type { Reply } from "../../lib/engine/hosting.js";
+import type { ClientReply } from "../../lib/engine/serving.js";
 import { awakeTimeout } from "../../lib/engine/signals.js";
 import { RENEW_EVERY_MS } from "../../lib/store/requests.js";
 import type { ToolContext } from "../tools/tool.js";
 
-/** After a laptop's sleep every lease has lapsed, so a host with work in hand is given time to renew. */
+/** After a laptop's sleep every lease has lapsed, so a client that holds a request gets time to renew. */
 const GRACE_MS = 1.5 * RENEW_EVERY_MS;
 
-export interface Question {
+export interface ClientRequest {
   method: string;
   params: object;
   /** Makes the request happen once: any attempt that gives the same key gets the same reply. */
   key?: string;
-  /** Wait for a host that is away, and tell the user so. */
+  /** Wait for a client that is not connected, and tell the user. */
   wait?: boolean;
   /** After this long, the request is cancelled. */
   patienceMs?: number;
@@ -20,12 +20,12 @@ export interface Question {
 
 type Asker = Pick<ToolContext, "store" | "run" | "signal" | "stop" | "notice">;
 
-/** Calls a method of the client that hosts code for the run. A stop cancels it; a worker's shutdown does not. */
-export async function askHost<Value>(
+/** Calls a method of the run's serving client. A stop cancels it; a worker's shutdown does not. */
+export async function askClient<Value>(
   asker: Asker,
-  question: Question,
+  question: ClientRequest,
   host = asker.run.spec.host,
-): Promise<Reply<Value>> {
+): Promise<ClientReply<Value>> {
   const { store, run } = asker;
   const { method, params, key, wait } = question;
   if (!host?.methods.includes(method)) return { how: "away" };
@@ -34,24 +34,24 @@ export async function askHost<Value>(
   const place = { run: run.id, key: key ?? randomUUID() };
   await store.requests.post({ ...place, host: host.name, method, params: JSON.stringify(params) });
   try {
-    return (await replyTo(asker, place, question)) as Reply<Value>;
+    return (await replyTo(asker, place, question)) as ClientReply<Value>;
   } finally {
     if (!key) await store.requests.clear(place.run, place.key);
   }
 }
 
-/** Every ending is written to the request's row and read back, so that the host and all attempts agree on it. */
+/** Every ending is written to the request's row and read back, so that the client and all attempts agree on it. */
 async function replyTo(
   { store: { requests, changes }, signal, stop, notice }: Asker,
   place: { run: string; key: string },
-  { wait, patienceMs }: Question,
-): Promise<Reply> {
+  { wait, patienceMs }: ClientRequest,
+): Promise<ClientReply> {
   const patience = patienceMs === undefined ? undefined : awakeTimeout(patienceMs);
   let grace: AbortSignal | undefined;
-  const read = async (): Promise<Reply | undefined> => {
+  const read = async (): Promise<ClientReply | undefined> => {
     const request = await requests.find(place);
     if (!request) return { how: "cancelled" };
-    if (request.reply) return JSON.parse(request.reply) as Reply;
+    if (request.reply) return JSON.parse(request.reply) as ClientReply;
     if (!stop.aborted) signal.throwIfAborted();
 
     const { host, holder } = request;
@@ -65,7 +65,7 @@ async function replyTo(
       await notice(`away ${place.key}`, `Waiting for ${host}, which is not connected.`);
   };
   const over = AbortSignal.any([signal, stop, ...(patience ? [patience] : [])]);
-  // An abort is not the end: the next read acts on it.
+  // After an abort, the next read records the outcome.
   return changes
     .waitFor(read, { signal: over })
     .catch((error) => (over.aborted ? changes.waitFor(read) : Promise.reject(error)));

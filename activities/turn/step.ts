@@ -1,4 +1,4 @@
-import type { Verdict } from "../../lib/engine/contract.js";
+import type { NextStep } from "../../lib/engine/contract.js";
 import { EFFECTS } from "../../lib/engine/effects.js";
 import { ProviderError } from "../../lib/engine/errors.js";
 import type { RunEvent } from "../../lib/engine/events.js";
@@ -14,16 +14,16 @@ import { type Attempt, halt } from "../runtime/attempt.js";
 import { isQueued } from "../runtime/children.js";
 import { beforeTurn } from "../tools/extensions/turn.js";
 import { toolsFor } from "../tools/index.js";
-import { type Briefed, briefForLess, briefingOf, checkLocal } from "./briefing.js";
+import { type Briefed, briefingOf, checkLocal, shrinkBriefing } from "./briefing.js";
 import { compactIfDue } from "./compact.js";
-import { consult, type ModelQuestion } from "./consult.js";
 import { DraftWriter } from "./draft-writer.js";
 import { hooksOf } from "./hooks.js";
 import { afterModelFailure } from "./model-failure.js";
-import { sentBack } from "./send-back.js";
+import { type ModelQuery, queryModel } from "./query-model.js";
+import { remindIfNeeded } from "./reminder.js";
 
 /** Makes at most one model call, and none if the journal already holds a reply that has not been acted on. */
-export async function think(attempt: Attempt): Promise<Verdict> {
+export async function takeStep(attempt: Attempt): Promise<NextStep> {
   const { store, transcripts, run } = attempt;
   if (run.launch) return { next: "harness" };
   const hooks = hooksOf(attempt);
@@ -32,7 +32,7 @@ export async function think(attempt: Attempt): Promise<Verdict> {
   if (await isQueued(store, run)) return { next: "wait" };
   const limit = limitReached(attempt.lineage, "step", Date.now());
   if (limit) return halt(store, run, limit);
-  if (await hooks.beforeStep?.(attempt)) return { next: "think" };
+  if (await hooks.beforeStep?.(attempt)) return { next: "continue" };
 
   await beforeTurn(attempt);
   const nudged = move.do === "ask" && (move.nudge ?? (isLastStep(run) && (hooks.lastStep ?? nudge("last_step"))));
@@ -48,12 +48,12 @@ export async function think(attempt: Attempt): Promise<Verdict> {
   const briefed = await briefingOf(attempt);
   const transcript = await transcripts.of(run.id);
   try {
-    if (!hooks.keepsOwnHistory && (await compactIfDue(attempt, transcript, briefed))) return { next: "think" };
+    if (!hooks.keepsOwnHistory && (await compactIfDue(attempt, transcript, briefed))) return { next: "continue" };
     await ask(attempt, transcript, briefed);
   } catch (error) {
     if (!(error instanceof ProviderError) || attempt.signal.aborted) throw error;
     if (error.fault !== "overflow") return afterModelFailure(attempt, error);
-    return overflowed(
+    return onOverflow(
       attempt,
       briefed,
       Math.min(error.hints.window ?? Infinity, transcript.tokens(briefed.characters)),
@@ -67,17 +67,17 @@ function isLastStep({ id, steps, unread, spec }: Run): boolean {
   return !isRoot(id) && steps > 0 && steps + 1 === spec.limits.max_steps && unread === 0;
 }
 
-async function act(attempt: Attempt, move: Move): Promise<Verdict> {
+async function act(attempt: Attempt, move: Move): Promise<NextStep> {
   const { store, transcripts, run, lineage } = attempt;
-  if (move.do === "ask" || move.do === "compact") return { next: "think" };
+  if (move.do === "ask" || move.do === "compact") return { next: "continue" };
   if (move.do === "halt") {
     const { halt: outcome } = move;
-    if (outcome.status === "completed" && (await sentBack(attempt))) return { next: "think" };
+    if (outcome.status === "completed" && (await remindIfNeeded(attempt))) return { next: "continue" };
     // A message that got in first keeps the run open; one that comes later is refused. Neither is lost.
     const { run: after } = await store.journal.decide(run.id, (now) =>
       isActive(now) && !now.stopping && now.unread === 0 ? [{ type: "halted", ...withRefusals(now, outcome) }] : [],
     );
-    return { next: isActive(after) ? "think" : "rest" };
+    return { next: isActive(after) ? "continue" : "halted" };
   }
   const tools = await toolsFor(attempt);
   const calls = [...(await transcripts.of(run.id)).openCalls].map(([call, { name }]) => ({
@@ -100,27 +100,27 @@ async function ask(attempt: Attempt, transcript: Transcript, { briefing, window 
   const { beforeModel, reply } = hooksOf(attempt);
   await beforeModel?.(attempt);
   const draft = new DraftWriter(store.drafts, { run: run.id, step });
-  const question: ModelQuestion = {
+  const question: ModelQuery = {
     briefing,
     window,
     messages: [...transcript.messages, ...transcript.inbox],
     position: transcript.repliesBy(model),
     onText: (text) => draft.write(text),
   };
-  const replying = reply?.(attempt, question) ?? consult(attempt, model, question);
+  const replying = reply?.(attempt, question) ?? queryModel(attempt, model, question);
   const { parts, stop, usage } = await replying.finally(() => draft.close());
 
   const event: RunEvent = { type: "reply", step, model, parts, stop, usage, read };
-  // An overlapping attempt may have answered this step first. Its reply stands, and ours was still paid for.
+  // An overlapping attempt may have answered this step first. Its reply is kept, and ours was still paid for.
   await store.journal.decide(run.id, (now) => [
     now.steps < step && now.compactions === run.compactions ? event : { type: "spent", model, usage },
   ]);
 }
 
 /** The provider counts more tokens than we did, or has a smaller window. Each refusal lowers ours, so this ends. */
-async function overflowed(attempt: Attempt, briefed: Briefed, limit: number): Promise<Verdict> {
+async function onOverflow(attempt: Attempt, briefed: Briefed, limit: number): Promise<NextStep> {
   const window = Math.min(limit, briefed.window - 1);
-  if (!(await briefForLess(attempt, briefed, window)))
+  if (!(await shrinkBriefing(attempt, briefed, window)))
     await attempt.store.journal.append(attempt.run.id, { type: "compact_requested", by: "provider", window });
-  return { next: "think" };
+  return { next: "continue" };
 }

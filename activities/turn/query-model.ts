@@ -7,13 +7,13 @@ import type { ModelRequest } from "../providers/provider.js";
 import type { Attempt } from "../runtime/attempt.js";
 import { kindOfFailure, reports } from "../runtime/reports.js";
 
-export type ModelQuestion = Omit<ModelRequest, "endpoint" | "variables" | "signal">;
+export type ModelQuery = Omit<ModelRequest, "endpoint" | "variables" | "signal">;
 
 /** Calls a model in the run's environment and prices the reply. The caller journals the usage. */
-export async function consult(
+export async function queryModel(
   { run, store, environment, signal }: Pick<Attempt, "run" | "store" | "environment" | "signal">,
   model: string,
-  question: ModelQuestion,
+  question: ModelQuery,
 ): Promise<Reply & { usage: Usage }> {
   const variables = environment.settings;
   const endpoint = endpointOf(model, variables);

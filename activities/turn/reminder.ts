@@ -5,20 +5,20 @@ import { providerOf } from "../../lib/engine/models.js";
 import { type Nudge, nudge, nudgeEvent } from "../../lib/engine/nudges.js";
 import { isActive } from "../../lib/engine/run.js";
 import type { Transcript } from "../../lib/engine/transcript.js";
-import { type Attempt, refreshed } from "../runtime/attempt.js";
+import { type Attempt, refresh } from "../runtime/attempt.js";
 import { toolsFor } from "../tools/index.js";
 import { hooksOf } from "./hooks.js";
 
 const CALL = /"name"\s*:\s*"([\w-]+)"\s*,\s*"(?:arguments|parameters)"\s*:/g;
 
 /** Says whether it sent the model back to work. That is done once in a turn, since the answer may be as it was meant. */
-export async function sentBack(attempt: Attempt): Promise<boolean> {
+export async function remindIfNeeded(attempt: Attempt): Promise<boolean> {
   const { store, transcripts, run } = attempt;
   if (providerOf(run.spec.model).kind !== "self-hosted" && !hooksOf(attempt).reminder) return false;
   const reminder = await reminderFor(attempt, await transcripts.of(run.id));
   if (!reminder) return false;
   // With no step left, the answer would be lost.
-  if (limitReached((await refreshed(attempt)).lineage, "step", Date.now())) return false;
+  if (limitReached((await refresh(attempt)).lineage, "step", Date.now())) return false;
   await store.journal.decide(run.id, (now) => (isActive(now) && now.unread === 0 ? [nudgeEvent(reminder)] : []));
   return true;
 }
