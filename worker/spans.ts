@@ -31,12 +31,8 @@ import { thisBuild } from "../lib/system/service-record.js";
 import { onEnd } from "./endings.js";
 import { log, logFailure } from "./log.js";
 
-export interface Tracing {
-  /** Flushes the remaining spans. */
-  stop(): Promise<void>;
-}
-
-export function exportSpans(): Tracing {
+/** Returns the function that flushes the remaining spans and stops. */
+export function exportSpans(): () => Promise<void> {
   // The SDK gives a failed export as the JSON of its error.
   const gist = (said: string): string => oneLine(/"message":"(.+?)",/.exec(said)?.[1] ?? said, 200);
   const warn = (said: string): void => log(`OpenTelemetry: ${gist(said)}`, {}, "warn");
@@ -104,7 +100,7 @@ export function exportSpans(): Tracing {
     const span = spanOfRun(id, `${operation} ${kind}`, { startTime: new Date(run.created_at), attributes });
     end(span, status === "failed" ? status : undefined, run.updated_at);
   });
-  return { stop: () => provider.shutdown().catch(logFailure("Could not send the last spans")) };
+  return () => provider.shutdown().catch(logFailure("Could not send the last spans"));
 }
 
 function common(operation: string, { id, conversation }: CallReport["run"]): Attributes {

@@ -5,7 +5,6 @@ import { messageOf, OutlastError } from "../lib/engine/errors.js";
 import type { Variables } from "../lib/engine/models.js";
 import { onEnd } from "./endings.js";
 import { log } from "./log.js";
-import type { Tracing } from "./spans.js";
 
 const SECONDS = [0.01, 0.05, 0.25, 1, 2.5, 5, 10, 30, 60, 120, 300, 600];
 const MODEL_CALLS = "outlast_model_call_seconds";
@@ -55,7 +54,7 @@ function measure(meter: MetricMeter): void {
 }
 
 /** Loads OpenTelemetry's SDK only if its standard variables ask for traces. */
-export async function startTracing(settings: Variables): Promise<Tracing | undefined> {
+export async function startTracing(settings: Variables): Promise<(() => Promise<void>) | undefined> {
   const read = (name: string): string | undefined => settings[`OTEL_${name}`]?.trim().toLowerCase();
   const endpoint = settings.OTEL_EXPORTER_OTLP_TRACES_ENDPOINT ?? settings.OTEL_EXPORTER_OTLP_ENDPOINT;
   const exporters = read("TRACES_EXPORTER") ?? (endpoint ? "otlp" : "none");

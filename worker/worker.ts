@@ -8,12 +8,15 @@ import { Stops } from "../activities/runtime/stops.js";
 import { Transcripts } from "../activities/runtime/transcripts.js";
 import { longQueue } from "../lib/engine/contract.js";
 import type { Variables } from "../lib/engine/models.js";
+import { touchesMachine } from "../lib/engine/placement.js";
 import { openStore } from "../lib/store/store.js";
+import { readEnvironment } from "../lib/system/handover.js";
 import type { Home } from "../lib/system/home.js";
 import { packagePath } from "../lib/system/installation.js";
+import { whyNotServed } from "../lib/system/served-roots.js";
+import { homeEnvironment } from "../lib/system/settings.js";
 import { signedPayloads, signingKey } from "../lib/system/signing.js";
 import { taskQueueOf } from "../lib/system/task-queue.js";
-import { createAdmit } from "./admission.js";
 import { cleanUpLeftovers } from "./clean-up.js";
 import { countWorkingTime } from "./clock.js";
 import { createConnector } from "./connect.js";
@@ -52,7 +55,7 @@ export async function runWorker(setup: WorkerSetup): Promise<void> {
   const key = cluster?.key ?? signingKey(home);
   const code = await readFile(packagePath("dist/workflow-bundle.js"), "utf8");
   const connect = await createConnector(settings, setup.embedded);
-  const tracing = await startTracing(settings);
+  const stopTracing = await startTracing(settings);
   // After everything else that may throw, because it keeps the process alive until a connection is closed.
   installRuntime(setup.metrics);
   const stops = new Stops(store.runs);
@@ -96,7 +99,22 @@ export async function runWorker(setup: WorkerSetup): Promise<void> {
   await watching;
   await link.connection.close();
   await store.close();
-  await tracing?.stop();
+  await stopTracing?.();
+}
+
+/** For each run, returns the environment to serve it in, or the reason why this worker will not. */
+function createAdmit(home: Home, variables: Variables, roots?: string[]): Dependencies["admit"] {
+  return ({ id, spec, placement }) => {
+    if (placement?.shared) {
+      if (touchesMachine(spec)) return "It is open to every worker, and may not use the files of any.";
+      return readEnvironment(home, id) ?? homeEnvironment(home, variables);
+    }
+    return (
+      (roots && whyNotServed(home, roots, spec)) ??
+      readEnvironment(home, id) ??
+      "The environment that this run was started with is gone."
+    );
+  };
 }
 
 function workersFor(options: WorkerOptions, code: string): Array<Promise<Worker>> {
@@ -118,11 +136,8 @@ function workersFor(options: WorkerOptions, code: string): Array<Promise<Worker>
   ];
 }
 
-async function serveQueue(
-  dependencies: Dependencies,
-  queue: Queue,
-  { signal, isSecond }: WorkerSetup,
-): Promise<unknown> {
+async function serveQueue(dependencies: Dependencies, queue: Queue, setup: WorkerSetup): Promise<unknown> {
+  const { signal, isSecond } = setup;
   const lease = dependencies.store.site && new WorkerLease(dependencies.store, queue);
   await lease?.renew();
   return Promise.all([

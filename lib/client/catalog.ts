@@ -21,7 +21,6 @@ export interface ModelInfo {
   price: (Rates & { source: Price["source"] }) | null;
 }
 
-/** Models, and what they cost. */
 export class Catalog {
   constructor(private readonly session: Session) {}
 

@@ -16,14 +16,10 @@ type Exporter = (store: Store, tree: RunTree) => AsyncIterable<ExportedFile>;
 /** Returns the paths written. It overwrites only an earlier export of the same run. */
 export async function exportTree(store: Store, tree: RunTree, folder: string): Promise<string[]> {
   const written = new Set<string>();
+  const exporters = [recordFiles, followUpFiles, KIND_CLIENTS[tree.kind].exportFiles ?? [], attachments].flat();
   try {
     requireFree(folder, tree.id);
-    for (const exporter of [
-      recordFiles,
-      followUpFiles,
-      KIND_CLIENTS[tree.kind].exportFiles ?? [],
-      attachments,
-    ].flat()) {
+    for (const exporter of exporters) {
       for await (const [name, content] of exporter(store, tree)) {
         const path = join(folder, name);
         await mkdir(dirname(path), { recursive: true });

@@ -55,14 +55,9 @@ export async function* follow(
       stored && stored.step > run.steps && !events.some(({ type }) => type === "reply" || type === "retrying");
     const draft = isCurrent ? { attempt: stored.attempt, text: stored.text } : undefined;
     const current = await view(store, run);
-    debounceMs = Math.min(
-      MAX_DEBOUNCE_MS,
-      Math.max(
-        MIN_DEBOUNCE_MS,
-        (Date.now() - began) * DEBOUNCE_FACTOR,
-        options.unhurried ? (began - since) * LATENESS : 0,
-      ),
-    );
+    const lateness = options.unhurried ? (began - since) * LATENESS : 0;
+    const wanted = Math.max(MIN_DEBOUNCE_MS, (Date.now() - began) * DEBOUNCE_FACTOR, lateness);
+    debounceMs = Math.min(MAX_DEBOUNCE_MS, wanted);
     const mark = JSON.stringify([draft?.attempt, draft?.text.length, { ...current, active_ms: 0 }]);
     if (events.length > 0 || mark !== previous) yield { run: current, events, draft };
     previous = mark;

@@ -30,13 +30,9 @@ export interface HarnessInfo {
 export async function listHarnesses(context: ExtensionContext, backends: ServedHarness[]): Promise<HarnessInfo[]> {
   const describe = async (harness: Harness): Promise<HarnessInfo> => {
     const { name, summary, access, metered, reattaches } = harness;
+    const installed = await harness.isInstalled(context.settings);
     return {
-      ...{
-        name,
-        summary,
-        installed: await harness.isInstalled(context.settings),
-        install: installOf(harness, context),
-      },
+      ...{ name, summary, installed, install: installOf(harness, context) },
       backends: Object.keys(harness.backends),
       writes: access.includes("write"),
       reads_only: access.includes("read"),

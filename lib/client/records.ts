@@ -59,13 +59,8 @@ export class Records {
   /** The runs under this one, at any depth, oldest first. */
   async children(id: string): Promise<RunView[]> {
     const below = await (await this.session.store()).runs.below(id);
-    return below.map((run) =>
-      viewOf(
-        run,
-        below.filter((other) => other.id.startsWith(`${run.id}/`)),
-        Date.now(),
-      ),
-    );
+    const descendantsOf = ({ id }: Run): Run[] => below.filter((other) => other.id.startsWith(`${id}/`));
+    return below.map((run) => viewOf(run, descendantsOf(run), Date.now()));
   }
 
   /** The command whose `key` a `call_started` event holds. Undefined once its run has ended. */

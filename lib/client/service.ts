@@ -17,16 +17,9 @@ const MAX_LOG_BYTES = 5_000_000;
 const INHERITED =
   /^(PATH|HOME|USER|LOGNAME|TMPDIR|LANG|LC_\w+|TZ|SSL_CERT_\w+|\w*CA_(CERTS|BUNDLE)|(HTTPS?|ALL|NO)_PROXY|CONDA\w*|MAMBA\w*|(TEMPORAL|OTEL)_\w+|OUTLAST_(LOG_FORMAT|TEMPORAL_BIN|IDLE_SECONDS|SLOTS|DATABASE_URL|SIGNING_KEY))$/i;
 
-export interface ServiceStatus {
+export interface ServiceStatus extends Partial<Omit<ServiceRecord, "phase" | "build">> {
   running: boolean;
   version?: string;
-  supervisor?: { pid: number };
-  temporal?: ServiceRecord["temporal"];
-  worker?: { pid: number };
-  /** The only folders that are served, if `outlast worker --root` stands in for the service. */
-  roots?: string[];
-  /** Why it cannot start, while it keeps trying. */
-  problem?: string;
   log: string;
 }
 

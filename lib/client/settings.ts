@@ -27,7 +27,6 @@ export interface SavedSettings {
   banner: boolean;
 }
 
-/** The user's keys and saved defaults. */
 export class Settings {
   constructor(
     private readonly session: Session,

@@ -29,15 +29,12 @@ export async function treeOf(store: Store, top: Run, { brief = false } = {}): Pr
   const build = async (run: Run, below: Run[]): Promise<RunTree> => {
     const own = below.filter(({ id }) => ancestorsOf(id)[0] === run.id);
     const children: RunTree[] = [];
-    for (const child of own)
-      children.push(
-        await build(
-          child,
-          clientOf(run).hasManyChildren
-            ? await store.runs.below(child.id)
-            : below.filter(({ id }) => id.startsWith(`${child.id}/`)),
-        ),
-      );
+    for (const child of own) {
+      const descendants = clientOf(run).hasManyChildren
+        ? await store.runs.below(child.id)
+        : below.filter(({ id }) => id.startsWith(`${child.id}/`));
+      children.push(await build(child, descendants));
+    }
     const shown = { ...viewOf(run, below, now), ...(await clientOf(run).view?.(store, run)) };
     return { ...shown, waiting_for: await waitingFor(store, run, shown, children), children };
   };

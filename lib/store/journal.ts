@@ -55,7 +55,6 @@ export class Journal {
     return row && (eventOf(row) as unknown as Journaled<T>);
   }
 
-  /** The run's events of one type, in order. */
   async all<T extends EventType>(run: string, type: T): Promise<Array<Journaled<T>>> {
     const query = this.db.selectFrom("events").selectAll().where("run", "=", run);
     const rows = await query

@@ -5,9 +5,7 @@ import {
   type Driver,
   HandleEmptyInListsPlugin,
   Kysely,
-  PostgresAdapter,
-  PostgresIntrospector,
-  PostgresQueryCompiler,
+  PostgresDialect,
   type QueryResult,
   replaceWithNoncontingentExpression,
 } from "kysely";
@@ -40,20 +38,13 @@ export async function openPostgres(connectionString: string, notice: (text: stri
   pool.on("error", () => undefined).on("connect", (client) => client.on("error", () => undefined));
   await pool.query("select");
 
-  const server = new Server(pool, notice);
-  const db: SqlBackend["db"] = new Kysely({
-    dialect: {
-      createDriver: () => server,
-      createAdapter: () => new PostgresAdapter(),
-      createIntrospector: (db) => new PostgresIntrospector(db),
-      createQueryCompiler: () => new PostgresQueryCompiler(),
-    },
-    plugins: [new HandleEmptyInListsPlugin({ strategy: replaceWithNoncontingentExpression })],
-  });
+  const dialect = new PostgresDialect({ pool });
+  dialect.createDriver = () => new Server(pool, notice);
+  const plugins = [new HandleEmptyInListsPlugin({ strategy: replaceWithNoncontingentExpression })];
   const send = (topic: Topic): void => void pool.query(`notify outlast_${topic}`).catch(() => undefined);
   let isDue = false;
   return {
-    db,
+    db: new Kysely({ dialect, plugins }),
     // Ranges of ids rely on the order of their bytes.
     columns: { id: 'text collate "C"', serial: "bigint generated always as identity", bytes: "bytea" },
     notify(topic) {

@@ -23,7 +23,6 @@ interface RunFilter {
   beats?: boolean;
 }
 
-/** Queries the runs' current states. */
 export class StoredRuns {
   constructor(
     private readonly db: Database,

@@ -52,7 +52,6 @@ const OWN = {
   progress: z.boolean(),
 };
 
-/** What only some methods take. */
 const EXTRA = {
   ...termsSchema.shape,
   evidence: z.boolean(),

@@ -67,11 +67,8 @@ export async function ask(agent: LibraryAgent, subject: string, options: TurnOpt
 
 export async function carryOut(agent: LibraryAgent, subject: string, options: TurnOptions): Promise<string> {
   const task = (): string => `${subject}\n\nCarry this out, and report what you did.`;
-  return callTurn(
-    agent,
-    { method: "do", subject, context: "extends", task, read: answerOf },
-    checkOptions(options, TURN_OPTIONS),
-  );
+  const call: Turn<string> = { method: "do", subject, context: "extends", task, read: answerOf };
+  return callTurn(agent, call, checkOptions(options, TURN_OPTIONS));
 }
 
 export async function write(
@@ -103,11 +100,8 @@ export async function write(
 
 export async function summarize(agent: LibraryAgent, file: string, options: CallOptions): Promise<string> {
   const task = (): string => `Summarize the attached file, ${file}. Answer with the summary alone.`;
-  return callTurn(
-    agent,
-    { method: "summarize", subject: file, task, attach: [file], read: answerOf },
-    checkOptions(options),
-  );
+  const call: Turn<string> = { method: "summarize", subject: file, task, attach: [file], read: answerOf };
+  return callTurn(agent, call, checkOptions(options));
 }
 
 export async function search(agent: LibraryAgent, subject: string, options: CallOptions): Promise<string> {
@@ -142,9 +136,6 @@ export async function extract<T>(
       throw new CallError(`The answer of run ${run.id} does not fit the schema: ${why}`, run);
     }
   };
-  return callTurn(
-    agent,
-    { method: "extract", subject, identity: shape, task, read },
-    checkOptions(options, ["attach"]),
-  );
+  const call: Turn<T> = { method: "extract", subject, identity: shape, task, read };
+  return callTurn(agent, call, checkOptions(options, ["attach"]));
 }

@@ -53,6 +53,8 @@ async function crontabWithout(name: string, env: Variables): Promise<{ others: B
   return { others: Buffer.from(kept.join("").replace(/[^\n]$/, "$&\n"), "latin1"), had: kept.length < lines.length };
 }
 
+const DOMAIN = `gui/${process.getuid?.()}`;
+
 const launchd: SystemScheduler = {
   async install({ name, launcher, args, minutes }, env) {
     const text = (value: string): string =>
@@ -68,13 +70,13 @@ const launchd: SystemScheduler = {
       "<key>AbandonProcessGroup</key><true/>",
       "</dict></plist>",
     ]);
-    await tryRun(env, ["launchctl", "bootout", `${domain()}/${name}`]);
-    await run(env, ["launchctl", "bootstrap", domain(), path]);
+    await tryRun(env, ["launchctl", "bootout", `${DOMAIN}/${name}`]);
+    await run(env, ["launchctl", "bootstrap", DOMAIN, path]);
     return path;
   },
   async uninstall(name, env) {
     if (!existsSync(plistOf(name, env))) return false;
-    await tryRun(env, ["launchctl", "bootout", `${domain()}/${name}`]);
+    await tryRun(env, ["launchctl", "bootout", `${DOMAIN}/${name}`]);
     rmSync(plistOf(name, env));
     return true;
   },
@@ -141,10 +143,6 @@ async function tryRun(env: Variables, [program = "", ...args]: string[], input?:
 async function run(env: Variables, command: string[], input?: Buffer): Promise<void> {
   const { failed, stderr } = await tryRun(env, command, input);
   if (failed) throw new OutlastError(`\`${command.join(" ")}\` failed: ${stderr}`);
-}
-
-function domain(): string {
-  return `gui/${process.getuid?.()}`;
 }
 
 function plistOf(name: string, { HOME }: Variables): string {

@@ -19,7 +19,6 @@ export interface Stage {
   has(part: Given | Role): boolean;
   given(name: Given): Text;
   turn(ask: Ask): Promise<Step>;
-  /** Two turns at once. */
   both(first: Ask, second: Ask): Promise<[Step, Step]>;
   gate(): Promise<Judgement>;
   /** How many attempts a person has added since this was last asked. */
