@@ -1,15 +1,8 @@
-import {
-  type Outlast,
-  OutlastError,
-  type PendingApproval,
-  type PendingQuestion,
-  type RunView,
-} from "../lib/client/index.js";
+import { type Outlast, OutlastError, type PendingApproval, type RunView } from "../lib/client/index.js";
 import { ACCEPT_TEST_CHANGES, needsOwnAnswer } from "../lib/engine/approval.js";
 import { UNCONFINED } from "../lib/engine/sandbox.js";
 import { canPrompt, promptForLine } from "./prompt.js";
-import { approvalBlock, approvalHint, approvalKey } from "./render/approval.js";
-import { questionBlock, questionHint } from "./render/question.js";
+import { approvalKey, type Pending, pendingBlock, pendingHint, pendingOf } from "./render/approval.js";
 import type { Screen } from "./render/screen.js";
 import { paintFor } from "./render/style.js";
 
@@ -20,7 +13,7 @@ const NO_PERSON =
   "This call needs a person's approval and there is no terminal to ask at. Use --detach and `outlast approve`, or name the folder or host with --root or --allow-host.";
 const NO_REVIEWER = "Only a person can accept changed tests, and there is no terminal to ask at.";
 
-/** Advises only what would let this call through. */
+/** Suggests only the flags that would allow this call. */
 function whyUnanswered(pending: { tool: string; preview: string }): string {
   if (pending.tool === ACCEPT_TEST_CHANGES) return NO_REVIEWER;
   if (pending.preview.startsWith(UNCONFINED))
@@ -31,7 +24,7 @@ function whyUnanswered(pending: { tool: string; preview: string }): string {
 /** What to do when there is no terminal. `refuse` refuses an approval, and stops following at a question. */
 export type Unattended = "refuse" | "leave";
 
-/** Puts a followed run's approvals and questions to the user, one at a time. One that is answered elsewhere goes away. */
+/** Prompts for a run's approvals and questions, one at a time. One that is answered elsewhere is withdrawn. */
 export class Approver {
   private asking: { key: string; withdraw: Withdraw } | undefined;
   private approveAll = false;
@@ -43,9 +36,9 @@ export class Approver {
     private readonly onFailure: (error: unknown) => void,
   ) {}
 
-  /** Before an update is shown: takes back a question that no longer stands. */
+  /** Before an update is shown: withdraws a prompt that is no longer pending. */
   withdrawUnless(run?: RunView): void {
-    const standing = run?.status === "waiting" ? [...run.pending_approvals, ...run.pending_questions] : [];
+    const standing = run?.status === "waiting" ? pendingOf(run) : [];
     if (standing.some((pending) => approvalKey(pending) === this.asking?.key)) return;
     this.asking?.withdraw?.();
     this.asking = undefined;
@@ -60,17 +53,13 @@ export class Approver {
     return status === "waiting" && pending_questions.length > 0 && !canPrompt() && this.unattended === "refuse";
   }
 
-  consider({ id, status, pending_approvals, pending_questions }: RunView): void {
-    const pending = pending_questions[0] ?? pending_approvals[0];
+  consider(run: RunView): void {
+    const { id, status } = run;
+    const [pending] = pendingOf(run);
     if (status !== "waiting" || !pending || this.asking) return;
-    const withdraw = "tool" in pending ? this.askApproval(id, pending) : this.askQuestion(id, pending);
+    const answer = (line: string): void => this.send(this.outlast.runs.answer(id, line, { call: pending.call }));
+    const withdraw = "tool" in pending ? this.askApproval(id, pending) : this.ask(id, pending, "Answer: ", answer);
     this.asking = { key: approvalKey(pending), withdraw };
-  }
-
-  private askQuestion(id: string, pending: PendingQuestion): Withdraw {
-    return this.ask(questionBlock(pending, paintFor(process.stderr)), "Answer: ", questionHint(id, pending), (line) =>
-      this.send(this.outlast.runs.answer(id, line, { call: pending.call })),
-    );
   }
 
   private askApproval(id: string, pending: PendingApproval): Withdraw {
@@ -80,7 +69,7 @@ export class Approver {
     else if (!canPrompt() && this.unattended === "refuse")
       this.send(runs.deny(id, { call, note: whyUnanswered(pending), unattended: true }));
     else
-      return this.ask(approvalBlock(pending, paintFor(process.stderr)), QUESTION, approvalHint(id, pending), (line) => {
+      return this.ask(id, pending, QUESTION, (line) => {
         // Only the bare word approves: "a bad idea" and "yes, but not that file" are reasons.
         const word = /^(\w+)[\s,:.]*$/.exec(line)?.[1] ?? "";
         this.approveAll = /^(a|all)$/i.test(word);
@@ -90,8 +79,9 @@ export class Approver {
     return undefined;
   }
 
-  private ask(block: string, prompt: string, hint: string, onLine: (line: string) => void): Withdraw {
-    this.screen.print(block);
+  private ask(id: string, pending: Pending, prompt: string, onLine: (line: string) => void): Withdraw {
+    const hint = pendingHint(id, pending);
+    this.screen.print(pendingBlock(pending, paintFor(process.stderr)));
     if (canPrompt()) return promptForLine(prompt, hint, onLine);
     this.screen.print(hint);
     return undefined;
@@ -104,5 +94,5 @@ export class Approver {
   }
 }
 
-/** Takes a prompt back, if one was put up. */
+/** Closes the prompt, if one was opened. */
 type Withdraw = (() => void) | undefined;

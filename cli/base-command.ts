@@ -1,4 +1,5 @@
 import { Command, Flags } from "@oclif/core";
+import { type Paint, paintFor } from "./render/style.js";
 
 export abstract class BaseCommand extends Command {
   static override enableJsonFlag = true;
@@ -9,6 +10,20 @@ export abstract class BaseCommand extends Command {
       helpGroup: "GLOBAL",
     }),
   };
+
+  protected readonly paint: Paint = paintFor(process.stdout);
+
+  /** oclif would fill a missing argument from stdin. Here only `-` reads it. */
+  protected override init(): Promise<unknown> {
+    for (const arg of Object.values(this.ctor.args)) arg.ignoreStdin = true;
+    return super.init();
+  }
+
+  /** Prints the result as text, and returns it for `--json`. */
+  protected output<Result>(result: Result, format: (result: Result, paint: Paint) => string): Result {
+    this.log(format(result, this.paint));
+    return result;
+  }
 
   /** oclif's own cuts the whole text into tokens to colour, which is wasted on a long journal. */
   protected override logJson(json: unknown): void {

@@ -1,18 +1,14 @@
-import { Args, type Command } from "@oclif/core";
+import { Args, type Command, type Interfaces } from "@oclif/core";
 import { Outlast, type RunView } from "../lib/client/index.js";
 import { Session } from "../lib/client/session.js";
 import type { Variables } from "../lib/engine/models.js";
+import { MAX_TASK_LENGTH } from "../lib/engine/spec.js";
 import { printable } from "../lib/engine/text.js";
 import { BaseCommand } from "./base-command.js";
-import { type Paint, paintFor } from "./render/style.js";
 
-export const runArg = Args.string({
-  description: "An id, a unique prefix of one, or `last`.",
-  required: true,
-  ignoreStdin: true,
-});
+export const runArg = Args.string({ description: "An id, a unique prefix of one, or `last`.", required: true });
 
-export const callArg = Args.string({ description: "Which call, when several are waiting.", ignoreStdin: true });
+export const callArg = Args.string({ description: "Which call, when several are waiting." });
 
 /** A command that works through the client. */
 export abstract class OutlastCommand extends BaseCommand {
@@ -25,8 +21,6 @@ export abstract class OutlastCommand extends BaseCommand {
     return parsed;
   };
 
-  protected readonly paint: Paint = paintFor(process.stdout);
-
   /** Only after `parse`. */
   protected get variables(): Variables {
     return this.cfg ? { ...process.env, OUTLAST_HOME: this.cfg } : process.env;
@@ -34,25 +28,26 @@ export abstract class OutlastCommand extends BaseCommand {
 
   /** Only after `parse`. */
   protected get outlast(): Outlast {
-    this.client ??= new Outlast({
-      env: this.variables,
-      onNotice: (text) => this.notice(text),
-    });
+    this.client ??= new Outlast({ env: this.variables, onNotice: (text) => this.notice(text) });
     return this.client;
+  }
+
+  protected newSession(): Session {
+    return new Session(process.cwd(), this.variables, (text) => this.notice(text));
   }
 
   /** From the environment, or else the configuration folder's `.env`. Only after `parse`. */
   protected setting(name: string): string | undefined {
-    return new Session(process.cwd(), this.variables, (text) => this.notice(text)).environment().settings[name];
+    return this.newSession().environment().settings[name];
   }
 
   protected notice(text: string): void {
     process.stderr.write(`${printable(text)}\n`);
   }
 
-  /** Says so when a run that looks busy has no service to work on it. */
+  /** Warns when a run's status is running but the service is down. */
   protected noticeIfUnserved(runs: readonly RunView[]): void {
-    // In a cluster, other machines may be at work on it.
+    // In a cluster, other machines may be working on it.
     if (runs.some(({ status, host }) => status === "running" && !host) && !this.outlast.service.status().running) {
       this.notice("The service is not running, so nothing is making progress. `outlast service start` carries on.");
     }
@@ -61,4 +56,19 @@ export abstract class OutlastCommand extends BaseCommand {
   protected override async finally(): Promise<void> {
     await this.client?.close();
   }
+}
+
+export function textArg(description: string): Interfaces.Arg<string> {
+  return Args.string({ description: `${description}, or - to read it from stdin.`, required: true });
+}
+
+/** `-` stands for standard input. Reading stops once it is too long to be accepted anyway. */
+export async function textOrStdin(argument: string): Promise<string> {
+  if (argument !== "-") return argument;
+  let text = "";
+  for await (const chunk of process.stdin.setEncoding("utf8")) {
+    text += chunk;
+    if (text.length > MAX_TASK_LENGTH) return text;
+  }
+  return text.trim();
 }

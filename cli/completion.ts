@@ -3,7 +3,7 @@ import type { Outlast } from "../lib/client/index.js";
 import { ALIASES } from "../lib/engine/models.js";
 import { label } from "./render/text.js";
 
-const MOST_RUNS = 30;
+const MAX_RUNS = 30;
 
 /** Each asks `outlast completion --after`, so none goes stale. With no candidates, the shell offers file names. */
 export const SCRIPTS = {
@@ -40,7 +40,7 @@ type Candidate = [word: string, meaning?: string];
 /** An argument or a flag that takes a value. */
 type Slot = { name: string; options?: readonly string[]; helpValue?: string | string[] };
 
-export interface Vocabulary {
+interface Vocabulary {
   commands: readonly Command.Loadable[];
   topics: ReadonlyArray<{ name: string; description?: string }>;
   outlast: Outlast;
@@ -100,7 +100,7 @@ async function valuesOf(
 ): Promise<Candidate[]> {
   const found: Candidate[] = (options ?? []).map((option) => [option]);
   if (name === "run" || helpValue === "RUN") {
-    const runs = await outlast.runs.list({ limit: MOST_RUNS });
+    const runs = await outlast.runs.list({ limit: MAX_RUNS });
     found.push(["last", "the newest run from this folder"]);
     for (const run of runs) found.push([run.id, `${run.status}: ${run.title}`]);
   } else if (/(^|-)model$/.test(name)) found.push(...ALIASES);

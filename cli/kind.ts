@@ -3,7 +3,7 @@ import type { EventType, Journaled } from "../lib/engine/events.js";
 import type { RunScreen } from "./app/run-screen.js";
 import type { Screen, ScreenOptions } from "./render/screen.js";
 import type { Paint } from "./render/style.js";
-import type { Entry } from "./report/timeline.js";
+import type { LaneEntry } from "./report/timeline.js";
 
 /** Where a kind's screens differ from the plain ones. Every command loads this, so a screen is imported on demand. */
 export interface KindScreens {
@@ -11,11 +11,11 @@ export interface KindScreens {
   callsModel?: true;
   /** What is typed while it works is sent to it. */
   takesMessages?: true;
-  /** What follows it in the scrollback. */
+  /** The screen that follows it in the scrollback. */
   screen?(): Promise<new (out: NodeJS.WriteStream, options: ScreenOptions) => Screen>;
   /** Whether that screen must be given the events of the whole tree. */
   needsTree?(options: ScreenOptions): boolean;
-  /** What follows it in the app. */
+  /** The screen that follows it in the app. */
   appScreen?(): Promise<typeof RunScreen>;
   /** The first of its figures, such as "3 steps". */
   size?(run: RunView): string | undefined;
@@ -32,15 +32,15 @@ export interface KindScreens {
   report?(outlast: Outlast, run: RunView): Promise<Record<string, string>>;
 }
 
-/** What the shared screens make of a kind's own event. */
-export interface Shown {
+/** How the shared screens display a kind's own event. */
+export interface EventDisplay {
   /** A dim line in a transcript. */
   aside?: string;
   /** What the now pane says that the run is doing. */
   status?: string;
   /** A moment on a report's timeline, by default in the run's own lane. */
-  mark?: Pick<Entry, "kind" | "detail"> & { lane?: string };
+  mark?: Pick<LaneEntry, "kind" | "detail"> & { lane?: string };
 }
 
 /** `null` for an event that only its kind's own screens show, if any do. */
-export type EventScreens<Type extends EventType> = { [T in Type]: ((event: Journaled<T>) => Shown) | null };
+export type EventScreens<Type extends EventType> = { [T in Type]: ((event: Journaled<T>) => EventDisplay) | null };

@@ -4,7 +4,7 @@ import type { RunKind } from "../lib/engine/kind.js";
 import type { RunView } from "../lib/engine/view.js";
 import { EXIT_CODES, FAILED } from "./exit-codes.js";
 import { fleet, fleetEvents } from "./fleet/kind.js";
-import type { EventScreens, KindScreens, Shown } from "./kind.js";
+import type { EventDisplay, EventScreens, KindScreens } from "./kind.js";
 import { pattern, patternEvents } from "./pattern/kind.js";
 import type { Screen, ScreenOptions } from "./render/screen.js";
 import { scan, scanEvents } from "./scan/kind.js";
@@ -19,9 +19,9 @@ export function screensOf({ kind }: { kind: RunKind }): KindScreens {
   return KIND_SCREENS[kind];
 }
 
-/** Nothing, for an event of the engine's or of a later release. */
-export function shownAs(event: Journaled): Shown {
-  return (KIND_EVENTS as Partial<Record<EventType, (event: Journaled) => Shown>>)[event.type]?.(event) ?? {};
+/** Empty for an engine event, or for one from a later release. */
+export function displayOf(event: Journaled): EventDisplay {
+  return (KIND_EVENTS as Partial<Record<EventType, (event: Journaled) => EventDisplay>>)[event.type]?.(event) ?? {};
 }
 
 /** A run that completed with a negative verdict has failed, as far as a shell is concerned. */

@@ -8,7 +8,7 @@ export function watchOutputs(): void {
   // oclif's own listener throws, with a stack trace.
   process.stdout.removeAllListeners("error");
   process.stdout.on("error", (error) => {
-    // A reader that has gone away, as `head` does, has had all that it wanted.
+    // A reader that has gone away, as `head` does, is not an error.
     if (codeOf(error) !== "EPIPE") {
       process.stderr.write(`outlast: The output could not be written: ${error.message}.\n`);
       process.exitCode = FAILED;
@@ -18,7 +18,7 @@ export function watchOutputs(): void {
   process.stderr.on("error", () => leave());
 }
 
-/** For a command that must clear up before it ends. */
+/** For a command that must clean up before it ends. */
 export function onOutputLost(instead: () => void): void {
   leave = instead;
 }

@@ -5,7 +5,7 @@ export function canPrompt(): boolean {
   return Boolean(process.stdin.isTTY && process.stderr.isTTY);
 }
 
-/** Reads one line that is not blank, or prints `hint` if the input ends. Gives a function that takes the prompt back. */
+/** Reads one line that is not blank, or prints `hint` if the input ends. Returns a function that takes the prompt back. */
 export function promptForLine(prompt: string, hint: string, onLine: (line: string) => void): () => void {
   const reader = createInterface({ input: process.stdin, output: process.stderr, prompt });
   let state: "draining" | "asking" | "answered" | "closed" = "draining";

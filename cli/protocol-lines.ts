@@ -1,7 +1,7 @@
 // What the MCP and ACP servers share on stdio: one JSON-RPC message a line, and nothing else.
 
 const NEWLINE = 10;
-/** Of each end of a line that is too long to keep. Clients write the id before the content, or last. */
+/** Bytes kept from each end of an oversized line. Clients write the id before the content, or last. */
 const KEPT_BYTES = 200;
 const ID_FIRST = /^\{(?:\s*"\w+"\s*:\s*"[^"\\]*"\s*,)*\s*"id"\s*:\s*(0|-?[1-9]\d*|"[\w-]*")\s*,/;
 const ID_LAST = /"id"\s*:\s*(0|-?[1-9]\d*|"[\w-]*")\s*\}$/;
@@ -12,7 +12,7 @@ export interface Line {
   isTooLong: boolean;
 }
 
-/** Gives the only way left to write to stdout. Whatever a dependency prints goes to stderr from here on. */
+/** Returns the only remaining writer to stdout. Whatever a dependency prints goes to stderr from here on. */
 export function claimStdout(): (data: string | Uint8Array) => void {
   const write = process.stdout.write.bind(process.stdout);
   process.stdout.write = process.stderr.write.bind(process.stderr);

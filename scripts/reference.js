@@ -41,7 +41,7 @@ function section(command) {
   return [
     `## ${[command.name, ...usage].join(" ")}`,
     [command.summary, command.description].filter(Boolean).join(" "),
-    examples.length > 0 && ["```sh", ...examples, "```"].join("\n").replaceAll("<%= config.bin %>", "outlast"),
+    examples.length > 0 && ["```sh", ...examples, "```"].join("\n"),
     table([...args.map((arg) => row(arg.name.toUpperCase(), arg)), ...rows.filter((line) => !shared.has(line))]),
     also.length > 0 && `Also the [common flags](#common-flags) ${also.join(", ")}.`,
   ];

@@ -12,12 +12,11 @@ import {
   type Stream,
 } from "@agentclientprotocol/sdk";
 import { newRunId } from "../../lib/client/begin.js";
-import { Outlast, OutlastError, type RunOptions, UsageError } from "../../lib/client/index.js";
+import { Outlast, OutlastError, type RunOptions, type RunView, UsageError } from "../../lib/client/index.js";
 import { messageOf } from "../../lib/engine/errors.js";
 import type { Variables } from "../../lib/engine/models.js";
-import type { RunView } from "../../lib/engine/view.js";
 import { screensOf } from "../kinds.js";
-import { Conversation } from "./conversation.js";
+import { EditorSession } from "./conversation.js";
 
 const INVALID_PARAMS = -32602;
 const INTERNAL_ERROR = -32603;
@@ -29,7 +28,7 @@ const MODES = [
   { id: "none", name: "No approvals", description: "Ask nothing, not even to open the network." },
 ] as const;
 
-export interface AgentOptions {
+interface AgentOptions {
   version: string;
   env: Variables;
   /** For every turn. Its `roots` are opened beside the editor's folders. */
@@ -38,17 +37,17 @@ export interface AgentOptions {
   warn(text: string): void;
 }
 
-/** Serves one editor until it hangs up. No run is stopped by that. */
+/** Serves one editor until it disconnects, which stops no run. */
 export async function serveEditor(
   stream: Stream,
   { version, env, defaults, terminal, warn }: AgentOptions,
 ): Promise<void> {
-  const conversations = new Map<string, Conversation>();
+  const conversations = new Map<string, EditorSession>();
   let capabilities: ClientCapabilities = {};
   /** `none` is offered only if the command line chose it, or the conversation is already in it. */
   const offered = (current?: string) =>
     MODES.filter(({ id }) => id !== "none" || [current, defaults.approve].includes(id));
-  const modesOf = ({ mode }: Conversation): SessionModeState => ({
+  const modesOf = ({ mode }: EditorSession): SessionModeState => ({
     currentModeId: mode,
     availableModes: offered(mode),
   });
@@ -59,7 +58,7 @@ export async function serveEditor(
     return new Outlast({ cwd, env, onNotice: warn });
   }
 
-  async function open(id: string, outlast: Outlast, request: NewSessionRequest): Promise<Conversation> {
+  async function open(id: string, outlast: Outlast, request: NewSessionRequest): Promise<EditorSession> {
     const options = {
       ...defaults,
       approve: defaults.approve ?? outlast.catalog.defaults().approve ?? "ask",
@@ -67,13 +66,13 @@ export async function serveEditor(
       mcpServers: Object.fromEntries(request.mcpServers.map((server) => [server.name, serverOf(server)])),
     };
     const editor = { client: connection.client, capabilities };
-    const conversation = new Conversation(id, { outlast, editor, options, warn });
+    const conversation = new EditorSession(id, { outlast, editor, options, warn });
     await conversations.get(id)?.close();
     conversations.set(id, conversation);
     return conversation;
   }
 
-  function find(sessionId: string): Conversation {
+  function find(sessionId: string): EditorSession {
     const conversation = conversations.get(sessionId);
     if (!conversation) throw RequestError.sessionNotFound(sessionId);
     return conversation;
@@ -94,15 +93,15 @@ export async function serveEditor(
       };
     })
     .onRequest("session/new", ({ params }) =>
-      explaining(async () => {
+      withErrors(async () => {
         const conversation = await open(newRunId(), clientIn(params.cwd), params);
-        // An editor drops an update for a session of which it has yet to hear.
+        // An editor drops updates for a session whose id it has not received yet.
         setImmediate(() => conversation.offerCommands());
         return { sessionId: conversation.id, modes: modesOf(conversation) };
       }),
     )
     .onRequest("session/load", ({ params }) =>
-      explaining(async () => {
+      withErrors(async () => {
         const outlast = clientIn(params.cwd);
         const turns = (await outlast.runs.turns(params.sessionId)).filter(isConversation);
         const last = turns.at(-1);
@@ -112,20 +111,20 @@ export async function serveEditor(
         }
         const conversation = await open(params.sessionId, outlast, params);
         await conversation.replay(turns);
-        // The editor hears that the load is over before it is asked anything.
+        // The response to the load must reach the editor before any request does.
         if (last) setImmediate(() => conversation.rejoin(last));
         setImmediate(() => conversation.offerCommands());
         return { modes: modesOf(conversation) };
       }),
     )
     .onRequest("session/list", ({ params: { cwd } }) =>
-      explaining(async () => ({ sessions: await sessionsOf(clientIn(cwd ?? "/"), Boolean(cwd)) })),
+      withErrors(async () => ({ sessions: await sessionsOf(clientIn(cwd ?? "/"), Boolean(cwd)) })),
     )
     .onRequest("session/prompt", ({ params }) =>
-      explaining(async () => ({ stopReason: await find(params.sessionId).prompt(params.prompt) })),
+      withErrors(async () => ({ stopReason: await find(params.sessionId).prompt(params.prompt) })),
     )
     .onRequest("session/set_mode", ({ params }) =>
-      explaining(async () => {
+      withErrors(async () => {
         const conversation = find(params.sessionId);
         const modes = offered(conversation.mode);
         const mode = modes.find(({ id }) => id === params.modeId);
@@ -144,7 +143,7 @@ export async function serveEditor(
 }
 
 /** An editor shows an error's message, and the SDK's own for anything thrown is "Internal error". */
-async function explaining<T>(work: () => Promise<T>): Promise<T> {
+async function withErrors<T>(work: () => Promise<T>): Promise<T> {
   try {
     return await work();
   } catch (error) {

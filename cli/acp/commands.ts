@@ -2,7 +2,7 @@
 import type { ContentBlock, SessionUpdate } from "@agentclientprotocol/sdk";
 import type { Outlast } from "../../lib/client/index.js";
 
-export interface Typed {
+export interface TypedCommand {
   name: string;
   argument: string;
 }
@@ -20,7 +20,7 @@ export async function commandList(outlast: Outlast): Promise<SessionUpdate[]> {
   return availableCommands.length > 0 ? [{ sessionUpdate: "available_commands_update", availableCommands }] : [];
 }
 
-export function commandIn([block, ...more]: readonly ContentBlock[]): Typed | undefined {
+export function parseCommand([block, ...more]: readonly ContentBlock[]): TypedCommand | undefined {
   const text = block?.type === "text" && more.length === 0 ? block.text.trim() : "";
   const [, name, argument = ""] = /^\/(\S+)\s*(.*)$/s.exec(text) ?? [];
   return name ? { name, argument } : undefined;

@@ -4,7 +4,7 @@ import { messageOf } from "../../lib/engine/errors.js";
 import { hasEnded, isActive } from "../../lib/engine/run.js";
 import type { ApprovalMode } from "../../lib/engine/spec.js";
 import { addUsage, NO_USAGE } from "../../lib/engine/usage.js";
-import { commandIn, commandList, commandsOf, type Typed } from "./commands.js";
+import { commandList, commandsOf, parseCommand, type TypedCommand } from "./commands.js";
 import { type Editor, editorMethods } from "./editor.js";
 import { Permissions } from "./permissions.js";
 import { withMessage } from "./prompt.js";
@@ -25,21 +25,21 @@ interface Context {
   warn(text: string): void;
 }
 
-/** An editor's session. Its id is the conversation's, and all that must last is in the journal. */
-export class Conversation {
+/** An editor's session. Its id is the conversation's, and its durable state is in the journal. */
+export class EditorSession {
   private readonly closing = new AbortController();
   private shown: Shown | undefined;
   private watching: Promise<RunView> | undefined;
   /** Prompts, cancels and changes of mode reach the store in the order that they came. */
   private queue: Promise<unknown> = Promise.resolve();
-  /** Messages of the editor's own that have yet to come back through the journal. It shows those itself. */
+  /** How many of the editor's messages are still to appear in the journal. It shows those itself. */
   private echoes = 0;
   private cancels = 0;
   /** The run and call of the last question that the editor was shown. The next prompt answers it. */
   private asked: string | undefined;
   /** They end the prompts in flight when the agent asks, so that the user can type. The turn is still followed. */
   private readonly onQuestion = new Set<(run: RunView) => void>();
-  private commanding = new AbortController();
+  private commandAbort = new AbortController();
 
   constructor(
     readonly id: string,
@@ -55,7 +55,7 @@ export class Conversation {
       const shown = this.show(turn);
       this.asked = questionKey(turn);
       for await (const event of this.context.outlast.runs.events(turn.id, { tree: true })) {
-        await this.tell(shown.updates.of(event));
+        await this.notify(shown.updates.of(event));
         shown.seen = event.seq;
         // The mode that the editor shows must be the one that an open turn is working under.
         const set = event.type === "started" ? event.spec : event.type === "configured" ? event.changes : {};
@@ -64,27 +64,27 @@ export class Conversation {
     }
   }
 
-  /** After a replay, follows the last turn if that was still at work. */
+  /** After a replay, follows the last turn if that was still active. */
   rejoin(last: RunView): void {
     if (!isActive(last)) return;
-    this.inOrder(async () => {
-      this.watch(last, await this.host()).catch((error: unknown) => this.warn(error));
+    this.enqueue(async () => {
+      this.watch(last, await this.serveEditor()).catch((error: unknown) => this.warn(error));
     }).catch((error: unknown) => this.warn(error));
   }
 
   offerCommands(): void {
     commandList(this.context.outlast)
-      .then((updates) => this.tell(updates))
+      .then((updates) => this.notify(updates))
       .catch((error: unknown) => this.warn(error));
   }
 
   async prompt(blocks: readonly ContentBlock[]): Promise<StopReason> {
-    const { cancels, commanding } = this;
+    const { cancels, commandAbort } = this;
     const asked = new Promise<RunView>((resolve) => this.onQuestion.add(resolve));
     try {
-      const command = commandIn(blocks);
-      if (command && (await this.obey(command, commanding.signal))) return "end_turn";
-      const { halted } = await this.inOrder(() => withMessage(blocks, (text, attach) => this.deliver(text, attach)));
+      const command = parseCommand(blocks);
+      if (command && (await this.runCommand(command, commandAbort.signal))) return "end_turn";
+      const { halted } = await this.enqueue(() => withMessage(blocks, (text, attach) => this.deliver(text, attach)));
       const { status, cause, blocked } = await Promise.race([halted, asked]);
       if ((status === "stopped" && !blocked) || this.cancels > cancels) return "cancelled";
       if (blocked) return "end_turn";
@@ -99,24 +99,24 @@ export class Conversation {
 
   cancel(): Promise<void> {
     this.cancels += 1;
-    this.commanding.abort();
-    this.commanding = new AbortController();
-    return this.inOrder(async () => {
+    this.commandAbort.abort();
+    this.commandAbort = new AbortController();
+    return this.enqueue(async () => {
       const last = await this.lastTurn();
       if (last) await this.context.outlast.runs.stop(last.id);
     });
   }
 
   setMode(approve: ApprovalMode): Promise<void> {
-    return this.inOrder(async () => {
+    return this.enqueue(async () => {
       this.context.options.approve = approve;
       const last = await this.lastTurn();
-      if (last && !hasEnded(last)) await this.context.outlast.runs.configure(last.id, { approve }).catch(unlessOver);
-      await this.tell([{ sessionUpdate: "current_mode_update", currentModeId: approve }]);
+      if (last && !hasEnded(last)) await this.context.outlast.runs.configure(last.id, { approve }).catch(ignoreEnded);
+      await this.notify([{ sessionUpdate: "current_mode_update", currentModeId: approve }]);
     });
   }
 
-  /** Lets go of the conversation. A turn at work carries on. */
+  /** Stops following the conversation. An active turn continues. */
   async close(): Promise<void> {
     this.closing.abort();
     await this.queue;
@@ -125,7 +125,7 @@ export class Conversation {
   }
 
   /** False if no extension has the command, as when a prompt starts with a path. */
-  private async obey({ name, argument }: Typed, signal: AbortSignal): Promise<boolean> {
+  private async runCommand({ name, argument }: TypedCommand, signal: AbortSignal): Promise<boolean> {
     const { outlast, options } = this.context;
     const isKnown = (await commandsOf(outlast)).some((known) => known.name === name);
     signal.throwIfAborted();
@@ -135,7 +135,7 @@ export class Conversation {
       model: options.model,
       signal,
     });
-    await this.tell([{ sessionUpdate: "agent_message_chunk", content: { type: "text", text } }]);
+    await this.notify([{ sessionUpdate: "agent_message_chunk", content: { type: "text", text } }]);
     return true;
   }
 
@@ -144,21 +144,21 @@ export class Conversation {
     const { runs } = this.context.outlast;
     const last = await this.lastTurn();
     if (!last || !isActive(last)) await this.watching?.catch(() => undefined);
-    // The editor's files must be on offer before the turn makes its first read.
-    let hosting = this.watching ? undefined : await this.host();
+    // The editor's files must be served before the turn makes its first read.
+    let serving = this.watching ? undefined : await this.serveEditor();
     this.echoes += 1;
     try {
-      let run = last && !hasEnded(last) ? await this.say(last, text, attach).catch(unlessOver) : undefined;
+      let run = last && !hasEnded(last) ? await this.say(last, text, attach).catch(ignoreEnded) : undefined;
       if (run && isActive(run) && this.watching) return { halted: this.watching };
       await this.watching?.catch(() => undefined);
-      hosting ??= await this.host();
+      serving ??= await this.serveEditor();
       if (run?.status === "paused") run = await runs.resume(run.id, { approve: this.mode });
-      const place = last ? { resume: last.id } : { id: this.id };
-      run ??= await runs.start(text, { ...this.context.options, ...place, attach, host: hosting.host });
-      return { halted: this.watch(run, hosting) };
+      const target = last ? { resume: last.id } : { id: this.id };
+      run ??= await runs.start(text, { ...this.context.options, ...target, attach, host: serving.host });
+      return { halted: this.watch(run, serving) };
     } catch (error) {
       this.echoes = Math.max(0, this.echoes - 1);
-      await hosting?.close();
+      await serving?.close();
       throw error;
     }
   }
@@ -171,15 +171,15 @@ export class Conversation {
       this.echoes += 1;
       await runs.send(turn.id, "These go with my answer.", { attach });
     }
-    // If it has just been answered elsewhere, the words still reach the agent.
-    const answered = await runs.answer(turn.id, text, { call: pending.call }).catch(unlessOver);
+    // If it has just been answered elsewhere, the text is sent as a message.
+    const answered = await runs.answer(turn.id, text, { call: pending.call }).catch(ignoreEnded);
     return answered ?? runs.send(turn.id, text);
   }
 
-  private watch(turn: RunView, hosting: Hosting): Promise<RunView> {
+  private watch(turn: RunView, serving: Hosting): Promise<RunView> {
     this.watching = this.follow(turn).finally(() => {
       this.watching = undefined;
-      return hosting.close();
+      return serving.close();
     });
     return this.watching;
   }
@@ -208,11 +208,11 @@ export class Conversation {
           if (isOwn && event.type === "reply") shown.refused = event.stop === "refusal";
           const isTyped = event.type === "question_answered" || (event.type === "message" && event.from === "user");
           if (isOwn && isTyped && this.echoes > 0) this.echoes -= 1;
-          else await this.tell(shown.updates.of(event));
+          else await this.notify(shown.updates.of(event));
           shown.seen = event.seq;
         }
-        if (draft) await this.tell(shown.updates.draft(draft.text));
-        if (run.steps > latest.steps) await this.tell(usageOf(run, spent));
+        if (draft) await this.notify(shown.updates.draft(draft.text));
+        if (run.steps > latest.steps) await this.notify(usageOf(run, spent));
         permissions.consider(run);
         const question = questionKey(run);
         if (question && question !== this.asked) {
@@ -228,9 +228,9 @@ export class Conversation {
     return latest;
   }
 
-  private host(): Promise<Hosting> {
+  private serveEditor(): Promise<Hosting> {
     const methods = editorMethods(this.context.editor, this.id, (call, terminalId) =>
-      this.tell(this.shown?.updates.terminal(call, terminalId) ?? []),
+      this.notify(this.shown?.updates.terminal(call, terminalId) ?? []),
     );
     return this.context.outlast.serve(`the editor of ${this.id}`, methods);
   }
@@ -240,7 +240,7 @@ export class Conversation {
     return this.shown;
   }
 
-  private async tell(updates: readonly SessionUpdate[]): Promise<void> {
+  private async notify(updates: readonly SessionUpdate[]): Promise<void> {
     const { client } = this.context.editor;
     for (const update of updates) await client.notify("session/update", { sessionId: this.id, update });
   }
@@ -249,7 +249,7 @@ export class Conversation {
     return (await this.context.outlast.runs.turns(this.id)).at(-1);
   }
 
-  private inOrder<T>(work: () => Promise<T>): Promise<T> {
+  private enqueue<T>(work: () => Promise<T>): Promise<T> {
     const done = this.queue.then(work);
     this.queue = done.catch(() => undefined);
     return done;
@@ -261,7 +261,7 @@ export class Conversation {
 }
 
 /** The client refuses, with a plain `OutlastError`, to change a run that has just ended. */
-function unlessOver(error: unknown): undefined {
+function ignoreEnded(error: unknown): undefined {
   if (!(error instanceof OutlastError) || error.constructor !== OutlastError) throw error;
 }
 

@@ -11,7 +11,7 @@ import { given } from "../../lib/engine/options.js";
 import type { EditorMethods } from "../../lib/engine/serving.js";
 import { awakeTimeout } from "../../lib/engine/signals.js";
 
-const MOST_OUTPUT_BYTES = 1_000_000;
+const MAX_OUTPUT_BYTES = 1_000_000;
 /** In the editor's terminal, a pager would wait for a key. */
 const NO_PAGER = ["PAGER", "GIT_PAGER"].map((name) => ({ name, value: "cat" }));
 
@@ -52,17 +52,17 @@ export function editorMethods(
         cwd,
         // It has the editor's environment, from which a variable cannot be removed.
         env: [...withheld.map((name) => ({ name, value: "" })), ...NO_PAGER],
-        outputByteLimit: MOST_OUTPUT_BYTES,
+        outputByteLimit: MAX_OUTPUT_BYTES,
       };
       const { terminalId } = await client.request("terminal/create", wanted);
       const made: TerminalOutputRequest = { sessionId, terminalId };
       try {
         await onTerminal({ run, call }, terminalId);
-        const patience = once(awakeTimeout(timeout_ms), "abort", { signal }).then(
+        const timeout = once(awakeTimeout(timeout_ms), "abort", { signal }).then(
           () => undefined,
           () => undefined,
         );
-        const exit = await Promise.race([client.request("terminal/wait_for_exit", made), patience]);
+        const exit = await Promise.race([client.request("terminal/wait_for_exit", made), timeout]);
         if (!exit) await client.request("terminal/kill", made);
         const { output, truncated } = await client.request("terminal/output", made);
         const killed = exit?.signal ? `\nKilled by ${exit.signal}.` : "";
@@ -74,7 +74,7 @@ export function editorMethods(
   };
   return given({
     read_file: fs?.readTextFile ? all.read_file : undefined,
-    // Text that was planned from the disk must not be written over a buffer that was never read.
+    // An edit based on the disk must not overwrite an editor buffer that was never read.
     write_file: fs?.readTextFile && fs.writeTextFile ? all.write_file : undefined,
     run_command: terminal ? all.run_command : undefined,
   }) as Methods;

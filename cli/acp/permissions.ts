@@ -16,7 +16,7 @@ interface Listener {
   fail(error: unknown): void;
 }
 
-/** Puts a run's pending approvals to the editor, and takes back those that were answered elsewhere. */
+/** Sends a run's pending approvals to the editor, and withdraws those that were answered elsewhere. */
 export class Permissions {
   private readonly asked = new Map<string, AbortController>();
 
@@ -34,7 +34,7 @@ export class Permissions {
       const question = new AbortController();
       this.asked.set(key, question);
       this.ask(run, pending, question.signal).catch((error: unknown) => {
-        // The client's own refusals here all mean that the question no longer stands.
+        // Any `OutlastError` here means that the approval is no longer pending.
         if (!(error instanceof OutlastError)) this.listener.fail(error);
       });
     }

@@ -6,7 +6,7 @@ import type { ContentBlock } from "@agentclientprotocol/sdk";
 import { UsageError } from "../../lib/client/index.js";
 import { fence } from "../../lib/engine/markdown.js";
 
-/** Gives `use` the prompt as a message. Its images and PDFs are files for only as long as that takes. */
+/** Gives `use` the prompt as a message. Its images and PDFs are temporary files, removed afterwards. */
 export async function withMessage<T>(
   blocks: readonly ContentBlock[],
   use: (text: string, attach: string[]) => Promise<T>,
@@ -36,9 +36,9 @@ function textOf(block: ContentBlock): string {
     case "text":
       return block.text;
     case "resource_link":
-      return ` ${placeOf(block.uri)} `;
+      return ` ${pathOf(block.uri)} `;
     case "resource":
-      return "text" in block.resource ? `\n\n${placeOf(block.resource.uri)}:\n${fence(block.resource.text)}\n\n` : "";
+      return "text" in block.resource ? `\n\n${pathOf(block.resource.uri)}:\n${fence(block.resource.text)}\n\n` : "";
     case "image":
       return "";
     default:
@@ -47,7 +47,7 @@ function textOf(block: ContentBlock): string {
 }
 
 /** A path that the tools take, with the lines that an editor names after `#`. */
-function placeOf(uri: string): string {
+function pathOf(uri: string): string {
   try {
     return fileURLToPath(uri) + new URL(uri).hash;
   } catch {

@@ -9,12 +9,12 @@ export function stdio(): Stream {
   return ndJsonStream(new WritableStream({ write }), input);
 }
 
-/** The SDK hangs up on a line that is too long. Here it fails only the request that it belongs to. */
+/** The SDK disconnects on a line that is too long. Here it fails only the request that it belongs to. */
 async function* withinLimit(write: (line: string) => void): AsyncGenerator<Buffer> {
   const tooLong = RequestError.invalidRequest(undefined, "the message is over 32 MiB").toErrorResponse();
   for await (const { text, isTooLong } of linesOf(process.stdin, DEFAULT_MAX_MESSAGE_BYTES)) {
     if (!isTooLong) yield Buffer.from(`${text}\n`);
-    // An answer of the editor's becomes an error for whoever awaits it.
+    // An oversized response becomes an error response to our own request.
     else if (/"result"\s*:/.test(text)) yield Buffer.from(refusalOf(text, tooLong));
     else write(refusalOf(text, tooLong));
   }

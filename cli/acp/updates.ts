@@ -7,9 +7,8 @@ import { fence } from "../../lib/engine/markdown.js";
 import { type CallPart, callId, callsOf, textOf } from "../../lib/engine/messages.js";
 import type { Plan } from "../../lib/engine/plan.js";
 import { printable } from "../../lib/engine/text.js";
-import { previewOf } from "../render/approval.js";
+import { previewOf, questionText } from "../render/approval.js";
 import { EventLines } from "../render/events.js";
-import { questionText } from "../render/question.js";
 import { plain } from "../render/style.js";
 import { callLabel } from "../render/text.js";
 
@@ -54,7 +53,7 @@ export class Updates {
         return [this.result(event)];
       case "planned":
         return isOwn ? [{ sessionUpdate: "plan", entries: entriesOf(event.plan) }] : [];
-      // The editor has no place for these, and is told in the words of the terminal's transcript.
+      // ACP has no update for these, so they are sent as the terminal's transcript lines.
       case "notice":
       case "retrying":
       case "configured":
@@ -85,7 +84,7 @@ export class Updates {
     return [chunk("agent_message_chunk", news)];
   }
 
-  /** A terminal can be made before the fold has come to its call. */
+  /** A terminal can be created before its call's event has been folded. */
   terminal(call: { run: string; call: string }, terminalId: string): SessionUpdate[] {
     this.terminals.set(idOf(call), terminalId);
     return this.terminalOf(idOf(call));

@@ -5,26 +5,30 @@ import type { Tone } from "../render/style.js";
 import { type Input, PolledScreen, type PolledView } from "../tui/polled.js";
 import { fill, safeLine, wrap } from "../tui/text.js";
 import type { Theme } from "../tui/theme.js";
-import { banner } from "./banner.js";
-import { Draft } from "./draft.js";
+import { FleetDraft } from "./draft.js";
 import { hintLines } from "./hints.js";
 import { KeysPage } from "./keys-page.js";
-import { PAGES, type Page, type PageName, type Panel, type Shell } from "./page.js";
+import { type AppView, PAGES, type Page, type PageName } from "./page.js";
 import { RunPage } from "./run-page.js";
 import { RunsPage } from "./runs-page.js";
 import { SetupPage } from "./setup-page.js";
 
-/** With less, the tabs lose their padding. */
+const WORDMARK = ["╭─╮╷ ╷╶┬╴╷  ╭─╮╭─╮╶┬╴", "│ ││ │ │ │  ├─┤╰─╮ │ ", "╰─╯╰─╯ ╵ ╰─╴╵ ╵╰─╯ ╵ "];
+const PULSE = ["          ╭╮            ", "──────────╯│╭───────────", "           ╰╯           "];
+const LOW_PULSE = "──────────╱╲────────────";
+const ROWS_FOR_WORDMARK = 30;
+
+/** With fewer columns, the tabs lose their padding. */
 const COLUMNS_FOR_PADDING = 48;
 
 /** The page bar, the banner, one page and its hints. */
-export class App implements PolledView, Shell {
+export class App implements PolledView {
   readonly screen: PolledScreen = new PolledScreen(this);
-  readonly draft: Draft;
+  readonly draft: FleetDraft;
   hasBanner: boolean;
   private readonly pages: Record<PageName, Page> & { Run: RunPage };
   private name: PageName = "Setup";
-  private dialog: Panel | undefined;
+  private dialog: AppView | undefined;
   private message: { text: string; tone: Tone } | undefined;
   /** Where the last frame put things, for clicks. */
   private layout = { top: 0, tabEnds: [] as number[] };
@@ -34,7 +38,7 @@ export class App implements PolledView, Shell {
     readonly theme: Theme,
   ) {
     theme.onChange = this.screen.draw;
-    this.draft = new Draft(outlast);
+    this.draft = new FleetDraft(outlast);
     this.hasBanner = outlast.settings.saved().banner;
     this.pages = {
       Setup: new SetupPage(this),
@@ -45,15 +49,16 @@ export class App implements PolledView, Shell {
     };
   }
 
-  /** Until the user quits. Gives the run that was left at work, if one was. */
+  /** Until the user quits. Returns the run that is still active, if any. */
   async show(): Promise<RunView | undefined> {
     await this.go("Setup");
     await this.screen.show(FRAME_MS);
-    const { atWork } = this.pages.Run;
+    const { activeRun } = this.pages.Run;
     await this.pages.Run.close();
-    return atWork;
+    return activeRun;
   }
 
+  /** Shown until the next key. */
   say(text: string, tone: Tone = "yellow"): void {
     this.message = text ? { text, tone } : undefined;
     this.screen.draw();
@@ -67,10 +72,12 @@ export class App implements PolledView, Shell {
     await this.pages[name].refresh(true).finally(() => (this.name = name));
   }
 
-  cover(dialog?: Panel): void {
+  /** Shows a dialog over the page, or with none, closes it. */
+  setDialog(dialog?: AppView): void {
     this.dialog = dialog;
   }
 
+  /** Opens the Run page: to replay a run, to ask about one, or with none, for a new question. */
   async open(run?: RunView, purpose?: "replay" | "ask"): Promise<void> {
     await this.pages.Run.open(run, purpose);
     await this.go("Run");
@@ -83,8 +90,8 @@ export class App implements PolledView, Shell {
   render(width: number, height: number): string[] {
     const { theme, dialog, message, name } = this;
     const page = dialog ?? this.pages[name];
-    const isAtWork = this.pages.Run.atWork?.status === "running";
-    const top = [this.bar(width), ...(this.hasBanner ? banner(width, height, isAtWork, theme) : []), ""];
+    const isBusy = this.pages.Run.activeRun?.status === "running";
+    const top = [this.bar(width), ...(this.hasBanner ? banner(width, height, isBusy, theme) : []), ""];
     const bottom = [
       ...(message ? wrap(theme.paint(message.tone, safeLine(message.text, 3 * width)), width - 1, " ") : []),
       ...hintLines([...page.hints(), ...(dialog ? [] : this.ownHints())], width, theme),
@@ -108,7 +115,7 @@ export class App implements PolledView, Shell {
 
     const { key } = input;
     if (key === "ctrl+b") this.hasBanner = !this.hasBanner;
-    else if (dialog) return key === "ctrl+c" ? this.cover() : dialog.handle(input);
+    else if (dialog) return key === "ctrl+c" ? this.setDialog() : dialog.handle(input);
     else if (key === "ctrl+d" || (name !== "Run" && (key === "q" || key === "ctrl+c"))) this.screen.close();
     else if (key === "tab" || key === "shift+tab")
       return this.go(PAGES.at((PAGES.indexOf(name) + (key === "tab" ? 1 : -1)) % PAGES.length) as PageName);
@@ -128,4 +135,16 @@ export class App implements PolledView, Shell {
     this.layout.tabEnds = tabs.map((_, index) => tabs.slice(0, index + 1).join(" ").length + 1);
     return ` ${tabs.map((tab, index) => paint(PAGES[index] === this.name ? "inverse" : "dim", tab)).join(" ")}`;
   }
+}
+
+/** The name and a pulse, which moves only while a run is active: an idle screen writes nothing. */
+function banner(width: number, rows: number, isBusy: boolean, { paint }: Theme): string[] {
+  const [names, traces] = rows < ROWS_FOR_WORDMARK ? [["outlast"], [LOW_PULSE]] : [WORDMARK, PULSE];
+  return names.map((name, index) => {
+    const trace = String(traces[index]);
+    const room = Math.max(0, width - name.length - 4);
+    const from = isBusy ? Math.floor(Date.now() / FRAME_MS) % trace.length : 0;
+    const line = trace.repeat(Math.ceil(room / trace.length) + 1).slice(from, from + room);
+    return ` ${paint("cyan", paint("bold", name))}  ${paint(isBusy ? "cyan" : "dim", line)}`;
+  });
 }

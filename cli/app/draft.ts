@@ -2,13 +2,13 @@ import { type FleetOptions, type Outlast, OutlastError, type StrategyInfo } from
 import { DEFAULT_FLEET, DEFAULT_STRATEGY } from "../../lib/kinds/fleet/client/fleets.js";
 import { parseFleet } from "../../lib/kinds/fleet/members.js";
 
-export interface Group {
+export interface AgentGroup {
   label: string;
   count: number;
 }
 
 /** The settings of the next fleet: the saved ones, with the changes made since. */
-export class Draft {
+export class FleetDraft {
   values: FleetOptions;
   /** Why a fleet could not start with them. */
   problem: string | undefined;
@@ -32,8 +32,8 @@ export class Draft {
     return this.values === this.saved;
   }
 
-  /** A part that cannot be read is kept as typed, so that it can be mended. */
-  get groups(): Group[] {
+  /** A part that cannot be read is kept as typed, so that it can be fixed. */
+  get groups(): AgentGroup[] {
     return this.fleet.split(",").map((part) => {
       try {
         const agents = parseFleet(part);
@@ -61,7 +61,7 @@ export class Draft {
     return this.change({ strategy, options: isSaved ? this.saved.options : undefined });
   }
 
-  useGroups(groups: readonly Group[]): Promise<void> {
+  useGroups(groups: readonly AgentGroup[]): Promise<void> {
     const fleet = groups.map(({ label, count }) => (count > 1 ? `${label}*${count}` : label)).join(",");
     parseFleet(fleet);
     return this.change({ fleet });
@@ -79,7 +79,7 @@ export class Draft {
     );
   }
 
-  /** Gives the file's path. */
+  /** Returns the file's path. */
   async save(): Promise<string> {
     const path = await this.outlast.settings.save({ fleet: this.values });
     this.saved = this.values;

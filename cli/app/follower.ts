@@ -25,12 +25,12 @@ export class Follower {
     this.latest = { run, at: Date.now() };
   }
 
-  get isAtWork(): boolean {
+  get isBusy(): boolean {
     return isActive(this.latest.run);
   }
 
-  /** Whether all that has been asked for is folded, and has halted. */
-  get isAtRest(): boolean {
+  /** Whether every followed run has halted and all its events are folded. */
+  get isIdle(): boolean {
     return this.queued === 0;
   }
 
@@ -40,7 +40,7 @@ export class Follower {
   }
 
   follow(run: RunView): void {
-    if (this.isAtRest) this.latest = { run, at: Date.now() };
+    if (this.isIdle) this.latest = { run, at: Date.now() };
     this.queued += 1;
     this.queue = this.queue.then(async () => {
       const { signal } = this.ending;
@@ -63,10 +63,10 @@ export class Follower {
     this.checkedAt = Date.now();
     const { run } = this.latest;
     this.isServed = run.status !== "running" || this.outlast.service.status().running;
-    if (!this.isAtRest || (run.status === "completed" && run.pending_approvals.length === 0)) return;
+    if (!this.isIdle || (run.status === "completed" && run.pending_approvals.length === 0)) return;
     const now = await this.outlast.runs.get(run.id);
-    if (this.isAtRest && (isActive(now) || now.status !== run.status)) this.follow(now);
-    else if (this.isAtRest) this.latest = { run: now, at: Date.now() };
+    if (this.isIdle && (isActive(now) || now.status !== run.status)) this.follow(now);
+    else if (this.isIdle) this.latest = { run: now, at: Date.now() };
   }
 
   async close(): Promise<void> {

@@ -3,20 +3,14 @@ import { type KeyInfo, OutlastError } from "../../lib/client/index.js";
 import { PROVIDERS, parseModel } from "../../lib/engine/models.js";
 import type { Input } from "../tui/polled.js";
 import { pad, safe, wrap } from "../tui/text.js";
-import { List } from "./list.js";
-import type { Page, Shell } from "./page.js";
+import { ListPage, type Page } from "./page.js";
 
 const SEARCH_VARIABLES = ["GEMINI_API_KEY", "OUTLAST_SEARXNG_URL"];
 
 /** Which keys are set, where from, and which the fleet needs. It never shows a value. */
-export class KeysPage implements Page {
-  private readonly list: List;
+export class KeysPage extends ListPage implements Page {
   private keys: KeyInfo[] = [];
   private needed = new Set<string | undefined>();
-
-  constructor(private readonly shell: Shell) {
-    this.list = new List(shell.theme);
-  }
 
   hints(): string[] {
     return ["e edit the key file", "r reload"];
@@ -24,15 +18,15 @@ export class KeysPage implements Page {
 
   async refresh(isFirst: boolean): Promise<void> {
     if (!isFirst) return;
-    const { outlast, draft } = this.shell;
+    const { outlast, draft } = this.app;
     this.keys = outlast.settings.keys();
     this.needed = new Set(draft.groups.flatMap(({ label }) => this.variablesOf(label)));
     await draft.check();
   }
 
   render(width: number, height: number): string[] {
-    const { paint } = this.shell.theme;
-    const hasWeb = this.shell.draft.values.web !== false;
+    const { paint } = this.app.theme;
+    const hasWeb = this.app.draft.values.web !== false;
     const widest = Math.max(0, ...this.keys.map(({ name }) => name.length));
     const rows = this.keys.map(({ name, source }) => {
       const isNeeded = this.needed.has(name);
@@ -53,26 +47,26 @@ export class KeysPage implements Page {
   }
 
   async handle(input: Input): Promise<void> {
-    const { shell } = this;
+    const { app } = this;
     const key = this.list.handle(input, this.keys.length);
     if (key !== "e" && key !== "r") return;
     if (key === "e") {
-      const path = shell.outlast.settings.keyFile();
+      const path = app.outlast.settings.keyFile();
       // The variable may hold arguments, as in `code --wait`.
       const editor = process.env.VISUAL || process.env.EDITOR || "vi";
-      await shell.screen.lend(async () => {
+      await app.screen.handOver(async () => {
         const { failed } = await execa("sh", ["-c", `${editor} "$1"`, "sh", path], { stdio: "inherit", reject: false });
         if (failed) throw new OutlastError(`${editor} failed. Set EDITOR, or edit ${path} yourself and press r.`);
       });
     }
     await this.refresh(true);
-    shell.say("Reloaded.", "green");
+    app.say("Reloaded.", "green");
   }
 
   /** A member that cannot be read needs nothing: the Fleet page says what is wrong with it. */
   private variablesOf(label: string): Array<string | undefined> {
     try {
-      return this.shell.outlast.fleets.models(label).map((model) => {
+      return this.app.outlast.fleets.models(label).map((model) => {
         const { keyVariable, keyOptional, urlVariable } = PROVIDERS[parseModel(model).provider];
         return keyOptional ? urlVariable : keyVariable;
       });

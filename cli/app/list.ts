@@ -30,7 +30,7 @@ export class List {
     });
   }
 
-  /** Moves the cursor, and gives the key that is left for the page. A click on the cursor's own row is `enter`. */
+  /** Moves the cursor, and returns the key that is left for the page. A click on the cursor's own row is `enter`. */
   handle(input: Input, count: number): string | undefined {
     const { height, offset } = this.shown;
     if (input.kind === "click") {

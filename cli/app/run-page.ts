@@ -1,16 +1,17 @@
 import { OutlastError, type PendingApproval, type RunView } from "../../lib/client/index.js";
 import { isActive } from "../../lib/engine/run.js";
 import { screensOf } from "../kinds.js";
-import { approvalKey } from "../render/approval.js";
-import { approvalQuestion, type Pending, pendingOf, previewBlock } from "../tui/approval.js";
+import { approvalKey, type Pending, pendingOf } from "../render/approval.js";
+import { approvalQuestion, previewBlock } from "../tui/approval.js";
 import { Composer } from "../tui/composer.js";
 import type { Input } from "../tui/polled.js";
 import { fill, safe, safeLine, wrap } from "../tui/text.js";
 import { FollowUpPrompt } from "../turn/follow-ups.js";
-import type { Page, Shell } from "./page.js";
+import type { App } from "./app.js";
+import type { Page } from "./page.js";
 import { RunScreen } from "./run-screen.js";
 
-const MOST_RECALLED = 50;
+const MAX_RECALLED = 50;
 const COMMAND = /^\/[a-z]+(\s|$)/;
 const OWN_HELP = "  /stop         stop the run\n  /resume       carry on with a run that has halted";
 
@@ -26,22 +27,22 @@ export class RunPage implements Page {
   private isReplayDue = false;
   private hasRecalled = false;
 
-  constructor(private readonly shell: Shell) {
-    this.box = new Composer(shell.screen.tui, shell.theme);
+  constructor(private readonly app: App) {
+    this.box = new Composer(app.screen.tui, app.theme);
   }
 
   get isTyping(): boolean {
     return this.isFocused || !this.box.isEmpty;
   }
 
-  /** The run or the question that is at work, if one is. */
-  get atWork(): RunView | undefined {
+  /** The run or the question that is active, if one is. */
+  get activeRun(): RunView | undefined {
     const follower = this.shown?.screen.follower;
-    return follower?.isAtWork ? follower.latest.run : undefined;
+    return follower?.isBusy ? follower.latest.run : undefined;
   }
 
-  private get isOwnAtWork(): boolean {
-    return this.own.has(this.atWork?.id ?? "");
+  private get isOwnActive(): boolean {
+    return this.own.has(this.activeRun?.id ?? "");
   }
 
   hints(): string[] {
@@ -50,13 +51,13 @@ export class RunPage implements Page {
       return "tool" in this.asked ? ["ctrl+y approve", "ctrl+n refuse"] : ["⏎ answer"];
     return [
       ...(this.isTyping ? [`⏎ ${shown ? "send" : "start"}`] : []),
-      ...(this.isOwnAtWork ? ["esc stop"] : this.isTyping ? ["esc clear"] : []),
+      ...(this.isOwnActive ? ["esc stop"] : this.isTyping ? ["esc clear"] : []),
       ...(shown ? shown.screen.hints() : ["↑↓ recall"]),
     ];
   }
 
   async open(run?: RunView, purpose?: "replay" | "ask"): Promise<void> {
-    const { outlast, theme } = this.shell;
+    const { outlast, theme } = this.app;
     const isDashboard = purpose === undefined && Boolean(this.shown?.screen.isDashboard);
     await this.close();
     this.isFocused = !run || purpose === "ask";
@@ -89,20 +90,20 @@ export class RunPage implements Page {
   async refresh(): Promise<void> {
     if (!this.hasRecalled) {
       this.hasRecalled = true;
-      const earlier = await this.shell.outlast.runs.list({ limit: MOST_RECALLED });
+      const earlier = await this.app.outlast.runs.list({ limit: MAX_RECALLED });
       this.box.rememberEarlier(earlier.reverse().flatMap(({ question }) => question ?? []));
     }
     const screen = this.shown?.screen;
     if (!screen) return;
     await screen.refresh();
-    if (this.isReplayDue && screen.follower.isAtRest) {
+    if (this.isReplayDue && screen.follower.isIdle) {
       this.isReplayDue = false;
       screen.transcript.toStart();
     }
 
     const [pending] = pendingOf(screen.follower.latest.run);
     if ((pending && approvalKey(pending)) === (this.asked && approvalKey(this.asked))) return;
-    screen.blocks.passing = pending ? [previewBlock(pending)] : [];
+    screen.blocks.transient = pending ? [previewBlock(pending)] : [];
     if (pending) {
       // The first key of an answer must not be taken for one of the app's own.
       this.isFocused ||= !("tool" in pending);
@@ -113,7 +114,7 @@ export class RunPage implements Page {
   }
 
   render(width: number, height: number): string[] {
-    const { paint } = this.shell.theme;
+    const { paint } = this.app.theme;
     const { asked } = this;
     const box = [
       ...(asked ? [` ${approvalQuestion(asked, paint)}`] : []),
@@ -125,33 +126,33 @@ export class RunPage implements Page {
   }
 
   async handle(input: Input): Promise<void> {
-    const { box, shell } = this;
+    const { box, app } = this;
     if (this.shown?.screen.handle(input) || input.kind !== "key") return;
     const { key, data } = input;
     if (this.asked && "tool" in this.asked && !this.shown?.screen.isDashboard && (key === "ctrl+y" || key === "ctrl+n"))
       return this.decide(this.asked, key === "ctrl+y");
-    if ((key === "escape" || key === "ctrl+c") && this.isOwnAtWork) return this.stop();
-    if (key === "escape" && !this.isTyping) return this.shown && shell.go("Runs");
-    if (key === "ctrl+c" && box.isEmpty) return shell.screen.close();
+    if ((key === "escape" || key === "ctrl+c") && this.isOwnActive) return this.stop();
+    if (key === "escape" && !this.isTyping) return this.shown && app.go("Runs");
+    if (key === "ctrl+c" && box.isEmpty) return app.screen.close();
     if (key === "escape" || key === "ctrl+c") {
       if (!box.isEmpty) box.remember(box.text);
       box.set("");
       this.isFocused = false;
-    } else if ((key === "up" || key === "down") && box.canWalk) box.walk(key === "up" ? -1 : 1);
+    } else if ((key === "up" || key === "down") && box.canRecall) box.recall(key === "up" ? -1 : 1);
     else if (key !== "enter") box.onKey(data);
     else if (box.text.trim()) await this.submit(box.text.trim());
     else this.isFocused = true;
   }
 
   private async submit(text: string): Promise<void> {
-    const { outlast, draft, screen } = this.shell;
-    const { shown, atWork } = this;
+    const { outlast, draft, screen } = this.app;
+    const { shown, activeRun } = this;
     if (/^\/(quit|exit)$/.test(text)) return screen.close();
     if (!shown) {
       if (COMMAND.test(text)) throw new OutlastError("Commands act on a run. Type a question to start one.");
-      this.shell.say("Starting…", "dim");
+      this.app.say("Starting…", "dim");
       const run = await outlast.fleets.start(text, draft.options);
-      this.shell.say("");
+      this.app.say("");
       this.own.add(run.id);
       await this.open(run);
     } else if (text === "/stop") this.stop();
@@ -159,13 +160,13 @@ export class RunPage implements Page {
       shown.screen.follower.follow(await outlast.runs.resume(shown.screen.follower.latest.run.id));
     else if (this.asked && !("tool" in this.asked) && text !== "/help")
       await outlast.runs.answer(shown.screen.follower.latest.run.id, text, { call: this.asked.call });
-    else if (atWork && text !== "/help") {
-      if (!screensOf(atWork).takesMessages || COMMAND.test(text))
+    else if (activeRun && text !== "/help") {
+      if (!screensOf(activeRun).takesMessages || COMMAND.test(text))
         throw new OutlastError("The run is still at work. Wait for it, or /stop it.");
-      await outlast.runs.send(atWork.id, text);
+      await outlast.runs.send(activeRun.id, text);
     } else {
       shown.screen.isDashboard &&= /^\/(new|rerun)\s/.test(text);
-      await shown.followUps.obey(text);
+      await shown.followUps.handleLine(text);
     }
     this.shown?.screen.transcript.toEnd();
     this.box.remember(text);
@@ -175,29 +176,29 @@ export class RunPage implements Page {
 
   /** Not awaited: a stop lasts until the run's work has ended, and keys must work meanwhile. */
   private stop(): void {
-    const { shell, atWork } = this;
-    if (!atWork) throw new OutlastError("Nothing is at work.");
-    this.own.delete(atWork.id);
-    shell.outlast.runs.stop(atWork.id).catch((error: Error) => shell.say(error.message, "red"));
+    const { app, activeRun } = this;
+    if (!activeRun) throw new OutlastError("Nothing is at work.");
+    this.own.delete(activeRun.id);
+    app.outlast.runs.stop(activeRun.id).catch((error: Error) => app.say(error.message, "red"));
   }
 
   /** What is in the box goes along as a note. */
   private async decide({ call }: PendingApproval, isApproved: boolean): Promise<void> {
     const id = String(this.shown?.screen.follower.latest.run.id);
-    await this.shell.outlast.runs[isApproved ? "approve" : "deny"](id, { call, note: this.box.text.trim() });
+    await this.app.outlast.runs[isApproved ? "approve" : "deny"](id, { call, note: this.box.text.trim() });
     this.box.set("");
   }
 
   private placeholder(): string {
     if (!this.shown) return "Type a question for the fleet";
     if (this.asked) return "tool" in this.asked ? "Type a note to go with your answer" : "Type your answer";
-    if (this.atWork)
-      return screensOf(this.atWork).callsModel ? "Type to steer it" : "Questions can follow when it ends";
+    if (this.activeRun)
+      return screensOf(this.activeRun).callsModel ? "Type to steer it" : "Questions can follow when it ends";
     return "Ask about this run, or /new TASK, or /help";
   }
 
   private welcome(width: number): string[] {
-    const { draft, theme } = this.shell;
+    const { draft, theme } = this.app;
     const { paint } = theme;
     const fact = (name: string, text: string): string[] =>
       wrap(safeLine(text, 300), width - 1, paint("dim", `  ${name.padEnd(9)}`), " ".repeat(11));

@@ -1,11 +1,10 @@
-import type { Update } from "../../lib/client/follow.js";
-import type { Outlast, RunView } from "../../lib/client/index.js";
+import type { Outlast, RunView, Update } from "../../lib/client/index.js";
 import { isActive } from "../../lib/engine/run.js";
 import { elapsedMs } from "../../lib/engine/view.js";
 import { screensOf } from "../kinds.js";
 import { JournalSource } from "../pane/journal-source.js";
 import { paneRows } from "../pane/rows.js";
-import type { Snapshot } from "../pane/snapshot.js";
+import type { PaneSnapshot } from "../pane/snapshot.js";
 import { figures, runLine } from "../render/run.js";
 import { spinner } from "../render/screen.js";
 import { Blocks } from "../tui/blocks.js";
@@ -26,7 +25,7 @@ export class RunScreen {
   /** Whether tool results are whole. */
   protected isFull = false;
   private readonly source: JournalSource;
-  private now: Snapshot | undefined;
+  private now: PaneSnapshot | undefined;
 
   constructor(
     outlast: Outlast,
@@ -76,7 +75,7 @@ export class RunScreen {
     return now ? paneRows(now, { width: width - 2, now: Date.now(), theme }).map(({ text }) => ` ${text}`) : [];
   }
 
-  /** Whether the input was its own. */
+  /** Returns whether it handled the input. */
   handle(input: Input): boolean {
     const { transcript } = this;
     if (input.kind === "click") {
@@ -92,7 +91,7 @@ export class RunScreen {
     return true;
   }
 
-  /** Of a run that calls no model, whose task and answer are in no message. */
+  /** For a run that calls no model: its task and answer are not in any message. */
   protected foldOwn(update: Update): void {
     const { run, events } = update;
     if (events[0]?.type === "started") this.blocks.add({ kind: "user", text: run.title });
@@ -100,7 +99,7 @@ export class RunScreen {
     if (!isActive(run) && run.answer) this.blocks.add({ kind: "answer", text: run.answer });
   }
 
-  protected async readNow(): Promise<Snapshot | undefined> {
+  protected async readNow(): Promise<PaneSnapshot | undefined> {
     return this.source.read();
   }
 
@@ -120,11 +119,11 @@ export class RunScreen {
 
   private status(width: number): string[] {
     const { paint } = this.theme;
-    const { latest, isServed, isAtWork } = this.follower;
+    const { latest, isServed, isBusy } = this.follower;
     const marks = this.marks().join(" · ");
     const row = (text: string): string => spread(` ${text}`, marks && `${paint("yellow", marks)} `, width);
     if (!isServed) return [row(paint("yellow", "! The service is restarting. The run will carry on."))];
-    if (latest.run.status !== "running") return [row(runLine(isAtWork ? latest.run : this.follower.run, paint))];
+    if (latest.run.status !== "running") return [row(runLine(isBusy ? latest.run : this.follower.run, paint))];
 
     const { run, at } = latest;
     const totals = figures({ ...run, active_ms: Math.floor(elapsedMs(run, Date.now() - at) / 1000) * 1000 });

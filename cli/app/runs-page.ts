@@ -1,26 +1,20 @@
 import type { RunView } from "../../lib/client/index.js";
 import { OPEN } from "../../lib/engine/run.js";
 import { formatCost } from "../../lib/engine/usage.js";
+import { pendingOf } from "../render/approval.js";
 import { outcomeOf, STATUS_TONES } from "../render/run.js";
-import { pendingOf } from "../tui/approval.js";
 import type { Input } from "../tui/polled.js";
 import { pad, safe, safeLine } from "../tui/text.js";
-import { List } from "./list.js";
-import type { Page, Shell } from "./page.js";
+import { ListPage, type Page } from "./page.js";
 
-const MOST_ENDED = 200;
+const MAX_ENDED = 200;
 const EVERY_MS = 1000;
-const REST_PER_WORK = 10;
+const IDLE_RATIO = 10;
 
 /** Runs of every kind: those that wait for a person, then the other open ones, then the newest. */
-export class RunsPage implements Page {
-  private readonly list: List;
+export class RunsPage extends ListPage implements Page {
   private runs: RunView[] = [];
   private notBefore = 0;
-
-  constructor(private readonly shell: Shell) {
-    this.list = new List(shell.theme);
-  }
 
   hints(): string[] {
     return ["↑↓ move", "⏎ open", "a ask about it"];
@@ -29,22 +23,22 @@ export class RunsPage implements Page {
   async refresh(isFirst: boolean): Promise<void> {
     const began = Date.now();
     if (!isFirst && began < this.notBefore) return;
-    const { runs } = this.shell.outlast;
-    const newest = await runs.list({ beats: true, limit: MOST_ENDED });
+    const { runs } = this.app.outlast;
+    const newest = await runs.list({ beats: true, limit: MAX_ENDED });
     const open = await runs.list({ beats: true, statuses: [...OPEN] });
     const rank = (run: RunView): number => (pendingOf(run).length > 0 ? 0 : OPEN.includes(run.status) ? 1 : 2);
     const selected = this.runs[this.list.index]?.id;
     this.runs = [...new Map([...newest, ...open].map((run) => [run.id, run])).values()].sort(
       (a, b) => rank(a) - rank(b),
     );
-    // The cursor keeps to its run as the order changes.
+    // The cursor stays on its run as the order changes.
     this.list.moveTo(this.runs, ({ id }) => id === selected);
     if (isFirst && this.runs[0] && rank(this.runs[0]) === 0) this.list.index = 0;
-    this.notBefore = Date.now() + Math.max(EVERY_MS, (Date.now() - began) * REST_PER_WORK);
+    this.notBefore = Date.now() + Math.max(EVERY_MS, (Date.now() - began) * IDLE_RATIO);
   }
 
   render(width: number, height: number): string[] {
-    const { paint } = this.shell.theme;
+    const { paint } = this.app.theme;
     if (this.runs.length === 0) return [paint("dim", "  No runs yet. Start one on page 4.")];
     const row = (status: string, kind: string, facts: string[], task: string): string => {
       const [id = "", age = "", cost = ""] = facts;
@@ -68,11 +62,11 @@ export class RunsPage implements Page {
     const key = this.list.handle(input, this.runs.length);
     const run = this.runs[this.list.index];
     if (!run || (key !== "enter" && key !== "a")) return;
-    await this.shell.open(await this.shell.outlast.followUps.subject(run.id), key === "a" ? "ask" : "replay");
+    await this.app.open(await this.app.outlast.followUps.subject(run.id), key === "a" ? "ask" : "replay");
   }
 }
 
-/** Coarse, so that a list at rest is not redrawn every second. */
+/** Coarse, so that an idle list is not redrawn every second. */
 function ageOf({ created_at }: RunView): string {
   const minutes = Math.floor((Date.now() - Date.parse(created_at)) / 60_000);
   if (minutes < 60) return minutes < 1 ? "now" : `${minutes}m`;

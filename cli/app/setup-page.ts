@@ -7,18 +7,17 @@ import { fleetOptionsSchema } from "../../lib/kinds/fleet/options.js";
 import type { Input } from "../tui/polled.js";
 import { pad, safe, safeLine, wrap } from "../tui/text.js";
 import { pick, prompt } from "./dialogs.js";
-import { List } from "./list.js";
-import type { Page, Shell } from "./page.js";
+import { ListPage, type Page } from "./page.js";
 
 const LABEL_COLUMNS = 17;
 const VALUE_COLUMNS = 14;
-const LONGEST_VALUE = 500;
+const MAX_VALUE_LENGTH = 500;
 
 interface Setting {
   label: string;
   about: string;
   value: unknown;
-  /** What the arrows go through. Without them, the value is typed. */
+  /** The values that the arrow keys cycle through. Without them, the value is typed. */
   choices?: readonly unknown[];
   /** Whether typed digits stay text. */
   isText?: boolean;
@@ -32,7 +31,7 @@ type OptionSchema = { type?: string; enum?: unknown[]; default?: unknown; descri
 
 const SWITCH = [true, false];
 
-const FIELDS: ReadonlyArray<[key: keyof FleetOptions, label: string, usual: unknown, about: string]> = [
+const FIELDS: ReadonlyArray<[key: keyof FleetOptions, label: string, initial: unknown, about: string]> = [
   ["web", "Web", true, "Search the web and read pages"],
   ["python", "Python", true, "Run Python"],
   ["sandbox", "Sandbox", "auto", "What confines that Python"],
@@ -49,23 +48,17 @@ const FIELDS: ReadonlyArray<[key: keyof FleetOptions, label: string, usual: unkn
 ];
 
 /** Every setting of the next fleet, and whether it could start. */
-export class SetupPage implements Page {
-  private readonly list: List;
-
-  constructor(private readonly shell: Shell) {
-    this.list = new List(shell.theme);
-  }
-
+export class SetupPage extends ListPage implements Page {
   hints(): string[] {
     return ["↑↓ move", "←→ change", "⏎ edit", "s start", "d save and start"];
   }
 
   async refresh(isFirst: boolean): Promise<void> {
-    if (isFirst) await this.shell.draft.check();
+    if (isFirst) await this.app.draft.check();
   }
 
   render(width: number, height: number): string[] {
-    const { draft, theme } = this.shell;
+    const { draft, theme } = this.app;
     const { paint } = theme;
     const agents = draft.groups.reduce((sum, { count }) => sum + count, 0);
     const facts = `${safe(draft.strategy)} · ${plural(agents, "agent")}${draft.isSaved ? "" : " · not saved"}`;
@@ -73,7 +66,7 @@ export class SetupPage implements Page {
       ? wrap(paint("red", safeLine(draft.problem, 300)), width - 1, paint("red", " ✗ "), "   ")
       : [` ${paint("green", "✓ Ready")} ${paint("dim", `· ${facts}`)}`];
     const rows = this.settings().map(({ label, value, about }) => {
-      const shown = safeLine(textOf(value), LONGEST_VALUE).padEnd(VALUE_COLUMNS);
+      const shown = safeLine(textOf(value), MAX_VALUE_LENGTH).padEnd(VALUE_COLUMNS);
       const tone = value === true ? "green" : value === false ? "dim" : "cyan";
       return `${pad(safe(label), LABEL_COLUMNS)}${paint(tone, shown)}${width < 60 ? "" : ` ${paint("dim", safe(about))}`}`;
     });
@@ -82,7 +75,7 @@ export class SetupPage implements Page {
   }
 
   async handle(input: Input): Promise<void> {
-    const { shell } = this;
+    const { app } = this;
     const settings = this.settings();
     const key = this.list.handle(input, settings.length);
     const setting = settings[this.list.index] as Setting;
@@ -96,12 +89,10 @@ export class SetupPage implements Page {
     const label = setting.label.trim();
     if (choices) {
       const named = choices.map((choice) => ({ value: textOf(choice) }));
-      return pick(shell, label, named, textOf(value), (name) =>
-        setting.set(choices.find((one) => textOf(one) === name)),
-      );
+      return pick(app, label, named, textOf(value), (name) => setting.set(choices.find((one) => textOf(one) === name)));
     }
     const current = value === undefined ? "" : [value].flat().join(" ");
-    prompt(shell, label, `${setting.about}. Leave it empty for the default.`.replace(/^\. /, ""), current, (typed) => {
+    prompt(app, label, `${setting.about}. Leave it empty for the default.`.replace(/^\. /, ""), current, (typed) => {
       const read = Array.isArray(value)
         ? typed.split(/\s+/)
         : !setting.isText && /^(\d+\.?\d*|\.\d+)$/.test(typed)
@@ -112,17 +103,17 @@ export class SetupPage implements Page {
   }
 
   private async start(isSaving: boolean): Promise<void> {
-    const { shell } = this;
-    const saved = isSaving ? `Saved in ${await shell.draft.save()}. ` : "";
-    await shell.draft.check();
-    if (shell.draft.problem) return shell.say(`${saved}A fleet cannot start yet.`, "red");
-    await shell.open();
-    if (saved) shell.say(saved.trim(), "green");
+    const { app } = this;
+    const saved = isSaving ? `Saved in ${await app.draft.save()}. ` : "";
+    await app.draft.check();
+    if (app.draft.problem) return app.say(`${saved}A fleet cannot start yet.`, "red");
+    await app.open();
+    if (saved) app.say(saved.trim(), "green");
   }
 
   private settings(): Setting[] {
-    const { shell } = this;
-    const { draft } = shell;
+    const { app } = this;
+    const { draft } = app;
     const strategies = draft.strategies.map(({ name, summary }) => ({ value: name, about: summary }));
     const chosen = draft.strategies.find(({ name }) => name === draft.strategy);
     const options = Object.entries((chosen?.options.properties ?? {}) as Record<string, OptionSchema>);
@@ -134,17 +125,17 @@ export class SetupPage implements Page {
         value: draft.strategy,
         set: useStrategy,
         choices: strategies.map(({ value }) => value),
-        edit: () => pick(shell, "Strategy", strategies, draft.strategy, useStrategy),
+        edit: () => pick(app, "Strategy", strategies, draft.strategy, useStrategy),
       },
       ...options.map(([name, schema]) => this.option(name, schema)),
-      { label: "Fleet", about: "", value: draft.fleet, set: async () => {}, edit: () => shell.go("Fleet") },
+      { label: "Fleet", about: "", value: draft.fleet, set: async () => {}, edit: () => app.go("Fleet") },
       ...FIELDS.map(
-        ([key, label, usual, about]): Setting => ({
+        ([key, label, initial, about]): Setting => ({
           label,
           about,
-          value: draft.values[key] ?? usual,
-          choices: key === "sandbox" ? SANDBOX_MODES : typeof usual === "boolean" ? SWITCH : undefined,
-          set(value = usual) {
+          value: draft.values[key] ?? initial,
+          choices: key === "sandbox" ? SANDBOX_MODES : typeof initial === "boolean" ? SWITCH : undefined,
+          set(value = initial) {
             parseOptions(fleetOptionsSchema, { [key]: value });
             return draft.change({ [key]: value });
           },
@@ -153,18 +144,18 @@ export class SetupPage implements Page {
       {
         label: "Banner",
         about: "Saved at once",
-        value: shell.hasBanner,
+        value: app.hasBanner,
         choices: SWITCH,
         async set(value) {
-          shell.hasBanner = Boolean(value);
-          await shell.outlast.settings.save({ banner: shell.hasBanner });
+          app.hasBanner = Boolean(value);
+          await app.outlast.settings.save({ banner: app.hasBanner });
         },
       },
     ];
   }
 
   private option(name: string, schema: OptionSchema): Setting {
-    const { draft } = this.shell;
+    const { draft } = this.app;
     return {
       label: `  ${name}`,
       about: schema.description?.replace(/\.$/, "") ?? "",

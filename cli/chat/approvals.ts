@@ -1,7 +1,7 @@
 import { isRoot } from "../../lib/engine/ids.js";
-import { approvalKey } from "../render/approval.js";
+import { approvalKey, type Pending, pendingOf } from "../render/approval.js";
 import { callLabel } from "../render/text.js";
-import { type Pending, pendingOf, previewBlock } from "../tui/approval.js";
+import { previewBlock } from "../tui/approval.js";
 import type { Block } from "../tui/blocks.js";
 import type { Chat } from "./chat.js";
 import { commandIn } from "./commands/command.js";
@@ -23,7 +23,7 @@ export class Approvals {
   question: Question | undefined;
   waiting = 0;
   preview: Block[] = [];
-  /** The editor holds words that were begun before the question. They are a message, and no answer to it. */
+  /** The editor holds text typed before the question appeared, which is a message and not an answer. */
   isBehindDraft = false;
   /** The next line approves, as a note. */
   wantsNote = false;
@@ -32,7 +32,7 @@ export class Approvals {
 
   constructor(private readonly chat: Chat) {}
 
-  /** Whether what stands is the agent's own question, which any text answers. */
+  /** Whether the pending item is the agent's question, which any text answers. */
   get wantsText(): boolean {
     return this.question !== undefined && !("tool" in this.question);
   }
@@ -67,15 +67,19 @@ export class Approvals {
       const { text } = composer;
       if (!/^[yna]$/i.test(text)) return;
       composer.set("");
-      this.takes(text);
+      this.tryAnswer(text);
     }, PAUSE_MS);
   }
 
   /** Whether an entered line was an answer. Only the bare word approves. */
-  takes(text: string): boolean {
-    if (!this.question || this.isBehindDraft || commandIn(text)) return false;
+  tryAnswer(text: string): boolean {
+    const { chat, question } = this;
+    if (!question || this.isBehindDraft || commandIn(text)) return false;
     const choice = CHOICES.find((word) => [word, word[0]].includes(text.toLowerCase()));
-    if (this.wantsText) this.reply(this.question, text);
+    if (this.wantsText)
+      chat.attempt(() =>
+        this.send(question, chat.outlast.runs.answer(question.top, text, { call: question.call }), text),
+      );
     else if (this.wantsNote) this.answer("yes", text);
     else this.answer(choice ?? "no", choice ? undefined : text);
     return true;
@@ -92,32 +96,26 @@ export class Approvals {
     return true;
   }
 
-  private reply({ top, call, key }: Question, text: string): void {
-    const { chat } = this;
+  /** Hides the question at once, and brings it back if the answer cannot be sent. */
+  private async send({ key }: Question, sending: Promise<unknown>, typed = ""): Promise<void> {
     this.answered.add(key);
-    chat.changed();
-    chat.attempt(() =>
-      chat.outlast.runs.answer(top, text, { call }).catch((error: unknown) => {
-        this.answered.delete(key);
-        chat.composer.giveBack(text);
-        throw error;
-      }),
-    );
+    this.chat.changed();
+    await sending.catch((error: unknown) => {
+      this.answered.delete(key);
+      if (typed) this.chat.composer.restore(typed);
+      throw error;
+    });
   }
 
   private answer(choice: Choice, note?: string): void {
     const { chat, question } = this;
     if (!question || !("tool" in question)) return;
-    this.answered.add(question.key);
-    chat.changed();
     chat.attempt(async () => {
       const { runs } = chat.outlast;
-      try {
-        await runs[choice === "no" ? "deny" : "approve"](question.top, { call: question.call, note });
-      } catch (error) {
-        this.answered.delete(question.key);
-        throw error;
-      }
+      await this.send(
+        question,
+        runs[choice === "no" ? "deny" : "approve"](question.top, { call: question.call, note }),
+      );
       // A sub-agent's calls are not in the transcript, so nothing else would say what became of this one.
       if (!isRoot(question.run)) {
         const label = callLabel({ name: question.tool, args: question.args });

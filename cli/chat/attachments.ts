@@ -3,13 +3,13 @@ import { homedir } from "node:os";
 import { resolve } from "node:path";
 import { readAttachments } from "../../lib/client/attachments.js";
 
-const LONGEST_PATH = 1000;
+const MAX_PATH_LENGTH = 1000;
 
 /** The files that go with the next message. */
 export class Attachments {
   paths: string[] = [];
 
-  /** Refuses now what the message would be refused for. */
+  /** Validates the file now, so that sending the message cannot fail on it. */
   add(typed: string): void {
     const paths = [...new Set([...this.paths, absolute(unquoted(typed))])];
     readAttachments(process.cwd(), paths, (text) => text);
@@ -35,7 +35,7 @@ export function mention(path: string): string {
 
 /** The file that a paste names, if it is all that a terminal types when a file is dropped on it. */
 function droppedFile(pasted: string): string | undefined {
-  const path = pasted.length < LONGEST_PATH ? unquoted(pasted.trim()) : "";
+  const path = pasted.length < MAX_PATH_LENGTH ? unquoted(pasted.trim()) : "";
   return path.startsWith("/") && isFile(path) ? path : undefined;
 }
 

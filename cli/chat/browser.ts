@@ -7,8 +7,8 @@ import { copy } from "./clipboard.js";
 /** Moves through the transcript block by block, and searches, folds and copies. */
 export class Browser {
   /** The search that is being typed. */
-  searching: { input: Input; way: 1 | -1 } | undefined;
-  private last: { text: string; way: 1 | -1 } | undefined;
+  searching: { input: Input; direction: 1 | -1 } | undefined;
+  private last: { text: string; direction: 1 | -1 } | undefined;
 
   constructor(private readonly chat: Chat) {}
 
@@ -16,7 +16,7 @@ export class Browser {
     return this.chat.transcript.selected !== undefined;
   }
 
-  /** Whether it took the key. One that means nothing here goes back to the editor with the user. */
+  /** Returns whether it handled the key. An unknown key ends browsing and goes to the editor. */
   onKey(data: string): boolean {
     const { transcript } = this.chat;
     const is = (...keys: KeyId[]): boolean => keys.some((key) => matchesKey(data, key));
@@ -41,7 +41,7 @@ export class Browser {
     this.chat.transcript.toEnd();
   }
 
-  private search(way: 1 | -1): void {
+  private search(direction: 1 | -1): void {
     const input = new Input();
     input.focused = true;
     input.onEscape = () => {
@@ -49,16 +49,16 @@ export class Browser {
     };
     input.onSubmit = (text) => {
       this.searching = undefined;
-      if (text) this.last = { text, way };
+      if (text) this.last = { text, direction };
       this.findAgain(1);
     };
-    this.searching = { input, way };
+    this.searching = { input, direction };
   }
 
   private findAgain(turn: 1 | -1): void {
     if (!this.last) return;
-    const { text, way } = this.last;
-    if (!this.chat.transcript.find(text, way === turn ? 1 : -1))
+    const { text, direction } = this.last;
+    if (!this.chat.transcript.find(text, direction === turn ? 1 : -1))
       this.chat.hint = `Nothing holds "${oneLine(text, 30)}"`;
   }
 

@@ -37,14 +37,14 @@ export class Chat implements View {
   readonly conversation: Conversation;
   /** Fleets that were started here, by id. */
   readonly fleets = new Map<string, RunView>();
-  /** Told when the chat moves to another conversation, or its first turn begins. */
+  /** Called when the chat moves to another conversation, or its first turn begins. */
   readonly onSwitch = new Set<(conversation: string | undefined) => void>();
-  /** Lines that were entered and are not yet done with, oldest first. */
+  /** Entered lines that are still being handled, oldest first. */
   readonly entered: string[] = [];
   mode: InputMode = AGENT;
   /** Until the user chooses, the plan shows while a turn works through it. */
   showsPlan: boolean | undefined;
-  /** Takes the status line's place until the next key. */
+  /** Replaces the status line until the next key. */
   hint: string | undefined;
   /** The run that the user has asked to stop, or the line that is about to start it. */
   stopping: string | undefined;
@@ -112,7 +112,7 @@ export class Chat implements View {
   render(width: number, height: number): string[] {
     const rows = Math.max(1, height - footer(this, width, height).length);
     const above = this.transcript.render(width, rows);
-    // The footer is drawn again, because it tells what the transcript had no room for.
+    // The footer is drawn again, because it shows whether the transcript was cut off.
     return [...fill(above, rows), ...footer(this, width, height)].slice(-height);
   }
 
@@ -155,7 +155,7 @@ export class Chat implements View {
       .finally(() => this.changed());
   }
 
-  /** As `attempt`, once the lines entered so far have been dealt with. */
+  /** As `attempt`, once the lines entered so far have been handled. */
   afterEntered(work: () => unknown): void {
     this.attempt(() => this.queue.then(work));
   }
@@ -164,7 +164,7 @@ export class Chat implements View {
     this.approvals.update();
     const isShown = !this.conversation.open && this.mode === AGENT;
     const unsent = isShown ? this.entered.filter((text) => !text.startsWith("/")) : [];
-    this.blocks.passing = [...this.approvals.preview, ...unsent.map((text): Block => ({ kind: "user", text }))];
+    this.blocks.transient = [...this.approvals.preview, ...unsent.map((text): Block => ({ kind: "user", text }))];
     const conversation = this.conversation.latest?.conversation;
     if (conversation !== this.shownConversation) for (const tell of this.onSwitch) tell(conversation);
     this.shownConversation = conversation;
@@ -175,18 +175,18 @@ export class Chat implements View {
     return this.entered.length > 0 || this.working.some(({ status }) => status === "running");
   }
 
-  /** Lines are dealt with in order. One that fails goes back to the editor. */
+  /** Lines are handled in order. One that fails goes back to the editor. */
   private enter(text: string): void {
     this.transcript.toEnd();
-    if (!text || this.approvals.takes(text)) return;
+    if (!text || this.approvals.tryAnswer(text)) return;
     this.composer.remember(text);
     this.entered.push(text);
     this.changed();
     this.queue = this.queue
-      .then(() => this.carryOut(text))
+      .then(() => this.handleLine(text))
       .catch((error: unknown) => {
         this.print(messageOf(error), "red");
-        if (!(error instanceof OutlastError && commandIn(text))) this.composer.giveBack(text);
+        if (!(error instanceof OutlastError && commandIn(text))) this.composer.restore(text);
       })
       .finally(() => {
         this.entered.shift();
@@ -194,14 +194,14 @@ export class Chat implements View {
       });
   }
 
-  private async carryOut(text: string): Promise<void> {
+  private async handleLine(text: string): Promise<void> {
     const typed = commandIn(text);
     if (!typed) return this.mode.submit(this, text);
     // It may be an extension's that is still loading, or new.
     if (!this.commandNamed(typed.name)) await addExtensionCommands(this);
     const command = this.commandNamed(typed.name);
     if (!command) {
-      if (typed.argument) this.composer.giveBack(text);
+      if (typed.argument) this.composer.restore(text);
       throw new OutlastError(`There is no command /${typed.name}. Type / to list them.`);
     }
     const echo: Block = { kind: "user", text };

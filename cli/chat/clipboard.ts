@@ -18,7 +18,7 @@ export async function copy(text: string): Promise<string> {
   return `Copied ${plural(text.length, "character")}`;
 }
 
-/** Saves the clipboard's image in a file that lasts as long as this process, and gives its path. */
+/** Saves the clipboard's image in a file that lasts as long as this process, and returns its path. */
 export async function pasteImage(): Promise<string> {
   const [program = "", ...args] =
     process.platform === "darwin"

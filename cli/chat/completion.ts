@@ -5,7 +5,7 @@ import { absolute, mention } from "./attachments.js";
 import type { Chat } from "./chat.js";
 import { commandIn } from "./commands/command.js";
 
-const MOST_ITEMS = 100;
+const MAX_ITEMS = 100;
 const LISTING = { lastsMs: 10_000, timeout: 1500, maxBuffer: 4_000_000 };
 
 const COMMAND = /^\/[\w-]*$/;
@@ -29,7 +29,7 @@ export function completion(chat: Chat): AutocompleteProvider & { isWhole(line: s
         }));
     }
     if (word.startsWith("@")) {
-      const paths = await pathsLike(word.replace(/^@"?/, ""));
+      const paths = await matchPaths(word.replace(/^@"?/, ""));
       return paths.map((path) => ({
         value: path.endsWith("/") ? mention(path).replace(/"$/, "") : `${mention(path)} `,
         label: path,
@@ -47,7 +47,7 @@ export function completion(chat: Chat): AutocompleteProvider & { isWhole(line: s
       const word = wordOf(before);
       // A completion that fails is no completion.
       const found = await itemsFor(before, word).catch(() => []);
-      const items = found.filter(({ value }) => isSafeLine(value)).slice(0, MOST_ITEMS);
+      const items = found.filter(({ value }) => isSafeLine(value)).slice(0, MAX_ITEMS);
       // The editor sends a line at once when it completes a prefix that starts with a slash.
       return items.length > 0 ? { items, prefix: COMMAND.test(before) ? word : ` ${word}` } : null;
     },
@@ -71,7 +71,7 @@ function wordOf(before: string): string {
 }
 
 /** The entries of the folder that `typed` names or is in, which begin as it does. */
-export function entriesLike(typed: string): string[] {
+export function matchEntries(typed: string): string[] {
   const folder = typed.slice(0, typed.lastIndexOf("/") + 1);
   if (!existsSync(absolute(folder))) return [];
   return readdirSync(absolute(folder), { withFileTypes: true })
@@ -79,8 +79,8 @@ export function entriesLike(typed: string): string[] {
     .filter((path) => path.startsWith(typed) && (typed !== folder || !path.startsWith(`${folder}.`)));
 }
 
-async function pathsLike(typed: string): Promise<string[]> {
-  const entries = entriesLike(typed);
+async function matchPaths(typed: string): Promise<string[]> {
+  const entries = matchEntries(typed);
   if (!typed || /^[/~.]|\/$/.test(typed)) return entries;
   return [...new Set([...entries, ...fuzzyFilter(await projectFiles(), typed, (path) => path)])];
 }

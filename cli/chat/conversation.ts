@@ -58,7 +58,7 @@ export class Conversation {
     return this.latest ? elapsedMs(this.latest, Date.now() - this.viewedAt) : Date.now() - this.viewedAt;
   }
 
-  /** Moves to the conversation of the named run, or without one to a new conversation. A turn at work carries on. */
+  /** Moves to the conversation of the named run, or without one to a new conversation. An active turn carries on. */
   async switchTo(name: string | undefined, opening: () => void): Promise<void> {
     const events: RunEvent[] = [];
     if (name) for await (const event of this.outlast.conversations.history(name)) events.push(event);
@@ -102,7 +102,7 @@ export class Conversation {
     this.options = { ...this.options, id: undefined };
   }
 
-  /** Takes a turn of this conversation that has just been started or changed. */
+  /** Reloads the turns after one has been started or changed, and follows them. */
   async adopt(changed: Promise<RunView>): Promise<void> {
     this.turns = await this.outlast.runs.turns((await changed).conversation);
     this.viewedAt = Date.now();
@@ -135,7 +135,7 @@ export class Conversation {
     if (!latest) return;
     const turns = await this.outlast.runs.turns(latest.conversation);
     if (this.turns !== before) return;
-    // The follower's view of its turn goes with the events that it has shown.
+    // Keep the followed turn's view, which matches the events shown so far.
     if (this.following && turns.at(-1)?.id === latest.id) turns.splice(-1, 1, latest);
     if (JSON.stringify(turns) === JSON.stringify(before) && !isActive(latest)) return;
     this.turns = turns;
@@ -187,7 +187,7 @@ export class Conversation {
   }
 }
 
-/** Those of the options that a run which has begun can be given. */
+/** The options that can be changed on a started run. */
 export function changesIn(options: RunOptions): RunChanges {
   return Object.fromEntries(Object.entries(given(options)).filter(([name]) => name in changesSchema.shape));
 }

@@ -16,7 +16,7 @@ import { shortModel } from "./greetings.js";
 
 const FULL_CONTEXT = 0.8;
 
-/** All that stands beneath the transcript. */
+/** Everything beneath the transcript. */
 export function footer(chat: Chat, width: number, height: number): string[] {
   const { theme, composer, attachments, approvals } = chat;
   const room = width - 2;
@@ -65,7 +65,7 @@ function placeholder(chat: Chat): string {
 function question({ approvals, theme: { paint }, transcript, blocks }: Chat, width: number): string[] {
   const { question, waiting, isBehindDraft } = approvals;
   if (!question) return [];
-  const isCut = !transcript.showsStartOf(blocks.length - blocks.passing.length);
+  const isCut = !transcript.showsStartOf(blocks.length - blocks.transient.length);
   const aside = [transcript.isAtEnd ? isCut && "↑ more: pgup" : "↓ more: esc", waiting > 1 && `1 of ${waiting}`]
     .filter(Boolean)
     .join(" · ");
@@ -83,14 +83,14 @@ function question({ approvals, theme: { paint }, transcript, blocks }: Chat, wid
         ];
   return [
     spread(approvalQuestion(question, paint), aside && paint("yellow", aside), width),
-    `  ${widest(keys, width - 2)}`,
+    `  ${firstFitting(keys, width - 2)}`,
   ];
 }
 
 function activity(chat: Chat, width: number): string[] {
   const { conversation, entered, working, theme } = chat;
   const line = (doing: string, ...facts: string[]): string => {
-    const rest = theme.paint("dim", ` · ${widest([facts.join(" · "), facts[0] ?? ""], width / 2)}`);
+    const rest = theme.paint("dim", ` · ${firstFitting([facts.join(" · "), facts[0] ?? ""], width / 2)}`);
     const head = cut(`${theme.paint("cyan", spinner())} ${doing}`, width - visibleWidth(rest));
     return facts.length > 0 ? head + rest : head;
   };
@@ -116,7 +116,7 @@ function doingOf({ blocks, stopping, service }: Chat, run: RunView): string {
 function status({ conversation, theme: { paint }, browser, transcript, hint }: Chat, width: number): string {
   if (browser.searching) {
     const [line = ""] = browser.searching.input.render(width);
-    return `${browser.searching.way > 0 ? "/" : "?"}${line.slice(1)}`;
+    return `${browser.searching.direction > 0 ? "/" : "?"}${line.slice(1)}`;
   }
   if (hint) return paint("yellow", safe(hint));
   if (browser.isOn) {
@@ -124,7 +124,7 @@ function status({ conversation, theme: { paint }, browser, transcript, hint }: C
       "↑↓ move · enter fold · / ? search · n next · y copy · esc back",
       "enter fold · / find · y copy · esc",
     ];
-    return paint("cyan", widest(keys, width));
+    return paint("cyan", firstFitting(keys, width));
   }
 
   const { spec, latest, usage } = conversation;
@@ -145,12 +145,12 @@ function status({ conversation, theme: { paint }, browser, transcript, hint }: C
     paint("dim", cost),
   );
   const narrow = more || join(approve(mode), context(percent), paint("dim", cost));
-  const right = widest([wide, narrow], width - model.length - 2);
+  const right = firstFitting([wide, narrow], width - model.length - 2);
   const isShort = model.length + visibleWidth(right) >= width;
   return spread(paint("dim", isShort ? model.replace(/^.*\//, "") : model), right, width);
 }
 
 /** The first wording that fits, or else the last. */
-function widest(wordings: readonly string[], width: number): string {
+function firstFitting(wordings: readonly string[], width: number): string {
   return wordings.find((wording) => visibleWidth(wording) <= width) ?? wordings.at(-1) ?? "";
 }

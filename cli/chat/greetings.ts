@@ -6,7 +6,7 @@ import { cut, safe, wrap } from "../tui/text.js";
 import type { Chat } from "./chat.js";
 
 /** How much of the conversation is left in the terminal's scrollback. */
-const MOST_BLOCKS_LEFT = 100;
+const MAX_BLOCKS_LEFT = 100;
 
 export function welcome({ conversation }: Chat): Block {
   return {
@@ -44,7 +44,7 @@ export function farewell({ blocks, theme, conversation: { latest, options }, wor
   const kept = blocks
     .all()
     .filter(({ run }) => run)
-    .slice(-MOST_BLOCKS_LEFT);
+    .slice(-MAX_BLOCKS_LEFT);
   const lines = kept.flatMap((block, index) => [
     ...(isSpaced(kept[index - 1], block) ? [""] : []),
     ...blockLines(block, width - 1, theme).map((line) => cut(line, width)),

@@ -7,15 +7,15 @@ import { shownPlan } from "./footer.js";
 const AGAIN_TO_LEAVE = "Press ctrl+c again to leave";
 const STRICTER: Record<ApprovalMode, ApprovalMode> = { none: "auto", auto: "ask", ask: "off", off: "off" };
 
-/** Gives false to pass the key on to the editor. `hint` is what the key before it left on the status line. */
+/** Returns false to pass the key on to the editor. `hint` is what the key before it left on the status line. */
 type Action = (chat: Chat, hint: string | undefined) => unknown;
 
 const KEYS: Partial<Record<KeyId, Action>> = {
   "ctrl+c": interrupt,
   "ctrl+d": (chat) => chat.composer.isEmpty && chat.afterEntered(() => chat.leave()),
   "ctrl+z": ({ screen }) => screen.suspend(),
-  "ctrl+p": ({ composer }) => composer.walk(-1),
-  "ctrl+n": ({ composer }) => composer.walk(1),
+  "ctrl+p": ({ composer }) => composer.recall(-1),
+  "ctrl+n": ({ composer }) => composer.recall(1),
   "ctrl+r": ({ transcript }) => void transcript.step(-1),
   up: ({ composer, transcript }) => composer.isEmpty && void transcript.step(-1),
   down: ({ composer, transcript }) => composer.isEmpty && transcript.scroll(1),
@@ -37,7 +37,7 @@ const KEYS: Partial<Record<KeyId, Action>> = {
     chat.attempt(() => conversation.configure({ approve: STRICTER[conversation.spec?.approve ?? "ask"] }));
   },
   "ctrl+o"(chat) {
-    const entries = workingOf(chat);
+    const entries = turnCalls(chat);
     const open = entries.some((index) => !chat.blocks.at(index)?.open);
     for (const index of entries) chat.blocks.setOpen(index, open);
   },
@@ -45,7 +45,7 @@ const KEYS: Partial<Record<KeyId, Action>> = {
     Array.from({ length: 9 }, (_, place): [string, Action] => [
       `alt+${place + 1}`,
       (chat) => {
-        const index = workingOf(chat)[place];
+        const index = turnCalls(chat)[place];
         if (index !== undefined) chat.transcript.toggle(index);
       },
     ]),
@@ -84,7 +84,7 @@ async function stop(chat: Chat, id: string | undefined): Promise<void> {
 }
 
 /** Where the calls are of the turn that is being browsed, or else of the last turn that made any. */
-function workingOf({ blocks, transcript }: Chat): number[] {
+function turnCalls({ blocks, transcript }: Chat): number[] {
   const all = blocks.all();
   const run = all[transcript.selected ?? -1]?.run ?? all.findLast(({ kind }) => kind === "call")?.run;
   return all.flatMap((block, index) => (block.kind === "call" && block.run === run ? index : []));

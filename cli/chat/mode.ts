@@ -8,9 +8,9 @@ export interface InputMode {
   prompt: string;
   placeholder(chat: Chat): string;
   submit(chat: Chat, text: string): Promise<void>;
-  /** Takes Ctrl-C, if it gives true. */
+  /** Takes Ctrl-C, if it returns true. */
   interrupt?(chat: Chat): boolean;
-  /** Takes a key from the editor, if it gives true. */
+  /** Takes a key from the editor, if it returns true. */
   onKey?(chat: Chat, data: string): boolean;
   /** In place of the completion of paths. */
   completion?: AutocompleteProvider;

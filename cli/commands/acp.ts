@@ -8,7 +8,7 @@ export default class Acp extends OutlastCommand {
   static override summary = "Be an editor's agent, over the Agent Client Protocol.";
   static override description =
     "The editor starts this and talks to it on stdin and stdout. Closing the editor stops no run, and loading the conversation replays it.";
-  static override examples = ['<%= config.bin %> acp --model sonnet --allow "npm test"'];
+  static override examples = ['outlast acp --model sonnet --allow "npm test"'];
   static override enableJsonFlag = false;
   static override flags = {
     ...serverFlags,

@@ -1,17 +1,16 @@
 import { Args } from "@oclif/core";
 import { type RunView, UsageError } from "../../lib/client/index.js";
-import { OutlastCommand, runArg } from "../command.js";
+import { OutlastCommand, runArg, textOrStdin } from "../command.js";
 import { runLine } from "../render/run.js";
-import { textOrStdin } from "../stdin.js";
 
 export default class Answer extends OutlastCommand {
   static override summary = "Answer an agent's question. The run goes on.";
   static override usage = "answer RUN [CALL] TEXT";
-  static override examples = ['<%= config.bin %> answer last "Use PostgreSQL"'];
+  static override examples = ['outlast answer last "Use PostgreSQL"'];
   static override args = {
     run: runArg,
-    call: Args.string({ description: "Which question, when several are waiting.", ignoreStdin: true }),
-    text: Args.string({ description: "The answer, or - to read it from stdin.", ignoreStdin: true }),
+    call: Args.string({ description: "Which question, when several are waiting." }),
+    text: Args.string({ description: "The answer, or - to read it from stdin." }),
   };
 
   async run(): Promise<RunView> {
@@ -25,8 +24,7 @@ export default class Answer extends OutlastCommand {
         `${text} names the question. Put the answer after it: \`outlast answer ${id} ${text} TEXT\`.`,
       );
 
-    const run = await runs.answer(id, await textOrStdin(text), { call });
-    this.log(runLine(run, this.paint));
+    const run = this.output(await runs.answer(id, await textOrStdin(text), { call }), runLine);
     if (run.status === "paused") this.notice(`It will read this when you run \`outlast resume ${id}\`.`);
     return run;
   }

@@ -7,11 +7,9 @@ import { hasTerminal } from "../render/style.js";
 export default class AppCommand extends OutlastCommand {
   static override summary = "Set up fleets, watch them, and browse every run, on one full screen.";
   static override description = "The keys 1 to 5 turn its pages. Closing it stops no run.";
-  static override examples = ["<%= config.bin %> app"];
+  static override examples = ["outlast app"];
   static override enableJsonFlag = false;
-  static override flags = {
-    theme: themeFlag,
-  };
+  static override flags = { theme: themeFlag };
 
   private app: App | undefined;
 

@@ -5,7 +5,7 @@ import { runLine } from "../render/run.js";
 
 export default class Approve extends OutlastCommand {
   static override summary = "Let a waiting call run.";
-  static override examples = ["<%= config.bin %> approve last"];
+  static override examples = ["outlast approve last"];
   static override args = { run: runArg, call: callArg };
   static override flags = {
     note: Flags.string({ description: "Something for the model to read with the result.", helpValue: "TEXT" }),
@@ -13,8 +13,6 @@ export default class Approve extends OutlastCommand {
 
   async run(): Promise<RunView> {
     const { args, flags } = await this.parse(Approve);
-    const run = await this.outlast.runs.approve(args.run, { call: args.call, note: flags.note });
-    this.log(runLine(run, this.paint));
-    return run;
+    return this.output(await this.outlast.runs.approve(args.run, { call: args.call, note: flags.note }), runLine);
   }
 }

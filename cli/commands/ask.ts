@@ -1,24 +1,17 @@
 import { Args, Flags } from "@oclif/core";
 import { type RunView, UsageError } from "../../lib/client/index.js";
-import { runArg } from "../command.js";
+import { runArg, textOrStdin } from "../command.js";
 import { FAILED } from "../exit-codes.js";
-import { detachFlag, limitFlags, limitOptions, runFlags } from "../flags/run.js";
+import { asOptions, detachFlag, limitFlags, runFlags } from "../flags/run.js";
 import { RunCommand } from "../run-command.js";
-import { textOrStdin } from "../stdin.js";
 import { FollowUpPrompt } from "../turn/follow-ups.js";
 
 export default class Ask extends RunCommand {
   static override summary = "Ask about a run. An agent answers with the run as its memory, and changes nothing.";
-  static override examples = [
-    '<%= config.bin %> ask last "Who disagreed, and why?"',
-    "<%= config.bin %> ask last --to opus",
-  ];
+  static override examples = ['outlast ask last "Who disagreed, and why?"', "outlast ask last --to opus"];
   static override args = {
     run: runArg,
-    question: Args.string({
-      description: "The question, or - for stdin. Without it, a prompt opens.",
-      ignoreStdin: true,
-    }),
+    question: Args.string({ description: "The question, or - for stdin. Without it, a prompt opens." }),
   };
   static override flags = {
     to: Flags.string({
@@ -35,7 +28,7 @@ export default class Ask extends RunCommand {
   async run(): Promise<RunView> {
     const { args, flags } = await this.parse(Ask);
     const { followUps } = this.outlast;
-    const ask = { ...limitOptions(flags), to: flags.to, web: flags.web, id: flags.id };
+    const ask = { ...asOptions(limitFlags, flags), to: flags.to, web: flags.web, id: flags.id };
     if (args.question === undefined) {
       if (this.jsonEnabled() || flags.detach || flags.id)
         throw new UsageError("--json, --detach and --id need a question.");

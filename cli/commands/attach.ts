@@ -5,7 +5,7 @@ import { RunCommand } from "../run-command.js";
 
 export default class Attach extends RunCommand {
   static override summary = "Follow a run and answer its approvals. Ctrl-C stops it.";
-  static override examples = ["<%= config.bin %> attach last"];
+  static override examples = ["outlast attach last"];
   static override args = { run: runArg };
   static override flags = transcriptFlags;
 

@@ -3,7 +3,7 @@ import { UsageError } from "../../lib/engine/errors.js";
 import { oneLine } from "../../lib/engine/text.js";
 import { OutlastCommand } from "../command.js";
 import { REPEATED, runFlags, runOptions, themeFlag, without } from "../flags/run.js";
-import { kernelList } from "../render/kernels.js";
+import { kernelList } from "../render/lists.js";
 import { hasTerminal } from "../render/style.js";
 
 export default class Chat extends OutlastCommand {
@@ -12,11 +12,7 @@ export default class Chat extends OutlastCommand {
   static override summary = "Work with an agent in the terminal. `outlast` alone does the same.";
   static override description =
     "Ctrl-C stops a turn. Closing the terminal does not: `outlast --resume last` comes back to it.";
-  static override examples = [
-    "<%= config.bin %>",
-    '<%= config.bin %> --model sonnet --allow "npm test"',
-    "<%= config.bin %> --resume last",
-  ];
+  static override examples = ["outlast", 'outlast --model sonnet --allow "npm test"', "outlast --resume last"];
   static override flags = {
     ...without(runFlags, "detach"),
     attach: Flags.string({

@@ -1,12 +1,12 @@
 import type { RunView } from "../../lib/client/index.js";
+import { textArg, textOrStdin } from "../command.js";
 import { runOptions } from "../flags/run.js";
 import { judgingFlags } from "../pattern/flags.js";
 import { RunCommand } from "../run-command.js";
-import { textArg, textOrStdin } from "../stdin.js";
 
 export default class Check extends RunCommand {
   static override summary = "Have an agent find out whether something is true. Exits with 0 only for a plain YES.";
-  static override examples = ['<%= config.bin %> check "Every exported function has a test"'];
+  static override examples = ['outlast check "Every exported function has a test"'];
   static override args = { condition: textArg("What should be true") };
   static override flags = judgingFlags;
 

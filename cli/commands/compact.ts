@@ -6,10 +6,10 @@ import { RunCommand } from "../run-command.js";
 
 export default class Compact extends RunCommand {
   static override summary = "Replace the older part of a conversation with a summary.";
-  static override examples = ['<%= config.bin %> compact last "Keep the list of failing tests"'];
+  static override examples = ['outlast compact last "Keep the list of failing tests"'];
   static override args = {
     run: runArg,
-    note: Args.string({ description: "What the summary should keep.", ignoreStdin: true }),
+    note: Args.string({ description: "What the summary should keep." }),
   };
   static override flags = {
     detach: detachFlag,
@@ -25,7 +25,7 @@ export default class Compact extends RunCommand {
     const named = await runs.get(args.run);
     const last = (await runs.turns(named.conversation)).at(-1) ?? named;
     const run = await runs.compact(named.id, args.note, { id: flags.id });
-    // A conversation at rest is compacted by a new turn, and one at work by the turn that it is in.
+    // An idle conversation is compacted by a new turn, and an active one by its current turn.
     if (run.id !== last.id || flags.id || flags.detach) return this.follow(run, flags, { unattended: "leave" });
     this.log(`Run ${run.id} will compact its history at its next step.`);
     return run;

@@ -8,12 +8,12 @@ const SHELLS = Object.keys(SCRIPTS).join(", ");
 export default class Completion extends OutlastCommand {
   static override summary = "Print the script that completes commands, flags and run ids in your shell.";
   static override examples = [
-    'eval "$(<%= config.bin %> completion bash)"',
-    "<%= config.bin %> completion fish > ~/.config/fish/completions/outlast.fish",
+    'eval "$(outlast completion bash)"',
+    "outlast completion fish > ~/.config/fish/completions/outlast.fish",
   ];
   static override enableJsonFlag = false;
   static override strict = false;
-  static override args = { shell: Args.string({ description: `One of ${SHELLS}.`, ignoreStdin: true }) };
+  static override args = { shell: Args.string({ description: `One of ${SHELLS}.` }) };
   static override flags = { after: Flags.boolean({ hidden: true }) };
 
   async run(): Promise<void> {

@@ -1,13 +1,13 @@
 import { Flags } from "@oclif/core";
 import type { RunView } from "../../lib/client/index.js";
+import { textArg, textOrStdin } from "../command.js";
 import { runOptions } from "../flags/run.js";
 import { judgingFlags, modelFlag } from "../pattern/flags.js";
 import { RunCommand } from "../run-command.js";
-import { textArg, textOrStdin } from "../stdin.js";
 
 export default class Debate extends RunCommand {
   static override summary = "Have two agents debate. A judge lists what they still dispute, and names no winner.";
-  static override examples = ['<%= config.bin %> debate "Should this service use a queue?" --against gpt'];
+  static override examples = ['outlast debate "Should this service use a queue?" --against gpt'];
   static override args = { topic: textArg("What to debate") };
   static override flags = {
     against: modelFlag("The second speaker."),

@@ -22,9 +22,9 @@ const CONTENT = ["question", "option", "chosen", "rationale", "category", "confi
 export default class Decide extends GraphCommand {
   static override summary = "Record a decision on this branch: the question, the options, the choice and why.";
   static override examples = [
-    '<%= config.bin %> decide -q "Which auth strategy?" -o "JWT:Stateless tokens" -o "Cookies:Server-side sessions" -c 0 -r "Fits our services"',
-    "<%= config.bin %> decide --amend 3f9a --link implemented_in:HEAD",
-    "<%= config.bin %> decide --carry feat/auth",
+    'outlast decide -q "Which auth strategy?" -o "JWT:Stateless tokens" -o "Cookies:Server-side sessions" -c 0 -r "Fits our services"',
+    "outlast decide --amend 3f9a --link implemented_in:HEAD",
+    "outlast decide --carry feat/auth",
   ];
   static override flags = {
     question: Flags.string({ char: "q", description: "What had to be decided." }),
@@ -61,10 +61,10 @@ export default class Decide extends GraphCommand {
     const log = new DecisionLog(graph);
     const links = [...(flags.supersedes ?? []).map((id) => `supersedes:${id}`), ...(flags.link ?? [])].map(linkFrom);
 
-    if (flags.carry !== undefined) return this.show(await log.carry(flags.carry));
+    if (flags.carry !== undefined) return this.output(await log.carry(flags.carry), decisionLines);
     if (flags.amend !== undefined) {
       if (!status && links.length === 0) throw new UsageError("--amend needs --status, --link or --supersedes.");
-      return this.show(await log.amend(flags.amend, { status, links }));
+      return this.output(await log.amend(flags.amend, { status, links }), decisionLines);
     }
     if (question === undefined || !option || chosen === undefined)
       throw new UsageError("A decision needs a question (-q), its options (-o) and the chosen one (-c). See --help.");
@@ -78,16 +78,11 @@ export default class Decide extends GraphCommand {
       confidence: confidence === undefined ? undefined : Number(confidence),
       context_files: flags.file?.map((path) => relative(graph.repository.root, resolve(path)) || "."),
     });
-    return this.show(decision);
-  }
-
-  private show(result: Decision | Decision[]): Decision | Decision[] {
-    this.log([result].flat().map(decisionLine).join("\n") || "There is nothing new to carry over.");
-    return result;
+    return this.output(decision, decisionLines);
   }
 }
 
-/** A number is an option's place if there is such a place, so `-o 20 -o 22 -c 22` goes by the label. */
+/** A number is an index if it is in range, so `-o 20 -o 22 -c 22` matches the label. */
 function numberOf(chosen: string, options: ReadonlyArray<{ label: string }>): number {
   const index = options.findIndex(({ label }) => label.trim().toLowerCase() === chosen.trim().toLowerCase());
   if (/^\d+$/.test(chosen) && (index < 0 || Number(chosen) < options.length)) return Number(chosen);
@@ -101,4 +96,8 @@ function linkFrom(text: string): DecisionLink {
   const { data } = linkSchema.safeParse({ kind, target: target.join(":") });
   if (!data) throw new UsageError(`${oneLine(text, 80)} is not KIND:TARGET. The kinds are ${LINK_KINDS.join(", ")}.`);
   return data;
+}
+
+function decisionLines(result: Decision | Decision[]): string {
+  return [result].flat().map(decisionLine).join("\n") || "There is nothing new to carry over.";
 }

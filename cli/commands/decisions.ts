@@ -8,9 +8,9 @@ import { GraphCommand } from "../graph-command.js";
 export default class Decisions extends GraphCommand {
   static override summary = "List, search or export the decisions that hold on this branch.";
   static override examples = [
-    "<%= config.bin %> decisions -s auth",
-    "<%= config.bin %> decisions --id 3f9a",
-    "<%= config.bin %> decisions --status all --markdown > DECISIONS.md",
+    "outlast decisions -s auth",
+    "outlast decisions --id 3f9a",
+    "outlast decisions --status all --markdown > DECISIONS.md",
   ];
   static override flags = {
     search: Flags.string({ char: "s", description: "Find by words, best first.", helpValue: "WORDS" }),

@@ -8,7 +8,7 @@ import { playDemo } from "../demo/play.js";
 
 export default class Demo extends OutlastCommand {
   static override summary = "Watch a scripted agent fix a failing test while its worker is killed. Needs no key.";
-  static override examples = ["<%= config.bin %> demo --keep"];
+  static override examples = ["outlast demo --keep"];
   static override flags = { keep: Flags.boolean({ description: "Keep the scratch repository and its journal." }) };
 
   async run(): Promise<RunView> {

@@ -5,14 +5,12 @@ import { runLine } from "../render/run.js";
 
 export default class Deny extends OutlastCommand {
   static override summary = "Refuse a waiting call. The run goes on.";
-  static override examples = ['<%= config.bin %> deny last --reason "Use the existing helper."'];
+  static override examples = ['outlast deny last --reason "Use the existing helper."'];
   static override args = { run: runArg, call: callArg };
   static override flags = { reason: Flags.string({ description: "Why, for the model to read.", helpValue: "TEXT" }) };
 
   async run(): Promise<RunView> {
     const { args, flags } = await this.parse(Deny);
-    const run = await this.outlast.runs.deny(args.run, { call: args.call, note: flags.reason });
-    this.log(runLine(run, this.paint));
-    return run;
+    return this.output(await this.outlast.runs.deny(args.run, { call: args.call, note: flags.reason }), runLine);
   }
 }

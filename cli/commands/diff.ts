@@ -7,7 +7,7 @@ import { columns } from "../render/text.js";
 
 export default class Diff extends OutlastCommand {
   static override summary = "Show what a run changed in files, by edits and by commands.";
-  static override examples = ["<%= config.bin %> diff last", "<%= config.bin %> diff last | git apply"];
+  static override examples = ["outlast diff last", "outlast diff last | git apply"];
   static override args = { run: runArg };
   static override flags = { names: Flags.boolean({ description: "List the files only." }) };
 

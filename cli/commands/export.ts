@@ -4,7 +4,7 @@ import { OutlastCommand, runArg } from "../command.js";
 
 export default class Export extends OutlastCommand {
   static override summary = "Write a run and all under it as JSONL and Markdown.";
-  static override examples = ["<%= config.bin %> export last --out record"];
+  static override examples = ["outlast export last --out record"];
   static override args = { run: runArg };
   static override flags = {
     out: Flags.string({ description: "A new or empty folder.", helpValue: "DIR", required: true }),
@@ -12,8 +12,8 @@ export default class Export extends OutlastCommand {
 
   async run(): Promise<{ id: string; files: string[] }> {
     const { args, flags } = await this.parse(Export);
-    const exported = await this.outlast.records.export(args.run, flags.out);
-    this.log(printable(exported.files.join("\n")));
-    return exported;
+    return this.output(await this.outlast.records.export(args.run, flags.out), ({ files }) =>
+      printable(files.join("\n")),
+    );
   }
 }

@@ -7,7 +7,7 @@ import { findingList } from "../scan/findings.js";
 
 export default class Findings extends OutlastCommand {
   static override summary = "List what scans have found in this repository, or dismiss a finding.";
-  static override examples = ["<%= config.bin %> findings", "<%= config.bin %> findings --dismiss 3fa85f64"];
+  static override examples = ["outlast findings", "outlast findings --dismiss 3fa85f64"];
   static override flags = {
     root: Flags.string({ description: "The repository. By default, this one.", helpValue: "DIR" }),
     dismiss: Flags.string({ description: "Never announce or fail on this finding again.", helpValue: "ID" }),

@@ -1,11 +1,11 @@
 import { homedir } from "node:os";
 import { Flags } from "@oclif/core";
 import type { RunView } from "../../lib/client/index.js";
+import { textArg, textOrStdin } from "../command.js";
 import { INTERRUPTED } from "../exit-codes.js";
 import { transcriptFlags } from "../flags/run.js";
 import { FleetCommand } from "../fleet/command.js";
-import { dashboardFlag, fleetFlags, fleetOptions, keepingFlags } from "../fleet/flags.js";
-import { textArg, textOrStdin } from "../stdin.js";
+import { dashboardFlag, fleetFlags, fleetOptions, saveFlags } from "../fleet/flags.js";
 import { FollowUpPrompt } from "../turn/follow-ups.js";
 
 export default class Fleet extends FleetCommand {
@@ -13,8 +13,8 @@ export default class Fleet extends FleetCommand {
   static override description =
     "Ctrl-C stops the fleet. Closing the terminal does not: `outlast attach last` comes back to it.";
   static override examples = [
-    '<%= config.bin %> fleet "What is the answer?" -f "mock@local:42*2,mock@local:41*2,mock@local:40" --no-web --seed 4',
-    '<%= config.bin %> fleet "Which element melts last?" -s vote -f "haiku*7" --drop 0.5 --seed 7 --max-cost 1',
+    'outlast fleet "What is the answer?" -f "mock@local:42*2,mock@local:41*2,mock@local:40" --no-web --seed 4',
+    'outlast fleet "Which element melts last?" -s vote -f "haiku*7" --drop 0.5 --seed 7 --max-cost 1',
   ];
   static override args = { question: textArg("The question") };
   static override flags = {
@@ -22,7 +22,7 @@ export default class Fleet extends FleetCommand {
     ...transcriptFlags,
     dashboard: dashboardFlag,
     "no-followup": Flags.boolean({ description: "Do not open the prompt for questions when the run ends." }),
-    ...keepingFlags,
+    ...saveFlags,
   };
 
   async run(): Promise<RunView> {
@@ -30,7 +30,7 @@ export default class Fleet extends FleetCommand {
     const options = fleetOptions(flags);
     this.requireTerminal(flags);
     const usualDir = flags["no-save"] || flags.detach ? undefined : this.setting("OUTLAST_RUNS_DIR");
-    // No shell has read a value from `.env`.
+    // No shell has expanded `~` in a value from `.env`.
     const runsDir = flags["runs-dir"] ?? usualDir?.replace(/^~(?=\/|$)/, homedir());
     this.requireWritable("--runs-dir", runsDir);
 

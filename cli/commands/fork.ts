@@ -1,20 +1,19 @@
 import { Args, Flags } from "@oclif/core";
 import type { RunView } from "../../lib/client/index.js";
-import { runArg } from "../command.js";
-import { changeFlags, changeOptions, detachFlag, runFlags } from "../flags/run.js";
+import { runArg, textOrStdin } from "../command.js";
+import { asOptions, changeFlags, detachFlag, runFlags } from "../flags/run.js";
 import { RunCommand } from "../run-command.js";
-import { textOrStdin } from "../stdin.js";
 
 export default class Fork extends RunCommand {
   static override summary = "Continue from a step of a run, in a new folder with the files as they were then.";
   static override description = "It keeps the run's settings, except those given here.";
   static override examples = [
-    '<%= config.bin %> fork last --at 12 "Use a queue instead" --to ../queue',
-    "<%= config.bin %> fork last --at 0 --model gpt",
+    'outlast fork last --at 12 "Use a queue instead" --to ../queue',
+    "outlast fork last --at 0 --model gpt",
   ];
   static override args = {
     run: runArg,
-    prompt: Args.string({ description: "What to say after that step, or - to read it from stdin.", ignoreStdin: true }),
+    prompt: Args.string({ description: "What to say after that step, or - to read it from stdin." }),
   };
   static override flags = {
     at: Flags.integer({
@@ -31,7 +30,7 @@ export default class Fork extends RunCommand {
     const { args, flags } = await this.parse(Fork);
     const { at, to, id } = flags;
     const prompt = args.prompt && (await textOrStdin(args.prompt));
-    const run = await this.outlast.changes.fork(args.run, { ...changeOptions(flags), at, to, id, prompt });
+    const run = await this.outlast.changes.fork(args.run, { ...asOptions(changeFlags, flags), at, to, id, prompt });
     return this.follow(run, flags, { skipTask: true });
   }
 }

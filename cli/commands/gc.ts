@@ -5,7 +5,7 @@ import { removalLines } from "../render/removal.js";
 
 export default class Gc extends OutlastCommand {
   static override summary = "Free the space of old runs, and of whatever crashes have left.";
-  static override examples = ["<%= config.bin %> gc --older-than 30d --dry-run"];
+  static override examples = ["outlast gc --older-than 30d --dry-run"];
   static override flags = {
     "older-than": Flags.string({
       description: "Remove the runs that ended at least this long ago. Without it, no run is removed.",
@@ -16,8 +16,9 @@ export default class Gc extends OutlastCommand {
 
   async run(): Promise<Removal> {
     const { flags } = await this.parse(Gc);
-    const removal = await this.outlast.records.collect({ olderThan: flags["older-than"], dryRun: flags["dry-run"] });
-    this.log(removalLines(removal));
-    return removal;
+    return this.output(
+      await this.outlast.records.collect({ olderThan: flags["older-than"], dryRun: flags["dry-run"] }),
+      removalLines,
+    );
   }
 }

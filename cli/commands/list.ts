@@ -46,9 +46,9 @@ export const LISTS: Record<string, Lister> = {
 
 export default class List extends OutlastCommand {
   static override summary = `List the ${Object.keys(LISTS).join(", ")}.`;
-  static override examples = ["<%= config.bin %> list strategies"];
+  static override examples = ["outlast list strategies"];
   static override args = {
-    what: Args.string({ description: "By default, all of them.", options: Object.keys(LISTS), ignoreStdin: true }),
+    what: Args.string({ description: "By default, all of them.", options: Object.keys(LISTS) }),
   };
 
   async run(): Promise<object> {

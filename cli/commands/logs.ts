@@ -8,7 +8,7 @@ import type { ScreenOptions } from "../render/screen.js";
 
 export default class Logs extends OutlastCommand {
   static override summary = "Print a run's transcript, or with --json its events.";
-  static override examples = ["<%= config.bin %> logs last -f"];
+  static override examples = ["outlast logs last -f"];
   static override args = { run: runArg };
   static override flags = {
     follow: Flags.boolean({ char: "f", description: "Keep printing until the run halts. Ctrl-C leaves it running." }),

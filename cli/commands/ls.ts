@@ -6,10 +6,7 @@ import { runTable } from "../render/run.js";
 
 export default class Ls extends OutlastCommand {
   static override summary = "List runs, newest first.";
-  static override examples = [
-    "<%= config.bin %> ls --here --limit 5",
-    "<%= config.bin %> ls --status waiting --status failed",
-  ];
+  static override examples = ["outlast ls --here --limit 5", "outlast ls --status waiting --status failed"];
   static override flags = {
     here: Flags.boolean({ description: "Only the runs started from this folder." }),
     beats: Flags.boolean({ description: "Also the runs that schedules started." }),

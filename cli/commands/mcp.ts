@@ -3,18 +3,18 @@ import { UsageError } from "../../lib/engine/errors.js";
 import { APPROVAL_MODES } from "../../lib/engine/spec.js";
 import { OutlastCommand } from "../command.js";
 import { REPEATED, runOptions, serverFlags } from "../flags/run.js";
-import { GROUPS, OTHER_GROUPS, USUAL_GROUPS } from "../mcp/groups.js";
+import { DEFAULT_GROUPS, GROUPS, OTHER_GROUPS } from "../mcp/groups.js";
 
-const USUAL_PORT = 8765;
+const DEFAULT_PORT = 8765;
 
 export default class Mcp extends OutlastCommand {
   static override enableJsonFlag = false;
   static override summary = "Serve runs, fleets and this folder's tools to another assistant, over MCP.";
   static override description = "It is read-only unless given --write. Runs that a client starts outlast the server.";
   static override examples = [
-    "claude mcp add outlast -- <%= config.bin %> mcp --model sonnet",
-    "<%= config.bin %> mcp --root /srv/app --write --transport streamable-http",
-    "<%= config.bin %> mcp --seat last/a2",
+    "claude mcp add outlast -- outlast mcp --model sonnet",
+    "outlast mcp --root /srv/app --write --transport streamable-http",
+    "outlast mcp --seat last/a2",
   ];
   static override flags = {
     ...serverFlags,
@@ -28,7 +28,7 @@ export default class Mcp extends OutlastCommand {
       ...REPEATED,
       delimiter: ",",
       options: [...GROUPS, "default", "all"] as const,
-      description: `Groups of tools. The default is ${USUAL_GROUPS.join(", ")}. There are also ${OTHER_GROUPS.join(", ")}.`,
+      description: `Groups of tools. The default is ${DEFAULT_GROUPS.join(", ")}. There are also ${OTHER_GROUPS.join(", ")}.`,
       helpValue: "A,B",
     })(),
     transport: Flags.option({
@@ -40,7 +40,7 @@ export default class Mcp extends OutlastCommand {
       min: 0,
       max: 65_535,
       helpValue: "N",
-      description: `By default ${USUAL_PORT}. 0 takes a free one.`,
+      description: `By default ${DEFAULT_PORT}. 0 takes a free one.`,
     }),
     seat: Flags.string({
       description: "Serve only this external@mcp member's seat in a fleet.",
@@ -57,8 +57,8 @@ export default class Mcp extends OutlastCommand {
     const { serve } = await import("../mcp/serve.js");
     await serve({
       ...{ write, seat, env: this.variables, runs: runOptions(flags) },
-      groups: tools.flatMap((name) => (name === "all" ? GROUPS : name === "default" ? USUAL_GROUPS : name)),
-      http: transport === "stdio" ? undefined : { transport, port: port ?? USUAL_PORT },
+      groups: tools.flatMap((name) => (name === "all" ? GROUPS : name === "default" ? DEFAULT_GROUPS : name)),
+      http: transport === "stdio" ? undefined : { transport, port: port ?? DEFAULT_PORT },
       onNotice: (text) => this.notice(text),
     });
   }

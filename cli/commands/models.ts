@@ -8,12 +8,10 @@ const SERVED = Object.entries(PROVIDERS).flatMap(([name, { urlVariable }]) => (u
 export default class Models extends OutlastCommand {
   static override summary = "List the model aliases, and which of them have a key.";
   static override description = `Any other model is PROVIDER/ID, with ${SERVED.join(", ")} or script.`;
-  static override examples = ["<%= config.bin %> models"];
+  static override examples = ["outlast models"];
 
   async run(): Promise<ModelInfo[]> {
     await this.parse(Models);
-    const models = await this.outlast.catalog.models();
-    this.log(modelTable(models));
-    return models;
+    return this.output(await this.outlast.catalog.models(), modelTable);
   }
 }

@@ -5,8 +5,8 @@ import { noteList } from "../schedule/lines.js";
 
 export default class Notes extends OutlastCommand {
   static override summary = "Read the notes that beats have left.";
-  static override examples = ["<%= config.bin %> notes nightly --news --limit 5"];
-  static override args = { schedule: Args.string({ description: "Only this schedule's.", ignoreStdin: true }) };
+  static override examples = ["outlast notes nightly --news --limit 5"];
+  static override args = { schedule: Args.string({ description: "Only this schedule's." }) };
   static override flags = {
     here: Flags.boolean({ description: "Only the notes about this folder." }),
     news: Flags.boolean({ description: "Leave out the beats that found nothing." }),

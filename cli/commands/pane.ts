@@ -6,7 +6,7 @@ import { OutlastCommand } from "../command.js";
 import { themeFlag } from "../flags/run.js";
 import { FileSource } from "../pane/file-source.js";
 import { JournalSource } from "../pane/journal-source.js";
-import type { Snapshot, Source } from "../pane/snapshot.js";
+import type { PaneSnapshot, PaneSource } from "../pane/snapshot.js";
 import { hasTerminal } from "../render/style.js";
 
 const PIPED_COLUMNS = 80;
@@ -15,16 +15,16 @@ export default class Pane extends OutlastCommand {
   static override summary = "Show what a run is doing now: its plan, sub-agents, changed files and background work.";
   static override description =
     "It moves on with the conversation, and with no RUN, to each run started from this folder. In a pipe it prints one frame.";
-  static override examples = ["<%= config.bin %> pane", "<%= config.bin %> pane last --json > now.json"];
+  static override examples = ["outlast pane", "outlast pane last --json > now.json"];
   static override args = {
-    run: Args.string({ description: "An id, a prefix of one, `last`, or a file from --json.", ignoreStdin: true }),
+    run: Args.string({ description: "An id, a prefix of one, `last`, or a file from --json." }),
   };
   static override flags = {
     theme: themeFlag,
     every: Flags.string({ description: "The time between frames.", default: "0.2", helpValue: "SECONDS" }),
   };
 
-  async run(): Promise<Snapshot> {
+  async run(): Promise<PaneSnapshot> {
     const { args, flags } = await this.parse(Pane);
     const everyMs = parseDuration(flags.every) ?? 0;
     if (!(everyMs >= 20 && everyMs <= 60_000))
@@ -34,14 +34,14 @@ export default class Pane extends OutlastCommand {
     const snapshot = await source.read();
     if (this.jsonEnabled()) return snapshot;
 
-    const { showPane, paneText } = await import("../pane/index.js");
+    const { showPane, paneText } = await import("../pane/viewer.js");
     if (isLive) await showPane(source, flags.theme || this.setting("OUTLAST_THEME"), everyMs);
     else this.log(paneText(snapshot, process.stdout.columns || PIPED_COLUMNS));
     return snapshot;
   }
 
   /** A run wins over a file of the same name, which `./` before it picks. */
-  private async sourceFor(name: string | undefined, isLive: boolean): Promise<Source> {
+  private async sourceFor(name: string | undefined, isLive: boolean): Promise<PaneSource> {
     try {
       return new JournalSource(this.outlast, name === undefined ? name : await this.outlast.runs.get(name), !isLive);
     } catch (error) {

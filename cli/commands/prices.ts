@@ -8,9 +8,9 @@ import { priceLinks, priceTable } from "../render/models.js";
 
 export default class Prices extends OutlastCommand {
   static override summary = "Show what models cost, in dollars for a million tokens.";
-  static override examples = ["<%= config.bin %> prices --update", "<%= config.bin %> prices sonnet local/m"];
+  static override examples = ["outlast prices --update", "outlast prices sonnet local/m"];
   static override strict = false;
-  static override args = { model: Args.string({ description: "By default, the usual ones.", ignoreStdin: true }) };
+  static override args = { model: Args.string({ description: "By default, the usual ones." }) };
   static override flags = {
     update: Flags.boolean({ description: "Refresh the prices from OpenRouter's list first." }),
     md: Flags.boolean({ description: "Print a Markdown table, or write it to an argument that ends in .md." }),

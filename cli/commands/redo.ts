@@ -7,7 +7,7 @@ import { leftLines } from "../render/undone.js";
 export default class Redo extends OutlastCommand {
   static override summary = "Take back the undo of a run.";
   static override description = "If anyone has changed one of its files since, it names the file and redoes nothing.";
-  static override examples = ["<%= config.bin %> redo last"];
+  static override examples = ["outlast redo last"];
   static override args = { run: runArg };
   static override flags = {
     partial: Flags.boolean({ description: "Leave the files that have changed since the undo, and redo the rest." }),

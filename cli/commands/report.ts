@@ -7,7 +7,7 @@ import { writeReport } from "../report/write.js";
 
 export default class Report extends OutlastCommand {
   static override summary = "Write a sweep's results, or any other run's timeline, as a page, figures and CSV.";
-  static override examples = ["<%= config.bin %> report last", "<%= config.bin %> report last --out results"];
+  static override examples = ["outlast report last", "outlast report last --out results"];
   static override args = { run: runArg };
   static override flags = {
     out: Flags.string({ description: "The folder to write to. By default, report-RUN.", helpValue: "DIR" }),

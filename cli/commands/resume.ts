@@ -1,7 +1,7 @@
 import { Flags } from "@oclif/core";
 import type { RunView } from "../../lib/client/index.js";
 import { runArg } from "../command.js";
-import { changeFlags, changeOptions, detachFlag, transcriptFlags } from "../flags/run.js";
+import { asOptions, changeFlags, detachFlag, transcriptFlags } from "../flags/run.js";
 import { agentLimitFlags, agentLimitOptions } from "../fleet/flags.js";
 import { RunCommand } from "../run-command.js";
 
@@ -9,7 +9,7 @@ export default class Resume extends RunCommand {
   static override summary = "Carry on with a run that is paused, stopped, failed or at a limit.";
   static override description =
     "The run takes this command's environment, and any model, approvals or limits given here.";
-  static override examples = ["<%= config.bin %> resume last --max-cost 10"];
+  static override examples = ["outlast resume last --max-cost 10"];
   static override args = { run: runArg };
   static override flags = {
     ...changeFlags,
@@ -26,7 +26,7 @@ export default class Resume extends RunCommand {
   async run(): Promise<RunView> {
     const { args, flags } = await this.parse(Resume);
     const { runs, sweeps } = this.outlast;
-    const changes = { ...changeOptions(flags), ...agentLimitOptions(flags) };
+    const changes = { ...asOptions(changeFlags, flags), ...agentLimitOptions(flags) };
     const run = flags["retry-errored"]
       ? await sweeps.retry(args.run, changes)
       : await runs.resume(args.run, { ...changes, maxIter: flags["max-iter"] });

@@ -1,17 +1,16 @@
 import { Args, Flags } from "@oclif/core";
 import type { RunView } from "../../lib/client/index.js";
+import { textOrStdin } from "../command.js";
 import { runOptions } from "../flags/run.js";
 import { judgingFlags } from "../pattern/flags.js";
 import { RunCommand } from "../run-command.js";
-import { textOrStdin } from "../stdin.js";
 
 export default class Review extends RunCommand {
   static override summary = "Have an agent review the local diff, or anything else. Exits with 0 only for APPROVE.";
-  static override examples = ["<%= config.bin %> review --base main", "<%= config.bin %> review src/auth.ts"];
+  static override examples = ["outlast review --base main", "outlast review src/auth.ts"];
   static override args = {
     subject: Args.string({
       description: "Text, a file's name, or - for stdin. By default, all that is not committed.",
-      ignoreStdin: true,
     }),
   };
   static override flags = {

@@ -5,7 +5,7 @@ import { removalLines } from "../render/removal.js";
 
 export default class Rm extends OutlastCommand {
   static override summary = "Remove a run that has ended, and free its space.";
-  static override examples = ["<%= config.bin %> rm last"];
+  static override examples = ["outlast rm last"];
   static override args = { run: runArg };
   static override flags = {
     followers: Flags.boolean({ description: "Also remove the later turns and forks that continue it." }),
@@ -13,8 +13,6 @@ export default class Rm extends OutlastCommand {
 
   async run(): Promise<Removal> {
     const { args, flags } = await this.parse(Rm);
-    const removal = await this.outlast.records.remove(args.run, { followers: flags.followers });
-    this.log(removalLines(removal));
-    return removal;
+    return this.output(await this.outlast.records.remove(args.run, { followers: flags.followers }), removalLines);
   }
 }

@@ -1,15 +1,15 @@
 import type { RunView } from "../../lib/client/index.js";
+import { textArg, textOrStdin } from "../command.js";
 import { followedRunOptions, runFlags } from "../flags/run.js";
 import { RunCommand } from "../run-command.js";
-import { textArg, textOrStdin } from "../stdin.js";
 
 export default class Run extends RunCommand {
   static override summary = "Give an agent a task.";
   static override description =
     "Ctrl-C stops the run. Closing the terminal does not: `outlast attach last` comes back to it.";
   static override examples = [
-    '<%= config.bin %> run "Make the failing test pass" --allow "npm test"',
-    "<%= config.bin %> run - --approve auto --max-cost 5 --detach < task.md",
+    'outlast run "Make the failing test pass" --allow "npm test"',
+    "outlast run - --approve auto --max-cost 5 --detach < task.md",
   ];
   static override args = { task: textArg("What to do") };
   static override flags = runFlags;

@@ -2,13 +2,12 @@ import { Flags } from "@oclif/core";
 import type { RunView } from "../../lib/client/index.js";
 import { plural } from "../../lib/engine/text.js";
 import { isAtLeast, isOpen } from "../../lib/kinds/scan/findings.js";
-import { SEVERITIES } from "../../lib/kinds/scan/model.js";
+import { PRESETS, SEVERITIES } from "../../lib/kinds/scan/model.js";
 import { sarifOf } from "../../lib/kinds/scan/sarif.js";
 import { EXIT_CODES, FAILED, INTERRUPTED } from "../exit-codes.js";
-import { limitFlags, limitOptions, runFlags } from "../flags/run.js";
+import { asOptions, limitFlags, runFlags, without } from "../flags/run.js";
 import { RunCommand } from "../run-command.js";
 import { scanSheet } from "../scan/findings.js";
-import { scanChoices, scanFlags } from "../scan/flags.js";
 
 const { model, context, detach, id, notify } = runFlags;
 
@@ -17,12 +16,17 @@ export default class Scan extends RunCommand {
   static override description =
     "The first scan reads the whole repository. With no new commit, no model is called. It exits with 3 if anything was left unreviewed.";
   static override examples = [
-    "<%= config.bin %> scan --preset security --max-cost 2",
-    '<%= config.bin %> scan --fetch --prompt "Migrations that would lock a large table"',
-    "<%= config.bin %> scan --since origin/main --format sarif --fail-on high > outlast.sarif",
+    "outlast scan --preset security --max-cost 2",
+    'outlast scan --fetch --prompt "Migrations that would lock a large table"',
+    "outlast scan --since origin/main --format sarif --fail-on high > outlast.sarif",
   ];
   static override flags = {
-    ...scanFlags,
+    root: Flags.string({ description: "The repository, or a folder of it. By default, this one.", helpValue: "DIR" }),
+    prompt: Flags.string({ description: "What to look for, in your own words.", helpValue: "TEXT" }),
+    preset: Flags.option({ options: PRESETS, description: "What to look for. With no prompt, review." })(),
+    branch: Flags.string({ description: "The branch to scan. By default, the one checked out.", helpValue: "NAME" }),
+    fetch: Flags.boolean({ description: "Fetch the branch from its remote, and scan that.", allowNo: true }),
+    from: Flags.string({ description: "Set the mark here first. HEAD starts from now.", helpValue: "REF" }),
     since: Flags.string({
       description: "Read what the branch has added since it left this revision, and remember nothing.",
       helpValue: "REF",
@@ -44,12 +48,11 @@ export default class Scan extends RunCommand {
 
   async run(): Promise<RunView> {
     const { flags } = await this.parse(Scan);
-    const { root, since, model, context, id, notify, "fallback-model": fallbackModel, "fail-on": least } = flags;
-    const options = { root, since, model, context, id, notify, fallbackModel };
+    const least = flags["fail-on"];
+    const options = asOptions(without(Scan.flags, "format", "fail-on", "detach"), flags);
     // Whatever goes wrong from here on, the change was not reviewed.
     process.exitCode = EXIT_CODES.stopped;
-    const started = await this.outlast.scans.start({ ...scanChoices(flags), ...limitOptions(flags), ...options });
-    const run = await this.follow(started, flags, { quiet: true });
+    const run = await this.follow(await this.outlast.scans.start(options), flags, { quiet: true });
     if (flags.detach) {
       process.exitCode = 0;
       return run;

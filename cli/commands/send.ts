@@ -1,14 +1,13 @@
 import type { RunView } from "../../lib/client/index.js";
 import { hasEnded } from "../../lib/engine/run.js";
-import { OutlastCommand, runArg } from "../command.js";
+import { OutlastCommand, runArg, textArg, textOrStdin } from "../command.js";
 import { attachFlag } from "../flags/run.js";
-import { questionHint } from "../render/question.js";
+import { pendingHint } from "../render/approval.js";
 import { runLine } from "../render/run.js";
-import { textArg, textOrStdin } from "../stdin.js";
 
 export default class Send extends OutlastCommand {
   static override summary = "Tell an agent something. It reads it at its next step, or when it is resumed.";
-  static override examples = ['<%= config.bin %> send last "Leave the migrations alone"'];
+  static override examples = ['outlast send last "Leave the migrations alone"'];
   static override args = { run: runArg, text: textArg("What to say") };
   static override flags = { attach: attachFlag };
 
@@ -18,7 +17,7 @@ export default class Send extends OutlastCommand {
     this.log(runLine(run, this.paint));
     if (hasEnded(run)) this.notice(`It will read this when you run \`outlast resume ${run.id}\`.`);
     else if (run.status !== "running") this.notice(`The run is ${run.status}. It will read this when it carries on.`);
-    for (const pending of run.pending_questions) this.notice(`Its question stands. ${questionHint(run.id, pending)}`);
+    for (const pending of run.pending_questions) this.notice(`Its question stands. ${pendingHint(run.id, pending)}`);
     return run;
   }
 }

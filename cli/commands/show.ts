@@ -5,13 +5,12 @@ import { runSheet } from "../render/run-sheet.js";
 
 export default class Show extends OutlastCommand {
   static override summary = "Show a run and all under it: steps, cost, files changed and what each is waiting for.";
-  static override examples = ["<%= config.bin %> show last"];
+  static override examples = ["outlast show last"];
   static override args = { run: runArg };
 
   async run(): Promise<RunTree> {
     const { args } = await this.parse(Show);
-    const run = await this.outlast.records.tree(args.run, { brief: true });
-    this.log(runSheet(run, this.paint));
+    const run = this.output(await this.outlast.records.tree(args.run, { brief: true }), runSheet);
     const table = screensOf(run).table?.(run, this.paint);
     if (table) this.log(`\n${table}`);
     this.noticeIfUnserved([run]);

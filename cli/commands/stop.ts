@@ -4,13 +4,11 @@ import { runLine } from "../render/run.js";
 
 export default class Stop extends OutlastCommand {
   static override summary = "Stop a run and everything it started.";
-  static override examples = ["<%= config.bin %> stop last"];
+  static override examples = ["outlast stop last"];
   static override args = { run: runArg };
 
   async run(): Promise<RunView> {
     const { args } = await this.parse(Stop);
-    const run = await this.outlast.runs.stop(args.run);
-    this.log(runLine(run, this.paint));
-    return run;
+    return this.output(await this.outlast.runs.stop(args.run), runLine);
   }
 }

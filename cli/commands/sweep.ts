@@ -3,7 +3,7 @@ import type { RunView, SweepEstimate } from "../../lib/client/index.js";
 import { scorerNotice } from "../../lib/kinds/sweep/scoring.js";
 import { transcriptFlags } from "../flags/run.js";
 import { FleetCommand } from "../fleet/command.js";
-import { dashboardFlag, keepingFlags } from "../fleet/flags.js";
+import { dashboardFlag, saveFlags } from "../fleet/flags.js";
 import { writeReport } from "../report/write.js";
 import { estimateSheet } from "../sweep/estimate.js";
 import { sweepFlags, sweepOptions } from "../sweep/flags.js";
@@ -13,15 +13,14 @@ export default class Sweep extends FleetCommand {
   static override description =
     "Repeat -s, -f, --drop and --vary-fault to vary them. Ctrl-C stops the sweep, and `outlast resume last` carries on with it.";
   static override examples = [
-    '<%= config.bin %> sweep questions.csv -s vote -f "noisy@local:0.7*5" --drop 0,2,4 --drop-after 0',
-    '<%= config.bin %> sweep gsm8k.jsonl --limit 100 -s vote -s debate -f "haiku*5" --max-cost 20 --dry-run',
-    "<%= config.bin %> sweep study.yaml --detach",
+    'outlast sweep questions.csv -s vote -f "noisy@local:0.7*5" --drop 0,2,4 --drop-after 0',
+    'outlast sweep gsm8k.jsonl --limit 100 -s vote -s debate -f "haiku*5" --max-cost 20 --dry-run',
+    "outlast sweep study.yaml --detach",
   ];
   static override args = {
     questions_file: Args.string({
       description: "CSV, TSV, JSON or JSON Lines with the columns question and answer, or a study in YAML.",
       required: true,
-      ignoreStdin: true,
     }),
   };
   static override flags = {
@@ -33,7 +32,7 @@ export default class Sweep extends FleetCommand {
       helpValue: "DIR",
       exclusive: ["detach"],
     }),
-    ...keepingFlags,
+    ...saveFlags,
     // A sweep opens no prompt. The flag is taken so that a script can give `fleet` and `sweep` the same flags.
     "no-followup": Flags.boolean({ hidden: true }),
     "dry-run": Flags.boolean({
@@ -44,11 +43,8 @@ export default class Sweep extends FleetCommand {
   async run(): Promise<RunView | SweepEstimate> {
     const { args, flags } = await this.parse(Sweep);
     const options = sweepOptions(flags);
-    if (flags["dry-run"]) {
-      const estimate = await this.outlast.sweeps.estimate(args.questions_file, options);
-      this.log(estimateSheet(estimate));
-      return estimate;
-    }
+    if (flags["dry-run"])
+      return this.output(await this.outlast.sweeps.estimate(args.questions_file, options), estimateSheet);
 
     const { out, "runs-dir": runsDir } = flags;
     this.requireTerminal(flags);

@@ -10,7 +10,7 @@ export default class Tick extends OutlastCommand {
   static override summary = "Run the beats that are due, print their notes and return.";
   static override description =
     "It starts the service if a schedule exists, so an installed tick also survives a reboot. It exits with 1 if a beat failed.";
-  static override examples = ["<%= config.bin %> tick", "<%= config.bin %> tick --install --every 300"];
+  static override examples = ["outlast tick", "outlast tick --install --every 300"];
   static override flags = {
     install: Flags.boolean({ description: "Have the system run this command regularly.", exclusive: ["uninstall"] }),
     uninstall: Flags.boolean({ description: "Remove what --install added." }),
@@ -25,11 +25,8 @@ export default class Tick extends OutlastCommand {
   async run(): Promise<Beat[] | Installation> {
     const { flags } = await this.parse(Tick);
     const { autostart, schedules } = this.outlast;
-    if (flags.install) {
-      const installed = await autostart.installTick(flags.every, flags.with);
-      this.log(`Installed in ${installed.entry}.`);
-      return installed;
-    }
+    if (flags.install)
+      return this.output(await autostart.installTick(flags.every, flags.with), ({ entry }) => `Installed in ${entry}.`);
     if (flags.every !== undefined || (flags.with && !flags.uninstall))
       throw new UsageError("--every and --with go with --install, as in `outlast tick --install --every 300`.");
     if (flags.uninstall) {

@@ -9,7 +9,7 @@ export default class Undo extends OutlastCommand {
   static override summary = "Put back the files that a run changed.";
   static override description =
     "If anyone else has changed one of them, it names the file and undoes nothing. It names what it cannot put back, and then exits with 1. `redo` takes it back.";
-  static override examples = ["<%= config.bin %> undo last --dry-run", "<%= config.bin %> undo last --partial"];
+  static override examples = ["outlast undo last --dry-run", "outlast undo last --partial"];
   static override args = { run: runArg };
   static override flags = {
     partial: Flags.boolean({ description: "Leave the files that someone else has changed, and undo the rest." }),

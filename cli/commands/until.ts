@@ -1,15 +1,15 @@
 import { Flags } from "@oclif/core";
 import type { RunView } from "../../lib/client/index.js";
+import { textArg, textOrStdin } from "../command.js";
 import { followedRunOptions, REPEATED } from "../flags/run.js";
 import { workingFlags } from "../pattern/flags.js";
 import { RunCommand } from "../run-command.js";
-import { textArg, textOrStdin } from "../stdin.js";
 
 export default class Until extends RunCommand {
   static override summary = "Attempt a goal until a command succeeds. Exits with 1 if it never does.";
   static override description =
     "The gate runs first, so a goal that is met already costs nothing. Each attempt is given the gate's last output. With neither --gate nor --condition, a model checks the goal.";
-  static override examples = ['<%= config.bin %> until "Make the tests green" --gate "npm test" --approve auto'];
+  static override examples = ['outlast until "Make the tests green" --gate "npm test" --approve auto'];
   static override args = { goal: textArg("What to achieve") };
   static override flags = {
     gate: Flags.string({ description: "The command that must exit with 0.", helpValue: "CMD" }),

@@ -1,5 +1,4 @@
 import { Flags } from "@oclif/core";
-import { Session } from "../../lib/client/session.js";
 import { parseDuration } from "../../lib/engine/duration.js";
 import { UsageError } from "../../lib/engine/errors.js";
 import { parseAddress } from "../../worker/health.js";
@@ -11,7 +10,7 @@ export default class Worker extends OutlastCommand {
   static override summary = "Run one more worker in the foreground, until SIGTERM or Ctrl-C drains it.";
   static override description =
     "In a cluster it serves every machine's fleets and sweeps, with the keys in its own environment. Otherwise it works beside the background service.";
-  static override examples = ["<%= config.bin %> worker", "<%= config.bin %> worker --root /srv/repos --drain 2m"];
+  static override examples = ["outlast worker", "outlast worker --root /srv/repos --drain 2m"];
   static override flags = {
     root: Flags.string({
       description: "In a cluster, also serve this machine's runs, in this folder and no other.",
@@ -44,9 +43,8 @@ export default class Worker extends OutlastCommand {
     const shutdown = new AbortController();
     for (const signal of ["SIGTERM", "SIGINT"]) process.once(signal, () => shutdown.abort());
     const { workInForeground } = await import("../../worker/foreground.js");
-    const session = new Session(process.cwd(), this.variables, (text) => this.notice(text));
     const options = { roots: flags.root ?? [], drainMs, health, metrics, signal: shutdown.signal };
     // After a failure, Temporal's runtime can keep alive a process that serves nothing. By then the cause has been printed.
-    await workInForeground(session, options).finally(() => setTimeout(() => process.exit(), 1000).unref());
+    await workInForeground(this.newSession(), options).finally(() => setTimeout(() => process.exit(), 1000).unref());
   }
 }

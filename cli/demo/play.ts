@@ -20,7 +20,7 @@ interface DemoOptions {
   keep: boolean;
 }
 
-interface Stage {
+interface DemoContext {
   outlast: Outlast;
   scratch: Scratch;
   screen: TurnScreen;
@@ -52,7 +52,7 @@ export async function playDemo({ env, out, keep }: DemoOptions): Promise<RunView
     screen.print(paint("dim", "Starting a Temporal server and a worker for a scratch repository…\n"));
     const obstacle = await missingSupport(env, [scratch.repository]);
     if (obstacle) screen.print(`The demo's own scripted commands run with --sandbox process, because ${obstacle}\n`);
-    return await perform({ outlast, scratch, screen, paint, over }, obstacle ? "process" : "auto");
+    return await runDemo({ outlast, scratch, screen, paint, over }, obstacle ? "process" : "auto");
   } catch (error) {
     if (!(error instanceof Error && error.name === "AbortError")) throw error;
     process.exitCode = INTERRUPTED;
@@ -67,11 +67,11 @@ export async function playDemo({ env, out, keep }: DemoOptions): Promise<RunView
   }
 }
 
-async function perform(stage: Stage, sandbox: SandboxMode): Promise<RunView> {
-  const { outlast, scratch, screen, paint, over } = stage;
+async function runDemo(demo: DemoContext, sandbox: SandboxMode): Promise<RunView> {
+  const { outlast, scratch, screen, paint, over } = demo;
   let run = await outlast.runs.start(TASK, { model: `script/${scratch.script}`, approve: "auto", sandbox });
-  // A kill that never comes is caught below, where the run must have been recovered.
-  killWorkerInSecondTest(stage).catch(() => undefined);
+  // If the kill never happens, the check for a recovery below fails.
+  killWorkerInSecondTest(demo).catch(() => undefined);
 
   const events: RunEvent[] = [];
   for await (const update of outlast.runs.follow(run.id, { signal: over.signal })) {
@@ -98,7 +98,7 @@ async function perform(stage: Stage, sandbox: SandboxMode): Promise<RunView> {
   return run;
 }
 
-async function killWorkerInSecondTest({ outlast, scratch, screen, paint, over }: Stage): Promise<void> {
+async function killWorkerInSecondTest({ outlast, scratch, screen, paint, over }: DemoContext): Promise<void> {
   while ((await scratch.testStarts()) < 2) await sleep(25, undefined, { signal: over.signal });
   const { worker } = outlast.service.status();
   if (!worker) return;

@@ -1,5 +1,5 @@
 import { Flags, type Interfaces } from "@oclif/core";
-import type { LimitOptions, RunChanges, RunOptions } from "../../lib/client/index.js";
+import type { RunOptions } from "../../lib/client/index.js";
 import { APPROVAL_MODES, COMPACTION_MODES, PII_MODES, SANDBOX_MODES } from "../../lib/engine/spec.js";
 import { canPrompt } from "../prompt.js";
 
@@ -57,7 +57,7 @@ export const changeFlags = {
   approve: Flags.option({
     options: APPROVAL_MODES,
     description:
-      "ask (default) before each edit and command, allow them (auto), refuse them (off), or gate nothing (none).",
+      "ask (default) before each edit and command, allow them (auto), refuse them (off), or ask about nothing (none).",
   })(),
   "subagent-writes": Flags.boolean({ description: "Let sub-agents edit and run commands, behind the same approvals." }),
   "pass-env": Flags.string({
@@ -135,25 +135,15 @@ export function without<All extends object, Name extends keyof All>(flags: All, 
   return Object.fromEntries(Object.entries(flags).filter(([name]) => !names.includes(name as Name))) as Omit<All, Name>;
 }
 
-export function limitOptions(flags: Partial<Interfaces.InferredFlags<typeof limitFlags>>): LimitOptions {
-  return {
-    maxSteps: flags["max-steps"],
-    maxToolCalls: flags["max-tool-calls"],
-    maxTokens: flags["max-tokens"],
-    maxCost: flags["max-cost"],
-    maxWall: flags["max-wall"],
-  };
-}
+type CamelCase<Name> = Name extends `${infer Head}-${infer Tail}` ? `${Head}${Capitalize<CamelCase<Tail>>}` : Name;
 
-export function changeOptions(flags: Partial<Interfaces.InferredFlags<typeof changeFlags>>): RunChanges {
-  const { model, context, compaction, approve } = flags;
-  return {
-    ...limitOptions(flags),
-    ...{ model, context, compaction, approve },
-    fallbackModel: flags["fallback-model"],
-    subagentWrites: flags["subagent-writes"],
-    passEnv: flags["pass-env"],
-  };
+/** The values of the flags in `table`, named as the client's options are: `--max-cost` is `maxCost`. */
+export function asOptions<Name extends string, Values extends Partial<Record<Name, unknown>>>(
+  table: Record<Name, unknown>,
+  flags: Values,
+): { [Flag in Name as CamelCase<Flag>]: Values[Flag] } {
+  const camelCase = (name: string): string => name.replace(/-(.)/g, (_, letter: string) => letter.toUpperCase());
+  return Object.fromEntries(Object.keys(table).map((name) => [camelCase(name), flags[name as Name]])) as never;
 }
 
 /** For a command that follows its run unless it is detached. With no terminal, nobody is there to answer. */
@@ -162,14 +152,5 @@ export function followedRunOptions(flags: Partial<Interfaces.InferredFlags<typeo
 }
 
 export function runOptions(flags: Partial<Interfaces.InferredFlags<typeof runFlags>>): RunOptions {
-  const { id, resume, attach, harness, worktree, allow, sandbox, web, vault, pii, kernel, spec, notify } = flags;
-  return {
-    ...changeOptions(flags),
-    ...{ id, resume, attach, harness, worktree, allow, sandbox, web, vault, pii, kernel, spec, notify },
-    questions: flags.questions,
-    roots: flags.root,
-    piiNer: flags["pii-ner"],
-    readOutside: flags["read-outside"],
-    allowHost: flags["allow-host"],
-  };
+  return { ...asOptions(without(runFlags, "detach", "root"), flags), roots: flags.root };
 }

@@ -7,7 +7,7 @@ import type { Block } from "../tui/blocks.js";
 import type { Input } from "../tui/polled.js";
 import { safe } from "../tui/text.js";
 import { dashboard } from "./dashboard.js";
-import { activity } from "./screen.js";
+import { activity, roundText } from "./screen.js";
 import { FleetTranscript } from "./transcript.js";
 
 export class FleetAppScreen extends RunScreen {
@@ -53,10 +53,11 @@ export class FleetAppScreen extends RunScreen {
   protected override async readNow(): Promise<undefined> {}
 
   protected override working(_run: RunView, totals: string): string[] {
-    const { number, phase } = this.log.round;
     const agents = !this.isDashboard && safe(activity([...this.log.agents.values()]));
-    const doing = number > 0 ? safe(`round ${number} ${phase}`) : "starting";
-    return [`${doing} · ${totals}`, ...(agents ? [this.theme.paint("dim", `   ${agents}`)] : [])];
+    return [
+      `${safe(roundText(this.log.round))} · ${totals}`,
+      ...(agents ? [this.theme.paint("dim", `   ${agents}`)] : []),
+    ];
   }
 
   protected override marks(): string[] {

@@ -3,14 +3,9 @@ import type { RunView } from "../../lib/client/index.js";
 import { messageOf, UsageError } from "../../lib/engine/errors.js";
 import { INTERRUPTED } from "../exit-codes.js";
 import { hasTerminal } from "../render/style.js";
-import { RunCommand } from "../run-command.js";
+import { type FollowFlags, RunCommand } from "../run-command.js";
 
-interface Showing {
-  dashboard?: boolean;
-  detach?: boolean;
-  full?: boolean;
-  plain?: boolean;
-}
+type WatchFlags = FollowFlags & { dashboard?: boolean };
 
 /** `fleet` and `sweep`, which have a dashboard, and can export a run, or remove it, when it halts. */
 export abstract class FleetCommand extends RunCommand {
@@ -27,13 +22,13 @@ export abstract class FleetCommand extends RunCommand {
     }
   }
 
-  protected requireTerminal({ dashboard }: Showing): void {
+  protected requireTerminal({ dashboard }: WatchFlags): void {
     if (dashboard && !hasTerminal()) throw new UsageError("--dashboard needs a terminal. Leave it out in a pipe.");
   }
 
   /** As `follow`, or on the dashboard. Once that is closed, what is left of the run is shown as a transcript. */
-  protected async watch(started: RunView, showing: Showing): Promise<RunView> {
-    if (!showing.dashboard) return this.follow(started, showing);
+  protected async watch(started: RunView, flags: WatchFlags): Promise<RunView> {
+    if (!flags.dashboard) return this.follow(started, flags);
     const { showDashboard } = await import("./dashboard-screen.js");
     const seen = await showDashboard(this.outlast, started, this.setting("OUTLAST_THEME"));
     const run = await this.follow(seen.run, {}, { skipPast: true });
@@ -41,7 +36,7 @@ export abstract class FleetCommand extends RunCommand {
     return run;
   }
 
-  /** What `--runs-dir` does. Gives the new folder. */
+  /** What `--runs-dir` does. Returns the new folder. */
   protected async save({ id }: RunView, parent: string): Promise<string> {
     const folder = await this.outlast.records.exportUnder(id, parent);
     this.notice(`Saved in ${folder}`);

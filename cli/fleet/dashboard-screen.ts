@@ -22,7 +22,7 @@ export async function showDashboard(
   const screen: PolledScreen = new PolledScreen({
     async refresh() {
       await view.refresh();
-      if (view.follower.isAtRest) screen.close();
+      if (view.follower.isIdle) screen.close();
     },
     render(width, height) {
       const hints = hintLines([...view.hints(), "q close the dashboard", "ctrl+c stop"], width, theme);

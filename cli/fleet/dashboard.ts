@@ -1,17 +1,18 @@
 import type { FleetEvent, FleetLog } from "../../lib/client/index.js";
+import { groupBy } from "../../lib/engine/groups.js";
 import { answerText } from "../../lib/engine/text.js";
 import { formatCost } from "../../lib/engine/usage.js";
 import { entriesOf } from "../../lib/kinds/fleet/board.js";
 import { brief, clamp, cut, fill, pad, safeLine, spread, visibleWidth } from "../tui/text.js";
 import type { Theme } from "../tui/theme.js";
-import { outcomeLine } from "./lines.js";
+import { outcomeLine, voteBars } from "./lines.js";
 
 const COLUMNS_FOR_TWO = 72;
-const LONGEST_BAR = 10;
+const MAX_BAR_WIDTH = 10;
 /** A box's border and padding. */
 const FRAME = { columns: 4, rows: 2 };
 
-export interface FleetScene {
+interface DashboardData {
   log: FleetLog;
   events: readonly FleetEvent[];
   /** The agent that is followed. */
@@ -20,14 +21,14 @@ export interface FleetScene {
 }
 
 /** A fleet at a glance: its agents, board, rounds and latest activity, in boxes that fill `height` lines. */
-export function dashboard(scene: FleetScene, width: number, height: number, theme: Theme): string[] {
+export function dashboard(view: DashboardData, width: number, height: number, theme: Theme): string[] {
   const { paint } = theme;
   const isWide = width >= COLUMNS_FOR_TWO;
   const [left, right] = isWide ? [Math.floor(width / 2), Math.ceil(width / 2)] : [width, width];
-  const agents = agentRows(scene, left - FRAME.columns, theme);
-  const claims = claimRows(scene.log, right - FRAME.columns, theme);
-  const rounds = roundRows(scene.events, theme);
-  const activity = scene.activity(right - FRAME.columns);
+  const agents = agentRows(view, left - FRAME.columns, theme);
+  const claims = claimRows(view.log, right - FRAME.columns, theme);
+  const rounds = roundRows(view.events, theme);
+  const activity = view.activity(right - FRAME.columns);
 
   const box = (title: string, rows: string[], columns: number, lines: number): string[] => {
     const room = lines - FRAME.rows;
@@ -45,7 +46,7 @@ export function dashboard(scene: FleetScene, width: number, height: number, them
     ];
   };
   const beside = (one: string[], other: string[]): string[] => one.map((start, row) => start + other[row]);
-  const question = cut(paint("bold", ` > ${line(scene.log.started?.question ?? "")}`), width);
+  const question = cut(paint("bold", ` > ${line(view.log.started?.question ?? "")}`), width);
   let room = height - 1;
   const take = (rows: number, share: number): number => {
     const lines = room < FRAME.rows + 1 ? 0 : clamp(rows + FRAME.rows, FRAME.rows + 1, Math.ceil(room * share));
@@ -73,7 +74,7 @@ export function dashboard(scene: FleetScene, width: number, height: number, them
   ];
 }
 
-function agentRows({ log, events, agent: followed }: FleetScene, width: number, { paint }: Theme): string[] {
+function agentRows({ log, events, agent: followed }: DashboardData, width: number, { paint }: Theme): string[] {
   const answers = new Map<string | null, string>();
   for (const { kind, agent, data } of events) {
     if (kind === "proposal_posted") answers.set(agent, data.value);
@@ -101,15 +102,11 @@ function agentRows({ log, events, agent: followed }: FleetScene, width: number, 
 }
 
 function claimRows({ board: { entries } }: FleetLog, width: number, { paint }: Theme): string[] {
-  const tally = new Map<string, { up: number; down: number }>();
-  for (const entry of entries) {
-    if (!("claim_id" in entry)) continue;
-    const counts = tally.get(entry.claim_id) ?? { up: 0, down: 0 };
-    counts[entry.kind === "challenge" ? "down" : "up"] += 1;
-    tally.set(entry.claim_id, counts);
-  }
+  const responses = groupBy(entries, (entry) => ("claim_id" in entry ? entry.claim_id : ""));
   return entriesOf(entries, "claim").map((claim) => {
-    const { up = 0, down = 0 } = tally.get(String(claim.id)) ?? {};
+    const own = responses.get(String(claim.id)) ?? [];
+    const down = entriesOf(own, "challenge").length;
+    const up = own.length - down;
     const verdicts = [up > 0 && paint("green", `↑${up}`), down > 0 && paint("yellow", `↓${down}`)].filter(Boolean);
     const source = paint("dim", `${claim.agent} · ${line(claim.source)}`);
     return spread(
@@ -129,14 +126,11 @@ function roundRows(events: readonly FleetEvent[], { paint }: Theme): string[] {
       rows.push(paint(data.outcome.status === "committed" ? "green" : "yellow", line(outcomeLine(data.outcome))));
     else if (kind === "round_closed") {
       rows[heading] += paint("dim", ` · ${line(data.decision.replaceAll("_", " "))}`);
-      const votes = data.first_choices as Record<string, number> | undefined;
-      const counts = data.clusters.map(({ id, support }) => votes?.[id] ?? support);
-      const scale = Math.min(1, LONGEST_BAR / Math.max(...counts));
-      const widest = Math.ceil(Math.max(...counts) * scale);
-      for (const [index, { value, unit }] of data.clusters.entries()) {
-        const count = counts[index] ?? 0;
-        const bar = paint("cyan", pad("■".repeat(Math.ceil(count * scale)), widest));
-        rows.push(`  ${bar} ${paint("dim", `${count} for`)} ${line(answerText({ value, unit: unit ?? undefined }))}`);
+      const bars = voteBars(data, MAX_BAR_WIDTH);
+      const widest = Math.max(...bars.map(({ bar }) => bar.length));
+      for (const { cluster, count, bar } of bars) {
+        const answer = line(answerText({ value: cluster.value, unit: cluster.unit ?? undefined }));
+        rows.push(`  ${paint("cyan", pad(bar, widest))} ${paint("dim", `${count} for`)} ${answer}`);
       }
     }
   }

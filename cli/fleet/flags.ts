@@ -1,6 +1,6 @@
 import { Flags, type Interfaces } from "@oclif/core";
 import { type FleetOptions, UsageError } from "../../lib/client/index.js";
-import { detachFlag, LIMIT, limitFlags, REPEATED, runFlags } from "../flags/run.js";
+import { asOptions, detachFlag, LIMIT, limitFlags, REPEATED, runFlags, without } from "../flags/run.js";
 
 const FAULT = { helpGroup: "FAULT" };
 
@@ -72,8 +72,8 @@ export const dashboardFlag = Flags.boolean({
   exclusive: ["detach", "plain", "full", "json"],
 });
 
-/** What becomes of a fleet or a sweep when it halts. */
-export const keepingFlags = {
+/** Whether a fleet or a sweep is exported or removed when it halts. */
+export const saveFlags = {
   "runs-dir": Flags.string({
     description: "Export the run to a new folder under this one when it ends.",
     helpValue: "DIR",
@@ -101,18 +101,14 @@ export function agentLimitOptions(
 }
 
 export function sharedFleetOptions(flags: Interfaces.InferredFlags<typeof sharedFleetFlags>): FleetOptions {
-  const { web, python, seed, sandbox, context, notify, id } = flags;
   return {
-    ...{ web, python, seed, sandbox, context, notify, id },
+    ...asOptions(without(sharedFleetFlags, "option", "fault", "detach"), flags),
     options: flags.option && Object.fromEntries(flags.option.map(pairOf)),
-    peerUpdates: flags["peer-updates"],
-    dropAfter: flags["drop-after"],
     faults: flags.fault,
     ...agentLimitOptions(flags),
     maxCost: cap(flags["max-cost"]),
     maxTokens: cap(flags["max-tokens"]),
     maxWall: cap(flags["max-wall"]),
-    allowHost: flags["allow-host"],
   };
 }
 

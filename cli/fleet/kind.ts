@@ -1,7 +1,6 @@
 import { causeText } from "../../lib/engine/causes.js";
 import { plural } from "../../lib/engine/text.js";
-import type { FleetPayloads } from "../../lib/kinds/fleet/model.js";
-import { WENT_DARK } from "../../lib/kinds/fleet/model.js";
+import { type FleetPayloads, WENT_DARK } from "../../lib/kinds/fleet/model.js";
 import type { EventScreens, KindScreens } from "../kind.js";
 import { agentTable, fleetFacts } from "./sheet.js";
 

@@ -9,11 +9,11 @@ import type { Paint, Tone } from "../render/style.js";
 import { callLabel, columns, firstFew, indent, label } from "../render/text.js";
 
 const AGENT_TONES: Tone[] = ["cyan", "magenta", "blue", "yellow", "green"];
-const MOST_NAMED = 8;
-const LONGEST_BAR = 20;
+const MAX_NAMED = 8;
+const MAX_BAR_WIDTH = 20;
 
-/** When one of these succeeds, the event that it causes says more than its own line would. */
-const TOLD_OTHERWISE = new Set([
+/** When one of these succeeds, it has an event of its own, so its result line is left out. */
+const HAS_OWN_EVENT = new Set([
   ...["post_claim", "endorse_claim", "challenge_claim", "corroborate", "send_message"],
   ...["final_answer", "propose_answer", "cast_vote", "assign_tasks"],
 ]);
@@ -36,7 +36,7 @@ export function plainLine({ kind, agent, round, data, t }: FleetEvent): string {
   return printable(`${time} r${round} ${(agent ?? "-").padEnd(3)} ${kind} ${JSON.stringify(shown)}`);
 }
 
-/** Turns fleet events into a transcript. An agent's name stands in the margin whenever the speaker changes. */
+/** Turns fleet events into a transcript. An agent's name is shown in the margin whenever the speaker changes. */
 export class FleetLines {
   private speaker: string | null = null;
   private margin = 2;
@@ -68,7 +68,7 @@ export class FleetLines {
   private body({ kind, agent, round, data }: FleetEvent, room: number): string | undefined {
     const { paint } = this;
     /** The details follow on the same line if they fit, and else beneath. */
-    const said = (tone: Tone, head: string, ...details: Array<string | null | false>): string => {
+    const entry = (tone: Tone, head: string, ...details: Array<string | null | false>): string => {
       const [first, rest] = [label(head, Infinity), printable(details.filter(Boolean).join(" · ")).trim()];
       if (!rest) return paint(tone, first);
       if (first.length + rest.length + 2 <= room && !rest.includes("\n"))
@@ -78,61 +78,61 @@ export class FleetLines {
     switch (kind) {
       case "session_started":
         this.margin = data.fleet.at(-1)?.id.length ?? 2;
-        return opening(data, paint, room - 7);
+        return headerText(data, paint, room - 7);
       case "round_started":
         return `\n${paint("bold", printable(`Round ${round} · ${data.phase}`))} ${paint("dim", `· ${plural(data.agents.length, "agent")}`)}`;
       case "round_closed":
-        return closing(data, paint);
+        return verdictText(data, paint);
       case "tool_called":
         this.open.set(`${agent} ${data.call}`, callLabel({ name: data.tool, args: data.full }));
         return undefined;
       case "tool_returned": {
         const call = oneLine(this.open.get(`${agent} ${data.call}`) ?? printable(data.tool), room - 12);
         this.open.delete(`${agent} ${data.call}`);
-        if (data.ok && TOLD_OTHERWISE.has(data.tool) && !this.full) return undefined;
+        if (data.ok && HAS_OWN_EVENT.has(data.tool) && !this.full) return undefined;
         const head = `${data.ok ? paint("green", "✓") : paint("red", "✗")} ${call}`;
         if (this.full) return `${head}\n${indent(printable(data.full).trimEnd(), "    ")}`;
         return `${head}  ${paint("dim", label(data.preview, Math.min(100, room - call.length - 4)))}`;
       }
       case "claim_posted":
-        return said(
+        return entry(
           "cyan",
           `+ claims ${answerLine(data)} (${data.claim_id})`,
           data.source,
           data.quote && `“${data.quote}”`,
         );
       case "claim_endorsed":
-        return said("green", `↑ endorses ${data.claim_id}`, data.note);
+        return entry("green", `↑ endorses ${data.claim_id}`, data.note);
       case "claim_corroborated":
-        return said("green", `↑ corroborates ${data.claim_id}`, data.source);
+        return entry("green", `↑ corroborates ${data.claim_id}`, data.source);
       case "claim_challenged":
-        return said(
+        return entry(
           "yellow",
           `↓ challenges ${data.claim_id}`,
           data.reason,
           data.counter_value && `instead: ${data.counter_value}`,
         );
       case "message_sent":
-        return said("cyan", `→ to ${data.to ?? "all"}`, data.text);
+        return entry("cyan", `→ to ${data.to ?? "all"}`, data.text);
       case "proposal_posted": {
         const cited = data.claim_ids.length > 0 && `cites ${data.claim_ids.join(" ")}`;
-        return said("bold", `◆ proposes ${answerLine(data)}`, data.rationale, cited);
+        return entry("bold", `◆ proposes ${answerLine(data)}`, data.rationale, cited);
       }
       case "answer_submitted":
-        return said("bold", `◆ answers ${answerLine({ value: data.answer, unit: data.unit })}`, data.rationale);
+        return entry("bold", `◆ answers ${answerLine({ value: data.answer, unit: data.unit })}`, data.rationale);
       case "vote_window_opened":
         return paint("dim", data.candidates.map((one) => `${one.id}: ${answerLine(one)}`).join(" · "));
       case "vote_cast":
-        return said("bold", `◆ votes ${data.ranking.join(" > ")}`);
+        return entry("bold", `◆ votes ${data.ranking.join(" > ")}`);
       case "agent_dropped":
-        return said("red", `✗ went dark after ${plural(data.after_calls, "call")}`);
+        return entry("red", `✗ went dark after ${plural(data.after_calls, "call")}`);
       case "turn_finished": {
         const ending = ENDINGS[data.status];
-        return ending && said(data.error ? "red" : "yellow", `! ${ending}`, data.error ?? data.text);
+        return ending && entry(data.error ? "red" : "yellow", `! ${ending}`, data.error ?? data.text);
       }
       case "budget_reached": {
         const whose = data.scope === "run" ? "the fleet has" : "has";
-        return said(
+        return entry(
           "yellow",
           `! ${whose} spent ${formatCost(data.cost_usd)}, and the limit is ${formatCost(data.limit)}`,
         );
@@ -169,7 +169,7 @@ export function faultText({ kind, victims, agents: _, ...settings }: PlannedFaul
   return `${`${kind} ${settingsText(Object.fromEntries(typed))}`.trim()}: ${names(victims)}`;
 }
 
-function opening(data: FleetEventData["session_started"], paint: Paint, room: number): string {
+function headerText(data: FleetEventData["session_started"], paint: Paint, room: number): string {
   const { question, strategy, options, fleet, tools, faults, seed } = data;
   const members = [...new Set(fleet.map((agent) => agent.label))].map(
     (member) => `${member}: ${names(fleet.flatMap((agent) => (agent.label === member ? agent.id : [])))}`,
@@ -186,19 +186,20 @@ function opening(data: FleetEventData["session_started"], paint: Paint, room: nu
   return `${paint("bold", indent(printable(question), "> "))}\n${paint("dim", indent(printable(columns(facts))))}`;
 }
 
-function closing({ decision, clusters, needed, ...rest }: FleetEventData["round_closed"], paint: Paint): string {
-  const { first_choices, borda } = rest as Record<string, Record<string, number> | undefined>;
-  const counts = clusters.map(({ id, support }) => first_choices?.[id] ?? support);
-  const scale = Math.min(1, LONGEST_BAR / Math.max(...counts));
-  const rows = clusters.map((cluster, index) => {
-    const count = counts[index] ?? 0;
+/** Each cluster's first choices, or else its support, with a bar of at most `width` cells. */
+export function voteBars({ clusters, first_choices }: FleetEventData["round_closed"], width: number) {
+  const votes = first_choices as Record<string, number> | undefined;
+  const counted = clusters.map((cluster) => ({ cluster, count: votes?.[cluster.id] ?? cluster.support }));
+  const scale = Math.min(1, width / Math.max(...counted.map(({ count }) => count)));
+  return counted.map((row) => ({ ...row, bar: "■".repeat(Math.ceil(row.count * scale)) }));
+}
+
+function verdictText(data: FleetEventData["round_closed"], paint: Paint): string {
+  const { decision, needed } = data;
+  const borda = data.borda as Record<string, number> | undefined;
+  const rows = voteBars(data, MAX_BAR_WIDTH).map(({ cluster, count, bar }) => {
     const note = borda ? plural(borda[cluster.id] ?? 0, "point") : names(cluster.agents);
-    return [
-      cluster.id,
-      oneLine(answerLine(cluster), 60),
-      `${"■".repeat(Math.ceil(count * scale))} ${count}`.trim(),
-      note,
-    ];
+    return [cluster.id, oneLine(answerLine(cluster), 60), `${bar} ${count}`.trim(), note];
   });
   const verdict = printable(`= ${decision.replaceAll("_", " ")}`);
   const quorum = needed ? paint("dim", ` · a quorum needs ${Number(needed)} and no tie`) : "";
@@ -210,7 +211,7 @@ function answerLine({ value, unit }: { value: string; unit: string | null }): st
 }
 
 function names(ids: readonly string[]): string {
-  return firstFew(ids, MOST_NAMED, " ") || "nobody";
+  return firstFew(ids, MAX_NAMED, " ") || "nobody";
 }
 
 function wrapped(text: string, width: number): string[] {

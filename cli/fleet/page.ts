@@ -1,9 +1,8 @@
 import { ALIASES } from "../../lib/engine/models.js";
 import { parseFleet } from "../../lib/kinds/fleet/members.js";
 import { pick, prompt } from "../app/dialogs.js";
-import type { Group } from "../app/draft.js";
-import { List } from "../app/list.js";
-import type { Page, Shell } from "../app/page.js";
+import type { AgentGroup } from "../app/draft.js";
+import { ListPage, type Page } from "../app/page.js";
 import type { Input } from "../tui/polled.js";
 import { pad, safeLine, visibleWidth, wrap } from "../tui/text.js";
 
@@ -16,28 +15,23 @@ const OFFERED = [
 ];
 
 /** The fleet's groups of agents, each with whether it could run from here. */
-export class FleetPage implements Page {
-  private readonly list: List;
+export class FleetPage extends ListPage implements Page {
   private problems = new Map<string, string | undefined>();
-
-  constructor(private readonly shell: Shell) {
-    this.list = new List(shell.theme);
-  }
 
   hints(): string[] {
     return ["a add", "e edit", "x remove", "+/- count"];
   }
 
   async refresh(isFirst: boolean): Promise<void> {
-    const { draft } = this.shell;
+    const { draft } = this.app;
     if (isFirst) this.problems = new Map();
     for (const { label } of draft.groups.filter((group) => !this.problems.has(group.label)))
       this.problems.set(label, await draft.problemWith({ fleet: label, strategy: "single", drop: 0, faults: [] }));
   }
 
   render(width: number, height: number): string[] {
-    const { paint } = this.shell.theme;
-    const { groups } = this.shell.draft;
+    const { paint } = this.app.theme;
+    const { groups } = this.app.draft;
     const labels = groups.map(({ label }) => safeLine(label, 200));
     const widest = Math.min(width - 22, Math.max(12, ...labels.map(visibleWidth)));
     let first = 0;
@@ -56,29 +50,29 @@ export class FleetPage implements Page {
   }
 
   async handle(input: Input): Promise<void> {
-    const { shell, list } = this;
-    const { groups } = shell.draft;
+    const { app, list } = this;
+    const { groups } = app.draft;
     const key = list.handle(input, groups.length);
-    const { label, count } = groups[list.index] as Group;
+    const { label, count } = groups[list.index] as AgentGroup;
     const put = async (at: number, text: string): Promise<void> => {
       parseFleet(text);
-      await shell.draft.useGroups(groups.toSpliced(at, 1, { label: text, count: 1 }));
+      await app.draft.useGroups(groups.toSpliced(at, 1, { label: text, count: 1 }));
       list.index = at;
       await this.refresh(false);
     };
     switch (key) {
       case "a":
-        return pick(shell, "Add agents", OFFERED, "", (value) =>
+        return pick(app, "Add agents", OFFERED, "", (value) =>
           value === OTHER
-            ? prompt(shell, "Add agents", SYNTAX, "", (text) => put(groups.length, text))
+            ? prompt(app, "Add agents", SYNTAX, "", (text) => put(groups.length, text))
             : put(groups.length, value),
         );
       case "e":
       case "enter":
-        return prompt(shell, "Edit agents", SYNTAX, `${label}*${count}`, (text) => put(list.index, text));
+        return prompt(app, "Edit agents", SYNTAX, `${label}*${count}`, (text) => put(list.index, text));
       case "x":
-        if (groups.length === 1) return shell.say("A fleet needs an agent. Add another before removing this one.");
-        await shell.draft.useGroups(groups.toSpliced(list.index, 1));
+        if (groups.length === 1) return app.say("A fleet needs an agent. Add another before removing this one.");
+        await app.draft.useGroups(groups.toSpliced(list.index, 1));
         list.index = Math.min(list.index, groups.length - 2);
         return;
       case "+":

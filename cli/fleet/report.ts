@@ -33,7 +33,7 @@ export async function fleetReport(outlast: Outlast, run: RunView): Promise<Recor
   });
 }
 
-/** Faults that hold for a whole run, and so have no moment to be marked at. */
+/** Faults that hold for a whole run, and so have no point on the timeline. */
 function standingFault(fault: PlannedFault): string[] {
   if (fault.kind === "liar") return ["liar"];
   if (fault.kind === "slow") return [`slow ${formatDuration(fault.delay)}`];

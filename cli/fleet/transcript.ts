@@ -4,9 +4,9 @@ import { visibleWidth, wrap } from "../tui/text.js";
 import type { Theme } from "../tui/theme.js";
 import { FleetLines } from "./lines.js";
 
-const LONGEST_QUESTION = { short: 600, full: 20_000 };
+const MAX_QUESTION_LENGTH = { short: 600, full: 20_000 };
 
-export interface Showing {
+export interface TranscriptFilter {
   /** Whether tool results are whole. */
   full: boolean;
   /** The one agent that is followed. */
@@ -15,26 +15,26 @@ export interface Showing {
 
 /** A fleet's events as lines. Only new events are laid out, until the width or what is shown changes. */
 export class FleetTranscript {
-  private laid: { key: string; writer: FleetLines; count: number; lines: string[] } | undefined;
+  private layout: { key: string; writer: FleetLines; count: number; lines: string[] } | undefined;
 
   constructor(private readonly events: readonly FleetEvent[]) {}
 
-  lines(width: number, { full, agent }: Showing, theme: Theme): string[] {
+  lines(width: number, { full, agent }: TranscriptFilter, theme: Theme): string[] {
     const key = `${width} ${full} ${agent} ${theme.version}`;
-    if (this.laid?.key !== key) this.laid = { key, writer: new FleetLines(theme.paint, full), count: 0, lines: [] };
-    const { laid } = this;
-    for (const event of this.events.slice(laid.count)) {
+    if (this.layout?.key !== key) this.layout = { key, writer: new FleetLines(theme.paint, full), count: 0, lines: [] };
+    const { layout } = this;
+    for (const event of this.events.slice(layout.count)) {
       if (agent && event.agent && event.agent !== agent) continue;
-      laid.lines.push(...wrapFleetText(fleetText(laid.writer, event, width, full), event.agent, width));
+      layout.lines.push(...wrapFleetText(fleetText(layout.writer, event, width, full), event.agent, width));
     }
-    laid.count = this.events.length;
-    return laid.lines;
+    layout.count = this.events.length;
+    return layout.lines;
   }
 }
 
 /** An event's painted lines, or nothing if it has none. */
 export function fleetText(writer: FleetLines, event: FleetEvent, width: number, full = false): string | undefined {
-  return writer.of(abridged(event, full), width)?.replaceAll("\t", "    ");
+  return writer.of(clipQuestion(event, full), width)?.replaceAll("\t", "    ");
 }
 
 export function wrapFleetText(text: string | undefined, agent: FleetEvent["agent"], width: number): string[] {
@@ -47,8 +47,8 @@ export function wrapFleetText(text: string | undefined, agent: FleetEvent["agent
   });
 }
 
-function abridged(event: FleetEvent, full: boolean): FleetEvent {
+function clipQuestion(event: FleetEvent, full: boolean): FleetEvent {
   if (event.kind !== "session_started") return event;
-  const question = clip(event.data.question, LONGEST_QUESTION[full ? "full" : "short"]);
+  const question = clip(event.data.question, MAX_QUESTION_LENGTH[full ? "full" : "short"]);
   return { ...event, data: { ...event.data, question } };
 }

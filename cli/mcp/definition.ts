@@ -1,19 +1,19 @@
 import type { ServedTool, ServerDefinition } from "../../activities/tools/mcp/server/index.js";
 import type { Extension } from "../../lib/extensions/index.js";
-import { fleetTools, sweepTools } from "./fleet-tools.js";
+import { fleetTool, sweepTool } from "./fleet-tools.js";
 import { GROUPS, type Group } from "./groups.js";
 import { skillResources, transcriptResources } from "./resources.js";
 import { runTools } from "./run-tools.js";
-import { scanTools } from "./scan-tools.js";
+import { scanTool } from "./scan-tools.js";
 import { scheduleTools } from "./schedule-tools.js";
 import type { Scope } from "./scope.js";
 
-/** A group is made by a function, or is these of the agent's own tools. */
-const TOOLS_OF: Record<Exclude<Group, "extensions">, ((scope: Scope) => ServedTool[]) | string[]> = {
+/** Each group is a function that makes its tools, or a list of built-in tools' names. */
+const TOOLS_OF: Record<Exclude<Group, "extensions">, ((scope: Scope) => ServedTool | ServedTool[]) | string[]> = {
   runs: runTools,
-  fleets: fleetTools,
-  sweeps: sweepTools,
-  scans: scanTools,
+  fleets: fleetTool,
+  sweeps: sweepTool,
+  scans: scanTool,
   schedules: scheduleTools,
   files: ["view_file", "ls", "grep", "search_code", "outline", "replace_text", "edit_file", "create_file"],
   shell: ["run_shell"],

@@ -3,11 +3,11 @@ import type { ServedTool } from "../../activities/tools/mcp/server/index.js";
 import type { FleetOptions } from "../../lib/client/index.js";
 import { ToolError } from "../../lib/engine/errors.js";
 import { RULES } from "../../lib/kinds/fleet/answers/match.js";
-import { runTool, startFields, startOptions } from "./orchestration.js";
+import { nonEmpty, runTool, startFields, startOptions } from "./orchestration.js";
 import type { Scope } from "./scope.js";
 
-const strategy = z.string().min(1).describe("blackboard, vote, debate, coordinator, single, or the user's own");
-const fleet = z.string().min(1).describe("Its members, such as haiku*3,gpt-mini*2");
+const strategy = nonEmpty.describe("blackboard, vote, debate, coordinator, single, or the user's own");
+const fleet = nonEmpty.describe("Its members, such as haiku*3,gpt-mini*2");
 const drop = z.number().min(0).describe("How many go dark: a fraction below 1, or a count");
 
 const common = {
@@ -18,7 +18,7 @@ const common = {
 };
 
 /** The server's own settings, which win over those that `config.toml` gives fleets. */
-function bounds(scope: Scope, fleets: readonly string[]): FleetOptions {
+function serverLimits(scope: Scope, fleets: readonly string[]): FleetOptions {
   const { spec, options, write, outlast } = scope;
   for (const model of fleets.flatMap((members) => outlast.fleets.models(members))) scope.checkModel(model);
   return {
@@ -32,14 +32,14 @@ function bounds(scope: Scope, fleets: readonly string[]): FleetOptions {
   };
 }
 
-export function fleetTools(scope: Scope): ServedTool[] {
-  const startFleet = runTool({
+export function fleetTool(scope: Scope): ServedTool {
+  return runTool({
     name: "start_fleet",
     description:
       "Give a fleet of agents one question, and get the run's id at once. They see none of the files. Get the outcome with get_run.",
     effect: "note",
     input: z.strictObject({
-      question: z.string().min(1),
+      question: nonEmpty,
       fleet: fleet.optional(),
       strategy: strategy.optional(),
       drop: drop.optional(),
@@ -48,21 +48,20 @@ export function fleetTools(scope: Scope): ServedTool[] {
     run: ({ question, idempotency_key, max_cost_usd, ...chosen }) =>
       scope.outlast.fleets.start(question, {
         ...chosen,
-        ...bounds(scope, chosen.fleet ? [chosen.fleet] : []),
+        ...serverLimits(scope, chosen.fleet ? [chosen.fleet] : []),
         ...startOptions(scope, "start_fleet", { idempotency_key, max_cost_usd }),
       }),
   });
-  return [startFleet];
 }
 
-export function sweepTools(scope: Scope): ServedTool[] {
-  const startSweep = runTool({
+export function sweepTool(scope: Scope): ServedTool {
+  return runTool({
     name: "start_sweep",
     description:
       "Run every mix of these strategies, fleets and drops over a file of questions. get_run gives each cell's accuracy.",
     effect: "note",
     input: z.strictObject({
-      questions_file: z.string().min(1).describe("With the columns question and answer"),
+      questions_file: nonEmpty.describe("With the columns question and answer"),
       fleets: z.array(fleet).min(1).optional(),
       strategies: z.array(strategy).min(1).optional(),
       drops: z.array(drop).min(1).optional(),
@@ -80,10 +79,9 @@ export function sweepTools(scope: Scope): ServedTool[] {
       if (/\.ya?ml$/i.test(file)) throw new ToolError("questions_file must hold the questions, and not be a study.");
       return scope.outlast.sweeps.start(file, {
         ...{ ...chosen, fleet: fleets, strategy: strategies, drop: drops },
-        ...bounds(scope, fleets ?? []),
+        ...serverLimits(scope, fleets ?? []),
         ...startOptions(scope, "start_sweep", { idempotency_key, max_cost_usd }),
       });
     },
   });
-  return [startSweep];
 }

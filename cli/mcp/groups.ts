@@ -1,6 +1,6 @@
 // Kept apart from the tools, so that `outlast mcp --help` loads none of them.
 
-export const USUAL_GROUPS = [
+export const DEFAULT_GROUPS = [
   "runs",
   "fleets",
   "schedules",
@@ -11,6 +11,6 @@ export const USUAL_GROUPS = [
   "extensions",
 ] as const;
 export const OTHER_GROUPS = ["sweeps", "scans", "code", "obsidian", "git", "web", "notebooks", "images"] as const;
-export const GROUPS = [...USUAL_GROUPS, ...OTHER_GROUPS] as const;
+export const GROUPS = [...DEFAULT_GROUPS, ...OTHER_GROUPS] as const;
 
 export type Group = (typeof GROUPS)[number];

@@ -21,10 +21,11 @@ export const runSchema = z.object({
   pending_questions: z.array(z.object({ call: z.string(), question: z.string(), options: z.array(z.string()) })),
 });
 
-export const runId = z.string().min(1).describe("A run's id, or last");
+export const nonEmpty = z.string().min(1);
+export const runId = nonEmpty.describe("A run's id, or last");
 
 export const startFields = {
-  idempotency_key: z.string().min(1).optional().describe("The same key again gives the same run, and starts nothing"),
+  idempotency_key: nonEmpty.optional().describe("The same key again gives the same run, and starts nothing"),
   max_cost_usd: z.number().positive().optional(),
 };
 

@@ -6,8 +6,8 @@ import { skillIndex } from "../../lib/engine/skills.js";
 import { clip, oneLine } from "../../lib/engine/text.js";
 import type { Scope } from "./scope.js";
 
-const MOST_TRANSCRIPTS_LISTED = 50;
-const LONGEST_TRANSCRIPT = 1_000_000;
+const MAX_TRANSCRIPTS_LISTED = 50;
+const MAX_TRANSCRIPT_LENGTH = 1_000_000;
 /** No valid skill has this name. */
 const INDEX = "_index";
 
@@ -37,12 +37,12 @@ export function transcriptResources(scope: Scope): ResourceType {
     name: "transcript",
     description: "What a run and all under it said and did.",
     mimeType: "text/markdown",
-    list: () => scope.runs({ limit: MOST_TRANSCRIPTS_LISTED }),
+    list: () => scope.runs({ limit: MAX_TRANSCRIPTS_LISTED }),
     async read(name) {
       const byRun = new Map<string, string>();
       for await (const event of scope.outlast.runs.events((await scope.run(name)).id, { tree: true }))
         byRun.set(event.run, (byRun.get(event.run) ?? "") + markdownOf(event));
-      return clip([...byRun.values()].join(""), LONGEST_TRANSCRIPT);
+      return clip([...byRun.values()].join(""), MAX_TRANSCRIPT_LENGTH);
     },
   };
 }

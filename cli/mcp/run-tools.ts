@@ -7,9 +7,9 @@ import { ToolError } from "../../lib/engine/errors.js";
 import { hasEnded } from "../../lib/engine/run.js";
 import { runId, runSchema, runTool, STATUSES, startFields, startOptions, toolWithTimeout } from "./orchestration.js";
 import type { Scope } from "./scope.js";
-import { waitSeconds, watch } from "./waiting.js";
+import { waitForRun, waitSeconds } from "./waiting.js";
 
-const USUAL_LISTED = 10;
+const DEFAULT_LIMIT = 10;
 
 export function runTools(scope: Scope): ServedTool[] {
   const { outlast, options, write } = scope;
@@ -18,8 +18,8 @@ export function runTools(scope: Scope): ServedTool[] {
   const effect: Effect = write ? "command" : "note";
   const rights = write ? "It can edit files and run commands." : "It can read the files, and change nothing.";
 
-  const settled = async (id: string, seconds: number, context: CallContext): Promise<RunView> => {
-    if (seconds > 0) await watch(outlast, { id, seconds }, context, ({ status }) => status !== "running");
+  const waitAndGet = async (id: string, seconds: number, context: CallContext): Promise<RunView> => {
+    if (seconds > 0) await waitForRun(outlast, { id, seconds }, context, ({ status }) => status !== "running");
     return runs.get(id);
   };
 
@@ -46,7 +46,7 @@ export function runTools(scope: Scope): ServedTool[] {
     description: "A run's status, and its answer once it has one. It can wait for the run to halt or need you.",
     effect: "watch",
     input: z.strictObject({ id: runId, wait_seconds: waitSeconds.default(0) }),
-    run: async ({ id, wait_seconds }, context) => settled((await scope.run(id)).id, wait_seconds, context),
+    run: async ({ id, wait_seconds }, context) => waitAndGet((await scope.run(id)).id, wait_seconds, context),
   });
 
   const listRuns = toolWithTimeout({
@@ -55,7 +55,7 @@ export function runTools(scope: Scope): ServedTool[] {
     effect: "read",
     input: z.strictObject({
       status: z.enum(STATUSES).optional(),
-      limit: z.int().min(1).max(100).default(USUAL_LISTED),
+      limit: z.int().min(1).max(100).default(DEFAULT_LIMIT),
     }),
     output: z.object({ runs: z.array(runSchema) }),
     async run({ status, limit }) {
@@ -138,7 +138,7 @@ export function runTools(scope: Scope): ServedTool[] {
     async run({ prompt, ...start }, context) {
       const end = Date.now() + MAX_WAIT_MS;
       const { id } = await runs.start(prompt, { ...options, ...startOptions(scope, "ask", start), questions: false });
-      const run = await settled(id, (end - Date.now()) / 1000, context);
+      const run = await waitAndGet(id, (end - Date.now()) / 1000, context);
       if (run.cause) throw new ToolError(`Run ${id} has no answer (${run.status}). ${run.cause}`);
       return { data: run, text: run.answer ?? `Run ${id} is still ${run.status}. Get its answer with get_run.` };
     },

@@ -2,22 +2,20 @@ import { z } from "zod";
 import type { ServedTool } from "../../activities/tools/mcp/server/index.js";
 import { ToolError } from "../../lib/engine/errors.js";
 import { PRESETS } from "../../lib/kinds/scan/model.js";
-import { runTool, startFields, startOptions } from "./orchestration.js";
+import { nonEmpty, runTool, startFields, startOptions } from "./orchestration.js";
 import type { Scope } from "./scope.js";
 
-const text = z.string().min(1);
-
-export function scanTools(scope: Scope): ServedTool[] {
-  const startScan = runTool({
+export function scanTool(scope: Scope): ServedTool {
+  return runTool({
     name: "start_scan",
     description: "Have a read-only agent review the commits since the last scan. get_run gives the findings.",
     effect: "note",
     input: z.strictObject({
-      root: text.optional().describe("By default, the working folder"),
+      root: nonEmpty.optional().describe("By default, the working folder"),
       preset: z.enum(PRESETS).optional(),
-      prompt: text.optional().describe("What to look for"),
-      branch: text.optional(),
-      since: text.optional().describe("A branch, tag or commit to start from"),
+      prompt: nonEmpty.optional().describe("What to look for"),
+      branch: nonEmpty.optional(),
+      since: nonEmpty.optional().describe("A branch, tag or commit to start from"),
       ...startFields,
     }),
     run({ root: typed = ".", idempotency_key, max_cost_usd, ...chosen }) {
@@ -27,5 +25,4 @@ export function scanTools(scope: Scope): ServedTool[] {
       return scope.outlast.scans.start({ ...scope.options, ...chosen, ...start, root });
     },
   });
-  return [startScan];
 }

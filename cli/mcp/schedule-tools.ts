@@ -4,12 +4,11 @@ import { ToolError } from "../../lib/engine/errors.js";
 import { oneLine } from "../../lib/engine/text.js";
 import { storedSchedules } from "../../lib/kinds/schedule/client/schedules.js";
 import type { Schedule } from "../../lib/kinds/schedule/model.js";
-import { toolWithTimeout } from "./orchestration.js";
+import { nonEmpty, toolWithTimeout } from "./orchestration.js";
 import type { Scope } from "./scope.js";
 
-const USUAL_NOTES = 10;
+const DEFAULT_LIMIT = 10;
 
-const text = z.string().min(1);
 const scheduleSchema = z.object({
   name: z.string(),
   status: z.enum(["active", "running", "paused"]),
@@ -39,7 +38,7 @@ export function scheduleTools(scope: Scope): ServedTool[] {
     name: "list_notes",
     description: "What scheduled runs have found in this server's folders, newest first.",
     effect: "read",
-    input: z.strictObject({ schedule: text.optional(), limit: z.int().min(1).max(100).default(USUAL_NOTES) }),
+    input: z.strictObject({ schedule: nonEmpty.optional(), limit: z.int().min(1).max(100).default(DEFAULT_LIMIT) }),
     output: z.object({ notes: z.array(z.object({ schedule: z.string(), run: z.string(), text: z.string() })) }),
     async run({ schedule, limit }) {
       const { runs } = await session.store();
@@ -58,12 +57,12 @@ export function scheduleTools(scope: Scope): ServedTool[] {
     description: "Run a task, a scan of new commits or a reminder again and again. Each leaves a note for list_notes.",
     effect: "command",
     input: z.strictObject({
-      name: text,
-      every: text.optional().describe("Such as 30m or 1d"),
-      cron: text.optional().describe("In place of every"),
-      task: text.optional().describe("For an agent to do each time"),
-      prompt: text.optional().describe("What a scan looks for. With no task and no remind, it is a scan"),
-      remind: text.optional().describe("A note's text. No model is called"),
+      name: nonEmpty,
+      every: nonEmpty.optional().describe("Such as 30m or 1d"),
+      cron: nonEmpty.optional().describe("In place of every"),
+      task: nonEmpty.optional().describe("For an agent to do each time"),
+      prompt: nonEmpty.optional().describe("What a scan looks for. With no task and no remind, it is a scan"),
+      remind: nonEmpty.optional().describe("A note's text. No model is called"),
     }),
     output: scheduleSchema,
     async run({ name, ...chosen }) {
@@ -77,7 +76,7 @@ export function scheduleTools(scope: Scope): ServedTool[] {
     name: "change_schedule",
     description: "Pause, resume or remove a schedule, or trigger it now. Follow a triggered run with get_run.",
     effect: "command",
-    input: z.strictObject({ name: text, action: z.enum(["trigger", "pause", "resume", "remove"]) }),
+    input: z.strictObject({ name: nonEmpty, action: z.enum(["trigger", "pause", "resume", "remove"]) }),
     output: scheduleSchema,
     async run({ name, action }) {
       const { spec } = (await visibleSchedules()).find((schedule) => schedule.name === name) ?? {};
@@ -90,6 +89,6 @@ export function scheduleTools(scope: Scope): ServedTool[] {
     },
   });
 
-  // A schedule goes on spending when its client is long gone.
+  // Changes need --write, because a schedule keeps spending after its client disconnects.
   return [listSchedules, listNotes, ...(scope.write ? [addSchedule, changeSchedule] : [])];
 }

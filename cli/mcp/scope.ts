@@ -13,7 +13,7 @@ import { type ApprovalMode, reachesNoFurther, type TurnSpec } from "../../lib/en
 import { oneLine } from "../../lib/engine/text.js";
 import { OUTSIDE_MODEL } from "../../lib/kinds/fleet/members.js";
 
-const LAXNESS: Record<ApprovalMode, number> = { off: 0, ask: 1, auto: 2, none: 3 };
+const PERMISSIVENESS: Record<ApprovalMode, number> = { off: 0, ask: 1, auto: 2, none: 3 };
 
 export interface ScopeOptions {
   env: Variables;
@@ -84,12 +84,12 @@ export class Scope {
     if (!among(theirs.pass_env ?? [], ours.pass_env ?? [])) return false;
     // An editor's terminal is outside the sandbox, and the MCP servers that it adds reach anywhere.
     if (theirs.host) return false;
-    // A script's own loop is held to no folder.
+    // A script's own loop is not confined to any folder.
     if (theirs.backends) return false;
     if (theirs.kernel && theirs.kernel !== ours.kernel) return false;
     if (theirs.mcp_servers && !among(theirs.mcp_servers, Object.keys(mcpServersFor(this.session, ours)))) return false;
     if (theirs.read_only) return true;
-    const opensFolders = !theirs.fixed_roots && LAXNESS[theirs.approve] > LAXNESS.ask;
+    const opensFolders = !theirs.fixed_roots && PERMISSIVENESS[theirs.approve] > PERMISSIVENESS.ask;
     const isLooser =
       theirs.sandbox !== ours.sandbox && ours.sandbox !== "process" && /auto|process/.test(theirs.sandbox);
     // A fleet has no files, and all that it runs is Python.
@@ -98,8 +98,8 @@ export class Scope {
       this.write &&
       !opensFolders &&
       !isLooser &&
-      LAXNESS[theirs.approve] <= LAXNESS[ours.approve] &&
-      (LAXNESS[ours.approve] > LAXNESS.ask || among(theirs.allow, ours.allow))
+      PERMISSIVENESS[theirs.approve] <= PERMISSIVENESS[ours.approve] &&
+      (PERMISSIVENESS[ours.approve] > PERMISSIVENESS.ask || among(theirs.allow, ours.allow))
     );
   }
 
@@ -107,11 +107,11 @@ export class Scope {
   async run(name: string): Promise<Run> {
     const { runs } = await this.session.store();
     const run = isNewest(name) ? await resolveRun(this.session, name) : await runs.find(name);
-    if (run && (await this.sees(run))) return run;
+    if (run && (await this.isVisible(run))) return run;
     throw new ToolError(`There is no run ${oneLine(name, 100)} in this server's folders. list_runs lists them.`);
   }
 
-  /** A run that the client may also put to work. One with more rights would lend them to whoever instructs it. */
+  /** A run that the client may also steer. Steering one with more rights would give the client those rights. */
   async steerable(name: string): Promise<Run> {
     const run = await this.run(name);
     if (this.covers(run.spec)) return run;
@@ -129,7 +129,7 @@ export class Scope {
   async runs(filter: { statuses?: Run["status"][]; limit: number }): Promise<Run[]> {
     const seen: Run[] = [];
     for (const run of await (await this.session.store()).runs.list({ statuses: filter.statuses }))
-      if ((await this.sees(run)) && seen.push(run) === filter.limit) break;
+      if ((await this.isVisible(run)) && seen.push(run) === filter.limit) break;
     return seen;
   }
 
@@ -144,8 +144,8 @@ export class Scope {
     await Promise.all([this.outlast.close(), this.session.close()]);
   }
 
-  private async sees({ spec }: Run): Promise<boolean> {
+  private async isVisible({ spec }: Run): Promise<boolean> {
     const subject = spec.about && (await (await this.session.store()).runs.find(spec.about.run));
-    return this.contains(spec) && (!subject || (await this.sees(subject)));
+    return this.contains(spec) && (!subject || (await this.isVisible(subject)));
   }
 }

@@ -12,7 +12,7 @@ import { UsageError } from "../../lib/engine/errors.js";
 import { toolsOf } from "../../lib/kinds/fleet/briefs.js";
 import { SeatClient } from "../../lib/kinds/fleet/client/seat.js";
 import { FINISHING_TOOLS } from "../../lib/kinds/fleet/model.js";
-import { waitSeconds, watch } from "./waiting.js";
+import { waitForRun, waitSeconds } from "./waiting.js";
 
 const INSTRUCTIONS =
   "You have a seat in a fleet of agents that work on one question. Call next_turn, do as its brief says, and call next_turn again, until it says that the fleet is over. If you make no call for too long in a turn, you are dropped.";
@@ -37,7 +37,7 @@ export function seatDefinition(outlast: Outlast, session: Session, name: string)
     async run({ wait_seconds: seconds }, context) {
       let state = await seat.state();
       if (state.status === "waiting")
-        await watch(outlast, { id: seat.fleet, seconds }, context, async () => {
+        await waitForRun(outlast, { id: seat.fleet, seconds }, context, async () => {
           state = await seat.state();
           return state.status !== "waiting";
         });

@@ -12,7 +12,7 @@ import { Scope, type ScopeOptions } from "./scope.js";
 import { seatDefinition } from "./seat.js";
 import { StdioTransport } from "./stdio.js";
 
-export interface ServeOptions extends ScopeOptions {
+interface ServeOptions extends ScopeOptions {
   groups: readonly Group[];
   seat: string | undefined;
   /** Without it, the server speaks on stdin and stdout. */
@@ -21,7 +21,7 @@ export interface ServeOptions extends ScopeOptions {
 
 type Closable = { close(): Promise<void> };
 
-/** Returns once the input has ended or a signal has come, and the calls in hand are over. */
+/** Returns once the input has ended or a signal has come, and the calls in progress are over. */
 export async function serve(options: ServeOptions): Promise<void> {
   const scope = new Scope(options);
   const { seat, groups, http } = options;
@@ -30,7 +30,7 @@ export async function serve(options: ServeOptions): Promise<void> {
       ? serverDefinition(scope, groups, await extensionsOf(scope))
       : seatDefinition(scope.outlast, scope.session, seat);
   const server = await (http ? overHttp(definition, scope, options) : overStdio(definition));
-  // Closing cancels the calls in hand, which ends their commands.
+  // Closing cancels the calls in progress, which ends their commands.
   for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.once(signal, () => server.close());
   await once(process, "beforeExit");
   await scope.close();

@@ -10,8 +10,8 @@ export const waitSeconds = z
   .min(0)
   .describe(`Waits at most ${MAX_WAIT_MS / 1000} s`);
 
-/** Follows a run, telling the client how it goes, until it halts, `isEnough` says so, or the time is up. */
-export async function watch(
+/** Follows a run and reports its progress, until it halts, `isEnough` says so, or the time is up. */
+export async function waitForRun(
   { runs }: Outlast,
   { id, seconds }: { id: string; seconds: number },
   { signal: cancelled, report }: CallContext,
@@ -21,7 +21,7 @@ export async function watch(
   const timer = setTimeout(() => over.abort(), Math.min(seconds * 1000, MAX_WAIT_MS));
   const signal = AbortSignal.any([cancelled, over.signal]);
   let line = "";
-  // A long model call changes nothing, and some clients give up on a call that says nothing.
+  // A long model call changes nothing, and some clients time out a call that reports no progress.
   const keepAlive = setInterval(() => report(line), REPORT_EVERY_MS);
   try {
     for await (const { run } of runs.follow(id, { signal, after: Number.MAX_SAFE_INTEGER })) {

@@ -1,24 +1,24 @@
 import { readFileSync, statSync } from "node:fs";
 import { messageOf, UsageError } from "../../lib/engine/errors.js";
-import { type Snapshot, type Source, snapshotSchema } from "./snapshot.js";
+import { type PaneSnapshot, type PaneSource, snapshotSchema } from "./snapshot.js";
 
-const MOST_FILE_BYTES = 20_000_000;
+const MAX_FILE_BYTES = 20_000_000;
 
 /** A snapshot that some program keeps in a file. It is parsed again only when it has changed. */
-export class FileSource implements Source {
-  private last: { version: string; snapshot: Snapshot } | undefined;
+export class FileSource implements PaneSource {
+  private last: { version: string; snapshot: PaneSnapshot } | undefined;
 
   constructor(private readonly path: string) {}
 
-  async read(): Promise<Snapshot> {
+  async read(): Promise<PaneSnapshot> {
     const { ino, size, mtimeMs } = statSync(this.path);
     const version = `${ino} ${size} ${mtimeMs}`;
-    if (size > MOST_FILE_BYTES) throw this.refusal("it is over 20 MB");
+    if (size > MAX_FILE_BYTES) throw this.refusal("it is over 20 MB");
     if (this.last?.version !== version) this.last = { version, snapshot: this.parse() };
     return this.last.snapshot;
   }
 
-  private parse(): Snapshot {
+  private parse(): PaneSnapshot {
     const text = new TextDecoder().decode(readFileSync(this.path));
     if (text.includes("\0")) throw this.refusal("it is not UTF-8 text");
     let content: unknown;

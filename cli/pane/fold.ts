@@ -9,14 +9,14 @@ import { retryLine } from "../../lib/engine/retries.js";
 import { isActive, openQuestion, type Run } from "../../lib/engine/run.js";
 import { oneLine } from "../../lib/engine/text.js";
 import { foldOfKinds } from "../../lib/kinds/index.js";
-import { screensOf, shownAs } from "../kinds.js";
+import { displayOf, screensOf } from "../kinds.js";
 import { callLabel } from "../render/text.js";
-import { type Background, emptySnapshot, type Snapshot, type Sub } from "./snapshot.js";
+import { type Background, emptySnapshot, type PaneSnapshot, type Sub } from "./snapshot.js";
 
 const CALLS_KEPT = 8;
 const RESULT_CHARS = 200;
 const ANSWER_CHARS = 500;
-/** A sweep has thousands of children. */
+/** Capped, because a sweep has thousands of children. */
 const SUBS_KEPT = 200;
 
 type Call = Sub["calls"][number] & { command?: string; key?: string };
@@ -25,12 +25,12 @@ interface Agent {
   run: Run;
   status: string;
   /** A retry or a recovery, until the model next answers or the run is resumed. */
-  trouble: string | undefined;
+  warning: string | undefined;
   calls: Call[];
   open: Map<string, Call>;
 }
 
-/** A command from `run_shell_bg`. Only its runner's files know how it stands. */
+/** A command from `run_shell_bg`. Its state is only in its runner's files. */
 export interface ShellCommand {
   id: string;
   run: string;
@@ -39,14 +39,14 @@ export interface ShellCommand {
   at: number;
 }
 
-/** Folds the events of one run, of all under it, and of the sub-agents that earlier turns left at work. */
+/** Folds the events of one run, of all under it, and of the sub-agents that earlier turns left running. */
 export class NowFold {
   readonly shells: ShellCommand[] = [];
   /** How many calls have changed a file. */
   writes = 0;
   private readonly agents = new Map<string, Agent>();
   private readonly background = new Set<string>();
-  private readonly notes: Snapshot["notes"] = [];
+  private readonly notes: PaneSnapshot["notes"] = [];
 
   constructor(readonly id: string) {}
 
@@ -56,7 +56,7 @@ export class NowFold {
 
   apply(event: RunEvent): void {
     if (event.type === "started") {
-      this.agents.set(event.run, { run: newRun(event), status: "", trouble: undefined, calls: [], open: new Map() });
+      this.agents.set(event.run, { run: newRun(event), status: "", warning: undefined, calls: [], open: new Map() });
       if (!`${event.run}/`.startsWith(`${this.id}/`)) this.background.add(event.run);
     }
     const agent = this.agents.get(event.run);
@@ -75,7 +75,7 @@ export class NowFold {
   }
 
   /** Without `files`, commands and watches, which the journal alone cannot tell. */
-  snapshot(now: number): Snapshot {
+  snapshot(now: number): PaneSnapshot {
     const main = this.agents.get(this.id);
     if (!main) return emptySnapshot(now);
     const { run } = main;
@@ -93,7 +93,7 @@ export class NowFold {
       at: now / 1000,
       busy: isActive(run),
       run: { id: run.id, title: run.title },
-      alerts: [...asking, causeText(run.why) || (isActive(run) && main.trouble) || ""].filter(Boolean),
+      alerts: [...asking, causeText(run.why) || (isActive(run) && main.warning) || ""].filter(Boolean),
       root: { turn_elapsed: activeMs(run, now) / 1000, ...progressOf(main) },
       plan: (run.plan?.items ?? []).map(({ text, status }) => ({ text, status })),
       subs,
@@ -112,7 +112,7 @@ export class NowFold {
     switch (event.type) {
       case "reply": {
         const [said, calls] = [textOf(event.parts).trim(), callsOf(event.parts)];
-        agent.trouble = undefined;
+        agent.warning = undefined;
         for (const [index, part] of calls.entries()) {
           const call: Call = { line: callLabel(part), ok: true, done: false, out: "" };
           if (part.name === "run_shell_bg") call.command = String(part.args.command);
@@ -145,13 +145,13 @@ export class NowFold {
         return;
       case "model_answered":
       case "resumed":
-        agent.trouble = undefined;
+        agent.warning = undefined;
         return;
       case "retrying":
-        agent.trouble = retryLine(event);
+        agent.warning = retryLine(event);
         return;
       case "recovered":
-        agent.trouble = "A new worker has taken over.";
+        agent.warning = "A new worker has taken over.";
         return;
       default:
         event.type satisfies
@@ -164,12 +164,12 @@ export class NowFold {
           | "planned"
           | "compacted"
           | "halted";
-        agent.status = shownAs(event).status ?? agent.status;
+        agent.status = displayOf(event).status ?? agent.status;
     }
   }
 }
 
-function progressOf({ run, status, open }: Agent): Omit<Snapshot["root"], "turn_elapsed"> {
+function progressOf({ run, status, open }: Agent): Omit<PaneSnapshot["root"], "turn_elapsed"> {
   const [call] = isActive(run) ? open.values() : [];
   const state = run.status === "running" && run.waiting_below > 0 ? "waiting" : run.status;
   return { state, steps: screensOf(run).callsModel ? run.steps : run.total_steps, status, current: call?.line ?? "" };

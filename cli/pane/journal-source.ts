@@ -4,17 +4,17 @@ import { NoRunYet } from "../../lib/client/resolve.js";
 import { messageOf } from "../../lib/engine/errors.js";
 import { hasEnded, isActive } from "../../lib/engine/run.js";
 import { NowFold, type ShellCommand } from "./fold.js";
-import { type Background, type ChangedFile, emptySnapshot, type Snapshot, type Source } from "./snapshot.js";
+import { type Background, type ChangedFile, emptySnapshot, type PaneSnapshot, type PaneSource } from "./snapshot.js";
 
 const DIFF_LINES = 80;
 const SHELL_LINES = 20;
 const SLOW_FACTS_MS = 1000;
-/** Diffs come from git, and a pane must leave the machine to the agent. */
-const REST_PER_WORK = 4;
+/** After each git diff, wait this many times as long as it took, to leave the CPU to the agent. */
+const IDLE_RATIO = 4;
 const WATCHES = ["folder", "url", "search"];
 
 /** Snapshots of a run and then of its conversation's later turns. With no run, of the newest from this folder. */
-export class JournalSource implements Source {
+export class JournalSource implements PaneSource {
   private fold: NowFold | undefined;
   /** The last event read of each tree in the fold. */
   private seen = new Map<string, number>();
@@ -31,12 +31,12 @@ export class JournalSource implements Source {
     private readonly isWhole = false,
   ) {}
 
-  async read(): Promise<Snapshot> {
+  async read(): Promise<PaneSnapshot> {
     const { runs, service } = this.outlast;
     const isDue = Date.now() - this.checkedAt >= SLOW_FACTS_MS;
     if (isDue) {
       this.checkedAt = Date.now();
-      await this.moveOn();
+      await this.followLatest();
     }
     const { fold } = this;
     if (!fold) return emptySnapshot(Date.now());
@@ -73,14 +73,14 @@ export class JournalSource implements Source {
     };
   }
 
-  private async moveOn(): Promise<void> {
+  private async followLatest(): Promise<void> {
     const { named, fold, outlast } = this;
     if (named && fold?.root && (this.isPinned || isActive(fold.root))) return;
     const newest = named ?? (await outlast.runs.get("last").catch(noneYet));
     if (!newest || (!named && newest.id === fold?.id)) return;
 
     const turns = await outlast.runs.turns(newest.conversation);
-    // Whoever names an earlier turn wants to see that one.
+    // If an earlier turn was named, stay on it.
     if (!fold) this.isPinned = turns.at(-1)?.id !== newest.id;
     const run = (named && fold && turns.at(-1)) || newest;
     if (run.id === fold?.id) return;
@@ -110,7 +110,7 @@ export class JournalSource implements Source {
     } catch (error) {
       files.failure = `The changed files cannot be listed: ${messageOf(error)}`;
     }
-    files.notBefore = Date.now() + (Date.now() - began) * REST_PER_WORK;
+    files.notBefore = Date.now() + (Date.now() - began) * IDLE_RATIO;
   }
 
   private command({ id, run, key, command }: ShellCommand, known: Background | undefined): Background {

@@ -5,21 +5,21 @@ import type { Tone } from "../render/style.js";
 import { TODO_MARKS } from "../tui/block-lines.js";
 import { cut, hang, safe, safeLine, spread, visibleWidth, wrap } from "../tui/text.js";
 import type { Theme } from "../tui/theme.js";
-import type { Background, ChangedFile, Snapshot, Sub } from "./snapshot.js";
+import type { Background, ChangedFile, PaneSnapshot, Sub } from "./snapshot.js";
 
 /** A long run has thousands. `outlast logs` has them all. */
 const NOTES_SHOWN = 200;
-const LONGEST_LINE = 400;
-const LONGEST_TEXT = 20_000;
+const MAX_LINE_LENGTH = 400;
+const MAX_TEXT_LENGTH = 20_000;
 
 /** One line of the screen. A row with a key opens and closes. */
-export interface Row {
+export interface PaneRow {
   text: string;
   key?: string;
   isOpen?: boolean;
 }
 
-export interface PaneOptions {
+interface PaneOptions {
   width: number;
   /** In epoch milliseconds. A running clock adds the time since the snapshot was taken. */
   now: number;
@@ -32,17 +32,17 @@ export interface PaneOptions {
 
 interface Item {
   key: string;
-  /** Given the cells that it has. */
+  /** `room` is the width in cells. */
   head(room: number): string;
   body(room: number): string[];
   startsOpen?: boolean;
 }
 
-export function keyOf(kind: "sub" | "file" | "bg" | "note", id: string | number): string {
+export function rowKey(kind: "sub" | "file" | "bg" | "note", id: string | number): string {
   return `${kind} ${id}`;
 }
 
-export function paneRows(snapshot: Snapshot, options: PaneOptions): Row[] {
+export function paneRows(snapshot: PaneSnapshot, options: PaneOptions): PaneRow[] {
   return new Layout(snapshot, options).rows();
 }
 
@@ -50,13 +50,13 @@ class Layout {
   private readonly paint: Theme["paint"];
 
   constructor(
-    private readonly snapshot: Snapshot,
+    private readonly snapshot: PaneSnapshot,
     private readonly options: PaneOptions,
   ) {
     this.paint = options.theme.paint;
   }
 
-  rows(): Row[] {
+  rows(): PaneRow[] {
     const { alerts, plan, subs, files, background, notes } = this.snapshot;
     const { width, errors = [] } = this.options;
     const warn = (tone: Tone) => (text: string) =>
@@ -92,14 +92,19 @@ class Layout {
     return [spread(`${this.mark(root.state)} ${main} ${figures}`, id, width), ...(doing ? [`  ${doing}`] : [])];
   }
 
-  private section<T>(title: string, count: string | number, all: T[], rowsOf: (one: T, index: number) => Row[]): Row[] {
+  private section<T>(
+    title: string,
+    count: string | number,
+    all: T[],
+    rows: (one: T, index: number) => PaneRow[],
+  ): PaneRow[] {
     if (all.length === 0) return [];
     const heading = `${this.paint("bold", title)} ${this.paint("dim", `${count} `)}`;
     const rule = this.paint("dim", "─".repeat(Math.max(0, this.options.width - visibleWidth(heading))));
-    return [{ text: "" }, { text: heading + rule }, ...all.flatMap(rowsOf)];
+    return [{ text: "" }, { text: heading + rule }, ...all.flatMap(rows)];
   }
 
-  private item({ key, head, body, startsOpen = false }: Item): Row[] {
+  private item({ key, head, body, startsOpen = false }: Item): PaneRow[] {
     const { width, chosen, cursor } = this.options;
     const isOpen = chosen?.get(key) ?? startsOpen;
     const text = `${this.paint(key === cursor ? "cyan" : "dim", isOpen ? "▾" : "▸")} ${head(width - 2)}`;
@@ -110,7 +115,7 @@ class Layout {
     ];
   }
 
-  private todo({ text, status }: Snapshot["plan"][number]): string {
+  private todo({ text, status }: PaneSnapshot["plan"][number]): string {
     const [tone, mark] = TODO_MARKS[status];
     const style = status === "active" ? "bold" : status === "pending" ? undefined : "dim";
     return `${this.paint(tone, mark)} ${style ? this.paint(style, line(text)) : line(text)}`;
@@ -120,7 +125,8 @@ class Layout {
     const { id, status, question, elapsed, state } = sub;
     const left = `${this.paint("cyan", this.short(id))} ${line(status || question)}`;
     const right = `${this.paint("dim", this.clock(elapsed, state))} ${this.mark(state)}`;
-    return { key: keyOf("sub", id), head: (room) => spread(left, right, room), body: (room) => this.detail(sub, room) };
+    const key = rowKey("sub", id);
+    return { key, head: (room) => spread(left, right, room), body: (room) => this.detail(sub, room) };
   }
 
   private detail({ question, calls, answer }: Sub, room: number): string[] {
@@ -146,7 +152,7 @@ class Layout {
       return spread(shown(from < 0 ? parts.length - 1 : from), counts, room);
     };
     const body = (): string[] => (diff ? this.diff(diff, path) : [paint("dim", "No lines of text changed.")]);
-    return { key: keyOf("file", path), head, body };
+    return { key: rowKey("file", path), head, body };
   }
 
   private diff(diff: string, path: string): string[] {
@@ -172,11 +178,11 @@ class Layout {
       if (!detail) return [paint("dim", "No output.")];
       return kind === "shell" ? rawLines(detail).map((text) => paint("dim", text)) : wrap(prose(detail), room);
     };
-    return { key: keyOf("bg", id), head, body };
+    return { key: rowKey("bg", id), head, body };
   }
 
-  private note({ at, text }: Snapshot["notes"][number], isNewest: boolean): Item {
-    const key = keyOf("note", at);
+  private note({ at, text }: PaneSnapshot["notes"][number], isNewest: boolean): Item {
+    const key = rowKey("note", at);
     const time = this.paint("dim", new Date(at * 1000).toTimeString().slice(0, 8));
     const isOpen = this.options.chosen?.get(key) ?? isNewest;
     const head = (): string => (isOpen ? time : `${time} ${line(text.replace(/\n.*/s, ""))}`);
@@ -207,13 +213,13 @@ function toneOf(state: string): Tone {
 }
 
 function line(text: string): string {
-  return safeLine(text, LONGEST_LINE);
+  return safeLine(text, MAX_LINE_LENGTH);
 }
 
 function prose(text: string): string {
-  return safe(text.length > LONGEST_TEXT ? `${text.slice(0, LONGEST_TEXT)}…` : text).trimEnd();
+  return safe(text.length > MAX_TEXT_LENGTH ? `${text.slice(0, MAX_TEXT_LENGTH)}…` : text).trimEnd();
 }
 
 function rawLines(text: string): string[] {
-  return text.split(/\r?\n/).map((one) => safe(one.slice(0, LONGEST_LINE)));
+  return text.split(/\r?\n/).map((one) => safe(one.slice(0, MAX_LINE_LENGTH)));
 }

@@ -5,7 +5,7 @@ const text = z.string().default("");
 const count = z.number().default(0);
 const list = <Item extends z.ZodType>(item: Item): z.ZodDefault<z.ZodArray<Item>> => z.array(item).default([]);
 
-/** `status` is the last line that the model wrote before a call, and `current` the call in hand. */
+/** `status` is the last line that the model wrote before a call, and `current` the call in progress. */
 const progress = { state: text, steps: count, status: text, current: z.string().nullable().default("") };
 
 /** What `pane --json` prints and `pane FILE` reads. Times are in seconds. */
@@ -14,7 +14,7 @@ export const snapshotSchema = z.object({
   busy: z.boolean(),
   /** Null until there is a run to show. */
   run: z.object({ id: text, title: text }).nullable().default(null),
-  /** What needs the user's eye: an approval, a retry, a restart or why the run halted. */
+  /** What needs attention: an approval, a retry, a restart or why the run halted. */
   alerts: list(z.string()),
   root: z.object({ turn_elapsed: z.number().nullable().default(0), ...progress }),
   plan: list(z.object({ text, status: z.enum(TODO_STATUSES) })),
@@ -45,15 +45,15 @@ export const snapshotSchema = z.object({
   notes: list(z.object({ at: z.number(), text })),
 });
 
-export type Snapshot = z.output<typeof snapshotSchema>;
-export type Sub = Snapshot["subs"][number];
-export type ChangedFile = Snapshot["files"][number];
-export type Background = Snapshot["background"][number];
+export type PaneSnapshot = z.output<typeof snapshotSchema>;
+export type Sub = PaneSnapshot["subs"][number];
+export type ChangedFile = PaneSnapshot["files"][number];
+export type Background = PaneSnapshot["background"][number];
 
-export interface Source {
-  read(): Promise<Snapshot>;
+export interface PaneSource {
+  read(): Promise<PaneSnapshot>;
 }
 
-export function emptySnapshot(now: number): Snapshot {
+export function emptySnapshot(now: number): PaneSnapshot {
   return snapshotSchema.parse({ at: now / 1000, busy: false, root: { state: "idle" } });
 }

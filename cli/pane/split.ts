@@ -9,7 +9,7 @@ const COLUMNS = "40";
 const PASSED_ON = /^(OUTLAST_(HOME|THEME)|TEMPORAL_(ADDRESS|NAMESPACE)|XDG_\w+_HOME|HOME|PATH|NO_COLOR|COLORTERM)$/;
 
 export interface OpenPane {
-  /** Shows another conversation. A pane that the user has closed stays closed, and this gives false. */
+  /** Shows another conversation. A pane that the user has closed stays closed, and this returns false. */
   show(run: string | undefined): boolean;
   /** False if it was closed already. */
   close(): boolean;
@@ -38,7 +38,7 @@ export function followLog(path: string): void {
   split(["-v", "less", "+F", "--", path], process.env);
 }
 
-/** Gives the new pane's id. */
+/** Returns the new pane's id. */
 function split(words: string[], env: Variables): string {
   const beside = env.TMUX_PANE ? ["-t", env.TMUX_PANE] : [];
   const { failed, stdout, stderr } = tmux(["split-window", "-P", "-F", "#{pane_id}", ...beside, ...words], env);

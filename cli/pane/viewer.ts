@@ -1,17 +1,18 @@
+import { stripVTControlCharacters } from "node:util";
 import { messageOf } from "../../lib/engine/errors.js";
-import type { Input, PolledView } from "../tui/polled.js";
+import { type Input, PolledScreen, type PolledView } from "../tui/polled.js";
 import { clamp } from "../tui/text.js";
-import type { Theme } from "../tui/theme.js";
-import { keyOf, paneRows, type Row } from "./rows.js";
-import { emptySnapshot, type Snapshot, type Source } from "./snapshot.js";
+import { Theme } from "../tui/theme.js";
+import { type PaneRow, paneRows, rowKey } from "./rows.js";
+import { emptySnapshot, type PaneSnapshot, type PaneSource } from "./snapshot.js";
 import { followLog } from "./split.js";
 
 const HINT = "j/k move · ⏎ open · p log · q quit";
 const SHORT_HINT = "j/k · ⏎ open · q quit";
 
 /** The last good snapshot, with the rows that are open, the cursor and the scroll. */
-export class Viewer implements PolledView {
-  private snapshot: Snapshot = emptySnapshot(Date.now());
+class Viewer implements PolledView {
+  private snapshot: PaneSnapshot = emptySnapshot(Date.now());
   /** The rows that the user has opened or closed. */
   private readonly chosen = new Map<string, boolean>();
   private cursor: string | undefined;
@@ -23,7 +24,7 @@ export class Viewer implements PolledView {
   private refused: string | undefined;
 
   constructor(
-    private readonly source: Source,
+    private readonly source: PaneSource,
     private readonly theme: Theme,
     private readonly quit: () => void,
   ) {}
@@ -58,61 +59,59 @@ export class Viewer implements PolledView {
     if (input.kind === "wheel") return this.scroll(input.rows, rows);
     if (input.kind === "click")
       return this.toggle(input.row < this.size.height ? rows[this.top + input.row] : undefined);
-    switch (input.key) {
-      case "q":
-      case "ctrl+c":
-        return this.quit();
-      case "j":
-      case "down":
-        return this.move(1, rows);
-      case "k":
-      case "up":
-        return this.move(-1, rows);
-      case "pageDown":
-        return this.scroll(this.size.height, rows);
-      case "pageUp":
-        return this.scroll(-this.size.height, rows);
-      case "g":
-      case "home":
-        return this.scroll(-Infinity, rows);
-      case "G":
-      case "end":
-        return this.scroll(Infinity, rows);
-      case "enter":
-      case "space":
-        return this.toggle(rows.find(({ key }) => key && key === this.cursor));
-      case "p": {
-        const log = this.snapshot.background.find(({ id }) => keyOf("bg", id) === this.cursor)?.log;
-        return log ? followLog(log) : this.fail("p follows a background command. Move to one first.");
-      }
-    }
+    const { key } = input;
+    const { height } = this.size;
+    const jumps = { pageDown: height, pageUp: -height, g: -Infinity, home: -Infinity, G: Infinity, end: Infinity };
+    const jump = new Map(Object.entries(jumps)).get(key);
+    if (jump) return this.scroll(jump, rows);
+    if (key === "q" || key === "ctrl+c") return this.quit();
+    if (key === "j" || key === "down") return this.move(1, rows);
+    if (key === "k" || key === "up") return this.move(-1, rows);
+    if (key === "enter" || key === "space") return this.toggle(rows.find((row) => row.key && row.key === this.cursor));
+    if (key !== "p") return;
+    const log = this.snapshot.background.find(({ id }) => rowKey("bg", id) === this.cursor)?.log;
+    return log ? followLog(log) : this.fail("p follows a background command. Move to one first.");
   }
 
-  private rows(): Row[] {
+  private rows(): PaneRow[] {
     const { snapshot, chosen, cursor, theme } = this;
     const errors = [this.unread, this.refused].filter((error) => error !== undefined);
     return paneRows(snapshot, { width: this.size.width, now: Date.now(), chosen, cursor, errors, theme });
   }
 
-  private toggle(row: Row | undefined): void {
+  private toggle(row: PaneRow | undefined): void {
     if (!row?.key) return;
     this.chosen.set(row.key, !row.isOpen);
     this.cursor = row.key;
   }
 
-  private scroll(by: number, rows: readonly Row[]): void {
+  private scroll(by: number, rows: readonly PaneRow[]): void {
     this.top = clamp(this.top + by, 0, rows.length - this.size.height);
   }
 
   /** To the next row that opens, starting from the screen if the cursor is off it. With none in sight, it scrolls. */
-  private move(step: 1 | -1, rows: readonly Row[]): void {
+  private move(step: 1 | -1, rows: readonly PaneRow[]): void {
     const [first, last] = [this.top, this.top + this.size.height - 1];
     const at = rows.findIndex(({ key }) => key && key === this.cursor);
     const from = at >= first && at <= last ? at : step > 0 ? first - 1 : last + 1;
-    const isNext = ({ key }: Row, index: number): boolean => Boolean(key) && (index - from) * step > 0;
+    const isNext = ({ key }: PaneRow, index: number): boolean => Boolean(key) && (index - from) * step > 0;
     const next = step > 0 ? rows.findIndex(isNext) : rows.findLastIndex(isNext);
     const isInSight = next >= 0 && next >= first - 1 && next <= last + 1;
     if (isInSight) this.cursor = rows[next]?.key;
     if (!isInSight || next < first || next > last) this.scroll(step, rows);
   }
+}
+
+/** Until the user quits. */
+export async function showPane(source: PaneSource, themeName: string | undefined, everyMs: number): Promise<void> {
+  const theme = await Theme.named(themeName);
+  const screen: PolledScreen = new PolledScreen(new Viewer(source, theme, () => screen.close()));
+  theme.onChange = screen.draw;
+  return screen.show(everyMs);
+}
+
+/** One frame with no colour, for a pipe. */
+export function paneText(snapshot: PaneSnapshot, width: number): string {
+  const rows = paneRows(snapshot, { width, now: Date.now(), theme: new Theme() });
+  return rows.map(({ text }) => stripVTControlCharacters(text).trimEnd()).join("\n");
 }

@@ -4,7 +4,6 @@ import { callsOf } from "../../lib/engine/messages.js";
 import { oneLine, printable } from "../../lib/engine/text.js";
 import { GAVE_UP } from "../../lib/kinds/pattern/model.js";
 import type { ScreenOptions } from "../render/screen.js";
-import { type Paint, paintFor } from "../render/style.js";
 import { indent } from "../render/text.js";
 import { TurnScreen } from "../turn/screen.js";
 
@@ -12,14 +11,11 @@ const NEGATIVE = ["red", "weakened", "outdated", GAVE_UP, "NO", "REJECT", "REQUE
 
 /** A heading for each turn, its tool calls, and a line for what each step came to. `full` adds all that was said. */
 export class PatternScreen extends TurnScreen {
-  private readonly paint: Paint;
-
   constructor(
     out: NodeJS.WriteStream,
     private readonly wanted: ScreenOptions,
   ) {
     super(out, { ...wanted, skipTask: false, skipAnswer: false });
-    this.paint = paintFor(out);
   }
 
   override show(update: Update): void {

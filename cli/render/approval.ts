@@ -1,10 +1,17 @@
-import type { PendingApproval, PendingQuestion } from "../../lib/client/index.js";
+import type { PendingApproval, PendingQuestion, RunView } from "../../lib/client/index.js";
 import { printable } from "../../lib/engine/text.js";
 import type { Paint } from "./style.js";
 import { indent } from "./text.js";
 
+/** A call that waits for a person. */
+export type Pending = PendingApproval | PendingQuestion;
+
+export function pendingOf(run: RunView): Pending[] {
+  return [...run.pending_questions, ...run.pending_approvals];
+}
+
 /** A call whose preview has changed is a new question. */
-export function approvalKey(pending: PendingApproval | PendingQuestion): string {
+export function approvalKey(pending: Pending): string {
   return "preview" in pending ? `${pending.call}\n${pending.preview}` : pending.call;
 }
 
@@ -15,14 +22,19 @@ export function previewOf({ args: { command }, preview }: PendingApproval): stri
     : preview;
 }
 
-export function approvalBlock(approval: PendingApproval, paint: Paint): string {
-  const { call, tool } = approval;
-  const body = colouredDiff(previewOf(approval), paint);
-  return `${paint("yellow", `? ${printable(tool)} needs approval`)} ${paint("dim", `(call ${call})`)}\n${indent(body.trimEnd(), "    ")}`;
+/** The heading and the body of an approval or a question, for the scrollback. */
+export function pendingBlock(pending: Pending, paint: Paint): string {
+  const [heading, body] =
+    "tool" in pending
+      ? [`${printable(pending.tool)} needs approval`, colouredDiff(previewOf(pending), paint).trimEnd()]
+      : ["The agent asks", printable(questionText(pending))];
+  return `${paint("yellow", `? ${heading}`)} ${paint("dim", `(call ${pending.call})`)}\n${indent(body, "    ")}`;
 }
 
-export function approvalHint(run: string, { call }: PendingApproval): string {
-  return `Answer with \`outlast approve ${run} ${call}\` or \`outlast deny ${run} ${call}\`.`;
+export function pendingHint(run: string, pending: Pending): string {
+  const command = (verb: string): string => `outlast ${verb} ${run} ${pending.call}`;
+  if (!("tool" in pending)) return `Answer with \`${command("answer")} TEXT\`.`;
+  return `Answer with \`${command("approve")}\` or \`${command("deny")}\`.`;
 }
 
 /** Text that is not a unified diff is only made printable. */
@@ -30,4 +42,9 @@ export function colouredDiff(text: string, paint: Paint): string {
   const safe = printable(text);
   if (!/^@@ /m.test(safe)) return safe;
   return safe.replace(/^[-+@].*/gm, (line) => paint(line[0] === "+" ? "green" : line[0] === "-" ? "red" : "dim", line));
+}
+
+/** The question and its numbered options, not yet made printable. */
+export function questionText({ question, options }: Pick<PendingQuestion, "question" | "options">): string {
+  return [question, ...options.map((option, index) => `${index + 1}. ${option}`)].join("\n");
 }

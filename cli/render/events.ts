@@ -4,7 +4,7 @@ import type { Bookkeeping, KindEvent } from "../../lib/engine/event-groups.js";
 import { type CallPart, callId, callsOf, textOf } from "../../lib/engine/messages.js";
 import { retryLine } from "../../lib/engine/retries.js";
 import { printable } from "../../lib/engine/text.js";
-import { shownAs } from "../kinds.js";
+import { displayOf } from "../kinds.js";
 import type { Paint } from "./style.js";
 import { callLabel, indent, label } from "./text.js";
 
@@ -19,7 +19,7 @@ export class EventLines {
     private readonly full = false,
   ) {}
 
-  /** The call in hand, if there is one. */
+  /** The call in progress, if there is one. */
   get doing(): string | undefined {
     const [call] = this.open.values();
     return call && callLabel(call);
@@ -65,7 +65,7 @@ export class EventLines {
         return event.cause && paint(event.status === "failed" ? "red" : "yellow", printable(event.cause));
       default: {
         event.type satisfies Bookkeeping | KindEvent | "started" | "planned";
-        const text = shownAs(event).aside;
+        const text = displayOf(event).aside;
         return text && aside(text);
       }
     }

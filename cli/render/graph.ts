@@ -1,6 +1,8 @@
+import { relative } from "node:path";
 import { plural, printable } from "../../lib/engine/text.js";
 import { problemText } from "../../lib/graph/extract/facts.js";
 import type { GraphCollection, GraphStatus, GraphUpdate } from "../../lib/graph/graph.js";
+import type { HookChanges } from "../../lib/graph/hooks/install.js";
 import { printableLine } from "../../lib/graph/search/answer.js";
 import { deltaText } from "../../lib/graph/search/changes.js";
 
@@ -35,4 +37,14 @@ export function collectionLine({ removed, freed_bytes }: GraphCollection): strin
 
 function megabytes(bytes: number): string {
   return `${(bytes / 1e6).toFixed(1)} MB`;
+}
+
+export function hookLines(heading: string, { changed }: HookChanges): string {
+  return changed.length > 0
+    ? printable([`${heading}:`, ...changed.map((path) => `  ${relative(".", path)}`)].join("\n"))
+    : "";
+}
+
+export function skippedLines({ skipped }: HookChanges): string[] {
+  return skipped.map(({ path, reason }) => printable(`Left ${relative(".", path)} as it is: ${reason}.`));
 }

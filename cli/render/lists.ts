@@ -1,7 +1,7 @@
 import { basename } from "node:path";
-import type { BrokenExtension, Extension, HarnessInfo, StrategyInfo } from "../../lib/client/index.js";
-import { oneLine } from "../../lib/engine/text.js";
-import { columns, indent } from "./text.js";
+import type { BrokenExtension, Extension, HarnessInfo, KernelInfo, StrategyInfo } from "../../lib/client/index.js";
+import { oneLine, printable } from "../../lib/engine/text.js";
+import { columns, indent, span } from "./text.js";
 
 type OptionSchemas = Record<string, { default?: unknown; description?: string; enum?: unknown[] }>;
 
@@ -50,4 +50,14 @@ export function harnessList(harnesses: readonly HarnessInfo[]): string {
 /** Each name with the first sentence of its description. */
 export function summaryList(items: ReadonlyArray<{ name: string; description: string }>): string {
   return columns(items.map(({ name, description }) => [name, oneLine(description.replace(/(?<=\.)\s.*/s, ""), 100)]));
+}
+
+export function kernelList(kernels: readonly KernelInfo[]): string {
+  const rows = kernels.map(({ name, version, started_at, cwd }) => [
+    name,
+    `Python ${version}`,
+    `up ${span(Date.now() - started_at)}`,
+    printable(cwd),
+  ]);
+  return columns(rows) || "No kernel is running. `outlast --python` starts one.";
 }

@@ -7,13 +7,12 @@ import { planText } from "../../lib/engine/plan.js";
 import { oneLine, plural, printable } from "../../lib/engine/text.js";
 import { formatCost } from "../../lib/engine/usage.js";
 import { screensOf } from "../kinds.js";
-import { approvalBlock, approvalHint } from "./approval.js";
-import { questionBlock, questionHint } from "./question.js";
+import { pendingBlock, pendingHint } from "./approval.js";
 import { runLine, usageLine } from "./run.js";
 import type { Paint } from "./style.js";
 import { columns, firstFew, indent, label } from "./text.js";
 
-const MOST_FILES = 10;
+const MAX_FILES = 10;
 
 export function runSheet(run: RunTree, paint: Paint): string {
   const { max_steps, max_tool_calls, max_tokens, max_cost_usd, max_wall_ms } = run.limits;
@@ -45,8 +44,8 @@ export function runSheet(run: RunTree, paint: Paint): string {
     `${runLine(run, paint)}\n${indent(printable(columns(facts.filter(([, value]) => value))))}`,
     ...(run.plan?.items.length ? [indent(printable(planText(run.plan)))] : []),
     ...(run.children.length > 0 ? [indent(own.children?.(run, turnState) ?? branches(run, paint).join("\n"))] : []),
-    ...run.pending_approvals.map((approval) => `${approvalBlock(approval, paint)}\n${approvalHint(run.id, approval)}`),
-    ...run.pending_questions.map((pending) => `${questionBlock(pending, paint)}\n${questionHint(run.id, pending)}`),
+    ...run.pending_approvals.map((approval) => `${pendingBlock(approval, paint)}\n${pendingHint(run.id, approval)}`),
+    ...run.pending_questions.map((pending) => `${pendingBlock(pending, paint)}\n${pendingHint(run.id, pending)}`),
     ...(run.answer === null ? [] : [printable(run.answer)]),
   ].join("\n\n");
 }
@@ -73,7 +72,7 @@ function branches({ kind, children }: RunTree, paint: Paint): string[] {
 }
 
 function filesLine(files: readonly string[]): string {
-  return firstFew(files, MOST_FILES, ", ").replaceAll("\n", "\\n");
+  return firstFew(files, MAX_FILES, ", ").replaceAll("\n", "\\n");
 }
 
 /** With its date, unless that is today. */

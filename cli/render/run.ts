@@ -6,7 +6,7 @@ import { screensOf } from "../kinds.js";
 import type { Paint, Tone } from "./style.js";
 import { callLabel, columns, costOr, count, label, span } from "./text.js";
 
-const LONGEST_OUTCOME = 300;
+const MAX_OUTCOME_LENGTH = 300;
 
 export const STATUS_TONES: Record<RunStatus, Tone> = {
   running: "cyan",
@@ -49,7 +49,7 @@ export function runTable(runs: readonly RunView[], now: number, width: number): 
     const [title, outcome] = [screensOf(run).title?.(run) ?? run.title, outcomeOf(run)];
     if (!outcome) return label(title, left);
     const task = label(title, Math.max(Math.floor(left / 3), left - outcome.length - 2));
-    return `${task}  ${label(outcome, Math.min(LONGEST_OUTCOME, left - task.length - 2))}`;
+    return `${task}  ${label(outcome, Math.min(MAX_OUTCOME_LENGTH, left - task.length - 2))}`;
   });
   return columns([header, ...cells.map((row, index) => [...row, tasks[index] ?? ""])]);
 }
@@ -57,11 +57,11 @@ export function runTable(runs: readonly RunView[], now: number, width: number): 
 /** What the run needs of a person, or else why it halted. */
 export function outcomeOf({
   pending_questions: [asked],
-  pending_approvals: [gated],
+  pending_approvals: [approval],
   cause,
 }: RunView): string | undefined {
   if (asked) return `? ${asked.question}`;
-  if (gated) return `? ${callLabel({ name: gated.tool, args: gated.args })}`;
+  if (approval) return `? ${callLabel({ name: approval.tool, args: approval.args })}`;
   return cause ? `! ${cause}` : undefined;
 }
 

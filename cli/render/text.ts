@@ -3,7 +3,7 @@ import type { CallPart } from "../../lib/engine/messages.js";
 import { oneLine, printable } from "../../lib/engine/text.js";
 import { formatCost } from "../../lib/engine/usage.js";
 
-/** Anyone's text, made printable, on one line of at most `limit` characters. */
+/** Untrusted text, made printable, on one line of at most `limit` characters. */
 export function label(text: string, limit = 80): string {
   return oneLine(printable(text), limit);
 }

@@ -1,6 +1,6 @@
 import * as vega from "vega";
 import { type Config, compile, type TopLevelSpec } from "vega-lite";
-import { type Content, html, Markup } from "./html.js";
+import { type HtmlContent, html, Markup } from "./html.js";
 
 /** Okabe and Ito's colours, which colour-blind readers can tell apart and which show on white and on black. */
 export const COLOURS = ["#0a7fc2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#9a8f00"] as const;
@@ -45,7 +45,7 @@ export async function draw(spec: TopLevelSpec): Promise<string> {
   return svg.replace(/<path (aria-label="([^"<>]*)"[^<>]*)\/>/g, "<path $1><title>$2</title></path>");
 }
 
-export function figure(svg: string, caption: Content, { wide = false } = {}): Markup {
+export function figure(svg: string, caption: HtmlContent, { wide = false } = {}): Markup {
   const chart = html`<div class="scroll">${new Markup(svg)}</div>`;
   return html`<figure${wide && html` class="wide"`}>${chart}<figcaption>${caption}</figcaption></figure>`;
 }

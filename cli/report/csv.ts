@@ -10,7 +10,7 @@ export function csv(rows: object[], columns: string[]): string {
     // A spreadsheet that splits on semicolons or tabs must not find a cell's start inside a text.
     quoted_match: /[;\t\r]/,
     cast: {
-      string: inert,
+      string: escapeFormula,
       boolean: String,
       object: (list) => (Array.isArray(list) ? list.join(" ") : countsText(list)),
     },
@@ -18,6 +18,6 @@ export function csv(rows: object[], columns: string[]): string {
 }
 
 /** A spreadsheet runs text that begins like a formula. A negative number is only a number, and stays one. */
-function inert(text: string): string {
+function escapeFormula(text: string): string {
   return /^\s*[=+\-@＝＋－＠]/.test(text) && !/^-\d+(\.\d+)?$/.test(text) ? `'${text}` : text;
 }

@@ -6,21 +6,21 @@ export class Markup {
   constructor(readonly source: string) {}
 }
 
-export type Content = Markup | string | number | false | null | undefined | readonly Content[];
+export type HtmlContent = Markup | string | number | false | null | undefined | readonly HtmlContent[];
 
 export const GENERATOR = '<meta name="generator" content="Outlast report">';
 
-export function html(parts: TemplateStringsArray, ...values: Content[]): Markup {
+export function html(parts: TemplateStringsArray, ...values: HtmlContent[]): Markup {
   return new Markup(String.raw({ raw: parts }, ...values.map(sourceOf)));
 }
 
-function sourceOf(value: Content): string {
+function sourceOf(value: HtmlContent): string {
   if (value instanceof Markup) return value.source;
   if (Array.isArray(value)) return value.map(sourceOf).join("");
   return value || value === 0 ? String(value).replace(/[&<>"']/g, (char) => `&#${char.charCodeAt(0)};`) : "";
 }
 
-export interface Heading {
+interface Heading {
   kind: string;
   title: string;
   facts: string;
@@ -52,10 +52,10 @@ ${caveats.map((caveat) => html`<p class="caveat">${caveat}</p>`)}
 `.source;
 }
 
-export type HtmlColumn<Row> = Omit<Column<Row>, "of"> & { of(row: Row): Content; prose?: boolean };
+export type HtmlColumn<Row> = Omit<Column<Row>, "of"> & { of(row: Row): HtmlContent; prose?: boolean };
 
 export function table<Row>(layout: HtmlColumn<Row>[], rows: readonly Row[]): Markup {
-  const style = ({ numeric, prose }: HtmlColumn<Row>): Content =>
+  const style = ({ numeric, prose }: HtmlColumn<Row>): HtmlContent =>
     numeric ? html` class="number"` : prose && html` class="prose"`;
   const line = (row: Row): Markup =>
     html`<tr>${layout.map((column) => html`<td${style(column)}>${column.of(row)}</td>`)}</tr>\n`;

@@ -1,6 +1,5 @@
 import type { TopLevelSpec } from "vega-lite";
-import type { RunTree } from "../../lib/client/index.js";
-import type { Outlast } from "../../lib/client/outlast.js";
+import type { Outlast, RunTree } from "../../lib/client/index.js";
 import { formatDuration } from "../../lib/engine/duration.js";
 import { clip, plural, printable } from "../../lib/engine/text.js";
 import { figures } from "../render/run.js";
@@ -8,12 +7,12 @@ import { label } from "../render/text.js";
 import { COLOURS, draw, figure, GREY, INK } from "./chart.js";
 import { csv } from "./csv.js";
 import { type HtmlColumn, html, type Markup, page, table } from "./html.js";
-import { ACTIVITIES, type Entry, FAULTS, isFault, type Timeline, timelineOf } from "./timeline.js";
+import { ACTIVITIES, FAULTS, isFault, type LaneEntry, type Timeline, timelineOf } from "./timeline.js";
 
 const WIDTH = 820;
 /** About how many bars of one kind a chart holds, and how many rows a table does, however long the run. */
-const MOST_BARS = 2000;
-const MOST_ROWS = 500;
+const MAX_BARS = 2000;
+const MAX_ROWS = 500;
 const CROSS = "M-1,-.7L-.7,-1L0,-.3L.7,-1L1,-.7L.3,0L1,.7L.7,1L0,.3L-.7,1L-1,.7L-.3,0Z";
 const UNITS = [
   { name: "hours", ms: 3_600_000 },
@@ -36,15 +35,15 @@ export async function runPage(outlast: Outlast, run: RunTree, parts: PageParts =
   const { lanes, entries } = timeline;
   const svg = await draw(timelineChart(timeline));
   const faults = entries.filter(isFault);
-  const layout: HtmlColumn<Entry>[] = [
+  const layout: HtmlColumn<LaneEntry>[] = [
     { name: "At", of: ({ start }) => `${(start / 1000).toFixed(2)}s`, numeric: true },
     { name: "Took", of: ({ start, end }) => end > start && took(end - start), numeric: true },
     { name: "Lane", of: ({ lane }) => lanes.get(lane) },
     { name: "What", of: ({ kind }) => kind },
     { name: "Detail", of: ({ detail }) => label(detail, 200), prose: true },
   ];
-  const listing = (rows: Entry[], columns = layout): Markup => html`${table(columns, rows.slice(0, MOST_ROWS))}
-${rows.length > MOST_ROWS && html`<p class="note">The first ${MOST_ROWS}. timeline.csv has them all.</p>`}`;
+  const listing = (rows: LaneEntry[], columns = layout): Markup => html`${table(columns, rows.slice(0, MAX_ROWS))}
+${rows.length > MAX_ROWS && html`<p class="note">The first ${MAX_ROWS}. timeline.csv has them all.</p>`}`;
   const caption = html`<b>A lane for each agent.</b> Bars are model calls, tool calls and waits, and symbols are faults.
 ${entries.some(({ kind }) => kind === "round") && "Dashed lines begin rounds."}`;
   const answer = [run.answer, run.outcome?.unit].filter(Boolean).join(" ") || run.cause;
@@ -79,8 +78,8 @@ function took(ms: number): string {
 function timelineChart({ lanes, entries }: Timeline): TopLevelSpec {
   const length = entries.reduce((latest, { end }) => Math.max(latest, end), 1);
   const unit = UNITS.find(({ ms }) => length >= 3 * ms) ?? { name: "seconds", ms: 1000 };
-  const grain = entries.length > MOST_BARS ? (length * lanes.size) / MOST_BARS : 1;
-  const slot = ({ lane, kind, start, end }: Entry): string =>
+  const grain = entries.length > MAX_BARS ? (length * lanes.size) / MAX_BARS : 1;
+  const slot = ({ lane, kind, start, end }: LaneEntry): string =>
     [lane, kind, Math.floor(start / grain), Math.floor(end / grain)].join();
   const drawn = [...new Map(entries.map((entry) => [slot(entry), entry])).values()];
   const data = (kinds: readonly string[]) => ({

@@ -4,14 +4,14 @@ import type { Outlast, RunEvent, RunTree } from "../../lib/client/index.js";
 import { causeText } from "../../lib/engine/causes.js";
 import type { Bookkeeping, InfoEvent, KindEvent, PromptEvent } from "../../lib/engine/event-groups.js";
 import { type CallPart, callId, callsOf } from "../../lib/engine/messages.js";
-import { screensOf, shownAs } from "../kinds.js";
+import { displayOf, screensOf } from "../kinds.js";
 import { callLabel, label } from "../render/text.js";
 
 export const ACTIVITIES = ["model", "tool", "waiting"] as const;
 export const FAULTS = ["went dark", "provider error", "tool error", "crash", "halted"] as const;
 
 /** Times are milliseconds from the run's start. A fault or a round ends when it starts. */
-export interface Entry {
+export interface LaneEntry {
   lane: string;
   kind: (typeof ACTIVITIES)[number] | (typeof FAULTS)[number] | "round";
   start: number;
@@ -22,10 +22,10 @@ export interface Entry {
 export interface Timeline {
   /** From each lane's id to its name, in order. */
   lanes: Map<string, string>;
-  entries: Entry[];
+  entries: LaneEntry[];
 }
 
-export function isFault({ kind }: Entry): boolean {
+export function isFault({ kind }: LaneEntry): boolean {
   return FAULTS.some((fault) => fault === kind);
 }
 
@@ -35,7 +35,7 @@ export async function timelineOf(
   tree: RunTree,
   lanes = new Map<string, string>(),
 ): Promise<Timeline> {
-  const entries: Entry[] = [];
+  const entries: LaneEntry[] = [];
   const visit = async (run: RunTree): Promise<void> => {
     let fold = laneFold(run.id);
     for await (const event of runs.events(run.id)) {
@@ -63,13 +63,13 @@ export async function timelineOf(
 }
 
 /** The journal records when work ended. It began when the work before it ended, unless an event says otherwise. */
-function laneFold(lane: string): (event: RunEvent) => Entry[] {
+function laneFold(lane: string): (event: RunEvent) => LaneEntry[] {
   const calls = new Map<string, { part: CallPart; start: number }>();
   let since = 0;
   return (event) => {
     const { at } = event;
-    const mark = (kind: Entry["kind"], detail: string): Entry => ({ lane, kind, start: at, end: at, detail });
-    const span = (kind: Entry["kind"], detail: string, start = since): Entry => {
+    const mark = (kind: LaneEntry["kind"], detail: string): LaneEntry => ({ lane, kind, start: at, end: at, detail });
+    const span = (kind: LaneEntry["kind"], detail: string, start = since): LaneEntry => {
       since = at;
       return { lane, kind, start: Math.min(start, at), end: at, detail };
     };
@@ -116,7 +116,7 @@ function laneFold(lane: string): (event: RunEvent) => Entry[] {
         return event.status === "completed" ? [] : [mark("halted", `${event.status}: ${event.cause ?? ""}`)];
       default: {
         event.type satisfies Bookkeeping | PromptEvent | InfoEvent | KindEvent | "message" | "planned";
-        const own = shownAs(event).mark;
+        const own = displayOf(event).mark;
         return own ? [{ lane, start: at, end: at, ...own }] : [];
       }
     }

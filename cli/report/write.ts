@@ -6,7 +6,7 @@ import { messageOf, OutlastError, UsageError } from "../../lib/engine/errors.js"
 import { screensOf } from "../kinds.js";
 import { GENERATOR } from "./html.js";
 
-/** Writes a run's page, figures and CSV files, and gives their paths. It overwrites only an earlier report. */
+/** Writes a run's page, figures and CSV files, and returns their paths. It overwrites only an earlier report. */
 export async function writeReport(outlast: Outlast, run: RunView, folder: string): Promise<string[]> {
   if (!folder.trim()) throw new UsageError("The report's folder is empty. Name one with --out.");
   const files = Object.entries(await filesOf(outlast, run)).map(([name, text]) => ({ path: join(folder, name), text }));

@@ -1,4 +1,5 @@
 import type { RunView, StandingFinding } from "../../lib/client/index.js";
+import { groupBy } from "../../lib/engine/groups.js";
 import { oneLine, printable } from "../../lib/engine/text.js";
 import { section } from "../../lib/kinds/scan/findings.js";
 
@@ -14,7 +15,6 @@ export function scanSheet({ answer, findings = [] }: RunView): string {
 export function findingList(findings: readonly StandingFinding[]): string {
   const titleOf = ({ state, branch, question }: StandingFinding): string =>
     `${state.charAt(0).toUpperCase()}${state.slice(1)} on ${branch} (${oneLine(question, 60)})`;
-  const under = (title: string): StandingFinding[] => findings.filter((finding) => titleOf(finding) === title);
-  const titles = [...new Set(findings.map(titleOf))].sort().reverse();
-  return printable(titles.map((title) => section(title, under(title), Infinity)).join("\n\n"));
+  const groups = [...groupBy(findings, titleOf)].sort(([a], [b]) => (a < b ? 1 : -1));
+  return printable(groups.map(([title, group]) => section(title, group, Infinity)).join("\n\n"));
 }

@@ -4,9 +4,9 @@ import { given } from "../../lib/engine/options.js";
 import { APPROVAL_MODES } from "../../lib/engine/spec.js";
 import { PRESETS } from "../../lib/kinds/scan/model.js";
 import { DEFAULTS } from "../../lib/kinds/schedule/options.js";
-import { beatFlags, runOptions } from "../flags/run.js";
+import { asOptions, beatFlags, without } from "../flags/run.js";
 
-export const nameArg = Args.string({ description: "The schedule's name.", required: true, ignoreStdin: true });
+export const nameArg = Args.string({ description: "The schedule's name.", required: true });
 
 const text = (helpGroup: string, helpValue: string, description: string): Interfaces.OptionFlag<string | undefined> =>
   Flags.string({ helpGroup, helpValue, description });
@@ -62,12 +62,5 @@ export const scheduleFlags = {
 };
 
 export function scheduleOptions(flags: Interfaces.InferredFlags<typeof scheduleFlags>): ScheduleOptions {
-  const { every, cron, timezone, catchup, prompt, scan, preset, branch, fetch, from } = flags;
-  const { task, remind, url, search, folder, pattern } = flags;
-  return {
-    ...given(runOptions(flags)),
-    ...{ every, cron, timezone, catchup, prompt, scan, preset, branch, fetch, from },
-    ...{ task, remind, url, search, folder, pattern },
-    maxDailyCost: flags["max-daily-cost"],
-  };
+  return given({ ...asOptions(without(scheduleFlags, "root"), flags), roots: flags.root });
 }

@@ -3,10 +3,10 @@ import { isActive } from "../../lib/engine/run.js";
 import type { RunView } from "../../lib/engine/view.js";
 import type { SweepView } from "../../lib/kinds/sweep/model.js";
 import { RunScreen } from "../app/run-screen.js";
-import type { Snapshot } from "../pane/snapshot.js";
+import type { PaneSnapshot } from "../pane/snapshot.js";
 import { wrap } from "../tui/text.js";
-import { progressLine } from "./progress-line.js";
 import { sweepNotes, sweepTables } from "./table.js";
+import { progressLine } from "./wording.js";
 
 export class SweepAppScreen extends RunScreen {
   /** It is read for its table, which is at the end. */
@@ -28,8 +28,8 @@ export class SweepAppScreen extends RunScreen {
     });
   }
 
-  /** It has more fleets than the screen has rows, and the newest are those at work. */
-  protected override async readNow(): Promise<Snapshot | undefined> {
+  /** It has more fleets than the screen has rows, and the newest are the active ones. */
+  protected override async readNow(): Promise<PaneSnapshot | undefined> {
     const now = await super.readNow();
     return now && { ...now, subs: now.subs.toReversed() };
   }

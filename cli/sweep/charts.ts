@@ -2,7 +2,7 @@ import type { TopLevelSpec } from "vega-lite";
 import type { CellView, Difference, SweepView } from "../../lib/kinds/sweep/model.js";
 import { label } from "../render/text.js";
 import { COLOURS, GREY, INK } from "../report/chart.js";
-import { cellName, comparison, dropped, interval, neverFired, percent, points, shortMean, shown } from "./wording.js";
+import { cellName, ciText, comparison, dropText, neverFired, orDash, percent, points, shortMean } from "./wording.js";
 
 /** One fleet under one set of faults. Within it, only the strategy and the dropout vary. */
 export interface Panel {
@@ -27,7 +27,7 @@ export function panelsOf(sweep: SweepView): Panel[] {
   });
 }
 
-/** A figure travels without its page, so it carries the caveats itself. */
+/** A figure may be shared without its page, so it includes the caveats. */
 function titleOf({ simulated, scoring }: SweepView, { title, cells }: Panel) {
   const idle = [...new Set(cells.flatMap(neverFired))].join(", ");
   const notes = [
@@ -40,8 +40,8 @@ function titleOf({ simulated, scoring }: SweepView, { title, cells }: Panel) {
 
 function datum(sweep: SweepView, cell: CellView) {
   const name = cellName(sweep, cell);
-  const figures = `${shown(cell.accuracy, percent)} (${interval(cell)}), n = ${cell.n}`;
-  const tip = `${name}${name === "baseline" ? "" : `, ${dropped(sweep, cell.cell)} dropped`}: ${figures}`;
+  const figures = `${orDash(cell.accuracy, percent)} (${ciText(cell)}), n = ${cell.n}`;
+  const tip = `${name}${name === "baseline" ? "" : `, ${dropText(sweep, cell.cell)} dropped`}: ${figures}`;
   return { ...cell, series: name === "baseline" ? BASELINE : name, tip };
 }
 
@@ -157,7 +157,7 @@ export function costChart(sweep: SweepView, panel: Panel): TopLevelSpec {
 export function differenceChart(sweep: SweepView, panel: Panel): TopLevelSpec {
   const values = panel.differences
     .map((row) => ({
-      row: `${comparison(sweep, row)}, ${dropped(sweep, row.cell)} dropped`,
+      row: `${comparison(sweep, row)}, ${dropText(sweep, row.cell)} dropped`,
       mid: row.difference * 100,
       low: row.ci_low * 100,
       high: row.ci_high * 100,

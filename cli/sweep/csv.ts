@@ -6,7 +6,7 @@ const KEY = ["cell", "strategy", "fleet", "drop", "faults"] as const;
 const INTERVAL = ["ci_low", "ci_high"] as const;
 const MEANS = ["mean_cost_usd", "mean_tokens", "mean_rounds", "mean_ms"] as const;
 const FIRED = ["planned_drops", "faults_fired", "ties"] as const;
-/** On every row, because a CSV file travels without its page. */
+/** On every row, because a CSV file may be shared without its page. */
 const CAVEATS = ["simulated", "scoring"] as const;
 
 export function sweepCsvs(sweep: SweepView, trials: readonly TrialView[]): Record<string, string> {

@@ -1,6 +1,6 @@
 import { Flags, type Interfaces } from "@oclif/core";
 import { type SweepOptions, UsageError } from "../../lib/client/index.js";
-import { LIMIT, REPEATED } from "../flags/run.js";
+import { asOptions, LIMIT, REPEATED, without } from "../flags/run.js";
 import { AXES, dropOf, sharedFleetFlags, sharedFleetOptions } from "../fleet/flags.js";
 
 const SCORING = { helpGroup: "SCORING" };
@@ -57,19 +57,13 @@ export const sweepFlags = {
 };
 
 export function sweepOptions(flags: Interfaces.InferredFlags<typeof sweepFlags>): SweepOptions {
-  const { strategy, fleet, repeats, limit, baseline, judge, concurrency, tolerance } = flags;
+  const { tolerance } = flags;
   return {
+    ...asOptions(without(sweepFlags, "option", "fault", "detach"), flags),
     ...sharedFleetOptions(flags),
-    ...{ strategy, fleet, repeats, limit, baseline, judge, concurrency },
     drop: flags.drop?.map(dropOf),
-    varyFault: flags["vary-fault"],
-    questionColumn: flags["question-column"],
-    answerColumn: flags["answer-column"],
-    choicesColumn: flags["choices-column"],
-    scorer: flags.scorer,
     tolerance: tolerance === undefined ? undefined : Number(tolerance.trim() || Number.NaN),
     rate: flags.rate && Object.fromEntries(flags.rate.map(rateOf)),
-    maxTrialWall: flags["max-trial-wall"],
   };
 }
 

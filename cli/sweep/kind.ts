@@ -2,8 +2,8 @@ import { plural } from "../../lib/engine/text.js";
 import type { RunView } from "../../lib/engine/view.js";
 import type { SweepPayloads, SweepView } from "../../lib/kinds/sweep/model.js";
 import type { EventScreens, KindScreens } from "../kind.js";
-import { progressLine } from "./progress-line.js";
 import { sweepTable } from "./table.js";
+import { progressLine } from "./wording.js";
 
 export const sweep: KindScreens = {
   screen: async () => (await import("./screen.js")).SweepScreen,

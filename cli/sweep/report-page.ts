@@ -6,10 +6,10 @@ import { count, label } from "../render/text.js";
 import { draw, figure } from "../report/chart.js";
 import { type HtmlColumn, html, type Markup, page, table } from "../report/html.js";
 import { costChart, costMeasure, differenceChart, dropoutChart, panelsOf } from "./charts.js";
-import { caveats, cellColumns, cellName, dropped, isBaseline, scope } from "./wording.js";
+import { caveats, cellColumns, cellName, designLine, dropText, isBaseline } from "./wording.js";
 
 /** How many runs a page lists, whatever the size of the sweep. */
-const MOST_RUNS = 1500;
+const MAX_RUNS = 1500;
 const GRADES: Grade[] = ["errored", "undecided", "wrong", "right"];
 
 /** The page, and each of its figures as a file. */
@@ -51,8 +51,8 @@ ${table([...cellColumns(sweep), link], cells)}
 clustered by question. Cost, tokens, rounds and time are means per run.</p>
 <h2>Single runs</h2>
 <p class="note"><code>outlast report RUN</code> draws the timeline of any one of them.</p>
-${cells.map((cell) => runsOf(sweep, cell, trials, Math.floor(MOST_RUNS / cells.length)))}`;
-  const heading = { kind: `Sweep ${sweep.id}`, title: label(sweep.title, 200), facts: scope(sweep) };
+${cells.map((cell) => runsOf(sweep, cell, trials, Math.floor(MAX_RUNS / cells.length)))}`;
+  const heading = { kind: `Sweep ${sweep.id}`, title: label(sweep.title, 200), facts: designLine(sweep) };
   return { "report.html": page({ ...heading, caveats: caveats(sweep) }, body), ...files };
 }
 
@@ -69,9 +69,9 @@ const RUN_COLUMNS: HtmlColumn<TrialView>[] = [
 
 function runsOf(sweep: SweepView, cell: CellView, trials: readonly TrialView[], room: number): Markup {
   const own = trials.filter((trial) => trial.cell === cell.cell);
-  const listed = spread(own, room);
+  const listed = sampleTrials(own, room);
   const condition = [cell.fleet, ...cell.faults];
-  if (!isBaseline(sweep, cell.cell)) condition.push(`${dropped(sweep, cell.cell)} dropped`);
+  if (!isBaseline(sweep, cell.cell)) condition.push(`${dropText(sweep, cell.cell)} dropped`);
   const grades = GRADES.toReversed().flatMap((grade) => (cell[grade] ? `${count(cell[grade])} ${grade}` : []));
   const cut = `${count(listed.length)} of ${plural(own.length, "run")}, some of each grade. trials.csv has them all.`;
   // A link to an element inside a closed <details> opens it.
@@ -82,7 +82,7 @@ function runsOf(sweep: SweepView, cell: CellView, trials: readonly TrialView[], 
 }
 
 /** Takes from each grade in turn, so that a rare failure is listed among thousands of successes. */
-function spread(trials: readonly TrialView[], room: number): TrialView[] {
+function sampleTrials(trials: readonly TrialView[], room: number): TrialView[] {
   return GRADES.flatMap((grade) =>
     trials.filter((trial) => trial.grade === grade).map((trial, rank) => ({ trial, rank })),
   )

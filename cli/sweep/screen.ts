@@ -5,7 +5,7 @@ import { EventLines } from "../render/events.js";
 import { CLEAR_LINE, type Screen, type ScreenOptions } from "../render/screen.js";
 import { isFancy, paintFor } from "../render/style.js";
 import { indent } from "../render/text.js";
-import { BAR, progressLine } from "./progress-line.js";
+import { BAR, progressLine } from "./wording.js";
 
 interface Transcript {
   log: FleetLog;

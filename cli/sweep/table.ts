@@ -1,7 +1,7 @@
 import type { SweepView } from "../../lib/kinds/sweep/model.js";
 import type { Paint } from "../render/style.js";
 import { type Column, columns } from "../render/text.js";
-import { caveats, cellColumns, differenceColumns, scope } from "./wording.js";
+import { caveats, cellColumns, designLine, differenceColumns } from "./wording.js";
 
 /** A sweep's cells, its paired differences and its caveats, for a terminal. */
 export function sweepTable(sweep: SweepView, paint: Paint): string {
@@ -17,7 +17,7 @@ export function sweepTables(sweep: SweepView, paint: Paint): string {
 export function sweepNotes(sweep: SweepView, paint: Paint): string {
   const baseline = sweep.baselines.length > 0 ? "The baseline is a single agent with no faults. " : "";
   return [
-    paint("dim", scope(sweep)),
+    paint("dim", designLine(sweep)),
     paint("dim", `${baseline}Cost, tokens, rounds and time are means per run.`),
     ...caveats(sweep).map((caveat) => paint("yellow", caveat)),
   ].join("\n");

@@ -1,5 +1,6 @@
 // What the terminal table and the page both say about a sweep.
 
+import type { RunView } from "../../lib/client/index.js";
 import { formatDuration } from "../../lib/engine/duration.js";
 import { plural } from "../../lib/engine/text.js";
 import { formatCost } from "../../lib/engine/usage.js";
@@ -7,10 +8,13 @@ import { victimCount } from "../../lib/kinds/fleet/faults.js";
 import { countsText } from "../../lib/kinds/fleet/fired.js";
 import type { CellView, Difference, SweepView } from "../../lib/kinds/sweep/model.js";
 import { scorerName } from "../../lib/kinds/sweep/scoring.js";
-import type { Column } from "../render/text.js";
-import { count, label } from "../render/text.js";
+import { type Column, count, label } from "../render/text.js";
 
-export function shown(value: number | null, format: (value: number) => string): string {
+export const BAR = 20;
+/** Fewer runs than this say too little about the pace. */
+const ESTIMATE_AFTER = 5;
+
+export function orDash(value: number | null, format: (value: number) => string): string {
   return value === null ? "–" : format(value);
 }
 
@@ -23,7 +27,7 @@ export function points(share: number): string {
   return `${size === "0.0" ? "" : share < 0 ? "−" : "+"}${size}`;
 }
 
-export function interval({ ci_low, ci_high }: CellView): string {
+export function ciText({ ci_low, ci_high }: CellView): string {
   return ci_low === null || ci_high === null ? "–" : `${(ci_low * 100).toFixed(1)}–${percent(ci_high)}`;
 }
 
@@ -31,12 +35,12 @@ export function isBaseline(sweep: SweepView, cell: string): boolean {
   return sweep.baselines.some((baseline) => baseline.cell === cell);
 }
 
-export function dropped(sweep: SweepView, id: string): string {
+export function dropText(sweep: SweepView, id: string): string {
   const cell = sweep.cells.find(({ cell }) => cell === id);
   if (!cell) return "–";
   const planned = cell.planned_drops ?? victimCount(cell.drop, cell.agents);
   const plan = planned === cell.dropped ? "" : ` (${shortMean(planned)} planned)`;
-  return `${shown(cell.dropped, shortMean)} of ${cell.agents}${plan}`;
+  return `${orDash(cell.dropped, shortMean)} of ${cell.agents}${plan}`;
 }
 
 export function shortMean(mean: number): string {
@@ -55,7 +59,7 @@ export function cellName(sweep: SweepView, { cell, strategy }: CellView): string
   return isBaseline(sweep, cell) ? "baseline" : strategy;
 }
 
-export function scope({ questions, repeats, progress, seed, scoring }: SweepView): string {
+export function designLine({ questions, repeats, progress, seed, scoring }: SweepView): string {
   const scored = scoring.by === "judge" ? "model-judged" : `scored by ${label(scorerName(scoring))}`;
   const design = `${plural(questions, "question")} × ${plural(repeats, "repeat")}`;
   return [design, plural(progress.total, "run"), `seed ${seed}`, scored].join(" · ");
@@ -84,23 +88,23 @@ function conditionColumns(sweep: SweepView): Column<CellView | Difference>[] {
     ...(all.some(({ faults }) => faults.length > 0)
       ? [{ name: "Faults", of: ({ faults }: CellView | Difference) => label(faults.join(" ")) || "none" }]
       : []),
-    { name: "Dropped", of: ({ cell }) => dropped(sweep, cell) },
+    { name: "Dropped", of: ({ cell }) => dropText(sweep, cell) },
   ];
 }
 
 export function cellColumns(sweep: SweepView): Column<CellView>[] {
   const figures: Record<string, (cell: CellView) => string> = {
     N: ({ n }) => count(n),
-    Accuracy: ({ accuracy }) => shown(accuracy, percent),
-    "95% CI": interval,
+    Accuracy: ({ accuracy }) => orDash(accuracy, percent),
+    "95% CI": ciText,
     Wrong: ({ wrong }) => count(wrong),
     Undecided: ({ undecided }) => count(undecided),
     Errored: ({ errored }) => count(errored),
-    ...(sweep.cells.some(({ ties }) => ties) && { Ties: ({ ties }: CellView) => shown(ties, count) }),
-    Cost: ({ n, mean_cost_usd }) => (n > 0 && mean_cost_usd === null ? "unknown" : shown(mean_cost_usd, formatCost)),
-    Tokens: ({ mean_tokens }) => shown(mean_tokens, count),
-    Rounds: ({ mean_rounds }) => shown(mean_rounds, (rounds) => rounds.toFixed(1)),
-    Time: ({ mean_ms }) => shown(mean_ms, formatDuration),
+    ...(sweep.cells.some(({ ties }) => ties) && { Ties: ({ ties }: CellView) => orDash(ties, count) }),
+    Cost: ({ n, mean_cost_usd }) => (n > 0 && mean_cost_usd === null ? "unknown" : orDash(mean_cost_usd, formatCost)),
+    Tokens: ({ mean_tokens }) => orDash(mean_tokens, count),
+    Rounds: ({ mean_rounds }) => orDash(mean_rounds, (rounds) => rounds.toFixed(1)),
+    Time: ({ mean_ms }) => orDash(mean_ms, formatDuration),
   };
   return [
     { name: "Strategy", of: (cell) => cellName(sweep, cell) },
@@ -120,4 +124,18 @@ export function differenceColumns(sweep: SweepView): Column<Difference>[] {
     { name: "Points", of: ({ difference }) => points(difference), numeric: true },
     { name: "95% CI", of: ({ ci_low, ci_high }) => `${points(ci_low)} to ${points(ci_high)}`, numeric: true },
   ];
+}
+
+export function progressLine({ progress, active_ms, usage, status }: RunView): string {
+  const { scored = 0, total = 1, errored = 0 } = progress ?? {};
+  const filled = Math.floor((scored / total) * BAR);
+  const seconds = Math.ceil(((total - scored) * active_ms) / scored / 1000);
+  return [
+    `${"█".repeat(filled).padEnd(BAR, "░")} ${scored}/${total}`,
+    errored > 0 && `${errored} errored`,
+    usage.cost_usd && formatCost(usage.cost_usd),
+    status === "running" && scored >= ESTIMATE_AFTER && seconds > 0 && `about ${formatDuration(seconds * 1000)} left`,
+  ]
+    .filter(Boolean)
+    .join(" · ");
 }

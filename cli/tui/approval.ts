@@ -1,19 +1,10 @@
-import type { PendingApproval, PendingQuestion, RunView } from "../../lib/client/index.js";
 import { isRoot } from "../../lib/engine/ids.js";
-import { previewOf } from "../render/approval.js";
-import { questionText } from "../render/question.js";
+import { type Pending, previewOf, questionText } from "../render/approval.js";
 import type { Paint } from "../render/style.js";
 import { callLabel } from "../render/text.js";
 import type { Block } from "./blocks.js";
 import { diffLines, isDiff } from "./diff.js";
 import { hang, safe, wrap } from "./text.js";
-
-/** A call that waits for a person. */
-export type Pending = PendingApproval | PendingQuestion;
-
-export function pendingOf(run: RunView): Pending[] {
-  return [...run.pending_questions, ...run.pending_approvals];
-}
 
 /** The question, diff or command that a waiting call asks about, and the sub-agent that asks, if one does. */
 export function previewBlock(pending: Pending): Block {

@@ -9,7 +9,7 @@ import type { Theme } from "./theme.js";
 /** How many lines a block shows while it is folded. */
 const FOLDED = { prompt: 8, diff: 14, output: 3 };
 /** Laying out more than this would stall the screen. */
-const MOST_CHARACTERS = { folded: 4000, open: 100_000 };
+const MAX_CHARS = { folded: 4000, open: 100_000 };
 
 const MARKS = {
   running: ["cyan", "●"],
@@ -30,10 +30,7 @@ export function blockLines(block: Block, width: number, theme: Theme): string[] 
   const { paint } = theme;
   switch (block.kind) {
     case "user": {
-      const lines = wrap(
-        paint("bold", safe(clip(block.text, MOST_CHARACTERS[block.open ? "open" : "folded"]))),
-        width - 2,
-      );
+      const lines = wrap(paint("bold", safe(clip(block.text, MAX_CHARS[block.open ? "open" : "folded"]))), width - 2);
       const isLong = !block.open && lines.length > FOLDED.prompt + 1;
       const size = paint("dim", `… ${plural(block.text.length, "character")} in all`);
       const files = (block.files ?? []).map((name) => paint("dim", `+ ${safeLine(name, 200)}`));
@@ -51,7 +48,7 @@ export function blockLines(block: Block, width: number, theme: Theme): string[] 
     case "note": {
       const tone = block.tone ?? "dim";
       const mark = tone === "red" || tone === "yellow" ? "! " : "· ";
-      return wrap(paint(tone, safe(clip(block.text, MOST_CHARACTERS.folded))), width, paint(tone, mark));
+      return wrap(paint(tone, safe(clip(block.text, MAX_CHARS.folded))), width, paint(tone, mark));
     }
     case "call":
       return hang(
@@ -83,13 +80,13 @@ function callBody({ part, result, note, open }: CallBlock & Block, width: number
     return [...noted, ...(open || hidden <= 1 ? lines : [...lines.slice(0, FOLDED.diff), more(hidden)])];
   }
 
-  const text = safe(clip(result?.text ?? "", MOST_CHARACTERS.open)).replace(/^ERROR: /, "");
+  const text = safe(clip(result?.text ?? "", MAX_CHARS.open)).replace(/^ERROR: /, "");
   if (open) {
     const args = Object.entries(part.args).map(([name, value]) => {
       return `${name}: ${typeof value === "string" ? value : JSON.stringify(value)}`;
     });
     return [
-      ...wrap(dim(safe(clip(args.join("\n"), MOST_CHARACTERS.open))), width),
+      ...wrap(dim(safe(clip(args.join("\n"), MAX_CHARS.open))), width),
       ...noted,
       ...(text ? wrap(text.trimEnd(), width) : []),
     ];
@@ -107,7 +104,7 @@ function callBody({ part, result, note, open }: CallBlock & Block, width: number
   return result?.error ? [...noted, ...wrap(dim(oneLine(text, FOLDED.output * width)), width)] : noted;
 }
 
-/** Whether a blank line goes between two blocks. A turn's working is set close. */
+/** Whether a blank line goes between two blocks. A turn's narration and calls have none. */
 export function isSpaced(above: Block | undefined, block: Block): boolean {
   if (!above || (block.kind === "custom" && block.close)) return false;
   if (block.kind === "call") return above.kind !== "call" && above.kind !== "narration";

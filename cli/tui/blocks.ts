@@ -14,7 +14,7 @@ export interface CallBlock {
 }
 
 /** What a transcript is made of. Texts are raw: they are made safe when drawn. */
-export type Content =
+export type BlockContent =
   | { kind: "user"; text: string; files?: string[] }
   /** A reply that calls tools is narration. One that does not, or is still streaming, is an answer. */
   | { kind: "narration" | "answer" | "markdown"; text: string }
@@ -24,14 +24,14 @@ export type Content =
   | { kind: "custom"; text: string; close?: boolean; draw(width: number, theme: Theme): string[] };
 
 /** A block is never changed, only replaced, so its lines can be cached by identity. */
-export type Block = Readonly<Content & { run?: string; open?: boolean }>;
+export type Block = Readonly<BlockContent & { run?: string; open?: boolean }>;
 
 const TONES: Partial<Record<RunEvent["type"], Tone>> = { retrying: "yellow", notice: "yellow", halted: "yellow" };
 
 /** Folds turns' events into blocks. A screen may add blocks of its own between them. */
 export class Blocks {
-  /** Shown after all the others for as long as they stand, as a call's preview is. */
-  passing: readonly Block[] = [];
+  /** Shown after all the others until they are replaced, like a call's preview. */
+  transient: readonly Block[] = [];
   private list: Block[] = [];
   /** Where each call that has no result yet is, by its run and id. */
   private readonly calls = new Map<string, number>();
@@ -39,7 +39,7 @@ export class Blocks {
   private draft: Block | undefined;
 
   get length(): number {
-    return this.list.length + Number(this.draft !== undefined) + this.passing.length;
+    return this.list.length + Number(this.draft !== undefined) + this.transient.length;
   }
 
   get isStreaming(): boolean {
@@ -53,7 +53,7 @@ export class Blocks {
   }
 
   at(index: number): Block | undefined {
-    return this.list[index] ?? [this.draft ?? [], this.passing].flat()[index - this.list.length];
+    return this.list[index] ?? [this.draft ?? [], this.transient].flat()[index - this.list.length];
   }
 
   all(): readonly Block[] {
@@ -64,7 +64,7 @@ export class Blocks {
     this.list.push(block);
   }
 
-  /** Gives a function that redraws the block. It goes by place, since opening or folding a block also replaces it. */
+  /** Returns a function that redraws the block. It uses the index, since opening or folding a block also replaces it. */
   addChanging(block: Block): (next: Block) => void {
     const { list } = this;
     const index = list.push(block) - 1;

@@ -9,7 +9,7 @@ const ESCAPE = "\x1b";
 const TAB = "␉";
 
 /** What a screen adds to the editor. One that gives no `onEnter` takes that key itself. */
-export interface ComposerHooks {
+interface ComposerHooks {
   completion?: AutocompleteProvider & { isWhole(line: string): boolean };
   onEnter?(text: string): void;
   /** What goes in for a paste, after what has been typed. */
@@ -21,7 +21,7 @@ export class Composer {
   private readonly editor: Editor;
   private history: string[] = [];
   /** How far back in the history the editor is, and what it held before. */
-  private walked: { back: number; own: string } | undefined;
+  private recalled: { back: number; own: string } | undefined;
   private hasChosen = false;
 
   constructor(
@@ -51,7 +51,7 @@ export class Composer {
     return this.editor.getText() === "";
   }
 
-  /** Of its line. */
+  /** The text of the cursor's line, up to the cursor. */
   get beforeCursor(): string {
     const { line, col } = this.editor.getCursor();
     return this.editor.getLines()[line]?.slice(0, col) ?? "";
@@ -62,8 +62,8 @@ export class Composer {
   }
 
   /** Whether up and down have no other line to move to, or the text is one that they recalled. */
-  get canWalk(): boolean {
-    return this.editor.getLines().length === 1 || this.history.at(-(this.walked?.back ?? Infinity)) === this.text;
+  get canRecall(): boolean {
+    return this.editor.getLines().length === 1 || this.history.at(-(this.recalled?.back ?? Infinity)) === this.text;
   }
 
   onKey(data: string): void {
@@ -89,12 +89,12 @@ export class Composer {
   }
 
   /** For a line that could not be sent. What has been typed since stays, and the line is in the history. */
-  giveBack(text: string): void {
+  restore(text: string): void {
     if (this.isEmpty) this.set(text);
   }
 
   remember(text: string): void {
-    this.walked = undefined;
+    this.recalled = undefined;
     if (this.history.at(-1) !== text) this.history.push(text);
   }
 
@@ -103,11 +103,11 @@ export class Composer {
   }
 
   /** Back, if `way` is -1. */
-  walk(way: 1 | -1): void {
-    const { back, own } = this.walked ?? { back: 0, own: this.text };
-    const next = back - way;
+  recall(direction: 1 | -1): void {
+    const { back, own } = this.recalled ?? { back: 0, own: this.text };
+    const next = back - direction;
     if (next < 0 || next > this.history.length) return;
-    this.walked = next > 0 ? { back: next, own } : undefined;
+    this.recalled = next > 0 ? { back: next, own } : undefined;
     this.set(next > 0 ? (this.history.at(-next) ?? "") : own);
   }
 

@@ -3,10 +3,10 @@ import { colour } from "./colour.js";
 
 export type SchemeName = BundledTheme;
 
-const LONGEST_LINE = 500;
-const MOST_LINES = 400;
+const MAX_LINE_LENGTH = 500;
+const MAX_LINES = 400;
 /** A grammar's first line also compiles it, which on a busy machine takes longer than Shiki's own limit. */
-const PATIENCE_MS = 3000;
+const TIMEOUT_MS = 3000;
 
 /** A line, with the lines that have been seen to follow it. A block that streams in costs only its last line. */
 interface Line {
@@ -37,7 +37,7 @@ export class Highlighter {
     }
     let last = found.first;
     return code.split("\n").map((text, index) => {
-      if (index >= MOST_LINES || text.length > LONGEST_LINE) return text;
+      if (index >= MAX_LINES || text.length > MAX_LINE_LENGTH) return text;
       const line = last.next.get(text) ?? this.tokenise(found.shiki, lang, text, last.state);
       last.next.set(text, line);
       last = line;
@@ -46,7 +46,7 @@ export class Highlighter {
   }
 
   private tokenise(shiki: Shiki, lang: BundledLanguage, text: string, grammarState?: GrammarState): Line {
-    const options = { lang, theme: this.scheme, grammarState, tokenizeTimeLimit: PATIENCE_MS };
+    const options = { lang, theme: this.scheme, grammarState, tokenizeTimeLimit: TIMEOUT_MS };
     const { tokens, fg, grammarState: state } = shiki.codeToTokens(text, options);
     const painted = tokens
       .flat()

@@ -8,7 +8,7 @@ const FENCE = "\0";
 
 const cache = new LRUCache<string, string[]>({ max: 500 });
 
-/** Anyone's Markdown as lines. Its sections are cached, so a reply that streams in costs only its last. */
+/** Untrusted Markdown as lines. Its sections are cached, so a reply that streams in costs only its last. */
 export function markdownLines(text: string, width: number, theme: Theme): string[] {
   return sections(safe(text).trim()).flatMap((section, index) => {
     const key = `${theme.name} ${theme.version} ${width} ${section}`;

@@ -17,7 +17,7 @@ export interface PolledView {
   refresh(): Promise<void>;
   render(width: number, height: number): string[];
   handle(input: Input): void | Promise<void>;
-  /** Hears of whatever `refresh` and `handle` throw. */
+  /** Receives whatever `refresh` and `handle` throw. */
   fail(message: string): void;
 }
 
@@ -35,11 +35,9 @@ export class PolledScreen {
     onMouse: (mouse) => this.receive(mouse),
   });
 
-  constructor(private readonly view: PolledView) {}
+  readonly tui = this.screen.tui;
 
-  get tui(): FullScreen["tui"] {
-    return this.screen.tui;
-  }
+  constructor(private readonly view: PolledView) {}
 
   /** Until `close`. */
   async show(everyMs: number): Promise<void> {
@@ -60,8 +58,8 @@ export class PolledScreen {
 
   readonly close = (): void => this.closing.abort();
 
-  /** Lends the terminal to another program. */
-  async lend(work: () => Promise<unknown>): Promise<void> {
+  /** Hands the terminal to another program until `work` ends. */
+  async handOver(work: () => Promise<unknown>): Promise<void> {
     this.screen.close();
     try {
       await work();

@@ -90,7 +90,7 @@ export class FullScreen {
     this.tui.requestRender(true);
   }
 
-  /** Asks for a frame. Several asks in a row make one. */
+  /** Asks for a frame. Consecutive requests are merged. */
   draw(): void {
     if (this.isOpen) this.tui.requestRender();
   }

@@ -3,16 +3,16 @@ import { oneLine, printable } from "../../lib/engine/text.js";
 
 export { visibleWidth };
 
-const MOST_READ = 20_000;
+const MAX_READ_CHARS = 20_000;
 
-/** Anyone's text, made to hold no control character but the newline, so that its width can be measured. */
+/** Untrusted text, made to hold no control character but the newline, so that its width can be measured. */
 export function safe(text: string): string {
   return printable(text.toWellFormed()).replaceAll("\t", "    ");
 }
 
 /** As `safe`, on one line of at most `limit` characters. It runs at every frame, so it reads only a long text's start. */
 export function safeLine(text: string, limit: number): string {
-  return safe(oneLine(text.slice(0, MOST_READ), limit));
+  return safe(oneLine(text.slice(0, MAX_READ_CHARS), limit));
 }
 
 /** Whether text can go into the editor as it is. */

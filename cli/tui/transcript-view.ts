@@ -3,7 +3,7 @@ import { type Block, type Blocks, textOfBlock } from "./blocks.js";
 import type { Theme } from "./theme.js";
 
 /** One row of the transcript: a block's index, and a line of that block. */
-interface Place {
+interface RowPosition {
   block: number;
   line: number;
 }
@@ -12,9 +12,9 @@ interface Place {
 export class TranscriptView {
   /** The index of the block that is marked in the margin. */
   selected: number | undefined;
-  /** The first row. Without one, the view keeps to the end. */
-  private top: Place | undefined;
-  private shown: Place[] = [];
+  /** The first row. Without one, the view follows the end. */
+  private top: RowPosition | undefined;
+  private shown: RowPosition[] = [];
   private size = { width: 80, height: 24 };
   private readonly cache = new WeakMap<Block, { key: string; lines: string[] }>();
 
@@ -48,8 +48,8 @@ export class TranscriptView {
   }
 
   /** Back by a screen if `way` is -1. */
-  page(way: 1 | -1): void {
-    this.scroll(way * Math.max(1, this.size.height - 2));
+  page(direction: 1 | -1): void {
+    this.scroll(direction * Math.max(1, this.size.height - 2));
   }
 
   toStart(): void {
@@ -72,15 +72,15 @@ export class TranscriptView {
   }
 
   /** Selects the next block, once the rest of this one has been scrolled through. False at either end. */
-  step(way: 1 | -1): boolean {
-    const edge = this.shown.at(way < 0 ? 0 : -1);
+  step(direction: 1 | -1): boolean {
+    const edge = this.shown.at(direction < 0 ? 0 : -1);
     if (!edge) return false;
     if (this.selected === undefined) this.selected = this.shown.at(-1)?.block;
-    else if (this.selected !== edge.block) this.selected += way;
+    else if (this.selected !== edge.block) this.selected += direction;
     else {
-      const [beyond] = this.walk(edge, way);
+      const [beyond] = this.walk(edge, direction);
       if (!beyond) return false;
-      this.scroll(way);
+      this.scroll(direction);
       this.selected = beyond.block;
     }
     return true;
@@ -98,14 +98,14 @@ export class TranscriptView {
   }
 
   /** Selects the next block that holds `text`, in any case, going round at the ends. It is opened if need be. */
-  find(text: string, way: 1 | -1): boolean {
+  find(text: string, direction: 1 | -1): boolean {
     const wanted = text.toLowerCase();
     const { length } = this.blocks;
-    const from = this.selected ?? (way < 0 ? length : -1);
+    const from = this.selected ?? (direction < 0 ? length : -1);
     const lineOf = (index: number): number =>
       this.linesOf(index).findIndex((line) => line.toLowerCase().includes(wanted));
     for (let count = 1; count <= length; count++) {
-      const index = (from + way * count + length) % length;
+      const index = (from + direction * count + length) % length;
       const block = this.blocks.at(index);
       if (!block || !textOfBlock(block).toLowerCase().includes(wanted)) continue;
       if (lineOf(index) < 0) this.blocks.setOpen(index, true);
@@ -115,10 +115,10 @@ export class TranscriptView {
     return false;
   }
 
-  private reveal(place: Place): void {
-    this.top = this.walk(place, -2).at(-1) ?? place;
+  private reveal(row: RowPosition): void {
+    this.top = this.walk(row, -2).at(-1) ?? row;
     this.layOut();
-    if (this.selected !== undefined || place.line > 0) this.selected = place.block;
+    if (this.selected !== undefined || row.line > 0) this.selected = row.block;
   }
 
   private layOut(): void {
@@ -133,20 +133,20 @@ export class TranscriptView {
     this.shown = this.walk({ block: this.blocks.length, line: 0 }, -size.height).reverse();
   }
 
-  /** Up to `count` rows after a place, or before it if negative, nearest first. */
-  private walk({ block, line }: Place, count: number): Place[] {
-    const places: Place[] = [];
-    const way = Math.sign(count);
-    while (places.length < Math.abs(count)) {
-      line += way;
+  /** Up to `count` rows after a row, or before it if negative, nearest first. */
+  private walk({ block, line }: RowPosition, count: number): RowPosition[] {
+    const rows: RowPosition[] = [];
+    const direction = Math.sign(count);
+    while (rows.length < Math.abs(count)) {
+      line += direction;
       if (line < 0 || line >= this.linesOf(block).length) {
-        block += way;
+        block += direction;
         if (block < 0 || block >= this.blocks.length) break;
-        line = way < 0 ? this.linesOf(block).length - 1 : 0;
+        line = direction < 0 ? this.linesOf(block).length - 1 : 0;
       }
-      places.push({ block, line });
+      rows.push({ block, line });
     }
-    return places;
+    return rows;
   }
 
   private hasGap(index: number): boolean {

@@ -12,13 +12,13 @@ const HELP = `Type a question about the run, or:
   /help         show this
   /quit         leave, as Ctrl-D does`;
 
-export interface PromptOptions {
+interface PromptOptions {
   ask?: AskOptions;
   /** How the runs that `/new` and `/rerun` start are shown. */
   view?: AttachOptions;
-  /** Hears of each such run once it has started. */
+  /** Called with each such run once it has started. */
   onStart?(run: RunView): void;
-  /** Takes the place of stderr. `help` lists the screen's own commands. */
+  /** Used instead of stderr. `help` lists the screen's own commands. */
   screen?: { say(text: string): void; show(run: RunView, isQuestion: boolean): Promise<void>; help: string };
 }
 
@@ -35,7 +35,7 @@ export class FollowUpPrompt {
     this.to = options.ask?.to;
   }
 
-  /** Until the user leaves. Gives whether every line went well. */
+  /** Until the user leaves. Returns whether every line went well. */
   async converse(): Promise<boolean> {
     const { exitCode } = process;
     const earlier = (await this.outlast.followUps.list(this.run)).length;
@@ -43,13 +43,13 @@ export class FollowUpPrompt {
     say(`Ask about run ${this.run}${going}. ${await this.whoAnswers()} /help lists the commands.`);
     for await (const line of process.stdin.isTTY ? typedLines() : pipedLines()) {
       if (/^\/(quit|exit)$/.test(line.trim())) break;
-      if (line.trim()) await this.obey(line.trim()).catch((error: unknown) => this.report(error));
+      if (line.trim()) await this.handleLine(line.trim()).catch((error: unknown) => this.report(error));
     }
     process.exitCode = exitCode;
     return !this.failed;
   }
 
-  async obey(line: string): Promise<void> {
+  async handleLine(line: string): Promise<void> {
     const { followUps } = this.outlast;
     const { screen } = this.options;
     const tell = screen?.say ?? say;
@@ -111,7 +111,7 @@ async function* pipedLines(): AsyncGenerator<string> {
   yield* createInterface({ input: process.stdin, crlfDelay: Infinity });
 }
 
-/** The terminal is let go between lines, so that Ctrl-C and approvals reach the run that a line started. */
+/** The terminal is released between lines, so that Ctrl-C and approvals reach the run that a line started. */
 async function* typedLines(): AsyncGenerator<string> {
   const history: string[] = [];
   for (;;) {

@@ -6,6 +6,6 @@ export const turn: KindScreens = {
   callsModel: true,
   takesMessages: true,
   size: ({ steps }) => plural(steps, "step"),
-  // Even if its agent then gave up, the turn was not let finish.
+  // Refused calls kept the turn from finishing, even if its agent then gave up.
   exitCode: ({ blocked, refused_calls }) => (blocked && refused_calls.length > 0 ? EXIT_CODES.stopped : undefined),
 };

@@ -10,7 +10,7 @@ test("every command's help has an example of it, whose flags are the command's o
   const commands = Object.values(manifest.commands).filter(({ hidden }) => !hidden);
   const faults = commands.flatMap(({ id, examples = [], flags }) => {
     // The chat is what the bare command runs.
-    const call = `<%= config.bin %>${id === "chat" ? "" : ` ${id.replaceAll(":", " ")}`}`;
+    const call = `outlast${id === "chat" ? "" : ` ${id.replaceAll(":", " ")}`}`;
     const own = examples.map((example) => example.command ?? example).filter((example) => example.includes(call));
     const known = Object.values(flags).flatMap(({ name, char, allowNo }) => [
       ...[`--${name}`, `-${char}`],

@@ -5,7 +5,7 @@ import { cut, pad, safe, visibleWidth, wrap } from "../../tui/text.js";
 import type { Chat } from "../chat.js";
 
 /** Text is printed as a note. */
-export type Reply = Block | string | undefined;
+export type CommandReply = Block | string | undefined;
 
 export interface SlashCommand {
   name: string;
@@ -16,7 +16,7 @@ export interface SlashCommand {
   /** What its last argument may be, of which `word` has been typed. */
   choices?(chat: Chat, word: string): readonly string[] | Promise<readonly string[]>;
   /** What it throws is printed. */
-  run(chat: Chat, argument: string): Reply | Promise<Reply>;
+  run(chat: Chat, argument: string): CommandReply | Promise<CommandReply> | Promise<void>;
 }
 
 /** A line that starts with a path, such as /usr/bin, is no command. */

@@ -1,53 +1,49 @@
 import { oneLine, plural } from "../../../lib/engine/text.js";
 import { brokenLine } from "../../../lib/extensions/index.js";
 import { extensionList } from "../../render/lists.js";
+import type { Block } from "../../tui/blocks.js";
 import type { Chat } from "../chat.js";
 import { definitions, type SlashCommand } from "./command.js";
 
 const rootsOf = ({ conversation }: Chat) => conversation.spec?.roots ?? conversation.options.roots;
 
-const skills: SlashCommand = {
-  name: "skills",
-  summary: "List the skills",
-  async run(chat) {
-    const found = await chat.outlast.skills.list(rootsOf(chat));
-    return definitions(found.map(({ name, description }) => [name, oneLine(description, 200)]));
+async function listSkills(chat: Chat): Promise<Block> {
+  const found = await chat.outlast.skills.list(rootsOf(chat));
+  return definitions(found.map(({ name, description }) => [name, oneLine(description, 200)]));
+}
+
+export const EXTENSION_COMMANDS: readonly SlashCommand[] = [
+  { name: "skills", summary: "List the skills", run: listSkills },
+  {
+    name: "skill",
+    usage: "NAME",
+    summary: "Show a skill",
+    choices: async (chat) => (await chat.outlast.skills.list(rootsOf(chat))).map(({ name }) => name),
+    async run(chat, name) {
+      if (!name) return listSkills(chat);
+      return { kind: "markdown", text: (await chat.outlast.skills.get(name, rootsOf(chat))).instructions };
+    },
   },
-};
-
-const skill: SlashCommand = {
-  name: "skill",
-  usage: "NAME",
-  summary: "Show a skill",
-  choices: async (chat) => (await chat.outlast.skills.list(rootsOf(chat))).map(({ name }) => name),
-  async run(chat, name) {
-    if (!name) return skills.run(chat, "");
-    return { kind: "markdown", text: (await chat.outlast.skills.get(name, rootsOf(chat))).instructions };
+  {
+    name: "extensions",
+    summary: "List the extensions, and why any did not load",
+    run: async (chat) => extensionList(await chat.outlast.extensions.list()),
   },
-};
-
-const extensions: SlashCommand = {
-  name: "extensions",
-  summary: "List the extensions, and why any did not load",
-  run: async (chat) => extensionList(await chat.outlast.extensions.list()),
-};
-
-const reload: SlashCommand = {
-  name: "reload",
-  summary: "Read skills and extensions again",
-  async run(chat) {
-    chat.outlast.extensions.reload();
-    const loaded = await addExtensionCommands(chat, (text) => chat.print(text, "yellow"));
-    const found = await chat.outlast.skills.list(rootsOf(chat));
-    return `Loaded ${plural(found.length, "skill")} and ${plural(loaded, "extension")}. The agent's lists change at its next turn.`;
+  {
+    name: "reload",
+    summary: "Read skills and extensions again",
+    async run(chat) {
+      chat.outlast.extensions.reload();
+      const loaded = await addExtensionCommands(chat, (text) => chat.print(text, "yellow"));
+      const found = await chat.outlast.skills.list(rootsOf(chat));
+      return `Loaded ${plural(found.length, "skill")} and ${plural(loaded, "extension")}. The agent's lists change at its next turn.`;
+    },
   },
-};
-
-export const EXTENDING = [skills, skill, extensions, reload];
+];
 
 const added = new WeakSet<SlashCommand>();
 
-/** Brings the chat's table up to date with the extensions, and gives how many loaded. */
+/** Brings the chat's table up to date with the extensions, and returns how many loaded. */
 export async function addExtensionCommands(chat: Chat, warn = (text: string) => chat.notice(text)): Promise<number> {
   const { outlast, commands } = chat;
   const { loaded, broken } = await outlast.extensions.list();

@@ -8,7 +8,7 @@ import { fleetText, wrapFleetText } from "../../fleet/transcript.js";
 import type { Chat } from "../chat.js";
 import type { SlashCommand } from "./command.js";
 
-const USUAL_MEMBERS = 3;
+const DEFAULT_MEMBERS = 3;
 
 export const fleet: SlashCommand = {
   name: "fleet",
@@ -27,7 +27,7 @@ export const fleet: SlashCommand = {
       outlast,
       conversation: { spec },
     } = chat;
-    const members = flags.fleet ?? outlast.conversations.savedFleet() ?? (spec && `${spec.model}*${USUAL_MEMBERS}`);
+    const members = flags.fleet ?? outlast.conversations.savedFleet() ?? (spec && `${spec.model}*${DEFAULT_MEMBERS}`);
     const options = fleetOptions(flags);
     const run = await outlast.fleets.start(argv.join(" "), {
       ...options,
@@ -36,7 +36,6 @@ export const fleet: SlashCommand = {
     });
     chat.fleets.set(run.id, run);
     chat.attempt(() => show(chat, run.id).finally(() => chat.fleets.delete(run.id)));
-    return undefined;
   },
 };
 

@@ -7,46 +7,11 @@ import type { Chat } from "../chat.js";
 import { planLines } from "../footer.js";
 import { definitions, latestTurn, oneOf, type SlashCommand } from "./command.js";
 
-const MOST_SESSIONS = 20;
+const MAX_SESSIONS = 20;
 
 async function sessionsOf({ outlast }: Chat): Promise<RunView[][]> {
-  return (await outlast.conversations.list()).slice(0, MOST_SESSIONS);
+  return (await outlast.conversations.list()).slice(0, MAX_SESSIONS);
 }
-
-const sessions: SlashCommand = {
-  name: "sessions",
-  summary: "List this folder's conversations",
-  async run(chat) {
-    const rows = (await sessionsOf(chat)).map((turns) => {
-      const [{ conversation, model, status, updated_at }] = turns as [RunView];
-      const age = span(Date.now() - Date.parse(updated_at));
-      const facts = [plural(turns.length, "turn"), model.replace(/^.*\//, ""), status, `${age} ago`];
-      const mark = conversation === chat.conversation.latest?.conversation ? "●" : " ";
-      return [`${mark} ${conversation}`, `${oneLine(turns.at(-1)?.title ?? "", 60)} (${facts.join(", ")})`] as const;
-    });
-    return rows.length > 0 ? definitions(rows) : "No conversation has been started from this folder.";
-  },
-};
-
-const resume: SlashCommand = {
-  name: "resume",
-  usage: "[ID|latest]",
-  summary: "Reopen a conversation",
-  choices: async (chat) => (await sessionsOf(chat)).flatMap(([last]) => last?.conversation ?? []),
-  async run(chat, argument) {
-    const own = chat.conversation.latest?.conversation;
-    const other = argument || (await sessionsOf(chat)).find(([last]) => last?.conversation !== own)?.[0]?.id;
-    if (!other) throw new OutlastError("No other conversation has been started from this folder.");
-    return move(chat, other);
-  },
-};
-
-const fresh: SlashCommand = {
-  name: "new",
-  aliases: ["clear"],
-  summary: "Begin another conversation",
-  run: (chat) => move(chat, undefined),
-};
 
 async function move(chat: Chat, run: string | undefined): Promise<string | undefined> {
   const { open } = chat.conversation;
@@ -56,66 +21,93 @@ async function move(chat: Chat, run: string | undefined): Promise<string | undef
   return `Run ${open.id} ${state}. /resume ${open.id} goes back.`;
 }
 
-const cost: SlashCommand = {
-  name: "cost",
-  summary: "Show the tokens and the spend",
-  run: (chat) =>
-    definitions([
-      ["last turn", usageLine(latestTurn(chat).usage)],
-      [plural(chat.conversation.turns.length, "turn"), usageLine(chat.conversation.usage)],
-    ]),
-};
-
-const compact: SlashCommand = {
-  name: "compact",
-  usage: "[NOTE]",
-  summary: "Shorten the history",
-  async run(chat, note) {
-    const { open } = chat.conversation;
-    await chat.conversation.adopt(chat.outlast.runs.compact(latestTurn(chat).id, note));
-    return open && "The history will be shortened at the next step.";
+export const HISTORY_COMMANDS: readonly SlashCommand[] = [
+  {
+    name: "cost",
+    summary: "Show the tokens and the spend",
+    run: (chat) =>
+      definitions([
+        ["last turn", usageLine(latestTurn(chat).usage)],
+        [plural(chat.conversation.turns.length, "turn"), usageLine(chat.conversation.usage)],
+      ]),
   },
-};
-
-const plan: SlashCommand = {
-  name: "plan",
-  summary: "Show the agent's checklist",
-  run({ conversation: { latest } }) {
-    const shown = latest?.plan;
-    if (!shown) return "There is no plan.";
-    return {
-      kind: "custom",
-      text: planText(shown),
-      draw: (width, theme) => planLines(shown, width, shown.items.length, theme),
-    };
+  {
+    name: "compact",
+    usage: "[NOTE]",
+    summary: "Shorten the history",
+    async run(chat, note) {
+      const { open } = chat.conversation;
+      await chat.conversation.adopt(chat.outlast.runs.compact(latestTurn(chat).id, note));
+      return open && "The history will be shortened at the next step.";
+    },
   },
-};
-
-const todo: SlashCommand = {
-  name: "todo",
-  usage: "ID STATUS",
-  summary: "Mark an item of the plan, such as done",
-  choices: ({ composer }) => (/\d\s/.test(composer.text) ? TODO_STATUSES : []),
-  async run(chat, argument) {
-    const [id, status] = argument.split(/\s+/);
-    if (!id || !status) throw new UsageError("Name an item and a status, as in /todo 2 done.");
-    await chat.outlast.conversations.markTodo(latestTurn(chat).id, id, oneOf(TODO_STATUSES, status));
-    await chat.conversation.refresh();
-    return undefined;
+  {
+    name: "plan",
+    summary: "Show the agent's checklist",
+    run({ conversation: { latest } }) {
+      const shown = latest?.plan;
+      if (!shown) return "There is no plan.";
+      return {
+        kind: "custom",
+        text: planText(shown),
+        draw: (width, theme) => planLines(shown, width, shown.items.length, theme),
+      };
+    },
   },
-};
-
-const fork: SlashCommand = {
-  name: "fork",
-  usage: "[STEP] [TEXT]",
-  summary: "Branch off, in a copy of the files",
-  async run(chat, argument) {
-    const last = chat.conversation.turns.findLast(({ steps }) => steps > 0) ?? latestTurn(chat);
-    const [, step, prompt] = /^(?:(\d+)(?:\s+|$))?(.+)?$/s.exec(argument) ?? [];
-    const forked = await chat.outlast.changes.fork(last.id, { at: step ? Number(step) : last.steps, prompt });
-    await chat.switchTo(forked.id);
-    return `This is a fork, which works in ${forked.workspace?.path}. /resume ${last.id} goes back.`;
+  {
+    name: "todo",
+    usage: "ID STATUS",
+    summary: "Mark an item of the plan, such as done",
+    choices: ({ composer }) => (/\d\s/.test(composer.text) ? TODO_STATUSES : []),
+    async run(chat, argument) {
+      const [id, status] = argument.split(/\s+/);
+      if (!id || !status) throw new UsageError("Name an item and a status, as in /todo 2 done.");
+      await chat.outlast.conversations.markTodo(latestTurn(chat).id, id, oneOf(TODO_STATUSES, status));
+      await chat.conversation.refresh();
+    },
   },
-};
-
-export const HISTORY = [cost, compact, plan, todo, sessions, resume, fresh, fork];
+  {
+    name: "sessions",
+    summary: "List this folder's conversations",
+    async run(chat) {
+      const rows = (await sessionsOf(chat)).map((turns) => {
+        const [{ conversation, model, status, updated_at }] = turns as [RunView];
+        const age = span(Date.now() - Date.parse(updated_at));
+        const facts = [plural(turns.length, "turn"), model.replace(/^.*\//, ""), status, `${age} ago`];
+        const mark = conversation === chat.conversation.latest?.conversation ? "●" : " ";
+        return [`${mark} ${conversation}`, `${oneLine(turns.at(-1)?.title ?? "", 60)} (${facts.join(", ")})`] as const;
+      });
+      return rows.length > 0 ? definitions(rows) : "No conversation has been started from this folder.";
+    },
+  },
+  {
+    name: "resume",
+    usage: "[ID|latest]",
+    summary: "Reopen a conversation",
+    choices: async (chat) => (await sessionsOf(chat)).flatMap(([last]) => last?.conversation ?? []),
+    async run(chat, argument) {
+      const own = chat.conversation.latest?.conversation;
+      const other = argument || (await sessionsOf(chat)).find(([last]) => last?.conversation !== own)?.[0]?.id;
+      if (!other) throw new OutlastError("No other conversation has been started from this folder.");
+      return move(chat, other);
+    },
+  },
+  {
+    name: "new",
+    aliases: ["clear"],
+    summary: "Begin another conversation",
+    run: (chat) => move(chat, undefined),
+  },
+  {
+    name: "fork",
+    usage: "[STEP] [TEXT]",
+    summary: "Branch off, in a copy of the files",
+    async run(chat, argument) {
+      const last = chat.conversation.turns.findLast(({ steps }) => steps > 0) ?? latestTurn(chat);
+      const [, step, prompt] = /^(?:(\d+)(?:\s+|$))?(.+)?$/s.exec(argument) ?? [];
+      const forked = await chat.outlast.changes.fork(last.id, { at: step ? Number(step) : last.steps, prompt });
+      await chat.switchTo(forked.id);
+      return `This is a fork, which works in ${forked.workspace?.path}. /resume ${last.id} goes back.`;
+    },
+  },
+];

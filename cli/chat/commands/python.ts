@@ -1,30 +1,29 @@
 import { UsageError } from "../../../lib/client/index.js";
-import { kernelList } from "../../render/kernels.js";
+import { kernelList } from "../../render/lists.js";
 import type { Chat } from "../chat.js";
 import { AGENT } from "../mode.js";
-import { ensureKernel, join, linked } from "../python/link.js";
+import { ensureKernel, join, requirePrompt } from "../python/link.js";
 import { exposeAgent } from "../python/proxy.js";
-import { definitions, type Reply, type SlashCommand } from "./command.js";
+import { type CommandReply, definitions, type SlashCommand } from "./command.js";
 
 const CHOICES_TIMEOUT_MS = 1000;
 
 const kernelNames = ({ outlast }: Chat): string[] => outlast.kernels.list().map(({ name }) => name);
 
 /** A kernel answers after the cell that it is running, and the chat's other lines must not wait for that. */
-function whenFree(chat: Chat, work: () => Promise<Reply>): undefined {
+function runLater(chat: Chat, work: () => Promise<CommandReply>): undefined {
   chat.attempt(async () => {
     const reply = await work();
     if (reply) chat.print(reply);
   });
 }
 
-export const PYTHON: readonly SlashCommand[] = [
+export const PYTHON_COMMANDS: readonly SlashCommand[] = [
   {
     name: "python",
     summary: "Type Python into a kernel that the agent can read",
     async run(chat) {
       chat.mode = await ensureKernel(chat);
-      return undefined;
     },
   },
   {
@@ -34,15 +33,14 @@ export const PYTHON: readonly SlashCommand[] = [
     async run(chat, message) {
       if (message) await AGENT.submit(chat, message);
       else chat.mode = AGENT;
-      return undefined;
     },
   },
   {
     name: "vars",
     summary: "List your Python variables and the agent's",
     run(chat) {
-      const { kernel } = linked(chat);
-      return whenFree(chat, async () => {
+      const { kernel } = requirePrompt(chat);
+      return runLater(chat, async () => {
         const rows = (await kernel.variables()).map(({ name, owner, type, value }) => {
           return [owner === "agent" ? `${name} (agent)` : name, `${type}  ${value}`] as const;
         });
@@ -55,14 +53,14 @@ export const PYTHON: readonly SlashCommand[] = [
     usage: "NAME [force]",
     summary: "Move one of the agent's values into your namespace",
     async choices(chat) {
-      const variables = await linked(chat).kernel.variables(AbortSignal.timeout(CHOICES_TIMEOUT_MS));
+      const variables = await requirePrompt(chat).kernel.variables(AbortSignal.timeout(CHOICES_TIMEOUT_MS));
       return variables.filter(({ owner }) => owner === "agent").map(({ name }) => name);
     },
     run(chat, argument) {
       const [, name, force] = /^(\S+)(\s+force)?$/.exec(argument) ?? [];
       if (!name) throw new UsageError("Type /promote NAME, and add force to replace one of yours. /vars lists them.");
-      const { kernel } = linked(chat);
-      return whenFree(chat, () => kernel.promote(name, { replace: Boolean(force) }).then(() => `${name} is yours.`));
+      const { kernel } = requirePrompt(chat);
+      return runLater(chat, () => kernel.promote(name, { replace: Boolean(force) }).then(() => `${name} is yours.`));
     },
   },
   {
@@ -86,7 +84,6 @@ export const PYTHON: readonly SlashCommand[] = [
     async run(chat, name) {
       if (!name) throw new UsageError("Type /join NAME. /kernels lists them.");
       chat.mode = await join(chat, name);
-      return undefined;
     },
   },
   {
@@ -95,7 +92,7 @@ export const PYTHON: readonly SlashCommand[] = [
     summary: "Let Python watch this agent, as `agent`",
     async run(chat) {
       const prompt = await ensureKernel(chat);
-      return whenFree(chat, () => exposeAgent(chat, prompt).then(() => "Python now has `agent`. Try help(agent)."));
+      return runLater(chat, () => exposeAgent(chat, prompt).then(() => "Python now has `agent`. Try help(agent)."));
     },
   },
 ];

@@ -3,7 +3,7 @@ import { APPROVAL_MODES, JOBS, type Limits, modelFor } from "../../../lib/engine
 import { oneLine, plural } from "../../../lib/engine/text.js";
 import { needs } from "../../render/models.js";
 import { brief } from "../../tui/text.js";
-import { entriesLike } from "../completion.js";
+import { matchEntries } from "../completion.js";
 import { shortModel, shortPath } from "../greetings.js";
 import { definitions, oneOf, type SlashCommand } from "./command.js";
 
@@ -12,100 +12,6 @@ const APPROVALS = {
   auto: "Edits and commands run without asking.",
   off: "Edits and commands are refused.",
   none: "Nothing is asked, not even before the sandbox is widened.",
-};
-
-const model: SlashCommand = {
-  name: "model",
-  usage: "[JOB] [NAME]",
-  summary: "Show the models in use, or switch one",
-  async choices({ outlast }) {
-    const ready = (await outlast.catalog.models()).filter(({ problem }) => !problem);
-    return [...ready.map(({ alias, name }) => alias ?? name), ...JOBS];
-  },
-  async run({ conversation, env }, argument) {
-    const [first = "", ...rest] = argument.split(/\s+/);
-    const job = JOBS.find((name) => name === first.toLowerCase());
-    if (job && rest.length > 0) {
-      const variable = `OUTLAST_MODEL_${job.toUpperCase()}`;
-      const before = env[variable];
-      env[variable] = rest.join(" ");
-      await conversation.configure({}).catch((error: unknown) => {
-        env[variable] = before;
-        throw error;
-      });
-      await conversation.changeOpen({});
-      return `The model for ${job} is now ${env[variable]}.`;
-    }
-    // A window that the user gave was the old model's.
-    if (argument && !job) await conversation.configure({ model: argument, context: undefined });
-    const { spec, problem, open } = conversation;
-    if (argument && !job) return open ? undefined : `The model is now ${spec?.model}.`;
-    return spec
-      ? definitions([["turn", spec.model], ...JOBS.map((name) => [name, modelFor(spec, name)] as const)])
-      : problem;
-  },
-};
-
-const models: SlashCommand = {
-  name: "models",
-  usage: "[all]",
-  summary: "List the models that can be reached",
-  choices: () => ["all"],
-  async run({ outlast, conversation: { spec } }, argument) {
-    const known = (await outlast.catalog.models()).map(({ name }) => name);
-    const listed = await outlast.catalog.models(spec ? [...known, spec.model] : known);
-    const shown = argument && oneOf(["all"], argument) ? listed : listed.filter(({ problem }) => !problem);
-    if (shown.length === 0) return "No model has a key. /models all says what each needs.";
-    return definitions(
-      shown.map(({ name, alias, window, problem }) => [
-        `${name === spec?.model ? "●" : " "} ${alias ?? shortModel(name)}`,
-        [alias && name, problem ? needs(name) : window && `${brief(window)} window`].filter(Boolean).join(" · "),
-      ]),
-    );
-  },
-};
-
-const approve: SlashCommand = {
-  name: "approve",
-  usage: "[ask|auto|off]",
-  summary: "Choose whether it asks before it writes",
-  choices: () => APPROVAL_MODES,
-  async run({ conversation }, argument) {
-    const chosen = argument ? oneOf(APPROVAL_MODES, argument) : undefined;
-    if (chosen) await conversation.configure({ approve: chosen });
-    const mode = chosen ?? conversation.spec?.approve ?? "ask";
-    return `Approvals: ${mode}. ${APPROVALS[mode]}`;
-  },
-};
-
-const subagents: SlashCommand = {
-  name: "subagents",
-  usage: "[on|off]",
-  summary: "Choose whether sub-agents may write",
-  choices: () => ["on", "off"],
-  async run({ conversation }, argument) {
-    const may = argument ? oneOf(["on", "off"], argument) === "on" : conversation.spec?.subagent_writes;
-    if (argument) await conversation.configure({ subagentWrites: may });
-    return may ? "Sub-agents may edit and run commands, behind your approvals." : "Sub-agents only read.";
-  },
-};
-
-const root: SlashCommand = {
-  name: "root",
-  usage: "[add PATH]",
-  summary: "Show the open folders, or open another",
-  choices: ({ composer }, word) =>
-    /\badd\s/.test(composer.text) ? entriesLike(word).filter((path) => path.endsWith("/")) : ["add "],
-  async run({ conversation, outlast }, argument) {
-    const [, path] = /^add\s+(.+)$/.exec(argument) ?? [];
-    if (argument && !path) throw new UsageError("To open a folder: /root add PATH.");
-    const { open } = conversation;
-    const roots = open?.roots ?? conversation.spec?.roots ?? [process.cwd()];
-    if (!path) return `Open folders: ${roots.map(shortPath).join(", ")}`;
-    await conversation.configure({ roots: [...roots, path] });
-    if (open) await outlast.conversations.addRoot(open.id, path);
-    return open ? undefined : `Open folders: ${conversation.spec?.roots.map(shortPath).join(", ")}`;
-  },
 };
 
 function budget(name: string, noun: string, option: "maxSteps" | "maxToolCalls", limit: keyof Limits): SlashCommand {
@@ -125,26 +31,108 @@ function budget(name: string, noun: string, option: "maxSteps" | "maxToolCalls",
   };
 }
 
-const tools: SlashCommand = {
-  name: "tools",
-  summary: "List the agent's tools",
-  async run({ outlast, conversation: { latest } }) {
-    const offered = latest && (await outlast.conversations.tools(latest.id));
-    const listed = offered ?? (await (await import("../../commands/list.js")).LISTS.tools?.(outlast))?.items ?? [];
-    const described = listed as Array<{ name: string; description: string }>;
-    return definitions(
-      described.map(({ name, description }) => [name, oneLine(description.replace(/\. .*/s, "."), 120)]),
-    );
+export const SETTING_COMMANDS: readonly SlashCommand[] = [
+  {
+    name: "model",
+    usage: "[JOB] [NAME]",
+    summary: "Show the models in use, or switch one",
+    async choices({ outlast }) {
+      const ready = (await outlast.catalog.models()).filter(({ problem }) => !problem);
+      return [...ready.map(({ alias, name }) => alias ?? name), ...JOBS];
+    },
+    async run({ conversation, env }, argument) {
+      const [first = "", ...rest] = argument.split(/\s+/);
+      const job = JOBS.find((name) => name === first.toLowerCase());
+      if (job && rest.length > 0) {
+        const variable = `OUTLAST_MODEL_${job.toUpperCase()}`;
+        const before = env[variable];
+        env[variable] = rest.join(" ");
+        await conversation.configure({}).catch((error: unknown) => {
+          env[variable] = before;
+          throw error;
+        });
+        await conversation.changeOpen({});
+        return `The model for ${job} is now ${env[variable]}.`;
+      }
+      // A window that the user gave was the old model's.
+      if (argument && !job) await conversation.configure({ model: argument, context: undefined });
+      const { spec, problem, open } = conversation;
+      if (argument && !job) return open ? undefined : `The model is now ${spec?.model}.`;
+      return spec
+        ? definitions([["turn", spec.model], ...JOBS.map((name) => [name, modelFor(spec, name)] as const)])
+        : problem;
+    },
   },
-};
-
-export const SETTINGS = [
-  model,
-  models,
-  approve,
-  subagents,
-  root,
-  tools,
+  {
+    name: "models",
+    usage: "[all]",
+    summary: "List the models that can be reached",
+    choices: () => ["all"],
+    async run({ outlast, conversation: { spec } }, argument) {
+      const known = (await outlast.catalog.models()).map(({ name }) => name);
+      const listed = await outlast.catalog.models(spec ? [...known, spec.model] : known);
+      const shown = argument && oneOf(["all"], argument) ? listed : listed.filter(({ problem }) => !problem);
+      if (shown.length === 0) return "No model has a key. /models all says what each needs.";
+      return definitions(
+        shown.map(({ name, alias, window, problem }) => [
+          `${name === spec?.model ? "●" : " "} ${alias ?? shortModel(name)}`,
+          [alias && name, problem ? needs(name) : window && `${brief(window)} window`].filter(Boolean).join(" · "),
+        ]),
+      );
+    },
+  },
+  {
+    name: "approve",
+    usage: "[ask|auto|off]",
+    summary: "Choose whether it asks before it writes",
+    choices: () => APPROVAL_MODES,
+    async run({ conversation }, argument) {
+      const chosen = argument ? oneOf(APPROVAL_MODES, argument) : undefined;
+      if (chosen) await conversation.configure({ approve: chosen });
+      const mode = chosen ?? conversation.spec?.approve ?? "ask";
+      return `Approvals: ${mode}. ${APPROVALS[mode]}`;
+    },
+  },
+  {
+    name: "subagents",
+    usage: "[on|off]",
+    summary: "Choose whether sub-agents may write",
+    choices: () => ["on", "off"],
+    async run({ conversation }, argument) {
+      const may = argument ? oneOf(["on", "off"], argument) === "on" : conversation.spec?.subagent_writes;
+      if (argument) await conversation.configure({ subagentWrites: may });
+      return may ? "Sub-agents may edit and run commands, behind your approvals." : "Sub-agents only read.";
+    },
+  },
+  {
+    name: "root",
+    usage: "[add PATH]",
+    summary: "Show the open folders, or open another",
+    choices: ({ composer }, word) =>
+      /\badd\s/.test(composer.text) ? matchEntries(word).filter((path) => path.endsWith("/")) : ["add "],
+    async run({ conversation, outlast }, argument) {
+      const [, path] = /^add\s+(.+)$/.exec(argument) ?? [];
+      if (argument && !path) throw new UsageError("To open a folder: /root add PATH.");
+      const { open } = conversation;
+      const roots = open?.roots ?? conversation.spec?.roots ?? [process.cwd()];
+      if (!path) return `Open folders: ${roots.map(shortPath).join(", ")}`;
+      await conversation.configure({ roots: [...roots, path] });
+      if (open) await outlast.conversations.addRoot(open.id, path);
+      return open ? undefined : `Open folders: ${conversation.spec?.roots.map(shortPath).join(", ")}`;
+    },
+  },
+  {
+    name: "tools",
+    summary: "List the agent's tools",
+    async run({ outlast, conversation: { latest } }) {
+      const offered = latest && (await outlast.conversations.tools(latest.id));
+      const listed = offered ?? (await (await import("../../commands/list.js")).LISTS.tools?.(outlast))?.items ?? [];
+      const described = listed as Array<{ name: string; description: string }>;
+      return definitions(
+        described.map(({ name, description }) => [name, oneLine(description.replace(/\. .*/s, "."), 120)]),
+      );
+    },
+  },
   budget("steps", "step", "maxSteps", "max_steps"),
   budget("tool-budget", "tool call", "maxToolCalls", "max_tool_calls"),
 ];

@@ -3,28 +3,28 @@ import type { Block } from "../../tui/blocks.js";
 import { hang, safe, wrap } from "../../tui/text.js";
 
 export const PROMPT = "»";
-const MOST_CHARACTERS = 20_000;
+const MAX_CHARS = 20_000;
 
-export interface Cell {
+export interface PromptCell {
   code: string;
   output: string;
   state: "running" | "done" | "failed";
 }
 
 /** A carriage return starts its line again, as progress bars expect. A flood loses its middle. */
-export function appended(output: string, text: string): string {
+export function appendOutput(output: string, text: string): string {
   const lines = (output + text).replaceAll("\r\n", "\n").split("\n");
   const shown = lines.map((line) => line.slice(line.lastIndexOf("\r", line.length - 2) + 1));
-  return clip(shown.join("\n"), MOST_CHARACTERS);
+  return clip(shown.join("\n"), MAX_CHARS);
 }
 
-export function cellBlock({ code, output, state }: Cell): Block {
+export function cellBlock({ code, output, state }: PromptCell): Block {
   return {
     kind: "custom",
     text: `${code}\n${output}`.trimEnd(),
     draw(width, theme) {
       const { paint } = theme;
-      const source = theme.highlight(safe(clip(code, MOST_CHARACTERS)), "python");
+      const source = theme.highlight(safe(clip(code, MAX_CHARS)), "python");
       const printed = safe(output.replaceAll("\r", "")).trimEnd();
       const mark = paint(state === "failed" ? "red" : "green", `${PROMPT} `);
       return [

@@ -4,10 +4,11 @@ import type { Chat } from "../chat.js";
 import { AGENT } from "../mode.js";
 import { PythonPrompt } from "./prompt.js";
 
+const ENDED = "The kernel has ended. Type /python or /agent";
 const prompts = new WeakMap<Chat, PythonPrompt>();
 
 /** The prompt on the chat's kernel, whichever mode the editor is in. */
-export function linked(chat: Chat): PythonPrompt {
+export function requirePrompt(chat: Chat): PythonPrompt {
   const prompt = prompts.get(chat);
   if (!prompt) throw new OutlastError("There is no kernel here yet. /python starts one, and /join NAME joins one.");
   return prompt;
@@ -34,7 +35,7 @@ export async function join(chat: Chat, name: string): Promise<PythonPrompt> {
   if (old?.kernel.info.name === name) return old;
   const kernel = await chat.outlast.kernels.connect(name);
   await conversation.configure({ kernel: name }).catch((error: unknown) => {
-    // Python is of use with no model.
+    // Python is usable without a model.
     if (conversation.problem && !(error instanceof UsageError)) return;
     kernel.close();
     throw error;
@@ -48,6 +49,7 @@ export async function join(chat: Chat, name: string): Promise<PythonPrompt> {
     if (prompts.get(chat) !== prompt) return;
     prompts.delete(chat);
     conversation.options = { ...conversation.options, kernel: undefined };
+    const refuse = (): Promise<void> => Promise.reject(new OutlastError(`${ENDED}.`));
     // Not back to the agent, or the next line of Python would go to a model.
     if (chat.mode === prompt) chat.mode = { ...AGENT, prompt: prompt.prompt, placeholder: () => ENDED, submit: refuse };
     chat.print(`${messageOf(kernel.closed.reason)} /python starts another.`, "yellow");
@@ -56,10 +58,4 @@ export async function join(chat: Chat, name: string): Promise<PythonPrompt> {
   const later = conversation.open ? " The agent gets it from its next turn." : "";
   chat.print(`Kernel ${name}: Python ${version}, ${python}.${later}`);
   return prompt;
-}
-
-const ENDED = "The kernel has ended. Type /python or /agent";
-
-function refuse(): Promise<void> {
-  return Promise.reject(new OutlastError(`${ENDED}.`));
 }

@@ -7,11 +7,11 @@ import { withTimeout } from "../../../lib/engine/signals.js";
 import { isSafeLine } from "../../tui/text.js";
 import type { Chat } from "../chat.js";
 import type { InputMode } from "../mode.js";
-import { appended, type Cell, cellBlock, PROMPT } from "./cell.js";
+import { appendOutput, cellBlock, PROMPT, type PromptCell } from "./cell.js";
 import { INDENT, indentAfter, isUnfinished } from "./lines.js";
 
 const COMPLETION_TIMEOUT_MS = 3000;
-const MOST_COMPLETIONS = 100;
+const MAX_COMPLETIONS = 100;
 
 /** The chat's editor as a Python prompt on one kernel. */
 export class PythonPrompt implements InputMode {
@@ -31,18 +31,18 @@ export class PythonPrompt implements InputMode {
 
   /** Returns at once, so that the agent can be spoken to while a cell runs. */
   async submit(chat: Chat, code: string): Promise<void> {
-    let cell: Cell = { code, output: "", state: "running" };
+    let cell: PromptCell = { code, output: "", state: "running" };
     const replace = chat.blocks.addChanging(cellBlock(cell));
-    const change = (changes: Partial<Cell>): void => {
+    const change = (changes: Partial<PromptCell>): void => {
       cell = { ...cell, ...changes };
       replace(cellBlock(cell));
       chat.screen.draw();
     };
-    const onOutput = (output: CellOutput): void => change({ output: appended(cell.output, textOf(output)) });
+    const onOutput = (output: CellOutput): void => change({ output: appendOutput(cell.output, textOf(output)) });
     chat.changed();
     this.onCell?.();
     this.running++;
-    // It fails only when the connection ends, which is told once for all cells.
+    // It fails only when the connection ends, which is reported once for all cells.
     void this.kernel
       .execute(code, { onOutput })
       .catch(() => false)
@@ -86,7 +86,7 @@ function completionBy(kernel: Kernel): AutocompleteProvider {
       const code = [...lines.slice(0, row), line].join("\n");
       const either = withTimeout(signal, COMPLETION_TIMEOUT_MS);
       const { from = 0, matches = [] } = (await kernel.complete(code, either).catch(() => undefined)) ?? {};
-      const items = matches.filter(isSafeLine).slice(0, MOST_COMPLETIONS);
+      const items = matches.filter(isSafeLine).slice(0, MAX_COMPLETIONS);
       // The space keeps the editor from taking a path for a slash command, and sending the line.
       return { items: items.map((value) => ({ value, label: value })), prefix: ` ${code.slice(from)}` };
     },

@@ -5,7 +5,7 @@ import type { PythonPrompt } from "./prompt.js";
 
 const POLL_MS = 250;
 
-/** Binds `agent` in the user's namespace, and keeps it current. Nothing flows back, so Python can give it no order. */
+/** Binds `agent` in the user's namespace, and keeps it current. It is one-way, so Python cannot control the agent. */
 export async function exposeAgent(chat: Chat, prompt: PythonPrompt): Promise<void> {
   const { kernel } = prompt;
   const { conversation } = chat;
@@ -13,7 +13,7 @@ export async function exposeAgent(chat: Chat, prompt: PythonPrompt): Promise<voi
   if (prompt.onCell) return;
 
   const since = Date.now();
-  const told = new Set<string>();
+  const reported = new Set<string>();
   const fields = (turn: RunView | undefined): object => ({
     run: turn?.id,
     status: turn?.status,
@@ -21,19 +21,19 @@ export async function exposeAgent(chat: Chat, prompt: PythonPrompt): Promise<voi
     model: turn?.model ?? conversation.spec?.model,
     usage: turn?.usage,
   });
-  const news = (): RunView[] =>
+  const newlyEnded = (): RunView[] =>
     conversation.turns.filter(
-      (turn) => hasEnded(turn) && !told.has(turn.id) && new Date(turn.updated_at).getTime() >= since,
+      (turn) => hasEnded(turn) && !reported.has(turn.id) && new Date(turn.updated_at).getTime() >= since,
     );
-  const tell = (): void => {
-    const ended = news();
-    for (const { id } of ended) told.add(id);
+  const report = (): void => {
+    const ended = newlyEnded();
+    for (const { id } of ended) reported.add(id);
     const state = { ...fields(conversation.latest), usage: conversation.usage };
     const onOutput = ({ text }: { text: string }): void => void (text.trim() && chat.print(text.trimEnd()));
-    // A callback's own error is printed, and the kernel's end is told elsewhere.
+    // A callback's own error is printed, and the kernel's end is reported elsewhere.
     kernel.overlay("tell", { state, ended: ended.map(fields) }, { onOutput }).catch(() => {});
   };
-  prompt.onCell = tell;
-  const timer = setInterval(() => news().length > 0 && tell(), POLL_MS);
+  prompt.onCell = report;
+  const timer = setInterval(() => newlyEnded().length > 0 && report(), POLL_MS);
   kernel.closed.addEventListener("abort", () => clearInterval(timer));
 }

@@ -4,12 +4,10 @@ import { updateLine } from "../../render/graph.js";
 
 export default class Build extends GraphCommand {
   static override summary = "Build the code graph again from nothing. Decisions stay.";
-  static override examples = ["<%= config.bin %> graph build"];
+  static override examples = ["outlast graph build"];
 
   async run(): Promise<GraphUpdate> {
     await this.parse(Build);
-    const result = await (await this.graph()).build();
-    this.log(updateLine(result));
-    return result;
+    return this.output(await (await this.graph()).build(), updateLine);
   }
 }

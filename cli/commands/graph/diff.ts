@@ -5,16 +5,14 @@ import { GraphCommand } from "../../graph-command.js";
 
 export default class Diff extends GraphCommand {
   static override summary = "List the symbols and edges that change from one branch to another.";
-  static override examples = ["<%= config.bin %> graph diff main feat/auth"];
+  static override examples = ["outlast graph diff main feat/auth"];
   static override args = {
-    a: Args.string({ description: "A branch, tag or commit.", required: true, ignoreStdin: true }),
-    b: Args.string({ description: "Another. Without it, the working tree.", ignoreStdin: true }),
+    a: Args.string({ description: "A branch, tag or commit.", required: true }),
+    b: Args.string({ description: "Another. Without it, the working tree." }),
   };
 
   async run(): Promise<GraphDiff> {
     const { args } = await this.parse(Diff);
-    const diff = await (await this.graph()).diff(args.a, args.b);
-    this.log(graphDiffText(diff));
-    return diff;
+    return this.output(await (await this.graph()).diff(args.a, args.b), graphDiffText);
   }
 }

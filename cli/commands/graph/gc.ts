@@ -4,12 +4,10 @@ import { collectionLine } from "../../render/graph.js";
 
 export default class Gc extends GraphCommand {
   static override summary = "Forget deleted branches and worktrees, and compact the code graph. Decisions stay.";
-  static override examples = ["<%= config.bin %> graph gc"];
+  static override examples = ["outlast graph gc"];
 
   async run(): Promise<GraphCollection> {
     await this.parse(Gc);
-    const result = await (await this.graph()).gc();
-    this.log(collectionLine(result));
-    return result;
+    return this.output(await (await this.graph()).gc(), collectionLine);
   }
 }

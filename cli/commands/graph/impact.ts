@@ -1,12 +1,11 @@
 import { Flags } from "@oclif/core";
 import { MAX_WALK_DEPTH } from "../../../lib/graph/search/answer.js";
 import { impactOf, type Related } from "../../../lib/graph/search/relations.js";
-import { readingFlags, symbolArg } from "../../flags/graph.js";
-import { GraphCommand } from "../../graph-command.js";
+import { GraphCommand, readingFlags, symbolArg } from "../../graph-command.js";
 
 export default class Impact extends GraphCommand {
   static override summary = "List what a change to a symbol or file can reach, nearest first.";
-  static override examples = ["<%= config.bin %> graph impact src/ledger.py --depth 2"];
+  static override examples = ["outlast graph impact src/ledger.py --depth 2"];
   static override args = { symbol: symbolArg };
   static override flags = {
     ...readingFlags,
@@ -15,9 +14,6 @@ export default class Impact extends GraphCommand {
 
   async run(): Promise<Related[]> {
     const { args, flags } = await this.parse(Impact);
-    const view = await (await this.graph()).view(flags.branch);
-    const { text, data } = impactOf(view, args.symbol, flags.depth, flags.budget);
-    this.log(text);
-    return data;
+    return this.answer(impactOf(await this.view(flags.branch), args.symbol, flags.depth, flags.budget));
   }
 }

@@ -2,12 +2,11 @@ import { Flags } from "@oclif/core";
 import type { GraphUpdate } from "../../../lib/graph/graph.js";
 import { type HookChanges, installHooks } from "../../../lib/graph/hooks/install.js";
 import { GraphCommand } from "../../graph-command.js";
-import { updateLine } from "../../render/graph.js";
-import { hookLines, skippedLines } from "../../render/hooks.js";
+import { hookLines, skippedLines, updateLine } from "../../render/graph.js";
 
 export default class Init extends GraphCommand {
   static override summary = "Build this repository's code graph, and install the hooks that keep it warm.";
-  static override examples = ["<%= config.bin %> graph init", "<%= config.bin %> graph init --no-claude-hooks"];
+  static override examples = ["outlast graph init", "outlast graph init --no-claude-hooks"];
   static override flags = {
     "no-hooks": Flags.boolean({ description: "Install no git hooks." }),
     "no-claude-hooks": Flags.boolean({ description: "Install no Claude Code hooks." }),
@@ -20,8 +19,7 @@ export default class Init extends GraphCommand {
   async run(): Promise<GraphUpdate & { hooks: HookChanges }> {
     const { flags } = await this.parse(Init);
     const graph = await this.graph();
-    const result = await graph.update();
-    this.log(updateLine(result));
+    const result = this.output(await graph.update(), updateLine);
 
     const wanted = { git: !flags["no-hooks"], claude: !flags["no-claude-hooks"], gateReads: flags["gate-reads"] };
     const hooks = await installHooks(graph.repository, wanted);

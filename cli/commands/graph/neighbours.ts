@@ -2,12 +2,11 @@ import { Flags } from "@oclif/core";
 import { EDGE_KINDS } from "../../../lib/graph/model.js";
 import type { SourceLocation } from "../../../lib/graph/search/answer.js";
 import { neighboursOf, type Related } from "../../../lib/graph/search/relations.js";
-import { readingFlags, symbolArg } from "../../flags/graph.js";
-import { GraphCommand } from "../../graph-command.js";
+import { GraphCommand, readingFlags, symbolArg } from "../../graph-command.js";
 
 export default class Neighbours extends GraphCommand {
   static override summary = "List the edges to and from a symbol or file.";
-  static override examples = ["<%= config.bin %> graph neighbours Ledger --relation inherits"];
+  static override examples = ["outlast graph neighbours Ledger --relation inherits"];
   static override hiddenAliases = ["graph:neighbors"];
   static override args = { symbol: symbolArg };
   static override flags = {
@@ -17,9 +16,8 @@ export default class Neighbours extends GraphCommand {
 
   async run(): Promise<Array<SourceLocation & { edges: Related[] }>> {
     const { args, flags } = await this.parse(Neighbours);
-    const view = await (await this.graph()).view(flags.branch);
-    const { text, data } = neighboursOf(view, args.symbol, flags.budget, { relation: flags.relation });
-    this.log(text);
-    return data;
+    return this.answer(
+      neighboursOf(await this.view(flags.branch), args.symbol, flags.budget, { relation: flags.relation }),
+    );
   }
 }

@@ -12,8 +12,8 @@ const OPENER_WAIT_MS = 2000;
 export default class Obsidian extends GraphCommand {
   static override summary = "Write the code graph, its branches and its decisions as an Obsidian vault.";
   static override examples = [
-    "<%= config.bin %> graph obsidian --open",
-    "<%= config.bin %> graph obsidian --all-branches --out ~/vaults/shop",
+    "outlast graph obsidian --open",
+    "outlast graph obsidian --all-branches --out ~/vaults/shop",
   ];
   static override flags = {
     out: Flags.string({ description: "The vault. By default, outlast/vault in git's own folder.", helpValue: "DIR" }),

@@ -3,21 +3,16 @@ import { queryWithDecisions } from "../../../lib/graph/decisions/context.js";
 import { MAX_WALK_DEPTH } from "../../../lib/graph/search/answer.js";
 import { corpusOf } from "../../../lib/graph/search/corpus.js";
 import type { QueryResults } from "../../../lib/graph/search/query.js";
-import { readingFlags } from "../../flags/graph.js";
-import { GraphCommand } from "../../graph-command.js";
+import { GraphCommand, readingFlags } from "../../graph-command.js";
 
 export default class Query extends GraphCommand {
   static override summary = "Find the code that a question describes, with its callers and callees.";
   static override examples = [
-    '<%= config.bin %> graph query "how does authentication work?"',
-    '<%= config.bin %> graph query "retry after a timeout" --budget 300 --branch main',
+    'outlast graph query "how does authentication work?"',
+    'outlast graph query "retry after a timeout" --budget 300 --branch main',
   ];
   static override args = {
-    question: Args.string({
-      description: "Plain words or a name. Nothing in it is syntax.",
-      required: true,
-      ignoreStdin: true,
-    }),
+    question: Args.string({ description: "Plain words or a name. Nothing in it is syntax.", required: true }),
   };
   static override flags = {
     ...readingFlags,
@@ -32,8 +27,6 @@ export default class Query extends GraphCommand {
   async run(): Promise<QueryResults> {
     const { args, flags } = await this.parse(Query);
     const corpus = await corpusOf(await this.graph(), flags.branch);
-    const { text, data } = await queryWithDecisions(await this.graph(), corpus, args.question, flags);
-    this.log(text);
-    return data;
+    return this.answer(await queryWithDecisions(await this.graph(), corpus, args.question, flags));
   }
 }

@@ -4,12 +4,10 @@ import { statusLines } from "../../render/graph.js";
 
 export default class Status extends GraphCommand {
   static override summary = "Show the code graph's size, each branch's delta, and the files with problems.";
-  static override examples = ["<%= config.bin %> graph status"];
+  static override examples = ["outlast graph status"];
 
   async run(): Promise<GraphStatus> {
     await this.parse(Status);
-    const result = await (await this.graph()).status();
-    this.log(statusLines(result));
-    return result;
+    return this.output(await (await this.graph()).status(), statusLines);
   }
 }

@@ -1,10 +1,10 @@
 import { type HookChanges, removeHooks } from "../../../lib/graph/hooks/install.js";
 import { GraphCommand } from "../../graph-command.js";
-import { hookLines, skippedLines } from "../../render/hooks.js";
+import { hookLines, skippedLines } from "../../render/graph.js";
 
 export default class Uninstall extends GraphCommand {
   static override summary = "Remove the git and Claude Code hooks. The graph and the decisions stay.";
-  static override examples = ["<%= config.bin %> graph uninstall"];
+  static override examples = ["outlast graph uninstall"];
 
   async run(): Promise<HookChanges> {
     await this.parse(Uninstall);

@@ -9,9 +9,9 @@ export default class Add extends OutlastCommand {
   static override description =
     "Each fire is a beat, which leaves a note. Beats read their keys from the configuration folder's .env.";
   static override examples = [
-    '<%= config.bin %> schedule add nightly --cron "0 3 * * *" --scan',
-    '<%= config.bin %> schedule add tests --every 6h --task "Run the tests and say what fails" --allow "npm test"',
-    "<%= config.bin %> schedule add releases --every 1d --url https://nodejs.org/en/blog",
+    'outlast schedule add nightly --cron "0 3 * * *" --scan',
+    'outlast schedule add tests --every 6h --task "Run the tests and say what fails" --allow "npm test"',
+    "outlast schedule add releases --every 1d --url https://nodejs.org/en/blog",
   ];
   static override args = { name: nameArg };
   static override flags = scheduleFlags;

@@ -4,7 +4,7 @@ import { scheduleTable } from "../../schedule/lines.js";
 
 export default class Ls extends OutlastCommand {
   static override summary = "List schedules, with their next and last fires and their spend.";
-  static override examples = ["<%= config.bin %> schedule ls"];
+  static override examples = ["outlast schedule ls"];
 
   async run(): Promise<ScheduleView[]> {
     await this.parse(Ls);

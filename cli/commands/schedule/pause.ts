@@ -5,13 +5,11 @@ import { scheduleLine } from "../../schedule/lines.js";
 
 export default class Pause extends OutlastCommand {
   static override summary = "Start no more beats until the schedule is resumed.";
-  static override examples = ["<%= config.bin %> schedule pause nightly"];
+  static override examples = ["outlast schedule pause nightly"];
   static override args = { name: nameArg };
 
   async run(): Promise<ScheduleView> {
     const { args } = await this.parse(Pause);
-    const schedule = await this.outlast.schedules.pause(args.name);
-    this.log(scheduleLine(schedule));
-    return schedule;
+    return this.output(await this.outlast.schedules.pause(args.name), scheduleLine);
   }
 }

@@ -5,13 +5,11 @@ import { scheduleLine } from "../../schedule/lines.js";
 
 export default class Resume extends OutlastCommand {
   static override summary = "Carry on with a paused schedule, from its next fire.";
-  static override examples = ["<%= config.bin %> schedule resume nightly"];
+  static override examples = ["outlast schedule resume nightly"];
   static override args = { name: nameArg };
 
   async run(): Promise<ScheduleView> {
     const { args } = await this.parse(Resume);
-    const schedule = await this.outlast.schedules.resume(args.name);
-    this.log(scheduleLine(schedule));
-    return schedule;
+    return this.output(await this.outlast.schedules.resume(args.name), scheduleLine);
   }
 }

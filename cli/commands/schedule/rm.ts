@@ -4,13 +4,11 @@ import { nameArg } from "../../schedule/flags.js";
 
 export default class Rm extends OutlastCommand {
   static override summary = "Remove a schedule, and stop its beat if one is at work. Its notes stay.";
-  static override examples = ["<%= config.bin %> schedule rm nightly"];
+  static override examples = ["outlast schedule rm nightly"];
   static override args = { name: nameArg };
 
   async run(): Promise<ScheduleView> {
     const { args } = await this.parse(Rm);
-    const schedule = await this.outlast.schedules.remove(args.name);
-    this.log(`Removed ${schedule.name}.`);
-    return schedule;
+    return this.output(await this.outlast.schedules.remove(args.name), ({ name }) => `Removed ${name}.`);
   }
 }

@@ -9,7 +9,7 @@ import { nameArg } from "../../schedule/flags.js";
 export default class Trigger extends OutlastCommand {
   static override summary = "Run a beat now, and print its note.";
   static override description = "If a beat is at work, this waits for that one. Ctrl-C stops the beat.";
-  static override examples = ["<%= config.bin %> schedule trigger nightly"];
+  static override examples = ["outlast schedule trigger nightly"];
   static override args = { name: nameArg };
   static override flags = {
     detach: detachFlag,
@@ -23,10 +23,7 @@ export default class Trigger extends OutlastCommand {
     const { args, flags } = await this.parse(Trigger);
     const { schedules, runs } = this.outlast;
     const started = await schedules.start(args.name, { id: flags.id });
-    if (flags.detach) {
-      this.log(started.id);
-      return started;
-    }
+    if (flags.detach) return this.output(started, ({ id }) => id);
     let stopping: Promise<unknown> | undefined;
     process.once("SIGINT", () => {
       stopping = runs.stop(started.id);

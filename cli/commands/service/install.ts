@@ -1,11 +1,14 @@
+import { Flags } from "@oclif/core";
+import { LOGIN_SCHEDULERS } from "../../../lib/client/autostart/index.js";
 import type { Installation } from "../../../lib/client/index.js";
 import { OutlastCommand } from "../../command.js";
-import { loginFlags } from "../../flags/service.js";
 
 export default class Install extends OutlastCommand {
   static override summary = "Start the service at each login, so that runs and schedules carry on after a reboot.";
-  static override examples = ["<%= config.bin %> service install"];
-  static override flags = loginFlags;
+  static override examples = ["outlast service install"];
+  static override flags = {
+    with: Flags.option({ options: LOGIN_SCHEDULERS, description: "The service manager. By default, this system's." })(),
+  };
 
   async run(): Promise<Installation> {
     const { flags } = await this.parse(Install);

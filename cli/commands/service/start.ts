@@ -4,12 +4,10 @@ import { serviceLines } from "../../render/service.js";
 
 export default class Start extends OutlastCommand {
   static override summary = "Start the background service, if it is not running.";
-  static override examples = ["<%= config.bin %> service start"];
+  static override examples = ["outlast service start"];
 
   async run(): Promise<ServiceStatus> {
     await this.parse(Start);
-    const status = await this.outlast.service.start();
-    this.log(serviceLines(status));
-    return status;
+    return this.output(await this.outlast.service.start(), serviceLines);
   }
 }

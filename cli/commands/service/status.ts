@@ -4,12 +4,10 @@ import { serviceLines } from "../../render/service.js";
 
 export default class Status extends OutlastCommand {
   static override summary = "Show whether the background service is running, and where.";
-  static override examples = ["<%= config.bin %> service status --json"];
+  static override examples = ["outlast service status --json"];
 
   async run(): Promise<ServiceStatus> {
     await this.parse(Status);
-    const status = this.outlast.service.status();
-    this.log(serviceLines(status));
-    return status;
+    return this.output(this.outlast.service.status(), serviceLines);
   }
 }

@@ -4,7 +4,7 @@ import { serviceLines } from "../../render/service.js";
 
 export default class Stop extends OutlastCommand {
   static override summary = "Stop the background service. Runs in progress carry on when it next starts.";
-  static override examples = ["<%= config.bin %> service stop"];
+  static override examples = ["outlast service stop"];
 
   async run(): Promise<ServiceStatus> {
     await this.parse(Stop);

@@ -3,7 +3,7 @@ import { OutlastCommand } from "../../command.js";
 
 export default class Ui extends OutlastCommand {
   static override summary = "Print the address of Temporal's web UI, starting the service if need be.";
-  static override examples = ["<%= config.bin %> service ui"];
+  static override examples = ["outlast service ui"];
 
   async run(): Promise<{ url: string }> {
     await this.parse(Ui);

@@ -1,11 +1,11 @@
 import type { Installation } from "../../../lib/client/index.js";
 import { OutlastCommand } from "../../command.js";
-import { loginFlags } from "../../flags/service.js";
+import Install from "./install.js";
 
 export default class Uninstall extends OutlastCommand {
   static override summary = "No longer start the service at login. One that is running stays.";
-  static override examples = ["<%= config.bin %> service uninstall"];
-  static override flags = loginFlags;
+  static override examples = ["outlast service uninstall"];
+  static override flags = Install.flags;
 
   async run(): Promise<Installation> {
     const { flags } = await this.parse(Uninstall);
