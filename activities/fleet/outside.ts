@@ -15,7 +15,7 @@ export async function nextArrival(
   { store, run, signal, notice }: Attempt,
   silenceMs: number,
 ): Promise<Reply & { usage: Usage }> {
-  const find = () => store.journal.find(run.id, "arrived", `arrived:${run.steps + 1}`);
+  const find = () => store.journal.find(run.id, "arrived", run.steps + 1);
   const over = withTimeout(signal, silenceMs);
   const arrival = await store.changes
     .waitFor(find, { signal: over })

@@ -16,7 +16,7 @@ export async function playRound(
 ): Promise<Progress<RoundResult>> {
   const { store, run } = attempt;
   const key = String(number);
-  const ended = await store.journal.find(run.id, "round_ended", `round_ended:${key}`);
+  const ended = await store.journal.find(run.id, "round_ended", key);
   if (ended) return { next: "done", value: { submissions: ended.submissions, alive: ended.alive } };
 
   const for_ms = await applyTimedFaults(attempt);

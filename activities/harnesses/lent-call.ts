@@ -1,5 +1,4 @@
 import type { NextStep } from "../../lib/engine/contract.js";
-import { keys } from "../../lib/engine/events.js";
 import type { Launch } from "../../lib/engine/harness.js";
 import { limitReached } from "../../lib/engine/limits.js";
 import type { Fields } from "../../lib/engine/messages.js";
@@ -30,7 +29,7 @@ export async function callLentTool(
   const verdict = await callTool(before, { run: before.run.id, call });
 
   const after = await refresh(attempt);
-  const result = await store.journal.find(after.run.id, "result", keys.result(call));
+  const result = await store.journal.find(after.run.id, "result", call);
   const isOver =
     !canContinue(after) ||
     nextMove(await transcripts.of(after.run.id), finishingTool).do !== "ask" ||

@@ -11,7 +11,7 @@ export async function runGate(
 ): Promise<Progress<GateVerdict>> {
   const { store, run, lineage } = attempt;
   const key = String(input.step);
-  const finished = await store.journal.find(run.id, "stepped", `stepped:${key}`);
+  const finished = await store.journal.find(run.id, "stepped", key);
   if (finished) return { next: "done", value: finished.verdict as GateVerdict };
   const late = wallLeft(lineage, Date.now()) <= 0 && limitReached(lineage, "call", Date.now());
   if (late) return halt(store, run, late);

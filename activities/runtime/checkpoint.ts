@@ -1,7 +1,7 @@
 import { existsSync, readFileSync, rmSync, statSync } from "node:fs";
 import { relative } from "node:path";
 import { OutlastError } from "../../lib/engine/errors.js";
-import { type Journaled, keys, MAX_FILES_LISTED, type RunEvent, type Snapshot } from "../../lib/engine/events.js";
+import { type Journaled, MAX_FILES_LISTED, type RunEvent, type Snapshot } from "../../lib/engine/events.js";
 import { rootOf } from "../../lib/engine/ids.js";
 import type { Fields } from "../../lib/engine/messages.js";
 import { isWithin } from "../../lib/engine/paths.js";
@@ -118,7 +118,7 @@ function nameOf(call: string, retake: number): string {
 async function baselinesOf({ store, run, call }: Checkpointed): Promise<Array<Journaled<"baseline">>> {
   const found: Array<Journaled<"baseline">> = [];
   for (;;) {
-    const next = await store.journal.find(run.id, "baseline", keys.baseline(nameOf(call, found.length)));
+    const next = await store.journal.find(run.id, "baseline", nameOf(call, found.length));
     if (!next) return found;
     found.push(next);
   }
@@ -126,9 +126,9 @@ async function baselinesOf({ store, run, call }: Checkpointed): Promise<Array<Jo
 
 /** What the call claimed. A harness's launch counts as a call, with one command. */
 async function intentOf({ store, run, call }: Checkpointed): Promise<Fields | undefined> {
-  const started = await store.journal.find(run.id, "call_started", keys.intent(call));
+  const started = await store.journal.find(run.id, "call_started", call);
   if (started) return started.intent;
-  const launch = await store.journal.find(run.id, "launched", `launched:${call}`);
+  const launch = await store.journal.find(run.id, "launched", call);
   return launch && { key: launch.command };
 }
 
@@ -179,7 +179,7 @@ async function afterEdit(context: Recording, from: Snapshot, only: string): Prom
 /** A folder that cannot be copied causes a warning, and the run goes on. */
 async function snapshotOf(context: Recording, root: string, options: SnapshotOptions): Promise<Snapshot[]> {
   const { store, run, env } = context;
-  const partial = Boolean(await store.journal.find(run.id, "notice", `notice:${TOPICS.tooLarge}${root}`));
+  const partial = Boolean(await store.journal.find(run.id, "notice", TOPICS.tooLarge + root));
   try {
     return [await snapshot({ home: store.home, run, env }, root, { ...options, partial })];
   } catch (error) {

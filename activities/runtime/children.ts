@@ -1,7 +1,7 @@
 import { addressedTo, type Cause } from "../../lib/engine/causes.js";
 import type { ChildRef } from "../../lib/engine/contract.js";
 import { HaltError, ToolError } from "../../lib/engine/errors.js";
-import { type Assignment, type Journaled, keys, type RunEvent } from "../../lib/engine/events.js";
+import type { Assignment, Journaled, RunEvent } from "../../lib/engine/events.js";
 import { ancestorsOf, rootOf } from "../../lib/engine/ids.js";
 import { anyLimitReached, type Lineage } from "../../lib/engine/limits.js";
 import { ACTIVE, isActive, type Run } from "../../lib/engine/run.js";
@@ -39,8 +39,7 @@ export async function spawn(
   key: string,
   choose: () => Promise<readonly Child[]>,
 ): Promise<Spawned> {
-  const earlier = (): Promise<Journaled<"spawned"> | undefined> =>
-    store.journal.find(parent, "spawned", keys.spawned(key));
+  const earlier = (): Promise<Journaled<"spawned"> | undefined> => store.journal.find(parent, "spawned", key);
   const start = (await earlier()) ? [] : await create(store, parent, key, await choose());
   const children = await Promise.all(((await earlier())?.children ?? []).map((id) => store.runs.get(id)));
   return { children, start };

@@ -1,7 +1,7 @@
 import { Context } from "@temporalio/activity";
 import { plainCause } from "../../lib/engine/causes.js";
 import type { NextStep, RunActivities } from "../../lib/engine/contract.js";
-import { keys, type RunEvent } from "../../lib/engine/events.js";
+import type { RunEvent } from "../../lib/engine/events.js";
 import { rootOf } from "../../lib/engine/ids.js";
 import { OUTCOME_UNKNOWN } from "../../lib/engine/prompts.js";
 import { hasEnded, isActive, OPEN, type Run } from "../../lib/engine/run.js";
@@ -71,7 +71,7 @@ async function finishStop(dependencies: Dependencies, current: Run): Promise<Run
   const { launch } = current;
   if (launch) results.push({ type: "launch_ended", key: launch.key });
   for (const [call, { name }] of (await transcripts.of(id)).openCalls) {
-    const began = launch ?? (await store.journal.find(id, "call_started", keys.intent(call)));
+    const began = launch ?? (await store.journal.find(id, "call_started", call));
     const text = `ERROR: The run was stopped. ${began ? OUTCOME_UNKNOWN : "This call did not run."}`;
     results.push({ type: "result", call, tool: name, text, error: true });
   }

@@ -1,6 +1,5 @@
 import { existsSync } from "node:fs";
 import { OutlastError, ToolError } from "../../lib/engine/errors.js";
-import { keys } from "../../lib/engine/events.js";
 import { variablesNamed } from "../../lib/engine/models.js";
 import { runsUnreadCommands, sandboxRefusal, UNCONFINED } from "../../lib/engine/sandbox.js";
 import type { SandboxMode } from "../../lib/engine/spec.js";
@@ -127,8 +126,7 @@ function refusal(sandbox: SandboxMode, why: string): string {
 async function wasApprovedUnconfined({ store, run, call }: ToolContext): Promise<boolean> {
   for (const event of await store.journal.all(run.id, "approval_requested")) {
     if (event.call !== call || !event.preview.startsWith(UNCONFINED)) continue;
-    if ((await store.journal.find(run.id, "approval_decided", keys.decision(call, event.digest)))?.approved)
-      return true;
+    if ((await store.journal.find(run.id, "approval_decided", call, event.digest))?.approved) return true;
   }
   return false;
 }

@@ -67,7 +67,7 @@ async function advance(attempt: Attempt<"scan">): Promise<NextStep> {
 async function begin(attempt: Attempt<"scan">, source: GitSource): Promise<NextStep> {
   const { store, run } = attempt;
   // A scan that version 0.1.0 planned is planned again, for the commit that it has checked out.
-  const released = await store.journal.find(run.id, "scan_planned", "scan_planned:plan");
+  const released = await store.journal.find(run.id, "scan_planned", "plan");
   const plan = await planScan(attempt, source, released?.plan.range.to ?? (await source.tip()));
   if (plan.shares.length === 0) return conclude(attempt, { setup: source.setup, plan, shares: [] });
   await store.journal.append(run.id, { type: "scan_planned", key: "shares", plan });

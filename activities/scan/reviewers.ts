@@ -17,7 +17,7 @@ export interface ShareStatus {
 }
 
 export async function storedPlan({ journal }: Store, { id }: Run): Promise<ScanPlan | undefined> {
-  return (await journal.find(id, "scan_planned", "scan_planned:shares"))?.plan;
+  return (await journal.find(id, "scan_planned", "shares"))?.plan;
 }
 
 export function shareStatuses(scan: Run, plan: ScanPlan, below: readonly Run[]): ShareStatus[] {

@@ -2,7 +2,6 @@
 import { readFileSync, statSync } from "node:fs";
 import { z } from "zod";
 import { ToolError } from "../../lib/engine/errors.js";
-import { keys } from "../../lib/engine/events.js";
 import { callId, callsOf } from "../../lib/engine/messages.js";
 import { redactor } from "../../lib/engine/secrets.js";
 import { oneLine, plural } from "../../lib/engine/text.js";
@@ -98,7 +97,7 @@ export const finishReview = defineTool({
   description: "End your review, once you have read all of your share and reported each problem with report_finding.",
   input: z.object({ summary: z.string().trim().min(1).describe("What you checked, in a sentence") }),
   async run({ summary }, { store: { journal }, run, call }) {
-    const reply = await journal.find(run.id, "reply", keys.reply(run.steps));
+    const reply = await journal.find(run.id, "reply", run.steps);
     const calls = callsOf(reply?.parts ?? []).map((_, index) => callId(run.steps, index));
     // No call is made after this one, so a report that follows it would be lost.
     if (calls.at(-1) !== call) throw new ToolError(`${FINISH_REVIEW} must be your last call. Call it again.`);

@@ -1,7 +1,6 @@
 import { z } from "zod";
 import { causeText, plainCause } from "../../lib/engine/causes.js";
 import { ToolError } from "../../lib/engine/errors.js";
-import { keys } from "../../lib/engine/events.js";
 import { isRoot, rootOf } from "../../lib/engine/ids.js";
 import { textOf } from "../../lib/engine/messages.js";
 import { hasEnded, isActive, type Run } from "../../lib/engine/run.js";
@@ -90,7 +89,7 @@ async function delegate(
   wants: { writes: boolean; queue: string; skills: readonly string[] },
 ): Promise<Run[]> {
   const { store, run, call, spawn } = context;
-  const isNew = !(await store.journal.find(run.id, "spawned", keys.spawned(call)));
+  const isNew = !(await store.journal.find(run.id, "spawned", call));
   if (isNew && run.children + questions.length > MAX_CHILDREN)
     throw new ToolError(
       `A turn may start ${plural(MAX_CHILDREN, "sub-agent")}, and this one has started ${run.children}.`,

@@ -31,7 +31,7 @@ export async function discoveredTools(attempt: Attempt, builtIn: readonly Tool[]
   const sources = Object.entries(SOURCES).filter(([, source]) => source.serves(run.spec, store.home));
   if (sources.length === 0) return [];
 
-  const journaled = await store.journal.find(run.id, "discovered", "discovered");
+  const journaled = await store.journal.find(run.id, "discovered");
   if (journaled) return journaled.tools.flatMap(toolOf);
 
   const found: DiscoveredTool[] = [];

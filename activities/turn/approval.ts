@@ -2,7 +2,6 @@ import { MADE_UP } from "../../lib/engine/addresses.js";
 import { needsOwnAnswer } from "../../lib/engine/approval.js";
 import { EFFECTS } from "../../lib/engine/effects.js";
 import { ToolError } from "../../lib/engine/errors.js";
-import { keys } from "../../lib/engine/events.js";
 import type { Fields } from "../../lib/engine/messages.js";
 import { UNCONFINED } from "../../lib/engine/sandbox.js";
 import { clip, oneLine } from "../../lib/engine/text.js";
@@ -42,7 +41,7 @@ export async function approvalOf(
     warning +
     redact((await tool.preview?.(args, context)) ?? JSON.stringify(args, null, 2));
   const digest = hashOf(whole).slice(0, 16);
-  const decided = () => store.journal.find(run.id, "approval_decided", keys.decision(call, digest));
+  const decided = () => store.journal.find(run.id, "approval_decided", call, digest);
 
   const decision = await decided();
   if (decision?.approved) return { note: decision.note };

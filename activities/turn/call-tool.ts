@@ -2,7 +2,7 @@ import type { CallRef, ChildRef, NextStep } from "../../lib/engine/contract.js";
 import { commandEnvironment } from "../../lib/engine/credentials.js";
 import { EFFECTS } from "../../lib/engine/effects.js";
 import { codeOf, messageOf, ToolError } from "../../lib/engine/errors.js";
-import { type Halt, keys } from "../../lib/engine/events.js";
+import type { Halt } from "../../lib/engine/events.js";
 import { limitReached, resultBudget } from "../../lib/engine/limits.js";
 import type { CallPart, Fields } from "../../lib/engine/messages.js";
 import { AFTER_GIVING_UP, OUTCOME_UNKNOWN } from "../../lib/engine/prompts.js";
@@ -26,7 +26,7 @@ export async function callTool(attempt: Attempt, { call }: CallRef): Promise<Nex
   const part = openCalls.get(call);
   if (!part || run.submission) return { next: "continue" };
 
-  const earlier = (await store.journal.find(run.id, "call_started", keys.intent(call)))?.intent;
+  const earlier = (await store.journal.find(run.id, "call_started", call))?.intent;
   const limit = earlier || run.gave_up ? undefined : callLimitReached(attempt, part.name);
   if (limit) return halt(store, run, limit);
 
@@ -126,8 +126,8 @@ export function contextFor(attempt: Attempt, call: string, earlier: Fields | und
     async claim<Intent extends Fields>(intent: Intent): Promise<Intent> {
       await store.journal.append(run.id, { type: "call_started", call, intent: redactDeep(intent, redact) });
       // The fence: an attempt that slept while another finished the call must not act on what it knew.
-      if (await store.journal.find(run.id, "result", keys.result(call))) throw new ToolError("The call is over.");
-      return (await store.journal.find(run.id, "call_started", keys.intent(call)))?.intent as Intent;
+      if (await store.journal.find(run.id, "result", call)) throw new ToolError("The call is over.");
+      return (await store.journal.find(run.id, "call_started", call))?.intent as Intent;
     },
     async spawn(wanted) {
       const { children, start } = await spawn(store, run.id, call, async () => wanted);

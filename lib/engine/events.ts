@@ -179,14 +179,17 @@ export type Journaled<T extends EventType = EventType> = RunEvent<T> & {
 
 export const MAX_FILES_LISTED = 200;
 
-export const keys = {
-  baseline: (call: string): string => `baseline:${call}`,
-  spawned: (key: string): string => `spawned:${key}`,
-  reply: (step: number): string => `reply:${step}`,
-  decision: (call: string, digest: string): string => `decision:${call}:${digest}`,
-  intent: (call: string): string => `intent:${call}`,
-  result: (call: string): string => `result:${call}`,
+const KEY_PREFIXES: Partial<Record<EventType, string>> = {
+  approval_decided: "decision",
+  call_started: "intent",
+  files_changed: "files",
 };
+
+/** The fields that `keyOf` takes from an event of that type. */
+export type KeyParts = Array<string | number>;
+export function eventKey(type: EventType, ...parts: KeyParts): string {
+  return [KEY_PREFIXES[type] ?? type, ...parts].join(":");
+}
 
 /** A run holds one event for each key, which is what makes a repeated write harmless. */
 export function keyOf(event: RunEvent): string | null {
@@ -196,23 +199,20 @@ export function keyOf(event: RunEvent): string | null {
     case "extended":
       return event.type;
     case "reply":
-      return keys.reply(event.step);
+      return eventKey(event.type, event.step);
     case "approval_decided":
-      return keys.decision(event.call, event.digest);
+      return eventKey(event.type, event.call, event.digest);
     case "call_started":
-      return keys.intent(event.call);
     case "result":
-      return keys.result(event.call);
     case "baseline":
-      return keys.baseline(event.call);
     case "files_changed":
-      return `files:${event.call}`;
+      return eventKey(event.type, event.call);
     case "notice":
-      return `notice:${event.topic}`;
+      return eventKey(event.type, event.topic);
     case "notified":
-      return `notified:${event.change}`;
+      return eventKey(event.type, event.change);
     default:
-      return "key" in event ? `${event.type}:${event.key}` : null;
+      return "key" in event ? eventKey(event.type, String(event.key)) : null;
   }
 }
 

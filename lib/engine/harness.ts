@@ -68,10 +68,10 @@ const MAX_CALL_LENGTH = 2000;
 
 /** A harness keeps nothing between launches: the journal is the only record, so forks and model changes still work. */
 export function promptOf(history: readonly Message[], inbox: readonly UserMessage[]): string {
-  const news = inbox.map(withFiles).join("\n\n");
-  if (history.length === 0) return news;
+  const unread = inbox.map(withFiles).join("\n\n");
+  if (history.length === 0) return unread;
   const earlier = clip(history.flatMap(historyText).join("\n\n"), MAX_HISTORY_LENGTH);
-  const next = news || "You were cut off there. Check what the last calls did, and carry on without repeating them.";
+  const next = unread || "You were cut off there. Check what the last calls did, and carry on without repeating them.";
   return `This is the conversation so far.\n\n<conversation>\n${earlier}\n</conversation>\n\n${next}`;
 }
 

@@ -1,6 +1,7 @@
 import { inflateSync } from "node:zlib";
 import type { Selectable, SelectQueryBuilder } from "kysely";
-import type { EventType, Journaled, RunEvent } from "../engine/events.js";
+import type { EventType, Journaled, KeyParts, RunEvent } from "../engine/events.js";
+import { eventKey } from "../engine/events.js";
 import type { RunKind, SetupOf } from "../engine/kind.js";
 import type { Site } from "../engine/placement.js";
 import type { Run } from "../engine/run.js";
@@ -49,7 +50,8 @@ export class Journal {
     });
   }
 
-  async find<T extends EventType>(run: string, type: T, key: string): Promise<Journaled<T> | undefined> {
+  async find<T extends EventType>(run: string, type: T, ...parts: KeyParts): Promise<Journaled<T> | undefined> {
+    const key = eventKey(type, ...parts);
     const query = this.db.selectFrom("events").selectAll().where("run", "=", run).where("key", "=", key);
     const row = await query.where("type", "=", type as EventType).executeTakeFirst();
     return row && (eventOf(row) as unknown as Journaled<T>);
@@ -65,7 +67,7 @@ export class Journal {
   }
 
   async setupOf<Kind extends RunKind>({ id }: { id: string; kind: Kind }): Promise<SetupOf<Kind>> {
-    return (await this.find(id, "started", "started"))?.setup as SetupOf<Kind>;
+    return (await this.find(id, "started"))?.setup as SetupOf<Kind>;
   }
 
   /** The run's events after `seq`, in order, read a page at a time. */

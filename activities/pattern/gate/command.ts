@@ -1,6 +1,5 @@
 import { plainCause } from "../../../lib/engine/causes.js";
 import { HaltError, OutlastError } from "../../../lib/engine/errors.js";
-import { keys } from "../../../lib/engine/events.js";
 import { clip } from "../../../lib/engine/text.js";
 import type { Gate, GateResult } from "../../../lib/kinds/pattern/model.js";
 import type { Attempt } from "../../runtime/attempt.js";
@@ -26,7 +25,7 @@ export async function runGateCommand(
   const request = { argv: shell(command), cwd: String(run.spec.roots[0]), timeoutMs, relocate };
   for (let nth = 1; ; nth++) {
     const call = `gate-${key}.${nth}`;
-    const earlier = await store.journal.find(run.id, "call_started", keys.intent(call));
+    const earlier = await store.journal.find(run.id, "call_started", call);
     requireRoots(run.spec);
     const context = contextFor(attempt, call, earlier?.intent, []);
     const outcome = await execute(context, request);

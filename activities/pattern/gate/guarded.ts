@@ -2,7 +2,7 @@ import { readdirSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { ACCEPT_TEST_CHANGES } from "../../../lib/engine/approval.js";
-import { type Journaled, keys } from "../../../lib/engine/events.js";
+import type { Journaled } from "../../../lib/engine/events.js";
 import { clip } from "../../../lib/engine/text.js";
 import type { Gate, GateResult, GateVerdict } from "../../../lib/kinds/pattern/model.js";
 import { hashOf } from "../../../lib/store/blobs.js";
@@ -81,7 +81,7 @@ export async function runGuardedGate(attempt: Attempt, key: string, gate: Gate):
   const whole = [finding, attempt.redact(await diffTestChanges(context, files)), failure].filter(Boolean).join("\n\n");
   const request = { call, tool: ACCEPT_TEST_CHANGES, args: { files: paths.slice(0, MAX_FILES_SHOWN) }, digest };
   const preview = clip(whole, MAX_PREVIEW_LENGTH);
-  if (await store.journal.find(run.id, "approval_decided", keys.decision(call, digest))) return "waiting";
+  if (await store.journal.find(run.id, "approval_decided", call, digest)) return "waiting";
   const asked = await store.journal.decide(run.id, (now) =>
     now.stopping || now.status_changes !== run.status_changes
       ? []

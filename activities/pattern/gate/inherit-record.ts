@@ -15,7 +15,7 @@ const MAX_RUNS_SEARCHED = 200;
  */
 export async function inheritRecord(context: ToolContext, gate: Gate): Promise<void> {
   const { store, run } = context;
-  if (await store.journal.find(run.id, "tests_recorded", "tests_recorded:start")) return;
+  if (await store.journal.find(run.id, "tests_recorded", "start")) return;
   for (const earlier of await store.runs.list({ limit: MAX_RUNS_SEARCHED })) {
     if (
       earlier.kind !== "pattern" ||

@@ -41,7 +41,7 @@ export function protectionOf({ protect }: Gate, scripts: string[]): Protection {
 /** The tests and the gate's configuration as the run found them. The first call must come before any agent's work. */
 export async function recordTests(context: ToolContext, gate: Gate): Promise<RunEvent<"tests_recorded">> {
   const { store, run } = context;
-  const stored = await store.journal.find(run.id, "tests_recorded", "tests_recorded:start");
+  const stored = await store.journal.find(run.id, "tests_recorded", "start");
   if (stored) return stored;
   const scripts = gateScripts(context, gate);
   const roots: RootRecord[] = [];

@@ -52,7 +52,7 @@ export function hookOwnersOf({ loaded, broken }: { loaded: Extension[]; broken: 
 async function hookOwners(context: HookContext): Promise<HookOwners> {
   const files = extensionFiles(context.home);
   if (files.length === 0) return [];
-  const journaled = await context.store.journal.find(context.run.id, "extended", "extended");
+  const journaled = await context.store.journal.find(context.run.id, "extended");
   const all = journaled?.extensions ?? hookOwnersOf(await loadExtensions(context));
   return all.filter(({ name }) => files.some((file) => file.name === name));
 }

@@ -10,7 +10,7 @@ import { hookContextOf, hookOwnersOf, runHooks } from "./hooks.js";
 /** Journals which extensions the run has, in one write with what their `before_turn` hooks add. */
 export async function beforeTurn(attempt: Attempt): Promise<void> {
   const { store, transcripts, run, redact } = attempt;
-  if (extensionFiles(store.home).length === 0 || (await store.journal.find(run.id, "extended", "extended"))) return;
+  if (extensionFiles(store.home).length === 0 || (await store.journal.find(run.id, "extended"))) return;
   const context = hookContextOf(attempt);
   const { loaded, broken } = await loadExtensions(context);
   for (const file of broken) await context.notice(file.path, redact(brokenLine(file)));

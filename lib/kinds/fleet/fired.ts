@@ -48,11 +48,8 @@ function lostTo(agent: string, seats: readonly Run[], board: Board): number {
   const turns = seats.filter(({ spec }) => spec.seat?.agent === agent);
   const reader = turns[0]?.spec.seat;
   if (!reader) return 0;
-  const shown = Math.max(
-    ...turns.flatMap(({ spec, board_seen }) =>
-      [spec.seat?.version, board_seen?.version, board_seen?.told].map((n) => n ?? 0),
-    ),
-  );
+  const versions = turns.flatMap(({ spec, board_seen: seen }) => [spec.seat?.version, seen?.version, seen?.told]);
+  const shown = Math.max(...versions.map((version) => version ?? 0));
   const count = (faults: Fault[]): number =>
     board.seenBy({ ...reader, faults }).filter(({ version }) => version <= shown).length;
   return count([]) - count(reader.faults);

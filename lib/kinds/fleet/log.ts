@@ -198,9 +198,9 @@ export class FleetLog {
         return [warning(retryLine(event))];
       case "notice": {
         // Every turn finds the same thing wrong with the machine.
-        const isNews = !this.noticed.has(event.text);
+        const isNew = !this.noticed.has(event.text);
         this.noticed.add(event.text);
-        return isNews ? [warning(event.text)] : [];
+        return isNew ? [warning(event.text)] : [];
       }
       case "halted":
         agent.doing = event.status === "paused" ? "paused" : "idle";

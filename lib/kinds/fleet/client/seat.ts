@@ -6,7 +6,6 @@ import type { Service } from "../../../client/service.js";
 import type { Session } from "../../../client/session.js";
 import { causeText } from "../../../engine/causes.js";
 import { ToolError } from "../../../engine/errors.js";
-import { keys } from "../../../engine/events.js";
 import { callId, type Fields } from "../../../engine/messages.js";
 import { hasEnded, type Run } from "../../../engine/run.js";
 import type { Store } from "../../../store/store.js";
@@ -62,7 +61,7 @@ export class SeatClient {
     for await (const _ of store.changes.watch({ signal })) {
       // In this order: a turn that has ended has written all its results.
       const now = await store.runs.get(id);
-      const result = await store.journal.find(id, "result", keys.result(callId(Number(run.arrivals), 0)));
+      const result = await store.journal.find(id, "result", callId(Number(run.arrivals), 0));
       if (result) return { text: result.text, error: result.error };
       if (hasEnded(now)) throw turnOverError(now);
       if (Date.now() >= end) break;

@@ -30,7 +30,7 @@ export async function fleetState(store: Store, fleet: Run<"fleet">): Promise<Fle
 export async function currentSetup({ journal, runs }: Store, fleet: Run<"fleet">): Promise<FleetSetup> {
   const { id } = fleet;
   const setup = await journal.setupOf(fleet);
-  const isOff = await journal.find(id, "notice", `notice:${PYTHON_OFF}`);
+  const isOff = await journal.find(id, "notice", PYTHON_OFF);
   const { max_calls = setup.max_calls, max_agent_cost_usd = setup.max_agent_cost_usd } = (await runs.get(id)).spec
     .limits;
   const tools = setup.tools.filter((name) => !(isOff && name === PYTHON));
