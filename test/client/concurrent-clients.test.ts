@@ -26,7 +26,7 @@ test("a new vault and a new graph open while another process is creating the fil
   const from = (path) => JSON.stringify(new URL(`../../dist/lib/${path}`, import.meta.url).href);
   const openers = {
     "vault.db": `await (await import(${from("store/vault.js")})).Vault.using({ data: "." }, (vault) => vault.documents())`,
-    "graph.db": `new (await import(${from("graph/store/database.js")})).Database("graph.db")`,
+    "graph.db": `new (await import(${from("graph/store/database.js")})).GraphDatabase("graph.db")`,
   };
   for (const [name, open] of Object.entries(openers)) {
     const creator = new DatabaseSync(fresh.path(name));

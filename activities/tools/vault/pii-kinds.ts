@@ -76,11 +76,13 @@ export const DETECTORS: readonly Detector[] = [
   },
   // Once for each count of groups, since a word or a number after an IBAN looks like one more.
   ...[2, 3, 4, 5, 6, 7].flatMap((groups) =>
-    ["", raw` ?[A-Z\d]{1,3}`].map((rest) => ({
-      kind: "IBAN",
-      pattern: shapePattern(raw`[A-Z]{2}\d\d(?: ?[A-Z\d]{4}){${groups}}${rest}`),
-      holds: passesMod97,
-    })),
+    ["", raw` ?[A-Z\d]{1,3}`].map(
+      (rest): Detector => ({
+        kind: "IBAN",
+        pattern: shapePattern(raw`[A-Z]{2}\d\d(?: ?[A-Z\d]{4}){${groups}}${rest}`),
+        isValid: passesMod97,
+      }),
+    ),
   ),
   { kind: "SSN", pattern: shapePattern(raw`(?!000|666|9)\d{3}-(?!00)\d\d-(?!0000)\d{4}`), bare: true },
   { kind: "SSN", pattern: labelPattern("ssn|social security", raw`\d{3}[ -]?\d\d[ -]?\d{4}\b`) },
