@@ -9,7 +9,7 @@ import { filesIn } from "../tools/files/ripgrep.js";
 import type { ToolContext } from "../tools/tool.js";
 import { git } from "./git.js";
 import type { Mount } from "./job.js";
-import { entriesOf } from "./toolchains.js";
+import { listFolder } from "./toolchains.js";
 
 /** Installed packages hold certificates and test keys that programs need. */
 const NOT_SEARCHED = ["node_modules", "site-packages", "target"].flatMap((name) => ["--glob", `!${name}`]);
@@ -35,7 +35,7 @@ export async function secretsIn(
 
 /** What the links with secret names at the top of `folder` lead to. */
 export function linkedSecrets(folder: string, { roots }: ToolContext): string[] {
-  const links = entriesOf(folder).flatMap((entry) => (entry.isSymbolicLink() ? join(folder, entry.name) : []));
+  const links = listFolder(folder).flatMap((entry) => (entry.isSymbolicLink() ? join(folder, entry.name) : []));
   const files = links.filter((link) => roots.hides(link) && existsSync(link) && statSync(link).isFile());
   // A link to a template, such as .env.example, leads to nothing secret.
   return files.map(resolveLinks).filter((target) => !/\.(example|sample|template|dist)$/i.test(target));

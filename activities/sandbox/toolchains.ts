@@ -80,7 +80,7 @@ export function toolchainsOf(userHome: string, env: Variables, writable: readonl
     if (!real) return;
     readable.add(path);
     if (isWritable(real) || !isWithin(userHome, real)) return;
-    const files = entriesOf(real).flatMap((entry) => (entry.isFile() ? join(real, entry.name) : []));
+    const files = listFolder(real).flatMap((entry) => (entry.isFile() ? join(real, entry.name) : []));
     hidden.push(...files.filter((file) => isSecret(file, userHome)), ...settingsWithCredentials(real));
   };
   const openParts = (prefix: string): void => {
@@ -100,7 +100,7 @@ export function toolchainsOf(userHome: string, env: Variables, writable: readonl
     if (isOwn || !isWithin(userHome, real.real)) open(folder);
     if (isWritable(real.real)) return;
     openParts(isOwn ? dirname(real.real) : real.real);
-    for (const entry of entriesOf(real.real)) {
+    for (const entry of listFolder(real.real)) {
       if (entry.name.startsWith(".") || (!entry.isSymbolicLink() && (isOwn || !isWithin(userHome, real.real))))
         continue;
       openProgram(join(folder, entry.name));
@@ -147,7 +147,7 @@ function holdsCredential(path: string): boolean {
   return isReadable(path) && statSync(path).isFile() && CREDENTIAL.test(readFileSync(path, "utf8"));
 }
 
-export function entriesOf(path: string): Dirent[] {
+export function listFolder(path: string): Dirent[] {
   return isReadable(path) && statSync(path).isDirectory() ? readdirSync(path, { withFileTypes: true }) : [];
 }
 

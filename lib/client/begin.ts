@@ -9,7 +9,7 @@ import type { Writer } from "../store/writer.js";
 import { saveEnvironment } from "../system/handover.js";
 import { whyNotServed } from "../system/served-roots.js";
 import { environmentFor } from "./handover.js";
-import { messageEvent, type UserMessage } from "./message.js";
+import { messageEvent, type TypedMessage } from "./message.js";
 import type { Service } from "./service.js";
 import type { Session } from "./session.js";
 
@@ -17,7 +17,7 @@ export interface NewRun {
   id?: string;
   /** Builds the `started` event inside the transaction that writes it, so what it reads cannot go stale. */
   started(writer: Writer): Promise<Started>;
-  message?: UserMessage;
+  message?: TypedMessage;
   events?: RunEvent[];
   /** Whether it is given the unread notes about its folders. */
   notes?: boolean;

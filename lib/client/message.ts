@@ -7,13 +7,18 @@ import type { Writer } from "../store/writer.js";
 import { readAttachments, type Upload } from "./attachments.js";
 import type { Session } from "./session.js";
 
-export interface UserMessage {
+export interface TypedMessage {
   text: string;
   uploads: Upload[];
 }
 
 /** Validates what a user typed and redacts their keys. `what` names it in an error. */
-export function userMessage(session: Session, what: string, text: string, attach: readonly string[] = []): UserMessage {
+export function userMessage(
+  session: Session,
+  what: string,
+  text: string,
+  attach: readonly string[] = [],
+): TypedMessage {
   if (!text.trim()) throw new UsageError(`The ${what} is empty. Say what the agent should do.`);
   if (text.length > MAX_TASK_LENGTH)
     throw new UsageError(`The ${what} is over 2,000,000 characters. Put it in a file and name that.`);
@@ -21,7 +26,7 @@ export function userMessage(session: Session, what: string, text: string, attach
   return { text: redact(text.toWellFormed()), uploads: readAttachments(session.cwd, attach, redact) };
 }
 
-export async function messageEvent(writer: Writer, run: string, { text, uploads }: UserMessage): Promise<RunEvent> {
+export async function messageEvent(writer: Writer, run: string, { text, uploads }: TypedMessage): Promise<RunEvent> {
   const picture = uploads.find(({ media_type }) => media_type !== "text/plain");
   const harness = picture && harnessOf((await writer.runs.get(run)).spec);
   if (harness)

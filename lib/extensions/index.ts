@@ -8,7 +8,7 @@ import type { Variables } from "../engine/models.js";
 import { oneLine, printable } from "../engine/text.js";
 import { type Home, privateFolder, readText, writePrivate } from "../system/home.js";
 import { type Guards, guardsOfBroken, noteGuards } from "./guards.js";
-import { type CallOptions, ExtensionProcess } from "./process.js";
+import { type ExtensionCallOptions, ExtensionProcess } from "./process.js";
 import type { ExtensionRequest, Manifest } from "./protocol.js";
 
 const MODULE = /^([^.].*?)(?<!\.d|\.test)\.(?:m?[jt]s|cjs)$/;
@@ -84,7 +84,7 @@ export async function callExtension<T>(
   context: ExtensionContext,
   name: string,
   request: ExtensionRequest,
-  options: CallOptions,
+  options: ExtensionCallOptions,
 ): Promise<T> {
   const [file, twin] = extensionFiles(context.home).filter((known) => known.name === name);
   if (!file) throw new Error(`The extension ${name} has been removed.`);

@@ -15,7 +15,7 @@ const IDLE_MS = 60_000;
 /** How long a call has to end once its signal has fired. */
 const GRACE_MS = 1000;
 
-export interface CallOptions {
+export interface ExtensionCallOptions {
   ms: number;
   signal?: AbortSignal;
   onAction?(action: HarnessAction): Promise<unknown>;
@@ -26,7 +26,7 @@ export class ExtensionProcess {
   readonly manifest: Promise<Manifest>;
   private readonly child: ChildProcess;
   private readonly waiting = new Map<number, (outcome: ExtensionOutcome) => void>();
-  private readonly actionHandlers = new Map<number, CallOptions["onAction"]>();
+  private readonly actionHandlers = new Map<number, ExtensionCallOptions["onAction"]>();
   private readonly idle = setTimeout(() => this.waiting.size === 0 && this.retire(), IDLE_MS).unref();
   private requests = 0;
   private retired = false;
@@ -67,13 +67,13 @@ export class ExtensionProcess {
     );
   }
 
-  async call<T>(request: ExtensionRequest, options: CallOptions): Promise<T> {
+  async call<T>(request: ExtensionRequest, options: ExtensionCallOptions): Promise<T> {
     await this.manifest;
     options.signal?.throwIfAborted();
     return this.send(request, options);
   }
 
-  private async send<T>(request: ExtensionRequest, { ms, signal, onAction }: CallOptions): Promise<T> {
+  private async send<T>(request: ExtensionRequest, { ms, signal, onAction }: ExtensionCallOptions): Promise<T> {
     if (this.ending) throw new Error(this.ending);
     const id = ++this.requests;
     const timers: AwakeTimer[] = [];

@@ -1,6 +1,6 @@
 import { begin, lastTurn, newRunId, nextTurn } from "../../../client/begin.js";
 import { mcpServersFor } from "../../../client/handover.js";
-import type { UserMessage } from "../../../client/message.js";
+import type { TypedMessage } from "../../../client/message.js";
 import { resolveRun } from "../../../client/resolve.js";
 import { checkSandbox } from "../../../client/sandbox.js";
 import type { Service } from "../../../client/service.js";
@@ -17,7 +17,7 @@ import { TURN } from "../kind.js";
 export interface NewTurn {
   title: string;
   options: RunOptions;
-  message?: UserMessage;
+  message?: TypedMessage;
   events?: RunEvent[];
 }
 
