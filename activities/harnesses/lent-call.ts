@@ -11,7 +11,7 @@ import type { HarnessRecorder } from "./recorder.js";
 
 /**
  * Makes a harness's call as the turn's own loop would, but within the harness's activity, so that it never waits for a
- * slot. Where that loop would not call the model again, this gives its verdict in place of a result.
+ * slot. Where that loop would not call the model again, this gives the next step in place of a result.
  */
 export async function callLentTool(
   attempt: Attempt,
@@ -26,7 +26,7 @@ export async function callLentTool(
   const before = await refresh(attempt);
   // A halt wakes the fleet, so it is left to the turn's loop, which comes to it once the harness has reported its usage.
   if (!canContinue(before) || callLimitReached(before, name)) return { next: "continue" };
-  const verdict = await callTool(before, { run: before.run.id, call });
+  const nextStep = await callTool(before, { run: before.run.id, call });
 
   const after = await refresh(attempt);
   const result = await store.journal.find(after.run.id, "result", call);
@@ -34,7 +34,7 @@ export async function callLentTool(
     !canContinue(after) ||
     nextMove(await transcripts.of(after.run.id), finishingTool).do !== "ask" ||
     limitReached(after.lineage, "step", Date.now());
-  if (!result || isOver) return verdict;
+  if (!result || isOver) return nextStep;
   await beforeModel?.(after);
   return { text: result.text, error: result.error };
 }

@@ -23,7 +23,7 @@ export async function approvalOf(
   const { store, run, redact } = attempt;
   const { call } = context;
   const ruling = await rulingOn(context, tool, args);
-  const madeUp = await madeUpAddresses(tool, args, context);
+  const madeUp = await addressWarning(tool, args, context);
   if (ruling === "allow" && !madeUp) return {};
   if (ruling === "refuse") throw new ToolError(`Refused: this run has --approve off, so ${tool.name} is not allowed.`);
   if (madeUp && (run.spec.unattended || run.spec.approve === "off" || run.spec.approve === "none"))
@@ -82,7 +82,7 @@ async function noteRefusal(
   });
 }
 
-async function madeUpAddresses(
+async function addressWarning(
   tool: Tool,
   args: Fields,
   context: ToolContext,

@@ -29,7 +29,8 @@ export interface NextParams {
   result?: unknown;
 }
 
-export type ServedStep = { action: HarnessAction } | { answer: string } | { failure: string };
+/** A script that outlives an upgrade of the service still replies under these keys. */
+export type ServedStep = { errand: HarnessAction } | { answer: string } | { failure: string };
 
 const text = z.string().trim().min(1);
 export const harnessSchema = z.strictObject({

@@ -11,7 +11,7 @@ const [path = "", storage = ""] = process.argv.slice(2);
 const registered = new Registrations(path);
 const inProgress = new Map<number, AbortController>();
 const pendingActions = new Map<number, (outcome: ExtensionOutcome) => void>();
-let errandsSent = 0;
+let actionsSent = 0;
 
 const send = (message: FromExtension, then = (): void => {}): unknown => process.send?.(message, then);
 
@@ -25,7 +25,7 @@ async function load(): Promise<Manifest> {
 }
 
 async function ask(id: number, action: HarnessAction): Promise<unknown> {
-  const nth = ++errandsSent;
+  const nth = ++actionsSent;
   const { value, error } = await new Promise<ExtensionOutcome>((settle) => {
     pendingActions.set(nth, settle);
     send({ id, nth, action });

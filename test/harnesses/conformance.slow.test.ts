@@ -18,7 +18,7 @@ const totals = (calls) => ({ input_tokens: 1000 * calls, cached_tokens: 300 * ca
 
 /**
  * One code recalls the conversation and ends a task's processes for every CLI. So that is checked on the one with a sandbox
- * of its own, the one that no drop can reach, and (in harness-cases.test.ts) the quickest.
+ * of its own, the one that no drop can reach, and (in cases.slow.test.ts) the quickest.
  */
 const STOPPED = ["codex", "openhands"];
 
