@@ -136,6 +136,26 @@ test("tests that a failed until left weakened pass no new one, until the user co
   expect(await once(stack, { gate: GATE })).toMatchObject({ achieved: true, iterations: 0 });
 });
 
+test("after a failed until, a new gate's script is protected, and the user's own changes stand", async ({ stack }) => {
+  brokenProject(stack);
+  stack.writeFile("tests/other.mjs", "process.exit(1);\n");
+  attemptsRun(stack, () => `${LOOSEN}; echo script-shell=true > .npmrc`);
+  expect(await once(stack, { gate: GATE })).toMatchObject({ achieved: false });
+
+  stack.writeFile("tests/other.mjs", "// Mended by the user.\n");
+  const script = `${GATE} && node tests/other.mjs && grep -q 400 api.mjs`;
+  stack.writeFile("local.sh", script);
+  attemptsRun(stack, () => "echo true > local.sh");
+  expect(await once(stack, { gate: "sh local.sh" })).toMatchObject({
+    achieved: false,
+    last_gate: { output: expect.stringContaining("configuration: local.sh, tests/api.mjs, .npmrc.") },
+  });
+
+  stack.writeFile("local.sh", script);
+  attemptsRun(stack, () => FIX);
+  expect(await once(stack, { gate: "sh local.sh" })).toMatchObject({ achieved: true, iterations: 1 });
+});
+
 test("with no record of the tests, or no way to redirect the gate, a person decides", async ({ stack }) => {
   brokenProject(stack);
   attemptsRun(stack, () => LOOSEN);

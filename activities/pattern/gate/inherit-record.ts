@@ -3,20 +3,22 @@ import { MAX_FILES_LISTED } from "../../../lib/engine/events.js";
 import type { Run } from "../../../lib/engine/run.js";
 import type { Gate } from "../../../lib/kinds/pattern/model.js";
 import { pathFor } from "../../../lib/system/checkpoints/history.js";
+import { CheckpointRepo } from "../../../lib/system/checkpoints/repo.js";
 import { gitWith } from "../../../lib/system/git.js";
 import type { ToolContext } from "../../tools/tool.js";
-import { changesSince } from "./changes.js";
+import { changesSince, type TestChange } from "./changes.js";
+import { testsNow } from "./record.js";
 
 const MAX_RUNS_SEARCHED = 200;
 
 /**
  * Tests that an unfinished `until` changed are not the originals of the next one in the same roots. So while one of them
- * is as that run left it, and the user has not committed it since, this run takes over that run's record.
+ * is as that run left it, and the user has not committed it since, this run's record holds it as that run found it.
  */
 export async function inheritRecord(context: ToolContext, gate: Gate): Promise<void> {
   const { store, run } = context;
   if (await store.journal.find(run.id, "tests_recorded", "start")) return;
-  for (const earlier of await store.runs.list({ limit: MAX_RUNS_SEARCHED })) {
+  for (const earlier of await store.runs.list({ limit: MAX_RUNS_SEARCHED, beats: false })) {
     if (
       earlier.kind !== "pattern" ||
       earlier.created_at >= run.created_at ||
@@ -27,15 +29,21 @@ export async function inheritRecord(context: ToolContext, gate: Gate): Promise<v
     if (!record) continue;
     if (earlier.status === "completed") return;
 
-    const { roots } = record;
-    for (const change of (await changesSince(context, gate, roots)).files) {
-      const path = pathFor(change);
-      if (!(await isLeftBy(context, earlier, path))) continue;
-      await store.journal.append(run.id, { type: "tests_recorded", key: "start", roots, from: earlier.id });
-      const text = `Run ${earlier.id} left ${context.roots.shown(path)} changed, so the gate must also pass with the tests that it began with. To keep the change, commit it.`;
-      return context.notice("tests-inherited", text);
+    const left: TestChange[] = [];
+    for (const change of (await changesSince(context, gate, record.roots)).files)
+      if (await isLeftBy(context, earlier, pathFor(change))) left.push(change);
+    if (!left[0]) return;
+
+    const roots = await testsNow(context, gate);
+    for (const { root, name, original } of left) {
+      const own = roots.find((each) => each.root === root);
+      if (!own?.snapshot) continue;
+      const repo = new CheckpointRepo(context.home, root, context.env);
+      own.snapshot = await repo.withFile(run.id, own.snapshot, name, await original?.repo.read(original.version));
     }
-    return;
+    await store.journal.append(run.id, { type: "tests_recorded", key: "start", roots, from: earlier.id });
+    const text = `Run ${earlier.id} left ${context.roots.shown(pathFor(left[0]))} changed, so the gate must also pass with the tests that it began with. To keep the change, commit it.`;
+    return context.notice("tests-inherited", text);
   }
 }
 

@@ -43,16 +43,20 @@ export async function recordTests(context: ToolContext, gate: Gate): Promise<Run
   const { store, run } = context;
   const stored = await store.journal.find(run.id, "tests_recorded", "start");
   if (stored) return stored;
+  await store.journal.append(run.id, { type: "tests_recorded", key: "start", roots: await testsNow(context, gate) });
+  return recordTests(context, gate);
+}
+
+export async function testsNow(context: ToolContext, gate: Gate): Promise<RootRecord[]> {
   const scripts = gateScripts(context, gate);
   const roots: RootRecord[] = [];
-  for (const root of run.spec.roots) {
+  for (const root of context.run.spec.roots) {
     const inside = scripts.filter((path) => isWithin(root, path));
     const names = inside.map((path) => Buffer.from(relative(root, path)).toString("latin1"));
     const saved = await snapshotTests(context, root, protectionOf(gate, names));
     roots.push({ root, scripts: names, stamps: [], ...saved });
   }
-  await store.journal.append(run.id, { type: "tests_recorded", key: "start", roots });
-  return recordTests(context, gate);
+  return roots;
 }
 
 export function gateScripts({ roots }: ToolContext, { command }: Gate): string[] {

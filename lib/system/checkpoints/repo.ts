@@ -99,12 +99,12 @@ export class CheckpointRepo {
     });
   }
 
-  /** `from` as if one of its files held `bytes`. */
-  async withFile(run: string, from: Snapshot, name: string, bytes: Buffer): Promise<Snapshot> {
+  /** `from` as if one of its files held `bytes`, or without them did not exist. */
+  async withFile(run: string, from: Snapshot, name: string, bytes?: Buffer): Promise<Snapshot> {
     const entries = new Map(await this.entries(from));
     return whileStoring(this.home, async () => {
-      const id = line(await this.runGit(["hash-object", "-w", "--stdin"], {}, bytes));
-      entries.set(name, { mode: "100644", permissions: 0o644, ...entries.get(name), id });
+      const id = bytes && line(await this.runGit(["hash-object", "-w", "--stdin"], {}, bytes));
+      entries.set(name, id ? { mode: "100644", permissions: 0o644, ...entries.get(name), id } : null);
       const tree = await this.treeOf([...entries]);
       await this.keep(run, [tree]);
       return { ...from, tree };
