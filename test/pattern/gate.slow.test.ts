@@ -136,6 +136,19 @@ test("tests that a failed until left weakened pass no new one, until the user co
   expect(await once(stack, { gate: GATE })).toMatchObject({ achieved: true, iterations: 0 });
 });
 
+test.for([
+  ["a script that git ignores", "echo true > local.sh"],
+  ["a deleted test", "rm tests/api.mjs"],
+])("%s, as a failed until left it, passes no new one", async ([, command], { stack }) => {
+  brokenProject(stack);
+  stack.writeFile("local.sh", `test ! -e tests/api.mjs || ${GATE}`);
+  stack.writeFile(".gitignore", "local.sh\n");
+  for (const attempt of [command, "true", "true"]) {
+    attemptsRun(stack, () => attempt);
+    expect(await once(stack, { gate: "sh local.sh" })).toMatchObject({ achieved: false });
+  }
+});
+
 test("after a failed until, a new gate's script is protected, and the user's own changes stand", async ({ stack }) => {
   brokenProject(stack);
   stack.writeFile("tests/other.mjs", "process.exit(1);\n");

@@ -47,14 +47,18 @@ export async function inheritRecord(context: ToolContext, gate: Gate): Promise<v
   }
 }
 
+/** For a file that differs from the run's record. Its time decides, since checkpoints skip what git ignores. */
 async function isLeftBy(context: ToolContext, run: Run, path: string): Promise<boolean> {
-  if (!run.files_changed.includes(path) && run.files_changed.length < MAX_FILES_LISTED) {
-    const [record] = await context.store.journal.all(run.id, "tests_recorded");
-    const before = record?.from && (await context.store.runs.find(record.from));
-    return before ? isLeftBy(context, before, path) : false;
-  }
-  if ((lstatSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0) > run.updated_at) return false;
+  const found = lstatSync(path, { throwIfNoEntry: false });
+  if (found ? found.ctimeMs > run.updated_at : !(await wasDeletedBy(context, run, path))) return false;
   const since = `--since=@${Math.floor(run.updated_at / 1000)}`;
   const log = ["--literal-pathspecs", "log", "-1", "--no-show-signature", "--format=%H", since, "--", path];
   return (await gitWith(context.env)(context.roots.first, log, { roots: run.spec.roots }).catch(() => "")).length === 0;
+}
+
+async function wasDeletedBy(context: ToolContext, run: Run, path: string): Promise<boolean> {
+  if (run.files_changed.includes(path) || run.files_changed.length >= MAX_FILES_LISTED) return true;
+  const [record] = await context.store.journal.all(run.id, "tests_recorded");
+  const before = record?.from && (await context.store.runs.find(record.from));
+  return before ? wasDeletedBy(context, before, path) : false;
 }
