@@ -4,8 +4,8 @@ import { settle } from "../activities/runtime/settle.js";
 import { isActive } from "../lib/engine/run.js";
 import { type Fire, LATE_MS, type Schedule } from "../lib/kinds/schedule/model.js";
 import { openDue } from "../lib/kinds/schedule/queries/beats.js";
-import { nextFire, temporalSpec } from "../lib/kinds/schedule/queries/fires.js";
 import { schedulesIn } from "../lib/kinds/schedule/queries/table.js";
+import { nextFire, temporalSpec } from "../lib/kinds/schedule/queries/timing.js";
 import { logFailure } from "./log.js";
 import type { Queue } from "./queues.js";
 

@@ -8,8 +8,8 @@ import { type Definition, folderOf, type Schedule, type Task, taskTitle } from "
 import { interval, pageAddress } from "../../lib/kinds/schedule/options.js";
 import { addSchedule, removeSchedule } from "../../lib/kinds/schedule/queries/beats.js";
 import { define } from "../../lib/kinds/schedule/queries/define.js";
-import { nextFire, zoneOf } from "../../lib/kinds/schedule/queries/fires.js";
 import { schedulesIn } from "../../lib/kinds/schedule/queries/table.js";
+import { nextFire, zoneOf } from "../../lib/kinds/schedule/queries/timing.js";
 import { hashOf } from "../../lib/store/blobs.js";
 import { isFolder } from "../tools/files/roots.js";
 import { defineTool, type ToolContext } from "../tools/tool.js";

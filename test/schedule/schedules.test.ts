@@ -3,7 +3,7 @@ import { createServer } from "node:http";
 import { join } from "node:path";
 import { describe, expect } from "vitest";
 import { Outlast } from "../../dist/lib/client/index.js";
-import { firesIn } from "../../dist/lib/kinds/schedule/queries/fires.js";
+import { firesIn } from "../../dist/lib/kinds/schedule/queries/timing.js";
 import { call, held, say } from "../support/model-server.js";
 import { age, HOUR, mirrorOf, removeSchedules, saveKey } from "../support/schedules.js";
 import { test as base, tool } from "../support/stack.js";

@@ -6,7 +6,7 @@ import { canAccess } from "../programs.js";
 import { isSecret } from "../secret-paths.js";
 import { childrenOf, foldersOf, isFolderStat, type Stat, statIn } from "./names.js";
 import { coveredBy, type FileStamp, type SnapshotNotes } from "./notes.js";
-import { matchesStamp, stampUncopied } from "./unrecorded.js";
+import { matchesStamp, stampUncopied } from "./uncopied.js";
 
 const MAX_FILE_BYTES = 20_000_000;
 const MAX_FILES = 100_000;

@@ -9,7 +9,7 @@ import { foldersOf, statIn } from "./names.js";
 import { coveredBy, type Loss } from "./notes.js";
 import { CheckpointRepo, refsOf } from "./repo.js";
 import { planRestore, type RestoreSteps, reversed, versionNow } from "./restore.js";
-import { isBuildOutput, isByProduct, isCache, matchesStamp } from "./unrecorded.js";
+import { isBuildOutput, isByProduct, isCache, matchesStamp } from "./uncopied.js";
 
 interface UndoPlan extends RestoreSteps {
   /** Someone else has changed these. */

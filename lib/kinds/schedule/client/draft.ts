@@ -12,7 +12,7 @@ import { scanSetup } from "../../scan/client/setup.js";
 import type { Definition, Task, Timing } from "../model.js";
 import { type ScheduleOptions, scheduleName, scheduleOptionsSchema } from "../options.js";
 import { callsModel, define } from "../queries/define.js";
-import { checkedCron, checkedZone, zoneOf } from "../queries/fires.js";
+import { checkedCron, checkedZone, zoneOf } from "../queries/timing.js";
 
 type Chosen = ReturnType<typeof scheduleOptionsSchema.parse>;
 

@@ -21,9 +21,9 @@ import {
   spentOn,
 } from "../queries/beats.js";
 import { callsModel } from "../queries/define.js";
-import { nextFire } from "../queries/fires.js";
 import { notesIn } from "../queries/notes.js";
 import { schedulesIn } from "../queries/table.js";
+import { nextFire } from "../queries/timing.js";
 import { definitionOf } from "./draft.js";
 
 export interface ScheduleView extends Pick<Schedule, "name" | "catchup" | "beats" | "skipped" | "failures"> {

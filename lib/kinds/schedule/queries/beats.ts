@@ -23,9 +23,9 @@ import {
   type Schedule,
   taskTitle,
 } from "../model.js";
-import { dayOf, firesIn } from "./fires.js";
 import { notesIn } from "./notes.js";
 import { schedulesIn } from "./table.js";
+import { dayOf, firesIn } from "./timing.js";
 
 /** A watch has a beat at once, for the baseline that later changes are measured from. */
 export async function addSchedule(writer: Writer, home: Home, definition: Definition): Promise<Schedule> {
