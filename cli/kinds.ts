@@ -16,7 +16,7 @@ const KIND_SCREENS: Record<RunKind, KindScreens> = { turn, pattern, fleet, sweep
 const KIND_EVENTS: EventScreens<KindEvent> = { ...patternEvents, ...fleetEvents, ...sweepEvents, ...scanEvents };
 
 export function screensOf({ kind }: { kind: RunKind }): KindScreens {
-  return KIND_SCREENS[kind];
+  return KIND_SCREENS[kind] ?? {};
 }
 
 /** Empty for an engine event, or for one from a later release. */

@@ -1,7 +1,7 @@
 // What `outlast show` prints.
 
 import type { RunTree, WaitingFor } from "../../lib/client/index.js";
-import { KIND_CLIENTS } from "../../lib/client/kinds.js";
+import { clientOf } from "../../lib/client/kinds.js";
 import { formatDuration } from "../../lib/engine/duration.js";
 import { planText } from "../../lib/engine/plan.js";
 import { oneLine, plural, printable } from "../../lib/engine/text.js";
@@ -66,7 +66,7 @@ function branches({ kind, children }: RunTree, paint: Paint): string[] {
       child.waiting_for && `waits for ${waitLine(child.waiting_for)}`,
       child.cause,
     ].flatMap((fact) => (fact ? label(fact, 200) : []));
-    const below = KIND_CLIENTS[kind].hasManyChildren ? [] : branches(child, paint);
+    const below = clientOf({ kind }).hasManyChildren ? [] : branches(child, paint);
     return [fork + runLine(child, paint), ...[...facts, ...below].map((line) => stem + line)];
   });
 }

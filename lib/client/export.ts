@@ -8,7 +8,7 @@ import { followUps, unclipped } from "../kinds/turn/queries/trace.js";
 import type { Store } from "../store/store.js";
 import { readText } from "../system/home.js";
 import type { ExportedFile } from "./kind.js";
-import { KIND_CLIENTS } from "./kinds.js";
+import { clientOf } from "./kinds.js";
 import type { RunTree } from "./tree.js";
 
 type Exporter = (store: Store, tree: RunTree) => AsyncIterable<ExportedFile>;
@@ -16,7 +16,7 @@ type Exporter = (store: Store, tree: RunTree) => AsyncIterable<ExportedFile>;
 /** Returns the paths written. It overwrites only an earlier export of the same run. */
 export async function exportTree(store: Store, tree: RunTree, folder: string): Promise<string[]> {
   const written = new Set<string>();
-  const exporters = [recordFiles, followUpFiles, KIND_CLIENTS[tree.kind].exportFiles ?? [], attachments].flat();
+  const exporters = [recordFiles, followUpFiles, clientOf(tree).exportFiles ?? [], attachments].flat();
   try {
     requireFree(folder, tree.id);
     for (const exporter of exporters) {
@@ -48,10 +48,7 @@ async function* recordFiles(store: Store, tree: RunTree): ReturnType<Exporter> {
     for await (const event of eventsOf(store, tree)) yield format(await unclipped(store, event));
   }
   yield ["run.json", `${JSON.stringify(tree, null, 2)}\n`];
-  yield [
-    KIND_CLIENTS[tree.kind].exportFiles ? "journal.jsonl" : "events.jsonl",
-    each((event) => `${JSON.stringify(event)}\n`),
-  ];
+  yield [clientOf(tree).exportFiles ? "journal.jsonl" : "events.jsonl", each((event) => `${JSON.stringify(event)}\n`)];
   yield ["transcript.md", each(markdownOf)];
 }
 

@@ -1,5 +1,4 @@
 import type { RunKind } from "../engine/kind.js";
-import type { Run } from "../engine/run.js";
 import { fleet } from "../kinds/fleet/client/index.js";
 import { pattern } from "../kinds/pattern/client/index.js";
 import { beat } from "../kinds/schedule/client/index.js";
@@ -7,8 +6,9 @@ import { sweep } from "../kinds/sweep/client/index.js";
 import { turn } from "../kinds/turn/client/index.js";
 import type { KindClient } from "./kind.js";
 
-export const KIND_CLIENTS: { [Kind in RunKind]: KindClient<Kind> } = { turn, pattern, fleet, sweep, scan: {}, beat };
+const KIND_CLIENTS: { [Kind in RunKind]: KindClient<Kind> } = { turn, pattern, fleet, sweep, scan: {}, beat };
 
-export function clientOf<Kind extends RunKind>(run: Run<Kind>): KindClient<Kind> {
-  return KIND_CLIENTS[run.kind];
+/** In a cluster, a later release may have stored a run of a kind that this one lacks. */
+export function clientOf<Kind extends RunKind>({ kind }: { kind: Kind }): KindClient<Kind> {
+  return KIND_CLIENTS[kind] ?? {};
 }

@@ -40,7 +40,7 @@ export async function planResume(
     asked.find((option) => !isCommon(option) && !ofKind.takes?.some((name) => name === option[0])) ?? [];
   if (refused)
     throw new UsageError(
-      `Run ${id} takes no --${splitCamelCase(refused, "-")}. \`outlast resume --help\` says which runs do.`,
+      `Run ${id} takes no --${splitCamelCase(refused, "-")}${OWNERS[refused] ? `, which is for ${OWNERS[refused]}` : ""}.`,
     );
 
   const last = await lastTurn(runs, seen);
