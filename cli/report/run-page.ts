@@ -60,7 +60,7 @@ ${faults.length > 0 && html`<h2>Faults</h2>${listing(faults, layout.toSpliced(1,
     title: label(run.question ?? run.title, 400),
     facts: `${run.status} · ${label(setup)} · ${figures(run)}`,
     caveats: models.some((model) => /^(mock|noisy|script)[@/]/i.test(model))
-      ? ["Replies are simulated (mock, noisy or scripted). This run tests the harness, not any model."]
+      ? ["Replies are simulated (mock, noisy or scripted). This run tests Outlast, not any model."]
       : [],
   };
   const rows = entries.map((entry) => ({ ...entry, start_ms: entry.start, end_ms: entry.end }));

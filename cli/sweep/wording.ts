@@ -73,7 +73,7 @@ export function caveats({ simulated, scoring, cells, progress: { total, scored, 
     return `The ${kind} fault never fired in ${plural(affected.length, "cell")} (${where}), so its effect was not measured there.`;
   });
   return [
-    simulated && "Members are simulated (mock or noisy). These results test the harness, not any model.",
+    simulated && "Members are simulated (mock or noisy). These results test Outlast, not any model.",
     scoring.by === "judge" && `Scores are model-judged, by ${label(scoring.model)}. No person has checked them.`,
     scored < total && `The sweep is unfinished: ${count(scored)} of ${plural(total, "run")} are scored.`,
     errored > 0 && `${plural(errored, "run")} errored. Errored runs are left out of accuracy and of the means.`,

@@ -13,6 +13,8 @@ import { clientOf } from "./kinds.js";
 import type { Session } from "./session.js";
 import { changesTo } from "./spec.js";
 
+const OWNERS: Record<string, string> = { maxIter: "an until", maxCalls: "a fleet", maxAgentCost: "a fleet" };
+
 /** Checks the options, and returns the events to write to the run and to each descendant. */
 export async function planResume(
   session: Session,

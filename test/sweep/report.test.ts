@@ -38,7 +38,7 @@ inChromium("in Chromium, a sweep's page has its charts and leads to single runs"
   const design = ["-s", "vote", "-f", "noisy@local:0.7*3", "--drop", "0", "--drop", "2", "--drop-after", "0"];
   const sweep = await stack.json("sweep", "questions.json", ...design, "--seed", "1", "--out", "out");
   const { stdout } = await stack.cli("report", sweep.id);
-  expect(stdout).toMatch(/vote .* 2 of 3 .*test the harness, not any model/s);
+  expect(stdout).toMatch(/vote .* 2 of 3 .*test Outlast, not any model/s);
   expect((await stack.cli("wait", sweep.id)).stdout).toBe(stdout);
 
   const trials = parse(stack.readFile("out/trials.csv"), { columns: true, bom: true });

@@ -157,7 +157,7 @@ export interface SweepView {
   questions: number;
   repeats: number;
   scoring: Scoring;
-  /** Some members are mocks or noisy voters, whose results test the harness and not any model. */
+  /** Some members are mocks or noisy voters, whose results test Outlast and not any model. */
   simulated: boolean;
   /** `scored` counts errored trials too. */
   progress: { total: number; scored: number; errored: number };
