@@ -1,7 +1,6 @@
 import { join } from "node:path";
 import { execa } from "execa";
 import { dockerProblem, sandboxProblem } from "../activities/sandbox/probe.js";
-import { Service } from "../lib/client/service.js";
 import type { Session } from "../lib/client/session.js";
 import { chosenModel, sandboxMode } from "../lib/client/spec.js";
 import { credentialsIn } from "../lib/engine/credentials.js";
@@ -100,7 +99,7 @@ async function temporal(session: Session): Promise<CheckOutcome> {
   }
   const { stdout } = await execa(program, ["--version"], { timeout: TIMEOUT_MS });
   if (!/^temporal version/.test(stdout)) throw new Error(`${program} is not Temporal's CLI.`);
-  if (!new Service(session).status().running) {
+  if (!session.service.status().running) {
     const problem = await trialProblem(program, session.home, new AbortController().signal);
     if (problem) throw new Error(problem);
     const damage = findDamage(session.home);
@@ -113,7 +112,7 @@ async function temporal(session: Session): Promise<CheckOutcome> {
 }
 
 async function service(session: Session): Promise<CheckOutcome> {
-  const { running, temporal, version, problem, log } = new Service(session).status();
+  const { running, temporal, version, problem, log } = session.service.status();
   if (problem) throw new Error(`It cannot start, and keeps trying. ${problem} Its log is ${log}.`);
   if (running && temporal) {
     if (temporal.ui_url && !(await tryFetch(`${temporal.ui_url}/api/v1/namespaces/default`))?.ok)

@@ -1,6 +1,5 @@
 import { realpathSync, statSync } from "node:fs";
 import { resolve } from "node:path";
-import { Service } from "../lib/client/service.js";
 import type { Session } from "../lib/client/session.js";
 import { OutlastError, UsageError } from "../lib/engine/errors.js";
 import { isRoot } from "../lib/engine/ids.js";
@@ -38,7 +37,7 @@ export async function workInForeground(
   if (roots.length > 0 && !settings.TEMPORAL_ADDRESS)
     throw new UsageError("--root is for a cluster, so set TEMPORAL_ADDRESS. The embedded service serves every folder.");
   const isSecond = roots.length === 0 && !settings.OUTLAST_DATABASE_URL;
-  const address = String(isSecond ? (await new Service(session).start()).temporal?.address : settings.TEMPORAL_ADDRESS);
+  const address = String(isSecond ? (await session.service.start()).temporal?.address : settings.TEMPORAL_ADDRESS);
 
   let probe: Probe = async () => "It is starting.";
   if (health) await serveHealth(health, async () => (signal.aborted ? "It is draining." : probe()));
@@ -83,7 +82,7 @@ function folderAt(path: string): string {
 }
 
 async function replaceService(session: Session, files: ServiceFiles): Promise<() => void> {
-  if (!files.read()?.roots) await new Service(session).stop();
+  if (!files.read()?.roots) await session.service.stop();
   const unlock = tryLock(files.lock, LOCK_WAIT_MS);
   if (unlock) return unlock;
   throw new OutlastError(

@@ -27,7 +27,7 @@ const turnSchema = z.object({
 export function seatDefinition(outlast: Outlast, session: Session, name: string): ServerDefinition {
   const [, fleet, agent] = /^(.+)\/(a\d+)$/.exec(name) ?? [];
   if (!fleet || !agent) throw new UsageError(`--seat takes RUN/AGENT, such as last/a2, not "${name}".`);
-  const seat = new SeatClient(session, outlast.service, fleet, agent);
+  const seat = new SeatClient(session, fleet, agent);
   const nextTurn = servedTool({
     name: "next_turn",
     description: "Wait for your next turn in the fleet, and get its brief. In a turn, it gives the same brief again.",

@@ -10,7 +10,6 @@ import { saveEnvironment } from "../system/handover.js";
 import { whyNotServed } from "../system/served-roots.js";
 import { environmentFor } from "./handover.js";
 import { messageEvent, type TypedMessage } from "./message.js";
-import type { Service } from "./service.js";
 import type { Session } from "./session.js";
 
 export interface NewRun {
@@ -29,11 +28,11 @@ export function newRunId(): string {
 }
 
 /** Stores a top-level run of any kind, with this client's environment. If `id` is taken, gives that run instead. */
-export async function begin(session: Session, service: Service, beginning: NewRun): Promise<Run> {
+export async function begin(session: Session, beginning: NewRun): Promise<Run> {
   const { id = newRunId(), message, events = [] } = beginning;
   const store = await session.store();
   // First, so that a service that cannot start leaves no run behind to begin at some later time.
-  const { roots } = await service.start();
+  const { roots } = await session.service.start();
 
   return store.journal.transact(async (writer) => {
     const raced = await writer.runs.find(id);

@@ -4,7 +4,6 @@ import { pathFor } from "../system/checkpoints/history.js";
 import { CheckpointRepo } from "../system/checkpoints/repo.js";
 import { type ForkOptions, fork } from "./fork.js";
 import { resolveWork } from "./resolve.js";
-import type { Service } from "./service.js";
 import type { Session } from "./session.js";
 import { type Redone, redo, settledHistory, type Undone, type UndoOptions, undo } from "./undo.js";
 import { view } from "./view.js";
@@ -18,10 +17,7 @@ export interface RunDiff {
 
 /** Shows, undoes and forks what runs did to files. A run's changes include its sub-agents'. */
 export class Changes {
-  constructor(
-    private readonly session: Session,
-    private readonly service: Service,
-  ) {}
+  constructor(private readonly session: Session) {}
 
   async diff(name: string): Promise<RunDiff> {
     const { session } = this;
@@ -29,7 +25,7 @@ export class Changes {
     const store = await session.store();
     requireHere(store, run, "see its changes");
     const env = session.environment().shell;
-    const { files } = await settledHistory(session, this.service, run);
+    const { files } = await settledHistory(session, run);
     const patches: Buffer[] = [];
     // A file that someone else changed in mid-run has one patch for each span between their edits.
     for (let stretch = 0; files.some((changes) => changes[stretch]); stretch++) {
@@ -52,7 +48,7 @@ export class Changes {
 
   /** Puts back all of the run's files or none. With `partial`, all that nobody else has changed. */
   undo(name: string, options: UndoOptions = {}): Promise<Undone> {
-    return undo(this.session, this.service, name, options);
+    return undo(this.session, name, options);
   }
 
   /** Takes back an undo, for all of its files or none. With `partial`, for all that nobody has changed since. */
@@ -62,6 +58,6 @@ export class Changes {
 
   /** Starts a new conversation from a step of this run, in a new folder that holds the files as they were then. */
   async fork(name: string, options: ForkOptions): Promise<RunView> {
-    return view(await this.session.store(), await fork(this.session, this.service, name, options));
+    return view(await this.session.store(), await fork(this.session, name, options));
   }
 }

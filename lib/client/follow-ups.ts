@@ -23,7 +23,6 @@ import { begin, type NewRun, nextTurn } from "./begin.js";
 import { backendsFor } from "./harnesses.js";
 import { userMessage } from "./message.js";
 import { resolveRun } from "./resolve.js";
-import type { Service } from "./service.js";
 import type { Session } from "./session.js";
 import { checkModel } from "./spec.js";
 import { view } from "./view.js";
@@ -50,10 +49,7 @@ export interface Respondent {
 
 /** Questions about a run. Each is a turn that changes nothing, and together they are a conversation that is kept with the run. */
 export class FollowUps {
-  constructor(
-    private readonly session: Session,
-    private readonly service: Service,
-  ) {}
+  constructor(private readonly session: Session) {}
 
   /** Returns once the question is stored. `runs.wait` and `runs.follow` give the answer. */
   async ask(name: string, question: string, { to, web, id, ...limits }: AskOptions = {}): Promise<RunView> {
@@ -90,7 +86,7 @@ export class FollowUps {
 
     const conversation = followUpsOf(subject.id);
     const earlier = (await followUps(store, subject.id)).at(-1);
-    const run = await begin(session, this.service, {
+    const run = await begin(session, {
       id,
       message,
       started: async (writer) => {
@@ -165,7 +161,7 @@ export class FollowUps {
     const beginning: NewRun = setup
       ? { started: async () => ({ ...started, kind: "fleet", setup }) }
       : { started: async () => ({ ...started, ...TURN }), message };
-    return view(store, await begin(session, this.service, beginning));
+    return view(store, await begin(session, beginning));
   }
 
   /** Starts the same task again, with the earlier answer and the user's clarification. */

@@ -1,8 +1,7 @@
 import type { Journaled } from "../engine/events.js";
 import { isActive } from "../engine/run.js";
 import type { RunView } from "../engine/view.js";
-import type { Store } from "../store/store.js";
-import type { Service } from "./service.js";
+import type { Session } from "./session.js";
 import { view } from "./view.js";
 
 const MIN_DEBOUNCE_MS = 25;
@@ -32,12 +31,8 @@ export interface FollowOptions {
 }
 
 /** Yields an update whenever something changed, until the run halts. Keeps the service up meanwhile. */
-export async function* follow(
-  store: Store,
-  service: Service,
-  id: string,
-  options: FollowOptions,
-): AsyncGenerator<Update> {
+export async function* follow(session: Session, id: string, options: FollowOptions): AsyncGenerator<Update> {
+  const store = await session.store();
   let { after = 0 } = options;
   let previous = "";
   const since = Date.now();
@@ -64,7 +59,7 @@ export async function* follow(
     if (!isActive(run)) return;
 
     if (run.status === "running" && Date.now() - checkedAt > CHECK_SERVICE_EVERY_MS) {
-      if (!service.status().running) await service.start();
+      if (!session.service.status().running) await session.service.start();
       checkedAt = Date.now();
     }
   }

@@ -24,7 +24,6 @@ import { begin, newRunId } from "./begin.js";
 import { userMessage } from "./message.js";
 import { resolveWork } from "./resolve.js";
 import { checkSandbox } from "./sandbox.js";
-import type { Service } from "./service.js";
 import type { Session } from "./session.js";
 import { changesTo } from "./spec.js";
 
@@ -38,7 +37,7 @@ export interface ForkOptions extends RunChanges {
   id?: string;
 }
 
-export async function fork(session: Session, service: Service, name: string, options: ForkOptions): Promise<Run> {
+export async function fork(session: Session, name: string, options: ForkOptions): Promise<Run> {
   const { at: asked, to, prompt, id: named, ...changes } = options;
   const store = await session.store();
   const { id = newRunId() } = parseOptions(runOptionsSchema, { id: named });
@@ -72,7 +71,7 @@ export async function fork(session: Session, service: Service, name: string, opt
   if (existsSync(wanted) && (!statSync(wanted).isDirectory() || readdirSync(wanted).length > 0))
     throw new UsageError(`${wanted} is not an empty folder. Give --to a new one.`);
   // First, so that a service that cannot start leaves no copy behind.
-  await service.start();
+  await session.service.start();
 
   const before = source.spec.roots.filter((root) => !granted.includes(root));
   const { path, roots } = await copyRoots(session, { id, source, follows, roots: before, wanted });
@@ -88,10 +87,10 @@ export async function fork(session: Session, service: Service, name: string, opt
     if (message) events.push({ type: "message", from: "user", text: message.text });
     events.push(...(await inheritedRecord(store, source, roots)));
     const forked = forkedSetup(setup, kept?.turn, before, roots);
-    return beginPattern(session, service, { id, spec: copied, setup: forked, title: source.title, events });
+    return beginPattern(session, { id, spec: copied, setup: forked, title: source.title, events });
   }
   const title = message ? oneLine(message.text, 120) : source.title;
-  return begin(session, service, {
+  return begin(session, {
     id,
     started: async () => ({ ...TURN, title, follows, spec: copied }),
     message,

@@ -40,7 +40,7 @@ import { Kernels } from "./kernels.js";
 import { Records } from "./records.js";
 import { Runs } from "./runs.js";
 import { type Hosting, type Methods, serveRequests } from "./serve.js";
-import { Service } from "./service.js";
+import type { Service } from "./service.js";
 import { Session } from "./session.js";
 import { Settings } from "./settings.js";
 import { Skills } from "./skills.js";
@@ -107,28 +107,28 @@ export class Outlast {
     const { original, changed = {} } = copies.get(options) ?? {};
     const isElsewhere = changed.cwd || changed.env || changed.onNotice;
     this.session = original && !isElsewhere ? original.session : new Session(cwd, env, onNotice);
-    this.service = new Service(this.session);
+    this.service = this.session.service;
     this.autostart = new Autostart(this.session);
     this.records = new Records(this.session);
     this.conversations = new Conversations(this.session, runOptionsOf(defaults));
-    this.fleets = new Fleets(this.session, this.service);
-    this.changes = new Changes(this.session, this.service);
-    this.followUps = new FollowUps(this.session, this.service);
+    this.fleets = new Fleets(this.session);
+    this.changes = new Changes(this.session);
+    this.followUps = new FollowUps(this.session);
     this.skills = new Skills(this.session);
     this.extensions = new Extensions(this.session);
     this.settings = new Settings(this.session, env);
     this.catalog = new Catalog(this.session);
-    this.scans = new Scans(this.session, this.service, { model: defaults.model });
-    this.runs = new Runs(this.session, this.service, runOptionsOf(defaults));
-    this.patterns = new Patterns(this.session, this.service, runOptionsOf(defaults));
-    this.schedules = new Schedules(this.session, this.service, this.runs, { model: defaults.model });
+    this.scans = new Scans(this.session, { model: defaults.model });
+    this.runs = new Runs(this.session, runOptionsOf(defaults));
+    this.patterns = new Patterns(this.session, runOptionsOf(defaults));
+    this.schedules = new Schedules(this.session, this.runs, { model: defaults.model });
     this.kernels = new Kernels(this.session);
     this.notes = new Notes(this.session);
-    this.sweeps = new Sweeps(this.session, this.service, this.runs, this.fleets);
+    this.sweeps = new Sweeps(this.session, this.runs, this.fleets);
 
     const memory = original && changed.resume === undefined ? original.memory.copy() : Memory.of(resume);
     const script = name === original?.script?.name ? original?.script : name ? new ResumableScript(name) : undefined;
-    this.agent = new LibraryAgent(this.session, this.service, this.runs, defaults, memory, script);
+    this.agent = new LibraryAgent(this.session, this.runs, defaults, memory, script);
   }
 
   /** A copy with some options changed. It starts with this agent's context, and is independent from then on. */

@@ -14,7 +14,6 @@ import { messageEvent, userMessage } from "./message.js";
 import { answeredElsewhere, choosePending } from "./pending.js";
 import { resolveRun } from "./resolve.js";
 import { passedDown, planResume } from "./resume.js";
-import type { Service } from "./service.js";
 import type { Session } from "./session.js";
 import { changesTo } from "./spec.js";
 import { view } from "./view.js";
@@ -35,7 +34,6 @@ export interface DenialOptions extends ApprovalOptions {
 export class Runs {
   constructor(
     private readonly session: Session,
-    private readonly service: Service,
     private readonly defaults: RunOptions,
   ) {}
 
@@ -121,7 +119,7 @@ export class Runs {
   /** The run's events from the start and then as they come, with streamed text, until it halts. */
   async *follow(name: string, options: FollowOptions = {}): AsyncGenerator<Update> {
     const { id } = await resolveRun(this.session, name);
-    yield* follow(await this.session.store(), this.service, id, options);
+    yield* follow(this.session, id, options);
   }
 
   /** Until the run halts or needs a person. */
@@ -204,7 +202,7 @@ export class Runs {
   }
 
   private async startTurn(turn: NewTurn): Promise<RunView> {
-    return this.ensureService(await beginTurn(this.session, this.service, this.defaults, turn));
+    return this.ensureService(await beginTurn(this.session, this.defaults, turn));
   }
 
   /** The run, if it or anything under it has yet to end. */
@@ -230,7 +228,8 @@ export class Runs {
   /** Write first, then check the service. An idle supervisor does the reverse, so one sees the other. */
   private async ensureService(run: Run): Promise<RunView> {
     const store = await this.session.store();
-    if (run.status === "running" || (await store.runs.hasBelow(run.id, ["running"]))) await this.service.start();
+    if (run.status === "running" || (await store.runs.hasBelow(run.id, ["running"])))
+      await this.session.service.start();
     return view(store, run);
   }
 }

@@ -8,10 +8,12 @@ import { openStore, type Store } from "../store/store.js";
 import type { Environment } from "../system/handover.js";
 import type { Home } from "../system/home.js";
 import { homeEnvironment, homeFor, loadEnvironment } from "../system/settings.js";
+import { Service } from "./service.js";
 
-/** What the parts of one client share: its folder, its environment, and the store, opened on first use. */
+/** What the parts of one client share: its folder, its environment, the service, and the store, opened on first use. */
 export class Session {
   readonly cwd: string;
+  readonly service: Service = new Service(this);
   /** What `registerBackend` has added. */
   readonly backends = new Map<string, ServedHarness>();
   /** What must be closed before the store is. */

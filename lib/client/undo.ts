@@ -28,7 +28,6 @@ import {
 import { planUndo, type UndoRecord, UndoRecords } from "../system/checkpoints/undo.js";
 import { lastTurn } from "./begin.js";
 import { resolveWork } from "./resolve.js";
-import type { Service } from "./service.js";
 import type { Session } from "./session.js";
 
 const MAX_LISTED = 50;
@@ -57,19 +56,19 @@ export interface Undone extends Redone {
 }
 
 /** A run ends a moment before its background commands do, and their last writes are recorded after that. */
-export async function settledHistory(session: Session, service: Service, run: Run): Promise<FileHistory> {
+export async function settledHistory(session: Session, run: Run): Promise<FileHistory> {
   const store = await session.store();
   const ended = [run, ...(await store.runs.below(run.id))].filter(hasEnded);
   const isSettling = (): boolean => ended.some(({ id }) => backgroundCommands(store.home, id).length > 0);
-  if (isSettling()) await service.start();
+  if (isSettling()) await session.service.start();
   for (const deadline = Date.now() + SETTLING_MS; isSettling() && Date.now() < deadline; ) await sleep(50);
   return historyOf(store, session.environment().shell, run.id);
 }
 
-export async function undo(session: Session, service: Service, name: string, options: UndoOptions): Promise<Undone> {
+export async function undo(session: Session, name: string, options: UndoOptions): Promise<Undone> {
   const run = await resolveWork(session, name);
   await requireEnded(session, run, "undo");
-  const history = await settledHistory(session, service, run);
+  const history = await settledHistory(session, run);
   return whileRestoring(session.home, async () => {
     const { records, before } = await recordsOf(session, run);
     const { conflicts, kept, lost, ...steps } = planUndo(history);

@@ -13,7 +13,6 @@ import type { Store } from "../store/store.js";
 import { type Git, gitWith, line } from "../system/git.js";
 import { fileNameOf, privateFolder } from "../system/home.js";
 import { withoutFilters } from "../system/worktrees.js";
-import type { Service } from "./service.js";
 import type { Session } from "./session.js";
 
 /** Git compares times in whole seconds. */
@@ -35,7 +34,6 @@ interface Turn {
  */
 export async function beginInWorkspace(
   session: Session,
-  service: Service,
   { id, spec, options, earlier }: Turn,
   begin: (spec: TurnSpec) => Promise<Run>,
 ): Promise<Run> {
@@ -53,13 +51,12 @@ export async function beginInWorkspace(
     throw new UsageError(
       "--worktree begins from HEAD, without that conversation's changes. Use `outlast fork` to take them along.",
     );
-  return inWorktree(session, service, id, spec, begin);
+  return inWorktree(session, id, spec, begin);
 }
 
 /** Makes a worktree of the first root's repository, on a new branch from HEAD, and moves that repository's roots into it. */
 async function inWorktree(
   session: Session,
-  service: Service,
   run: string,
   spec: TurnSpec,
   begin: (spec: TurnSpec) => Promise<Run>,
@@ -77,7 +74,7 @@ async function inWorktree(
   const branch = `outlast/${run.replaceAll(".", "-")}`;
   if (existsSync(path))
     throw new UsageError(`${path} was kept from an earlier run of that name. Remove it, or give another --id.`);
-  await service.start();
+  await session.service.start();
   // On its own and first, so that all that is discarded below is known to be new.
   await git(repository, ["branch", "--no-track", branch, "HEAD"]);
   const workspace = { path, repository, branch };

@@ -8,7 +8,6 @@ import { hasMissed } from "../../kinds/pattern/client/until.js";
 import { loadConfig } from "../../system/settings.js";
 import { newRunId } from "../begin.js";
 import type { Runs } from "../runs.js";
-import type { Service } from "../service.js";
 import type { Session } from "../session.js";
 import { turnSpec } from "../spec.js";
 import { type Head, Memory, turnAt } from "./memory.js";
@@ -56,7 +55,6 @@ export interface Call<T> {
 export class LibraryAgent {
   constructor(
     readonly session: Session,
-    readonly service: Service,
     private readonly runs: Runs,
     readonly defaults: CallOptions,
     readonly memory: Memory,

@@ -41,7 +41,7 @@ export async function callPattern<Name extends PatternName>(
   asked: CallOptions,
   others: Others = {},
 ): Promise<PatternResults[Name]> {
-  const { session, service } = agent;
+  const { session } = agent;
   const { method, terms: own = [], context } = METHODS[name];
   if (subject !== undefined && typeof subject !== "string") throw new UsageError(`${method} takes a string.`);
   const overrides = name === "gate" ? forGate(agent, checkOptions(asked)) : checkOptions(asked, own);
@@ -67,7 +67,7 @@ export async function callPattern<Name extends PatternName>(
     // Repeats only the check, and none of the work.
     if (earlier) Object.assign(setup, { count: 0, rechecks: earlier.id });
     const events = earlier && hasMissed(earlier) ? await inheritedRecord(await session.store(), earlier) : [];
-    await beginPattern(session, service, { id, spec, setup, title: options.title, events });
+    await beginPattern(session, { id, spec, setup, title: options.title, events });
   };
   const lastTurn = async ({ id }: RunView): Promise<string | undefined> =>
     (await lastAttempt(await session.store(), id))?.turn;

@@ -33,7 +33,7 @@ interface Turn<T> extends Omit<Call<T>, "begin"> {
 
 /** A turn that does not extend the context is read-only. */
 export function callTurn<T>(agent: LibraryAgent, call: Turn<T>, overrides: TurnOptions): Promise<T> {
-  const { session, service } = agent;
+  const { session } = agent;
   const { method, subject, context, task, attach, events } = call;
   const start: Call<T>["begin"] = async ({ id, options, after }) => {
     if (typeof subject !== "string") throw new UsageError(`${method} takes a string.`);
@@ -48,7 +48,7 @@ export function callTurn<T>(agent: LibraryAgent, call: Turn<T>, overrides: TurnO
       follows: after && (await writer.end(after.id)),
       conversation: after && context === "extends" ? await conversationAfter(writer, after) : undefined,
     });
-    await begin(session, service, { id, started, message, events });
+    await begin(session, { id, started, message, events });
   };
   return agent.perform({ ...call, begin: start }, overrides);
 }

@@ -1,6 +1,5 @@
 import { begin } from "../../../client/begin.js";
 import { extensionContextOf } from "../../../client/extensions.js";
-import type { Service } from "../../../client/service.js";
 import type { Session } from "../../../client/session.js";
 import { view } from "../../../client/view.js";
 import { UsageError } from "../../../engine/errors.js";
@@ -26,7 +25,6 @@ const FLAGS: Record<string, string> = { faults: "fault", options: "option" };
 /** Starts the fleet or sweep that `plan` gives. If `options.id` names one that was asked the same, it starts nothing. */
 export async function startExperiment(
   session: Session,
-  service: Service,
   { kind, subject, options }: { kind: "fleet" | "sweep"; subject: string | Uint8Array; options: { id?: string } },
   plan: (request: Request) => Promise<Started & { events?: RunEvent[] }>,
 ): Promise<RunView> {
@@ -39,7 +37,7 @@ export async function startExperiment(
   }
   const { events, ...planned } = await plan(request);
   const started = await forAnyWorker(session, planned);
-  return view(store, await begin(session, service, { id: options.id, started: async () => started, events }));
+  return view(store, await begin(session, { id: options.id, started: async () => started, events }));
 }
 
 function requestOf(subject: string | Uint8Array, { id: _, notify: __, ...options }: Fields): Request {

@@ -1,7 +1,6 @@
 import { harnessOfMember } from "../../../../activities/harnesses/index.js";
 import { backendsFor, memberModel } from "../../../client/harnesses.js";
 import { userMessage } from "../../../client/message.js";
-import type { Service } from "../../../client/service.js";
 import type { Session } from "../../../client/session.js";
 import { checkModel, chosenModel } from "../../../client/spec.js";
 import { UsageError } from "../../../engine/errors.js";
@@ -35,15 +34,12 @@ const OWN_LOOP: Record<string, string> = {
 
 /** Starts fleets. Once started, a fleet is a run like any other. */
 export class Fleets {
-  constructor(
-    private readonly session: Session,
-    private readonly service: Service,
-  ) {}
+  constructor(private readonly session: Session) {}
 
   /** Checks the whole fleet before anything runs. With the `id` of the same fleet, it starts nothing. */
   async start(question: string, options: FleetOptions = {}): Promise<RunView> {
-    const { session, service } = this;
-    return startExperiment(session, service, { kind: "fleet", subject: question, options }, async (request) => {
+    const { session } = this;
+    return startExperiment(session, { kind: "fleet", subject: question, options }, async (request) => {
       const { setup, spec } = await planFleet(session, question, options);
       const events = spec.web && !spec.search ? [{ type: "notice", topic: "search", text: NO_SEARCH } as const] : [];
       return { kind: "fleet", title: oneLine(setup.question, 120), spec, setup: { ...setup, request }, events };

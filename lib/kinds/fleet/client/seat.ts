@@ -2,7 +2,6 @@
 // so this works in any process, and the turn's own loop runs each call as it would a model's.
 
 import { resolveRun } from "../../../client/resolve.js";
-import type { Service } from "../../../client/service.js";
 import type { Session } from "../../../client/session.js";
 import { causeText } from "../../../engine/causes.js";
 import { ToolError } from "../../../engine/errors.js";
@@ -25,7 +24,6 @@ export class SeatClient {
 
   constructor(
     private readonly session: Session,
-    private readonly service: Service,
     public fleet: string,
     private readonly agent: string,
   ) {}
@@ -52,7 +50,7 @@ export class SeatClient {
     const { store, turn } = await this.look();
     const id = this.briefed ?? turn?.id;
     if (!id) throw new ToolError("It is not your turn. Call next_turn.");
-    if (turn) await this.service.start();
+    if (turn) await this.session.service.start();
     const { run } = await store.journal.decide(id, (now) => {
       if (!takesCalls(now)) throw turnOverError(now);
       return [{ type: "arrived", key: String((now.arrivals ?? 0) + 1), name, args }];

@@ -2,7 +2,6 @@ import { isAbsolute, relative } from "node:path";
 import { begin, newRunId } from "../../../client/begin.js";
 import { userMessage } from "../../../client/message.js";
 import { checkSandbox } from "../../../client/sandbox.js";
-import type { Service } from "../../../client/service.js";
 import type { Session } from "../../../client/session.js";
 import { checkModel, turnSpec } from "../../../client/spec.js";
 import { view } from "../../../client/view.js";
@@ -23,13 +22,12 @@ import { PATTERN_DEFAULTS, type PatternRequest, type Terms, termsSchema } from "
 export class Patterns {
   constructor(
     private readonly session: Session,
-    private readonly service: Service,
     private readonly defaults: RunOptions,
   ) {}
 
   /** Returns once the run is stored and a worker is up. With the `id` of an existing run, it starts nothing. */
   async start(request: PatternRequest, options: Omit<RunOptions, "resume" | "attach"> = {}): Promise<RunView> {
-    const { session, service } = this;
+    const { session } = this;
     const store = await session.store();
     const { id = newRunId(), ...chosen }: RunOptions = { ...given(this.defaults), ...given(options) };
     const existing = await store.runs.find(id);
@@ -46,9 +44,7 @@ export class Patterns {
       setup.cast = { other: await speaker(request.against), judge: await speaker(request.judge) };
     }
     const turn = { id, spec: asked, options: chosen, earlier: undefined };
-    const run = await beginInWorkspace(session, service, turn, (spec) =>
-      beginPattern(session, service, { id, spec, setup }),
-    );
+    const run = await beginInWorkspace(session, turn, (spec) => beginPattern(session, { id, spec, setup }));
     return view(store, run);
   }
 }
@@ -101,11 +97,7 @@ interface NewPattern {
   events?: RunEvent[];
 }
 
-export async function beginPattern(
-  session: Session,
-  service: Service,
-  { id, spec, setup, title, events }: NewPattern,
-): Promise<Run> {
+export async function beginPattern(session: Session, { id, spec, setup, title, events }: NewPattern): Promise<Run> {
   const { settings } = session.environment();
   // The pattern's cap on cost needs a price for every model in it.
   for (const other of Object.values(setup.cast))
@@ -113,5 +105,5 @@ export async function beginPattern(
   const { subject = setup.given.gate } = setup.given;
   const shown = oneLine(title ?? `${setup.pattern}: ${subject}`, 120);
   const started = { title: shown, kind: "pattern", spec, setup } as const;
-  return begin(session, service, { id, started: async () => started, events });
+  return begin(session, { id, started: async () => started, events });
 }

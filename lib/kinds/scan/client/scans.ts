@@ -1,6 +1,5 @@
 import { resolve } from "node:path";
 import { begin } from "../../../client/begin.js";
-import type { Service } from "../../../client/service.js";
 import type { Session } from "../../../client/session.js";
 import { turnSpec } from "../../../client/spec.js";
 import { view } from "../../../client/view.js";
@@ -33,7 +32,6 @@ export interface StandingFinding extends Finding {
 export class Scans {
   constructor(
     private readonly session: Session,
-    private readonly service: Service,
     private readonly defaults: Pick<RunOptions, "model">,
   ) {}
 
@@ -54,7 +52,7 @@ export class Scans {
       await store.journal.transact((writer) => marksIn(writer).set(setup, commit));
     }
     const started = { kind: "scan", title: scanTitle(setup), spec: { ...spec, read_only: true }, setup } as const;
-    return view(store, await begin(session, this.service, { id: options.id, started: async () => started }));
+    return view(store, await begin(session, { id: options.id, started: async () => started }));
   }
 
   /** The repository's open, unknown and dismissed findings, from every branch and prompt, as of the last scan of each. */

@@ -1,5 +1,4 @@
 import type { Runs } from "../../../client/runs.js";
-import type { Service } from "../../../client/service.js";
 import type { Session } from "../../../client/session.js";
 import { OutlastError, UsageError } from "../../../engine/errors.js";
 import { given, parseOptions, runOptionsSchema } from "../../../engine/options.js";
@@ -60,7 +59,6 @@ export async function storedSchedules(session: Session): Promise<Schedule[]> {
 export class Schedules {
   constructor(
     private readonly session: Session,
-    private readonly service: Service,
     private readonly runs: Runs,
     private readonly defaults: { model?: string },
   ) {}
@@ -70,7 +68,7 @@ export class Schedules {
     const definition = await definitionOf(this.session, name, { ...given(this.defaults), ...given(options) });
     const setup = definition.task.kind === "scan" ? definition.task.setup : undefined;
     const from = setup && options.from && (await commitFrom(this.session, setup, options.from));
-    await this.service.start();
+    await this.session.service.start();
     const { beat } = await this.write(async (writer) => {
       if (await schedulesIn(writer).find(name))
         throw new UsageError(`There is a schedule ${name} already. Remove it with \`outlast schedule rm ${name}\`.`);
@@ -79,7 +77,7 @@ export class Schedules {
     });
     if (setup?.remote && options.fetch === undefined)
       this.session.notice(`Each beat fetches and scans ${branchName(setup)}. --no-fetch would read the local branch.`);
-    await (beat ? this.wait(name, beat) : this.service.start());
+    await (beat ? this.wait(name, beat) : this.session.service.start());
     return this.get(name);
   }
 
@@ -110,7 +108,7 @@ export class Schedules {
       if (budgetLeft(schedule, Date.now()) <= 0) throw new OutlastError(dailyCapReached(schedule));
       return openBeat(writer, this.session.home, schedule, Date.now(), { id });
     });
-    await this.service.start();
+    await this.session.service.start();
     return this.runs.get(String(beat));
   }
 
@@ -125,7 +123,7 @@ export class Schedules {
     const run = await this.runs.wait(beat, { signal });
     for await (const _ of store.changes.watch({ signal })) {
       if ((await schedulesIn(store).find(name))?.beat !== beat) break;
-      await this.service.start();
+      await this.session.service.start();
     }
     const [note = null] = await notesIn(store).list({ run: beat });
     return { ...(await this.runs.get(run.id)), note };
@@ -139,7 +137,7 @@ export class Schedules {
     const open = (name: string): Promise<string | null> => this.write((writer) => openDue(writer, home, name));
     // Before the service starts, or Temporal could run a missed fire unseen.
     const first = await Promise.all(all.map(({ name }) => open(name)));
-    if (all.length > 0) await this.service.start();
+    if (all.length > 0) await this.session.service.start();
 
     const drain = async (name: string, beat: string | null | undefined): Promise<Beat[]> => {
       if (!beat) return [];
@@ -159,7 +157,7 @@ export class Schedules {
   async resume(name: string): Promise<ScheduleView> {
     const resumed = { paused: null, failures: 0, owed: [], counted_to: Date.now() };
     const view = await this.change(name, ({ paused }) => (paused ? resumed : {}));
-    await this.service.start();
+    await this.session.service.start();
     return view;
   }
 

@@ -2,7 +2,6 @@ import { readFile } from "node:fs/promises";
 import { basename, resolve } from "node:path";
 import { resolveRun } from "../../../client/resolve.js";
 import type { Runs } from "../../../client/runs.js";
-import type { Service } from "../../../client/service.js";
 import type { Session } from "../../../client/session.js";
 import { plainCause } from "../../../engine/causes.js";
 import { OutlastError, UsageError } from "../../../engine/errors.js";
@@ -26,7 +25,6 @@ import { estimateSweep, type SweepEstimate } from "./estimate.js";
 export class Sweeps {
   constructor(
     private readonly session: Session,
-    private readonly service: Service,
     private readonly runs: Runs,
     private readonly fleets: Fleets,
   ) {}
@@ -36,10 +34,10 @@ export class Sweeps {
    * anything runs. With the `id` of the same sweep, it starts nothing.
    */
   async start(file: string, options: SweepOptions = {}): Promise<RunView> {
-    const { session, service } = this;
+    const { session } = this;
     // Planning reports a file that cannot be read.
     const subject = await readFile(resolve(session.cwd, file)).catch(() => "");
-    return startExperiment(session, service, { kind: "sweep", subject, options }, async (request) => {
+    return startExperiment(session, { kind: "sweep", subject, options }, async (request) => {
       const { setup, spec } = await this.plan(file, options);
       const title = oneLine(`Sweep of ${basename(file)}: ${plural(trialCount(setup), "run")}`, 120);
       return { kind: "sweep", title, spec, setup: { ...setup, request } };

@@ -3,7 +3,6 @@ import { mcpServersFor } from "../../../client/handover.js";
 import type { TypedMessage } from "../../../client/message.js";
 import { resolveRun } from "../../../client/resolve.js";
 import { checkSandbox } from "../../../client/sandbox.js";
-import type { Service } from "../../../client/service.js";
 import type { Session } from "../../../client/session.js";
 import { turnSpec } from "../../../client/spec.js";
 import { beginInWorkspace } from "../../../client/worktree.js";
@@ -24,7 +23,6 @@ export interface NewTurn {
 /** Stores a conversation's first turn, or with `resume` its next. If `id` is taken, gives that run instead. */
 export async function beginTurn(
   session: Session,
-  service: Service,
   defaults: RunOptions,
   { title, options, message, events = [] }: NewTurn,
 ): Promise<Run> {
@@ -39,12 +37,12 @@ export async function beginTurn(
   const { host, mcpServers } = parseOptions(runOptionsSchema, options);
   const servers = Object.keys(mcpServersFor(session, asked, mcpServers));
   Object.assign(asked, given({ host, mcp_servers: servers.length > 0 ? servers : undefined }));
-  return beginInWorkspace(session, service, { id, spec: asked, options, earlier }, (spec) => {
+  return beginInWorkspace(session, { id, spec: asked, options, earlier }, (spec) => {
     const closed = earlier?.spec.roots.filter((root) => !spec.roots.includes(root)) ?? [];
     if (closed.length > 0)
       session.notice(`That conversation also had ${closed.join(", ")} open. --root opens folders.`);
 
-    return begin(session, service, {
+    return begin(session, {
       id,
       started: async (writer) => ({ ...TURN, title, spec, ...(earlier && (await nextTurn(writer, earlier))) }),
       message,
