@@ -1,5 +1,6 @@
 import { isGrpcServiceError, type WorkflowIdConflictPolicy } from "@temporalio/client";
 import { type ChildRef, WAKE_SIGNAL, type Wake } from "../lib/engine/contract.js";
+import { groupBy } from "../lib/engine/groups.js";
 import { taskTimeoutOf } from "../lib/kinds/index.js";
 import type { Store } from "../lib/store/store.js";
 import type { DueWake } from "../lib/store/wakes.js";
@@ -57,9 +58,7 @@ export async function dispatch(store: Store, queue: Queue, signal: AbortSignal):
   };
 
   const poll = async (): Promise<void> => {
-    const byRun = new Map<string, DueWake[]>();
-    for (const due of await store.wakes.due(queue.shared, new Set(deliveries.keys())))
-      byRun.set(due.run, [...(byRun.get(due.run) ?? []), due]);
+    const byRun = groupBy(await store.wakes.due(queue.shared, new Set(deliveries.keys())), ({ run }) => run);
     if (byRun.size === 0) return;
     for (const [run, wakes] of byRun) deliveries.set(run, deliver(run, wakes));
     const delivered = new AbortController();

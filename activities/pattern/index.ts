@@ -1,14 +1,19 @@
+import type { Cause } from "../../lib/engine/causes.js";
 import type { Progress, RunRef } from "../../lib/engine/contract.js";
 import type { Halt } from "../../lib/engine/events.js";
+import type { Run } from "../../lib/engine/run.js";
+import { oneLine, plural } from "../../lib/engine/text.js";
 import type { AnyEnding, PatternActivities, PatternOpening } from "../../lib/kinds/pattern/contract.js";
-import type { PatternResults, PatternView } from "../../lib/kinds/pattern/model.js";
+import { GAVE_UP, type PatternResults, type PatternView } from "../../lib/kinds/pattern/model.js";
 import { fillIn } from "../../lib/kinds/pattern/text.js";
+import { withRefusals } from "../../lib/kinds/turn/blocked.js";
 import { type Attempt, asActivity, halt } from "../runtime/attempt.js";
 import type { KindWorker } from "../runtime/kind.js";
-import { missedGoalHalt, takeAddedAttempts } from "./missed-goal.js";
 import { runGate } from "./run-gate.js";
-import { loadPatternState } from "./state.js";
+import { loadPatternState, type PatternState } from "./state.js";
 import { takeTurns } from "./turns.js";
+
+const ADDED = "more attempts";
 
 export const pattern: KindWorker<"pattern"> = {
   activities: (dependencies): PatternActivities => ({
@@ -43,4 +48,36 @@ async function conclude(
   const outcome: Halt =
     view.achieved === false ? missedGoalHalt(run, state, view.iterations ?? 0) : { status: "completed" };
   return halt(store, run, { ...outcome, answer, result: view });
+}
+
+/** Continues an `until` that has missed its goal. */
+async function takeAddedAttempts(
+  attempt: Attempt<"pattern">,
+  input: RunRef & { step: number },
+): Promise<Progress<number>> {
+  const { store, run } = attempt;
+  const { steps } = await loadPatternState(store, run);
+  const taken = steps.get(input.step);
+  if (taken) return { next: "done", value: Number(taken.verdict) };
+  // Attempts that were added before an agent gave up do not count.
+  const since = [...steps.values()].findLast(({ label, verdict }) => label === ADDED || verdict === GAVE_UP)?.seq ?? 0;
+  const added = (await store.journal.all(run.id, "attempts_added")).filter(({ seq }) => seq > since);
+  if (added.length === 0) return { next: "done", value: 0 };
+  const verdict = String(added.reduce((sum, { attempts }) => sum + attempts, 0));
+  await store.journal.append(run.id, { type: "stepped", key: String(input.step), label: ADDED, verdict, fields: {} });
+  return takeAddedAttempts(attempt, input);
+}
+
+function missedGoalHalt(run: Run, { steps }: PatternState, iterations: number): Halt {
+  const last = [...steps.values()].at(-1);
+  const said = last?.fields.answer ?? "";
+  const after = iterations > 0 ? ` after ${plural(iterations, "attempt")}` : "";
+  const goal = { code: "goal_missed", advice: "hint", resume: run.id } as const;
+  const causes: Record<string, Cause> = {
+    [GAVE_UP]: { ...goal, code: "gave_up", message: `The agent gave up: ${oneLine(said, 2000)}` },
+    weakened: { ...goal, message: String(said.split("\n")[0]), advice: "accept" },
+    red: { ...goal, message: `The gate is red${after}.` },
+  };
+  const why = causes[last?.verdict ?? ""] ?? { ...goal, message: `The goal is not met${after}.` };
+  return withRefusals(run, { status: "failed", why, blocked: true });
 }

@@ -29,7 +29,7 @@ export async function serve(options: ServeOptions): Promise<void> {
     seat === undefined
       ? serverDefinition(scope, groups, await extensionsOf(scope))
       : seatDefinition(scope.outlast, scope.session, seat);
-  const server = await (http ? overHttp(definition, scope, options) : overStdio(definition));
+  const server = await (http ? overHttp(definition, scope, http) : overStdio(definition));
   // Closing cancels the calls in progress, which ends their commands.
   for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.once(signal, () => server.close());
   await once(process, "beforeExit");
@@ -52,11 +52,11 @@ async function overStdio(definition: ServerDefinition): Promise<Closable> {
 async function overHttp(
   definition: ServerDefinition,
   { session }: Scope,
-  { http, onNotice }: ServeOptions,
+  http: ServeOptions["http"],
 ): Promise<Closable> {
   const given = session.environment().settings.OUTLAST_MCP_TOKEN?.trim();
   const listener = await listen(definition, { ...http, token: given });
   const token = given ? "$OUTLAST_MCP_TOKEN" : listener.token;
-  onNotice(`Serving MCP at ${listener.url}\nEach request needs the header "Authorization: Bearer ${token}".`);
+  session.notice(`Serving MCP at ${listener.url}\nEach request needs the header "Authorization: Bearer ${token}".`);
   return listener;
 }

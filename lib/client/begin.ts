@@ -14,8 +14,8 @@ import type { Session } from "./session.js";
 
 export interface NewRun {
   id?: string;
-  /** Builds the `started` event inside the transaction that writes it, so what it reads cannot go stale. */
-  started(writer: Writer): Promise<Started>;
+  /** A function builds the `started` event inside the transaction that writes it, so what it reads cannot go stale. */
+  started: Started | ((writer: Writer) => Promise<Started>);
   message?: TypedMessage;
   events?: RunEvent[];
   /** Whether it is given the unread notes about its folders. */
@@ -37,7 +37,7 @@ export async function begin(session: Session, beginning: NewRun): Promise<Run> {
   return store.journal.transact(async (writer) => {
     const raced = await writer.runs.find(id);
     if (raced) return raced;
-    const started = await beginning.started(writer);
+    const started = typeof beginning.started === "function" ? await beginning.started(writer) : beginning.started;
     const { run } = await writer.create(id, { type: "started", ...started });
     const refusal = roots && whyNotServed(store.home, roots, run.spec);
     if (refusal) throw new OutlastError(refusal);

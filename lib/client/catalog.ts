@@ -1,14 +1,33 @@
+import { z } from "zod";
 import { messageOf, OutlastError } from "../engine/errors.js";
-import { ALIASES, endpointOf, PROVIDERS, parseModel } from "../engine/models.js";
+import { ALIASES, endpointOf, PROVIDERS, parseModel, type Variables } from "../engine/models.js";
 import type { Config } from "../engine/options.js";
+import { proxiesOf } from "../engine/proxies.js";
 import type { Rates } from "../engine/usage.js";
-import { modelFacts, type Price, pinnedRates, saveListing } from "../system/prices.js";
+import { type Listing, modelFacts, type Price, pinnedRates, saveListing } from "../system/prices.js";
 import { loadConfig } from "../system/settings.js";
 import { extensionContextOf } from "./extensions.js";
 import { type HarnessInfo, listHarnesses } from "./harnesses.js";
-import { fetchListing } from "./openrouter.js";
 import type { Session } from "./session.js";
 import { chosenModel } from "./spec.js";
+
+const FETCH_TIMEOUT_MS = 8000;
+
+/** OpenRouter gives dollars for one token as text, and -1 for a router whose price varies. */
+const perMtok = z
+  .union([z.string().trim().min(1).transform(Number), z.number()])
+  .pipe(z.number().min(0))
+  .transform((usd) => Number((usd * 1e6).toPrecision(10)));
+const listedSchema = z.object({
+  id: z.string(),
+  context_length: z.number().nullish(),
+  pricing: z.object({
+    prompt: perMtok,
+    completion: perMtok,
+    input_cache_read: perMtok.nullish(),
+    input_cache_write: perMtok.nullish(),
+  }),
+});
 
 export interface ModelInfo {
   name: string;
@@ -69,6 +88,28 @@ export class Catalog {
     saveListing(this.session.home, listing);
     return Object.keys(listing).length;
   }
+}
+
+/** The prices and windows in OpenRouter's public list of models. An entry with no fixed price is left out. */
+async function fetchListing(url: string, settings: Variables): Promise<Listing> {
+  const { EnvHttpProxyAgent, fetch } = await import("undici");
+  const dispatcher = new EnvHttpProxyAgent(proxiesOf(settings));
+  const response = await fetch(url, { dispatcher, signal: AbortSignal.timeout(FETCH_TIMEOUT_MS) });
+  if (!response.ok) throw new Error(`status ${response.status}`);
+  const entries = z.object({ data: z.array(z.unknown()) }).safeParse(await response.json()).data?.data ?? [];
+  const models = entries.flatMap((entry) => listedSchema.safeParse(entry).data ?? []);
+  if (models.length === 0) throw new Error("it lists no priced model");
+  return Object.fromEntries(
+    models.map(({ id, context_length, pricing }) => {
+      const rates = {
+        input_per_mtok: pricing.prompt,
+        output_per_mtok: pricing.completion,
+        cached_per_mtok: pricing.input_cache_read ?? undefined,
+        cache_write_per_mtok: pricing.input_cache_write ?? undefined,
+      };
+      return [id, { rates, window: context_length ?? undefined }];
+    }),
+  );
 }
 
 function outcomeOf<T>(attempt: () => T): { value?: T; problem?: string } {

@@ -136,13 +136,12 @@ export class FollowUps {
     const member = agents.find(({ agent }) => agent === to);
     if (member) return member;
     const [named, another] = /^a\d+$/.test(to) || !to.trim() ? [] : parseFleet(to);
-    if (named && !another && harnessOfMember(named) && !harnessOf({ model: modelOf(this.session, named) }))
-      throw new UsageError(
-        `${named.harness} cannot answer a follow-up. Name the model alone: ${modelOf(this.session, named)}.`,
-      );
-    if (named && !another) return { agent: null, model: modelOf(this.session, named) };
     const ids = agents.flatMap(({ agent }) => agent ?? []).join(", ");
-    throw new UsageError(`"${to}" is not one model${ids && `, nor one of the agents ${ids}`}.`);
+    if (!named || another) throw new UsageError(`"${to}" is not one model${ids && `, nor one of the agents ${ids}`}.`);
+    const model = modelOf(this.session, named);
+    if (harnessOfMember(named) && !harnessOf({ model }))
+      throw new UsageError(`${named.harness} cannot answer a follow-up. Name the model alone: ${model}.`);
+    return { agent: null, model };
   }
 
   /** Starts a run with this one's agents, seed and settings, on another task. */
@@ -159,8 +158,8 @@ export class FollowUps {
     // The folder of a fork or a worktree stays the first run's to remove.
     const started = { title: oneLine(message.text, 120), spec: { ...spec, workspace: undefined } };
     const beginning: NewRun = setup
-      ? { started: async () => ({ ...started, kind: "fleet", setup }) }
-      : { started: async () => ({ ...started, ...TURN }), message };
+      ? { started: { ...started, kind: "fleet", setup } }
+      : { started: { ...started, ...TURN }, message };
     return view(store, await begin(session, beginning));
   }
 

@@ -23,9 +23,8 @@ import { isSecret, privatePaths } from "../system/secret-paths.js";
 import { begin, newRunId } from "./begin.js";
 import { userMessage } from "./message.js";
 import { resolveWork } from "./resolve.js";
-import { checkSandbox } from "./sandbox.js";
 import type { Session } from "./session.js";
-import { changesTo } from "./spec.js";
+import { changesTo, checkSandbox } from "./spec.js";
 
 export interface ForkOptions extends RunChanges {
   /** The last step to keep, with its calls' results, or an `until`'s last attempt. 0 keeps only the task. By default, all. */
@@ -90,12 +89,7 @@ export async function fork(session: Session, name: string, options: ForkOptions)
     return beginPattern(session, { id, spec: copied, setup: forked, title: source.title, events });
   }
   const title = message ? oneLine(message.text, 120) : source.title;
-  return begin(session, {
-    id,
-    started: async () => ({ ...TURN, title, follows, spec: copied }),
-    message,
-    events,
-  });
+  return begin(session, { id, started: { ...TURN, title, follows, spec: copied }, message, events });
 }
 
 /** A gate that named the old folders would go on testing them. */

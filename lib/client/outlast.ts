@@ -124,7 +124,7 @@ export class Outlast {
     this.schedules = new Schedules(this.session, this.runs, { model: defaults.model });
     this.kernels = new Kernels(this.session);
     this.notes = new Notes(this.session);
-    this.sweeps = new Sweeps(this.session, this.runs, this.fleets);
+    this.sweeps = new Sweeps(this.session, this.runs);
 
     const memory = original && changed.resume === undefined ? original.memory.copy() : Memory.of(resume);
     const script = name === original?.script?.name ? original?.script : name ? new ResumableScript(name) : undefined;

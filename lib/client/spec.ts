@@ -3,7 +3,7 @@ import { homedir } from "node:os";
 import { resolve } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { KEY_VARIABLES } from "../engine/credentials.js";
-import { UsageError } from "../engine/errors.js";
+import { OutlastError, UsageError } from "../engine/errors.js";
 import { harnessOf } from "../engine/harness.js";
 import {
   defaultModel,
@@ -24,17 +24,21 @@ import {
   type RunOptions,
   runOptionsSchema,
 } from "../engine/options.js";
+import { runsUnreadCommands, sandboxRefusal } from "../engine/sandbox.js";
 import { JOBS, type Limits, SANDBOX_MODES, type SandboxMode, type TurnSpec } from "../engine/spec.js";
 import { webAccess } from "../engine/web.js";
+import type { PatternSetup } from "../kinds/pattern/model.js";
 import { keyAdvice, whyUnused } from "../system/env-files.js";
 import type { Home } from "../system/home.js";
 import { AWS_PEERS, requirePeers } from "../system/peers.js";
 import { modelFacts } from "../system/prices.js";
+import { missingSupport } from "../system/sandbox-support.js";
 import { loadConfig } from "../system/settings.js";
 import { backendsFor, checkHarness, modelOn, withDefaultApproval } from "./harnesses.js";
 import { requireKernel } from "./kernels.js";
-import { checkSandbox } from "./sandbox.js";
 import type { Session } from "./session.js";
+
+const ONLY_READ: ReadonlyArray<PatternSetup["pattern"]> = ["review", "debate", "challenge", "second_opinion"];
 
 /** The spec of a new turn, with its models checked. A conversation keeps its model unless another is named. */
 export async function turnSpec(session: Session, options: RunOptions, earlier?: TurnSpec): Promise<TurnSpec> {
@@ -190,6 +194,14 @@ async function checkOne(home: Home, variables: Variables, model: string, limits:
       `--max-cost needs a price, and none is known for ${model}. Add ["${model}"] with input_per_mtok and output_per_mtok to ${home.config}/prices.toml.`,
     );
   }
+}
+
+/** Refuses now, while someone is there to read why, a run whose unattended commands could not be confined. */
+export async function checkSandbox(session: Session, spec: TurnSpec, setup?: PatternSetup): Promise<void> {
+  if (spec.sandbox !== "auto" || spec.roots.length === 0 || (setup && ONLY_READ.includes(setup.pattern))) return;
+  const isUnattended = setup?.given.gate !== undefined || (runsUnreadCommands(spec) && !harnessOf(spec));
+  const obstacle = isUnattended && (await missingSupport(session.environment().shell, spec.roots));
+  if (obstacle) throw new OutlastError(sandboxRefusal(obstacle));
 }
 
 export function realFolder(cwd: string, typed: string, flag = "--root"): string {

@@ -25,7 +25,7 @@ interface Turn {
   spec: TurnSpec;
   options: RunOptions;
   /** The turn before it in its conversation. */
-  earlier: Run | undefined;
+  earlier?: Run;
 }
 
 /**
@@ -128,11 +128,10 @@ async function discard(git: Git, { path, repository, branch }: Worktree): Promis
 
 /** Why the folder is still needed after the top-level runs in `leaving` are removed, if it is. */
 export async function reasonInUse(store: Store, path: string, leaving: readonly string[]): Promise<string | undefined> {
-  const { runs } = store;
   const isInside = ({ cwd, roots }: { cwd: string; roots: readonly string[] }): boolean =>
     [cwd, ...roots].some((folder) => isWithin(path, folder));
-  const resumable = (await runs.list()).filter((run) => hasEnded(run) && run.status !== "completed");
-  const run = [...(await runs.open()), ...resumable].find(
+  const resumable = (await store.runs.list()).filter((run) => hasEnded(run) && run.status !== "completed");
+  const run = [...(await store.runs.open()), ...resumable].find(
     ({ id, spec }) => !leaving.includes(rootOf(id)) && isInside(spec),
   );
   if (run) return `run ${run.id} ${hasEnded(run) ? "can be resumed" : "is at work"} in it`;

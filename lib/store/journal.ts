@@ -52,17 +52,12 @@ export class Journal {
 
   async find<T extends EventType>(run: string, type: T, ...parts: KeyParts): Promise<Journaled<T> | undefined> {
     const key = eventKey(type, ...parts);
-    const query = this.db.selectFrom("events").selectAll().where("run", "=", run).where("key", "=", key);
-    const row = await query.where("type", "=", type as EventType).executeTakeFirst();
+    const row = await this.ofType(run, type).where("key", "=", key).executeTakeFirst();
     return row && (eventOf(row) as unknown as Journaled<T>);
   }
 
   async all<T extends EventType>(run: string, type: T): Promise<Array<Journaled<T>>> {
-    const query = this.db.selectFrom("events").selectAll().where("run", "=", run);
-    const rows = await query
-      .where("type", "=", type as EventType)
-      .orderBy("seq")
-      .execute();
+    const rows = await this.ofType(run, type).orderBy("seq").execute();
     return rows.map(eventOf) as unknown as Array<Journaled<T>>;
   }
 
@@ -92,6 +87,10 @@ export class Journal {
         yield event;
       }
     }
+  }
+
+  private ofType(run: string, type: EventType): SelectQueryBuilder<Rows, "events", Row> {
+    return this.db.selectFrom("events").selectAll().where("run", "=", run).where("type", "=", type);
   }
 }
 

@@ -13,7 +13,7 @@ import { hashOf } from "../../store/blobs.js";
 import type { Writer } from "../../store/writer.js";
 import { begin, lastTurn } from "../begin.js";
 import { userMessage } from "../message.js";
-import { checkSandbox } from "../sandbox.js";
+import { checkSandbox } from "../spec.js";
 import { type Call, CallError, type LibraryAgent } from "./agent.js";
 import { type CallOptions, checkOptions, type TurnOptions } from "./options.js";
 

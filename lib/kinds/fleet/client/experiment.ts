@@ -37,7 +37,7 @@ export async function startExperiment(
   }
   const { events, ...planned } = await plan(request);
   const started = await forAnyWorker(session, planned);
-  return view(store, await begin(session, { id: options.id, started: async () => started, events }));
+  return view(store, await begin(session, { id: options.id, started, events }));
 }
 
 function requestOf(subject: string | Uint8Array, { id: _, notify: __, ...options }: Fields): Request {

@@ -38,9 +38,8 @@ export class Fleets {
 
   /** Checks the whole fleet before anything runs. With the `id` of the same fleet, it starts nothing. */
   async start(question: string, options: FleetOptions = {}): Promise<RunView> {
-    const { session } = this;
-    return startExperiment(session, { kind: "fleet", subject: question, options }, async (request) => {
-      const { setup, spec } = await planFleet(session, question, options);
+    return startExperiment(this.session, { kind: "fleet", subject: question, options }, async (request) => {
+      const { setup, spec } = await planFleet(this.session, question, options);
       const events = spec.web && !spec.search ? [{ type: "notice", topic: "search", text: NO_SEARCH } as const] : [];
       return { kind: "fleet", title: oneLine(setup.question, 120), spec, setup: { ...setup, request }, events };
     });

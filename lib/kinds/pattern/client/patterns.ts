@@ -1,13 +1,12 @@
 import { isAbsolute, relative } from "node:path";
+import type { NewRun } from "../../../client/begin.js";
 import { begin, newRunId } from "../../../client/begin.js";
 import { userMessage } from "../../../client/message.js";
-import { checkSandbox } from "../../../client/sandbox.js";
 import type { Session } from "../../../client/session.js";
-import { checkModel, turnSpec } from "../../../client/spec.js";
+import { checkModel, checkSandbox, turnSpec } from "../../../client/spec.js";
 import { view } from "../../../client/view.js";
 import { beginInWorkspace } from "../../../client/worktree.js";
 import { UsageError } from "../../../engine/errors.js";
-import type { RunEvent } from "../../../engine/events.js";
 import { given, parseOptions, type RunOptions } from "../../../engine/options.js";
 import { isWithin } from "../../../engine/paths.js";
 import type { Run } from "../../../engine/run.js";
@@ -43,9 +42,8 @@ export class Patterns {
       };
       setup.cast = { other: await speaker(request.against), judge: await speaker(request.judge) };
     }
-    const turn = { id, spec: asked, options: chosen, earlier: undefined };
-    const run = await beginInWorkspace(session, turn, (spec) => beginPattern(session, { id, spec, setup }));
-    return view(store, run);
+    const turn = { id, spec: asked, options: chosen };
+    return view(store, await beginInWorkspace(session, turn, (spec) => beginPattern(session, { id, spec, setup })));
   }
 }
 
@@ -89,12 +87,10 @@ function withinRoots(glob: string, { roots }: TurnSpec): string {
   return glob;
 }
 
-interface NewPattern {
-  id: string;
+interface NewPattern extends Pick<NewRun, "id" | "events"> {
   spec: TurnSpec;
   setup: PatternSetup;
   title?: string;
-  events?: RunEvent[];
 }
 
 export async function beginPattern(session: Session, { id, spec, setup, title, events }: NewPattern): Promise<Run> {
@@ -105,5 +101,5 @@ export async function beginPattern(session: Session, { id, spec, setup, title, e
   const { subject = setup.given.gate } = setup.given;
   const shown = oneLine(title ?? `${setup.pattern}: ${subject}`, 120);
   const started = { title: shown, kind: "pattern", spec, setup } as const;
-  return begin(session, { id, started: async () => started, events });
+  return begin(session, { id, started, events });
 }

@@ -52,7 +52,7 @@ export class Scans {
       await store.journal.transact((writer) => marksIn(writer).set(setup, commit));
     }
     const started = { kind: "scan", title: scanTitle(setup), spec: { ...spec, read_only: true }, setup } as const;
-    return view(store, await begin(session, { id: options.id, started: async () => started }));
+    return view(store, await begin(session, { id: options.id, started }));
   }
 
   /** The repository's open, unknown and dismissed findings, from every branch and prompt, as of the last scan of each. */

@@ -1,6 +1,5 @@
-import { checkSandbox } from "../../../client/sandbox.js";
 import type { Session } from "../../../client/session.js";
-import { checkModel, realFolder, specOf } from "../../../client/spec.js";
+import { checkModel, checkSandbox, realFolder, specOf } from "../../../client/spec.js";
 import { succeeds, UsageError } from "../../../engine/errors.js";
 import { providerOf } from "../../../engine/models.js";
 import { parseOptions, type RunOptions } from "../../../engine/options.js";

@@ -11,6 +11,7 @@ import { loadConfig } from "../../../system/settings.js";
 import { readUserFile } from "../../../system/user-file.js";
 import { DEFAULT_FLEET, DEFAULT_STRATEGY, DEFAULT_WALL_MS, planFleet } from "../../fleet/client/fleets.js";
 import type { StrategyInfo } from "../../fleet/client/strategies.js";
+import { listStrategies } from "../../fleet/client/strategies.js";
 import type { FleetOptions } from "../../fleet/options.js";
 import type { Cell, SweepSetup } from "../model.js";
 import { type SweepConfig, type SweepOptions, sweepOptionsSchema } from "../options.js";
@@ -36,8 +37,8 @@ export async function planSweep(
   session: Session,
   file: string,
   options: SweepOptions,
-  known: readonly StrategyInfo[],
 ): Promise<{ setup: SweepSetup; spec: TurnSpec }> {
+  const known = await listStrategies(session);
   const study = readStudy(resolve(session.cwd, file));
   const chosen = parseOptions(sweepOptionsSchema, { ...savedFor(session), ...given(study.options), ...given(options) });
   const { scoring, questions } = planScoring(session, study.questions, chosen);

@@ -12,7 +12,6 @@ import type { TurnSpec } from "../../../engine/spec.js";
 import { oneLine, plural } from "../../../engine/text.js";
 import type { RunView } from "../../../engine/view.js";
 import { startExperiment } from "../../fleet/client/experiment.js";
-import type { Fleets } from "../../fleet/client/fleets.js";
 import type { Ledger } from "../ledger.js";
 import type { SweepSetup, TrialView } from "../model.js";
 import type { SweepOptions } from "../options.js";
@@ -26,7 +25,6 @@ export class Sweeps {
   constructor(
     private readonly session: Session,
     private readonly runs: Runs,
-    private readonly fleets: Fleets,
   ) {}
 
   /**
@@ -34,10 +32,9 @@ export class Sweeps {
    * anything runs. With the `id` of the same sweep, it starts nothing.
    */
   async start(file: string, options: SweepOptions = {}): Promise<RunView> {
-    const { session } = this;
     // Planning reports a file that cannot be read.
-    const subject = await readFile(resolve(session.cwd, file)).catch(() => "");
-    return startExperiment(session, { kind: "sweep", subject, options }, async (request) => {
+    const subject = await readFile(resolve(this.session.cwd, file)).catch(() => "");
+    return startExperiment(this.session, { kind: "sweep", subject, options }, async (request) => {
       const { setup, spec } = await this.plan(file, options);
       const title = oneLine(`Sweep of ${basename(file)}: ${plural(trialCount(setup), "run")}`, 120);
       return { kind: "sweep", title, spec, setup: { ...setup, request } };
@@ -76,7 +73,7 @@ export class Sweeps {
 
   private async plan(file: string, options: SweepOptions): Promise<{ setup: SweepSetup; spec: TurnSpec }> {
     const { planSweep } = await import("./plan.js");
-    return planSweep(this.session, file, options, await this.fleets.strategies());
+    return planSweep(this.session, file, options);
   }
 
   private async find(name: string): Promise<{ run: Run; ledger: Ledger }> {

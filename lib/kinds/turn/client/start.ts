@@ -1,23 +1,19 @@
+import type { NewRun } from "../../../client/begin.js";
 import { begin, lastTurn, newRunId, nextTurn } from "../../../client/begin.js";
 import { mcpServersFor } from "../../../client/handover.js";
-import type { TypedMessage } from "../../../client/message.js";
 import { resolveRun } from "../../../client/resolve.js";
-import { checkSandbox } from "../../../client/sandbox.js";
 import type { Session } from "../../../client/session.js";
-import { turnSpec } from "../../../client/spec.js";
+import { checkSandbox, turnSpec } from "../../../client/spec.js";
 import { beginInWorkspace } from "../../../client/worktree.js";
 import { UsageError } from "../../../engine/errors.js";
-import type { RunEvent } from "../../../engine/events.js";
 import { isRoot } from "../../../engine/ids.js";
 import { given, parseOptions, type RunOptions, runOptionsSchema } from "../../../engine/options.js";
 import type { Run } from "../../../engine/run.js";
 import { TURN } from "../kind.js";
 
-export interface NewTurn {
+export interface NewTurn extends Pick<NewRun, "message" | "events"> {
   title: string;
   options: RunOptions;
-  message?: TypedMessage;
-  events?: RunEvent[];
 }
 
 /** Stores a conversation's first turn, or with `resume` its next. If `id` is taken, gives that run instead. */
