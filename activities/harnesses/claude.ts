@@ -40,7 +40,6 @@ export const claude = cliHarness<Event>({
   name: "claude",
   summary: "Claude Code",
   install: "npm install -g @anthropic-ai/claude-code",
-  access: ["write", "read", "lent"],
   metered: true,
   ending: "kill",
 

@@ -62,7 +62,9 @@ interface EventReader<Event> {
   readSideFiles?(hasEnded: boolean): CliReport[];
 }
 
-interface Cli<Event> extends Pick<Harness, "name" | "summary" | "install" | "access" | "metered"> {
+interface Cli<Event> extends Pick<Harness, "name" | "summary" | "install" | "metered"> {
+  /** By default, every kind. */
+  access?: Harness["access"];
   /**
    * How it is ended at a lent call, with no further model call. By default the call gets no answer, and it is sent SIGTERM.
    * `kill` is for one that would ask its model about the broken call as it shuts down. `answer` is for one that reports
@@ -78,6 +80,7 @@ export function cliHarness<Event>(cli: Cli<Event>): Harness {
   const { ending, invoke, reader, ...described } = cli;
   const { name } = described;
   return {
+    access: ["write", "read", "lent"],
     ...described,
     reattaches: true,
     backends: { cli: (id) => harnessModel(name, id) },

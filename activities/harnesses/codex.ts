@@ -48,7 +48,6 @@ export const codex = cliHarness<Event>({
   name: "codex",
   summary: "OpenAI Codex CLI",
   install: "npm install -g @openai/codex",
-  access: ["write", "read", "lent"],
   metered: true,
 
   invoke({ model, access, roots, confined, url }) {

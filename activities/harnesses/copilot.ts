@@ -35,7 +35,6 @@ export const copilot = cliHarness<Event>({
   name: "copilot",
   summary: "GitHub Copilot CLI",
   install: "npm install -g @github/copilot",
-  access: ["write", "read", "lent"],
   metered: false,
 
   invoke({ model, access, roots, url, path }) {

@@ -5,6 +5,7 @@ import { HaltError, messageOf, ProviderError } from "../../lib/engine/errors.js"
 import type { Halt, RunEvent } from "../../lib/engine/events.js";
 import { accessOf, harnessOf, LACKS, type Launch, promptOf } from "../../lib/engine/harness.js";
 import { limitReached } from "../../lib/engine/limits.js";
+import type { Fields } from "../../lib/engine/messages.js";
 import { OUTCOME_UNKNOWN } from "../../lib/engine/prompts.js";
 import { isActive } from "../../lib/engine/run.js";
 import { oneLine } from "../../lib/engine/text.js";
@@ -16,11 +17,11 @@ import { Command } from "../sandbox/commands.js";
 import { hookContextOf } from "../tools/extensions/hooks.js";
 import { requireRoots } from "../tools/files/roots.js";
 import { briefingOf } from "../turn/briefing.js";
+import { callLimitReached, callTool } from "../turn/call-tool.js";
 import { hooksOf } from "../turn/hooks.js";
 import { afterModelFailure, isWorthRetrying } from "../turn/model-failure.js";
 import { findHarness } from "./find.js";
 import { type Harness, type HarnessTurn, LoopInterrupted } from "./harness.js";
-import { callLentTool } from "./lent-call.js";
 import { HarnessRecorder } from "./recorder.js";
 
 /** With neither `nextStep` nor `error`, the loop ended normally. */
@@ -54,7 +55,7 @@ async function beginLaunch(attempt: Attempt): Promise<Launch | undefined> {
   if (!harness || nextMove(transcript, hooksOf(attempt).finishingTool).do !== "ask") return undefined;
   const access = accessOf(run.spec);
   // Checked again here, because a pattern makes its judge read-only after the spec was validated.
-  if (!(await findHarness(hookContextOf({ store, run, environment }), harness)).access.includes(access))
+  if (!(await findHarness(hookContextOf(attempt), harness)).access.includes(access))
     throw new HaltError({ status: "failed", why: plainCause(`${harness} ${LACKS[access]}.`) });
   const launch: Launch = {
     key: `h${(run.launches ?? 0) + 1}`,
@@ -152,6 +153,36 @@ async function runLoop(
   // Rejects any call that arrives after the loop has ended.
   over.abort();
   return ending;
+}
+
+/**
+ * Makes a harness's call as the turn's own loop would, but within the harness's activity, so that it never waits for a
+ * slot. Where that loop would not call the model again, this gives the next step in place of a result.
+ */
+async function callLentTool(
+  attempt: Attempt,
+  launch: Launch,
+  recorder: HarnessRecorder,
+  { name, args }: { name: string; args: Fields },
+): Promise<{ text: string; error: boolean } | NextStep> {
+  const { store, transcripts } = attempt;
+  const { beforeModel, finishingTool } = hooksOf(attempt);
+  const canContinue = ({ run }: Attempt): boolean => isActive(run) && !run.stopping && run.launch?.key === launch.key;
+  const call = await recorder.openCall(name, args);
+  const before = await refresh(attempt);
+  // A halt wakes the fleet, so it is left to the turn's loop, which comes to it once the harness has reported its usage.
+  if (!canContinue(before) || callLimitReached(before, name)) return { next: "continue" };
+  const nextStep = await callTool(before, { run: before.run.id, call });
+
+  const after = await refresh(attempt);
+  const result = await store.journal.find(after.run.id, "result", call);
+  const isOver =
+    !canContinue(after) ||
+    nextMove(await transcripts.of(after.run.id), finishingTool).do !== "ask" ||
+    limitReached(after.lineage, "step", Date.now());
+  if (!result || isOver) return nextStep;
+  await beforeModel?.(after);
+  return { text: result.text, error: result.error };
 }
 
 /** Ends the launch, in one write with its answer or with the halt that keeps it from being run again. */

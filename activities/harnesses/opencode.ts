@@ -35,7 +35,6 @@ export const opencode = cliHarness<Event>({
   name: "opencode",
   summary: "opencode",
   install: "npm install -g opencode-ai",
-  access: ["write", "read", "lent"],
   metered: true,
   ending: "answer",
 

@@ -21,7 +21,6 @@ export const pi = cliHarness<Event>({
   name: "pi",
   summary: "pi coding agent",
   install: "npm install -g @earendil-works/pi-coding-agent",
-  access: ["write", "read", "lent"],
   metered: true,
 
   invoke({ model, access, tools, url, file }) {

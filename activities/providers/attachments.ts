@@ -1,6 +1,6 @@
 import type { AttachedFile, UserMessage } from "../../lib/engine/messages.js";
 
-interface Forms<Block> {
+export interface Forms<Block> {
   text(text: string): Block;
   image(file: AttachedFile): Block;
   pdf(file: AttachedFile): Block;

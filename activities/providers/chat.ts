@@ -1,16 +1,8 @@
 // The Chat Completions API of OpenRouter, Gemini, Ollama and local servers.
 import type OpenAI from "openai";
-import {
-  callsOf,
-  type Fields,
-  type Message,
-  type Part,
-  type StopReason,
-  textOf,
-  type UserMessage,
-} from "../../lib/engine/messages.js";
+import { callsOf, type Fields, type Message, type Part, type StopReason, textOf } from "../../lib/engine/messages.js";
 import type { Tokens } from "../../lib/engine/usage.js";
-import { blocksOf, dataUrl } from "./attachments.js";
+import { blocksOf, dataUrl, type Forms } from "./attachments.js";
 import { callPart, parseObject, type StreamedCall } from "./calls.js";
 import { incompleteReplyError } from "./failures.js";
 import { openAiClient } from "./openai.js";
@@ -123,16 +115,15 @@ function startsAnother(open: StreamedCall, next: StreamedCall): boolean {
   return next.json.trimStart().startsWith("{") && parseObject(open.json) !== undefined;
 }
 
-function contentOf(message: UserMessage): OpenAI.ChatCompletionContentPart[] {
-  return blocksOf<OpenAI.ChatCompletionContentPart>(message, {
-    text: (text) => ({ type: "text", text }),
-    image: (file) => ({ type: "image_url", image_url: { url: dataUrl(file) } }),
-    pdf: (file) => ({ type: "file", file: { filename: file.name, file_data: dataUrl(file) } }),
-  });
-}
+const FORMS: Forms<OpenAI.ChatCompletionContentPart> = {
+  text: (text) => ({ type: "text", text }),
+  image: (file) => ({ type: "image_url", image_url: { url: dataUrl(file) } }),
+  pdf: (file) => ({ type: "file", file: { filename: file.name, file_data: dataUrl(file) } }),
+};
 
 function wireOf(message: Message): OpenAI.ChatCompletionMessageParam[] {
-  if (message.role === "user") return [{ role: "user", content: message.files ? contentOf(message) : message.text }];
+  if (message.role === "user")
+    return [{ role: "user", content: message.files ? blocksOf(message, FORMS) : message.text }];
   if (message.role === "results")
     return message.results.map(({ id, text }) => ({ role: "tool", tool_call_id: id, content: text }));
 

@@ -1,9 +1,9 @@
 // Anthropic's Messages API.
 import Anthropic from "@anthropic-ai/sdk";
 import { ProviderError } from "../../lib/engine/errors.js";
-import type { Message, Part, Reply, StopReason, UserMessage } from "../../lib/engine/messages.js";
+import type { Message, Part, Reply, StopReason } from "../../lib/engine/messages.js";
 import type { Tokens } from "../../lib/engine/usage.js";
-import { blocksOf } from "./attachments.js";
+import { blocksOf, type Forms } from "./attachments.js";
 import { callPart } from "./calls.js";
 import { incompleteReplyError } from "./failures.js";
 import type { ModelRequest, Provider } from "./provider.js";
@@ -50,23 +50,21 @@ export const messages: Provider = async (request) => {
   return read(await client.messages.create(params, body.options(params, request)), request);
 };
 
-function contentOf(message: UserMessage): Anthropic.ContentBlockParam[] {
-  return blocksOf<Anthropic.ContentBlockParam>(message, {
-    text: (text) => ({ type: "text", text }),
-    image: ({ media_type, data }) => ({
-      type: "image",
-      source: { type: "base64", media_type: media_type as Anthropic.Base64ImageSource["media_type"], data },
-    }),
-    pdf: ({ name, data }) => ({
-      type: "document",
-      title: name,
-      source: { type: "base64", media_type: "application/pdf", data },
-    }),
-  });
-}
+const FORMS: Forms<Anthropic.ContentBlockParam> = {
+  text: (text) => ({ type: "text", text }),
+  image: ({ media_type, data }) => ({
+    type: "image",
+    source: { type: "base64", media_type: media_type as Anthropic.Base64ImageSource["media_type"], data },
+  }),
+  pdf: ({ name, data }) => ({
+    type: "document",
+    title: name,
+    source: { type: "base64", media_type: "application/pdf", data },
+  }),
+};
 
 function wireOf(message: Message): Anthropic.MessageParam[] {
-  if (message.role === "user") return [{ role: "user", content: contentOf(message) }];
+  if (message.role === "user") return [{ role: "user", content: blocksOf(message, FORMS) }];
   if (message.role === "assistant") return [{ role: "assistant", content: message.parts.flatMap(blockOf) }];
   const content = message.results.map(
     ({ id, text, error }) => ({ type: "tool_result", tool_use_id: id, content: text, is_error: error }) as const,

@@ -1,7 +1,7 @@
 // OpenAI's Responses API, used statelessly: the journal is the only record of a conversation.
 import type OpenAI from "openai";
-import type { Message, Part, Reply, StopReason, UserMessage } from "../../lib/engine/messages.js";
-import { blocksOf, dataUrl } from "./attachments.js";
+import type { Message, Part, Reply, StopReason } from "../../lib/engine/messages.js";
+import { blocksOf, dataUrl, type Forms } from "./attachments.js";
 import { callPart } from "./calls.js";
 import { incompleteReplyError } from "./failures.js";
 import { openAiClient } from "./openai.js";
@@ -38,16 +38,15 @@ export const responses: Provider = async (request) => {
   return replyOf(response, response.output?.length ? response.output : items);
 };
 
-function contentOf(message: UserMessage): OpenAI.Responses.ResponseInputContent[] {
-  return blocksOf<OpenAI.Responses.ResponseInputContent>(message, {
-    text: (text) => ({ type: "input_text", text }),
-    image: (file) => ({ type: "input_image", detail: "auto", image_url: dataUrl(file) }),
-    pdf: (file) => ({ type: "input_file", filename: file.name, file_data: dataUrl(file) }),
-  });
-}
+const FORMS: Forms<OpenAI.Responses.ResponseInputContent> = {
+  text: (text) => ({ type: "input_text", text }),
+  image: (file) => ({ type: "input_image", detail: "auto", image_url: dataUrl(file) }),
+  pdf: (file) => ({ type: "input_file", filename: file.name, file_data: dataUrl(file) }),
+};
 
 function wireOf(message: Message): Input[] {
-  if (message.role === "user") return [{ role: "user", content: message.files ? contentOf(message) : message.text }];
+  if (message.role === "user")
+    return [{ role: "user", content: message.files ? blocksOf(message, FORMS) : message.text }];
   if (message.role === "results")
     return message.results.map(({ id, text }) => ({ type: "function_call_output", call_id: id, output: text }));
 

@@ -27,7 +27,7 @@ import { ls } from "./files/ls.js";
 import { replaceText } from "./files/replace-text.js";
 import { viewFile } from "./files/view-file.js";
 import { generateImage } from "./generate-image.js";
-import { gitDiff, gitDivergence, gitLog, gitStatus } from "./git/reads.js";
+import { GIT_READS } from "./git/reads.js";
 import { gitCheckout, gitCommit, gitRemote, gitStash } from "./git/writes.js";
 import { giveUp } from "./give-up.js";
 import { DECISION_WRITES } from "./graph/decisions.js";
@@ -35,16 +35,16 @@ import { searchCode } from "./graph/search-code.js";
 import { GRAPH_TOOLS } from "./graph/tools.js";
 import { hasKernel, inspectPython, runInKernel } from "./kernel/tools.js";
 import { NOTEBOOK_TOOLS } from "./notebook/tools.js";
-import { addTodo, listPlan, setPlan, updateTodo } from "./plan.js";
+import { PLAN_TOOLS } from "./plan.js";
 import { searchRun } from "./search-run.js";
 import { allowHost } from "./shell/allow-host.js";
-import { runShellBg, shellOutput, shellStop } from "./shell/background.js";
+import { BACKGROUND_TOOLS } from "./shell/background.js";
 import { runPython } from "./shell/run-python.js";
 import { runShell } from "./shell/run-shell.js";
 import { createSkill, readSkillTool } from "./skills.js";
 import type { Tool } from "./tool.js";
 import { VAULT_TOOLS } from "./vault/tools.js";
-import { fetchPage, readUrl, searchDocuments, webSearch } from "./web/tools.js";
+import { WEB_TOOLS } from "./web/tools.js";
 
 export const TOOLS: readonly Tool[] = [
   viewFile,
@@ -60,29 +60,22 @@ export const TOOLS: readonly Tool[] = [
   generateImage,
   addRoot,
   runShell,
-  runShellBg,
-  shellOutput,
-  shellStop,
+  ...BACKGROUND_TOOLS,
   runPython,
   inspectPython,
   allowHost,
-  gitStatus,
-  gitDiff,
-  gitLog,
-  gitDivergence,
+  ...GIT_READS,
   gitCommit,
   gitCheckout,
   gitStash,
   gitRemote,
-  ...[webSearch, fetchPage, readUrl, searchDocuments, searchRun],
+  ...WEB_TOOLS,
+  searchRun,
   ...VAULT_TOOLS,
   ...API_TOOLS,
   ...[watch, listWatches, cancelWatch],
   ...[readSkillTool, createSkill],
-  setPlan,
-  addTodo,
-  updateTodo,
-  listPlan,
+  ...PLAN_TOOLS,
   delegateSearch,
   delegateAsync,
   delegateResult,

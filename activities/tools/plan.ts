@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { ToolError } from "../../lib/engine/errors.js";
 import { type Plan, planText, TODO_STATUSES, withItem } from "../../lib/engine/plan.js";
-import { defineTool, type ToolResult } from "./tool.js";
+import { defineTool, type ToolResult, toolGroup } from "./tool.js";
 
 const MAX_ITEMS = 50;
 const NO_PLAN: Plan = { title: "", items: [] };
@@ -9,21 +9,19 @@ const NO_PLAN: Plan = { title: "", items: [] };
 const line = z.string().trim().max(300);
 const status = z.enum(TODO_STATUSES);
 
-export const setPlan = defineTool({
+const setPlan = defineTool({
   name: "set_plan",
   description: "Replace your checklist. Use it for work of several steps.",
   effect: "note",
-  needsLargeWindow: true,
   input: z.object({ title: line, items: z.array(line.min(1)).max(MAX_ITEMS) }),
   run: async ({ title, items }) =>
     planResult({ title, items: items.map((text, index) => ({ id: String(index + 1), text, status: "pending" })) }),
 });
 
-export const addTodo = defineTool({
+const addTodo = defineTool({
   name: "add_todo",
   description: "Add an item to the checklist.",
   effect: "note",
-  needsLargeWindow: true,
   input: z.object({ text: line.min(1), status: status.default("pending") }),
   async run(item, { run }) {
     const { title, items } = run.plan ?? NO_PLAN;
@@ -33,11 +31,10 @@ export const addTodo = defineTool({
   },
 });
 
-export const updateTodo = defineTool({
+const updateTodo = defineTool({
   name: "update_todo",
   description: "Change an item of the checklist. One item is active at a time.",
   effect: "note",
-  needsLargeWindow: true,
   input: z.object({
     id: z.union([z.string(), z.int()]),
     status: status.optional(),
@@ -52,14 +49,15 @@ export const updateTodo = defineTool({
   },
 });
 
-export const listPlan = defineTool({
+const listPlan = defineTool({
   name: "list_plan",
   description: "Show the checklist.",
   effect: "read",
-  needsLargeWindow: true,
   input: z.object({}),
   run: async (_, { run }) => ({ text: formatPlan(run.plan ?? NO_PLAN) }),
 });
+
+export const PLAN_TOOLS = toolGroup({ needsLargeWindow: true }, [setPlan, addTodo, updateTodo, listPlan]);
 
 function formatPlan(plan: Plan): string {
   return planText(plan) || "There is no plan.";

@@ -17,7 +17,7 @@ import { plural } from "../../lib/engine/text.js";
 import { loadExtensions } from "../../lib/extensions/index.js";
 import { type FoundSkills, findSkills, PROJECT_SKILLS, readSkillText } from "../../lib/system/skills.js";
 import { ROOM_FOR_NOTE } from "./files/listing.js";
-import { rewriteHandlers } from "./files/rewrite.js";
+import { defineFileEdit } from "./files/rewrite.js";
 import { defineTool, type ToolContext } from "./tool.js";
 
 const MAX_FILES_NAMED = 50;
@@ -97,30 +97,22 @@ function fileOf(skill: Skill, file: string, { roots }: ToolContext): string {
   }
 }
 
-const input = z.object({
-  name: z.string().regex(SKILL_NAME, NAME_RULE),
-  description: z.string().trim().min(1).max(MAX_DESCRIPTION_LENGTH).describe("What it is for, and when to read it"),
-  instructions: z.string().trim().min(1).max(60_000).describe("Markdown"),
-});
-type NewSkill = z.output<typeof input> & { path: string };
+const skillPath = ({ name }: { name: string }): string => join(PROJECT_SKILLS, name, SKILL_FILE);
 
-const withPath = (args: z.output<typeof input>): NewSkill => ({
-  ...args,
-  path: join(PROJECT_SKILLS, args.name, SKILL_FILE),
-});
-
-const handlers = rewriteHandlers((source, { path, name, description, instructions }: NewSkill) => {
-  if (source !== undefined) throw new ToolError(`${path} exists. Edit that file, or choose another name.`);
-  return `---\n${stringify({ name, description }, { lineWidth: 0 })}---\n\n${instructions}\n`;
-});
-
-export const createSkill = defineTool({
+export const createSkill = defineFileEdit({
   name: "create_skill",
   description: "Save a procedure as a new skill of this project, when the user asks for one.",
-  effect: "edit",
   needsLargeWindow: true,
   offered: ({ spec }) => !spec.skills,
-  input,
-  preview: (args, context) => handlers.preview(withPath(args), context),
-  run: (args, context) => handlers.run(withPath(args), context),
+  input: z.object({
+    name: z.string().regex(SKILL_NAME, NAME_RULE),
+    description: z.string().trim().min(1).max(MAX_DESCRIPTION_LENGTH).describe("What it is for, and when to read it"),
+    instructions: z.string().trim().min(1).max(60_000).describe("Markdown"),
+  }),
+  pathOf: skillPath,
+  change(source, { name, description, instructions }) {
+    if (source !== undefined)
+      throw new ToolError(`${skillPath({ name })} exists. Edit that file, or choose another name.`);
+    return `---\n${stringify({ name, description }, { lineWidth: 0 })}---\n\n${instructions}\n`;
+  },
 });

@@ -90,3 +90,8 @@ export const searchText = z
 export function defineTool<Input extends z.ZodObject>(tool: Tool<Input>): Tool<Input> {
   return tool;
 }
+
+/** Gives `shared` to each of the tools. A tool's own value wins. */
+export function toolGroup(shared: Partial<Tool>, tools: readonly Tool[]): readonly Tool[] {
+  return tools.map((tool) => ({ ...shared, ...tool }));
+}

@@ -1,7 +1,7 @@
 // Only the definitions load at start-up. Each tool imports its implementation when it is called.
 import { z } from "zod";
 import type { Run } from "../../../lib/engine/run.js";
-import { defineTool, type Tool } from "../tool.js";
+import { defineTool, toolGroup } from "../tool.js";
 
 const offered = ({ spec }: Run): boolean => Boolean(spec.apis);
 const short = z.string().trim().min(1).max(4000);
@@ -13,7 +13,6 @@ const apiLoad = defineTool({
   description: "Load an OpenAPI, Azure or Google Discovery document, so that its operations can be listed and called.",
   // Not a read, so that the calls after it in a reply wait for it.
   effect: "watch",
-  offered,
   input: z.object({
     src: short.describe("The address or path of the JSON or YAML"),
     name: name.describe("What to call it. By default, from its title"),
@@ -28,7 +27,6 @@ const apiOps = defineTool({
   name: "api_ops",
   description: "List a loaded specification's operations. Match an operation's id to see its parameters.",
   effect: "recall",
-  offered,
   input: z.object({
     group: z.string().trim().max(200).optional(),
     name: which,
@@ -42,7 +40,6 @@ const apiCall = defineTool({
   name: "api_call",
   description: "Call an operation. The user's credentials are added for you. One that is not a read needs approval.",
   effect: "external",
-  offered,
   input: z.object({
     operation: short.describe("Its id"),
     name: which,
@@ -52,4 +49,4 @@ const apiCall = defineTool({
   run: async (args, context) => (await (await import("./call.js")).prepareApiCall(args, context)).run(args, context),
 });
 
-export const API_TOOLS: readonly Tool[] = [apiLoad, apiOps, apiCall].map((tool) => ({ ...tool, enabledByFlag: true }));
+export const API_TOOLS = toolGroup({ offered, enabledByFlag: true }, [apiLoad, apiOps, apiCall]);

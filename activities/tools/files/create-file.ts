@@ -1,21 +1,18 @@
 import { z } from "zod";
 import { ToolError } from "../../../lib/engine/errors.js";
 import { parametersOf } from "../../../lib/engine/tool-arguments.js";
-import { defineTool } from "../tool.js";
-import { rewriteHandlers } from "./rewrite.js";
+import { defineFileEdit } from "./rewrite.js";
 import { inStyleOf } from "./splice.js";
 
 const described = z.object({ path: z.string().min(1), text: z.string().optional().describe("The whole content") });
-/** Keeps other arguments, since the content may have been sent under another name. */
-const input = described.loose();
 
-export const createFile = defineTool({
+export const createFile = defineFileEdit({
   name: "create_file",
   description: "Create a file, with any folders that it needs, or replace the whole of one.",
-  effect: "edit",
-  input,
+  // Keeps other arguments, since the content may have been sent under another name.
+  input: described.loose(),
   parameters: parametersOf(described),
-  ...rewriteHandlers((source, { path, text, ...others }: z.output<typeof input>, { isStale }) => {
+  change(source, { path, text, ...others }, { isStale }) {
     if (text === undefined) {
       const [other] = Object.keys(others);
       if (other)
@@ -28,5 +25,5 @@ export const createFile = defineTool({
         `Nothing was written: your view of ${path} is stale, as it has changed since you last saw it. Read it to its end with view_file, and keep that change, or edit a part with replace_text.`,
       );
     return inStyleOf(source, text);
-  }),
+  },
 });

@@ -1,26 +1,22 @@
 import { z } from "zod";
 import { ToolError } from "../../../lib/engine/errors.js";
-import { defineTool } from "../tool.js";
-import { rewriteHandlers } from "./rewrite.js";
+import { defineFileEdit } from "./rewrite.js";
 import { applySplices, plainText, type Splice } from "./splice.js";
 import { addressOf, plainLines, throwNoSuchFile } from "./text-file.js";
 
-const input = z.object({
-  path: z.string().min(1),
-  commands: z
-    .array(z.array(z.string()).min(2).max(3))
-    .min(1)
-    .describe('Such as [["12|a3f0|,14|09bc|", "c", "new lines"], ["20|77e1|", "d"]]'),
-});
-
-export const editFile = defineTool({
+export const editFile = defineFileEdit({
   name: "edit_file",
   description:
     "Edit lines by the NUMBER|HASH| that view_file gave them. A command is [line or FIRST,LAST, action, text], where the action is c (change), d (delete), i (insert before) or a (add after). All apply, or none.",
-  effect: "edit",
   needsLargeWindow: true,
-  input,
-  ...rewriteHandlers((found, { path, commands }: z.output<typeof input>) => {
+  input: z.object({
+    path: z.string().min(1),
+    commands: z
+      .array(z.array(z.string()).min(2).max(3))
+      .min(1)
+      .describe('Such as [["12|a3f0|,14|09bc|", "c", "new lines"], ["20|77e1|", "d"]]'),
+  }),
+  change(found, { path, commands }) {
     const source = found ?? throwNoSuchFile(path);
     const lines = plainLines(source);
     const { length } = plainText(source);
@@ -28,7 +24,7 @@ export const editFile = defineTool({
       source,
       commands.map((command) => spliceOf(command, lines, length)),
     );
-  }),
+  },
 });
 
 function spliceOf([range = "", action = "", text]: string[], lines: string[], length: number): Splice {

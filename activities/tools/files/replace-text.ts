@@ -1,28 +1,23 @@
 import { z } from "zod";
 import { ToolError } from "../../../lib/engine/errors.js";
-import { defineTool } from "../tool.js";
-import { rewriteHandlers } from "./rewrite.js";
+import { defineFileEdit } from "./rewrite.js";
 import { applySplices, plainText, type Splice } from "./splice.js";
 import { throwNoSuchFile } from "./text-file.js";
 
 export const textEdits = z.array(z.object({ oldText: z.string().min(1), newText: z.string() })).min(1);
 
-const input = z.object({ path: z.string().min(1), edits: textEdits });
-
-export const replaceText = defineTool({
+export const replaceText = defineFileEdit({
   name: "replace_text",
   description:
     "Replace exact text in a file. Each oldText must occur exactly once in the file as it is now. All the edits apply, or none.",
-  effect: "edit",
-  input,
-  ...rewriteHandlers((source, { path, edits }: z.output<typeof input>) =>
+  input: z.object({ path: z.string().min(1), edits: textEdits }),
+  change: (source, { path, edits }) =>
     applyTextEdits(
       source ?? throwNoSuchFile(path),
       edits,
       path,
       "View the file, and copy the text without NUMBER|HASH|.",
     ),
-  ),
 });
 
 /** `place` names the source in errors, and `advice` says what to do when an `oldText` is not found. */

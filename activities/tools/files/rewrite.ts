@@ -13,11 +13,12 @@ import {
 } from "node:fs";
 import { dirname, join } from "node:path";
 import { createTwoFilesPatch, FILE_HEADERS_ONLY } from "diff";
+import type { z } from "zod";
 import { ToolError } from "../../../lib/engine/errors.js";
 import { clip } from "../../../lib/engine/text.js";
 import { hashOf } from "../../../lib/store/blobs.js";
 import { baselineUnsaved } from "../../runtime/checkpoint.js";
-import type { ToolContext, ToolResult } from "../tool.js";
+import type { Tool, ToolContext } from "../tool.js";
 import { refuseMasks } from "../withheld.js";
 import { askEditor, EDITOR_FILE_TIMEOUT_MS, findOpenFile } from "./editor.js";
 import { requireRoots } from "./roots.js";
@@ -30,30 +31,32 @@ const MAX_DIFF_CHARACTERS = 20_000;
 const MAX_DIFF_EDITS = 2000;
 const ABSENT = "absent";
 
-/** The file's new text from its old, which is undefined for a new file. `isStale`: it has changed since the model saw it. */
-type Change<Args> = (source: string | undefined, args: Args, file: { isStale: boolean }) => string | Promise<string>;
-
 /** `before` may be an editor's unsaved text. `saved` is the hash of the file on the disk, if there is one. */
 type Intent = { before: string; saved?: string; after: string; diff: string; summary: string; stale?: boolean };
 
-/** The `preview` and `run` of a tool that changes one file. It is changed exactly once, whatever crashes. */
-export function rewriteHandlers<Args extends { path: string }>(
-  change: Change<Args>,
-): {
-  preview(args: Args, context: ToolContext): Promise<string>;
-  run(args: Args, context: ToolContext): Promise<ToolResult>;
-} {
+interface FileEdit<Input extends z.ZodObject> extends Omit<Tool<Input>, "effect" | "preview" | "run"> {
+  /** The file to change. By default, the `path` argument. */
+  pathOf?(args: z.output<Input>): string;
+  /** The file's new text from its old, which is undefined for a new file. `isStale`: it has changed since the model saw it. */
+  change(source: string | undefined, args: z.output<Input>, file: { isStale: boolean }): string | Promise<string>;
+}
+
+/** A tool that changes one file. It is changed exactly once, whatever crashes. */
+export function defineFileEdit<Input extends z.ZodObject>(edit: FileEdit<Input>): Tool<Input> {
+  const { pathOf = (args) => String(args.path), change, ...tool } = edit;
   return {
-    preview: async (args, context) => (await plan(change, args, context)).diff,
+    ...tool,
+    effect: "edit",
+    preview: async (args, context) => (await plan(pathOf(args), change, args, context)).diff,
     async run(args, context) {
-      const real = context.roots.writable(args.path);
+      const real = context.roots.writable(pathOf(args));
       const path = context.roots.shown(real);
       const current = async (): Promise<string> => versionOf(await findOpenFile(context, real, path));
       const saved = (): string => versionOf(findTextFile(real, path));
       let intent = context.earlier as Intent | undefined;
       let written = false;
       if (!intent || (await current()) === intent.before) {
-        const { text, unsaved, diff, ...planned } = await plan(change, args, context);
+        const { text, unsaved, diff, ...planned } = await plan(pathOf(args), change, args, context);
         if (unsaved !== undefined) await baselineUnsaved(context, real, unsaved);
         intent = await context.claim({ ...planned, diff: clip(diff, MAX_DIFF_CHARACTERS) });
         const staged = join(dirname(real), `.outlast-${hashOf(`${context.run.id} ${context.call}`).slice(0, 12)}`);
@@ -100,13 +103,14 @@ async function writeInEditor(context: ToolContext, path: string, text: string): 
   return (await askEditor(context, "write_file", { path, text }, options)).how === "answered";
 }
 
-async function plan<Args extends { path: string }>(
-  change: Change<Args>,
-  args: Args,
+async function plan<Input extends z.ZodObject>(
+  typed: string,
+  change: FileEdit<Input>["change"],
+  args: z.output<Input>,
   context: ToolContext,
 ): Promise<Intent & { text: string; unsaved?: string }> {
   const { roots } = context;
-  const real = roots.writable(args.path);
+  const real = roots.writable(typed);
   const path = roots.shown(real);
   const bytes = await findOpenFile(context, real, path);
   if (bytes && !isUtf8(bytes)) throw new ToolError(`${path} is not UTF-8, so an edit could damage it. Use a command.`);

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { z } from "zod";
 import { ToolError } from "../../../lib/engine/errors.js";
 import { plural } from "../../../lib/engine/text.js";
-import { defineTool } from "../tool.js";
+import { defineTool, toolGroup } from "../tool.js";
 import { ReadOnlyRepository, revision } from "./repository.js";
 
 /** Inspecting a submodule would run git under that repository's own settings. */
@@ -20,74 +20,52 @@ const PLAIN_DIFF = [
 
 const path = z.string().optional();
 
-function pathspecOf({ top, target }: ReadOnlyRepository): string[] {
-  return top === target ? [] : [`:(literal)${target}`];
-}
-
-export const gitStatus = defineTool({
+const gitStatus = defineTool({
   name: "git_status",
   description: "The branch and the changed files.",
   effect: "read",
-  needsLargeWindow: true,
   input: z.object({ path }),
   async run({ path }, context) {
     const repository = await ReadOnlyRepository.at(path, context);
-    const text = await repository.read([
-      "status",
-      "--porcelain",
-      "--branch",
-      NOT_SUBMODULES,
-      "--",
-      ...pathspecOf(repository),
-    ]);
+    const text = await repository.read(["status", "--porcelain", "--branch", NOT_SUBMODULES, ...repository.pathspec]);
     const changes = text.split("\n").length - 1;
     return { text: changes ? text : `${text}\nNothing has changed.`, details: { summary: plural(changes, "change") } };
   },
 });
 
-export const gitDiff = defineTool({
+const gitDiff = defineTool({
   name: "git_diff",
   description: "The unstaged changes to tracked files, or the staged ones.",
   effect: "read",
-  needsLargeWindow: true,
   input: z.object({ staged: z.boolean().optional(), path }),
   async run({ staged, path }, context) {
     const repository = await ReadOnlyRepository.at(path, context);
     const diff = ["diff", ...PLAIN_DIFF, ...(staged ? ["--cached"] : [])];
-    const names = await repository.read([
-      ...diff,
-      "--name-only",
-      "--no-renames",
-      "-z",
-      "--",
-      ...pathspecOf(repository),
-    ]);
+    const names = await repository.read([...diff, "--name-only", "--no-renames", "-z", ...repository.pathspec]);
     const secrets = names.split("\0").filter((name) => name && context.roots.hides(join(repository.top, name)));
     const without = secrets.map((name) => `:(exclude,literal)${name}`);
-    const patch = await repository.read([...diff, "--", ...pathspecOf(repository), ...without]);
+    const patch = await repository.read([...diff, ...repository.pathspec, ...without]);
     const withheld = secrets.length > 0 ? `\nLeft out, as they may hold secrets: ${secrets.join(", ")}` : "";
     return { text: (patch + withheld).trimStart() || `No ${staged ? "staged" : "unstaged"} changes.` };
   },
 });
 
-export const gitLog = defineTool({
+const gitLog = defineTool({
   name: "git_log",
   description: "The latest commits.",
   effect: "read",
-  needsLargeWindow: true,
   input: z.object({ n: z.int().min(1).max(200).default(10), path }),
   async run({ n, path }, context) {
     const repository = await ReadOnlyRepository.at(path, context);
     const log = ["log", `--max-count=${n}`, "--format=%h %as %an: %s", "--ignore-missing", "HEAD"];
-    return { text: (await repository.read([...log, "--", ...pathspecOf(repository)])) || "No commits." };
+    return { text: (await repository.read([...log, ...repository.pathspec])) || "No commits." };
   },
 });
 
-export const gitDivergence = defineTool({
+const gitDivergence = defineTool({
   name: "git_divergence",
   description: "Compare HEAD with a branch (by default its upstream) and rehearse a merge. Changes nothing.",
   effect: "read",
-  needsLargeWindow: true,
   input: z.object({ against: revision.optional(), path }),
   async run({ against = "@{upstream}", path }, context) {
     const repository = await ReadOnlyRepository.at(path, context);
@@ -107,6 +85,8 @@ export const gitDivergence = defineTool({
     };
   },
 });
+
+export const GIT_READS = toolGroup({ needsLargeWindow: true }, [gitStatus, gitDiff, gitLog, gitDivergence]);
 
 /** The merge's objects go to a folder of their own, so that the repository gains none. */
 async function conflictsWith(commit: string, repository: ReadOnlyRepository): Promise<string[]> {

@@ -42,7 +42,7 @@ export class ReadOnlyRepository {
   private constructor(
     public top: string,
     /** The file or folder that the model named. */
-    readonly target: string,
+    private readonly target: string,
     private readonly context: ToolContext,
   ) {}
 
@@ -58,6 +58,11 @@ export class ReadOnlyRepository {
     for (const key of drivers.split("\0").filter(Boolean))
       repository.settings.push([key, key.startsWith("merge.") ? "git merge-file %A %O %B" : ""]);
     return repository;
+  }
+
+  /** The last arguments of a command, which limit it to the target. */
+  get pathspec(): string[] {
+    return this.top === this.target ? ["--"] : ["--", `:(literal)${this.target}`];
   }
 
   /** Git's output. An exit status over `allow` is a `ToolError`. */

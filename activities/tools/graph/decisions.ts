@@ -19,10 +19,6 @@ import { VisibleGraph } from "./visible-graph.js";
 /** Outside a run there is no journal to claim in, and no second attempt. */
 type DecisionContext = GraphContext & Partial<Pick<ToolContext, "claim" | "run">>;
 
-interface DecisionTool<Input extends z.ZodObject = z.ZodObject> extends Tool<Input> {
-  run(args: z.output<Input>, context: DecisionContext): Promise<{ text: string }>;
-}
-
 const { question, chosen, category, confidence } = draftSchema.shape;
 const options = z
   .array(z.union([z.string().describe("Label: description"), optionSchema]))
@@ -35,7 +31,7 @@ function decisionTool<Input extends z.ZodObject>({
   ...tool
 }: Pick<Tool<Input>, "name" | "description" | "input"> & {
   draft(args: z.output<Input>, log: DecisionLog, visible: VisibleGraph): Promise<DecisionDraft>;
-}): DecisionTool<Input> {
+}): Tool<Input> {
   const run = async (args: z.output<Input>, context: DecisionContext): Promise<{ text: string }> => {
     const visible = new VisibleGraph(context.roots, context.env, context.budget);
     try {
@@ -105,7 +101,7 @@ const getDecision = graphTool({
 });
 
 export const DECISION_READS: readonly GraphTool[] = [listDecisions, searchDecisions, getDecision];
-export const DECISION_WRITES: readonly DecisionTool[] = [recordDecision, supersedeDecision];
+export const DECISION_WRITES: readonly Tool[] = [recordDecision, supersedeDecision];
 
 async function logOf(visible: VisibleGraph): Promise<DecisionLog> {
   return new DecisionLog(await visible.graph());

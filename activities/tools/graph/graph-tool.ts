@@ -11,15 +11,9 @@ import type { VisibleGraph } from "./visible-graph.js";
 /** All that a graph tool needs. It holds no run state, so an MCP server can call the same tools. */
 export type GraphContext = Pick<ToolContext, "roots" | "env" | "budget" | "signal">;
 
-interface GraphToolDefinition<Input extends z.ZodObject>
-  extends Pick<Tool<Input>, "name" | "description" | "input" | "offered"> {
+export interface GraphTool<Input extends z.ZodObject = z.ZodObject> extends Tool<Input> {
   /** Runs in the reader's process. An `OutlastError` is for the model. */
   read(args: z.output<Input>, visible: VisibleGraph): Promise<string>;
-}
-
-export interface GraphTool<Input extends z.ZodObject = z.ZodObject>
-  extends Tool<Input>,
-    Pick<GraphToolDefinition<Input>, "read"> {
   run(args: z.output<Input>, context: GraphContext): Promise<{ text: string }>;
 }
 
@@ -30,9 +24,9 @@ export interface GraphRequest extends Pick<GraphContext, "roots" | "env" | "budg
 
 export type GraphReply = { text: string } | { refusal: string };
 
-export function graphTool<Input extends z.ZodObject>({ read, ...tool }: GraphToolDefinition<Input>): GraphTool<Input> {
+export function graphTool<Input extends z.ZodObject>(tool: Omit<GraphTool<Input>, "effect" | "run">): GraphTool<Input> {
   const run = (args: z.output<Input>, context: GraphContext) => readInChildProcess(tool.name, args, context);
-  return { effect: "read", needsLargeWindow: true, offered: offeredInRepository, ...tool, run, read };
+  return { effect: "read", needsLargeWindow: true, offered: offeredInRepository, ...tool, run };
 }
 
 export const offeredInRepository: Tool["offered"] = ({ spec }) => inRepository(spec.roots[0] ?? spec.cwd);
@@ -41,9 +35,8 @@ export const offeredInRepository: Tool["offered"] = ({ spec }) => inRepository(s
 async function readInChildProcess(
   name: string,
   args: GraphRequest["args"],
-  context: GraphContext,
+  { roots, env, budget, signal }: GraphContext,
 ): Promise<{ text: string }> {
-  const { roots, env, budget, signal } = context;
   const { ipcOutput, isCanceled, stderr, shortMessage } = await execaNode(programPath("graphReader"), {
     ipcInput: { name, args, roots, env, budget } satisfies GraphRequest,
     nodeOptions: [],

@@ -15,7 +15,6 @@ import { similarTo } from "../../../lib/graph/search/similar.js";
 import { searchText } from "../tool.js";
 import { DECISION_READS } from "./decisions.js";
 import { type GraphTool, graphTool } from "./graph-tool.js";
-import { OBSIDIAN_TOOLS } from "./obsidian.js";
 
 const EDGES_PER_NODE = 10;
 
@@ -172,11 +171,39 @@ const similarCode = graphTool({
     (await similarTo(await visible.corpus(), await visible.pathOf(path), line, visible.budget)).text,
 });
 
+/** An Obsidian vault is for people, so offering these to a run would only cost tokens. */
+const never = (): boolean => false;
+
+const generateVault = graphTool({
+  name: "generate_obsidian_vault",
+  description: "Write the code graph, its branch layers and its decisions as an Obsidian vault, and say where.",
+  input: z.object({ branches: z.array(searchText).max(100).optional(), include_decisions: z.boolean().default(true) }),
+  offered: never,
+  async read({ branches, include_decisions }, visible) {
+    const { vaultLine, writeVault } = await import("../../../lib/graph/obsidian/vault.js");
+    return vaultLine(await writeVault(await visible.graph(), { branches, decisions: include_decisions }));
+  },
+});
+
+const vaultStatus = graphTool({
+  name: "obsidian_status",
+  description: "Where the Obsidian vault is, and how many generated notes it has.",
+  input: z.object({}),
+  offered: never,
+  async read(_, visible) {
+    const { vaultOf } = await import("../../../lib/graph/obsidian/vault.js");
+    const { ownNotes } = await import("../../../lib/graph/obsidian/files.js");
+    const path = vaultOf(await visible.graph());
+    return `${path} has ${plural(ownNotes(path).length, "generated note")}.`;
+  },
+});
+
 export const GRAPH_TOOLS: readonly GraphTool[] = [
   ...[queryGraph, getNode, getNeighbors, findCallers, getImpact, shortestPath, getCommunity],
   ...[sessionSummary, diffBranches, branchStatus, outline, publicApiTool, similarCode],
   ...DECISION_READS,
-  ...OBSIDIAN_TOOLS,
+  { ...generateVault, effect: "record" },
+  vaultStatus,
 ];
 
 function filterChanges<Item>(

@@ -6,10 +6,10 @@ import { clip, oneLine, plural } from "../../../lib/engine/text.js";
 import { findOpenFile } from "../files/editor.js";
 import { linesThatFit } from "../files/listing.js";
 import { applyTextEdits, textEdits } from "../files/replace-text.js";
-import { rewriteHandlers } from "../files/rewrite.js";
+import { defineFileEdit } from "../files/rewrite.js";
 import { isStale, seenAs } from "../files/seen.js";
 import { throwNoSuchFile } from "../files/text-file.js";
-import { defineTool, type Tool, type ToolContext } from "../tool.js";
+import { defineTool, type ToolContext, toolGroup } from "../tool.js";
 import type { Notebook, NotebookCell } from "./notebook.js";
 
 const path = z.string().regex(/\.ipynb$/i, "Must be a .ipynb file");
@@ -33,7 +33,6 @@ const notebookCells = defineTool({
   name: "notebook_cells",
   description: "List a Jupyter notebook's cells: place, id, type and first words.",
   effect: "read",
-  needsLargeWindow: true,
   input: z.object({ path, start: z.int().min(0).default(0) }),
   async run({ path, start }, context) {
     const { notebook, seen } = await read(path, context);
@@ -52,7 +51,6 @@ const viewCell = defineTool({
   name: "view_cell",
   description: "Read a notebook cell's source and saved output.",
   effect: "read",
-  needsLargeWindow: true,
   input: z.object({ path, cell_id }),
   async run({ path, cell_id }, context) {
     const { notebook, seen } = await read(path, context);
@@ -76,40 +74,32 @@ function textOf({ text, data = {}, ename, evalue }: NotebookCell["outputs"][numb
   return parts.filter(Boolean).join(" ").trimEnd();
 }
 
-const editInput = z.object({ path, cell_id, edits: textEdits });
-
-const editCell = defineTool({
+const editCell = defineFileEdit({
   name: "edit_cell",
   description: "Replace exact text in a notebook cell's source, as replace_text does in a file. The cell is not run.",
-  effect: "edit",
-  needsLargeWindow: true,
-  input: editInput,
-  ...rewriteHandlers(async (source, { path, cell_id, edits }: z.output<typeof editInput>) => {
+  input: z.object({ path, cell_id, edits: textEdits }),
+  async change(source, { path, cell_id, edits }) {
     const notebook = await parseNotebook(source ?? throwNoSuchFile(path), path);
     const cell = notebook.cell(cell_id);
     return notebook.withSource(cell, applyTextEdits(cell.source, edits, `cell ${cell_id}`, "Read it with view_cell."));
-  }),
+  },
 });
 
-const addInput = z.object({
-  path,
-  source: z.string(),
-  index: z.int().min(-1).default(-1).describe("Its place from 0, or -1 for the end"),
-  cell_type: z.enum(["code", "markdown", "raw"]).default("code"),
-});
-
-const addCell = defineTool({
+const addCell = defineFileEdit({
   name: "add_cell",
   description: "Insert a cell into a notebook, which is created if need be.",
-  effect: "edit",
-  needsLargeWindow: true,
-  input: addInput,
-  ...rewriteHandlers(async (text, { path, source, index, cell_type }: z.output<typeof addInput>) => {
+  input: z.object({
+    path,
+    source: z.string(),
+    index: z.int().min(-1).default(-1).describe("Its place from 0, or -1 for the end"),
+    cell_type: z.enum(["code", "markdown", "raw"]).default("code"),
+  }),
+  async change(text, { path, source, index, cell_type }) {
     const notebook = await parseNotebook(text ?? "", path);
     const { length } = notebook.cells;
     if (index > length) throw new ToolError(`${path} has ${plural(length, "cell")}, so ${index} is past its end.`);
     return notebook.withCell(index < 0 ? length : index, cell_type, source);
-  }),
+  },
 });
 
-export const NOTEBOOK_TOOLS: readonly Tool[] = [notebookCells, viewCell, editCell, addCell];
+export const NOTEBOOK_TOOLS = toolGroup({ needsLargeWindow: true }, [notebookCells, viewCell, editCell, addCell]);

@@ -10,7 +10,7 @@ import { fileNameOf, readText } from "../../../lib/system/home.js";
 import { commandsFolder } from "../../../lib/system/leftovers.js";
 import { Command } from "../../sandbox/commands.js";
 import { launch, shell } from "../../sandbox/execute.js";
-import { defineTool, type ToolContext, type ToolResult } from "../tool.js";
+import { defineTool, type ToolContext, type ToolResult, toolGroup } from "../tool.js";
 import { commandInput, folderFor, previewCommand, resultOf } from "./run-shell.js";
 
 const MAX_RUNNING = 16;
@@ -21,12 +21,11 @@ const POLL_MS = 200;
 
 const offered = ({ spec }: Run): boolean => !spec.read_only && !spec.no_edits;
 
-export const runShellBg = defineTool({
+const runShellBg = defineTool({
   name: "run_shell_bg",
   description:
     "Start a bash command in the background and get its id. It ends with this turn. If commands are confined, no other can reach its ports.",
   effect: "command",
-  needsLargeWindow: true,
   input: commandInput,
   command: ({ command }) => command,
   preview: previewCommand,
@@ -41,12 +40,11 @@ export const runShellBg = defineTool({
   },
 });
 
-export const shellOutput = defineTool({
+const shellOutput = defineTool({
   name: "shell_output",
   description:
     "The status and last lines of a background command. If nothing is new since you last looked, it waits for output or the end.",
   effect: "watch",
-  needsLargeWindow: true,
   offered,
   input: z.object({ run_id: z.string(), tail: z.int().min(1).default(DEFAULT_TAIL) }),
   async run({ run_id, tail }, context) {
@@ -56,11 +54,10 @@ export const shellOutput = defineTool({
   },
 });
 
-export const shellStop = defineTool({
+const shellStop = defineTool({
   name: "shell_stop",
   description: "End a background command and all that it started.",
   effect: "note",
-  needsLargeWindow: true,
   offered,
   input: z.object({ run_id: z.string() }),
   async run({ run_id }, context) {
@@ -69,6 +66,8 @@ export const shellStop = defineTool({
     return { ...report(command, DEFAULT_TAIL), error: false };
   },
 });
+
+export const BACKGROUND_TOOLS = toolGroup({ needsLargeWindow: true }, [runShellBg, shellOutput, shellStop]);
 
 function idOf({ key }: Command): string {
   return `cmd_${key.slice(0, 8)}`;

@@ -2,7 +2,7 @@
 import { z } from "zod";
 import type { Run } from "../../../lib/engine/run.js";
 import { OUTSIDE_MODEL } from "../../../lib/kinds/fleet/members.js";
-import { defineTool, searchText, type Tool } from "../tool.js";
+import { defineTool, searchText, toolGroup } from "../tool.js";
 
 const MAX_NOTE_LENGTH = 200_000;
 
@@ -15,7 +15,6 @@ const memorySearch = defineTool({
   description:
     "Search the vault, which holds the pages read and the notes made in this and earlier runs. Look here before the web.",
   effect: "recall",
-  offered,
   input: z.object({ query: searchText, limit: z.int().min(1).max(30).default(8) }),
   run: async (args, context) => (await memory()).searchVault(args, context),
 });
@@ -24,7 +23,6 @@ const memoryRead = defineTool({
   name: "memory_read",
   description: "With no ref, list the vault's documents. With a document's id, its headings. With id#n, that section.",
   effect: "recall",
-  offered,
   input: z.object({
     ref: z.string().trim().max(200).optional(),
     offset: z.int().min(0).default(0).describe("Where to start in a list"),
@@ -51,7 +49,6 @@ const memoryForget = defineTool({
   name: "memory_forget",
   description: "Delete a document from the vault.",
   effect: "erase",
-  offered,
   input: z.object({ doc_id: name }),
   preview: async ({ doc_id }, context) => (await memory()).previewForget(doc_id, context),
   run: async ({ doc_id }, context) => (await memory()).forget(doc_id, context),
@@ -81,6 +78,5 @@ const research = defineTool({
   run: async ({ query }, context) => (await import("./research.js")).research(query, context),
 });
 
-export const VAULT_TOOLS: readonly Tool[] = [memorySearch, memoryRead, remember, memoryForget, askMemory, research].map(
-  (tool) => ({ ...tool, enabledByFlag: true }),
-);
+const tools = [memorySearch, memoryRead, remember, memoryForget, askMemory, research];
+export const VAULT_TOOLS = toolGroup({ offered, enabledByFlag: true }, tools);

@@ -2,12 +2,17 @@ import { setImmediate as breathe } from "node:timers/promises";
 import { z } from "zod";
 import { addressesIn, echoesQuery, echoesRequest, isAllowedHost, normalizeUrl } from "../../../lib/engine/addresses.js";
 import { ToolError } from "../../../lib/engine/errors.js";
+import type { Journaled } from "../../../lib/engine/events.js";
+import { rootOf } from "../../../lib/engine/ids.js";
 import { Ranking, takeFitting } from "../../../lib/engine/passages.js";
+import type { Run } from "../../../lib/engine/run.js";
 import { redactor } from "../../../lib/engine/secrets.js";
 import { clip, oneLine, plural } from "../../../lib/engine/text.js";
 import { FRAME_CHARACTERS, webData } from "../../../lib/engine/web.js";
-import { defineTool, searchText, type ToolContext, type ToolResult } from "../tool.js";
-import { documentsOf, saveDocument } from "./documents.js";
+import { turnsUpTo } from "../../../lib/kinds/turn/queries/trace.js";
+import { hashOf } from "../../../lib/store/blobs.js";
+import type { Store } from "../../../lib/store/store.js";
+import { defineTool, searchText, type ToolContext, type ToolResult, toolGroup } from "../tool.js";
 import type { WebPage } from "./extract.js";
 import type { SearchResults } from "./search.js";
 
@@ -23,11 +28,10 @@ const url = z
   .max(4000)
   .describe("An http:// or https:// address, best copied exactly from the user, a search or a page");
 
-export const webSearch = defineTool({
+const webSearch = defineTool({
   name: "web_search",
   description: "Search the web. Read a source with fetch_page or read_url before you rely on it.",
   effect: "browse",
-  needsLargeWindow: true,
   input: z.object({ query: searchText }),
   offered: ({ spec }) => Boolean(spec.search),
   async run({ query }, context) {
@@ -46,22 +50,20 @@ export const webSearch = defineTool({
   },
 });
 
-export const fetchPage = defineTool({
+const fetchPage = defineTool({
   name: "fetch_page",
   description: "Fetch a web page or PDF and see how it begins. All of it can then be searched with search_documents.",
   effect: "browse",
-  needsLargeWindow: true,
   input: z.object({ url }),
   offered: ({ spec }) => Boolean(spec.web),
   addresses: ({ url }) => [url],
   run: ({ url }, context) => read(context, url, { offset: 0, length: EXCERPT_CHARACTERS, remember: true }),
 });
 
-export const readUrl = defineTool({
+const readUrl = defineTool({
   name: "read_url",
   description: "Read a web page or PDF as text, a part at a time.",
   effect: "browse",
-  needsLargeWindow: true,
   input: z.object({
     url,
     offset: z.int().min(0).default(0).describe("The character to start at"),
@@ -72,11 +74,10 @@ export const readUrl = defineTool({
   run: ({ url, ...part }, context) => read(context, url, { ...part, length: Infinity }),
 });
 
-export const searchDocuments = defineTool({
+const searchDocuments = defineTool({
   name: "search_documents",
   description: "Find passages by keyword in the pages that you or any other agent of this run have fetched.",
   effect: "recall",
-  needsLargeWindow: true,
   input: z.object({ query: searchText, doc_id: z.string().optional().describe("Search only this document") }),
   offered: ({ spec }) => Boolean(spec.web),
   async run({ query, doc_id }, { store, run, budget }) {
@@ -100,6 +101,8 @@ export const searchDocuments = defineTool({
     };
   },
 });
+
+export const WEB_TOOLS = toolGroup({ needsLargeWindow: true }, [webSearch, fetchPage, readUrl, searchDocuments]);
 
 async function read(
   context: ToolContext,
@@ -165,4 +168,25 @@ async function savedPage({ store, run }: ToolContext, address: string): Promise<
   const wanted = normalizeUrl(address);
   const filed = (await documentsOf(store, run)).findLast(({ url }) => url === wanted);
   return filed && { url: filed.url, title: filed.title, text: (await store.blobs.get(filed.blob)).toString() };
+}
+
+/** Stores a page under the root run, and returns its id. The same page always gets the same id. */
+async function saveDocument(store: Store, run: Run, { url, title, text }: WebPage): Promise<string> {
+  const key = `d${hashOf(`${url}\n${text}`).slice(0, 8)}`;
+  const root = rootOf(run.id);
+  const blob = await store.blobs.put(root, text);
+  await store.journal.append(root, { type: "fetched", key, url, title, blob });
+  return key;
+}
+
+/** Those of the run's tree, of its conversation's earlier turns, and of the run that a follow-up is about. */
+async function documentsOf(store: Store, { id, spec }: Run): Promise<Array<Journaled<"fetched">>> {
+  const turns = await turnsUpTo(store, rootOf(id));
+  if (spec.about) turns.unshift(...(await turnsUpTo(store, spec.about.run)));
+  const documents = new Map<string, Journaled<"fetched">>();
+  for (const { run, seq } of turns) {
+    for (const document of await store.journal.all(run, "fetched"))
+      if (document.seq <= seq) documents.set(document.key, document);
+  }
+  return [...documents.values()];
 }
