@@ -16,8 +16,7 @@ import { type GitSettings, gitIdentity, gitSettings, globalConfig, ignoredByGit,
 import type { Confinement, Mount, PrivateRefs } from "./job.js";
 import { refMounts } from "./private-refs.js";
 import { linkedSecrets, maskSecrets, neighboursSecrets, secretsIn } from "./secret-files.js";
-import type { Toolchains } from "./toolchains.js";
-import { toolchainsOf } from "./toolchains.js";
+import { type Toolchains, toolchainsOf } from "./toolchains.js";
 
 /** A confined command must not be able to poison the caches that the user's own commands trust. */
 const CACHES = [

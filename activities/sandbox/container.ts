@@ -9,7 +9,7 @@ import { COMMAND_FILES } from "../../lib/system/command-files.js";
 import { writePrivate } from "../../lib/system/home.js";
 import { type ContainerRecord, connect, removeContainer, requestTimeout, socketOf, toDockerError } from "./docker.js";
 import type { DockerEngine, RunnerJob } from "./job.js";
-import { mountsOf } from "./mounts.js";
+import { mountsOf } from "./layers.js";
 import type { ProcessGroup } from "./process-group.js";
 
 const MEMORY_BYTES = 512 * 1024 * 1024;

@@ -1,11 +1,15 @@
 import { statSync } from "node:fs";
 import { dirname } from "node:path";
+import type { MountSettings } from "dockerode";
 import { isWithin, isWithinAny } from "../../lib/engine/paths.js";
 import { traceLinks } from "../tools/files/links.js";
 import type { Confinement } from "./job.js";
 
+/** In a user namespace its files seem to belong to nobody, for which ssh refuses to start. */
+const SSH_SETTINGS = "/etc/ssh/ssh_config.d";
+
 /** One mount. `empty` is a read-only folder that holds only the layers under it, and `mask` covers a file. */
-export interface MountLayer {
+interface MountLayer {
   path: string;
   kind: "write" | "read" | "empty" | "mask";
   source: string;
@@ -55,7 +59,7 @@ export function layoutOf(confinement: Confinement, base: "read" | "empty"): Layo
 }
 
 /** The writable folders above the `guarded` kinds of layer. Each must be a mount, or a command could rename and replace it. */
-export function foldersAbove(layers: readonly MountLayer[], guarded: Array<MountLayer["kind"]>): string[] {
+function foldersAbove(layers: readonly MountLayer[], guarded: Array<MountLayer["kind"]>): string[] {
   const above = new Set<string>();
   for (const { path } of layers.filter(({ kind }) => guarded.includes(kind))) {
     const holder = layers.findLast((layer) => layer.path !== path && isWithin(layer.path, path));
@@ -63,4 +67,34 @@ export function foldersAbove(layers: readonly MountLayer[], guarded: Array<Mount
     for (let folder = dirname(path); folder !== holder.path; folder = dirname(folder)) above.add(folder);
   }
   return [...above].sort();
+}
+
+/** For Docker: the open folders at their own paths, with what is protected in them mounted over. Nothing else is there. */
+export function mountsOf(confinement: Confinement, socket: string): MountSettings[] {
+  const { layers } = layoutOf({ ...confinement, readable: [], hidden: [...confinement.hidden, socket] }, "empty");
+  const pins = foldersAbove(layers, ["read"]);
+  return [...pins.map((path): MountLayer => ({ kind: "write", path, source: path })), ...layers].map(
+    ({ kind, path, source }) =>
+      kind === "empty"
+        ? { Type: "tmpfs", Source: "", Target: path, ReadOnly: true }
+        : { Type: "bind", Source: kind === "mask" ? "/dev/null" : source, Target: path, ReadOnly: kind !== "write" },
+  );
+}
+
+/** For bubblewrap: the whole machine read-only, with the layers over it. */
+export function bubblewrapMounts(confinement: Confinement): string[] {
+  const { layers, links } = layoutOf({ ...confinement, hidden: [...confinement.hidden, SSH_SETTINGS] }, "read");
+  const mount = ({ kind, path, source }: MountLayer): string[] =>
+    kind === "empty"
+      ? ["--tmpfs", path]
+      : [kind === "write" ? "--bind" : "--ro-bind", kind === "mask" ? "/dev/null" : source, path];
+  const pins = foldersAbove(layers, ["read", "empty", "mask"]);
+  return [
+    ...["--ro-bind", "/", "/"],
+    // A mount pins its folder even when it is covered, and then a file can still be renamed into and out of it.
+    ...pins.flatMap((path) => ["--ro-bind", path, path]),
+    ...layers.flatMap(mount),
+    ...links.flatMap(({ path, target }) => ["--symlink", target, path]),
+    ...layers.flatMap(({ kind, path }) => (kind === "empty" ? ["--remount-ro", path] : [])),
+  ];
 }

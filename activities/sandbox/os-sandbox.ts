@@ -9,8 +9,7 @@ import { WILDCARD } from "../../lib/engine/sandbox.js";
 import { shellWord } from "../../lib/engine/shell.js";
 import { pathOutside } from "../../lib/system/programs.js";
 import type { Confinement, RunnerJob } from "./job.js";
-import { layoutOf } from "./layers.js";
-import { bubblewrapMounts } from "./mounts.js";
+import { bubblewrapMounts, layoutOf } from "./layers.js";
 
 const LOOPBACK = ["localhost", "127.0.0.1", "::1"];
 const MAX_TRIES = 10;

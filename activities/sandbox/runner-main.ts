@@ -11,8 +11,7 @@ import { COMMAND_FILES, type CommandEnding, type CommandOutcome, readOutput } fr
 import { writePrivate } from "../../lib/system/home.js";
 import { tryLock } from "../../lib/system/lock.js";
 import { removeMade } from "./absent.js";
-import { closedFolderHints } from "./hints.js";
-import type { RunnerJob } from "./job.js";
+import type { Confinement, RunnerJob } from "./job.js";
 import { OutputLog } from "./output.js";
 import { syncRefs } from "./private-refs.js";
 import { type ProcessGroup, startGroup } from "./process-group.js";
@@ -20,6 +19,7 @@ import { type ProcessGroup, startGroup } from "./process-group.js";
 const TICK_MS = 50;
 /** A worker that asks whether the lock is held holds it for an instant itself. */
 const LOCK_WAIT_MS = 2000;
+const FAILED = /No such file|ENOENT|not found|Cannot find|Read-only file system|EROFS|Operation not permitted/i;
 
 // Standard error is a pipe to the worker, which may have died. Even mkfifo's empty output would then be an error.
 process.stderr.on("error", () => undefined);
@@ -136,4 +136,17 @@ function watch(group: ProcessGroup, log: OutputLog): Promise<CommandEnding> {
     setInterval(touchClaim, TICK_MS);
     setInterval(() => (shouldStop() ? resolve({ how: "stopped" }) : tryWrite(() => log.save())), TICK_MS);
   });
+}
+
+/** A closed folder looks empty, so a failure in it would otherwise be taken for a missing file. */
+function closedFolderHints({ closed = [], writable }: Confinement, output: string): string[] {
+  const failures = output
+    .split("\n")
+    .filter((line) => FAILED.test(line) && !writable.some((open) => line.includes(open)));
+  return closed
+    .filter((folder) => failures.some((line) => line.includes(`${folder}/`)))
+    .map(
+      (folder) =>
+        `In ${folder}, the sandbox shows only the open folders and, read-only, the toolchains. If the task needs more, the user can open it with --root or --read-outside, or by approving add_root.`,
+    );
 }

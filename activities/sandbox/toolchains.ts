@@ -144,13 +144,9 @@ function settingsWithCredentials(folder: string): string[] {
 }
 
 function holdsCredential(path: string): boolean {
-  return isReadable(path) && statSync(path).isFile() && CREDENTIAL.test(readFileSync(path, "utf8"));
+  return canAccess(path) && statSync(path).isFile() && CREDENTIAL.test(readFileSync(path, "utf8"));
 }
 
 export function listFolder(path: string): Dirent[] {
-  return isReadable(path) && statSync(path).isDirectory() ? readdirSync(path, { withFileTypes: true }) : [];
-}
-
-function isReadable(path: string): boolean {
-  return existsSync(path) && canAccess(path);
+  return canAccess(path) && statSync(path).isDirectory() ? readdirSync(path, { withFileTypes: true }) : [];
 }

@@ -18,10 +18,7 @@ export interface GraphUpdate {
   parsed: number;
 }
 
-export interface Delta {
-  nodes: Record<keyof Changed<unknown>, number>;
-  edges: Record<keyof Changed<unknown>, number>;
-}
+export type Delta = Record<keyof GraphDiff, Record<keyof Changed<unknown>, number>>;
 
 export interface GraphStatus extends GraphUpdate {
   commit: string | null;

@@ -1,7 +1,6 @@
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { codeOf } from "../engine/errors.js";
-import { readJson } from "./home.js";
+import { readBytes, readJson } from "./home.js";
 import { isLocked } from "./lock.js";
 
 export type CommandEnding =
@@ -49,15 +48,7 @@ export function readOutcome(folder: string): CommandOutcome | undefined {
 
 export function readOutput(folder: string): string {
   // The tail is read first: once it exists, the head is whole.
-  const tail = bytesOf(join(folder, COMMAND_FILES.tail));
-  return Buffer.concat([bytesOf(join(folder, COMMAND_FILES.head)), tail]).toString();
-}
-
-function bytesOf(path: string): Buffer {
-  try {
-    return readFileSync(path);
-  } catch (error) {
-    if (codeOf(error) === "ENOENT") return Buffer.alloc(0);
-    throw error;
-  }
+  const tail = readBytes(join(folder, COMMAND_FILES.tail));
+  const head = readBytes(join(folder, COMMAND_FILES.head));
+  return Buffer.concat([head, tail].filter((part) => part !== undefined)).toString();
 }

@@ -76,14 +76,20 @@ export function writePrivate(path: string, content: string | Uint8Array, { keep 
   }
 }
 
-/** The file as UTF-8 without a byte order mark, or undefined if there is none. */
-export function readText(path: string): string | undefined {
+/** Undefined if there is no such file. */
+export function readBytes(path: string): Buffer | undefined {
   try {
-    return new TextDecoder().decode(readFileSync(path));
+    return readFileSync(path);
   } catch (error) {
     if (codeOf(error) === "ENOENT") return undefined;
     throw error;
   }
+}
+
+/** The file as UTF-8 without a byte order mark, or undefined if there is none. */
+export function readText(path: string): string | undefined {
+  const bytes = readBytes(path);
+  return bytes && new TextDecoder().decode(bytes);
 }
 
 /** For files that Outlast itself wrote. */

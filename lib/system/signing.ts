@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import type { DataConverter, Payload } from "@temporalio/common";
 import { codeOf, OutlastError } from "../engine/errors.js";
-import { type Home, privateFolder, writePrivate } from "./home.js";
+import { type Home, privateFolder, readBytes, writePrivate } from "./home.js";
 
 const SIGNATURE_BYTES = 16;
 const KEY_BYTES = 32;
@@ -22,9 +22,8 @@ export function signingKey(home: Home): Buffer {
 export function readSigningKey(home: Home): Buffer | undefined {
   const path = pathOfKey(home);
   try {
-    return readFileSync(path);
+    return readBytes(path);
   } catch (error) {
-    if (codeOf(error) === "ENOENT") return undefined;
     throw new OutlastError(
       `${path} cannot be read (${codeOf(error)}). Make it readable, or remove it: no run is lost.`,
     );

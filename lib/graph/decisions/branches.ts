@@ -79,11 +79,7 @@ export async function followBranches(graph: Graph): Promise<void> {
         .slice(made.findIndex(({ commit }) => commit === home.commit_id) + 1)
         .filter((entry) => entry.branch === branch && entry.at >= home.since && entry.at < remade)
         .map(({ commit }) => commit);
-    const rows = db.all<{ commit_id: string }>(
-      "select commit_id from decision_carriers where decision = ?",
-      home.decision,
-    );
-    const known = new Set(rows.map(({ commit_id }) => commit_id));
+    const known = new Set(db.column("select commit_id from decision_carriers where decision = ?", home.decision));
     const isSettled = branch === trunk && known.size >= MAX_CARRIERS;
     const made = isSettled ? [] : [...later(madeHere), ...later(commitsMade(logOf(branch), branch))];
     const commits = made.slice(-MAX_CARRIERS).filter((commit) => !known.has(commit));
@@ -105,12 +101,9 @@ export async function followBranches(graph: Graph): Promise<void> {
 /** The ids of the decisions that apply on a branch whose tip is `tip`. A deleted branch has only those made on it. */
 export async function heldOn(graph: Graph, branch: string, tip: string | undefined): Promise<Set<string>> {
   const { db } = graph;
-  const own = db.all<HomeRow>(
-    "select decision from decision_homes where branch = ? and (open or ?)",
-    branch,
-    Number(!tip),
+  const held = new Set(
+    db.column<string>("select decision from decision_homes where branch = ? and (open or ?)", branch, Number(!tip)),
   );
-  const held = new Set(own.map(({ decision }) => decision));
   const carriers = db
     .all<{ decision: string; commit_id: string; since: number }>(
       `select *, (select min(since) from decision_homes where decision = carrier.decision) as since

@@ -2,10 +2,12 @@ import { randomBytes } from "node:crypto";
 import { OutlastError, UsageError } from "../../engine/errors.js";
 import { oneLine } from "../../engine/text.js";
 import type { Graph } from "../graph.js";
+import { termsFor } from "../search/question.js";
+import { searchTerms } from "../search/terms.js";
+import type { GraphDatabase } from "../store/database.js";
 import { DETACHED } from "../store/repository.js";
 import { addHome, currentPosition, followBranches, heldOn } from "./branches.js";
 import type { Decision, DecisionDraft, DecisionLink } from "./decision.js";
-import { rankDecisions } from "./search.js";
 
 interface DecisionFilter {
   /** By default, the one checked out. It may have been deleted. */
@@ -137,8 +139,7 @@ export class DecisionLog {
 
   private link(id: string, links: readonly DecisionLink[]): void {
     const { db } = this.graph;
-    const order = (of: string): number =>
-      db.get<{ rowid: number }>("select rowid from decisions where id = ?", of)?.rowid ?? 0;
+    const order = (of: string): number => db.column<number>("select rowid from decisions where id = ?", of)[0] ?? 0;
     for (const { kind, target } of links) {
       if (target === id) throw new UsageError("A decision cannot link to itself.");
       if (kind === "supersedes" && order(target) > order(id))
@@ -157,8 +158,7 @@ export class DecisionLog {
   }
 
   private idsLike(prefix: string): string[] {
-    const rows = this.graph.db.all<{ id: string }>("select id from decisions where instr(id, ?) = 1", prefix);
-    return prefix ? rows.map(({ id }) => id) : [];
+    return prefix ? this.graph.db.column("select id from decisions where instr(id, ?) = 1", prefix) : [];
   }
 
   private idOf(prefix: string): string {
@@ -173,4 +173,28 @@ export class DecisionLog {
     this.graph.db.exec("pragma synchronous = full");
     this.graph.db.transaction(work);
   }
+}
+
+/** Best first. The index is rebuilt for each search, so it always matches the current tokenizer. */
+function rankDecisions(db: GraphDatabase, decisions: readonly Decision[], words: string): Decision[] {
+  const terms = termsFor(words);
+  db.exec(`create virtual table if not exists temp.decision_text using fts5(question, rest, tokenize='ascii');
+    delete from decision_text`);
+  for (const [index, { question, options, rationale, category, context_files }] of decisions.entries()) {
+    const choices = options.flatMap(({ label, description, pros = [], cons = [] }) => [label, description, pros, cons]);
+    const rest = [choices, rationale, category, context_files].flat(2).join(" ");
+    const columns = [question, rest].map((text) => searchTerms(text).body);
+    db.run("insert into decision_text (rowid, question, rest) values (?, ?, ?)", index, ...columns);
+  }
+
+  const scores = new Map<number, number>();
+  for (const [term, weight] of terms) {
+    const rows = db.all<{ rowid: number; score: number }>(
+      "select rowid, -bm25(decision_text, 3, 1) as score from decision_text where decision_text match ?",
+      // A whole word also finds the longer ones that it begins: auth finds authentication.
+      weight === 1 ? `"${term}"*` : `"${term}"`,
+    );
+    for (const { rowid, score } of rows) scores.set(rowid, (scores.get(rowid) ?? 0) + score * weight);
+  }
+  return [...scores].sort(([a, x], [b, y]) => y - x || a - b).flatMap(([index]) => decisions[index] ?? []);
 }

@@ -1,5 +1,6 @@
 import { createRequire } from "node:module";
 import { Language as Grammar, Parser, Query, type Tree } from "web-tree-sitter";
+import { memoized } from "../memoized.js";
 import { type SearchTerms, searchTerms } from "../search/terms.js";
 import { collect } from "./collect.js";
 import { decode } from "./decode.js";
@@ -21,7 +22,7 @@ interface Reader {
 /** Far beyond any real file. A file of nothing but unclosed brackets must not hold up every read. */
 const MAX_PARSE_MS = 20_000;
 
-const readers = new Map<Language, Promise<Reader>>();
+const readerFor = memoized(load);
 let runtime: Promise<void> | undefined;
 
 export async function extractAll(sources: readonly SourceFile[]): Promise<Parsed[]> {
@@ -42,8 +43,7 @@ async function extract({ path, bytes }: SourceFile): Promise<Parsed> {
 }
 
 async function read(language: Language, text: string): Promise<Partial<Facts>> {
-  if (!readers.has(language)) readers.set(language, load(language));
-  const { parser, query } = await (readers.get(language) as Promise<Reader>);
+  const { parser, query } = await readerFor(language);
   const deadline = performance.now() + MAX_PARSE_MS;
   const isPastDeadline = (): boolean => performance.now() > deadline;
   const parse = (source: string): Tree | null => {

@@ -1,3 +1,4 @@
+import { memoized } from "../memoized.js";
 import { parentOf } from "./chains.js";
 import type { Chain, Facts, Import, Lookup, SymbolDefinition } from "./facts.js";
 import type { File, Language } from "./language.js";
@@ -35,27 +36,18 @@ export function indexFile(path: string, facts: Facts): IndexedFile {
 }
 
 /** Records each name that is looked up. */
-class TrackedTable<Item> implements Table<Item> {
-  constructor(
-    private readonly table: Table<Item>,
-    private readonly asked: Set<string>,
-  ) {}
-
-  get(name: string): Item | undefined {
-    this.asked.add(name);
-    return this.table.get(name);
-  }
-
-  has(name: string): boolean {
-    return this.get(name) !== undefined;
-  }
+function tracked<Item>(table: Table<Item>, asked: Set<string>): Table<Item> {
+  const get = (name: string): Item | undefined => {
+    asked.add(name);
+    return table.get(name);
+  };
+  return { get, has: (name) => get(name) !== undefined };
 }
 
 /** The repository as one file's resolution sees it. It remembers what was asked, which is what the edges depend on. */
 export class Files {
   readonly paths = new Map<string, IndexedFile | undefined>();
   readonly names = new Set<string>();
-  private readonly definersByName = new Map<string, string[]>();
   private readonly modules = new Map<string, IndexedFile | undefined>();
 
   constructor(
@@ -84,12 +76,10 @@ export class Files {
   }
 
   /** The paths of the files that define a name, in order. */
-  definers(name: string): string[] {
-    const paths = this.definersByName.get(name) ?? this.lookup.definers(name).toSorted();
-    this.definersByName.set(name, paths);
+  readonly definers = memoized((name: string): string[] => {
     this.names.add(name);
-    return paths;
-  }
+    return this.lookup.definers(name).toSorted();
+  });
 
   /** The files whose definition of a name might be in reach with no path to it. Not every language has any. */
   candidates(name: string): IndexedFile[] {
@@ -99,16 +89,15 @@ export class Files {
 
   /** Those of the paths that the origin's language can refer to. */
   related(paths: string[]): IndexedFile[] {
-    return paths
-      .flatMap((path) => this.at(path) ?? [])
-      .filter((f) => f.language.family === this.origin.language.family);
+    const familyOf = ({ language }: IndexedFile): string => language.family ?? language.grammar;
+    return paths.flatMap((path) => this.at(path) ?? []).filter((file) => familyOf(file) === familyOf(this.origin));
   }
 
   private trackReads(file: IndexedFile): IndexedFile {
-    file.definitions = new TrackedTable(file.definitions, this.names);
-    file.values = new TrackedTable(file.values, this.names);
-    file.imports = new TrackedTable(file.imports, this.names);
-    file.containers = new TrackedTable(file.containers, this.names);
+    file.definitions = tracked(file.definitions, this.names);
+    file.values = tracked(file.values, this.names);
+    file.imports = tracked(file.imports, this.names);
+    file.containers = tracked(file.containers, this.names);
     return file;
   }
 }

@@ -25,8 +25,8 @@ export interface File {
  * - `@listing`: a mention of the file's list of public names, for `listed` to read.
  */
 export interface Language {
-  /** Languages of one family can refer to each other. */
-  family: string;
+  /** Languages of one family can refer to each other. By default, it is the grammar. */
+  family?: string;
   grammar: string;
   query: string;
   /** For each kind of expression, the fields (or places among its named children) that make up its chain, or CALL. */

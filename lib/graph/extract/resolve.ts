@@ -1,6 +1,6 @@
 import type { EdgeKind } from "../model.js";
 import { lastOf, parentOf } from "./chains.js";
-import { Evaluation, type ResolvedValue } from "./evaluate.js";
+import { Evaluation, type Named, type ResolvedValue } from "./evaluate.js";
 import type { Chain, DefinitionKind, Facts, FileEdge, Lookup, Resolution } from "./facts.js";
 import { Files, type IndexedFile, indexFile } from "./files.js";
 
@@ -14,11 +14,7 @@ const COMMON = new Set(
   strip test then tostring trim unwrap update upper values write`.split(/\s+/),
 );
 
-interface Target {
-  file: IndexedFile;
-  qualified: string;
-  guess: boolean;
-}
+type Target = Omit<Named, "is"> & { guess: boolean };
 
 /** The edges that leave one file. The same answers from `lookup` always give the same result. */
 export function resolveFile(path: string, facts: Facts, lookup: Lookup): Resolution {

@@ -17,11 +17,12 @@ const CHAIN = `exec "$0${SET_ASIDE}" "$@"\n`;
 const SHELL = /^#![^\r\n]*\b(ba|da|z|k)?sh\b[^\r\n]*\n/;
 const READS_OWN_NAME = /\$0|\$\{0|argv\[[01]\]|PROGRAM_NAME|BASH_SOURCE/;
 
-export async function hooksFolder(repository: Repository): Promise<string> {
+export async function gitHooks(repository: Repository): Promise<string[]> {
   const output = await repository.git(["config", "-z", "--type=path", "--get-all", "core.hooksPath"]);
   // The last value is our own, which turns hooks off for the git commands that we run.
   const configured = output.toString().split("\0").slice(0, -2).at(-1);
-  return configured ? resolve(repository.root, configured) : resolve(repository.commonDir, "hooks");
+  const folder = configured ? resolve(repository.root, configured) : resolve(repository.commonDir, "hooks");
+  return GIT_HOOKS.map((name) => resolve(folder, name));
 }
 
 /** Latin-1 keeps every byte of the user's script as it was. */

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { codeOf, messageOf, OutlastError } from "../../engine/errors.js";
 import type { Variables } from "../../engine/models.js";
 import { Repository } from "../store/repository.js";
-import { GIT_HOOKS, hooksFolder, installGitHook, removeGitHook } from "./git.js";
+import { GIT_HOOKS, gitHooks, installGitHook, removeGitHook } from "./git.js";
 import { launcherIn, writeLauncher } from "./launcher.js";
 import { installClaudeHooks, removeClaudeHooks } from "./settings.js";
 
@@ -36,11 +36,6 @@ export async function removeHooks(cwd: string, env: Variables = process.env): Pr
     ...paths.map((path): Change => [path, removeGitHook]),
     [settingsIn(repository), removeClaudeHooks],
   ]);
-}
-
-async function gitHooks(repository: Repository): Promise<string[]> {
-  const folder = await hooksFolder(repository);
-  return GIT_HOOKS.map((name) => join(folder, name));
 }
 
 function settingsIn({ root }: Repository): string {

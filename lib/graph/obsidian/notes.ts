@@ -1,10 +1,10 @@
+import { createHash } from "node:crypto";
 import { groupBy } from "../../engine/groups.js";
 import { oneLine, plural } from "../../engine/text.js";
 import type { Decision } from "../decisions/decision.js";
 import { decisionMarkdown, escapeMarkdown } from "../decisions/text.js";
 import type { EdgeKind, GraphDiff, GraphEdge, GraphNode } from "../model.js";
 import type { Community } from "../search/communities.js";
-import { Names, wikilink } from "./names.js";
 
 export interface Contents {
   /** The branch that `nodes` and `edges` are of. */
@@ -29,6 +29,9 @@ type Ends = Record<"from" | "to", Map<string, GraphEdge[]>>;
 
 export const INDEX = "Outlast";
 const CHANGES = ["added", "changed", "removed"] as const;
+const MAX_BYTES = 120;
+/** What Obsidian reads as link syntax, what some file system refuses, and dots that would hide a note or leave its folder. */
+const UNSAFE = /[[\]#^|\\/:*?"<>`%$\p{C}]|^[. ]|[. ]$|\.(?=md$)/giu;
 const HEADINGS: Record<EdgeKind, [out: string, into: string]> = {
   contains: ["Contains", "Defined in"],
   imports: ["Imports", "Imported by"],
@@ -158,4 +161,31 @@ function edgeSections({ id }: GraphNode, touching: Ends, link: Linker): string {
 
 function section(heading: string, items: readonly string[]): string {
   return items.length > 0 ? `\n## ${heading}\n\n${items.map((item) => `- ${item}\n`).join("")}` : "";
+}
+
+/** Gives each note a path that a wikilink can spell, and that is its own even where case is ignored. */
+class Names {
+  private readonly taken = new Set<string>();
+
+  claim(...parts: string[]): string {
+    const plain = parts.map(safe).join("/");
+    let path = plain;
+    for (let copy = 2; this.taken.has(path.toLowerCase()); copy++) path = `${plain} (${copy})`;
+    this.taken.add(path.toLowerCase());
+    return path;
+  }
+}
+
+/** A wikilink's label has no escapes, so harmless punctuation is left bare and the rest becomes spaces. */
+function wikilink(note: string, label: string): string {
+  const shown = escapeMarkdown(label)
+    .replace(/\\([_&~$*#^=%:])/g, "$1")
+    .replace(/\\./g, " ");
+  return `[[${note}|${shown}]]`;
+}
+
+function safe(part: string): string {
+  const name = part.normalize("NFC").replace(UNSAFE, "_") || "_";
+  if (Buffer.byteLength(name) <= MAX_BYTES) return name;
+  return `${[...name].slice(0, 25).join("")}-${createHash("sha1").update(part).digest("hex").slice(0, 8)}`;
 }

@@ -15,14 +15,8 @@ export interface GraphAnswer<Data = unknown> {
   data: Data;
 }
 
-export interface SourceLocation {
-  id: string;
-  kind: string;
-  name: string;
-  path: string;
-  line: number;
-  signature: string;
-}
+/** Its `name` is the qualified one. */
+export type SourceLocation = Omit<GraphNode, "qualified" | "end">;
 
 export function locationOf({ id, kind, name, qualified, path, line, signature }: GraphNode): SourceLocation {
   return { id, kind, name: qualified || name, path, line, signature };

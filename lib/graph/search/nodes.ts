@@ -1,6 +1,7 @@
 import { OutlastError } from "../../engine/errors.js";
 import { oneLine } from "../../engine/text.js";
-import type { GraphNode, GraphView } from "../model.js";
+import { memoized } from "../memoized.js";
+import type { GraphEdge, GraphNode, GraphView } from "../model.js";
 
 const TEST_FOLDER = /(^|\/)(tests|__tests__|specs?|testdata|e2e)\/|^(([^/]+\/){2})?test\/|(^|\/)src\/test\//i;
 const TEST_NAME = /(^|\/)(test_[^/]*|tests\.py|conftest\.py)$|[._](test|spec)\.\w+$|[a-z]Tests?\.(java|cs|php)$/;
@@ -62,18 +63,16 @@ export function pathOfId(id: string): string {
 
 /** The view without the files that `isVisible` refuses, nor any edge to them. */
 export function restrictView(view: GraphView, isVisible: (path: string) => boolean): GraphView {
-  const known = new Map<string, boolean>();
-  const shows = ({ path }: { path: string }): boolean =>
-    known.get(path) ?? known.set(path, isVisible(path)).get(path) === true;
-  const showsId = (id: string): boolean => shows({ path: pathOfId(id) });
-  const joins = ({ from, to }: { from: string; to: string }): boolean => showsId(from) && showsId(to);
+  const showsPath = memoized(isVisible);
+  const shows = ({ path }: { path: string }): boolean => showsPath(path);
+  const joins = ({ from, to }: GraphEdge): boolean => showsPath(pathOfId(from)) && showsPath(pathOfId(to));
   return {
     branch: view.branch,
     commit: view.commit,
     node: (id) => [view.node(id)].find((node) => node && shows(node)),
     named: (name) => view.named(name).filter(shows),
     nodesIn: (path) => view.nodesIn(path).filter(shows),
-    facts: (path) => (shows({ path }) ? view.facts(path) : undefined),
+    facts: (path) => (showsPath(path) ? view.facts(path) : undefined),
     edgesFrom: (id) => view.edgesFrom(id).filter(joins),
     edgesTo: (id) => view.edgesTo(id).filter(joins),
     file: (path) => [view.file(path)].find((file) => file && shows(file)),

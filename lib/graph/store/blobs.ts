@@ -2,6 +2,7 @@ import { deflateRawSync, inflateRawSync } from "node:zlib";
 import { batchesOf } from "../batches.js";
 import type { Parsed } from "../extract/extract.js";
 import type { Facts } from "../extract/facts.js";
+import { memoized } from "../memoized.js";
 import type { GraphDatabase } from "./database.js";
 import { type FileEntry, oidOf } from "./listing.js";
 import type { Repository } from "./repository.js";
@@ -19,14 +20,10 @@ export function unpack<Value>(packed: Uint8Array): Value {
 
 /** Gives each blob's facts, and the same object every time. */
 export function factsReader(db: GraphDatabase): (blob: number) => Facts | undefined {
-  const read = new Map<number, Facts | undefined>();
-  return (blob) => {
-    if (!read.has(blob)) {
-      const packed = db.get<{ facts: Uint8Array | null }>("select facts from blobs where id = ?", blob)?.facts;
-      read.set(blob, packed ? unpack<Facts>(packed) : undefined);
-    }
-    return read.get(blob);
-  };
+  return memoized((blob) => {
+    const [packed] = db.column<Uint8Array | null>("select facts from blobs where id = ?", blob);
+    return packed ? unpack<Facts>(packed) : undefined;
+  });
 }
 
 /** The blob of each key that is stored. */

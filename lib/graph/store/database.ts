@@ -3,6 +3,7 @@ import { DatabaseSync, type DatabaseSyncInstance, type StatementSyncInstance } f
 import { messageOf, OutlastError } from "../../engine/errors.js";
 import { isBusy } from "../../system/lock.js";
 import { EXTRACTOR_VERSION } from "../extract/facts.js";
+import { memoized } from "../memoized.js";
 import { CACHE, MIGRATIONS } from "./schema.js";
 
 export type SqlValue = string | number | Uint8Array | null;
@@ -13,7 +14,7 @@ const RETRY_MS = 10;
 /** The repository's one SQLite file, shared by its worktrees. It is synchronous, since a resolver reads as it goes. */
 export class GraphDatabase {
   private readonly sqlite: DatabaseSyncInstance;
-  private readonly prepared = new Map<string, StatementSyncInstance>();
+  private readonly statement = memoized((sql: string): StatementSyncInstance => this.sqlite.prepare(sql));
 
   constructor(readonly path: string) {
     this.sqlite = new DatabaseSync(path, { timeout: BUSY_TIMEOUT_MS });
@@ -36,6 +37,11 @@ export class GraphDatabase {
 
   get<Row>(sql: string, ...values: SqlValue[]): Row | undefined {
     return this.statement(sql).get(...values) as Row | undefined;
+  }
+
+  /** For a query of one column. */
+  column<Value>(sql: string, ...values: SqlValue[]): Value[] {
+    return this.all<Record<string, Value>>(sql, ...values).flatMap(Object.values);
   }
 
   /** Reads rows as one JSON text, which crosses from SQLite several times faster than a row at a time. */
@@ -81,9 +87,7 @@ export class GraphDatabase {
   }
 
   bytes(): number {
-    return (
-      this.get<{ n: number }>("select page_count * page_size as n from pragma_page_count, pragma_page_size")?.n ?? 0
-    );
+    return this.column<number>("select page_count * page_size from pragma_page_count, pragma_page_size")[0] ?? 0;
   }
 
   close(): void {
@@ -102,12 +106,6 @@ export class GraphDatabase {
       }
     }
     throw new OutlastError(`Another process has been writing to ${this.path} for a minute. Try again when it is done.`);
-  }
-
-  private statement(sql: string): StatementSyncInstance {
-    const statement = this.prepared.get(sql) ?? this.sqlite.prepare(sql);
-    this.prepared.set(sql, statement);
-    return statement;
   }
 
   private format(): number {

@@ -3,6 +3,7 @@ import { groupBy } from "../../engine/groups.js";
 import { parentOf } from "../extract/chains.js";
 import type { Facts, Lookup, Resolution } from "../extract/facts.js";
 import { resolveFile } from "../extract/resolve.js";
+import { memoized } from "../memoized.js";
 import { EDGE_KINDS, nodeId } from "../model.js";
 import { factsReader } from "./blobs.js";
 import type { GraphDatabase } from "./database.js";
@@ -90,32 +91,19 @@ function readersOf(db: GraphDatabase, layer: number, { any, within }: Change): s
 
 function definersIn(db: GraphDatabase, tree: Tree): Lookup["definers"] {
   const pathsOf = groupBy(tree.keys(), (path) => tree.get(path));
-  const found = new Map<string, string[]>();
-  return (name) => {
-    const paths =
-      found.get(name) ??
-      db
-        .all<{ blob: number }>("select blob from definitions where name = ?", name)
-        .flatMap(({ blob }) => pathsOf.get(blob) ?? [])
-        .sort();
-    found.set(name, paths);
-    return paths;
-  };
+  return memoized((name) =>
+    db.column<number>("select blob from definitions where name = ?", name).flatMap((blob) => pathsOf.get(blob) ?? []),
+  );
 }
 
 function writerTo(
   db: GraphDatabase,
   layer: number,
 ): (path: string, blob: number | undefined, found: Resolution) => void {
-  const ids = new Map<string, number>();
-  const idOf = (node: string): number => {
-    const id =
-      ids.get(node) ??
-      db.get<{ id: number }>("select id from ids where node = ?", node)?.id ??
-      db.run("insert into ids (node) values (?)", node);
-    ids.set(node, id);
-    return id;
-  };
+  const idOf = memoized((node: string): number => {
+    const [id] = db.column<number>("select id from ids where node = ?", node);
+    return id ?? db.run("insert into ids (node) values (?)", node);
+  });
   const digestIn = (where: number, file: number) =>
     db.get<{ digest: string | null }>("select digest from files where layer = ? and file = ?", where, file)?.digest;
 

@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { lstatSync, readFileSync } from "node:fs";
 import { codeOf } from "../../engine/errors.js";
-import { decodeName, pathOf } from "../../system/git.js";
+import { blobId, decodeName, namesIn, pathOf } from "../../system/git.js";
 import { languageOf, MAX_SOURCE_BYTES } from "../extract/facts.js";
 import type { Repository } from "./repository.js";
 
@@ -30,8 +30,12 @@ export function treeFingerprint(entries: readonly FileEntry[]): string {
 }
 
 export async function listCommit(repository: Repository, commit: string | undefined): Promise<FileEntry[]> {
-  return (commit ? await repository.tree(commit) : []).flatMap(({ name, mode, oid, size }) => {
-    const path = decodeName(name);
+  const rows = commit ? namesIn(await repository.git(["ls-tree", "-r", "-l", "-z", commit])) : [];
+  return rows.flatMap((row) => {
+    const tab = row.indexOf("\t");
+    const [mode, , oid, bytes] = row.slice(0, tab).split(/ +/);
+    const path = decodeName(row.slice(tab + 1));
+    const size = Number(bytes) || 0;
     const language = languageOf(path);
     if (mode === "160000") return { path, key: "submodule", size };
     if (!language) return [];
@@ -58,10 +62,7 @@ export async function listWorktree(
     const stamp = `${size} ${stat.ino} ${stat.mtimeMs} ${stat.ctimeMs}`;
     let [knownStamp, key = ""] = known[path] ?? [];
     const bytes = knownStamp === stamp ? undefined : readFileSync(location);
-    if (bytes) {
-      const oid = createHash(repository.objectFormat).update(`blob ${bytes.length}\0`).update(bytes).digest("hex");
-      key = `${languageOf(path)}:${oid}`;
-    }
+    if (bytes) key = `${languageOf(path)}:${blobId(bytes, repository.objectFormat)}`;
     if (stat.ctimeMs < settled) stats[path] = [stamp, key];
     return { path, key, size, bytes };
   };

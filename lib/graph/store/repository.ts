@@ -12,14 +12,6 @@ export interface GitHead {
   commit: string | undefined;
 }
 
-interface TreeEntry {
-  /** In Latin-1, as `namesIn` gives it. */
-  name: string;
-  mode: string;
-  oid: string;
-  size: number;
-}
-
 /** One worktree of a git repository. Nothing here writes to it, or runs a program that it configures. */
 export class Repository {
   private constructor(
@@ -64,14 +56,6 @@ export class Repository {
   async branches(): Promise<Map<string, string>> {
     const rows = await this.lines(["for-each-ref", "--format=%(refname:lstrip=2) %(objectname)", "refs/heads"]);
     return new Map(rows.map((row) => row.split(" ") as [string, string]));
-  }
-
-  async tree(commit: string): Promise<TreeEntry[]> {
-    return namesIn(await this.git(["ls-tree", "-r", "-l", "-z", commit])).map((row) => {
-      const tab = row.indexOf("\t");
-      const [mode = "", , oid = "", size] = row.slice(0, tab).split(/ +/);
-      return { name: row.slice(tab + 1), mode, oid, size: Number(size) || 0 };
-    });
   }
 
   /** What is tracked, and what is neither tracked nor ignored. A repository inside this one ends in a slash. */

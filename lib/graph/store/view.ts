@@ -1,5 +1,6 @@
 import { posix } from "node:path";
 import type { Facts } from "../extract/facts.js";
+import { memoized } from "../memoized.js";
 import {
   type Changed,
   EDGE_KINDS,
@@ -19,7 +20,7 @@ const ID = "(select id from ids where node = ?2)";
 export class LayerView implements GraphView {
   private readonly layer: number;
   private readonly factsOf: (blob: number) => Facts | undefined;
-  private readonly nodesByPath = new Map<string, GraphNode[]>();
+  readonly nodesIn = memoized((path: string): GraphNode[] => this.nodesOf(this.file(path)));
 
   constructor(
     private readonly db: GraphDatabase,
@@ -40,12 +41,6 @@ export class LayerView implements GraphView {
     return this.filesWhere("blob in (select blob from definitions where name in (?2, ?3))", name, last)
       .flatMap(({ path }) => this.nodesIn(path).slice(1))
       .filter((node) => node.name === name || node.qualified === name);
-  }
-
-  nodesIn(path: string): GraphNode[] {
-    const nodes = this.nodesByPath.get(path) ?? this.nodesOf(this.file(path));
-    this.nodesByPath.set(path, nodes);
-    return nodes;
   }
 
   facts(path: string): Facts | undefined {
@@ -84,11 +79,11 @@ export class LayerView implements GraphView {
          where ${visibleInLayer("files")}`,
         this.layer,
       ) ?? {};
-    const edges = this.db.get<{ n: number }>(
-      `select count(*) as n from edges where ${visibleInLayer("edges")}`,
+    const [edges = 0] = this.db.column<number>(
+      `select count(*) from edges where ${visibleInLayer("edges")}`,
       this.layer,
     );
-    return { files, nodes: files + symbols, edges: edges?.n ?? 0 };
+    return { files, nodes: files + symbols, edges };
   }
 
   /** Reads only the files in which either differs from the base. */

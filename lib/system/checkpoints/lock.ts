@@ -2,8 +2,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { OutlastError } from "../../engine/errors.js";
 import { type Home, privateFolder } from "../home.js";
-import type { Release } from "../lock.js";
-import { tryLock, trySharedLock } from "../lock.js";
+import { type Release, tryLock, trySharedLock } from "../lock.js";
 
 const POLL_MS = 20;
 const TIMEOUT_MS = 30_000;

@@ -2,7 +2,6 @@ import { posix } from "node:path";
 import { ancestors, type Language } from "../language.js";
 
 export const bash: Language = {
-  family: "bash",
   grammar: "bash",
   query: `
 (function_definition name: (_) @name) @function

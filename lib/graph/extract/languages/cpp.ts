@@ -14,7 +14,6 @@ export function withoutAttributes(source: string): string {
 
 /** A prototype is not a definition: a call leads to the function's body. */
 export const cpp: Language = {
-  family: "c",
   grammar: "cpp",
   query: `
 (class_specifier name: (type_identifier) @name body: (_)) @class

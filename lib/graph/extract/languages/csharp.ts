@@ -1,7 +1,6 @@
 import { CALL, type Language, SELF, SUPER } from "../language.js";
 
 export const csharp: Language = {
-  family: "csharp",
   grammar: "c-sharp",
   query: `
 (namespace_declaration name: (_) @namespace)

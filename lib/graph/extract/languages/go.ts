@@ -5,7 +5,6 @@ const RESULT = `result: [(parameter_list . (parameter_declaration type: (_) @ret
   [(type_identifier) (pointer_type) (qualified_type) (generic_type)] @returns]?`;
 
 export const go: Language = {
-  family: "go",
   grammar: "go",
   query: `
 (package_clause (_) @namespace)

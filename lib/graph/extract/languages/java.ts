@@ -1,7 +1,6 @@
 import { CALL, type Language, SELF, SUPER } from "../language.js";
 
 export const java: Language = {
-  family: "java",
   grammar: "java",
   query: `
 (package_declaration [(identifier) (scoped_identifier)] @namespace)

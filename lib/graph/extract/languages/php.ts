@@ -1,7 +1,6 @@
 import { CALL, type Language, SELF, SUPER } from "../language.js";
 
 export const php: Language = {
-  family: "php",
   grammar: "php",
   query: `
 (namespace_definition name: (_) @namespace)

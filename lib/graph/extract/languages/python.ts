@@ -2,7 +2,6 @@ import { posix } from "node:path";
 import { ancestors, CALL, type Language, SELF, SUPER } from "../language.js";
 
 export const python: Language = {
-  family: "python",
   grammar: "python",
   query: `
 (class_definition name: (_) @name) @class

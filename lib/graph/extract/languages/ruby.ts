@@ -2,7 +2,6 @@ import { posix } from "node:path";
 import { ancestors, CALL, type Language, SELF } from "../language.js";
 
 export const ruby: Language = {
-  family: "ruby",
   grammar: "ruby",
   query: `
 (class name: (_) @name) @class

@@ -5,7 +5,6 @@ import { ancestors, CALL, type Language, SELF } from "../language.js";
 const ROOTS = ["lib.rs", "main.rs"];
 
 export const rust: Language = {
-  family: "rust",
   grammar: "rust",
   query: `
 (struct_item name: (_) @name) @class
