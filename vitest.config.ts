@@ -24,8 +24,9 @@ export default defineConfig({
     sequence: { sequencer: LongestFirst },
     // So that files can share a service.
     isolate: false,
-    testTimeout: 120_000,
+    // These only end a test that hangs. A busy machine takes several times as long as an idle one.
+    testTimeout: 300_000,
     hookTimeout: 120_000,
-    expect: { poll: { timeout: 45_000, interval: 50 } },
+    expect: { poll: { timeout: 120_000, interval: 50 } },
   },
 });

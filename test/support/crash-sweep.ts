@@ -51,13 +51,17 @@ export class CrashSweep {
     const ended = new Set();
     const playing = Promise.all(ids.map((id) => play(id).finally(() => ended.add(id))));
     const unheld = () => ids.filter((id) => !existsSync(this.file(id, "held")));
-    // A run may pass fewer boundaries than the first did, when news reaches it before it has looked.
-    await Promise.race([playing, expect.poll(() => unheld().filter((id) => !ended.has(id))).toEqual([])]);
-    expect(unheld().length).toBeLessThanOrEqual(ids.length / 4);
+    try {
+      // A run may pass fewer boundaries than the first did, when news reaches it before it has looked.
+      await Promise.race([playing, expect.poll(() => unheld().filter((id) => !ended.has(id))).toEqual([])]);
+      expect(unheld().length).toBeLessThanOrEqual(ids.length / 4);
 
-    this.struck = { at: Date.now(), worker: this.worker() };
-    await disaster(this.stack);
-    for (const id of ids) writeFileSync(this.file(id, "released"), "");
+      this.struck = { at: Date.now(), worker: this.worker() };
+      await disaster(this.stack);
+    } finally {
+      // A held run cannot be stopped, so a failed test would never end.
+      for (const id of ids) writeFileSync(this.file(id, "released"), "");
+    }
     await playing;
     return boundaries;
   }
