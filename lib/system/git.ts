@@ -1,6 +1,6 @@
 import { spawnSync } from "node:child_process";
 import { createHash } from "node:crypto";
-import { existsSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { OutlastError } from "../engine/errors.js";
 import type { Variables } from "../engine/models.js";
@@ -102,8 +102,14 @@ export function blobId(bytes: Buffer, algorithm = "sha1"): string {
   return createHash(algorithm).update(`blob ${bytes.length}\0`).update(bytes).digest("hex");
 }
 
-/** The nearest folder that has a `.git`. Git is not asked, since a repository's configuration can name any folder. */
+/** A worktree's `.git` is a file. An empty `.git` folder, which Codex's sandbox can leave behind, is no repository. */
+export function isCheckoutTop(folder: string): boolean {
+  const dotGit = join(folder, ".git");
+  return existsSync(join(dotGit, "HEAD")) || (existsSync(dotGit) && statSync(dotGit).isFile());
+}
+
+/** Git is not asked, since a repository's configuration can name any folder. */
 export function findCheckoutTop(folder: string): string | undefined {
-  if (existsSync(join(folder, ".git"))) return folder;
+  if (isCheckoutTop(folder)) return folder;
   return folder === dirname(folder) ? undefined : findCheckoutTop(dirname(folder));
 }

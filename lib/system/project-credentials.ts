@@ -1,9 +1,9 @@
 // The credentials in a project's own settings. Git and npm must read those files, so they cannot be closed like `.env`.
 
-import { existsSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { credentialsIn } from "../engine/credentials.js";
 import type { Variables } from "../engine/models.js";
+import { isCheckoutTop } from "./git.js";
 import { readSmallFile } from "./user-file.js";
 
 /** Matches only values that look generated, so that a repository cannot get ordinary words in its code masked. */
@@ -25,7 +25,7 @@ function numbered(name: string, values: string[]): Variables {
 }
 
 function upToRepository(folder: string): string[] {
-  const isTop = existsSync(join(folder, ".git")) || folder === dirname(folder);
+  const isTop = isCheckoutTop(folder) || folder === dirname(folder);
   return isTop ? [folder] : [folder, ...upToRepository(dirname(folder))];
 }
 

@@ -54,6 +54,8 @@ test("--cfg's .env gives the theme, the MCP token and the runs folder, and the g
 });
 
 test("a repository's .env gives the keys that the user lacks, and nothing else", ({ fresh }) => {
+  // An empty .git is no repository, and so tracks nothing.
+  mkdirSync(join(fresh.outside, ".git"));
   configure(fresh, ".env", "GEMINI_API_KEY=config\nANTHROPIC_API_KEY=config\n");
   fresh.writeFile(
     ".env",

@@ -1,9 +1,8 @@
-import { existsSync, statSync } from "node:fs";
-import { dirname, join } from "node:path";
 import { execaNode } from "execa";
 import type { z } from "zod";
 import { ToolError } from "../../../lib/engine/errors.js";
 import { oneLine } from "../../../lib/engine/text.js";
+import { findCheckoutTop } from "../../../lib/system/git.js";
 import { programPath } from "../../../lib/system/installation.js";
 import type { Tool, ToolContext } from "../tool.js";
 import type { VisibleGraph } from "./visible-graph.js";
@@ -29,7 +28,7 @@ export function graphTool<Input extends z.ZodObject>(tool: Omit<GraphTool<Input>
   return { effect: "read", needsLargeWindow: true, offered: offeredInRepository, ...tool, run };
 }
 
-export const offeredInRepository: Tool["offered"] = ({ spec }) => inRepository(spec.roots[0] ?? spec.cwd);
+export const offeredInRepository: Tool["offered"] = ({ spec }) => Boolean(findCheckoutTop(spec.roots[0] ?? spec.cwd));
 
 /** Linking a large repository blocks the thread for seconds, which in the worker would stall every run's heartbeat. */
 async function readInChildProcess(
@@ -49,11 +48,4 @@ async function readInChildProcess(
   if (reply) throw new ToolError(reply.refusal);
   if (isCanceled) throw new ToolError("It was stopped before the graph was up to date.");
   throw new ToolError(`The graph could not be read: ${oneLine(stderr || (shortMessage ?? ""), 500)}`);
-}
-
-/** A worktree's `.git` is a file. An empty `.git` folder, which Codex's sandbox can leave in /tmp, is not a repository. */
-function inRepository(folder: string): boolean {
-  const dotGit = join(folder, ".git");
-  const isRoot = existsSync(dotGit) && (statSync(dotGit).isFile() || existsSync(join(dotGit, "HEAD")));
-  return isRoot || (folder !== dirname(folder) && inRepository(dirname(folder)));
 }

@@ -6,7 +6,7 @@ import { succeeds } from "../../engine/errors.js";
 import type { Snapshot } from "../../engine/events.js";
 import type { Variables } from "../../engine/models.js";
 import { hashOf } from "../../store/blobs.js";
-import { type Git, gitWith, line, nameList, namesIn, pathOf } from "../git.js";
+import { type Git, gitWith, isCheckoutTop, line, nameList, namesIn, pathOf } from "../git.js";
 import { type Home, privateFolder, unstoredId, writePrivate } from "../home.js";
 import { stagingFolder } from "../leftovers.js";
 import { pathOutside } from "../programs.js";
@@ -233,7 +233,7 @@ export class CheckpointRepo {
       return { visible, ignored };
     };
     const blank = { GIT_DIR: this.folder, GIT_WORK_TREE: folder, GIT_INDEX_FILE: join(this.folder, "no-index") };
-    if (existsSync(join(folder, ".git"))) return listWith({}).catch(() => listWith(blank));
+    if (isCheckoutTop(folder)) return listWith({}).catch(() => listWith(blank));
     const isTheirs =
       (await succeeds(this.git(folder, ["rev-parse", "--show-toplevel"]))) &&
       !(await succeeds(this.git(folder, ["check-ignore", "--quiet", "."])));
