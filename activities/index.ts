@@ -1,7 +1,6 @@
 import { fleet } from "./fleet/index.js";
 import { pattern } from "./pattern/index.js";
-import type { Dependencies } from "./runtime/attempt.js";
-import type { KindWorkers } from "./runtime/kind.js";
+import type { Dependencies, KindWorkers } from "./runtime/attempt.js";
 import { runActivities } from "./runtime/settle.js";
 import { scan } from "./scan/index.js";
 import { beat } from "./schedule/index.js";

@@ -4,8 +4,8 @@ import { cpSync, existsSync, readFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { execa } from "execa";
 import { Graph } from "../dist/lib/graph/graph.js";
-import { corpusOf } from "../dist/lib/graph/search/corpus.js";
 import { query } from "../dist/lib/graph/search/query.js";
+import { corpusOf } from "../dist/lib/graph/search/rank.js";
 import { CACHE } from "./bench.js";
 
 const PEER = join(CACHE, "codegraph");

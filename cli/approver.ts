@@ -4,7 +4,7 @@ import { UNCONFINED } from "../lib/engine/sandbox.js";
 import { canPrompt, promptForLine } from "./prompt.js";
 import { approvalKey, type Pending, pendingBlock, pendingHint, pendingOf } from "./render/approval.js";
 import type { Screen } from "./render/screen.js";
-import { paintFor } from "./render/style.js";
+import { paintFor } from "./render/text.js";
 
 const QUESTION = "Allow? [y]es, [n]o, [a]ll while attached, or a reason to refuse: ";
 const NO_TERMINAL =

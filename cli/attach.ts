@@ -6,7 +6,7 @@ import { INTERRUPTED } from "./exit-codes.js";
 import { exitCodeOf, needsTree, screenFor, screensOf } from "./kinds.js";
 import { runLine } from "./render/run.js";
 import type { ScreenOptions } from "./render/screen.js";
-import { paintFor } from "./render/style.js";
+import { paintFor } from "./render/text.js";
 
 export interface AttachOptions extends Pick<ScreenOptions, "full" | "plain" | "skipTask"> {
   /** Whether to leave stdout to the caller, which prints JSON or a summary of its own. */

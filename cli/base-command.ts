@@ -1,5 +1,5 @@
 import { Command, Flags } from "@oclif/core";
-import { type Paint, paintFor } from "./render/style.js";
+import { type Paint, paintFor } from "./render/text.js";
 
 export abstract class BaseCommand extends Command {
   static override enableJsonFlag = true;

@@ -4,7 +4,9 @@ import { Session } from "../lib/client/session.js";
 import type { Variables } from "../lib/engine/models.js";
 import { MAX_TASK_LENGTH } from "../lib/engine/spec.js";
 import { printable } from "../lib/engine/text.js";
+import { type AttachOptions, attach } from "./attach.js";
 import { BaseCommand } from "./base-command.js";
+import type { ScreenOptions } from "./render/screen.js";
 
 export const runArg = Args.string({ description: "An id, a unique prefix of one, or `last`.", required: true });
 
@@ -71,4 +73,19 @@ export async function textOrStdin(argument: string): Promise<string> {
     if (text.length > MAX_TASK_LENGTH) return text;
   }
   return text.trim();
+}
+
+export type FollowFlags = Pick<ScreenOptions, "full" | "plain"> & { detach?: boolean };
+
+/** A command that starts or continues a run. */
+export abstract class RunCommand extends OutlastCommand {
+  /** Shows the run until it halts. With `--detach`, it only prints the id. */
+  protected async follow(
+    run: RunView,
+    { detach, full, plain }: FollowFlags,
+    options: AttachOptions = {},
+  ): Promise<RunView> {
+    if (detach) return this.output(run, ({ id }) => id);
+    return attach(this.outlast, run, { quiet: this.jsonEnabled(), full, plain, ...options });
+  }
 }

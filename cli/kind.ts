@@ -2,7 +2,7 @@ import type { Outlast, RunTree, RunView } from "../lib/client/index.js";
 import type { EventType, Journaled } from "../lib/engine/events.js";
 import type { RunScreen } from "./app/run-screen.js";
 import type { Screen, ScreenOptions } from "./render/screen.js";
-import type { Paint } from "./render/style.js";
+import type { Paint } from "./render/text.js";
 import type { LaneEntry } from "./report/timeline.js";
 
 /** Where a kind's screens differ from the plain ones. Every command loads this, so a screen is imported on demand. */

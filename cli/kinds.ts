@@ -1,5 +1,4 @@
-import type { KindEvent } from "../lib/engine/event-groups.js";
-import type { EventType, Journaled } from "../lib/engine/events.js";
+import type { EventType, Journaled, KindEvent } from "../lib/engine/events.js";
 import type { RunKind } from "../lib/engine/kind.js";
 import type { RunView } from "../lib/engine/view.js";
 import { EXIT_CODES, FAILED } from "./exit-codes.js";

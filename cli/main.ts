@@ -4,7 +4,7 @@ import { oneLine, printable } from "../lib/engine/text.js";
 import { PACKAGE_ROOT } from "../lib/system/installation.js";
 import { FAILED, WRONG_USAGE } from "./exit-codes.js";
 import { watchOutputs } from "./outputs.js";
-import { hasTerminal } from "./render/style.js";
+import { hasTerminal } from "./render/text.js";
 
 export async function main(argv: string[]): Promise<void> {
   settings.enableAutoTranspile = false;

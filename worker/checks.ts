@@ -16,9 +16,8 @@ import { readScript } from "../lib/system/scripts.js";
 import { loadConfig } from "../lib/system/settings.js";
 import { readSigningKey } from "../lib/system/signing.js";
 import { idleMsOf } from "./supervisor.js";
-import { databaseOf, findDamage } from "./temporal-database.js";
 import { findTemporal } from "./temporal-program.js";
-import { trialProblem } from "./temporal-server.js";
+import { databaseOf, findDamage, trialProblem } from "./temporal-server.js";
 
 const TIMEOUT_MS = 5000;
 

@@ -6,9 +6,19 @@ import type { ServiceRecord } from "../lib/system/service-record.js";
 import { log, logFailure } from "./log.js";
 import { sleepUnlessAborted } from "./sleep.js";
 import { SupervisedProcess } from "./supervised-process.js";
-import { damageIn, databaseOf, findDamage, setAside } from "./temporal-database.js";
 import { findTemporal, installTemporal } from "./temporal-program.js";
-import { areFree, choosePorts, type Ports, serverIsUp, startServer, trialProblem } from "./temporal-server.js";
+import {
+  areFree,
+  choosePorts,
+  damageIn,
+  databaseOf,
+  findDamage,
+  type Ports,
+  serverIsUp,
+  setAside,
+  startServer,
+  trialProblem,
+} from "./temporal-server.js";
 
 const SLOW_START_MS = 15_000;
 /** Prevents a restart loop if the server reports damage even in a new database. */

@@ -6,10 +6,12 @@ import { createActivities, KIND_WORKERS } from "../activities/index.js";
 import type { Dependencies } from "../activities/runtime/attempt.js";
 import { Stops } from "../activities/runtime/stops.js";
 import { Transcripts } from "../activities/runtime/transcripts.js";
+import { countedTo, isClockRunning, TICK_MS } from "../lib/engine/clock.js";
 import { longQueue } from "../lib/engine/contract.js";
 import type { Variables } from "../lib/engine/models.js";
 import { touchesMachine } from "../lib/engine/placement.js";
-import { openStore } from "../lib/store/store.js";
+import type { Run } from "../lib/engine/run.js";
+import { openStore, type Store } from "../lib/store/store.js";
 import { readEnvironment } from "../lib/system/handover.js";
 import type { Home } from "../lib/system/home.js";
 import { packagePath } from "../lib/system/installation.js";
@@ -18,15 +20,15 @@ import { homeEnvironment } from "../lib/system/settings.js";
 import { signedPayloads, signingKey } from "../lib/system/signing.js";
 import { taskQueueOf } from "../lib/system/task-queue.js";
 import { cleanUpLeftovers } from "./clean-up.js";
-import { countWorkingTime } from "./clock.js";
 import { createConnector } from "./connect.js";
 import { dispatch } from "./dispatch.js";
 import { type Probe, probeOf } from "./health.js";
 import { requireOneNamespace, WorkerLease } from "./lease.js";
 import { log, logFailure } from "./log.js";
-import { type Queue, versionedQueue } from "./queues.js";
+import { activeOn, type Queue, versionedQueue } from "./queues.js";
 import { Reconciler } from "./reconcile.js";
 import { mirrorSchedules } from "./schedules.js";
+import { sleepUnlessAborted } from "./sleep.js";
 import { installRuntime, startTracing } from "./telemetry.js";
 
 interface WorkerSetup {
@@ -147,4 +149,14 @@ async function serveQueue(dependencies: Dependencies, queue: Queue, setup: Worke
     !isSecond && new Reconciler(dependencies, queue, queue.shared ? lease : undefined).run(signal),
     !isSecond && !queue.shared && mirrorSchedules(dependencies, queue, signal),
   ]);
+}
+
+/** Adds to the working time of the queue's runs, for as long as this worker could do their work. */
+async function countWorkingTime(store: Store, queue: Queue, probe: Probe, signal: AbortSignal): Promise<void> {
+  const isDue = (run: Run): boolean => isClockRunning(run) && Date.now() - countedTo(run) >= TICK_MS / 2;
+  const pass = async (): Promise<void> => {
+    const due = (await activeOn(store, queue)).filter(isDue).map(({ id }) => id);
+    if (due.length > 0 && !(await probe())) await store.journal.transact((writer) => writer.tick(due));
+  };
+  while (await sleepUnlessAborted(TICK_MS, signal)) await pass().catch(logFailure("Could not count working time"));
 }

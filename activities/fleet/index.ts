@@ -1,21 +1,33 @@
 import { causeText, plainCause } from "../../lib/engine/causes.js";
 import type { NextStep, Progress, RunRef } from "../../lib/engine/contract.js";
 import type { RunEvent } from "../../lib/engine/events.js";
+import { parseModel } from "../../lib/engine/models.js";
+import { chance } from "../../lib/engine/random.js";
 import type { TurnSpec } from "../../lib/engine/spec.js";
 import { answerText } from "../../lib/engine/text.js";
-import type { FleetActivities, FleetOpening } from "../../lib/kinds/fleet/contract.js";
+import { faultOf, faultsOf } from "../../lib/kinds/fleet/faults.js";
 import type { FaultCounts } from "../../lib/kinds/fleet/fired.js";
-import { type Outcome, strategyOptionsOf, WENT_DARK } from "../../lib/kinds/fleet/model.js";
-import { type FleetState, faultsFiredIn, fleetState } from "../../lib/kinds/fleet/queries/state.js";
-import { type Attempt, asActivity, halt } from "../runtime/attempt.js";
-import type { KindWorker } from "../runtime/kind.js";
+import {
+  type FleetSetup,
+  type Outcome,
+  PYTHON,
+  PYTHON_OFF,
+  type RoundResult,
+  strategyOptionsOf,
+  WENT_DARK,
+} from "../../lib/kinds/fleet/model.js";
+import { boardOf, type FleetState, faultsFiredIn, fleetState } from "../../lib/kinds/fleet/queries/state.js";
+import type { FleetActivities, FleetOpening, Round } from "../../lib/kinds/fleet/strategy.js";
+import { type Attempt, asActivity, halt, type KindWorker } from "../runtime/attempt.js";
+import { mustWait, spawn } from "../runtime/children.js";
+import { requireSandbox } from "../sandbox/execute.js";
+import { runSandboxProblem } from "../sandbox/probe.js";
 import type { TurnHooks } from "../turn/hooks.js";
 import { queryModel } from "../turn/query-model.js";
 import { withUpdates } from "./board-updates.js";
-import { callsUntilDrop, injectModelFault, injectToolFault } from "./faults.js";
+import { applyTimedFaults, callsUntilDrop, dropAgents, injectModelFault, injectToolFault } from "./faults.js";
 import { announceSeats, nextArrival } from "./outside.js";
-import { checkPython } from "./python.js";
-import { playRound } from "./rounds.js";
+import { seatsFor, submissionsOf } from "./seats.js";
 
 export const fleet: KindWorker<"fleet"> = {
   activities: (dependencies): FleetActivities => ({
@@ -103,4 +115,54 @@ function turnHooks({ seat, model }: TurnSpec): TurnHooks | undefined {
     finishingTool: seat.finish,
     skipsSandboxCheck: true,
   };
+}
+
+async function playRound(
+  attempt: Attempt<"fleet">,
+  { number, round }: RunRef & { number: number; round: Round },
+): Promise<Progress<RoundResult>> {
+  const { store, run } = attempt;
+  const key = String(number);
+  const ended = await store.journal.find(run.id, "round_ended", key);
+  if (ended) return { next: "done", value: { submissions: ended.submissions, alive: ended.alive } };
+
+  const for_ms = await applyTimedFaults(attempt);
+  const { children, start } = await spawn(store, run.id, `round ${key}`, async () => {
+    await dropAgents(attempt, number, (fault) => fault.round !== undefined && fault.round <= number);
+    const seats = seatsFor(run, await fleetState(store, run), await boardOf(store, run), number, round);
+    const agents = seats.flatMap(({ spec }) => spec.seat?.agent ?? []);
+    const candidates = [...(round.candidates ?? [])];
+    const { phase } = round;
+    await store.journal.append(run.id, { type: "round_started", key, round: number, phase, agents, candidates });
+    return seats;
+  });
+  if (mustWait(attempt.lineage, children)) return { next: "wait", for_ms, start };
+
+  const state = await fleetState(store, run);
+  const dropped = state.agents
+    .filter(({ alive }) => !alive)
+    .map(({ id, tool_calls }): RunEvent => {
+      const by = faultOf(faultsOf(state.setup.faults, id), "drop")?.kind;
+      return { type: "dropped", key: id, round: number, after_calls: tool_calls, by };
+    });
+  const submissions = submissionsOf(state, number).map(({ agent, value, unit, ranking, tasks }) => {
+    const lot = chance(state.setup.seed, "tie", value, unit ?? "");
+    return { agent, value, unit, lot, ranking, tasks };
+  });
+  const alive = state.agents.flatMap((agent) => (agent.alive ? agent.id : []));
+  await store.journal.append(run.id, ...dropped, { type: "round_ended", key, round: number, submissions, alive });
+  // Read back, since an overlapping attempt may have ended the round first.
+  return playRound(attempt, { run: run.id, number, round });
+}
+
+/** Nobody approves a fleet's Python, so it is confined or it is off. Throws if a named sandbox is missing. */
+async function checkPython(attempt: Attempt, { tools, agents }: FleetSetup): Promise<void> {
+  const { store, run, environment, notice } = attempt;
+  if (!tools.includes(PYTHON)) return;
+  const asker = { home: store.home, run, env: environment.shell, settings: environment.settings, notice };
+  if (run.spec.sandbox !== "auto") return requireSandbox(asker);
+
+  const why = agents.some(({ model }) => parseModel(model).provider !== "mock") && (await runSandboxProblem(asker));
+  const fix = "Use --sandbox docker, or --sandbox process to run it unconfined.";
+  if (why) await notice(PYTHON_OFF, `${PYTHON} is off: ${why} ${fix}`);
 }

@@ -3,15 +3,19 @@ import type { Progress, RunRef } from "../../lib/engine/contract.js";
 import type { Halt } from "../../lib/engine/events.js";
 import type { Run } from "../../lib/engine/run.js";
 import { oneLine, plural } from "../../lib/engine/text.js";
-import type { AnyEnding, PatternActivities, PatternOpening } from "../../lib/kinds/pattern/contract.js";
-import { GAVE_UP, type PatternResults, type PatternView } from "../../lib/kinds/pattern/model.js";
+import {
+  type AnyEnding,
+  GAVE_UP,
+  type PatternActivities,
+  type PatternOpening,
+  type PatternResults,
+  type PatternView,
+} from "../../lib/kinds/pattern/model.js";
 import { fillIn } from "../../lib/kinds/pattern/text.js";
 import { withRefusals } from "../../lib/kinds/turn/blocked.js";
-import { type Attempt, asActivity, halt } from "../runtime/attempt.js";
-import type { KindWorker } from "../runtime/kind.js";
+import { type Attempt, asActivity, halt, type KindWorker } from "../runtime/attempt.js";
 import { runGate } from "./run-gate.js";
-import { loadPatternState, type PatternState } from "./state.js";
-import { takeTurns } from "./turns.js";
+import { loadPatternState, type PatternState, takeTurns } from "./turns.js";
 
 const ADDED = "more attempts";
 

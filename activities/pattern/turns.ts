@@ -4,14 +4,26 @@ import { HaltError } from "../../lib/engine/errors.js";
 import type { Journaled, RunEvent } from "../../lib/engine/events.js";
 import { hasEnded, type Run } from "../../lib/engine/run.js";
 import { oneLine } from "../../lib/engine/text.js";
-import type { Ask, Taken } from "../../lib/kinds/pattern/contract.js";
-import { GAVE_UP } from "../../lib/kinds/pattern/model.js";
-import { fillIn, paragraphs } from "../../lib/kinds/pattern/text.js";
+import { type Ask, GAVE_UP, type PatternSetup, type Taken } from "../../lib/kinds/pattern/model.js";
+import { type FieldsOf, fillIn, GIVEN, paragraphs } from "../../lib/kinds/pattern/text.js";
 import { GRAMMARS, type ParsedReply, Unclear } from "../../lib/kinds/pattern/verdicts.js";
 import { hashOf } from "../../lib/store/blobs.js";
+import type { Store } from "../../lib/store/store.js";
 import type { Attempt } from "../runtime/attempt.js";
 import { type Child, mustWait, spawn } from "../runtime/children.js";
-import { loadPatternState, type PatternState } from "./state.js";
+
+export interface PatternState {
+  setup: PatternSetup;
+  /** The finished steps, by number. */
+  steps: Map<number, Journaled<"stepped">>;
+  fieldsOf: FieldsOf;
+}
+
+export async function loadPatternState({ journal }: Store, run: Run<"pattern">): Promise<PatternState> {
+  const setup = await journal.setupOf(run);
+  const steps = new Map((await journal.all(run.id, "stepped")).map((event) => [Number(event.key), event]));
+  return { setup, steps, fieldsOf: (step) => (step === GIVEN ? setup.given : steps.get(step)?.fields) };
+}
 
 export async function takeTurns(
   attempt: Attempt<"pattern">,

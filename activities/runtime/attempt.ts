@@ -3,18 +3,18 @@ import { causeText, plainCause } from "../../lib/engine/causes.js";
 import type { NextStep, Progress, RunRef } from "../../lib/engine/contract.js";
 import { HaltError, messageOf, OutlastError } from "../../lib/engine/errors.js";
 import type { Halt } from "../../lib/engine/events.js";
-import type { RunKind } from "../../lib/engine/kind.js";
+import type { ResultOf, RunKind } from "../../lib/engine/kind.js";
 import type { Lineage } from "../../lib/engine/limits.js";
 import { isActive, ofKind, type Run } from "../../lib/engine/run.js";
 import { type Redactor, redactor } from "../../lib/engine/secrets.js";
+import type { TurnSpec } from "../../lib/engine/spec.js";
 import { isFromHere } from "../../lib/store/cluster.js";
 import { isDiskFull } from "../../lib/store/disk.js";
 import type { Store } from "../../lib/store/store.js";
 import type { Environment } from "../../lib/system/handover.js";
 import { withProjectCredentials } from "../../lib/system/project-credentials.js";
+import type { TurnHooks } from "../turn/hooks.js";
 import { atTimeLimit } from "./deadline.js";
-import { startHeartbeats } from "./heartbeat.js";
-import type { KindWorkers } from "./kind.js";
 import type { Stops } from "./stops.js";
 import type { Transcripts } from "./transcripts.js";
 
@@ -162,4 +162,45 @@ function signalsFor(
       unwatch();
     },
   };
+}
+
+const HEARTBEAT_MS = 1000;
+
+/** Kept for the activity and not the attempt, or a series of short attempts would never send one. */
+const lastSent = new WeakMap<Context, number>();
+
+/** Sends heartbeats until the timer is cleared. */
+function startHeartbeats(context: Context): NodeJS.Timeout {
+  const sendIfDue = (): void => {
+    const now = performance.now();
+    const last = lastSent.get(context) ?? now;
+    const isDue = now - last >= HEARTBEAT_MS;
+    lastSent.set(context, isDue ? now : last);
+    if (isDue) context.heartbeat();
+  };
+  sendIfDue();
+  return setInterval(sendIfDue, HEARTBEAT_MS / 10);
+}
+
+/** A kind of run, as the worker serves it. */
+export interface KindWorker<Kind extends RunKind> {
+  /** Those that its workflow calls. */
+  activities(dependencies: Dependencies): object;
+  /** Its part in a turn whose spec shows it to be one of this kind's. */
+  turnHooks?(spec: TurnSpec): TurnHooks | undefined;
+  /** Removes what the run keeps outside the store, once it no longer needs it. */
+  cleanUp?(store: Store, run: Run<Kind>): Promise<void>;
+  resultWhenStopped?(store: Store, run: Run<Kind>): Promise<ResultOf<Kind> | undefined>;
+  /** Tells the user that the run has halted or waits. By default, `notify` does. */
+  announce?(store: Store, run: Run<Kind>): Promise<void>;
+  /** The providers that answered the runs which this one carries on from. By default, its conversation's turns. */
+  answeredBefore?(store: Store, run: Run<Kind>): Promise<string[]>;
+  /** A provider that one run under it cannot reach fails the whole tree. */
+  failsAsWhole?: true;
+}
+
+export type KindWorkers = { [Kind in RunKind]: KindWorker<Kind> };
+
+export function workerOf<Kind extends RunKind>({ kinds }: Dependencies, run: Run<Kind>): KindWorker<Kind> {
+  return kinds[run.kind];
 }

@@ -1,8 +1,7 @@
 import { spawn } from "node:child_process";
 import { existsSync } from "node:fs";
 import { causeText } from "../../lib/engine/causes.js";
-import { isRoot } from "../../lib/engine/ids.js";
-import { openQuestion, type Run } from "../../lib/engine/run.js";
+import { isRoot, openQuestion, type Run } from "../../lib/engine/run.js";
 import { oneLine, printable } from "../../lib/engine/text.js";
 import { viewOf } from "../../lib/engine/view.js";
 import type { Store } from "../../lib/store/store.js";

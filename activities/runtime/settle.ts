@@ -2,15 +2,13 @@ import { Context } from "@temporalio/activity";
 import { plainCause } from "../../lib/engine/causes.js";
 import type { NextStep, RunActivities } from "../../lib/engine/contract.js";
 import type { RunEvent } from "../../lib/engine/events.js";
-import { rootOf } from "../../lib/engine/ids.js";
 import { OUTCOME_UNKNOWN } from "../../lib/engine/prompts.js";
-import { hasEnded, isActive, OPEN, type Run } from "../../lib/engine/run.js";
+import { hasEnded, isActive, OPEN, type Run, rootOf } from "../../lib/engine/run.js";
 import type { Store } from "../../lib/store/store.js";
 import { readEnvironment, removeEnvironment } from "../../lib/system/handover.js";
 import { Command, endCommands } from "../sandbox/commands.js";
-import { authorize, type Dependencies } from "./attempt.js";
+import { authorize, type Dependencies, workerOf } from "./attempt.js";
 import { recordBackground, takeCheckpoint } from "./checkpoint.js";
-import { workerOf } from "./kind.js";
 import { notify } from "./notify.js";
 import { reports } from "./reports.js";
 

@@ -1,9 +1,8 @@
 import { join, relative } from "node:path";
 import type { Snapshot } from "../../lib/engine/events.js";
-import { rootOf } from "../../lib/engine/ids.js";
 import type { Variables } from "../../lib/engine/models.js";
 import { isWithin } from "../../lib/engine/paths.js";
-import type { Run } from "../../lib/engine/run.js";
+import { type Run, rootOf } from "../../lib/engine/run.js";
 import { LAST_SNAPSHOTS } from "../../lib/system/checkpoints/command-end.js";
 import { TOO_LARGE } from "../../lib/system/checkpoints/listing.js";
 import { CheckpointRepo } from "../../lib/system/checkpoints/repo.js";

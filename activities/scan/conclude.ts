@@ -4,8 +4,15 @@ import { OutlastError } from "../../lib/engine/errors.js";
 import type { Halt } from "../../lib/engine/events.js";
 import type { Run } from "../../lib/engine/run.js";
 import { plural } from "../../lib/engine/text.js";
-import { findingData, scanSummary } from "../../lib/kinds/scan/findings.js";
-import { type Coverage, questionOf, type ScanPlan, type ScanSetup, type ScanView } from "../../lib/kinds/scan/model.js";
+import {
+  type Coverage,
+  findingData,
+  questionOf,
+  type ScanPlan,
+  type ScanSetup,
+  type ScanView,
+  scanSummary,
+} from "../../lib/kinds/scan/model.js";
 import { dismissalsIn } from "../../lib/kinds/scan/queries/findings.js";
 import { digestOf, findingsCommit, type Mark, marksIn } from "../../lib/kinds/scan/queries/marks.js";
 import { type Evidence, type Reconciled, reconcile } from "../../lib/kinds/scan/reconcile.js";

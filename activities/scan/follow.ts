@@ -1,8 +1,7 @@
 import { join } from "node:path";
 import { groupBy } from "../../lib/engine/groups.js";
 import type { Redactor } from "../../lib/engine/secrets.js";
-import { codeOfLine } from "../../lib/kinds/scan/findings.js";
-import type { Followed, Tracked } from "../../lib/kinds/scan/model.js";
+import { codeOfLine, type Followed, type Tracked } from "../../lib/kinds/scan/model.js";
 import { lineAfter } from "../../lib/kinds/scan/patch.js";
 import { isSecret } from "../../lib/system/secret-paths.js";
 import { diffOf, SECRET_CODE, secretIn } from "./content.js";

@@ -2,8 +2,14 @@ import { resolve } from "node:path";
 import { OutlastError, ToolError } from "../../lib/engine/errors.js";
 import { groupBy } from "../../lib/engine/groups.js";
 import { type Excerpt, sharesOf, splitFile, taskOf } from "../../lib/kinds/scan/briefs.js";
-import { codeOfLine } from "../../lib/kinds/scan/findings.js";
-import { branchName, type Followed, questionOf, type Scanning, type ScanPlan } from "../../lib/kinds/scan/model.js";
+import {
+  branchName,
+  codeOfLine,
+  type Followed,
+  questionOf,
+  type Scanning,
+  type ScanPlan,
+} from "../../lib/kinds/scan/model.js";
 import { mentionsText, type OldName, oldNamesOf } from "../../lib/kinds/scan/old-names.js";
 import { dismissalsIn } from "../../lib/kinds/scan/queries/findings.js";
 import { digestOf, findingsCommit, type Mark, marksIn } from "../../lib/kinds/scan/queries/marks.js";
@@ -12,10 +18,9 @@ import type { Attempt } from "../runtime/attempt.js";
 import { Roots } from "../tools/files/roots.js";
 import { changeImpact } from "../tools/graph/impact-of-change.js";
 import { windowOf } from "../turn/briefing.js";
-import { contentOf } from "./content.js";
+import { contentOf, isSource } from "./content.js";
 import { followFindings } from "./follow.js";
 import type { Change, GitSource } from "./source.js";
-import { isSource } from "./text.js";
 
 /** In characters. Models review longer input worse, however large their window. */
 const MAX_SHARE_LENGTH = 60_000;

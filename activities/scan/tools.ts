@@ -5,11 +5,10 @@ import { ToolError } from "../../lib/engine/errors.js";
 import { callId, callsOf } from "../../lib/engine/messages.js";
 import { redactor } from "../../lib/engine/secrets.js";
 import { oneLine, plural } from "../../lib/engine/text.js";
-import { codeOfLine, quotes } from "../../lib/kinds/scan/findings.js";
-import { FINISH_REVIEW, SEVERITIES } from "../../lib/kinds/scan/model.js";
+import { codeOfLine, FINISH_REVIEW, quotes, SEVERITIES } from "../../lib/kinds/scan/model.js";
 import { MAX_FILE_BYTES, throwNoSuchFile } from "../tools/files/text-file.js";
 import { defineTool, type ToolContext } from "../tools/tool.js";
-import { sourceLines } from "./text.js";
+import { sourceLines } from "./content.js";
 
 const MAX_MESSAGE_LENGTH = 1000;
 

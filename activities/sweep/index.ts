@@ -1,16 +1,15 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { plainCause } from "../../lib/engine/causes.js";
 import type { NextStep } from "../../lib/engine/contract.js";
 import type { Halt } from "../../lib/engine/events.js";
 import { limitReached } from "../../lib/engine/limits.js";
-import type { Run } from "../../lib/engine/run.js";
+import { parseModel } from "../../lib/engine/models.js";
+import { type Run, rootOf } from "../../lib/engine/run.js";
 import type { Ledger } from "../../lib/kinds/sweep/ledger.js";
-import type { SweepActivities, SweepSetup } from "../../lib/kinds/sweep/model.js";
+import { fleetOf, type SweepActivities, type SweepSetup } from "../../lib/kinds/sweep/model.js";
 import { ledgerOf } from "../../lib/kinds/sweep/queries/ledger.js";
-import { fleetOf } from "../../lib/kinds/sweep/trials.js";
-import { type Attempt, asActivity, halt } from "../runtime/attempt.js";
+import { type Attempt, asActivity, halt, type KindWorker } from "../runtime/attempt.js";
 import { type Child, mustWait, type Spawned, spawn } from "../runtime/children.js";
-import type { KindWorker } from "../runtime/kind.js";
-import { waitedForRate } from "./pace.js";
 import { score } from "./score.js";
 
 export const sweep: KindWorker<"sweep"> = {
@@ -57,4 +56,32 @@ function ending({ id }: Run, ledger: Ledger): Halt {
   const why =
     example && plainCause(`${errored} of ${total} runs errored, such as ${example.run}: ${example.cause}`, id, "retry");
   return { status: errored === total ? "failed" : "completed", why, result };
+}
+
+/** A slot that is not used soon, as after a pause, expires. Otherwise a resume would send them all at once. */
+const HELD_MS = 5000;
+
+/** When the next request may go, for each sweep and provider. */
+const freeAt = new Map<string, number>();
+const admitted = new Set<string>();
+
+/**
+ * Spaces a sweep's requests to a provider evenly. True if the run had to wait, in which case it may have been paused
+ * or run out of money meanwhile: it must look again, and is then let through.
+ */
+async function waitedForRate({ run, signal }: Attempt): Promise<boolean> {
+  const { rates, model } = run.spec;
+  const { provider } = parseModel(model);
+  const perMinute = rates?.[provider];
+  if (!perMinute || admitted.delete(run.id)) return false;
+
+  const queue = `${rootOf(run.id)} ${provider}`;
+  const now = Date.now();
+  const at = Math.max(now, freeAt.get(queue) ?? 0);
+  freeAt.set(queue, at + 60_000 / perMinute);
+  if (at === now) return false;
+  await sleep(at - now, undefined, { signal });
+  admitted.add(run.id);
+  setTimeout(() => admitted.delete(run.id), HELD_MS).unref();
+  return true;
 }

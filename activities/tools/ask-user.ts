@@ -1,6 +1,5 @@
 import { z } from "zod";
-import { isRoot } from "../../lib/engine/ids.js";
-import type { Run } from "../../lib/engine/run.js";
+import { isRoot, type Run } from "../../lib/engine/run.js";
 import { oneLine } from "../../lib/engine/text.js";
 import { defineTool, WAITING } from "./tool.js";
 

@@ -1,9 +1,8 @@
 import { z } from "zod";
 import { causeText, plainCause } from "../../lib/engine/causes.js";
 import { ToolError } from "../../lib/engine/errors.js";
-import { isRoot, rootOf } from "../../lib/engine/ids.js";
 import { textOf } from "../../lib/engine/messages.js";
-import { hasEnded, isActive, type Run } from "../../lib/engine/run.js";
+import { hasEnded, isActive, isRoot, type Run, rootOf } from "../../lib/engine/run.js";
 import { clip, oneLine, plural } from "../../lib/engine/text.js";
 import { isDegenerate, MAX_CHILDREN, mayDelegateWrites, subagentSpec } from "../../lib/kinds/turn/delegation.js";
 import { mustWait } from "../runtime/children.js";

@@ -1,8 +1,7 @@
-import { isRoot } from "../../lib/engine/ids.js";
 import type { Briefing } from "../../lib/engine/messages.js";
 import { endpointOf, parseModel, providerOf } from "../../lib/engine/models.js";
 import { systemPrompt } from "../../lib/engine/prompts.js";
-import type { Run } from "../../lib/engine/run.js";
+import { isRoot, type Run } from "../../lib/engine/run.js";
 import { skillIndex } from "../../lib/engine/skills.js";
 import { forGrammar } from "../../lib/engine/tool-arguments.js";
 import { modelFacts } from "../../lib/system/prices.js";

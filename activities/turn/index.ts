@@ -2,10 +2,9 @@ import { type ChildRef, isLocal, type NextStep, type RunRef } from "../../lib/en
 import { callInOrder } from "../../lib/kinds/turn/call-order.js";
 import type { TurnActivities } from "../../lib/kinds/turn/kind.js";
 import { runHarness } from "../harnesses/launch.js";
-import { asActivity } from "../runtime/attempt.js";
-import type { KindWorker } from "../runtime/kind.js";
+import { asActivity, type KindWorker } from "../runtime/attempt.js";
 import { notify } from "../runtime/notify.js";
-import { afterTurn } from "../tools/extensions/turn.js";
+import { afterTurn } from "../tools/extensions/hooks.js";
 import { callTool } from "./call-tool.js";
 import { takeStep } from "./step.js";
 

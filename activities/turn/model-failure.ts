@@ -2,12 +2,10 @@ import type { Cause } from "../../lib/engine/causes.js";
 import type { NextStep } from "../../lib/engine/contract.js";
 import type { ProviderError } from "../../lib/engine/errors.js";
 import type { Halt, RunEvent } from "../../lib/engine/events.js";
-import { rootOf } from "../../lib/engine/ids.js";
 import { PROVIDERS, type ProviderName, type Variables } from "../../lib/engine/models.js";
 import { afterFailure, fallbackFor } from "../../lib/engine/retries.js";
-import { isActive, providerKey, type Run } from "../../lib/engine/run.js";
-import { type Attempt, halt, isUninterrupted } from "../runtime/attempt.js";
-import { workerOf } from "../runtime/kind.js";
+import { isActive, providerKey, type Run, rootOf } from "../../lib/engine/run.js";
+import { type Attempt, halt, isUninterrupted, workerOf } from "../runtime/attempt.js";
 
 /** Falls back to another model, halts the run or its tree, or has the workflow wait and try again. */
 export async function afterModelFailure(attempt: Attempt, error: ProviderError): Promise<NextStep> {

@@ -3,16 +3,16 @@ import { EFFECTS } from "../../lib/engine/effects.js";
 import { ProviderError } from "../../lib/engine/errors.js";
 import type { RunEvent } from "../../lib/engine/events.js";
 import { harnessOf } from "../../lib/engine/harness.js";
-import { isRoot } from "../../lib/engine/ids.js";
 import { callsLeft, limitReached } from "../../lib/engine/limits.js";
-import { nudge, nudgeEvent } from "../../lib/engine/nudges.js";
-import { isActive, type Run } from "../../lib/engine/run.js";
+import { providerOf } from "../../lib/engine/models.js";
+import { type Nudge, nudge, nudgeEvent } from "../../lib/engine/nudges.js";
+import { isActive, isRoot, type Run } from "../../lib/engine/run.js";
 import type { Transcript } from "../../lib/engine/transcript.js";
 import { withRefusals } from "../../lib/kinds/turn/blocked.js";
 import { type Move, nextMove } from "../../lib/kinds/turn/next-move.js";
-import { type Attempt, halt } from "../runtime/attempt.js";
+import { type Attempt, halt, refresh } from "../runtime/attempt.js";
 import { isQueued } from "../runtime/children.js";
-import { beforeTurn } from "../tools/extensions/turn.js";
+import { beforeTurn } from "../tools/extensions/hooks.js";
 import { toolsFor } from "../tools/index.js";
 import { type Briefed, briefingOf, checkLocal, shrinkBriefing } from "./briefing.js";
 import { compactIfDue } from "./compact.js";
@@ -20,7 +20,6 @@ import { DraftWriter } from "./draft-writer.js";
 import { hooksOf } from "./hooks.js";
 import { afterModelFailure } from "./model-failure.js";
 import { type ModelQuery, queryModel } from "./query-model.js";
-import { remindIfNeeded } from "./reminder.js";
 
 /** Makes at most one model call, and none if the journal already holds a reply that has not been acted on. */
 export async function takeStep(attempt: Attempt): Promise<NextStep> {
@@ -123,4 +122,27 @@ async function onOverflow(attempt: Attempt, briefed: Briefed, limit: number): Pr
   if (!(await shrinkBriefing(attempt, briefed, window)))
     await attempt.store.journal.append(attempt.run.id, { type: "compact_requested", by: "provider", window });
   return { next: "continue" };
+}
+
+// Small models often put into their text what only a call can do, and then take their work for done.
+const CALL = /"name"\s*:\s*"([\w-]+)"\s*,\s*"(?:arguments|parameters)"\s*:/g;
+
+/** Says whether it sent the model back to work. That is done once in a turn, since the answer may be as it was meant. */
+async function remindIfNeeded(attempt: Attempt): Promise<boolean> {
+  const { store, transcripts, run } = attempt;
+  if (providerOf(run.spec.model).kind !== "self-hosted" && !hooksOf(attempt).reminder) return false;
+  const reminder = await reminderFor(attempt, await transcripts.of(run.id));
+  if (!reminder) return false;
+  // With no step left, the answer would be lost.
+  if (limitReached((await refresh(attempt)).lineage, "step", Date.now())) return false;
+  await store.journal.decide(run.id, (now) => (isActive(now) && now.unread === 0 ? [nudgeEvent(reminder)] : []));
+  return true;
+}
+
+async function reminderFor(attempt: Attempt, transcript: Transcript): Promise<Nudge | undefined> {
+  const { answer, submitted, mayRemind } = transcript;
+  if (submitted || !mayRemind) return undefined;
+  const names = [...answer.matchAll(CALL)].map(([, name]) => name);
+  if (names.length > 0 && (await toolsFor(attempt)).some(({ name }) => names.includes(name))) return nudge("text_call");
+  return hooksOf(attempt).reminder;
 }

@@ -1,16 +1,15 @@
 import { resolve } from "node:path";
 import type { PlanEntry, SessionUpdate, ToolCall, ToolCallContent, ToolKind } from "@agentclientprotocol/sdk";
 import type { PendingApproval, RunEvent, RunView } from "../../lib/client/index.js";
-import type { Bookkeeping, KindEvent } from "../../lib/engine/event-groups.js";
-import { isRoot } from "../../lib/engine/ids.js";
+import type { Bookkeeping, KindEvent } from "../../lib/engine/events.js";
 import { fence } from "../../lib/engine/markdown.js";
 import { type CallPart, callId, callsOf, textOf } from "../../lib/engine/messages.js";
 import type { Plan } from "../../lib/engine/plan.js";
+import { isRoot } from "../../lib/engine/run.js";
 import { printable } from "../../lib/engine/text.js";
 import { previewOf, questionText } from "../render/approval.js";
 import { EventLines } from "../render/events.js";
-import { plain } from "../render/style.js";
-import { callLabel } from "../render/text.js";
+import { callLabel, plain } from "../render/text.js";
 
 const KINDS: Array<[RegExp, ToolKind]> = [
   [/^(view_file|view_cell|notebook_cells|inspect_python|ls|git_(status|diff|log|divergence)|shell_output)$/, "read"],

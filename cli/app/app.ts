@@ -1,7 +1,7 @@
 import type { Outlast, RunView } from "../../lib/client/index.js";
 import { FleetPage } from "../fleet/page.js";
 import { FRAME_MS } from "../render/screen.js";
-import type { Tone } from "../render/style.js";
+import type { Tone } from "../render/text.js";
 import { type Input, PolledScreen, type PolledView } from "../tui/polled.js";
 import { fill, safeLine, wrap } from "../tui/text.js";
 import type { Theme } from "../tui/theme.js";

@@ -2,7 +2,7 @@ import { type Outlast, OutlastError, type RunOptions, type RunView } from "../..
 import { messageOf } from "../../lib/engine/errors.js";
 import { isActive } from "../../lib/engine/run.js";
 import { FRAME_MS } from "../render/screen.js";
-import type { Tone } from "../render/style.js";
+import type { Tone } from "../render/text.js";
 import { type Block, Blocks } from "../tui/blocks.js";
 import { Composer } from "../tui/composer.js";
 import { FullScreen, type Mouse, type View } from "../tui/terminal.js";

@@ -2,7 +2,7 @@ import { UsageError } from "../../lib/client/index.js";
 import type { App } from "../app/app.js";
 import { OutlastCommand } from "../command.js";
 import { themeFlag } from "../flags/run.js";
-import { hasTerminal } from "../render/style.js";
+import { hasTerminal } from "../render/text.js";
 
 export default class AppCommand extends OutlastCommand {
   static override summary = "Set up fleets, watch them, and browse every run, on one full screen.";

@@ -1,9 +1,8 @@
 import { Args, Flags } from "@oclif/core";
 import { type RunView, UsageError } from "../../lib/client/index.js";
-import { runArg, textOrStdin } from "../command.js";
+import { RunCommand, runArg, textOrStdin } from "../command.js";
 import { FAILED } from "../exit-codes.js";
 import { asOptions, detachFlag, limitFlags, runFlags } from "../flags/run.js";
-import { RunCommand } from "../run-command.js";
 import { FollowUpPrompt } from "../turn/follow-ups.js";
 
 export default class Ask extends RunCommand {

@@ -1,7 +1,6 @@
 import type { RunView } from "../../lib/client/index.js";
-import { runArg } from "../command.js";
+import { RunCommand, runArg } from "../command.js";
 import { transcriptFlags } from "../flags/run.js";
-import { RunCommand } from "../run-command.js";
 
 export default class Attach extends RunCommand {
   static override summary = "Follow a run and answer its approvals. Ctrl-C stops it.";

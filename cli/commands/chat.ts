@@ -4,7 +4,7 @@ import { oneLine } from "../../lib/engine/text.js";
 import { OutlastCommand } from "../command.js";
 import { REPEATED, runFlags, runOptions, themeFlag, without } from "../flags/run.js";
 import { kernelList } from "../render/lists.js";
-import { hasTerminal } from "../render/style.js";
+import { hasTerminal } from "../render/text.js";
 
 export default class Chat extends OutlastCommand {
   static override enableJsonFlag = false;

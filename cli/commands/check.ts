@@ -1,8 +1,7 @@
 import type { RunView } from "../../lib/client/index.js";
-import { textArg, textOrStdin } from "../command.js";
+import { RunCommand, textArg, textOrStdin } from "../command.js";
 import { runOptions } from "../flags/run.js";
 import { judgingFlags } from "../pattern/flags.js";
-import { RunCommand } from "../run-command.js";
 
 export default class Check extends RunCommand {
   static override summary = "Have an agent find out whether something is true. Exits with 0 only for a plain YES.";

@@ -1,8 +1,7 @@
 import { Args, Flags } from "@oclif/core";
 import type { RunView } from "../../lib/client/index.js";
-import { runArg } from "../command.js";
+import { RunCommand, runArg } from "../command.js";
 import { detachFlag } from "../flags/run.js";
-import { RunCommand } from "../run-command.js";
 
 export default class Compact extends RunCommand {
   static override summary = "Replace the older part of a conversation with a summary.";

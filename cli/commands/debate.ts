@@ -1,9 +1,8 @@
 import { Flags } from "@oclif/core";
 import type { RunView } from "../../lib/client/index.js";
-import { textArg, textOrStdin } from "../command.js";
+import { RunCommand, textArg, textOrStdin } from "../command.js";
 import { runOptions } from "../flags/run.js";
 import { judgingFlags, modelFlag } from "../pattern/flags.js";
-import { RunCommand } from "../run-command.js";
 
 export default class Debate extends RunCommand {
   static override summary = "Have two agents debate. A judge lists what they still dispute, and names no winner.";

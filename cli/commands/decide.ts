@@ -6,13 +6,13 @@ import {
   CATEGORIES,
   type Decision,
   type DecisionLink,
+  decisionLine,
   LINK_KINDS,
   linkSchema,
   optionFrom,
   STORED_STATUSES,
 } from "../../lib/graph/decisions/decision.js";
 import { DecisionLog } from "../../lib/graph/decisions/log.js";
-import { decisionLine } from "../../lib/graph/decisions/text.js";
 import { REPEATED } from "../flags/run.js";
 import { GraphCommand } from "../graph-command.js";
 

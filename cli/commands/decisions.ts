@@ -1,8 +1,14 @@
 import { Flags } from "@oclif/core";
 import { printable } from "../../lib/engine/text.js";
-import { CATEGORIES, DECISION_STATUSES, type Decision } from "../../lib/graph/decisions/decision.js";
+import {
+  CATEGORIES,
+  DECISION_STATUSES,
+  type Decision,
+  decisionDetail,
+  decisionLine,
+  decisionMarkdown,
+} from "../../lib/graph/decisions/decision.js";
 import { DecisionLog } from "../../lib/graph/decisions/log.js";
-import { decisionDetail, decisionLine, decisionMarkdown } from "../../lib/graph/decisions/text.js";
 import { GraphCommand } from "../graph-command.js";
 
 export default class Decisions extends GraphCommand {

@@ -2,7 +2,7 @@ import { printable } from "../../lib/engine/text.js";
 import { type DoctorResult, runChecks } from "../../worker/checks.js";
 import { OutlastCommand } from "../command.js";
 import { FAILED } from "../exit-codes.js";
-import type { Paint } from "../render/style.js";
+import type { Paint } from "../render/text.js";
 
 const TONES = { ok: "green", warning: "yellow", problem: "red" } as const;
 const STATUS_WIDTH = 7;

@@ -1,7 +1,7 @@
 import { Flags } from "@oclif/core";
 import type { StandingFinding } from "../../lib/client/index.js";
 import { printable } from "../../lib/engine/text.js";
-import { findingLine } from "../../lib/kinds/scan/findings.js";
+import { findingLine } from "../../lib/kinds/scan/model.js";
 import { OutlastCommand } from "../command.js";
 import { findingList } from "../scan/findings.js";
 

@@ -1,8 +1,7 @@
 import { Args, Flags } from "@oclif/core";
 import type { RunView } from "../../lib/client/index.js";
-import { runArg, textOrStdin } from "../command.js";
+import { RunCommand, runArg, textOrStdin } from "../command.js";
 import { asOptions, changeFlags, detachFlag, runFlags } from "../flags/run.js";
-import { RunCommand } from "../run-command.js";
 
 export default class Fork extends RunCommand {
   static override summary = "Continue from a step of a run, in a new folder with the files as they were then.";

@@ -7,7 +7,7 @@ import { themeFlag } from "../flags/run.js";
 import { FileSource } from "../pane/file-source.js";
 import { JournalSource } from "../pane/journal-source.js";
 import type { PaneSnapshot, PaneSource } from "../pane/snapshot.js";
-import { hasTerminal } from "../render/style.js";
+import { hasTerminal } from "../render/text.js";
 
 const PIPED_COLUMNS = 80;
 

@@ -1,9 +1,8 @@
 import { Flags } from "@oclif/core";
 import type { RunView } from "../../lib/client/index.js";
-import { runArg } from "../command.js";
+import { RunCommand, runArg } from "../command.js";
 import { asOptions, changeFlags, detachFlag, transcriptFlags } from "../flags/run.js";
 import { agentLimitFlags, agentLimitOptions } from "../fleet/flags.js";
-import { RunCommand } from "../run-command.js";
 
 export default class Resume extends RunCommand {
   static override summary = "Carry on with a run that is paused, stopped, failed or at a limit.";

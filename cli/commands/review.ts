@@ -1,9 +1,8 @@
 import { Args, Flags } from "@oclif/core";
 import type { RunView } from "../../lib/client/index.js";
-import { textOrStdin } from "../command.js";
+import { RunCommand, textOrStdin } from "../command.js";
 import { runOptions } from "../flags/run.js";
 import { judgingFlags } from "../pattern/flags.js";
-import { RunCommand } from "../run-command.js";
 
 export default class Review extends RunCommand {
   static override summary = "Have an agent review the local diff, or anything else. Exits with 0 only for APPROVE.";

@@ -1,7 +1,6 @@
 import type { RunView } from "../../lib/client/index.js";
-import { textArg, textOrStdin } from "../command.js";
+import { RunCommand, textArg, textOrStdin } from "../command.js";
 import { followedRunOptions, runFlags } from "../flags/run.js";
-import { RunCommand } from "../run-command.js";
 
 export default class Run extends RunCommand {
   static override summary = "Give an agent a task.";

@@ -1,12 +1,11 @@
 import { Flags } from "@oclif/core";
 import type { RunView } from "../../lib/client/index.js";
 import { plural } from "../../lib/engine/text.js";
-import { isAtLeast, isOpen } from "../../lib/kinds/scan/findings.js";
-import { PRESETS, SEVERITIES } from "../../lib/kinds/scan/model.js";
+import { isAtLeast, isOpen, PRESETS, SEVERITIES } from "../../lib/kinds/scan/model.js";
 import { sarifOf } from "../../lib/kinds/scan/sarif.js";
+import { RunCommand } from "../command.js";
 import { EXIT_CODES, FAILED, INTERRUPTED } from "../exit-codes.js";
 import { asOptions, limitFlags, runFlags, without } from "../flags/run.js";
-import { RunCommand } from "../run-command.js";
 import { scanSheet } from "../scan/findings.js";
 
 const { model, context, detach, id, notify } = runFlags;

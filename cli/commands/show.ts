@@ -1,7 +1,7 @@
 import type { RunTree } from "../../lib/client/index.js";
 import { OutlastCommand, runArg } from "../command.js";
 import { screensOf } from "../kinds.js";
-import { runSheet } from "../render/run-sheet.js";
+import { runSheet } from "../render/run.js";
 
 export default class Show extends OutlastCommand {
   static override summary = "Show a run and all under it: steps, cost, files changed and what each is waiting for.";

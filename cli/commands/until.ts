@@ -1,9 +1,8 @@
 import { Flags } from "@oclif/core";
 import type { RunView } from "../../lib/client/index.js";
-import { textArg, textOrStdin } from "../command.js";
+import { RunCommand, textArg, textOrStdin } from "../command.js";
 import { followedRunOptions, REPEATED } from "../flags/run.js";
 import { workingFlags } from "../pattern/flags.js";
-import { RunCommand } from "../run-command.js";
 
 export default class Until extends RunCommand {
   static override summary = "Attempt a goal until a command succeeds. Exits with 1 if it never does.";

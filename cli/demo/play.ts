@@ -9,7 +9,7 @@ import { missingSupport } from "../../lib/system/sandbox-support.js";
 import { INTERRUPTED } from "../exit-codes.js";
 import { onOutputLost } from "../outputs.js";
 import { runLine } from "../render/run.js";
-import { type Paint, paintFor } from "../render/style.js";
+import { type Paint, paintFor } from "../render/text.js";
 import { TurnScreen } from "../turn/screen.js";
 import { TASK } from "./project.js";
 import { Scratch } from "./scratch.js";

@@ -1,9 +1,9 @@
 import { accessSync, constants, mkdirSync } from "node:fs";
 import type { RunView } from "../../lib/client/index.js";
 import { messageOf, UsageError } from "../../lib/engine/errors.js";
+import { type FollowFlags, RunCommand } from "../command.js";
 import { INTERRUPTED } from "../exit-codes.js";
-import { hasTerminal } from "../render/style.js";
-import { type FollowFlags, RunCommand } from "../run-command.js";
+import { hasTerminal } from "../render/text.js";
 
 type WatchFlags = FollowFlags & { dashboard?: boolean };
 

@@ -5,8 +5,7 @@ import { formatCost } from "../../lib/engine/usage.js";
 import type { PlannedFault } from "../../lib/kinds/fleet/faults.js";
 import type { FleetEvent, FleetEventData, TurnStatus } from "../../lib/kinds/fleet/log-events.js";
 import type { Outcome } from "../../lib/kinds/fleet/model.js";
-import type { Paint, Tone } from "../render/style.js";
-import { callLabel, columns, firstFew, indent, label } from "../render/text.js";
+import { callLabel, columns, firstFew, indent, label, type Paint, type Tone } from "../render/text.js";
 
 const AGENT_TONES: Tone[] = ["cyan", "magenta", "blue", "yellow", "green"];
 const MAX_NAMED = 8;

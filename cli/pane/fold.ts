@@ -1,12 +1,11 @@
 import type { RunEvent } from "../../lib/client/index.js";
 import { causeText } from "../../lib/engine/causes.js";
 import { activeMs } from "../../lib/engine/clock.js";
-import type { Bookkeeping, InfoEvent, KindEvent, PromptEvent } from "../../lib/engine/event-groups.js";
+import type { Bookkeeping, InfoEvent, KindEvent, PromptEvent } from "../../lib/engine/events.js";
 import { applyBelow, applyEvent, newRun } from "../../lib/engine/fold.js";
-import { ancestorsOf } from "../../lib/engine/ids.js";
 import { callId, callsOf, textOf } from "../../lib/engine/messages.js";
 import { retryLine } from "../../lib/engine/retries.js";
-import { isActive, openQuestion, type Run } from "../../lib/engine/run.js";
+import { ancestorsOf, isActive, openQuestion, type Run } from "../../lib/engine/run.js";
 import { oneLine } from "../../lib/engine/text.js";
 import { foldOfKinds } from "../../lib/kinds/index.js";
 import { displayOf, screensOf } from "../kinds.js";

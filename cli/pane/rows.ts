@@ -1,7 +1,7 @@
 import { extname } from "node:path";
 import { stripVTControlCharacters } from "node:util";
 import { formatDuration } from "../../lib/engine/duration.js";
-import type { Tone } from "../render/style.js";
+import type { Tone } from "../render/text.js";
 import { TODO_MARKS } from "../tui/block-lines.js";
 import { cut, hang, safe, safeLine, spread, visibleWidth, wrap } from "../tui/text.js";
 import type { Theme } from "../tui/theme.js";

@@ -1,6 +1,6 @@
 import type { RunEvent, Update } from "../../lib/client/index.js";
-import { isRoot } from "../../lib/engine/ids.js";
 import { callsOf } from "../../lib/engine/messages.js";
+import { isRoot } from "../../lib/engine/run.js";
 import { oneLine, printable } from "../../lib/engine/text.js";
 import { GAVE_UP } from "../../lib/kinds/pattern/model.js";
 import type { ScreenOptions } from "../render/screen.js";

@@ -1,7 +1,6 @@
 import type { PendingApproval, PendingQuestion, RunView } from "../../lib/client/index.js";
 import { printable } from "../../lib/engine/text.js";
-import type { Paint } from "./style.js";
-import { indent } from "./text.js";
+import { indent, type Paint } from "./text.js";
 
 /** A call that waits for a person. */
 export type Pending = PendingApproval | PendingQuestion;

@@ -1,12 +1,11 @@
 import type { RunEvent } from "../../lib/client/index.js";
 import { compactionLine } from "../../lib/engine/compaction.js";
-import type { Bookkeeping, KindEvent } from "../../lib/engine/event-groups.js";
+import type { Bookkeeping, KindEvent } from "../../lib/engine/events.js";
 import { type CallPart, callId, callsOf, textOf } from "../../lib/engine/messages.js";
 import { retryLine } from "../../lib/engine/retries.js";
 import { printable } from "../../lib/engine/text.js";
 import { displayOf } from "../kinds.js";
-import type { Paint } from "./style.js";
-import { callLabel, indent, label } from "./text.js";
+import { callLabel, indent, label, type Paint } from "./text.js";
 
 /** Turns a run's events into the lines of its transcript. It remembers only the calls that are still open. */
 export class EventLines {

@@ -1,7 +1,7 @@
 import { elapsedMs, type RunView } from "../../lib/engine/view.js";
 import { figures } from "./run.js";
 import { CLEAR_LINE, FRAME_MS, NO_WRAP, WRAP } from "./screen.js";
-import { isFancy, type Paint, paintFor } from "./style.js";
+import { isFancy, type Paint, paintFor } from "./text.js";
 
 const UP = "\x1b[1A";
 

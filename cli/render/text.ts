@@ -1,7 +1,28 @@
+import { styleText } from "node:util";
 import { formatDuration } from "../../lib/engine/duration.js";
 import type { CallPart } from "../../lib/engine/messages.js";
 import { oneLine, printable } from "../../lib/engine/text.js";
 import { formatCost } from "../../lib/engine/usage.js";
+
+export type Tone = "dim" | "bold" | "red" | "green" | "yellow" | "cyan" | "magenta" | "blue";
+
+/** Colours text that has already been made printable. */
+export type Paint = (tone: Tone, text: string) => string;
+
+export const plain: Paint = (_, text) => text;
+
+/** Whether a full screen can be drawn and typed at. */
+export function hasTerminal(): boolean {
+  return Boolean(process.stdin.isTTY && process.stdout.isTTY) && process.env.TERM !== "dumb";
+}
+
+export function isFancy(stream: NodeJS.WriteStream): boolean {
+  return Boolean(stream.isTTY) && !process.env.NO_COLOR && process.env.TERM !== "dumb";
+}
+
+export function paintFor(stream: NodeJS.WriteStream): Paint {
+  return isFancy(stream) ? (tone, text) => styleText(tone, text, { validateStream: false }) : plain;
+}
 
 /** Untrusted text, made printable, on one line of at most `limit` characters. */
 export function label(text: string, limit = 80): string {

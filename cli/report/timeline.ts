@@ -2,7 +2,7 @@
 
 import type { Outlast, RunEvent, RunTree } from "../../lib/client/index.js";
 import { causeText } from "../../lib/engine/causes.js";
-import type { Bookkeeping, InfoEvent, KindEvent, PromptEvent } from "../../lib/engine/event-groups.js";
+import type { Bookkeeping, InfoEvent, KindEvent, PromptEvent } from "../../lib/engine/events.js";
 import { type CallPart, callId, callsOf } from "../../lib/engine/messages.js";
 import { displayOf, screensOf } from "../kinds.js";
 import { callLabel, label } from "../render/text.js";

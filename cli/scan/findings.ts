@@ -1,7 +1,7 @@
 import type { RunView, StandingFinding } from "../../lib/client/index.js";
 import { groupBy } from "../../lib/engine/groups.js";
 import { oneLine, printable } from "../../lib/engine/text.js";
-import { section } from "../../lib/kinds/scan/findings.js";
+import { section } from "../../lib/kinds/scan/model.js";
 
 /** A scan's answer announces only what has changed, so the findings that were open already follow it. */
 export function scanSheet({ answer, findings = [] }: RunView): string {

@@ -1,8 +1,7 @@
 import type { Note, ScheduleView } from "../../lib/client/index.js";
 import { printable } from "../../lib/engine/text.js";
 import { formatCost } from "../../lib/engine/usage.js";
-import type { Paint, Tone } from "../render/style.js";
-import { columns, costOr, indent, label, span } from "../render/text.js";
+import { columns, costOr, indent, label, type Paint, span, type Tone } from "../render/text.js";
 
 const TONES: Record<Note["status"], Tone> = { news: "green", quiet: "dim", failed: "red", stopped: "yellow" };
 

@@ -3,8 +3,7 @@ import { FleetLog } from "../../lib/kinds/fleet/log.js";
 import { FleetLines } from "../fleet/lines.js";
 import { EventLines } from "../render/events.js";
 import { CLEAR_LINE, type Screen, type ScreenOptions } from "../render/screen.js";
-import { isFancy, paintFor } from "../render/style.js";
-import { indent } from "../render/text.js";
+import { indent, isFancy, paintFor } from "../render/text.js";
 import { BAR, progressLine } from "./wording.js";
 
 interface Transcript {

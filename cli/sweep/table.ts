@@ -1,6 +1,5 @@
 import type { SweepView } from "../../lib/kinds/sweep/model.js";
-import type { Paint } from "../render/style.js";
-import { type Column, columns } from "../render/text.js";
+import { type Column, columns, type Paint } from "../render/text.js";
 import { caveats, cellColumns, designLine, differenceColumns } from "./wording.js";
 
 /** A sweep's cells, its paired differences and its caveats, for a terminal. */

@@ -1,7 +1,6 @@
-import { isRoot } from "../../lib/engine/ids.js";
+import { isRoot } from "../../lib/engine/run.js";
 import { type Pending, previewOf, questionText } from "../render/approval.js";
-import type { Paint } from "../render/style.js";
-import { callLabel } from "../render/text.js";
+import { callLabel, type Paint } from "../render/text.js";
 import type { Block } from "./blocks.js";
 import { diffLines, isDiff } from "./diff.js";
 import { hang, safe, wrap } from "./text.js";

@@ -1,5 +1,5 @@
 import type { BundledLanguage, BundledTheme, GrammarState, Highlighter as Shiki } from "shiki";
-import { colour } from "./colour.js";
+import { colour } from "./theme.js";
 
 export type SchemeName = BundledTheme;
 

@@ -1,15 +1,18 @@
 import { randomBytes } from "node:crypto";
-import { OutlastError } from "../engine/errors.js";
+import { OutlastError, UsageError } from "../engine/errors.js";
 import type { RunEvent, Started } from "../engine/events.js";
+import { harnessOf } from "../engine/harness.js";
 import type { McpServers } from "../engine/mcp-servers.js";
 import { hasEnded, type Run } from "../engine/run.js";
+import { redactor } from "../engine/secrets.js";
+import { MAX_TASK_LENGTH } from "../engine/spec.js";
 import { unreadNotes } from "../kinds/schedule/client/notes.js";
 import type { StoredRuns } from "../store/runs.js";
 import type { Writer } from "../store/writer.js";
 import { saveEnvironment } from "../system/handover.js";
 import { whyNotServed } from "../system/served-roots.js";
+import { readAttachments, type Upload } from "./attachments.js";
 import { environmentFor } from "./handover.js";
-import { messageEvent, type TypedMessage } from "./message.js";
 import type { Session } from "./session.js";
 
 export interface NewRun {
@@ -64,4 +67,37 @@ export async function nextTurn(
     );
   }
   return { follows: await writer.end(last.id), conversation: last.conversation };
+}
+
+export interface TypedMessage {
+  text: string;
+  uploads: Upload[];
+}
+
+/** Validates what a user typed and redacts their keys. `what` names it in an error. */
+export function userMessage(
+  session: Session,
+  what: string,
+  text: string,
+  attach: readonly string[] = [],
+): TypedMessage {
+  if (!text.trim()) throw new UsageError(`The ${what} is empty. Say what the agent should do.`);
+  if (text.length > MAX_TASK_LENGTH)
+    throw new UsageError(`The ${what} is over 2,000,000 characters. Put it in a file and name that.`);
+  const redact = redactor(session.environment().settings);
+  return { text: redact(text.toWellFormed()), uploads: readAttachments(session.cwd, attach, redact) };
+}
+
+export async function messageEvent(writer: Writer, run: string, { text, uploads }: TypedMessage): Promise<RunEvent> {
+  const picture = uploads.find(({ media_type }) => media_type !== "text/plain");
+  const harness = picture && harnessOf((await writer.runs.get(run)).spec);
+  if (harness)
+    throw new UsageError(`${harness} takes only text from --attach. Name ${picture.name} in the task instead.`);
+  const attachments = [];
+  for (const { content, ...file } of uploads) attachments.push({ ...file, blob: await writer.putBlob(run, content) });
+  return { type: "message", from: "user", text, attachments: attachments.length > 0 ? attachments : undefined };
+}
+
+export function notSentError(run: string, advice = ""): OutlastError {
+  return new OutlastError(`Run ${run} has ended, so the message was not sent. ${advice}`.trimEnd());
 }

@@ -2,12 +2,11 @@ import { existsSync, mkdirSync, readdirSync, realpathSync, statSync } from "node
 import { basename, join, resolve } from "node:path";
 import { OutlastError, UsageError } from "../engine/errors.js";
 import type { Journaled, Position, RunEvent } from "../engine/events.js";
-import { isRoot } from "../engine/ids.js";
 import { callsOf } from "../engine/messages.js";
 import { parseOptions, type RunChanges, runOptionsSchema } from "../engine/options.js";
 import { isWithin } from "../engine/paths.js";
 import type { Plan } from "../engine/plan.js";
-import type { Run } from "../engine/run.js";
+import { isRoot, type Run } from "../engine/run.js";
 import { oneLine } from "../engine/text.js";
 import { beginPattern } from "../kinds/pattern/client/patterns.js";
 import { DEFAULT_ATTEMPTS } from "../kinds/pattern/client/terms.js";
@@ -20,8 +19,7 @@ import { type Checkpoint, checkpointsOf } from "../system/checkpoints/history.js
 import { CheckpointRepo } from "../system/checkpoints/repo.js";
 import { fileNameOf, privateFolder } from "../system/home.js";
 import { isSecret, privatePaths } from "../system/secret-paths.js";
-import { begin, newRunId } from "./begin.js";
-import { userMessage } from "./message.js";
+import { begin, newRunId, userMessage } from "./begin.js";
 import { resolveWork } from "./resolve.js";
 import type { Session } from "./session.js";
 import { changesTo, checkSandbox } from "./spec.js";

@@ -2,7 +2,7 @@ import type { McpServers } from "../engine/mcp-servers.js";
 import { PROVIDERS } from "../engine/models.js";
 import type { TurnSpec } from "../engine/spec.js";
 import type { Environment } from "../system/handover.js";
-import { loadMcpServers } from "../system/mcp-servers.js";
+import { loadMcpServers } from "../system/settings.js";
 import type { Session } from "./session.js";
 
 /** This client's environment, for a run with this spec. `added` are the caller's own MCP servers. */

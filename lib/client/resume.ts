@@ -1,8 +1,7 @@
 import { OutlastError, UsageError } from "../engine/errors.js";
 import type { RunEvent } from "../engine/events.js";
-import { rootOf } from "../engine/ids.js";
 import { changesSchema, given, splitCamelCase } from "../engine/options.js";
-import { isInOutage, type Run } from "../engine/run.js";
+import { isInOutage, type Run, rootOf } from "../engine/run.js";
 import type { TurnSpec } from "../engine/spec.js";
 import { requireHere } from "../store/cluster.js";
 import { readEnvironment, saveEnvironment } from "../system/handover.js";

@@ -1,6 +1,5 @@
-import { ancestorsOf } from "../engine/ids.js";
 import { type CallPart, callId, callsOf, type Fields } from "../engine/messages.js";
-import { isActive, OPEN, openQuestion, type Run } from "../engine/run.js";
+import { ancestorsOf, isActive, OPEN, openQuestion, type Run } from "../engine/run.js";
 import { type OutageView, type RunView, viewOf } from "../engine/view.js";
 import { absentHost } from "../store/cluster.js";
 import type { Store } from "../store/store.js";

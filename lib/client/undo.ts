@@ -1,8 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
 import { OutlastError } from "../engine/errors.js";
-import { rootOf } from "../engine/ids.js";
-import { hasEnded, OPEN, type Run } from "../engine/run.js";
+import { hasEnded, OPEN, type Run, rootOf } from "../engine/run.js";
 import { plural } from "../engine/text.js";
 import { shownPath } from "../engine/view.js";
 import { requireHere } from "../store/cluster.js";

@@ -1,6 +1,5 @@
 import { tick } from "./clock.js";
-import type { KindEvent, LookupEvent } from "./event-groups.js";
-import { type Halt, type Journaled, MAX_FILES_LISTED } from "./events.js";
+import { type Halt, type Journaled, type KindEvent, type LookupEvent, MAX_FILES_LISTED } from "./events.js";
 import { isActive, isInOutage, openQuestion, providerKey, type Run, type RunState } from "./run.js";
 import { addUsage, NO_USAGE } from "./usage.js";
 

@@ -1,5 +1,4 @@
-import type { Bookkeeping, KindEvent } from "./event-groups.js";
-import type { Journaled } from "./events.js";
+import type { Bookkeeping, Journaled, KindEvent } from "./events.js";
 import { callId, callsOf, textOf } from "./messages.js";
 import { planText } from "./plan.js";
 import { printable } from "./text.js";

@@ -1,5 +1,4 @@
-import type { Bookkeeping, InfoEvent, KindEvent, PromptEvent } from "./event-groups.js";
-import type { Journaled, Submitted } from "./events.js";
+import type { Bookkeeping, InfoEvent, Journaled, KindEvent, PromptEvent, Submitted } from "./events.js";
 import { sumBy } from "./groups.js";
 import { History } from "./history.js";
 import { LoopGuard } from "./loop-guard.js";

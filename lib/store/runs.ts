@@ -1,10 +1,9 @@
 import { type SelectQueryBuilder, sql } from "kysely";
 import { OutlastError } from "../engine/errors.js";
 import type { Position } from "../engine/events.js";
-import { ancestorsOf, followUpsOf } from "../engine/ids.js";
 import type { RunKind } from "../engine/kind.js";
 import type { Lineage } from "../engine/limits.js";
-import { ACTIVE, OPEN, ofKind, type Run, type RunStatus } from "../engine/run.js";
+import { ACTIVE, ancestorsOf, followUpsOf, OPEN, ofKind, type Run, type RunStatus } from "../engine/run.js";
 import { KINDS } from "../kinds/index.js";
 import type { Database, Rows } from "./schema.js";
 import { upgradeRun } from "./upgrade.js";

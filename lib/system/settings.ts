@@ -3,8 +3,9 @@ import { parse } from "smol-toml";
 import { z } from "zod";
 import { PROVIDER_SECRETS, SECRET_VARIABLES } from "../engine/credentials.js";
 import { OutlastError } from "../engine/errors.js";
+import { type McpServer, type McpServers, mcpServersSchema } from "../engine/mcp-servers.js";
 import type { Variables } from "../engine/models.js";
-import { type Config, savedSchema, settingFields } from "../engine/options.js";
+import { type Config, given, savedSchema, settingFields } from "../engine/options.js";
 import { type FleetConfig, fleetConfigSchema } from "../kinds/fleet/options.js";
 import { storeName } from "../store/backend.js";
 import { hashOf } from "../store/blobs.js";
@@ -83,4 +84,28 @@ export function expandVariables(text: string, variables: Variables, user: string
 
 function pick(variables: Variables, keep: (name: string, value: string | undefined) => boolean): Variables {
   return Object.fromEntries(Object.entries(variables).filter(([name, value]) => keep(name, value)));
+}
+
+const fileSchema = z.object({ mcpServers: mcpServersSchema });
+
+/** The servers in the configuration folder, with each `${NAME}` filled in. No other folder is ever read for them. */
+export function loadMcpServers(home: Home, variables: Variables): McpServers {
+  const pasted = readUserFile(join(home.config, "mcp.json"), (text) => JSON.parse(text), fileSchema);
+  const all = Object.entries({ ...pasted?.mcpServers, ...loadConfig(home).mcpServers });
+  return Object.fromEntries(
+    all.filter(([, server]) => !server.disabled).map(([name, server]) => [name, expandServer(name, server, variables)]),
+  );
+}
+
+function expandServer(name: string, server: McpServer, variables: Variables): McpServer {
+  const fill = (text: string): string =>
+    expandVariables(text, variables, `The MCP server ${name}`, "disable the server");
+  const fillAll = (table?: Record<string, string>): Record<string, string> | undefined =>
+    table && Object.fromEntries(Object.entries(table).map(([key, value]) => [key, fill(value)]));
+  const { command, args, cwd, url, env, headers } = server;
+  return {
+    ...server,
+    ...given({ command: command && fill(command), cwd: cwd && fill(cwd), url: url && fill(url) }),
+    ...given({ args: args?.map(fill), env: fillAll(env), headers: fillAll(headers) }),
+  };
 }

@@ -1,7 +1,7 @@
 import { existsSync, openSync } from "node:fs";
 import { expect } from "vitest";
 import { EventLines } from "../../dist/cli/render/events.js";
-import { plain } from "../../dist/cli/render/style.js";
+import { plain } from "../../dist/cli/render/text.js";
 import { call, held, say } from "../support/model-server.js";
 import { test, tool } from "../support/pooled-stack.js";
 import { NO_TMUX, terminal } from "../support/terminal.js";

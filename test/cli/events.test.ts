@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { NowFold } from "../../dist/cli/pane/fold.js";
 import { EventLines } from "../../dist/cli/render/events.js";
-import { plain } from "../../dist/cli/render/style.js";
+import { plain } from "../../dist/cli/render/text.js";
 import { markdownOf } from "../../dist/lib/engine/markdown.js";
 
 const at = { run: "r", seq: 1, at: 0 };

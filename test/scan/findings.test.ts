@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { quotes } from "../../dist/lib/kinds/scan/findings.js";
+import { quotes } from "../../dist/lib/kinds/scan/model.js";
 import { oldNamesOf } from "../../dist/lib/kinds/scan/old-names.js";
 import { reconcile } from "../../dist/lib/kinds/scan/reconcile.js";
 

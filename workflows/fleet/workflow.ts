@@ -2,11 +2,9 @@ import { ActivityFailure } from "@temporalio/workflow";
 import type { RunRef } from "../../lib/engine/contract.js";
 import { messageOf } from "../../lib/engine/errors.js";
 import type { Matching } from "../../lib/kinds/fleet/answers/match.js";
-import type { FleetActivities } from "../../lib/kinds/fleet/contract.js";
 import { checkStrategyOutput, evaluateStrategy } from "../../lib/kinds/fleet/own-strategy.js";
-import type { Fleet, Outcome } from "../../lib/kinds/fleet/strategy.js";
-import { localActivities } from "../activities.js";
-import { drive, isUnwinding, type RunContext } from "../drive.js";
+import type { Fleet, FleetActivities, Outcome } from "../../lib/kinds/fleet/strategy.js";
+import { drive, isUnwinding, localActivities, type RunContext } from "../drive.js";
 import { STRATEGIES } from "./strategies/index.js";
 
 const MAX_ROUNDS = 100;

@@ -1,8 +1,7 @@
 import type { RunRef } from "../../lib/engine/contract.js";
-import type { Ask, PatternActivities, PatternOpening } from "../../lib/kinds/pattern/contract.js";
+import type { Ask, PatternActivities, PatternOpening } from "../../lib/kinds/pattern/model.js";
 import { excerpt, GIVEN } from "../../lib/kinds/pattern/text.js";
-import { activitiesIn, localActivities } from "../activities.js";
-import { drive, type RunContext } from "../drive.js";
+import { activitiesIn, drive, localActivities, type RunContext } from "../drive.js";
 import { PATTERNS } from "./patterns/index.js";
 import type { Stage, Step } from "./patterns/stage.js";
 

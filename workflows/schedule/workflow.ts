@@ -1,7 +1,6 @@
 import type { RunRef } from "../../lib/engine/contract.js";
 import type { BeatActivities, Fire } from "../../lib/kinds/schedule/model.js";
-import { activitiesIn, localActivities } from "../activities.js";
-import { drive, startChildren } from "../drive.js";
+import { activitiesIn, drive, localActivities, startChildren } from "../drive.js";
 
 const { openBeat } = localActivities<BeatActivities>();
 const { advanceBeat } = activitiesIn<BeatActivities>("write");

@@ -1,7 +1,6 @@
 import type { RunRef } from "../../lib/engine/contract.js";
 import type { SweepActivities } from "../../lib/kinds/sweep/model.js";
-import { localActivities } from "../activities.js";
-import { drive, startChildren } from "../drive.js";
+import { drive, localActivities, startChildren } from "../drive.js";
 
 const { advanceSweep } = localActivities<SweepActivities>();
 

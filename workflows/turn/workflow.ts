@@ -1,8 +1,7 @@
 import type { NextStep, TurnRef } from "../../lib/engine/contract.js";
 import { callInOrder } from "../../lib/kinds/turn/call-order.js";
 import type { TurnActivities } from "../../lib/kinds/turn/kind.js";
-import { activitiesIn } from "../activities.js";
-import { drive, startChildren } from "../drive.js";
+import { activitiesIn, drive, startChildren } from "../drive.js";
 
 const inLane = activitiesIn<TurnActivities>;
 

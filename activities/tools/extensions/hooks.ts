@@ -2,12 +2,12 @@ import { type Ruling, rule } from "../../../lib/engine/approval.js";
 import { EFFECTS } from "../../../lib/engine/effects.js";
 import { ToolError } from "../../../lib/engine/errors.js";
 import type { RunEvent } from "../../../lib/engine/events.js";
-import { rootOf } from "../../../lib/engine/ids.js";
 import type { Fields } from "../../../lib/engine/messages.js";
-import type { Run } from "../../../lib/engine/run.js";
+import { hasEnded, isRoot, type Run, rootOf } from "../../../lib/engine/run.js";
 import { redactor } from "../../../lib/engine/secrets.js";
 import {
   type BrokenExtension,
+  brokenLine,
   callExtension,
   type Extension,
   type ExtensionContext,
@@ -16,6 +16,8 @@ import {
   reasonOf,
 } from "../../../lib/extensions/index.js";
 import type { Caller, HookName } from "../../../lib/extensions/protocol.js";
+import type { Store } from "../../../lib/store/store.js";
+import { readEnvironment } from "../../../lib/system/handover.js";
 import type { Attempt } from "../../runtime/attempt.js";
 import type { Tool, ToolContext, ToolResult } from "../tool.js";
 
@@ -122,4 +124,35 @@ export async function rulingOn(context: HookContext, tool: Tool, args: Fields): 
   );
   if (ruling === "allow" || ruling === "ask") return ruling;
   throw refusal(ruling === "refuse" ? "." : ', which must return "allow", "ask", "refuse" or nothing.');
+}
+
+/** Journals which extensions the run has, in one write with what their `before_turn` hooks add. */
+export async function beforeTurn(attempt: Attempt): Promise<void> {
+  const { store, transcripts, run, redact } = attempt;
+  if (extensionFiles(store.home).length === 0 || (await store.journal.find(run.id, "extended"))) return;
+  const context = hookContextOf(attempt);
+  const { loaded, broken } = await loadExtensions(context);
+  for (const file of broken) await context.notice(file.path, redact(brokenLine(file)));
+
+  const { task } = await transcripts.of(run.id);
+  const said =
+    task && isRoot(run.id) && run.steps === 0 ? await runHooks(context, "before_turn", () => [task.text]) : [];
+  const messages = said
+    .filter((text) => text.trim())
+    .map((text): RunEvent => ({ type: "message", from: "outlast", text }));
+  await store.journal.transact(async (writer) => {
+    const event = { type: "extended", extensions: hookOwnersOf({ loaded, broken }) } as const;
+    const written = await writer.append(await writer.runs.get(run.id), event);
+    if (written.added.length > 0) await writer.append(written.run, ...messages);
+  });
+}
+
+/** At most once for each time that a turn ends. */
+export async function afterTurn(store: Store, run: Run): Promise<void> {
+  if (!isRoot(run.id) || !hasEnded(run) || extensionFiles(store.home).length === 0) return;
+  const environment = readEnvironment(store.home, run.id);
+  if (!environment) return;
+  const { added } = await store.journal.append(run.id, { type: "hooked", key: `after_turn ${run.status_changes}` });
+  if (added.length > 0)
+    await runHooks(hookContextOf({ store, run, environment }), "after_turn", () => [run.answer ?? "", run.status]);
 }

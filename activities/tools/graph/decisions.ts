@@ -5,12 +5,13 @@ import {
   DECISION_STATUSES,
   type Decision,
   type DecisionDraft,
+  decisionDetail,
+  decisionLine,
   draftSchema,
   optionFrom,
   optionSchema,
 } from "../../../lib/graph/decisions/decision.js";
 import { DecisionLog, newDecisionId } from "../../../lib/graph/decisions/log.js";
-import { decisionDetail, decisionLine } from "../../../lib/graph/decisions/text.js";
 import { joinWithinBudget } from "../../../lib/graph/search/answer.js";
 import { searchText, type Tool, type ToolContext } from "../tool.js";
 import { type GraphContext, type GraphTool, graphTool, offeredInRepository } from "./graph-tool.js";

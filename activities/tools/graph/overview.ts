@@ -1,7 +1,7 @@
 import { OutlastError, ToolError } from "../../../lib/engine/errors.js";
-import { isRoot } from "../../../lib/engine/ids.js";
 import { resultBudget } from "../../../lib/engine/limits.js";
 import type { Briefing } from "../../../lib/engine/messages.js";
+import { isRoot } from "../../../lib/engine/run.js";
 import { withTimeout } from "../../../lib/engine/signals.js";
 import { Graph } from "../../../lib/graph/graph.js";
 import type { Attempt } from "../../runtime/attempt.js";

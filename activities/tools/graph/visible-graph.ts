@@ -3,8 +3,8 @@ import type { Variables } from "../../../lib/engine/models.js";
 import { Graph } from "../../../lib/graph/graph.js";
 import type { GraphView } from "../../../lib/graph/model.js";
 import { BYTES_PER_TOKEN } from "../../../lib/graph/search/answer.js";
-import { type Corpus, corpusOf } from "../../../lib/graph/search/corpus.js";
 import { restrictView } from "../../../lib/graph/search/nodes.js";
+import { type Corpus, corpusOf } from "../../../lib/graph/search/rank.js";
 import type { Roots } from "../files/roots.js";
 import type { GraphRequest, GraphTool } from "./graph-tool.js";
 

@@ -3,9 +3,8 @@
 import { isIP } from "node:net";
 import { isAllowedHost, normalizeUrl, typedAddressesIn } from "../../../lib/engine/addresses.js";
 import { ToolError } from "../../../lib/engine/errors.js";
-import { isRoot, rootOf } from "../../../lib/engine/ids.js";
 import type { RunKind } from "../../../lib/engine/kind.js";
-import type { Run } from "../../../lib/engine/run.js";
+import { isRoot, type Run, rootOf } from "../../../lib/engine/run.js";
 import { oneLine } from "../../../lib/engine/text.js";
 import { KINDS } from "../../../lib/kinds/index.js";
 import { watchedAddresses } from "../../../lib/kinds/schedule/queries/addresses.js";

@@ -1,8 +1,8 @@
 import { Args, Flags } from "@oclif/core";
 import { queryWithDecisions } from "../../../lib/graph/decisions/context.js";
 import { MAX_WALK_DEPTH } from "../../../lib/graph/search/answer.js";
-import { corpusOf } from "../../../lib/graph/search/corpus.js";
 import type { QueryResults } from "../../../lib/graph/search/query.js";
+import { corpusOf } from "../../../lib/graph/search/rank.js";
 import { GraphCommand, readingFlags } from "../../graph-command.js";
 
 export default class Query extends GraphCommand {

@@ -1,6 +1,6 @@
 import { OutlastError } from "../../engine/errors.js";
 import { hasEnded, type Run } from "../../engine/run.js";
-import { conversationOf } from "../../kinds/turn/client/start.js";
+import { conversationOf } from "../../kinds/turn/client/conversations.js";
 import type { Session } from "../session.js";
 
 /** The last turn that an agent remembers, or the name of a run whose conversation it resumes. */

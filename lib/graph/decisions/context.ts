@@ -1,10 +1,9 @@
 import type { Graph } from "../graph.js";
 import { DEFAULT_BUDGET, fitsIn, type GraphAnswer, joinWithinBudget, tokensInLines } from "../search/answer.js";
-import type { Corpus } from "../search/corpus.js";
 import { type QueryOptions, type QueryResults, query } from "../search/query.js";
-import type { Decision } from "./decision.js";
+import type { Corpus } from "../search/rank.js";
+import { type Decision, decisionLine } from "./decision.js";
 import { DecisionLog } from "./log.js";
-import { decisionLine } from "./text.js";
 
 type WithDecisions<Data> = GraphAnswer<Data & { decisions: Decision[] }>;
 

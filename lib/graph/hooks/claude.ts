@@ -4,8 +4,8 @@ import { readText } from "../../system/home.js";
 import { queryWithDecisions, withDecisions } from "../decisions/context.js";
 import type { Graph } from "../graph.js";
 import { joinWithinBudget, nodeLine } from "../search/answer.js";
-import { corpusOf } from "../search/corpus.js";
 import { outlineOf } from "../search/definitions.js";
+import { corpusOf } from "../search/rank.js";
 
 export interface HookInput {
   session_id?: string;

@@ -1,10 +1,10 @@
-import { existsSync, rmSync } from "node:fs";
-import { join } from "node:path";
+import { existsSync, lstatSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { basename, dirname, join, resolve } from "node:path";
 import { codeOf, messageOf, OutlastError } from "../../engine/errors.js";
 import type { Variables } from "../../engine/models.js";
+import { isProgram } from "../../system/programs.js";
 import { Repository } from "../store/repository.js";
-import { GIT_HOOKS, gitHooks, installGitHook, removeGitHook } from "./git.js";
-import { launcherIn, writeLauncher } from "./launcher.js";
+import { callTo, launcherIn, writeLauncher } from "./launcher.js";
 import { installClaudeHooks, removeClaudeHooks } from "./settings.js";
 
 export interface HookChanges {
@@ -53,4 +53,61 @@ function applyEach(changes: readonly Change[]): HookChanges {
     }
   }
   return result;
+}
+
+const GIT_HOOKS = ["post-commit", "post-checkout", "post-merge", "post-rewrite"] as const;
+
+const START = "# >>> outlast graph >>>";
+const END = "# <<< outlast graph <<<";
+const BLOCK = new RegExp(`^${START}\r?\n.*?^${END}\r?\n`, "ms");
+/** Marks a file that holds nothing of the user's. */
+const HEADER = "#!/bin/sh\n# Made by `outlast graph init`.\n";
+const SET_ASIDE = ".before-outlast";
+const CHAIN = `exec "$0${SET_ASIDE}" "$@"\n`;
+const SHELL = /^#![^\r\n]*\b(ba|da|z|k)?sh\b[^\r\n]*\n/;
+const READS_OWN_NAME = /\$0|\$\{0|argv\[[01]\]|PROGRAM_NAME|BASH_SOURCE/;
+
+async function gitHooks(repository: Repository): Promise<string[]> {
+  const output = await repository.git(["config", "-z", "--type=path", "--get-all", "core.hooksPath"]);
+  // The last value is our own, which turns hooks off for the git commands that we run.
+  const configured = output.toString().split("\0").slice(0, -2).at(-1);
+  const folder = configured ? resolve(repository.root, configured) : resolve(repository.commonDir, "hooks");
+  return GIT_HOOKS.map((name) => resolve(folder, name));
+}
+
+/** Latin-1 keeps every byte of the user's script as it was. */
+function installGitHook(path: string): void {
+  const block = `${START}\n${callTo(basename(path))}\n${END}\n`;
+  const stat = lstatSync(path, { throwIfNoEntry: false });
+  if (!stat) {
+    mkdirSync(dirname(path), { recursive: true });
+    writeFileSync(path, HEADER + block, { mode: 0o755 });
+    return;
+  }
+  if (!isProgram(path)) throw new OutlastError("it is not executable, and making it so would turn it on");
+
+  const text = readFileSync(path, "latin1");
+  if (stat.isFile() && SHELL.test(text)) {
+    // At the top, since the script may end in `exit` or `exec`, and its last status is the hook's.
+    const withBlock = BLOCK.test(text) ? text.replace(BLOCK, () => block) : text.replace(SHELL, (top) => top + block);
+    writeFileSync(path, withBlock, "latin1");
+    return;
+  }
+  if (READS_OWN_NAME.test(text)) throw new OutlastError("it cannot be edited, and may depend on its own name");
+  if (lstatSync(path + SET_ASIDE, { throwIfNoEntry: false }))
+    throw new OutlastError(`${path}${SET_ASIDE} is in the way`);
+  renameSync(path, path + SET_ASIDE);
+  writeFileSync(path, HEADER + block + CHAIN, { mode: 0o755 });
+}
+
+/** Returns whether there was anything to remove. */
+function removeGitHook(path: string): boolean {
+  if (!lstatSync(path, { throwIfNoEntry: false })?.isFile()) return false;
+  const text = readFileSync(path, "latin1");
+  if (!BLOCK.test(text)) return false;
+  const rest = text.replace(BLOCK, "");
+  if (rest === HEADER) rmSync(path);
+  else if (rest === HEADER + CHAIN) renameSync(path + SET_ASIDE, path);
+  else writeFileSync(path, rest, "latin1");
+  return true;
 }

@@ -1,8 +1,7 @@
 import { createHash } from "node:crypto";
 import { groupBy } from "../../engine/groups.js";
 import { oneLine, plural } from "../../engine/text.js";
-import type { Decision } from "../decisions/decision.js";
-import { decisionMarkdown, escapeMarkdown } from "../decisions/text.js";
+import { type Decision, decisionMarkdown, escapeMarkdown } from "../decisions/decision.js";
 import type { EdgeKind, GraphDiff, GraphEdge, GraphNode } from "../model.js";
 import type { Community } from "../search/communities.js";
 

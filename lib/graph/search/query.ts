@@ -9,8 +9,7 @@ import {
   printableLine,
   type SourceLocation,
 } from "./answer.js";
-import type { Corpus } from "./corpus.js";
-import { rank } from "./rank.js";
+import { type Corpus, rank } from "./rank.js";
 import { neighbours, type WalkStep } from "./walk.js";
 
 export interface QueryOptions {

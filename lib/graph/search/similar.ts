@@ -1,9 +1,8 @@
 import { OutlastError } from "../../engine/errors.js";
 import type { GraphNode } from "../model.js";
 import { type GraphAnswer, joinWithinBudget, locationOf, nodeLine, type SourceLocation } from "./answer.js";
-import type { Corpus } from "./corpus.js";
 import { byLocation } from "./nodes.js";
-import { scoreFiles } from "./rank.js";
+import { type Corpus, scoreFiles } from "./rank.js";
 import { countTerms } from "./terms.js";
 
 const MAX_TERMS = 64;

@@ -1,5 +1,4 @@
-import type { Bookkeeping, KindEvent, PromptEvent } from "../../engine/event-groups.js";
-import type { Journaled } from "../../engine/events.js";
+import type { Bookkeeping, Journaled, KindEvent, PromptEvent } from "../../engine/events.js";
 import { callId, callsOf, textOf } from "../../engine/messages.js";
 import { retryLine } from "../../engine/retries.js";
 import { isActive } from "../../engine/run.js";

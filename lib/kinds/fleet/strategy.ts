@@ -1,9 +1,11 @@
 // All that a strategy may import. It is published as `outlast/strategy`.
+
 import type { z } from "zod";
+import type { Progress, RunRef } from "../../engine/contract.js";
 import type { Fields } from "../../engine/messages.js";
 import type { Candidate } from "./answers/candidates.js";
-import type { Answer } from "./answers/match.js";
-import type { FinishingTool, Outcome, Submission } from "./model.js";
+import type { Answer, Matching } from "./answers/match.js";
+import type { FinishingTool, FleetPayloads, Outcome, RoundResult, Submission } from "./model.js";
 
 export { z } from "zod";
 export { type Candidate, cluster, isSameAnswer, USUAL_TOLERANCE } from "./answers/candidates.js";
@@ -60,4 +62,22 @@ export function undecided(reason: string, detail: Fields = {}): Outcome {
 
 export function noAnswer(reason = "no agent answered"): Outcome {
   return { status: "no_answer", answer: null, unit: null, detail: { reason } };
+}
+
+export interface FleetOpening {
+  strategy: string;
+  /** A user's own strategy. */
+  code?: string;
+  options: Fields;
+  agents: string[];
+  matching?: Matching;
+}
+
+/** These are local activities, whose inputs Temporal does not record. Each may be repeated. */
+export interface FleetActivities {
+  openFleet(input: RunRef): Promise<Progress<FleetOpening>>;
+  /** Begins the round if it is new, and is done once every turn in it has ended. */
+  playRound(input: RunRef & { number: number; round: Round }): Promise<Progress<RoundResult>>;
+  closeRound(input: RunRef & Omit<FleetPayloads["round_closed"], "key">): Promise<Progress<null>>;
+  concludeFleet(input: RunRef & { outcome: Outcome }): Promise<Progress<never>>;
 }

@@ -1,6 +1,5 @@
 import type { Nudge } from "../../engine/nudges.js";
-import { findingLine } from "./findings.js";
-import type { Followed, Preset, ScanSetup } from "./model.js";
+import { type Followed, findingLine, type Preset, type ScanSetup } from "./model.js";
 import type { DiffRow } from "./patch.js";
 
 /** A line that changed is always shown whole. */

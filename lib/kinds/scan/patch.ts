@@ -1,5 +1,4 @@
-import { codeOfLine } from "./findings.js";
-import type { FindingData } from "./model.js";
+import { codeOfLine, type FindingData } from "./model.js";
 
 /** A line of a diff. `before` and `after` are its numbers; on a side that lacks it, that of the line that comes next. */
 export interface DiffRow {

@@ -1,6 +1,14 @@
 // Matches reports to known findings, and decides the state of the findings that none matches.
-import { bySeverity, findingData, isAtLeast } from "./findings.js";
-import type { Dismissal, Finding, Followed, Report, Tracked } from "./model.js";
+import {
+  bySeverity,
+  type Dismissal,
+  type Finding,
+  type Followed,
+  findingData,
+  isAtLeast,
+  type Report,
+  type Tracked,
+} from "./model.js";
 
 export interface Evidence {
   earlier: readonly Followed[];

@@ -1,7 +1,6 @@
 import type { EventType, Journaled } from "../../engine/events.js";
-import type { SweepPayloads, SweepSetup, SweepView, Trial } from "./model.js";
+import { type SweepPayloads, type SweepSetup, type SweepView, type Trial, trialCount } from "./model.js";
 import { summarise } from "./summary.js";
-import { trialCount } from "./trials.js";
 
 /** One try at a trial. Its fleet is named `t12`, then `t12.2` and so on, and that fleet's judge `t12-judge`. */
 export interface Try {

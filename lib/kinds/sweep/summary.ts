@@ -1,9 +1,18 @@
 import { groupBy } from "../../engine/groups.js";
 import { providerOf } from "../../engine/models.js";
 import { addCounts, noneOf } from "../fleet/fired.js";
-import type { Cell, CellKey, CellView, Difference, Grade, SweepSetup, SweepView, Trial } from "./model.js";
+import {
+  type Cell,
+  type CellKey,
+  type CellView,
+  type Difference,
+  type Grade,
+  type SweepSetup,
+  type SweepView,
+  type Trial,
+  trialCount,
+} from "./model.js";
 import { type Clusters, mean, pairedDifference, proportion } from "./statistics.js";
-import { trialCount } from "./trials.js";
 
 export function summarise(setup: SweepSetup, trials: readonly Trial[]): SweepView {
   const { seed, questions, repeats, scoring, cells, baselines } = setup;

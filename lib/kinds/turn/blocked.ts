@@ -1,7 +1,6 @@
 // How a turn ends when its agent has finished and the task is not done.
 import type { Halt, RefusedCall } from "../../engine/events.js";
-import { isRoot } from "../../engine/ids.js";
-import type { Run } from "../../engine/run.js";
+import { isRoot, type Run } from "../../engine/run.js";
 import { plural } from "../../engine/text.js";
 
 const MAX_NAMED = 5;

@@ -1,5 +1,4 @@
-import type { Bookkeeping, InfoEvent, KindEvent, PromptEvent } from "../../engine/event-groups.js";
-import type { Journaled } from "../../engine/events.js";
+import type { Bookkeeping, InfoEvent, Journaled, KindEvent, PromptEvent } from "../../engine/events.js";
 import { callId, callsOf, textOf } from "../../engine/messages.js";
 import { cleanLine, peerData } from "../../engine/peer-data.js";
 import { plural } from "../../engine/text.js";

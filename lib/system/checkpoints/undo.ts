@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
-import { rootOf } from "../../engine/ids.js";
 import type { Variables } from "../../engine/models.js";
+import { rootOf } from "../../engine/run.js";
 import { hashOf } from "../../store/blobs.js";
 import type { Home } from "../home.js";
 import { type FileChange, type FileHistory, keyFor, type RootedName } from "./history.js";

@@ -1,5 +1,5 @@
 import { plural } from "../../../lib/engine/text.js";
-import type { Ending } from "../../../lib/kinds/pattern/contract.js";
+import type { Ending } from "../../../lib/kinds/pattern/model.js";
 import { excerpt, paragraphs, quoted, type Text, text } from "../../../lib/kinds/pattern/text.js";
 import type { Stage, Step } from "./stage.js";
 

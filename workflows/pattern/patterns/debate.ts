@@ -1,5 +1,4 @@
-import type { Ending } from "../../../lib/kinds/pattern/contract.js";
-import type { Role } from "../../../lib/kinds/pattern/model.js";
+import type { Ending, Role } from "../../../lib/kinds/pattern/model.js";
 import { paragraphs, quoted, type Text, text } from "../../../lib/kinds/pattern/text.js";
 import type { Stage, Step } from "./stage.js";
 

@@ -1,5 +1,4 @@
-import type { Ending } from "../../../lib/kinds/pattern/contract.js";
-import type { PatternName } from "../../../lib/kinds/pattern/model.js";
+import type { Ending, PatternName } from "../../../lib/kinds/pattern/model.js";
 import { challenge } from "./challenge.js";
 import { debate } from "./debate.js";
 import { refine, review } from "./review.js";

@@ -1,6 +1,5 @@
 import { plural } from "../../../lib/engine/text.js";
-import type { Ending } from "../../../lib/kinds/pattern/contract.js";
-import type { Review, Role } from "../../../lib/kinds/pattern/model.js";
+import type { Ending, Review, Role } from "../../../lib/kinds/pattern/model.js";
 import { excerpt, paragraphs, quoted, type Text, text } from "../../../lib/kinds/pattern/text.js";
 import type { Stage, Step } from "./stage.js";
 

@@ -1,4 +1,4 @@
-import type { Ending } from "../../../lib/kinds/pattern/contract.js";
+import type { Ending } from "../../../lib/kinds/pattern/model.js";
 import { paragraphs } from "../../../lib/kinds/pattern/text.js";
 import type { Stage } from "./stage.js";
 

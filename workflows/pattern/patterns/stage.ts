@@ -1,5 +1,4 @@
-import type { Ask, Taken } from "../../../lib/kinds/pattern/contract.js";
-import type { Given, Role } from "../../../lib/kinds/pattern/model.js";
+import type { Ask, Given, Role, Taken } from "../../../lib/kinds/pattern/model.js";
 import type { Text } from "../../../lib/kinds/pattern/text.js";
 
 export interface Step extends Taken {

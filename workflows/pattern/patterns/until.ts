@@ -1,6 +1,5 @@
 import { plural } from "../../../lib/engine/text.js";
-import type { Ending } from "../../../lib/kinds/pattern/contract.js";
-import { GAVE_UP } from "../../../lib/kinds/pattern/model.js";
+import { type Ending, GAVE_UP } from "../../../lib/kinds/pattern/model.js";
 import { excerpt, paragraphs, quoted, type Text, text } from "../../../lib/kinds/pattern/text.js";
 import type { Judgement, Stage, Step } from "./stage.js";
 

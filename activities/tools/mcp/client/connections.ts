@@ -5,11 +5,10 @@ import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/
 import type { Transport } from "@modelcontextprotocol/sdk/shared/transport.js";
 import { type CallToolResult, ErrorCode, McpError, type Tool } from "@modelcontextprotocol/sdk/types.js";
 import { messageOf } from "../../../../lib/engine/errors.js";
-import { rootOf } from "../../../../lib/engine/ids.js";
 import type { McpServer } from "../../../../lib/engine/mcp-servers.js";
 import type { Fields } from "../../../../lib/engine/messages.js";
 import type { Variables } from "../../../../lib/engine/models.js";
-import { ACTIVE, isActive } from "../../../../lib/engine/run.js";
+import { ACTIVE, isActive, rootOf } from "../../../../lib/engine/run.js";
 import type { Store } from "../../../../lib/store/store.js";
 import { ProgramTransport } from "./program.js";
 

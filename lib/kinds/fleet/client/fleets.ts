@@ -1,6 +1,6 @@
 import { harnessOfMember } from "../../../../activities/harnesses/index.js";
+import { userMessage } from "../../../client/begin.js";
 import { backendsFor, memberModel } from "../../../client/harnesses.js";
-import { userMessage } from "../../../client/message.js";
 import type { Session } from "../../../client/session.js";
 import { checkModel, chosenModel } from "../../../client/spec.js";
 import { UsageError } from "../../../engine/errors.js";

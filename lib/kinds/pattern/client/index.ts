@@ -1,5 +1,5 @@
+import { notSentError } from "../../../client/begin.js";
 import type { KindClient } from "../../../client/kind.js";
-import { notSentError } from "../../../client/message.js";
 import { given, parseOptions } from "../../../engine/options.js";
 import { hasEnded } from "../../../engine/run.js";
 import { DEFAULT_ATTEMPTS, termsSchema } from "./terms.js";

@@ -1,7 +1,5 @@
 import { isAbsolute, relative } from "node:path";
-import type { NewRun } from "../../../client/begin.js";
-import { begin, newRunId } from "../../../client/begin.js";
-import { userMessage } from "../../../client/message.js";
+import { begin, type NewRun, newRunId, userMessage } from "../../../client/begin.js";
 import type { Session } from "../../../client/session.js";
 import { checkModel, checkSandbox, turnSpec } from "../../../client/spec.js";
 import { view } from "../../../client/view.js";

@@ -1,6 +1,5 @@
 import type { Store } from "../../../store/store.js";
-import { findingData } from "../findings.js";
-import { type Dismissal, questionOf, type ScanSetup, type Tracked } from "../model.js";
+import { type Dismissal, findingData, questionOf, type ScanSetup, type Tracked } from "../model.js";
 import { marksIn } from "./marks.js";
 
 export interface StoredFinding {

@@ -3,11 +3,10 @@ import { parseModel } from "../../../engine/models.js";
 import { NO_TOKENS } from "../../../engine/usage.js";
 import type { Home } from "../../../system/home.js";
 import { modelFacts } from "../../../system/prices.js";
-import type { CellKey, Scoring, SweepQuestion, SweepSetup } from "../model.js";
+import { type CellKey, type Scoring, type SweepQuestion, type SweepSetup, trialCount } from "../model.js";
 import { acceptedAnswers, askedText } from "../scoring.js";
 import { mean } from "../statistics.js";
 import { keyOfCell } from "../summary.js";
-import { trialCount } from "../trials.js";
 
 /** A guess at what a run takes. Only a pilot can tell what agents will really do with a question. */
 const ASSUMED = { calls_per_turn: 3, input_tokens_per_call: 3000, output_tokens_per_call: 300, rounds: 3 };

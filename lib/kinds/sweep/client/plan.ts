@@ -13,9 +13,8 @@ import { DEFAULT_FLEET, DEFAULT_STRATEGY, DEFAULT_WALL_MS, planFleet } from "../
 import type { StrategyInfo } from "../../fleet/client/strategies.js";
 import { listStrategies } from "../../fleet/client/strategies.js";
 import type { FleetOptions } from "../../fleet/options.js";
-import type { Cell, SweepSetup } from "../model.js";
+import { type Cell, type SweepSetup, trialCount } from "../model.js";
 import { type SweepConfig, type SweepOptions, sweepOptionsSchema } from "../options.js";
-import { trialCount } from "../trials.js";
 import { planScoring } from "./scoring.js";
 
 const DEFAULT_CONCURRENCY = 4;

@@ -13,11 +13,10 @@ import { oneLine, plural } from "../../../engine/text.js";
 import type { RunView } from "../../../engine/view.js";
 import { startExperiment } from "../../fleet/client/experiment.js";
 import type { Ledger } from "../ledger.js";
-import type { SweepSetup, TrialView } from "../model.js";
+import { inputsOf, type SweepSetup, type TrialView, trialCount } from "../model.js";
 import type { SweepOptions } from "../options.js";
 import { ledgerOf } from "../queries/ledger.js";
 import { keyOfCell } from "../summary.js";
-import { inputsOf, trialCount } from "../trials.js";
 import { estimateSweep, type SweepEstimate } from "./estimate.js";
 
 /** Starts sweeps and reads their trials. Once started, a sweep is a run like any other. */

@@ -1,9 +1,7 @@
-import { lastTurn } from "../../../client/begin.js";
+import { lastTurn, notSentError } from "../../../client/begin.js";
 import type { KindClient } from "../../../client/kind.js";
-import { notSentError } from "../../../client/message.js";
-import { rootOf } from "../../../engine/ids.js";
 import { nudge, nudgeEvent } from "../../../engine/nudges.js";
-import { hasEnded, type Run } from "../../../engine/run.js";
+import { hasEnded, type Run, rootOf } from "../../../engine/run.js";
 import { inherited } from "../delegation.js";
 
 export const turn: KindClient<"turn"> = {

@@ -1,6 +1,5 @@
 import type { Journaled, Position } from "../../../engine/events.js";
-import { followUpsOf } from "../../../engine/ids.js";
-import type { Run } from "../../../engine/run.js";
+import { followUpsOf, type Run } from "../../../engine/run.js";
 import type { Store } from "../../../store/store.js";
 import { type TraceEntry, traceEntryOf } from "../follow-ups.js";
 
