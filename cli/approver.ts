@@ -1,6 +1,5 @@
+import { ACCEPT_TEST_CHANGES, needsOwnAnswer, UNCONFINED } from "#engine";
 import { type Outlast, OutlastError, type PendingApproval, type RunView } from "../lib/client/index.js";
-import { ACCEPT_TEST_CHANGES, needsOwnAnswer } from "../lib/engine/approval.js";
-import { UNCONFINED } from "../lib/engine/sandbox.js";
 import { canPrompt, promptForLine } from "./prompt.js";
 import { approvalKey, type Pending, pendingBlock, pendingHint, pendingOf } from "./render/approval.js";
 import type { Screen } from "./render/screen.js";

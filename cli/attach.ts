@@ -1,6 +1,6 @@
 import { fstatSync } from "node:fs";
+import { printable } from "#engine";
 import type { Outlast, RunView, Update } from "../lib/client/index.js";
-import { printable } from "../lib/engine/text.js";
 import { Approver, type Unattended } from "./approver.js";
 import { INTERRUPTED } from "./exit-codes.js";
 import { exitCodeOf, needsTree, screenFor, screensOf } from "./kinds.js";

@@ -1,9 +1,7 @@
 import { Args, type Command, type Interfaces } from "@oclif/core";
+import { MAX_TASK_LENGTH, printable, type Variables } from "#engine";
 import { Outlast, type RunView } from "../lib/client/index.js";
 import { Session } from "../lib/client/session.js";
-import type { Variables } from "../lib/engine/models.js";
-import { MAX_TASK_LENGTH } from "../lib/engine/spec.js";
-import { printable } from "../lib/engine/text.js";
 import { type AttachOptions, attach } from "./attach.js";
 import { BaseCommand } from "./base-command.js";
 import type { ScreenOptions } from "./render/screen.js";

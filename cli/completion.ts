@@ -1,6 +1,6 @@
 import type { Command } from "@oclif/core";
+import { ALIASES } from "#engine";
 import type { Outlast } from "../lib/client/index.js";
-import { ALIASES } from "../lib/engine/models.js";
 import { label } from "./render/text.js";
 
 const MAX_RUNS = 30;

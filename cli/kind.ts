@@ -1,5 +1,5 @@
+import type { EventType, Journaled } from "#engine";
 import type { Outlast, RunTree, RunView } from "../lib/client/index.js";
-import type { EventType, Journaled } from "../lib/engine/events.js";
 import type { RunScreen } from "./app/run-screen.js";
 import type { Screen, ScreenOptions } from "./render/screen.js";
 import type { Paint } from "./render/text.js";

@@ -1,6 +1,4 @@
-import type { EventType, Journaled, KindEvent } from "../lib/engine/events.js";
-import type { RunKind } from "../lib/engine/kind.js";
-import type { RunView } from "../lib/engine/view.js";
+import type { EventType, Journaled, KindEvent, RunKind, RunView } from "#engine";
 import { EXIT_CODES, FAILED } from "./exit-codes.js";
 import { fleet, fleetEvents } from "./fleet/kind.js";
 import type { EventDisplay, EventScreens, KindScreens } from "./kind.js";

@@ -1,6 +1,5 @@
 import { flush, run, settings } from "@oclif/core";
-import { messageOf, OutlastError, UsageError } from "../lib/engine/errors.js";
-import { oneLine, printable } from "../lib/engine/text.js";
+import { messageOf, OutlastError, oneLine, printable, UsageError } from "#engine";
 import { PACKAGE_ROOT } from "../lib/system/installation.js";
 import { FAILED, WRONG_USAGE } from "./exit-codes.js";
 import { watchOutputs } from "./outputs.js";

@@ -1,4 +1,4 @@
-import { codeOf } from "../lib/engine/errors.js";
+import { codeOf } from "#engine";
 import { FAILED } from "./exit-codes.js";
 
 let leave: () => void = () => process.exit();

@@ -18,6 +18,12 @@ const [{ code }] = await Promise.all([
   bundleWorkflowCode({
     workflowsPath: `${root}${COMPILED}/workflows/index.js`,
     logger: new DefaultLogger("WARN"),
+    // The engine is pure, so the bundle takes from `#engine` only the modules whose names it uses.
+    webpackConfigHook: (config) => ({
+      ...config,
+      module: { ...config.module, rules: [...config.module.rules, { test: /\/lib\/engine\//, sideEffects: false }] },
+      optimization: { ...config.optimization, sideEffects: true },
+    }),
     // Otherwise every workflow would evaluate them anew. So no module may keep a workflow's state.
     preloadModules: ["no-stacks.js", "index.js"].map((name) => `${root}${COMPILED}/workflows/${name}`),
   }),

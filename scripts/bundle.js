@@ -68,6 +68,8 @@ function write(name, input, groups = []) {
     preserveEntrySignatures: "allow-extension",
     // A module that one program loads lazily may be among the first that another loads.
     checks: { ineffectiveDynamicImport: false },
+    // The engine is pure, so a program takes from `#engine` only the modules whose names it uses.
+    treeshake: { moduleSideEffects: [{ test: /\/lib\/engine\/[\w-]+\.js$/, sideEffects: false }] },
     resolve: { alias: ALIASES },
     output: {
       dir: "dist",
@@ -83,6 +85,7 @@ function write(name, input, groups = []) {
 function isExternal(id, importer) {
   // oclif looks for it only to run commands from their source.
   if (id === "typescript") return true;
-  if (id.startsWith(".") || isAbsolute(id) || relative(".", importer).includes("node_modules")) return false;
+  if (id === "#engine" || id.startsWith(".") || isAbsolute(id) || relative(".", importer).includes("node_modules"))
+    return false;
   return !BUNDLED.some((name) => id === name || id.startsWith(`${name}/`));
 }

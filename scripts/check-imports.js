@@ -45,9 +45,10 @@ function importsOf(file) {
   const found = readFileSync(file, "utf8").matchAll(
     /(?:^(?:import|export|\})[^;"\n]*? from |^import |\bimport\()"([^"]+)"/gm,
   );
-  return [...found].map(([, name]) =>
-    name.startsWith(".") ? join(dirname(file), name).replace(/\.js$/, ".ts") : name,
-  );
+  return [...found].map(([, name]) => {
+    if (name === "#engine") return "lib/engine/index.ts";
+    return name.startsWith(".") ? join(dirname(file), name).replace(/\.js$/, ".ts") : name;
+  });
 }
 
 function forbidden(file) {

@@ -1,12 +1,9 @@
 import { join } from "node:path";
 import { execa } from "execa";
+import { credentialsIn, endpointOf, messageOf, OutlastError, oneLine, PROVIDERS } from "#engine";
 import { dockerProblem, sandboxProblem } from "../activities/sandbox/probe.js";
 import type { Session } from "../lib/client/session.js";
 import { chosenModel, sandboxMode } from "../lib/client/spec.js";
-import { credentialsIn } from "../lib/engine/credentials.js";
-import { messageOf, OutlastError } from "../lib/engine/errors.js";
-import { endpointOf, PROVIDERS } from "../lib/engine/models.js";
-import { oneLine } from "../lib/engine/text.js";
 import { storeName } from "../lib/store/backend.js";
 import { DiskReserve } from "../lib/store/disk.js";
 import { FORMAT_VERSION } from "../lib/store/schema.js";

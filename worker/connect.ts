@@ -1,6 +1,5 @@
 import { NativeConnection } from "@temporalio/worker";
-import { messageOf, OutlastError } from "../lib/engine/errors.js";
-import type { Variables } from "../lib/engine/models.js";
+import { messageOf, OutlastError, type Variables } from "#engine";
 
 const HOST_AND_PORT = /^([\w.-]+|\[[\da-f:.]+\])(:\d{1,5})?$/i;
 

@@ -1,7 +1,7 @@
 // Reads what Temporal says of an active run's workflow. What to do about it is in reconcile.ts.
 import type { WorkflowExecutionDescription } from "@temporalio/client";
 import { optionalTsToMs } from "@temporalio/common";
-import type { Run } from "../lib/engine/run.js";
+import type { Run } from "#engine";
 import { type Queue, workflowOf } from "./queues.js";
 
 /** The reason on our own terminations, which distinguishes them from a person's. */

@@ -1,6 +1,5 @@
 import { isGrpcServiceError, type WorkflowIdConflictPolicy } from "@temporalio/client";
-import { type ChildRef, WAKE_SIGNAL, type Wake } from "../lib/engine/contract.js";
-import { groupBy } from "../lib/engine/groups.js";
+import { type ChildRef, groupBy, WAKE_SIGNAL, type Wake } from "#engine";
 import { taskTimeoutOf } from "../lib/kinds/index.js";
 import type { Store } from "../lib/store/store.js";
 import type { DueWake } from "../lib/store/wakes.js";

@@ -1,6 +1,6 @@
 import type { ChildProcess } from "node:child_process";
 import { existsSync } from "node:fs";
-import { oneLine } from "../lib/engine/text.js";
+import { oneLine } from "#engine";
 import type { Home } from "../lib/system/home.js";
 import type { ServiceRecord } from "../lib/system/service-record.js";
 import { log, logFailure } from "./log.js";

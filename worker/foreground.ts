@@ -1,9 +1,7 @@
 import { realpathSync, statSync } from "node:fs";
 import { resolve } from "node:path";
+import { isRoot, MAX_TIMER_MS, OutlastError, UsageError } from "#engine";
 import type { Session } from "../lib/client/session.js";
-import { OutlastError, UsageError } from "../lib/engine/errors.js";
-import { MAX_TIMER_MS } from "../lib/engine/limits.js";
-import { isRoot } from "../lib/engine/run.js";
 import { tryLock } from "../lib/system/lock.js";
 import { ServiceFiles, thisBuild } from "../lib/system/service-record.js";
 import { onEnd } from "./endings.js";

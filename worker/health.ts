@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import { isIP } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
-import { codeOf, OutlastError, succeeds, UsageError } from "../lib/engine/errors.js";
+import { codeOf, OutlastError, succeeds, UsageError } from "#engine";
 import type { Store } from "../lib/store/store.js";
 import type { TemporalConnection } from "./connect.js";
 

@@ -1,4 +1,4 @@
-import { OutlastError } from "../lib/engine/errors.js";
+import { OutlastError } from "#engine";
 import { leaseNameOf } from "../lib/store/cluster.js";
 import { RENEW_EVERY_MS } from "../lib/store/requests.js";
 import type { Store } from "../lib/store/store.js";

@@ -1,6 +1,5 @@
 import { inspect } from "node:util";
-import { messageOf } from "../lib/engine/errors.js";
-import type { Fields } from "../lib/engine/messages.js";
+import { type Fields, messageOf } from "#engine";
 
 type Level = "info" | "warn" | "error";
 

@@ -1,6 +1,6 @@
 import { createHmac } from "node:crypto";
 import { type Client, type WorkflowExecutionDescription, WorkflowNotFoundError } from "@temporalio/client";
-import type { Run } from "../lib/engine/run.js";
+import type { Run } from "#engine";
 import { isFromHere } from "../lib/store/cluster.js";
 import type { Store } from "../lib/store/store.js";
 

@@ -1,9 +1,7 @@
 import { LRUCache } from "lru-cache";
+import { isActive, oneLine, plainCause, type Run } from "#engine";
 import type { Dependencies } from "../activities/runtime/attempt.js";
 import { settle } from "../activities/runtime/settle.js";
-import { plainCause } from "../lib/engine/causes.js";
-import { isActive, type Run } from "../lib/engine/run.js";
-import { oneLine } from "../lib/engine/text.js";
 import { diagnose, OUR_TERMINATION, type Peers } from "./diagnose.js";
 import { rejectionReason, wake } from "./dispatch.js";
 import type { WorkerLease } from "./lease.js";

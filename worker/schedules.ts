@@ -1,7 +1,7 @@
 import { ScheduleNotFoundError } from "@temporalio/client";
+import { isActive } from "#engine";
 import type { Dependencies } from "../activities/runtime/attempt.js";
 import { settle } from "../activities/runtime/settle.js";
-import { isActive } from "../lib/engine/run.js";
 import { type Fire, LATE_MS, type Schedule } from "../lib/kinds/schedule/model.js";
 import { openDue } from "../lib/kinds/schedule/queries/beats.js";
 import { schedulesIn } from "../lib/kinds/schedule/queries/table.js";

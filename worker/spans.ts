@@ -22,10 +22,8 @@ import {
   resourceFromAttributes,
 } from "@opentelemetry/resources";
 import { BasicTracerProvider, BatchSpanProcessor, RandomIdGenerator } from "@opentelemetry/sdk-trace-base";
+import { ancestorsOf, oneLine, PROVIDERS } from "#engine";
 import { type CallReport, reports } from "../activities/runtime/reports.js";
-import { PROVIDERS } from "../lib/engine/models.js";
-import { ancestorsOf } from "../lib/engine/run.js";
-import { oneLine } from "../lib/engine/text.js";
 import { hashOf } from "../lib/store/blobs.js";
 import { thisBuild } from "../lib/system/service-record.js";
 import { onEnd } from "./endings.js";

@@ -1,5 +1,5 @@
 import type { ChildProcess } from "node:child_process";
-import { messageOf } from "../lib/engine/errors.js";
+import { messageOf } from "#engine";
 import { log } from "./log.js";
 import { sleepUnlessAborted } from "./sleep.js";
 

@@ -1,5 +1,5 @@
 // The background service. A failure to start is the last line of its log, and goes to the command that started it.
-import { messageOf } from "../lib/engine/errors.js";
+import { messageOf } from "#engine";
 import type { Home } from "../lib/system/home.js";
 import { log } from "./log.js";
 import { supervise } from "./supervisor.js";

@@ -1,7 +1,6 @@
 import { type ChildProcess, fork } from "node:child_process";
 import { aborted } from "node:util";
-import { OutlastError } from "../lib/engine/errors.js";
-import type { Variables } from "../lib/engine/models.js";
+import { OutlastError, type Variables } from "#engine";
 import { schedulesIn } from "../lib/kinds/schedule/queries/table.js";
 import { StoreUnavailable } from "../lib/store/backend.js";
 import { isFromHere } from "../lib/store/cluster.js";

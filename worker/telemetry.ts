@@ -1,8 +1,7 @@
 import type { MetricMeter } from "@temporalio/common";
 import { DefaultLogger, makeTelemetryFilterString, Runtime } from "@temporalio/worker";
+import { messageOf, OutlastError, type Variables } from "#engine";
 import { type CallReport, reports } from "../activities/runtime/reports.js";
-import { messageOf, OutlastError } from "../lib/engine/errors.js";
-import type { Variables } from "../lib/engine/models.js";
 import { onEnd } from "./endings.js";
 import { log } from "./log.js";
 

@@ -2,9 +2,7 @@ import { createWriteStream } from "node:fs";
 import { mkdir, rename, rm } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import { pipeline } from "node:stream/promises";
-import { messageOf, OutlastError } from "../lib/engine/errors.js";
-import type { Variables } from "../lib/engine/models.js";
-import { oneLine } from "../lib/engine/text.js";
+import { messageOf, OutlastError, oneLine, type Variables } from "#engine";
 import { type Home, privateFolder } from "../lib/system/home.js";
 import { isProgram, onPath } from "../lib/system/programs.js";
 

@@ -8,9 +8,7 @@ import { createInterface } from "node:readline";
 import type { Readable } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import { DatabaseSync } from "@photostructure/sqlite";
-import { messageOf, succeeds } from "../lib/engine/errors.js";
-import { withTimeout } from "../lib/engine/signals.js";
-import { oneLine } from "../lib/engine/text.js";
+import { messageOf, oneLine, succeeds, withTimeout } from "#engine";
 import { type Home, privateFolder, unstoredId } from "../lib/system/home.js";
 import { waitForExit } from "./supervised-process.js";
 

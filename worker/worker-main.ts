@@ -1,6 +1,6 @@
 // The worker as the supervisor runs it. It is told the embedded server's address, and ends when its supervisor does.
 import { once } from "node:events";
-import { messageOf } from "../lib/engine/errors.js";
+import { messageOf } from "#engine";
 import type { Home } from "../lib/system/home.js";
 import { runWorker } from "./worker.js";
 

@@ -14,18 +14,8 @@ import {
   startChild,
   workflowInfo,
 } from "@temporalio/workflow";
-import {
-  type ChildRef,
-  isLocal,
-  type Lane,
-  longQueue,
-  type NextStep,
-  type Progress,
-  type RunActivities,
-  type RunRef,
-  WAKE_SIGNAL,
-  type Wake,
-} from "../lib/engine/contract.js";
+import type { ChildRef, Lane, NextStep, Progress, RunActivities, RunRef, Wake } from "#engine";
+import { isLocal, longQueue, WAKE_SIGNAL } from "#engine";
 import { taskTimeoutOf } from "../lib/kinds/index.js";
 
 // Attempts are unlimited: a dead worker must not use up a provider's retries, which the journal counts instead.

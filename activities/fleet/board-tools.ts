@@ -1,7 +1,5 @@
 import { z } from "zod";
-import { ToolError } from "../../lib/engine/errors.js";
-import { CAPS, cleanLine, peerData } from "../../lib/engine/peer-data.js";
-import { ancestorsOf } from "../../lib/engine/run.js";
+import { ancestorsOf, CAPS, cleanLine, peerData, ToolError } from "#engine";
 import { type BoardEntry, entriesOf } from "../../lib/kinds/fleet/board.js";
 import type { Post, Seat } from "../../lib/kinds/fleet/model.js";
 import { boardOf } from "../../lib/kinds/fleet/queries/state.js";

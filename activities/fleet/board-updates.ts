@@ -1,8 +1,5 @@
 // What a seat is shown of the board, and the record of how much of it the seat has read.
-import type { RunEvent } from "../../lib/engine/events.js";
-import { peerData } from "../../lib/engine/peer-data.js";
-import { ancestorsOf, type Run } from "../../lib/engine/run.js";
-import { clip, plural } from "../../lib/engine/text.js";
+import { ancestorsOf, clip, peerData, plural, type Run, type RunEvent } from "#engine";
 import { type BoardEntry, entryText } from "../../lib/kinds/fleet/board.js";
 import type { BoardSeen, Seat } from "../../lib/kinds/fleet/model.js";
 import { boardOf } from "../../lib/kinds/fleet/queries/state.js";

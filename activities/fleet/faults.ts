@@ -1,8 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { activeMs, isClockRunning } from "../../lib/engine/clock.js";
-import { ProviderError, ToolError } from "../../lib/engine/errors.js";
-import { chance } from "../../lib/engine/random.js";
-import type { Run } from "../../lib/engine/run.js";
+import { activeMs, chance, isClockRunning, ProviderError, type Run, ToolError } from "#engine";
 import { type Fault, faultOf } from "../../lib/kinds/fleet/faults.js";
 import { type Seat, WENT_DARK } from "../../lib/kinds/fleet/model.js";
 import { fleetState } from "../../lib/kinds/fleet/queries/state.js";

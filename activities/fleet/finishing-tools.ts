@@ -1,8 +1,6 @@
 // The tools that end a fleet member's turn.
 import { z } from "zod";
-import { ToolError } from "../../lib/engine/errors.js";
-import { CAPS } from "../../lib/engine/peer-data.js";
-import { answerText, plural } from "../../lib/engine/text.js";
+import { answerText, CAPS, plural, ToolError } from "#engine";
 import { entriesOf } from "../../lib/kinds/fleet/board.js";
 import { faultOf } from "../../lib/kinds/fleet/faults.js";
 import { ballotId, type FullSubmission } from "../../lib/kinds/fleet/model.js";

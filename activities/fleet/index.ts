@@ -1,10 +1,5 @@
-import { causeText, plainCause } from "../../lib/engine/causes.js";
-import type { NextStep, Progress, RunRef } from "../../lib/engine/contract.js";
-import type { RunEvent } from "../../lib/engine/events.js";
-import { parseModel } from "../../lib/engine/models.js";
-import { chance } from "../../lib/engine/random.js";
-import type { TurnSpec } from "../../lib/engine/spec.js";
-import { answerText } from "../../lib/engine/text.js";
+import type { NextStep, Progress, RunEvent, RunRef, TurnSpec } from "#engine";
+import { answerText, causeText, chance, parseModel, plainCause } from "#engine";
 import { faultOf, faultsOf } from "../../lib/kinds/fleet/faults.js";
 import type { FaultCounts } from "../../lib/kinds/fleet/fired.js";
 import {

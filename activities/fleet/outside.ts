@@ -1,8 +1,4 @@
-import { formatDuration } from "../../lib/engine/duration.js";
-import { HaltError } from "../../lib/engine/errors.js";
-import type { Reply } from "../../lib/engine/messages.js";
-import { withTimeout } from "../../lib/engine/signals.js";
-import { NO_TOKENS, NO_USAGE, type Usage } from "../../lib/engine/usage.js";
+import { formatDuration, HaltError, NO_TOKENS, NO_USAGE, type Reply, type Usage, withTimeout } from "#engine";
 import { silenceOf } from "../../lib/kinds/fleet/members.js";
 import { type FleetSetup, WENT_DARK } from "../../lib/kinds/fleet/model.js";
 import type { Attempt } from "../runtime/attempt.js";

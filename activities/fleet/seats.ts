@@ -1,6 +1,4 @@
-import { parseModel } from "../../lib/engine/models.js";
-import type { Run } from "../../lib/engine/run.js";
-import type { TurnSpec } from "../../lib/engine/spec.js";
+import { parseModel, type Run, type TurnSpec } from "#engine";
 import type { Board } from "../../lib/kinds/fleet/board.js";
 import { type Brief, finishOf, seatSystem, seatTask, toolsOf } from "../../lib/kinds/fleet/briefs.js";
 import { faultOf, faultsOf } from "../../lib/kinds/fleet/faults.js";

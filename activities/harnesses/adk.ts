@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { callsOf, type Fields, type Message, type Part, type ToolSchema, textOf } from "../../lib/engine/messages.js";
+import { callsOf, type Fields, type Message, type Part, type ToolSchema, textOf } from "#engine";
 import { peerHarness } from "./library.js";
 
 interface Content {

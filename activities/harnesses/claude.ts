@@ -1,4 +1,4 @@
-import type { Fields } from "../../lib/engine/messages.js";
+import type { Fields } from "#engine";
 import { type CliReport, cliHarness, MCP_SERVER, TOKEN_VARIABLE } from "./cli.js";
 import { contentText } from "./harness.js";
 

@@ -3,10 +3,7 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { ProviderError } from "../../lib/engine/errors.js";
-import { harnessModel, parseHarnessModel } from "../../lib/engine/harness.js";
-import type { ToolSchema } from "../../lib/engine/messages.js";
-import type { Variables } from "../../lib/engine/models.js";
+import { harnessModel, ProviderError, parseHarnessModel, type ToolSchema, type Variables } from "#engine";
 import { privateFolder } from "../../lib/system/home.js";
 import { onPath } from "../../lib/system/programs.js";
 import type { Listener } from "../tools/mcp/server/listener.js";

@@ -1,7 +1,6 @@
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
-import type { Fields } from "../../lib/engine/messages.js";
-import type { Variables } from "../../lib/engine/models.js";
+import type { Fields, Variables } from "#engine";
 import { CALL_TIMEOUT_MS, type CliReport, cliHarness, MCP_SERVER, TOKEN_VARIABLE } from "./cli.js";
 import type { CliFailure } from "./failures.js";
 import { contentText } from "./harness.js";

@@ -1,6 +1,6 @@
 // The server side of Chat Completions, for the loops that have a client for it.
 import { randomUUID } from "node:crypto";
-import { callsOf, type Fields, type Message, type Part, type ToolSchema, textOf } from "../../lib/engine/messages.js";
+import { callsOf, type Fields, type Message, type Part, type ToolSchema, textOf } from "#engine";
 import { parseObject } from "../providers/calls.js";
 import { contentText } from "./harness.js";
 import type { Relay } from "./relay.js";

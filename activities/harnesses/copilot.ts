@@ -1,4 +1,4 @@
-import type { Fields } from "../../lib/engine/messages.js";
+import type { Fields } from "#engine";
 import { readJson } from "../../lib/system/home.js";
 import { CALL_TIMEOUT_MS, type CliReport, cliHarness, MCP_SERVER, TOKEN_VARIABLE } from "./cli.js";
 import type { CliFailure } from "./failures.js";

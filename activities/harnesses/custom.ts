@@ -1,6 +1,5 @@
 // Shared by user-defined harnesses, whether they come from an extension or a script.
-import { harnessModel, parseHarnessModel } from "../../lib/engine/harness.js";
-import type { HarnessAction, StartParams } from "../../lib/engine/own-harness.js";
+import { type HarnessAction, harnessModel, parseHarnessModel, type StartParams } from "#engine";
 import type { Harness, HarnessTurn } from "./harness.js";
 
 interface HarnessOrigin extends Pick<Harness, "install" | "reattaches"> {

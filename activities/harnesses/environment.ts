@@ -1,5 +1,4 @@
-import { commandEnvironment } from "../../lib/engine/credentials.js";
-import { PROVIDERS, type Variables, variablesNamed } from "../../lib/engine/models.js";
+import { commandEnvironment, PROVIDERS, type Variables, variablesNamed } from "#engine";
 import type { HarnessTurn } from "./harness.js";
 
 /** The CLIs know more providers and more ways to sign in than Outlast does. */

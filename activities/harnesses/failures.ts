@@ -1,6 +1,4 @@
-import { ProviderError } from "../../lib/engine/errors.js";
-import type { Redactor } from "../../lib/engine/secrets.js";
-import { oneLine } from "../../lib/engine/text.js";
+import { oneLine, ProviderError, type Redactor } from "#engine";
 import { diagnoseFailure, type Failure, quotaError } from "../providers/failures.js";
 
 /** A failure that a CLI reports. `message` is parsed only for what the other fields leave out. */

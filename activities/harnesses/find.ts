@@ -1,5 +1,4 @@
-import { MAX_TIMER_MS } from "../../lib/engine/limits.js";
-import type { ServedHarness } from "../../lib/engine/own-harness.js";
+import { MAX_TIMER_MS, type ServedHarness } from "#engine";
 import { callExtension, type Extension, type ExtensionContext, loadExtensions } from "../../lib/extensions/index.js";
 import { callerOf } from "../tools/extensions/hooks.js";
 import { customHarness } from "./custom.js";

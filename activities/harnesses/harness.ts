@@ -1,8 +1,12 @@
-import type { ProviderError } from "../../lib/engine/errors.js";
-import type { Access, HarnessReport as OwnReport } from "../../lib/engine/harness.js";
-import type { Fields, ToolSchema } from "../../lib/engine/messages.js";
-import type { Variables } from "../../lib/engine/models.js";
-import type { Redactor } from "../../lib/engine/secrets.js";
+import type {
+  Access,
+  Fields,
+  HarnessReport as OwnReport,
+  ProviderError,
+  Redactor,
+  ToolSchema,
+  Variables,
+} from "#engine";
 import type { CommandOutcome } from "../../lib/system/command-files.js";
 import type { Environment } from "../../lib/system/handover.js";
 import type { Home } from "../../lib/system/home.js";

@@ -1,4 +1,4 @@
-import { UsageError } from "../../lib/engine/errors.js";
+import { UsageError } from "#engine";
 import type { Member } from "../../lib/kinds/fleet/members.js";
 import { adk } from "./adk.js";
 import { claude } from "./claude.js";

@@ -1,14 +1,19 @@
 import { setMaxListeners } from "node:events";
-import { plainCause } from "../../lib/engine/causes.js";
-import type { NextStep } from "../../lib/engine/contract.js";
-import { HaltError, messageOf, ProviderError } from "../../lib/engine/errors.js";
-import type { Halt, RunEvent } from "../../lib/engine/events.js";
-import { accessOf, harnessOf, LACKS, type Launch, promptOf } from "../../lib/engine/harness.js";
-import { limitReached } from "../../lib/engine/limits.js";
-import type { Fields } from "../../lib/engine/messages.js";
-import { OUTCOME_UNKNOWN } from "../../lib/engine/prompts.js";
-import { isActive } from "../../lib/engine/run.js";
-import { oneLine } from "../../lib/engine/text.js";
+import type { Fields, Halt, Launch, NextStep, RunEvent } from "#engine";
+import {
+  accessOf,
+  HaltError,
+  harnessOf,
+  isActive,
+  LACKS,
+  limitReached,
+  messageOf,
+  OUTCOME_UNKNOWN,
+  oneLine,
+  ProviderError,
+  plainCause,
+  promptOf,
+} from "#engine";
 import { nextMove } from "../../lib/kinds/turn/next-move.js";
 import { isDiskFull } from "../../lib/store/disk.js";
 import { type Attempt, refresh } from "../runtime/attempt.js";

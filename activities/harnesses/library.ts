@@ -1,6 +1,5 @@
 // Shared by the harnesses that are libraries: they have only lent tools, and can use any of Outlast's models.
-import { UsageError } from "../../lib/engine/errors.js";
-import { PROVIDERS, parseModel } from "../../lib/engine/models.js";
+import { PROVIDERS, parseModel, UsageError } from "#engine";
 import { findPeer, installCommand, loadPeer, type Peer } from "../../lib/system/peers.js";
 import type { Harness } from "./harness.js";
 import type { Relay } from "./relay.js";

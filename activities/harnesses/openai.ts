@@ -1,5 +1,4 @@
-import { MAX_TIMER_MS } from "../../lib/engine/limits.js";
-import type { Fields } from "../../lib/engine/messages.js";
+import { type Fields, MAX_TIMER_MS } from "#engine";
 import { peerHarness } from "./library.js";
 
 interface Sdk {

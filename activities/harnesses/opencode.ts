@@ -1,5 +1,5 @@
 import { pathToFileURL } from "node:url";
-import type { Fields } from "../../lib/engine/messages.js";
+import type { Fields } from "#engine";
 import { programPath } from "../../lib/system/installation.js";
 import { CALL_TIMEOUT_MS, type CliReport, cliHarness, MCP_SERVER, TOKEN_VARIABLE, TURN_OVER_FILE } from "./cli.js";
 

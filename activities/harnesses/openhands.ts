@@ -1,7 +1,6 @@
 import { existsSync, readdirSync } from "node:fs";
 import { delimiter, join } from "node:path";
-import type { Fields } from "../../lib/engine/messages.js";
-import { shellWord } from "../../lib/engine/shell.js";
+import { type Fields, shellWord } from "#engine";
 import { readJson } from "../../lib/system/home.js";
 import { onPath } from "../../lib/system/programs.js";
 import { type CliReport, cliHarness } from "./cli.js";

@@ -1,6 +1,6 @@
 // Loaded by pi, not by Outlast. pi has no MCP client, so this gives it the lent tools.
 import { readFileSync } from "node:fs";
-import type { Fields, ToolSchema } from "../../lib/engine/messages.js";
+import type { Fields, ToolSchema } from "#engine";
 
 interface Result {
   content: Array<{ text: string }>;

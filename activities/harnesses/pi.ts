@@ -1,4 +1,4 @@
-import type { Fields } from "../../lib/engine/messages.js";
+import type { Fields } from "#engine";
 import { programPath } from "../../lib/system/installation.js";
 import { type CliReport, cliHarness } from "./cli.js";
 import { contentText } from "./harness.js";

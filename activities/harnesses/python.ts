@@ -4,7 +4,7 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { text as bodyOf } from "node:stream/consumers";
-import { type Variables, variablesNamed } from "../../lib/engine/models.js";
+import { type Variables, variablesNamed } from "#engine";
 import { privateFolder } from "../../lib/system/home.js";
 import { packagePath } from "../../lib/system/installation.js";
 import { type Harness, requireSuccess } from "./harness.js";

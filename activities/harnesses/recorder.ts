@@ -1,13 +1,17 @@
-import type { RunEvent } from "../../lib/engine/events.js";
-import { harnessModel, type Launch } from "../../lib/engine/harness.js";
-import { resultBudget } from "../../lib/engine/limits.js";
-import { type CallPart, callId, type Fields, type Part } from "../../lib/engine/messages.js";
-import { parseModel } from "../../lib/engine/models.js";
-import { given } from "../../lib/engine/options.js";
-import { OUTCOME_UNKNOWN } from "../../lib/engine/prompts.js";
-import { redactDeep } from "../../lib/engine/secrets.js";
-import { clip } from "../../lib/engine/text.js";
-import { clampTokens, NO_TOKENS, NO_USAGE, type Usage } from "../../lib/engine/usage.js";
+import type { CallPart, Fields, Launch, Part, RunEvent, Usage } from "#engine";
+import {
+  callId,
+  clampTokens,
+  clip,
+  given,
+  harnessModel,
+  NO_TOKENS,
+  NO_USAGE,
+  OUTCOME_UNKNOWN,
+  parseModel,
+  redactDeep,
+  resultBudget,
+} from "#engine";
 import { modelFacts, type Price } from "../../lib/system/prices.js";
 import type { Attempt } from "../runtime/attempt.js";
 import { DraftWriter } from "../turn/draft-writer.js";

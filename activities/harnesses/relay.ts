@@ -1,5 +1,4 @@
-import { type Briefing, callsOf, type Message, type Part, type Reply, textOf } from "../../lib/engine/messages.js";
-import { endpointOf } from "../../lib/engine/models.js";
+import { type Briefing, callsOf, endpointOf, type Message, type Part, type Reply, textOf } from "#engine";
 import { callModel } from "../providers/index.js";
 import type { HarnessTurn } from "./harness.js";
 

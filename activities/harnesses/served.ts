@@ -1,6 +1,4 @@
-import type { NextParams, ServedHarness, ServedStep, StartParams } from "../../lib/engine/own-harness.js";
-import type { Run } from "../../lib/engine/run.js";
-import type { ClientReply } from "../../lib/engine/serving.js";
+import type { ClientReply, NextParams, Run, ServedHarness, ServedStep, StartParams } from "#engine";
 import type { Store } from "../../lib/store/store.js";
 import { customHarness } from "./custom.js";
 import { type Harness, LoopInterrupted } from "./harness.js";

@@ -1,8 +1,4 @@
-import type { Cause } from "../../lib/engine/causes.js";
-import type { Progress, RunRef } from "../../lib/engine/contract.js";
-import type { Halt } from "../../lib/engine/events.js";
-import type { Run } from "../../lib/engine/run.js";
-import { oneLine, plural } from "../../lib/engine/text.js";
+import { type Cause, type Halt, oneLine, type Progress, plural, type Run, type RunRef } from "#engine";
 import {
   type AnyEnding,
   GAVE_UP,

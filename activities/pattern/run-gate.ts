@@ -1,5 +1,4 @@
-import type { Progress, RunRef } from "../../lib/engine/contract.js";
-import { limitReached, wallLeft } from "../../lib/engine/limits.js";
+import { limitReached, type Progress, type RunRef, wallLeft } from "#engine";
 import type { Gate, GateVerdict } from "../../lib/kinds/pattern/model.js";
 import { type Attempt, halt } from "../runtime/attempt.js";
 import { runGateCommand } from "./gate/command.js";

@@ -1,9 +1,5 @@
-import { causeText, plainCause } from "../../lib/engine/causes.js";
-import type { Progress, RunRef } from "../../lib/engine/contract.js";
-import { HaltError } from "../../lib/engine/errors.js";
-import type { Journaled, RunEvent } from "../../lib/engine/events.js";
-import { hasEnded, type Run } from "../../lib/engine/run.js";
-import { oneLine } from "../../lib/engine/text.js";
+import type { Journaled, Progress, Run, RunEvent, RunRef } from "#engine";
+import { causeText, HaltError, hasEnded, oneLine, plainCause } from "#engine";
 import { type Ask, GAVE_UP, type PatternSetup, type Taken } from "../../lib/kinds/pattern/model.js";
 import { type FieldsOf, fillIn, GIVEN, paragraphs } from "../../lib/kinds/pattern/text.js";
 import { GRAMMARS, type ParsedReply, Unclear } from "../../lib/kinds/pattern/verdicts.js";

@@ -1,4 +1,4 @@
-import type { AttachedFile, UserMessage } from "../../lib/engine/messages.js";
+import type { AttachedFile, UserMessage } from "#engine";
 
 export interface Forms<Block> {
   text(text: string): Block;

@@ -1,5 +1,4 @@
-import { messageOf, ProviderError } from "../../lib/engine/errors.js";
-import { awsRegion, type Endpoint, type Variables } from "../../lib/engine/models.js";
+import { awsRegion, type Endpoint, messageOf, ProviderError, type Variables } from "#engine";
 import { loadPeer } from "../../lib/system/peers.js";
 
 type Credentials = () => Promise<{ accessKeyId: string; secretAccessKey: string; sessionToken?: string }>;

@@ -1,5 +1,4 @@
-import type { CallPart, Fields } from "../../lib/engine/messages.js";
-import { CALL_PROBLEMS } from "../../lib/engine/prompts.js";
+import { CALL_PROBLEMS, type CallPart, type Fields } from "#engine";
 
 export interface StreamedCall {
   id: string;

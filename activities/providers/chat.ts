@@ -1,7 +1,6 @@
 // The Chat Completions API of OpenRouter, Gemini, Ollama and local servers.
 import type OpenAI from "openai";
-import { callsOf, type Fields, type Message, type Part, type StopReason, textOf } from "../../lib/engine/messages.js";
-import type { Tokens } from "../../lib/engine/usage.js";
+import { callsOf, type Fields, type Message, type Part, type StopReason, type Tokens, textOf } from "#engine";
 import { blocksOf, dataUrl, type Forms } from "./attachments.js";
 import { callPart, parseObject, type StreamedCall } from "./calls.js";
 import { incompleteReplyError } from "./failures.js";

@@ -1,7 +1,5 @@
-import { codeOf, type FailureHints, messageOf, ProviderError, type ProviderFault } from "../../lib/engine/errors.js";
-import { type Endpoint, PROVIDERS } from "../../lib/engine/models.js";
-import type { Redactor } from "../../lib/engine/secrets.js";
-import { oneLine } from "../../lib/engine/text.js";
+import type { Endpoint, FailureHints, ProviderFault, Redactor } from "#engine";
+import { codeOf, messageOf, oneLine, PROVIDERS, ProviderError } from "#engine";
 
 /** When a quota resets, as OpenAI's plans and OpenRouter say it in an error's body. */
 interface Reset {

@@ -1,10 +1,5 @@
-import { formatDuration } from "../../lib/engine/duration.js";
-import { ProviderError } from "../../lib/engine/errors.js";
-import type { Reply } from "../../lib/engine/messages.js";
-import { needsAwsKey, type Wire } from "../../lib/engine/models.js";
-import { redactor } from "../../lib/engine/secrets.js";
-import { AwakeTimer } from "../../lib/engine/signals.js";
-import { clampTokens } from "../../lib/engine/usage.js";
+import type { Reply, Wire } from "#engine";
+import { AwakeTimer, clampTokens, formatDuration, needsAwsKey, ProviderError, redactor } from "#engine";
 import { toProviderError } from "./failures.js";
 import type { ModelRequest, Provider } from "./provider.js";
 

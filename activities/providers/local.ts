@@ -1,8 +1,7 @@
 // Asks the server behind `local/ID` about its model, since the name says nothing about it.
 import OpenAI from "openai";
 import { z } from "zod";
-import { ProviderError } from "../../lib/engine/errors.js";
-import { redactor } from "../../lib/engine/secrets.js";
+import { ProviderError, redactor } from "#engine";
 import { toProviderError } from "./failures.js";
 import { openAiClient } from "./openai.js";
 import type { ModelRequest } from "./provider.js";

@@ -1,8 +1,6 @@
 // Anthropic's Messages API.
 import Anthropic from "@anthropic-ai/sdk";
-import { ProviderError } from "../../lib/engine/errors.js";
-import type { Message, Part, Reply, StopReason } from "../../lib/engine/messages.js";
-import type { Tokens } from "../../lib/engine/usage.js";
+import { type Message, type Part, ProviderError, type Reply, type StopReason, type Tokens } from "#engine";
 import { blocksOf, type Forms } from "./attachments.js";
 import { callPart } from "./calls.js";
 import { incompleteReplyError } from "./failures.js";

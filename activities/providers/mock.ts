@@ -1,6 +1,4 @@
-import { ProviderError } from "../../lib/engine/errors.js";
-import type { Message, Part } from "../../lib/engine/messages.js";
-import { NO_TOKENS } from "../../lib/engine/usage.js";
+import { type Message, NO_TOKENS, type Part, ProviderError } from "#engine";
 import type { Provider } from "./provider.js";
 
 const TOKENS = { ...NO_TOKENS, input_tokens: 600, output_tokens: 80 };

@@ -1,6 +1,4 @@
-import type { Briefing, Message, Reply } from "../../lib/engine/messages.js";
-import type { Endpoint, Variables } from "../../lib/engine/models.js";
-import type { Script } from "../../lib/engine/script.js";
+import type { Briefing, Endpoint, Message, Reply, Script, Variables } from "#engine";
 
 export interface ModelRequest {
   endpoint: Endpoint;

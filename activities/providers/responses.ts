@@ -1,6 +1,6 @@
 // OpenAI's Responses API, used statelessly: the journal is the only record of a conversation.
 import type OpenAI from "openai";
-import type { Message, Part, Reply, StopReason } from "../../lib/engine/messages.js";
+import type { Message, Part, Reply, StopReason } from "#engine";
 import { blocksOf, dataUrl, type Forms } from "./attachments.js";
 import { callPart } from "./calls.js";
 import { incompleteReplyError } from "./failures.js";

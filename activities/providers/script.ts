@@ -1,8 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { messageOf, ProviderError } from "../../lib/engine/errors.js";
-import type { Part } from "../../lib/engine/messages.js";
-import type { Script } from "../../lib/engine/script.js";
-import { NO_TOKENS } from "../../lib/engine/usage.js";
+import { messageOf, NO_TOKENS, type Part, ProviderError, type Script } from "#engine";
 import { readScript } from "../../lib/system/scripts.js";
 import type { Provider } from "./provider.js";
 

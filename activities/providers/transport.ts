@@ -1,7 +1,5 @@
 import { type Dispatcher, EnvHttpProxyAgent, request } from "undici";
-import { MAX_TIMER_MS } from "../../lib/engine/limits.js";
-import type { Fields, Message } from "../../lib/engine/messages.js";
-import { proxiesOf } from "../../lib/engine/proxies.js";
+import { type Fields, MAX_TIMER_MS, type Message, proxiesOf } from "#engine";
 import type { ModelRequest } from "./provider.js";
 
 const CONNECT_TIMEOUT_MS = 3000;

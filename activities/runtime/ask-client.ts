@@ -1,6 +1,5 @@
 import { randomUUID } from "node:crypto";
-import type { ClientReply } from "../../lib/engine/serving.js";
-import { awakeTimeout } from "../../lib/engine/signals.js";
+import { awakeTimeout, type ClientReply } from "#engine";
 import { RENEW_EVERY_MS } from "../../lib/store/requests.js";
 import type { ToolContext } from "../tools/tool.js";
 

@@ -1,13 +1,6 @@
 import { ApplicationFailure, Context } from "@temporalio/activity";
-import { causeText, plainCause } from "../../lib/engine/causes.js";
-import type { NextStep, Progress, RunRef } from "../../lib/engine/contract.js";
-import { HaltError, messageOf, OutlastError } from "../../lib/engine/errors.js";
-import type { Halt } from "../../lib/engine/events.js";
-import type { ResultOf, RunKind } from "../../lib/engine/kind.js";
-import type { Lineage } from "../../lib/engine/limits.js";
-import { isActive, ofKind, type Run } from "../../lib/engine/run.js";
-import { type Redactor, redactor } from "../../lib/engine/secrets.js";
-import type { TurnSpec } from "../../lib/engine/spec.js";
+import type { Halt, Lineage, NextStep, Progress, Redactor, ResultOf, Run, RunKind, RunRef, TurnSpec } from "#engine";
+import { causeText, HaltError, isActive, messageOf, OutlastError, ofKind, plainCause, redactor } from "#engine";
 import { isFromHere } from "../../lib/store/cluster.js";
 import { isDiskFull } from "../../lib/store/disk.js";
 import type { Store } from "../../lib/store/store.js";

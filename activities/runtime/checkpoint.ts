@@ -1,10 +1,7 @@
 import { existsSync, readFileSync, rmSync, statSync } from "node:fs";
 import { relative } from "node:path";
-import { OutlastError } from "../../lib/engine/errors.js";
-import { type Journaled, MAX_FILES_LISTED, type RunEvent, type Snapshot } from "../../lib/engine/events.js";
-import type { Fields } from "../../lib/engine/messages.js";
-import { isWithin } from "../../lib/engine/paths.js";
-import { rootOf } from "../../lib/engine/run.js";
+import type { Fields, Journaled, RunEvent, Snapshot } from "#engine";
+import { isWithin, MAX_FILES_LISTED, OutlastError, rootOf } from "#engine";
 import { hashOf } from "../../lib/store/blobs.js";
 import { backgroundCommands, commandEndTime, LAST_SNAPSHOTS } from "../../lib/system/checkpoints/command-end.js";
 import { changesOfCall, pathFor, SINCE, TOPICS } from "../../lib/system/checkpoints/history.js";

@@ -1,11 +1,15 @@
-import { addressedTo, type Cause } from "../../lib/engine/causes.js";
-import type { ChildRef } from "../../lib/engine/contract.js";
-import { HaltError, ToolError } from "../../lib/engine/errors.js";
-import type { Assignment, Journaled, RunEvent } from "../../lib/engine/events.js";
-import { anyLimitReached, type Lineage } from "../../lib/engine/limits.js";
-import { ACTIVE, ancestorsOf, isActive, type Run, rootOf } from "../../lib/engine/run.js";
-import type { TurnSpec } from "../../lib/engine/spec.js";
-import { oneLine } from "../../lib/engine/text.js";
+import type { Assignment, Cause, ChildRef, Journaled, Lineage, Run, RunEvent, TurnSpec } from "#engine";
+import {
+  ACTIVE,
+  addressedTo,
+  ancestorsOf,
+  anyLimitReached,
+  HaltError,
+  isActive,
+  oneLine,
+  rootOf,
+  ToolError,
+} from "#engine";
 import { TURN } from "../../lib/kinds/turn/kind.js";
 import type { Store } from "../../lib/store/store.js";
 

@@ -1,5 +1,4 @@
-import { TICK_MS } from "../../lib/engine/clock.js";
-import { type Lineage, MAX_TIMER_MS, wallLeft } from "../../lib/engine/limits.js";
+import { type Lineage, MAX_TIMER_MS, TICK_MS, wallLeft } from "#engine";
 import type { Store } from "../../lib/store/store.js";
 
 /** So that a clock which has stopped just short of its limit is not read in a busy loop. */

@@ -1,9 +1,6 @@
 import { spawn } from "node:child_process";
 import { existsSync } from "node:fs";
-import { causeText } from "../../lib/engine/causes.js";
-import { isRoot, openQuestion, type Run } from "../../lib/engine/run.js";
-import { oneLine, printable } from "../../lib/engine/text.js";
-import { viewOf } from "../../lib/engine/view.js";
+import { causeText, isRoot, oneLine, openQuestion, printable, type Run, viewOf } from "#engine";
 import type { Store } from "../../lib/store/store.js";
 import { readEnvironment } from "../../lib/system/handover.js";
 

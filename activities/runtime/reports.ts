@@ -1,10 +1,6 @@
 // What the activities tell a worker's telemetry. A report is made of names, ids and counts, and never of content.
 import { EventEmitter } from "node:events";
-import { ProviderError, ToolError } from "../../lib/engine/errors.js";
-import type { StopReason } from "../../lib/engine/messages.js";
-import type { ModelName } from "../../lib/engine/models.js";
-import type { Run } from "../../lib/engine/run.js";
-import type { Usage } from "../../lib/engine/usage.js";
+import { type ModelName, ProviderError, type Run, type StopReason, ToolError, type Usage } from "#engine";
 
 export interface CallReport {
   run: Pick<Run, "id" | "conversation">;

@@ -1,9 +1,6 @@
 import { Context } from "@temporalio/activity";
-import { plainCause } from "../../lib/engine/causes.js";
-import type { NextStep, RunActivities } from "../../lib/engine/contract.js";
-import type { RunEvent } from "../../lib/engine/events.js";
-import { OUTCOME_UNKNOWN } from "../../lib/engine/prompts.js";
-import { hasEnded, isActive, OPEN, type Run, rootOf } from "../../lib/engine/run.js";
+import type { NextStep, Run, RunActivities, RunEvent } from "#engine";
+import { hasEnded, isActive, OPEN, OUTCOME_UNKNOWN, plainCause, rootOf } from "#engine";
 import type { Store } from "../../lib/store/store.js";
 import { readEnvironment, removeEnvironment } from "../../lib/system/handover.js";
 import { Command, endCommands } from "../sandbox/commands.js";

@@ -1,8 +1,5 @@
 import { join, relative } from "node:path";
-import type { Snapshot } from "../../lib/engine/events.js";
-import type { Variables } from "../../lib/engine/models.js";
-import { isWithin } from "../../lib/engine/paths.js";
-import { type Run, rootOf } from "../../lib/engine/run.js";
+import { isWithin, type Run, rootOf, type Snapshot, type Variables } from "#engine";
 import { LAST_SNAPSHOTS } from "../../lib/system/checkpoints/command-end.js";
 import { TOO_LARGE } from "../../lib/system/checkpoints/listing.js";
 import { CheckpointRepo } from "../../lib/system/checkpoints/repo.js";

@@ -1,4 +1,4 @@
-import type { Cause } from "../../lib/engine/causes.js";
+import type { Cause } from "#engine";
 import type { StoredRuns } from "../../lib/store/runs.js";
 
 interface Watch {

@@ -1,7 +1,5 @@
 import { LRUCache } from "lru-cache";
-import type { Attachment } from "../../lib/engine/events.js";
-import type { AttachedFile } from "../../lib/engine/messages.js";
-import { Transcript } from "../../lib/engine/transcript.js";
+import { type AttachedFile, type Attachment, Transcript } from "#engine";
 import type { Store } from "../../lib/store/store.js";
 
 const MAX_KEPT = 256;

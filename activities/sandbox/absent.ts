@@ -1,7 +1,7 @@
 import { spawnSync } from "node:child_process";
 import { chmodSync, existsSync, lstatSync, realpathSync, rmSync, statSync } from "node:fs";
 import { dirname } from "node:path";
-import { codeOf } from "../../lib/engine/errors.js";
+import { codeOf } from "#engine";
 
 /** This runs unconfined, so it must not follow a link that the command left on the way to `path`. */
 export function removeMade(path: string): void {

@@ -1,7 +1,6 @@
 import { existsSync, mkdirSync, readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import type { Variables } from "../../lib/engine/models.js";
-import { isWithin, isWithinAny } from "../../lib/engine/paths.js";
+import { isWithin, isWithinAny, type Variables } from "#engine";
 import { privateFolder } from "../../lib/system/home.js";
 import { packagePath } from "../../lib/system/installation.js";
 import { scratchFolder } from "../../lib/system/leftovers.js";

@@ -4,7 +4,7 @@ import { Writable } from "node:stream";
 import { finished } from "node:stream/promises";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Container, HostConfig } from "dockerode";
-import { OutlastError } from "../../lib/engine/errors.js";
+import { OutlastError } from "#engine";
 import { COMMAND_FILES } from "../../lib/system/command-files.js";
 import { writePrivate } from "../../lib/system/home.js";
 import { type ContainerRecord, connect, removeContainer, requestTimeout, socketOf, toDockerError } from "./docker.js";

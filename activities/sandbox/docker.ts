@@ -1,9 +1,5 @@
 import type Docker from "dockerode";
-import { codeOf, messageOf, OutlastError } from "../../lib/engine/errors.js";
-import type { Variables } from "../../lib/engine/models.js";
-import { shellWord } from "../../lib/engine/shell.js";
-import { awakeTimeout } from "../../lib/engine/signals.js";
-import { oneLine } from "../../lib/engine/text.js";
+import { awakeTimeout, codeOf, messageOf, OutlastError, oneLine, shellWord, type Variables } from "#engine";
 import { packagePath } from "../../lib/system/installation.js";
 import type { DockerEngine } from "./job.js";
 

@@ -1,8 +1,6 @@
 import { existsSync } from "node:fs";
-import { OutlastError, ToolError } from "../../lib/engine/errors.js";
-import { variablesNamed } from "../../lib/engine/models.js";
-import { runsUnreadCommands, sandboxRefusal, UNCONFINED } from "../../lib/engine/sandbox.js";
-import type { SandboxMode } from "../../lib/engine/spec.js";
+import type { SandboxMode } from "#engine";
+import { OutlastError, runsUnreadCommands, sandboxRefusal, ToolError, UNCONFINED, variablesNamed } from "#engine";
 import type { CommandOutcome } from "../../lib/system/command-files.js";
 import { standbyFor } from "../runtime/checkpoint.js";
 import type { ToolContext } from "../tools/tool.js";

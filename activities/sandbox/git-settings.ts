@@ -3,8 +3,7 @@
 import { randomUUID } from "node:crypto";
 import { writeFileSync } from "node:fs";
 import { basename, isAbsolute, join } from "node:path";
-import type { Variables } from "../../lib/engine/models.js";
-import { isWithinAny } from "../../lib/engine/paths.js";
+import { isWithinAny, type Variables } from "#engine";
 import { configVariables } from "../../lib/system/git.js";
 import { readText } from "../../lib/system/home.js";
 import { resolveLinks } from "../tools/files/links.js";

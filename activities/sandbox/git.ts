@@ -2,7 +2,7 @@
 
 import { existsSync, lstatSync, readdirSync, realpathSync, statSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import { isWithin, isWithinAny } from "../../lib/engine/paths.js";
+import { isWithin, isWithinAny } from "#engine";
 import { findCheckoutTop, type GitOptions, gitWith, OFFLINE } from "../../lib/system/git.js";
 import { readText } from "../../lib/system/home.js";
 import { resolveLinks } from "../tools/files/links.js";

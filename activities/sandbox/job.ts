@@ -1,4 +1,4 @@
-import type { Variables } from "../../lib/engine/models.js";
+import type { Variables } from "#engine";
 import type { Standby } from "../runtime/snapshot.js";
 
 /** What a runner is asked to do. It travels over a pipe, so neither the environment nor the input touches the disk. */

@@ -1,7 +1,7 @@
 import { statSync } from "node:fs";
 import { dirname } from "node:path";
 import type { MountSettings } from "dockerode";
-import { isWithin, isWithinAny } from "../../lib/engine/paths.js";
+import { isWithin, isWithinAny } from "#engine";
 import { traceLinks } from "../tools/files/links.js";
 import type { Confinement } from "./job.js";
 

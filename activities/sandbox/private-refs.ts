@@ -11,7 +11,7 @@ import {
   writeFileSync,
 } from "node:fs";
 import { join } from "node:path";
-import { OutlastError } from "../../lib/engine/errors.js";
+import { OutlastError } from "#engine";
 import { gitSync } from "../../lib/system/git.js";
 import { tryLock } from "../../lib/system/lock.js";
 import { type RefsState, readRefsState, refsFolder, writeRefsState } from "../../lib/system/private-refs.js";

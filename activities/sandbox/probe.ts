@@ -1,6 +1,4 @@
-import type { Variables } from "../../lib/engine/models.js";
-import { WILDCARD } from "../../lib/engine/sandbox.js";
-import { oneLine } from "../../lib/engine/text.js";
+import { oneLine, type Variables, WILDCARD } from "#engine";
 import { type Home, unstoredId } from "../../lib/system/home.js";
 import { pathOutside } from "../../lib/system/programs.js";
 import { brokenSandbox, missingSupport } from "../../lib/system/sandbox-support.js";

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { existsSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { isWithin } from "../../lib/engine/paths.js";
+import { isWithin } from "#engine";
 import { blobId } from "../../lib/system/git.js";
 import { SECRET_NAME_GLOBS } from "../../lib/system/secret-paths.js";
 import { resolveLinks } from "../tools/files/links.js";

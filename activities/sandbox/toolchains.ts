@@ -2,8 +2,7 @@
 
 import { type Dirent, existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { basename, delimiter, dirname, isAbsolute, join } from "node:path";
-import type { Variables } from "../../lib/engine/models.js";
-import { isWithin, isWithinAny } from "../../lib/engine/paths.js";
+import { isWithin, isWithinAny, type Variables } from "#engine";
 import { canAccess, isProgram } from "../../lib/system/programs.js";
 import { isSecret } from "../../lib/system/secret-paths.js";
 import { traceLinks } from "../tools/files/links.js";

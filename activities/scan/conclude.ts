@@ -1,9 +1,4 @@
-import { type Cause, plainCause } from "../../lib/engine/causes.js";
-import type { NextStep } from "../../lib/engine/contract.js";
-import { OutlastError } from "../../lib/engine/errors.js";
-import type { Halt } from "../../lib/engine/events.js";
-import type { Run } from "../../lib/engine/run.js";
-import { plural } from "../../lib/engine/text.js";
+import { type Cause, type Halt, type NextStep, OutlastError, plainCause, plural, type Run } from "#engine";
 import {
   type Coverage,
   findingData,

@@ -1,6 +1,5 @@
 import { join } from "node:path";
-import { groupBy } from "../../lib/engine/groups.js";
-import type { Redactor } from "../../lib/engine/secrets.js";
+import { groupBy, type Redactor } from "#engine";
 import { codeOfLine, type Followed, type Tracked } from "../../lib/kinds/scan/model.js";
 import { lineAfter } from "../../lib/kinds/scan/patch.js";
 import { isSecret } from "../../lib/system/secret-paths.js";

@@ -1,8 +1,5 @@
 import { resolve } from "node:path";
-import type { ChildRef, NextStep } from "../../lib/engine/contract.js";
-import { HaltError, OutlastError } from "../../lib/engine/errors.js";
-import { limitReached } from "../../lib/engine/limits.js";
-import { hasEnded } from "../../lib/engine/run.js";
+import { type ChildRef, HaltError, hasEnded, limitReached, type NextStep, OutlastError } from "#engine";
 import { FINISH_THE_REVIEW, LAST_REVIEW_STEP, SCANNER } from "../../lib/kinds/scan/briefs.js";
 import { FINISH_REVIEW, type ScanActivities, type ScanPlan } from "../../lib/kinds/scan/model.js";
 import { type Attempt, asActivity, failingOn, type KindWorker } from "../runtime/attempt.js";

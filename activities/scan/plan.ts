@@ -1,6 +1,5 @@
 import { resolve } from "node:path";
-import { OutlastError, ToolError } from "../../lib/engine/errors.js";
-import { groupBy } from "../../lib/engine/groups.js";
+import { groupBy, OutlastError, ToolError } from "#engine";
 import { type Excerpt, sharesOf, splitFile, taskOf } from "../../lib/kinds/scan/briefs.js";
 import {
   branchName,

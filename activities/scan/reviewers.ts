@@ -1,6 +1,4 @@
-import { causeText } from "../../lib/engine/causes.js";
-import { hasEnded, type Run } from "../../lib/engine/run.js";
-import { oneLine } from "../../lib/engine/text.js";
+import { causeText, hasEnded, oneLine, type Run } from "#engine";
 import { FINISH_REVIEW, type Piece, type ScanPlan } from "../../lib/kinds/scan/model.js";
 import type { Store } from "../../lib/store/store.js";
 

@@ -1,10 +1,7 @@
 import { copyFileSync, existsSync, mkdirSync, mkdtempSync, realpathSync, renameSync, writeFileSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { messageOf, OutlastError, succeeds } from "../../lib/engine/errors.js";
-import { variablesNamed } from "../../lib/engine/models.js";
-import { hasEnded, OPEN, type Run } from "../../lib/engine/run.js";
-import { withTimeout } from "../../lib/engine/signals.js";
+import { hasEnded, messageOf, OPEN, OutlastError, type Run, succeeds, variablesNamed, withTimeout } from "#engine";
 import { branchName, type ScanSetup } from "../../lib/kinds/scan/model.js";
 import type { Mention } from "../../lib/kinds/scan/old-names.js";
 import type { Store } from "../../lib/store/store.js";

@@ -1,10 +1,7 @@
 // The tools of a scan's reviewers. No other run is offered them.
 import { readFileSync, statSync } from "node:fs";
 import { z } from "zod";
-import { ToolError } from "../../lib/engine/errors.js";
-import { callId, callsOf } from "../../lib/engine/messages.js";
-import { redactor } from "../../lib/engine/secrets.js";
-import { oneLine, plural } from "../../lib/engine/text.js";
+import { callId, callsOf, oneLine, plural, redactor, ToolError } from "#engine";
 import { codeOfLine, FINISH_REVIEW, quotes, SEVERITIES } from "../../lib/kinds/scan/model.js";
 import { MAX_FILE_BYTES, throwNoSuchFile } from "../tools/files/text-file.js";
 import { defineTool, type ToolContext } from "../tools/tool.js";

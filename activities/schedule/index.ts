@@ -1,9 +1,6 @@
 import { Context } from "@temporalio/activity";
-import type { NextStep } from "../../lib/engine/contract.js";
-import { ToolError } from "../../lib/engine/errors.js";
-import type { Halt } from "../../lib/engine/events.js";
-import { anyLimitReached, type Lineage, limitReached } from "../../lib/engine/limits.js";
-import { isActive, ofKind, type Run } from "../../lib/engine/run.js";
+import type { Halt, Lineage, NextStep, Run } from "#engine";
+import { anyLimitReached, isActive, limitReached, ofKind, ToolError } from "#engine";
 import { scanTitle } from "../../lib/kinds/scan/model.js";
 import type { BeatActivities, Watch } from "../../lib/kinds/schedule/model.js";
 import { closeBeat, openDue } from "../../lib/kinds/schedule/queries/beats.js";

@@ -1,8 +1,5 @@
 import { z } from "zod";
-import { addressesIn } from "../../lib/engine/addresses.js";
-import { formatDuration } from "../../lib/engine/duration.js";
-import { messageOf, ToolError } from "../../lib/engine/errors.js";
-import { isRoot, type Run } from "../../lib/engine/run.js";
+import { addressesIn, formatDuration, isRoot, messageOf, type Run, ToolError } from "#engine";
 import { type Definition, folderOf, type Schedule, type Task, taskTitle } from "../../lib/kinds/schedule/model.js";
 import { interval, pageAddress } from "../../lib/kinds/schedule/options.js";
 import { addSchedule, removeSchedule } from "../../lib/kinds/schedule/queries/beats.js";

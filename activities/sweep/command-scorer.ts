@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { messageOf, OutlastError } from "../../lib/engine/errors.js";
+import { messageOf, OutlastError } from "#engine";
 import type { SweepQuestion, Trial } from "../../lib/kinds/sweep/model.js";
 import { acceptedAnswers, askedText } from "../../lib/kinds/sweep/scoring.js";
 import type { Attempt } from "../runtime/attempt.js";

@@ -1,10 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { plainCause } from "../../lib/engine/causes.js";
-import type { NextStep } from "../../lib/engine/contract.js";
-import type { Halt } from "../../lib/engine/events.js";
-import { limitReached } from "../../lib/engine/limits.js";
-import { parseModel } from "../../lib/engine/models.js";
-import { type Run, rootOf } from "../../lib/engine/run.js";
+import { type Halt, limitReached, type NextStep, parseModel, plainCause, type Run, rootOf } from "#engine";
 import type { Ledger } from "../../lib/kinds/sweep/ledger.js";
 import { fleetOf, type SweepActivities, type SweepSetup } from "../../lib/kinds/sweep/model.js";
 import { ledgerOf } from "../../lib/kinds/sweep/queries/ledger.js";

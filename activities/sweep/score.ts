@@ -1,8 +1,4 @@
-import { causeText, plainCause } from "../../lib/engine/causes.js";
-import { hasRunOutOfInjected } from "../../lib/engine/retries.js";
-import { hasEnded, type Run } from "../../lib/engine/run.js";
-import type { TurnSpec } from "../../lib/engine/spec.js";
-import { oneLine } from "../../lib/engine/text.js";
+import { causeText, hasEnded, hasRunOutOfInjected, oneLine, plainCause, type Run, type TurnSpec } from "#engine";
 import { victimsOf } from "../../lib/kinds/fleet/faults.js";
 import type { Outcome } from "../../lib/kinds/fleet/model.js";
 import { faultsFiredIn, fleetState } from "../../lib/kinds/fleet/queries/state.js";

@@ -1,6 +1,5 @@
 import { z } from "zod";
-import { isRoot, type Run } from "../../lib/engine/run.js";
-import { oneLine } from "../../lib/engine/text.js";
+import { isRoot, oneLine, type Run } from "#engine";
 import { defineTool, WAITING } from "./tool.js";
 
 export const askUser = defineTool({

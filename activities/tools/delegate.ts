@@ -1,9 +1,18 @@
 import { z } from "zod";
-import { causeText, plainCause } from "../../lib/engine/causes.js";
-import { ToolError } from "../../lib/engine/errors.js";
-import { textOf } from "../../lib/engine/messages.js";
-import { hasEnded, isActive, isRoot, type Run, rootOf } from "../../lib/engine/run.js";
-import { clip, oneLine, plural } from "../../lib/engine/text.js";
+import type { Run } from "#engine";
+import {
+  causeText,
+  clip,
+  hasEnded,
+  isActive,
+  isRoot,
+  oneLine,
+  plainCause,
+  plural,
+  rootOf,
+  ToolError,
+  textOf,
+} from "#engine";
 import { isDegenerate, MAX_CHILDREN, mayDelegateWrites, subagentSpec } from "../../lib/kinds/turn/delegation.js";
 import { mustWait } from "../runtime/children.js";
 import { requireSkill } from "./skills.js";

@@ -1,7 +1,5 @@
 import { z } from "zod";
-import type { DiscoveredTool } from "../../lib/engine/events.js";
-import type { Fields } from "../../lib/engine/messages.js";
-import type { TurnSpec } from "../../lib/engine/spec.js";
+import type { DiscoveredTool, Fields, TurnSpec } from "#engine";
 import type { Home } from "../../lib/system/home.js";
 import type { Attempt } from "../runtime/attempt.js";
 import { extensionSource } from "./extensions/source.js";

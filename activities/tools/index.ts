@@ -1,7 +1,4 @@
-import { EFFECTS } from "../../lib/engine/effects.js";
-import type { ToolSchema } from "../../lib/engine/messages.js";
-import type { TurnSpec } from "../../lib/engine/spec.js";
-import { parametersOf } from "../../lib/engine/tool-arguments.js";
+import { EFFECTS, parametersOf, type ToolSchema, type TurnSpec } from "#engine";
 import {
   challengeClaim,
   corroborate,

@@ -1,6 +1,5 @@
 import { z } from "zod";
-import { ToolError } from "../../lib/engine/errors.js";
-import { type Plan, planText, TODO_STATUSES, withItem } from "../../lib/engine/plan.js";
+import { type Plan, planText, TODO_STATUSES, ToolError, withItem } from "#engine";
 import { defineTool, type ToolResult, toolGroup } from "./tool.js";
 
 const MAX_ITEMS = 50;

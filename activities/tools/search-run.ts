@@ -1,8 +1,6 @@
 import { setImmediate as breathe } from "node:timers/promises";
 import { z } from "zod";
-import { Ranking, takeFitting } from "../../lib/engine/passages.js";
-import { cleanLine, peerData } from "../../lib/engine/peer-data.js";
-import { plural } from "../../lib/engine/text.js";
+import { cleanLine, peerData, plural, Ranking, takeFitting } from "#engine";
 import { traceOf } from "../../lib/kinds/turn/queries/trace.js";
 import { defineTool, searchText } from "./tool.js";
 

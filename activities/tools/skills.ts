@@ -2,18 +2,19 @@ import { existsSync, readdirSync, realpathSync } from "node:fs";
 import { basename, dirname, join, relative, resolve } from "node:path";
 import { stringify } from "yaml";
 import { z } from "zod";
-import { messageOf, ToolError } from "../../lib/engine/errors.js";
-import { isWithin } from "../../lib/engine/paths.js";
+import type { Skill } from "#engine";
 import {
+  isWithin,
   MAX_DESCRIPTION_LENGTH,
+  messageOf,
   NAME_RULE,
   noSuchSkill,
+  plural,
   SKILL_FILE,
   SKILL_NAME,
-  type Skill,
   skillNamed,
-} from "../../lib/engine/skills.js";
-import { plural } from "../../lib/engine/text.js";
+  ToolError,
+} from "#engine";
 import { loadExtensions } from "../../lib/extensions/index.js";
 import { type FoundSkills, findSkills, PROJECT_SKILLS, readSkillText } from "../../lib/system/skills.js";
 import { ROOM_FOR_NOTE } from "./files/listing.js";

@@ -1,9 +1,5 @@
 import { z } from "zod";
-import type { Effect } from "../../lib/engine/effects.js";
-import type { RunEvent } from "../../lib/engine/events.js";
-import type { Fields } from "../../lib/engine/messages.js";
-import type { Variables } from "../../lib/engine/models.js";
-import type { Run } from "../../lib/engine/run.js";
+import type { Effect, Fields, Run, RunEvent, Variables } from "#engine";
 import type { Store } from "../../lib/store/store.js";
 import type { Home } from "../../lib/system/home.js";
 import type { Child } from "../runtime/children.js";

@@ -1,7 +1,4 @@
-import { credentialsIn, withheldNote } from "../../lib/engine/credentials.js";
-import { ToolError } from "../../lib/engine/errors.js";
-import type { Fields } from "../../lib/engine/messages.js";
-import { redactor } from "../../lib/engine/secrets.js";
+import { credentialsIn, type Fields, redactor, ToolError, withheldNote } from "#engine";
 import { withProjectCredentials } from "../../lib/system/project-credentials.js";
 import type { ToolContext, ToolResult } from "./tool.js";
 

@@ -1,8 +1,4 @@
-import { ToolError } from "../../lib/engine/errors.js";
-import type { Fields } from "../../lib/engine/messages.js";
-import { READS_ONLY } from "../../lib/engine/prompts.js";
-import { clip } from "../../lib/engine/text.js";
-import { argumentsFor } from "../../lib/engine/tool-arguments.js";
+import { argumentsFor, clip, type Fields, READS_ONLY, ToolError } from "#engine";
 import { afterTool, beforeTool } from "./extensions/hooks.js";
 import { requireRoots } from "./files/roots.js";
 import { runTrackingChanges } from "./files/seen.js";

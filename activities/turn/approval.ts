@@ -1,10 +1,4 @@
-import { MADE_UP } from "../../lib/engine/addresses.js";
-import { needsOwnAnswer } from "../../lib/engine/approval.js";
-import { EFFECTS } from "../../lib/engine/effects.js";
-import { ToolError } from "../../lib/engine/errors.js";
-import type { Fields } from "../../lib/engine/messages.js";
-import { UNCONFINED } from "../../lib/engine/sandbox.js";
-import { clip, oneLine } from "../../lib/engine/text.js";
+import { clip, EFFECTS, type Fields, MADE_UP, needsOwnAnswer, oneLine, ToolError, UNCONFINED } from "#engine";
 import { hashOf } from "../../lib/store/blobs.js";
 import type { Attempt } from "../runtime/attempt.js";
 import { runSandboxProblem } from "../sandbox/probe.js";

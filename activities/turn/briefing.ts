@@ -1,9 +1,5 @@
-import type { Briefing } from "../../lib/engine/messages.js";
-import { endpointOf, parseModel, providerOf } from "../../lib/engine/models.js";
-import { systemPrompt } from "../../lib/engine/prompts.js";
-import { isRoot, type Run } from "../../lib/engine/run.js";
-import { skillIndex } from "../../lib/engine/skills.js";
-import { forGrammar } from "../../lib/engine/tool-arguments.js";
+import type { Briefing, Run } from "#engine";
+import { endpointOf, forGrammar, isRoot, parseModel, providerOf, skillIndex, systemPrompt } from "#engine";
 import { modelFacts } from "../../lib/system/prices.js";
 import type { Attempt } from "../runtime/attempt.js";
 import { requireSandbox } from "../sandbox/execute.js";

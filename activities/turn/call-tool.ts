@@ -1,12 +1,16 @@
-import type { CallRef, ChildRef, NextStep } from "../../lib/engine/contract.js";
-import { commandEnvironment } from "../../lib/engine/credentials.js";
-import { EFFECTS } from "../../lib/engine/effects.js";
-import { codeOf, messageOf, ToolError } from "../../lib/engine/errors.js";
-import type { Halt } from "../../lib/engine/events.js";
-import { limitReached, resultBudget } from "../../lib/engine/limits.js";
-import type { CallPart, Fields } from "../../lib/engine/messages.js";
-import { AFTER_GIVING_UP, OUTCOME_UNKNOWN } from "../../lib/engine/prompts.js";
-import { redactDeep } from "../../lib/engine/secrets.js";
+import type { CallPart, CallRef, ChildRef, Fields, Halt, NextStep } from "#engine";
+import {
+  AFTER_GIVING_UP,
+  codeOf,
+  commandEnvironment,
+  EFFECTS,
+  limitReached,
+  messageOf,
+  OUTCOME_UNKNOWN,
+  redactDeep,
+  resultBudget,
+  ToolError,
+} from "#engine";
 import { isDiskFull } from "../../lib/store/disk.js";
 import { type Attempt, halt } from "../runtime/attempt.js";
 import { takeBaseline, takeCheckpoint } from "../runtime/checkpoint.js";

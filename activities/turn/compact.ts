@@ -1,14 +1,23 @@
-import { plainCause } from "../../lib/engine/causes.js";
-import { cutOf, digest, summaryMessage, summaryPrompt, summaryTokens, threshold } from "../../lib/engine/compaction.js";
-import { HaltError, ProviderError } from "../../lib/engine/errors.js";
-import type { RunEvent } from "../../lib/engine/events.js";
-import { parseHarnessModel } from "../../lib/engine/harness.js";
-import { charactersIn, tokensIn } from "../../lib/engine/history.js";
-import { type Message, textOf } from "../../lib/engine/messages.js";
-import { fallbackFor } from "../../lib/engine/retries.js";
-import { modelFor } from "../../lib/engine/spec.js";
-import { clip, plural } from "../../lib/engine/text.js";
-import type { Transcript } from "../../lib/engine/transcript.js";
+import type { Message, RunEvent, Transcript } from "#engine";
+import {
+  charactersIn,
+  clip,
+  cutOf,
+  digest,
+  fallbackFor,
+  HaltError,
+  modelFor,
+  ProviderError,
+  parseHarnessModel,
+  plainCause,
+  plural,
+  summaryMessage,
+  summaryPrompt,
+  summaryTokens,
+  textOf,
+  threshold,
+  tokensIn,
+} from "#engine";
 import type { Attempt } from "../runtime/attempt.js";
 import { hookContextOf, runHooks } from "../tools/extensions/hooks.js";
 import { type Briefed, windowOf } from "./briefing.js";

@@ -1,8 +1,4 @@
-import type { Halt } from "../../lib/engine/events.js";
-import type { Reply } from "../../lib/engine/messages.js";
-import type { Nudge } from "../../lib/engine/nudges.js";
-import type { Run } from "../../lib/engine/run.js";
-import type { Usage } from "../../lib/engine/usage.js";
+import type { Halt, Nudge, Reply, Run, Usage } from "#engine";
 import type { Attempt } from "../runtime/attempt.js";
 import type { ToolContext, ToolResult } from "../tools/tool.js";
 import type { ModelQuery } from "./query-model.js";

@@ -1,4 +1,4 @@
-import { type ChildRef, isLocal, type NextStep, type RunRef } from "../../lib/engine/contract.js";
+import { type ChildRef, isLocal, type NextStep, type RunRef } from "#engine";
 import { callInOrder } from "../../lib/kinds/turn/call-order.js";
 import type { TurnActivities } from "../../lib/kinds/turn/kind.js";
 import { runHarness } from "../harnesses/launch.js";

@@ -1,10 +1,5 @@
-import type { Cause } from "../../lib/engine/causes.js";
-import type { NextStep } from "../../lib/engine/contract.js";
-import type { ProviderError } from "../../lib/engine/errors.js";
-import type { Halt, RunEvent } from "../../lib/engine/events.js";
-import { PROVIDERS, type ProviderName, type Variables } from "../../lib/engine/models.js";
-import { afterFailure, fallbackFor } from "../../lib/engine/retries.js";
-import { isActive, providerKey, type Run, rootOf } from "../../lib/engine/run.js";
+import type { Cause, Halt, NextStep, ProviderError, ProviderName, Run, RunEvent, Variables } from "#engine";
+import { afterFailure, fallbackFor, isActive, PROVIDERS, providerKey, rootOf } from "#engine";
 import { type Attempt, halt, isUninterrupted, workerOf } from "../runtime/attempt.js";
 
 /** Falls back to another model, halts the run or its tree, or has the workflow wait and try again. */

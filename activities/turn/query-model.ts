@@ -1,6 +1,4 @@
-import type { Reply } from "../../lib/engine/messages.js";
-import { endpointOf } from "../../lib/engine/models.js";
-import type { Usage } from "../../lib/engine/usage.js";
+import { endpointOf, type Reply, type Usage } from "#engine";
 import { modelFacts } from "../../lib/system/prices.js";
 import { callModel } from "../providers/index.js";
 import type { ModelRequest } from "../providers/provider.js";

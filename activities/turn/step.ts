@@ -1,13 +1,16 @@
-import type { NextStep } from "../../lib/engine/contract.js";
-import { EFFECTS } from "../../lib/engine/effects.js";
-import { ProviderError } from "../../lib/engine/errors.js";
-import type { RunEvent } from "../../lib/engine/events.js";
-import { harnessOf } from "../../lib/engine/harness.js";
-import { callsLeft, limitReached } from "../../lib/engine/limits.js";
-import { providerOf } from "../../lib/engine/models.js";
-import { type Nudge, nudge, nudgeEvent } from "../../lib/engine/nudges.js";
-import { isActive, isRoot, type Run } from "../../lib/engine/run.js";
-import type { Transcript } from "../../lib/engine/transcript.js";
+import type { NextStep, Nudge, Run, RunEvent, Transcript } from "#engine";
+import {
+  callsLeft,
+  EFFECTS,
+  harnessOf,
+  isActive,
+  isRoot,
+  limitReached,
+  nudge,
+  nudgeEvent,
+  ProviderError,
+  providerOf,
+} from "#engine";
 import { withRefusals } from "../../lib/kinds/turn/blocked.js";
 import { type Move, nextMove } from "../../lib/kinds/turn/next-move.js";
 import { type Attempt, halt, refresh } from "../runtime/attempt.js";

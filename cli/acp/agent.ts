@@ -11,10 +11,9 @@ import {
   type SessionModeState,
   type Stream,
 } from "@agentclientprotocol/sdk";
+import { messageOf, type Variables } from "#engine";
 import { newRunId } from "../../lib/client/begin.js";
 import { Outlast, OutlastError, type RunOptions, type RunView, UsageError } from "../../lib/client/index.js";
-import { messageOf } from "../../lib/engine/errors.js";
-import type { Variables } from "../../lib/engine/models.js";
 import { screensOf } from "../kinds.js";
 import { EditorSession } from "./conversation.js";
 

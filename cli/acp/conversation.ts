@@ -1,9 +1,6 @@
 import type { ContentBlock, SessionUpdate, StopReason } from "@agentclientprotocol/sdk";
+import { type ApprovalMode, addUsage, hasEnded, isActive, messageOf, NO_USAGE } from "#engine";
 import { type Hosting, type Outlast, OutlastError, type RunOptions, type RunView } from "../../lib/client/index.js";
-import { messageOf } from "../../lib/engine/errors.js";
-import { hasEnded, isActive } from "../../lib/engine/run.js";
-import type { ApprovalMode } from "../../lib/engine/spec.js";
-import { addUsage, NO_USAGE } from "../../lib/engine/usage.js";
 import { commandList, commandsOf, parseCommand, type TypedCommand } from "./commands.js";
 import { type Editor, editorMethods } from "./editor.js";
 import { Permissions } from "./permissions.js";

@@ -5,11 +5,8 @@ import type {
   CreateTerminalRequest,
   TerminalOutputRequest,
 } from "@agentclientprotocol/sdk";
+import { awakeTimeout, type EditorMethods, given, SECRET_VARIABLES } from "#engine";
 import type { Asker, Methods } from "../../lib/client/index.js";
-import { SECRET_VARIABLES } from "../../lib/engine/credentials.js";
-import { given } from "../../lib/engine/options.js";
-import type { EditorMethods } from "../../lib/engine/serving.js";
-import { awakeTimeout } from "../../lib/engine/signals.js";
 
 const MAX_OUTPUT_BYTES = 1_000_000;
 /** In the editor's terminal, a pager would wait for a key. */

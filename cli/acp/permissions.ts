@@ -1,6 +1,6 @@
 import type { AgentContext, PermissionOption, RequestPermissionRequest, ToolCall } from "@agentclientprotocol/sdk";
+import { messageOf } from "#engine";
 import { type Outlast, OutlastError, type PendingApproval, type RunView } from "../../lib/client/index.js";
-import { messageOf } from "../../lib/engine/errors.js";
 import { approvalKey } from "../render/approval.js";
 
 const OPTIONS: PermissionOption[] = [

@@ -3,8 +3,8 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import type { ContentBlock } from "@agentclientprotocol/sdk";
+import { fence } from "#engine";
 import { UsageError } from "../../lib/client/index.js";
-import { fence } from "../../lib/engine/markdown.js";
 
 /** Gives `use` the prompt as a message. Its images and PDFs are temporary files, removed afterwards. */
 export async function withMessage<T>(

@@ -1,12 +1,8 @@
 import { resolve } from "node:path";
 import type { PlanEntry, SessionUpdate, ToolCall, ToolCallContent, ToolKind } from "@agentclientprotocol/sdk";
+import type { Bookkeeping, CallPart, KindEvent, Plan } from "#engine";
+import { callId, callsOf, fence, isRoot, printable, textOf } from "#engine";
 import type { PendingApproval, RunEvent, RunView } from "../../lib/client/index.js";
-import type { Bookkeeping, KindEvent } from "../../lib/engine/events.js";
-import { fence } from "../../lib/engine/markdown.js";
-import { type CallPart, callId, callsOf, textOf } from "../../lib/engine/messages.js";
-import type { Plan } from "../../lib/engine/plan.js";
-import { isRoot } from "../../lib/engine/run.js";
-import { printable } from "../../lib/engine/text.js";
 import { previewOf, questionText } from "../render/approval.js";
 import { EventLines } from "../render/events.js";
 import { callLabel, plain } from "../render/text.js";

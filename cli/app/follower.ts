@@ -1,6 +1,5 @@
+import { isActive, messageOf } from "#engine";
 import type { Outlast, RunView, Update } from "../../lib/client/index.js";
-import { messageOf } from "../../lib/engine/errors.js";
-import { isActive } from "../../lib/engine/run.js";
 
 const CHECK_EVERY_MS = 1000;
 

@@ -1,6 +1,6 @@
 import { execa } from "execa";
+import { PROVIDERS, parseModel } from "#engine";
 import { type KeyInfo, OutlastError } from "../../lib/client/index.js";
-import { PROVIDERS, parseModel } from "../../lib/engine/models.js";
 import type { Input } from "../tui/polled.js";
 import { pad, safe, wrap } from "../tui/text.js";
 import { ListPage, type Page } from "./page.js";

@@ -1,5 +1,5 @@
+import { isActive } from "#engine";
 import { OutlastError, type PendingApproval, type RunView } from "../../lib/client/index.js";
-import { isActive } from "../../lib/engine/run.js";
 import { screensOf } from "../kinds.js";
 import { approvalKey, type Pending, pendingOf } from "../render/approval.js";
 import { approvalQuestion, previewBlock } from "../tui/approval.js";

@@ -1,6 +1,5 @@
+import { elapsedMs, isActive } from "#engine";
 import type { Outlast, RunView, Update } from "../../lib/client/index.js";
-import { isActive } from "../../lib/engine/run.js";
-import { elapsedMs } from "../../lib/engine/view.js";
 import { screensOf } from "../kinds.js";
 import { JournalSource } from "../pane/journal-source.js";
 import { paneRows } from "../pane/rows.js";

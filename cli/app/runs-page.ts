@@ -1,6 +1,5 @@
+import { formatCost, OPEN } from "#engine";
 import type { RunView } from "../../lib/client/index.js";
-import { OPEN } from "../../lib/engine/run.js";
-import { formatCost } from "../../lib/engine/usage.js";
 import { pendingOf } from "../render/approval.js";
 import { outcomeOf, STATUS_TONES } from "../render/run.js";
 import type { Input } from "../tui/polled.js";

@@ -1,7 +1,5 @@
+import { parseOptions, plural, SANDBOX_MODES } from "#engine";
 import type { FleetOptions } from "../../lib/client/index.js";
-import { parseOptions } from "../../lib/engine/options.js";
-import { SANDBOX_MODES } from "../../lib/engine/spec.js";
-import { plural } from "../../lib/engine/text.js";
 import { DEFAULT_CALLS, DEFAULT_DROP_AFTER, DEFAULT_WALL_MS } from "../../lib/kinds/fleet/client/fleets.js";
 import { fleetOptionsSchema } from "../../lib/kinds/fleet/options.js";
 import type { Input } from "../tui/polled.js";

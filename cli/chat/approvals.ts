@@ -1,4 +1,4 @@
-import { isRoot } from "../../lib/engine/run.js";
+import { isRoot } from "#engine";
 import { approvalKey, type Pending, pendingOf } from "../render/approval.js";
 import { callLabel } from "../render/text.js";
 import { previewBlock } from "../tui/approval.js";

@@ -1,5 +1,5 @@
 import { Input, type KeyId, matchesKey } from "@earendil-works/pi-tui";
-import { oneLine } from "../../lib/engine/text.js";
+import { oneLine } from "#engine";
 import { textOfBlock } from "../tui/blocks.js";
 import type { Chat } from "./chat.js";
 import { copy } from "./clipboard.js";

@@ -1,6 +1,5 @@
+import { isActive, messageOf } from "#engine";
 import { type Outlast, OutlastError, type RunOptions, type RunView } from "../../lib/client/index.js";
-import { messageOf } from "../../lib/engine/errors.js";
-import { isActive } from "../../lib/engine/run.js";
 import { FRAME_MS } from "../render/screen.js";
 import type { Tone } from "../render/text.js";
 import { type Block, Blocks } from "../tui/blocks.js";

@@ -1,8 +1,7 @@
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { codeOf, OutlastError } from "../../lib/engine/errors.js";
-import { plural } from "../../lib/engine/text.js";
+import { codeOf, OutlastError, plural } from "#engine";
 
 const TIMEOUT_MS = 5000;
 

@@ -1,3 +1,5 @@
+import type { Position, TurnSpec, Usage } from "#engine";
+import { addUsage, changesSchema, elapsedMs, given, hasEnded, isActive, NO_USAGE } from "#engine";
 import {
   type Outlast,
   OutlastError,
@@ -7,12 +9,6 @@ import {
   type RunView,
   UsageError,
 } from "../../lib/client/index.js";
-import type { Position } from "../../lib/engine/events.js";
-import { changesSchema, given } from "../../lib/engine/options.js";
-import { hasEnded, isActive } from "../../lib/engine/run.js";
-import type { TurnSpec } from "../../lib/engine/spec.js";
-import { addUsage, NO_USAGE, type Usage } from "../../lib/engine/usage.js";
-import { elapsedMs } from "../../lib/engine/view.js";
 import type { Blocks } from "../tui/blocks.js";
 
 /** The chain of turns that a chat is on. It folds their events into `blocks`, whoever started them. */

@@ -1,9 +1,6 @@
 import { basename } from "node:path";
+import { formatCost, formatDuration, type Plan, plural, type Todo } from "#engine";
 import type { RunView } from "../../lib/client/index.js";
-import { formatDuration } from "../../lib/engine/duration.js";
-import type { Plan, Todo } from "../../lib/engine/plan.js";
-import { plural } from "../../lib/engine/text.js";
-import { formatCost } from "../../lib/engine/usage.js";
 import { screensOf } from "../kinds.js";
 import { spinner } from "../render/screen.js";
 import { callLabel } from "../render/text.js";

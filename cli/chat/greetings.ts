@@ -1,5 +1,5 @@
 import { homedir } from "node:os";
-import { isWithin } from "../../lib/engine/paths.js";
+import { isWithin } from "#engine";
 import { blockLines, isSpaced } from "../tui/block-lines.js";
 import type { Block } from "../tui/blocks.js";
 import { cut, safe, wrap } from "../tui/text.js";

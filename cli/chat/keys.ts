@@ -1,5 +1,5 @@
 import { type KeyId, matchesKey } from "@earendil-works/pi-tui";
-import type { ApprovalMode } from "../../lib/engine/spec.js";
+import type { ApprovalMode } from "#engine";
 import type { Chat } from "./chat.js";
 import { pasteImage } from "./clipboard.js";
 import { shownPlan } from "./footer.js";

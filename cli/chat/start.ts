@@ -1,7 +1,6 @@
 import { existsSync } from "node:fs";
+import { oneLine, type Variables } from "#engine";
 import { Outlast, type RunOptions, UsageError } from "../../lib/client/index.js";
-import type { Variables } from "../../lib/engine/models.js";
-import { oneLine } from "../../lib/engine/text.js";
 import { Theme } from "../tui/theme.js";
 import { absolute } from "./attachments.js";
 import { Chat } from "./chat.js";

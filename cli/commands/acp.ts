@@ -1,6 +1,6 @@
 import { Flags } from "@oclif/core";
+import { given, parseOptions, runOptionsSchema } from "#engine";
 import { vaultAccess } from "../../lib/client/spec.js";
-import { given, parseOptions, runOptionsSchema } from "../../lib/engine/options.js";
 import { OutlastCommand } from "../command.js";
 import { REPEATED, runOptions, serverFlags } from "../flags/run.js";
 

@@ -1,6 +1,5 @@
 import { Flags } from "@oclif/core";
-import { UsageError } from "../../lib/engine/errors.js";
-import { oneLine } from "../../lib/engine/text.js";
+import { oneLine, UsageError } from "#engine";
 import { OutlastCommand } from "../command.js";
 import { REPEATED, runFlags, runOptions, themeFlag, without } from "../flags/run.js";
 import { kernelList } from "../render/lists.js";

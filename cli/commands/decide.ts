@@ -1,7 +1,6 @@
 import { relative, resolve } from "node:path";
 import { Flags } from "@oclif/core";
-import { UsageError } from "../../lib/engine/errors.js";
-import { oneLine } from "../../lib/engine/text.js";
+import { oneLine, UsageError } from "#engine";
 import {
   CATEGORIES,
   type Decision,

@@ -1,6 +1,6 @@
 import { Flags } from "@oclif/core";
+import { printable } from "#engine";
 import type { RunDiff } from "../../lib/client/index.js";
-import { printable } from "../../lib/engine/text.js";
 import { OutlastCommand, runArg } from "../command.js";
 import { colouredDiff } from "../render/approval.js";
 import { columns } from "../render/text.js";

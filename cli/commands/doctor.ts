@@ -1,4 +1,4 @@
-import { printable } from "../../lib/engine/text.js";
+import { printable } from "#engine";
 import { type DoctorResult, runChecks } from "../../worker/checks.js";
 import { OutlastCommand } from "../command.js";
 import { FAILED } from "../exit-codes.js";

@@ -1,5 +1,5 @@
 import { Flags } from "@oclif/core";
-import { printable } from "../../lib/engine/text.js";
+import { printable } from "#engine";
 import { OutlastCommand, runArg } from "../command.js";
 
 export default class Export extends OutlastCommand {

@@ -1,6 +1,6 @@
 import { Flags } from "@oclif/core";
+import { printable } from "#engine";
 import type { StandingFinding } from "../../lib/client/index.js";
-import { printable } from "../../lib/engine/text.js";
 import { findingLine } from "../../lib/kinds/scan/model.js";
 import { OutlastCommand } from "../command.js";
 import { findingList } from "../scan/findings.js";

@@ -1,6 +1,6 @@
 import { Args } from "@oclif/core";
+import { printable } from "#engine";
 import type { Outlast } from "../../lib/client/index.js";
-import { printable } from "../../lib/engine/text.js";
 import { OutlastCommand } from "../command.js";
 import { extensionList, harnessList, strategyList, summaryList } from "../render/lists.js";
 import { indent } from "../render/text.js";

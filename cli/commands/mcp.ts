@@ -1,6 +1,5 @@
 import { Flags } from "@oclif/core";
-import { UsageError } from "../../lib/engine/errors.js";
-import { APPROVAL_MODES } from "../../lib/engine/spec.js";
+import { APPROVAL_MODES, UsageError } from "#engine";
 import { OutlastCommand } from "../command.js";
 import { REPEATED, runOptions, serverFlags } from "../flags/run.js";
 import { DEFAULT_GROUPS, GROUPS, OTHER_GROUPS } from "../mcp/groups.js";

@@ -1,5 +1,5 @@
+import { PROVIDERS } from "#engine";
 import type { ModelInfo } from "../../lib/client/index.js";
-import { PROVIDERS } from "../../lib/engine/models.js";
 import { OutlastCommand } from "../command.js";
 import { modelTable } from "../render/models.js";
 

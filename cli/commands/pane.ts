@@ -1,7 +1,7 @@
 import { statSync } from "node:fs";
 import { Args, Flags } from "@oclif/core";
+import { parseDuration } from "#engine";
 import { OutlastError, UsageError } from "../../lib/client/index.js";
-import { parseDuration } from "../../lib/engine/duration.js";
 import { OutlastCommand } from "../command.js";
 import { themeFlag } from "../flags/run.js";
 import { FileSource } from "../pane/file-source.js";

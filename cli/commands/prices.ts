@@ -1,7 +1,7 @@
 import { writeFile } from "node:fs/promises";
 import { Args, Flags } from "@oclif/core";
+import { plural } from "#engine";
 import type { ModelInfo } from "../../lib/client/index.js";
-import { plural } from "../../lib/engine/text.js";
 import { OutlastCommand } from "../command.js";
 import { AXES } from "../fleet/flags.js";
 import { priceLinks, priceTable } from "../render/models.js";

@@ -1,6 +1,6 @@
 import { Flags } from "@oclif/core";
+import { printable } from "#engine";
 import type { Redone } from "../../lib/client/index.js";
-import { printable } from "../../lib/engine/text.js";
 import { OutlastCommand, runArg } from "../command.js";
 import { leftLines } from "../render/undone.js";
 

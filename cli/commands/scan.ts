@@ -1,6 +1,6 @@
 import { Flags } from "@oclif/core";
+import { plural } from "#engine";
 import type { RunView } from "../../lib/client/index.js";
-import { plural } from "../../lib/engine/text.js";
 import { isAtLeast, isOpen, PRESETS, SEVERITIES } from "../../lib/kinds/scan/model.js";
 import { sarifOf } from "../../lib/kinds/scan/sarif.js";
 import { RunCommand } from "../command.js";

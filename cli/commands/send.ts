@@ -1,5 +1,5 @@
+import { hasEnded } from "#engine";
 import type { RunView } from "../../lib/client/index.js";
-import { hasEnded } from "../../lib/engine/run.js";
 import { OutlastCommand, runArg, textArg, textOrStdin } from "../command.js";
 import { attachFlag } from "../flags/run.js";
 import { pendingHint } from "../render/approval.js";

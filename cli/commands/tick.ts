@@ -1,7 +1,7 @@
 import { Flags } from "@oclif/core";
+import { UsageError } from "#engine";
 import { TICK_SCHEDULERS } from "../../lib/client/autostart/index.js";
 import type { Beat, Installation } from "../../lib/client/index.js";
-import { UsageError } from "../../lib/engine/errors.js";
 import { OutlastCommand } from "../command.js";
 import { FAILED } from "../exit-codes.js";
 import { noteList } from "../schedule/lines.js";

@@ -1,6 +1,5 @@
 import { Flags } from "@oclif/core";
-import { parseDuration } from "../../lib/engine/duration.js";
-import { UsageError } from "../../lib/engine/errors.js";
+import { parseDuration, UsageError } from "#engine";
 import { parseAddress } from "../../worker/health.js";
 import { OutlastCommand } from "../command.js";
 import { REPEATED } from "../flags/run.js";

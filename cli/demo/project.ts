@@ -1,4 +1,4 @@
-import type { Script } from "../../lib/engine/script.js";
+import type { Script } from "#engine";
 
 export const TASK = "The test in this repository fails. Find out why and fix it.";
 

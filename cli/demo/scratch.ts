@@ -1,7 +1,7 @@
 import { mkdirSync } from "node:fs";
 import { readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { codeOf, OutlastError } from "../../lib/engine/errors.js";
+import { codeOf, OutlastError } from "#engine";
 import { gitWith } from "../../lib/system/git.js";
 import { FILES, SCRIPT, STARTS_LOG } from "./project.js";
 

@@ -1,6 +1,6 @@
 import { Flags, type Interfaces } from "@oclif/core";
+import { APPROVAL_MODES, COMPACTION_MODES, PII_MODES, SANDBOX_MODES } from "#engine";
 import type { RunOptions } from "../../lib/client/index.js";
-import { APPROVAL_MODES, COMPACTION_MODES, PII_MODES, SANDBOX_MODES } from "../../lib/engine/spec.js";
 import { canPrompt } from "../prompt.js";
 
 export const LIMIT = { helpGroup: "LIMIT" };

@@ -1,5 +1,5 @@
+import type { RunView } from "#engine";
 import type { Update } from "../../lib/client/follow.js";
-import type { RunView } from "../../lib/engine/view.js";
 import { FleetLog } from "../../lib/kinds/fleet/log.js";
 import type { FleetEvent } from "../../lib/kinds/fleet/log-events.js";
 import { RunScreen } from "../app/run-screen.js";

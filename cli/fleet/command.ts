@@ -1,6 +1,6 @@
 import { accessSync, constants, mkdirSync } from "node:fs";
+import { messageOf, UsageError } from "#engine";
 import type { RunView } from "../../lib/client/index.js";
-import { messageOf, UsageError } from "../../lib/engine/errors.js";
 import { type FollowFlags, RunCommand } from "../command.js";
 import { INTERRUPTED } from "../exit-codes.js";
 import { hasTerminal } from "../render/text.js";

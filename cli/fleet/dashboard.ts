@@ -1,7 +1,5 @@
+import { answerText, formatCost, groupBy } from "#engine";
 import type { FleetEvent, FleetLog } from "../../lib/client/index.js";
-import { groupBy } from "../../lib/engine/groups.js";
-import { answerText } from "../../lib/engine/text.js";
-import { formatCost } from "../../lib/engine/usage.js";
 import { entriesOf } from "../../lib/kinds/fleet/board.js";
 import { brief, clamp, cut, fill, pad, safeLine, spread, visibleWidth } from "../tui/text.js";
 import type { Theme } from "../tui/theme.js";

@@ -1,5 +1,4 @@
-import { causeText } from "../../lib/engine/causes.js";
-import { plural } from "../../lib/engine/text.js";
+import { causeText, plural } from "#engine";
 import { type FleetPayloads, WENT_DARK } from "../../lib/kinds/fleet/model.js";
 import type { EventScreens, KindScreens } from "../kind.js";
 import { agentTable, fleetFacts } from "./sheet.js";

@@ -1,7 +1,4 @@
-import { formatDuration } from "../../lib/engine/duration.js";
-import type { Fields } from "../../lib/engine/messages.js";
-import { answerText, oneLine, plural, printable } from "../../lib/engine/text.js";
-import { formatCost } from "../../lib/engine/usage.js";
+import { answerText, type Fields, formatCost, formatDuration, oneLine, plural, printable } from "#engine";
 import type { PlannedFault } from "../../lib/kinds/fleet/faults.js";
 import type { FleetEvent, FleetEventData, TurnStatus } from "../../lib/kinds/fleet/log-events.js";
 import type { Outcome } from "../../lib/kinds/fleet/model.js";

@@ -1,4 +1,4 @@
-import { ALIASES } from "../../lib/engine/models.js";
+import { ALIASES } from "#engine";
 import { parseFleet } from "../../lib/kinds/fleet/members.js";
 import { pick, prompt } from "../app/dialogs.js";
 import type { AgentGroup } from "../app/draft.js";

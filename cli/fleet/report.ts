@@ -1,6 +1,5 @@
+import { formatDuration, type RunView } from "#engine";
 import type { Outlast } from "../../lib/client/outlast.js";
-import { formatDuration } from "../../lib/engine/duration.js";
-import type { RunView } from "../../lib/engine/view.js";
 import type { PlannedFault } from "../../lib/kinds/fleet/faults.js";
 import type { AgentView } from "../../lib/kinds/fleet/view.js";
 import { costOr, count, label } from "../render/text.js";

@@ -1,5 +1,5 @@
+import { groupBy } from "#engine";
 import type { FleetEvent, Update } from "../../lib/client/index.js";
-import { groupBy } from "../../lib/engine/groups.js";
 import { type AgentState, FleetLog } from "../../lib/kinds/fleet/log.js";
 import { type Screen, type ScreenOptions, spinner } from "../render/screen.js";
 import { StatusScreen } from "../render/status-screen.js";

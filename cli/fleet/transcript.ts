@@ -1,5 +1,5 @@
+import { clip } from "#engine";
 import type { FleetEvent } from "../../lib/client/index.js";
-import { clip } from "../../lib/engine/text.js";
 import { visibleWidth, wrap } from "../tui/text.js";
 import type { Theme } from "../tui/theme.js";
 import { FleetLines } from "./lines.js";

@@ -1,7 +1,7 @@
 import { z } from "zod";
+import { ToolError } from "#engine";
 import type { ServedTool } from "../../activities/tools/mcp/server/index.js";
 import type { FleetOptions } from "../../lib/client/index.js";
-import { ToolError } from "../../lib/engine/errors.js";
 import { RULES } from "../../lib/kinds/fleet/answers/match.js";
 import { nonEmpty, runTool, startFields, startOptions } from "./orchestration.js";
 import type { Scope } from "./scope.js";

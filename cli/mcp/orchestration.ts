@@ -1,9 +1,9 @@
 // What the tools that start and steer runs have in common.
 import { hash } from "node:crypto";
 import { z } from "zod";
+import { ToolError } from "#engine";
 import { type CallContext, MAX_WAIT_MS, type ServedTool, servedTool } from "../../activities/tools/mcp/server/index.js";
 import type { RunView } from "../../lib/client/index.js";
-import { ToolError } from "../../lib/engine/errors.js";
 import type { Scope } from "./scope.js";
 
 const GRACE_MS = 1500;

@@ -1,9 +1,7 @@
 // The server's resources.
 
+import { clip, markdownOf, oneLine, skillIndex } from "#engine";
 import type { ResourceType } from "../../activities/tools/mcp/server/index.js";
-import { markdownOf } from "../../lib/engine/markdown.js";
-import { skillIndex } from "../../lib/engine/skills.js";
-import { clip, oneLine } from "../../lib/engine/text.js";
 import type { Scope } from "./scope.js";
 
 const MAX_TRANSCRIPTS_LISTED = 50;

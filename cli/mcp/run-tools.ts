@@ -1,10 +1,8 @@
 import { z } from "zod";
+import { type Effect, hasEnded, ToolError } from "#engine";
 import { TOOLS } from "../../activities/tools/index.js";
 import { type CallContext, MAX_WAIT_MS, type ServedTool } from "../../activities/tools/mcp/server/index.js";
 import type { RunView } from "../../lib/client/index.js";
-import type { Effect } from "../../lib/engine/effects.js";
-import { ToolError } from "../../lib/engine/errors.js";
-import { hasEnded } from "../../lib/engine/run.js";
 import { runId, runSchema, runTool, STATUSES, startFields, startOptions, toolWithTimeout } from "./orchestration.js";
 import type { Scope } from "./scope.js";
 import { waitForRun, waitSeconds } from "./waiting.js";

@@ -1,6 +1,6 @@
 import { z } from "zod";
+import { ToolError } from "#engine";
 import type { ServedTool } from "../../activities/tools/mcp/server/index.js";
-import { ToolError } from "../../lib/engine/errors.js";
 import { PRESETS } from "../../lib/kinds/scan/model.js";
 import { nonEmpty, runTool, startFields, startOptions } from "./orchestration.js";
 import type { Scope } from "./scope.js";

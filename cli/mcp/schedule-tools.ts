@@ -1,7 +1,6 @@
 import { z } from "zod";
+import { oneLine, ToolError } from "#engine";
 import type { ServedTool } from "../../activities/tools/mcp/server/index.js";
-import { ToolError } from "../../lib/engine/errors.js";
-import { oneLine } from "../../lib/engine/text.js";
 import { storedSchedules } from "../../lib/kinds/schedule/client/schedules.js";
 import type { Schedule } from "../../lib/kinds/schedule/model.js";
 import { nonEmpty, toolWithTimeout } from "./orchestration.js";

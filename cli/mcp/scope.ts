@@ -1,16 +1,11 @@
+import type { ApprovalMode, Run, TurnSpec, Variables } from "#engine";
+import { accessOf, harnessOf, isWithin, oneLine, parseModel, reachesNoFurther, ToolError, UsageError } from "#engine";
 import { DirectTools, Roots } from "../../activities/tools/mcp/server/index.js";
 import { mcpServersFor } from "../../lib/client/handover.js";
 import { Outlast, type RunOptions } from "../../lib/client/index.js";
 import { isNewest, resolveRun } from "../../lib/client/resolve.js";
 import { Session } from "../../lib/client/session.js";
 import { chosenModel, specOf } from "../../lib/client/spec.js";
-import { ToolError, UsageError } from "../../lib/engine/errors.js";
-import { accessOf, harnessOf } from "../../lib/engine/harness.js";
-import { parseModel, type Variables } from "../../lib/engine/models.js";
-import { isWithin } from "../../lib/engine/paths.js";
-import type { Run } from "../../lib/engine/run.js";
-import { type ApprovalMode, reachesNoFurther, type TurnSpec } from "../../lib/engine/spec.js";
-import { oneLine } from "../../lib/engine/text.js";
 import { OUTSIDE_MODEL } from "../../lib/kinds/fleet/members.js";
 
 const PERMISSIVENESS: Record<ApprovalMode, number> = { off: 0, ask: 1, auto: 2, none: 3 };

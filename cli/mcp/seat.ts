@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { UsageError } from "#engine";
 import { TOOLS } from "../../activities/tools/index.js";
 import {
   MAX_WAIT_MS,
@@ -8,7 +9,6 @@ import {
 } from "../../activities/tools/mcp/server/index.js";
 import type { Outlast } from "../../lib/client/index.js";
 import type { Session } from "../../lib/client/session.js";
-import { UsageError } from "../../lib/engine/errors.js";
 import { toolsOf } from "../../lib/kinds/fleet/briefs.js";
 import { SeatClient } from "../../lib/kinds/fleet/client/seat.js";
 import { FINISHING_TOOLS } from "../../lib/kinds/fleet/model.js";

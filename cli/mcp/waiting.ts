@@ -1,7 +1,7 @@
 import { z } from "zod";
+import { plural } from "#engine";
 import { type CallContext, MAX_WAIT_MS } from "../../activities/tools/mcp/server/index.js";
 import type { Outlast, RunView } from "../../lib/client/index.js";
-import { plural } from "../../lib/engine/text.js";
 
 const REPORT_EVERY_MS = 5000;
 

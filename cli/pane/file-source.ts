@@ -1,5 +1,5 @@
 import { readFileSync, statSync } from "node:fs";
-import { messageOf, UsageError } from "../../lib/engine/errors.js";
+import { messageOf, UsageError } from "#engine";
 import { type PaneSnapshot, type PaneSource, snapshotSchema } from "./snapshot.js";
 
 const MAX_FILE_BYTES = 20_000_000;

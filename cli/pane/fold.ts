@@ -1,12 +1,20 @@
+import type { Bookkeeping, InfoEvent, KindEvent, PromptEvent, Run } from "#engine";
+import {
+  activeMs,
+  ancestorsOf,
+  applyBelow,
+  applyEvent,
+  callId,
+  callsOf,
+  causeText,
+  isActive,
+  newRun,
+  oneLine,
+  openQuestion,
+  retryLine,
+  textOf,
+} from "#engine";
 import type { RunEvent } from "../../lib/client/index.js";
-import { causeText } from "../../lib/engine/causes.js";
-import { activeMs } from "../../lib/engine/clock.js";
-import type { Bookkeeping, InfoEvent, KindEvent, PromptEvent } from "../../lib/engine/events.js";
-import { applyBelow, applyEvent, newRun } from "../../lib/engine/fold.js";
-import { callId, callsOf, textOf } from "../../lib/engine/messages.js";
-import { retryLine } from "../../lib/engine/retries.js";
-import { ancestorsOf, isActive, openQuestion, type Run } from "../../lib/engine/run.js";
-import { oneLine } from "../../lib/engine/text.js";
 import { foldOfKinds } from "../../lib/kinds/index.js";
 import { displayOf, screensOf } from "../kinds.js";
 import { callLabel } from "../render/text.js";

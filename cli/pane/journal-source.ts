@@ -1,8 +1,7 @@
 import { parsePatch } from "diff";
+import { hasEnded, isActive, messageOf } from "#engine";
 import type { Outlast, RunView } from "../../lib/client/index.js";
 import { NoRunYet } from "../../lib/client/resolve.js";
-import { messageOf } from "../../lib/engine/errors.js";
-import { hasEnded, isActive } from "../../lib/engine/run.js";
 import { NowFold, type ShellCommand } from "./fold.js";
 import { type Background, type ChangedFile, emptySnapshot, type PaneSnapshot, type PaneSource } from "./snapshot.js";
 

@@ -1,6 +1,6 @@
 import { extname } from "node:path";
 import { stripVTControlCharacters } from "node:util";
-import { formatDuration } from "../../lib/engine/duration.js";
+import { formatDuration } from "#engine";
 import type { Tone } from "../render/text.js";
 import { TODO_MARKS } from "../tui/block-lines.js";
 import { cut, hang, safe, safeLine, spread, visibleWidth, wrap } from "../tui/text.js";

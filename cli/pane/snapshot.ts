@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { TODO_STATUSES } from "../../lib/engine/plan.js";
+import { TODO_STATUSES } from "#engine";
 
 const text = z.string().default("");
 const count = z.number().default(0);

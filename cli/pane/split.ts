@@ -1,6 +1,5 @@
 import { spawnSync } from "node:child_process";
-import { OutlastError } from "../../lib/engine/errors.js";
-import type { Variables } from "../../lib/engine/models.js";
+import { OutlastError, type Variables } from "#engine";
 import { packagePath } from "../../lib/system/installation.js";
 
 const BIN = packagePath("bin/outlast.js");

@@ -1,5 +1,5 @@
 import { stripVTControlCharacters } from "node:util";
-import { messageOf } from "../../lib/engine/errors.js";
+import { messageOf } from "#engine";
 import { type Input, PolledScreen, type PolledView } from "../tui/polled.js";
 import { clamp } from "../tui/text.js";
 import { Theme } from "../tui/theme.js";

@@ -1,7 +1,5 @@
+import { callsOf, isRoot, oneLine, printable } from "#engine";
 import type { RunEvent, Update } from "../../lib/client/index.js";
-import { callsOf } from "../../lib/engine/messages.js";
-import { isRoot } from "../../lib/engine/run.js";
-import { oneLine, printable } from "../../lib/engine/text.js";
 import { GAVE_UP } from "../../lib/kinds/pattern/model.js";
 import type { ScreenOptions } from "../render/screen.js";
 import { indent } from "../render/text.js";

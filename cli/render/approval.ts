@@ -1,5 +1,5 @@
+import { printable } from "#engine";
 import type { PendingApproval, PendingQuestion, RunView } from "../../lib/client/index.js";
-import { printable } from "../../lib/engine/text.js";
 import { indent, type Paint } from "./text.js";
 
 /** A call that waits for a person. */

@@ -1,9 +1,6 @@
+import type { Bookkeeping, CallPart, KindEvent } from "#engine";
+import { callId, callsOf, compactionLine, printable, retryLine, textOf } from "#engine";
 import type { RunEvent } from "../../lib/client/index.js";
-import { compactionLine } from "../../lib/engine/compaction.js";
-import type { Bookkeeping, KindEvent } from "../../lib/engine/events.js";
-import { type CallPart, callId, callsOf, textOf } from "../../lib/engine/messages.js";
-import { retryLine } from "../../lib/engine/retries.js";
-import { printable } from "../../lib/engine/text.js";
 import { displayOf } from "../kinds.js";
 import { callLabel, indent, label, type Paint } from "./text.js";
 

@@ -1,5 +1,5 @@
 import { relative } from "node:path";
-import { plural, printable } from "../../lib/engine/text.js";
+import { plural, printable } from "#engine";
 import { problemText } from "../../lib/graph/extract/facts.js";
 import type { GraphCollection, GraphStatus, GraphUpdate } from "../../lib/graph/graph.js";
 import type { HookChanges } from "../../lib/graph/hooks/install.js";

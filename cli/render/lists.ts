@@ -1,6 +1,6 @@
 import { basename } from "node:path";
+import { oneLine, printable } from "#engine";
 import type { BrokenExtension, Extension, HarnessInfo, KernelInfo, StrategyInfo } from "../../lib/client/index.js";
-import { oneLine, printable } from "../../lib/engine/text.js";
 import { columns, indent, span } from "./text.js";
 
 type OptionSchemas = Record<string, { default?: unknown; description?: string; enum?: unknown[] }>;

@@ -1,5 +1,5 @@
+import { PROVIDERS, parseModel } from "#engine";
 import type { ModelInfo } from "../../lib/client/index.js";
-import { PROVIDERS, parseModel } from "../../lib/engine/models.js";
 import { columns, count } from "./text.js";
 
 export function priceLinks(models: readonly ModelInfo[]): string {

@@ -1,5 +1,5 @@
+import { plural, printable } from "#engine";
 import type { Removal } from "../../lib/client/index.js";
-import { plural, printable } from "../../lib/engine/text.js";
 
 export function removalLines({ removed, leftovers, kept_reasons, kept_branches, freed_bytes }: Removal): string {
   const what =

@@ -1,9 +1,6 @@
+import { formatCost, formatDuration, oneLine, planText, plural, printable } from "#engine";
 import type { RunStatus, RunTree, RunView, Usage, WaitingFor } from "../../lib/client/index.js";
 import { clientOf } from "../../lib/client/kinds.js";
-import { formatDuration } from "../../lib/engine/duration.js";
-import { planText } from "../../lib/engine/plan.js";
-import { oneLine, plural, printable } from "../../lib/engine/text.js";
-import { formatCost } from "../../lib/engine/usage.js";
 import { screensOf } from "../kinds.js";
 import { pendingBlock, pendingHint } from "./approval.js";
 import { callLabel, columns, costOr, count, firstFew, indent, label, type Paint, span, type Tone } from "./text.js";

@@ -1,4 +1,4 @@
-import { elapsedMs, type RunView } from "../../lib/engine/view.js";
+import { elapsedMs, type RunView } from "#engine";
 import { figures } from "./run.js";
 import { CLEAR_LINE, FRAME_MS, NO_WRAP, WRAP } from "./screen.js";
 import { isFancy, type Paint, paintFor } from "./text.js";

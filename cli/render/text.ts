@@ -1,8 +1,5 @@
 import { styleText } from "node:util";
-import { formatDuration } from "../../lib/engine/duration.js";
-import type { CallPart } from "../../lib/engine/messages.js";
-import { oneLine, printable } from "../../lib/engine/text.js";
-import { formatCost } from "../../lib/engine/usage.js";
+import { type CallPart, formatCost, formatDuration, oneLine, printable } from "#engine";
 
 export type Tone = "dim" | "bold" | "red" | "green" | "yellow" | "cyan" | "magenta" | "blue";
 

@@ -1,7 +1,6 @@
 import type { TopLevelSpec } from "vega-lite";
+import { clip, formatDuration, plural, printable } from "#engine";
 import type { Outlast, RunTree } from "../../lib/client/index.js";
-import { formatDuration } from "../../lib/engine/duration.js";
-import { clip, plural, printable } from "../../lib/engine/text.js";
 import { figures } from "../render/run.js";
 import { label } from "../render/text.js";
 import { COLOURS, draw, figure, GREY, INK } from "./chart.js";

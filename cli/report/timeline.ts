@@ -1,9 +1,8 @@
 // Folds the journals of a run and of all under it into lanes.
 
+import type { Bookkeeping, CallPart, InfoEvent, KindEvent, PromptEvent } from "#engine";
+import { callId, callsOf, causeText } from "#engine";
 import type { Outlast, RunEvent, RunTree } from "../../lib/client/index.js";
-import { causeText } from "../../lib/engine/causes.js";
-import type { Bookkeeping, InfoEvent, KindEvent, PromptEvent } from "../../lib/engine/events.js";
-import { type CallPart, callId, callsOf } from "../../lib/engine/messages.js";
 import { displayOf, screensOf } from "../kinds.js";
 import { callLabel, label } from "../render/text.js";
 

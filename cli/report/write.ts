@@ -1,8 +1,8 @@
 import { existsSync } from "node:fs";
 import { mkdir, readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import { messageOf, OutlastError, UsageError } from "#engine";
 import type { Outlast, RunView } from "../../lib/client/index.js";
-import { messageOf, OutlastError, UsageError } from "../../lib/engine/errors.js";
 import { screensOf } from "../kinds.js";
 import { GENERATOR } from "./html.js";
 

@@ -1,6 +1,5 @@
+import { groupBy, oneLine, printable } from "#engine";
 import type { RunView, StandingFinding } from "../../lib/client/index.js";
-import { groupBy } from "../../lib/engine/groups.js";
-import { oneLine, printable } from "../../lib/engine/text.js";
 import { section } from "../../lib/kinds/scan/model.js";
 
 /** A scan's answer announces only what has changed, so the findings that were open already follow it. */

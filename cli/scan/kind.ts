@@ -1,4 +1,4 @@
-import { plural } from "../../lib/engine/text.js";
+import { plural } from "#engine";
 import type { ScanPayloads } from "../../lib/kinds/scan/model.js";
 import { EXIT_CODES } from "../exit-codes.js";
 import type { EventScreens, KindScreens } from "../kind.js";

@@ -1,7 +1,6 @@
 import { Args, Flags, type Interfaces } from "@oclif/core";
+import { APPROVAL_MODES, given } from "#engine";
 import type { ScheduleOptions } from "../../lib/client/index.js";
-import { given } from "../../lib/engine/options.js";
-import { APPROVAL_MODES } from "../../lib/engine/spec.js";
 import { PRESETS } from "../../lib/kinds/scan/model.js";
 import { DEFAULTS } from "../../lib/kinds/schedule/options.js";
 import { asOptions, beatFlags, without } from "../flags/run.js";

@@ -1,6 +1,5 @@
+import { formatCost, printable } from "#engine";
 import type { Note, ScheduleView } from "../../lib/client/index.js";
-import { printable } from "../../lib/engine/text.js";
-import { formatCost } from "../../lib/engine/usage.js";
 import { columns, costOr, indent, label, type Paint, span, type Tone } from "../render/text.js";
 
 const TONES: Record<Note["status"], Tone> = { news: "green", quiet: "dim", failed: "red", stopped: "yellow" };

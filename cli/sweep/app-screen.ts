@@ -1,6 +1,5 @@
+import { isActive, type RunView } from "#engine";
 import type { Update } from "../../lib/client/follow.js";
-import { isActive } from "../../lib/engine/run.js";
-import type { RunView } from "../../lib/engine/view.js";
 import type { SweepView } from "../../lib/kinds/sweep/model.js";
 import { RunScreen } from "../app/run-screen.js";
 import type { PaneSnapshot } from "../pane/snapshot.js";

@@ -1,5 +1,5 @@
+import { plural, printable } from "#engine";
 import type { SweepEstimate } from "../../lib/client/index.js";
-import { plural, printable } from "../../lib/engine/text.js";
 import { scorerNotice } from "../../lib/kinds/sweep/scoring.js";
 import { columns, costOr, indent } from "../render/text.js";
 

@@ -1,5 +1,4 @@
-import { plural } from "../../lib/engine/text.js";
-import type { RunView } from "../../lib/engine/view.js";
+import { plural, type RunView } from "#engine";
 import type { SweepPayloads, SweepView } from "../../lib/kinds/sweep/model.js";
 import type { EventScreens, KindScreens } from "../kind.js";
 import { sweepTable } from "./table.js";

@@ -1,5 +1,5 @@
+import { plural } from "#engine";
 import type { RunView } from "../../lib/client/index.js";
-import { plural } from "../../lib/engine/text.js";
 import { countsText } from "../../lib/kinds/fleet/fired.js";
 import type { CellView, Grade, SweepView, TrialView } from "../../lib/kinds/sweep/model.js";
 import { count, label } from "../render/text.js";

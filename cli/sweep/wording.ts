@@ -1,9 +1,7 @@
 // What the terminal table and the page both say about a sweep.
 
+import { formatCost, formatDuration, plural } from "#engine";
 import type { RunView } from "../../lib/client/index.js";
-import { formatDuration } from "../../lib/engine/duration.js";
-import { plural } from "../../lib/engine/text.js";
-import { formatCost } from "../../lib/engine/usage.js";
 import { victimCount } from "../../lib/kinds/fleet/faults.js";
 import { countsText } from "../../lib/kinds/fleet/fired.js";
 import type { CellView, Difference, SweepView } from "../../lib/kinds/sweep/model.js";

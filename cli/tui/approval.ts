@@ -1,4 +1,4 @@
-import { isRoot } from "../../lib/engine/run.js";
+import { isRoot } from "#engine";
 import { type Pending, previewOf, questionText } from "../render/approval.js";
 import { callLabel, type Paint } from "../render/text.js";
 import type { Block } from "./blocks.js";

@@ -1,4 +1,4 @@
-import { clip, oneLine, plural } from "../../lib/engine/text.js";
+import { clip, oneLine, plural } from "#engine";
 import { callLabel } from "../render/text.js";
 import type { Block, CallBlock } from "./blocks.js";
 import { diffLines, isDiff } from "./diff.js";

@@ -1,5 +1,5 @@
+import { type CallPart, callId, callsOf, textOf } from "#engine";
 import type { RunEvent, Update } from "../../lib/client/index.js";
-import { type CallPart, callId, callsOf, textOf } from "../../lib/engine/messages.js";
 import { EventLines } from "../render/events.js";
 import { plain, type Tone } from "../render/text.js";
 import type { Theme } from "./theme.js";

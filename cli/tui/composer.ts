@@ -1,5 +1,5 @@
 import { type AutocompleteProvider, CURSOR_MARKER, Editor, matchesKey, type TUI } from "@earendil-works/pi-tui";
-import { printable } from "../../lib/engine/text.js";
+import { printable } from "#engine";
 import { cut } from "./text.js";
 import type { Theme } from "./theme.js";
 

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { decodeKittyPrintable, parseKey } from "@earendil-works/pi-tui";
-import { messageOf } from "../../lib/engine/errors.js";
+import { messageOf } from "#engine";
 import { FullScreen, type Mouse } from "./terminal.js";
 
 /** How tmux sends these, which `parseKey` does not know. */

@@ -1,6 +1,6 @@
 import { constants } from "node:os";
 import { CURSOR_MARKER, isKeyRelease, ProcessTerminal, TUI } from "@earendil-works/pi-tui";
-import { messageOf } from "../../lib/engine/errors.js";
+import { messageOf } from "#engine";
 import { NO_WRAP, WRAP } from "../render/screen.js";
 import { cut, fill, safe, wrap } from "./text.js";
 

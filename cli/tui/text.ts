@@ -1,5 +1,5 @@
 import { truncateToWidth, visibleWidth, wrapTextWithAnsi } from "@earendil-works/pi-tui";
-import { oneLine, printable } from "../../lib/engine/text.js";
+import { oneLine, printable } from "#engine";
 
 export { visibleWidth };
 

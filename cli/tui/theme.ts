@@ -1,5 +1,5 @@
 import { styleText } from "node:util";
-import { UsageError } from "../../lib/engine/errors.js";
+import { UsageError } from "#engine";
 import type { Paint, Tone } from "../render/text.js";
 import { Highlighter, type SchemeName } from "./highlighter.js";
 

@@ -1,6 +1,6 @@
 import { createInterface } from "node:readline";
+import { plural, printable } from "#engine";
 import { type AskOptions, type Outlast, OutlastError, type RunView, UsageError } from "../../lib/client/index.js";
-import { plural, printable } from "../../lib/engine/text.js";
 import { type AttachOptions, attach } from "../attach.js";
 
 const HELP = `Type a question about the run, or:

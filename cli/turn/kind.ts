@@ -1,4 +1,4 @@
-import { plural } from "../../lib/engine/text.js";
+import { plural } from "#engine";
 import { EXIT_CODES } from "../exit-codes.js";
 import type { KindScreens } from "../kind.js";
 

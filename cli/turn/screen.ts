@@ -1,6 +1,5 @@
+import { oneLine, printable, textOf } from "#engine";
 import type { RunView, Update } from "../../lib/client/index.js";
-import { textOf } from "../../lib/engine/messages.js";
-import { oneLine, printable } from "../../lib/engine/text.js";
 import { EventLines } from "../render/events.js";
 import { CLEAR_LINE, type Screen, type ScreenOptions, spinner } from "../render/screen.js";
 import { StatusScreen } from "../render/status-screen.js";

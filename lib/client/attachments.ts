@@ -1,8 +1,7 @@
 import { isUtf8 } from "node:buffer";
 import { readFileSync, statSync } from "node:fs";
 import { basename, resolve } from "node:path";
-import { UsageError } from "../engine/errors.js";
-import type { Redactor } from "../engine/secrets.js";
+import { type Redactor, UsageError } from "#engine";
 
 /** By a file's first bytes, not its name: a provider refuses a mislabelled image at every later step. */
 const SIGNATURES: Record<string, RegExp> = {

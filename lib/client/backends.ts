@@ -1,18 +1,8 @@
 import { randomUUID } from "node:crypto";
 import { EventEmitter, once } from "node:events";
+import type { HarnessAction, NextParams, Run, ServedStep, StartParams } from "#engine";
+import { callSchema, harnessSchema, hasEnded, messageOf, parseArgument, reportSchema, UsageError } from "#engine";
 import { HARNESSES } from "../../activities/harnesses/index.js";
-import { messageOf, UsageError } from "../engine/errors.js";
-import {
-  callSchema,
-  type HarnessAction,
-  harnessSchema,
-  type NextParams,
-  parseArgument,
-  reportSchema,
-  type ServedStep,
-  type StartParams,
-} from "../engine/own-harness.js";
-import { hasEnded, type Run } from "../engine/run.js";
 import type { ExtensionHarness, ForeignTurn } from "../extensions/api.js";
 import { type Asker, serveRequests } from "./serve.js";
 import type { Session } from "./session.js";

@@ -1,11 +1,6 @@
 import { randomBytes } from "node:crypto";
-import { OutlastError, UsageError } from "../engine/errors.js";
-import type { RunEvent, Started } from "../engine/events.js";
-import { harnessOf } from "../engine/harness.js";
-import type { McpServers } from "../engine/mcp-servers.js";
-import { hasEnded, type Run } from "../engine/run.js";
-import { redactor } from "../engine/secrets.js";
-import { MAX_TASK_LENGTH } from "../engine/spec.js";
+import type { McpServers, Run, RunEvent, Started } from "#engine";
+import { harnessOf, hasEnded, MAX_TASK_LENGTH, OutlastError, redactor, UsageError } from "#engine";
 import { unreadNotes } from "../kinds/schedule/client/notes.js";
 import type { StoredRuns } from "../store/runs.js";
 import type { Writer } from "../store/writer.js";

@@ -1,9 +1,6 @@
 import { z } from "zod";
-import { messageOf, OutlastError } from "../engine/errors.js";
-import { ALIASES, endpointOf, PROVIDERS, parseModel, type Variables } from "../engine/models.js";
-import type { Config } from "../engine/options.js";
-import { proxiesOf } from "../engine/proxies.js";
-import type { Rates } from "../engine/usage.js";
+import type { Config, Rates, Variables } from "#engine";
+import { ALIASES, endpointOf, messageOf, OutlastError, PROVIDERS, parseModel, proxiesOf } from "#engine";
 import { type Listing, modelFacts, type Price, pinnedRates, saveListing } from "../system/prices.js";
 import { loadConfig } from "../system/settings.js";
 import { extensionContextOf } from "./extensions.js";

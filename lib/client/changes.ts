@@ -1,4 +1,4 @@
-import { type RunView, shownPath } from "../engine/view.js";
+import { type RunView, shownPath } from "#engine";
 import { requireHere } from "../store/cluster.js";
 import { pathFor } from "../system/checkpoints/history.js";
 import { CheckpointRepo } from "../system/checkpoints/repo.js";

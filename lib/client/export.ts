@@ -1,9 +1,7 @@
 import { existsSync, readdirSync, statSync } from "node:fs";
 import { mkdir, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { messageOf, OutlastError, UsageError } from "../engine/errors.js";
-import type { Journaled } from "../engine/events.js";
-import { markdownOf } from "../engine/markdown.js";
+import { type Journaled, markdownOf, messageOf, OutlastError, UsageError } from "#engine";
 import { followUps, unclipped } from "../kinds/turn/queries/trace.js";
 import type { Store } from "../store/store.js";
 import { readText } from "../system/home.js";

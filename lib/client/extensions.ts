@@ -1,5 +1,4 @@
-import { OutlastError, UsageError } from "../engine/errors.js";
-import { redactor } from "../engine/secrets.js";
+import { OutlastError, redactor, UsageError } from "#engine";
 import {
   type BrokenExtension,
   CALL_MS,

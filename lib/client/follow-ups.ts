@@ -1,14 +1,22 @@
 import { existsSync } from "node:fs";
+import type { LimitOptions, Run, RunView, TurnSpec } from "#engine";
+import {
+  followUpsOf,
+  harnessOf,
+  hasEnded,
+  limitOptionsSchema,
+  limitsOf,
+  OutlastError,
+  oneLine,
+  parseModel,
+  parseOptions,
+  rootOf,
+  runOptionsSchema,
+  UsageError,
+  webAccess,
+  webTools,
+} from "#engine";
 import { harnessOfMember } from "../../activities/harnesses/index.js";
-import { OutlastError, UsageError } from "../engine/errors.js";
-import { harnessOf } from "../engine/harness.js";
-import { parseModel } from "../engine/models.js";
-import { type LimitOptions, limitOptionsSchema, limitsOf, parseOptions, runOptionsSchema } from "../engine/options.js";
-import { followUpsOf, hasEnded, type Run, rootOf } from "../engine/run.js";
-import type { TurnSpec } from "../engine/spec.js";
-import { oneLine } from "../engine/text.js";
-import type { RunView } from "../engine/view.js";
-import { webAccess, webTools } from "../engine/web.js";
 import { modelOf } from "../kinds/fleet/client/fleets.js";
 import { parseFleet } from "../kinds/fleet/members.js";
 import { PYTHON } from "../kinds/fleet/model.js";

@@ -1,6 +1,4 @@
-import type { Journaled } from "../engine/events.js";
-import { isActive } from "../engine/run.js";
-import type { RunView } from "../engine/view.js";
+import { isActive, type Journaled, type RunView } from "#engine";
 import type { Session } from "./session.js";
 import { view } from "./view.js";
 

@@ -1,13 +1,7 @@
 import { existsSync, mkdirSync, readdirSync, realpathSync, statSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
-import { OutlastError, UsageError } from "../engine/errors.js";
-import type { Journaled, Position, RunEvent } from "../engine/events.js";
-import { callsOf } from "../engine/messages.js";
-import { parseOptions, type RunChanges, runOptionsSchema } from "../engine/options.js";
-import { isWithin } from "../engine/paths.js";
-import type { Plan } from "../engine/plan.js";
-import { isRoot, type Run } from "../engine/run.js";
-import { oneLine } from "../engine/text.js";
+import type { Journaled, Plan, Position, Run, RunChanges, RunEvent } from "#engine";
+import { callsOf, isRoot, isWithin, OutlastError, oneLine, parseOptions, runOptionsSchema, UsageError } from "#engine";
 import { beginPattern } from "../kinds/pattern/client/patterns.js";
 import { DEFAULT_ATTEMPTS } from "../kinds/pattern/client/terms.js";
 import { inheritedRecord, untilSetup } from "../kinds/pattern/client/until.js";

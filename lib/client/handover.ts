@@ -1,6 +1,4 @@
-import type { McpServers } from "../engine/mcp-servers.js";
-import { PROVIDERS } from "../engine/models.js";
-import type { TurnSpec } from "../engine/spec.js";
+import { type McpServers, PROVIDERS, type TurnSpec } from "#engine";
 import type { Environment } from "../system/handover.js";
 import { loadMcpServers } from "../system/settings.js";
 import type { Session } from "./session.js";

@@ -1,10 +1,16 @@
+import type { RunOptions, ServedHarness, TurnSpec } from "#engine";
+import {
+  accessOf,
+  harnessModel,
+  harnessOf,
+  LACKS,
+  OutlastError,
+  parseHarnessModel,
+  USERS_BACKENDS,
+  UsageError,
+} from "#engine";
 import { allHarnesses, findHarness } from "../../activities/harnesses/find.js";
 import { HARNESSES, type Harness, harnessOfMember } from "../../activities/harnesses/index.js";
-import { OutlastError, UsageError } from "../engine/errors.js";
-import { accessOf, harnessModel, harnessOf, LACKS, parseHarnessModel, USERS_BACKENDS } from "../engine/harness.js";
-import type { RunOptions } from "../engine/options.js";
-import type { ServedHarness } from "../engine/own-harness.js";
-import type { TurnSpec } from "../engine/spec.js";
 import type { ExtensionContext } from "../extensions/index.js";
 import type { Member } from "../kinds/fleet/members.js";
 import type { Session } from "./session.js";

@@ -1,6 +1,4 @@
-import { commandEnvironment } from "../engine/credentials.js";
-import { UsageError } from "../engine/errors.js";
-import { oneLine } from "../engine/text.js";
+import { commandEnvironment, oneLine, UsageError } from "#engine";
 import type { Kernel } from "../kernel/kernel.js";
 import { findKernel, type KernelInfo, listKernels, reap, startKernel } from "../kernel/processes.js";
 import { loadConfig } from "../system/settings.js";

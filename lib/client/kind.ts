@@ -1,9 +1,4 @@
-import type { RunEvent } from "../engine/events.js";
-import type { RunKind, SetupOf } from "../engine/kind.js";
-import type { RunChanges } from "../engine/options.js";
-import type { Run } from "../engine/run.js";
-import type { Limits, TurnSpec } from "../engine/spec.js";
-import type { RunView } from "../engine/view.js";
+import type { Limits, Run, RunChanges, RunEvent, RunKind, RunView, SetupOf, TurnSpec } from "#engine";
 import type { Store } from "../store/store.js";
 import type { Writer } from "../store/writer.js";
 import type { Session } from "./session.js";

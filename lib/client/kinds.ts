@@ -1,4 +1,4 @@
-import type { RunKind } from "../engine/kind.js";
+import type { RunKind } from "#engine";
 import { fleet } from "../kinds/fleet/client/index.js";
 import { pattern } from "../kinds/pattern/client/index.js";
 import { beat } from "../kinds/schedule/client/index.js";

@@ -1,5 +1,4 @@
-import { UsageError } from "../engine/errors.js";
-import type { Variables } from "../engine/models.js";
+import { UsageError, type Variables } from "#engine";
 import { Fleets } from "../kinds/fleet/client/fleets.js";
 import { Patterns } from "../kinds/pattern/client/patterns.js";
 import type {

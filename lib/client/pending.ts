@@ -1,7 +1,5 @@
 // Finds, among the calls that wait for a person, the one that an answer is meant for.
-import { OutlastError, UsageError } from "../engine/errors.js";
-import { oneLine } from "../engine/text.js";
-import type { PendingApproval, PendingQuestion, RunView } from "../engine/view.js";
+import { OutlastError, oneLine, type PendingApproval, type PendingQuestion, type RunView, UsageError } from "#engine";
 
 type Pending = PendingApproval | PendingQuestion;
 

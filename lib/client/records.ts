@@ -1,11 +1,20 @@
 import { existsSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { join, resolve } from "node:path";
-import { parseDuration } from "../engine/duration.js";
-import { messageOf, OutlastError, UsageError } from "../engine/errors.js";
-import { followUpsOf, hasEnded, isRoot, OPEN, type Run, rootOf } from "../engine/run.js";
-import { redactor } from "../engine/secrets.js";
-import { type RunView, viewOf } from "../engine/view.js";
+import type { Run, RunView } from "#engine";
+import {
+  followUpsOf,
+  hasEnded,
+  isRoot,
+  messageOf,
+  OPEN,
+  OutlastError,
+  parseDuration,
+  redactor,
+  rootOf,
+  UsageError,
+  viewOf,
+} from "#engine";
 import { newRunFolder } from "../kinds/fleet/client/export.js";
 import type { StoredRuns } from "../store/runs.js";
 import { bytesIn, deleteTree } from "../store/space.js";

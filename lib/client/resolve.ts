@@ -1,5 +1,4 @@
-import { OutlastError, UsageError } from "../engine/errors.js";
-import type { Run } from "../engine/run.js";
+import { OutlastError, type Run, UsageError } from "#engine";
 import type { Session } from "./session.js";
 
 const MAX_LISTED = 10;

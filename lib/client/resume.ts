@@ -1,8 +1,5 @@
-import { OutlastError, UsageError } from "../engine/errors.js";
-import type { RunEvent } from "../engine/events.js";
-import { changesSchema, given, splitCamelCase } from "../engine/options.js";
-import { isInOutage, type Run, rootOf } from "../engine/run.js";
-import type { TurnSpec } from "../engine/spec.js";
+import type { Run, RunEvent, TurnSpec } from "#engine";
+import { changesSchema, given, isInOutage, OutlastError, rootOf, splitCamelCase, UsageError } from "#engine";
 import { requireHere } from "../store/cluster.js";
 import { readEnvironment, saveEnvironment } from "../system/handover.js";
 import { lastTurn } from "./begin.js";

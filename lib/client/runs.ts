@@ -1,10 +1,5 @@
-import type { Cause } from "../engine/causes.js";
-import { OutlastError, UsageError } from "../engine/errors.js";
-import type { Journaled, RunEvent } from "../engine/events.js";
-import type { RunChanges, RunOptions } from "../engine/options.js";
-import { hasEnded, isActive, OPEN, openQuestion, type Run, type RunStatus } from "../engine/run.js";
-import { oneLine } from "../engine/text.js";
-import type { RunView } from "../engine/view.js";
+import type { Cause, Journaled, Run, RunChanges, RunEvent, RunOptions, RunStatus, RunView } from "#engine";
+import { hasEnded, isActive, OPEN, OutlastError, oneLine, openQuestion, UsageError } from "#engine";
 import { beginTurn, type NewTurn } from "../kinds/turn/client/conversations.js";
 import { lastTurn, messageEvent, userMessage } from "./begin.js";
 import { type FollowOptions, follow, type Update } from "./follow.js";

@@ -1,7 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
-import { messageOf } from "../engine/errors.js";
-import type { ClientReply, ServingClient } from "../engine/serving.js";
+import { type ClientReply, messageOf, type ServingClient } from "#engine";
 import { RENEW_EVERY_MS, type RequestRow, type Requests } from "../store/requests.js";
 import type { Session } from "./session.js";
 

@@ -2,7 +2,7 @@ import { spawn } from "node:child_process";
 import { closeSync, existsSync, openSync, renameSync, statSync } from "node:fs";
 import { resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { OutlastError } from "../engine/errors.js";
+import { OutlastError } from "#engine";
 import { DiskReserve } from "../store/disk.js";
 import { isPidAlive } from "../system/lock.js";
 import { type Build, ServiceFiles, type ServiceRecord, thisBuild } from "../system/service-record.js";

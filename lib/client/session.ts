@@ -1,9 +1,6 @@
 import { realpathSync, statSync } from "node:fs";
 import { resolve } from "node:path";
-import { KEY_VARIABLES } from "../engine/credentials.js";
-import { UsageError } from "../engine/errors.js";
-import type { Variables } from "../engine/models.js";
-import type { ServedHarness } from "../engine/own-harness.js";
+import { KEY_VARIABLES, type ServedHarness, UsageError, type Variables } from "#engine";
 import { openStore, type Store } from "../store/store.js";
 import type { Environment } from "../system/handover.js";
 import type { Home } from "../system/home.js";

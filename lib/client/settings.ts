@@ -1,9 +1,7 @@
 import { existsSync, mkdirSync, realpathSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { parse } from "smol-toml";
-import { KEY_VARIABLES } from "../engine/credentials.js";
-import { PROVIDERS, type Variables } from "../engine/models.js";
-import { given, parseOptions, splitCamelCase } from "../engine/options.js";
+import { given, KEY_VARIABLES, PROVIDERS, parseOptions, splitCamelCase, type Variables } from "#engine";
 import { type FleetOptions, fleetOptionsSchema } from "../kinds/fleet/options.js";
 import { readText, writePrivate } from "../system/home.js";
 import { layersOf, loadConfig } from "../system/settings.js";

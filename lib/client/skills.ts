@@ -1,5 +1,4 @@
-import { UsageError } from "../engine/errors.js";
-import { noSuchSkill, type Skill, skillNamed } from "../engine/skills.js";
+import { noSuchSkill, type Skill, skillNamed, UsageError } from "#engine";
 import type { FoundSkills } from "../system/skills.js";
 import { Extensions } from "./extensions.js";
 import type { Session } from "./session.js";

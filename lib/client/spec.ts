@@ -2,31 +2,28 @@ import { realpathSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { resolve } from "node:path";
 import { isDeepStrictEqual } from "node:util";
-import { KEY_VARIABLES } from "../engine/credentials.js";
-import { OutlastError, UsageError } from "../engine/errors.js";
-import { harnessOf } from "../engine/harness.js";
+import type { Config, Limits, ModelName, RunChanges, RunOptions, SandboxMode, TurnSpec, Variables } from "#engine";
 import {
+  changesSchema,
   defaultModel,
   endpointOf,
-  type ModelName,
+  given,
+  harnessOf,
+  JOBS,
+  KEY_VARIABLES,
+  limitsOf,
   needsAwsKey,
+  OutlastError,
   PROVIDERS,
   parseModel,
-  type Variables,
-} from "../engine/models.js";
-import {
-  type Config,
-  changesSchema,
-  given,
-  limitsOf,
   parseOptions,
-  type RunChanges,
-  type RunOptions,
   runOptionsSchema,
-} from "../engine/options.js";
-import { runsUnreadCommands, sandboxRefusal } from "../engine/sandbox.js";
-import { JOBS, type Limits, SANDBOX_MODES, type SandboxMode, type TurnSpec } from "../engine/spec.js";
-import { webAccess } from "../engine/web.js";
+  runsUnreadCommands,
+  SANDBOX_MODES,
+  sandboxRefusal,
+  UsageError,
+  webAccess,
+} from "#engine";
 import type { PatternSetup } from "../kinds/pattern/model.js";
 import { keyAdvice, whyUnused } from "../system/env-files.js";
 import type { Home } from "../system/home.js";

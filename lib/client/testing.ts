@@ -1,8 +1,7 @@
 import { tmpdir, userInfo } from "node:os";
 import { join } from "node:path";
 import { z } from "zod";
-import { UsageError } from "../engine/errors.js";
-import { scriptSchema } from "../engine/script.js";
+import { scriptSchema, UsageError } from "#engine";
 import { hashOf } from "../store/blobs.js";
 import { writePrivate } from "../system/home.js";
 

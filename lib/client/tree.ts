@@ -1,6 +1,5 @@
-import { type CallPart, callId, callsOf, type Fields } from "../engine/messages.js";
-import { ancestorsOf, isActive, OPEN, openQuestion, type Run } from "../engine/run.js";
-import { type OutageView, type RunView, viewOf } from "../engine/view.js";
+import type { CallPart, Fields, OutageView, Run, RunView } from "#engine";
+import { ancestorsOf, callId, callsOf, isActive, OPEN, openQuestion, viewOf } from "#engine";
 import { absentHost } from "../store/cluster.js";
 import type { Store } from "../store/store.js";
 import { clientOf } from "./kinds.js";

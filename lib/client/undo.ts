@@ -1,9 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
-import { OutlastError } from "../engine/errors.js";
-import { hasEnded, OPEN, type Run, rootOf } from "../engine/run.js";
-import { plural } from "../engine/text.js";
-import { shownPath } from "../engine/view.js";
+import { hasEnded, OPEN, OutlastError, plural, type Run, rootOf, shownPath } from "#engine";
 import { requireHere } from "../store/cluster.js";
 import { backgroundCommands } from "../system/checkpoints/command-end.js";
 import {

@@ -1,5 +1,4 @@
-import { ACTIVE, type Run } from "../engine/run.js";
-import { type RunView, viewOf } from "../engine/view.js";
+import { ACTIVE, type Run, type RunView, viewOf } from "#engine";
 import type { Store } from "../store/store.js";
 import { clientOf } from "./kinds.js";
 

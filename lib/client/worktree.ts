@@ -1,12 +1,8 @@
 import { existsSync, mkdirSync, realpathSync, rmSync } from "node:fs";
 import { join, relative } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { messageOf, OutlastError, succeeds, UsageError } from "../engine/errors.js";
-import type { Variables } from "../engine/models.js";
-import type { RunOptions } from "../engine/options.js";
-import { isWithin } from "../engine/paths.js";
-import { hasEnded, type Run, rootOf } from "../engine/run.js";
-import type { TurnSpec, Workspace } from "../engine/spec.js";
+import type { Run, RunOptions, TurnSpec, Variables, Workspace } from "#engine";
+import { hasEnded, isWithin, messageOf, OutlastError, rootOf, succeeds, UsageError } from "#engine";
 import { schedulesIn } from "../kinds/schedule/queries/table.js";
 import type { Store } from "../store/store.js";
 import { type Git, gitWith, line } from "../system/git.js";

@@ -1,9 +1,6 @@
 // What an extension imports, as `outlast/extension`.
 import type { z } from "zod";
-import type { Ruling } from "../engine/approval.js";
-import type { Effect } from "../engine/effects.js";
-import type { Access, HarnessReport } from "../engine/harness.js";
-import type { Fields, ToolSchema } from "../engine/messages.js";
+import type { Access, Effect, Fields, HarnessReport, Ruling, ToolSchema } from "#engine";
 
 export { z } from "zod";
 

@@ -1,8 +1,7 @@
 // An extension's process. It answers requests until its parent is gone.
 import { register } from "node:module";
 import { pathToFileURL } from "node:url";
-import { messageOf } from "../engine/errors.js";
-import type { HarnessAction } from "../engine/own-harness.js";
+import { type HarnessAction, messageOf } from "#engine";
 import { programPath } from "../system/installation.js";
 import type { ExtensionOutcome, ExtensionRequest, FromExtension, Manifest, ToExtension } from "./protocol.js";
 import { Registrations } from "./registry.js";

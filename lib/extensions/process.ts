@@ -1,11 +1,7 @@
 import { type ChildProcess, fork } from "node:child_process";
 import { closeSync, openSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { formatDuration } from "../engine/duration.js";
-import { messageOf } from "../engine/errors.js";
-import type { Variables } from "../engine/models.js";
-import type { HarnessAction } from "../engine/own-harness.js";
-import { AwakeTimer } from "../engine/signals.js";
+import { AwakeTimer, formatDuration, type HarnessAction, messageOf, type Variables } from "#engine";
 import { type Home, privateFolder } from "../system/home.js";
 import { programPath } from "../system/installation.js";
 import type { ExtensionOutcome, ExtensionRequest, FromExtension, Manifest, ToExtension } from "./protocol.js";

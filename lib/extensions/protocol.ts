@@ -1,8 +1,6 @@
 // The messages between Outlast and an extension process.
 
-import type { Fields, ToolSchema } from "../engine/messages.js";
-import type { HarnessAction } from "../engine/own-harness.js";
-import type { Skill } from "../engine/skills.js";
+import type { Fields, HarnessAction, Skill, ToolSchema } from "#engine";
 import type { Agent, ExtensionHarness, ForeignTurn, GatedCall, Hooks } from "./api.js";
 
 export type HookName = keyof Hooks;

@@ -1,11 +1,19 @@
 // Runs in an extension's process. Nothing has type-checked the extension, so all that it registers is checked here.
 import { dirname, resolve } from "node:path";
 import { z } from "zod";
-import type { HarnessAction } from "../engine/own-harness.js";
-import { callSchema, harnessSchema, parseArgument, reportSchema } from "../engine/own-harness.js";
-import { MAX_DESCRIPTION_LENGTH, NAME_RULE, SKILL_NAME } from "../engine/skills.js";
-import { oneLine } from "../engine/text.js";
-import { argumentsFor, parametersOf } from "../engine/tool-arguments.js";
+import type { HarnessAction } from "#engine";
+import {
+  argumentsFor,
+  callSchema,
+  harnessSchema,
+  MAX_DESCRIPTION_LENGTH,
+  NAME_RULE,
+  oneLine,
+  parametersOf,
+  parseArgument,
+  reportSchema,
+  SKILL_NAME,
+} from "#engine";
 import type { Agent, ExtensionTool, Registry } from "./api.js";
 import type { ExtensionRequest, HookName, Manifest } from "./protocol.js";
 

@@ -1,7 +1,6 @@
 import { existsSync, mkdirSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { OutlastError } from "../engine/errors.js";
-import type { Variables } from "../engine/models.js";
+import { OutlastError, type Variables } from "#engine";
 import type { Changed, GraphDiff, GraphView } from "./model.js";
 import { GraphDatabase } from "./store/database.js";
 import { allLayers } from "./store/layers.js";

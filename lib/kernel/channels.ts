@@ -2,7 +2,7 @@
 import { createHmac, randomUUID } from "node:crypto";
 import { EventEmitter } from "node:events";
 import type { Dealer, Subscriber } from "zeromq";
-import type { Fields } from "../engine/messages.js";
+import type { Fields } from "#engine";
 
 const DELIMITER = "<IDS|MSG>";
 

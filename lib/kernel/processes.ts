@@ -5,8 +5,7 @@ import { closeSync, existsSync, mkdtempSync, openSync, readdirSync, rmSync, stat
 import { tmpdir } from "node:os";
 import { basename, dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { codeOf, OutlastError } from "../engine/errors.js";
-import { oneLine } from "../engine/text.js";
+import { codeOf, OutlastError, oneLine } from "#engine";
 import type { Environment } from "../system/handover.js";
 import { type Home, privateFolder, readJson, readText, writePrivate } from "../system/home.js";
 import { packagePath } from "../system/installation.js";

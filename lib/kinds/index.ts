@@ -1,6 +1,4 @@
-import type { Assignment, Journaled } from "../engine/events.js";
-import type { KindDefinition, ModelUse, RunKind } from "../engine/kind.js";
-import type { RunState } from "../engine/run.js";
+import type { Assignment, Journaled, KindDefinition, ModelUse, RunKind, RunState } from "#engine";
 import { fleet } from "./fleet/kind.js";
 import { pattern } from "./pattern/kind.js";
 import { scan } from "./scan/kind.js";

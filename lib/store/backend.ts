@@ -1,8 +1,7 @@
 import { closeSync, openSync, utimesSync, watch } from "node:fs";
 import { join } from "node:path";
 import { sql } from "kysely";
-import { messageOf, OutlastError } from "../engine/errors.js";
-import type { Variables } from "../engine/models.js";
+import { messageOf, OutlastError, type Variables } from "#engine";
 import { type Home, privateFolder } from "../system/home.js";
 import { type ColumnTypes, type Database, migrate } from "./schema.js";
 import { openSqlite, truncateLog } from "./sqlite.js";

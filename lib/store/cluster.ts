@@ -1,8 +1,6 @@
 // What the machines that share a store agree on, and which of them have a worker up.
 import { randomBytes, scryptSync } from "node:crypto";
-import { OutlastError } from "../engine/errors.js";
-import type { Variables } from "../engine/models.js";
-import type { Run } from "../engine/run.js";
+import { OutlastError, type Run, type Variables } from "#engine";
 import type { Database } from "./schema.js";
 import type { Store } from "./store.js";
 

@@ -1,6 +1,6 @@
 import { existsSync, rmSync, statfsSync } from "node:fs";
 import { join } from "node:path";
-import { codeOf, OutlastError } from "../engine/errors.js";
+import { codeOf, OutlastError } from "#engine";
 import { type Home, privateFolder, writePrivate } from "../system/home.js";
 
 const MEGABYTE = 1024 * 1024;

@@ -1,6 +1,5 @@
 import { LRUCache } from "lru-cache";
-import type { Journaled } from "../engine/events.js";
-import type { Run } from "../engine/run.js";
+import type { Journaled, Run } from "#engine";
 import type { Store } from "./store.js";
 
 interface Fold {

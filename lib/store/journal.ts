@@ -1,10 +1,7 @@
 import { inflateSync } from "node:zlib";
 import type { Selectable, SelectQueryBuilder } from "kysely";
-import type { EventType, Journaled, KeyParts, RunEvent } from "../engine/events.js";
-import { eventKey } from "../engine/events.js";
-import type { RunKind, SetupOf } from "../engine/kind.js";
-import type { Site } from "../engine/placement.js";
-import type { Run } from "../engine/run.js";
+import type { EventType, Journaled, KeyParts, Run, RunEvent, RunKind, SetupOf, Site } from "#engine";
+import { eventKey } from "#engine";
 import type { DiskReserve } from "./disk.js";
 import type { Notifier } from "./notifier.js";
 import { StoredRuns } from "./runs.js";

@@ -10,7 +10,7 @@ import {
   replaceWithNoncontingentExpression,
 } from "kysely";
 import pg from "pg";
-import { messageOf } from "../engine/errors.js";
+import { messageOf } from "#engine";
 import type { SqlBackend, Topic } from "./backend.js";
 import { Interrupted } from "./transaction.js";
 

@@ -1,6 +1,5 @@
 import type { Selectable } from "kysely";
-import { OPEN } from "../engine/run.js";
-import type { ClientReply } from "../engine/serving.js";
+import { type ClientReply, OPEN } from "#engine";
 import type { Notifier } from "./notifier.js";
 import type { Database, Rows } from "./schema.js";
 import { transaction } from "./transaction.js";

@@ -1,9 +1,6 @@
 import { type SelectQueryBuilder, sql } from "kysely";
-import { OutlastError } from "../engine/errors.js";
-import type { Position } from "../engine/events.js";
-import type { RunKind } from "../engine/kind.js";
-import type { Lineage } from "../engine/limits.js";
-import { ACTIVE, ancestorsOf, followUpsOf, OPEN, ofKind, type Run, type RunStatus } from "../engine/run.js";
+import type { Lineage, Position, Run, RunKind, RunStatus } from "#engine";
+import { ACTIVE, ancestorsOf, followUpsOf, OPEN, OutlastError, ofKind } from "#engine";
 import { KINDS } from "../kinds/index.js";
 import type { Database, Rows } from "./schema.js";
 import { upgradeRun } from "./upgrade.js";

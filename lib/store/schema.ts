@@ -1,9 +1,5 @@
 import { type ColumnBuilderCallback, type Generated, type Kysely, sql } from "kysely";
-import { OutlastError } from "../engine/errors.js";
-import type { EventType } from "../engine/events.js";
-import type { RunKind } from "../engine/kind.js";
-import type { Site } from "../engine/placement.js";
-import type { RunStatus } from "../engine/run.js";
+import { type EventType, OutlastError, type RunKind, type RunStatus, type Site } from "#engine";
 import { transaction } from "./transaction.js";
 
 export interface Rows {

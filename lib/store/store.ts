@@ -1,5 +1,5 @@
 import { hostname } from "node:os";
-import type { Variables } from "../engine/models.js";
+import type { Variables } from "#engine";
 import type { Home } from "../system/home.js";
 import { taskQueueOf } from "../system/task-queue.js";
 import { openBackend } from "./backend.js";

@@ -1,8 +1,6 @@
 // What release 0.1.0 stored is read as today's code would have written it. The stored rows stay as they are.
 
-import { type Cause, causeText, plainCause } from "../engine/causes.js";
-import type { Journaled } from "../engine/events.js";
-import type { Run } from "../engine/run.js";
+import { type Cause, causeText, type Journaled, plainCause, type Run } from "#engine";
 
 export function upgradeEvent(event: Journaled): Journaled {
   // A turn's had no kind.

@@ -1,7 +1,6 @@
 import { join } from "node:path";
 import { type Kysely, sql } from "kysely";
-import { messageOf, OutlastError } from "../engine/errors.js";
-import { termsOf } from "../engine/passages.js";
+import { messageOf, OutlastError, termsOf } from "#engine";
 import { type Home, privateFolder } from "../system/home.js";
 import { hashOf } from "./blobs.js";
 import { openSqlite, truncateLog } from "./sqlite.js";

@@ -1,4 +1,4 @@
-import type { ChildRef, Wake } from "../engine/contract.js";
+import type { ChildRef, Wake } from "#engine";
 import type { Database } from "./schema.js";
 
 /** How long a worker has to deliver a shared run's wake before another may. */

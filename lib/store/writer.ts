@@ -1,12 +1,22 @@
 import { deflateSync } from "node:zlib";
 import { sql } from "kysely";
-import type { Cause } from "../engine/causes.js";
-import { isClockRunning, tick } from "../engine/clock.js";
-import type { Wake } from "../engine/contract.js";
-import { type Journaled, keyOf, type Position, type RunEvent, wakeFor } from "../engine/events.js";
-import { applyBelow, applyEvent, newRun } from "../engine/fold.js";
-import { needsNoMachine, type Placement, type Site } from "../engine/placement.js";
-import { ACTIVE, isActive, isInOutage, isRoot, OPEN, type Run, rootOf } from "../engine/run.js";
+import type { Cause, Journaled, Placement, Position, Run, RunEvent, Site, Wake } from "#engine";
+import {
+  ACTIVE,
+  applyBelow,
+  applyEvent,
+  isActive,
+  isClockRunning,
+  isInOutage,
+  isRoot,
+  keyOf,
+  needsNoMachine,
+  newRun,
+  OPEN,
+  rootOf,
+  tick,
+  wakeFor,
+} from "#engine";
 import { foldOfKinds, KINDS, portableModels } from "../kinds/index.js";
 import { putBlob } from "./blobs.js";
 import { StoredRuns } from "./runs.js";

@@ -1,9 +1,7 @@
 import { existsSync, realpathSync, statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { parse } from "dotenv";
-import { KEY_VARIABLES } from "../engine/credentials.js";
-import { OutlastError } from "../engine/errors.js";
-import { type Variables, variablesNamed } from "../engine/models.js";
+import { KEY_VARIABLES, OutlastError, type Variables, variablesNamed } from "#engine";
 import { findCheckoutTop, gitSync } from "./git.js";
 import { type Home, readText } from "./home.js";
 

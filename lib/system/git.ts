@@ -2,8 +2,7 @@ import { spawnSync } from "node:child_process";
 import { createHash } from "node:crypto";
 import { existsSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { OutlastError } from "../engine/errors.js";
-import type { Variables } from "../engine/models.js";
+import { OutlastError, type Variables } from "#engine";
 import { pathOutside } from "./programs.js";
 
 export interface GitOptions {

@@ -1,8 +1,6 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
-import type { McpServers } from "../engine/mcp-servers.js";
-import type { Variables } from "../engine/models.js";
-import { rootOf } from "../engine/run.js";
+import { type McpServers, rootOf, type Variables } from "#engine";
 import type { FolderKeys } from "./env-files.js";
 import { fileNameOf, type Home, privateFolder, readJson, statePath, writePrivate } from "./home.js";
 

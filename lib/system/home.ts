@@ -2,8 +2,7 @@ import { randomUUID } from "node:crypto";
 import { chmodSync, linkSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
-import { codeOf, OutlastError } from "../engine/errors.js";
-import type { Variables } from "../engine/models.js";
+import { codeOf, OutlastError, type Variables } from "#engine";
 
 const UNUSABLE = ["EACCES", "EPERM", "EROFS", "ENOTDIR", "EEXIST"];
 

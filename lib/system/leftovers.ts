@@ -1,6 +1,6 @@
 import { lstatSync, readdirSync, statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { ancestorsOf } from "../engine/run.js";
+import { ancestorsOf } from "#engine";
 import { hashOf } from "../store/blobs.js";
 import { environmentPath } from "./handover.js";
 import { fileNameOf, type Home, statePath } from "./home.js";

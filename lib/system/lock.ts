@@ -1,5 +1,5 @@
 import { DatabaseSync } from "@photostructure/sqlite";
-import { codeOf } from "../engine/errors.js";
+import { codeOf } from "#engine";
 
 export type Release = () => void;
 

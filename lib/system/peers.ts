@@ -3,8 +3,7 @@ import { existsSync } from "node:fs";
 import { createRequire } from "node:module";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
-import { OutlastError } from "../engine/errors.js";
-import type { Variables } from "../engine/models.js";
+import { OutlastError, type Variables } from "#engine";
 import { locateHome } from "./home.js";
 
 const require = createRequire(import.meta.url);

@@ -1,9 +1,7 @@
 import { join } from "node:path";
 import { parse } from "smol-toml";
 import { z } from "zod";
-import { parseHarnessModel } from "../engine/harness.js";
-import { type ModelName, PROVIDERS, parseModel } from "../engine/models.js";
-import type { Rates, Tokens } from "../engine/usage.js";
+import { type ModelName, PROVIDERS, parseHarnessModel, parseModel, type Rates, type Tokens } from "#engine";
 import { type Home, privateFolder, readJson, writePrivate } from "./home.js";
 import { readUserFile } from "./user-file.js";
 

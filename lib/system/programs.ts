@@ -1,7 +1,6 @@
 import { accessSync, constants, existsSync, realpathSync, statSync } from "node:fs";
 import { delimiter, isAbsolute, resolve } from "node:path";
-import type { Variables } from "../engine/models.js";
-import { isWithin } from "../engine/paths.js";
+import { isWithin, type Variables } from "#engine";
 
 export function onPath(name: string, variables: Variables): string | undefined {
   const folders = (variables.PATH ?? "").split(delimiter).filter(Boolean);

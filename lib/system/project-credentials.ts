@@ -1,8 +1,7 @@
 // The credentials in a project's own settings. Git and npm must read those files, so they cannot be closed like `.env`.
 
 import { dirname, join, resolve } from "node:path";
-import { credentialsIn } from "../engine/credentials.js";
-import type { Variables } from "../engine/models.js";
+import { credentialsIn, type Variables } from "#engine";
 import { isCheckoutTop } from "./git.js";
 import { readSmallFile } from "./user-file.js";
 

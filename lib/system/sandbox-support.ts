@@ -1,9 +1,6 @@
 import { execFile } from "node:child_process";
 import { promisify } from "node:util";
-import { messageOf } from "../engine/errors.js";
-import type { Variables } from "../engine/models.js";
-import { INSTALL_SANDBOX, WILDCARD } from "../engine/sandbox.js";
-import { oneLine } from "../engine/text.js";
+import { INSTALL_SANDBOX, messageOf, oneLine, type Variables, WILDCARD } from "#engine";
 import { onPath, pathOutside } from "./programs.js";
 
 const TIMEOUT_MS = 20_000;

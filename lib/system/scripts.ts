@@ -1,7 +1,6 @@
 import { statSync } from "node:fs";
 import { parse } from "yaml";
-import { OutlastError } from "../engine/errors.js";
-import { type Script, scriptSchema } from "../engine/script.js";
+import { OutlastError, type Script, scriptSchema } from "#engine";
 import { readUserFile } from "./user-file.js";
 
 let last: { version: string; script: Script } | undefined;

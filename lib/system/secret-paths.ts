@@ -1,6 +1,6 @@
 import { homedir } from "node:os";
 import { basename, join } from "node:path";
-import { isWithin } from "../engine/paths.js";
+import { isWithin } from "#engine";
 import type { Home } from "./home.js";
 
 /** Files and folders that hold credentials, relative to the user's home. */

@@ -1,5 +1,4 @@
-import { isWithinAny } from "../engine/paths.js";
-import type { TurnSpec } from "../engine/spec.js";
+import { isWithinAny, type TurnSpec } from "#engine";
 import type { Home } from "./home.js";
 
 /** Why a worker that was started with `served` will not work for this spec. Forks and scans' checkouts are in its home. */

@@ -1,11 +1,16 @@
 import { join } from "node:path";
 import { parse } from "smol-toml";
 import { z } from "zod";
-import { PROVIDER_SECRETS, SECRET_VARIABLES } from "../engine/credentials.js";
-import { OutlastError } from "../engine/errors.js";
-import { type McpServer, type McpServers, mcpServersSchema } from "../engine/mcp-servers.js";
-import type { Variables } from "../engine/models.js";
-import { type Config, given, savedSchema, settingFields } from "../engine/options.js";
+import type { Config, McpServer, McpServers, Variables } from "#engine";
+import {
+  given,
+  mcpServersSchema,
+  OutlastError,
+  PROVIDER_SECRETS,
+  SECRET_VARIABLES,
+  savedSchema,
+  settingFields,
+} from "#engine";
 import { type FleetConfig, fleetConfigSchema } from "../kinds/fleet/options.js";
 import { storeName } from "../store/backend.js";
 import { hashOf } from "../store/blobs.js";

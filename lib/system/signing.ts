@@ -2,7 +2,7 @@ import { createHmac, randomBytes, timingSafeEqual } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import type { DataConverter, Payload } from "@temporalio/common";
-import { codeOf, OutlastError } from "../engine/errors.js";
+import { codeOf, OutlastError } from "#engine";
 import { type Home, privateFolder, readBytes, writePrivate } from "./home.js";
 
 const SIGNATURE_BYTES = 16;

@@ -3,9 +3,17 @@ import { existsSync, readdirSync, readFileSync, realpathSync, statSync } from "n
 import { homedir } from "node:os";
 import { basename, dirname, join } from "node:path";
 import { parseDocument } from "yaml";
-import { messageOf } from "../engine/errors.js";
-import { MAX_DESCRIPTION_LENGTH, NAME_RULE, SKILL_FILE, SKILL_NAME, type Skill, skillKey } from "../engine/skills.js";
-import { oneLine, printable } from "../engine/text.js";
+import type { Skill } from "#engine";
+import {
+  MAX_DESCRIPTION_LENGTH,
+  messageOf,
+  NAME_RULE,
+  oneLine,
+  printable,
+  SKILL_FILE,
+  SKILL_NAME,
+  skillKey,
+} from "#engine";
 import type { Home } from "./home.js";
 import { packagePath } from "./installation.js";
 import { isSecret } from "./secret-paths.js";

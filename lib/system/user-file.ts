@@ -1,6 +1,6 @@
 import { readFileSync, statSync } from "node:fs";
 import type { z } from "zod";
-import { messageOf, OutlastError } from "../engine/errors.js";
+import { messageOf, OutlastError } from "#engine";
 import { readText } from "./home.js";
 
 const MAX_SMALL_FILE_BYTES = 1_000_000;

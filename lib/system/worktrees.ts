@@ -2,9 +2,7 @@
 
 import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { messageOf, succeeds } from "../engine/errors.js";
-import type { Variables } from "../engine/models.js";
-import type { Workspace } from "../engine/spec.js";
+import { messageOf, succeeds, type Variables, type Workspace } from "#engine";
 import { configVariables, decodeName, type Git, gitWith, line, namesIn, pathOf } from "./git.js";
 import { type Home, privateFolder, unstoredId } from "./home.js";
 import { stagingFolder } from "./leftovers.js";

@@ -1,6 +1,5 @@
 import { ActivityFailure } from "@temporalio/workflow";
-import type { RunRef } from "../../lib/engine/contract.js";
-import { messageOf } from "../../lib/engine/errors.js";
+import { messageOf, type RunRef } from "#engine";
 import type { Matching } from "../../lib/kinds/fleet/answers/match.js";
 import { checkStrategyOutput, evaluateStrategy } from "../../lib/kinds/fleet/own-strategy.js";
 import type { Fleet, FleetActivities, Outcome } from "../../lib/kinds/fleet/strategy.js";

@@ -1,4 +1,4 @@
-import type { RunRef } from "../../lib/engine/contract.js";
+import type { RunRef } from "#engine";
 import type { Ask, PatternActivities, PatternOpening } from "../../lib/kinds/pattern/model.js";
 import { excerpt, GIVEN } from "../../lib/kinds/pattern/text.js";
 import { activitiesIn, drive, localActivities, type RunContext } from "../drive.js";

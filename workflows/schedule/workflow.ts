@@ -1,4 +1,4 @@
-import type { RunRef } from "../../lib/engine/contract.js";
+import type { RunRef } from "#engine";
 import type { BeatActivities, Fire } from "../../lib/kinds/schedule/model.js";
 import { activitiesIn, drive, localActivities, startChildren } from "../drive.js";
 

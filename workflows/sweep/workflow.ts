@@ -1,4 +1,4 @@
-import type { RunRef } from "../../lib/engine/contract.js";
+import type { RunRef } from "#engine";
 import type { SweepActivities } from "../../lib/kinds/sweep/model.js";
 import { drive, localActivities, startChildren } from "../drive.js";
 

@@ -1,4 +1,4 @@
-import type { NextStep, TurnRef } from "../../lib/engine/contract.js";
+import type { NextStep, TurnRef } from "#engine";
 import { callInOrder } from "../../lib/kinds/turn/call-order.js";
 import type { TurnActivities } from "../../lib/kinds/turn/kind.js";
 import { activitiesIn, drive, startChildren } from "../drive.js";

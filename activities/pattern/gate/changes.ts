@@ -1,7 +1,6 @@
 import { setImmediate } from "node:timers/promises";
 import { createTwoFilesPatch, FILE_HEADERS_ONLY } from "diff";
-import { OutlastError } from "../../../lib/engine/errors.js";
-import type { Snapshot } from "../../../lib/engine/events.js";
+import { OutlastError, type Snapshot } from "#engine";
 import type { Gate, RootRecord } from "../../../lib/kinds/pattern/model.js";
 import { pathFor, type RootedName } from "../../../lib/system/checkpoints/history.js";
 import { foldersOf } from "../../../lib/system/checkpoints/names.js";

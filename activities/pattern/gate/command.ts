@@ -1,6 +1,4 @@
-import { plainCause } from "../../../lib/engine/causes.js";
-import { HaltError, OutlastError } from "../../../lib/engine/errors.js";
-import { clip } from "../../../lib/engine/text.js";
+import { clip, HaltError, OutlastError, plainCause } from "#engine";
 import type { Gate, GateResult } from "../../../lib/kinds/pattern/model.js";
 import type { Attempt } from "../../runtime/attempt.js";
 import { type CommandRequest, execute, shell } from "../../sandbox/execute.js";

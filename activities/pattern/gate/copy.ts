@@ -4,8 +4,7 @@ import { constants, lutimesSync, mkdirSync, mkdtempSync, readdirSync, symlinkSyn
 import { copyFile, lstat, readlink, utimes } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { execa } from "execa";
-import { codeOf } from "../../../lib/engine/errors.js";
-import { isWithin } from "../../../lib/engine/paths.js";
+import { codeOf, isWithin } from "#engine";
 import { keyFor, pathFor, type RootedName } from "../../../lib/system/checkpoints/history.js";
 import { pathOf } from "../../../lib/system/git.js";
 import { projectEntries } from "../../../lib/system/project-files.js";

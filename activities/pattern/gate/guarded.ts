@@ -1,9 +1,7 @@
 import { readdirSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { ACCEPT_TEST_CHANGES } from "../../../lib/engine/approval.js";
-import type { Journaled } from "../../../lib/engine/events.js";
-import { clip } from "../../../lib/engine/text.js";
+import { ACCEPT_TEST_CHANGES, clip, type Journaled } from "#engine";
 import type { Gate, GateResult, GateVerdict } from "../../../lib/kinds/pattern/model.js";
 import { hashOf } from "../../../lib/store/blobs.js";
 import { keyFor, pathFor } from "../../../lib/system/checkpoints/history.js";

@@ -1,6 +1,5 @@
 import { lstatSync } from "node:fs";
-import { MAX_FILES_LISTED } from "../../../lib/engine/events.js";
-import type { Run } from "../../../lib/engine/run.js";
+import { MAX_FILES_LISTED, type Run } from "#engine";
 import type { Gate } from "../../../lib/kinds/pattern/model.js";
 import { pathFor } from "../../../lib/system/checkpoints/history.js";
 import { CheckpointRepo } from "../../../lib/system/checkpoints/repo.js";

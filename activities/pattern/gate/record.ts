@@ -1,10 +1,7 @@
 import { realpathSync } from "node:fs";
 import { relative } from "node:path";
 import { Minimatch } from "minimatch";
-import { OutlastError } from "../../../lib/engine/errors.js";
-import type { RunEvent } from "../../../lib/engine/events.js";
-import { isWithin } from "../../../lib/engine/paths.js";
-import { rootOf } from "../../../lib/engine/run.js";
+import { isWithin, OutlastError, type RunEvent, rootOf } from "#engine";
 import type { Gate, RootRecord } from "../../../lib/kinds/pattern/model.js";
 import { checkpointsOf } from "../../../lib/system/checkpoints/history.js";
 import { CheckpointRepo } from "../../../lib/system/checkpoints/repo.js";

@@ -1,9 +1,6 @@
 import { fetch, Headers } from "undici";
-import { codeOf, messageOf, ToolError } from "../../../lib/engine/errors.js";
-import type { Fields } from "../../../lib/engine/messages.js";
-import { withTimeout } from "../../../lib/engine/signals.js";
-import { clip, oneLine, plural } from "../../../lib/engine/text.js";
-import { apiData, FRAME_CHARACTERS } from "../../../lib/engine/web.js";
+import type { Fields } from "#engine";
+import { apiData, clip, codeOf, FRAME_CHARACTERS, messageOf, oneLine, plural, ToolError, withTimeout } from "#engine";
 import type { Prepared, ToolContext, ToolResult } from "../tool.js";
 import { bodyOf, fetchError, MAX_REDIRECTS, webAddress } from "../web/download.js";
 import { guardedAgent } from "../web/guard.js";

@@ -1,8 +1,7 @@
 import { join } from "node:path";
 import { parse } from "smol-toml";
 import { z } from "zod";
-import { OutlastError } from "../../../lib/engine/errors.js";
-import { maskerFor, type Redactor, spellingsOf } from "../../../lib/engine/secrets.js";
+import { maskerFor, OutlastError, type Redactor, spellingsOf } from "#engine";
 import { expandVariables } from "../../../lib/system/settings.js";
 import { readUserFile } from "../../../lib/system/user-file.js";
 import type { ToolContext } from "../tool.js";

@@ -1,5 +1,5 @@
 // Google's Discovery format.
-import type { Fields } from "../../../lib/engine/messages.js";
+import type { Fields } from "#engine";
 import { METHODS, type Operation, type Parameter } from "./catalog.js";
 import { type Document, fieldsOf, scalarText, shortText } from "./document.js";
 

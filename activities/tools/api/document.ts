@@ -1,7 +1,6 @@
 // Published specifications are often invalid, so a field of the wrong type is read as empty.
 import { unescape as unescapeQuery } from "node:querystring";
-import type { Fields } from "../../../lib/engine/messages.js";
-import { oneLine } from "../../../lib/engine/text.js";
+import { type Fields, oneLine } from "#engine";
 
 const MAX_HOPS = 20;
 const MAX_DEPTH = 3;

@@ -1,6 +1,4 @@
-import { takeFitting } from "../../../lib/engine/passages.js";
-import { clip, oneLine, plural } from "../../../lib/engine/text.js";
-import { apiData, FRAME_CHARACTERS } from "../../../lib/engine/web.js";
+import { apiData, clip, FRAME_CHARACTERS, oneLine, plural, takeFitting } from "#engine";
 import type { ToolContext, ToolResult } from "../tool.js";
 import type { Operation } from "./catalog.js";
 import { loadedCatalog } from "./loaded.js";

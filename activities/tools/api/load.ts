@@ -1,9 +1,5 @@
 import { readFile, stat } from "node:fs/promises";
-import { messageOf, ToolError } from "../../../lib/engine/errors.js";
-import { groupBy } from "../../../lib/engine/groups.js";
-import { takeFitting } from "../../../lib/engine/passages.js";
-import { oneLine, plural } from "../../../lib/engine/text.js";
-import { apiData } from "../../../lib/engine/web.js";
+import { apiData, groupBy, messageOf, oneLine, plural, ToolError, takeFitting } from "#engine";
 import type { ToolContext, ToolResult } from "../tool.js";
 import { download, webAddress } from "../web/download.js";
 import { redirectCheck } from "../web/provenance.js";

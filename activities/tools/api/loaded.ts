@@ -1,6 +1,5 @@
 // The loaded specifications. They are in the journal, so a crash, a later turn or an edit to the file changes no call.
-import { ToolError } from "../../../lib/engine/errors.js";
-import { rootOf } from "../../../lib/engine/run.js";
+import { rootOf, ToolError } from "#engine";
 import { turnsUpTo } from "../../../lib/kinds/turn/queries/trace.js";
 import type { ToolContext } from "../tool.js";
 import type { ApiCatalog } from "./catalog.js";

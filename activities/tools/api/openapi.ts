@@ -1,5 +1,5 @@
 // OpenAPI 2 and 3, with Azure's extensions.
-import type { Fields } from "../../../lib/engine/messages.js";
+import type { Fields } from "#engine";
 import { METHODS, type Operation, type Parameter } from "./catalog.js";
 import { type Document, fieldsOf, listOf, scalarText, shortText } from "./document.js";
 

@@ -1,9 +1,5 @@
 // From an operation and a model's arguments to a request. No credential is in it yet, so it can be shown and journaled.
-import { isAllowedHost } from "../../../lib/engine/addresses.js";
-import { ToolError } from "../../../lib/engine/errors.js";
-import type { Fields } from "../../../lib/engine/messages.js";
-import type { TurnSpec } from "../../../lib/engine/spec.js";
-import { oneLine } from "../../../lib/engine/text.js";
+import { type Fields, isAllowedHost, oneLine, ToolError, type TurnSpec } from "#engine";
 import { webAddress } from "../web/download.js";
 import type { Operation, Parameter } from "./catalog.js";
 import { fieldsOf, isRecord } from "./document.js";

@@ -1,6 +1,6 @@
 // Only the definitions load at start-up. Each tool imports its implementation when it is called.
 import { z } from "zod";
-import type { Run } from "../../../lib/engine/run.js";
+import type { Run } from "#engine";
 import { defineTool, toolGroup } from "../tool.js";
 
 const offered = ({ spec }: Run): boolean => Boolean(spec.apis);

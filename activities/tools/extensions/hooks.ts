@@ -1,10 +1,5 @@
-import { type Ruling, rule } from "../../../lib/engine/approval.js";
-import { EFFECTS } from "../../../lib/engine/effects.js";
-import { ToolError } from "../../../lib/engine/errors.js";
-import type { RunEvent } from "../../../lib/engine/events.js";
-import type { Fields } from "../../../lib/engine/messages.js";
-import { hasEnded, isRoot, type Run, rootOf } from "../../../lib/engine/run.js";
-import { redactor } from "../../../lib/engine/secrets.js";
+import type { Fields, Ruling, Run, RunEvent } from "#engine";
+import { EFFECTS, hasEnded, isRoot, redactor, rootOf, rule, ToolError } from "#engine";
 import {
   type BrokenExtension,
   brokenLine,

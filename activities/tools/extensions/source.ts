@@ -1,6 +1,4 @@
-import { messageOf, ToolError } from "../../../lib/engine/errors.js";
-import type { DiscoveredTool } from "../../../lib/engine/events.js";
-import type { Fields } from "../../../lib/engine/messages.js";
+import { type DiscoveredTool, type Fields, messageOf, ToolError } from "#engine";
 import {
   CALL_MS,
   callExtension,

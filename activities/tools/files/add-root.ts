@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { ToolError } from "../../../lib/engine/errors.js";
+import { ToolError } from "#engine";
 import { defineTool, type ToolContext } from "../tool.js";
 import { isFolder } from "./roots.js";
 

@@ -1,6 +1,5 @@
 import { z } from "zod";
-import { ToolError } from "../../../lib/engine/errors.js";
-import { parametersOf } from "../../../lib/engine/tool-arguments.js";
+import { parametersOf, ToolError } from "#engine";
 import { defineFileEdit } from "./rewrite.js";
 import { inStyleOf } from "./splice.js";
 

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { ToolError } from "../../../lib/engine/errors.js";
+import { ToolError } from "#engine";
 import { defineFileEdit } from "./rewrite.js";
 import { applySplices, plainText, type Splice } from "./splice.js";
 import { addressOf, plainLines, throwNoSuchFile } from "./text-file.js";

@@ -1,8 +1,5 @@
 import { isUtf8 } from "node:buffer";
-import { rule } from "../../../lib/engine/approval.js";
-import { ToolError } from "../../../lib/engine/errors.js";
-import type { ClientReply, EditorMethods } from "../../../lib/engine/serving.js";
-import type { TurnSpec } from "../../../lib/engine/spec.js";
+import { type ClientReply, type EditorMethods, rule, ToolError, type TurnSpec } from "#engine";
 import { askClient, type ClientRequest } from "../../runtime/ask-client.js";
 import type { ToolContext } from "../tool.js";
 import { plainText } from "./splice.js";

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { plural } from "../../../lib/engine/text.js";
+import { plural } from "#engine";
 import { defineTool, searchText } from "../tool.js";
 import { linesThatFit } from "./listing.js";
 import { formatMatch, searchLines } from "./ripgrep.js";

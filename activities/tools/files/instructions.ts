@@ -1,9 +1,7 @@
 import { isUtf8 } from "node:buffer";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { codeOf, messageOf, ToolError } from "../../../lib/engine/errors.js";
-import type { PromptContext } from "../../../lib/engine/prompts.js";
-import { clip, plural } from "../../../lib/engine/text.js";
+import { clip, codeOf, messageOf, type PromptContext, plural, ToolError } from "#engine";
 import type { Roots } from "./roots.js";
 import { findTextFile } from "./text-file.js";
 

@@ -1,6 +1,6 @@
 import { lstatSync, readlinkSync } from "node:fs";
 import { dirname, isAbsolute, join } from "node:path";
-import { ToolError } from "../../../lib/engine/errors.js";
+import { ToolError } from "#engine";
 
 const MAX_LINKS = 40;
 

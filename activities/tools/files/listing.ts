@@ -1,4 +1,4 @@
-import { takeFitting } from "../../../lib/engine/passages.js";
+import { takeFitting } from "#engine";
 
 /** Kept free for the line that says what was left out. */
 export const ROOM_FOR_NOTE = 80;

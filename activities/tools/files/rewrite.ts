@@ -14,8 +14,7 @@ import {
 import { dirname, join } from "node:path";
 import { createTwoFilesPatch, FILE_HEADERS_ONLY } from "diff";
 import type { z } from "zod";
-import { ToolError } from "../../../lib/engine/errors.js";
-import { clip } from "../../../lib/engine/text.js";
+import { clip, ToolError } from "#engine";
 import { hashOf } from "../../../lib/store/blobs.js";
 import { baselineUnsaved } from "../../runtime/checkpoint.js";
 import type { Tool, ToolContext } from "../tool.js";

@@ -2,8 +2,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { text } from "node:stream/consumers";
 import { rgPath } from "@vscode/ripgrep";
-import { ToolError } from "../../../lib/engine/errors.js";
-import { isWithin } from "../../../lib/engine/paths.js";
+import { isWithin, ToolError } from "#engine";
 import type { ToolContext } from "../tool.js";
 
 const EVERY_FILE = ["--no-config", "--no-messages", "--hidden", "--no-require-git", "--glob", "!.git", "--null"];

@@ -1,9 +1,7 @@
 import { statSync } from "node:fs";
 import { homedir } from "node:os";
 import { isAbsolute, join, relative } from "node:path";
-import { OutlastError, ToolError } from "../../../lib/engine/errors.js";
-import { isWithin } from "../../../lib/engine/paths.js";
-import type { TurnSpec } from "../../../lib/engine/spec.js";
+import { isWithin, OutlastError, ToolError, type TurnSpec } from "#engine";
 import type { Home } from "../../../lib/system/home.js";
 import { isSecret, privatePaths } from "../../../lib/system/secret-paths.js";
 import { resolveLinks } from "./links.js";

@@ -1,7 +1,6 @@
 // Which version of each file the model knows, so that replacing a whole file cannot drop a change that it has not seen.
 // A result reports versions in `details.seen`, and the transcript folds those.
-import { EFFECTS } from "../../../lib/engine/effects.js";
-import type { Fields } from "../../../lib/engine/messages.js";
+import { EFFECTS, type Fields } from "#engine";
 import { hashOf } from "../../../lib/store/blobs.js";
 import { type Tool, type ToolContext, type ToolResult, WAITING } from "../tool.js";
 import { plainText } from "./splice.js";

@@ -1,4 +1,4 @@
-import { ToolError } from "../../../lib/engine/errors.js";
+import { ToolError } from "#engine";
 
 /** Offsets are in the plain text. */
 export interface Splice {

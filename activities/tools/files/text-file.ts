@@ -1,6 +1,6 @@
 import { readFileSync, statSync } from "node:fs";
 import { crc32 } from "node:zlib";
-import { ToolError } from "../../../lib/engine/errors.js";
+import { ToolError } from "#engine";
 import { plainText } from "./splice.js";
 
 export const MAX_FILE_BYTES = 2 * 1024 * 1024;

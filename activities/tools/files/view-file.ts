@@ -1,7 +1,6 @@
 import { isUtf8 } from "node:buffer";
 import { z } from "zod";
-import { ToolError } from "../../../lib/engine/errors.js";
-import { clip, plural } from "../../../lib/engine/text.js";
+import { clip, plural, ToolError } from "#engine";
 import { defineTool } from "../tool.js";
 import { findOpenFile } from "./editor.js";
 import { linesThatFit, ROOM_FOR_NOTE } from "./listing.js";

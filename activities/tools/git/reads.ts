@@ -2,8 +2,7 @@ import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { z } from "zod";
-import { ToolError } from "../../../lib/engine/errors.js";
-import { plural } from "../../../lib/engine/text.js";
+import { plural, ToolError } from "#engine";
 import { defineTool, toolGroup } from "../tool.js";
 import { ReadOnlyRepository, revision } from "./repository.js";
 

@@ -1,8 +1,6 @@
 import { dirname } from "node:path";
 import { z } from "zod";
-import { ToolError } from "../../../lib/engine/errors.js";
-import type { Variables } from "../../../lib/engine/models.js";
-import { oneLine } from "../../../lib/engine/text.js";
+import { oneLine, ToolError, type Variables } from "#engine";
 import { configVariables, GitError, gitWith, line, OFFLINE } from "../../../lib/system/git.js";
 import { isFolder } from "../files/roots.js";
 import type { ToolContext } from "../tool.js";

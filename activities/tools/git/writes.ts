@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
 import { z } from "zod";
-import { shellWord } from "../../../lib/engine/shell.js";
+import { shellWord } from "#engine";
 import { type CommandRequest, execute, shell } from "../../sandbox/execute.js";
 import { folderFor, previewCommand, resultOf } from "../shell/run-shell.js";
 import { defineTool, type Tool, type ToolContext } from "../tool.js";

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { OutlastError, ToolError } from "../../../lib/engine/errors.js";
+import { OutlastError, ToolError } from "#engine";
 import {
   CATEGORIES,
   DECISION_STATUSES,

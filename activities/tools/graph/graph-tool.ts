@@ -1,7 +1,6 @@
 import { execaNode } from "execa";
 import type { z } from "zod";
-import { ToolError } from "../../../lib/engine/errors.js";
-import { oneLine } from "../../../lib/engine/text.js";
+import { oneLine, ToolError } from "#engine";
 import { findCheckoutTop } from "../../../lib/system/git.js";
 import { programPath } from "../../../lib/system/installation.js";
 import type { Tool, ToolContext } from "../tool.js";

@@ -1,8 +1,4 @@
-import { OutlastError, ToolError } from "../../../lib/engine/errors.js";
-import { resultBudget } from "../../../lib/engine/limits.js";
-import type { Briefing } from "../../../lib/engine/messages.js";
-import { isRoot } from "../../../lib/engine/run.js";
-import { withTimeout } from "../../../lib/engine/signals.js";
+import { type Briefing, isRoot, OutlastError, resultBudget, ToolError, withTimeout } from "#engine";
 import { Graph } from "../../../lib/graph/graph.js";
 import type { Attempt } from "../../runtime/attempt.js";
 import { Roots } from "../files/roots.js";

@@ -1,6 +1,6 @@
 // The child process that answers one call of a graph tool.
 import { getOneMessage, sendMessage } from "execa";
-import { codeOf, messageOf, OutlastError, ToolError } from "../../../lib/engine/errors.js";
+import { codeOf, messageOf, OutlastError, ToolError } from "#engine";
 import { Roots } from "../files/roots.js";
 import type { GraphReply, GraphRequest, GraphTool } from "./graph-tool.js";
 import { changeImpact } from "./impact-of-change.js";

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { plural } from "../../../lib/engine/text.js";
+import { plural } from "#engine";
 import { linesThatFit } from "../files/listing.js";
 import { formatMatch, type LineMatch, searchLines } from "../files/ripgrep.js";
 import { defineTool, searchText } from "../tool.js";

@@ -1,7 +1,6 @@
 import { readFileSync, statSync } from "node:fs";
 import { z } from "zod";
-import { ToolError } from "../../../lib/engine/errors.js";
-import { plural } from "../../../lib/engine/text.js";
+import { plural, ToolError } from "#engine";
 import { trunkOf } from "../../../lib/graph/decisions/branches.js";
 import { queryWithDecisions, withDecisions } from "../../../lib/graph/decisions/context.js";
 import { languageOf, MAX_SOURCE_BYTES, problemText } from "../../../lib/graph/extract/facts.js";

@@ -1,5 +1,5 @@
 import { join, relative } from "node:path";
-import type { Variables } from "../../../lib/engine/models.js";
+import type { Variables } from "#engine";
 import { Graph } from "../../../lib/graph/graph.js";
 import type { GraphView } from "../../../lib/graph/model.js";
 import { BYTES_PER_TOKEN } from "../../../lib/graph/search/answer.js";

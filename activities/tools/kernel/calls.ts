@@ -1,6 +1,4 @@
-import { OutlastError, ToolError } from "../../../lib/engine/errors.js";
-import { AwakeTimer, awakeTimeout } from "../../../lib/engine/signals.js";
-import { clip, plural } from "../../../lib/engine/text.js";
+import { AwakeTimer, awakeTimeout, clip, OutlastError, plural, ToolError } from "#engine";
 import { type AgentCell, Kernel, KernelDied } from "../../../lib/kernel/kernel.js";
 import { findKernel } from "../../../lib/kernel/processes.js";
 import { hashOf } from "../../../lib/store/blobs.js";

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import type { TurnSpec } from "../../../lib/engine/spec.js";
+import type { TurnSpec } from "#engine";
 import { defineTool } from "../tool.js";
 
 /** Nobody approves the code of a follow-up or a fleet member, so it stays confined and gets no kernel. */

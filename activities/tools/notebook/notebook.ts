@@ -1,8 +1,7 @@
 // A notebook is changed by splicing its text. Written out again, its other cells' numbers and escapes would change.
 import { findNodeAtLocation, type Node, parseTree } from "jsonc-parser";
 import { z } from "zod";
-import { messageOf, ToolError } from "../../../lib/engine/errors.js";
-import { oneLine } from "../../../lib/engine/text.js";
+import { messageOf, oneLine, ToolError } from "#engine";
 import { hashOf } from "../../../lib/store/blobs.js";
 import { applySplices, plainText } from "../files/splice.js";
 

@@ -1,8 +1,6 @@
 import { stripVTControlCharacters } from "node:util";
 import { z } from "zod";
-import { ToolError } from "../../../lib/engine/errors.js";
-import type { Fields } from "../../../lib/engine/messages.js";
-import { clip, oneLine, plural } from "../../../lib/engine/text.js";
+import { clip, type Fields, oneLine, plural, ToolError } from "#engine";
 import { findOpenFile } from "../files/editor.js";
 import { linesThatFit } from "../files/listing.js";
 import { applyTextEdits, textEdits } from "../files/replace-text.js";

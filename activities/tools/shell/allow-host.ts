@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { hostSchema } from "../../../lib/engine/options.js";
+import { hostSchema } from "#engine";
 import { defineTool } from "../tool.js";
 
 export const allowHost = defineTool({

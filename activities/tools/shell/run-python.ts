@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { clip } from "../../../lib/engine/text.js";
+import { clip } from "#engine";
 import { execute } from "../../sandbox/execute.js";
 import { defineTool } from "../tool.js";
 import { resultOf } from "./run-shell.js";

@@ -1,8 +1,5 @@
 import { z } from "zod";
-import { credentialsIn, SECRET_VARIABLES } from "../../../lib/engine/credentials.js";
-import { ToolError } from "../../../lib/engine/errors.js";
-import { OUTCOME_UNKNOWN } from "../../../lib/engine/prompts.js";
-import { plural } from "../../../lib/engine/text.js";
+import { credentialsIn, OUTCOME_UNKNOWN, plural, SECRET_VARIABLES, ToolError } from "#engine";
 import type { CommandEnding, CommandOutcome } from "../../../lib/system/command-files.js";
 import { Command } from "../../sandbox/commands.js";
 import { execute, shell } from "../../sandbox/execute.js";

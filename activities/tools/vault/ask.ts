@@ -1,9 +1,4 @@
-import { ProviderError, ToolError } from "../../../lib/engine/errors.js";
-import { charactersIn } from "../../../lib/engine/history.js";
-import { textOf } from "../../../lib/engine/messages.js";
-import { takeFitting } from "../../../lib/engine/passages.js";
-import { modelFor } from "../../../lib/engine/spec.js";
-import { plural } from "../../../lib/engine/text.js";
+import { charactersIn, modelFor, ProviderError, plural, ToolError, takeFitting, textOf } from "#engine";
 import { windowOf } from "../../turn/briefing.js";
 import { queryModel } from "../../turn/query-model.js";
 import type { ToolContext, ToolResult } from "../tool.js";

@@ -1,9 +1,15 @@
-import { ToolError } from "../../../lib/engine/errors.js";
-import { passagesOf, Ranking, takeFitting } from "../../../lib/engine/passages.js";
-import { redactor } from "../../../lib/engine/secrets.js";
-import type { VaultAccess } from "../../../lib/engine/spec.js";
-import { clip, plural } from "../../../lib/engine/text.js";
-import { FRAME_CHARACTERS, wrapData } from "../../../lib/engine/web.js";
+import type { VaultAccess } from "#engine";
+import {
+  clip,
+  FRAME_CHARACTERS,
+  passagesOf,
+  plural,
+  Ranking,
+  redactor,
+  ToolError,
+  takeFitting,
+  wrapData,
+} from "#engine";
 import { Vault } from "../../../lib/store/vault.js";
 import type { ToolContext, ToolResult } from "../tool.js";
 import type { WebPage } from "../web/extract.js";

@@ -1,6 +1,4 @@
-import { ToolError } from "../../../lib/engine/errors.js";
-import type { VaultAccess } from "../../../lib/engine/spec.js";
-import { oneLine, plural } from "../../../lib/engine/text.js";
+import { oneLine, plural, ToolError, type VaultAccess } from "#engine";
 import type { SectionRef, Vault, VaultDocument } from "../../../lib/store/vault.js";
 import { masked, personalData, type Span } from "./pii.js";
 

@@ -1,6 +1,4 @@
-import { ToolError } from "../../../lib/engine/errors.js";
-import { plural } from "../../../lib/engine/text.js";
-import { FRAME_CHARACTERS } from "../../../lib/engine/web.js";
+import { FRAME_CHARACTERS, plural, ToolError } from "#engine";
 import type { ToolContext, ToolResult } from "../tool.js";
 import { keepLinks } from "../web/provenance.js";
 import { freshPage, linksOf, searchWeb, sourcesOf } from "../web/tools.js";

@@ -1,4 +1,4 @@
-import { piecesOf } from "../../../lib/engine/passages.js";
+import { piecesOf } from "#engine";
 import type { Section } from "../../../lib/store/vault.js";
 
 const SECTION_CHARACTERS = 3000;

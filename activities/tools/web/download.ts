@@ -1,6 +1,5 @@
 import { fetch, type Response } from "undici";
-import { messageOf, ToolError } from "../../../lib/engine/errors.js";
-import { oneLine } from "../../../lib/engine/text.js";
+import { messageOf, oneLine, ToolError } from "#engine";
 import { guardedAgent, type Resolver } from "./guard.js";
 
 const MAX_MEGABYTES = 3;

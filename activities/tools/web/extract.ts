@@ -1,5 +1,4 @@
-import { messageOf, ToolError } from "../../../lib/engine/errors.js";
-import { oneLine } from "../../../lib/engine/text.js";
+import { messageOf, oneLine, ToolError } from "#engine";
 import type { Download } from "./download.js";
 import { inThread } from "./thread.js";
 

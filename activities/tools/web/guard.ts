@@ -2,8 +2,7 @@ import { promises as dns, type LookupAddress } from "node:dns";
 import { isIP, type LookupFunction } from "node:net";
 import ipaddr from "ipaddr.js";
 import { Agent } from "undici";
-import { isAllowedHost } from "../../../lib/engine/addresses.js";
-import { ToolError } from "../../../lib/engine/errors.js";
+import { isAllowedHost, ToolError } from "#engine";
 
 export type Resolver = (hostname: string) => Promise<LookupAddress[]>;
 

@@ -1,11 +1,8 @@
 // A URL that a model makes up can leak whatever the model has read. One that it was given cannot.
 
 import { isIP } from "node:net";
-import { isAllowedHost, normalizeUrl, typedAddressesIn } from "../../../lib/engine/addresses.js";
-import { ToolError } from "../../../lib/engine/errors.js";
-import type { RunKind } from "../../../lib/engine/kind.js";
-import { isRoot, type Run, rootOf } from "../../../lib/engine/run.js";
-import { oneLine } from "../../../lib/engine/text.js";
+import type { Run, RunKind } from "#engine";
+import { isAllowedHost, isRoot, normalizeUrl, oneLine, rootOf, ToolError, typedAddressesIn } from "#engine";
 import { KINDS } from "../../../lib/kinds/index.js";
 import { watchedAddresses } from "../../../lib/kinds/schedule/queries/addresses.js";
 import { turnsUpTo } from "../../../lib/kinds/turn/queries/trace.js";

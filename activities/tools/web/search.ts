@@ -1,13 +1,8 @@
 import { unescape as percentDecoded } from "node:querystring";
 import { EnvHttpProxyAgent, fetch, type RequestInit } from "undici";
 import { z } from "zod";
-import { messageOf, ToolError } from "../../../lib/engine/errors.js";
-import type { RunEvent } from "../../../lib/engine/events.js";
-import { type Endpoint, endpointOf, type Variables } from "../../../lib/engine/models.js";
-import { proxiesOf } from "../../../lib/engine/proxies.js";
-import { awakeTimeout } from "../../../lib/engine/signals.js";
-import { oneLine } from "../../../lib/engine/text.js";
-import { NO_TOKENS } from "../../../lib/engine/usage.js";
+import type { Endpoint, RunEvent, Variables } from "#engine";
+import { awakeTimeout, endpointOf, messageOf, NO_TOKENS, oneLine, proxiesOf, ToolError } from "#engine";
 import { modelFacts } from "../../../lib/system/prices.js";
 import type { ToolContext } from "../tool.js";
 import { fetchError } from "./download.js";

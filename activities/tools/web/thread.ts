@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import { Worker } from "node:worker_threads";
-import { awakeTimeout } from "../../../lib/engine/signals.js";
+import { awakeTimeout } from "#engine";
 import { type ProgramName, programPath } from "../../../lib/system/installation.js";
 
 const TIMEOUT_SECONDS = 60;

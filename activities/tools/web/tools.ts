@@ -1,13 +1,23 @@
 import { setImmediate as breathe } from "node:timers/promises";
 import { z } from "zod";
-import { addressesIn, echoesQuery, echoesRequest, isAllowedHost, normalizeUrl } from "../../../lib/engine/addresses.js";
-import { ToolError } from "../../../lib/engine/errors.js";
-import type { Journaled } from "../../../lib/engine/events.js";
-import { Ranking, takeFitting } from "../../../lib/engine/passages.js";
-import { type Run, rootOf } from "../../../lib/engine/run.js";
-import { redactor } from "../../../lib/engine/secrets.js";
-import { clip, oneLine, plural } from "../../../lib/engine/text.js";
-import { FRAME_CHARACTERS, webData } from "../../../lib/engine/web.js";
+import type { Journaled, Run } from "#engine";
+import {
+  addressesIn,
+  clip,
+  echoesQuery,
+  echoesRequest,
+  FRAME_CHARACTERS,
+  isAllowedHost,
+  normalizeUrl,
+  oneLine,
+  plural,
+  Ranking,
+  redactor,
+  rootOf,
+  ToolError,
+  takeFitting,
+  webData,
+} from "#engine";
 import { turnsUpTo } from "../../../lib/kinds/turn/queries/trace.js";
 import { hashOf } from "../../../lib/store/blobs.js";
 import type { Store } from "../../../lib/store/store.js";

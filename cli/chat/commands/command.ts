@@ -1,5 +1,5 @@
+import { oneLine } from "#engine";
 import { OutlastError, type RunView, UsageError } from "../../../lib/client/index.js";
-import { oneLine } from "../../../lib/engine/text.js";
 import type { Block } from "../../tui/blocks.js";
 import { cut, pad, safe, visibleWidth, wrap } from "../../tui/text.js";
 import type { Chat } from "../chat.js";

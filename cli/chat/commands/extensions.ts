@@ -1,4 +1,4 @@
-import { oneLine, plural } from "../../../lib/engine/text.js";
+import { oneLine, plural } from "#engine";
 import { brokenLine } from "../../../lib/extensions/index.js";
 import { extensionList } from "../../render/lists.js";
 import type { Block } from "../../tui/blocks.js";

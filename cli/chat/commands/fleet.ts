@@ -1,7 +1,7 @@
 import { stripVTControlCharacters } from "node:util";
 import { Parser } from "@oclif/core";
+import { oneLine } from "#engine";
 import { FleetLog, UsageError } from "../../../lib/client/index.js";
-import { oneLine } from "../../../lib/engine/text.js";
 import { fleetFlags, fleetOptions } from "../../fleet/flags.js";
 import { FleetLines } from "../../fleet/lines.js";
 import { fleetText, wrapFleetText } from "../../fleet/transcript.js";

@@ -1,6 +1,5 @@
+import { oneLine, planText, plural, TODO_STATUSES } from "#engine";
 import { OutlastError, type RunView, UsageError } from "../../../lib/client/index.js";
-import { planText, TODO_STATUSES } from "../../../lib/engine/plan.js";
-import { oneLine, plural } from "../../../lib/engine/text.js";
 import { usageLine } from "../../render/run.js";
 import { span } from "../../render/text.js";
 import type { Chat } from "../chat.js";

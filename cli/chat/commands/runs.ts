@@ -1,6 +1,5 @@
+import { OPEN, oneLine } from "#engine";
 import { OutlastError } from "../../../lib/client/index.js";
-import { OPEN } from "../../../lib/engine/run.js";
-import { oneLine } from "../../../lib/engine/text.js";
 import { figures } from "../../render/run.js";
 import type { Chat } from "../chat.js";
 import { changesIn } from "../conversation.js";

@@ -1,6 +1,5 @@
+import { APPROVAL_MODES, JOBS, type Limits, modelFor, oneLine, plural } from "#engine";
 import { UsageError } from "../../../lib/client/index.js";
-import { APPROVAL_MODES, JOBS, type Limits, modelFor } from "../../../lib/engine/spec.js";
-import { oneLine, plural } from "../../../lib/engine/text.js";
 import { needs } from "../../render/models.js";
 import { brief } from "../../tui/text.js";
 import { matchEntries } from "../completion.js";

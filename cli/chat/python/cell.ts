@@ -1,4 +1,4 @@
-import { clip } from "../../../lib/engine/text.js";
+import { clip } from "#engine";
 import type { Block } from "../../tui/blocks.js";
 import { hang, safe, wrap } from "../../tui/text.js";
 

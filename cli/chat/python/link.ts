@@ -1,5 +1,5 @@
+import { messageOf } from "#engine";
 import { OutlastError, UsageError } from "../../../lib/client/index.js";
-import { messageOf } from "../../../lib/engine/errors.js";
 import type { Chat } from "../chat.js";
 import { AGENT } from "../mode.js";
 import { PythonPrompt } from "./prompt.js";

@@ -1,5 +1,5 @@
+import { hasEnded } from "#engine";
 import type { RunView } from "../../../lib/client/index.js";
-import { hasEnded } from "../../../lib/engine/run.js";
 import type { Chat } from "../chat.js";
 import type { PythonPrompt } from "./prompt.js";
 

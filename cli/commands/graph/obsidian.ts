@@ -1,7 +1,7 @@
 import { join, resolve } from "node:path";
 import { Flags } from "@oclif/core";
 import { execa } from "execa";
-import { printable } from "../../../lib/engine/text.js";
+import { printable } from "#engine";
 import { INDEX } from "../../../lib/graph/obsidian/notes.js";
 import { type ObsidianVault, vaultLine, writeVault } from "../../../lib/graph/obsidian/vault.js";
 import { GraphCommand } from "../../graph-command.js";

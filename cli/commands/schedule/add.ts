@@ -1,5 +1,5 @@
+import { printable } from "#engine";
 import type { ScheduleView } from "../../../lib/client/index.js";
-import { printable } from "../../../lib/engine/text.js";
 import { OutlastCommand } from "../../command.js";
 import { nameArg, scheduleFlags, scheduleOptions } from "../../schedule/flags.js";
 import { scheduleLine } from "../../schedule/lines.js";

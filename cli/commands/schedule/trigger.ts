@@ -1,6 +1,6 @@
 import { Flags } from "@oclif/core";
+import { printable } from "#engine";
 import type { RunView } from "../../../lib/client/index.js";
-import { printable } from "../../../lib/engine/text.js";
 import { OutlastCommand } from "../../command.js";
 import { EXIT_CODES, INTERRUPTED } from "../../exit-codes.js";
 import { detachFlag } from "../../flags/run.js";

@@ -1,4 +1,4 @@
-import { OutlastError } from "../../../lib/engine/errors.js";
+import { OutlastError } from "#engine";
 import { OutlastCommand } from "../../command.js";
 
 export default class Ui extends OutlastCommand {

@@ -1,9 +1,5 @@
-import { messageOf, OutlastError } from "../../engine/errors.js";
-import { limitOptionsSchema } from "../../engine/options.js";
-import { isActive, type Run } from "../../engine/run.js";
-import type { TurnSpec } from "../../engine/spec.js";
-import { oneLine } from "../../engine/text.js";
-import type { PendingQuestion, RunView } from "../../engine/view.js";
+import type { PendingQuestion, Run, RunView, TurnSpec } from "#engine";
+import { isActive, limitOptionsSchema, messageOf, OutlastError, oneLine } from "#engine";
 import { hasMissed } from "../../kinds/pattern/client/until.js";
 import { loadConfig } from "../../system/settings.js";
 import { newRunId } from "../begin.js";

@@ -1,7 +1,4 @@
-import { summaryIn } from "../../engine/compaction.js";
-import { callsOf, textOf } from "../../engine/messages.js";
-import { Transcript } from "../../engine/transcript.js";
-import type { RunView } from "../../engine/view.js";
+import { callsOf, type RunView, summaryIn, Transcript, textOf } from "#engine";
 import type { Session } from "../session.js";
 import type { LibraryAgent } from "./agent.js";
 import { type Head, turnAt } from "./memory.js";

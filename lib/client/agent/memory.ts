@@ -1,5 +1,4 @@
-import { OutlastError } from "../../engine/errors.js";
-import { hasEnded, type Run } from "../../engine/run.js";
+import { hasEnded, OutlastError, type Run } from "#engine";
 import { conversationOf } from "../../kinds/turn/client/conversations.js";
 import type { Session } from "../session.js";
 

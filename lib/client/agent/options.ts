@@ -1,7 +1,5 @@
 import { z } from "zod";
-import { UsageError } from "../../engine/errors.js";
-import { given, type RunOptions, runOptionsSchema } from "../../engine/options.js";
-import type { PendingQuestion } from "../../engine/view.js";
+import { given, type PendingQuestion, type RunOptions, runOptionsSchema, UsageError } from "#engine";
 import { termsSchema, type UntilTerms } from "../../kinds/pattern/client/terms.js";
 import type { Update } from "../follow.js";
 

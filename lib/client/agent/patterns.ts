@@ -1,10 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import { UsageError } from "../../engine/errors.js";
-import type { Journaled } from "../../engine/events.js";
-import { endpointOf } from "../../engine/models.js";
-import { given } from "../../engine/options.js";
-import type { TurnSpec } from "../../engine/spec.js";
-import type { RunView } from "../../engine/view.js";
+import { endpointOf, given, type Journaled, type RunView, type TurnSpec, UsageError } from "#engine";
 import { beginPattern, setupOf } from "../../kinds/pattern/client/patterns.js";
 import { type Terms, termsSchema, type UntilTerms } from "../../kinds/pattern/client/terms.js";
 import { hasMissed, inheritedRecord } from "../../kinds/pattern/client/until.js";

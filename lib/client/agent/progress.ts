@@ -1,6 +1,5 @@
 import { styleText } from "node:util";
-import { formatDuration } from "../../engine/duration.js";
-import { oneLine, printable } from "../../engine/text.js";
+import { formatDuration, oneLine, printable } from "#engine";
 
 const FRAMES = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
 const FRAME_MS = 100;

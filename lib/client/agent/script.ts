@@ -1,6 +1,4 @@
-import type { Journaled } from "../../engine/events.js";
-import { isWithin } from "../../engine/paths.js";
-import { isActive, type Run } from "../../engine/run.js";
+import { isActive, isWithin, type Journaled, type Run } from "#engine";
 import { hashOf } from "../../store/blobs.js";
 import type { StoredRuns } from "../../store/runs.js";
 import type { Store } from "../../store/store.js";

@@ -1,10 +1,7 @@
 import { readdirSync, statSync } from "node:fs";
 import { basename, join, relative, resolve } from "node:path";
-import { messageOf, UsageError } from "../../engine/errors.js";
-import { redactor } from "../../engine/secrets.js";
-import { noSuchSkill, SKILL_FILE, type Skill, skillNamed, skillPrompt } from "../../engine/skills.js";
-import type { TurnSpec } from "../../engine/spec.js";
-import { plural } from "../../engine/text.js";
+import type { Skill, TurnSpec } from "#engine";
+import { messageOf, noSuchSkill, plural, redactor, SKILL_FILE, skillNamed, skillPrompt, UsageError } from "#engine";
 import { readAttachments } from "../attachments.js";
 import type { Session } from "../session.js";
 import { Skills } from "../skills.js";

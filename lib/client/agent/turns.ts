@@ -1,11 +1,7 @@
 import { statSync } from "node:fs";
 import { resolve } from "node:path";
 import { z } from "zod";
-import { UsageError } from "../../engine/errors.js";
-import type { RunEvent, Started } from "../../engine/events.js";
-import { isRoot, type Run } from "../../engine/run.js";
-import { oneLine } from "../../engine/text.js";
-import type { RunView } from "../../engine/view.js";
+import { isRoot, oneLine, type Run, type RunEvent, type RunView, type Started, UsageError } from "#engine";
 import { jsonIn, Unclear } from "../../kinds/pattern/verdicts.js";
 import { TURN } from "../../kinds/turn/kind.js";
 import { hashOf } from "../../store/blobs.js";

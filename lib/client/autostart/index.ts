@@ -1,8 +1,6 @@
 import { chmodSync, rmSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { parseDuration } from "../../engine/duration.js";
-import { UsageError } from "../../engine/errors.js";
-import { shellWord } from "../../engine/shell.js";
+import { parseDuration, shellWord, UsageError } from "#engine";
 import { hashOf } from "../../store/blobs.js";
 import { privateFolder, writePrivate } from "../../system/home.js";
 import { packagePath } from "../../system/installation.js";

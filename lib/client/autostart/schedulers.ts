@@ -1,9 +1,7 @@
 import { existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join } from "node:path";
-import { OutlastError, UsageError } from "../../engine/errors.js";
-import type { Variables } from "../../engine/models.js";
-import { shellWord } from "../../engine/shell.js";
+import { OutlastError, shellWord, UsageError, type Variables } from "#engine";
 
 export interface SchedulerEntry {
   /** The same for one purpose and one data folder, which is how a second install finds the first. */

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { oneLine, printable } from "../../engine/text.js";
+import { oneLine, printable } from "#engine";
 
 export const CATEGORIES = [
   "architecture",

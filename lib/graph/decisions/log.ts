@@ -1,6 +1,5 @@
 import { randomBytes } from "node:crypto";
-import { OutlastError, UsageError } from "../../engine/errors.js";
-import { oneLine } from "../../engine/text.js";
+import { OutlastError, oneLine, UsageError } from "#engine";
 import type { Graph } from "../graph.js";
 import { termsFor } from "../search/question.js";
 import { searchTerms } from "../search/terms.js";

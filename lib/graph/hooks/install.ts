@@ -1,7 +1,6 @@
 import { existsSync, lstatSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
-import { codeOf, messageOf, OutlastError } from "../../engine/errors.js";
-import type { Variables } from "../../engine/models.js";
+import { codeOf, messageOf, OutlastError, type Variables } from "#engine";
 import { isProgram } from "../../system/programs.js";
 import { Repository } from "../store/repository.js";
 import { callTo, launcherIn, writeLauncher } from "./launcher.js";

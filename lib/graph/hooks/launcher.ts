@@ -1,6 +1,6 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { shellWord } from "../../engine/shell.js";
+import { shellWord } from "#engine";
 import { programPath } from "../../system/installation.js";
 import type { Repository } from "../store/repository.js";
 

@@ -2,7 +2,7 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, rmdirSync, rmSync, wr
 import { dirname } from "node:path";
 import { applyEdits, type JSONPath, modify, type ParseError, parse } from "jsonc-parser";
 import { z } from "zod";
-import { OutlastError } from "../../engine/errors.js";
+import { OutlastError } from "#engine";
 import { callTo } from "./launcher.js";
 
 const CLAUDE_HOOKS = [

@@ -1,6 +1,5 @@
 import { createHash } from "node:crypto";
-import { groupBy } from "../../engine/groups.js";
-import { oneLine, plural } from "../../engine/text.js";
+import { groupBy, oneLine, plural } from "#engine";
 import { type Decision, decisionMarkdown, escapeMarkdown } from "../decisions/decision.js";
 import type { EdgeKind, GraphDiff, GraphEdge, GraphNode } from "../model.js";
 import type { Community } from "../search/communities.js";

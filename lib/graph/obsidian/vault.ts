@@ -1,7 +1,6 @@
 import { statSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { UsageError } from "../../engine/errors.js";
-import { plural } from "../../engine/text.js";
+import { plural, UsageError } from "#engine";
 import { line } from "../../system/git.js";
 import { trunkOf } from "../decisions/branches.js";
 import { DecisionLog } from "../decisions/log.js";

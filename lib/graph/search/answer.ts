@@ -1,4 +1,4 @@
-import { oneLine, printable } from "../../engine/text.js";
+import { oneLine, printable } from "#engine";
 import type { GraphNode } from "../model.js";
 
 export const DEFAULT_BUDGET = 2000;

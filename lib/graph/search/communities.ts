@@ -1,8 +1,7 @@
 import { posix } from "node:path";
 import { UndirectedGraph } from "graphology";
 import louvain from "graphology-communities-louvain";
-import { groupBy } from "../../engine/groups.js";
-import { chance } from "../../engine/random.js";
+import { chance, groupBy } from "#engine";
 import type { GraphEdge, GraphView } from "../model.js";
 
 /** Files that use each other more than they use the rest. A symbol is in the community of its file. */

@@ -1,4 +1,4 @@
-import { OutlastError } from "../../engine/errors.js";
+import { OutlastError } from "#engine";
 import { type Facts, problemText, type SymbolDefinition } from "../extract/facts.js";
 import { fitsIn, joinWithinBudget, signatureOf } from "./answer.js";
 

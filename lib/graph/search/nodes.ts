@@ -1,5 +1,4 @@
-import { OutlastError } from "../../engine/errors.js";
-import { oneLine } from "../../engine/text.js";
+import { OutlastError, oneLine } from "#engine";
 import { memoized } from "../memoized.js";
 import type { GraphEdge, GraphNode, GraphView } from "../model.js";
 

@@ -1,5 +1,4 @@
-import { OutlastError } from "../../engine/errors.js";
-import { oneLine } from "../../engine/text.js";
+import { OutlastError, oneLine } from "#engine";
 import { Evaluation } from "../extract/evaluate.js";
 import type { Import, Lookup, SymbolDefinition } from "../extract/facts.js";
 import { Files, indexFile } from "../extract/files.js";

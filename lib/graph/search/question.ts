@@ -1,4 +1,4 @@
-import { UsageError } from "../../engine/errors.js";
+import { UsageError } from "#engine";
 import { termsOfWord, wordsOf } from "./terms.js";
 
 const MAX_QUESTION_LENGTH = 10_000;

@@ -1,4 +1,4 @@
-import { plural } from "../../engine/text.js";
+import { plural } from "#engine";
 import type { EdgeKind, GraphView } from "../model.js";
 import { type GraphAnswer, joinWithinBudget, locationOf, nodeLine, type SourceLocation } from "./answer.js";
 import { findNode, findNodes, isTestPath } from "./nodes.js";

@@ -1,4 +1,4 @@
-import { OutlastError } from "../../engine/errors.js";
+import { OutlastError } from "#engine";
 import type { GraphNode } from "../model.js";
 import { type GraphAnswer, joinWithinBudget, locationOf, nodeLine, type SourceLocation } from "./answer.js";
 import { byLocation } from "./nodes.js";

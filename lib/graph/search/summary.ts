@@ -1,6 +1,4 @@
-import { OutlastError } from "../../engine/errors.js";
-import { groupBy } from "../../engine/groups.js";
-import { oneLine, plural } from "../../engine/text.js";
+import { groupBy, OutlastError, oneLine, plural } from "#engine";
 import type { GraphEdge, GraphNode, GraphView } from "../model.js";
 import { type GraphAnswer, joinWithinBudget, locationOf, type SourceLocation } from "./answer.js";
 import { type Community, communitiesOf } from "./communities.js";

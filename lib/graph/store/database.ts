@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { DatabaseSync, type DatabaseSyncInstance, type StatementSyncInstance } from "@photostructure/sqlite";
-import { messageOf, OutlastError } from "../../engine/errors.js";
+import { messageOf, OutlastError } from "#engine";
 import { isBusy } from "../../system/lock.js";
 import { EXTRACTOR_VERSION } from "../extract/facts.js";
 import { memoized } from "../memoized.js";

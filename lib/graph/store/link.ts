@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { groupBy } from "../../engine/groups.js";
+import { groupBy } from "#engine";
 import { parentOf } from "../extract/chains.js";
 import type { Facts, Lookup, Resolution } from "../extract/facts.js";
 import { resolveFile } from "../extract/resolve.js";

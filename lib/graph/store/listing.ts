@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { lstatSync, readFileSync } from "node:fs";
-import { codeOf } from "../../engine/errors.js";
+import { codeOf } from "#engine";
 import { blobId, decodeName, namesIn, pathOf } from "../../system/git.js";
 import { languageOf, MAX_SOURCE_BYTES } from "../extract/facts.js";
 import type { Repository } from "./repository.js";

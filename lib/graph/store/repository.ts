@@ -1,5 +1,4 @@
-import { messageOf, OutlastError, UsageError } from "../../engine/errors.js";
-import type { Variables } from "../../engine/models.js";
+import { messageOf, OutlastError, UsageError, type Variables } from "#engine";
 import { gitWith, line, namesIn } from "../../system/git.js";
 
 /** Stands for the branch when none is checked out. */

@@ -1,6 +1,4 @@
-import type { Journaled } from "../../engine/events.js";
-import { chance } from "../../engine/random.js";
-import { answerText } from "../../engine/text.js";
+import { answerText, chance, type Journaled } from "#engine";
 import { isSameAnswer } from "./answers/candidates.js";
 import type { Answer } from "./answers/match.js";
 import { faultOf } from "./faults.js";

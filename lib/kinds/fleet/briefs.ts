@@ -1,5 +1,4 @@
-import { peerData } from "../../engine/peer-data.js";
-import { answerText, plural } from "../../engine/text.js";
+import { answerText, peerData, plural } from "#engine";
 import type { Candidate } from "./answers/candidates.js";
 import { type BoardEntry, evidenceFor } from "./board.js";
 import { type Fault, faultOf } from "./faults.js";

@@ -1,7 +1,5 @@
 import { z } from "zod";
-import { parseDuration } from "../../engine/duration.js";
-import { UsageError } from "../../engine/errors.js";
-import { sample } from "../../engine/random.js";
+import { parseDuration, sample, UsageError } from "#engine";
 
 const number = z
   .string("is needed")

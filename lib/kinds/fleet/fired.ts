@@ -1,5 +1,4 @@
-import type { Journaled } from "../../engine/events.js";
-import type { Run } from "../../engine/run.js";
+import type { Journaled, Run } from "#engine";
 import type { Board } from "./board.js";
 import { type Fault, faultOf } from "./faults.js";
 import type { FleetSetup } from "./model.js";

@@ -1,5 +1,4 @@
-import type { EventType } from "../../engine/events.js";
-import { defineKind } from "../../engine/kind.js";
+import { defineKind, type EventType } from "#engine";
 import type { FaultCounts } from "./fired.js";
 import type { BoardSeen, FleetPayloads, FleetSetup, FullSubmission, Outcome, Seat } from "./model.js";
 import type { FleetView } from "./view.js";

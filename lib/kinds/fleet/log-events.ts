@@ -1,8 +1,6 @@
 // A fleet as its watchers see it. These are the lines of events.jsonl, so they gain only fields.
 
-import type { Fields } from "../../engine/messages.js";
-import type { Limits } from "../../engine/spec.js";
-import type { Usage } from "../../engine/usage.js";
+import type { Fields, Limits, Usage } from "#engine";
 import type { FleetSetup, Outcome } from "./model.js";
 import type { AgentView } from "./view.js";
 

@@ -1,11 +1,5 @@
-import type { Bookkeeping, Journaled, KindEvent, PromptEvent } from "../../engine/events.js";
-import { callId, callsOf, textOf } from "../../engine/messages.js";
-import { retryLine } from "../../engine/retries.js";
-import { isActive } from "../../engine/run.js";
-import type { Limits } from "../../engine/spec.js";
-import { oneLine } from "../../engine/text.js";
-import { addUsage, NO_USAGE, type Usage } from "../../engine/usage.js";
-import type { RunView } from "../../engine/view.js";
+import type { Bookkeeping, Journaled, KindEvent, Limits, PromptEvent, RunView, Usage } from "#engine";
+import { addUsage, callId, callsOf, isActive, NO_USAGE, oneLine, retryLine, textOf } from "#engine";
 import type { Candidate } from "./answers/candidates.js";
 import { Board, type BoardEntry, evidenceFor } from "./board.js";
 import { victimsOf } from "./faults.js";

@@ -1,5 +1,4 @@
-import { parseDuration } from "../../engine/duration.js";
-import { UsageError } from "../../engine/errors.js";
+import { parseDuration, UsageError } from "#engine";
 
 const MAX_AGENTS = 200;
 

@@ -1,4 +1,4 @@
-import type { Script } from "../../engine/script.js";
+import type { Script } from "#engine";
 import { type Candidate, cluster, isSameAnswer } from "./answers/candidates.js";
 import { entriesOf } from "./board.js";
 import { type Brief, finishOf } from "./briefs.js";

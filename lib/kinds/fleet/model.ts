@@ -1,9 +1,6 @@
 // What a fleet keeps in the journal. All of it is stored, so it gains only optional fields.
 
-import type { Cause } from "../../engine/causes.js";
-import type { Fields } from "../../engine/messages.js";
-import type { Script } from "../../engine/script.js";
-import type { Limits } from "../../engine/spec.js";
+import type { Cause, Fields, Limits, Script } from "#engine";
 import { type Candidate, USUAL_TOLERANCE } from "./answers/candidates.js";
 import type { Answer, Matching } from "./answers/match.js";
 import type { Fault, PlannedFault } from "./faults.js";

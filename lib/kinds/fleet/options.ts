@@ -1,7 +1,5 @@
 import { z } from "zod";
-import { UsageError } from "../../engine/errors.js";
-import type { Fields } from "../../engine/messages.js";
-import { runOptionsSchema, savedSchema } from "../../engine/options.js";
+import { type Fields, runOptionsSchema, savedSchema, UsageError } from "#engine";
 import type { Strategy } from "./strategy.js";
 
 export const fleetOptionsSchema = runOptionsSchema

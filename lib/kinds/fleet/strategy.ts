@@ -1,8 +1,7 @@
 // All that a strategy may import. It is published as `outlast/strategy`.
 
 import type { z } from "zod";
-import type { Progress, RunRef } from "../../engine/contract.js";
-import type { Fields } from "../../engine/messages.js";
+import type { Fields, Progress, RunRef } from "#engine";
 import type { Candidate } from "./answers/candidates.js";
 import type { Answer, Matching } from "./answers/match.js";
 import type { FinishingTool, FleetPayloads, Outcome, RoundResult, Submission } from "./model.js";

@@ -1,5 +1,4 @@
-import type { Run } from "../../engine/run.js";
-import { addUsage, NO_USAGE } from "../../engine/usage.js";
+import { addUsage, NO_USAGE, type Run } from "#engine";
 import type { FaultCounts } from "./fired.js";
 import type { FleetSetup, Outcome } from "./model.js";
 

@@ -1,5 +1,4 @@
-import { typedAddressesIn } from "../../engine/addresses.js";
-import { defineKind } from "../../engine/kind.js";
+import { defineKind, typedAddressesIn } from "#engine";
 import type { PatternPayloads, PatternSetup, PatternView } from "./model.js";
 
 declare module "../../engine/kind.js" {

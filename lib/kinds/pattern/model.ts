@@ -1,6 +1,4 @@
-import type { Progress, RunRef } from "../../engine/contract.js";
-import type { Snapshot } from "../../engine/events.js";
-import type { TurnSpec } from "../../engine/spec.js";
+import type { Progress, RunRef, Snapshot, TurnSpec } from "#engine";
 import type { Text, Unfilled } from "./text.js";
 import type { Grammar, REVIEW_VERDICTS } from "./verdicts.js";
 

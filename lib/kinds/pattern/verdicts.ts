@@ -1,4 +1,4 @@
-import { oneLine } from "../../engine/text.js";
+import { oneLine } from "#engine";
 
 /** What a reply was found to say. `fields` are its parts, by name. */
 export interface ParsedReply {

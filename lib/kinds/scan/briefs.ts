@@ -1,4 +1,4 @@
-import type { Nudge } from "../../engine/nudges.js";
+import type { Nudge } from "#engine";
 import { type Followed, findingLine, type Preset, type ScanSetup } from "./model.js";
 import type { DiffRow } from "./patch.js";
 

@@ -1,4 +1,4 @@
-import { defineKind } from "../../engine/kind.js";
+import { defineKind } from "#engine";
 import type { Scanning, ScanPayloads, ScanSetup, ScanView } from "./model.js";
 
 declare module "../../engine/kind.js" {

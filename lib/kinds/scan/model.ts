@@ -1,5 +1,4 @@
-import type { NextStep, RunRef } from "../../engine/contract.js";
-import { oneLine, plural } from "../../engine/text.js";
+import { type NextStep, oneLine, plural, type RunRef } from "#engine";
 
 /** Most severe first. */
 export const SEVERITIES = ["critical", "high", "medium", "low"] as const;

@@ -1,5 +1,5 @@
 // A graph of the new code has no edge to a name that is gone, and those are the very users that a change breaks.
-import { oneLine } from "../../engine/text.js";
+import { oneLine } from "#engine";
 import type { DiffRow } from "./patch.js";
 
 export interface OldName {

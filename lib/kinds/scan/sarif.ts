@@ -1,4 +1,4 @@
-import type { RunView } from "../../engine/view.js";
+import type { RunView } from "#engine";
 import type { Finding, Severity, UnreadFile } from "./model.js";
 
 const LEVELS: Record<Severity, string> = { critical: "error", high: "error", medium: "warning", low: "note" };

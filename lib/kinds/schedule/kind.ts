@@ -1,5 +1,4 @@
-import { addressesIn } from "../../engine/addresses.js";
-import { defineKind } from "../../engine/kind.js";
+import { addressesIn, defineKind } from "#engine";
 import type { BeatResult, BeatSetup } from "./model.js";
 
 declare module "../../engine/kind.js" {

@@ -1,9 +1,4 @@
-import type { NextStep, RunRef } from "../../engine/contract.js";
-import type { Variables } from "../../engine/models.js";
-import { isWithin } from "../../engine/paths.js";
-import type { Site } from "../../engine/placement.js";
-import type { TurnSpec } from "../../engine/spec.js";
-import { oneLine } from "../../engine/text.js";
+import { isWithin, type NextStep, oneLine, type RunRef, type Site, type TurnSpec, type Variables } from "#engine";
 import type { ScanSetup, ScanView } from "../scan/model.js";
 
 /** An interval counts from the moment that its schedule was made. */

@@ -1,6 +1,5 @@
 import { z } from "zod";
-import { parseDuration } from "../../engine/duration.js";
-import { limitOptionsSchema, runOptionsSchema } from "../../engine/options.js";
+import { limitOptionsSchema, parseDuration, runOptionsSchema } from "#engine";
 import { scanChoicesSchema } from "../scan/options.js";
 
 const MAX_CAUGHT_UP = 100;

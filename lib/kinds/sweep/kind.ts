@@ -1,4 +1,4 @@
-import { defineKind } from "../../engine/kind.js";
+import { defineKind } from "#engine";
 import type { SweepPayloads, SweepSetup, SweepView } from "./model.js";
 
 declare module "../../engine/kind.js" {

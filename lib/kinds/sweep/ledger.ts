@@ -1,4 +1,4 @@
-import type { EventType, Journaled } from "../../engine/events.js";
+import type { EventType, Journaled } from "#engine";
 import { type SweepPayloads, type SweepSetup, type SweepView, type Trial, trialCount } from "./model.js";
 import { summarise } from "./summary.js";
 

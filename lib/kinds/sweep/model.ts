@@ -1,6 +1,5 @@
 // What a sweep keeps in the journal, and how it is shown. All of it is stored, so it gains only optional fields.
-import type { NextStep, RunRef } from "../../engine/contract.js";
-import { chance } from "../../engine/random.js";
+import { chance, type NextStep, type RunRef } from "#engine";
 import type { Rule } from "../fleet/answers/match.js";
 import { planFaults } from "../fleet/faults.js";
 import type { FaultCounts } from "../fleet/fired.js";

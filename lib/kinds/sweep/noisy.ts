@@ -1,5 +1,4 @@
-import { UsageError } from "../../engine/errors.js";
-import { chance } from "../../engine/random.js";
+import { chance, UsageError } from "#engine";
 
 interface Noisy {
   /** The chance of being right. */

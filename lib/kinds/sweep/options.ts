@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { PROVIDERS } from "../../engine/models.js";
+import { PROVIDERS } from "#engine";
 import { fleetOptionsSchema } from "../fleet/options.js";
 
 const count = z.int("must be a whole number").min(1, "must be 1 or more");

@@ -1,4 +1,4 @@
-import { plural } from "../../engine/text.js";
+import { plural } from "#engine";
 import { LETTERS } from "../fleet/answers/choice.js";
 import { type Answer, type Matching, matches, RULES, type Rule, read, ruleOf } from "../fleet/answers/match.js";
 import type { RuleScoring, Scoring, SweepQuestion } from "./model.js";

@@ -1,5 +1,4 @@
-import { groupBy } from "../../engine/groups.js";
-import { providerOf } from "../../engine/models.js";
+import { groupBy, providerOf } from "#engine";
 import { addCounts, noneOf } from "../fleet/fired.js";
 import {
   type Cell,

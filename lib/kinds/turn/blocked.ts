@@ -1,7 +1,5 @@
 // How a turn ends when its agent has finished and the task is not done.
-import type { Halt, RefusedCall } from "../../engine/events.js";
-import { isRoot, type Run } from "../../engine/run.js";
-import { plural } from "../../engine/text.js";
+import { type Halt, isRoot, plural, type RefusedCall, type Run } from "#engine";
 
 const MAX_NAMED = 5;
 

@@ -1,4 +1,4 @@
-import type { NextStep, OpenCall } from "../../engine/contract.js";
+import type { NextStep, OpenCall } from "#engine";
 
 /** Makes a reply's calls, and stops at the first that does not return `continue`. */
 export async function callInOrder(

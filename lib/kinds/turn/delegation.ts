@@ -1,10 +1,4 @@
-import { groupBy } from "../../engine/groups.js";
-import { providerOf } from "../../engine/models.js";
-import { given } from "../../engine/options.js";
-import { SUBAGENT } from "../../engine/prompts.js";
-import type { Skill } from "../../engine/skills.js";
-import { skillPrompt } from "../../engine/skills.js";
-import { modelFor, type TurnSpec } from "../../engine/spec.js";
+import { given, groupBy, modelFor, providerOf, type Skill, SUBAGENT, skillPrompt, type TurnSpec } from "#engine";
 
 /** With a depth of one, this bounds a turn's whole tree. */
 export const MAX_CHILDREN = 100;

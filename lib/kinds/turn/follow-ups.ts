@@ -1,7 +1,5 @@
-import type { Bookkeeping, InfoEvent, Journaled, KindEvent, PromptEvent } from "../../engine/events.js";
-import { callId, callsOf, textOf } from "../../engine/messages.js";
-import { cleanLine, peerData } from "../../engine/peer-data.js";
-import { plural } from "../../engine/text.js";
+import type { Bookkeeping, InfoEvent, Journaled, KindEvent, PromptEvent } from "#engine";
+import { callId, callsOf, cleanLine, peerData, plural, textOf } from "#engine";
 
 const MAX_MEMORY_CHARACTERS = 60_000;
 const MIN_LINE_LENGTH = 240;

@@ -1,6 +1,4 @@
-import type { CallRef, NextStep, RunRef } from "../../engine/contract.js";
-import type { Assignment } from "../../engine/events.js";
-import { defineKind } from "../../engine/kind.js";
+import { type Assignment, type CallRef, defineKind, type NextStep, type RunRef } from "#engine";
 import { isSeat } from "../fleet/model.js";
 
 declare module "../../engine/kind.js" {

@@ -1,10 +1,5 @@
-import { plainCause } from "../../engine/causes.js";
-import { compactionLine } from "../../engine/compaction.js";
-import type { Halt } from "../../engine/events.js";
-import { callsOf } from "../../engine/messages.js";
-import { type Nudge, nudge, nudgeToFinish } from "../../engine/nudges.js";
-import { answerText } from "../../engine/text.js";
-import type { Transcript } from "../../engine/transcript.js";
+import type { Halt, Nudge, Transcript } from "#engine";
+import { answerText, callsOf, compactionLine, nudge, nudgeToFinish, plainCause } from "#engine";
 import { gaveUp } from "./blocked.js";
 
 const MAX_UNFINISHED = 3;

@@ -1,8 +1,7 @@
 import { existsSync, readdirSync, rmSync } from "node:fs";
 import { basename, join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
-import type { Variables } from "../../engine/models.js";
-import { hasEnded, type Run } from "../../engine/run.js";
+import { hasEnded, type Run, type Variables } from "#engine";
 import type { Store } from "../../store/store.js";
 import { gitWith } from "../git.js";
 import { fileNameOf, type Home, privateFolder } from "../home.js";

@@ -1,7 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import type { Journaled, RunEvent, Snapshot } from "../../engine/events.js";
-import type { Variables } from "../../engine/models.js";
-import type { Run } from "../../engine/run.js";
+import type { Journaled, Run, RunEvent, Snapshot, Variables } from "#engine";
 import type { Store } from "../../store/store.js";
 import { decodeName } from "../git.js";
 import type { Home } from "../home.js";

@@ -1,6 +1,6 @@
 import { existsSync, type Stats } from "node:fs";
 import { setImmediate } from "node:timers/promises";
-import { OutlastError } from "../../engine/errors.js";
+import { OutlastError } from "#engine";
 import { decodeName, pathOf } from "../git.js";
 import { canAccess } from "../programs.js";
 import { isSecret } from "../secret-paths.js";

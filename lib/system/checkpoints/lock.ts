@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { OutlastError } from "../../engine/errors.js";
+import { OutlastError } from "#engine";
 import { type Home, privateFolder } from "../home.js";
 import { type Release, tryLock, trySharedLock } from "../lock.js";
 

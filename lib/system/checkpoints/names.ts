@@ -1,6 +1,6 @@
 import { type Dirent, lstatSync, readdirSync, type Stats } from "node:fs";
 import { dirname } from "node:path/posix";
-import { codeOf } from "../../engine/errors.js";
+import { codeOf } from "#engine";
 import { pathOf } from "../git.js";
 
 export type Stat = (name: string) => Stats | "absent" | "closed";

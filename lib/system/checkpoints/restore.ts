@@ -13,7 +13,7 @@ import {
 } from "node:fs";
 import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
-import type { Variables } from "../../engine/models.js";
+import type { Variables } from "#engine";
 import { blobId, pathOf } from "../git.js";
 import { type Home, privateFolder, unstoredId } from "../home.js";
 import { stagingFolder } from "../leftovers.js";

@@ -1,6 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import type { Variables } from "../../engine/models.js";
-import { rootOf } from "../../engine/run.js";
+import { rootOf, type Variables } from "#engine";
 import { hashOf } from "../../store/blobs.js";
 import type { Home } from "../home.js";
 import { type FileChange, type FileHistory, keyFor, type RootedName } from "./history.js";

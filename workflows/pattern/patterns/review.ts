@@ -1,4 +1,4 @@
-import { plural } from "../../../lib/engine/text.js";
+import { plural } from "#engine";
 import type { Ending, Review, Role } from "../../../lib/kinds/pattern/model.js";
 import { excerpt, paragraphs, quoted, type Text, text } from "../../../lib/kinds/pattern/text.js";
 import type { Stage, Step } from "./stage.js";

@@ -4,11 +4,7 @@ import { SSEClientTransport } from "@modelcontextprotocol/sdk/client/sse.js";
 import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
 import type { Transport } from "@modelcontextprotocol/sdk/shared/transport.js";
 import { type CallToolResult, ErrorCode, McpError, type Tool } from "@modelcontextprotocol/sdk/types.js";
-import { messageOf } from "../../../../lib/engine/errors.js";
-import type { McpServer } from "../../../../lib/engine/mcp-servers.js";
-import type { Fields } from "../../../../lib/engine/messages.js";
-import type { Variables } from "../../../../lib/engine/models.js";
-import { ACTIVE, isActive, rootOf } from "../../../../lib/engine/run.js";
+import { ACTIVE, type Fields, isActive, type McpServer, messageOf, rootOf, type Variables } from "#engine";
 import type { Store } from "../../../../lib/store/store.js";
 import { ProgramTransport } from "./program.js";
 

@@ -6,10 +6,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { deserializeMessage, serializeMessage } from "@modelcontextprotocol/sdk/shared/stdio.js";
 import type { Transport } from "@modelcontextprotocol/sdk/shared/transport.js";
 import type { JSONRPCMessage } from "@modelcontextprotocol/sdk/types.js";
-import { codeOf } from "../../../../lib/engine/errors.js";
-import type { McpServer } from "../../../../lib/engine/mcp-servers.js";
-import type { Variables } from "../../../../lib/engine/models.js";
-import { oneLine } from "../../../../lib/engine/text.js";
+import { codeOf, type McpServer, oneLine, type Variables } from "#engine";
 import { WATCHED } from "../../../sandbox/process-group.js";
 
 const MAX_MESSAGE_CHARACTERS = 16_000_000;

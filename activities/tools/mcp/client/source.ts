@@ -1,9 +1,5 @@
 import type { CallToolResult, Tool as Listed } from "@modelcontextprotocol/sdk/types.js";
-import { messageOf, ToolError } from "../../../../lib/engine/errors.js";
-import type { DiscoveredTool } from "../../../../lib/engine/events.js";
-import type { McpServer } from "../../../../lib/engine/mcp-servers.js";
-import { maskerFor, redactor } from "../../../../lib/engine/secrets.js";
-import { clip, oneLine } from "../../../../lib/engine/text.js";
+import { clip, type DiscoveredTool, type McpServer, maskerFor, messageOf, oneLine, redactor, ToolError } from "#engine";
 import { hashOf } from "../../../../lib/store/blobs.js";
 import { readEnvironment } from "../../../../lib/system/handover.js";
 import type { Attempt } from "../../../runtime/attempt.js";

@@ -1,7 +1,6 @@
 // What an MCP server offers, independent of the SDK and of the protocol's revision.
 import type { z } from "zod";
-import type { Fields } from "../../../../lib/engine/messages.js";
-import { argumentsFor } from "../../../../lib/engine/tool-arguments.js";
+import { argumentsFor, type Fields } from "#engine";
 import type { Tool } from "../../tool.js";
 
 /** Clients give up on a request after 60 s. */

@@ -1,15 +1,7 @@
 // The agent's own tools, as an MCP client's model calls them: directly, with no stored run and nobody to ask.
 
-import { rule } from "../../../../lib/engine/approval.js";
-import { commandEnvironment } from "../../../../lib/engine/credentials.js";
-import { messageOf, ToolError } from "../../../../lib/engine/errors.js";
-import { newRun } from "../../../../lib/engine/fold.js";
-import type { Fields } from "../../../../lib/engine/messages.js";
-import { READS_ONLY } from "../../../../lib/engine/prompts.js";
-import type { Run } from "../../../../lib/engine/run.js";
-import { redactor } from "../../../../lib/engine/secrets.js";
-import { SeenFiles } from "../../../../lib/engine/seen-files.js";
-import type { TurnSpec } from "../../../../lib/engine/spec.js";
+import type { Fields, Run, TurnSpec } from "#engine";
+import { commandEnvironment, messageOf, newRun, READS_ONLY, redactor, rule, SeenFiles, ToolError } from "#engine";
 import type { Extension } from "../../../../lib/extensions/index.js";
 import { TURN } from "../../../../lib/kinds/turn/kind.js";
 import type { Environment } from "../../../../lib/system/handover.js";

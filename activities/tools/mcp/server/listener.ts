@@ -4,7 +4,7 @@ import { createServer, type IncomingMessage, type ServerResponse } from "node:ht
 import type { AddressInfo } from "node:net";
 import { SSEServerTransport } from "@modelcontextprotocol/sdk/server/sse.js";
 import { StreamableHTTPServerTransport } from "@modelcontextprotocol/sdk/server/streamableHttp.js";
-import { codeOf, messageOf, OutlastError } from "../../../../lib/engine/errors.js";
+import { codeOf, messageOf, OutlastError } from "#engine";
 import type { ServerDefinition } from "./definition.js";
 import { MAX_MESSAGE_BYTES, mcpServer } from "./protocol.js";
 

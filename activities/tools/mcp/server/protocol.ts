@@ -12,10 +12,7 @@ import {
   type ToolAnnotations,
 } from "@modelcontextprotocol/sdk/types.js";
 import { z } from "zod";
-import type { Effect } from "../../../../lib/engine/effects.js";
-import { messageOf } from "../../../../lib/engine/errors.js";
-import type { Fields } from "../../../../lib/engine/messages.js";
-import { oneLine } from "../../../../lib/engine/text.js";
+import { type Effect, type Fields, messageOf, oneLine } from "#engine";
 import { thisBuild } from "../../../../lib/system/service-record.js";
 import { schemaOf } from "../../index.js";
 import type { CallContext, ServedResult, ServedTool, ServerDefinition } from "./definition.js";

@@ -1,4 +1,4 @@
-import { answerText } from "../../../engine/text.js";
+import { answerText } from "#engine";
 import { type Answer, type Matching, matches, type ParsedAnswer, read } from "./match.js";
 
 /** For numbers that are not whole, where nothing else is asked for. */

@@ -1,5 +1,5 @@
 // Whether two answers are the same. Scores and votes both ask here, so this runs in workflows: it is pure and bounded.
-import { answerText } from "../../../engine/text.js";
+import { answerText } from "#engine";
 import { chosenLetter, isHedged, type Label, labelOf } from "./choice.js";
 import { type Formula, formulaOf, formulaOfQuantity, isSameFormula } from "./math.js";
 import { bare } from "./notation.js";

@@ -1,5 +1,5 @@
 // The `math` rule: formulas with the same value, wherever their variables are put.
-import { chance } from "../../../engine/random.js";
+import { chance } from "#engine";
 import { evaluate, isCompound, isVariable, tokensOf, type Value } from "./expression.js";
 import type { Quantity } from "./number.js";
 import { ratio, readable } from "./ratio.js";

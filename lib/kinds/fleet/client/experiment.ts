@@ -1,16 +1,9 @@
+import type { Fields, Run, RunEvent, RunView, Started, TurnSpec } from "#engine";
+import { given, needsNoMachine, parseModel, splitCamelCase, UsageError } from "#engine";
 import { begin } from "../../../client/begin.js";
 import { extensionContextOf } from "../../../client/extensions.js";
 import type { Session } from "../../../client/session.js";
 import { view } from "../../../client/view.js";
-import { UsageError } from "../../../engine/errors.js";
-import type { RunEvent, Started } from "../../../engine/events.js";
-import type { Fields } from "../../../engine/messages.js";
-import { parseModel } from "../../../engine/models.js";
-import { given, splitCamelCase } from "../../../engine/options.js";
-import { needsNoMachine } from "../../../engine/placement.js";
-import type { Run } from "../../../engine/run.js";
-import type { TurnSpec } from "../../../engine/spec.js";
-import type { RunView } from "../../../engine/view.js";
 import { loadExtensions } from "../../../extensions/index.js";
 import { hashOf } from "../../../store/blobs.js";
 import type { Store } from "../../../store/store.js";

@@ -1,9 +1,7 @@
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
+import { codeOf, isActive, type RunView } from "#engine";
 import type { ExportedFile } from "../../../client/kind.js";
-import { codeOf } from "../../../engine/errors.js";
-import { isActive } from "../../../engine/run.js";
-import type { RunView } from "../../../engine/view.js";
 import type { Store } from "../../../store/store.js";
 import { FleetLog } from "../log.js";
 

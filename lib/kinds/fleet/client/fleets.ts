@@ -1,14 +1,10 @@
+import type { RunView, TurnSpec } from "#engine";
+import { given, limitsOf, NO_SEARCH, oneLine, parseOptions, plural, UsageError, webAccess, webTools } from "#engine";
 import { harnessOfMember } from "../../../../activities/harnesses/index.js";
 import { userMessage } from "../../../client/begin.js";
 import { backendsFor, memberModel } from "../../../client/harnesses.js";
 import type { Session } from "../../../client/session.js";
 import { checkModel, chosenModel } from "../../../client/spec.js";
-import { UsageError } from "../../../engine/errors.js";
-import { given, limitsOf, parseOptions } from "../../../engine/options.js";
-import type { TurnSpec } from "../../../engine/spec.js";
-import { oneLine, plural } from "../../../engine/text.js";
-import type { RunView } from "../../../engine/view.js";
-import { NO_SEARCH, webAccess, webTools } from "../../../engine/web.js";
 import { loadConfig } from "../../../system/settings.js";
 import { parseNoisy } from "../../sweep/noisy.js";
 import { type Fault, parseFault, planFaults } from "../faults.js";

@@ -1,5 +1,5 @@
+import { causeText } from "#engine";
 import type { KindClient } from "../../../client/kind.js";
-import { causeText } from "../../../engine/causes.js";
 import { victimsOf } from "../faults.js";
 import type { Outcome } from "../model.js";
 import { faultsFiredIn, fleetState } from "../queries/state.js";

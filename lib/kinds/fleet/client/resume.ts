@@ -1,11 +1,7 @@
+import { given, type Limits, OutlastError, parseOptions, type Run, type RunEvent, UsageError } from "#engine";
 import type { ResumeOptions, ResumePlan } from "../../../client/kind.js";
 import type { Session } from "../../../client/session.js";
 import { checkModel } from "../../../client/spec.js";
-import { OutlastError, UsageError } from "../../../engine/errors.js";
-import type { RunEvent } from "../../../engine/events.js";
-import { given, parseOptions } from "../../../engine/options.js";
-import type { Run } from "../../../engine/run.js";
-import type { Limits } from "../../../engine/spec.js";
 import type { Store } from "../../../store/store.js";
 import { seatLimits } from "../model.js";
 import { fleetOptionsSchema } from "../options.js";

@@ -1,12 +1,9 @@
 // An outside agent's side of its turn. Its calls go in by the journal and their results come back the same way,
 // so this works in any process, and the turn's own loop runs each call as it would a model's.
 
+import { callId, causeText, type Fields, hasEnded, type Run, ToolError } from "#engine";
 import { resolveRun } from "../../../client/resolve.js";
 import type { Session } from "../../../client/session.js";
-import { causeText } from "../../../engine/causes.js";
-import { ToolError } from "../../../engine/errors.js";
-import { callId, type Fields } from "../../../engine/messages.js";
-import { hasEnded, type Run } from "../../../engine/run.js";
 import type { Store } from "../../../store/store.js";
 import { OUTSIDE_MODEL } from "../members.js";
 import { fleetState } from "../queries/state.js";

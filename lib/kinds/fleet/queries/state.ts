@@ -1,5 +1,4 @@
-import type { Journaled } from "../../../engine/events.js";
-import type { Run } from "../../../engine/run.js";
+import type { Journaled, Run } from "#engine";
 import { cachedFold } from "../../../store/fold-cache.js";
 import type { Store } from "../../../store/store.js";
 import { Board } from "../board.js";

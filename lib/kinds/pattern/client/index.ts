@@ -1,7 +1,6 @@
+import { given, hasEnded, parseOptions } from "#engine";
 import { notSentError } from "../../../client/begin.js";
 import type { KindClient } from "../../../client/kind.js";
-import { given, parseOptions } from "../../../engine/options.js";
-import { hasEnded } from "../../../engine/run.js";
 import { DEFAULT_ATTEMPTS, termsSchema } from "./terms.js";
 import { hasMissed, untilSetup } from "./until.js";
 

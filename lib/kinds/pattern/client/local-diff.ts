@@ -1,8 +1,8 @@
 import { copyFileSync, existsSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { messageOf, UsageError } from "#engine";
 import type { Session } from "../../../client/session.js";
-import { messageOf, UsageError } from "../../../engine/errors.js";
 import { decodeName, gitWith, line, namesIn } from "../../../system/git.js";
 import { isSecret } from "../../../system/secret-paths.js";
 

@@ -1,16 +1,11 @@
 import { isAbsolute, relative } from "node:path";
+import type { Run, RunOptions, RunView, TurnSpec } from "#engine";
+import { given, isWithin, oneLine, parseOptions, UsageError } from "#engine";
 import { begin, type NewRun, newRunId, userMessage } from "../../../client/begin.js";
 import type { Session } from "../../../client/session.js";
 import { checkModel, checkSandbox, turnSpec } from "../../../client/spec.js";
 import { view } from "../../../client/view.js";
 import { beginInWorkspace } from "../../../client/worktree.js";
-import { UsageError } from "../../../engine/errors.js";
-import { given, parseOptions, type RunOptions } from "../../../engine/options.js";
-import { isWithin } from "../../../engine/paths.js";
-import type { Run } from "../../../engine/run.js";
-import type { TurnSpec } from "../../../engine/spec.js";
-import { oneLine } from "../../../engine/text.js";
-import type { RunView } from "../../../engine/view.js";
 import type { PatternSetup } from "../model.js";
 import { localDiff } from "./local-diff.js";
 import { PATTERN_DEFAULTS, type PatternRequest, type Terms, termsSchema } from "./terms.js";

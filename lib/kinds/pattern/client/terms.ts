@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { parseDuration } from "../../../engine/duration.js";
+import { parseDuration } from "#engine";
 import type { PatternName } from "../model.js";
 
 export const DEFAULT_ATTEMPTS = 5;

@@ -1,5 +1,4 @@
-import type { RunEvent } from "../../../engine/events.js";
-import type { Run } from "../../../engine/run.js";
+import type { Run, RunEvent } from "#engine";
 import type { Store } from "../../../store/store.js";
 import { checkpointsOf } from "../../../system/checkpoints/history.js";
 import type { PatternSetup } from "../model.js";

@@ -1,11 +1,9 @@
 import { resolve } from "node:path";
+import { type LimitOptions, messageOf, type RunOptions, type RunView, UsageError } from "#engine";
 import { begin } from "../../../client/begin.js";
 import type { Session } from "../../../client/session.js";
 import { turnSpec } from "../../../client/spec.js";
 import { view } from "../../../client/view.js";
-import { messageOf, UsageError } from "../../../engine/errors.js";
-import type { LimitOptions, RunOptions } from "../../../engine/options.js";
-import type { RunView } from "../../../engine/view.js";
 import { gitWith, line } from "../../../system/git.js";
 import { branchName, bySeverity, type Finding, findingData, questionOf, scanTitle } from "../model.js";
 import type { ScanChoices } from "../options.js";

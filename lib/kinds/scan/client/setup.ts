@@ -1,7 +1,5 @@
+import { messageOf, parseOptions, redactor, UsageError } from "#engine";
 import type { Session } from "../../../client/session.js";
-import { messageOf, UsageError } from "../../../engine/errors.js";
-import { parseOptions } from "../../../engine/options.js";
-import { redactor } from "../../../engine/secrets.js";
 import { gitWith, line } from "../../../system/git.js";
 import type { ScanSetup } from "../model.js";
 import { type ScanChoices, scanChoicesSchema } from "../options.js";

@@ -1,10 +1,7 @@
+import type { RunOptions } from "#engine";
+import { isWithin, parseOptions, providerOf, redactDeep, redactor, succeeds, UsageError } from "#engine";
 import type { Session } from "../../../client/session.js";
 import { checkModel, checkSandbox, realFolder, specOf } from "../../../client/spec.js";
-import { succeeds, UsageError } from "../../../engine/errors.js";
-import { providerOf } from "../../../engine/models.js";
-import { parseOptions, type RunOptions } from "../../../engine/options.js";
-import { isWithin } from "../../../engine/paths.js";
-import { redactDeep, redactor } from "../../../engine/secrets.js";
 import { gitWith } from "../../../system/git.js";
 import { homeEnvironment } from "../../../system/settings.js";
 import { scanSetup } from "../../scan/client/setup.js";

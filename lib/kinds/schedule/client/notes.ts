@@ -1,8 +1,5 @@
+import { clip, type Run, type RunEvent, takeFitting } from "#engine";
 import type { Session } from "../../../client/session.js";
-import type { RunEvent } from "../../../engine/events.js";
-import { takeFitting } from "../../../engine/passages.js";
-import type { Run } from "../../../engine/run.js";
-import { clip } from "../../../engine/text.js";
 import type { Writer } from "../../../store/writer.js";
 import type { Note } from "../model.js";
 import { type NoteFilter, notesIn } from "../queries/notes.js";

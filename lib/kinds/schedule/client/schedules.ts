@@ -1,9 +1,6 @@
+import { given, type Limits, OutlastError, parseOptions, type RunView, runOptionsSchema, UsageError } from "#engine";
 import type { Runs } from "../../../client/runs.js";
 import type { Session } from "../../../client/session.js";
-import { OutlastError, UsageError } from "../../../engine/errors.js";
-import { given, parseOptions, runOptionsSchema } from "../../../engine/options.js";
-import type { Limits } from "../../../engine/spec.js";
-import type { RunView } from "../../../engine/view.js";
 import type { Writer } from "../../../store/writer.js";
 import { commitFrom } from "../../scan/client/setup.js";
 import { branchName } from "../../scan/model.js";

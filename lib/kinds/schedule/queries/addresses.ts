@@ -1,5 +1,4 @@
-import { addressesIn, echoesQuery, echoesRequest } from "../../../engine/addresses.js";
-import type { Run } from "../../../engine/run.js";
+import { addressesIn, echoesQuery, echoesRequest, type Run } from "#engine";
 import type { Store } from "../../../store/store.js";
 import { schedulesIn } from "./table.js";
 

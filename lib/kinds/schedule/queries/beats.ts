@@ -1,11 +1,19 @@
 // A schedule's lifecycle, as steps that each take one transaction. Temporal, `tick` and the worker may all find the same
 // fire due: whoever comes first opens its beat, and the others find nothing to do.
 
-import { addressedTo, type Cause, causeText, LIMITS, plainCause } from "../../../engine/causes.js";
-import { messageOf } from "../../../engine/errors.js";
-import { hasEnded, isActive, type Run } from "../../../engine/run.js";
-import { clip, oneLine } from "../../../engine/text.js";
-import { formatCost } from "../../../engine/usage.js";
+import type { Cause, Run } from "#engine";
+import {
+  addressedTo,
+  causeText,
+  clip,
+  formatCost,
+  hasEnded,
+  isActive,
+  LIMITS,
+  messageOf,
+  oneLine,
+  plainCause,
+} from "#engine";
 import { deleteTree } from "../../../store/space.js";
 import type { Writer } from "../../../store/writer.js";
 import { saveEnvironment } from "../../../system/handover.js";

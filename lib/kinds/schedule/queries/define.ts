@@ -1,7 +1,14 @@
-import { parseDuration } from "../../../engine/duration.js";
-import { messageOf, OutlastError, UsageError } from "../../../engine/errors.js";
-import { endpointOf, PROVIDERS, parseModel, type Variables } from "../../../engine/models.js";
-import { webAccess } from "../../../engine/web.js";
+import type { Variables } from "#engine";
+import {
+  endpointOf,
+  messageOf,
+  OutlastError,
+  PROVIDERS,
+  parseDuration,
+  parseModel,
+  UsageError,
+  webAccess,
+} from "#engine";
 import type { Home } from "../../../system/home.js";
 import { modelFacts } from "../../../system/prices.js";
 import { homeEnvironment } from "../../../system/settings.js";

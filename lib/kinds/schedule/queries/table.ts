@@ -1,5 +1,4 @@
-import { OutlastError } from "../../../engine/errors.js";
-import type { Site } from "../../../engine/placement.js";
+import { OutlastError, type Site } from "#engine";
 import type { Database, Tables } from "../../../store/schema.js";
 import type { Definition, Schedule, WatchState } from "../model.js";
 

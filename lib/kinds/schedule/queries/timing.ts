@@ -1,6 +1,5 @@
 import { Cron, CronPattern } from "croner";
-import { UsageError } from "../../../engine/errors.js";
-import type { Variables } from "../../../engine/models.js";
+import { UsageError, type Variables } from "#engine";
 import type { Schedule } from "../model.js";
 
 /** Walking a cron line through years of downtime would hold the store's write lock for minutes. */

@@ -1,6 +1,4 @@
-import { tokensIn } from "../../../engine/history.js";
-import { parseModel } from "../../../engine/models.js";
-import { NO_TOKENS } from "../../../engine/usage.js";
+import { NO_TOKENS, parseModel, tokensIn } from "#engine";
 import type { Home } from "../../../system/home.js";
 import { modelFacts } from "../../../system/prices.js";
 import { type CellKey, type Scoring, type SweepQuestion, type SweepSetup, trialCount } from "../model.js";

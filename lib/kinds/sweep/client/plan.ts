@@ -1,12 +1,9 @@
 import { dirname, resolve } from "node:path";
 import { parse } from "yaml";
 import { z } from "zod";
+import { type Fields, given, limitsOf, parseOptions, splitCamelCase, type TurnSpec, UsageError } from "#engine";
 import type { Session } from "../../../client/session.js";
 import { checkModel } from "../../../client/spec.js";
-import { UsageError } from "../../../engine/errors.js";
-import type { Fields } from "../../../engine/messages.js";
-import { given, limitsOf, parseOptions, splitCamelCase } from "../../../engine/options.js";
-import type { TurnSpec } from "../../../engine/spec.js";
 import { loadConfig } from "../../../system/settings.js";
 import { readUserFile } from "../../../system/user-file.js";
 import { DEFAULT_FLEET, DEFAULT_STRATEGY, DEFAULT_WALL_MS, planFleet } from "../../fleet/client/fleets.js";

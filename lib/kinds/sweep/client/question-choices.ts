@@ -1,6 +1,6 @@
 // A question's options, and which of them its answer names.
 
-import { oneLine } from "../../../engine/text.js";
+import { oneLine } from "#engine";
 import { chosenLetter, LETTERS } from "../../fleet/answers/choice.js";
 import { cellText, FileError, isObject, type QuestionRow, quotedList } from "./question-rows.js";
 

@@ -1,8 +1,7 @@
 import { readFileSync, statSync } from "node:fs";
 import { extname } from "node:path";
 import { CsvError, type Options, parse } from "csv-parse/sync";
-import { codeOf, messageOf } from "../../../engine/errors.js";
-import { oneLine } from "../../../engine/text.js";
+import { codeOf, messageOf, oneLine } from "#engine";
 
 type Columns = readonly [question: string, answer: string];
 

@@ -1,4 +1,4 @@
-import { UsageError } from "../../../engine/errors.js";
+import { UsageError } from "#engine";
 import { cluster } from "../../fleet/answers/candidates.js";
 import { boxesOf } from "../../fleet/answers/notation.js";
 import type { SweepQuestion } from "../model.js";

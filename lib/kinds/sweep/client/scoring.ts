@@ -1,9 +1,6 @@
+import { CAPS, oneLine, redactor, UsageError } from "#engine";
 import type { Session } from "../../../client/session.js";
 import { chosenModel } from "../../../client/spec.js";
-import { UsageError } from "../../../engine/errors.js";
-import { CAPS } from "../../../engine/peer-data.js";
-import { redactor } from "../../../engine/secrets.js";
-import { oneLine } from "../../../engine/text.js";
 import { type Rule, read } from "../../fleet/answers/match.js";
 import type { SweepQuestion, SweepSetup } from "../model.js";
 import type { SweepConfig } from "../options.js";

@@ -1,16 +1,10 @@
 import { readFile } from "node:fs/promises";
 import { basename, resolve } from "node:path";
+import type { Run, RunChanges, RunEvent, RunView, TurnSpec } from "#engine";
+import { OutlastError, oneLine, plainCause, plural, UsageError } from "#engine";
 import { resolveRun } from "../../../client/resolve.js";
 import type { Runs } from "../../../client/runs.js";
 import type { Session } from "../../../client/session.js";
-import { plainCause } from "../../../engine/causes.js";
-import { OutlastError, UsageError } from "../../../engine/errors.js";
-import type { RunEvent } from "../../../engine/events.js";
-import type { RunChanges } from "../../../engine/options.js";
-import type { Run } from "../../../engine/run.js";
-import type { TurnSpec } from "../../../engine/spec.js";
-import { oneLine, plural } from "../../../engine/text.js";
-import type { RunView } from "../../../engine/view.js";
 import { startExperiment } from "../../fleet/client/experiment.js";
 import type { Ledger } from "../ledger.js";
 import { inputsOf, type SweepSetup, type TrialView, trialCount } from "../model.js";

@@ -1,3 +1,15 @@
+import type { Briefing, Journaled, Run, RunOptions, RunView, Todo, ToolSchema, TurnSpec } from "#engine";
+import {
+  given,
+  groupBy,
+  hasEnded,
+  isRoot,
+  OutlastError,
+  parseOptions,
+  runOptionsSchema,
+  UsageError,
+  withItem,
+} from "#engine";
 import { begin, lastTurn, type NewRun, newRunId, nextTurn } from "../../../client/begin.js";
 import { mcpServersFor } from "../../../client/handover.js";
 import { isNewest, resolveRun } from "../../../client/resolve.js";
@@ -5,15 +17,6 @@ import type { Session } from "../../../client/session.js";
 import { checkSandbox, realFolder, turnSpec } from "../../../client/spec.js";
 import { view } from "../../../client/view.js";
 import { beginInWorkspace } from "../../../client/worktree.js";
-import { OutlastError, UsageError } from "../../../engine/errors.js";
-import type { Journaled } from "../../../engine/events.js";
-import { groupBy } from "../../../engine/groups.js";
-import type { Briefing, ToolSchema } from "../../../engine/messages.js";
-import { given, parseOptions, type RunOptions, runOptionsSchema } from "../../../engine/options.js";
-import { type Todo, withItem } from "../../../engine/plan.js";
-import { hasEnded, isRoot, type Run } from "../../../engine/run.js";
-import type { TurnSpec } from "../../../engine/spec.js";
-import type { RunView } from "../../../engine/view.js";
 import { loadConfig } from "../../../system/settings.js";
 import { TURN } from "../kind.js";
 

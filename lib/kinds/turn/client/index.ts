@@ -1,7 +1,6 @@
+import { hasEnded, nudge, nudgeEvent, type Run, rootOf } from "#engine";
 import { lastTurn, notSentError } from "../../../client/begin.js";
 import type { KindClient } from "../../../client/kind.js";
-import { nudge, nudgeEvent } from "../../../engine/nudges.js";
-import { hasEnded, type Run, rootOf } from "../../../engine/run.js";
 import { inherited } from "../delegation.js";
 
 export const turn: KindClient<"turn"> = {

@@ -1,5 +1,4 @@
-import type { Journaled, Position } from "../../../engine/events.js";
-import { followUpsOf, type Run } from "../../../engine/run.js";
+import { followUpsOf, type Journaled, type Position, type Run } from "#engine";
 import type { Store } from "../../../store/store.js";
 import { type TraceEntry, traceEntryOf } from "../follow-ups.js";
 
