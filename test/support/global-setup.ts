@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
-import { locateHome } from "../../lib/system/home.js";
-import { findTemporal, installTemporal } from "../../worker/temporal-program.js";
+import { locateHome } from "../../dist/lib/system/home.js";
+import { findTemporal, installTemporal } from "../../dist/worker/temporal-program.js";
 
 /** Finds or installs Temporal as the service would, once for all the tests. */
 export default async function setup() {

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { stringify } from "csv-stringify/sync";
 import fc from "fast-check";
 import { afterAll, expect, test } from "vitest";
-import { readQuestions } from "../../lib/kinds/sweep/client/questions.js";
+import { readQuestions } from "../../dist/lib/kinds/sweep/client/questions.js";
 
 const folder = mkdtempSync(join(tmpdir(), "outlast-questions-"));
 afterAll(() => rmSync(folder, { recursive: true }));

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { isAllowed, rule } from "../../lib/engine/approval.js";
+import { isAllowed, rule } from "../../dist/lib/engine/approval.js";
 
 const PATTERNS = ["npm test", "git diff *", "pytest tests/*"];
 
