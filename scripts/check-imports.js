@@ -20,7 +20,7 @@ const RULES = [
   [ENGINE, ["zod"]],
   [MODELS, [ENGINE, "zod"]],
   ["workflows/**", [ENGINE, MODELS, "@temporalio/workflow"]],
-  ["lib/store/**", [ENGINE, "lib/kinds/index.ts", "lib/system/{home,lock,task-queue}.ts", "packages"]],
+  ["lib/store/**", [ENGINE, "lib/kinds/index.ts", "lib/system/{home,lock}.ts", "packages"]],
   ["lib/system/**", [...BASE, "packages"]],
   [QUERIES, [...BASE, "packages"]],
   [SERVICES, [...BASE, "packages"]],

@@ -1,4 +1,4 @@
-import { readFile } from "node:fs/promises";
+import { readFile, rm } from "node:fs/promises";
 import { hostname } from "node:os";
 import { Client } from "@temporalio/client";
 import { Worker, type WorkerOptions } from "@temporalio/worker";
@@ -9,13 +9,12 @@ import { Stops } from "../activities/runtime/stops.js";
 import { Transcripts } from "../activities/runtime/transcripts.js";
 import { openStore, type Store } from "../lib/store/store.js";
 import { readEnvironment } from "../lib/system/handover.js";
-import type { Home } from "../lib/system/home.js";
+import { type Home, taskQueueOf } from "../lib/system/home.js";
 import { packagePath } from "../lib/system/installation.js";
+import { findLeftovers } from "../lib/system/leftovers.js";
 import { whyNotServed } from "../lib/system/served-roots.js";
 import { homeEnvironment } from "../lib/system/settings.js";
 import { signedPayloads, signingKey } from "../lib/system/signing.js";
-import { taskQueueOf } from "../lib/system/task-queue.js";
-import { cleanUpLeftovers } from "./clean-up.js";
 import { createConnector } from "./connect.js";
 import { dispatch } from "./dispatch.js";
 import { type Probe, probeOf } from "./health.js";
@@ -155,4 +154,18 @@ async function countWorkingTime(store: Store, queue: Queue, probe: Probe, signal
     if (due.length > 0 && !(await probe())) await store.journal.transact((writer) => writer.tick(due));
   };
   while (await sleepUnlessAborted(TICK_MS, signal)) await pass().catch(logFailure("Could not count working time"));
+}
+
+const EVERY_MS = 60_000;
+
+/** Removes what a killed process left, and what a shared run that ended on another machine had on this one. */
+async function cleanUpLeftovers({ home, runs }: Store, signal: AbortSignal): Promise<void> {
+  const cleanUp = async (settledMs?: number): Promise<void> => {
+    const open = (await runs.open()).map(({ id }) => id);
+    for (const path of findLeftovers(home, open, settledMs)) await rm(path, { recursive: true, force: true });
+  };
+  const failed = logFailure("Could not clean up");
+  // A run that ended just before the previous worker died is not settled yet, and needs its files for that.
+  await cleanUp(Infinity).catch(failed);
+  while (await sleepUnlessAborted(EVERY_MS, signal)) await cleanUp().catch(failed);
 }

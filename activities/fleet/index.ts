@@ -1,7 +1,6 @@
 import type { NextStep, Progress, RunEvent, RunRef, TurnSpec } from "#engine";
 import { answerText, causeText, chance, parseModel, plainCause } from "#engine";
-import { faultOf, faultsOf } from "../../lib/kinds/fleet/faults.js";
-import type { FaultCounts } from "../../lib/kinds/fleet/fired.js";
+import { type FaultCounts, faultOf, faultsOf } from "../../lib/kinds/fleet/faults.js";
 import {
   type FleetSetup,
   type Outcome,

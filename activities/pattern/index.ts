@@ -1,7 +1,10 @@
-import { type Cause, type Halt, oneLine, type Progress, plural, type Run, type RunRef } from "#engine";
+import type { Cause, Halt, Progress, Run, RunRef } from "#engine";
+import { limitReached, oneLine, plural, wallLeft } from "#engine";
 import {
   type AnyEnding,
   GAVE_UP,
+  type Gate,
+  type GateVerdict,
   type PatternActivities,
   type PatternOpening,
   type PatternResults,
@@ -10,7 +13,8 @@ import {
 import { fillIn } from "../../lib/kinds/pattern/text.js";
 import { withRefusals } from "../../lib/kinds/turn/blocked.js";
 import { type Attempt, asActivity, halt, type KindWorker } from "../runtime/attempt.js";
-import { runGate } from "./run-gate.js";
+import { runGateCommand } from "./gate/command.js";
+import type { GateOutcome } from "./gate/guarded.js";
 import { loadPatternState, type PatternState, takeTurns } from "./turns.js";
 
 const ADDED = "more attempts";
@@ -80,4 +84,27 @@ function missedGoalHalt(run: Run, { steps }: PatternState, iterations: number): 
   };
   const why = causes[last?.verdict ?? ""] ?? { ...goal, message: `The goal is not met${after}.` };
   return withRefusals(run, { status: "failed", why, blocked: true });
+}
+
+async function runGate(attempt: Attempt<"pattern">, input: RunRef & { step: number }): Promise<Progress<GateVerdict>> {
+  const { store, run, lineage } = attempt;
+  const key = String(input.step);
+  const finished = await store.journal.find(run.id, "stepped", key);
+  if (finished) return { next: "done", value: finished.verdict as GateVerdict };
+  const late = wallLeft(lineage, Date.now()) <= 0 && limitReached(lineage, "call", Date.now());
+  if (late) return halt(store, run, late);
+
+  const { pattern, given, gate_timeout_ms, protect = [] } = await store.journal.setupOf(run);
+  const gate = { command: String(given.gate), timeout_ms: gate_timeout_ms, protect };
+  const judge = pattern === "until" ? (await import("./gate/guarded.js")).runGuardedGate : runPlainGate;
+  const outcome = await judge(attempt, key, gate);
+  if (outcome === "waiting") return { next: "wait" };
+  const { verdict, output: answer } = outcome;
+  await store.journal.append(run.id, { type: "stepped", key, label: "gate", verdict, fields: { answer } });
+  return runGate(attempt, input);
+}
+
+async function runPlainGate(attempt: Attempt<"pattern">, key: string, gate: Gate): Promise<GateOutcome> {
+  const { ok, output } = await runGateCommand(attempt, key, gate);
+  return { verdict: ok ? "green" : "red", output };
 }

@@ -17,8 +17,7 @@ import type { Attempt } from "../runtime/attempt.js";
 import { Roots } from "../tools/files/roots.js";
 import { changeImpact } from "../tools/graph/impact-of-change.js";
 import { windowOf } from "../turn/briefing.js";
-import { contentOf, isSource } from "./content.js";
-import { followFindings } from "./follow.js";
+import { contentOf, followFindings, isSource } from "./content.js";
 import type { Change, GitSource } from "./source.js";
 
 /** In characters. Models review longer input worse, however large their window. */

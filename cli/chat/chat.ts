@@ -1,3 +1,4 @@
+import type { AutocompleteProvider } from "@earendil-works/pi-tui";
 import { isActive, messageOf } from "#engine";
 import { type Outlast, OutlastError, type RunOptions, type RunView } from "../../lib/client/index.js";
 import { FRAME_MS } from "../render/screen.js";
@@ -9,7 +10,7 @@ import { fill } from "../tui/text.js";
 import type { Theme } from "../tui/theme.js";
 import { TranscriptView } from "../tui/transcript-view.js";
 import { Approvals } from "./approvals.js";
-import { Attachments, pastedText } from "./attachments.js";
+import { Attachments, mentionedFiles, pastedText } from "./attachments.js";
 import { Browser } from "./browser.js";
 import { commandIn, type SlashCommand } from "./commands/command.js";
 import { addExtensionCommands } from "./commands/extensions.js";
@@ -18,8 +19,35 @@ import { Conversation } from "./conversation.js";
 import { footer } from "./footer.js";
 import { welcome } from "./greetings.js";
 import { pressKey } from "./keys.js";
-import { AGENT, type InputMode } from "./mode.js";
 import { ServiceWatch } from "./service-watch.js";
+
+/** Where a line goes that is not a slash command. Setting `chat.mode` hands the editor to another. */
+export interface InputMode {
+  /** One cell wide. */
+  prompt: string;
+  placeholder(chat: Chat): string;
+  submit(chat: Chat, text: string): Promise<void>;
+  /** Takes Ctrl-C, if it returns true. */
+  interrupt?(chat: Chat): boolean;
+  /** Takes a key from the editor, if it returns true. */
+  onKey?(chat: Chat, data: string): boolean;
+  /** In place of the completion of paths. */
+  completion?: AutocompleteProvider;
+}
+
+export const AGENT: InputMode = {
+  prompt: "❯",
+  placeholder({ conversation: { open, latest } }) {
+    if (open) return open.status === "paused" ? "Paused. /continue, or say something" : "Type to steer this turn";
+    return latest ? "" : "Describe a task, or type / for commands";
+  },
+  async submit({ conversation, attachments, service }, text) {
+    const files = [...attachments.paths];
+    await conversation.say(text, [...new Set([...files, ...mentionedFiles(text)])]);
+    attachments.remove(files);
+    service.check();
+  },
+};
 
 const REFRESH_MS = 1000;
 

@@ -1,17 +1,18 @@
-import { mkdtemp, rm } from "node:fs/promises";
+import { mkdirSync } from "node:fs";
+import { mkdtemp, readFile, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { delimiter, dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { SandboxMode, Variables } from "#engine";
+import { codeOf, type SandboxMode, type Variables } from "#engine";
 import { Outlast, OutlastError, type RunEvent, type RunView } from "../../lib/client/index.js";
+import { gitWith } from "../../lib/system/git.js";
 import { missingSupport } from "../../lib/system/sandbox-support.js";
 import { INTERRUPTED } from "../exit-codes.js";
 import { onOutputLost } from "../outputs.js";
 import { runLine } from "../render/run.js";
 import { type Paint, paintFor } from "../render/text.js";
 import { TurnScreen } from "../turn/screen.js";
-import { TASK } from "./project.js";
-import { Scratch } from "./scratch.js";
+import { FILES, SCRIPT, STARTS_LOG, TASK } from "./project.js";
 
 interface DemoOptions {
   env: Variables;
@@ -105,4 +106,41 @@ async function killWorkerInSecondTest({ outlast, scratch, screen, paint, over }:
   screen.print(
     `\n${paint("red", `! kill -9 ${worker.pid}: the demo has killed the worker in the middle of the test`)}\n`,
   );
+}
+
+/** The demo's repository and its model's script, in a folder that is thrown away. */
+class Scratch {
+  readonly repository: string;
+  readonly script: string;
+
+  constructor(readonly folder: string) {
+    this.repository = join(folder, "median");
+    this.script = join(folder, "script.json");
+    mkdirSync(this.repository);
+  }
+
+  async create(): Promise<void> {
+    await writeFile(this.script, JSON.stringify(SCRIPT));
+    for (const [name, text] of Object.entries(FILES)) await writeFile(join(this.repository, name), text);
+    await this.git("init", "--quiet");
+    await this.git("add", "--all");
+    await this.git("-c", "user.name=Demo", "-c", "user.email=demo@example.com", "commit", "--message", "Add median");
+  }
+
+  async changedLines(): Promise<string[]> {
+    return (await this.git("diff")).split("\n").filter((line) => /^[-+] /.test(line));
+  }
+
+  async testStarts(): Promise<number> {
+    const log = await readFile(join(this.repository, STARTS_LOG), "utf8").catch(() => "");
+    return log.split("\n").length - 1;
+  }
+
+  /** Without the user's settings, which may sign commits or run hooks. */
+  private git(...args: string[]): Promise<string> {
+    const git = gitWith({ PATH: process.env.PATH });
+    return git(this.repository, args, { variables: { GIT_CONFIG_NOSYSTEM: "1" } }).then(String, (error) => {
+      throw codeOf(error) === "ENOENT" ? new OutlastError("The demo needs git. Install it, then try again.") : error;
+    });
+  }
 }

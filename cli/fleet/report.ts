@@ -1,7 +1,7 @@
 import { formatDuration, type RunView } from "#engine";
 import type { Outlast } from "../../lib/client/outlast.js";
 import type { PlannedFault } from "../../lib/kinds/fleet/faults.js";
-import type { AgentView } from "../../lib/kinds/fleet/view.js";
+import type { AgentView } from "../../lib/kinds/fleet/model.js";
 import { costOr, count, label } from "../render/text.js";
 import { type HtmlColumn, html, table } from "../report/html.js";
 import { runPage } from "../report/run-page.js";

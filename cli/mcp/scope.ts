@@ -1,10 +1,9 @@
 import type { ApprovalMode, Run, TurnSpec, Variables } from "#engine";
 import { accessOf, harnessOf, isWithin, oneLine, parseModel, reachesNoFurther, ToolError, UsageError } from "#engine";
 import { DirectTools, Roots } from "../../activities/tools/mcp/server/index.js";
-import { mcpServersFor } from "../../lib/client/handover.js";
 import { Outlast, type RunOptions } from "../../lib/client/index.js";
 import { isNewest, resolveRun } from "../../lib/client/resolve.js";
-import { Session } from "../../lib/client/session.js";
+import { mcpServersFor, Session } from "../../lib/client/session.js";
 import { chosenModel, specOf } from "../../lib/client/spec.js";
 import { OUTSIDE_MODEL } from "../../lib/kinds/fleet/members.js";
 

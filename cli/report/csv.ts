@@ -1,5 +1,5 @@
 import { stringify } from "csv-stringify/sync";
-import { countsText } from "../../lib/kinds/fleet/fired.js";
+import { countsText } from "../../lib/kinds/fleet/faults.js";
 
 export function csv(rows: object[], columns: string[]): string {
   return stringify(rows, {

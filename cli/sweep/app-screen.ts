@@ -4,8 +4,7 @@ import type { SweepView } from "../../lib/kinds/sweep/model.js";
 import { RunScreen } from "../app/run-screen.js";
 import type { PaneSnapshot } from "../pane/snapshot.js";
 import { wrap } from "../tui/text.js";
-import { sweepNotes, sweepTables } from "./table.js";
-import { progressLine } from "./wording.js";
+import { progressLine, sweepNotes, sweepTables } from "./wording.js";
 
 export class SweepAppScreen extends RunScreen {
   /** It is read for its table, which is at the end. */

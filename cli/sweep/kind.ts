@@ -1,8 +1,7 @@
 import { plural, type RunView } from "#engine";
 import type { SweepPayloads, SweepView } from "../../lib/kinds/sweep/model.js";
 import type { EventScreens, KindScreens } from "../kind.js";
-import { sweepTable } from "./table.js";
-import { progressLine } from "./wording.js";
+import { progressLine, sweepTable } from "./wording.js";
 
 export const sweep: KindScreens = {
   screen: async () => (await import("./screen.js")).SweepScreen,

@@ -1,6 +1,6 @@
 import { plural } from "#engine";
 import type { RunView } from "../../lib/client/index.js";
-import { countsText } from "../../lib/kinds/fleet/fired.js";
+import { countsText } from "../../lib/kinds/fleet/faults.js";
 import type { CellView, Grade, SweepView, TrialView } from "../../lib/kinds/sweep/model.js";
 import { count, label } from "../render/text.js";
 import { draw, figure } from "../report/chart.js";

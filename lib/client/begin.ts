@@ -7,8 +7,7 @@ import type { Writer } from "../store/writer.js";
 import { saveEnvironment } from "../system/handover.js";
 import { whyNotServed } from "../system/served-roots.js";
 import { readAttachments, type Upload } from "./attachments.js";
-import { environmentFor } from "./handover.js";
-import type { Session } from "./session.js";
+import { environmentFor, type Session } from "./session.js";
 
 export interface NewRun {
   id?: string;

@@ -3,10 +3,9 @@ import { requireHere } from "../store/cluster.js";
 import { pathFor } from "../system/checkpoints/history.js";
 import { CheckpointRepo } from "../system/checkpoints/repo.js";
 import { type ForkOptions, fork } from "./fork.js";
-import { resolveWork } from "./resolve.js";
+import { resolveWork, view } from "./resolve.js";
 import type { Session } from "./session.js";
 import { type Redone, redo, settledHistory, type Undone, type UndoOptions, undo } from "./undo.js";
-import { view } from "./view.js";
 
 export interface RunDiff {
   id: string;

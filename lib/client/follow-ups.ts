@@ -28,10 +28,9 @@ import type { Store } from "../store/store.js";
 import { modelFacts } from "../system/prices.js";
 import { begin, type NewRun, nextTurn, userMessage } from "./begin.js";
 import { backendsFor } from "./harnesses.js";
-import { resolveRun } from "./resolve.js";
+import { resolveRun, view } from "./resolve.js";
 import type { Session } from "./session.js";
 import { checkModel } from "./spec.js";
-import { view } from "./view.js";
 
 const MAX_STEPS = 24;
 /** In tokens, for a model whose window is unknown. Such a model is usually a small local one. */

@@ -1,6 +1,6 @@
 import { isActive, type Journaled, type RunView } from "#engine";
+import { view } from "./resolve.js";
 import type { Session } from "./session.js";
-import { view } from "./view.js";
 
 const MIN_DEBOUNCE_MS = 25;
 /** Waits this many times as long as a read took: a large fleet's view is slow to build, and agents need the CPU. */

@@ -15,9 +15,8 @@ export type { KernelInfo } from "../kernel/processes.js";
 export type { StrategyInfo } from "../kinds/fleet/client/strategies.js";
 export { FleetLog } from "../kinds/fleet/log.js";
 export type { FleetEvent } from "../kinds/fleet/log-events.js";
-export type { Outcome } from "../kinds/fleet/model.js";
+export type { AgentView, Outcome } from "../kinds/fleet/model.js";
 export type { FleetOptions } from "../kinds/fleet/options.js";
-export type { AgentView } from "../kinds/fleet/view.js";
 export type { PatternRequest } from "../kinds/pattern/client/terms.js";
 export type {
   Challenge,

@@ -1,4 +1,6 @@
-import { OutlastError, type Run, UsageError } from "#engine";
+import { ACTIVE, OutlastError, type Run, type RunView, UsageError, viewOf } from "#engine";
+import type { Store } from "../store/store.js";
+import { clientOf } from "./kinds.js";
 import type { Session } from "./session.js";
 
 const MAX_LISTED = 10;
@@ -36,4 +38,9 @@ export async function resolveWork(session: Session, name: string): Promise<Run> 
 
 export function isNewest(name: string): boolean {
   return name === "last" || name === "latest";
+}
+
+export async function view(store: Store, run: Run): Promise<RunView> {
+  const below = run.waiting_below > 0 || run.outages_below ? await store.runs.below(run.id, ACTIVE) : [];
+  return { ...viewOf(run, below, Date.now()), ...(await clientOf(run).view?.(store, run)) };
 }

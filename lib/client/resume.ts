@@ -3,10 +3,9 @@ import { changesSchema, given, isInOutage, OutlastError, rootOf, splitCamelCase,
 import { requireHere } from "../store/cluster.js";
 import { readEnvironment, saveEnvironment } from "../system/handover.js";
 import { lastTurn } from "./begin.js";
-import { environmentFor } from "./handover.js";
 import type { EventsFor, ResumeOptions } from "./kind.js";
 import { clientOf } from "./kinds.js";
-import type { Session } from "./session.js";
+import { environmentFor, type Session } from "./session.js";
 import { changesTo } from "./spec.js";
 
 const OWNERS: Record<string, string> = { maxIter: "an until", maxCalls: "a fleet", maxAgentCost: "a fleet" };

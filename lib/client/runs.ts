@@ -6,11 +6,10 @@ import { type FollowOptions, follow, type Update } from "./follow.js";
 import type { EventsFor, ResumeOptions } from "./kind.js";
 import { clientOf } from "./kinds.js";
 import { answeredElsewhere, choosePending } from "./pending.js";
-import { resolveRun } from "./resolve.js";
+import { resolveRun, view } from "./resolve.js";
 import { passedDown, planResume } from "./resume.js";
 import type { Session } from "./session.js";
 import { changesTo } from "./spec.js";
-import { view } from "./view.js";
 
 export interface ApprovalOptions {
   /** Which pending call. It may be left out when there is only one. */

@@ -1,8 +1,7 @@
 import { createHash } from "node:crypto";
 import { deflateSync, inflateSync } from "node:zlib";
 import type { DiskReserve } from "./disk.js";
-import type { Database } from "./schema.js";
-import { transaction } from "./transaction.js";
+import { type Database, transaction } from "./schema.js";
 
 export function hashOf(content: string | Uint8Array): string {
   return createHash("sha256").update(content).digest("hex");

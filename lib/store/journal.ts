@@ -5,8 +5,7 @@ import { eventKey } from "#engine";
 import type { DiskReserve } from "./disk.js";
 import type { Notifier } from "./notifier.js";
 import { StoredRuns } from "./runs.js";
-import type { Database, Rows } from "./schema.js";
-import { transaction } from "./transaction.js";
+import { type Database, type Rows, transaction } from "./schema.js";
 import { upgradeEvent } from "./upgrade.js";
 import { Writer, type Written } from "./writer.js";
 

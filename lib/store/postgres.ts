@@ -12,7 +12,7 @@ import {
 import pg from "pg";
 import { messageOf } from "#engine";
 import type { SqlBackend, Topic } from "./backend.js";
-import { Interrupted } from "./transaction.js";
+import { Interrupted } from "./schema.js";
 
 const TIMEOUT_MS = 10_000;
 const RETRY_MS = 500;

@@ -1,8 +1,7 @@
 import type { Selectable } from "kysely";
 import { type ClientReply, OPEN } from "#engine";
 import type { Notifier } from "./notifier.js";
-import type { Database, Rows } from "./schema.js";
-import { transaction } from "./transaction.js";
+import { type Database, type Rows, transaction } from "./schema.js";
 
 const LEASE_MS = 10_000;
 export const RENEW_EVERY_MS = 2000;

@@ -1,6 +1,5 @@
 import { type ColumnBuilderCallback, type Generated, type Kysely, sql } from "kysely";
 import { type EventType, OutlastError, type RunKind, type RunStatus, type Site } from "#engine";
-import { transaction } from "./transaction.js";
 
 export interface Rows {
   format: { version: number };
@@ -229,4 +228,15 @@ async function versionOf(db: Database, path: string): Promise<number> {
     );
   }
   return version;
+}
+
+/** The connection was lost, and nothing of the transaction was kept. */
+export class Interrupted extends Error {}
+
+/** Holds the store's one write lock. `work` may run more than once, and commits once. */
+export function transaction<T>(db: Database, work: (trx: Database) => Promise<T>): Promise<T> {
+  return db
+    .transaction()
+    .execute(work)
+    .catch((error: unknown) => (error instanceof Interrupted ? transaction(db, work) : Promise.reject(error)));
 }

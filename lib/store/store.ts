@@ -1,7 +1,6 @@
 import { hostname } from "node:os";
 import type { Variables } from "#engine";
-import type { Home } from "../system/home.js";
-import { taskQueueOf } from "../system/task-queue.js";
+import { type Home, taskQueueOf } from "../system/home.js";
 import { openBackend } from "./backend.js";
 import { Blobs } from "./blobs.js";
 import { checkKey, joinCluster, type Membership } from "./cluster.js";
@@ -11,9 +10,8 @@ import { Journal } from "./journal.js";
 import { Notifier } from "./notifier.js";
 import { Requests } from "./requests.js";
 import { StoredRuns } from "./runs.js";
-import type { Tables } from "./schema.js";
+import { type Tables, transaction } from "./schema.js";
 import { dropUnownedBlobs } from "./space.js";
-import { transaction } from "./transaction.js";
 import { Wakes } from "./wakes.js";
 
 /** The durable source of truth: a run executes only if it is stored here. */

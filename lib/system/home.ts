@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { chmodSync, linkSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { chmodSync, existsSync, linkSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { codeOf, OutlastError, type Variables } from "#engine";
@@ -95,4 +95,11 @@ export function readText(path: string): string | undefined {
 export function readJson<T>(path: string): T | undefined {
   const text = readText(path);
   return text === undefined ? undefined : (JSON.parse(text) as T);
+}
+
+/** The queue of the machine that has the files. It is stored, because a laptop's host name changes with its network. */
+export function taskQueueOf(home: Home): string {
+  const path = join(privateFolder(home.data), "task-queue");
+  if (!existsSync(path)) writePrivate(path, `outlast-${randomUUID().slice(0, 8)}`, { keep: true });
+  return readFileSync(path, "utf8");
 }

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { cluster, isSameAnswer } from "../../dist/lib/kinds/fleet/answers/candidates.js";
+import { cluster, isSameAnswer } from "../../dist/lib/kinds/fleet/answers/match.js";
 import { borda, leaderOf, quorumOf } from "../../dist/lib/kinds/fleet/consensus.js";
 import { planFaults, victimCount } from "../../dist/lib/kinds/fleet/faults.js";
 import { strategyOptionsOf } from "../../dist/lib/kinds/fleet/model.js";

@@ -2,7 +2,7 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { parse } from "csv-parse/sync";
 import { expect } from "vitest";
-import { sweepTable } from "../../dist/cli/sweep/table.js";
+import { sweepTable } from "../../dist/cli/sweep/wording.js";
 import { summarise } from "../../dist/lib/kinds/sweep/summary.js";
 import { noticesOf, play } from "../support/fleet.js";
 import { test } from "../support/stack.js";

@@ -33,7 +33,7 @@ export async function age(stack, name, ms) {
 /** What Temporal's own command says of the Schedule that mirrors `name`, or undefined if it has none. */
 export async function mirrorOf(stack, name) {
   const { temporal } = await stack.outlast.service.start();
-  const { taskQueueOf } = await import("../../dist/lib/system/task-queue.js");
+  const { taskQueueOf } = await import("../../dist/lib/system/home.js");
   const id = `${taskQueueOf(locateHome(stack.env))}.${name}`;
   const args = ["schedule", "describe", "--schedule-id", id, "--address", temporal.address, "--output", "json"];
   const { failed, stdout } = await execa(stack.env.OUTLAST_TEMPORAL_BIN, args, { reject: false });

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { chance } from "../../dist/lib/engine/random.js";
-import { cluster } from "../../dist/lib/kinds/fleet/answers/candidates.js";
+import { cluster } from "../../dist/lib/kinds/fleet/answers/match.js";
 import { victimsOf } from "../../dist/lib/kinds/fleet/faults.js";
 import { fleetOf } from "../../dist/lib/kinds/sweep/model.js";
 import { noisyAnswer, parseNoisy } from "../../dist/lib/kinds/sweep/noisy.js";

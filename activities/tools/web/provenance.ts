@@ -4,7 +4,7 @@ import { isIP } from "node:net";
 import type { Run, RunKind } from "#engine";
 import { isAllowedHost, isRoot, normalizeUrl, oneLine, rootOf, ToolError, typedAddressesIn } from "#engine";
 import { KINDS } from "../../../lib/kinds/index.js";
-import { watchedAddresses } from "../../../lib/kinds/schedule/queries/addresses.js";
+import { watchedAddresses } from "../../../lib/kinds/schedule/queries/table.js";
 import { turnsUpTo } from "../../../lib/kinds/turn/queries/trace.js";
 import type { Store } from "../../../lib/store/store.js";
 import type { ToolContext } from "../tool.js";

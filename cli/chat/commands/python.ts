@@ -1,7 +1,6 @@
 import { UsageError } from "../../../lib/client/index.js";
 import { kernelList } from "../../render/lists.js";
-import type { Chat } from "../chat.js";
-import { AGENT } from "../mode.js";
+import { AGENT, type Chat } from "../chat.js";
 import { ensureKernel, join, requirePrompt } from "../python/link.js";
 import { exposeAgent } from "../python/proxy.js";
 import { type CommandReply, definitions, type SlashCommand } from "./command.js";

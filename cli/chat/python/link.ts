@@ -1,7 +1,6 @@
 import { messageOf } from "#engine";
 import { OutlastError, UsageError } from "../../../lib/client/index.js";
-import type { Chat } from "../chat.js";
-import { AGENT } from "../mode.js";
+import { AGENT, type Chat } from "../chat.js";
 import { PythonPrompt } from "./prompt.js";
 
 const ENDED = "The kernel has ended. Type /python or /agent";

@@ -2,12 +2,11 @@ import { mkdtempSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { type AutocompleteProvider, matchesKey } from "@earendil-works/pi-tui";
-import { withTimeout } from "#engine";
+import { clip, withTimeout } from "#engine";
 import type { CellOutput, Kernel } from "../../../lib/client/index.js";
-import { isSafeLine } from "../../tui/text.js";
-import type { Chat } from "../chat.js";
-import type { InputMode } from "../mode.js";
-import { appendOutput, cellBlock, PROMPT, type PromptCell } from "./cell.js";
+import type { Block } from "../../tui/blocks.js";
+import { hang, isSafeLine, safe, wrap } from "../../tui/text.js";
+import type { Chat, InputMode } from "../chat.js";
 import { INDENT, indentAfter, isUnfinished } from "./lines.js";
 
 const COMPLETION_TIMEOUT_MS = 3000;
@@ -94,6 +93,44 @@ function completionBy(kernel: Kernel): AutocompleteProvider {
       const line = lines[row] ?? "";
       const head = line.slice(0, Math.max(0, column - prefix.length + 1)) + value;
       return { lines: lines.with(row, head + line.slice(column)), cursorLine: row, cursorCol: head.length };
+    },
+  };
+}
+
+const PROMPT = "»";
+const MAX_CHARS = 20_000;
+
+export interface PromptCell {
+  code: string;
+  output: string;
+  state: "running" | "done" | "failed";
+}
+
+/** A carriage return starts its line again, as progress bars expect. A flood loses its middle. */
+function appendOutput(output: string, text: string): string {
+  const lines = (output + text).replaceAll("\r\n", "\n").split("\n");
+  const shown = lines.map((line) => line.slice(line.lastIndexOf("\r", line.length - 2) + 1));
+  return clip(shown.join("\n"), MAX_CHARS);
+}
+
+function cellBlock({ code, output, state }: PromptCell): Block {
+  return {
+    kind: "custom",
+    text: `${code}\n${output}`.trimEnd(),
+    draw(width, theme) {
+      const { paint } = theme;
+      const source = theme.highlight(safe(clip(code, MAX_CHARS)), "python");
+      const printed = safe(output.replaceAll("\r", "")).trimEnd();
+      const mark = paint(state === "failed" ? "red" : "green", `${PROMPT} `);
+      return [
+        ...hang(
+          source.flatMap((line) => wrap(line, width - 2)),
+          mark,
+          "  ",
+        ),
+        ...(printed ? wrap(printed, width, "  ") : []),
+        ...(state === "running" ? [paint("dim", "  …")] : []),
+      ];
     },
   };
 }

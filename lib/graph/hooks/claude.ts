@@ -3,8 +3,7 @@ import { dirname, join, relative, resolve } from "node:path";
 import { readText } from "../../system/home.js";
 import { queryWithDecisions, withDecisions } from "../decisions/context.js";
 import type { Graph } from "../graph.js";
-import { joinWithinBudget, nodeLine } from "../search/answer.js";
-import { outlineOf } from "../search/definitions.js";
+import { joinWithinBudget, nodeLine, outlineOf } from "../search/answer.js";
 import { corpusOf } from "../search/rank.js";
 
 export interface HookInput {

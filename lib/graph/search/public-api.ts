@@ -3,8 +3,7 @@ import { Evaluation } from "../extract/evaluate.js";
 import type { Import, Lookup, SymbolDefinition } from "../extract/facts.js";
 import { Files, indexFile } from "../extract/files.js";
 import { type GraphView, nodeId } from "../model.js";
-import { fitsIn, joinWithinBudget, signatureOf } from "./answer.js";
-import { ownersOf } from "./definitions.js";
+import { fitsIn, joinWithinBudget, ownersOf, signatureOf } from "./answer.js";
 import { isTestPath } from "./nodes.js";
 
 /** What a folder, a file or a dotted module makes public, by each language's own rule. Tests are left out. */

@@ -1,7 +1,6 @@
 import { existsSync } from "node:fs";
 import { removeUnusedBlobs } from "./blobs.js";
-import type { GraphDatabase } from "./database.js";
-import { allLayers, BASE, clearLayer, type GraphLayer, layerNamed, layerTree } from "./layers.js";
+import { allLayers, BASE, clearLayer, type GraphDatabase, type GraphLayer, layerNamed, layerTree } from "./database.js";
 import { link } from "./link.js";
 
 /** Drops what no branch or worktree needs, naming those that are gone, and moves the base to the layer `onto`. */

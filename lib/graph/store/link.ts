@@ -6,8 +6,7 @@ import { resolveFile } from "../extract/resolve.js";
 import { memoized } from "../memoized.js";
 import { EDGE_KINDS, nodeId } from "../model.js";
 import { factsReader } from "./blobs.js";
-import type { GraphDatabase } from "./database.js";
-import { BASE, layerTree, type Tree, visibleInLayer } from "./layers.js";
+import { BASE, type GraphDatabase, layerTree, type Tree, visibleInLayer } from "./database.js";
 
 /** A file must be resolved again if it read one of `any`, or a path in `within` and one of that path's names. */
 interface Change {

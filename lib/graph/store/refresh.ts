@@ -1,6 +1,5 @@
 import { pack, storeBlobs, storedBlobs, unpack } from "./blobs.js";
-import type { GraphDatabase } from "./database.js";
-import { BASE, copyLayer, type GraphLayer, layerNamed, type Tree } from "./layers.js";
+import { BASE, copyLayer, type GraphDatabase, type GraphLayer, layerNamed, type Tree } from "./database.js";
 import { type FileEntry, listCommit, listWorktree, type Stats, treeFingerprint } from "./listing.js";
 import type { Repository } from "./repository.js";
 

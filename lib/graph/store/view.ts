@@ -12,8 +12,7 @@ import {
   nodeId,
 } from "../model.js";
 import { factsReader } from "./blobs.js";
-import type { GraphDatabase, SqlValue } from "./database.js";
-import { BASE, type GraphLayer, visibleInLayer } from "./layers.js";
+import { BASE, type GraphDatabase, type GraphLayer, type SqlValue, visibleInLayer } from "./database.js";
 
 const ID = "(select id from ids where node = ?2)";
 

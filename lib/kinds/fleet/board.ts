@@ -1,6 +1,5 @@
 import { answerText, chance, type Journaled } from "#engine";
-import { isSameAnswer } from "./answers/candidates.js";
-import type { Answer } from "./answers/match.js";
+import { type Answer, isSameAnswer } from "./answers/match.js";
 import { faultOf } from "./faults.js";
 import type { Post, Seat } from "./model.js";
 

@@ -1,5 +1,5 @@
 import { answerText, peerData, plural } from "#engine";
-import type { Candidate } from "./answers/candidates.js";
+import type { Candidate } from "./answers/match.js";
 import { type BoardEntry, evidenceFor } from "./board.js";
 import { type Fault, faultOf } from "./faults.js";
 import { ballotId, type FinishingTool, type FullSubmission } from "./model.js";

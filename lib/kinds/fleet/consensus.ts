@@ -1,4 +1,4 @@
-import type { Candidate } from "./answers/candidates.js";
+import type { Candidate } from "./answers/match.js";
 
 export function quorumOf(alive: number, { quorum, min_quorum }: { quorum: number; min_quorum: number }): number {
   return Math.max(1, Math.min(min_quorum, alive), Math.ceil(quorum * alive - 1e-9));

@@ -1,7 +1,6 @@
 import { defineKind, type EventType } from "#engine";
-import type { FaultCounts } from "./fired.js";
-import type { BoardSeen, FleetPayloads, FleetSetup, FullSubmission, Outcome, Seat } from "./model.js";
-import type { FleetView } from "./view.js";
+import type { FaultCounts } from "./faults.js";
+import type { BoardSeen, FleetPayloads, FleetSetup, FleetView, FullSubmission, Outcome, Seat } from "./model.js";
 
 declare module "../../engine/kind.js" {
   interface Kinds {

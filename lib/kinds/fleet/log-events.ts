@@ -1,8 +1,7 @@
 // A fleet as its watchers see it. These are the lines of events.jsonl, so they gain only fields.
 
 import type { Fields, Limits, Usage } from "#engine";
-import type { FleetSetup, Outcome } from "./model.js";
-import type { AgentView } from "./view.js";
+import type { AgentView, FleetSetup, Outcome } from "./model.js";
 
 export type TurnStatus = "finished" | "no_terminator" | "dropped" | "limit" | "budget" | "stopped" | "error";
 

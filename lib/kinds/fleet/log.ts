@@ -1,6 +1,6 @@
 import type { Bookkeeping, Journaled, KindEvent, Limits, PromptEvent, RunView, Usage } from "#engine";
 import { addUsage, callId, callsOf, isActive, NO_USAGE, oneLine, retryLine, textOf } from "#engine";
-import type { Candidate } from "./answers/candidates.js";
+import type { Candidate } from "./answers/match.js";
 import { Board, type BoardEntry, evidenceFor } from "./board.js";
 import { victimsOf } from "./faults.js";
 import type { Cluster, FleetEvent, FleetEventBody, FleetEventData, TurnStatus } from "./log-events.js";

@@ -1,5 +1,5 @@
 import type { Script } from "#engine";
-import { type Candidate, cluster, isSameAnswer } from "./answers/candidates.js";
+import { type Candidate, cluster, isSameAnswer } from "./answers/match.js";
 import { entriesOf } from "./board.js";
 import { type Brief, finishOf } from "./briefs.js";
 import { ballotId } from "./model.js";

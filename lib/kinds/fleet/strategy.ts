@@ -2,13 +2,12 @@
 
 import type { z } from "zod";
 import type { Fields, Progress, RunRef } from "#engine";
-import type { Candidate } from "./answers/candidates.js";
-import type { Answer, Matching } from "./answers/match.js";
+import type { Answer, Candidate, Matching } from "./answers/match.js";
 import type { FinishingTool, FleetPayloads, Outcome, RoundResult, Submission } from "./model.js";
 
 export { z } from "zod";
-export { type Candidate, cluster, isSameAnswer, USUAL_TOLERANCE } from "./answers/candidates.js";
 export type { Answer } from "./answers/match.js";
+export { type Candidate, cluster, isSameAnswer, USUAL_TOLERANCE } from "./answers/match.js";
 export { borda, firstChoices, leaderOf, quorumOf } from "./consensus.js";
 export type { Outcome, Submission } from "./model.js";
 

@@ -1,8 +1,7 @@
 // What a sweep keeps in the journal, and how it is shown. All of it is stored, so it gains only optional fields.
 import { chance, type NextStep, type RunRef } from "#engine";
 import type { Rule } from "../fleet/answers/match.js";
-import { planFaults } from "../fleet/faults.js";
-import type { FaultCounts } from "../fleet/fired.js";
+import { type FaultCounts, planFaults } from "../fleet/faults.js";
 import { type FleetSetup, strategyOptionsOf } from "../fleet/model.js";
 import { askedText, matchingOf } from "./scoring.js";
 

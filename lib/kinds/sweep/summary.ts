@@ -1,5 +1,5 @@
 import { groupBy, providerOf } from "#engine";
-import { addCounts, noneOf } from "../fleet/fired.js";
+import { addCounts, noneOf } from "../fleet/faults.js";
 import {
   type Cell,
   type CellKey,

@@ -2,8 +2,8 @@ import type { Fields, Run, RunEvent, RunView, Started, TurnSpec } from "#engine"
 import { given, needsNoMachine, parseModel, splitCamelCase, UsageError } from "#engine";
 import { begin } from "../../../client/begin.js";
 import { extensionContextOf } from "../../../client/extensions.js";
+import { view } from "../../../client/resolve.js";
 import type { Session } from "../../../client/session.js";
-import { view } from "../../../client/view.js";
 import { loadExtensions } from "../../../extensions/index.js";
 import { hashOf } from "../../../store/blobs.js";
 import type { Store } from "../../../store/store.js";

@@ -2,10 +2,8 @@ import type { Journaled, Run } from "#engine";
 import { cachedFold } from "../../../store/fold-cache.js";
 import type { Store } from "../../../store/store.js";
 import { Board } from "../board.js";
-import { faultOf } from "../faults.js";
-import { type FaultCounts, faultsFired } from "../fired.js";
-import { type FleetSetup, PYTHON, PYTHON_OFF } from "../model.js";
-import { type AgentView, agentViews } from "../view.js";
+import { type FaultCounts, faultOf, faultsFired } from "../faults.js";
+import { type AgentView, agentViews, type FleetSetup, PYTHON, PYTHON_OFF } from "../model.js";
 
 const MAX_BOARDS = 64;
 

@@ -1,13 +1,16 @@
-import { isAbsolute, relative } from "node:path";
+import { copyFileSync, existsSync, mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { isAbsolute, join, relative } from "node:path";
 import type { Run, RunOptions, RunView, TurnSpec } from "#engine";
-import { given, isWithin, oneLine, parseOptions, UsageError } from "#engine";
+import { given, isWithin, messageOf, oneLine, parseOptions, UsageError } from "#engine";
 import { begin, type NewRun, newRunId, userMessage } from "../../../client/begin.js";
+import { view } from "../../../client/resolve.js";
 import type { Session } from "../../../client/session.js";
 import { checkModel, checkSandbox, turnSpec } from "../../../client/spec.js";
-import { view } from "../../../client/view.js";
 import { beginInWorkspace } from "../../../client/worktree.js";
+import { decodeName, gitWith, line, namesIn } from "../../../system/git.js";
+import { isSecret } from "../../../system/secret-paths.js";
 import type { PatternSetup } from "../model.js";
-import { localDiff } from "./local-diff.js";
 import { PATTERN_DEFAULTS, type PatternRequest, type Terms, termsSchema } from "./terms.js";
 
 /** Starts patterns without waiting for them, as the commands do. The agent's own methods also wait. */
@@ -95,4 +98,40 @@ export async function beginPattern(session: Session, { id, spec, setup, title, e
   const shown = oneLine(title ?? `${setup.pattern}: ${subject}`, 120);
   const started = { title: shown, kind: "pattern", spec, setup } as const;
   return begin(session, { id, started, events });
+}
+
+const DIFF = ["-c", "core.quotePath=false", "diff", "--no-ext-diff", "--no-textconv", "--no-color", "--relative"];
+
+/** All in `folder` that is not committed, new files too, and with `base` the commits since that branch was left. */
+async function localDiff(session: Session, folder: string, base?: string): Promise<string> {
+  const { shell } = session.environment();
+  const git = gitWith(shell);
+  const index = await git(folder, ["rev-parse", "--path-format=absolute", "--git-path", "index"]).then(
+    line,
+    (error) => {
+      throw new UsageError(`There is no local diff to review. Name a subject. ${messageOf(error)}`);
+    },
+  );
+  const from = await (base === undefined
+    ? git(folder, ["rev-parse", "--verify", "HEAD"]).catch(() => git(folder, ["hash-object", "-t", "tree", "--stdin"]))
+    : git(folder, ["merge-base", "--end-of-options", base, "HEAD"]).catch(() => {
+        throw new UsageError(`--base: "${base}" is not a commit that shares history with HEAD.`);
+      }));
+
+  // New files are announced to a copy of the index, so that the user's own stays as it is.
+  const scratch = mkdtempSync(join(tmpdir(), "outlast-diff-"));
+  try {
+    const options = { variables: { GIT_INDEX_FILE: join(scratch, "index") } };
+    if (existsSync(index)) copyFileSync(index, options.variables.GIT_INDEX_FILE);
+    await git(folder, ["add", "--intent-to-add", "--ignore-removal", "."], options);
+    const names = namesIn(await git(folder, [...DIFF, "--name-only", "--no-renames", "-z", line(from)], options));
+    const secrets = names.map(decodeName).filter((name) => isSecret(join(folder, name), shell.HOME));
+    if (secrets.length > 0) session.notice(`Left out of the review, as they may hold secrets: ${secrets.join(", ")}`);
+    const without = secrets.map((name) => `:(exclude,literal)${name}`);
+    const patch = (await git(folder, [...DIFF, line(from), "--", ".", ...without], options)).toString();
+    if (patch) return patch;
+    throw new UsageError(`There are no changes to review in ${folder}. Name a subject, or a branch with --base.`);
+  } finally {
+    rmSync(scratch, { recursive: true, force: true });
+  }
 }

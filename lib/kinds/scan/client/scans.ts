@@ -1,9 +1,9 @@
 import { resolve } from "node:path";
 import { type LimitOptions, messageOf, type RunOptions, type RunView, UsageError } from "#engine";
 import { begin } from "../../../client/begin.js";
+import { view } from "../../../client/resolve.js";
 import type { Session } from "../../../client/session.js";
 import { turnSpec } from "../../../client/spec.js";
-import { view } from "../../../client/view.js";
 import { gitWith, line } from "../../../system/git.js";
 import { branchName, bySeverity, type Finding, findingData, questionOf, scanTitle } from "../model.js";
 import type { ScanChoices } from "../options.js";

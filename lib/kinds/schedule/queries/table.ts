@@ -1,5 +1,6 @@
-import { OutlastError, type Site } from "#engine";
+import { addressesIn, echoesQuery, echoesRequest, OutlastError, type Run, type Site } from "#engine";
 import type { Database, Tables } from "../../../store/schema.js";
+import type { Store } from "../../../store/store.js";
 import type { Definition, Schedule, WatchState } from "../model.js";
 
 export function schedulesIn({ db, site }: Tables): StoredSchedules {
@@ -77,4 +78,15 @@ export class StoredSchedules {
     const update = this.db.updateTable("schedules").where("name", "=", name).where("found", "is not", null);
     await update.set(({ ref }) => ({ found: null, ...(reported && { seen: ref("found") }) })).execute();
   }
+}
+
+/** In the page or the search results whose change a beat's agent is shown. */
+export async function watchedAddresses(store: Store, run: Run): Promise<string[]> {
+  if (run.kind !== "beat") return [];
+  const { task, schedule } = await store.journal.setupOf(run);
+  if (task.kind !== "url" && task.kind !== "search") return [];
+  const found = Object.values((await schedulesIn(store).watchStates(schedule)).found ?? {}).flatMap(addressesIn);
+  return found.filter(
+    (link) => !(task.kind === "url" ? echoesRequest(link, new URL(task.target)) : echoesQuery(link, task.target)),
+  );
 }

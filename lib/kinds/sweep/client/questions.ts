@@ -1,5 +1,5 @@
 import { UsageError } from "#engine";
-import { cluster } from "../../fleet/answers/candidates.js";
+import { cluster } from "../../fleet/answers/match.js";
 import { boxesOf } from "../../fleet/answers/notation.js";
 import type { SweepQuestion } from "../model.js";
 import type { SweepOptions } from "../options.js";

@@ -11,11 +11,9 @@ import {
   withItem,
 } from "#engine";
 import { begin, lastTurn, type NewRun, newRunId, nextTurn } from "../../../client/begin.js";
-import { mcpServersFor } from "../../../client/handover.js";
-import { isNewest, resolveRun } from "../../../client/resolve.js";
-import type { Session } from "../../../client/session.js";
+import { isNewest, resolveRun, view } from "../../../client/resolve.js";
+import { mcpServersFor, type Session } from "../../../client/session.js";
 import { checkSandbox, realFolder, turnSpec } from "../../../client/spec.js";
-import { view } from "../../../client/view.js";
 import { beginInWorkspace } from "../../../client/worktree.js";
 import { loadConfig } from "../../../system/settings.js";
 import { TURN } from "../kind.js";
