@@ -27,8 +27,8 @@ export function toCliError(cli: string, failure: CliFailure, redact: Redactor): 
   const found = diagnoseFailure({ ...failure, status: QUOTA.test(message) ? 402 : status }, message);
   const detail = oneLine(redact(message), 300).replace(/\.$/, "");
   if (found.fault === "quota") return quotaError(cli, detail, found.hints);
-  if (found.status === 401 && !failure.isRetrying)
-    return new ProviderError("fatal", `${cli} failed: ${detail}.`, { keyRefused: true });
+  if (found.hints.noAccess && !failure.isRetrying)
+    return new ProviderError("fatal", `${cli} failed: ${detail}.`, found.hints);
   if (found.fault !== "transient") return new Error(message);
   if (found.status === undefined && (failure.isUnreachable || UNREACHABLE.test(message))) {
     const cause = `${cli} cannot reach its provider (${detail}). Check that it is up, and its address.`;

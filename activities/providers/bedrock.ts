@@ -30,7 +30,7 @@ export async function withBedrockKey(endpoint: Endpoint, variables: Variables): 
   };
   const key = await getToken(config).catch((error: unknown) => {
     const cause = `The AWS credentials for ${endpoint.name} cannot be used. ${messageOf(error)}`;
-    throw new ProviderError("fatal", cause, { keyRefused: true });
+    throw new ProviderError("fatal", cause, { noAccess: true });
   });
   keys.set(settings, { key, until: Date.now() + 60_000 });
   return { ...endpoint, key };

@@ -30,6 +30,11 @@ const STATUS_OF_KIND: Record<string, number> = {
   request_too_large: 413,
 };
 
+/** These refuse the caller, the model or the address, whatever is asked. */
+const NO_ACCESS = [401, 403, 404, 405, 407, 410];
+/** OpenRouter refuses one flagged prompt with a 403. */
+const MODERATED = /moderation|flagged/i;
+
 const QUOTA = /^(insufficient_quota|credit_balance_exhausted|(\w+_)?(spend|usage)_limit_(reached|exceeded))$/;
 const OVERFLOW = /^(context_length_exceeded|exceed_context_size_error)$/;
 /** Several APIs have no error code for these two, so the message is matched. */
@@ -68,13 +73,24 @@ export function toProviderError(error: unknown, { name, provider, url }: Endpoin
   // Gemini refuses a key with a 400.
   if (status === 401 || (status === 400 && /API key/i.test(text)))
     return new ProviderError("fatal", `${name} refused the key (${detail}). Check ${keyVariable ?? urlVariable}.`, {
-      keyRefused: true,
+      noAccess: true,
     });
+  if (status === 403 && hints.noAccess)
+    return new ProviderError(
+      "fatal",
+      `${name} denied access (${detail}). Check the key's rights to that model.`,
+      hints,
+    );
   if (status === 404)
-    return new ProviderError("fatal", `${name} was not found (${detail}). Check the model's name, and ${urlVariable}.`);
+    return new ProviderError(
+      "fatal",
+      `${name} was not found (${detail}). Check the model's name, and ${urlVariable}.`,
+      hints,
+    );
   return new ProviderError(
     "fatal",
     `${name} refused the request (${detail}). Check the model's name, and that it takes tools.`,
+    hints,
   );
 }
 
@@ -93,7 +109,7 @@ export function diagnoseFailure(
     return { fault: "overflow", status, hints: { window } };
   }
   if (status !== undefined && status < 500 && ![408, 409, 429].includes(status))
-    return { fault: "fatal", status, hints: {} };
+    return { fault: "fatal", status, hints: { noAccess: NO_ACCESS.includes(status) && !MODERATED.test(text) } };
   const rateLimited = status === 429;
   const retryAfterMs = retryAfter(failure.headers) ?? (rateLimited ? msUntilReset(failure, text) : undefined);
   return { fault: "transient", status, hints: { retryAfterMs, rateLimited } };

@@ -29,7 +29,7 @@ export async function afterModelFailure(attempt: Attempt, error: ProviderError):
   const resumable = { ...why, resume: root.id };
   if (next.do === "pause") return haltTree(attempt, { status: "paused", why: resumable });
   const isAway = !injected && (error.fault === "unreachable" || error.fault === "transient");
-  if ((isAway || error.hints.keyRefused) && workerOf(attempt, root).failsAsWhole)
+  if ((isAway || error.hints.noAccess) && workerOf(attempt, root).failsAsWhole)
     return haltTree(attempt, { status: "failed", why: resumable });
   return halt(store, run, { status: "failed", why });
 }

@@ -43,8 +43,8 @@ export interface FailureHints {
   /** No such host, or no server on that port. */
   nothingThere?: boolean;
   rateLimited?: boolean;
-  /** No request will succeed until the user has replaced the key. */
-  keyRefused?: boolean;
+  /** No request will succeed until the user has fixed the key, its rights, the model's name or the address. */
+  noAccess?: boolean;
   /** The reply had begun, so it may have been paid for. */
   brokeOff?: boolean;
   /** An experiment's fault, and not the provider's. */

@@ -88,11 +88,15 @@ test("errored runs are left out of the accuracy, and only they are retried", asy
   await expect(stack.outlast.sweeps.retry(run.id)).rejects.toThrow("nothing to retry");
 });
 
-test("a key that is refused in mid-run fails the sweep, and costs no trial", async ({ stack }) => {
-  stack.model.script(inTurn(answer("1"), httpError(401)));
+test.for([
+  [401, "refused the key"],
+  [403, "denied access"],
+  [404, "was not found"],
+])("a %i in mid-run fails the sweep, and costs no trial", async ([status, why], { stack }) => {
+  stack.model.script(inTurn(answer("1"), httpError(status)));
   const run = await sweep(stack, 3, ALONE);
   expect(run).toMatchObject({ status: "failed", progress: { scored: 1, errored: 0 } });
-  expect(run.cause).toMatch(new RegExp(`refused the key.*outlast resume ${run.id}\``));
+  expect(run.cause).toMatch(new RegExp(`${why}.*outlast resume ${run.id}\``));
 
   stack.model.script(inTurn(answer("2"), answer("3")));
   expect(await stack.json("resume", run.id)).toMatchObject({ status: "completed", cells: [{ n: 3, right: 3 }] });
