@@ -54,11 +54,26 @@ export function attempts(...replies) {
   return () => replies[Math.min(asked++, replies.length - 1)];
 }
 
+const FACTS = /\n\n<workspace>\n(.*)\n<\/workspace>$/s;
+
+function withBriefingRead(view) {
+  const listed = /^# More tools\n.*\n((?:- .*\n)+)/m.exec(view.system ?? "")?.[1] ?? "";
+  const names = listed.replace(/ \(.*?\)(?=[:,\n])|,/g, "").replace(/^- \S+: /gm, "");
+  const facts = [];
+  const messages = view.messages.map((message) => {
+    const found = message.role === "user" && FACTS.exec(message.text);
+    if (found) facts.push(found[1]);
+    return found ? { ...message, text: message.text.slice(0, found.index) } : message;
+  });
+  return { ...view, messages, facts, offered: [...view.tools, ...(names.match(/\S+/g) ?? [])] };
+}
+
 export class ModelServer {
   /**
    * Each is `{ wire, model, system, tools, messages, position, last, body, headers, at }` on every wire. `tools` are names,
    * `position` counts the assistant's messages, and `last` is the text of the last message. A message is `{ role, text }`:
    * `user`, `assistant` with `calls: [{ id, name, args }]` and `thinking: [text]`, or `tool` with `id`.
+   * `offered` adds to `tools` those that the prompt lists. `facts` are the workspace's, which a message's `text` leaves out.
    */
   requests = [];
   /** Why each refused request was refused. */
@@ -139,7 +154,7 @@ export class ModelServer {
       demand(body.stream === true && body.model, "model and stream are required");
       wire.check(body, headers);
     }
-    const view = wire.view(body);
+    const view = withBriefingRead(wire.view(body));
     const position = view.messages.filter(({ role }) => role === "assistant").length;
     const last = view.messages.at(-1)?.text;
     const request = { wire: wire.name, model: body.model, ...view, position, last, body, headers, at: Date.now() };
