@@ -41,9 +41,10 @@ export const claude = cliHarness<Event>({
   summary: "Claude Code",
   install: "npm install -g @anthropic-ai/claude-code",
   metered: true,
+  topEffort: "max",
   ending: "kill",
 
-  invoke({ model, access, roots, url }) {
+  invoke({ model, effort, access, roots, url }) {
     const server = { type: "http", url, headers: { Authorization: `Bearer \${${TOKEN_VARIABLE}}` } };
     // A project's settings can hold hooks, which are commands. Sub-agents are left out, since their usage is not streamed.
     const guarded = ["--permission-mode=dontAsk", "--strict-mcp-config", "--setting-sources=user"];
@@ -68,6 +69,7 @@ export const claude = cliHarness<Event>({
           "--no-session-persistence",
         ],
         model && `--model=${model}`,
+        effort && `--effort=${effort}`,
         roots.slice(1).map((root) => `--add-dir=${root}`),
         rights[access],
       ],

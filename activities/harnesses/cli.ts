@@ -3,7 +3,7 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { harnessModel, ProviderError, parseHarnessModel, type ToolSchema, type Variables } from "#engine";
+import { harnessModel, ProviderError, parseHarnessModel, settingsFor, type ToolSchema, type Variables } from "#engine";
 import { privateFolder } from "../../lib/system/home.js";
 import { onPath } from "../../lib/system/programs.js";
 import type { Listener } from "../tools/mcp/server/listener.js";
@@ -37,6 +37,8 @@ interface CliContext {
 interface CliRequest extends CliContext, Pick<HarnessTurn, "access" | "roots" | "confined"> {
   /** The CLI's name for it. Undefined selects the CLI's default. */
   model: string | undefined;
+  /** In the CLI's words. */
+  effort: string | undefined;
   /** Also passed on standard input. */
   prompt: string;
   /** The lent tools, and their address. */
@@ -59,7 +61,7 @@ interface EventReader<Event> {
   readSideFiles?(hasEnded: boolean): CliReport[];
 }
 
-interface Cli<Event> extends Pick<Harness, "name" | "summary" | "install" | "metered"> {
+interface Cli<Event> extends Pick<Harness, "name" | "summary" | "install" | "metered" | "topEffort"> {
   /** By default, every kind. */
   access?: Harness["access"];
   /**
@@ -146,6 +148,7 @@ class CliTurn<Event> {
       tools,
       url: listener?.url ?? "",
       model: parseHarnessModel(turn.model)?.id,
+      effort: settingsFor(turn.model, turn.settings, cli.topEffort).effort,
       file(name, content) {
         writeFileSync(context.path(name), content, { mode: 0o700 });
         return context.path(name);

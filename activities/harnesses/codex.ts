@@ -48,8 +48,9 @@ export const codex = cliHarness<Event>({
   summary: "OpenAI Codex CLI",
   install: "npm install -g @openai/codex",
   metered: true,
+  topEffort: "xhigh",
 
-  invoke({ model, access, roots, confined, url }) {
+  invoke({ model, effort, access, roots, confined, url }) {
     const server = [
       `url="${url}"`,
       `bearer_token_env_var="${TOKEN_VARIABLE}"`,
@@ -71,6 +72,7 @@ export const codex = cliHarness<Event>({
       args: [
         ["exec", "--json", "--skip-git-repo-check", `--sandbox=${access === "write" ? writing : "read-only"}`],
         model && `--model=${model}`,
+        effort && `--config=model_reasoning_effort="${effort}"`,
         access === "write" && roots.slice(1).map((root) => `--add-dir=${root}`),
         settings.map((setting) => `--config=${setting}`),
         "-",

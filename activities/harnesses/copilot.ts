@@ -36,8 +36,9 @@ export const copilot = cliHarness<Event>({
   summary: "GitHub Copilot CLI",
   install: "npm install -g @github/copilot",
   metered: false,
+  topEffort: "max",
 
-  invoke({ model, access, roots, url, path }) {
+  invoke({ model, effort, access, roots, url, path }) {
     const headers = { Authorization: `Bearer \${${TOKEN_VARIABLE}}` };
     const server = { type: "http", url, headers, tools: ["*"], timeout: CALL_TIMEOUT_MS };
     const rights = {
@@ -55,6 +56,7 @@ export const copilot = cliHarness<Event>({
       args: [
         ["--output-format=json", "--no-ask-user", `--usage-output-file=${path(USAGE)}`],
         model && `--model=${model}`,
+        effort && `--reasoning-effort=${effort}`,
         roots.slice(1).map((root) => `--add-dir=${root}`),
         rights[access],
       ],

@@ -1,6 +1,7 @@
 import type {
   Access,
   Fields,
+  ModelSettings,
   HarnessReport as OwnReport,
   ProviderError,
   Redactor,
@@ -25,6 +26,8 @@ export interface Harness {
   metered: boolean;
   /** Whether `run` can be called again for the same launch, and then repeats all its reports without acting again. */
   reattaches: boolean;
+  /** Its name for `--effort max`, if it has an option for effort and finds its own model. */
+  topEffort?: string;
   isInstalled(variables: Variables): boolean | Promise<boolean>;
   /** Drives the loop to its end. What it throws fails the run, except that a `ProviderError` is waited out. */
   run(turn: HarnessTurn): Promise<void>;
@@ -33,6 +36,7 @@ export interface Harness {
 export interface HarnessTurn {
   /** As `backends` named it. */
   model: string;
+  settings: ModelSettings;
   /** Empty where the harness's own system prompt is enough. */
   system: string;
   /** Includes the whole conversation so far. */

@@ -107,6 +107,7 @@ async function runLoop(
   const { messages, inbox } = await transcripts.of(run.id);
   const turn: HarnessTurn = {
     model,
+    settings: run.spec,
     access,
     environment,
     passEnv: run.spec.pass_env,

@@ -36,11 +36,17 @@ export const opencode = cliHarness<Event>({
   summary: "opencode",
   install: "npm install -g opencode-ai",
   metered: true,
+  // It passes over a variant that its model lacks, and every model with levels has this one.
+  topEffort: "high",
   ending: "answer",
 
-  invoke({ model, access, roots, url, env, path }) {
+  invoke({ model, effort, access, roots, url, env, path }) {
     // Without a title, it would make a model call to write one.
-    const args = [["run", "--format=json", "--title=Outlast"], model && `--model=${model}`];
+    const args = [
+      ["run", "--format=json", "--title=Outlast"],
+      model && `--model=${model}`,
+      effort && `--variant=${effort}`,
+    ];
     const theirs = JSON.parse(env.OPENCODE_CONFIG_CONTENT || "{}") as { agent?: object; plugin?: unknown[] };
     const external_directory = Object.fromEntries(roots.map((root) => [`${root}/*`, "allow"]));
     const reading = { read: "allow", glob: "allow", grep: "allow", list: "allow", external_directory };

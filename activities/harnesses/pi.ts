@@ -22,8 +22,9 @@ export const pi = cliHarness<Event>({
   summary: "pi coding agent",
   install: "npm install -g @earendil-works/pi-coding-agent",
   metered: true,
+  topEffort: "xhigh",
 
-  invoke({ model, access, tools, url, file }) {
+  invoke({ model, effort, access, tools, url, file }) {
     const extension = programPath("piExtension");
     // A project's extensions are code.
     const rights = {
@@ -31,8 +32,15 @@ export const pi = cliHarness<Event>({
       read: ["--no-extensions", "--tools", "read,grep,find,ls"],
       lent: ["--no-extensions", "--no-skills", "--no-context-files", "--no-builtin-tools", "--extension", extension],
     };
+    // Older versions know no `max`, and would only warn.
+    const thinking = effort && ["--thinking", effort === "max" ? "xhigh" : effort];
     return {
-      args: [["--print", "--mode", "json", "--no-session"], model !== undefined && ["--model", model], rights[access]],
+      args: [
+        ["--print", "--mode", "json", "--no-session"],
+        model !== undefined && ["--model", model],
+        thinking,
+        rights[access],
+      ],
       env: access === "lent" ? { OUTLAST_LENT: file("lent.json", JSON.stringify({ url, tools })) } : {},
     };
   },

@@ -32,6 +32,7 @@ export class Relay {
         signal,
         messages: this.restoreReplies(messages),
         window: WINDOW,
+        settings: turn.settings,
         position: this.asked++,
         onText: () => undefined,
       });

@@ -1,4 +1,5 @@
-import { causeText, hasEnded, hasRunOutOfInjected, oneLine, plainCause, type Run, type TurnSpec } from "#engine";
+import type { Run, TurnSpec } from "#engine";
+import { causeText, hasEnded, hasRunOutOfInjected, oneLine, plainCause, settingsIn } from "#engine";
 import { victimsOf } from "../../lib/kinds/fleet/faults.js";
 import type { Outcome } from "../../lib/kinds/fleet/model.js";
 import { faultsFiredIn, fleetState } from "../../lib/kinds/fleet/queries/state.js";
@@ -71,7 +72,9 @@ async function lostItsProvider({ transcripts }: Attempt, seat: Run): Promise<boo
 
 function judgeSpec({ spec }: Run, model: string): TurnSpec {
   const limits = { max_steps: JUDGE_STEPS };
-  return { ...spec, model, system: JUDGE_SYSTEM, tools: [], web: false, limits, context: undefined, notify: undefined };
+  // The settings under test are the members'. With them, the judge would differ between the sweeps that are compared.
+  const unset = { ...settingsIn({}), ignored_settings: undefined, context: undefined, notify: undefined };
+  return { ...spec, model, system: JUDGE_SYSTEM, tools: [], web: false, limits, ...unset };
 }
 
 function judgeGrade({ answer, why }: Run): Grading {

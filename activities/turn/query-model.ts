@@ -5,19 +5,28 @@ import type { ModelRequest } from "../providers/provider.js";
 import type { Attempt } from "../runtime/attempt.js";
 import { kindOfFailure, reports } from "../runtime/reports.js";
 
-export type ModelQuery = Omit<ModelRequest, "endpoint" | "variables" | "signal">;
+/** The size of a prompt is an estimate, so a reply is left this much, or a quarter of a small window, whatever it says. */
+const MIN_ROOM = 4096;
+
+export interface ModelQuery extends Omit<ModelRequest, "endpoint" | "variables" | "signal" | "room"> {
+  /** The size of the prompt, where it may crowd the window. */
+  tokens?: number;
+}
 
 /** Calls a model in the run's environment and prices the reply. The caller journals the usage. */
 export async function queryModel(
   { run, store, environment, signal }: Pick<Attempt, "run" | "store" | "environment" | "signal">,
   model: string,
-  question: ModelQuery,
+  { tokens = 0, ...question }: ModelQuery,
 ): Promise<Reply & { usage: Usage }> {
   const variables = environment.settings;
   const endpoint = endpointOf(model, variables);
-  const { price } = await modelFacts(store.home, endpoint, run.spec.prices);
+  const { price, ...known } = await modelFacts(store.home, endpoint, run.spec.prices);
+  // A price step bounds the prompt alone.
+  const window = (question.window === known.window && known.fullWindow) || question.window;
+  const room = Math.max(window - tokens, Math.min(MIN_ROOM, Math.floor(window / 4)));
   const report = { run, model: endpoint, began: Date.now() };
-  const reply = await callModel({ ...question, endpoint, variables, signal }).catch((error: unknown) => {
+  const reply = await callModel({ ...question, room, endpoint, variables, signal }).catch((error: unknown) => {
     reports.emit("model", { ...report, error: kindOfFailure(error, signal) });
     throw error;
   });

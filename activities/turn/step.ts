@@ -91,7 +91,7 @@ async function act(attempt: Attempt, move: Move): Promise<NextStep> {
   return { next: "call", calls: calls.slice(0, Math.max(1, left)) };
 }
 
-async function ask(attempt: Attempt, transcript: Transcript, { briefing, window }: Briefed): Promise<void> {
+async function ask(attempt: Attempt, transcript: Transcript, { briefing, characters, window }: Briefed): Promise<void> {
   const { store, run } = attempt;
   const { model } = run.spec;
   const step = run.steps + 1;
@@ -105,6 +105,8 @@ async function ask(attempt: Attempt, transcript: Transcript, { briefing, window 
   const question: ModelQuery = {
     briefing,
     window,
+    tokens: transcript.tokens(characters),
+    settings: run.spec,
     messages: [...transcript.messages, ...transcript.inbox],
     position: transcript.repliesBy(model),
     onText: (text) => draft.write(text),

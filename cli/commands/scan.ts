@@ -5,7 +5,7 @@ import { isAtLeast, isOpen, PRESETS, SEVERITIES } from "../../lib/kinds/scan/mod
 import { sarifOf } from "../../lib/kinds/scan/sarif.js";
 import { RunCommand } from "../command.js";
 import { EXIT_CODES, FAILED, INTERRUPTED } from "../exit-codes.js";
-import { asOptions, limitFlags, runFlags, without } from "../flags/run.js";
+import { asOptions, limitFlags, modelSettingFlags, runFlags, without } from "../flags/run.js";
 import { scanSheet } from "../scan/findings.js";
 
 const { model, context, detach, id, notify } = runFlags;
@@ -42,6 +42,7 @@ export default class Scan extends RunCommand {
     })(),
     ...{ model, context, detach, id, notify },
     "fallback-model": runFlags["fallback-model"],
+    ...modelSettingFlags,
     ...limitFlags,
   };
 

@@ -1,5 +1,5 @@
 import { Flags, type Interfaces } from "@oclif/core";
-import { APPROVAL_MODES, COMPACTION_MODES, PII_MODES, SANDBOX_MODES } from "#engine";
+import { APPROVAL_MODES, COMPACTION_MODES, EFFORTS, PII_MODES, SANDBOX_MODES } from "#engine";
 import type { RunOptions } from "../../lib/client/index.js";
 import { canPrompt } from "../prompt.js";
 
@@ -44,12 +44,28 @@ export const attachFlag = Flags.string({
   helpValue: "PATH",
 });
 
+export const modelSettingFlags = {
+  effort: Flags.option({
+    options: [...EFFORTS, "auto"] as const,
+    description: "How hard the model thinks. By default (auto), as its provider chooses.",
+  })(),
+  temperature: Flags.string({ description: "From 0 to 2, for a model that takes one.", helpValue: "N" }),
+  "max-output-tokens": Flags.string({
+    description: "The most tokens in one reply, thinking included. By default, all that the model allows.",
+    helpValue: "N",
+  }),
+};
+
 /** What `resume` can change. */
 export const changeFlags = {
   ...limitFlags,
   model: Flags.string({ description: "An alias or PROVIDER/ID. See `outlast models`.", helpValue: "NAME" }),
   "fallback-model": Flags.string({ description: "Takes over when the provider stays down.", helpValue: "NAME" }),
-  context: Flags.integer({ description: "The model's window, where Outlast cannot know it.", helpValue: "TOKENS" }),
+  ...modelSettingFlags,
+  context: Flags.integer({
+    description: "The model's window, where Outlast cannot know it, or to go past a price step.",
+    helpValue: "TOKENS",
+  }),
   compaction: Flags.option({
     options: COMPACTION_MODES,
     description: "Shorten a long history with a model's summary (default), or by cutting each old message (surgical).",

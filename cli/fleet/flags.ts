@@ -1,6 +1,15 @@
 import { Flags, type Interfaces } from "@oclif/core";
 import { type FleetOptions, UsageError } from "../../lib/client/index.js";
-import { asOptions, detachFlag, LIMIT, limitFlags, REPEATED, runFlags, without } from "../flags/run.js";
+import {
+  asOptions,
+  detachFlag,
+  LIMIT,
+  limitFlags,
+  modelSettingFlags,
+  REPEATED,
+  runFlags,
+  without,
+} from "../flags/run.js";
 
 const FAULT = { helpGroup: "FAULT" };
 
@@ -61,6 +70,7 @@ export const sharedFleetFlags = {
   "max-wall": limitFlags["max-wall"],
   sandbox: runFlags.sandbox,
   "allow-host": runFlags["allow-host"],
+  ...modelSettingFlags,
   context: runFlags.context,
   notify: runFlags.notify,
   id: runFlags.id,

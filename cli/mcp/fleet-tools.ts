@@ -3,7 +3,7 @@ import { ToolError } from "#engine";
 import type { ServedTool } from "../../activities/tools/mcp/server/index.js";
 import type { FleetOptions } from "../../lib/client/index.js";
 import { RULES } from "../../lib/kinds/fleet/answers/match.js";
-import { nonEmpty, runTool, startFields, startOptions } from "./orchestration.js";
+import { nonEmpty, runTool, startFields, startOptions, withoutStart } from "./orchestration.js";
 import type { Scope } from "./scope.js";
 
 const strategy = nonEmpty.describe("blackboard, vote, debate, coordinator, single, or the user's own");
@@ -45,11 +45,11 @@ export function fleetTool(scope: Scope): ServedTool {
       drop: drop.optional(),
       ...common,
     }),
-    run: ({ question, idempotency_key, max_cost_usd, ...chosen }) =>
+    run: ({ question, ...chosen }) =>
       scope.outlast.fleets.start(question, {
-        ...chosen,
+        ...withoutStart(chosen),
         ...serverLimits(scope, chosen.fleet ? [chosen.fleet] : []),
-        ...startOptions(scope, "start_fleet", { idempotency_key, max_cost_usd }),
+        ...startOptions(scope, "start_fleet", chosen),
       }),
   });
 }
@@ -73,14 +73,14 @@ export function sweepTool(scope: Scope): ServedTool {
       limit: z.int().min(1).optional().describe("Only the first so many questions"),
       ...common,
     }),
-    run({ questions_file, fleets, strategies, drops, idempotency_key, max_cost_usd, ...chosen }) {
+    run({ questions_file, fleets, strategies, drops, ...chosen }) {
       const file = scope.roots.readable(questions_file);
       // A study names other files, which may lie outside the roots.
       if (/\.ya?ml$/i.test(file)) throw new ToolError("questions_file must hold the questions, and not be a study.");
       return scope.outlast.sweeps.start(file, {
-        ...{ ...chosen, fleet: fleets, strategy: strategies, drop: drops },
+        ...{ ...withoutStart(chosen), fleet: fleets, strategy: strategies, drop: drops },
         ...serverLimits(scope, fleets ?? []),
-        ...startOptions(scope, "start_sweep", { idempotency_key, max_cost_usd }),
+        ...startOptions(scope, "start_sweep", chosen),
       });
     },
   });

@@ -1,9 +1,9 @@
 // What the tools that start and steer runs have in common.
 import { hash } from "node:crypto";
 import { z } from "zod";
-import { ToolError } from "#engine";
+import { EFFORTS, given, ToolError } from "#engine";
 import { type CallContext, MAX_WAIT_MS, type ServedTool, servedTool } from "../../activities/tools/mcp/server/index.js";
-import type { RunView } from "../../lib/client/index.js";
+import type { RunOptions, RunView } from "../../lib/client/index.js";
 import type { Scope } from "./scope.js";
 
 const GRACE_MS = 1500;
@@ -27,19 +27,34 @@ export const runId = nonEmpty.describe("A run's id, or last");
 export const startFields = {
   idempotency_key: nonEmpty.optional().describe("The same key again gives the same run, and starts nothing"),
   max_cost_usd: z.number().positive().optional(),
+  effort: z.enum(EFFORTS).optional(),
+  temperature: z.number().min(0).max(2).optional(),
+  max_output_tokens: z.int().min(16).optional(),
 };
 
-/** A run's id and cost cap. A client may lower the server's cap, and never raise it. */
+type Start = z.output<z.ZodObject<typeof startFields>>;
+
+/** A call's other arguments. */
+export function withoutStart<Args extends Start>(args: Args): Omit<Args, keyof Start> {
+  return Object.fromEntries(Object.entries(args).filter(([name]) => !(name in startFields))) as Omit<Args, keyof Start>;
+}
+
+/** A run's id, model settings and cost cap. A client may lower the server's cap, and never raise it. */
 export function startOptions(
-  { spec }: Scope,
+  { spec, options }: Scope,
   tool: string,
-  { idempotency_key: key, max_cost_usd: wanted }: { idempotency_key?: string; max_cost_usd?: number },
-): { id: string | undefined; maxCost: number | undefined } {
+  { idempotency_key: key, max_cost_usd: wanted, ...settings }: Start,
+): Pick<RunOptions, "id" | "maxCost" | "effort" | "temperature" | "maxOutputTokens"> {
   const cap = Math.min(wanted ?? Infinity, spec.limits.max_cost_usd ?? Infinity);
   return {
     // Two projects' clients may well choose the same key.
     id: key && hash("sha256", JSON.stringify([spec.roots, tool, key])).slice(0, 16),
     maxCost: cap < Infinity ? cap : undefined,
+    ...given({
+      effort: settings.effort ?? options.effort,
+      temperature: settings.temperature ?? options.temperature,
+      maxOutputTokens: settings.max_output_tokens ?? options.maxOutputTokens,
+    }),
   };
 }
 

@@ -2,7 +2,7 @@ import { z } from "zod";
 import { ToolError } from "#engine";
 import type { ServedTool } from "../../activities/tools/mcp/server/index.js";
 import { PRESETS } from "../../lib/kinds/scan/model.js";
-import { nonEmpty, runTool, startFields, startOptions } from "./orchestration.js";
+import { nonEmpty, runTool, startFields, startOptions, withoutStart } from "./orchestration.js";
 import type { Scope } from "./scope.js";
 
 export function scanTool(scope: Scope): ServedTool {
@@ -18,11 +18,11 @@ export function scanTool(scope: Scope): ServedTool {
       since: nonEmpty.optional().describe("A branch, tag or commit to start from"),
       ...startFields,
     }),
-    run({ root: typed = ".", idempotency_key, max_cost_usd, ...chosen }) {
+    run({ root: typed = ".", ...chosen }) {
       const root = scope.roots.readable(typed);
       if (!scope.holds(root)) throw new ToolError(`root must lie within ${scope.spec.roots.join(", ")}.`);
-      const start = startOptions(scope, "start_scan", { idempotency_key, max_cost_usd });
-      return scope.outlast.scans.start({ ...scope.options, ...chosen, ...start, root });
+      const start = startOptions(scope, "start_scan", chosen);
+      return scope.outlast.scans.start({ ...scope.options, ...withoutStart(chosen), ...start, root });
     },
   });
 }

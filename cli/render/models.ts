@@ -24,9 +24,10 @@ export function modelTable(models: readonly ModelInfo[]): string {
     model.alias ?? "",
     model.name,
     model.window === null ? "?" : count(model.window),
+    model.max_output_tokens === null ? "?" : count(model.max_output_tokens),
     (model.problem ? needs(model.name) : "ready") + (model.default ? " (default)" : ""),
   ]);
-  return columns([["ALIAS", "MODEL", "WINDOW", "STATE"], ...rows]);
+  return columns([["ALIAS", "MODEL", "WINDOW", "OUTPUT", "STATE"], ...rows]);
 }
 
 export function priceTable(models: readonly ModelInfo[], markdown: boolean): string {

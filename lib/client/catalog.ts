@@ -1,6 +1,6 @@
 import { z } from "zod";
 import type { Config, Rates, Variables } from "#engine";
-import { ALIASES, endpointOf, messageOf, OutlastError, PROVIDERS, parseModel, proxiesOf } from "#engine";
+import { ALIASES, endpointOf, messageOf, OutlastError, PROVIDERS, parseModel, proxiesOf, traitsOf } from "#engine";
 import { type Listing, modelFacts, type Price, pinnedRates, saveListing } from "../system/prices.js";
 import { loadConfig } from "../system/settings.js";
 import { extensionContextOf } from "./extensions.js";
@@ -34,6 +34,10 @@ export interface ModelInfo {
   /** Why it cannot be used from here, such as a missing key. */
   problem: string | null;
   window: number | null;
+  /** The size of a prompt at which its rates rise. A run compacts before that, unless it is given `context`. */
+  price_step: number | null;
+  /** The most tokens in one reply. */
+  max_output_tokens: number | null;
   price: (Rates & { source: Price["source"] }) | null;
 }
 
@@ -55,13 +59,15 @@ export class Catalog {
     const unique = new Set(wanted.map((name) => parseModel(name).name));
     return Promise.all(
       [...unique].map(async (name) => {
-        const { price, window } = await modelFacts(home, parseModel(name));
+        const { price, window, fullWindow } = await modelFacts(home, parseModel(name));
         return {
           name,
           alias: [...ALIASES].find(([, full]) => full === name)?.[0] ?? null,
           default: name === defaultName,
           problem: outcomeOf(() => endpointOf(name, settings)).problem ?? null,
-          window: window ?? null,
+          window: fullWindow ?? null,
+          price_step: window && window !== fullWindow ? window : null,
+          max_output_tokens: traitsOf(parseModel(name)).ceiling ?? null,
           price: price ? { ...price.rates, source: price.source } : null,
         };
       }),

@@ -1,5 +1,14 @@
 import type { Run, RunEvent, TurnSpec } from "#engine";
-import { changesSchema, given, isInOutage, OutlastError, rootOf, splitCamelCase, UsageError } from "#engine";
+import {
+  changesSchema,
+  given,
+  isInOutage,
+  OutlastError,
+  rootOf,
+  settingsIn,
+  splitCamelCase,
+  UsageError,
+} from "#engine";
 import { requireHere } from "../store/cluster.js";
 import { readEnvironment, saveEnvironment } from "../system/handover.js";
 import { lastTurn } from "./begin.js";
@@ -69,7 +78,8 @@ export async function planResume(
 /** What a change to `parent` means for a run under it. */
 export function passedDown(parent: Run, changes: Partial<TurnSpec>, child: Run): RunEvent[] {
   return configured(
-    clientOf(parent).passDown?.(parent.spec, changes, child.spec) ?? given({ approve: changes.approve }),
+    clientOf(parent).passDown?.(parent.spec, changes, child.spec) ??
+      given({ approve: changes.approve, ...settingsIn(changes) }),
   );
 }
 

@@ -21,6 +21,7 @@ import {
   runsUnreadCommands,
   SANDBOX_MODES,
   sandboxRefusal,
+  settingsIn,
   UsageError,
   webAccess,
 } from "#engine";
@@ -33,11 +34,12 @@ import { missingSupport } from "../system/sandbox-support.js";
 import { loadConfig } from "../system/settings.js";
 import { backendsFor, checkHarness, modelOn, withDefaultApproval } from "./harnesses.js";
 import { requireKernel } from "./kernels.js";
+import { checkModelSettings, hasModelSettings, modelSettingsOf } from "./model-settings.js";
 import type { Session } from "./session.js";
 
 const ONLY_READ: ReadonlyArray<PatternSetup["pattern"]> = ["review", "debate", "challenge", "second_opinion"];
 
-/** The spec of a new turn, with its models checked. A conversation keeps its model unless another is named. */
+/** The spec of a new turn, with its models checked. A conversation keeps its model and settings unless others are named. */
 export async function turnSpec(session: Session, options: RunOptions, earlier?: TurnSpec): Promise<TurnSpec> {
   const { settings, shell } = session.environment();
   const isSameLoop = !options.harness || options.harness === (earlier && harnessOf(earlier));
@@ -47,7 +49,10 @@ export async function turnSpec(session: Session, options: RunOptions, earlier?: 
   asked.backends = backendsFor(session, [asked.model]);
   const spec = await withDefaultApproval({ home: session.home, settings, env: shell }, asked, options.approve);
   if (spec.model === earlier?.model) spec.context ??= earlier.context;
+  if (earlier)
+    Object.assign(spec, given(settingsIn(earlier)), modelSettingsOf(parseOptions(runOptionsSchema, options)));
   await checkModel(session.home, settings, spec);
+  spec.ignored_settings = checkModelSettings(session, spec, options);
   if (harnessOf(spec) && (options.host || Object.keys(options.mcpServers ?? {}).length > 0))
     throw new UsageError(`${harnessOf(spec)} has its own tools, so it cannot use an editor's or those of mcpServers.`);
   if (spec.approve !== asked.approve)
@@ -73,6 +78,7 @@ export async function changesTo(
     approve: chosen.approve,
     subagent_writes: chosen.subagentWrites,
     pass_env: chosen.passEnv,
+    ...modelSettingsOf(chosen),
   });
   // A new model does not inherit the old one's window, so the same number given again counts as a change.
   const kept = wanted.model && wanted.model !== spec.model ? { ...spec, context: undefined } : spec;
@@ -83,7 +89,9 @@ export async function changesTo(
   await checkModel(session.home, settings, { ...spec, ...changes });
   if (wanted.approve !== undefined && wanted.approve !== spec.approve)
     await checkSandbox(session, { ...spec, ...changes });
-  return changes;
+  if (!wanted.model && !wanted.fallback_model && !hasModelSettings(options)) return changes;
+  const ignored_settings = checkModelSettings(session, { ...spec, ...changes }, options) ?? [];
+  return isDeepStrictEqual(ignored_settings, spec.ignored_settings ?? []) ? changes : { ...changes, ignored_settings };
 }
 
 /** Options win over the environment, which wins over `config.toml`. */
@@ -114,6 +122,7 @@ export function specOf(session: Session, variables: Variables, options: RunOptio
     images: preferred.OPENAI_API_KEY ? true : undefined,
     apis: chosen.spec,
     limits: limitsOf(chosen),
+    ...modelSettingsOf(chosen),
     context: chosen.context,
     notify: chosen.notify,
     no_questions: chosen.questions === false || undefined,

@@ -20,6 +20,7 @@ export * from "./loop-guard.js";
 export * from "./markdown.js";
 export * from "./mcp-servers.js";
 export * from "./messages.js";
+export * from "./model-settings.js";
 export * from "./models.js";
 export * from "./nudges.js";
 export * from "./options.js";

@@ -68,7 +68,7 @@ const PROVIDER_TABLE = {
     urlVariable: "OPENROUTER_BASE_URL",
     url: "https://openrouter.ai/api/v1",
     prices: { vendor: "openrouter", page: "https://openrouter.ai/models" },
-    defaultModel: "openrouter/anthropic/claude-sonnet-5",
+    defaultModel: "openrouter/anthropic/claude-sonnet-5.6",
   },
   gemini: {
     kind: "hosted",
@@ -124,12 +124,12 @@ export type ProviderName = keyof typeof PROVIDER_TABLE;
 
 export const PROVIDERS: Readonly<Record<ProviderName, Provider>> = PROVIDER_TABLE;
 
-/** Each names a model with a known price, so that a cost cap works on it. */
+/** Each names a model with a known price, window and ceiling, so that a cost cap works on it. */
 export const ALIASES: ReadonlyMap<string, string> = new Map([
-  ["sonnet", "anthropic/claude-sonnet-5-5"],
-  ["opus", "anthropic/claude-opus-5-5"],
-  ["haiku", "anthropic/claude-haiku-4-5"],
-  ["fable", "anthropic/claude-fable-5-1"],
+  ["sonnet", "anthropic/claude-sonnet-5-6"],
+  ["opus", "anthropic/claude-opus-5-6"],
+  ["haiku", "anthropic/claude-haiku-5-5"],
+  ["fable", "anthropic/claude-fable-5-2"],
   ["gpt", "openai/gpt-5.6-terra"],
   ["gpt-mini", "openai/gpt-5.6-luna"],
   ["gpt-sol", "openai/gpt-5.6-sol"],

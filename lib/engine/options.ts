@@ -3,7 +3,7 @@ import { isPattern } from "./approval.js";
 import { parseDuration } from "./duration.js";
 import { UsageError } from "./errors.js";
 import { mcpServersSchema } from "./mcp-servers.js";
-import { APPROVAL_MODES, COMPACTION_MODES, type Limits, PII_MODES, SANDBOX_MODES } from "./spec.js";
+import { APPROVAL_MODES, COMPACTION_MODES, EFFORTS, type Limits, PII_MODES, SANDBOX_MODES } from "./spec.js";
 
 /** `auto` is no cap. */
 function cap(expected: string, read: (text: string) => number | undefined): z.ZodType<number | null, number | string> {
@@ -27,6 +27,21 @@ const limitFields = {
   maxWall: cap("a duration such as 90s or 1h30m", parseDuration),
 };
 
+const TEMPERATURE = "must be auto or a number from 0 to 2";
+
+/** `auto` leaves one to the model, whatever was saved or set before. */
+const modelSettingFields = {
+  effort: z
+    .enum([...EFFORTS, "auto"], `must be one of ${EFFORTS.join(", ")} or auto`)
+    .transform((level) => (level === "auto" ? null : level)),
+  temperature: z
+    .union([z.number(), z.string().regex(/^(auto|\d+\.?\d*|\.\d+)$/, TEMPERATURE)], TEMPERATURE)
+    .transform((typed) => (typed === "auto" ? null : Number(typed)))
+    .pipe(z.number().min(0, TEMPERATURE).max(2, TEMPERATURE).nullable()),
+  // OpenAI refuses less.
+  maxOutputTokens: count.pipe(z.number().min(16, "must be at least 16").nullable()),
+};
+
 const HOST = /^(\*\.)?[\w-]+(\.[\w-]+)*(:\d+)?$/;
 
 export const hostSchema = z
@@ -35,6 +50,7 @@ export const hostSchema = z
 
 export const settingFields = {
   ...limitFields,
+  ...modelSettingFields,
   model: z.string(),
   approve: z.enum(APPROVAL_MODES),
   allow: z.array(z.string().refine(isPattern, "must be one plain command, such as 'npm test', with no ; | & $ or >")),
@@ -100,7 +116,8 @@ export const changesSchema = runOptionsSchema
     subagentWrites: true,
     passEnv: true,
   })
-  .extend(limitOptionsSchema.shape);
+  .extend({ ...limitFields, ...modelSettingFields })
+  .partial();
 
 export type LimitOptions = z.input<typeof limitOptionsSchema>;
 export type RunChanges = z.input<typeof changesSchema>;

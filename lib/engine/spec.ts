@@ -13,6 +13,23 @@ export type SandboxMode = (typeof SANDBOX_MODES)[number];
 
 export const COMPACTION_MODES = ["summary", "surgical"] as const;
 
+export const EFFORTS = ["low", "medium", "high", "max"] as const;
+
+/** How the model is asked to reply. Null, like absence, leaves it to the model. */
+export interface ModelSettings {
+  effort?: (typeof EFFORTS)[number] | null;
+  temperature?: number | null;
+  /** For each reply, thinking included. */
+  max_output_tokens?: number | null;
+}
+export type SettingName = keyof ModelSettings;
+
+/** A setting that one of a run's models cannot take, and so is not sent. */
+export interface IgnoredSetting {
+  model: string;
+  setting: SettingName;
+}
+
 export const PII_MODES = ["off", "redact", "refuse"] as const;
 
 /** How personal data that leaves the vault is handled. With `names`, a titled name counts as such. */
@@ -42,8 +59,9 @@ export interface Workspace {
 }
 
 /** How a turn was asked to run. It is stored, so it gains only optional fields and never holds a key. */
-export interface TurnSpec {
+export interface TurnSpec extends ModelSettings {
   model: string;
+  ignored_settings?: IgnoredSetting[];
   /** The loop that drives `model`, in place of Outlast's own. A model that starts `harness/` names its own. */
   harness?: string;
   /** The folder that the user started the run from. */

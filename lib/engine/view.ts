@@ -2,7 +2,7 @@ import { type Cause, causeText } from "./causes.js";
 import { activeMs } from "./clock.js";
 import type { ApprovalRequest, Question, RefusedCall } from "./events.js";
 import { isInOutage, openQuestion, type Run } from "./run.js";
-import type { Limits, Workspace } from "./spec.js";
+import type { IgnoredSetting, Limits, ModelSettings, Workspace } from "./spec.js";
 import type { Usage } from "./usage.js";
 
 export interface PendingApproval extends Omit<ApprovalRequest, "digest"> {
@@ -26,7 +26,8 @@ export interface OutageView {
 
 /** A run as every front end returns it. Each kind adds its own fields, as optional ones. */
 export interface RunView
-  extends Pick<Run, "id" | "kind" | "status" | "answer" | "title" | "conversation" | "plan" | "steps" | "tool_calls"> {
+  extends Pick<Run, "id" | "kind" | "status" | "answer" | "title" | "conversation" | "plan" | "steps" | "tool_calls">,
+    Required<ModelSettings> {
   usage: Usage;
   pending_approvals: PendingApproval[];
   pending_questions: PendingQuestion[];
@@ -44,6 +45,8 @@ export interface RunView
   /** The size of the last request, and the model's window, in tokens. */
   context: { tokens: number; window: number | null };
   model: string;
+  /** Which of its models go without which of `effort`, `temperature` and `max_output_tokens`. */
+  ignored_settings: IgnoredSetting[];
   /** In a cluster, the machine that it was started from. */
   host?: string;
   cwd: string;
@@ -91,6 +94,10 @@ export function viewOf(run: Run, below: readonly Run[], now: number): RunView {
     plan: run.plan,
     context: { tokens: run.context_tokens, window: run.briefed?.window ?? null },
     model: run.spec.model,
+    effort: run.spec.effort ?? null,
+    temperature: run.spec.temperature ?? null,
+    max_output_tokens: run.spec.max_output_tokens ?? null,
+    ignored_settings: run.spec.ignored_settings ?? [],
     host: run.placement?.host,
     cwd: run.spec.cwd,
     roots: run.spec.roots,

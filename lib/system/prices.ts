@@ -1,8 +1,9 @@
 import { join } from "node:path";
 import { parse } from "smol-toml";
 import { z } from "zod";
-import { type ModelName, PROVIDERS, parseHarnessModel, parseModel, type Rates, type Tokens } from "#engine";
+import { type ModelName, PROVIDERS, parseHarnessModel, parseModel, type Rates, type Tokens, traitsOf } from "#engine";
 import { type Home, privateFolder, readJson, writePrivate } from "./home.js";
+import { recentPrices } from "./recent-prices.js";
 import { readUserFile } from "./user-file.js";
 
 const rate = z.number("must be a number of dollars, such as 2.5").min(0);
@@ -22,7 +23,16 @@ export interface Price {
 
 interface ModelFacts {
   price: Price | undefined;
+  /** What a run fills before it compacts: the model's window, or less if a longer prompt has a higher price. */
   window: number | undefined;
+  fullWindow: number | undefined;
+}
+
+interface Bundled {
+  price: Price;
+  window: number | undefined;
+  /** The size of a prompt at which the rates first rise. */
+  step: number;
 }
 
 /** Keyed by OpenRouter's model id. */
@@ -37,13 +47,15 @@ export async function modelFacts(home: Home, model: ModelName, carried?: Record<
   const bundled = await bundledFacts(model);
   const isFree = PROVIDERS[model.provider].prices === "free";
   const free = isFree ? flatPrice("free", { input_per_mtok: 0, output_per_mtok: 0 }) : undefined;
+  const fullWindow = bundled?.window ?? listed?.window ?? traitsOf(model).window;
   return {
     price: pinned
       ? flatPrice("pinned", pinned)
       : listed
         ? flatPrice("openrouter", listed.rates)
         : (bundled?.price ?? free),
-    window: bundled?.window ?? listed?.window,
+    window: fullWindow && Math.min(fullWindow, bundled?.step ?? Infinity),
+    fullWindow,
   };
 }
 
@@ -109,16 +121,19 @@ function makePrice(source: Price["source"], rates: Rates, cost: (tokens: Tokens)
   return { source, rates, cost: (tokens) => (tokens.input_tokens > 0 || isFree ? cost(tokens) : null) };
 }
 
-async function bundledFacts({ provider, id }: ModelName): Promise<ModelFacts | undefined> {
+async function bundledFacts(model: ModelName): Promise<Bundled | undefined> {
+  const { provider, id } = model;
   const providerId = vendorOf(provider);
   if (!providerId) return undefined;
   const { calcPrice } = await import("@pydantic/genai-prices");
-  const known = calcPrice({ input_tokens: 0, output_tokens: 0 }, id, { providerId });
+  const recent = recentPrices(model);
+  const list = recent ? { provider: recent } : { providerId };
+  const known = calcPrice({ input_tokens: 0, output_tokens: 0 }, id, list);
   if (!known) return undefined;
 
   // The library knows the higher rates of long prompts, so it computes the cost.
   const cost = ({ input_tokens, output_tokens, cached_tokens, cache_write_tokens }: Tokens): number =>
-    calcPrice({ input_tokens, output_tokens, cache_read_tokens: cached_tokens, cache_write_tokens }, id, { providerId })
+    calcPrice({ input_tokens, output_tokens, cache_read_tokens: cached_tokens, cache_write_tokens }, id, list)
       ?.total_price ?? 0;
   const base = (name: string): number | undefined => {
     const price = known.model_price[name];
@@ -130,5 +145,7 @@ async function bundledFacts({ provider, id }: ModelName): Promise<ModelFacts | u
     cached_per_mtok: base("cache_read_mtok"),
     cache_write_per_mtok: base("cache_write_mtok"),
   };
-  return { price: makePrice("bundled", rates, cost), window: known.model.context_window };
+  const { input_mtok: input } = known.model_price;
+  const step = Math.min(...(typeof input === "object" ? input.tiers.map(({ start }) => start) : []));
+  return { price: makePrice("bundled", rates, cost), window: known.model.context_window, step };
 }

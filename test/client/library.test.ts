@@ -55,7 +55,7 @@ test("ask, do and write are one conversation, which factual calls neither read n
     "#3",
   ]);
   expect(await agentOf(stack, { resume: "last" }).context()).toEqual(await copy.context());
-  expect(await agent.models("HAIKU")).toEqual(["anthropic/claude-haiku-4-5"]);
+  expect(await agent.models("HAIKU")).toEqual(["anthropic/claude-haiku-5-5"]);
 });
 
 test("the context can be summarised, compacted and cleared", async ({ stack }) => {

@@ -12,7 +12,7 @@ function pin(stack, text) {
 const priceOf = async (stack, name) => (await stack.outlast.catalog.models([name]))[0].price;
 const rates = "input_per_mtok = 2\noutput_per_mtok = 10\n";
 
-test("models lists the aliases, each with a price and a window, and the first with a key is the default", async ({
+test("models lists the aliases, each with a price, a window and a ceiling, and the first with a key is the default", async ({
   fresh,
 }) => {
   const env = { OPENAI_API_KEY: KEY, GEMINI_API_KEY: KEY };
@@ -21,13 +21,37 @@ test("models lists the aliases, each with a price and a window, and the first wi
   const onBedrock = await fresh.cli("models", { env: { OUTLAST_MODEL: "bedrock/amazon.nova-pro-v1:0" } });
 
   expect(models.filter((model) => model.default)).toMatchObject([{ alias: "gpt", problem: null }]);
-  expect(models.filter(({ price, window }) => !(price?.output_per_mtok > 0 && window > 0))).toEqual([]);
-  expect(stdout).toMatch(/^sonnet +anthropic\/\S+ +[\d,]+ +needs ANTHROPIC_API_KEY$/m);
+  expect(
+    models.filter(
+      ({ price, window, max_output_tokens: most }) => !(price?.output_per_mtok > 0 && window > most && most > 0),
+    ),
+  ).toEqual([]);
+  expect(stdout).toMatch(/^sonnet +anthropic\/\S+ +1,000,000 +128,000 +needs ANTHROPIC_API_KEY$/m);
   expect(onBedrock.stdout).toContain("needs AWS credentials and a region");
   expect(stdout).toMatch(/^gpt .* ready \(default\)$/m);
-  expect(await fresh.outlast.catalog.models([" Haiku", "claude-haiku-4-5", "o3", "ollama/a/b:7b"])).toMatchObject(
-    ["anthropic/claude-haiku-4-5", "openai/o3", "ollama/a/b:7b"].map((name) => ({ name })),
+  expect(await fresh.outlast.catalog.models([" Haiku", "claude-haiku-5-5", "o3", "ollama/a/b:7b"])).toMatchObject(
+    ["anthropic/claude-haiku-5-5", "openai/o3", "ollama/a/b:7b"].map((name) => ({ name })),
   );
+});
+
+test("models newer than the bundled list are priced, from each seller, with their windows and price steps", async ({
+  fresh,
+}) => {
+  const names = {
+    "claude-sonnet-5-6": [2, 10, 1_000_000, null],
+    "claude-fable-5-2-20261221": [8, 40, 1_000_000, null],
+    "openrouter/anthropic/claude-opus-5.6": [4, 20, 1_000_000, null],
+    "bedrock/global.anthropic.claude-opus-5-6": [4, 20, 1_000_000, null],
+    "bedrock/us.anthropic.claude-sonnet-5-6": [2.2, 11, 1_000_000, null],
+    "gpt-6.2-sol": [2, 10, 1_050_000, 272_000],
+    "gemini-3.1-pro-preview": [2, 12, 1_048_576, 200_000],
+    "local/claude-sonnet-5-6": [undefined, undefined, null, null],
+  };
+  const models = await fresh.outlast.catalog.models(Object.keys(names));
+
+  expect(
+    models.map(({ price, window, price_step }) => [price?.input_per_mtok, price?.output_per_mtok, window, price_step]),
+  ).toEqual(Object.values(names));
 });
 
 test("prices --update takes OpenRouter's list, a pin wins over it, and a failure keeps the old list", async ({
@@ -41,7 +65,7 @@ test("prices --update takes OpenRouter's list, a pin wins over it, and a failure
   fresh.env.OPENROUTER_BASE_URL += "/";
   fresh.model.listing.data = [
     listed("acme/new", "0.0000003", { input_cache_read: null }),
-    listed("anthropic/claude-haiku-4.5", "0.0000009"),
+    listed("anthropic/claude-haiku-5.5", "0.0000009"),
     listed("acme/router", "-1"),
     listed("acme/unpriced", null),
     listed("acme/blank", ""),
@@ -70,7 +94,7 @@ test.for([
   [`["lcoal/m"]\n${rates}`, /Unknown model "lcoal\/m"/],
   ['["local/m"]\ninput_per_mtok = "$2"\noutput_per_mtok = 1', /input_per_mtok: must be a number/],
   [`["local/m"]\n${rates}cache_per_mtok = 1`, /cache_per_mtok/],
-  [`[haiku]\n${rates}[claude-haiku-4-5]\n${rates}`, /pinned twice/],
+  [`[haiku]\n${rates}[claude-haiku-5-5]\n${rates}`, /pinned twice/],
   [`[gpt-5.6-sol]\n${rates}`, /in quotes/],
 ])("a prices.toml of %j is refused with its cause", async ([text, cause], { fresh }) => {
   pin(fresh, text);

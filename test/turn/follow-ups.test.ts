@@ -55,7 +55,7 @@ test("the strongest agent answers, turn by turn until forgotten, and the questio
       : say(`#${position}`),
   );
   const { id } = await vote(stack, "mock@local:41,haiku,opus*2");
-  expect(await ask(stack, id, "Why?")).toMatchObject({ answer: "#0", model: "anthropic/claude-opus-5-5" });
+  expect(await ask(stack, id, "Why?")).toMatchObject({ answer: "#0", model: "anthropic/claude-opus-5-6" });
   expect(stack.model.requests.at(-1).system).toMatch(/six sevens[\s\S]*a0 in round 1: .*41[\s\S]*Counted twice/);
   expect(await ask(stack, "last", "Sure?", { to: "a1" })).toMatchObject({ answer: "#1" });
   await expect(ask(stack, id, "You?", { to: "a9" })).rejects.toThrow("a0, a1, a2, a3");

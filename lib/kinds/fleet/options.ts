@@ -11,6 +11,9 @@ export const fleetOptionsSchema = runOptionsSchema
     web: true,
     sandbox: true,
     allowHost: true,
+    effort: true,
+    temperature: true,
+    maxOutputTokens: true,
     context: true,
     notify: true,
   })

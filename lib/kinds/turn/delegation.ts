@@ -1,4 +1,5 @@
-import { given, groupBy, modelFor, providerOf, type Skill, SUBAGENT, skillPrompt, type TurnSpec } from "#engine";
+import type { Skill, TurnSpec } from "#engine";
+import { given, groupBy, modelFor, providerOf, SUBAGENT, settingsIn, skillPrompt } from "#engine";
 
 /** With a depth of one, this bounds a turn's whole tree. */
 export const MAX_CHILDREN = 100;
@@ -38,6 +39,8 @@ export function inherited(parent: TurnSpec, changes: Partial<TurnSpec>): Partial
   const model = modelFor({ ...parent, ...changes }, "subagent");
   return given({
     ...{ approve, compaction, fallback_model, models, pass_env },
+    ...settingsIn(changes),
+    ignored_settings: changes.ignored_settings,
     model: model === modelFor(parent, "subagent") ? undefined : model,
     context: model === (changes.model ?? parent.model) ? changes.context : undefined,
   });

@@ -3,6 +3,7 @@ import { given, limitsOf, NO_SEARCH, oneLine, parseOptions, plural, UsageError, 
 import { harnessOfMember } from "../../../../activities/harnesses/index.js";
 import { userMessage } from "../../../client/begin.js";
 import { backendsFor, memberModel } from "../../../client/harnesses.js";
+import { checkModelSettings, modelSettingsOf } from "../../../client/model-settings.js";
 import type { Session } from "../../../client/session.js";
 import { checkModel, chosenModel } from "../../../client/spec.js";
 import { loadConfig } from "../../../system/settings.js";
@@ -35,7 +36,7 @@ export class Fleets {
   /** Checks the whole fleet before anything runs. With the `id` of the same fleet, it starts nothing. */
   async start(question: string, options: FleetOptions = {}): Promise<RunView> {
     return startExperiment(this.session, { kind: "fleet", subject: question, options }, async (request) => {
-      const { setup, spec } = await planFleet(this.session, question, options);
+      const { setup, spec } = await this.plan(question, options);
       const events = spec.web && !spec.search ? [{ type: "notice", topic: "search", text: NO_SEARCH } as const] : [];
       return { kind: "fleet", title: oneLine(setup.question, 120), spec, setup: { ...setup, request }, events };
     });
@@ -43,7 +44,7 @@ export class Fleets {
 
   /** Throws whatever `start` would refuse these options for, and starts nothing. */
   async check(options: FleetOptions = {}): Promise<void> {
-    await planFleet(this.session, "Any question", options);
+    await this.plan("Any question", options);
   }
 
   /** The models that a fleet's members run on, each once. */
@@ -59,6 +60,12 @@ export class Fleets {
   /** The built-in ones, then the user's own. */
   strategies(): Promise<StrategyInfo[]> {
     return listStrategies(this.session);
+  }
+
+  private async plan(question: string, options: FleetOptions): ReturnType<typeof planFleet> {
+    const { setup, spec } = await planFleet(this.session, question, options);
+    const models = setup.agents.map(({ model }) => model);
+    return { setup, spec: { ...spec, ignored_settings: checkModelSettings(this.session, spec, options, models) } };
   }
 }
 
@@ -114,6 +121,7 @@ export async function planFleet(
     hosts: chosen.allowHost ?? [],
     ...web,
     limits: { max_wall_ms: DEFAULT_WALL_MS, ...limitsOf(chosen) },
+    ...modelSettingsOf(chosen),
     context: chosen.context,
     notify: chosen.notify,
   };

@@ -1,6 +1,7 @@
 import type { Limits, Run, RunEvent } from "#engine";
 import { causeText, given, OutlastError, parseOptions, UsageError } from "#engine";
 import type { KindClient, ResumeOptions, ResumePlan } from "../../../client/kind.js";
+import { hasModelSettings } from "../../../client/model-settings.js";
 import type { Session } from "../../../client/session.js";
 import { checkModel } from "../../../client/spec.js";
 import type { Store } from "../../../store/store.js";
@@ -55,11 +56,13 @@ async function reopenSeats({ journal }: Store, { id, status }: Run): Promise<voi
 async function resume(
   session: Session,
   run: Run<"fleet">,
-  { maxCalls, maxAgentCost, model, fallbackModel }: ResumeOptions,
+  { maxCalls, maxAgentCost, model, fallbackModel, ...others }: ResumeOptions,
   { max_cost_usd }: Limits,
 ): Promise<ResumePlan> {
-  if (model || fallbackModel)
-    throw new UsageError(`Run ${run.id} is a fleet, whose members keep their models. It can be given new limits.`);
+  if (model || fallbackModel || hasModelSettings(others))
+    throw new UsageError(
+      `Run ${run.id} is a fleet, whose members keep their models and settings. It can be given new limits.`,
+    );
   const chosen = parseOptions(agentLimitsSchema, { maxCalls, maxAgentCost });
   const limits: Limits = given({ max_calls: chosen.maxCalls, max_agent_cost_usd: chosen.maxAgentCost });
   const isChanged = Object.keys(limits).length > 0;

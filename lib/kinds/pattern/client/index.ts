@@ -1,4 +1,4 @@
-import { given, hasEnded, parseOptions } from "#engine";
+import { given, hasEnded, parseOptions, settingsIn } from "#engine";
 import { notSentError } from "../../../client/begin.js";
 import type { KindClient } from "../../../client/kind.js";
 import { DEFAULT_ATTEMPTS, termsSchema } from "./terms.js";
@@ -28,5 +28,9 @@ export const pattern: KindClient<"pattern"> = {
   },
   // Only its own agent's turns share its model.
   passDown: (parent, changes, child) =>
-    given(child.model === parent.model ? { ...changes, limits: undefined } : { approve: changes.approve }),
+    given(
+      child.model === parent.model
+        ? { ...changes, limits: undefined }
+        : { approve: changes.approve, ...settingsIn(changes) },
+    ),
 };

@@ -14,7 +14,10 @@ import { commitFrom, scanSetup } from "./setup.js";
 export interface ScanOptions
   extends ScanChoices,
     LimitOptions,
-    Pick<RunOptions, "id" | "model" | "fallbackModel" | "context" | "notify"> {
+    Pick<
+      RunOptions,
+      "id" | "model" | "fallbackModel" | "effort" | "temperature" | "maxOutputTokens" | "context" | "notify"
+    > {
   /** A repository, or a folder of one. */
   root?: string;
 }

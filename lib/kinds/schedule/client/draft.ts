@@ -1,5 +1,6 @@
 import type { RunOptions } from "#engine";
 import { isWithin, parseOptions, providerOf, redactDeep, redactor, succeeds, UsageError } from "#engine";
+import { checkModelSettings } from "../../../client/model-settings.js";
 import type { Session } from "../../../client/session.js";
 import { checkModel, checkSandbox, realFolder, specOf } from "../../../client/spec.js";
 import { gitWith } from "../../../system/git.js";
@@ -30,6 +31,8 @@ export async function definitionOf(session: Session, name: string, options: Sche
   const spec = { ...specOf(session, settings, asked), notify: chosen.notify };
   if (task.kind === "folder" && !spec.roots.some((root) => isWithin(root, task.target))) spec.roots.push(task.target);
   if (task.kind === "url" || task.kind === "search") spec.web = true;
+
+  if (callsModel(task)) spec.ignored_settings = checkModelSettings(session, spec, asked);
 
   const draft = { name, task, timing, spec, catchup: chosen.catchup, max_daily_cost_usd: chosen.maxDailyCost };
   const definition = await define(session.home, shell, draft);

@@ -3,6 +3,7 @@ import { parse } from "yaml";
 import { z } from "zod";
 import type { Fields, TurnSpec } from "#engine";
 import { CAPS, given, limitsOf, oneLine, parseOptions, redactor, splitCamelCase, UsageError } from "#engine";
+import { checkModelSettings, modelSettingsOf } from "../../../client/model-settings.js";
 import type { Session } from "../../../client/session.js";
 import { checkModel, chosenModel } from "../../../client/spec.js";
 import { loadConfig } from "../../../system/settings.js";
@@ -50,7 +51,9 @@ export async function planSweep(
       `That is ${trialCount(setup)} runs, and the most is ${MAX_TRIALS}. Use --limit, or vary less.`,
     );
 
-  const spec: TurnSpec = { ...common, limits: limitsOf(chosen), rates: chosen.rate };
+  const spec: TurnSpec = { ...common, ...modelSettingsOf(chosen), limits: limitsOf(chosen), rates: chosen.rate };
+  const models = cells.flatMap(({ template }) => template.agents.map(({ model }) => model));
+  spec.ignored_settings = checkModelSettings(session, spec, { ...study.options, ...given(options) }, models);
   if (scoring.by === "judge")
     await checkModel(session.home, session.environment().settings, { ...spec, model: scoring.model });
   return { setup, spec };
