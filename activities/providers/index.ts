@@ -1,10 +1,13 @@
-import type { Reply, Wire } from "#engine";
-import { AwakeTimer, clampTokens, formatDuration, needsAwsKey, ProviderError, redactor } from "#engine";
+import type { Message, Reply, Wire } from "#engine";
+import { clampTokens, needsAwsKey, ProviderError, redactor } from "#engine";
 import { toProviderError } from "./failures.js";
-import type { ModelRequest, Provider } from "./provider.js";
+import { Progress } from "./progress.js";
+import type { ModelRequest, Provider, WireRequest } from "./provider.js";
+import { isRefusal } from "./quirk.js";
+import { portableTool } from "./schemas.js";
 
-/** A reasoning model, or a local one reading a long prompt, can be silent for minutes. */
-const DEFAULT_STALL_SECONDS = 300;
+const STALE_THINKING =
+  /invalid.{1,3}signature|signature is (not valid|invalid)|corrupted thought signature|encrypted content.*could not be/i;
 
 const PROVIDERS: Record<Wire, () => Promise<Provider>> = {
   messages: async () => (await import("./messages.js")).messages,
@@ -24,33 +27,36 @@ export async function callModel(request: ModelRequest): Promise<Reply> {
   if (needsAwsKey(endpoint)) endpoint = await (await import("./bedrock.js")).withBedrockKey(endpoint, variables);
   const provider = await PROVIDERS[endpoint.wire]();
   request.signal.throwIfAborted();
-  const stallMs = (Number(variables.OUTLAST_STALL_SECONDS) || DEFAULT_STALL_SECONDS) * 1000;
-  const over = new AbortController();
-  const end = (): void => over.abort();
-  const stall = new AwakeTimer(stallMs, end);
-  request.signal.addEventListener("abort", end);
-  let hasBegun = false;
+  const progress = new Progress(request);
+  const briefing = { ...request.briefing, tools: request.briefing.tools.map(portableTool) };
   try {
-    const reply = await provider({
-      ...request,
-      endpoint,
-      signal: over.signal,
-      onText(text) {
-        stall.restart();
-        hasBegun = true;
-        if (text) request.onText(text);
-      },
-    });
+    const reply = await ask(provider, { ...request, ...progress.listeners, endpoint, briefing });
     return { ...reply, tokens: clampTokens(reply.tokens) };
   } catch (error) {
     request.signal.throwIfAborted();
-    const failure = over.signal.aborted
-      ? new ProviderError("transient", `${endpoint.name} sent nothing for ${formatDuration(stallMs)}.`)
-      : toProviderError(error, endpoint, redactor(variables));
-    if (hasBegun) failure.hints.brokeOff = true;
+    const failure = progress.stall ?? toProviderError(error, endpoint, redactor(variables));
+    if (progress.hasBegun || failure.hints.malformed) failure.hints.brokeOff = true;
+    // A request that is refused in a stream is no more billed than one that is refused outright.
+    const isBilled = failure.fault === "transient" && !failure.hints.rateLimited;
+    if (isBilled && failure.hints.brokeOff) failure.hints.spent = progress.estimate();
     throw failure;
   } finally {
-    stall.clear();
-    request.signal.removeEventListener("abort", end);
+    progress.end();
   }
+}
+
+/** A signature can lapse for reasons that no transcript shows, such as another account's key or an upgrade of Outlast. */
+async function ask(provider: Provider, request: WireRequest): Promise<Reply> {
+  try {
+    return await provider(request);
+  } catch (error) {
+    if (!isRefusal(error, STALE_THINKING)) throw error;
+    return provider({ ...request, messages: request.messages.map(unsigned) });
+  }
+}
+
+function unsigned(message: Message): Message {
+  if (message.role !== "assistant") return message;
+  const parts = message.parts.flatMap((part) => (part.type === "reasoning" ? [] : { ...part, extra: undefined }));
+  return { role: "assistant", parts };
 }

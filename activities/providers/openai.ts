@@ -1,9 +1,8 @@
 import OpenAI from "openai";
-import type { ModelRequest } from "./provider.js";
-import { clientOptions } from "./transport.js";
+import { type Connection, clientOptions } from "./transport.js";
 
 /** Only OpenAI is told the user's organization and project. Left undefined, the SDK would read the service's own. */
-export function openAiClient(request: Pick<ModelRequest, "endpoint" | "variables">): OpenAI {
+export function openAiClient(request: Connection): OpenAI {
   const { OPENAI_ORG_ID = null, OPENAI_PROJECT_ID = null } =
     request.endpoint.provider === "openai" ? request.variables : {};
   return new OpenAI({ ...clientOptions(request), organization: OPENAI_ORG_ID, project: OPENAI_PROJECT_ID });

@@ -1,4 +1,4 @@
-import type { Briefing, Endpoint, Message, Reply, Script, Variables } from "#engine";
+import type { Briefing, Endpoint, Message, Reply, Script, Tokens, Variables } from "#engine";
 
 export interface ModelRequest {
   endpoint: Endpoint;
@@ -12,10 +12,21 @@ export interface ModelRequest {
   position: number;
   /** The turn of a fleet's mock. */
   script?: Script;
+  /** Requests of one conversation share a prefix, and are sent to the machine that has cached it. */
+  conversation?: string;
   signal: AbortSignal;
-  /** Called with each piece of the reply's text, and with "" for any other progress. A ping is not progress. */
+  /** Called with each piece of the reply's text. */
   onText(text: string): void;
 }
 
+export interface WireRequest extends Omit<ModelRequest, "onText"> {
+  /** The model has written so many more characters of any kind, of which `text` is for the user. */
+  onProgress(characters: number, text?: string): void;
+  /** Anything has arrived, if only a ping. */
+  onBytes(): void;
+  /** The provider has counted the prompt before its reply is whole. */
+  onCounted(tokens: Tokens): void;
+}
+
 /** Gives a whole reply or throws. `callModel` makes what it throws a `ProviderError`. */
-export type Provider = (request: ModelRequest) => Promise<Reply>;
+export type Provider = (request: WireRequest) => Promise<Reply>;

@@ -1,4 +1,5 @@
 // OpenAI's Responses API, used statelessly: the journal is the only record of a conversation.
+import { createHash } from "node:crypto";
 import type OpenAI from "openai";
 import type { Message, Part, Reply, StopReason } from "#engine";
 import { blocksOf, dataUrl, type Forms } from "./attachments.js";
@@ -6,6 +7,7 @@ import { callPart } from "./calls.js";
 import { incompleteReplyError } from "./failures.js";
 import { openAiClient } from "./openai.js";
 import type { Provider } from "./provider.js";
+import { Quirk } from "./quirk.js";
 import { WireBody, wireJson } from "./transport.js";
 
 type Input = OpenAI.Responses.ResponseInputItem;
@@ -13,21 +15,34 @@ type Output = OpenAI.Responses.ResponseOutputItem;
 
 const body = new WireBody("input", wireOf);
 
+/** OpenAI gives summaries only to organizations that it has verified. */
+const hasNoSummaries = new Quirk(/reasoning[. ]summar/i);
+
 export const responses: Provider = async (request) => {
-  const { endpoint, briefing, onText } = request;
+  const { endpoint, briefing, conversation = briefing.system, onProgress } = request;
   const client = openAiClient(request);
   const params: OpenAI.Responses.ResponseCreateParamsStreaming = {
     model: endpoint.id,
     stream: true,
     store: false,
+    prompt_cache_key: createHash("sha256").update(conversation).digest("hex").slice(0, 32),
     instructions: briefing.system,
     tools: briefing.tools.map((tool) => ({ type: "function", ...tool, strict: false })),
   };
 
+  // Without a summary, nothing arrives while the model thinks.
+  const events = await hasNoSummaries.ask(endpoint, (hasNone) => {
+    const reasoning =
+      hasNone || /^gpt-[34]/.test(endpoint.id) ? params.reasoning : { ...params.reasoning, summary: "auto" };
+    return client.responses.create(params, body.options({ ...params, reasoning }, request));
+  });
+
   const items: Output[] = [];
   let response: OpenAI.Responses.Response | undefined;
-  for await (const event of await client.responses.create(params, body.options(params, request))) {
-    if (event.type.startsWith("response.")) onText(event.type === "response.output_text.delta" ? event.delta : "");
+  for await (const event of events) {
+    const delta = "delta" in event ? String(event.delta) : "";
+    if (event.type.startsWith("response."))
+      onProgress(delta.length, event.type === "response.output_text.delta" ? delta : "");
     if (event.type === "response.output_item.done") items.push(event.item);
     else if (event.type === "response.completed" || event.type === "response.incomplete") response = event.response;
     // The SDK yields these two and does not throw.
@@ -93,5 +108,5 @@ function replyOf({ incomplete_details, usage }: OpenAI.Responses.Response, items
     cache_write_tokens: usage?.input_tokens_details?.cache_write_tokens ?? 0,
     reasoning_tokens: usage?.output_tokens_details?.reasoning_tokens ?? 0,
   };
-  return { parts, stop, tokens };
+  return { parts, stop, refusal: reason === "content_filter" ? reason : undefined, tokens };
 }

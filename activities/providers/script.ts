@@ -4,10 +4,10 @@ import { readScript } from "../../lib/system/scripts.js";
 import type { Provider } from "./provider.js";
 
 /** Picks its reply by position in the conversation, so a call that is repeated after a crash gets the same one. */
-export const script: Provider = async ({ endpoint, position, signal, onText }) => {
+export const script: Provider = async ({ endpoint, position, signal, onProgress }) => {
   const { text = "", calls = [], delay_ms = 0 } = replyAt(endpoint.id, position);
   if (delay_ms > 0) await sleep(delay_ms, undefined, { signal });
-  onText(text);
+  onProgress(text.length, text);
   const parts: Part[] = calls.map(({ name, args }) => ({ type: "call", id: "", name, args }));
   return { parts: text ? [{ type: "text", text }, ...parts] : parts, stop: "end", tokens: NO_TOKENS };
 };

@@ -28,7 +28,7 @@ export async function afterModelFailure(attempt: Attempt, error: ProviderError):
   const why: Cause = { code: "provider", message: cause };
   const resumable = { ...why, resume: root.id };
   if (next.do === "pause") return haltTree(attempt, { status: "paused", why: resumable });
-  const isAway = !injected && (error.fault === "unreachable" || error.fault === "transient");
+  const isAway = !injected && !error.hints.malformed && (error.fault === "unreachable" || error.fault === "transient");
   if ((isAway || error.hints.noAccess) && workerOf(attempt, root).failsAsWhole)
     return haltTree(attempt, { status: "failed", why: resumable });
   return halt(store, run, { status: "failed", why });

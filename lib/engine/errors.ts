@@ -1,5 +1,6 @@
 import { causeText } from "./causes.js";
 import type { Halt } from "./events.js";
+import type { Tokens } from "./usage.js";
 
 /** A failure that a user can fix. Its message is one line that names the cause and the fix. */
 export class OutlastError extends Error {
@@ -47,6 +48,10 @@ export interface FailureHints {
   noAccess?: boolean;
   /** The reply had begun, so it may have been paid for. */
   brokeOff?: boolean;
+  /** An estimate of what the failed reply was billed for. */
+  spent?: Tokens;
+  /** The provider threw away what the model wrote. Another try may do better, but waiting does not help. */
+  malformed?: boolean;
   /** An experiment's fault, and not the provider's. */
   injected?: boolean;
 }

@@ -41,6 +41,8 @@ export type StopReason =
 export interface Reply {
   parts: Part[];
   stop: StopReason;
+  /** The category of a refusal and its explanation, where the provider gives them. */
+  refusal?: string;
   tokens: Tokens;
   /** What the provider says that it charged, where it says so. */
   cost_usd?: number;

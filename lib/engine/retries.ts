@@ -1,6 +1,7 @@
 import { formatDuration } from "./duration.js";
 import type { ProviderError } from "./errors.js";
 import type { Run } from "./run.js";
+import { oneLine } from "./text.js";
 
 const MAX_RETRIES = 8;
 const RETRIES_BEFORE_FALLBACK = 2;
@@ -30,7 +31,9 @@ export function afterFailure(run: Run, error: ProviderError, isKnown: boolean): 
   if (fault === "fatal" || fault === "overflow") return { do: "fail" };
   if (fault === "quota" && hints.retryAfterMs === undefined) return { do: "pause" };
   if (hints.injected) return hasRunOutOfInjected(run) ? { do: "fail" } : { do: "retry", delay_ms: 0 };
-  const isSpent = !isKnown && run.failures >= firstRetries(run, error);
+  const isSpent = hints.malformed
+    ? (run.broken_replies ?? 0) >= MAX_RETRIES
+    : !isKnown && run.failures >= firstRetries(run, error);
   return isSpent ? { do: "fail" } : { do: "retry", delay_ms: delayAfter(run, error) };
 }
 
@@ -51,6 +54,11 @@ function delayAfter({ failures, broken_replies = 0 }: Run, { hints }: ProviderEr
   const least = Math.min(MAX_BACKOFF_MS, (failures - MAX_RETRIES) * MIN_DELAY_STEP_MS);
   const paid = hints.brokeOff ? backoff(broken_replies, MAX_PAID_BACKOFF_MS) : 0;
   return Math.ceil(Math.max(1, least, paid, hints.retryAfterMs ?? backoff(failures, MAX_BACKOFF_MS)));
+}
+
+/** The provider's reason for a refusal, to follow the words that report it. */
+export function refusalNote(refusal: string | undefined): string {
+  return refusal ? ` (${oneLine(refusal, 300).replace(/\.$/, "")})` : "";
 }
 
 export function retryLine({ cause, delay_ms }: { cause: string; delay_ms: number }): string {

@@ -1,4 +1,4 @@
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import { parse } from "smol-toml";
 import { z } from "zod";
 import type { Config, McpServer, McpServers, Variables } from "#engine";
@@ -51,7 +51,10 @@ export function homeEnvironment(home: Home, variables: Variables): Environment {
 export function loadEnvironment(home: Home, cwd: string, variables: Variables): Environment {
   const own = homeEnvironment(home, variables);
   const { found, values } = readFolderKeys(cwd, own.settings);
-  return { ...own, settings: { ...own.settings, ...values }, folder_keys: found };
+  // The service reads it, from another folder.
+  const { NODE_EXTRA_CA_CERTS: certificates } = own.settings;
+  const paths = given({ NODE_EXTRA_CA_CERTS: certificates && resolve(cwd, certificates) });
+  return { ...own, settings: { ...own.settings, ...paths, ...values }, folder_keys: found };
 }
 
 /** As `locateHome`, for the cluster that the settings name, if they name one. */

@@ -50,14 +50,14 @@ describe.for(Object.entries(MODELS))("%s", ([wire, model]) => {
     expect(() => stack.readFile("a")).toThrow("ENOENT");
   });
 
-  test("a stream that closes, resets, fails or only pings is asked for again", async ({ stack }) => {
+  test("a stream that closes, resets, fails or never begins is asked for again", async ({ stack }) => {
     stack.env.OUTLAST_STALL_SECONDS = "2";
     const broken = (breaks, whole) => attempts({ ...together(say("Half"), view("wrong")), breaks }, whole);
     const { run } = await turn(stack, model, [
       broken("close", view("1")),
       broken("reset", view("2")),
       broken("error", view("3")),
-      broken("stall", done),
+      attempts(held(done), done),
     ]);
 
     expect(run).toMatchObject({ answer: "Done.", steps: 4, tool_calls: 3 });

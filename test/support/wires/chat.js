@@ -1,6 +1,11 @@
-import { checkPairs, checkTools, demand, openAiError, pieces, sign, textIn } from "./rules.js";
+import { checkPairs, demand, openAiError, pieces, sign, textIn } from "./rules.js";
+import { checkTools } from "./schemas.js";
 
 const STOPS = { end: "stop", length: "length", refusal: "content_filter" };
+const SKIP_SIGNATURE = "skip_thought_signature_validator";
+const BASE64 = /^[A-Za-z\d+/]+=*$/;
+/** These give their thinking as `reasoning_content`, and want it back. */
+const THINKS_IN_TEXT = /deepseek-(reasoner|v4)|kimi-k2/;
 
 function view({ tools = [], messages }) {
   const neutral = messages.map(({ role, content, tool_call_id, tool_calls = [], reasoning_details = [] }) => {
@@ -15,9 +20,23 @@ function view({ tools = [], messages }) {
 
 function check(body) {
   demand(body.tools?.length !== 0, "tools: [] is too short");
-  checkTools((body.tools ?? []).map(({ function: { name, parameters } }) => ({ name, schema: parameters })));
+  checkTools(
+    (body.tools ?? []).map(({ function: { name, parameters } }) => ({ name, schema: parameters })),
+    body.model,
+  );
   checkPairs(view(body).messages);
-  for (const { role, content, tool_calls, reasoning_details = [] } of body.messages) {
+  const turn = body.messages.findLastIndex(({ role }) => role === "user");
+  for (const [
+    index,
+    { role, content, tool_calls, reasoning_content, reasoning_details = [] },
+  ] of body.messages.entries()) {
+    if (tool_calls && index > turn && /^gemini-[3-9]/.test(body.model)) {
+      const signature = tool_calls[0]?.extra_content?.google?.thought_signature;
+      demand(signature, "Function call is missing a thought_signature in functionCall parts");
+      demand(signature === SKIP_SIGNATURE || BASE64.test(signature), "Corrupted thought signature");
+    }
+    if (tool_calls && THINKS_IN_TEXT.test(body.model))
+      demand(reasoning_content, `reasoning_content is missing in assistant tool call message at index ${index}`);
     demand(/^(system|user|assistant|tool)$/.test(role), `Unknown role ${role}`);
     demand(tool_calls ? tool_calls.length > 0 : (content ?? null) !== null, "A message needs content or tool_calls");
     for (const { text, signature } of reasoning_details)
@@ -34,10 +53,13 @@ function events({ text, thinking, calls, stop, usage, serial }, body) {
   });
   const choice = (delta, finish_reason = null) => chunk({ choices: [{ index: 0, delta, finish_reason }] });
   const detail = (fields) => ({ reasoning_details: [{ type: "reasoning.text", index: 0, ...fields }] });
+  const isPlain = THINKS_IN_TEXT.test(body.model);
   const deltas = [
     { role: "assistant", content: "" },
-    ...pieces(thinking).map((piece) => ({ reasoning: piece, ...detail({ text: piece }) })),
-    ...(thinking ? [detail({ signature: sign(body.model, thinking) })] : []),
+    ...pieces(thinking).map((piece) =>
+      isPlain ? { reasoning_content: piece } : { reasoning: piece, ...detail({ text: piece }) },
+    ),
+    ...(thinking && !isPlain ? [detail({ signature: sign(body.model, thinking) })] : []),
     ...pieces(text).map((content) => ({ content })),
     ...calls.flatMap(({ id, name, json, extra }, index) => [
       { tool_calls: [{ index, id, type: "function", function: { name, arguments: "" }, ...extra }] },

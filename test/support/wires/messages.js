@@ -1,4 +1,5 @@
-import { checkPairs, checkTools, demand, pieces, sign, textIn } from "./rules.js";
+import { checkPairs, demand, pieces, sign, textIn } from "./rules.js";
+import { checkTools } from "./schemas.js";
 
 const STOPS = { length: "max_tokens", refusal: "refusal", pause: "pause_turn" };
 const ERRORS = {
@@ -20,6 +21,12 @@ function signature({ model, system, tools, messages }, before, thinking) {
     key === "cache_control" ? undefined : value,
   );
   return sign(model, unmarked, thinking);
+}
+
+/** Thinking may be dropped from the front and not from the middle, so each block also names the one before it. */
+function link({ messages }, before) {
+  const previous = ofType(messages.slice(0, before).flatMap(blocksOf), "thinking").at(-1);
+  return previous ? `.${sign(previous.thinking)}` : "";
 }
 
 function view({ system, tools = [], messages }) {
@@ -46,7 +53,15 @@ function check(body, headers) {
   demand([undefined, "disabled", thinks].includes(body.thinking?.type), `thinking.type must be ${thinks}`);
   demand(JSON.stringify(body).split('"cache_control":').length <= 5, "At most 4 blocks may have cache_control");
   demand(body.messages[0]?.role === "user", "The first message must be the user's");
-  checkTools((body.tools ?? []).map(({ name, input_schema }) => ({ name, schema: input_schema })));
+  checkTools(
+    (body.tools ?? []).map(({ name, input_schema }) => ({ name, schema: input_schema })),
+    body.model,
+  );
+  if (/\banthropic\./.test(body.model)) {
+    demand(!body.cache_control, "cache_control: Extra inputs are not permitted");
+    for (const tool of body.tools ?? [])
+      demand(!("eager_input_streaming" in tool), "eager_input_streaming: Extra inputs are not permitted");
+  }
   checkPairs(view(body).messages);
   if (Array.isArray(body.system)) demand(textIn(body.system).trim(), "system: text blocks must be non-empty");
   for (const [index, message] of body.messages.entries()) {
@@ -58,13 +73,15 @@ function check(body, headers) {
       );
       if (block.type === "text") demand(block.text.trim(), `messages.${index}: text blocks must not be blank`);
       if (block.is_error) demand(textIn(block.content), "content cannot be empty if is_error is true");
-      if (block.type === "thinking")
-        demand(block.signature === signature(body, index, block.thinking), "Invalid signature in thinking block");
+      if (block.type !== "thinking") continue;
+      demand(!block.cache_control, "A thinking block cannot have cache_control");
+      const expected = signature(body, index, block.thinking) + link(body, index);
+      demand(block.signature?.startsWith(expected), "Invalid signature in thinking block");
     }
   }
 }
 
-function events({ text, thinking, calls, stop, usage, serial }, body) {
+function events({ text, thinking, calls, stop, category, usage, serial }, body) {
   const blocks = calls.map(({ id, name, json }) => [
     { type: "tool_use", id, name, input: {} },
     ...pieces(json).map((partial_json) => ({ type: "input_json_delta", partial_json })),
@@ -74,7 +91,10 @@ function events({ text, thinking, calls, stop, usage, serial }, body) {
     blocks.unshift([
       { type: "thinking", thinking: "", signature: "" },
       ...pieces(thinking).map((thinking) => ({ type: "thinking_delta", thinking })),
-      { type: "signature_delta", signature: signature(body, body.messages.length, thinking) },
+      {
+        type: "signature_delta",
+        signature: signature(body, body.messages.length, thinking) + link(body, body.messages.length),
+      },
     ]);
   const read = {
     input_tokens: usage.input - usage.cached - usage.written,
@@ -92,6 +112,7 @@ function events({ text, thinking, calls, stop, usage, serial }, body) {
   };
   const written = { output_tokens: usage.output, output_tokens_details: { thinking_tokens: usage.reasoning } };
   const stop_reason = STOPS[stop] ?? (calls.length > 0 && stop !== "end" ? "tool_use" : "end_turn");
+  const stop_details = category ? { type: "refusal", category, explanation: null } : null;
   return {
     content: [
       { type: "message_start", message },
@@ -102,7 +123,7 @@ function events({ text, thinking, calls, stop, usage, serial }, body) {
       ]),
     ],
     finish: [
-      { type: "message_delta", delta: { stop_reason }, usage: { input_tokens: null, ...written } },
+      { type: "message_delta", delta: { stop_reason, stop_details }, usage: { input_tokens: null, ...written } },
       { type: "message_stop" },
     ],
   };

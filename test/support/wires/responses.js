@@ -1,4 +1,5 @@
-import { checkPairs, checkTools, demand, openAiError, pieces, sign, textIn } from "./rules.js";
+import { checkPairs, demand, openAiError, pieces, sign, textIn } from "./rules.js";
+import { checkTools } from "./schemas.js";
 
 const STOPS = { length: "max_output_tokens", refusal: "content_filter" };
 
@@ -22,7 +23,12 @@ function view({ instructions = "", tools = [], input }) {
 }
 
 function check(body) {
-  checkTools((body.tools ?? []).map(({ name, parameters }) => ({ name, schema: parameters })));
+  checkTools(
+    (body.tools ?? []).map(({ name, parameters }) => ({ name, schema: parameters })),
+    body.model,
+  );
+  demand((body.prompt_cache_key ?? "").length <= 64, "prompt_cache_key: string too long");
+  demand(!body.reasoning?.summary || !/^gpt-[34]/.test(body.model), "Unsupported parameter: 'reasoning.summary'");
   for (const tool of body.tools ?? []) demand("strict" in tool, `${tool.name}: strict is on unless it is set`);
   checkPairs(view(body).messages);
   for (const [index, item] of body.input.entries()) {

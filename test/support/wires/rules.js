@@ -26,14 +26,6 @@ export function textIn(content) {
   return typeof content === "string" ? content : (content ?? []).map((block) => block.text ?? "").join("");
 }
 
-export function checkTools(tools) {
-  for (const { name, schema } of tools) {
-    demand(/^[\w-]{1,64}$/.test(name ?? ""), `Invalid tool name ${name}`);
-    demand(schema?.type === "object", `The schema of ${name} must be of type object`);
-  }
-  demand(new Set(tools.map(({ name }) => name)).size === tools.length, "Tool names must be unique");
-}
-
 /** Of the neutral view: each call has an id of its own and exactly one result, straight after it. */
 export function checkPairs(messages) {
   const seen = new Set();

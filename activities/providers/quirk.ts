@@ -1,0 +1,27 @@
+import { type Endpoint, messageOf } from "#engine";
+
+/** A way in which only some accounts or gateways differ, and which only their refusal reveals. A refusal costs nothing. */
+export class Quirk {
+  private readonly known = new Set<string>();
+
+  constructor(private readonly refusal: RegExp) {}
+
+  /** Makes the usual request, and after the refusal the other one, which this endpoint then always gets. */
+  async ask<Result>({ url, id, key }: Endpoint, request: (hasQuirk: boolean) => Promise<Result>): Promise<Result> {
+    const endpoint = `${url} ${id} ${key}`;
+    if (this.known.has(endpoint)) return request(true);
+    try {
+      return await request(false);
+    } catch (error) {
+      if (!isRefusal(error, this.refusal)) throw error;
+      const result = await request(true);
+      this.known.add(endpoint);
+      return result;
+    }
+  }
+}
+
+export function isRefusal(error: unknown, words: RegExp): boolean {
+  const isBadRequest = error instanceof Error && "status" in error && error.status === 400;
+  return isBadRequest && words.test(messageOf(error));
+}
