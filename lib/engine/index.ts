@@ -12,6 +12,7 @@ export * from "./errors.js";
 export * from "./events.js";
 export * from "./fold.js";
 export * from "./groups.js";
+export * from "./handles.js";
 export * from "./harness.js";
 export * from "./history.js";
 export * from "./kind.js";

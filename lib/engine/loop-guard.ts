@@ -1,3 +1,5 @@
+import { withoutHandles } from "./handles.js";
+
 const MAX_CYCLE_LENGTH = 4;
 const WARN_AT = 4;
 const HALT_AT = 8;
@@ -16,7 +18,8 @@ export class LoopGuard {
   private sameCalls: number[] = [];
   private sameResults: number[] = [];
 
-  observe(step: Step): void {
+  observe(made: Step): void {
+    const step = { ...made, results: withoutHandles(made.results) };
     const streaks = (counts: number[], same: (earlier: Step) => boolean): number[] =>
       this.recent.map((earlier, index) => (same(earlier) ? (counts[index] ?? 0) + 1 : 0));
     this.sameCalls = streaks(this.sameCalls, ({ calls }) => calls === step.calls);
