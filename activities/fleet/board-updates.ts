@@ -1,5 +1,5 @@
 // What a seat is shown of the board, and the record of how much of it the seat has read.
-import { ancestorsOf, clip, peerData, plural, type Run, type RunEvent } from "#engine";
+import { ancestorsOf, peerData, plural, type Run, type RunEvent } from "#engine";
 import { type BoardEntry, entryText } from "../../lib/kinds/fleet/board.js";
 import type { BoardSeen, Seat } from "../../lib/kinds/fleet/model.js";
 import { boardOf } from "../../lib/kinds/fleet/queries/state.js";
@@ -55,7 +55,7 @@ export async function withUpdates(
   if (left <= REMIND_AT) notes.push(`You have ${plural(left, "call")} left. End your turn with ${seat.finish}.`);
 
   const tail = notes.map((note) => `\n\n${note}`).join("");
-  return { ...result, text: tail ? clip(result.text, budget - tail.length - 10) + tail : result.text, events };
+  return { ...result, text: result.text + tail, listing: tail ? undefined : result.listing, events };
 }
 
 /** The lines of as many of the last entries as fit. */

@@ -149,7 +149,7 @@ export class HarnessRecorder {
       if (!first.result) return;
       const { error } = first.result;
       const whole = (error ? "ERROR: " : "") + redact(first.result.text || "(no output)");
-      const text = clip(whole, resultBudget(Infinity));
+      const text = clip(whole, resultBudget());
       const blob = text.length < whole.length ? await store.blobs.put(run.id, whole) : undefined;
       await this.write({ type: "result", call: first.call, tool: first.name, text, error, blob });
       this.calls.shift();

@@ -18,6 +18,8 @@ import { mustWait } from "../runtime/children.js";
 import { requireSkill } from "./skills.js";
 import { defineTool, type ToolContext, WAITING } from "./tool.js";
 
+const ROOM_FOR_CUT = 200;
+
 const question = z.string().trim().min(1).max(100_000);
 const skills = z.array(z.string()).max(5).default([]).describe("Names of skills to follow");
 const delegating = { effect: "note", needsLargeWindow: true, offered: (run: Run) => isRoot(run.id) } as const;
@@ -31,11 +33,15 @@ export const delegateSearch = defineTool({
   async run({ questions, skills }, context) {
     const children = await delegate(context, questions, { writes: true, queue: context.call, skills });
     if (mustWait([context.run], children)) return WAITING;
-    const share = Math.floor(context.budget / children.length);
+    const share = Math.floor((context.budget - ROOM_FOR_CUT) / children.length);
     const reports = await Promise.all(children.map((child) => report(child, context)));
     const answered = children.filter(({ answer }) => answer !== null && !isDegenerate(answer)).length;
+    const whole = reports.join("\n\n");
+    // Each report gets its share of the room, and they follow in full for the handle.
+    const shares = reports.map((text) => clip(text, Math.max(share - 2, 200))).join("\n\n");
+    const listing = { lines: shares.split("\n").length, advice: "Those are the reports in full." };
     return {
-      text: reports.map((text) => clip(text, Math.max(share - 2, 200))).join("\n\n"),
+      ...(whole.length <= context.budget ? { text: whole } : { text: `${shares}\n${whole}`, listing }),
       error: answered === 0,
       details: { summary: `${answered} of ${children.length} answered`, runs: children.map(({ id }) => id) },
     };

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import type { Effect, Fields, Run, RunEvent, Variables } from "#engine";
+import type { Cut, Effect, Fields, Run, RunEvent, Variables } from "#engine";
 import type { Store } from "../../lib/store/store.js";
 import type { Home } from "../../lib/system/home.js";
 import type { Child } from "../runtime/children.js";
@@ -18,6 +18,8 @@ export interface ToolContext {
   env: Variables;
   /** The most characters of a result that the model will be given. */
   budget: number;
+  /** The same for a view of a file, where that is more. */
+  viewBudget?: number;
   /** This attempt is over. Unless `stop` has fired too, another attempt will follow, so leave the effect running. */
   signal: AbortSignal;
   /** The user stopped the run or its time ran out: end the effect and report how far it got. `signal` fires next. */
@@ -45,6 +47,8 @@ export interface ToolResult {
   error?: boolean;
   /** Overrides the context's budget, for a text that is useless when cut. */
   budget?: number;
+  /** The text is a list, which loses its end and not its middle. */
+  listing?: Cut["listing"];
   /** What screens show. Keys are snake_case, and `summary` is a few words for the tool's line. */
   details?: Fields;
   /** Journaled with the result, or not at all. */

@@ -1,4 +1,5 @@
-import { argumentsFor, clip, type Fields, READS_ONLY, ToolError } from "#engine";
+import type { Fields } from "#engine";
+import { argumentsFor, cutResult, normalizeArguments, READS_ONLY, ToolError, unusedArguments } from "#engine";
 import { afterTool, beforeTool } from "./extensions/hooks.js";
 import { requireRoots } from "./files/roots.js";
 import { runTrackingChanges } from "./files/seen.js";
@@ -28,18 +29,23 @@ export async function invokeTool(
   steps: CallSteps,
 ): Promise<ToolOutcome> {
   requireRoots(context.run.spec);
-  const result = await perform(call, context, steps).catch(steps.onError);
+  const meant = { name: call.name, args: call.args };
+  const result = await perform(meant, context, steps).catch(steps.onError);
   if (result === WAITING) return result;
   await steps.onResult(result);
-  return afterTool(context, call, await withWithheldNote(context, call, result));
+  const noted = await withWithheldNote(context, meant, result);
+  const text = [noted.text, ...unusedArguments(call)].filter(Boolean).join("\n");
+  return afterTool(context, meant, { ...noted, text });
 }
 
+/** It leaves the normalised arguments in `call`, for what follows a failure too. */
 async function perform(
   call: { name: string; args: Fields },
   context: ToolContext,
   steps: CallSteps,
 ): Promise<ToolOutcome> {
   const named = await steps.find();
+  call.args = normalizeArguments(named, call.args);
   const args = argumentsFor(named, call.args);
   // Only calls with an effect are claimed, so a claimed call is neither prepared nor approved again.
   const tool = context.earlier ? named : { ...named, ...(await named.prepare?.(args, context)) };
@@ -60,8 +66,13 @@ async function perform(
 /** Redacted before it is clipped, since a cut could leave part of a secret that no longer matches. */
 export function resultText(
   result: ToolResult,
-  { redact, budget, prefix = "" }: { redact(text: string): string; budget: number; prefix?: string },
+  {
+    redact,
+    budget,
+    handle,
+    prefix = "",
+  }: { redact(text: string): string; budget: number; handle?: string; prefix?: string },
 ): { whole: string; text: string } {
   const whole = prefix + redact(result.text || "(no output)");
-  return { whole, text: clip(whole, budget) };
+  return { whole, text: cutResult(whole, { budget, handle, listing: result.listing }) };
 }

@@ -1,13 +1,16 @@
 import type { CallPart, CallRef, ChildRef, Fields, Halt, NextStep } from "#engine";
 import {
   AFTER_GIVING_UP,
+  callsOf,
   codeOf,
   commandEnvironment,
   EFFECTS,
+  handleOf,
   limitReached,
   messageOf,
   OUTCOME_UNKNOWN,
   redactDeep,
+  replyBudgets,
   resultBudget,
   ToolError,
 } from "#engine";
@@ -21,12 +24,13 @@ import { toolsFor } from "../tools/index.js";
 import { type Tool, type ToolContext, type ToolResult, WAITING } from "../tools/tool.js";
 import { invokeTool, resultText, type ToolOutcome } from "../tools/wrapper.js";
 import { approvalOf } from "./approval.js";
+import { refuseAfterFailedEdit } from "./failed-edit.js";
 import { hooksOf } from "./hooks.js";
 
 /** Adds to `invokeTool` what only a stored run has: limits, approvals, claims, checkpoints and the journal. */
 export async function callTool(attempt: Attempt, { call }: CallRef): Promise<NextStep> {
   const { store, transcripts, run } = attempt;
-  const { openCalls, seen } = await transcripts.of(run.id);
+  const { openCalls, seen, last } = await transcripts.of(run.id);
   const part = openCalls.get(call);
   if (!part || run.submission) return { next: "continue" };
 
@@ -35,11 +39,13 @@ export async function callTool(attempt: Attempt, { call }: CallRef): Promise<Nex
   if (limit) return halt(store, run, limit);
 
   const made: ChildRef[] = [];
-  const context = { ...contextFor(attempt, call, earlier, made), seen };
+  const called = callsOf(last?.parts ?? []).map(({ name }) => name);
+  const context = { ...contextFor(attempt, call, earlier, made), ...replyBudgets(called, run.briefed?.window), seen };
   const hooks = hooksOf(attempt);
   const result = await invokeTool(part, context, {
     find: () => findTool(attempt, part),
     async approve(tool, args) {
+      await refuseAfterFailedEdit(attempt, called, { tool, args, context });
       await hooks.beforeTool?.(context, tool.name);
       return approvalOf(attempt, tool, args, context);
     },
@@ -122,7 +128,7 @@ export function contextFor(attempt: Attempt, call: string, earlier: Fields | und
     settings: environment.settings,
     roots: new Roots(run.spec, store.home, environment.shell.HOME),
     env: commandEnvironment(environment, run.spec.pass_env),
-    budget: resultBudget(run.briefed?.window ?? Infinity),
+    budget: resultBudget(run.briefed?.window),
     signal,
     stop,
     notice,
@@ -144,8 +150,9 @@ export function contextFor(attempt: Attempt, call: string, earlier: Fields | und
 async function record(attempt: Attempt, tool: string, context: ToolContext, result: ToolResult): Promise<void> {
   const { store, run, redact } = attempt;
   const { error = false, events = [], budget = context.budget } = result;
-  const { whole, text } = resultText(result, { redact, budget, prefix: error ? "ERROR: " : "" });
-  const blob = whole.length > budget ? await store.blobs.put(run.id, whole) : undefined;
+  const handle = (run.spec.tools?.includes("view_file") ?? true) ? handleOf(run.id, context.call) : undefined;
+  const { whole, text } = resultText(result, { redact, budget, handle, prefix: error ? "ERROR: " : "" });
+  const blob = text !== whole.toWellFormed() ? await store.blobs.put(run.id, whole) : undefined;
   const details = result.details && redactDeep(result.details, redact);
 
   await store.journal.transact(async (writer) => {

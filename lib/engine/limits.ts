@@ -45,9 +45,27 @@ export function callsLeft(lineage: Lineage): number {
   return Math.min(...lineage.map((run) => (run.spec.limits.max_tool_calls ?? Infinity) - run.total_calls));
 }
 
+/** Assumed where the window is not known, as for another harness's model. */
+const MODEST_WINDOW = 24_000;
+/** Room for a few lines, and the notice that says where the rest is. */
+const MIN_RESULT_CHARACTERS = 400;
+
 /** The most characters of one tool result, so that a few of them never fill a small window. */
-export function resultBudget(window: number): number {
-  return Math.min(6000, Math.max(1500, Math.floor(window / 16) * 4));
+export function resultBudget(window: number = MODEST_WINDOW): number {
+  return Math.min(30_000, Math.max(1500, Math.floor(window / 16) * 4));
+}
+
+/**
+ * The most characters of each result of a reply that calls these tools. A view gets more, since a file read in pieces
+ * costs a request for each. Together they take at most 40% of the window, at four characters to a token.
+ */
+export function replyBudgets(tools: readonly string[], window = MODEST_WINDOW): { budget: number; viewBudget: number } {
+  const result = resultBudget(window);
+  const view = Math.max(result, Math.min(100_000, (window - 16_000) * 0.9));
+  const wanted = tools.reduce((sum, tool) => sum + (tool === "view_file" ? view : result), 0);
+  const share = (most: number): number =>
+    Math.max(MIN_RESULT_CHARACTERS, Math.floor(most * Math.min(1, (window * 1.6) / wanted)));
+  return { budget: share(result), viewBudget: share(view) };
 }
 
 /** `setTimeout` fires immediately for a longer delay. */

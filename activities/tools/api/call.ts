@@ -1,6 +1,5 @@
 import { fetch, Headers } from "undici";
-import type { Fields } from "#engine";
-import { apiData, clip, codeOf, FRAME_CHARACTERS, messageOf, oneLine, plural, ToolError, withTimeout } from "#engine";
+import { apiData, codeOf, type Fields, messageOf, oneLine, plural, ToolError, withTimeout } from "#engine";
 import type { Prepared, ToolContext, ToolResult } from "../tool.js";
 import { bodyOf, fetchError, MAX_REDIRECTS, webAddress } from "../web/download.js";
 import { guardedAgent } from "../web/guard.js";
@@ -78,7 +77,7 @@ async function call(request: ApiRequest, credentials: Credentials, context: Tool
       const reply = credentials.mask(`${shown.join("")}\n${text}`.trim());
       const hint = status === 401 && `\nThe user can put credentials for ${url.origin} in apis.toml.`;
       return {
-        text: `HTTP ${status}\n${apiData(clip(reply, context.budget - FRAME_CHARACTERS))}${hint || ""}`,
+        text: `HTTP ${status}\n${apiData(reply)}${hint || ""}`,
         error: status >= 400,
         details: { summary: `${request.method} ${status}`, status },
       };

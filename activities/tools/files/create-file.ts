@@ -1,21 +1,14 @@
 import { z } from "zod";
-import { parametersOf, ToolError } from "#engine";
+import { ToolError } from "#engine";
 import { defineFileEdit } from "./rewrite.js";
 import { inStyleOf } from "./splice.js";
-
-const described = z.object({ path: z.string().min(1), text: z.string().optional().describe("The whole content") });
 
 export const createFile = defineFileEdit({
   name: "create_file",
   description: "Create a file, with any folders that it needs, or replace the whole of one.",
-  // Keeps other arguments, since the content may have been sent under another name.
-  input: described.loose(),
-  parameters: parametersOf(described),
-  change(source, { path, text, ...others }, { isStale }) {
+  input: z.object({ path: z.string().min(1), text: z.string().optional().describe("The whole content") }),
+  change(source, { path, text }, { isStale }) {
     if (text === undefined) {
-      const [other] = Object.keys(others);
-      if (other)
-        throw new ToolError(`Nothing was written: the content goes in \`text\`, and there is no \`${other}\`.`);
       if (source === undefined) return "";
       throw new ToolError(`Nothing was written: ${path} exists, and \`text\` is missing. Only "" empties a file.`);
     }

@@ -7,7 +7,7 @@ import { addressOf, plainLines, throwNoSuchFile } from "./text-file.js";
 export const editFile = defineFileEdit({
   name: "edit_file",
   description:
-    "Edit lines by the NUMBER|HASH| that view_file gave them. A command is [line or FIRST,LAST, action, text], where the action is c (change), d (delete), i (insert before) or a (add after). All apply, or none.",
+    "Edit lines by the NUMBER|HASH| that view_file gives them with hashes: true. A command is [line or FIRST,LAST, action, text], where the action is c (change), d (delete), i (insert before) or a (add after). All apply, or none.",
   needsLargeWindow: true,
   input: z.object({
     path: z.string().min(1),
@@ -30,7 +30,7 @@ export const editFile = defineFileEdit({
 function spliceOf([range = "", action = "", text]: string[], lines: string[], length: number): Splice {
   const [first = 0, last = first, ...more] = range.split(",").map((address) => lineAt(address.trim(), lines));
   if (more.length > 0) throw new ToolError(`${range} is neither one line nor FIRST,LAST.`);
-  if (last < first) throw new ToolError(`The range ${range} runs backwards.`);
+  if (last < first) throw new ToolError(`The range ${range} runs backwards. Give the first line first.`);
   const startOf = (index: number): number => lines.slice(0, index).reduce((sum, line) => sum + line.length + 1, 0);
   const from = startOf(first);
   const end = startOf(last + 1) - 1;
@@ -47,5 +47,7 @@ function lineAt(address: string, lines: string[]): number {
   const index = Number.parseInt(address, 10) - 1;
   const line = lines[index];
   if (line !== undefined && addressOf(line, index) === address.replace(/\|?$/, "|")) return index;
-  throw new ToolError(`Nothing was changed: no line has the address ${address} now. View the file again.`);
+  throw new ToolError(
+    `Nothing was changed: no line has the address ${address} now. View the file again with hashes: true, and copy NUMBER|HASH|.`,
+  );
 }

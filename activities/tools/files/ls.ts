@@ -1,10 +1,9 @@
 import { lstatSync, readdirSync } from "node:fs";
 import { join, relative } from "node:path";
-import { Minimatch } from "minimatch";
 import { z } from "zod";
 import { plural, ToolError } from "#engine";
 import { defineTool, type ToolContext } from "../tool.js";
-import { linesThatFit } from "./listing.js";
+import { MAX_LISTED, pathMatcher } from "./listing.js";
 import { filesIn } from "./ripgrep.js";
 import { isFolder } from "./roots.js";
 
@@ -15,29 +14,34 @@ export const ls = defineTool({
   description: "List a folder: its folders, then its files with their sizes in bytes.",
   effect: "read",
   input: z.object({
-    path: z.string().optional().describe("By default, every open folder"),
-    pattern: z.string().max(200).optional().describe("A glob such as *.ts, or a part of the name"),
-    recursive: z.boolean().default(false).describe("List files at any depth, except those that git ignores"),
+    path: z.string().optional(),
+    pattern: z.string().max(200).optional().describe("A glob such as *.ts, or part of a name"),
+    recursive: z.boolean().default(false).describe("Any depth, except what git ignores"),
   }),
   async run({ path, pattern = "", recursive }, context) {
-    const { roots, budget } = context;
+    const { roots } = context;
     const folders = path ? [roots.readable(path)] : roots.all;
-    const glob = new Minimatch(pattern, { dot: true, matchBase: true, nocomment: true });
-    const wanted = (name: string): boolean => name.includes(pattern) || glob.match(name);
+    const wanted = pathMatcher(pattern);
+    const isDeep = recursive || pattern.includes("**");
 
     const lines: string[] = [];
     let count = 0;
     for (const folder of folders) {
-      if (!isFolder(folder)) throw new ToolError(`${roots.shown(folder)} is not a folder.`);
-      const names = (await namesIn(folder, recursive, context)).filter(wanted);
-      const first = names.slice(0, MAX_ENTRIES).map((name) => entryLine(folder, name));
-      const entries = linesThatFit(first, budget / folders.length - folder.length);
+      if (!isFolder(folder))
+        throw new ToolError(
+          `${roots.shown(folder)} is not a folder. List the one above it, or read a file with view_file.`,
+        );
+      const names = (await namesIn(folder, isDeep, context)).filter(wanted);
       if (folders.length > 1) lines.push(`${folder}:`);
-      lines.push(...entries);
-      if (names.length > entries.length) lines.push(`[${names.length - entries.length} more. Narrow path or pattern.]`);
+      lines.push(...names.slice(0, MAX_LISTED).map((name) => entryLine(folder, name)));
+      if (names.length > MAX_LISTED) lines.push(`[${names.length - MAX_LISTED} more. Narrow path or pattern.]`);
       count += names.length;
     }
-    return { text: lines.join("\n") || "Nothing is there.", details: { summary: plural(count, "name") } };
+    const none = pattern
+      ? `No name matches.${isDeep ? "" : " To look in subfolders, set recursive."}`
+      : "Nothing is there.";
+    const listing = { lines: MAX_ENTRIES, advice: "Narrow path or pattern." };
+    return { text: lines.join("\n") || none, listing, details: { summary: plural(count, "name") } };
   },
 });
 

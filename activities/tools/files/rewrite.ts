@@ -79,8 +79,9 @@ export function defineFileEdit<Input extends z.ZodObject>(edit: FileEdit<Input>)
       // An edit of one part does not show the model what someone else has done to another.
       const content = stale ? undefined : written ? await findOpenFile(context, real, path) : findTextFile(real, path);
       const details = { summary, path, diff, ...(content && seenAs(real, content)) };
-      // The model has just written a new file's text, and need not read it back.
-      return { text: intent.before === ABSENT ? `Created ${path}.` : diff, details };
+      if (intent.before === ABSENT) return { text: `Created ${path}.`, details };
+      // The model has just written the change, and need not read it back. An MCP client's screen has only the text.
+      return { text: context.scratch ? diff : `Edited ${path}: ${summary} lines.`, details };
     },
   };
 }
@@ -118,10 +119,11 @@ async function plan<Input extends z.ZodObject>(
   const source = bytes?.toString();
   const stale = source !== undefined && isStale(context, real, source);
   const text = (await change(source, args, { isStale: stale })).toWellFormed();
-  if (text === source) throw new ToolError(`That would leave ${path} as it is.`);
+  if (text === source)
+    throw new ToolError(`That would leave ${path} as it is. Check whether the change is already there.`);
   refuseMasks(source ?? "", text, path, context);
   if (text.includes("\0") || Buffer.byteLength(text) > MAX_FILE_BYTES)
-    throw new ToolError(`${path} would be over 2 MB, or hold a NUL character.`);
+    throw new ToolError(`${path} would be over 2 MB, or hold a NUL character. Write it with a command.`);
 
   const options = { context: 3, maxEditLength: MAX_DIFF_EDITS, headerOptions: FILE_HEADERS_ONLY };
   const from = bytes ? path : "/dev/null";

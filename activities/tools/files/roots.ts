@@ -1,7 +1,7 @@
-import { statSync } from "node:fs";
+import { existsSync, readdirSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { isAbsolute, join, relative } from "node:path";
-import { isWithin, OutlastError, ToolError, type TurnSpec } from "#engine";
+import { callInHandle, isWithin, OutlastError, ToolError, type TurnSpec } from "#engine";
 import type { Home } from "../../../lib/system/home.js";
 import { isSecret, privatePaths } from "../../../lib/system/secret-paths.js";
 import { resolveLinks } from "./links.js";
@@ -17,6 +17,17 @@ export function isFolder(path: string): boolean {
 export function requireRoots({ roots }: Pick<TurnSpec, "roots">): void {
   const gone = roots.find((root) => !isFolder(root));
   if (gone) throw new OutlastError(`The folder ${gone} is gone: it was renamed, moved or removed. Put it back.`);
+}
+
+/** An accent can be one character or two, and a model cannot see which. A name that differs only so is found, if just one does. */
+function asOnDisk(path: string): string {
+  if (path.normalize("NFC") === path.normalize("NFD") || existsSync(path)) return path;
+  return path.split("/").reduce((folder, name) => {
+    const typed = `${folder}/${name}`;
+    if (existsSync(typed) || !isFolder(`${folder}/`)) return typed;
+    const [same, second] = readdirSync(`${folder}/`).filter((each) => each.normalize() === name.normalize());
+    return same && !second ? `${folder}/${same}` : typed;
+  });
 }
 
 /** The file policy: every path that a model names passes through here. */
@@ -50,6 +61,13 @@ export class Roots {
     return real;
   }
 
+  /** The real path to search, which is inside the roots even with `--read-outside`. */
+  searchable(path: string): string {
+    const real = this.nonSecret(path);
+    this.requireOpen(path, real);
+    return real;
+  }
+
   /** The real path to write, or a `ToolError` that says why not. */
   writable(path: string): string {
     const real = this.nonSecret(path);
@@ -64,11 +82,12 @@ export class Roots {
   /** The real path, inside the roots or not, unless it is a secret. */
   nonSecret(path: string): string {
     if (path.includes("\0")) throw new ToolError("A path cannot hold a NUL character.");
-    const typed = path.replace(/^~(?=\/|$)/, () => this.userHome);
-    const full = isAbsolute(typed) ? typed : `${this.first}/${typed}`;
+    if (callInHandle(path)) throw new ToolError(`${path} is a handle, which only view_file and grep take.`);
+    const typed = this.expanded(path);
+    const full = asOnDisk(isAbsolute(typed) ? typed : `${this.first}/${typed}`);
     const real = resolveLinks(full);
     if (this.hides(real) || isSecret(join(full), this.userHome))
-      throw new ToolError(`${path} may hold secrets, so it is closed to you.`);
+      throw new ToolError(`${path} may hold secrets, so it is closed to you. Do without it, or ask the user.`);
     return real;
   }
 
@@ -82,6 +101,17 @@ export class Roots {
     return isWithin(this.first, real) ? relative(this.first, real) || "." : real;
   }
 
+  /** What a shell would expand is expanded or refused, unless something really has that name. */
+  private expanded(path: string): string {
+    const [start] = /^(~(?=\/|$)|~[\w.-]+(?=\/)|\$([A-Z_][A-Z\d_]*|\{\w+\})(?=\/|$))/.exec(path) ?? [];
+    if (!start || (start !== "~" && existsSync(join(this.first, start)))) return path;
+    if (/^(~|\$\{?HOME\}?)$/.test(start)) return this.userHome + path.slice(start.length);
+    if (/^\$\{?PWD\}?$/.test(start)) return this.first + path.slice(start.length);
+    throw new ToolError(
+      `Only a command can expand ${start}. Use it in the command of run_shell, or give a path in ${this.first}.`,
+    );
+  }
+
   /** A root inside a closed folder, as a run's own worktree is, stays open. */
   private isUnder(closed: string[], real: string): boolean {
     const reopens = (folder: string) => (root: string) =>
@@ -91,6 +121,7 @@ export class Roots {
 
   private requireOpen(path: string, real: string): void {
     if (this.spec.roots.some((root) => isWithin(root, real))) return;
-    throw new ToolError(`${path} is outside the open folders (${this.spec.roots.join(", ")}).`);
+    const advice = this.spec.fixed_roots ? "Work inside them." : "Work inside them, or ask for more with add_root.";
+    throw new ToolError(`${path} is outside the open folders (${this.spec.roots.join(", ")}). ${advice}`);
   }
 }

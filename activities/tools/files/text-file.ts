@@ -12,7 +12,8 @@ export function findTextFile(real: string, shown: string): Buffer | undefined {
   if (!found.isFile()) throw new ToolError(`${shown} is ${found.isDirectory() ? "a folder: use ls" : "not a file"}.`);
   if (found.size > MAX_FILE_BYTES) throw new ToolError(`${shown} is over 2 MB. Use grep, or a command.`);
   const bytes = readFileSync(real);
-  if (bytes.includes(0)) throw new ToolError(`${shown} is not UTF-8 text: it holds NUL bytes.`);
+  if (bytes.includes(0))
+    throw new ToolError(`${shown} is not UTF-8 text: it holds NUL bytes. Inspect it with a command.`);
   return bytes;
 }
 

@@ -8,7 +8,8 @@ import type { ToolContext, ToolResult } from "../tool.js";
 const BUSY_MS = 30_000;
 /** How long a cell has to respond to an interrupt. */
 const GRACE_MS = 3000;
-const MAX_OUTPUT_CHARACTERS = 20_000;
+/** About as much as is kept of a command's output. */
+const MAX_OUTPUT_CHARACTERS = 500_000;
 
 export function runCell(
   { code, timeout_s }: { code: string; timeout_s: number },

@@ -1,6 +1,5 @@
-import { stripVTControlCharacters } from "node:util";
 import { z } from "zod";
-import { clip, type Fields, oneLine, plural, ToolError } from "#engine";
+import { type Fields, oneLine, plainOutput, plural, ToolError } from "#engine";
 import { findOpenFile } from "../files/editor.js";
 import { linesThatFit } from "../files/listing.js";
 import { applyTextEdits, textEdits } from "../files/replace-text.js";
@@ -53,7 +52,7 @@ const viewCell = defineTool({
   async run({ path, cell_id }, context) {
     const { notebook, seen } = await read(path, context);
     const { source, outputs, cell_type } = notebook.cell(cell_id);
-    const output = clip(stripVTControlCharacters(outputs.map(textOf).join("\n")), context.budget / 3);
+    const output = plainOutput(outputs.map(textOf).join("\n"));
     return {
       text: (source || "[Empty]") + (output && `\n\n[Saved output]\n${output}`),
       details: { summary: cell_type, ...seen },

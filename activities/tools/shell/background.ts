@@ -2,7 +2,7 @@ import { statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { z } from "zod";
-import { type Run, ToolError } from "#engine";
+import { plainOutput, type Run, ToolError } from "#engine";
 import { hashOf } from "../../../lib/store/blobs.js";
 import { BACKGROUND } from "../../../lib/system/checkpoints/command-end.js";
 import { fileNameOf, readText } from "../../../lib/system/home.js";
@@ -101,7 +101,7 @@ async function waitForOutput(command: Command, { home, run, signal }: ToolContex
 function report(command: Command, tail: number, quietMs?: number): ToolResult {
   // The outcome is read first, so that the output of a finished command is complete.
   const outcome = command.outcome();
-  const output = command.output().trimEnd().split("\n").slice(-tail).join("\n");
+  const output = plainOutput(command.output()).trimEnd().split("\n").slice(-tail).join("\n");
   const statusResult = (summary: string, verdict: string): ToolResult => ({
     text: `${verdict}\n${output}`.trimEnd(),
     details: { summary },

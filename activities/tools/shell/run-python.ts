@@ -1,11 +1,9 @@
 import { z } from "zod";
-import { clip } from "#engine";
 import { execute } from "../../sandbox/execute.js";
 import { defineTool } from "../tool.js";
 import { resultOf } from "./run-shell.js";
 
 const MAX_CODE_CHARACTERS = 200_000;
-const MAX_OUTPUT_CHARACTERS = 20_000;
 
 export const runPython = defineTool({
   name: "run_python",
@@ -31,7 +29,7 @@ export const runPython = defineTool({
     });
     // A fleet's agents and follow-ups have nobody to ask for a host.
     const blocked = isUnattended ? undefined : outcome.blocked;
-    const result = resultOf({ ...outcome, blocked, output: clip(outcome.output, MAX_OUTPUT_CHARACTERS) }, timeout_s);
+    const result = resultOf({ ...outcome, blocked }, timeout_s);
     return { ...result, text: result.text || "It printed nothing. Use print() to see a value." };
   },
 });

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { credentialsIn, OUTCOME_UNKNOWN, plural, SECRET_VARIABLES, ToolError } from "#engine";
+import { credentialsIn, OUTCOME_UNKNOWN, plainOutput, plural, SECRET_VARIABLES, ToolError } from "#engine";
 import type { CommandEnding, CommandOutcome } from "../../../lib/system/command-files.js";
 import { Command } from "../../sandbox/commands.js";
 import { execute, shell } from "../../sandbox/execute.js";
@@ -10,6 +10,15 @@ import { defineTool, type ToolContext, type ToolResult } from "../tool.js";
 const MAX_TIMEOUT_S = 24 * 60 * 60;
 /** Linux allows one argument 128 KiB. */
 const MAX_COMMAND_BYTES = 100_000;
+
+/** Other agents' shells take milliseconds. Nobody means so many round thousands of seconds, unless they are whole hours. */
+function isInSeconds(timeout: number): boolean {
+  return timeout <= MAX_TIMEOUT_S && (timeout < 5000 || timeout % 1000 !== 0 || timeout % 3600 === 0);
+}
+
+function notSeconds(timeout: number): string {
+  return `timeout is in seconds, up to ${MAX_TIMEOUT_S}, and ${timeout} looks like milliseconds. Give ${timeout / 1000}, or for a long wait whole hours such as 7200`;
+}
 
 export const commandInput = z.object({
   command: z
@@ -27,7 +36,12 @@ export const runShell = defineTool({
   effect: "command",
   input: z.object({
     ...commandInput.shape,
-    timeout: z.number().positive().max(MAX_TIMEOUT_S).default(120).describe("In seconds"),
+    timeout: z
+      .number()
+      .positive()
+      .refine(isInSeconds, { error: ({ input }) => notSeconds(Number(input)) })
+      .default(120)
+      .describe("In seconds"),
   }),
   command: ({ command }) => command,
   async preview(args, context) {
@@ -84,13 +98,15 @@ export async function previewCommand(
 /** What the model is told of a command that has ended. `timeout` is in seconds. */
 export function resultOf(outcome: CommandOutcome & { output: string }, timeout = Infinity): ToolResult {
   const { summary, verdict } = describe(outcome, timeout);
-  const dropped = outcome.dropped && `${plural(outcome.dropped, "byte")} from the middle of the output were dropped.`;
+  const dropped =
+    outcome.dropped &&
+    `${plural(outcome.dropped, "byte")} from the middle of the output were dropped. To keep them, send it to a file.`;
   const hosts = outcome.blocked?.join(", ");
   const blocked = hosts && `The sandbox blocked ${hosts}. If the task needs that, ask with allow_host.`;
   const unclean = outcome.unclean && `The command ran, but cleaning up after it failed: ${outcome.unclean}`;
   const exitCode = outcome.how === "exited" ? outcome.code : null;
   return {
-    text: [verdict, outcome.output.trimEnd(), dropped, blocked, ...(outcome.notes ?? []), unclean]
+    text: [verdict, plainOutput(outcome.output).trimEnd(), dropped, blocked, ...(outcome.notes ?? []), unclean]
       .filter(Boolean)
       .join("\n"),
     error: exitCode !== 0,
@@ -102,7 +118,7 @@ export function folderFor(cwd: string | undefined, { roots, earlier }: ToolConte
   const folder = roots.readable(cwd || ".");
   // A command may remove its own folder, and must still be found again after a crash.
   if (earlier) return folder;
-  if (!isFolder(folder)) throw new ToolError(`${cwd} is not a folder.`);
+  if (!isFolder(folder)) throw new ToolError(`${cwd} is not a folder. Find it with ls, or leave out cwd.`);
   return folder;
 }
 
