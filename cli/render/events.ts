@@ -73,6 +73,7 @@ export class EventLines {
     const summary = details?.summary ?? (error ? text.replace(/^ERROR: /, "") : "");
     const mark = error ? this.paint("red", "✗") : this.paint("green", "✓");
     const line = `${mark} ${name}  ${this.paint("dim", label(String(summary), 100))}`.trimEnd();
-    return this.full ? `${line}\n${indent(printable(text).trimEnd(), "    ")}` : line;
+    const body = typeof details?.diff === "string" ? details.diff : text;
+    return this.full ? `${line}\n${indent(printable(body).trimEnd(), "    ")}` : line;
   }
 }

@@ -59,7 +59,10 @@ export function cutResult(whole: string, { budget, handle, listing }: Cut): stri
 
 /** The last of `lines` is either one too many or not whole. */
 function headOfListing(lines: string[], most: number): string {
-  return lines.slice(0, Math.min(most, Math.max(1, lines.length - 1))).join("\n");
+  return lines
+    .slice(0, Math.min(most, Math.max(1, lines.length - 1)))
+    .join("\n")
+    .replace(/[\ud800-\udbff]$/, "");
 }
 
 /** Ends with a whole line, unless that would waste over half of the room. */

@@ -11,10 +11,11 @@ const replace = (path, ...pairs) =>
 const holding = (text) => expect.stringContaining(text);
 const refusal = (why) => expect.stringMatching(new RegExp(`^ERROR: .*${why}`, "s"));
 
-/** Makes the calls in one reply. Each case is a call and the text that it must give. */
+/** Makes the calls in one reply. Each case is a call and the text that it must give, or the diff if it changes a file. */
 async function check(stack, cases, options = {}) {
   const { run, results } = await stack.calls([cases.map(([call]) => call)], options);
-  const texts = cases.map((_, index) => results.find(({ call }) => call === `1.${index + 1}`)?.text);
+  const textOf = ({ text, details }) => (text.startsWith("Edited ") ? details.diff : text);
+  const texts = cases.map((_, index) => textOf(results.find(({ call }) => call === `1.${index + 1}`) ?? { text: "" }));
   expect(texts).toEqual(cases.map(([, text]) => text));
   expect(run.status).toBe("completed");
   return texts;
@@ -84,11 +85,11 @@ test("what cannot be done goes back to the model with its cause, and changes not
 
 test("edit_file takes the addresses that view_file gave, and refuses stale ones", async ({ stack }) => {
   plant(stack, { a: "a\r\nb\r\nc\r\nd\r\ne", b: "a\nb\nc\nd\ne" });
-  const [shown] = await check(stack, [[view("a"), expect.stringMatching(/^1\|\w{4}\|a\n2\|/)]]);
+  const [shown] = await check(stack, [[view("a", { hashes: true }), expect.stringMatching(/^1\|\w{4}\|a\n2\|/)]]);
   const [a, b, c, d, e] = shown.match(/^\d\|\w+\|/gm);
   const edit = (path, ...commands) => tool("edit_file", { path, commands });
   await check(stack, [
-    [view("a", { end: 1 }), `${a}a\n[The file has 5 lines.]`],
+    [view("a", { end: 1, hashes: true }), `${a}a\n[The file has 5 lines.]`],
     [edit("a", [a, "i", "top"], [`${b},${c}`, "c", "x\ny\nz"], [d, "d"], [e, "a", "end"]), holding("+top")],
     [edit("a", [a, "d"]), refusal("View the file again")],
     [edit("b", [`${c},${a}`, "d"]), refusal("backwards")],
@@ -101,7 +102,7 @@ test("edit_file takes the addresses that view_file gave, and refuses stale ones"
 
 test("edit_file finds its line in a file that was converted to CRLF twice", async ({ stack }) => {
   plant(stack, { a: "one\r\r\ntwo\r\r\nthree\r\nfour\r\n" });
-  const [shown] = await check(stack, [[view("a"), holding("|three\n")]]);
+  const [shown] = await check(stack, [[view("a", { hashes: true }), holding("|three\n")]]);
   const [third] = shown.match(/^3\|\w+\|/m);
   await check(stack, [[tool("edit_file", { path: "a", commands: [[third, "c", "3"]] }), holding("+3")]]);
   expect(stack.readFile("a")).toBe("one\r\r\ntwo\r\r\n3\r\nfour\r\n");
@@ -252,13 +253,16 @@ test("in an 8k window, results fit 2,048 characters and say how to get the rest"
     [
       [view("long"), expect.stringMatching(/\n(\d+)\|.*length\n\[Cut: lines 1-\1 of 500\. Continue with start=/)],
       [view("long", { start: 499 }), expect.stringMatching(/^499\|.*\n500\|.*length$/)],
-      [view("wide"), holding("characters cut")],
+      [view("wide"), holding("Continue with start=1, column=")],
       [
         tool("grep", { pattern: "line" }),
-        expect.stringMatching(/^(long:\d+: a line of some greater length\n)+\[There are/),
+        expect.stringMatching(/^(long:\d+: a line of some greater length\n)+\[Cut: .* Narrow/),
       ],
-      [tool("grep", { pattern: "line", path_filter: "none" }), "No line matches."],
-      [tool("ls", { path: "many" }), expect.stringMatching(/^(a-file-\S+ {2}0\n)+\[\d+ more\. Narrow/)],
+      [tool("grep", { pattern: "line", path_filter: "none" }), holding("kept no file")],
+      [
+        tool("ls", { path: "many" }),
+        expect.stringMatching(/^(a-file-\S+ {2}0\n)+\[Cut: lines \d+-200 of 200, .* Narrow/),
+      ],
     ],
     { context: 8192 },
   );
