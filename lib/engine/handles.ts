@@ -45,9 +45,8 @@ export function cutResult(whole: string, { budget, handle, listing }: Cut): stri
     return `[Cut: ${lines} of ${total}, ${plural(characters, "character")}. ${advice}]`;
   };
   const room = Math.max(0, budget - notice(total + 1, total * 10, whole.length).length - 2);
-  // A command's last lines usually say how it went.
-  const start = listing ? whole.slice(0, room).split("\n", listing.lines + 1) : undefined;
-  const head = start ? headOfListing(start, listing?.lines ?? 0) : headOf(whole, Math.floor(room * 0.4));
+  // A command's last lines usually say how it went, so they get more of the room.
+  const head = listing ? headOfListing(whole, room, listing.lines) : headOf(whole, Math.floor(room * 0.4));
   const tail = listing ? "" : tailOf(whole, room - head.length);
   const from = head.length + Number(whole[head.length] === "\n");
   const to = whole.length - tail.length;
@@ -57,12 +56,9 @@ export function cutResult(whole: string, { budget, handle, listing }: Cut): stri
     .toWellFormed();
 }
 
-/** The last of `lines` is either one too many or not whole. */
-function headOfListing(lines: string[], most: number): string {
-  return lines
-    .slice(0, Math.min(most, Math.max(1, lines.length - 1)))
-    .join("\n")
-    .replace(/[\ud800-\udbff]$/, "");
+function headOfListing(text: string, room: number, lines: number): string {
+  const first = text.split("\n").slice(0, lines).join("\n");
+  return first.length <= room ? first : headOf(first, room);
 }
 
 /** Ends with a whole line, unless that would waste over half of the room. */

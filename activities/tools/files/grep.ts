@@ -123,7 +123,7 @@ async function matchingLines(
   const summary = `${lines.at(-1) === MORE ? "at least " : ""}${plural(matches, "line")}`;
   return {
     text: lines.join("\n"),
-    listing: { lines: Math.min(shown, lines.length), advice: NARROW },
+    listing: { lines: shown, advice: NARROW },
     details: { summary },
   };
 }
