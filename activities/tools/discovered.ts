@@ -4,10 +4,8 @@ import type { Home } from "../../lib/system/home.js";
 import type { Attempt } from "../runtime/attempt.js";
 import { extensionSource } from "./extensions/source.js";
 import { mcpSource } from "./mcp/client/source.js";
+import type { GroupedTool } from "./on-demand.js";
 import type { Tool, ToolContext, ToolResult } from "./tool.js";
-
-/** With the built-in tools, this stays under the 128 that OpenAI accepts. */
-const MAX_DISCOVERED = 64;
 
 /** A source of tools that are not known until a run begins. */
 export interface ToolSource {
@@ -24,7 +22,7 @@ const SOURCES: Record<string, ToolSource> = { extension: extensionSource, mcp: m
 const anyArguments = z.looseObject({});
 
 /** Sources are asked once and their answer is journaled, so a tool's effect cannot change between two attempts. */
-export async function discoveredTools(attempt: Attempt, builtIn: readonly Tool[]): Promise<Tool[]> {
+export async function discoveredTools(attempt: Attempt, builtIn: readonly Tool[]): Promise<GroupedTool[]> {
   const { store, run, notice } = attempt;
   const sources = Object.entries(SOURCES).filter(([, source]) => source.serves(run.spec, store.home));
   if (sources.length === 0) return [];
@@ -41,19 +39,16 @@ export async function discoveredTools(attempt: Attempt, builtIn: readonly Tool[]
     }
   }
   attempt.signal.throwIfAborted();
-  if (found.length > MAX_DISCOVERED) {
-    const text = `Only the first ${MAX_DISCOVERED} of ${found.length} added tools are offered, up to ${found[MAX_DISCOVERED - 1]?.name}.`;
-    await notice("discovered", text);
-  }
-  await store.journal.append(run.id, { type: "discovered", tools: found.slice(0, MAX_DISCOVERED) });
+  await store.journal.append(run.id, { type: "discovered", tools: found });
   return discoveredTools(attempt, builtIn);
 }
 
-export function toolOf(found: DiscoveredTool): Tool[] {
+export function toolOf(found: DiscoveredTool): GroupedTool[] {
   const { name, description, parameters, effect } = found;
   const source = SOURCES[found.source];
   if (!source) return [];
   const run: Tool["run"] = (args, context) => source.call(found, args, context);
   const preview = source.preview?.bind(source, found);
-  return [{ name, description, parameters, effect, input: anyArguments, preview, run }];
+  const group = { name: `${found.source}:${found.address[0]}`, added: true } as const;
+  return [{ name, description, parameters, effect, input: anyArguments, preview, run, group }];
 }

@@ -1,4 +1,4 @@
-import { EFFECTS, parametersOf, type ToolSchema, type TurnSpec } from "#engine";
+import { EFFECTS, type TurnSpec } from "#engine";
 import {
   challengeClaim,
   corroborate,
@@ -32,6 +32,7 @@ import { searchCode } from "./graph/search-code.js";
 import { GRAPH_TOOLS } from "./graph/tools.js";
 import { hasKernel, inspectPython, runInKernel } from "./kernel/tools.js";
 import { NOTEBOOK_TOOLS } from "./notebook/tools.js";
+import { callTool, type GroupedTool, loadTools } from "./on-demand.js";
 import { PLAN_TOOLS } from "./plan.js";
 import { searchRun } from "./search-run.js";
 import { allowHost } from "./shell/allow-host.js";
@@ -43,40 +44,39 @@ import type { Tool } from "./tool.js";
 import { VAULT_TOOLS } from "./vault/tools.js";
 import { WEB_TOOLS } from "./web/tools.js";
 
-export const TOOLS: readonly Tool[] = [
-  viewFile,
-  ls,
-  grep,
-  searchCode,
-  ...GRAPH_TOOLS,
-  ...DECISION_WRITES,
-  replaceText,
-  editFile,
-  createFile,
-  ...NOTEBOOK_TOOLS,
-  generateImage,
-  addRoot,
-  runShell,
-  ...BACKGROUND_TOOLS,
-  runPython,
-  inspectPython,
-  allowHost,
-  ...GIT_READS,
-  gitCommit,
-  gitCheckout,
-  gitStash,
-  gitRemote,
-  ...WEB_TOOLS,
+export { schemaOf } from "./schema.js";
+
+function group(name: string, about: string | undefined, ...tools: Tool[]): GroupedTool[] {
+  return tools.map((tool) => ({ ...tool, group: { name, about } }));
+}
+
+const isDecisionTool = ({ name }: Tool): boolean => name.includes("decision");
+
+/** A tool in a group is loaded on demand, and any other is declared. */
+export const TOOLS: readonly GroupedTool[] = [
+  ...[viewFile, ls, grep, replaceText, createFile, runShell],
+  ...group("graph", "code by topic, callers, impact", searchCode, ...GRAPH_TOOLS.filter((t) => !isDecisionTool(t))),
+  ...group("decisions", "why the code is as it is", ...GRAPH_TOOLS.filter(isDecisionTool), ...DECISION_WRITES),
+  ...group("lines", "edit by line", editFile),
+  ...group("notebooks", undefined, ...NOTEBOOK_TOOLS),
+  ...group("images", undefined, generateImage),
+  ...group("access", "ask for a folder or network host", addRoot, allowHost),
+  ...group("background", "servers, long commands", ...BACKGROUND_TOOLS),
+  ...group("python", undefined, runPython, inspectPython),
+  ...group("git", undefined, ...GIT_READS, gitCommit, gitCheckout, gitStash, gitRemote),
+  ...group("web", undefined, ...WEB_TOOLS),
   searchRun,
-  ...VAULT_TOOLS,
-  ...API_TOOLS,
-  ...[watch, listWatches, cancelWatch],
-  ...[readSkillTool, createSkill],
-  ...PLAN_TOOLS,
-  delegateSearch,
-  delegateAsync,
-  delegateResult,
-  delegateCancel,
+  ...group("vault", "notes and pages that outlast this run", ...VAULT_TOOLS),
+  ...group("apis", "call an OpenAPI service", ...API_TOOLS),
+  ...group("watches", "act on later changes", watch, listWatches, cancelWatch),
+  ...group(
+    "skills",
+    "guides: theory for a hard bug, coding-patterns, write-docs, write-prose",
+    readSkillTool,
+    createSkill,
+  ),
+  ...group("plan", "a checklist for long work", ...PLAN_TOOLS),
+  ...group("delegation", "parallel sub-agents", delegateSearch, delegateAsync, delegateResult, delegateCancel),
   askUser,
   giveUp,
   ...[readBoard, postClaim, endorseClaim, challengeClaim, corroborate, sendMessage, readMessages],
@@ -85,30 +85,24 @@ export const TOOLS: readonly Tool[] = [
 ];
 
 /** If the run has a Python kernel, `run_python` runs there. */
-export function builtInTools(spec: TurnSpec): readonly Tool[] {
-  return hasKernel(spec) ? TOOLS.map((tool) => (tool === runPython ? runInKernel : tool)) : TOOLS;
+export function builtInTools(spec: TurnSpec): readonly GroupedTool[] {
+  if (!hasKernel(spec)) return TOOLS;
+  const inKernel = (tool: GroupedTool): GroupedTool => (tool.name === inspectPython.name ? inspectPython : tool);
+  // The user asked for the kernel, so its tools are in no group.
+  return TOOLS.map((tool) => (tool.name === runPython.name ? runInKernel : inKernel(tool)));
 }
 
 export function mayUse({ read_only, no_edits }: TurnSpec, { effect, name }: Tool): boolean {
   return EFFECTS[effect].approval === "none" || (!read_only && (!no_edits || name === runShell.name));
 }
 
-export async function toolsFor(attempt: Attempt): Promise<Tool[]> {
+/** All that the run may call, whether declared or not. */
+export async function toolsFor(attempt: Attempt): Promise<GroupedTool[]> {
   const { run } = attempt;
-  const all = [...builtInTools(run.spec), ...(await discoveredTools(attempt, TOOLS))];
-  return all.filter(
+  const all = [...builtInTools(run.spec), ...(await discoveredTools(attempt, [...TOOLS, loadTools([]), callTool]))];
+  const tools = all.filter(
     (tool) =>
       (tool.prepare || mayUse(run.spec, tool)) && (run.spec.tools?.includes(tool.name) ?? tool.offered?.(run) ?? true),
   );
-}
-
-type Described = Pick<Tool, "name" | "description" | "input" | "parameters">;
-
-const schemas = new WeakMap<Described, ToolSchema>();
-
-export function schemaOf(tool: Described): ToolSchema {
-  const { name, description, input, parameters } = tool;
-  const schema = schemas.get(tool) ?? { name, description, parameters: parameters ?? parametersOf(input) };
-  schemas.set(tool, schema);
-  return schema;
+  return run.spec.tools ? tools : [...tools, loadTools(tools), callTool];
 }

@@ -1,15 +1,17 @@
-import type { Briefing, Run } from "#engine";
-import { endpointOf, forGrammar, isRoot, parseModel, providerOf, skillIndex, systemPrompt } from "#engine";
+import type { Briefing, Run, Skill } from "#engine";
+import { endpointOf, forGrammar, isRoot, oneLine, parseModel, providerOf, skillIndex, systemPrompt } from "#engine";
 import { modelFacts } from "../../lib/system/prices.js";
+import { isBundled } from "../../lib/system/skills.js";
 import type { Attempt } from "../runtime/attempt.js";
 import { requireSandbox } from "../sandbox/execute.js";
 import { hookContextOf } from "../tools/extensions/hooks.js";
-import { readInstructions } from "../tools/files/instructions.js";
-import { Roots } from "../tools/files/roots.js";
-import { overviewFor } from "../tools/graph/overview.js";
-import { schemaOf, toolsFor } from "../tools/index.js";
-import { skillsFor } from "../tools/skills.js";
+import { toolsFor } from "../tools/index.js";
+import { isDeclared, listing } from "../tools/on-demand.js";
+import { schemaOf } from "../tools/schema.js";
+import { readSkillTool, skillsFor } from "../tools/skills.js";
 import { hooksOf } from "./hooks.js";
+import { startingInstructions } from "./instructions.js";
+import { workspaceFacts } from "./workspace-facts.js";
 
 const DEFAULT_WINDOW = 128_000;
 
@@ -18,6 +20,7 @@ const SMALL_WINDOW = 24_000;
 
 export interface Briefed {
   briefing: Briefing;
+  /** What the briefing takes up in a request. */
   characters: number;
   window: number;
 }
@@ -29,8 +32,9 @@ export async function briefingOf(attempt: Attempt): Promise<Briefed> {
     const window = await windowOf(attempt, run.spec.model);
     return briefingOf({ ...attempt, run: await storeBriefing(attempt, window, { replace: false }) });
   }
-  const stored = (await store.blobs.get(run.briefed.briefing)).toString();
-  return { briefing: JSON.parse(stored) as Briefing, characters: stored.length, window: run.briefed.window };
+  const briefing = JSON.parse((await store.blobs.get(run.briefed.briefing)).toString()) as Briefing;
+  const { system, tools } = briefing;
+  return { briefing, characters: JSON.stringify({ system, tools }).length, window: run.briefed.window };
 }
 
 /** Drops the tools that a model can do without, if its window has turned out to be small. Says whether it did. */
@@ -42,39 +46,70 @@ export async function shrinkBriefing(attempt: Attempt, { window: assumed }: Brie
 
 async function storeBriefing(attempt: Attempt, window: number, { replace }: { replace: boolean }): Promise<Run> {
   const { store, run } = attempt;
-  const { model } = run.spec;
-  const briefing = await store.blobs.put(run.id, JSON.stringify(await compose(attempt, window)));
+  const { model, roots, system } = run.spec;
+  const earlier = await earlierTurn(attempt);
+  const known = earlier?.roots ?? roots;
+  const briefing = await store.blobs.put(run.id, JSON.stringify(await compose(attempt, window, known)));
+  const hasFacts = !system && roots.length > 0 && run.steps === 0;
+  const facts = hasFacts ? await workspaceFacts(attempt, earlier?.run, known) : undefined;
   const written = await store.journal.decide(run.id, (now) =>
-    now.spec.model === model && (replace || !now.briefed) ? [{ type: "briefed", briefing, window, model }] : [],
+    now.spec.model === model && (replace || !now.briefed) ? [{ type: "briefed", briefing, window, model, facts }] : [],
   );
   return written.run;
 }
 
-async function compose(attempt: Attempt, window: number): Promise<Briefing> {
-  const { run, store, environment, redact, notice } = attempt;
-  const { home } = store;
-  // Most follow-ups run nothing.
-  if (!hooksOf(attempt).skipsSandboxCheck && !run.spec.about)
-    await requireSandbox({ home, run, env: environment.shell, settings: environment.settings, notice });
+/** The turn that this one follows, with the folders that its system prompt told of, if those are still open. */
+async function earlierTurn({ store, run }: Attempt): Promise<{ run: Run; roots: string[] } | undefined> {
+  const earlier = run.follows ? await store.runs.find(run.follows.run) : undefined;
+  if (!earlier?.briefed) return undefined;
+  const { roots } = JSON.parse((await store.blobs.get(earlier.briefed.briefing)).toString()) as Briefing;
+  return roots?.every((root, index) => root === run.spec.roots[index]) ? { run: earlier, roots } : undefined;
+}
 
-  const { instructions, warnings } = readInstructions(new Roots(run.spec, home, environment.shell.HOME), window);
-  for (const warning of warnings) await notice(warning, warning);
-  const date = new Date(run.created_at).toISOString().slice(0, 10);
-  const tools = (await toolsFor(attempt)).filter(
-    ({ needsLargeWindow }) => !needsLargeWindow || run.spec.tools || window > SMALL_WINDOW,
+async function compose(attempt: Attempt, window: number, roots: string[]): Promise<Briefing> {
+  const { run, store, environment, redact, notice } = attempt;
+  const { spec } = run;
+  // Most follow-ups run nothing.
+  if (!hooksOf(attempt).skipsSandboxCheck && !spec.about)
+    await requireSandbox({ home: store.home, run, env: environment.shell, settings: environment.settings, notice });
+
+  const offered = (await toolsFor(attempt)).filter(
+    ({ needsLargeWindow }) => !needsLargeWindow || spec.tools || window > SMALL_WINDOW,
   );
-  const overview = tools.some(({ name }) => name === "query_graph") ? await overviewFor(attempt) : undefined;
-  const found = tools.some(({ name }) => name === "read_skill") ? await skillsFor(hookContextOf(attempt)) : undefined;
-  if (isRoot(run.id)) for (const warning of found?.warnings ?? []) await notice(warning, warning);
-  const skills = found && skillIndex(found.skills);
-  const surroundings = { platform: process.platform, date, instructions, overview, skills };
-  const system = systemPrompt(run.spec, { ...surroundings, tools: tools.map(({ name }) => name) });
-  const schemas = tools.map(schemaOf);
+  const skills = offered.some(({ name }) => name === readSkillTool.name) ? await skillsToList(attempt, roots) : [];
+  const declared = offered.filter(
+    (tool) => isDeclared(spec, tool) || (tool.name === readSkillTool.name && skills.length > 0),
+  );
+  const schemas = declared.map(schemaOf);
+  const tools = providerOf(spec.model).grammar ? schemas.map(forGrammar) : schemas;
+  if (spec.system) return { system: redact(spec.system), tools };
+
+  const others = offered.filter((tool) => !declared.includes(tool));
+  const instructions = await startingInstructions(attempt, roots, window);
+  const system = systemPrompt(spec, {
+    platform: process.platform,
+    roots,
+    instructions,
+    skills: skillIndex(skills, window),
+    tools: declared.map(({ name }) => name),
+    onDemand: listing(others),
+  });
   return {
     system: redact(system),
-    tools: providerOf(run.spec.model).grammar ? schemas.map(forGrammar) : schemas,
-    overview,
+    tools,
+    on_demand: others.map(({ name, description }) => ({ name, description: oneLine(description, 200) })),
+    roots,
+    instructed: instructions.map(({ real }) => real),
   };
+}
+
+/** The bundled skills are named among the tools, which is enough until the user has added or chosen some. */
+async function skillsToList(attempt: Attempt, roots: string[]): Promise<Skill[]> {
+  const { run, notice } = attempt;
+  const context = { ...hookContextOf(attempt), run: { ...run, spec: { ...run.spec, roots } } };
+  const { skills, warnings } = await skillsFor(context);
+  if (isRoot(run.id)) for (const warning of warnings) await notice(warning, warning);
+  return run.spec.skills || !skills.every(isBundled) ? skills : [];
 }
 
 export async function windowOf(

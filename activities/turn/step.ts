@@ -17,10 +17,12 @@ import { type Attempt, halt, refresh } from "../runtime/attempt.js";
 import { isQueued } from "../runtime/children.js";
 import { beforeTurn } from "../tools/extensions/hooks.js";
 import { toolsFor } from "../tools/index.js";
+import { unwrapCalls } from "../tools/on-demand.js";
 import { type Briefed, briefingOf, checkLocal, shrinkBriefing } from "./briefing.js";
 import { compactIfDue } from "./compact.js";
 import { DraftWriter } from "./draft-writer.js";
 import { hooksOf } from "./hooks.js";
+import { giveNestedInstructions } from "./instructions.js";
 import { afterModelFailure } from "./model-failure.js";
 import { type ModelQuery, queryModel } from "./query-model.js";
 
@@ -51,7 +53,8 @@ export async function takeStep(attempt: Attempt): Promise<NextStep> {
   const transcript = await transcripts.of(run.id);
   try {
     if (!hooks.keepsOwnHistory && (await compactIfDue(attempt, transcript, briefed))) return { next: "continue" };
-    await ask(attempt, transcript, briefed);
+    await giveNestedInstructions(attempt, transcript, briefed.briefing, briefed.window);
+    await ask(attempt, await transcripts.of(run.id), briefed);
   } catch (error) {
     if (!(error instanceof ProviderError) || attempt.signal.aborted) throw error;
     if (error.fault !== "overflow") return afterModelFailure(attempt, error);
@@ -114,7 +117,15 @@ async function ask(attempt: Attempt, transcript: Transcript, { briefing, charact
   const replying = reply?.(attempt, question) ?? queryModel(attempt, model, question);
   const { parts, stop, usage } = await replying.finally(() => draft.close());
 
-  const event: RunEvent = { type: "reply", step, model, parts, stop, usage, read };
+  const event: RunEvent = {
+    type: "reply",
+    step,
+    model,
+    parts: briefing.on_demand ? unwrapCalls(parts) : parts,
+    stop,
+    usage,
+    read,
+  };
   // An overlapping attempt may have answered this step first. Its reply is kept, and ours was still paid for.
   await store.journal.decide(run.id, (now) => [
     now.steps < step && now.compactions === run.compactions ? event : { type: "spent", model, usage },

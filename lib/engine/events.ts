@@ -106,8 +106,10 @@ export interface EnginePayloads {
   /** Written before a hook that must not fire twice. */
   hooked: { key: string };
   discovered: { tools: DiscoveredTool[] };
-  /** `briefing` is the hash of a blob. */
-  briefed: { briefing: string; window: number; model: string };
+  /** `briefing` is the hash of a blob. The model reads `facts` after the turn's task. */
+  briefed: { briefing: string; window: number; model: string; facts?: string };
+  /** The instructions of folders that the model has just touched. `paths` are the files' real ones. */
+  instructed: { key: string; paths: string[]; text: string };
   /** Waits in the run's inbox until a reply has read it. */
   message: { from: "user" | "outlast"; text: string; attachments?: Attachment[]; nudge?: Nudge["code"] };
   /** `read` is how many messages of the inbox the model was given. */
@@ -228,7 +230,15 @@ export function wakeFor({ type, run }: Journaled): Wake | undefined {
 // compile until each reader handles it or it joins a group, and one from a later release is skipped at run time.
 /** Looked up by the code that wrote it. It changes nothing in a run's state. */
 export type LookupEvent =
-  "extended" | "hooked" | "discovered" | "baseline" | "fetched" | "api_loaded" | "forgotten" | "notified";
+  | "extended"
+  | "instructed"
+  | "hooked"
+  | "discovered"
+  | "baseline"
+  | "fetched"
+  | "api_loaded"
+  | "forgotten"
+  | "notified";
 
 /** No transcript has a line for it. */
 export type Bookkeeping =

@@ -18,6 +18,8 @@ export interface CallPart {
   args: Fields;
   /** Why the call cannot run, such as arguments that were cut off. `args` is then empty. */
   problem?: string;
+  /** The call as the model wrote it, if that was through `call_tool`. It is what goes back to the model. */
+  written?: { name: string; args: Fields };
   extra?: Fields;
 }
 
@@ -61,6 +63,10 @@ export interface UserMessage {
   files?: readonly AttachedFile[];
   /** It stands for the messages that a compaction dropped. */
   summary?: boolean;
+  /** The user's own words, where `text` goes on with facts about the workspace. */
+  typed?: string;
+  /** It is not the user's, but holds the instructions in these files, by their real paths. */
+  instructed?: readonly string[];
 }
 
 interface AssistantMessage {
@@ -87,8 +93,12 @@ export interface ToolSchema {
 export interface Briefing {
   system: string;
   tools: ToolSchema[];
-  /** The code graph's summary, as `system` holds it. Kept apart so that the conversation's next turn can repeat it. */
-  overview?: string;
+  /** The tools that `system` lists, which are called through `call_tool`. */
+  on_demand?: Array<Pick<ToolSchema, "name" | "description">>;
+  /** The folders that `system` tells of. The conversation's next turn repeats them, whatever has been opened since. */
+  roots?: string[];
+  /** The real paths of the instruction files in `system`. */
+  instructed?: string[];
 }
 
 export function textOf(parts: readonly Part[]): string {

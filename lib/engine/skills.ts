@@ -30,10 +30,11 @@ export function noSuchSkill(skills: readonly Skill[], name: string): string {
   return `There is no skill named ${oneLine(name, 100)}. The skills are: ${skills.map((skill) => skill.name).join(", ")}.`;
 }
 
-/** One line for each skill. The more there are, the shorter each line is. */
-export function skillIndex(skills: readonly Skill[]): string {
-  const share = Math.floor(MAX_INDEX_CHARACTERS / skills.length);
-  return skills.map(({ name, description }) => oneLine(`- ${name}: ${description}`, share)).join("\n");
+/** One line for each skill. The more there are, and the smaller the window, the shorter each line is. */
+export function skillIndex(skills: readonly Skill[], window = Infinity): string {
+  const room = Math.min(MAX_INDEX_CHARACTERS, window / 8);
+  const share = (name: string): number => Math.max(name.length + 4, Math.floor(room / skills.length));
+  return skills.map(({ name, description }) => oneLine(`- ${name}: ${description}`, share(name))).join("\n");
 }
 
 /** A skill as part of a system prompt. */

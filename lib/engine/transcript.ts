@@ -71,6 +71,8 @@ export class Transcript {
     else if (event.type === "gave_up") this.gaveUp = event.reason;
     else if (event.type === "halted") this.gaveUp = event.blocked ? undefined : this.gaveUp;
     else if (event.type === "briefed") this.brief(event);
+    else if (event.type === "instructed")
+      this.history.push({ role: "user", text: event.text, instructed: event.paths });
     else if (event.type === "message") this.addMessage(event, files);
     else if (event.type === "reply") this.addReply(event);
     else if (event.type === "result") this.addResult(event);
@@ -123,6 +125,15 @@ export class Transcript {
     const sameModel = next.model === this.briefed?.model;
     if (!sameModel || next.briefing !== this.briefed?.briefing) this.history.rebrief({ sameModel });
     this.briefed = next;
+    if (next.facts) this.addFacts(next.facts);
+  }
+
+  /** In the task's own message, because some chat templates refuse two from the user in a row. */
+  private addFacts(facts: string): void {
+    const { task, inbox } = this;
+    if (!task || !inbox.includes(task)) return;
+    const typed = task.typed ?? task.text;
+    this.task = inbox[inbox.indexOf(task)] = { ...task, typed, text: `${typed}\n\n${facts}` };
   }
 
   private compact(event: Journaled<"compacted">): void {
@@ -154,7 +165,11 @@ export class Transcript {
     this.gaveUp = undefined;
 
     if (calls.length > 0) {
-      this.exchange = { parts, slots: new Map(calls.map((part, index) => [callId(reply.step, index), { part }])) };
+      const written = parts.map((part) => (part.type === "call" ? { ...part, ...part.written } : part));
+      this.exchange = {
+        parts: written,
+        slots: new Map(calls.map((part, index) => [callId(reply.step, index), { part }])),
+      };
     } else if (text.trim() && reply.stop !== "refusal") this.history.push({ role: "assistant", parts });
   }
 

@@ -112,3 +112,13 @@ export function findCheckoutTop(folder: string): string | undefined {
   if (isCheckoutTop(folder)) return folder;
   return folder === dirname(folder) ? undefined : findCheckoutTop(dirname(folder));
 }
+
+/** `outer`, then each folder on the way down to `inner`, which is within it. */
+export function foldersBetween(outer: string, inner: string): string[] {
+  return inner === outer || inner === dirname(inner) ? [inner] : [...foldersBetween(outer, dirname(inner)), inner];
+}
+
+/** From the top of its checkout down to the folder. Outside a checkout, the folder alone. */
+export function foldersFromTop(folder: string): string[] {
+  return foldersBetween(findCheckoutTop(folder) ?? folder, folder);
+}

@@ -5,6 +5,7 @@ import { basename, dirname, join } from "node:path";
 import { parseDocument } from "yaml";
 import type { Skill } from "#engine";
 import {
+  isWithin,
   MAX_DESCRIPTION_LENGTH,
   messageOf,
   NAME_RULE,
@@ -14,12 +15,14 @@ import {
   SKILL_NAME,
   skillKey,
 } from "#engine";
+import { foldersFromTop } from "./git.js";
 import type { Home } from "./home.js";
 import { packagePath } from "./installation.js";
 import { isSecret } from "./secret-paths.js";
 
 const BUNDLED = packagePath("skills");
 export const PROJECT_SKILLS = ".agents/skills";
+const CLAUDE_SKILLS = ".claude/skills";
 const MAX_FILE_BYTES = 256_000;
 /** With more, their names would not all fit in the index. */
 const MAX_SKILLS = 200;
@@ -62,26 +65,33 @@ export function findSkills({ home, userHome = homedir(), roots, added = [] }: Sk
         return [parseSkillFile(path, warn)];
       }),
     );
-  // A repository could make its skill a link to any of the user's files.
-  const requireOpen = (path: string): void => {
+  // A repository, or its agent, could make a skill a link to any of the user's files.
+  const requireOpen = (folder: string) => (path: string) => {
     const real = realpathSync(path);
-    if (isSecret(real, userHome) || !roots.some((root) => real.startsWith(join(root, "/"))))
+    if (isSecret(real, userHome) || ![folder, ...roots].some((root) => isWithin(root, real)))
       throw new Error("It is a link to a secret, or to a file outside the open folders.");
   };
 
-  const own = join(userHome, PROJECT_SKILLS);
-  const projects = roots.flatMap((root) => [join(root, ".leela/skills"), join(root, PROJECT_SKILLS)]);
+  const own = [CLAUDE_SKILLS, PROJECT_SKILLS].map((name) => join(userHome, name));
+  const ofProject = (folder: string): Skill[] =>
+    [CLAUDE_SKILLS, ".leela/skills", PROJECT_SKILLS]
+      .map((name) => join(folder, name))
+      .flatMap((skills) => within(skills, own.includes(skills) ? undefined : requireOpen(folder)));
   const ranked = [
     ...within(BUNDLED),
     ...within(join(home.config, "skills")),
     ...added,
-    ...within(own),
-    ...projects.flatMap((folder) => within(folder, folder === own ? undefined : requireOpen)),
+    ...own.flatMap((folder) => within(folder)),
+    ...[...new Set(roots.flatMap(foldersFromTop))].flatMap(ofProject),
   ];
   const skills = [...new Map(ranked.map((skill) => [skillKey(skill.name), skill])).values()];
   const [first, ...more] = skills.splice(MAX_SKILLS);
   if (first) warn(`${first.path} and ${more.length} more were left out. At most ${MAX_SKILLS} skills are loaded.`);
   return { skills: skills.sort((a, b) => (a.name < b.name ? -1 : 1)), warnings: [...warnings] };
+}
+
+export function isBundled({ path }: Skill): boolean {
+  return isWithin(BUNDLED, path);
 }
 
 function skillFilesIn(folder: string): string[] {

@@ -234,12 +234,13 @@ test("a tool needs no run", async () => {
   expect(await tool.run({ symbol: "check_login" }, contextIn(shop()))).toEqual({ text: "shop/views.py:4 sign_in" });
 });
 
-test("a conversation starts with the summary, keeps it unchanged, and calls the tools", async ({ stack }) => {
+test("a conversation calls the tools, and its prompt does not change with the graph", async ({ stack }) => {
   const repo = shop();
   await (await repo.open()).update();
   stack.model.script([
     call("query_graph", { question: "locking accounts" }),
     call("find_callers", { symbol: "nobody" }),
+    call("call_tool", { name: "session_summary", args: {} }),
     say("Found."),
     say("Again."),
   ]);
@@ -250,10 +251,9 @@ test("a conversation starts with the summary, keeps it unchanged, and calls the 
   const next = await runs.start("More.", { resume: id, roots: [repo.dir] });
   expect((await runs.wait(next.id)).answer).toBe("Again.");
 
-  const [first, second, third, last] = stack.model.requests;
-  const summaryIn = ({ body }) => /# The code graph.*/s.exec(body.messages[0].content)?.[0];
-  expect(summaryIn(first)).toContain("5 source files");
-  expect(summaryIn(last)).toBe(summaryIn(first));
+  const [first, second, third, fourth, last] = stack.model.requests;
+  expect(fourth.last).toContain("5 source files");
+  expect(last.system).toBe(first.system);
   expect(second.last).toMatch(/^shop\/auth.py:4 /);
   expect(third.last).toMatch(/^ERROR: No symbol/);
 });
@@ -262,7 +262,7 @@ test("the tools are offered in a repository or its worktree, and not for an empt
   async function isOfferedIn(folder) {
     stack.model.script([say("Done.")]);
     expect((await stack.cli("run", "Look.", "--model", "local/m", { cwd: folder })).stdout).toBe("Done.");
-    return stack.model.requests.at(-1).tools.includes("query_graph");
+    return stack.model.requests.at(-1).offered.includes("query_graph");
   }
   const repo = shop();
   repo.git("worktree", "add", stack.path("tree"));

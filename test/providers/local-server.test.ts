@@ -46,7 +46,7 @@ test.for([
   stack.model.listing = { data };
 
   expect(await turn(stack, options)).toMatchObject({ answer: "Done.", context: { window } });
-  expect(stack.model.requests[0].tools.includes("edit_file")).toBe(window > 24_000);
+  expect(stack.model.requests[0].offered.includes("edit_file")).toBe(window > 24_000);
 });
 
 test("a server that is loading is waited for, and a template that drops the tools is refused", async ({ stack }) => {

@@ -24,7 +24,15 @@ test("a later folder wins a name", async ({ stack }) => {
   const { notices, ...ours } = await found(stack);
   expect([notices, Object.keys(ours)]).toEqual([[], OURS]);
   mkdirSync(stack.path("../second"));
-  for (const place of ["../cfg", "../user/.agents", ".leela", ".agents", "../second/.leela"]) {
+  for (const place of [
+    "../cfg",
+    "../user/.claude",
+    "../user/.agents",
+    ".claude",
+    ".leela",
+    ".agents",
+    "../second/.leela",
+  ]) {
     stack.writeFile(`${place}/skills/theory/SKILL.md`, skill("theory", place));
     expect((await found(stack, [".", "../second"])).theory.description).toBe(place);
   }

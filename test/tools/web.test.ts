@@ -135,7 +135,7 @@ test("a run reads no private host unless allowed, and --no-web takes the tools a
 
   stack.model.script([say("Done.")]);
   await stack.cli("run", "Hello", "--model", "local/m", "--no-web");
-  expect(stack.model.requests[0].tools.filter((name) => /web|url|page|documents/.test(name))).toEqual([]);
+  expect(stack.model.requests[0].offered.filter((name) => /web|url|page|documents/.test(name))).toEqual([]);
 });
 
 test("Gemini's search is paid for in the run's usage", async ({ stack }) => {
@@ -196,6 +196,6 @@ test("one member finds what another fetched before a crash, and the fleet says o
   expect(await stack.outlast.runs.wait(id)).toMatchObject({ answer: "6650" });
   expect((await stack.events(`${id}/r1-a1`, "result"))[0].text).toContain("6,650 km");
   expect(requests).toHaveLength(1);
-  expect(stack.model.requests[0].tools).not.toContain("web_search");
+  expect(stack.model.requests[0].offered).not.toContain("web_search");
   expect((await stack.events(id, "notice")).filter(({ text }) => text.includes("cannot search"))).toHaveLength(1);
 });

@@ -101,9 +101,9 @@ test("a provider's overflow error is answered by compacting, to the window that 
 test("a window that turns out to be small is given fewer tools", async ({ stack }) => {
   // Under the size of the full briefing, or that size would be taken for the window.
   const overflow = httpError(400, { message: "This model's maximum context length is 4000 tokens." });
-  stack.model.script(({ tools }) => (tools.includes("add_cell") ? overflow : say("Done.")));
+  stack.model.script(({ offered }) => (offered.includes("add_cell") ? overflow : say("Done.")));
   expect(await turn(stack)).toMatchObject({ answer: "Done.", context: { window: 4000 } });
-  expect(stack.model.requests.map(({ tools }) => tools.includes("add_cell"))).toEqual([true, false]);
+  expect(stack.model.requests.map(({ offered }) => offered.includes("add_cell"))).toEqual([true, false]);
 });
 
 test("a summary that fails or is empty leaves the history untouched, and surgical needs none", async ({ stack }) => {

@@ -1,7 +1,9 @@
+import { execFileSync } from "node:child_process";
 import { symlinkSync } from "node:fs";
 import { expect } from "vitest";
 import { openStore } from "../../dist/lib/store/store.js";
 import { locateHome } from "../../dist/lib/system/home.js";
+import { call, MODELS, say, together } from "../support/model-server.js";
 import { test } from "../support/pooled-stack.js";
 
 async function briefed(stack, options = {}) {
@@ -31,13 +33,64 @@ test("the user is told of instructions that were cut or left out", async ({ stac
   stack.writeFile(".env", "PLANTED=1");
   stack.writeFile(".leela/other", "");
   symlinkSync("../.env", stack.path(".leela/AGENTS.md"));
-  const { system, notices } = await briefed(stack);
+  const { system, notices } = await briefed(stack, { context: 16_000 });
   expect(system).toMatch(/First\..*characters cut.*Last\.$/s);
   expect(system).not.toContain("PLANTED");
   expect(notices).toEqual([
-    expect.stringMatching(/AGENTS.md .*8,000 characters/),
     expect.stringMatching(/\.agents\/AGENTS.md is not UTF-8/),
     expect.stringMatching(/\.leela\/AGENTS.md may hold secrets/),
+    expect.stringMatching(/AGENTS.md .*8,000 characters/),
   ]);
+  expect((await briefed(stack)).system).toContain("A rule.\n".repeat(2000));
   expect((await briefed(stack, { context: 4096 })).system.length).toBeLessThan(system.length - 3000);
+});
+
+const given = (text) => [...text.matchAll(/^# The project's instructions, from .*\n(.*)/gm)].map(([, first]) => first);
+
+test("instructions and skills come from the repository's top down to the root, and from Claude's files", async ({
+  stack,
+}) => {
+  execFileSync("git", ["init", "-q"], { cwd: stack.dir });
+  stack.writeFile("../AGENTS.md", "Above the repository.");
+  stack.writeFile("AGENTS.md", "Top.");
+  stack.writeFile("CLAUDE.md", "Passed over.");
+  stack.writeFile("a/CLAUDE.md", "Middle.\n@../AGENTS.md\nSee @../docs/style.md, not `@../docs/code.md` or @gone.md.");
+  stack.writeFile("docs/style.md", "Imported.\n@../a/CLAUDE.md");
+  stack.writeFile("docs/code.md", "Only quoted.");
+  stack.writeFile("docs/closed.md", "Outside the root.");
+  stack.writeFile("a/b/CLAUDE.md", "Root.\n@../../docs/closed.md");
+  symlinkSync("../../AGENTS.md", stack.path("a/b/link.md"));
+  stack.writeFile("a/b/.claude/CLAUDE.md", "Root too. @../link.md");
+  stack.writeFile(".claude/skills/release/SKILL.md", "---\nname: release\ndescription: How to release.\n---\nTag.");
+
+  const { system, notices } = await briefed(stack, { roots: ["a/b"] });
+  expect(given(system)).toEqual(["Top.", "Middle.", "Imported.", "Root.", "Root too. @../link.md"]);
+  expect(notices).toEqual([expect.stringMatching(/closed.md is outside the open folders/)]);
+  expect(system).toContain("- release: How to release.");
+});
+
+test("a folder's instructions are given when it is first touched, and again once compacted away", async ({ stack }) => {
+  execFileSync("git", ["init", "-q"], { cwd: stack.dir });
+  stack.writeFile("AGENTS.md", "Top.");
+  stack.writeFile(".gitignore", "fetched/\n");
+  stack.writeFile(".env", "PLANTED=1");
+  for (const folder of ["pkg", "pkg/deep", "tools", "fetched", "node_modules/x", "untouched"])
+    stack.writeFile(`${folder}/${folder === "tools" ? "CLAUDE" : "AGENTS"}.md`, `For ${folder}.`);
+  stack.writeFile("pkg/deep/a.js", "1\n");
+  stack.writeFile("linked/a.js", "1\n");
+  symlinkSync("../.env", stack.path("linked/AGENTS.md"));
+  const view = call("view_file", { path: "pkg/deep/a.js" }, { thinking: "Look." });
+  const others = ["fetched", "node_modules/x", "linked"].map((path) => call("ls", { path }));
+  const replies = [view, together(view, ...others), call("run_shell", { command: "cd tools && ls" }), say("Done.")];
+  replies.push(view, say("Again."));
+  stack.model.script(() => replies.shift());
+  const agent = stack.outlast.withConfig({ model: MODELS.messages, approve: "auto", compaction: "surgical" });
+  await agent.do("Work.");
+  const news = () => stack.model.requests.map(({ last }) => given(last));
+  expect(news()).toEqual([[], ["For pkg.", "For pkg/deep."], [], ["For tools."]]);
+  expect(JSON.stringify(stack.model.requests.at(-1).body)).not.toContain("PLANTED");
+
+  await agent.contextCompact();
+  await agent.do("More.");
+  expect(news().at(-1)).toEqual(["For pkg.", "For pkg/deep."]);
 });

@@ -5,6 +5,8 @@ import { configVariables, GitError, gitWith, line, OFFLINE } from "../../../lib/
 import { isFolder } from "../files/roots.js";
 import type { ToolContext } from "../tool.js";
 
+type GitContext = Pick<ToolContext, "roots" | "env" | "signal">;
+
 const TIMEOUT_MS = 30_000;
 const MAX_BYTES = 8_000_000;
 
@@ -41,11 +43,11 @@ export class ReadOnlyRepository {
     public top: string,
     /** The file or folder that the model named. */
     private readonly target: string,
-    private readonly context: ToolContext,
+    private readonly context: GitContext,
   ) {}
 
   /** The repository that holds `path`. Its top must be readable, because git reports on everything under it. */
-  static async at(path: string | undefined, context: ToolContext): Promise<ReadOnlyRepository> {
+  static async at(path: string | undefined, context: GitContext): Promise<ReadOnlyRepository> {
     const target = context.roots.readable(path || ".");
     let folder = target;
     while (!isFolder(folder)) folder = dirname(folder);

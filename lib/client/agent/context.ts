@@ -18,11 +18,13 @@ export async function contextAt(session: Session, head: Head): Promise<ContextMe
   const transcript = new Transcript();
   for await (const event of (await session.store()).journal.history({ run: last.id })) transcript.apply(event);
   return [...transcript.messages, ...transcript.inbox].flatMap((message): ContextMessage[] => {
-    if (message.role === "results") return [];
+    if (message.role === "results" || (message.role === "user" && message.instructed)) return [];
     if (message.role === "assistant")
       return callsOf(message.parts).length > 0 ? [] : [{ role: "assistant", content: textOf(message.parts) }];
     return [
-      message.summary ? { role: "system", content: summaryIn(message.text) } : { role: "user", content: message.text },
+      message.summary
+        ? { role: "system", content: summaryIn(message.text) }
+        : { role: "user", content: message.typed ?? message.text },
     ];
   });
 }

@@ -14,7 +14,7 @@ import {
 import { z } from "zod";
 import { type Effect, type Fields, messageOf, oneLine } from "#engine";
 import { thisBuild } from "../../../../lib/system/service-record.js";
-import { schemaOf } from "../../index.js";
+import { schemaOf } from "../../schema.js";
 import type { CallContext, ServedResult, ServedTool, ServerDefinition } from "./definition.js";
 
 /** Room for the longest task and the largest file, with their escapes. */

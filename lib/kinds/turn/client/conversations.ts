@@ -1,4 +1,4 @@
-import type { Briefing, Journaled, Run, RunOptions, RunView, Todo, ToolSchema, TurnSpec } from "#engine";
+import type { Briefing, Journaled, Run, RunOptions, RunView, Todo, TurnSpec } from "#engine";
 import {
   given,
   groupBy,
@@ -68,10 +68,12 @@ export class Conversations {
   }
 
   /** The tools that its last turn was offered, once that has called a model. */
-  async tools(name: string): Promise<ToolSchema[] | undefined> {
+  async tools(name: string): Promise<Briefing["on_demand"]> {
     const { briefed } = await conversationOf(this.session, name);
     const stored = briefed && (await (await this.session.store()).blobs.get(briefed.briefing));
-    return stored ? (JSON.parse(stored.toString()) as Briefing).tools : undefined;
+    if (!stored) return undefined;
+    const { tools, on_demand = [] } = JSON.parse(stored.toString()) as Briefing;
+    return [...tools, ...on_demand];
   }
 
   /** Changes an item of its plan, and tells the agent. */
