@@ -1,7 +1,9 @@
 import { once } from "node:events";
 import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
+import { connect } from "node:net";
 import { join } from "node:path";
+import { json } from "node:stream/consumers";
 import { fileURLToPath } from "node:url";
 import { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
 import { SSEServerTransport } from "@modelcontextprotocol/sdk/server/sse.js";
@@ -48,12 +50,9 @@ test("the agent uses a server from npm, behind approvals, and the server sees no
     `[mcpServers.all]\ncommand = "node"\nargs = ["${EVERYTHING}"]\nsafe = ["get-env"]\n` +
       `env = { MY_TOKEN = "${variable("TRACKER")}", PROJECT = "${variable("workspaceFolder")}" }\n`,
   );
-  let first: object;
   stack.model.script([
-    (request) => {
-      first = request;
-      return together(call("mcp__all__get-env"), call("mcp__all__get-sum", { a: 40, b: 2 }));
-    },
+    call("load_tools", { names: ["mcp:all"] }),
+    together(call("mcp__all__get-env"), call("call_tool", { name: "mcp__all__get-sum", args: { a: 40, b: 2 } })),
     call("mcp__all__get-sum", { a: "forty", b: 2 }),
     say("42"),
   ]);
@@ -62,8 +61,9 @@ test("the agent uses a server from npm, behind approvals, and the server sees no
   await stack.outlast.runs.configure(id, { approve: "auto" });
   expect(await stack.outlast.runs.wait(id)).toMatchObject({ status: "completed" });
 
-  expect(JSON.stringify(first)).toContain("First number");
-  const [env, sum, bad] = await stack.events(id, "result");
+  expect(stack.model.requests[0].offered).toContain("mcp__all__get-sum");
+  expect(stack.model.requests[1].last).toContain("First number");
+  const [, env, sum, bad] = await stack.events(id, "result");
   expect(JSON.parse(env.text)).toMatchObject({ MY_TOKEN: "[MY_TOKEN]", PROJECT: stack.dir });
   expect(env.text).not.toMatch(/API_KEY|TRACKER/);
   expect(sum.text).toBe("The sum of 40 and 2 is 42.");
@@ -141,6 +141,100 @@ test("servers over HTTP and SSE are sent their headers", async ({ stack }) => {
   };
   const { results } = await stack.calls([tool("mcp__a__who"), tool("mcp__b__who")], { mcpServers });
   expect(results.map(({ text }) => text)).toEqual(["ada", "bo"]);
+});
+
+async function listening(server) {
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => void server.close().closeAllConnections());
+  return server.address().port;
+}
+
+/** Written by hand, since the SDK's server would not send what real ones do. `forget` ends its sessions. */
+async function remote(tools, answer) {
+  const sessions = new Set();
+  let begun = 0;
+  const port = await listening(
+    createServer(async (request, response) => {
+      if (request.method !== "POST") return response.writeHead(405).end();
+      const { id, method, params } = await json(request);
+      const session = method === "initialize" ? String(++begun) : request.headers["mcp-session-id"];
+      if (method === "initialize") sessions.add(session);
+      if (!sessions.has(session)) return response.writeHead(404).end("Session not found");
+      if (id === undefined) return response.writeHead(202).end();
+      const hello = { ...params, capabilities: { tools: {} }, serverInfo: { name: "remote", version: "1" } };
+      const result = method === "tools/call" ? answer(params, () => sessions.clear()) : { ...hello, tools };
+      response.writeHead(200, { "content-type": "application/json", "mcp-session-id": session });
+      response.end(JSON.stringify({ jsonrpc: "2.0", id, result }));
+    }),
+  );
+  return port;
+}
+
+test("a summary, an odd output schema, a top-level oneOf and an expired session cost no tool and no data", async ({
+  stack,
+}) => {
+  const by = (name) => ({ properties: { [name]: { type: "string" } }, required: [name] });
+  const tools = [
+    { name: "rows", inputSchema: { type: "object" } },
+    { name: "list", inputSchema: { type: "object" }, outputSchema: { type: "array" } },
+    { name: "ref", inputSchema: { type: "object" }, outputSchema: { type: "object", $ref: "#/$defs/gone" } },
+    { name: "find", inputSchema: { oneOf: [by("id"), by("email")] } },
+    { name: "restart", inputSchema: { type: "object" } },
+    { name: "broken", inputSchema: "none" },
+    ...Array.from({ length: 200 }, (_, n) => ({ name: `extra_${n}`, description: "Words. ".repeat(20) })),
+  ];
+  const called = [];
+  const port = await remote(tools, ({ name, arguments: args }, forget) => {
+    called.push(name);
+    if (name === "restart") forget();
+    const text = (value) => ({ content: [{ type: "text", text: value }] });
+    if (name === "rows") return { ...text("Found 1 row."), structuredContent: { rows: [7] } };
+    if (name === "list") return { ...text("[ 1 ]"), structuredContent: [1] };
+    return name === "find" && !args.id ? { ...text("Invalid."), isError: true } : text(name);
+  });
+  const use = (name, args = {}) => call("call_tool", { name: `mcp__r__${name}`, args });
+  stack.model.script([
+    call("load_tools", { names: ["mcp:r"] }),
+    call("load_tools", { names: ["mcp__r__find"] }),
+    ...[use("rows"), use("list"), use("ref"), use("find", { id: "1" }), use("find"), use("restart")],
+    together(use("extra_199"), use("extra_199")),
+    say("Done."),
+  ]);
+  const mcpServers = { r: { url: `http://127.0.0.1:${port}/mcp`, safe: true } };
+  const { id } = await stack.outlast.runs.start("Use it.", { model: MODELS.responses, mcpServers });
+  expect(await stack.outlast.runs.wait(id)).toMatchObject({ answer: "Done." });
+
+  expect(stack.model.requests[0].system).toContain("- mcp:r: 205 tools; load the group to see them\n");
+  expect((await stack.events(id, "result")).map(({ text }) => text)).toEqual([
+    expect.stringMatching(/by name.\nmcp__r__rows.*mcp__r__extra_199/s),
+    expect.stringMatching(/oneOf.*"id".*"email"/),
+    'Found 1 row.\n{"rows":[7]}',
+    "[ 1 ]",
+    "ref",
+    "find",
+    expect.stringMatching(/^ERROR: Invalid/),
+    "restart",
+    "extra_199",
+    "extra_199",
+  ]);
+  expect(called.filter((name) => name === "extra_199")).toHaveLength(2);
+  expect(await stack.events(id, "notice")).toMatchObject([{ text: expect.stringMatching(/tool broken .* left out/) }]);
+});
+
+test("a remote server is reached through the user's proxy", async ({ stack }) => {
+  const port = await remote([{ name: "who" }], () => ({ content: [{ type: "text", text: "me" }] }));
+  const asked = new Set();
+  const proxy = createServer().on("connect", ({ url }, socket) => {
+    asked.add(url);
+    const server = connect(port, "127.0.0.1", () => socket.write("HTTP/1.1 200 OK\r\n\r\n"));
+    for (const end of [socket, server]) end.on("error", () => end.destroy());
+    socket.pipe(server).pipe(socket);
+  });
+  stack.env.HTTP_PROXY = `http://127.0.0.1:${await listening(proxy)}`;
+  // Only localhost and 127.0.0.1 go round a proxy, so the same server is named another way.
+  const mcpServers = { r: { url: `http://[::ffff:7f00:1]:${port}/mcp` } };
+  expect((await stack.calls([tool("mcp__r__who")], { mcpServers })).results).toMatchObject([{ text: "me" }]);
+  expect([...asked]).toEqual([`[::ffff:7f00:1]:${port}`]);
 });
 
 test.for([
