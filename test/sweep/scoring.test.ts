@@ -43,6 +43,23 @@ test.for(pairs`
   5 twelfths ~ 5
   3 twentieths ~ 3
   5 doubled ~ 5
+  18 off ~ 18
+  $18 off ~ 18
+  18 dollars off ~ 18
+  18 less ~ 18
+  18 short ~ 18
+  18 too many ~ 18
+  18 is wrong ~ 18
+  18 was mistaken ~ 18
+  18 reversed ~ 18
+  18 upwards ~ 18
+  18 times itself ~ 18
+  18 the opposite ~ 18
+  18 fewer apples ~ 18
+  1 off ~ 1
+  1 higher ~ 1
+  1 inverted ~ 1
+  3\sqrt{2} off ~ 3\sqrt{2}
   up, down, down, up ~ up, down, down, down
   The seeds pass through your digestive system and do harm ~ The seeds pass through your digestive system and do no harm
   Veins look blue because blue light does not go deep into tissue ~ Veins look blue because red light does not go deep into tissue
@@ -96,6 +113,17 @@ test.for(pairs`
   $1,080.00 ~ 1,080
   1.1 million ~ 1100000
   18 eggs ~ 18
+  18 dollars ~ 18
+  18 red apples ~ 18
+  18 apples left ~ 18
+  18 inches of fabric ~ 18
+  18 children in total ~ 18
+  18 years old ~ 18
+  $18 a day ~ 18
+  $18 each ~ 18
+  18 per day ~ 18
+  18 atm ~ 18
+  1 apple ~ 1
   −5 °C ~ -5 degrees Celsius
   1½ ~ 1.5
   U.S.A. ~ USA
@@ -134,7 +162,7 @@ test.for(pairs`
 
 test("a unit that is given apart counts, and may be left out only if it changes nothing", () => {
   const graded = (expected, value, ...units) => units.map((unit) => auto({ value, unit }, expected));
-  expect(graded("5", "5", "kg", "N/A", "million", "π", "万")).toEqual([true, true, false, false, false]);
+  expect(graded("5", "5", "kg", "N/A", "million", "π", "万", "off")).toEqual([true, true, false, false, false, false]);
   expect(graded("5 km", "5", "kilometres", "kg")).toEqual([true, false]);
   expect(graded("7\\pi", "7π", "cm^2", "thousand")).toEqual([true, false]);
 });

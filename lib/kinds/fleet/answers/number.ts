@@ -31,7 +31,7 @@ export function quantityOf(written: string): Quantity | undefined {
     // More digits or an operator: it is a date, a list or a formula.
     if (/[\d\\π√∞+±=<>,]|^ ?[-^]/.test(rest.replace(/(?<=\p{L})\^-?\d/gu, ""))) return undefined;
 
-    const unit = unitOf(`${currency} ${rest}`.trim());
+    const unit = unitOf(`${currency} ${rest}`.trim(), !currency && !scale && figure.amount.n === figure.amount.d);
     unit.binding ||= /^\p{L}(?![\p{L}/])/u.test(rest);
     const factor = ratio((sign === "-" || innerSign ? -1n : 1n) * 10n ** BigInt(scale ?? 0));
     const amount = product(figure.amount, factor);
