@@ -1,6 +1,5 @@
 import { z } from "zod";
-import { type Effect, hasEnded, ToolError } from "#engine";
-import { TOOLS } from "../../activities/tools/index.js";
+import { type Effect, hasEnded, needsOwnAnswer, ToolError } from "#engine";
 import { type CallContext, MAX_WAIT_MS, type ServedTool } from "../../activities/tools/mcp/server/index.js";
 import type { RunView } from "../../lib/client/index.js";
 import { runId, runSchema, runTool, STATUSES, startFields, startOptions, toolWithTimeout } from "./orchestration.js";
@@ -109,12 +108,9 @@ export function runTools(scope: Scope): ServedTool[] {
       const { id } = await scope.steerable(name);
       const asked = (await runs.get(id)).pending_approvals.find((pending) => pending.call === call);
       if (!asked) throw new ToolError(`Run ${id} is not waiting for that call. get_run gives its pending_approvals.`);
-      const widens = TOOLS.some(({ name, effect }) => name === asked.tool && effect.startsWith("open-"));
       await scope.steerable(asked.run);
-      if (approve && widens)
-        throw new ToolError(
-          `${asked.tool} reaches beyond this server, so only \`outlast approve ${id}\` can allow it.`,
-        );
+      if (approve && needsOwnAnswer(asked))
+        throw new ToolError(`Only a person can allow this ${asked.tool}, with \`outlast approve ${id}\`.`);
       return approve ? runs.approve(id, { call, note }) : runs.deny(id, { call, note });
     },
   });
