@@ -9,6 +9,7 @@ import {
   type PatternOpening,
   type PatternResults,
   type PatternView,
+  REFUSED,
 } from "../../lib/kinds/pattern/model.js";
 import { fillIn } from "../../lib/kinds/pattern/text.js";
 import { withRefusals } from "../../lib/kinds/turn/blocked.js";
@@ -49,12 +50,13 @@ async function conclude(
     result,
   };
   const answer = fillIn<string>(ending.answer, fieldsOf).trimEnd();
-  const outcome: Halt =
-    view.achieved === false ? missedGoalHalt(run, state, view.iterations ?? 0) : { status: "completed" };
+  // A check or a review has done its job whatever its verdict. These two were asked to reach a goal.
+  const isMissed = "iterations" in result && !ending.passed;
+  const outcome: Halt = isMissed ? missedGoalHalt(run, state, result.iterations) : { status: "completed" };
   return halt(store, run, { ...outcome, answer, result: view });
 }
 
-/** Continues an `until` that has missed its goal. */
+/** Continues an `until` or a refinement that has missed its goal. */
 async function takeAddedAttempts(
   attempt: Attempt<"pattern">,
   input: RunRef & { step: number },
@@ -63,8 +65,10 @@ async function takeAddedAttempts(
   const { steps } = await loadPatternState(store, run);
   const taken = steps.get(input.step);
   if (taken) return { next: "done", value: Number(taken.verdict) };
-  // Attempts that were added before an agent gave up do not count.
-  const since = [...steps.values()].findLast(({ label, verdict }) => label === ADDED || verdict === GAVE_UP)?.seq ?? 0;
+  // Attempts that were added before an agent gave up or was refused do not count.
+  const since =
+    [...steps.values()].findLast(({ label, verdict }) => label === ADDED || verdict === GAVE_UP || verdict === REFUSED)
+      ?.seq ?? 0;
   const added = (await store.journal.all(run.id, "attempts_added")).filter(({ seq }) => seq > since);
   if (added.length === 0) return { next: "done", value: 0 };
   const verdict = String(added.reduce((sum, { attempts }) => sum + attempts, 0));
@@ -72,7 +76,7 @@ async function takeAddedAttempts(
   return takeAddedAttempts(attempt, input);
 }
 
-function missedGoalHalt(run: Run, { steps }: PatternState, iterations: number): Halt {
+function missedGoalHalt(run: Run, { setup, steps }: PatternState, iterations: number): Halt {
   const last = [...steps.values()].at(-1);
   const said = last?.fields.answer ?? "";
   const after = iterations > 0 ? ` after ${plural(iterations, "attempt")}` : "";
@@ -82,7 +86,10 @@ function missedGoalHalt(run: Run, { steps }: PatternState, iterations: number): 
     weakened: { ...goal, message: String(said.split("\n")[0]), advice: "accept" },
     red: { ...goal, message: `The gate is red${after}.` },
   };
-  const why = causes[last?.verdict ?? ""] ?? { ...goal, message: `The goal is not met${after}.` };
+  const why: Cause =
+    setup.pattern === "refine"
+      ? { ...goal, message: `The work is not approved${after}.`, advice: "resume" }
+      : (causes[last?.verdict ?? ""] ?? { ...goal, message: `The goal is not met${after}.` });
   return withRefusals(run, { status: "failed", why, blocked: true });
 }
 

@@ -1,6 +1,6 @@
 import type { Journaled, Progress, Run, RunEvent, RunRef } from "#engine";
 import { causeText, HaltError, hasEnded, oneLine, plainCause } from "#engine";
-import { type Ask, GAVE_UP, type PatternSetup, type Taken } from "../../lib/kinds/pattern/model.js";
+import { type Ask, GAVE_UP, type PatternSetup, REFUSED, type Taken } from "../../lib/kinds/pattern/model.js";
 import { type FieldsOf, fillIn, GIVEN, paragraphs } from "../../lib/kinds/pattern/text.js";
 import { GRAMMARS, type ParsedReply, Unclear } from "../../lib/kinds/pattern/verdicts.js";
 import { hashOf } from "../../lib/store/blobs.js";
@@ -71,9 +71,11 @@ function childFor(
 }
 
 function read(child: Run, { label, grammar, isAttempt }: Ask): ParsedReply | { problem: string } {
-  const { id, status, why, answer, gave_up } = child;
+  const { id, status, why, answer, gave_up, refused, files_changed } = child;
   if (isAttempt && status === "failed" && gave_up) return { verdict: GAVE_UP, fields: { answer: gave_up } };
   if (status !== "completed") return { problem: `${id} (${label}) did not complete: ${causeText(why)}` };
+  if (isAttempt && files_changed.length === 0 && refused?.some(({ needs_person }) => !needs_person))
+    return { verdict: REFUSED, fields: {} };
   try {
     return grammar ? GRAMMARS[grammar].read(String(answer)) : { fields: {} };
   } catch (error) {

@@ -1,11 +1,22 @@
 import { callsOf, isRoot, oneLine, printable } from "#engine";
 import type { RunEvent, Update } from "../../lib/client/index.js";
-import { GAVE_UP } from "../../lib/kinds/pattern/model.js";
+import { GAVE_UP, REFUSED } from "../../lib/kinds/pattern/model.js";
 import type { ScreenOptions } from "../render/screen.js";
 import { indent } from "../render/text.js";
 import { TurnScreen } from "../turn/screen.js";
 
-const NEGATIVE = ["red", "weakened", "outdated", GAVE_UP, "NO", "REJECT", "REQUEST_CHANGES", "CONCEDED", "SUSTAINED"];
+const NEGATIVE = [
+  "red",
+  "weakened",
+  "outdated",
+  GAVE_UP,
+  REFUSED,
+  "NO",
+  "REJECT",
+  "REQUEST_CHANGES",
+  "CONCEDED",
+  "SUSTAINED",
+];
 
 /** A heading for each turn, its tool calls, and a line for what each step came to. `full` adds all that was said. */
 export class PatternScreen extends TurnScreen {

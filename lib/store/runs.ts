@@ -127,7 +127,8 @@ export class StoredRuns {
 function withStatus(query: Query, statuses: readonly RunStatus[] | undefined): Query {
   if (!statuses) return query;
   if (statuses.includes("completed") === statuses.includes("failed")) return query.where("status", "in", statuses);
-  const isMissed = sql`kind = 'pattern' and status = 'completed' and state like '%"achieved":false%'`;
+  const isMissed = sql`kind = 'pattern' and status = 'completed'
+    and (state like '%"achieved":false%' or state like '%"approved":false%')`;
   return query.where(sql`case when ${isMissed} then 'failed' else status end`, "in", statuses);
 }
 

@@ -20,8 +20,9 @@ export function upgradeRun({ cause, ...stored }: Run & { cause?: string | null }
   run.why ??= upgradeCause(cause);
   if (typeof run.stopping === "string") run.stopping = upgradeCause(run.stopping);
   run.broken_replies ??= (run.outage as Pick<Run, "broken_replies"> | undefined)?.broken_replies;
-  // An `until` that had missed its goal was completed.
-  if (run.kind !== "pattern" || run.status !== "completed" || run.result?.achieved !== false) return run;
+  // An `until` or a refinement that had missed its goal was completed.
+  if (run.kind !== "pattern" || run.status !== "completed" || run.result?.passed !== false) return run;
+  if (!("iterations" in run.result.result)) return run;
   const message = `The goal is not met. Give it more attempts with \`outlast resume ${run.id}\`.`;
   return { ...run, status: "failed", why: { code: "goal_missed", message }, blocked: true };
 }

@@ -139,6 +139,22 @@ test("a critic's changes feed the next attempt, and it sees the work only as unv
   }
 });
 
+test("work that its critic never approves has failed, and a resume gives it more attempts", async ({ stack }) => {
+  const reviews = attempts(...["REJECT", "REQUEST_CHANGES", "APPROVE"].map((word) => say(verdict(word, "Rhyme it."))));
+  stack.model.script(({ model, position }) => (model === "critic" ? reviews() : say(`Draft ${position}.`)));
+  const builder = agentOf(stack);
+  const critic = agentOf(stack, { model: "local/critic" });
+  expect(await builder.refineWith(critic, "A poem", { maxIter: 2 })).toMatchObject({ approved: false, iterations: 2 });
+  const { id, ...run } = await builder.runs.get("last");
+  expect(run).toMatchObject({ status: "failed", cause_code: "goal_missed", passed: false });
+
+  await builder.runs.resume(id);
+  expect(await builder.runs.wait(id)).toMatchObject({
+    status: "completed",
+    result: { approved: true, iterations: 3, report: "Draft 2." },
+  });
+});
+
 test("a second opinion differs only in what it says", async ({ stack }) => {
   const saying = (answer) => agentOf(stack, { model: scriptedModel([answer]) });
   const asked = ["it is  four", "It is five."].map((theirs) =>

@@ -1,5 +1,6 @@
 import { expect } from "vitest";
 import { agentOf, attemptsRun, brokenProject, FIX, GATE, LOOSEN, STRICT } from "../support/gates.js";
+import { overStdio } from "../support/mcp.js";
 import { test } from "../support/pooled-stack.js";
 
 test("an until whose gate stays red has failed, and takes a hint and more attempts", async ({ stack }) => {
@@ -19,10 +20,21 @@ test("an until whose gate stays red has failed, and takes a hint and more attemp
   expect(stack.model.requests[2]).toMatchObject({ position: 2, last: expect.stringContaining("attempt 2 of 3") });
 });
 
+test("an until stops at an attempt whose calls nobody could approve, and goes on once they can be", async ({
+  stack,
+}) => {
+  brokenProject(stack);
+  attemptsRun(stack, () => FIX);
+  const run = await stack.json("until", "Fix it", "--gate", GATE, "--model", "local/m", "--sandbox", "process");
+  expect(run).toMatchObject({ status: "failed", cause_code: "refused", achieved: false, iterations: 1 });
+  expect(await stack.json("resume", run.id, "--approve", "auto")).toMatchObject({ status: "completed", iterations: 2 });
+});
+
 test("a loosened test is not achieved, until a person accepts its diff", async ({ stack }) => {
   brokenProject(stack);
   attemptsRun(stack, () => LOOSEN);
-  const agent = agentOf(stack);
+  // With fixed roots, an MCP server may steer it.
+  const agent = agentOf(stack, { fixedRoots: true });
   expect(await agent.until("Fix it", { gate: `cd ${stack.dir} && ${GATE}`, maxIter: 1 })).toMatchObject({
     achieved: false,
     last_gate: { ok: false, output: expect.stringMatching(/^The gate passes .*tests\/api\.mjs.*Nobody/s) },
@@ -34,6 +46,8 @@ test("a loosened test is not achieved, until a person accepts its diff", async (
   expect(pending_approvals).toMatchObject([{ tool: "accept_test_changes", args: { files: ["tests/api.mjs"] } }]);
   expect(pending_approvals[0].preview).toContain("-assert(status() === 400);\n+assert([400, 404].includes(status()));");
   expect((await stack.cli("wait", id)).stderr).toMatch(/\n-assert\(status\(\) === 400\);\n.*outlast approve/s);
+  const { call } = await overStdio(stack, "--write");
+  expect((await call("approve_call", { id, call: pending_approvals[0].call })).error).toContain("Only a person");
   await agent.runs.approve(id);
   expect(await agent.runs.wait(id)).toMatchObject({ status: "completed", achieved: true, iterations: 1 });
 });

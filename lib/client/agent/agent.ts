@@ -127,7 +127,7 @@ export class LibraryAgent {
 
     const run = await this.follow(name(nth), making);
     if (this.script && nth > 1 && run.passed !== (await this.runs.get(id)).passed) this.script.hasDiverged = true;
-    if (run.status !== "completed" && !(run.status === "failed" && run.achieved === false))
+    if (run.status !== "completed" && !(run.status === "failed" && run.passed === false))
       throw new CallError(`${call.method} did not complete (run ${run.id}, ${run.status}). ${run.cause}`, run);
     try {
       return { run, value: await call.read(run) };

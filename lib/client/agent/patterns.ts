@@ -61,7 +61,8 @@ export async function callPattern<Name extends PatternName>(
     setup.contexts = { self: after?.id, other: theirs?.id };
     // Repeats only the check, and none of the work.
     if (earlier) Object.assign(setup, { count: 0, rechecks: earlier.id });
-    const events = earlier && hasMissed(earlier) ? await inheritedRecord(await session.store(), earlier) : [];
+    const events =
+      name === "until" && earlier && hasMissed(earlier) ? await inheritedRecord(await session.store(), earlier) : [];
     await beginPattern(session, { id, spec, setup, title: options.title, events });
   };
   const lastTurn = async ({ id }: RunView): Promise<string | undefined> =>

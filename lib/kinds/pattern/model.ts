@@ -39,6 +39,9 @@ export interface RootRecord {
 /** The verdict of an attempt whose agent gave up. */
 export const GAVE_UP = "gave up";
 
+/** The verdict of an attempt that changed nothing, and whose calls nobody was there to approve. */
+export const REFUSED = "refused";
+
 export interface UntilResult {
   achieved: boolean;
   /** The attempts made. It is 0 if the goal had been met already. */
@@ -129,7 +132,7 @@ export interface PatternPayloads {
   stepped: { key: string; label: string; turn?: string; verdict?: string; fields: Record<string, string> };
   /** `from` is the run that made the record, if this one carries on its work. */
   tests_recorded: { key: "start"; roots: RootRecord[]; from?: string };
-  /** Of an `until`, besides those that it has had. */
+  /** Of an `until` or a refinement, besides those that it has had. */
   attempts_added: { attempts: number };
   /**
    * A named script has been given this run's result. `id` is the call's first run, and `call` its name apart from its

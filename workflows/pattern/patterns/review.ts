@@ -21,29 +21,34 @@ export async function refine(stage: Stage): Promise<Ending<"refine">> {
   const reviews: Reviewed[] = [];
   let last: Reviewed | undefined;
   let attempt: Step | undefined;
-  if (stage.count === 0) {
-    const again = await runReview(stage, "other", paragraphs("Another agent's work on this goal.", goal));
-    const result = { approved: again.passed, iterations: 0, report: "", reviews: [again] };
-    return { passed: again.passed, answer: again.passed ? text`Approved.` : again.changes, result };
+  let iterations = 0;
+  let maxAttempts = stage.count;
+  if (maxAttempts === 0) {
+    last = await runReview(stage, "other", paragraphs("Another agent's work on this goal.", goal));
+    reviews.push(last);
   }
-  do {
+  while (!last?.passed) {
+    if (iterations === maxAttempts) maxAttempts += await stage.addedAttempts();
+    if (iterations === maxAttempts) break;
+    iterations += 1;
     const prompt = paragraphs(
       goal,
       last && text`A reviewer did not approve your work. It found:\n${quoted("the reviewer", last.findings)}`,
       last && text`It asks for:\n${quoted("the reviewer", last.changes)}`,
     );
     const after: number | "context" = attempt?.number ?? "context";
-    attempt = await stage.turn({ by: "self", label: `attempt ${reviews.length + 1}`, prompt, may: "write", after });
+    attempt = await stage.turn({ by: "self", label: `attempt ${iterations}`, prompt, may: "write", after });
     const work = paragraphs("Another agent's work on this goal.", goal, quoted("its author", attempt.answer));
     last = await runReview(stage, "other", work);
     reviews.push(last);
-  } while (!last.passed && reviews.length < stage.count);
+  }
 
-  const heading = `${last.passed ? "Approved" : "Not approved"} after ${plural(reviews.length, "attempt")}.`;
+  const passed = last?.passed === true;
+  const heading = `${passed ? "Approved" : "Not approved"}${attempt ? ` after ${plural(iterations, "attempt")}` : ""}.`;
   return {
-    passed: last.passed,
-    answer: paragraphs(heading, last.passed ? attempt.answer : last.changes),
-    result: { approved: last.passed, iterations: reviews.length, report: attempt.answer, reviews },
+    passed,
+    answer: paragraphs(heading, passed ? attempt?.answer : last?.changes),
+    result: { approved: passed, iterations, report: attempt?.answer ?? "", reviews },
   };
 }
 

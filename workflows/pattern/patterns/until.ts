@@ -1,5 +1,5 @@
 import { plural } from "#engine";
-import { type Ending, GAVE_UP } from "../../../lib/kinds/pattern/model.js";
+import { type Ending, GAVE_UP, REFUSED } from "../../../lib/kinds/pattern/model.js";
 import { excerpt, paragraphs, quoted, type Text, text } from "../../../lib/kinds/pattern/text.js";
 import type { Judgement, Stage, Step } from "./stage.js";
 
@@ -22,7 +22,7 @@ export async function until(stage: Stage): Promise<Ending<"until">> {
   let iterations = 0;
   let maxAttempts = stage.count;
   while (!judged?.ok) {
-    if (iterations >= maxAttempts || attempt?.verdict === GAVE_UP) {
+    if (iterations >= maxAttempts || attempt?.verdict === GAVE_UP || attempt?.verdict === REFUSED) {
       const added = await stage.addedAttempts();
       if (added === 0) break;
       maxAttempts = iterations + added;

@@ -2,9 +2,9 @@ import { given, hasEnded, parseOptions, settingsIn } from "#engine";
 import { notSentError } from "../../../client/begin.js";
 import type { KindClient } from "../../../client/kind.js";
 import { DEFAULT_ATTEMPTS, termsSchema } from "./terms.js";
-import { hasMissed, untilSetup } from "./until.js";
+import { hasMissed } from "./until.js";
 
-/** Of the patterns, a person can steer only an `until`. */
+/** Of the patterns, only an `until` takes hints. */
 export const pattern: KindClient<"pattern"> = {
   // A hint goes to the attempt that has yet to finish, or else to the run, which keeps it for those to come.
   async recipient({ runs }, run, setup) {
@@ -15,8 +15,8 @@ export const pattern: KindClient<"pattern"> = {
     return carriesOn && !last.spec.no_edits ? last : run;
   },
   async resume(session, seen, options) {
-    const setup = await untilSetup(await session.store(), seen);
-    if (!setup) return {};
+    const setup = await (await session.store()).journal.setupOf(seen);
+    if (setup.pattern !== "until" && setup.pattern !== "refine") return {};
     const { maxIter } = parseOptions(termsSchema.pick({ maxIter: true }), { maxIter: options.maxIter });
     return {
       takes: ["maxIter"],

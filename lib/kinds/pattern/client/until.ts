@@ -10,7 +10,7 @@ export async function untilSetup({ journal }: Store, run: Run): Promise<PatternS
 }
 
 export function hasMissed(run: Run): boolean {
-  return run.kind === "pattern" && run.status === "failed" && run.result?.achieved === false;
+  return run.kind === "pattern" && run.status === "failed" && run.result?.passed === false;
 }
 
 /** For a run that takes up this one's work, so that a change to the tests is not taken for how they always were. */
