@@ -50,7 +50,7 @@ export class JournalSource implements PaneSource {
     if (this.isWhole) await diffing;
     for (const shell of fold.shells) {
       const known = this.commands.get(shell.id);
-      if (!known || (isDue && known.state === "running")) this.commands.set(shell.id, this.command(shell, known));
+      if (!known || (isDue && known.state === "running")) this.commands.set(shell.id, await this.command(shell, known));
     }
     if (isDue) this.watches = await this.watchesOf(fold.root?.spec.roots ?? []);
 
@@ -112,9 +112,9 @@ export class JournalSource implements PaneSource {
     files.notBefore = Date.now() + (Date.now() - began) * IDLE_RATIO;
   }
 
-  private command({ id, run, key, command }: ShellCommand, known: Background | undefined): Background {
+  private async command({ id, run, key, command }: ShellCommand, known: Background | undefined): Promise<Background> {
     const row = { kind: "shell", id, label: command, elapsed: null };
-    const found = this.outlast.records.command(run, key);
+    const found = await this.outlast.records.command(run, key);
     if (!found) return { ...row, state: "ended", detail: known?.detail };
     const { outcome, output, log } = found;
     const state = outcome?.how === "exited" ? `exit ${outcome.code}` : (outcome?.how ?? "running");

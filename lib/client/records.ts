@@ -23,6 +23,7 @@ import { COMMAND_FILES, type CommandOutcome, readOutcome, readOutput } from "../
 import { readEnvironment } from "../system/handover.js";
 import { fileNameOf } from "../system/home.js";
 import { commandsFolder, findLeftovers, runStatePaths } from "../system/leftovers.js";
+import { withProjectCredentials } from "../system/project-credentials.js";
 import { reasonToKeep, removeBranch, removeWorktree } from "../system/worktrees.js";
 import { exportTree } from "./export.js";
 import { resolveRun } from "./resolve.js";
@@ -72,10 +73,12 @@ export class Records {
   }
 
   /** The command whose `key` a `call_started` event holds. Undefined once its run has ended. */
-  command(run: string, key: string): CommandState | undefined {
+  async command(run: string, key: string): Promise<CommandState | undefined> {
+    const { spec } = (await (await this.session.store()).runs.find(run)) ?? {};
     const folder = join(commandsFolder(this.session.home, run), fileNameOf(key));
-    if (!existsSync(folder)) return undefined;
-    const redact = redactor(readEnvironment(this.session.home, run)?.settings ?? {});
+    const { settings } = readEnvironment(this.session.home, run) ?? {};
+    if (!spec || !settings || !existsSync(folder)) return undefined;
+    const redact = redactor(withProjectCredentials(settings, spec.roots), spec.pass_env);
     return { outcome: readOutcome(folder), output: redact(readOutput(folder)), log: join(folder, COMMAND_FILES.head) };
   }
 

@@ -227,6 +227,19 @@ test.skipIf(NO_SANDBOX)("a confined command goes through a proxy whose password 
   expect(stack.readFile("env.txt")).not.toMatch(LEAK);
 });
 
+test("a passed variable is masked in a command's live output, whatever it looks like", async ({ stack }) => {
+  const { runs, records } = stack.outlast.withConfig({ env: { ...stack.env, TENANT: "acme-7731" } });
+  const model = stack.script([{ calls: [shell("echo $TENANT; sleep 100")] }]);
+  const { id } = await runs.start("Print", { model, approve: "auto", passEnv: ["TENANT"] });
+  await expect.poll(() => stack.events(id, "call_started")).toHaveLength(1);
+  const [{ intent }] = await stack.events(id, "call_started");
+  const output = async () => (await records.command(id, intent.key))?.output;
+  await expect.poll(output).toBeTruthy();
+  const shown = await output();
+  await runs.stop(id);
+  expect(shown).toBe("[TENANT]\n");
+});
+
 test("another maker's CLI gets only the credentials that it signs in with", () => {
   const settings = { ...CREDENTIALS, ANTHROPIC_API_KEY: "one", OPENAI_API_KEY: "two" };
   const environment = { shell: CREDENTIALS, settings, withheld: ["ANTHROPIC_API_KEY", "OPENAI_API_KEY"] };

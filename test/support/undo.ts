@@ -25,7 +25,7 @@ export async function heldCommand(stack, { calls = [], first = ":", rest = ":" }
     async release() {
       stack.writeFile("../go", "");
       await expect
-        .poll(() => stack.outlast.records.command(id, key)?.outcome ?? !stack.outlast.records.command(id, key))
+        .poll(() => stack.outlast.records.command(id, key).then((command) => !command || command.outcome))
         .toBeTruthy();
       await tick();
     },

@@ -36,7 +36,7 @@ test("what the user writes after a reboot has cut a command off is not the run's
   await tick(200);
   await killService(stack);
   for (const name of ["../runner", "../shell"]) process.kill(Number(readFileSync(stack.path(name))), "SIGKILL");
-  await expect.poll(() => stack.outlast.records.command(id, key).outcome).toEqual({ how: "lost" });
+  await expect.poll(async () => (await stack.outlast.records.command(id, key)).outcome).toEqual({ how: "lost" });
   await tick(500);
   for (const name of ["edited", "added"]) stack.writeFile(name, "user\n");
   expect((await stack.json("wait", id)).files_changed).toEqual(["made"]);

@@ -161,7 +161,7 @@ test("what the user writes after a background command has ended is theirs", asyn
   await closing.reached;
   stack.writeFile("../go", "");
   const [{ intent }] = await stack.events(id, "call_started");
-  await expect.poll(() => stack.outlast.records.command(id, intent.key).outcome).toBeDefined();
+  await expect.poll(async () => (await stack.outlast.records.command(id, intent.key)).outcome).toBeDefined();
   // Files are stamped by a coarse clock.
   const ended = Date.now();
   await expect.poll(() => Date.now() - ended).toBeGreaterThan(20);
