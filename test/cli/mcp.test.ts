@@ -116,11 +116,35 @@ test("the host's tools keep to the roots, and write only with --write", async ({
   expect((await reader.call("query_graph", { question: "login" })).text).toContain("auth.py:1");
   expect((await reader.call("git_log")).text).toMatch(/[\da-f]{7}/);
 
-  expect(await writer.call("create_file", { path: "new.txt", text: "made\n" })).toEqual({ text: "Created new.txt." });
+  expect((await writer.call("create_file", { path: "new.txt", text: "made\n" })).text).toMatch(/^Created new.txt./);
   expect((await writer.call("run_shell", { command: "cat new.txt" })).text).toMatch(/^made/);
   expect((await writer.call("run_shell", { command: "exit 3" })).error).toMatch(/^Exit status 3/);
   await writer.call("record_decision", { question: "Which auth?", options: ["JWT"], chosen: 0 });
   expect((await reader.call("list_decisions")).text).toContain("Which auth? → JWT");
+});
+
+test("what a client's own call overwrites or deletes is kept, and its result says how to get it back", async ({
+  stack,
+}) => {
+  const files = { ".gitignore": "notes.txt\n", "notes.txt": "mine\n", "data.csv": "1,2\n" };
+  for (const [name, text] of Object.entries(files)) stack.writeFile(name, text);
+  const { call } = await hosted(stack, { write: true });
+  const undoOf = ({ text, error }) => /`outlast undo (\S+)`/.exec(text ?? error)?.[1];
+  await call("view_file", { path: "notes.txt" });
+  const edit = undoOf(await call("create_file", { path: "notes.txt", text: "theirs\n" }));
+  const command = undoOf(await call("run_shell", { command: "rm data.csv; exit 1" }));
+  expect(undoOf(await call("run_shell", { command: "true" }))).toBeUndefined();
+
+  expect(await stack.json("undo", String(edit))).toMatchObject({ restored: ["notes.txt"] });
+  expect(existsSync(stack.path("data.csv"))).toBe(false);
+  expect(await stack.json("undo", String(command))).toMatchObject({ restored: ["data.csv"] });
+  expect(Object.keys(files).map((name) => stack.readFile(name))).toEqual(Object.values(files));
+
+  const { runs } = await call("list_runs");
+  expect(runs).toMatchObject([{ status: "completed", files_changed: ["notes.txt", "data.csv"] }]);
+  await stack.outlast.records.remove(runs[0].id);
+  const later = undoOf(await call("run_shell", { command: "echo > data.csv" }));
+  expect(await stack.outlast.changes.undo(later)).toMatchObject({ restored: ["data.csv"] });
 });
 
 test("read_url works outside a run, and --no-web takes it away", async ({ stack }) => {
@@ -161,7 +185,7 @@ test("a run has no more rights than the server that started it", async ({ stack 
 
   const { id } = await stack.outlast.runs.start("Widen.", { model });
   const [{ call }] = (await finished(writer, id)).pending_approvals;
-  expect((await writer.call("approve_call", { id, call })).error).toContain("add_root reaches beyond this server");
+  expect((await writer.call("approve_call", { id, call })).error).toContain("Only a person can allow this add_root");
   expect(await writer.call("stop_run", { id })).toMatchObject({ status: "stopped" });
 
   mkdirSync(`${stack.dir}-old`);

@@ -1,7 +1,18 @@
-// The agent's own tools, as an MCP client's model calls them: directly, with no stored run and nobody to ask.
+// The agent's own tools, as an MCP client's model calls them: directly, with no workflow and nobody to ask.
 
 import type { Fields, Run, TurnSpec } from "#engine";
-import { commandEnvironment, messageOf, newRun, READS_ONLY, redactor, rule, SeenFiles, ToolError } from "#engine";
+import {
+  commandEnvironment,
+  EFFECTS,
+  messageOf,
+  newRun,
+  oneLine,
+  READS_ONLY,
+  redactor,
+  rule,
+  SeenFiles,
+  ToolError,
+} from "#engine";
 import type { Extension } from "../../../../lib/extensions/index.js";
 import { TURN } from "../../../../lib/kinds/turn/kind.js";
 import type { Environment } from "../../../../lib/system/handover.js";
@@ -15,8 +26,9 @@ import type { Roots } from "../../files/roots.js";
 import { GRAPH_TOOLS } from "../../graph/tools.js";
 import { builtInTools, TOOLS } from "../../index.js";
 import { type Tool, type ToolContext, WAITING } from "../../tool.js";
-import { invokeTool, resultText } from "../../wrapper.js";
+import { invokeTool, resultText, type ToolOutcome } from "../../wrapper.js";
 import type { ServedResult, ServedTool } from "./definition.js";
+import { DirectCheckpoints } from "./direct-checkpoints.js";
 
 /** In characters: about 2,000 tokens. */
 const BUDGET = 8000;
@@ -26,12 +38,15 @@ type Session = Pick<ToolContext, "home"> & { environment(): Environment; store()
 export class DirectTools {
   private readonly scratch = new Map<string, unknown>();
   private readonly seen = new SeenFiles();
+  private readonly checkpoints: DirectCheckpoints;
 
   constructor(
     private readonly session: Session,
     private readonly spec: TurnSpec,
     private readonly roots: Roots,
-  ) {}
+  ) {
+    this.checkpoints = new DirectCheckpoints(spec);
+  }
 
   named(names: readonly string[]): ServedTool[] {
     return this.serve(
@@ -70,12 +85,14 @@ export class DirectTools {
     const run = this.unstoredRun();
     const needsRun = new ToolError(`${tool.name} works only in a run.`);
     const notices: string[] = [];
+    const redact = redactor(withProjectCredentials(settings, spec.roots), spec.pass_env);
+    let claimed: Fields = {};
     const context: ToolContext = {
       ...{ run, call: "1", home: session.home, store: await session.store(), settings, roots, scratch, seen },
       ...{ env: commandEnvironment(environment, spec.pass_env), budget: BUDGET, signal, stop: signal },
       // A call is never attempted twice here, so no claim is journaled.
       earlier: undefined,
-      claim: async (intent) => intent,
+      claim: async (intent) => (claimed = intent),
       spawn: () => Promise.reject(needsRun),
       notice: async (_, text) => void notices.push(`[${text}]`),
     };
@@ -86,12 +103,24 @@ export class DirectTools {
         if ((await rulingOn(context, tool, args)) === "allow") return {};
         throw new ToolError(`Refused: the approval policy wants a person to approve ${tool.name}. Use start_run.`);
       },
-      execute: (run) => run(),
+      execute: async (run, { name, effect }, args) => {
+        if (!EFFECTS[effect].writes) return run();
+        const only = effect === "edit" && typeof args.path === "string" ? roots.writable(args.path) : undefined;
+        const title = oneLine(redact(`${name} ${args.command ?? args.path ?? ""}`), 120);
+        const after = await this.checkpoints.before(context, title, only);
+        let outcome: ToolOutcome | undefined;
+        try {
+          outcome = await run();
+          return outcome;
+        } finally {
+          const failed = !outcome || outcome === WAITING || Boolean(outcome.error);
+          notices.push(...(await after(claimed, failed)).map((text) => `[${text}]`));
+        }
+      },
       onError: (error) => ({ text: messageOf(error), error: true }),
       onResult: async ({ details }) => seen.apply(details),
     }).finally(() => endCommands(session.home, run.id));
     if (result === WAITING) throw needsRun;
-    const redact = redactor(withProjectCredentials(settings, spec.roots), spec.pass_env);
     return { text: [resultText(result, { redact, budget: BUDGET }).text, ...notices].join("\n"), error: result.error };
   }
 }
