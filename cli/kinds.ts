@@ -8,7 +8,9 @@ import { scan, scanEvents } from "./scan/kind.js";
 import { sweep, sweepEvents } from "./sweep/kind.js";
 import { turn } from "./turn/kind.js";
 
-const KIND_SCREENS: Record<RunKind, KindScreens> = { turn, pattern, fleet, sweep, scan, beat: {} };
+const beat: KindScreens = { exitCode: (run) => (run.schedule_kind === "scan" ? scan.exitCode?.(run) : undefined) };
+
+const KIND_SCREENS: Record<RunKind, KindScreens> = { turn, pattern, fleet, sweep, scan, beat };
 
 const KIND_EVENTS: EventScreens<KindEvent> = { ...patternEvents, ...fleetEvents, ...sweepEvents, ...scanEvents };
 

@@ -2,7 +2,7 @@ import { renameSync, rmSync } from "node:fs";
 import { expect } from "vitest";
 import { Outlast } from "../../dist/lib/client/index.js";
 import { Repo } from "../support/graph-repo.js";
-import { call } from "../support/model-server.js";
+import { call, say } from "../support/model-server.js";
 import { DONE, report } from "../support/scans.js";
 import { test } from "../support/stack.js";
 
@@ -37,8 +37,9 @@ test("a scheduled scan announces a finding once, costs nothing while quiet, and 
   expect(stack.model.requests).toEqual([]);
 
   repo.commit({ "ledger.py": "def share(total, people):\n    return total / max(1, people)\n" });
-  stack.model.script([]);
-  expect((await schedules.trigger("nightly")).note.status).toBe("failed");
+  stack.model.script(() => say("I will not review this."));
+  const refused = await stack.cli("schedule", "trigger", "nightly", "--json");
+  expect([refused.exitCode, JSON.parse(refused.stdout).note.status]).toEqual([3, "failed"]);
   stack.model.script([call("mark_fixed", { id: first.findings[0].fingerprint }), DONE]);
   const mended = await schedules.trigger("nightly");
   expect(mended).toMatchObject({

@@ -2,8 +2,9 @@ import { Flags } from "@oclif/core";
 import { printable } from "#engine";
 import type { RunView } from "../../../lib/client/index.js";
 import { OutlastCommand } from "../../command.js";
-import { EXIT_CODES, INTERRUPTED } from "../../exit-codes.js";
+import { INTERRUPTED } from "../../exit-codes.js";
 import { detachFlag } from "../../flags/run.js";
+import { exitCodeOf } from "../../kinds.js";
 import { nameArg } from "../../schedule/flags.js";
 
 export default class Trigger extends OutlastCommand {
@@ -33,7 +34,7 @@ export default class Trigger extends OutlastCommand {
     const text = printable(beat.note?.text ?? beat.answer ?? beat.cause ?? "");
     if (beat.answer !== null) this.log(text);
     else this.notice(text);
-    process.exitCode = stopping ? INTERRUPTED : EXIT_CODES[beat.status];
+    process.exitCode = stopping ? INTERRUPTED : exitCodeOf(beat);
     return beat;
   }
 }

@@ -7,6 +7,13 @@ declare module "../../engine/kind.js" {
   }
 }
 
+declare module "../../engine/view.js" {
+  interface RunView {
+    /** Of a beat: the `kind` of its schedule. */
+    schedule_kind?: BeatSetup["task"]["kind"];
+  }
+}
+
 /** A schedule's runs are stored as beats, one for each time that it fires. */
 export const beat = defineKind<"beat">({
   isUnlisted: true,
