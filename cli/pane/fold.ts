@@ -2,7 +2,7 @@ import type { Bookkeeping, InfoEvent, KindEvent, PromptEvent, Run } from "#engin
 import {
   activeMs,
   ancestorsOf,
-  applyBelow,
+  applyAbove,
   applyEvent,
   callId,
   callsOf,
@@ -70,8 +70,8 @@ export class NowFold {
     if (!agent) return;
     const before = agent.run;
     agent.run = applyEvent(before, event, foldOfKinds(before, event));
-    for (const above of ancestorsOf(event.run).flatMap((id) => this.agents.get(id) ?? []))
-      above.run = applyBelow(above.run, event, before, agent.run);
+    const above = ancestorsOf(event.run).flatMap((id) => this.agents.get(id)?.run ?? []);
+    for (const run of applyAbove(above, event, before, agent.run)) (this.agents.get(run.id) as Agent).run = run;
     this.record(agent, event);
   }
 

@@ -13,9 +13,15 @@ export function awakeMs(span: number): number {
   return span > MAX_SPAN_MS ? 0 : Math.max(0, span);
 }
 
-/** The clock stops while the run, or any run under it, waits for a person or a provider. */
+/** The clock stops while the run waits for a person or a provider, or one under it does and nothing else is at work. */
 export function isClockRunning(run: RunState): boolean {
-  return run.status === "running" && run.waiting_below === 0 && !run.outage && !run.outages_below;
+  if (run.status !== "running" || run.outage) return false;
+  return !(run.waiting_below || run.outages_below) || Boolean(run.working_children) || run.open_delegations === 0;
+}
+
+/** A child that waits for a slot in its queue is not at work. */
+export function isAtWork(run: RunState): boolean {
+  return isClockRunning(run) && !(run.spec.queue && !run.briefed && !run.launch && run.steps === 0);
 }
 
 export function activeMs(run: RunState, now: number): number {

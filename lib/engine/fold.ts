@@ -1,4 +1,4 @@
-import { tick } from "./clock.js";
+import { isAtWork, tick } from "./clock.js";
 import { type Halt, type Journaled, type KindEvent, type LookupEvent, MAX_FILES_LISTED } from "./events.js";
 import { isActive, isInOutage, openQuestion, providerKey, type Run, type RunState } from "./run.js";
 import { addUsage, NO_USAGE } from "./usage.js";
@@ -52,21 +52,28 @@ export function applyEvent<State extends RunState>(run: State, event: Journaled,
   return { ...next, ...totals(run, event) };
 }
 
-/** What an event does to a run above the one that it took from `before` to `after`. */
-export function applyBelow<State extends RunState>(
-  run: State,
+/** What an event does to the ancestors, nearest first, of the run that it took from `before` to `after`. */
+export function applyAbove<State extends RunState>(
+  ancestors: readonly State[],
   event: Journaled,
   before: RunState,
   after: RunState,
-): State {
+): State[] {
   const change = (holds: (below: RunState) => boolean): number => Number(holds(after)) - Number(holds(before));
-  return {
-    ...run,
-    ...(isActive(run) && { ...tick(run, event.at), updated_at: event.at }),
-    ...totals(run, event),
-    waiting_below: run.waiting_below + change(({ status }) => status === "waiting"),
-    outages_below: (run.outages_below ?? 0) + change(isInOutage),
-  };
+  let working = event.type === "started" ? Number(isAtWork(after)) : change(isAtWork);
+  return ancestors.map((run) => {
+    const next = {
+      ...run,
+      ...(isActive(run) && { ...tick(run, event.at), updated_at: event.at }),
+      ...totals(run, event),
+      waiting_below: run.waiting_below + change(({ status }) => status === "waiting"),
+      outages_below: (run.outages_below ?? 0) + change(isInOutage),
+      // The children that an earlier release started were never counted in.
+      working_children: Math.max(0, (run.working_children ?? 0) + working),
+    };
+    working = Number(isAtWork(next)) - Number(isAtWork(run));
+    return next;
+  });
 }
 
 type InTotals = "spent" | "refused" | "files_changed";

@@ -75,10 +75,14 @@ export interface RunState {
   total_calls: number;
   /** The absolute paths of the first `MAX_FILES_LISTED` files that this run and all under it changed. */
   files_changed: string[];
-  /** How many runs under this one wait for a person. Its clock stops meanwhile. */
+  /** How many runs under this one wait for a person. */
   waiting_below: number;
   /** How many wait for a provider. */
   outages_below?: number;
+  /** How many of its own children are at work. */
+  working_children?: number;
+  /** Of a turn that has had a reply: its open calls that may wait for a child. With none, it is at work itself. */
+  open_delegations?: number;
   /** Working time, up to `counted_to`. */
   active_ms: number;
   counted_to?: number;

@@ -3,7 +3,7 @@ import { sql } from "kysely";
 import type { Cause, Journaled, Placement, Position, Run, RunEvent, Site, Wake } from "#engine";
 import {
   ACTIVE,
-  applyBelow,
+  applyAbove,
   applyEvent,
   isActive,
   isClockRunning,
@@ -68,19 +68,25 @@ export class Writer implements Tables {
   async append(current: Run, ...events: RunEvent[]): Promise<Written> {
     let run = current;
     let above: Run[] | undefined;
+    let parentBefore: Run | undefined;
     const added: Journaled[] = [];
     for (const event of events) {
       const journaled = await this.insert(run.id, event);
       if (!journaled) continue;
       added.push(journaled);
       const next = applyEvent(run, journaled, foldOfKinds(run, journaled));
-      above = (above ?? (await this.runs.above(run.id))).map((ancestor) => applyBelow(ancestor, journaled, run, next));
+      above ??= await this.runs.above(run.id);
+      parentBefore ??= above[0];
+      above = applyAbove(above, journaled, run, next);
       run = next;
     }
     if (!above) return { run, added };
 
     for (const changed of [run, ...above]) await this.save(changed);
-    if (isInOutage(current)) await this.wakeInOutage(run, above[0], added);
+    // A message ends a wait for a provider.
+    if (isInOutage(current) && added.some((event) => event.type === "message" && event.from === "user"))
+      await this.wake({ run: run.id });
+    if (parentBefore && above[0]) await this.wakeForTimers(parentBefore, above[0]);
     const asks = run.status === "waiting" && current.status !== "waiting";
     if (above[0] && isActive(current) && (!isActive(run) || (asks && !isActive(above[0]))))
       await this.wakeAfterHalt(run, above[0]);
@@ -164,10 +170,9 @@ export class Writer implements Tables {
     return journaled;
   }
 
-  /** A message ends a wait for a provider. A parent is woken to set the timers that it skipped during the outage. */
-  private async wakeInOutage(run: Run, parent: Run | undefined, added: Journaled[]): Promise<void> {
-    if (added.some((event) => event.type === "message" && event.from === "user")) await this.wake({ run: run.id });
-    if (parent && KINDS[parent.kind].hasTimers && isClockRunning(parent)) await this.wake({ run: parent.id });
+  /** A run whose clock starts again is woken to set the timers that it skipped meanwhile. */
+  private async wakeForTimers(before: Run, run: Run): Promise<void> {
+    if (KINDS[run.kind].hasTimers && isClockRunning(run) && !isClockRunning(before)) await this.wake({ run: run.id });
   }
 
   /** Wakes whoever may be waiting for a child: its parent or a later turn of that conversation, and its queue. */

@@ -1,5 +1,6 @@
 import { existsSync, readFileSync } from "node:fs";
-import { expect } from "vitest";
+import { setTimeout as sleep } from "node:timers/promises";
+import { expect, onTestFinished } from "vitest";
 import { applyEvent, newRun } from "../../dist/lib/engine/fold.js";
 import { afterFailure } from "../../dist/lib/engine/retries.js";
 import { upgradeRun } from "../../dist/lib/store/upgrade.js";
@@ -57,6 +58,33 @@ test("sub-agents wait for a provider that has answered only their parent", async
   const run = await stack.json("run", "Go", "--model", "local/m");
   expect(run).toMatchObject({ status: "completed", answer: expect.stringMatching(/\(completed\).*\nFound\.$/) });
 });
+
+test.for([
+  ["a sibling", say("Found."), (questions) => [call("delegate_search", { questions })]],
+  [
+    "the parent",
+    call("delegate_result", { run_id: "awaited/1", wait: true }),
+    ([question], working) => [call("delegate_async", { question }), working],
+  ],
+])(
+  "a tree's clock runs while %s of a child in an outage works, and then stands",
+  async ([who, reply, parent], { stack }) => {
+    const { runs } = stack.outlast;
+    const working = held(reply);
+    const scripts = { "Wait.": [anHour], "Work.": [working] };
+    stack.model.script(({ messages }) => scripts[messages[0].text] ?? parent(Object.keys(scripts), working));
+    const { id } = await runs.start("Go", { model: "local/m", id: who === "the parent" ? "awaited" : undefined });
+    onTestFinished(() => runs.stop(id));
+    await working.reached;
+    await expect.poll(async () => (await runs.get(id)).outage).not.toBeNull();
+    const clock = async () => (await runs.get(id)).active_ms;
+    const isMoving = async () => (await clock()) < (await sleep(20).then(clock));
+    await expect.poll(isMoving, { timeout: 10_000 }).toBe(true);
+    working.release();
+    await expect.poll(isMoving).toBe(false);
+    expect(await runs.get(id)).toMatchObject({ status: "running", outage: expect.anything() });
+  },
+);
 
 test("a provider is waited for in a later turn, but another one's wrong address fails at once", async ({ stack }) => {
   stack.model.script(() => done);

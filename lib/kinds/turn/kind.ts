@@ -1,4 +1,4 @@
-import { type Assignment, type CallRef, defineKind, type NextStep, type RunRef } from "#engine";
+import { type Assignment, type CallRef, callsOf, defineKind, type NextStep, type RunRef } from "#engine";
 import { isSeat } from "../fleet/model.js";
 
 declare module "../../engine/kind.js" {
@@ -10,7 +10,15 @@ declare module "../../engine/kind.js" {
 /** A turn is asked in messages, so it has no setup. */
 export const TURN: Assignment<"turn"> = { kind: "turn", setup: undefined };
 
+const isDelegation = (tool: string): boolean => tool.startsWith("delegate");
+
 export const turn = defineKind<"turn">({
+  fold({ open_delegations }, event) {
+    if (event.type === "reply")
+      return { open_delegations: callsOf(event.parts).filter(({ name }) => isDelegation(name)).length };
+    if (event.type === "result" && open_delegations && isDelegation(event.tool))
+      return { open_delegations: open_delegations - 1 };
+  },
   // A fleet starts hundreds of turns. With 3 s, their tasks would keep expiring in the queue.
   taskTimeout: (run) => (isSeat(run) ? undefined : "3s"),
 });
