@@ -1,7 +1,10 @@
 import { NativeConnection } from "@temporalio/worker";
 import { messageOf, OutlastError, type Variables } from "#engine";
+import { Unavailable } from "../lib/store/backend.js";
 
 const HOST_AND_PORT = /^([\w.-]+|\[[\da-f:.]+\])(:\d{1,5})?$/i;
+/** Not a failed handshake or a refused key, which waiting does not fix. */
+const NO_CONNECTION = /tcp connect error|dns error/;
 
 export interface TemporalConnection {
   connection: NativeConnection;
@@ -20,7 +23,7 @@ export async function createConnector(
   const refuse = (error: unknown): never => {
     // A transport error arrives as Rust's debug output.
     const cause = /message: "(.+?)" }/.exec(messageOf(error))?.[1] ?? messageOf(error).replace(/\.$/, "");
-    throw new OutlastError(
+    throw new (NO_CONNECTION.test(messageOf(error)) ? Unavailable : OutlastError)(
       `Temporal at ${settings.TEMPORAL_ADDRESS} cannot be used: ${cause}. Check the TEMPORAL_ variables, and that it is up.`,
     );
   };

@@ -60,7 +60,16 @@ export async function workInForeground(
   try {
     const embedded = settings.TEMPORAL_ADDRESS ? undefined : Promise.resolve(address);
     const role = isSecond ? { isSecond, embedded } : { roots };
-    await runWorker({ home, settings, ...role, drainMs, metrics: metrics?.text, signal, onReady });
+    await runWorker({
+      home,
+      settings,
+      ...role,
+      isUnsupervised: true,
+      drainMs,
+      metrics: metrics?.text,
+      signal,
+      onReady,
+    });
   } finally {
     if (unlock) files.retract();
     unlock?.();

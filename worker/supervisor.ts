@@ -2,7 +2,6 @@ import { type ChildProcess, fork } from "node:child_process";
 import { aborted } from "node:util";
 import { OutlastError, type Variables } from "#engine";
 import { schedulesIn } from "../lib/kinds/schedule/queries/table.js";
-import { StoreUnavailable } from "../lib/store/backend.js";
 import { isFromHere } from "../lib/store/cluster.js";
 import { openStore, type Store } from "../lib/store/store.js";
 import type { Home } from "../lib/system/home.js";
@@ -12,7 +11,7 @@ import { ServiceFiles, type ServiceRecord, thisBuild } from "../lib/system/servi
 import { EmbeddedTemporal } from "./embedded-temporal.js";
 import { log, logFailure } from "./log.js";
 import { activeOn } from "./queues.js";
-import { sleepUnlessAborted } from "./sleep.js";
+import { onceUp, sleepUnlessAborted } from "./sleep.js";
 import { SupervisedProcess } from "./supervised-process.js";
 
 const TICK_MS = 5000;
@@ -46,8 +45,9 @@ export async function supervise(
   const children: Array<{ stop(): Promise<void> }> = [];
   try {
     const idleMs = idleMsOf(process.env);
-    const opening = openOnceUp(home, shutdown.signal, (problem) => {
-      if (problem !== record.problem) log(`${problem} Trying again.`);
+    // Only the store can say whether there is work.
+    const open = (): Promise<Store> => openStore(home, process.env, log);
+    const opening = onceUp(open, shutdown.signal, (problem) => {
       publish({ problem });
       onProblem(problem);
     });
@@ -106,23 +106,6 @@ export async function supervise(
     for (const child of children) await child.stop();
     unlock();
   }
-}
-
-/** Only the store can say whether there is work, so it is waited for. Undefined if `signal` fires first. */
-async function openOnceUp(
-  home: Home,
-  signal: AbortSignal,
-  report: (problem: string) => void,
-): Promise<Store | undefined> {
-  do {
-    try {
-      return await openStore(home, process.env, log);
-    } catch (error) {
-      if (!(error instanceof StoreUnavailable)) throw error;
-      report(error.message);
-    }
-  } while (await sleepUnlessAborted(TICK_MS, signal));
-  return undefined;
 }
 
 export function idleMsOf({ OUTLAST_IDLE_SECONDS }: Variables): number {

@@ -23,7 +23,7 @@ import { log, logFailure } from "./log.js";
 import { activeOn, type Queue, versionedQueue } from "./queues.js";
 import { Reconciler } from "./reconcile.js";
 import { mirrorSchedules } from "./schedules.js";
-import { sleepUnlessAborted } from "./sleep.js";
+import { onceUp, sleepUnlessAborted } from "./sleep.js";
 import { installRuntime, startTracing } from "./telemetry.js";
 
 interface WorkerSetup {
@@ -35,6 +35,8 @@ interface WorkerSetup {
   roots?: string[];
   /** The machine's own worker is alive, so its tasks are not taken over. */
   isSecond?: boolean;
+  /** No supervisor would start it again, so it waits for a store or a Temporal that is not up yet. */
+  isUnsupervised?: boolean;
   /** How long work in progress may take to finish once `signal` has fired. */
   drainMs?: number;
   /** Shuts the worker down. Unfinished work is left for the next worker, never treated as a user's stop. */
@@ -47,7 +49,10 @@ interface WorkerSetup {
 /** The composition root: the store, the activities, Temporal's workers, and the loops that join store and Temporal. */
 export async function runWorker(setup: WorkerSetup): Promise<void> {
   const { home, settings, roots, signal } = setup;
-  const store = await openStore(home, settings, log);
+  const reach = <T>(open: () => Promise<T>): Promise<T | undefined> =>
+    setup.isUnsupervised ? onceUp(open, signal) : open();
+  const store = await reach(() => openStore(home, settings, log));
+  if (!store) return;
   const cluster = await store.join();
   const key = cluster?.key ?? signingKey(home);
   const code = await readFile(packagePath("dist/workflow-bundle.js"), "utf8");
@@ -63,8 +68,10 @@ export async function runWorker(setup: WorkerSetup): Promise<void> {
     admit: createAdmit(home, settings, roots),
     kinds: KIND_WORKERS,
   };
+  const connected = await reach(connect);
+  if (!connected) return store.close();
   const link = {
-    ...(await connect()),
+    ...connected,
     dataConverter: signedPayloads(key),
     identity: `${process.pid}@${hostname()}`,
   };

@@ -23,8 +23,8 @@ export interface SqlBackend {
   shrink(): Promise<void>;
 }
 
-/** The database server does not answer, which may be temporary. */
-export class StoreUnavailable extends OutlastError {}
+/** A server does not answer, which may be temporary. */
+export class Unavailable extends OutlastError {}
 
 /** Opens the database that the settings name, at the current format. */
 export async function openBackend(
@@ -46,7 +46,7 @@ export async function openBackend(
     const advice = url
       ? "Check OUTLAST_DATABASE_URL, and that the server is up."
       : "Check its permissions, or move it away to start with no runs.";
-    throw new (postgres?.isTransient(error) ? StoreUnavailable : OutlastError)(
+    throw new (postgres?.isTransient(error) ? Unavailable : OutlastError)(
       `${name} cannot be opened: ${messageOf(error)}. ${advice}`,
     );
   }

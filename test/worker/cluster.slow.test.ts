@@ -226,6 +226,23 @@ describe.skipIf(NO_POSTGRES)("a cluster", () => {
     await expect.poll(() => service.status().running, { timeout: 60_000 }).toBe(true);
   });
 
+  test("a worker that starts before PostgreSQL and Temporal waits for each", async ({ cluster, laptop }) => {
+    await Promise.all([cluster.postgres.down(), cluster.temporalDown()]);
+    const child = laptop.cli("worker");
+    onTestFinished(async () => void (child.kill("SIGKILL") && (await child)));
+    let log = "";
+    child.stderr.on("data", (text) => (log += text));
+    const logs = async (pattern) => {
+      await expect.poll(() => pattern.test(log) || child.exitCode !== null).toBe(true);
+      expect(log).toMatch(pattern);
+    };
+    await logs(/cannot be opened.*Trying again/)
+      .finally(() => cluster.postgres.up())
+      .then(() => logs(/Temporal at .* cannot be used.*Trying again/))
+      .finally(() => cluster.temporalUp());
+    await logs(/Serving/);
+  });
+
   test("a worker that is told to stop while PostgreSQL is away does not wait for it", async ({ cluster, laptop }) => {
     const { child, log } = await worker(laptop, "stranded", "--drain", "1s");
     await cluster.postgres.down();
