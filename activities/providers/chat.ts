@@ -7,6 +7,7 @@ import { openAiClient } from "./openai.js";
 import type { Provider } from "./provider.js";
 import { Quirk } from "./quirk.js";
 import { forGemini, fromGemini } from "./schemas.js";
+import { chatSettings } from "./settings.js";
 import { WireBody, wireJson } from "./transport.js";
 
 /** What a server demands beside calls, for those that another model made or whose thinking has been dropped. */
@@ -41,6 +42,7 @@ export const chat: Provider = async (request) => {
     model: endpoint.id,
     stream: true,
     stream_options: { include_usage: true },
+    ...chatSettings(request),
     tools: tools.length > 0 ? tools : undefined,
     // tool_choice: "required" is not sent: with some chat templates, llama.cpp then only keeps the reply from ending.
     messages: [],

@@ -47,6 +47,11 @@ async function fetchModel(server: Server): Promise<ListedModel> {
   return listedSchema.safeParse(model).data;
 }
 
+export async function servedModels(server: Server): Promise<string[]> {
+  const { data } = await openAiClient(server).models.list({ timeout: TIMEOUT_MS });
+  return data.map(({ id }) => id);
+}
+
 export async function servedWindow(server: Server): Promise<number | undefined> {
   const model = await lookUpModel(server).catch(() => undefined);
   return model?.meta?.n_ctx ?? model?.max_model_len;

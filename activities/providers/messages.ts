@@ -6,10 +6,9 @@ import { callPart } from "./calls.js";
 import { incompleteReplyError } from "./failures.js";
 import type { Provider, WireRequest } from "./provider.js";
 import { Quirk } from "./quirk.js";
+import { budgetedThinking, messagesSettings } from "./settings.js";
 import { clientOptions, WireBody } from "./transport.js";
 
-const MAX_OUTPUT_TOKENS = 32_000;
-const THINKING_BUDGET = 8000;
 /** These models need a thinking budget, which later models refuse. */
 const BUDGETED_THINKING = /claude-(haiku|sonnet|opus)-4(-[015])?(-\d{8})?(-v\d+:\d+)?$/;
 /** For five minutes. An hour would add 60% to the price of every write, and most runs never wait that long. */
@@ -36,13 +35,14 @@ export const messages: Provider = async (request) => {
   const { endpoint, briefing } = request;
   const client = new Anthropic({ ...clientOptions(request), authToken: null, streamIdleTimeout: null });
   const isBedrock = endpoint.provider === "bedrock";
+  const settings = messagesSettings(request);
   const params: Anthropic.MessageCreateParamsStreaming = {
     model: endpoint.id,
     stream: true,
-    max_tokens: MAX_OUTPUT_TOKENS,
+    ...settings,
     // Unless its thinking is summarized, a newer model sends only pings until it has done.
     thinking: BUDGETED_THINKING.test(endpoint.id)
-      ? { type: "enabled", budget_tokens: THINKING_BUDGET }
+      ? budgetedThinking(settings.max_tokens)
       : { type: "adaptive", display: "summarized" },
     // One breakpoint after the system prompt, which other runs share, and one that moves with the last message.
     system: [{ type: "text", text: briefing.system, cache_control: CACHED }],

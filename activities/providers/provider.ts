@@ -1,4 +1,4 @@
-import type { Briefing, Endpoint, Message, Reply, Script, Tokens, Variables } from "#engine";
+import type { Briefing, Endpoint, Message, ModelSettings, Reply, Script, Tokens, Variables } from "#engine";
 
 export interface ModelRequest {
   endpoint: Endpoint;
@@ -8,6 +8,10 @@ export interface ModelRequest {
   messages: readonly Message[];
   /** The model's window, in tokens. */
   window: number;
+  /** The run's. Outlast's own questions, such as for a summary, have none. */
+  settings?: ModelSettings;
+  /** The tokens that the window leaves for the reply. */
+  room?: number;
   /** How many replies this model has already given in the conversation. */
   position: number;
   /** The turn of a fleet's mock. */

@@ -8,6 +8,7 @@ import { incompleteReplyError } from "./failures.js";
 import { openAiClient } from "./openai.js";
 import type { Provider } from "./provider.js";
 import { Quirk } from "./quirk.js";
+import { responsesSettings } from "./settings.js";
 import { WireBody, wireJson } from "./transport.js";
 
 type Input = OpenAI.Responses.ResponseInputItem;
@@ -25,6 +26,7 @@ export const responses: Provider = async (request) => {
     model: endpoint.id,
     stream: true,
     store: false,
+    ...responsesSettings(request),
     prompt_cache_key: createHash("sha256").update(conversation).digest("hex").slice(0, 32),
     instructions: briefing.system,
     tools: briefing.tools.map((tool) => ({ type: "function", ...tool, strict: false })),

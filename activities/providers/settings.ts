@@ -1,15 +1,6 @@
 // A run's effort, temperature and limit on a reply, as each wire's fields.
-import { type ModelSettings, type SentSettings, settingsFor, traitsOf } from "#engine";
-import type { ModelRequest } from "./provider.js";
-
-declare module "./provider.js" {
-  interface ModelRequest {
-    /** The run's. Outlast's own questions, such as for a summary, have none. */
-    settings?: ModelSettings;
-    /** The tokens that the window leaves for the reply. */
-    room?: number;
-  }
-}
+import { type SentSettings, settingsFor, traitsOf } from "#engine";
+import type { WireRequest } from "./provider.js";
 
 /** Messages needs a limit, and every model since Claude 4 allows this one. */
 const USUAL_CEILING = 32_000;
@@ -17,7 +8,7 @@ const THINKING_BUDGET = 8000;
 const MIN_THINKING_BUDGET = 1024;
 
 /** A server may refuse a limit that the window has no room for. */
-function sent({ endpoint, settings, room = Infinity }: ModelRequest, usualTop: string): SentSettings {
+function sent({ endpoint, settings, room = Infinity }: WireRequest, usualTop: string): SentSettings {
   const { max_output_tokens: limit, ...rest } = settingsFor(endpoint.name, settings, usualTop);
   return { ...rest, max_output_tokens: limit && Math.min(limit, room) };
 }
@@ -27,7 +18,7 @@ interface MessagesSettings {
   output_config?: { effort: "low" | "medium" | "high" | "max" };
 }
 
-export function messagesSettings(request: ModelRequest): MessagesSettings {
+export function messagesSettings(request: WireRequest): MessagesSettings {
   const { endpoint, room = Infinity } = request;
   const { effort, max_output_tokens } = sent(request, "max");
   return {
@@ -36,25 +27,26 @@ export function messagesSettings(request: ModelRequest): MessagesSettings {
   };
 }
 
-/** For a model that needs one. It leaves half of the reply for the answer, and is undefined if too little is left. */
-export function thinkingBudget(maxTokens: number): number | undefined {
+/** For a model that needs a budget. Half of the reply is left for the answer, so a short one has no thinking. */
+export function budgetedThinking(maxTokens: number): { type: "enabled"; budget_tokens: number } | undefined {
   const budget = Math.min(THINKING_BUDGET, Math.floor(maxTokens / 2));
-  return budget >= MIN_THINKING_BUDGET ? budget : undefined;
+  return budget >= MIN_THINKING_BUDGET ? { type: "enabled", budget_tokens: budget } : undefined;
 }
 
 interface ResponsesSettings {
-  effort?: "low" | "medium" | "high" | "xhigh" | "max";
+  reasoning?: { effort: "low" | "medium" | "high" | "xhigh" | "max" };
   temperature?: number;
   max_output_tokens?: number;
 }
 
-/** With no limit, the model's own ceiling applies. `effort` belongs under `reasoning`. */
-export function responsesSettings(request: ModelRequest): ResponsesSettings {
-  return sent(request, "max") as ResponsesSettings;
+/** With no limit, the model's own ceiling applies. */
+export function responsesSettings(request: WireRequest): ResponsesSettings {
+  const { effort, ...rest } = sent(request, "max");
+  return { ...rest, reasoning: effort ? ({ effort } as ResponsesSettings["reasoning"]) : undefined };
 }
 
 /** With no limit, the server's own applies. OpenRouter would want credit for the whole of a ceiling that it was sent. */
-export function chatSettings(request: ModelRequest): object {
+export function chatSettings(request: WireRequest): object {
   const { provider } = request.endpoint;
   const { effort, temperature, max_output_tokens } = sent(request, provider === "openrouter" ? "xhigh" : "high");
   return {

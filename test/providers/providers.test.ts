@@ -166,7 +166,7 @@ test("thinking goes back exact, also from a new worker and after AGENTS.md has c
   );
 });
 
-test.for(["sonnet", "haiku"])(
+test.for(["sonnet", "claude-haiku-4-5"])(
   "%s is asked to think and to cache, and its prefix never changes",
   async (model, { stack }) => {
     const { run } = await turn(stack, model, [call("ls"), say("Wait", { stop: "pause" }), done]);
@@ -177,7 +177,7 @@ test.for(["sonnet", "haiku"])(
     expect(first).toMatchObject({
       ...mark,
       system: [mark],
-      thinking: { type: model === "haiku" ? "enabled" : "adaptive" },
+      thinking: { type: model === "sonnet" ? "adaptive" : "enabled" },
     });
     expect({ ...second, messages: second.messages.slice(0, 1) }).toEqual(first);
     expect(third.messages).toEqual([

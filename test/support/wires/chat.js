@@ -1,5 +1,6 @@
 import { checkPairs, demand, openAiError, pieces, sign, textIn } from "./rules.js";
 import { checkTools } from "./schemas.js";
+import { checkChatSettings } from "./settings.js";
 
 const STOPS = { end: "stop", length: "length", refusal: "content_filter" };
 const SKIP_SIGNATURE = "skip_thought_signature_validator";
@@ -19,6 +20,7 @@ function view({ tools = [], messages }) {
 }
 
 function check(body) {
+  checkChatSettings(body);
   demand(body.tools?.length !== 0, "tools: [] is too short");
   checkTools(
     (body.tools ?? []).map(({ function: { name, parameters } }) => ({ name, schema: parameters })),

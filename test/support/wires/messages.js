@@ -1,5 +1,6 @@
 import { checkPairs, demand, pieces, sign, textIn } from "./rules.js";
 import { checkTools } from "./schemas.js";
+import { checkMessagesSettings } from "./settings.js";
 
 const STOPS = { length: "max_tokens", refusal: "refusal", pause: "pause_turn" };
 const ERRORS = {
@@ -47,8 +48,7 @@ function view({ system, tools = [], messages }) {
 
 function check(body, headers) {
   demand(headers["anthropic-version"], "anthropic-version: header is required");
-  demand(body.max_tokens > (body.thinking?.budget_tokens ?? 0), "max_tokens must be greater than the thinking budget");
-  for (const name of ["temperature", "top_p", "top_k"]) demand(!(name in body), `${name} is not supported`);
+  checkMessagesSettings(body);
   const thinks = /-4-5/.test(body.model) ? "enabled" : "adaptive";
   demand([undefined, "disabled", thinks].includes(body.thinking?.type), `thinking.type must be ${thinks}`);
   demand(JSON.stringify(body).split('"cache_control":').length <= 5, "At most 4 blocks may have cache_control");

@@ -1,5 +1,6 @@
 import { checkPairs, demand, openAiError, pieces, sign, textIn } from "./rules.js";
 import { checkTools } from "./schemas.js";
+import { checkResponsesSettings } from "./settings.js";
 
 const STOPS = { length: "max_output_tokens", refusal: "content_filter" };
 
@@ -23,6 +24,7 @@ function view({ instructions = "", tools = [], input }) {
 }
 
 function check(body) {
+  checkResponsesSettings(body);
   checkTools(
     (body.tools ?? []).map(({ name, parameters }) => ({ name, schema: parameters })),
     body.model,
