@@ -1,4 +1,14 @@
-import { type Briefing, callsOf, endpointOf, type Message, type Part, type Reply, textOf } from "#engine";
+import {
+  type Briefing,
+  callsOf,
+  endpointOf,
+  type Message,
+  type Part,
+  ProviderError,
+  type Reply,
+  succeeds,
+  textOf,
+} from "#engine";
 import { callModel } from "../providers/index.js";
 import type { HarnessTurn } from "./harness.js";
 
@@ -42,6 +52,9 @@ export class Relay {
       await turn.report({ type: "text", text: textOf(reply.parts) });
       return reply;
     } catch (error) {
+      const spent = error instanceof ProviderError && error.hints.spent;
+      // The model's failure decides what follows, even if its cost can no longer be recorded.
+      if (spent) await succeeds(turn.report({ type: "usage", tokens: spent }));
       this.failure.abort(error);
       throw error;
     }

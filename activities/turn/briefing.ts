@@ -1,5 +1,5 @@
 import type { Briefing, Run, Skill } from "#engine";
-import { endpointOf, forGrammar, isRoot, oneLine, parseModel, providerOf, skillIndex, systemPrompt } from "#engine";
+import { endpointOf, isRoot, oneLine, parseModel, providerOf, skillIndex, systemPrompt } from "#engine";
 import { modelFacts } from "../../lib/system/prices.js";
 import { isBundled } from "../../lib/system/skills.js";
 import type { Attempt } from "../runtime/attempt.js";
@@ -80,8 +80,7 @@ async function compose(attempt: Attempt, window: number, roots: string[]): Promi
   const declared = offered.filter(
     (tool) => isDeclared(spec, tool) || (tool.name === readSkillTool.name && skills.length > 0),
   );
-  const schemas = declared.map(schemaOf);
-  const tools = providerOf(spec.model).grammar ? schemas.map(forGrammar) : schemas;
+  const tools = declared.map(schemaOf);
   if (spec.system) return { system: redact(spec.system), tools };
 
   const others = offered.filter((tool) => !declared.includes(tool));

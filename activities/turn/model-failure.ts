@@ -1,5 +1,5 @@
 import type { Cause, Halt, NextStep, ProviderError, ProviderName, Run, RunEvent, Variables } from "#engine";
-import { afterFailure, fallbackFor, isActive, PROVIDERS, providerKey, rootOf } from "#engine";
+import { afterFailure, fallbackFor, isActive, PROVIDERS, providerKey, refusalNote, rootOf } from "#engine";
 import { type Attempt, halt, isUninterrupted, workerOf } from "../runtime/attempt.js";
 
 /** Falls back to another model, halts the run or its tree, or has the workflow wait and try again. */
@@ -32,6 +32,17 @@ export async function afterModelFailure(attempt: Attempt, error: ProviderError):
   if ((isAway || error.hints.noAccess) && workerOf(attempt, root).failsAsWhole)
     return haltTree(attempt, { status: "failed", why: resumable });
   return halt(store, run, { status: "failed", why });
+}
+
+/** The switch to the user's fallback, unless that is the model which declined, or the run has another by now. */
+export function fallbackFromRefusal(
+  { spec }: Run,
+  declined: string,
+  refusal: string | undefined,
+): RunEvent | undefined {
+  const model = spec.fallback_model;
+  if (!model || model === declined || spec.model !== declined) return undefined;
+  return { type: "configured", changes: { model }, cause: `${declined} declined to answer${refusalNote(refusal)}.` };
 }
 
 /** Whether Outlast's own loop would try again after this. */

@@ -1,4 +1,4 @@
-import { endpointOf, type Reply, type Usage } from "#engine";
+import { endpointOf, ProviderError, type Reply, type Usage } from "#engine";
 import { modelFacts } from "../../lib/system/prices.js";
 import { callModel } from "../providers/index.js";
 import type { ModelRequest } from "../providers/provider.js";
@@ -13,7 +13,7 @@ export interface ModelQuery extends Omit<ModelRequest, "endpoint" | "variables" 
   tokens?: number;
 }
 
-/** Calls a model in the run's environment and prices the reply. The caller journals the usage. */
+/** Calls a model in the run's environment and prices the reply. The caller journals its usage, unless it broke off. */
 export async function queryModel(
   { run, store, environment, signal }: Pick<Attempt, "run" | "store" | "environment" | "signal">,
   model: string,
@@ -26,8 +26,16 @@ export async function queryModel(
   const window = (question.window === known.window && known.fullWindow) || question.window;
   const room = Math.max(window - tokens, Math.min(MIN_ROOM, Math.floor(window / 4)));
   const report = { run, model: endpoint, began: Date.now() };
-  const reply = await callModel({ ...question, room, endpoint, variables, signal }).catch((error: unknown) => {
+  const request = { ...question, room, endpoint, variables, signal, conversation: run.conversation };
+  const reply = await callModel(request).catch(async (error: unknown) => {
     reports.emit("model", { ...report, error: kindOfFailure(error, signal) });
+    const spent = error instanceof ProviderError && error.hints.spent;
+    if (spent)
+      await store.journal.append(run.id, {
+        type: "spent",
+        model,
+        usage: { ...spent, cost_usd: price?.cost(spent) ?? null },
+      });
     throw error;
   });
   const usage = { ...reply.tokens, cost_usd: reply.cost_usd ?? price?.cost(reply.tokens) ?? null };

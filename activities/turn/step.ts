@@ -23,7 +23,7 @@ import { compactIfDue } from "./compact.js";
 import { DraftWriter } from "./draft-writer.js";
 import { hooksOf } from "./hooks.js";
 import { giveNestedInstructions } from "./instructions.js";
-import { afterModelFailure } from "./model-failure.js";
+import { afterModelFailure, fallbackFromRefusal } from "./model-failure.js";
 import { type ModelQuery, queryModel } from "./query-model.js";
 
 /** Makes at most one model call, and none if the journal already holds a reply that has not been acted on. */
@@ -115,7 +115,7 @@ async function ask(attempt: Attempt, transcript: Transcript, { briefing, charact
     onText: (text) => draft.write(text),
   };
   const replying = reply?.(attempt, question) ?? queryModel(attempt, model, question);
-  const { parts, stop, usage } = await replying.finally(() => draft.close());
+  const { parts, stop, refusal, usage } = await replying.finally(() => draft.close());
 
   const event: RunEvent = {
     type: "reply",
@@ -123,13 +123,17 @@ async function ask(attempt: Attempt, transcript: Transcript, { briefing, charact
     model,
     parts: briefing.on_demand ? unwrapCalls(parts) : parts,
     stop,
+    refusal,
     usage,
     read,
   };
   // An overlapping attempt may have answered this step first. Its reply is kept, and ours was still paid for.
-  await store.journal.decide(run.id, (now) => [
-    now.steps < step && now.compactions === run.compactions ? event : { type: "spent", model, usage },
-  ]);
+  const spent: RunEvent = { type: "spent", model, usage };
+  await store.journal.decide(run.id, (now) => {
+    if (now.steps >= step || now.compactions !== run.compactions) return [spent];
+    const fallback = stop === "refusal" && fallbackFromRefusal(now, model, refusal);
+    return fallback ? [spent, fallback] : [event];
+  });
 }
 
 /** The provider counts more tokens than we did, or has a smaller window. Each refusal lowers ours, so this ends. */

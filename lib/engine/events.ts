@@ -113,7 +113,7 @@ export interface EnginePayloads {
   /** Waits in the run's inbox until a reply has read it. */
   message: { from: "user" | "outlast"; text: string; attachments?: Attachment[]; nudge?: Nudge["code"] };
   /** `read` is how many messages of the inbox the model was given. */
-  reply: { step: number; model: string; parts: Part[]; stop: StopReason; usage: Usage; read: number };
+  reply: { step: number; model: string; parts: Part[]; stop: StopReason; refusal?: string; usage: Usage; read: number };
   /** A model call that was paid for although its reply is not in the transcript. */
   spent: { model: string; usage: Usage; key?: string };
   launched: Launch;

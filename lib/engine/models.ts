@@ -25,8 +25,6 @@ interface ProviderFields {
   traceName?: string;
   /** The server reports its context window, or a variable repeats the server's setting. */
   window?: "reported" | { variable: string; usual: number };
-  /** The server compiles tools' schemas to a grammar, and so takes only simple ones. */
-  grammar?: boolean;
   /** The server answers one request at a time. */
   serial?: boolean;
 }
@@ -36,7 +34,7 @@ type Requiring<Field extends keyof ProviderFields> = ProviderFields & Required<P
 /** All that Outlast knows of a provider. Each kind requires the fields that have no safe default for it. */
 type Provider =
   | ({ kind: "hosted"; wire: HttpWire } & Requiring<"keyVariable" | "urlVariable" | "url">)
-  | ({ kind: "self-hosted"; wire: HttpWire } & Requiring<"urlVariable" | "url" | "window" | "grammar" | "serial">)
+  | ({ kind: "self-hosted"; wire: HttpWire } & Requiring<"urlVariable" | "url" | "window" | "serial">)
   | ({ kind: "simulated"; wire: "script" | "mock" } & ProviderFields)
   | ({ kind: "agent"; wire: "outside" } & ProviderFields);
 
@@ -99,7 +97,6 @@ const PROVIDER_TABLE = {
     prices: "unknown",
     // Ollama's own default. It silently drops the start of a longer prompt.
     window: { variable: "OLLAMA_CONTEXT_LENGTH", usual: 4096 },
-    grammar: false,
     serial: true,
   },
   local: {
@@ -111,7 +108,6 @@ const PROVIDER_TABLE = {
     url: "",
     prices: "unknown",
     window: "reported",
-    grammar: true,
     serial: false,
   },
   script: { kind: "simulated", wire: "script", prices: "free" },

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { OTHER_NAMES, type OtherNames, remarksIn, spellingOf } from "./argument-names.js";
 import { ToolError } from "./errors.js";
-import type { Fields, ToolSchema } from "./messages.js";
+import type { Fields } from "./messages.js";
 import { oneLine } from "./text.js";
 
 interface Described<Input extends z.ZodObject = z.ZodObject> {
@@ -187,19 +187,4 @@ export function parametersOf(input: z.ZodObject): Fields {
     },
   });
   return parameters;
-}
-
-const REPEATS = /^(min|max)(Length|Items)$/;
-/** llama.cpp refuses a grammar that repeats a rule 2,000 times. */
-const MAX_REPEATS = 1000;
-
-/**
- * A local server turns the schemas into one grammar for its sampler. If it cannot express one keyword, such as `\d` in a
- * pattern, llama.cpp drops the whole grammar and samples freely. The arguments are still checked against what is left out.
- */
-export function forGrammar(tool: ToolSchema): ToolSchema {
-  // A property of the same name has a schema as its value, and stays.
-  const isHard = (key: string, value: unknown): boolean =>
-    typeof value === "string" ? key === "pattern" : REPEATS.test(key) && Number(value) > MAX_REPEATS;
-  return JSON.parse(JSON.stringify(tool, (key, value: unknown) => (isHard(key, value) ? undefined : value)));
 }

@@ -1,5 +1,5 @@
 import type { Halt, Nudge, Transcript } from "#engine";
-import { answerText, callsOf, compactionLine, nudge, nudgeToFinish, plainCause } from "#engine";
+import { answerText, callsOf, compactionLine, nudge, nudgeToFinish, plainCause, refusalNote } from "#engine";
 import { gaveUp } from "./blocked.js";
 
 const MAX_UNFINISHED = 3;
@@ -26,7 +26,8 @@ export function nextMove(transcript: Transcript, finish?: string): Move {
   }
   if (finish && last.stop === "end" && transcript.mayRemind) return { do: "ask", nudge: nudgeToFinish(finish) };
   if (last.stop === "end" && answer.trim()) return { do: "halt", halt: { status: "completed", answer } };
-  if (last.stop === "refusal" && unfinished > 0) return halting("failed", "The model declined to answer.");
+  if (last.stop === "refusal" && unfinished > 0)
+    return halting("failed", `The model declined to answer${refusalNote(last.refusal)}.`);
   if (unfinished > MAX_UNFINISHED)
     return halting("failed", `The model gave ${unfinished} empty or cut-off replies in a row.`);
   if (last.stop === "pause" || last.stop === "refusal") return { do: "ask" };
