@@ -15,6 +15,7 @@ export class Progress {
   private readonly over = new AbortController();
   private readonly abort = (): void => this.over.abort();
   private readonly timers: AwakeTimer[];
+  private hasBytes = false;
   private written = 0;
   private counted: Tokens | undefined;
 
@@ -25,7 +26,10 @@ export class Progress {
     request.signal.addEventListener("abort", this.abort);
     this.listeners = {
       signal: this.over.signal,
-      onBytes: () => silence.restart(),
+      onBytes: () => {
+        this.hasBytes = true;
+        silence.restart();
+      },
       onCounted: (tokens) => {
         if (tokens.input_tokens > 0) this.counted = tokens;
       },
@@ -61,6 +65,8 @@ export class Progress {
         "transient",
         `${this.request.endpoint.name} sent ${sent} for ${formatDuration(ms)}.`,
       );
+      // A model that was thinking behind pings is billed like one that had begun to write.
+      this.hasBegun ||= this.hasBytes;
       this.abort();
     });
   }

@@ -94,3 +94,11 @@ test("the caller's NODE_EXTRA_CA_CERTS is used by a service that is already up, 
   expect((await run({ NODE_EXTRA_CA_CERTS: "ca.pem" })).stdout).toBe("Done.");
   expect((await run({ NODE_EXTRA_CA_CERTS: "" })).stderr).toMatch(/SELF_SIGNED.*set NODE_EXTRA_CA_CERTS/);
 });
+
+test("Gemini reaches a tool on demand with its arguments in a string", async ({ stack }) => {
+  const run = await turn(stack, "gemini", [call("call_tool", { name: "ls", args: '{"path":"nowhere"}' }), done]);
+
+  expect(run.answer).toBe("Done.");
+  expect(stack.model.requests.at(-1).last).toContain("nowhere");
+  expect((await stack.events(run.id, "reply"))[0].parts).toMatchObject([{ name: "ls", args: { path: "nowhere" } }]);
+});

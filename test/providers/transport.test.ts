@@ -59,9 +59,9 @@ describe.for(Object.entries(MODELS))("%s", ([name, model]) => {
     [6, false, /sent nothing for 5m/],
     [61, true, /sent only pings for 1h/],
   ])("after %i minutes, with pings: %s, it is not", async ([minutes, pings, cause], { server }) => {
-    expect(await thinkFor(server, minutes, { pings })).toMatchObject({
-      fault: "transient",
-      message: expect.stringMatching(cause),
-    });
+    const { fault, message, hints } = await thinkFor(server, minutes, { pings });
+
+    expect([fault, message]).toEqual(["transient", expect.stringMatching(cause)]);
+    expect(hints.spent?.input_tokens > 0).toBe(pings);
   });
 });
