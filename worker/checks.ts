@@ -12,6 +12,7 @@ import { gitWith, line } from "../lib/system/git.js";
 import { readScript } from "../lib/system/scripts.js";
 import { loadConfig } from "../lib/system/settings.js";
 import { readSigningKey } from "../lib/system/signing.js";
+import type { LiveOptions } from "./live-checks.js";
 import { idleMsOf } from "./supervisor.js";
 import { findTemporal } from "./temporal-program.js";
 import { databaseOf, findDamage, trialProblem } from "./temporal-server.js";
@@ -22,12 +23,13 @@ const TIMEOUT_MS = 5000;
 export type CheckOutcome =
   { status: "ok"; detail: string } | { status: "warning" | "problem"; detail: string; mend: string };
 
-export type DoctorResult = { name: string } & CheckOutcome;
+/** The optional fields are those of a live check. */
+export type DoctorResult = CheckOutcome & { name: string; provider?: string; model?: string; cost_usd?: number | null };
 
 interface Check {
   name: string;
   /** Installs nothing, starts no service and spends nothing. */
-  examine(session: Session): Promise<CheckOutcome>;
+  examine(session: Session, isLive: boolean): Promise<CheckOutcome>;
   /** The fix for whatever `examine` throws, unless the message ends with its own. */
   mend: string;
 }
@@ -44,18 +46,24 @@ const CHECKS: readonly Check[] = [
   { name: "model", examine: model, mend: "Correct the file, or name another model in OUTLAST_MODEL." },
 ];
 
-export async function runChecks(session: Session): Promise<DoctorResult[]> {
-  const results = await Promise.all(
-    CHECKS.map(async ({ name, examine, mend }) => ({
-      name,
-      ...(await examine(session).catch((error: unknown) => failure("problem", error, mend))),
-    })),
-  );
+export async function runChecks(session: Session, live?: LiveOptions): Promise<DoctorResult[]> {
+  const local = CHECKS.map(async ({ name, examine, mend }) => ({
+    name,
+    ...(await examine(session, Boolean(live)).catch((error: unknown) => failure("problem", error, mend))),
+  }));
+  const results = (await Promise.all([...local, live ? liveChecks(session, live) : []])).flat();
   // One bad file can fail several checks, and only the first has the right fix.
   return results.map((result) => {
     const first = results.find(({ detail }) => detail === result.detail) ?? result;
     return first === result ? result : { ...result, mend: `Fix the ${first.name} problem first.` };
   });
+}
+
+async function liveChecks(session: Session, options: LiveOptions): Promise<DoctorResult[]> {
+  const { runLiveChecks } = await import("./live-checks.js");
+  return runLiveChecks(session, options).catch((error: unknown) => [
+    { name: "live", ...failure("problem", error, "Name a model from `outlast models`.") },
+  ]);
 }
 
 /** Our own errors give the cause in one sentence and the fix in the next. */
@@ -162,7 +170,7 @@ async function keys(session: Session): Promise<CheckOutcome> {
   return { status: "ok", detail: facts.filter(Boolean).join("; ") };
 }
 
-async function model(session: Session): Promise<CheckOutcome> {
+async function model(session: Session, isLive: boolean): Promise<CheckOutcome> {
   const variables = session.environment().settings;
   const named = variables.OUTLAST_MODEL || loadConfig(session.home).model;
   let chosen: string;
@@ -176,10 +184,14 @@ async function model(session: Session): Promise<CheckOutcome> {
   const { provider, id, key, url } = endpointOf(chosen, variables);
   const { kind, keyVariable, urlVariable } = PROVIDERS[provider];
   if (provider === "script") return { status: "ok", detail: `${chosen}, replies: ${readScript(id).length}` };
+  if (isLive) return { status: "ok", detail: chosen };
   if (provider === "bedrock" && !key)
-    return { status: "ok", detail: `${chosen}; AWS credentials are named, but were not tried` };
+    return { status: "ok", detail: `${chosen}; AWS credentials are named, and --live tries them` };
   if (kind !== "self-hosted")
-    return { status: "ok", detail: `${chosen}; ${key ? `${keyVariable} is set, but was not tried` : "no key needed"}` };
+    return {
+      status: "ok",
+      detail: `${chosen}; ${key ? `${keyVariable} is set, and --live tries it` : "no key needed"}`,
+    };
 
   const { origin } = new URL(url);
   if (await tryFetch(`${origin}/v1/models`)) return { status: "ok", detail: `${chosen}, at ${origin}` };

@@ -1,4 +1,4 @@
-import { EFFECTS, type TurnSpec } from "#engine";
+import { EFFECTS, type Run, type TurnSpec } from "#engine";
 import {
   challengeClaim,
   corroborate,
@@ -98,9 +98,11 @@ export function mayUse({ read_only, no_edits }: TurnSpec, { effect, name }: Tool
 
 /** All that the run may call, whether declared or not. */
 export async function toolsFor(attempt: Attempt): Promise<GroupedTool[]> {
-  const { run } = attempt;
-  const all = [...builtInTools(run.spec), ...(await discoveredTools(attempt, [...TOOLS, loadTools([]), callTool]))];
-  const tools = all.filter(
+  return offeredTools(attempt.run, await discoveredTools(attempt, [...TOOLS, loadTools([]), callTool]));
+}
+
+export function offeredTools(run: Run, discovered: readonly GroupedTool[] = []): GroupedTool[] {
+  const tools = [...builtInTools(run.spec), ...discovered].filter(
     (tool) =>
       (tool.prepare || mayUse(run.spec, tool)) && (run.spec.tools?.includes(tool.name) ?? tool.offered?.(run) ?? true),
   );

@@ -1,12 +1,12 @@
-import type { Briefing, Run, Skill } from "#engine";
+import type { Briefing, Run, Skill, TurnSpec } from "#engine";
 import { endpointOf, isRoot, oneLine, parseModel, providerOf, skillIndex, systemPrompt } from "#engine";
 import { modelFacts } from "../../lib/system/prices.js";
 import { isBundled } from "../../lib/system/skills.js";
 import type { Attempt } from "../runtime/attempt.js";
 import { requireSandbox } from "../sandbox/execute.js";
 import { hookContextOf } from "../tools/extensions/hooks.js";
-import { toolsFor } from "../tools/index.js";
-import { isDeclared, listing } from "../tools/on-demand.js";
+import { offeredTools, toolsFor } from "../tools/index.js";
+import { type GroupedTool, isDeclared, listing } from "../tools/on-demand.js";
 import { schemaOf } from "../tools/schema.js";
 import { readSkillTool, skillsFor } from "../tools/skills.js";
 import { hooksOf } from "./hooks.js";
@@ -73,18 +73,38 @@ async function compose(attempt: Attempt, window: number, roots: string[]): Promi
   if (!hooksOf(attempt).skipsSandboxCheck && !spec.about)
     await requireSandbox({ home: store.home, run, env: environment.shell, settings: environment.settings, notice });
 
-  const offered = (await toolsFor(attempt)).filter(
-    ({ needsLargeWindow }) => !needsLargeWindow || spec.tools || window > SMALL_WINDOW,
-  );
+  const offered = fitting(spec, await toolsFor(attempt), window);
   const skills = offered.some(({ name }) => name === readSkillTool.name) ? await skillsToList(attempt, roots) : [];
+  const instructions = spec.system ? [] : await startingInstructions(attempt, roots, window);
+  const briefing = assemble(spec, window, { offered, roots, skills, instructions });
+  return { ...briefing, system: redact(briefing.system) };
+}
+
+/** A run's briefing with nothing of the user's in it: no instructions, skills, added tools or folder's name. */
+export function plainBriefing(run: Run, window: number): Briefing {
+  const offered = fitting(run.spec, offeredTools(run), window);
+  return assemble(run.spec, window, { offered, roots: ["/project"], skills: [], instructions: [] });
+}
+
+function fitting(spec: TurnSpec, tools: readonly GroupedTool[], window: number): GroupedTool[] {
+  return tools.filter(({ needsLargeWindow }) => !needsLargeWindow || spec.tools || window > SMALL_WINDOW);
+}
+
+interface Contents {
+  offered: GroupedTool[];
+  roots: string[];
+  skills: Skill[];
+  instructions: Awaited<ReturnType<typeof startingInstructions>>;
+}
+
+function assemble(spec: TurnSpec, window: number, { offered, roots, skills, instructions }: Contents): Briefing {
   const declared = offered.filter(
     (tool) => isDeclared(spec, tool) || (tool.name === readSkillTool.name && skills.length > 0),
   );
   const tools = declared.map(schemaOf);
-  if (spec.system) return { system: redact(spec.system), tools };
+  if (spec.system) return { system: spec.system, tools };
 
   const others = offered.filter((tool) => !declared.includes(tool));
-  const instructions = await startingInstructions(attempt, roots, window);
   const system = systemPrompt(spec, {
     platform: process.platform,
     roots,
@@ -94,7 +114,7 @@ async function compose(attempt: Attempt, window: number, roots: string[]): Promi
     onDemand: listing(others),
   });
   return {
-    system: redact(system),
+    system,
     tools,
     on_demand: others.map(({ name, description }) => ({ name, description: oneLine(description, 200) })),
     roots,

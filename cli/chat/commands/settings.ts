@@ -1,4 +1,5 @@
-import { APPROVAL_MODES, JOBS, type Limits, modelFor, oneLine, plural } from "#engine";
+import type { Limits, SettingName } from "#engine";
+import { APPROVAL_MODES, EFFORTS, JOBS, modelFor, oneLine, plural, splitCamelCase } from "#engine";
 import { UsageError } from "../../../lib/client/index.js";
 import { needs } from "../../render/models.js";
 import { brief } from "../../tui/text.js";
@@ -26,6 +27,22 @@ function budget(name: string, noun: string, option: "maxSteps" | "maxToolCalls",
       const used = latest && (option === "maxSteps" ? latest.steps : latest.tool_calls);
       const last = used === undefined ? "" : ` The last turn used ${used}.`;
       return `${cap ? `A turn has at most ${plural(cap, noun)}.` : `A turn's ${noun}s have no cap.`}${last}`;
+    },
+  };
+}
+
+function modelSetting(option: "effort" | "temperature" | "maxOutputTokens", summary: string): SlashCommand {
+  const name = splitCamelCase(option, "-");
+  const levels = option === "effort" ? EFFORTS : [];
+  return {
+    name,
+    usage: option === "effort" ? "[LEVEL]" : "[auto|N]",
+    summary,
+    choices: () => [...levels, "auto"],
+    async run({ conversation }, argument) {
+      if (argument) await conversation.configure({ [option]: argument });
+      const value = argument || conversation.spec?.[splitCamelCase(option, "_") as SettingName];
+      return `The ${splitCamelCase(option, " ")} setting is ${value ?? "auto"}.`;
     },
   };
 }
@@ -132,6 +149,9 @@ export const SETTING_COMMANDS: readonly SlashCommand[] = [
       );
     },
   },
+  modelSetting("effort", "Set how hard the model thinks"),
+  modelSetting("temperature", "Set the model's temperature"),
+  modelSetting("maxOutputTokens", "Cap the tokens in a reply"),
   budget("steps", "step", "maxSteps", "max_steps"),
   budget("tool-budget", "tool call", "maxToolCalls", "max_tool_calls"),
 ];
