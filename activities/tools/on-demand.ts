@@ -2,7 +2,7 @@
 // listed by name, and two fixed tools describe and call those.
 import { z } from "zod";
 import type { CallPart, Fields, Part, TurnSpec } from "#engine";
-import { argumentsFor, groupBy, oneLine, plural, ToolError } from "#engine";
+import { argumentsFor, groupBy, normalizeArguments, oneLine, plural, ToolError } from "#engine";
 import { parseObject } from "../providers/calls.js";
 import { schemaOf } from "./schema.js";
 import { defineTool, type Tool, type ToolResult } from "./tool.js";
@@ -134,7 +134,7 @@ export async function withUsage(
 
 async function fitsSchema(args: Fields, tool: Tool): Promise<boolean> {
   try {
-    if (!tool.parameters) return Boolean(argumentsFor(tool, args));
+    if (!tool.parameters) return Boolean(argumentsFor(tool, normalizeArguments(tool, args)));
     const { AjvJsonSchemaValidator } = await import("@modelcontextprotocol/sdk/validation/ajv");
     return new AjvJsonSchemaValidator().getValidator(tool.parameters)(args).valid;
   } catch {

@@ -21,6 +21,7 @@ import { spawn } from "../runtime/children.js";
 import { kindOfFailure, reports } from "../runtime/reports.js";
 import { Roots, requireRoots } from "../tools/files/roots.js";
 import { toolsFor } from "../tools/index.js";
+import { noSuchTool, withUsage } from "../tools/on-demand.js";
 import { type Tool, type ToolContext, type ToolResult, WAITING } from "../tools/tool.js";
 import { invokeTool, resultText, type ToolOutcome } from "../tools/wrapper.js";
 import { approvalOf } from "./approval.js";
@@ -42,8 +43,12 @@ export async function callTool(attempt: Attempt, { call }: CallRef): Promise<Nex
   const called = callsOf(last?.parts ?? []).map(({ name }) => name);
   const context = { ...contextFor(attempt, call, earlier, made), ...replyBudgets(called, run.briefed?.window), seen };
   const hooks = hooksOf(attempt);
-  const result = await invokeTool(part, context, {
-    find: () => findTool(attempt, part),
+  let found: Tool | undefined;
+  const outcome = await invokeTool(part, context, {
+    async find() {
+      found = await findTool(attempt, part);
+      return found;
+    },
     async approve(tool, args) {
       await refuseAfterFailedEdit(attempt, called, { tool, args, context });
       await hooks.beforeTool?.(context, tool.name);
@@ -58,7 +63,8 @@ export async function callTool(attempt: Attempt, { call }: CallRef): Promise<Nex
     },
   });
   const start = made.length > 0 ? made : undefined;
-  if (result === WAITING) return { next: "wait", start };
+  if (outcome === WAITING) return { next: "wait", start };
+  const result = await withUsage(outcome, part.args, found, run.spec);
   await record(attempt, part.name, context, (await hooks.afterTool?.(context, result)) ?? result);
   return { next: "continue", start };
 }
@@ -75,7 +81,7 @@ async function findTool(attempt: Attempt, { name, problem }: CallPart): Promise<
   const tools = await toolsFor(attempt);
   const tool = tools.find((each) => each.name === name);
   if (tool) return tool;
-  throw new ToolError(`There is no tool named ${name}. The tools are: ${tools.map(({ name }) => name).join(", ")}.`);
+  throw new ToolError(noSuchTool(name, attempt.run.spec, tools));
 }
 
 /** An effect that its tool cannot recover is claimed first, so that no later attempt repeats it. */

@@ -37,9 +37,9 @@ test("ask, do and write are one conversation, which factual calls neither read n
   ]);
   expect(facts).toEqual(["#0", "#0", { ok: false, evidence: "It is June." }, { month: "May" }, "#0"]);
   const asked = (words) => stack.model.requests.find(({ body }) => JSON.stringify(body.messages).includes(words));
-  expect(asked("The launch is in May").tools).not.toContain("run_shell");
-  expect(asked("In English").tools).not.toContain("create_file");
-  expect(asked("true now").tools.filter((name) => /^(run_|create_|git_commit)/.test(name))).toEqual(["run_shell"]);
+  expect(asked("The launch is in May").offered).not.toContain("run_shell");
+  expect(asked("In English").offered).not.toContain("create_file");
+  expect(asked("true now").offered.filter((name) => /^(run_|create_|git_commit)/.test(name))).toEqual(["run_shell"]);
 
   const copy = agent.withConfig({ title: "A copy" });
   const path = await agent.write("A haiku, on May!");

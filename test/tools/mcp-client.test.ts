@@ -212,7 +212,7 @@ test("a summary, an odd output schema, a top-level oneOf and an expired session 
     "[ 1 ]",
     "ref",
     "find",
-    expect.stringMatching(/^ERROR: Invalid/),
+    expect.stringMatching(/^ERROR: Invalid.*Arguments: .*oneOf/s),
     "restart",
     "extra_199",
     "extra_199",

@@ -85,13 +85,16 @@ test("published skills load, and the agent reads them whole, with their files an
   expect([notices, Object.keys(skills).length]).toEqual([[], 8]);
 
   const read = (name, more = {}) => tool("read_skill", { name, ...more });
-  const { results } = await stack.calls([
-    read("Playwright_CLI"),
-    read("playwright-cli", { file: "references/tracing.md" }),
-    ...[0, 23_920, 47_840].map((offset) => read("write-fixtures", { offset })),
-    ...["../../../diary.md", "link.md"].map((file) => read("playwright-cli", { file })),
-    read("missing"),
-  ]);
+  const { results } = await stack.calls(
+    [
+      read("Playwright_CLI"),
+      read("playwright-cli", { file: "references/tracing.md" }),
+      ...[0, 23_920, 47_840].map((offset) => read("write-fixtures", { offset })),
+      ...["../../../diary.md", "link.md"].map((file) => read("playwright-cli", { file })),
+      read("missing"),
+    ],
+    { context: 32_000 },
+  );
   const [whole, file, ...rest] = results.map(({ text }) => text);
   expect(whole).toContain(skills["playwright-cli"].instructions);
   expect(whole).toContain("references/tracing.md");
@@ -113,13 +116,13 @@ test("a skill that the agent makes is approved, never overwritten, and reaches p
   await stack.calls([tool("create_skill", made)], { approve: "off" });
   expect(existsSync(stack.path(".agents"))).toBe(false);
   const { run, results } = await stack.calls([
-    // The tool takes no path, so its checkpoint must not look there.
     tool("create_skill", { ...made, path: "release.md" }),
+    tool("create_skill", made),
     tool("create_skill", { ...made, instructions: "Other." }),
     tool("create_skill", { ...made, name: "../out" }),
   ]);
   expect(results.map(({ text }) => text)).toEqual(
-    [/^Created/, /exists/, /lowercase/].map((text) => expect.stringMatching(text)),
+    [/no argument path/, /^Created/, /exists/, /lowercase/].map((text) => expect.stringMatching(text)),
   );
 
   expect(run.files_changed).toEqual([".agents/skills/release/SKILL.md"]);
