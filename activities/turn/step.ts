@@ -6,6 +6,7 @@ import {
   isActive,
   isRoot,
   limitReached,
+  normalizeCalls,
   nudge,
   nudgeEvent,
   ProviderError,
@@ -102,6 +103,7 @@ async function ask(attempt: Attempt, transcript: Transcript, { briefing, charact
   // An overlapping attempt has moved the run on since this one began.
   if ((transcript.last?.step ?? 0) !== run.steps) return;
 
+  const tools = await toolsFor(attempt);
   const { beforeModel, reply } = hooksOf(attempt);
   await beforeModel?.(attempt);
   const draft = new DraftWriter(store.drafts, { run: run.id, step });
@@ -121,7 +123,7 @@ async function ask(attempt: Attempt, transcript: Transcript, { briefing, charact
     type: "reply",
     step,
     model,
-    parts: briefing.on_demand ? unwrapCalls(parts) : parts,
+    parts: normalizeCalls(briefing.on_demand ? unwrapCalls(parts) : parts, tools),
     stop,
     refusal,
     usage,

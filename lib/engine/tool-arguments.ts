@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { OTHER_NAMES, type OtherNames, remarksIn, spellingOf } from "./argument-names.js";
 import { ToolError } from "./errors.js";
-import type { Fields } from "./messages.js";
+import type { Fields, Part } from "./messages.js";
 import { oneLine } from "./text.js";
 
 interface Described<Input extends z.ZodObject = z.ZodObject> {
@@ -45,6 +45,24 @@ export function normalizeArguments({ name, input, parameters }: Described, args:
   const others = Object.hasOwn(OTHER_NAMES, name) ? OTHER_NAMES[name] : undefined;
   const given = without(args, remarksIn(name, args));
   return readObject(given, passesOn ? (parameters as Schema) : own, { tool: name, others, passesOn }, "");
+}
+
+/** For the journal, so that screens show the arguments that run. The model is sent back what it wrote. */
+export function normalizeCalls(parts: readonly Part[], tools: readonly Described[]): Part[] {
+  return parts.map((part) => {
+    const tool = part.type === "call" && tools.find(({ name }) => name === part.name);
+    if (!tool) return part;
+    const { name, args: given, written = { name, args: given } } = part;
+    try {
+      const remarks = remarksIn(name, given).map((remark) => [remark, given[remark]]);
+      const args = { ...normalizeArguments(tool, given), ...Object.fromEntries(remarks) };
+      return JSON.stringify(args) === JSON.stringify(given) ? part : { ...part, args, written };
+    } catch (error) {
+      // The call itself reports it.
+      if (error instanceof ToolError) return part;
+      throw error;
+    }
+  });
 }
 
 /** A line for each argument that was left out without failing the call. */

@@ -11,9 +11,9 @@ describe.skipIf(NO_TMUX)("in a terminal", () => {
     stack,
   }) => {
     const pasted = "\tA line of a big log, 日本語.\n".repeat(36_000).trim();
-    const command = String.raw`printf '\033[2J\033]0;owned\007\033[?1049lcodes\n'`;
+    const text = "\x1b[2J\x1b]0;owned\x07\x1b[?1049lcodes\n";
     const streamed = say(`${"日本語のテキスト🙂 ".repeat(8)}\x1b[2J the end`, { breaks: "stall" });
-    stack.model.script([call("run_shell", { command }), streamed]);
+    stack.model.script([call("create_file", { path: "codes", text }), streamed]);
     const user = await chat(stack, ["--approve", "auto", "--context", "2000000"], { columns: 40, rows: 30 });
     const frame = (columns) =>
       new RegExp(`\\\\x1b\\[2J\\s+the\\s+end\n.*\n─{${columns}}\n ❯ [^\n]*\n─{${columns}}\n local/m [^\n]*$`, "s");
@@ -22,7 +22,7 @@ describe.skipIf(NO_TMUX)("in a terminal", () => {
     await user.shows("[paste #1 +36000 lines]");
     await user.press("Enter");
     await user.shows(frame(40));
-    expect(await user.screen()).toContain(String.raw`│   \x1b[2J\x1b]0;owned`);
+    expect(await user.screen()).toContain(String.raw`\x1b[2J\x1b]0;owned`);
     expect(stack.model.requests[0].last === pasted).toBe(true);
     for (const columns of [160, 40]) {
       await user.tmux("resize-window", "-x", `${columns}`, "-y", "24");

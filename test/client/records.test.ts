@@ -14,7 +14,7 @@ test("show draws the tree and what each run waits for, and export holds all of i
   const scripts = {
     Lead: [
       call("set_plan", { title: "Ship", items: ["Ask"] }),
-      call("run_shell", { command: "seq 5000; for i in {1..1200}; do [ -e go ] && break; sleep .05; done" }),
+      call("run_shell", { command: "seq 9000; for i in {1..1200}; do [ -e go ] && break; sleep .05; done" }),
       call("delegate_search", { questions: ["Help"] }),
       say(answer),
     ],
@@ -46,7 +46,7 @@ test("show draws the tree and what each run waits for, and export holds all of i
     .split("\n")
     .map((line) => JSON.parse(line));
   expect(new Set(events.map(({ run }) => run))).toEqual(new Set([id, tree.children[0].id]));
-  expect(events.find((event) => event.type === "result" && event.call === "2.1").text.split("\n")).toHaveLength(5000);
+  expect(events.find((event) => event.type === "result" && event.call === "2.1").text.split("\n")).toHaveLength(9000);
   expect(stack.readFile("out/transcript.md")).toContain("````text\n```\n<img src=x> \\x1b[2J\n````\n");
   await records.export(id, "out");
   await expect(records.export(id, ".")).rejects.toThrow("holds other files");

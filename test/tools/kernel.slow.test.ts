@@ -29,7 +29,7 @@ describe.skipIf(NO_KERNEL)("a kernel (needs ipykernel: set OUTLAST_TEST_PYTHON)"
       [py("del os; print('before'); 1 / 0"), /^ERROR: before\nTraceback.*\n {2}File "<agent \w+>", line 1.*ZeroDiv/s],
       [py("raise SystemExit(3)"), /SystemExit: 3/],
       [py("def ("), /SyntaxError/],
-      [py("print('x' * 5_000_000)"), /^x+\n\[… \d+ characters cut/],
+      [py("print('x' * 5_000_000)"), /^x+\n\[Cut: .* result:/],
       [py("while True: pass", 0.2), "ERROR: Interrupted at its timeout of 0.2 seconds."],
       [py("[name for name in os.environ if name.endswith(('API_KEY', '_TOKEN'))]"), "[]"],
       [look("len(rows[1:])"), "2"],

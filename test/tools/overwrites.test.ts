@@ -33,10 +33,10 @@ test("a call whose text is missing, null or misnamed changes nothing", async ({ 
   const notebook = JSON.stringify({ nbformat: 4, cells: [{ id: "c", cell_type: "markdown", source: "one" }] });
   stack.writeFile("a.txt", "one\n");
   stack.writeFile("n.ipynb", notebook);
-  const [viewed] = (await stack.calls([tool("view_file", { path: "a.txt" })])).results;
+  const [viewed] = (await stack.calls([tool("view_file", { path: "a.txt", hashes: true })])).results;
   const line = viewed.text.replace("one", "");
-  const calls = [{}, { text: null }, { content: "two" }].flatMap((rest) => {
-    const edits = [{ oldText: "one", newText: rest.text, new_text: rest.content }];
+  const calls = [{}, { text: null }, { body: "two" }].flatMap((rest) => {
+    const edits = [{ oldText: "one", newText: rest.text, body: rest.body }];
     return [
       tool("create_file", { path: "a.txt", ...rest }),
       tool("replace_text", { path: "a.txt", edits }),
@@ -45,15 +45,13 @@ test("a call whose text is missing, null or misnamed changes nothing", async ({ 
     ];
   });
   const { results } = await stack.calls([
-    [
-      ...calls,
-      tool("edit_file", { path: "a.txt", commands: [[line, "c"]] }),
-      tool("edit_file", { path: "a.txt", commands: [[line, "c", null]] }),
-      tool("create_file", { path: "new.txt", content: "two" }),
-    ],
+    ...calls,
+    tool("edit_file", { path: "a.txt", commands: [[line, "c"]] }),
+    tool("edit_file", { path: "a.txt", commands: [[line, "c", null]] }),
+    tool("create_file", { path: "new.txt", body: "two" }),
   ]);
   expect(results.map(({ error }) => error)).toEqual(Array(15).fill(true));
-  expect(results.at(-1).text).toContain("goes in `text`");
+  expect(results.at(-1).text).toContain("no argument body. It takes path, text.");
   expect([stack.readFile("a.txt"), stack.readFile("n.ipynb")]).toEqual(["one\n", notebook]);
   expect(existsSync(stack.path("new.txt"))).toBe(false);
 
@@ -101,12 +99,27 @@ test("create_file is refused over a change that the model has not seen, across t
   expect([stack.readFile("unread.txt"), stack.readFile("a.txt")]).toEqual(["new\n", "\ufeff5\r\nformatted\nmine\n"]);
 });
 
+test("a command after a failed edit does not run, though the worker dies between them", async ({ stack }) => {
+  const calls = [replace("absent", "a", "b"), call("add_root", { path: stack.outside }), sh("touch ran")];
+  const { id } = await turn(stack, [{ calls: calls.flatMap((reply) => reply.calls) }]);
+  await stack.kill("worker");
+  await stack.outlast.runs.approve(id);
+  await stack.reaches(id, "completed");
+  expect(await outcomes(stack, id)).toEqual([
+    expect.stringContaining("no file"),
+    "ok",
+    expect.stringContaining("Not run"),
+  ]);
+  expect(existsSync(stack.path("ran"))).toBe(false);
+});
+
 test("an MCP client and an editor's unsaved text have the same protection", async ({ stack }) => {
   stack.writeFile("a.txt", "one\n");
   const mcp = await overStdio(stack, "--write", "--sandbox", "process");
   const path = "a.txt";
-  expect((await mcp.call("create_file", { path, content: "two" })).error).toContain("goes in `text`");
-  await mcp.call("view_file", { path });
+  expect((await mcp.call("create_file", { path, body: "two" })).error).toContain("It takes path, text.");
+  // This server lists edit_file, so its views have addresses.
+  expect((await mcp.call("view_file", { path })).text).toMatch(/^1\|\w{4}\|one$/);
   await mcp.call("run_shell", { command: "echo built >> a.txt" });
   expect(await mcp.call("create_file", { path, text: "two\n" })).not.toHaveProperty("error");
   appendFileSync(stack.path(path), "mine\n");

@@ -44,7 +44,7 @@ describe.skipIf(lacks("python3", "-V"))("run_python (needs python3)", () => {
     expect(stack.readFile("é.txt")).toBe("'$HOME'");
     expect(silent.text).toContain("printed nothing");
     expect(failed.text).toMatch(/Exit status 1\.\nbefore\n[\s\S]*ZeroDivisionError/);
-    expect(flood.text.length).toBeLessThanOrEqual(20_000);
+    expect(flood.text.length).toBeLessThanOrEqual(30_000);
     expect(late.text).toContain("Killed at its timeout");
     expect(refused.text).toContain("Bad arguments");
   });

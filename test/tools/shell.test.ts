@@ -52,7 +52,7 @@ test("a command's output, status and folder reach the model, and no key reaches 
   expect(failed).toMatchObject({ text: "ERROR: Exit status 3.\nbroken", details: { summary: "exit 3", exit_code: 3 } });
   expect(killed.details.exit_code).toBe(137);
   expect(inSub.text).toBe(stack.path("sub"));
-  expect(inFile.text).toBe("ERROR: sub/file is not a folder.");
+  expect(inFile.text).toBe("ERROR: sub/file is not a folder. Find it with ls, or leave out cwd.");
   expect(outside.text).toMatch(/^ERROR: .*outside/);
   expect(stdin.text).toBe("read to the end");
   expect(env.text).toContain("PLAIN=kept-in-memory");

@@ -18,10 +18,11 @@ test("an unknown tool and bad arguments go back to the model, and the turn goes 
   ]);
 });
 
-test("the answer goes to stdout, tool lines to stderr, and escape codes in output are shown as text", async ({
+test("the answer goes to stdout, tool lines to stderr, and escape codes in a result are shown as text", async ({
   stack,
 }) => {
-  const model = stack.script([shell("printf '\\033[2Jwiped'"), done]);
+  const view = { calls: [{ name: "view_file", args: { path: "codes" } }] };
+  const model = stack.script([shell("printf '\\033[2Jwiped' | tee codes"), view, done]);
   const { stdout, stderr } = await stack.cli("run", "-", "--model", model, "--approve", "auto", { input: "Go\n" });
   const logs = await stack.cli("logs", "last", "--full");
 

@@ -25,7 +25,7 @@ export const grep = defineTool({
   effect: "read",
   input: z.object({
     pattern: searchText,
-    path: z.string().optional().describe("A file, folder or result: handle"),
+    path: z.string().optional().describe("A file, a folder, or the handle of a cut result"),
     path_filter: z.string().max(1000).optional().describe("A glob such as *.{ts,tsx}, or part of a path"),
     output: z.enum(["lines", "files", "count"]).default("lines"),
     context: lineCount.describe("Lines around each match"),

@@ -17,7 +17,7 @@ export const viewFile = defineTool({
   description: "Read a text file, up to 2,000 lines at once. Each line begins with NUMBER|, which is not in the file.",
   effect: "read",
   input: z.object({
-    path: z.string().min(1).describe("A file, or a result: handle"),
+    path: z.string().min(1).describe("A file, or the handle of a cut result"),
     start: z.int().min(0).optional().describe("First line, from 1"),
     end: z.int().optional().describe("Last line"),
     column: z.int().min(1).optional().describe("To go on in a cut line"),
