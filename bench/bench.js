@@ -53,6 +53,10 @@ export class Bench {
   }
 }
 
+export function npmInstall(into, ...specs) {
+  return execa("npm", ["install", "--prefix", into, "--ignore-scripts", "--no-audit", "--no-fund", ...specs]);
+}
+
 export async function seconds(work) {
   const start = performance.now();
   await work();

@@ -11,7 +11,7 @@ import {
 } from "node:fs";
 import { dirname, join } from "node:path";
 import { execa } from "execa";
-import { BIN, CACHE, median, megabytesIn, seconds } from "./bench.js";
+import { BIN, CACHE, median, megabytesIn, npmInstall, seconds } from "./bench.js";
 
 const PEER = join(CACHE, "codegraph");
 const PROJECTS = {
@@ -111,10 +111,6 @@ async function sourceOf(name) {
   const source = join(into, PROJECTS[name].folder);
   if (!existsSync(source)) await PROJECTS[name].install(into);
   return source;
-}
-
-function npmInstall(into, spec) {
-  return execa("npm", ["install", "--prefix", into, "--ignore-scripts", "--no-audit", "--no-fund", spec]);
 }
 
 /** Each copy imports only itself, and no two files are alike, so that the cache of blobs saves nothing. */

@@ -6,7 +6,7 @@ import { execa } from "execa";
 import { Graph } from "../dist/lib/graph/graph.js";
 import { query } from "../dist/lib/graph/search/query.js";
 import { corpusOf } from "../dist/lib/graph/search/rank.js";
-import { CACHE } from "./bench.js";
+import { CACHE, npmInstall } from "./bench.js";
 
 const PEER = join(CACHE, "codegraph");
 const PEER_PROGRAM = join(PEER, "node_modules/@colbymchenry/codegraph/npm-shim.js");
@@ -93,8 +93,4 @@ async function outcomesOf(bench, { name, version, asks, folder, install }) {
 /** Words that are spelled as code: with an underscore or a capital after the start, or next to a bracket, dot or #. */
 function identifiersIn(note) {
   return note.match(/[\w$]+(?:[A-Z_][\w$]*|(?=\(|[.#]\w))|(?<=\w[.#])[\w$]+|(?<= )[A-Z]\w*/g) ?? [];
-}
-
-function npmInstall(into, spec) {
-  return execa("npm", ["install", "--prefix", into, "--ignore-scripts", "--no-audit", "--no-fund", spec]);
 }
