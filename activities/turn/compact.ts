@@ -1,5 +1,6 @@
 import type { Message, RunEvent, Transcript } from "#engine";
 import {
+  CLEAR_AT_TOKENS,
   charactersIn,
   clip,
   cutOf,
@@ -11,6 +12,7 @@ import {
   parseHarnessModel,
   plainCause,
   plural,
+  resultsToClear,
   summaryMessage,
   summaryPrompt,
   summaryTokens,
@@ -23,13 +25,24 @@ import { hookContextOf, runHooks } from "../tools/extensions/hooks.js";
 import { type Briefed, windowOf } from "./briefing.js";
 import { queryModel } from "./query-model.js";
 
-/** Compacts the transcript if that was asked for, or if the next request would crowd the window. Says whether it did. */
+/** Shortens the transcript if that was asked for, or if the next request would crowd the window. Says whether it did. */
 export async function compactIfDue(attempt: Attempt, transcript: Transcript, briefed: Briefed): Promise<boolean> {
   const { store, run } = attempt;
   const { window, characters } = briefed;
-  const { compactRequest: request, messages, task, plan, compactions } = transcript;
+  const { compactRequest: request, messages, inbox, plan, compactions } = transcript;
   const tokens = transcript.tokens(characters);
-  if (!request && tokens < threshold(window)) return false;
+  const isCrowded = request !== undefined || tokens >= threshold(window);
+  // An overlapping attempt may have got there first, and the counts would then mean other messages.
+  const record = (event: RunEvent<"compacted">, ...spent: RunEvent[]): Promise<unknown> =>
+    store.journal.decide(run.id, (now) =>
+      now.compactions === compactions && now.steps === run.steps ? [...spent, event] : spent,
+    );
+
+  const mayClear = request?.by !== "user" && (run.spec.tools?.includes("view_file") ?? true);
+  const isCostly = !run.spec.context && tokens >= CLEAR_AT_TOKENS;
+  const cleared = mayClear && (isCrowded || isCostly) ? resultsToClear(messages, tokens) : 0;
+  if (cleared > 0) await record({ type: "compacted", dropped: 0, text: "", cleared });
+  if (cleared > 0 || !isCrowded) return cleared > 0;
 
   const room = threshold(window) - tokensIn(characters);
   // A summary and the task would fill what little room there is, so compacting would only go round in circles.
@@ -42,18 +55,11 @@ export async function compactIfDue(attempt: Attempt, transcript: Transcript, bri
   }
 
   const old = messages.slice(0, dropped);
-  const isKept = task && [...messages.slice(dropped), ...transcript.inbox].includes(task);
-  const taskText = task && !isKept ? clip(task.text, charactersIn(room / 4)) : undefined;
+  const userWords = transcript.userWords.repeated([...messages.slice(dropped), ...inbox], charactersIn(room / 4));
   const summary = dropped > 0 ? await summarise(attempt, old, summaryTokens(window), transcript) : undefined;
   const edits = summary ? await runHooks(hookContextOf(attempt), "compact", (latest = summary.text) => [latest]) : [];
-  const text = summary ? summaryMessage(attempt.redact(edits.at(-1) ?? summary.text), taskText, plan) : "";
-  // An overlapping attempt may have got there first, and the count of messages would then mean others.
-  await store.journal.decide(run.id, (now) => [
-    ...(summary?.spent ? [summary.spent] : []),
-    ...(now.compactions === compactions && now.steps === run.steps
-      ? [{ type: "compacted", dropped, text } as const]
-      : []),
-  ]);
+  const text = summary ? summaryMessage(attempt.redact(edits.at(-1) ?? summary.text), userWords, plan) : "";
+  await record({ type: "compacted", dropped, text }, ...(summary?.spent ? [summary.spent] : []));
   return true;
 }
 
@@ -76,7 +82,7 @@ async function summarise(attempt: Attempt, old: Message[], tokens: number, trans
     briefing: { system: summaryPrompt(tokens, transcript.compactRequest?.note), tools: [] },
     messages: [{ role: "user", text: digest(old, threshold(window) * 0.7) }],
     window,
-    position: transcript.compactions,
+    position: transcript.summaries,
     onText: () => {},
   }).catch((error: unknown) => {
     if (!(error instanceof ProviderError) || attempt.signal.aborted) throw error;

@@ -1,7 +1,7 @@
-import { charactersIn } from "./history.js";
 import { type Message, sizeOf } from "./messages.js";
 import { type Plan, planText } from "./plan.js";
 import { clip, plural } from "./text.js";
+import { charactersIn } from "./usage.js";
 
 const MAX_TAIL_TOKENS = 20_000;
 
@@ -77,7 +77,8 @@ export function summaryPrompt(tokens: number, note: string | undefined): string 
 Write at most ${Math.floor(tokens * 0.6)} words under these headings: Goal; Constraints; Progress (done, under way, blocked); Decisions; Next steps; Critical context. Keep exact paths, names, commands, error messages and all that the user asked for or forbade. If the record begins with an earlier summary, bring that up to date.${asked}`;
 }
 
-export function compactionLine({ dropped }: { dropped: number }): string {
+export function compactionLine({ dropped, cleared }: { dropped: number; cleared?: number }): string {
+  if (cleared) return `Cleared ${plural(cleared, "old tool result")} from the model's context.`;
   return dropped > 0 ? `Compacted ${plural(dropped, "message")} into a summary.` : "There was nothing to compact.";
 }
 
@@ -88,11 +89,11 @@ export function summaryIn(message: string): string {
 }
 
 /** What the model reads in place of the messages that were dropped. */
-export function summaryMessage(summary: string, task: string | undefined, plan: Plan | undefined): string {
+export function summaryMessage(summary: string, userWords: string | undefined, plan: Plan | undefined): string {
   return [
     "Outlast has shortened this conversation. The summary is a record of its earlier part, and not the user's words. Files and background work are as you left them: do not redo finished work, and read a file or a skill again before you rely on its text.",
     `<summary>\n${summary.replace(/<(?=\/summary)/gi, "&lt;")}\n</summary>`,
-    task && `The user's task for this turn:\n${task}`,
+    userWords,
     plan && `Your plan:\n${planText(plan)}`,
   ]
     .filter(Boolean)

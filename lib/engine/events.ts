@@ -137,8 +137,8 @@ export interface EnginePayloads {
   result: { call: string; tool: string; text: string; error: boolean; details?: Fields; blob?: string };
   /** When a provider has refused the prompt as too long, `window` is what its window must be. `whole` keeps no recent messages. */
   compact_requested: { by: "user" | "provider"; note?: string; window?: number; whole?: boolean };
-  /** `text` takes the place of the transcript's first `dropped` messages. */
-  compacted: { dropped: number; text: string };
+  /** `text` takes the place of the transcript's first `dropped` messages, or handles that of its oldest `cleared` results. */
+  compacted: { dropped: number; text: string; cleared?: number };
   /** The roots just before a call that may write. `only` is the one file that an edit can change. */
   baseline: { call: string; snapshots: Snapshot[]; only?: string };
   /** The roots just after that call. `files` are the absolute paths of the first `MAX_FILES_LISTED` that differ. */

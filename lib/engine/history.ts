@@ -1,14 +1,6 @@
+import { withResultsCleared } from "./clearing.js";
 import { type Message, sizeOf } from "./messages.js";
-
-const CHARACTERS_PER_TOKEN = 4;
-
-export function tokensIn(characters: number): number {
-  return Math.ceil(characters / CHARACTERS_PER_TOKEN);
-}
-
-export function charactersIn(tokens: number): number {
-  return Math.floor(tokens * CHARACTERS_PER_TOKEN);
-}
+import { tokensIn } from "./usage.js";
 
 /** The messages that the model has been given, with a running size estimate. */
 export class History {
@@ -36,6 +28,10 @@ export class History {
   /** Puts a summary in place of the first `dropped` messages. */
   compact(dropped: number, text: string): void {
     this.rewrite([{ role: "user", text, summary: true }, ...this.messages.slice(dropped)], { extras: true });
+  }
+
+  clear(results: number): void {
+    this.rewrite(withResultsCleared(this.messages, results), { extras: true });
   }
 
   /** For a new system prompt, tool list or model. Only the same model gets back the extra fields that it sent. */

@@ -2,6 +2,7 @@
 export * from "./addresses.js";
 export * from "./approval.js";
 export * from "./causes.js";
+export * from "./clearing.js";
 export * from "./clock.js";
 export * from "./compaction.js";
 export * from "./contract.js";
@@ -49,5 +50,6 @@ export * from "./text.js";
 export * from "./tool-arguments.js";
 export * from "./transcript.js";
 export * from "./usage.js";
+export * from "./user-words.js";
 export * from "./view.js";
 export * from "./web.js";

@@ -1,3 +1,4 @@
+import { compactionLine } from "./compaction.js";
 import type { Bookkeeping, Journaled, KindEvent } from "./events.js";
 import { callId, callsOf, textOf } from "./messages.js";
 import { planText } from "./plan.js";
@@ -43,7 +44,7 @@ export function markdownOf(event: Journaled): string {
     case "planned":
       return block("Plan", planText(event.plan));
     case "compacted":
-      return block("History compacted", event.text);
+      return block("History compacted", event.text || compactionLine(event));
     case "spawned":
       return block("Started", event.children.join("\n"));
     case "configured":

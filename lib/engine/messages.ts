@@ -74,10 +74,18 @@ interface AssistantMessage {
   parts: readonly Part[];
 }
 
+export interface ResultPart {
+  id: string;
+  text: string;
+  error: boolean;
+  /** Where the model can read it again. A result that has none is never cleared. */
+  handle?: string;
+}
+
 /** One result for each call of the assistant message just before, in the order of the calls. */
 interface ResultsMessage {
   role: "results";
-  results: ReadonlyArray<{ id: string; text: string; error: boolean }>;
+  results: readonly ResultPart[];
 }
 
 /** Messages never change once made, so a provider may cache their wire form by identity. */

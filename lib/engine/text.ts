@@ -29,3 +29,14 @@ export function plural(count: number, noun: string): string {
 export function answerText({ value, unit }: { value: string; unit?: string }): string {
   return unit && !value.endsWith(unit) ? `${value} ${unit}` : value;
 }
+
+/** The greatest length to which texts can be cut, so that together they take at most `total`. */
+export function evenLimit(lengths: readonly number[], total: number): number {
+  let [left, limit] = [total, total];
+  for (const [index, length] of lengths.toSorted((a, b) => a - b).entries()) {
+    limit = Math.floor(left / (lengths.length - index));
+    if (length > limit) break;
+    left -= length;
+  }
+  return limit;
+}

@@ -1,5 +1,7 @@
+import { NEVER_CLEARED } from "./clearing.js";
 import type { Bookkeeping, InfoEvent, Journaled, KindEvent, PromptEvent, Submitted } from "./events.js";
 import { sumBy } from "./groups.js";
+import { handleOf } from "./handles.js";
 import { History } from "./history.js";
 import { LoopGuard } from "./loop-guard.js";
 import {
@@ -9,6 +11,7 @@ import {
   callsOf,
   type Message,
   type Part,
+  type ResultPart,
   sizeOf,
   textOf,
   type UserMessage,
@@ -16,10 +19,11 @@ import {
 import type { Plan } from "./plan.js";
 import { NEVER_RAN } from "./prompts.js";
 import { SeenFiles } from "./seen-files.js";
+import { UserWords } from "./user-words.js";
 
 interface Slot {
   part: CallPart;
-  result?: { text: string; error: boolean };
+  result?: Omit<ResultPart, "id">;
 }
 
 const WIRE_ID = /^[\w-]{1,64}$/;
@@ -36,9 +40,11 @@ export class Transcript {
   run: string | undefined;
   plan: Plan | undefined;
   readonly seen = new SeenFiles();
+  readonly userWords = new UserWords();
 
   // These are of the latest turn alone.
   compactions = 0;
+  summaries = 0;
   task: UserMessage | undefined;
   submitted: Submitted | undefined;
   /** The reason given to `give_up`, until the run has halted for it or the model has replied again. */
@@ -65,6 +71,7 @@ export class Transcript {
   apply(event: Journaled, files?: AttachedFile[]): void {
     if (event.seq <= this.seq) return;
     this.seq = event.seq;
+    this.userWords.apply(event);
     if (event.type === "result") this.seen.apply(event.details);
     if (event.type === "started") this.beginTurn(event);
     else if (event.type === "submitted") this.submitted = event.submission;
@@ -109,7 +116,7 @@ export class Transcript {
     this.run = run;
     this.task = this.last = this.gaveUp = this.compacted = this.compactRequest = undefined;
     this.answer = "";
-    this.compactions = 0;
+    this.compactions = this.summaries = 0;
     this.mayRemind = true;
     this.resetGuards();
   }
@@ -137,10 +144,16 @@ export class Transcript {
   }
 
   private compact(event: Journaled<"compacted">): void {
-    if (event.dropped > 0) this.history.compact(event.dropped, event.text);
+    this.compactions += 1;
+    if (event.cleared) this.history.clear(event.cleared);
+    // The user asked for a summary, which clearing is not.
+    if (event.cleared && this.compactRequest?.by === "user") return;
+    if (event.dropped > 0) {
+      this.history.compact(event.dropped, event.text);
+      this.summaries += 1;
+    }
     if (this.compactRequest?.by === "user") this.compacted = event;
     this.compactRequest = undefined;
-    this.compactions += 1;
   }
 
   private addMessage({ from, text, nudge }: Journaled<"message">, files: AttachedFile[] | undefined): void {
@@ -176,7 +189,8 @@ export class Transcript {
   private addResult({ call, text, error }: { call: string; text: string; error: boolean }): void {
     const slot = this.exchange?.slots.get(call);
     if (!this.exchange || !slot) return;
-    slot.result = { text, error };
+    const isKept = NEVER_CLEARED.includes(slot.part.name) || this.userWords.noted.has(call);
+    slot.result = { text, error, handle: isKept ? undefined : handleOf(String(this.run), call) };
     const slots = [...this.exchange.slots.values()];
     const results = slots.flatMap(({ part, result }) => (result ? { id: part.id, ...result } : []));
     if (results.length < slots.length) return;

@@ -6,13 +6,16 @@ import { test } from "../support/pooled-stack.js";
 const model = "local/m";
 const isSummary = ({ tools }) => tools.length === 0;
 
+/** With this in every reply, clearing the results frees too little. */
+const THOUGHTS = "There is much to say of this file. ".repeat(60);
+
 /** Reads `count` long files, one a step, wherever the history has been cut. */
 function reader(stack, count, summary = say("Read some files."), more = {}) {
   for (let n = 1; n <= count; n++) stack.writeFile(`${n}.txt`, `words of file ${n}, which go on and on\n`.repeat(1200));
   let read = 0;
   return (request) => {
     if (isSummary(request)) return summary;
-    return read < count ? call("view_file", { path: `${++read}.txt` }, more) : say("Done.");
+    return read < count ? call("view_file", { path: `${++read}.txt` }, { text: THOUGHTS, ...more }) : say("Done.");
   };
 }
 
@@ -23,11 +26,11 @@ async function turn({ outlast }, options) {
 test.for(Object.values(MODELS))(
   "%s compacts again and again inside a turn with an 8k window",
   async (name, { stack }) => {
-    stack.model.script(reader(stack, 24, undefined, { thinking: "Hm." }));
+    stack.model.script(reader(stack, 14, undefined, { thinking: "Hm." }));
     const run = await turn(stack, { model: name, context: 8000 });
     const { requests, refusals } = stack.model;
     expect(refusals).toEqual([]);
-    expect(run).toMatchObject({ answer: "Done.", steps: 25, usage: { input_tokens: requests.length * 100 } });
+    expect(run).toMatchObject({ answer: "Done.", steps: 15, usage: { input_tokens: requests.length * 100 } });
 
     const summaries = requests.filter(isSummary);
     expect(summaries.length).toBeGreaterThan(1);
@@ -39,6 +42,64 @@ test.for(Object.values(MODELS))(
     for (const { body } of requests) expect(JSON.stringify(body).length).toBeLessThan(8000 * 4);
   },
 );
+
+test.for(Object.values(MODELS))(
+  "%s has old results cleared in batches, and can read them again",
+  async (name, { stack }) => {
+    const reply = reader(stack, 12, undefined, { text: "", thinking: "Hm." });
+    stack.model.script((request) => {
+      if (request.position > 12 && request.last.includes("words of file 1,")) return say("Found.");
+      const next = reply(request);
+      const [handle] = /result:\S+/.exec(request.messages[2]?.text) ?? [];
+      return next.calls ? next : call("grep", { pattern: "file", path: handle });
+    });
+    const run = await turn(stack, { model: name, context: 32_000 });
+    const { requests, refusals } = stack.model;
+    expect([run.answer, refusals, requests.filter(isSummary)]).toEqual(["Found.", [], []]);
+
+    const texts = requests.map(({ messages }) => messages.map(({ text }) => `${text}\n`).join(""));
+    const breaks = texts.filter((text, step) => step > 0 && !text.startsWith(texts[step - 1]));
+    expect(breaks).toHaveLength(2);
+    expect(await stack.events(run.id, "compacted")).toMatchObject([{ dropped: 0 }, { dropped: 0 }]);
+    expect(requests.at(-1).messages[2].text).toMatch(/^\[Cleared.*result:1\.1-/);
+    for (const [step, { last }] of requests.slice(1, 13).entries())
+      expect(last).toContain(`words of file ${step + 1},`);
+  },
+);
+
+test("a window of a million tokens is cleared long before it is full, unless the user gave its size", async ({
+  stack,
+}) => {
+  const cleared = async (options) => {
+    stack.model.script(reader(stack, 18, undefined, { text: "" }));
+    return (await stack.events((await turn(stack, { model: "sonnet", ...options })).id, "compacted")).length;
+  };
+  expect([await cleared({}), await cleared({ context: 1_000_000 })]).toEqual([1, 0]);
+});
+
+test("the user's task, steering, answers and notes survive summaries that omit them", async ({ stack }) => {
+  const { runs } = stack.outlast;
+  const opening = [call("ask_user", { question: "Which lexer?" }), call("create_file", { path: "a", content: "" })];
+  const reply = reader(stack, 14);
+  stack.model.script([say("Noted.")]);
+  const earlier = await runs.wait((await runs.start("Never touch vendor/.", { model })).id);
+  stack.model.script((request) => opening.shift() ?? reply(request));
+  const { id } = await runs.start(`Delete the lexer. ${"Log line. ".repeat(700)}Thanks.`, {
+    resume: earlier.id,
+    context: 8000,
+  });
+  await stack.reaches(id, "waiting");
+  await runs.send(id, "No, keep the lexer after all.");
+  await runs.answer(id, "The old one.");
+  await expect.poll(async () => (await runs.get(id)).pending_approvals).toHaveLength(1);
+  await runs.deny(id, { note: "Make no new files." });
+
+  expect(await runs.wait(id)).toMatchObject({ answer: "Done." });
+  expect(stack.model.requests.filter(isSummary).length).toBeGreaterThan(1);
+  expect(stack.model.requests.at(-1).messages[0].text).toMatch(
+    /Never touch vendor.*Delete the lexer.*cut.*Thanks.*keep the lexer after all.*The old one.*Which lexer.*no new files/s,
+  );
+});
 
 test("compact passes its note to the summary model, and the next turn reads the summary", async ({ stack }) => {
   stack.model.script(reader(stack, 4));
@@ -99,10 +160,9 @@ test("a provider's overflow error is answered by compacting, to the window that 
 });
 
 test("a window that turns out to be small is given fewer tools", async ({ stack }) => {
-  // Under the size of the full briefing, or that size would be taken for the window.
-  const overflow = httpError(400, { message: "This model's maximum context length is 4000 tokens." });
+  const overflow = httpError(400, { message: "This model's maximum context length is 1500 tokens." });
   stack.model.script(({ offered }) => (offered.includes("add_cell") ? overflow : say("Done.")));
-  expect(await turn(stack)).toMatchObject({ answer: "Done.", context: { window: 4000 } });
+  expect(await turn(stack)).toMatchObject({ answer: "Done.", context: { window: 1500 } });
   expect(stack.model.requests.map(({ offered }) => offered.includes("add_cell"))).toEqual([true, false]);
 });
 

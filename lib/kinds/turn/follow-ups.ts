@@ -1,5 +1,5 @@
 import type { Bookkeeping, InfoEvent, Journaled, KindEvent, PromptEvent } from "#engine";
-import { callId, callsOf, cleanLine, peerData, plural, textOf } from "#engine";
+import { callId, callsOf, cleanLine, evenLimit, peerData, plural, textOf } from "#engine";
 
 const MAX_MEMORY_CHARACTERS = 60_000;
 const MIN_LINE_LENGTH = 240;
@@ -78,13 +78,10 @@ export function followUpSystem(facts: readonly string[], trace: readonly TraceEn
 /** Long lines are shortened before any line is left out, and then the oldest go. */
 function within(lines: readonly string[], characters: number): string[] {
   const kept = lines.slice(-Math.max(1, Math.floor(characters / MIN_LINE_LENGTH)));
-  let [left, longest] = [characters, characters];
-  const lengths = kept.map((line) => line.length).sort((a, b) => a - b);
-  for (const [index, length] of lengths.entries()) {
-    longest = Math.floor(left / (kept.length - index));
-    if (length > longest) break;
-    left -= length;
-  }
+  const longest = evenLimit(
+    kept.map((line) => line.length),
+    characters,
+  );
   const gone = lines.length - kept.length;
   const shown = kept.map((line) => cleanLine(line.slice(0, longest * 2), longest));
   return gone > 0 ? [`(${gone} earlier ones are left out.)`, ...shown] : shown;
