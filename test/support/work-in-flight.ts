@@ -1,6 +1,8 @@
 import { readFileSync } from "node:fs";
 import { expect } from "vitest";
+import { answer } from "./fleet.js";
 import { heldRun, waitingRun } from "./held-run.js";
+import { held } from "./model-server.js";
 
 export function logOf(stack) {
   return readFileSync(stack.outlast.service.status().log, "utf8");
@@ -12,9 +14,12 @@ export async function workInFlight(stack) {
   const command = await heldRun(stack);
   const waiting = await waitingRun(stack);
   await schedules.add("tick", { every: "2s", remind: "Tick." });
-  const faults = ["dark:agents=1,after=3s", "slow:agents=3,delay=12s"];
-  const fleet = await fleets.start("What?", { strategy: "vote", fleet: "mock@local:42*3", faults });
-  await expect.poll(() => stack.events(`${fleet.id}/r1-a2`, "briefed").catch(() => [])).toHaveLength(1);
+  // Held until the victim has gone dark, since a busy machine's working time can lag far behind its clock.
+  const votes = held(answer("42"));
+  stack.model.script(() => votes);
+  const members = { strategy: "vote", fleet: "local/m*3", python: false };
+  const fleet = await fleets.start("What?", { ...members, faults: ["dark:agents=1,after=3s"] });
+  await votes.reached;
   return {
     ids: [command.id, waiting, fleet.id],
     /** Each ends as it would have if left alone, and none has halted on the way. */
@@ -23,6 +28,8 @@ export async function workInFlight(stack) {
       await command.finishes();
       await stack.cli("approve", waiting);
       await stack.reaches(waiting, "completed");
+      await expect.poll(() => stack.events(fleet.id, "dropped")).toHaveLength(1);
+      votes.release();
       const { outcome, agents, victims } = await stack.reaches(fleet.id, "completed");
       expect(outcome).toMatchObject({ answer: "42", detail: { answered: 2 } });
       expect(agents.filter(({ alive }) => !alive).map(({ id }) => id)).toEqual(victims);

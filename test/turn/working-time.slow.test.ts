@@ -1,8 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { Client, Connection } from "@temporalio/client";
 import { expect, onTestFinished } from "vitest";
+import { WAKE_SIGNAL } from "../../dist/lib/engine/contract.js";
 import { answer } from "../support/fleet.js";
-import { held, say } from "../support/model-server.js";
+import { attempts, held, httpError, say } from "../support/model-server.js";
 import { test } from "../support/stack.js";
 
 /** A gap that was counted would use up the limit alone. */
@@ -63,21 +64,28 @@ test("a call that is merely slow is counted, and meets the limit", async ({ stac
 
 test("a timed fault fires after its fleet has continued as new", async ({ stack }) => {
   const { runs, fleets, service } = stack.outlast;
-  stack.model.script(() => new Promise(() => undefined));
-  const options = { strategy: "single", fleet: "local/m", faults: ["dark:after=40s"], python: false };
+  const anHour = httpError(429, { message: "Slow down" }, { "retry-after": "3600" });
+  stack.model.script(attempts(anHour, () => new Promise(() => undefined)));
+  const options = { strategy: "single", fleet: "local/m", faults: ["dark:after=30s"], python: false };
   const { id } = await fleets.start("Which?", options);
   const connection = await Connection.connect({ address: service.status().temporal.address });
   onTestFinished(() => connection.close());
-  const describe = () => new Client({ connection }).workflow.getHandle(id).describe();
-  await expect.poll(() => stack.model.requests).toHaveLength(1);
-  const first = (await describe()).runId;
-
+  const workflow = new Client({ connection }).workflow.getHandle(id);
   // Each wake adds to its history.
   const afterWakes = async () => {
-    for (let wakes = 0; wakes < 20; wakes++) await runs.resume(id);
-    return (await describe()).runId;
+    await Promise.all(Array.from({ length: 20 }, () => workflow.signal(WAKE_SIGNAL)));
+    return workflow.describe();
   };
-  await expect.poll(afterWakes, { interval: 1 }).not.toBe(first);
+
+  // Its clock stands during the outage, so the history may take any time to fill.
+  await expect.poll(async () => (await runs.get(id)).outage).not.toBeNull();
+  const first = (await workflow.describe()).runId;
+  await expect.poll(async () => (await afterWakes()).historyLength, { interval: 1 }).toBeGreaterThan(1800);
+  await runs.resume(id);
+  await expect.poll(() => stack.model.requests).toHaveLength(2);
+  expect((await workflow.describe()).runId).toBe(first);
+
+  await expect.poll(async () => (await afterWakes()).runId, { interval: 1 }).not.toBe(first);
   expect((await runs.get(id)).agents).toMatchObject([{ alive: true }]);
   expect((await runs.wait(id)).agents).toMatchObject([{ alive: false }]);
 });
