@@ -12,7 +12,7 @@ export class NoRunYet extends OutlastError {}
 export async function resolveRun(session: Session, name: string): Promise<Run> {
   const { runs } = await session.store();
   if (isNewest(name)) {
-    const [newest] = await runs.list({ cwd: session.cwd, limit: 1, followUps: false, beats: false });
+    const [newest] = await runs.list({ cwd: session.cwd, limit: 1, asides: false, beats: false });
     if (!newest) throw new NoRunYet(`No run has been started from ${session.cwd}. \`outlast ls\` lists all runs.`);
     return newest;
   }

@@ -1,6 +1,6 @@
 import { type SelectQueryBuilder, sql } from "kysely";
 import type { Lineage, Position, Run, RunKind, RunStatus } from "#engine";
-import { ACTIVE, ancestorsOf, followUpsOf, OPEN, OutlastError, ofKind } from "#engine";
+import { ACTIVE, ancestorsOf, OPEN, OutlastError, ofKind } from "#engine";
 import { KINDS } from "../kinds/index.js";
 import type { Database, Rows } from "./schema.js";
 import { upgradeRun } from "./upgrade.js";
@@ -13,8 +13,8 @@ interface RunFilter {
   cwd?: string;
   statuses?: readonly RunStatus[];
   limit?: number;
-  /** False leaves out the questions about other runs. */
-  followUps?: boolean;
+  /** False leaves out the runs whose conversation has a `#`: questions about other runs, and MCP clients' own calls. */
+  asides?: boolean;
   /** False leaves out the runs that schedules started. */
   beats?: boolean;
 }
@@ -42,13 +42,13 @@ export class StoredRuns {
   }
 
   /** Top-level runs, newest first. */
-  list({ cwd, statuses, limit, followUps = true, beats = true }: RunFilter = {}): Promise<Run[]> {
+  list({ cwd, statuses, limit, asides = true, beats = true }: RunFilter = {}): Promise<Run[]> {
     return this.all((all) => {
       let query = withStatus(all, statuses).whereRef("id", "=", "root").orderBy("created_at", "desc");
       if (cwd !== undefined) query = query.where("cwd", "=", cwd);
       if (cwd !== undefined && this.machine) query = query.where("machine", "=", this.machine);
       if (!beats) query = query.where("kind", "not in", UNLISTED);
-      if (!followUps) query = query.where("conversation", "not like", followUpsOf("%"));
+      if (!asides) query = query.where("conversation", "not like", "%#%");
       return limit === undefined ? query : query.limit(limit);
     });
   }

@@ -142,6 +142,7 @@ test("what a client's own call overwrites or deletes is kept, and its result say
 
   const { runs } = await call("list_runs");
   expect(runs).toMatchObject([{ status: "completed", files_changed: ["notes.txt", "data.csv"] }]);
+  await expect(stack.outlast.runs.get("last")).rejects.toThrow("No run has been started");
   await stack.outlast.records.remove(runs[0].id);
   const later = undoOf(await call("run_shell", { command: "echo > data.csv" }));
   expect(await stack.outlast.changes.undo(later)).toMatchObject({ restored: ["data.csv"] });

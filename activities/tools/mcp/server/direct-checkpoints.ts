@@ -46,7 +46,8 @@ export class DirectCheckpoints {
     // Looked for each time, since the user may have removed it.
     await store.journal.transact(async (writer) => {
       if (await writer.runs.find(id)) return;
-      const started = { type: "started", ...TURN, title: TITLE, spec } as const;
+      // The `#` keeps `last` and the chat from taking it for a conversation to continue.
+      const started = { type: "started", ...TURN, title: TITLE, spec, conversation: `${id}#calls` } as const;
       await writer.create(id, started, { type: "halted", status: "completed" });
     });
     const events: RunEvent[] = [{ type: "halted", status: "stopped", why: plainCause(OUTCOME_UNKNOWN) }];

@@ -31,7 +31,7 @@ export class Conversations {
   /** The latest conversations from this folder, newest first, each as its turns, newest first. */
   async list(): Promise<RunView[][]> {
     const store = await this.session.store();
-    const runs = await store.runs.list({ cwd: this.session.cwd, limit: MAX_TURNS, followUps: false, beats: false });
+    const runs = await store.runs.list({ cwd: this.session.cwd, limit: MAX_TURNS, asides: false, beats: false });
     const turns: RunView[] = [];
     for (const run of runs) if (run.kind === "turn") turns.push(await view(store, run));
     return [...groupBy(turns, ({ conversation }) => conversation).values()];
