@@ -167,7 +167,7 @@ test("a run has no more rights than the server that started it", async ({ stack 
   const asked = await reader.client.callTool({ name: "ask", arguments: { prompt: "Write." } });
   expect(asked.content).toEqual([{ type: "text", text: "Done." }]);
   expect(await errors(asked.structuredContent.id)).toEqual([true, true]);
-  expect((await reader.call("start_run", { task: "Write.", approve: "none" })).error).toContain('"approve"');
+  expect((await reader.call("start_run", { task: "Write.", approve: "none" })).error).toContain("no argument approve");
   expect((await reader.call("start_run", { task: "Read.", model })).error).toContain("outside the open folders");
   expect((await reader.call("start_fleet", { question: "?", fleet: model })).error).toContain("outside");
 
