@@ -246,7 +246,7 @@ test("decisions are listed and searched", async ({ old: { stack, printed, at } }
 test("a new run has the saved settings and key, and searches the vault", async ({ old: { stack, at } }) => {
   expect(await stack.json("run", "When is the launch?", "--vault", at("work"))).toMatchObject({
     answer: expect.stringContaining("The launch is on 4 May."),
-    model: "anthropic/claude-haiku-4-5",
+    model: "anthropic/claude-haiku-5-5",
     limits: { max_cost_usd: 5 },
   });
   const fleet = await stack.json("fleet", "Which?", "-f", "mock@local:7*2", at("work"));
