@@ -15,7 +15,7 @@ import types
 from collections.abc import Mapping
 
 MIME = "application/vnd.outlast+json"
-MOST_CHARACTERS = 20_000
+MOST_CHARACTERS = 100_000
 MOST_RESULTS_KEPT = 100
 MOST_VARIABLES = 500
 ABSENT = object()
