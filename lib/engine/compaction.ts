@@ -55,8 +55,10 @@ function toText(messages: readonly Message[], limitOf: (kind: TextKind) => numbe
     if (message.role === "results") return message.results.map(({ text }) => entry("result", text));
     if (message.role === "user") {
       if (message.summary) return `[earlier summary] ${summaryIn(message.text)}`;
+      // They are given again when their folder is next touched.
+      if (message.instructed) return [];
       const files = (message.files ?? []).map(({ name }) => ` [attached: ${name}]`);
-      return entry("user", message.text + files.join(""));
+      return entry("user", (message.typed ?? message.text) + files.join(""));
     }
     return message.parts.flatMap((part) => {
       if (part.type === "text") return entry("assistant", part.text);
