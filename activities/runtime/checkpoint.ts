@@ -1,7 +1,6 @@
 import { existsSync, readFileSync, rmSync, statSync } from "node:fs";
-import { relative } from "node:path";
 import type { Fields, Journaled, RunEvent, Snapshot } from "#engine";
-import { isWithin, MAX_FILES_LISTED, OutlastError, rootOf } from "#engine";
+import { isRoot, MAX_FILES_LISTED, OutlastError, rootOf } from "#engine";
 import { hashOf } from "../../lib/store/blobs.js";
 import { backgroundCommands, commandEndTime, LAST_SNAPSHOTS } from "../../lib/system/checkpoints/command-end.js";
 import { changesOfCall, pathFor, SINCE, TOPICS } from "../../lib/system/checkpoints/history.js";
@@ -10,7 +9,7 @@ import { CheckpointRepo } from "../../lib/system/checkpoints/repo.js";
 import { readJson } from "../../lib/system/home.js";
 import { Command } from "../sandbox/commands.js";
 import type { ToolContext } from "../tools/tool.js";
-import { type SnapshotOptions, type Standby, snapshot } from "./snapshot.js";
+import { nameIn, type SnapshotOptions, type Standby, snapshot } from "./snapshot.js";
 
 /** A worker that sees a command's end later than this was down or asleep meanwhile. */
 const LATE_MS = 1000;
@@ -34,7 +33,7 @@ export async function takeBaseline(context: Checkpointed, only?: string): Promis
   const fresh = await recordBackground(context, only);
   const taken = (await baselinesOf(context)).length;
   const snapshots = await Promise.all(
-    run.spec.roots.map(async (root) => fresh.find((made) => made.root === root) ?? snapshotOf(context, root, { only })),
+    run.spec.roots.map(async (root) => fresh.find((made) => made.root === root) ?? beforeCall(context, root, only)),
   );
   // Asked after the snapshot, so that one that another attempt's effect may have reached is never used.
   if (taken > 0 && (await hasBegun(context))) return;
@@ -49,8 +48,8 @@ export async function baselineUnsaved(context: Checkpointed, path: string, text:
   const last = taken.at(-1);
   if (!last) return;
   const withText = async (from: Snapshot): Promise<Snapshot> => {
-    if (!isWithin(from.root, path)) return from;
-    const name = Buffer.from(relative(from.root, path)).toString("latin1");
+    const name = nameIn(from.root, path);
+    if (name === undefined) return from;
     return new CheckpointRepo(store.home, from.root, env).withFile(rootOf(run.id), from, name, Buffer.from(text));
   };
   const snapshots = await Promise.all(last.snapshots.map(withText));
@@ -98,6 +97,12 @@ export async function recordBackground(context: Recording, only?: string): Promi
   }
   for (const command of commands) if (command.ended) rmSync(command.marker, { force: true });
   return ended === Infinity ? snapshots : [];
+}
+
+/** For a run that has stopped working. Checkpoints that could not be packed are still whole. */
+export async function packCheckpoints({ store, run, env }: Recording): Promise<void> {
+  if (!isRoot(run.id) || run.files_changed.length === 0) return;
+  await Promise.allSettled(run.spec.roots.map((root) => new CheckpointRepo(store.home, root, env).pack(run.id)));
 }
 
 async function record({ store, run, env }: Recording, baseline: Baseline, snapshots: Snapshot[]): Promise<void> {
@@ -162,13 +167,22 @@ function hashOfFile(path: string): string | undefined {
 }
 
 /** An edit changes `only` one file, so the rest of a root need not be looked at again. */
+async function beforeCall(context: Recording, root: string, only?: string): Promise<Snapshot[]> {
+  const { store, run, env } = context;
+  if (only === undefined) return snapshotOf(context, root, {});
+  // If storing fails here it fails again below, where the user is told.
+  const amended = await new CheckpointRepo(store.home, root, env)
+    .beforeEdit(rootOf(run.id), nameIn(root, only))
+    .catch(() => undefined);
+  return amended ? [amended] : snapshotOf(context, root, { only });
+}
+
 async function afterEdit(context: Recording, from: Snapshot, only: string): Promise<Snapshot[]> {
   const { store, run, env } = context;
-  if (!isWithin(from.root, only)) return [from];
-  const name = relative(from.root, only);
-  // If git fails here it fails again below, where the user is told.
+  const name = nameIn(from.root, only);
+  if (name === undefined) return [from];
   const amended = await new CheckpointRepo(store.home, from.root, env)
-    .amend(rootOf(run.id), from, name)
+    .afterEdit(rootOf(run.id), from, name)
     .catch(() => undefined);
   return amended ? [amended] : snapshotOf(context, from.root, { only });
 }

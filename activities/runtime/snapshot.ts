@@ -36,13 +36,17 @@ export function snapshot(
 ): Promise<Snapshot> {
   const roots = new Roots(run.spec, home, env.HOME);
   // What the run has edited stays in view, even if git ignores it.
-  const pinned = [...run.files_changed, only ?? ""]
-    .filter((path) => isWithin(root, path))
-    .map((path) => Buffer.from(relative(root, path)).toString("latin1"));
+  const pinned = [...run.files_changed, only ?? ""].flatMap((path) => nameIn(root, path) ?? []);
+  const scope = { ...options, pinned, policy: JSON.stringify([run.spec.roots, roots.userHome, roots.hidden]) };
   const take = (): Promise<Snapshot> =>
-    new CheckpointRepo(home, root, env).snapshot(rootOf(run.id), (path) => roots.hides(path), { ...options, pinned });
+    new CheckpointRepo(home, root, env).snapshot(rootOf(run.id), (path) => roots.hides(path), scope);
   // Git gives up on a file that another program removes or truncates while it reads.
   return take().catch((error: Error) => (error.message === TOO_LARGE ? Promise.reject(error) : take()));
+}
+
+/** A file's name in a root's snapshots. Undefined if it is outside. */
+export function nameIn(root: string, path: string): string | undefined {
+  return isWithin(root, path) ? Buffer.from(relative(root, path)).toString("latin1") : undefined;
 }
 
 /** Leaves the roots as the command left them in its `folder`, for the next worker to journal. */

@@ -1,12 +1,18 @@
 // Which version of each file the model knows, so that replacing a whole file cannot drop a change that it has not seen.
 // A result reports versions in `details.seen`, and the transcript folds those.
+import { statSync } from "node:fs";
+import { LRUCache } from "lru-cache";
 import { EFFECTS, type Fields } from "#engine";
 import { hashOf } from "../../../lib/store/blobs.js";
+import { statKey } from "../../../lib/system/stat-key.js";
 import { type Tool, type ToolContext, type ToolResult, WAITING } from "../tool.js";
 import { plainText } from "./splice.js";
 import { findTextFile } from "./text-file.js";
 
 type Content = Buffer | string;
+
+/** By path, so that a command costs a `stat` of each file that the model has seen, and not a read. */
+const hashed = new LRUCache<string, { key?: string; version?: string }>({ max: 10_000 });
 
 /** Hashes the plain text, so a change of line endings alone is not a new version. */
 function textVersion(content: Content): string {
@@ -47,8 +53,14 @@ export async function runTrackingChanges(
 /** Undefined for whatever is not a text file that can be read. */
 function savedVersion(real: string): string | undefined {
   try {
+    const since = Date.now();
+    const key = statKey(statSync(real), since);
+    const known = hashed.get(real);
+    if (key !== undefined && known?.key === key) return known.version;
     const bytes = findTextFile(real, real);
-    return bytes && textVersion(bytes);
+    const version = bytes && textVersion(bytes);
+    hashed.set(real, { key, version });
+    return version;
   } catch {
     return undefined;
   }

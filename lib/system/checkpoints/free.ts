@@ -3,11 +3,12 @@ import { basename, join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { hasEnded, type Run, type Variables } from "#engine";
 import type { Store } from "../../store/store.js";
-import { gitWith } from "../git.js";
 import { fileNameOf, type Home, privateFolder } from "../home.js";
 import { rootsOf } from "./history.js";
+import { LatestFile } from "./latest.js";
 import { whilePruning, whileRestoring } from "./lock.js";
-import { CheckpointRepo, checkpointRepoPath, refsOf } from "./repo.js";
+import { GitDirectory, refsOf } from "./objects.js";
+import { CheckpointRepo, checkpointRepoPath } from "./repo.js";
 import { versionNow } from "./restore.js";
 import { UndoRecords } from "./undo.js";
 
@@ -20,20 +21,20 @@ export async function freeFiles(store: Store, run: Run, env: Variables): Promise
   const treeNow = async (): Promise<Run[]> => [await store.runs.get(run.id), ...(await store.runs.below(run.id))];
   const roots = (await rootsOf(store, run)).filter((root) => existsSync(join(checkpointRepoPath(home, root), "HEAD")));
   if (roots.length === 0) return undefined;
-  const git = gitWith(env);
   return whileRestoring(home, () =>
     whilePruning(home, async () => {
       // It may have been resumed since it was chosen.
       if (!(await treeNow()).every(hasEnded)) return undefined;
       const saved = await saveReplaced(home, env, run, roots);
-      for (const repo of roots.map((root) => checkpointRepoPath(home, root))) {
-        const own = { variables: { GIT_DIR: repo } };
-        const input = await git(repo, ["for-each-ref", "--format=delete %(refname)", refsOf(run.id)], own);
-        if (input.length === 0) continue;
+      for (const root of roots) {
+        const directory = new GitDirectory(home, checkpointRepoPath(home, root), env, [root]);
+        new LatestFile(directory, run.id).remove();
+        const deletions = await directory.git(["for-each-ref", "--format=delete %(refname)", refsOf(run.id)]);
+        if (deletions.length === 0) continue;
         // The index would keep the files of the last snapshot, which may be this run's.
-        rmSync(join(repo, "index"), { force: true });
-        await git(repo, ["update-ref", "--stdin"], { ...own, input });
-        await prune(repo, env);
+        rmSync(directory.path("index"), { force: true });
+        await directory.git(["update-ref", "--stdin"], {}, deletions);
+        await prune(directory);
       }
       return saved;
     }),
@@ -44,20 +45,17 @@ export async function freeFiles(store: Store, run: Run, env: Variables): Promise
 export async function pruneAll(home: Home, env: Variables): Promise<void> {
   const all = join(home.data, "checkpoints");
   for (const name of existsSync(all) ? readdirSync(all) : [])
-    await whilePruning(home, () => prune(join(all, name), env));
+    await whilePruning(home, () => prune(new GitDirectory(home, join(all, name), env)));
 }
 
-async function prune(repo: string, env: Variables): Promise<void> {
-  const git = gitWith(env);
-  const own = { variables: { GIT_DIR: repo } };
-  const head = join(repo, "HEAD");
-  if (existsSync(head) && (await git(repo, ["for-each-ref", "--count=1"], own)).length > 0)
-    await git(repo, ["prune", "--expire=now"], own);
-  else {
+async function prune(directory: GitDirectory): Promise<void> {
+  if (directory.exists && (await directory.git(["for-each-ref", "--count=1"])).length > 0) {
+    directory.beginGeneration();
+    await directory.git(["repack", "-a", "-d", "-n", "--quiet"]);
+    await directory.git(["prune", "--expire=now"]);
+  } else {
     // HEAD is removed first, since its presence means that the repository is complete.
-    rmSync(head, { force: true });
-    rmSync(join(repo, "index"), { force: true });
-    rmSync(repo, { recursive: true, force: true });
+    for (const name of ["HEAD", "index", "latest", ""]) rmSync(directory.path(name), { recursive: true, force: true });
   }
 }
 

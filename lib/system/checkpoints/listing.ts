@@ -1,12 +1,14 @@
-import { existsSync, type Stats } from "node:fs";
+import type { Stats } from "node:fs";
 import { setImmediate } from "node:timers/promises";
 import { OutlastError } from "#engine";
 import { decodeName, pathOf } from "../git.js";
 import { canAccess } from "../programs.js";
 import { isSecret } from "../secret-paths.js";
-import { childrenOf, foldersOf, isFolderStat, type Stat, statIn } from "./names.js";
+import { COARSE_TICK_MS, statKey } from "../stat-key.js";
+import { foldersOf, isFolderStat, type Stat, statIn } from "./names.js";
 import { coveredBy, type FileStamp, type SnapshotNotes } from "./notes.js";
 import { matchesStamp, stampUncopied } from "./uncopied.js";
+import type { Item, Walked } from "./walk.js";
 
 const MAX_FILE_BYTES = 20_000_000;
 const MAX_FILES = 100_000;
@@ -23,23 +25,30 @@ export interface SnapshotScope {
   ended?: number;
 }
 
-export type GitNames = Record<"visible" | "ignored", string[]>;
-
 interface ListingOptions extends SnapshotScope {
-  /** The names in a repository or plain folder. A repository inside it is one name. */
-  names(folder: string): Promise<GitNames>;
   hides(path: string): boolean;
   /** The stamps from before the call that this follows. */
   earlier?: FileStamp[];
+  /** Counts the scans of these items. */
+  scan: number;
+  /** The pinned files of earlier scans. */
+  pins: Map<string, Item>;
+  /** If git has compared its index with the disk, the files that differ. */
+  dirty?: Set<string>;
+}
+
+export interface Listing {
+  files: Item[];
+  /** Those of `files` that the scan before did not hold, or that may have changed since. */
+  changed: Item[];
+  notes: SnapshotNotes;
 }
 
 /** Decides which files of a root a snapshot holds, and notes what it can of the rest. */
-export async function listRoot(
-  root: string,
-  options: ListingOptions,
-): Promise<{ files: string[]; notes: SnapshotNotes }> {
-  const { names, partial, ended = Infinity, earlier = [] } = options;
+export async function listRoot(root: string, walked: Walked, options: ListingOptions): Promise<Listing> {
+  const { partial, ended = Infinity, earlier = [], scan, pins, dirty } = options;
   const hides = (name: string): boolean => options.hides(`${root}/${decodeName(name.replace(/\/$/, ""))}`);
+  const isHidden = (item: Item): boolean => (item.hidden ??= hides(item.name));
   const later = new Set<string>();
   const plainStat = statIn(root);
   const stat: Stat = (name) => {
@@ -49,15 +58,30 @@ export async function listRoot(
     return found;
   };
 
-  const files: string[] = [];
-  const notes: SnapshotNotes = { left_out: partial ? [""] : [], permissions: [] };
+  const files: Item[] = [];
+  const changed: Item[] = [];
+  const notes: SnapshotNotes = { left_out: [...(partial ? [""] : []), ...walked.closed], permissions: [] };
   const toStamp: string[] = [];
   let bytes = 0;
-  const copy = (name: string, found: Stats): void => {
-    files.push(name);
-    const bits = found.mode & 0o777;
-    if (found.isFile() && bits !== 0o644 && bits !== 0o755) notes.permissions.push([name, bits]);
-    bytes += found.size;
+  const hold = (item: Item): void => {
+    files.push(item);
+    item.scan = scan;
+    if (item.copy?.unusualBits !== undefined) notes.permissions.push([item.name, item.copy.unusualBits]);
+    bytes += item.copy?.size ?? 0;
+  };
+  /** False for a file that cannot be copied. */
+  const copy = (item: Item, found: Stats, since: number): boolean => {
+    const key = statKey(found, since);
+    if (item.scan === scan - 1 && key !== undefined && key === item.key)
+      item.settled = since - found.ctimeMs > COARSE_TICK_MS;
+    else if (canCopy(root, item.name, found)) {
+      item.key = key;
+      item.copy = { size: found.size, unusualBits: unusualBits(found) };
+      item.indexed = item.settled = false;
+      changed.push(item);
+    } else return false;
+    hold(item);
+    return true;
   };
   const leaveOut = (name: string): void => {
     notes.left_out.push(name);
@@ -65,74 +89,66 @@ export async function listRoot(
     if (!hides(name) || isSecret(`${root}/${decodeName(name)}`)) toStamp.push(name);
   };
 
-  const repositories = partial ? [] : [""];
-  for (const prefix of repositories) {
-    const { visible, ignored } = await names(`${root}/${decodeName(prefix)}`);
-    // Git also names a folder that merely holds nothing but ignored files. A new file there would count.
-    const parents = new Set(ignored.flatMap(foldersOf));
-    for (const name of ignored) if (!parents.has(name)) leaveOut(prefix + name);
-
-    for (const [index, listed] of [...new Set(visible)].entries()) {
-      // The worker's heartbeats share this thread.
-      if (index % 1000 === 999) await setImmediate();
-      const name = prefix + listed.replace(/\/$/, "");
-      const found = stat(name);
-      if (found === "absent") continue;
-      if (found === "closed" || hides(name)) {
-        leaveOut(name);
-        notes.left_out.push(`${name}/`);
-      } else if (found.isDirectory()) {
-        if (existsSync(`${root}/${decodeName(name)}/.git`)) repositories.push(`${name}/`);
-      } else if (canCopy(root, name, found)) copy(name, found);
-      else leaveOut(name);
-      if (files.length > MAX_FILES || bytes > MAX_TOTAL_BYTES) throw new OutlastError(TOO_LARGE);
+  for (const name of walked.ignored) leaveOut(name);
+  let looked = 0;
+  for (const item of walked.files) {
+    const { name } = item;
+    if (dirty && item.indexed && item.settled && item.scan === scan - 1 && !dirty.has(name)) {
+      hold(item);
+      continue;
     }
+    // The worker's heartbeats share this thread.
+    if (++looked % 1000 === 0) await setImmediate();
+    const since = Date.now();
+    const found = stat(name);
+    if (found === "absent") continue;
+    if (found === "closed" || isHidden(item)) {
+      leaveOut(name);
+      notes.left_out.push(`${name}/`);
+    } else if (!copy(item, found, since)) leaveOut(name);
+    if (files.length > MAX_FILES) break;
   }
+  if (files.length > MAX_FILES || bytes > MAX_TOTAL_BYTES) throw new OutlastError(TOO_LARGE);
 
   const pinned = new Set<string>();
   for (const name of new Set(options.pinned?.filter(coveredBy(notes.left_out)))) {
+    const item = pins.get(name) ?? { name };
+    pins.set(name, item);
+    const since = Date.now();
     const found = stat(name);
-    if (found === "closed" || hides(name) || (found !== "absent" && !canCopy(root, name, found))) continue;
-    pinned.add(name);
-    if (found !== "absent") copy(name, found);
+    if (found !== "closed" && !isHidden(item) && (found === "absent" || copy(item, found, since))) pinned.add(name);
   }
-  notes.pinned = [...pinned].sort();
+  // Nothing is known of what a closed folder holds, but its own permissions are.
+  notes.pinned = [...pinned, ...walked.closed].sort();
 
-  const inner = partial ? { folders: [], gits: [] } : await foldersIn(root, new Set(notes.left_out), hides);
-  notes.folders = [...new Set([...inner.folders, ...notes.pinned.flatMap(foldersOf)])].flatMap((name) => {
+  const folders = new Map<string, number>();
+  for (const [item, found] of walked.folders) {
+    if (found.ctimeMs > ended) later.add(item.name);
+    if (!isHidden(item)) folders.set(item.name, found.mode & 0o7777);
+  }
+  for (const name of new Set([...pinned].flatMap(foldersOf))) {
     const found = stat(name);
-    return isFolderStat(found) ? [[name, found.mode & 0o7777]] : [];
-  });
-  notes.marks = stampUncopied([...toStamp, ...inner.gits], { root, stat, hides, isCopied: (name) => pinned.has(name) });
+    if (isFolderStat(found)) folders.set(name, found.mode & 0o7777);
+  }
+  notes.folders = [...folders];
+  const gits = walked.gits.filter((name) => !hides(name));
+  notes.marks = stampUncopied([...toStamp, ...gits], { root, stat, hides, isCopied: (name) => pinned.has(name) });
 
   const current = new Set(notes.marks.map(String));
   const lost = earlier.filter((mark) => !current.has(String(mark)) && !matchesStamp(mark, stat) && !later.has(mark[0]));
   if (lost.length > 0) notes.lost = lost;
   if (later.size > 0) notes.later = [...later];
-  return { files, notes };
+  return { files, changed, notes };
 }
 
-/** Git lists neither empty folders nor its own. */
-async function foldersIn(
-  root: string,
-  leftOut: Set<string>,
-  hides: (name: string) => boolean,
-): Promise<{ folders: string[]; gits: string[] }> {
-  const folders = [""];
-  const gits: string[] = [];
-  for (const [index, folder] of folders.entries()) {
-    if (index % 200 === 199) await setImmediate();
-    for (const child of childrenOf(root, folder)) {
-      if (!child.isDirectory()) continue;
-      const name = `${folder}${child.name}/`;
-      if (child.name === ".git") gits.push(name);
-      else if (!leftOut.has(name) && !hides(name)) folders.push(name);
-    }
-  }
-  return { folders: folders.slice(1), gits };
+/** A file's permissions, unless git's own modes can say them. */
+export function unusualBits(found: Stats): number | undefined {
+  const bits = found.mode & 0o777;
+  return found.isFile() && bits !== 0o644 && bits !== 0o755 ? bits : undefined;
 }
 
 export function canCopy(root: string, name: string, found: Stats): boolean {
-  if (!found.isFile() || found.size > MAX_FILE_BYTES) return found.isSymbolicLink();
-  return canAccess(pathOf(root, name));
+  // Git's index refuses a link of this name.
+  if (found.isSymbolicLink()) return !/(^|\/)\.gitmodules$/i.test(name);
+  return found.isFile() && found.size <= MAX_FILE_BYTES && canAccess(pathOf(root, name));
 }

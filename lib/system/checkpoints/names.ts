@@ -1,6 +1,5 @@
 import { type Dirent, lstatSync, readdirSync, type Stats } from "node:fs";
 import { dirname } from "node:path/posix";
-import { codeOf } from "#engine";
 import { pathOf } from "../git.js";
 
 export type Stat = (name: string) => Stats | "absent" | "closed";
@@ -8,6 +7,15 @@ export type Stat = (name: string) => Stats | "absent" | "closed";
 /** The folders above a name, outermost first, each with a final slash. */
 export function foldersOf(name: string): string[] {
   return [...name.matchAll(/\/(?!$)/g)].map(({ index }) => name.slice(0, index + 1));
+}
+
+/** As `lstat`, but it does not throw. */
+export function look(path: string | Buffer): ReturnType<Stat> {
+  try {
+    return lstatSync(path, { throwIfNoEntry: false }) ?? "absent";
+  } catch {
+    return "closed";
+  }
 }
 
 /** As `lstat`, but as in git, nothing exists beyond a link. It caches folders, so use it for one pass only. */
@@ -21,12 +29,8 @@ export function statIn(root: string): Stat {
       if (typeof above === "string") return above;
       if (!above.isDirectory()) return "absent";
     }
-    try {
-      // A final slash would follow a link.
-      return lstatSync(pathOf(root, name.replace(/\/$/, "")));
-    } catch (error) {
-      return codeOf(error) === "ENOENT" ? "absent" : "closed";
-    }
+    // A final slash would follow a link.
+    return look(pathOf(root, name.replace(/\/$/, "")));
   }
   return stat;
 }

@@ -120,6 +120,7 @@ function folderChanges(old: SnapshotNotes, now: SnapshotNotes, files: StateChang
     return files.flatMap(({ name, before }) =>
       before ? [] : foldersOf(name).map((folder) => ({ name: folder, before: null, after: 0o755 })),
     );
+  if (old.folders === now.folders) return [];
   const [was, is] = [new Map(old.folders), new Map(now.folders)];
   return [...new Set([...was.keys(), ...is.keys()])]
     .map((name) => ({ name, before: was.get(name) ?? null, after: is.get(name) ?? null }))

@@ -1,15 +1,15 @@
-import { randomUUID } from "node:crypto";
-import { chmodSync, existsSync, linkSync, renameSync, rmSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { chmodSync } from "node:fs";
+import { join } from "node:path";
 import { LRUCache } from "lru-cache";
-import { type Snapshot, succeeds, type Variables } from "#engine";
+import type { Snapshot, Variables } from "#engine";
 import { hashOf } from "../../store/blobs.js";
-import { type Git, gitWith, isCheckoutTop, line, nameList, namesIn, pathOf } from "../git.js";
-import { type Home, privateFolder, unstoredId, writePrivate } from "../home.js";
-import { stagingFolder } from "../leftovers.js";
-import { pathOutside } from "../programs.js";
-import { type GitNames, listRoot, type SnapshotScope } from "./listing.js";
+import { blobId, line, nameList, namesIn, pathOf } from "../git.js";
+import type { Home } from "../home.js";
+import { amendedNotes } from "./amend.js";
+import { LatestFile } from "./latest.js";
+import { canCopy, type SnapshotScope } from "./listing.js";
 import { whileStoring } from "./lock.js";
+import { statIn } from "./names.js";
 import {
   differenceOf,
   LINK,
@@ -21,116 +21,136 @@ import {
   type Version,
   versionsIn,
 } from "./notes.js";
+import { GitDirectory, ObjectBatch } from "./objects.js";
+import { packLoose } from "./pack.js";
+import { Scanner, storeFile } from "./scan.js";
+import { Trees } from "./trees.js";
 
-/** These outrank a project's `.gitattributes`, so bytes go in and come out as they are. */
-const ATTRIBUTES = "* -text -filter -ident -working-tree-encoding\n";
-const CONFIG = `[core]
-repositoryformatversion = 0
-protectNTFS = false
-quotePath = false
-fsync = loose-object,reference
-fsyncMethod = batch
-`;
+/** An edit's checkpoint reads one file, so a fork from it can lack what others changed this long before. */
+const MAX_UNSCANNED_MS = 60_000;
 
 /** The notes of the latest snapshots by id, since the end of a call reads those of its beginning. */
-const remembered = new LRUCache<string, SnapshotNotes>({ max: 8 });
+const remembered = new LRUCache<string, SnapshotNotes>({ max: 32 });
+const scanners = new LRUCache<string, Scanner>({ max: 8, ttl: 30 * 60_000, ttlAutopurge: true });
+/** For each git directory, the end of this process's queue of snapshots. */
+const queues = new Map<string, Promise<unknown>>();
+
+interface SnapshotOptions extends SnapshotScope {
+  /** The baseline that it follows. */
+  from?: Snapshot;
+  /** Identifies what `hides` hides. Snapshots with the same policy build on each other's scans. */
+  policy?: string;
+}
 
 /** One for each folder, shared by its runs, so that a file is stored once. */
 export function checkpointRepoPath(home: Home, root: string): string {
   return join(home.data, "checkpoints", hashOf(root).slice(0, 32));
 }
 
-/** The refs under this keep a top-level run's snapshots, and its sub-agents'. */
-export function refsOf(run: string): string {
-  return `refs/runs/${hashOf(run).slice(0, 32)}`;
-}
-
-/** A git directory of Outlast's own for one root. Each operation has an index to itself, so none needs a lock. */
+/** The checkpoints of one root. */
 export class CheckpointRepo {
-  private readonly folder: string;
-  private readonly git: Git;
+  private readonly directory: GitDirectory;
+  private readonly trees: Trees;
 
   constructor(
     private readonly home: Home,
     readonly root: string,
     env: Variables,
   ) {
-    this.folder = checkpointRepoPath(home, root);
-    this.git = gitWith({ ...env, PATH: pathOutside([root], env) });
+    this.directory = new GitDirectory(home, checkpointRepoPath(home, root), env, [root]);
+    this.trees = new Trees(this.directory);
   }
 
-  /** The objects are on disk and kept for `run` by the time this returns. `from` is the baseline that it follows. */
+  /** Looks at the whole root. The objects are on disk and kept for `run` by the time this returns. */
   async snapshot(
     run: string,
     hides: (path: string) => boolean,
-    { from, ...scope }: SnapshotScope & { from?: Snapshot } = {},
+    { from, policy, ...scope }: SnapshotOptions = {},
   ): Promise<Snapshot> {
-    const old = from && (await this.notes(from));
-    return whileStoring(this.home, async () => {
-      this.create();
-      const { files, notes } = await listRoot(this.root, {
-        ...scope,
-        hides,
-        earlier: old?.marks,
-        names: (folder) => this.names(folder),
-      });
-      const isSame = from && JSON.stringify(notes) === JSON.stringify(old);
-      const [tree, blob] = await Promise.all([this.store(files), isSame ? from.notes : this.put(notes)]);
-      await this.keep(run, [tree, blob]);
-      remembered.set(blob, notes);
-      return { root: this.root, tree, notes: blob, ...(scope.partial && { partial: true }) };
+    const { directory, root } = this;
+    const earlier = from && (await this.notes(from)).marks;
+    return this.inTurn(async () => {
+      directory.create();
+      const key = JSON.stringify([directory.folder, directory.generation, policy, scope.partial ?? false]);
+      const scanner = scanners.get(key) ?? new Scanner(root);
+      scanners.delete(key);
+      const scanned = Date.now();
+      const batch = new ObjectBatch(directory);
+      const { tree, notes } = await scanner.scan(directory, batch, { ...scope, run, hides, earlier });
+
+      const latest = new LatestFile(directory, run);
+      const kept = latest.read()?.snapshot;
+      const id = addNotes(batch, notes, kept);
+      const snapshot: Snapshot = { root, tree, notes: id, ...(scope.partial && { partial: true }) };
+      await keep(run, batch, snapshot, kept);
+      if (policy === undefined) return snapshot;
+      scanners.set(key, scanner);
+      latest.write({ snapshot, scanned });
+      return snapshot;
     });
   }
 
-  /** `from` with one of its files read again. Undefined for a file that it lacks, which needs a full listing. */
-  async amend(run: string, from: Snapshot, name: string): Promise<Snapshot | undefined> {
-    const literal = { GIT_LITERAL_PATHSPECS: "1" };
-    if ((await this.runGit(["ls-tree", from.tree, "--", name], literal)).length === 0) return undefined;
-    return this.withIndex(async (index) => {
-      await this.runGit(["read-tree", from.tree], index);
-      return whileStoring(this.home, async () => {
-        await this.runGit(["update-index", "--remove", "--", name], { ...index, GIT_WORK_TREE: this.root });
-        const tree = line(await this.runGit(["write-tree"], index));
-        await this.keep(run, [tree]);
-        return { ...from, tree };
-      });
+  /** The run's newest snapshot with one file read again, or with none. Undefined if the whole root must be looked at. */
+  beforeEdit(run: string, name: string | undefined): Promise<Snapshot | undefined> {
+    return this.inTurn(async () => {
+      const file = new LatestFile(this.directory, run);
+      const latest = file.read();
+      if (!latest || Math.abs(Date.now() - latest.scanned) > MAX_UNSCANNED_MS) return undefined;
+      const snapshot = name === undefined ? latest.snapshot : await this.amend(run, latest.snapshot, name);
+      if (snapshot && !isSameSnapshot(snapshot, latest.snapshot)) file.write({ ...latest, snapshot });
+      return snapshot;
+    });
+  }
+
+  /** `from` with one file read again. Undefined if the whole root must be looked at. */
+  afterEdit(run: string, from: Snapshot, name: string): Promise<Snapshot | undefined> {
+    return this.inTurn(async () => {
+      const amended = await this.amend(run, from, name);
+      const file = new LatestFile(this.directory, run);
+      const latest = file.read();
+      if (!latest || !amended) return amended;
+      // Another agent of the run may have taken a snapshot meanwhile.
+      const snapshot = isSameSnapshot(latest.snapshot, from) ? amended : await this.amend(run, latest.snapshot, name);
+      if (snapshot) file.write({ ...latest, snapshot });
+      else file.remove();
+      return amended;
     });
   }
 
   /** `from` as if one of its files held `bytes`, or without them did not exist. */
-  async withFile(run: string, from: Snapshot, name: string, bytes?: Buffer): Promise<Snapshot> {
-    const entries = new Map(await this.entries(from));
+  withFile(run: string, from: Snapshot, name: string, bytes?: Buffer): Promise<Snapshot> {
     return whileStoring(this.home, async () => {
-      const id = bytes && line(await this.runGit(["hash-object", "-w", "--stdin"], {}, bytes));
-      entries.set(name, id ? { mode: "100644", permissions: 0o644, ...entries.get(name), id } : null);
-      const tree = await this.treeOf([...entries]);
-      await this.keep(run, [tree]);
-      return { ...from, tree };
+      const batch = new ObjectBatch(this.directory);
+      const old = await this.trees.find(from.tree, name);
+      const entry = bytes && { mode: typeof old === "object" ? old.mode : "100644", id: batch.add("blob", bytes) };
+      const snapshot = { ...from, tree: await this.trees.update(from.tree, [[name, entry]], batch) };
+      await keep(run, batch, snapshot);
+      return snapshot;
     });
+  }
+
+  pack(run: string): Promise<void> {
+    return packLoose(this.directory, run);
   }
 
   async compare(from: Snapshot, to: Snapshot): Promise<SnapshotDiff> {
     if (from.tree === to.tree && from.notes === to.notes) return NO_DIFFERENCE;
     const earlier = this.notes(from);
-    const [old, now, raw] = await Promise.all([
+    const [old, now, differing] = await Promise.all([
       earlier,
       from.notes === to.notes ? earlier : this.notes(to),
-      from.tree === to.tree
-        ? []
-        : this.runGit(["diff-tree", "-r", "-z", "--no-renames", from.tree, to.tree]).then(namesIn),
+      this.trees.diff(from.tree, to.tree),
     ]);
     const [was, is] = [versionsIn(old), versionsIn(now)];
     const changes = new Map<string, StateChange>();
-    for (let index = 0; index < raw.length; index += 2) {
-      const [oldMode = "", mode = "", oldId = "", id = ""] = (raw[index] ?? "").slice(1).split(" ");
-      const name = raw[index + 1] ?? "";
-      changes.set(name, { name, before: was(name, oldMode, oldId), after: is(name, mode, id) });
-    }
+    for (const { name, before, after } of differing)
+      changes.set(name, { name, before: was(name, before.mode, before.id), after: is(name, after.mode, after.id) });
     const [oldBits, bits] = [new Map(old.permissions), new Map(now.permissions)];
     const chmodded = (name: string): boolean => !changes.has(name) && oldBits.get(name) !== bits.get(name);
-    if ([...oldBits.keys(), ...bits.keys()].some(chmodded)) {
-      for (const [name, after] of await this.entries(to))
-        if (after && chmodded(name)) changes.set(name, { name, before: was(name, after.mode, after.id), after });
+    for (const name of [...oldBits.keys(), ...bits.keys()]) {
+      const entry = chmodded(name) && (await this.trees.find(to.tree, name));
+      if (typeof entry === "object")
+        changes.set(name, { name, before: was(name, entry.mode, entry.id), after: is(name, entry.mode, entry.id) });
     }
     return differenceOf(old, now, [...changes.values()]);
   }
@@ -143,20 +163,21 @@ export class CheckpointRepo {
   /** Keeps a value as JSON under a ref, or with none deletes the ref. */
   async save(ref: string, value: object | undefined): Promise<void> {
     await whileStoring(this.home, async () =>
-      this.runGit(value ? ["update-ref", ref, await this.put(value)] : ["update-ref", "-d", ref]),
+      this.directory.git(value ? ["update-ref", ref, await this.put(value)] : ["update-ref", "-d", ref]),
     );
   }
 
   /** What was saved under the refs that match. */
   async load<T>(pattern: string): Promise<T[]> {
-    if (!existsSync(join(this.folder, "HEAD"))) return [];
-    const ids = (await this.runGit(["for-each-ref", "--format=%(objectname)", pattern])).toString().match(/\w+/g) ?? [];
+    if (!this.directory.exists) return [];
+    const ids =
+      (await this.directory.git(["for-each-ref", "--format=%(objectname)", pattern])).toString().match(/\w+/g) ?? [];
     return Promise.all(ids.map((id) => this.get<T>(id)));
   }
 
   async entries(snapshot: Snapshot): Promise<SnapshotEntry[]> {
     const version = versionsIn(await this.notes(snapshot));
-    return namesIn(await this.runGit(["ls-tree", "-r", "-z", snapshot.tree])).map((row) => {
+    return namesIn(await this.directory.git(["ls-tree", "-r", "-z", snapshot.tree])).map((row) => {
       const [mode = "", , id = ""] = row.split(/[ \t]/, 3);
       const name = row.slice(row.indexOf("\t") + 1);
       return [name, version(name, mode, id)];
@@ -164,13 +185,13 @@ export class CheckpointRepo {
   }
 
   read({ id }: Version): Promise<Buffer> {
-    return this.runGit(["cat-file", "blob", id]);
+    return this.directory.git(["cat-file", "blob", id]);
   }
 
   /** Writes the files into `target`, over whatever is there. */
   async write(entries: SnapshotEntry[], target: string): Promise<void> {
     await this.withEntries(entries, (index) =>
-      this.runGit(["checkout-index", "--all", "--force"], { ...index, GIT_WORK_TREE: target }),
+      this.directory.git(["checkout-index", "--all", "--force"], { ...index, GIT_WORK_TREE: target }),
     );
     for (const [name, version] of entries)
       if (version && version.mode !== LINK) chmodSync(pathOf(target, name), version.permissions);
@@ -183,7 +204,7 @@ export class CheckpointRepo {
       const trees = (["before", "after"] as const).map((side) =>
         this.treeOf(changes.map((change) => [change.name, change[side]])),
       );
-      return this.runGit([
+      return this.directory.git([
         "diff-tree",
         "--patch",
         "--binary",
@@ -195,90 +216,74 @@ export class CheckpointRepo {
   }
 
   private treeOf(entries: SnapshotEntry[]): Promise<string> {
-    return this.withEntries(entries, (index) => this.runGit(["write-tree"], index).then(line));
+    return this.withEntries(entries, (index) => this.directory.git(["write-tree"], index).then(line));
   }
 
   private put(value: object): Promise<string> {
-    return this.runGit(["hash-object", "-w", "--stdin"], {}, Buffer.from(JSON.stringify(value))).then(line);
+    return this.directory.git(["hash-object", "-w", "--stdin"], {}, Buffer.from(JSON.stringify(value))).then(line);
   }
 
   private async get<T>(id: string): Promise<T> {
-    return JSON.parse((await this.runGit(["cat-file", "blob", id])).toString()) as T;
+    return JSON.parse((await this.directory.git(["cat-file", "blob", id])).toString()) as T;
   }
 
-  private async keep(run: string, ids: string[]): Promise<void> {
-    const refs = ids.map((id) => `update ${refsOf(run)}/${id}-${randomUUID()} ${id}\n`);
-    await this.runGit(["update-ref", "--stdin"], {}, Buffer.from(refs.join("")));
+  /** `from` is already kept for the run. */
+  private async amend(run: string, from: Snapshot, name: string): Promise<Snapshot | undefined> {
+    const { root, trees } = this;
+    const [old, oldNotes] = await Promise.all([trees.find(from.tree, name), this.notes(from)]);
+    const stat = statIn(root);
+    const found = stat(name);
+    if (old === "ambiguous" || found === "closed") return undefined;
+    const batch = new ObjectBatch(this.directory);
+    const entry = found !== "absent" && canCopy(root, name, found) ? storeFile(root, name, batch, old) : undefined;
+    if (found !== "absent" && !entry) return undefined;
+    const tree = entry === old ? from.tree : await trees.update(from.tree, [[name, entry]], batch);
+    const notes = amendedNotes(oldNotes, name, found, stat);
+    const snapshot = { ...from, tree, notes: notes === oldNotes ? from.notes : addNotes(batch, notes, from) };
+    await keep(run, batch, snapshot, from);
+    return snapshot;
   }
 
-  /** Not by `git init`, since two at once collide. HEAD comes last: its presence means that the repository is complete. */
-  private create(): void {
-    const { folder } = this;
-    if (existsSync(join(folder, "HEAD"))) return;
-    privateFolder(dirname(folder));
-    for (const name of ["objects", "refs", "info"]) privateFolder(folder, name);
-    writePrivate(join(folder, "config"), CONFIG);
-    writePrivate(join(folder, "info/attributes"), ATTRIBUTES);
-    writePrivate(join(folder, "HEAD"), "ref: refs/heads/none\n");
+  /** Each snapshot builds on the one before, so a process takes one of a root at a time. */
+  private async inTurn<T>(work: () => Promise<T>): Promise<T> {
+    const { folder } = this.directory;
+    const result = (queues.get(folder) ?? Promise.resolve()).then(() => whileStoring(this.home, work));
+    const end = result.catch(() => undefined);
+    queues.set(folder, end);
+    await end;
+    if (queues.get(folder) === end) queues.delete(folder);
+    return result;
   }
 
-  /** The user's repository decides what is ignored, unless there is none or it ignores the whole folder. */
-  private async names(folder: string): Promise<GitNames> {
-    const listWith = async (variables: Variables): Promise<GitNames> => {
-      const list = (...flags: string[]): Promise<string[]> =>
-        this.git(folder, ["ls-files", "-z", "--others", "--exclude-standard", ...flags], { variables }).then(namesIn);
-      const [visible, ignored] = await Promise.all([list("--cached"), list("--ignored", "--directory")]);
-      return { visible, ignored };
-    };
-    const blank = { GIT_DIR: this.folder, GIT_WORK_TREE: folder, GIT_INDEX_FILE: join(this.folder, "no-index") };
-    if (isCheckoutTop(folder)) return listWith({}).catch(() => listWith(blank));
-    const isTheirs =
-      (await succeeds(this.git(folder, ["rev-parse", "--show-toplevel"]))) &&
-      !(await succeeds(this.git(folder, ["check-ignore", "--quiet", "."])));
-    return listWith(isTheirs ? {} : blank);
-  }
-
-  /** Begins from the last snapshot's index, so that only changed files are read. */
-  private store(files: string[]): Promise<string> {
-    const last = join(this.folder, "index");
-    return this.withIndex(async (index) => {
-      // A link keeps the time that git compares with files' own. Git replaces an index, and never writes into one.
-      if (existsSync(last)) linkSync(last, index.GIT_INDEX_FILE);
-      const inRoot = { ...index, GIT_WORK_TREE: this.root };
-      const wanted = new Set(files);
-      const gone = namesIn(await this.runGit(["ls-files", "-z"], inRoot)).filter((name) => !wanted.has(name));
-      if (gone.length > 0)
-        await this.runGit(["update-index", "--force-remove", "-z", "--stdin"], inRoot, nameList(gone));
-      await this.runGit(["update-index", "--add", "--remove", "--replace", "-z", "--stdin"], inRoot, nameList(files));
-      const tree = line(await this.runGit(["write-tree"], inRoot));
-      renameSync(index.GIT_INDEX_FILE, last);
-      return tree;
-    });
-  }
-
-  private async notes({ notes }: Snapshot): Promise<SnapshotNotes> {
-    return remembered.get(notes) ?? this.get<SnapshotNotes>(notes);
+  private async notes({ notes: id }: Snapshot): Promise<SnapshotNotes> {
+    const notes = remembered.get(id) ?? (await this.get<SnapshotNotes>(id));
+    remembered.set(id, notes);
+    return notes;
   }
 
   private withEntries<T>(entries: SnapshotEntry[], work: (index: Variables) => Promise<T>): Promise<T> {
     const rows = entries.flatMap(([name, version]) => (version ? `${version.mode} ${version.id}\t${name}` : []));
-    return this.withIndex(async (index) => {
-      await this.runGit(["update-index", "-z", "--index-info"], index, nameList(rows));
+    return this.directory.withIndex(async (index) => {
+      await this.directory.git(["update-index", "-z", "--index-info"], index, nameList(rows));
       return work(index);
     });
   }
+}
 
-  private async withIndex<T>(work: (index: { GIT_INDEX_FILE: string }) => Promise<T>): Promise<T> {
-    const path = join(privateFolder(stagingFolder(this.home)), unstoredId());
-    try {
-      return await work({ GIT_INDEX_FILE: path });
-    } finally {
-      rmSync(path, { force: true });
-    }
-  }
+function addNotes(batch: ObjectBatch, notes: SnapshotNotes, kept: Snapshot | undefined): string {
+  const bytes = Buffer.from(JSON.stringify(notes));
+  const id = blobId(bytes);
+  remembered.set(id, notes);
+  return id === kept?.notes ? id : batch.add("blob", bytes);
+}
 
-  private runGit(args: string[], more: Variables = {}, input?: Buffer): Promise<Buffer> {
-    const variables = { GIT_DIR: this.folder, GIT_CONFIG_GLOBAL: "/dev/null", GIT_CONFIG_NOSYSTEM: "1", ...more };
-    return this.git(more.GIT_WORK_TREE ?? this.folder, args, { input, variables });
-  }
+/** Writes the batch, with refs for the parts of `snapshot` that are not already those of one that is `kept`. */
+function keep(run: string, batch: ObjectBatch, snapshot: Snapshot, kept?: Snapshot): Promise<void> {
+  if (snapshot.tree !== kept?.tree) batch.keep(run, "tree", snapshot.tree);
+  if (snapshot.notes !== kept?.notes) batch.keep(run, "blob", snapshot.notes);
+  return batch.write();
+}
+
+function isSameSnapshot(a: Snapshot, b: Snapshot): boolean {
+  return a.tree === b.tree && a.notes === b.notes;
 }

@@ -6,7 +6,8 @@ import { type FileChange, type FileHistory, keyFor, type RootedName } from "./hi
 import { canCopy } from "./listing.js";
 import { foldersOf, statIn } from "./names.js";
 import { coveredBy, type Loss } from "./notes.js";
-import { CheckpointRepo, refsOf } from "./repo.js";
+import { refsOf } from "./objects.js";
+import { CheckpointRepo } from "./repo.js";
 import { planRestore, type RestoreSteps, reversed, versionNow } from "./restore.js";
 import { isBuildOutput, isByProduct, isCache, matchesStamp } from "./uncopied.js";
 

@@ -1,0 +1,16 @@
+import type { Stats } from "node:fs";
+
+/** Files are stamped by a clock that ticks every few milliseconds, and on some disks every two seconds. */
+const FINE_TICK_MS = 25;
+export const COARSE_TICK_MS = 2000;
+
+/**
+ * Equal for as long as a file is unchanged, so that it need not be read again. `since` is a time before the `stat`.
+ * Undefined for a file that changed so lately that another change could leave the same times.
+ */
+export function statKey({ ino, mode, size, mtimeMs, ctimeMs }: Stats, since: number): string | undefined {
+  const tick = ctimeMs % 1000 === 0 ? COARSE_TICK_MS : FINE_TICK_MS;
+  // No program can set ctime back, unlike mtime. One that is far ahead is from before the clock was set back.
+  const isRecent = ctimeMs > since - tick && ctimeMs < Date.now() + tick;
+  return isRecent ? undefined : `${ino} ${mode} ${size} ${mtimeMs} ${ctimeMs}`;
+}
