@@ -1,5 +1,6 @@
 // Which environment variables hold credentials, by their names and by their values.
 import { PROVIDERS, type Variables } from "./models.js";
+import { withoutPrompts } from "./shell.js";
 
 /** The variables that hold a provider's key: the only ones that a repository's `.env` may set. */
 export const KEY_VARIABLES: readonly string[] = Object.values(PROVIDERS).flatMap(
@@ -116,8 +117,8 @@ export function commandEnvironment(
     else if (isUsable && ROUTE_NAME.test(name)) env[name] = bare;
     else delete env[name];
   }
-  for (const name of passed) if (settings[name] !== undefined) env[name] = settings[name];
-  return env;
+  const handed = passed.filter((name) => settings[name] !== undefined).map((name) => [name, settings[name]]);
+  return { ...withoutPrompts(env), ...Object.fromEntries(handed) };
 }
 
 const SIGN_IN_FAILURE =

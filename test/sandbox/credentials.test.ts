@@ -8,6 +8,7 @@ import { expect, onTestFinished } from "vitest";
 import { environmentOfCli } from "../../dist/activities/harnesses/environment.js";
 import { commandEnvironment, credentialsIn } from "../../dist/lib/engine/credentials.js";
 import { redactor } from "../../dist/lib/engine/secrets.js";
+import { withoutPrompts } from "../../dist/lib/engine/shell.js";
 import { clip, oneLine } from "../../dist/lib/engine/text.js";
 import { withProjectCredentials } from "../../dist/lib/system/project-credentials.js";
 import { commitAll } from "../support/folders.js";
@@ -82,7 +83,7 @@ test("credentials are known by name or by value, and harmless variables are left
   };
   const variables = { ...secret, ...harmless, ...routes };
   expect(commandEnvironment({ shell: variables, settings: variables }, ["REDIS"])).toEqual({
-    ...harmless,
+    ...withoutPrompts(harmless),
     REDIS: secret.REDIS,
     PIP_INDEX_URL: "https://mirror.test/simple",
     https_proxy: "http://proxy.test:3128",
@@ -244,7 +245,9 @@ test("another maker's CLI gets only the credentials that it signs in with", () =
   const settings = { ...CREDENTIALS, ANTHROPIC_API_KEY: "one", OPENAI_API_KEY: "two" };
   const environment = { shell: CREDENTIALS, settings, withheld: ["ANTHROPIC_API_KEY", "OPENAI_API_KEY"] };
   const names = (cli, more?) =>
-    Object.keys(environmentOfCli(cli, { environment, access: "write", model: "", ...more }));
+    Object.keys(environmentOfCli(cli, { environment, access: "write", model: "", ...more })).filter(
+      (name) => !(name in withoutPrompts({})),
+    );
 
   expect(names("claude")).toEqual(["ANTHROPIC_API_KEY"]);
   expect(names("codex", { passEnv: ["DEPLOY"] })).toEqual(["DEPLOY", "OPENAI_API_KEY"]);

@@ -3,7 +3,7 @@ import type { Gate, GateResult } from "../../../lib/kinds/pattern/model.js";
 import type { Attempt } from "../../runtime/attempt.js";
 import { type CommandRequest, execute, shell } from "../../sandbox/execute.js";
 import { requireRoots } from "../../tools/files/roots.js";
-import { resultOf } from "../../tools/shell/run-shell.js";
+import { commandResult } from "../../tools/shell/run-shell.js";
 import { withWithheldNote } from "../../tools/withheld.js";
 import { contextFor } from "../../turn/call-tool.js";
 
@@ -33,7 +33,7 @@ export async function runGateCommand(
       const { text, error } = await withWithheldNote(
         context,
         { args: { command } },
-        resultOf(outcome, timeoutMs / 1000),
+        await commandResult(context, outcome, timeoutMs / 1000),
       );
       return { ok: !error, output: clip(redact(text), MAX_OUTPUT_LENGTH) };
     }

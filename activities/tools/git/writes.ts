@@ -2,7 +2,7 @@ import { resolve } from "node:path";
 import { z } from "zod";
 import { shellWord } from "#engine";
 import { type CommandRequest, execute, shell } from "../../sandbox/execute.js";
-import { folderFor, previewCommand, resultOf } from "../shell/run-shell.js";
+import { commandResult, folderFor, previewCommand } from "../shell/run-shell.js";
 import { defineTool, type Tool, type ToolContext } from "../tool.js";
 import { gitText, ReadOnlyRepository, revision, withoutRepository } from "./repository.js";
 
@@ -43,7 +43,11 @@ function defineGitWrite<Input extends z.ZodObject & z.ZodType<Paths>>({
         timeoutMs: TIMEOUT_S * 1000,
         fetches,
       };
-      return resultOf(await execute({ ...context, env: withoutRepository(context.env) }, request), TIMEOUT_S);
+      return commandResult(
+        context,
+        await execute({ ...context, env: withoutRepository(context.env) }, request),
+        TIMEOUT_S,
+      );
     },
   });
 }

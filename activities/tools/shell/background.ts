@@ -10,7 +10,7 @@ import { commandsFolder } from "../../../lib/system/leftovers.js";
 import { Command } from "../../sandbox/commands.js";
 import { launch, shell } from "../../sandbox/execute.js";
 import { defineTool, type ToolContext, type ToolResult, toolGroup } from "../tool.js";
-import { commandInput, folderFor, previewCommand, resultOf } from "./run-shell.js";
+import { commandInput, commandResult, folderFor, previewCommand } from "./run-shell.js";
 
 const MAX_RUNNING = 16;
 const DEFAULT_TAIL = 200;
@@ -49,7 +49,7 @@ const shellOutput = defineTool({
   async run({ run_id, tail }, context) {
     const command = commandFor(run_id, context);
     const quietMs = await waitForOutput(command, context);
-    return report(command, tail, quietMs);
+    return report(context, command, tail, quietMs);
   },
 });
 
@@ -62,7 +62,7 @@ const shellStop = defineTool({
   async run({ run_id }, context) {
     const command = commandFor(run_id, context);
     await command.stop();
-    return { ...report(command, DEFAULT_TAIL), error: false };
+    return { ...(await report(context, command, DEFAULT_TAIL)), error: false };
   },
 });
 
@@ -98,7 +98,7 @@ async function waitForOutput(command: Command, { home, run, signal }: ToolContex
   return undefined;
 }
 
-function report(command: Command, tail: number, quietMs?: number): ToolResult {
+async function report(context: ToolContext, command: Command, tail: number, quietMs?: number): Promise<ToolResult> {
   // The outcome is read first, so that the output of a finished command is complete.
   const outcome = command.outcome();
   const output = plainOutput(command.output()).trimEnd().split("\n").slice(-tail).join("\n");
@@ -109,6 +109,6 @@ function report(command: Command, tail: number, quietMs?: number): ToolResult {
   const quiet = quietMs === undefined ? "" : `, with no new output for ${Math.round(quietMs / 1000)} s`;
   if (!outcome) return statusResult("running", `Still running${quiet}.`);
   if (outcome.how === "stopped") return statusResult("stopped", "Stopped.");
-  const result = resultOf({ ...outcome, output });
+  const result = await commandResult(context, { ...outcome, output });
   return result.error ? result : { ...result, text: `Exit status 0.\n${result.text}`.trimEnd() };
 }

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { execute } from "../../sandbox/execute.js";
 import { defineTool } from "../tool.js";
-import { resultOf } from "./run-shell.js";
+import { commandResult } from "./run-shell.js";
 
 const MAX_CODE_CHARACTERS = 200_000;
 
@@ -27,9 +27,7 @@ export const runPython = defineTool({
       timeoutMs: timeout_s * 1000,
       isolated: isUnattended || sandbox === "docker",
     });
-    // A fleet's agents and follow-ups have nobody to ask for a host.
-    const blocked = isUnattended ? undefined : outcome.blocked;
-    const result = resultOf({ ...outcome, blocked }, timeout_s);
+    const result = await commandResult(context, outcome, timeout_s);
     return { ...result, text: result.text || "It printed nothing. Use print() to see a value." };
   },
 });

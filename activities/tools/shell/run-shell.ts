@@ -6,6 +6,7 @@ import { execute, shell } from "../../sandbox/execute.js";
 import { askEditor, isForTerminal } from "../files/editor.js";
 import { isFolder } from "../files/roots.js";
 import { defineTool, type ToolContext, type ToolResult } from "../tool.js";
+import { sandboxNotes } from "./sandbox-notes.js";
 
 const MAX_TIMEOUT_S = 24 * 60 * 60;
 /** Linux allows one argument 128 KiB. */
@@ -51,7 +52,7 @@ export const runShell = defineTool({
   async run({ command, cwd, timeout }, context) {
     const request = { argv: shell(command), cwd: folderFor(cwd, context), timeoutMs: timeout * 1000 };
     if (context.run.spec.host) return runWithEditor(context, request, isForTerminal(context.run.spec, command));
-    return resultOf(await execute(context, request), timeout);
+    return commandResult(context, await execute(context, request), timeout);
   },
 });
 
@@ -73,7 +74,7 @@ async function runWithEditor(
     : ({ how: "away" } as const);
   switch (reply.how) {
     case "away":
-      return resultOf(await execute({ ...context, earlier }, request), timeoutMs / 1000);
+      return commandResult(context, await execute({ ...context, earlier }, request), timeoutMs / 1000);
     case "answered": {
       const { output, truncated, code } = reply.value;
       const text = (truncated ? "[The start of the output was dropped.]\n" : "") + output;
@@ -95,18 +96,26 @@ export async function previewCommand(
   return cwd ? `# in ${folderFor(cwd, context)}\n${command}` : command;
 }
 
-/** What the model is told of a command that has ended. `timeout` is in seconds. */
+/** What the model is told of a command that has ended, with the sandbox's part in it. `timeout` is in seconds. */
+export async function commandResult(
+  context: ToolContext,
+  outcome: CommandOutcome & { output: string },
+  timeout?: number,
+): Promise<ToolResult> {
+  const notes = await sandboxNotes(context, outcome, plainOutput(outcome.output));
+  return resultOf({ ...outcome, notes: [...notes, ...(outcome.notes ?? [])] }, timeout);
+}
+
 export function resultOf(outcome: CommandOutcome & { output: string }, timeout = Infinity): ToolResult {
   const { summary, verdict } = describe(outcome, timeout);
   const dropped =
     outcome.dropped &&
     `${plural(outcome.dropped, "byte")} from the middle of the output were dropped. To keep them, send it to a file.`;
   const hosts = outcome.blocked?.join(", ");
-  const blocked = hosts && `The sandbox blocked ${hosts}. If the task needs that, ask with allow_host.`;
   const unclean = outcome.unclean && `The command ran, but cleaning up after it failed: ${outcome.unclean}`;
   const exitCode = outcome.how === "exited" ? outcome.code : null;
   return {
-    text: [verdict, plainOutput(outcome.output).trimEnd(), dropped, blocked, ...(outcome.notes ?? []), unclean]
+    text: [verdict, plainOutput(outcome.output).trimEnd(), dropped, ...(outcome.notes ?? []), unclean]
       .filter(Boolean)
       .join("\n"),
     error: exitCode !== 0,
