@@ -85,7 +85,7 @@ function giveUp(): void {
 function folderAt(path: string): string {
   if (!statSync(path, { throwIfNoEntry: false })?.isDirectory())
     throw new UsageError(`--root ${path} is not a folder.`);
-  return realpathSync(path);
+  return realpathSync.native(path);
 }
 
 async function replaceService(session: Session, files: ServiceFiles): Promise<() => void> {

@@ -28,7 +28,7 @@ export class Session {
   ) {
     if (!statSync(cwd, { throwIfNoEntry: false })?.isDirectory())
       throw new UsageError(`The cwd ${resolve(cwd)} is not a folder.`);
-    this.cwd = realpathSync(cwd);
+    this.cwd = realpathSync.native(cwd);
   }
 
   get home(): Home {

@@ -217,5 +217,5 @@ export function realFolder(cwd: string, typed: string, flag = "--root"): string 
   if (!found) throw new UsageError(`The root ${path} does not exist. Create it, or correct ${flag}.`);
   if (!found.isDirectory())
     throw new UsageError(`The root ${path} is not a folder. Give ${flag} the folder that holds it.`);
-  return realpathSync(path);
+  return realpathSync.native(path);
 }

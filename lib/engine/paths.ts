@@ -6,3 +6,18 @@ export function isWithin(folder: string, path: string): boolean {
 export function isWithinAny(folders: readonly string[], path: string): boolean {
   return folders.some((folder) => isWithin(folder, path));
 }
+
+/**
+ * As `isWithin`, under any spelling that macOS takes for the same folder: in another case, with accents composed or
+ * not, or by way of the volume that holds the users' files. It is for what must stay closed, which may not exist yet.
+ */
+export function mayBeWithin(folder: string, path: string): boolean {
+  return isWithin(folded(folder), folded(path));
+}
+
+function folded(path: string): string {
+  return path
+    .normalize("NFD")
+    .toUpperCase()
+    .replace(/^\/SYSTEM\/VOLUMES\/DATA(?=\/)/, "");
+}

@@ -113,7 +113,8 @@ export function signalKernel(kernel: KernelInfo, signal: NodeJS.Signals): void {
   try {
     if (isKernelAlive(kernel)) process.kill(-kernel.pid, signal);
   } catch (error) {
-    if (codeOf(error) !== "ESRCH") throw error;
+    // macOS gives the second for a group whose processes have ended but are not yet reaped.
+    if (codeOf(error) !== "ESRCH" && codeOf(error) !== "EPERM") throw error;
   }
 }
 

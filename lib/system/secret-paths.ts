@@ -1,6 +1,6 @@
 import { homedir } from "node:os";
 import { basename, join } from "node:path";
-import { isWithin } from "#engine";
+import { mayBeWithin } from "#engine";
 import type { Home } from "./home.js";
 
 /** Files and folders that hold credentials, relative to the user's home. */
@@ -68,8 +68,7 @@ function anyOf(globs: readonly string[]): RegExp {
 export function isSecret(realPath: string, userHome: string = homedir()): boolean {
   const name = basename(realPath);
   if (SECRET_NAME.test(name) && !PUBLIC_NAME.test(name)) return true;
-  const path = realPath.toLowerCase();
-  return SECRET_HOME_PATHS.some((secret) => isWithin(join(userHome, secret).toLowerCase(), path));
+  return SECRET_HOME_PATHS.some((secret) => mayBeWithin(join(userHome, secret), realPath));
 }
 
 /** What Outlast keeps for itself: the store, the signing key, runs' environments and providers' keys. */

@@ -1,5 +1,5 @@
-import { lstatSync, readlinkSync } from "node:fs";
-import { dirname, isAbsolute, join } from "node:path";
+import { existsSync, lstatSync, readlinkSync, realpathSync } from "node:fs";
+import { basename, dirname, isAbsolute, join } from "node:path";
 import { ToolError } from "#engine";
 
 const MAX_LINKS = 40;
@@ -22,5 +22,10 @@ export function traceLinks(path: string): { real: string; links: Array<{ path: s
     pending.unshift(...target.split("/"));
     real = isAbsolute(target) ? "/" : dirname(real);
   }
-  return { real, links };
+  return { real: asSpelledOnDisk(real), links };
+}
+
+/** A file system that ignores case finds a name in any spelling, and only the system's own `realpath` gives the stored one. */
+function asSpelledOnDisk(path: string): string {
+  return existsSync(path) ? realpathSync.native(path) : join(asSpelledOnDisk(dirname(path)), basename(path));
 }

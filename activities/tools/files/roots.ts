@@ -1,10 +1,13 @@
 import { existsSync, readdirSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { isAbsolute, join, relative } from "node:path";
-import { callInHandle, isWithin, OutlastError, ToolError, type TurnSpec } from "#engine";
+import { callInHandle, isWithin, mayBeWithin, OutlastError, ToolError, type TurnSpec } from "#engine";
 import type { Home } from "../../../lib/system/home.js";
 import { isSecret, privatePaths } from "../../../lib/system/secret-paths.js";
 import { resolveLinks } from "./links.js";
+
+/** The first two expose every process's environment. On macOS, the others give any file a second path. */
+const SYSTEM_FOLDERS = ["/proc", "/dev", "/.vol", "/.nofollow", "/.resolve"];
 
 export function isFolder(path: string): boolean {
   return statSync(path, { throwIfNoEntry: false })?.isDirectory() ?? false;
@@ -92,8 +95,7 @@ export class Roots {
   }
 
   hides(real: string): boolean {
-    // /proc and /dev expose every process's environment.
-    return isSecret(real, this.userHome) || this.isUnder([...this.hidden, "/proc", "/dev"], real);
+    return isSecret(real, this.userHome) || this.isUnder([...this.hidden, ...SYSTEM_FOLDERS], real);
   }
 
   /** Relative to the working folder, if it is in there. */
@@ -116,7 +118,7 @@ export class Roots {
   private isUnder(closed: string[], real: string): boolean {
     const reopens = (folder: string) => (root: string) =>
       root !== folder && isWithin(folder, root) && isWithin(root, real);
-    return closed.some((folder) => isWithin(folder, real) && !this.spec.roots.some(reopens(folder)));
+    return closed.some((folder) => mayBeWithin(folder, real) && !this.spec.roots.some(reopens(folder)));
   }
 
   private requireOpen(path: string, real: string): void {
