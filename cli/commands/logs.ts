@@ -37,7 +37,11 @@ export default class Logs extends OutlastCommand {
   }
 
   private async show(run: RunView, { follow, full, plain }: ScreenOptions & { follow: boolean }): Promise<void> {
-    const screen = await screenFor(run, this.jsonEnabled() ? process.stderr : process.stdout, { full, plain });
+    const screen = await screenFor(run, this.jsonEnabled() ? process.stderr : process.stdout, {
+      full,
+      plain,
+      keepOutput: true,
+    });
     for await (const update of this.outlast.runs.follow(run.id, { tree: needsTree(run, { full }) })) {
       screen.show(update);
       if (!follow) break;

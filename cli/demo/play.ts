@@ -77,7 +77,7 @@ async function runDemo(demo: DemoContext, sandbox: SandboxMode): Promise<RunView
   for await (const update of outlast.runs.follow(run.id, { signal: over.signal })) {
     // One event at a time, so that the diff comes right under its edit.
     for (const event of update.events) {
-      screen.show({ ...update, events: [event], draft: undefined });
+      screen.show({ ...update, events: [event], draft: undefined, output: [] });
       if (event.type !== "result" || event.tool !== "replace_text") continue;
       for (const line of await scratch.changedLines())
         screen.print(paint(line[0] === "+" ? "green" : "red", `  ${line}`));

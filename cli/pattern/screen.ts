@@ -28,12 +28,14 @@ export class PatternScreen extends TurnScreen {
   }
 
   override show(update: Update): void {
+    const { output = [] } = update;
+    super.show({ ...update, events: [], draft: undefined, output: output.filter(({ ended }) => ended) });
     for (const event of update.events) {
       const line = event.at >= (this.wanted.since ?? 0) && this.lineOf(event);
       if (line) this.print(line);
-      else if (this.isShown(event)) super.show({ ...update, events: [event] });
+      else if (this.isShown(event)) super.show({ ...update, events: [event], output: [] });
     }
-    super.show({ ...update, events: [] });
+    super.show({ ...update, events: [], output: output.filter(({ ended }) => !ended) });
   }
 
   private lineOf(event: RunEvent): string | undefined {

@@ -21,6 +21,11 @@ export class EventLines {
     return call && callLabel(call);
   }
 
+  labelOf(run: string, call: string): string | undefined {
+    const part = this.open.get(`${run}/${call}`);
+    return part && callLabel(part);
+  }
+
   of(event: RunEvent): string | undefined {
     const { paint } = this;
     const aside = (text: string): string => paint("dim", `· ${printable(text)}`);

@@ -17,6 +17,8 @@ export interface ScreenOptions {
   skipTask?: boolean;
   /** Leaves out a final answer that has not already been streamed, because the command prints it as its result. */
   skipAnswer?: boolean;
+  /** Commands' live output goes into the scrollback on a terminal too, and not only its last lines into the status. */
+  keepOutput?: boolean;
   /** Earlier events are read, for the calls that they leave open, but not shown. */
   since?: number;
 }

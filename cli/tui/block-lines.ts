@@ -1,4 +1,5 @@
 import { clip, oneLine, plural } from "#engine";
+import { tailLines } from "../render/output-tail.js";
 import { callLabel } from "../render/text.js";
 import type { Block, CallBlock } from "./blocks.js";
 import { diffLines, isDiff } from "./diff.js";
@@ -69,10 +70,12 @@ function callLine({ part, state, result }: CallBlock, width: number, { paint }: 
   return cut([paint(tone, mark), paint("bold", name), ...subject].join(" "), width - visibleWidth(tail)) + tail;
 }
 
-function callBody({ part, result, note, open }: CallBlock & Block, width: number, theme: Theme): string[] {
+function callBody({ part, result, note, open, tail }: CallBlock & Block, width: number, theme: Theme): string[] {
   const dim = (text: string): string => theme.paint("dim", text);
   const more = (count: number): string => dim(`… ${plural(count, "more line")}`);
   const noted = note ? wrap(dim(safe(`note: ${note}`)), width) : [];
+  const outputLine = (line: string): string => cut(dim(line.slice(0, 4 * width)), width);
+  const live = tailLines(tail, open).map((line) => outputLine(safe(line)));
   const diff = result?.details?.diff;
   if (typeof diff === "string" && isDiff(diff)) {
     const lines = diffLines(diff, width, theme);
@@ -88,6 +91,7 @@ function callBody({ part, result, note, open }: CallBlock & Block, width: number
     return [
       ...wrap(dim(safe(clip(args.join("\n"), MAX_CHARS.open))), width),
       ...noted,
+      ...live,
       ...(text ? wrap(text.trimEnd(), width) : []),
     ];
   }
@@ -98,10 +102,10 @@ function callBody({ part, result, note, open }: CallBlock & Block, width: number
       .slice(result.error ? 1 : 0)
       .filter((line) => line.trim());
     const hidden = lines.length - FOLDED.output;
-    const shown = (hidden > 1 ? lines.slice(hidden) : lines).map((line) => cut(dim(line.slice(0, 4 * width)), width));
+    const shown = (hidden > 1 ? lines.slice(hidden) : lines).map(outputLine);
     return [...noted, ...(hidden > 1 ? [more(hidden)] : []), ...shown];
   }
-  return result?.error ? [...noted, ...wrap(dim(oneLine(text, FOLDED.output * width)), width)] : noted;
+  return result?.error ? [...noted, ...wrap(dim(oneLine(text, FOLDED.output * width)), width)] : [...noted, ...live];
 }
 
 /** Whether a blank line goes between two blocks. A turn's narration and calls have none. */

@@ -1,6 +1,7 @@
 import { type CallPart, callId, callsOf, textOf } from "#engine";
 import type { RunEvent, Update } from "../../lib/client/index.js";
 import { EventLines } from "../render/events.js";
+import { type OutputTail, withOutput } from "../render/output-tail.js";
 import { plain, type Tone } from "../render/text.js";
 import type { Theme } from "./theme.js";
 
@@ -9,6 +10,8 @@ export interface CallBlock {
   part: Pick<CallPart, "name" | "args">;
   state: "running" | "waiting" | "unfinished" | "done" | "failed";
   result?: Extract<RunEvent, { type: "result" }>;
+  /** What its command has printed last, until there is a result. */
+  tail?: OutputTail;
   /** What the user said when they approved it. */
   note?: string;
 }
@@ -85,8 +88,13 @@ export class Blocks {
     if (block) this.list[index] = { ...block, open };
   }
 
-  apply({ run, events, draft }: Update): void {
+  apply({ run, events, draft, output = [] }: Update): void {
     for (const event of events) this.fold(event);
+    for (const printed of output) {
+      const key = `${printed.run} ${printed.call}`;
+      const block = this.list[this.calls.get(key) ?? -1] as CallBlock | undefined;
+      this.change(key, { tail: withOutput(block?.tail, printed) });
+    }
     const text = draft?.text.trim();
     this.draft = text ? { kind: "answer", text, run: run.id } : undefined;
   }
@@ -119,7 +127,7 @@ export class Blocks {
         this.change(`${run} ${event.call}`, { state: "running", note: event.approved ? event.note : undefined });
         break;
       case "result":
-        this.change(`${run} ${event.call}`, { state: event.error ? "failed" : "done", result: event });
+        this.change(`${run} ${event.call}`, { state: event.error ? "failed" : "done", result: event, tail: undefined });
         this.calls.delete(`${run} ${event.call}`);
         break;
       case "halted":

@@ -1,4 +1,6 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { isActive, type Journaled, type RunView } from "#engine";
+import { type CommandOutput, LiveOutput } from "./live-output.js";
 import { view } from "./resolve.js";
 import type { Session } from "./session.js";
 
@@ -9,6 +11,7 @@ const DEBOUNCE_FACTOR = 4;
 const LATENESS = 0.02;
 const MAX_DEBOUNCE_MS = 500;
 const CHECK_SERVICE_EVERY_MS = 900;
+const READ_OUTPUT_EVERY_MS = 200;
 
 /** What is new since the last update. */
 export interface Update {
@@ -16,6 +19,8 @@ export interface Update {
   events: Journaled[];
   /** The whole text so far of a reply in progress. When `attempt` changes, the earlier text is void. */
   draft: { attempt: string; text: string } | undefined;
+  /** From commands on this machine whose start is among the events followed. None of it is in the journal. */
+  output?: CommandOutput[];
 }
 
 export interface FollowOptions {
@@ -35,7 +40,10 @@ export async function* follow(session: Session, id: string, options: FollowOptio
   let previous = "";
   const since = Date.now();
   let [checkedAt, debounceMs] = [0, 0];
-  for await (const _ of store.changes.watch({ signal: options.signal, debounceMs: () => debounceMs })) {
+  const live = new LiveOutput(store);
+  const changes = store.changes.watch({ signal: options.signal, debounceMs: () => debounceMs });
+  await changes.next();
+  for (;;) {
     const began = Date.now();
     // In this order: the last update then holds every event, and a draft never comes after its own reply.
     const run = await store.runs.get(id);
@@ -52,7 +60,8 @@ export async function* follow(session: Session, id: string, options: FollowOptio
     const wanted = Math.max(MIN_DEBOUNCE_MS, (Date.now() - began) * DEBOUNCE_FACTOR, lateness);
     debounceMs = Math.min(MAX_DEBOUNCE_MS, wanted);
     const mark = JSON.stringify([draft?.attempt, draft?.text.length, { ...current, active_ms: 0 }]);
-    if (events.length > 0 || mark !== previous) yield { run: current, events, draft };
+    const output = await live.read(events);
+    if (events.length > 0 || output.length > 0 || mark !== previous) yield { run: current, events, draft, output };
     previous = mark;
     if (!isActive(run)) return;
 
@@ -60,5 +69,12 @@ export async function* follow(session: Session, id: string, options: FollowOptio
       if (!session.service.status().running) await session.service.start();
       checkedAt = Date.now();
     }
+
+    const changed = changes.next();
+    while (!live.isIdle && !(await Promise.race([changed, sleep(READ_OUTPUT_EVERY_MS)]))) {
+      const more = await live.read([]);
+      if (more.length > 0) yield { run: current, events: [], draft, output: more };
+    }
+    await changed;
   }
 }

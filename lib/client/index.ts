@@ -49,6 +49,7 @@ export type { Update } from "./follow.js";
 export type { AskOptions, Respondent } from "./follow-ups.js";
 export type { ForkOptions } from "./fork.js";
 export type { HarnessInfo } from "./harnesses.js";
+export type { CommandOutput } from "./live-output.js";
 export {
   type ChallengeOptions,
   type DebateOptions,

@@ -10,7 +10,7 @@ import {
   OPEN,
   OutlastError,
   parseDuration,
-  redactor,
+  plainOutput,
   rootOf,
   UsageError,
   viewOf,
@@ -20,12 +20,11 @@ import type { StoredRuns } from "../store/runs.js";
 import { bytesIn, deleteTree } from "../store/space.js";
 import { freeFiles, pruneAll } from "../system/checkpoints/free.js";
 import { COMMAND_FILES, type CommandOutcome, readOutcome, readOutput } from "../system/command-files.js";
-import { readEnvironment } from "../system/handover.js";
 import { fileNameOf } from "../system/home.js";
 import { commandsFolder, findLeftovers, runStatePaths } from "../system/leftovers.js";
-import { withProjectCredentials } from "../system/project-credentials.js";
 import { reasonToKeep, removeBranch, removeWorktree } from "../system/worktrees.js";
 import { exportTree } from "./export.js";
+import { redactorOf } from "./live-output.js";
 import { resolveRun } from "./resolve.js";
 import type { Session } from "./session.js";
 import { type RunTree, treeOf } from "./tree.js";
@@ -74,12 +73,14 @@ export class Records {
 
   /** The command whose `key` a `call_started` event holds. Undefined once its run has ended. */
   async command(run: string, key: string): Promise<CommandState | undefined> {
-    const { spec } = (await (await this.session.store()).runs.find(run)) ?? {};
     const folder = join(commandsFolder(this.session.home, run), fileNameOf(key));
-    const { settings } = readEnvironment(this.session.home, run) ?? {};
-    if (!spec || !settings || !existsSync(folder)) return undefined;
-    const redact = redactor(withProjectCredentials(settings, spec.roots), spec.pass_env);
-    return { outcome: readOutcome(folder), output: redact(readOutput(folder)), log: join(folder, COMMAND_FILES.head) };
+    const redact = await redactorOf(await this.session.store(), run);
+    if (!redact || !existsSync(folder)) return undefined;
+    return {
+      outcome: readOutcome(folder),
+      output: redact(plainOutput(readOutput(folder))),
+      log: join(folder, COMMAND_FILES.head),
+    };
   }
 
   /** Writes the run's tree to a new or empty folder, as JSON, JSONL and Markdown. */

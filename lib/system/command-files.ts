@@ -52,3 +52,12 @@ export function readOutput(folder: string): string {
   const head = readBytes(join(folder, COMMAND_FILES.head));
   return Buffer.concat([head, tail].filter((part) => part !== undefined)).toString();
 }
+
+/** The last `limit` bytes of the output, and how many the command has printed in all. */
+export function readOutputEnd(folder: string, limit: number): { bytes: Buffer; total: number } {
+  const tail = readBytes(join(folder, COMMAND_FILES.tail)) ?? Buffer.alloc(0);
+  const head = readBytes(join(folder, COMMAND_FILES.head)) ?? Buffer.alloc(0);
+  const [gap = "", dropped = 0] = /^\n\[… (\d+) bytes dropped …\]\n/.exec(tail.toString("utf8", 0, 64)) ?? [];
+  const total = head.length + Number(dropped) + tail.length - Buffer.byteLength(gap);
+  return { bytes: Buffer.concat([head, tail]).subarray(-limit), total };
+}
