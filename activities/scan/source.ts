@@ -99,7 +99,7 @@ export class GitSource {
    */
   async checkout(commit: string): Promise<string> {
     const { store, run } = this.attempt;
-    const scratch = realpathSync(privateFolder(scratchFolder(store.home, run.id)));
+    const scratch = realpathSync.native(privateFolder(scratchFolder(store.home, run.id)));
     const path = join(scratch, "checkout");
     if (existsSync(path)) return path;
 

@@ -89,7 +89,7 @@ function filesIn(folder: string, depth: number): string[] {
 function fileOf(skill: Skill, file: string, { roots }: ToolContext): string {
   const folder = folderOf(skill);
   const real = folder && roots.nonSecret(resolve(folder, file));
-  if (!real || !isWithin(dirname(realpathSync(skill.path)), real) || !existsSync(real))
+  if (!real || !isWithin(dirname(realpathSync.native(skill.path)), real) || !existsSync(real))
     throw new ToolError(`The skill ${skill.name} has no file ${file}.`);
   try {
     return readSkillText(real);

@@ -98,6 +98,8 @@ async function configure(connection: DatabaseConnection): Promise<void> {
   await pragma("journal_mode = wal");
   // FULL, because an intent must survive a power cut if the effect that followed it does.
   await pragma("synchronous = full");
+  // On macOS, a plain fsync leaves the data in the drive's cache.
+  await pragma("fullfsync = on");
   await pragma("journal_size_limit = 1048576");
   await pragma("wal_autocheckpoint = 256");
 }

@@ -15,7 +15,7 @@ export function onPath(name: string, variables: Variables): string | undefined {
 export function pathOutside(roots: readonly string[], variables: Variables): string {
   const open = roots.filter((root) => !["/usr/bin", variables.HOME ?? "/usr/bin"].some((path) => isWithin(root, path)));
   const isOpen = (folder: string): boolean =>
-    open.some((root) => isWithin(root, folder) || isWithin(root, realpathSync(folder)));
+    open.some((root) => isWithin(root, folder) || isWithin(root, realpathSync.native(folder)));
   const folders = (variables.PATH ?? "/usr/bin:/bin")
     .split(delimiter)
     .filter((folder) => isAbsolute(folder) && existsSync(folder));

@@ -67,7 +67,7 @@ export function findSkills({ home, userHome = homedir(), roots, added = [] }: Sk
     );
   // A repository, or its agent, could make a skill a link to any of the user's files.
   const requireOpen = (folder: string) => (path: string) => {
-    const real = realpathSync(path);
+    const real = realpathSync.native(path);
     if (isSecret(real, userHome) || ![folder, ...roots].some((root) => isWithin(root, real)))
       throw new Error("It is a link to a secret, or to a file outside the open folders.");
   };

@@ -21,7 +21,8 @@ export class Postgres {
     const server = new Postgres();
     server.folder = mkdtempSync(join(tmpdir(), "outlast-postgres-"));
     if (NOBODY.uid) chownSync(server.folder, NOBODY.uid, NOBODY.gid);
-    server.options = { ...NOBODY, cwd: server.folder, env: {}, stdio: "ignore" };
+    // On macOS the server does not start without a locale.
+    server.options = { ...NOBODY, cwd: server.folder, env: { LC_ALL: "C" }, stdio: "ignore" };
     // In English, as most servers are, `a/1` does not sort between `a/` and `a0`.
     const locale = ["--locale-provider=icu", "--icu-locale=en-US-u-ka-shifted", "--encoding=UTF8"];
     execFileSync(

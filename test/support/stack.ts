@@ -11,8 +11,10 @@ import { ModelServer } from "./model-server.js";
 
 export const BIN = fileURLToPath(new URL("../../bin/outlast.js", import.meta.url));
 
+/** The tests of the sandbox are written for bubblewrap, which only Linux has. */
 export const NO_SANDBOX =
-  !process.env.CI && spawnSync("bwrap", ["--ro-bind", "/", "/", "--unshare-net", "socat", "-V"]).status !== 0;
+  process.platform !== "linux" ||
+  (!process.env.CI && spawnSync("bwrap", ["--ro-bind", "/", "/", "--unshare-net", "socat", "-V"]).status !== 0);
 
 export function scratch(name) {
   return realpathSync(mkdtempSync(join(tmpdir(), `outlast-${name}-`)));

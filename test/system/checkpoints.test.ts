@@ -20,7 +20,9 @@ test("undo restores every byte, mode, link and name, and git's own files are nev
   stack.writeFile("private.txt", "mine\n", { mode: 0o600 });
   for (const name of ["run.sh", "was-file", "was-dir/a", "linked/a", '-odd "é"\n*', "vendor/lib/x", "bits"])
     stack.writeFile(name, name);
-  writeFileSync(Buffer.concat([Buffer.from(stack.path("latin-")), Buffer.from([0xe9])]), Buffer.from([0, 255]));
+  // macOS refuses a name that is not UTF-8.
+  const accent = Buffer.from("é", process.platform === "darwin" ? "utf8" : "latin1");
+  writeFileSync(Buffer.concat([Buffer.from(stack.path("latin-")), accent]), Buffer.from([0, 255]));
   symlinkSync("crlf.txt", stack.path("link"));
   commitAll(stack.path("vendor/lib"));
   commitAll(stack.dir);

@@ -3,9 +3,8 @@ import { existsSync, readFileSync, utimesSync } from "node:fs";
 import { expect } from "vitest";
 import { call, say } from "../support/model-server.js";
 import { test, tool } from "../support/pooled-stack.js";
+import { NO_SANDBOX } from "../support/stack.js";
 
-const NO_SANDBOX =
-  !process.env.CI && spawnSync("bwrap", ["--ro-bind", "/", "/", "--unshare-net", "socat", "-V"]).status !== 0;
 const UNCONFINED = { sandbox: "process" };
 const UNTIL_GO = "for i in $(seq 1200); do [ -e go ] && break; sleep .05; done";
 

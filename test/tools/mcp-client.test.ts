@@ -1,3 +1,4 @@
+import { spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
@@ -32,13 +33,9 @@ function unruly(stack, more = {}) {
   };
 }
 
-/** A zombie that nobody has reaped has no command line. */
+/** A zombie that nobody has reaped counts as ended. */
 function isAlive(pid) {
-  try {
-    return readFileSync(`/proc/${pid}/cmdline`, "utf8") !== "";
-  } catch {
-    return false;
-  }
+  return /^\s*[^Z\s]/.test(spawnSync("ps", ["-o", "stat=", "-p", `${pid}`], { encoding: "utf8" }).stdout);
 }
 
 test("the agent uses a server from npm, behind approvals, and the server sees no provider's key", async ({ stack }) => {

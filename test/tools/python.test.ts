@@ -4,9 +4,9 @@ import { join } from "node:path";
 import { describe, expect } from "vitest";
 import { call, say } from "../support/model-server.js";
 import { test, tool } from "../support/pooled-stack.js";
+import { NO_SANDBOX } from "../support/stack.js";
 
 const lacks = (program, ...args) => !process.env.CI && spawnSync(program, args).status !== 0;
-const NO_SANDBOX = lacks("bwrap", "--ro-bind", "/", "/", "--unshare-net", "socat", "-V");
 const py = (code, timeout_s?) => tool("run_python", { code, timeout_s });
 
 /** A fleet whose agents each run `code`, and a follow-up that does. Gives the notices, and what the models were sent. */

@@ -58,7 +58,7 @@ export async function testsNow(context: ToolContext, gate: Gate): Promise<RootRe
 
 export function gateScripts({ roots }: ToolContext, { command }: Gate): string[] {
   return scriptsOf(command, roots.first, (path) => (roots.hides(path) ? undefined : readTextFile(path))).map((path) =>
-    realpathSync(path),
+    realpathSync.native(path),
   );
 }
 

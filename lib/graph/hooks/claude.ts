@@ -60,7 +60,7 @@ async function onRead(
   const file = resolve(cwd, file_path);
   const size = statSync(file, { throwIfNoEntry: false })?.size ?? 0;
   if (size < BIG_FILE_BYTES) return undefined;
-  const facts = (await graph.view()).facts(relative(graph.repository.root, realpathSync(file)));
+  const facts = (await graph.view()).facts(relative(graph.repository.root, realpathSync.native(file)));
   if (!facts?.definitions.length) return undefined;
 
   const text = `This file is ${Math.round(size / 1000)} kB. Read the part that you need, with offset and limit. Its definitions, by line:\n${outlineOf(facts, OUTLINE_BUDGET)}`;
