@@ -29,6 +29,8 @@ const BODIES = {
 
 /** DeepSeek and Kimi, while they think. */
 const wantsReasoning = new Quirk(/reasoning_content.*(missing|passed back)|missing.*reasoning_content/i);
+/** Mistral's models and chat templates take a user's message only after a reply. */
+const wantsTurns = new Quirk(/Unexpected role 'user' after role|roles must alternate/i);
 
 export const chat: Provider = async (request) => {
   const { endpoint, briefing } = request;
@@ -50,15 +52,24 @@ export const chat: Provider = async (request) => {
     ...(endpoint.name.startsWith("openrouter/anthropic/") && { cache_control: { type: "ephemeral" } }),
   };
   const usual = endpoint.provider === "gemini" && !/gemini-[12]\./.test(endpoint.id) ? BODIES.signed : BODIES.plain;
-  const response = await wantsReasoning.ask(endpoint, (wants) => {
-    const options = (wants ? BODIES.reasoned : usual).options(params, request, [
-      { role: "system", content: briefing.system },
-    ]);
-    return client.chat.completions.create(params, options).asResponse();
-  });
+  const system = [{ role: "system" as const, content: briefing.system }];
+  const response = await wantsTurns.ask(endpoint, (alternates) =>
+    wantsReasoning.ask(endpoint, (reasons) => {
+      const replaced = alternates ? withRepliesBefore(request.messages) : undefined;
+      const options = (reasons ? BODIES.reasoned : usual).options(params, request, system, replaced);
+      return client.chat.completions.create(params, options).asResponse();
+    }),
+  );
   const reply = await readReply(response, request);
   return isGemini ? { ...reply, parts: reply.parts.map((part) => withObjects(part, briefing.tools)) } : reply;
 };
+
+function withRepliesBefore(messages: readonly Message[]): Map<Message, OpenAI.ChatCompletionMessageParam[]> {
+  const outOfTurn = messages.filter(
+    ({ role }, at) => role === "user" && at > 0 && messages[at - 1]?.role !== "assistant",
+  );
+  return new Map(outOfTurn.map((message) => [message, [{ role: "assistant", content: "…" }, ...wireOf(message, {})]]));
+}
 
 function withObjects(part: Part, tools: ToolSchema[]): Part {
   if (part.type !== "call") return part;

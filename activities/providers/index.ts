@@ -1,5 +1,4 @@
-import type { Message, Reply, Wire } from "#engine";
-import { clampTokens, needsAwsKey, ProviderError, redactor } from "#engine";
+import { clampTokens, type Message, needsAwsKey, ProviderError, type Reply, redactor, type Wire } from "#engine";
 import { toProviderError } from "./failures.js";
 import { Progress } from "./progress.js";
 import type { ModelRequest, Provider, WireRequest } from "./provider.js";
@@ -51,7 +50,7 @@ async function ask(provider: Provider, request: WireRequest): Promise<Reply> {
     return await provider(request);
   } catch (error) {
     if (!isRefusal(error, STALE_THINKING)) throw error;
-    return provider({ ...request, messages: request.messages.map(unsigned) });
+    return { ...(await provider({ ...request, messages: request.messages.map(unsigned) })), unsigned: true };
   }
 }
 

@@ -1,4 +1,5 @@
 import { type Endpoint, messageOf } from "#engine";
+import type { Failure } from "./failures.js";
 
 /** A way in which only some accounts or gateways differ, and which only their refusal reveals. A refusal costs nothing. */
 export class Quirk {
@@ -21,7 +22,8 @@ export class Quirk {
   }
 }
 
+/** llama.cpp gives a chat template's refusal as a 500, and OpenRouter has its provider's words only in the body. */
 export function isRefusal(error: unknown, words: RegExp): boolean {
-  const isBadRequest = error instanceof Error && "status" in error && error.status === 400;
-  return isBadRequest && words.test(messageOf(error));
+  const { status, error: body } = Object(error) as Failure;
+  return (status === 400 || status === 500) && words.test(`${messageOf(error)}\n${body?.metadata?.raw ?? ""}`);
 }

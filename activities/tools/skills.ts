@@ -22,8 +22,8 @@ import { defineFileEdit } from "./files/rewrite.js";
 import { defineTool, type ToolContext } from "./tool.js";
 
 const MAX_FILES_NAMED = 50;
-/** Room for the 5,000 tokens that the format advises a skill to stay under. */
-const MIN_BUDGET = 24_000;
+/** Room for the 5,000 tokens that the format advises a skill to stay under, where the window has it. */
+const WHOLE_SKILL = 24_000;
 
 type SkillContext = Pick<ToolContext, "home" | "run" | "env" | "settings">;
 
@@ -57,7 +57,7 @@ export const readSkillTool = defineTool({
     const skill = await requireSkill(context, name);
     const text = file ? fileOf(skill, file, context) : skill.instructions + filesNote(skill);
     if (offset > text.length) throw new ToolError(`The text has only ${plural(text.length, "character")}.`);
-    const budget = Math.max(context.budget, MIN_BUDGET);
+    const budget = Math.max(context.budget, Math.min(context.budget * 4, WHOLE_SKILL));
     const end = offset + budget - ROOM_FOR_NOTE;
     const more = end < text.length ? `\n[Cut. Continue with offset=${end}.]` : "";
     return { text: text.slice(offset, end) + more, budget, details: { summary: plural(text.length, "character") } };

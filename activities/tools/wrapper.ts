@@ -1,5 +1,13 @@
 import type { Fields } from "#engine";
-import { argumentsFor, cutResult, normalizeArguments, READS_ONLY, ToolError, unusedArguments } from "#engine";
+import {
+  argumentsFor,
+  cutResult,
+  normalizeArguments,
+  OUTCOME_UNKNOWN,
+  READS_ONLY,
+  ToolError,
+  unusedArguments,
+} from "#engine";
 import { afterTool, beforeTool } from "./extensions/hooks.js";
 import { requireRoots } from "./files/roots.js";
 import { runTrackingChanges } from "./files/seen.js";
@@ -45,8 +53,14 @@ async function perform(
   steps: CallSteps,
 ): Promise<ToolOutcome> {
   const named = await steps.find();
-  call.args = normalizeArguments(named, call.args);
-  const args = argumentsFor(named, call.args);
+  let args: Fields;
+  try {
+    call.args = normalizeArguments(named, call.args);
+    args = argumentsFor(named, call.args);
+  } catch (error) {
+    // An earlier release took these arguments and began the call, so it is false that nothing was done.
+    throw context.earlier ? new ToolError(OUTCOME_UNKNOWN) : error;
+  }
   // Only calls with an effect are claimed, so a claimed call is neither prepared nor approved again.
   const tool = context.earlier ? named : { ...named, ...(await named.prepare?.(args, context)) };
   if (!mayUse(context.run.spec, tool)) throw new ToolError(READS_ONLY);

@@ -117,15 +117,16 @@ async function ask(attempt: Attempt, transcript: Transcript, { briefing, charact
     onText: (text) => draft.write(text),
   };
   const replying = reply?.(attempt, question) ?? queryModel(attempt, model, question);
-  const { parts, stop, refusal, usage } = await replying.finally(() => draft.close());
+  const { parts, stop, refusal, unsigned, usage } = await replying.finally(() => draft.close());
 
   const event: RunEvent = {
     type: "reply",
     step,
     model,
-    parts: normalizeCalls(briefing.on_demand ? unwrapCalls(parts) : parts, tools),
+    parts: normalizeCalls(run.spec.tools ? parts : unwrapCalls(parts), tools),
     stop,
     refusal,
+    unsigned,
     usage,
     read,
   };

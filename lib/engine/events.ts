@@ -3,7 +3,7 @@ import type { Wake } from "./contract.js";
 import type { Effect } from "./effects.js";
 import type { Launch } from "./harness.js";
 import type { ResultOf, RunKind, SetupOf } from "./kind.js";
-import type { Fields, Part, StopReason, ToolSchema } from "./messages.js";
+import type { Fields, Reply, ToolSchema } from "./messages.js";
 import type { Nudge } from "./nudges.js";
 import type { Placement } from "./placement.js";
 import type { Plan } from "./plan.js";
@@ -113,7 +113,7 @@ export interface EnginePayloads {
   /** Waits in the run's inbox until a reply has read it. */
   message: { from: "user" | "outlast"; text: string; attachments?: Attachment[]; nudge?: Nudge["code"] };
   /** `read` is how many messages of the inbox the model was given. */
-  reply: { step: number; model: string; parts: Part[]; stop: StopReason; refusal?: string; usage: Usage; read: number };
+  reply: Omit<Reply, "tokens" | "cost_usd"> & { step: number; model: string; usage: Usage; read: number };
   /** A model call that was paid for although its reply is not in the transcript. */
   spent: { model: string; usage: Usage; key?: string };
   launched: Launch;

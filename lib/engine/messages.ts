@@ -45,6 +45,8 @@ export interface Reply {
   stop: StopReason;
   /** The category of a refusal and its explanation, where the provider gives them. */
   refusal?: string;
+  /** The provider refused the earlier thinking, so this was asked for without it, and is signed over none of it. */
+  unsigned?: true;
   tokens: Tokens;
   /** What the provider says that it charged, where it says so. */
   cost_usd?: number;

@@ -92,9 +92,12 @@ function without(args: Fields, names: readonly string[]): Fields {
 function readObject(given: Fields, schema: Schema, reading: Reading, at: string): Fields {
   const properties = new Map(Object.entries(schema.properties ?? {}));
   const isOpen = Boolean(schema.additionalProperties || schema.patternProperties) || !schema.properties;
-  // Models often spell an omitted argument as null.
-  const keepsNull = (name: string): boolean =>
-    at !== "" && (properties.has(name) ? takes(properties.get(name), "null") : isOpen);
+  // Models often spell an omitted argument as null, so it is a value only where the schema says so.
+  const keepsNull = (name: string): boolean => {
+    const property = properties.get(name);
+    if (!at) return formsOf(property).some(({ type }) => [type].flat().includes("null"));
+    return property ? takes(property, "null") : isOpen;
+  };
   const isOmitted = (name: string): boolean => given[name] === undefined || (given[name] === null && !keepsNull(name));
   const present = without(given, Object.keys(given).filter(isOmitted));
   const flat = (!at && reading.others?.edit) || [];

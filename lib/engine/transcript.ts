@@ -164,6 +164,7 @@ export class Transcript {
   }
 
   private addReply(reply: Journaled<"reply">): void {
+    if (reply.unsigned) this.history.rebrief({ sameModel: false });
     this.history.push(...this.inbox.splice(0, reply.read));
     this.history.count(reply.usage.input_tokens);
     this.replies.set(reply.model, this.repliesBy(reply.model) + 1);

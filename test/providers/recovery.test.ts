@@ -50,6 +50,25 @@ test("a request that is too large for a minute's allowance is compacted, and a s
   expect(run).toMatchObject({ status: "paused", cause: expect.stringMatching(/spend limit.*raise the limit/) });
 });
 
+test.for([
+  ["sonnet", httpError(400, { message: "Invalid signature in thinking block" })],
+  [
+    "openrouter/anthropic/claude-sonnet-5.6",
+    httpError(400, { message: "Provider returned error", metadata: { raw: "Invalid signature" } }),
+  ],
+])("thinking whose signature %s refuses is left out from then on", async ([model, refusal], { stack }) => {
+  const look = (thinking) => call("ls", {}, { thinking });
+  const run = await turn(stack, model, [look("Old."), attempts(refusal, look("New.")), done]);
+
+  expect(run.answer).toBe("Done.");
+  expect(stack.model.requests.map(({ messages }) => messages.flatMap(({ thinking = [] }) => thinking))).toEqual([
+    [],
+    ["Old."],
+    [],
+    ["New."],
+  ]);
+});
+
 test("a refusal gives its category, and goes to the fallback if there is one", async ({ stack }) => {
   const refusal = say("", { stop: "refusal", category: "cyber" });
   const replies = ({ model }) => (model.includes("sonnet") ? refusal : done);

@@ -56,12 +56,14 @@ test.for([
   expect([...messages.keys()].filter((index) => messages[index].content.at(-1).cache_control)).toEqual(marked);
 });
 
-test("thinking whose signature is refused is left out, and the reply still comes", async ({ server }) => {
-  server.script([call("t", {}, { thinking: "Look." }), done]);
-  const messages = [GO, ...exchange(await ask(server, MODELS.messages))];
+test("a model that takes no user's message after a result gets a reply between them", async ({ server }) => {
+  server.script([call("t", {}), done, done]);
+  const model = "openrouter/mistralai/devstral";
+  const messages = [GO, ...exchange(await ask(server, model, { tools })), { role: "user", text: "Also this." }];
+  for (const _ of "12") expect(await ask(server, model, { messages, tools })).toMatchObject({ draft: "Done." });
 
-  expect(await ask(server, MODELS.messages, { messages, tools })).toMatchObject({ draft: "Done." });
-  expect(server.refusals).toEqual(["Invalid signature in thinking block"]);
+  expect(server.refusals).toEqual(["Unexpected role 'user' after role 'tool'"]);
+  expect(server.requests.at(-1).last).toBe("Also this.");
 });
 
 const AWKWARD = {

@@ -221,6 +221,16 @@ test("a summary, an odd output schema, a top-level oneOf and an expired session 
   expect(await stack.events(id, "notice")).toMatchObject([{ text: expect.stringMatching(/tool broken .* left out/) }]);
 });
 
+test("null reaches a tool whose schema gives it a meaning", async ({ stack }) => {
+  const properties = { assignee: { type: ["string", "null"] }, title: { type: "string" } };
+  const port = await remote([{ name: "update", inputSchema: { type: "object", properties } }], (request) => ({
+    content: [{ type: "text", text: JSON.stringify(request.arguments) }],
+  }));
+  const mcpServers = { r: { url: `http://127.0.0.1:${port}/mcp`, safe: true } };
+  const { results } = await stack.calls([tool("mcp__r__update", { assignee: null, title: null })], { mcpServers });
+  expect(results).toMatchObject([{ text: '{"assignee":null}' }]);
+});
+
 test("a remote server is reached through the user's proxy", async ({ stack }) => {
   const port = await remote([{ name: "who" }], () => ({ content: [{ type: "text", text: "me" }] }));
   const asked = new Set();

@@ -2,6 +2,8 @@ import { readdirSync } from "node:fs";
 import { expect } from "vitest";
 import { TOOLS } from "../../dist/activities/tools/index.js";
 import { schemaOf } from "../../dist/activities/tools/schema.js";
+import { runShell } from "../../dist/activities/tools/shell/run-shell.js";
+import { invokeTool } from "../../dist/activities/tools/wrapper.js";
 import { cutResult, handleOf } from "../../dist/lib/engine/handles.js";
 import { call, say } from "../support/model-server.js";
 import { test, tool } from "../support/pooled-stack.js";
@@ -274,4 +276,11 @@ test("a variable in a path makes no folder, and an accent is found however it is
     [view("twins/\u00e9\u00e9"), refusal("no file")],
   ]);
   expect(readdirSync(stack.dir).sort()).toEqual(["$id.tsx", decomposed.split("/")[0], "twins"]);
+});
+
+test("a call that began with arguments which are now refused is not said to have done nothing", async () => {
+  const begun = { run: { spec: { roots: [] } }, earlier: {} };
+  const steps = { find: async () => runShell, onError: (error) => Promise.reject(error) };
+  const result = invokeTool({ name: "run_shell", args: { command: "make", timeout: 60_000 } }, begun, steps);
+  await expect(result).rejects.toThrow(/outcome is unknown/);
 });

@@ -100,6 +100,8 @@ test("published skills load, and the agent reads them whole, with their files an
   expect(whole).toContain("references/tracing.md");
   expect(file).toBe(readFileSync(join(folder, "playwright-cli/references/tracing.md"), "utf8"));
   expect(rest[0]).toMatch(/offset=23920\.]$/);
+  const small = await stack.calls([read("write-fixtures")], { context: 8000 });
+  expect(small.results[0].text).toMatch(/offset=7920\.]$/);
   expect(
     rest
       .slice(0, 3)

@@ -55,7 +55,9 @@ test("instructions and skills come from the repository's top down to the root, a
   stack.writeFile("AGENTS.md", "Top.");
   stack.writeFile("CLAUDE.md", "Passed over.");
   stack.writeFile("a/CLAUDE.md", "Middle.\n@../AGENTS.md\nSee @../docs/style.md, not `@../docs/code.md` or @gone.md.");
-  stack.writeFile("docs/style.md", "Imported.\n@../a/CLAUDE.md");
+  stack.writeFile("docs/style.md", "Imported.\n@../a/CLAUDE.md @../a/b/notes.md @../a/b/moved.md");
+  stack.writeFile("a/b/notes.md", "In the root.\n@../../docs/closed.md");
+  symlinkSync("../../docs/closed.md", stack.path("a/b/moved.md"));
   stack.writeFile("docs/code.md", "Only quoted.");
   stack.writeFile("docs/closed.md", "Outside the root.");
   stack.writeFile("a/b/CLAUDE.md", "Root.\n@../../docs/closed.md");
@@ -64,8 +66,10 @@ test("instructions and skills come from the repository's top down to the root, a
   stack.writeFile(".claude/skills/release/SKILL.md", "---\nname: release\ndescription: How to release.\n---\nTag.");
 
   const { system, notices } = await briefed(stack, { roots: ["a/b"] });
-  expect(given(system)).toEqual(["Top.", "Middle.", "Imported.", "Root.", "Root too. @../link.md"]);
-  expect(notices).toEqual([expect.stringMatching(/closed.md is outside the open folders/)]);
+  expect(given(system)).toEqual(["Top.", "Middle.", "Imported.", "In the root.", "Root.", "Root too. @../link.md"]);
+  expect(notices).toEqual(
+    ["closed", "moved"].map((name) => expect.stringContaining(`${name}.md is outside the open folders`)),
+  );
   expect(system).toContain("- release: How to release.");
 });
 

@@ -2,7 +2,7 @@
 import { isUtf8 } from "node:buffer";
 import { existsSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import { clip, codeOf, type Instructions, isWithin, messageOf, plural, sumBy, ToolError } from "#engine";
+import { clip, codeOf, evenLimit, type Instructions, isWithin, messageOf, plural, ToolError } from "#engine";
 import { foldersFromTop } from "../../../lib/system/git.js";
 import type { Roots } from "./roots.js";
 import { findTextFile } from "./text-file.js";
@@ -55,7 +55,7 @@ export function readInstructions(
       found.push({ path, real, text });
       if (!isUtf8(bytes)) warnings.push(`${path} is not UTF-8, so the model misses some of its characters.`);
       for (const [, name = ""] of followsImports ? text.replace(CODE, "").matchAll(IMPORT) : [])
-        read(resolve(dirname(path), name), from, true);
+        read(resolve(dirname(path), name), isOpen(roots, real) ? dirname(real) : from, true);
       return true;
     } catch (error) {
       if (!(error instanceof ToolError) && codeOf(error) !== "EACCES") throw error;
@@ -68,7 +68,10 @@ export function readInstructions(
     for (const name of CLAUDE_NAMES) read(join(folder, name), folder, true);
   }
 
-  const share = shareOf(limit, found);
+  const share = evenLimit(
+    found.map(({ text }) => text.length),
+    limit,
+  );
   for (const { path } of found.filter(({ text }) => text.length > share))
     warnings.push(`${path} is over ${plural(share, "character")}, so its middle was cut.`);
   return { instructions: found.map((file) => ({ ...file, text: clip(file.text, share) })), warnings };
@@ -82,13 +85,10 @@ function realPathOf(path: string, from: string, seen: ReadonlySet<string>, roots
   const wider = widen(foldersFromTop(from)[0] ?? from);
   const real = wider.nonSecret(path);
   if (seen.has(real)) return real;
-  const isAbove = !roots.all.some((root) => isWithin(root, from));
+  const isAbove = !isOpen(roots, from) && !isOpen(roots, path);
   return (isAbove && /\.md$/i.test(real) ? wider : roots).readable(path);
 }
 
-/** The most that one file may have. What a short file leaves unused goes to the longer ones. */
-function shareOf(limit: number, files: readonly Instructions[]): number {
-  const sizes = files.map(({ text }) => text.length).sort((a, b) => a - b);
-  const shares = sizes.map((_, index) => (limit - sumBy(sizes.slice(0, index), Number)) / (sizes.length - index));
-  return Math.floor(shares.find((share, index) => (sizes[index] ?? 0) > share) ?? limit);
+function isOpen(roots: Roots, path: string): boolean {
+  return roots.all.some((root) => isWithin(root, path));
 }

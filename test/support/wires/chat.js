@@ -39,6 +39,8 @@ function check(body) {
     }
     if (tool_calls && THINKS_IN_TEXT.test(body.model))
       demand(reasoning_content, `reasoning_content is missing in assistant tool call message at index ${index}`);
+    if (role === "user" && /(mi|dev)stral/.test(body.model))
+      demand(body.messages[index - 1]?.role !== "tool", "Unexpected role 'user' after role 'tool'");
     demand(/^(system|user|assistant|tool)$/.test(role), `Unknown role ${role}`);
     demand(tool_calls ? tool_calls.length > 0 : (content ?? null) !== null, "A message needs content or tool_calls");
     for (const { text, signature } of reasoning_details)
