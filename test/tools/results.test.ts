@@ -1,5 +1,6 @@
 import { readdirSync } from "node:fs";
 import { expect } from "vitest";
+import { nearMiss } from "../../dist/activities/tools/files/near-miss.js";
 import { TOOLS } from "../../dist/activities/tools/index.js";
 import { schemaOf } from "../../dist/activities/tools/schema.js";
 import { runShell } from "../../dist/activities/tools/shell/run-shell.js";
@@ -283,4 +284,9 @@ test("a call that began with arguments which are now refused is not said to have
   const steps = { find: async () => runShell, onError: (error) => Promise.reject(error) };
   const result = invokeTool({ name: "run_shell", args: { command: "make", timeout: 60_000 } }, begun, steps);
   await expect(result).rejects.toThrow(/outcome is unknown/);
+});
+
+test("the nearest line is not cut inside what may be a credential", () => {
+  const line = `const settings = { ${"a: 1, ".repeat(44)}key: "sk-${"x".repeat(40)}" };`;
+  expect(nearMiss(line, "const  settings = {")).toContain('key: "…\n');
 });

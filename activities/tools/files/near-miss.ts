@@ -31,15 +31,17 @@ export function nearMiss(source: string, old: string): string | undefined {
   const from = first + Math.max(0, differing - MAX_SHOWN_LINES / 2);
   const shown = lines
     .slice(from, Math.min(first + wanted.length, from + MAX_SHOWN_LINES))
-    .map(
-      (line, at) =>
-        `${from + at + 1}|${line.length > MAX_LINE_CHARACTERS ? `${line.slice(0, MAX_LINE_CHARACTERS)}…` : line}`,
-    );
+    .map((line, at) => `${from + at + 1}|${startOf(line)}`);
   const difference =
     differing < 0
       ? "The line breaks at its start or end differ."
       : `Line ${first + differing + 1} ${differenceOf(lines[first + differing] ?? "", wanted[differing] ?? "")}.`;
   return `The nearest is:\n${shown.join("\n")}\n${difference} Copy the file's text exactly.`;
+}
+
+/** Cut between words, since a part of a credential would no longer be masked. */
+function startOf(line: string): string {
+  return line.length > MAX_LINE_CHARACTERS ? `${line.slice(0, MAX_LINE_CHARACTERS).replace(/[^\s"']+$/, "")}…` : line;
 }
 
 /** Without what is hard to see: the kind and amount of space, the kind of quote or dash, and how an accent is encoded. */
