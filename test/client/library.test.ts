@@ -66,7 +66,7 @@ test("the context can be summarised, compacted and cleared", async ({ stack }) =
   expect(await agent.context()).toHaveLength(2);
   expect(await agent.contextCompact()).toBe("The code is 7.");
   await agent.ask("And?");
-  expect(heard(stack.model.requests.at(-1)).join()).toMatch(/^(?!.*Remember 7).*The code is 7.*And\?$/s);
+  expect(heard(stack.model.requests.at(-1)).join()).toMatch(/^(?!.*Noted).*The code is 7.*Remember 7.*And\?$/s);
   expect((await agent.contextClear()).map(({ role }) => role)).toEqual(["system", "user", "assistant"]);
   expect(await agent.context()).toEqual([]);
 });

@@ -30,7 +30,7 @@ test.for(WIRES)(
     expect(await refusal(JSON.stringify({ ...body, [list]: items.slice(0, -1) }))).toMatch(/No result follows/);
     expect(await refusal(JSON.stringify({ ...body, [list]: [...items, items.at(-1)] }))).toMatch(/answers no call/);
     expect(await refusal(json.replace("Look first.", "Look last."))).toMatch(/signature|encrypted/);
-    expect(await refusal(json.replace('"Go"', '"\\ud83d"'))).toMatch(/surrogate/);
+    expect(await refusal(json.replace('"Go', '"\\ud83d'))).toMatch(/surrogate/);
     expect(await refusal(json.replace(/(?<="input":)\{"path":"\."\}|(?<="arguments":)"\{.*?\}"/, '"{"'))).toMatch(
       /JSON/,
     );

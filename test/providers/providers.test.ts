@@ -74,11 +74,15 @@ describe.for(Object.entries(MODELS))("%s", ([wire, model]) => {
     const refused = await turn(stack, model, [call("ls", {}, { stop: "refusal" })]);
 
     expect(continued.run.answer).toBe("One, two.");
-    expect(refused.run).toMatchObject({ status: "failed", cause: "The model declined to answer.", tool_calls: 0 });
+    expect(refused.run).toMatchObject({
+      status: "failed",
+      cause: expect.stringMatching(/^The model declined to answer/),
+      tool_calls: 0,
+    });
   });
 
   test("every string sent is well formed, after clipping and after a model's half emoji", async ({ stack }) => {
-    const print = (lead) => `"${process.execPath}" -p '"${lead}" + "😀".repeat(9000)'`;
+    const print = (lead) => `"${process.execPath}" -p '"${lead}" + "😀".repeat(19000)'`;
     const { run, last } = await turn(
       stack,
       model,
@@ -91,7 +95,7 @@ describe.for(Object.entries(MODELS))("%s", ([wire, model]) => {
     );
 
     expect(run.answer).toBe("Done.");
-    expect(results(last)[0].text).toMatch(/😀.*cut.*😀/s);
+    expect(results(last)[0].text).toMatch(/😀.*Cut.*😀/s);
     expect(last.messages.at(-2).calls[0].args).toEqual({ pattern: "\ufffd", "\ufffd": "\\ud83d" });
   });
 
