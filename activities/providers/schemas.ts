@@ -103,7 +103,9 @@ class Simplifier {
     }
     if (type === "object") Object.assign(schema, this.members(node, within));
     if (node.default !== undefined && node.default !== null) schema.default = node.default;
-    const description = [node.description, ...notesOn(node, type, values)].filter((text) => typeof text === "string");
+    const description = [node.description, ...notesOn(node, type, values)]
+      .filter((text) => typeof text === "string")
+      .map((text, index, all) => (index < all.length - 1 ? text.replace(/[^\s.!?]$/, "$&.") : text));
     return description.length > 0 ? { ...schema, description: description.join(" ") } : schema;
   }
 

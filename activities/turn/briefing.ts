@@ -122,13 +122,13 @@ function assemble(spec: TurnSpec, window: number, { offered, roots, skills, inst
   };
 }
 
-/** The bundled skills are named among the tools, which is enough until the user has added or chosen some. */
+/** The bundled skills are named among the tools, which is enough unless the user has chosen them. */
 async function skillsToList(attempt: Attempt, roots: string[]): Promise<Skill[]> {
   const { run, notice } = attempt;
   const context = { ...hookContextOf(attempt), run: { ...run, spec: { ...run.spec, roots } } };
   const { skills, warnings } = await skillsFor(context);
   if (isRoot(run.id)) for (const warning of warnings) await notice(warning, warning);
-  return run.spec.skills || !skills.every(isBundled) ? skills : [];
+  return run.spec.skills ? skills : skills.filter((skill) => !isBundled(skill));
 }
 
 export async function windowOf(

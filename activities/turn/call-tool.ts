@@ -40,7 +40,8 @@ export async function callTool(attempt: Attempt, { call }: CallRef): Promise<Nex
   if (limit) return halt(store, run, limit);
 
   const made: ChildRef[] = [];
-  const called = callsOf(last?.parts ?? []).map(({ name }) => name);
+  const calls = callsOf(last?.parts ?? []);
+  const called = calls.map(({ name }) => name);
   const context = { ...contextFor(attempt, call, earlier, made), ...replyBudgets(called, run.briefed?.window), seen };
   const hooks = hooksOf(attempt);
   let found: Tool | undefined;
@@ -50,7 +51,7 @@ export async function callTool(attempt: Attempt, { call }: CallRef): Promise<Nex
       return found;
     },
     async approve(tool, args) {
-      await refuseAfterFailedEdit(attempt, called, { tool, args, context });
+      await refuseAfterFailedEdit(attempt, calls, { tool, args, context });
       await hooks.beforeTool?.(context, tool.name);
       return approvalOf(attempt, tool, args, context);
     },

@@ -82,6 +82,13 @@ export function runSheet(run: RunTree, paint: Paint): string {
     max_cost_usd && formatCost(max_cost_usd),
     max_wall_ms && formatDuration(max_wall_ms),
   ];
+  const isUsed = (name: string): boolean =>
+    !run.ignored_settings.some(({ model, setting }) => model === run.model && setting === name);
+  const settings = [
+    run.effort && isUsed("effort") && `effort ${run.effort}`,
+    run.temperature !== null && isUsed("temperature") && `temperature ${run.temperature}`,
+    run.max_output_tokens && isUsed("max_output_tokens") && `replies of up to ${run.max_output_tokens} tokens`,
+  ];
   const own = screensOf(run);
   const facts = [
     ...(own.facts?.(run) ?? [
@@ -89,6 +96,7 @@ export function runSheet(run: RunTree, paint: Paint): string {
       ["Model", run.model],
       ["Folders", run.roots.join(", ")],
     ]),
+    ["Settings", settings.filter(Boolean).join(", ")],
     ["Started", new Date(run.created_at).toLocaleString()],
     ["Calls", own.callsModel ? String(run.tool_calls) : ""],
     ["Usage", usageLine(run.usage)],

@@ -99,6 +99,27 @@ export const OTHER_NAMES: Record<string, OtherNames> = {
   run_python: { means: { timeout: "timeout_s", timeoutms: seconds("timeout_s") } },
 };
 
+/** By `spellingOf` their name, other agents' tools that do just what one of ours does. */
+const OTHER_TOOLS = new Map(
+  Object.entries({
+    ...all("read readfile", "view_file"),
+    ...all("list listdir listdirectory", "ls"),
+    ...all("edit multiedit strreplace", "replace_text"),
+    ...all("write writefile", "create_file"),
+    ...all("bash shell runshellcommand", "run_shell"),
+  }),
+);
+
+/** The tool that a model means by `name`, if it has that one. Some models put their own namespace first. */
+export function toolMeant<Tool extends { name: string }>(name: string, tools: readonly Tool[]): Tool | undefined {
+  const spelling = spellingOf(name.replace(/^(functions|default_api)_/, ""));
+  return (
+    tools.find((tool) => tool.name === name) ??
+    tools.find((tool) => spellingOf(tool.name) === spelling) ??
+    tools.find((tool) => tool.name === OTHER_TOOLS.get(spelling))
+  );
+}
+
 /** A model's remark on its own command changes nothing, so the command runs, and the result says that it was not used. */
 export function remarksIn(tool: string, args: Fields): string[] {
   const isCommand = tool === "run_shell" || tool === "run_shell_bg";

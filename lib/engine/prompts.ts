@@ -67,7 +67,8 @@ function instructionsSection({ path, text }: Instructions): string {
 }
 
 export function instructionsMessage(instructions: readonly Instructions[]): string {
-  const opening = "From Outlast: a folder that you touched has instructions of its own, for work in it. Carry on.";
+  const opening =
+    "From Outlast: a folder that you touched has instructions of its own. They apply to all your work in it, also what you have just done. Carry on.";
   return [opening, ...instructions.map(instructionsSection)].join("\n\n");
 }
 

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { OTHER_NAMES, type OtherNames, remarksIn, spellingOf } from "./argument-names.js";
+import { OTHER_NAMES, type OtherNames, remarksIn, spellingOf, toolMeant } from "./argument-names.js";
 import { ToolError } from "./errors.js";
 import type { Fields, Part } from "./messages.js";
 import { oneLine } from "./text.js";
@@ -47,19 +47,21 @@ export function normalizeArguments({ name, input, parameters }: Described, args:
   return readObject(given, passesOn ? (parameters as Schema) : own, { tool: name, others, passesOn }, "");
 }
 
-/** For the journal, so that screens show the arguments that run. The model is sent back what it wrote. */
+/** For the journal, so that screens show the tool and arguments that run. The model is sent back what it wrote. */
 export function normalizeCalls(parts: readonly Part[], tools: readonly Described[]): Part[] {
   return parts.map((part) => {
-    const tool = part.type === "call" && tools.find(({ name }) => name === part.name);
+    const tool = part.type === "call" && toolMeant(part.name, tools);
     if (!tool) return part;
-    const { name, args: given, written = { name, args: given } } = part;
+    const { name } = tool;
+    const { args: given, written = { name: part.name, args: given } } = part;
+    const named = name === part.name ? part : { ...part, name, written };
     try {
       const remarks = remarksIn(name, given).map((remark) => [remark, given[remark]]);
       const args = { ...normalizeArguments(tool, given), ...Object.fromEntries(remarks) };
-      return JSON.stringify(args) === JSON.stringify(given) ? part : { ...part, args, written };
+      return JSON.stringify(args) === JSON.stringify(given) ? named : { ...named, args, written };
     } catch (error) {
       // The call itself reports it.
-      if (error instanceof ToolError) return part;
+      if (error instanceof ToolError) return named;
       throw error;
     }
   });

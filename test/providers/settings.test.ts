@@ -163,6 +163,8 @@ withOwnHome(
     expect(saved.stderr).toContain("goes without --temperature 0.2");
     expect(JSON.parse(saved.stdout)).toMatchObject({ answer: "Done.", ignored_settings: [{ setting: "temperature" }] });
     expect(fallen.stderr).toContain("openai/gpt-5.6-terra takes no temperature");
+    const shown = await fresh.cli("show", JSON.parse(saved.stdout).id);
+    expect(shown.stdout).toMatch(/Settings +effort medium, replies of up to 2000 tokens/);
     expect(fresh.model.requests.map(settingsOf)).toEqual([
       { max_tokens: 2000, output_config: { effort: "medium" } },
       { max_tokens: 2000, reasoning_effort: "medium", temperature: 1 },

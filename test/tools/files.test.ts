@@ -75,7 +75,7 @@ test("what cannot be done goes back to the model with its cause, and changes not
     [view("a", { start: null }), holding("|one two two")],
     [view(7), refusal("Bad arguments for view_file.*path")],
     [tool("replace_text", { path: "a" }), refusal("Bad arguments.*edits")],
-    [tool("read_file", { path: "a" }), refusal("no tool named read_file.*view_file")],
+    [tool("open_file", { path: "a" }), refusal("no tool named open_file.*view_file")],
     [tool("grep", { pattern: "(" }), refusal("regex")],
     [tool("ls", { path: "a" }), refusal("not a folder")],
   ]);

@@ -247,16 +247,19 @@ test("effects after a failed edit do not run until the next reply", async ({ sta
     shell("touch ran"),
     view("a"),
   ];
-  const { results } = await stack.calls([reply, shell("ls")], LARGE);
+  const wrapped = [tool("call_tool", { name: "edit_file", args: '{"path":' }), shell("touch ran")];
+  const { results } = await stack.calls([reply, wrapped, shell("ls")], LARGE);
   const [missed, skipped] = [refusal("is not in a"), refusal("Not run, because call 2 of this reply")];
   expect(results.map(({ text }) => text)).toEqual([
-    "Created first.",
+    "Created first, with nothing in it.",
     missed,
     missed,
     skipped,
     skipped,
     skipped,
     "1|one",
+    refusal("as an object"),
+    refusal("Not run, because call 1 of this reply .edit_file"),
     "a\nfirst",
   ]);
 });
@@ -270,7 +273,7 @@ test("a variable in a path makes no folder, and an accent is found however it is
     [tool("create_file", { path: "$TMPDIR/x.py", text: "" }), refusal("Only a command can expand \\$TMPDIR")],
     [tool("create_file", { path: "~other/x.py", text: "" }), refusal("Only a command can expand ~other")],
     [tool("create_file", { path: "$HOME/x.py", text: "" }), refusal("outside the open folders")],
-    [tool("create_file", { path: "$id.tsx", text: "" }), "Created $id.tsx."],
+    [tool("create_file", { path: "$id.tsx", text: "" }), "Created $id.tsx, with nothing in it."],
     [replace(composed, "one", "two"), holding("Edited")],
     [view(composed), "1|two"],
     [grep("two", { path_filter: composed }), `${decomposed}:1: two`],

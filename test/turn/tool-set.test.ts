@@ -81,6 +81,32 @@ test("a tool that is called through call_tool is itself to all but the model", a
   });
 });
 
+test("another agent's name for a tool is that tool, with its approval", async ({ stack }) => {
+  stack.writeFile("a", "one\n");
+  stack.writeFile("many", "x\n".repeat(6000));
+  stack.writeFile(".claude/skills/release/SKILL.md", "---\nname: release\ndescription: Ship it\n---\nTag it.\n");
+  const edit = { file_path: "a", old_string: "one", new_string: "two" };
+  stack.model.script([
+    call("Edit", edit),
+    together(call("Read", { file_path: "a" }), call("functions.ls", { pattern: "a" }), call("Grep", { pattern: "x" })),
+    say("Done."),
+  ]);
+  const { id, pending_approvals } = await turn(stack, { approve: "ask" });
+  expect(pending_approvals).toMatchObject([{ tool: "replace_text" }]);
+  await stack.outlast.runs.approve(id, { call: pending_approvals[0].call });
+  await stack.outlast.runs.wait(id);
+
+  const { messages, system, body } = stack.model.requests.at(-1);
+  expect(messages[1].calls).toMatchObject([{ name: "Edit", args: edit }]);
+  expect(messages.slice(-3).map(({ text }) => text)).toEqual([
+    "1|two",
+    expect.stringMatching(/^a +4$/m),
+    expect.stringMatching(/\[Cut: .* There are more than those\./),
+  ]);
+  expect(/# Skills\n.*\n((?:- .*\n?)+)/.exec(system)[1].trim()).toBe("- release: Ship it");
+  expect(JSON.stringify(body.tools)).toContain("In seconds. Above 0.");
+});
+
 test("the task is followed by the workspace's facts, and the prompt outlasts a turn and a new root", async ({
   stack,
 }) => {

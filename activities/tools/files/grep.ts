@@ -8,7 +8,8 @@ import { redactorFor, storedResult } from "./stored-result.js";
 
 const MAX_LINE_CHARACTERS = 300;
 const NARROW = "Narrow the pattern or path.";
-const MORE = `[There are more. ${NARROW}]`;
+const CAPPED = `There are more than those. ${NARROW}`;
+const MORE = `[${CAPPED}]`;
 const lineCount = z.int().min(0).optional();
 
 interface Search {
@@ -120,10 +121,11 @@ async function matchingLines(
     previous = found;
   }
   if (lines.length === 0) return undefined;
-  const summary = `${lines.at(-1) === MORE ? "at least " : ""}${plural(matches, "line")}`;
+  const isCapped = lines.at(-1) === MORE;
+  const summary = `${isCapped ? "at least " : ""}${plural(matches, "line")}`;
   return {
     text: lines.join("\n"),
-    listing: { lines: shown, advice: NARROW },
+    listing: { lines: shown, advice: isCapped ? CAPPED : NARROW },
     details: { summary },
   };
 }
@@ -156,7 +158,7 @@ async function matchingFiles(
   const heading = output === "count" ? [`${plural(total, "matching line")} in ${plural(files, "file")}.`] : [];
   return {
     text: [...heading, ...lines, ...(files > MAX_LISTED ? [MORE] : [])].join("\n"),
-    listing: { lines: heading.length + limit, advice: NARROW },
+    listing: { lines: heading.length + limit, advice: files > MAX_LISTED ? CAPPED : NARROW },
     details: { summary: plural(files, "file") },
   };
 }

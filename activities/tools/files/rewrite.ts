@@ -79,7 +79,8 @@ export function defineFileEdit<Input extends z.ZodObject>(edit: FileEdit<Input>)
       // An edit of one part does not show the model what someone else has done to another.
       const content = stale ? undefined : written ? await findOpenFile(context, real, path) : findTextFile(real, path);
       const details = { summary, path, diff, ...(content && seenAs(real, content)) };
-      if (intent.before === ABSENT) return { text: `Created ${path}.`, details };
+      const empty = intent.after === versionOf("") ? ", with nothing in it" : "";
+      if (intent.before === ABSENT) return { text: `Created ${path}${empty}.`, details };
       // The model has just written the change, and need not read it back. An MCP client's screen has only the text.
       return { text: context.scratch ? diff : `Edited ${path}: ${summary} lines.`, details };
     },

@@ -14,7 +14,8 @@ const NOT_UTF8 = "[This file is not UTF-8, so some bytes are shown as \ufffd. Ch
 
 export const viewFile = defineTool({
   name: "view_file",
-  description: "Read a text file, up to 2,000 lines at once. Each line begins with NUMBER|, which is not in the file.",
+  description:
+    "Read a text file, up to 2,000 lines at once. Each line begins with NUMBER| or NUMBER|HASH|, which is not in the file.",
   effect: "read",
   input: z.object({
     path: z.string().min(1).describe("A file, or the handle of a cut result"),
