@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { symlinkSync } from "node:fs";
+import { mkdirSync, symlinkSync } from "node:fs";
 import { expect } from "vitest";
 import { openStore } from "../../dist/lib/store/store.js";
 import { locateHome } from "../../dist/lib/system/home.js";
@@ -58,6 +58,8 @@ test("instructions and skills come from the repository's top down to the root, a
   stack.writeFile("docs/style.md", "Imported.\n@../a/CLAUDE.md @../a/b/notes.md @../a/b/moved.md");
   stack.writeFile("a/b/notes.md", "In the root.\n@../../docs/closed.md");
   symlinkSync("../../docs/closed.md", stack.path("a/b/moved.md"));
+  mkdirSync(stack.path("a/.claude"));
+  symlinkSync("../b/moved.md", stack.path("a/.claude/CLAUDE.md"));
   stack.writeFile("docs/code.md", "Only quoted.");
   stack.writeFile("docs/closed.md", "Outside the root.");
   stack.writeFile("a/b/CLAUDE.md", "Root.\n@../../docs/closed.md");
@@ -68,7 +70,7 @@ test("instructions and skills come from the repository's top down to the root, a
   const { system, notices } = await briefed(stack, { roots: ["a/b"] });
   expect(given(system)).toEqual(["Top.", "Middle.", "Imported.", "In the root.", "Root.", "Root too. @../link.md"]);
   expect(notices).toEqual(
-    ["closed", "moved"].map((name) => expect.stringContaining(`${name}.md is outside the open folders`)),
+    ["closed", "moved", "CLAUDE"].map((name) => expect.stringContaining(`${name}.md is outside the open folders`)),
   );
   expect(system).toContain("- release: How to release.");
 });

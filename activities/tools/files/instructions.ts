@@ -1,9 +1,11 @@
 // The files in which a repository instructs its agents.
+
 import { isUtf8 } from "node:buffer";
 import { existsSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { clip, codeOf, evenLimit, type Instructions, isWithin, messageOf, plural, ToolError } from "#engine";
 import { foldersFromTop } from "../../../lib/system/git.js";
+import { traceLinks } from "./links.js";
 import type { Roots } from "./roots.js";
 import { findTextFile } from "./text-file.js";
 
@@ -85,7 +87,7 @@ function realPathOf(path: string, from: string, seen: ReadonlySet<string>, roots
   const wider = widen(foldersFromTop(from)[0] ?? from);
   const real = wider.nonSecret(path);
   if (seen.has(real)) return real;
-  const isAbove = !isOpen(roots, from) && !isOpen(roots, path);
+  const isAbove = ![from, path, ...traceLinks(path).links.map((link) => link.path)].some((on) => isOpen(roots, on));
   return (isAbove && /\.md$/i.test(real) ? wider : roots).readable(path);
 }
 

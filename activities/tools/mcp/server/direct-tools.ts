@@ -30,8 +30,8 @@ import { invokeTool, resultText, type ToolOutcome } from "../../wrapper.js";
 import type { ServedResult, ServedTool } from "./definition.js";
 import { DirectCheckpoints } from "./direct-checkpoints.js";
 
-/** In characters: about 2,000 tokens. */
-const BUDGET = 8000;
+/** In characters: as for a large window, and under the 25,000 tokens that Claude Code takes. */
+const BUDGET = 30_000;
 
 type Session = Pick<ToolContext, "home"> & { environment(): Environment; store(): Promise<ToolContext["store"]> };
 
