@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { OTHER_NAMES, type OtherNames, remarksIn, spellingOf } from "./argument-names.js";
+import { OTHER_NAMES, type OtherNames, remarksIn, spellingOf, toolMeant } from "./argument-names.js";
 import { ToolError } from "./errors.js";
 import type { Fields, Part } from "./messages.js";
 import { oneLine } from "./text.js";
@@ -47,19 +47,21 @@ export function normalizeArguments({ name, input, parameters }: Described, args:
   return readObject(given, passesOn ? (parameters as Schema) : own, { tool: name, others, passesOn }, "");
 }
 
-/** For the journal, so that screens show the arguments that run. The model is sent back what it wrote. */
+/** For the journal, so that screens show the tool and arguments that run. The model is sent back what it wrote. */
 export function normalizeCalls(parts: readonly Part[], tools: readonly Described[]): Part[] {
   return parts.map((part) => {
-    const tool = part.type === "call" && tools.find(({ name }) => name === part.name);
+    const tool = part.type === "call" && toolMeant(part.name, tools);
     if (!tool) return part;
-    const { name, args: given, written = { name, args: given } } = part;
+    const { name } = tool;
+    const { args: given, written = { name: part.name, args: given } } = part;
+    const named = name === part.name ? part : { ...part, name, written };
     try {
       const remarks = remarksIn(name, given).map((remark) => [remark, given[remark]]);
       const args = { ...normalizeArguments(tool, given), ...Object.fromEntries(remarks) };
-      return JSON.stringify(args) === JSON.stringify(given) ? part : { ...part, args, written };
+      return JSON.stringify(args) === JSON.stringify(given) ? named : { ...named, args, written };
     } catch (error) {
       // The call itself reports it.
-      if (error instanceof ToolError) return part;
+      if (error instanceof ToolError) return named;
       throw error;
     }
   });
@@ -92,9 +94,12 @@ function without(args: Fields, names: readonly string[]): Fields {
 function readObject(given: Fields, schema: Schema, reading: Reading, at: string): Fields {
   const properties = new Map(Object.entries(schema.properties ?? {}));
   const isOpen = Boolean(schema.additionalProperties || schema.patternProperties) || !schema.properties;
-  // Models often spell an omitted argument as null.
-  const keepsNull = (name: string): boolean =>
-    at !== "" && (properties.has(name) ? takes(properties.get(name), "null") : isOpen);
+  // Models often spell an omitted argument as null, so it is a value only where the schema says so.
+  const keepsNull = (name: string): boolean => {
+    const property = properties.get(name);
+    if (!at) return formsOf(property).some(({ type }) => [type].flat().includes("null"));
+    return property ? takes(property, "null") : isOpen;
+  };
   const isOmitted = (name: string): boolean => given[name] === undefined || (given[name] === null && !keepsNull(name));
   const present = without(given, Object.keys(given).filter(isOmitted));
   const flat = (!at && reading.others?.edit) || [];

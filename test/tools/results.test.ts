@@ -1,7 +1,10 @@
 import { readdirSync } from "node:fs";
 import { expect } from "vitest";
+import { nearMiss } from "../../dist/activities/tools/files/near-miss.js";
 import { TOOLS } from "../../dist/activities/tools/index.js";
 import { schemaOf } from "../../dist/activities/tools/schema.js";
+import { runShell } from "../../dist/activities/tools/shell/run-shell.js";
+import { invokeTool } from "../../dist/activities/tools/wrapper.js";
 import { cutResult, handleOf } from "../../dist/lib/engine/handles.js";
 import { call, say } from "../support/model-server.js";
 import { test, tool } from "../support/pooled-stack.js";
@@ -244,16 +247,19 @@ test("effects after a failed edit do not run until the next reply", async ({ sta
     shell("touch ran"),
     view("a"),
   ];
-  const { results } = await stack.calls([reply, shell("ls")], LARGE);
+  const wrapped = [tool("call_tool", { name: "edit_file", args: '{"path":' }), shell("touch ran")];
+  const { results } = await stack.calls([reply, wrapped, shell("ls")], LARGE);
   const [missed, skipped] = [refusal("is not in a"), refusal("Not run, because call 2 of this reply")];
   expect(results.map(({ text }) => text)).toEqual([
-    "Created first.",
+    "Created first, with nothing in it.",
     missed,
     missed,
     skipped,
     skipped,
     skipped,
     "1|one",
+    refusal("as an object"),
+    refusal("Not run, because call 1 of this reply .edit_file"),
     "a\nfirst",
   ]);
 });
@@ -267,11 +273,23 @@ test("a variable in a path makes no folder, and an accent is found however it is
     [tool("create_file", { path: "$TMPDIR/x.py", text: "" }), refusal("Only a command can expand \\$TMPDIR")],
     [tool("create_file", { path: "~other/x.py", text: "" }), refusal("Only a command can expand ~other")],
     [tool("create_file", { path: "$HOME/x.py", text: "" }), refusal("outside the open folders")],
-    [tool("create_file", { path: "$id.tsx", text: "" }), "Created $id.tsx."],
+    [tool("create_file", { path: "$id.tsx", text: "" }), "Created $id.tsx, with nothing in it."],
     [replace(composed, "one", "two"), holding("Edited")],
     [view(composed), "1|two"],
     [grep("two", { path_filter: composed }), `${decomposed}:1: two`],
     [view("twins/\u00e9\u00e9"), refusal("no file")],
   ]);
   expect(readdirSync(stack.dir).sort()).toEqual(["$id.tsx", decomposed.split("/")[0], "twins"]);
+});
+
+test("a call that began with arguments which are now refused is not said to have done nothing", async () => {
+  const begun = { run: { spec: { roots: [] } }, earlier: {} };
+  const steps = { find: async () => runShell, onError: (error) => Promise.reject(error) };
+  const result = invokeTool({ name: "run_shell", args: { command: "make", timeout: 60_000 } }, begun, steps);
+  await expect(result).rejects.toThrow(/outcome is unknown/);
+});
+
+test("the nearest line is not cut inside what may be a credential", () => {
+  const line = `const settings = { ${"a: 1, ".repeat(44)}key: "sk-${"x".repeat(40)}" };`;
+  expect(nearMiss(line, "const  settings = {")).toContain('key: "…\n');
 });
