@@ -1,19 +1,18 @@
-import { spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { existsSync, readdirSync, writeFileSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
-import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
-import { OutlastError, oneLine } from "#engine";
 import { COMMAND_FILES, type CommandOutcome, readOutcome, readOutput } from "../../lib/system/command-files.js";
 import { fileNameOf, type Home, privateFolder, readJson } from "../../lib/system/home.js";
-import { programPath } from "../../lib/system/installation.js";
 import { commandsFolder, scratchFolder } from "../../lib/system/leftovers.js";
 import { type ContainerRecord, removeContainer } from "./docker.js";
-import type { RunnerJob } from "./job.js";
+import { RUNNER_RECORD, type RunnerJob } from "./job.js";
+import { endingOf, submit } from "./runner.js";
 
 const POLL_MS = 20;
+/** While the runner is connected, it says when the command has ended. */
+const CONNECTED_POLL_MS = 1000;
 
 /** A handle on one command of a run. It holds no state, so any attempt in any worker can make one from the key. */
 export class Command {
@@ -37,7 +36,8 @@ export class Command {
   /** Every command of the run, ended or not. */
   static all(home: Home, run: string): Command[] {
     const folder = commandsFolder(home, run);
-    return (existsSync(folder) ? readdirSync(folder) : []).map((key) => new Command(home, run, key));
+    const keys = (existsSync(folder) ? readdirSync(folder) : []).filter((name) => !name.startsWith(RUNNER_RECORD));
+    return keys.map((key) => new Command(home, run, key));
   }
 
   /** For a file of the caller's own, which is removed with the command's. */
@@ -50,25 +50,8 @@ export class Command {
   }
 
   /** Returns once some runner has claimed the command. However many call this, it runs once. */
-  async start(job: RunnerJob): Promise<void> {
-    if (!this.isStartable) return;
-    const runner = spawn(process.execPath, [programPath("runner"), this.folder], {
-      cwd: this.folder,
-      env: { PATH: process.env.PATH },
-      detached: true,
-      stdio: ["pipe", "ignore", "pipe"],
-    });
-    let failure: string | undefined;
-    const stderr = text(runner.stderr);
-    runner.on("error", ({ message }) => (failure = message));
-    runner.on("close", async (code, signal) => (failure ??= (await stderr) || (signal ?? `status ${code}`)));
-    runner.stdin.on("error", () => undefined).end(JSON.stringify(job));
-    runner.unref();
-
-    while (this.isStartable) {
-      if (failure) throw new OutlastError(`A command's runner could not start: ${oneLine(failure, 500)}.`);
-      await sleep(POLL_MS);
-    }
+  start(job: RunnerJob): Promise<void> {
+    return submit(this.folder, job, () => this.isStartable);
   }
 
   /** How a started command ended, or undefined while it runs. */
@@ -86,7 +69,11 @@ export class Command {
     for (;;) {
       const outcome = this.outcome();
       if (outcome) return outcome;
-      await sleep(POLL_MS, undefined, { signal });
+      const ending = endingOf(this.folder);
+      await Promise.race([
+        sleep(ending ? CONNECTED_POLL_MS : POLL_MS, undefined, { signal }),
+        ...(ending ? [ending] : []),
+      ]);
     }
   }
 
@@ -103,7 +90,7 @@ export class Command {
   }
 }
 
-/** Ends whatever commands the run still has and removes their files. Called when a run has ended. */
+/** Ends whatever commands the run still has and removes their files, which ends its runner. Called when a run has ended. */
 export async function endCommands(home: Home, run: string): Promise<void> {
   const folder = commandsFolder(home, run);
   if (!existsSync(folder)) return;

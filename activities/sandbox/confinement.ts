@@ -1,5 +1,5 @@
 import { existsSync, mkdirSync, readdirSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { delimiter, isAbsolute, join } from "node:path";
 import { isWithin, isWithinAny, type Variables } from "#engine";
 import { privateFolder } from "../../lib/system/home.js";
 import { packagePath } from "../../lib/system/installation.js";
@@ -9,23 +9,15 @@ import { pathOutside } from "../../lib/system/programs.js";
 import { SECRET_HOME_PATHS } from "../../lib/system/secret-paths.js";
 import { resolveLinks } from "../tools/files/links.js";
 import type { ToolContext } from "../tools/tool.js";
+import { cacheVariables, goVariables, wrappersFor } from "./caches.js";
 import type { Command } from "./commands.js";
-import { type Checkout, type GitPaths, gitPathsOf } from "./git.js";
-import { type GitSettings, gitIdentity, gitSettings, globalConfig, ignoredByGit, namedFiles } from "./git-settings.js";
+import { askGit, type Checkout, type GitPaths, type GitSettings, gitPathsOf } from "./git.js";
+import { gitIdentity, globalConfig, ignoredByGit, namedFiles } from "./git-settings.js";
 import type { Confinement, Mount, PrivateRefs } from "./job.js";
 import { refMounts } from "./private-refs.js";
-import { linkedSecrets, maskSecrets, neighboursSecrets, secretsIn } from "./secret-files.js";
+import { linkedSecrets, maskSecrets, neighboursSecrets, search, secretsIn } from "./secret-files.js";
 import { type Toolchains, toolchainsOf } from "./toolchains.js";
 
-/** A confined command must not be able to poison the caches that the user's own commands trust. */
-const CACHES = [
-  "npm_config_cache",
-  "YARN_CACHE_FOLDER",
-  "BUN_INSTALL_CACHE_DIR",
-  "PIP_CACHE_DIR",
-  "UV_CACHE_DIR",
-  "GOCACHE",
-];
 /** How deep to search a fleet's starting folder for secrets. It may be the whole home folder. */
 const SHALLOW_DEPTH = 2;
 const BUNDLED_SKILLS = packagePath("skills");
@@ -43,12 +35,12 @@ export async function confinementOf(
   const scratch = scratchFor(context);
   const caches = resolveLinks(privateFolder(privateFolder(home.cache), "sandbox"));
   const closed = isDocker ? [] : closedFolders(context);
-  const [inspected, settings, shown] = await Promise.all([
+  const [inspected, shown] = await Promise.all([
     Promise.all(roots.all.map((root) => inspectRoot(root, closed, command, context))),
-    gitSettings(context),
-    // Last, so that it works while the programs above run.
+    // Last, so that it works while any programs above run.
     homeToolchains(closed, [...roots.all, scratch, caches], context),
   ]);
+  const { settings } = await askGit(roots.first, context);
   const checkouts = new Map(inspected.flatMap(({ checkout }) => (checkout ? [[checkout.top, checkout] as const] : [])));
   const repositories = [...checkouts.values()].map((checkout) => gitAccess(checkout, fetches, context));
   const secrets = inspected.flatMap(({ hidden }) => hidden);
@@ -56,6 +48,12 @@ export async function confinementOf(
   const writable = [...roots.all, ...repositories.flatMap((access) => access.writable), scratch, caches];
   const isWritable = (path: string): boolean => isWithinAny(writable, path);
   const identity = closed.length > 0 ? ownGitConfig(settings, command, context) : undefined;
+  const excludes = resolveLinks(command.path("excludes"));
+  const ignored = secrets.length > 0 && ignoredByGit(secrets, excludes, settings, context);
+  const wrappers = isDocker
+    ? undefined
+    : wrappersFor(resolveLinks(join(home.cache, "bin")), caches, roots.userHome, context.env);
+  const ownFiles = [ignored && excludes, wrappers].flatMap((path) => (path ? { path, source: path } : []));
 
   const confinement: Confinement = {
     writable,
@@ -78,15 +76,19 @@ export async function confinementOf(
       ...repositories.flatMap(({ readOnly }) => readOnly),
     ],
     absent: controls.filter((path) => !existsSync(path) && isWritable(path)),
-    mounts: [...repositories, ...inspected, ...(identity ? [identity] : [])].flatMap(({ mounts }) => mounts),
+    mounts: [...repositories, ...inspected, identity, { mounts: ownFiles }].flatMap((part) => part?.mounts ?? []),
     refs: repositories.flatMap(({ refs }) => refs),
     hosts: run.spec.hosts,
+    temp: tempOf(scratch, [...roots.all, run.spec.workspace?.repository ?? roots.first], context),
+    sockets: inspected.flatMap(({ sockets }) => sockets),
   };
   const env = {
-    ...Object.fromEntries(CACHES.map((name) => [name, join(caches, name.toLowerCase())])),
-    ...(secrets.length > 0 && ignoredByGit(secrets, scratch, settings, context)),
+    ...cacheVariables(caches),
+    ...ignored,
     ...(isDocker ? gitIdentity(settings) : identity?.env),
-    TMPDIR: scratch,
+    ...(!isDocker && goVariables(roots.userHome, context.env, run.spec.hosts.length === 0)),
+    ...(wrappers && { PATH: [wrappers, context.env.PATH].join(delimiter) }),
+    TMPDIR: isDocker ? scratch : tempPath(scratch, writable),
   };
   return { confinement, env };
 }
@@ -94,9 +96,10 @@ export async function confinementOf(
 /** For a command that needs none of the user's files: it can write only in its run's scratch folder. */
 export async function scratchConfinement(context: ToolContext): Promise<Confinement> {
   const { cwd } = context.run.spec;
-  const writable = [scratchFor(context)];
+  const scratch = scratchFor(context);
+  const writable = [scratch];
   const closed = closedFolders(context);
-  const { readable, hidden } = homeToolchains(closed, writable, context);
+  const { readable, hidden } = await homeToolchains(closed, writable, context);
   const secrets = isWithinAny(closed, cwd)
     ? []
     : await Promise.all([secretsIn(cwd, context, SHALLOW_DEPTH), neighboursSecrets(cwd, context)]);
@@ -108,7 +111,20 @@ export async function scratchConfinement(context: ToolContext): Promise<Confinem
     readOnly: [],
     absent: [],
     hosts: [],
+    alone: true,
+    temp: tempOf(scratch, [], context),
   };
+}
+
+/** A project or a toolchain may lie in the machine's /tmp, and need what is beside it. */
+function tempOf(folder: string, projects: string[], { env, roots }: ToolContext): Confinement["temp"] {
+  const programs = (env.PATH ?? "").split(delimiter).filter((path) => isAbsolute(path) && existsSync(path));
+  return { folder, shown: [...projects, roots.userHome, ...programs] };
+}
+
+/** Where a confined command finds the scratch folder. A socket's path must be short. */
+export function tempPath(scratch: string, writable: string[]): string {
+  return process.platform === "linux" && !isWithinAny(writable, "/tmp") ? "/tmp" : scratch;
 }
 
 /** The home folder, unless the user has opened it. An account with no home of its own has `/`. */
@@ -117,7 +133,7 @@ function closedFolders({ run, roots: { all, userHome } }: ToolContext): string[]
   return isOpen ? [] : [userHome];
 }
 
-function homeToolchains([userHome]: string[], writable: string[], { env }: ToolContext): Toolchains {
+async function homeToolchains([userHome]: string[], writable: string[], { env }: ToolContext): Promise<Toolchains> {
   return userHome ? toolchainsOf(userHome, env, writable) : { readable: [], hidden: [] };
 }
 
@@ -127,22 +143,22 @@ async function inspectRoot(
   closed: string[],
   command: Command,
   context: ToolContext,
-): Promise<GitPaths & { hidden: string[]; outside: string[]; mounts: Mount[] }> {
+): Promise<GitPaths & { hidden: string[]; outside: string[]; mounts: Mount[]; sockets: string[] }> {
   const { read_outside, sandbox, workspace } = context.run.spec;
   const original = workspace?.repository ?? root;
   const isExposed = !read_outside && sandbox !== "docker" && !isWithinAny(closed, original);
-  const [paths, inRoot, ...outside] = await Promise.all([
+  const [paths, { secrets: inRoot, sockets }, ...outside] = await Promise.all([
     gitPathsOf(root, context),
-    secretsIn(root, context),
+    search(root, context),
     isExposed ? neighboursSecrets(original, context) : [],
     isExposed && original !== root ? secretsIn(original, context) : [],
   ]);
   const top = paths.checkout?.top ?? root;
   const found = top === root || isWithin(top, context.roots.userHome) ? inRoot : await secretsIn(top, context);
   const secrets = [...new Set([...found, ...inRoot, ...linkedSecrets(root, context)])];
-  const covered = await maskSecrets(top, secrets, (name) => command.path(name), context);
+  const covered = await maskSecrets(top, paths.checkout?.own, secrets, (name) => command.path(name), context);
   const isOpen = (path: string): boolean => isWithinAny([top, ...context.roots.all], path);
-  return { ...paths, ...covered, outside: outside.flat().filter((path) => !isOpen(path)) };
+  return { ...paths, ...covered, sockets, outside: outside.flat().filter((path) => !isOpen(path)) };
 }
 
 function gitAccess({ top, common, own }: Checkout, fetches: boolean, context: ToolContext): Access {

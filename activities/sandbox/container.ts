@@ -69,7 +69,7 @@ export async function startContainer(
     lifeline.on("error", () => undefined).resume();
     await container.start({ abortSignal: requestTimeout() });
     const { exited } = await runIn(container, job, onOutput);
-    return { exited, end: () => removeContainer(record) };
+    return { exited, end: () => removeContainer(record).then(() => undefined) };
   } catch (error) {
     await removeContainer(record);
     throw error;

@@ -5,10 +5,13 @@ import type { CommandOutcome } from "../../lib/system/command-files.js";
 import { standbyFor } from "../runtime/checkpoint.js";
 import type { ToolContext } from "../tools/tool.js";
 import { Command } from "./commands.js";
-import { confinementOf, scratchConfinement, scratchFor } from "./confinement.js";
+import { confinementOf, scratchConfinement, scratchFor, tempPath } from "./confinement.js";
 import { engineOf } from "./docker.js";
 import type { Mount, RunnerJob } from "./job.js";
 import { dockerProblem, runSandboxProblem } from "./probe.js";
+
+/** Each of a fleet's agents has a runner, and there may be a hundred. */
+const FLEET_IDLE_MS = 3000;
 
 export interface CommandRequest extends Omit<RunnerJob, "env" | "confinement" | "engine" | "standby"> {
   /** It runs in a scratch folder, with no network and few variables. Only `--sandbox process` leaves it unconfined. */
@@ -46,7 +49,13 @@ export async function launch(context: ToolContext, asked: CommandRequest): Promi
   const standby = await standbyFor(context);
   const placement = await (isolated ? placeInScratch(context) : placeInRoots(context, command, fetches));
   placement.confinement?.mounts?.unshift(...mounts);
-  await command.start({ ...request, ...relocated, standby, ...placement });
+  await command.start({
+    ...request,
+    ...relocated,
+    standby,
+    ...placement,
+    idleMs: isolated ? FLEET_IDLE_MS : undefined,
+  });
   return command;
 }
 
@@ -75,7 +84,8 @@ async function placeInScratch(context: ToolContext): Promise<Placement> {
   if (sandbox === "docker") return { engine: engineOf(context.settings), cwd: "/tmp", env: { HOME: "/tmp" } };
   const cwd = scratchFor(context);
   const env = { ...variablesNamed(/^(PATH|HOME|LANG|LC_\w+|TZ|PYENV_\w+)$/, context.env), TMPDIR: cwd };
-  return { cwd, env, confinement: sandbox === "process" ? undefined : await scratchConfinement(context) };
+  if (sandbox === "process") return { cwd, env };
+  return { cwd, env: { ...env, TMPDIR: tempPath(cwd, []) }, confinement: await scratchConfinement(context) };
 }
 
 /** Runs the call's command to its end. A stop ends it; a worker's shutdown leaves it to the next attempt. */

@@ -1,6 +1,5 @@
 // What a command is given of the user's own git configuration.
 
-import { randomUUID } from "node:crypto";
 import { writeFileSync } from "node:fs";
 import { basename, isAbsolute, join } from "node:path";
 import { isWithinAny, type Variables } from "#engine";
@@ -8,7 +7,7 @@ import { configVariables } from "../../lib/system/git.js";
 import { readText } from "../../lib/system/home.js";
 import { resolveLinks } from "../tools/files/links.js";
 import type { ToolContext } from "../tools/tool.js";
-import { git } from "./git.js";
+import type { GitSettings } from "./git.js";
 import { CREDENTIAL } from "./toolchains.js";
 
 /** Includes are dropped because git has already resolved them. */
@@ -20,17 +19,6 @@ const PATH_SETTINGS = [
   "commit.template",
   "init.templatedir",
 ];
-
-/** Keys are as git lists them: the section and the name in lower case. */
-export type GitSettings = Array<{ scope: string; key: string; value: string }>;
-
-/** As they apply in the first root. */
-export async function gitSettings(context: ToolContext): Promise<GitSettings> {
-  const listed = await git(context.roots.first, ["config", "--list", "--show-scope", "-z"], context);
-  return [...listed.matchAll(/(\w+)\0([^\0\n]*)(?:\n([^\0]*))?\0/g)].map(
-    ([, scope = "", key = "", value = "true"]) => ({ scope, key, value }),
-  );
-}
 
 /** The global configuration as one file, without its credentials. */
 export function globalConfig(settings: GitSettings): string {
@@ -59,7 +47,7 @@ export function namedFiles(settings: GitSettings, { roots }: ToolContext): strin
 /** A hidden file looks like a device, which `git add --all` would choke on. The user's own excludes still apply. */
 export function ignoredByGit(
   secrets: string[],
-  scratch: string,
+  file: string,
   settings: GitSettings,
   { env, roots }: ToolContext,
 ): Variables {
@@ -72,8 +60,7 @@ export function ignoredByGit(
     .findLast(({ scope, path }) => scope === "global" || scope === "system" || isOpen(path));
   const userExcludes = configured?.path ?? join(env.XDG_CONFIG_HOME || join(roots.userHome, ".config"), "git/ignore");
   const names = secrets.map((path) => basename(path).replace(/\W/gu, "\\$&"));
-  const file = join(scratch, `.git-excludes-${randomUUID()}`);
-  writeFileSync(file, [readText(userExcludes), ...names].join("\n"), { flag: "wx" });
+  writeFileSync(file, [readText(userExcludes), ...names].join("\n"));
   return configVariables([["core.excludesFile", file]], env);
 }
 

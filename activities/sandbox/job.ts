@@ -1,7 +1,26 @@
 import type { Variables } from "#engine";
 import type { Standby } from "../runtime/snapshot.js";
 
-/** What a runner is asked to do. It travels over a pipe, so neither the environment nor the input touches the disk. */
+/** In the folder of a run's commands, where no confined command can read it. */
+export const RUNNER_RECORD = "runner.json";
+
+export interface RunnerRecord {
+  socket: string;
+  /** A job must bring it, so that reaching the socket is not enough to give one. */
+  token: string;
+  build: string;
+}
+
+export interface RunnerRequest {
+  /** Of the command's folder. */
+  name: string;
+  job: RunnerJob;
+  token?: string;
+}
+
+export type RunnerReply = { claimed: true } | { failure: string };
+
+/** What a runner is asked to do. It travels over a socket, so neither the environment nor the input touches the disk. */
 export interface RunnerJob {
   argv: string[];
   cwd: string;
@@ -14,6 +33,8 @@ export interface RunnerJob {
   timeoutMs?: number;
   /** Between SIGTERM and SIGKILL. With 0, it is sent only the second. */
   graceMs?: number;
+  /** How long after it the runner waits for another job. */
+  idleMs?: number;
   /** It starts commands in process groups of their own, which are ended with it. */
   spawnsGroups?: boolean;
   /** Without it, the command can do whatever the user can. */
@@ -45,6 +66,12 @@ export interface Confinement {
   /** The runner syncs each before the command and after it. */
   refs?: PrivateRefs[];
   hosts: string[];
+  /** On Linux it shares no network with the run's other commands, and has no proxy. */
+  alone?: boolean;
+  /** The run's temporary folder. On Linux it is /tmp, with those folders of the machine's that hold the `shown` paths. */
+  temp?: { folder: string; shown: string[] };
+  /** The socket files in the roots, whoever bound them. */
+  sockets?: string[];
 }
 
 /** The command finds `source` at `path`, also inside a hidden folder. */

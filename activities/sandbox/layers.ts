@@ -1,4 +1,4 @@
-import { statSync } from "node:fs";
+import { existsSync, lstatSync, statSync } from "node:fs";
 import { dirname } from "node:path";
 import type { MountSettings } from "dockerode";
 import { isWithin, isWithinAny } from "#engine";
@@ -7,11 +7,15 @@ import type { Confinement } from "./job.js";
 
 /** In a user namespace its files seem to belong to nobody, for which ssh refuses to start. */
 const SSH_SETTINGS = "/etc/ssh/ssh_config.d";
+/** The machine's services keep their sockets there, and may bind one while a command runs. */
+const SERVICES = ["/run", "/mnt/wsl", "/mnt/wslg"];
+/** Exceptions: NixOS's programs, and removable disks. */
+const IN_SERVICES = ["current-system", "booted-system", "opengl-driver", "media"].map((name) => `/run/${name}`);
 
-/** One mount. `empty` is a read-only folder that holds only the layers under it, and `mask` covers a file. */
-interface MountLayer {
+/** One mount. `empty` is a read-only folder that holds only the layers under it, `mask` covers a file, and `temp` is /tmp. */
+export interface MountLayer {
   path: string;
-  kind: "write" | "read" | "empty" | "mask";
+  kind: "write" | "read" | "empty" | "mask" | "temp";
   source: string;
 }
 
@@ -24,21 +28,36 @@ interface Layout {
 
 /** What a command sees, as mounts over a `base` that is the whole machine (`read`) or nothing of it (`empty`). */
 export function layoutOf(confinement: Confinement, base: "read" | "empty"): Layout {
-  const { writable, readOnly, closed = [], readable = [], mounts = [] } = confinement;
+  const { writable, readOnly, closed = [], readable = [], mounts = [], temp } = confinement;
   const hidden = confinement.hidden.map((path) => traceLinks(path).real);
   // A command could point such a link at any folder.
   const isWritable = ({ path }: { path: string }): boolean => isWithinAny(writable, path);
-  const routes = readable
+  const routes = [...readable, ...(temp?.shown ?? []).filter((path) => isWithinAny(SERVICES, path))]
     .map(traceLinks)
-    .filter(({ real, links }) => !isWithinAny(hidden, real) && !closed.includes(real) && !links.some(isWritable));
+    .filter(
+      ({ real, links }) => !isWithinAny(hidden, real) && ![...closed, "/tmp"].includes(real) && !links.some(isWritable),
+    );
 
   // Each applies only over the kinds that it names. Of two at one path, the later wins.
   const wanted: Array<MountLayer & { over?: MountLayer["kind"][] }> = [];
   const want = (kind: MountLayer["kind"], paths: string[], over?: MountLayer["kind"][]): void => {
     for (const path of paths) wanted.push({ kind, path, source: path, over });
   };
+  if (temp && !isWithinAny(writable, "/tmp")) {
+    // Each of the machine's folders in /tmp is one mount, so that no mount point below it is for a command to replace.
+    const tops = (paths: string[]): string[] => paths.flatMap((path) => /^\/tmp\/[^/]+/.exec(path) ?? []);
+    const along = ({ real, links }: ReturnType<typeof traceLinks>): string[] => [
+      real,
+      ...links.map(({ path }) => path),
+    ];
+    const shown = temp.shown.map(traceLinks).filter(({ links }) => !links.some(isWritable));
+    const isFolder = (path: string): boolean => lstatSync(path, { throwIfNoEntry: false })?.isDirectory() === true;
+    wanted.push({ kind: "temp", path: "/tmp", source: temp.folder });
+    want("empty", tops([...routes.flatMap(along), ...writable, ...mounts.map(({ path }) => path)]).filter(isFolder));
+    want("read", tops(shown.flatMap(along)).filter(isFolder));
+  }
   want("empty", closed, ["read"]);
-  for (const { real } of routes) want("read", [real], ["empty"]);
+  for (const { real } of routes) want("read", [real], ["empty", "temp"]);
   want("write", writable);
   for (const { path, source, writes } of mounts) wanted.push({ kind: writes ? "write" : "read", path, source });
   for (const path of readOnly) want("read", [traceLinks(path).real], ["write"]);
@@ -71,7 +90,10 @@ function foldersAbove(layers: readonly MountLayer[], guarded: Array<MountLayer["
 
 /** For Docker: the open folders at their own paths, with what is protected in them mounted over. Nothing else is there. */
 export function mountsOf(confinement: Confinement, socket: string): MountSettings[] {
-  const { layers } = layoutOf({ ...confinement, readable: [], hidden: [...confinement.hidden, socket] }, "empty");
+  const { layers } = layoutOf(
+    { ...confinement, readable: [], temp: undefined, hidden: [...confinement.hidden, socket] },
+    "empty",
+  );
   const pins = foldersAbove(layers, ["read"]);
   return [...pins.map((path): MountLayer => ({ kind: "write", path, source: path })), ...layers].map(
     ({ kind, path, source }) =>
@@ -82,14 +104,23 @@ export function mountsOf(confinement: Confinement, socket: string): MountSetting
 }
 
 /** For bubblewrap: the whole machine read-only, with the layers over it. */
-export function bubblewrapMounts(confinement: Confinement): string[] {
-  const { layers, links } = layoutOf({ ...confinement, hidden: [...confinement.hidden, SSH_SETTINGS] }, "read");
+export function bubblewrapMounts(confinement: Confinement): { args: string[]; layers: MountLayer[] } {
+  const { hidden, closed = [], readable = [] } = confinement;
+  const { layers, links } = layoutOf(
+    {
+      ...confinement,
+      hidden: [...hidden, SSH_SETTINGS],
+      closed: [...closed, ...SERVICES],
+      readable: [...readable, ...IN_SERVICES.filter((path) => existsSync(path))],
+    },
+    "read",
+  );
   const mount = ({ kind, path, source }: MountLayer): string[] =>
     kind === "empty"
       ? ["--tmpfs", path]
-      : [kind === "write" ? "--bind" : "--ro-bind", kind === "mask" ? "/dev/null" : source, path];
+      : [kind === "write" || kind === "temp" ? "--bind" : "--ro-bind", kind === "mask" ? "/dev/null" : source, path];
   const pins = foldersAbove(layers, ["read", "empty", "mask"]);
-  return [
+  const args = [
     ...["--ro-bind", "/", "/"],
     // A mount pins its folder even when it is covered, and then a file can still be renamed into and out of it.
     ...pins.flatMap((path) => ["--ro-bind", path, path]),
@@ -97,4 +128,5 @@ export function bubblewrapMounts(confinement: Confinement): string[] {
     ...links.flatMap(({ path, target }) => ["--symlink", target, path]),
     ...layers.flatMap(({ kind, path }) => (kind === "empty" ? ["--remount-ro", path] : [])),
   ];
+  return { args, layers };
 }

@@ -1,14 +1,16 @@
-import { execFileSync, spawn, spawnSync } from "node:child_process";
+import { spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
-import { closeSync, constants, openSync } from "node:fs";
-import { Socket } from "node:net";
+import { existsSync } from "node:fs";
 import { constants as system } from "node:os";
-import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
+import type { Readable } from "node:stream";
+import { setTimeout as sleep } from "node:timers/promises";
+import { AwakeTimer } from "#engine";
+import type { CommandOutcome } from "../../lib/system/command-files.js";
 import type { RunnerJob } from "./job.js";
 
 const DEFAULT_GRACE_MS = 200;
 /** How long a process that left the group may hold the output open. */
-const DRAIN_MS = 100;
+const DRAIN_MS = 1000;
 
 /**
  * Leaves a watcher in the group and becomes the command. The watcher reads from this process, so if we die it kills
@@ -16,39 +18,45 @@ const DRAIN_MS = 100;
  */
 export const WATCHED = `( (trap '' HUP INT TERM; read _ <&3; kill -s KILL 0) >/dev/null 2>&1 & ); exec "$@" 3<&-`;
 
+/**
+ * Node's own pipes are sockets, on which `echo > /dev/stderr` fails, and macOS does not wake the reader of a named pipe.
+ * So both streams go, in their order, into an anonymous one. Its reader has a group of its own, to outlive the command's.
+ */
+const PIPED = `exec > >(exec 3<&-; set -m; /bin/cat <&0 &) 2>&1; ${WATCHED}`;
+/** With `-p`, bash runs no file and imports no function that the variables name. */
+const LAUNCHER = existsSync("/bin/bash")
+  ? ["/bin/bash", "--norc", "-p", "-c", PIPED]
+  : ["/bin/sh", "-c", `exec 2>&1; ${WATCHED}`];
+
 export interface ProcessGroup {
+  /** The group's id, unless it is in a container. */
+  pid?: number;
   /** The status of the command itself, whatever it left running. It rejects if that can no longer be learned. */
   exited: Promise<number>;
   /** Ends every process of the group and reads the last of the output. */
-  end(): Promise<void>;
+  end(): Promise<Pick<CommandOutcome, "blocked"> | undefined>;
 }
 
-export async function startGroup(
-  job: RunnerJob,
-  pipe: string,
-  onOutput: (chunk: Buffer) => void,
-): Promise<ProcessGroup> {
-  // Node's own pipes are sockets, on which `echo > /dev/stderr` fails. One pipe for both streams keeps their order.
-  execFileSync("mkfifo", [pipe]);
-  const output = new Socket({ fd: openSync(pipe, constants.O_RDONLY | constants.O_NONBLOCK), writable: false });
-  const sink = openSync(pipe, "w");
-  const drained = once(output.on("data", onOutput), "close");
-
-  const child = spawn("/bin/sh", ["-c", WATCHED, "sh", ...job.argv], {
+export async function startGroup(job: RunnerJob, onOutput: (chunk: Buffer) => void): Promise<ProcessGroup> {
+  const [shell = "", ...args] = LAUNCHER;
+  const child = spawn(shell, [...args, "sh", ...job.argv], {
     cwd: job.cwd,
     env: job.env,
     detached: true,
-    stdio: [job.stdin === undefined ? "ignore" : "pipe", sink, sink, "pipe"],
+    stdio: [job.stdin === undefined ? "ignore" : "pipe", "pipe", "ignore", "pipe"],
   });
-  closeSync(sink);
   // A command need not read its input.
   child.stdin?.on("error", () => undefined).end(job.stdin);
   const exited = new Promise<number>((resolve) =>
     child.on("exit", (code, signal) => resolve(signal ? 128 + system.signals[signal] : Number(code))),
   );
   await once(child, "spawn");
+  const output = (child.stdout as Readable).on("data", onOutput);
+  const drained = new Promise((resolve) => output.on("close", resolve));
+  for (const stream of child.stdio) stream?.on("error", () => undefined);
 
   return {
+    pid: child.pid,
     exited,
     async end() {
       const { graceMs = DEFAULT_GRACE_MS } = job;
@@ -56,7 +64,11 @@ export async function startGroup(
       if (graceMs > 0) signalAll(groups, "SIGTERM");
       await Promise.race([Promise.all([exited, drained]), sleep(graceMs)]);
       signalAll(groups, "SIGKILL");
-      await Promise.race([drained, sleep(DRAIN_MS).then(() => nextTurn())]);
+      const limit = new AwakeTimer(DRAIN_MS, () => output.destroy());
+      await drained;
+      limit.clear();
+      for (const stream of child.stdio) stream?.destroy();
+      return undefined;
     },
   };
 }

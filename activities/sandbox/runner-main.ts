@@ -1,151 +1,76 @@
-// The detached process that owns one command, so that the command, its timeout and its output outlive any worker.
+// The detached process that owns a run's commands, so that they, their timeouts and their output outlive any worker.
+// Each connection brings one job, is sent a line when that is claimed, and is closed when it has its outcome.
 
-import { closeSync, existsSync, fsyncSync, openSync, utimes } from "node:fs";
-import { join } from "node:path";
-import { json } from "node:stream/consumers";
-import { setTimeout as sleep } from "node:timers/promises";
-import { AwakeTimer, messageOf } from "#engine";
-import { isDiskFull } from "../../lib/store/disk.js";
-import { COMMAND_FILES, type CommandEnding, type CommandOutcome, readOutput } from "../../lib/system/command-files.js";
-import { writePrivate } from "../../lib/system/home.js";
-import { tryLock } from "../../lib/system/lock.js";
-import { removeMade } from "./absent.js";
-import type { Confinement, RunnerJob } from "./job.js";
-import { OutputLog } from "./output.js";
-import { syncRefs } from "./private-refs.js";
-import { type ProcessGroup, startGroup } from "./process-group.js";
+import { spawn } from "node:child_process";
+import { randomUUID } from "node:crypto";
+import { once } from "node:events";
+import { mkdtempSync, rmSync } from "node:fs";
+import { createServer, Socket } from "node:net";
+import { basename, join } from "node:path";
+import { createInterface } from "node:readline";
+import { messageOf } from "#engine";
+import { readText, writePrivate } from "../../lib/system/home.js";
+import { RUNNER_RECORD, type RunnerRecord, type RunnerReply, type RunnerRequest } from "./job.js";
+import { runOnce } from "./run-job.js";
+import { Sandbox } from "./sandbox.js";
 
-const TICK_MS = 50;
-/** A worker that asks whether the lock is held holds it for an instant itself. */
-const LOCK_WAIT_MS = 2000;
-const FAILED = /No such file|ENOENT|not found|Cannot find|Read-only file system|EROFS|Operation not permitted/i;
+const TICK_MS = 200;
+const DEFAULT_IDLE_MS = 30_000;
+/** If this process is killed, its watcher removes the sockets and ends the proxy's relays, which are in its group. */
+const WATCHER = 'read _; /bin/rm -rf "$0"; kill -s KILL 0';
 
-// Standard error is a pipe to the worker, which may have died. Even mkfifo's empty output would then be an error.
+// Standard error is a pipe to the worker, which may have died.
 process.stderr.on("error", () => undefined);
+// The sandbox's library would otherwise take these to mean that only the proxy should end.
+for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => process.exit(1));
 
-const folder = String(process.argv[2]);
-const job = (await json(process.stdin)) as RunnerJob;
-const release = tryLock(join(folder, COMMAND_FILES.lock), LOCK_WAIT_MS);
-if (release && !existsSync(join(folder, COMMAND_FILES.claim))) {
-  claim();
-  const outcome = await run().catch((error): CommandOutcome => {
-    if (isDiskFull(error)) throw error;
-    return { how: "unstarted", cause: messageOf(error) };
-  });
-  // If this fails, the next worker takes the checkpoint, using the files' change times.
-  await checkpointIfOrphaned().catch(() => undefined);
-  await retryWhileDiskFull(() => writePrivate(join(folder, COMMAND_FILES.outcome), JSON.stringify(outcome)));
-}
-release?.();
-process.exit();
+const [folder = "", build = ""] = process.argv.slice(2);
+// A socket's path must be short.
+const sockets = mkdtempSync("/tmp/outlast-runner-");
+process.on("exit", () => rmSync(sockets, { recursive: true, force: true }));
+spawn("/bin/sh", ["-c", WATCHER, sockets], { stdio: ["pipe", "ignore", "ignore"] });
 
-/** The claim reaches the disk before the command starts, so that not even a power cut runs it twice. */
-function claim(): void {
-  closeSync(openSync(join(folder, COMMAND_FILES.claim), "wx"));
-  const entries = openSync(folder, "r");
-  fsyncSync(entries);
-  closeSync(entries);
-}
+const sandbox = new Sandbox(sockets);
+const record: RunnerRecord = { socket: join(sockets, "jobs"), token: randomUUID(), build };
+let connections = 0;
+let idleUntil = 0;
 
-/** The next worker may come hours later, and what changes until then is not this command's. */
-async function checkpointIfOrphaned(): Promise<void> {
-  if (!job.standby || process.ppid === job.standby.worker) return;
-  const ended = Date.now() + 1;
-  await (await import("../runtime/snapshot.js")).snapshotForNextWorker(folder, job.standby, ended);
-}
+const server = createServer((connection) => serve(connection, record.token));
+await once(server.listen(record.socket), "listening");
+writePrivate(join(folder, RUNNER_RECORD), JSON.stringify(record));
+// The first job comes from the worker that started this process, and needs no token.
+serve(new Socket({ fd: 3 }));
 
-/** If this process dies, as in a reboot, the claim's time says until when the command ran. */
-function touchClaim(): void {
-  const now = new Date();
-  utimes(join(folder, COMMAND_FILES.claim), now, now, () => undefined);
-}
+setInterval(() => {
+  if (connections > 0) return;
+  // The record goes with the run's folder, and is replaced by a runner of another build.
+  if (performance.now() > idleUntil || readText(join(folder, RUNNER_RECORD)) !== JSON.stringify(record)) process.exit();
+}, TICK_MS);
 
-function shouldStop(): boolean {
-  return existsSync(join(folder, COMMAND_FILES.stop)) || !existsSync(folder);
-}
-
-function tryWrite(write: () => void): boolean {
+async function serve(connection: Socket, token?: string): Promise<void> {
+  const reply = (message: RunnerReply): boolean => connection.write(`${JSON.stringify(message)}\n`);
+  connection.on("error", () => undefined);
+  connections++;
   try {
-    write();
-    return true;
+    const request = await readRequest(connection);
+    if (!request || request.token !== token) return;
+    await runOnce(join(folder, basename(request.name)), request.job, {
+      sandbox,
+      onClaimed: () => reply({ claimed: true }),
+      hasWorker: () => !connection.readableEnded && !connection.destroyed,
+    });
+    idleUntil = Math.max(idleUntil, performance.now() + (request.job.idleMs ?? DEFAULT_IDLE_MS));
   } catch (error) {
-    if (isDiskFull(error)) return false;
-    throw error;
+    reply({ failure: messageOf(error) });
+  } finally {
+    connections--;
+    connection.end();
   }
 }
 
-/** On a full disk, this process holds the only copy of the result. The service soon frees its reserved space. */
-async function retryWhileDiskFull(write: () => void): Promise<void> {
-  while (!tryWrite(write) && !shouldStop()) await sleep(TICK_MS);
-}
-
-/** Throws only if the command has not started. */
-async function run(): Promise<CommandOutcome> {
-  if (shouldStop()) return { how: "stopped" };
-  const log = new OutputLog(folder);
-  const { confinement, engine } = job;
-  const syncAll = (): string[] => (confinement?.refs ?? []).flatMap(syncRefs);
-  const notes = syncAll();
-  const sandbox =
-    confinement && !engine ? await (await import("./os-sandbox.js")).openSandbox(job, confinement) : undefined;
-  const group = await start(sandbox ?? job, (chunk) => log.add(chunk)).catch(async (error) => {
-    await sandbox?.close();
-    throw error;
-  });
-  const outcome: CommandOutcome = await watch(group, log);
-
-  const steps = [
-    () => group.end(),
-    () => retryWhileDiskFull(() => log.save()),
-    async () => (outcome.blocked = await sandbox?.close()),
-    () => notes.push(...syncAll()),
-    () =>
-      confinement &&
-      !engine &&
-      outcome.how === "exited" &&
-      notes.push(...closedFolderHints(confinement, readOutput(folder))),
-    ...(confinement?.absent ?? []).map((path) => () => removeMade(path)),
-  ];
-  // A step that fails changes neither how the command ended, nor whether the others are taken.
-  for (const step of steps) {
-    try {
-      await step();
-    } catch (error) {
-      outcome.unclean ??= messageOf(error);
-    }
-  }
-  return { ...outcome, dropped: log.dropped, notes: notes.length > 0 ? notes : undefined };
-}
-
-async function start(
-  { argv, env }: Pick<RunnerJob, "argv" | "env">,
-  onOutput: (chunk: Buffer) => void,
-): Promise<ProcessGroup> {
-  if (job.engine) return (await import("./container.js")).startContainer(job, job.engine, folder, onOutput);
-  return startGroup({ ...job, argv, env }, join(folder, COMMAND_FILES.pipe), onOutput);
-}
-
-function watch(group: ProcessGroup, log: OutputLog): Promise<CommandEnding> {
-  return new Promise((resolve) => {
-    group.exited.then(
-      (code) => resolve({ how: "exited", code }),
-      () => resolve({ how: "lost" }),
-    );
-    if (job.timeoutMs) new AwakeTimer(job.timeoutMs, () => resolve({ how: "timed-out" }));
-    setInterval(touchClaim, TICK_MS);
-    setInterval(() => (shouldStop() ? resolve({ how: "stopped" }) : tryWrite(() => log.save())), TICK_MS);
-  });
-}
-
-/** A closed folder looks empty, so a failure in it would otherwise be taken for a missing file. */
-function closedFolderHints({ closed = [], writable }: Confinement, output: string): string[] {
-  const failures = output
-    .split("\n")
-    .filter((line) => FAILED.test(line) && !writable.some((open) => line.includes(open)));
-  return closed
-    .filter((folder) => failures.some((line) => line.includes(`${folder}/`)))
-    .map(
-      (folder) =>
-        `In ${folder}, the sandbox shows only the open folders and, read-only, the toolchains. If the task needs more, the user can open it with --root or --read-outside, or by approving add_root.`,
-    );
+function readRequest(input: Socket): Promise<RunnerRequest | undefined> {
+  return new Promise<string | undefined>((resolve) => {
+    const none = (): void => resolve(undefined);
+    createInterface({ input }).once("line", resolve).once("close", none).on("error", none);
+  }).then((line) => line && JSON.parse(line));
 }

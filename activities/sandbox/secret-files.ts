@@ -1,36 +1,35 @@
 import { randomUUID } from "node:crypto";
 import { existsSync, readFileSync, statSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { isWithin } from "#engine";
-import { blobId } from "../../lib/system/git.js";
-import { SECRET_NAME_GLOBS } from "../../lib/system/secret-paths.js";
+import { blobId, findCheckoutTop } from "../../lib/system/git.js";
 import { resolveLinks } from "../tools/files/links.js";
-import { filesIn } from "../tools/files/ripgrep.js";
 import type { ToolContext } from "../tools/tool.js";
-import { git } from "./git.js";
+import { FileCache } from "./cached.js";
+import { searchFolder } from "./folder-search.js";
+import { tryGit } from "./git.js";
 import type { Mount } from "./job.js";
 import { listFolder } from "./toolchains.js";
 
-/** Installed packages hold certificates and test keys that programs need. */
-const NOT_SEARCHED = ["node_modules", "site-packages", "target"].flatMap((name) => ["--glob", `!${name}`]);
 /** For a root that holds the whole home folder, which would take seconds to search. */
 const HOME_DEPTH = 6;
 const STICKY = 0o1000;
 
-export async function secretsIn(
+const stagedLists = new FileCache<string>();
+
+/** The secret files in `folder`, and its sockets. */
+export async function search(
   folder: string,
   { roots, signal }: ToolContext,
   depth = isWithin(folder, roots.userHome) ? HOME_DEPTH : undefined,
-  globs = SECRET_NAME_GLOBS,
-): Promise<string[]> {
-  if (!existsSync(folder)) return [];
-  const names = globs.flatMap((glob) => ["--iglob", glob]);
-  const args = ["--no-ignore", ...(depth ? ["--max-depth", String(depth)] : []), ...NOT_SEARCHED, ...names];
-  const found: string[] = [];
+): Promise<{ secrets: string[]; sockets: string[] }> {
+  const { named, sockets } = await searchFolder(resolveLinks(folder), signal, depth);
   // Where a file of any name is hidden, the whole folder is masked already.
-  for await (const path of filesIn([folder], args, signal))
-    if (roots.hides(path) && !roots.hides(join(dirname(path), "any"))) found.push(path);
-  return found;
+  return { secrets: named.filter((path) => roots.hides(path) && !roots.hides(join(dirname(path), "any"))), sockets };
+}
+
+export async function secretsIn(folder: string, context: ToolContext, depth?: number): Promise<string[]> {
+  return (await search(folder, context, depth)).secrets;
 }
 
 /** What the links with secret names at the top of `folder` lead to. */
@@ -45,7 +44,8 @@ export function linkedSecrets(folder: string, { roots }: ToolContext): string[] 
 export async function neighboursSecrets(project: string, context: ToolContext): Promise<string[]> {
   const parent = dirname(project);
   if (parent === "/" || !existsSync(parent) || statSync(parent).mode & STICKY) return [];
-  return (await secretsIn(parent, context, 2, [".env*", "*.env"])).filter((path) => !isWithin(project, path));
+  const found = await secretsIn(parent, context, 2);
+  return found.filter((path) => /^\.env|\.env$/i.test(basename(path)) && !isWithin(project, path));
 }
 
 /**
@@ -54,13 +54,19 @@ export async function neighboursSecrets(project: string, context: ToolContext): 
  */
 export async function maskSecrets(
   folder: string,
+  gitDir: string | undefined,
   secrets: string[],
   staging: (name: string) => string,
   context: ToolContext,
 ): Promise<{ hidden: string[]; mounts: Mount[] }> {
   const inside = secrets.filter((path) => isWithin(folder, path));
   const args = ["--literal-pathspecs", "ls-files", "--stage", "-z", "--", ...inside];
-  const listed = inside.length > 0 ? await git(folder, args, context) : "";
+  const list = async (): Promise<{ value: string; inputs?: string[] }> => {
+    const value = await tryGit(folder, args, context);
+    return { value: value ?? "", inputs: gitDir && value !== undefined ? [join(gitDir, "index")] : undefined };
+  };
+  const listed =
+    inside.length > 0 && findCheckoutTop(folder) ? await stagedLists.get([gitDir, folder, args], list) : "";
   const staged = new Map(
     [...listed.matchAll(/\d+ (\w+) \d\t([^\0]*)\0/g)].map(([, id, name]) => [join(folder, String(name)), id]),
   );
@@ -69,7 +75,7 @@ export async function maskSecrets(
   for (const path of secrets) {
     const id = staged.get(path);
     if (id && holdsBlob(path, id)) continue;
-    const content = id && (await git(folder, ["cat-file", "blob", id], context));
+    const content = id && (await tryGit(folder, ["cat-file", "blob", id], context));
     // What a filter such as git-crypt or LFS has stored would be filtered a second time, and committed.
     if (content && !/\0|\uFFFD|^version https:\/\/git-lfs/.test(content)) {
       const source = staging(randomUUID());

@@ -6,6 +6,7 @@ import { isWithin, isWithinAny, type Variables } from "#engine";
 import { canAccess, isProgram } from "../../lib/system/programs.js";
 import { isSecret } from "../../lib/system/secret-paths.js";
 import { traceLinks } from "../tools/files/links.js";
+import { type Computed, FileCache } from "./cached.js";
 
 const CARGO = ["bin", "env", "registry", "git"];
 const GRADLE = ["caches", "wrapper", "jdks", "native"];
@@ -61,16 +62,28 @@ export interface Toolchains {
   hidden: string[];
 }
 
+const found = new FileCache<Toolchains>();
+
 /** Nothing in `writable` is followed, since a command could point a link there at any folder. */
-export function toolchainsOf(userHome: string, env: Variables, writable: readonly string[]): Toolchains {
+export function toolchainsOf(userHome: string, env: Variables, writable: readonly string[]): Promise<Toolchains> {
+  return found.get([userHome, env, writable], () => findToolchains(userHome, env, writable));
+}
+
+function findToolchains(userHome: string, env: Variables, writable: readonly string[]): Computed<Toolchains> {
   const readable = new Set<string>();
   const hidden: string[] = [];
+  const inputs = new Set<string>();
+  const exists = (path: string): boolean => inputs.add(path) && existsSync(path);
+  const holdsCredential = (path: string): boolean =>
+    exists(path) && canAccess(path) && statSync(path).isFile() && CREDENTIAL.test(readFileSync(path, "utf8"));
+  const settingsWithCredentials = (folder: string): string[] =>
+    INNER_SETTINGS.map((name) => join(folder, name)).filter(holdsCredential);
   const isWritable = (path: string): boolean => isWithinAny(writable, path);
   const named = (name: string): string[] => (env[name] ?? "").split(delimiter).filter(isAbsolute);
 
   /** Its real path, if it may be opened. */
   const safeRealPath = (path: string): string | undefined => {
-    if (!existsSync(path)) return undefined;
+    if (!exists(path)) return undefined;
     const { real, links } = traceLinks(path);
     return isWithin(real, userHome) || links.some((link) => isWritable(link.path)) ? undefined : real;
   };
@@ -85,13 +98,13 @@ export function toolchainsOf(userHome: string, env: Variables, writable: readonl
   const openParts = (prefix: string): void => {
     if (prefix === userHome || !isWithin(userHome, prefix) || isWritable(prefix)) return;
     const isShared = prefix === join(userHome, ".local");
-    if (!isShared && MARKERS.some((marker) => existsSync(join(prefix, marker)))) open(prefix);
+    if (!isShared && MARKERS.some((marker) => exists(join(prefix, marker)))) open(prefix);
     for (const part of isShared ? PARTS : [...PARTS, "share"]) open(join(prefix, part));
     hidden.push(...settingsWithCredentials(prefix));
   };
   const seen = new Set<string>();
   const openPrograms = (folder: string): void => {
-    const real = existsSync(folder) ? traceLinks(folder) : undefined;
+    const real = exists(folder) ? traceLinks(folder) : undefined;
     if (!real || seen.has(folder) || SYSTEM.includes(real.real)) return;
     seen.add(folder);
     if (real.links.some(({ path }) => isWritable(path))) return;
@@ -106,7 +119,7 @@ export function toolchainsOf(userHome: string, env: Variables, writable: readonl
     }
   };
   const openProgram = (path: string): void => {
-    const real = isProgram(path) ? safeRealPath(path) : undefined;
+    const real = exists(path) && isProgram(path) ? safeRealPath(path) : undefined;
     if (!real || isSecret(real, userHome)) return;
     readable.add(path);
     // A virtualenv's Python is itself a link, and finds its packages beside that.
@@ -135,15 +148,7 @@ export function toolchainsOf(userHome: string, env: Variables, writable: readonl
     open(path);
   for (const folder of [...named("PATH"), ...named("VIRTUAL_ENV").map((venv) => join(venv, "bin"))])
     openPrograms(folder);
-  return { readable: [...readable], hidden };
-}
-
-function settingsWithCredentials(folder: string): string[] {
-  return INNER_SETTINGS.map((name) => join(folder, name)).filter(holdsCredential);
-}
-
-function holdsCredential(path: string): boolean {
-  return canAccess(path) && statSync(path).isFile() && CREDENTIAL.test(readFileSync(path, "utf8"));
+  return { value: { readable: [...readable], hidden }, inputs };
 }
 
 export function listFolder(path: string): Dirent[] {

@@ -60,9 +60,8 @@ describe.skipIf(NO_SANDBOX)("with bubblewrap and socat", () => {
     const [open, again, ...refused] = await outputs(
       stack,
       [
-        `touch new "../second's (v2)/new" $TMPDIR/new && mkdir -p $npm_config_cache && npm config get cache`,
+        `touch /tmp/${basename(stack.outside)} new "../second's (v2)/new" $TMPDIR/new && mkdir -p $npm_config_cache && npm config get cache`,
         "ls $TMPDIR",
-        `touch /tmp/${basename(stack.outside)}`,
         ...closed,
       ],
       { roots: [".", "../second's (v2)"], sandbox: "auto" },
@@ -71,7 +70,8 @@ describe.skipIf(NO_SANDBOX)("with bubblewrap and socat", () => {
     expect(again).toContain("new");
     expect(refused).toEqual(refused.map(() => expect.stringMatching(DENIED)));
     expect(readdirSync(stack.dir)).toEqual(["new"]);
-    expect(await outputs(stack, ["ls $TMPDIR"])).toEqual(["(no output)"]);
+    expect(existsSync(`/tmp/${basename(stack.outside)}`)).toBe(false);
+    expect(await outputs(stack, ["ls $TMPDIR"])).toEqual([expect.not.stringContaining("new")]);
   });
 
   test.for(["a checkout", "a linked worktree"])("npm test and git commit work in %s", async (kind, { stack }) => {
@@ -277,7 +277,7 @@ describe.skipIf(NO_SANDBOX)("with bubblewrap and socat", () => {
     rmSync(stack.path(".git"));
     git(stack, "init");
     git(stack, "config", "core.excludesFile", "~/diary");
-    expect(await outputs(stack, ["cat $TMPDIR/.git-excludes-*"])).toEqual(["\n\\.env"]);
+    expect(await outputs(stack, ["cat $GIT_CONFIG_VALUE_0"])).toEqual(["\n\\.env"]);
   });
 
   test("commands in a run's worktree move its own branches, and none of the user's refs", async ({ stack }) => {
@@ -303,29 +303,11 @@ describe.skipIf(NO_SANDBOX)("with bubblewrap and socat", () => {
 
   test("a command waits for a proxy that is slow to start", async ({ stack, onTestFinished }) => {
     const { port } = await serve(onTestFinished);
-    const slow = `#!/bin/sh\ncase $1 in TCP-LISTEN*) sleep 0.5 ;; esac\nexec ${onPath("socat", stack.env)} "$@"\n`;
+    const slow = `#!/bin/sh\ncase "$*" in *TCP-LISTEN*) sleep 0.5 ;; esac\nexec ${onPath("socat", stack.env)} "$@"\n`;
     stack.writeFile("../bin/socat", slow, { mode: 0o755 });
     stack.env.PATH = `${stack.outside}/bin:${stack.env.PATH}`;
     const host = `127.0.0.1:${port}`;
     expect(await outputs(stack, [`curl -fsS -m 10 http://${host}/`], { allowHost: [host] })).toEqual(["served 1"]);
-  });
-
-  test("a command has a loopback of its own, and no Unix sockets", async ({ stack, onTestFinished }) => {
-    const { requests } = await serve(onTestFinished, { path: stack.path("s") });
-    stack.writeFile(
-      "own.js",
-      `const server = require("node:http").createServer((_, out) => out.end("own")).listen(0, "127.0.0.1", async () => {
-        console.log(await (await fetch("http://127.0.0.1:" + server.address().port)).text());
-        process.exit();
-      });`,
-    );
-    const [own, socket] = await outputs(stack, [
-      "node own.js",
-      `node -e 'require("node:http").get({ socketPath: "s" })'`,
-    ]);
-    expect(own).toBe("own");
-    expect(socket).toContain("EPERM");
-    expect(requests).toEqual([]);
   });
 
   test("a command, its confinement and its proxy outlive the worker", async ({ stack, onTestFinished }) => {

@@ -1,0 +1,85 @@
+// Answers that are costly to work out, kept for as long as the files that they came from are unchanged.
+
+import { type Stats, statSync } from "node:fs";
+import { dirname } from "node:path";
+
+/** The clock that stamps files moves in ticks, and on some file systems in steps of up to 2 s. */
+const TICK_MS = 20;
+const COARSE_TICK_MS = 2000;
+
+export interface Computed<T> {
+  value: T;
+  /** Every path that it depends on, present or not. Without them it is not kept. */
+  inputs?: Iterable<string>;
+}
+
+/** Differs after any write, rename or change of mode, since no program can set a change time. */
+export function stampOf({ dev, ino, ctimeMs }: Stats): string {
+  return `${dev} ${ino} ${ctimeMs}`;
+}
+
+/** Whether a change after `began` is sure to give another stamp. */
+export function isSettled({ ctimeMs }: Stats, began: number): boolean {
+  return ctimeMs < began - (ctimeMs % 1000 === 0 ? COARSE_TICK_MS : TICK_MS);
+}
+
+/** A map that forgets the entries that were used longest ago. */
+export class Recent<T> {
+  private readonly entries = new Map<string, T>();
+
+  constructor(private readonly size: number) {}
+
+  get(key: string): T | undefined {
+    const value = this.entries.get(key);
+    if (value !== undefined) this.set(key, value);
+    return value;
+  }
+
+  set(key: string, value: T): void {
+    this.entries.delete(key);
+    this.entries.set(key, value);
+    const [oldest = key] = this.entries.keys();
+    if (this.entries.size > this.size) this.entries.delete(oldest);
+  }
+}
+
+export class FileCache<T> {
+  private readonly entries = new Recent<{ value: T; stamps: Array<[string, string]> }>(256);
+
+  /** With `folders: "identity"`, an answer depends on a folder being there, and not on what is in it. */
+  constructor(private readonly folders: "entries" | "identity" = "entries") {}
+
+  async get(question: unknown[], compute: () => Computed<T> | Promise<Computed<T>>): Promise<T> {
+    const key = JSON.stringify(question);
+    const kept = this.entries.get(key);
+    if (kept?.stamps.every(([path, stamp]) => this.stampAt(path) === stamp)) return kept.value;
+
+    const began = Date.now();
+    const { value, inputs } = await compute();
+    const stamps = [...new Set(inputs)].map((path): [string, string] => [path, this.stampAt(path)]);
+    // Asked after the stamps, so that none of them is of a change that the answer missed.
+    if (inputs && stamps.every(([path]) => isSettled(nearest(path), began))) this.entries.set(key, { value, stamps });
+    return value;
+  }
+
+  private stampAt(path: string): string {
+    const found = statOf(path);
+    if (!found) return "";
+    const { dev, ino, mode, uid } = found;
+    return this.folders === "identity" && found.isDirectory() ? `${dev} ${ino} ${mode} ${uid}` : stampOf(found);
+  }
+}
+
+/** For a path that is absent, the folder that its removal would have changed. */
+function nearest(path: string): Stats {
+  return statOf(path) ?? (path === dirname(path) ? statSync(path) : nearest(dirname(path)));
+}
+
+function statOf(path: string): Stats | undefined {
+  try {
+    return statSync(path, { throwIfNoEntry: false });
+  } catch {
+    // A folder on the way is closed, or is a file.
+    return undefined;
+  }
+}

@@ -1,0 +1,107 @@
+// Where confined commands keep what they download and build. They must not be able to poison the caches that the user's
+// own commands trust, so they have others, and only read the user's.
+
+import { chmodSync, existsSync, mkdirSync } from "node:fs";
+import { delimiter, dirname, join } from "node:path";
+import { pathToFileURL } from "node:url";
+import { shellWord, type Variables } from "#engine";
+import { hashOf } from "../../lib/store/blobs.js";
+import { readText, writePrivate } from "../../lib/system/home.js";
+import { canAccess, onPath } from "../../lib/system/programs.js";
+
+const CACHES = [
+  "npm_config_cache",
+  "YARN_CACHE_FOLDER",
+  "BUN_INSTALL_CACHE_DIR",
+  "PIP_CACHE_DIR",
+  "UV_CACHE_DIR",
+  "GOCACHE",
+  "GOPATH",
+  "GOMODCACHE",
+  "CARGO_HOME",
+];
+const DEFAULT_GO_PROXY = "https://proxy.golang.org,direct";
+
+/** The `mktemp` of macOS ignores TMPDIR unless it is given a template, and the folder that it uses holds other programs' files. */
+export const MKTEMP = `#!/bin/sh
+flags= prefix=tmp
+while getopts :dqut: flag; do
+  case $flag in t) prefix=$OPTARG ;; [dqu]) flags="$flags -$flag" ;; *) exec /usr/bin/mktemp "$@" ;; esac
+done
+[ "$OPTIND" -le $# ] && exec /usr/bin/mktemp "$@"
+exec /usr/bin/mktemp $flags "\${TMPDIR%/}/$prefix.XXXXXXXXXX"
+`;
+
+export function cacheVariables(caches: string): Variables {
+  return Object.fromEntries(CACHES.map((name) => [name, join(caches, name.toLowerCase())]));
+}
+
+/** The user's module cache has the layout of a proxy, so Go can fill its own from it. */
+export function goVariables(userHome: string, env: Variables, isOffline: boolean): Variables {
+  const config = process.platform === "darwin" ? "Library/Application Support" : ".config";
+  const file = env.GOENV || join(env.XDG_CONFIG_HOME || join(userHome, config), "go/env");
+  const saved = canAccess(file) ? (readText(file) ?? "") : "";
+  const setting = (name: string): string | undefined => env[name] || new RegExp(`^${name}=(.+)$`, "m").exec(saved)?.[1];
+  const [gopath = ""] = (setting("GOPATH") ?? join(userHome, "go")).split(delimiter);
+  const downloads = join(setting("GOMODCACHE") ?? join(gopath, "pkg/mod"), "cache/download");
+  if (!existsSync(downloads)) return {};
+
+  const cache = pathToFileURL(downloads).href.replace(/[,|]/g, encodeURIComponent);
+  // A proxy with a login stays out of the command's sight, as its file does.
+  const proxies = (setting("GOPROXY") ?? DEFAULT_GO_PROXY).replace(/(?<=:\/\/)[^/,|]*@/g, env.GOPROXY ? "$&" : "");
+  // With no network, the names of private modules can reach nobody.
+  if (isOffline) return { GOPROXY: `${cache}|${proxies}`, GONOPROXY: "none" };
+  // The cache would take its own newest version for the latest, so a real proxy is asked first.
+  const [first] = /^https?:[^,|]+/.exec(proxies) ?? [];
+  return { GOPROXY: [first, cache, proxies].filter(Boolean).join("|") };
+}
+
+/** A folder for the front of PATH, made in `parent`, with scripts that stand in for programs. Undefined if none is needed. */
+export function wrappersFor(parent: string, caches: string, userHome: string, env: Variables): string | undefined {
+  const cargo = onPath("cargo", env);
+  const cargoHome = env.CARGO_HOME || join(userHome, ".cargo");
+  const scripts = Object.entries({
+    ...(cargo && existsSync(cargoHome) && { cargo: cargoWrapper(cargo, cargoHome, join(caches, "cargo_home")) }),
+    ...(process.platform === "darwin" && { mktemp: MKTEMP }),
+  });
+  if (scripts.length === 0) return undefined;
+  const folder = join(parent, hashOf(JSON.stringify(scripts)).slice(0, 12));
+  for (const [name, script] of scripts) {
+    const path = join(folder, name);
+    if (onPath(name, { PATH: folder })) continue;
+    mkdirSync(folder, { recursive: true });
+    writePrivate(path, script, { keep: true });
+    chmodSync(path, 0o700);
+  }
+  return folder;
+}
+
+/**
+ * Cargo has one home and no second place to look, so its home is first given what the user has downloaded since the last
+ * time. This is done inside the sandbox, since a command may have left links in that home.
+ */
+function cargoWrapper(cargo: string, theirs: string, ours: string): string {
+  return `#!/bin/sh
+theirs=${shellWord(theirs)} ours=${shellWord(ours)}
+[ "$CARGO_HOME" = "$ours" ] && (
+  mkdir -p "$ours" || exit
+  # Cargo finds the user's settings by itself in a folder above the project, and must not read them twice.
+  case $PWD/ in ${shellWord(dirname(theirs))}/*) rm -f "$ours/config.toml" ;;
+    *) [ -r "$theirs/config.toml" ] && ln -sf "$theirs/config.toml" "$ours/config.toml" ;; esac
+  cd "$theirs" || exit
+  stamp=$ours/.copied-${hashOf(theirs).slice(0, 12)}
+  if [ -e "$stamp" ]; then set -- -cnewer "$stamp"; else set --; fi
+  : >"$stamp.$$"
+  if [ -n "$(find registry/index registry/cache git/db -type d "$@" | head -n 1)" ]; then
+    find registry/index git/db \\( -type f -o -type d -empty \\) "$@" | tar -cf - -T - | tar -xf - --no-same-owner -C "$ours"
+    find -L "$ours/registry/cache" -type l -exec rm -f {} +
+    for crates in registry/cache/*/; do
+      [ -d "$crates" ] && mkdir -p "$ours/$crates" &&
+        find "$theirs/$crates" -name '*.crate' -exec sh -c 'ln -s "$@" "$0"' "$ours/$crates" {} +
+    done
+  fi
+  mv -f "$stamp.$$" "$stamp"
+) </dev/null >/dev/null 2>&1
+exec ${shellWord(cargo)} "$@"
+`;
+}

@@ -1,0 +1,82 @@
+// The search for secret files and sockets. A folder is listed again only if its stamp says that its entries changed.
+
+import { lstatSync, readdirSync } from "node:fs";
+import { setImmediate as nextTurn } from "node:timers/promises";
+import { codeOf } from "#engine";
+import { SECRET_NAME_GLOBS } from "../../lib/system/secret-paths.js";
+import { isSettled, Recent, stampOf } from "./cached.js";
+
+/** Installed packages hold certificates and test keys that programs need. */
+const NOT_SEARCHED = new Set([".git", "node_modules", "site-packages", "target"]);
+const SYSTEM = new Set(["/proc", "/sys", "/dev"]);
+const SECRET_NAME = new RegExp(
+  `^(${SECRET_NAME_GLOBS.join("|").replaceAll(".", "\\.").replaceAll("*", ".*")})$`,
+  "isu",
+);
+/** How long the search may keep the worker from its other work. */
+const SLICE_MS = 20;
+const UNREADABLE = ["ENOENT", "ENOTDIR", "EACCES", "EPERM", "ENAMETOOLONG", "ENOTCONN", "ESTALE", "EIO", "ELOOP"];
+
+export interface Found {
+  /** The files that are named like secrets. */
+  named: string[];
+  sockets: string[];
+}
+
+interface Listing extends Found {
+  /** Undefined if the folder changed too lately for its stamp to be trusted. */
+  stamp?: string;
+  folders: string[];
+}
+
+const searches = new Recent<Map<string, Listing>>(128);
+
+/** Follows no link. With a `depth` of 1, only the folder's own entries are looked at. */
+export async function searchFolder(top: string, signal: AbortSignal, depth = Infinity): Promise<Found> {
+  const key = `${depth} ${top}`;
+  const [before, now] = [searches.get(key), new Map<string, Listing>()];
+  let pauseAt = performance.now() + SLICE_MS;
+  for (let level = [top], down = 0; level.length > 0 && down < depth; down++) {
+    const next: string[][] = [];
+    for (const folder of level) {
+      const listing = listingOf(folder, before?.get(folder));
+      if (!listing) continue;
+      now.set(folder, listing);
+      next.push(listing.folders);
+      if (performance.now() < pauseAt) continue;
+      await nextTurn(undefined, { signal });
+      pauseAt = performance.now() + SLICE_MS;
+    }
+    level = next.flat();
+  }
+  searches.set(key, now);
+  const listings = [...now.values()];
+  return { named: listings.flatMap(({ named }) => named), sockets: listings.flatMap(({ sockets }) => sockets) };
+}
+
+function listingOf(folder: string, kept: Listing | undefined): Listing | undefined {
+  try {
+    const began = Date.now();
+    const found = lstatSync(folder);
+    if (!found.isDirectory()) return undefined;
+    const stamp = stampOf(found);
+    if (stamp === kept?.stamp) return kept;
+
+    const listing: Listing = {
+      stamp: isSettled(found, began) ? stamp : undefined,
+      folders: [],
+      named: [],
+      sockets: [],
+    };
+    for (const entry of readdirSync(folder, { withFileTypes: true })) {
+      const path = `${folder === "/" ? "" : folder}/${entry.name}`;
+      if (entry.isDirectory() && !NOT_SEARCHED.has(entry.name) && !SYSTEM.has(path)) listing.folders.push(path);
+      else if (entry.isFile() && SECRET_NAME.test(entry.name)) listing.named.push(path);
+      else if (entry.isSocket()) listing.sockets.push(path);
+    }
+    return listing;
+  } catch (error) {
+    if (UNREADABLE.includes(codeOf(error) ?? "")) return undefined;
+    throw error;
+  }
+}

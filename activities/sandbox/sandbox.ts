@@ -1,0 +1,69 @@
+import { randomUUID } from "node:crypto";
+import type { Variables } from "#engine";
+import { pathOutside } from "../../lib/system/programs.js";
+import { bubblewrap, Network } from "./bubblewrap.js";
+import type { Confinement, RunnerJob } from "./job.js";
+import { type ProcessGroup, startGroup } from "./process-group.js";
+import type { HostProxy } from "./proxy.js";
+
+const LOOPBACK = ["localhost", "127.0.0.1", "::1"];
+
+/** What a run's confined commands share, in the runner: the proxy, and on Linux a network. The rest is each one's own. */
+export class Sandbox {
+  private proxy: HostProxy | undefined;
+  private readonly network = new Network();
+  private readonly groups = new Set<ProcessGroup>();
+  /** Commands are started one at a time, since each may first have to set up what they share. */
+  private queue: Promise<unknown> = Promise.resolve();
+
+  /** `sockets` is the runner's private folder. */
+  constructor(private readonly sockets: string) {}
+
+  start(job: RunnerJob, asked: Confinement, onOutput: (chunk: Buffer) => void): Promise<ProcessGroup> {
+    const started = this.queue.then(async (): Promise<ProcessGroup> => {
+      const id = randomUUID();
+      const wrapped = await this.wrap(id, job, { ...asked, hidden: [...asked.hidden, this.sockets] });
+      const group = await startGroup({ ...job, ...wrapped }, onOutput);
+      const blocked = this.proxy?.follow(id);
+      this.groups.add(group);
+      return {
+        exited: group.exited,
+        end: async () => {
+          this.groups.delete(group);
+          await group.end();
+          return { blocked: blocked?.() ?? [] };
+        },
+      };
+    });
+    this.queue = started.catch(() => undefined);
+    return started;
+  }
+
+  private async wrap(id: string, job: RunnerJob, confinement: Confinement): Promise<Pick<RunnerJob, "argv" | "env">> {
+    // For the programs that build the sandbox. The command keeps its own.
+    const PATH = pathOutside(confinement.writable, job.env);
+    const isLinux = process.platform === "linux";
+    if (isLinux && confinement.alone) return { argv: bubblewrap(job, confinement, PATH), env: job.env };
+
+    const { HostProxy } = await import("./proxy.js");
+    this.proxy ??= new HostProxy(this.sockets);
+    const address = await this.proxy.allow(confinement.hosts, { ...job.env, ...job.proxies, PATH });
+    const argv = ["/usr/bin/env", ...directHosts(confinement.hosts), ...job.argv];
+    if (!isLinux) {
+      const { closedPorts, seatbelt } = await import("./seatbelt.js");
+      const own = [...this.groups].flatMap(({ pid }) => pid ?? []);
+      const closed = await closedPorts(address.port, own);
+      return { argv: seatbelt(argv, confinement, { id, ...address }, closed), env: job.env };
+    }
+    await this.network.open(PATH, address.socket);
+    const env: Variables = { ...job.env, ...this.proxy.variables(id, job.env) };
+    const readable = [...(confinement.readable ?? []), ...(address.javaAgent ? [address.javaAgent] : [])];
+    return { argv: bubblewrap({ ...job, argv }, { ...confinement, readable }, PATH, this.network), env };
+  }
+}
+
+/** The machine's loopback is reached like any other host: by the proxy, if it is allowed. */
+function directHosts(hosts: string[]): string[] {
+  const direct = LOOPBACK.filter((name) => !hosts.some((host) => host.split(":")[0] === name)).join(",");
+  return [`NO_PROXY=${direct}`, `no_proxy=${direct}`];
+}
