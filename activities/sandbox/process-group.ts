@@ -20,13 +20,15 @@ export const WATCHED = `( (trap '' HUP INT TERM; read _ <&3; kill -s KILL 0) >/d
 
 /**
  * Node's own pipes are sockets, on which `echo > /dev/stderr` fails, and macOS does not wake the reader of a named pipe.
- * So both streams go, in their order, into an anonymous one. Its reader has a group of its own, to outlive the command's.
+ * So both streams go, in their order, into an anonymous one. Its reader has a group of its own, to outlive the command's,
+ * and says when it is in it.
  */
-const PIPED = `exec > >(exec 3<&-; set -m; /bin/cat <&0 &) 2>&1; ${WATCHED}`;
+const READER = "set -m; { echo >&3; exec /bin/cat 3<&-; } <&0 &";
+const PIPED = `trap '' TERM; exec > >(${READER}) 2>&1; trap - TERM; ${WATCHED}`;
 /** With `-p`, bash runs no file and imports no function that the variables name. */
 const LAUNCHER = existsSync("/bin/bash")
   ? ["/bin/bash", "--norc", "-p", "-c", PIPED]
-  : ["/bin/sh", "-c", `exec 2>&1; ${WATCHED}`];
+  : ["/bin/sh", "-c", `exec 2>&1; echo >&3; ${WATCHED}`];
 
 export interface ProcessGroup {
   /** The group's id, unless it is in a container. */
@@ -53,12 +55,14 @@ export async function startGroup(job: RunnerJob, onOutput: (chunk: Buffer) => vo
   await once(child, "spawn");
   const output = (child.stdout as Readable).on("data", onOutput);
   const drained = new Promise((resolve) => output.on("close", resolve));
+  const isRead = new Promise((resolve) => child.stdio[3]?.once("data", resolve));
   for (const stream of child.stdio) stream?.on("error", () => undefined);
 
   return {
     pid: child.pid,
     exited,
     async end() {
+      await Promise.race([isRead, drained]);
       const { graceMs = DEFAULT_GRACE_MS } = job;
       const groups = job.spawnsGroups ? groupsUnder(Number(child.pid)) : [Number(child.pid)];
       if (graceMs > 0) signalAll(groups, "SIGTERM");

@@ -36,8 +36,10 @@ let connections = 0;
 let idleUntil = 0;
 
 const server = createServer((connection) => serve(connection, record.token));
-await once(server.listen(record.socket), "listening");
-writePrivate(join(folder, RUNNER_RECORD), JSON.stringify(record));
+// If this fails, as on a full disk, it still does its first job, and the next one gets another runner.
+await once(server.listen(record.socket), "listening")
+  .then(() => writePrivate(join(folder, RUNNER_RECORD), JSON.stringify(record)))
+  .catch(() => undefined);
 // The first job comes from the worker that started this process, and needs no token.
 serve(new Socket({ fd: 3 }));
 

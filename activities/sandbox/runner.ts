@@ -36,7 +36,7 @@ export async function submit(command: string, job: RunnerJob, isStartable: () =>
     const isNew = !record || record.build !== build || record.token === tried || !isOwn(dirname(record.socket));
     tried = record?.token;
     const failure = isNew
-      ? await startRunner(command, build, { name, job })
+      ? await startRunner(command, build, { name, job }, isStartable)
       : await send(connect(record.socket), command, { name, job, token: record.token });
     if (failure && isStartable())
       throw new OutlastError(`A command's runner could not start: ${oneLine(failure, 500)}.`);
@@ -48,8 +48,13 @@ function isOwn(folder: string): boolean {
   return lstatSync(folder, { throwIfNoEntry: false })?.uid === process.getuid?.();
 }
 
-/** Gives the reason, unless the new runner claims the job. */
-async function startRunner(command: string, build: string, request: RunnerRequest): Promise<string | undefined> {
+/** Gives the reason, unless the job has been claimed. */
+async function startRunner(
+  command: string,
+  build: string,
+  request: RunnerRequest,
+  isStartable: () => boolean,
+): Promise<string | undefined> {
   const folder = dirname(command);
   const runner = spawn(process.execPath, [programPath("runner"), folder, build], {
     cwd: folder,
@@ -69,7 +74,7 @@ async function startRunner(command: string, build: string, request: RunnerReques
   const sent = send(runner.stdio[3] as Socket, command, request);
   starting.set(folder, sent);
   const failure = await sent.finally(() => starting.delete(folder));
-  const result = failure ?? (endings.has(command) ? undefined : await died);
+  const result = failure ?? (isStartable() ? await died : undefined);
   (runner.stderr as Socket).unref();
   runner.unref();
   return result;

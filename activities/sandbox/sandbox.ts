@@ -48,22 +48,22 @@ export class Sandbox {
     const { HostProxy } = await import("./proxy.js");
     this.proxy ??= new HostProxy(this.sockets);
     const address = await this.proxy.allow(confinement.hosts, { ...job.env, ...job.proxies, PATH });
-    const argv = ["/usr/bin/env", ...directHosts(confinement.hosts), ...job.argv];
+    const direct = directHosts(confinement.hosts);
     if (!isLinux) {
       const { closedPorts, seatbelt } = await import("./seatbelt.js");
       const own = [...this.groups].flatMap(({ pid }) => pid ?? []);
       const closed = await closedPorts(address.port, own);
+      const argv = [`NO_PROXY=${direct}`, `no_proxy=${direct}`, ...job.argv];
       return { argv: seatbelt(argv, confinement, { id, ...address }, closed), env: job.env };
     }
     await this.network.open(PATH, address.socket);
-    const env: Variables = { ...job.env, ...this.proxy.variables(id, job.env) };
+    const env: Variables = { ...job.env, ...this.proxy.variables(id, job.env), NO_PROXY: direct, no_proxy: direct };
     const readable = [...(confinement.readable ?? []), ...(address.javaAgent ? [address.javaAgent] : [])];
-    return { argv: bubblewrap({ ...job, argv }, { ...confinement, readable }, PATH, this.network), env };
+    return { argv: bubblewrap(job, { ...confinement, readable }, PATH, this.network), env };
   }
 }
 
 /** The machine's loopback is reached like any other host: by the proxy, if it is allowed. */
-function directHosts(hosts: string[]): string[] {
-  const direct = LOOPBACK.filter((name) => !hosts.some((host) => host.split(":")[0] === name)).join(",");
-  return [`NO_PROXY=${direct}`, `no_proxy=${direct}`];
+function directHosts(hosts: string[]): string {
+  return LOOPBACK.filter((name) => !hosts.some((host) => host.split(":")[0] === name)).join(",");
 }

@@ -15,7 +15,7 @@ const AFTER_NETWORK = "\n; File read\n";
 /** The loopback's ports that a command may not connect to. */
 type ClosedPorts = number[] | "all";
 
-/** The words that run `argv` confined. What a mount would have replaced is hidden. */
+/** The words that run `argv` confined, which may begin with variables, as for `env`. What a mount would have replaced is hidden. */
 export function seatbelt(
   argv: string[],
   confinement: Confinement,

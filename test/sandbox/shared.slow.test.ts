@@ -136,7 +136,7 @@ describe.skipIf(NO_SANDBOX)("with bubblewrap and socat", () => {
     stack.writeFile("tools/hooks/pre-commit", "");
     const git = commit(stack, ".");
     const log = stack.path("../git.log");
-    const logging = `#!/bin/sh\necho "$*" >> ${log} 2>/dev/null\nexec ${onPath("git", stack.env)} "$@"\n`;
+    const logging = `#!/bin/sh\necho "$*" 2>/dev/null >> ${log}\nexec ${onPath("git", stack.env)} "$@"\n`;
     stack.writeFile("../bin/git", logging, { mode: 0o755 });
     stack.env.PATH = `${stack.outside}/bin:${stack.env.PATH}`;
     const asked = () => readFileSync(log, "utf8").match(/--git-path hooks|--show-origin/g).length;

@@ -3,17 +3,19 @@ import { mkdirSync, readdirSync, readFileSync, readlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, onTestFinished } from "vitest";
+import { OUTCOME_UNKNOWN } from "../../dist/lib/engine/prompts.js";
 import { chance } from "../../dist/lib/engine/random.js";
 import { isSeat } from "../../dist/lib/kinds/fleet/model.js";
 import { NO_DOCKER, startEngine } from "../support/docker.js";
 import { answer, seatOf } from "../support/fleet.js";
 import { call, say } from "../support/model-server.js";
+import { runnersOf } from "../support/runners.js";
 import { test } from "../support/stack.js";
 
-const EVENTS = Number(process.env.SOAK_EVENTS ?? 12);
+const EVENTS = Number(process.env.SOAK_EVENTS ?? 14);
 const SEED = Number(process.env.SOAK_SEED ?? 1);
 const GAPS = ["freeze", "outage", "freeze", "outage", "freeze", "outage"];
-const DISTURBANCES = ["worker", "client", "temporal", "client", "worker", "supervisor", ...GAPS];
+const DISTURBANCES = ["worker", "client", "temporal", "runner", "worker", "supervisor", "client", "runner", ...GAPS];
 /** Roomy enough for a busy machine. That no freeze was counted is checked on its own. */
 const LIMIT_MS = 180_000;
 const SHORTEST_GAP_MS = 3000;
@@ -33,7 +35,10 @@ const WORK = [
   call("run_shell", { command: "sleep 0.2; echo ran >> log.txt" }),
   say("Worked."),
 ];
+/** Their runner is killed, so each may be cut short. None may run twice, and one that is said to have ended has run. */
+const EXPOSED = [1, 2, 3, 4].map((n) => call("run_shell", { command: `echo ${n} >> log.txt; sleep 0.3` }));
 const REPLIES = {
+  "Risk.": [call("run_shell_bg", { command: "sleep 600" }), ...EXPOSED, say("Risked.")],
   "Work.": WORK,
   "Delegate.": [call("delegate_search", { questions: ["Look.", "Work."] }), say("Delegated.")],
   "Look.": [call("ls"), say("Looked.")],
@@ -65,6 +70,12 @@ const KINDS = {
   async turn(command, read) {
     expect(await command("run", "Serve.", ...AGENT)).toMatchObject({ answer: "Worked.", steps: 4, tool_calls: 3 });
     expect([read("count.txt"), read("log.txt")]).toEqual(["0 + 1\n", "ran\n"]);
+  },
+  async exposed(command, read, events) {
+    expect(await command("run", "Risk.", ...AGENT)).toMatchObject({ answer: "Risked." });
+    const results = (await events("result")).slice(1);
+    const lines = results.map(({ error }, index) => `(${index + 1}\n)${error ? "?" : ""}`);
+    expect(read("log.txt")).toMatch(new RegExp(`^${lines.join("")}$`));
   },
   async container(command, read) {
     expect(await command("run", "Serve.", ...AGENT, "--sandbox", "docker")).toMatchObject({ answer: "Worked." });
@@ -176,6 +187,7 @@ test.runIf(process.platform === "linux")(
           continue;
         }
         fresh.writeFile(`${id}/count.txt`, "0\n");
+        if (kind === "exposed") fresh.writeFile(`${id}/log.txt`, "");
         while (providerIsBack) await providerIsBack;
         begun.add(id);
         const command = (...args) => untilNotKilled(id, ...args, "--id", id);
@@ -216,6 +228,15 @@ test.runIf(process.platform === "linux")(
       await expect.poll(async () => (await outlast.service.start())[part].pid).not.toBe(pid);
     }
 
+    /** Only an exposed run's, since every other run's commands must all succeed. */
+    async function killRunner() {
+      const attempt = () => {
+        const runner = runnersOf(fresh.home).find(({ folder }) => /\/exposed-\d+$/.test(folder));
+        return runner && process.kill(runner.pid, "SIGKILL");
+      };
+      await expect.poll(attempt, { interval: 300 }).toBe(true);
+    }
+
     async function freeze(ms) {
       await fresh.freeze(ms);
       freezes.push([Date.now() - ms, Date.now()]);
@@ -245,6 +266,7 @@ test.runIf(process.platform === "linux")(
         const name = disturbanceOf(event);
         const gap = { freeze, outage }[name];
         if (name === "client") await killClient(event);
+        else if (name === "runner") await killRunner();
         else await afterProgress(() => (gap ? gap(lengthOf(event)) : kill(name)));
         counts[name]++;
       }
@@ -252,7 +274,7 @@ test.runIf(process.platform === "linux")(
 
     const lanes = [
       ["turn", "delegation", "debate"],
-      engine ? ["beat", "container"] : ["beat"],
+      engine ? ["beat", "exposed", "container", "exposed"] : ["beat", "exposed"],
       ["fleet", "sweep", "board"],
     ];
     await Promise.all([disturber(), ...lanes.map(lane)].map((work) => work.finally(() => (isOver = true))));
@@ -278,7 +300,8 @@ test.runIf(process.platform === "linux")(
         const isPlanned = isSeat(event.run) && event.run.split("/").length === 3;
         if (event.type === "halted" && (event.status === "completed" || isPlanned)) unfinished.delete(event.run);
         // The script goes on whatever a call gave, so no answer would show an outcome that a kill had lost.
-        if (event.type === "result") expect(event.error, `${event.run}: ${event.text}`).toBe(false);
+        const isLost = id.startsWith("exposed") && event.text?.includes(OUTCOME_UNKNOWN);
+        if (event.type === "result" && !isLost) expect(event.error, `${event.run}: ${event.text}`).toBe(false);
       }
       expect([...unfinished]).toEqual([]);
     }
