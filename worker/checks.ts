@@ -2,6 +2,7 @@ import { join } from "node:path";
 import { execa } from "execa";
 import { credentialsIn, endpointOf, messageOf, OutlastError, oneLine, PROVIDERS } from "#engine";
 import { dockerProblem, sandboxProblem } from "../activities/sandbox/probe.js";
+import { sandboxFaults } from "../activities/sandbox/trials.js";
 import type { Session } from "../lib/client/session.js";
 import { chosenModel, sandboxMode } from "../lib/client/spec.js";
 import { storeName } from "../lib/store/backend.js";
@@ -143,7 +144,15 @@ async function sandbox(session: Session): Promise<CheckOutcome> {
     return { status: "ok", detail: "commands run in containers" };
   }
   const problem = await sandboxProblem(session.home, session.environment().shell, [session.cwd]);
-  if (!problem) return { status: "ok", detail: "commands are confined" };
+  if (!problem) {
+    const faults = await sandboxFaults(session.home, session.environment().shell);
+    if (faults.length === 0) return { status: "ok", detail: "commands are confined" };
+    return {
+      status: "warning",
+      detail: `The sandbox starts, but does not treat these as it should: ${faults.join(", ")}.`,
+      mend: "Please report this. Until then, --sandbox docker confines commands another way.",
+    };
+  }
   return {
     status: mode === "os" ? "problem" : "warning",
     detail: `Commands cannot be confined: ${problem}`,

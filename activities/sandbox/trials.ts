@@ -1,10 +1,10 @@
 // What `doctor` tries in a sandbox that starts: the things that a system may do otherwise than expected.
 
 import { once } from "node:events";
-import { mkdtempSync, realpathSync } from "node:fs";
+import { existsSync, mkdtempSync, realpathSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { type AddressInfo, createServer } from "node:net";
-import { delimiter, join } from "node:path";
+import { delimiter, isAbsolute, join } from "node:path";
 import { oneLine, type Variables } from "#engine";
 import { type Home, privateFolder, unstoredId } from "../../lib/system/home.js";
 import { scratchFolder } from "../../lib/system/leftovers.js";
@@ -38,7 +38,14 @@ export async function sandboxFaults(home: Home, variables: Variables): Promise<s
   const env = { ...variables, TMPDIR, PATH: [wrappers, variables.PATH].filter(Boolean).join(delimiter) };
   const confinement: Confinement = {
     ...{ writable: [scratch], readOnly: [], absent: [], hidden: [], hosts: [] },
-    temp: { folder: scratch, shown: [outside, process.execPath] },
+    temp: {
+      folder: scratch,
+      shown: [
+        outside,
+        process.execPath,
+        ...(variables.PATH ?? "").split(delimiter).filter((path) => isAbsolute(path) && existsSync(path)),
+      ],
+    },
   };
   const servers = [createServer(), createServer()] as const;
   try {

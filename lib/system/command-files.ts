@@ -25,13 +25,12 @@ export type CommandOutcome = CommandEnding & {
 
 /** The files in a command's folder, which are all that a worker and a runner share. */
 export const COMMAND_FILES = {
-  /** Held for as long as the runner lives. Unlike a pid, it cannot come to mean another process. */
+  /** Held by the runner until it has written the outcome. Unlike a pid, it cannot come to mean another process. */
   lock: "lock",
   /** Made once, before the command starts, by the one runner that may start it. */
   claim: "claim",
   /** Written before a container is made, so that it can be found if the runner dies before starting it. */
   container: "container.json",
-  pipe: "pipe",
   head: "head",
   tail: "tail",
   /** Made by whoever wants the command ended. */

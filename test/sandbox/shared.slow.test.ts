@@ -187,6 +187,13 @@ describe.skipIf(NO_SANDBOX)("with bubblewrap and socat", () => {
     expect([lost, after]).toEqual([`ERROR: ${OUTCOME_UNKNOWN}`, "once\nkept"]);
   });
 
+  test("doctor tries what could differ between systems, and names what does", async ({ stack }) => {
+    expect((await stack.cli("doctor")).stdout).toContain("commands are confined");
+    stack.writeFile("../bin/mktemp", "#!/bin/sh\necho /usr", { mode: 0o755 });
+    stack.env.PATH = `${stack.outside}/bin:${stack.env.PATH}`;
+    expect((await stack.cli("doctor")).stdout).toMatch(/as\s+it\s+should:\s+mktemp/);
+  });
+
   test.skipIf(lacks("python3"))("Python's multiprocessing works", async ({ fresh: stack }) => {
     const code = "import multiprocessing as m; print(m.Manager().list([1]), m.Pool(2).map(abs, [-2]))";
     stack.env.PATH = `/usr/bin:${stack.env.PATH}`;

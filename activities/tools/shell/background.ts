@@ -23,7 +23,7 @@ const offered = ({ spec }: Run): boolean => !spec.read_only && !spec.no_edits;
 const runShellBg = defineTool({
   name: "run_shell_bg",
   description:
-    "Start a bash command in the background and get its id. It ends with this turn. If commands are confined, no other can reach its ports.",
+    "Start a bash command in the background and get its id. It ends with this turn. Later commands can reach its ports.",
   effect: "command",
   input: commandInput,
   command: ({ command }) => command,
