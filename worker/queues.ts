@@ -24,7 +24,7 @@ export function versionedQueue(name: string, workflowCode: string, key: Uint8Arr
   return `${name}-${createHmac("sha256", key).update(code).digest("hex").slice(0, 8)}`;
 }
 
-export async function activeOn(store: Store, { shared }: Pick<Queue, "shared">): Promise<Run[]> {
+export async function activeOn(store: Pick<Store, "runs" | "site">, { shared }: Pick<Queue, "shared">): Promise<Run[]> {
   const active = await store.runs.active();
   return active.filter((run) => (run.placement?.shared ? shared : !shared && isFromHere(store, run)));
 }

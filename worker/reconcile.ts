@@ -1,5 +1,5 @@
 import { LRUCache } from "lru-cache";
-import { isActive, oneLine, plainCause, type Run } from "#engine";
+import { isActive, isClockRunning, oneLine, plainCause, type Run } from "#engine";
 import type { Dependencies } from "../activities/runtime/attempt.js";
 import { settle } from "../activities/runtime/settle.js";
 import { diagnose, OUR_TERMINATION, type Peers } from "./diagnose.js";
@@ -12,6 +12,8 @@ import { sleepUnlessAborted } from "./sleep.js";
 const EVERY_MS = 3000;
 /** A run that has written an event this recently is assumed healthy. */
 const QUIET_MS = 2000;
+/** The longest that a run which waits for a person goes unchecked. */
+const MAX_UNCHECKED_MS = 10 * 60_000;
 const PASSES_PER_CLEARING = 10;
 /** How many executions in a row may fail with no progress before the run pauses. */
 const MAX_FAILURES = 3;
@@ -24,6 +26,8 @@ const FORGET_FAILURE_MS = 5 * 60_000;
  */
 export class Reconciler {
   private passes = 0;
+  /** When each active run was last found healthy. */
+  private healthyAt = new Map<string, number>();
   private readonly failures = new LRUCache<string, { progress: string; count: number; at: number }>({ max: 1000 });
 
   /** Without `lease`, this is the queue's only worker. */
@@ -51,7 +55,8 @@ export class Reconciler {
     if (this.lease && !(await this.lease.isOldest())) return;
     const runs = await activeOn(this.dependencies.store, this.queue);
     const otherQueues = (await this.lease?.otherQueues()) ?? [];
-    for (const run of runs.filter(({ updated_at }) => Date.now() - updated_at > QUIET_MS))
+    this.healthyAt = new Map(runs.map(({ id }) => [id, this.healthyAt.get(id) ?? 0]));
+    for (const run of runs.filter((each) => isDueForCheck(each, this.healthyAt.get(each.id) ?? 0, Date.now())))
       if (!signal.aborted) await this.reconcile(run, { otherQueues });
     if (this.passes++ % PASSES_PER_CLEARING === 0) await this.clearAbandoned(otherQueues);
   }
@@ -89,6 +94,7 @@ export class Reconciler {
     const diagnosis = await diagnose(this.queue, run, peers);
     switch (diagnosis.state) {
       case "healthy":
+        this.healthyAt.set(run.id, Date.now());
         return;
       case "missing":
         return wake(this.queue, { run: run.id, kind: run.kind });
@@ -131,6 +137,16 @@ export class Reconciler {
     );
     await settle(this.dependencies, run);
   }
+}
+
+/**
+ * A run that waits for a person is checked each time that its wait has doubled. Nothing depends on its workflow until the
+ * answer comes, and from then on it is checked as often as any other.
+ */
+export function isDueForCheck(run: Run, healthyAt: number, now: number): boolean {
+  if (now - run.updated_at <= QUIET_MS) return false;
+  const waitsForPerson = run.status === "waiting" || (run.waiting_below > 0 && !run.stopping && !isClockRunning(run));
+  return !waitsForPerson || now - healthyAt >= Math.min(healthyAt - run.updated_at, MAX_UNCHECKED_MS);
 }
 
 /** Nobody has paused, stopped or resumed the run since `seen` was read. */

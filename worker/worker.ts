@@ -2,7 +2,7 @@ import { readFile, rm } from "node:fs/promises";
 import { hostname } from "node:os";
 import { Client } from "@temporalio/client";
 import { Worker, type WorkerOptions } from "@temporalio/worker";
-import { countedTo, isClockRunning, longQueue, type Run, TICK_MS, touchesMachine, type Variables } from "#engine";
+import { CLUSTER_MARK, longQueue, touchesMachine, type Variables } from "#engine";
 import { createActivities, KIND_WORKERS } from "../activities/index.js";
 import type { Dependencies } from "../activities/runtime/attempt.js";
 import { Stops } from "../activities/runtime/stops.js";
@@ -20,11 +20,12 @@ import { dispatch } from "./dispatch.js";
 import { type Probe, probeOf } from "./health.js";
 import { requireOneNamespace, WorkerLease } from "./lease.js";
 import { log, logFailure } from "./log.js";
-import { activeOn, type Queue, versionedQueue } from "./queues.js";
+import { type Queue, versionedQueue } from "./queues.js";
 import { Reconciler } from "./reconcile.js";
 import { mirrorSchedules } from "./schedules.js";
 import { onceUp, sleepUnlessAborted } from "./sleep.js";
 import { installRuntime, startTracing } from "./telemetry.js";
+import { countWorkingTime } from "./working-time.js";
 
 interface WorkerSetup {
   home: Home;
@@ -77,10 +78,11 @@ export async function runWorker(setup: WorkerSetup): Promise<void> {
   };
   if (cluster) await requireOneNamespace(store, cluster.queue, link.namespace);
   const client = new Client(link);
+  const mark = cluster ? CLUSTER_MARK : "";
   const queues: Queue[] = [
     ...(roots?.length === 0 ? [] : [{ name: taskQueueOf(home), shared: false }]),
     ...(cluster ? [{ name: cluster.queue, shared: true }] : []),
-  ].map((queue) => ({ ...queue, client, taskQueue: versionedQueue(queue.name, code, key) }));
+  ].map((queue) => ({ ...queue, client, taskQueue: versionedQueue(queue.name, code, key) + mark }));
   const options = { ...link, activities: createActivities(dependencies), shutdownGraceTime: setup.drainMs ?? 0 };
   const workers = await Promise.all(queues.flatMap(({ taskQueue }) => workersFor({ ...options, taskQueue }, code)));
 
@@ -151,16 +153,6 @@ async function serveQueue(dependencies: Dependencies, queue: Queue, setup: Worke
     !isSecond && new Reconciler(dependencies, queue, queue.shared ? lease : undefined).run(signal),
     !isSecond && !queue.shared && mirrorSchedules(dependencies, queue, signal),
   ]);
-}
-
-/** Adds to the working time of the queue's runs, for as long as this worker could do their work. */
-async function countWorkingTime(store: Store, queue: Queue, probe: Probe, signal: AbortSignal): Promise<void> {
-  const isDue = (run: Run): boolean => isClockRunning(run) && Date.now() - countedTo(run) >= TICK_MS / 2;
-  const pass = async (): Promise<void> => {
-    const due = (await activeOn(store, queue)).filter(isDue).map(({ id }) => id);
-    if (due.length > 0 && !(await probe())) await store.journal.transact((writer) => writer.tick(due));
-  };
-  while (await sleepUnlessAborted(TICK_MS, signal)) await pass().catch(logFailure("Could not count working time"));
 }
 
 const EVERY_MS = 60_000;

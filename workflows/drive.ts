@@ -15,7 +15,7 @@ import {
   workflowInfo,
 } from "@temporalio/workflow";
 import type { ChildRef, Lane, NextStep, Progress, RunActivities, RunRef, Wake } from "#engine";
-import { isLocal, longQueue, WAKE_SIGNAL } from "#engine";
+import { heartbeatTimeoutMs, isLocal, longQueue, WAKE_SIGNAL } from "#engine";
 import { taskTimeoutOf } from "../lib/kinds/index.js";
 
 // Attempts are unlimited: a dead worker must not use up a provider's retries, which the journal counts instead.
@@ -23,7 +23,6 @@ const retry = { initialInterval: "100ms", backoffCoefficient: 1.5, maximumInterv
 
 const heartbeating: ActivityOptions = {
   startToCloseTimeout: "30 days",
-  heartbeatTimeout: "4s",
   cancellationType: ActivityCancellationType.WAIT_CANCELLATION_COMPLETED,
   retry,
 };
@@ -36,8 +35,9 @@ export function localActivities<Activities>(): Activities {
 
 export function activitiesIn<Activities>(lane: Lane): Activities {
   if (isLocal(lane)) return localActivities();
-  const taskQueue = lane === "long" ? longQueue(workflowInfo().taskQueue) : undefined;
-  return proxyActivities({ ...heartbeating, taskQueue }) as Activities;
+  const own = workflowInfo().taskQueue;
+  const taskQueue = lane === "long" ? longQueue(own) : undefined;
+  return proxyActivities({ ...heartbeating, heartbeatTimeout: heartbeatTimeoutMs(own), taskQueue }) as Activities;
 }
 
 // The codec turns a payload without our signature into null, so every input and result here may be null.

@@ -54,7 +54,7 @@ export async function dropAgents(
   if (victims.length === 0) return;
 
   const current = round ?? seats.at(-1)?.spec.seat?.round ?? 1;
-  await store.journal.transact(async (writer) => {
+  await store.journal.inTree({ run: run.id }, async (writer) => {
     for (const { id, tool_calls } of victims) {
       const event = { type: "dropped", key: id, round: current, after_calls: tool_calls, by: "dark" } as const;
       await writer.append(await writer.runs.get(run.id), event);

@@ -1,6 +1,16 @@
 import { ApplicationFailure, Context } from "@temporalio/activity";
 import type { Halt, Lineage, NextStep, Progress, Redactor, ResultOf, Run, RunKind, RunRef, TurnSpec } from "#engine";
-import { causeText, HaltError, isActive, messageOf, OutlastError, ofKind, plainCause, redactor } from "#engine";
+import {
+  causeText,
+  HaltError,
+  heartbeatTimeoutMs,
+  isActive,
+  messageOf,
+  OutlastError,
+  ofKind,
+  plainCause,
+  redactor,
+} from "#engine";
 import { isFromHere } from "../../lib/store/cluster.js";
 import { isDiskFull } from "../../lib/store/disk.js";
 import type { Store } from "../../lib/store/store.js";
@@ -35,12 +45,12 @@ export interface Attempt<Kind extends RunKind = RunKind> extends Dependencies {
   notice(topic: string, text: string): Promise<void>;
 }
 
-/** The run of this activity's workflow. Anyone can start a workflow; only we can write the store. */
-export async function authorize(store: Store, input: RunRef | null): Promise<Run> {
+/** The run of this activity's workflow, with its ancestors. Anyone can start a workflow; only we can write the store. */
+export async function authorize(store: Store, input: RunRef | null): Promise<Lineage> {
   const matches = input && input.run === Context.current().info.workflowExecution?.workflowId;
-  const run = matches ? await store.runs.find(input.run) : undefined;
-  if (!run) throw ApplicationFailure.nonRetryable("No stored run matches this workflow.", "Unauthorized");
-  return run;
+  const lineage = matches ? await store.runs.findLineage(input.run) : undefined;
+  if (!lineage) throw ApplicationFailure.nonRetryable("No stored run matches this workflow.", "Unauthorized");
+  return lineage;
 }
 
 /** Wraps an activity's work in what all share: authorization, heartbeats, the time limit, and a pause on any error. */
@@ -51,7 +61,8 @@ export function asActivity<Kind extends RunKind, Input extends RunRef, Output ex
 ): (input: Input) => Promise<Output | NextStep> {
   const { store } = dependencies;
   return async (input) => {
-    const run = await authorize(store, input);
+    const lineage = await authorize(store, input);
+    const [run] = lineage;
     if (!isActive(run) || run.stopping) return { next: "halted" };
 
     const environment = dependencies.admit(run);
@@ -59,7 +70,6 @@ export function asActivity<Kind extends RunKind, Input extends RunRef, Output ex
     if (store.reserve.isLow()) return halt(store, run, diskFull(run));
 
     const redact = redactor(withProjectCredentials(environment.settings, run.spec.roots), run.spec.pass_env);
-    const lineage: Lineage = [run, ...(await store.runs.above(run.id))];
     const notice = async (topic: string, text: string): Promise<void> => {
       await store.journal.append(run.id, { type: "notice", topic, text });
     };
@@ -157,22 +167,23 @@ function signalsFor(
   };
 }
 
-const HEARTBEAT_MS = 1000;
+const HEARTBEATS_PER_TIMEOUT = 4;
 
 /** Kept for the activity and not the attempt, or a series of short attempts would never send one. */
 const lastSent = new WeakMap<Context, number>();
 
 /** Sends heartbeats until the timer is cleared. */
 function startHeartbeats(context: Context): NodeJS.Timeout {
+  const everyMs = heartbeatTimeoutMs(context.info.taskQueue) / HEARTBEATS_PER_TIMEOUT;
   const sendIfDue = (): void => {
     const now = performance.now();
     const last = lastSent.get(context) ?? now;
-    const isDue = now - last >= HEARTBEAT_MS;
+    const isDue = now - last >= everyMs;
     lastSent.set(context, isDue ? now : last);
     if (isDue) context.heartbeat();
   };
   sendIfDue();
-  return setInterval(sendIfDue, HEARTBEAT_MS / 10);
+  return setInterval(sendIfDue, everyMs / 10);
 }
 
 /** A kind of run, as the worker serves it. */

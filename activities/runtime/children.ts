@@ -43,13 +43,14 @@ export async function spawn(
   choose: () => Promise<readonly Child[]>,
 ): Promise<Spawned> {
   const earlier = (): Promise<Journaled<"spawned"> | undefined> => store.journal.find(parent, "spawned", key);
-  const start = (await earlier()) ? [] : await create(store, parent, key, await choose());
-  const children = await Promise.all(((await earlier())?.children ?? []).map((id) => store.runs.get(id)));
+  const made = await earlier();
+  const start = made ? [] : await create(store, parent, key, await choose());
+  const children = await Promise.all(((made ?? (await earlier()))?.children ?? []).map((id) => store.runs.get(id)));
   return { children, start };
 }
 
 function create(store: Store, parent: string, key: string, wanted: readonly Child[]): Promise<ChildRef[]> {
-  return store.journal.transact(async (writer) => {
+  return store.journal.inTree({ run: parent }, async (writer) => {
     const run = await writer.runs.get(parent);
     // A stop reaches the children that exist when it is written, so none may be made after it.
     if (run.stopping || run.status === "stopped") throw new ToolError("The run was stopped.");

@@ -13,7 +13,7 @@ export function runActivities(dependencies: Dependencies): RunActivities {
   const { store } = dependencies;
   return {
     async settle(input) {
-      const run = await authorize(store, input);
+      const [run] = await authorize(store, input);
       if (!input.cancelled) return settle(dependencies, run);
       // Once for each execution: this may be done again after the user has resumed the run.
       const key = String(Context.current().info.workflowExecution?.runId);
@@ -77,11 +77,10 @@ async function finishStop(dependencies: Dependencies, current: Run): Promise<Run
   return run;
 }
 
-/** Under the store's write lock, as `resume` hands its environment over, so that neither undoes the other. */
+/** Under the tree's lock, as `resume` hands its environment over, so that neither undoes the other. */
 async function withdrawIfLast(store: Store, run: Run): Promise<void> {
   const root = rootOf(run.id);
-  await store.journal.transact(async ({ runs }) => {
-    const open = await runs.below(root, OPEN);
-    if (open.length === 0 && hasEnded(await runs.get(root))) removeEnvironment(store.home, root);
+  await store.journal.inTree({ run: root }, async ({ runs }) => {
+    if (hasEnded(await runs.get(root)) && !(await runs.hasBelow(root, OPEN))) removeEnvironment(store.home, root);
   });
 }

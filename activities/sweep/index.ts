@@ -3,7 +3,8 @@ import { type Halt, limitReached, type NextStep, parseModel, plainCause, type Ru
 import type { Ledger } from "../../lib/kinds/sweep/ledger.js";
 import { fleetOf, type SweepActivities, type SweepSetup } from "../../lib/kinds/sweep/model.js";
 import { ledgerOf } from "../../lib/kinds/sweep/queries/ledger.js";
-import { type Attempt, asActivity, halt, type KindWorker } from "../runtime/attempt.js";
+import { reserveRequest } from "../../lib/kinds/sweep/queries/rates.js";
+import { type Attempt, asActivity, halt, isUninterrupted, type KindWorker } from "../runtime/attempt.js";
 import { type Child, mustWait, type Spawned, spawn } from "../runtime/children.js";
 import { score } from "./score.js";
 
@@ -53,30 +54,24 @@ function ending({ id }: Run, ledger: Ledger): Halt {
   return { status: errored === total ? "failed" : "completed", why, result };
 }
 
-/** A slot that is not used soon, as after a pause, expires. Otherwise a resume would send them all at once. */
+/** A slot that is not used soon, as when the worker was frozen, expires. Otherwise all would be sent at once. */
 const HELD_MS = 5000;
 
-/** When the next request may go, for each sweep and provider. */
-const freeAt = new Map<string, number>();
-const admitted = new Set<string>();
-
 /**
- * Spaces a sweep's requests to a provider evenly. True if the run had to wait, in which case it may have been paused
- * or run out of money meanwhile: it must look again, and is then let through.
+ * Spaces a sweep's requests to a provider evenly, across all workers. True if the step must begin again, because the run
+ * was paused, changed or out of money by the time that its slot came.
  */
-async function waitedForRate({ run, signal }: Attempt): Promise<boolean> {
+async function waitedForRate({ store, run, signal }: Attempt): Promise<boolean> {
   const { rates, model } = run.spec;
   const { provider } = parseModel(model);
   const perMinute = rates?.[provider];
-  if (!perMinute || admitted.delete(run.id)) return false;
+  if (!perMinute) return false;
 
-  const queue = `${rootOf(run.id)} ${provider}`;
-  const now = Date.now();
-  const at = Math.max(now, freeAt.get(queue) ?? 0);
-  freeAt.set(queue, at + 60_000 / perMinute);
-  if (at === now) return false;
-  await sleep(at - now, undefined, { signal });
-  admitted.add(run.id);
-  setTimeout(() => admitted.delete(run.id), HELD_MS).unref();
-  return true;
+  const at = await reserveRequest(store, rootOf(run.id), provider, 60_000 / perMinute);
+  const wait = at - Date.now();
+  if (wait <= 0) return false;
+  await sleep(wait, undefined, { signal });
+  const lineage = await store.runs.lineage(run.id);
+  const isSame = isUninterrupted(lineage[0], run) && lineage[0].spec.model === model;
+  return !isSame || Date.now() - at > HELD_MS || limitReached(lineage, "step", Date.now()) !== undefined;
 }

@@ -44,7 +44,7 @@ export async function score(attempt: Attempt, setup: SweepSetup, tried: Try): Pr
   const { trial, name: key } = tried;
   const scored = await trialOf(store, setup, trial, fleet, mark);
   const isVoid = tried.interrupted && last.status === "stopped";
-  await store.journal.transact(async (writer) => {
+  await store.journal.inTree({ run: run.id }, async (writer) => {
     // A fleet at its time limit leaves its agents paused, and a resume of the sweep must not wake them.
     await writer.stopBelow(fleet.id, plainCause("Its trial is over."));
     const sweep = await writer.runs.get(run.id);

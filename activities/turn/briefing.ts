@@ -32,7 +32,7 @@ export async function briefingOf(attempt: Attempt): Promise<Briefed> {
     const window = await windowOf(attempt, run.spec.model);
     return briefingOf({ ...attempt, run: await storeBriefing(attempt, window, { replace: false }) });
   }
-  const briefing = JSON.parse((await store.blobs.get(run.briefed.briefing)).toString()) as Briefing;
+  const briefing = JSON.parse(await store.blobs.cachedText(run.briefed.briefing)) as Briefing;
   const { system, tools } = briefing;
   return { briefing, characters: JSON.stringify({ system, tools }).length, window: run.briefed.window };
 }

@@ -162,8 +162,8 @@ async function record(attempt: Attempt, tool: string, context: ToolContext, resu
   const blob = text !== whole.toWellFormed() ? await store.blobs.put(run.id, whole) : undefined;
   const details = result.details && redactDeep(result.details, redact);
 
-  await store.journal.transact(async (writer) => {
-    const event = { type: "result", call: context.call, tool, text, error, details, blob } as const;
+  const event = { type: "result", call: context.call, tool, text, error, details, blob } as const;
+  await store.journal.inTree({ run: run.id, expected: [event, ...events] }, async (writer) => {
     const written = await writer.append(await writer.runs.get(run.id), event);
     if (written.added.length > 0) await writer.append(written.run, ...events);
   });

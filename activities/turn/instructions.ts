@@ -28,19 +28,19 @@ export function startingInstructions(attempt: Attempt, roots: string[], window: 
   return read(attempt, roots.flatMap(foldersFromTop), instructionsLimit(window));
 }
 
-/** Journals the instructions of the folders that the last reply touched, unless the model still has them. */
+/** Journals the instructions of the folders that the last reply touched, unless the model still has them. Says whether it found any. */
 export async function giveNestedInstructions(
   attempt: Attempt,
   { last, messages }: Transcript,
   { instructed }: Briefing,
   window: number,
-): Promise<void> {
+): Promise<boolean> {
   const { store, run, redact } = attempt;
   // The run has a system prompt of its own, or one from a release that gave no nested instructions.
-  if (!instructed || !last) return;
+  if (!instructed || !last) return false;
   const touched = new Set(callsOf(last.parts).flatMap((call) => foldersTouched(attempt, call)));
   const folders = [...touched].filter((folder) => folder !== run.spec.roots[0] && hasInstructions(folder));
-  if (folders.length === 0) return;
+  if (folders.length === 0) return false;
 
   const given = [
     ...instructed,
@@ -54,12 +54,13 @@ export async function giveNestedInstructions(
     limit,
     given,
   );
-  if (found.length === 0) return;
+  if (found.length === 0) return false;
   const key = `${run.steps}.${run.compactions}`;
   const event = { key, paths: found.map(({ real }) => real), text: redact(instructionsMessage(found)) };
   await store.journal.decide(run.id, (now) =>
     now.steps === run.steps && now.compactions === run.compactions ? [{ type: "instructed", ...event }] : [],
   );
+  return true;
 }
 
 /** From a root down to each path that the call names. The last may be a file, which holds no instructions. */

@@ -78,7 +78,7 @@ function originOf(provider: string, variables: Variables): string | undefined {
 async function haltTree({ store, run: seen }: Attempt, outcome: Halt): Promise<NextStep> {
   const halting = (run: Run, how: Halt): RunEvent[] =>
     isActive(run) && !run.stopping ? [{ type: "halted", ...how }] : [];
-  await store.journal.transact(async (writer) => {
+  await store.journal.inTree({ run: seen.id }, async (writer) => {
     if (!isUninterrupted(await writer.runs.get(seen.id), seen)) return;
     const root = await writer.runs.get(rootOf(seen.id));
     const { added } = await writer.append(root, ...halting(root, outcome));

@@ -13,7 +13,7 @@ import {
   providerOf,
 } from "#engine";
 import { withRefusals } from "../../lib/kinds/turn/blocked.js";
-import { type Move, nextMove } from "../../lib/kinds/turn/next-move.js";
+import { nextMove } from "../../lib/kinds/turn/next-move.js";
 import { type Attempt, halt, refresh } from "../runtime/attempt.js";
 import { isQueued } from "../runtime/children.js";
 import { beforeTurn } from "../tools/extensions/hooks.js";
@@ -32,8 +32,9 @@ export async function takeStep(attempt: Attempt): Promise<NextStep> {
   const { store, transcripts, run } = attempt;
   if (run.launch) return { next: "harness" };
   const hooks = hooksOf(attempt);
-  const move = nextMove(await transcripts.of(run.id), hooks.finishingTool);
-  if (move.do === "call" || move.do === "halt") return act(attempt, move);
+  const opening = await transcripts.of(run.id);
+  const move = nextMove(opening, hooks.finishingTool);
+  if (move.do === "call" || move.do === "halt") return act(attempt, opening);
   if (await isQueued(store, run)) return { next: "wait" };
   const limit = limitReached(attempt.lineage, "step", Date.now());
   if (limit) return halt(store, run, limit);
@@ -54,8 +55,8 @@ export async function takeStep(attempt: Attempt): Promise<NextStep> {
   const transcript = await transcripts.of(run.id);
   try {
     if (!hooks.keepsOwnHistory && (await compactIfDue(attempt, transcript, briefed))) return { next: "continue" };
-    await giveNestedInstructions(attempt, transcript, briefed.briefing, briefed.window);
-    await ask(attempt, await transcripts.of(run.id), briefed);
+    const isInstructed = await giveNestedInstructions(attempt, transcript, briefed.briefing, briefed.window);
+    await ask(attempt, isInstructed ? await transcripts.of(run.id) : transcript, briefed);
   } catch (error) {
     if (!(error instanceof ProviderError) || attempt.signal.aborted) throw error;
     if (error.fault !== "overflow") return afterModelFailure(attempt, error);
@@ -65,7 +66,7 @@ export async function takeStep(attempt: Attempt): Promise<NextStep> {
       Math.min(error.hints.window ?? Infinity, transcript.tokens(briefed.characters)),
     );
   }
-  return act(attempt, nextMove(await transcripts.of(run.id), hooks.finishingTool));
+  return act(attempt, await transcripts.of(run.id));
 }
 
 /** A sub-agent that ran into its cap would leave its parent nothing, so it is told when to sum up. */
@@ -73,8 +74,9 @@ function isLastStep({ id, steps, unread, spec }: Run): boolean {
   return !isRoot(id) && steps > 0 && steps + 1 === spec.limits.max_steps && unread === 0;
 }
 
-async function act(attempt: Attempt, move: Move): Promise<NextStep> {
-  const { store, transcripts, run, lineage } = attempt;
+async function act(attempt: Attempt, transcript: Transcript): Promise<NextStep> {
+  const { store, run, lineage } = attempt;
+  const move = nextMove(transcript, hooksOf(attempt).finishingTool);
   if (move.do === "ask" || move.do === "compact") return { next: "continue" };
   if (move.do === "halt") {
     const { halt: outcome } = move;
@@ -86,7 +88,7 @@ async function act(attempt: Attempt, move: Move): Promise<NextStep> {
     return { next: isActive(after) ? "continue" : "halted" };
   }
   const tools = await toolsFor(attempt);
-  const calls = [...(await transcripts.of(run.id)).openCalls].map(([call, { name }]) => ({
+  const calls = [...transcript.openCalls].map(([call, { name }]) => ({
     call,
     lane: EFFECTS[tools.find((tool) => tool.name === name)?.effect ?? "read"].lane,
   }));
@@ -132,11 +134,12 @@ async function ask(attempt: Attempt, transcript: Transcript, { briefing, charact
   };
   // An overlapping attempt may have answered this step first. Its reply is kept, and ours was still paid for.
   const spent: RunEvent = { type: "spent", model, usage };
-  await store.journal.decide(run.id, (now) => {
+  const choose = (now: Run): RunEvent[] => {
     if (now.steps >= step || now.compactions !== run.compactions) return [spent];
     const fallback = stop === "refusal" && fallbackFromRefusal(now, model, refusal);
     return fallback ? [spent, fallback] : [event];
-  });
+  };
+  await store.journal.decide(run.id, choose, [event]);
 }
 
 /** The provider counts more tokens than we did, or has a smaller window. Each refusal lowers ours, so this ends. */

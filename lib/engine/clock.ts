@@ -6,7 +6,7 @@ import type { RunState } from "./run.js";
 export const TICK_MS = 1000;
 
 /** Over a longer span with no tick and no event, the machine slept, or the worker, the store or Temporal was down. */
-const MAX_SPAN_MS = 3 * TICK_MS;
+export const MAX_SPAN_MS = 3 * TICK_MS;
 
 /** The part of a span between two ticks that was working time. */
 export function awakeMs(span: number): number {

@@ -65,3 +65,11 @@ export interface RunActivities {
 export function longQueue(taskQueue: string): string {
   return `${taskQueue}.long`;
 }
+
+/** In the name of each task queue of a cluster, which is all that a workflow knows of where it runs. */
+export const CLUSTER_MARK = ".cluster";
+
+/** A cluster's Temporal may bill each heartbeat, and a slow network must not make it repeat a paid call. */
+export function heartbeatTimeoutMs(taskQueue: string): number {
+  return taskQueue.includes(CLUSTER_MARK) ? 20_000 : 4000;
+}

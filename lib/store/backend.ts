@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { sql } from "kysely";
 import { messageOf, OutlastError, type Variables } from "#engine";
 import { type Home, privateFolder } from "../system/home.js";
-import { type ColumnTypes, type Database, migrate } from "./schema.js";
+import { type ColumnTypes, type Database, migrate, type Transact } from "./schema.js";
 import { openSqlite, truncateLog } from "./sqlite.js";
 
 /** Pages freed in one transaction. Running runs wait for the write lock meanwhile. */
@@ -15,12 +15,14 @@ export type Topic = "changes" | "wakes";
 /** Everything that differs between SQLite and PostgreSQL. */
 export interface SqlBackend {
   db: Database;
+  transaction: Transact;
   columns: ColumnTypes;
   /** Neither of these throws: a notification only saves a reader from waiting for its next poll. */
   notify(topic: Topic): void;
   subscribe(topic: Topic, listener: () => void, signal: AbortSignal): void;
   /** Returns the space of deleted rows back to the disk. */
   shrink(): Promise<void>;
+  close(): Promise<void>;
 }
 
 /** A server does not answer, which may be temporary. */
@@ -70,6 +72,9 @@ function openFileBackend(home: Home, path: string, notice: (text: string) => voi
   const db: Database = openSqlite(path, notice);
   return {
     db,
+    // SQLite has only one write lock.
+    transaction: (work) => db.transaction().execute(work),
+    close: () => db.destroy(),
     columns: { id: "text", serial: "integer", bytes: "blob" },
     notify(topic) {
       try {

@@ -1,7 +1,11 @@
 import { createHash } from "node:crypto";
 import { deflateSync, inflateSync } from "node:zlib";
+import { LRUCache } from "lru-cache";
+import { rootOf } from "#engine";
 import type { DiskReserve } from "./disk.js";
-import { type Database, transaction } from "./schema.js";
+import type { Database, Transact } from "./schema.js";
+
+const MAX_CACHED_BYTES = 4 * 1024 * 1024;
 
 export function hashOf(content: string | Uint8Array): string {
   return createHash("sha256").update(content).digest("hex");
@@ -25,13 +29,26 @@ export async function putBlob(trx: Database, run: string, content: string | Uint
 
 /** Large or much repeated content, stored once under its hash for as long as a run owns it. */
 export class Blobs {
+  private readonly cache = new LRUCache<string, string>({
+    maxSize: MAX_CACHED_BYTES,
+    sizeCalculation: (text) => text.length + 1,
+  });
+
   constructor(
     private readonly db: Database,
+    private readonly transaction: Transact,
     private readonly reserve: DiskReserve,
   ) {}
 
   put(run: string, content: string | Uint8Array): Promise<string> {
-    return this.reserve.releaseIfFull(() => transaction(this.db, (trx) => putBlob(trx, run, content)));
+    return this.reserve.releaseIfFull(() => this.transaction((trx) => putBlob(trx, run, content), rootOf(run)));
+  }
+
+  /** For text that each step reads, such as a briefing. What a hash names never changes, so it is kept in memory. */
+  async cachedText(hash: string): Promise<string> {
+    const text = this.cache.get(hash) ?? (await this.get(hash)).toString();
+    this.cache.set(hash, text);
+    return text;
   }
 
   async get(hash: string): Promise<Buffer> {

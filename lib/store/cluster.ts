@@ -58,7 +58,7 @@ export async function absentHost({ requests }: Store, { placement }: Run): Promi
   return (await requests.holders(leaseNameOf(placement.machine))).length === 0 ? placement.host : undefined;
 }
 
-export function isFromHere({ site }: Store, { placement }: Run): boolean {
+export function isFromHere({ site }: Pick<Store, "site">, { placement }: Run): boolean {
   return placement?.machine === site?.machine;
 }
 

@@ -1,13 +1,13 @@
 import { inflateSync } from "node:zlib";
 import type { Selectable, SelectQueryBuilder } from "kysely";
 import type { EventType, Journaled, KeyParts, Run, RunEvent, RunKind, SetupOf, Site } from "#engine";
-import { eventKey } from "#engine";
+import { eventKey, rootOf } from "#engine";
 import type { DiskReserve } from "./disk.js";
 import type { Notifier } from "./notifier.js";
 import { StoredRuns } from "./runs.js";
-import { type Database, type Rows, transaction } from "./schema.js";
+import type { Database, Rows, Transact } from "./schema.js";
 import { upgradeEvent } from "./upgrade.js";
-import { Writer, type Written } from "./writer.js";
+import { type Scope, Writer, type Written } from "./writer.js";
 
 const PAGE = 500;
 /** Small enough for Node's buffer pool. The default would allocate 16 KB for each event. */
@@ -17,30 +17,39 @@ const POOLED = { chunkSize: 4000 };
 export class Journal {
   constructor(
     private readonly db: Database,
+    private readonly transaction: Transact,
     private readonly reserve: DiskReserve,
     private readonly changes: Notifier,
     private readonly site: Site | undefined,
   ) {}
 
-  async transact<T>(work: (writer: Writer) => Promise<T>): Promise<T> {
+  /** Without `scope`, it excludes every other writer, as work must that spans trees or writes to a kind's tables. */
+  async transact<T>(work: (writer: Writer) => Promise<T>, scope?: Scope): Promise<T> {
+    const tree = scope && rootOf(scope.run);
     const { result, woke } = await this.reserve.releaseIfFull(() =>
-      transaction(this.db, async (trx) => {
-        const writer = new Writer(trx, this.site);
+      this.transaction(async (trx) => {
+        const writer = new Writer(trx, this.site, tree);
+        if (scope) await writer.readAhead(scope);
         return { result: await work(writer), woke: writer.woke };
-      }),
+      }, tree),
     );
     if (woke) this.changes.notify("wakes");
     this.changes.notify();
     return result;
   }
 
-  append(id: string, ...events: RunEvent[]): Promise<Written> {
-    return this.decide(id, () => events);
+  /** Other trees commit meanwhile, so only within a tree do events commit in the order of their `seq`. */
+  inTree<T>(scope: Scope, work: (writer: Writer) => Promise<T>): Promise<T> {
+    return this.transact(work, scope);
   }
 
-  /** Appends the events that `choose` returns for the run's current state, in one transaction. */
-  decide(id: string, choose: (run: Run) => RunEvent[]): Promise<Written> {
-    return this.transact(async (writer) => {
+  append(id: string, ...events: RunEvent[]): Promise<Written> {
+    return this.decide(id, () => events, events);
+  }
+
+  /** Appends the events that `choose` returns for the run's current state, in one transaction. See `Scope`. */
+  decide(id: string, choose: (run: Run) => RunEvent[], expected?: RunEvent[]): Promise<Written> {
+    return this.inTree({ run: id, expected }, async (writer) => {
       const run = await writer.runs.get(id);
       return writer.append(run, ...choose(run));
     });

@@ -1,7 +1,7 @@
 import type { Selectable } from "kysely";
-import { type ClientReply, OPEN } from "#engine";
+import { type ClientReply, OPEN, rootOf } from "#engine";
 import type { Notifier } from "./notifier.js";
-import { type Database, type Rows, transaction } from "./schema.js";
+import type { Database, Rows, Transact } from "./schema.js";
 
 const LEASE_MS = 10_000;
 export const RENEW_EVERY_MS = 2000;
@@ -13,6 +13,7 @@ type RequestKey = Pick<RequestRow, "run" | "key">;
 export class Requests {
   constructor(
     private readonly db: Database,
+    private readonly transaction: Transact,
     private readonly changes: Notifier,
   ) {}
 
@@ -37,12 +38,12 @@ export class Requests {
 
   /** Does nothing if the key has been posted before, or the run has ended and its requests have been cleared. */
   async post(request: Omit<RequestRow, "holder" | "reply">): Promise<void> {
-    await transaction(this.db, async (trx) => {
+    await this.transaction(async (trx) => {
       const run = trx.selectFrom("runs").select("id").where("id", "=", request.run).where("status", "in", OPEN);
       if (!(await run.executeTakeFirst())) return;
       const insert = trx.insertInto("requests").values(request);
       await insert.onConflict((conflict) => conflict.doNothing()).execute();
-    });
+    }, rootOf(request.run));
     this.changes.notify();
   }
 

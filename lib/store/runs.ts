@@ -4,8 +4,14 @@ import { ACTIVE, ancestorsOf, OPEN, OutlastError, ofKind } from "#engine";
 import { KINDS } from "../kinds/index.js";
 import type { Database, Rows } from "./schema.js";
 import { upgradeRun } from "./upgrade.js";
+import { IS_QUEUE_OF_RUN, type Uptime, withUptime } from "./uptime.js";
 
-type Query = SelectQueryBuilder<Rows, "runs", { state: string }>;
+interface Row extends Uptime {
+  id: string;
+  state: string;
+}
+
+type Query = SelectQueryBuilder<Rows, "runs", Row>;
 
 const UNLISTED = (Object.keys(KINDS) as RunKind[]).filter((kind) => KINDS[kind].isUnlisted);
 
@@ -27,14 +33,12 @@ export class StoredRuns {
   ) {}
 
   async find(id: string): Promise<Run | undefined> {
-    return (await this.all((query) => query.where("id", "=", id)))[0];
+    return (await this.among([id]))[0];
   }
 
   /** With `kind`, a run of another kind is a bug in the caller. */
   async get<Kind extends RunKind = RunKind>(id: string, kind?: Kind): Promise<Run<Kind>> {
-    const run = await this.find(id);
-    if (!run) throw new OutlastError(`There is no run ${id}. \`outlast ls\` lists the runs.`);
-    return ofKind(run, kind);
+    return ofKind(pick(await this.among([id]), id), kind);
   }
 
   among(ids: readonly string[]): Promise<Run[]> {
@@ -75,11 +79,17 @@ export class StoredRuns {
 
   /** The run's ancestors, nearest first. */
   above(id: string): Promise<Run[]> {
-    return Promise.all(ancestorsOf(id).map((ancestor) => this.get(ancestor)));
+    return this.inOrder(ancestorsOf(id));
   }
 
   async lineage(id: string): Promise<Lineage> {
-    return [await this.get(id), ...(await this.above(id))];
+    return (await this.inOrder([id, ...ancestorsOf(id)])) as [Run, ...Run[]];
+  }
+
+  async findLineage(id: string): Promise<Lineage | undefined> {
+    const found = await this.among([id, ...ancestorsOf(id)]);
+    const run = found.find((each) => each.id === id);
+    return run && [run, ...ancestorsOf(id).map((ancestor) => pick(found, ancestor))];
   }
 
   /** A conversation's turns, oldest first. */
@@ -118,10 +128,50 @@ export class StoredRuns {
     return this.all((query) => withStatus(query, OPEN));
   }
 
-  private async all(narrow: (query: Query) => Query): Promise<Run[]> {
-    const rows = await narrow(this.db.selectFrom("runs").select("state")).execute();
-    return rows.map((row) => upgradeRun(JSON.parse(row.state) as Run));
+  protected rows(narrow: (query: Query) => Query): Promise<Row[]> {
+    const joined = this.db.selectFrom("runs").leftJoin("uptime", (join) => join.on(IS_QUEUE_OF_RUN));
+    return narrow(joined.select(["id", "state", "up_from", "up_to"]) as Query).execute();
   }
+
+  private async inOrder(ids: string[]): Promise<Run[]> {
+    const found = ids.length > 0 ? await this.among(ids) : [];
+    return ids.map((id) => pick(found, id));
+  }
+
+  private async all(narrow: (query: Query) => Query): Promise<Run[]> {
+    return (await this.rows(narrow)).map(runOf);
+  }
+}
+
+/** The runs as one transaction sees them. A lineage that it has read ahead is not read again. */
+export class LockedRuns extends StoredRuns {
+  private readonly kept = new Map<string, Row>();
+
+  async readAhead(id: string): Promise<void> {
+    for (const row of await this.rows((query) => query.where("id", "in", [id, ...ancestorsOf(id)])))
+      this.kept.set(row.id, row);
+  }
+
+  /** To be called with each state that the transaction writes. */
+  saved(id: string, state: string): void {
+    const row = this.kept.get(id);
+    if (row) this.kept.set(id, { ...row, state });
+  }
+
+  override async among(ids: readonly string[]): Promise<Run[]> {
+    const rows = ids.flatMap((id) => this.kept.get(id) ?? []);
+    return rows.length === ids.length ? rows.map(runOf) : super.among(ids);
+  }
+}
+
+function runOf(row: Row): Run {
+  return withUptime(upgradeRun(JSON.parse(row.state) as Run), row);
+}
+
+function pick(runs: Run[], id: string): Run {
+  const run = runs.find((each) => each.id === id);
+  if (!run) throw new OutlastError(`There is no run ${id}. \`outlast ls\` lists the runs.`);
+  return run;
 }
 
 function withStatus(query: Query, statuses: readonly RunStatus[] | undefined): Query {

@@ -53,6 +53,10 @@ export interface Rows {
     at: number;
     idle: number;
   };
+  /** One row for each task queue. See `uptime.ts`. */
+  uptime: { queue: string; up_from: number; up_to: number };
+  /** When a sweep may next send a request to a provider. */
+  rates: { run: string; provider: string; free_at: number };
   leases: { holder: string; host: string; expires_at: number };
   /** `params` and `reply` are JSON. `holder` is the lease of the client that took it. */
   requests: {
@@ -67,6 +71,12 @@ export interface Rows {
 }
 
 export type Database = Kysely<Rows>;
+
+/**
+ * Runs `work`, perhaps more than once, and commits once. It excludes all other transactions. With `tree`, the id of a
+ * top-level run, it need exclude only those that may write to that tree, and holds its lock from its first answer on.
+ */
+export type Transact = <T>(work: (trx: Database) => Promise<T>, tree?: string) => Promise<T>;
 
 /** The store, or one transaction on it, for a kind of run that keeps tables of its own. */
 export interface Tables {
@@ -204,14 +214,32 @@ const MIGRATIONS: ReadonlyArray<(db: Database, types: ColumnTypes) => Promise<vo
       .execute();
   },
   ({ schema }) => schema.alterTable("dismissals").addColumn("finding", "text").execute(),
+  async ({ schema }, types) => {
+    await schema
+      .createTable("uptime")
+      .addColumn("queue", "text", primaryKey)
+      .addColumn("up_from", "bigint", notNull)
+      .addColumn("up_to", "bigint", notNull)
+      .execute();
+    await schema
+      .createTable("rates")
+      .addColumn("run", sql.raw(types.id), ownedByRun)
+      .addColumn("provider", "text", notNull)
+      .addColumn("free_at", "double precision", notNull)
+      .addPrimaryKeyConstraint("rates_key", ["run", "provider"])
+      .execute();
+  },
 ];
 
 export const FORMAT_VERSION = MIGRATIONS.length;
 
-export async function migrate({ db, columns }: { db: Database; columns: ColumnTypes }, path: string): Promise<void> {
+export async function migrate(
+  { db, columns, transaction }: { db: Database; columns: ColumnTypes; transaction: Transact },
+  path: string,
+): Promise<void> {
   // An error here is ignored, because the transaction below raises it again.
   if ((await versionOf(db, path).catch(() => 0)) === FORMAT_VERSION) return;
-  await transaction(db, async (trx) => {
+  await transaction(async (trx) => {
     await sql`create table if not exists format (version integer not null)`.execute(trx);
     // Read again under the write lock: another process may have migrated meanwhile.
     for (const migration of MIGRATIONS.slice(await versionOf(trx, path))) await migration(trx, columns);
@@ -228,15 +256,4 @@ async function versionOf(db: Database, path: string): Promise<number> {
     );
   }
   return version;
-}
-
-/** The connection was lost, and nothing of the transaction was kept. */
-export class Interrupted extends Error {}
-
-/** Holds the store's one write lock. `work` may run more than once, and commits once. */
-export function transaction<T>(db: Database, work: (trx: Database) => Promise<T>): Promise<T> {
-  return db
-    .transaction()
-    .execute(work)
-    .catch((error: unknown) => (error instanceof Interrupted ? transaction(db, work) : Promise.reject(error)));
 }

@@ -7,7 +7,7 @@ export async function deleteTree(trx: Database, root: string): Promise<void> {
   await trx.deleteFrom("runs").where("root", "=", root).execute();
 }
 
-/** Under the write lock, so that no run starts to use a blob just as it is deleted. */
+/** Under the whole store's lock, so that no run starts to use a blob just as it is deleted. */
 export async function dropUnownedBlobs(trx: Database): Promise<void> {
   await trx.deleteFrom("blobs").where("hash", "not in", trx.selectFrom("blob_owners").select("hash")).execute();
 }

@@ -10,7 +10,7 @@ import { Journal } from "./journal.js";
 import { Notifier } from "./notifier.js";
 import { Requests } from "./requests.js";
 import { StoredRuns } from "./runs.js";
-import { type Tables, transaction } from "./schema.js";
+import type { Tables } from "./schema.js";
 import { dropUnownedBlobs } from "./space.js";
 import { Wakes } from "./wakes.js";
 
@@ -45,7 +45,7 @@ export async function openStore(
     reserve.requireRoom();
     throw error;
   });
-  const { db } = backend;
+  const { db, transaction } = backend;
   const site = settings.OUTLAST_DATABASE_URL ? { machine: taskQueueOf(home), host: hostname() } : undefined;
   const changes = new Notifier(backend);
   return {
@@ -53,19 +53,19 @@ export async function openStore(
     db,
     site,
     runs: new StoredRuns(db, site?.machine),
-    journal: new Journal(db, reserve, changes, site),
-    blobs: new Blobs(db, reserve),
+    journal: new Journal(db, transaction, reserve, changes, site),
+    blobs: new Blobs(db, transaction, reserve),
     drafts: new Drafts(db, changes),
-    requests: new Requests(db, changes),
+    requests: new Requests(db, transaction, changes),
     wakes: new Wakes(db, site?.machine),
     changes,
     reserve,
     join: async () => site && joinCluster(db, settings),
     checkKey: async () => site && checkKey(db, settings),
-    reclaim: () => transaction(db, dropUnownedBlobs).then(backend.shrink),
+    reclaim: () => transaction(dropUnownedBlobs).then(backend.shrink),
     close() {
       changes.close();
-      return db.destroy();
+      return backend.close();
     },
   };
 }

@@ -1,5 +1,4 @@
 import { deflateSync } from "node:zlib";
-import { sql } from "kysely";
 import type { Cause, Journaled, Placement, Position, Run, RunEvent, Site, Wake } from "#engine";
 import {
   ACTIVE,
@@ -14,35 +13,51 @@ import {
   newRun,
   OPEN,
   rootOf,
+  TICK_MS,
   tick,
   wakeFor,
 } from "#engine";
 import { foldOfKinds, KINDS, portableModels } from "../kinds/index.js";
 import { putBlob } from "./blobs.js";
-import { StoredRuns } from "./runs.js";
+import { EventKeys } from "./event-keys.js";
+import { LockedRuns } from "./runs.js";
 import type { Database, Rows, Tables } from "./schema.js";
 
 const MAX_PLAIN_LENGTH = 2000;
-/** Well within the parameters that one statement may have. */
-const TICK_BATCH = 200;
+
+/** The one tree that a transaction writes to, named by the run in it that the transaction is about. */
+export interface Scope {
+  run: string;
+  /** Events that it may append to that run. Naming them only saves a round trip. */
+  expected?: RunEvent[];
+}
 
 export interface Written {
   run: Run;
   /** Those of the events whose key was new. */
-  added: Journaled[];
+  added: RunEvent[];
 }
 
-/** Writes within one transaction, so what was read in it, anywhere in a tree, is still true at the commit. */
+/** Writes within one transaction, so what was read in it, anywhere in a tree that it may write to, is still true at the commit. */
 export class Writer implements Tables {
-  readonly runs: StoredRuns;
+  readonly runs: LockedRuns;
+  private readonly keys: EventKeys;
   /** Whether the worker has something new to tell Temporal. */
   woke = false;
 
   constructor(
     readonly db: Database,
     readonly site: Site | undefined,
+    /** The top-level run of the only tree that is locked, unless the whole store is. */
+    private readonly tree?: string,
   ) {
-    this.runs = new StoredRuns(db, site?.machine);
+    this.runs = new LockedRuns(db, site?.machine);
+    this.keys = new EventKeys(db);
+  }
+
+  /** Reads, in one round trip, all that an append to the run needs. */
+  async readAhead({ run, expected = [] }: Scope): Promise<void> {
+    await Promise.all([this.runs.readAhead(run), this.keys.lookUp(run, expected)]);
   }
 
   async create(id: string, asked: RunEvent<"started">, ...events: RunEvent[]): Promise<Written> {
@@ -61,28 +76,29 @@ export class Writer implements Tables {
         ...columnsOf(run),
       })
       .execute();
+    this.keys.created(id);
     return this.append(run, started, ...events);
   }
 
   /** `current` must have been read in this transaction, since the last write to its tree. */
   async append(current: Run, ...events: RunEvent[]): Promise<Written> {
-    let run = current;
-    let above: Run[] | undefined;
-    let parentBefore: Run | undefined;
-    const added: Journaled[] = [];
-    for (const event of events) {
+    if (this.tree !== undefined && rootOf(current.id) !== this.tree)
+      throw new Error(`Run ${current.id} is outside the locked tree, ${this.tree}`);
+    const added = await this.keys.takeNew(current.id, events);
+    if (added.length === 0) return { run: current, added };
+
+    const aboveBefore = await this.runs.above(current.id);
+    const [parentBefore] = aboveBefore;
+    let [run, above] = [current, aboveBefore];
+    for (const event of added) {
       const journaled = await this.insert(run.id, event);
-      if (!journaled) continue;
-      added.push(journaled);
       const next = applyEvent(run, journaled, foldOfKinds(run, journaled));
-      above ??= await this.runs.above(run.id);
-      parentBefore ??= above[0];
       above = applyAbove(above, journaled, run, next);
       run = next;
     }
-    if (!above) return { run, added };
-
-    for (const changed of [run, ...above]) await this.save(changed);
+    await this.save(run);
+    for (const [index, ancestor] of above.entries())
+      if (needsSaving(aboveBefore[index] as Run, ancestor)) await this.save(ancestor);
     // A message ends a wait for a provider.
     if (isInOutage(current) && added.some((event) => event.type === "message" && event.from === "user"))
       await this.wake({ run: run.id });
@@ -108,17 +124,9 @@ export class Writer implements Tables {
     return this.appendBelow(id, ({ stopping }) => (stopping ? [] : [{ type: "stop_requested", why }]));
   }
 
-  /** Brings the runs' working time up to now. */
-  async tick(ids: readonly string[]): Promise<void> {
-    for (let from = 0; from < ids.length; from += TICK_BATCH) {
-      const runs = await this.runs.among(ids.slice(from, from + TICK_BATCH));
-      if (runs.length === 0) continue;
-      const now = Date.now();
-      const cases = runs.map((run) => sql`when ${run.id} then ${JSON.stringify({ ...run, ...tick(run, now) })}`);
-      const state = sql<string>`case id ${sql.join(cases, sql` `)} end`;
-      const found = runs.map(({ id }) => id);
-      await this.db.updateTable("runs").set({ state }).where("id", "in", found).execute();
-    }
+  /** Brings the working time of runs that were read in this transaction up to `now`. */
+  async tick(runs: readonly Run[], now: number): Promise<void> {
+    for (const run of runs) await this.save({ ...run, ...tick(run, now) });
   }
 
   /** The end of the run's journal as it stands. */
@@ -146,20 +154,15 @@ export class Writer implements Tables {
     return { ...this.site, shared: needsNoMachine(started.spec, portableModels(started)) };
   }
 
-  private async insert(run: string, event: RunEvent): Promise<Journaled | undefined> {
+  private async insert(run: string, event: RunEvent): Promise<Journaled> {
     const { type, ...data } = event;
     const json = JSON.stringify(data);
     const content = json.length > MAX_PLAIN_LENGTH ? { packed: deflateSync(json) } : { data: json };
     const row = { run, key: keyOf(event), type, at: Date.now(), ...content };
-    const inserted = await this.db
-      .insertInto("events")
-      .values(row)
-      .onConflict((conflict) => conflict.doNothing())
-      .returning("seq")
-      .executeTakeFirst();
-    if (!inserted) return undefined;
+    await this.db.insertInto("events").values(row).execute();
 
-    const journaled: Journaled = { ...event, run, seq: inserted.seq, at: row.at };
+    // No fold reads `seq`, and waiting for it would hold the lock for another round trip.
+    const journaled: Journaled = { ...event, run, seq: 0, at: row.at };
     const wake = wakeFor(journaled);
     if (wake) await this.wake(wake);
     // An undelivered stop must not cancel the work that follows the resume.
@@ -186,8 +189,17 @@ export class Writer implements Tables {
   }
 
   private async save(run: Run): Promise<void> {
-    await this.db.updateTable("runs").set(columnsOf(run)).where("id", "=", run.id).execute();
+    const columns = columnsOf(run);
+    await this.db.updateTable("runs").set(columns).where("id", "=", run.id).execute();
+    this.runs.saved(run.id, columns.state);
   }
+}
+
+/** An event that only moves an ancestor's clock on is not worth a write until a tick has passed. */
+function needsSaving(before: Run, after: Run): boolean {
+  if (after.updated_at - before.updated_at >= TICK_MS) return true;
+  const { active_ms, counted_to, updated_at } = before;
+  return JSON.stringify({ ...after, active_ms, counted_to, updated_at }) !== JSON.stringify(before);
 }
 
 function columnsOf(run: Run): Pick<Rows["runs"], "status" | "state"> {

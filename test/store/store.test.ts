@@ -7,9 +7,12 @@ import { test as base, describe, expect, onTestFinished, vi } from "vitest";
 import { Transcripts } from "../../dist/activities/runtime/transcripts.js";
 import { notesIn } from "../../dist/lib/kinds/schedule/queries/notes.js";
 import { schedulesIn } from "../../dist/lib/kinds/schedule/queries/table.js";
+import { reserveRequest } from "../../dist/lib/kinds/sweep/queries/rates.js";
 import { deleteTree } from "../../dist/lib/store/space.js";
 import { openStore } from "../../dist/lib/store/store.js";
 import { locateHome } from "../../dist/lib/system/home.js";
+import { isDueForCheck } from "../../dist/worker/reconcile.js";
+import { recordUptime } from "../../dist/worker/working-time.js";
 import { NO_POSTGRES, Postgres } from "../support/postgres.js";
 import { scratch } from "../support/stack.js";
 
@@ -80,6 +83,63 @@ for (const name of ["SQLite", "PostgreSQL"])
       );
       expect((await Promise.all(writes)).flatMap(({ added }) => added)).toHaveLength(20);
       expect(await stores[0].runs.get("a")).toMatchObject({ total_steps: 20, total: { cost_usd: 10 } });
+    });
+
+    test("working time passes without a write to any run, and a gap adds none", async ({ postgres }) => {
+      const store = await (await fresh(postgres))();
+      vi.useFakeTimers({ toFake: ["Date"] });
+      onTestFinished(() => void vi.useRealTimers());
+      const pass = async (...spans) => {
+        for (const ms of spans) {
+          vi.setSystemTime(Date.now() + ms);
+          await recordUptime(store, { shared: false });
+        }
+      };
+      const stored = () => store.db.selectFrom("runs").select("state").orderBy("id").execute();
+      const clocks = async () => (await store.runs.lineage("a/1")).map(({ active_ms }) => active_ms);
+      await create(store, "a", "a/1", "asks");
+      await store.journal.append("asks", { type: "question_asked", call: "c", question: "Which?", options: [] });
+      await pass(1000);
+      const before = await stored();
+      await pass(1000, 1000, 1000, 1000);
+      expect([await stored(), await clocks()]).toEqual([before, [5000, 5000]]);
+
+      await pass(60_000, 1000);
+      expect(await clocks()).toEqual([6000, 6000]);
+      vi.setSystemTime(Date.now() + 400);
+      await store.journal.append("a/1", reply(1));
+      // An event that changes no total leaves the ancestors as they are.
+      const [parent] = await stored();
+      vi.setSystemTime(Date.now() + 100);
+      await store.journal.append("a/1", message("Go on."));
+      expect((await stored())[0]).toEqual(parent);
+      await pass(500);
+      expect(await clocks()).toEqual([7000, 7000]);
+      await store.journal.append("a/1", reply(2));
+      await pass(-3_600_000, 1000);
+      expect(await clocks()).toEqual([8000, 8000]);
+
+      await store.journal.append("asks", { type: "question_answered", call: "c", answer: "This." });
+      await pass(1000);
+      expect((await store.runs.get("asks")).active_ms).toBe(1000);
+    });
+
+    test("processes that share a rate are each given a time of their own", async ({ postgres }) => {
+      const open = await fresh(postgres);
+      const stores = [await open(), await open()];
+      await create(stores[0], "a");
+      const asked = [0, 1, 0, 1].map((n) => reserveRequest(stores[n], "a", "local", 3_600_000));
+      const times = (await Promise.all(asked)).sort((a, b) => a - b);
+      expect(times.map((at) => (at - times[0]) / 3_600_000)).toEqual([0, 1, 2, 3]);
+      expect(await reserveRequest(stores[0], "a", "other", 1000)).toBeLessThanOrEqual(Date.now());
+    });
+
+    test("a key is written once, whatever characters it has", async ({ postgres }) => {
+      const store = await (await fresh(postgres))();
+      await create(store, "a");
+      const notices = ["plain", "\0", "x\ud800", "plain"].map((topic) => ({ type: "notice", topic, text: "" }));
+      expect((await store.journal.append("a", ...notices)).added).toHaveLength(3);
+      expect((await store.journal.append("a", ...notices)).added).toEqual([]);
     });
 
     test("a tree holds its own runs alone, and is read in order across pages", async ({ postgres }) => {
@@ -219,6 +279,20 @@ for (const name of ["SQLite", "PostgreSQL"])
       await expect(open()).rejects.toThrow(/(store\.db|postgres:\/\/127[^@]+) has format 99, .* Upgrade Outlast/);
     });
   });
+
+test("a night's wait for a person is checked in Temporal a few times an hour, and other runs at every pass", () => {
+  const checks = (run) => {
+    let [count, healthyAt] = [0, 0];
+    for (let now = 1; now < 8 * 3_600_000; now += 3000)
+      if (isDueForCheck({ waiting_below: 0, updated_at: 1, ...run }, healthyAt, now))
+        [count, healthyAt] = [count + 1, now];
+    return count;
+  };
+  expect(checks({ status: "waiting" })).toBe(55);
+  expect(checks({ status: "running", waiting_below: 1 })).toBe(55);
+  expect(checks({ status: "running", waiting_below: 1, working_children: 1 })).toBe(9599);
+  expect(checks({ status: "running" })).toBe(9599);
+});
 
 describe.skipIf(NO_POSTGRES)("only on PostgreSQL", () => {
   test("a commit whose answer is lost, or that never arrives, is made exactly once", async ({ postgres }) => {

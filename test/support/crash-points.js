@@ -19,10 +19,10 @@ async function boundary(run) {
 }
 
 const { transact } = Journal.prototype;
-Journal.prototype.transact = async function (work) {
+Journal.prototype.transact = async function (...args) {
   const run = asyncLocalStorage.getStore()?.info.workflowExecution.workflowId.replace(/\/.*/, "");
   if (run) await boundary(run);
-  const result = await transact.call(this, work);
+  const result = await transact.apply(this, args);
   if (run) await boundary(run);
   return result;
 };

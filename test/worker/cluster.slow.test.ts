@@ -19,7 +19,7 @@ import { test as base } from "../support/stack.js";
 import { temporalOf } from "../support/temporal.js";
 import { startTlsFront } from "../support/tls-front.js";
 
-/** Longer than every heartbeat, lease and workflow task. */
+/** Longer than every lease and workflow task. */
 const OUTAGE_MS = Number(process.env.OUTAGE_SECONDS ?? 11) * 1000;
 
 const test = base.extend({
@@ -160,12 +160,33 @@ describe.skipIf(NO_POSTGRES)("a cluster", () => {
     120_000 + 2 * OUTAGE_MS,
   );
 
+  test("a sweep's rate holds across workers", async ({ cluster, laptop }) => {
+    const { runs, sweeps } = laptop.outlast;
+    laptop.model.script(() => call("final_answer", { answer: "2" }));
+    laptop.writeFile("q.csv", "question,answer\nWhat is 1 + 1?,2\n");
+    // Each worker has room for two of the four agents.
+    laptop.env.OUTLAST_SLOTS = "2";
+    await Promise.all([worker(laptop, "a"), worker(laptop, "b")]);
+    const { id } = await sweeps.start("q.csv", { strategy: "vote", fleet: "local/m*4", rate: { local: 1 / 60 } });
+
+    // An hour is reserved for each request: one that was sent, and three that wait on two workers or more.
+    const reserved = "select round((free_at / 1000 - extract(epoch from now())) / 3600)::int as hours from rates";
+    const hours = async () => (await cluster.postgres.query(reserved, laptop.env.OUTLAST_DATABASE_URL)).rows[0]?.hours;
+    await expect.poll(hours).toBeGreaterThanOrEqual(4);
+    await expect.poll(() => laptop.model.requests).toHaveLength(1);
+    await runs.stop(id);
+    expect(laptop.model.requests).toHaveLength(1);
+  });
+
   test("a frozen worker uses up none of a run's time", async ({ laptop }) => {
     const answer = held(say("Finished."));
     laptop.model.script([answer]);
     const { child, env } = await worker(laptop, "server", "--root", laptop.dir);
     const { id } = await laptop.json("run", "Finish.", "--model", "local/m", "--max-wall", "10s", "--detach", { env });
     await answer.reached;
+    const history = await (await temporalOf(laptop)).getHandle(id).fetchHistory();
+    const scheduled = history.events.flatMap((event) => event.activityTaskScheduledEventAttributes ?? []);
+    expect(scheduled.map(({ heartbeatTimeout }) => Number(heartbeatTimeout.seconds))).toEqual([20]);
     child.kill("SIGSTOP");
     await sleep(11_000);
     child.kill("SIGCONT");

@@ -135,7 +135,7 @@ export async function beforeTurn(attempt: Attempt): Promise<void> {
   const messages = said
     .filter((text) => text.trim())
     .map((text): RunEvent => ({ type: "message", from: "outlast", text }));
-  await store.journal.transact(async (writer) => {
+  await store.journal.inTree({ run: run.id }, async (writer) => {
     const event = { type: "extended", extensions: hookOwnersOf({ loaded, broken }) } as const;
     const written = await writer.append(await writer.runs.get(run.id), event);
     if (written.added.length > 0) await writer.append(written.run, ...messages);

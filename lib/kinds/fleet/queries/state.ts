@@ -17,19 +17,23 @@ export interface FleetState {
 }
 
 export async function fleetState(store: Store, fleet: Run<"fleet">): Promise<FleetState> {
-  const setup = await currentSetup(store, fleet);
-  const seats = await store.runs.below(fleet.id);
-  const dropped = await store.journal.all(fleet.id, "dropped");
+  const [setup, seats, dropped] = await Promise.all([
+    currentSetup(store, fleet),
+    store.runs.below(fleet.id),
+    store.journal.all(fleet.id, "dropped"),
+  ]);
   return { setup, seats, dropped, agents: agentViews(setup, seats, new Set(dropped.map(({ key }) => key))) };
 }
 
 /** The setup that the fleet began with, less the tools that could not be confined, and with a resume's limits. */
 export async function currentSetup({ journal, runs }: Store, fleet: Run<"fleet">): Promise<FleetSetup> {
   const { id } = fleet;
-  const setup = await journal.setupOf(fleet);
-  const isOff = await journal.find(id, "notice", PYTHON_OFF);
-  const { max_calls = setup.max_calls, max_agent_cost_usd = setup.max_agent_cost_usd } = (await runs.get(id)).spec
-    .limits;
+  const [setup, isOff, { spec }] = await Promise.all([
+    journal.setupOf(fleet),
+    journal.find(id, "notice", PYTHON_OFF),
+    runs.get(id),
+  ]);
+  const { max_calls = setup.max_calls, max_agent_cost_usd = setup.max_agent_cost_usd } = spec.limits;
   const tools = setup.tools.filter((name) => !(isOff && name === PYTHON));
   return { ...setup, tools, max_calls, max_agent_cost_usd };
 }
