@@ -17,7 +17,7 @@ export default async function (bench) {
   const [agents, steps] = [scaled(20), scaled(10)];
   const taken = await research(bench, agents, steps);
   bench.report(`${agents} agents, ${steps} steps of ${CALL_SECONDS} s each`, taken, "s");
-  bench.report("that over the ideal time", taken / (steps * CALL_SECONDS), "×", { most: 1.25 });
+  bench.report("that over the ideal time", taken / (steps * CALL_SECONDS), "×", { most: 1.15 });
 
   const voters = scaled(100);
   bench.report(`a vote of ${voters} agents, ${CALL_SECONDS} s each`, await vote(bench, voters), "s");
