@@ -1,11 +1,12 @@
 import { existsSync, readFileSync, rmSync, statSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Fields, Journaled, RunEvent, Snapshot } from "#engine";
-import { isRoot, MAX_FILES_LISTED, OutlastError, rootOf } from "#engine";
+import { MAX_FILES_LISTED, OutlastError, rootOf } from "#engine";
 import { hashOf } from "../../lib/store/blobs.js";
 import { backgroundCommands, commandEndTime, LAST_SNAPSHOTS } from "../../lib/system/checkpoints/command-end.js";
 import { changesOfCall, pathFor, SINCE, TOPICS } from "../../lib/system/checkpoints/history.js";
-import { TOO_LARGE } from "../../lib/system/checkpoints/listing.js";
 import { CheckpointRepo } from "../../lib/system/checkpoints/repo.js";
+import { TOO_LARGE } from "../../lib/system/checkpoints/walk.js";
 import { readJson } from "../../lib/system/home.js";
 import { Command } from "../sandbox/commands.js";
 import type { ToolContext } from "../tools/tool.js";
@@ -13,6 +14,8 @@ import { nameIn, type SnapshotOptions, type Standby, snapshot } from "./snapshot
 
 /** A worker that sees a command's end later than this was down or asleep meanwhile. */
 const LATE_MS = 1000;
+/** Packing that takes longer goes on in the background. */
+const PACKING_WAIT_MS = 1000;
 
 type Recording = Pick<ToolContext, "store" | "run" | "env">;
 
@@ -101,8 +104,8 @@ export async function recordBackground(context: Recording, only?: string): Promi
 
 /** For a run that has stopped working. Checkpoints that could not be packed are still whole. */
 export async function packCheckpoints({ store, run, env }: Recording): Promise<void> {
-  if (!isRoot(run.id) || run.files_changed.length === 0) return;
-  await Promise.allSettled(run.spec.roots.map((root) => new CheckpointRepo(store.home, root, env).pack(run.id)));
+  const packing = run.spec.roots.map((root) => new CheckpointRepo(store.home, root, env).pack(rootOf(run.id)));
+  await Promise.race([Promise.allSettled(packing), sleep(PACKING_WAIT_MS, undefined, { ref: false })]);
 }
 
 async function record({ store, run, env }: Recording, baseline: Baseline, snapshots: Snapshot[]): Promise<void> {

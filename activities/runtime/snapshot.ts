@@ -1,8 +1,8 @@
 import { join, relative } from "node:path";
 import { isWithin, type Run, rootOf, type Snapshot, type Variables } from "#engine";
 import { LAST_SNAPSHOTS } from "../../lib/system/checkpoints/command-end.js";
-import { TOO_LARGE } from "../../lib/system/checkpoints/listing.js";
 import { CheckpointRepo } from "../../lib/system/checkpoints/repo.js";
+import { TOO_LARGE } from "../../lib/system/checkpoints/walk.js";
 import { type Home, writePrivate } from "../../lib/system/home.js";
 import { Roots } from "../tools/files/roots.js";
 

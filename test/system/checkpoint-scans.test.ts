@@ -82,7 +82,7 @@ const COMMANDS = [
 
 for (const [files, unchanged] of [
   [20, []],
-  [2100, ["diff-files"]],
+  [1100, ["diff-files"]],
 ]) {
   test(`scans of ${files} files miss no change, and start git only where it is needed`, async () => {
     const { root, repo, write, shadow, sh, scan, scanAfresh, gitCallsOf } = project(files);

@@ -1,4 +1,5 @@
 import { dirname, join, resolve } from "node:path";
+import { isDeepStrictEqual } from "node:util";
 import { succeeds, type Variables } from "#engine";
 import { configVariables, decodeName, foldersFromTop, isCheckoutTop, namesIn } from "../git.js";
 import { statKey } from "../stat-key.js";
@@ -12,8 +13,12 @@ const MAX_AGE_MS = 60_000;
 const MAX_LISTINGS_PER_SCAN = 3;
 const CLOCK_TICK_MS = 10;
 
+let lastListing = 0;
+
 /** The names that git ignores in a root, or in a repository inside it. Git is asked only when they may have changed. */
 export class IgnoredNames {
+  /** Identifies the names, among those of all instances. */
+  listing = 0;
   private names = new Set<string>();
   private listedAt = 0;
   private listings = 0;
@@ -69,7 +74,8 @@ export class IgnoredNames {
     const names = await ignoredIn(directory, this.folder);
     // Git also names a folder that merely holds nothing but ignored files. A new file there would count.
     const parents = new Set(names.flatMap(foldersOf));
-    this.names = new Set(names.filter((name) => !parents.has(name)).map((name) => this.prefix + name));
+    const found = new Set(names.filter((name) => !parents.has(name)).map((name) => this.prefix + name));
+    if (!isDeepStrictEqual(found, this.names)) [this.names, this.listing] = [found, ++lastListing];
   }
 }
 

@@ -8,13 +8,10 @@ import { COARSE_TICK_MS, statKey } from "../stat-key.js";
 import { foldersOf, isFolderStat, type Stat, statIn } from "./names.js";
 import { coveredBy, type FileStamp, type SnapshotNotes } from "./notes.js";
 import { matchesStamp, stampUncopied } from "./uncopied.js";
-import type { Item, Walked } from "./walk.js";
+import { type Item, newItem, TOO_LARGE, type Walked } from "./walk.js";
 
 const MAX_FILE_BYTES = 20_000_000;
-const MAX_FILES = 100_000;
 const MAX_TOTAL_BYTES = 2_000_000_000;
-
-export const TOO_LARGE = "it holds over 100,000 files or 2 GB that git does not ignore";
 
 export interface SnapshotScope {
   /** Files to copy even if git ignores them. */
@@ -42,6 +39,9 @@ export interface Listing {
   /** Those of `files` that the scan before did not hold, or that may have changed since. */
   changed: Item[];
   notes: SnapshotNotes;
+  /** How many of `files` the scan before held, and how many the stored index lacks. */
+  retained: number;
+  unindexed: number;
 }
 
 /** Decides which files of a root a snapshot holds, and notes what it can of the rest. */
@@ -62,12 +62,15 @@ export async function listRoot(root: string, walked: Walked, options: ListingOpt
   const changed: Item[] = [];
   const notes: SnapshotNotes = { left_out: [...(partial ? [""] : []), ...walked.closed], permissions: [] };
   const toStamp: string[] = [];
+  const counts = { retained: 0, unindexed: 0 };
   let bytes = 0;
   const hold = (item: Item): void => {
     files.push(item);
+    if (item.scan === scan - 1) counts.retained++;
+    if (!item.indexed) counts.unindexed++;
     item.scan = scan;
-    if (item.copy?.unusualBits !== undefined) notes.permissions.push([item.name, item.copy.unusualBits]);
-    bytes += item.copy?.size ?? 0;
+    if (item.unusualBits !== undefined) notes.permissions.push([item.name, item.unusualBits]);
+    bytes += item.size;
   };
   /** False for a file that cannot be copied. */
   const copy = (item: Item, found: Stats, since: number): boolean => {
@@ -76,7 +79,8 @@ export async function listRoot(root: string, walked: Walked, options: ListingOpt
       item.settled = since - found.ctimeMs > COARSE_TICK_MS;
     else if (canCopy(root, item.name, found)) {
       item.key = key;
-      item.copy = { size: found.size, unusualBits: unusualBits(found) };
+      item.size = found.size;
+      item.unusualBits = unusualBits(found);
       item.indexed = item.settled = false;
       changed.push(item);
     } else return false;
@@ -93,7 +97,7 @@ export async function listRoot(root: string, walked: Walked, options: ListingOpt
   let looked = 0;
   for (const item of walked.files) {
     const { name } = item;
-    if (dirty && item.indexed && item.settled && item.scan === scan - 1 && !dirty.has(name)) {
+    if (dirty && item.indexed && item.settled && item.scan === scan - 1 && (dirty.size === 0 || !dirty.has(name))) {
       hold(item);
       continue;
     }
@@ -106,13 +110,12 @@ export async function listRoot(root: string, walked: Walked, options: ListingOpt
       leaveOut(name);
       notes.left_out.push(`${name}/`);
     } else if (!copy(item, found, since)) leaveOut(name);
-    if (files.length > MAX_FILES) break;
   }
-  if (files.length > MAX_FILES || bytes > MAX_TOTAL_BYTES) throw new OutlastError(TOO_LARGE);
+  if (bytes > MAX_TOTAL_BYTES) throw new OutlastError(TOO_LARGE);
 
   const pinned = new Set<string>();
   for (const name of new Set(options.pinned?.filter(coveredBy(notes.left_out)))) {
-    const item = pins.get(name) ?? { name };
+    const item = pins.get(name) ?? newItem(name);
     pins.set(name, item);
     const since = Date.now();
     const found = stat(name);
@@ -138,7 +141,7 @@ export async function listRoot(root: string, walked: Walked, options: ListingOpt
   const lost = earlier.filter((mark) => !current.has(String(mark)) && !matchesStamp(mark, stat) && !later.has(mark[0]));
   if (lost.length > 0) notes.lost = lost;
   if (later.size > 0) notes.later = [...later];
-  return { files, changed, notes };
+  return { files, changed, notes, ...counts };
 }
 
 /** A file's permissions, unless git's own modes can say them. */

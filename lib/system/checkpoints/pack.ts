@@ -9,8 +9,9 @@ import { FOLDER, Trees, type TreeUpdate } from "./trees.js";
 const MIN_OBJECTS = 32;
 
 /** Packs loose objects, and joins small packs. It drops no object, so snapshots go on meanwhile. */
-export function packLoose(directory: GitDirectory, run: string): Promise<void> {
-  return whileStoring(directory.home, async () => {
+export async function packLoose(directory: GitDirectory, run: string): Promise<void> {
+  if (!directory.exists) return;
+  await whileStoring(directory.home, async () => {
     const folders = childrenOf(directory.folder, "objects").filter(({ name }) => name.length === 2);
     if (folders.flatMap(({ name }) => childrenOf(directory.folder, `objects/${name}`)).length < MIN_OBJECTS) return;
     const release = tryLock(directory.path("packing.lock"));

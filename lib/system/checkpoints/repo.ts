@@ -31,7 +31,12 @@ const MAX_UNSCANNED_MS = 60_000;
 
 /** The notes of the latest snapshots by id, since the end of a call reads those of its beginning. */
 const remembered = new LRUCache<string, SnapshotNotes>({ max: 32 });
-const scanners = new LRUCache<string, Scanner>({ max: 8, ttl: 30 * 60_000, ttlAutopurge: true });
+const scanners = new LRUCache<string, Scanner>({
+  maxSize: 250_000,
+  sizeCalculation: ({ size }) => size + 1000,
+  ttl: 30 * 60_000,
+  ttlAutopurge: true,
+});
 /** For each git directory, the end of this process's queue of snapshots. */
 const queues = new Map<string, Promise<unknown>>();
 

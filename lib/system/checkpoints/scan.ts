@@ -6,10 +6,10 @@ import { listRoot, type SnapshotScope } from "./listing.js";
 import { type FileStamp, LINK, type SnapshotNotes } from "./notes.js";
 import type { GitDirectory, ObjectBatch } from "./objects.js";
 import { isSameEntry, type TreeEntry, Trees, type TreeUpdate } from "./trees.js";
-import { type Item, type Walked, walk } from "./walk.js";
+import { type Item, newItem, type Walked, walk } from "./walk.js";
 
 /** Up to this many files are looked at in less time than it takes to start git. */
-const FEW_FILES = 2000;
+const FEW_FILES = 1000;
 /** Git stores more than this faster, and without holding up the worker's thread. */
 const FEW_CHANGES = { files: 64, bytes: 1_000_000 };
 
@@ -27,7 +27,7 @@ export interface ScanOptions extends SnapshotScope {
  * gives the same tree. After a failure it must not be used again.
  */
 export class Scanner {
-  private readonly top: Item = { name: "" };
+  private readonly top = newItem("");
   private readonly pins = new Map<string, Item>();
   private scans = 0;
   private run: string | undefined;
@@ -36,6 +36,10 @@ export class Scanner {
   private index: string | undefined;
 
   constructor(private readonly root: string) {}
+
+  get size(): number {
+    return this.files.length;
+  }
 
   /** The tree is whole once `batch` is written. */
   async scan(
@@ -51,10 +55,15 @@ export class Scanner {
       thorough || !index ? undefined : dirtyFiles(directory, root, index),
       partial ? NOTHING : walk(directory, root, this.top, { thorough, freshRules: run !== this.run }),
     ]);
-    const { files, changed, notes } = await listRoot(root, walked, { ...options, scan, pins, dirty });
-    const removed = this.files.filter((item) => item.scan !== scan);
+    const { files, changed, notes, retained, unindexed } = await listRoot(root, walked, {
+      ...options,
+      scan,
+      pins,
+      dirty,
+    });
+    const removed = retained === this.files.length ? [] : this.files.filter((item) => item.scan !== scan);
 
-    const isIndexDue = !thorough && (!dirty || files.filter(({ indexed }) => !indexed).length > FEW_FILES);
+    const isIndexDue = !thorough && (!dirty || unindexed > FEW_FILES);
     let tree = isIndexDue ? undefined : await this.storeFew(directory, batch, changed, removed);
     if (!tree && partial) tree = await storeSome(directory, root, files.map(nameOf));
     if (!tree) {
@@ -74,7 +83,7 @@ export class Scanner {
     changed: Item[],
     removed: Item[],
   ): Promise<string | undefined> {
-    const bytes = changed.reduce((sum, { copy }) => sum + (copy?.size ?? 0), 0);
+    const bytes = changed.reduce((sum, { size }) => sum + size, 0);
     if (changed.length > FEW_CHANGES.files || bytes > FEW_CHANGES.bytes) return undefined;
     const trees = new Trees(directory);
     // A file that has become ignored and is pinned, or the reverse, is in both lists.

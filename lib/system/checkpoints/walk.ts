@@ -7,21 +7,40 @@ import { IgnoredNames } from "./ignored.js";
 import { isFolderStat, look } from "./names.js";
 import type { GitDirectory } from "./objects.js";
 
+const MAX_FILES = 100_000;
+
+export const TOO_LARGE = "it holds over 100,000 files or 2 GB that git does not ignore";
+
 /** A file, or a folder with a final slash, and what the scans so far have learnt of it. */
 export interface Item {
   name: string;
-  hidden?: boolean;
+  hidden: boolean | undefined;
   /** Its `statKey` when it was last read. */
-  key?: string;
-  /** A file's. */
-  copy?: { size: number; unusualBits?: number };
-  /** The number of the last scan that held the file. */
-  scan?: number;
+  key: string | undefined;
+  size: number;
+  unusualBits: number | undefined;
+  /** The number of the last scan that held the file, or -1. */
+  scan: number;
   /** Whether the stored index has the file as it was last read. */
-  indexed?: boolean;
+  indexed: boolean;
   /** Whether git, which compares whole seconds, is sure to notice the file's next change. */
-  settled?: boolean;
-  folder?: Folder;
+  settled: boolean;
+  folder: Folder | undefined;
+}
+
+/** With every field, so that each is one small object: a scan's time is mostly that of reading them all. */
+export function newItem(name: string): Item {
+  return {
+    name,
+    hidden: undefined,
+    key: undefined,
+    size: 0,
+    unusualBits: undefined,
+    scan: -1,
+    indexed: false,
+    settled: false,
+    folder: undefined,
+  };
 }
 
 interface Folder {
@@ -32,6 +51,14 @@ interface Folder {
   /** The `statKey` of its `.gitignore`. */
   rulesKey?: string;
   ignored?: IgnoredNames;
+  /** Its children, as those listings of ignored names divide them. */
+  sorted?: Sorted & { listings: string };
+}
+
+interface Sorted {
+  files: Item[];
+  folders: Item[];
+  ignored: string[];
 }
 
 export interface Walked {
@@ -90,22 +117,32 @@ export async function walk(directory: GitDirectory, root: string, top: Item, opt
     if (state === "grown" || rulesChangedAt !== undefined || wasRepository !== (folder.ignored !== undefined))
       for (const ignored of rules) await ignored.cover(directory, Math.max(found.ctimeMs, rulesChangedAt ?? 0));
 
-    for (const child of folder.children) {
-      if (rules.some((ignored) => ignored.has(child.name))) {
-        walked.ignored.push(child.name);
-        child.folder = child.key = undefined;
-      } else if (child.name.endsWith("/")) pending.push([child, rules]);
-      else walked.files.push(child);
-    }
+    const listings = String(rules.map(({ listing }) => listing));
+    if (folder.sorted?.listings !== listings) folder.sorted = { listings, ...sortChildren(folder, rules) };
+    for (const child of folder.sorted.ignored) walked.ignored.push(child);
+    for (const child of folder.sorted.folders) pending.push([child, rules]);
+    for (const child of folder.sorted.files) walked.files.push(child);
+    if (walked.files.length > MAX_FILES) throw new OutlastError(TOO_LARGE);
   }
   return walked;
+}
+
+function sortChildren({ children }: Folder, rules: IgnoredNames[]): Sorted {
+  const sorted: Sorted = { files: [], folders: [], ignored: [] };
+  for (const child of children) {
+    if (rules.some((ignored) => ignored.has(child.name))) {
+      sorted.ignored.push(child.name);
+      child.folder = child.key = undefined;
+    } else (child.name.endsWith("/") ? sorted.folders : sorted.files).push(child);
+  }
+  return sorted;
 }
 
 /** Sockets, pipes and devices are passed over, as git does. */
 function readChildren(name: string, folder: Folder): "same" | "grown" | "closed" {
   const known = new Map(folder.children.map((child) => [child.name, child]));
   folder.children = [];
-  folder.git = undefined;
+  folder.git = folder.sorted = undefined;
   folder.hasRules = false;
   try {
     for (const child of readdirSync(folder.path, { encoding: "latin1", withFileTypes: true })) {
@@ -114,7 +151,7 @@ function readChildren(name: string, folder: Folder): "same" | "grown" | "closed"
       if (child.name === ".gitignore") folder.hasRules = true;
       if (child.name.toLowerCase() === ".git" || !(isFolder || child.isFile() || child.isSymbolicLink())) continue;
       const full = name + child.name + (isFolder ? "/" : "");
-      folder.children.push(known.get(full) ?? { name: full });
+      folder.children.push(known.get(full) ?? newItem(full));
     }
   } catch (error) {
     if (codeOf(error) !== "ENOENT") return "closed";
