@@ -5,7 +5,7 @@ import type { Store } from "../../lib/store/store.js";
 import { readEnvironment, removeEnvironment } from "../../lib/system/handover.js";
 import { Command, endCommands } from "../sandbox/commands.js";
 import { authorize, type Dependencies, workerOf } from "./attempt.js";
-import { recordBackground, takeCheckpoint } from "./checkpoint.js";
+import { packCheckpoints, recordBackground, takeCheckpoint } from "./checkpoint.js";
 import { notify } from "./notify.js";
 import { reports } from "./reports.js";
 
@@ -56,6 +56,7 @@ async function endWork({ store, transcripts }: Dependencies, run: Run): Promise<
   }
   await recordBackground({ store, run, env });
   await endCommands(store.home, run.id);
+  await packCheckpoints({ store, run, env });
 }
 
 /** Gives each open call a result, so that the transcript is valid when the run is continued. */

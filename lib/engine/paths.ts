@@ -15,6 +15,15 @@ export function mayBeWithin(folder: string, path: string): boolean {
   return isWithin(folded(folder), folded(path));
 }
 
+/** As `mayBeWithin`, for many paths and the same folders. */
+export function mayBeWithinAny(folders: readonly string[]): (path: string) => boolean {
+  const prefixes = folders.map((folder) => folded(folder).replace(/\/?$/, "/"));
+  return (path) => {
+    const spelled = `${folded(path)}/`;
+    return prefixes.some((prefix) => spelled.startsWith(prefix));
+  };
+}
+
 function folded(path: string): string {
   return path
     .normalize("NFD")

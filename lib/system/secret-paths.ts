@@ -1,6 +1,6 @@
 import { homedir } from "node:os";
 import { basename, join } from "node:path";
-import { mayBeWithin } from "#engine";
+import { mayBeWithinAny } from "#engine";
 import type { Home } from "./home.js";
 
 /** Files and folders that hold credentials, relative to the user's home. */
@@ -60,6 +60,9 @@ const PUBLIC_NAME_GLOBS: readonly string[] = [
 const SECRET_NAME = anyOf(SECRET_NAME_GLOBS);
 const PUBLIC_NAME = anyOf(PUBLIC_NAME_GLOBS);
 
+/** Kept, because a checkpoint asks about every file in a root. */
+let lastHome: { path: string; holds(path: string): boolean } | undefined;
+
 function anyOf(globs: readonly string[]): RegExp {
   return new RegExp(`^(${globs.join("|").replaceAll(".", "\\.").replaceAll("*", ".*")})$`, "isu");
 }
@@ -68,7 +71,9 @@ function anyOf(globs: readonly string[]): RegExp {
 export function isSecret(realPath: string, userHome: string = homedir()): boolean {
   const name = basename(realPath);
   if (SECRET_NAME.test(name) && !PUBLIC_NAME.test(name)) return true;
-  return SECRET_HOME_PATHS.some((secret) => mayBeWithin(join(userHome, secret), realPath));
+  if (lastHome?.path !== userHome)
+    lastHome = { path: userHome, holds: mayBeWithinAny(SECRET_HOME_PATHS.map((secret) => join(userHome, secret))) };
+  return lastHome.holds(realPath);
 }
 
 /** What Outlast keeps for itself: the store, the signing key, runs' environments and providers' keys. */

@@ -122,6 +122,11 @@ test("a conversation is shown, carried on with its history, and undone", async (
   expect([read("talk/greeting.txt"), exists("talk/farewell.txt")]).toEqual(["bonjour\n", false]);
   expect(await stack.cli("undo", "talk")).toMatchObject({ exitCode: 0 });
   expect(read("talk/greeting.txt")).toBe("hello\n");
+  expect(await stack.cli("redo", "talk")).toMatchObject({ exitCode: 0 });
+  expect(read("talk/greeting.txt")).toBe("bonjour\n");
+
+  const fork = await stack.outlast.changes.fork("talk-2", { at: 1, model: stack.script([{ text: "Forked." }]) });
+  expect(readFileSync(join(fork.roots[0], "greeting.txt"), "utf8")).toBe("bonjour\nsalut\n");
 });
 
 test("a call still waits for its approval, and is made once it has it", async ({ old }) => {

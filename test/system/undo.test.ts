@@ -192,7 +192,9 @@ test("rm frees a run's checkpoints at once, and leaves another run's whole", asy
   stack.writeFile("shared", "old\n");
   const first = await stack.calls([sh("echo new > shared")], PLAIN);
   stack.writeFile("../noise", randomBytes(3_000_000));
-  const second = await stack.calls([sh("cp ../noise .")], PLAIN);
+  const second = await stack.calls([sh("cp ../noise .; for n in $(seq 40); do echo $n > $n; done")], PLAIN);
+  // As the run ends, both runs' objects go into one pack.
+  await expect.poll(() => readdirSync(join(shadow, "objects")).filter((name) => name.length === 2)).toEqual([]);
   expect(bytesIn(shadow)).toBeGreaterThan(3_000_000);
 
   await stack.outlast.records.remove(second.run.id);

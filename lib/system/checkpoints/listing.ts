@@ -121,8 +121,6 @@ export async function listRoot(root: string, walked: Walked, options: ListingOpt
     const found = stat(name);
     if (found !== "closed" && !isHidden(item) && (found === "absent" || copy(item, found, since))) pinned.add(name);
   }
-  // Nothing is known of what a closed folder holds, but its own permissions are.
-  notes.pinned = [...pinned, ...walked.closed].sort();
 
   const folders = new Map<string, number>();
   for (const [item, found] of walked.folders) {
@@ -134,6 +132,8 @@ export async function listRoot(root: string, walked: Walked, options: ListingOpt
     if (isFolderStat(found)) folders.set(name, found.mode & 0o7777);
   }
   notes.folders = [...folders];
+  // Nothing is known of what a closed folder holds, but its own permissions may be.
+  notes.pinned = [...pinned, ...walked.closed.filter((name) => folders.has(name))].sort();
   const gits = walked.gits.filter((name) => !hides(name));
   notes.marks = stampUncopied([...toStamp, ...gits], { root, stat, hides, isCopied: (name) => pinned.has(name) });
 
