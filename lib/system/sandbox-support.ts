@@ -19,9 +19,8 @@ export async function missingSupport(env: Variables, roots: readonly string[]): 
   const PATH = pathOutside(roots, env);
   const [bwrap, socat] = ["bwrap", "socat"].map((name) => onPath(name, { PATH }));
   if (!bwrap || !socat) return brokenSandbox(`${bwrap ? "socat" : "bubblewrap"} is not on PATH`);
-  if (!onPath("nsenter", { PATH })) return brokenSandbox("nsenter, of util-linux, is not on PATH");
   return promisify(execFile)(bwrap, [...TRIAL, "--proc", "/proc", socat, "-V"], { env: {}, timeout: TIMEOUT_MS }).then(
-    () => undefined,
+    () => (onPath("nsenter", { PATH }) ? undefined : brokenSandbox("nsenter, of util-linux, is not on PATH")),
     (error) => brokenSandbox(error.stderr || messageOf(error)),
   );
 }
