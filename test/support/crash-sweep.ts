@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect } from "vitest";
 import { spawnHookedService } from "./hooked-service.js";
+import { killRunners } from "./runners.js";
 
 const HOOK = new URL("crash-points.js", import.meta.url).href;
 const PAST_HEARTBEAT_MS = 5500;
@@ -14,6 +15,10 @@ export const DISASTERS = {
     const { temporal, worker } = await stack.outlast.service.start();
     for (const { pid } of [temporal, worker]) process.kill(pid, "SIGKILL");
     await expect.poll(() => stack.outlast.service.status().worker?.pid).not.toBe(worker.pid);
+  },
+  "the runners and the worker are killed": async (stack) => {
+    killRunners(stack.home);
+    await stack.kill("worker");
   },
   "Temporal is killed": (stack) => stack.kill("temporal"),
   "the worker is frozen past its heartbeat": async (stack) => {

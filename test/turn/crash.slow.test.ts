@@ -42,3 +42,17 @@ test.for([
   const sweep = await new CrashSweep(fresh).serve();
   expect(await sweep.run("turn", (id) => play(fresh, sweep, id), DISASTERS[disaster], { every })).toBeGreaterThan(24);
 });
+
+test("a turn's commands each run once when their runner is killed between any two writes", async ({ fresh }) => {
+  const commands = ["one", "two"].map((word) => call("run_shell", { command: `echo ${word} >> log.txt; cat log.txt` }));
+  fresh.model.script([...commands, ({ last }) => say(last)]);
+  const twice = async (id) => {
+    fresh.writeFile(`${id}/log.txt`, "");
+    await fresh.outlast.runs.start(id, { id, model: "local/m", roots: [id], approve: "auto" });
+    expect(await approvingAll(fresh.outlast, id), id).toMatchObject({ status: "completed", answer: "one\ntwo" });
+    expect(fresh.readFile(`${id}/log.txt`), id).toBe("one\ntwo\n");
+  };
+  const sweep = await new CrashSweep(fresh).serve();
+  const disaster = DISASTERS["the runners and the worker are killed"];
+  expect(await sweep.run("commands", twice, disaster, { every: 3 })).toBeGreaterThan(12);
+});

@@ -9,7 +9,7 @@ import { isSeat } from "../../dist/lib/kinds/fleet/model.js";
 import { NO_DOCKER, startEngine } from "../support/docker.js";
 import { answer, seatOf } from "../support/fleet.js";
 import { call, say } from "../support/model-server.js";
-import { runnersOf } from "../support/runners.js";
+import { killRunners } from "../support/runners.js";
 import { test } from "../support/stack.js";
 
 const EVENTS = Number(process.env.SOAK_EVENTS ?? 14);
@@ -230,11 +230,7 @@ test.runIf(process.platform === "linux")(
 
     /** Only an exposed run's, since every other run's commands must all succeed. */
     async function killRunner() {
-      const attempt = () => {
-        const runner = runnersOf(fresh.home).find(({ folder }) => /\/exposed-\d+$/.test(folder));
-        return runner && process.kill(runner.pid, "SIGKILL");
-      };
-      await expect.poll(attempt, { interval: 300 }).toBe(true);
+      await expect.poll(() => killRunners(fresh.home, /^exposed-/), { interval: 300 }).toBeGreaterThan(0);
     }
 
     async function freeze(ms) {
