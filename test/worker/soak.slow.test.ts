@@ -283,7 +283,7 @@ test.runIf(process.platform === "linux")(
     await expect.poll(() => outlast.runs.list({ beats: true, statuses: ["running"] })).toEqual([]);
 
     const runs = await outlast.runs.list({ beats: true });
-    for (const { id, active_ms, created_at, updated_at } of runs) {
+    for (const { id, status, cause, active_ms, created_at, updated_at } of runs) {
       const [from, to] = [created_at, updated_at].map(Date.parse);
       // A client can store a run in a freeze, and so near its end that the rest is too short to be told from work.
       const overlap = ([start, end]) => Math.min(to, end) - (from > start ? from + SHORTEST_GAP_MS : start);
@@ -299,7 +299,7 @@ test.runIf(process.platform === "linux")(
         const isLost = id.startsWith("exposed") && event.text?.includes(OUTCOME_UNKNOWN);
         if (event.type === "result" && !isLost) expect(event.error, `${event.run}: ${event.text}`).toBe(false);
       }
-      expect([...unfinished]).toEqual([]);
+      expect([...unfinished], `${status}: ${cause}`).toEqual([]);
     }
     await expect.poll(() => notesOf()).toHaveLength(runs.filter(({ kind }) => kind === "beat").length);
     for (const name of Object.keys(SCHEDULES))
