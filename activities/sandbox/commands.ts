@@ -70,10 +70,15 @@ export class Command {
       const outcome = this.outcome();
       if (outcome) return outcome;
       const ending = endingOf(this.folder);
-      await Promise.race([
-        sleep(ending ? CONNECTED_POLL_MS : POLL_MS, undefined, { signal }),
-        ...(ending ? [ending] : []),
-      ]);
+      if (!ending) {
+        await sleep(POLL_MS, undefined, { signal });
+        continue;
+      }
+      // The connection does not keep this process alive, so the timer must, but no longer than the command runs.
+      const ended = new AbortController();
+      const either = AbortSignal.any([ended.signal, ...(signal ? [signal] : [])]);
+      await Promise.race([ending, sleep(CONNECTED_POLL_MS, undefined, { signal: either })]);
+      ended.abort();
     }
   }
 

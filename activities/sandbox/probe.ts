@@ -1,5 +1,7 @@
+import { realpathSync } from "node:fs";
 import { oneLine, type Variables, WILDCARD } from "#engine";
-import { type Home, unstoredId } from "../../lib/system/home.js";
+import { type Home, privateFolder, unstoredId } from "../../lib/system/home.js";
+import { scratchFolder } from "../../lib/system/leftovers.js";
 import { pathOutside } from "../../lib/system/programs.js";
 import { brokenSandbox, missingSupport } from "../../lib/system/sandbox-support.js";
 import type { ToolContext } from "../tools/tool.js";
@@ -23,8 +25,11 @@ export async function sandboxProblem(
   if (working.has(key)) return undefined;
   const missing = await missingSupport(env, roots);
   if (missing) return missing;
-  const confinement = { writable: [], hidden: [], readOnly: [], absent: [], hosts: [] };
-  const problem = await probe(home, { env: { ...env, PATH }, confinement });
+  const owner = unstoredId();
+  // With the machine's /tmp in sight, it would have to cover sockets there that come and go.
+  const temp = { folder: realpathSync(privateFolder(scratchFolder(home, owner))), shown: [] };
+  const confinement = { writable: [], hidden: [], readOnly: [], absent: [], hosts: [], temp };
+  const problem = await probe(home, { env: { ...env, PATH }, confinement }, owner);
   if (!problem) working.add(key);
   return problem && brokenSandbox(problem);
 }
@@ -40,8 +45,11 @@ export async function dockerProblem(home: Home, settings: Variables): Promise<st
   return problem && oneLine(problem, 600);
 }
 
-async function probe(home: Home, how: Pick<RunnerJob, "env" | "confinement" | "engine">): Promise<string | undefined> {
-  const owner = unstoredId();
+async function probe(
+  home: Home,
+  how: Pick<RunnerJob, "env" | "confinement" | "engine">,
+  owner = unstoredId(),
+): Promise<string | undefined> {
   const command = Command.reserve(home, owner);
   try {
     await command.start({ argv: ["true"], cwd: "/", timeoutMs: PROBE_TIMEOUT_MS, ...how });

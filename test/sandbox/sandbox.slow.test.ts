@@ -1,6 +1,6 @@
 import { execFileSync } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, readdirSync, rmSync, symlinkSync } from "node:fs";
+import { existsSync, mkdtempSync, readdirSync, rmSync, symlinkSync } from "node:fs";
 import { createServer } from "node:http";
 import { basename, join } from "node:path";
 import { describe, expect } from "vitest";
@@ -126,11 +126,12 @@ describe.skipIf(NO_SANDBOX)("with bubblewrap and socat", () => {
     const command = Command.reserve(home, "unclean");
     // No file system takes the first name, so removing it fails.
     const absent = ["x".repeat(300), "made"].map((name) => stack.path(name));
+    const temp = { folder: mkdtempSync(stack.path("../temp-")), shown: [] };
     await command.start({
       argv: ["sh", "-c", "touch made; echo ran; exit 7"],
       cwd: stack.dir,
       env: { ...stack.env, TMPDIR: stack.dir },
-      confinement: { writable: [stack.dir], hidden: [], readOnly: [], absent, hosts: [] },
+      confinement: { writable: [stack.dir], hidden: [], readOnly: [], absent, hosts: [], temp },
     });
     const { text } = resultOf({ ...(await command.wait()), output: command.output() }, 1);
     await endCommands(home, "unclean");
