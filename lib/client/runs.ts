@@ -1,6 +1,7 @@
 import type { Cause, Journaled, Run, RunChanges, RunEvent, RunOptions, RunStatus, RunView } from "#engine";
 import { hasEnded, isActive, OPEN, OutlastError, oneLine, openQuestion, UsageError } from "#engine";
 import { beginTurn, type NewTurn } from "../kinds/turn/client/conversations.js";
+import type { Writer } from "../store/writer.js";
 import { lastTurn, messageEvent, userMessage } from "./begin.js";
 import { type FollowOptions, follow, type Update } from "./follow.js";
 import type { EventsFor, ResumeOptions } from "./kind.js";
@@ -148,7 +149,8 @@ export class Runs {
   async resume(name: string, options: ResumeOptions = {}): Promise<RunView> {
     const run = await resolveRun(this.session, name);
     const { own, below } = await planResume(this.session, run, options);
-    return this.change(run.id, own, below);
+    // A child of an earlier turn, which is another tree, must see that this run is there to be woken.
+    return this.change(run.id, own, below, { spansTrees: true });
   }
 
   /** Changes the model, approvals or limits of a run that has not ended, from its next step. */
@@ -207,15 +209,16 @@ export class Runs {
   }
 
   /** `below` is for each run under it that has not ended. */
-  private async change(name: string, own: EventsFor, below?: EventsFor): Promise<RunView> {
+  private async change(name: string, own: EventsFor, below?: EventsFor, { spansTrees = false } = {}): Promise<RunView> {
     const { id } = await resolveRun(this.session, name);
-    const run = await (await this.session.store()).journal.transact(async (writer) => {
+    const write = async (writer: Writer): Promise<Run> => {
       const now = await writer.runs.get(id);
       await writer.append(now, ...own(now));
       if (below) await writer.appendBelow(id, below);
       return writer.runs.get(id);
-    });
-    return this.ensureService(run);
+    };
+    const { journal } = await this.session.store();
+    return this.ensureService(await (spansTrees ? journal.transact(write) : journal.inTree({ run: id }, write)));
   }
 
   /** Write first, then check the service. An idle supervisor does the reverse, so one sees the other. */

@@ -49,7 +49,7 @@ export async function openPostgres(connectionString: string, notice: (text: stri
   return {
     db: databaseOn(pool, server),
     transaction,
-    close: () => pool.end(),
+    close: async () => void (pool.ending || (await pool.end())),
     // Ranges of ids rely on the order of their bytes.
     columns: { id: 'text collate "C"', serial: "bigint generated always as identity", bytes: "bytea" },
     notify(topic) {

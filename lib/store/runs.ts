@@ -143,19 +143,20 @@ export class StoredRuns {
   }
 }
 
-/** The runs as one transaction sees them. A lineage that it has read ahead is not read again. */
+/** The runs as one transaction sees them. A run that it has read is not read again by its id. */
 export class LockedRuns extends StoredRuns {
   private readonly kept = new Map<string, Row>();
-
-  async readAhead(id: string): Promise<void> {
-    for (const row of await this.rows((query) => query.where("id", "in", [id, ...ancestorsOf(id)])))
-      this.kept.set(row.id, row);
-  }
 
   /** To be called with each state that the transaction writes. */
   saved(id: string, state: string): void {
     const row = this.kept.get(id);
     if (row) this.kept.set(id, { ...row, state });
+  }
+
+  protected override async rows(narrow: (query: Query) => Query): Promise<Row[]> {
+    const rows = await super.rows(narrow);
+    for (const row of rows) this.kept.set(row.id, row);
+    return rows;
   }
 
   override async among(ids: readonly string[]): Promise<Run[]> {

@@ -57,7 +57,7 @@ export class Writer implements Tables {
 
   /** Reads, in one round trip, all that an append to the run needs. */
   async readAhead({ run, expected = [] }: Scope): Promise<void> {
-    await Promise.all([this.runs.readAhead(run), this.keys.lookUp(run, expected)]);
+    await Promise.all([this.runs.findLineage(run), this.keys.lookUp(run, expected)]);
   }
 
   async create(id: string, asked: RunEvent<"started">, ...events: RunEvent[]): Promise<Written> {
