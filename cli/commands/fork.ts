@@ -4,7 +4,8 @@ import { RunCommand, runArg, textOrStdin } from "../command.js";
 import { asOptions, changeFlags, detachFlag, runFlags } from "../flags/run.js";
 
 export default class Fork extends RunCommand {
-  static override summary = "Continue from a step of a run, in a new folder with the files as they were then.";
+  static override summary =
+    "Continue from a step of a run, in a new worktree or folder with the files as they were then.";
   static override description = "It keeps the run's settings, except those given here.";
   static override examples = [
     'outlast fork last --at 12 "Use a queue instead" --to ../queue',

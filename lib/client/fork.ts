@@ -1,5 +1,5 @@
-import { existsSync, mkdirSync, readdirSync, realpathSync, statSync } from "node:fs";
-import { basename, join, resolve } from "node:path";
+import { existsSync, readdirSync, realpathSync, statSync } from "node:fs";
+import { resolve } from "node:path";
 import type { Journaled, Plan, Position, Run, RunChanges, RunEvent } from "#engine";
 import { callsOf, isRoot, isWithin, OutlastError, oneLine, parseOptions, runOptionsSchema, UsageError } from "#engine";
 import { beginPattern } from "../kinds/pattern/client/patterns.js";
@@ -11,9 +11,9 @@ import { requireHere } from "../store/cluster.js";
 import type { Store } from "../store/store.js";
 import { type Checkpoint, checkpointsOf } from "../system/checkpoints/history.js";
 import { CheckpointRepo } from "../system/checkpoints/repo.js";
-import { fileNameOf, privateFolder } from "../system/home.js";
 import { isSecret, privatePaths } from "../system/secret-paths.js";
 import { begin, newRunId, userMessage } from "./begin.js";
+import { makeForkFolder, type RootState } from "./fork-files.js";
 import { resolveWork } from "./resolve.js";
 import type { Session } from "./session.js";
 import { changesTo, checkSandbox } from "./spec.js";
@@ -57,31 +57,40 @@ export async function fork(session: Session, name: string, options: ForkOptions)
   const { follows, plan, granted } = setup
     ? { follows: { run: source.id, seq: kept?.seq ?? 0 }, plan: undefined, granted: [] as string[] }
     : await stateAt(store, source, at);
-  const wanted =
-    to === undefined ? join(privateFolder(session.home.data, "forks"), fileNameOf(id)) : resolve(session.cwd, to);
-  if (existsSync(wanted) && (!statSync(wanted).isDirectory() || readdirSync(wanted).length > 0))
+  const wanted = to === undefined ? undefined : resolve(session.cwd, to);
+  if (wanted && existsSync(wanted) && (!statSync(wanted).isDirectory() || readdirSync(wanted).length > 0))
     throw new UsageError(`${wanted} is not an empty folder. Give --to a new one.`);
   // First, so that a service that cannot start leaves no copy behind.
   await session.service.start();
 
   const before = source.spec.roots.filter((root) => !granted.includes(root));
-  const { path, roots } = await copyRoots(session, { id, source, follows, roots: before, wanted });
-  session.notice(`The files of the fork at ${unit} ${at} are in ${path}.`);
+  const states = await rootsAt(session, { id, source, follows, roots: before });
+  const { workspace, roots, discard } = await makeForkFolder(session, { id, source, states, to: wanted });
+  const { path, branch } = workspace;
+  session.notice(`The files of the fork at ${unit} ${at} are in ${path}${branch ? `, on the branch ${branch}` : ""}.`);
   const moves = before.map((root, index) => `${root} is now ${roots[index]}`).join("; ");
-  const text = `This conversation was forked, and you now work on a copy of the files as they stood at this point: ${moves}. Use only the new paths. Git's history and ignored files, such as installed dependencies, were not copied.`;
+  const missing = branch
+    ? `It is a git worktree on the branch ${branch}, with nothing staged. Ignored files were not copied, except node_modules.`
+    : "Ignored files, such as installed dependencies, were not copied.";
+  const text = `This conversation was forked, and you now work on a copy of the files as they stood at this point: ${moves}. Use only the new paths. ${missing}`;
   const events: RunEvent[] = [
     ...(plan ? [{ type: "planned", plan } as const] : []),
     { type: "message", from: "outlast", text },
   ];
-  const copied = { ...spec, cwd: session.cwd, roots, workspace: { path } };
-  if (setup) {
-    if (message) events.push({ type: "message", from: "user", text: message.text });
-    events.push(...(await inheritedRecord(store, source, roots)));
-    const forked = forkedSetup(setup, kept?.turn, before, roots);
-    return beginPattern(session, { id, spec: copied, setup: forked, title: source.title, events });
+  const copied = { ...spec, cwd: session.cwd, roots, workspace };
+  try {
+    if (setup) {
+      if (message) events.push({ type: "message", from: "user", text: message.text });
+      events.push(...(await inheritedRecord(store, source, roots)));
+      const forked = forkedSetup(setup, kept?.turn, before, roots);
+      return await beginPattern(session, { id, spec: copied, setup: forked, title: source.title, events });
+    }
+    const title = message ? oneLine(message.text, 120) : source.title;
+    return await begin(session, { id, started: { ...TURN, title, follows, spec: copied }, message, events });
+  } catch (error) {
+    if (!(await store.runs.find(id))) await discard();
+    throw error;
   }
-  const title = message ? oneLine(message.text, 120) : source.title;
-  return begin(session, { id, started: { ...TURN, title, follows, spec: copied }, message, events });
 }
 
 /** A gate that named the old folders would go on testing them. */
@@ -140,14 +149,9 @@ interface Copy {
   source: Run;
   follows: Position;
   roots: string[];
-  wanted: string;
 }
 
-/** Several roots each get a folder inside the new one. */
-async function copyRoots(
-  session: Session,
-  { id, source, follows, roots, wanted }: Copy,
-): Promise<{ path: string; roots: string[] }> {
+async function rootsAt(session: Session, { id, source, follows, roots }: Copy): Promise<RootState[]> {
   const env = session.environment().shell;
   const store = await session.store();
   // A turn that only read left the files as the next one to write found them.
@@ -156,15 +160,16 @@ async function copyRoots(
   const checkpoints = (await Promise.all(onward.map((turn) => checkpointsOf(store, turn.id)))).flat();
   const isPast = ({ seq }: Checkpoint): boolean => seq <= follows.seq;
   const nearestFirst = [...checkpoints.filter(isPast).reverse(), ...checkpoints.filter((taken) => !isPast(taken))];
-  const contents = [];
+  const states: RootState[] = [];
   for (const root of roots) {
     const repo = new CheckpointRepo(session.home, root, env);
-    let snapshot = nearestFirst.flatMap(({ snapshots }) => snapshots).find((taken) => taken.root === root);
+    const checkpoint = nearestFirst.find(({ snapshots }) => snapshots.some((taken) => taken.root === root));
+    let snapshot = checkpoint?.snapshots.find((taken) => taken.root === root);
     if (!snapshot) {
       session.notice(`Run ${source.id} has no checkpoint of ${root}, so it is copied as it is now.`);
       const closed = privatePaths(session.home)
         .filter((path) => existsSync(path))
-        .map((path) => `${realpathSync(path)}/`)
+        .map((path) => `${realpathSync.native(path)}/`)
         .filter((path) => !root.startsWith(path));
       const hides = (path: string): boolean =>
         isSecret(path, env.HOME) || closed.some((folder) => isWithin(folder, path));
@@ -172,18 +177,9 @@ async function copyRoots(
         throw new OutlastError(`${root} cannot be copied for run ${id}: ${error.message}`);
       });
     }
-    contents.push({ repo, entries: await repo.entries(snapshot) });
+    const at = checkpoint?.at ?? Date.now();
+    const next = checkpoint && checkpoints.find(({ type, seq }) => type === "baseline" && seq >= checkpoint.seq);
+    states.push({ repo, entries: await repo.entries(snapshot), at, nextAt: next?.at });
   }
-
-  mkdirSync(wanted, { recursive: true });
-  const path = realpathSync(wanted);
-  const copies: string[] = [];
-  for (const [index, { repo, entries }] of contents.entries()) {
-    const preferred = roots.length === 1 ? path : join(path, basename(repo.root));
-    const target = copies.includes(preferred) ? `${preferred}-${index + 1}` : preferred;
-    mkdirSync(target, { recursive: true });
-    await repo.write(entries, target);
-    copies.push(target);
-  }
-  return { path, roots: copies };
+  return states;
 }

@@ -49,6 +49,11 @@ export async function beginInWorkspace(
   return inWorktree(session, id, spec, begin);
 }
 
+/** A run's name may hold dots where a branch's may not. */
+export function branchOf(run: string): string {
+  return `outlast/${run.replaceAll(".", "-")}`;
+}
+
 /** Makes a worktree of the first root's repository, on a new branch from HEAD, and moves that repository's roots into it. */
 async function inWorktree(
   session: Session,
@@ -64,9 +69,8 @@ async function inWorktree(
       throw new UsageError(`--worktree needs a git repository with a commit. ${messageOf(error)}`);
     },
   );
-  const path = join(realpathSync(privateFolder(session.home.data, "worktrees")), fileNameOf(run));
-  // A run's name may hold dots where a branch's may not.
-  const branch = `outlast/${run.replaceAll(".", "-")}`;
+  const path = join(realpathSync.native(privateFolder(session.home.data, "worktrees")), fileNameOf(run));
+  const branch = branchOf(run);
   if (existsSync(path))
     throw new UsageError(`${path} was kept from an earlier run of that name. Remove it, or give another --id.`);
   await session.service.start();
@@ -115,7 +119,7 @@ function moveRoot(session: Session, { path, repository }: Worktree, root: string
 }
 
 /** For a worktree that no run has worked in. It may be half made, so any step may find nothing to do. */
-async function discard(git: Git, { path, repository, branch }: Worktree): Promise<void> {
+export async function discard(git: Git, { path, repository, branch }: Worktree): Promise<void> {
   await succeeds(git(repository, ["worktree", "remove", "--force", "--force", path]));
   rmSync(path, { recursive: true, force: true });
   await succeeds(git(repository, ["branch", "--delete", "--force", branch]));

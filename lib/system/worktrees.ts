@@ -1,8 +1,8 @@
 // Decides whether a run's worktree holds anything that exists nowhere else, and removes it if not.
 
-import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, realpathSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { messageOf, succeeds, type Variables, type Workspace } from "#engine";
+import { isWithin, messageOf, succeeds, type Variables, type Workspace } from "#engine";
 import { configVariables, decodeName, type Git, gitWith, line, namesIn, pathOf } from "./git.js";
 import { type Home, privateFolder, unstoredId } from "./home.js";
 import { stagingFolder } from "./leftovers.js";
@@ -30,13 +30,20 @@ export function withoutFilters(names: readonly string[]): Variables {
   return configVariables(settings);
 }
 
+export async function withoutAnyFilter(git: Git, path: string): Promise<Variables> {
+  const keys = namesIn(await git(path, ["config", "--list", "--name-only", "-z"])).map(decodeName);
+  return withoutFilters([...new Set(keys.flatMap((key) => /^filter\.(.+)\.\w+$/s.exec(key)?.[1] ?? []))]);
+}
+
 /** Why the folder must stay, or undefined if all that it holds is in the repository. A failed check keeps it too. */
 export async function reasonToKeep(
   home: Home,
   { path, repository }: Workspace,
   env: Variables,
 ): Promise<string | undefined> {
-  return repository ? findUnsavedWork(home, gitWith(env), path).catch(cannotCheck) : "it is a fork's copy of the files";
+  if (!repository) return "it is a fork's copy of the files";
+  if (!isWithin(realpathSync.native(home.data), path)) return "it is the folder that --to named";
+  return findUnsavedWork(home, gitWith(env), path).catch(cannotCheck);
 }
 
 /** For a worktree with no reason to be kept. Gives the reason if git finds one after all. */
@@ -92,8 +99,7 @@ async function commitOnNoBranch(git: Git, path: string): Promise<string | undefi
  * output. So each file is read again, against a new index and with no filter.
  */
 async function changedFile(home: Home, git: Git, path: string): Promise<string | undefined> {
-  const keys = namesIn(await git(path, ["config", "--list", "--name-only", "-z"])).map(decodeName);
-  const unfiltered = withoutFilters([...new Set(keys.flatMap((key) => /^filter\.(.+)\.\w+$/s.exec(key)?.[1] ?? []))]);
+  const unfiltered = await withoutAnyFilter(git, path);
   const differing = async (variables: Variables, ...flags: string[]): Promise<string[]> =>
     namesIn(await git(path, ["diff", "--name-only", "-z", "--ignore-submodules=dirty", ...flags], { variables }));
   const [staged] = await differing(unfiltered, "--cached");

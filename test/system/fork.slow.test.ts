@@ -1,0 +1,104 @@
+import { existsSync, readdirSync } from "node:fs";
+import { join } from "node:path";
+import { execaSync } from "execa";
+import { expect } from "vitest";
+import { NO_SANDBOX, test, tool } from "../support/stack.js";
+
+const shell = (command) => tool("run_shell", { command });
+
+function sh(stack, cwd, script) {
+  return execaSync("bash", ["-ec", script], { cwd, env: stack.env, extendEnv: false }).stdout;
+}
+
+function repository(stack, more = "", cwd = stack.dir) {
+  const init = "git init -qb main; git config user.name T; git config user.email t@example.com; echo 0 > n";
+  sh(stack, cwd, `${init}\n${more}\ngit add -A; git commit -qm First`);
+}
+
+/** A scripted model goes on from the step that a conversation has reached. */
+async function fork(stack, run, at, commands = [], options = {}) {
+  const replies = [...Array(at).fill({ text: "" }), ...commands.map((command) => ({ calls: [shell(command)] }))];
+  const model = stack.script([...replies, { text: "Forked." }]);
+  const { id } = await stack.outlast.changes.fork(run.id, { at, model, ...options });
+  const forked = await stack.outlast.runs.wait(id);
+  return { ...forked, outputs: (await stack.events(id, "result")).map(({ text }) => text) };
+}
+
+test("a fork in a repository is a worktree at that step's commit, with its uncommitted files", async ({ stack }) => {
+  repository(
+    stack,
+    `mkdir -p old node_modules/dep; echo x > old/gone; echo fixture > test.pem; echo node_modules > .gitignore
+    echo 'module.exports = 42' > node_modules/dep/index.js`,
+  );
+  const steps = [
+    "echo 1 > n; git commit -qam Second; echo 2 > n; rm -r old; echo new > 'é b'",
+    "sleep 1; echo 3 > n; git add -A; git commit -qm Third",
+  ];
+  const { run } = await stack.calls([...steps.slice(0, 1), "sleep 1", ...steps.slice(1)].map(shell));
+  const forked = await fork(stack, run, 2, [
+    "git log --format=%s; git -c core.quotePath=false status --porcelain; cat n; ls -d old; node -p 'require(`dep`)'",
+    "git add -A; git commit -qm Forked; git branch --show-current",
+  ]);
+  const { path, branch } = forked.workspace;
+  expect(forked.workspace).toMatchObject({ repository: stack.dir, branch: `outlast/${forked.id}` });
+  expect(forked.outputs).toEqual([
+    expect.stringMatching(/^Second\nFirst\n M n\n D old\/gone\n\?\? "é b"\n2\n.*No such file.*\n42$/),
+    branch,
+  ]);
+  expect(sh(stack, stack.dir, `git log --format=%s main ${branch} | sort; git status --short; cat n`)).toBe(
+    "First\nForked\nSecond\nThird\n3",
+  );
+  expect(sh(stack, path, "cat test.pem")).toBe("fixture");
+  expect(sh(stack, (await fork(stack, run, 0)).roots[0], "git log --format=%s; git status --short")).toBe("First");
+});
+
+test("rm keeps a fork's uncommitted files, its branch and a folder that was named, and frees the rest", async ({
+  stack,
+}) => {
+  repository(stack);
+  const { run } = await stack.calls([shell("echo 1 > n")]);
+  const [clean, dirty, committed, named] = [
+    await fork(stack, run, 0),
+    await fork(stack, run, 1),
+    await fork(stack, run, 1, ["git commit -qam Mine"]),
+    await fork(stack, run, 0, [], { to: "../named" }),
+  ].map(({ workspace }) => workspace);
+  const { kept_reasons, kept_branches } = await stack.json("rm", run.id, "--followers");
+  expect(kept_reasons).toEqual({
+    [dirty.path]: "n has uncommitted changes",
+    [named.path]: "it is the folder that --to named",
+  });
+  expect(kept_branches).toEqual([committed.branch]);
+  expect([clean, committed].map(({ path }) => existsSync(path))).toEqual([false, false]);
+  expect(sh(stack, named.path, "git branch --show-current")).toBe(named.branch);
+  expect(sh(stack, stack.dir, `git show ${committed.branch}:n; cat '${dirty.path}/n'`)).toBe("1\n1");
+});
+
+test("roots in a repository share its worktree, others are copied, and no filter is run", async ({ stack }) => {
+  repository(stack, "mkdir a b ../plain; touch a/x b/y ../plain/z; echo '* filter=spy' > .gitattributes");
+  sh(stack, stack.dir, `git config filter.spy.smudge "touch '${stack.outside}/ran'; cat"`);
+  const { run } = await stack.calls([shell("echo 1 > x")], { roots: ["a", "../plain", "b"] });
+  const forked = await fork(stack, run, 1, ["git commit -qam Mine; git show HEAD:a/x HEAD:n; ls ../../plain"]);
+  expect(forked.roots).toEqual(["project/a", "plain", "project/b"].map((name) => join(forked.workspace.path, name)));
+  expect(forked.outputs).toEqual(["1\n0\nz"]);
+  expect(existsSync(join(stack.outside, "ran"))).toBe(false);
+});
+
+test("a fork that cannot be made leaves nothing, and takes no branch of the user's", async ({ stack }) => {
+  repository(stack);
+  sh(stack, stack.dir, "git branch outlast/taken; mkdir ../empty");
+  const { run } = await stack.calls([]);
+  await expect(fork(stack, run, 0, [], { id: "taken", to: "../empty" })).rejects.toThrow(/nothing was started.*exists/);
+  expect(readdirSync(stack.path("../empty"))).toEqual([]);
+  expect(sh(stack, stack.dir, "git branch --format='%(refname:short)'")).toBe("main\noutlast/taken");
+});
+
+test.skipIf(NO_SANDBOX)("a worktree run's fork moves none of the user's branches", async ({ stack }) => {
+  repository(stack);
+  const { run } = await stack.calls([shell("echo 1 > n")], { worktree: true });
+  const moves = ["git commit -qam Mine; git update-ref refs/heads/main HEAD"];
+  const { workspace } = await fork(stack, run, 1, moves);
+  expect((await fork(stack, run, 1, [], { to: "../named" })).workspace).toEqual({ path: stack.path("../named") });
+  expect(workspace.repository).toBe(stack.dir);
+  expect(sh(stack, stack.dir, `git show main:n ${workspace.branch}:n`)).toBe("0\n1");
+});
