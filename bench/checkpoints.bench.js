@@ -46,6 +46,9 @@ async function measure(bench, name, files) {
     mkdirSync(dirname(join(root, nameOf(n))), { recursive: true });
     writeFileSync(join(root, nameOf(n)), textOf(n));
   }
+  await execa("git", ["init"], { cwd: root });
+  // The commit would start a gc in the background, and the one below would refuse to run.
+  await execa("git", ["config", "gc.auto", "0"], { cwd: root });
   await commitAll(root);
   await execa("git", ["gc", "--quiet"], { cwd: root });
 
