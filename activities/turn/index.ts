@@ -1,4 +1,5 @@
-import { type ChildRef, isLocal, type NextStep, type RunRef } from "#engine";
+import { Context } from "@temporalio/activity";
+import { type ChildRef, isLocal, type NextStep, type OpenCall, type RunRef } from "#engine";
 import { callInOrder } from "../../lib/kinds/turn/call-order.js";
 import type { TurnActivities } from "../../lib/kinds/turn/kind.js";
 import { runHarness } from "../harnesses/launch.js";
@@ -16,7 +17,7 @@ export const turn: KindWorker<"turn"> = {
     };
     return {
       ...steps,
-      step: (input) => stepAndRead(steps, input),
+      step: (input) => stepAndCall(steps, input),
       runHarness: asActivity(dependencies, "turn", runHarness),
     };
   },
@@ -26,10 +27,12 @@ export const turn: KindWorker<"turn"> = {
   },
 };
 
-/** Makes a reply's calls in the activity that got it, if each would be a local activity: handing them back is no safer. */
-async function stepAndRead(steps: Omit<TurnActivities, "runHarness">, { run }: RunRef): Promise<NextStep> {
+/** Makes a reply's calls in the activity that got it, unless one needs another queue: handing them back is no safer. */
+async function stepAndCall(steps: Omit<TurnActivities, "runHarness">, { run }: RunRef): Promise<NextStep> {
   const first = await steps.step({ run });
-  if (first.next !== "call" || !first.calls.every(({ lane }) => isLocal(lane))) return first;
+  // A local activity sends no heartbeats.
+  const fitsHere = ({ lane }: OpenCall): boolean => (Context.current().info.isLocal ? isLocal(lane) : lane !== "long");
+  if (first.next !== "call" || !first.calls.every(fitsHere)) return first;
 
   const start: ChildRef[] = [];
   const result = await callInOrder(first.calls, async ({ call }) => {
