@@ -1,5 +1,5 @@
 import { ApplicationFailure, Context } from "@temporalio/activity";
-import type { Halt, Lineage, NextStep, Progress, Redactor, ResultOf, Run, RunKind, RunRef, TurnSpec } from "#engine";
+import type { Halt, Lineage, NextStep, Progress, ResultOf, Run, RunKind, RunRef, TurnSpec } from "#engine";
 import {
   causeText,
   HaltError,
@@ -9,14 +9,13 @@ import {
   OutlastError,
   ofKind,
   plainCause,
-  redactor,
 } from "#engine";
 import { isFromHere } from "../../lib/store/cluster.js";
 import { isDiskFull } from "../../lib/store/disk.js";
 import type { Store } from "../../lib/store/store.js";
 import type { Environment } from "../../lib/system/handover.js";
-import { withProjectCredentials } from "../../lib/system/project-credentials.js";
 import type { TurnHooks } from "../turn/hooks.js";
+import { type CredentialGuards, guardsFor } from "./credentials.js";
 import { atTimeLimit } from "./deadline.js";
 import type { Stops } from "./stops.js";
 import type { Transcripts } from "./transcripts.js";
@@ -31,12 +30,11 @@ export interface Dependencies {
 }
 
 /** One try at one activity of a running run. Earlier attempts may still be running. */
-export interface Attempt<Kind extends RunKind = RunKind> extends Dependencies {
+export interface Attempt<Kind extends RunKind = RunKind> extends Dependencies, CredentialGuards {
   /** As it was when the attempt began. */
   run: Run<Kind>;
   lineage: Lineage;
   environment: Environment;
-  redact: Redactor;
   /** The attempt is over, for whatever reason. */
   signal: AbortSignal;
   /** The reason is the user's stop or the run's time limit, not a shutdown or a lost heartbeat. */
@@ -69,14 +67,14 @@ export function asActivity<Kind extends RunKind, Input extends RunRef, Output ex
     if (typeof environment === "string") return halt(store, run, pauseFor(run, environment));
     if (store.reserve.isLow()) return halt(store, run, diskFull(run));
 
-    const redact = redactor(withProjectCredentials(environment.settings, run.spec.roots), run.spec.pass_env);
+    const { redact, commandEnv } = guardsFor(environment, run.spec);
     const notice = async (topic: string, text: string): Promise<void> => {
       await store.journal.append(run.id, { type: "notice", topic, text });
     };
     const { signal, stop, release } = signalsFor(dependencies, lineage);
     try {
-      const attempt = { ...dependencies, run: ofKind(run, kind), lineage, environment, redact, signal, stop, notice };
-      const output = await work(attempt, input);
+      const own = { run: ofKind(run, kind), lineage, environment, redact, commandEnv, signal, stop, notice };
+      const output = await work({ ...dependencies, ...own }, input);
       // Settling is local, while one more step would have to wait for a slot.
       return stop.aborted && output.next === "continue" ? { ...output, next: "halted" } : output;
     } catch (error) {

@@ -61,12 +61,14 @@ function usageOf(tool: Tool): string {
   return `${name}: ${description}\nArguments: ${JSON.stringify(parameters)}`;
 }
 
+const namesToLoad = z.object({ names: z.array(z.string()).min(1).describe("Tools or groups") });
+
 export function loadTools(tools: readonly GroupedTool[]): Tool {
   return defineTool({
     name: "load_tools",
     description: 'Get the descriptions and arguments of tools listed under "More tools".',
     effect: "read",
-    input: z.object({ names: z.array(z.string()).min(1).describe("Tools or groups") }),
+    input: namesToLoad,
     async run({ names }, { run, budget }) {
       const isNamed = (tool: GroupedTool, name: string): boolean => tool.name === name || tool.group?.name === name;
       const wanted = tools.filter((tool) => names.some((name) => isNamed(tool, name)));

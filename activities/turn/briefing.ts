@@ -32,7 +32,7 @@ export async function briefingOf(attempt: Attempt): Promise<Briefed> {
     const window = await windowOf(attempt, run.spec.model);
     return briefingOf({ ...attempt, run: await storeBriefing(attempt, window, { replace: false }) });
   }
-  const briefing = JSON.parse(await store.blobs.cachedText(run.briefed.briefing)) as Briefing;
+  const briefing = await store.blobs.cachedJson<Briefing>(run.briefed.briefing);
   const { system, tools } = briefing;
   return { briefing, characters: JSON.stringify({ system, tools }).length, window: run.briefed.window };
 }
@@ -62,7 +62,7 @@ async function storeBriefing(attempt: Attempt, window: number, { replace }: { re
 async function earlierTurn({ store, run }: Attempt): Promise<{ run: Run; roots: string[] } | undefined> {
   const earlier = run.follows ? await store.runs.find(run.follows.run) : undefined;
   if (!earlier?.briefed) return undefined;
-  const { roots } = JSON.parse((await store.blobs.get(earlier.briefed.briefing)).toString()) as Briefing;
+  const { roots } = await store.blobs.cachedJson<Briefing>(earlier.briefed.briefing);
   return roots?.every((root, index) => root === run.spec.roots[index]) ? { run: earlier, roots } : undefined;
 }
 

@@ -29,10 +29,7 @@ export async function putBlob(trx: Database, run: string, content: string | Uint
 
 /** Large or much repeated content, stored once under its hash for as long as a run owns it. */
 export class Blobs {
-  private readonly cache = new LRUCache<string, string>({
-    maxSize: MAX_CACHED_BYTES,
-    sizeCalculation: (text) => text.length + 1,
-  });
+  private readonly cache = new LRUCache<string, object>({ maxSize: MAX_CACHED_BYTES });
 
   constructor(
     private readonly db: Database,
@@ -44,11 +41,14 @@ export class Blobs {
     return this.reserve.releaseIfFull(() => this.transaction((trx) => putBlob(trx, run, content), rootOf(run)));
   }
 
-  /** For text that each step reads, such as a briefing. What a hash names never changes, so it is kept in memory. */
-  async cachedText(hash: string): Promise<string> {
-    const text = this.cache.get(hash) ?? (await this.get(hash)).toString();
-    this.cache.set(hash, text);
-    return text;
+  /** For what each step reads, such as a briefing. What a hash names never changes, so callers share one object. */
+  async cachedJson<Value extends object>(hash: string): Promise<Readonly<Value>> {
+    const cached = this.cache.get(hash);
+    if (cached) return cached as Value;
+    const bytes = await this.get(hash);
+    const value = JSON.parse(bytes.toString()) as Value;
+    this.cache.set(hash, value, { size: bytes.length });
+    return value;
   }
 
   async get(hash: string): Promise<Buffer> {

@@ -68,9 +68,9 @@ export async function runHooks(
   hook: HookName,
   args: (latest?: string) => unknown[],
 ): Promise<string[]> {
-  const redact = redactor(context.settings, context.run.spec.pass_env);
   const said: string[] = [];
   for (const name of await listeners(context, hook)) {
+    const redact = redactor(context.settings, context.run.spec.pass_env);
     try {
       said.push(...(await callHook(context, name, hook, args(said.at(-1)))).map(redact));
     } catch (error) {
