@@ -1,4 +1,5 @@
-// SOAK_EVENTS=400 SOAK_SEED=2 makes it long. The seed fixes the order of events and the waits, but not what each one finds.
+// SOAK_EVENTS=400 SOAK_SEED=2 makes it long, and SOAK_KILLS_ONLY=1 leaves out freezes and outages.
+// The seed fixes the order of events and the waits, but not what each one finds.
 import { mkdirSync, readdirSync, readFileSync, readlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -14,7 +15,7 @@ import { test } from "../support/stack.js";
 
 const EVENTS = Number(process.env.SOAK_EVENTS ?? 14);
 const SEED = Number(process.env.SOAK_SEED ?? 1);
-const GAPS = ["freeze", "outage", "freeze", "outage", "freeze", "outage"];
+const GAPS = process.env.SOAK_KILLS_ONLY ? [] : ["freeze", "outage", "freeze", "outage", "freeze", "outage"];
 const DISTURBANCES = ["worker", "client", "temporal", "runner", "worker", "supervisor", "client", "runner", ...GAPS];
 /** Roomy enough for a busy machine. That no freeze was counted is checked on its own. */
 const LIMIT_MS = 180_000;
