@@ -71,7 +71,7 @@ export async function standbyFor(context: Checkpointed): Promise<Standby | undef
   if (context.earlier && (await baselinesOf(context)).length > 0) await takeBaseline(context);
   const baseline = (await baselinesOf(context)).at(-1)?.snapshots;
   const { id, spec, files_changed } = run;
-  return baseline && { worker: process.pid, home: store.home, run: { id, spec, files_changed }, env, baseline };
+  return baseline && { home: store.home, run: { id, spec, files_changed }, env, baseline };
 }
 
 /** Journaled before the call's result. A call with no baseline changed nothing. */

@@ -23,9 +23,8 @@ export interface SnapshotOptions {
   partial?: boolean;
 }
 
-/** What a runner needs to take its command's checkpoint, if the `worker` of that process id has died by then. */
+/** What a runner needs to take its command's checkpoint, if the worker has died by then. */
 export interface Standby extends Subject {
-  worker: number;
   baseline: Snapshot[];
 }
 

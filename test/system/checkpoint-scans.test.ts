@@ -123,6 +123,16 @@ for (const [files, unchanged] of [
   });
 }
 
+test("of two agents' edits that overlap, the checkpoint of the one that ends last holds both", async () => {
+  const { root, repo, write, scan, copyOf } = project(2);
+  await scan();
+  const [first, second] = [await repo.beforeEdit("run", "a"), await repo.beforeEdit("run", "b")];
+  write("a", "a\n");
+  write("b", "b\n");
+  await repo.afterEdit("run", second, "b");
+  expect(await copyOf(await repo.afterEdit("run", first, "a"))).toEqual(workingFiles(root));
+});
+
 test("packed checkpoints are as small as the repository, and outlive it with every byte", async () => {
   const { root, repo, write, shadow, sh, scan, copyOf } = project(300);
   write(".gitattributes", "*.crlf text\n*.big filter=pointer\n");

@@ -2,6 +2,7 @@ import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { execaSync } from "execa";
 import { expect } from "vitest";
+import { call, say } from "../support/model-server.js";
 import { NO_SANDBOX, test, tool } from "../support/stack.js";
 
 const shell = (command) => tool("run_shell", { command });
@@ -50,6 +51,35 @@ test("a fork in a repository is a worktree at that step's commit, with its uncom
   );
   expect(sh(stack, path, "cat test.pem")).toBe("fixture");
   expect(sh(stack, (await fork(stack, run, 0)).roots[0], "git log --format=%s; git status --short")).toBe("First");
+});
+
+test("a fork at an edit does not take back what the user committed since the edit before", async ({ stack }) => {
+  repository(stack);
+  stack.model.script([
+    call("create_file", { path: "a", content: "a" }),
+    () => {
+      sh(stack, stack.dir, "echo 1 > n; echo new > added; git add n added; git commit -qm Mine");
+      return call("create_file", { path: "b", content: "b" });
+    },
+    say("Done."),
+  ]);
+  const { id } = await stack.outlast.runs.start("Edit.", { model: "local/m", approve: "auto" });
+  const { roots } = await fork(stack, await stack.outlast.runs.wait(id), 2);
+  expect(sh(stack, roots[0], "git log --format=%s; git status --short")).toBe("Mine\nFirst\n?? a\n?? b");
+});
+
+test("a fork at an edit lacks what an undo took back before it", async ({ stack }) => {
+  const model = stack.script([
+    ...["a", "b"].map((path) => ({ calls: [tool("create_file", { path, content: path })] })),
+    { text: "Done." },
+  ]);
+  const { runs, changes } = stack.outlast;
+  const { id } = await runs.start("Edit.", { model, approve: "auto", maxSteps: 1 });
+  await runs.wait(id);
+  await changes.undo(id);
+  await runs.resume(id, { maxSteps: 5 });
+  const { roots } = await fork(stack, await runs.wait(id), 2);
+  expect(readdirSync(roots[0])).toEqual(["b"]);
 });
 
 test("rm keeps a fork's uncommitted files, its branch and a folder that was named, and frees the rest", async ({

@@ -2,9 +2,7 @@ import { dirname, join, resolve } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { succeeds, type Variables } from "#engine";
 import { configVariables, decodeName, foldersFromTop, isCheckoutTop, namesIn } from "../git.js";
-import { statKey } from "../stat-key.js";
-import { readSmallFile } from "../user-file.js";
-import { foldersOf, look } from "./names.js";
+import { foldersOf, gitFolderOf, keyOfFile } from "./names.js";
 import type { GitDirectory } from "./objects.js";
 
 /** The user's global rules can be in any file, so they are not watched, but read again after this long. */
@@ -55,16 +53,12 @@ export class IgnoredNames {
   /** Identifies the rules that are not in the folder's own `.gitignore` files. The index is one: nothing in it is ignored. */
   private outerRules(): string | undefined {
     const [top = this.folder, ...inner] = foldersFromTop(this.folder);
-    const dotGit = join(top, ".git");
-    const found = look(dotGit);
-    const link = typeof found !== "string" && found.isFile() ? readSmallFile(dotGit) : undefined;
-    const own = link ? resolve(top, link.replace(/^gitdir: /, "").trim()) : dotGit;
-    const paths = [
-      ...["index", "config", "info/exclude", ...(link ? ["../../info/exclude"] : [])].map((name) => join(own, name)),
+    const own = gitFolderOf(top);
+    const common = own === join(top, ".git") ? [] : ["../../info/exclude"];
+    const keys = [
+      ...["index", "config", "info/exclude", ...common].map((name) => join(own, name)),
       ...inner.map((folder) => join(dirname(folder), ".gitignore")),
-    ];
-    const now = Date.now();
-    const keys = paths.map(look).map((file) => (typeof file === "string" ? file : statKey(file, now)));
+    ].map(keyOfFile);
     return keys.includes(undefined) ? undefined : String(keys);
   }
 

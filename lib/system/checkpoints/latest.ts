@@ -1,14 +1,34 @@
 import { mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
-import { basename, dirname } from "node:path";
+import { basename, dirname, join } from "node:path";
 import type { Snapshot } from "#engine";
+import { findCheckoutTop } from "../git.js";
 import { unstoredId } from "../home.js";
+import { gitFolderOf, keyOfFile } from "./names.js";
 import { type GitDirectory, refsOf } from "./objects.js";
 
-/** The newest snapshot of a top-level run and its sub-agents, which the next edit amends. */
-export interface Latest {
-  snapshot: Snapshot;
-  /** When the whole root was last looked at. */
+/** An edit's checkpoint reads one file, so a fork from it can lack what others saved this long before. */
+const MAX_UNSCANNED_MS = 60_000;
+
+/** The moment at which the whole root was looked at. */
+interface ScanStart {
   scanned: number;
+  /** The `statKey` of the user's index then. */
+  index: string | undefined;
+}
+
+/** The newest snapshot of a top-level run and its sub-agents, which the next edit amends. */
+interface Latest extends ScanStart {
+  snapshot: Snapshot;
+}
+
+export function scanStart(root: string): ScanStart {
+  return { scanned: Date.now(), index: keyOfFile(join(gitFolderOf(findCheckoutTop(root) ?? root), "index")) };
+}
+
+/** A commit, pull or checkout outdates a scan: a fork would put the older files on the newer commit, reverting it. */
+export function isOutdated(root: string, then: ScanStart): boolean {
+  const now = scanStart(root);
+  return Math.abs(now.scanned - then.scanned) > MAX_UNSCANNED_MS || !now.index || now.index !== then.index;
 }
 
 /** Only a cache, so it is not synced, and one that cannot be read or written costs a scan. */

@@ -1,4 +1,4 @@
-import { chmodSync } from "node:fs";
+import { chmodSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { LRUCache } from "lru-cache";
 import type { Snapshot, Variables } from "#engine";
@@ -6,7 +6,7 @@ import { hashOf } from "../../store/blobs.js";
 import { blobId, line, nameList, namesIn, pathOf } from "../git.js";
 import type { Home } from "../home.js";
 import { amendedNotes } from "./amend.js";
-import { LatestFile } from "./latest.js";
+import { isOutdated, LatestFile, scanStart } from "./latest.js";
 import { canCopy, type SnapshotScope } from "./listing.js";
 import { whileStoring } from "./lock.js";
 import { statIn } from "./names.js";
@@ -25,9 +25,6 @@ import { GitDirectory, ObjectBatch } from "./objects.js";
 import { packLoose } from "./pack.js";
 import { Scanner, storeFile } from "./scan.js";
 import { Trees } from "./trees.js";
-
-/** An edit's checkpoint reads one file, so a fork from it can lack what others changed this long before. */
-const MAX_UNSCANNED_MS = 60_000;
 
 /** The notes of the latest snapshots by id, since the end of a call reads those of its beginning. */
 const remembered = new LRUCache<string, SnapshotNotes>({ max: 32 });
@@ -79,7 +76,7 @@ export class CheckpointRepo {
       const key = JSON.stringify([directory.folder, directory.generation, policy, scope.partial ?? false]);
       const scanner = scanners.get(key) ?? new Scanner(root);
       scanners.delete(key);
-      const scanned = Date.now();
+      const start = scanStart(root);
       const batch = new ObjectBatch(directory);
       const { tree, notes } = await scanner.scan(directory, batch, { ...scope, run, hides, earlier });
 
@@ -90,7 +87,7 @@ export class CheckpointRepo {
       await keep(run, batch, snapshot, kept);
       if (policy === undefined) return snapshot;
       scanners.set(key, scanner);
-      latest.write({ snapshot, scanned });
+      latest.write({ snapshot, ...start });
       return snapshot;
     });
   }
@@ -100,26 +97,30 @@ export class CheckpointRepo {
     return this.inTurn(async () => {
       const file = new LatestFile(this.directory, run);
       const latest = file.read();
-      if (!latest || Math.abs(Date.now() - latest.scanned) > MAX_UNSCANNED_MS) return undefined;
+      if (!latest || isOutdated(this.root, latest)) return undefined;
       const snapshot = name === undefined ? latest.snapshot : await this.amend(run, latest.snapshot, name);
       if (snapshot && !isSameSnapshot(snapshot, latest.snapshot)) file.write({ ...latest, snapshot });
       return snapshot;
     });
   }
 
-  /** `from` with one file read again. Undefined if the whole root must be looked at. */
+  /**
+   * The run's newest snapshot with one file read again. That is `from`, unless another agent of the run has taken one
+   * meanwhile. Undefined if the whole root must be looked at.
+   */
   afterEdit(run: string, from: Snapshot, name: string): Promise<Snapshot | undefined> {
     return this.inTurn(async () => {
-      const amended = await this.amend(run, from, name);
       const file = new LatestFile(this.directory, run);
       const latest = file.read();
-      if (!latest || !amended) return amended;
-      // Another agent of the run may have taken a snapshot meanwhile.
-      const snapshot = isSameSnapshot(latest.snapshot, from) ? amended : await this.amend(run, latest.snapshot, name);
-      if (snapshot) file.write({ ...latest, snapshot });
-      else file.remove();
-      return amended;
+      const snapshot = await this.amend(run, latest?.snapshot ?? from, name);
+      if (latest && snapshot) file.write({ ...latest, snapshot });
+      return snapshot;
     });
+  }
+
+  /** Makes each run's next edit look at the whole root. */
+  forgetLatest(): void {
+    rmSync(this.directory.path("latest"), { recursive: true, force: true, maxRetries: 3 });
   }
 
   /** `from` as if one of its files held `bytes`, or without them did not exist. */

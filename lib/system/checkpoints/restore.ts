@@ -89,6 +89,7 @@ export async function restore(home: Home, env: Variables, root: string, steps: R
     return left;
   } finally {
     rmSync(copies, { recursive: true, force: true });
+    repo.forgetLatest();
   }
 }
 

@@ -12,7 +12,7 @@ export interface TreeEntry {
 /** Without an entry, the file is removed. */
 export type TreeUpdate = [name: string, entry: TreeEntry | undefined];
 
-export interface TreeChange {
+interface TreeChange {
   name: string;
   before: TreeEntry;
   after: TreeEntry;
