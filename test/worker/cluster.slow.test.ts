@@ -3,7 +3,6 @@ import { mkdirSync, readdirSync, writeFileSync } from "node:fs";
 import { hostname } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { Client, Connection } from "@temporalio/client";
 import { execa } from "execa";
 import { describe, expect, onTestFinished } from "vitest";
 import { Outlast } from "../../dist/lib/client/index.js";
@@ -12,7 +11,7 @@ import { choosePorts } from "../../dist/worker/temporal-server.js";
 import { Cluster } from "../support/cluster.js";
 import { startCollector } from "../support/collector.js";
 import { install } from "../support/extensions.js";
-import { call, held, KEY, say } from "../support/model-server.js";
+import { call, held, KEY, ModelServer, say } from "../support/model-server.js";
 import { EXTRA_TIMER, otherBuild } from "../support/other-build.js";
 import { NO_POSTGRES } from "../support/postgres.js";
 import { test as base } from "../support/stack.js";
@@ -74,50 +73,43 @@ describe.skipIf(NO_POSTGRES)("a cluster", () => {
 
     older.child.kill("SIGKILL");
     await expect.poll(() => log).toContain(`Restarted the workflow of ${id} `);
-    await expect.poll(async () => (await runs.get(id)).answer, { timeout: 90_000 }).toBe("42");
+    await expect.poll(async () => (await runs.get(id)).answer).toBe("42");
     expect(log.split(`Restarted the workflow of ${id} `)).toHaveLength(2);
     expect(log).not.toMatch(/nondeterminism/i);
-  }, 180_000);
+  });
 
   test("two workers share a sweep, one is killed for good, and the table is that of a sweep left alone", async ({
     laptop,
   }) => {
     const { runs, sweeps, service } = laptop.outlast;
-    const rows = Array.from({ length: 6 }, (_, n) => `What is ${n} + 1?,${n + 1}\n`);
-    laptop.writeFile("q.csv", `question,answer\n${rows.join("")}`);
-    const options = {
-      strategy: "vote",
-      fleet: "noisy@local:0.6*3",
-      drop: [0, 1],
-      dropAfter: 0,
-      seed: 5,
-      concurrency: 2,
-    };
+    laptop.writeFile("q.csv", "question,answer\nWhat is 1 + 1?,2\nWhat is 2 + 1?,3\n");
+    const fleet = "noisy@local:0.6*2,local/m*2";
+    const options = { strategy: "vote", fleet, drop: [0, 1], dropAfter: 0, seed: 5, concurrency: 3 };
+    const two = call("final_answer", { answer: "2" });
+    laptop.model.script(() => two);
     const alone = await runs.wait((await sweeps.start("q.csv", options)).id);
-    await service.stop();
 
-    const [doomed, survivor] = await Promise.all([worker(laptop, "a"), worker(laptop, "b")]);
+    // No model answers before the kill, and three calls or more do not fit in one worker's slots.
+    laptop.model.script(held(two));
     const { id } = await sweeps.start("q.csv", options);
     await service.stop();
-    const connection = await Connection.connect({ address: laptop.env.TEMPORAL_ADDRESS });
-    onTestFinished(() => connection.close());
-    const { workflow } = new Client({ connection });
-    const served = async () => {
-      const fleets = (await sweeps.trials(id)).map(({ run }) => workflow.getHandle(run).fetchHistory());
-      const events = (await Promise.all(fleets)).flatMap((history) => history.events);
-      return events.flatMap((event) => event.workflowTaskCompletedEventAttributes?.identity ?? []);
+    const working = async (name) => {
+      const [model, answer] = [await ModelServer.start(), held(two)];
+      onTestFinished(() => model.close());
+      model.script(answer);
+      const { child } = await worker(laptop, name, { ...model.env, OUTLAST_SLOTS: "2" });
+      await answer.reached;
+      return { child, answer };
     };
-    await expect
-      .poll(served)
-      .toEqual(expect.arrayContaining([doomed, survivor].map(({ child }) => `${child.pid}@${hostname()}`)));
+    const [doomed, survivor] = await Promise.all([working("a"), working("b")]);
     doomed.child.kill("SIGKILL");
-    expect((await runs.get(id)).status).toBe("running");
+    survivor.answer.release();
 
-    await expect.poll(async () => (await runs.get(id)).status, { timeout: 90_000 }).toBe("completed");
+    await laptop.reaches(id, "completed");
     const table = ({ cells, baselines }) => [...cells, ...baselines].map(({ mean_ms, ...row }) => row);
     expect(table(await runs.get(id))).toEqual(table(alone));
     expect(service.status().running).toBe(false);
-  }, 180_000);
+  });
 
   test(
     "a run stays with the machine that has its folder, and outlasts the loss of each server",
