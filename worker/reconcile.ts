@@ -1,5 +1,5 @@
 import { LRUCache } from "lru-cache";
-import { isActive, isClockRunning, oneLine, plainCause, type Run } from "#engine";
+import { ancestorsOf, isActive, isAtWork, isClockRunning, oneLine, plainCause, type Run } from "#engine";
 import type { Dependencies } from "../activities/runtime/attempt.js";
 import { settle } from "../activities/runtime/settle.js";
 import { diagnose, OUR_TERMINATION, type Peers } from "./diagnose.js";
@@ -56,8 +56,10 @@ export class Reconciler {
     const runs = await activeOn(this.dependencies.store, this.queue);
     const otherQueues = (await this.lease?.otherQueues()) ?? [];
     this.healthyAt = new Map(runs.map(({ id }) => [id, this.healthyAt.get(id) ?? 0]));
-    for (const run of runs.filter((each) => isDueForCheck(each, this.healthyAt.get(each.id) ?? 0, Date.now())))
-      if (!signal.aborted) await this.reconcile(run, { otherQueues });
+    const byId = new Map(runs.map((run) => [run.id, run]));
+    const isDue = (run: Run): boolean =>
+      isDueForCheck(run, byId.get(ancestorsOf(run.id)[0] ?? ""), this.healthyAt.get(run.id) ?? 0, Date.now());
+    for (const run of runs.filter(isDue)) if (!signal.aborted) await this.reconcile(run, { otherQueues });
     if (this.passes++ % PASSES_PER_CLEARING === 0) await this.clearAbandoned(otherQueues);
   }
 
@@ -143,10 +145,15 @@ export class Reconciler {
  * A run that waits for a person is checked each time that its wait has doubled. Nothing depends on its workflow until the
  * answer comes, and from then on it is checked as often as any other.
  */
-export function isDueForCheck(run: Run, healthyAt: number, now: number): boolean {
+export function isDueForCheck(run: Run, parent: Run | undefined, healthyAt: number, now: number): boolean {
   if (now - run.updated_at <= QUIET_MS) return false;
-  const waitsForPerson = run.status === "waiting" || (run.waiting_below > 0 && !run.stopping && !isClockRunning(run));
-  return !waitsForPerson || now - healthyAt >= Math.min(healthyAt - run.updated_at, MAX_UNCHECKED_MS);
+  // A child that has no slot yet waits for whatever its parent does.
+  const waiter = parent && isClockRunning(run) && !isAtWork(run) && !run.stopping ? parent : run;
+  return !waitsForPerson(waiter) || now - healthyAt >= Math.min(healthyAt - waiter.updated_at, MAX_UNCHECKED_MS);
+}
+
+function waitsForPerson(run: Run): boolean {
+  return run.status === "waiting" || (run.waiting_below > 0 && !run.stopping && !isClockRunning(run));
 }
 
 /** Nobody has paused, stopped or resumed the run since `seen` was read. */

@@ -33,5 +33,7 @@ export function countedTo(run: RunState): number {
 }
 
 export function tick(run: RunState, now: number): Pick<RunState, "active_ms" | "counted_to"> {
-  return { active_ms: activeMs(run, now), counted_to: now };
+  // Another worker's clock may be a little ahead. Going back to this one's would count the difference twice.
+  const isBehind = awakeMs(countedTo(run) - now) > 0;
+  return { active_ms: activeMs(run, now), counted_to: isBehind ? countedTo(run) : now };
 }

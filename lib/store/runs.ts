@@ -3,12 +3,14 @@ import type { Lineage, Position, Run, RunKind, RunStatus } from "#engine";
 import { ACTIVE, ancestorsOf, OPEN, OutlastError, ofKind } from "#engine";
 import { KINDS } from "../kinds/index.js";
 import type { Database, Rows } from "./schema.js";
+import { withTotals } from "./totals.js";
 import { upgradeRun } from "./upgrade.js";
 import { IS_QUEUE_OF_RUN, type Uptime, withUptime } from "./uptime.js";
 
 interface Row extends Uptime {
   id: string;
   state: string;
+  counts: string | null;
 }
 
 type Query = SelectQueryBuilder<Rows, "runs", Row>;
@@ -129,8 +131,11 @@ export class StoredRuns {
   }
 
   protected rows(narrow: (query: Query) => Query): Promise<Row[]> {
-    const joined = this.db.selectFrom("runs").leftJoin("uptime", (join) => join.on(IS_QUEUE_OF_RUN));
-    return narrow(joined.select(["id", "state", "up_from", "up_to"]) as Query).execute();
+    const joined = this.db
+      .selectFrom("runs")
+      .leftJoin("totals", "totals.run", "runs.id")
+      .leftJoin("uptime", (join) => join.on(IS_QUEUE_OF_RUN));
+    return narrow(joined.select(["id", "state", "counts", "up_from", "up_to"]) as Query).execute();
   }
 
   private async inOrder(ids: string[]): Promise<Run[]> {
@@ -166,7 +171,7 @@ export class LockedRuns extends StoredRuns {
 }
 
 function runOf(row: Row): Run {
-  return withUptime(upgradeRun(JSON.parse(row.state) as Run), row);
+  return withUptime(withTotals(upgradeRun(JSON.parse(row.state) as Run), row.counts), row);
 }
 
 function pick(runs: Run[], id: string): Run {

@@ -55,6 +55,8 @@ export interface Rows {
   };
   /** One row for each task queue. See `uptime.ts`. */
   uptime: { queue: string; up_from: number; up_to: number };
+  /** `counts` is JSON. See `totals.ts`. */
+  totals: { run: string; counts: string };
   /** When a sweep may next send a request to a provider. */
   rates: { run: string; provider: string; free_at: number };
   leases: { holder: string; host: string; expires_at: number };
@@ -229,6 +231,12 @@ const MIGRATIONS: ReadonlyArray<(db: Database, types: ColumnTypes) => Promise<vo
       .addPrimaryKeyConstraint("rates_key", ["run", "provider"])
       .execute();
   },
+  ({ schema }, types) =>
+    schema
+      .createTable("totals")
+      .addColumn("run", sql.raw(types.id), (column) => ownedByRun(column).primaryKey())
+      .addColumn("counts", "text", notNull)
+      .execute(),
 ];
 
 export const FORMAT_VERSION = MIGRATIONS.length;

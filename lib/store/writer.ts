@@ -13,7 +13,6 @@ import {
   newRun,
   OPEN,
   rootOf,
-  TICK_MS,
   tick,
   wakeFor,
 } from "#engine";
@@ -22,6 +21,7 @@ import { putBlob } from "./blobs.js";
 import { EventKeys } from "./event-keys.js";
 import { LockedRuns } from "./runs.js";
 import type { Database, Rows, Tables } from "./schema.js";
+import { partToSave, saveTotals } from "./totals.js";
 
 const MAX_PLAIN_LENGTH = 2000;
 
@@ -97,8 +97,7 @@ export class Writer implements Tables {
       run = next;
     }
     await this.save(run);
-    for (const [index, ancestor] of above.entries())
-      if (needsSaving(aboveBefore[index] as Run, ancestor)) await this.save(ancestor);
+    await this.saveAbove(aboveBefore, above);
     // A message ends a wait for a provider.
     if (isInOutage(current) && added.some((event) => event.type === "message" && event.from === "user"))
       await this.wake({ run: run.id });
@@ -193,13 +192,14 @@ export class Writer implements Tables {
     await this.db.updateTable("runs").set(columns).where("id", "=", run.id).execute();
     this.runs.saved(run.id, columns.state);
   }
-}
 
-/** An event that only moves an ancestor's clock on is not worth a write until a tick has passed. */
-function needsSaving(before: Run, after: Run): boolean {
-  if (after.updated_at - before.updated_at >= TICK_MS) return true;
-  const { active_ms, counted_to, updated_at } = before;
-  return JSON.stringify({ ...after, active_ms, counted_to, updated_at }) !== JSON.stringify(before);
+  private async saveAbove(before: readonly Run[], after: readonly Run[]): Promise<void> {
+    const parts = after.map((run, index) => partToSave(before[index] as Run, run));
+    for (const run of after.filter((_, index) => parts[index] === "state")) await this.save(run);
+    const counted = after.filter((_, index) => parts[index] === "totals");
+    await saveTotals(this.db, counted);
+    for (const run of counted) this.runs.saved(run.id, JSON.stringify(run));
+  }
 }
 
 function columnsOf(run: Run): Pick<Rows["runs"], "status" | "state"> {

@@ -124,6 +124,81 @@ for (const name of ["SQLite", "PostgreSQL"])
       expect((await store.runs.get("asks")).active_ms).toBe(1000);
     });
 
+    test("a step adds to its ancestors' totals without rewriting their state", async ({ postgres }) => {
+      const store = await (await fresh(postgres))();
+      vi.useFakeTimers({ toFake: ["Date"] });
+      onTestFinished(() => void vi.useRealTimers());
+      await create(store, "a", "a/1", "a/1/x", "a/2");
+      const step = async (id, n) => {
+        const call = `c${n}`;
+        const result = { type: "result", call, tool: "grep", text: "", error: false };
+        for (const event of [reply(n), { type: "call_started", call, intent: {} }, result]) {
+          vi.setSystemTime(Date.now() + 1000);
+          await store.journal.append(id, event);
+        }
+      };
+      const stored = () => store.db.selectFrom("runs").select("state").where("id", "in", ["a", "a/1"]).orderBy("id");
+      const totals = async () =>
+        (await store.runs.above("a/1/x")).map((run) => [run.total_steps, run.total_calls, run.total.cost_usd]);
+      await step("a/1/x", 1);
+      const before = await stored().execute();
+      await step("a/1/x", 2);
+      await step("a/2", 1);
+      expect(await stored().execute()).toEqual(before);
+      expect(await totals()).toEqual([
+        [2, 2, 1],
+        [3, 3, 1.5],
+      ]);
+      expect(await store.runs.list()).toMatchObject([{ total_steps: 3, updated_at: Date.now() }]);
+
+      // A cost that is no step's, an ancestor's own step, and two appends in one transaction.
+      await store.journal.append("a/1/x", { type: "compacted", usage });
+      await step("a/1", 1);
+      await store.journal.inTree({ run: "a" }, async (writer) => {
+        for (const n of [3, 4]) await writer.append(await writer.runs.get("a/1/x"), reply(n));
+      });
+      expect(await totals()).toEqual([
+        [5, 3, 3],
+        [6, 4, 3.5],
+      ]);
+      await store.journal.transact(({ db }) => deleteTree(db, "a"));
+      await create(store, "a");
+      expect(await store.runs.get("a")).toMatchObject({ total_steps: 0 });
+    });
+
+    test("workers whose clocks differ do not add the difference again with each step", async ({ postgres }) => {
+      const store = await (await fresh(postgres))();
+      vi.useFakeTimers({ toFake: ["Date"] });
+      onTestFinished(() => void vi.useRealTimers());
+      await create(store, "a", "a/1");
+      for (let step = 1; step <= 10; step++) {
+        vi.setSystemTime(Date.now() + (step % 2 ? 2000 : -2000));
+        await store.journal.append("a/1", reply(step));
+      }
+      expect((await store.runs.get("a")).active_ms).toBe(2000);
+    });
+
+    test.for([1, 2, 3])("format %i is migrated, and its runs carry on", async (version, { postgres }) => {
+      const open = await fresh(postgres);
+      const old = await open();
+      await create(old, "a", "a/1");
+      await old.journal.append("a/1", reply(1));
+      await old.journal.transact(async ({ db }) => {
+        await db.insertInto("dismissals").values({ repository: "r", fingerprint: "f" }).execute();
+        for (const table of version < 3 ? ["totals", "uptime", "rates"] : ["totals"])
+          await db.schema.dropTable(table).execute();
+        if (version < 2) await db.schema.alterTable("dismissals").dropColumn("finding").execute();
+        await db.updateTable("format").set({ version }).execute();
+      });
+
+      const [store] = await Promise.all(name === "SQLite" ? [open()] : [open(), open(), open()]);
+      await store.journal.append("a/1", reply(2));
+      await recordUptime(store, { shared: false });
+      await reserveRequest(store, "a", "local", 1);
+      expect(await store.runs.get("a")).toMatchObject({ total_steps: 2, total: { cost_usd: 1 } });
+      expect(await store.db.selectFrom("dismissals").select("finding").execute()).toEqual([{ finding: null }]);
+    });
+
     test("processes that share a rate are each given a time of their own", async ({ postgres }) => {
       const open = await fresh(postgres);
       const stores = [await open(), await open()];
@@ -281,10 +356,11 @@ for (const name of ["SQLite", "PostgreSQL"])
   });
 
 test("a night's wait for a person is checked in Temporal a few times an hour, and other runs at every pass", () => {
-  const checks = (run) => {
+  const checks = (run, parent?) => {
+    const base = { waiting_below: 0, updated_at: 1, steps: 0, spec: {} };
     let [count, healthyAt] = [0, 0];
     for (let now = 1; now < 8 * 3_600_000; now += 3000)
-      if (isDueForCheck({ waiting_below: 0, updated_at: 1, ...run }, healthyAt, now))
+      if (isDueForCheck({ ...base, ...run }, parent && { ...base, ...parent }, healthyAt, now))
         [count, healthyAt] = [count + 1, now];
     return count;
   };
@@ -292,6 +368,12 @@ test("a night's wait for a person is checked in Temporal a few times an hour, an
   expect(checks({ status: "running", waiting_below: 1 })).toBe(55);
   expect(checks({ status: "running", waiting_below: 1, working_children: 1 })).toBe(9599);
   expect(checks({ status: "running" })).toBe(9599);
+
+  const queued = { status: "running", spec: { queue: { name: "agents", slots: 1 } } };
+  const held = { status: "running", waiting_below: 1 };
+  expect(checks(queued, held)).toBe(55);
+  expect(checks(queued, { ...held, working_children: 1 })).toBe(9599);
+  expect(checks({ ...queued, steps: 1 }, held)).toBe(9599);
 });
 
 describe.skipIf(NO_POSTGRES)("only on PostgreSQL", () => {
