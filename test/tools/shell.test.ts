@@ -75,7 +75,9 @@ test("nothing a command starts outlives it, and a gigabyte of output is not kept
   );
   const [background, stubborn, flood, disk] = results;
   expect(background).toMatchObject({ text: "left", error: false });
-  expect(stubborn.text).toBe("ERROR: Killed at its timeout of 1 second.\nbegan");
+  expect(stubborn.text).toBe(
+    "ERROR: Killed at its timeout of 1 second.\nbegan\nIf it needs more time, give it a longer timeout, or start it with run_shell_bg if you have that.",
+  );
   for (const name of ["background", "stubborn"]) await expect.poll(() => isAlive(stack.readFile(name))).toBe(false);
   expect(flood.text).toMatch(/^first\n123456789\n.*\nlast\n999,475,723 bytes from the middle/s);
   expect(Number(disk.text)).toBeLessThan(1024);

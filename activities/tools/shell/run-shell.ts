@@ -11,6 +11,10 @@ import { sandboxNotes } from "./sandbox-notes.js";
 const MAX_TIMEOUT_S = 24 * 60 * 60;
 /** Linux allows one argument 128 KiB. */
 const MAX_COMMAND_BYTES = 100_000;
+const AFTER_TIMEOUT =
+  "If it needs more time, give it a longer timeout, or start it with run_shell_bg if you have that.";
+
+type Finished = CommandOutcome & { output: string };
 
 /** Other agents' shells take milliseconds. Nobody means so many round thousands of seconds, unless they are whole hours. */
 function isInSeconds(timeout: number): boolean {
@@ -52,7 +56,7 @@ export const runShell = defineTool({
   async run({ command, cwd, timeout }, context) {
     const request = { argv: shell(command), cwd: folderFor(cwd, context), timeoutMs: timeout * 1000 };
     if (context.run.spec.host) return runWithEditor(context, request, isForTerminal(context.run.spec, command));
-    return commandResult(context, await execute(context, request), timeout);
+    return commandResult(context, withTimeoutAdvice(await execute(context, request)), timeout);
   },
 });
 
@@ -65,7 +69,7 @@ async function runWithEditor(
   const { call, home, run } = context;
   const { argv, cwd, timeoutMs } = request;
   const result = (outcome: CommandEnding, output = ""): ToolResult =>
-    resultOf({ ...outcome, output }, timeoutMs / 1000);
+    resultOf(withTimeoutAdvice({ ...outcome, output }), timeoutMs / 1000);
   const earlier = context.earlier ?? (await context.claim({ terminal, key: Command.reserve(home, run.id).key }));
   const secret = new Set([...SECRET_VARIABLES, ...credentialsIn(context.settings).map(({ name }) => name)]);
   const withheld = [...secret].filter((name) => !run.spec.pass_env?.includes(name));
@@ -73,8 +77,10 @@ async function runWithEditor(
     ? await askEditor(context, "run_command", { call, argv, cwd, timeout_ms: timeoutMs, withheld }, { key: call })
     : ({ how: "away" } as const);
   switch (reply.how) {
-    case "away":
-      return commandResult(context, await execute({ ...context, earlier }, request), timeoutMs / 1000);
+    case "away": {
+      const outcome = await execute({ ...context, earlier }, request);
+      return commandResult(context, withTimeoutAdvice(outcome), timeoutMs / 1000);
+    }
     case "answered": {
       const { output, truncated, code } = reply.value;
       const text = (truncated ? "[The start of the output was dropped.]\n" : "") + output;
@@ -89,6 +95,10 @@ async function runWithEditor(
   }
 }
 
+function withTimeoutAdvice(outcome: Finished): Finished {
+  return outcome.how === "timed-out" ? { ...outcome, notes: [...(outcome.notes ?? []), AFTER_TIMEOUT] } : outcome;
+}
+
 export async function previewCommand(
   { command, cwd }: z.output<typeof commandInput>,
   context: ToolContext,
@@ -97,16 +107,12 @@ export async function previewCommand(
 }
 
 /** What the model is told of a command that has ended, with the sandbox's part in it. `timeout` is in seconds. */
-export async function commandResult(
-  context: ToolContext,
-  outcome: CommandOutcome & { output: string },
-  timeout?: number,
-): Promise<ToolResult> {
+export async function commandResult(context: ToolContext, outcome: Finished, timeout?: number): Promise<ToolResult> {
   const notes = await sandboxNotes(context, outcome, plainOutput(outcome.output));
   return resultOf({ ...outcome, notes: [...notes, ...(outcome.notes ?? [])] }, timeout);
 }
 
-export function resultOf(outcome: CommandOutcome & { output: string }, timeout = Infinity): ToolResult {
+export function resultOf(outcome: Finished, timeout = Infinity): ToolResult {
   const { summary, verdict } = describe(outcome, timeout);
   const dropped =
     outcome.dropped &&
