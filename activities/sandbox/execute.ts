@@ -1,6 +1,14 @@
 import { existsSync } from "node:fs";
 import type { SandboxMode } from "#engine";
-import { OutlastError, runsUnreadCommands, sandboxRefusal, ToolError, UNCONFINED, variablesNamed } from "#engine";
+import {
+  OutlastError,
+  runsUnreadCommands,
+  sandboxRefusal,
+  ToolError,
+  UNCONFINED,
+  variablesNamed,
+  withoutPrompts,
+} from "#engine";
 import type { CommandOutcome } from "../../lib/system/command-files.js";
 import { standbyFor } from "../runtime/checkpoint.js";
 import type { ToolContext } from "../tools/tool.js";
@@ -66,6 +74,7 @@ async function placeInRoots(context: ToolContext, command: Command, fetches?: bo
     const git = variablesNamed(/^GIT_(AUTHOR_|COMMITTER_|CONFIG_(COUNT|KEY_|VALUE_))/, context.env);
     const passed = Object.entries(context.env).filter(([name]) => context.run.spec.pass_env?.includes(name));
     const inside = {
+      ...withoutPrompts({}),
       ...Object.fromEntries(passed),
       ...env,
       ...git,

@@ -143,6 +143,21 @@ for name in "cpu.max", "cpu/cpu.cfs_quota_us":
     expect(readdirSync(stack.path(".git"))).not.toContain("config.worktree");
   });
 
+  test("git waits for no editor, and a refused connection is explained", async ({ stack }) => {
+    stack.env.EDITOR = "vim";
+    const listen =
+      "import _socket, time; s = _socket.socket(); s.bind(('127.0.0.1', 4000)); s.listen(); open('up', 'w'); time.sleep(60)";
+    const [continued, , refused] = await outputs(stack, [
+      sh(`export GIT_{AUTHOR,COMMITTER}_{NAME,EMAIL}=a; git init -qb main; echo 0 > a; git add a; git commit -qm Zero
+          git branch side; echo 1 > a; git commit -qam One; git checkout -q side; echo 2 > a; git commit -qam Two
+          git rebase main; echo 3 > a; git add a; git -c core.editor=false rebase --continue`),
+      tool("run_shell_bg", { command: `python3 -c "${listen}"` }),
+      sh("for i in {1..300}; do [ -e up ] && break; sleep .1; done; [ -e up ] && : < /dev/tcp/127.0.0.1/4000"),
+    ]);
+    expect(continued).toContain("Successfully rebased");
+    expect(refused).toContain("start it in the same command");
+  });
+
   test("a background command's container ends with its turn", async ({ stack }) => {
     const [, seen] = await outputs(stack, [
       tool("run_shell_bg", { command: "touch up; sleep 60" }),

@@ -47,8 +47,10 @@ const OBSTACLES: Obstacle[] = [
     matches: (line) =>
       /ECONNREFUSED|Connection refused|(Failed to|Couldn't) connect/i.test(line) &&
       /localhost|127\.0\.0\.1|::1/.test(line),
-    note: () =>
-      "The sandbox does not reach servers that run outside it, even on localhost. If this needs one, start it yourself.",
+    note: ({ run: { spec } }) =>
+      spec.sandbox === "docker"
+        ? "Each command has a sandbox of its own, and reaches no server outside it, not even one from run_shell_bg. If this needs one, start it in the same command."
+        : "The sandbox does not reach servers that run outside it, even on localhost. If this needs one, start it yourself.",
   },
 ];
 
