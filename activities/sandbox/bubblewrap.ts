@@ -1,72 +1,71 @@
-// The sandbox on Linux. A run has one network, and each command has its own mounts and processes inside it.
+// The sandbox on Linux. Each command has its own mounts and processes, inside its run's namespaces.
 
-import { type ChildProcess, spawn } from "node:child_process";
-import { lstatSync, openSync, rmSync, statSync } from "node:fs";
+import { lstatSync, rmSync, statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import type { Readable } from "node:stream";
-import { OutlastError, oneLine } from "#engine";
-import { onPath } from "../../lib/system/programs.js";
+import { isWithinAny, messageOf } from "#engine";
 import type { Confinement, RunnerJob } from "./job.js";
-import { bubblewrapMounts, type MountLayer } from "./layers.js";
-import { foreignSockets, networkIdOf } from "./sockets.js";
+import { bubblewrapLayout, bubblewrapMounts, type MountLayer } from "./layers.js";
+import { Namespaces, program, systemProgram } from "./namespaces.js";
+import { type ProcessGroup, startGroup } from "./process-group.js";
+import { SocketCovers, type View } from "./socket-covers.js";
+import { foreignSockets } from "./sockets.js";
 
-/** Where commands find the proxy, for both HTTP and SOCKS. */
-export const RELAY_PORT = 3128;
+const ISOLATION = [
+  ...["--die-with-parent", "--unshare-pid", "--cap-drop", "ALL"],
+  ...["--unshare-user", "--uid", String(process.getuid?.()), "--gid", String(process.getgid?.())],
+];
 
-const ISOLATION = ["--new-session", "--die-with-parent", "--unshare-user", "--unshare-pid", "--cap-drop", "ALL"];
+export class Bubblewrap {
+  private constructor(
+    readonly namespaces: Namespaces,
+    private readonly covers: SocketCovers,
+  ) {}
 
-/** A network namespace with only a loopback, and on that a relay to the proxy, which no command can see or signal. */
-export class Network {
-  /** As `networkIdOf` gives it. */
-  id: number | undefined;
-  private namespaces: string[] = [];
-  private relay: { process: ChildProcess; socket: string } | undefined;
-
-  /** The words that run a program in it. */
-  enter(PATH: string): string[] {
-    return [program("nsenter", PATH), ...this.namespaces, "--preserve-credentials", "--"];
+  /** `folder` is the runner's private one. */
+  static async create(PATH: string, folder: string): Promise<Bubblewrap> {
+    const namespaces = await Namespaces.create(PATH, folder);
+    return new Bubblewrap(namespaces, new SocketCovers(namespaces, PATH));
   }
 
-  async open(PATH: string, socket: string): Promise<void> {
-    if (this.namespaces.length === 0) await this.create(PATH);
-    if (this.relay?.socket === socket) return;
-    this.relay?.process.kill("SIGKILL");
-    const ends = [`TCP-LISTEN:${RELAY_PORT},bind=127.0.0.1,fork,reuseaddr,backlog=512`, `UNIX-CONNECT:${socket}`];
-    // After one side has finished sending, socat would give the other only half a second.
-    const [file = "", ...args] = [...this.enter(PATH), program("socat", PATH), "-d", "-d", "-t", "60", ...ends];
-    const relay = spawn(file, args, { env: { PATH }, stdio: ["ignore", "ignore", "pipe"] });
-    await printed(relay, relay.stderr, /listening on/);
-    this.relay = { process: relay, socket };
-    relay.on("exit", () => {
-      if (this.relay?.process === relay) this.relay = undefined;
-    });
-  }
+  /** `PATH` is for the programs that build the sandbox. */
+  async start(
+    job: RunnerJob,
+    confinement: Confinement,
+    PATH: string,
+    onOutput: (chunk: Buffer) => void,
+  ): Promise<ProcessGroup> {
+    const { writable, temp, sockets: inRoots = [] } = confinement;
+    const { sockets, locked } = foreignSockets(this.namespaces.network, inRoots);
+    const hidden = [...confinement.hidden, ...locked.filter((folder) => isWithinAny(writable, folder))];
+    const layout = bubblewrapLayout({ ...confinement, hidden });
+    if (temp) clearMountPoints(temp.folder, layout.layers);
 
-  /** This process holds the namespaces open. Unlike a pid, its descriptors cannot come to mean another's. */
-  private async create(PATH: string): Promise<void> {
-    const args = ["--unshare-user", "--unshare-net", "--dev-bind", "/", "/", "/bin/sh", "-c", "echo $$ >&2; read _"];
-    const first = spawn(program("bwrap", PATH), args, { env: {}, stdio: ["pipe", "ignore", "pipe"] });
+    const view: View = { layers: layout.layers, inRoots, temp: temp?.folder, onExposed: () => undefined };
     try {
-      const pid = Number(await printed(first, first.stderr, /^\d+\n/m));
-      const held = (name: string): string => `/proc/${process.pid}/fd/${openSync(`/proc/${pid}/ns/${name}`, "r")}`;
-      this.id = networkIdOf(String(pid));
-      this.namespaces = [`--user=${held("user")}`, `--net=${held("net")}`];
-    } finally {
-      first.stdin.destroy();
+      const argv = [
+        ...this.namespaces.enter,
+        ...[program("bwrap", PATH), ...ISOLATION, ...(confinement.alone ? ["--unshare-net"] : [])],
+        ...bubblewrapMounts(layout, this.covers.add(view, sockets)),
+        ...["--dev", "/dev", "--proc", "/proc", "--chdir", job.cwd, "--"],
+        // With --new-session the sandbox's first process would leave the group too, and could miss the signal that ends it.
+        ...[systemProgram("setsid", PATH), ...job.argv],
+      ];
+      const group = await startGroup({ ...job, argv }, onOutput);
+      const exposed = new Promise<never>((_, reject) => {
+        view.onExposed = (error) => {
+          onOutput(Buffer.from(`\n${messageOf(error)}\n`));
+          reject(error);
+        };
+      });
+      return {
+        exited: Promise.race([group.exited, exposed]),
+        end: () => group.end().finally(() => this.covers.remove(view)),
+      };
+    } catch (error) {
+      this.covers.remove(view);
+      throw error;
     }
   }
-}
-
-/** The words that run a job confined. Without a `network` it has an empty one of its own. */
-export function bubblewrap(job: RunnerJob, confinement: Confinement, PATH: string, network?: Network): string[] {
-  const hidden = [...confinement.hidden, ...foreignSockets(network?.id, confinement.sockets ?? [])];
-  const { args, layers } = bubblewrapMounts({ ...confinement, hidden });
-  if (confinement.temp) clearMountPoints(confinement.temp.folder, layers);
-  return [
-    ...(network?.enter(PATH) ?? []),
-    ...[program("bwrap", PATH), ...ISOLATION, ...(network ? [] : ["--unshare-net"])],
-    ...[...args, "--dev", "/dev", "--proc", "/proc", "--chdir", job.cwd, "--", ...job.argv],
-  ];
 }
 
 /** Bubblewrap makes its mount points in the run's /tmp, where a command may have left a link of the same name. */
@@ -77,27 +76,4 @@ function clearMountPoints(temp: string, layers: MountLayer[]): void {
     const isFile = statSync(source, { throwIfNoEntry: false })?.isFile();
     if (left && !(isFile ? left.isFile() : left.isDirectory())) rmSync(point, { recursive: true, force: true });
   }
-}
-
-function program(name: string, PATH: string): string {
-  const path = onPath(name, { PATH });
-  if (!path) throw new OutlastError(`${name} is not on PATH`);
-  return path;
-}
-
-/** Waits until the child prints `pattern`, and drops what follows. */
-function printed(child: ChildProcess, stream: Readable, pattern: RegExp): Promise<string> {
-  return new Promise((resolve, reject) => {
-    let text = "";
-    const read = (chunk: Buffer): void => {
-      text += chunk;
-      const [found] = pattern.exec(text) ?? [];
-      if (!found) return;
-      stream.off("data", read).resume();
-      resolve(found);
-    };
-    stream.on("data", read);
-    child.on("error", reject);
-    child.on("close", () => reject(new OutlastError(`The sandbox's network did not start: ${oneLine(text, 300)}`)));
-  });
 }

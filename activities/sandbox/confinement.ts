@@ -16,6 +16,7 @@ import { gitIdentity, globalConfig, ignoredByGit, namedFiles } from "./git-setti
 import type { Confinement, Mount, PrivateRefs } from "./job.js";
 import { refMounts } from "./private-refs.js";
 import { linkedSecrets, maskSecrets, neighboursSecrets, search, secretsIn } from "./secret-files.js";
+import { serviceFolders } from "./service-folders.js";
 import { type Toolchains, toolchainsOf } from "./toolchains.js";
 
 /** How deep to search a fleet's starting folder for secrets. It may be the whole home folder. */
@@ -90,7 +91,7 @@ export async function confinementOf(
     ...(wrappers && { PATH: [wrappers, context.env.PATH].join(delimiter) }),
     TMPDIR: isDocker ? scratch : tempPath(scratch, writable),
   };
-  return { confinement, env };
+  return { confinement: isDocker ? confinement : withoutServices(confinement, context), env };
 }
 
 /** For a command that needs none of the user's files: it can write only in its run's scratch folder. */
@@ -103,7 +104,7 @@ export async function scratchConfinement(context: ToolContext): Promise<Confinem
   const secrets = isWithinAny(closed, cwd)
     ? []
     : await Promise.all([secretsIn(cwd, context, SHALLOW_DEPTH), neighboursSecrets(cwd, context)]);
-  return {
+  const confinement: Confinement = {
     writable,
     closed,
     readable,
@@ -114,6 +115,14 @@ export async function scratchConfinement(context: ToolContext): Promise<Confinem
     alone: true,
     temp: tempOf(scratch, [], context),
   };
+  return withoutServices(confinement, context);
+}
+
+function withoutServices(confinement: Confinement, { run }: ToolContext): Confinement {
+  if (process.platform !== "linux" || run.spec.read_outside) return confinement;
+  const { writable, closed = [], readable = [], temp } = confinement;
+  const services = serviceFolders(temp?.shown ?? [], writable);
+  return { ...confinement, closed: [...closed, ...services.closed], readable: [...readable, ...services.readable] };
 }
 
 /** A project or a toolchain may lie in the machine's /tmp, and need what is beside it. */
@@ -162,13 +171,13 @@ async function inspectRoot(
 }
 
 function gitAccess({ top, common, own }: Checkout, fetches: boolean, context: ToolContext): Access {
-  const { home, run, roots, env } = context;
+  const { run, roots, env } = context;
   const isOpen = (path: string): boolean => isWithinAny(roots.all, path);
   // If the rest of the checkout were not visible, `git commit --all` would record it as deleted.
   const mounts = isOpen(top) ? [] : [{ path: top, source: top }];
   const none = { readOnly: [], hidden: [], refs: [] };
-  const isRunsOwn = own !== common && !isOpen(common) && isWithin(resolveLinks(join(home.data, "worktrees")), top);
-  if (!isRunsOwn) return { ...none, writable: [common], mounts };
+  if (own === common || isOpen(common) || !isRunsWorktree(top, own, context))
+    return { ...none, writable: [common], mounts };
 
   const branch = run.spec.workspace?.branch;
   const writable = [own, join(common, "objects"), join(common, "lfs")];
@@ -191,6 +200,13 @@ function gitAccess({ top, common, own }: Checkout, fetches: boolean, context: To
     mounts: [...mounts, ...refMounts(refs)],
     refs: [refs],
   };
+}
+
+/** In a folder that `fork --to` named, the user's own runs are not held to the fork's branch. A watch that it set up is. */
+function isRunsWorktree(top: string, own: string, { home, run: { spec } }: ToolContext): boolean {
+  if (isWithin(resolveLinks(join(home.data, "worktrees")), top)) return true;
+  if (spec.workspace && isWithin(spec.workspace.path, top)) return true;
+  return Boolean(spec.unattended) && existsSync(refsFolder(own));
 }
 
 /** Git's global configuration, for a closed home folder. With a mount, unlike the variable, a test can set its own HOME. */

@@ -19,7 +19,7 @@ export interface MountLayer {
   source: string;
 }
 
-interface Layout {
+export interface Layout {
   /** Outermost first, which is the order to mount them in. */
   layers: MountLayer[];
   /** The links on the way to what is readable, where an `empty` layer would cover them. */
@@ -64,17 +64,22 @@ export function layoutOf(confinement: Confinement, base: "read" | "empty"): Layo
   want("mask", hidden, ["read", "write"]);
 
   const layers = new Map<string, MountLayer>();
-  const kindAt = (path: string): MountLayer["kind"] =>
-    layers.get(path)?.kind ?? (path === "/" ? base : kindAt(dirname(path)));
+  const kindSoFar = (path: string): MountLayer["kind"] =>
+    layers.get(path)?.kind ?? (path === "/" ? base : kindSoFar(dirname(path)));
   for (const { over, ...layer } of wanted.sort((a, b) => a.path.length - b.path.length)) {
-    const entry = (over?.includes(kindAt(layer.path)) ?? true) && statSync(layer.source, { throwIfNoEntry: false });
+    const entry = (over?.includes(kindSoFar(layer.path)) ?? true) && statSync(layer.source, { throwIfNoEntry: false });
     if (entry)
       layers.set(layer.path, layer.kind === "mask" && entry.isDirectory() ? { ...layer, kind: "empty" } : layer);
   }
   const covered = routes
     .flatMap(({ links }) => links)
-    .filter(({ path }) => kindAt(path) === "empty" && !isWithinAny(hidden, path));
+    .filter(({ path }) => kindSoFar(path) === "empty" && !isWithinAny(hidden, path));
   return { layers: [...layers.values()], links: [...new Map(covered.map((link) => [link.path, link])).values()] };
+}
+
+/** How a command under bubblewrap sees `path`. */
+export function kindAt(layers: readonly MountLayer[], path: string): MountLayer["kind"] {
+  return layers.findLast((layer) => isWithin(layer.path, path))?.kind ?? "read";
 }
 
 /** The writable folders above the `guarded` kinds of layer. Each must be a mount, or a command could rename and replace it. */
@@ -104,9 +109,9 @@ export function mountsOf(confinement: Confinement, socket: string): MountSetting
 }
 
 /** For bubblewrap: the whole machine read-only, with the layers over it. */
-export function bubblewrapMounts(confinement: Confinement): { args: string[]; layers: MountLayer[] } {
+export function bubblewrapLayout(confinement: Confinement): Layout {
   const { hidden, closed = [], readable = [] } = confinement;
-  const { layers, links } = layoutOf(
+  return layoutOf(
     {
       ...confinement,
       hidden: [...hidden, SSH_SETTINGS],
@@ -115,18 +120,22 @@ export function bubblewrapMounts(confinement: Confinement): { args: string[]; la
     },
     "read",
   );
+}
+
+/** Bubblewrap's arguments. The `sockets` are covered already, and must only stay where they can be found again. */
+export function bubblewrapMounts({ layers, links }: Layout, sockets: string[]): string[] {
   const mount = ({ kind, path, source }: MountLayer): string[] =>
     kind === "empty"
       ? ["--tmpfs", path]
       : [kind === "write" || kind === "temp" ? "--bind" : "--ro-bind", kind === "mask" ? "/dev/null" : source, path];
-  const pins = foldersAbove(layers, ["read", "empty", "mask"]);
-  const args = [
+  const covers = sockets.map((path): MountLayer => ({ kind: "mask", path, source: path }));
+  const pins = foldersAbove([...layers, ...covers], ["read", "empty", "mask"]);
+  return [
     ...["--ro-bind", "/", "/"],
     // A mount pins its folder even when it is covered, and then a file can still be renamed into and out of it.
-    ...pins.flatMap((path) => ["--ro-bind", path, path]),
+    ...pins.flatMap((path) => ["--ro-bind-try", path, path]),
     ...layers.flatMap(mount),
     ...links.flatMap(({ path, target }) => ["--symlink", target, path]),
     ...layers.flatMap(({ kind, path }) => (kind === "empty" ? ["--remount-ro", path] : [])),
   ];
-  return { args, layers };
 }

@@ -12,7 +12,7 @@ import {
 } from "@anthropic-ai/sandbox-runtime/dist/sandbox/sandbox-utils.js";
 import { rgPath } from "@vscode/ripgrep";
 import { messageOf, type Variables, variablesNamed } from "#engine";
-import { RELAY_PORT } from "./bubblewrap.js";
+import { RELAY_PORT } from "./namespaces.js";
 
 const MAX_TRIES = 10;
 const READ_BY_LIBRARY = /^((https?|no)_proxy|JAVA_TOOL_OPTIONS|PATH)$/i;

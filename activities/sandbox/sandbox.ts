@@ -1,7 +1,6 @@
 import { randomUUID } from "node:crypto";
-import type { Variables } from "#engine";
 import { pathOutside } from "../../lib/system/programs.js";
-import { bubblewrap, Network } from "./bubblewrap.js";
+import { Bubblewrap } from "./bubblewrap.js";
 import type { Confinement, RunnerJob } from "./job.js";
 import { type ProcessGroup, startGroup } from "./process-group.js";
 import type { HostProxy } from "./proxy.js";
@@ -11,7 +10,7 @@ const LOOPBACK = ["localhost", "127.0.0.1", "::1"];
 /** What a run's confined commands share, in the runner: the proxy, and on Linux a network. The rest is each one's own. */
 export class Sandbox {
   private proxy: HostProxy | undefined;
-  private readonly network = new Network();
+  private bubblewrap: Bubblewrap | undefined;
   private readonly groups = new Set<ProcessGroup>();
   /** Commands are started one at a time, since each may first have to set up what they share. */
   private queue: Promise<unknown> = Promise.resolve();
@@ -22,8 +21,7 @@ export class Sandbox {
   start(job: RunnerJob, asked: Confinement, onOutput: (chunk: Buffer) => void): Promise<ProcessGroup> {
     const started = this.queue.then(async (): Promise<ProcessGroup> => {
       const id = randomUUID();
-      const wrapped = await this.wrap(id, job, { ...asked, hidden: [...asked.hidden, this.sockets] });
-      const group = await startGroup({ ...job, ...wrapped }, onOutput);
+      const group = await this.confine(id, job, { ...asked, hidden: [...asked.hidden, this.sockets] }, onOutput);
       const blocked = this.proxy?.follow(id);
       this.groups.add(group);
       return {
@@ -39,27 +37,33 @@ export class Sandbox {
     return started;
   }
 
-  private async wrap(id: string, job: RunnerJob, confinement: Confinement): Promise<Pick<RunnerJob, "argv" | "env">> {
+  private async confine(
+    id: string,
+    job: RunnerJob,
+    confinement: Confinement,
+    onOutput: (chunk: Buffer) => void,
+  ): Promise<ProcessGroup> {
     // For the programs that build the sandbox. The command keeps its own.
     const PATH = pathOutside(confinement.writable, job.env);
-    const isLinux = process.platform === "linux";
-    if (isLinux && confinement.alone) return { argv: bubblewrap(job, confinement, PATH), env: job.env };
+    if (process.platform === "linux") this.bubblewrap ??= await Bubblewrap.create(PATH, this.sockets);
+    const { bubblewrap } = this;
+    if (bubblewrap && confinement.alone) return bubblewrap.start(job, confinement, PATH, onOutput);
 
     const { HostProxy } = await import("./proxy.js");
     this.proxy ??= new HostProxy(this.sockets);
     const address = await this.proxy.allow(confinement.hosts, { ...job.env, ...job.proxies, PATH });
     const direct = directHosts(confinement.hosts);
-    if (!isLinux) {
+    if (!bubblewrap) {
       const { closedPorts, seatbelt } = await import("./seatbelt.js");
       const own = [...this.groups].flatMap(({ pid }) => pid ?? []);
       const closed = await closedPorts(address.port, own);
       const argv = [`NO_PROXY=${direct}`, `no_proxy=${direct}`, ...job.argv];
-      return { argv: seatbelt(argv, confinement, { id, ...address }, closed), env: job.env };
+      return startGroup({ ...job, argv: seatbelt(argv, confinement, { id, ...address }, closed) }, onOutput);
     }
-    await this.network.open(PATH, address.socket);
-    const env: Variables = { ...job.env, ...this.proxy.variables(id, job.env), NO_PROXY: direct, no_proxy: direct };
+    await bubblewrap.namespaces.relayTo(address.socket, PATH);
+    const env = { ...job.env, ...this.proxy.variables(id, job.env), NO_PROXY: direct, no_proxy: direct };
     const readable = [...(confinement.readable ?? []), ...(address.javaAgent ? [address.javaAgent] : [])];
-    return { argv: bubblewrap(job, { ...confinement, readable }, PATH, this.network), env };
+    return bubblewrap.start({ ...job, env }, { ...confinement, readable }, PATH, onOutput);
   }
 }
 

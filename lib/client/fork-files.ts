@@ -8,6 +8,7 @@ import type { SnapshotEntry } from "../system/checkpoints/notes.js";
 import type { CheckpointRepo } from "../system/checkpoints/repo.js";
 import { decodeName, findCheckoutTop, type Git, gitWith, line, namesIn, OFFLINE, pathOf } from "../system/git.js";
 import { fileNameOf, privateFolder } from "../system/home.js";
+import { refsFolder } from "../system/private-refs.js";
 import { isSecret } from "../system/secret-paths.js";
 import { withoutAnyFilter } from "../system/worktrees.js";
 import type { Session } from "./session.js";
@@ -51,11 +52,7 @@ export interface ForkFolder {
 export async function makeForkFolder(session: Session, { id, source, states, to }: Fork): Promise<ForkFolder> {
   const env = session.environment().shell;
   const git = gitWith(env);
-  // The sandbox keeps a run to its own branches only in the data folder, and a fork must not gain rights.
-  const isPlain = to !== undefined && source.spec.workspace?.branch !== undefined;
-  const parts: Part[] = isPlain
-    ? states.map((state) => ({ top: state.repo.root, states: [state] }))
-    : await partsOf(git, states, env.HOME ?? homedir());
+  const parts = await partsOf(git, states, env.HOME ?? homedir());
   const branch = branchOf(id);
   const hasWorktree = parts.some(({ commit }) => commit);
   const wanted = to ?? join(privateFolder(session.home.data, hasWorktree ? "worktrees" : "forks"), fileNameOf(id));
@@ -86,6 +83,8 @@ export async function makeForkFolder(session: Session, { id, source, states, to 
         // The run's commands may have written the repository's configuration, so no program that it names is run.
         const variables = { ...OFFLINE, ...(await withoutAnyFilter(git, top)) };
         await git(top, ["worktree", "add", "--quiet", target, branch], { variables });
+        // Outside the data folder, this is how the sandbox knows the worktree for a run's.
+        if (to) mkdirSync(refsFolder(line(await git(target, ["rev-parse", "--absolute-git-dir"]))));
         await copyNodeModules(git, top, target);
       }
       for (const state of inside) {

@@ -1,5 +1,4 @@
 import { once } from "node:events";
-import { mkdtempSync, rmSync } from "node:fs";
 import { createServer } from "node:http";
 import { execa } from "execa";
 import { expect } from "vitest";
@@ -56,11 +55,10 @@ test.skipIf(NO_SANDBOX)(
     const url = await serve(onTestFinished, 200);
     await execa("git", ["init", "-q"], { cwd: stack.dir });
     stack.writeFile(".env", "KEY=1");
-    const outside = mkdtempSync("/var/tmp/outlast-test-");
-    onTestFinished(() => rmSync(outside, { recursive: true }));
     const request = `curl -fsS -m 20 --noproxy '' ${url}`;
     const commands = {
-      write: `touch ${outside}/made`,
+      write: `touch ${stack.outside}/made`,
+      closed: `ls /var/tmp/absent`,
       config: "git config core.abbrev 9",
       secret: "cat .env",
       server: `curl -sS -m 20 --noproxy '*' ${url}`,
@@ -71,6 +69,7 @@ test.skipIf(NO_SANDBOX)(
     const { results } = await stack.calls([Object.values(commands).map(sh)], { sandbox: "os" });
     expect(Object.fromEntries(Object.keys(commands).map((name, at) => [name, results[at].text]))).toEqual({
       write: expect.stringMatching(/The sandbox .* only in \S+project, .*add_root/),
+      closed: expect.stringMatching(/In \/var\/tmp, the sandbox shows only .*--read-outside/),
       config: expect.stringMatching(/The sandbox .*git -c NAME=VALUE`\.$/),
       secret: expect.stringContaining("The sandbox closes secret files"),
       server: expect.stringContaining("The sandbox does not reach servers"),

@@ -3,6 +3,7 @@ import { once } from "node:events";
 import { existsSync, mkdtempSync, readdirSync, rmSync, symlinkSync } from "node:fs";
 import { createServer } from "node:http";
 import { basename, join } from "node:path";
+import { execa } from "execa";
 import { describe, expect } from "vitest";
 import { Command, endCommands } from "../../dist/activities/sandbox/commands.js";
 import { resultOf } from "../../dist/activities/tools/shell/run-shell.js";
@@ -323,13 +324,30 @@ describe.skipIf(NO_SANDBOX)("with bubblewrap and socat", () => {
     expect(stack.readFile("began")).toBe("once\n");
   });
 
-  test("a timeout ends all that a confined command started", async ({ stack }) => {
-    const command = `setsid flock held sh -c 'trap "" TERM; echo began; sleep 60' & wait`;
-    const { results } = await stack.calls(
-      [tool("run_shell", { command, timeout: 3 }), sh("flock -w 10 held echo free")],
-      OS,
-    );
-    expect(results.map(({ text }) => text)).toEqual(["ERROR: Killed at its timeout of 3 seconds.\nbegan", "free"]);
+  test("a stop or a timeout ends all that a confined command started, also before it has begun", async ({ stack }) => {
+    const home = locateHome(stack.env);
+    const temp = { folder: mkdtempSync(stack.path("../temp-")), shown: [] };
+    const begin = async (argv, more = {}) => {
+      const command = Command.reserve(home, "ending");
+      const confinement = { writable: [stack.dir], hidden: [], readOnly: [], absent: [], hosts: [], temp };
+      await command.start({ argv, cwd: stack.dir, env: stack.env, confinement, ...more });
+      return command;
+    };
+    const freed = (lock) => execa("flock", ["-w", "20", stack.path(lock), "true"]);
+
+    const stubborn = await begin(["bash", "-c", `setsid flock held sh -c 'trap "" TERM; echo began; sleep 60' & wait`]);
+    await expect.poll(() => stubborn.output()).toBe("began\n");
+    expect(await stubborn.stop()).toMatchObject({ how: "stopped" });
+    await freed("held");
+
+    // This bubblewrap finishes its set-up only once it has been told to end. All that it starts inherits the lock.
+    const slow = `#!/bin/bash\nexec 8> ${stack.path("early")}; flock 8; exec ${onPath("bwrap", stack.env)} --block-fd 9 "$@" 9< <(sleep 60)\n`;
+    stack.writeFile("../bin/bwrap", slow, { mode: 0o755 });
+    const env = { ...stack.env, PATH: `${stack.outside}/bin:${stack.env.PATH}` };
+    const early = await begin(["sleep", "60"], { env, timeoutMs: 500 });
+    expect(await early.wait()).toMatchObject({ how: "timed-out" });
+    await freed("early");
+    await endCommands(home, "ending");
   });
 });
 
@@ -347,4 +365,21 @@ test("a hooks folder that a command made is removed, also if it was left read-on
     console.log(JSON.stringify(fs.readdirSync(folder)));
     fs.rmdirSync(folder);`;
   expect(execFileSync(process.execPath, ["--input-type=module", "-e", script], { encoding: "utf8" })).toBe("[]\n");
+});
+
+test.skipIf(process.platform !== "linux")("a folder whose mode hides a foreign socket is found", () => {
+  // Root may enter any folder, so the script gives that up.
+  const script = `
+    import * as fs from "node:fs";
+    import { createServer } from "node:net";
+    import { foreignSockets } from "${new URL("../../dist/activities/sandbox/sockets.js", import.meta.url)}";
+    if (process.getuid() === 0) process.setuid(65534);
+    const folder = fs.realpathSync(fs.mkdtempSync("/tmp/outlast-test-"));
+    fs.mkdirSync(folder + "/inner");
+    const server = createServer().listen(folder + "/inner/s");
+    fs.chmodSync(folder, 0);
+    console.log(foreignSockets(undefined, []).locked.includes(folder));
+    fs.chmodSync(folder, 0o700);
+    server.close(() => fs.rmSync(folder, { recursive: true }));`;
+  expect(execFileSync(process.execPath, ["--input-type=module", "-e", script], { encoding: "utf8" })).toBe("true\n");
 });

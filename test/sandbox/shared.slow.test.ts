@@ -50,7 +50,7 @@ async function listen(address) {
 
 function folderIn(parent) {
   const folder = execFileSync("mktemp", ["-d", `${parent}/outlast-test-XXXXXX`], { encoding: "utf8" }).trim();
-  onTestFinished(() => rmSync(folder, { recursive: true }));
+  onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
   return folder;
 }
 
@@ -87,7 +87,7 @@ describe.skipIf(NO_SANDBOX)("with bubblewrap and socat", () => {
   });
 
   test("the machine's sockets, loopback and /tmp stay closed, however a socket was bound", async ({ fresh: stack }) => {
-    const [inTmp, elsewhere] = [folderIn("/tmp"), folderIn("/var/tmp")];
+    const [inTmp, elsewhere] = [folderIn("/tmp"), folderIn(stack.outside)];
     writeFileSync(join(inTmp, "file"), "");
     const sockets = [stack.path("in root"), stack.path("../beside"), join(inTmp, "s"), join(elsewhere, "s")];
     const others = [join(elsewhere, "sub/renamed"), join(elsewhere, "relative"), stack.path("contained")];
@@ -124,6 +124,64 @@ describe.skipIf(NO_SANDBOX)("with bubblewrap and socat", () => {
     expect(asked).toBe(Array(8).fill("closed").join(" "));
     expect(file).toContain("No such file");
     expect(runner).toBe("closed");
+  });
+
+  test("a socket that is bound, or bound again, while a command runs is closed to it", async ({ fresh: stack }) => {
+    const [again, late, ofService] = [stack.path("again"), stack.path("../late"), join(folderIn("/var/tmp"), "s")];
+    const first = createServer().listen(again);
+    const upTo = (condition) => `for i in {1..600}; do ${condition} && break; sleep .05; done`;
+    const bind = async () => {
+      await expect.poll(() => existsSync(stack.path("began"))).toBe(true);
+      await once(first.close(), "close");
+      for (const path of [again, late, ofService]) await listen(path);
+      stack.writeFile("go", "");
+    };
+    const covered = upTo(`[ -e go -a ! -S ${again} -a ! -S ${late} ]`);
+    const [[result]] = await Promise.all([
+      steps(stack, [
+        sh(`touch began; ${covered}; node client.cjs ${again} ${late} ${ofService}; ls -A ${dirname(ofService)} 2>&1`),
+      ]),
+      bind(),
+    ]);
+    expect(result).toMatch(/\nclosed closed closed\n.*No such file/);
+  });
+
+  test("a socket that vanishes as a command starts fails nothing, and a dead one can be replaced", async ({
+    fresh: stack,
+  }) => {
+    const [inRoot, beside, dead] = ["sub/s", "../s", "dead"].map((name) => stack.path(name));
+    mkdirSync(dirname(inRoot));
+    const pause = `touch ${stack.path("../scanned")}; for i in $(seq 600); do [ -e ${beside} ] || break; sleep .05; done`;
+    const vanishing = `#!/bin/sh\ncase "$*" in *vanish*) ${pause} ;; esac\nexec ${onPath("bwrap", stack.env)} "$@"\n`;
+    stack.writeFile("../bin/bwrap", vanishing, { mode: 0o755 });
+    stack.env.PATH = `${stack.outside}/bin:${stack.env.PATH}`;
+    for (const path of [inRoot, beside]) await listen(path);
+    const server = execa("node", ["-e", SERVER, "-", dead], { reject: false });
+    onTestFinished(() => void server.kill());
+    await expect.poll(() => existsSync(dead)).toBe(true);
+    const vanished = expect
+      .poll(() => existsSync(stack.path("../scanned")))
+      .toBe(true)
+      .then(() => [dirname(inRoot), beside].map((path) => rmSync(path, { recursive: true })));
+    const results = await steps(stack, [
+      sh("mv sub node_modules 2>&1; rm dead 2>&1; true"),
+      sh("echo vanished"),
+      async () => {
+        await vanished;
+        server.kill("SIGKILL");
+        await server;
+        return sh("rm dead; ls");
+      },
+    ]);
+    expect(results).toEqual([expect.stringMatching(/busy\n.*busy$/), "vanished", "client.cjs\nserver.cjs"]);
+  });
+
+  test("a project among the services' folders works, with what is beside it", async ({ fresh: stack }) => {
+    const folder = folderIn("/var/tmp");
+    mkdirSync(join(folder, "project"));
+    writeFileSync(join(folder, "beside"), "beside");
+    const roots = [join(folder, "project")];
+    expect(await steps(stack, [sh("cp ../beside copy; cat copy")], { roots })).toEqual(["beside"]);
   });
 
   test("what appears between two commands is covered in the second, with no git run for nothing", async ({

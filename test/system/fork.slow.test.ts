@@ -127,8 +127,19 @@ test.skipIf(NO_SANDBOX)("a worktree run's fork moves none of the user's branches
   repository(stack);
   const { run } = await stack.calls([shell("echo 1 > n")], { worktree: true });
   const moves = ["git commit -qam Mine; git update-ref refs/heads/main HEAD"];
-  const { workspace } = await fork(stack, run, 1, moves);
-  expect((await fork(stack, run, 1, [], { to: "../named" })).workspace).toEqual({ path: stack.path("../named") });
-  expect(workspace.repository).toBe(stack.dir);
-  expect(sh(stack, stack.dir, `git show main:n ${workspace.branch}:n`)).toBe("0\n1");
+  for (const [side, to] of [["kept"], ["named", "../named"]]) {
+    const { workspace } = await fork(stack, run, 1, [...moves, `git switch -qc ${side}`], { to });
+    expect(workspace.repository).toBe(stack.dir);
+    expect(sh(stack, stack.dir, `git show main:n ${workspace.branch}:n ${side}:n`)).toBe("0\n1\n1");
+  }
+  // Nor does a schedule there, which the fork could have set up as a watch.
+  const model = stack.script([{ calls: [shell("git update-ref refs/heads/main HEAD; touch ran")] }, { text: "Done." }]);
+  const { schedules } = stack.outlast;
+  await schedules.add("watch", { every: "1d", task: "Go.", roots: ["../named"], model, approve: "auto" });
+  await stack.cli("schedule", "trigger", "watch");
+  await schedules.remove("watch");
+  expect(sh(stack, stack.dir, "ls ../named/ran; git show main:n")).toBe("../named/ran\n0");
+  // The folder is the user's, so a run that they start in it commits on the branch that it finds.
+  await stack.calls([shell("echo 2 > n; git commit -qam Theirs")], { roots: ["../named"] });
+  expect(sh(stack, stack.dir, "git show named:n")).toBe("2");
 });
