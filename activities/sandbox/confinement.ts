@@ -156,7 +156,7 @@ async function inspectRoot(
   const { read_outside, sandbox, workspace } = context.run.spec;
   const original = workspace?.repository ?? root;
   const isExposed = !read_outside && sandbox !== "docker" && !isWithinAny(closed, original);
-  const [paths, { secrets: inRoot, sockets }, ...outside] = await Promise.all([
+  const [paths, { secrets: inRoot, sockets, locked }, ...outside] = await Promise.all([
     gitPathsOf(root, context),
     search(root, context),
     isExposed ? neighboursSecrets(original, context) : [],
@@ -167,7 +167,8 @@ async function inspectRoot(
   const secrets = [...new Set([...found, ...inRoot, ...linkedSecrets(root, context)])];
   const covered = await maskSecrets(top, paths.checkout?.own, secrets, (name) => command.path(name), context);
   const isOpen = (path: string): boolean => isWithinAny([top, ...context.roots.all], path);
-  return { ...paths, ...covered, sockets, outside: outside.flat().filter((path) => !isOpen(path)) };
+  const hidden = [...covered.hidden, ...locked];
+  return { ...paths, ...covered, hidden, sockets, outside: outside.flat().filter((path) => !isOpen(path)) };
 }
 
 function gitAccess({ top, common, own }: Checkout, fetches: boolean, context: ToolContext): Access {

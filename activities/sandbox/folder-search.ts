@@ -15,12 +15,15 @@ const SECRET_NAME = new RegExp(
 );
 /** How long the search may keep the worker from its other work. */
 const SLICE_MS = 20;
+const LIST_AND_ENTER = 0o500;
 const UNREADABLE = ["ENOENT", "ENOTDIR", "EACCES", "EPERM", "ENAMETOOLONG", "ENOTCONN", "ESTALE", "EIO", "ELOOP"];
 
 export interface Found {
   /** The files that are named like secrets. */
   named: string[];
   sockets: string[];
+  /** This user's folders whose mode keeps the search out. A command could change that, and read what they hold. */
+  locked: string[];
 }
 
 interface Listing extends Found {
@@ -50,8 +53,8 @@ export async function searchFolder(top: string, signal: AbortSignal, depth = Inf
     level = next.flat();
   }
   searches.set(key, now);
-  const listings = [...now.values()];
-  return { named: listings.flatMap(({ named }) => named), sockets: listings.flatMap(({ sockets }) => sockets) };
+  const all = (kind: keyof Found): string[] => [...now.values()].flatMap((listing) => listing[kind]);
+  return { named: all("named"), sockets: all("sockets"), locked: all("locked") };
 }
 
 function listingOf(folder: string, kept: Listing | undefined): Listing | undefined {
@@ -67,7 +70,10 @@ function listingOf(folder: string, kept: Listing | undefined): Listing | undefin
       folders: [],
       named: [],
       sockets: [],
+      locked: [],
     };
+    if (found.uid === process.getuid?.() && (found.mode & LIST_AND_ENTER) !== LIST_AND_ENTER)
+      return { ...listing, locked: [folder] };
     for (const entry of readdirSync(folder, { withFileTypes: true })) {
       const path = `${folder === "/" ? "" : folder}/${entry.name}`;
       if (entry.isDirectory() && !NOT_SEARCHED.has(entry.name) && !SYSTEM.has(path)) listing.folders.push(path);

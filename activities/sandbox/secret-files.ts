@@ -6,7 +6,7 @@ import { blobId, findCheckoutTop } from "../../lib/system/git.js";
 import { resolveLinks } from "../tools/files/links.js";
 import type { ToolContext } from "../tools/tool.js";
 import { FileCache } from "./cached.js";
-import { searchFolder } from "./folder-search.js";
+import { type Found, searchFolder } from "./folder-search.js";
 import { tryGit } from "./git.js";
 import type { Mount } from "./job.js";
 import { listFolder } from "./toolchains.js";
@@ -17,15 +17,15 @@ const STICKY = 0o1000;
 
 const stagedLists = new FileCache<string>();
 
-/** The secret files in `folder`, and its sockets. */
+/** The secret files in `folder`, its sockets, and the folders that could not be searched. */
 export async function search(
   folder: string,
   { roots, signal }: ToolContext,
   depth = isWithin(folder, roots.userHome) ? HOME_DEPTH : undefined,
-): Promise<{ secrets: string[]; sockets: string[] }> {
-  const { named, sockets } = await searchFolder(resolveLinks(folder), signal, depth);
+): Promise<Omit<Found, "named"> & { secrets: string[] }> {
+  const { named, ...rest } = await searchFolder(resolveLinks(folder), signal, depth);
   // Where a file of any name is hidden, the whole folder is masked already.
-  return { secrets: named.filter((path) => roots.hides(path) && !roots.hides(join(dirname(path), "any"))), sockets };
+  return { secrets: named.filter((path) => roots.hides(path) && !roots.hides(join(dirname(path), "any"))), ...rest };
 }
 
 export async function secretsIn(folder: string, context: ToolContext, depth?: number): Promise<string[]> {

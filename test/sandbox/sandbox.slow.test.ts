@@ -1,6 +1,6 @@
 import { execFileSync } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, mkdtempSync, readdirSync, rmSync, symlinkSync } from "node:fs";
+import { chmodSync, existsSync, mkdtempSync, readdirSync, rmSync, symlinkSync } from "node:fs";
 import { createServer } from "node:http";
 import { basename, join } from "node:path";
 import { execa } from "execa";
@@ -138,6 +138,16 @@ describe.skipIf(NO_SANDBOX)("with bubblewrap and socat", () => {
     await endCommands(home, "unclean");
     expect(text).toMatch(/^Exit status 7\.\nran\nThe command ran, but cleaning up after it failed: ENAMETOOLONG/);
     expect(readdirSync(stack.dir)).toEqual([]);
+  });
+
+  test("a folder whose mode keeps the search for secrets out is closed", async ({ stack }) => {
+    stack.writeFile("app/.env", "PLANTED=1\n");
+    stack.writeFile("app/plain", "visible\n");
+    const read = "cat app/plain app/.env";
+    const [before, after] = await outputs(stack, [`${read}; chmod 100 app`, `chmod 700 app; ${read}`]);
+    chmodSync(stack.path("app"), 0o700);
+    expect(before).toContain("visible");
+    expect(after).not.toMatch(/PLANTED|visible/);
   });
 
   test("secrets and Outlast's state cannot be read, unless git holds them", async ({ stack }) => {
