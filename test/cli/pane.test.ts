@@ -46,7 +46,7 @@ test.skipIf(NO_TMUX)("the pane shows a turn at work, opens rows, and moves on to
   await user.press("k", "Enter");
   await user.shows(/✓ view_file a\.py.*= Two variables\./s);
   await user.press("Space", "j", "j", "j", "Enter");
-  await user.shows("serving \\x1b[2J now");
+  await user.shows(/Plan 0\/2.*serving {2}now/s);
   await user.press("p");
   await user.shows(/serving.*Waiting for data/s);
   await user.tmux("kill-pane");

@@ -68,9 +68,10 @@ test("a CLI that dies after it may have written is started again only by resume"
 
   await never.reached;
   process.kill(Number(stack.readFile("pid")), "SIGKILL");
-  // It died before it could give its total, and Outlast has no price for its model.
-  const unknown = { cause: expect.stringContaining("may have changed files"), usage: { cost_usd: null } };
-  expect(await stack.reaches(id, "paused")).toMatchObject(unknown);
+  const { cause, usage } = await stack.reaches(id, "paused");
+  expect(cause).toContain("may have changed files");
+  // It died before it could give its total, so its one reply is priced by Outlast's table.
+  expect(usage.cost_usd).toBeCloseTo(0.0008, 6);
   expect(stack.model.requests).toHaveLength(2);
 
   stack.model.script([say("It was logged already.")]);

@@ -25,10 +25,8 @@ async function play(stack, sweep, id) {
 
   const replies = await stack.events(id, "reply");
   const asked = stack.model.requests.filter(({ messages }) => messages[0].text === id);
-  // Two attempts can share the step that was cut off, and one can journal its reply while the other's request is on its way.
-  const overlapsFrom = sweep.overlapsFrom();
-  const cutOff = replies.findIndex(({ at }) => at > overlapsFrom);
-  const late = asked.filter(({ position, at }) => position !== cutOff && at > replies[position].at);
+  // Once two attempts overlap, one can journal a reply while the other's request for that step is on its way.
+  const late = asked.filter(({ position, at }) => replies[position].at < Math.min(at, sweep.overlapsFrom()));
   expect(late, `${id} repeated a journaled model call`).toEqual([]);
 }
 
