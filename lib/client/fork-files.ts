@@ -4,6 +4,7 @@ import { cp } from "node:fs/promises";
 import { homedir } from "node:os";
 import { basename, dirname, join, relative } from "node:path";
 import { isWithin, isWithinAny, messageOf, OutlastError, type Run, succeeds, type Workspace } from "#engine";
+import { MAX_FILE_BYTES } from "../system/checkpoints/listing.js";
 import type { SnapshotEntry } from "../system/checkpoints/notes.js";
 import type { CheckpointRepo } from "../system/checkpoints/repo.js";
 import { decodeName, findCheckoutTop, type Git, gitWith, line, namesIn, OFFLINE, pathOf } from "../system/git.js";
@@ -13,9 +14,6 @@ import { isSecret } from "../system/secret-paths.js";
 import { withoutAnyFilter } from "../system/worktrees.js";
 import type { Session } from "./session.js";
 import { branchOf, discard } from "./worktree.js";
-
-/** No checkpoint holds a larger file. */
-const MAX_FILE_BYTES = 20_000_000;
 
 /** A root at the step. */
 export interface RootState {

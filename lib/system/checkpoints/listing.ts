@@ -10,7 +10,8 @@ import { coveredBy, type FileStamp, type SnapshotNotes } from "./notes.js";
 import { matchesStamp, stampUncopied } from "./uncopied.js";
 import { type Item, newItem, TOO_LARGE, type Walked } from "./walk.js";
 
-const MAX_FILE_BYTES = 20_000_000;
+/** No checkpoint holds a larger file. */
+export const MAX_FILE_BYTES = 20_000_000;
 const MAX_TOTAL_BYTES = 2_000_000_000;
 
 export interface SnapshotScope {
