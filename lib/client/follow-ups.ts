@@ -160,8 +160,7 @@ export class FollowUps {
     for (const model of new Set((await this.agents(id)).map((agent) => agent.model)))
       await checkModel(session.home, session.environment().settings, { ...spec, model });
 
-    // The folder of a fork or a worktree stays the first run's to remove.
-    const started = { title: oneLine(message.text, 120), spec: { ...spec, workspace: undefined } };
+    const started = { title: oneLine(message.text, 120), spec };
     const beginning: NewRun = setup
       ? { started: { ...started, kind: "fleet", setup } }
       : { started: { ...started, ...TURN }, message };

@@ -172,9 +172,9 @@ export class Records {
     const { workspace } = run.spec;
     if (!workspace || !existsSync(workspace.path) || spared.kept.includes(workspace.path)) return;
     const store = await this.session.store();
-    const turns = await store.runs.turns(run.conversation);
-    // It is removed with the last of the turns that share it.
-    const staying = dryRun ? turns.filter(({ id }) => !leaving.includes(id)) : turns;
+    const stored = await store.runs.list();
+    // It is removed with the last of the runs that share it.
+    const staying = dryRun ? stored.filter(({ id }) => !leaving.includes(id)) : stored;
     if (staying.some(({ spec }) => spec.workspace?.path === workspace.path)) return;
 
     const env = this.session.environment().shell;

@@ -143,3 +143,23 @@ test.skipIf(NO_SANDBOX)("a worktree run's fork moves none of the user's branches
   await stack.calls([shell("echo 2 > n; git commit -qam Theirs")], { roots: ["../named"] });
   expect(sh(stack, stack.dir, "git show named:n")).toBe("2");
 });
+
+test.skipIf(NO_SANDBOX)(
+  "another task for a fork's agent is held to the fork's branch, and shares its folder",
+  async ({ stack }) => {
+    repository(stack);
+    const { run } = await stack.calls([]);
+    const { followUps, runs } = stack.outlast;
+    const moves = "echo 1 >> n; git commit -qam Mine; git update-ref refs/heads/main HEAD";
+    const named = await fork(stack, run, 0, [moves], { to: "../named" });
+    await runs.wait((await followUps.startAnother(named.id, "Again.")).id);
+    expect(sh(stack, stack.dir, `git show main:n ${named.workspace.branch}:n`)).toBe("0\n0\n1\n1");
+
+    const first = await fork(stack, run, 0);
+    const second = await runs.wait((await followUps.startAnother(first.id, "Again.")).id);
+    await stack.json("rm", first.id);
+    expect(existsSync(first.workspace.path)).toBe(true);
+    await stack.json("rm", second.id);
+    expect(existsSync(first.workspace.path)).toBe(false);
+  },
+);
