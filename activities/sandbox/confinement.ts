@@ -85,6 +85,8 @@ export async function confinementOf(
   };
   const env = {
     ...cacheVariables(caches),
+    // Its look for a newer npm would be reported as a blocked host, beside every `npm test` that fails.
+    npm_config_update_notifier: "false",
     ...ignored,
     ...(isDocker ? gitIdentity(settings) : identity?.env),
     ...(!isDocker && goVariables(roots.userHome, context.env, run.spec.hosts.length === 0)),

@@ -9,7 +9,8 @@ import { COMMAND_FILES, type CommandEnding, type CommandOutcome, readOutput } fr
 import { writePrivate } from "../../lib/system/home.js";
 import { type Release, tryLock } from "../../lib/system/lock.js";
 import { removeMade } from "./absent.js";
-import type { Confinement, RunnerJob } from "./job.js";
+import { closedFolderHints } from "./closed-hints.js";
+import type { RunnerJob } from "./job.js";
 import { OutputLog } from "./output.js";
 import { syncRefs } from "./private-refs.js";
 import { type ProcessGroup, startGroup } from "./process-group.js";
@@ -17,7 +18,6 @@ import type { Sandbox } from "./sandbox.js";
 
 const TICK_MS = 50;
 const LOCK_RETRY_MS = 2;
-const FAILED = /No such file|ENOENT|not found|Cannot find|Read-only file system|EROFS|Operation not permitted/i;
 
 interface Runner {
   sandbox: Sandbox;
@@ -117,7 +117,7 @@ async function run(folder: string, job: RunnerJob, sandbox: Sandbox): Promise<Co
       confinement &&
       !engine &&
       outcome.how === "exited" &&
-      notes.push(...closedFolderHints(confinement, readOutput(folder))),
+      notes.push(...closedFolderHints(job, confinement, readOutput(folder))),
     ...(confinement?.absent ?? []).map((path) => () => removeMade(path)),
   ];
   // A step that fails changes neither how the command ended, nor whether the others are taken.
@@ -163,17 +163,4 @@ function watch(folder: string, job: RunnerJob, group: ProcessGroup, log: OutputL
       () => end({ how: "lost" }),
     );
   });
-}
-
-/** A closed folder looks empty, so a failure in it would otherwise be taken for a missing file. */
-function closedFolderHints({ closed = [], writable }: Confinement, output: string): string[] {
-  const failures = output
-    .split("\n")
-    .filter((line) => FAILED.test(line) && !writable.some((open) => line.includes(open)));
-  return closed
-    .filter((folder) => failures.some((line) => line.includes(`${folder}/`)))
-    .map(
-      (folder) =>
-        `In ${folder}, the sandbox shows only the open folders and, read-only, the toolchains. If the task needs more, the user can open it with --root or --read-outside, or by approving add_root.`,
-    );
 }

@@ -1,5 +1,6 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
+import { relative } from "node:path";
 import { execa } from "execa";
 import { expect } from "vitest";
 import { test, tool } from "../support/pooled-stack.js";
@@ -55,12 +56,23 @@ test.skipIf(NO_SANDBOX)(
     const url = await serve(onTestFinished, 200);
     await execa("git", ["init", "-q"], { cwd: stack.dir });
     stack.writeFile(".env", "KEY=1");
+    stack.writeFile("imports.cjs", 'require("../absent");');
+    stack.writeFile("package.json", JSON.stringify({ scripts: { test: "npm config get update-notifier; exit 1" } }));
     const request = `curl -fsS -m 20 --noproxy '' ${url}`;
     const commands = {
       write: `touch ${stack.outside}/made`,
       closed: `ls /var/tmp/absent`,
       config: "git config core.abbrev 9",
       secret: "cat .env",
+      signed: "git -c user.name=T -c user.email=t@example.com -c gpg.program=false commit -S --allow-empty -m One",
+      key: "cat ~/.ssh/id_ed25519.pub",
+      removal: "rm .env",
+      temp: "cat /tmp/the-users.log",
+      relative: `cat ${relative(stack.dir, "/var/tmp/absent")}`,
+      imported: "node imports.cjs 2>&1 | grep 'Cannot find'; exit 1",
+      database: `echo 'psql: connection to server on socket "/var/run/postgresql/.s.PGSQL.5432" failed'; exit 2`,
+      unnamed: `(: < /dev/tcp/127.0.0.1/${new URL(url).port}) 2>&1 | grep -om1 'Connection refused'; exit 1`,
+      npm: "npm test",
       server: `curl -sS -m 20 --noproxy '*' ${url}`,
       blocked: request,
       passed: `${request} 2>/dev/null; echo passed`,
@@ -72,6 +84,15 @@ test.skipIf(NO_SANDBOX)(
       closed: expect.stringMatching(/In \/var\/tmp, the sandbox shows only .*--read-outside/),
       config: expect.stringMatching(/The sandbox .*git -c NAME=VALUE`\.$/),
       secret: expect.stringContaining("The sandbox closes secret files"),
+      signed: expect.stringContaining("hides the user's signing keys"),
+      key: expect.stringMatching(/No such file or directory\nThe sandbox always closes credentials[^\n]*$/),
+      removal: expect.stringContaining("The sandbox closes secret files"),
+      temp: expect.stringContaining("has a /tmp of its own"),
+      relative: expect.stringContaining("In /var/tmp, the sandbox shows only"),
+      imported: expect.not.stringContaining("sandbox"),
+      database: expect.stringContaining("the machine's own services"),
+      unnamed: expect.stringContaining("The sandbox does not reach servers"),
+      npm: expect.stringMatching(/\nfalse$/),
       server: expect.stringContaining("The sandbox does not reach servers"),
       blocked: expect.stringMatching(/The sandbox blocked 127\.0\.0\.1\..*allow_host/),
       passed: "passed",

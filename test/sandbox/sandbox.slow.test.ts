@@ -29,7 +29,6 @@ function git(stack, ...args) {
 function repository(stack) {
   stack.writeFile("../../user/.gitconfig", "[user]\nname = Ada\nemail = ada@example.com\n");
   stack.writeFile("../../user/.npmrc", "fund=false\n");
-  stack.env.npm_config_update_notifier = "false";
   stack.writeFile("package.json", JSON.stringify({ scripts: { test: "node --test" } }));
   stack.writeFile("a.test.js", `require("node:fs").mkdtempSync(require("node:os").tmpdir() + "/a");`);
   git(stack, "init");

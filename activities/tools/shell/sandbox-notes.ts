@@ -5,7 +5,9 @@ import { runSandboxProblem } from "../../sandbox/probe.js";
 import type { ToolContext } from "../tool.js";
 
 const REQUEST_FAILED = /\bE?403\b|forbidden|allowlist|proxy|tunnel|network|download|fetch|connect/i;
-const DENIED = /Permission denied|EACCES|Operation not permitted|EPERM/i;
+/** A covered file is a mount, and so is busy for whatever would remove or replace it. */
+const DENIED = /Permission denied|EACCES|Operation not permitted|EPERM|resource busy|EBUSY/i;
+const SERVICE_FAILED = /docker\.sock|connect to the Docker daemon|connect.* socket ["'](\/var)?\/run\//i;
 
 interface Obstacle {
   matches(line: string): boolean;
@@ -20,11 +22,16 @@ const OBSTACLES: Obstacle[] = [
       "The sandbox keeps git's configuration and hooks read-only. Give a setting to one command with `git -c NAME=VALUE`.",
   },
   {
+    matches: (line) => /gpg failed to sign|Couldn't load public key|unable to sign the tag/i.test(line),
+    note: () =>
+      "The sandbox hides the user's signing keys. If an unsigned commit will do, use `git -c commit.gpgsign=false commit`, and tell the user.",
+  },
+  {
     matches: (line) => DENIED.test(line) && line.split(/[\s'"`:]+/).some((word) => isSecret(word)),
     note: () => "The sandbox closes secret files. Do without it, or have the user pass a value with --pass-env.",
   },
   {
-    matches: (line) => /docker\.sock|connect to the Docker daemon|^sudo: .*(privileges|uid|permitted)/i.test(line),
+    matches: (line) => SERVICE_FAILED.test(line) || /^sudo: .*(privileges|uid|permitted)/i.test(line),
     note: () =>
       "The sandbox closes sudo and the machine's own services, such as Docker. Do without them, or tell the user that this needs --sandbox process.",
   },
@@ -44,13 +51,14 @@ const OBSTACLES: Obstacle[] = [
         : "The sandbox has no direct network. Only a program that honours HTTPS_PROXY or ALL_PROXY, as curl does, can reach an allowed host.",
   },
   {
+    // Python names no address, but only the loopback is there to refuse.
     matches: (line) =>
-      /ECONNREFUSED|Connection refused|(Failed to|Couldn't) connect/i.test(line) &&
-      /localhost|127\.0\.0\.1|::1/.test(line),
+      /ECONNREFUSED|Connection refused/i.test(line) ||
+      (/(Failed to|Couldn't) connect/i.test(line) && /localhost|127\.0\.0\.1|::1/.test(line)),
     note: ({ run: { spec } }) =>
       spec.sandbox === "docker"
         ? "Each command has a sandbox of its own, and reaches no server outside it, not even one from run_shell_bg. If this needs one, start it in the same command."
-        : "The sandbox does not reach servers that run outside it, even on localhost. If this needs one, start it yourself.",
+        : "The sandbox does not reach servers that run outside it, even on localhost. If this needs one, start it in the same command, or with run_shell_bg if you have that. To use their own, the user needs --sandbox process.",
   },
 ];
 
