@@ -16,6 +16,7 @@ import { withRefusals } from "../../lib/kinds/turn/blocked.js";
 import { nextMove } from "../../lib/kinds/turn/next-move.js";
 import { type Attempt, halt, refresh } from "../runtime/attempt.js";
 import { isQueued } from "../runtime/children.js";
+import { stagger } from "../runtime/stagger.js";
 import { beforeTurn } from "../tools/extensions/hooks.js";
 import { toolsFor } from "../tools/index.js";
 import { unwrapCalls } from "../tools/on-demand.js";
@@ -66,6 +67,8 @@ export async function takeStep(attempt: Attempt): Promise<NextStep> {
       Math.min(error.hints.window ?? Infinity, transcript.tokens(briefed.characters)),
     );
   }
+  // After the reply is journaled, so that no crash in the wait has it paid for again.
+  await stagger();
   return act(attempt, await transcripts.of(run.id));
 }
 

@@ -1,0 +1,19 @@
+// Replies that arrive together would fill the worker's thread, while the steps that follow the first of them waited.
+// Their next requests would then leave together, and so on at every step. Spaced out once, they stay apart.
+
+import { setImmediate, setTimeout as sleep } from "node:timers/promises";
+
+const MAX_REST_MS = 50;
+
+let free: Promise<unknown> = Promise.resolve();
+
+/** Resolves for one caller at a time. After each, other work gets as much of the thread as that caller took. */
+export function stagger(): Promise<unknown> {
+  const admitted = free;
+  free = admitted.then(async () => {
+    const began = performance.now();
+    await setImmediate();
+    await sleep(Math.min(performance.now() - began, MAX_REST_MS));
+  });
+  return admitted;
+}
