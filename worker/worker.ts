@@ -27,6 +27,8 @@ import { onceUp, sleepUnlessAborted } from "./sleep.js";
 import { installRuntime, startTracing } from "./telemetry.js";
 import { countWorkingTime } from "./working-time.js";
 
+const SLOTS = Math.max(2, Number.parseInt(process.env.OUTLAST_SLOTS ?? "", 10) || 256);
+
 interface WorkerSetup {
   home: Home;
   settings: Variables;
@@ -68,6 +70,7 @@ export async function runWorker(setup: WorkerSetup): Promise<void> {
     transcripts: new Transcripts(store),
     admit: createAdmit(home, settings, roots),
     kinds: KIND_WORKERS,
+    slots: SLOTS,
   };
   const connected = await reach(connect);
   if (!connected) return store.close();
@@ -124,9 +127,8 @@ function createAdmit(home: Home, variables: Variables, roots?: string[]): Depend
 }
 
 function workersFor(options: WorkerOptions, code: string): Array<Promise<Worker>> {
-  const slots = Math.max(2, Number.parseInt(process.env.OUTLAST_SLOTS ?? "", 10) || 256);
   // Activities pace their own heartbeats.
-  const common = { ...options, maxHeartbeatThrottleInterval: 200, maxConcurrentActivityTaskExecutions: slots };
+  const common = { ...options, maxHeartbeatThrottleInterval: 200, maxConcurrentActivityTaskExecutions: SLOTS };
   return [
     Worker.create({
       ...common,

@@ -25,6 +25,8 @@ export interface Dependencies {
   transcripts: Transcripts;
   stops: Stops;
   kinds: KindWorkers;
+  /** How many activities the worker runs at once on each task queue. */
+  slots: number;
   /** The environment to serve the run in, or why this worker will not. */
   admit(run: Run): Environment | string;
 }

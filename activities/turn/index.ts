@@ -1,5 +1,5 @@
 import { Context } from "@temporalio/activity";
-import { type ChildRef, isLocal, type NextStep, type OpenCall, type RunRef } from "#engine";
+import { type ChildRef, isLocal, type NextStep, type RunRef } from "#engine";
 import { callInOrder } from "../../lib/kinds/turn/call-order.js";
 import type { TurnActivities } from "../../lib/kinds/turn/kind.js";
 import { runHarness } from "../harnesses/launch.js";
@@ -9,15 +9,19 @@ import { afterTurn } from "../tools/extensions/hooks.js";
 import { callTool } from "./call-tool.js";
 import { takeStep } from "./step.js";
 
+/** Of the slots for model calls. Further long calls go to their own queue, so that they cannot starve those. */
+const SHARE_FOR_LONG_CALLS = 0.25;
+
 export const turn: KindWorker<"turn"> = {
   activities(dependencies): TurnActivities {
     const steps = {
       step: asActivity(dependencies, "turn", takeStep),
       callTool: asActivity(dependencies, "turn", callTool),
     };
+    const spare = { slots: Math.floor(dependencies.slots * SHARE_FOR_LONG_CALLS) };
     return {
       ...steps,
-      step: (input) => stepAndCall(steps, input),
+      step: (input) => stepAndCall(steps, spare, input),
       runHarness: asActivity(dependencies, "turn", runHarness),
     };
   },
@@ -28,17 +32,27 @@ export const turn: KindWorker<"turn"> = {
 };
 
 /** Makes a reply's calls in the activity that got it, unless one needs another queue: handing them back is no safer. */
-async function stepAndCall(steps: Omit<TurnActivities, "runHarness">, { run }: RunRef): Promise<NextStep> {
+async function stepAndCall(
+  steps: Omit<TurnActivities, "runHarness">,
+  spare: { slots: number },
+  { run }: RunRef,
+): Promise<NextStep> {
   const first = await steps.step({ run });
+  if (first.next !== "call") return first;
+  const lanes = first.calls.map(({ lane }) => lane);
   // A local activity sends no heartbeats.
-  const fitsHere = ({ lane }: OpenCall): boolean => (Context.current().info.isLocal ? isLocal(lane) : lane !== "long");
-  if (first.next !== "call" || !first.calls.every(fitsHere)) return first;
+  if (Context.current().info.isLocal && !lanes.every(isLocal)) return first;
+  const needed = Number(lanes.includes("long"));
+  if (needed > spare.slots) return first;
 
   const start: ChildRef[] = [];
+  spare.slots -= needed;
   const result = await callInOrder(first.calls, async ({ call }) => {
+    // Only the workflow starts children, and they must not wait for a command. The next step makes the calls left.
+    if (needed && start.length > 0) return { next: "continue" };
     const made = await steps.callTool({ run, call });
     start.push(...(made.start ?? []));
     return made;
-  });
+  }).finally(() => (spare.slots += needed));
   return { next: "continue", ...result, start: start.length > 0 ? start : undefined };
 }

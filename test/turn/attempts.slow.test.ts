@@ -1,6 +1,7 @@
+import { readdirSync } from "node:fs";
 import { expect } from "vitest";
 import { extension, install, stored } from "../support/extensions.js";
-import { held, MODELS, say } from "../support/model-server.js";
+import { call, held, MODELS, say } from "../support/model-server.js";
 import { test, tool } from "../support/stack.js";
 
 const SLOW_HOOK = extension(`
@@ -35,4 +36,23 @@ test("a stop does not wait for a slot", async ({ fresh }) => {
   await replies["Three."].reached;
   await expect.poll(async () => (await runs.get(id)).status, { timeout: 10_000 }).toBe("stopped");
   await stopping;
+});
+
+test("commands that outnumber the slots keep no model call waiting", async ({ fresh }) => {
+  fresh.env.OUTLAST_SLOTS = "4";
+  const waits = (name) => `touch ${name}; for i in {1..2400}; do [ -e go ] && exit; sleep .1; done; exit 1`;
+  fresh.model.script(({ messages: [{ text }] }) =>
+    text === "Answer." ? say("42") : [call("run_shell", { command: waits(text), timeout: 290 }), say("Ran.")],
+  );
+  const { runs } = fresh.outlast;
+  const start = (task) => runs.start(task, { model: MODELS.chat, approve: "auto" });
+  const busy = await Promise.all(["a", "b", "c", "d"].map(start));
+  await expect.poll(() => readdirSync(fresh.dir)).toHaveLength(busy.length);
+
+  expect(await fresh.reaches((await start("Answer.")).id, "completed")).toMatchObject({ answer: "42" });
+  fresh.writeFile("go", "");
+  for (const { id } of busy) {
+    await runs.wait(id);
+    expect(await fresh.events(id, "result")).toMatchObject([{ error: false }]);
+  }
 });
