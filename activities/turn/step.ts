@@ -54,6 +54,7 @@ export async function takeStep(attempt: Attempt): Promise<NextStep> {
   }
   const briefed = await briefingOf(attempt);
   const transcript = await transcripts.of(run.id);
+  const asked = performance.now();
   try {
     if (!hooks.keepsOwnHistory && (await compactIfDue(attempt, transcript, briefed))) return { next: "continue" };
     const isInstructed = await giveNestedInstructions(attempt, transcript, briefed.briefing, briefed.window);
@@ -68,7 +69,7 @@ export async function takeStep(attempt: Attempt): Promise<NextStep> {
     );
   }
   // After the reply is journaled, so that no crash in the wait has it paid for again.
-  await stagger();
+  await stagger(performance.now() - asked);
   return act(attempt, await transcripts.of(run.id));
 }
 
