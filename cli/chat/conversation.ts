@@ -145,7 +145,12 @@ export class Conversation {
 
   private next(options: RunOptions): RunOptions {
     const resume = this.latest?.id;
-    return { ...this.options, ...options, resume, ...(resume && { worktree: undefined, id: undefined }) };
+    return {
+      ...this.options,
+      ...options,
+      resume,
+      ...(resume && { worktree: undefined, setup: undefined, id: undefined }),
+    };
   }
 
   private follow(): void {

@@ -104,6 +104,10 @@ export const runFlags = {
     helpValue: "A,B",
   }),
   worktree: Flags.boolean({ description: "Work on a new branch, in a git worktree of its own." }),
+  setup: Flags.string({
+    description: "Run this in each new worktree, before the agent. By default, the lock files decide. '' runs nothing.",
+    helpValue: "CMD",
+  }),
   "read-outside": Flags.boolean({ description: "Let it read outside the roots, secrets excepted." }),
   allow: Flags.string({
     ...REPEATED,
@@ -142,7 +146,7 @@ export const runFlags = {
 };
 
 /** For a schedule, each of whose beats is a new run. */
-export const beatFlags = without(runFlags, "resume", "attach", "detach", "id", "worktree", "questions");
+export const beatFlags = without(runFlags, "resume", "attach", "detach", "id", "worktree", "setup", "questions");
 
 /** For a server, which starts many runs. */
 export const serverFlags = without(beatFlags, "harness");

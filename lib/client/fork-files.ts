@@ -13,7 +13,7 @@ import { refsFolder } from "../system/private-refs.js";
 import { isSecret } from "../system/secret-paths.js";
 import { withoutAnyFilter } from "../system/worktrees.js";
 import type { Session } from "./session.js";
-import { branchOf, discard } from "./worktree.js";
+import { branchOf, discard, type Worktree } from "./worktree.js";
 
 /** A root at the step. */
 export interface RootState {
@@ -59,7 +59,7 @@ export async function makeForkFolder(session: Session, { id, source, states, to 
   const isNew = mkdirSync(wanted, { recursive: true }) !== undefined;
   const path = realpathSync.native(wanted);
 
-  const worktrees: Array<Required<Workspace>> = [];
+  const worktrees: Worktree[] = [];
   const targets: string[] = [];
   const moved = new Map<RootState, string>();
   const discardAll = async (): Promise<void> => {

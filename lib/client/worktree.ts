@@ -13,7 +13,7 @@ import type { Session } from "./session.js";
 /** Git compares times in whole seconds. */
 const INDEX_CLOCK_MS = 1100;
 
-type Worktree = Required<Workspace>;
+export type Worktree = Required<Pick<Workspace, "path" | "repository" | "branch">>;
 
 interface Turn {
   id: string;

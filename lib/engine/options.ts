@@ -87,6 +87,8 @@ const startFields = {
   roots: z.array(z.string()).min(1),
   /** Work on a new branch, in a git worktree of the run's own. */
   worktree: z.boolean(),
+  /** The command that prepares each new worktree. By default, the lock files decide. An empty one means none. */
+  setup: z.string().refine((text) => !text.includes("\0"), "must not hold a NUL character"),
   /** Give it no tool that edits a file or runs a command. */
   readOnly: z.boolean(),
   /** Give it no way to open another folder. */

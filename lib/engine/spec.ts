@@ -51,11 +51,18 @@ export interface Limits {
   max_tokens?: number | null;
 }
 
+/** What prepares a new worktree for its tests. Only this command may reach `hosts`. */
+export interface WorktreeSetup {
+  command: string;
+  hosts: string[];
+}
+
 /** A folder made for a conversation: a fork's copy, or a git worktree of `repository` on `branch`. */
 export interface Workspace {
   path: string;
   repository?: string;
   branch?: string;
+  setup?: WorktreeSetup;
 }
 
 /** How a turn was asked to run. It is stored, so it gains only optional fields and never holds a key. */

@@ -4,7 +4,7 @@ import { termsSchema, type UntilTerms } from "../../kinds/pattern/client/terms.j
 import type { Update } from "../follow.js";
 
 /** An agent's options, which any call can override. */
-export interface CallOptions extends Omit<RunOptions, "id" | "worktree" | "resume" | "attach"> {
+export interface CallOptions extends Omit<RunOptions, "id" | "worktree" | "setup" | "resume" | "attach"> {
   /** The most working time of a call, in seconds or as a duration such as `30m`. The same as `maxWall`. */
   timeout?: number | string;
   /** The run's name in `outlast ls`. */
@@ -37,7 +37,7 @@ export interface AgentOptions extends CallOptions, Pick<RunOptions, "resume"> {
 export interface UntilOptions extends CallOptions, UntilTerms {}
 
 const callback = z.custom((value) => typeof value === "function", "must be a function");
-const { id: _id, worktree: _worktree, resume, attach, ...runFields } = runOptionsSchema.shape;
+const { id: _id, worktree: _worktree, setup: _setup, resume, attach, ...runFields } = runOptionsSchema.shape;
 
 const OWN = {
   timeout: runFields.maxWall,

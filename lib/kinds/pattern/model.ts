@@ -17,6 +17,8 @@ export interface Gate {
   timeout_ms: number;
   /** Globs for files that count as its tests, besides the usual ones. */
   protect: string[];
+  /** If a restart of the machine cuts it off, it is run again without asking. */
+  repeatable?: boolean;
 }
 
 /**

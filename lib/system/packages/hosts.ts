@@ -1,0 +1,102 @@
+// The hosts that packages come from, by the user's settings and a commit's files.
+
+import { posix } from "node:path";
+import { hostSchema, type Variables, variablesNamed } from "#engine";
+import type { Ecosystem } from "./managers.js";
+import { settingsFiles } from "./settings.js";
+
+interface Registries {
+  /** The variables that name one. */
+  variables: RegExp;
+  /** A project's own files of settings. */
+  project: RegExp;
+  /** The tools' own, and the setting that takes their place. */
+  defaults: string[];
+  replacedBy?: RegExp;
+}
+
+const REGISTRIES: Record<Ecosystem, Registries> = {
+  node: {
+    variables: /^(p?npm_config|yarn|bun_config|corepack)_.*registry(_server)?$/i,
+    project: /^(\.npmrc|\.yarnrc(\.yml)?|bunfig\.toml)$/,
+    defaults: ["registry.npmjs.org"],
+    replacedBy: /^\s*(npm_config_)?registry\s*=/im,
+  },
+  python: {
+    variables: /^((PIP|UV)_.*(INDEX|FIND_LINKS).*|PIPENV_PYPI_MIRROR|PDM_PYPI_URL|POETRY_REPOSITORIES_\w+_URL)$/,
+    project: /^(uv\.toml|pip\.conf)$/,
+    defaults: ["pypi.org"],
+    replacedBy: /^\s*((pip_|uv_)?index[-_]url|uv_default_index)\s*[=:]/im,
+  },
+  rust: {
+    variables: /^CARGO_REGISTRIES_\w+_INDEX$/,
+    project: /(^|\/)\.cargo\/config(\.toml)?$/,
+    defaults: ["index.crates.io"],
+    replacedBy: /^\s*replace-with\s*=/m,
+  },
+  go: { variables: /^GO(PROXY|SUMDB)$/, project: /^$/, defaults: ["proxy.golang.org"], replacedBy: /^GOPROXY=./m },
+  ruby: { variables: /^BUNDLE_MIRROR__/, project: /(^|\/)\.bundle\/config$/, defaults: ["rubygems.org"] },
+  php: { variables: /^$/, project: /^$/, defaults: ["repo.packagist.org"] },
+  java: {
+    variables: /^MVNW_REPOURL$/,
+    project: /^(maven|gradle)-wrapper\.properties$/,
+    defaults: ["repo.maven.apache.org", "repo1.maven.org", "plugins.gradle.org"],
+  },
+};
+
+/** Where a registry sends its downloads. */
+const DOWNLOADS: Record<string, string[]> = {
+  "registry.npmjs.org": ["registry.yarnpkg.com"],
+  "pypi.org": ["files.pythonhosted.org"],
+  "pypi.python.org": ["pypi.org", "files.pythonhosted.org"],
+  "index.crates.io": ["static.crates.io"],
+  "proxy.golang.org": ["sum.golang.org"],
+  "rubygems.org": ["index.rubygems.org"],
+  "plugins.gradle.org": ["plugins-artifacts.gradle.org"],
+  "api.github.com": ["codeload.github.com"],
+  "github.com": ["codeload.github.com"],
+};
+
+/** The parts of each lock file that say where to download. The rest has links to homepages and sponsors. */
+const LOCKED: Array<[file: RegExp, part: RegExp]> = [
+  [/^(package-lock|npm-shrinkwrap)\.json$/, /"resolved":\s*"[^"]*"/g],
+  [/^yarn\.lock$/, /^\s+(resolved|resolution:) .*/gm],
+  [/^pnpm-lock\.yaml$/, /\b(tarball|repo): \S+/g],
+  [/^(bun|uv|pdm|Pipfile)\.lock$|\.txt$/, /^(?!\s*#).*?:\/\/.*?(?=\s#|$)/gm],
+  [/^poetry\.lock$/, /^url = .*/gm],
+  // The index of crates.io is named by its old address, which Cargo does not ask.
+  [/^Cargo\.lock$/, /^source = (?!.*rust-lang\/crates\.io-index).*/gm],
+  [/^Gemfile\.lock$/, /^\s+remote: .*/gm],
+  [/^composer\.lock$/, /"dist":\s*\{[^}]*\}/g],
+];
+
+/** Comments, and the settings that hold an address of something else than packages. */
+const NO_REGISTRY =
+  /^\s*([#;].*|["']?(https?[-_]?)?proxy\b.*|init[-.].*)$|<!--[\s\S]*?-->|\b(xmlns\S*|xsi:\w+)="[^"]*"/gim;
+const ADDRESS = /https?\\?:\/\/(?:[^\s/"']*@)?([\w.-]+(?::\d+)?)/g;
+
+/** Whether `hostsFor` has a use for a file of the commit. */
+export function namesHosts(ecosystem: Ecosystem, path: string): boolean {
+  return [path, posix.basename(path)].some((name) => REGISTRIES[ecosystem].project.test(name));
+}
+
+/** `files` are the texts of a commit's lock files and settings for this ecosystem, by their paths. */
+export function hostsFor(ecosystem: Ecosystem, env: Variables, files: ReadonlyMap<string, string>): string[] {
+  const { variables, defaults, replacedBy } = REGISTRIES[ecosystem];
+  const settings = [
+    ...Object.entries(variablesNamed(variables, env)).map(([name, value]) => `${name}=${value}`),
+    ...settingsFiles(ecosystem, env).map(({ text }) => text),
+    ...[...files].flatMap(([path, text]) => (namesHosts(ecosystem, path) ? text : [])),
+  ]
+    .join("\n")
+    .replace(NO_REGISTRY, "");
+  const locked = [...files].flatMap(([path, text]) => {
+    const [, part] = LOCKED.find(([file]) => file.test(posix.basename(path))) ?? [];
+    return (part && text.match(part)) ?? [];
+  });
+  const named = [settings, ...locked].flatMap((text) => [...text.matchAll(ADDRESS)].map(([, host = ""]) => host));
+  const hosts = new Set([...(replacedBy?.test(settings) ? [] : defaults), ...named].map((host) => host.toLowerCase()));
+  return [...hosts]
+    .flatMap((host) => [host, ...(DOWNLOADS[host] ?? [])])
+    .filter((host) => hostSchema.safeParse(host).success);
+}
