@@ -17,6 +17,7 @@ import { makeForkFolder, type RootState } from "./fork-files.js";
 import { resolveWork } from "./resolve.js";
 import type { Session } from "./session.js";
 import { changesTo, checkSandbox } from "./spec.js";
+import { requireCheckpointed } from "./undo.js";
 
 export interface ForkOptions extends RunChanges {
   /** The last step to keep, with its calls' results, or an `until`'s last attempt. 0 keeps only the task. By default, all. */
@@ -36,6 +37,7 @@ export async function fork(session: Session, name: string, options: ForkOptions)
   if (existing) return existing;
 
   const source = await resolveWork(session, name);
+  await requireCheckpointed(session, source, "fork");
   requireHere(store, source, "fork it");
   const setup = await untilSetup(store, source);
   if (!setup && (source.kind !== "turn" || !isRoot(source.id)))

@@ -44,12 +44,13 @@ export type { Schema } from "./agent/turns.js";
 export type { Installation } from "./autostart/index.js";
 export type { Backend, BackendContext, Registration } from "./backends.js";
 export type { ModelInfo } from "./catalog.js";
-export type { RunDiff } from "./changes.js";
+export type { ChangedFile, DiffOptions, RunDiff } from "./diff.js";
 export type { Update } from "./follow.js";
 export type { AskOptions, Respondent } from "./follow-ups.js";
 export type { ForkOptions } from "./fork.js";
 export type { HarnessInfo } from "./harnesses.js";
 export type { CommandOutput } from "./live-output.js";
+export type { Merged, MergeOptions } from "./merge.js";
 export {
   type ChallengeOptions,
   type DebateOptions,

@@ -1,6 +1,7 @@
 import type { Limits, Run, RunChanges, RunEvent, RunKind, RunView, SetupOf, TurnSpec } from "#engine";
 import type { Store } from "../store/store.js";
 import type { Writer } from "../store/writer.js";
+import type { Git } from "../system/git.js";
 import type { Session } from "./session.js";
 
 export type ExportedFile = [name: string, content: string | Uint8Array | AsyncIterable<string>];
@@ -29,6 +30,25 @@ export interface ResumePlan {
   below?: EventsFor;
 }
 
+/** A run's changes, where they are commits. */
+export interface CommitRange {
+  repository: string;
+  from: string;
+  to: string;
+}
+
+/** What `merge` brings in. */
+export interface RunBranch {
+  repository: string;
+  branch: string;
+  tip: string;
+  /** For a merge commit or a pull request. */
+  title: string;
+  body: string;
+  /** The tasks that are not on it. */
+  unmerged: Array<{ id: string; state: string }>;
+}
+
 /** A kind of run, as the client reads and steers it. */
 export interface KindClient<Kind extends RunKind> {
   /** What it adds to its view, besides its result. */
@@ -45,6 +65,12 @@ export interface KindClient<Kind extends RunKind> {
   passDown?(parent: TurnSpec, changes: Partial<TurnSpec>, child: TurnSpec): Partial<TurnSpec>;
   /** Files of its own in an export. They include `events.jsonl`, so its journal goes to `journal.jsonl`. */
   exportFiles?(store: Store, run: RunView): AsyncIterable<ExportedFile>;
+  /** What `diff` shows, in place of its checkpoints. */
+  commits?(store: Store, run: Run<Kind>, git: Git): Promise<CommitRange>;
+  /** What `merge` takes, in place of its worktree. */
+  branch?(store: Store, run: Run<Kind>, git: Git): Promise<RunBranch>;
+  /** Why neither it nor a run under it can be undone, redone or forked, and what to do instead. */
+  adviceInPlaceOf?(verb: "undo" | "redo" | "fork", run: Run<Kind>): string;
   /** It may have thousands of runs under it, which are not all read at once. */
   hasManyChildren?: true;
 }

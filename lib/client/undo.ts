@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
-import { hasEnded, OPEN, OutlastError, plural, type Run, rootOf, shownPath } from "#engine";
+import { hasEnded, OPEN, OutlastError, plural, type Run, rootOf, shownPath, UsageError } from "#engine";
 import { requireHere } from "../store/cluster.js";
 import { backgroundCommands } from "../system/checkpoints/command-end.js";
 import {
@@ -23,6 +23,7 @@ import {
 } from "../system/checkpoints/restore.js";
 import { planUndo, type UndoRecord, UndoRecords } from "../system/checkpoints/undo.js";
 import { lastTurn } from "./begin.js";
+import { clientOf } from "./kinds.js";
 import { resolveWork } from "./resolve.js";
 import type { Session } from "./session.js";
 
@@ -134,7 +135,15 @@ export async function redo(session: Session, name: string, options: UndoOptions)
   });
 }
 
-async function requireEnded(session: Session, run: Run, verb: string): Promise<void> {
+/** Refuses a run whose kind, or whose top-level run's, keeps its work in commits and not in the user's files. */
+export async function requireCheckpointed(session: Session, run: Run, verb: "undo" | "redo" | "fork"): Promise<void> {
+  const root = await (await session.store()).runs.get(rootOf(run.id));
+  const advice = clientOf(root).adviceInPlaceOf?.(verb, root);
+  if (advice) throw new UsageError(advice);
+}
+
+async function requireEnded(session: Session, run: Run, verb: "undo" | "redo"): Promise<void> {
+  await requireCheckpointed(session, run, verb);
   const store = await session.store();
   requireHere(store, run, `${verb} it`);
   const last = await lastTurn(store.runs, await store.runs.get(rootOf(run.id)));

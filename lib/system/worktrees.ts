@@ -9,7 +9,7 @@ import { stagingFolder } from "./leftovers.js";
 import { readRefsState } from "./private-refs.js";
 
 /** What git leaves in a worktree's own git directory while an operation is unfinished. */
-const UNFINISHED = {
+export const UNFINISHED = {
   "rebase-merge": "a rebase",
   "rebase-apply": "a rebase or `git am`",
   MERGE_HEAD: "a merge",
