@@ -45,7 +45,7 @@ describe("a list of tasks", () => {
     [[null], "Task 1 must be text"],
     [[], "no tasks"],
     ...["a..b", "a.", "-a", "a/b", "a b", "a.lock", "é", "a".repeat(65)].map((id) => [[task(id)], "an id is at most"]),
-  ])("is refused with its cause: %j", (list, cause) => {
+  ])("is refused with its cause, %#", (list, cause) => {
     expect(() => checkTasks(list)).toThrow(cause);
   });
 });
@@ -95,7 +95,7 @@ tasks:
     ["task:\n  - A\n", /Did you mean "tasks"/],
     ["gate: [a, b]\ntasks: [A]\n", /"gate" must be one command/],
     ["# nothing\n", /no tasks/],
-  ])("is refused with its cause: %j", (text, cause) => {
+  ])("is refused with its cause, %#", (text, cause) => {
     expect(() => read(text, "t.yaml")).toThrow(cause);
   });
 });
@@ -109,6 +109,8 @@ describe("Markdown and plain text", () => {
     "Tasks:\n  [ ] Fix it\n  [x] Old\n  [] Ship it",
     "- [ ] Fix it\n- [X] Old\n  - [x] part\n- ~~Older~~\n<!--\n- Hidden\n-->\n- [ ] Ship it\n\n## Done\n- Oldest",
     "Fix it\nShip it\n",
+    "```markdown\n-\u00a0Fix it\n- [\u00a0] Ship it\n```\n",
+    "TODO: Fix it\nTODO: Ship it\n### Shipped column ✓\n- Old",
     "# Tasks\n\nFix it\n\nShip it\n",
     "# Fix it\n# Ship it\n",
     "# Tasks\n## 1. Fix it\n## [x] Old\n## Task 3: Ship it\n",
@@ -127,6 +129,10 @@ describe("Markdown and plain text", () => {
   test("a heading is a task with its body, bullets too", () => {
     const expected = ["Parser\n\nAccept:\n\n- weeks\n- ordinals", "Docs\n\nSay so."];
     expect(texts("# Tasks\n## Parser\nAccept:\n- weeks\n- ordinals\n## Docs\nSay so.")).toEqual(expected);
+    expect(texts("## 1. 解析器\n- [ ] a\n- [ ] b\n## 2. 文档\n- [ ] c")).toEqual([
+      "解析器\n\n- [ ] a\n- [ ] b",
+      "文档\n\n- [ ] c",
+    ]);
     expect(ownTexts("## Add weeks\n- parse\n- print\n## Fix leap years\n- 1900")).toHaveLength(2);
     expect(ownTexts("## Parser\nWeeks.\n### Acceptance criteria\n- [ ] a\n- [ ] b\n## Docs\nSay so.")).toHaveLength(2);
     expect(ownTexts("# Plan\n## Phase 1\n### Parser\nWeeks.\n## Phase 2\n### Docs\nSay so.")).toHaveLength(2);
@@ -145,6 +151,27 @@ describe("Markdown and plain text", () => {
     expect(texts("Rules:\n- No library\n\nTasks:\n- Weeks\n\nBe brief.")).toEqual([
       `Weeks${BACKGROUND}Rules:\n- No library\n\nBe brief.`,
     ]);
+  });
+
+  test("prose beside a list is background, unless its heading says that it holds tasks", () => {
+    expect(texts("## Setup\nRun make.\n## Tasks\n- Weeks")).toEqual([`Weeks${BACKGROUND}Setup\nRun make.`]);
+    expect(ownTexts("# Dates\n- Weeks\n- Zones\n## Licence\nMIT")).toEqual(["Weeks", "Zones"]);
+    expect(ownTexts("## Bugs\nEmpty input crashes.\n## Ideas\nNone yet\n## Next\n- Weeks")).toEqual([
+      "Empty input crashes.",
+      "Weeks",
+    ]);
+  });
+
+  test.each([
+    "Issue #12: the parser crashes",
+    "404: the page is blank",
+    "2.0 release notes",
+    "Replace OK with ✅",
+    "Add a user record\n- id: uuid\n- name: text",
+    "Recolour the button\nBefore: red\nAfter: green",
+    "Show a banner (after login)",
+  ])("no word of a task is dropped: %j", (text) => {
+    expect(texts(`- Fix login\n- ${text.replaceAll("\n", "\n  ")}`)[1]).toBe(text);
   });
 
   test("dependencies name an id, a label, a number or a title", () => {
@@ -168,8 +195,10 @@ describe("Markdown and plain text", () => {
     ["- parser: Weeks\n- Docs\n  after: parsr", /Did you mean "parser"/],
     ["## Parser\n- a\n- b\n## Docs\nSay so.", /line 4: "Docs" reads as one task, but "Parser" on line 1 as a list/],
     ["- A\n```\n- B", /line 2: This code fence is never closed/],
+    ["- A\n".repeat(501), /501 tasks, and a run takes at most 500/],
+    ["## Bugs\nAs follows:", /no tasks. "Bugs" holds no task, so its text was left out/],
     ["- [x] A", /no tasks. 1 ticked item was left out/],
-  ])("is refused with its cause: %j", (text, cause) => {
+  ])("is refused with its cause, %#", (text, cause) => {
     expect(() => read(text)).toThrow(cause);
   });
 });

@@ -1,167 +1,115 @@
-// Decides what in a document is a task: its list items, its headings, or its lines.
+// Finds a document's tasks, which are its list items, its headings or its lines, and what it says to all of them.
 import { plural } from "#engine";
+import { MAX_TASKS } from "../tasks.js";
+import {
+  CONTEXT,
+  DONE,
+  GENERIC,
+  GROUP,
+  hasCheckboxes,
+  isDone,
+  itemsOf,
+  nameOf,
+  PLACEHOLDER,
+  sortHeadings,
+} from "./headings.js";
 import { type Block, bodyOf, checkboxOf, outline, type Section } from "./outline.js";
 import { type Entry, hasFields, linkEntries } from "./task-links.js";
 import { quoted, type TaskFile, TaskFileError } from "./task-source.js";
 
-function anyOf(names: string, ending = "$"): RegExp {
-  return new RegExp(
-    `^(${names
-      .trim()
-      .split(/\s*,\s*/)
-      .join("|")})${ending}`,
-    "i",
-  );
-}
-
-const DONE = anyOf("(already |recently )?(done|completed?|finished|shipped|fixed|closed)( tasks| items)?, archived?");
-const CONTEXT = anyOf(`(general |implementation |technical )?notes?, context, background, overview, intro(duction)?,
-  about, summary, goals?, (ground )?rules, guidelines, conventions, constraints, instructions, references?, links,
-  resources, non-goals, out of scope, won'?t (do|fix), do not( \\w+)?, definition of done, legend, (table of )?contents`);
-const DETAIL = anyOf(`acceptance( criteria)?, details?, description, steps( to reproduce)?, files, requirements, why,
-  done when, expected( \\w+)?, actual( \\w+)?, examples?, problem, solution, verification`);
-const GROUP = anyOf(`(open |remaining )?(to[- ]?dos?|tasks|issues|items)( list)?, bugs, (bug ?)?fixes, (new )?features,
-  chores, backlog, in progress, doing, now, next( up| steps)?, later, today, tonight, this week, ideas, misc\\w*, other,
-  improvements, enhancements, nice to have, must have, urgent, (high|medium|low)( priority)?, p\\d,
-  (phase|milestone|sprint|week|stage) \\w+.*, v?\\d+\\.\\d+(\\.\\w+)?`);
-const ACTION = anyOf(
-  `accept, add, allow, avoid, bump, change, clean up, convert, create, delete, deprecate, disable, document, drop,
-  enable, ensure, extract, fix, handle, implement, improve, introduce, make, migrate, move, port, prevent, refactor,
-  reject, remove, rename, replace, return, rewrite, set up, show, simplify, speed up, split, stop, support, switch,
-  update, upgrade, use, validate, write`,
-  "\\s+\\S",
-);
-const NUMBERED_TASK = /^\W*(task|ticket|issue|story|step) *#?\d|^\W*[A-Z]+-\d+\b/i;
-const PLACEHOLDER = /^\W*(none|nothing|empty|n\/a|tbd)( \w+){0,3}\W*$/i;
-
-interface Reading {
-  entries: Entry[];
+/** What a section says to all the tasks under it, and what the user is told. Both grow as it is read. */
+interface Scope {
+  shared: string[];
   notes: string[];
 }
 
 export function readMarkdown(source: string): TaskFile {
-  const reading: Reading = { entries: [], notes: [] };
-  const root = outline(source);
-  readGroup(root, [], reading);
-  if (reading.entries.length === 0) readPlainText(root, reading);
-  const done = reading.entries.filter((entry) => entry.done).length;
-  if (done > 0) reading.notes.push(`${plural(done, "ticked item")} ${done === 1 ? "was" : "were"} left out.`);
-  return { tasks: linkEntries(reading.entries, reading.notes), notes: reading.notes };
+  const notes: string[] = [];
+  const entries = readSection(outline(source.replaceAll("\u00a0", " ")), { shared: [], notes });
+  const done = entries.filter((entry) => entry.done);
+  const count = entries.length - done.length;
+  // Before they are linked, which compares each with every other.
+  if (count > MAX_TASKS)
+    throw new TaskFileError(`This has ${count} tasks, and a run takes at most ${MAX_TASKS}. Split the list.`);
+  if (done.length > 0)
+    notes.push(`${plural(done.length, "ticked item")} ${done.length === 1 ? "was" : "were"} left out.`);
+  for (const { line } of done.filter(({ text }) => /^\s*[-*+] \[ \]/m.test(text)))
+    notes.push(`Line ${line}: this is ticked, so the unticked items in it were left out too.`);
+  return { tasks: linkEntries(entries, notes), notes };
 }
 
-/** A title without its checkbox, number, emphasis and emoji. */
-function nameOf(title: string): string {
-  return checkboxOf(title).text.replace(/^[^\p{L}\d]*(\d+(\.\d+)*[.):]?\s+)?|\s*\(\d+\)$|[^\p{L}\d]+$/gu, "");
+function backgroundNote(title: string): string {
+  return `${quoted(title)} is read as background for the tasks, and not as a task.`;
 }
 
-function itemsOf({ blocks }: Section): Block[] {
-  return blocks.filter(({ kind }) => kind === "item");
-}
-
-function hasCheckboxes(section: Section): boolean {
-  return itemsOf(section).some(({ ticked }) => ticked !== undefined);
-}
-
-function isContext(section: Section): boolean {
+/** Reads the document, or a section of it that stands over tasks. */
+function readSection(section: Section, { shared: inherited, notes }: Scope): Entry[] {
+  const { tasks, background } = sortHeadings(section);
+  const rest = section.sections.filter((inner) => !background.includes(inner));
   const name = nameOf(section.title);
-  return CONTEXT.test(name) && !(hasCheckboxes(section) && /^(goals?|notes?)$/i.test(name));
-}
-
-function isEmpty(section: Section): boolean {
-  return !bodyOf(section) || PLACEHOLDER.test(bodyOf(section));
-}
-
-/** Reads a section that holds tasks. `inherited` is what the sections around it say to all of them. */
-function readGroup(group: Section, inherited: string[], reading: Reading, done = false): void {
-  const isTitle = group.level === 0 && group.sections.length === 1 && itemsOf(group).length === 0;
-  const background = group.sections.filter((section) => !isTitle && isContext(section));
-  const rest = group.sections.filter((section) => !background.includes(section));
-  const tasks = headingTasks(rest, isTitle);
-  // Plain bullets above the headings of tasks are rules for them all.
-  const isIntroduction = tasks.length > 0 && !hasCheckboxes(group) && !GROUP.test(nameOf(group.title));
-  const shared = [...inherited];
-  const name = nameOf(group.title);
-  if (name && !/^(to[- ]?do|task)s?( list|\.md)?$/i.test(name)) shared.push(`Listed under: ${group.title}`);
-
-  if (isIntroduction && itemsOf(group).length > 0) {
-    shared.push(bodyOf({ ...group, sections: [] }));
-    reading.notes.push(`Line ${itemsOf(group)[0]?.line}: this list is read as background for the tasks below it.`);
+  const shared = name && !GENERIC.test(name) ? [...inherited, `Listed under: ${section.title}`] : [...inherited];
+  const [firstItem] = itemsOf(section);
+  let own: Entry[] = [];
+  if (firstItem && tasks.length > 0 && !hasCheckboxes(section) && !GROUP.test(name)) {
+    shared.push(bodyOf({ ...section, sections: [] }));
+    notes.push(`Line ${firstItem.line}: this list is read as background for the tasks below it.`);
+  } else own = (firstItem || rest.length > 0 ? readList : readLines)(section.blocks, { shared, notes });
+  for (const inner of background) {
+    shared.push(`${inner.title}\n${bodyOf(inner)}`);
+    notes.push(backgroundNote(inner.title));
   }
-  const own = isIntroduction && itemsOf(group).length > 0 ? [] : readList(group.blocks, shared, reading);
-  for (const section of background) {
-    shared.push(`${section.title}\n${bodyOf(section)}`);
-    reading.notes.push(`${quoted(section.title)} is read as background for the tasks, and not as a task.`);
-  }
-  for (const entry of own)
-    reading.entries.push({ ...entry, done: done || entry.done, context: [...shared, ...entry.context] });
 
-  if (tasks.some((section) => itemsOf(section).length > 0))
-    reading.notes.push(`A heading such as ${quoted(tasks[0]?.title ?? "")} is read as one task, with its list.`);
-  for (const section of rest) {
-    const { text: title, ticked = false } = checkboxOf(section.title);
-    const isDone = done || ticked || DONE.test(nameOf(title));
-    if (!tasks.includes(section)) readGroup(section, shared, reading, isDone);
-    else {
-      const text = `${title}\n\n${bodyOf(section)}`.trim();
-      const allTicked = itemsOf(section).length > 0 && itemsOf(section).every((item) => item.ticked);
-      reading.entries.push({ line: section.line, text, done: isDone || allTicked, context: shared });
-    }
-  }
+  const withList = tasks.find((task) => itemsOf(task).length > 0 && !isDone(task));
+  if (withList) notes.push(`A heading such as ${quoted(withList.title)} is read as one task, with its list.`);
+  const entries = [
+    ...own.map((entry) => ({ ...entry, context: [...shared, ...entry.context] })),
+    ...rest.flatMap((inner) =>
+      tasks.includes(inner) ? [headingEntry(inner, shared)] : readSection(inner, { shared, notes }),
+    ),
+  ];
+  const hasText = section.blocks.some(({ text }) => text && !PLACEHOLDER.test(text)) || background.length > 0;
+  if (entries.length === 0 && hasText && section.level > 0)
+    notes.push(`${quoted(section.title)} holds no task, so its text was left out.`);
+  return isDone(section) ? entries.map((entry) => ({ ...entry, done: true })) : entries;
 }
 
-/** Which of these headings, all under one parent, are tasks. The others stand over tasks. */
-function headingTasks(sections: Section[], isTitle: boolean): Section[] {
-  const open = sections.filter(({ title }) => !GROUP.test(nameOf(title)) && !DONE.test(nameOf(title)));
-  const isAction = ({ title }: Section): boolean => ACTION.test(nameOf(title).replace(/^[\w.-]+: /, ""));
-  const isMarked = ({ title, blocks }: Section): boolean =>
-    NUMBERED_TASK.test(title) ||
-    checkboxOf(title).ticked === false ||
-    hasFields([title, ...blocks.filter(({ kind }) => kind === "prose").map(({ text }) => text)].join("\n"));
-  const isDetail = (section: Section): boolean => DETAIL.test(nameOf(section.title)) || isContext(section);
-  const leaves = open.filter((section) => section.sections.every(isDetail) || (!isTitle && isMarked(section)));
-  const listed = leaves.filter((section) => itemsOf(section).length > 0);
-  const hasDetails = leaves.some((leaf) => leaf.sections.some(({ title }) => DETAIL.test(nameOf(title))));
-  if (isTitle) return leaves.filter((leaf) => !listed.includes(leaf) && (hasDetails || isAction(leaf)));
-  if (listed.length === 0 || hasDetails || leaves.some(isMarked)) return leaves;
-  if (leaves.filter(isAction).length * 2 > leaves.length) return leaves;
-
-  const unlisted = leaves.find((section) => !listed.includes(section) && !isEmpty(section));
-  const bare = listed.find(({ blocks }) => blocks[0]?.kind === "item");
-  if (!unlisted) return bare || listed.some(hasCheckboxes) || open.length < sections.length ? [] : leaves;
-  if (!bare) return leaves;
-  throw new TaskFileError(
-    `${quoted(unlisted.title)} reads as one task, but ${quoted(bare.title)} on line ${bare.line} as a list of tasks. Make every task a list item, or start the heading of each with [ ].`,
-    unlisted.line,
-  );
+function headingEntry(section: Section, context: string[]): Entry {
+  const items = itemsOf(section);
+  const text = `${checkboxOf(section.title).text}\n\n${bodyOf(section)}`.trim();
+  const done = isDone(section) || (items.length > 0 && items.every(({ ticked }) => ticked));
+  return { line: section.line, text, done, context };
 }
 
-/** Gives the items as tasks, and adds the text around the list to `shared`. */
-function readList(blocks: Block[], shared: string[], reading: Reading): Entry[] {
+/** Gives the items as tasks. The text before and after the list is shared. */
+function readList(blocks: Block[], { shared, notes }: Scope): Entry[] {
   const entries: Entry[] = [];
   const last = blocks.findLastIndex(({ kind }) => kind === "item");
-  let label: string | undefined;
+  const hasSeveralLists =
+    blocks.filter(({ kind }, at) => kind === "item" && blocks[at - 1]?.kind !== "item").length > 1;
+  let label = "";
   let hasParagraphs = false;
   for (const [index, block] of blocks.entries()) {
     const { kind, line, text, number, ticked } = block;
     const previous = entries.at(-1);
-    const name = nameOf(label ?? "");
-    if (kind === "item" && CONTEXT.test(name) && ticked === undefined && hasOtherList(blocks, label)) {
-      if (blocks[index - 1]?.text === label) {
-        shared.push(label ?? "");
-        reading.notes.push(`${quoted(name)} is read as background for the tasks, and not as a task.`);
-      }
-      shared.push(`${shared.pop()}\n${block.raw}`);
+    const name = nameOf(label);
+    if (kind === "item" && CONTEXT.test(name) && ticked === undefined && hasSeveralLists) {
+      const isFirst = blocks[index - 1]?.kind !== "item";
+      if (isFirst) notes.push(backgroundNote(name));
+      shared.push(`${isFirst ? label : shared.pop()}\n${block.raw}`);
     } else if (kind === "item") {
-      const context = label && !/^(to[- ]?do|task)s?$/i.test(name) ? [label] : [];
-      if (text) entries.push({ line, text, number, done: ticked === true || DONE.test(name), context });
-    } else if (isLabel(block, blocks[index + 1]) && (previous || label || /^\W*\w+( \w+){0,2}\W*$/.test(text)))
+      const context = label && !GENERIC.test(name) ? [label] : [];
+      if (text && !PLACEHOLDER.test(text))
+        entries.push({ line, text, number, done: ticked === true || DONE.test(name), context });
+    } else if (isLabel(block, blocks[index + 1]) && (previous || label || nameOf(text).split(" ").length <= 3)) {
       label = text;
-    else if (previous && (index < last || hasParagraphs || kind === "code" || hasFields(text))) {
+    } else if (previous && (index < last || hasParagraphs || kind === "code" || hasFields(text))) {
       previous.text += `\n\n${text}`;
       hasParagraphs = true;
     } else {
       shared.push(text);
-      if (previous) reading.notes.push(`Line ${line}: the text after the list is given to each of its tasks.`);
+      if (CONTEXT.test(name)) label = "";
+      if (last >= 0 && (index === 0 || index === last + 1))
+        notes.push(`Line ${line}: the text ${previous ? "after" : "before"} the list is given to each of its tasks.`);
     }
   }
   return entries;
@@ -173,40 +121,27 @@ function isLabel({ kind, text }: Block, next: Block | undefined): boolean {
   return kind === "prose" && next?.kind === "item" && (isNamed || /^(.*:\**|\*\*.*\*\*)$/.test(text));
 }
 
-function hasOtherList(blocks: Block[], label: string | undefined): boolean {
-  return blocks.some(
-    (block, index) => block.kind === "item" && blocks[index - 1]?.kind !== "item" && blocks[index - 1]?.text !== label,
-  );
-}
-
-/** With no list and no headings of tasks, each paragraph is a task, or each line where they are not wrapped text. */
-function readPlainText(root: Section, reading: Reading): void {
-  const [title] = root.sections;
-  const blocks = [...root.blocks, ...(title && root.sections.length === 1 ? title.blocks : [])];
-  const context: string[] = [];
-  for (const { kind, line, text } of blocks) {
-    if (kind === "item" || PLACEHOLDER.test(text)) continue;
-    const lines = text.split("\n");
-    const isWrapped = lines.some(
-      (next, at) => /^\p{Ll}/u.test(next) && /^(?=.*\p{Lu}).{50,}[^.!?]$/u.test(lines[at - 1] ?? ""),
-    );
-    const parts = kind === "code" || isWrapped ? [text] : lines;
-    for (const [offset, part] of parts.entries()) {
-      const previous = reading.entries.at(-1);
-      const isNested = /^\s/.test(part) && part.search(/\S/) > (blocks[0]?.text.search(/\S/) ?? 0);
-      if (previous && (kind === "code" || isNested || (hasFields(part) && /^\W*[\w ]+:/.test(part))))
-        previous.text += `\n${part}`;
-      else if (!previous && (GROUP.test(nameOf(part)) || /:\s*$/.test(part)) && blocks[1]?.kind !== "code")
-        context.push(...(GROUP.test(nameOf(part)) ? [] : [part]));
+/** With no list, each line is a task, except in a paragraph of wrapped text. */
+function readLines(blocks: Block[], { shared, notes }: Scope): Entry[] {
+  const entries: Entry[] = [];
+  const margin = blocks[0]?.text.search(/\S/) ?? 0;
+  for (const { kind, line, text } of blocks.filter((block) => !PLACEHOLDER.test(block.text))) {
+    for (const [offset, part] of (kind === "code" || isWrapped(text) ? [text] : text.split("\n")).entries()) {
+      const previous = entries.at(-1);
+      const isField = /^[*_]*[\w -]+:/.test(part) && hasFields(`\n${part}`);
+      const isTitle = GROUP.test(nameOf(part)) || (/:\s*$/.test(part) && blocks[1]?.kind !== "code");
+      if (previous && (kind === "code" || part.search(/\S/) > margin || isField)) previous.text += `\n${part}`;
+      else if (!previous && isTitle) shared.push(...(GENERIC.test(nameOf(part)) ? [] : [part]));
       else
-        reading.entries.push({
-          line: line + offset,
-          text: part.trim(),
-          done: checkboxOf(part).ticked === true,
-          context,
-        });
+        entries.push({ line: line + offset, text: part.trim(), done: checkboxOf(part).ticked === true, context: [] });
     }
   }
-  if (reading.entries.length > 1)
-    reading.notes.push(`There is no list, so its lines are read as ${plural(reading.entries.length, "task")}.`);
+  if (entries.length > 1)
+    notes.push(`Line ${entries[0]?.line}: there is no list, so the lines are read as ${entries.length} tasks.`);
+  return entries;
+}
+
+/** Whether a sentence runs on from a long line into the next. */
+function isWrapped(text: string): boolean {
+  return /^(?=.*\p{Lu}).{50,}[^.!?\n]\n\p{Ll}/mu.test(text);
 }

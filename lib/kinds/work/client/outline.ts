@@ -1,5 +1,5 @@
 // Splits Markdown or plain text into headings, list items and paragraphs. It is looser than CommonMark, as to-do lists
-// are: any deeper indent nests, and `•`, `[ ]` and `1.2` start an item.
+// are: any deeper indent nests, and `•`, `[ ]`, `1.2` and `TODO:` start an item.
 import { TaskFileError } from "./task-source.js";
 
 /** A list item with all that is nested in it, or a paragraph, or fenced code. */
@@ -22,11 +22,11 @@ export interface Section {
   sections: Section[];
 }
 
-const HEADING = /^ {0,3}(#{1,6})(?:[ \t\u00a0]+|(?<=##)(?=[^#\s]))(\S.*)$/;
+const HEADING = /^ {0,3}(#{1,6})(?:[ \t]+|(?<=##)(?=[^#\s]))(\S.*)$/;
 const RULE = /^ {0,3}([-*_=])(?: *\1){2,} *$/;
 const FENCE = /^\s*(?:[-*+] +)?(`{3,}(?=[^`]*$)|~{3,})/;
 const MARKER =
-  /^(\s*)(?:[-*+–—](?:\s+|$|(?=\[.?\]))|-(?=\p{L})|[•◦▪●·‣]\s*|\(?(\d{1,3}(?:\.\d+)*)[.)](?:\s+|$|(?=\p{L}))|(\d{1,2}(?:\.\d{1,2})+)\s+(?=\p{Lu})|(?=\[[ xX]?\]\s|[☐☑☒✅✔✓]))/u;
+  /^(\s*)(?:[-*+–—](?:\s+|$|(?=\[.?\]))|-(?=\p{L})|[•◦▪●·‣]\s*|(?:TODO|FIXME): +(?=\S)|\(?(\d{1,3}(?:\.\d+)*)[.)](?:\s+|$|(?=\p{L}))|(\d{1,2}(?:\.\d{1,2})+)\s+(?=\p{Lu})|(?=\[[ xX]?\]\s|[☐☑☒✅✔✓]))/u;
 const CHECKBOX = /^(?:\[(?: *|([xX✓✔-]|[xX] | [xX])|[~/>!?])\](?![([:])|☐|([☑☒✅✔✓])\uFE0F?)\s*/u;
 
 export function outline(source: string): Section {
@@ -55,8 +55,7 @@ export function outline(source: string): Section {
 export function checkboxOf(title: string): { text: string; ticked?: boolean } {
   const [box, letter, sign] = CHECKBOX.exec(title) ?? [];
   const text = title.slice(box?.length);
-  if (/^~~[^~\n]+~~[^\p{L}\n]*(\(?done\b.*)?(\n|$)|^.*(✅|\((done|DONE)\)|\[(done|DONE)\]) *(\n|$)/u.test(text))
-    return { text, ticked: true };
+  if (/^(~~[^~\n]+~~[^\p{L}\n]*(done\b.*)?|.*\s[([]done[)\]] *)(\n|$)/iu.test(text)) return { text, ticked: true };
   return box === undefined ? { text } : { text, ticked: Boolean(letter ?? sign) };
 }
 
@@ -107,7 +106,8 @@ function endOfBlock(lines: string[], start: number): number {
     const line = lines[at] ?? "";
     if (!line.trim()) continue;
     // One space more is a slip, or numbers that are aligned on the right.
-    const isNested = isItem && indentOf(line) > indentOf(first) + Number(MARKER.test(line));
+    const isDeeper = indentOf(line) > indentOf(first) + Number(MARKER.test(line));
+    const isNested = isItem && (isDeeper || (/^(TODO|FIXME): /.test(first) && /^[-*+] /.test(line)));
     const isLabel =
       isItem && /:\**\s*$/.test(line) && MARKER.test(lines[at + 1] ?? "") && !/^\s/.test(lines[at + 1] ?? "");
     const startsBlock = MARKER.test(line) || FENCE.test(line) || RULE.test(line) || headingAt(lines, at) || isLabel;

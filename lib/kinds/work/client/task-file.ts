@@ -6,6 +6,8 @@ import { readFrontMatter, readYaml } from "./yaml-tasks.js";
 
 export type { TaskFile };
 
+/** One fence around everything, as when it is copied from a chat. */
+const PASTED = /^(\s*)(`{3,})\w*(\n(?:(?!\2).*\n)*)\2\s*$/;
 const FRONT_MATTER = /^---[ \t]*\n([\w-]+:.*\n(?:.*\n)*?)---[ \t]*(?=\n|$)/;
 const LOOKS_LIKE_YAML = /^\s*(\{|\[\s*["{])|^(tasks|gate|setup|protect):|^- +(\{ *)?(id|task):/;
 
@@ -15,7 +17,10 @@ export function readTaskFile(path: string): TaskFile {
 
 /** The name's ending decides between YAML and Markdown. Where it does not, the text does. */
 export function parseTaskFile(text: string, name = "standard input"): TaskFile {
-  const source = text.replace(/^\uFEFF/, "").replace(/\r\n?/g, "\n");
+  const source = text
+    .replace(/^\uFEFF/, "")
+    .replace(/\r\n?/g, "\n")
+    .replace(PASTED, "$1$3");
   try {
     if (source.includes("\0")) throw new TaskFileError("This is not UTF-8 text. Save it as UTF-8.");
     const file = isYaml(source, name) ? readYaml(source) : readDocument(source);

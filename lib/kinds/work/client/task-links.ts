@@ -34,8 +34,11 @@ const ASIDE = new RegExp(
   "gi",
 );
 const CODE = /^[ \t]*(`{3,}|~{3,})[\s\S]*?^[ \t]*\1/gm;
-const NUMBER = /^\W*(?:(?:task|ticket|issue|story|step) *#?(\d+(?:\.\d+)*)|(\d+(?:\.\d+)*)[.):]|(\d+(?:\.\d+)+) )\W*/i;
+const NUMBER = /^[*_[]*(?:(?:task|ticket|issue|story|step) *#?(\d+(?:\.\d+)*)|(\d+(?:\.\d+)*)[.):]|(\d+(?:\.\d+)+) )/i;
+/** A number that only gives the task's place in the list, so says nothing to its agent. */
+const PLACE = /^(?:(?:task|step) *\d+(?:\.\d+)* *[.):–—-]|\d{1,3}[.)]) +(?=\S)/i;
 const LABEL = /^(?:[*`[]+([\w.-]+):?[*`\]]+:?|([\w.-]+):|([A-Z]+-?\d+))\s/;
+const REFERENCE = /^(?:(?:task|ticket|issue|story|step|item)s? *#?)?(\d+(?:\.\d+)*)(?: *[(:].*)?$/;
 const NOTHING = /^(none|nothing|n\/a|-+|—|\[\])$/i;
 
 export function hasFields(text: string): boolean {
@@ -46,14 +49,18 @@ export function hasFields(text: string): boolean {
 export function linkEntries(entries: Entry[], notes: string[]): TaskInput[] {
   const drafts = entries.map(draftOf);
   const open = drafts.filter(({ done }) => !done);
-  for (const draft of open) readDependencies(draft, drafts, notes);
+  for (const draft of open) {
+    readDependencies(draft, drafts, notes);
+    if (draft.gate) notes.push(`Line ${draft.line}: ${quoted(draft.gate)} is run as this task's gate.`);
+  }
 
   const taken = new Set(drafts.flatMap(({ id }) => id?.toLowerCase() ?? []));
   const labels = open.map(({ text }) => labelOf(text)?.toLowerCase());
   for (const [index, draft] of open.entries()) {
     const label = labels[index];
     const isOwn = label && isTaskId(label) && !taken.has(label) && labels.indexOf(label) === labels.lastIndexOf(label);
-    if (!draft.id && isOwn) {
+    // "Note:" and "Bug:" are no names, but "parser:" and "API-7" are.
+    if (!draft.id && isOwn && !/^[A-Z][a-z]+$/.test(labelOf(draft.text) ?? "")) {
       draft.id = labelOf(draft.text);
       taken.add(label);
     }
@@ -82,61 +89,73 @@ function plain(text: string): string {
   return text.toLowerCase().replace(/^[\s`*_"'[#]+|[\s`*_"'\].]+$/g, "");
 }
 
+interface Field {
+  key: string;
+  value: string;
+  /** As it was written. */
+  found: string;
+}
+
 /** Offers each field to `take`, and removes from the text those that it takes. */
-function takeFields(text: string, take: (key: string, value: string, isSure: boolean) => boolean): string {
-  const title = titleOf(text).replace(ASIDE, (found, key, colon, value, lastKey, lastValue) =>
-    take((key ?? lastKey).toLowerCase(), value ?? lastValue, colon?.startsWith(":") ?? true) ? "" : found,
+function takeFields(text: string, take: (field: Field) => boolean): string {
+  const offer = (found: string, key: string, value: string): string =>
+    take({ key: key.toLowerCase(), value: value.trim(), found }) ? "" : found;
+  const title = titleOf(text).replace(ASIDE, (found, key, _, value, lastKey, lastValue) =>
+    offer(found, key ?? lastKey, value ?? lastValue),
   );
   const fields = new RegExp(`${CODE.source}|${FIELD.source}\\n?`, "gim");
   const body = text
     .slice(titleOf(text).length)
-    .replace(fields, (found, fence, key, phrase, value) =>
-      !fence && take((key ?? phrase).toLowerCase(), value.trim(), Boolean(key)) ? "" : found,
-    );
+    .replace(fields, (found, fence, key, phrase, value) => (fence ? found : offer(found, key ?? phrase, value)));
   return title.trimEnd() + body.replace(/^\n{3,}/, "\n\n");
 }
 
 function draftOf(entry: Entry): Draft {
-  const [prefix, ...numbers] = NUMBER.exec(entry.text) ?? [];
-  const draft: Draft = { ...entry, number: numbers.find(Boolean) ?? entry.number, names: [], after: [] };
-  // Emphasis that opens before the number would be left without its other half.
-  const isPlainNumber = prefix && !/[*_`[(]/.test(prefix) && titleOf(entry.text).length > prefix.length;
-  draft.text = takeFields(isPlainNumber ? entry.text.slice(prefix.length) : entry.text, (key, written) => {
+  const number = NUMBER.exec(entry.text)?.slice(1).find(Boolean) ?? entry.number;
+  const draft: Draft = { ...entry, number, names: [], after: [] };
+  draft.text = takeFields(entry.text.replace(PLACE, ""), ({ key, value: written, found }) => {
     const value = written.replace(/^`([^`]+)`$/, "$1");
     if (key === "gate" && !draft.gate) draft.gate = value;
-    else if (key === "id" && !draft.id && isTaskId(value)) draft.id = value;
+    // A bullet such as `- id: uuid` may as well describe a record, so it stays in the text.
+    else if (key === "id" && /^\s*[-*+] /.test(found)) {
+      draft.names.push(plain(value));
+      return false;
+    } else if (key === "id" && !draft.id && isTaskId(value)) draft.id = value;
     else return false;
     return true;
   });
   const title = titleOf(draft.text).replace(ASIDE, "");
-  draft.names = [draft.id, labelOf(draft.text), title, claimId(title, 0, new Set())].flatMap((name) =>
-    name ? plain(name) : [],
-  );
+  for (const name of [draft.id, labelOf(draft.text), title, claimId(title, 0, new Set())])
+    if (name) draft.names.push(plain(name));
   return draft;
 }
 
 function readDependencies(draft: Draft, drafts: Draft[], notes: string[]): void {
-  draft.text = takeFields(draft.text, (key, value, isSure) => {
-    if (key === "id" || key === "gate") return false;
+  const isComparison = /^\W*before\W*:/im.test(draft.text);
+  draft.text = takeFields(draft.text, ({ key, value, found }) => {
+    if (key === "id" || key === "gate" || (key === "after" && isComparison)) return false;
     if (NOTHING.test(plain(value) || value)) return true;
-    const isTitle = drafts.some(({ names }) => names.includes(plain(value)));
-    const names = isTitle ? [value] : value.split(/,\s*(?:and\s)?|\s(?:and|&)\s/).filter((name) => plain(name));
-    const found = names.map((name) => {
+    // "(after login)" may be part of the sentence, and "Dependencies:" may list packages.
+    const isSure = found.includes(":") && key !== "dependencies";
+    const isName = (name: string): boolean => drafts.some(({ names }) => names.includes(plain(name)));
+    const names = isName(value) ? [value] : value.split(/,\s*(?:and\s)?|\s(?:and|&)\s/).filter((name) => plain(name));
+    const earlier = names.map((name) => {
       const matches = candidates(name, draft, drafts);
-      if (matches.length < 2) return matches[0] ?? (isSure && isTaskId(plain(name)) ? plain(name) : undefined);
+      const asId = name.trim().replace(/^[`*"'[]+|[`*"'\].]+$/g, "");
+      if (matches.length < 2) return matches[0] ?? (isSure && isTaskId(asId) ? asId : undefined);
       const lines = matches.map(({ line }) => line).join(" or ");
       throw new TaskFileError(
         `${quoted(name)} could be the task on line ${lines}. Write "id: NAME" under the one that you mean, and use that name.`,
         draft.line,
       );
     });
-    if (found.every((other) => other !== undefined)) {
-      draft.after.push(...found);
-      return true;
+    if (earlier.every((other) => other !== undefined)) {
+      draft.after.push(...earlier);
+      return isSure || names.every((name) => isName(name) || REFERENCE.test(plain(name)));
     }
     // What it does name still comes first, and the whole line stays for the agent to read.
-    draft.after.push(...found.filter((other) => typeof other === "object"));
-    const unknown = names[found.indexOf(undefined)] ?? value;
+    draft.after.push(...earlier.filter((other) => typeof other === "object"));
+    const unknown = names[earlier.indexOf(undefined)] ?? value;
     notes.push(`Line ${draft.line}: ${quoted(unknown)} names no task, so this task does not wait for it.`);
     return false;
   });
@@ -147,7 +166,7 @@ function candidates(written: string, from: Draft, drafts: Draft[]): Draft[] {
   const others = drafts.filter((draft) => draft !== from);
   const withId = others.filter(({ id }) => id?.toLowerCase() === name);
   if (withId.length > 0) return withId;
-  const [, number] = /^(?:(?:task|ticket|issue|story|step|item)s? *#?)?(\d+(?:\.\d+)*)(?: *[(:].*)?$/.exec(name) ?? [];
+  const [, number] = REFERENCE.exec(name) ?? [];
   if (number) {
     const numbered = drafts.filter((draft) => draft.number === number);
     // Markdown shows a list whose items are all `1.` as 1, 2, 3.
