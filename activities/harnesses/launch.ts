@@ -16,6 +16,7 @@ import {
 } from "#engine";
 import { nextMove } from "../../lib/kinds/turn/next-move.js";
 import { isDiskFull } from "../../lib/store/disk.js";
+import { inWorktree } from "../../lib/system/worktree-variables.js";
 import { type Attempt, refresh } from "../runtime/attempt.js";
 import { takeBaseline, takeCheckpoint } from "../runtime/checkpoint.js";
 import { Command } from "../sandbox/commands.js";
@@ -109,7 +110,7 @@ async function runLoop(
     model,
     settings: run.spec,
     access,
-    environment,
+    environment: { ...environment, shell: inWorktree(run.spec, environment.shell) },
     passEnv: run.spec.pass_env,
     roots: run.spec.roots,
     confined: run.spec.sandbox !== "process",

@@ -14,6 +14,7 @@ import {
 import { fillIn } from "../../lib/kinds/pattern/text.js";
 import { withRefusals } from "../../lib/kinds/turn/blocked.js";
 import { type Attempt, asActivity, halt, type KindWorker } from "../runtime/attempt.js";
+import { needsSetup, setUpWorktree } from "../runtime/setup.js";
 import { runGateCommand } from "./gate/command.js";
 import type { GateOutcome } from "./gate/guarded.js";
 import { loadPatternState, type PatternState, takeTurns } from "./turns.js";
@@ -23,6 +24,7 @@ const ADDED = "more attempts";
 export const pattern: KindWorker<"pattern"> = {
   activities: (dependencies): PatternActivities => ({
     openPattern: asActivity(dependencies, "pattern", open),
+    setUpPattern: asActivity(dependencies, "pattern", setUpWorktree),
     takeTurns: asActivity(dependencies, "pattern", takeTurns),
     runGate: asActivity(dependencies, "pattern", runGate),
     takeAddedAttempts: asActivity(dependencies, "pattern", takeAddedAttempts),
@@ -33,7 +35,7 @@ export const pattern: KindWorker<"pattern"> = {
 async function open({ store, run }: Attempt<"pattern">): Promise<Progress<PatternOpening>> {
   const { pattern, count, given, cast } = await store.journal.setupOf(run);
   const present = Object.keys({ ...given, ...cast }) as PatternOpening["present"];
-  return { next: "done", value: { pattern, count, present } };
+  return { next: "done", value: { pattern, count, present, needsSetup: await needsSetup(store, run) } };
 }
 
 async function conclude(

@@ -1,4 +1,5 @@
 import { clip, HaltError, OutlastError, plainCause } from "#engine";
+import { MainCheckout } from "../../lib/system/worktree-variables.js";
 import { type CommandRequest, execute, shell } from "../sandbox/execute.js";
 import { requireRoots } from "../tools/files/roots.js";
 import { commandResult } from "../tools/shell/run-shell.js";
@@ -9,7 +10,7 @@ import type { Attempt } from "./attempt.js";
 const MAX_OUTPUT_LENGTH = 8000;
 const MAX_REPEATS = 3;
 
-export interface UserCommand extends Pick<CommandRequest, "relocate"> {
+export interface UserCommand extends Pick<CommandRequest, "relocate" | "installs" | "beforeStart"> {
   name: "gate" | "set-up";
   key: string;
   command: string;
@@ -18,6 +19,8 @@ export interface UserCommand extends Pick<CommandRequest, "relocate"> {
   repeatable?: boolean;
   /** A failure from before the run was last resumed does not stand. */
   retriedOnResume?: boolean;
+  /** Is given the time at which each try ended, perhaps more than once. */
+  afterEnd?(endedAt: number): Promise<void>;
 }
 
 export interface UserCommandResult {
@@ -31,8 +34,9 @@ export interface UserCommandResult {
  */
 export async function runUserCommand(attempt: Attempt, asked: UserCommand): Promise<UserCommandResult> {
   const { store, run, redact } = attempt;
-  const { name, key, command, timeoutMs, relocate } = asked;
-  const request = { argv: shell(command), cwd: String(run.spec.roots[0]), timeoutMs, relocate };
+  const { name, key, timeoutMs, relocate, installs, beforeStart } = asked;
+  const command = MainCheckout.of(run.spec, attempt.commandEnv)?.moveIn(asked.command) ?? asked.command;
+  const request = { argv: shell(command), cwd: String(run.spec.roots[0]), timeoutMs, relocate, installs, beforeStart };
   let repeatsLeft = asked.repeatable ? MAX_REPEATS : 0;
   for (let nth = 1; ; nth++) {
     const call = `${name}-${key}.${nth}`;
@@ -41,6 +45,7 @@ export async function runUserCommand(attempt: Attempt, asked: UserCommand): Prom
     requireRoots(run.spec);
     const context = contextFor(attempt, call, earlier?.intent, []);
     const outcome = await execute(context, request);
+    if (outcome.endedAt) await asked.afterEnd?.(outcome.endedAt);
     attempt.stop.throwIfAborted();
     requireRoots(run.spec);
     if (outcome.how === "exited" || outcome.how === "timed-out") {

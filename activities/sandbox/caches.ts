@@ -4,9 +4,10 @@
 import { chmodSync, existsSync, mkdirSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
 import { pathToFileURL } from "node:url";
-import { shellWord, type Variables } from "#engine";
+import { shellWord, type Variables, type Workspace } from "#engine";
 import { hashOf } from "../../lib/store/blobs.js";
 import { readText, writePrivate } from "../../lib/system/home.js";
+import { isRunBy } from "../../lib/system/packages/managers.js";
 import { canAccess, onPath } from "../../lib/system/programs.js";
 
 const CACHES = [
@@ -20,6 +21,18 @@ const CACHES = [
   "GOMODCACHE",
   "CARGO_HOME",
 ];
+/** Only for a worktree that is set up. Another checkout's packages were installed with the user's own, and point there. */
+const INSTALL_CACHES = [
+  "pnpm_config_store_dir",
+  "YARN_GLOBAL_FOLDER",
+  "POETRY_CACHE_DIR",
+  "PIPENV_CACHE_DIR",
+  "PDM_CACHE_DIR",
+  "PDM_LOG_DIR",
+  "VIRTUALENV_OVERRIDE_APP_DATA",
+  "COMPOSER_CACHE_DIR",
+  "BUNDLE_USER_CACHE",
+];
 const DEFAULT_GO_PROXY = "https://proxy.golang.org,direct";
 
 /** The `mktemp` of macOS ignores TMPDIR unless it is given a template, and the folder that it uses holds other programs' files. */
@@ -32,8 +45,19 @@ done
 exec /usr/bin/mktemp $flags "\${TMPDIR%/}/$prefix.XXXXXXXXXX"
 `;
 
-export function cacheVariables(caches: string): Variables {
-  return Object.fromEntries(CACHES.map((name) => [name, join(caches, name.toLowerCase())]));
+export function cacheVariables(caches: string, workspace?: Workspace): Variables {
+  const names = [...CACHES, ...(workspace?.setup ? installCaches(workspace.path, workspace.setup.command) : [])];
+  return Object.fromEntries(names.map((name) => [name, join(caches, name.toLowerCase())]));
+}
+
+/** Elsewhere npm would warn of pnpm's setting, and Bundler would miss the gems that the user has installed. */
+function installCaches(worktree: string, command: string): string[] {
+  const usesPnpm = /\bpnpm\b/.test(command) || existsSync(join(worktree, "pnpm-lock.yaml"));
+  return [
+    ...INSTALL_CACHES,
+    ...(usesPnpm ? ["npm_config_store_dir"] : []),
+    ...(isRunBy(command, "ruby") ? ["BUNDLE_PATH"] : []),
+  ];
 }
 
 /** The user's module cache has the layout of a proxy, so Go can fill its own from it. */

@@ -7,6 +7,7 @@ import { scratchFolder } from "../../lib/system/leftovers.js";
 import { refsFolder } from "../../lib/system/private-refs.js";
 import { pathOutside } from "../../lib/system/programs.js";
 import { SECRET_HOME_PATHS } from "../../lib/system/secret-paths.js";
+import { MainCheckout } from "../../lib/system/worktree-variables.js";
 import { resolveLinks } from "../tools/files/links.js";
 import type { ToolContext } from "../tools/tool.js";
 import { cacheVariables, goVariables, wrappersFor } from "./caches.js";
@@ -84,7 +85,7 @@ export async function confinementOf(
     sockets: inspected.flatMap(({ sockets }) => sockets),
   };
   const env = {
-    ...cacheVariables(caches),
+    ...cacheVariables(caches, run.spec.workspace),
     // Its look for a newer npm would be reported as a blocked host, beside every `npm test` that fails.
     npm_config_update_notifier: "false",
     ...ignored,
@@ -93,7 +94,10 @@ export async function confinementOf(
     ...(wrappers && { PATH: [wrappers, context.env.PATH].join(delimiter) }),
     TMPDIR: isDocker ? scratch : tempPath(scratch, writable),
   };
-  return { confinement: isDocker ? confinement : withoutServices(confinement, context), env };
+  return {
+    confinement: isDocker ? confinement : withoutMainCheckout(withoutServices(confinement, context), context),
+    env,
+  };
 }
 
 /** For a command that needs none of the user's files: it can write only in its run's scratch folder. */
@@ -125,6 +129,18 @@ function withoutServices(confinement: Confinement, { run }: ToolContext): Confin
   const { writable, closed = [], readable = [], temp } = confinement;
   const services = serviceFolders(temp?.shown ?? [], writable);
   return { ...confinement, closed: [...closed, ...services.closed], readable: [...readable, ...services.readable] };
+}
+
+/** Whatever still leads there, such as a link or an import hook, then fails and does not test the wrong code. */
+function withoutMainCheckout(confinement: Confinement, { run, env }: ToolContext): Confinement {
+  const { writable, closed = [], readable = [] } = confinement;
+  const main = run.spec.read_outside ? undefined : MainCheckout.of(run.spec, env);
+  if (!main || isWithinAny(writable, main.top)) return confinement;
+  // In the home folder, a variable opens nothing by naming it.
+  const named = isWithinAny(closed, main.top)
+    ? []
+    : Object.values(env).flatMap((value) => (value && isAbsolute(value) && main.move(value) ? value : []));
+  return { ...confinement, closed: [...closed, main.top], readable: [...readable, ...main.environments, ...named] };
 }
 
 /** A project or a toolchain may lie in the machine's /tmp, and need what is beside it. */

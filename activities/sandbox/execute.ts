@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import type { SandboxMode } from "#engine";
+import type { SandboxMode, Variables } from "#engine";
 import {
   OutlastError,
   runsUnreadCommands,
@@ -9,7 +9,9 @@ import {
   variablesNamed,
   withoutPrompts,
 } from "#engine";
+import { commandEndTime } from "../../lib/system/checkpoints/command-end.js";
 import type { CommandOutcome } from "../../lib/system/command-files.js";
+import { inWorktree } from "../../lib/system/worktree-variables.js";
 import { standbyFor } from "../runtime/checkpoint.js";
 import type { ToolContext } from "../tools/tool.js";
 import { Command } from "./commands.js";
@@ -17,15 +19,20 @@ import { confinementOf, scratchConfinement, scratchFor, tempPath } from "./confi
 import { engineOf } from "./docker.js";
 import type { Mount, RunnerJob } from "./job.js";
 import { dockerProblem, runSandboxProblem } from "./probe.js";
+import { openRegistries } from "./registries.js";
 
 /** Each of a fleet's agents has a runner, and there may be a hundred. */
 const FLEET_IDLE_MS = 3000;
 
-export interface CommandRequest extends Omit<RunnerJob, "env" | "confinement" | "engine" | "standby"> {
+export interface CommandRequest extends Omit<RunnerJob, "env" | "confinement" | "engine" | "standby" | "registries"> {
   /** It runs in a scratch folder, with no network and few variables. Only `--sandbox process` leaves it unconfined. */
   isolated?: boolean;
   /** It is Outlast's own fetch or push, which may move the remotes' branches from a worktree too. */
   fetches?: boolean;
+  /** It is a worktree's set-up, which uses the registries that are named by the user's `shell` and files of settings. */
+  installs?: { shell: Variables };
+  /** It is called only if the command has yet to start. */
+  beforeStart?(): Promise<void>;
   /** Prepares other folders for it to run in. It is called only if the command has yet to start. */
   relocate?(): Promise<Relocation>;
 }
@@ -45,7 +52,7 @@ export function shell(text: string): string[] {
 
 /** Starts the call's one command, or finds the one that an earlier attempt started. */
 export async function launch(context: ToolContext, asked: CommandRequest): Promise<Command> {
-  const { isolated, fetches, relocate, ...request } = asked;
+  const { isolated, fetches, installs, beforeStart, relocate, ...request } = asked;
   const { home, run } = context;
   // Before the claim, so that a run which pauses with no sandbox can be resumed with --approve ask.
   if (!context.earlier && !isolated && run.spec.sandbox !== "docker") await isConfined(context);
@@ -53,9 +60,11 @@ export async function launch(context: ToolContext, asked: CommandRequest): Promi
   const command = new Command(home, run.id, String(key));
   if (!command.isStartable) return command;
 
+  await beforeStart?.();
   const { mounts = [], ...relocated } = (await relocate?.()) ?? {};
   const standby = await standbyFor(context);
-  const placement = await (isolated ? placeInScratch(context) : placeInRoots(context, command, fetches));
+  const env = inWorktree(run.spec, context.env, installs !== undefined);
+  const placement = await (isolated ? placeInScratch(context) : placeInRoots({ ...context, env }, command, asked));
   placement.confinement?.mounts?.unshift(...mounts);
   await command.start({
     ...request,
@@ -67,7 +76,11 @@ export async function launch(context: ToolContext, asked: CommandRequest): Promi
   return command;
 }
 
-async function placeInRoots(context: ToolContext, command: Command, fetches?: boolean): Promise<Placement> {
+async function placeInRoots(
+  context: ToolContext,
+  command: Command,
+  { argv, fetches, installs }: CommandRequest,
+): Promise<Placement> {
   if (context.run.spec.sandbox === "docker") {
     const { confinement, env } = await confinementOf(context, command, fetches);
     // The user's other variables describe this machine, and not the image.
@@ -85,7 +98,13 @@ async function placeInRoots(context: ToolContext, command: Command, fetches?: bo
   }
   const sandbox = (await isConfined(context)) ? await confinementOf(context, command, fetches) : undefined;
   const proxies = variablesNamed(/^https?_proxy$/i, context.settings);
-  return { env: { ...context.env, ...sandbox?.env }, proxies, confinement: sandbox?.confinement };
+  const opened = sandbox && installs && openRegistries(sandbox.confinement, command, { argv, ...installs }, context);
+  return {
+    ...opened,
+    env: { ...context.env, ...sandbox?.env, ...opened?.env },
+    proxies,
+    confinement: sandbox?.confinement,
+  };
 }
 
 async function placeInScratch(context: ToolContext): Promise<Placement> {
@@ -101,13 +120,13 @@ async function placeInScratch(context: ToolContext): Promise<Placement> {
 export async function execute(
   context: ToolContext,
   request: CommandRequest,
-): Promise<CommandOutcome & { output: string }> {
+): Promise<CommandOutcome & { output: string; endedAt?: number }> {
   const command = await launch(context, request);
   const outcome = await command.wait(context.signal).catch((error) => {
     if (context.stop.aborted) return command.stop();
     throw error;
   });
-  return { ...outcome, output: command.output() };
+  return { ...outcome, output: command.output(), endedAt: commandEndTime(command.path("")) };
 }
 
 /** Throws if the run insists on a sandbox that cannot work, so that it is found before any token is paid for. */

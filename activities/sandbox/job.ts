@@ -1,4 +1,5 @@
 import type { Variables } from "#engine";
+import type { RegistryLogin } from "../../lib/system/packages/logins.js";
 import type { Standby } from "../runtime/snapshot.js";
 
 /** In the folder of a run's commands, where no confined command can read it. */
@@ -27,6 +28,7 @@ export interface RunnerJob {
   env: Variables;
   /** The user's proxies with their logins, which the sandbox's own proxy needs and the command must not see. */
   proxies?: Variables;
+  registries?: Registries;
   /** Without it, standard input is empty. */
   stdin?: string;
   /** Without it, the command runs until it ends or is stopped. */
@@ -42,6 +44,13 @@ export interface RunnerJob {
   /** Runs it in a container that holds only what `confinement` opens. With no confinement, resources are limited. */
   engine?: DockerEngine;
   standby?: Standby;
+}
+
+/** The private registries of a set-up. The sandbox's proxy signs in to them, so the command needs no login. */
+export interface Registries {
+  logins: RegistryLogin[];
+  /** Files of the authorities that the user trusts, besides the system's. */
+  certificates: string[];
 }
 
 export interface DockerEngine {

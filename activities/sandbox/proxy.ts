@@ -12,6 +12,7 @@ import {
 } from "@anthropic-ai/sandbox-runtime/dist/sandbox/sandbox-utils.js";
 import { rgPath } from "@vscode/ripgrep";
 import { messageOf, type Variables, variablesNamed } from "#engine";
+import type { LoginProxy } from "./login-proxy.js";
 import { RELAY_PORT } from "./namespaces.js";
 
 const MAX_TRIES = 10;
@@ -37,11 +38,15 @@ export class HostProxy {
   constructor(private readonly sockets: string) {}
 
   /** From now on only `hosts` are let through, for all the run's commands. `env` has PATH and any outer proxy. */
-  async allow(hosts: string[], env: Variables): Promise<ProxyAddress> {
+  async allow(hosts: string[], env: Variables, logins?: LoginProxy): Promise<ProxyAddress> {
     for (const name of Object.keys(variablesNamed(READ_BY_LIBRARY, process.env))) delete process.env[name];
     Object.assign(process.env, variablesNamed(READ_BY_LIBRARY, env), { TMPDIR: this.sockets });
     const settings: Settings = {
-      network: { allowedDomains: hosts, deniedDomains: [] },
+      network: {
+        allowedDomains: hosts,
+        deniedDomains: [],
+        mitmProxy: logins && { socketPath: logins.socket, domains: logins.hosts },
+      },
       filesystem: { disabled: true, allowWrite: [], denyWrite: [], denyRead: [] },
       ripgrep: { command: rgPath },
     };

@@ -1,7 +1,9 @@
 import { randomUUID } from "node:crypto";
+import { join } from "node:path";
 import { pathOutside } from "../../lib/system/programs.js";
 import { Bubblewrap } from "./bubblewrap.js";
 import type { Confinement, RunnerJob } from "./job.js";
+import type { LoginProxy } from "./login-proxy.js";
 import { type ProcessGroup, startGroup } from "./process-group.js";
 import type { HostProxy } from "./proxy.js";
 
@@ -21,14 +23,26 @@ export class Sandbox {
   start(job: RunnerJob, asked: Confinement, onOutput: (chunk: Buffer) => void): Promise<ProcessGroup> {
     const started = this.queue.then(async (): Promise<ProcessGroup> => {
       const id = randomUUID();
-      const group = await this.confine(id, job, { ...asked, hidden: [...asked.hidden, this.sockets] }, onOutput);
+      const logins = await this.signIn(id, job);
+      const mounts = [...(asked.mounts ?? []), ...(logins ? [{ path: logins.bundle, source: logins.bundle }] : [])];
+      const confinement = { ...asked, mounts, hidden: [...asked.hidden, this.sockets] };
+      const group = await this.confine(
+        id,
+        { ...job, env: { ...job.env, ...logins?.variables } },
+        confinement,
+        onOutput,
+        logins,
+      ).catch(async (error: unknown) => {
+        await logins?.close();
+        throw error;
+      });
       const blocked = this.proxy?.follow(id);
       this.groups.add(group);
       return {
         exited: group.exited,
         end: async () => {
           this.groups.delete(group);
-          await group.end();
+          await group.end().finally(() => logins?.close());
           return { blocked: blocked?.() ?? [] };
         },
       };
@@ -37,11 +51,18 @@ export class Sandbox {
     return started;
   }
 
+  private async signIn(id: string, { registries, env, proxies }: RunnerJob): Promise<LoginProxy | undefined> {
+    if (!registries) return undefined;
+    const { startLoginProxy } = await import("./login-proxy.js");
+    return startLoginProxy(join(this.sockets, id.slice(0, 8)), registries, { ...env, ...proxies });
+  }
+
   private async confine(
     id: string,
     job: RunnerJob,
     confinement: Confinement,
     onOutput: (chunk: Buffer) => void,
+    logins?: LoginProxy,
   ): Promise<ProcessGroup> {
     // For the programs that build the sandbox. The command keeps its own.
     const PATH = pathOutside(confinement.writable, job.env);
@@ -51,7 +72,7 @@ export class Sandbox {
 
     const { HostProxy } = await import("./proxy.js");
     this.proxy ??= new HostProxy(this.sockets);
-    const address = await this.proxy.allow(confinement.hosts, { ...job.env, ...job.proxies, PATH });
+    const address = await this.proxy.allow(confinement.hosts, { ...job.env, ...job.proxies, PATH }, logins);
     const direct = directHosts(confinement.hosts);
     if (!bubblewrap) {
       const { closedPorts, seatbelt } = await import("./seatbelt.js");

@@ -5,6 +5,7 @@ import type { TurnActivities } from "../../lib/kinds/turn/kind.js";
 import { runHarness } from "../harnesses/launch.js";
 import { asActivity, type KindWorker } from "../runtime/attempt.js";
 import { notify } from "../runtime/notify.js";
+import { setUpWorktree } from "../runtime/setup.js";
 import { afterTurn } from "../tools/extensions/hooks.js";
 import { callTool } from "./call-tool.js";
 import { takeStep } from "./step.js";
@@ -22,6 +23,7 @@ export const turn: KindWorker<"turn"> = {
     return {
       ...steps,
       step: (input) => stepAndCall(steps, spare, input),
+      setUpTurn: asActivity(dependencies, "turn", setUpWorktree),
       runHarness: asActivity(dependencies, "turn", runHarness),
     };
   },
@@ -33,7 +35,7 @@ export const turn: KindWorker<"turn"> = {
 
 /** Makes a reply's calls in the activity that got it, unless one needs another queue: handing them back is no safer. */
 async function stepAndCall(
-  steps: Omit<TurnActivities, "runHarness">,
+  steps: Pick<TurnActivities, "step" | "callTool">,
   spare: { slots: number },
   { run }: RunRef,
 ): Promise<NextStep> {

@@ -16,6 +16,7 @@ import { withRefusals } from "../../lib/kinds/turn/blocked.js";
 import { nextMove } from "../../lib/kinds/turn/next-move.js";
 import { type Attempt, halt, refresh } from "../runtime/attempt.js";
 import { isQueued } from "../runtime/children.js";
+import { needsSetup } from "../runtime/setup.js";
 import { stagger } from "../runtime/stagger.js";
 import { beforeTurn } from "../tools/extensions/hooks.js";
 import { toolsFor } from "../tools/index.js";
@@ -32,6 +33,7 @@ import { type ModelQuery, queryModel } from "./query-model.js";
 export async function takeStep(attempt: Attempt): Promise<NextStep> {
   const { store, transcripts, run } = attempt;
   if (run.launch) return { next: "harness" };
+  if (run.steps === 0 && (await needsSetup(store, run))) return { next: "setup" };
   const hooks = hooksOf(attempt);
   const opening = await transcripts.of(run.id);
   const move = nextMove(opening, hooks.finishingTool);

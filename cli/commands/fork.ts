@@ -21,6 +21,7 @@ export default class Fork extends RunCommand {
       helpValue: "STEP",
     }),
     to: Flags.string({ description: "A new or empty folder for the files.", helpValue: "DIR" }),
+    setup: runFlags.setup,
     ...changeFlags,
     detach: detachFlag,
     id: runFlags.id,
@@ -28,9 +29,16 @@ export default class Fork extends RunCommand {
 
   async run(): Promise<RunView> {
     const { args, flags } = await this.parse(Fork);
-    const { at, to, id } = flags;
+    const { at, to, id, setup } = flags;
     const prompt = args.prompt && (await textOrStdin(args.prompt));
-    const run = await this.outlast.changes.fork(args.run, { ...asOptions(changeFlags, flags), at, to, id, prompt });
+    const run = await this.outlast.changes.fork(args.run, {
+      ...asOptions(changeFlags, flags),
+      at,
+      to,
+      id,
+      setup,
+      prompt,
+    });
     return this.follow(run, flags, { skipTask: true });
   }
 }

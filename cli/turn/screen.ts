@@ -56,7 +56,10 @@ export class TurnScreen extends StatusScreen implements Screen {
       this.printing = { name, tail: withOutput(earlier?.tail, output) };
     else if (lines.length > 0) {
       // A gate is the only command that no reply has called.
-      if (!earlier) this.print(`${this.paint("cyan", "●")} ${this.lines.labelOf(run, call) ?? "gate"}`);
+      if (!earlier)
+        this.print(
+          `${this.paint("cyan", "●")} ${this.lines.labelOf(run, call) ?? (call.startsWith("set-up") ? "set-up" : "gate")}`,
+        );
       this.print(lines.map((line) => this.outputLine(line)).join("\n"));
       this.printing = { name };
     }

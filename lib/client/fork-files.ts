@@ -125,7 +125,11 @@ async function isCheckedOut(git: Git, top: string, root: string): Promise<boolea
 }
 
 /** What HEAD was at the checkpoint, by its reflog. Undefined in a repository with no commit. */
-async function commitAt(git: Git, top: string, { at, nextAt = Infinity }: RootState): Promise<string | undefined> {
+export async function commitAt(
+  git: Git,
+  top: string,
+  { at, nextAt = Infinity }: RootState,
+): Promise<string | undefined> {
   const found = await git(top, ["rev-parse", "HEAD", "--path-format=absolute", "--git-path", "logs/HEAD"]).then(
     line,
     () => "",

@@ -14,6 +14,8 @@ import { CheckpointRepo } from "../system/checkpoints/repo.js";
 import { isSecret, privatePaths } from "../system/secret-paths.js";
 import { begin, newRunId, userMessage } from "./begin.js";
 import { makeForkFolder, type RootState } from "./fork-files.js";
+import { planForkSetup } from "./fork-setup.js";
+import { prepareWorktree } from "./prepare-worktree.js";
 import { resolveWork } from "./resolve.js";
 import type { Session } from "./session.js";
 import { changesTo, checkSandbox } from "./spec.js";
@@ -27,12 +29,14 @@ export interface ForkOptions extends RunChanges {
   /** Sent to the model after that step. */
   prompt?: string;
   id?: string;
+  /** The command that prepares its worktree. By default, the run's own, or the lock files decide. An empty one means none. */
+  setup?: string;
 }
 
 export async function fork(session: Session, name: string, options: ForkOptions): Promise<Run> {
-  const { at: asked, to, prompt, id: named, ...changes } = options;
+  const { at: asked, to, prompt, id: named, setup: command, ...changes } = options;
   const store = await session.store();
-  const { id = newRunId() } = parseOptions(runOptionsSchema, { id: named });
+  const { id = newRunId() } = parseOptions(runOptionsSchema, { id: named, setup: command });
   const existing = await store.runs.find(id);
   if (existing) return existing;
 
@@ -71,16 +75,48 @@ export async function fork(session: Session, name: string, options: ForkOptions)
   const { path, branch } = workspace;
   session.notice(`The files of the fork at ${unit} ${at} are in ${path}${branch ? `, on the branch ${branch}` : ""}.`);
   const moves = before.map((root, index) => `${root} is now ${roots[index]}`).join("; ");
-  const missing = branch
-    ? `It is a git worktree on the branch ${branch}, with nothing staged. Ignored files were not copied, except node_modules.`
-    : "Ignored files, such as installed dependencies, were not copied.";
-  const text = `This conversation was forked, and you now work on a copy of the files as they stood at this point: ${moves}. Use only the new paths. ${missing}`;
-  const events: RunEvent[] = [
-    ...(plan ? [{ type: "planned", plan } as const] : []),
-    { type: "message", from: "outlast", text },
-  ];
-  const copied = { ...spec, cwd: session.cwd, roots, workspace };
   try {
+    const { repository } = workspace;
+    if (repository) {
+      const originals = async (): Promise<RootState[]> => {
+        const [first = source] = await store.runs.turns(source.conversation);
+        return rootsAt(session, {
+          id,
+          source: first,
+          follows: { run: first.id, seq: 0 },
+          roots: before,
+          isQuiet: true,
+        });
+      };
+      const planned = await planForkSetup(session, {
+        source,
+        workspace: { path, repository },
+        root: String(roots[0]),
+        command,
+        originals,
+      });
+      workspace.setup = await prepareWorktree(session, {
+        run: id,
+        spec,
+        path,
+        repository,
+        setup: planned,
+        isTyped: Boolean(command),
+      });
+    } else if (command)
+      throw new UsageError("--setup needs a fork that is one worktree, and these files are not in one git repository.");
+    const ignored = workspace.setup
+      ? `Its dependencies were installed with: ${workspace.setup.command}`
+      : "Ignored files were not copied, except node_modules.";
+    const missing = branch
+      ? `It is a git worktree on the branch ${branch}, with nothing staged. ${ignored}`
+      : "Ignored files, such as installed dependencies, were not copied.";
+    const text = `This conversation was forked, and you now work on a copy of the files as they stood at this point: ${moves}. Use only the new paths. ${missing}`;
+    const events: RunEvent[] = [
+      ...(plan ? [{ type: "planned", plan } as const] : []),
+      { type: "message", from: "outlast", text },
+    ];
+    const copied = { ...spec, cwd: session.cwd, roots, workspace };
     if (setup) {
       if (message) events.push({ type: "message", from: "user", text: message.text });
       events.push(...(await inheritedRecord(store, source, roots)));
@@ -151,9 +187,10 @@ interface Copy {
   source: Run;
   follows: Position;
   roots: string[];
+  isQuiet?: boolean;
 }
 
-async function rootsAt(session: Session, { id, source, follows, roots }: Copy): Promise<RootState[]> {
+async function rootsAt(session: Session, { id, source, follows, roots, isQuiet }: Copy): Promise<RootState[]> {
   const env = session.environment().shell;
   const store = await session.store();
   // A turn that only read left the files as the next one to write found them.
@@ -168,7 +205,7 @@ async function rootsAt(session: Session, { id, source, follows, roots }: Copy): 
     const checkpoint = nearestFirst.find(({ snapshots }) => snapshots.some((taken) => taken.root === root));
     let snapshot = checkpoint?.snapshots.find((taken) => taken.root === root);
     if (!snapshot) {
-      session.notice(`Run ${source.id} has no checkpoint of ${root}, so it is copied as it is now.`);
+      if (!isQuiet) session.notice(`Run ${source.id} has no checkpoint of ${root}, so it is copied as it is now.`);
       const closed = privatePaths(session.home)
         .filter((path) => existsSync(path))
         .map((path) => `${realpathSync.native(path)}/`)

@@ -4,10 +4,13 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Run, RunOptions, TurnSpec, Variables, Workspace } from "#engine";
 import { hasEnded, isWithin, messageOf, OutlastError, rootOf, succeeds, UsageError } from "#engine";
 import { schedulesIn } from "../kinds/schedule/queries/table.js";
+import { FIRST_SETUP, isSetUp } from "../store/setups.js";
 import type { Store } from "../store/store.js";
 import { type Git, gitWith, line } from "../system/git.js";
 import { fileNameOf, privateFolder } from "../system/home.js";
+import { planSetup } from "../system/worktree-setup.js";
 import { withoutFilters } from "../system/worktrees.js";
+import { prepareWorktree } from "./prepare-worktree.js";
 import type { Session } from "./session.js";
 
 /** Git compares times in whole seconds. */
@@ -34,19 +37,29 @@ export async function beginInWorkspace(
 ): Promise<Run> {
   const workspace = earlier?.spec.workspace;
   const isInside = (root: string): boolean => workspace !== undefined && isWithin(workspace.path, root);
+  if (options.setup !== undefined && !options.worktree)
+    throw new UsageError("--setup prepares a new worktree, so it needs --worktree.");
   if (earlier && workspace && (!options.roots || spec.roots.some(isInside))) {
     if (!existsSync(workspace.path))
       throw new UsageError(
         `That conversation worked in ${workspace.path}, which is gone. --root names another folder.`,
       );
-    return begin({ ...spec, workspace, roots: options.roots ? spec.roots : earlier.spec.roots.filter(isInside) });
+    const roots = options.roots ? spec.roots : earlier.spec.roots.filter(isInside);
+    return begin({ ...spec, workspace: await handedTo(id, workspace, await session.store()), roots });
   }
   if (!options.worktree) return begin(spec);
   if (earlier)
     throw new UsageError(
       "--worktree begins from HEAD, without that conversation's changes. Use `outlast fork` to take them along.",
     );
-  return inWorktree(session, id, spec, begin);
+  return inWorktree(session, { id, spec, options }, begin);
+}
+
+/** A set-up that failed or was stopped falls to the conversation's next turn. */
+async function handedTo(run: string, workspace: Workspace, store: Store): Promise<Workspace> {
+  const { setup } = workspace;
+  if (!setup?.run || (await isSetUp(store, setup.run, FIRST_SETUP))) return workspace;
+  return { ...workspace, setup: { ...setup, run } };
 }
 
 /** A run's name may hold dots where a branch's may not. */
@@ -57,11 +70,11 @@ export function branchOf(run: string): string {
 /** Makes a worktree of the first root's repository, on a new branch from HEAD, and moves that repository's roots into it. */
 async function inWorktree(
   session: Session,
-  run: string,
-  spec: TurnSpec,
+  { id: run, spec, options }: Turn,
   begin: (spec: TurnSpec) => Promise<Run>,
 ): Promise<Run> {
-  const git = gitWith(session.environment().shell);
+  const env = session.environment().shell;
+  const git = gitWith(env);
   const [first = spec.cwd] = spec.roots;
   const repository = await git(first, ["rev-parse", "--show-toplevel", "HEAD"]).then(
     (output) => line(output).replace(/\n\w+$/, ""),
@@ -79,7 +92,24 @@ async function inWorktree(
   const workspace = { path, repository, branch };
   try {
     await checkOut(session, git, workspace);
-    return await begin({ ...spec, roots: spec.roots.map((root) => moveRoot(session, workspace, root)), workspace });
+    const roots = spec.roots.map((root) => moveRoot(session, workspace, root));
+    const planned = await planSetup({
+      repository,
+      folder: first,
+      commit: `refs/heads/${branch}`,
+      env,
+      command: options.setup,
+      sandbox: spec.sandbox,
+      notice: (text) => session.notice(text),
+    });
+    const setup = await prepareWorktree(session, {
+      ...workspace,
+      run,
+      spec,
+      setup: planned,
+      isTyped: Boolean(options.setup),
+    });
+    return await begin({ ...spec, roots, workspace: { ...workspace, setup } });
   } catch (error) {
     if (!(await (await session.store()).runs.find(run))) await discard(git, workspace);
     throw error;

@@ -47,6 +47,8 @@ export type NextStep = Step & {
 type Step =
   | { next: "continue" }
   | { next: "call"; calls: OpenCall[] }
+  /** The run's worktree has yet to be set up. */
+  | { next: "setup" }
   /** A third-party agent loop calls the model. */
   | { next: "harness" }
   /** Nothing can happen until the run is woken, or `for_ms` have passed. */

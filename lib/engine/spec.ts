@@ -55,6 +55,8 @@ export interface Limits {
 export interface WorktreeSetup {
   command: string;
   hosts: string[];
+  /** The turn or pattern that runs it, before its first model call. */
+  run?: string;
 }
 
 /** A folder made for a conversation: a fork's copy, or a git worktree of `repository` on `branch`. */

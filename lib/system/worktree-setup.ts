@@ -1,16 +1,23 @@
 // Decides what prepares a new worktree for its tests. All is read from the base commit, which no agent has changed.
 
 import { posix, relative } from "node:path";
-import { printable, shellWord, type Variables, type WorktreeSetup } from "#engine";
-import { decodeName, gitWith, namesIn, OFFLINE } from "./git.js";
+import { printable, type SandboxMode, shellWord, type Variables, type WorktreeSetup } from "#engine";
+import { type CommitFiles, filesOfCommit } from "./packages/commit-files.js";
 import { hostsFor, namesHosts } from "./packages/hosts.js";
-import { ECOSYSTEMS, ecosystemOf, MANAGERS, type PackageManager, type ProjectFolder } from "./packages/managers.js";
+import {
+  ECOSYSTEMS,
+  type Ecosystem,
+  ecosystemOf,
+  isRunBy,
+  MANAGERS,
+  type PackageManager,
+} from "./packages/managers.js";
 import { onPath } from "./programs.js";
 
 export { copyIncluded } from "./worktree-include.js";
 
 /** Folders whose lock files are not the project's own. */
-const ASIDE = /(^|\/)(docs?|examples?|samples?|tests?|fixtures?|__fixtures__|testdata|vendor|third_party|\.\w+)(\/|$)/;
+const ASIDE = /(^|\/)(docs?|examples?|samples?|tests?|fixtures?|__fixtures__|testdata|vendor|third_party)(\/|$)/;
 
 export interface SetupRequest {
   /** The top of the user's checkout. */
@@ -21,100 +28,100 @@ export interface SetupRequest {
   env: Variables;
   /** As typed. Without one, the lock files decide. */
   command?: string;
-  /** Is told of a lock file whose program is not installed. */
+  /** The run's. A container has no network, so no lock file is acted on there. */
+  sandbox?: SandboxMode;
+  /** Is told of each lock file that is passed over. */
   notice?(text: string): void;
+  /** Whether a file of the commit may name hosts. By default each may. */
+  trusts?(path: string, text: string): Promise<boolean>;
 }
 
 interface Project {
   manager: PackageManager;
-  folder: string;
+  /** The path of its lock file. */
+  lock: string;
 }
 
 export async function planSetup(request: SetupRequest): Promise<WorktreeSetup | undefined> {
-  const { repository, commit, env, command: typed, notice } = request;
+  const { repository, commit, env, command: typed } = request;
   if (typed?.trim() === "") return undefined;
-  const git = gitWith(env);
-  const listing = await git(repository, ["ls-tree", "-r", "-z", "--full-tree", "--name-only", commit]);
-  const paths = new Set(namesIn(listing).map(decodeName));
+  const files = await filesOfCommit(repository, commit, env);
   const start = relative(repository, request.folder) || ".";
-  const projects = (typed === undefined ? findProjects(paths, start) : []).filter(({ manager, folder }) => {
-    if (onPath(manager.program, env)) return true;
-    const lock = manager.locks.map((name) => posix.join(folder, name)).find((path) => paths.has(path));
-    notice?.(`${manager.program} is not installed, so the packages of ${printable(String(lock))} will be missing.`);
-    return false;
-  });
-  if (typed === undefined && projects.length === 0) return undefined;
-
-  const own = [...paths].filter(
-    (path) => !ASIDE.test(posix.dirname(posix.relative(start, path)).replace(/\.cargo$|\.bundle$|\.mvn/, "")),
-  );
-  // A typed command may run any tool.
-  const used = new Set(typed ? own.map(ecosystemOf) : projects.map(({ manager }) => manager.ecosystem));
-  const hosts: string[] = [];
-  const texts = new Map<string, string>();
-  for (const ecosystem of ECOSYSTEMS.filter((each) => used.has(each) || isNamedIn(typed, each))) {
-    const files = new Map<string, string>();
-    for (const path of own.filter(
-      (each) => (ecosystemOf(each) === ecosystem && isWorthReading(each)) || namesHosts(ecosystem, each),
-    )) {
-      const text = await git(repository, ["cat-file", "blob", `${commit}:${path}`], { variables: OFFLINE }).then(
-        String,
-        () => "",
-      );
-      files.set(path, text);
-      texts.set(path, text);
-    }
-    hosts.push(...hostsFor(ecosystem, env, files));
-  }
-  const steps = projects.map(({ manager, folder }) => {
-    const files: ProjectFolder = {
-      has: (name) => paths.has(posix.join(folder, name)),
-      text: (name) => texts.get(posix.join(folder, name)) ?? "",
+  const own = [...files.paths].filter((path) => !ASIDE.test(posix.dirname(posix.relative(start, path))));
+  const hosts = async (ecosystems: Ecosystem[]): Promise<string[]> => {
+    const found = await Promise.all(ecosystems.map((ecosystem) => hostsOf(ecosystem, own, files, request)));
+    return [...new Set(found.flat())].sort();
+  };
+  if (typed !== undefined) {
+    // A script or a Makefile may run any of the project's tools.
+    const used = new Set(own.map(ecosystemOf));
+    return {
+      command: inVirtualenv(typed),
+      hosts: await hosts(ECOSYSTEMS.filter((each) => used.has(each) || isRunBy(typed, each))),
     };
-    const command = manager.command(files);
-    const way = posix.relative(start, folder);
-    return way ? `(cd ${shellWord(way.startsWith("..") ? way : `./${way}`)} && ${command})` : command;
+  }
+
+  const projects = findProjects(files.paths, start).filter((project) => canInstall(project, request));
+  if (projects.length === 0) return undefined;
+  const steps = await Promise.all(projects.map((project) => stepFor(project, files, start)));
+  return { command: steps.join(" && "), hosts: await hosts(projects.map(({ manager }) => manager.ecosystem)) };
+}
+
+/** Otherwise pip would install into the user's own environment, which every worktree shares and the sandbox protects. */
+function inVirtualenv(command: string): string {
+  const installs = /(^|[\s;&|(])(pip3?|python3? -m pip) install\b/.test(command);
+  const choosesPlace =
+    /venv|virtualenv|conda|activate|\b(poetry|pipenv|pdm|uv) run\b|\s(--(target|prefix|root)|-t)\b/.test(command);
+  return installs && !choosesPlace ? `python3 -m venv .venv && ${command}` : command;
+}
+
+function canInstall({ manager: { program }, lock }: Project, { env, sandbox, notice }: SetupRequest): boolean {
+  const obstacle =
+    sandbox === "docker" ? "Containers have no network" : !onPath(program, env) && `There is no ${program} on PATH`;
+  if (obstacle) notice?.(`${obstacle}, so the packages of ${printable(lock)} are not installed.`);
+  return !obstacle;
+}
+
+async function stepFor({ manager, lock }: Project, files: CommitFiles, start: string): Promise<string> {
+  const folder = posix.dirname(lock);
+  const command = await manager.command({
+    has: (name) => files.paths.has(posix.join(folder, name)),
+    read: (name) => files.read(posix.join(folder, name)),
   });
-  return { command: typed ?? steps.join(" && "), hosts: [...new Set(hosts)].sort() };
+  const way = posix.relative(start, folder);
+  return way ? `(cd ${shellWord(way.startsWith("..") ? way : `./${way}`)} && ${command})` : command;
 }
 
-/** A large repository has hundreds of manifests, and they name no host. */
-function isWorthReading(path: string): boolean {
-  return /lock|shrinkwrap|\.txt$|pyproject/.test(posix.basename(path));
-}
-
-const PROGRAMS = {
-  node: /\b(npm|npx|pnpm|yarn|bun|corepack)\b/,
-  python: /\b(pip3?|uvx?|poetry|pdm|pipenv|tox)\b/,
-  rust: /\bcargo\b/,
-  go: /\bgo\b/,
-  ruby: /\b(bundle|gem)\b/,
-  php: /\bcomposer\b/,
-  java: /\b(mvnw?|gradlew?)\b/,
-};
-
-function isNamedIn(command: string | undefined, ecosystem: keyof typeof PROGRAMS): boolean {
-  return PROGRAMS[ecosystem].test(command ?? "");
+async function hostsOf(
+  ecosystem: Ecosystem,
+  paths: string[],
+  files: CommitFiles,
+  { env, trusts }: SetupRequest,
+): Promise<string[]> {
+  const texts = new Map<string, string>();
+  for (const path of paths.filter((each) => namesHosts(ecosystem, each))) {
+    const text = await files.read(path);
+    if (!trusts || (await trusts(path, text))) texts.set(path, text);
+  }
+  return hostsFor(ecosystem, env, texts);
 }
 
 /** Each ecosystem's nearest lock file, in `start` or above it. With none at all, those in the folders just under it. */
 function findProjects(paths: ReadonlySet<string>, start: string): Project[] {
-  const projectsIn = (folders: string[]): Project[] =>
-    ECOSYSTEMS.flatMap((ecosystem) => {
-      const managers = MANAGERS.filter((manager) => manager.ecosystem === ecosystem);
-      const found = folders.flatMap((folder) =>
-        managers
-          .filter(({ locks }) => locks.some((name) => paths.has(posix.join(folder, name))))
-          .map((manager) => ({ manager, folder })),
-      );
-      return found.slice(0, 1);
-    });
-  const above = projectsIn(foldersUp(start));
+  const nearestIn = (folders: string[]): Project[] => {
+    const found = folders.flatMap((folder) =>
+      MANAGERS.flatMap((manager) => manager.locks.map((name) => ({ manager, lock: posix.join(folder, name) }))),
+    );
+    return ECOSYSTEMS.flatMap(
+      (each) => found.find(({ manager, lock }) => manager.ecosystem === each && paths.has(lock)) ?? [],
+    );
+  };
+  const above = nearestIn(foldersUp(start));
   if (above.length > 0) return above;
-  const folders = new Set([...paths].filter(isDependencyFile).map((path) => posix.dirname(path)));
-  return [...folders]
-    .filter((folder) => folder !== start && posix.dirname(folder) === start && !ASIDE.test(posix.basename(folder)))
-    .flatMap((folder) => projectsIn([folder]));
+  const isProject = (name: string): boolean => !name.startsWith(".") && !ASIDE.test(name);
+  return [...new Set([...paths].filter(isDependencyFile).map((path) => posix.dirname(path)))]
+    .filter((folder) => posix.dirname(folder) === start && isProject(posix.basename(folder)))
+    .flatMap((folder) => nearestIn([folder]));
 }
 
 function foldersUp(folder: string): string[] {

@@ -1,12 +1,13 @@
 // Decides whether a run's worktree holds anything that exists nowhere else, and removes it if not.
 
-import { existsSync, readdirSync, readFileSync, realpathSync, rmSync } from "node:fs";
+import { existsSync, lstatSync, readdirSync, readFileSync, readlinkSync, realpathSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { isWithin, messageOf, succeeds, type Variables, type Workspace } from "#engine";
 import { configVariables, decodeName, type Git, gitWith, line, namesIn, pathOf } from "./git.js";
 import { type Home, privateFolder, unstoredId } from "./home.js";
 import { stagingFolder } from "./leftovers.js";
 import { readRefsState } from "./private-refs.js";
+import { madeBySetup } from "./setup-files.js";
 
 /** What git leaves in a worktree's own git directory while an operation is unfinished. */
 export const UNFINISHED = {
@@ -43,7 +44,7 @@ export async function reasonToKeep(
 ): Promise<string | undefined> {
   if (!repository) return "it is a fork's copy of the files";
   if (!isWithin(realpathSync.native(home.data), path)) return "it is the folder that --to named";
-  return findUnsavedWork(home, gitWith(env), path).catch(cannotCheck);
+  return findUnsavedWork(home, gitWith(env), path, repository).catch(cannotCheck);
 }
 
 /** For a worktree with no reason to be kept. Gives the reason if git finds one after all. */
@@ -65,7 +66,7 @@ function cannotCheck(error: unknown): string {
   return `it could not be checked: ${messageOf(error)}`;
 }
 
-async function findUnsavedWork(home: Home, git: Git, path: string): Promise<string | undefined> {
+async function findUnsavedWork(home: Home, git: Git, path: string, repository: string): Promise<string | undefined> {
   const own = line(await git(path, ["rev-parse", "--absolute-git-dir"]));
   if (line(await git(path, ["rev-parse", "--show-toplevel"])) !== path || !existsSync(join(own, "commondir")))
     return "it is no longer a linked worktree";
@@ -81,8 +82,25 @@ async function findUnsavedWork(home: Home, git: Git, path: string): Promise<stri
   const changed = await changedFile(home, git, path);
   if (changed) return `${decodeName(changed)} has uncommitted changes`;
   const committed = new Set(namesIn(await git(path, ["ls-tree", "-r", "-z", "--name-only", "HEAD"])));
-  const extra = fileNotAmong(committed.add(".git"), path, "");
+  const isMade = madeBySetup(own, path);
+  const isElsewhere = (name: string): boolean =>
+    name === ".git" || committed.has(name) || isMade(name) || isCopy(repository, path, name);
+  const extra = fileNotAmong(isElsewhere, path, "");
   return extra && `${decodeName(extra)} is in no commit`;
+}
+
+/** Whether the user's checkout has the same file, as it has of what `.worktreeinclude` or a fork copied. */
+function isCopy(repository: string, worktree: string, name: string): boolean {
+  const [theirs, ours] = [pathOf(repository, name), pathOf(worktree, name)];
+  try {
+    const [original, copy] = [lstatSync(theirs), lstatSync(ours)];
+    // A link in the checkout may lead to this very file.
+    if (original.ino === copy.ino || original.size !== copy.size) return false;
+    if (original.isSymbolicLink() && copy.isSymbolicLink()) return readlinkSync(theirs) === readlinkSync(ours);
+    return original.isFile() && copy.isFile() && readFileSync(theirs).equals(readFileSync(ours));
+  } catch {
+    return false;
+  }
 }
 
 /** HEAD, its reflog and some refs belong to the worktree, and go with it. Stashes are the repository's. */
@@ -122,10 +140,10 @@ async function changedFile(home: Home, git: Git, path: string): Promise<string |
 }
 
 /** From the disk, since git does not list a nested `.git` or what is in a submodule's folder. */
-function fileNotAmong(names: Set<string>, root: string, prefix: string): string | undefined {
+function fileNotAmong(isAmong: (name: string) => boolean, root: string, prefix: string): string | undefined {
   for (const entry of readdirSync(pathOf(root, prefix), { withFileTypes: true, encoding: "buffer" })) {
     const name = prefix + entry.name.toString("latin1");
-    const found = entry.isDirectory() ? fileNotAmong(names, root, `${name}/`) : !names.has(name) && name;
+    const found = entry.isDirectory() ? fileNotAmong(isAmong, root, `${name}/`) : !isAmong(name) && name;
     if (found) return found;
   }
   return undefined;

@@ -12,6 +12,7 @@ export function pattern(input: RunRef | null): Promise<void> {
   return drive(input, async (self) => {
     const { run } = self;
     const opening = await self.until(() => openPattern({ run }));
+    if (opening.needsSetup) await self.until(() => activitiesIn<PatternActivities>("long").setUpPattern({ run }));
     const ending = await PATTERNS[opening.pattern](stageOf(self, opening));
     return self.until(() => concludePattern({ run, ending }));
   });

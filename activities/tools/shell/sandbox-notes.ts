@@ -81,10 +81,13 @@ export async function sandboxNotes(context: ToolContext, outcome: CommandOutcome
 }
 
 /** Many programs check for updates in passing, and a call of `allow_host` holds the run until a person answers. */
-function blockedNote({ run }: ToolContext, blocked: string[], failed: boolean, output: string): string[] {
+function blockedNote({ run, call }: ToolContext, blocked: string[], failed: boolean, output: string): string[] {
   const isNamed = blocked.some((host) => output.includes(host));
   if (blocked.length === 0 || !(failed || isNamed)) return [];
   const isCause = failed && (isNamed || !output.trim() || REQUEST_FAILED.test(output));
-  const advice = isCause && canAskForHost(run.spec) ? " If the task needs that, ask with allow_host." : "";
+  const remedy = call.startsWith("set-up")
+    ? " If the set-up needs that, the user can start the run with --allow-host."
+    : " If the task needs that, ask with allow_host.";
+  const advice = isCause && canAskForHost(run.spec) ? remedy : "";
   return [`The sandbox blocked ${blocked.join(", ")}.${advice}`];
 }

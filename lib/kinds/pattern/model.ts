@@ -148,6 +148,7 @@ export interface PatternOpening {
   count: number;
   /** Which of the optional inputs and roles there are. */
   present: Array<Given | Role>;
+  needsSetup?: boolean;
 }
 
 /** One child turn. */
@@ -182,6 +183,7 @@ export type AnyEnding = { [Name in PatternName]: Ending<Name> }[PatternName];
 /** Each may be repeated. All but `runGate` are local activities, whose inputs Temporal does not record. */
 export interface PatternActivities {
   openPattern(input: RunRef): Promise<Progress<PatternOpening>>;
+  setUpPattern(input: RunRef): Promise<Progress<true>>;
   /** Begins the turns, as the steps from `step` on, if they are new. It is done once all have answered. */
   takeTurns(input: RunRef & { step: number; asks: Ask[] }): Promise<Progress<Taken[]>>;
   runGate(input: RunRef & { step: number }): Promise<Progress<GateVerdict>>;

@@ -1,4 +1,4 @@
-import { type Assignment, type CallRef, callsOf, defineKind, type NextStep, type RunRef } from "#engine";
+import { type Assignment, type CallRef, callsOf, defineKind, type NextStep, type Progress, type RunRef } from "#engine";
 import { isSeat } from "../fleet/model.js";
 
 declare module "../../engine/kind.js" {
@@ -27,6 +27,7 @@ export interface TurnActivities {
   /** Calls the model, unless the journal shows that something else comes next. */
   step(input: RunRef): Promise<NextStep>;
   callTool(input: CallRef): Promise<NextStep>;
+  setUpTurn(input: RunRef): Promise<Progress<true>>;
   /** Runs a harness to its end, or reattaches to one. */
   runHarness(input: RunRef): Promise<NextStep>;
 }

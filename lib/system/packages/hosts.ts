@@ -2,7 +2,7 @@
 
 import { posix } from "node:path";
 import { hostSchema, type Variables, variablesNamed } from "#engine";
-import type { Ecosystem } from "./managers.js";
+import { type Ecosystem, ecosystemOf } from "./managers.js";
 import { settingsFiles } from "./settings.js";
 
 interface Registries {
@@ -50,7 +50,7 @@ const DOWNLOADS: Record<string, string[]> = {
   "pypi.org": ["files.pythonhosted.org"],
   "pypi.python.org": ["pypi.org", "files.pythonhosted.org"],
   "index.crates.io": ["static.crates.io"],
-  "proxy.golang.org": ["sum.golang.org"],
+  "proxy.golang.org": ["sum.golang.org", "storage.googleapis.com"],
   "rubygems.org": ["index.rubygems.org"],
   "plugins.gradle.org": ["plugins-artifacts.gradle.org"],
   "api.github.com": ["codeload.github.com"],
@@ -75,23 +75,33 @@ const NO_REGISTRY =
   /^\s*([#;].*|["']?(https?[-_]?)?proxy\b.*|init[-.].*)$|<!--[\s\S]*?-->|\b(xmlns\S*|xsi:\w+)="[^"]*"/gim;
 const ADDRESS = /https?\\?:\/\/(?:[^\s/"']*@)?([\w.-]+(?::\d+)?)/g;
 
+function isSettings(ecosystem: Ecosystem, path: string): boolean {
+  return [path, posix.basename(path)].some((name) => REGISTRIES[ecosystem].project.test(name));
+}
+
+function lockedPart(path: string): RegExp | undefined {
+  return LOCKED.find(([file]) => file.test(posix.basename(path)))?.[1];
+}
+
 /** Whether `hostsFor` has a use for a file of the commit. */
 export function namesHosts(ecosystem: Ecosystem, path: string): boolean {
-  return [path, posix.basename(path)].some((name) => REGISTRIES[ecosystem].project.test(name));
+  return isSettings(ecosystem, path) || (ecosystemOf(path) === ecosystem && lockedPart(path) !== undefined);
+}
+
+/** The user's variables and files for an ecosystem's tools, as lines, the stronger first. They may hold logins. */
+export function userSettings(ecosystem: Ecosystem, env: Variables): string {
+  const variables = Object.entries(variablesNamed(REGISTRIES[ecosystem].variables, env));
+  const files = settingsFiles(ecosystem, env).map(({ text }) => text);
+  return [...variables.map(([name, value]) => `${name}=${value}`), ...files].join("\n").replace(NO_REGISTRY, "");
 }
 
 /** `files` are the texts of a commit's lock files and settings for this ecosystem, by their paths. */
 export function hostsFor(ecosystem: Ecosystem, env: Variables, files: ReadonlyMap<string, string>): string[] {
-  const { variables, defaults, replacedBy } = REGISTRIES[ecosystem];
-  const settings = [
-    ...Object.entries(variablesNamed(variables, env)).map(([name, value]) => `${name}=${value}`),
-    ...settingsFiles(ecosystem, env).map(({ text }) => text),
-    ...[...files].flatMap(([path, text]) => (namesHosts(ecosystem, path) ? text : [])),
-  ]
-    .join("\n")
-    .replace(NO_REGISTRY, "");
+  const { defaults, replacedBy } = REGISTRIES[ecosystem];
+  const ofProject = [...files].flatMap(([path, text]) => (isSettings(ecosystem, path) ? text : []));
+  const settings = [userSettings(ecosystem, env), ...ofProject].join("\n").replace(NO_REGISTRY, "");
   const locked = [...files].flatMap(([path, text]) => {
-    const [, part] = LOCKED.find(([file]) => file.test(posix.basename(path))) ?? [];
+    const part = lockedPart(path);
     return (part && text.match(part)) ?? [];
   });
   const named = [settings, ...locked].flatMap((text) => [...text.matchAll(ADDRESS)].map(([, host = ""]) => host));

@@ -8,7 +8,7 @@ export type Ecosystem = "node" | "python" | "rust" | "go" | "ruby" | "php" | "ja
 export interface ProjectFolder {
   has(name: string): boolean;
   /** Empty for a file that is not there. */
-  text(name: string): string;
+  read(name: string): Promise<string>;
 }
 
 export interface PackageManager {
@@ -17,16 +17,21 @@ export interface PackageManager {
   locks: string[];
   program: string;
   /** It installs what the lock file pins, and changes no tracked file. It can be run again. */
-  command(folder: ProjectFolder): string;
+  command(folder: ProjectFolder): string | Promise<string>;
 }
 
-const REQUIREMENTS = ["requirements.txt", "requirements-dev.txt", "requirements-test.txt", "dev-requirements.txt"];
+const REQUIREMENTS = ["", "-dev", "_dev", "-test"]
+  .map((suffix) => `requirements${suffix}.txt`)
+  .concat("dev-requirements.txt", "test-requirements.txt");
 
-function pipInstall(folder: ProjectFolder): string {
-  const files = [...REQUIREMENTS, "requirements_dev.txt", "test-requirements.txt"].filter(folder.has);
-  const isPackage = folder.has("setup.py") || /^\[build-system\]/m.test(folder.text("pyproject.toml"));
-  const wanted = [...files.map((name) => `-r ${name}`), ...(isPackage ? ["-e ."] : [])];
-  return `python3 -m venv .venv && .venv/bin/python -m pip install ${wanted.join(" ")}`;
+async function pipInstall({ has, read }: ProjectFolder): Promise<string> {
+  const isPackage = has("setup.py") || /^\[build-system\]/m.test(await read("pyproject.toml"));
+  const files = REQUIREMENTS.filter(has).map((name) => `-r ${name}`);
+  const install = ".venv/bin/python -m pip install";
+  // Apart, since pip takes no editable package beside requirements that have hashes.
+  return ["python3 -m venv .venv", `${install} ${files.join(" ")}`, ...(isPackage ? [`${install} -e .`] : [])].join(
+    " && ",
+  );
 }
 
 /** Of an ecosystem's managers, the first that matches is taken. */
@@ -42,8 +47,8 @@ export const MANAGERS: readonly PackageManager[] = [
     ecosystem: "node",
     locks: ["yarn.lock"],
     program: "yarn",
-    command: ({ text }) =>
-      `yarn install ${/^__metadata:/m.test(text("yarn.lock")) ? "--immutable" : "--frozen-lockfile"}`,
+    command: async ({ read }) =>
+      `yarn install ${/^__metadata:/m.test(await read("yarn.lock")) ? "--immutable" : "--frozen-lockfile"}`,
   },
   {
     ecosystem: "node",
@@ -80,4 +85,19 @@ export function ecosystemOf(path: string): Ecosystem | undefined {
   if (/(^|\/)node_modules\//.test(path)) return undefined;
   if (/(^|\/)requirements\/[^/]+\.txt$/.test(path)) return "python";
   return ECOSYSTEMS.find((ecosystem) => FILES[ecosystem].test(posix.basename(path)));
+}
+
+const PROGRAMS: Record<Ecosystem, RegExp> = {
+  node: /\b(npm|npx|pnpm|yarn|bun|corepack)\b/,
+  python: /\b(pip3?|uvx?|poetry|pdm|pipenv|tox)\b/,
+  rust: /\bcargo\b/,
+  go: /\bgo\b/,
+  ruby: /\b(bundle|gem)\b/,
+  php: /\bcomposer\b/,
+  java: /\b(mvnw?|gradlew?)\b/,
+};
+
+/** Whether a command names one of the ecosystem's tools. */
+export function isRunBy(command: string, ecosystem: Ecosystem): boolean {
+  return PROGRAMS[ecosystem].test(command);
 }

@@ -2,50 +2,87 @@
 
 import { realpathSync } from "node:fs";
 import { homedir } from "node:os";
-import { dirname, join } from "node:path";
-import type { Variables } from "#engine";
+import { isAbsolute, join } from "node:path";
+import { type Variables, variablesNamed } from "#engine";
 import { onPath } from "../programs.js";
 import { readSmallFile } from "../user-file.js";
-import type { Ecosystem } from "./managers.js";
+import { ECOSYSTEMS, type Ecosystem } from "./managers.js";
 
 export interface SettingsFile {
   path: string;
   text: string;
+  /** It has the tool read another file in this one's place. */
+  variable?: string;
+}
+
+type Place = string | undefined | { path: string; variable: string };
+
+const CERTIFICATE_VARIABLES =
+  /^(NODE_EXTRA_CA_CERTS|SSL_CERT_FILE|(REQUESTS|CURL)_CA_BUNDLE|PIP_CERT|CARGO_HTTP_CAINFO|npm_config_cafile)$/i;
+const CERTIFICATE_SETTING =
+  /^\s*(?:cafile|cert|cainfo|(?:httpsC|c)aFilePath|BUNDLE_SSL_CA_CERT)\s*[=: ]\s*["']?(\/[^"'\r\n]+)/gm;
+
+export function cargoHome(env: Variables): string {
+  return env.CARGO_HOME || join(env.HOME ?? homedir(), ".cargo");
 }
 
 /** The user's files of settings for an ecosystem's tools, of those that exist. */
 export function settingsFiles(ecosystem: Ecosystem, env: Variables): SettingsFile[] {
+  const files = placesOf(ecosystem, env).flatMap((place) => {
+    const file = typeof place === "string" ? { path: place } : place;
+    const text = file?.path && readSmallFile(file.path);
+    return file && text ? { ...file, text } : [];
+  });
+  return files.filter(({ path }, index) => files.findIndex((other) => other.path === path) === index);
+}
+
+/** The authorities that the user's tools have been told to trust. */
+export function certificateFiles(env: Variables): string[] {
+  const texts = ECOSYSTEMS.flatMap((ecosystem) => settingsFiles(ecosystem, env)).map(({ text }) => text);
+  const inFiles = [...texts.join("\n").matchAll(CERTIFICATE_SETTING)].map(([, path = ""]) => path.trim());
+  return [...new Set([...Object.values(variablesNamed(CERTIFICATE_VARIABLES, env)), ...inFiles])].flatMap((path) =>
+    path && isAbsolute(path) ? path : [],
+  );
+}
+
+function placesOf(ecosystem: Ecosystem, env: Variables): Place[] {
   const home = env.HOME ?? homedir();
   const config = env.XDG_CONFIG_HOME || join(home, ".config");
   const support = join(home, "Library/Application Support");
-  const cargo = env.CARGO_HOME || join(home, ".cargo");
-  const node = onPath("node", env);
-  const paths: Record<Ecosystem, Array<string | undefined>> = {
-    node: [
-      env.npm_config_userconfig || env.NPM_CONFIG_USERCONFIG || join(home, ".npmrc"),
-      env.npm_config_globalconfig || env.NPM_CONFIG_GLOBALCONFIG,
-      node && join(dirname(realpathSync.native(node)), "../etc/npmrc"),
-      "/etc/npmrc",
-      ...[".yarnrc", ".yarnrc.yml", ".bunfig.toml", "Library/Preferences/pnpm/rc"].map((name) => join(home, name)),
-      join(config, "pnpm/rc"),
-    ],
-    python: [
-      env.PIP_CONFIG_FILE,
-      env.UV_CONFIG_FILE,
-      join(home, ".pip/pip.conf"),
-      ...[config, support].flatMap((folder) =>
-        ["pip/pip.conf", "uv/uv.toml", "pypoetry/config.toml", "pdm/config.toml"].map((name) => join(folder, name)),
-      ),
-      ...["pip.conf", "xdg/pip/pip.conf", "uv/uv.toml"].map((name) => join("/etc", name)),
-    ],
-    rust: [join(cargo, "config.toml"), join(cargo, "config")],
-    go: [env.GOENV || join(process.platform === "darwin" ? support : config, "go/env")],
-    ruby: [env.BUNDLE_USER_CONFIG || join(home, ".bundle/config"), join(home, ".gemrc")],
-    php: [join(config, "composer/config.json"), join(home, ".composer/config.json")],
-    java: [join(home, ".m2/settings.xml"), join(home, ".gradle/init.gradle")],
-  };
-  return [...new Set(paths[ecosystem])].flatMap((path) => {
-    const text = path && readSmallFile(path);
-    return path && text ? { path, text } : [];
+  const named = (variable: string, usual: string): Place => ({
+    variable,
+    path: env[variable] || env[variable.toUpperCase()] || usual,
   });
+  switch (ecosystem) {
+    case "node": {
+      const node = onPath("node", env);
+      return [
+        named("npm_config_userconfig", join(home, ".npmrc")),
+        named("npm_config_globalconfig", node ? join(realpathSync.native(node), "../../etc/npmrc") : ""),
+        "/etc/npmrc",
+        ...[".yarnrc", ".yarnrc.yml", ".bunfig.toml", "Library/Preferences/pnpm/rc"].map((name) => join(home, name)),
+        join(config, "pnpm/rc"),
+      ];
+    }
+    case "python":
+      return [
+        named("PIP_CONFIG_FILE", join(config, "pip/pip.conf")),
+        env.UV_CONFIG_FILE,
+        join(home, ".pip/pip.conf"),
+        ...[config, support].flatMap((folder) =>
+          ["pip/pip.conf", "uv/uv.toml", "pypoetry/config.toml", "pdm/config.toml"].map((name) => join(folder, name)),
+        ),
+        ...["pip.conf", "xdg/pip/pip.conf", "uv/uv.toml"].map((name) => join("/etc", name)),
+      ];
+    case "rust":
+      return ["config.toml", "config"].map((name) => join(cargoHome(env), name));
+    case "go":
+      return [named("GOENV", join(process.platform === "darwin" ? support : config, "go/env"))];
+    case "ruby":
+      return [named("BUNDLE_USER_CONFIG", join(home, ".bundle/config")), join(home, ".gemrc")];
+    case "php":
+      return [join(config, "composer/config.json"), join(home, ".composer/config.json")];
+    case "java":
+      return [join(home, ".m2/settings.xml"), join(home, ".gradle/init.gradle")];
+  }
 }

@@ -10,6 +10,7 @@ import { checkModel, checkSandbox, turnSpec } from "../../../client/spec.js";
 import { beginInWorkspace } from "../../../client/worktree.js";
 import { decodeName, gitWith, line, namesIn } from "../../../system/git.js";
 import { isSecret } from "../../../system/secret-paths.js";
+import { MainCheckout } from "../../../system/worktree-variables.js";
 import type { PatternSetup } from "../model.js";
 import { PATTERN_DEFAULTS, type PatternRequest, type Terms, termsSchema } from "./terms.js";
 
@@ -39,7 +40,13 @@ export class Patterns {
       setup.cast = { other: await speaker(request.against), judge: await speaker(request.judge) };
     }
     const turn = { id, spec: asked, options: chosen };
-    return view(store, await beginInWorkspace(session, turn, (spec) => beginPattern(session, { id, spec, setup })));
+    const run = await beginInWorkspace(session, turn, (spec) => {
+      // The scripts that a gate names are protected, so it must name the worktree's.
+      setup.given.gate &&=
+        MainCheckout.of(spec, session.environment().shell)?.moveIn(setup.given.gate) ?? setup.given.gate;
+      return beginPattern(session, { id, spec, setup });
+    });
+    return view(store, run);
   }
 }
 
