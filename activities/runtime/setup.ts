@@ -25,7 +25,7 @@ export async function runSetup(attempt: Attempt, key: string): Promise<UserComma
   const mask = maskerFor(
     secretsOf(registryLogins(environment.shell)).map((value) => ({ name: "REGISTRY_LOGIN", value })),
   );
-  const files = new SetupFiles(workspace.path, environment.shell);
+  const files = new SetupFiles(workspace.path, String(roots[0]), environment.shell);
   const result = await runUserCommand(
     { ...attempt, run: { ...run, spec }, redact: (text) => mask(attempt.redact(text)) },
     {
@@ -36,7 +36,8 @@ export async function runSetup(attempt: Attempt, key: string): Promise<UserComma
       repeatable: true,
       retriedOnResume: true,
       installs: { shell: environment.shell },
-      beforeStart: () => files.noteStart(),
+      // Only a conversation's worktree outlasts its run, for `rm` to judge.
+      beforeStart: workspace.setup.run ? () => files.noteStart() : undefined,
       afterEnd: (endedAt) => files.noteEnd(endedAt),
     },
   );

@@ -2,13 +2,13 @@
 // own commands trust, so they have others, and only read the user's.
 
 import { chmodSync, existsSync, mkdirSync } from "node:fs";
-import { delimiter, dirname, join } from "node:path";
-import { pathToFileURL } from "node:url";
+import { dirname, join } from "node:path";
 import { shellWord, type Variables, type Workspace } from "#engine";
 import { hashOf } from "../../lib/store/blobs.js";
-import { readText, writePrivate } from "../../lib/system/home.js";
-import { isRunBy } from "../../lib/system/packages/managers.js";
-import { canAccess, onPath } from "../../lib/system/programs.js";
+import { writePrivate } from "../../lib/system/home.js";
+import { isRunBy } from "../../lib/system/packages/ecosystems.js";
+import { goCacheProxy, goSetting } from "../../lib/system/packages/settings.js";
+import { onPath } from "../../lib/system/programs.js";
 
 const CACHES = [
   "npm_config_cache",
@@ -60,19 +60,17 @@ function installCaches(worktree: string, command: string): string[] {
   ];
 }
 
-/** The user's module cache has the layout of a proxy, so Go can fill its own from it. */
+/** Go fills its own module cache from the user's. */
 export function goVariables(userHome: string, env: Variables, isOffline: boolean): Variables {
-  const config = process.platform === "darwin" ? "Library/Application Support" : ".config";
-  const file = env.GOENV || join(env.XDG_CONFIG_HOME || join(userHome, config), "go/env");
-  const saved = canAccess(file) ? (readText(file) ?? "") : "";
-  const setting = (name: string): string | undefined => env[name] || new RegExp(`^${name}=(.+)$`, "m").exec(saved)?.[1];
-  const [gopath = ""] = (setting("GOPATH") ?? join(userHome, "go")).split(delimiter);
-  const downloads = join(setting("GOMODCACHE") ?? join(gopath, "pkg/mod"), "cache/download");
-  if (!existsSync(downloads)) return {};
+  const users = { ...env, HOME: userHome };
+  const cache = goCacheProxy(users);
+  if (!cache) return {};
 
-  const cache = pathToFileURL(downloads).href.replace(/[,|]/g, encodeURIComponent);
   // A proxy with a login stays out of the command's sight, as its file does.
-  const proxies = (setting("GOPROXY") ?? DEFAULT_GO_PROXY).replace(/(?<=:\/\/)[^/,|]*@/g, env.GOPROXY ? "$&" : "");
+  const proxies = (goSetting("GOPROXY", users) ?? DEFAULT_GO_PROXY).replace(
+    /(?<=:\/\/)[^/,|]*@/g,
+    env.GOPROXY ? "$&" : "",
+  );
   // With no network, the names of private modules can reach nobody.
   if (isOffline) return { GOPROXY: `${cache}|${proxies}`, GONOPROXY: "none" };
   // The cache would take its own newest version for the latest, so a real proxy is asked first.

@@ -3,15 +3,9 @@
 import { posix, relative } from "node:path";
 import { printable, type SandboxMode, shellWord, type Variables, type WorktreeSetup } from "#engine";
 import { type CommitFiles, filesOfCommit } from "./packages/commit-files.js";
+import { ECOSYSTEMS, type Ecosystem, ecosystemOf, isRunBy } from "./packages/ecosystems.js";
 import { hostsFor, namesHosts } from "./packages/hosts.js";
-import {
-  ECOSYSTEMS,
-  type Ecosystem,
-  ecosystemOf,
-  isRunBy,
-  MANAGERS,
-  type PackageManager,
-} from "./packages/managers.js";
+import { MANAGERS, type PackageManager } from "./packages/managers.js";
 import { onPath } from "./programs.js";
 
 export { copyIncluded } from "./worktree-include.js";
@@ -63,7 +57,7 @@ export async function planSetup(request: SetupRequest): Promise<WorktreeSetup | 
 
   const projects = findProjects(files.paths, start).filter((project) => canInstall(project, request));
   if (projects.length === 0) return undefined;
-  const steps = await Promise.all(projects.map((project) => stepFor(project, files, start)));
+  const steps = await Promise.all(projects.map((project) => stepFor(project, files, start, env)));
   return { command: steps.join(" && "), hosts: await hosts(projects.map(({ manager }) => manager.ecosystem)) };
 }
 
@@ -82,12 +76,15 @@ function canInstall({ manager: { program }, lock }: Project, { env, sandbox, not
   return !obstacle;
 }
 
-async function stepFor({ manager, lock }: Project, files: CommitFiles, start: string): Promise<string> {
+async function stepFor({ manager, lock }: Project, files: CommitFiles, start: string, env: Variables): Promise<string> {
   const folder = posix.dirname(lock);
-  const command = await manager.command({
-    has: (name) => files.paths.has(posix.join(folder, name)),
-    read: (name) => files.read(posix.join(folder, name)),
-  });
+  const command = await manager.command(
+    {
+      has: (name) => files.paths.has(posix.join(folder, name)),
+      read: (name) => files.read(posix.join(folder, name)),
+    },
+    env,
+  );
   const way = posix.relative(start, folder);
   return way ? `(cd ${shellWord(way.startsWith("..") ? way : `./${way}`)} && ${command})` : command;
 }

@@ -4,8 +4,8 @@ import { existsSync, readdirSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, delimiter, dirname, isAbsolute, join, relative, resolve } from "node:path";
 import { isWithin, isWithinAny, type TurnSpec, type Variables } from "#engine";
-import { foldersBetween } from "./git.js";
 import { settingsFiles } from "./packages/settings.js";
+import { venvOfSetup } from "./setup-files.js";
 import { readSmallFile } from "./user-file.js";
 
 type Spec = Pick<TurnSpec, "workspace" | "roots">;
@@ -75,8 +75,7 @@ export function inWorktree(spec: Spec, inherited: Variables, isSetup = false): V
     for (const [, kind = ""] of text.matchAll(/^\s*(?:build\.)?(target|build)-dir\s*=/gm))
       env[`CARGO_BUILD_${kind.toUpperCase()}_DIR`] = join(first, "target");
 
-  const places = foldersBetween(workspace.path, first).map((folder) => join(folder, ".venv"));
-  const venv = workspace.setup && places.findLast((path) => existsSync(join(path, "pyvenv.cfg")));
+  const venv = workspace.setup && venvOfSetup(workspace.path);
   if (isSetup) {
     // Poetry and Pipenv would install into an environment that is active.
     Object.assign(env, { POETRY_VIRTUALENVS_IN_PROJECT: "true", PIPENV_VENV_IN_PROJECT: "1" });

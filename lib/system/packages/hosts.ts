@@ -2,7 +2,7 @@
 
 import { posix } from "node:path";
 import { hostSchema, type Variables, variablesNamed } from "#engine";
-import { type Ecosystem, ecosystemOf } from "./managers.js";
+import { type Ecosystem, ecosystemOf } from "./ecosystems.js";
 import { settingsFiles } from "./settings.js";
 
 interface Registries {
@@ -73,7 +73,7 @@ const LOCKED: Array<[file: RegExp, part: RegExp]> = [
 /** Comments, and the settings that hold an address of something else than packages. */
 const NO_REGISTRY =
   /^\s*([#;].*|["']?(https?[-_]?)?proxy\b.*|init[-.].*)$|<!--[\s\S]*?-->|\b(xmlns\S*|xsi:\w+)="[^"]*"/gim;
-const ADDRESS = /https?\\?:\/\/(?:[^\s/"']*@)?([\w.-]+(?::\d+)?)/g;
+const ADDRESS = /(?:https?|ssh)\\?:\/\/(?:[^\s/"']*@)?([\w.-]+(?::\d+)?)/g;
 
 function isSettings(ecosystem: Ecosystem, path: string): boolean {
   return [path, posix.basename(path)].some((name) => REGISTRIES[ecosystem].project.test(name));
@@ -104,8 +104,15 @@ export function hostsFor(ecosystem: Ecosystem, env: Variables, files: ReadonlyMa
     const part = lockedPart(path);
     return (part && text.match(part)) ?? [];
   });
+  // Poetry, PDM and later Yarns read neither pip's mirror nor npm's, and their lock files leave their own registry out.
+  const hasOwnRegistry = [...files].some(
+    ([path, text]) =>
+      /(poetry|pdm)\.lock$/.test(path) ||
+      (/^__metadata:/m.test(text) && !/npmRegistryServer|NPM_REGISTRY_SERVER/.test(settings)),
+  );
+  const usual = replacedBy?.test(settings) && !hasOwnRegistry ? [] : defaults;
   const named = [settings, ...locked].flatMap((text) => [...text.matchAll(ADDRESS)].map(([, host = ""]) => host));
-  const hosts = new Set([...(replacedBy?.test(settings) ? [] : defaults), ...named].map((host) => host.toLowerCase()));
+  const hosts = new Set([...usual, ...named].map((host) => host.toLowerCase()));
   return [...hosts]
     .flatMap((host) => [host, ...(DOWNLOADS[host] ?? [])])
     .filter((host) => hostSchema.safeParse(host).success);

@@ -7,8 +7,8 @@ import { parse as parseYaml } from "yaml";
 import { z } from "zod";
 import { percentDecoded, type Variables } from "#engine";
 import { readSmallFile } from "../user-file.js";
+import { ECOSYSTEMS } from "./ecosystems.js";
 import { userSettings } from "./hosts.js";
-import { ECOSYSTEMS } from "./managers.js";
 import { cargoHome, settingsFiles } from "./settings.js";
 
 export interface RegistryLogin {

@@ -1,8 +1,8 @@
 // The package managers that a worktree's set-up recognises, by their lock files.
 
-import { posix } from "node:path";
-
-export type Ecosystem = "node" | "python" | "rust" | "go" | "ruby" | "php" | "java";
+import { shellWord, type Variables } from "#engine";
+import type { Ecosystem } from "./ecosystems.js";
+import { goCacheProxy, goSetting } from "./settings.js";
 
 /** The files of one folder of a commit. */
 export interface ProjectFolder {
@@ -17,7 +17,7 @@ export interface PackageManager {
   locks: string[];
   program: string;
   /** It installs what the lock file pins, and changes no tracked file. It can be run again. */
-  command(folder: ProjectFolder): string | Promise<string>;
+  command(folder: ProjectFolder, env: Variables): string | Promise<string>;
 }
 
 const REQUIREMENTS = ["", "-dev", "_dev", "-test"]
@@ -32,6 +32,13 @@ async function pipInstall({ has, read }: ProjectFolder): Promise<string> {
   return ["python3 -m venv .venv", `${install} ${files.join(" ")}`, ...(isPackage ? [`${install} -e .`] : [])].join(
     " && ",
   );
+}
+
+/** The sandbox has no login to a private module's repository, so the user's own cache is tried first. */
+function goDownload(env: Variables): string {
+  const cache = (goSetting("GOPRIVATE", env) ?? goSetting("GONOPROXY", env)) && goCacheProxy(env);
+  if (!cache) return "go mod download";
+  return `(GONOPROXY=none GOPROXY=${shellWord(cache)} go mod download 2>/dev/null || go mod download)`;
 }
 
 /** Of an ecosystem's managers, the first that matches is taken. */
@@ -62,42 +69,7 @@ export const MANAGERS: readonly PackageManager[] = [
   { ecosystem: "python", locks: ["Pipfile.lock"], program: "pipenv", command: () => "pipenv sync --dev" },
   { ecosystem: "python", locks: REQUIREMENTS, program: "python3", command: pipInstall },
   { ecosystem: "rust", locks: ["Cargo.lock"], program: "cargo", command: () => "cargo fetch --locked" },
-  { ecosystem: "go", locks: ["go.sum", "go.work.sum"], program: "go", command: () => "go mod download" },
+  { ecosystem: "go", locks: ["go.sum", "go.work.sum"], program: "go", command: (_, env) => goDownload(env) },
   { ecosystem: "ruby", locks: ["Gemfile.lock"], program: "bundle", command: () => "bundle install" },
   { ecosystem: "php", locks: ["composer.lock"], program: "composer", command: () => "composer install" },
 ];
-
-const FILES: Record<Ecosystem, RegExp> = {
-  node: /^(package(-lock)?\.json|npm-shrinkwrap\.json|pnpm-(lock|workspace)\.yaml|yarn\.lock|bun\.lockb?)$/,
-  python:
-    /^(pyproject\.toml|setup\.(py|cfg)|(uv|poetry|pdm)\.lock|Pipfile(\.lock)?|(.*[-_])?(requirements|constraints).*\.txt)$/,
-  rust: /^Cargo\.(toml|lock)$/,
-  go: /^go\.(mod|sum|work|work\.sum)$/,
-  ruby: /^(Gemfile(\.lock)?|.+\.gemspec)$/,
-  php: /^composer\.(json|lock)$/,
-  java: /^(pom\.xml|(build|settings)\.gradle(\.kts)?|gradle\.lockfile|libs\.versions\.toml)$/,
-};
-
-export const ECOSYSTEMS = Object.keys(FILES) as Ecosystem[];
-
-/** Whose lock file or manifest a path is, if anyone's. */
-export function ecosystemOf(path: string): Ecosystem | undefined {
-  if (/(^|\/)node_modules\//.test(path)) return undefined;
-  if (/(^|\/)requirements\/[^/]+\.txt$/.test(path)) return "python";
-  return ECOSYSTEMS.find((ecosystem) => FILES[ecosystem].test(posix.basename(path)));
-}
-
-const PROGRAMS: Record<Ecosystem, RegExp> = {
-  node: /\b(npm|npx|pnpm|yarn|bun|corepack)\b/,
-  python: /\b(pip3?|uvx?|poetry|pdm|pipenv|tox)\b/,
-  rust: /\bcargo\b/,
-  go: /\bgo\b/,
-  ruby: /\b(bundle|gem)\b/,
-  php: /\bcomposer\b/,
-  java: /\b(mvnw?|gradlew?)\b/,
-};
-
-/** Whether a command names one of the ecosystem's tools. */
-export function isRunBy(command: string, ecosystem: Ecosystem): boolean {
-  return PROGRAMS[ecosystem].test(command);
-}

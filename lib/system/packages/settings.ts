@@ -1,12 +1,13 @@
 // Where the user's package managers keep their settings.
 
-import { realpathSync } from "node:fs";
+import { existsSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
-import { isAbsolute, join } from "node:path";
+import { delimiter, isAbsolute, join } from "node:path";
+import { pathToFileURL } from "node:url";
 import { type Variables, variablesNamed } from "#engine";
 import { onPath } from "../programs.js";
 import { readSmallFile } from "../user-file.js";
-import { ECOSYSTEMS, type Ecosystem } from "./managers.js";
+import { ECOSYSTEMS, type Ecosystem } from "./ecosystems.js";
 
 export interface SettingsFile {
   path: string;
@@ -24,6 +25,17 @@ const CERTIFICATE_SETTING =
 
 export function cargoHome(env: Variables): string {
   return env.CARGO_HOME || join(env.HOME ?? homedir(), ".cargo");
+}
+
+export function goSetting(name: string, env: Variables): string | undefined {
+  return env[name] || new RegExp(`^${name}=(.+)$`, "m").exec(settingsFiles("go", env)[0]?.text ?? "")?.[1];
+}
+
+/** The user's module cache has the layout of a proxy. This is its address for `GOPROXY`, if there is one. */
+export function goCacheProxy(env: Variables): string | undefined {
+  const [gopath = ""] = (goSetting("GOPATH", env) ?? join(env.HOME ?? homedir(), "go")).split(delimiter);
+  const downloads = join(goSetting("GOMODCACHE", env) ?? join(gopath, "pkg/mod"), "cache/download");
+  return existsSync(downloads) ? pathToFileURL(downloads).href.replace(/[,|]/g, encodeURIComponent) : undefined;
 }
 
 /** The user's files of settings for an ecosystem's tools, of those that exist. */
