@@ -20,8 +20,9 @@ function whyUnanswered(pending: { tool: string; preview: string }): string {
   return needsOwnAnswer(pending) ? NO_PERSON : NO_TERMINAL;
 }
 
-/** What to do when there is no terminal. `refuse` refuses an approval, and stops following at a question. */
-export type Unattended = "refuse" | "leave";
+/** What to do when there is no terminal. `refuse` refuses an approval, and stops following at a question. `keep`
+ * stops following at either, and `leave` follows on. */
+export type Unattended = "refuse" | "keep" | "leave";
 
 /** Prompts for a run's approvals and questions, one at a time. One that is answered elsewhere is withdrawn. */
 export class Approver {
@@ -49,7 +50,8 @@ export class Approver {
 
   /** Whether the run waits for an answer that cannot be given here, and is not to be waited for. */
   mustLeave({ status, pending_questions }: RunView): boolean {
-    return status === "waiting" && pending_questions.length > 0 && !canPrompt() && this.unattended === "refuse";
+    if (status !== "waiting" || canPrompt()) return false;
+    return this.unattended === "keep" || (this.unattended === "refuse" && pending_questions.length > 0);
   }
 
   consider(run: RunView): void {

@@ -11,7 +11,7 @@ import { paintFor } from "./render/text.js";
 export interface AttachOptions extends Pick<ScreenOptions, "full" | "plain" | "skipTask"> {
   /** Whether to leave stdout to the caller, which prints JSON or a summary of its own. */
   quiet?: boolean;
-  /** By default, `refuse`. */
+  /** By default, `refuse`, unless its kind keeps approvals. */
   unattended?: Unattended;
   /** Whether to leave out what was journaled before this command. */
   skipPast?: boolean;
@@ -20,7 +20,7 @@ export interface AttachOptions extends Pick<ScreenOptions, "full" | "plain" | "s
 /** Shows a run until it halts, asks its questions, stops it on Ctrl-C, and prints its answer. */
 export async function attach(outlast: Outlast, start: RunView, options: AttachOptions): Promise<RunView> {
   const since = options.skipPast ? Date.parse(start.updated_at) : 0;
-  const { skipTask, full, plain, unattended = "refuse" } = options;
+  const { skipTask, full, plain, unattended = screensOf(start).keepsApprovals ? "keep" : "refuse" } = options;
   const tree = needsTree(start, options);
   const screen = await screenFor(start, process.stderr, { skipTask, full, plain, skipAnswer: true, since });
   const failure = new AbortController();

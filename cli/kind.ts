@@ -11,6 +11,8 @@ export interface KindScreens {
   callsModel?: true;
   /** What is typed while it works is sent to it. */
   takesMessages?: true;
+  /** With no terminal, what needs approval waits for a person, and is not refused. */
+  keepsApprovals?: true;
   /** The screen that follows it in the scrollback. */
   screen?(): Promise<new (out: NodeJS.WriteStream, options: ScreenOptions) => Screen>;
   /** Whether that screen must be given the events of the whole tree. */

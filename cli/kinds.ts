@@ -7,12 +7,19 @@ import type { Screen, ScreenOptions } from "./render/screen.js";
 import { scan, scanEvents } from "./scan/kind.js";
 import { sweep, sweepEvents } from "./sweep/kind.js";
 import { turn } from "./turn/kind.js";
+import { task, work, workEvents } from "./work/kind.js";
 
 const beat: KindScreens = { exitCode: (run) => (run.schedule_kind === "scan" ? scan.exitCode?.(run) : undefined) };
 
-const KIND_SCREENS: Record<RunKind, KindScreens> = { turn, pattern, fleet, sweep, scan, beat };
+const KIND_SCREENS: Record<RunKind, KindScreens> = { turn, pattern, fleet, sweep, scan, beat, work, task };
 
-const KIND_EVENTS: EventScreens<KindEvent> = { ...patternEvents, ...fleetEvents, ...sweepEvents, ...scanEvents };
+const KIND_EVENTS: EventScreens<KindEvent> = {
+  ...patternEvents,
+  ...fleetEvents,
+  ...sweepEvents,
+  ...scanEvents,
+  ...workEvents,
+};
 
 export function screensOf({ kind }: { kind: RunKind }): KindScreens {
   return KIND_SCREENS[kind] ?? {};

@@ -1,12 +1,12 @@
 import type { Journaled, Progress, Run, RunEvent, RunRef } from "#engine";
-import { causeText, HaltError, hasEnded, oneLine, plainCause } from "#engine";
+import { causeText, HaltError, oneLine, plainCause } from "#engine";
 import { type Ask, GAVE_UP, type PatternSetup, REFUSED, type Taken } from "../../lib/kinds/pattern/model.js";
 import { type FieldsOf, fillIn, GIVEN, paragraphs } from "../../lib/kinds/pattern/text.js";
 import { GRAMMARS, type ParsedReply, Unclear } from "../../lib/kinds/pattern/verdicts.js";
 import { hashOf } from "../../lib/store/blobs.js";
 import type { Store } from "../../lib/store/store.js";
 import type { Attempt } from "../runtime/attempt.js";
-import { type Child, mustWait, spawn } from "../runtime/children.js";
+import { type Child, mustWait, resumeChild, spawn } from "../runtime/children.js";
 
 export interface PatternState {
   setup: PatternSetup;
@@ -95,9 +95,7 @@ async function tryAgain(
   if (child.resumed_at >= run.resumed_at) throw new HaltError({ status: "failed", why: plainCause(problem) });
   const format = child.status === "completed" && ask.grammar && GRAMMARS[ask.grammar].format;
   const reminder: RunEvent[] = format ? [{ type: "message", from: "outlast", text: format }] : [];
-  await store.journal.decide(child.id, (now) =>
-    hasEnded(now) && now.resumed_at === child.resumed_at ? [...reminder, { type: "resumed", limits: {} }] : [],
-  );
+  await resumeChild(store, child, ...reminder);
   return { next: "wait" };
 }
 

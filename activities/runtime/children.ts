@@ -5,6 +5,7 @@ import {
   ancestorsOf,
   anyLimitReached,
   HaltError,
+  hasEnded,
   isActive,
   oneLine,
   rootOf,
@@ -81,6 +82,15 @@ export function mustWait(lineage: Lineage, children: readonly Run[]): boolean {
   const inner = paused.why ? addressedTo(rootOf(run.id), paused.why) : undefined;
   const why: Cause = { code: "child_paused", child: paused.id, inner };
   throw new HaltError(anyLimitReached(lineage, Date.now()) ?? { status: "paused", why });
+}
+
+/** Resumes a child that has ended, unless it has been resumed since it was read, or its parent has halted. */
+export async function resumeChild(store: Store, child: Run, ...first: RunEvent[]): Promise<void> {
+  await store.journal.inTree({ run: child.id }, async (writer) => {
+    const [now, parent] = await writer.runs.lineage(child.id);
+    if (parent && isActive(parent) && !parent.stopping && hasEnded(now) && now.resumed_at === child.resumed_at)
+      await writer.append(now, ...first, { type: "resumed", limits: {} });
+  });
 }
 
 /** Whether a child that has not begun must still wait for a slot. */

@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { existsSync } from "node:fs";
-import { causeText, isRoot, oneLine, openQuestion, printable, type Run, viewOf } from "#engine";
+import { causeText, isRoot, oneLine, openQuestion, printable, type Run, rootOf, viewOf } from "#engine";
 import type { Store } from "../../lib/store/store.js";
 import { readEnvironment } from "../../lib/system/handover.js";
 
@@ -9,14 +9,16 @@ const MAX_VARIABLE_LENGTH = 4000;
 
 /** Runs `--notify` once for each change of status. The run, or its note, reaches it as data and never as part of the command. */
 export async function notify(store: Store, run: Run, note?: string): Promise<void> {
-  // Of a child, the user needs to hear only that it waits for them.
-  if (!run.spec.notify || (!isRoot(run.id) && run.status !== "waiting")) return;
+  // Of a child, the user needs to hear only that it waits for them, or that a task is lost.
+  const isTask = run.id === `${rootOf(run.id)}/${run.spec.task}`;
+  if (!run.spec.notify || !(isRoot(run.id) || run.status === "waiting" || (isTask && run.status === "failed"))) return;
   const { added } = await store.journal.append(run.id, { type: "notified", change: run.status_changes });
   if (added.length === 0) return;
 
   const env = {
     ...readEnvironment(store.home, run.id)?.shell,
     OUTLAST_RUN: run.id,
+    OUTLAST_TASK: run.spec.task ?? "",
     OUTLAST_STATUS: run.status,
     // A variable cannot hold a NUL, and a model wrote some of these.
     OUTLAST_CAUSE: oneLine(printable(causeText(run.why)), MAX_VARIABLE_LENGTH),

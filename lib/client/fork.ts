@@ -58,7 +58,7 @@ export async function fork(session: Session, name: string, options: ForkOptions)
     ...(changes.model && { context: undefined }),
     ...(await changesTo(session, source.spec, changes)),
   };
-  await checkSandbox(session, spec, setup);
+  await checkSandbox(session, spec, { hasGate: setup?.given.gate !== undefined });
   const kept = attempts[at - 1];
   const { follows, plan, granted } = setup
     ? { follows: { run: source.id, seq: kept?.seq ?? 0 }, plan: undefined, granted: [] as string[] }

@@ -14,7 +14,7 @@ export interface ResumeOptions extends RunChanges {
   maxCalls?: number;
   /** Of a fleet: the most that one agent may spend, or `auto`. */
   maxAgentCost?: number | string;
-  /** Of an `until`: this many more attempts. One that has missed its goal gets, by default, as many as it began with. */
+  /** Of an `until` or a task: this many more attempts. One that has missed its goal gets, by default, as many as it began with. */
   maxIter?: number;
 }
 
@@ -28,6 +28,8 @@ export interface ResumePlan {
   own?: EventsFor;
   /** For each run under it that has not ended. */
   below?: EventsFor;
+  /** For its parent. */
+  above?: EventsFor;
 }
 
 /** A run's changes, where they are commits. */

@@ -3,10 +3,21 @@ import { fleet } from "../kinds/fleet/client/index.js";
 import { pattern } from "../kinds/pattern/client/index.js";
 import { beat } from "../kinds/schedule/client/index.js";
 import { sweep } from "../kinds/sweep/client/index.js";
+import { task } from "../kinds/task/client/index.js";
 import { turn } from "../kinds/turn/client/index.js";
+import { work } from "../kinds/work/client/index.js";
 import type { KindClient } from "./kind.js";
 
-const KIND_CLIENTS: { [Kind in RunKind]: KindClient<Kind> } = { turn, pattern, fleet, sweep, scan: {}, beat };
+const KIND_CLIENTS: { [Kind in RunKind]: KindClient<Kind> } = {
+  turn,
+  pattern,
+  fleet,
+  sweep,
+  scan: {},
+  beat,
+  work,
+  task,
+};
 
 /** In a cluster, a later release may have stored a run of a kind that this one lacks. */
 export function clientOf<Kind extends RunKind>({ kind }: { kind: Kind }): KindClient<Kind> {

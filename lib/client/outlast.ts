@@ -15,6 +15,7 @@ import { Notes } from "../kinds/schedule/client/notes.js";
 import { Schedules } from "../kinds/schedule/client/schedules.js";
 import { Sweeps } from "../kinds/sweep/client/sweeps.js";
 import { Conversations } from "../kinds/turn/client/conversations.js";
+import { Work } from "../kinds/work/client/work.js";
 import { LibraryAgent } from "./agent/agent.js";
 import { type ContextMessage, clearContext, contextAt, summarizeContext } from "./agent/context.js";
 import { Memory } from "./agent/memory.js";
@@ -85,6 +86,7 @@ export class Outlast {
   readonly fleets: Fleets;
   readonly sweeps: Sweeps;
   readonly scans: Scans;
+  readonly work: Work;
   readonly changes: Changes;
   readonly followUps: FollowUps;
   readonly schedules: Schedules;
@@ -120,6 +122,7 @@ export class Outlast {
     this.scans = new Scans(this.session, { model: defaults.model });
     this.runs = new Runs(this.session, runOptionsOf(defaults));
     this.patterns = new Patterns(this.session, runOptionsOf(defaults));
+    this.work = new Work(this.session, runOptionsOf(defaults));
     this.schedules = new Schedules(this.session, this.runs, { model: defaults.model });
     this.kernels = new Kernels(this.session);
     this.notes = new Notes(this.session);

@@ -17,14 +17,18 @@ import { clientOf } from "./kinds.js";
 import { environmentFor, type Session } from "./session.js";
 import { changesTo } from "./spec.js";
 
-const OWNERS: Record<string, string> = { maxIter: "an until", maxCalls: "a fleet", maxAgentCost: "a fleet" };
+const OWNERS: Record<string, string> = {
+  maxIter: "an until or a work run",
+  maxCalls: "a fleet",
+  maxAgentCost: "a fleet",
+};
 
 /** Checks the options, and returns the events to write to the run and to each descendant. */
 export async function planResume(
   session: Session,
   seen: Run,
   options: ResumeOptions,
-): Promise<{ own: EventsFor; below: EventsFor }> {
+): Promise<{ own: EventsFor; below: EventsFor; above?: EventsFor }> {
   const store = await session.store();
   const { runs, home } = store;
   const { id } = seen;
@@ -67,6 +71,7 @@ export async function planResume(
       if (isOver) return configured({ limits });
       return [...configured(changes), ...(ofKind.own?.(run) ?? []), { type: "resumed", limits }];
     },
+    above: ofKind.above,
     below: (run) => [
       ...passedDown(seen, changes, run),
       ...(ofKind.below?.(run) ?? []),

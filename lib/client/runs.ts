@@ -69,7 +69,8 @@ export class Runs {
     const run = await store.journal.transact(async (writer) => {
       const now = await writer.runs.get(id);
       const reader = await clientOf(now).recipient?.(writer, now, setup);
-      if (!reader) throw new UsageError(`Run ${id} is neither an agent's turn nor an until, so it takes no messages.`);
+      if (!reader)
+        throw new UsageError(`Run ${id} is not an agent's turn, an until or a task, so it takes no messages.`);
       await writer.append(reader, await messageEvent(writer, reader.id, message));
       return writer.runs.get(id);
     });
@@ -148,9 +149,9 @@ export class Runs {
   /** Carries on with any run that has not completed, and all that is paused under it, in this client's environment. */
   async resume(name: string, options: ResumeOptions = {}): Promise<RunView> {
     const run = await resolveRun(this.session, name);
-    const { own, below } = await planResume(this.session, run, options);
+    const { own, below, above } = await planResume(this.session, run, options);
     // A child of an earlier turn, which is another tree, must see that this run is there to be woken.
-    return this.change(run.id, own, below, { spansTrees: true });
+    return this.change(run.id, own, below, { spansTrees: true, above });
   }
 
   /** Changes the model, approvals or limits of a run that has not ended, from its next step. */
@@ -209,12 +210,19 @@ export class Runs {
   }
 
   /** `below` is for each run under it that has not ended. */
-  private async change(name: string, own: EventsFor, below?: EventsFor, { spansTrees = false } = {}): Promise<RunView> {
+  private async change(
+    name: string,
+    own: EventsFor,
+    below?: EventsFor,
+    { spansTrees = false, above }: { spansTrees?: boolean; above?: EventsFor } = {},
+  ): Promise<RunView> {
     const { id } = await resolveRun(this.session, name);
     const write = async (writer: Writer): Promise<Run> => {
       const now = await writer.runs.get(id);
       await writer.append(now, ...own(now));
       if (below) await writer.appendBelow(id, below);
+      const [parent] = above ? await writer.runs.above(id) : [];
+      if (parent && above) await writer.append(parent, ...above(parent));
       return writer.runs.get(id);
     };
     const { journal } = await this.session.store();

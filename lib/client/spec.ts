@@ -25,7 +25,6 @@ import {
   UsageError,
   webAccess,
 } from "#engine";
-import type { PatternSetup } from "../kinds/pattern/model.js";
 import { keyAdvice, whyUnused } from "../system/env-files.js";
 import type { Home } from "../system/home.js";
 import { AWS_PEERS, requirePeers } from "../system/peers.js";
@@ -36,8 +35,6 @@ import { backendsFor, checkHarness, modelOn, withDefaultApproval } from "./harne
 import { requireKernel } from "./kernels.js";
 import { checkModelSettings, hasModelSettings, modelSettingsOf } from "./model-settings.js";
 import type { Session } from "./session.js";
-
-const ONLY_READ: ReadonlyArray<PatternSetup["pattern"]> = ["review", "debate", "challenge", "second_opinion"];
 
 /** The spec of a new turn, with its models checked. A conversation keeps its model and settings unless others are named. */
 export async function turnSpec(session: Session, options: RunOptions, earlier?: TurnSpec): Promise<TurnSpec> {
@@ -203,9 +200,9 @@ async function checkOne(home: Home, variables: Variables, model: string, limits:
 }
 
 /** Refuses now, while someone is there to read why, a run whose unattended commands could not be confined. */
-export async function checkSandbox(session: Session, spec: TurnSpec, setup?: PatternSetup): Promise<void> {
-  if (spec.sandbox !== "auto" || spec.roots.length === 0 || (setup && ONLY_READ.includes(setup.pattern))) return;
-  const isUnattended = setup?.given.gate !== undefined || (runsUnreadCommands(spec) && !harnessOf(spec));
+export async function checkSandbox(session: Session, spec: TurnSpec, { hasGate = false } = {}): Promise<void> {
+  if (spec.sandbox !== "auto" || spec.roots.length === 0) return;
+  const isUnattended = hasGate || (runsUnreadCommands(spec) && !harnessOf(spec));
   const obstacle = isUnattended && (await missingSupport(session.environment().shell, spec.roots));
   if (obstacle) throw new OutlastError(sandboxRefusal(obstacle));
 }

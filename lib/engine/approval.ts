@@ -8,6 +8,9 @@ export type Ruling = "allow" | "ask" | "refuse";
 /** The tool name in the approval request for a gate that passes only with changed tests. */
 export const ACCEPT_TEST_CHANGES = "accept_test_changes";
 
+/** The tool name in the approval request for a planner's list of tasks. */
+export const ACCEPT_TASKS = "accept_tasks";
+
 /** `command` is the shell text of a call that has one. */
 export function rule(spec: Pick<TurnSpec, "approve" | "allow">, effect: Effect, command?: string): Ruling {
   const { approval } = EFFECTS[effect];
@@ -20,7 +23,7 @@ export function rule(spec: Pick<TurnSpec, "approve" | "allow">, effect: Effect, 
 /** Whether a call reaches beyond the sandbox or changes the goal, so that an earlier "all" does not cover it. */
 export function needsOwnAnswer({ tool, preview }: { tool: string; preview: string }): boolean {
   return (
-    ["add_root", "allow_host", ACCEPT_TEST_CHANGES].includes(tool) ||
+    ["add_root", "allow_host", ACCEPT_TEST_CHANGES, ACCEPT_TASKS].includes(tool) ||
     [UNCONFINED, MADE_UP].some((warning) => preview.startsWith(warning))
   );
 }

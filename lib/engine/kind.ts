@@ -35,6 +35,8 @@ export interface KindDefinition<Kind extends RunKind> {
   taskTimeout?(run: string): "3s" | undefined;
   /** It is woken when its last active child halts, and not by each. */
   waitsForAllChildren?: true;
+  /** It is also woken when a run under it begins to wait for a person. */
+  watchesQuestions?: true;
   /** It sets timers by its working time, so it is woken when its clock starts again. */
   hasTimers?: true;
   /** No person starts it, so lists leave it out, and a prefix of an id never means it. */

@@ -78,6 +78,8 @@ export interface TurnSpec extends ModelSettings {
   /** Real paths. Relative paths and commands start in the first. */
   roots: string[];
   workspace?: Workspace;
+  /** The id of the `work` task that the run is, or is under. */
+  task?: string;
   read_outside: boolean;
   approve: ApprovalMode;
   /** Nobody is there to approve, so what would be asked is refused. */

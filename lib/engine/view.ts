@@ -55,6 +55,8 @@ export interface RunView
   files_changed: string[];
   /** Where a fork or a `--worktree` run works. */
   workspace: Workspace | null;
+  /** The id of the `work` task that the run is, or is under. */
+  task?: string;
   limits: Limits;
   active_ms: number;
   created_at: string;
@@ -103,6 +105,7 @@ export function viewOf(run: Run, below: readonly Run[], now: number): RunView {
     roots: run.spec.roots,
     files_changed: run.files_changed.map((path) => shownPath(run, path)),
     workspace: run.spec.workspace ?? null,
+    task: run.spec.task,
     limits: run.spec.limits,
     steps: run.steps,
     tool_calls: run.tool_calls,

@@ -4,12 +4,23 @@ import { pattern } from "./pattern/kind.js";
 import { scan } from "./scan/kind.js";
 import { beat } from "./schedule/kind.js";
 import { sweep } from "./sweep/kind.js";
+import { task } from "./task/kind.js";
 import { turn } from "./turn/kind.js";
+import { work } from "./work/kind.js";
 
 // The published types keep only the imports that they name, and each of these modules adds to the engine's types.
-export type { beat, fleet, pattern, scan, sweep, turn };
+export type { beat, fleet, pattern, scan, sweep, task, turn, work };
 
-export const KINDS: { [Kind in RunKind]: KindDefinition<Kind> } = { turn, pattern, fleet, sweep, scan, beat };
+export const KINDS: { [Kind in RunKind]: KindDefinition<Kind> } = {
+  turn,
+  pattern,
+  fleet,
+  sweep,
+  scan,
+  beat,
+  work,
+  task,
+};
 
 export function foldOfKinds(run: RunState, event: Journaled): Partial<RunState> {
   return Object.assign({}, ...Object.values(KINDS).map((kind) => kind.fold?.(run, event)));

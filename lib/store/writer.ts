@@ -103,6 +103,8 @@ export class Writer implements Tables {
       await this.wake({ run: run.id });
     if (parentBefore && above[0]) await this.wakeForTimers(parentBefore, above[0]);
     const asks = run.status === "waiting" && current.status !== "waiting";
+    for (const { id } of asks ? above.filter(({ kind }) => KINDS[kind].watchesQuestions) : [])
+      await this.wake({ run: id });
     if (above[0] && isActive(current) && (!isActive(run) || (asks && !isActive(above[0]))))
       await this.wakeAfterHalt(run, above[0]);
     const stop = added.find((event) => event.type === "stop_requested");

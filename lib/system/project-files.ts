@@ -27,15 +27,12 @@ export async function projectEntries(
   root: string,
   hides: (path: string) => boolean,
 ): Promise<ProjectEntry[] | undefined> {
-  const has = (name: string): boolean => existsSync(pathOf(root, name));
   const kindOf = (folder: string, child: Dirent): EntryKind | undefined => {
     const name = folder + child.name;
     if (hides(`${root}/${decodeName(name)}`)) return "hidden";
     if (!child.isDirectory()) return child.isFile() || child.isSymbolicLink() ? "file" : undefined;
     if (child.name === ".git") return "git";
-    if (INSTALLED.test(child.name) || has(`${name}/pyvenv.cfg`) || has(`${name}/conda-meta`)) return "installed";
-    const isBuilt = BUILT_BY.get(child.name)?.some((manifest) => has(folder + manifest));
-    return isBuilt || CACHE.test(child.name) ? "generated" : "source";
+    return kindOfFolder(root, name);
   };
   const entries: ProjectEntry[] = [];
   const folders = [""];
@@ -50,6 +47,19 @@ export async function projectEntries(
     if (entries.length > MAX_ENTRIES) return undefined;
   }
   return entries;
+}
+
+function kindOfFolder(root: string, name: string): "installed" | "generated" | "source" {
+  const has = (path: string): boolean => existsSync(pathOf(root, path));
+  const own = name.slice(name.lastIndexOf("/") + 1);
+  if (INSTALLED.test(own) || has(`${name}/pyvenv.cfg`) || has(`${name}/conda-meta`)) return "installed";
+  const isBuilt = BUILT_BY.get(own)?.some((manifest) => has(name.slice(0, -own.length) + manifest));
+  return isBuilt || CACHE.test(own) ? "generated" : "source";
+}
+
+/** Whether the folder holds installed packages, a build or a cache. */
+export function isByproductFolder(root: string, name: string): boolean {
+  return kindOfFolder(root, name) !== "source";
 }
 
 /** Changes whenever the file is written. No program can set ctime back, unlike mtime. */

@@ -1,7 +1,7 @@
 import { readdirSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { ACCEPT_TEST_CHANGES, clip, type Journaled } from "#engine";
+import { ACCEPT_TEST_CHANGES, clip, type Journaled, type RunEvent } from "#engine";
 import type { Gate, GateResult, GateVerdict } from "../../../lib/kinds/pattern/model.js";
 import { hashOf } from "../../../lib/store/blobs.js";
 import { keyFor, pathFor } from "../../../lib/system/checkpoints/history.js";
@@ -28,15 +28,20 @@ export interface GateOutcome {
 /**
  * Runs a gate that an agent cannot pass by changing its tests or its configuration. Any kind of run can take this step,
  * with a new `key` each time. It may be repeated, and must be asked again after a wake while it gives `waiting`.
- * The run's first such step, or a call of `recordTests`, must come before any agent's work.
+ * Without the `originals` to compare with, the run's first such step records them, so it must come before any agent's work.
  */
-export async function runGuardedGate(attempt: Attempt, key: string, gate: Gate): Promise<GateOutcome | "waiting"> {
+export async function runGuardedGate(
+  attempt: Attempt,
+  key: string,
+  gate: Gate,
+  originals?: RunEvent<"tests_recorded">,
+): Promise<GateOutcome | "waiting"> {
   const { store, run } = attempt;
   const call = `tests-${key}`;
   if (run.approval?.call === call) return "waiting";
   const context = contextFor(attempt, call, undefined, []);
-  await inheritRecord(context, gate);
-  const { roots: record, from } = await recordTests(context, gate);
+  if (!originals) await inheritRecord(context, gate);
+  const { roots: record, from } = originals ?? (await recordTests(context, gate));
   const decisions = await store.journal.all(run.id, "approval_decided");
   const answer = decisions.findLast((decision) => decision.call === call);
   const { ok, output } = await runGateCommand(attempt, key, gate);

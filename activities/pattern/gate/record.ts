@@ -1,7 +1,7 @@
 import { realpathSync } from "node:fs";
 import { relative } from "node:path";
 import { Minimatch } from "minimatch";
-import { isWithin, OutlastError, type RunEvent, rootOf } from "#engine";
+import { isWithin, OutlastError, type RunEvent, rootOf, type Snapshot } from "#engine";
 import type { Gate, RootRecord } from "../../../lib/kinds/pattern/model.js";
 import { checkpointsOf } from "../../../lib/system/checkpoints/history.js";
 import { CheckpointRepo } from "../../../lib/system/checkpoints/repo.js";
@@ -45,12 +45,21 @@ export async function recordTests(context: ToolContext, gate: Gate): Promise<Run
 }
 
 export async function testsNow(context: ToolContext, gate: Gate): Promise<RootRecord[]> {
+  // Agents have worked already, in a run that an earlier release began.
+  const [first] = await checkpointsOf(context.store, context.run.id);
+  return snapshotOfTests(context, gate, first?.snapshots);
+}
+
+/** Of the files as they are, unless `earlier` snapshots are given. */
+export async function snapshotOfTests(context: ToolContext, gate: Gate, earlier?: Snapshot[]): Promise<RootRecord[]> {
   const scripts = gateScripts(context, gate);
   const roots: RootRecord[] = [];
   for (const root of context.run.spec.roots) {
     const inside = scripts.filter((path) => isWithin(root, path));
     const names = inside.map((path) => Buffer.from(relative(root, path)).toString("latin1"));
-    const saved = await snapshotTests(context, root, protectionOf(gate, names));
+    const saved = earlier
+      ? { snapshot: earlier.find((snapshot) => snapshot.root === root) }
+      : await snapshotTests(context, root, protectionOf(gate, names));
     roots.push({ root, scripts: names, stamps: [], ...saved });
   }
   return roots;
@@ -69,11 +78,7 @@ export function readTextFile(path: string | Buffer): string | undefined {
 }
 
 async function snapshotTests(context: ToolContext, root: string, { covers }: Protection): Promise<Partial<RootRecord>> {
-  const { store, run, home, env, roots, notice } = context;
-  // Agents have worked already, in a run that an earlier release began.
-  const [first] = await checkpointsOf(store, run.id);
-  if (first) return { snapshot: first.snapshots.find((snapshot) => snapshot.root === root) };
-
+  const { run, home, env, roots, notice } = context;
   const hides = (path: string): boolean => roots.hides(path);
   const repo = new CheckpointRepo(home, root, env);
   try {

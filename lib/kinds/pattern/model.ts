@@ -132,8 +132,8 @@ export interface PatternSetup {
 export interface PatternPayloads {
   /** `key` is the step's number. `turn` is the child that took it, unless it was the gate. */
   stepped: { key: string; label: string; turn?: string; verdict?: string; fields: Record<string, string> };
-  /** `from` is the run that made the record, if this one carries on its work. */
-  tests_recorded: { key: "start"; roots: RootRecord[]; from?: string };
+  /** `key` is `start`, or a task's step. `from` is the run that made the record, if this one carries on its work. */
+  tests_recorded: { key: string; roots: RootRecord[]; from?: string };
   /** Of an `until` or a refinement, besides those that it has had. */
   attempts_added: { attempts: number };
   /**

@@ -14,6 +14,8 @@ import { MainCheckout } from "../../../system/worktree-variables.js";
 import type { PatternSetup } from "../model.js";
 import { PATTERN_DEFAULTS, type PatternRequest, type Terms, termsSchema } from "./terms.js";
 
+const ONLY_READ: ReadonlyArray<PatternSetup["pattern"]> = ["review", "debate", "challenge", "second_opinion"];
+
 /** Starts patterns without waiting for them, as the commands do. The agent's own methods also wait. */
 export class Patterns {
   constructor(
@@ -77,12 +79,12 @@ export async function setupOf(session: Session, terms: Terms, spec: TurnSpec): P
     cast: {},
     contexts: {},
   };
-  await checkSandbox(session, spec, setup);
+  if (!ONLY_READ.includes(pattern)) await checkSandbox(session, spec, { hasGate: setup.given.gate !== undefined });
   return setup;
 }
 
 /** A glob is matched against paths inside each root. */
-function withinRoots(glob: string, { roots }: TurnSpec): string {
+export function withinRoots(glob: string, { roots }: Pick<TurnSpec, "roots">): string {
   const root = isAbsolute(glob) ? roots.find((folder) => isWithin(folder, glob)) : undefined;
   if (root) return `./${relative(root, glob) || "**"}`;
   if (isAbsolute(glob) || glob.split("/").includes(".."))

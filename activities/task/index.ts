@@ -1,0 +1,90 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { ACTIVE, isActive, limitReached, messageOf, type NextStep, ofKind, type Run, wallLeft } from "#engine";
+import { type Phase, progressOf, type TaskActivities, type TaskProgress } from "../../lib/kinds/task/model.js";
+import type { Store } from "../../lib/store/store.js";
+import { readEnvironment } from "../../lib/system/handover.js";
+import { type Attempt, asActivity, halt, type KindWorker } from "../runtime/attempt.js";
+import { brief, save, saveWork, takeTurn } from "./agent.js";
+import { gate, isOnBranch, LANDED, land, queue, rebase, wakeHead } from "./queue.js";
+import { OUT_OF_QUEUE, type PhaseResult, type Step, worktreeOf, writeMove } from "./step.js";
+import { checkOut, clean, close, removeWorktree, setUp } from "./workspace.js";
+
+const STOP_POLL_MS = 50;
+const STOP_WAIT_MS = 60_000;
+
+const PHASES: Record<Phase, (step: Step) => Promise<PhaseResult>> = {
+  checkout: checkOut,
+  setup: setUp,
+  brief,
+  agent: takeTurn,
+  save,
+  clean,
+  queue,
+  rebase,
+  gate,
+  land,
+  close,
+};
+
+export const task: KindWorker<"task"> = {
+  activities: (dependencies): TaskActivities => ({ advanceTask: asActivity(dependencies, "task", advance) }),
+  async cleanUp(store, run) {
+    if (run.stopping) await putAway(store, run);
+    if (run.status !== "running" || run.stopping) await wakeHead(store, run);
+  },
+};
+
+/** Takes one phase after another until the task must wait. */
+async function advance(first: Attempt<"task">): Promise<NextStep> {
+  const { store, environment, signal } = first;
+  const setup = await store.journal.setupOf(first.run);
+  const worktree = worktreeOf(first.run, setup, environment.shell);
+  let wasQueued = false;
+  for (;;) {
+    signal.throwIfAborted();
+    const lineage = await store.runs.lineage(first.run.id);
+    const run = ofKind(lineage[0], "task");
+    if (!isActive(run) || run.stopping) return { next: "halted" };
+    const progress = progressOf(run);
+    if (wasQueued && !progress.queued_at) await wakeHead(store, run);
+    wasQueued = Boolean(progress.queued_at);
+    const late = wallLeft(lineage, Date.now()) <= 0 && limitReached(lineage, "call", Date.now());
+    if (late) return halt(store, run, late);
+
+    const result = await PHASES[progress.phase]({ attempt: { ...first, run, lineage }, setup, progress, worktree });
+    if (!("next" in result)) await writeMove(store, run, result);
+    else if (result.next !== "continue") return result;
+  }
+}
+
+/** Saves the work of a task that is being stopped, and removes its worktree. If that fails, the worktree stays. */
+async function putAway(store: Store, seen: Run<"task">): Promise<void> {
+  const began = Date.now();
+  // A stopped turn still records what its last call wrote.
+  while ((await store.runs.hasBelow(seen.id, ACTIVE)) && Date.now() - began < STOP_WAIT_MS) await sleep(STOP_POLL_MS);
+  const setup = await store.journal.setupOf(seen);
+  const worktree = worktreeOf(seen, setup, readEnvironment(store.home, seen.id)?.shell ?? process.env);
+  const putAwayNow = async (): Promise<void> => {
+    const run = await store.runs.get(seen.id);
+    const progress = progressOf(run);
+    const { phase, after_setup, commit } = progress;
+    const hasWorked = phase === "save" || phase === "agent";
+    const again: Phase = phase === "checkout" || phase === "setup" || phase === "close" ? after_setup : phase;
+    const changes: Partial<TaskProgress> =
+      progress.landed || (phase === "land" && (await isOnBranch(worktree, setup.branch, String(commit))))
+        ? LANDED
+        : {
+            ...(hasWorked && (await saveWork(store, run, { setup, progress, worktree }))),
+            ...OUT_OF_QUEUE,
+            phase: "checkout",
+            after_setup: ["brief", "agent", "save"].includes(again) || setup.text === undefined ? again : "clean",
+            failure: null,
+          };
+    await writeMove(store, run, { changes });
+    await removeWorktree(await store.runs.get(run.id), worktree);
+  };
+  await worktree.locked(putAwayNow).catch((error: unknown) => {
+    const text = `The worktree ${worktree.path} was kept: ${messageOf(error)}`;
+    return store.journal.append(seen.id, { type: "notice", topic: "worktree", text });
+  });
+}

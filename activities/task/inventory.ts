@@ -1,0 +1,122 @@
+// What set-up left in a task's worktree. It is never committed, and nothing else untracked is there when the gate runs.
+import { existsSync, lstatSync, rmSync } from "node:fs";
+import { rm } from "node:fs/promises";
+import { setImmediate } from "node:timers/promises";
+import { foldersOf } from "../../lib/system/checkpoints/names.js";
+import { decodeName, namesIn, pathOf } from "../../lib/system/git.js";
+import { readJson, writePrivate } from "../../lib/system/home.js";
+import { isByproductFolder } from "../../lib/system/project-files.js";
+import type { TaskWorktree } from "../../lib/system/task-worktree.js";
+import { isDependencyFile } from "../../lib/system/worktree-setup.js";
+
+type Stamps = Array<[name: string, stamp: string]>;
+
+interface Inventory {
+  /** The commit that set-up ran on. Absent if it failed. */
+  commit?: string;
+  untracked: Stamps;
+  /** The outermost untracked folders. */
+  folders: string[];
+  /** The tracked files that it changed. */
+  modified: Stamps;
+  /** The files that came from the user's checkout. */
+  included: string[];
+}
+
+const NOTHING: Inventory = { untracked: [], folders: [], modified: [], included: [] };
+
+/** Beside the worktree, where no command can reach it. */
+function fileOf({ path }: TaskWorktree): string {
+  return `${path}..inventory`;
+}
+
+function read(worktree: TaskWorktree): Inventory {
+  return readJson<Inventory>(fileOf(worktree)) ?? NOTHING;
+}
+
+export function removeInventory(worktree: TaskWorktree): void {
+  rmSync(fileOf(worktree), { force: true });
+}
+
+/** Not by ctime, which changes whenever a package manager links the same file into another worktree. */
+function stampOf({ path }: TaskWorktree, name: string): string {
+  try {
+    const found = lstatSync(pathOf(path, name));
+    return found.isDirectory() ? "folder" : `${found.size} ${found.mtimeMs} ${found.mode}`;
+  } catch {
+    return "absent";
+  }
+}
+
+async function stampsOf(worktree: TaskWorktree, names: readonly string[]): Promise<Stamps> {
+  const stamps: Stamps = [];
+  for (const name of names) {
+    // The worker's heartbeats share this thread.
+    if (stamps.push([name, stampOf(worktree, name)]) % 2000 === 0) await setImmediate();
+  }
+  return stamps;
+}
+
+async function list(worktree: TaskWorktree, ...flags: string[]): Promise<string[]> {
+  return namesIn(await worktree.git(["ls-files", "-z", ...flags]));
+}
+
+export async function takeInventory(
+  worktree: TaskWorktree,
+  commit: string | undefined,
+  included: string[],
+): Promise<void> {
+  const inventory: Inventory = {
+    commit,
+    untracked: await stampsOf(worktree, await list(worktree, "--others")),
+    folders: (await list(worktree, "--others", "--directory")).filter((name) => name.endsWith("/")),
+    modified: await stampsOf(worktree, await list(worktree, "--modified")),
+    included,
+  };
+  writePrivate(fileOf(worktree), JSON.stringify(inventory));
+}
+
+/** The tree of the agent's work: all but what git ignores, what set-up wrote, and installed packages and caches. */
+export function treeOfWork(worktree: TaskWorktree, from: string): Promise<string> {
+  const { untracked, modified, included } = read(worktree);
+  const stamps = new Map(untracked);
+  const copies = new Set(included);
+  const byproducts = new Map<string, boolean>();
+  const isByproduct = (folder: string): boolean => {
+    if (!byproducts.has(folder)) byproducts.set(folder, isByproductFolder(worktree.path, folder.slice(0, -1)));
+    return Boolean(byproducts.get(folder));
+  };
+  const untouched = modified.flatMap(([name, stamp]) => (stampOf(worktree, name) === stamp ? name : []));
+  return worktree.writeTree(
+    from,
+    untouched,
+    (name) => copies.has(name) || foldersOf(name).some(isByproduct) || stamps.get(name) === stampOf(worktree, name),
+  );
+}
+
+/** Removes the untracked files that set-up did not make, and gives the outermost of them. */
+export async function removeStrays(worktree: TaskWorktree): Promise<string[]> {
+  const { untracked, folders } = read(worktree);
+  const kept = new Set([...untracked.map(([name]) => name), ...folders]);
+  const parents = new Set([...kept].flatMap(foldersOf));
+  const erase = (name: string): Promise<void> => rm(pathOf(worktree.path, name), { recursive: true, force: true });
+  const isKept = (name: string): boolean => kept.has(name) || parents.has(name);
+  const outermost = (await list(worktree, "--others", "--directory")).filter((name) => !isKept(name));
+  for (const name of outermost) await erase(name);
+  if (kept.size > 0) for (const name of await list(worktree, "--others")) if (!kept.has(name)) await erase(name);
+  return outermost.filter((name) => !isByproductFolder(worktree.path, name.replace(/\/$/, ""))).map(decodeName);
+}
+
+/** Whether what set-up made has been changed since, or was made for other dependencies than those of `commit`. */
+export async function isSetupStale(worktree: TaskWorktree, commit: string): Promise<boolean> {
+  if (!existsSync(fileOf(worktree))) return false;
+  const inventory = read(worktree);
+  if (!inventory.commit) return true;
+  const changed = namesIn(await worktree.git(["diff-tree", "-r", "-z", "--name-only", inventory.commit, commit]));
+  if (changed.map(decodeName).some(isDependencyFile)) return true;
+  const now = await stampsOf(
+    worktree,
+    inventory.untracked.map(([name]) => name),
+  );
+  return now.some(([, stamp], index) => stamp !== inventory.untracked[index]?.[1]);
+}

@@ -1,0 +1,81 @@
+// What every phase of a task is given, and how it ends.
+import { type Cause, isWithin, type NextStep, plural, type Run, type RunEvent, type Variables } from "#engine";
+import { type Problem, progressOf, type TaskProgress, type TaskSetup } from "../../lib/kinds/task/model.js";
+import type { Store } from "../../lib/store/store.js";
+import { TaskWorktree } from "../../lib/system/task-worktree.js";
+import type { Attempt } from "../runtime/attempt.js";
+
+export interface Step {
+  attempt: Attempt<"task">;
+  setup: TaskSetup;
+  progress: TaskProgress;
+  worktree: TaskWorktree;
+}
+
+/** A step's outcome, which is journaled. With no changes, the same phase is taken again. */
+export interface Move {
+  changes: Partial<TaskProgress>;
+  evidence?: string;
+}
+
+export type PhaseResult = Move | NextStep;
+
+export const CONTINUE: NextStep = { next: "continue" };
+export const OUT_OF_QUEUE = { queued_at: null } as const;
+
+export function worktreeOf({ spec }: Run, { lacks_lfs }: TaskSetup, env: Variables): TaskWorktree {
+  const { path = "", repository = "" } = spec.workspace ?? {};
+  const roots = spec.roots.filter((root) => isWithin(path, root));
+  return new TaskWorktree(path, repository, roots, env, lacks_lfs);
+}
+
+export async function writeMove(store: Store, run: Run, move: Move, ...more: RunEvent[]): Promise<void> {
+  const key = String(progressOf(run).step);
+  await store.journal.decide(run.id, (now) =>
+    progressOf(now).step === progressOf(run).step ? [{ type: "task_moved", key, ...move }, ...more] : [],
+  );
+}
+
+/** Runs work that changes the worktree, unless another attempt has taken this step, and journals its move before any other can. */
+export function exclusively(
+  { attempt, progress, worktree }: Step,
+  work: () => Promise<PhaseResult>,
+): Promise<NextStep> {
+  const { store, run, signal } = attempt;
+  return worktree.locked(async () => {
+    const now = await store.runs.get(run.id);
+    if (progressOf(now).step !== progress.step || now.stopping) return CONTINUE;
+    const result = await work();
+    if ("next" in result) return result;
+    await writeMove(store, run, result);
+    return CONTINUE;
+  }, signal);
+}
+
+export function failing(failure: Cause, after_setup: TaskProgress["after_setup"]): Partial<TaskProgress> {
+  return { ...OUT_OF_QUEUE, phase: "close", failure, after_setup };
+}
+
+/** Sends the problem back to the agent, or fails the task if it has had its attempts. */
+export function sendBack(
+  { attempt, setup, progress }: Step,
+  problem: Problem,
+  evidence: string,
+  changes: Partial<TaskProgress> = {},
+): Move {
+  const { attempts, max_attempts = setup.max_attempts } = { ...progress, ...changes };
+  // An agent that twice changes nothing means it.
+  const isRepeated = problem.code === "unchanged" && progress.problem?.code === "unchanged";
+  if (attempts < max_attempts && !isRepeated)
+    return { changes: { ...changes, ...OUT_OF_QUEUE, phase: "brief", problem }, evidence };
+
+  const message = `Not landed after ${plural(attempts, "attempt")}. ${problem.summary}`;
+  const failure: Cause = { code: "goal_missed", message, advice: "hint", resume: attempt.run.id };
+  // After a resume these may pass as they are, on a newer tip or with a person's consent.
+  const next = ["red", "weakened", "setup"].includes(problem.code) ? "clean" : "brief";
+  return { changes: { ...changes, ...failing(failure, next), problem }, evidence };
+}
+
+export function listOf(names: readonly string[], most = 10): string {
+  return names.slice(0, most).join(", ") + (names.length > most ? ` and ${names.length - most} more` : "");
+}

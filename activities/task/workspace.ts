@@ -1,0 +1,95 @@
+// The phases that make, clean and remove a task's worktree.
+import { clip, type NextStep, oneLine, plainCause, type Run } from "#engine";
+import { progressOf, savedWorkRef } from "../../lib/kinds/task/model.js";
+import { requireTip } from "../../lib/system/branches.js";
+import { gitAsUser, type TaskWorktree } from "../../lib/system/task-worktree.js";
+import { copyIncluded } from "../../lib/system/worktree-include.js";
+import { isUninterrupted } from "../runtime/attempt.js";
+import { runSetup } from "../runtime/setup.js";
+import { isSetupStale, removeInventory, removeStrays, takeInventory } from "./inventory.js";
+import { exclusively, failing, listOf, type Move, type PhaseResult, type Step, sendBack } from "./step.js";
+
+const MAX_CAUSE_LENGTH = 2000;
+
+/** At the branch's tip, or with the work that it had when it failed or was stopped. */
+export function checkOut(step: Step): Promise<NextStep> {
+  const { setup, progress, worktree } = step;
+  return exclusively(step, async () => {
+    const tip = (): Promise<string> => requireTip(gitAsUser(worktree.env), worktree.repository, setup.branch);
+    const onto = setup.text === undefined ? setup.base : (progress.commit && progress.onto) || (await tip());
+    removeInventory(worktree);
+    await worktree.create(progress.commit ?? onto, onto);
+    await copyIncluded(worktree.repository, worktree.path, worktree.env);
+    return { changes: { phase: "setup", onto } };
+  });
+}
+
+export async function setUp(step: Step): Promise<NextStep> {
+  const { attempt, progress, worktree } = step;
+  const { ok, output } = await runSetup(attempt, String(progress.step));
+  return exclusively(step, async (): Promise<Move> => {
+    const included = await copyIncluded(worktree.repository, worktree.path, worktree.env);
+    if (attempt.run.spec.workspace?.setup || included.length > 0)
+      await takeInventory(worktree, ok ? (progress.commit ?? progress.onto) : undefined, included);
+    // The agent is about to hear of another problem, which may be the cause of this one.
+    const isForAgent = progress.commit !== undefined && ["brief", "agent"].includes(progress.after_setup);
+    if (ok || isForAgent) return { changes: { phase: progress.after_setup } };
+    if (progress.commit)
+      return sendBack(
+        step,
+        { code: "setup", summary: `The set-up fails with its changes: ${oneLine(output, 300)}` },
+        output,
+      );
+    const command = attempt.run.spec.workspace?.setup?.command;
+    return {
+      changes: failing(
+        plainCause(`The set-up failed: ${command}\n${clip(output, MAX_CAUSE_LENGTH)}`),
+        progress.after_setup,
+      ),
+    };
+  });
+}
+
+/** Leaves the commit's files and what set-up makes of them, so that the gate tests what will land and nothing else. */
+export function clean(step: Step): Promise<NextStep> {
+  return exclusively(step, () => cleanFor(step, "queue"));
+}
+
+export async function cleanFor({ attempt, progress, worktree }: Step, next: "queue" | "gate" | "brief"): Promise<Move> {
+  const commit = progress.commit ?? String(progress.onto);
+  const strays = next === "queue" ? await worktree.checkOut(commit).then(() => removeStrays(worktree)) : [];
+  const left_out = strays.length > 0 ? listOf(strays) : next === "queue" ? null : progress.left_out;
+  if (!(await isSetupStale(worktree, commit))) return { changes: { phase: next, left_out } };
+  await worktree.git(["clean", "-ffdxq"]);
+  await worktree.checkOut(commit);
+  await copyIncluded(worktree.repository, worktree.path, attempt.environment.shell);
+  return { changes: { phase: "setup", after_setup: next, left_out } };
+}
+
+export async function removeWorktree(run: Run, worktree: TaskWorktree): Promise<void> {
+  await worktree.remove();
+  removeInventory(worktree);
+  if (progressOf(run).landed)
+    await gitAsUser(worktree.env)(worktree.repository, ["update-ref", "-d", savedWorkRef(run.id)]);
+}
+
+/** Removes the worktree and ends the run. If it is resumed, it begins with a new one. */
+export function close(step: Step): Promise<PhaseResult> {
+  const { attempt, progress, worktree } = step;
+  const { store, run } = attempt;
+  return exclusively(step, async () => {
+    await removeWorktree(run, worktree);
+    const { failure, report } = progress;
+    const moved = {
+      type: "task_moved",
+      key: String(progress.step),
+      changes: { phase: "checkout", failure: null },
+    } as const;
+    await store.journal.decide(run.id, (now) => {
+      if (!isUninterrupted(now, run)) return [];
+      if (!failure) return [{ type: "halted", status: "completed", answer: report }];
+      return [moved, { type: "halted", status: "failed", why: failure, blocked: true }];
+    });
+    return { next: "halted" };
+  });
+}

@@ -1,0 +1,55 @@
+import { type Cause, type NextStep, oneLine, plural } from "#engine";
+import { type Board, taskView, workView } from "../../lib/kinds/work/board.js";
+import type { TaskView } from "../../lib/kinds/work/model.js";
+import { openPullRequest } from "../../lib/system/pull-request.js";
+import { type Attempt, isUninterrupted } from "../runtime/attempt.js";
+
+const MAX_NAMED = 10;
+
+/** Ends the run, once no task is at work and none can start. */
+export async function conclude(attempt: Attempt<"work">, board: Board): Promise<NextStep> {
+  const { store, run } = attempt;
+  const { branch } = board.setup;
+  const tasks = board.entries.map(taskView);
+  const landed = tasks.filter(({ state }) => state === "landed");
+  const failed = tasks.filter(({ state }) => state === "failed").map(({ id }) => id);
+  const skipped = tasks.length - landed.length - failed.length;
+  const pull_request = landed.length > 0 ? await pullRequest(attempt, board, tasks) : undefined;
+
+  const next = pull_request ? `The pull request is ${pull_request}` : `Bring it in with \`outlast merge ${run.id}\`.`;
+  const answer =
+    landed.length > 0
+      ? `${landed.length} of ${plural(tasks.length, "task")} landed on ${branch}. ${next}`
+      : "No task landed.";
+  const names = failed.slice(0, MAX_NAMED).join(", ") + (failed.length > MAX_NAMED ? " and more" : "");
+  const message = `${plural(failed.length, "task")} failed: ${names}.${skipped > 0 ? ` ${skipped} more could not start.` : ""}`;
+  const why: Cause | undefined = failed.length > 0 ? { code: "goal_missed", message, resume: run.id } : undefined;
+  const result = { ...workView(board), pull_request: pull_request ?? null };
+  await store.journal.inTree({ run: run.id }, async (writer) => {
+    const now = await writer.runs.get(run.id);
+    // A task may have been resumed by itself since the board was read.
+    if (isUninterrupted(now, run) && !(await writer.runs.hasBelow(run.id, ["running", "waiting"])))
+      await writer.append(now, { type: "halted", status: why ? "failed" : "completed", why, answer, result });
+  });
+  return { next: "halted" };
+}
+
+async function pullRequest(
+  { run, environment, signal }: Attempt<"work">,
+  { setup }: Board,
+  tasks: TaskView[],
+): Promise<string | undefined> {
+  const { pull_request, repository, branch, goal, gate } = setup;
+  if (!pull_request) return undefined;
+  const landed = tasks.filter(({ state }) => state === "landed");
+  const more = landed.length > 1 ? `, and ${plural(landed.length - 1, "more task")}` : "";
+  const title = goal ? oneLine(goal, 100) : oneLine(landed[0]?.title.replace(/\.$/, "") ?? run.title, 80) + more;
+  const rows = tasks.map(({ state, title, commit }) =>
+    commit ? `- [x] ${title} (${commit.slice(0, 10)})` : `- [ ] ${title} (${state})`,
+  );
+  const passed = gate
+    ? `Each commit passed this gate:\n\n${gate.replace(/^/gm, "    ")}`
+    : "Each commit passed its task's gate.";
+  const body = `${rows.join("\n")}\n\n${passed}\n`;
+  return openPullRequest({ repository, branch, base: pull_request.base, title, body, env: environment.shell, signal });
+}

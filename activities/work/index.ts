@@ -1,0 +1,44 @@
+import { anyLimitReached, isActive, type NextStep } from "#engine";
+import { isBusy } from "../../lib/kinds/work/board.js";
+import type { WorkActivities } from "../../lib/kinds/work/model.js";
+import { loadBoard } from "../../lib/kinds/work/queries/board.js";
+import { type Attempt, asActivity, halt, type KindWorker } from "../runtime/attempt.js";
+import { mustWait, resumeChild, spawn } from "../runtime/children.js";
+import { conclude } from "./conclude.js";
+import { open } from "./open.js";
+import { plan } from "./plan.js";
+import { taskRun } from "./task-runs.js";
+
+export const work: KindWorker<"work"> = {
+  activities: (dependencies): WorkActivities => ({ advanceWork: asActivity(dependencies, "work", advance) }),
+  failsAsWhole: true,
+};
+
+async function advance(attempt: Attempt<"work">): Promise<NextStep> {
+  const { store, run, lineage } = attempt;
+  const board = await loadBoard(store, run);
+  const { setup, entries, opened, retry } = board;
+  if (!opened) return open(attempt, board);
+  if (entries.length === 0) return plan(attempt, board);
+
+  // A task that waits for a person holds no slot.
+  const free = setup.parallel - entries.filter(({ state }) => state === "working").length;
+  const ready = entries.filter(({ isReady }) => isReady);
+  const limit = ready.length > 0 ? anyLimitReached(lineage, Date.now()) : undefined;
+  const starting = limit ? [] : ready.slice(0, Math.max(0, free));
+  const start: NextStep["start"] = [];
+  for (const entry of starting) {
+    const failed = entry.run;
+    if (failed)
+      await resumeChild(store, failed, { type: "task_retried", attempts: retry?.attempts ?? setup.max_attempts });
+    else
+      start.push(
+        ...(await spawn(store, run.id, `task ${entry.definition.id}`, async () => [taskRun(run, board, entry)])).start,
+      );
+  }
+  if (starting.length > 0 || entries.some(isBusy)) return { next: "wait", start };
+
+  const children = entries.flatMap((entry) => entry.run ?? []);
+  if (limit && !children.some(isActive)) return halt(store, run, limit);
+  return mustWait(lineage, children) ? { next: "wait" } : conclude(attempt, board);
+}

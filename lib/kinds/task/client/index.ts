@@ -1,0 +1,34 @@
+import { given, hasEnded, OutlastError, parseOptions, type Run } from "#engine";
+import { notSentError } from "../../../client/begin.js";
+import type { KindClient } from "../../../client/kind.js";
+import { termsSchema } from "../../pattern/client/terms.js";
+import { progressOf } from "../model.js";
+
+export const task: KindClient<"task"> = {
+  // A message goes to the turn at work, or else to the task, which lands only after an attempt has read it.
+  async recipient({ runs }, run, setup) {
+    const { phase, landed } = progressOf(run);
+    if (setup.text === undefined) return undefined;
+    if (landed || phase === "land" || run.stopping) throw notSentError(run.id);
+    const turn = await runs.find(`${run.id}/${run.children}`);
+    const carriesOn = turn && !turn.stopping && turn.status !== "completed" && !(hasEnded(turn) && turn.gave_up);
+    return carriesOn ? turn : run;
+  },
+  async resume(session, seen, options) {
+    if (progressOf(seen).landed && hasEnded(seen))
+      throw new OutlastError(`Task ${seen.id} has landed, so there is nothing to resume.`);
+    const setup = await (await session.store()).journal.setupOf(seen);
+    const { maxIter } = parseOptions(termsSchema.pick({ maxIter: true }), { maxIter: options.maxIter });
+    return {
+      takes: ["maxIter"],
+      own: (run) =>
+        maxIter || hasEnded(run) ? [{ type: "task_retried", attempts: maxIter ?? setup.max_attempts }] : [],
+      // So that the tasks after it start. A run that the user has stopped or paused stays so.
+      above: (parent: Run) =>
+        parent.why?.code === "goal_missed" || parent.why?.code === "child_paused"
+          ? [{ type: "resumed", limits: {} }]
+          : [],
+    };
+  },
+  passDown: (_, changes) => given({ ...changes, limits: undefined }),
+};

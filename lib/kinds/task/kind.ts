@@ -1,0 +1,28 @@
+import { defineKind } from "#engine";
+import { progressOf, type TaskPayloads, type TaskProgress, type TaskSetup } from "./model.js";
+
+declare module "../../engine/kind.js" {
+  interface Kinds {
+    task: { setup: TaskSetup; result: undefined };
+  }
+}
+
+declare module "../../engine/events.js" {
+  interface Payloads extends TaskPayloads {}
+}
+
+declare module "../../engine/run.js" {
+  interface RunState {
+    task?: TaskProgress;
+  }
+}
+
+export const task = defineKind<"task">({
+  fold(run, event) {
+    const progress = progressOf(run);
+    if (event.type === "task_moved") return { task: { ...progress, ...event.changes, step: progress.step + 1 } };
+    if (event.type === "halted" && run.kind === "task") return { task: { ...progress, halted_at: event.at } };
+    if (event.type === "task_retried")
+      return { task: { ...progress, max_attempts: progress.attempts + event.attempts } };
+  },
+});

@@ -1,0 +1,21 @@
+import { defineKind, typedAddressesIn } from "#engine";
+import type { WorkPayloads, WorkSetup, WorkView } from "./model.js";
+
+declare module "../../engine/kind.js" {
+  interface Kinds {
+    work: { setup: WorkSetup; result: Partial<WorkView> };
+  }
+}
+
+declare module "../../engine/events.js" {
+  interface Payloads extends WorkPayloads {}
+}
+
+declare module "../../engine/view.js" {
+  interface RunView extends Partial<WorkView> {}
+}
+
+export const work = defineKind<"work">({
+  givenAddresses: ({ tasks, goal = "" }) => [goal, ...tasks.map(({ task }) => task)].flatMap(typedAddressesIn),
+  watchesQuestions: true,
+});

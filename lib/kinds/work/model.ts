@@ -1,0 +1,73 @@
+import type { NextStep, RunRef, WorktreeSetup } from "#engine";
+import type { Diffstat, Phase } from "../task/model.js";
+import type { TaskDefinition } from "./tasks.js";
+
+export interface WorkSetup {
+  /** Empty if they come from `goal`. */
+  tasks: TaskDefinition[];
+  goal?: string;
+  /** The top of the user's checkout. */
+  repository: string;
+  branch: string;
+  /** The commit that the branch starts from. */
+  base: string;
+  /** The folder that holds the tasks' worktrees. */
+  worktrees: string;
+  gate?: string;
+  gate_timeout_ms: number;
+  protect: string[];
+  setup?: WorktreeSetup;
+  lacks_lfs?: boolean;
+  parallel: number;
+  max_attempts: number;
+  /** `base` is the branch to merge into, unless that is the remote's default. */
+  pull_request?: { base?: string };
+}
+
+export interface WorkPayloads {
+  /** The base has been checked and the branch exists. `red` is the gate's output, if it failed there. */
+  work_opened: { key: "start"; red?: string };
+  /** `key` says how many the run had, so that a list is added only to the one that it was checked against. */
+  tasks_added: { key: string; tasks: TaskDefinition[] };
+  /** Each task that has failed so far is tried again, with this many more attempts. */
+  tasks_retried: { attempts: number };
+}
+
+export type TaskState = "pending" | "working" | "waiting" | "held" | "landed" | "failed" | "skipped";
+
+export interface TaskView {
+  id: string;
+  state: TaskState;
+  /** The run that `send`, `stop`, `resume` and `diff` take. Null until it has begun. */
+  run: string | null;
+  /** Null unless it has landed. */
+  commit: string | null;
+  /** Why it failed, was skipped or is paused. */
+  cause: string | null;
+  title: string;
+  after: string[];
+  /** What it is doing, unless it has yet to begin or has ended. */
+  phase: Phase | null;
+  attempts: number;
+  cost_usd: number | null;
+  /** Of what it landed, or else of its work so far. */
+  diffstat: Diffstat | null;
+}
+
+export interface WorkView {
+  branch: string;
+  base: string;
+  tasks: TaskView[];
+  /** Whether the gate passed at `base`. Null until that is known, and where there is no common gate. */
+  base_passed: boolean | null;
+  /** The address of the one that `--pr` opened. */
+  pull_request: string | null;
+}
+
+export interface WorkActivities {
+  advanceWork(input: RunRef): Promise<NextStep>;
+}
+
+/** The names of the children that are not tasks. No task's id begins like them. */
+export const BASE_CHECK = "_base";
+export const PLANNER = "_plan";

@@ -1,0 +1,71 @@
+// Reads and moves a branch that no checkout has open.
+import { existsSync, readdirSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { OutlastError, succeeds } from "#engine";
+import { type Git, line } from "./git.js";
+import { readText } from "./home.js";
+
+export async function tipOf(git: Git, repository: string, branch: string): Promise<string | undefined> {
+  const args = ["rev-parse", "--verify", "--quiet", `refs/heads/${branch}^{commit}`];
+  return line(await git(repository, args, { allow: 1 })) || undefined;
+}
+
+export async function requireTip(git: Git, repository: string, branch: string): Promise<string> {
+  const tip = await tipOf(git, repository, branch);
+  if (tip) return tip;
+  throw new OutlastError(`The branch ${branch} is gone. Put it back with \`git branch ${branch} COMMIT\`.`);
+}
+
+export function isAncestor(git: Git, repository: string, commit: string, of: string): Promise<boolean> {
+  return succeeds(git(repository, ["merge-base", "--is-ancestor", commit, of]));
+}
+
+export async function commonGitDir(git: Git, folder: string): Promise<string> {
+  return line(await git(folder, ["rev-parse", "--path-format=absolute", "--git-common-dir"]));
+}
+
+/**
+ * The folder that has the branch checked out, or is rebasing or bisecting it. `git worktree list` would miss those two,
+ * and fails while a worktree is being added.
+ */
+export async function checkoutOf(git: Git, repository: string, branch: string): Promise<string | undefined> {
+  const common = await commonGitDir(git, repository);
+  const linked = join(common, "worktrees");
+  const isUsedBy = (gitDir: string): boolean =>
+    Object.entries({
+      HEAD: `ref: refs/heads/${branch}`,
+      "rebase-merge/head-name": `refs/heads/${branch}`,
+      "rebase-apply/head-name": `refs/heads/${branch}`,
+      BISECT_START: branch,
+    }).some(([file, content]) => readText(join(gitDir, file))?.trim() === content);
+  if (existsSync(join(common, "reftable"))) {
+    const format = "--format=%(worktreepath)";
+    return line(await git(repository, ["for-each-ref", format, `refs/heads/${branch}`])) || undefined;
+  }
+  if (existsSync(join(common, "index")) && isUsedBy(common)) return dirname(common);
+  const own = (existsSync(linked) ? readdirSync(linked) : []).map((name) => join(linked, name)).find(isUsedBy);
+  return own && dirname(readText(join(own, "gitdir"))?.trim() ?? own);
+}
+
+/** A compare-and-swap, which gives false if the branch is not at `from`. An empty `from` means that it does not exist. */
+export async function moveBranch(
+  git: Git,
+  { repository, branch, from, to }: Record<"repository" | "branch" | "from" | "to", string>,
+  reason: string,
+): Promise<boolean> {
+  try {
+    await git(repository, [
+      "update-ref",
+      "--create-reflog",
+      "-m",
+      `outlast: ${reason}`,
+      `refs/heads/${branch}`,
+      to,
+      from,
+    ]);
+    return true;
+  } catch (error) {
+    if (((await tipOf(git, repository, branch)) ?? "") !== from) return false;
+    throw error;
+  }
+}

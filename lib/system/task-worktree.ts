@@ -1,0 +1,170 @@
+// A worktree that Outlast owns, on a detached HEAD. Its work is one commit, and every method may be repeated.
+import { existsSync, mkdirSync, renameSync, rmdirSync, rmSync } from "node:fs";
+import { rm } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { codeOf, OutlastError, succeeds, type Variables, variablesNamed } from "#engine";
+import { configVariables, decodeName, type Git, type GitOptions, gitWith, line, nameList, namesIn } from "./git.js";
+import { privateFolder } from "./home.js";
+import { tryLock } from "./lock.js";
+import { withoutFilters } from "./worktrees.js";
+
+const LOCK_POLL_MS = 50;
+/** What a command, or a git that was killed, may have left in the worktree's own git directory. */
+const LEFT_BY_GIT = ["index.lock", "HEAD.lock", "MERGE_HEAD", "MERGE_MSG", "CHERRY_PICK_HEAD", "REVERT_HEAD"].concat([
+  "rebase-merge",
+  "rebase-apply",
+  "sequencer",
+]);
+/** The gate needs every file, and a recorded resolution or a submodule's checkout would come from outside the run. */
+const SETTINGS = ["core.sparseCheckout", "core.splitIndex", "core.ignoreStat", "rerere.enabled", "submodule.recurse"];
+const IDENTITY = { name: "Outlast", email: "outlast@localhost" };
+
+/** By repository. Git can fail while it reads a worktree that another git is adding or removing. */
+const registering = new Map<string, Promise<unknown>>();
+
+/** Git with the user's own settings and name. */
+export function gitAsUser(env: Variables, extra: Variables = {}): Git {
+  const own = { ...variablesNamed(/^GIT_(CONFIG_|(AUTHOR|COMMITTER)_(NAME|EMAIL)$)/, env), ...extra };
+  const settings = configVariables(
+    SETTINGS.map((key) => [key, "false"]),
+    own,
+  );
+  return (cwd, args, options) =>
+    gitWith(env)(cwd, args, { ...options, variables: { ...own, ...settings, ...options?.variables } });
+}
+
+export class TaskWorktree {
+  private readonly run: Git;
+
+  /** `roots` are the folders in it that must exist, even if a commit has no file in them. */
+  constructor(
+    readonly path: string,
+    readonly repository: string,
+    private readonly roots: readonly string[],
+    readonly env: Variables,
+    lacksLfs = false,
+  ) {
+    this.run = gitAsUser(env, lacksLfs ? withoutFilters(["lfs"]) : {});
+  }
+
+  git(args: string[], options?: GitOptions): Promise<Buffer> {
+    return this.run(this.path, args, options);
+  }
+
+  /** Keeps out an attempt that overlaps this one, in any process. */
+  async locked<T>(work: () => Promise<T>, signal?: AbortSignal): Promise<T> {
+    const path = `${this.path}.lock`;
+    for (;;) {
+      privateFolder(dirname(path));
+      const release = tryLock(path);
+      if (release) {
+        return work().finally(() => {
+          if (!existsSync(this.path)) removeWithEmptyFolder(path);
+          release();
+        });
+      }
+      await sleep(LOCK_POLL_MS, undefined, { signal });
+    }
+  }
+
+  /** Replaces whatever is at the path. */
+  async create(commit: string, head: string): Promise<void> {
+    if (existsSync(this.path)) await this.remove();
+    await this.register(["add", "--force", "--force", "--quiet", "--no-checkout", "--detach", this.path, commit]);
+    await this.checkOut(commit, head);
+  }
+
+  async remove(): Promise<void> {
+    const erase = (): Promise<void> => rm(this.path, { recursive: true, force: true });
+    // A tool may have made its folders read-only, as Go does.
+    await erase().catch(async () => {
+      await (await import("execa")).execa("chmod", ["-R", "u+rwX", this.path], { reject: false });
+      await erase();
+    });
+    await succeeds(this.register(["remove", "--force", "--force", this.path]));
+  }
+
+  /** Makes the tracked files those of `commit`. With another `head`, the difference shows as changes to commit. */
+  async checkOut(commit: string, head = commit): Promise<void> {
+    await this.clearGitState();
+    await this.git(["read-tree", "--reset", "-u", commit]);
+    await this.git(["update-ref", "--no-deref", "HEAD", head]);
+    for (const root of this.roots) mkdirSync(root, { recursive: true });
+  }
+
+  /**
+   * The tree of the files as they are. It is built in a new index, since a command's flags in the old one could hide an
+   * edit. `isLeftOut` is asked of each new file, and the tracked files in `untouched` stay as they are in `from`.
+   */
+  async writeTree(from: string, untouched: string[], isLeftOut: (name: string) => boolean): Promise<string> {
+    const own = await this.clearGitState();
+    const index = join(own, "outlast-index");
+    const options = { variables: { GIT_INDEX_FILE: index } };
+    for (const path of [index, `${index}.lock`]) rmSync(path, { force: true, recursive: true });
+    await this.git(["read-tree", from], options);
+    const paths = untouched.length > 0 ? [".", ...untouched.map((name) => `:(exclude,literal)${name}`)] : [];
+    const update = ["add", "--update", "--pathspec-from-file=-", "--pathspec-file-nul"];
+    await this.git(update, { ...options, input: nameList(paths) });
+    const others = namesIn(await this.git(["ls-files", "-z", "--others", "--exclude-standard"], options));
+    // A nested repository is listed as a folder, and would become a link to a commit that exists nowhere.
+    const added = others.filter((name) => !name.endsWith("/") && !isLeftOut(name));
+    if (added.length > 0)
+      await this.git(["update-index", "--add", "--replace", "-z", "--stdin"], { ...options, input: nameList(added) });
+    const tree = line(await this.git(["write-tree"], options));
+    renameSync(index, join(own, "index"));
+    return tree;
+  }
+
+  async commit(tree: string, parent: string, message: string): Promise<string> {
+    const input = Buffer.from(message.replaceAll("\0", ""));
+    const commit = (variables?: Variables): Promise<Buffer> =>
+      this.git(["-c", "i18n.commitEncoding=UTF-8", "commit-tree", tree, "-p", parent], { input, variables });
+    const { name, email } = IDENTITY;
+    const unnamed = {
+      GIT_AUTHOR_NAME: name,
+      GIT_AUTHOR_EMAIL: email,
+      GIT_COMMITTER_NAME: name,
+      GIT_COMMITTER_EMAIL: email,
+    };
+    return line(await commit().catch(() => commit(unnamed)));
+  }
+
+  /** Applies the commit to what is checked out. In the tree that it gives, the files in `conflicts` have git's markers. */
+  async pick(commit: string): Promise<{ tree: string; conflicts: string[]; report: string }> {
+    const args = ["-c", "merge.conflictStyle=merge", "cherry-pick", "--no-commit", commit];
+    const output = String(await this.git(args, { allow: 1, variables: { LC_ALL: "C" } }));
+    const unmerged = [...new Set(namesIn(await this.git(["diff-files", "-z", "--name-only", "--diff-filter=U"])))];
+    if (unmerged.length > 0)
+      await this.git(["update-index", "--add", "--remove", "--replace", "-z", "--stdin"], {
+        input: nameList(unmerged),
+      });
+    const tree = line(await this.git(["write-tree"]));
+    return { tree, conflicts: unmerged.map(decodeName), report: (output.match(/^CONFLICT .*/gm) ?? []).join("\n") };
+  }
+
+  /** Gives the worktree's own git directory. */
+  private async clearGitState(): Promise<string> {
+    const [own = "", top] = line(await this.git(["rev-parse", "--absolute-git-dir", "--show-toplevel"])).split("\n");
+    // Without its link, git would find whatever repository holds the data folder.
+    if (top !== this.path) throw new OutlastError(`${this.path} is no longer a worktree of ${this.repository}.`);
+    for (const name of LEFT_BY_GIT) rmSync(join(own, name), { force: true, recursive: true });
+    return own;
+  }
+
+  private register(args: string[]): Promise<Buffer> {
+    const earlier = registering.get(this.repository) ?? Promise.resolve();
+    const done = earlier.then(() => this.run(this.repository, ["worktree", ...args]));
+    registering.set(this.repository, succeeds(done));
+    return done;
+  }
+}
+
+function removeWithEmptyFolder(path: string): void {
+  rmSync(path, { force: true });
+  try {
+    rmdirSync(dirname(path));
+  } catch (error) {
+    if (codeOf(error) !== "ENOTEMPTY" && codeOf(error) !== "ENOENT") throw error;
+  }
+}
