@@ -52,7 +52,7 @@ export async function diff(session: Session, name: string, { conversation, stat 
 async function commitDiff(git: Git, { id }: Run, { repository, from, to }: CommitRange): Promise<RunDiff> {
   const compare = (...format: string[]): Promise<Buffer> =>
     git(repository, ["diff-tree", "-r", "--no-renames", ...format, from, to]).catch((error: unknown) => {
-      if (!(error instanceof GitError && /bad object/.test(error.detail))) throw error;
+      if (!(error instanceof GitError && /bad object|unknown revision/.test(error.detail))) throw error;
       throw new OutlastError(`${repository} no longer has the commits of run ${id}.`);
     });
   const fields = namesIn(await compare("--name-status", "-z"));

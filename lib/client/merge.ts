@@ -1,8 +1,10 @@
 import { existsSync } from "node:fs";
-import { isRoot, isWithin, OutlastError, oneLine, type Run, rootOf, succeeds, UsageError } from "#engine";
+import { isRoot, isWithin, OutlastError, oneLine, type Run, rootOf, UsageError } from "#engine";
+import { requireNoProjectDrivers } from "../kinds/work/client/repository.js";
 import { requireHere } from "../store/cluster.js";
+import { commonGitDir, isAncestor, requireTip, tipOf } from "../system/branches.js";
 import { findCheckoutTop, type Git, line } from "../system/git.js";
-import { commitWorktree, currentBranch, gitAsUser, mergeInto, unfinishedIn } from "../system/merge.js";
+import { commitWorktree, currentBranch, gitForMerging, mergeInto, unfinishedIn } from "../system/merge.js";
 import { checkPullRequest, openPullRequest } from "../system/pull-request.js";
 import type { RunBranch } from "./kind.js";
 import { clientOf } from "./kinds.js";
@@ -36,9 +38,10 @@ export async function merge(session: Session, name: string, { pr }: MergeOptions
   const run = await resolveWork(session, name);
   const store = await session.store();
   requireHere(store, run, "merge it");
-  if (!isRoot(run.id)) throw new UsageError(`Run ${run.id} has no branch of its own. It is part of ${rootOf(run.id)}.`);
+  if (!isRoot(run.id))
+    throw new UsageError(`Run ${run.id} has no branch of its own. Use \`outlast merge ${rootOf(run.id)}\`.`);
   const env = session.environment().shell;
-  const git = gitAsUser(env);
+  const git = gitForMerging(env);
   const own = await clientOf(run).branch?.(store, run, git);
   const repository = own?.repository ?? repositoryOf(run);
   if (!existsSync(repository)) throw new OutlastError(`The repository of run ${run.id}, ${repository}, is gone.`);
@@ -52,6 +55,7 @@ export async function merge(session: Session, name: string, { pr }: MergeOptions
     const base = into === branch ? undefined : into;
     if (base && (await isAncestor(git, checkout, tip, "HEAD")))
       throw new OutlastError(`There is nothing for a pull request: ${base} already has all that is on ${branch}.`);
+    await requireTip(git, checkout, branch);
     const url = await openPullRequest({ repository: checkout, branch, base, title, body, env });
     return { ...common, into: base ?? null, outcome: "pull_request", commit: tip, pull_request: url };
   }
@@ -59,15 +63,12 @@ export async function merge(session: Session, name: string, { pr }: MergeOptions
   const result = await mergeInto(git, session.home, { checkout, theirs: tip, message: `Merge ${branch}\n\n${title}` });
   if ("commit" in result) return { ...common, ...result };
   const paths = listPaths(result.paths) || "how files were moved";
+  const theirs = (await tipOf(git, checkout, branch)) ? branch : tip;
   throw new OutlastError(
     result.outcome === "conflict"
-      ? `Nothing was merged, because ${branch} and ${into} conflict in ${paths}. To resolve that yourself, run \`git merge ${branch}\` in ${checkout}.`
+      ? `Nothing was merged, because ${branch} and ${into} conflict in ${paths}. To resolve that yourself, run \`git merge ${theirs}\` in ${checkout}.`
       : `Nothing was merged, because that would overwrite what you have not committed in ${paths}. Commit, stash or move that, and merge again.`,
   );
-}
-
-function isAncestor(git: Git, folder: string, commit: string, of: string): Promise<boolean> {
-  return succeeds(git(folder, ["merge-base", "--is-ancestor", commit, of]));
 }
 
 function repositoryOf({ id, spec: { workspace } }: Run): string {
@@ -81,7 +82,7 @@ function repositoryOf({ id, spec: { workspace } }: Run): string {
 }
 
 function gitDirOf(git: Git, folder: string): Promise<string | undefined> {
-  return git(folder, ["rev-parse", "--path-format=absolute", "--git-common-dir"]).then(line, () => undefined);
+  return commonGitDir(git, folder).catch(() => undefined);
 }
 
 /** The checkout that the user is in, if it is of that repository. Otherwise the one that the run was started from. */
@@ -119,6 +120,7 @@ async function worktreeBranch(session: Session, git: Git, run: Run, repository: 
   let branch = first;
   if (existsSync(path)) {
     await settledHistory(session, last);
+    await requireNoProjectDrivers(git, repository);
     branch = await branchToCommitOn(git, { path, repository, first });
     const committedAt = Number(line(await git(path, ["log", "-1", "--no-show-signature", "--format=%ct"]))) * 1000;
     const { title, body } = describe(
@@ -129,7 +131,7 @@ async function worktreeBranch(session: Session, git: Git, run: Run, repository: 
     if (left.length > 0)
       session.notice(`These may be secrets or are repositories, so they stay in ${path}: ${listPaths(left)}.`);
   }
-  const tip = line(await git(repository, ["rev-parse", "--verify", "--quiet", `refs/heads/${branch}`], { allow: 1 }));
+  const tip = await tipOf(git, repository, branch);
   if (!tip) throw new OutlastError(`The worktree of run ${run.id} and its branch ${branch} are gone.`);
   return { repository, branch, tip, ...describe(writers, last), unmerged: [] };
 }

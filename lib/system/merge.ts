@@ -19,7 +19,7 @@ const OUTLAST_IDENTITY = [
 ];
 
 /** Git with the user's own identity and configuration, and with messages that can be parsed. */
-export function gitAsUser(env: Variables): Git {
+export function gitForMerging(env: Variables): Git {
   const isOwn = (name: string): boolean =>
     /^GIT_((AUTHOR|COMMITTER)_(NAME|EMAIL)|CONFIG_(GLOBAL|(NO)?SYSTEM))$/.test(name);
   const own = Object.fromEntries(Object.entries(env).filter(([name]) => isOwn(name)));

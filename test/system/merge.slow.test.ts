@@ -136,6 +136,14 @@ test("a run with no branch, or one still at work, is refused", async ({ stack })
   expect(sh(stack, `git rev-list --count ${first.workspace.branch}`)).toBe("1");
 });
 
+test("a filter whose script is in the worktree is not run", async ({ stack }) => {
+  stack.writeFile("tools/strip.sh", "cat\n");
+  repository(stack);
+  const { id } = await worktreeRun(stack);
+  sh(stack, "git config filter.strip.clean 'sh tools/strip.sh'");
+  await expect(stack.outlast.changes.merge(id)).rejects.toThrow("runs tools/strip.sh");
+});
+
 test("a fork is merged, as is a branch that the agent went on to, or whose worktree is gone", async ({ stack }) => {
   repository(stack);
   const source = await worktreeRun(stack);

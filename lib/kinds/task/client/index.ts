@@ -1,4 +1,4 @@
-import { given, hasEnded, OutlastError, parseOptions, type Run } from "#engine";
+import { given, hasEnded, OutlastError, ofKind, parseOptions, type Run, rootOf } from "#engine";
 import { notSentError } from "../../../client/begin.js";
 import type { KindClient } from "../../../client/kind.js";
 import { termsSchema } from "../../pattern/client/terms.js";
@@ -29,6 +29,12 @@ export const task: KindClient<"task"> = {
           ? [{ type: "resumed", limits: {} }]
           : [],
     };
+  },
+  async commits({ journal, runs }, run) {
+    const { repository } = await journal.setupOf(ofKind(await runs.get(rootOf(run.id)), "work"));
+    const { commit } = progressOf(run);
+    const { base } = await journal.setupOf(run);
+    return commit ? { repository, from: `${commit}^`, to: commit } : { repository, from: base, to: base };
   },
   passDown: (_, changes) => given({ ...changes, limits: undefined }),
 };

@@ -3,8 +3,10 @@ import type { KindClient } from "../../../client/kind.js";
 import { termsSchema } from "../../pattern/client/terms.js";
 import { canGoOn, workView } from "../board.js";
 import { loadBoard } from "../queries/board.js";
+import { changes } from "./changes.js";
 
 export const work: KindClient<"work"> = {
+  ...changes,
   async view(store, run) {
     const board = await loadBoard(store, run);
     return {

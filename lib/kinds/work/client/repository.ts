@@ -66,7 +66,7 @@ async function requireFreeBranch(git: Git, repository: string, branch: string): 
 }
 
 /** Outlast's git runs outside the sandbox, so it must not run a script that an agent can edit. */
-async function requireNoProjectDrivers(git: Git, repository: string): Promise<void> {
+export async function requireNoProjectDrivers(git: Git, repository: string): Promise<void> {
   const pattern = "^(filter\\..*\\.(clean|smudge|process)|merge\\..*\\.driver)$";
   const settings = String(await git(repository, ["config", "-z", "--get-regexp", pattern], { allow: 1 })).split("\0");
   for (const [key, ...lines] of settings.map((setting) => setting.split("\n"))) {
