@@ -3,7 +3,8 @@ import { OutlastError, plural, printable, sandboxRefusal, type TurnSpec, type Wo
 import { decodeName } from "../system/git.js";
 import { missingSupport } from "../system/sandbox-support.js";
 import { isSecret } from "../system/secret-paths.js";
-import { copyIncluded, setupNotice } from "../system/worktree-setup.js";
+import { copyIncluded } from "../system/worktree-include.js";
+import { setupNotice } from "../system/worktree-setup.js";
 import type { Session } from "./session.js";
 
 interface NewWorktree {

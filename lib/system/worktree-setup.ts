@@ -8,8 +8,6 @@ import { hostsFor, namesHosts } from "./packages/hosts.js";
 import { MANAGERS, type PackageManager } from "./packages/managers.js";
 import { onPath } from "./programs.js";
 
-export { copyIncluded } from "./worktree-include.js";
-
 /** Folders whose lock files are not the project's own. */
 const ASIDE = /(^|\/)(docs?|examples?|samples?|tests?|fixtures?|__fixtures__|testdata|vendor|third_party)(\/|$)/;
 

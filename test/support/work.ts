@@ -77,5 +77,5 @@ export function expectGreenCommits(stack, git, branch) {
 export function expectNoWorktree(stack, git, id) {
   expect(git("worktree", "list").split("\n")).toHaveLength(1);
   const folder = join(stack.home, "data/worktrees");
-  expect((existsSync(folder) ? readdirSync(folder, { recursive: true }) : []).filter((name) => name.startsWith(`${id}+`))).toEqual([]);
+  expect((existsSync(folder) ? readdirSync(folder) : []).filter((name) => name.startsWith(`${id}+`))).toEqual([]);
 }

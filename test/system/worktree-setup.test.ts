@@ -11,7 +11,8 @@ import {
 import { dirname, join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { registryLogins, withoutLogins } from "../../dist/lib/system/packages/logins.js";
-import { copyIncluded, isDependencyFile, planSetup } from "../../dist/lib/system/worktree-setup.js";
+import { copyIncluded } from "../../dist/lib/system/worktree-include.js";
+import { isDependencyFile, planSetup } from "../../dist/lib/system/worktree-setup.js";
 import { commitAll, git } from "../support/folders.js";
 import { scratch } from "../support/stack.js";
 
