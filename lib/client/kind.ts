@@ -1,4 +1,4 @@
-import type { Limits, Run, RunChanges, RunEvent, RunKind, RunView, SetupOf, TurnSpec } from "#engine";
+import type { Limits, Run, RunChanges, RunEvent, RunKind, RunView, SetupOf, TurnSpec, Variables } from "#engine";
 import type { Store } from "../store/store.js";
 import type { Writer } from "../store/writer.js";
 import type { Git } from "../system/git.js";
@@ -73,6 +73,10 @@ export interface KindClient<Kind extends RunKind> {
   branch?(store: Store, run: Run<Kind>, git: Git): Promise<RunBranch>;
   /** Why neither it nor a run under it can be undone, redone or forked, and what to do instead. */
   adviceInPlaceOf?(verb: "undo" | "redo" | "fork", run: Run<Kind>): string;
+  /** Called once the run has been removed. Deletes its branch if that is merged, and gives the refs that still hold its work. */
+  freeBranches?(run: Run<Kind>, setup: SetupOf<Kind>, env: Variables): Promise<string[]>;
+  /** Once it has ended, a run under it carries on only through it. */
+  resumesChildren?: true;
   /** It may have thousands of runs under it, which are not all read at once. */
   hasManyChildren?: true;
 }

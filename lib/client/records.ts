@@ -24,6 +24,7 @@ import { fileNameOf } from "../system/home.js";
 import { commandsFolder, findLeftovers, runStatePaths } from "../system/leftovers.js";
 import { reasonToKeep, removeBranch, removeWorktree } from "../system/worktrees.js";
 import { exportTree } from "./export.js";
+import { clientOf } from "./kinds.js";
 import { redactorOf } from "./live-output.js";
 import { resolveRun } from "./resolve.js";
 import type { Session } from "./session.js";
@@ -145,6 +146,7 @@ export class Records {
     const spared: Kept = { kept: [], kept_reasons: {}, kept_branches: [] };
     for (const id of roots) {
       const run = await store.runs.get(id);
+      const setup = await store.journal.setupOf(run);
       const saved = await freeFiles(store, run, this.session.environment().shell);
       if (saved) {
         spared.kept.push(saved);
@@ -160,6 +162,9 @@ export class Records {
       await this.clear(tree.flatMap((each) => runStatePaths(home, each.id)));
       // Only now, when the run can no longer be resumed in it.
       await this.freeWorkspace(run, roots, spared, false);
+      spared.kept_branches.push(
+        ...((await clientOf(run).freeBranches?.(run, setup, this.session.environment().shell)) ?? []),
+      );
     }
     await this.clear(left);
     if (everywhere) await pruneAll(home, this.session.environment().shell);

@@ -2,6 +2,7 @@ import type { Run, RunEvent, TurnSpec } from "#engine";
 import {
   changesSchema,
   given,
+  hasEnded,
   isInOutage,
   OutlastError,
   rootOf,
@@ -35,6 +36,10 @@ export async function planResume(
   requireHere(store, seen, "resume it");
   const { neverResumed } = clientOf(await runs.get(rootOf(id)));
   if (neverResumed) throw new UsageError(`Run ${id} ${neverResumed}`);
+
+  const owner = (await runs.above(id)).find((run) => clientOf(run).resumesChildren && hasEnded(run));
+  if (owner)
+    throw new UsageError(`Run ${id} is a part of ${owner.id}, which has ended. Use \`outlast resume ${owner.id}\`.`);
 
   const client = clientOf(seen);
   const isCommon = ([name]: [string, unknown]): boolean => name in changesSchema.shape;

@@ -9,7 +9,7 @@ import type { Store } from "../store/store.js";
 import { type Git, gitWith, line } from "../system/git.js";
 import { fileNameOf, privateFolder } from "../system/home.js";
 import { planSetup } from "../system/worktree-setup.js";
-import { withoutFilters } from "../system/worktrees.js";
+import { lacksLfs, withoutFilters } from "../system/worktrees.js";
 import { prepareWorktree } from "./prepare-worktree.js";
 import type { Session } from "./session.js";
 
@@ -117,14 +117,12 @@ async function inWorktree(
 }
 
 async function checkOut(session: Session, git: Git, { path, repository, branch }: Worktree): Promise<void> {
-  const lacksLfs =
-    (await succeeds(git(repository, ["config", "--get-regexp", "^filter\\.lfs\\."]))) &&
-    !(await succeeds(git(repository, ["lfs", "version"])));
-  const variables: Variables = lacksLfs ? withoutFilters(["lfs"]) : {};
+  const isWithoutLfs = await lacksLfs(git, repository);
+  const variables: Variables = isWithoutLfs ? withoutFilters(["lfs"]) : {};
   await git(repository, ["worktree", "add", "--quiet", path, branch], { variables }).catch((error: unknown) => {
     throw new OutlastError(`The worktree could not be made, so nothing was started. ${messageOf(error)}`);
   });
-  if (lacksLfs && (await git(path, ["ls-files", "--", ":(attr:filter=lfs)"])).length > 0) {
+  if (isWithoutLfs && (await git(path, ["ls-files", "--", ":(attr:filter=lfs)"])).length > 0) {
     session.notice("git-lfs is not installed, so the worktree has pointers in place of the files that LFS keeps.");
     // Git reads a file that is as new as its index again, through the missing filter, which would fail `git status`.
     await sleep(INDEX_CLOCK_MS);

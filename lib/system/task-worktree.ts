@@ -60,7 +60,7 @@ export class TaskWorktree {
       const release = tryLock(path);
       if (release) {
         return work().finally(() => {
-          if (!existsSync(this.path)) removeWithEmptyFolder(path);
+          if (!existsSync(this.path)) removeLock(path);
           release();
         });
       }
@@ -160,8 +160,9 @@ export class TaskWorktree {
   }
 }
 
-function removeWithEmptyFolder(path: string): void {
-  rmSync(path, { force: true });
+/** With the journal that SQLite keeps beside it, and their folder if nothing else is there. */
+function removeLock(path: string): void {
+  for (const file of [path, `${path}-journal`]) rmSync(file, { force: true });
   try {
     rmdirSync(dirname(path));
   } catch (error) {

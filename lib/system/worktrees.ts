@@ -148,3 +148,9 @@ function fileNotAmong(isAmong: (name: string) => boolean, root: string, prefix: 
   }
   return undefined;
 }
+
+/** Whether git is set to use LFS, which is not installed. */
+export async function lacksLfs(git: Git, repository: string): Promise<boolean> {
+  const isUsed = await succeeds(git(repository, ["config", "--get-regexp", "^filter\\.lfs\\."]));
+  return isUsed && !(await succeeds(git(repository, ["lfs", "version"])));
+}

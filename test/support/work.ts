@@ -29,17 +29,19 @@ export function repository(stack, files = {}, cwd = stack.dir) {
 }
 
 /**
- * Scripts each agent by the first line of its task. An entry lists its attempts. An attempt is a command, a reply, or a
+ * Scripts each agent by the first line of its task. An entry lists its attempts. An attempt is a command, a reply, a function that gives one, or a
  * list of those, and is followed by a report. The last attempt is repeated.
  */
 export function agents(stack, scripts) {
-  stack.model.script(({ messages }) => {
+  stack.model.script(async (request) => {
+    const { messages } = request;
     const [task] = messages[0].text.split("\n");
     const attempts = scripts[task];
     const opens = ({ role, text }) => role === "user" && text.includes("go into its commit message");
     const attempt = attempts[Math.min(messages.filter(opens).length, attempts.length) - 1];
     const step = messages.slice(messages.findLastIndex(opens)).filter(({ role }) => role === "assistant").length;
-    const reply = [attempt].flat()[step] ?? say(`Did: ${task}`);
+    const next = [attempt].flat()[step];
+    const reply = (typeof next === "function" ? await next(request) : next) ?? say(`Did: ${task}`);
     return typeof reply === "string" ? call("run_shell", { command: reply }) : reply;
   });
 }
@@ -78,4 +80,22 @@ export function expectNoWorktree(stack, git, id) {
   expect(git("worktree", "list").split("\n")).toHaveLength(1);
   const folder = join(stack.home, "data/worktrees");
   expect((existsSync(folder) ? readdirSync(folder) : []).filter((name) => name.startsWith(`${id}+`))).toEqual([]);
+}
+
+/** A step that waits until the task has landed, and then gives `reply`. */
+export function onceLanded(git, task, reply) {
+  return async () => {
+    await expect
+      .poll(() => git("log", "--branches", "--format=%B"))
+      .toMatch(new RegExp(`^Outlast-Task: .*/${task}$`, "m"));
+    return reply;
+  };
+}
+
+/** A step that waits until the task's agent has been called, and so has its worktree. */
+export function onceBegun(stack, task, reply) {
+  return async () => {
+    await expect.poll(() => stack.model.requests.some(({ messages }) => messages[0].text.startsWith(task))).toBe(true);
+    return reply;
+  };
 }

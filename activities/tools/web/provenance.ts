@@ -76,8 +76,10 @@ async function givenAddresses({ store, run }: ProvenanceContext): Promise<Set<st
       for (const { tool, details, seq } of await store.journal.all(part.id, "result"))
         if (seq <= last && LINKING_TOOLS.includes(tool) && typeof details?.links === "string")
           lists.push(String(await store.blobs.get(details.links)).split("\n"));
+      if (part === top) continue;
       // A child's first message is the task that its parent wrote. Only the user can send it another.
-      if (part !== top) lists.push((await userTexts(store, part, last)).flatMap(typedAddressesIn));
+      lists.push((await userTexts(store, part, last)).flatMap(typedAddressesIn));
+      if (inSetup) lists.push((await addressesInSetup(store, part)) ?? []);
     }
   }
   return new Set(lists.flat());

@@ -1,4 +1,4 @@
-import { defineKind } from "#engine";
+import { defineKind, typedAddressesIn } from "#engine";
 import { progressOf, type TaskPayloads, type TaskProgress, type TaskSetup } from "./model.js";
 
 declare module "../../engine/kind.js" {
@@ -18,6 +18,8 @@ declare module "../../engine/run.js" {
 }
 
 export const task = defineKind<"task">({
+  // A person wrote it, or approved it.
+  givenAddresses: ({ text = "" }) => typedAddressesIn(text),
   fold(run, event) {
     const progress = progressOf(run);
     if (event.type === "task_moved") return { task: { ...progress, ...event.changes, step: progress.step + 1 } };

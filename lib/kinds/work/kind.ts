@@ -16,6 +16,6 @@ declare module "../../engine/view.js" {
 }
 
 export const work = defineKind<"work">({
-  givenAddresses: ({ tasks, goal = "" }) => [goal, ...tasks.map(({ task }) => task)].flatMap(typedAddressesIn),
+  givenAddresses: ({ goal = "" }) => typedAddressesIn(goal),
   watchesQuestions: true,
 });

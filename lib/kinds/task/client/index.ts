@@ -36,5 +36,6 @@ export const task: KindClient<"task"> = {
     const { base } = await journal.setupOf(run);
     return commit ? { repository, from: `${commit}^`, to: commit } : { repository, from: base, to: base };
   },
+  resumesChildren: true,
   passDown: (_, changes) => given({ ...changes, limits: undefined }),
 };

@@ -1,13 +1,16 @@
 // A run's work is the commits on its branch, so `diff` and `merge` go by git and not by checkpoints.
-import { OutlastError } from "#engine";
+import { OutlastError, succeeds } from "#engine";
 import type { KindClient } from "../../../client/kind.js";
+import { branchOf } from "../../../client/worktree.js";
 import { tipOf } from "../../../system/branches.js";
-import { type Git, line } from "../../../system/git.js";
+import { type Git, gitWith, line } from "../../../system/git.js";
+import { removeBranch } from "../../../system/worktrees.js";
+import { savedWorkRef } from "../../task/model.js";
 import { type Board, taskView } from "../board.js";
 import { describeBranch } from "../description.js";
 import { loadBoard } from "../queries/board.js";
 
-export const changes: Pick<KindClient<"work">, "commits" | "branch" | "adviceInPlaceOf"> = {
+export const changes: Pick<KindClient<"work">, "commits" | "branch" | "freeBranches" | "adviceInPlaceOf"> = {
   async commits(store, run, git) {
     const board = await loadBoard(store, run);
     return { repository: board.setup.repository, from: board.setup.base, to: await lastCommit(git, board) };
@@ -21,6 +24,20 @@ export const changes: Pick<KindClient<"work">, "commits" | "branch" | "adviceInP
     const tasks = board.entries.map(taskView);
     const unmerged = tasks.flatMap(({ id, state }) => (state === "landed" ? [] : { id, state }));
     return { repository, branch, tip, unmerged, ...describeBranch(run.title, board.setup, tasks) };
+  },
+  async freeBranches({ id }, { repository, branch, worktrees }, env) {
+    // A branch that the user named is theirs.
+    const own = branch === branchOf(id) && (await removeBranch({ path: worktrees, repository, branch }, env));
+    const kept = own ? [own] : [];
+    const git = gitWith(env);
+    const list = ["for-each-ref", "--format=%(refname)", `${savedWorkRef(id)}/`];
+    // The repository may be gone.
+    for (const ref of (await git(repository, list).then(String, () => "")).match(/.+/g) ?? []) {
+      const isEmpty = await succeeds(git(repository, ["diff-tree", "--quiet", `${ref}^`, ref]));
+      if (isEmpty) await git(repository, ["update-ref", "-d", ref]);
+      else kept.push(ref);
+    }
+    return kept;
   },
   adviceInPlaceOf: (verb, { id }) =>
     ({

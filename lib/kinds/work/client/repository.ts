@@ -80,8 +80,3 @@ export async function requireNoProjectDrivers(git: Git, repository: string): Pro
       );
   }
 }
-
-export async function lacksLfs(git: Git, repository: string): Promise<boolean> {
-  const isUsed = await succeeds(git(repository, ["config", "--get-regexp", "^filter\\.lfs\\."]));
-  return isUsed && !(await succeeds(git(repository, ["lfs", "version"])));
-}

@@ -11,6 +11,7 @@ import { requireHere } from "../../../store/cluster.js";
 import { saveEnvironment } from "../../../system/handover.js";
 import { fileNameOf, privateFolder } from "../../../system/home.js";
 import { gitAsUser } from "../../../system/task-worktree.js";
+import { lacksLfs } from "../../../system/worktrees.js";
 import { withinRoots } from "../../pattern/client/patterns.js";
 import { DEFAULT_ATTEMPTS, termsSchema } from "../../pattern/client/terms.js";
 import { titleOf } from "../board.js";
@@ -18,7 +19,7 @@ import type { WorkSetup } from "../model.js";
 import { type WorkOptions, type WorkRequest, workFields } from "../options.js";
 import { loadBoard } from "../queries/board.js";
 import { checkTasks, type TaskDefinition } from "../tasks.js";
-import { findStart, lacksLfs } from "./repository.js";
+import { findStart } from "./repository.js";
 import type { TaskFile } from "./task-file.js";
 
 /** What a run would do. */
