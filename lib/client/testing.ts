@@ -7,7 +7,13 @@ import { writePrivate } from "../system/home.js";
 
 /** A string is a reply that has only text, which ends the turn. */
 export type ScriptedReply =
-  string | { text?: string; calls?: Array<{ name: string; args?: Record<string, unknown> }>; delay_ms?: number };
+  | string
+  | {
+      task?: string;
+      text?: string;
+      calls?: Array<{ name: string; args?: Record<string, unknown> }>;
+      delay_ms?: number;
+    };
 
 /**
  * A model that needs no key and gives these replies in order, to pass as `model`. The tools that it calls are real.

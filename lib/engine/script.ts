@@ -2,6 +2,8 @@ import { z } from "zod";
 
 const reply = z
   .strictObject({
+    /** The reply is only for a conversation whose first message begins with this. */
+    task: z.string().min(1).optional(),
     text: z.union([z.string(), z.number(), z.boolean()]).transform(String).optional(),
     calls: z
       .array(z.strictObject({ name: z.string(), args: z.record(z.string(), z.unknown()).default({}) }))
