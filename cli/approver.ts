@@ -20,6 +20,11 @@ function whyUnanswered(pending: { tool: string; preview: string }): string {
   return needsOwnAnswer(pending) ? NO_PERSON : NO_TERMINAL;
 }
 
+/** The prompt may be far beneath what it asks about, so it names the run below that asks. */
+function askerOf({ call }: Pending): string {
+  return call.includes("/") ? `${call.split("/")[0]} · ` : "";
+}
+
 /** What to do when there is no terminal. `refuse` refuses an approval, and stops following at a question. `keep`
  * stops following at either, and `leave` follows on. */
 export type Unattended = "refuse" | "keep" | "leave";
@@ -28,6 +33,8 @@ export type Unattended = "refuse" | "keep" | "leave";
 export class Approver {
   private asking: { key: string; withdraw: Withdraw } | undefined;
   private approveAll = false;
+  private readonly left = new Set<string>();
+  private latest: RunView | undefined;
 
   constructor(
     private readonly outlast: Outlast,
@@ -38,14 +45,15 @@ export class Approver {
 
   /** Before an update is shown: withdraws a prompt that is no longer pending. */
   withdrawUnless(run?: RunView): void {
-    const standing = run?.status === "waiting" ? pendingOf(run) : [];
+    const standing = run ? this.askable(run) : [];
     if (standing.some((pending) => approvalKey(pending) === this.asking?.key)) return;
     this.asking?.withdraw?.();
     this.asking = undefined;
   }
 
+  /** Whether a prompt is open that anything printed would spoil. */
   get isPrompting(): boolean {
-    return this.asking !== undefined && canPrompt();
+    return this.asking !== undefined && canPrompt() && !this.screen.drawPrompt;
   }
 
   /** Whether the run waits for an answer that cannot be given here, and is not to be waited for. */
@@ -55,12 +63,18 @@ export class Approver {
   }
 
   consider(run: RunView): void {
-    const { id, status } = run;
-    const [pending] = pendingOf(run);
-    if (status !== "waiting" || !pending || this.asking) return;
+    const { id } = run;
+    this.latest = run;
+    const pending = this.askable(run).find((each) => !this.left.has(approvalKey(each)));
+    if (!pending || this.asking) return;
     const answer = (line: string): void => this.send(this.outlast.runs.answer(id, line, { call: pending.call }));
     const withdraw = "tool" in pending ? this.askApproval(id, pending) : this.ask(id, pending, "Answer: ", answer);
     this.asking = { key: approvalKey(pending), withdraw };
+  }
+
+  /** While the rest of a run works on, it is asked about only on a screen that can show both. */
+  private askable(run: RunView): Pending[] {
+    return run.status === "waiting" || (run.status === "running" && this.screen.drawPrompt) ? pendingOf(run) : [];
   }
 
   private askApproval(id: string, pending: PendingApproval): Withdraw {
@@ -81,11 +95,25 @@ export class Approver {
   }
 
   private ask(id: string, pending: Pending, prompt: string, onLine: (line: string) => void): Withdraw {
+    if (this.screen.pendingBlock && !canPrompt()) return undefined;
     const hint = pendingHint(id, pending);
-    this.screen.print(pendingBlock(pending, paintFor(process.stderr)));
+    this.screen.print(this.screen.pendingBlock?.(pending) ?? pendingBlock(pending, paintFor(process.stderr)));
+    const draw = this.screen.drawPrompt;
+    if (draw) {
+      const onEnd = (): void => this.leaveForLater(pending, hint);
+      return promptForLine(askerOf(pending) + prompt, hint, onLine, { draw, onEnd });
+    }
     if (canPrompt()) return promptForLine(prompt, hint, onLine);
     this.screen.print(hint);
     return undefined;
+  }
+
+  /** So that a question which the user cannot answer does not keep the others from being asked. */
+  private leaveForLater(pending: Pending, hint: string): void {
+    this.screen.print(hint);
+    this.left.add(approvalKey(pending));
+    this.asking = undefined;
+    if (this.latest) this.consider(this.latest);
   }
 
   private send(answering: Promise<RunView>): void {

@@ -23,6 +23,10 @@ export interface KindScreens {
   size?(run: RunView): string | undefined;
   /** Its task, in a list of runs. */
   title?(run: RunView): string;
+  /** How far it has come, in the same list. */
+  progress?(run: RunView): string;
+  /** All of `show`, in place of the plain sheet. */
+  sheet?(outlast: Outlast, run: RunTree, out: NodeJS.WriteStream): Promise<string>;
   /** The first rows of `show`. */
   facts?(run: RunTree): string[][];
   /** The runs under it in `show`, in place of a tree. */

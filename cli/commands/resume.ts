@@ -16,7 +16,7 @@ export default class Resume extends RunCommand {
     ...transcriptFlags,
     detach: detachFlag,
     "max-iter": Flags.integer({
-      description: "Of an until: this many more attempts. By default, as many as it began with.",
+      description: "Of an until, a work run or a task: this many more attempts. By default, as many as it began with.",
       helpValue: "N",
     }),
     "retry-errored": Flags.boolean({ description: "Of a sweep: also run its errored runs again." }),

@@ -10,7 +10,8 @@ export default class Show extends OutlastCommand {
 
   async run(): Promise<RunTree> {
     const { args } = await this.parse(Show);
-    const run = this.output(await this.outlast.records.tree(args.run, { brief: true }), runSheet);
+    const run = await this.outlast.records.tree(args.run, { brief: true });
+    this.log((await screensOf(run).sheet?.(this.outlast, run, process.stdout)) ?? runSheet(run, this.paint));
     const table = screensOf(run).table?.(run, this.paint);
     if (table) this.log(`\n${table}`);
     this.noticeIfUnserved([run]);

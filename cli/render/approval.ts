@@ -1,4 +1,4 @@
-import { printable } from "#engine";
+import { ACCEPT_TASKS, plural, printable } from "#engine";
 import type { PendingApproval, PendingQuestion, RunView } from "../../lib/client/index.js";
 import { indent, type Paint } from "./text.js";
 
@@ -25,9 +25,15 @@ export function previewOf({ args: { command }, preview }: PendingApproval): stri
 export function pendingBlock(pending: Pending, paint: Paint): string {
   const [heading, body] =
     "tool" in pending
-      ? [`${printable(pending.tool)} needs approval`, colouredDiff(previewOf(pending), paint).trimEnd()]
+      ? [approvalHeading(pending), colouredDiff(previewOf(pending), paint).trimEnd()]
       : ["The agent asks", printable(questionText(pending))];
   return `${paint("yellow", `? ${heading}`)} ${paint("dim", `(call ${pending.call})`)}\n${indent(body, "    ")}`;
+}
+
+export function approvalHeading({ tool, args: { tasks } }: Pick<PendingApproval, "tool" | "args">): string {
+  return tool === ACCEPT_TASKS && Array.isArray(tasks)
+    ? `The planner proposes ${plural(tasks.length, "task")}`
+    : `${printable(tool)} needs approval`;
 }
 
 export function pendingHint(run: string, pending: Pending): string {

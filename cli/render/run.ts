@@ -39,7 +39,7 @@ export function runTable(runs: readonly RunView[], now: number, width: number): 
     run.id,
     run.status,
     `${span(now - Date.parse(run.created_at))} ago`,
-    screensOf(run).callsModel ? String(run.steps) : "-",
+    screensOf(run).callsModel ? String(run.steps) : (screensOf(run).progress?.(run) ?? "-"),
     costOr("?", run.usage.cost_usd),
   ]);
   const header = ["RUN", "STATUS", "STARTED", "STEPS", "COST", "TASK"];
@@ -73,7 +73,8 @@ export function usageLine({ input_tokens, cached_tokens, output_tokens, reasonin
 // What `outlast show` prints.
 const MAX_FILES = 10;
 
-export function runSheet(run: RunTree, paint: Paint): string {
+/** The rows that every kind's sheet has. Those with nothing to say are empty. */
+export function commonFacts(run: RunView): string[][] {
   const { max_steps, max_tool_calls, max_tokens, max_cost_usd, max_wall_ms } = run.limits;
   const limits = [
     max_steps && plural(max_steps, "step"),
@@ -89,6 +90,16 @@ export function runSheet(run: RunTree, paint: Paint): string {
     run.temperature !== null && isUsed("temperature") && `temperature ${run.temperature}`,
     run.max_output_tokens && isUsed("max_output_tokens") && `replies of up to ${run.max_output_tokens} tokens`,
   ];
+  return [
+    ["Settings", settings.filter(Boolean).join(", ")],
+    ["Started", new Date(run.created_at).toLocaleString()],
+    ["Calls", screensOf(run).callsModel ? String(run.tool_calls) : ""],
+    ["Usage", usageLine(run.usage)],
+    ["Limits", limits.filter(Boolean).join(", ")],
+  ];
+}
+
+export function runSheet(run: RunTree, paint: Paint): string {
   const own = screensOf(run);
   const facts = [
     ...(own.facts?.(run) ?? [
@@ -96,11 +107,7 @@ export function runSheet(run: RunTree, paint: Paint): string {
       ["Model", run.model],
       ["Folders", run.roots.join(", ")],
     ]),
-    ["Settings", settings.filter(Boolean).join(", ")],
-    ["Started", new Date(run.created_at).toLocaleString()],
-    ["Calls", own.callsModel ? String(run.tool_calls) : ""],
-    ["Usage", usageLine(run.usage)],
-    ["Limits", limits.filter(Boolean).join(", ")],
+    ...commonFacts(run),
     ["Follows", run.follows ?? ""],
     ["Changed", filesLine(run.files_changed)],
     ["Refused", filesLine(run.refused_calls.map(({ tool, subject }) => `${tool} ${subject}`))],
@@ -148,7 +155,7 @@ function moment(time: string): string {
   return date.toDateString() === new Date().toDateString() ? date.toLocaleTimeString() : date.toLocaleString();
 }
 
-function waitLine(wait: WaitingFor): string {
+export function waitLine(wait: WaitingFor): string {
   switch (wait.kind) {
     case "approval":
       return `approval of ${wait.tool} (call ${wait.call})`;

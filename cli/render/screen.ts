@@ -1,5 +1,6 @@
 // What the screens that follow a run have in common. Each prints into the scrollback, unlike those in tui/.
 import type { Update } from "../../lib/client/index.js";
+import type { Pending } from "./approval.js";
 
 const SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
 export const FRAME_MS = 100;
@@ -23,9 +24,20 @@ export interface ScreenOptions {
   since?: number;
 }
 
+export interface PromptState {
+  prompt: string;
+  /** What has been typed. */
+  line: string;
+  cursor: number;
+}
+
 export interface Screen {
   /** The text of the last reply, if it is on the screen. */
   readonly shownReply?: string;
+  /** What goes above a prompt. A screen that has this also prints, by itself, what cannot be asked. */
+  pendingBlock?(pending: Pending): string;
+  /** Set if it draws the prompt itself, and so carries on while a person types. Undefined takes the prompt away. */
+  readonly drawPrompt?: (prompt: PromptState | undefined) => void;
   show(update: Update): void;
   print(line: string): void;
   close(): void;

@@ -28,6 +28,11 @@ export abstract class StatusScreen {
 
   protected abstract statusLines(totals: string): string[];
 
+  /** Whether the status is drawn. */
+  protected isLive({ status }: RunView): boolean {
+    return status === "running";
+  }
+
   /** Erases the old status and draws the text and the new one in one write, so that nothing flickers. */
   protected write(text: string, status = this.status()): void {
     const erase = Array(this.statusRows).fill(CLEAR_LINE).join(UP);
@@ -37,7 +42,7 @@ export abstract class StatusScreen {
   }
 
   private status(): string[] {
-    if (!this.ticker || this.latest?.run.status !== "running") return [];
+    if (!this.ticker || !this.latest || !this.isLive(this.latest.run)) return [];
     const { run, at } = this.latest;
     return this.statusLines(figures({ ...run, active_ms: elapsedMs(run, Date.now() - at) }));
   }

@@ -46,9 +46,11 @@ const ADVICE = {
 /** What happened, and then what to do about it. */
 export function causeText(cause: Cause | null | undefined): string {
   if (!cause) return "";
+  const statement = statementOf(cause);
   // These end in a quotation, which may have no full stop.
-  const gap = cause.code === "gave_up" || cause.advice === "retry" ? "\n" : " ";
-  return statementOf(cause) + (cause.resume ? gap + adviceOf(cause, cause.resume) : "");
+  const isQuoting = cause.advice === "retry" || (cause.advice === "hint" && !statement.endsWith("."));
+  const gap = cause.code === "gave_up" || isQuoting ? "\n" : " ";
+  return statement + (cause.resume ? gap + adviceOf(cause, cause.resume) : "");
 }
 
 /** The cause with its advice addressed to another run, or left out. */

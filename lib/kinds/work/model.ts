@@ -1,5 +1,5 @@
-import type { NextStep, RunRef, WorktreeSetup } from "#engine";
-import type { Diffstat, Phase } from "../task/model.js";
+import type { Cause, NextStep, RunRef, WorktreeSetup } from "#engine";
+import type { Diffstat, Phase, Problem } from "../task/model.js";
 import type { TaskDefinition } from "./tasks.js";
 
 export interface WorkSetup {
@@ -44,6 +44,11 @@ export interface TaskView {
   commit: string | null;
   /** Why it failed, was skipped or is paused. */
   cause: string | null;
+  cause_code: Cause["code"] | null;
+  /** For a skipped task, the one whose failure holds it up. */
+  held_up_by: string | null;
+  /** Why its last attempt did not land, until the next one is committed. */
+  problem: Problem | null;
   title: string;
   after: string[];
   /** What it is doing, unless it has yet to begin or has ended. */
