@@ -7,6 +7,8 @@ import { codeOf } from "#engine";
 export function removeMade(path: string): void {
   const folder = dirname(path);
   if (!existsSync(folder) || realpathSync(folder) !== folder) return;
+  // Node 24's `rmSync` gives most errors no code, so one in the path itself is met here.
+  if (!lstatSync(path, { throwIfNoEntry: false })) return;
   const remove = (): void => rmSync(path, { recursive: true, force: true });
   try {
     remove();
