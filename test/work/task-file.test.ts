@@ -203,6 +203,15 @@ describe("Markdown and plain text", () => {
   });
 });
 
+test("text pasted from a web page or a terminal reads as it looks", () => {
+  expect(parseTaskFile("gate:\u00a0npm\u00a0test\ntasks:\n\u00a0\u00a0- Fix it", "tasks.yaml")).toEqual({
+    gate: "npm test",
+    tasks: ["Fix it"],
+    notes: [],
+  });
+  expect(texts("\x1b[31m- [ ] Fix it\x1b[0m\n- [ ] Ship it")).toEqual(["Fix it", "Ship it"]);
+});
+
 test("a file that cannot be read is named", () => {
   const folder = mkdtempSync(join(tmpdir(), "tasks-"));
   onTestFinished(() => rmSync(folder, { recursive: true }));

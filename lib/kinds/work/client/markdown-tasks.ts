@@ -25,7 +25,7 @@ interface Scope {
 
 export function readMarkdown(source: string): TaskFile {
   const notes: string[] = [];
-  const entries = readSection(outline(source.replaceAll("\u00a0", " ")), { shared: [], notes });
+  const entries = readSection(outline(source), { shared: [], notes });
   const done = entries.filter((entry) => entry.done);
   const count = entries.length - done.length;
   // Before they are linked, which compares each with every other.

@@ -1,4 +1,5 @@
 import { readFileSync } from "node:fs";
+import { stripVTControlCharacters } from "node:util";
 import { codeOf, messageOf, UsageError } from "#engine";
 import { readMarkdown } from "./markdown-tasks.js";
 import { type TaskFile, TaskFileError } from "./task-source.js";
@@ -17,7 +18,9 @@ export function readTaskFile(path: string): TaskFile {
 
 /** The name's ending decides between YAML and Markdown. Where it does not, the text does. */
 export function parseTaskFile(text: string, name = "standard input"): TaskFile {
-  const source = text
+  // Text that is pasted from a terminal brings colour codes, and from a web page no-break spaces.
+  const source = stripVTControlCharacters(text)
+    .replaceAll("\u00a0", " ")
     .replace(/^\uFEFF/, "")
     .replace(/\r\n?/g, "\n")
     .replace(PASTED, "$1$3");
