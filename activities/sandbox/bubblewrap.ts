@@ -1,11 +1,12 @@
 // The sandbox on Linux. Each command has its own mounts and processes, inside its run's namespaces.
 
-import { lstatSync, rmSync, statSync } from "node:fs";
+import { lstatSync, realpathSync, rmSync, statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { isWithinAny, messageOf } from "#engine";
 import type { Confinement, RunnerJob } from "./job.js";
 import { bubblewrapLayout, bubblewrapMounts, type MountLayer } from "./layers.js";
 import { Namespaces, program, systemProgram } from "./namespaces.js";
+import { OwnHome } from "./own-home.js";
 import { type ProcessGroup, startGroup } from "./process-group.js";
 import { SocketCovers, type View } from "./socket-covers.js";
 import { foreignSockets } from "./sockets.js";
@@ -19,12 +20,13 @@ export class Bubblewrap {
   private constructor(
     readonly namespaces: Namespaces,
     private readonly covers: SocketCovers,
+    private readonly folder: string,
   ) {}
 
   /** `folder` is the runner's private one. */
   static async create(PATH: string, folder: string): Promise<Bubblewrap> {
     const namespaces = await Namespaces.create(PATH, folder);
-    return new Bubblewrap(namespaces, new SocketCovers(namespaces, PATH));
+    return new Bubblewrap(namespaces, new SocketCovers(namespaces, PATH), realpathSync(folder));
   }
 
   /** `PATH` is for the programs that build the sandbox. */
@@ -37,7 +39,9 @@ export class Bubblewrap {
     const { writable, temp, sockets: inRoots = [] } = confinement;
     const { sockets, locked } = foreignSockets(this.namespaces.network, inRoots);
     const hidden = [...confinement.hidden, ...locked.filter((folder) => isWithinAny(writable, folder))];
-    const layout = bubblewrapLayout({ ...confinement, hidden });
+    const machine = bubblewrapLayout({ ...confinement, hidden });
+    const home = confinement.home ? new OwnHome(confinement.home, this.folder) : undefined;
+    const layout = home?.mountIn(machine) ?? machine;
     if (temp) clearMountPoints(temp.folder, layout.layers);
 
     const view: View = { layers: layout.layers, inRoots, temp: temp?.folder, onExposed: () => undefined };
@@ -59,10 +63,14 @@ export class Bubblewrap {
       });
       return {
         exited: Promise.race([group.exited, exposed]),
-        end: () => group.end().finally(() => this.covers.remove(view)),
+        end: async () => {
+          await group.end().finally(() => this.covers.remove(view));
+          return { notes: home?.discard() };
+        },
       };
     } catch (error) {
       this.covers.remove(view);
+      home?.discard();
       throw error;
     }
   }

@@ -9,6 +9,7 @@ import { writePrivate } from "../../lib/system/home.js";
 import { isRunBy } from "../../lib/system/packages/ecosystems.js";
 import { goCacheProxy, goSetting } from "../../lib/system/packages/settings.js";
 import { onPath } from "../../lib/system/programs.js";
+import { readSmallFile } from "../../lib/system/user-file.js";
 
 const CACHES = [
   "npm_config_cache",
@@ -45,19 +46,29 @@ done
 exec /usr/bin/mktemp $flags "\${TMPDIR%/}/$prefix.XXXXXXXXXX"
 `;
 
-export function cacheVariables(caches: string, workspace?: Workspace): Variables {
-  const names = [...CACHES, ...(workspace?.setup ? installCaches(workspace.path, workspace.setup.command) : [])];
+export function cacheVariables(caches: string, workspace: Workspace | undefined, env: Variables): Variables {
+  const names = [...CACHES, ...(workspace?.setup ? installCaches(workspace.path, workspace.setup.command, env) : [])];
   return Object.fromEntries(names.map((name) => [name, join(caches, name.toLowerCase())]));
 }
 
 /** Elsewhere npm would warn of pnpm's setting, and Bundler would miss the gems that the user has installed. */
-function installCaches(worktree: string, command: string): string[] {
+function installCaches(worktree: string, command: string, env: Variables): string[] {
   const usesPnpm = /\bpnpm\b/.test(command) || existsSync(join(worktree, "pnpm-lock.yaml"));
   return [
     ...INSTALL_CACHES,
-    ...(usesPnpm ? ["npm_config_store_dir"] : []),
+    // pnpm downloads the version of itself that a project pins into its home.
+    ...(usesPnpm ? ["npm_config_store_dir", "PNPM_HOME"] : []),
+    ...(corepackLacksPin(worktree, env) ? ["COREPACK_HOME"] : []),
     ...(isRunBy(command, "ruby") ? ["BUNDLE_PATH"] : []),
   ];
+}
+
+/** Whether the project pins a package manager that Corepack would have to download. The user's own has their defaults. */
+function corepackLacksPin(worktree: string, env: Variables): boolean {
+  const manifest = readSmallFile(join(worktree, "package.json")) ?? "";
+  const [, name, version] = /"packageManager"\s*:\s*"(\w+)@(\d[\w.-]*)/.exec(manifest) ?? [];
+  const theirs = env.COREPACK_HOME || join(env.XDG_CACHE_HOME || join(String(env.HOME), ".cache"), "node/corepack");
+  return Boolean(name && version && !existsSync(join(theirs, "v1", name, version)));
 }
 
 /** Go fills its own module cache from the user's. */

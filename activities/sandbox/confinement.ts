@@ -60,6 +60,7 @@ export async function confinementOf(
   const confinement: Confinement = {
     writable,
     closed,
+    home: closed[0],
     readable: [...shown.readable, ...namedFiles(settings, context), BUNDLED_SKILLS, join(home.config, "skills")],
     hidden: hiddenWith(
       [
@@ -85,7 +86,7 @@ export async function confinementOf(
     sockets: inspected.flatMap(({ sockets }) => sockets),
   };
   const env = {
-    ...cacheVariables(caches, run.spec.workspace),
+    ...cacheVariables(caches, run.spec.workspace, { ...context.env, HOME: roots.userHome }),
     // Its look for a newer npm would be reported as a blocked host, beside every `npm test` that fails.
     npm_config_update_notifier: "false",
     ...ignored,

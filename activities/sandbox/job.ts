@@ -69,6 +69,8 @@ export interface Confinement {
   hidden: string[];
   /** Folders of which only what is listed here can be seen. */
   closed?: string[];
+  /** The home folder, if it is closed. On Linux the command can write there, and what it writes is discarded. */
+  home?: string;
   /** Exceptions within `closed`, but never within `hidden`. They may be spelled with links. */
   readable?: string[];
   mounts?: Mount[];

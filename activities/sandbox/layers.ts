@@ -12,7 +12,7 @@ const SERVICES = ["/run", "/mnt/wsl", "/mnt/wslg"];
 /** Exceptions: NixOS's programs, and removable disks. */
 const IN_SERVICES = ["current-system", "booted-system", "opengl-driver", "media"].map((name) => `/run/${name}`);
 
-/** One mount. `empty` is a read-only folder that holds only the layers under it, `mask` covers a file, and `temp` is /tmp. */
+/** One mount. `empty` is a read-only folder that holds only the layers under it, `mask` covers a file, and `temp` is /tmp or a home. */
 export interface MountLayer {
   path: string;
   kind: "write" | "read" | "empty" | "mask" | "temp";

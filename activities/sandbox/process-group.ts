@@ -36,7 +36,7 @@ export interface ProcessGroup {
   /** The status of the command itself, whatever it left running. It rejects if that can no longer be learned. */
   exited: Promise<number>;
   /** Ends every process of the group and reads the last of the output. */
-  end(): Promise<Pick<CommandOutcome, "blocked"> | undefined>;
+  end(): Promise<Pick<CommandOutcome, "blocked" | "notes"> | undefined>;
 }
 
 export async function startGroup(job: RunnerJob, onOutput: (chunk: Buffer) => void): Promise<ProcessGroup> {

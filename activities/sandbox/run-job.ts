@@ -110,7 +110,11 @@ async function run(folder: string, job: RunnerJob, sandbox: Sandbox): Promise<Co
   const outcome: CommandOutcome = await watch(folder, job, group, log);
 
   const steps = [
-    async () => (outcome.blocked = (await group.end())?.blocked),
+    async () => {
+      const ended = await group.end();
+      outcome.blocked = ended?.blocked;
+      notes.push(...(ended?.notes ?? []));
+    },
     () => retryWhileDiskFull(folder, () => log.save()),
     () => notes.push(...syncAll()),
     () =>

@@ -42,8 +42,8 @@ export class Sandbox {
         exited: group.exited,
         end: async () => {
           this.groups.delete(group);
-          await group.end().finally(() => logins?.close());
-          return { blocked: blocked?.() ?? [] };
+          const ended = await group.end().finally(() => logins?.close());
+          return { ...ended, blocked: blocked?.() ?? [] };
         },
       };
     });

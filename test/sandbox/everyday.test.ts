@@ -1,6 +1,7 @@
 import { once } from "node:events";
+import { existsSync, mkdirSync, rmSync } from "node:fs";
 import { createServer } from "node:http";
-import { relative } from "node:path";
+import { join, relative } from "node:path";
 import { execa } from "execa";
 import { expect } from "vitest";
 import { test, tool } from "../support/pooled-stack.js";
@@ -101,5 +102,30 @@ test.skipIf(NO_SANDBOX)(
 
     const unconfined = await stack.calls([sh("echo EPERM; exit 1")], { sandbox: "process" });
     expect(unconfined.results[0].text).toBe("ERROR: Exit status 1.\nEPERM");
+  },
+);
+
+test.skipIf(NO_SANDBOX)(
+  "a command can use the home folder in passing, and is told of what it left there (needs bubblewrap)",
+  async ({ stack, onTestFinished }) => {
+    const [code, shim] = ["code", ".shim"].map((name) => join(stack.env.HOME, name));
+    mkdirSync(join(code, "app"), { recursive: true });
+    onTestFinished(() => rmSync(code, { recursive: true }));
+    const commands = [
+      "mkdir ~/.shim; echo 'echo ran' > ~/.shim/a; sh ~/.shim/a; rm -r ~/.shim; mkdir -p ~/.cache; echo a > ~/.cache/a",
+      "mkdir ~/.shim; echo a > ~/.shim/a; chmod 500 ~/.shim; echo wrote",
+      "test -e ~/.shim || echo gone",
+      "echo a > ~/code/beside",
+      "echo kept > ~/code/app/a; cat ~/code/app/a",
+    ];
+    const { results } = await stack.calls(commands.map(sh), { sandbox: "os", roots: [stack.dir, join(code, "app")] });
+    expect(results.map(({ text }) => text)).toEqual([
+      "ran",
+      expect.stringMatching(/^wrote\nThe sandbox keeps nothing .* in ~\/\.shim\.$/),
+      "gone",
+      expect.stringContaining("Read-only file system"),
+      "kept",
+    ]);
+    expect([existsSync(shim), existsSync(join(code, "app/a"))]).toEqual([false, true]);
   },
 );

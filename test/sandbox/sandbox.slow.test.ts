@@ -56,8 +56,8 @@ async function serve(onTestFinished, address = { host: "127.0.0.1", port: 0 }) {
 describe.skipIf(NO_SANDBOX)("with bubblewrap and socat", () => {
   test("a command writes only in the roots, its run's $TMPDIR and the sandbox's caches", async ({ stack }) => {
     stack.writeFile("../second's (v2)/a", "");
-    const closed = ["..", "~", stack.home].map((folder) => `touch ${folder}/new`);
-    const [open, again, ...refused] = await outputs(
+    const closed = ["~", "..", stack.home].map((folder) => `touch ${folder}/new`);
+    const [open, again, inHome, ...refused] = await outputs(
       stack,
       [
         `touch /tmp/${basename(stack.outside)} new "../second's (v2)/new" $TMPDIR/new && mkdir -p $npm_config_cache && npm config get cache`,
@@ -69,6 +69,8 @@ describe.skipIf(NO_SANDBOX)("with bubblewrap and socat", () => {
     expect(open).toBe(join(stack.home, "cache/sandbox/npm_config_cache"));
     expect(again).toContain("new");
     expect(refused).toEqual(refused.map(() => expect.stringMatching(DENIED)));
+    expect(inHome).toContain("discarded its files in ~/new.");
+    expect(existsSync(join(stack.env.HOME, "new"))).toBe(false);
     expect(readdirSync(stack.dir)).toEqual(["new"]);
     expect(existsSync(`/tmp/${basename(stack.outside)}`)).toBe(false);
     expect(await outputs(stack, ["ls $TMPDIR"])).toEqual([expect.not.stringContaining("new")]);

@@ -146,6 +146,21 @@ describe.skipIf(NO_SANDBOX)("in the sandbox", () => {
     },
   );
 
+  test("the package manager that a project pins is downloaded to a place where the gate finds it", async ({
+    stack,
+  }) => {
+    project(stack, { "package.json": { packageManager: "pnpm@9.1.0+sha512.ab" }, "pnpm-lock.yaml": "" });
+    const inEach = (command: string) => `for home in "$PNPM_HOME" "$COREPACK_HOME"; do ${command} || exit; done`;
+    const setup = inEach('mkdir -p "$home" && touch "$home/pinned"');
+    const gate = inEach('test -f "$home/pinned"');
+    const run = await stack.json("until", "Pass.", "--gate", gate, "--setup", setup, ...flags(stack));
+    expect(run).toMatchObject({ status: "completed", iterations: 0 });
+
+    mkdirSync(join(stack.env.HOME, ".cache/node/corepack/v1/pnpm/9.1.0"), { recursive: true });
+    const later = await stack.json("run", "Go.", "--setup", 'test -z "$COREPACK_HOME"', ...flags(stack));
+    expect(later.status).toBe("completed");
+  });
+
   test("a link into the main checkout fails, and does not lead to its code", async ({ stack }) => {
     project(stack, { "value.txt": "main" });
     execaSync("ln", ["-s", stack.dir, join(stack.outside, "linked")]);
