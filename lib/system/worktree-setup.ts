@@ -5,7 +5,7 @@ import { printable, type SandboxMode, shellWord, type Variables, type WorktreeSe
 import { type CommitFiles, filesOfCommit } from "./packages/commit-files.js";
 import { ECOSYSTEMS, type Ecosystem, ecosystemOf, isRunBy } from "./packages/ecosystems.js";
 import { hostsFor, namesHosts } from "./packages/hosts.js";
-import { MANAGERS, type PackageManager } from "./packages/managers.js";
+import { isForNpm, MANAGERS, type PackageManager, UNLOCKED_NPM } from "./packages/managers.js";
 import { onPath } from "./programs.js";
 
 /** Folders whose lock files are not the project's own. */
@@ -53,7 +53,9 @@ export async function planSetup(request: SetupRequest): Promise<WorktreeSetup | 
     };
   }
 
-  const projects = findProjects(files.paths, start).filter((project) => canInstall(project, request));
+  const locked = findProjects(files.paths, start);
+  const unlocked = locked.some(({ manager }) => manager.ecosystem === "node") ? [] : await findUnlocked(files, start);
+  const projects = [...unlocked, ...locked].filter((project) => canInstall(project, request));
   if (projects.length === 0) return undefined;
   const steps = await Promise.all(projects.map((project) => stepFor(project, files, start, env)));
   return { command: steps.join(" && "), hosts: await hosts(projects.map(({ manager }) => manager.ecosystem)) };
@@ -117,6 +119,13 @@ function findProjects(paths: ReadonlySet<string>, start: string): Project[] {
   return [...new Set([...paths].filter(isDependencyFile).map((path) => posix.dirname(path)))]
     .filter((folder) => posix.dirname(folder) === start && isProject(posix.basename(folder)))
     .flatMap((folder) => nearestIn([folder]));
+}
+
+/** The nearest `package.json` that npm can install, in `start` or above it. */
+async function findUnlocked(files: CommitFiles, start: string): Promise<Project[]> {
+  for (const lock of foldersUp(start).map((folder) => posix.join(folder, "package.json")))
+    if (files.paths.has(lock) && isForNpm(await files.read(lock))) return [{ manager: UNLOCKED_NPM, lock }];
+  return [];
 }
 
 function foldersUp(folder: string): string[] {

@@ -51,6 +51,18 @@ test("each ecosystem's nearest lock file is recognised, and an example's is not"
   expect(names.filter(isDependencyFile)).toEqual(names.slice(0, 3));
 });
 
+test("a package.json with no lock file is installed by npm, unless it is another manager's", async () => {
+  const manifest = (more = {}, tape = "^5") => JSON.stringify({ devDependencies: { tape }, ...more });
+  expect(await plan({ "package.json": manifest() })).toMatchObject({
+    command: "npm install --no-package-lock --no-audit --no-fund",
+    hosts: expect.arrayContaining(["registry.npmjs.org"]),
+  });
+  const member = { "yarn.lock": "", "app/package.json": manifest() };
+  expect((await plan(member, { root: "app" })).command).toBe("(cd .. && yarn install --frozen-lockfile)");
+  expect(await plan({ "package.json": manifest({ packageManager: "pnpm@9.1.0" }) })).toBeUndefined();
+  expect(await plan({ "package.json": manifest({}, "workspace:*") })).toBeUndefined();
+});
+
 test("a lock file that cannot be installed is named", async () => {
   const notices: string[] = [];
   expect(await plan({ "Cargo.lock": "" }, { sandbox: "docker", notice: (text) => notices.push(text) })).toBeUndefined();

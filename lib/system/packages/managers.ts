@@ -73,3 +73,17 @@ export const MANAGERS: readonly PackageManager[] = [
   { ecosystem: "ruby", locks: ["Gemfile.lock"], program: "bundle", command: () => "bundle install" },
   { ecosystem: "php", locks: ["composer.lock"], program: "composer", command: () => "composer install" },
 ];
+
+/** Many libraries commit no lock file, and their tests need their packages all the same. */
+export const UNLOCKED_NPM: PackageManager = {
+  ecosystem: "node",
+  locks: ["package.json"],
+  program: "npm",
+  command: () => "npm install --no-package-lock --no-audit --no-fund",
+};
+
+/** Whether a `package.json` names packages, and nothing in it is for another manager than npm. */
+export function isForNpm(manifest: string): boolean {
+  const isForAnother = /"packageManager"\s*:\s*"(?!npm@)|:\s*"(workspace|catalog|link|portal|patch):/.test(manifest);
+  return !isForAnother && /"(dependencies|devDependencies)"\s*:\s*\{\s*"|"workspaces"\s*:/.test(manifest);
+}
