@@ -21,6 +21,22 @@ export const runSchema = z.object({
   pending_questions: z.array(z.object({ call: z.string(), question: z.string(), options: z.array(z.string()) })),
 });
 
+/** For the two tools that a client follows a work run with. The others return the tasks too. */
+export const workSchema = runSchema.extend({
+  branch: z.string().optional(),
+  tasks: z
+    .array(
+      z.object({
+        id: z.string(),
+        state: z.string(),
+        run: z.string().nullable(),
+        commit: z.string().nullable(),
+        cause: z.string().nullable(),
+      }),
+    )
+    .optional(),
+});
+
 export const nonEmpty = z.string().min(1);
 export const runId = nonEmpty.describe("A run's id, or last");
 
@@ -77,13 +93,13 @@ export const toolWithTimeout: typeof servedTool = (tool) =>
 export function runTool<Input extends z.ZodObject>({
   run,
   ...tool
-}: Pick<ServedTool, "name" | "description" | "effect"> & {
+}: Pick<ServedTool, "name" | "description" | "effect" | "output"> & {
   input: Input;
   run(args: z.output<Input>, context: CallContext): Promise<RunView>;
 }): ServedTool {
   return toolWithTimeout({
-    ...tool,
     output: runSchema,
+    ...tool,
     run: async (args, context) => ({ data: await run(args, context) }),
   });
 }

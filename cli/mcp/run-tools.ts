@@ -2,9 +2,20 @@ import { z } from "zod";
 import { type Effect, hasEnded, needsOwnAnswer, ToolError } from "#engine";
 import { type CallContext, MAX_WAIT_MS, type ServedTool } from "../../activities/tools/mcp/server/index.js";
 import type { RunView } from "../../lib/client/index.js";
-import { runId, runSchema, runTool, STATUSES, startFields, startOptions, toolWithTimeout } from "./orchestration.js";
+import { pendingOf } from "../render/approval.js";
+import {
+  runId,
+  runSchema,
+  runTool,
+  STATUSES,
+  startFields,
+  startOptions,
+  toolWithTimeout,
+  workSchema,
+} from "./orchestration.js";
 import type { Scope } from "./scope.js";
 import { waitForRun, waitSeconds } from "./waiting.js";
+import { workTool } from "./work-tools.js";
 
 const DEFAULT_LIMIT = 10;
 
@@ -16,7 +27,14 @@ export function runTools(scope: Scope): ServedTool[] {
   const rights = write ? "It can edit files and run commands." : "It can read the files, and change nothing.";
 
   const waitAndGet = async (id: string, seconds: number, context: CallContext): Promise<RunView> => {
-    if (seconds > 0) await waitForRun(outlast, { id, seconds }, context, ({ status }) => status !== "running");
+    let known: string[] | undefined;
+    // A work run carries on while one of its tasks asks, so a new question ends the wait too.
+    const isEnough = (run: RunView): boolean => {
+      const calls = pendingOf(run).map(({ call }) => call);
+      known ??= calls;
+      return run.status !== "running" || calls.some((call) => !known?.includes(call));
+    };
+    if (seconds > 0) await waitForRun(outlast, { id, seconds }, context, isEnough);
     return runs.get(id);
   };
 
@@ -43,6 +61,7 @@ export function runTools(scope: Scope): ServedTool[] {
     description: "A run's status, and its answer once it has one. It can wait for the run to halt or need you.",
     effect: "watch",
     input: z.strictObject({ id: runId, wait_seconds: waitSeconds.default(0) }),
+    output: workSchema,
     run: async ({ id, wait_seconds }, context) => waitAndGet((await scope.run(id)).id, wait_seconds, context),
   });
 
@@ -76,12 +95,15 @@ export function runTools(scope: Scope): ServedTool[] {
 
   const resumeRun = runTool({
     name: "resume_run",
-    description: "Carry on with a paused run, such as one whose provider was down or out of quota.",
+    description:
+      "Carry on with a paused run, such as one whose provider was down or out of quota, or retry failed tasks.",
     effect,
     input: z.strictObject({ id: runId }),
     async run({ id: name }) {
-      const { id, status } = await scope.steerable(name);
-      if (status !== "paused") throw new ToolError(`Run ${id} is not paused. Its status is ${status}.`);
+      const { id, kind, status } = await scope.steerable(name);
+      const hasFailedTask = status === "failed" && (kind === "work" || kind === "task");
+      if (status !== "paused" && !hasFailedTask)
+        throw new ToolError(`Run ${id} is not paused. Its status is ${status}.`);
       return runs.resume(id);
     },
   });
@@ -148,7 +170,7 @@ export function runTools(scope: Scope): ServedTool[] {
     answerQuestion,
     resumeRun,
     stopRun,
-    ...(approves ? [approveCall] : []),
+    ...(approves ? [approveCall, workTool(scope)] : []),
     ...(options.model ? [ask] : []),
   ];
 }

@@ -2,6 +2,7 @@ import { z } from "zod";
 import { plural } from "#engine";
 import { type CallContext, MAX_WAIT_MS } from "../../activities/tools/mcp/server/index.js";
 import type { Outlast, RunView } from "../../lib/client/index.js";
+import { tally } from "../work/wording.js";
 
 const REPORT_EVERY_MS = 5000;
 
@@ -37,7 +38,9 @@ export async function waitForRun(
   }
 }
 
-function progressOf({ status, steps, tool_calls, agents, progress }: RunView): string {
+function progressOf(run: RunView): string {
+  const { status, steps, tool_calls, agents, progress, tasks } = run;
+  if (tasks?.length) return `${status}: ${tally(run)}`;
   if (progress) return `${status}: ${progress.scored} of ${plural(progress.total, "trial")}`;
   const fleetCalls = agents?.reduce((sum, agent) => sum + agent.tool_calls, 0);
   if (fleetCalls !== undefined) return `${status}: ${plural(fleetCalls, "tool call")}`;
