@@ -29,7 +29,7 @@ export class WorkScreen extends StatusScreen implements Screen {
 
   constructor(
     out: NodeJS.WriteStream,
-    private readonly options: ScreenOptions,
+    private readonly options: ScreenOptions & { skipNextSteps?: boolean },
   ) {
     const hasBoard = isFancy(out) && !options.plain && !options.keepOutput;
     super(out, hasBoard);
@@ -69,7 +69,8 @@ export class WorkScreen extends StatusScreen implements Screen {
     super.close();
     if (!run) return;
     const layout = layoutOf(this.out);
-    const text = joinBlocks([boardLines(run, layout, LAST_ROWS), ...nextSteps(run, layout, LAST_NEEDS)]);
+    const steps = this.options.skipNextSteps ? [] : nextSteps(run, layout, LAST_NEEDS);
+    const text = joinBlocks([boardLines(run, layout, LAST_ROWS), ...steps]);
     if (text) this.write(`\n${text}\n\n`);
     this.shownReply = run.answer ?? undefined;
   }
