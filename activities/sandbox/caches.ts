@@ -3,12 +3,12 @@
 
 import { chmodSync, existsSync, mkdirSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { shellWord, type Variables, type Workspace } from "#engine";
+import { isWithin, shellWord, type Variables, type Workspace } from "#engine";
 import { hashOf } from "../../lib/store/blobs.js";
 import { writePrivate } from "../../lib/system/home.js";
 import { isRunBy } from "../../lib/system/packages/ecosystems.js";
 import { goCacheProxy, goSetting } from "../../lib/system/packages/settings.js";
-import { onPath } from "../../lib/system/programs.js";
+import { onPath, pathOutside } from "../../lib/system/programs.js";
 import { readSmallFile } from "../../lib/system/user-file.js";
 
 const CACHES = [
@@ -90,11 +90,19 @@ export function goVariables(userHome: string, env: Variables, isOffline: boolean
 }
 
 /** A folder for the front of PATH, made in `parent`, with scripts that stand in for programs. Undefined if none is needed. */
-export function wrappersFor(parent: string, caches: string, userHome: string, env: Variables): string | undefined {
+export function wrappersFor(
+  parent: string,
+  caches: string,
+  userHome: string,
+  env: Variables,
+  workspace?: Workspace,
+): string | undefined {
+  const uv = workspace?.setup && shadowedUv(workspace.path, env);
   const cargo = onPath("cargo", env);
   const cargoHome = env.CARGO_HOME || join(userHome, ".cargo");
   const scripts = Object.entries({
     ...(cargo && existsSync(cargoHome) && { cargo: cargoWrapper(cargo, cargoHome, join(caches, "cargo_home")) }),
+    ...(uv && { uv: `#!/bin/sh\nexec ${shellWord(uv)} "$@"\n` }),
     ...(process.platform === "darwin" && { mktemp: MKTEMP }),
   });
   if (scripts.length === 0) return undefined;
@@ -107,6 +115,12 @@ export function wrappersFor(parent: string, caches: string, userHome: string, en
     chmodSync(path, 0o700);
   }
   return folder;
+}
+
+/** The uv that set the worktree up, if that installed another, as tox-uv brings. Versions cannot read each other's cache. */
+function shadowedUv(worktree: string, env: Variables): string | undefined {
+  const first = onPath("uv", env);
+  return first && isWithin(worktree, first) ? onPath("uv", { PATH: pathOutside([worktree], env) }) : undefined;
 }
 
 /**

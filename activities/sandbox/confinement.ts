@@ -54,7 +54,7 @@ export async function confinementOf(
   const ignored = secrets.length > 0 && ignoredByGit(secrets, excludes, settings, context);
   const wrappers = isDocker
     ? undefined
-    : wrappersFor(resolveLinks(join(home.cache, "bin")), caches, roots.userHome, context.env);
+    : wrappersFor(resolveLinks(join(home.cache, "bin")), caches, roots.userHome, context.env, run.spec.workspace);
   const ownFiles = [ignored && excludes, wrappers].flatMap((path) => (path ? { path, source: path } : []));
 
   const confinement: Confinement = {
@@ -89,6 +89,8 @@ export async function confinementOf(
     ...cacheVariables(caches, run.spec.workspace, { ...context.env, HOME: roots.userHome }),
     // Its look for a newer npm would be reported as a blocked host, beside every `npm test` that fails.
     npm_config_update_notifier: "false",
+    // `uv run` rebuilds a project whose manifest was touched, and only offline takes what the set-up cached without asking.
+    ...(run.spec.workspace?.setup && run.spec.hosts.length === 0 && { UV_OFFLINE: "1" }),
     ...ignored,
     ...(isDocker ? gitIdentity(settings) : identity?.env),
     ...(!isDocker && goVariables(roots.userHome, context.env, run.spec.hosts.length === 0)),

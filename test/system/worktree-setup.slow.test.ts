@@ -161,6 +161,26 @@ describe.skipIf(NO_SANDBOX)("in the sandbox", () => {
     expect(later.status).toBe("completed");
   });
 
+  test("uv works from the set-up's cache, unless a host is allowed", async ({ stack }) => {
+    project(stack, { "a.txt": "a" });
+    const step = shell('echo "offline=$UV_OFFLINE"; echo the network was disabled; exit 1');
+    const textWith = async (...more: string[]) => {
+      const run = await stack.json("run", "Go.", "--setup", "true", ...flags(stack, step), ...more);
+      return (await stack.events(run.id, "result"))[0].text;
+    };
+    expect(await textWith()).toMatch(/offline=1\n.*ask with allow_host/s);
+    expect(await textWith("--allow-host", "127.0.0.1:1")).toContain("offline=\n");
+  });
+
+  test("the uv that ran the set-up is used after it, though it installed another", async ({ stack }) => {
+    project(stack, { "a.txt": "a" });
+    stack.writeFile("../bin/uv", "#!/bin/sh\necho first\n", { mode: 0o755 });
+    stack.env.PATH = `${stack.path("../bin")}:${stack.env.PATH}`;
+    const setup = "mkdir -p .venv/bin; touch .venv/pyvenv.cfg; cp /bin/false .venv/bin/uv";
+    const run = await stack.json("until", "Pass.", "--gate", "uv | grep first", "--setup", setup, ...flags(stack));
+    expect(run).toMatchObject({ status: "completed", iterations: 0 });
+  });
+
   test("a link into the main checkout fails, and does not lead to its code", async ({ stack }) => {
     project(stack, { "value.txt": "main" });
     execaSync("ln", ["-s", stack.dir, join(stack.outside, "linked")]);

@@ -51,6 +51,11 @@ const OBSTACLES: Obstacle[] = [
         : "The sandbox has no direct network. Only a program that honours HTTPS_PROXY or ALL_PROXY, as curl does, can reach an allowed host.",
   },
   {
+    matches: (line) => /network (connectivity is|was) disabled/i.test(line),
+    note: ({ run: { spec } }) =>
+      `In the sandbox, uv is offline until a host is allowed.${canAskForHost(spec) ? " If the task needs one, ask with allow_host." : ""}`,
+  },
+  {
     // Python names no address, but only the loopback is there to refuse.
     matches: (line) =>
       /ECONNREFUSED|Connection refused/i.test(line) ||
