@@ -197,6 +197,7 @@ describe("Markdown and plain text", () => {
     ["- A\n```\n- B", /line 2: This code fence is never closed/],
     ["- A\n".repeat(501), /501 tasks, and a run takes at most 500/],
     ["## Bugs\nAs follows:", /no tasks. "Bugs" holds no task, so its text was left out/],
+    ["# Tasks\n\n| id | task |\n|---|:-:|\n| a | Fix it |", /line 3: A table is not read as tasks/],
     ["- [x] A", /no tasks. 1 ticked item was left out/],
   ])("is refused with its cause, %#", (text, cause) => {
     expect(() => read(text)).toThrow(cause);

@@ -17,6 +17,8 @@ import { type Block, bodyOf, checkboxOf, outline, type Section } from "./outline
 import { type Entry, hasFields, linkEntries } from "./task-links.js";
 import { quoted, type TaskFile, TaskFileError } from "./task-source.js";
 
+const TABLE_RULE = /^(?=.*\|)(?=.*-)[ |:-]+$/m;
+
 /** What a section says to all the tasks under it, and what the user is told. Both grow as it is read. */
 interface Scope {
   shared: string[];
@@ -126,6 +128,8 @@ function readLines(blocks: Block[], { shared, notes }: Scope): Entry[] {
   const entries: Entry[] = [];
   const margin = blocks[0]?.text.search(/\S/) ?? 0;
   for (const { kind, line, text } of blocks.filter((block) => !PLACEHOLDER.test(block.text))) {
+    if (kind === "prose" && TABLE_RULE.test(text))
+      throw new TaskFileError("A table is not read as tasks. Write each task as a list item.", line);
     for (const [offset, part] of (kind === "code" || isWrapped(text) ? [text] : text.split("\n")).entries()) {
       const previous = entries.at(-1);
       const isField = /^[*_]*[\w -]+:/.test(part) && hasFields(`\n${part}`);
