@@ -1,4 +1,4 @@
-import { ACTIVE, OutlastError, type Run, type RunView, UsageError, viewOf } from "#engine";
+import { ACTIVE, OutlastError, type Run, type RunView, rootOf, UsageError, viewOf } from "#engine";
 import type { Store } from "../store/store.js";
 import { clientOf } from "./kinds.js";
 import type { Session } from "./session.js";
@@ -8,7 +8,7 @@ const MAX_LISTED = 10;
 /** `last` was given, but no run has been started from this folder. */
 export class NoRunYet extends OutlastError {}
 
-/** An id, a unique prefix of one, or `last`. */
+/** An id, a unique prefix of one, or `last`. Any of those may be followed by a child's name, as in `last/docs`. */
 export async function resolveRun(session: Session, name: string): Promise<Run> {
   const { runs } = await session.store();
   if (isNewest(name)) {
@@ -19,6 +19,10 @@ export async function resolveRun(session: Session, name: string): Promise<Run> {
   if (!name) throw new UsageError("The run's name is empty. Give an id, a prefix of one, or last.");
   const exact = await runs.find(name);
   if (exact) return exact;
+
+  const top = rootOf(name);
+  const parent = top && top !== name ? (await resolveRun(session, top)).id : top;
+  if (parent !== top) return resolveRun(session, parent + name.slice(top.length));
 
   const matches = await runs.startingWith(name);
   if (matches.length <= 1) return matches[0] ?? runs.get(name);

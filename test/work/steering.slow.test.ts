@@ -44,7 +44,7 @@ test("a question and a give_up free their slots, notify with the task's name, an
   await stack.cli("resume", `${run.id}/quit`);
   await reachesStates(stack, run.id, { ask: "waiting", quit: "landed", next: "landed" });
   expect(promptsOf(stack, "Do quit.").at(-1)).toContain("The spec is in docs.");
-  await stack.cli("answer", `${run.id}/ask`, "quince");
+  await stack.cli("answer", "last/ask", "quince");
   await stack.reaches(run.id, "completed");
   expect(git("diff", "--name-only", "main", run.branch)).toBe("ask.txt\nfine\nhalf\nnext\nrest");
   expect(git("show", `${run.branch}:ask.txt`)).toContain("quince");
