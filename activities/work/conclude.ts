@@ -1,5 +1,6 @@
-import { type Cause, type NextStep, oneLine, plural } from "#engine";
+import { type Cause, type NextStep, plural } from "#engine";
 import { type Board, taskView, workView } from "../../lib/kinds/work/board.js";
+import { describeBranch } from "../../lib/kinds/work/description.js";
 import type { TaskView } from "../../lib/kinds/work/model.js";
 import { openPullRequest } from "../../lib/system/pull-request.js";
 import { type Attempt, isUninterrupted } from "../runtime/attempt.js";
@@ -39,17 +40,8 @@ async function pullRequest(
   { setup }: Board,
   tasks: TaskView[],
 ): Promise<string | undefined> {
-  const { pull_request, repository, branch, goal, gate } = setup;
+  const { pull_request, repository, branch } = setup;
   if (!pull_request) return undefined;
-  const landed = tasks.filter(({ state }) => state === "landed");
-  const more = landed.length > 1 ? `, and ${plural(landed.length - 1, "more task")}` : "";
-  const title = goal ? oneLine(goal, 100) : oneLine(landed[0]?.title.replace(/\.$/, "") ?? run.title, 80) + more;
-  const rows = tasks.map(({ state, title, commit }) =>
-    commit ? `- [x] ${title} (${commit.slice(0, 10)})` : `- [ ] ${title} (${state})`,
-  );
-  const passed = gate
-    ? `Each commit passed this gate:\n\n${gate.replace(/^/gm, "    ")}`
-    : "Each commit passed its task's gate.";
-  const body = `${rows.join("\n")}\n\n${passed}\n`;
+  const { title, body } = describeBranch(run.title, setup, tasks);
   return openPullRequest({ repository, branch, base: pull_request.base, title, body, env: environment.shell, signal });
 }

@@ -1,5 +1,5 @@
 import { anyLimitReached, isActive, type NextStep } from "#engine";
-import { isBusy } from "../../lib/kinds/work/board.js";
+import { isBusy, startable } from "../../lib/kinds/work/board.js";
 import type { WorkActivities } from "../../lib/kinds/work/model.js";
 import { loadBoard } from "../../lib/kinds/work/queries/board.js";
 import { type Attempt, asActivity, halt, type KindWorker } from "../runtime/attempt.js";
@@ -21,11 +21,9 @@ async function advance(attempt: Attempt<"work">): Promise<NextStep> {
   if (!opened) return open(attempt, board);
   if (entries.length === 0) return plan(attempt, board);
 
-  // A task that waits for a person holds no slot.
-  const free = setup.parallel - entries.filter(({ state }) => state === "working").length;
-  const ready = entries.filter(({ isReady }) => isReady);
+  const ready = startable(board);
   const limit = ready.length > 0 ? anyLimitReached(lineage, Date.now()) : undefined;
-  const starting = limit ? [] : ready.slice(0, Math.max(0, free));
+  const starting = limit ? [] : ready;
   const start: NextStep["start"] = [];
   for (const entry of starting) {
     const failed = entry.run;

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
-import { call, held, MODELS, say } from "../support/model-server.js";
+import { call, held, httpError, MODELS, say } from "../support/model-server.js";
 import { test } from "../support/pooled-stack.js";
 import {
   agents,
@@ -125,4 +125,37 @@ test("no more than --parallel work at once, and tasks are added in flight and af
   await stack.outlast.work.add(id, { tasks: [task("d", { after: ["a"] })] });
   expect(statesOf(await stack.reaches(id, "completed"))).toMatchObject({ d: "landed" });
   expect(git("log", "--format=%s", branch)).toBe("Do d\nDo b\nDo c\nDo a\nBegin");
+});
+
+test("a refused key ends the run before other tasks start, and resume carries on", async ({ stack }) => {
+  repository(stack);
+  stack.model.script(() => httpError(401, { message: "Invalid key." }));
+  const ids = [..."abcd"];
+
+  const run = await work(
+    stack,
+    ids.map((id) => task(id)),
+  );
+
+  expect([run.status, run.cause]).toEqual(["failed", expect.stringContaining("refused the key")]);
+  expect(statesOf(run)).toMatchObject({ d: "pending" });
+  agents(stack, Object.fromEntries(ids.map((id) => [`Do ${id}.`, [call("create_file", { path: id, text: id })]])));
+  await stack.outlast.runs.resume(run.id);
+  await stack.reaches(run.id, "completed");
+});
+
+test("no task starts while ten wait for a person", async ({ stack }) => {
+  repository(stack);
+  stack.model.script([call("run_shell", { command: "touch a" })]);
+
+  const run = await work(
+    stack,
+    [..."abcdefghijkl"].map((id) => task(id)),
+    { approve: "ask", parallel: 1 },
+  );
+
+  expect([run.status, run.pending_approvals.length]).toEqual(["waiting", 10]);
+  expect(statesOf(run)).toMatchObject({ j: "waiting", k: "pending", l: "pending" });
+  await stack.outlast.runs.stop(`${run.id}/a`);
+  await reachesStates(stack, run.id, { k: "waiting", l: "pending" });
 });

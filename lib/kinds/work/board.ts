@@ -4,6 +4,9 @@ import { progressOf } from "../task/model.js";
 import type { TaskState, TaskView, WorkSetup, WorkView } from "./model.js";
 import type { TaskDefinition } from "./tasks.js";
 
+/** Each keeps a worktree, and so many are most likely blocked by one cause, such as `--approve ask`. */
+const MAX_BLOCKED = 10;
+
 export interface BoardEntry {
   definition: TaskDefinition;
   state: TaskState;
@@ -69,9 +72,16 @@ export function isBusy({ state, run }: BoardEntry): boolean {
   return state === "working" || (state === "landed" && run !== undefined && isActive(run));
 }
 
+/** The tasks to start now. One that waits for a person holds no slot. */
+export function startable({ setup, entries }: Board): BoardEntry[] {
+  const count = (...states: TaskState[]): number => entries.filter(({ state }) => states.includes(state)).length;
+  if (count("waiting", "held") >= MAX_BLOCKED) return [];
+  return entries.filter(({ isReady }) => isReady).slice(0, Math.max(0, setup.parallel - count("working")));
+}
+
 /** Whether anything can happen without a person. */
-export function canGoOn({ entries }: Board): boolean {
-  return entries.some((entry) => isBusy(entry) || entry.isReady);
+export function canGoOn(board: Board): boolean {
+  return board.entries.some(isBusy) || startable(board).length > 0;
 }
 
 export function workView({ setup: { branch, base, gate }, entries, opened }: Board): Omit<WorkView, "pull_request"> {
