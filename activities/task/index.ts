@@ -1,5 +1,15 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { ACTIVE, isActive, limitReached, messageOf, type NextStep, ofKind, type Run, wallLeft } from "#engine";
+import {
+  ACTIVE,
+  hasEnded,
+  isActive,
+  limitReached,
+  messageOf,
+  type NextStep,
+  ofKind,
+  type Run,
+  wallLeft,
+} from "#engine";
 import { type Phase, progressOf, type TaskActivities, type TaskProgress } from "../../lib/kinds/task/model.js";
 import type { Store } from "../../lib/store/store.js";
 import { readEnvironment } from "../../lib/system/handover.js";
@@ -30,6 +40,8 @@ export const task: KindWorker<"task"> = {
   activities: (dependencies): TaskActivities => ({ advanceTask: asActivity(dependencies, "task", advance) }),
   async cleanUp(store, run) {
     if (run.stopping) await putAway(store, run);
+    // The worker may have died between the task's last write and the removal of its lock.
+    else if (hasEnded(run)) await worktreeOf(run, await store.journal.setupOf(run), {}).locked(async () => {});
     if (run.status !== "running" || run.stopping) await wakeHead(store, run);
   },
 };
