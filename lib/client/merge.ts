@@ -4,7 +4,8 @@ import { requireNoProjectDrivers } from "../kinds/work/client/repository.js";
 import { requireHere } from "../store/cluster.js";
 import { commonGitDir, isAncestor, requireTip, tipOf } from "../system/branches.js";
 import { findCheckoutTop, type Git, line } from "../system/git.js";
-import { commitWorktree, currentBranch, gitForMerging, mergeInto, unfinishedIn } from "../system/merge.js";
+import { gitAsUser } from "../system/git-user.js";
+import { commitWorktree, currentBranch, mergeInto, unfinishedIn } from "../system/merge.js";
 import { checkPullRequest, openPullRequest } from "../system/pull-request.js";
 import type { RunBranch } from "./kind.js";
 import { clientOf } from "./kinds.js";
@@ -41,7 +42,7 @@ export async function merge(session: Session, name: string, { pr }: MergeOptions
   if (!isRoot(run.id))
     throw new UsageError(`Run ${run.id} has no branch of its own. Use \`outlast merge ${rootOf(run.id)}\`.`);
   const env = session.environment().shell;
-  const git = gitForMerging(env);
+  const git = gitAsUser(env);
   const own = await clientOf(run).branch?.(store, run, git);
   const repository = own?.repository ?? repositoryOf(run);
   if (!existsSync(repository)) throw new OutlastError(`The repository of run ${run.id}, ${repository}, is gone.`);

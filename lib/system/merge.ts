@@ -2,8 +2,9 @@
 // fast-forwards, so it is never left half merged.
 import { existsSync, mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { succeeds, type Variables } from "#engine";
-import { configVariables, decodeName, type Git, GitError, gitWith, line, nameList, namesIn } from "./git.js";
+import { succeeds } from "#engine";
+import { configVariables, decodeName, type Git, GitError, line, nameList, namesIn } from "./git.js";
+import { commitTree } from "./git-user.js";
 import { type Home, privateFolder, unstoredId } from "./home.js";
 import { stagingFolder } from "./leftovers.js";
 import { isSecret } from "./secret-paths.js";
@@ -12,21 +13,6 @@ import { UNFINISHED } from "./worktrees.js";
 export type MergeResult =
   | { outcome: "fast_forward" | "merge_commit" | "up_to_date"; commit: string }
   | { outcome: "conflict" | "local_changes"; paths: string[] };
-
-const OUTLAST_IDENTITY = [
-  ["user.name", "Outlast"],
-  ["user.email", "outlast@localhost"],
-];
-
-/** Git with the user's own identity and configuration, and with messages that can be parsed. */
-export function gitForMerging(env: Variables): Git {
-  const isOwn = (name: string): boolean =>
-    /^GIT_((AUTHOR|COMMITTER)_(NAME|EMAIL)|CONFIG_(GLOBAL|(NO)?SYSTEM))$/.test(name);
-  const own = Object.fromEntries(Object.entries(env).filter(([name]) => isOwn(name)));
-  const git = gitWith(env);
-  return (cwd, args, options) =>
-    git(cwd, args, { ...options, variables: { ...own, LC_ALL: "C", ...options?.variables } });
-}
 
 /** Undefined if HEAD is detached. */
 export async function currentBranch(git: Git, checkout: string): Promise<string | undefined> {
@@ -54,7 +40,7 @@ export async function commitWorktree(git: Git, path: string, message: string): P
   await git(path, ["update-index", "--add", "--replace", "-z", "--stdin"], { input });
   const tree = line(await git(path, ["write-tree"]));
   if (tree !== (await revision(git, path, `${parent}^{tree}`))) {
-    const commit = await commitTree(git, path, tree, [parent], message);
+    const commit = await commitSigned(git, path, tree, [parent], message);
     await git(path, ["update-ref", "-m", "outlast: commit", "HEAD", commit, parent]);
   }
   return untracked.filter(isLeftOut).map(decodeName);
@@ -75,7 +61,7 @@ export async function mergeInto(
     if (conflicts) return { outcome: "conflict", paths: [...new Set(conflicts)].map(decodeName) };
     // As after a squash, or a patch that was applied.
     if (tree === (await revision(git, checkout, `${ours}^{tree}`))) return { outcome: "up_to_date", commit: ours };
-    commit = await commitTree(git, checkout, tree, [ours, theirs], message);
+    commit = await commitSigned(git, checkout, tree, [ours, theirs], message);
   }
   const paths = await fastForward(git, checkout, ours, commit);
   if (paths.length > 0) return { outcome: "local_changes", paths };
@@ -86,13 +72,16 @@ async function revision(git: Git, folder: string, name: string): Promise<string>
   return line(await git(folder, ["rev-parse", "--verify", name]));
 }
 
-async function commitTree(git: Git, folder: string, tree: string, parents: string[], message: string): Promise<string> {
-  const hasIdentity = await succeeds(git(folder, ["var", "GIT_COMMITTER_IDENT"]));
-  const variables = hasIdentity ? {} : configVariables(OUTLAST_IDENTITY);
-  // commit-tree does not read this setting.
-  const signs = line(await git(folder, ["config", "--type=bool", "commit.gpgSign"], { allow: 1 })) === "true";
-  const args = ["commit-tree", ...(signs ? ["-S"] : []), ...parents.flatMap((parent) => ["-p", parent]), tree];
-  return line(await git(folder, args, { variables, input: Buffer.from(`${message.replaceAll("\0", "")}\n`) }));
+/** Signs if the user's settings ask for it, which `commit-tree` does not look up. */
+async function commitSigned(
+  git: Git,
+  folder: string,
+  tree: string,
+  parents: string[],
+  message: string,
+): Promise<string> {
+  const sign = line(await git(folder, ["config", "--type=bool", "commit.gpgSign"], { allow: 1 })) === "true";
+  return commitTree(git, folder, { tree, parents, message, sign });
 }
 
 interface MergedTree {

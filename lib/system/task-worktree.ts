@@ -3,8 +3,9 @@ import { existsSync, mkdirSync, renameSync, rmdirSync, rmSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { codeOf, OutlastError, succeeds, type Variables, variablesNamed } from "#engine";
-import { configVariables, decodeName, type Git, type GitOptions, gitWith, line, nameList, namesIn } from "./git.js";
+import { codeOf, OutlastError, succeeds, type Variables } from "#engine";
+import { configVariables, decodeName, type Git, type GitOptions, line, nameList, namesIn } from "./git.js";
+import { commitTree, gitAsUser } from "./git-user.js";
 import { privateFolder } from "./home.js";
 import { tryLock } from "./lock.js";
 import { withoutFilters } from "./worktrees.js";
@@ -18,21 +19,11 @@ const LEFT_BY_GIT = ["index.lock", "HEAD.lock", "MERGE_HEAD", "MERGE_MSG", "CHER
 ]);
 /** The gate needs every file, and a recorded resolution or a submodule's checkout would come from outside the run. */
 const SETTINGS = ["core.sparseCheckout", "core.splitIndex", "core.ignoreStat", "rerere.enabled", "submodule.recurse"];
-const IDENTITY = { name: "Outlast", email: "outlast@localhost" };
 
 /** By repository. Git can fail while it reads a worktree that another git is adding or removing. */
 const registering = new Map<string, Promise<unknown>>();
 
-/** Git with the user's own settings and name. */
-export function gitAsUser(env: Variables, extra: Variables = {}): Git {
-  const own = { ...variablesNamed(/^GIT_(CONFIG_|(AUTHOR|COMMITTER)_(NAME|EMAIL)$)/, env), ...extra };
-  const settings = configVariables(
-    SETTINGS.map((key) => [key, "false"]),
-    own,
-  );
-  return (cwd, args, options) =>
-    gitWith(env)(cwd, args, { ...options, variables: { ...own, ...settings, ...options?.variables } });
-}
+export { gitAsUser };
 
 export class TaskWorktree {
   private readonly run: Git;
@@ -45,7 +36,11 @@ export class TaskWorktree {
     readonly env: Variables,
     lacksLfs = false,
   ) {
-    this.run = gitAsUser(env, lacksLfs ? withoutFilters(["lfs"]) : {});
+    this.run = gitAsUser(
+      env,
+      configVariables(SETTINGS.map((key) => [key, "false"])),
+      lacksLfs ? withoutFilters(["lfs"]) : {},
+    );
   }
 
   git(args: string[], options?: GitOptions): Promise<Buffer> {
@@ -116,18 +111,8 @@ export class TaskWorktree {
     return tree;
   }
 
-  async commit(tree: string, parent: string, message: string): Promise<string> {
-    const input = Buffer.from(message.replaceAll("\0", ""));
-    const commit = (variables?: Variables): Promise<Buffer> =>
-      this.git(["-c", "i18n.commitEncoding=UTF-8", "commit-tree", tree, "-p", parent], { input, variables });
-    const { name, email } = IDENTITY;
-    const unnamed = {
-      GIT_AUTHOR_NAME: name,
-      GIT_AUTHOR_EMAIL: email,
-      GIT_COMMITTER_NAME: name,
-      GIT_COMMITTER_EMAIL: email,
-    };
-    return line(await commit().catch(() => commit(unnamed)));
+  commit(tree: string, parent: string, message: string): Promise<string> {
+    return commitTree(this.run, this.path, { tree, parents: [parent], message });
   }
 
   /** Applies the commit to what is checked out. In the tree that it gives, the files in `conflicts` have git's markers. */
