@@ -9,9 +9,10 @@ const MAX_VARIABLE_LENGTH = 4000;
 
 /** Runs `--notify` once for each change of status. The run, or its note, reaches it as data and never as part of the command. */
 export async function notify(store: Store, run: Run, note?: string): Promise<void> {
-  // Of a child, the user needs to hear only that it waits for them, or that a task is lost.
+  // Of a child, the user needs to hear only that it waits for them, or that a task cannot go on.
   const isTask = run.id === `${rootOf(run.id)}/${run.spec.task}`;
-  if (!run.spec.notify || !(isRoot(run.id) || run.status === "waiting" || (isTask && run.status === "failed"))) return;
+  const isStuck = run.status === "failed" || (run.status === "paused" && run.why?.code !== "user");
+  if (!run.spec.notify || !(isRoot(run.id) || run.status === "waiting" || (isTask && isStuck))) return;
   const { added } = await store.journal.append(run.id, { type: "notified", change: run.status_changes });
   if (added.length === 0) return;
 

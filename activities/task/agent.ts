@@ -6,11 +6,13 @@ import type { Store } from "../../lib/store/store.js";
 import type { TaskWorktree } from "../../lib/system/task-worktree.js";
 import { type Child, mustWait, resumeChild, spawn } from "../runtime/children.js";
 import { Command } from "../sandbox/commands.js";
-import { commitMessage, diffstatOf, filesWithMarkers } from "./commits.js";
+import { commitMessage, diffstatOf, filesWithMarkers, unchangedAmong } from "./commits.js";
 import { removeStrays, treeOfWork } from "./inventory.js";
 import { exclusively, failing, listOf, type PhaseResult, type Step, sendBack } from "./step.js";
 
 const MAX_REPORT_LENGTH = 2000;
+
+type Saved = Required<Pick<TaskProgress, "commit" | "onto" | "diffstat">>;
 
 /** Readies the worktree for the next attempt, and fixes which of the user's messages it is given. */
 export function brief(step: Step): Promise<NextStep> {
@@ -91,18 +93,23 @@ export function save(step: Step): Promise<NextStep> {
   const { attempt, progress, worktree } = step;
   return exclusively(step, async () => {
     const saved = await saveWork(attempt.store, attempt.run, step);
-    if (saved.diffstat?.files === 0) {
+    if (saved.diffstat.files === 0) {
       const said = progress.report ? ` It said: ${oneLine(progress.report, 300)}` : "";
       return sendBack(step, { code: "unchanged", summary: `The agent changed nothing.${said}` }, "", saved);
     }
-    const marked = await filesWithMarkers(
+    const marked = await filesWithMarkers(worktree, saved.onto, saved.commit, progress.conflicted ?? []);
+    if (marked.length > 0)
+      return sendBack(step, { code: "markers", summary: `Conflict markers remain in ${listOf(marked)}.` }, "", saved);
+    // A conflict in a binary or a deleted file has no markers, so it is easily overlooked.
+    const untouched = await unchangedAmong(
       worktree,
-      String(progress.onto),
-      String(saved.commit),
-      progress.conflicted ?? [],
+      String(progress.commit),
+      saved.commit,
+      progress.problem?.files ?? [],
     );
-    if (marked.length === 0) return { changes: { ...saved, phase: "clean", problem: null } };
-    return sendBack(step, { code: "markers", summary: `Conflict markers remain in ${listOf(marked)}.` }, "", saved);
+    if (untouched.length === 0) return { changes: { ...saved, phase: "clean", problem: null } };
+    const summary = `Nothing was done about the conflict in ${listOf(untouched)}.`;
+    return sendBack(step, { code: "unresolved", summary }, "", saved);
   });
 }
 
@@ -111,12 +118,13 @@ export async function saveWork(
   store: Store,
   run: Run,
   { setup, progress, worktree }: { setup: TaskSetup; progress: TaskProgress; worktree: TaskWorktree },
-): Promise<Pick<TaskProgress, "commit" | "diffstat">> {
+): Promise<Saved> {
   // The turn ends its background commands only as it settles, which may be after this.
   const running = Command.all(store.home, `${run.id}/${run.children}`).filter((command) => !command.outcome());
   await Promise.all(running.map((command) => command.stop()));
-  const onto = String(progress.onto);
-  return commitTree(run, { setup, progress, worktree }, await treeOfWork(worktree, progress.commit ?? onto), onto);
+  const tree = await treeOfWork(worktree, String(progress.commit ?? progress.onto));
+  // After `git reset --hard main`, a commit on the tip would take back what other tasks have landed.
+  return commitTree(run, { setup, progress, worktree }, tree, await worktree.startOfWork(String(progress.onto)));
 }
 
 export async function commitTree(
@@ -124,8 +132,11 @@ export async function commitTree(
   { setup, progress, worktree }: Pick<Step, "setup" | "progress" | "worktree">,
   tree: string,
   onto: string,
-): Promise<{ commit: string; diffstat: NonNullable<TaskProgress["diffstat"]> }> {
+): Promise<Saved> {
   const commit = await worktree.commit(tree, onto, commitMessage(run.id, String(setup.text), progress.report ?? ""));
-  await worktree.git(["update-ref", savedWorkRef(run.id), commit]);
-  return { commit, diffstat: await diffstatOf(worktree, onto, commit) };
+  const [diffstat] = await Promise.all([
+    diffstatOf(worktree, onto, commit),
+    worktree.git(["update-ref", savedWorkRef(run.id), commit]),
+  ]);
+  return { commit, onto, diffstat };
 }

@@ -71,3 +71,14 @@ export async function filesWithMarkers(
   }
   return [...found];
 }
+
+export async function unchangedAmong(
+  worktree: TaskWorktree,
+  from: string,
+  to: string,
+  names: string[],
+): Promise<string[]> {
+  if (names.length === 0) return [];
+  const changed = namesIn(await worktree.git(["diff-tree", "-r", "-z", "--name-only", from, to])).map(decodeName);
+  return names.filter((name) => !changed.includes(name));
+}

@@ -16,8 +16,8 @@ import { readEnvironment } from "../../lib/system/handover.js";
 import { type Attempt, asActivity, halt, type KindWorker } from "../runtime/attempt.js";
 import { brief, save, saveWork, takeTurn } from "./agent.js";
 import { gate, isOnBranch, LANDED, land, queue, rebase, wakeHead } from "./queue.js";
-import { OUT_OF_QUEUE, type PhaseResult, type Step, worktreeOf, writeMove } from "./step.js";
-import { checkOut, clean, close, removeWorktree, setUp } from "./workspace.js";
+import { type PhaseResult, type Step, worktreeOf, writeMove } from "./step.js";
+import { checkOut, clean, close, removeWorktree, setUp, withNewWorktree } from "./workspace.js";
 
 const STOP_POLL_MS = 50;
 const STOP_WAIT_MS = 60_000;
@@ -63,7 +63,9 @@ async function advance(first: Attempt<"task">): Promise<NextStep> {
     const late = wallLeft(lineage, Date.now()) <= 0 && limitReached(lineage, "call", Date.now());
     if (late) return halt(store, run, late);
 
-    const result = await PHASES[progress.phase]({ attempt: { ...first, run, lineage }, setup, progress, worktree });
+    const step = { attempt: { ...first, run, lineage }, setup, progress, worktree };
+    const isLost = !["checkout", "land", "close"].includes(progress.phase) && !worktree.gitDir();
+    const result = isLost ? { changes: withNewWorktree(setup, progress) } : await PHASES[progress.phase](step);
     if (!("next" in result)) await writeMove(store, run, result);
     else if (result.next !== "continue") return result;
   }
@@ -79,21 +81,17 @@ async function putAway(store: Store, seen: Run<"task">): Promise<void> {
   const putAwayNow = async (): Promise<void> => {
     const run = await store.runs.get(seen.id);
     const progress = progressOf(run);
-    const { phase, after_setup, commit } = progress;
-    const hasWorked = phase === "save" || phase === "agent";
-    const again: Phase = phase === "checkout" || phase === "setup" || phase === "close" ? after_setup : phase;
+    const { phase, commit } = progress;
+    const hasWorked = (phase === "save" || phase === "agent") && worktree.gitDir() !== undefined;
     const changes: Partial<TaskProgress> =
       progress.landed || (phase === "land" && (await isOnBranch(worktree, setup.branch, String(commit))))
         ? LANDED
         : {
             ...(hasWorked && (await saveWork(store, run, { setup, progress, worktree }))),
-            ...OUT_OF_QUEUE,
-            phase: "checkout",
-            after_setup: ["brief", "agent", "save"].includes(again) || setup.text === undefined ? again : "clean",
-            failure: null,
+            ...withNewWorktree(setup, progress),
           };
     await writeMove(store, run, { changes });
-    await removeWorktree(await store.runs.get(run.id), worktree);
+    await removeWorktree(store, await store.runs.get(run.id), worktree);
   };
   await worktree.locked(putAwayNow).catch((error: unknown) => {
     const text = `The worktree ${worktree.path} was kept: ${messageOf(error)}`;

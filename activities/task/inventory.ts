@@ -1,11 +1,13 @@
 // What set-up left in a task's worktree. It is never committed, and nothing else untracked is there when the gate runs.
 import { existsSync, lstatSync, rmSync } from "node:fs";
 import { rm } from "node:fs/promises";
+import { join } from "node:path";
 import { setImmediate } from "node:timers/promises";
 import { foldersOf } from "../../lib/system/checkpoints/names.js";
 import { decodeName, namesIn, pathOf } from "../../lib/system/git.js";
 import { readJson, writePrivate } from "../../lib/system/home.js";
-import { isByproductFolder } from "../../lib/system/project-files.js";
+import { isByproductFolder, isPackageFolder } from "../../lib/system/project-files.js";
+import { isSecret } from "../../lib/system/secret-paths.js";
 import type { TaskWorktree } from "../../lib/system/task-worktree.js";
 import { isDependencyFile } from "../../lib/system/worktree-setup.js";
 
@@ -21,7 +23,15 @@ interface Inventory {
   modified: Stamps;
   /** The files that came from the user's checkout. */
   included: string[];
+  /** What it made may depend on the project's code, and not only on its list of dependencies. */
+  builds?: boolean;
 }
+
+/** A command that does no more than install what the project's lists of dependencies name. */
+const INSTALLS =
+  /^\(?(cd [^;&|]+|python3? -m venv \S+|(npm|pnpm|yarn|bun|bundle|composer|poetry|pdm|pipenv|uv|cargo|go) (ci|install|sync|fetch|mod download)( --?[\w=-]+)*|(\S*\/)?(python3? -m )?pip3? install( -[re] \S+| --?[\w=-]+)+)\)?$/;
+/** What installing leaves outside the folders of packages. */
+const METADATA = /(^|\/)([^/]+\.egg-info|\.husky|\.yarn|\.bundle|vendor)\/|(^|\/)\.pnp\.[^/]+$/;
 
 const NOTHING: Inventory = { untracked: [], folders: [], modified: [], included: [] };
 
@@ -65,10 +75,16 @@ export async function takeInventory(
   worktree: TaskWorktree,
   commit: string | undefined,
   included: string[],
+  command: string | undefined,
 ): Promise<void> {
+  const untracked = await list(worktree, "--others");
+  const copies = new Set(included);
+  const isInPackages = inFolder((folder) => isPackageFolder(worktree.path, folder));
+  const isOutput = (name: string): boolean => !copies.has(name) && !METADATA.test(name) && !isInPackages(name);
   const inventory: Inventory = {
     commit,
-    untracked: await stampsOf(worktree, await list(worktree, "--others")),
+    builds: command?.split("&&").some((part) => !INSTALLS.test(part.trim())) || untracked.some(isOutput),
+    untracked: await stampsOf(worktree, untracked),
     folders: (await list(worktree, "--others", "--directory")).filter((name) => name.endsWith("/")),
     modified: await stampsOf(worktree, await list(worktree, "--modified")),
     included,
@@ -76,21 +92,31 @@ export async function takeInventory(
   writePrivate(fileOf(worktree), JSON.stringify(inventory));
 }
 
-/** The tree of the agent's work: all but what git ignores, what set-up wrote, and installed packages and caches. */
+/** Tells whether a file is in a folder that passes the test, which is made once for each folder. */
+function inFolder(passes: (folder: string) => boolean): (name: string) => boolean {
+  const known = new Map<string, boolean>();
+  return (name) =>
+    foldersOf(name).some((folder) => {
+      if (!known.has(folder)) known.set(folder, passes(folder.slice(0, -1)));
+      return known.get(folder);
+    });
+}
+
+/** The tree of the agent's work: all but what git ignores, what set-up wrote, installed packages, caches and new secrets. */
 export function treeOfWork(worktree: TaskWorktree, from: string): Promise<string> {
   const { untracked, modified, included } = read(worktree);
   const stamps = new Map(untracked);
   const copies = new Set(included);
-  const byproducts = new Map<string, boolean>();
-  const isByproduct = (folder: string): boolean => {
-    if (!byproducts.has(folder)) byproducts.set(folder, isByproductFolder(worktree.path, folder.slice(0, -1)));
-    return Boolean(byproducts.get(folder));
-  };
+  const isByproduct = inFolder((folder) => isByproductFolder(worktree.path, folder));
   const untouched = modified.flatMap(([name, stamp]) => (stampOf(worktree, name) === stamp ? name : []));
   return worktree.writeTree(
     from,
     untouched,
-    (name) => copies.has(name) || foldersOf(name).some(isByproduct) || stamps.get(name) === stampOf(worktree, name),
+    (name) =>
+      copies.has(name) ||
+      isByproduct(name) ||
+      stamps.get(name) === stampOf(worktree, name) ||
+      isSecret(join(worktree.path, decodeName(name))),
   );
 }
 
@@ -107,11 +133,14 @@ export async function removeStrays(worktree: TaskWorktree): Promise<string[]> {
   return outermost.filter((name) => !isByproductFolder(worktree.path, name.replace(/\/$/, ""))).map(decodeName);
 }
 
-/** Whether what set-up made has been changed since, or was made for other dependencies than those of `commit`. */
-export async function isSetupStale(worktree: TaskWorktree, commit: string): Promise<boolean> {
+/**
+ * Whether what set-up made has been changed since, or was made for other dependencies than those of `commit`. For the
+ * gate, what it built must also be from that very commit.
+ */
+export async function isSetupStale(worktree: TaskWorktree, commit: string, isForGate: boolean): Promise<boolean> {
   if (!existsSync(fileOf(worktree))) return false;
   const inventory = read(worktree);
-  if (!inventory.commit) return true;
+  if (!inventory.commit || (isForGate && inventory.builds && inventory.commit !== commit)) return true;
   const changed = namesIn(await worktree.git(["diff-tree", "-r", "-z", "--name-only", inventory.commit, commit]));
   if (changed.map(decodeName).some(isDependencyFile)) return true;
   const now = await stampsOf(

@@ -1,11 +1,13 @@
 // The merge queue. Its order only saves gates: the branch is safe because it moves by compare-and-swap.
+import { dirname } from "node:path";
 import { ancestorsOf, type NextStep, OutlastError, oneLine, type Run } from "#engine";
-import { progressOf } from "../../lib/kinds/task/model.js";
+import type { Gate } from "../../lib/kinds/pattern/model.js";
+import { type Problem, progressOf } from "../../lib/kinds/task/model.js";
 import type { Store } from "../../lib/store/store.js";
 import { checkoutOf, isAncestor, moveBranch, requireTip, tipOf } from "../../lib/system/branches.js";
 import { gitAsUser, type TaskWorktree } from "../../lib/system/task-worktree.js";
 import { runGateCommand } from "../pattern/gate/command.js";
-import { runGuardedGate } from "../pattern/gate/guarded.js";
+import { type GateOutcome, runGuardedGate } from "../pattern/gate/guarded.js";
 import { snapshotOfTests } from "../pattern/gate/record.js";
 import { contextFor } from "../turn/call-tool.js";
 import { commitTree } from "./agent.js";
@@ -46,7 +48,7 @@ export function rebase(step: Step): Promise<NextStep> {
     if (onto === progress.onto) return cleanFor(step, "gate");
 
     const { tree, conflicts, report } = await worktree.pick(String(progress.commit));
-    const moved = { ...(await commitTree(attempt.run, step, tree, onto)), onto };
+    const moved = await commitTree(attempt.run, step, tree, onto);
     await worktree.checkOut(moved.commit);
     const after = { ...step, progress: { ...progress, ...moved } };
     if (conflicts.length > 0) {
@@ -58,10 +60,11 @@ export function rebase(step: Step): Promise<NextStep> {
         `${progress.onto}..${onto}`,
       ]);
       const conflicted = [...new Set([...(progress.conflicted ?? []), ...conflicts])];
-      const problem = {
+      const problem: Problem = {
         code: "conflict",
+        files: conflicts,
         summary: `It conflicts with work that has landed since, in ${listOf(conflicts)}.`,
-      } as const;
+      };
       const back = sendBack(step, problem, `${report}\n\nLanded since:\n${landed}`, { ...moved, conflicted });
       return back.changes.phase === "brief"
         ? { ...back, changes: { ...back.changes, ...(await cleanFor(after, "brief")).changes } }
@@ -74,7 +77,7 @@ export function rebase(step: Step): Promise<NextStep> {
 }
 
 export async function gate(step: Step): Promise<PhaseResult> {
-  const { attempt, setup, progress, worktree } = step;
+  const { attempt, setup, progress } = step;
   const { store, run } = attempt;
   const key = String(progress.step);
   const { gate } = setup;
@@ -86,21 +89,14 @@ export async function gate(step: Step): Promise<PhaseResult> {
     };
   }
 
-  const record = await store.journal.find(run.id, "tests_recorded", key);
-  if (!record) {
-    return exclusively(step, async () => {
-      if (await store.journal.find(run.id, "tests_recorded", key)) return CONTINUE;
-      // The tests that it must not weaken are the tip's, with what other tasks have done to them.
-      await worktree.checkOut(String(progress.onto));
-      const roots = await snapshotOfTests(contextFor(attempt, `tests-${key}`, undefined, []), gate);
-      await worktree.checkOut(String(progress.commit));
-      await store.journal.append(run.id, { type: "tests_recorded", key, roots });
-      return CONTINUE;
-    });
-  }
-
-  const outcome = await runGuardedGate(attempt, key, gate, record);
-  if (outcome === "waiting") return { next: "wait" };
+  // The tests that it must not weaken are the tip's, with what other tasks have done to them.
+  let outcome = await guardedBy(step, gate, String(progress.onto), key);
+  if ("next" in outcome) return outcome;
+  const older = await olderTests(step);
+  const tests_from = older ?? (outcome.changedTests ? String(progress.onto) : null);
+  // Otherwise one task could weaken a test that still passes, and the next break what it tested.
+  if (outcome.verdict === "green" && older) outcome = await guardedBy(step, gate, older, `${key}-older`);
+  if ("next" in outcome) return outcome;
   const { verdict, output } = outcome;
   if (verdict === "outdated") return { changes: { phase: "queue" } };
   if (verdict === "weakened")
@@ -113,10 +109,37 @@ export async function gate(step: Step): Promise<PhaseResult> {
   await store.journal.decide(run.id, (now) => {
     const problem = { code: "message", summary: "The user sent a message." } as const;
     const isUnread = now.unread > progress.messages[1];
-    const changes = isUnread ? ({ ...OUT_OF_QUEUE, phase: "brief", problem } as const) : ({ phase: "land" } as const);
+    const changes = isUnread
+      ? ({ ...OUT_OF_QUEUE, phase: "brief", problem } as const)
+      : ({ phase: "land", tests_from: verdict === "accepted" ? null : tests_from } as const);
     return [{ type: "task_moved", key, changes }];
   });
   return CONTINUE;
+}
+
+/** Runs this step's gate, which must also pass with the tests that `commit` has. */
+async function guardedBy(step: Step, gate: Gate, commit: string, name: string): Promise<GateOutcome | NextStep> {
+  const { attempt, progress, worktree } = step;
+  const { store, run } = attempt;
+  const record = await store.journal.find(run.id, "tests_recorded", name);
+  if (record) {
+    const outcome = await runGuardedGate(attempt, String(progress.step), gate, record, name);
+    return outcome === "waiting" ? { next: "wait" } : outcome;
+  }
+  return exclusively(step, async () => {
+    if (await store.journal.find(run.id, "tests_recorded", name)) return CONTINUE;
+    await worktree.checkOut(commit, progress.commit);
+    const roots = await snapshotOfTests(contextFor(attempt, `tests-${name}`, undefined, []), gate);
+    await worktree.checkOut(String(progress.commit));
+    await store.journal.append(run.id, { type: "tests_recorded", key: name, roots });
+    return CONTINUE;
+  });
+}
+
+/** The last commit before tasks began to change tests with no person's approval, if they have. */
+async function olderTests({ attempt: { store, run }, progress }: Step): Promise<string | undefined> {
+  const tasks = (await store.runs.below(String(ancestorsOf(run.id)[0]))).map(progressOf);
+  return tasks.find(({ commit }) => commit === progress.onto)?.tests_from ?? undefined;
 }
 
 /** Whether the move of the branch happened, though it may not have been journaled. */
@@ -134,7 +157,7 @@ export function land(step: Step): Promise<NextStep> {
   const move = { repository, branch: setup.branch, from: String(progress.onto), to: String(progress.commit) };
   const git = gitAsUser(worktree.env);
   return exclusively(step, async () => {
-    const folder = await checkoutOf(git, repository, move.branch);
+    const folder = await checkoutOf(git, repository, move.branch, dirname(worktree.path));
     if (!folder && (await moveBranch(git, move, `land ${attempt.run.id}`))) return { changes: LANDED };
     if (await isOnBranch(worktree, move.branch, move.to)) return { changes: LANDED };
     if (!folder) return { changes: { phase: "queue" } };

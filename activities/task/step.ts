@@ -23,7 +23,11 @@ export type PhaseResult = Move | NextStep;
 export const CONTINUE: NextStep = { next: "continue" };
 export const OUT_OF_QUEUE = { queued_at: null } as const;
 
-export function worktreeOf({ spec }: Run, { lacks_lfs }: TaskSetup, env: Variables): TaskWorktree {
+export function worktreeOf(
+  { spec }: Pick<Run, "spec">,
+  { lacks_lfs }: Pick<TaskSetup, "lacks_lfs">,
+  env: Variables,
+): TaskWorktree {
   const { path = "", repository = "" } = spec.workspace ?? {};
   const roots = spec.roots.filter((root) => isWithin(path, root));
   return new TaskWorktree(path, repository, roots, env, lacks_lfs);

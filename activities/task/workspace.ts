@@ -1,13 +1,23 @@
 // The phases that make, clean and remove a task's worktree.
 import { clip, type NextStep, oneLine, plainCause, type Run } from "#engine";
-import { progressOf, savedWorkRef } from "../../lib/kinds/task/model.js";
+import { progressOf, savedWorkRef, type TaskProgress, type TaskSetup } from "../../lib/kinds/task/model.js";
+import type { Store } from "../../lib/store/store.js";
 import { requireTip } from "../../lib/system/branches.js";
 import { gitAsUser, type TaskWorktree } from "../../lib/system/task-worktree.js";
 import { copyIncluded } from "../../lib/system/worktree-include.js";
 import { isUninterrupted } from "../runtime/attempt.js";
 import { runSetup } from "../runtime/setup.js";
 import { isSetupStale, removeInventory, removeStrays, takeInventory } from "./inventory.js";
-import { exclusively, failing, listOf, type Move, type PhaseResult, type Step, sendBack } from "./step.js";
+import {
+  exclusively,
+  failing,
+  listOf,
+  type Move,
+  OUT_OF_QUEUE,
+  type PhaseResult,
+  type Step,
+  sendBack,
+} from "./step.js";
 
 const MAX_CAUSE_LENGTH = 2000;
 
@@ -29,10 +39,11 @@ export async function setUp(step: Step): Promise<NextStep> {
   const { ok, output } = await runSetup(attempt, String(progress.step));
   return exclusively(step, async (): Promise<Move> => {
     const included = await copyIncluded(worktree.repository, worktree.path, worktree.env);
-    if (attempt.run.spec.workspace?.setup || included.length > 0)
-      await takeInventory(worktree, ok ? (progress.commit ?? progress.onto) : undefined, included);
+    const command = attempt.run.spec.workspace?.setup?.command;
+    if (command || included.length > 0)
+      await takeInventory(worktree, ok ? (progress.commit ?? progress.onto) : undefined, included, command);
     // The agent is about to hear of another problem, which may be the cause of this one.
-    const isForAgent = progress.commit !== undefined && ["brief", "agent"].includes(progress.after_setup);
+    const isForAgent = progress.commit !== undefined && ["brief", "agent", "save"].includes(progress.after_setup);
     if (ok || isForAgent) return { changes: { phase: progress.after_setup } };
     if (progress.commit)
       return sendBack(
@@ -40,7 +51,6 @@ export async function setUp(step: Step): Promise<NextStep> {
         { code: "setup", summary: `The set-up fails with its changes: ${oneLine(output, 300)}` },
         output,
       );
-    const command = attempt.run.spec.workspace?.setup?.command;
     return {
       changes: failing(
         plainCause(`The set-up failed: ${command}\n${clip(output, MAX_CAUSE_LENGTH)}`),
@@ -59,14 +69,28 @@ export async function cleanFor({ attempt, progress, worktree }: Step, next: "que
   const commit = progress.commit ?? String(progress.onto);
   const strays = next === "queue" ? await worktree.checkOut(commit).then(() => removeStrays(worktree)) : [];
   const left_out = strays.length > 0 ? listOf(strays) : next === "queue" ? null : progress.left_out;
-  if (!(await isSetupStale(worktree, commit))) return { changes: { phase: next, left_out } };
+  if (!(await isSetupStale(worktree, commit, next === "gate"))) return { changes: { phase: next, left_out } };
   await worktree.git(["clean", "-ffdxq"]);
   await worktree.checkOut(commit);
   await copyIncluded(worktree.repository, worktree.path, attempt.environment.shell);
   return { changes: { phase: "setup", after_setup: next, left_out } };
 }
 
-export async function removeWorktree(run: Run, worktree: TaskWorktree): Promise<void> {
+/** How a task goes on once its worktree is gone. Its work is as it was last saved. */
+export function withNewWorktree({ text }: TaskSetup, { phase, after_setup }: TaskProgress): Partial<TaskProgress> {
+  const again = phase === "checkout" || phase === "setup" || phase === "close" ? after_setup : phase;
+  const isKept = ["brief", "agent", "save"].includes(again) || text === undefined;
+  return { ...OUT_OF_QUEUE, phase: "checkout", after_setup: isKept ? again : "clean", failure: null };
+}
+
+export async function removeWorktree(store: Store, run: Run, worktree: TaskWorktree): Promise<void> {
+  const stash = worktree.stash();
+  if (stash) {
+    const ref = `${savedWorkRef(run.id)}+stash`;
+    await worktree.git(["update-ref", "--create-reflog", ref, stash]);
+    const text = `The agent of ${run.id} left a stash. Take it with \`git stash apply ${ref}\`.`;
+    await store.journal.append(run.id, { type: "notice", topic: `stash:${stash}`, text });
+  }
   await worktree.remove();
   removeInventory(worktree);
   if (progressOf(run).landed)
@@ -78,7 +102,7 @@ export function close(step: Step): Promise<PhaseResult> {
   const { attempt, progress, worktree } = step;
   const { store, run } = attempt;
   return exclusively(step, async () => {
-    await removeWorktree(run, worktree);
+    await removeWorktree(store, run, worktree);
     const { failure, report } = progress;
     const moved = {
       type: "task_moved",

@@ -1,17 +1,22 @@
-import { anyLimitReached, isActive, type NextStep } from "#engine";
+import { anyLimitReached, hasEnded, isActive, type NextStep } from "#engine";
 import { isBusy, startable } from "../../lib/kinds/work/board.js";
 import type { WorkActivities } from "../../lib/kinds/work/model.js";
 import { loadBoard } from "../../lib/kinds/work/queries/board.js";
+import { readEnvironment } from "../../lib/system/handover.js";
 import { type Attempt, asActivity, halt, type KindWorker } from "../runtime/attempt.js";
 import { mustWait, resumeChild, spawn } from "../runtime/children.js";
 import { conclude } from "./conclude.js";
 import { open } from "./open.js";
-import { plan } from "./plan.js";
+import { plan, removePlannerWorktree } from "./plan.js";
 import { taskRun } from "./task-runs.js";
 
 export const work: KindWorker<"work"> = {
   activities: (dependencies): WorkActivities => ({ advanceWork: asActivity(dependencies, "work", advance) }),
   failsAsWhole: true,
+  async cleanUp(store, run) {
+    const setup = hasEnded(run) || run.stopping ? await store.journal.setupOf(run) : undefined;
+    if (setup?.goal) await removePlannerWorktree(run, setup, readEnvironment(store.home, run.id)?.shell ?? process.env);
+  },
 };
 
 async function advance(attempt: Attempt<"work">): Promise<NextStep> {

@@ -1,12 +1,23 @@
 // With --goal, a read-only planner proposes the tasks, and a person approves the list.
-import { ACCEPT_TASKS, causeText, type NextStep, plainCause, type Run, UsageError } from "#engine";
+import {
+  ACCEPT_TASKS,
+  causeText,
+  type NextStep,
+  plainCause,
+  type Run,
+  type TurnSpec,
+  UsageError,
+  type Variables,
+} from "#engine";
 import type { Board } from "../../lib/kinds/work/board.js";
-import { PLANNER } from "../../lib/kinds/work/model.js";
+import { PLANNER, type WorkSetup } from "../../lib/kinds/work/model.js";
 import { plannerPrompt, previewOf, readPlan } from "../../lib/kinds/work/plan.js";
 import type { TaskDefinition } from "../../lib/kinds/work/tasks.js";
 import { hashOf } from "../../lib/store/blobs.js";
 import { type Attempt, halt, isUninterrupted } from "../runtime/attempt.js";
 import { mustWait, resumeChild, spawn } from "../runtime/children.js";
+import { worktreeOf } from "../task/step.js";
+import { specIn } from "./task-runs.js";
 
 /** Of unreadable plans in a row. */
 const MAX_TRIES = 3;
@@ -19,8 +30,13 @@ export async function plan(attempt: Attempt<"work">, { setup }: Board): Promise<
   let unreadable = 0;
   const fail = (message: string): Promise<NextStep> =>
     halt(store, run, { status: "failed", why: plainCause(message, run.id) });
+  const spec = plannerSpec(run, setup);
+  const worktree = worktreeOf({ spec }, setup, attempt.environment.shell);
+  await worktree.locked(async () => {
+    const isWhole = worktree.gitDir() && (await store.journal.find(run.id, "spawned", "plan 1"));
+    if (!isWhole) await worktree.create(setup.base, setup.base);
+  }, attempt.signal);
   for (let round = 1; ; round++) {
-    const spec = { ...run.spec, limits: {}, read_only: true };
     const child = { name: `${PLANNER}${round}`, title: "Plan the tasks", task, spec, follows };
     const { children, start } = await spawn(store, run.id, `plan ${round}`, async () => [child]);
     const [planner] = children;
@@ -59,6 +75,7 @@ export async function plan(attempt: Attempt<"work">, { setup }: Board): Promise<
       return { next: "wait" };
     }
     if (decision.approved) {
+      await removePlannerWorktree(run, setup, attempt.environment.shell);
       await store.journal.append(run.id, { type: "tasks_added", key: "after 0", tasks });
       return { next: "continue" };
     }
@@ -66,6 +83,16 @@ export async function plan(attempt: Attempt<"work">, { setup }: Board): Promise<
       return fail("The list of tasks was refused, so nothing was started.");
     task = `The user refused that list.${decision.note ? ` They said: ${decision.note}` : ""}\nGive a new one, whole, as JSON in a code block.`;
   }
+}
+
+/** It reads the base, which the user's checkout may not be at. */
+function plannerSpec(run: Run, setup: WorkSetup): TurnSpec {
+  return { ...specIn(run, { ...setup, setup: undefined }, PLANNER), read_only: true };
+}
+
+export async function removePlannerWorktree(run: Run, setup: WorkSetup, env: Variables): Promise<void> {
+  const worktree = worktreeOf({ spec: plannerSpec(run, setup) }, setup, env);
+  await worktree.locked(() => worktree.remove());
 }
 
 /** Or what is wrong with them. */

@@ -53,17 +53,16 @@ function childOf(
   name: string,
   own: Pick<TaskSetup, "text" | "background" | "gate">,
 ): Child {
-  const { repository, base, branch, max_attempts, lacks_lfs } = work;
-  const path = join(work.worktrees, name);
-  const spec: TurnSpec = {
-    ...parent.spec,
-    // The parent's limits cover all its tasks together.
-    limits: {},
-    roots: parent.spec.roots.map((root) =>
-      isWithin(repository, root) ? join(path, relative(repository, root)) : root,
-    ),
-    workspace: { path, repository, setup: work.setup },
-  };
+  const { base, branch, max_attempts, lacks_lfs } = work;
+  const spec = specIn(parent, work, name);
   const setup: TaskSetup = { ...own, base, branch, max_attempts, lacks_lfs };
   return { name, task: name, spec, assignment: { kind: "task", setup } };
+}
+
+/** The parent's spec, moved into the worktree of that name. */
+export function specIn({ spec }: Run, { repository, worktrees, setup }: WorkSetup, name: string): TurnSpec {
+  const path = join(worktrees, name);
+  const roots = spec.roots.map((root) => (isWithin(repository, root) ? join(path, relative(repository, root)) : root));
+  // The parent's limits cover all its tasks together.
+  return { ...spec, limits: {}, roots, workspace: { path, repository, setup } };
 }

@@ -60,7 +60,7 @@ export function noteOf(run: RunView, task: TaskView): string {
   const { state, title, commit, cause, cause_code, problem, held_up_by, after } = task;
   const [pending] = pendingOfTask(run, task);
   if (pending) return requestOf(pending);
-  if (commit) return `${shortCommit(commit)} ${title}`;
+  if (commit) return `${shortCommit(commit)} ${task.left_out ? `without ${task.left_out}: ` : ""}${title}`;
   if (held_up_by) return `needs ${held_up_by}, which failed`;
   if (state === "failed")
     return (cause_code === "goal_missed" && problem?.summary) || oneLine(cause?.split("\n")[0] ?? "", MAX_NOTE_LENGTH);

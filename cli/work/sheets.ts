@@ -40,6 +40,7 @@ export async function taskSheet(outlast: Outlast, run: RunTree, out: NodeJS.Writ
     ["After", firstFew(task.after, MAX_NAMES, ", ")],
     ["Commit", commit ?? ""],
     ["Change", diffstat?.files ? changeText(diffstat) : ""],
+    ["Left out", task.left_out ?? ""],
     ["Worktree", (isActive(run) && run.workspace?.path) || ""],
     ["Model", run.model],
     ...commonFacts(run),

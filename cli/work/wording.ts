@@ -31,6 +31,7 @@ const PHASES: Record<Phase, string> = {
 const REMEDIES: Record<ProblemCode, string> = {
   unchanged: "trying again",
   markers: "resolving a conflict",
+  unresolved: "resolving a conflict",
   conflict: "resolving a conflict",
   setup: "fixing the set-up",
   red: "fixing a red gate",

@@ -1,6 +1,6 @@
 // Reads and moves a branch that no checkout has open.
 import { existsSync, readdirSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import { OutlastError, succeeds } from "#engine";
 import { type Git, line } from "./git.js";
 import { readText } from "./home.js";
@@ -26,9 +26,14 @@ export async function commonGitDir(git: Git, folder: string): Promise<string> {
 
 /**
  * The folder that has the branch checked out, or is rebasing or bisecting it. `git worktree list` would miss those two,
- * and fails while a worktree is being added.
+ * and fails while a worktree is being added. Worktrees in the folder `except` do not count.
  */
-export async function checkoutOf(git: Git, repository: string, branch: string): Promise<string | undefined> {
+export async function checkoutOf(
+  git: Git,
+  repository: string,
+  branch: string,
+  except?: string,
+): Promise<string | undefined> {
   const common = await commonGitDir(git, repository);
   const linked = join(common, "worktrees");
   const isUsedBy = (gitDir: string): boolean =>
@@ -43,8 +48,11 @@ export async function checkoutOf(git: Git, repository: string, branch: string): 
     return line(await git(repository, ["for-each-ref", format, `refs/heads/${branch}`])) || undefined;
   }
   if (existsSync(join(common, "index")) && isUsedBy(common)) return dirname(common);
-  const own = (existsSync(linked) ? readdirSync(linked) : []).map((name) => join(linked, name)).find(isUsedBy);
-  return own && dirname(readText(join(own, "gitdir"))?.trim() ?? own);
+  return (existsSync(linked) ? readdirSync(linked) : [])
+    .map((name) => join(linked, name))
+    .filter(isUsedBy)
+    .map((own) => dirname(resolve(own, readText(join(own, "gitdir"))?.trim() ?? "")))
+    .find((folder) => dirname(folder) !== except);
 }
 
 /** A compare-and-swap, which gives false if the branch is not at `from`. An empty `from` means that it does not exist. */

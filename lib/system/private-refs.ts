@@ -1,6 +1,7 @@
 // The record of the copy of a repository's refs that a worktree's commands see.
+import { lstatSync } from "node:fs";
 import { join } from "node:path";
-import { readJson, writePrivate } from "./home.js";
+import { readJson, readText, writePrivate } from "./home.js";
 
 export interface RefsState {
   /** The repository's refs when they were last copied. */
@@ -22,4 +23,14 @@ export function readRefsState(own: string): RefsState | undefined {
 
 export function writeRefsState(own: string, state: RefsState): void {
   writePrivate(join(refsFolder(own), "state.json"), JSON.stringify(state));
+}
+
+/** The newest entry of the stash that only the copy has. */
+export function privateStash(own: string): string | undefined {
+  const read = (name: string): string => {
+    const path = join(refsFolder(own), "copy", name);
+    return (lstatSync(path, { throwIfNoEntry: false })?.isFile() && readText(path)) || "";
+  };
+  return (/^([0-9a-f]{40,64})$/m.exec(read("refs/stash")) ??
+    /^([0-9a-f]{40,64}) refs\/stash$/m.exec(read("packed-refs")))?.[1];
 }

@@ -62,6 +62,11 @@ export function isByproductFolder(root: string, name: string): boolean {
   return kindOfFolder(root, name) !== "source";
 }
 
+/** Whether the folder holds installed packages or a tool's cache, and so nothing that is built from the project's code. */
+export function isPackageFolder(root: string, name: string): boolean {
+  return kindOfFolder(root, name) === "installed" || CACHE.test(name.slice(name.lastIndexOf("/") + 1));
+}
+
 /** Changes whenever the file is written. No program can set ctime back, unlike mtime. */
 export function stampOf(root: string, name: string): string {
   try {

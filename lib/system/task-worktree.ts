@@ -1,13 +1,14 @@
 // A worktree that Outlast owns, on a detached HEAD. Its work is one commit, and every method may be repeated.
-import { existsSync, mkdirSync, renameSync, rmdirSync, rmSync } from "node:fs";
+import { existsSync, mkdirSync, renameSync, rmdirSync, rmSync, statSync } from "node:fs";
 import { rm } from "node:fs/promises";
-import { dirname, join } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { codeOf, OutlastError, succeeds, type Variables } from "#engine";
 import { configVariables, decodeName, type Git, type GitOptions, line, nameList, namesIn } from "./git.js";
 import { commitTree, gitAsUser } from "./git-user.js";
-import { privateFolder } from "./home.js";
+import { privateFolder, readText } from "./home.js";
 import { tryLock } from "./lock.js";
+import { privateStash } from "./private-refs.js";
 import { withoutFilters } from "./worktrees.js";
 
 const LOCK_POLL_MS = 50;
@@ -82,9 +83,9 @@ export class TaskWorktree {
 
   /** Makes the tracked files those of `commit`. With another `head`, the difference shows as changes to commit. */
   async checkOut(commit: string, head = commit): Promise<void> {
-    await this.clearGitState();
+    this.clearGitState();
     await this.git(["read-tree", "--reset", "-u", commit]);
-    await this.git(["update-ref", "--no-deref", "HEAD", head]);
+    if (!this.isAt(head)) await this.git(["update-ref", "--no-deref", "HEAD", head]);
     for (const root of this.roots) mkdirSync(root, { recursive: true });
   }
 
@@ -93,7 +94,7 @@ export class TaskWorktree {
    * edit. `isLeftOut` is asked of each new file, and the tracked files in `untouched` stay as they are in `from`.
    */
   async writeTree(from: string, untouched: string[], isLeftOut: (name: string) => boolean): Promise<string> {
-    const own = await this.clearGitState();
+    const own = this.clearGitState();
     const index = join(own, "outlast-index");
     const options = { variables: { GIT_INDEX_FILE: index } };
     for (const path of [index, `${index}.lock`]) rmSync(path, { force: true, recursive: true });
@@ -101,11 +102,25 @@ export class TaskWorktree {
     const paths = untouched.length > 0 ? [".", ...untouched.map((name) => `:(exclude,literal)${name}`)] : [];
     const update = ["add", "--update", "--pathspec-from-file=-", "--pathspec-file-nul"];
     await this.git(update, { ...options, input: nameList(paths) });
-    const others = namesIn(await this.git(["ls-files", "-z", "--others", "--exclude-standard"], options));
+    const ignored = ["ls-files", "-z", "--cached", "--ignored", "--exclude-standard"];
+    const [others, had, wanted] = await Promise.all([
+      this.git(["ls-files", "-z", "--others", "--exclude-standard"], options).then(namesIn),
+      this.git(ignored, options).then(namesIn),
+      // Only the old index tells of `git add -f`, `git mv` and `git rm --cached` of files that git ignores.
+      existsSync(join(own, "index")) ? this.git(ignored).then(namesIn, () => undefined) : undefined,
+    ]);
+    const [before, after] = [new Set(had), new Set(wanted ?? had)];
+    const dropped = had.filter((name) => !after.has(name));
+    if (dropped.length > 0)
+      await this.git(["update-index", "--force-remove", "-z", "--stdin"], { ...options, input: nameList(dropped) });
+    const forced = [...after].filter((name) => !before.has(name));
     // A nested repository is listed as a folder, and would become a link to a commit that exists nowhere.
-    const added = others.filter((name) => !name.endsWith("/") && !isLeftOut(name));
+    const added = [...others, ...forced].filter((name) => !name.endsWith("/") && !isLeftOut(name));
     if (added.length > 0)
-      await this.git(["update-index", "--add", "--replace", "-z", "--stdin"], { ...options, input: nameList(added) });
+      await this.git(["update-index", "--add", "--remove", "--replace", "-z", "--stdin"], {
+        ...options,
+        input: nameList(added),
+      });
     const tree = line(await this.git(["write-tree"], options));
     renameSync(index, join(own, "index"));
     return tree;
@@ -128,11 +143,36 @@ export class TaskWorktree {
     return { tree, conflicts: unmerged.map(decodeName), report: (output.match(/^CONFLICT .*/gm) ?? []).join("\n") };
   }
 
+  /** The commit that the files began from: `expected`, unless a command has taken HEAD off its history. */
+  async startOfWork(expected: string): Promise<string> {
+    if (this.isAt(expected)) return expected;
+    return this.git(["merge-base", expected, "HEAD"]).then(line, () => expected);
+  }
+
+  /** What a command has stashed last. In the sandbox, the stash is the worktree's own, and goes with it. */
+  stash(): string | undefined {
+    const own = this.gitDir();
+    return own && privateStash(own);
+  }
+
+  /** Undefined unless the two name each other. Without its link, git would find whatever repository holds the data folder. */
+  gitDir(): string | undefined {
+    const link = join(this.path, ".git");
+    const named =
+      statSync(link, { throwIfNoEntry: false })?.isFile() && /^gitdir: (.+)/.exec(String(readText(link)))?.[1];
+    const own = named ? resolve(this.path, named) : undefined;
+    return own && resolve(own, readText(join(own, "gitdir"))?.trim() ?? "") === link ? own : undefined;
+  }
+
+  private isAt(commit: string): boolean {
+    const own = this.gitDir();
+    return own !== undefined && readText(join(own, "HEAD"))?.trim() === commit;
+  }
+
   /** Gives the worktree's own git directory. */
-  private async clearGitState(): Promise<string> {
-    const [own = "", top] = line(await this.git(["rev-parse", "--absolute-git-dir", "--show-toplevel"])).split("\n");
-    // Without its link, git would find whatever repository holds the data folder.
-    if (top !== this.path) throw new OutlastError(`${this.path} is no longer a worktree of ${this.repository}.`);
+  private clearGitState(): string {
+    const own = this.gitDir();
+    if (!own) throw new OutlastError(`${this.path} is no longer a worktree of ${this.repository}.`);
     for (const name of LEFT_BY_GIT) rmSync(join(own, name), { force: true, recursive: true });
     return own;
   }

@@ -58,6 +58,7 @@ test("a planner cannot write, and nothing starts until a person approves its lis
   await stack.outlast.runs.approve(id);
   await stack.reaches(id, "completed");
   expect([git("diff", "--name-only", "main", run.branch), git("status", "--porcelain")]).toEqual(["a\nb", ""]);
+  expectNoWorktree(stack, git, id);
 });
 
 test("--pr pushes the branch and says which tasks are on it", async ({ stack }) => {
@@ -81,4 +82,18 @@ test("--pr pushes the branch and says which tasks are on it", async ({ stack }) 
     },
   ]);
   expect(git("-C", github.remote, "rev-parse", run.branch)).toBe(run.tasks[0].commit);
+});
+
+test("a planner reads the base, and leaves nothing when its list is refused", async ({ stack }) => {
+  const git = repository(stack);
+  stack.writeFile("list.txt", "quinces\n");
+  git("commit", "-qam", "Later");
+  stack.model.script([call("view_file", { path: "list.txt" }), say(yaml(["a"]))]);
+
+  const { id } = await stack.json("work", "--goal", "Go.", "--base", "HEAD^", ...FLAGS);
+  await stack.outlast.runs.deny(id);
+
+  expect(stack.model.requests[1].last).toContain("apples");
+  await stack.reaches(id, "failed");
+  await expect.poll(() => git("worktree", "list").split("\n")).toHaveLength(1);
 });

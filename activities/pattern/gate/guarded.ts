@@ -23,21 +23,25 @@ const MAX_FAILURE_LENGTH = 1500;
 export interface GateOutcome {
   verdict: GateVerdict;
   output: string;
+  /** It is green with changed tests, and with the originals too. */
+  changedTests?: true;
 }
 
 /**
  * Runs a gate that an agent cannot pass by changing its tests or its configuration. Any kind of run can take this step,
  * with a new `key` each time. It may be repeated, and must be asked again after a wake while it gives `waiting`.
  * Without the `originals` to compare with, the run's first such step records them, so it must come before any agent's work.
+ * To compare the same run of the gate with other originals, give that comparison its own `name`.
  */
 export async function runGuardedGate(
   attempt: Attempt,
   key: string,
   gate: Gate,
   originals?: RunEvent<"tests_recorded">,
+  name = key,
 ): Promise<GateOutcome | "waiting"> {
   const { store, run } = attempt;
-  const call = `tests-${key}`;
+  const call = `tests-${name}`;
   if (run.approval?.call === call) return "waiting";
   const context = contextFor(attempt, call, undefined, []);
   if (!originals) await inheritRecord(context, gate);
@@ -53,7 +57,7 @@ export async function runGuardedGate(
   const { files, obstacles } = changes;
   const states = files.map((change) => [keyFor(change), change.state]);
   // Where the files are unknown, an answer covers this step alone.
-  const digest = hashOf(JSON.stringify([states, obstacles.length > 0 && [obstacles, key]])).slice(0, 16);
+  const digest = hashOf(JSON.stringify([states, obstacles.length > 0 && [obstacles, name]])).slice(0, 16);
   if (answer && answer.digest !== digest) return { verdict: "outdated", output };
   if (files.length + obstacles.length === 0) return { verdict: "green", output };
   if (decisions.some((decision) => decision.approved && decision.digest === digest))
@@ -61,12 +65,12 @@ export async function runGuardedGate(
 
   if (!canMount(context)) obstacles.push(...absolutePathObstacles(context, gate));
   const original =
-    obstacles.length > 0 ? undefined : await runWithOriginals(attempt, context, `${key}-${digest}`, gate, changes);
+    obstacles.length > 0 ? undefined : await runWithOriginals(attempt, context, `${name}-${digest}`, gate, changes);
   const paths = files.map((change) => context.roots.shown(pathFor(change)));
   if (original?.ok) {
     const text = `The gate also passes with these files as they were: ${listOf(paths)}.`;
     await attempt.notice(`tests-changed:${digest}`, attempt.redact(text));
-    return { verdict: "green", output };
+    return { verdict: "green", output, changedTests: true };
   }
 
   const finding = attempt.redact(describeChanges(paths, obstacles));

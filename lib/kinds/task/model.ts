@@ -28,12 +28,15 @@ export type Phase =
   "checkout" | "setup" | "brief" | "agent" | "save" | "clean" | "queue" | "rebase" | "gate" | "land" | "close";
 
 /** Why an attempt's work did not land. */
-export type ProblemCode = "unchanged" | "markers" | "conflict" | "setup" | "red" | "weakened" | "message";
+export type ProblemCode =
+  "unchanged" | "markers" | "unresolved" | "conflict" | "setup" | "red" | "weakened" | "message";
 
 export interface Problem {
   code: ProblemCode;
   /** One sentence, for a person. */
   summary: string;
+  /** Of a conflict, the files that it is in. */
+  files?: string[];
 }
 
 export interface TaskProgress {
@@ -60,6 +63,8 @@ export interface TaskProgress {
   problem?: Problem | null;
   /** The files that have had conflicts. */
   conflicted?: string[];
+  /** Set if this task or one before it has changed tests that no person approved: the commit whose tests still bind. */
+  tests_from?: string | null;
   /** Which of the user's messages the latest attempt was given. */
   messages: [from: number, to: number];
   halted_at?: number;

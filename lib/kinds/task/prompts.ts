@@ -6,6 +6,8 @@ const REPORT = "End with two or three sentences on the whole change, which go in
 const ADVICE: Record<ProblemCode, string> = {
   unchanged: "Files that git ignores do not count. Do the task, or call give_up if it cannot or need not be done.",
   markers: "Remove them, keeping what both sides meant.",
+  unresolved:
+    "Such a conflict has no markers. A binary file is as it is on the branch, and a file that one side deleted is as the other changed it. Make each right, or say why it already is.",
   conflict: "The worktree now has that work, with yours on top. Resolve each conflict, keeping what both sides meant.",
   setup: "Fix the cause.",
   red: "It ran on your change together with all that has landed, as the worktree now has it. Fix the cause, and never weaken the check.",

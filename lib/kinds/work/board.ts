@@ -106,6 +106,7 @@ export function taskView({ definition: { id, task, after }, state, run, heldUpBy
     cause_code: (why && run?.why?.code) || null,
     held_up_by: heldUpBy ?? null,
     problem: progress?.problem ?? null,
+    left_out: progress?.left_out ?? null,
     title: titleOf(task),
     after,
     phase: (isOpen && progress?.phase) || null,

@@ -49,6 +49,8 @@ export interface TaskView {
   held_up_by: string | null;
   /** Why its last attempt did not land, until the next one is committed. */
   problem: Problem | null;
+  /** Names the files that its agent made and that were not committed, such as ignored ones. */
+  left_out: string | null;
   title: string;
   after: string[];
   /** What it is doing, unless it has yet to begin or has ended. */
