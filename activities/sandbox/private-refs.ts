@@ -1,4 +1,5 @@
 // A command in a run's worktree sees a copy of the repository's refs. Only the run's own branches are written back.
+// A task has no branch, since its work lands only through the gate.
 import {
   cpSync,
   existsSync,
@@ -57,7 +58,7 @@ function sync(refs: PrivateRefs): string[] {
 
   const head = /^ref: (refs\/heads\/\S+)/.exec(textOf(join(own, "HEAD")))?.[1];
   const made = new Set(state.made);
-  if (head && mine.has(head) && !real.has(head) && !base.has(head)) made.add(head);
+  if (branch && head && mine.has(head) && !real.has(head) && !base.has(head)) made.add(head);
 
   const kept: Refs = new Map();
   const undone: string[] = [];
@@ -65,7 +66,7 @@ function sync(refs: PrivateRefs): string[] {
     const [was, now, theirs] = [base.get(name), mine.get(name), real.get(name)];
     if (now === was || now === theirs) continue;
     const isRemote = name.startsWith("refs/remotes/");
-    const isOwn = name === `refs/heads/${branch}` || made.has(name) || (isRemote && fetches);
+    const isOwn = (branch && name === `refs/heads/${branch}`) || made.has(name) || (isRemote && fetches);
     if (now && isOwn && moveRef(refs, name, now, was)) real.set(name, now);
     else if (now && !isOwn && was === theirs && (isRemote || was === undefined)) kept.set(name, now);
     else if (!isRemote) undone.push(now ? `${name} (to ${now.slice(0, 12)})` : name);
@@ -82,11 +83,16 @@ function sync(refs: PrivateRefs): string[] {
   const added = next.kept.filter((name) => /^refs\/(heads|tags)\//.test(name) && !state.kept.includes(name));
   const list = (names: string[]): string =>
     names.slice(0, MAX_REFS_NAMED).join(", ") + (names.length > MAX_REFS_NAMED ? " and more" : "");
+  const leaveFiles = "Leave your work in the files: Outlast commits it.";
+  const afterUndone = branch
+    ? `A worktree's commands move only the run's own branches, and only if nobody else has meanwhile. Commit on ${branch}, and leave merging to the user.`
+    : `This worktree's commands move none of the user's refs. ${leaveFiles}`;
+  const afterAdded = branch
+    ? "A new branch reaches the user's repository when you switch to it, and a tag is for the user to make."
+    : leaveFiles;
   return [
-    undone.length > 0 &&
-      `The sandbox undid the change to ${list(undone)}. A worktree's commands move only the run's own branches, and only if nobody else has meanwhile. Commit on ${branch ?? "a new branch"}, and leave merging to the user.`,
-    added.length > 0 &&
-      `Only this worktree's commands see ${list(added)}. A new branch reaches the user's repository when you switch to it, and a tag is for the user to make.`,
+    undone.length > 0 && `The sandbox undid the change to ${list(undone)}. ${afterUndone}`,
+    added.length > 0 && `Only this worktree's commands see ${list(added)}. ${afterAdded}`,
   ].flatMap((note) => note || []);
 }
 
