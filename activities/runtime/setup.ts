@@ -3,6 +3,7 @@ import { FIRST_SETUP, isSetUp, setupTopic } from "../../lib/store/setups.js";
 import type { Store } from "../../lib/store/store.js";
 import { registryLogins, secretsOf } from "../../lib/system/packages/logins.js";
 import { SetupFiles } from "../../lib/system/setup-files.js";
+import { lockedDownloads } from "../../lib/system/worktree-setup.js";
 import type { Attempt } from "./attempt.js";
 import { runUserCommand, type UserCommandResult } from "./user-command.js";
 
@@ -25,6 +26,7 @@ export async function runSetup(attempt: Attempt, key: string): Promise<UserComma
   const mask = maskerFor(
     secretsOf(registryLogins(environment.shell)).map((value) => ({ name: "REGISTRY_LOGIN", value })),
   );
+  const locked = await lockedDownloads(workspace.repository ?? workspace.path, workspace.setup, environment.shell);
   const files = new SetupFiles(workspace.path, String(roots[0]), environment.shell);
   const result = await runUserCommand(
     { ...attempt, run: { ...run, spec }, redact: (text) => mask(attempt.redact(text)) },
@@ -35,7 +37,7 @@ export async function runSetup(attempt: Attempt, key: string): Promise<UserComma
       timeoutMs: TIMEOUT_MS,
       repeatable: true,
       retriedOnResume: true,
-      installs: { shell: environment.shell },
+      installs: { shell: environment.shell, locked },
       // Only a conversation's worktree outlasts its run, for `rm` to judge.
       beforeStart: workspace.setup.run ? () => files.noteStart() : undefined,
       afterEnd: (endedAt) => files.noteEnd(endedAt),

@@ -30,7 +30,7 @@ export interface CommandRequest extends Omit<RunnerJob, "env" | "confinement" | 
   /** It is Outlast's own fetch or push, which may move the remotes' branches from a worktree too. */
   fetches?: boolean;
   /** It is a worktree's set-up, which uses the registries that are named by the user's `shell` and files of settings. */
-  installs?: { shell: Variables };
+  installs?: { shell: Variables; locked: string[] };
   /** It is called only if the command has yet to start. */
   beforeStart?(): Promise<void>;
   /** Prepares other folders for it to run in. It is called only if the command has yet to start. */

@@ -49,6 +49,8 @@ export interface RunnerJob {
 /** The private registries of a set-up. The sandbox's proxy signs in to them, so the command needs no login. */
 export interface Registries {
   logins: RegistryLogin[];
+  /** The addresses in the lock files that no agent has changed. */
+  locked: string[];
   /** Files of the authorities that the user trusts, besides the system's. */
   certificates: string[];
 }

@@ -7,14 +7,17 @@ import { join } from "node:path";
 import type { Duplex } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import { rootCertificates, TLSSocket } from "node:tls";
+import { promisify } from "node:util";
+import { gunzip } from "node:zlib";
 import { createMitmCA, generateCa } from "@anthropic-ai/sandbox-runtime/dist/sandbox/mitm-ca.js";
 import { secureContextFor } from "@anthropic-ai/sandbox-runtime/dist/sandbox/mitm-leaf.js";
 import { CA_TRUST_VARS } from "@anthropic-ai/sandbox-runtime/dist/sandbox/sandbox-utils.js";
 import { EnvHttpProxyAgent } from "undici";
 import { messageOf, proxiesOf, type Variables } from "#engine";
-import type { RegistryLogin } from "../../lib/system/packages/logins.js";
+import { type RegistryLogin, secretsOf, WITHHELD } from "../../lib/system/packages/logins.js";
 import { readSmallFile } from "../../lib/system/user-file.js";
 import type { Registries } from "./job.js";
+import { downloadsIn, LoginScope } from "./login-scope.js";
 
 const TRUST_VARIABLES = [...CA_TRUST_VARS, "npm_config_cafile", "BUNDLE_SSL_CA_CERT"];
 const SYSTEM_CERTIFICATES = [
@@ -24,6 +27,10 @@ const SYSTEM_CERTIFICATES = [
 ];
 const CERTIFICATE = /-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g;
 const HOP_BY_HOP = /^(connection|keep-alive|proxy-.*|te|trailer|transfer-encoding|upgrade|expect|host)$/;
+const TEXT_TYPE = /^(text\/|$)|json|xml|yaml|html/i;
+const MAX_TEXT_BYTES = 500_000_000;
+/** A shorter password, such as "admin", is a word that an index may hold by chance. */
+const MIN_SECRET_LENGTH = 12;
 
 export interface LoginProxy {
   socket: string;
@@ -38,7 +45,7 @@ export interface LoginProxy {
 /** `prefix` begins the paths of its files, in a private folder. `env` has any outer proxy. */
 export async function startLoginProxy(
   prefix: string,
-  { logins, certificates }: Registries,
+  { logins, locked, certificates }: Registries,
   env: Variables,
 ): Promise<LoginProxy> {
   const { certPem, keyPem } = generateCa({ cn: "Outlast set-up" });
@@ -52,6 +59,9 @@ export async function startLoginProxy(
   writeFileSync(bundle, [certPem, ...ca, ""].join("\n"));
 
   const upstream = new EnvHttpProxyAgent({ ...proxiesOf(env), connect: { ca }, requestTls: { ca } });
+  const scope = new LoginScope(logins, locked);
+  const secrets = secretsOf(logins).filter(({ length }) => length >= MIN_SECRET_LENGTH);
+  const cargoConfigs = new Map<RegistryLogin, Promise<void>>();
   const tunnels = new WeakMap<Duplex, string>();
   const server = createServer({ requestTimeout: 0 }, (request, response) => {
     forward(request, response, tunnels.get(request.socket) ?? "").catch((error: unknown) => {
@@ -81,11 +91,65 @@ export async function startLoginProxy(
     const headers = endToEnd(request.headers);
     const reads = method === "GET" || method === "HEAD";
     // Git reads with a POST. Nothing else that could publish or delete is signed.
-    const login = (reads || url.pathname.endsWith("/git-upload-pack")) && loginFor(logins, url);
-    if (login) headers.authorization = login.authorization;
-    const path = url.pathname + url.search;
-    const reply = await upstream.request({ origin: url.origin, path, method, headers, body: reads ? null : request });
-    await pipeline(reply.body, response.writeHead(reply.statusCode, endToEnd(reply.headers)));
+    const maySign = reads || url.pathname.endsWith("/git-upload-pack");
+    if (maySign && !scope.loginFor(url)) await readCargoConfigs(url.origin);
+    const login = maySign ? scope.loginFor(url) : undefined;
+    const isWithheld = maySign && !login && scope.nearest(url) !== undefined;
+    // The tool sends what stands in for the login, which would turn a public download into a refusal.
+    if (isWithheld) delete headers.authorization;
+    const reply = await upstream.request({
+      origin: url.origin,
+      path: url.pathname + url.search,
+      method,
+      headers: login ? signed(headers, login, url) : headers,
+      body: reads ? null : request,
+    });
+    const { statusCode } = reply;
+    const answer = endToEnd(reply.headers);
+    if (!login) {
+      // Package managers print the reason, and seldom the body.
+      if (isWithheld && [401, 403, 404].includes(statusCode))
+        response.statusMessage = "Sent without your login, which is not for this address";
+      return pipeline(reply.body, response.writeHead(statusCode, answer));
+    }
+
+    // A session is as good as the login.
+    for (const name of ["set-cookie", "authorization"]) delete answer[name];
+    let body: Buffer | undefined;
+    if (method === "GET" && TEXT_TYPE.test(answer["content-type"] ?? "")) {
+      const raw = Buffer.from(await reply.body.arrayBuffer());
+      const isPacked = answer["content-encoding"] === "gzip" && raw.length > 0;
+      const text = (isPacked ? await promisify(gunzip)(raw, { maxOutputLength: MAX_TEXT_BYTES }) : raw).toString(
+        "latin1",
+      );
+      const shown = secrets.reduce((rest, secret) => rest.replaceAll(secret, WITHHELD), text);
+      body = shown === text ? raw : Buffer.from(shown, "latin1");
+      if (body !== raw) for (const name of ["content-length", "content-encoding"]) delete answer[name];
+      // The next set-up's proxy must see this page too.
+      if (statusCode === 200 && scope.addDownloads(login, url, downloadsIn(text))) answer["cache-control"] = "no-store";
+    }
+    if (answer.location && scope.addDownloads(login, url, [answer.location])) answer["cache-control"] = "no-store";
+    response.writeHead(statusCode, answer);
+    if (body) response.end(body);
+    else await pipeline(reply.body, response);
+  }
+
+  /** Cargo keeps its copy of the file that says where crates are, so a set-up may never ask for it. */
+  async function readCargoConfigs(origin: string): Promise<void> {
+    const read = async (login: RegistryLogin): Promise<void> => {
+      const path = `${new URL(login.url).pathname.replace(/\/$/, "")}/config.json`;
+      const headers = { authorization: login.authorization };
+      scope.addCrates(login, await (await upstream.request({ origin, path, method: "GET", headers })).body.text());
+    };
+    for (const login of logins.filter(({ url, variable }) => variable && new URL(url).origin === origin)) {
+      // After a failure, the next request tries again.
+      if (!cargoConfigs.has(login))
+        cargoConfigs.set(
+          login,
+          read(login).catch(() => void cargoConfigs.delete(login)),
+        );
+      await cargoConfigs.get(login);
+    }
   }
 
   await once(server.listen(socket), "listening");
@@ -106,13 +170,12 @@ function endToEnd(headers: IncomingHttpHeaders): IncomingHttpHeaders {
   return Object.fromEntries(Object.entries(headers).filter(([name]) => !HOP_BY_HOP.test(name)));
 }
 
-/** A registry keeps its files beside its index, so the origin's login with the most of the path in common is taken. */
-function loginFor(logins: RegistryLogin[], { origin, pathname }: URL): RegistryLogin | undefined {
-  const asked = pathname.split("/");
-  const inCommon = ({ url }: RegistryLogin): number => {
-    const parts = new URL(url).pathname.replace(/\/$/, "").split("/");
-    const differing = parts.findIndex((part, index) => part !== asked[index]);
-    return differing < 0 ? parts.length : differing - 0.5;
-  };
-  return logins.filter(({ url }) => new URL(url).origin === origin).sort((a, b) => inCommon(b) - inCommon(a))[0];
+/** Asks for a reply that the proxy can read whole, to find the downloads that it names and any login in it. */
+function signed(headers: IncomingHttpHeaders, { authorization, url }: RegistryLogin, asked: URL): IncomingHttpHeaders {
+  const encoding = /\bgzip\b/.test(String(headers["accept-encoding"])) ? "gzip" : "identity";
+  const sent: IncomingHttpHeaders = { ...headers, authorization, "accept-encoding": encoding };
+  // uv reads a wheel's metadata by ranges.
+  if (!asked.pathname.endsWith(".whl")) delete sent.range;
+  if (new URL(url).pathname !== "/") for (const name of ["if-none-match", "if-modified-since"]) delete sent[name];
+  return sent;
 }

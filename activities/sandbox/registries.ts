@@ -21,7 +21,7 @@ const WITH_YARN_PROXY = ["/bin/sh", "-c", 'YARN_HTTP_PROXY=$HTTP_PROXY YARN_HTTP
 export function openRegistries(
   confinement: Confinement,
   command: Command,
-  { argv, shell }: { argv: string[]; shell: Variables },
+  { argv, shell, locked }: { argv: string[]; shell: Variables; locked: string[] },
   context: ToolContext,
 ): Pick<RunnerJob, "argv" | "env" | "registries"> {
   const { closed = [], hosts } = confinement;
@@ -51,6 +51,6 @@ export function openRegistries(
   return {
     argv: [...WITH_YARN_PROXY, ...argv],
     env,
-    registries: logins.length > 0 ? { logins, certificates } : undefined,
+    registries: logins.length > 0 ? { logins, locked, certificates } : undefined,
   };
 }

@@ -33,7 +33,13 @@ export async function planForkSetup(session: Session, fork: ForkSetup): Promise<
     const earlier = source.spec.workspace.setup;
     if (command === undefined) return earlier;
     const typed = await planSetup({ ...request, commit: "HEAD", trusts: async () => false });
-    return typed && { ...typed, hosts: [...new Set([...typed.hosts, ...(earlier?.hosts ?? [])])].sort() };
+    return (
+      typed && {
+        ...typed,
+        locks: earlier?.locks,
+        hosts: [...new Set([...typed.hosts, ...(earlier?.hosts ?? [])])].sort(),
+      }
+    );
   }
 
   const states = await fork.originals();

@@ -55,6 +55,8 @@ export interface Limits {
 export interface WorktreeSetup {
   command: string;
   hosts: string[];
+  /** The lock files that no agent has changed, as git's `COMMIT:PATH`. A registry's login signs their downloads. */
+  locks?: string[];
   /** The turn or pattern that runs it, before its first model call. */
   run?: string;
 }

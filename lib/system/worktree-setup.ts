@@ -1,10 +1,10 @@
-// Decides what prepares a new worktree for its tests. All is read from the base commit, which no agent has changed.
+// Decides what prepares a new worktree for its tests. All is read from the base commit.
 
 import { posix, relative } from "node:path";
 import { printable, type SandboxMode, shellWord, type Variables, type WorktreeSetup } from "#engine";
-import { type CommitFiles, filesOfCommit } from "./packages/commit-files.js";
+import { type CommitFiles, filesOfCommit, readCommitted } from "./packages/commit-files.js";
 import { ECOSYSTEMS, type Ecosystem, ecosystemOf, isRunBy } from "./packages/ecosystems.js";
-import { hostsFor, namesHosts } from "./packages/hosts.js";
+import { hostsFor, lockedAddresses, namesHosts } from "./packages/hosts.js";
 import { isForNpm, MANAGERS, type PackageManager, UNLOCKED_NPM } from "./packages/managers.js";
 import { onPath } from "./programs.js";
 
@@ -28,6 +28,8 @@ export interface SetupRequest {
   trusts?(path: string, text: string): Promise<boolean>;
 }
 
+type Sources = Pick<WorktreeSetup, "hosts" | "locks">;
+
 interface Project {
   manager: PackageManager;
   /** The path of its lock file. */
@@ -40,16 +42,17 @@ export async function planSetup(request: SetupRequest): Promise<WorktreeSetup | 
   const files = await filesOfCommit(repository, commit, env);
   const start = relative(repository, request.folder) || ".";
   const own = [...files.paths].filter((path) => !ASIDE.test(posix.dirname(posix.relative(start, path))));
-  const hosts = async (ecosystems: Ecosystem[]): Promise<string[]> => {
-    const found = await Promise.all(ecosystems.map((ecosystem) => hostsOf(ecosystem, own, files, request)));
-    return [...new Set(found.flat())].sort();
+  const sources = async (ecosystems: Ecosystem[]): Promise<Sources> => {
+    const found = await Promise.all(ecosystems.map((ecosystem) => sourcesOf(ecosystem, own, files, request)));
+    const locks = [...new Set(found.flatMap((each) => each.locks ?? []))];
+    return { hosts: [...new Set(found.flatMap(({ hosts }) => hosts))].sort(), ...(locks.length > 0 && { locks }) };
   };
   if (typed !== undefined) {
     // A script or a Makefile may run any of the project's tools.
     const used = new Set(own.map(ecosystemOf));
     return {
       command: inVirtualenv(typed),
-      hosts: await hosts(ECOSYSTEMS.filter((each) => used.has(each) || isRunBy(typed, each))),
+      ...(await sources(ECOSYSTEMS.filter((each) => used.has(each) || isRunBy(typed, each)))),
     };
   }
 
@@ -58,7 +61,7 @@ export async function planSetup(request: SetupRequest): Promise<WorktreeSetup | 
   const projects = [...unlocked, ...locked].filter((project) => canInstall(project, request));
   if (projects.length === 0) return undefined;
   const steps = await Promise.all(projects.map((project) => stepFor(project, files, start, env)));
-  return { command: steps.join(" && "), hosts: await hosts(projects.map(({ manager }) => manager.ecosystem)) };
+  return { command: steps.join(" && "), ...(await sources(projects.map(({ manager }) => manager.ecosystem))) };
 }
 
 /** Otherwise pip would install into the user's own environment, which every worktree shares and the sandbox protects. */
@@ -89,18 +92,27 @@ async function stepFor({ manager, lock }: Project, files: CommitFiles, start: st
   return way ? `(cd ${shellWord(way.startsWith("..") ? way : `./${way}`)} && ${command})` : command;
 }
 
-async function hostsOf(
+async function sourcesOf(
   ecosystem: Ecosystem,
   paths: string[],
   files: CommitFiles,
   { env, trusts }: SetupRequest,
-): Promise<string[]> {
+): Promise<Sources> {
   const texts = new Map<string, string>();
   for (const path of paths.filter((each) => namesHosts(ecosystem, each))) {
     const text = await files.read(path);
     if (!trusts || (await trusts(path, text))) texts.set(path, text);
   }
-  return hostsFor(ecosystem, env, texts);
+  const locks = [...texts].filter(([path, text]) => lockedAddresses(path, text).length > 0);
+  return { hosts: hostsFor(ecosystem, env, texts), locks: locks.map(([path]) => `${files.commit}:${path}`) };
+}
+
+/** The addresses in a set-up's `locks`. */
+export async function lockedDownloads(repository: string, setup: WorktreeSetup, env: Variables): Promise<string[]> {
+  const found: string[][] = [];
+  for (const name of setup.locks ?? [])
+    found.push(lockedAddresses(name.replace(/^\w+:/, ""), await readCommitted(repository, name, env)));
+  return [...new Set(found.flat())];
 }
 
 /** Each ecosystem's nearest lock file, in `start` or above it. With none at all, those in the folders just under it. */

@@ -105,7 +105,7 @@ test("each tool's login is found for its registry, and is gone from the settings
     ".npmrc": `//a.example/:_authToken=\${A}\n//b.example/npm/:username=me\n//b.example/npm/:_password=${btoa("hidden-b")}\n`,
     ".yarnrc.yml": 'npmScopes:\n  team:\n    npmRegistryServer: "https://c.example"\n    npmAuthToken: hidden-c\n',
     ".config/pip/pip.conf":
-      "[global]\nindex-url = https://me:hidden%2Fd@d.example/simple\nextra-index-url = https://e.example\n",
+      "[global]\nindex-url = https://me:hidden%2Fd@d.example/simple\nextra-index-url = https://e.example/ours/simple\n",
     ".cargo/config.toml": '[registries.our-own]\nindex = "sparse+https://f.example/"\ntoken = "hidden-f"\n',
     ".bundle/config": 'BUNDLE_G__EXAMPLE: "me:hidden-g"\nBUNDLE_JOBS: "4"\n',
     ".bunfig.toml": '[install]\nregistry = { url = "https://h.example", token = "hidden-h" }\n',
@@ -121,7 +121,7 @@ test("each tool's login is found for its registry, and is gone from the settings
     "https://b.example/npm/": basic("hidden-b"),
     "https://c.example": "Bearer hidden-c",
     "https://d.example/simple": basic("hidden/d"),
-    "https://e.example": basic("hidden-e"),
+    "https://e.example/ours/simple": basic("hidden-e"),
     "https://f.example/": "hidden-f",
     "https://g.example": basic("hidden-g"),
   });

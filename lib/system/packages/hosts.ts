@@ -83,6 +83,14 @@ function lockedPart(path: string): RegExp | undefined {
   return LOCKED.find(([file]) => file.test(posix.basename(path)))?.[1];
 }
 
+/** The web addresses from which a lock file has packages downloaded, without their logins, queries and revisions. */
+export function lockedAddresses(path: string, text: string): string[] {
+  const part = lockedPart(path);
+  const parts = ((part && text.match(part)) ?? []).join("\n").replaceAll("\\/", "/");
+  const found = parts.matchAll(/(https?:\/\/)(?:[^\s/"']*@)?([^\s"',}?#]+)/g);
+  return [...found].map(([, scheme, rest = ""]) => scheme + rest.replace(/(?<=\.git)@.*/, ""));
+}
+
 /** Whether `hostsFor` has a use for a file of the commit. */
 export function namesHosts(ecosystem: Ecosystem, path: string): boolean {
   return isSettings(ecosystem, path) || (ecosystemOf(path) === ecosystem && lockedPart(path) !== undefined);

@@ -16,6 +16,8 @@ export interface RegistryLogin {
   url: string;
   /** The header's value. */
   authorization: string;
+  /** Only a Cargo registry has one: the variable from which Cargo takes its token. */
+  variable?: string;
 }
 
 /** Stands where a login was, for the tools that refuse to ask without one. */
@@ -102,8 +104,7 @@ const cargoSettings = z.object({
   registries: z.record(z.string(), z.object({ index: z.string(), token: z.string() }).partial()),
 });
 
-/** With the variable from which Cargo takes each one's token. */
-export function cargoLogins(env: Variables): Array<RegistryLogin & { variable: string }> {
+export function cargoLogins(env: Variables): Required<RegistryLogin>[] {
   const credentials = ["credentials.toml", "credentials"].map(
     (name) => readSmallFile(join(cargoHome(env), name)) ?? "",
   );
@@ -137,7 +138,7 @@ function bundlerLogins(settings: string, env: Variables): RegistryLogin[] {
 function netrcLogins(settings: string, env: Variables): RegistryLogin[] {
   const text = readSmallFile(env.NETRC || join(env.HOME ?? homedir(), ".netrc")) ?? "";
   const entries = text.replace(/^\s*#.*/gm, "").split(/(?:^|\s)(?=machine\s|default\s)/);
-  return [...settings.matchAll(/https?:\/\/([\w.-]+)(?::\d+)?/g)].flatMap(([url, host]) => {
+  return [...settings.matchAll(/https?:\/\/([\w.-]+)(?::\d+)?(?:\/[^\s"',|<]*)?/g)].flatMap(([url, host]) => {
     const entry = entries.find((each) => /^machine\s+(\S+)/.exec(each)?.[1] === host) ?? "";
     const [user = "", password] = [/\slogin\s+(\S+)/, /\spassword\s+(\S+)/].map((field) => field.exec(entry)?.[1]);
     return password ? { url, authorization: basic(user, password) } : [];
