@@ -40,7 +40,9 @@ export function workTool(scope: Scope): ServedTool {
       if (model && model !== scope.options.model) scope.checkModel(model);
       await requireWholeRepository(scope);
       const own = { tasks, goal, gate, base, parallel, maxIter, model, kernel: undefined };
-      return scope.outlast.work.start({ ...scope.options, ...startOptions(scope, "start_work", start), ...own });
+      const options = { ...scope.options, ...startOptions(scope, "start_work", start), ...own };
+      // The client can commit a lock file, and nobody would see the hosts that it names.
+      return scope.outlast.work.start(options, { trustsCheckout: false });
     },
   });
 }

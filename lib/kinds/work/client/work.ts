@@ -5,7 +5,7 @@ import { given, isWithin, OutlastError, ofKind, oneLine, parseOptions, plural, U
 import { begin, newRunId, userMessage } from "../../../client/begin.js";
 import { resolveRun, view } from "../../../client/resolve.js";
 import { environmentFor, type Session } from "../../../client/session.js";
-import { checkSandbox, realFolder, turnSpec } from "../../../client/spec.js";
+import { checkSandbox, realFolder, sandboxMode, turnSpec } from "../../../client/spec.js";
 import { branchOf } from "../../../client/worktree.js";
 import { requireHere } from "../../../store/cluster.js";
 import { gitAsUser } from "../../../system/git-user.js";
@@ -30,6 +30,11 @@ export interface WorkPlan extends Pick<WorkSetup, "tasks" | "branch" | "base" | 
   setup_hosts: string[];
 }
 
+export interface WorkCaller {
+  /** False for a caller that is not the user and can commit in their checkout. No file then gives the set-up a host. */
+  trustsCheckout?: boolean;
+}
+
 const gateTerms = termsSchema.pick({ gate: true, gateTimeout: true, protect: true, maxIter: true });
 
 /** Starts runs that take a list of tasks to a branch. */
@@ -40,14 +45,14 @@ export class Work {
   ) {}
 
   /** Returns once the run is stored and a worker is up. With the `id` of an existing run, it starts nothing. */
-  async start(options: WorkOptions): Promise<RunView> {
+  async start(options: WorkOptions, caller: WorkCaller = {}): Promise<RunView> {
     const { session } = this;
     const store = await session.store();
     const id = options.id ?? newRunId();
     const existing = await store.runs.find(id);
     if (existing) return view(store, existing);
 
-    const { setup, runOptions } = await this.prepare(id, options);
+    const { setup, runOptions } = await this.prepare(id, options, caller);
     if (setup.gate === undefined && (setup.goal || setup.tasks.some(({ gate }) => !gate)))
       throw new UsageError(
         'Give the command that each commit must pass, as in --gate "npm test". With --gate true, nothing is checked.',
@@ -127,7 +132,11 @@ export class Work {
     }));
   }
 
-  private async prepare(id: string, options: WorkOptions): Promise<{ setup: WorkSetup; runOptions: RunOptions }> {
+  private async prepare(
+    id: string,
+    options: WorkOptions,
+    { trustsCheckout = true }: WorkCaller = {},
+  ): Promise<{ setup: WorkSetup; runOptions: RunOptions }> {
     const { session } = this;
     const {
       tasks: typed,
@@ -171,14 +180,18 @@ export class Work {
     if (start.exists && !own.branch)
       throw new UsageError(`The branch ${branch} exists. Give another --id, or add to it with --branch ${branch}.`);
     if (own.pr) await (await import("../../../system/pull-request.js")).checkPullRequest(repository, env);
-    const { planSetup, setupNotice } = await import("../../../system/worktree-setup.js");
+    const { planBaseSetup } = await import("../../../system/base-setup.js");
+    const { setupNotice } = await import("../../../system/worktree-setup.js");
     const { notice } = session;
-    const planned = await planSetup({
+    const planned = await planBaseSetup({
       repository,
       folder,
       commit: start.base,
       env,
       command: command ?? list?.setup ?? usual,
+      sandbox: sandboxMode(session, session.environment().settings, runOptions),
+      trustsCheckout,
+      allowed: runOptions.allowHost ?? [],
       notice,
     });
 
