@@ -36,25 +36,36 @@ export interface Spawned {
   start: ChildRef[];
 }
 
-/** Makes the children for `key` once, however often it is asked, and gives them as they now stand. */
+/**
+ * Makes the children for `key` once, however often it is asked, and gives them as they now stand. None is made
+ * unless `stillHolds` is true of the parent, in the transaction that would make them.
+ */
 export async function spawn(
   store: Store,
   parent: string,
   key: string,
   choose: () => Promise<readonly Child[]>,
+  stillHolds: (parent: Run) => boolean = () => true,
 ): Promise<Spawned> {
   const earlier = (): Promise<Journaled<"spawned"> | undefined> => store.journal.find(parent, "spawned", key);
   const made = await earlier();
-  const start = made ? [] : await create(store, parent, key, await choose());
+  const start = made ? [] : await create(store, parent, key, await choose(), stillHolds);
   const children = await Promise.all(((made ?? (await earlier()))?.children ?? []).map((id) => store.runs.get(id)));
   return { children, start };
 }
 
-function create(store: Store, parent: string, key: string, wanted: readonly Child[]): Promise<ChildRef[]> {
+function create(
+  store: Store,
+  parent: string,
+  key: string,
+  wanted: readonly Child[],
+  stillHolds: (parent: Run) => boolean,
+): Promise<ChildRef[]> {
   return store.journal.inTree({ run: parent }, async (writer) => {
     const run = await writer.runs.get(parent);
     // A stop reaches the children that exist when it is written, so none may be made after it.
     if (run.stopping || run.status === "stopped") throw new ToolError("The run was stopped.");
+    if (!stillHolds(run)) return [];
     const children = wanted.map(({ name }, index) => `${parent}/${name ?? run.children + index + 1}`);
     const { added } = await writer.append(run, { type: "spawned", key, children });
 

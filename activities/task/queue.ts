@@ -1,6 +1,6 @@
 // The merge queue. Its order only saves gates: the branch is safe because it moves by compare-and-swap.
 import { dirname } from "node:path";
-import { ancestorsOf, type NextStep, OutlastError, oneLine, type Run } from "#engine";
+import { ancestorsOf, type NextStep, OutlastError, oneLine, plainCause, type Run } from "#engine";
 import type { Gate } from "../../lib/kinds/pattern/model.js";
 import { type Problem, progressOf } from "../../lib/kinds/task/model.js";
 import type { Store } from "../../lib/store/store.js";
@@ -12,7 +12,7 @@ import { snapshotOfTests } from "../pattern/gate/record.js";
 import { contextFor } from "../turn/call-tool.js";
 import { commitTree } from "./agent.js";
 import { removeStrays } from "./inventory.js";
-import { CONTINUE, exclusively, listOf, OUT_OF_QUEUE, type PhaseResult, type Step, sendBack } from "./step.js";
+import { CONTINUE, exclusively, failing, listOf, OUT_OF_QUEUE, type PhaseResult, type Step, sendBack } from "./step.js";
 import { cleanFor } from "./workspace.js";
 
 /** In case a wake is lost, as when the task ahead is paused. */
@@ -84,6 +84,9 @@ export async function gate(step: Step): Promise<PhaseResult> {
   if (!gate) return { changes: { phase: "close" } };
   if (setup.text === undefined) {
     const { ok, output } = await runGateCommand(attempt, key, gate);
+    // No change to the project puts a program on PATH.
+    const missing = ok ? undefined : /^\/bin\/bash: (?:line \d+: )?([^\s/]+): command not found$/m.exec(output)?.[1];
+    if (missing) return { changes: failing(plainCause(`The gate runs ${missing}, which is not on PATH.`), "gate") };
     return {
       changes: { phase: "close", report: output, problem: ok ? null : { code: "red", summary: "The gate is red." } },
     };

@@ -29,7 +29,11 @@ export async function conclude(attempt: Attempt<"work">, board: Board): Promise<
   await store.journal.inTree({ run: run.id }, async (writer) => {
     const now = await writer.runs.get(run.id);
     // A task may have been resumed by itself since the board was read.
-    if (isUninterrupted(now, run) && !(await writer.runs.hasBelow(run.id, ["running", "waiting"])))
+    if (
+      isUninterrupted(now, run) &&
+      now.steerings === run.steerings &&
+      !(await writer.runs.hasBelow(run.id, ["running", "waiting"]))
+    )
       await writer.append(now, { type: "halted", status: why ? "failed" : "completed", why, answer, result });
   });
   return { next: "halted" };

@@ -4,7 +4,7 @@ import type { WorkActivities } from "../../lib/kinds/work/model.js";
 import { loadBoard } from "../../lib/kinds/work/queries/board.js";
 import { readEnvironment } from "../../lib/system/handover.js";
 import { type Attempt, asActivity, halt, type KindWorker } from "../runtime/attempt.js";
-import { mustWait, resumeChild, spawn } from "../runtime/children.js";
+import { type Child, mustWait, resumeChild, spawn } from "../runtime/children.js";
 import { conclude } from "./conclude.js";
 import { open } from "./open.js";
 import { plan, removePlannerWorktree } from "./plan.js";
@@ -31,13 +31,20 @@ async function advance(attempt: Attempt<"work">): Promise<NextStep> {
   const starting = limit ? [] : ready;
   const start: NextStep["start"] = [];
   for (const entry of starting) {
-    const failed = entry.run;
-    if (failed)
-      await resumeChild(store, failed, { type: "task_retried", attempts: retry?.attempts ?? setup.max_attempts });
-    else
-      start.push(
-        ...(await spawn(store, run.id, `task ${entry.definition.id}`, async () => [taskRun(run, board, entry)])).start,
-      );
+    if (entry.run) {
+      await resumeChild(store, entry.run, { type: "task_retried", attempts: retry?.attempts ?? setup.max_attempts });
+      continue;
+    }
+    const choose = async (): Promise<Child[]> => [taskRun(run, board, entry)];
+    // Whoever steers a task also wakes this run.
+    const made = await spawn(
+      store,
+      run.id,
+      `task ${entry.definition.id}`,
+      choose,
+      (now) => now.steerings === run.steerings,
+    );
+    start.push(...made.start);
   }
   if (starting.length > 0 || entries.some(isBusy)) return { next: "wait", start };
 

@@ -17,7 +17,7 @@ export async function open(attempt: Attempt<"work">, { setup }: Board): Promise<
   if (!check || mustWait(lineage, children)) return { next: "wait", start };
   if (check.status !== "completed") {
     if (check.resumed_at >= run.resumed_at) {
-      const message = `${causeText(check.why)}\nNo task was started. Give another --setup to a new run, or fix the cause.`;
+      const message = `${causeText(check.why)}\nNo task was started. Fix the cause, or give a new run another --setup or --gate.`;
       return halt(store, run, { status: "failed", why: plainCause(message, run.id) });
     }
     await resumeChild(store, check);

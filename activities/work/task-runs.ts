@@ -38,7 +38,10 @@ export function taskRun(parent: Run, board: Board, { definition }: BoardEntry): 
   const goal = setup.goal && `This task is one step towards a goal: ${setup.goal}`;
   const background = [goal, ...reports, red].filter(Boolean).join("\n\n");
   const child = childOf(parent, setup, id, { text, background, gate: gateOf(setup, gate) });
-  return { ...child, title: titleOf(text), spec: { ...child.spec, task: id } };
+  const events = board.steered.flatMap(({ task, text }) =>
+    task === id && text ? ({ type: "message", from: "user", text } as const) : [],
+  );
+  return { ...child, title: titleOf(text), spec: { ...child.spec, task: id }, events };
 }
 
 /** A task's own gate runs after the common one. Each has a line to itself, since it may end in a comment. */

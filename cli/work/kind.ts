@@ -24,6 +24,7 @@ export const task: KindScreens = {
 export const workEvents: EventScreens<keyof WorkPayloads | keyof TaskPayloads> = {
   work_opened: null,
   tasks_added: ({ tasks }) => ({ aside: `${plural(tasks.length, "task")} added` }),
+  task_steered: null,
   tasks_retried: null,
   task_moved: ({ changes }) => ({ aside: moveText(changes) }),
   task_retried: ({ attempts }) => ({ aside: `may make ${plural(attempts, "more attempt")}` }),

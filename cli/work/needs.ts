@@ -91,13 +91,13 @@ export function taskNeeds(run: RunView, task: TaskView, layout: Layout, whole = 
           ...paragraphs(pendingText(run.id, pending), layout, "  "),
         ],
   );
-  if (!task.cause || !task.run || !hasOwnCause(run, task)) return asked;
+  if (!task.cause || !hasOwnCause(run, task)) return asked;
   const heldUp = (run.tasks ?? []).filter(({ held_up_by }) => held_up_by === task.id).length;
   const state = task.state === "failed" ? `failed${heldUp > 0 ? `, and holds up ${heldUp} more` : ""}` : "is paused";
   return [
     ...asked,
     ...paragraphs(`${mark} ${task.id} ${state}`, layout).map((line) => layout.paint(tone, line)),
-    ...paragraphs(withResume(task.cause, task.run), layout, "  "),
+    ...paragraphs(withResume(task.cause, `${run.id}/${task.id}`), layout, "  "),
   ];
 }
 

@@ -32,6 +32,8 @@ export interface ResumePlan {
   above?: EventsFor;
 }
 
+export type Steering = { verb: "send"; text: string } | { verb: "stop" | "resume" };
+
 /** A run's changes, where they are commits. */
 export interface CommitRange {
   repository: string;
@@ -75,6 +77,8 @@ export interface KindClient<Kind extends RunKind> {
   adviceInPlaceOf?(verb: "undo" | "redo" | "fork", run: Run<Kind>): string;
   /** Called once the run has been removed. Deletes its branch if that is merged, and gives the refs that still hold its work. */
   freeBranches?(run: Run<Kind>, setup: SetupOf<Kind>, env: Variables): Promise<string[]>;
+  /** Steers a child that is planned, and has no run yet. False if `child` is not one. */
+  steerUnbegun?(session: Session, run: Run<Kind>, child: string, steering: Steering): Promise<boolean>;
   /** Once it has ended, a run under it carries on only through it. */
   resumesChildren?: true;
   /** It may have thousands of runs under it, which are not all read at once. */

@@ -21,8 +21,14 @@ export async function resolveRun(session: Session, name: string): Promise<Run> {
   if (exact) return exact;
 
   const top = rootOf(name);
-  const parent = top && top !== name ? (await resolveRun(session, top)).id : top;
-  if (parent !== top) return resolveRun(session, parent + name.slice(top.length));
+  if (top && top !== name) {
+    const { id } = await resolveRun(session, top);
+    const child = await runs.find(id + name.slice(top.length));
+    if (child) return child;
+    throw new OutlastError(
+      `There is no run ${name}, or it has yet to start. \`outlast show ${id}\` has the parts of ${id}.`,
+    );
+  }
 
   const matches = await runs.startingWith(name);
   if (matches.length <= 1) return matches[0] ?? runs.get(name);

@@ -1,10 +1,10 @@
 import type { Cause, Journaled, Run, RunChanges, RunEvent, RunOptions, RunStatus, RunView } from "#engine";
-import { hasEnded, isActive, OPEN, OutlastError, oneLine, openQuestion, UsageError } from "#engine";
+import { given, hasEnded, isActive, OPEN, OutlastError, oneLine, openQuestion, UsageError } from "#engine";
 import { beginTurn, type NewTurn } from "../kinds/turn/client/conversations.js";
 import type { Writer } from "../store/writer.js";
 import { lastTurn, messageEvent, userMessage } from "./begin.js";
 import { type FollowOptions, follow, type Update } from "./follow.js";
-import type { EventsFor, ResumeOptions } from "./kind.js";
+import type { EventsFor, ResumeOptions, Steering } from "./kind.js";
 import { clientOf } from "./kinds.js";
 import { answeredElsewhere, choosePending } from "./pending.js";
 import { resolveRun, view } from "./resolve.js";
@@ -62,6 +62,8 @@ export class Runs {
    */
   async send(name: string, text: string, { attach }: { attach?: string[] } = {}): Promise<RunView> {
     const message = userMessage(this.session, "message", text, attach);
+    const parent = attach?.length ? undefined : await this.steerUnbegun(name, { verb: "send", text: message.text });
+    if (parent) return parent;
     const store = await this.session.store();
     const seen = await resolveRun(this.session, name);
     const { id } = seen;
@@ -128,6 +130,8 @@ export class Runs {
 
   /** Ends the run and all under it, and returns once that is done. A run that has already ended stays as it is. */
   async stop(name: string): Promise<RunView> {
+    const parent = await this.steerUnbegun(name, { verb: "stop" });
+    if (parent) return parent;
     const stop = (run: Run): RunEvent[] =>
       hasEnded(run) || run.stopping
         ? []
@@ -148,6 +152,9 @@ export class Runs {
 
   /** Carries on with any run that has not completed, and all that is paused under it, in this client's environment. */
   async resume(name: string, options: ResumeOptions = {}): Promise<RunView> {
+    const parent =
+      Object.keys(given(options)).length > 0 ? undefined : await this.steerUnbegun(name, { verb: "resume" });
+    if (parent) return parent;
     const run = await resolveRun(this.session, name);
     const { own, below, above } = await planResume(this.session, run, options);
     // A child of an earlier turn, which is another tree, must see that this run is there to be woken.
@@ -195,6 +202,21 @@ export class Runs {
       return [{ type: "approval_decided", call: approval.call, digest, approved, note: note || undefined, unattended }];
     });
     return this.get(top.id);
+  }
+
+  /** If `name` is of a child that has yet to start, gives its parent. */
+  private async steerUnbegun(name: string, steering: Steering): Promise<RunView | undefined> {
+    const [top, child, deeper] = name.split("/");
+    if (!top || !child || deeper !== undefined) return undefined;
+    const parent = await resolveRun(this.session, top);
+    if (!(await clientOf(parent).steerUnbegun?.(this.session, parent, child, steering))) return undefined;
+    const outcome = {
+      send: "will be given this",
+      stop: "will not start until it is resumed",
+      resume: "will start in its turn",
+    };
+    this.session.notice(`${parent.id}/${child} has not started, and ${outcome[steering.verb]}.`);
+    return this.ensureService(await (await this.session.store()).runs.get(parent.id));
   }
 
   private async startTurn(turn: NewTurn): Promise<RunView> {

@@ -26,6 +26,8 @@ test("bad input is named before any model is called, and leaves no branch", asyn
   const run = await stack.json("work", "-", ...FLAGS, "--setup", "echo no such package; false", { input: yaml(["a"]) });
 
   expect([run.status, run.cause]).toEqual(["failed", expect.stringMatching(/set-up failed.*no such package/s)]);
+  const typo = await stack.json("work", "-", "--gate", "pytestt -q", "--model", "local/m", { input: yaml(["a"]) });
+  expect([typo.status, typo.cause]).toEqual(["failed", expect.stringContaining("pytestt, which is not on PATH")]);
   expect(stack.model.requests).toEqual([]);
   expect(git("branch", "--format=%(refname:short)")).toBe("busy\nmain");
   expectNoWorktree(stack, git, run.id);

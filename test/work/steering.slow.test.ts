@@ -65,6 +65,7 @@ test.for(["one task", "the run"])("stopping %s keeps the work so far, and resume
   expect(statesOf(run)).toEqual({ a: "failed", b: "skipped" });
   expectNoWorktree(stack, git, id);
   expect((await stack.cli("diff", `${id}/a`, "--stat")).stdout).toContain("first");
+  if (target === id) await expect(stack.outlast.runs.resume(`${id}/a`)).rejects.toThrow(`outlast resume ${id}\``);
   reply.release();
   await stack.outlast.runs.resume(target);
   await stack.reaches(id, "completed");
@@ -122,7 +123,8 @@ test("no more than --parallel work at once, and tasks are added in flight and af
   await reachesStates(stack, id, { a: "landed", b: "working", c: "landed" });
   replies.b.release();
   await stack.reaches(id, "completed");
-  await stack.outlast.work.add(id, { tasks: [task("d", { after: ["a"] })] });
+  const more = await stack.outlast.work.add(id, { text: "- Do d. (after a)\n  id: d\n" });
+  expect(more.tasks.at(-1).after).toEqual(["a"]);
   expect(statesOf(await stack.reaches(id, "completed"))).toMatchObject({ d: "landed" });
   expect(git("log", "--format=%s", branch)).toBe("Do d\nDo b\nDo c\nDo a\nBegin");
 });
@@ -158,4 +160,23 @@ test("no task starts while ten wait for a person", async ({ stack }) => {
   expect(statesOf(run)).toMatchObject({ j: "waiting", k: "pending", l: "pending" });
   await stack.outlast.runs.stop(`${run.id}/a`);
   await reachesStates(stack, run.id, { k: "waiting", l: "pending" });
+});
+
+test("a task that has yet to start takes a message, a stop and a resume", async ({ stack }) => {
+  const git = repository(stack);
+  const reply = held("touch a");
+  agents(stack, { "Do a.": [reply], "Do b.": ["touch b"], "Do c.": ["touch c"] });
+  const { id, branch } = await startWork(stack, [task("a"), task("b"), task("c", { after: ["b"] })], { parallel: 1 });
+  await reply.reached;
+
+  expect((await stack.cli("send", "last/c", "Be brief.")).exitCode).toBe(0);
+  expect((await stack.cli("stop", `${id}/b`)).exitCode).toBe(0);
+  reply.release();
+
+  expect(statesOf(await stack.reaches(id, "failed"))).toEqual({ a: "landed", b: "failed", c: "skipped" });
+  expect((await stack.cli("show", id)).stdout).toContain(`outlast resume ${id}/b`);
+  expect((await stack.cli("resume", `${id}/c`)).stderr).toContain(`outlast resume ${id}/b`);
+  expect((await stack.cli("resume", `${id}/b`)).exitCode).toBe(0);
+  expect(git("diff", "--name-only", "main", branch)).toBe("a\nb\nc");
+  expect(promptsOf(stack, "Do c.")).toEqual([expect.stringContaining("Be brief.")]);
 });

@@ -1,5 +1,5 @@
 // Where each task of a run stands. The scheduler and every screen go by this one reading.
-import { causeText, hasEnded, isActive, oneLine, type Run } from "#engine";
+import { type Cause, causeText, hasEnded, isActive, type Journaled, oneLine, type Run } from "#engine";
 import { progressOf } from "../task/model.js";
 import type { TaskState, TaskView, WorkSetup, WorkView } from "./model.js";
 import type { TaskDefinition } from "./tasks.js";
@@ -24,13 +24,14 @@ export interface Board {
   opened?: { red?: string };
   /** The latest request to try the failed tasks again. */
   retry?: { at: number; attempts: number };
+  steered: Array<Journaled<"task_steered">>;
 }
 
 /** `runs` holds the runs of the tasks that have begun, by the task's id. */
 export function entriesOf(
   definitions: readonly TaskDefinition[],
   runs: ReadonlyMap<string, Run>,
-  { setup, opened, retry }: Omit<Board, "entries">,
+  { setup, opened, retry, steered }: Omit<Board, "entries">,
 ): BoardEntry[] {
   const hasAnyLanded = [...runs.values()].some((run) => progressOf(run).landed);
   const isRetried = (run: Run): boolean => {
@@ -51,6 +52,9 @@ export function entriesOf(
   const read = (definition: TaskDefinition, run: Run | undefined): BoardEntry => {
     const state = run && stateOf(run);
     if (run && state && !(state === "failed" && isRetried(run))) return { definition, run, state, isReady: false };
+    const last = steered.findLast(({ task, verb }) => task === definition.id && verb !== "send");
+    if (!run && last?.verb === "stop" && last.at > (retry?.at ?? 0))
+      return { definition, state: "failed", isReady: false };
     const before = definition.after.flatMap((id) => byId.get(id) ?? []).map(entryOf);
     const blocker = before.find((entry) => entry.state === "failed" || entry.state === "skipped");
     if (blocker)
@@ -96,14 +100,15 @@ export function titleOf(text: string): string {
 export function taskView({ definition: { id, task, after }, state, run, heldUpBy }: BoardEntry): TaskView {
   const progress = run && progressOf(run);
   const isOpen = state === "working" || state === "waiting" || state === "held";
-  const why = state === "failed" || (isOpen && run?.status === "paused") ? causeText(run?.why) : "";
+  const cause: Cause | null = run ? run.why : { code: "user", message: "Stopped by the user before it began." };
+  const why = state === "failed" || (isOpen && run?.status === "paused") ? causeText(cause) : "";
   return {
     id,
     state,
     run: run?.id ?? null,
     commit: (progress?.landed && progress.commit) || null,
     cause: heldUpBy ? `It comes after ${heldUpBy}, which did not land.` : why || null,
-    cause_code: (why && run?.why?.code) || null,
+    cause_code: (why && cause?.code) || null,
     held_up_by: heldUpBy ?? null,
     problem: progress?.problem ?? null,
     left_out: progress?.left_out ?? null,

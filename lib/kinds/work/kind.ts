@@ -15,7 +15,15 @@ declare module "../../engine/view.js" {
   interface RunView extends Partial<WorkView> {}
 }
 
+declare module "../../engine/run.js" {
+  interface RunState {
+    /** How often tasks have been steered before they began. */
+    steerings?: number;
+  }
+}
+
 export const work = defineKind<"work">({
   givenAddresses: ({ goal = "" }) => typedAddressesIn(goal),
   watchesQuestions: true,
+  fold: (run, { type }) => (type === "task_steered" ? { steerings: (run.steerings ?? 0) + 1 } : undefined),
 });

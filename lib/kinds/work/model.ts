@@ -31,6 +31,8 @@ export interface WorkPayloads {
   tasks_added: { key: string; tasks: TaskDefinition[] };
   /** Each task that has failed so far is tried again, with this many more attempts. */
   tasks_retried: { attempts: number };
+  /** Said to a task before it had a run. */
+  task_steered: { task: string; verb: "send" | "stop" | "resume"; text?: string };
 }
 
 export type TaskState = "pending" | "working" | "waiting" | "held" | "landed" | "failed" | "skipped";

@@ -1,4 +1,14 @@
-import { given, hasEnded, OutlastError, ofKind, parseOptions, type Run, rootOf } from "#engine";
+import {
+  given,
+  hasEnded,
+  isActive,
+  OutlastError,
+  ofKind,
+  parseOptions,
+  type Run,
+  type RunEvent,
+  rootOf,
+} from "#engine";
 import { notSentError } from "../../../client/begin.js";
 import type { KindClient } from "../../../client/kind.js";
 import { termsSchema } from "../../pattern/client/terms.js";
@@ -23,11 +33,7 @@ export const task: KindClient<"task"> = {
       takes: ["maxIter"],
       own: (run) =>
         maxIter || hasEnded(run) ? [{ type: "task_retried", attempts: maxIter ?? setup.max_attempts }] : [],
-      // So that the tasks after it start. A run that the user has stopped or paused stays so.
-      above: (parent: Run) =>
-        parent.why?.code === "goal_missed" || parent.why?.code === "child_paused"
-          ? [{ type: "resumed", limits: {} }]
-          : [],
+      above: eventsToCarryOn,
     };
   },
   async commits({ journal, runs }, run) {
@@ -39,3 +45,11 @@ export const task: KindClient<"task"> = {
   resumesChildren: true,
   passDown: (_, changes) => given({ ...changes, limits: undefined }),
 };
+
+/** What a work run needs when one of its tasks is resumed, so that the tasks after that one start. */
+export function eventsToCarryOn(parent: Run): RunEvent[] {
+  if (isActive(parent) && !parent.stopping) return [];
+  if (parent.why?.code === "goal_missed" || parent.why?.code === "child_paused")
+    return [{ type: "resumed", limits: {} }];
+  throw new OutlastError(`Run ${parent.id} has halted as a whole. Carry on with \`outlast resume ${parent.id}\`.`);
+}

@@ -4,9 +4,11 @@ import { termsSchema } from "../../pattern/client/terms.js";
 import { canGoOn, workView } from "../board.js";
 import { loadBoard } from "../queries/board.js";
 import { changes } from "./changes.js";
+import { steerUnbegun } from "./unbegun.js";
 
 export const work: KindClient<"work"> = {
   ...changes,
+  steerUnbegun,
   async view(store, run) {
     const board = await loadBoard(store, run);
     return {

@@ -25,7 +25,7 @@ interface Scope {
   notes: string[];
 }
 
-export function readMarkdown(source: string): TaskFile {
+export function readMarkdown(source: string, existing: string[]): TaskFile {
   const notes: string[] = [];
   const entries = readSection(outline(source), { shared: [], notes });
   const done = entries.filter((entry) => entry.done);
@@ -37,7 +37,7 @@ export function readMarkdown(source: string): TaskFile {
     notes.push(`${plural(done.length, "ticked item")} ${done.length === 1 ? "was" : "were"} left out.`);
   for (const { line } of done.filter(({ text }) => /^\s*[-*+] \[ \]/m.test(text)))
     notes.push(`Line ${line}: this is ticked, so the unticked items in it were left out too.`);
-  return { tasks: linkEntries(entries, notes), notes };
+  return { tasks: linkEntries(entries, notes, existing), notes };
 }
 
 function backgroundNote(title: string): string {

@@ -12,12 +12,15 @@ const PASTED = /^(\s*)(`{3,})\w*(\n(?:(?!\2).*\n)*)\2\s*$/;
 const FRONT_MATTER = /^---[ \t]*\n([\w-]+:.*\n(?:.*\n)*?)---[ \t]*(?=\n|$)/;
 const LOOKS_LIKE_YAML = /^\s*(\{|\[\s*["{])|^(tasks|gate|setup|protect):|^- +(\{ *)?(id|task):/;
 
-export function readTaskFile(path: string): TaskFile {
-  return parseTaskFile(textOf(path), path);
+export function readTaskFile(path: string, existing: string[] = []): TaskFile {
+  return parseTaskFile(textOf(path), path, existing);
 }
 
-/** The name's ending decides between YAML and Markdown. Where it does not, the text does. */
-export function parseTaskFile(text: string, name = "standard input"): TaskFile {
+/**
+ * The name's ending decides between YAML and Markdown. Where it does not, the text does.
+ * `existing` are the ids of the tasks in the run that these are added to.
+ */
+export function parseTaskFile(text: string, name = "standard input", existing: string[] = []): TaskFile {
   // Text that is pasted from a terminal brings colour codes, and from a web page no-break spaces.
   const source = stripVTControlCharacters(text)
     .replaceAll("\u00a0", " ")
@@ -26,7 +29,7 @@ export function parseTaskFile(text: string, name = "standard input"): TaskFile {
     .replace(PASTED, "$1$3");
   try {
     if (source.includes("\0")) throw new TaskFileError("This is not UTF-8 text. Save it as UTF-8.");
-    const file = isYaml(source, name) ? readYaml(source) : readDocument(source);
+    const file = isYaml(source, name) ? readYaml(source) : readDocument(source, existing);
     if (file.tasks.length === 0) throw new TaskFileError(["There are no tasks.", ...file.notes].join(" "));
     return file;
   } catch (error) {
@@ -55,10 +58,10 @@ function isYaml(source: string, name: string): boolean {
   return LOOKS_LIKE_YAML.test(first) || /^tasks:\s*\n\s*- +(id|task):/m.test(source);
 }
 
-function readDocument(source: string): TaskFile {
+function readDocument(source: string, existing: string[]): TaskFile {
   const [whole = "", matter] = FRONT_MATTER.exec(source) ?? [];
   // Blank lines take its place, so that errors give the file's own line numbers.
-  const body = readMarkdown(whole.replace(/[^\n]/g, "") + source.slice(whole.length));
+  const body = readMarkdown(whole.replace(/[^\n]/g, "") + source.slice(whole.length), existing);
   if (!matter) return body;
   const settings = readFrontMatter(`\n${matter}`);
   return { ...settings, tasks: body.tasks, notes: [...settings.notes, ...body.notes] };

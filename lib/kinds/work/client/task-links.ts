@@ -46,11 +46,11 @@ export function hasFields(text: string): boolean {
 }
 
 /** Leaves out what is done. A task's own text comes first, and then what the document says to all. */
-export function linkEntries(entries: Entry[], notes: string[]): TaskInput[] {
+export function linkEntries(entries: Entry[], notes: string[], existing: string[]): TaskInput[] {
   const drafts = entries.map(draftOf);
   const open = drafts.filter(({ done }) => !done);
   for (const draft of open) {
-    readDependencies(draft, drafts, notes);
+    readDependencies(draft, drafts, notes, existing);
     if (draft.gate) notes.push(`Line ${draft.line}: ${quoted(draft.gate)} is run as this task's gate.`);
   }
 
@@ -130,16 +130,19 @@ function draftOf(entry: Entry): Draft {
   return draft;
 }
 
-function readDependencies(draft: Draft, drafts: Draft[], notes: string[]): void {
+function readDependencies(draft: Draft, drafts: Draft[], notes: string[], existing: string[]): void {
   const isComparison = /^\W*before\W*:/im.test(draft.text);
   draft.text = takeFields(draft.text, ({ key, value, found }) => {
     if (key === "id" || key === "gate" || (key === "after" && isComparison)) return false;
     if (NOTHING.test(plain(value) || value)) return true;
     // "(after login)" may be part of the sentence, and "Dependencies:" may list packages.
     const isSure = found.includes(":") && key !== "dependencies";
-    const isName = (name: string): boolean => drafts.some(({ names }) => names.includes(plain(name)));
+    const isListed = (name: string): boolean => drafts.some(({ names }) => names.includes(plain(name)));
+    const inRun = (name: string): string | undefined => existing.find((id) => id.toLowerCase() === plain(name));
+    const isName = (name: string): boolean => isListed(name) || inRun(name) !== undefined;
     const names = isName(value) ? [value] : value.split(/,\s*(?:and\s)?|\s(?:and|&)\s/).filter((name) => plain(name));
     const earlier = names.map((name) => {
+      if (inRun(name) && !isListed(name)) return inRun(name);
       const matches = candidates(name, draft, drafts);
       const asId = name.trim().replace(/^[`*"'[]+|[`*"'\].]+$/g, "");
       if (matches.length < 2) return matches[0] ?? (isSure && isTaskId(asId) ? asId : undefined);
@@ -154,7 +157,9 @@ function readDependencies(draft: Draft, drafts: Draft[], notes: string[]): void 
       return isSure || names.every((name) => isName(name) || REFERENCE.test(plain(name)));
     }
     // What it does name still comes first, and the whole line stays for the agent to read.
-    draft.after.push(...earlier.filter((other) => typeof other === "object"));
+    draft.after.push(
+      ...earlier.flatMap((other) => (typeof other === "object" || (other && inRun(other)) ? other : [])),
+    );
     const unknown = names[earlier.indexOf(undefined)] ?? value;
     notes.push(`Line ${draft.line}: ${quoted(unknown)} names no task, so this task does not wait for it.`);
     return false;

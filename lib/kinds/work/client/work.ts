@@ -84,8 +84,11 @@ export class Work {
     if (found.kind !== "work")
       throw new UsageError(`Run ${found.id} was not started by \`outlast work\`, so it takes no tasks.`);
     requireHere(store, found, "add tasks to it");
-    const list = await this.read(request);
     const { setup, entries } = await loadBoard(store, found);
+    const list = await this.read(
+      request,
+      entries.map(({ definition }) => definition.id),
+    );
     if (entries.length === 0) throw new OutlastError(`Run ${found.id} has no approved list of tasks yet.`);
     const differs =
       (list.gate ?? setup.gate) !== setup.gate || (list.setup ?? setup.setup?.command) !== setup.setup?.command;
@@ -116,10 +119,13 @@ export class Work {
     return view(store, ofKind(run, "work"));
   }
 
-  private async read({ tasks = [], file, text }: WorkRequest): Promise<TaskFile> {
+  private async read({ tasks = [], file, text }: WorkRequest, existing: string[] = []): Promise<TaskFile> {
     if (file === undefined && text === undefined) return { tasks: tasks as TaskFile["tasks"], notes: [] };
     const { parseTaskFile, readTaskFile } = await import("./task-file.js");
-    const list = file === undefined ? parseTaskFile(String(text)) : readTaskFile(resolve(this.session.cwd, file));
+    const list =
+      file === undefined
+        ? parseTaskFile(String(text), undefined, existing)
+        : readTaskFile(resolve(this.session.cwd, file), existing);
     for (const note of list.notes) this.session.notice(note);
     return list;
   }
