@@ -40,8 +40,7 @@ export const task: KindWorker<"task"> = {
   activities: (dependencies): TaskActivities => ({ advanceTask: asActivity(dependencies, "task", advance) }),
   async cleanUp(store, run) {
     if (run.stopping) await putAway(store, run);
-    // The worker may have died between the task's last write and the removal of its lock.
-    else if (hasEnded(run)) await worktreeOf(run, await store.journal.setupOf(run), {}).locked(async () => {});
+    else if (hasEnded(run)) await removeLock(store, run);
     if (run.status !== "running" || run.stopping) await wakeHead(store, run);
   },
 };
@@ -69,6 +68,12 @@ async function advance(first: Attempt<"task">): Promise<NextStep> {
     if (!("next" in result)) await writeMove(store, run, result);
     else if (result.next !== "continue") return result;
   }
+}
+
+/** The worker may have died between the task's last write and the release that removes its lock. */
+async function removeLock(store: Store, run: Run<"task">): Promise<void> {
+  const worktree = worktreeOf(run, await store.journal.setupOf(run), {});
+  if (worktree.hasTraces()) await worktree.locked(async () => {});
 }
 
 /** Saves the work of a task that is being stopped, and removes its worktree. If that fails, the worktree stays. */

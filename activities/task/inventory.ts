@@ -1,5 +1,5 @@
 // What set-up left in a task's worktree. It is never committed, and nothing else untracked is there when the gate runs.
-import { existsSync, lstatSync, rmSync } from "node:fs";
+import { existsSync, lstatSync, readlinkSync, rmSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { setImmediate } from "node:timers/promises";
@@ -32,6 +32,9 @@ const INSTALLS =
   /^\(?(cd [^;&|]+|python3? -m venv \S+|(npm|pnpm|yarn|bun|bundle|composer|poetry|pdm|pipenv|uv|cargo|go) (ci|install|sync|fetch|mod download)( --?[\w=-]+)*|(\S*\/)?(python3? -m )?pip3? install( -[re] \S+| --?[\w=-]+)+)\)?$/;
 /** What installing leaves outside the folders of packages. */
 const METADATA = /(^|\/)([^/]+\.egg-info|\.husky|\.yarn|\.bundle|vendor)\/|(^|\/)\.pnp\.[^/]+$/;
+
+/** GitHub's limit. */
+const MAX_FILE_BYTES = 100 * 2 ** 20;
 
 const NOTHING: Inventory = { untracked: [], folders: [], modified: [], included: [] };
 
@@ -102,7 +105,15 @@ function inFolder(passes: (folder: string) => boolean): (name: string) => boolea
     });
 }
 
-/** The tree of the agent's work: all but what git ignores, what set-up wrote, installed packages, caches and new secrets. */
+/** A secret, what a merge tool left, a file too large for a host to take, or a link that will dangle with the worktree gone. */
+function isUnfit({ path }: TaskWorktree, name: string): boolean {
+  if (isSecret(join(path, decodeName(name))) || /\.(orig|rej)$/.test(name)) return true;
+  const found = lstatSync(pathOf(path, name), { throwIfNoEntry: false });
+  if (found?.isSymbolicLink()) return readlinkSync(pathOf(path, name), "utf8").startsWith(path);
+  return (found?.size ?? 0) > MAX_FILE_BYTES;
+}
+
+/** The tree of the agent's work: all but what git ignores, what set-up wrote, installed packages, caches and unfit new files. */
 export function treeOfWork(worktree: TaskWorktree, from: string): Promise<string> {
   const { untracked, modified, included } = read(worktree);
   const stamps = new Map(untracked);
@@ -113,10 +124,7 @@ export function treeOfWork(worktree: TaskWorktree, from: string): Promise<string
     from,
     untouched,
     (name) =>
-      copies.has(name) ||
-      isByproduct(name) ||
-      stamps.get(name) === stampOf(worktree, name) ||
-      isSecret(join(worktree.path, decodeName(name))),
+      copies.has(name) || isByproduct(name) || stamps.get(name) === stampOf(worktree, name) || isUnfit(worktree, name),
   );
 }
 

@@ -92,7 +92,7 @@ function plannerSpec(run: Run, setup: WorkSetup): TurnSpec {
 
 export async function removePlannerWorktree(run: Run, setup: WorkSetup, env: Variables): Promise<void> {
   const worktree = worktreeOf({ spec: plannerSpec(run, setup) }, setup, env);
-  await worktree.locked(() => worktree.remove());
+  if (worktree.hasTraces()) await worktree.locked(() => worktree.remove());
 }
 
 /** Or what is wrong with them. */

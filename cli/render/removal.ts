@@ -11,7 +11,9 @@ export function removalLines({ removed, leftovers, kept_reasons, kept_branches, 
       ([folder, reason]) =>
         `${freed_bytes === null ? "Would keep" : "Kept"} ${folder}, which may hold work that exists nowhere else: ${reason}`,
     ),
-    ...kept_branches.map((branch) => `Kept the branch ${branch}, which is not merged.`),
+    ...kept_branches.map(
+      (branch) => `Kept ${branch.startsWith("refs/") ? "" : "the branch "}${branch}, which is not merged.`,
+    ),
     freed_bytes === null ? `Would remove ${what}.` : `Removed ${what}, and freed ${(freed_bytes / 1e6).toFixed(2)} MB.`,
   ];
   return printable(lines.join("\n"));

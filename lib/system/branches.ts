@@ -13,7 +13,9 @@ export async function tipOf(git: Git, repository: string, branch: string): Promi
 export async function requireTip(git: Git, repository: string, branch: string): Promise<string> {
   const tip = await tipOf(git, repository, branch);
   if (tip) return tip;
-  throw new OutlastError(`The branch ${branch} is gone. Put it back with \`git branch ${branch} COMMIT\`.`);
+  throw new OutlastError(
+    `The branch ${branch} is gone. Make it again at the commit that landed last, which \`outlast show\` gives.`,
+  );
 }
 
 export function isAncestor(git: Git, repository: string, commit: string, of: string): Promise<boolean> {

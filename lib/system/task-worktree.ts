@@ -64,6 +64,11 @@ export class TaskWorktree {
     }
   }
 
+  /** Whether it or its lock is on disk. */
+  hasTraces(): boolean {
+    return existsSync(this.path) || existsSync(`${this.path}.lock`);
+  }
+
   /** Replaces whatever is at the path. */
   async create(commit: string, head: string): Promise<void> {
     if (existsSync(this.path)) await this.remove();

@@ -61,8 +61,11 @@ test("a task that stays red or changes nothing holds up only those after it, and
   ]);
   expect(git("diff", "--name-only", "main", run.branch)).toBe("fine");
   expectNoWorktree(stack, git, run.id);
+  expect((await startWork(stack, tasks, { id: run.id })).status).toBe("failed");
+  await expect(startWork(stack, [task("other")], { id: run.id })).rejects.toThrow("not for these tasks");
   const saved = `refs/outlast/work/${run.id}/red`;
   expect((await stack.json("rm", run.id)).kept_branches).toEqual([run.branch, saved]);
+  await expect(startWork(stack, tasks, { id: run.id, branch: "again" })).rejects.toThrow(saved);
   expect(git("show", `${saved}:list.txt`)).toBe("none");
 });
 

@@ -30,8 +30,9 @@ test("ignored files land as the agent staged them, and what is left out is named
   const git = repository(stack, { "old/kept.local": "x\n", "tracked.txt": "x\n" });
   git("add", "-f", "old/kept.local");
   git("commit", "-qm", "Keep");
+  const junk = 'echo A=1 > .env; touch a.orig; truncate -s 101M big; ln -s "$PWD/list.txt" link';
   const staging = "git mv old new; git rm -q --cached tracked.txt; echo tracked.txt >> .gitignore";
-  agents(stack, { "Do a.": [`${staging}; touch forced.local stray.local; git add -f forced.local; echo A=1 > .env`] });
+  agents(stack, { "Do a.": [`${staging}; touch forced.local stray.local; git add -f forced.local; ${junk}`] });
 
   const run = await work(stack, [task("a")]);
 
@@ -42,7 +43,7 @@ test("ignored files land as the agent staged them, and what is left out is named
     "D\told/kept.local",
     "D\ttracked.txt",
   ]);
-  expect(run.tasks[0].left_out).toBe(".env, stray.local, tracked.txt");
+  expect(run.tasks[0].left_out).toBe(".env, a.orig, big, link, stray.local, tracked.txt");
 });
 
 test("one task cannot weaken a test for the next to break what it tested", async ({ stack }) => {

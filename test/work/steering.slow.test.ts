@@ -101,7 +101,7 @@ test("one budget covers all tasks, and a larger one carries them on", async ({ s
 
   expect([run.status, run.cause]).toEqual(["limit", expect.stringContaining("limit of $0.90")]);
   expect(statesOf(run)).toMatchObject({ a: "landed", c: "pending" });
-  expect(run.cost_usd).toBeCloseTo(run.tasks.reduce((sum, { cost_usd }) => sum + cost_usd, 0));
+  expect(run.usage.cost_usd).toBeCloseTo(run.tasks.reduce((sum, { cost_usd }) => sum + cost_usd, 0));
   await stack.outlast.runs.resume(run.id, { maxCost: 10 });
   const done = await stack.reaches(run.id, "completed");
   expect(done.tasks.map(({ attempts }) => attempts)).toEqual([1, 1, 1]);

@@ -224,3 +224,8 @@ test("a file that cannot be read is named", () => {
   writeFileSync(path, "- Café");
   expect(readTaskFile(path).tasks).toEqual([{ task: "Café" }]);
 });
+
+test("of two headings over bullets, one that says what to do makes both tasks", () => {
+  const { tasks } = parseTaskFile("## Dark mode\n- a toggle\n- persists\n\n## Fix CSV export\n- UTF-8\n- header row\n");
+  expect(tasks.map(({ task }) => task.split("\n")[0])).toEqual(["Dark mode", "Fix CSV export"]);
+});

@@ -114,7 +114,7 @@ export function taskView({ definition: { id, task, after }, state, run, heldUpBy
     left_out: progress?.left_out ?? null,
     title: titleOf(task),
     after,
-    phase: (isOpen && progress?.phase) || null,
+    phase: (isOpen && (run?.stopping ? "close" : progress?.phase)) || null,
     attempts: run?.children ?? 0,
     cost_usd: run ? run.total.cost_usd : 0,
     diffstat: progress?.diffstat ?? null,

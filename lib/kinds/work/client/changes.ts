@@ -5,10 +5,10 @@ import { branchOf } from "../../../client/worktree.js";
 import { tipOf } from "../../../system/branches.js";
 import { type Git, gitWith, line } from "../../../system/git.js";
 import { removeBranch } from "../../../system/worktrees.js";
-import { savedWorkRef } from "../../task/model.js";
 import { type Board, taskView } from "../board.js";
 import { describeBranch } from "../description.js";
 import { loadBoard } from "../queries/board.js";
+import { savedWorkOf } from "./repository.js";
 
 export const changes: Pick<KindClient<"work">, "commits" | "branch" | "freeBranches" | "adviceInPlaceOf"> = {
   async commits(store, run, git) {
@@ -30,9 +30,8 @@ export const changes: Pick<KindClient<"work">, "commits" | "branch" | "freeBranc
     const own = branch === branchOf(id) && (await removeBranch({ path: worktrees, repository, branch }, env));
     const kept = own ? [own] : [];
     const git = gitWith(env);
-    const list = ["for-each-ref", "--format=%(refname)", `${savedWorkRef(id)}/`];
     // The repository may be gone.
-    for (const ref of (await git(repository, list).then(String, () => "")).match(/.+/g) ?? []) {
+    for (const ref of await savedWorkOf(git, repository, id).catch(() => [])) {
       const isEmpty = await succeeds(git(repository, ["diff-tree", "--quiet", `${ref}^`, ref]));
       if (isEmpty) await git(repository, ["update-ref", "-d", ref]);
       else kept.push(ref);

@@ -64,7 +64,12 @@ export function sortHeadings(parent: Section): { tasks: Section[]; background: S
   const named = rest.filter(({ title }) => GROUP.test(nameOf(title)) || DONE.test(nameOf(title)));
   const leaves = rest.filter((section) => !named.includes(section) && (isLeaf(section) || isMarked(section)));
   if (leaves.some((leaf) => isMarked(leaf) || hasDetails(leaf))) return { tasks: leaves, background };
-  if (leaves.filter(isAction).length * 2 > leaves.length || areNumbered(leaves)) return { tasks: leaves, background };
+  const actions = leaves.filter(isAction).length;
+  const isTieOfLists =
+    actions > 0 &&
+    actions * 2 === leaves.length &&
+    leaves.every((leaf) => itemsOf(leaf).length > 0 && !hasCheckboxes(leaf));
+  if (actions * 2 > leaves.length || isTieOfLists || areNumbered(leaves)) return { tasks: leaves, background };
 
   const listed = leaves.filter((leaf) => itemsOf(leaf).length > 0);
   const prose = leaves.filter((leaf) => !listed.includes(leaf) && !isEmpty(leaf));

@@ -4,6 +4,7 @@ import { isAbsolute, join } from "node:path";
 import { messageOf, succeeds, UsageError } from "#engine";
 import { checkoutOf, tipOf } from "../../../system/branches.js";
 import { type Git, line } from "../../../system/git.js";
+import { savedWorkRef } from "../../task/model.js";
 
 export interface Start {
   repository: string;
@@ -79,4 +80,11 @@ export async function requireNoProjectDrivers(git: Git, repository: string): Pro
         `Git's ${key} runs ${script}, which an agent could change in its worktree. Give it as an absolute path.`,
       );
   }
+}
+
+/** The refs that hold what the run's tasks have not landed. */
+export async function savedWorkOf(git: Git, repository: string, run: string): Promise<string[]> {
+  return (
+    String(await git(repository, ["for-each-ref", "--format=%(refname)", `${savedWorkRef(run)}/`])).match(/.+/g) ?? []
+  );
 }

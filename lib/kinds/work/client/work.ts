@@ -19,7 +19,7 @@ import type { WorkSetup } from "../model.js";
 import { type WorkOptions, type WorkRequest, workFields } from "../options.js";
 import { loadBoard } from "../queries/board.js";
 import { checkTasks, type TaskDefinition } from "../tasks.js";
-import { findStart } from "./repository.js";
+import { findStart, savedWorkOf } from "./repository.js";
 import type { TaskFile } from "./task-file.js";
 
 /** What a run would do. */
@@ -44,13 +44,18 @@ export class Work {
     private readonly defaults: RunOptions,
   ) {}
 
-  /** Returns once the run is stored and a worker is up. With the `id` of an existing run, it starts nothing. */
+  /** Returns once the run is stored and a worker is up. With the `id` of a run of the same tasks, it starts nothing. */
   async start(options: WorkOptions, caller: WorkCaller = {}): Promise<RunView> {
     const { session } = this;
     const store = await session.store();
     const id = options.id ?? newRunId();
     const existing = await store.runs.find(id);
-    if (existing) return view(store, existing);
+    if (existing) {
+      if (existing.kind !== "work" || !(await this.isSame(await store.journal.setupOf(existing), options)))
+        throw new UsageError(`Run ${id} exists, and is not for these tasks in this repository. Give another --id.`);
+      session.notice(`Run ${id} exists, so nothing new was started.`);
+      return view(store, existing);
+    }
 
     const { setup, runOptions } = await this.prepare(id, options, caller);
     if (setup.gate === undefined && (setup.goal || setup.tasks.some(({ gate }) => !gate)))
@@ -119,6 +124,14 @@ export class Work {
     return view(store, ofKind(run, "work"));
   }
 
+  private async isSame({ repository, goal, tasks }: WorkSetup, options: WorkOptions): Promise<boolean> {
+    const { session } = this;
+    const [root = "."] = options.roots ?? this.defaults.roots ?? [];
+    if (!isWithin(repository, realFolder(session.cwd, root))) return false;
+    if (options.goal !== undefined) return userMessage(session, "goal", options.goal).text === goal;
+    return JSON.stringify(this.checked(await this.read(options))) === JSON.stringify(tasks);
+  }
+
   private async read({ tasks = [], file, text }: WorkRequest, existing: string[] = []): Promise<TaskFile> {
     if (file === undefined && text === undefined) return { tasks: tasks as TaskFile["tasks"], notes: [] };
     const { parseTaskFile, readTaskFile } = await import("./task-file.js");
@@ -185,6 +198,8 @@ export class Work {
     const { repository } = start;
     if (start.exists && !own.branch)
       throw new UsageError(`The branch ${branch} exists. Give another --id, or add to it with --branch ${branch}.`);
+    const [kept] = await savedWorkOf(git, repository, id);
+    if (kept) throw new UsageError(`${kept} holds the work of an earlier run ${id}. Give another --id.`);
     if (own.pr) await (await import("../../../system/pull-request.js")).checkPullRequest(repository, env);
     const { planBaseSetup } = await import("../../../system/base-setup.js");
     const { setupNotice } = await import("../../../system/worktree-setup.js");
