@@ -2,7 +2,7 @@ import { causeText, clip, type NextStep, plainCause } from "#engine";
 import { progressOf } from "../../lib/kinds/task/model.js";
 import type { Board } from "../../lib/kinds/work/board.js";
 import { moveBranch } from "../../lib/system/branches.js";
-import { gitAsUser } from "../../lib/system/task-worktree.js";
+import { gitAsUser } from "../../lib/system/git-user.js";
 import { type Attempt, halt } from "../runtime/attempt.js";
 import { mustWait, resumeChild, spawn } from "../runtime/children.js";
 import { baseCheck } from "./task-runs.js";

@@ -24,8 +24,6 @@ const SETTINGS = ["core.sparseCheckout", "core.splitIndex", "core.ignoreStat", "
 /** By repository. Git can fail while it reads a worktree that another git is adding or removing. */
 const registering = new Map<string, Promise<unknown>>();
 
-export { gitAsUser };
-
 export class TaskWorktree {
   private readonly run: Git;
 
