@@ -8,7 +8,7 @@ import { fileNameOf, type Home, privateFolder, readJson } from "../../lib/system
 import { commandsFolder, scratchFolder } from "../../lib/system/leftovers.js";
 import { type ContainerRecord, removeContainer } from "./docker.js";
 import { RUNNER_RECORD, type RunnerJob } from "./job.js";
-import { endingOf, submit } from "./runner.js";
+import { endingOf, startAhead, submit } from "./runner.js";
 
 const POLL_MS = 20;
 /** While the runner is connected, it says when the command has ended. */
@@ -93,6 +93,11 @@ export class Command {
     const record = readJson<ContainerRecord>(join(this.folder, COMMAND_FILES.container));
     if (record && this.outcome()?.how === "lost") await removeContainer(record);
   }
+}
+
+/** Call it when the run is about to have a command. */
+export function expectCommand(home: Home, run: string): void {
+  startAhead(privateFolder(commandsFolder(home, run)));
 }
 
 /** Ends whatever commands the run still has and removes their files, which ends its runner. Called when a run has ended. */

@@ -15,7 +15,8 @@ export interface RunnerRecord {
 export interface RunnerRequest {
   /** Of the command's folder. */
   name: string;
-  job: RunnerJob;
+  /** Without one, the runner only gets ready for a confined command. */
+  job?: RunnerJob;
   token?: string;
 }
 

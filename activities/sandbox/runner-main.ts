@@ -56,6 +56,12 @@ async function serve(connection: Socket, token?: string): Promise<void> {
   try {
     const request = await readRequest(connection);
     if (!request || request.token !== token) return;
+    if (!request.job) {
+      reply({ claimed: true });
+      idleUntil = performance.now() + DEFAULT_IDLE_MS;
+      await import("./proxy.js");
+      return;
+    }
     await runOnce(join(folder, basename(request.name)), request.job, {
       sandbox,
       onClaimed: () => reply({ claimed: true }),

@@ -1,7 +1,7 @@
 // How a worker finds its run's runner, or starts one, and gives it a job.
 
 import { spawn } from "node:child_process";
-import { lstatSync, statSync } from "node:fs";
+import { existsSync, lstatSync, statSync } from "node:fs";
 import { connect, type Socket } from "node:net";
 import { basename, dirname, join } from "node:path";
 import { createInterface } from "node:readline";
@@ -24,7 +24,7 @@ export function endingOf(command: string): Promise<void> | undefined {
 /** Returns once the command in this folder is no longer `startable`. Two runners may get the job, and one claims it. */
 export async function submit(command: string, job: RunnerJob, isStartable: () => boolean): Promise<void> {
   const [folder, name] = [dirname(command), basename(command)];
-  const build = String(statSync(programPath("runner")).mtimeMs);
+  const build = thisBuild();
   let tried: string | undefined;
   while (isStartable()) {
     const other = starting.get(folder);
@@ -41,6 +41,17 @@ export async function submit(command: string, job: RunnerJob, isStartable: () =>
     if (failure && isStartable())
       throw new OutlastError(`A command's runner could not start: ${oneLine(failure, 500)}.`);
   }
+}
+
+/** Starts the runner of the run with this folder, so that its first command does not wait for that. */
+export function startAhead(folder: string): void {
+  if (starting.has(folder) || existsSync(join(folder, RUNNER_RECORD))) return;
+  // A failure is met again, and reported, by the command.
+  startRunner(join(folder, "ahead"), thisBuild(), { name: "ahead" }, () => false).catch(() => undefined);
+}
+
+function thisBuild(): string {
+  return String(statSync(programPath("runner")).mtimeMs);
 }
 
 /** Once a runner has gone, another user could make a folder of that name, and would be sent the job's variables. */

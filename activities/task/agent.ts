@@ -5,7 +5,7 @@ import { promptFor } from "../../lib/kinds/task/prompts.js";
 import type { Store } from "../../lib/store/store.js";
 import type { TaskWorktree } from "../../lib/system/task-worktree.js";
 import { type Child, mustWait, resumeChild, spawn } from "../runtime/children.js";
-import { Command } from "../sandbox/commands.js";
+import { Command, expectCommand } from "../sandbox/commands.js";
 import { commitMessage, diffstatOf, filesWithMarkers, unchangedAmong } from "./commits.js";
 import { removeStrays, treeOfWork } from "./inventory.js";
 import { exclusively, failing, listOf, type PhaseResult, type Step, sendBack } from "./step.js";
@@ -92,6 +92,8 @@ async function turnFor({ attempt: { store, run }, setup, progress }: Step): Prom
 export function save(step: Step): Promise<NextStep> {
   const { attempt, progress, worktree } = step;
   return exclusively(step, async () => {
+    // The merge queue would otherwise wait for the gate's sandbox to start.
+    expectCommand(attempt.store.home, attempt.run.id);
     const saved = await saveWork(attempt.store, attempt.run, step);
     if (saved.diffstat.files === 0) {
       const said = progress.report ? ` It said: ${oneLine(progress.report, 300)}` : "";
