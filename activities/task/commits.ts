@@ -79,6 +79,6 @@ export async function unchangedAmong(
   names: string[],
 ): Promise<string[]> {
   if (names.length === 0) return [];
-  const changed = namesIn(await worktree.git(["diff-tree", "-r", "-z", "--name-only", from, to])).map(decodeName);
+  const changed = await worktree.changedBetween(from, to);
   return names.filter((name) => !changed.includes(name));
 }

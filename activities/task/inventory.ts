@@ -149,8 +149,7 @@ export async function isSetupStale(worktree: TaskWorktree, commit: string, isFor
   if (!existsSync(fileOf(worktree))) return false;
   const inventory = read(worktree);
   if (!inventory.commit || (isForGate && inventory.builds && inventory.commit !== commit)) return true;
-  const changed = namesIn(await worktree.git(["diff-tree", "-r", "-z", "--name-only", inventory.commit, commit]));
-  if (changed.map(decodeName).some(isDependencyFile)) return true;
+  if ((await worktree.changedBetween(inventory.commit, commit)).some(isDependencyFile)) return true;
   const now = await stampsOf(
     worktree,
     inventory.untracked.map(([name]) => name),

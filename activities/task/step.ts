@@ -1,5 +1,14 @@
 // What every phase of a task is given, and how it ends.
-import { type Cause, isWithin, type NextStep, plural, type Run, type RunEvent, type Variables } from "#engine";
+import {
+  type Cause,
+  firstFew,
+  isWithin,
+  type NextStep,
+  plural,
+  type Run,
+  type RunEvent,
+  type Variables,
+} from "#engine";
 import { type Problem, progressOf, type TaskProgress, type TaskSetup } from "../../lib/kinds/task/model.js";
 import type { Store } from "../../lib/store/store.js";
 import { TaskWorktree } from "../../lib/system/task-worktree.js";
@@ -80,6 +89,6 @@ export function sendBack(
   return { changes: { ...changes, ...failing(failure, next), problem }, evidence };
 }
 
-export function listOf(names: readonly string[], most = 10): string {
-  return names.slice(0, most).join(", ") + (names.length > most ? ` and ${names.length - most} more` : "");
+export function listOf(names: readonly string[]): string {
+  return firstFew(names, 10, ", ");
 }

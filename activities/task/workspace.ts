@@ -63,18 +63,22 @@ export async function setUp(step: Step): Promise<NextStep> {
 
 /** Leaves the commit's files and what set-up makes of them, so that the gate tests what will land and nothing else. */
 export function clean(step: Step): Promise<NextStep> {
-  return exclusively(step, () => cleanFor(step, "queue"));
+  const { progress, worktree } = step;
+  return exclusively(step, async () => {
+    await worktree.checkOut(String(progress.commit ?? progress.onto));
+    const left_out = listOf(await removeStrays(worktree)) || null;
+    return { changes: { ...(await cleanFor(step, "queue")).changes, left_out } };
+  });
 }
 
+/** Moves on to `next`, by way of a new set-up in a wiped worktree if the last one is stale. */
 export async function cleanFor({ attempt, progress, worktree }: Step, next: "queue" | "gate" | "brief"): Promise<Move> {
   const commit = progress.commit ?? String(progress.onto);
-  const strays = next === "queue" ? await worktree.checkOut(commit).then(() => removeStrays(worktree)) : [];
-  const left_out = strays.length > 0 ? listOf(strays) : next === "queue" ? null : progress.left_out;
-  if (!(await isSetupStale(worktree, commit, next === "gate"))) return { changes: { phase: next, left_out } };
+  if (!(await isSetupStale(worktree, commit, next === "gate"))) return { changes: { phase: next } };
   await worktree.git(["clean", "-ffdxq"]);
   await worktree.checkOut(commit);
   await copyIncluded(worktree.repository, worktree.path, attempt.environment.shell);
-  return { changes: { phase: "setup", after_setup: next, left_out } };
+  return { changes: { phase: "setup", after_setup: next } };
 }
 
 /** How a task goes on once its worktree is gone. Its work is as it was last saved. */

@@ -1,8 +1,7 @@
 import { Flags } from "@oclif/core";
-import { plural, printable } from "#engine";
+import { firstFew, plural, printable } from "#engine";
 import type { Merged } from "../../lib/client/index.js";
 import { OutlastCommand, runArg } from "../command.js";
-import { firstFew } from "../render/text.js";
 
 const MAX_TASKS_NAMED = 20;
 

@@ -1,7 +1,8 @@
 import { Flags } from "@oclif/core";
 import type { RunView } from "../../lib/client/index.js";
 import { RunCommand, textArg, textOrStdin } from "../command.js";
-import { followedRunOptions, REPEATED } from "../flags/run.js";
+import { gateTimeoutFlag, protectFlag } from "../flags/gate.js";
+import { followedRunOptions } from "../flags/run.js";
 import { workingFlags } from "../pattern/flags.js";
 
 export default class Until extends RunCommand {
@@ -12,17 +13,10 @@ export default class Until extends RunCommand {
   static override args = { goal: textArg("What to achieve") };
   static override flags = {
     gate: Flags.string({ description: "The command that must exit with 0.", helpValue: "CMD" }),
-    "gate-timeout": Flags.string({
-      description: "A gate that takes longer is red. By default, 10m.",
-      helpValue: "TIME",
-    }),
+    "gate-timeout": gateTimeoutFlag,
     condition: Flags.string({ description: "What a model with no history must find true.", helpValue: "TEXT" }),
     "max-iter": Flags.integer({ description: "The most attempts. By default, 5.", helpValue: "N" }),
-    protect: Flags.string({
-      description: "Files that the gate must also pass with as they were, besides the usual tests and configuration.",
-      helpValue: "GLOB",
-      ...REPEATED,
-    }),
+    protect: protectFlag,
     ...workingFlags,
   };
 

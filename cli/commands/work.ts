@@ -3,7 +3,8 @@ import { printable, UsageError } from "#engine";
 import type { RunView, WorkOptions, WorkPlan } from "../../lib/client/index.js";
 import { previewOf } from "../../lib/kinds/work/plan.js";
 import { RunCommand, textOrStdin } from "../command.js";
-import { asOptions, REPEATED, runFlags, runOptions, without } from "../flags/run.js";
+import { gateTimeoutFlag, protectFlag } from "../flags/gate.js";
+import { asOptions, runFlags, runOptions, without } from "../flags/run.js";
 
 const workFlags = {
   goal: Flags.string({
@@ -11,12 +12,8 @@ const workFlags = {
     helpValue: "TEXT",
   }),
   gate: Flags.string({ description: "The command that every commit must pass.", helpValue: "CMD" }),
-  "gate-timeout": Flags.string({ description: "A gate that takes longer is red. By default, 10m.", helpValue: "TIME" }),
-  protect: Flags.string({
-    description: "Files that the gate must also pass with as they were, besides the usual tests and configuration.",
-    helpValue: "GLOB",
-    ...REPEATED,
-  }),
+  "gate-timeout": gateTimeoutFlag,
+  protect: protectFlag,
   parallel: Flags.integer({ description: "The most tasks at work at once. By default, 3.", helpValue: "N" }),
   "max-iter": Flags.integer({ description: "The most attempts at each task. By default, 5.", helpValue: "N" }),
   base: Flags.string({ description: "The commit to start from. By default, HEAD.", helpValue: "REF" }),

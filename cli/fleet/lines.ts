@@ -1,8 +1,8 @@
-import { answerText, type Fields, formatCost, formatDuration, oneLine, plural, printable } from "#engine";
+import { answerText, type Fields, firstFew, formatCost, formatDuration, oneLine, plural, printable } from "#engine";
 import type { PlannedFault } from "../../lib/kinds/fleet/faults.js";
 import type { FleetEvent, FleetEventData, TurnStatus } from "../../lib/kinds/fleet/log-events.js";
 import type { Outcome } from "../../lib/kinds/fleet/model.js";
-import { callLabel, columns, firstFew, indent, label, type Paint, type Tone } from "../render/text.js";
+import { callLabel, columns, indent, label, type Paint, type Tone } from "../render/text.js";
 
 const AGENT_TONES: Tone[] = ["cyan", "magenta", "blue", "yellow", "green"];
 const MAX_NAMED = 8;

@@ -1,9 +1,9 @@
-import { formatCost, formatDuration, oneLine, planText, plural, printable } from "#engine";
+import { firstFew, formatCost, formatDuration, oneLine, planText, plural, printable } from "#engine";
 import type { RunStatus, RunTree, RunView, Usage, WaitingFor } from "../../lib/client/index.js";
 import { clientOf } from "../../lib/client/kinds.js";
 import { screensOf } from "../kinds.js";
 import { pendingBlock, pendingHint } from "./approval.js";
-import { callLabel, columns, costOr, count, firstFew, indent, label, type Paint, span, type Tone } from "./text.js";
+import { callLabel, columns, costOr, count, indent, label, type Paint, span, type Tone } from "./text.js";
 
 const MAX_OUTCOME_LENGTH = 300;
 

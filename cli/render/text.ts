@@ -39,10 +39,6 @@ export function span(ms: number): string {
   return formatDuration(Math.max(1, Math.round(ms / 1000)) * 1000);
 }
 
-export function firstFew(items: readonly string[], most: number, separator: string): string {
-  return items.slice(0, most).join(separator) + (items.length > most ? ` and ${items.length - most} more` : "");
-}
-
 /** Aligns the cells in columns. The last column is left ragged. */
 export function columns(rows: ReadonlyArray<readonly string[]>): string {
   const widths = (rows[0] ?? []).map((_, column) =>

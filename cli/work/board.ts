@@ -1,7 +1,6 @@
 // The board: a row for each task, and beneath it what to do next.
-import { formatCost, isActive, oneLine, type RunView } from "#engine";
+import { firstFew, formatCost, isActive, oneLine, type RunView } from "#engine";
 import { BASE_CHECK, type TaskState, type TaskView } from "../../lib/kinds/work/model.js";
-import { firstFew } from "../render/text.js";
 import { safeLine } from "../tui/text.js";
 import { cutLine, type Layout, paragraphs } from "./layout.js";
 import { needsPerson, ownNeeds, pendingOfTask, requestOf, taskNeeds, withResume } from "./needs.js";

@@ -1,8 +1,7 @@
 // What `outlast show` prints for a work run and for one of its tasks.
-import { formatCost, isActive, plural, rootOf } from "#engine";
+import { firstFew, formatCost, isActive, plural, rootOf } from "#engine";
 import type { Outlast, RunTree } from "../../lib/client/index.js";
 import { commonFacts, runLine, runSheet, waitLine } from "../render/run.js";
-import { firstFew } from "../render/text.js";
 import { boardLines, nextSteps, noteOf } from "./board.js";
 import { factLines, joinBlocks, layoutOf, paragraphs } from "./layout.js";
 import { needsPerson, taskNeeds } from "./needs.js";

@@ -40,3 +40,7 @@ export function evenLimit(lengths: readonly number[], total: number): number {
   }
   return limit;
 }
+
+export function firstFew(items: readonly string[], most: number, separator: string): string {
+  return items.slice(0, most).join(separator) + (items.length > most ? ` and ${items.length - most} more` : "");
+}

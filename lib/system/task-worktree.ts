@@ -146,6 +146,10 @@ export class TaskWorktree {
     return { tree, conflicts: unmerged.map(decodeName), report: (output.match(/^CONFLICT .*/gm) ?? []).join("\n") };
   }
 
+  async changedBetween(from: string, to: string): Promise<string[]> {
+    return namesIn(await this.git(["diff-tree", "-r", "-z", "--name-only", from, to])).map(decodeName);
+  }
+
   /** The commit that the files began from: `expected`, unless a command has taken HEAD off its history. */
   async startOfWork(expected: string): Promise<string> {
     if (this.isAt(expected)) return expected;

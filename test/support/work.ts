@@ -52,6 +52,8 @@ export function promptsOf(stack, task) {
   return messages.filter(({ role }) => role === "user").map(({ text }) => text);
 }
 
+export const task = (id, more = {}) => ({ id, task: `Do ${id}.`, ...more });
+
 export function startWork(stack, tasks, options = {}) {
   return stack.outlast.work.start({ tasks, gate: GATE, model: "local/m", ...options });
 }

@@ -12,10 +12,9 @@ import {
   repository,
   startWork,
   statesOf,
+  task,
   work,
 } from "../support/work.js";
-
-const task = (id, more = {}) => ({ id, task: `Do ${id}.`, ...more });
 
 test("a conflict, then markers, then a clash that only the gate sees, each go back to the agent", async ({ stack }) => {
   const git = repository(stack, { "old.txt": "x\n" });

@@ -11,10 +11,9 @@ import {
   repository,
   startWork,
   statesOf,
+  task,
   work,
 } from "../support/work.js";
-
-const task = (id, more = {}) => ({ id, task: `Do ${id}.`, ...more });
 
 test("the gate sees what the set-up builds from the commit, and not from the base", async ({ stack }) => {
   repository(stack, { "source.txt": "good\n", "tests/built.sh": "grep -q good deps/built\n" });

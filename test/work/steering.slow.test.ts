@@ -11,10 +11,9 @@ import {
   repository,
   startWork,
   statesOf,
+  task,
   work,
 } from "../support/work.js";
-
-const task = (id, more = {}) => ({ id, task: `Do ${id}.`, ...more });
 
 test("a question and a give_up free their slots, notify with the task's name, and are taken up alone", async ({
   stack,

@@ -1,7 +1,7 @@
 import { readdirSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { ACCEPT_TEST_CHANGES, clip, type Journaled, type RunEvent } from "#engine";
+import { ACCEPT_TEST_CHANGES, clip, firstFew, type Journaled, type RunEvent } from "#engine";
 import type { Gate, GateResult, GateVerdict } from "../../../lib/kinds/pattern/model.js";
 import { hashOf } from "../../../lib/store/blobs.js";
 import { keyFor, pathFor } from "../../../lib/system/checkpoints/history.js";
@@ -68,7 +68,7 @@ export async function runGuardedGate(
     obstacles.length > 0 ? undefined : await runWithOriginals(attempt, context, `${name}-${digest}`, gate, changes);
   const paths = files.map((change) => context.roots.shown(pathFor(change)));
   if (original?.ok) {
-    const text = `The gate also passes with these files as they were: ${listOf(paths)}.`;
+    const text = `The gate also passes with these files as they were: ${firstFew(paths, MAX_FILES_SHOWN, ", ")}.`;
     await attempt.notice(`tests-changed:${digest}`, attempt.redact(text));
     return { verdict: "green", output, changedTests: true };
   }
@@ -103,13 +103,8 @@ function isCurrent(decision: Journaled<"approval_decided">, { run }: Attempt, ca
   return decision.call === call || decision.at >= run.resumed_at;
 }
 
-function listOf(paths: string[]): string {
-  const more = paths.length > MAX_FILES_SHOWN ? ` and ${paths.length - MAX_FILES_SHOWN} more` : "";
-  return paths.slice(0, MAX_FILES_SHOWN).join(", ") + more;
-}
-
 function describeChanges(paths: string[], obstacles: string[]): string {
-  const changed = `changes to its tests or its configuration: ${listOf(paths)}.`;
+  const changed = `changes to its tests or its configuration: ${firstFew(paths, MAX_FILES_SHOWN, ", ")}.`;
   if (obstacles.length === 0) return `The gate passes only with ${changed}`;
   const passes = paths.length > 0 ? `The gate passes with ${changed}` : "The gate passes.";
   return `${passes} It could not be run with its tests as they were. ${obstacles.join(" ")}`;
