@@ -103,7 +103,7 @@ function viewOf({ plan, shares }: ScanProgress, findings: readonly Reconciled[])
     skipped,
     coverage: { reviewed, skipped, incomplete },
     shares: { reviewed: shares.filter(isReviewed).length, total: shares.length },
-    findings: findings.map((finding) => ({ ...findingData(finding), state: finding.state })),
+    findings: findings.map((finding) => ({ ...findingData(finding), state: finding.state, verdict: "unverified" })),
   };
 }
 

@@ -7,6 +7,7 @@ import { RunCommand } from "../command.js";
 import { EXIT_CODES, FAILED, INTERRUPTED } from "../exit-codes.js";
 import { asOptions, limitFlags, modelSettingFlags, runFlags, without } from "../flags/run.js";
 import { scanSheet } from "../scan/findings.js";
+import { verifyAndFixFlags } from "../scan/flags.js";
 
 const { model, context, detach, id, notify } = runFlags;
 
@@ -30,6 +31,7 @@ export default class Scan extends RunCommand {
       description: "Read what the branch has added since it left this revision, and remember nothing.",
       helpValue: "REF",
     }),
+    ...verifyAndFixFlags,
     format: Flags.option({
       options: ["text", "json", "sarif"] as const,
       description: "By default, text.",

@@ -7,6 +7,14 @@ export type Severity = (typeof SEVERITIES)[number];
 export const PRESETS = ["review", "security", "todos"] as const;
 export type Preset = (typeof PRESETS)[number];
 
+export const CATEGORIES = ["correctness", "security", "reliability", "performance", "maintainability"] as const;
+export type Category = (typeof CATEGORIES)[number];
+
+/** What a verifier may say. */
+export const VERDICTS = ["confirmed", "rejected", "unsure"] as const;
+/** `unverified`: no verifier was asked, or it gave no verdict. */
+export type Verdict = (typeof VERDICTS)[number] | "unverified";
+
 /** What a scan is asked to do. It holds no commit, so a schedule can use the same one every time. */
 export interface ScanSetup {
   /** The real path of the repository's working tree. */
@@ -22,9 +30,15 @@ export interface ScanSetup {
   preset?: Preset;
   /** In place of a preset, or to narrow one. */
   prompt?: string;
+  no_verify?: true;
+  /** By default, the reviewers' model. */
+  verify_model?: string;
+  /** Each confirmed finding gets a fix, which this gate must prove. */
+  fix?: { gate: string; gate_timeout_ms: number; setup?: string };
 }
 
-export interface Finding {
+/** What a reviewer says. */
+export interface FindingData {
   /** Of the problem: it stays the same when the line moves or its file is renamed, and one line may have several. */
   fingerprint: string;
   /** From the repository's root. */
@@ -34,8 +48,23 @@ export interface Finding {
   message: string;
   /** The text of the line, with its white space collapsed. */
   code: string;
+  category?: Category;
+}
+
+export interface Finding extends FindingData {
   /** `new` and `fixed` last for one scan. `unknown`: its line has changed, and no reviewer has judged it since. */
   state: "new" | "open" | "unknown" | "fixed" | "dismissed";
+  /** A rejected finding is kept, but is never announced and fails no check. */
+  verdict: Verdict;
+  /** The verifier's words, or why there is no verdict. */
+  verdict_reason?: string;
+  /** Other reports of the same problem, which are merged into this one. */
+  duplicates?: Array<Pick<FindingData, "path" | "line" | "message">>;
+  /** Only with `since`: whether the change causes it. If not, it fails no check. */
+  introduced?: boolean;
+  /** Why it was dismissed. */
+  dismissal_reason?: string;
+  fix?: { branch: string | null; proved: boolean; run: string; cause?: string };
 }
 
 export interface UnreadFile {
@@ -82,8 +111,6 @@ export function branchName({ remote, branch }: ScanSetup): string {
 export function questionOf({ prompt, preset }: ScanSetup): string {
   return String(prompt ?? preset);
 }
-
-export type FindingData = Omit<Finding, "state">;
 
 /** A finding as the store keeps it between scans. */
 export interface Tracked extends FindingData {
@@ -175,16 +202,21 @@ export function quotes(quote: string, line: string): boolean {
 }
 
 /** Whether it counts against `--fail-on`. */
-export function isOpen({ state }: Finding): boolean {
-  return state === "new" || state === "open" || state === "unknown";
+export function isOpen({ state, verdict, introduced }: Finding): boolean {
+  return (state === "new" || state === "open" || state === "unknown") && verdict !== "rejected" && introduced !== false;
+}
+
+/** Whether this scan announces it. */
+export function isNews({ state, verdict }: Finding): boolean {
+  return state === "fixed" || (state === "new" && verdict !== "rejected");
 }
 
 export function isAtLeast({ severity }: { severity: Severity }, least: Severity): boolean {
   return SEVERITIES.indexOf(severity) <= SEVERITIES.indexOf(least);
 }
 
-export function findingData({ fingerprint, path, line, severity, message, code }: FindingData): FindingData {
-  return { fingerprint, path, line, severity, message, code };
+export function findingData({ fingerprint, path, line, severity, message, code, category }: FindingData): FindingData {
+  return { fingerprint, path, line, severity, message, code, category };
 }
 
 export function bySeverity(a: Omit<FindingData, "fingerprint">, b: Omit<FindingData, "fingerprint">): number {

@@ -15,6 +15,26 @@ export const scanChoicesSchema = z.object({
   since: revision.optional(),
   /** Set the mark to this revision first. */
   from: revision.optional(),
+  /** By default, a second agent tries to refute each finding. */
+  verify: z.boolean().optional(),
+  verifyModel: text.optional(),
+  /** Leave a branch with a proved fix for each confirmed finding. It needs `gate`. */
+  fix: z.boolean().optional(),
+  /** The command that runs the project's tests. */
+  gate: text.optional(),
+  /** Seconds, or a duration such as `30m`. */
+  gateTimeout: z.union([z.number(), z.string()]).optional(),
+  /** Runs in each fix's worktree, before the agent. By default, it is chosen from the project's files. */
+  setup: z.string().optional(),
 });
 
 export type ScanChoices = z.input<typeof scanChoicesSchema>;
+
+/** A scan's own options, and the rest. */
+export function splitChoices<Options extends ScanChoices>(
+  options: Options,
+): [choices: ScanChoices, rest: Omit<Options, keyof ScanChoices>] {
+  const having = (isChoice: boolean): object =>
+    Object.fromEntries(Object.entries(options).filter(([name]) => name in scanChoicesSchema.shape === isChoice));
+  return [having(true), having(false) as Omit<Options, keyof ScanChoices>];
+}

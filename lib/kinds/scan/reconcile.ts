@@ -22,7 +22,7 @@ export interface Evidence {
   hash(...parts: Array<string | number>): string;
 }
 
-export type Reconciled = Finding & Tracked;
+export type Reconciled = Pick<Finding, "state"> & Tracked;
 
 interface Entry {
   finding: Followed;

@@ -6,10 +6,10 @@ import type { Session } from "../../../client/session.js";
 import { turnSpec } from "../../../client/spec.js";
 import { gitWith, line } from "../../../system/git.js";
 import { branchName, bySeverity, type Finding, findingData, questionOf, scanTitle } from "../model.js";
-import type { ScanChoices } from "../options.js";
+import { type ScanChoices, splitChoices } from "../options.js";
 import { allFindings, dismissalOf, type StoredFinding } from "../queries/findings.js";
 import { marksIn } from "../queries/marks.js";
-import { commitFrom, scanSetup } from "./setup.js";
+import { checkVerifyModel, commitFrom, scanSetup } from "./setup.js";
 
 export interface ScanOptions
   extends ScanChoices,
@@ -38,7 +38,7 @@ export class Scans {
   /** With the `id` of an existing scan, it starts nothing. Once it halts, its view has `coverage` and `findings`. */
   async start(options: ScanOptions = {}): Promise<RunView> {
     const { session } = this;
-    const { root = ".", preset, prompt, branch, fetch, since, from, ...rest } = options;
+    const [choices, { root = ".", ...rest }] = splitChoices(options);
     const store = await session.store();
     const existing = options.id === undefined ? undefined : await store.runs.find(options.id);
     if (existing && existing.kind !== "scan")
@@ -46,9 +46,10 @@ export class Scans {
     if (existing) return view(store, existing);
 
     const spec = await turnSpec(session, { ...rest, model: rest.model || this.defaults.model, roots: [root] });
-    const setup = await scanSetup(session, String(spec.roots[0]), { preset, prompt, branch, fetch, since, from });
-    if (from) {
-      const commit = await commitFrom(session, setup, from);
+    const setup = await scanSetup(session, String(spec.roots[0]), choices);
+    await checkVerifyModel(session.home, session.environment().settings, spec, setup);
+    if (choices.from) {
+      const commit = await commitFrom(session, setup, choices.from);
       await store.journal.transact((writer) => marksIn(writer).set(setup, commit));
     }
     const started = { kind: "scan", title: scanTitle(setup), spec: { ...spec, read_only: true }, setup } as const;
@@ -100,5 +101,11 @@ export class Scans {
 
 function standing({ setup, finding }: StoredFinding, isDismissed: boolean): StandingFinding {
   const state = isDismissed ? "dismissed" : finding.lost ? "unknown" : "open";
-  return { ...findingData(finding), state, branch: branchName(setup), question: questionOf(setup) };
+  return {
+    ...findingData(finding),
+    state,
+    verdict: "unverified",
+    branch: branchName(setup),
+    question: questionOf(setup),
+  };
 }

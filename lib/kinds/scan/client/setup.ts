@@ -1,6 +1,8 @@
-import { messageOf, parseOptions, redactor, UsageError } from "#engine";
+import { messageOf, parseOptions, redactor, type TurnSpec, UsageError, type Variables } from "#engine";
 import type { Session } from "../../../client/session.js";
+import { checkModel, chosenModel } from "../../../client/spec.js";
 import { gitWith, line } from "../../../system/git.js";
+import type { Home } from "../../../system/home.js";
 import type { ScanSetup } from "../model.js";
 import { type ScanChoices, scanChoicesSchema } from "../options.js";
 
@@ -18,6 +20,7 @@ export async function scanSetup(
 ): Promise<ScanSetup> {
   const { preset, prompt, branch: named, since, ...chosen } = parseOptions(scanChoicesSchema, choices);
   if (since && chosen.from) throw new UsageError("--since uses no mark, so it takes no --from.");
+  if (chosen.verify === false && chosen.verifyModel) throw new UsageError("--no-verify takes no --verify-model.");
   const { shell, settings } = session.environment();
   const git = gitWith(shell);
   const ask: Ask = (...args) => git(root, args).then(line, () => "");
@@ -48,7 +51,19 @@ export async function scanSetup(
     since,
     preset: preset ?? (prompt ? undefined : "review"),
     prompt: prompt && redactor(settings)(prompt.toWellFormed()),
+    no_verify: chosen.verify === false || undefined,
+    verify_model: chosen.verifyModel && chosenModel(session, settings, chosen.verifyModel).name,
   };
+}
+
+/** Refuses now what would leave every finding unverified. */
+export async function checkVerifyModel(
+  home: Home,
+  variables: Variables,
+  spec: TurnSpec,
+  { verify_model }: ScanSetup,
+): Promise<void> {
+  if (verify_model) await checkModel(home, variables, { ...spec, model: verify_model });
 }
 
 /** The commit that `--from` names. A remote's branch may lack the user's latest commits, and so starts before those. */
