@@ -1,15 +1,13 @@
 import { readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { groupBy, type Redactor } from "#engine";
+import { isGenerated, isMarkup, isSource, maxBytesOf } from "../../lib/kinds/scan/file-rules.js";
 import { codeOfLine, type Followed, type Report, type Tracked } from "../../lib/kinds/scan/model.js";
 import { type DiffRow, lineAfter, rowsOf, wholeRows } from "../../lib/kinds/scan/patch.js";
 import { isSecret } from "../../lib/system/secret-paths.js";
-import { MAX_FILE_BYTES, plainLines } from "../tools/files/text-file.js";
+import { plainLines } from "../tools/files/text-file.js";
 import type { Change, GitSource } from "./source.js";
 
-const MAX_DATA_BYTES = 512 * 1024;
-const GENERATED =
-  /(^|\/)(package-lock\.json|npm-shrinkwrap\.json|pnpm-lock\.yaml|go\.sum)$|\.(lock|min\.(js|css)|(js|css)\.map)$/;
 const PUBLIC_PEM = /-----BEGIN (CERTIFICATE(?: REQUEST)?|(?:RSA )?PUBLIC KEY)-----[\w\s+/=]*-----END \1-----/g;
 
 /** Stands for the line in a secret file's finding. */
@@ -27,13 +25,13 @@ export async function contentOf(source: GitSource, checkout: string, change: Cha
   const file = join(checkout, path);
   if (isSecret(file))
     return { skipped: "may hold secrets", secret: isDeleted ? undefined : secretIn(path, await source.blob(blob)) };
-  if (GENERATED.test(path)) return { skipped: "generated" };
+  if (isGenerated(path)) return { skipped: "generated" };
 
   // The checkout is quicker than git, but has no deleted file, and none by this path if its name is not UTF-8.
   const found = isDeleted ? undefined : statSync(file, { throwIfNoEntry: false });
   const size = found?.size ?? (await source.sizeOf(blob));
-  if (size > MAX_FILE_BYTES && isSource(path) && !isDeleted) return { unreadable: "source of over 2 MB" };
-  if (size > (isSource(path) ? MAX_FILE_BYTES : MAX_DATA_BYTES)) return { skipped: "over 512 KB" };
+  if (size > maxBytesOf(path) && isSource(path) && !isDeleted) return { unreadable: "source of over 2 MB" };
+  if (size > maxBytesOf(path)) return { skipped: "over 512 KB" };
   const bytes = found ? readFileSync(file) : await source.blob(blob);
   if (isBinary(path, bytes)) return { skipped: "binary" };
   return isDeleted ? { lines: [], rows: wholeRows(sourceLines(bytes), "-") } : diffOf(source, change, bytes);
@@ -53,8 +51,8 @@ export async function diffOf(
     !isSecret(join(source.setup.repository, was)) &&
     // What could not be reviewed under its old name is reviewed whole under the new.
     isSource(was) === isSource(path) &&
-    !GENERATED.test(was) &&
-    (await source.sizeOf(blobs[0])) <= (isSource(was) ? MAX_FILE_BYTES : MAX_DATA_BYTES);
+    !isGenerated(was) &&
+    (await source.sizeOf(blobs[0])) <= maxBytesOf(was);
   return { lines, rows: hasDiff ? rowsOf(visible(await source.patch(change))) : wholeRows(lines, "+") };
 }
 
@@ -73,19 +71,9 @@ export function secretIn(path: string, bytes: Buffer): Report | undefined {
   };
 }
 
-const SOURCE =
-  /\.([cm]?[jt]sx?|py[iw]?|rb|php|go|rs|java|kts?|scala|groovy|gradle|[ch](pp|xx|\+\+)?|cc|hh|cs|fs|vb|mm?|swift|dart|lua|p[lm]|r|jl|exs?|erl|hs|ml|clj|zig|sol|sh|bash|zsh|ps[dm]?1|bat|cmd|sql|tf|vue|svelte)$|(^|\/)(Dockerfile|Makefile)$/i;
-/** Text that is run or obeyed, and that may also be a large dump of data. */
-const MARKUP = /\.(html?|css|xml|svg|json|ya?ml|toml|ini|cfg|conf|md|txt)$/i;
-
-/** Whether the file is code, which is never skipped for its size. */
-export function isSource(path: string, bytes?: Buffer): boolean {
-  return SOURCE.test(path) || bytes?.toString("latin1", 0, 2) === "#!";
-}
-
 /** A NUL in a comment must not hide a file from review. */
 function isBinary(path: string, bytes: Buffer): boolean {
-  if (!bytes.includes(0) || isSource(path, bytes) || MARKUP.test(path) || encodingOf(bytes) !== "utf-8") return false;
+  if (!bytes.includes(0) || isSource(path, bytes) || isMarkup(path) || encodingOf(bytes) !== "utf-8") return false;
   const unprintable = bytes.toString().match(/[^\P{Cc}\s]|\ufffd/gu) ?? [];
   return unprintable.length > bytes.length / 50;
 }

@@ -1,6 +1,7 @@
 import { resolve } from "node:path";
 import { groupBy, OutlastError, ToolError } from "#engine";
 import { type Excerpt, sharesOf, splitFile, taskOf } from "../../lib/kinds/scan/briefs.js";
+import { isSource } from "../../lib/kinds/scan/file-rules.js";
 import {
   branchName,
   codeOfLine,
@@ -17,7 +18,7 @@ import type { Attempt } from "../runtime/attempt.js";
 import { Roots } from "../tools/files/roots.js";
 import { changeImpact } from "../tools/graph/impact-of-change.js";
 import { windowOf } from "../turn/briefing.js";
-import { contentOf, followFindings, isSource } from "./content.js";
+import { contentOf, followFindings } from "./content.js";
 import type { Change, GitSource } from "./source.js";
 
 /** In characters. Models review longer input worse, however large their window. */
