@@ -4,6 +4,7 @@ import type { ScheduleOptions } from "../../lib/client/index.js";
 import { PRESETS } from "../../lib/kinds/scan/model.js";
 import { DEFAULTS } from "../../lib/kinds/schedule/options.js";
 import { asOptions, beatFlags, without } from "../flags/run.js";
+import { verifyAndFixFlags } from "../scan/flags.js";
 
 export const nameArg = Args.string({ description: "The schedule's name.", required: true });
 
@@ -36,6 +37,7 @@ export const scheduleFlags = {
     description: "Scan the branch as its remote has it. By default, if it has an upstream.",
   }),
   from: text("WHAT", "REF", "Scan only what comes after this commit. HEAD starts from now."),
+  ...verifyAndFixFlags,
   remind: text("WHAT", "TEXT", "Leave this as a note."),
   url: text("WHAT", "URL", "Watch a page's text."),
   search: text("WHAT", "WORDS", "Watch a web search for new results."),

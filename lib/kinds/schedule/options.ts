@@ -35,7 +35,7 @@ const catchup = z.union([z.number(), z.string()]).transform((typed, context) => 
 
 export const scheduleOptionsSchema = runOptionsSchema
   .omit({ id: true, worktree: true, setup: true, resume: true, attach: true })
-  .extend(scanChoicesSchema.pick({ preset: true, branch: true, fetch: true, from: true }).shape)
+  .extend(scanChoicesSchema.omit({ since: true }).shape)
   .extend({
     /** Seconds, or a duration such as `30m`. */
     every: interval,

@@ -5,7 +5,8 @@ import type { Session } from "../../../client/session.js";
 import { checkModel, checkSandbox, realFolder, specOf } from "../../../client/spec.js";
 import { gitWith } from "../../../system/git.js";
 import { homeEnvironment } from "../../../system/settings.js";
-import { scanSetup } from "../../scan/client/setup.js";
+import { checkVerifyModel, scanSetup } from "../../scan/client/setup.js";
+import { splitChoices } from "../../scan/options.js";
 import type { Definition, Task, Timing } from "../model.js";
 import { type ScheduleOptions, scheduleName, scheduleOptionsSchema } from "../options.js";
 import { callsModel, define } from "../queries/define.js";
@@ -24,7 +25,7 @@ export async function definitionOf(session: Session, name: string, options: Sche
   const timing = timingOf(chosen, zoneOf(shell));
   const task = redactDeep(await taskOf(session, chosen), redactor(settings));
 
-  const { every, cron, timezone, catchup, maxDailyCost, prompt, scan, preset, branch, fetch, from, ...rest } = options;
+  const [, { every, cron, timezone, catchup, maxDailyCost, scan, ...rest }] = splitChoices(options);
   const { task: _, remind, url, search, folder, pattern, ...forRuns } = rest;
   const asked: RunOptions = callsModel(task) ? forRuns : { ...forRuns, model: NO_MODEL };
   // The `notify` of config.toml expects a run's JSON, and not a note.
@@ -39,7 +40,8 @@ export async function definitionOf(session: Session, name: string, options: Sche
   if (!callsModel(task)) return definition;
   const seen = homeEnvironment(session.home, definition.variables).settings;
   await checkModel(session.home, seen, spec);
-  if (task.kind !== "scan") await checkSandbox(session, spec);
+  if (task.kind === "scan") await checkVerifyModel(session.home, seen, spec, task.setup);
+  else await checkSandbox(session, spec);
   const { kind, keyVariable = "" } = providerOf(spec.model);
   if (kind === "self-hosted" && settings[keyVariable] && !seen[keyVariable])
     session.notice(`Beats will not see ${keyVariable} unless it is in ${session.home.config}/.env.`);
@@ -56,11 +58,12 @@ function timingOf({ every, cron, timezone: typed }: Chosen, usual: string): Timi
 }
 
 async function taskOf(session: Session, chosen: Chosen): Promise<Task> {
-  const { task, prompt, remind, url, search, folder, pattern, preset, branch, fetch, from } = chosen;
-  const scan = chosen.scan || preset || branch || fetch || from;
-  const named = Object.entries({ scan, task, remind, url, search, folder }).flatMap(([flag, on]) =>
-    on ? `--${flag}` : [],
-  );
+  const [{ prompt, ...choices }, { task, remind, url, search, folder, pattern }] = splitChoices(chosen);
+  const [forScans] = flagsOf(choices);
+  const scan = chosen.scan || forScans;
+  const others = flagsOf({ task, remind, url, search, folder });
+  if (forScans && others.length > 0) throw new UsageError(`${forScans} is for a scan, and not for ${others[0]}.`);
+  const named = scan ? ["--scan", ...others] : others;
   if (named.length > 1) throw new UsageError(`A schedule does one thing: ${named.join(" and ")} need one each.`);
   if (pattern && !folder) throw new UsageError("--pattern narrows a --folder watch.");
   if ((remind || task) && prompt) throw new UsageError(`--prompt is for a scan or a watch, and not for ${named}.`);
@@ -71,7 +74,7 @@ async function taskOf(session: Session, chosen: Chosen): Promise<Task> {
   if (search) return { kind: "search", target: search, prompt };
   if (folder) return { kind: "folder", target: realFolder(session.cwd, folder, "--folder"), pattern, prompt };
 
-  const [first = ".", ...others] = chosen.roots ?? [];
+  const [first = ".", ...more] = chosen.roots ?? [];
   const root = realFolder(session.cwd, first);
   if (!scan && !(await succeeds(gitWith(session.environment().shell)(root, ["rev-parse", "--show-toplevel"])))) {
     if (prompt) return { kind: "prompt", prompt };
@@ -79,9 +82,15 @@ async function taskOf(session: Session, chosen: Chosen): Promise<Task> {
       `${root} is no git repository to scan. Give --root, --task, --remind, --url, --search or --folder.`,
     );
   }
-  if (others.length > 0) throw new UsageError("A scan reads one repository, so it takes one --root.");
+  if (more.length > 0) throw new UsageError("A scan reads one repository, so it takes one --root.");
   if (chosen.allow)
     throw new UsageError("A scan runs no commands, so it takes no --allow. An agent that does is a --task.");
-  const setup = await scanSetup(session, root, { preset, prompt, branch, fetch }, { scheduled: true });
+  const setup = await scanSetup(session, root, { ...choices, prompt }, { scheduled: true });
   return { kind: "scan", setup };
+}
+
+/** The options that ask for something, as flags. One that is turned off asks for nothing. */
+function flagsOf(options: object): string[] {
+  const asking = Object.entries(options).filter(([, value]) => value !== undefined && value !== false);
+  return asking.map(([name]) => `--${name.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`);
 }

@@ -33,7 +33,8 @@ export async function define(home: Home, shell: Variables, draft: ScheduleDraft)
     throw new OutlastError(`A search watch needs GEMINI_API_KEY or OUTLAST_SEARXNG_URL. ${where}`);
 
   let unpriced: string | undefined;
-  const models = [spec.model, spec.fallback_model, spec.models?.summary, spec.models?.subagent];
+  const verifier = task.kind === "scan" ? task.setup.verify_model : undefined;
+  const models = [spec.model, spec.fallback_model, spec.models?.summary, spec.models?.subagent, verifier];
   for (const model of callsModel(task) ? models : []) {
     if (!model) continue;
     try {
