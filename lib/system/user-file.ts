@@ -7,16 +7,27 @@ const MAX_SMALL_FILE_BYTES = 1_000_000;
 
 /** Reads a file that a person wrote. Whatever is wrong with it becomes one line that names the file and the place. */
 export function readUserFile<T>(path: string, parse: (text: string) => unknown, schema: z.ZodType<T>): T | undefined {
-  let content: unknown;
+  const text = naming(path, () => readText(path));
+  return text === undefined ? undefined : parseUserText(path, text, parse, schema);
+}
+
+function naming<T>(path: string, read: () => T): T {
   try {
-    const text = readText(path);
-    if (text === undefined) return undefined;
-    content = parse(text);
+    return read();
   } catch (error) {
     const line = (error as { line?: number }).line;
     throw new OutlastError(`${path}${line ? `, line ${line}` : ""}: ${messageOf(error).replace(/:?\n.*/s, "")}`);
   }
-  const { data, error } = schema.safeParse(content);
+}
+
+/** As `readUserFile`, for a file that has been read already. */
+export function parseUserText<T>(
+  path: string,
+  text: string,
+  parse: (text: string) => unknown,
+  schema: z.ZodType<T>,
+): T {
+  const { data, error } = schema.safeParse(naming(path, () => parse(text)));
   if (!error) return data;
   const { path: keys = [], message } = error.issues[0] ?? {};
   const place = keys.map((key) => (typeof key === "number" ? `item ${key + 1}` : String(key)));

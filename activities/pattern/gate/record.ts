@@ -1,11 +1,11 @@
 import { realpathSync } from "node:fs";
 import { relative } from "node:path";
-import { Minimatch } from "minimatch";
 import { isWithin, OutlastError, type RunEvent, rootOf, type Snapshot } from "#engine";
 import type { Gate, RootRecord } from "../../../lib/kinds/pattern/model.js";
 import { checkpointsOf } from "../../../lib/system/checkpoints/history.js";
 import { CheckpointRepo } from "../../../lib/system/checkpoints/repo.js";
 import { decodeName } from "../../../lib/system/git.js";
+import { matcherOf } from "../../../lib/system/path-patterns.js";
 import { projectEntries, stampOf } from "../../../lib/system/project-files.js";
 import { readSmallFile } from "../../../lib/system/user-file.js";
 import type { ToolContext } from "../../tools/tool.js";
@@ -21,14 +21,9 @@ interface Protection {
 }
 
 export function protectionOf({ protect }: Gate, scripts: string[]): Protection {
-  // As in .gitignore: a name with no slash matches at any depth, and a folder stands for all that it holds.
-  const globs = protect
-    .map((glob) => glob.replace(/\/+$/, ""))
-    .map((glob) => (glob.includes("/") ? glob.replace(/^\.?\//, "") : `**/${glob}`))
-    .flatMap((glob) => [glob, `${glob}/**`])
-    .map((glob) => new Minimatch(glob, { dot: true, nonegate: true, nocomment: true }));
+  const globs = protect.map(matcherOf);
   const isNamed = (name: string): boolean =>
-    scripts.includes(name) || protect.includes(decodeName(name)) || globs.some((glob) => glob.match(decodeName(name)));
+    scripts.includes(name) || protect.includes(decodeName(name)) || globs.some((matches) => matches(decodeName(name)));
   return {
     isNamed,
     covers: (name) => isTestFile(name) || isConfiguration(name) || name.endsWith(".rs") || isNamed(name),

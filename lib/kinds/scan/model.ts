@@ -128,7 +128,9 @@ export interface Followed extends Tracked {
 
 /** A finding as it was when the user dismissed it. */
 export interface Dismissal extends FindingData {
-  question: string;
+  /** A team's dismissal has none, and holds for every question. */
+  question?: string;
+  reason?: string;
 }
 
 /** A file's change, or a part of a long one. `key` is a hash of it, by which a later scan knows that it was reviewed. */
