@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { joinWithinBudget } from "../../../lib/graph/search/answer.js";
-import { impact } from "../../../lib/graph/search/walk.js";
+import { impact, remarksOf } from "../../../lib/graph/search/walk.js";
 import { graphTool } from "./graph-tool.js";
 
 /** Not offered to models: a scan calls it for each part of a change, and puts the result in the task. */
@@ -21,9 +21,7 @@ export const changeImpact = graphTool({
         const { steps } = impact(view, target, 1);
         const sites = steps
           .slice(0, 8)
-          .map(({ node, edge, guess }) =>
-            `${node.path}:${edge.line} ${node.qualified}${guess ? " (guess)" : ""}`.trimEnd(),
-          );
+          .map((step) => `${step.node.path}:${step.edge.line} ${step.node.qualified}`.trimEnd() + remarksOf(step));
         if (steps.length > sites.length) sites.push(`${steps.length - sites.length} more`);
         if (sites.length > 0) found.push(`${target.id} is used by ${sites.join(", ")}`);
       }

@@ -6,6 +6,7 @@ import { CALL, type Language, SELF, SUPER, UNKNOWN } from "./language.js";
 const KINDS: DefinitionKind[] = ["class", "function", "method", "type"];
 const MAX_SIGNATURE = 200;
 const MAX_ALIASES = 6;
+const STRING_OR_COMMENT = /"[^"]*"|\/\/.*|\/\*[\s\S]*?\*\//g;
 
 type Captures = Record<string, Node | undefined>;
 
@@ -23,6 +24,8 @@ interface Scope {
   owner?: string;
   /** Only a function has locals. One that is a definition has no binding, and hides those further out. */
   locals?: Map<string, Binding | undefined>;
+  /** The qualified names of what a class or a container defines. */
+  members?: string[];
 }
 
 type Collected = Pick<Facts, "definitions" | "imports" | "calls" | "values" | "namespace" | "listed">;
@@ -71,7 +74,7 @@ class Collector {
     const variable = at.variable ?? at.field ?? at.default;
     if (at.callee) this.calls.push({ chain: chains.callee(at.callee, at.receiver), scope, line: lineOf(at.callee) });
     else if (variable) this.variables.push({ at, node: variable, scope });
-    else if (at.scope) this.scope = { ...scope, parent: scope, end, locals: new Map() };
+    else if (at.scope) this.scope = { ...scope, parent: scope, end, locals: new Map(), members: undefined };
     else if (at.name) this.open(at, at.name, end);
     else if (at.base) this.bases.push({ chain: chains.named(at.base), scope });
     else if (at.module) this.import(at, at.module);
@@ -88,8 +91,11 @@ class Collector {
   finish(): Collected {
     for (const { at, node, scope } of this.variables) this.bind(at, node, scope);
     for (const { chain, scope } of this.bases) {
-      const definition = this.definitions.get(scope.qualified);
-      if (definition && chain !== UNKNOWN) definition.bases = [...(definition.bases ?? []), this.expand(chain, scope)];
+      for (const heir of this.definitions.has(scope.qualified) ? [scope.qualified] : (scope.members ?? [])) {
+        const definition = this.definitions.get(heir);
+        if (definition && chain !== UNKNOWN)
+          definition.bases = [...(definition.bases ?? []), this.expand(chain, scope)];
+      }
     }
     for (const name of this.exports) {
       const definition = this.definitions.get(name);
@@ -129,13 +135,18 @@ class Collector {
     const member = path !== name || (scope.owner !== undefined && !scope.locals);
     this.scope = callable
       ? { parent: scope, end, qualified, owner: member ? parentOf(qualified) : scope.owner, locals: new Map() }
-      : { parent: scope, end, qualified, owner: qualified };
+      : { parent: scope, end, qualified, owner: qualified, members: [] };
     if (!node) return;
 
     const { row, column } = node.endPosition;
     const endLine = column === 0 ? row : row + 1;
+    const modifiers = this.source.slice(node.startIndex, nameNode.startIndex).replace(STRING_OR_COMMENT, " ");
+    const dispatch = callable && member ? this.language.dispatch?.(name, modifiers, node) : undefined;
+    const virtuals = captured === "class" ? this.language.virtuals?.(chains.text(node)) : undefined;
+    scope.members?.push(qualified);
     const known = this.definitions.get(qualified);
     if (known) {
+      if (known.dispatch && dispatch !== "fixed") known.dispatch = dispatch;
       // Overloads that follow one another are one stretch of the file.
       if (lineOf(node) <= known.endLine + 3) known.endLine = Math.max(known.endLine, endLine);
       return;
@@ -151,6 +162,8 @@ class Collector {
       endLine,
       exported: !scope.locals && this.language.exported(name, signature, node),
       ...(returns !== UNKNOWN && { returns }),
+      ...(dispatch && { dispatch }),
+      ...(virtuals?.length && { virtuals }),
     });
   }
 

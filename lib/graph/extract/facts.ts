@@ -4,7 +4,7 @@
 import type { EdgeKind } from "../model.js";
 
 /** Raise it whenever the same files would give other facts or edges. */
-export const EXTRACTOR_VERSION = 4;
+export const EXTRACTOR_VERSION = 5;
 
 /** A larger file is not parsed, so its bytes need not be read. */
 export const MAX_SOURCE_BYTES = 2_000_000;
@@ -52,6 +52,12 @@ export type DefinitionKind = "class" | "function" | "method" | "type";
  */
 export type Chain = string;
 
+/**
+ * A `fixed` method neither overrides nor is overridden: a constructor, or a private or static method. One that `hides`
+ * implements the interfaces that its class lists, and overrides nothing else.
+ */
+export type Dispatch = "fixed" | "hides";
+
 export interface SymbolDefinition {
   name: string;
   /** With the enclosing definitions, as in `Ledger.post`. Unique in its file: overloads are one definition. */
@@ -64,7 +70,12 @@ export interface SymbolDefinition {
   endLine: number;
   /** Whether it is public, by its language's rule or convention. */
   exported: boolean;
+  /** A method has those of a block such as `impl Trait for Type`, if the type is not defined in its file. */
   bases?: Chain[];
+  /** Absent for a method that overrides its bases' methods of that name, and can be overridden. */
+  dispatch?: Dispatch;
+  /** Of a class, in a language where only these methods can be overridden. */
+  virtuals?: string[];
   returns?: Chain;
 }
 

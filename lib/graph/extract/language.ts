@@ -1,5 +1,5 @@
 import type { Node } from "web-tree-sitter";
-import type { Chain, Facts, Import } from "./facts.js";
+import type { Chain, Dispatch, Facts, Import } from "./facts.js";
 
 export const CALL = "()";
 export const SELF = "<self>";
@@ -48,6 +48,12 @@ export interface Language {
   /** Hides what is valid but beyond the grammar. Everything must stay at its offset. */
   preprocess?(source: string): string;
   exported(name: string, signature: string, node: Node): boolean;
+  /** How a method takes part in overriding. `modifiers` is the text before its name. */
+  dispatch?(name: string, modifiers: string, node: Node): Dispatch | undefined;
+  /** Where only a method that is declared virtual can be overridden: their names, from the text of a class. */
+  virtuals?(text: string): string[];
+  /** Whether a type implements an interface just by having its methods, and overrides nothing else. */
+  structural?: boolean;
   /** Whether a statement that imports also passes on what it imports. */
   reexports?(statement: Node): boolean;
   /** The names that this mention adds to the list, or undefined if only running the file would tell. */
@@ -60,6 +66,10 @@ export interface Language {
   inPackage?(module: string, file: File): boolean;
   /** Whether one file can use the other's names with no import. */
   sees?(file: File, other: File): boolean;
+}
+
+export function fixedIfPrivateOrStatic(modifiers: string): Dispatch | undefined {
+  return /(^|\s)(private(?!\s+protected)|static)\s/.test(modifiers) ? "fixed" : undefined;
 }
 
 export function blank(text: string): string {

@@ -2,9 +2,16 @@ import { plural } from "#engine";
 import type { EdgeKind, GraphView } from "../model.js";
 import { type GraphAnswer, joinWithinBudget, locationOf, nodeLine, type SourceLocation } from "./answer.js";
 import { findNode, findNodes, isTestPath } from "./nodes.js";
-import { type Direction, impact, isUse, neighbours, shortestPath, type WalkStep } from "./walk.js";
+import { Overrides } from "./overrides.js";
+import { type Direction, impact, isUse, neighbours, remarksOf, shortestPath, usesOf, type WalkStep } from "./walk.js";
 
-export type Related = SourceLocation & { relation: string; guess: boolean; depth: number };
+export type Related = SourceLocation & {
+  relation: string;
+  guess: boolean;
+  depth: number;
+  /** The id of the base or interface method that the place calls, if it does not call the symbol itself. */
+  through?: string;
+};
 
 const VERBS: Record<EdgeKind, Record<Direction, string>> = {
   calls: { out: "calls", in: "called by" },
@@ -16,17 +23,22 @@ const VERBS: Record<EdgeKind, Record<Direction, string>> = {
 const MAX_MEANINGS = 20;
 
 /** An incoming edge is located at the use, and an outgoing edge at its target's definition. */
-function toRelated({ node, edge, guess, depth }: WalkStep, direction: Direction): Related {
+function toRelated({ node, edge, guess, depth, through, overrides }: WalkStep, direction: Direction): Related {
   const line = direction === "in" && edge.kind !== "contains" ? edge.line : node.line;
-  return { ...locationOf(node), line, relation: VERBS[edge.kind][direction].replace(" ", "_"), guess, depth };
+  const relation = overrides ? "overridden_by" : VERBS[edge.kind][direction].replace(" ", "_");
+  return { ...locationOf(node), line, relation, guess, depth, ...(through && { through: through.id }) };
 }
 
-function siteLine({ path, line, name, kind, guess }: Related): string {
-  return `${path}:${line}${kind === "file" ? "" : ` ${name}`}${guess ? " (guess)" : ""}`;
+function siteLine({ path, line, name, kind }: Related, remarks: string): string {
+  return `${path}:${line}${kind === "file" ? "" : ` ${name}`}${remarks}`;
+}
+
+function useLine(step: WalkStep): string {
+  return siteLine(toRelated(step, "in"), remarksOf(step));
 }
 
 function edgeLine(each: Related): string {
-  return `  ${each.relation.replace("_", " ")} ${siteLine(each)}`;
+  return `  ${each.relation.replace("_", " ")} ${siteLine(each, each.guess ? " (guess)" : "")}`;
 }
 
 /** Of every symbol with that name, since a caller of one override may reach any. */
@@ -35,21 +47,22 @@ export function callersOf(
   label: string,
   budget: number,
 ): GraphAnswer<Array<Related & { of: string }>> {
+  const overrides = new Overrides(view);
   const groups = findNodes(view, label).map((target) => ({
     target,
-    sites: neighbours(view, target.id, "in")
-      .filter(({ edge }) => edge.kind === (target.kind === "file" ? "imports" : "calls"))
-      .map((step) => ({ ...toRelated(step, "in"), of: target.id })),
+    sites: usesOf(view, target, overrides).filter(
+      ({ edge }) => edge.kind === (target.kind === "file" ? "imports" : "calls"),
+    ),
   }));
   const lines = groups.flatMap(({ target, sites }) =>
     groups.length > 1 && sites.length > 0
-      ? [`Of ${target.id}:`, ...sites.map((site) => `  ${siteLine(site)}`)]
-      : sites.map(siteLine),
+      ? [`Of ${target.id}:`, ...sites.map((site) => `  ${useLine(site)}`)]
+      : sites.map(useLine),
   );
   const none = `The graph knows of no call to ${label}. It misses calls through callbacks and reflection.`;
   return {
     text: joinWithinBudget(budget, lines.length > 0 ? lines : [none]),
-    data: groups.flatMap(({ sites }) => sites),
+    data: groups.flatMap(({ target, sites }) => sites.map((step) => ({ ...toRelated(step, "in"), of: target.id }))),
   };
 }
 
@@ -59,9 +72,9 @@ export function impactOf(view: GraphView, label: string, depth: number, budget: 
   const data = steps.map((step) => toRelated(step, "in"));
   const paths = [...new Set(data.map(({ path }) => path))];
   const reach = `${complete ? "" : "at least "}${plural(data.length, "place")} in ${plural(paths.length, "file")}`;
-  const lines = data.flatMap((each, index) => [
+  const lines = steps.flatMap((each, index) => [
     ...(each.depth === data[index - 1]?.depth ? [] : [`${plural(each.depth, "step")} away:`]),
-    `  ${siteLine(each)}`,
+    `  ${useLine(each)}`,
   ]);
   const heading = `A change to ${target.id} can reach ${reach}, with ${plural(paths.filter(isTestPath).length, "test file")}.`;
   return { text: joinWithinBudget(budget, [heading, ...lines]), data };

@@ -7,12 +7,19 @@ const FUNCTION = `(function_declarator declarator:
 const ATTRIBUTES = "API|EXPORT|EXTERN|INLINE|NOEXCEPT|CONSTEXPR|NODISCARD|NORETURN|DEPRECATED|OVERRIDE|UNUSED";
 const DIRECTIVE_OR_ATTRIBUTE = new RegExp(`^[ \\t]*#.*|\\b[A-Z][A-Z\\d_]{0,40}(?:${ATTRIBUTES})\\b(?![(,.])`, "gm");
 
+const COMMENT = /\/\/.*|\/\*[\s\S]*?\*\//g;
+const METHOD = String.raw`\b(operator ?(?:\(\)|[^\w\s(]+)|\w+)\s*\(`;
+const VIRTUAL = new RegExp(
+  String.raw`\bvirtual\b[^;{}(~]{0,200}?${METHOD}|${METHOD}[^;{}]{0,400}?\b(?:override|final)\b`,
+  "g",
+);
+
 /** No preprocessor runs, so the macros that by their names stand for attributes are left out: `class LIB_API Log`. */
 export function withoutAttributes(source: string): string {
   return source.replace(DIRECTIVE_OR_ATTRIBUTE, (found) => (found.includes("#") ? found : blank(found)));
 }
 
-/** A prototype is not a definition: a call leads to the function's body. */
+/** A prototype is not a definition: a call leads to the function's body. A pure virtual method has no other. */
 export const cpp: Language = {
   grammar: "cpp",
   query: `
@@ -23,6 +30,7 @@ export const cpp: Language = {
 (type_definition type: (_ !name) declarator: (type_identifier) @name) @type
 (alias_declaration name: (_) @name) @type
 (function_definition type: (_)? @returns declarator: [${FUNCTION} (_ ${FUNCTION}) (_ (pointer_declarator ${FUNCTION}))]) @function
+(field_declaration type: (_) @returns declarator: [${FUNCTION} (_ ${FUNCTION})] default_value: (number_literal)) @function
 (preproc_function_def name: (_) @name value: (_)? @body) @function
 (lambda_expression) @scope
 (declaration declarator: (function_declarator) @scope)
@@ -53,6 +61,8 @@ export const cpp: Language = {
   openClasses: true,
   preprocess: withoutAttributes,
   exported: (_name, signature, node) => !/\bstatic /.test(signature) || node.parent?.type === "field_declaration_list",
+  virtuals: (text) =>
+    [...text.replace(COMMENT, "").matchAll(VIRTUAL)].flatMap(([, first, last]) => first ?? last ?? []),
   locate: (module, from) => ancestors(from).flatMap((dir) => ["", "include"].map((to) => posix.join(dir, to, module))),
   sees: () => true,
 };

@@ -1,4 +1,4 @@
-import { CALL, type Language, SELF, SUPER } from "../language.js";
+import { CALL, fixedIfPrivateOrStatic, type Language, SELF, SUPER } from "../language.js";
 
 export const csharp: Language = {
   grammar: "c-sharp",
@@ -38,6 +38,10 @@ export const csharp: Language = {
   reopens: true,
   exported: (_name, signature, node) =>
     /\bpublic /.test(signature) || node.parent?.parent?.type === "interface_declaration",
+  dispatch(_name, modifiers, { type }) {
+    if (type === "constructor_declaration") return "fixed";
+    return fixedIfPrivateOrStatic(modifiers) ?? (/\boverride\s/.test(modifiers) ? undefined : "hides");
+  },
   imports(text) {
     const [, local, module, name] = /(\w+)\s*=\s*([\w.]+)\.(\w+)/.exec(text) ?? [];
     if (module) return [{ module, name, local }];

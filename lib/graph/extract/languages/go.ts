@@ -36,6 +36,7 @@ export const go: Language = {
     parenthesized_expression: [0],
   },
   openClasses: true,
+  structural: true,
   exported: (name) => /^\p{Lu}/u.test(name),
   imports(text) {
     const [, alias, module = ""] = /^(\S+)?\s*["`](.*)["`]$/.exec(text) ?? [];

@@ -1,4 +1,4 @@
-import { CALL, type Language, SELF, SUPER } from "../language.js";
+import { CALL, fixedIfPrivateOrStatic, type Language, SELF, SUPER } from "../language.js";
 
 export const java: Language = {
   grammar: "java",
@@ -36,6 +36,8 @@ export const java: Language = {
   keywords: { this: SELF, super: SUPER },
   implicitSelf: true,
   exported: (_name, signature, node) => /\bpublic /.test(signature) || node.parent?.type === "interface_body",
+  dispatch: (_name, modifiers, { type }) =>
+    type === "constructor_declaration" ? "fixed" : fixedIfPrivateOrStatic(modifiers),
   imports(text) {
     const [, module, name] = /([\w.]+)\.(\w+|\*)\s*;/.exec(text) ?? [];
     return module && name ? [{ module, name, ...(name !== "*" && { local: name }) }] : [];

@@ -1,6 +1,6 @@
 import { posix } from "node:path";
 import type { Node } from "web-tree-sitter";
-import { ancestors, CALL, type Language, SELF, SUPER } from "../language.js";
+import { ancestors, CALL, fixedIfPrivateOrStatic, type Language, SELF, SUPER } from "../language.js";
 
 const ENDINGS = [".ts", ".tsx", ".js", ".jsx", ".d.ts", "/index.ts", "/index.tsx", "/index.js", "/index.jsx"];
 const REQUIRE = `(call_expression function: (identifier) @_f arguments: (arguments (string) @module) (#eq? @_f "require"))`;
@@ -88,6 +88,8 @@ export const javascript: Language = {
     if (/^(private|protected) /.test(signature) || name.startsWith("#")) return false;
     return isExported(node);
   },
+  dispatch: (name, modifiers) =>
+    name === "constructor" || name.startsWith("#") ? "fixed" : fixedIfPrivateOrStatic(modifiers),
   reexports: ({ type }) => type === "export_statement",
   locate(module, from) {
     const alias = /^[@~]\/(.*)/.exec(module)?.[1];

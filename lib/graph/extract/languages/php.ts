@@ -1,4 +1,4 @@
-import { CALL, type Language, SELF, SUPER } from "../language.js";
+import { CALL, fixedIfPrivateOrStatic, type Language, SELF, SUPER } from "../language.js";
 
 export const php: Language = {
   grammar: "php",
@@ -36,6 +36,7 @@ export const php: Language = {
   },
   keywords: { $this: SELF, self: SELF, static: SELF, parent: SUPER },
   exported: (_name, signature) => !/\b(private|protected) /.test(signature),
+  dispatch: (name, modifiers) => (name === "__construct" ? "fixed" : fixedIfPrivateOrStatic(modifiers)),
   imports(text) {
     const list = text.replace(/^use\s+((function|const)\s+)?\\?|[;}]/g, "");
     const brace = list.indexOf("{");

@@ -34,6 +34,12 @@ export const python: Language = {
   keywords: { self: SELF, cls: SELF, Self: SELF, super: SUPER },
   separator: ".",
   exported: (name) => !name.startsWith("_") || name.endsWith("__"),
+  dispatch(name, _modifiers, { parent }) {
+    const decorators = parent?.type === "decorated_definition" ? parent.namedChildren : [];
+    const isStatic = decorators.some((each) => each?.type === "decorator" && /^@staticmethod\b/.test(each.text));
+    const isPrivate = name.startsWith("__") && !name.endsWith("__");
+    return isStatic || isPrivate || name === "__init__" || name === "__new__" ? "fixed" : undefined;
+  },
   listed({ parent }) {
     const list = parent?.type.endsWith("assignment") ? parent.childForFieldName("right") : undefined;
     if (list?.type !== "list" && list?.type !== "tuple") return undefined;

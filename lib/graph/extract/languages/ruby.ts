@@ -27,6 +27,11 @@ export const ruby: Language = {
   openClasses: true,
   reopens: true,
   exported: (name) => !name.startsWith("_"),
+  // A private method does override in Ruby.
+  dispatch: (name, _modifiers, { type, parent }) =>
+    name === "initialize" || type === "singleton_method" || parent?.parent?.type === "singleton_class"
+      ? "fixed"
+      : undefined,
   // `Ledger.new` both calls the class and gives an instance, which a variable that holds it must not lose.
   rewrite: (chain, called) => (called ? chain.replace(/\.new$/, "") : chain).replace(/\.new(?=\.|$)/g, `.${CALL}`),
   locate(module, from) {
