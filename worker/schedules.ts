@@ -2,7 +2,7 @@ import { ScheduleNotFoundError } from "@temporalio/client";
 import { isActive } from "#engine";
 import type { Dependencies } from "../activities/runtime/attempt.js";
 import { settle } from "../activities/runtime/settle.js";
-import { type Fire, LATE_MS, type Schedule } from "../lib/kinds/schedule/model.js";
+import { type Fire, keyOf, LATE_MS, type Schedule } from "../lib/kinds/schedule/model.js";
 import { openDue } from "../lib/kinds/schedule/queries/beats.js";
 import { schedulesIn } from "../lib/kinds/schedule/queries/table.js";
 import { nextFire, temporalSpec } from "../lib/kinds/schedule/queries/timing.js";
@@ -25,17 +25,18 @@ export async function mirrorSchedules(dependencies: Dependencies, queue: Queue, 
     const schedules = await schedulesIn(store).all();
     if (Date.now() - auditedAt > AUDIT_EVERY_MS) {
       auditedAt = Date.now();
-      for (const name of [...mirrored.keys(), ...(await namesIn(queue))]) mirrored.set(name, "unchecked");
+      for (const key of [...mirrored.keys(), ...(await keysIn(queue))]) mirrored.set(key, "unchecked");
     }
-    for (const name of mirrored.keys()) {
-      if (schedules.some((schedule) => schedule.name === name)) continue;
-      await queue.client.schedule.getHandle(idOf(queue, name)).delete().catch(ignoreNotFound);
-      mirrored.delete(name);
+    for (const key of mirrored.keys()) {
+      if (schedules.some((schedule) => keyOf(schedule) === key)) continue;
+      await queue.client.schedule.getHandle(idOf(queue, key)).delete().catch(ignoreNotFound);
+      mirrored.delete(key);
     }
     for (const schedule of schedules) {
-      const failed = logFailure(`Could not mirror the schedule ${schedule.name}`);
-      if (mirrored.get(schedule.name) !== revisionOf(schedule))
-        await mirror(queue, schedule).then(() => mirrored.set(schedule.name, revisionOf(schedule)), failed);
+      const key = keyOf(schedule);
+      const failed = logFailure(`Could not mirror the schedule ${key}`);
+      if (mirrored.get(key) !== revisionOf(schedule))
+        await mirror(queue, schedule).then(() => mirrored.set(key, revisionOf(schedule)), failed);
       await catchUp(dependencies, schedule).catch(failed);
     }
   };
@@ -46,15 +47,16 @@ export async function mirrorSchedules(dependencies: Dependencies, queue: Queue, 
 }
 
 async function mirror(queue: Queue, schedule: Schedule): Promise<void> {
-  const { name, paused, catchup } = schedule;
-  const scheduleId = idOf(queue, name);
-  const fire: Fire = { schedule: name };
+  const { paused, catchup } = schedule;
+  const key = keyOf(schedule);
+  const scheduleId = idOf(queue, key);
+  const fire: Fire = { schedule: key };
   const wanted = {
     spec: temporalSpec(schedule),
     action: {
       type: "startWorkflow",
       workflowType: "beat",
-      workflowId: name,
+      workflowId: key,
       taskQueue: queue.taskQueue,
       args: [fire],
     },
@@ -74,7 +76,8 @@ async function mirror(queue: Queue, schedule: Schedule): Promise<void> {
 /** Handles a backlog, a fire that Temporal has not delivered, and a halted beat with no workflow to close it. */
 async function catchUp(dependencies: Dependencies, schedule: Schedule): Promise<void> {
   const { journal, runs, home } = dependencies.store;
-  const { name, beat, paused, owed, counted_to } = schedule;
+  const { beat, paused, owed, counted_to } = schedule;
+  const key = keyOf(schedule);
   const isLate = (since: number): boolean => Date.now() - since > GRACE_MS;
   if (beat) {
     const run = await runs.find(beat);
@@ -83,11 +86,11 @@ async function catchUp(dependencies: Dependencies, schedule: Schedule): Promise<
     if (!run)
       await journal.transact(async (writer) => {
         const schedules = schedulesIn(writer);
-        const now = await schedules.find(name);
+        const now = await schedules.find(key);
         if (now?.beat === beat) await schedules.save({ ...now, beat: null });
       });
   } else if (!paused && (owed.length > 0 || isLate(nextFire(schedule, counted_to))))
-    await journal.transact((writer) => openDue(writer, home, name));
+    await journal.transact((writer) => openDue(writer, home, key));
 }
 
 function revisionOf({ created_at, paused }: Schedule): string {
@@ -96,16 +99,16 @@ function revisionOf({ created_at, paused }: Schedule): string {
 }
 
 /** Several stores may share one cluster. */
-function idOf(queue: Queue, name: string): string {
-  return `${queue.name}.${name}`;
+function idOf(queue: Queue, key: string): string {
+  return `${queue.name}.${key}`;
 }
 
-async function namesIn(queue: Queue): Promise<string[]> {
+async function keysIn(queue: Queue): Promise<string[]> {
   const prefix = idOf(queue, "");
-  const names: string[] = [];
+  const keys: string[] = [];
   for await (const { scheduleId } of queue.client.schedule.list())
-    if (scheduleId.startsWith(prefix)) names.push(scheduleId.slice(prefix.length));
-  return names;
+    if (scheduleId.startsWith(prefix)) keys.push(scheduleId.slice(prefix.length));
+  return keys;
 }
 
 function ignoreNotFound(error: unknown): undefined {

@@ -1,9 +1,10 @@
 import { Context } from "@temporalio/activity";
 import type { Halt, Lineage, NextStep, Run } from "#engine";
-import { anyLimitReached, isActive, limitReached, ofKind, ToolError } from "#engine";
+import { anyLimitReached, isActive, limitReached, ofKind, shellWord, ToolError } from "#engine";
 import { scanTitle } from "../../lib/kinds/scan/model.js";
 import type { BeatActivities, Watch } from "../../lib/kinds/schedule/model.js";
 import { closeBeat, openDue } from "../../lib/kinds/schedule/queries/beats.js";
+import { repositoryOf } from "../../lib/kinds/schedule/queries/names.js";
 import { notesIn } from "../../lib/kinds/schedule/queries/notes.js";
 import { schedulesIn } from "../../lib/kinds/schedule/queries/table.js";
 import { refusalsLine } from "../../lib/kinds/turn/blocked.js";
@@ -31,26 +32,30 @@ export const beat: KindWorker<"beat"> = {
     };
   },
   async announce(store, run) {
-    const { schedule, fired_at } = await store.journal.setupOf(run);
-    const closed = await store.journal.transact((writer) => closeBeat(writer, run.id, schedule, fired_at));
+    const setup = await store.journal.setupOf(run);
+    const closed = await store.journal.transact((writer) => closeBeat(writer, run.id, setup));
     const [note] = await notesIn(store).list({ run: run.id, quiet: false });
     if (note) await notify(store, closed, note.text);
   },
   async answeredBefore(store, run) {
-    const { schedule } = await store.journal.setupOf(run);
-    return (await schedulesIn(store).find(schedule))?.answered ?? [];
+    const { schedule, key = schedule } = await store.journal.setupOf(run);
+    return (await schedulesIn(store).find(key))?.answered ?? [];
   },
 };
 
 async function advance(attempt: Attempt<"beat">): Promise<NextStep> {
   const { store, run, lineage } = attempt;
-  const { task, schedule } = await store.journal.setupOf(run);
+  const { task, schedule, key = schedule } = await store.journal.setupOf(run);
   if (task.kind === "remind") return halt(store, run, completedWith(task.text));
   if (run.children === 0) {
     const limit = limitReached(lineage, "step", Date.now());
     if (limit) return halt(store, run, limit);
     const gone = run.spec.roots.find((root) => !isFolder(root));
-    if (gone) throw new ToolError(`The folder ${gone} is gone. Restore it, or \`outlast schedule rm ${schedule}\`.`);
+    if (gone) {
+      const stored = await schedulesIn(store).find(key);
+      const removal = `outlast schedule rm ${schedule}${stored ? ` --root ${shellWord(repositoryOf(stored))}` : ""}`;
+      throw new ToolError(`The folder ${gone} is gone. Restore it, or \`${removal}\`.`);
+    }
   }
 
   // The beat's own limits cover its child, and only the beat's note is notified.
@@ -63,7 +68,7 @@ async function advance(attempt: Attempt<"beat">): Promise<NextStep> {
   if (task.kind === "prompt")
     return runChild(attempt, { task: task.prompt, spec: agent }, ({ answer }) => completedWith(answer));
 
-  const { changes, quiet } = await checkWatch(attempt, schedule, task);
+  const { changes, quiet } = await checkWatch(attempt, key, task);
   if (!changes) return halt(store, run, { status: "completed", answer: quiet, result: { quiet: true } });
   const labelled = (text: string | null): Halt => completedWith([task.label, text].filter(Boolean).join("\n\n"));
   if (!task.prompt) return halt(store, run, labelled(changes));
@@ -112,12 +117,12 @@ function unfinishedScan({ status, answer, why, result }: Run<"scan">, lineage: L
 /** How a watch's target differs from the last change that was reported. */
 async function checkWatch(
   attempt: Attempt<"beat">,
-  name: string,
+  key: string,
   watch: Watch,
 ): Promise<{ changes?: string; quiet?: string }> {
   const { store, run } = attempt;
   const watcher = WATCHERS[watch.kind];
-  const { seen, found } = await schedulesIn(store).watchStates(name);
+  const { seen, found } = await schedulesIn(store).watchStates(key);
   if (found && seen) return { changes: watcher.compare(seen, found, watch), quiet: "Nothing has changed." };
   if (found) return { quiet: `Watching ${watch.target} from now on.` };
 
@@ -125,9 +130,9 @@ async function checkWatch(
   if (JSON.stringify(state) === JSON.stringify(seen)) return { quiet: "Nothing has changed." };
   await store.journal.transact(async (writer) => {
     const schedules = schedulesIn(writer);
-    if ((await schedules.find(name))?.beat !== run.id) throw new ToolError("The beat is over.");
-    await schedules.keepFound(name, state);
+    if ((await schedules.find(key))?.beat !== run.id) throw new ToolError("The beat is over.");
+    await schedules.keepFound(key, state);
   });
   // What was stored is compared, so that a repeated attempt reports the same change.
-  return checkWatch(attempt, name, watch);
+  return checkWatch(attempt, key, watch);
 }

@@ -1,12 +1,21 @@
 import { z } from "zod";
-import { addressesIn, formatDuration, isRoot, messageOf, type Run, ToolError } from "#engine";
-import { type Definition, folderOf, type Schedule, type Task, taskTitle } from "../../lib/kinds/schedule/model.js";
+import { addressesIn, formatDuration, isRoot, isWithin, messageOf, type Run, ToolError } from "#engine";
+import {
+  type Definition,
+  folderOf,
+  keyOf,
+  type Schedule,
+  type Task,
+  taskTitle,
+} from "../../lib/kinds/schedule/model.js";
 import { interval, pageAddress } from "../../lib/kinds/schedule/options.js";
 import { addSchedule, removeSchedule } from "../../lib/kinds/schedule/queries/beats.js";
 import { define } from "../../lib/kinds/schedule/queries/define.js";
+import { repositoryAt, repositoryOf } from "../../lib/kinds/schedule/queries/names.js";
 import { schedulesIn } from "../../lib/kinds/schedule/queries/table.js";
 import { nextFire, zoneOf } from "../../lib/kinds/schedule/queries/timing.js";
 import { hashOf } from "../../lib/store/blobs.js";
+import type { Tables } from "../../lib/store/schema.js";
 import { isFolder } from "../tools/files/roots.js";
 import { defineTool, type ToolContext } from "../tools/tool.js";
 
@@ -50,12 +59,12 @@ export const watch = defineTool({
     const { store, home } = context;
     const definition = await definitionOf(args, context);
     const made = await store.journal.transact(async (writer) => {
-      const earlier = await schedulesIn(writer).find(definition.name);
-      if (!earlier && inFolder(await schedulesIn(writer).all(), context.run).length >= MAX_IN_A_FOLDER)
+      const earlier = await schedulesIn(writer).namesake(definition);
+      if (!earlier && (await watchesOf(writer, context.run)).size >= MAX_IN_A_FOLDER)
         throw new ToolError(`This folder has ${MAX_IN_A_FOLDER} schedules. Cancel one first.`);
       return earlier ?? addSchedule(writer, home, definition);
     });
-    return { text: `Made ${line(made)}`, details: { summary: made.name, watch_id: made.name } };
+    return { text: `Made ${line(made.name, made)}`, details: { summary: made.name, watch_id: made.name } };
   },
 });
 
@@ -68,8 +77,8 @@ export const listWatches = defineTool({
   offered,
   async run({ due_only }, { store, run }) {
     const isDue = (schedule: Schedule): boolean => schedule.beat !== null || dueAt(schedule) <= Date.now();
-    const listed = inFolder(await schedulesIn(store).all(), run).filter((schedule) => !due_only || isDue(schedule));
-    const lines = listed.sort((a, b) => dueAt(a) - dueAt(b)).map(line);
+    const listed = [...(await watchesOf(store, run))].filter(([, schedule]) => !due_only || isDue(schedule));
+    const lines = listed.sort(([, a], [, b]) => dueAt(a) - dueAt(b)).map(([id, schedule]) => line(id, schedule));
     return { text: lines.join("\n") || (due_only ? "No watch is due." : "This folder has no watches.") };
   },
 });
@@ -81,11 +90,13 @@ export const cancelWatch = defineTool({
   needsLargeWindow: true,
   input: z.object({ watch_id: z.string() }),
   offered,
-  preview: async ({ watch_id }, context) => `Delete ${line(await findWatch(watch_id, context))}`,
+  preview: async ({ watch_id }, context) => `Delete ${line(watch_id, await findWatch(watch_id, context))}`,
   async run({ watch_id }, context) {
-    if (!context.earlier) await context.claim({ name: (await findWatch(watch_id, context)).name });
+    // The key is claimed, since once this one is deleted its name may mean another root's.
+    const claimed = context.earlier ?? { name: keyOf(await findWatch(watch_id, context)) };
+    if (!context.earlier) await context.claim(claimed);
     await context.store.journal.transact(async (writer) => {
-      const schedule = await schedulesIn(writer).find(watch_id);
+      const schedule = await schedulesIn(writer).find(String(claimed.name));
       if (schedule) await removeSchedule(writer, schedule);
     });
     return { text: `Deleted ${watch_id}.` };
@@ -127,22 +138,37 @@ function taskOf(args: z.output<typeof input>, { run, roots }: ToolContext): Task
 }
 
 async function findWatch(name: string, { store, run }: ToolContext): Promise<Schedule> {
-  const schedule = inFolder(await schedulesIn(store).all(), run).find((candidate) => candidate.name === name);
+  const schedule = (await watchesOf(store, run)).get(name);
   if (!schedule) throw new ToolError(`This folder has no watch ${name}. list_watches gives their ids.`);
   return schedule;
 }
 
-function inFolder(schedules: Schedule[], { spec }: Run): Schedule[] {
-  return schedules.filter((schedule) => spec.roots.includes(folderOf(schedule)));
+/**
+ * The schedules of the roots' repositories, by id, except those of a folder that lies beside the root. Where two roots
+ * have one name, the earlier root's keeps it.
+ */
+async function watchesOf(tables: Tables, { spec }: Run): Promise<Map<string, Schedule>> {
+  const all = await schedulesIn(tables).all();
+  const seen = spec.roots.flatMap((root) =>
+    all.filter((schedule) => {
+      const folder = folderOf(schedule);
+      const isNested = isWithin(root, folder) || isWithin(folder, root);
+      return folder === root || (isNested && repositoryOf(schedule) === repositoryAt(root));
+    }),
+  );
+  const watches = new Map<string, Schedule>();
+  for (const schedule of new Set(seen))
+    watches.set(watches.has(schedule.name) ? `${repositoryOf(schedule)}:${schedule.name}` : schedule.name, schedule);
+  return watches;
 }
 
 function dueAt(schedule: Schedule): number {
   return schedule.paused ? Number.MAX_SAFE_INTEGER : nextFire(schedule, schedule.counted_to);
 }
 
-function line(schedule: Schedule): string {
-  const { name, task, timing, paused, last } = schedule;
+function line(id: string, schedule: Schedule): string {
+  const { task, timing, paused, last } = schedule;
   const when = "cron" in timing ? `cron ${timing.cron}` : `every ${formatDuration(timing.every_ms)}`;
   const next = paused ? "paused" : `next ${new Date(dueAt(schedule)).toISOString()}`;
-  return `${name} (${taskTitle(task)}), ${when}, ${next}${last ? `, last ${last.status}` : ""}`;
+  return `${id} (${taskTitle(task)}), ${when}, ${next}${last ? `, last ${last.status}` : ""}`;
 }

@@ -1,15 +1,25 @@
 import { z } from "zod";
 import { oneLine, ToolError } from "#engine";
 import type { ServedTool } from "../../activities/tools/mcp/server/index.js";
-import { storedSchedules } from "../../lib/kinds/schedule/client/schedules.js";
+import type { Note, ScheduleView } from "../../lib/client/index.js";
+import {
+  repositoryAt,
+  repositoryMeant,
+  repositoryOf,
+  scheduleMeant,
+  storedSchedules,
+} from "../../lib/kinds/schedule/client/schedules.js";
 import type { Schedule } from "../../lib/kinds/schedule/model.js";
 import { nonEmpty, toolWithTimeout } from "./orchestration.js";
 import type { Scope } from "./scope.js";
 
 const DEFAULT_LIMIT = 10;
 
+const rootField = nonEmpty.optional().describe("The schedule's repository, if several have the name");
+
 const scheduleSchema = z.object({
   name: z.string(),
+  repository: z.string(),
   status: z.enum(["active", "running", "paused"]),
   next_fire_at: z.string().nullable(),
   running: z.string().nullable().describe("The id of the run that is at work"),
@@ -28,8 +38,10 @@ export function scheduleTools(scope: Scope): ServedTool[] {
     input: z.strictObject({}),
     output: z.object({ schedules: z.array(scheduleSchema) }),
     async run() {
-      const names = (await visibleSchedules()).map(({ name }) => name);
-      return { data: { schedules: (await schedules.list()).filter(({ name }) => names.includes(name)) } };
+      const visible = await visibleSchedules();
+      const isVisible = ({ name, repository }: ScheduleView): boolean =>
+        visible.some((schedule) => schedule.name === name && repositoryOf(schedule) === repository);
+      return { data: { schedules: (await schedules.list()).filter(isVisible) } };
     },
   });
 
@@ -37,17 +49,30 @@ export function scheduleTools(scope: Scope): ServedTool[] {
     name: "list_notes",
     description: "What scheduled runs have found in this server's folders, newest first.",
     effect: "read",
-    input: z.strictObject({ schedule: nonEmpty.optional(), limit: z.int().min(1).max(100).default(DEFAULT_LIMIT) }),
-    output: z.object({ notes: z.array(z.object({ schedule: z.string(), run: z.string(), text: z.string() })) }),
-    async run({ schedule, limit }) {
+    input: z.strictObject({
+      schedule: nonEmpty.optional(),
+      root: rootField,
+      limit: z.int().min(1).max(100).default(DEFAULT_LIMIT),
+    }),
+    output: z.object({
+      notes: z.array(z.object({ schedule: z.string(), folder: z.string(), run: z.string(), text: z.string() })),
+    }),
+    async run({ schedule, root, limit }) {
       const { runs } = await session.store();
-      const seen = [];
-      for (const note of await notes.list({ schedule, quiet: false })) {
+      const seen: Note[] = [];
+      // The name is settled among the notes that are visible, since an error would name other repositories.
+      for (const note of await notes.list({ root, quiet: false })) {
+        if (schedule !== undefined && note.schedule !== schedule) continue;
         // A note names only the first of its beat's folders.
         const beat = await runs.find(note.run);
-        if ((beat ? scope.contains(beat.spec) : scope.holds(note.folder)) && seen.push(note) === limit) break;
+        if (beat ? scope.contains(beat.spec) : scope.holds(note.folder)) seen.push(note);
+        if (schedule === undefined && seen.length === limit) break;
       }
-      return { data: { notes: seen } };
+      if (schedule === undefined || root !== undefined) return { data: { notes: seen.slice(0, limit) } };
+      const living = (await visibleSchedules()).filter(({ name }) => name === schedule).map(repositoryOf);
+      const owners = seen.map(({ folder }) => repositoryAt(folder));
+      const meant = repositoryMeant(schedule, [...living, ...owners], { cwd: session.cwd });
+      return { data: { notes: seen.filter((_, index) => owners[index] === meant).slice(0, limit) } };
     },
   });
 
@@ -75,16 +100,21 @@ export function scheduleTools(scope: Scope): ServedTool[] {
     name: "change_schedule",
     description: "Pause, resume or remove a schedule, or trigger it now. Follow a triggered run with get_run.",
     effect: "command",
-    input: z.strictObject({ name: nonEmpty, action: z.enum(["trigger", "pause", "resume", "remove"]) }),
+    input: z.strictObject({
+      name: nonEmpty,
+      action: z.enum(["trigger", "pause", "resume", "remove"]),
+      root: rootField,
+    }),
     output: scheduleSchema,
-    async run({ name, action }) {
-      const { spec } = (await visibleSchedules()).find((schedule) => schedule.name === name) ?? {};
-      if (!spec) throw new ToolError(`There is no schedule ${oneLine(name, 100)} in this server's folders.`);
-      if ((action === "trigger" || action === "resume") && !scope.covers(spec))
+    async run({ name, action, root }) {
+      const schedule = scheduleMeant(name, await visibleSchedules(), { cwd: session.cwd, root });
+      if (!schedule) throw new ToolError(`There is no schedule ${oneLine(name, 100)} in this server's folders.`);
+      if ((action === "trigger" || action === "resume") && !scope.covers(schedule.spec))
         throw new ToolError(`${name} may do more than this server may, so only the command line can ${action} it.`);
-      if (action !== "trigger") return { data: await schedules[action](name) };
-      const { id } = await schedules.start(name);
-      return { data: { ...(await schedules.get(name)), running: id } };
+      const choice = { root: repositoryOf(schedule) };
+      if (action !== "trigger") return { data: await schedules[action](name, choice) };
+      const { id } = await schedules.start(name, choice);
+      return { data: { ...(await schedules.get(name, choice)), running: id } };
     },
   });
 

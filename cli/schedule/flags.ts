@@ -8,6 +8,11 @@ import { verifyAndFixFlags } from "../scan/flags.js";
 
 export const nameArg = Args.string({ description: "The schedule's name.", required: true });
 
+export const rootFlag = Flags.string({
+  description: "The repository whose schedule is meant. By default this one, or else the only one that has the name.",
+  helpValue: "DIR",
+});
+
 const text = (helpGroup: string, helpValue: string, description: string): Interfaces.OptionFlag<string | undefined> =>
   Flags.string({ helpGroup, helpValue, description });
 

@@ -1,5 +1,6 @@
 import { formatCost, printable } from "#engine";
 import type { Note, ScheduleView } from "../../lib/client/index.js";
+import { repositoryAt } from "../../lib/kinds/schedule/client/schedules.js";
 import { columns, costOr, indent, label, type Paint, span, type Tone } from "../render/text.js";
 
 const TONES: Record<Note["status"], Tone> = { news: "green", quiet: "dim", failed: "red", stopped: "yellow" };
@@ -16,26 +17,36 @@ export function scheduleTable(schedules: readonly ScheduleView[], now: number): 
       String(skipped),
       formatCost(spend.today_usd),
       costOr("?", spend.total_usd),
+      label(schedule.repository, Infinity),
       label(title, 50),
     ];
   });
-  const header = ["NAME", "WHEN", "NEXT", "LAST", "RESULT", "SKIPPED", "TODAY", "TOTAL", "TASK"];
-  const causes = schedules.flatMap(({ name, cause }) => (cause ? `${name}: ${printable(cause)}` : []));
+  const header = ["NAME", "WHEN", "NEXT", "LAST", "RESULT", "SKIPPED", "TODAY", "TOTAL", "REPOSITORY", "TASK"];
+  const causes = schedules.flatMap((each) => (each.cause ? `${fullName(each)}: ${printable(each.cause)}` : []));
   return [columns([header, ...rows]), causes.join("\n")].join("\n\n").trimEnd();
 }
 
+/** With its repository, unless that is the one that the command was typed in. */
+export function fullName({ name, repository }: ScheduleView): string {
+  return repository === repositoryAt(process.cwd()) ? name : `${name} of ${label(repository, Infinity)}`;
+}
+
 export function scheduleLine(schedule: ScheduleView): string {
-  const { name, next_fire_at: next, timezone } = schedule;
+  const { next_fire_at: next, timezone } = schedule;
+  const name = fullName(schedule);
   if (!next) return `${name} is paused.`;
   return `${name} runs ${timingText(schedule)}, next at ${clock(next, timezone)} (${timezone}).`;
 }
 
 /** Oldest first, so that the newest is by the prompt. A quiet note is shown only if it is its schedule's latest. */
 export function noteList(newestFirst: readonly Note[], paint: Paint): string {
-  const isLatest = (note: Note): boolean => newestFirst.find(({ schedule }) => schedule === note.schedule) === note;
+  const isLatest = (note: Note): boolean =>
+    newestFirst.find(({ schedule, folder }) => schedule === note.schedule && folder === note.folder) === note;
+  const here = repositoryAt(process.cwd());
   const shown = newestFirst.filter((note) => note.status !== "quiet" || isLatest(note)).reverse();
-  const blocks = shown.map(({ schedule, status, created_at, cost_usd, text }) => {
-    const facts = [clock(created_at), cost_usd && formatCost(cost_usd)].filter(Boolean).join(" · ");
+  const blocks = shown.map(({ schedule, folder, status, created_at, cost_usd, text }) => {
+    const elsewhere = repositoryAt(folder) !== here && label(folder, Infinity);
+    const facts = [clock(created_at), cost_usd && formatCost(cost_usd), elsewhere].filter(Boolean).join(" · ");
     const heading = `${paint("bold", schedule)} ${paint(TONES[status], status)} ${paint("dim", `· ${facts}`)}`;
     return `${heading}\n${indent(printable(text).trimEnd())}`;
   });

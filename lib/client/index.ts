@@ -32,7 +32,7 @@ export type {
 export type { ScanOptions, StandingFinding } from "../kinds/scan/client/scans.js";
 export type { Finding, ScanView, Severity } from "../kinds/scan/model.js";
 export { sarifOf } from "../kinds/scan/sarif.js";
-export type { Beat, ScheduleView } from "../kinds/schedule/client/schedules.js";
+export type { Beat, ScheduleChoice, ScheduleView } from "../kinds/schedule/client/schedules.js";
 export type { Note } from "../kinds/schedule/model.js";
 export type { ScheduleOptions } from "../kinds/schedule/options.js";
 export type { SweepEstimate } from "../kinds/sweep/client/estimate.js";

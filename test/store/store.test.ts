@@ -443,6 +443,9 @@ describe.skipIf(NO_POSTGRES)("only on PostgreSQL", () => {
     expect((await Promise.all([due(here, true), due(there, true)])).flat()).toEqual(["anywhere"]);
     expect([(await schedulesIn(here).all()).length, (await schedulesIn(there).all()).length]).toEqual([1, 0]);
     await expect(schedulesIn(there).get("nightly")).rejects.toThrow("so manage it there");
+    const second = await there.journal.transact((writer) => schedulesIn(writer).create({ name: "nightly" }, 0));
+    expect(second).toMatchObject({ name: "nightly", key: expect.stringMatching(/^nightly\.\w{6}$/) });
+    expect([(await schedulesIn(here).all()).length, await schedulesIn(there).all()]).toEqual([1, [second]]);
   });
 
   test("the first worker decides the signing key", async ({ postgres }) => {

@@ -16,15 +16,15 @@ export function saveKey(stack, key = KEY) {
 
 export async function removeSchedules(stack) {
   const { schedules } = stack.outlast;
-  for (const { name } of await schedules.list()) await schedules.remove(name);
+  for (const { name, repository } of await schedules.list()) await schedules.remove(name, { root: repository });
 }
 
 /** Makes a schedule `ms` older, as if the machine had been off for that long. */
-export async function age(stack, name, ms) {
+export async function age(stack, name, ms, root = stack.dir) {
   const store = await openStore(locateHome(stack.env));
   await store.journal.transact(async (writer) => {
     const schedules = schedulesIn(writer);
-    const schedule = await schedules.get(name);
+    const schedule = await schedules.get(name, { cwd: root });
     await schedules.save({ ...schedule, created_at: schedule.created_at - ms, counted_to: schedule.counted_to - ms });
   });
   await store.close();

@@ -5,7 +5,8 @@ import { OutlastCommand } from "../../command.js";
 import { INTERRUPTED } from "../../exit-codes.js";
 import { detachFlag } from "../../flags/run.js";
 import { exitCodeOf } from "../../kinds.js";
-import { nameArg } from "../../schedule/flags.js";
+import { nameArg, rootFlag } from "../../schedule/flags.js";
+import { fullName } from "../../schedule/lines.js";
 
 export default class Trigger extends OutlastCommand {
   static override summary = "Run a beat now, and print its note.";
@@ -13,6 +14,7 @@ export default class Trigger extends OutlastCommand {
   static override examples = ["outlast schedule trigger nightly"];
   static override args = { name: nameArg };
   static override flags = {
+    root: rootFlag,
     detach: detachFlag,
     id: Flags.string({
       description: "Name the beat. The same name again prints its note and starts nothing.",
@@ -23,7 +25,9 @@ export default class Trigger extends OutlastCommand {
   async run(): Promise<RunView> {
     const { args, flags } = await this.parse(Trigger);
     const { schedules, runs } = this.outlast;
-    const started = await schedules.start(args.name, { id: flags.id });
+    const schedule = await schedules.get(args.name, { root: flags.root });
+    const started = await schedules.start(args.name, { id: flags.id, root: schedule.repository });
+    if (fullName(schedule) !== args.name) this.notice(`Triggered ${fullName(schedule)}.`);
     if (flags.detach) return this.output(started, ({ id }) => id);
     let stopping: Promise<unknown> | undefined;
     process.once("SIGINT", () => {

@@ -20,7 +20,10 @@ export type Task =
 
 /** What a schedule was asked to be. It is stored, so it gains only optional fields and never holds a key. */
 export interface Definition {
+  /** Unique within its repository. */
   name: string;
+  /** The top of its checkout, or else its folder. Version 0.1.0 stored none, so read it with `repositoryOf`. */
+  repository?: string;
   task: Task;
   timing: Timing;
   /** How many of the latest missed fires run after downtime. */
@@ -33,6 +36,8 @@ export interface Definition {
 }
 
 export interface Schedule extends Definition {
+  /** Only where another schedule had taken the name as its key. Read it with `keyOf`. */
+  key?: string;
   site?: Site;
   created_at: number;
   /** Why it is paused, if it is. */
@@ -55,7 +60,9 @@ export interface Schedule extends Definition {
 
 export interface BeatSetup {
   task: Task;
+  /** Its schedule's name, and its key if that differs. */
   schedule: string;
+  key?: string;
   fired_at: number;
 }
 
@@ -89,6 +96,7 @@ export type WatchState = Record<string, string>;
 
 /** The input of a workflow that a Temporal Schedule starts. It has no run yet. */
 export interface Fire {
+  /** Its key. */
   schedule: string;
 }
 
@@ -102,6 +110,11 @@ export const MAX_FAILURES = 3;
 export const MAX_NOTE_LENGTH = 20_000;
 /** A fire that is served later than this was missed. It is also the shortest catch-up window that Temporal takes. */
 export const LATE_MS = 10_000;
+
+/** Unique in the store. It names the schedule's row, its Temporal Schedule and its beats. */
+export function keyOf({ key, name }: Pick<Schedule, "key" | "name">): string {
+  return key ?? name;
+}
 
 export function isWatch(task: Task): task is Watch {
   return "target" in task;

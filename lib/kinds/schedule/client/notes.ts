@@ -1,13 +1,17 @@
-import { clip, type Run, type RunEvent, takeFitting } from "#engine";
+import { clip, type Run, type RunEvent, takeFitting, UsageError } from "#engine";
 import type { Session } from "../../../client/session.js";
 import type { Writer } from "../../../store/writer.js";
-import type { Note } from "../model.js";
+import { folderOf, type Note } from "../model.js";
+import { type Asking, repositoryAsked, repositoryAt, repositoryMeant, repositoryOf } from "../queries/names.js";
 import { type NoteFilter, notesIn } from "../queries/notes.js";
+import { schedulesIn } from "../queries/table.js";
 
 const MAX_ENTRY_LENGTH = 4000;
 const MAX_CHARACTERS = 12_000;
 
-interface NoteOptions extends Omit<NoteFilter, "run" | "folder"> {
+interface NoteOptions extends Omit<NoteFilter, "run" | "folders"> {
+  /** Only this repository's. It also says whose `schedule` is meant, which by default is this repository's. */
+  root?: string;
   /** Only those about this folder. */
   here?: boolean;
 }
@@ -17,8 +21,28 @@ export class Notes {
   constructor(private readonly session: Session) {}
 
   /** Newest first. A note that is listed is still given to the next conversation. */
-  async list({ here, ...filter }: NoteOptions = {}): Promise<Note[]> {
-    return notesIn(await this.session.store()).list({ ...filter, folder: here ? this.session.cwd : undefined });
+  async list({ here, root, ...filter }: NoteOptions = {}): Promise<Note[]> {
+    const { cwd } = this.session;
+    if (here && root !== undefined) throw new UsageError("Give one of --here and --root.");
+    const folders = here ? [cwd] : await this.foldersOf(filter.schedule, { cwd, root });
+    return notesIn(await this.session.store()).list({ ...filter, folders });
+  }
+
+  /** A note outlives its schedule, so the repository that a name means may have only notes. */
+  private async foldersOf(name: string | undefined, asking: Asking): Promise<string[] | undefined> {
+    if (name === undefined && asking.root === undefined) return undefined;
+    const store = await this.session.store();
+    const schedules = await schedulesIn(store).all();
+    const known = new Map(schedules.map((schedule) => [folderOf(schedule), repositoryOf(schedule)]));
+    const ownerOf = (folder: string): string => known.get(folder) ?? repositoryAt(folder);
+    const folders = await notesIn(store).folders(name);
+    const within = (repository: string | undefined): string[] =>
+      folders.filter((folder) => ownerOf(folder) === repository);
+
+    const own = within(repositoryAsked(asking));
+    if (name === undefined || own.length > 0) return own;
+    const living = schedules.filter((schedule) => schedule.name === name).map(repositoryOf);
+    return within(repositoryMeant(name, living.length > 0 ? living : folders.map(ownerOf), asking));
   }
 }
 

@@ -5,7 +5,7 @@ import type { Writer } from "../../../store/writer.js";
 import { commitFrom } from "../../scan/client/setup.js";
 import { branchName } from "../../scan/model.js";
 import { marksIn } from "../../scan/queries/marks.js";
-import { folderOf, type Note, type NoteStatus, type Schedule, type Task, taskTitle } from "../model.js";
+import { folderOf, keyOf, type Note, type NoteStatus, type Schedule, type Task, taskTitle } from "../model.js";
 import type { ScheduleOptions } from "../options.js";
 import {
   addSchedule,
@@ -17,10 +17,13 @@ import {
   spentOn,
 } from "../queries/beats.js";
 import { callsModel } from "../queries/define.js";
+import { type Asking, isAnothers, repositoryOf } from "../queries/names.js";
 import { notesIn } from "../queries/notes.js";
 import { schedulesIn } from "../queries/table.js";
 import { nextFire } from "../queries/timing.js";
 import { definitionOf } from "./draft.js";
+
+export { repositoryAt, repositoryMeant, repositoryOf, scheduleMeant } from "../queries/names.js";
 
 export interface ScheduleView extends Pick<Schedule, "name" | "catchup" | "beats" | "skipped" | "failures"> {
   kind: Task["kind"];
@@ -28,6 +31,8 @@ export interface ScheduleView extends Pick<Schedule, "name" | "catchup" | "beats
   status: "active" | "running" | "paused";
   /** Why it is paused. */
   cause: string | null;
+  /** The top of its checkout, or else its folder. Its name is unique there. */
+  repository: string;
   folder: string;
   /** Of a folder watch: the glob that its files must match. */
   pattern?: string;
@@ -48,6 +53,12 @@ export interface ScheduleView extends Pick<Schedule, "name" | "catchup" | "beats
 /** A beat that has ended. It has no note if its schedule was removed meanwhile. */
 export type Beat = RunView & { note: Note | null };
 
+/** A name means the schedule of this repository, or else the only one that has it. */
+export interface ScheduleChoice {
+  /** The repository whose schedule is meant, or any folder of it. */
+  root?: string;
+}
+
 export async function storedSchedules(session: Session): Promise<Schedule[]> {
   return schedulesIn(await session.store()).all();
 }
@@ -63,19 +74,20 @@ export class Schedules {
   /** Returns once a worker is up, and a watch has taken its baseline. */
   async add(name: string, options: ScheduleOptions): Promise<ScheduleView> {
     const definition = await definitionOf(this.session, name, { ...given(this.defaults), ...given(options) });
+    const root = repositoryOf(definition);
     const setup = definition.task.kind === "scan" ? definition.task.setup : undefined;
     const from = setup && options.from && (await commitFrom(this.session, setup, options.from));
     await this.session.service.start();
     const { beat } = await this.write(async (writer) => {
-      if (await schedulesIn(writer).find(name))
-        throw new UsageError(`There is a schedule ${name} already. Remove it with \`outlast schedule rm ${name}\`.`);
+      if (await schedulesIn(writer).namesake(definition))
+        throw new UsageError(`There is a schedule ${name} already in ${root}. Remove it with \`outlast schedule rm\`.`);
       if (from) await marksIn(writer).set(setup, from);
       return addSchedule(writer, this.session.home, definition);
     });
     if (setup?.remote && options.fetch === undefined)
       this.session.notice(`Each beat fetches and scans ${branchName(setup)}. --no-fetch would read the local branch.`);
     await (beat ? this.wait(name, beat) : this.session.service.start());
-    return this.get(name);
+    return this.get(name, { root });
   }
 
   /** Soonest first. It needs no service. */
@@ -84,18 +96,18 @@ export class Schedules {
     return views.sort((a, b) => (a.next_fire_at ?? "never").localeCompare(b.next_fire_at ?? "never"));
   }
 
-  async get(name: string): Promise<ScheduleView> {
-    return viewOf(await schedulesIn(await this.session.store()).get(name));
+  async get(name: string, choice: ScheduleChoice = {}): Promise<ScheduleView> {
+    return viewOf(await schedulesIn(await this.session.store()).get(name, this.asking(choice)));
   }
 
   /**
    * Starts a beat now, even of a paused schedule. If one is at work, gives that one, which cannot take a new `id`.
    * With the `id` of an existing run, it starts nothing.
    */
-  async start(name: string, options: { id?: string } = {}): Promise<RunView> {
+  async start(name: string, options: ScheduleChoice & { id?: string } = {}): Promise<RunView> {
     const { id } = parseOptions(runOptionsSchema, { id: options.id });
     const { beat } = await this.write(async (writer) => {
-      const schedule = await schedulesIn(writer).get(name);
+      const schedule = await schedulesIn(writer).get(name, this.asking(options));
       if (id && (await writer.runs.find(id))) return { beat: id };
       if (id && schedule.beat)
         throw new OutlastError(
@@ -110,7 +122,7 @@ export class Schedules {
   }
 
   /** As `start`, and waits for the note. */
-  async trigger(name: string, options: { id?: string; signal?: AbortSignal } = {}): Promise<Beat> {
+  async trigger(name: string, options: ScheduleChoice & { id?: string; signal?: AbortSignal } = {}): Promise<Beat> {
     return this.wait(name, (await this.start(name, options)).id, options);
   }
 
@@ -119,7 +131,7 @@ export class Schedules {
     const store = await this.session.store();
     const run = await this.runs.wait(beat, { signal });
     for await (const _ of store.changes.watch({ signal })) {
-      if ((await schedulesIn(store).find(name))?.beat !== beat) break;
+      if (!(await schedulesIn(store).all()).some((each) => each.name === name && each.beat === beat)) break;
       await this.session.service.start();
     }
     const [note = null] = await notesIn(store).list({ run: beat });
@@ -131,37 +143,43 @@ export class Schedules {
     const { home } = this.session;
     const schedules = schedulesIn(await this.session.store());
     const all = await schedules.all();
-    const open = (name: string): Promise<string | null> => this.write((writer) => openDue(writer, home, name));
+    const open = (schedule: Schedule): Promise<string | null> =>
+      this.write((writer) => openDue(writer, home, keyOf(schedule)));
     // Before the service starts, or Temporal could run a missed fire unseen.
-    const first = await Promise.all(all.map(({ name }) => open(name)));
+    const first = await Promise.all(all.map(open));
     if (all.length > 0) await this.session.service.start();
 
-    const drain = async (name: string, beat: string | null | undefined): Promise<Beat[]> => {
+    const drain = async (schedule: Schedule, beat: string | null | undefined): Promise<Beat[]> => {
       if (!beat) return [];
-      const backlog = (await schedules.find(name))?.owed.length;
-      const ended = await this.wait(name, beat);
-      return [ended, ...(backlog ? await drain(name, await open(name)) : [])];
+      const backlog = (await schedules.find(keyOf(schedule)))?.owed.length;
+      const ended = await this.wait(schedule.name, beat);
+      return [ended, ...(backlog ? await drain(schedule, await open(schedule)) : [])];
     };
-    return (await Promise.all(all.map(({ name }, index) => drain(name, first[index])))).flat();
+    return (await Promise.all(all.map((schedule, index) => drain(schedule, first[index])))).flat();
   }
 
   /** A beat that is running finishes. */
-  pause(name: string): Promise<ScheduleView> {
-    return this.change(name, ({ paused }) => ({ paused: paused ?? "Paused by the user." }));
+  pause(name: string, choice: ScheduleChoice = {}): Promise<ScheduleView> {
+    return this.change(name, choice, ({ paused }) => ({ paused: paused ?? "Paused by the user." }));
   }
 
   /** The fires that passed while it was paused are not made up for. */
-  async resume(name: string): Promise<ScheduleView> {
+  async resume(name: string, choice: ScheduleChoice = {}): Promise<ScheduleView> {
     const resumed = { paused: null, failures: 0, owed: [], counted_to: Date.now() };
-    const view = await this.change(name, ({ paused }) => (paused ? resumed : {}));
+    const view = await this.change(name, choice, ({ paused }) => (paused ? resumed : {}));
     await this.session.service.start();
     return view;
   }
 
-  /** Stops a beat that is running. Earlier beats and their notes stay. */
-  async remove(name: string): Promise<ScheduleView> {
+  /** Stops a beat that is running. Earlier beats and their notes stay. Another repository's needs its `root`. */
+  async remove(name: string, choice: ScheduleChoice = {}): Promise<ScheduleView> {
     const removed = await this.write(async (writer) => {
-      const schedule = await schedulesIn(writer).get(name);
+      const schedule = await schedulesIn(writer).get(name, this.asking(choice));
+      // It cannot be undone, and a second `rm` here must not take the last one that has the name.
+      if (isAnothers(schedule, this.asking(choice)))
+        throw new UsageError(
+          `This repository has no schedule ${name}. To remove the one of ${repositoryOf(schedule)}, give that as --root.`,
+        );
       await removeSchedule(writer, schedule);
       return schedule;
     });
@@ -169,12 +187,20 @@ export class Schedules {
     return viewOf(removed);
   }
 
-  private change(name: string, changes: (schedule: Schedule) => Partial<Schedule>): Promise<ScheduleView> {
+  private change(
+    name: string,
+    choice: ScheduleChoice,
+    changes: (schedule: Schedule) => Partial<Schedule>,
+  ): Promise<ScheduleView> {
     return this.write(async (writer) => {
-      const schedule = await schedulesIn(writer).get(name);
+      const schedule = await schedulesIn(writer).get(name, this.asking(choice));
       writer.woke = true;
       return viewOf(await schedulesIn(writer).save({ ...schedule, ...changes(schedule) }));
     });
+  }
+
+  private asking({ root }: ScheduleChoice): Asking {
+    return { cwd: this.session.cwd, root };
   }
 
   private async write<T>(work: (writer: Writer) => Promise<T>): Promise<T> {
@@ -191,6 +217,7 @@ function viewOf(schedule: Schedule): ScheduleView {
     title: taskTitle(task),
     status: paused ? "paused" : beat ? "running" : "active",
     cause: paused,
+    repository: repositoryOf(schedule),
     folder: folderOf(schedule),
     ...("pattern" in task && { pattern: task.pattern }),
     model: callsModel(task) ? spec.model : null,

@@ -24,6 +24,7 @@ import {
   type Definition,
   folderOf,
   isWatch,
+  keyOf,
   LATE_MS,
   MAX_FAILURES,
   MAX_NOTE_LENGTH,
@@ -31,6 +32,7 @@ import {
   type Schedule,
   taskTitle,
 } from "../model.js";
+import { repositoryOf } from "./names.js";
 import { notesIn } from "./notes.js";
 import { schedulesIn } from "./table.js";
 import { dayOf, firesIn } from "./timing.js";
@@ -38,24 +40,24 @@ import { dayOf, firesIn } from "./timing.js";
 /** A watch has a beat at once, for the baseline that later changes are measured from. */
 export async function addSchedule(writer: Writer, home: Home, definition: Definition): Promise<Schedule> {
   const now = Date.now();
-  const schedule = await schedulesIn(writer).create(definition, now);
+  const schedule = await schedulesIn(writer).create({ ...definition, repository: repositoryOf(definition) }, now);
   writer.woke = true;
   return isWatch(schedule.task) ? openBeat(writer, home, schedule, now) : schedule;
 }
 
 /** Its beats and notes stay. One that is running is stopped. */
-export async function removeSchedule(writer: Writer, { name, beat }: Schedule): Promise<void> {
-  await schedulesIn(writer).delete(name);
+export async function removeSchedule(writer: Writer, schedule: Schedule): Promise<void> {
+  await schedulesIn(writer).delete(keyOf(schedule));
   writer.woke = true;
-  const run = beat && (await writer.runs.find(beat));
+  const run = schedule.beat && (await writer.runs.find(schedule.beat));
   if (run && !hasEnded(run))
     await writer.append(run, { type: "stop_requested", why: plainCause("Its schedule was removed.") });
 }
 
 /** Opens a beat if a fire is due, and gives the beat that is then open. `workflow` is one that already waits to be it. */
-export async function openDue(writer: Writer, home: Home, name: string, workflow?: string): Promise<string | null> {
+export async function openDue(writer: Writer, home: Home, key: string, workflow?: string): Promise<string | null> {
   const now = Date.now();
-  const schedule = await schedulesIn(writer).find(name);
+  const schedule = await schedulesIn(writer).find(key);
   if (!schedule || schedule.beat || schedule.paused) return schedule?.beat ?? null;
 
   const { count, latest } = firesIn(schedule, schedule.counted_to, now, Math.max(1, schedule.catchup));
@@ -74,12 +76,12 @@ export async function openBeat(
   fired_at: number,
   named: { id?: string; hasWorkflow?: boolean } = {},
 ): Promise<Schedule> {
-  const { name, task, spec } = schedule;
+  const { name, key, task, spec } = schedule;
   // As Temporal names the workflows that it starts, but with milliseconds, so that the names never collide.
-  const id = named.id ?? `${name}-${new Date(fired_at).toISOString()}`;
+  const id = named.id ?? `${keyOf(schedule)}-${new Date(fired_at).toISOString()}`;
   const cap = Math.min(spec.limits.max_cost_usd ?? Infinity, budgetLeft(schedule, Date.now()));
   const limits = { ...spec.limits, max_cost_usd: Number.isFinite(cap) ? cap : null };
-  const setup: BeatSetup = { task, schedule: name, fired_at };
+  const setup: BeatSetup = { task, schedule: name, key, fired_at };
   const title = `[${name}] ${taskTitle(task)}`;
   const { run } = await writer.create(id, { type: "started", kind: "beat", title, spec: { ...spec, limits }, setup });
   if (named.hasWorkflow) await writer.db.deleteFrom("wakes").where("run", "=", id).execute();
@@ -92,14 +94,15 @@ export async function openBeat(
 }
 
 /** However a beat halted, this ends all under it, leaves its one note and frees its schedule. */
-export async function closeBeat(writer: Writer, id: string, name: string, fired_at: number): Promise<Run> {
+export async function closeBeat(writer: Writer, id: string, setup: BeatSetup): Promise<Run> {
+  const { schedule: name, key = name, fired_at } = setup;
   const halted = await writer.runs.get(id);
   if (isActive(halted)) return halted;
   // Nobody is there to resume a beat, and a paused one would hold up every later fire.
   if (!hasEnded(halted)) await writer.append(halted, { type: "halted", status: "failed", why: whyOf(halted) });
   await writer.stopBelow(id, plainCause("Its beat ended."));
   const run = await writer.runs.get(id, "beat");
-  const schedule = await schedulesIn(writer).find(name);
+  const schedule = await schedulesIn(writer).find(key);
   if (schedule?.beat !== id) return run;
 
   const now = Date.now();
@@ -120,7 +123,7 @@ export async function closeBeat(writer: Writer, id: string, name: string, fired_
     paused: givesUp ? `${failures} beats in a row failed. ${oneLine(said, 500)}` : schedule.paused,
     spend: spendAfter(schedule, run, now),
   });
-  await schedulesIn(writer).settleFound(name, run.status === "completed");
+  await schedulesIn(writer).settleFound(key, run.status === "completed");
 
   const remarks = [
     givesUp && `${failures} beats in a row failed, so the schedule is paused: \`outlast schedule resume ${name}\`.`,
@@ -130,7 +133,7 @@ export async function closeBeat(writer: Writer, id: string, name: string, fired_
   const note = { schedule: name, run: id, folder: folderOf(schedule), cost_usd: run.total.cost_usd };
   const told = status === "quiet" && remarks.length > 0 ? "news" : status;
   await notesIn(writer).add({ ...note, status: told, text }, told === "quiet" && run.total_steps === 0);
-  for (const stale of await notesIn(writer).stale(name)) await deleteTree(writer.db, stale);
+  for (const stale of await notesIn(writer).stale(name, note.folder)) await deleteTree(writer.db, stale);
   writer.woke ||= givesUp || next.owed.length > 0;
   return run;
 }

@@ -8,7 +8,7 @@ const MAX_UNREAD = 20;
 export interface NoteFilter {
   schedule?: string;
   run?: string;
-  folder?: string;
+  folders?: readonly string[];
   /** False leaves out the notes of beats that found nothing. */
   quiet?: boolean;
   limit?: number;
@@ -26,11 +26,12 @@ export class StoredNotes {
   ) {}
 
   /** Newest first. */
-  async list({ schedule, run, folder, quiet = true, limit }: NoteFilter = {}): Promise<Note[]> {
+  async list({ schedule, run, folders, quiet = true, limit }: NoteFilter = {}): Promise<Note[]> {
+    if (folders?.length === 0) return [];
     let query = this.here().orderBy("id", "desc");
     if (schedule !== undefined) query = query.where("schedule", "=", schedule);
     if (run !== undefined) query = query.where("run", "=", run);
-    if (folder !== undefined) query = query.where("folder", "=", folder);
+    if (folders) query = query.where("folder", "in", folders);
     if (!quiet) query = query.where("status", "!=", "quiet");
     return (await (limit === undefined ? query : query.limit(limit)).execute()).map(noteOf);
   }
@@ -54,9 +55,16 @@ export class StoredNotes {
   }
 
   /** The schedule's quiet beats but for its latest few. One that called a model is a record worth keeping. */
-  async stale(schedule: string): Promise<string[]> {
-    const query = this.db.selectFrom("notes").select("run").where("schedule", "=", schedule).where("idle", "=", 1);
+  async stale(schedule: string, folder: string): Promise<string[]> {
+    const query = this.here().where("schedule", "=", schedule).where("folder", "=", folder).where("idle", "=", 1);
     return (await query.orderBy("id", "desc").execute()).slice(QUIET_KEPT).map(({ run }) => run);
+  }
+
+  /** The folders that have notes, or notes of a schedule by this name. */
+  async folders(schedule?: string): Promise<string[]> {
+    const all = this.here().clearSelect().select("folder").distinct();
+    const rows = await (schedule === undefined ? all : all.where("schedule", "=", schedule)).execute();
+    return rows.map(({ folder }) => folder);
   }
 
   /** A note is about a folder, which is on one machine. */
