@@ -1,3 +1,4 @@
+import { fix } from "./fix/index.js";
 import { fleet } from "./fleet/index.js";
 import { pattern } from "./pattern/index.js";
 import type { Dependencies, KindWorkers } from "./runtime/attempt.js";
@@ -9,7 +10,7 @@ import { task } from "./task/index.js";
 import { turn } from "./turn/index.js";
 import { work } from "./work/index.js";
 
-export const KIND_WORKERS: KindWorkers = { turn, pattern, fleet, sweep, scan, beat, work, task };
+export const KIND_WORKERS: KindWorkers = { turn, pattern, fleet, sweep, scan, beat, work, task, fix };
 
 export function createActivities(dependencies: Dependencies): object {
   const own = Object.values(dependencies.kinds).map((kind) => kind.activities(dependencies));

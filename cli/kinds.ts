@@ -1,5 +1,6 @@
 import type { EventType, Journaled, KindEvent, RunKind, RunView } from "#engine";
 import { EXIT_CODES, FAILED } from "./exit-codes.js";
+import { fix } from "./fix/kind.js";
 import { fleet, fleetEvents } from "./fleet/kind.js";
 import type { EventDisplay, EventScreens, KindScreens } from "./kind.js";
 import { pattern, patternEvents } from "./pattern/kind.js";
@@ -11,7 +12,7 @@ import { task, work, workEvents } from "./work/kind.js";
 
 const beat: KindScreens = { exitCode: (run) => (run.schedule_kind === "scan" ? scan.exitCode?.(run) : undefined) };
 
-const KIND_SCREENS: Record<RunKind, KindScreens> = { turn, pattern, fleet, sweep, scan, beat, work, task };
+const KIND_SCREENS: Record<RunKind, KindScreens> = { turn, pattern, fleet, sweep, scan, beat, work, task, fix };
 
 const KIND_EVENTS: EventScreens<KindEvent> = {
   ...patternEvents,

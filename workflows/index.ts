@@ -1,3 +1,4 @@
+export { fix } from "./fix/workflow.js";
 export { fleet } from "./fleet/workflow.js";
 export { pattern } from "./pattern/workflow.js";
 export { scan } from "./scan/workflow.js";

@@ -25,6 +25,8 @@ export interface UserCommand extends Pick<CommandRequest, "relocate" | "installs
 
 export interface UserCommandResult {
   ok: boolean;
+  /** Absent if it was killed at its timeout. */
+  exitCode?: number | null;
   output: string;
 }
 
@@ -55,7 +57,8 @@ export async function runUserCommand(attempt: Attempt, asked: UserCommand): Prom
         await commandResult(context, outcome, timeoutMs / 1000),
       );
       if (error && isResumed && asked.retriedOnResume) continue;
-      return { ok: !error, output: clip(redact(text), MAX_OUTPUT_LENGTH) };
+      const exitCode = outcome.how === "exited" ? outcome.code : undefined;
+      return { ok: !error, exitCode, output: clip(redact(text), MAX_OUTPUT_LENGTH) };
     }
     if (isResumed) continue;
     if (outcome.how === "unstarted")

@@ -15,6 +15,7 @@ import type { Store } from "../../lib/store/store.js";
 import { readEnvironment } from "../../lib/system/handover.js";
 import { type Attempt, asActivity, halt, type KindWorker } from "../runtime/attempt.js";
 import { brief, save, saveWork, takeTurn } from "./agent.js";
+import { split, stage, trial } from "./proof.js";
 import { gate, isOnBranch, LANDED, land, queue, rebase, wakeHead } from "./queue.js";
 import { type PhaseResult, type Step, worktreeOf, writeMove } from "./step.js";
 import { checkOut, clean, close, removeWorktree, setUp, withNewWorktree } from "./workspace.js";
@@ -32,6 +33,9 @@ const PHASES: Record<Phase, (step: Step) => Promise<PhaseResult>> = {
   queue,
   rebase,
   gate,
+  split,
+  stage,
+  trial,
   land,
   close,
 };
@@ -60,7 +64,8 @@ async function advance(first: Attempt<"task">): Promise<NextStep> {
     if (wasQueued && !progress.queued_at) await wakeHead(store, run);
     wasQueued = Boolean(progress.queued_at);
     const late = wallLeft(lineage, Date.now()) <= 0 && limitReached(lineage, "call", Date.now());
-    if (late) return halt(store, run, late);
+    // Work that has passed is not left one step short of its branch.
+    if (late && !["land", "close"].includes(progress.phase)) return halt(store, run, late);
 
     const step = { attempt: { ...first, run, lineage }, setup, progress, worktree };
     const isLost = !["checkout", "land", "close"].includes(progress.phase) && !worktree.gitDir();

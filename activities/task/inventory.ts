@@ -9,6 +9,7 @@ import { readJson, writePrivate } from "../../lib/system/home.js";
 import { isByproductFolder, isPackageFolder } from "../../lib/system/project-files.js";
 import { isSecret } from "../../lib/system/secret-paths.js";
 import type { TaskWorktree } from "../../lib/system/task-worktree.js";
+import { copyIncluded } from "../../lib/system/worktree-include.js";
 import { isDependencyFile } from "../../lib/system/worktree-setup.js";
 
 type Stamps = Array<[name: string, stamp: string]>;
@@ -155,4 +156,17 @@ export async function isSetupStale(worktree: TaskWorktree, commit: string, isFor
     inventory.untracked.map(([name]) => name),
   );
   return now.some(([, stamp], index) => stamp !== inventory.untracked[index]?.[1]);
+}
+
+/** Whether set-up builds into tracked files, which a checkout takes back. */
+export function buildsInPlace(worktree: TaskWorktree): boolean {
+  const { builds = false, modified } = read(worktree);
+  return builds && modified.length > 0;
+}
+
+/** Leaves the commit's files, those that come from the user's checkout, and no others. */
+export async function wipeForSetup(worktree: TaskWorktree, commit: string): Promise<void> {
+  await worktree.git(["clean", "-ffdxq"]);
+  await worktree.checkOut(commit);
+  await copyIncluded(worktree.repository, worktree.path, worktree.env);
 }

@@ -13,7 +13,19 @@ import { snapshotOfTests } from "../pattern/gate/record.js";
 import { contextFor } from "../turn/call-tool.js";
 import { commitTree } from "./agent.js";
 import { removeStrays } from "./inventory.js";
-import { CONTINUE, exclusively, failing, listOf, OUT_OF_QUEUE, type PhaseResult, type Step, sendBack } from "./step.js";
+import { flaky, recheckBase, recheckRed } from "./proof.js";
+import {
+  CONTINUE,
+  exclusively,
+  failing,
+  listOf,
+  OUT_OF_QUEUE,
+  type PhaseResult,
+  readyToLand,
+  type Step,
+  sendBack,
+  sendBackRed,
+} from "./step.js";
 import { cleanFor } from "./workspace.js";
 
 /** In case a wake is lost, as when the task ahead is paused. */
@@ -33,7 +45,8 @@ export async function wakeHead(store: Store, run: Run): Promise<void> {
     await store.journal.inTree({ run: head.id }, (writer) => writer.wake({ run: head.id }));
 }
 
-export async function queue({ attempt: { store, run }, progress }: Step): Promise<PhaseResult> {
+export async function queue({ attempt: { store, run }, setup, progress }: Step): Promise<PhaseResult> {
+  if (setup.finding) return { changes: { phase: "rebase" } };
   if (!progress.queued_at) return { changes: { queued_at: Date.now() } };
   const isHead = (await headOf(store, run))?.id === run.id;
   return isHead ? { changes: { phase: "rebase" } } : { next: "wait", for_ms: LOOK_AGAIN_MS };
@@ -42,7 +55,9 @@ export async function queue({ attempt: { store, run }, progress }: Step): Promis
 export function rebase(step: Step): Promise<NextStep> {
   const { attempt, setup, progress, worktree } = step;
   return exclusively(step, async () => {
-    const onto = await requireTip(gitAsUser(worktree.env), worktree.repository, setup.branch);
+    const onto = setup.finding
+      ? setup.base
+      : await requireTip(gitAsUser(worktree.env), worktree.repository, setup.branch);
     // An earlier gate may have run here.
     await worktree.checkOut(onto === progress.onto ? String(progress.commit) : onto);
     await removeStrays(worktree);
@@ -79,15 +94,16 @@ export function rebase(step: Step): Promise<NextStep> {
 
 export async function gate(step: Step): Promise<PhaseResult> {
   const { attempt, setup, progress } = step;
-  const { store, run } = attempt;
   const key = String(progress.step);
   const { gate } = setup;
   if (!gate) return { changes: { phase: "close" } };
   if (setup.text === undefined) {
-    const { ok, output } = await runGateCommand(attempt, key, gate);
+    const result = await runGateCommand(attempt, key, gate);
+    const { ok, output } = result;
     // No change to the project puts a program on PATH.
     const missing = ok ? undefined : /^\/bin\/bash: (?:line \d+: )?([^\s/]+): command not found$/m.exec(output)?.[1];
     if (missing) return { changes: failing(plainCause(`The gate runs ${missing}, which is not on PATH.`), "gate") };
+    if (setup.must_pass) return recheckBase(result);
     return {
       changes: { phase: "close", report: output, problem: ok ? null : { code: "red", summary: "The gate is red." } },
     };
@@ -105,20 +121,10 @@ export async function gate(step: Step): Promise<PhaseResult> {
   if (verdict === "outdated") return { changes: { phase: "queue" } };
   if (verdict === "weakened")
     return sendBack(step, { code: "weakened", summary: oneLine(output.split("\n", 2).join(" "), 500) }, output);
-  if (verdict === "red") {
-    const end = oneLine(output.slice(-300), 300);
-    return sendBack(step, { code: "red", summary: `The gate is red: ${output.length > 300 ? "…" : ""}${end}` }, output);
-  }
-  // In one transaction, so that a message is either read or refused.
-  await store.journal.decide(run.id, (now) => {
-    const problem = { code: "message", summary: "The user sent a message." } as const;
-    const isUnread = now.unread > progress.messages[1];
-    const changes = isUnread
-      ? ({ ...OUT_OF_QUEUE, phase: "brief", problem } as const)
-      : ({ phase: "land", tests_from: verdict === "accepted" ? null : tests_from } as const);
-    return [{ type: "task_moved", key, changes }];
-  });
-  return CONTINUE;
+  if (outcome.flaky) return flaky(step, "with the fix and the tests as they were", output);
+  if (setup.finding) return verdict === "red" ? recheckRed(output) : { changes: { phase: "split" } };
+  if (verdict === "red") return sendBackRed(step, output);
+  return readyToLand(step, { tests_from: verdict === "accepted" ? null : tests_from });
 }
 
 /** Runs this step's gate, which must also pass with the tests that `commit` has. */
@@ -158,12 +164,15 @@ export const LANDED = { ...OUT_OF_QUEUE, phase: "close", landed: true } as const
 export function land(step: Step): Promise<NextStep> {
   const { attempt, setup, progress, worktree } = step;
   const { repository } = worktree;
-  const move = { repository, branch: setup.branch, from: String(progress.onto), to: String(progress.commit) };
+  const from = setup.finding ? "" : String(progress.onto);
+  const move = { repository, branch: setup.branch, from, to: String(progress.commit) };
   const git = gitAsUser(worktree.env);
   return exclusively(step, async () => {
     const folder = await checkoutOf(git, repository, move.branch, dirname(worktree.path));
     if (!folder && (await moveBranch(git, move, `land ${attempt.run.id}`))) return { changes: LANDED };
     if (await isOnBranch(worktree, move.branch, move.to)) return { changes: LANDED };
+    if (setup.finding)
+      throw new OutlastError(`The fix is proved, but the branch ${move.branch} has been made since. Rename that one.`);
     if (!folder) return { changes: { phase: "queue" } };
     throw new OutlastError(
       `The branch ${move.branch} is checked out in ${folder}, so it cannot be moved. Leave it there with \`git switch --detach\`.`,

@@ -4,12 +4,14 @@ import {
   firstFew,
   isWithin,
   type NextStep,
+  oneLine,
   plural,
   type Run,
   type RunEvent,
   type Variables,
 } from "#engine";
 import { type Problem, progressOf, type TaskProgress, type TaskSetup } from "../../lib/kinds/task/model.js";
+import { nextSubject } from "../../lib/kinds/task/trials.js";
 import type { Store } from "../../lib/store/store.js";
 import { TaskWorktree } from "../../lib/system/task-worktree.js";
 import type { Attempt } from "../runtime/attempt.js";
@@ -82,11 +84,38 @@ export function sendBack(
   if (attempts < max_attempts && !isRepeated)
     return { changes: { ...changes, ...OUT_OF_QUEUE, phase: "brief", problem }, evidence };
 
-  const message = `Not landed after ${plural(attempts, "attempt")}. ${problem.summary}`;
+  const message = `Not ${setup.finding ? "proved" : "landed"} after ${plural(attempts, "attempt")}. ${problem.summary}`;
   const failure: Cause = { code: "goal_missed", message, advice: "hint", resume: attempt.run.id };
   // After a resume these may pass as they are, on a newer tip or with a person's consent.
   const next = ["red", "weakened", "setup"].includes(problem.code) ? "clean" : "brief";
   return { changes: { ...changes, ...failing(failure, next), problem }, evidence };
+}
+
+export function sendBackRed(step: Step, output: string): Move {
+  const end = oneLine(output.slice(-300), 300);
+  return sendBack(step, { code: "red", summary: `The gate is red: ${output.length > 300 ? "…" : ""}${end}` }, output);
+}
+
+/** Moves on to landing, unless a message is unread. In one transaction, so that a message is either read or refused. */
+export async function readyToLand(
+  { attempt: { store, run }, progress }: Step,
+  more: Move["changes"],
+): Promise<NextStep> {
+  await store.journal.decide(run.id, (now) => {
+    const problem = { code: "message", summary: "The user sent a message." } as const;
+    const isUnread = now.unread > progress.messages[1];
+    const changes = isUnread
+      ? ({ ...OUT_OF_QUEUE, phase: "brief", problem } as const)
+      : ({ ...more, phase: "land" } as const);
+    return [{ type: "task_moved", key: String(progress.step), changes }];
+  });
+  return CONTINUE;
+}
+
+/** The commit whose files the worktree holds, or is being set up with. */
+export function commitUnderTest({ after_setup, trials, commit, onto }: TaskProgress): string {
+  const subject = after_setup === "trial" && trials ? nextSubject(trials) : undefined;
+  return String({ base: onto, tests: trials?.tests, fix: commit ?? onto }[subject ?? "fix"]);
 }
 
 export function listOf(names: readonly string[]): string {

@@ -8,8 +8,10 @@ import type { TaskWorktree } from "../../lib/system/task-worktree.js";
 import { copyIncluded } from "../../lib/system/worktree-include.js";
 import { isUninterrupted } from "../runtime/attempt.js";
 import { runSetup } from "../runtime/setup.js";
-import { isSetupStale, removeInventory, removeStrays, takeInventory } from "./inventory.js";
+import { isSetupStale, removeInventory, removeStrays, takeInventory, wipeForSetup } from "./inventory.js";
+import { setupFailedInTrial } from "./proof.js";
 import {
+  commitUnderTest,
   exclusively,
   failing,
   listOf,
@@ -27,7 +29,8 @@ export function checkOut(step: Step): Promise<NextStep> {
   const { setup, progress, worktree } = step;
   return exclusively(step, async () => {
     const tip = (): Promise<string> => requireTip(gitAsUser(worktree.env), worktree.repository, setup.branch);
-    const onto = setup.text === undefined ? setup.base : (progress.commit && progress.onto) || (await tip());
+    const isAtBase = setup.text === undefined || setup.finding;
+    const onto = isAtBase ? setup.base : (progress.commit && progress.onto) || (await tip());
     removeInventory(worktree);
     await worktree.create(progress.commit ?? onto, onto);
     await copyIncluded(worktree.repository, worktree.path, worktree.env);
@@ -42,10 +45,11 @@ export async function setUp(step: Step): Promise<NextStep> {
     const included = await copyIncluded(worktree.repository, worktree.path, worktree.env);
     const command = attempt.run.spec.workspace?.setup?.command;
     if (command || included.length > 0)
-      await takeInventory(worktree, ok ? (progress.commit ?? progress.onto) : undefined, included, command);
+      await takeInventory(worktree, ok ? commitUnderTest(progress) : undefined, included, command);
     // The agent is about to hear of another problem, which may be the cause of this one.
     const isForAgent = progress.commit !== undefined && ["brief", "agent", "save"].includes(progress.after_setup);
     if (ok || isForAgent) return { changes: { phase: progress.after_setup } };
+    if (progress.after_setup === "trial") return setupFailedInTrial(step, output);
     if (progress.commit)
       return sendBack(
         step,
@@ -72,12 +76,10 @@ export function clean(step: Step): Promise<NextStep> {
 }
 
 /** Moves on to `next`, by way of a new set-up in a wiped worktree if the last one is stale. */
-export async function cleanFor({ attempt, progress, worktree }: Step, next: "queue" | "gate" | "brief"): Promise<Move> {
+export async function cleanFor({ progress, worktree }: Step, next: "queue" | "gate" | "brief"): Promise<Move> {
   const commit = progress.commit ?? String(progress.onto);
   if (!(await isSetupStale(worktree, commit, next === "gate"))) return { changes: { phase: next } };
-  await worktree.git(["clean", "-ffdxq"]);
-  await worktree.checkOut(commit);
-  await copyIncluded(worktree.repository, worktree.path, attempt.environment.shell);
+  await wipeForSetup(worktree, commit);
   return { changes: { phase: "setup", after_setup: next } };
 }
 

@@ -5,7 +5,7 @@ import { moveBranch } from "../../lib/system/branches.js";
 import { gitAsUser } from "../../lib/system/git-user.js";
 import { type Attempt, halt } from "../runtime/attempt.js";
 import { mustWait, resumeChild, spawn } from "../runtime/children.js";
-import { baseCheck } from "./task-runs.js";
+import { baseCheck } from "../task/children.js";
 
 const MAX_OUTPUT_LENGTH = 1500;
 

@@ -16,8 +16,8 @@ import type { TaskDefinition } from "../../lib/kinds/work/tasks.js";
 import { hashOf } from "../../lib/store/blobs.js";
 import { type Attempt, halt, isUninterrupted } from "../runtime/attempt.js";
 import { mustWait, resumeChild, spawn } from "../runtime/children.js";
+import { specIn } from "../task/children.js";
 import { worktreeOf } from "../task/step.js";
-import { specIn } from "./task-runs.js";
 
 /** Of unreadable plans in a row. */
 const MAX_TRIES = 3;

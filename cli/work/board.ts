@@ -1,6 +1,7 @@
 // The board: a row for each task, and beneath it what to do next.
 import { firstFew, formatCost, isActive, oneLine, type RunView } from "#engine";
-import { BASE_CHECK, type TaskState, type TaskView } from "../../lib/kinds/work/model.js";
+import { BASE_CHECK } from "../../lib/kinds/task/model.js";
+import type { TaskState, TaskView } from "../../lib/kinds/work/model.js";
 import { safeLine } from "../tui/text.js";
 import { cutLine, type Layout, paragraphs } from "./layout.js";
 import { needsPerson, ownNeeds, pendingOfTask, requestOf, taskNeeds, withResume } from "./needs.js";

@@ -1,6 +1,7 @@
 import { ACCEPT_TASKS, isActive, retryLine } from "#engine";
 import type { RunEvent, RunView } from "../../lib/client/index.js";
-import { BASE_CHECK, PLANNER } from "../../lib/kinds/work/model.js";
+import { BASE_CHECK } from "../../lib/kinds/task/model.js";
+import { PLANNER } from "../../lib/kinds/work/model.js";
 import { approvalHeading, pendingOf } from "../render/approval.js";
 import { EventLines } from "../render/events.js";
 import type { Paint, Tone } from "../render/text.js";

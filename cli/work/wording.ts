@@ -1,7 +1,9 @@
 // The words for a task's state. Every command loads this, so it measures no text.
 import { plural, type RunView } from "#engine";
 import type { Diffstat, Phase, ProblemCode, TaskProgress } from "../../lib/kinds/task/model.js";
-import { BASE_CHECK, PLANNER, type TaskState, type TaskView } from "../../lib/kinds/work/model.js";
+import { BASE_CHECK } from "../../lib/kinds/task/model.js";
+import { nextSubject, SUBJECT_NAMES } from "../../lib/kinds/task/trials.js";
+import { PLANNER, type TaskState, type TaskView } from "../../lib/kinds/work/model.js";
 import type { Tone } from "../render/text.js";
 
 export const STATES: Record<TaskState, { mark: string; tone: Tone }> = {
@@ -24,6 +26,9 @@ const PHASES: Record<Phase, string> = {
   queue: "in the merge queue",
   rebase: "rebasing",
   gate: "running the gate",
+  split: "taking out its tests",
+  stage: "preparing the proof",
+  trial: "running the gate again",
   land: "moving the branch",
   close: "removing its worktree",
 };
@@ -36,6 +41,7 @@ const REMEDIES: Record<ProblemCode, string> = {
   setup: "fixing the set-up",
   red: "fixing a red gate",
   weakened: "restoring the tests",
+  unproved: "improving its test",
   message: "reading your message",
 };
 
@@ -50,9 +56,11 @@ export function activityOf({ phase, problem }: Pick<TaskView, "phase" | "problem
 }
 
 /** What is worth a line when a task moves on. */
-export function moveText({ phase, problem, landed }: Partial<TaskProgress>): string | undefined {
+export function moveText({ phase, problem, landed, trials }: Partial<TaskProgress>): string | undefined {
   if (landed) return "landed";
   if (problem) return problem.summary;
+  const subject = trials && nextSubject(trials);
+  if (subject) return `running the gate ${SUBJECT_NAMES[subject]}`;
   return phase === "queue" || phase === "gate" ? PHASES[phase] : undefined;
 }
 

@@ -12,6 +12,8 @@ export type { ForeignTurn } from "../extensions/api.js";
 export type { BrokenExtension, Extension } from "../extensions/index.js";
 export type { Kernel, Output as CellOutput, Variable } from "../kernel/kernel.js";
 export type { KernelInfo } from "../kernel/processes.js";
+export type { FixView } from "../kinds/fix/model.js";
+export type { FixOptions } from "../kinds/fix/options.js";
 export type { StrategyInfo } from "../kinds/fleet/client/strategies.js";
 export { FleetLog } from "../kinds/fleet/log.js";
 export type { FleetEvent } from "../kinds/fleet/log-events.js";

@@ -1,4 +1,5 @@
 import type { RunKind } from "#engine";
+import { fix } from "../kinds/fix/client/index.js";
 import { fleet } from "../kinds/fleet/client/index.js";
 import { pattern } from "../kinds/pattern/client/index.js";
 import { beat } from "../kinds/schedule/client/index.js";
@@ -17,6 +18,7 @@ const KIND_CLIENTS: { [Kind in RunKind]: KindClient<Kind> } = {
   beat,
   work,
   task,
+  fix,
 };
 
 /** In a cluster, a later release may have stored a run of a kind that this one lacks. */

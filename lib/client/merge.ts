@@ -1,9 +1,9 @@
 import { existsSync } from "node:fs";
 import { isRoot, isWithin, OutlastError, oneLine, type Run, rootOf, UsageError } from "#engine";
-import { requireNoProjectDrivers } from "../kinds/work/client/repository.js";
 import { requireHere } from "../store/cluster.js";
 import { commonGitDir, isAncestor, requireTip, tipOf } from "../system/branches.js";
 import { findCheckoutTop, type Git, line } from "../system/git.js";
+import { requireNoProjectDrivers } from "../system/git-drivers.js";
 import { gitAsUser } from "../system/git-user.js";
 import { commitWorktree, currentBranch, mergeInto, unfinishedIn } from "../system/merge.js";
 import { checkPullRequest, openPullRequest } from "../system/pull-request.js";
@@ -39,7 +39,7 @@ export async function merge(session: Session, name: string, { pr }: MergeOptions
   const run = await resolveWork(session, name);
   const store = await session.store();
   requireHere(store, run, "merge it");
-  if (!isRoot(run.id))
+  if (!isRoot(run.id) && !clientOf(run).branch)
     throw new UsageError(`Run ${run.id} has no branch of its own. Use \`outlast merge ${rootOf(run.id)}\`.`);
   const env = session.environment().shell;
   const git = gitAsUser(env);

@@ -119,7 +119,7 @@ export class Outlast {
     this.extensions = new Extensions(this.session);
     this.settings = new Settings(this.session, env);
     this.catalog = new Catalog(this.session);
-    this.scans = new Scans(this.session, { model: defaults.model });
+    this.scans = new Scans(this.session, runOptionsOf(defaults));
     this.runs = new Runs(this.session, runOptionsOf(defaults));
     this.patterns = new Patterns(this.session, runOptionsOf(defaults));
     this.work = new Work(this.session, runOptionsOf(defaults));

@@ -1,4 +1,5 @@
 import type { Assignment, Journaled, KindDefinition, ModelUse, RunKind, RunState } from "#engine";
+import { fix } from "./fix/kind.js";
 import { fleet } from "./fleet/kind.js";
 import { pattern } from "./pattern/kind.js";
 import { scan } from "./scan/kind.js";
@@ -9,7 +10,7 @@ import { turn } from "./turn/kind.js";
 import { work } from "./work/kind.js";
 
 // The published types keep only the imports that they name, and each of these modules adds to the engine's types.
-export type { beat, fleet, pattern, scan, sweep, task, turn, work };
+export type { beat, fix, fleet, pattern, scan, sweep, task, turn, work };
 
 export const KINDS: { [Kind in RunKind]: KindDefinition<Kind> } = {
   turn,
@@ -20,6 +21,7 @@ export const KINDS: { [Kind in RunKind]: KindDefinition<Kind> } = {
   beat,
   work,
   task,
+  fix,
 };
 
 export function foldOfKinds(run: RunState, event: Journaled): Partial<RunState> {

@@ -34,6 +34,8 @@ export interface Rows {
   marks: { key: string; repository: string; state: string };
   /** `finding` is the JSON of a `Dismissal`, and null in the rows of format 1. */
   dismissals: { repository: string; fingerprint: string; finding: string | null };
+  /** `fix` is the JSON of a `StoredFix`. */
+  fixes: { repository: string; fingerprint: string; fix: string };
   wakes: { seq: Generated<number>; run: string; interrupt: number; claimed_at: Generated<number> };
   /** One row, once a worker has joined a store that machines can share. */
   cluster: { id: number; queue: string; key: string | null; key_hash: string | null };
@@ -236,6 +238,14 @@ const MIGRATIONS: ReadonlyArray<(db: Database, types: ColumnTypes) => Promise<vo
       .createTable("totals")
       .addColumn("run", sql.raw(types.id), (column) => ownedByRun(column).primaryKey())
       .addColumn("counts", "text", notNull)
+      .execute(),
+  ({ schema }) =>
+    schema
+      .createTable("fixes")
+      .addColumn("repository", "text", notNull)
+      .addColumn("fingerprint", "text", notNull)
+      .addColumn("fix", "text", notNull)
+      .addPrimaryKeyConstraint("fixes_key", ["repository", "fingerprint"])
       .execute(),
 ];
 

@@ -1,7 +1,7 @@
 // Reads and moves a branch that no checkout has open.
 import { existsSync, readdirSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import { OutlastError, succeeds } from "#engine";
+import { OutlastError, succeeds, UsageError } from "#engine";
 import { type Git, line } from "./git.js";
 import { readText } from "./home.js";
 
@@ -78,4 +78,23 @@ export async function moveBranch(
     if (((await tipOf(git, repository, branch)) ?? "") !== from) return false;
     throw error;
   }
+}
+
+/** Refuses a name that git would, and a branch that a checkout has open. */
+export async function requireFreeBranch(git: Git, repository: string, branch: string): Promise<void> {
+  const isValid =
+    !/^(-|refs\/|(HEAD|@)$)/.test(branch) &&
+    (await succeeds(git(repository, ["check-ref-format", `refs/heads/${branch}`])));
+  if (!isValid) throw new UsageError(`--branch: git does not allow "${branch}" as a branch's name.`);
+  const folder = await checkoutOf(git, repository, branch);
+  if (folder)
+    throw new UsageError(
+      `The branch ${branch} is checked out in ${folder}, so it cannot be moved. Give another --branch.`,
+    );
+  const others = line(await git(repository, ["for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads"])).split(
+    "\n",
+  );
+  const clash = others.find((other) => other.startsWith(`${branch}/`) || branch.startsWith(`${other}/`));
+  if (clash)
+    throw new UsageError(`Git cannot have a branch ${branch} beside the branch ${clash}. Give another --branch.`);
 }

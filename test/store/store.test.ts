@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { test as base, describe, expect, onTestFinished, vi } from "vitest";
 import { Transcripts } from "../../dist/activities/runtime/transcripts.js";
+import { fixesIn, saveFix } from "../../dist/lib/kinds/fix/queries/fixes.js";
 import { notesIn } from "../../dist/lib/kinds/schedule/queries/notes.js";
 import { schedulesIn } from "../../dist/lib/kinds/schedule/queries/table.js";
 import { reserveRequest } from "../../dist/lib/kinds/sweep/queries/rates.js";
@@ -346,6 +347,26 @@ for (const name of ["SQLite", "PostgreSQL"])
       await worker.requests.post({ ...place, host: "h", method: "m", params: "{}" });
       const [taken] = await worker.journal.transact(() => sleep(50, [host.requests.take(place, "p")]));
       expect(await taken).toBe(true);
+    });
+
+    test("a store of format 4 keeps its runs, and gains the findings' fixes", async ({ postgres }) => {
+      const open = await fresh(postgres);
+      const old = await open();
+      await create(old, "a");
+      await old.journal.transact(async ({ db }) => {
+        await db.schema.dropTable("fixes").execute();
+        await db.updateTable("format").set({ version: 4 }).execute();
+      });
+
+      const store = await open();
+      const failed = { branch: null, proved: false, run: "a", cause: "Red." };
+      const proved = { branch: "outlast/a", proved: true, run: "a" };
+      for (const fix of [failed, proved, failed])
+        await store.journal.inTree({ run: "a" }, (writer) => saveFix(writer, "/work", "3f9a", fix));
+
+      expect((await store.runs.get("a")).title).toBe("a");
+      expect([...(await fixesIn(store, "/work"))]).toEqual([["3f9a", proved]]);
+      expect((await fixesIn(store, "/other")).size).toBe(0);
     });
 
     test("a newer format is refused by name", async ({ postgres }) => {

@@ -1,6 +1,6 @@
-import type { Gate, GateResult } from "../../../lib/kinds/pattern/model.js";
+import type { Gate } from "../../../lib/kinds/pattern/model.js";
 import type { Attempt } from "../../runtime/attempt.js";
-import { runUserCommand } from "../../runtime/user-command.js";
+import { runUserCommand, type UserCommandResult } from "../../runtime/user-command.js";
 import type { CommandRequest } from "../../sandbox/execute.js";
 
 /** Runs the gate once for `key`, however often it is asked. */
@@ -9,6 +9,6 @@ export function runGateCommand(
   key: string,
   { command, timeout_ms: timeoutMs, repeatable }: Gate,
   relocate?: CommandRequest["relocate"],
-): Promise<GateResult> {
+): Promise<UserCommandResult> {
   return runUserCommand(attempt, { name: "gate", key, command, timeoutMs, repeatable, relocate });
 }

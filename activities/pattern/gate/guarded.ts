@@ -25,6 +25,8 @@ export interface GateOutcome {
   output: string;
   /** It is green with changed tests, and with the originals too. */
   changedTests?: true;
+  /** It is red with the originals, but only once in two runs. */
+  flaky?: true;
 }
 
 /**
@@ -64,8 +66,11 @@ export async function runGuardedGate(
     return { verdict: "accepted", output };
 
   if (!canMount(context)) obstacles.push(...absolutePathObstacles(context, gate));
-  const original =
-    obstacles.length > 0 ? undefined : await runWithOriginals(attempt, context, `${name}-${digest}`, gate, changes);
+  const withOriginals = (suffix = ""): Promise<GateResult> =>
+    runWithOriginals(attempt, context, `${name}-${digest}${suffix}`, gate, changes);
+  const original = obstacles.length > 0 ? undefined : await withOriginals();
+  if (original && !original.ok && gate.rechecks && (await withOriginals("-again")).ok)
+    return { verdict: "red", output: original.output, flaky: true };
   const paths = files.map((change) => context.roots.shown(pathFor(change)));
   if (original?.ok) {
     const text = `The gate also passes with these files as they were: ${firstFew(paths, MAX_FILES_SHOWN, ", ")}.`;

@@ -7,6 +7,8 @@ export interface CheckResult {
   evidence: string;
 }
 
+export const DEFAULT_ATTEMPTS = 5;
+
 export interface GateResult {
   ok: boolean;
   output: string;
@@ -19,6 +21,8 @@ export interface Gate {
   protect: string[];
   /** If a restart of the machine cuts it off, it is run again without asking. */
   repeatable?: boolean;
+  /** A failure with the original tests is run again, in case the gate is flaky. */
+  rechecks?: boolean;
 }
 
 /**

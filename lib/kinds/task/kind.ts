@@ -18,8 +18,8 @@ declare module "../../engine/run.js" {
 }
 
 export const task = defineKind<"task">({
-  // A person wrote it, or approved it.
-  givenAddresses: ({ text = "" }) => typedAddressesIn(text),
+  // A person wrote it, or approved it. A finding is a model's text.
+  givenAddresses: ({ text = "", finding }) => (finding ? [] : typedAddressesIn(text)),
   fold(run, event) {
     const progress = progressOf(run);
     if (event.type === "task_moved") return { task: { ...progress, ...event.changes, step: progress.step + 1 } };

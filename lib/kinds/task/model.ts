@@ -1,11 +1,33 @@
-import type { NextStep, Run, RunRef } from "#engine";
+import type { NextStep, Run, RunRef, WorktreeSetup } from "#engine";
 import type { Gate } from "../pattern/model.js";
+import type { FindingData } from "../scan/model.js";
+import type { Trials } from "./trials.js";
 
 export interface Diffstat {
   files: number;
   insertions: number;
   deletions: number;
 }
+
+/** What all the tasks under one run share. */
+export interface TaskTerms {
+  /** The top of the user's checkout. */
+  repository: string;
+  branch: string;
+  /** The commit that the branch starts from. */
+  base: string;
+  /** The folder that holds the tasks' worktrees. */
+  worktrees: string;
+  gate?: string;
+  gate_timeout_ms: number;
+  protect: string[];
+  setup?: WorktreeSetup;
+  lacks_lfs?: boolean;
+  max_attempts: number;
+}
+
+/** The name of the child that checks the base. No task's id begins like it. */
+export const BASE_CHECK = "_base";
 
 export interface TaskSetup {
   /** Without it, no agent works: the run only finds out whether the set-up and the gate pass at `base`. */
@@ -18,18 +40,36 @@ export interface TaskSetup {
   max_attempts: number;
   /** Git is set to use LFS, which is not installed. */
   lacks_lfs?: boolean;
+  /** The task fixes this. It lands only with a test that fails without the fix, and its branch is made as it lands. */
+  finding?: FindingData;
+  /** A check of the base fails, unless the gate passes there every time. */
+  must_pass?: true;
 }
 
 /**
  * What a task does next. The usual way is down this list. A conflict or a red gate leads back to `brief`, and a change
- * to the dependencies leads from `clean` through `setup`.
+ * to the dependencies leads from `clean` through `setup`. Where a proof needs more runs of the gate, each is a `stage`
+ * and a `trial`.
  */
 export type Phase =
-  "checkout" | "setup" | "brief" | "agent" | "save" | "clean" | "queue" | "rebase" | "gate" | "land" | "close";
+  | "checkout"
+  | "setup"
+  | "brief"
+  | "agent"
+  | "save"
+  | "clean"
+  | "queue"
+  | "rebase"
+  | "gate"
+  | "split"
+  | "stage"
+  | "trial"
+  | "land"
+  | "close";
 
 /** Why an attempt's work did not land. */
 export type ProblemCode =
-  "unchanged" | "markers" | "unresolved" | "conflict" | "setup" | "red" | "weakened" | "message";
+  "unchanged" | "markers" | "unresolved" | "conflict" | "setup" | "red" | "weakened" | "unproved" | "message";
 
 export interface Problem {
   code: ProblemCode;
@@ -65,6 +105,7 @@ export interface TaskProgress {
   conflicted?: string[];
   /** Set if this task or one before it has changed tests that no person approved: the commit whose tests still bind. */
   tests_from?: string | null;
+  trials?: Trials;
   /** Which of the user's messages the latest attempt was given. */
   messages: [from: number, to: number];
   halted_at?: number;
@@ -98,5 +139,5 @@ export function progressOf(run: Pick<Run, "task">): TaskProgress {
 
 /** Keeps a task's work while it has not landed. It is no branch, so git's usual lists leave it out. */
 export function savedWorkRef(run: string): string {
-  return `refs/outlast/work/${run.replaceAll(".", "%2e")}`;
+  return `refs/outlast/work/${run.replaceAll(".", "%2e").replaceAll(":", "%3a")}`;
 }

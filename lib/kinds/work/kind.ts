@@ -12,7 +12,10 @@ declare module "../../engine/events.js" {
 }
 
 declare module "../../engine/view.js" {
-  interface RunView extends Partial<WorkView> {}
+  interface RunView extends Partial<Omit<WorkView, "branch">> {
+    /** Null for a fix that has left none. */
+    branch?: string | null;
+  }
 }
 
 declare module "../../engine/run.js" {

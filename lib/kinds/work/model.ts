@@ -1,25 +1,12 @@
-import type { Cause, NextStep, RunRef, WorktreeSetup } from "#engine";
-import type { Diffstat, Phase, Problem } from "../task/model.js";
+import type { Cause, NextStep, RunRef } from "#engine";
+import type { Diffstat, Phase, Problem, TaskTerms } from "../task/model.js";
 import type { TaskDefinition } from "./tasks.js";
 
-export interface WorkSetup {
+export interface WorkSetup extends TaskTerms {
   /** Empty if they come from `goal`. */
   tasks: TaskDefinition[];
   goal?: string;
-  /** The top of the user's checkout. */
-  repository: string;
-  branch: string;
-  /** The commit that the branch starts from. */
-  base: string;
-  /** The folder that holds the tasks' worktrees. */
-  worktrees: string;
-  gate?: string;
-  gate_timeout_ms: number;
-  protect: string[];
-  setup?: WorktreeSetup;
-  lacks_lfs?: boolean;
   parallel: number;
-  max_attempts: number;
   /** `base` is the branch to merge into, unless that is the remote's default. */
   pull_request?: { base?: string };
 }
@@ -77,6 +64,5 @@ export interface WorkActivities {
   advanceWork(input: RunRef): Promise<NextStep>;
 }
 
-/** The names of the children that are not tasks. No task's id begins like them. */
-export const BASE_CHECK = "_base";
+/** With a number, the name of each of the planner's turns. No task's id begins like it. */
 export const PLANNER = "_plan";

@@ -1,7 +1,8 @@
 import { given, hasEnded, parseOptions, settingsIn } from "#engine";
 import { notSentError } from "../../../client/begin.js";
 import type { KindClient } from "../../../client/kind.js";
-import { DEFAULT_ATTEMPTS, termsSchema } from "./terms.js";
+import { DEFAULT_ATTEMPTS } from "../model.js";
+import { termsSchema } from "./terms.js";
 import { hasMissed } from "./until.js";
 
 /** Of the patterns, only an `until` takes hints. */

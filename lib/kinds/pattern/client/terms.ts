@@ -1,8 +1,7 @@
 import { z } from "zod";
 import { parseDuration } from "#engine";
-import type { PatternName } from "../model.js";
+import { DEFAULT_ATTEMPTS, type PatternName } from "../model.js";
 
-export const DEFAULT_ATTEMPTS = 5;
 const MAX_ROUNDS = 100;
 const MAX_GATE_MS = 24 * 60 * 60 * 1000;
 

@@ -5,6 +5,8 @@ import { view } from "../../../client/resolve.js";
 import type { Session } from "../../../client/session.js";
 import { turnSpec } from "../../../client/spec.js";
 import { gitWith, line } from "../../../system/git.js";
+import type { FixOptions } from "../../fix/options.js";
+import { withFixes } from "../../fix/queries/fixes.js";
 import { branchName, bySeverity, type Finding, findingData, questionOf, scanTitle } from "../model.js";
 import { type ScanChoices, splitChoices } from "../options.js";
 import { allFindings, dismissalOf, type StoredFinding } from "../queries/findings.js";
@@ -32,7 +34,7 @@ export interface StandingFinding extends Finding {
 export class Scans {
   constructor(
     private readonly session: Session,
-    private readonly defaults: Pick<RunOptions, "model">,
+    private readonly defaults: RunOptions,
   ) {}
 
   /** With the `id` of an existing scan, it starts nothing. Once it halts, its view has `coverage` and `findings`. */
@@ -64,7 +66,7 @@ export class Scans {
     const all = (await marks.in(repository)).flatMap(({ setup, findings }) =>
       findings.map((finding) => standing({ setup, finding }, dismissed.has(finding.fingerprint))),
     );
-    return all.sort(bySeverity);
+    return withFixes(await this.session.store(), repository, all.sort(bySeverity));
   }
 
   /** No later scan of the repository announces it or fails on it. `name` is a fingerprint or a unique prefix. */
@@ -78,6 +80,12 @@ export class Scans {
     const stored = await this.find(name, root);
     await marksIn(await this.session.store()).restore(await this.repositoryOf(root), stored.finding.fingerprint);
     return standing(stored, false);
+  }
+
+  /** Starts a run that fixes the finding on a new branch. It completes only if the gate proves the fix. */
+  async fix(name: string, options: FixOptions): Promise<RunView> {
+    const { startFix } = await import("../../fix/client/start.js");
+    return startFix(this.session, this.defaults, name, options, (root) => this.find(name, root));
   }
 
   private async find(name: string, root: string | undefined): Promise<StoredFinding> {

@@ -1,14 +1,4 @@
-import {
-  given,
-  hasEnded,
-  isActive,
-  OutlastError,
-  ofKind,
-  parseOptions,
-  type Run,
-  type RunEvent,
-  rootOf,
-} from "#engine";
+import { given, hasEnded, isActive, OutlastError, parseOptions, type Run, type RunEvent } from "#engine";
 import { notSentError } from "../../../client/begin.js";
 import type { KindClient } from "../../../client/kind.js";
 import { termsSchema } from "../../pattern/client/terms.js";
@@ -36,8 +26,8 @@ export const task: KindClient<"task"> = {
       above: eventsToCarryOn,
     };
   },
-  async commits({ journal, runs }, run) {
-    const { repository } = await journal.setupOf(ofKind(await runs.get(rootOf(run.id)), "work"));
+  async commits({ journal }, run) {
+    const repository = String(run.spec.workspace?.repository);
     const { commit } = progressOf(run);
     const { base } = await journal.setupOf(run);
     return commit ? { repository, from: `${commit}^`, to: commit } : { repository, from: base, to: base };
@@ -46,7 +36,7 @@ export const task: KindClient<"task"> = {
   passDown: (_, changes) => given({ ...changes, limits: undefined }),
 };
 
-/** What a work run needs when one of its tasks is resumed, so that the tasks after that one start. */
+/** What its parent needs when one of its tasks is resumed, so that the tasks after that one start. */
 export function eventsToCarryOn(parent: Run): RunEvent[] {
   if (isActive(parent) && !parent.stopping) return [];
   if (parent.why?.code === "goal_missed" || parent.why?.code === "child_paused")

@@ -1,14 +1,12 @@
 // A run's work is the commits on its branch, so `diff` and `merge` go by git and not by checkpoints.
-import { OutlastError, succeeds } from "#engine";
+import { OutlastError } from "#engine";
 import type { KindClient } from "../../../client/kind.js";
-import { branchOf } from "../../../client/worktree.js";
 import { tipOf } from "../../../system/branches.js";
-import { type Git, gitWith, line } from "../../../system/git.js";
-import { removeBranch } from "../../../system/worktrees.js";
+import { type Git, line } from "../../../system/git.js";
+import { freeBranches } from "../../task/client/repository.js";
 import { type Board, taskView } from "../board.js";
 import { describeBranch } from "../description.js";
 import { loadBoard } from "../queries/board.js";
-import { savedWorkOf } from "./repository.js";
 
 export const changes: Pick<KindClient<"work">, "commits" | "branch" | "freeBranches" | "adviceInPlaceOf"> = {
   async commits(store, run, git) {
@@ -25,19 +23,7 @@ export const changes: Pick<KindClient<"work">, "commits" | "branch" | "freeBranc
     const unmerged = tasks.flatMap(({ id, state }) => (state === "landed" ? [] : { id, state }));
     return { repository, branch, tip, unmerged, ...describeBranch(run.title, board.setup, tasks) };
   },
-  async freeBranches({ id }, { repository, branch, worktrees }, env) {
-    // A branch that the user named is theirs.
-    const own = branch === branchOf(id) && (await removeBranch({ path: worktrees, repository, branch }, env));
-    const kept = own ? [own] : [];
-    const git = gitWith(env);
-    // The repository may be gone.
-    for (const ref of await savedWorkOf(git, repository, id).catch(() => [])) {
-      const isEmpty = await succeeds(git(repository, ["diff-tree", "--quiet", `${ref}^`, ref]));
-      if (isEmpty) await git(repository, ["update-ref", "-d", ref]);
-      else kept.push(ref);
-    }
-    return kept;
-  },
+  freeBranches,
   adviceInPlaceOf: (verb, { id }) =>
     ({
       undo: `Run ${id} commits to a branch and never touches your checkout, so there is nothing to undo. To take a task back, \`git revert\` its commit, which \`outlast show ${id}\` gives.`,

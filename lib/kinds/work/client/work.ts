@@ -1,25 +1,18 @@
-import { realpathSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { resolve } from "node:path";
 import type { RunOptions, RunView } from "#engine";
-import { given, isWithin, OutlastError, ofKind, oneLine, parseOptions, plural, UsageError } from "#engine";
+import { isWithin, OutlastError, ofKind, oneLine, parseOptions, plural, UsageError } from "#engine";
 import { begin, newRunId, userMessage } from "../../../client/begin.js";
 import { resolveRun, view } from "../../../client/resolve.js";
 import { environmentFor, type Session } from "../../../client/session.js";
-import { checkSandbox, realFolder, sandboxMode, turnSpec } from "../../../client/spec.js";
-import { branchOf } from "../../../client/worktree.js";
+import { checkSandbox, realFolder, turnSpec } from "../../../client/spec.js";
 import { requireHere } from "../../../store/cluster.js";
-import { gitAsUser } from "../../../system/git-user.js";
 import { saveEnvironment } from "../../../system/handover.js";
-import { fileNameOf, privateFolder } from "../../../system/home.js";
-import { lacksLfs } from "../../../system/worktrees.js";
-import { withinRoots } from "../../pattern/client/patterns.js";
-import { DEFAULT_ATTEMPTS, termsSchema } from "../../pattern/client/terms.js";
+import { gateTerms, prepareTasks } from "../../task/client/prepare.js";
 import { titleOf } from "../board.js";
 import type { WorkSetup } from "../model.js";
 import { type WorkOptions, type WorkRequest, workFields } from "../options.js";
 import { loadBoard } from "../queries/board.js";
 import { checkTasks, type TaskDefinition } from "../tasks.js";
-import { findStart, savedWorkOf } from "./repository.js";
 import type { TaskFile } from "./task-file.js";
 
 /** What a run would do. */
@@ -34,8 +27,6 @@ export interface WorkCaller {
   /** False for a caller that is not the user and can commit in their checkout. No file then gives the set-up a host. */
   trustsCheckout?: boolean;
 }
-
-const gateTerms = termsSchema.pick({ gate: true, gateTimeout: true, protect: true, maxIter: true });
 
 /** Starts runs that take a list of tasks to a branch. */
 export class Work {
@@ -157,93 +148,34 @@ export class Work {
     { trustsCheckout = true }: WorkCaller = {},
   ): Promise<{ setup: WorkSetup; runOptions: RunOptions }> {
     const { session } = this;
-    const {
-      tasks: typed,
-      file,
-      text,
-      goal,
-      gate: typedGate,
-      gateTimeout,
-      protect = [],
-      maxIter,
-      parallel,
-      base,
-      branch: typedBranch,
-      pr,
-      setup: command,
-      ...rest
-    } = options;
+    const { tasks: typed, file, text, goal, parallel, pr, ...rest } = options;
     if ([typed, file, text, goal].filter((source) => source !== undefined).length !== 1)
       throw new UsageError("Give either a list of tasks or --goal.");
     const list = goal === undefined ? await this.read(options) : undefined;
     const tasks = list ? this.checked(list) : [];
+    const own = parseOptions(workFields, { parallel, pr });
     const asked = {
-      gate: typedGate ?? list?.gate,
-      gateTimeout,
-      protect: [...(list?.protect ?? []), ...protect],
-      maxIter,
+      ...rest,
+      id,
+      gate: rest.gate ?? list?.gate,
+      protect: [...(list?.protect ?? []), ...(rest.protect ?? [])],
+      setup: rest.setup ?? list?.setup,
     };
-    const terms = parseOptions(gateTerms, asked);
-    const own = parseOptions(workFields, { parallel, base, branch: typedBranch, pr });
-    const { setup: usual, ...runOptions }: RunOptions = { ...given(this.defaults), ...given(rest), id };
-    const refused = (["resume", "attach", "worktree", "readOnly", "kernel"] as const).find((name) => runOptions[name]);
-    if (refused) throw new UsageError(`A work run takes no ${refused}.`);
-
-    const env = session.environment().shell;
-    const git = gitAsUser(env);
-    const roots = (runOptions.roots ?? ["."]).map((root) => realFolder(session.cwd, root));
-    const [folder = session.cwd] = roots;
-    const branch = own.branch ?? branchOf(id);
-    const start = await findStart(git, folder, branch, own.base);
-    const { repository } = start;
-    if (start.exists && !own.branch)
-      throw new UsageError(`The branch ${branch} exists. Give another --id, or add to it with --branch ${branch}.`);
-    const [kept] = await savedWorkOf(git, repository, id);
-    if (kept) throw new UsageError(`${kept} holds the work of an earlier run ${id}. Give another --id.`);
-    if (own.pr) await (await import("../../../system/pull-request.js")).checkPullRequest(repository, env);
-    const { planBaseSetup } = await import("../../../system/base-setup.js");
-    const { setupNotice } = await import("../../../system/worktree-setup.js");
-    const { notice } = session;
-    const planned = await planBaseSetup({
-      repository,
-      folder,
-      commit: start.base,
-      env,
-      command: command ?? list?.setup ?? usual,
-      sandbox: sandboxMode(session, session.environment().settings, runOptions),
+    const { terms, runOptions, baseBranch } = await prepareTasks(session, this.defaults, asked, {
+      name: "A work run",
       trustsCheckout,
-      allowed: runOptions.allowHost ?? [],
-      notice,
+      opening: (where) => `Tasks land ${where}.`,
+      async check({ repository }) {
+        const env = session.environment().shell;
+        if (own.pr) await (await import("../../../system/pull-request.js")).checkPullRequest(repository, env);
+      },
     });
-
-    const lacks_lfs = (await lacksLfs(git, repository)) || undefined;
-    const status = ["--no-optional-locks", "status", "--porcelain", "--untracked-files=no"];
-    const isDirty = !own.base && (await git(repository, status).catch(() => "")).length > 0;
-    const from = start.exists
-      ? `on top of ${branch}`
-      : `on the new branch ${branch}, from ${own.base ?? start.baseBranch ?? "HEAD"}`;
-    notice(
-      `Tasks land ${from} (${start.base.slice(0, 10)}).${isDirty ? " Your uncommitted changes are not in it." : ""}`,
-    );
-    if (planned) notice(setupNotice(planned));
-    for (const root of roots.filter((each) => !isWithin(repository, each)))
-      notice(`${root} is outside that repository, so the tasks work on it in place.`);
-
     const setup: WorkSetup = {
+      ...terms,
       tasks,
       goal: goal === undefined ? undefined : userMessage(session, "goal", goal).text,
-      repository,
-      branch,
-      base: start.base,
-      worktrees: join(realpathSync.native(privateFolder(session.home.data, "worktrees")), `${fileNameOf(id)}+tasks`),
-      gate: terms.gate,
-      gate_timeout_ms: terms.gateTimeout,
-      protect: (terms.protect ?? []).map((glob) => withinRoots(glob, { roots })),
-      setup: planned,
-      lacks_lfs,
       parallel: own.parallel,
-      max_attempts: terms.maxIter ?? DEFAULT_ATTEMPTS,
-      pull_request: own.pr ? { base: start.baseBranch } : undefined,
+      pull_request: own.pr ? { base: baseBranch } : undefined,
     };
     return { setup, runOptions };
   }

@@ -1,0 +1,90 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { addressedTo, causeText, isRoot, type NextStep, OPEN, plainCause, type Run } from "#engine";
+import {
+  FIX_TASK,
+  type FixActivities,
+  type FixSetup,
+  fixText,
+  fixView,
+  proofText,
+  type StoredFix,
+} from "../../lib/kinds/fix/model.js";
+import { saveFix } from "../../lib/kinds/fix/queries/fixes.js";
+import type { Store } from "../../lib/store/store.js";
+import { type Attempt, asActivity, isUninterrupted, type KindWorker } from "../runtime/attempt.js";
+import { type Child, mustWait, resumeChild, spawn } from "../runtime/children.js";
+import { baseCheck, childOf, gateOf } from "../task/children.js";
+
+const STOP_POLL_MS = 50;
+const STOP_WAIT_MS = 60_000;
+
+export const fix: KindWorker<"fix"> = {
+  activities: (dependencies): FixActivities => ({ advanceFix: asActivity(dependencies, "fix", advance) }),
+  failsAsWhole: true,
+  async cleanUp(store, run) {
+    if (run.stopping) await recordStop(store, run);
+  },
+};
+
+/** Checks the base, before any model is paid, and then has a task make the fix and prove it. */
+async function advance(attempt: Attempt<"fix">): Promise<NextStep> {
+  const { store, run, lineage } = attempt;
+  const setup = await store.journal.setupOf(run);
+  const stages = [...(setup.base_checked ? [] : [baseCheck(run, setup, { must_pass: true })]), taskOf(run, setup)];
+  for (const stage of stages) {
+    const { children, start } = await spawn(store, run.id, String(stage.name), async () => [stage]);
+    const [child] = children;
+    if (!child || mustWait(lineage, children)) return { next: "wait", start };
+    if (child.status === "completed") continue;
+    if (child.resumed_at >= run.resumed_at) return conclude(attempt, setup, child);
+    const { attempts = setup.max_attempts } = (await store.journal.all(run.id, "tasks_retried")).at(-1) ?? {};
+    await resumeChild(store, child, { type: "task_retried", attempts });
+    return { next: "wait" };
+  }
+  return conclude(attempt, setup);
+}
+
+function taskOf(run: Run, setup: FixSetup): Child {
+  const { finding } = setup;
+  const gate = gateOf(setup);
+  const own = { text: fixText(finding), finding, gate: gate && { ...gate, rechecks: true } };
+  return { ...childOf(run, setup, FIX_TASK, own), title: "Write a test and a fix" };
+}
+
+/** Ends the run and tells its finding, in one transaction. `failed` is the child that did not complete. */
+async function conclude({ store, run }: Attempt<"fix">, setup: FixSetup, failed?: Run): Promise<NextStep> {
+  const task = await store.runs.find(`${run.id}/${FIX_TASK}`);
+  const result = fixView(setup, task);
+  const { branch, proved, failing_output } = result;
+  const inner = proved ? undefined : (failed?.why ?? plainCause("Its task was stopped."));
+  const cause = inner && causeText(addressedTo(undefined, inner));
+  const stored: StoredFix = { branch, proved, run: run.id, cause };
+  if (!proved && (failed?.status === "stopped" || !task?.total_steps)) stored.unfinished = true;
+  // A scan's fix is never resumed: `outlast fix` begins another.
+  const resume = isRoot(run.id) ? run.id : undefined;
+  const why = inner && (inner.resume ? addressedTo(resume, inner) : { ...inner, resume });
+  const answer = proved
+    ? `The fix is proved, and is on ${branch}. Read it with \`outlast diff ${run.id}\`, and bring it in with \`outlast merge ${run.id}\`.\n\n${proofText(setup, failing_output)}`
+    : undefined;
+  await store.journal.inTree({ run: run.id }, async (writer) => {
+    const now = await writer.runs.get(run.id);
+    // Its task may have been resumed by itself since it was read.
+    if (!isUninterrupted(now, run) || (await writer.runs.hasBelow(run.id, ["running", "waiting"]))) return;
+    await saveFix(writer, setup.repository, setup.finding.fingerprint, stored);
+    await writer.append(now, { type: "halted", status: proved ? "completed" : "failed", why, answer, result });
+  });
+  return { next: "halted" };
+}
+
+/** Waits until its task has put its worktree away, since only then is it known whether the branch was made. */
+async function recordStop(store: Store, run: Run<"fix">): Promise<void> {
+  const began = Date.now();
+  while ((await store.runs.hasBelow(run.id, OPEN)) && Date.now() - began < STOP_WAIT_MS) await sleep(STOP_POLL_MS);
+  const setup = await store.journal.setupOf(run);
+  const { fix } = fixView(setup, await store.runs.find(`${run.id}/${FIX_TASK}`));
+  const cause = run.stopping ? causeText(addressedTo(undefined, run.stopping)) : undefined;
+  const stored: StoredFix = { ...fix, run: run.id, ...(!fix.proved && { cause, unfinished: true }) };
+  await store.journal.inTree({ run: run.id }, (writer) =>
+    saveFix(writer, setup.repository, setup.finding.fingerprint, stored),
+  );
+}

@@ -1,0 +1,51 @@
+import { given, OutlastError, ofKind, parseOptions, type Run } from "#engine";
+import type { KindClient } from "../../../client/kind.js";
+import type { Store } from "../../../store/store.js";
+import { tipOf } from "../../../system/branches.js";
+import { termsSchema } from "../../pattern/client/terms.js";
+import { task } from "../../task/client/index.js";
+import { freeBranches } from "../../task/client/repository.js";
+import { progressOf, type TaskProgress } from "../../task/model.js";
+import { FIX_TASK, fixView, proofText } from "../model.js";
+
+export const fix: KindClient<"fix"> = {
+  view: async ({ journal, runs }, run) => fixView(await journal.setupOf(run), await runs.find(`${run.id}/${FIX_TASK}`)),
+  async recipient(writer, { id }, setup) {
+    const own = await writer.runs.find(`${id}/${FIX_TASK}`);
+    if (!own) throw new OutlastError(`Run ${id} has no agent yet, since its gate has not passed at the base.`);
+    return task.recipient?.(writer, ofKind(own, "task"), { ...setup, gate: undefined, text: own.title });
+  },
+  async resume(session, seen, options) {
+    const setup = await (await session.store()).journal.setupOf(seen);
+    const { maxIter } = parseOptions(termsSchema.pick({ maxIter: true }), { maxIter: options.maxIter });
+    return {
+      takes: ["maxIter"],
+      own: () => [{ type: "tasks_retried", attempts: maxIter ?? setup.max_attempts }],
+      below: ({ kind }) => (maxIter && kind === "task" ? [{ type: "task_retried", attempts: maxIter }] : []),
+    };
+  },
+  async commits(store, run) {
+    const { repository, base } = await store.journal.setupOf(run);
+    const { commit } = await progressOfFix(store, run);
+    return commit ? { repository, from: `${commit}^`, to: commit } : { repository, from: base, to: base };
+  },
+  async branch(store, run, git) {
+    const setup = await store.journal.setupOf(run);
+    const { repository, branch } = setup;
+    const { landed, commit, trials } = await progressOfFix(store, run);
+    if (!landed)
+      throw new OutlastError(
+        `Run ${run.id} has proved no fix, so there is nothing to merge. \`outlast diff ${run.id}\` shows its work.`,
+      );
+    const tip = (await tipOf(git, repository, branch)) ?? String(commit);
+    return { repository, branch, tip, title: run.title, body: proofText(setup, trials?.failure), unmerged: [] };
+  },
+  freeBranches,
+  adviceInPlaceOf: (verb, { id }) =>
+    `Run ${id} commits to a branch and never touches your checkout, so there is nothing to ${verb}. \`outlast merge ${id}\` brings a proved fix in.`,
+  passDown: (_, changes) => given({ ...changes, limits: undefined }),
+};
+
+async function progressOfFix({ runs }: Store, { id }: Run): Promise<TaskProgress> {
+  return progressOf((await runs.find(`${id}/${FIX_TASK}`)) ?? {});
+}

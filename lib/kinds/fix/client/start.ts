@@ -1,0 +1,72 @@
+import { join } from "node:path";
+import { isWithin, type RunOptions, type RunView, UsageError } from "#engine";
+import { begin, newRunId } from "../../../client/begin.js";
+import { view } from "../../../client/resolve.js";
+import type { Session } from "../../../client/session.js";
+import { checkSandbox, realFolder, turnSpec } from "../../../client/spec.js";
+import { branchOf } from "../../../client/worktree.js";
+import { tipOf } from "../../../system/branches.js";
+import { gitWith } from "../../../system/git.js";
+import { isSecret } from "../../../system/secret-paths.js";
+import { findingData } from "../../scan/model.js";
+import type { StoredFinding } from "../../scan/queries/findings.js";
+import { prepareTasks } from "../../task/client/prepare.js";
+import { fixTitle } from "../model.js";
+import type { FixOptions } from "../options.js";
+
+export const NEEDS_GATE = 'Give the command that runs the tests, as in --gate "npm test". It is what proves a fix.';
+
+/** `find` gives the finding that `name` means in the repository of a folder. */
+export async function startFix(
+  session: Session,
+  defaults: RunOptions,
+  name: string,
+  { root, ...options }: FixOptions,
+  find: (root: string | undefined) => Promise<StoredFinding>,
+): Promise<RunView> {
+  const store = await session.store();
+  const id = options.id ?? newRunId();
+  const existing = await store.runs.find(id);
+  if (existing) {
+    const isSame =
+      existing.kind === "fix" && (await store.journal.setupOf(existing)).finding.fingerprint.startsWith(name);
+    if (!isSame) throw new UsageError(`Run ${id} exists, and is not a fix of this finding. Give another --id.`);
+    session.notice(`Run ${id} exists, so nothing new was started.`);
+    return view(store, existing);
+  }
+
+  if (options.gate === undefined) throw new UsageError(NEEDS_GATE);
+  const typed = root === undefined ? options.roots : [root];
+  const { setup: scan, finding } = await find(typed?.[0]);
+  const { repository, remote } = scan;
+  const path = join(repository, finding.path);
+  if (isSecret(path))
+    throw new UsageError(
+      `${finding.path} is a committed secret, which no agent may read. Take it out of git, and replace the keys that it holds.`,
+    );
+  const roots = (typed ?? [join(repository, scan.folder)]).map((each) => realFolder(session.cwd, each));
+  if (!roots.some((each) => isWithin(each, path)))
+    throw new UsageError(
+      `${finding.path} is outside ${roots.join(", ")}, so the agent could not change it. Give another --root.`,
+    );
+  const git = gitWith(session.environment().shell);
+  const branch = options.branch ?? branchOf(id);
+  if (await tipOf(git, repository, branch))
+    throw new UsageError(`The branch ${branch} exists, and a fix needs a new one. Give another --branch.`);
+  const found = remote ? `refs/outlast/${remote}/${scan.branch}` : scan.branch;
+  if (options.base === undefined)
+    await git(repository, ["rev-parse", "--verify", "--end-of-options", `${found}^{commit}`]).catch(() => {
+      throw new UsageError(`The finding is of ${found}, which is gone. Give the commit to fix with --base.`);
+    });
+
+  const asked = { ...options, id, roots, base: options.base ?? found };
+  const { terms, runOptions } = await prepareTasks(session, defaults, asked, {
+    name: "A fix",
+    trustsCheckout: true,
+    opening: (where) => `Once it is proved, the fix goes ${where}.`,
+  });
+  const spec = await turnSpec(session, { ...runOptions, approve: runOptions.approve ?? "auto" });
+  await checkSandbox(session, spec, { hasGate: true });
+  const setup = { ...terms, finding: findingData(finding) };
+  return view(store, await begin(session, { id, started: { kind: "fix", title: fixTitle(finding), spec, setup } }));
+}

@@ -1,0 +1,45 @@
+// What came of each finding's latest fix. It belongs to no run, so removing runs leaves it.
+import type { Tables } from "../../../store/schema.js";
+import type { FindingData } from "../../scan/model.js";
+import type { FindingFix, StoredFix } from "../model.js";
+
+/** One path is a different repository on each machine. */
+function located({ site }: Tables, repository: string): string {
+  return site?.machine ? `${site.machine}:${repository}` : repository;
+}
+
+/** By fingerprint. */
+export async function fixesIn(tables: Tables, repository: string): Promise<Map<string, StoredFix>> {
+  const query = tables.db.selectFrom("fixes").selectAll().where("repository", "=", located(tables, repository));
+  return new Map((await query.execute()).map(({ fingerprint, fix }) => [fingerprint, JSON.parse(fix) as StoredFix]));
+}
+
+/** A failure never hides the branch of an earlier fix that was proved. */
+export async function saveFix(
+  tables: Tables,
+  repository: string,
+  fingerprint: string,
+  stored: StoredFix,
+): Promise<void> {
+  if (!stored.proved && (await fixesIn(tables, repository)).get(fingerprint)?.proved) return;
+  const fix = JSON.stringify(stored);
+  await tables.db
+    .insertInto("fixes")
+    .values({ repository: located(tables, repository), fingerprint, fix })
+    .onConflict((conflict) => conflict.columns(["repository", "fingerprint"]).doUpdateSet({ fix }))
+    .execute();
+}
+
+export async function withFixes<Found extends FindingData>(
+  tables: Tables,
+  repository: string,
+  findings: readonly Found[],
+): Promise<Array<Found & { fix?: FindingFix }>> {
+  const fixes = await fixesIn(tables, repository);
+  return findings.map((finding) => {
+    const stored = fixes.get(finding.fingerprint);
+    if (!stored) return finding;
+    const { unfinished: _, ...fix } = stored;
+    return { ...finding, fix };
+  });
+}
