@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
 import { groupBy, OutlastError, ToolError } from "#engine";
 import { type Excerpt, sharesOf, splitFile, taskOf } from "../../lib/kinds/scan/briefs.js";
-import { isSource } from "../../lib/kinds/scan/file-rules.js";
+import { DELETED_LINES, isSource, MAX_SHARE_LENGTH } from "../../lib/kinds/scan/file-rules.js";
 import {
   branchName,
   codeOfLine,
@@ -21,10 +21,6 @@ import { windowOf } from "../turn/briefing.js";
 import { contentOf, followFindings } from "./content.js";
 import type { Change, GitSource } from "./source.js";
 
-/** In characters. Models review longer input worse, however large their window. */
-const MAX_SHARE_LENGTH = 60_000;
-/** The start of a deleted file is enough to say what it was. */
-const DELETED_LINES = 100;
 const MAX_OLD_NAMES = 200;
 
 /** One reviewer's part of a scan. It is stored as a blob. */

@@ -1,28 +1,18 @@
 import { copyFileSync, existsSync, mkdirSync, mkdtempSync, realpathSync, renameSync, writeFileSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { hasEnded, messageOf, OPEN, OutlastError, type Run, succeeds, variablesNamed, withTimeout } from "#engine";
-import { branchName, type ScanSetup } from "../../lib/kinds/scan/model.js";
+import { hasEnded, OPEN, OutlastError, type Run, succeeds } from "#engine";
+import type { ScanSetup } from "../../lib/kinds/scan/model.js";
 import type { Mention } from "../../lib/kinds/scan/old-names.js";
+import { type Change, changesBetween, fetchBranch, within } from "../../lib/kinds/scan/queries/commits.js";
 import type { Store } from "../../lib/store/store.js";
-import { decodeName, type Git, gitWith, line, namesIn } from "../../lib/system/git.js";
+import { type Git, gitWith, line } from "../../lib/system/git.js";
 import { privateFolder } from "../../lib/system/home.js";
 import { scratchFolder } from "../../lib/system/leftovers.js";
 import { isSecret } from "../../lib/system/secret-paths.js";
 import type { Attempt } from "../runtime/attempt.js";
 
-const MAX_FETCH_MS = 10 * 60_000;
-/** Those of git's variables that say how to reach a remote, and not where a repository is. */
-const TRANSPORT = /^GIT_(SSH|SSL|ASKPASS|PROXY|CONFIG_(COUNT|KEY|VALUE))/;
-
-export interface Change {
-  status: "A" | "D" | "M" | "R" | "T";
-  path: string;
-  /** Its path before the change. */
-  was: string;
-  modes: [before: string, after: string];
-  blobs: [before: string, after: string];
-}
+export type { Change };
 
 /** The repository that a scan reads. Nothing is written to it but a fetch's objects, and one ref that keeps them. */
 export class GitSource {
@@ -39,7 +29,9 @@ export class GitSource {
 
   async tip(): Promise<string> {
     const { remote, branch, repository } = this.setup;
-    const tip = await this.commit(remote ? await this.fetch(remote) : branch);
+    const tip = await this.commit(
+      remote ? await fetchBranch(this.git, this.setup, this.attempt.environment.shell, this.attempt.signal) : branch,
+    );
     if (!tip) throw new OutlastError(`${repository} no longer has a branch named ${branch}.`);
     return tip;
   }
@@ -52,21 +44,8 @@ export class GitSource {
     return this.lookUp("merge-base", "--end-of-options", one, other);
   }
 
-  /** With no `from`, every file counts as added. A change of permissions alone is left out. */
-  async changes(from: string | null, to: string, folder = this.setup.folder): Promise<Change[]> {
-    const base = from ?? line(await this.read("hash-object", "-t", "tree", "--stdin"));
-    const listing = await this.read("diff-tree", "-r", "-z", "-M", base, to, "--", ...within(folder));
-    const fields = namesIn(listing).map(decodeName);
-    const changes: Change[] = [];
-    for (let at = 0; at < fields.length; at += 1) {
-      const [modeBefore = "", mode = "", before = "", after = "", code = ""] = String(fields[at]).slice(1).split(" ");
-      const status = code[0] as Change["status"];
-      const was = String(fields[++at]);
-      const path = status === "R" ? String(fields[++at]) : was;
-      if (before !== after || status === "R")
-        changes.push({ status, path, was, modes: [modeBefore, mode], blobs: [before, after] });
-    }
-    return changes;
+  changes(from: string | null, to: string, folder = this.setup.folder): Promise<Change[]> {
+    return changesBetween(this.git, { ...this.setup, folder }, from, to);
   }
 
   /** The commit's lines that have one of the words, outside secret files. */
@@ -125,27 +104,6 @@ export class GitSource {
   }
 
   /** Into a ref of Outlast's own: moving the user's `origin/main` would defeat their `--force-with-lease`. */
-  private async fetch(remote: string): Promise<string> {
-    const { repository, branch } = this.setup;
-    const { environment, signal } = this.attempt;
-    const ref = `refs/outlast/${remote}/${branch}`;
-    const alone = [
-      "--no-tags",
-      "--no-prune",
-      "--no-write-fetch-head",
-      "--no-auto-gc",
-      "--no-recurse-submodules",
-      "--refmap=",
-    ];
-    await this.git(repository, ["fetch", "--quiet", ...alone, "--", remote, `+refs/heads/${branch}:${ref}`], {
-      variables: { ...variablesNamed(TRANSPORT, environment.shell), GIT_TERMINAL_PROMPT: "0" },
-      signal: withTimeout(signal, MAX_FETCH_MS),
-    }).catch((error) => {
-      throw new OutlastError(`${branchName(this.setup)} could not be fetched. ${messageOf(error)}`);
-    });
-    return ref;
-  }
-
   private read(...args: string[]): Promise<Buffer> {
     return this.git(this.setup.repository, args);
   }
@@ -155,10 +113,6 @@ export class GitSource {
     this.attempt.signal.throwIfAborted();
     return found;
   }
-}
-
-function within(folder: string): string[] {
-  return folder ? [`:(literal)${folder}`] : [];
 }
 
 /** A scan at its limit has ended, but keeps the checkout that its paused agents will go on reading. */

@@ -1,6 +1,7 @@
 import { Flags } from "@oclif/core";
-import { plural } from "#engine";
-import type { RunView } from "../../lib/client/index.js";
+import { plural, printable } from "#engine";
+import type { RunView, ScanEstimate } from "../../lib/client/index.js";
+import { estimateText } from "../../lib/kinds/scan/estimate.js";
 import { isAtLeast, isOpen, PRESETS, SEVERITIES } from "../../lib/kinds/scan/model.js";
 import { sarifOf } from "../../lib/kinds/scan/sarif.js";
 import { RunCommand } from "../command.js";
@@ -32,6 +33,10 @@ export default class Scan extends RunCommand {
       helpValue: "REF",
     }),
     ...verifyAndFixFlags,
+    "dry-run": Flags.boolean({
+      description: "Say what it would read and about what that would cost, and start nothing.",
+      exclusive: ["detach"],
+    }),
     format: Flags.option({
       options: ["text", "json", "sarif"] as const,
       description: "By default, text.",
@@ -48,10 +53,16 @@ export default class Scan extends RunCommand {
     ...limitFlags,
   };
 
-  async run(): Promise<RunView> {
+  async run(): Promise<RunView | ScanEstimate> {
     const { flags } = await this.parse(Scan);
     const least = flags["fail-on"];
-    const options = asOptions(without(Scan.flags, "format", "fail-on", "detach"), flags);
+    const options = asOptions(without(Scan.flags, "format", "fail-on", "detach", "dry-run"), flags);
+    if (flags["dry-run"]) {
+      const estimate = await this.outlast.scans.estimate(options);
+      if (flags.format === "json") this.logJson(estimate);
+      else this.log(printable(estimateText(estimate)));
+      return estimate;
+    }
     // Whatever goes wrong from here on, the change was not reviewed.
     process.exitCode = EXIT_CODES.stopped;
     const run = await this.follow(await this.outlast.scans.start(options), flags, { quiet: true });

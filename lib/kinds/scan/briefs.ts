@@ -57,7 +57,7 @@ export function sharesOf<Part extends Excerpt>(pieces: readonly Part[], room: nu
 }
 
 /** Consecutive groups of at most `room` in size. An item that is larger has a group of its own. */
-function pack<Item>(items: readonly Item[], sizeOf: (item: Item) => number, room: number): Item[][] {
+export function pack<Item>(items: readonly Item[], sizeOf: (item: Item) => number, room: number): Item[][] {
   const groups: Item[][] = [];
   let used = Infinity;
   for (const item of items) {

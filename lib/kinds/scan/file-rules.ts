@@ -1,5 +1,9 @@
-// What a scan makes of a file by its path alone. The plan and the estimate both follow these.
+// What a scan makes of a file by its path and its size. The plan and the estimate both follow these.
 
+/** In characters. Models review longer input worse, however large their window. */
+export const MAX_SHARE_LENGTH = 60_000;
+/** The start of a deleted file is enough to say what it was. */
+export const DELETED_LINES = 100;
 /** The most that a reviewer's tools open. */
 const MAX_SOURCE_BYTES = 2 * 1024 * 1024;
 const MAX_DATA_BYTES = 512 * 1024;

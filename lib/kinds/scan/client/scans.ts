@@ -7,10 +7,12 @@ import { turnSpec } from "../../../client/spec.js";
 import { gitWith, line } from "../../../system/git.js";
 import type { FixOptions } from "../../fix/options.js";
 import { withFixes } from "../../fix/queries/fixes.js";
+import type { ScanEstimate } from "../estimate.js";
 import { branchName, bySeverity, type Finding, findingData, questionOf, scanTitle } from "../model.js";
 import { type ScanChoices, splitChoices } from "../options.js";
 import { allFindings, dismissalOf, type StoredFinding } from "../queries/findings.js";
 import { marksIn } from "../queries/marks.js";
+import { estimateScan, noticeFirstScan } from "./estimate.js";
 import { checkVerifyModel, commitFrom, scanSetup } from "./setup.js";
 
 export interface ScanOptions
@@ -54,8 +56,15 @@ export class Scans {
       const commit = await commitFrom(session, setup, choices.from);
       await store.journal.transact((writer) => marksIn(writer).set(setup, commit));
     }
+    await noticeFirstScan(session, spec, setup);
     const started = { kind: "scan", title: scanTitle(setup), spec: { ...spec, read_only: true }, setup } as const;
     return view(store, await begin(session, { id: options.id, started }));
+  }
+
+  /** What `start` would read and cost. It starts nothing, moves no mark, and needs neither the service nor a key. */
+  estimate(options: ScanOptions = {}): Promise<ScanEstimate> {
+    const [choices, { root = ".", ...rest }] = splitChoices(options);
+    return estimateScan(this.session, choices, { ...rest, model: rest.model || this.defaults.model, roots: [root] });
   }
 
   /** The repository's open, unknown and dismissed findings, from every branch and prompt, as of the last scan of each. */

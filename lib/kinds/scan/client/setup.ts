@@ -5,6 +5,7 @@ import { gitWith, line } from "../../../system/git.js";
 import type { Home } from "../../../system/home.js";
 import type { ScanSetup } from "../model.js";
 import { type ScanChoices, scanChoicesSchema } from "../options.js";
+import { fetchBranch } from "../queries/commits.js";
 
 type Ask = (...args: string[]) => Promise<string>;
 
@@ -66,15 +67,27 @@ export async function checkVerifyModel(
   if (verify_model) await checkModel(home, variables, { ...spec, model: verify_model });
 }
 
-/** The commit that `--from` names. A remote's branch may lack the user's latest commits, and so starts before those. */
+/**
+ * The commit that `--from` names. `HEAD` is now: the tip of the branch that is scanned, as its remote has it if it has
+ * one. For any other name, a remote's branch may lack the user's latest commits, and so starts before those.
+ */
 export async function commitFrom(session: Session, setup: ScanSetup, from: string): Promise<string> {
   const { repository, remote, branch } = setup;
   const git = gitWith(session.environment().shell);
+  if (from.trim() === "HEAD") return tipOf(session, setup);
   const commit = await git(repository, ["rev-parse", "--verify", `${from.trim()}^{commit}`]).then(line, () => {
     throw new UsageError(`--from: no branch, tag or commit is named ${from}.`);
   });
   if (!remote) return commit;
   return git(repository, ["merge-base", commit, `refs/remotes/${remote}/${branch}`]).then(line, () => commit);
+}
+
+/** Where the scanned branch stands now. A remote's is fetched. */
+export async function tipOf(session: Session, setup: ScanSetup): Promise<string> {
+  const { shell } = session.environment();
+  const git = gitWith(shell);
+  const ref = setup.remote ? await fetchBranch(git, setup, shell, new AbortController().signal) : setup.branch;
+  return line(await git(setup.repository, ["rev-parse", "--verify", `${ref}^{commit}`]));
 }
 
 async function upstreamOf(

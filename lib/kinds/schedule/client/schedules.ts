@@ -2,6 +2,7 @@ import { given, type Limits, OutlastError, parseOptions, type RunView, runOption
 import type { Runs } from "../../../client/runs.js";
 import type { Session } from "../../../client/session.js";
 import type { Writer } from "../../../store/writer.js";
+import { noticeFirstScan } from "../../scan/client/estimate.js";
 import { commitFrom } from "../../scan/client/setup.js";
 import { branchName } from "../../scan/model.js";
 import { marksIn } from "../../scan/queries/marks.js";
@@ -77,6 +78,10 @@ export class Schedules {
     const root = repositoryOf(definition);
     const setup = definition.task.kind === "scan" ? definition.task.setup : undefined;
     const from = setup && options.from && (await commitFrom(this.session, setup, options.from));
+    const { spec, max_daily_cost_usd } = definition;
+    const isTaken = await schedulesIn(await this.session.store()).namesake(definition);
+    const caps = [spec.limits.max_cost_usd, max_daily_cost_usd].flatMap((cap) => cap ?? []);
+    if (setup && !from && !isTaken) await noticeFirstScan(this.session, spec, setup, Math.min(...caps));
     await this.session.service.start();
     const { beat } = await this.write(async (writer) => {
       if (await schedulesIn(writer).namesake(definition))
