@@ -21,6 +21,8 @@ export default defineConfig({
     globalSetup: "test/support/global-setup.ts",
     // Each has a Temporal server and a worker at work.
     maxWorkers: 2,
+    // For the files whose tests mostly wait, and overlap.
+    maxConcurrency: 3,
     sequence: { sequencer: LongestFirst },
     // So that files can share a service.
     isolate: false,

@@ -1,8 +1,10 @@
 import { mkdirSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { execa } from "execa";
-import { expect } from "vitest";
+import { allowOverlap, expect } from "../support/overlap.js";
 import { test } from "../support/stack.js";
+
+allowOverlap();
 
 function startDemo(stack, env = {}) {
   const TMPDIR = join(stack.outside, "tmp");
@@ -14,7 +16,9 @@ function startDemo(stack, env = {}) {
   return { demo: stack.cli("demo", { env: { TMPDIR, ...env } }), leftovers };
 }
 
-test("the demo fixes a test across a killed worker, with no key, and leaves nothing behind", async ({ fresh }) => {
+test.concurrent("the demo fixes a test across a killed worker, with no key, and leaves nothing behind", async ({
+  fresh,
+}) => {
   const { demo, leftovers } = startDemo(fresh);
   const { exitCode, stdout } = await demo;
 
@@ -34,7 +38,7 @@ test("the demo fixes a test across a killed worker, with no key, and leaves noth
   expect(await fresh.outlast.runs.list()).toEqual([]);
 });
 
-test("Ctrl-C ends the demo and clears up", async ({ fresh }) => {
+test.concurrent("Ctrl-C ends the demo and clears up", async ({ fresh }) => {
   const { demo, leftovers } = startDemo(fresh);
   demo.stdout.on("data", (text) => String(text).includes("I'll run the test") && demo.kill("SIGINT"));
 
@@ -42,7 +46,7 @@ test("Ctrl-C ends the demo and clears up", async ({ fresh }) => {
   await expect.poll(leftovers).toEqual([]);
 });
 
-test("a reader that goes away, as `head` does, ends the demo and clears up", async ({ fresh }) => {
+test.concurrent("a reader that goes away, as `head` does, ends the demo and clears up", async ({ fresh }) => {
   const { demo, leftovers } = startDemo(fresh);
   demo.stdout.once("data", () => demo.stdout.destroy());
 
@@ -50,7 +54,7 @@ test("a reader that goes away, as `head` does, ends the demo and clears up", asy
   await expect.poll(leftovers).toEqual([]);
 });
 
-test("without git, the demo says so in one line", async ({ fresh }) => {
+test.concurrent("without git, the demo says so in one line", async ({ fresh }) => {
   const { demo, leftovers } = startDemo(fresh, { PATH: fresh.dir });
 
   expect(await demo).toMatchObject({ exitCode: 1, stderr: expect.stringMatching(/^outlast: The demo needs git.*$/) });

@@ -4,7 +4,7 @@ import { existsSync, mkdirSync, readdirSync, statSync, utimesSync, writeFileSync
 import { join } from "node:path";
 import { expect } from "vitest";
 import { call, httpError, say } from "../support/model-server.js";
-import { test, tool } from "../support/stack.js";
+import { test, tool } from "../support/pooled-stack.js";
 
 const OPTIONS = { model: "local/m", context: 100_000, approve: "auto", sandbox: "process" };
 

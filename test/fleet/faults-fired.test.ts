@@ -5,7 +5,7 @@ import { expect } from "vitest";
 import { sweepTable } from "../../dist/cli/sweep/wording.js";
 import { summarise } from "../../dist/lib/kinds/sweep/summary.js";
 import { noticesOf, play } from "../support/fleet.js";
-import { test } from "../support/stack.js";
+import { test } from "../support/pooled-stack.js";
 
 const QUIET = ["--no-baseline", "--no-python", "--seed", "1"];
 

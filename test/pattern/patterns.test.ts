@@ -3,7 +3,7 @@ import { execa } from "execa";
 import { expect } from "vitest";
 import { scriptedModel } from "../../dist/lib/client/testing.js";
 import { attempts, call, httpError, say } from "../support/model-server.js";
-import { test } from "../support/stack.js";
+import { test } from "../support/pooled-stack.js";
 import { historyOf } from "../support/temporal.js";
 
 const agentOf = (stack, options?) => stack.outlast.withConfig({ model: "local/m", sandbox: "process", ...options });

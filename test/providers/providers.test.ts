@@ -1,7 +1,10 @@
 import { LLMock } from "@copilotkit/aimock";
-import { describe, expect, onTestFinished } from "vitest";
+import { describe } from "vitest";
 import { attempts, call, held, KEY, MODELS, raw, say, together } from "../support/model-server.js";
+import { allowOverlap, expect, onTestFinished } from "../support/overlap.js";
 import { test } from "../support/pooled-stack.js";
+
+allowOverlap();
 
 const done = say("Done.");
 const view = (path, more?) => call("view_file", { path }, more);
@@ -15,7 +18,7 @@ async function turn(stack, model, replies, options = {}) {
   return { run, last: stack.model.requests.at(-1) };
 }
 
-describe.for(Object.entries(MODELS))("%s", ([wire, model]) => {
+describe.concurrent.for(Object.entries(MODELS))("%s", ([wire, model]) => {
   test("results follow their calls in order, also where ids are reused or missing", async ({ stack }) => {
     for (const name of "abcd") stack.writeFile(name, `in ${name}`);
     const read = (path, id) => ({ name: "view_file", args: { path }, id });

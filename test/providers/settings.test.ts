@@ -3,7 +3,6 @@ import { join } from "node:path";
 import { expect } from "vitest";
 import { call, held, httpError, KEY, say } from "../support/model-server.js";
 import { test } from "../support/pooled-stack.js";
-import { test as withOwnHome } from "../support/stack.js";
 import { checkChatSettings, checkMessagesSettings, checkResponsesSettings } from "../support/wires/settings.js";
 
 const done = say("Done.");
@@ -150,28 +149,25 @@ test("a mixed sweep says and records who goes without a setting, and its judge h
   await expect(stack.outlast.runs.resume(id, { effort: "high" })).rejects.toThrow("same settings");
 });
 
-withOwnHome(
-  "a saved default, or a fallback, that cannot take a setting goes without it, and says so",
-  async ({ fresh }) => {
-    mkdirSync(fresh.home, { recursive: true });
-    writeFileSync(join(fresh.home, "config.toml"), 'temperature = 0.2\neffort = "medium"\nmax_output_tokens = 2000\n');
-    const spent = httpError(429, { code: "insufficient_quota" });
-    fresh.model.script(({ wire }) => (wire === "chat" ? spent : done));
-    const saved = await fresh.cli("run", "Go", "--model", "sonnet", "--json");
-    const fallen = await fresh.cli("run", "Go", "--model", "gemini", "--fallback-model", "gpt", "--temperature", "1");
+test("a saved default, or a fallback, that cannot take a setting goes without it, and says so", async ({ fresh }) => {
+  mkdirSync(fresh.home, { recursive: true });
+  writeFileSync(join(fresh.home, "config.toml"), 'temperature = 0.2\neffort = "medium"\nmax_output_tokens = 2000\n');
+  const spent = httpError(429, { code: "insufficient_quota" });
+  fresh.model.script(({ wire }) => (wire === "chat" ? spent : done));
+  const saved = await fresh.cli("run", "Go", "--model", "sonnet", "--json");
+  const fallen = await fresh.cli("run", "Go", "--model", "gemini", "--fallback-model", "gpt", "--temperature", "1");
 
-    expect(saved.stderr).toContain("goes without --temperature 0.2");
-    expect(JSON.parse(saved.stdout)).toMatchObject({ answer: "Done.", ignored_settings: [{ setting: "temperature" }] });
-    expect(fallen.stderr).toContain("openai/gpt-5.6-terra takes no temperature");
-    const shown = await fresh.cli("show", JSON.parse(saved.stdout).id);
-    expect(shown.stdout).toMatch(/Settings +effort medium, replies of up to 2000 tokens/);
-    expect(fresh.model.requests.map(settingsOf)).toEqual([
-      { max_tokens: 2000, output_config: { effort: "medium" } },
-      { max_tokens: 2000, reasoning_effort: "medium", temperature: 1 },
-      { max_output_tokens: 2000, reasoning: "medium" },
-    ]);
-  },
-);
+  expect(saved.stderr).toContain("goes without --temperature 0.2");
+  expect(JSON.parse(saved.stdout)).toMatchObject({ answer: "Done.", ignored_settings: [{ setting: "temperature" }] });
+  expect(fallen.stderr).toContain("openai/gpt-5.6-terra takes no temperature");
+  const shown = await fresh.cli("show", JSON.parse(saved.stdout).id);
+  expect(shown.stdout).toMatch(/Settings +effort medium, replies of up to 2000 tokens/);
+  expect(fresh.model.requests.map(settingsOf)).toEqual([
+    { max_tokens: 2000, output_config: { effort: "medium" } },
+    { max_tokens: 2000, reasoning_effort: "medium", temperature: 1 },
+    { max_output_tokens: 2000, reasoning: "medium" },
+  ]);
+});
 
 test("the loopback model refuses the settings that the real APIs refuse", () => {
   for (const [check, body, cause] of [

@@ -4,7 +4,7 @@ import { describe, expect } from "vitest";
 import { Outlast } from "../../dist/lib/client/index.js";
 import { onPath } from "../../dist/lib/system/programs.js";
 import { overStdio } from "../support/mcp.js";
-import { test, tool } from "../support/stack.js";
+import { test, tool } from "../support/pooled-stack.js";
 
 const REFUSAL = /apt install bubblewrap socat.*--sandbox process/s;
 const sh = (command) => tool("run_shell", { command });

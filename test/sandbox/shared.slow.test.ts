@@ -38,6 +38,8 @@ async function steps(stack, replies, options = {}) {
     ...options,
   });
   expect(await stack.outlast.runs.wait(id)).toMatchObject({ status: "completed" });
+  // So that the next test finds only its own.
+  await expect.poll(() => runnersOf(stack.home)).toEqual([]);
   return (await stack.events(id, "result")).map(({ text }) => text);
 }
 
@@ -63,7 +65,7 @@ function commit(stack, folder) {
 }
 
 describe.skipIf(NO_SANDBOX)("with bubblewrap and socat", () => {
-  test("a background server answers later commands, also after the worker's death", async ({ fresh: stack }) => {
+  test("a background server answers later commands, also after the worker's death", async ({ stack }) => {
     const ask = sh("PATIENT=1 node client.cjs 4000 /tmp/own.sock own.sock");
     const [, first, killed, second] = await steps(
       stack,
@@ -83,10 +85,9 @@ describe.skipIf(NO_SANDBOX)("with bubblewrap and socat", () => {
       }),
     );
     expect([first, killed, second]).toEqual(["served served served", "held", "served served served"]);
-    await expect.poll(() => runnersOf(stack.home)).toEqual([]);
   });
 
-  test("the machine's sockets, loopback and /tmp stay closed, however a socket was bound", async ({ fresh: stack }) => {
+  test("the machine's sockets, loopback and /tmp stay closed, however a socket was bound", async ({ stack }) => {
     const [inTmp, elsewhere] = [folderIn("/tmp"), folderIn(stack.outside)];
     writeFileSync(join(inTmp, "file"), "");
     const sockets = [stack.path("in root"), stack.path("../beside"), join(inTmp, "s"), join(elsewhere, "s")];
@@ -126,7 +127,7 @@ describe.skipIf(NO_SANDBOX)("with bubblewrap and socat", () => {
     expect(runner).toBe("closed");
   });
 
-  test("a socket that is bound, or bound again, while a command runs is closed to it", async ({ fresh: stack }) => {
+  test("a socket that is bound, or bound again, while a command runs is closed to it", async ({ stack }) => {
     const [again, late, ofService] = [stack.path("again"), stack.path("../late"), join(folderIn("/var/tmp"), "s")];
     const first = createServer().listen(again);
     const upTo = (condition) => `for i in {1..600}; do ${condition} && break; sleep .05; done`;
@@ -147,7 +148,7 @@ describe.skipIf(NO_SANDBOX)("with bubblewrap and socat", () => {
   });
 
   test("a socket that vanishes as a command starts fails nothing, and a dead one can be replaced", async ({
-    fresh: stack,
+    stack,
   }) => {
     const [inRoot, beside, dead] = ["sub/s", "../s", "dead"].map((name) => stack.path(name));
     mkdirSync(dirname(inRoot));
@@ -176,7 +177,7 @@ describe.skipIf(NO_SANDBOX)("with bubblewrap and socat", () => {
     expect(results).toEqual([expect.stringMatching(/busy\n.*busy$/), "vanished", "client.cjs\nserver.cjs"]);
   });
 
-  test("a project among the services' folders works, with what is beside it", async ({ fresh: stack }) => {
+  test("a project among the services' folders works, with what is beside it", async ({ stack }) => {
     const folder = folderIn("/var/tmp");
     mkdirSync(join(folder, "project"));
     writeFileSync(join(folder, "beside"), "beside");
@@ -226,7 +227,7 @@ describe.skipIf(NO_SANDBOX)("with bubblewrap and socat", () => {
     expect(results[5]).toMatch(/\.env: Permission denied\n.*pre-commit: Read-only/);
   });
 
-  test("a killed runner's commands end and are lost, and the next command gets a new one", async ({ fresh: stack }) => {
+  test("a killed runner's commands end and are lost, and the next command gets a new one", async ({ stack }) => {
     const kill = async () => {
       await expect.poll(() => existsSync(stack.path("began"))).toBe(true);
       const [{ pid, folder }] = runnersOf(stack.home);
@@ -252,7 +253,7 @@ describe.skipIf(NO_SANDBOX)("with bubblewrap and socat", () => {
     expect((await stack.cli("doctor")).stdout).toMatch(/as\s+it\s+should:\s+mktemp/);
   });
 
-  test.skipIf(lacks("python3"))("Python's multiprocessing works", async ({ fresh: stack }) => {
+  test.skipIf(lacks("python3"))("Python's multiprocessing works", async ({ stack }) => {
     const code = "import multiprocessing as m; print(m.Manager().list([1]), m.Pool(2).map(abs, [-2]))";
     stack.env.PATH = `/usr/bin:${stack.env.PATH}`;
     expect(await steps(stack, [sh(`python3 -c '${code}'`)])).toEqual(["[1] [2]"]);
@@ -260,7 +261,7 @@ describe.skipIf(NO_SANDBOX)("with bubblewrap and socat", () => {
 
   test.skipIf(lacks("go"))(
     "Go builds from a file:// proxy, and from what the user has downloaded",
-    async ({ fresh: stack }) => {
+    async ({ stack }) => {
       for (const name of ["old", "new"]) {
         const [module, at] = [`example.com/${name}`, `../${name}-proxy/example.com/${name}/@v`];
         stack.writeFile(`../${name}/go.mod`, `module ${module}\n`);
@@ -293,29 +294,26 @@ describe.skipIf(NO_SANDBOX)("with bubblewrap and socat", () => {
     },
   );
 
-  test.skipIf(lacks("cargo"))(
-    "Cargo builds from file://, and from what the user has downloaded",
-    async ({ fresh: stack }) => {
-      const manifest = (name) => `[package]\nname = "${name}"\nversion = "1.0.0"\nedition = "2021"\n[dependencies]\n`;
-      const needs = (name) => `${name} = { git = "file://${stack.outside}/${name}" }\n`;
-      for (const name of ["old", "new"]) {
-        stack.writeFile(`../${name}/Cargo.toml`, manifest(name));
-        stack.writeFile(`../${name}/src/lib.rs`, `pub const NAME: &str = "${name}";`);
-        commit(stack, `../${name}`);
-      }
-      stack.writeFile("src/main.rs", 'fn main() { println!("{} {} {}", old::NAME, new::NAME, env!("SET")); }');
-      stack.writeFile("Cargo.toml", manifest("app") + needs("old"));
-      stack.writeFile("../../user/.cargo/config.toml", '[env]\nSET = "set"\n');
-      stack.env.RUSTUP_HOME = process.env.RUSTUP_HOME ?? join(process.env.HOME, ".rustup");
-      await execa("cargo", ["fetch"], { cwd: stack.dir, env: stack.env, extendEnv: false });
-      rmSync(stack.path("../old"), { recursive: true });
-      stack.writeFile("Cargo.toml", manifest("app") + needs("old") + needs("new"));
+  test.skipIf(lacks("cargo"))("Cargo builds from file://, and from what the user has downloaded", async ({ stack }) => {
+    const manifest = (name) => `[package]\nname = "${name}"\nversion = "1.0.0"\nedition = "2021"\n[dependencies]\n`;
+    const needs = (name) => `${name} = { git = "file://${stack.outside}/${name}" }\n`;
+    for (const name of ["old", "new"]) {
+      stack.writeFile(`../${name}/Cargo.toml`, manifest(name));
+      stack.writeFile(`../${name}/src/lib.rs`, `pub const NAME: &str = "${name}";`);
+      commit(stack, `../${name}`);
+    }
+    stack.writeFile("src/main.rs", 'fn main() { println!("{} {} {}", old::NAME, new::NAME, env!("SET")); }');
+    stack.writeFile("Cargo.toml", manifest("app") + needs("old"));
+    stack.writeFile("../../user/.cargo/config.toml", '[env]\nSET = "set"\n');
+    stack.env.RUSTUP_HOME = process.env.RUSTUP_HOME ?? join(process.env.HOME, ".rustup");
+    await execa("cargo", ["fetch"], { cwd: stack.dir, env: stack.env, extendEnv: false });
+    rmSync(stack.path("../old"), { recursive: true });
+    stack.writeFile("Cargo.toml", manifest("app") + needs("old") + needs("new"));
 
-      const [built, theirs] = await steps(stack, [sh("cargo run -q"), sh("ls ~/.cargo/git/db; touch ~/.cargo/git/a")]);
-      expect(built).toBe("old new set");
-      expect(theirs).toMatch(/\nold-\w+\ntouch: .*Read-only/);
-    },
-  );
+    const [built, theirs] = await steps(stack, [sh("cargo run -q"), sh("ls ~/.cargo/git/db; touch ~/.cargo/git/a")]);
+    expect(built).toBe("old new set");
+    expect(theirs).toMatch(/\nold-\w+\ntouch: .*Read-only/);
+  });
 });
 
 test("one runner serves a run's commands, takes no job without its token, and ends when idle", async ({ stack }) => {

@@ -23,7 +23,9 @@ function nameOf({ run, added }) {
     type === "task_moved" ? `to ${changes.phase ?? "the same phase"}` : type,
   );
   const position = run.kind === "turn" ? run.steps : (run.task?.attempts ?? run.children);
-  return `${run.id.replace(/^[^/]*/, "")} ${position} ${events}`;
+  // Between its start and its halt, a turn runs the same code whichever run it belongs to.
+  const isInsideTurn = run.kind === "turn" && !events.includes("started") && !events.includes("halted");
+  return `${isInsideTurn ? "turn" : run.id.replace(/^[^/]*/, "")} ${position} ${events}`;
 }
 
 const { transact } = Journal.prototype;

@@ -1,7 +1,7 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect } from "vitest";
 import { spawnHookedService } from "./hooked-service.js";
+import { expect } from "./overlap.js";
 
 const HOOK = new URL("crash-rounds-hook.js", import.meta.url).href;
 const MAX_KILLS = 200;

@@ -1,10 +1,11 @@
 // Calls a provider against a loopback server, with no run around it.
 import { once } from "node:events";
 import { createServer } from "node:http";
-import { test as base, onTestFinished } from "vitest";
+import { test as base } from "vitest";
 import { callModel } from "../../dist/activities/providers/index.js";
 import { endpointOf } from "../../dist/lib/engine/models.js";
 import { KEY, ModelServer } from "./model-server.js";
+import { onTestFinished } from "./overlap.js";
 
 export const GO = { role: "user", text: "Go" };
 

@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { readFileSync, writeFileSync } from "node:fs";
 import { Readable, Writable } from "node:stream";
 import { client, ndJsonStream } from "@agentclientprotocol/sdk";
-import { onTestFinished } from "vitest";
+import { onTestFinished } from "./overlap.js";
 import { BIN } from "./stack.js";
 
 const EVERYTHING = { fs: { readTextFile: true, writeTextFile: true }, terminal: true };

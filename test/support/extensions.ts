@@ -1,6 +1,6 @@
 import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { onTestFinished } from "vitest";
+import { onTestFinished } from "./overlap.js";
 
 /** Saves files in the configuration folder's `extensions/`, until the test ends. */
 export function install({ home }, files) {

@@ -2,8 +2,8 @@ import { execFileSync } from "node:child_process";
 import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { execa } from "execa";
-import { onTestFinished } from "vitest";
 import { Graph } from "../../dist/lib/graph/graph.js";
+import { onTestFinished } from "./overlap.js";
 import { BIN, scratch } from "./stack.js";
 
 /** A git repository, or one of its worktrees, that goes when the test ends. */

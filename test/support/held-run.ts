@@ -1,13 +1,13 @@
 import { existsSync } from "node:fs";
 import { execaSync } from "execa";
-import { expect } from "vitest";
+import { expect } from "./overlap.js";
 import { tool } from "./stack.js";
 
-const HOLD = "echo once >> starts; for i in $(seq 900); do [ -e release ] && break; sleep 0.1; done; echo real output";
+const HOLD = "echo once >> starts; for i in $(seq 6000); do [ -e release ] && break; sleep 0.1; done; echo real output";
 
 /** Starts a run and returns once it is in the middle of a command, where it stays until it is released. */
 export async function heldRun(stack) {
-  const model = stack.script([{ calls: [tool("run_shell", { command: HOLD })] }, { text: "Done." }]);
+  const model = stack.script([{ calls: [tool("run_shell", { command: HOLD, timeout: 600 })] }, { text: "Done." }]);
   const { id } = await stack.outlast.runs.start("Hold on.", { model, approve: "auto" });
   await expect.poll(() => existsSync(stack.path("starts"))).toBe(true);
   const release = () => stack.writeFile("release", "");

@@ -1,5 +1,5 @@
 import { spawnSync } from "node:child_process";
-import { onTestFinished } from "vitest";
+import { onTestFinished } from "./overlap.js";
 
 /** `.ci/run` makes a virtualenv with ipykernel and nbformat, and names its Python here. */
 export const PYTHON = process.env.OUTLAST_TEST_PYTHON ?? "python3";

@@ -1,7 +1,7 @@
 import { cpSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { execa } from "execa";
-import { expect } from "vitest";
+import { expect } from "./overlap.js";
 import { BIN } from "./stack.js";
 
 const DRIVE = "async function drive(input, advance) {";

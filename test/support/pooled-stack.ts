@@ -1,5 +1,4 @@
-import { test as base } from "vitest";
-import { withService, withStack } from "./stack.js";
+import { test as base, withService, withStack } from "./stack.js";
 
 export { BIN, tool } from "./stack.js";
 

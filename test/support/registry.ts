@@ -7,7 +7,7 @@ import { createServer } from "node:http";
 import { createServer as createTlsServer } from "node:https";
 import type { AddressInfo } from "node:net";
 import { dirname, join } from "node:path";
-import { onTestFinished } from "vitest";
+import { onTestFinished } from "./overlap.js";
 
 function folderWith(parent: string, files: Record<string, string>): string {
   const folder = mkdtempSync(join(parent, "package-"));

@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { text as bodyOf } from "node:stream/consumers";
-import { onTestFinished } from "vitest";
+import { onTestFinished } from "./overlap.js";
 
 /** A loopback server for the length of a test. A route may be a function of the request. */
 export async function site(routes) {

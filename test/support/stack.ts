@@ -5,9 +5,11 @@ import { dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { execa } from "execa";
-import { test as base, expect } from "vitest";
+import { test as base } from "vitest";
 import { Outlast } from "../../dist/lib/client/index.js";
+import { isPidAlive } from "../../dist/lib/system/lock.js";
 import { ModelServer } from "./model-server.js";
+import { expect } from "./overlap.js";
 
 export const BIN = fileURLToPath(new URL("../../bin/outlast.js", import.meta.url));
 
@@ -138,10 +140,26 @@ class Stack {
   }
 }
 
+/** Temporal takes a second or more to close a database that is about to be deleted, so it is killed instead. */
+async function discardService(service) {
+  const { running, worker, temporal } = service.status();
+  let hasStopped = false;
+  const stopping = service.stop().finally(() => (hasStopped = true));
+  if (running && temporal?.pid) {
+    while (!hasStopped && isPidAlive(worker.pid)) await sleep(20);
+    try {
+      if (!hasStopped) process.kill(temporal.pid, "SIGKILL");
+    } catch {
+      // It has just ended.
+    }
+  }
+  await stopping;
+}
+
 export async function withService(use) {
   const folder = scratch("test");
   await use(folder);
-  await new Outlast({ env: cleanEnvironment(folder) }).service.stop();
+  await discardService(new Outlast({ env: cleanEnvironment(folder) }).service);
   rmSync(folder, { recursive: true, force: true });
 }
 

@@ -2,7 +2,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { Client, Connection } from "@temporalio/client";
 import { execa } from "execa";
-import { onTestFinished } from "vitest";
+import { onTestFinished } from "./overlap.js";
 
 /** A client of the test's own Temporal. Like Temporal's UI, it has no signing key unless it is given one. */
 export async function temporalOf(stack, dataConverter?) {

@@ -1,7 +1,7 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { execa, execaSync } from "execa";
-import { expect, onTestFinished } from "vitest";
+import { expect, onTestFinished } from "./overlap.js";
 import { BIN } from "./stack.js";
 
 export const NO_TMUX = !process.env.CI && execaSync("tmux", ["-V"], { reject: false }).failed;

@@ -1,6 +1,6 @@
 import { existsSync, rmSync } from "node:fs";
-import { expect } from "vitest";
 import { isPidAlive } from "../../dist/lib/system/lock.js";
+import { expect } from "./overlap.js";
 import { tool } from "./stack.js";
 
 /** Runs a command that is killed before its `at`-th change in the project. Gives whether it got that far. */

@@ -1,11 +1,22 @@
 import { readFileSync } from "node:fs";
-import { expect } from "vitest";
 import { answer } from "./fleet.js";
 import { heldRun, waitingRun } from "./held-run.js";
 import { held } from "./model-server.js";
+import { expect } from "./overlap.js";
 
 export function logOf(stack) {
   return readFileSync(stack.outlast.service.status().log, "utf8");
+}
+
+/** Stops the service, calls `harm`, and sees a run that was waiting for approval all the while to its end. */
+export async function acrossStop(stack, name, harm) {
+  const id = await waitingRun(stack, `${name}.txt`);
+  await stack.outlast.service.stop();
+  await harm();
+
+  expect(await stack.cli("service", "start"), name).toMatchObject({ exitCode: 0 });
+  await stack.outlast.runs.approve(id);
+  await expect.poll(async () => (await stack.outlast.runs.get(id)).status, { message: name }).toBe("completed");
 }
 
 /** Starts a command, a wait for approval, a fleet's round and a schedule, and returns while all are open. */

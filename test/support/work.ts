@@ -1,8 +1,8 @@
 import { execFileSync } from "node:child_process";
 import { existsSync, mkdtempSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { expect } from "vitest";
 import { call, say } from "./model-server.js";
+import { expect } from "./overlap.js";
 
 export const GATE = "sh check.sh";
 

@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { expect } from "vitest";
+import { expect } from "./overlap.js";
 import { tool } from "./stack.js";
 
 const sh = (command) => tool("run_shell", { command });

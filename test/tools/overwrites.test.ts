@@ -3,7 +3,7 @@ import { expect } from "vitest";
 import { Editor } from "../support/editor.js";
 import { overStdio } from "../support/mcp.js";
 import { call, MODELS, say } from "../support/model-server.js";
-import { test, tool } from "../support/stack.js";
+import { test, tool } from "../support/pooled-stack.js";
 
 const OPTIONS = { model: "local/m", context: 100_000, approve: "auto", sandbox: "process" };
 const view = (path, range = {}) => call("view_file", { path, ...range });

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { execaSync } from "execa";
 import { expect } from "vitest";
 import { call, say } from "../support/model-server.js";
-import { test, tool } from "../support/stack.js";
+import { test, tool } from "../support/pooled-stack.js";
 
 const OPTIONS = { context: 100_000, approve: "auto", sandbox: "process" };
 const edit = (oldText, newText) => tool("replace_text", { path: "a.txt", edits: [{ oldText, newText }] });

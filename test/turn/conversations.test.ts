@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect } from "vitest";
 import { plant } from "../support/journal.js";
 import { call, held, httpError, MODELS, say } from "../support/model-server.js";
-import { test } from "../support/stack.js";
+import { test } from "../support/pooled-stack.js";
 
 const model = "local/m";
 const PNG = Buffer.from("89504e470d0a1a0a0000000d49484452", "hex");

@@ -4,7 +4,7 @@ import { hostname } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { execa } from "execa";
-import { describe, expect, onTestFinished } from "vitest";
+import { describe } from "vitest";
 import { Outlast } from "../../dist/lib/client/index.js";
 import { needsNoMachine } from "../../dist/lib/engine/placement.js";
 import { choosePorts } from "../../dist/worker/temporal-server.js";
@@ -13,24 +13,24 @@ import { startCollector } from "../support/collector.js";
 import { install } from "../support/extensions.js";
 import { call, held, KEY, ModelServer, say } from "../support/model-server.js";
 import { EXTRA_TIMER, otherBuild } from "../support/other-build.js";
+import { allowOverlap, expect, onTestFinished } from "../support/overlap.js";
 import { NO_POSTGRES } from "../support/postgres.js";
 import { test as base } from "../support/stack.js";
 import { temporalOf } from "../support/temporal.js";
 import { startTlsFront } from "../support/tls-front.js";
 
+allowOverlap();
+
 /** Longer than every lease and workflow task. */
 const OUTAGE_MS = Number(process.env.OUTAGE_SECONDS ?? 11) * 1000;
 
 const test = base.extend({
-  cluster: [
-    // biome-ignore lint/correctness/noEmptyPattern: vitest reads a fixture's dependencies from this pattern.
-    async ({}, use) => {
-      const cluster = await Cluster.start();
-      await use(cluster);
-      await cluster.stop();
-    },
-    { scope: "file" },
-  ],
+  // biome-ignore lint/correctness/noEmptyPattern: vitest reads a fixture's dependencies from this pattern.
+  async cluster({}, use) {
+    const cluster = await Cluster.start();
+    await use(cluster);
+    await cluster.stop();
+  },
   /** One machine of a cluster, with a new store. */
   async laptop({ cluster, fresh }, use) {
     Object.assign(fresh.env, await cluster.variables());
@@ -51,7 +51,7 @@ async function worker(stack, name, ...flags) {
   return { child, env, log: () => log };
 }
 
-describe.skipIf(NO_POSTGRES)("a cluster", () => {
+describe.skipIf(NO_POSTGRES).concurrent("a cluster", () => {
   test("workers of two builds leave each other's fleets alone, until one build has gone", async ({ laptop }) => {
     const { fleets, runs, service } = laptop.outlast;
     const older = await worker(laptop, "older");
