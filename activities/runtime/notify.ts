@@ -7,8 +7,16 @@ import { readEnvironment } from "../../lib/system/handover.js";
 const TIMEOUT_MS = 60_000;
 const MAX_VARIABLE_LENGTH = 4000;
 
+/** What a kind adds to a notification. */
+export interface Notification {
+  /** For stdin. By default, the run's JSON. */
+  input?: string;
+  /** What a scan is of. The run's JSON has it too. */
+  subject?: { repository: string; commit: string | null };
+}
+
 /** Runs `--notify` once for each change of status. The run, or its note, reaches it as data and never as part of the command. */
-export async function notify(store: Store, run: Run, note?: string): Promise<void> {
+export async function notify(store: Store, run: Run, { input, subject }: Notification = {}): Promise<void> {
   // Of a child, the user needs to hear only that it waits for them, or that a task cannot go on.
   const isTask = run.id === `${rootOf(run.id)}/${run.spec.task}`;
   const isStuck = run.status === "failed" || (run.status === "paused" && run.why?.code !== "user");
@@ -20,6 +28,8 @@ export async function notify(store: Store, run: Run, note?: string): Promise<voi
     ...readEnvironment(store.home, run.id)?.shell,
     OUTLAST_RUN: run.id,
     OUTLAST_TASK: run.spec.task ?? "",
+    OUTLAST_REPOSITORY: subject?.repository ?? "",
+    OUTLAST_COMMIT: subject?.commit ?? "",
     OUTLAST_STATUS: run.status,
     // A variable cannot hold a NUL, and a model wrote some of these.
     OUTLAST_CAUSE: oneLine(printable(causeText(run.why)), MAX_VARIABLE_LENGTH),
@@ -36,5 +46,7 @@ export async function notify(store: Store, run: Run, note?: string): Promise<voi
   child.on("error", (error) => warn(`could not start: ${error.message}`));
   child.on("exit", (code, signal) => code !== 0 && warn(`ended with ${signal ?? `status ${code}`}`));
   // A command need not read its input.
-  child.stdin.on("error", () => undefined).end(`${note ?? JSON.stringify(viewOf(run, [], Date.now()))}\n`);
+  child.stdin
+    .on("error", () => undefined)
+    .end(`${input ?? JSON.stringify({ ...viewOf(run, [], Date.now()), ...subject })}\n`);
 }

@@ -2,16 +2,13 @@ import { readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { groupBy, type Redactor } from "#engine";
 import { isGenerated, isMarkup, isSource, maxBytesOf } from "../../lib/kinds/scan/file-rules.js";
-import { codeOfLine, type Followed, type Report, type Tracked } from "../../lib/kinds/scan/model.js";
+import { codeOfLine, type Followed, type Report, SECRET_CODE, type Tracked } from "../../lib/kinds/scan/model.js";
 import { type DiffRow, lineAfter, rowsOf, wholeRows } from "../../lib/kinds/scan/patch.js";
 import { isSecret } from "../../lib/system/secret-paths.js";
 import { plainLines } from "../tools/files/text-file.js";
 import type { Change, GitSource } from "./source.js";
 
 const PUBLIC_PEM = /-----BEGIN (CERTIFICATE(?: REQUEST)?|(?:RSA )?PUBLIC KEY)-----[\w\s+/=]*-----END \1-----/g;
-
-/** Stands for the line in a secret file's finding. */
-export const SECRET_CODE = "(not shown)";
 
 export type FileContent =
   { rows: DiffRow[]; lines: string[] } | { skipped: string; secret?: Report } | { unreadable: string };

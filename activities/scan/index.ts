@@ -2,8 +2,10 @@ import { resolve } from "node:path";
 import { type ChildRef, HaltError, hasEnded, limitReached, type NextStep, OutlastError } from "#engine";
 import { FINISH_THE_REVIEW, LAST_REVIEW_STEP, SCANNER } from "../../lib/kinds/scan/briefs.js";
 import { FINISH_REVIEW, type ScanActivities, type ScanPlan } from "../../lib/kinds/scan/model.js";
+import { scanSubject } from "../../lib/kinds/scan/queries/subject.js";
 import { type Attempt, asActivity, failingOn, type KindWorker } from "../runtime/attempt.js";
 import { type Child, mustWait, spawn } from "../runtime/children.js";
+import { notify } from "../runtime/notify.js";
 import { windowOf } from "../turn/briefing.js";
 import { conclude, resultWhenStopped } from "./conclude.js";
 import { planScan, type Share } from "./plan.js";
@@ -23,6 +25,7 @@ export const scan: KindWorker<"scan"> = {
   }),
   turnHooks: ({ scanning }) =>
     scanning && { lastStep: LAST_REVIEW_STEP, reminder: FINISH_THE_REVIEW, skipsSandboxCheck: true },
+  announce: async (store, run) => notify(store, run, { subject: await scanSubject(store, run) }),
   cleanUp: dropCheckout,
   resultWhenStopped,
 };

@@ -2,6 +2,7 @@ import { Context } from "@temporalio/activity";
 import type { Halt, Lineage, NextStep, Run } from "#engine";
 import { anyLimitReached, isActive, limitReached, ofKind, shellWord, ToolError } from "#engine";
 import { scanTitle } from "../../lib/kinds/scan/model.js";
+import { subjectOf } from "../../lib/kinds/scan/queries/subject.js";
 import type { BeatActivities, Watch } from "../../lib/kinds/schedule/model.js";
 import { closeBeat, openDue } from "../../lib/kinds/schedule/queries/beats.js";
 import { repositoryOf } from "../../lib/kinds/schedule/queries/names.js";
@@ -12,6 +13,7 @@ import { type Attempt, asActivity, failingOn, halt, type KindWorker } from "../r
 import { type Child, mustWait, spawn } from "../runtime/children.js";
 import { notify } from "../runtime/notify.js";
 import { isFolder } from "../tools/files/roots.js";
+import { noteJson } from "./note-json.js";
 import { WATCHERS } from "./watchers.js";
 
 const UNATTENDED =
@@ -35,7 +37,11 @@ export const beat: KindWorker<"beat"> = {
     const setup = await store.journal.setupOf(run);
     const closed = await store.journal.transact((writer) => closeBeat(writer, run.id, setup));
     const [note] = await notesIn(store).list({ run: run.id, quiet: false });
-    if (note) await notify(store, closed, note.text);
+    if (!note) return;
+    const { task } = setup;
+    const subject = task.kind === "scan" ? subjectOf(task.setup, run.result?.range?.to) : undefined;
+    const input = run.spec.notify_format === "json" ? noteJson(note, run, subject) : note.text;
+    await notify(store, closed, { input, subject });
   },
   async answeredBefore(store, run) {
     const { schedule, key = schedule } = await store.journal.setupOf(run);

@@ -2,6 +2,7 @@ import { Flags } from "@oclif/core";
 import { plural, printable } from "#engine";
 import type { RunView, ScanEstimate } from "../../lib/client/index.js";
 import { estimateText } from "../../lib/kinds/scan/estimate.js";
+import { markdownOf } from "../../lib/kinds/scan/markdown.js";
 import { isAtLeast, isOpen, PRESETS, SEVERITIES } from "../../lib/kinds/scan/model.js";
 import { sarifOf } from "../../lib/kinds/scan/sarif.js";
 import { RunCommand } from "../command.js";
@@ -38,8 +39,8 @@ export default class Scan extends RunCommand {
       exclusive: ["detach"],
     }),
     format: Flags.option({
-      options: ["text", "json", "sarif"] as const,
-      description: "By default, text.",
+      options: ["text", "json", "sarif", "markdown"] as const,
+      description: "By default, text. `outlast show RUN --format` gives another, at no cost.",
       exclusive: ["json", "detach"],
     })(),
     "fail-on": Flags.option({
@@ -72,6 +73,7 @@ export default class Scan extends RunCommand {
     }
 
     if (flags.format === "sarif") this.logJson(sarifOf(run, this.config.version));
+    else if (flags.format === "markdown") this.log(markdownOf(run, { failOn: least }));
     else if (flags.format === "json") this.logJson(run);
     else if (run.answer) this.log(scanSheet(run));
     const failing = (run.findings ?? []).filter((finding) => least && isOpen(finding) && isAtLeast(finding, least));

@@ -65,6 +65,10 @@ export const scheduleFlags = {
     description: "A beat refuses whatever would need an approval. auto lets a --task edit and run commands.",
   })(),
   notify: Flags.string({ description: "Run this with each note on stdin, unless it is quiet.", helpValue: "CMD" }),
+  "notify-format": Flags.option({
+    options: ["text", "json"] as const,
+    description: "Give --notify the note's text (the default), or JSON that adds the repository, commit and findings.",
+  })(),
 };
 
 export function scheduleOptions(flags: Interfaces.InferredFlags<typeof scheduleFlags>): ScheduleOptions {

@@ -33,6 +33,7 @@ export type {
 } from "../kinds/pattern/model.js";
 export type { ScanOptions, StandingFinding } from "../kinds/scan/client/scans.js";
 export type { ScanEstimate } from "../kinds/scan/estimate.js";
+export { markdownOf } from "../kinds/scan/markdown.js";
 export type { Finding, ScanView, Severity } from "../kinds/scan/model.js";
 export { sarifOf } from "../kinds/scan/sarif.js";
 export type { Beat, ScheduleChoice, ScheduleView } from "../kinds/schedule/client/schedules.js";

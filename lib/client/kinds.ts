@@ -2,6 +2,7 @@ import type { RunKind } from "#engine";
 import { fix } from "../kinds/fix/client/index.js";
 import { fleet } from "../kinds/fleet/client/index.js";
 import { pattern } from "../kinds/pattern/client/index.js";
+import { scan } from "../kinds/scan/client/index.js";
 import { beat } from "../kinds/schedule/client/index.js";
 import { sweep } from "../kinds/sweep/client/index.js";
 import { task } from "../kinds/task/client/index.js";
@@ -14,7 +15,7 @@ const KIND_CLIENTS: { [Kind in RunKind]: KindClient<Kind> } = {
   pattern,
   fleet,
   sweep,
-  scan: {},
+  scan,
   beat,
   work,
   task,

@@ -1,5 +1,6 @@
 import { defineKind } from "#engine";
 import type { Scanning, ScanPayloads, ScanSetup, ScanView } from "./model.js";
+import type { ScanSubject } from "./subject.js";
 
 declare module "../../engine/kind.js" {
   interface Kinds {
@@ -12,7 +13,7 @@ declare module "../../engine/events.js" {
 }
 
 declare module "../../engine/view.js" {
-  interface RunView extends Partial<ScanView> {}
+  interface RunView extends Partial<ScanView>, Partial<ScanSubject> {}
 }
 
 declare module "../../engine/spec.js" {

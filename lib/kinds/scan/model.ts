@@ -4,6 +4,9 @@ import { type NextStep, oneLine, plural, type RunRef } from "#engine";
 export const SEVERITIES = ["critical", "high", "medium", "low"] as const;
 export type Severity = (typeof SEVERITIES)[number];
 
+/** Stands for the line in a secret file's finding. */
+export const SECRET_CODE = "(not shown)";
+
 export const PRESETS = ["review", "security", "todos"] as const;
 export type Preset = (typeof PRESETS)[number];
 

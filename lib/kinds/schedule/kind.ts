@@ -14,6 +14,13 @@ declare module "../../engine/view.js" {
   }
 }
 
+declare module "../../engine/spec.js" {
+  interface TurnSpec {
+    /** Of a beat: what `notify` is given. By default, the note's text. */
+    notify_format?: "text" | "json";
+  }
+}
+
 /** A schedule's runs are stored as beats, one for each time that it fires. */
 export const beat = defineKind<"beat">({
   isUnlisted: true,

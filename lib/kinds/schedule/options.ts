@@ -56,6 +56,8 @@ export const scheduleOptionsSchema = runOptionsSchema
     search: text,
     folder: text,
     pattern: text,
+    /** What `notify` is given. By default, the note's text. */
+    notifyFormat: z.enum(["text", "json"]),
   })
   .partial();
 

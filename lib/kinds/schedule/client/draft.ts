@@ -26,10 +26,11 @@ export async function definitionOf(session: Session, name: string, options: Sche
   const task = redactDeep(await taskOf(session, chosen), redactor(settings));
 
   const [, { every, cron, timezone, catchup, maxDailyCost, scan, ...rest }] = splitChoices(options);
-  const { task: _, remind, url, search, folder, pattern, ...forRuns } = rest;
+  const { task: _, remind, url, search, folder, pattern, notifyFormat, ...forRuns } = rest;
   const asked: RunOptions = callsModel(task) ? forRuns : { ...forRuns, model: NO_MODEL };
   // The `notify` of config.toml expects a run's JSON, and not a note.
-  const spec = { ...specOf(session, settings, asked), notify: chosen.notify };
+  const spec = { ...specOf(session, settings, asked), notify: chosen.notify, notify_format: notifyFormat };
+  if (notifyFormat && !chosen.notify) throw new UsageError("--notify-format needs --notify, the command to run.");
   if (task.kind === "folder" && !spec.roots.some((root) => isWithin(root, task.target))) spec.roots.push(task.target);
   if (task.kind === "url" || task.kind === "search") spec.web = true;
 
