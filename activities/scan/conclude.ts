@@ -1,61 +1,64 @@
-import { type Cause, type Halt, type NextStep, OutlastError, plainCause, plural, type Run } from "#engine";
 import {
-  type Coverage,
-  findingData,
-  questionOf,
-  type ScanPlan,
-  type ScanSetup,
-  type ScanView,
-  scanSummary,
-} from "../../lib/kinds/scan/model.js";
-import { dismissalsIn } from "../../lib/kinds/scan/queries/findings.js";
+  type Cause,
+  causeText,
+  type Halt,
+  type NextStep,
+  OutlastError,
+  oneLine,
+  plainCause,
+  plural,
+  type Run,
+} from "#engine";
+import { type Coverage, isNews, type ScanView, type Tracked } from "../../lib/kinds/scan/model.js";
 import { digestOf, findingsCommit, type Mark, marksIn } from "../../lib/kinds/scan/queries/marks.js";
-import { type Evidence, type Reconciled, reconcile } from "../../lib/kinds/scan/reconcile.js";
-import { hashOf } from "../../lib/store/blobs.js";
+import { scanSummary } from "../../lib/kinds/scan/summary.js";
+import { type Judged, merged, withVerdicts } from "../../lib/kinds/scan/verdicts.js";
 import type { Store } from "../../lib/store/store.js";
 import { type Attempt, isUninterrupted } from "../runtime/attempt.js";
-import { isReviewed, type ShareStatus, shareStatuses, storedPlan, whyUnreviewed } from "./reviewers.js";
-
-/** How far a scan has come. */
-export interface ScanProgress {
-  setup: ScanSetup;
-  plan: ScanPlan;
-  shares: readonly ShareStatus[];
-}
+import { gather, progressOf, type ScanProgress, withCauses } from "./findings.js";
+import { isReviewed, storedPlan, whyUnreviewed } from "./reviewers.js";
+import type { GitSource } from "./source.js";
 
 /**
  * Halts the scan, keeping what it has found and reviewed even if an `interruption` such as a limit cut it short.
  * The mark, the findings and the answer that announces them are one transaction, so no crash loses or repeats a finding.
  */
 export async function conclude(
-  { store, run }: Attempt,
+  attempt: Attempt,
+  source: GitSource,
   progress: ScanProgress,
   interruption?: Halt,
 ): Promise<NextStep> {
+  const { store, run } = attempt;
   const { setup, plan } = progress;
-  const evidence = await evidenceOf(store, progress);
+  const { findingsWith, verification } = await gather(store, run, progress);
+  const why = interruption?.why && oneLine(causeText({ ...interruption.why, resume: undefined }), 300);
+  verification.interruption = `the scan halted before its verifier was done. ${why ?? ""}`.trim();
+  // With `since` there is no mark that could change meanwhile.
+  const ofChange = setup.since && (await withCauses(attempt, source, plan, findingsWith(undefined), verification));
   await store.journal.transact(async (writer) => {
     const now = await writer.runs.get(run.id);
     if (!isUninterrupted(now, run)) return;
     const mark = await marksIn(writer).of(setup);
-    const isCurrent = findingsCommit(mark) === plan.range.to;
-    if (!isCurrent && digestOf(mark) !== plan.mark.digest)
+    if (findingsCommit(mark) !== plan.range.to && digestOf(mark) !== plan.mark.digest)
       throw new OutlastError(
         `Another scan of ${plan.range.branch} finished first, at another commit. Scan again to read what is left.`,
       );
 
-    // What is stored for this very commit has been announced, by another scan or by this one before a `resume`.
-    const findings = reconcile({ ...evidence, earlier: mark && isCurrent ? mark.findings : plan.earlier });
+    const findings = withVerdicts(ofChange || findingsWith(mark), verification);
     const view = viewOf(progress, findings);
     const next = markAfter(progress, mark, findings, view.coverage);
     if (!setup.since && digestOf(next) !== digestOf(mark)) await marksIn(writer).move(next);
-    const ending = view.coverage.incomplete.length === 0 ? { status: "completed" as const } : interruption;
+    const isWhole = view.coverage.incomplete.length === 0;
+    const ending = isWhole ? { status: "completed" as const } : interruption;
     await writer.append(now, {
       type: "halted",
       ...(ending ?? { status: "failed", why: causeOf(run, progress, view.coverage) }),
       answer: scanSummary(view),
       result: { ...view },
     });
+    // A completed scan is never resumed, and so neither is what has paused under it.
+    if (isWhole) await writer.stopBelow(run.id, plainCause("Its scan ended."));
   });
   return { next: "halted" };
 }
@@ -64,31 +67,13 @@ export async function conclude(
 export async function resultWhenStopped(store: Store, run: Run<"scan">): Promise<ScanView | undefined> {
   const plan = await storedPlan(store, run);
   if (!plan) return undefined;
-  const setup = await store.journal.setupOf(run);
-  const progress = { setup, plan, shares: shareStatuses(run, plan, await store.runs.below(run.id)) };
-  return viewOf(progress, reconcile({ ...(await evidenceOf(store, progress)), earlier: plan.earlier }));
+  const progress = await progressOf(store, run, plan);
+  const { findingsWith, verification } = await gather(store, run, progress);
+  return viewOf(progress, withVerdicts(findingsWith(undefined), verification));
 }
 
-/** A report always counts, since its quote was checked. `mark_fixed` counts only in a finished review. */
-async function evidenceOf(store: Store, { setup, plan, shares }: ScanProgress): Promise<Omit<Evidence, "earlier">> {
-  const reviewers = shares.flatMap(({ tries }) => tries);
-  const finished = reviewers.filter(({ submission }) => submission);
-  const reported = await Promise.all(reviewers.map(({ id }) => store.journal.all(id, "finding_reported")));
-  const fixed = await Promise.all(finished.map(({ id }) => store.journal.all(id, "finding_fixed")));
-  const reports = [plan.secrets, ...reported.map((events) => events.map(({ report }) => report))];
-  const { repository, preset, prompt } = setup;
-  return {
-    reports,
-    fixed: new Set(fixed.flat().map(({ fingerprint }) => fingerprint)),
-    dismissed: await (reports.flat().length > 0
-      ? dismissalsIn(store, repository)
-      : marksIn(store).dismissed(repository)),
-    question: questionOf(setup),
-    hash: (...parts) => hashOf(JSON.stringify([preset, prompt, ...parts])).slice(0, 12),
-  };
-}
-
-function viewOf({ plan, shares }: ScanProgress, findings: readonly Reconciled[]): ScanView {
+function viewOf({ plan, shares, below }: ScanProgress, judged: readonly Judged[]): ScanView {
+  const findings = merged(judged);
   const { range, remark, skipped, files, unreadable } = plan;
   const unreviewed = new Map(
     shares.flatMap((share) => (isReviewed(share) ? [] : share.pieces.map(({ path }) => [path, whyUnreviewed(share)]))),
@@ -96,31 +81,33 @@ function viewOf({ plan, shares }: ScanProgress, findings: readonly Reconciled[])
   const reviewed = files.filter((path) => !unreviewed.has(path));
   const incomplete = [...unreadable, ...[...unreviewed].map(([path, reason]) => ({ path, reason }))];
   return {
-    changed: shares.length > 0 || findings.some(({ state }) => state === "new" || state === "fixed"),
+    changed: shares.length > 0 || below.length > 0 || findings.some(isNews),
     range,
     remark,
     files_scanned: reviewed.length,
     skipped,
     coverage: { reviewed, skipped, incomplete },
     shares: { reviewed: shares.filter(isReviewed).length, total: shares.length },
-    findings: findings.map((finding) => ({ ...findingData(finding), state: finding.state, verdict: "unverified" })),
+    findings,
   };
 }
 
-function markAfter(progress: ScanProgress, mark: Mark | undefined, all: Reconciled[], coverage: Coverage): Mark {
+function markAfter(progress: ScanProgress, mark: Mark | undefined, all: Judged[], coverage: Coverage): Mark {
   const { setup, plan, shares } = progress;
   const { from, to } = plan.range;
   const isWhole = coverage.incomplete.length === 0;
   // A dismissal is removed with its line, once a reviewer has had the chance to say where the problem went.
   const findings = all
     .filter(({ state, lost }) => state !== "fixed" && !(isWhole && state === "dismissed" && lost))
-    .map(({ state, ...finding }) => finding);
-  if (isWhole) return { setup, commit: to, findings };
+    .map(({ state, reported, introduced, dismissal_reason, ...finding }): Tracked => finding);
+  const { ignore = [] } = plan.team ?? {};
+  if (isWhole) return { setup, commit: to, findings, ignored: ignore.length > 0 ? ignore : undefined };
 
   const before = findingsCommit(mark) === to ? (mark?.reviewed ?? []) : [];
   const now = shares.filter(isReviewed).flatMap(({ pieces }) => pieces.map(({ key }) => key));
   const commit = mark && mark.commit !== plan.mark.commit ? mark.commit : from;
-  return { setup, commit, at: to, reviewed: [...new Set([...plan.reviewed, ...before, ...now])], findings };
+  const reviewed = [...new Set([...plan.reviewed, ...before, ...now])];
+  return { setup, commit, at: to, reviewed, findings, ignored: mark?.ignored };
 }
 
 function causeOf({ id }: Run, { setup, plan }: ScanProgress, { incomplete }: Coverage): Cause {

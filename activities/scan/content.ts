@@ -64,6 +64,7 @@ export function secretIn(path: string, bytes: Buffer): Report | undefined {
     severity: isKey ? "critical" : "high",
     message: `${isKey ? "A private key" : "A file named like one that holds secrets"} is committed. Remove it and replace what it held, since git's history keeps it.`,
     code: SECRET_CODE,
+    category: "security",
     twins: 0,
   };
 }
@@ -88,7 +89,7 @@ function visible(text: string): string {
   return text.replaceAll("\0", "␀");
 }
 
-/** Where the findings of commit `at` stand in commit `to`. */
+/** Where the findings of commit `at` stand in commit `to`, and whose verdicts rest on files that have changed. */
 export async function followFindings(
   source: GitSource,
   findings: readonly Tracked[],
@@ -106,7 +107,10 @@ export async function followFindings(
     else if (change && change.status !== "D") followed.push(...(await throughChange(source, own, change, redact)));
     else for (const finding of own) followed.push(await afterDeletion(source, finding, changes, to));
   }
-  return followed;
+  const changed = new Set(changes.flatMap(({ path, was }) => [path, was]));
+  const isStale = ({ verdict, path, depends_on = [] }: Followed): boolean =>
+    verdict !== undefined && [path, ...depends_on].some((each) => changed.has(each));
+  return followed.map((finding) => (isStale(finding) ? { ...finding, stale: true } : finding));
 }
 
 async function throughChange(source: GitSource, own: Tracked[], change: Change, redact: Redactor): Promise<Followed[]> {

@@ -1,27 +1,22 @@
-import { resolve } from "node:path";
-import { groupBy, OutlastError, ToolError } from "#engine";
+import { groupBy, OutlastError } from "#engine";
 import { type Excerpt, sharesOf, splitFile, taskOf } from "../../lib/kinds/scan/briefs.js";
 import { DELETED_LINES, isSource, MAX_SHARE_LENGTH } from "../../lib/kinds/scan/file-rules.js";
-import {
-  branchName,
-  codeOfLine,
-  type Followed,
-  questionOf,
-  type Scanning,
-  type ScanPlan,
-} from "../../lib/kinds/scan/model.js";
-import { mentionsText, type OldName, oldNamesOf } from "../../lib/kinds/scan/old-names.js";
-import { dismissalsIn } from "../../lib/kinds/scan/queries/findings.js";
+import { branchName, type Followed, type Scanning, type ScanPlan } from "../../lib/kinds/scan/model.js";
+import { type OldName, oldNamesOf } from "../../lib/kinds/scan/old-names.js";
 import { digestOf, findingsCommit, type Mark, marksIn } from "../../lib/kinds/scan/queries/marks.js";
+import { ignoredBy, teamRulesAt } from "../../lib/kinds/scan/queries/team.js";
+import { TEAM_FILE } from "../../lib/kinds/scan/team.js";
 import { hashOf } from "../../lib/store/blobs.js";
+import { isTestFile } from "../pattern/gate/layouts.js";
 import type { Attempt } from "../runtime/attempt.js";
-import { Roots } from "../tools/files/roots.js";
-import { changeImpact } from "../tools/graph/impact-of-change.js";
 import { windowOf } from "../turn/briefing.js";
+import { backgroundFor } from "./background.js";
 import { contentOf, followFindings } from "./content.js";
+import { knownFindings } from "./known.js";
+import { markReached, noteChange, type Touched } from "./reach.js";
 import type { Change, GitSource } from "./source.js";
 
-const MAX_OLD_NAMES = 200;
+const DOCUMENT = /\.(md|mdx|rst|txt|adoc)$|(^|\/)(docs?\/|(LICENSE|NOTICE|AUTHORS|CHANGELOG)[^/]*$)/i;
 
 /** One reviewer's part of a scan. It is stored as a blob. */
 export interface Share extends Omit<Scanning, "folder"> {
@@ -52,15 +47,18 @@ export async function planScan(attempt: Attempt, source: GitSource, to: string):
     skipped: [],
     unreadable: [],
     secrets: [],
+    team: await teamRulesAt(source.git, setup, to),
   };
-  const changes = from === to ? [] : await source.changes(from, to);
+  const changes = await changesToRead(source, plan, mark);
   if (changes.length === 0) return plan;
 
   // A token is about three characters, so this fills a third of the window.
   const room = Math.min(MAX_SHARE_LENGTH, await windowOf(attempt, run.spec.model));
-  const { parts, unknown } = await readChanges(attempt, source, plan, changes, room);
+  const { parts, unknown, touched } = await readChanges(attempt, source, plan, changes, room);
+  if (setup.since) plan.touched = await store.blobs.put(run.id, JSON.stringify(touched));
+  await markReached(attempt, await source.checkout(to), plan.earlier, touched);
   const done = new Set(mark?.reviewed);
-  const left = parts.filter(({ key }) => !done.has(key));
+  const left = parts.filter(({ key }) => !done.has(key)).sort((a, b) => rankOf(a.path) - rankOf(b.path));
   plan.reviewed = parts.map(({ key }) => key).filter((key) => done.has(key));
   plan.files_scanned = new Set(left.map(({ path }) => path)).size;
   if (left.length === 0) return plan;
@@ -76,6 +74,30 @@ export async function planScan(attempt: Attempt, source: GitSource, to: string):
     plan.shares.push({ blob, pieces: share.map(({ path, key }) => ({ path: setup.folder + path, key })) });
   }
   return plan;
+}
+
+/** The change, without the files that the team ignores, and with the whole of those that it has stopped ignoring. */
+async function changesToRead(source: GitSource, plan: ScanPlan, mark: Mark | undefined): Promise<Change[]> {
+  const { from, to } = plan.range;
+  const { ignore = [] } = plan.team ?? {};
+  const { ignored = [] } = mark ?? {};
+  const [isIgnored, wasIgnored] = [ignoredBy(ignore), ignoredBy(ignored)];
+  const changes = from === to ? [] : await source.changes(from, to);
+  for (const { path } of changes) if (isIgnored(path)) plan.skipped.push({ path, reason: `ignored by ${TEAM_FILE}` });
+
+  const moved = new Set(changes.flatMap(({ path, was }) => (isIgnored(was) ? path : [])));
+  const isNewlyRead = ({ path }: Change): boolean => !isIgnored(path) && (wasIgnored(path) || moved.has(path));
+  const mayDiffer = ignored.length > 0 && String(ignored) !== String(ignore);
+  const isAnyMoved = [...moved].some((path) => !isIgnored(path));
+  const whole = mayDiffer || isAnyMoved ? (await source.changes(null, to)).filter(isNewlyRead) : [];
+  return [...changes.filter((change) => !isIgnored(change.path) && !isNewlyRead(change)), ...whole];
+}
+
+/** Source is read first, so that a limit cuts off the documents. */
+function rankOf(path: string): number {
+  if (isTestFile(path)) return 2;
+  if (isSource(path)) return 0;
+  return DOCUMENT.test(path) ? 3 : 1;
 }
 
 /** The first scan of a remote's branch goes on from the scans of the local one, unless those read unpushed commits. */
@@ -109,21 +131,13 @@ async function readChanges(
   plan: ScanPlan,
   changes: readonly Change[],
   room: number,
-): Promise<{ parts: Part[]; unknown: Followed[] }> {
+): Promise<{ parts: Part[]; unknown: Followed[]; touched: Touched }> {
   const { setup } = source;
   const checkout = await source.checkout(plan.range.to);
-  const dismissed = await dismissalsIn(store, setup.repository);
-  const open = plan.earlier.filter(({ fingerprint, deleted }) => !deleted && !dismissed.has(fingerprint));
+  const { open, dismissedIn } = await knownFindings(store, setup, plan);
   const shown = (path: string): string => path.slice(setup.folder.length);
-  const dismissedIn = (path: string, lines: readonly string[]): Followed[] =>
-    [...dismissed].flatMap(([id, dismissal]) => {
-      const followed = plan.earlier.find(({ fingerprint }) => fingerprint === id);
-      if (followed) return followed.path === path && !followed.deleted ? [followed] : [];
-      if (dismissal?.path !== path || dismissal.question !== questionOf(setup)) return [];
-      const line = lines.findIndex((text) => codeOfLine(text) === dismissal.code) + 1;
-      return line > 0 ? [{ ...dismissal, line }] : [];
-    });
 
+  const touched: Touched = { files: [], names: [] };
   const parts: Part[] = [];
   for (const change of changes) {
     signal.throwIfAborted();
@@ -147,9 +161,13 @@ async function readChanges(
       const names = oldNamesOf(shown(was), status === "D" ? undefined : file.path, content.rows);
       parts.push(...splitFile(file, room).map((piece) => ({ ...piece, key: keyOf(piece, ...blobs), names })));
       plan.files.push(path);
+      noteChange(touched, path, content.rows, names);
     }
   }
-  return { parts, unknown: open.filter(({ lost, path }) => lost && path.startsWith(setup.folder)) };
+  const unknown = open.filter(
+    ({ lost, path, verdict }) => lost && verdict !== "rejected" && path.startsWith(setup.folder),
+  );
+  return { parts, unknown, touched };
 }
 
 function keyOf({ path, how, rows }: Excerpt, ...blobs: string[]): string {
@@ -163,40 +181,10 @@ async function briefFor(
   share: Part[],
   budget: number,
 ): Promise<Share> {
-  const { folder } = source.setup;
-  const root = resolve(await source.checkout(range.to), folder);
-  const names = share.flatMap((part) => part.names);
-  const words = [...new Set(names.map(({ word }) => word))].slice(0, MAX_OLD_NAMES);
-  const mentions = await source.mentions(range.to, words);
-  // Only the first few are listed, and prose must not crowd out the callers.
-  mentions.sort((a, b) => Number(isSource(b.path)) - Number(isSource(a.path)));
-  const shown = mentions.map(({ path, line, text }) => ({ path: path.slice(folder.length), line, text }));
-  const users = {
-    ofChanged: range.from ? await affectedBy(attempt, root, share, budget) : undefined,
-    ofOldNames: mentionsText(names, shown, budget),
-  };
   const findings = share.flatMap(({ open, dismissed }) => [...open, ...dismissed]);
   return {
-    task: attempt.redact(taskOf(source.setup, share, users)),
+    task: attempt.redact(taskOf(source.setup, share, await backgroundFor(attempt, source, range, share, budget))),
     open: findings.map(({ fingerprint }) => fingerprint),
     edited: findings.filter(({ edited }) => edited).map(({ fingerprint }) => fingerprint),
   };
-}
-
-/** A scan can do without the graph, so its failure is only a notice. */
-async function affectedBy(attempt: Attempt, root: string, share: Part[], budget: number): Promise<string | undefined> {
-  const { run, store, environment, signal } = attempt;
-  const files = share.map(({ path, rows }) => ({
-    path,
-    lines: rows.filter(({ mark }) => mark === "+" || mark === "-").map(({ after }) => after),
-  }));
-  const roots = new Roots({ ...run.spec, roots: [root] }, store.home, environment.shell.HOME);
-  try {
-    return (await changeImpact.run({ files }, { roots, env: environment.shell, budget, signal })).text;
-  } catch (error) {
-    signal.throwIfAborted();
-    if (!(error instanceof ToolError)) throw error;
-    await attempt.notice("graph", `The scan goes on without the code graph. ${error.message}`);
-    return undefined;
-  }
 }

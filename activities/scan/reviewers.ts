@@ -1,6 +1,12 @@
-import { causeText, hasEnded, oneLine, type Run } from "#engine";
+import type { Run } from "#engine";
+import { SCANNER } from "../../lib/kinds/scan/briefs.js";
 import { FINISH_REVIEW, type Piece, type ScanPlan } from "../../lib/kinds/scan/model.js";
 import type { Store } from "../../lib/store/store.js";
+import type { Attempt } from "../runtime/attempt.js";
+import type { Child } from "../runtime/children.js";
+import { agentSpec, currentTry, whyUnfinished } from "./agents.js";
+import type { Share } from "./plan.js";
+import type { GitSource } from "./source.js";
 
 /** A share and its reviewers. */
 export interface ShareStatus {
@@ -8,7 +14,7 @@ export interface ShareStatus {
   pieces: Piece[];
   /** Every reviewer that it has had. */
   tries: Run[];
-  /** The one that counts. What was not reviewed before a `resume` gets a new one. */
+  /** The one that counts. */
   reviewer?: Run;
   /** For a new reviewer. */
   name: string;
@@ -23,8 +29,7 @@ export function shareStatuses(scan: Run, plan: ScanPlan, below: readonly Run[]):
     const named = below.filter(({ id }) => id.startsWith(`${scan.id}/${index + 1}.`));
     // Those that version 0.1.0 started had other shares, and no way to say that they had finished.
     const tries = named.filter(({ spec }) => spec.tools?.includes(FINISH_REVIEW));
-    const reviewer = tries.find((each) => each.submission || !hasEnded(each) || each.updated_at > scan.resumed_at);
-    return { ...share, tries, reviewer, name: `${index + 1}.${named.length + 1}` };
+    return { ...share, tries, reviewer: currentTry(scan, tries), name: `${index + 1}.${named.length + 1}` };
   });
 }
 
@@ -34,8 +39,16 @@ export function isReviewed({ reviewer }: ShareStatus): boolean {
 
 export function whyUnreviewed({ reviewer }: ShareStatus): string {
   if (!reviewer) return "the scan halted before its turn";
-  const { status, answer, why } = reviewer;
-  if (status === "completed") return `its reviewer did not finish, and said: ${oneLine(answer ?? "", 200)}`;
-  if (status === "failed") return `its reviewer failed: ${oneLine(causeText(why), 300)}`;
-  return status === "limit" ? "its reviewer did not finish within its limits" : "the scan halted during its review";
+  return whyUnfinished("its reviewer", reviewer) ?? "the scan halted during its review";
+}
+
+export async function reviewerFor(
+  attempt: Attempt,
+  source: GitSource,
+  plan: ScanPlan,
+  { blob, name }: ShareStatus,
+): Promise<Child> {
+  const { task, ...scanning } = JSON.parse((await attempt.store.blobs.get(blob)).toString()) as Share;
+  const role = { system: SCANNER, tools: ["report_finding", "mark_fixed", FINISH_REVIEW], scanning };
+  return { name, task, spec: await agentSpec(attempt, source, plan, role) };
 }

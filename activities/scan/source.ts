@@ -14,9 +14,12 @@ import type { Attempt } from "../runtime/attempt.js";
 
 export type { Change };
 
+const MAX_MESSAGES = 30;
+const MAX_PATHS = 500;
+
 /** The repository that a scan reads. Nothing is written to it but a fetch's objects, and one ref that keeps them. */
 export class GitSource {
-  private readonly git: Git;
+  readonly git: Git;
 
   constructor(
     private readonly attempt: Attempt,
@@ -57,6 +60,15 @@ export class GitSource {
     return [...found.matchAll(/([^\0]+)\0(\d+)\0([^\n]*)\n?/g)]
       .map(([, name = "", number, text = ""]) => ({ path: name.slice(commit.length + 1), line: Number(number), text }))
       .filter(({ path }) => !isSecret(join(this.setup.repository, path)));
+  }
+
+  /** The messages of the range's latest commits that touch these paths. */
+  async messages(from: string, to: string, paths: readonly string[]): Promise<string[]> {
+    const plain = ["-z", "--no-merges", "--no-show-signature", "--no-notes", "--no-follow", "--encoding=UTF-8"];
+    const range = [`-${MAX_MESSAGES}`, `${from}..${to}`, "--", ...paths.slice(0, MAX_PATHS).flatMap(within)];
+    return String(await this.read("log", ...plain, "--format=%h %B", ...range))
+      .split("\0")
+      .filter(Boolean);
   }
 
   async patch({ blobs }: Change): Promise<string> {

@@ -1,13 +1,16 @@
-// The tools of a scan's reviewers. No other run is offered them.
+// The tools of a scan's reviewers. No other run is offered them, except that verifiers may see old files.
 import { readFileSync, statSync } from "node:fs";
 import { z } from "zod";
 import { callId, callsOf, oneLine, plural, redactor, ToolError } from "#engine";
-import { codeOfLine, FINISH_REVIEW, quotes, SEVERITIES } from "../../lib/kinds/scan/model.js";
+import { CATEGORIES, codeOfLine, FINISH_REVIEW, quotes, SEVERITIES } from "../../lib/kinds/scan/model.js";
+import { gitWith } from "../../lib/system/git.js";
+import { linesThatFit } from "../tools/files/listing.js";
 import { MAX_FILE_BYTES, throwNoSuchFile } from "../tools/files/text-file.js";
 import { defineTool, type ToolContext } from "../tools/tool.js";
 import { sourceLines } from "./content.js";
 
 const MAX_MESSAGE_LENGTH = 1000;
+const ROOM_FOR_NOTE = 100;
 
 const reviewers = { effect: "note", offered: () => false } as const;
 
@@ -35,9 +38,10 @@ export const reportFinding = defineTool({
       .min(1)
       .max(MAX_MESSAGE_LENGTH)
       .describe("What goes wrong and when, in a sentence or two"),
+    category: z.enum(CATEGORIES).optional().catch(undefined),
     id: z.string().optional().describe("Only for an open finding that still holds"),
   }),
-  async run({ path, line, code: quote, severity, message, id }, context) {
+  async run({ path, line, code: quote, severity, message, category, id }, context) {
     const { roots, run, settings } = context;
     const real = roots.readable(path);
     const shown = roots.shown(real);
@@ -55,6 +59,7 @@ export const reportFinding = defineTool({
       path: `${run.spec.scanning?.folder ?? ""}${shown}`,
       line,
       severity,
+      category,
       message: oneLine(redact(message.toWellFormed()), MAX_MESSAGE_LENGTH),
       code: codeOfLine(redact(text)),
       twins: lines.slice(0, line - 1).filter((other) => codeOfLine(other) === code).length,
@@ -74,6 +79,34 @@ function misquoted(path: string, line: number, quote: string, lines: readonly st
   const hint = elsewhere.length > 0 ? `That code is on line ${elsewhere.join(", ")}.` : "Copy the whole line exactly.";
   return `${problem} ${hint} Nothing was recorded, so report it again.`;
 }
+
+export const viewOldFile = defineTool({
+  ...reviewers,
+  effect: "read",
+  name: "view_old_file",
+  description: "Read a file as it was before the change, by the path that it had then.",
+  input: z.object({ path: z.string().min(1), start: z.int().min(0).optional().describe("First line, from 1") }),
+  async run({ path, start }, { roots, run, env, signal, budget }) {
+    const { from } = run.spec.scanning ?? {};
+    if (!from) throw new ToolError("This scan reads the whole repository, so no file has an earlier version.");
+    const name = `${from}:./${roots.shown(roots.readable(path))}`;
+    const bytes = await gitWith(env)(roots.first, ["cat-file", "blob", name], {
+      signal,
+      maxBuffer: MAX_FILE_BYTES,
+    }).catch(({ code }) => {
+      throw new ToolError(
+        code === "ENOBUFS" ? `${path} was over 2 MB.` : `There was no file ${path} before the change.`,
+      );
+    });
+    const lines = sourceLines(bytes).map((text, index) => `${index + 1}|${text}`);
+    const first = start || 1;
+    if (first > lines.length) return { text: `${path} had ${plural(lines.length, "line")}.` };
+    const shown = linesThatFit(lines.slice(first - 1), budget - ROOM_FOR_NOTE);
+    const next = first + shown.length;
+    const note = next > lines.length ? [] : [`[It had ${lines.length} lines. Continue with start=${next}.]`];
+    return { text: [...shown, ...note].join("\n") };
+  },
+});
 
 export const markFixed = defineTool({
   ...reviewers,

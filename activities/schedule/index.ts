@@ -1,7 +1,7 @@
 import { Context } from "@temporalio/activity";
 import type { Halt, Lineage, NextStep, Run } from "#engine";
 import { anyLimitReached, isActive, limitReached, ofKind, shellWord, ToolError } from "#engine";
-import { scanTitle } from "../../lib/kinds/scan/model.js";
+import { isNews, scanTitle } from "../../lib/kinds/scan/model.js";
 import { subjectOf } from "../../lib/kinds/scan/queries/subject.js";
 import type { BeatActivities, Watch } from "../../lib/kinds/schedule/model.js";
 import { closeBeat, openDue } from "../../lib/kinds/schedule/queries/beats.js";
@@ -108,7 +108,7 @@ function completedWith(answer: string | null): Halt {
 
 function scanEnding({ answer, result }: Run<"scan">): Halt {
   const { findings = [], remark } = result ?? {};
-  const quiet = !remark && !findings.some(({ state }) => state === "new" || state === "fixed");
+  const quiet = !remark && !findings.some(isNews);
   return { ...completedWith(answer), result: { ...result, quiet } };
 }
 

@@ -10,7 +10,8 @@ import {
 } from "../fleet/board-tools.js";
 import { assignTasks, castVote, finalAnswer, proposeAnswer } from "../fleet/finishing-tools.js";
 import type { Attempt } from "../runtime/attempt.js";
-import { finishReview, markFixed, reportFinding } from "../scan/tools.js";
+import { finishReview, markFixed, reportFinding, viewOldFile } from "../scan/tools.js";
+import { judgeFinding, otherFindings } from "../scan/verifier-tools.js";
 import { cancelWatch, listWatches, watch } from "../schedule/tools.js";
 import { API_TOOLS } from "./api/tools.js";
 import { askUser } from "./ask-user.js";
@@ -80,7 +81,7 @@ export const TOOLS: readonly GroupedTool[] = [
   askUser,
   giveUp,
   ...[readBoard, postClaim, endorseClaim, challengeClaim, corroborate, sendMessage, readMessages],
-  ...[reportFinding, markFixed, finishReview],
+  ...[viewOldFile, reportFinding, markFixed, finishReview, otherFindings, judgeFinding],
   ...[finalAnswer, proposeAnswer, castVote, assignTasks],
 ];
 

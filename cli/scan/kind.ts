@@ -14,4 +14,5 @@ export const scanEvents: EventScreens<keyof ScanPayloads> = {
   }),
   finding_reported: null,
   finding_fixed: null,
+  finding_judged: null,
 };

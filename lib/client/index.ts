@@ -31,7 +31,8 @@ export type {
   SecondOpinion,
   UntilResult,
 } from "../kinds/pattern/model.js";
-export type { ScanOptions, StandingFinding } from "../kinds/scan/client/scans.js";
+export type { StandingFinding } from "../kinds/scan/client/findings.js";
+export type { ScanOptions } from "../kinds/scan/client/scans.js";
 export type { ScanEstimate } from "../kinds/scan/estimate.js";
 export { markdownOf } from "../kinds/scan/markdown.js";
 export type { Finding, ScanView, Severity } from "../kinds/scan/model.js";

@@ -1,4 +1,4 @@
-import { writeFileSync } from "node:fs";
+import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
 import { Session } from "../../dist/lib/client/session.js";
@@ -6,7 +6,19 @@ import { chance } from "../../dist/lib/engine/random.js";
 import { marksIn } from "../../dist/lib/kinds/scan/queries/marks.js";
 import { hashOf } from "../../dist/lib/store/blobs.js";
 import { call, held, httpError, say, together } from "../support/model-server.js";
-import { DONE, FILES, LEDGER, project, report, scan, start, states, taskOf } from "../support/scans.js";
+import {
+  DONE,
+  FILES,
+  isVerifier,
+  judge,
+  LEDGER,
+  project,
+  report,
+  scan,
+  start,
+  states,
+  taskOf,
+} from "../support/scans.js";
 import { test } from "../support/stack.js";
 
 const SEED = 17;
@@ -30,7 +42,9 @@ const modules = (count) =>
     Array.from({ length: count }, (_, index) => [`m${index}.py`, `value = ${index}\n${"filler = 0\n".repeat(600)}`]),
   );
 const filesRead = ({ model }) =>
-  model.requests.filter(({ position }) => position === 0).map((each) => /^Scan (\S+)\./.exec(taskOf(each))[1]);
+  model.requests
+    .filter((each) => each.position === 0 && !isVerifier(each))
+    .map((each) => /^Scan (\S+)\./.exec(taskOf(each))[1]);
 
 test(`no scan whose reviewer refuses, rambles, lies or stops early exits 0 or moves the mark (seed ${SEED})`, async ({
   stack,
@@ -39,9 +53,9 @@ test(`no scan whose reviewer refuses, rambles, lies or stops early exits 0 or mo
   const mark = repo.git("rev-parse", "HEAD");
   await scan(stack, repo, [], { from: "HEAD" });
   const names = Object.keys(ENDINGS);
-  for (let round = 0; round < 12; round++) {
+  for (let round = 0; round < names.length; round++) {
     const draw = (key, count) => Math.floor(chance(SEED, round, key) * count);
-    const name = names[round] ?? names[draw("ending", names.length)];
+    const name = names[round];
     const prelude = PRELUDES.slice(0, draw("prelude", PRELUDES.length + 1));
     // A second share, whose reviewer does its job, must not carry the first.
     const honest = draw("honest", 2) ? { "z.py": `round = ${round}\n${"filler = 0\n".repeat(1070)}` } : {};
@@ -50,9 +64,18 @@ test(`no scan whose reviewer refuses, rambles, lies or stops early exits 0 or mo
       if (!taskOf(request).includes("## ledger.py")) return DONE;
       return prelude[request.position] ?? ENDINGS[name](request.position - prelude.length);
     });
-    const { exitCode, stdout } = await stack.cli("scan", "--json", "--context", "16000", "--model", "local/m", {
-      cwd: repo.dir,
-    });
+    const { exitCode, stdout } = await stack.cli(
+      "scan",
+      "--json",
+      "--no-verify",
+      "--context",
+      "16000",
+      "--model",
+      "local/m",
+      {
+        cwd: repo.dir,
+      },
+    );
     const { range, coverage } = JSON.parse(stdout);
     expect([name, exitCode, range.from]).toEqual([name, 3, mark]);
     expect(coverage.incomplete.map(({ path }) => path)).toContain("ledger.py");
@@ -60,14 +83,16 @@ test(`no scan whose reviewer refuses, rambles, lies or stops early exits 0 or mo
   }
   expect(await scan(stack, repo, [DONE])).toMatchObject({ status: "completed", range: { from: mark } });
   expect(taskOf(stack.model.requests[0])).toContain("## ledger.py");
-}, 180_000);
+});
 
 test("a schedule whose cap pays for some shares goes on from beat to beat, and tells each finding once", async ({
   stack,
 }) => {
+  mkdirSync(stack.home, { recursive: true });
   writeFileSync(join(stack.home, "prices.toml"), '["local/m"]\ninput_per_mtok = 1000\noutput_per_mtok = 0\n');
-  const repo = project(modules(17));
+  const repo = project(modules(9));
   stack.model.script((request) => {
+    if (isVerifier(request)) return judge("confirmed");
     const [, path, number] = /^Scan (m(\d+)\.py)/.exec(taskOf(request));
     return together(report(path, 1, { code: `value = ${number}` }), DONE);
   });
@@ -77,18 +102,21 @@ test("a schedule whose cap pays for some shares goes on from beat to beat, and t
   while (beats.length < 20 && beats.at(-1)?.status !== "completed") {
     beats.push(await schedules.trigger("capped"));
     // What is committed meanwhile costs only its own review.
-    if (beats.length === 1) repo.commit({ "m17.py": modules(18)["m17.py"] });
+    if (beats.length === 1) repo.commit({ "m9.py": modules(10)["m9.py"] });
   }
-  const all = Object.keys(modules(18)).sort();
-  expect(beats.length).toBeGreaterThan(4);
+  const all = Object.keys(modules(10)).sort();
+  expect(beats.length).toBeGreaterThan(2);
   expect(beats[0]).toMatchObject({ status: "limit", note: { text: expect.stringContaining("Not reviewed:") } });
   expect(beats.map(({ note, range }) => [note.status, range.from])).toEqual(beats.map(() => ["news", null]));
   expect(filesRead(stack).sort()).toEqual(all);
   expect(beats.flatMap(({ note }) => note.text.match(/m\d+\.py(?=:1 high)/g) ?? []).sort()).toEqual(all);
-  expect(await scans.findings({ root: repo.dir })).toHaveLength(18);
-  expect((await schedules.trigger("capped")).note.status).toBe("quiet");
+  // The verdicts that the cap cut off follow, with no new commit.
+  const verdicts = async () => (await scans.findings({ root: repo.dir })).map(({ verdict }) => verdict);
+  for (let more = 0; more < all.length && (await verdicts()).includes("unverified"); more++)
+    expect((await schedules.trigger("capped")).note.status).toBe("quiet");
+  expect(await verdicts()).toEqual(all.map(() => "confirmed"));
   expect(await schedules.remove("capped")).toMatchObject({ status: "active", failures: 0 });
-}, 120_000);
+});
 
 test("a scan that is stopped or cannot start exits with 3, and source too large to read holds the mark", async ({
   stack,

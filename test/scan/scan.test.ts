@@ -14,7 +14,7 @@ function checkouts({ home }) {
 test("a review that does not end with finish_review is incomplete, and its findings are kept", async ({ stack }) => {
   const repo = project();
   const prose = say("Line 2 divides by zero.");
-  const cli = (...args) => stack.cli("scan", "--model", "local/m", ...args, { cwd: repo.dir });
+  const cli = (...args) => stack.cli("scan", "--no-verify", "--model", "local/m", ...args, { cwd: repo.dir });
   stack.model.script([prose, report("ledger.py", 2), prose]);
   const early = await cli();
   expect(stack.model.requests[1].last).toContain("report_finding");
@@ -157,7 +157,7 @@ test("the command gives the graph's view, valid SARIF and an exit code, and hono
     DONE,
   ]);
   const cli = (...args) => stack.cli(...args, { cwd: repo.dir, env: { OUTLAST_MODEL: "local/m" } });
-  const first = await cli("scan", "--since", "main", "--format", "sarif", "--fail-on", "high");
+  const first = await cli("scan", "--no-verify", "--since", "main", "--format", "sarif", "--fail-on", "high");
   expect(first.exitCode).toBe(1);
   expect(taskOf(stack.model.requests[0])).toContain("ledger.py::share is used by app.py:4 main");
   const log = JSON.parse(first.stdout);
@@ -167,7 +167,7 @@ test("the command gives the graph's view, valid SARIF and an exit code, and hono
   expect(slight.locations[0].physicalLocation.artifactLocation.uri).toBe("-%C3%A9%20%231.py");
 
   expect((await cli("findings", "--dismiss", grave.partialFingerprints["outlast/v1"].slice(0, 8))).exitCode).toBe(0);
-  const second = await cli("scan", "--fail-on", "high");
+  const second = await cli("scan", "--no-verify", "--fail-on", "high");
   expect(second.exitCode).toBe(0);
   expect(second.stdout).toMatch(
     /^Read 3 files of work .*1 new.*\n\nNew:\n {2}-é #1.py:2 low: \{0\} \\x1b\[2J \[\w+\]$/,

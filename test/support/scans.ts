@@ -21,6 +21,11 @@ export const report = (path, line, more = {}) =>
 export const states = ({ findings }) => findings.map(({ state, path, line }) => `${state} ${path}:${line}`);
 export const taskOf = (request) => request.messages[0].text;
 
+export const judge = (verdict, more) => call("judge_finding", { verdict, reason: `It is ${verdict}.`, ...more });
+export const isVerifier = (request) => request.tools.includes("judge_finding");
+/** One script for the reviewers, and one for the verifiers. */
+export const byRole = (reviewer, verifier) => (request) => (isVerifier(request) ? verifier : reviewer);
+
 export function project(files = FILES) {
   const repo = Repo.create();
   repo.commit(files);
@@ -30,7 +35,7 @@ export function project(files = FILES) {
 export async function start(stack, repo, replies, options = {}) {
   stack.model.script(replies);
   stack.model.requests.length = 0;
-  return (await stack.outlast.scans.start({ root: repo.dir, model: "local/m", ...options })).id;
+  return (await stack.outlast.scans.start({ root: repo.dir, model: "local/m", verify: false, ...options })).id;
 }
 
 export async function scan(stack, repo, replies, options = {}) {

@@ -18,7 +18,7 @@ declare module "../../engine/view.js" {
 
 declare module "../../engine/spec.js" {
   interface TurnSpec {
-    /** The turn reviews a share of a scan. */
+    /** The turn reviews a share of a scan, or verifies a finding. */
     scanning?: Scanning;
   }
 }

@@ -1,4 +1,5 @@
-import { type NextStep, oneLine, plural, type RunRef } from "#engine";
+import { type NextStep, oneLine, type RunRef } from "#engine";
+import type { TeamRules } from "./team.js";
 
 /** Most severe first. */
 export const SEVERITIES = ["critical", "high", "medium", "low"] as const;
@@ -116,7 +117,15 @@ export function questionOf({ prompt, preset }: ScanSetup): string {
 }
 
 /** A finding as the store keeps it between scans. */
-export interface Tracked extends FindingData {
+export interface Tracked extends FindingData, Partial<Pick<Finding, "verdict" | "verdict_reason">> {
+  /** The other files that its verdict rests on. */
+  depends_on?: string[];
+  /** Its verdict is owed: its code has changed since the last one, or a scan halted before its verifier was done. */
+  stale?: true;
+  /** It was rejected, merged or dismissed from the start, so it will be new if that ends. */
+  unannounced?: true;
+  /** The fingerprint of the finding that it is merged into. */
+  duplicate_of?: string;
   /** Its file has changed since it was last reported, so it may have been fixed. */
   edited?: boolean;
   /** Its line is no longer there. */
@@ -159,6 +168,10 @@ export interface ScanPlan extends Pick<ScanView, "range" | "remark" | "skipped">
   /** Committed secret files, which need no reviewer. */
   secrets: Report[];
   earlier: Followed[];
+  /** Absent from the plans of version 0.1.0. */
+  team?: TeamRules;
+  /** With `since`, a blob with the lines and names that the change touches. */
+  touched?: string;
 }
 
 /** A reviewer's root is `folder` of the repository. It may judge the `open` findings, and call the `edited` ones fixed. */
@@ -166,10 +179,29 @@ export interface Scanning {
   folder: string;
   open: string[];
   edited?: string[];
+  /** The commit before the change. */
+  from?: string;
+  /** The turn is a verifier. `others` is a blob with the findings that its own may repeat. */
+  verifying?: { related: string[]; others?: string };
+}
+
+/** A verifier's conclusion. */
+export interface Judgement {
+  verdict: Verdict;
+  reason: string;
+  depends_on: string[];
+  /** The key of the claim that it repeats. */
+  duplicate_of?: string;
+  caused_by_change?: boolean;
 }
 
 /** The tool that a reviewer must end with. */
 export const FINISH_REVIEW = "finish_review";
+/** The tool that a verifier must end with. */
+export const JUDGE_FINDING = "judge_finding";
+
+/** Stands for the line in a secret file's finding. */
+export const SECRET_CODE = "(not shown)";
 
 export interface Report extends Omit<FindingData, "fingerprint"> {
   /** How many lines above it in the file have the same text. */
@@ -183,6 +215,7 @@ export interface ScanPayloads {
   scan_planned: { key: "shares" | "plan"; plan: ScanPlan };
   finding_reported: { report: Report };
   finding_fixed: { fingerprint: string };
+  finding_judged: { judgement: Judgement };
 }
 
 export interface ScanActivities {
@@ -190,8 +223,6 @@ export interface ScanActivities {
   advanceScan(input: RunRef): Promise<NextStep>;
 }
 
-const MAX_ANNOUNCED = 50;
-const MAX_FILES_LISTED = 20;
 /** A shorter part of a line could be found on almost any. */
 const MIN_QUOTE_LENGTH = 6;
 
@@ -207,8 +238,13 @@ export function quotes(quote: string, line: string): boolean {
 }
 
 /** Whether it counts against `--fail-on`. */
-export function isOpen({ state, verdict, introduced }: Finding): boolean {
-  return (state === "new" || state === "open" || state === "unknown") && verdict !== "rejected" && introduced !== false;
+export function isOpen(finding: Finding): boolean {
+  return stands(finding) && finding.introduced !== false;
+}
+
+/** It is neither fixed, dismissed nor rejected. */
+export function stands({ state, verdict }: Pick<Finding, "state"> & { verdict?: Verdict }): boolean {
+  return state !== "fixed" && state !== "dismissed" && verdict !== "rejected";
 }
 
 /** Whether this scan announces it. */
@@ -231,37 +267,4 @@ export function bySeverity(a: Omit<FindingData, "fingerprint">, b: Omit<FindingD
 
 export function findingLine({ path, line, severity, message, fingerprint }: FindingData): string {
   return `${path.replaceAll("\n", "\\n")}:${line} ${severity}: ${message} [${fingerprint}]`;
-}
-
-/** A scan's answer. Of the findings, only the new and the fixed are spelled out, so that each is announced once. */
-export function scanSummary({ changed, range, remark, coverage, findings }: ScanView): string {
-  const { reviewed, skipped, incomplete } = coverage;
-  const having = (state: Finding["state"]): Finding[] => findings.filter((each) => each.state === state);
-  const [fresh, fixed, open, unknown] = [having("new"), having("fixed"), having("open"), having("unknown")];
-  const span =
-    range.from && range.from !== range.to ? `${range.from.slice(0, 8)}..${range.to.slice(0, 8)}` : range.to.slice(0, 8);
-  const place = `${range.branch} (${span})${skipped.length > 0 ? `, and skipped ${skipped.length}` : ""}`;
-  const standing = `still open${unknown.length > 0 ? `, ${unknown.length} unknown` : ""}.`;
-  const counts = `${fresh.length} new, ${fixed.length} fixed, ${open.length} ${standing}`;
-
-  let headline = `Nothing new to read on ${place}. ${plural(open.length, "finding")} ${standing}`;
-  if (incomplete.length > 0)
-    headline = `Incomplete: read ${reviewed.length} of ${plural(reviewed.length + incomplete.length, "file")} of ${place}: ${counts}`;
-  else if (changed || reviewed.length > 0) headline = `Read ${plural(reviewed.length, "file")} of ${place}: ${counts}`;
-  const unread = [fileSection("Not reviewed", incomplete), fileSection("Skipped", skipped)];
-  return [headline, remark, section("New", fresh), section("Fixed", fixed), ...unread].filter(Boolean).join("\n\n");
-}
-
-export function section(title: string, findings: readonly Finding[], most = MAX_ANNOUNCED): string {
-  return listOf(title, findings.map(findingLine), most, "`outlast findings` lists all that are open.");
-}
-
-function fileSection(title: string, files: readonly UnreadFile[]): string {
-  const lines = files.map(({ path, reason }) => `${path.replaceAll("\n", "\\n")}: ${reason}`);
-  return listOf(title, lines, MAX_FILES_LISTED, "The JSON's `coverage` lists them all.");
-}
-
-function listOf(title: string, lines: readonly string[], most: number, whereElse: string): string {
-  const more = lines.length > most ? [`… and ${lines.length - most} more. ${whereElse}`] : [];
-  return lines.length > 0 ? [`${title}:`, ...lines.slice(0, most), ...more].join("\n  ") : "";
 }

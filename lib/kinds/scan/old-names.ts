@@ -33,12 +33,10 @@ const INDEX = /^(index|__init__|mod)$/;
 
 /** The names that `rows` stop defining, and the parts of the path `was` that `path` lacks. A deleted file has no `path`. */
 export function oldNamesOf(was: string, path: string | undefined, rows: readonly DiffRow[]): OldName[] {
-  const definedOn = (mark: DiffRow["mark"]): string[] =>
-    rows.flatMap((row) => (row.mark === mark && definedIn(row.text)) || []);
-  const kept = new Set(definedOn("+"));
+  const kept = new Set(definedOn("+", rows));
   const before = segmentsOf(was);
   const hint = before.at(-1) ?? "";
-  const defined = definedOn("-").filter((name) => !kept.has(name));
+  const defined = definedOn("-", rows).filter((name) => !kept.has(name));
   const names = defined.map((word) => ({ word, hint, label: `${word}, which ${was} no longer defines` }));
   if (path === was) return names;
 
@@ -46,6 +44,10 @@ export function oldNamesOf(was: string, path: string | undefined, rows: readonly
   // A file that only went deeper keeps every part of its path, and its importers break all the same.
   const word = before.findLast((segment) => !after.includes(segment)) ?? hint;
   return [{ word, hint, label: `${word}, as in the old path ${was}` }, ...names];
+}
+
+export function definedOn(mark: DiffRow["mark"], rows: readonly DiffRow[]): string[] {
+  return rows.flatMap((row) => (row.mark === mark && definedIn(row.text)) || []);
 }
 
 function definedIn(line: string): string | undefined {

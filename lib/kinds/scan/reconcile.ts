@@ -22,7 +22,7 @@ export interface Evidence {
   hash(...parts: Array<string | number>): string;
 }
 
-export type Reconciled = Pick<Finding, "state"> & Tracked;
+export type Reconciled = Pick<Finding, "state"> & Tracked & { reported: boolean };
 
 interface Entry {
   finding: Followed;
@@ -43,8 +43,12 @@ export function reconcile(evidence: Evidence): Reconciled[] {
   const { earlier, reports, fixed, dismissed, question } = evidence;
   const entries = earlier.map((finding) => entryOf(finding, "earlier"));
   for (const each of dismissed.values())
-    if (each?.question === question && !earlier.some(({ fingerprint }) => fingerprint === each.fingerprint))
-      entries.push(entryOf(each, "elsewhere"));
+    if (
+      each &&
+      (each.question ?? question) === question &&
+      !earlier.some(({ fingerprint }) => fingerprint === each.fingerprint)
+    )
+      entries.push(entryOf(findingData(each), "elsewhere"));
 
   // Those with an id come first, so that no guess takes the finding that one of them names.
   const ordered = reports
@@ -53,7 +57,7 @@ export function reconcile(evidence: Evidence): Reconciled[] {
   for (const { report, reviewer } of ordered) {
     let entry = entryFor(report, reviewer, entries, evidence);
     if (!entry) {
-      entry = entryOf({ ...report, fingerprint: fingerprintFor(report, entries, evidence) }, "new");
+      entry = entryOf(findingData({ ...report, fingerprint: fingerprintFor(report, entries, evidence) }), "new");
       entries.push(entry);
     }
     const { finding, messages } = entry;
@@ -61,12 +65,18 @@ export function reconcile(evidence: Evidence): Reconciled[] {
     // A dismissal covers the problem as the user saw it. And only a report that names a finding may lower its severity.
     const isRestated = report.confirms === fingerprint || !isAtLeast(finding, report.severity);
     const { severity, message } = isRestated && !dismissed.has(fingerprint) ? report : finding;
-    entry.finding = findingData({ ...report, fingerprint, severity, message });
+    const { edited, lost, deleted, ...kept } = finding;
+    const category = finding.category ?? report.category;
+    entry.finding = { ...kept, ...findingData({ ...report, fingerprint, severity, message, category }) };
+    // A verdict is on the claim as it was made.
+    if (finding.verdict && (lost || message !== finding.message || severity !== finding.severity))
+      entry.finding.stale = true;
     messages.set(reviewer, report.message);
   }
 
-  const findings = entries.flatMap(({ finding: { deleted, ...finding }, origin, messages }): Reconciled[] => {
+  const findings = entries.flatMap(({ finding: { deleted, ...followed }, origin, messages }): Reconciled[] => {
     const isUnreported = messages.size === 0;
+    const finding = { ...followed, reported: !isUnreported };
     const isFixed = isUnreported && (deleted || fixed.has(finding.fingerprint));
     if (dismissed.has(finding.fingerprint))
       return isFixed || (isUnreported && origin === "elsewhere") ? [] : [{ ...finding, state: "dismissed" }];

@@ -51,6 +51,14 @@ export function asDismissal({ id, path, code, severity, message, reason }: TeamD
     : undefined;
 }
 
+export function withTeamDismissals(
+  own: ReadonlyMap<string, Dismissal | undefined>,
+  { dismiss }: TeamRules = NO_RULES,
+): Map<string, Dismissal | undefined> {
+  const shared = dismiss.flatMap((entry) => asDismissal(entry) ?? []);
+  return new Map([...own, ...shared.map((each) => [each.fingerprint, each] as const)]);
+}
+
 export function covers(entry: TeamDismissal, finding: FindingData): boolean {
   if (asDismissal(entry)) return entry.id === finding.fingerprint;
   const isOnLine = entry.path === finding.path && quotes(entry.code ?? "", finding.code);

@@ -1,18 +1,22 @@
-import { resolve } from "node:path";
-import { type LimitOptions, messageOf, type RunOptions, type RunView, UsageError } from "#engine";
+import { type LimitOptions, type RunOptions, type RunView, UsageError } from "#engine";
 import { begin } from "../../../client/begin.js";
 import { view } from "../../../client/resolve.js";
 import type { Session } from "../../../client/session.js";
 import { turnSpec } from "../../../client/spec.js";
-import { gitWith, line } from "../../../system/git.js";
 import type { FixOptions } from "../../fix/options.js";
-import { withFixes } from "../../fix/queries/fixes.js";
 import type { ScanEstimate } from "../estimate.js";
-import { branchName, bySeverity, type Finding, findingData, questionOf, scanTitle } from "../model.js";
+import { scanTitle } from "../model.js";
 import { type ScanChoices, splitChoices } from "../options.js";
-import { allFindings, dismissalOf, type StoredFinding } from "../queries/findings.js";
 import { marksIn } from "../queries/marks.js";
 import { estimateScan, noticeFirstScan } from "./estimate.js";
+import {
+  dismissFinding,
+  findFinding,
+  listFindings,
+  restoreFinding,
+  type StandingFinding,
+  type Where,
+} from "./findings.js";
 import { checkVerifyModel, commitFrom, scanSetup } from "./setup.js";
 
 export interface ScanOptions
@@ -24,12 +28,6 @@ export interface ScanOptions
     > {
   /** A repository, or a folder of one. */
   root?: string;
-}
-
-export interface StandingFinding extends Finding {
-  branch: string;
-  /** The prompt or the preset that found it. */
-  question: string;
 }
 
 /** Starts scans, and keeps their findings. Once started, a scan is a run like any other. */
@@ -67,62 +65,26 @@ export class Scans {
     return estimateScan(this.session, choices, { ...rest, model: rest.model || this.defaults.model, roots: [root] });
   }
 
-  /** The repository's open, unknown and dismissed findings, from every branch and prompt, as of the last scan of each. */
-  async findings({ root }: { root?: string } = {}): Promise<StandingFinding[]> {
-    const marks = marksIn(await this.session.store());
-    const repository = await this.repositoryOf(root);
-    const dismissed = await marks.dismissed(repository);
-    const all = (await marks.in(repository)).flatMap(({ setup, findings }) =>
-      findings.map((finding) => standing({ setup, finding }, dismissed.has(finding.fingerprint))),
-    );
-    return withFixes(await this.session.store(), repository, all.sort(bySeverity));
+  /** Of every branch and prompt, as of the last scan of each. Dismissed and rejected findings are among them. */
+  findings(where: Where = {}): Promise<StandingFinding[]> {
+    return listFindings(this.session, where);
   }
 
-  /** No later scan of the repository announces it or fails on it. `name` is a fingerprint or a unique prefix. */
-  async dismiss(name: string, { root }: { root?: string } = {}): Promise<StandingFinding> {
-    const stored = await this.find(name, root);
-    await marksIn(await this.session.store()).dismiss(await this.repositoryOf(root), dismissalOf(stored));
-    return standing(stored, true);
+  /**
+   * No later scan of the repository announces it or fails on it. `name` is a fingerprint or a unique prefix. With a
+   * `reason` it is written to the checkout's `.outlast/scan.toml`, for the team, and otherwise to this user's store.
+   */
+  async dismiss(name: string, { root, reason }: { root?: string; reason?: string } = {}): Promise<StandingFinding> {
+    return dismissFinding(this.session, await findFinding(this.session, name, root), reason);
   }
 
   async restore(name: string, { root }: { root?: string } = {}): Promise<StandingFinding> {
-    const stored = await this.find(name, root);
-    await marksIn(await this.session.store()).restore(await this.repositoryOf(root), stored.finding.fingerprint);
-    return standing(stored, false);
+    return restoreFinding(this.session, await findFinding(this.session, name, root));
   }
 
   /** Starts a run that fixes the finding on a new branch. It completes only if the gate proves the fix. */
   async fix(name: string, options: FixOptions): Promise<RunView> {
     const { startFix } = await import("../../fix/client/start.js");
-    return startFix(this.session, this.defaults, name, options, (root) => this.find(name, root));
+    return startFix(this.session, this.defaults, name, options, (root) => findFinding(this.session, name, root));
   }
-
-  private async find(name: string, root: string | undefined): Promise<StoredFinding> {
-    const repository = await this.repositoryOf(root);
-    const all = await allFindings(await this.session.store(), repository);
-    const [first, ...others] = all.filter(({ finding }) => name !== "" && finding.fingerprint.startsWith(name));
-    if (!first)
-      throw new UsageError(`No finding in ${repository} has the id "${name}". \`outlast findings\` lists them.`);
-    if (others.some(({ finding }) => finding.fingerprint !== first.finding.fingerprint))
-      throw new UsageError(`Several findings' ids begin with ${name}. Give more of it.`);
-    return first;
-  }
-
-  private repositoryOf(root = "."): Promise<string> {
-    const git = gitWith(this.session.environment().shell);
-    return git(resolve(this.session.cwd, root), ["rev-parse", "--show-toplevel"]).then(line, (error) => {
-      throw new UsageError(`Findings belong to a git repository. Name one with --root. ${messageOf(error)}`);
-    });
-  }
-}
-
-function standing({ setup, finding }: StoredFinding, isDismissed: boolean): StandingFinding {
-  const state = isDismissed ? "dismissed" : finding.lost ? "unknown" : "open";
-  return {
-    ...findingData(finding),
-    state,
-    verdict: "unverified",
-    branch: branchName(setup),
-    question: questionOf(setup),
-  };
 }

@@ -11,6 +11,8 @@ export interface Mark {
   /** The keys of the pieces beyond `commit` that unfinished scans have reviewed. */
   reviewed?: string[];
   findings: Tracked[];
+  /** The team's patterns for the files that were passed over on the way to `commit`. */
+  ignored?: string[];
 }
 
 export function findingsCommit(mark: Mark | undefined): string | null {
@@ -45,6 +47,13 @@ export class Marks {
     return (await query.orderBy("key").execute()).map(({ state }) => JSON.parse(state) as Mark);
   }
 
+  /** Those of this machine that have a mark. */
+  async repositories(): Promise<string[]> {
+    const rows = await this.db.selectFrom("marks").select("repository").distinct().orderBy("repository").execute();
+    const own = this.located("");
+    return rows.flatMap(({ repository }) => (repository.startsWith(`${own}/`) ? repository.slice(own.length) : []));
+  }
+
   async move(mark: Mark): Promise<void> {
     const state = JSON.stringify(mark);
     await this.db
@@ -57,7 +66,13 @@ export class Marks {
   /** The next scan reads all that came after `commit`. The findings stay. */
   async set(setup: ScanSetup, commit: string): Promise<void> {
     const mark = await this.of(setup);
-    await this.move({ setup, commit, at: findingsCommit(mark) ?? commit, findings: mark?.findings ?? [] });
+    await this.move({
+      setup,
+      commit,
+      at: findingsCommit(mark) ?? commit,
+      findings: mark?.findings ?? [],
+      ignored: mark?.ignored,
+    });
   }
 
   async dismissed(repository: string): Promise<Map<string, Dismissal | undefined>> {
