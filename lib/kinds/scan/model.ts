@@ -200,9 +200,6 @@ export const FINISH_REVIEW = "finish_review";
 /** The tool that a verifier must end with. */
 export const JUDGE_FINDING = "judge_finding";
 
-/** Stands for the line in a secret file's finding. */
-export const SECRET_CODE = "(not shown)";
-
 export interface Report extends Omit<FindingData, "fingerprint"> {
   /** How many lines above it in the file have the same text. */
   twins: number;
