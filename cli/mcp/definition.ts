@@ -4,7 +4,7 @@ import { fleetTool, sweepTool } from "./fleet-tools.js";
 import { GROUPS, type Group } from "./groups.js";
 import { skillResources, transcriptResources } from "./resources.js";
 import { runTools } from "./run-tools.js";
-import { scanTool } from "./scan-tools.js";
+import { scanTools } from "./scan-tools.js";
 import { scheduleTools } from "./schedule-tools.js";
 import type { Scope } from "./scope.js";
 
@@ -13,7 +13,7 @@ const TOOLS_OF: Record<Exclude<Group, "extensions">, ((scope: Scope) => ServedTo
   runs: runTools,
   fleets: fleetTool,
   sweeps: sweepTool,
-  scans: scanTool,
+  scans: scanTools,
   schedules: scheduleTools,
   files: ["view_file", "ls", "grep", "search_code", "outline", "replace_text", "edit_file", "create_file"],
   shell: ["run_shell"],

@@ -160,8 +160,6 @@ export function runTools(scope: Scope): ServedTool[] {
     },
   });
 
-  // Under `--approve ask`, the approvals are the user's alone.
-  const approves = options.approve === "auto" || options.approve === "none";
   return [
     startRun,
     getRun,
@@ -170,7 +168,7 @@ export function runTools(scope: Scope): ServedTool[] {
     answerQuestion,
     resumeRun,
     stopRun,
-    ...(approves ? [approveCall, workTool(scope)] : []),
+    ...(scope.runsCommands ? [approveCall, workTool(scope)] : []),
     ...(options.model ? [ask] : []),
   ];
 }

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { oneLine, ToolError } from "#engine";
 import type { ServedTool } from "../../activities/tools/mcp/server/index.js";
-import type { Note, ScheduleView } from "../../lib/client/index.js";
+import type { Note, ScheduleOptions, ScheduleView } from "../../lib/client/index.js";
 import {
   repositoryAt,
   repositoryMeant,
@@ -10,10 +10,23 @@ import {
   storedSchedules,
 } from "../../lib/kinds/schedule/client/schedules.js";
 import type { Schedule } from "../../lib/kinds/schedule/model.js";
+import { scheduleOptionsSchema } from "../../lib/kinds/schedule/options.js";
+import { argumentsOf, optionsOf } from "./options.js";
 import { nonEmpty, toolWithTimeout } from "./orchestration.js";
+import { fixWithin } from "./scan-tools.js";
 import type { Scope } from "./scope.js";
 
 const DEFAULT_LIMIT = 10;
+
+/** The command has no flag for these either, except a harness, which no server can keep within its folders. */
+const OF_A_SCHEDULE = scheduleOptionsSchema.omit({
+  harness: true,
+  host: true,
+  mcpServers: true,
+  readOnly: true,
+  fixedRoots: true,
+  questions: true,
+}).shape;
 
 const rootField = nonEmpty.optional().describe("The schedule's repository, if several have the name");
 
@@ -78,21 +91,16 @@ export function scheduleTools(scope: Scope): ServedTool[] {
 
   const addSchedule = toolWithTimeout({
     name: "add_schedule",
-    description: "Run a task, a scan of new commits or a reminder again and again. Each leaves a note for list_notes.",
+    description:
+      "Run a task, a reminder, a watch or else a scan of new commits, again and again. Each leaves a note for list_notes.",
     effect: "command",
-    input: z.strictObject({
-      name: nonEmpty,
-      every: nonEmpty.optional().describe("Such as 30m or 1d"),
-      cron: nonEmpty.optional().describe("In place of every"),
-      task: nonEmpty.optional().describe("For an agent to do each time"),
-      prompt: nonEmpty.optional().describe("What a scan looks for. With no task and no remind, it is a scan"),
-      remind: nonEmpty.optional().describe("A note's text. No model is called"),
-    }),
+    input: z.strictObject({ name: nonEmpty, ...argumentsOf(OF_A_SCHEDULE) }),
     output: scheduleSchema,
-    async run({ name, ...chosen }) {
-      // A scan reads one repository, and runs no commands.
-      const scan = !chosen.task && !chosen.remind && { roots: [scope.roots.first], allow: undefined };
-      return { data: await schedules.add(name, { ...options, ...scan, ...chosen }) };
+    async run({ name, ...args }) {
+      const chosen = optionsOf<ScheduleOptions>(scope, OF_A_SCHEDULE, args);
+      const { task, remind, url, search, folder, roots = [scope.roots.first] } = chosen;
+      const own = task || remind || url || search || folder ? {} : scanDefaults(scope, String(roots[0]), chosen);
+      return { data: await schedules.add(name, { ...options, ...own, ...chosen }) };
     },
   });
 
@@ -120,4 +128,10 @@ export function scheduleTools(scope: Scope): ServedTool[] {
 
   // Changes need --write, because a schedule keeps spending after its client disconnects.
   return [listSchedules, listNotes, ...(scope.write ? [addSchedule, changeSchedule] : [])];
+}
+
+/** A scan reads one repository, and its reviewers run no commands. Unasked, it fetches only where the client could. */
+function scanDefaults(scope: Scope, root: string, chosen: ScheduleOptions): ScheduleOptions {
+  const fetch = scope.runsCommands ? undefined : false;
+  return { roots: [root], allow: undefined, fetch, ...fixWithin(scope, root, chosen) };
 }

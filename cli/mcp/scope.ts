@@ -56,6 +56,22 @@ export class Scope {
     this.outlast = new Outlast({ cwd: this.roots.first, env, onNotice });
   }
 
+  /** Whether a client may edit and run commands unasked. Under `--approve ask`, the approvals are the user's alone. */
+  get runsCommands(): boolean {
+    return this.options.approve === "auto" || this.options.approve === "none";
+  }
+
+  /** Whether those commands reach all that the user's do. */
+  get isUnconfined(): boolean {
+    return this.runsCommands && this.spec.sandbox === "process";
+  }
+
+  /** For what writes to a repository as a whole, such as a branch. */
+  requireWhole(repository: string, what: string): void {
+    if (!this.holds(repository))
+      throw new ToolError(`This server has only a part of its repository. ${what} needs \`--root ${repository}\`.`);
+  }
+
   holds(folder: string): boolean {
     return this.spec.roots.some((root) => isWithin(root, folder));
   }

@@ -52,6 +52,5 @@ async function requireWholeRepository(scope: Scope): Promise<void> {
   const git = gitWith(scope.session.environment().shell);
   // Where there is no repository, starting the run says so.
   const top = await git(scope.roots.first, ["rev-parse", "--show-toplevel"]).then(line, () => undefined);
-  if (top !== undefined && !scope.holds(top))
-    throw new ToolError(`This server has only a part of its repository. start_work needs \`--root ${top}\`.`);
+  if (top !== undefined) scope.requireWhole(top, "start_work");
 }

@@ -1,0 +1,109 @@
+import { readFileSync, rmSync, symlinkSync } from "node:fs";
+import { join } from "node:path";
+import { expect, onTestFinished } from "vitest";
+import { listen } from "../../dist/activities/tools/mcp/server/listener.js";
+import Scan from "../../dist/cli/commands/scan.js";
+import { serverDefinition } from "../../dist/cli/mcp/definition.js";
+import { DEFAULT_GROUPS, GROUPS } from "../../dist/cli/mcp/groups.js";
+import { Scope } from "../../dist/cli/mcp/scope.js";
+import { scheduleFlags } from "../../dist/cli/schedule/flags.js";
+import { overHttp } from "../support/mcp.js";
+import { DONE, LEDGER, project, report } from "../support/scans.js";
+import { removeSchedules } from "../support/schedules.js";
+import { test } from "../support/stack.js";
+
+async function served(stack, { write = false, groups = GROUPS, ...runs } = {}) {
+  const options = { roots: [stack.dir], model: "local/m", sandbox: "auto", ...runs };
+  const scope = new Scope({ env: stack.env, write, runs: options, onNotice() {} });
+  const listener = await listen(serverDefinition(scope, groups), {});
+  onTestFinished(() => listener.close().then(() => scope.close()));
+  return overHttp(listener);
+}
+
+test("start_scan and add_schedule take their commands' flags, and the default tools stay small", async ({ stack }) => {
+  const { tools } = await served(stack, { write: true });
+  const renamed = { id: "idempotency_key", "max-cost": "max_cost_usd", "max-daily-cost": "max_daily_cost_usd" };
+  const expectSame = (tool, flags, exceptions, own = []) => {
+    expect(Object.keys(flags)).toEqual(expect.arrayContaining(Object.keys(exceptions)));
+    const names = Object.keys(flags).filter((flag) => !(flag in exceptions));
+    const { properties } = tools.find(({ name }) => name === tool).inputSchema;
+    const expected = names.map((flag) => renamed[flag] ?? flag.replaceAll("-", "_"));
+    expect(Object.keys(properties).sort()).toEqual([...own, ...expected].sort());
+  };
+  expectSame("start_scan", Scan.flags, {
+    detach: "a tool always returns at once",
+    format: "a tool gives JSON",
+    "fail-on": "a tool has no exit code",
+    "dry-run": "estimate_scan does that",
+  });
+  expectSame("add_schedule", scheduleFlags, { harness: "no server can confine one" }, ["name"]);
+
+  const usual = (await served(stack, { groups: DEFAULT_GROUPS })).tools;
+  const read = usual.map(({ name, description, inputSchema }) => ({ name, description, inputSchema }));
+  expect(JSON.stringify(read).length / 4).toBeLessThan(3500);
+});
+
+test("no option gives a client more than its server has", async ({ stack }) => {
+  const repo = project({ "src/ledger.py": LEDGER });
+  const roots = [repo.dir];
+  const [reader, asker, writer, partial] = await Promise.all([
+    served(stack, { roots }),
+    served(stack, { roots, write: true, approve: "ask", allow: ["ls"], web: false, maxSteps: 5 }),
+    served(stack, { roots, write: true }),
+    served(stack, { roots: [join(repo.dir, "src")], write: true }),
+  ]);
+  const refused = async ({ call }, tool, base, cases) => {
+    for (const args of cases)
+      expect((await call(tool, { ...base, ...args })).error).toMatch(new RegExp(`${Object.keys(args)[0]} (needs|m)`));
+  };
+  const fix = { fix: true, gate: "true" };
+  const beyond = [{ notify: "true" }, { setup: "true" }];
+  await refused(reader, "start_scan", {}, [{ from: "HEAD" }, { fetch: true }, fix, { gate: "true" }, ...beyond]);
+  await refused(asker, "start_scan", {}, [{ fetch: true }, fix]);
+  await refused(writer, "start_scan", {}, beyond);
+  await refused(partial, "start_scan", {}, [fix]);
+  for (const name of ["model", "fallback_model", "verify_model"])
+    expect((await reader.call("start_scan", { [name]: `script/${stack.dir}/a.json` })).error).toContain("outside");
+
+  const daily = { name: "daily", every: "1d" };
+  await refused(asker, "add_schedule", daily, [
+    ...[{ approve: "auto" }, { allow: ["rm"] }, { web: true }, { url: "https://example.com" }, { search: "news" }],
+    fix,
+  ]);
+  await refused(writer, "add_schedule", daily, [
+    ...[{ approve: "none" }, { sandbox: "process" }, { read_outside: true }, { allow_host: ["example.com"] }],
+    ...[{ pass_env: ["GITHUB_TOKEN"] }, { vault: true }, { spec: true }, { kernel: "mine" }, ...beyond],
+  ]);
+  for (const args of [{ folder: stack.dir }, { root: [repo.dir, stack.dir], task: "Look." }])
+    expect((await writer.call("add_schedule", { ...daily, ...args })).error).toContain("outside");
+  expect([await stack.outlast.schedules.list(), await stack.outlast.runs.list()]).toEqual([[], []]);
+  for (const { names } of [reader, asker]) expect(names).not.toContain("dismiss_finding");
+
+  const limits = { max_steps: "auto", max_tool_calls: 7, max_wall: "5m" };
+  expect(await asker.call("add_schedule", { ...daily, preset: "security", from: "HEAD", ...limits })).toMatchObject({
+    title: "scan: security",
+    every_seconds: 86_400,
+    limits: { max_steps: 5, max_tool_calls: 7, max_wall_ms: 300_000 },
+  });
+  await removeSchedules(stack);
+});
+
+test("a client lists and dismisses the findings of its own folders", async ({ stack }) => {
+  const repo = project({ "src/ledger.py": LEDGER, "old/ledger.py": LEDGER });
+  const { call } = await served(stack, { roots: [repo.dir], write: true, readOutside: true });
+  const partial = await served(stack, { roots: [join(repo.dir, "src")], write: true });
+  expect(await call("estimate_scan")).toMatchObject({ files: 2, shares: 1 });
+  stack.model.script([report("src/ledger.py", 2), report("old/ledger.py", 2, { message: "Unused." }), DONE]);
+  await stack.outlast.runs.wait((await call("start_scan", { verify: false })).id);
+
+  expect((await call("list_findings")).findings).toHaveLength(2);
+  const { findings } = await partial.call("list_findings");
+  expect(findings).toMatchObject([{ path: "src/ledger.py", state: "open" }]);
+  const dismissal = { id: findings[0].fingerprint, reason: "There is always one person." };
+  expect((await partial.call("dismiss_finding", dismissal)).error).toContain("only a part of its repository");
+  symlinkSync(stack.dir, join(repo.dir, ".outlast"));
+  expect((await call("dismiss_finding", dismissal)).error).toContain("leads out of");
+  rmSync(join(repo.dir, ".outlast"));
+  expect(await call("dismiss_finding", dismissal)).toMatchObject({ state: "dismissed" });
+  expect(readFileSync(join(repo.dir, ".outlast/scan.toml"), "utf8")).toContain(dismissal.reason);
+});
