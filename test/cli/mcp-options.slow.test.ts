@@ -46,6 +46,7 @@ test("start_scan and add_schedule take their commands' flags, and the default to
 test("no option gives a client more than its server has", async ({ stack }) => {
   const repo = project({ "src/ledger.py": LEDGER });
   const roots = [repo.dir];
+  stack.model.script([]);
   const [reader, asker, writer, partial] = await Promise.all([
     served(stack, { roots }),
     served(stack, { roots, write: true, approve: "ask", allow: ["ls"], web: false, maxSteps: 5 }),
@@ -90,10 +91,10 @@ test("no option gives a client more than its server has", async ({ stack }) => {
 
 test("a client lists and dismisses the findings of its own folders", async ({ stack }) => {
   const repo = project({ "src/ledger.py": LEDGER, "old/ledger.py": LEDGER });
+  stack.model.script([report("src/ledger.py", 2), report("old/ledger.py", 2, { message: "Unused." }), DONE]);
   const { call } = await served(stack, { roots: [repo.dir], write: true, readOutside: true });
   const partial = await served(stack, { roots: [join(repo.dir, "src")], write: true });
   expect(await call("estimate_scan")).toMatchObject({ files: 2, shares: 1 });
-  stack.model.script([report("src/ledger.py", 2), report("old/ledger.py", 2, { message: "Unused." }), DONE]);
   await stack.outlast.runs.wait((await call("start_scan", { verify: false })).id);
 
   expect((await call("list_findings")).findings).toHaveLength(2);

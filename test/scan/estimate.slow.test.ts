@@ -27,7 +27,7 @@ test("a dry run says what a first, a later and a --since scan read, and starts n
     const [files, skipped] = [coverage.reviewed.length, coverage.skipped.length];
     expect(expected).toMatchObject({ range, files, skipped, shares: shares.total });
     const sent = stack.model.requests.reduce((length, { body }) => length + JSON.stringify(body).length, 0);
-    expect(expected.input_tokens / (sent / 4)).toSatisfy((ratio) => ratio > 0.7 && ratio < 1.3);
+    expect(expected.input_tokens / (sent / 3.5)).toSatisfy((ratio) => ratio > 0.7 && ratio < 1.3);
   };
 
   const priced = await stack.json("scan", "--dry-run", "--model", "sonnet", { cwd: repo.dir });
@@ -42,8 +42,11 @@ test("a dry run says what a first, a later and a --since scan read, and starts n
   repo.commit({ "a.py": `first = 1\n${code("a", 2500)}`, "b.py": null, "c.py": code("c", 50) });
   await compare();
   expect(await estimate({ since: "HEAD~" })).toMatchObject({ files: 3, shares: 1 });
-  repo.commit({ ".outlast/scan.toml": 'ignore = ["vendor/"]\n', "vendor/big.py": code("v", 5000) });
+  repo.commit({ ".outlast/scan.toml": 'ignore = ["vendor/"]\n', "vendor/big.py": code("v", 500) });
   expect(await estimate()).toMatchObject({ files: 1, skipped: 1, shares: 1 });
+  await compare();
+  repo.commit({ ".outlast/scan.toml": "ignore = []\n" });
+  await compare();
 });
 
 test("only a scan or a schedule with no mark is told its estimate, on stderr", async ({ stack }) => {

@@ -1,9 +1,11 @@
 // What a scan would send and cost, from the lengths of its files' changes.
-import { formatCost, NO_TOKENS, plural, type Tokens, tokensIn } from "#engine";
+import { formatCost, NO_TOKENS, plural, type Tokens } from "#engine";
 import { pack, SCANNER } from "./briefs.js";
 
 /** In characters: a reviewer's tools, and its task apart from the change. */
-const BRIEFING_LENGTH = 5000;
+const BRIEFING_LENGTH = 5500;
+/** Code with its lines' numbers is denser than prose. */
+const CHARACTERS_PER_TOKEN = 3.5;
 /** The two ends of the range: a reviewer that ends in its first reply, and one that reads around for long. */
 const QUICK = { steps: 1, output_tokens: 200, read_tokens: 0 };
 const THOROUGH = { steps: 10, output_tokens: 1000, read_tokens: 3000 };
@@ -34,7 +36,9 @@ export function requestsOf(lengths: readonly number[], room: number): number[] {
   const pieces = lengths.flatMap((length) =>
     Array.from({ length: Math.ceil(length / room) }, (_, index) => Math.min(room, length - index * room)),
   );
-  return pack(pieces, (length) => length, room).map((share) => tokensIn(SCANNER.length + BRIEFING_LENGTH + sum(share)));
+  return pack(pieces, (length) => length, room).map((share) =>
+    Math.ceil((SCANNER.length + BRIEFING_LENGTH + sum(share)) / CHARACTERS_PER_TOKEN),
+  );
 }
 
 /** Each step sends the conversation again, and what was sent before is read from the provider's cache. */

@@ -107,7 +107,7 @@ async function estimateOf(
   const { price, window } = await modelFacts(session.home, parseModel(model));
   const served = providerOf(model).window;
   const own = typeof served === "object" && (Number(session.environment().settings[served.variable]) || served.usual);
-  const { lengths, skipped } = await excerptLengths(git, setup, from, to);
+  const { lengths, skipped } = await excerptLengths(git, setup, { from, to, ignored: mark?.ignored });
   const requests = requestsOf(lengths, Math.min(MAX_SHARE_LENGTH, context || own || window || Infinity));
   const isNamed = model !== NO_MODEL;
   return {

@@ -20,17 +20,24 @@ interface Sized extends Change {
   size: number;
 }
 
-/** The length of each excerpt that a scan of the range would show, and how many changes it would leave out. */
+/**
+ * The length of each excerpt that a scan of the range would show, and how many changes it would leave out. What the
+ * last scan `ignored`, and the team no longer does, is read whole.
+ */
 export async function excerptLengths(
   git: Git,
   setup: ScanSetup,
-  from: string | null,
-  to: string,
+  { from, to, ignored = [] }: { from: string | null; to: string; ignored?: readonly string[] },
 ): Promise<{ lengths: number[]; skipped: number }> {
   const { repository } = setup;
-  const changes = from === to ? [] : await changesBetween(git, setup, from, to);
+  const { ignore } = await teamRulesAt(git, setup, to);
+  const [isIgnored, wasIgnored] = [ignoredBy(ignore), ignoredBy(ignored)];
+  const isNewlyRead = ({ path }: Change): boolean => wasIgnored(path) && !isIgnored(path);
+  const changed = from === to ? [] : await changesBetween(git, setup, from, to);
+  const all =
+    ignored.length > 0 && String(ignored) !== String(ignore) ? await changesBetween(git, setup, null, to) : [];
+  const changes = [...changed.filter((change) => !isNewlyRead(change)), ...all.filter(isNewlyRead)];
   if (changes.length === 0) return { lengths: [], skipped: 0 };
-  const isIgnored = ignoredBy((await teamRulesAt(git, setup, to)).ignore);
   const isShown = ({ status, path, modes }: Change): boolean =>
     modes[status === "D" ? 0 : 1].startsWith("100") &&
     !isGenerated(path) &&
