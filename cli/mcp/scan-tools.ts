@@ -44,7 +44,8 @@ export function scanTools(scope: Scope): ServedTool[] {
     run(args) {
       const { root = scope.roots.first, ...chosen } = optionsOf<ScanOptions>(scope, OF_A_SCAN, args);
       const { id } = startOptions(scope, "start_scan", { idempotency_key: args.idempotency_key });
-      return scans.start({ ...scope.options, ...chosen, ...fixWithin(scope, root, chosen), id, root });
+      checkFix(scope, root, chosen);
+      return scans.start({ ...scope.options, ...chosen, id, root });
     },
   });
 
@@ -105,11 +106,9 @@ export function scanTools(scope: Scope): ServedTool[] {
   return [startScan, estimateScan, listFindings, ...(scope.runsCommands ? [dismissFinding] : [])];
 }
 
-/** A fix writes a branch to the repository. The client can commit a lock file, so none gives its set-up a host. */
-export function fixWithin(scope: Scope, folder: string, { fix }: ScanChoices): ScanChoices {
-  if (!fix) return {};
-  scope.requireWhole(repositoryOf(scope, folder), "fix");
-  return scope.isUnconfined ? {} : { setup: "" };
+/** A fix writes a branch to the repository, and its worktree holds all of it. */
+export function checkFix(scope: Scope, folder: string, { fix }: ScanChoices): void {
+  if (fix) scope.requireWhole(repositoryOf(scope, folder), "fix");
 }
 
 function repositoryOf(scope: Scope, folder = scope.roots.first): string {

@@ -13,7 +13,7 @@ import type { Schedule } from "../../lib/kinds/schedule/model.js";
 import { scheduleOptionsSchema } from "../../lib/kinds/schedule/options.js";
 import { argumentsOf, optionsOf } from "./options.js";
 import { nonEmpty, toolWithTimeout } from "./orchestration.js";
-import { fixWithin } from "./scan-tools.js";
+import { checkFix } from "./scan-tools.js";
 import type { Scope } from "./scope.js";
 
 const DEFAULT_LIMIT = 10;
@@ -117,7 +117,9 @@ export function scheduleTools(scope: Scope): ServedTool[] {
     async run({ name, action, root }) {
       const schedule = scheduleMeant(name, await visibleSchedules(), { cwd: session.cwd, root });
       if (!schedule) throw new ToolError(`There is no schedule ${oneLine(name, 100)} in this server's folders.`);
-      if ((action === "trigger" || action === "resume") && !scope.covers(schedule.spec))
+      const { spec, task } = schedule;
+      const isCovered = scope.covers(spec) && (task.kind !== "scan" || scope.coversFixes(spec, task.setup));
+      if ((action === "trigger" || action === "resume") && !isCovered)
         throw new ToolError(`${name} may do more than this server may, so only the command line can ${action} it.`);
       const choice = { root: repositoryOf(schedule) };
       if (action !== "trigger") return { data: await schedules[action](name, choice) };
@@ -132,6 +134,7 @@ export function scheduleTools(scope: Scope): ServedTool[] {
 
 /** A scan reads one repository, and its reviewers run no commands. Unasked, it fetches only where the client could. */
 function scanDefaults(scope: Scope, root: string, chosen: ScheduleOptions): ScheduleOptions {
+  checkFix(scope, root, chosen);
   const fetch = scope.runsCommands ? undefined : false;
-  return { roots: [root], allow: undefined, fetch, ...fixWithin(scope, root, chosen) };
+  return { roots: [root], allow: undefined, fetch };
 }

@@ -6,6 +6,7 @@ import { isNewest, resolveRun } from "../../lib/client/resolve.js";
 import { mcpServersFor, Session } from "../../lib/client/session.js";
 import { chosenModel, specOf } from "../../lib/client/spec.js";
 import { OUTSIDE_MODEL } from "../../lib/kinds/fleet/members.js";
+import type { ScanSetup } from "../../lib/kinds/scan/model.js";
 
 const PERMISSIVENESS: Record<ApprovalMode, number> = { off: 0, ask: 1, auto: 2, none: 3 };
 
@@ -113,6 +114,14 @@ export class Scope {
     );
   }
 
+  /** A scan's spec is read-only, but its fixes edit and run commands. Only under fixed roots is no lock file trusted. */
+  coversFixes(spec: TurnSpec, { fix, repository }: ScanSetup): boolean {
+    if (!fix) return true;
+    const isSetUpConfined = fix.setup === "" || (fix.setup === undefined && Boolean(spec.fixed_roots));
+    const mayRun = this.runsCommands && this.covers({ ...spec, read_only: false });
+    return mayRun && this.holds(repository) && (isSetUpConfined || this.isUnconfined);
+  }
+
   /** By its whole id, or `last`. A prefix is not taken, since its error would name other folders' runs. */
   async run(name: string): Promise<Run> {
     const { runs } = await this.session.store();
@@ -124,7 +133,8 @@ export class Scope {
   /** A run that the client may also steer. Steering one with more rights would give the client those rights. */
   async steerable(name: string): Promise<Run> {
     const run = await this.run(name);
-    if (this.covers(run.spec)) return run;
+    const scan = run.kind === "scan" && (await (await this.session.store()).journal.setupOf(run));
+    if (this.covers(run.spec) && (!scan || this.coversFixes(run.spec, scan))) return run;
     throw new ToolError(`Run ${run.id} may do more than this server may, so only the command line can steer it.`);
   }
 

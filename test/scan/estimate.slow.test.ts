@@ -54,6 +54,9 @@ test("only a scan or a schedule with no mark is told its estimate, on stderr", a
   saveKey(stack);
   stack.model.script([DONE]);
   const cli = (...args) => stack.cli(...args, "--model", "sonnet", "--json", { cwd: repo.dir });
+  // The shell has this key, but a beat would not.
+  const keyless = { every: "1d", roots: [repo.dir], model: "sonnet", verifyModel: "gpt" };
+  await expect(stack.outlast.schedules.add("first", keyless)).rejects.toThrow(/OPENAI_API_KEY.*home\/\.env/);
   const added = await cli("schedule", "add", "first", "--every", "1d", "--max-cost", "0.05");
   expect(added.stderr).toMatch(/A first scan reads all of main: about 2 files.*At \$0.0500 a beat.* 1 to \d+ beats/s);
   await stack.outlast.schedules.remove(JSON.parse(added.stdout).name);

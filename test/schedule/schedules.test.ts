@@ -238,6 +238,8 @@ describe("limits", () => {
       [{ every: "1h", catchup: "some" }, "once, none, all"],
       [{ every: "1h", url: "example.com" }, "https://example.com"],
       [{ every: "1h", scan: true }, "one thing"],
+      [{ every: "1h", fix: true, gate: "true" }, "--fix is for a scan, and not for --remind"],
+      [{ every: "1h", verifyModel: "sonnet" }, "--verify-model is for a scan"],
     ];
     for (const [options, mend] of cases)
       await expect(schedules.add("bad", { remind: "x", ...options })).rejects.toThrow(mend);
