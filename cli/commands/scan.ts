@@ -1,5 +1,5 @@
 import { Flags } from "@oclif/core";
-import { plural, printable } from "#engine";
+import { plural, printable, UsageError } from "#engine";
 import type { RunView, ScanEstimate } from "../../lib/client/index.js";
 import { estimateText } from "../../lib/kinds/scan/estimate.js";
 import { markdownOf } from "../../lib/kinds/scan/markdown.js";
@@ -59,6 +59,8 @@ export default class Scan extends RunCommand {
     const least = flags["fail-on"];
     const options = asOptions(without(Scan.flags, "format", "fail-on", "detach", "dry-run"), flags);
     if (flags["dry-run"]) {
+      if (flags.format === "sarif" || flags.format === "markdown")
+        throw new UsageError(`--dry-run has no findings to give as ${flags.format}. It takes --format text or json.`);
       const estimate = await this.outlast.scans.estimate(options);
       if (flags.format === "json") this.logJson(estimate);
       else this.log(printable(estimateText(estimate)));
