@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { addressedTo, causeText, isRoot, type NextStep, OPEN, plainCause, type Run } from "#engine";
 import {
   FIX_TASK,
@@ -12,11 +11,8 @@ import {
 import { saveFix } from "../../lib/kinds/fix/queries/fixes.js";
 import type { Store } from "../../lib/store/store.js";
 import { type Attempt, asActivity, isUninterrupted, type KindWorker } from "../runtime/attempt.js";
-import { type Child, mustWait, resumeChild, spawn } from "../runtime/children.js";
+import { type Child, mustWait, resumeChild, spawn, waitForStops } from "../runtime/children.js";
 import { baseCheck, childOf, gateOf } from "../task/children.js";
-
-const STOP_POLL_MS = 50;
-const STOP_WAIT_MS = 60_000;
 
 export const fix: KindWorker<"fix"> = {
   activities: (dependencies): FixActivities => ({ advanceFix: asActivity(dependencies, "fix", advance) }),
@@ -78,12 +74,14 @@ async function conclude({ store, run }: Attempt<"fix">, setup: FixSetup, failed?
 
 /** Waits until its task has put its worktree away, since only then is it known whether the branch was made. */
 async function recordStop(store: Store, run: Run<"fix">): Promise<void> {
-  const began = Date.now();
-  while ((await store.runs.hasBelow(run.id, OPEN)) && Date.now() - began < STOP_WAIT_MS) await sleep(STOP_POLL_MS);
+  await waitForStops(store, run, OPEN);
   const setup = await store.journal.setupOf(run);
-  const { fix } = fixView(setup, await store.runs.find(`${run.id}/${FIX_TASK}`));
-  const cause = run.stopping ? causeText(addressedTo(undefined, run.stopping)) : undefined;
-  const stored: StoredFix = { ...fix, run: run.id, ...(!fix.proved && { cause, unfinished: true }) };
+  const task = await store.runs.find(`${run.id}/${FIX_TASK}`);
+  const stored: StoredFix = { ...fixView(setup, task).fix, run: run.id };
+  if (!stored.proved) stored.cause = causeText(run.stopping && addressedTo(undefined, run.stopping));
+  // A fault that paused its paid work would most likely come again.
+  const isFault = run.stopping?.code === "child_paused" && run.stopping.inner?.code !== "user" && task?.total_steps;
+  if (!stored.proved && !isFault) stored.unfinished = true;
   await store.journal.inTree({ run: run.id }, (writer) =>
     saveFix(writer, setup.repository, setup.finding.fingerprint, stored),
   );

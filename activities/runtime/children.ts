@@ -1,4 +1,5 @@
-import type { Assignment, Cause, ChildRef, Journaled, Lineage, Run, RunEvent, TurnSpec } from "#engine";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Assignment, Cause, ChildRef, Journaled, Lineage, Run, RunEvent, RunStatus, TurnSpec } from "#engine";
 import {
   ACTIVE,
   addressedTo,
@@ -13,6 +14,9 @@ import {
 } from "#engine";
 import { TURN } from "../../lib/kinds/turn/kind.js";
 import type { Store } from "../../lib/store/store.js";
+
+const STOP_POLL_MS = 50;
+const STOP_WAIT_MS = 60_000;
 
 export interface Child {
   task: string;
@@ -102,6 +106,12 @@ export async function resumeChild(store: Store, child: Run, ...first: RunEvent[]
     if (parent && isActive(parent) && !parent.stopping && hasEnded(now) && now.resumed_at === child.resumed_at)
       await writer.append(now, ...first, { type: "resumed", limits: {} });
   });
+}
+
+/** For a run that is being stopped: waits, for a minute at most, until none under it has one of the statuses. */
+export async function waitForStops(store: Store, { id }: Run, statuses: readonly RunStatus[]): Promise<void> {
+  const began = Date.now();
+  while ((await store.runs.hasBelow(id, statuses)) && Date.now() - began < STOP_WAIT_MS) await sleep(STOP_POLL_MS);
 }
 
 /** Whether a child that has not begun must still wait for a slot. */

@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import {
   ACTIVE,
   hasEnded,
@@ -14,14 +13,12 @@ import { type Phase, progressOf, type TaskActivities, type TaskProgress } from "
 import type { Store } from "../../lib/store/store.js";
 import { readEnvironment } from "../../lib/system/handover.js";
 import { type Attempt, asActivity, halt, type KindWorker } from "../runtime/attempt.js";
+import { waitForStops } from "../runtime/children.js";
 import { brief, save, saveWork, takeTurn } from "./agent.js";
 import { split, stage, trial } from "./proof.js";
 import { gate, isOnBranch, LANDED, land, queue, rebase, wakeHead } from "./queue.js";
 import { type PhaseResult, type Step, worktreeOf, writeMove } from "./step.js";
 import { checkOut, clean, close, removeWorktree, setUp, withNewWorktree } from "./workspace.js";
-
-const STOP_POLL_MS = 50;
-const STOP_WAIT_MS = 60_000;
 
 const PHASES: Record<Phase, (step: Step) => Promise<PhaseResult>> = {
   checkout: checkOut,
@@ -83,9 +80,8 @@ async function removeLock(store: Store, run: Run<"task">): Promise<void> {
 
 /** Saves the work of a task that is being stopped, and removes its worktree. If that fails, the worktree stays. */
 async function putAway(store: Store, seen: Run<"task">): Promise<void> {
-  const began = Date.now();
   // A stopped turn still records what its last call wrote.
-  while ((await store.runs.hasBelow(seen.id, ACTIVE)) && Date.now() - began < STOP_WAIT_MS) await sleep(STOP_POLL_MS);
+  await waitForStops(store, seen, ACTIVE);
   const setup = await store.journal.setupOf(seen);
   const worktree = worktreeOf(seen, setup, readEnvironment(store.home, seen.id)?.shell ?? process.env);
   const putAwayNow = async (): Promise<void> => {

@@ -100,7 +100,7 @@ export async function nameThatFixAdds(
   const patch = String(await worktree.git(["diff-tree", "-r", "-U0", "--no-renames", tests, fix]));
   // The lines that name the files begin like this too.
   const added = new Set(patch.match(/^\+.*/gm)?.flatMap((text) => text.match(/[\w-]+/g) ?? []));
-  for (const word of new Set(lacking.flatMap((name) => baseName(name).replace(EXTENSION, "").split(".")))) {
+  for (const word of new Set(lacking.map((name) => baseName(name).replace(EXTENSION, "").replace(/.*\./, "")))) {
     const isMentioned = (): Promise<boolean> =>
       succeeds(worktree.git(["grep", "-q", "-w", "-F", "-e", word, base, "--"]));
     if (added.has(word) && !(await isMentioned())) return word;

@@ -146,7 +146,10 @@ export class Records {
     const spared: Kept = { kept: [], kept_reasons: {}, kept_branches: [] };
     for (const id of roots) {
       const run = await store.runs.get(id);
-      const setup = await store.journal.setupOf(run);
+      const owners = (await wholeTree(store.runs, id)).filter((each) => clientOf(each).freeBranches);
+      const branches = await Promise.all(
+        owners.map(async (owner) => ({ owner, setup: await store.journal.setupOf(owner) })),
+      );
       const saved = await freeFiles(store, run, this.session.environment().shell);
       if (saved) {
         spared.kept.push(saved);
@@ -162,9 +165,10 @@ export class Records {
       await this.clear(tree.flatMap((each) => runStatePaths(home, each.id)));
       // Only now, when the run can no longer be resumed in it.
       await this.freeWorkspace(run, roots, spared, false);
-      spared.kept_branches.push(
-        ...((await clientOf(run).freeBranches?.(run, setup, this.session.environment().shell)) ?? []),
-      );
+      for (const { owner, setup } of branches)
+        spared.kept_branches.push(
+          ...((await clientOf(owner).freeBranches?.(owner, setup, this.session.environment().shell)) ?? []),
+        );
     }
     await this.clear(left);
     if (everywhere) await pruneAll(home, this.session.environment().shell);

@@ -135,10 +135,10 @@ export async function redo(session: Session, name: string, options: UndoOptions)
   });
 }
 
-/** Refuses a run whose kind, or whose top-level run's, keeps its work in commits and not in the user's files. */
+/** Refuses a run whose kind, or that of a run above it, keeps its work in commits and not in the user's files. */
 export async function requireCheckpointed(session: Session, run: Run, verb: "undo" | "redo" | "fork"): Promise<void> {
-  const root = await (await session.store()).runs.get(rootOf(run.id));
-  const advice = clientOf(root).adviceInPlaceOf?.(verb, root);
+  const lineage = await (await session.store()).runs.lineage(run.id);
+  const [advice] = lineage.flatMap((each) => clientOf(each).adviceInPlaceOf?.(verb, each) ?? []);
   if (advice) throw new UsageError(advice);
 }
 

@@ -13,8 +13,7 @@ import type { StoredFinding } from "../../scan/queries/findings.js";
 import { prepareTasks } from "../../task/client/prepare.js";
 import { fixTitle } from "../model.js";
 import type { FixOptions } from "../options.js";
-
-export const NEEDS_GATE = 'Give the command that runs the tests, as in --gate "npm test". It is what proves a fix.';
+import { NEEDS_GATE } from "./terms.js";
 
 /** `find` gives the finding that `name` means in the repository of a folder. */
 export async function startFix(

@@ -30,6 +30,11 @@ export async function saveFix(
     .execute();
 }
 
+export async function forgetFix(tables: Tables, repository: string, fingerprint: string): Promise<void> {
+  const all = tables.db.deleteFrom("fixes").where("repository", "=", located(tables, repository));
+  await all.where("fingerprint", "=", fingerprint).execute();
+}
+
 export async function withFixes<Found extends FindingData>(
   tables: Tables,
   repository: string,
