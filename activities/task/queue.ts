@@ -45,8 +45,7 @@ export async function wakeHead(store: Store, run: Run): Promise<void> {
     await store.journal.inTree({ run: head.id }, (writer) => writer.wake({ run: head.id }));
 }
 
-export async function queue({ attempt: { store, run }, setup, progress }: Step): Promise<PhaseResult> {
-  if (setup.finding) return { changes: { phase: "rebase" } };
+export async function queue({ attempt: { store, run }, progress }: Step): Promise<PhaseResult> {
   if (!progress.queued_at) return { changes: { queued_at: Date.now() } };
   const isHead = (await headOf(store, run))?.id === run.id;
   return isHead ? { changes: { phase: "rebase" } } : { next: "wait", for_ms: LOOK_AGAIN_MS };
@@ -118,7 +117,7 @@ export async function gate(step: Step): Promise<PhaseResult> {
   if (outcome.verdict === "green" && older) outcome = await guardedBy(step, gate, older, `${key}-older`);
   if ("next" in outcome) return outcome;
   const { verdict, output } = outcome;
-  if (verdict === "outdated") return { changes: { phase: "queue" } };
+  if (verdict === "outdated") return { changes: { phase: setup.finding ? "rebase" : "queue" } };
   if (verdict === "weakened")
     return sendBack(step, { code: "weakened", summary: oneLine(output.split("\n", 2).join(" "), 500) }, output);
   if (outcome.flaky) return flaky(step, "with the fix and the tests as they were", output);

@@ -67,16 +67,19 @@ export async function setUp(step: Step): Promise<NextStep> {
 
 /** Leaves the commit's files and what set-up makes of them, so that the gate tests what will land and nothing else. */
 export function clean(step: Step): Promise<NextStep> {
-  const { progress, worktree } = step;
+  const { setup, progress, worktree } = step;
   return exclusively(step, async () => {
     await worktree.checkOut(String(progress.commit ?? progress.onto));
     const left_out = listOf(await removeStrays(worktree)) || null;
-    return { changes: { ...(await cleanFor(step, "queue")).changes, left_out } };
+    return { changes: { ...(await cleanFor(step, setup.finding ? "rebase" : "queue")).changes, left_out } };
   });
 }
 
 /** Moves on to `next`, by way of a new set-up in a wiped worktree if the last one is stale. */
-export async function cleanFor({ progress, worktree }: Step, next: "queue" | "gate" | "brief"): Promise<Move> {
+export async function cleanFor(
+  { progress, worktree }: Step,
+  next: "queue" | "rebase" | "gate" | "brief",
+): Promise<Move> {
   const commit = progress.commit ?? String(progress.onto);
   if (!(await isSetupStale(worktree, commit, next === "gate"))) return { changes: { phase: next } };
   await wipeForSetup(worktree, commit);

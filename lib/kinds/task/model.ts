@@ -48,8 +48,8 @@ export interface TaskSetup {
 
 /**
  * What a task does next. The usual way is down this list. A conflict or a red gate leads back to `brief`, and a change
- * to the dependencies leads from `clean` through `setup`. Where a proof needs more runs of the gate, each is a `stage`
- * and a `trial`.
+ * to the dependencies leads from `clean` through `setup`. A fix skips `queue`. Only it has a `split`, and a
+ * `stage` and a `trial` for each further run of the gate.
  */
 export type Phase =
   | "checkout"

@@ -3,13 +3,17 @@ import type { KindClient } from "../../../client/kind.js";
 import type { Store } from "../../../store/store.js";
 import { tipOf } from "../../../system/branches.js";
 import { termsSchema } from "../../pattern/client/terms.js";
-import { task } from "../../task/client/index.js";
+import { commitsOf, namesInRepository, task } from "../../task/client/index.js";
 import { freeBranches } from "../../task/client/repository.js";
 import { progressOf, type TaskProgress } from "../../task/model.js";
 import { FIX_TASK, fixView, proofText } from "../model.js";
 
 export const fix: KindClient<"fix"> = {
-  view: async ({ journal, runs }, run) => fixView(await journal.setupOf(run), await runs.find(`${run.id}/${FIX_TASK}`)),
+  async view({ journal, runs }, run) {
+    const setup = await journal.setupOf(run);
+    const own = await runs.find(`${run.id}/${FIX_TASK}`);
+    return { ...fixView(setup, own), files_changed: namesInRepository(run, setup.worktrees) };
+  },
   async recipient(writer, { id }, setup) {
     const own = await writer.runs.find(`${id}/${FIX_TASK}`);
     if (!own) throw new OutlastError(`Run ${id} has no agent yet, since its gate has not passed at the base.`);
@@ -25,9 +29,7 @@ export const fix: KindClient<"fix"> = {
     };
   },
   async commits(store, run) {
-    const { repository, base } = await store.journal.setupOf(run);
-    const { commit } = await progressOfFix(store, run);
-    return commit ? { repository, from: `${commit}^`, to: commit } : { repository, from: base, to: base };
+    return commitsOf(await store.journal.setupOf(run), await progressOfFix(store, run));
   },
   async branch(store, run, git) {
     const setup = await store.journal.setupOf(run);

@@ -1,8 +1,8 @@
-import { given, hasEnded, isActive, OutlastError, parseOptions, type Run, type RunEvent } from "#engine";
+import { given, hasEnded, isActive, isWithin, OutlastError, parseOptions, type Run, type RunEvent } from "#engine";
 import { notSentError } from "../../../client/begin.js";
-import type { KindClient } from "../../../client/kind.js";
+import type { CommitRange, KindClient } from "../../../client/kind.js";
 import { termsSchema } from "../../pattern/client/terms.js";
-import { progressOf } from "../model.js";
+import { progressOf, type TaskProgress, type TaskTerms } from "../model.js";
 
 export const task: KindClient<"task"> = {
   // A message goes to the turn at work, or else to the task, which lands only after an attempt has read it.
@@ -28,9 +28,8 @@ export const task: KindClient<"task"> = {
   },
   async commits({ journal }, run) {
     const repository = String(run.spec.workspace?.repository);
-    const { commit } = progressOf(run);
     const { base } = await journal.setupOf(run);
-    return commit ? { repository, from: `${commit}^`, to: commit } : { repository, from: base, to: base };
+    return commitsOf({ repository, base }, progressOf(run));
   },
   resumesChildren: true,
   passDown: (_, changes) => given({ ...changes, limits: undefined }),
@@ -42,4 +41,19 @@ export function eventsToCarryOn(parent: Run): RunEvent[] {
   if (parent.why?.code === "goal_missed" || parent.why?.code === "child_paused")
     return [{ type: "resumed", limits: {} }];
   throw new OutlastError(`Run ${parent.id} has halted as a whole. Carry on with \`outlast resume ${parent.id}\`.`);
+}
+
+/** The files that the tasks under a run have changed, each in a worktree of its own. */
+export function namesInRepository({ files_changed }: Run, worktrees: string): string[] {
+  const shown = (path: string): string =>
+    isWithin(worktrees, path) ? path.slice(worktrees.length).replace(/^\/[^/]*\//, "") : path;
+  return [...new Set(files_changed.map(shown))];
+}
+
+/** A task's work so far. */
+export function commitsOf(
+  { repository, base }: Pick<TaskTerms, "repository" | "base">,
+  { commit }: TaskProgress,
+): CommitRange {
+  return commit ? { repository, from: `${commit}^`, to: commit } : { repository, from: base, to: base };
 }

@@ -1,6 +1,7 @@
-import { given, isActive, isWithin, parseOptions, type Run, UsageError } from "#engine";
+import { given, isActive, parseOptions, UsageError } from "#engine";
 import type { KindClient } from "../../../client/kind.js";
 import { termsSchema } from "../../pattern/client/terms.js";
+import { namesInRepository } from "../../task/client/index.js";
 import { canGoOn, workView } from "../board.js";
 import { loadBoard } from "../queries/board.js";
 import { changes } from "./changes.js";
@@ -38,10 +39,3 @@ export const work: KindClient<"work"> = {
   adviceWhenOver: ({ id }) => `Give it more tasks with \`outlast work FILE --add-to ${id}\`.`,
   passDown: (_, changes) => given({ ...changes, limits: undefined }),
 };
-
-/** Each task changed them in a worktree of its own. */
-function namesInRepository({ files_changed }: Run, worktrees: string): string[] {
-  const shown = (path: string): string =>
-    isWithin(worktrees, path) ? path.slice(worktrees.length).replace(/^\/[^/]*\//, "") : path;
-  return [...new Set(files_changed.map(shown))];
-}
