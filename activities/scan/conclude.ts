@@ -9,6 +9,7 @@ import {
   plural,
   type Run,
 } from "#engine";
+import { fixesSummary } from "../../lib/kinds/fix/summary.js";
 import { type Coverage, isNews, type ScanView, type Tracked } from "../../lib/kinds/scan/model.js";
 import { digestOf, findingsCommit, type Mark, marksIn } from "../../lib/kinds/scan/queries/marks.js";
 import { scanSummary } from "../../lib/kinds/scan/summary.js";
@@ -16,6 +17,7 @@ import { type Judged, merged, withVerdicts } from "../../lib/kinds/scan/verdicts
 import type { Store } from "../../lib/store/store.js";
 import { type Attempt, isUninterrupted } from "../runtime/attempt.js";
 import { gather, progressOf, type ScanProgress, withCauses } from "./findings.js";
+import { advanceFixes, settleFixes } from "./fixes.js";
 import { isReviewed, storedPlan, whyUnreviewed } from "./reviewers.js";
 import type { GitSource } from "./source.js";
 
@@ -36,6 +38,9 @@ export async function conclude(
   verification.interruption = `the scan halted before its verifier was done. ${why ?? ""}`.trim();
   // With `since` there is no mark that could change meanwhile.
   const ofChange = setup.since && (await withCauses(attempt, source, plan, findingsWith(undefined), verification));
+  const toFix = setup.fix && withVerdicts(ofChange || findingsWith(await marksIn(store).of(setup)), verification);
+  const unfixed = toFix && (await advanceFixes(attempt, progress, merged(toFix), interruption));
+  if (unfixed && "next" in unfixed) return unfixed;
   await store.journal.transact(async (writer) => {
     const now = await writer.runs.get(run.id);
     if (!isUninterrupted(now, run)) return;
@@ -47,6 +52,8 @@ export async function conclude(
 
     const findings = withVerdicts(ofChange || findingsWith(mark), verification);
     const view = viewOf(progress, findings);
+    view.findings = await settleFixes(writer, run, setup, view.findings, unfixed);
+    view.changed ||= now.total_steps > 0;
     const next = markAfter(progress, mark, findings, view.coverage);
     if (!setup.since && digestOf(next) !== digestOf(mark)) await marksIn(writer).move(next);
     const isWhole = view.coverage.incomplete.length === 0;
@@ -54,7 +61,7 @@ export async function conclude(
     await writer.append(now, {
       type: "halted",
       ...(ending ?? { status: "failed", why: causeOf(run, progress, view.coverage) }),
-      answer: scanSummary(view),
+      answer: [scanSummary(view), ...fixesSummary(run.id, view.findings)].join("\n\n"),
       result: { ...view },
     });
     // A completed scan is never resumed, and so neither is what has paused under it.

@@ -17,6 +17,7 @@ import type { Judged, Verification } from "../../lib/kinds/scan/verdicts.js";
 import { hashOf } from "../../lib/store/blobs.js";
 import type { Store } from "../../lib/store/store.js";
 import type { Attempt } from "../runtime/attempt.js";
+import { isFixing } from "./fixes.js";
 import { isAdded, isReached, surroundingsOf, type Touched } from "./reach.js";
 import { type ShareStatus, shareStatuses } from "./reviewers.js";
 import type { GitSource } from "./source.js";
@@ -26,6 +27,7 @@ import { judgementsOf, keyOf } from "./verifiers.js";
 export interface ScanProgress {
   setup: ScanSetup;
   plan: ScanPlan;
+  /** Its reviewers and verifiers. */
   below: readonly Run[];
   shares: readonly ShareStatus[];
 }
@@ -37,7 +39,8 @@ export interface Gathered {
 }
 
 export async function progressOf(store: Store, scan: Run<"scan">, plan: ScanPlan): Promise<ScanProgress> {
-  const [setup, below] = await Promise.all([store.journal.setupOf(scan), store.runs.below(scan.id)]);
+  const [setup, all] = await Promise.all([store.journal.setupOf(scan), store.runs.below(scan.id)]);
+  const below = all.filter((each) => !isFixing(scan, each));
   return { setup, plan, below, shares: shareStatuses(scan, plan, below) };
 }
 

@@ -1,6 +1,7 @@
 import { Context } from "@temporalio/activity";
 import type { Halt, Lineage, NextStep, Run } from "#engine";
 import { anyLimitReached, isActive, limitReached, ofKind, shellWord, ToolError } from "#engine";
+import { hasNewBranch } from "../../lib/kinds/fix/summary.js";
 import { isNews, scanTitle } from "../../lib/kinds/scan/model.js";
 import { subjectOf } from "../../lib/kinds/scan/queries/subject.js";
 import type { BeatActivities, Watch } from "../../lib/kinds/schedule/model.js";
@@ -93,7 +94,7 @@ async function runChild(
   if (made?.kind === "scan" && made.answer && !isActive(made) && made.status !== "completed")
     return halt(store, run, unfinishedScan(made, lineage));
   if (!made || mustWait(lineage, children)) return { next: "wait", start };
-  if (made.status === "completed" && made.refused) {
+  if (made.status === "completed" && made.refused && made.kind !== "scan") {
     const message = refusalsLine(made.refused);
     const answer = `${message}\n\n${made.answer}`;
     return halt(store, run, { status: "stopped", why: { code: "refused", message }, answer });
@@ -106,9 +107,9 @@ function completedWith(answer: string | null): Halt {
   return { status: "completed", answer: answer ?? "" };
 }
 
-function scanEnding({ answer, result }: Run<"scan">): Halt {
+function scanEnding({ id, answer, result }: Run<"scan">): Halt {
   const { findings = [], remark } = result ?? {};
-  const quiet = !remark && !findings.some(isNews);
+  const quiet = !remark && !findings.some(isNews) && !hasNewBranch(id, findings);
   return { ...completedWith(answer), result: { ...result, quiet } };
 }
 

@@ -2,7 +2,7 @@ import { type LimitOptions, type RunOptions, type RunView, UsageError } from "#e
 import { begin } from "../../../client/begin.js";
 import { view } from "../../../client/resolve.js";
 import type { Session } from "../../../client/session.js";
-import { turnSpec } from "../../../client/spec.js";
+import { checkSandbox, turnSpec } from "../../../client/spec.js";
 import type { FixOptions } from "../../fix/options.js";
 import type { ScanEstimate } from "../estimate.js";
 import { scanTitle } from "../model.js";
@@ -50,6 +50,7 @@ export class Scans {
     const spec = await turnSpec(session, { ...rest, model: rest.model || this.defaults.model, roots: [root] });
     const setup = await scanSetup(session, String(spec.roots[0]), choices);
     await checkVerifyModel(session.home, session.environment().settings, spec, setup);
+    if (setup.fix) await checkSandbox(session, spec, { hasGate: true });
     if (choices.from) {
       const commit = await commitFrom(session, setup, choices.from);
       await store.journal.transact((writer) => marksIn(writer).set(setup, commit));

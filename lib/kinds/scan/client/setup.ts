@@ -3,6 +3,7 @@ import type { Session } from "../../../client/session.js";
 import { checkModel, chosenModel } from "../../../client/spec.js";
 import { gitWith, line } from "../../../system/git.js";
 import type { Home } from "../../../system/home.js";
+import { fixTermsOf } from "../../fix/client/terms.js";
 import type { ScanSetup } from "../model.js";
 import { type ScanChoices, scanChoicesSchema } from "../options.js";
 import { fetchBranch } from "../queries/commits.js";
@@ -22,6 +23,7 @@ export async function scanSetup(
   const { preset, prompt, branch: named, since, ...chosen } = parseOptions(scanChoicesSchema, choices);
   if (since && chosen.from) throw new UsageError("--since uses no mark, so it takes no --from.");
   if (chosen.verify === false && chosen.verifyModel) throw new UsageError("--no-verify takes no --verify-model.");
+  const fix = fixTermsOf(chosen);
   const { shell, settings } = session.environment();
   const git = gitWith(shell);
   const ask: Ask = (...args) => git(root, args).then(line, () => "");
@@ -54,6 +56,7 @@ export async function scanSetup(
     prompt: prompt && redactor(settings)(prompt.toWellFormed()),
     no_verify: chosen.verify === false || undefined,
     verify_model: chosen.verifyModel && chosenModel(session, settings, chosen.verifyModel).name,
+    fix,
   };
 }
 

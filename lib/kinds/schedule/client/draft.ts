@@ -42,7 +42,7 @@ export async function definitionOf(session: Session, name: string, options: Sche
   const seen = homeEnvironment(session.home, definition.variables).settings;
   await checkModel(session.home, seen, spec);
   if (task.kind === "scan") await checkVerifyModel(session.home, seen, spec, task.setup);
-  else await checkSandbox(session, spec);
+  if (task.kind !== "scan" || task.setup.fix) await checkSandbox(session, spec, { hasGate: task.kind === "scan" });
   const { kind, keyVariable = "" } = providerOf(spec.model);
   if (kind === "self-hosted" && settings[keyVariable] && !seen[keyVariable])
     session.notice(`Beats will not see ${keyVariable} unless it is in ${session.home.config}/.env.`);
