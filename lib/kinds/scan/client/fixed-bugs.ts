@@ -1,5 +1,5 @@
 import { resolve } from "node:path";
-import { groupBy, messageOf, UsageError } from "#engine";
+import { messageOf, UsageError } from "#engine";
 import type { Session } from "../../../client/session.js";
 import { isTestPath } from "../../../graph/search/nodes.js";
 import { configVariables, decodeName, GitError, gitWith, line, namesIn } from "../../../system/git.js";
@@ -24,6 +24,12 @@ export interface FixChoices {
   most: number;
 }
 
+interface BlamedLine extends FixedLine {
+  text: string;
+  /** It goes back to a commit with no parent, so there is no change to review. */
+  isOldest: boolean;
+}
+
 type Ask = (...args: string[]) => Promise<Buffer>;
 
 /** Traces each fix, by `git blame`, to the commits that wrote the lines of source that it changed. */
@@ -39,11 +45,16 @@ export async function fixedBugs(session: Session, { root, named, grep, most }: F
   const within = ["--", ...(folder ? [`:(literal)${folder}`] : [])];
 
   const history: History = { bugs: [], untraced: [] };
+  const seen = new Set<string>();
   for (const commit of await fixCommits(ask, named, grep, within)) {
     if (named.length === 0 && history.bugs.length === most) break;
     const blamed = commit.parent ? await blamedLines(ask, commit.parent, commit.fix, within) : [];
-    const lines = blamed.filter(({ isOldest }) => !isOldest).map(({ isOldest, ...fixed }) => fixed);
+    const lines = blamed.filter(({ isOldest }) => !isOldest).map(({ isOldest, text, ...fixed }) => fixed);
     const { fix, subject } = commit;
+    // A backport has its fix's subject and changes the same code, and is not another bug.
+    const keys = blamed.map(({ text }) => `${subject}\n${text}`);
+    if (named.length === 0 && keys.some((key) => seen.has(key))) continue;
+    for (const key of keys) seen.add(key);
     if (lines.length > 0) {
       const introduced = line(
         await ask("rev-list", "--date-order", "-1", ...new Set(lines.map((at) => at.commit)), "--"),
@@ -74,30 +85,20 @@ async function fixCommits(
   const which =
     ids.length > 0
       ? ["--no-walk=unsorted", ...ids, "--"]
-      : ["--no-merges", "-i", "-E", `--grep=${grep}`, "HEAD", ...within];
-  const listed = await ask("rev-list", "--no-commit-header", "--format=%H%x00%P%x00%at%x00%s", ...which).catch(
-    (error) => {
-      throw error instanceof GitError ? new UsageError(`The fixes could not be listed: ${error.detail}`) : error;
-    },
-  );
-  const rows = line(listed).split("\n").filter(Boolean);
-  const commits = rows.map((row) => {
-    const [fix = "", parents = "", written, subject = ""] = row.split("\0");
-    return { fix, subject, parent: parents.split(" ")[0], origin: ids.length > 0 ? fix : `${written} ${subject}` };
+      : ["--no-merges", "--date-order", "-i", "-E", `--grep=${grep}`, "HEAD", ...within];
+  const listed = await ask("rev-list", "--no-commit-header", "--format=%H%x00%P%x00%s", ...which).catch((error) => {
+    throw error instanceof GitError ? new UsageError(`The fixes could not be listed: ${error.detail}`) : error;
   });
-  // A backport keeps its fix's date and subject, and is not another bug.
-  return [...groupBy(commits, ({ origin }) => origin).values()].flatMap((copies) => copies.slice(0, 1));
+  const rows = line(listed).split("\n").filter(Boolean);
+  return rows.map((row) => {
+    const [fix = "", parents = "", subject = ""] = row.split("\0");
+    return { fix, subject, parent: parents.split(" ")[0] };
+  });
 }
 
-/** `isOldest`: it goes back to a commit with no parent, so there is no change to review. */
-async function blamedLines(
-  ask: Ask,
-  parent: string,
-  fix: string,
-  within: string[],
-): Promise<Array<FixedLine & { isOldest: boolean }>> {
+async function blamedLines(ask: Ask, parent: string, fix: string, within: string[]): Promise<BlamedLine[]> {
   const fields = namesIn(await ask("diff-tree", "-r", "-z", "-M", "--diff-filter=MR", parent, fix, ...within));
-  const found: Array<FixedLine & { isOldest: boolean }> = [];
+  const found: BlamedLine[] = [];
   while (fields.length > 0) {
     const [mode = "", , before = "", after = "", status = ""] = String(fields.shift()).slice(1).split(" ");
     const was = decodeName(String(fields.splice(0, status.startsWith("R") ? 2 : 1)[0]));
@@ -113,7 +114,7 @@ async function blamedLines(
     for (const [, commit = "", number, headers = "", text = ""] of blame.toString().matchAll(BLAMED)) {
       const path = unquoted(/^filename (.*)$/m.exec(headers)?.[1] ?? was);
       if (!NO_CODE.test(text))
-        found.push({ commit, path, line: Number(number), isOldest: /^boundary$/m.test(headers) });
+        found.push({ commit, path, line: Number(number), text: text.trim(), isOldest: /^boundary$/m.test(headers) });
     }
   }
   return found;
