@@ -3,7 +3,7 @@ import { expect } from "vitest";
 import { Outlast } from "../../dist/lib/client/index.js";
 import { Repo } from "../support/graph-repo.js";
 import { call, say } from "../support/model-server.js";
-import { DONE, report } from "../support/scans.js";
+import { DONE, report, taskOf } from "../support/scans.js";
 import { test } from "../support/stack.js";
 
 test("a scheduled scan announces a finding once, costs nothing while quiet, and survives losing its folder", async ({
@@ -82,6 +82,14 @@ test("a schedule follows the upstream, a force-push is news, and a lost remote l
   });
   renameSync(`${origin.dir}-gone`, origin.dir);
   expect(await beat()).toMatchObject({ status: "completed", range: { from: reworded }, files_scanned: 1 });
+
+  // The reviewed b.py comes back in another commit, with a new one under it.
+  origin.git("reset", "--hard", reworded);
+  origin.commit({ "c.py": "c = 1\n" });
+  origin.commit({ "b.py": "b = 1\n" });
+  stack.model.requests.length = 0;
+  await beat();
+  expect(stack.model.requests.map((request) => taskOf(request).match(/^\d+\+ .*/gm))).toEqual([["1+ c = 1"]]);
   expect(await schedules.remove("remote")).toMatchObject({ status: "active", failures: 0 });
 
   await stack.cli("schedule", "add", "local", "--every", "1d", "--no-fetch", "--from", "HEAD", "--model", "local/m", {

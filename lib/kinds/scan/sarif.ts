@@ -53,7 +53,7 @@ function ruleOf(category: Category | undefined, severity: Severity): { id: strin
     shortDescription: { text },
     fullDescription: { text: `${text}, reported by a model that read the code.` },
     help: {
-      text: "The message says whether a second model confirmed it. `outlast findings --help` shows how to dismiss it.",
+      text: "The message says whether a second model confirmed it. A team keeps its dismissals in .outlast/scan.toml.",
     },
     defaultConfiguration: { level: LEVELS[severity] },
     properties: {
