@@ -108,3 +108,27 @@ test("a client lists and dismisses the findings of its own folders", async ({ st
   expect(await call("dismiss_finding", dismissal)).toMatchObject({ state: "dismissed" });
   expect(readFileSync(join(repo.dir, ".outlast/scan.toml"), "utf8")).toContain(dismissal.reason);
 });
+
+test("a name means the first root's schedule, and one that fixes is not for a weaker client", async ({ stack }) => {
+  const [a, b] = [project().dir, project().dir];
+  stack.model.script([]);
+  const { schedules } = stack.outlast;
+  await schedules.add("nightly", { every: "1d", remind: "Of A", roots: [a] });
+  const { call } = await served(stack, { roots: [b, a], write: true });
+  await call("add_schedule", { name: "nightly", every: "1d", remind: "Of B" });
+  for (const root of [a, b]) await schedules.trigger("nightly", { root });
+  const pause = { name: "nightly", action: "pause" };
+  expect(await call("change_schedule", pause)).toMatchObject({ repository: b });
+  expect(await call("change_schedule", { ...pause, root: a })).toMatchObject({ repository: a });
+  expect((await call("list_notes", { schedule: "nightly" })).notes).toMatchObject([{ text: "Of B" }]);
+  expect((await call("list_notes", { schedule: "nightly", root: a })).notes).toMatchObject([{ text: "Of A" }]);
+
+  const asker = await served(stack, { roots: [a], write: true, approve: "ask" });
+  expect((await asker.call("list_schedules")).schedules).toMatchObject([{ repository: a }]);
+  const fixing = { name: "fixing", every: "1d", root: [a], fix: true, gate: "true" };
+  expect(await call("add_schedule", { ...fixing, approve: "ask" })).toMatchObject({ kind: "scan" });
+  const resume = { name: "fixing", action: "resume" };
+  expect((await asker.call("change_schedule", resume)).error).toContain("may do more than this server may");
+  expect(await call("change_schedule", resume)).toMatchObject({ status: "active" });
+  await removeSchedules(stack);
+});
