@@ -7,7 +7,7 @@ import { openStore } from "../../dist/lib/store/store.js";
 import { locateHome } from "../../dist/lib/system/home.js";
 import { Editor } from "../support/editor.js";
 import { call, held, httpError, KEY, MODELS, say, together } from "../support/model-server.js";
-import { NO_SANDBOX, test } from "../support/stack.js";
+import { NO_SANDBOX, test } from "../support/pooled-stack.js";
 
 const MODEL = ["--model", MODELS.chat];
 const PNG = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";

@@ -1,8 +1,13 @@
 // A provider's outage, rate limit or spent quota, as each real CLI tells of it.
 import { setTimeout as sleep } from "node:timers/promises";
-import { expect } from "vitest";
 import { test } from "../support/harness-stack.js";
 import { attempts, call, held, httpError, say } from "../support/model-server.js";
+import { allowOverlap, expect } from "../support/overlap.js";
+
+allowOverlap();
+
+/** With a service and a user's home of its own, where a harness keeps its model's address. */
+const alone = test.extend({ stack: ({ fresh }, use) => use(fresh) });
 
 /** opencode is started with that variable, which its commands must not inherit. */
 const LOG = "echo once$npm_config_fetch_retries >> log.txt";
@@ -13,25 +18,6 @@ const NO_QUOTA = httpError(429, {
   type: "insufficient_quota",
   code: "insufficient_quota",
 });
-
-// OpenHands tells of no retry, and takes two minutes to give up.
-test.for(["claude", "codex", "copilot", "opencode", "pi"])(
-  "the clock stands while %s waits out a rate limit, and a spent quota pauses its run",
-  async (name, { stack, on }) => {
-    const { model, shell } = await on(name);
-    const { runs } = stack.outlast;
-    stack.model.script([shell(LOG), SLOW_DOWN]);
-    const { id } = await runs.start("Log.", { harness: name, model, approve: "auto" });
-
-    await expect.poll(async () => (await runs.get(id)).outage?.cause).toMatch(/429|Slow down/);
-    stack.model.script(() => (name === "claude" ? NO_CREDIT : NO_QUOTA));
-
-    const paused = await stack.reaches(id, "paused");
-    expect(paused.cause).toContain(`The quota for ${name} is spent`);
-    expect(await stack.events(id, "launched")).toHaveLength(1);
-    expect(stack.readFile("log.txt")).toBe("once\n");
-  },
-);
 
 test("a run and a fleet on a CLI wait out an outage, and finish with no person", async ({ stack, on }) => {
   const { model, member, shell, lent } = await on("claude");
@@ -74,16 +60,6 @@ test("a CLI whose replies keep breaking off is backed off from as one that is be
     .toMatchObject({ cause: expect.stringMatching(/ECONNRESET|Connection lost mid-response/) });
 });
 
-test("a wrong address at the first call fails the run, though the CLI would try it for ever", async ({ stack, on }) => {
-  const { model } = await on("codex");
-  const { runs } = stack.outlast;
-  const comeBack = await stack.model.goAway();
-  const run = await runs.wait((await runs.start("Look.", { harness: "codex", model })).id);
-  await comeBack();
-  expect(run).toMatchObject({ status: "failed", cause: expect.stringContaining("codex cannot reach its provider") });
-  expect(await stack.events(run.id, "launched")).toHaveLength(1);
-});
-
 test("a loop that was billed for a reply has a known address, though it made no step", async ({ stack, on }) => {
   const { member } = await on("openai");
   const { runs, fleets } = stack.outlast;
@@ -101,27 +77,62 @@ test("a loop that was billed for a reply has a known address, though it made no 
   expect(await runs.wait(id)).toMatchObject({ status: "completed", outcome: { answer: "42" } });
 });
 
-test("a freeze uses up none of a CLI's time, and after an outage its limit binds it again", async ({ stack, on }) => {
-  const { model } = await on("claude");
-  stack.env.CLAUDE_CODE_MAX_RETRIES = "0";
-  const { runs } = stack.outlast;
-  const [said, begun] = [held(say("Done.")), say("Thinking", { breaks: "stall" })];
-  const options = { harness: "claude", model, approve: "auto", maxWall: "12s" };
-  stack.model.script([said]);
-  const frozen = await runs.start("Go.", options);
-  await said.reached;
-  await stack.freeze(13_000);
-  // The timers that were due during the freeze fire before the reply comes.
-  await sleep(1000);
-  said.release();
-  expect(await runs.wait(frozen.id)).toMatchObject({ status: "completed", answer: "Done." });
+alone.concurrent(
+  "a freeze uses up none of a CLI's time, and after an outage its limit binds it again",
+  async ({ stack, on }) => {
+    const { model } = await on("claude");
+    stack.env.CLAUDE_CODE_MAX_RETRIES = "0";
+    const { runs } = stack.outlast;
+    const [said, begun] = [held(say("Done.")), say("Thinking", { breaks: "stall" })];
+    const options = { harness: "claude", model, approve: "auto", maxWall: "12s" };
+    stack.model.script([said]);
+    const frozen = await runs.start("Go.", options);
+    await said.reached;
+    await stack.freeze(13_000);
+    // The timers that were due during the freeze fire before the reply comes.
+    await sleep(1000);
+    said.release();
+    expect(await runs.wait(frozen.id)).toMatchObject({ status: "completed", answer: "Done." });
 
-  // The reply never ends, so there is neither a step nor usage to start the clock.
-  stack.model.script(attempts(SLOW_DOWN, begun));
-  const slow = await runs.wait((await runs.start("Go.", { ...options, maxWall: "10s" })).id);
-  expect(slow).toMatchObject({ status: "limit", cause: expect.stringContaining("--max-wall") });
-  expect(await stack.events(slow.id, "launched")).toHaveLength(2);
-});
+    // The reply never ends, so there is neither a step nor usage to start the clock.
+    stack.model.script(attempts(SLOW_DOWN, begun));
+    const slow = await runs.wait((await runs.start("Go.", { ...options, maxWall: "10s" })).id);
+    expect(slow).toMatchObject({ status: "limit", cause: expect.stringContaining("--max-wall") });
+    expect(await stack.events(slow.id, "launched")).toHaveLength(2);
+  },
+);
+
+// OpenHands tells of no retry, and takes two minutes to give up.
+test.concurrent.for(["claude", "codex", "copilot", "opencode", "pi"])(
+  "the clock stands while %s waits out a rate limit, and a spent quota pauses its run",
+  async (name, { stack, on }) => {
+    const { model, shell } = await on(name);
+    const { runs } = stack.outlast;
+    stack.model.script([shell(LOG), SLOW_DOWN]);
+    const { id } = await runs.start("Log.", { harness: name, model, approve: "auto" });
+
+    await expect.poll(async () => (await runs.get(id)).outage?.cause).toMatch(/429|Slow down/);
+    stack.model.script(() => (name === "claude" ? NO_CREDIT : NO_QUOTA));
+
+    const paused = await stack.reaches(id, "paused");
+    expect(paused.cause).toContain(`The quota for ${name} is spent`);
+    expect(await stack.events(id, "launched")).toHaveLength(1);
+    expect(stack.readFile("log.txt")).toBe("once\n");
+  },
+);
+
+alone.concurrent(
+  "a wrong address at the first call fails the run, though the CLI would try it for ever",
+  async ({ stack, on }) => {
+    const { model } = await on("codex");
+    const { runs } = stack.outlast;
+    const comeBack = await stack.model.goAway();
+    const run = await runs.wait((await runs.start("Look.", { harness: "codex", model })).id);
+    await comeBack();
+    expect(run).toMatchObject({ status: "failed", cause: expect.stringContaining("codex cannot reach its provider") });
+    expect(await stack.events(run.id, "launched")).toHaveLength(1);
+  },
+);
 
 test("a bad key or model fails a CLI's run, and a plan's limit is waited for until it resets", async ({
   stack,

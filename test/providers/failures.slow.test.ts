@@ -2,9 +2,12 @@ import { once } from "node:events";
 import { readdirSync, readFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
-import { describe, expect, onTestFinished } from "vitest";
+import { describe } from "vitest";
 import { attempts, call, httpError, KEY, MODELS, say } from "../support/model-server.js";
+import { allowOverlap, expect, onTestFinished } from "../support/overlap.js";
 import { test } from "../support/stack.js";
+
+allowOverlap();
 
 const done = say("Done.");
 const VARIABLES = {
@@ -30,7 +33,7 @@ async function listening(handler) {
   return { server, url: `http://127.0.0.1:${server.address().port}` };
 }
 
-describe.for(Object.entries(MODELS))("%s", ([wire, model]) => {
+describe.concurrent.for(Object.entries(MODELS))("%s", ([wire, model]) => {
   const [keyVariable, urlVariable] = VARIABLES[wire];
 
   test("a 429 waits as long as it asks; spent quota pauses at once, and resume goes on", async ({ stack }) => {
@@ -95,7 +98,7 @@ describe.for(Object.entries(MODELS))("%s", ([wire, model]) => {
   });
 });
 
-test.for([
+test.concurrent.for([
   [["--model", "gpt"], {}, 1, /needs a key\. Set OPENAI_API_KEY/],
   [[], {}, 1, /no key is set.*ANTHROPIC_API_KEY/],
   [["--model", "sonet"], {}, 2, /Unknown model "sonet".*outlast models/],
@@ -113,7 +116,7 @@ test.for([
   expect(await stack.outlast.runs.list({ here: true })).toEqual([]);
 });
 
-test.for([
+test.concurrent.for([
   ["Gemini's list", [{ error: { code: 400, message: "API key not valid" } }], /API key not valid.*GEMINI_API_KEY/],
   ["vLLM's flat", { object: "error", message: "This model's maximum context length is 4096 tokens" }, /does not fit/],
   ["FastAPI's", { detail: "No model is loaded" }, /No model is loaded/],
@@ -126,7 +129,9 @@ test.for([
   expect((await turn(stack, "gemini")).cause).toMatch(cause);
 });
 
-test("a provider that has answered is asked until it is back, and one that never has, 9 times", async ({ stack }) => {
+test.concurrent("a provider that has answered is asked until it is back, and one that never has, 9 times", async ({
+  stack,
+}) => {
   const overloaded = httpError(529, { message: "Overloaded" }, { "retry-after-ms": "1" });
   const append = call("run_shell", { command: "echo x >> log" });
   const recovering = attempts(...Array(12).fill(overloaded), done);
@@ -141,7 +146,9 @@ test("a provider that has answered is asked until it is back, and one that never
   expect(stack.readFile("log")).toBe("x\n");
 });
 
-test("a dead endpoint is one line at the start, and is waited for once it has answered", async ({ stack }) => {
+test.concurrent("a dead endpoint is one line at the start, and is waited for once it has answered", async ({
+  stack,
+}) => {
   const { server, url } = await listening();
   server.close();
   const dead = await stack.cli("run", "Go", "--model", "local/m", { env: { OUTLAST_LOCAL_URL: url } });
@@ -157,14 +164,14 @@ test("a dead endpoint is one line at the start, and is waited for once it has an
   expect(await stack.outlast.runs.wait(id)).toMatchObject({ answer: "Done." });
 });
 
-test("a stall limit longer than a timer can be does not end every call at once", async ({ stack }) => {
+test.concurrent("a stall limit longer than a timer can be does not end every call at once", async ({ stack }) => {
   stack.env.OUTLAST_STALL_SECONDS = "99999999";
   const model = stack.script([{ text: "Done.", delay_ms: 50 }]);
   const { id } = await stack.outlast.runs.start("Do it.", { model, maxWall: "20s" });
   expect(await stack.outlast.runs.wait(id)).toMatchObject({ answer: "Done." });
 });
 
-test("a wait of an hour yields to a stop", async ({ stack }) => {
+test.concurrent("a wait of an hour yields to a stop", async ({ stack }) => {
   stack.model.script([httpError(429, {}, { "retry-after": new Date(Date.now() + 3_600_000).toUTCString() })]);
   const { id } = await stack.outlast.runs.start("Go");
   await expect.poll(() => stack.events(id, "retrying")).toMatchObject([{ delay_ms: expect.closeTo(3_600_000, -6) }]);

@@ -1,8 +1,8 @@
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { expect } from "vitest";
 import { spawnHookedService } from "./hooked-service.js";
+import { expect } from "./overlap.js";
 import { killRunners } from "./runners.js";
 
 const HOOK = new URL("crash-points.js", import.meta.url).href;
@@ -35,14 +35,15 @@ export class CrashSweep {
   private struck = { at: Infinity, worker: undefined };
 
   constructor(private readonly stack) {
-    this.points = join(stack.outside, "crash-points");
-    mkdirSync(this.points);
+    this.points = join(stack.home, "../crash-points");
+    mkdirSync(this.points, { recursive: true });
   }
 
-  /** Starts the stack's service with the hook that holds runs. */
+  /** Starts the stack's service with the hook that holds runs, unless an earlier sweep has. */
   async serve() {
     const { env, outlast } = this.stack;
-    spawnHookedService(HOOK, { ...env, CRASH_POINTS: this.points });
+    if (!existsSync(this.file("service", "spawned"))) spawnHookedService(HOOK, { ...env, CRASH_POINTS: this.points });
+    writeFileSync(this.file("service", "spawned"), "");
     await expect.poll(() => outlast.service.status().running).toBe(true);
     return this;
   }

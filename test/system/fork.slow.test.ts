@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { execaSync } from "execa";
 import { expect } from "vitest";
 import { call, say } from "../support/model-server.js";
-import { NO_SANDBOX, test, tool } from "../support/stack.js";
+import { NO_SANDBOX, test, tool } from "../support/pooled-stack.js";
 
 const shell = (command) => tool("run_shell", { command });
 

@@ -1,8 +1,10 @@
 import { readdirSync } from "node:fs";
-import { expect } from "vitest";
 import { extension, install, stored } from "../support/extensions.js";
 import { call, held, MODELS, say } from "../support/model-server.js";
+import { allowOverlap, expect } from "../support/overlap.js";
 import { test, tool } from "../support/stack.js";
+
+allowOverlap();
 
 const SLOW_HOOK = extension(`
   reg.on("before_tool", async (agent, name) => {
@@ -10,7 +12,9 @@ const SLOW_HOOK = extension(`
     await new Promise((resolve) => setTimeout(resolve, 700));
   });`);
 
-test("a reply's many short calls keep their activity alive, so that each is made once", async ({ stack }) => {
+test.concurrent("a reply's many short calls keep their activity alive, so that each is made once", async ({
+  stack,
+}) => {
   install(stack, { "slow.js": SLOW_HOOK });
   // A note runs alone, so that no two of these overlap.
   const calls = Array.from({ length: 5 }, () => [tool("ls"), tool("shell_stop", { run_id: "none" })]).flat();
@@ -20,7 +24,7 @@ test("a reply's many short calls keep their activity alive, so that each is made
   expect(stored(stack, "slow/log")).toEqual(calls.map(({ name }) => name));
 });
 
-test("a stop does not wait for a slot", async ({ fresh }) => {
+test.concurrent("a stop does not wait for a slot", async ({ fresh }) => {
   const { model } = fresh;
   const replies = { "One.": held(say("1")), "Two.": held(say("2")), "Three.": held(say("3")) };
   fresh.env.OUTLAST_SLOTS = "2";
@@ -38,7 +42,7 @@ test("a stop does not wait for a slot", async ({ fresh }) => {
   await stopping;
 });
 
-test("commands that outnumber the slots keep no model call waiting", async ({ fresh }) => {
+test.concurrent("commands that outnumber the slots keep no model call waiting", async ({ fresh }) => {
   fresh.env.OUTLAST_SLOTS = "4";
   const waits = (name) => `touch ${name}; for i in {1..2400}; do [ -e go ] && exit; sleep .1; done; exit 1`;
   fresh.model.script(({ messages: [{ text }] }) =>

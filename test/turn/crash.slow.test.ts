@@ -35,22 +35,23 @@ test.for([
   ["the worker is frozen past its heartbeat", 1],
   ["Temporal is killed", 3],
   ["Temporal and the worker are killed", 4],
-])("a turn that reads, edits, waits and runs a command ends right when %s", async ([disaster, every], { fresh }) => {
-  fresh.model.script(REPLIES);
-  const sweep = await new CrashSweep(fresh).serve();
-  expect(await sweep.run("turn", (id) => play(fresh, sweep, id), DISASTERS[disaster], { every })).toBeGreaterThan(24);
+])("a turn that reads, edits, waits and runs a command ends right when %s", async ([disaster, every], { stack }) => {
+  stack.model.script(REPLIES);
+  const sweep = await new CrashSweep(stack).serve();
+  const name = disaster.toLowerCase().replaceAll(" ", "-");
+  expect(await sweep.run(name, (id) => play(stack, sweep, id), DISASTERS[disaster], { every })).toBeGreaterThan(24);
 });
 
-test("a turn's commands each run once when their runner is killed between any two writes", async ({ fresh }) => {
+test("a turn's commands each run once when their runner is killed between any two writes", async ({ stack }) => {
   const commands = ["one", "two"].map((word) => call("run_shell", { command: `echo ${word} >> log.txt; cat log.txt` }));
-  fresh.model.script([...commands, ({ last }) => say(last)]);
+  stack.model.script([...commands, ({ last }) => say(last)]);
   const twice = async (id) => {
-    fresh.writeFile(`${id}/log.txt`, "");
-    await fresh.outlast.runs.start(id, { id, model: "local/m", roots: [id], approve: "auto" });
-    expect(await approvingAll(fresh.outlast, id), id).toMatchObject({ status: "completed", answer: "one\ntwo" });
-    expect(fresh.readFile(`${id}/log.txt`), id).toBe("one\ntwo\n");
+    stack.writeFile(`${id}/log.txt`, "");
+    await stack.outlast.runs.start(id, { id, model: "local/m", roots: [id], approve: "auto" });
+    expect(await approvingAll(stack.outlast, id), id).toMatchObject({ status: "completed", answer: "one\ntwo" });
+    expect(stack.readFile(`${id}/log.txt`), id).toBe("one\ntwo\n");
   };
-  const sweep = await new CrashSweep(fresh).serve();
+  const sweep = await new CrashSweep(stack).serve();
   const disaster = DISASTERS["the runners and the worker are killed"];
   expect(await sweep.run("commands", twice, disaster, { every: 3 })).toBeGreaterThan(12);
 });

@@ -1,12 +1,14 @@
 import { existsSync, readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
-import { expect, onTestFinished } from "vitest";
 import { applyEvent, newRun } from "../../dist/lib/engine/fold.js";
 import { afterFailure } from "../../dist/lib/engine/retries.js";
 import { upgradeRun } from "../../dist/lib/store/upgrade.js";
 import { answer, seatOf } from "../support/fleet.js";
 import { attempts, call, held, httpError, ModelServer, raw, say } from "../support/model-server.js";
+import { allowOverlap, expect, onTestFinished } from "../support/overlap.js";
 import { test } from "../support/pooled-stack.js";
+
+allowOverlap();
 
 const done = say("Done.");
 const anHour = httpError(429, { message: "Slow down" }, { "retry-after": "3600" });
@@ -29,7 +31,27 @@ function startSweep(stack, options = {}) {
   return stack.outlast.sweeps.start("q.csv", { ...VOTE, ...options });
 }
 
-test("a debate waits out an outage in its second round, says so, and spends no time on it", async ({ stack }) => {
+test("a provider that is away is asked each minute, and one whose replies break off ever less often", () => {
+  const run = { spec: {}, failures: 500, broken_replies: 20 };
+  const delay = (hints) => afterFailure(run, { fault: "transient", hints }, true).delay_ms;
+  expect([delay({}), delay({ retryAfterMs: 0 }), delay({ brokeOff: true })]).toEqual([60_000, 49_200, 1_800_000]);
+});
+
+test("a harness whose replies keep breaking off is backed off from, although each reply ends its outage", () => {
+  const retrying = { type: "retrying", cause: "Cut off.", delay_ms: 1 };
+  // The harness reports a retry of its own before it gives up.
+  const launch = [{ type: "model_answered", model: "harness/codex" }, retrying, { ...retrying, broke_off: true }];
+  const fold = (run, events) => events.reduce((state, event) => applyEvent(state, { ...event, at: 0 }, {}), run);
+  const delay = (run) => afterFailure(run, { fault: "transient", hints: { brokeOff: true } }, true).delay_ms;
+  const run = fold(newRun({ run: "a", at: 0, spec: {} }), Array(12).fill(launch).flat());
+  expect(delay(fold(run, launch.slice(0, 2)))).toBe(1_800_000);
+  expect(delay(fold(run, [{ type: "resumed", limits: {} }]))).toBe(500);
+  expect(delay(upgradeRun({ spec: {}, failures: 20, outage: { broken_replies: 20 } }))).toBe(1_800_000);
+});
+
+test.concurrent("a debate waits out an outage in its second round, says so, and spends no time on it", async ({
+  stack,
+}) => {
   const third = held(say("Tabs."));
   stack.model.script(attempts(say("Tabs."), say("Spaces."), third, say("Tabs.")));
   const { id } = await stack.json("debate", "Tabs?", "--model", "local/m", "--rounds", "2", "--detach");
@@ -49,7 +71,7 @@ test("a debate waits out an outage in its second round, says so, and spends no t
   expect(await stack.outlast.runs.wait(id)).toMatchObject({ status: "completed", outage: null });
 });
 
-test("sub-agents wait for a provider that has answered only their parent", async ({ stack }) => {
+test.concurrent("sub-agents wait for a provider that has answered only their parent", async ({ stack }) => {
   const down = httpError(503, { message: "Unavailable" }, { "retry-after-ms": "1" });
   const child = attempts(...Array(10).fill(down), say("Found."));
   const parent = [call("delegate_search", { questions: ["Look."] }), ({ last }) => say(last)];
@@ -59,7 +81,7 @@ test("sub-agents wait for a provider that has answered only their parent", async
   expect(run).toMatchObject({ status: "completed", answer: expect.stringMatching(/\(completed\).*\nFound\.$/) });
 });
 
-test.for([
+test.concurrent.for([
   ["a sibling", say("Found."), (questions) => [call("delegate_search", { questions })]],
   [
     "the parent",
@@ -86,7 +108,9 @@ test.for([
   },
 );
 
-test("a provider is waited for in a later turn, but another one's wrong address fails at once", async ({ stack }) => {
+test.concurrent("a provider is waited for in a later turn, but another one's wrong address fails at once", async ({
+  stack,
+}) => {
   stack.model.script(() => done);
   const { id } = await stack.json("run", "Go", "--model", "local/m");
   const comeBack = await stack.model.goAway();
@@ -102,7 +126,7 @@ test("a provider is waited for in a later turn, but another one's wrong address 
   expect(await stack.outlast.runs.wait(next.id)).toMatchObject({ answer: "Done." });
 });
 
-test.for([
+test.concurrent.for([
   ["a resume", (runs, id) => runs.resume(id)],
   ["a message", (runs, id) => runs.send(id, "Try now.")],
   ["another model", (runs, id) => runs.pause(id).then(() => runs.resume(id, { model: "opus" }))],
@@ -114,7 +138,9 @@ test.for([
   expect(await stack.outlast.runs.wait(id)).toMatchObject({ answer: "Done." });
 });
 
-test("a resume ends the waits under a fleet, and a fallback takes over from a long wait at once", async ({ stack }) => {
+test.concurrent("a resume ends the waits under a fleet, and a fallback takes over from a long wait at once", async ({
+  stack,
+}) => {
   stack.model.script(attempts(anHour, anHour, answer("42")));
   const { id } = await stack.outlast.fleets.start("Which?", { strategy: "vote", fleet: "local/m*2", python: false });
   await expect.poll(() => stack.model.requests).toHaveLength(2);
@@ -126,7 +152,7 @@ test("a resume ends the waits under a fleet, and a fallback takes over from a lo
   expect([run.answer, await stack.events(run.id, "retrying")]).toEqual(["Done.", []]);
 });
 
-test("an outage or a spent quota leaves a sweep's table as it would have been, injected faults too", async ({
+test.concurrent("an outage or a spent quota leaves a sweep's table as it would have been, injected faults too", async ({
   stack,
 }) => {
   const { runs } = stack.outlast;
@@ -161,7 +187,7 @@ test("an outage or a spent quota leaves a sweep's table as it would have been, i
   expect(await failedSeats(id)).toEqual(await failedSeats(calm.id));
 });
 
-test("a sweep whose provider never answered fails at once with no trial lost", async ({ stack }) => {
+test.concurrent("a sweep whose provider never answered fails at once with no trial lost", async ({ stack }) => {
   stack.model.script(vote);
   const comeBack = await stack.model.goAway();
   const { id } = await startSweep(stack);
@@ -172,7 +198,7 @@ test("a sweep whose provider never answered fails at once with no trial lost", a
   expect(await stack.json("resume", id)).toMatchObject({ status: "completed", cells: [{ n: 4, accuracy: 1 }] });
 });
 
-test("a quota that says when it resets is waited for, and the budget still holds", async ({ stack }) => {
+test.concurrent("a quota that says when it resets is waited for, and the budget still holds", async ({ stack }) => {
   const quota = (more, headers) => httpError(429, { type: "insufficient_quota", ...more }, headers);
   stack.model.script([attempts(quota({}, { "retry-after": "1" }), call("ls")), done]);
   expect(await stack.json("run", "Go", "--model", "gpt", "--max-steps", "1")).toMatchObject({ status: "limit" });
@@ -192,25 +218,7 @@ test("a quota that says when it resets is waited for, and the budget still holds
   }
 });
 
-test("a provider that is away is asked each minute, and one whose replies break off ever less often", () => {
-  const run = { spec: {}, failures: 500, broken_replies: 20 };
-  const delay = (hints) => afterFailure(run, { fault: "transient", hints }, true).delay_ms;
-  expect([delay({}), delay({ retryAfterMs: 0 }), delay({ brokeOff: true })]).toEqual([60_000, 49_200, 1_800_000]);
-});
-
-test("a harness whose replies keep breaking off is backed off from, although each reply ends its outage", () => {
-  const retrying = { type: "retrying", cause: "Cut off.", delay_ms: 1 };
-  // The harness reports a retry of its own before it gives up.
-  const launch = [{ type: "model_answered", model: "harness/codex" }, retrying, { ...retrying, broke_off: true }];
-  const fold = (run, events) => events.reduce((state, event) => applyEvent(state, { ...event, at: 0 }, {}), run);
-  const delay = (run) => afterFailure(run, { fault: "transient", hints: { brokeOff: true } }, true).delay_ms;
-  const run = fold(newRun({ run: "a", at: 0, spec: {} }), Array(12).fill(launch).flat());
-  expect(delay(fold(run, launch.slice(0, 2)))).toBe(1_800_000);
-  expect(delay(fold(run, [{ type: "resumed", limits: {} }]))).toBe(500);
-  expect(delay(upgradeRun({ spec: {}, failures: 20, outage: { broken_replies: 20 } }))).toBe(1_800_000);
-});
-
-test("a reply with no usage halts a capped run with that cause, and the way on works", async ({ stack }) => {
+test.concurrent("a reply with no usage halts a capped run with that cause, and the way on works", async ({ stack }) => {
   const delta = { tool_calls: [{ index: 0, id: "c", function: { name: "ls", arguments: "{}" } }] };
   stack.model.script([raw({ choices: [{ index: 0, delta, finish_reason: "tool_calls" }] }), done]);
   const { id, status, cause } = await stack.json("run", "Go", "--model", "gemini", "--max-cost", "1000000");
@@ -220,7 +228,7 @@ test("a reply with no usage halts a capped run with that cause, and the way on w
   expect(await stack.json(...advice)).toMatchObject({ id, answer: "Done." });
 });
 
-test("a timed fault fires after the fleet was stopped and resumed", async ({ stack }) => {
+test.concurrent("a timed fault fires after the fleet was stopped and resumed", async ({ stack }) => {
   stack.model.script(() => new Promise(() => undefined));
   const options = { strategy: "single", fleet: "local/m", faults: ["dark:after=3s"], python: false };
   const { id } = await stack.outlast.fleets.start("Which?", options);

@@ -1,16 +1,18 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { Client, Connection } from "@temporalio/client";
-import { expect, onTestFinished } from "vitest";
 import { WAKE_SIGNAL } from "../../dist/lib/engine/contract.js";
 import { answer } from "../support/fleet.js";
 import { attempts, held, httpError, say } from "../support/model-server.js";
+import { allowOverlap, expect, onTestFinished } from "../support/overlap.js";
 import { test } from "../support/stack.js";
+
+allowOverlap();
 
 /** A gap that was counted would use up the limit alone. */
 const LIMIT = "12s";
 const GAP_MS = 13_000;
 
-test("a frozen service uses up no time of a turn, a fleet or a sweep's trials", async ({ stack }) => {
+test.concurrent("a frozen service uses up no time of a turn, a fleet or a sweep's trials", async ({ fresh: stack }) => {
   const { runs, fleets, sweeps } = stack.outlast;
   const [said, voted] = [held(say("Done.")), held(answer("2"))];
   stack.model.script(({ tools }) => (tools.includes("final_answer") ? voted : said));
@@ -35,7 +37,7 @@ test("a frozen service uses up no time of a turn, a fleet or a sweep's trials", 
   ]);
 });
 
-test("time with the service down is not counted, whoever writes next", async ({ stack }) => {
+test.concurrent("time with the service down is not counted, whoever writes next", async ({ fresh: stack }) => {
   const { runs, service } = stack.outlast;
   const said = held(say("Done."));
   stack.model.script(() => said);
@@ -55,14 +57,14 @@ test("time with the service down is not counted, whoever writes next", async ({ 
   for (const { id } of started) expect(await runs.wait(id)).toMatchObject({ status: "completed" });
 });
 
-test("a call that is merely slow is counted, and meets the limit", async ({ stack }) => {
+test.concurrent("a call that is merely slow is counted, and meets the limit", async ({ stack }) => {
   stack.model.script(() => new Promise(() => undefined));
   const run = await stack.json("run", "Go", "--model", "local/m", "--max-wall", "7s");
   expect(run).toMatchObject({ status: "limit", cause: expect.stringContaining("--max-wall") });
   expect(run.active_ms).toBeGreaterThanOrEqual(7000);
 });
 
-test("a timed fault fires after its fleet has continued as new", async ({ stack }) => {
+test.concurrent("a timed fault fires after its fleet has continued as new", async ({ stack }) => {
   const { runs, fleets, service } = stack.outlast;
   const anHour = httpError(429, { message: "Slow down" }, { "retry-after": "3600" });
   stack.model.script(attempts(anHour, () => new Promise(() => undefined)));

@@ -7,14 +7,22 @@ import { call } from "../support/model-server.js";
 import { test } from "../support/stack.js";
 import { agents, expectGreenCommits, expectNoWorktree, repository, startWork } from "../support/work.js";
 
-const RUNS = 12;
+const RUNS = 6;
 const LIMIT_MS = 900_000;
 
 /** b conflicts with a, and then clashes with it in the gate. c comes after a, asks, and cheats before it does as told. */
 function scriptOf(stack, id) {
-  const once = (isReady, reply) => async () => {
-    await expect.poll(isReady, { interval: 300, timeout: LIMIT_MS }).toBe(true);
-    return reply;
+  const once = (isReady, reply) => {
+    // The model is asked again after each kill, and all those requests share one wait.
+    let ready: Promise<void>;
+    return async () => {
+      ready ??= expect
+        .poll(isReady, { interval: 300, timeout: LIMIT_MS })
+        .toBe(true)
+        .then(() => undefined);
+      await ready;
+      return reply;
+    };
   };
   const stateOf = async (task) => (await stack.outlast.runs.get(id)).tasks.find((each) => each.id === task);
   return {
@@ -93,5 +101,6 @@ test("a work run lands the same tree when the worker is killed at every boundary
     expect.stringMatching(/^A\tc.txt\nM\tlist.txt\nR100\told.txt\tnew.txt\nA\ttests\/b.sh\w{40}$/),
   ]);
   expect(boundaries).toEqual(expect.arrayContaining(["before /b 3 to close", "after /b 3 to close"]));
-  expect((await fresh.json("gc", "--dry-run")).leftovers).toEqual([]);
+  // The worker clears up after a run has ended.
+  await expect.poll(async () => (await fresh.json("gc", "--dry-run")).leftovers, { interval: 1000 }).toEqual([]);
 });

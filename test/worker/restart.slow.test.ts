@@ -1,17 +1,19 @@
 import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { DatabaseSync } from "@photostructure/sqlite";
-import { expect, onTestFinished } from "vitest";
 import { openStore } from "../../dist/lib/store/store.js";
 import { locateHome } from "../../dist/lib/system/home.js";
 import { heldRun, waitingRun } from "../support/held-run.js";
 import { held, MODELS, say } from "../support/model-server.js";
 import { EXTRA_TIMER, otherBuild } from "../support/other-build.js";
+import { allowOverlap, expect, onTestFinished } from "../support/overlap.js";
 import { test } from "../support/stack.js";
 import { configureServer, temporalOf } from "../support/temporal.js";
-import { logOf, workInFlight } from "../support/work-in-flight.js";
+import { acrossStop, logOf, workInFlight } from "../support/work-in-flight.js";
 
-test("an upgrade restarts every kind of workflow once, and replays none", async ({ fresh }) => {
+allowOverlap();
+
+test.concurrent("an upgrade restarts every kind of workflow once, and replays none", async ({ fresh }) => {
   const upgraded = otherBuild(fresh, "99.0.0", EXTRA_TIMER);
   const work = await workInFlight(fresh);
   const paused = await waitingRun(fresh, "paused.txt");
@@ -30,23 +32,23 @@ test("an upgrade restarts every kind of workflow once, and replays none", async 
   expect(logOf(fresh)).not.toMatch(/nondeterminism/i);
 });
 
-test.for([
-  ["lost", (path) => rmSync(path)],
-  ["empty", (path) => writeFileSync(path, "")],
-  ["replaced", (path) => writeFileSync(path, "k".repeat(64))],
-])("runs and schedules carry on when the signing key is %s", async ([, spoil], { fresh }) => {
+test.concurrent("runs and schedules carry on when the signing key is lost, empty or replaced", async ({ fresh }) => {
   const path = join(fresh.home, "data/signing.key");
   const work = await workInFlight(fresh);
-  await fresh.outlast.service.stop();
-  spoil(path);
 
-  await fresh.outlast.service.start();
+  for (const [name, spoil] of [
+    ["lost", () => rmSync(path)],
+    ["empty", () => writeFileSync(path, "")],
+    ["replaced", () => writeFileSync(path, "k".repeat(64))],
+  ]) {
+    await acrossStop(fresh, name, spoil);
+    expect(readFileSync(path).length, name).toBeGreaterThanOrEqual(32);
+  }
 
   await work.finishes();
-  expect(readFileSync(path).length).toBeGreaterThanOrEqual(32);
 });
 
-test("a key that is lost under a running service harms neither its worker, a second one nor the next", async ({
+test.concurrent("a key that is lost under a running service harms neither its worker, a second one nor the next", async ({
   fresh,
 }) => {
   const [first, second] = [await waitingRun(fresh, "1.txt"), await waitingRun(fresh, "2.txt")];
@@ -77,7 +79,7 @@ test("a key that is lost under a running service harms neither its worker, a sec
   await fresh.reaches(second, "completed");
 });
 
-test("a task that a dead worker held is not waited for, even in a fleet", async ({ fresh }) => {
+test.concurrent("a task that a dead worker held is not waited for, even in a fleet", async ({ fresh }) => {
   const faults = ["slow:agents=2,delay=3s"];
   const { id } = await fresh.outlast.fleets.start("What?", { strategy: "vote", fleet: "mock@local:42*2", faults });
   await expect.poll(() => fresh.events(id, "spawned")).toHaveLength(1);
@@ -94,7 +96,7 @@ test("a task that a dead worker held is not waited for, even in a fleet", async 
   expect((await fresh.reaches(id, "completed")).answer).toBe("42");
 });
 
-test("a history that cannot be replayed is dropped, and the run goes on", async ({ fresh }) => {
+test.concurrent("a history that cannot be replayed is dropped, and the run goes on", async ({ fresh }) => {
   await otherBuild(fresh, "99.0.0", `if (sdk.workflowInfo().unsafe.isReplaying) ${EXTRA_TIMER}`)("service", "start");
   const id = await waitingRun(fresh);
   // With work in hand, the workflow would be restarted for its dead worker, and never replayed.
@@ -110,7 +112,7 @@ test("a history that cannot be replayed is dropped, and the run goes on", async 
   expect(await fresh.events(id, "halted")).toHaveLength(1);
 });
 
-test("only a workflow that fails afresh each time pauses its run, with the cause, and a fixed build resumes it", async ({
+test.concurrent("only a workflow that fails afresh each time pauses its run, with the cause, and a fixed build resumes it", async ({
   fresh,
 }) => {
   const { runs } = fresh.outlast;
@@ -130,22 +132,24 @@ test("only a workflow that fails afresh each time pauses its run, with the cause
   for (const id of ids) await fresh.reaches(id, "completed");
 });
 
-test.for([
-  ["terminate", "terminated"],
-  ["cancel", "cancelled"],
-])("a person's %s is not undone by the restart that follows it", async ([verb, cause], { fresh }) => {
-  const { id } = await heldRun(fresh);
+test.concurrent("a person's terminate or cancel is not undone by the restart that follows it", async ({ fresh }) => {
+  const [terminated, cancelled] = [await heldRun(fresh), await heldRun(fresh)];
+  await expect.poll(() => fresh.readFile("starts")).toBe("once\nonce\n");
   const temporal = await temporalOf(fresh);
   await fresh.kill("worker", "SIGSTOP");
-  await temporal.getHandle(id)[verb]();
+  await temporal.getHandle(terminated.id).terminate();
+  await temporal.getHandle(cancelled.id).cancel();
   rmSync(join(fresh.home, "data/signing.key"));
 
   await fresh.kill("worker");
 
-  expect((await fresh.reaches(id, "stopped")).cause).toContain(`${cause} in Temporal`);
+  expect((await fresh.reaches(terminated.id, "stopped")).cause).toContain("terminated in Temporal");
+  expect((await fresh.reaches(cancelled.id, "stopped")).cause).toContain("cancelled in Temporal");
 });
 
-test("a wake that Temporal refuses delays no other, and its run says why it cannot go on", async ({ fresh }) => {
+test.concurrent("a wake that Temporal refuses delays no other, and its run says why it cannot go on", async ({
+  fresh,
+}) => {
   configureServer(fresh, "limit.maxIDLength=150");
   const { run } = await fresh.calls([]);
   const [{ title, spec }] = await fresh.events(run.id, "started");
@@ -158,7 +162,7 @@ test("a wake that Temporal refuses delays no other, and its run says why it cann
   expect((await fresh.reaches(long, "paused")).cause).toMatch(/Temporal refuses its workflow: .*length exceeds/i);
 });
 
-test("a wake that keeps failing stays in the outbox, and delays no other", async ({ fresh }) => {
+test.concurrent("a wake that keeps failing stays in the outbox, and delays no other", async ({ fresh }) => {
   const id = await waitingRun(fresh);
   const database = new DatabaseSync(join(fresh.home, "data/store.db"), { timeout: 10_000 });
   onTestFinished(() => database.close());

@@ -1,11 +1,13 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { expect } from "vitest";
 import { heldRun, isAlive } from "../support/held-run.js";
 import { otherBuild } from "../support/other-build.js";
+import { allowOverlap, expect } from "../support/overlap.js";
 import { test } from "../support/stack.js";
 import { workInFlight } from "../support/work-in-flight.js";
+
+allowOverlap();
 
 /** Longer than every heartbeat, lease, workflow task and idle time. */
 const FREEZE_MS = Number(process.env.FREEZE_SECONDS ?? 20) * 1000;
@@ -37,7 +39,7 @@ test.for(["worker", "temporal"])(
   },
 );
 
-test("the service outlives many deaths in a row, and no run halts for them", async ({ fresh }) => {
+test.concurrent("the service outlives many deaths in a row, and no run halts for them", async ({ fresh }) => {
   const { service } = fresh.outlast;
   const work = await workInFlight(fresh);
   const { supervisor } = service.status();
@@ -54,7 +56,7 @@ test("the service outlives many deaths in a row, and no run halts for them", asy
   expect(service.status().supervisor).toEqual(supervisor);
 });
 
-test("a frozen service carries on when it thaws", { timeout: FREEZE_MS + 120_000 }, async ({ fresh }) => {
+test.concurrent("a frozen service carries on when it thaws", { timeout: FREEZE_MS + 120_000 }, async ({ fresh }) => {
   fresh.env.OUTLAST_IDLE_SECONDS = "5";
   const work = await workInFlight(fresh);
   const before = fresh.outlast.service.status();
@@ -68,19 +70,7 @@ test("a frozen service carries on when it thaws", { timeout: FREEZE_MS + 120_000
   expect(existsSync(join(fresh.home, "data/temporal.db.damaged"))).toBe(false);
 });
 
-test("a killed supervisor leaves no child behind, and the next command carries the run on", async ({ stack }) => {
-  const run = await heldRun(stack);
-  const before = stack.outlast.service.status();
-  await stack.kill("supervisor");
-
-  await expect.poll(() => survivors(before)).toEqual([]);
-  expect((await stack.json("doctor")).checks).toContainEqual(
-    expect.objectContaining({ name: "service", status: "warning", detail: expect.stringContaining(run.id) }),
-  );
-  await run.finishes();
-});
-
-test("a newer build takes over in mid-run, and the older one does not take it back", async ({ fresh }) => {
+test.concurrent("a newer build takes over in mid-run, and the older one does not take it back", async ({ fresh }) => {
   const newer = otherBuild(fresh, "99.0.0");
   const run = await heldRun(fresh);
   const before = fresh.outlast.service.status();
@@ -92,7 +82,7 @@ test("a newer build takes over in mid-run, and the older one does not take it ba
   expect(await fresh.outlast.service.start()).toMatchObject({ version: "99.0.0" });
 });
 
-test("the service stays for an open run and exits once it is idle", async ({ fresh }) => {
+test.concurrent("the service stays for an open run and exits once it is idle", async ({ fresh }) => {
   fresh.env.OUTLAST_IDLE_SECONDS = "2";
   const model = fresh.script([{ text: "Late.", delay_ms: 5000 }]);
   const { id } = await fresh.outlast.runs.start("Wait.", { model });
@@ -103,6 +93,34 @@ test("the service stays for an open run and exits once it is idle", async ({ fre
   await expect.poll(() => survivors(status)).toEqual([]);
   expect(readFileSync(status.log, "utf8")).toContain("Idle, so stopping.");
   expect(await fresh.json("show", id)).toMatchObject({ answer: "Late." });
+});
+
+test.concurrent("a Temporal that cannot start gives one line and leaves no run", async ({ fresh }) => {
+  fresh.writeFile("temporal", "#!/bin/sh\nexit 7\n", { mode: 0o755 });
+  const model = fresh.script([{ text: "Never." }]);
+  for (const [program, cause] of [
+    ["./temporal", "Temporal keeps failing as it starts (status 7)"],
+    ["./absent", "OUTLAST_TEMPORAL_BIN is"],
+  ]) {
+    const { exitCode, stderr } = await fresh.cli("run", "Hi", "--model", model, {
+      env: { OUTLAST_TEMPORAL_BIN: program },
+    });
+    expect([exitCode, stderr.split("\n")]).toEqual([1, [expect.stringContaining(cause)]]);
+  }
+  expect(await fresh.outlast.runs.list()).toEqual([]);
+  expect(existsSync(join(fresh.home, "state/service.json"))).toBe(false);
+});
+
+test("a killed supervisor leaves no child behind, and the next command carries the run on", async ({ stack }) => {
+  const run = await heldRun(stack);
+  const before = stack.outlast.service.status();
+  await stack.kill("supervisor");
+
+  await expect.poll(() => survivors(before)).toEqual([]);
+  expect((await stack.json("doctor")).checks).toContainEqual(
+    expect.objectContaining({ name: "service", status: "warning", detail: expect.stringContaining(run.id) }),
+  );
+  await run.finishes();
 });
 
 test("a foreground worker serves until SIGTERM", async ({ stack }) => {
@@ -122,20 +140,4 @@ test("a foreground worker serves until SIGTERM", async ({ stack }) => {
     worker.kill("SIGTERM");
   }
   expect((await worker).exitCode).toBe(0);
-});
-
-test("a Temporal that cannot start gives one line and leaves no run", async ({ fresh }) => {
-  fresh.writeFile("temporal", "#!/bin/sh\nexit 7\n", { mode: 0o755 });
-  const model = fresh.script([{ text: "Never." }]);
-  for (const [program, cause] of [
-    ["./temporal", "Temporal keeps failing as it starts (status 7)"],
-    ["./absent", "OUTLAST_TEMPORAL_BIN is"],
-  ]) {
-    const { exitCode, stderr } = await fresh.cli("run", "Hi", "--model", model, {
-      env: { OUTLAST_TEMPORAL_BIN: program },
-    });
-    expect([exitCode, stderr.split("\n")]).toEqual([1, [expect.stringContaining(cause)]]);
-  }
-  expect(await fresh.outlast.runs.list()).toEqual([]);
-  expect(existsSync(join(fresh.home, "state/service.json"))).toBe(false);
 });

@@ -3,11 +3,13 @@ import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { createServer } from "node:net";
 import { join } from "node:path";
 import { DatabaseSync } from "@photostructure/sqlite";
-import { expect, onTestFinished } from "vitest";
 import { heldRun, isAlive } from "../support/held-run.js";
+import { allowOverlap, expect, onTestFinished } from "../support/overlap.js";
 import { test } from "../support/stack.js";
 import { beforeServer } from "../support/temporal.js";
-import { logOf, workInFlight } from "../support/work-in-flight.js";
+import { acrossStop, logOf, workInFlight } from "../support/work-in-flight.js";
+
+allowOverlap();
 
 const PAGE = 4096;
 const databaseOf = (stack) => join(stack.home, "data/temporal.db");
@@ -35,7 +37,7 @@ async function doctor(stack) {
   return { exitCode, ...Object.fromEntries(JSON.parse(stdout).checks.map((check) => [check.name, check])) };
 }
 
-test.for([
+const DAMAGE = [
   ["is empty", "warning", (path) => writeFileSync(path, "")],
   ["has a broken header", "warning", (path) => overwrite(path, 0, 100)],
   ["is broken deep inside", "warning", (path) => spoilTable(path, "history_node")],
@@ -48,20 +50,29 @@ test.for([
     "ok",
     (path) => execute(path, "update cluster_metadata_info set data_encoding = 'New'"),
   ],
-])("runs and schedules carry on when temporal.db %s", async ([, status, damage], { fresh }) => {
-  const work = await workInFlight(fresh);
-  await fresh.outlast.service.stop();
-  damage(databaseOf(fresh));
-  expect(await doctor(fresh)).toMatchObject({ exitCode: 0, temporal: { status } });
+];
 
-  expect(await fresh.cli("service", "start")).toMatchObject({ exitCode: 0 });
+test.concurrent.for([
+  ["in four ways, one after another", DAMAGE.slice(0, 4)],
+  ["in four more ways", DAMAGE.slice(4)],
+])("runs and schedules carry on when temporal.db is damaged %s", async ([, cases], { fresh }) => {
+  const work = await workInFlight(fresh);
+
+  for (const [index, [name, status, damage]] of cases.entries()) {
+    await acrossStop(fresh, name, async () => {
+      rmSync(`${databaseOf(fresh)}.damaged`, { force: true });
+      damage(databaseOf(fresh));
+      expect(await doctor(fresh), name).toMatchObject({ exitCode: 0, temporal: { status } });
+    });
+    await expect.poll(() => wasSetAside(fresh), { message: name }).toBe(true);
+    expect(logOf(fresh).match(/Temporal's database cannot be used/g), name).toHaveLength(index + 1);
+  }
 
   await work.finishes();
-  expect(wasSetAside(fresh)).toBe(true);
-  expect(logOf(fresh).match(/Temporal's database cannot be used/g)).toHaveLength(1);
+  expect(logOf(fresh).match(/Temporal's database cannot be used/g)).toHaveLength(cases.length);
 });
 
-test("damage under a running server is found too", async ({ fresh }) => {
+test.concurrent("damage under a running server is found too", async ({ fresh }) => {
   const work = await workInFlight(fresh);
 
   execute(databaseOf(fresh), "drop table history_node");
@@ -70,7 +81,7 @@ test("damage under a running server is found too", async ({ fresh }) => {
   expect(wasSetAside(fresh)).toBe(true);
 });
 
-test("a taken port is no damage: the server moves, and the run goes on", async ({ fresh }) => {
+test.concurrent("a taken port is no damage: the server moves, and the run goes on", async ({ fresh }) => {
   const run = await heldRun(fresh);
   const { temporal } = fresh.outlast.service.status();
   const supervisor = await fresh.kill("supervisor", "SIGSTOP");
@@ -91,7 +102,7 @@ test("a taken port is no damage: the server moves, and the run goes on", async (
   expect(wasSetAside(fresh)).toBe(false);
 });
 
-test("a server that cannot start is no damage: doctor says so, and the service keeps trying for its run", async ({
+test.concurrent("a server that cannot start is no damage: doctor says so, and the service keeps trying for its run", async ({
   fresh,
 }) => {
   beforeServer(fresh, `[ -e "${fresh.path("broken")}" ] && echo "Error: out of order" >&2 && exit 7`);
@@ -115,7 +126,7 @@ test("a server that cannot start is no damage: doctor says so, and the service k
   expect(wasSetAside(fresh)).toBe(false);
 });
 
-test("a missing program is no damage, and a command with the right setting replaces the service that lacks it", async ({
+test.concurrent("a missing program is no damage, and a command with the right setting replaces the service that lacks it", async ({
   fresh,
 }) => {
   const run = await heldRun(fresh);
