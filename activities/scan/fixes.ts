@@ -29,12 +29,13 @@ import {
 import { BASE_CHECK, type TaskTerms } from "../../lib/kinds/task/model.js";
 import { hashOf } from "../../lib/store/blobs.js";
 import type { Writer } from "../../lib/store/writer.js";
-import { planBaseSetup } from "../../lib/system/base-setup.js";
+import { type BaseSetupRequest, planBaseSetup } from "../../lib/system/base-setup.js";
 import { requireFreeBranch, tipOf } from "../../lib/system/branches.js";
 import { requireNoProjectDrivers } from "../../lib/system/git-drivers.js";
 import { gitAsUser } from "../../lib/system/git-user.js";
 import { privateFolder } from "../../lib/system/home.js";
 import { isSecret } from "../../lib/system/secret-paths.js";
+import { setupNotice } from "../../lib/system/worktree-setup.js";
 import { lacksLfs } from "../../lib/system/worktrees.js";
 import type { Attempt } from "../runtime/attempt.js";
 import { type Child, resumeChild, spawn } from "../runtime/children.js";
@@ -152,18 +153,6 @@ async function childFor(
   await requireNoProjectDrivers(git, repository);
   const spec = unattendedWriter(run.spec);
   const base = plan.range.to;
-  const planSetup = (): ReturnType<typeof planBaseSetup> =>
-    planBaseSetup({
-      repository,
-      folder: String(spec.roots[0]),
-      commit: base,
-      env: environment.shell,
-      command,
-      sandbox: spec.sandbox,
-      // Such a run was asked for by a program, which may also commit in the checkout.
-      trustsCheckout: !spec.fixed_roots,
-      allowed: spec.hosts,
-    });
   // Not named by the id, whose colons and escapes some build tools take badly in a path.
   const folder = `${hashOf(`${run.id}/${name}`).slice(0, 10)}+tasks`;
   const terms: TaskTerms = {
@@ -174,13 +163,34 @@ async function childFor(
     gate,
     gate_timeout_ms,
     protect: [],
-    setup: check ? check.spec.workspace?.setup : await planSetup(),
+    setup: check ? check.spec.workspace?.setup : await setupFor(attempt, { repository, commit: base, command }),
     lacks_lfs: (await lacksLfs(git, repository)) || undefined,
     max_attempts: DEFAULT_ATTEMPTS,
   };
   if (!check) return baseCheck({ spec }, terms, { must_pass: true });
   const own: FixSetup = { ...terms, finding: findingData(finding), base_checked: true };
   return { name, task: fixTitle(finding), spec, assignment: { kind: "fix", setup: own } };
+}
+
+/** Planned for the commit that was scanned, since a schedule outlasts any lock file. */
+async function setupFor(
+  { run: { spec }, environment, notice }: Attempt,
+  request: Pick<BaseSetupRequest, "repository" | "commit" | "command">,
+): Promise<TaskTerms["setup"]> {
+  const notices: string[] = [];
+  const planned = await planBaseSetup({
+    ...request,
+    folder: String(spec.roots[0]),
+    env: environment.shell,
+    sandbox: spec.sandbox,
+    // Such a run was asked for by a program, which may also commit in the checkout.
+    trustsCheckout: !spec.fixed_roots,
+    allowed: spec.hosts,
+    notice: (text) => notices.push(text),
+  });
+  if (planned) notices.push(setupNotice(planned));
+  if (notices.length > 0) await notice("fix-setup", notices.join("\n"));
+  return planned;
 }
 
 /** The scan's limits cover its fixes, and only the scan is notified. */

@@ -92,7 +92,7 @@ test("a test that hangs on the old code is no proof, and nor is a weakened one",
     `echo 'echo 0' > share.sh; ${TEST}; echo true > tests/share.sh`,
   ]);
 
-  const { stdout } = await fix(stack, await found(stack), "--max-iter", "2", "--gate-timeout", "4s", "--json");
+  const { stdout } = await fix(stack, await found(stack), "--max-iter", "2", "--gate-timeout", "8s", "--json");
 
   expect(prompts(stack)[1]).toContain("the gate timed out, which is no proof");
   expect(JSON.parse(stdout)).toMatchObject({

@@ -57,6 +57,11 @@ test("a schedule fixes what is confirmed within its limits, and the next beat ta
   expect((await changes.diff(proved.run)).files).toHaveLength(2);
   expect(await stack.json("merge", proved.run)).toMatchObject({ outcome: "fast_forward", branch: proved.branch });
   await schedules.remove("night");
+  // The work that was cut off is kept, and a fix that changed nothing leaves nothing.
+  expect((await stack.json("rm", first.id)).kept_branches).toEqual([expect.stringMatching(/^refs\/outlast\/work\//)]);
+  expect((await stack.json("rm", second.id)).kept_branches).toEqual([]);
+  expect(git("for-each-ref", "refs/outlast/work").split("\n")).toHaveLength(1);
+  expect((await stack.cli("findings")).stdout).toContain(`a proved fix is on: ${proved.branch}`);
 });
 
 test("a scan whose gate is red announces its findings, and fixes them once it is green", async ({ stack }) => {

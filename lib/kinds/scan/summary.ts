@@ -46,13 +46,15 @@ export function section(title: string, findings: readonly Finding[], most = MAX_
   return listOf(title, entries, most, "`outlast findings` lists all that are open.");
 }
 
-function remarksOn({ state, verdict, verdict_reason, dismissal_reason, duplicates = [] }: Finding): string[] {
+function remarksOn({ state, verdict, verdict_reason, dismissal_reason, duplicates = [], fix }: Finding): string[] {
   const said = (label: string, reason?: string): string[] =>
     reason ? [`${label}: ${oneLine(reason, MAX_REASON_SHOWN)}`] : [];
   if (state === "dismissed") return said("dismissed", dismissal_reason);
   if (state === "fixed") return verdict === "rejected" ? said("it no longer holds", verdict_reason) : [];
   const places = duplicates.map(({ path, line }) => `${path}:${line}`).join(", ");
-  return [...said(verdict, verdict_reason), ...said("also reported at", places)];
+  // A scan lists its own fixes apart.
+  const fixed = state === "new" ? [] : said("a proved fix is on", fix?.branch ?? undefined);
+  return [...said(verdict, verdict_reason), ...said("also reported at", places), ...fixed];
 }
 
 function fileSection(title: string, files: readonly UnreadFile[]): string {
