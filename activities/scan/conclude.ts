@@ -1,4 +1,5 @@
 import {
+  addressedTo,
   type Cause,
   causeText,
   type Halt,
@@ -20,6 +21,7 @@ import { gather, progressOf, type ScanProgress, withCauses } from "./findings.js
 import { advanceFixes, settleFixes } from "./fixes.js";
 import { isReviewed, storedPlan, whyUnreviewed } from "./reviewers.js";
 import type { GitSource } from "./source.js";
+import { isPausedVerifier } from "./verifiers.js";
 
 /**
  * Halts the scan, keeping what it has found and reviewed even if an `interruption` such as a limit cut it short.
@@ -34,8 +36,11 @@ export async function conclude(
   const { store, run } = attempt;
   const { setup, plan } = progress;
   const { findingsWith, verification } = await gather(store, run, progress);
-  const why = interruption?.why && oneLine(causeText({ ...interruption.why, resume: undefined }), 300);
-  verification.interruption = `the scan halted before its verifier was done. ${why ?? ""}`.trim();
+  const why = interruption?.why ?? progress.below.find(isPausedVerifier)?.why;
+  verification.interruption = oneLine(
+    `its verifier was cut short. ${why ? causeText(addressedTo(undefined, why)) : ""}`,
+    300,
+  );
   // With `since` there is no mark that could change meanwhile.
   const ofChange = setup.since && (await withCauses(attempt, source, plan, findingsWith(undefined), verification));
   const toFix = setup.fix && withVerdicts(ofChange || findingsWith(await marksIn(store).of(setup)), verification);

@@ -13,7 +13,7 @@ import { gather, progressOf, type ScanProgress } from "./findings.js";
 import { planScan } from "./plan.js";
 import { isReviewed, reviewerFor, storedPlan } from "./reviewers.js";
 import { dropCheckout, GitSource } from "./source.js";
-import { nextVerifiers } from "./verifiers.js";
+import { isPausedVerifier, nextVerifiers } from "./verifiers.js";
 
 const AT_ONCE = 4;
 
@@ -40,7 +40,8 @@ async function advance(attempt: Attempt<"scan">): Promise<NextStep> {
   if (!plan) return begin(attempt, source);
 
   const progress = await progressOf(store, run, plan);
-  const working = progress.below.filter((agent) => !hasEnded(agent));
+  // A verifier that has paused, as on a spent quota, must not hold up the review. Its finding stays unverified.
+  const working = progress.below.filter((agent) => !hasEnded(agent) && !isPausedVerifier(agent));
   const limit = limitReached(lineage, "step", Date.now());
   const free = limit ? 0 : AT_ONCE - working.length;
   const start: ChildRef[] = [];

@@ -38,6 +38,10 @@ export function verifiersAmong(scan: Run, below: readonly Run[]): Map<string, Ru
   return groupBy(verifiers, ({ id }) => id.slice(`${scan.id}/verify-`.length).replace(/\.\d+$/, ""));
 }
 
+export function isPausedVerifier({ spec, status }: Run): boolean {
+  return status === "paused" && spec.scanning?.verifying !== undefined;
+}
+
 /** A verifier that ended with no verdict gives `unverified`. */
 export async function judgementsOf(store: Store, scan: Run, below: readonly Run[]): Promise<Map<string, Judgement>> {
   const judgements = new Map<string, Judgement>();

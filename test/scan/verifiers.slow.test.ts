@@ -119,7 +119,7 @@ test("a finding that a limit leaves unverified is announced, and the next scan v
   const script = byRole([together(report("ledger.py", 2), DONE)], [call("ls"), judge("confirmed")]);
   const cut = await scan(stack, repo, script, { ...ON, maxSteps: 2 });
   expect([cut.status, verdicts(cut)]).toEqual(["completed", ["new unverified ledger.py:2"]]);
-  expect(cut.answer).toMatch(/unverified: the scan halted before its verifier was done/);
+  expect(cut.answer).toMatch(/unverified: its verifier was cut short/);
   await expect.poll(async () => (await below(stack, cut.id)).at(-1).status).toBe("stopped");
 
   const next = await scan(stack, repo, script, ON);

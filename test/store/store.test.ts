@@ -186,8 +186,8 @@ for (const name of ["SQLite", "PostgreSQL"])
       await old.journal.append("a/1", reply(1));
       await old.journal.transact(async ({ db }) => {
         await db.insertInto("dismissals").values({ repository: "r", fingerprint: "f" }).execute();
-        for (const table of version < 3 ? ["totals", "uptime", "rates"] : ["totals"])
-          await db.schema.dropTable(table).execute();
+        for (const [table, added] of Object.entries({ uptime: 3, rates: 3, totals: 4, fixes: 5 }))
+          if (version < added) await db.schema.dropTable(table).execute();
         if (version < 2) await db.schema.alterTable("dismissals").dropColumn("finding").execute();
         await db.updateTable("format").set({ version }).execute();
       });
