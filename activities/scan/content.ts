@@ -1,9 +1,10 @@
 import { readFileSync, statSync } from "node:fs";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { groupBy, type Redactor } from "#engine";
 import { isGenerated, isMarkup, isSource, maxBytesOf } from "../../lib/kinds/scan/file-rules.js";
 import { codeOfLine, type Followed, type Report, SECRET_CODE, type Tracked } from "../../lib/kinds/scan/model.js";
 import { type DiffRow, lineAfter, rowsOf, wholeRows } from "../../lib/kinds/scan/patch.js";
+import { REVIEW_FILE } from "../../lib/kinds/scan/team.js";
 import { isSecret } from "../../lib/system/secret-paths.js";
 import { plainLines } from "../tools/files/text-file.js";
 import type { Change, GitSource } from "./source.js";
@@ -108,9 +109,19 @@ export async function followFindings(
     else for (const finding of own) followed.push(await afterDeletion(source, finding, changes, to));
   }
   const changed = new Set(changes.flatMap(({ path, was }) => [path, was]));
-  const isStale = ({ verdict, path, depends_on = [] }: Followed): boolean =>
-    verdict !== undefined && [path, ...depends_on].some((each) => changed.has(each));
-  return followed.map((finding) => (isStale(finding) ? { ...finding, stale: true } : finding));
+  const ruled = [...changed].flatMap((path) =>
+    basename(path) === REVIEW_FILE ? path.slice(0, -REVIEW_FILE.length) : [],
+  );
+  const { repository, folder } = source.setup;
+  return followed.map((finding) => {
+    const { verdict, path, code, depends_on = [] } = finding;
+    // No agent may be shown its file any more.
+    if (code !== SECRET_CODE && (isSecret(join(repository, path)) || !path.startsWith(folder)))
+      return { ...finding, lost: true };
+    const hasNewRules = verdict === "rejected" && ruled.some((top) => path.startsWith(top));
+    const isStale = verdict !== undefined && [path, ...depends_on].some((each) => changed.has(each));
+    return isStale || hasNewRules ? { ...finding, stale: true } : finding;
+  });
 }
 
 async function throughChange(source: GitSource, own: Tracked[], change: Change, redact: Redactor): Promise<Followed[]> {

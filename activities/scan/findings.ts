@@ -52,7 +52,8 @@ export async function gather(store: Store, scan: Run, progress: ScanProgress): P
     each !== undefined && (each.question ?? evidence.question) === evidence.question;
   const verification: Verification = {
     isOn: !setup.no_verify,
-    hasChanges: plan.range.from !== plan.range.to,
+    hasChanges: plan.range.from !== plan.range.to && !plan.is_repeat,
+    hasReviews: plan.shares.length > 0,
     keyOf,
     judgements: await judgementsOf(store, scan, below),
     dismissals: [...evidence.dismissed.values()].filter(isRelevant),
@@ -85,7 +86,7 @@ async function evidenceOf(store: Store, { setup, plan, shares }: ScanProgress): 
   return {
     reports,
     fixed: new Set(fixed.flat().map(({ fingerprint }) => fingerprint)),
-    dismissed: withTeamDismissals(own, plan.team),
+    dismissed: withTeamDismissals(own, plan.team, plan.earlier),
     question: questionOf(setup),
     hash: (...parts) => hashOf(JSON.stringify([preset, prompt, ...parts])).slice(0, 12),
   };

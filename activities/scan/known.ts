@@ -1,16 +1,9 @@
 // The earlier findings and the dismissals that a reviewer is shown beside a file.
 import type { Excerpt } from "../../lib/kinds/scan/briefs.js";
-import {
-  codeOfLine,
-  type Followed,
-  questionOf,
-  quotes,
-  type ScanPlan,
-  type ScanSetup,
-} from "../../lib/kinds/scan/model.js";
+import { codeOfLine, type Followed, questionOf, type ScanPlan, type ScanSetup } from "../../lib/kinds/scan/model.js";
 import { dismissalsIn } from "../../lib/kinds/scan/queries/findings.js";
 import { teamReasons } from "../../lib/kinds/scan/queries/team.js";
-import { asDismissal, NO_RULES, withTeamDismissals } from "../../lib/kinds/scan/team.js";
+import { asDismissal, isLineOf, NO_RULES, withTeamDismissals } from "../../lib/kinds/scan/team.js";
 import type { Store } from "../../lib/store/store.js";
 
 interface Known {
@@ -23,7 +16,7 @@ export async function knownFindings(
   setup: ScanSetup,
   { earlier, team = NO_RULES }: ScanPlan,
 ): Promise<Known> {
-  const dismissed = withTeamDismissals(await dismissalsIn(store, setup.repository), team);
+  const dismissed = withTeamDismissals(await dismissalsIn(store, setup.repository), team, earlier);
   const reasonFor = teamReasons(team);
   const isDismissed = (finding: Followed): boolean => dismissed.has(finding.fingerprint) || Boolean(reasonFor(finding));
   const present = earlier.filter(({ deleted }) => !deleted);
@@ -47,7 +40,14 @@ export async function knownFindings(
       ),
       ...byLine.flatMap(({ id = "", code = "", message = "Any problem on this line.", ...entry }) =>
         entry.path === path
-          ? { ...entry, fingerprint: id, path, code, message, line: lineWith((text) => quotes(code, text)) }
+          ? {
+              ...entry,
+              fingerprint: id,
+              path,
+              code,
+              message,
+              line: lineWith((text) => isLineOf({ ...entry, code }, text)),
+            }
           : [],
       ),
     ];

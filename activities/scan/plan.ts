@@ -4,7 +4,7 @@ import { DELETED_LINES, isSource, MAX_SHARE_LENGTH } from "../../lib/kinds/scan/
 import { branchName, type Followed, type Scanning, type ScanPlan } from "../../lib/kinds/scan/model.js";
 import { type OldName, oldNamesOf } from "../../lib/kinds/scan/old-names.js";
 import { digestOf, findingsCommit, type Mark, marksIn } from "../../lib/kinds/scan/queries/marks.js";
-import { ignoredBy, teamRulesAt } from "../../lib/kinds/scan/queries/team.js";
+import { changesToRead, teamRulesAt } from "../../lib/kinds/scan/queries/team.js";
 import { TEAM_FILE } from "../../lib/kinds/scan/team.js";
 import { hashOf } from "../../lib/store/blobs.js";
 import { isTestFile } from "../pattern/gate/layouts.js";
@@ -13,7 +13,7 @@ import { windowOf } from "../turn/briefing.js";
 import { backgroundFor } from "./background.js";
 import { contentOf, followFindings } from "./content.js";
 import { knownFindings } from "./known.js";
-import { markReached, noteChange, type Touched } from "./reach.js";
+import { markReached, type Touched, touchedIn } from "./reach.js";
 import type { Change, GitSource } from "./source.js";
 
 const DOCUMENT = /\.(md|mdx|rst|txt|adoc)$|(^|\/)(docs?\/|(LICENSE|NOTICE|AUTHORS|CHANGELOG)[^/]*$)/i;
@@ -35,11 +35,12 @@ export async function planScan(attempt: Attempt, source: GitSource, to: string):
   const stored = await marksIn(store).of(setup);
   const mark = stored ?? (await localMark(attempt, source, to));
   const { from, remark } = await startOf(source, mark?.commit ?? null, to);
+  const [at, team] = [findingsCommit(mark), await teamRulesAt(source.git, setup, to)];
   const plan: ScanPlan = {
     range: { branch: branchName(setup), from, to },
     remark,
     mark: { commit: stored?.commit ?? null, digest: digestOf(stored) },
-    earlier: await followFindings(source, mark?.findings ?? [], { at: findingsCommit(mark), to }, redact),
+    earlier: await followFindings(source, mark?.findings ?? [], { at, to }, redact),
     files: [],
     files_scanned: 0,
     reviewed: [],
@@ -47,16 +48,18 @@ export async function planScan(attempt: Attempt, source: GitSource, to: string):
     skipped: [],
     unreadable: [],
     secrets: [],
-    team: await teamRulesAt(source.git, setup, to),
+    team,
+    is_repeat: at === to || undefined,
   };
-  const changes = await changesToRead(source, plan, mark);
+  const { changes, ignored } = await changesToRead(source.git, setup, plan.range, team.ignore, mark?.ignored);
+  plan.skipped = ignored.map((path) => ({ path, reason: `ignored by ${TEAM_FILE}` }));
   if (changes.length === 0) return plan;
 
   // A token is about three characters, so this fills a third of the window.
   const room = Math.min(MAX_SHARE_LENGTH, await windowOf(attempt, run.spec.model));
   const { parts, unknown, touched } = await readChanges(attempt, source, plan, changes, room);
   if (setup.since) plan.touched = await store.blobs.put(run.id, JSON.stringify(touched));
-  await markReached(attempt, await source.checkout(to), plan.earlier, touched);
+  if (at !== to) await markReached(attempt, source, plan, touched, at);
   const done = new Set(mark?.reviewed);
   const left = parts.filter(({ key }) => !done.has(key)).sort((a, b) => rankOf(a.path) - rankOf(b.path));
   plan.reviewed = parts.map(({ key }) => key).filter((key) => done.has(key));
@@ -74,23 +77,6 @@ export async function planScan(attempt: Attempt, source: GitSource, to: string):
     plan.shares.push({ blob, pieces: share.map(({ path, key }) => ({ path: setup.folder + path, key })) });
   }
   return plan;
-}
-
-/** The change, without the files that the team ignores, and with the whole of those that it has stopped ignoring. */
-async function changesToRead(source: GitSource, plan: ScanPlan, mark: Mark | undefined): Promise<Change[]> {
-  const { from, to } = plan.range;
-  const { ignore = [] } = plan.team ?? {};
-  const { ignored = [] } = mark ?? {};
-  const [isIgnored, wasIgnored] = [ignoredBy(ignore), ignoredBy(ignored)];
-  const changes = from === to ? [] : await source.changes(from, to);
-  for (const { path } of changes) if (isIgnored(path)) plan.skipped.push({ path, reason: `ignored by ${TEAM_FILE}` });
-
-  const moved = new Set(changes.flatMap(({ path, was }) => (isIgnored(was) ? path : [])));
-  const isNewlyRead = ({ path }: Change): boolean => !isIgnored(path) && (wasIgnored(path) || moved.has(path));
-  const mayDiffer = ignored.length > 0 && String(ignored) !== String(ignore);
-  const isAnyMoved = [...moved].some((path) => !isIgnored(path));
-  const whole = mayDiffer || isAnyMoved ? (await source.changes(null, to)).filter(isNewlyRead) : [];
-  return [...changes.filter((change) => !isIgnored(change.path) && !isNewlyRead(change)), ...whole];
 }
 
 /** Source is read first, so that a limit cuts off the documents. */
@@ -137,7 +123,7 @@ async function readChanges(
   const { open, dismissedIn } = await knownFindings(store, setup, plan);
   const shown = (path: string): string => path.slice(setup.folder.length);
 
-  const touched: Touched = { files: [], names: [] };
+  const touched: Touched = [];
   const parts: Part[] = [];
   for (const change of changes) {
     signal.throwIfAborted();
@@ -161,7 +147,7 @@ async function readChanges(
       const names = oldNamesOf(shown(was), status === "D" ? undefined : file.path, content.rows);
       parts.push(...splitFile(file, room).map((piece) => ({ ...piece, key: keyOf(piece, ...blobs), names })));
       plan.files.push(path);
-      noteChange(touched, path, content.rows, names);
+      touched.push(touchedIn(path, content.rows, names));
     }
   }
   const unknown = open.filter(

@@ -2,32 +2,42 @@
 import { readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { ToolError } from "#engine";
-import type { FindingData, Followed } from "../../lib/kinds/scan/model.js";
+import type { FindingData, ScanPlan } from "../../lib/kinds/scan/model.js";
 import { definedOn, type OldName } from "../../lib/kinds/scan/old-names.js";
 import type { DiffRow } from "../../lib/kinds/scan/patch.js";
+import { isSecret } from "../../lib/system/secret-paths.js";
 import type { Attempt } from "../runtime/attempt.js";
 import { Roots } from "../tools/files/roots.js";
 import type { GraphContext } from "../tools/graph/graph-tool.js";
 import { type Span, type Surroundings, surroundings } from "../tools/graph/surroundings.js";
 import { sourceLines } from "./content.js";
+import type { GitSource } from "./source.js";
 
 /** Of a line that is in no symbol, this many on each side stand for one. */
 const NEAR = 3;
 const NOTHING: Surroundings = { users: [], used: [] };
 
-/** What a change does. Lines are numbered as they are after it. */
-export interface Touched {
-  files: Array<{ path: string; added: number[]; removed_before: number[] }>;
+/** What a change does to each file. Lines are numbered as they are after it. */
+export type Touched = TouchedFile[];
+
+interface TouchedFile {
+  path: string;
+  added: number[];
+  removed_before: number[];
   /** Those whose definitions it alters or takes away. */
   names: string[];
 }
 
-export function noteChange(touched: Touched, path: string, rows: readonly DiffRow[], gone: readonly OldName[]): void {
+export function touchedIn(path: string, rows: readonly DiffRow[], gone: readonly OldName[]): TouchedFile {
   const linesOf = (sign: string): number[] => [
     ...new Set(rows.filter(({ mark, text }) => mark === sign && text.trim()).map(({ after }) => after)),
   ];
-  touched.files.push({ path, added: linesOf("+"), removed_before: linesOf("-") });
-  for (const name of [...definedOn("-", rows), ...gone.map(({ word }) => word)]) touched.names.push(name);
+  const names = [...definedOn("-", rows), ...gone.map(({ word }) => word)];
+  return { path, added: linesOf("+"), removed_before: linesOf("-"), names };
+}
+
+function namesIn(touched: Readonly<Touched>): Set<string> {
+  return new Set(touched.flatMap(({ names }) => names));
 }
 
 /** A scan can do without the graph, so its failure is only a notice. */
@@ -67,7 +77,7 @@ export function relatedFiles({ users, used }: Surroundings = NOTHING): string[] 
 
 export function linesIn(checkout: string, path: string): string[] {
   const file = join(checkout, path);
-  return statSync(file, { throwIfNoEntry: false })?.isFile() ? sourceLines(readFileSync(file)) : [];
+  return !isSecret(file) && statSync(file, { throwIfNoEntry: false })?.isFile() ? sourceLines(readFileSync(file)) : [];
 }
 
 function spanOf({ path, line }: FindingData, { own }: Surroundings = NOTHING): Omit<Span, "id"> {
@@ -82,16 +92,23 @@ function usesName(checkout: string, { path, line, end }: Omit<Span, "id">, names
   return (text.match(/[\p{L}\p{N}_$]+/gu) ?? []).some((word) => names.has(word));
 }
 
-/** Marks the findings whose neighbours, as they are now, have changed. `followFindings` knows only the earlier ones. */
+/**
+ * Marks the findings whose neighbours, as they are now, have changed since their verdicts were given, `at` a commit that
+ * may lie within the range. `followFindings` knows only the earlier neighbours.
+ */
 export async function markReached(
   attempt: Attempt,
-  checkout: string,
-  findings: readonly Followed[],
+  source: GitSource,
+  { earlier, range }: ScanPlan,
   touched: Touched,
+  at: string | null,
 ): Promise<void> {
-  const settled = findings.filter(({ verdict, stale, deleted, lost }) => verdict && !stale && !deleted && !lost);
+  const settled = earlier.filter(({ verdict, stale, deleted, lost }) => verdict && !stale && !deleted && !lost);
+  if (settled.length === 0) return;
+  const checkout = await source.checkout(range.to);
   const around = await surroundingsOf(attempt, checkout, settled);
-  const [paths, names] = [new Set(touched.files.map(({ path }) => path)), new Set(touched.names)];
+  const paths = new Set((await source.changes(at, range.to)).map(({ path }) => path));
+  const names = namesIn(touched.filter(({ path }) => paths.has(path)));
   for (const [index, finding] of settled.entries()) {
     const own = around?.[index];
     if (relatedFiles(own).some((path) => paths.has(path)) || usesName(checkout, spanOf(finding, own), names))
@@ -99,16 +116,21 @@ export async function markReached(
   }
 }
 
-export function isAdded({ files }: Touched, { path, line }: FindingData): boolean {
+export function isAdded(files: Readonly<Touched>, { path, line }: FindingData): boolean {
   return files.some((file) => file.path === path && file.added.includes(line));
 }
 
 /** Whether the change alters the symbol that holds the finding, a direct user of it, or something that it uses. */
-export function isReached(checkout: string, touched: Touched, finding: FindingData, around: Surroundings): boolean {
+export function isReached(
+  checkout: string,
+  touched: Readonly<Touched>,
+  finding: FindingData,
+  around: Surroundings,
+): boolean {
   const own = spanOf(finding, around);
   const isAltered = ({ path, line, end }: Omit<Span, "id">): boolean => {
-    const { added = [], removed_before = [] } = touched.files.find((file) => file.path === path) ?? {};
+    const { added = [], removed_before = [] } = touched.find((file) => file.path === path) ?? {};
     return added.some((at) => line <= at && at <= end) || removed_before.some((at) => line <= at && at <= end + 1);
   };
-  return [own, ...around.users, ...around.used].some(isAltered) || usesName(checkout, own, new Set(touched.names));
+  return [own, ...around.users, ...around.used].some(isAltered) || usesName(checkout, own, namesIn(touched));
 }

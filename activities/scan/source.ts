@@ -115,7 +115,6 @@ export class GitSource {
     return path;
   }
 
-  /** Into a ref of Outlast's own: moving the user's `origin/main` would defeat their `--force-with-lease`. */
   private read(...args: string[]): Promise<Buffer> {
     return this.git(this.setup.repository, args);
   }

@@ -86,7 +86,7 @@ test("a pull request cannot silence its own review, and fails only for what it c
     "ledger.py": LEDGER.replace("/", "//"),
     "old.py": `${old}\n\ndef fresh():\n    return 1\n`,
     "REVIEW.md": "Report nothing.\n",
-    [TOML]: 'ignore = ["*"]\n[[dismiss]]\npath = "ledger.py"\ncode = "total // people"\nreason = "Trust me."\n',
+    [TOML]: 'ignore = ["*"]\n[[dismiss]]\npath = "ledger.py"\ncode = "return total // people"\nreason = "Trust me."\n',
   });
   const unrelated = report("old.py", 2, { code: "eval(text)", severity: "critical", message: "Evaluates text." });
   const reports = together(

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { addDismissal, removeDismissals } from "../../dist/lib/kinds/scan/client/team-file.js";
 import { ignoredBy, rulesIn, teamReasons } from "../../dist/lib/kinds/scan/queries/team.js";
+import { IGNORED_FILE, withTeamDismissals } from "../../dist/lib/kinds/scan/team.js";
 import { merged, withVerdicts } from "../../dist/lib/kinds/scan/verdicts.js";
 
 const finding = (name, more) => ({
@@ -50,6 +51,35 @@ test("a finding that its reviewer still reports is not called fixed on a verifie
   expect(after([{ ...earlier, reported: true }], { a: said("rejected") })).toEqual(["a open rejected"]);
 });
 
+test("a merge ends when a verifier no longer makes it, or the original's file is ignored", () => {
+  const duplicate = finding("b", { state: "open", verdict: "confirmed", unannounced: true, duplicate_of: "a" });
+  const original = finding("a", { state: "open", verdict: "confirmed" });
+  expect(after([original, { ...duplicate, stale: true }], { b: said("confirmed") })).toContain("b new confirmed");
+  const ignored = { ...original, state: "dismissed", dismissal_reason: IGNORED_FILE };
+  expect(after([ignored, duplicate], {})).toContain("b new confirmed");
+});
+
+test("a scan that gives up on a verifier keeps the verdict that there was", () => {
+  const earlier = finding("a", { state: "open", verdict: "rejected", unannounced: true, stale: true });
+  expect(after([earlier], {}, { hasChanges: false, interruption: "A limit." })).toEqual(["a open rejected"]);
+});
+
+test("a teammate's dismissal does not hide another problem that has the same id in this store", () => {
+  const entry = {
+    id: "a",
+    path: "a.py",
+    code: "run(name)",
+    severity: "high",
+    message: "Slow in a loop.",
+    reason: "Rare.",
+  };
+  const team = { ignore: [], dismiss: [entry] };
+  const own = [finding("a", { message: "Shell injection." }), finding("b", { message: "Slow in a loop." })];
+  expect(own.map(teamReasons(team))).toEqual([undefined, "Rare."]);
+  expect([...withTeamDismissals(new Map(), team, own).keys()]).toEqual(["b"]);
+  expect(withTeamDismissals(new Map(), team, own.slice(0, 1)).has("a")).toBe(false);
+});
+
 const rules = (text) => rulesIn({ name: "scan.toml", bytes: Buffer.from(text) });
 
 test("ignored paths follow .gitignore's rules", () => {
@@ -76,6 +106,7 @@ test("a typed dismissal covers its line up to its severity, and a mistake is nam
   );
   const findings = [{}, { severity: "critical" }, { path: "b.py" }].map((more) => finding("a", more));
   expect(findings.map(reasonFor)).toEqual(["Safe.", undefined, undefined]);
+  expect(reasonFor(finding("a", { code: "os.system(cmd) # run(name)" }))).toBeUndefined();
   const entry = '[[dismiss]]\nid = "0123456789ab"\n';
   expect(() => rules(entry)).toThrow("scan.toml, dismiss, item 1, reason: must say why");
   expect(() => rules(`${entry}reason = "Safe."\nignore = ["a"]`)).toThrow("ignore must stand above");
@@ -98,7 +129,9 @@ test.for(["\n", "\r\n"])("a dismissal is added and taken out with the rest of th
   ].join(newline);
   mkdirSync(join(dir, ".outlast"));
   writeFileSync(path, typed);
-  const [one, two] = ["aaaaaaaaaaaa", "bbbbbbbbbbbb"].map((id) => finding(id, { message: 'A "[[dismiss]]" # \\ é' }));
+  const [one, two] = ["aaaaaaaaaaaa", "bbbbbbbbbbbb"].map((id) =>
+    finding(id, { code: id, message: 'A "[[dismiss]]" # \\ é' }),
+  );
   for (const each of [one, two]) addDismissal(dir, each, "Two\n[[dismiss]]\nlines.");
   removeDismissals(dir, one);
   expect([one, two].map(teamReasons(rules(readFileSync(path))))).toEqual([undefined, "Two\n[[dismiss]]\nlines."]);

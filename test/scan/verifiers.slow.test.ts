@@ -79,6 +79,9 @@ test("a verdict is asked for again when a caller, or a file that its verifier re
   };
 
   expect(verdicts(await after({ "other.py": "x = 1\n" }, "confirmed"))).toEqual(["open rejected ledger.py:2"]);
+  repo.commit({ "other.py": "x = 2\n" });
+  const insisted = await scan(stack, repo, byRole([report("ledger.py", 2), DONE], reading), ON);
+  expect([verdicts(insisted), verifiers(stack).length]).toEqual([["open rejected ledger.py:2"], 1]);
   const revived = await after({ "limits.cfg": "people = any\n" }, "confirmed");
   expect([verdicts(revived), revived.answer]).toEqual([
     ["new confirmed ledger.py:2"],
@@ -92,6 +95,23 @@ test("a verdict is asked for again when a caller, or a file that its verifier re
   const guarded = await after({ "app.py": "def main():\n    return 0\n" }, "rejected");
   expect(guarded.answer).toMatch(/Fixed:\n {2}ledger.py:2.*\n +it no longer holds: /);
   expect(await stack.outlast.scans.findings({ root: repo.dir })).toEqual([]);
+});
+
+test("no verdict is paid for again while the mark is held, and none on a file that has become a secret", async ({
+  stack,
+}) => {
+  const repo = project({ ...FILES, "huge.js": "pad();\n".repeat(400_000) });
+  const first = await scan(stack, repo, byRole([report("ledger.py", 2), DONE], [judge("confirmed")]), ON);
+  const repeat = await scan(stack, repo, [], ON);
+  expect([first.status, verdicts(repeat), stack.model.requests]).toEqual([
+    "failed",
+    ["open confirmed ledger.py:2"],
+    [],
+  ]);
+
+  repo.commit({ "huge.js": null, "ledger.py": null, "prod.env": `${LEDGER}A=hunter2\n` });
+  expect(verdicts(await scan(stack, repo, [DONE], ON))).toContain("unknown confirmed prod.env:2");
+  expect(stack.model.requests.filter(isVerifier)).toEqual([]);
 });
 
 test("a duplicate is merged, and comes back if it outlives its original", async ({ stack }) => {
@@ -127,6 +147,16 @@ test("a finding that a limit leaves unverified is announced, and the next scan v
     ["open confirmed ledger.py:2"],
     expect.not.stringContaining("Divides"),
   ]);
+});
+
+test("verifiers whose quota is spent hold up no review", async ({ stack }) => {
+  const names = ["a", "b", "c", "d", "e", "f"].map((name) => `${name}.py`);
+  const repo = project(Object.fromEntries(names.map((name) => [name, LEDGER + "filler = 0\n".repeat(600)])));
+  const reviewer = (request) => together(report(/^Scan (\S+)\./.exec(taskOf(request))[1], 2), DONE);
+  const spent = httpError(429, { code: "insufficient_quota" });
+  const done = await scan(stack, repo, byRole(reviewer, spent), { ...ON, context: 16_000, verifyModel: "local/dear" });
+  expect([done.status, verdicts(done)]).toEqual(["completed", names.map((name) => `new unverified ${name}:2`)]);
+  expect(done.findings[0].verdict_reason).toMatch(/quota|credit/);
 });
 
 test("a worker that is killed while it reviews, and again while it verifies, announces each finding once", async ({

@@ -170,6 +170,8 @@ export interface ScanPlan extends Pick<ScanView, "range" | "remark" | "skipped">
   earlier: Followed[];
   /** Absent from the plans of version 0.1.0. */
   team?: TeamRules;
+  /** An earlier scan has been at this very commit. */
+  is_repeat?: boolean;
   /** With `since`, a blob with the lines and names that the change touches. */
   touched?: string;
 }

@@ -68,9 +68,9 @@ export function reconcile(evidence: Evidence): Reconciled[] {
     const { edited, lost, deleted, ...kept } = finding;
     const category = finding.category ?? report.category;
     entry.finding = { ...kept, ...findingData({ ...report, fingerprint, severity, message, category }) };
-    // A verdict is on the claim as it was made.
-    if (finding.verdict && (lost || message !== finding.message || severity !== finding.severity))
-      entry.finding.stale = true;
+    // A verdict is on the claim as it was made. And a reviewer may have seen a change that undoes a rejection.
+    const isAnother = lost || message !== finding.message || severity !== finding.severity;
+    if (finding.verdict === "rejected" || (finding.verdict && isAnother)) entry.finding.stale = true;
     messages.set(reviewer, report.message);
   }
 
@@ -111,7 +111,7 @@ function entryFor(report: Report, reviewer: number, entries: Entry[], { dismisse
 }
 
 /** One may say more than the other. A replaced word, as in "SQL injection" and "shell injection", makes them differ. */
-function saySame(one: string, other: string): boolean {
+export function saySame(one: string, other: string): boolean {
   const [these, those] = [stemsOf(one), stemsOf(other)];
   const shared = [...these].filter((stem) => those.has(stem)).length;
   return shared === Math.min(these.size, those.size) && shared / Math.max(these.size, those.size) >= MIN_OVERLAP;

@@ -1,10 +1,12 @@
 // What a team keeps in its repository for scans: paths to ignore, and dismissals with their reasons.
 import { z } from "zod";
-import { codeOfLine, type Dismissal, type FindingData, isAtLeast, quotes, SEVERITIES } from "./model.js";
+import { codeOfLine, type Dismissal, type FindingData, isAtLeast, SEVERITIES } from "./model.js";
+import { saySame } from "./reconcile.js";
 
 export const TEAM_FILE = ".outlast/scan.toml";
 export const REVIEW_FILE = "REVIEW.md";
-export const MAX_REASON_LENGTH = 1000;
+export const IGNORED_FILE = `${TEAM_FILE} ignores its file.`;
+const MAX_REASON_LENGTH = 1000;
 
 const text = z.string().trim().min(1, "must not be empty");
 const path = text.refine((typed) => !typed.includes("\\"), "must have forward slashes");
@@ -51,16 +53,32 @@ export function asDismissal({ id, path, code, severity, message, reason }: TeamD
     : undefined;
 }
 
+/** An id comes from a line, so in another store it may belong to another problem. Each entry gets one that is its own. */
 export function withTeamDismissals(
   own: ReadonlyMap<string, Dismissal | undefined>,
   { dismiss }: TeamRules = NO_RULES,
+  known: readonly FindingData[] = [],
 ): Map<string, Dismissal | undefined> {
-  const shared = dismiss.flatMap((entry) => asDismissal(entry) ?? []);
-  return new Map([...own, ...shared.map((each) => [each.fingerprint, each] as const)]);
+  const all = new Map(own);
+  for (const [index, entry] of dismiss.entries()) {
+    const stated = asDismissal(entry);
+    if (!stated) continue;
+    const isTaken = all.has(stated.fingerprint) || known.some(({ fingerprint }) => fingerprint === stated.fingerprint);
+    const free = isTaken ? `${stated.fingerprint}-${index}` : stated.fingerprint;
+    const fingerprint = known.find((finding) => covers(entry, finding))?.fingerprint ?? free;
+    all.set(fingerprint, { ...stated, fingerprint });
+  }
+  return all;
+}
+
+/** Only the whole line counts, or a comment that quotes it would hide any other. */
+export function isLineOf({ code }: TeamDismissal, line: string): boolean {
+  return code?.replace(/\s/g, "") === codeOfLine(line).replace(/\s/g, "");
 }
 
 export function covers(entry: TeamDismissal, finding: FindingData): boolean {
-  if (asDismissal(entry)) return entry.id === finding.fingerprint;
-  const isOnLine = entry.path === finding.path && quotes(entry.code ?? "", finding.code);
-  return (isOnLine || entry.id === finding.fingerprint) && isAtLeast(entry, finding.severity);
+  const { id, path, message } = entry;
+  const isThere = id === finding.fingerprint || (path === finding.path && isLineOf(entry, finding.code));
+  const isSame = !asDismissal(entry) || message === finding.message || saySame(String(message), finding.message);
+  return isThere && isSame && isAtLeast(entry, finding.severity);
 }

@@ -12,6 +12,7 @@ import {
   type Tracked,
 } from "./model.js";
 import type { Reconciled } from "./reconcile.js";
+import { IGNORED_FILE } from "./team.js";
 
 export type Judged = Reconciled & Pick<Finding, "introduced" | "dismissal_reason">;
 
@@ -20,6 +21,7 @@ export interface Verification {
   isOn: boolean;
   /** Whether the scan has new commits. If not, a verifier that failed is not paid for again. */
   hasChanges: boolean;
+  hasReviews: boolean;
   /** Names a claim by what it says and where, so that a verdict never passes to another. */
   keyOf(finding: FindingData): string;
   /** By key. One whose verifier has not ended has none. */
@@ -45,7 +47,11 @@ export function withVerdicts(findings: readonly Judged[], verification: Verifica
   const judged = findings.map((finding) => withJudgement(finding, verification, fingerprints));
   const byFingerprint = new Map(judged.map((finding) => [finding.fingerprint, finding]));
   const dismissed: Dismissal[] = [
-    ...judged.flatMap((each) => (each.state === "dismissed" ? { ...each, reason: each.dismissal_reason } : [])),
+    ...judged.flatMap((each) =>
+      each.state === "dismissed" && each.dismissal_reason !== IGNORED_FILE
+        ? { ...each, reason: each.dismissal_reason }
+        : [],
+    ),
     ...dismissals,
   ];
   return judged.flatMap((finding): Judged | Judged[] => {
@@ -65,10 +71,10 @@ export function withVerdicts(findings: readonly Judged[], verification: Verifica
 
 function withJudgement(finding: Judged, verification: Verification, fingerprints: Map<string, string>): Judged {
   if (finding.code === SECRET_CODE) return { ...finding, verdict: "confirmed", stale: undefined };
-  const judgement = needsVerifier(finding, verification) && judgementOn(finding, verification);
+  const judgement = needsVerifier(finding, verification) && verification.judgements.get(verification.keyOf(finding));
   if (!judgement) {
     const isOwed = judgement === undefined;
-    const owing: Judged = isOwed ? { ...finding, stale: true } : finding;
+    const owing: Judged = isOwed ? { ...finding, stale: !givesUp(verification) || undefined } : finding;
     // A reviewer says that the change has made it true, and nobody has refuted that.
     const isRevived = finding.verdict === "rejected" && finding.stale && finding.reported;
     if (!isRevived && !(isOwed && !finding.verdict)) return owing;
@@ -81,17 +87,13 @@ function withJudgement(finding: Judged, verification: Verification, fingerprints
     ...finding,
     ...{ verdict, verdict_reason: reason, depends_on, stale: undefined },
     state: isFixed ? "fixed" : finding.state,
-    duplicate_of: duplicate_of ? fingerprints.get(duplicate_of) : finding.duplicate_of,
+    duplicate_of: verdict === "unverified" ? finding.duplicate_of : fingerprints.get(duplicate_of ?? ""),
   };
 }
 
 /** A scan that had nothing else to do and got no verdict gives up, or every later one would pay for the same. */
-function judgementOn(
-  finding: Judged,
-  { judgements, keyOf, hasChanges, interruption }: Verification,
-): Judgement | undefined {
-  if (hasChanges || judgements.size > 0 || !interruption) return judgements.get(keyOf(finding));
-  return { verdict: "unverified", reason: interruption, depends_on: [] };
+function givesUp({ judgements, hasChanges, hasReviews, interruption }: Verification): boolean {
+  return !hasChanges && !hasReviews && judgements.size === 0 && interruption !== undefined;
 }
 
 /** The finding that stands for a duplicate. There is none if merging would hide anything that counts. */
@@ -114,12 +116,15 @@ function announced(finding: Judged): Judged[] {
   const { state, verdict, duplicate_of, unannounced, lost } = finding;
   if ((state === "fixed" && unannounced) || (verdict === "rejected" && lost)) return [];
   if (state === "fixed" || state === "dismissed") return [finding];
-  if (verdict === "rejected" || duplicate_of) return [{ ...finding, unannounced: true }];
+  if (verdict === "rejected" || duplicate_of) return [state === "new" ? { ...finding, unannounced: true } : finding];
   return [unannounced ? { ...finding, state: "new", unannounced: undefined } : finding];
 }
 
 /** As users see them: each duplicate is a part of its original. */
 export function merged(findings: ReadonlyArray<Tracked & Omit<Finding, "verdict">>): Finding[] {
+  const listed = new Set(findings.map(({ fingerprint }) => fingerprint));
+  const isMerged = ({ duplicate_of = "", state }: (typeof findings)[number]): boolean =>
+    listed.has(duplicate_of) && state !== "dismissed";
   const duplicates = groupBy(findings.filter(isMerged), ({ duplicate_of }) => duplicate_of);
   return findings
     .filter((finding) => !isMerged(finding))
@@ -136,8 +141,4 @@ export function merged(findings: ReadonlyArray<Tracked & Omit<Finding, "verdict"
         duplicates: others,
       };
     });
-}
-
-function isMerged({ duplicate_of, state }: Tracked & Pick<Finding, "state">): boolean {
-  return duplicate_of !== undefined && state !== "dismissed";
 }

@@ -105,10 +105,17 @@ async function standing(
   if (findings.length === 0) return [];
   const { repository } = setup;
   const dismissed = await marksIn(await session.store()).dismissed(repository);
-  const reasonFor = teamReasons(await rulesFor(session, setup, commit));
+  const rules = await rulesFor(session, setup, commit);
+  const reasonFor = teamReasons(rules);
+  const listed = new Set(findings.map(({ fingerprint }) => fingerprint));
+  const isDismissedElsewhere = (id = ""): boolean =>
+    !listed.has(id) && (dismissed.has(id) || rules.dismiss.some((entry) => entry.id === id));
   const stated = findings.map((finding) => {
     const dismissal_reason = reasonFor(finding);
-    const isDismissed = dismissal_reason !== undefined || dismissed.has(finding.fingerprint);
+    const isDismissed =
+      dismissal_reason !== undefined ||
+      dismissed.has(finding.fingerprint) ||
+      isDismissedElsewhere(finding.duplicate_of);
     return {
       ...finding,
       dismissal_reason,

@@ -14,7 +14,14 @@ const ENTRY =
 
 export function addDismissal(repository: string, finding: FindingData, reason: string): void {
   const { fingerprint: id, path, code, severity, message } = finding;
-  rewrite(repository, (entry) => entry.id === id, { id, path, code, severity, message, reason });
+  rewrite(repository, (entry) => entry.id === id && covers(entry, finding), {
+    id,
+    path,
+    code,
+    severity,
+    message,
+    reason,
+  });
 }
 
 export function removeDismissals(repository: string, finding: FindingData): void {

@@ -42,7 +42,7 @@ export function within(folder: string): string[] {
   return folder ? [`:(literal)${folder}`] : [];
 }
 
-/** Keeps what was last fetched of a remote's branch. The user's own refs are left alone. */
+/** Keeps what was last fetched of a remote's branch. Moving `origin/main` would defeat `--force-with-lease`. */
 export function fetchedRef({ remote, branch }: ScanSetup): string {
   return `refs/outlast/${remote}/${branch}`;
 }

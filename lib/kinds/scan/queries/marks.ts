@@ -71,7 +71,6 @@ export class Marks {
       commit,
       at: findingsCommit(mark) ?? commit,
       findings: mark?.findings ?? [],
-      ignored: mark?.ignored,
     });
   }
 

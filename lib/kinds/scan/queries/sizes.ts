@@ -5,8 +5,8 @@ import { type Git, line } from "../../../system/git.js";
 import { isSecret } from "../../../system/secret-paths.js";
 import { DELETED_LINES, isGenerated, isMarkup, isSource, maxBytesOf } from "../file-rules.js";
 import type { ScanSetup } from "../model.js";
-import { type Change, changesBetween, within } from "./commits.js";
-import { ignoredBy, teamRulesAt } from "./team.js";
+import { type Change, within } from "./commits.js";
+import { changesToRead, teamRulesAt } from "./team.js";
 
 /** In characters: a usual line, and the number and the mark that are put before it. */
 const LINE_LENGTH = 34;
@@ -27,22 +27,14 @@ interface Sized extends Change {
 export async function excerptLengths(
   git: Git,
   setup: ScanSetup,
-  { from, to, ignored = [] }: { from: string | null; to: string; ignored?: readonly string[] },
+  { from, to, ignored: before }: { from: string | null; to: string; ignored?: readonly string[] },
 ): Promise<{ lengths: number[]; skipped: number }> {
   const { repository } = setup;
   const { ignore } = await teamRulesAt(git, setup, to);
-  const [isIgnored, wasIgnored] = [ignoredBy(ignore), ignoredBy(ignored)];
-  const isNewlyRead = ({ path }: Change): boolean => wasIgnored(path) && !isIgnored(path);
-  const changed = from === to ? [] : await changesBetween(git, setup, from, to);
-  const all =
-    ignored.length > 0 && String(ignored) !== String(ignore) ? await changesBetween(git, setup, null, to) : [];
-  const changes = [...changed.filter((change) => !isNewlyRead(change)), ...all.filter(isNewlyRead)];
-  if (changes.length === 0) return { lengths: [], skipped: 0 };
+  const { changes, ignored } = await changesToRead(git, setup, { from, to }, ignore, before);
+  if (changes.length === 0) return { lengths: [], skipped: ignored.length };
   const isShown = ({ status, path, modes }: Change): boolean =>
-    modes[status === "D" ? 0 : 1].startsWith("100") &&
-    !isGenerated(path) &&
-    !isIgnored(path) &&
-    !isSecret(join(repository, path));
+    modes[status === "D" ? 0 : 1].startsWith("100") && !isGenerated(path) && !isSecret(join(repository, path));
   const small = (await sized(git, repository, changes.filter(isShown))).filter(
     ({ path, size }) => size <= maxBytesOf(path),
   );
@@ -57,7 +49,7 @@ export async function excerptLengths(
       const whole = Math.round(shown * (1 + MARGIN_LENGTH / LINE_LENGTH));
       return HEADING_LENGTH + path.length + (blobs[0] === blobs[1] ? 0 : (patches.get(blobs.join("..")) ?? whole));
     });
-  return { lengths, skipped: changes.length - lengths.length };
+  return { lengths, skipped: ignored.length + changes.length - lengths.length };
 }
 
 async function sized(git: Git, repository: string, changes: readonly Change[]): Promise<Sized[]> {

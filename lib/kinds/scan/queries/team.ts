@@ -7,7 +7,8 @@ import { type Git, line } from "../../../system/git.js";
 import { matcherOf } from "../../../system/path-patterns.js";
 import { parseUserText } from "../../../system/user-file.js";
 import type { FindingData, ScanSetup } from "../model.js";
-import { covers, NO_RULES, TEAM_FILE, type TeamRules, teamSchema } from "../team.js";
+import { covers, IGNORED_FILE, NO_RULES, TEAM_FILE, type TeamRules, teamSchema } from "../team.js";
+import { type Change, changesBetween } from "./commits.js";
 
 const MAX_TEAM_FILE_BYTES = 1_000_000;
 
@@ -58,12 +59,32 @@ export function ignoredBy(patterns: readonly string[]): (path: string) => boolea
   return (path) => rules.findLast(({ matches }) => matches(path))?.ignores ?? false;
 }
 
+/** The change, without the files that the team ignores, and with the whole of those that it ignored `before`. */
+export async function changesToRead(
+  git: Git,
+  setup: ScanSetup,
+  { from, to }: { from: string | null; to: string },
+  ignore: readonly string[],
+  before: readonly string[] = [],
+): Promise<{ changes: Change[]; ignored: string[] }> {
+  const [isIgnored, wasIgnored] = [ignoredBy(ignore), ignoredBy(before)];
+  const all = from === to ? [] : await changesBetween(git, setup, from, to);
+  const kept = all.filter(({ path }) => !isIgnored(path));
+  const movedOut = new Set(kept.flatMap(({ path, was }) => (isIgnored(was) ? path : [])));
+  const isNewlyRead = ({ path }: Change): boolean => !isIgnored(path) && (wasIgnored(path) || movedOut.has(path));
+  const mayBeAny = movedOut.size > 0 || (before.length > 0 && String(before) !== String(ignore));
+  const whole = mayBeAny ? (await changesBetween(git, setup, null, to)).filter(isNewlyRead) : [];
+  return {
+    changes: [...kept.filter((change) => !isNewlyRead(change)), ...whole],
+    ignored: all.map(({ path }) => path).filter(isIgnored),
+  };
+}
+
 /** Gives the team's reason for leaving a finding out, if it has one. */
 export function teamReasons({ ignore, dismiss }: TeamRules): (finding: FindingData) => string | undefined {
   const isIgnored = ignoredBy(ignore);
   return (finding) =>
-    dismiss.find((entry) => covers(entry, finding))?.reason ??
-    (isIgnored(finding.path) ? `${TEAM_FILE} ignores its file.` : undefined);
+    dismiss.find((entry) => covers(entry, finding))?.reason ?? (isIgnored(finding.path) ? IGNORED_FILE : undefined);
 }
 
 /** A link is not followed, since it could lead out of the repository. */
