@@ -1,5 +1,6 @@
 import {
   ACTIVE,
+  HaltError,
   hasEnded,
   isActive,
   limitReached,
@@ -17,7 +18,7 @@ import { waitForStops } from "../runtime/children.js";
 import { brief, save, saveWork, takeTurn } from "./agent.js";
 import { split, stage, trial } from "./proof.js";
 import { gate, isOnBranch, LANDED, land, queue, rebase, wakeHead } from "./queue.js";
-import { type PhaseResult, type Step, worktreeOf, writeMove } from "./step.js";
+import { failing, type PhaseResult, type Step, worktreeOf, writeMove } from "./step.js";
 import { checkOut, clean, close, removeWorktree, setUp, withNewWorktree } from "./workspace.js";
 
 const PHASES: Record<Phase, (step: Step) => Promise<PhaseResult>> = {
@@ -66,9 +67,21 @@ async function advance(first: Attempt<"task">): Promise<NextStep> {
 
     const step = { attempt: { ...first, run, lineage }, setup, progress, worktree };
     const isLost = !["checkout", "land", "close"].includes(progress.phase) && !worktree.gitDir();
-    const result = isLost ? { changes: withNewWorktree(setup, progress) } : await PHASES[progress.phase](step);
+    const result = isLost ? { changes: withNewWorktree(setup, progress) } : await takePhase(step);
     if (!("next" in result)) await writeMove(store, run, result);
     else if (result.next !== "continue") return result;
+  }
+}
+
+/** A phase that fails the task, as when its gate cannot be started, still has the worktree removed. */
+async function takePhase(step: Step): Promise<PhaseResult> {
+  const { setup, progress } = step;
+  try {
+    return await PHASES[progress.phase](step);
+  } catch (error) {
+    if (!(error instanceof HaltError && error.halt.status === "failed" && error.halt.why)) throw error;
+    const { after_setup = progress.after_setup } = withNewWorktree(setup, progress);
+    return { changes: failing(error.halt.why, after_setup) };
   }
 }
 

@@ -150,6 +150,10 @@ test("a fix that cannot start says why", async ({ stack }) => {
   await expect(fixed(stack, id, { gate: undefined })).rejects.toThrow("--gate");
   await expect(fixed(stack, id, { branch: "mine" })).rejects.toThrow("The branch mine exists");
   await expect(fixed(stack, id, { root: "tests" })).rejects.toThrow("share.sh is outside");
+  // No system takes an argument this long.
+  const { cause } = await fixed(stack, id, { setup: `true ${"x".repeat(2 ** 21)}` });
+  expect(cause).toContain("The set-up did not start");
+  await expectUntouched(stack, git);
   git("branch", "-m", "main", "trunk");
   await expect(fixed(stack, id)).rejects.toThrow("main, which is gone");
 });
