@@ -1,4 +1,5 @@
 // The phases that prove a fix: its tests fail on the base's code and pass with it, and the gate says so every time.
+import { stripVTControlCharacters } from "node:util";
 import { clip, type NextStep, plainCause } from "#engine";
 import type { Gate } from "../../lib/kinds/pattern/model.js";
 import { nextSubject, SUBJECT_NAMES, type Subject, type Trials } from "../../lib/kinds/task/trials.js";
@@ -24,6 +25,16 @@ import { nameThatFixAdds, testsAlone } from "./tests-alone.js";
 const MAX_CAUSE_LENGTH = 1500;
 /** What a shell exits with when it cannot run a program, or cannot find it. */
 const CANNOT_START = [126, 127];
+/** By exit code, how Jest, Vitest, pytest and unittest fail in a project that has no tests yet. */
+const NO_TESTS = new Map<unknown, RegExp>([
+  [1, /^No test(s| files) found, exiting with code 1/m],
+  [5, /^(=+ )?no tests ran\b/im],
+]);
+
+/** Finding no test is no failure there. So a project's first test can prove a fix, and one that is not found cannot. */
+function passesOnOldCode({ ok, exitCode, output }: UserCommandResult): boolean {
+  return ok || Boolean(NO_TESTS.get(exitCode)?.test(stripVTControlCharacters(output)));
+}
 
 function next(trials: Trials): Move {
   return { changes: { phase: "stage", after_setup: "trial", trials } };
@@ -44,7 +55,9 @@ export function flaky({ progress }: Step, where: string, output: string, what = 
 }
 
 /** After the gate's first run at the base. */
-export function recheckBase({ ok, exitCode, output }: UserCommandResult): Move {
+export function recheckBase(result: UserCommandResult): Move {
+  const { exitCode, output } = result;
+  const ok = passesOnOldCode(result);
   if (exitCode === undefined)
     return failure(
       "The gate timed out at the base, so it can prove nothing. --gate-timeout gives it longer.",
@@ -110,11 +123,12 @@ export async function trial(step: Step): Promise<PhaseResult> {
   const before = progress.trials as Trials;
   const subject = nextSubject(before) as Subject;
   const result = await runGateCommand(attempt, String(progress.step), setup.gate as Gate);
-  const { ok, output } = result;
+  const { output } = result;
+  const ok = subject === "fix" ? result.ok : passesOnOldCode(result);
   const expected = before.passed[subject];
   if (expected !== undefined && ok !== expected)
     return flaky(step, SUBJECT_NAMES[subject], ok ? (before.failure ?? "") : output);
-  const objection = subject === "tests" && (await whyNoProof(step, result));
+  const objection = subject === "tests" && (await whyNoProof(step, { ...result, ok }));
   if (objection) return unproved(step, objection, output);
 
   const trials: Trials = {
