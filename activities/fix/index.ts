@@ -10,6 +10,7 @@ import {
 } from "../../lib/kinds/fix/model.js";
 import { saveFix } from "../../lib/kinds/fix/queries/fixes.js";
 import type { Store } from "../../lib/store/store.js";
+import type { Writer } from "../../lib/store/writer.js";
 import { type Attempt, asActivity, isUninterrupted, type KindWorker } from "../runtime/attempt.js";
 import { type Child, mustWait, resumeChild, spawn, waitForStops } from "../runtime/children.js";
 import { baseCheck, childOf, gateOf } from "../task/children.js";
@@ -17,6 +18,7 @@ import { baseCheck, childOf, gateOf } from "../task/children.js";
 export const fix: KindWorker<"fix"> = {
   activities: (dependencies): FixActivities => ({ advanceFix: asActivity(dependencies, "fix", advance) }),
   failsAsWhole: true,
+  pausesAlone: true,
   async cleanUp(store, run) {
     if (run.stopping) await recordStop(store, run);
   },
@@ -55,7 +57,7 @@ async function conclude({ store, run }: Attempt<"fix">, setup: FixSetup, failed?
   const inner = proved ? undefined : (failed?.why ?? plainCause("Its task was stopped."));
   const cause = inner && causeText(addressedTo(undefined, inner));
   const stored: StoredFix = { branch, proved, run: run.id, cause };
-  if (!proved && (failed?.status === "stopped" || !task?.total_steps)) stored.unfinished = true;
+  if (!proved && (failed?.status === "stopped" || !task?.total_steps)) markUnfinished(stored, task);
   // A scan's fix is never resumed: `outlast fix` begins another.
   const resume = isRoot(run.id) ? run.id : undefined;
   const why = inner && (inner.resume ? addressedTo(resume, inner) : { ...inner, resume });
@@ -66,7 +68,7 @@ async function conclude({ store, run }: Attempt<"fix">, setup: FixSetup, failed?
     const now = await writer.runs.get(run.id);
     // Its task may have been resumed by itself since it was read.
     if (!isUninterrupted(now, run) || (await writer.runs.hasBelow(run.id, ["running", "waiting"]))) return;
-    await saveFix(writer, setup.repository, setup.finding.fingerprint, stored);
+    await tellFinding(writer, setup, stored);
     await writer.append(now, { type: "halted", status: proved ? "completed" : "failed", why, answer, result });
   });
   return { next: "halted" };
@@ -81,8 +83,16 @@ async function recordStop(store: Store, run: Run<"fix">): Promise<void> {
   if (!stored.proved) stored.cause = causeText(run.stopping && addressedTo(undefined, run.stopping));
   // A fault that paused its paid work would most likely come again.
   const isFault = run.stopping?.code === "child_paused" && run.stopping.inner?.code !== "user" && task?.total_steps;
-  if (!stored.proved && !isFault) stored.unfinished = true;
-  await store.journal.inTree({ run: run.id }, (writer) =>
-    saveFix(writer, setup.repository, setup.finding.fingerprint, stored),
-  );
+  if (!stored.proved && !isFault) markUnfinished(stored, task);
+  await store.journal.inTree({ run: run.id }, (writer) => tellFinding(writer, setup, stored));
+}
+
+function markUnfinished(stored: StoredFix, task: Run | undefined): void {
+  stored.unfinished = true;
+  if (task?.total_steps) stored.cut_off = stored.run;
+}
+
+/** A scan's fix stays `new` until a scan has announced it, since its own may be stopped first. */
+function tellFinding(writer: Writer, { repository, finding }: FixSetup, stored: StoredFix): Promise<void> {
+  return saveFix(writer, repository, finding.fingerprint, isRoot(stored.run) ? stored : { ...stored, new: true });
 }

@@ -201,6 +201,8 @@ export interface KindWorker<Kind extends RunKind> {
   answeredBefore?(store: Store, run: Run<Kind>): Promise<string[]>;
   /** A provider that one run under it cannot reach fails the whole tree. */
   failsAsWhole?: true;
+  /** A spent quota under it pauses no run above it, since those have results to announce. */
+  pausesAlone?: true;
 }
 
 export type KindWorkers = { [Kind in RunKind]: KindWorker<Kind> };

@@ -99,6 +99,10 @@ export async function advanceFixes(
   });
   const halt = interruption ?? anyLimitReached(lineage, Date.now());
   if (halt) return leave(halt.why);
+  const outOfQuota = children.find(
+    ({ status, why, created_at }) => status === "stopped" && why?.code === "provider" && created_at >= run.resumed_at,
+  );
+  if (outOfQuota) return leave(outOfQuota.why);
   // A scan with nothing to read has not stored its plan, and the commit must not change under the fixes.
   if (!(await store.journal.find(run.id, "scan_planned", "shares"))) {
     await store.journal.append(run.id, { type: "scan_planned", key: "shares", plan });
@@ -234,8 +238,16 @@ export async function settleFixes(
       unfinished: true,
     });
   const all = await withFixes(writer, repository, findings);
-  // If the problem comes back, it needs another.
-  for (const { fingerprint, state, fix } of all)
-    if (fix && state === "fixed" && !since) await forgetFix(writer, repository, fingerprint);
+  const stored = await fixesIn(writer, repository);
+  for (const { fingerprint, state, fix } of all) {
+    const own = stored.get(fingerprint);
+    if (!fix || !own) continue;
+    // If the problem comes back, it needs another.
+    if (state === "fixed" && !since) await forgetFix(writer, repository, fingerprint);
+    else if (own.new) {
+      fix.new = true;
+      await saveFix(writer, repository, fingerprint, { ...own, new: undefined });
+    }
+  }
   return all;
 }

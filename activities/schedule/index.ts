@@ -1,7 +1,6 @@
 import { Context } from "@temporalio/activity";
 import type { Halt, Lineage, NextStep, Run } from "#engine";
 import { anyLimitReached, isActive, limitReached, ofKind, shellWord, ToolError } from "#engine";
-import { hasNewBranch } from "../../lib/kinds/fix/summary.js";
 import { isNews, scanTitle } from "../../lib/kinds/scan/model.js";
 import { subjectOf } from "../../lib/kinds/scan/queries/subject.js";
 import type { BeatActivities, Watch } from "../../lib/kinds/schedule/model.js";
@@ -107,9 +106,9 @@ function completedWith(answer: string | null): Halt {
   return { status: "completed", answer: answer ?? "" };
 }
 
-function scanEnding({ id, answer, result }: Run<"scan">): Halt {
+function scanEnding({ answer, result }: Run<"scan">): Halt {
   const { findings = [], remark } = result ?? {};
-  const quiet = !remark && !findings.some(isNews) && !hasNewBranch(id, findings);
+  const quiet = !remark && !findings.some((finding) => isNews(finding) || finding.fix?.new);
   return { ...completedWith(answer), result: { ...result, quiet } };
 }
 

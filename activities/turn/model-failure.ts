@@ -27,10 +27,13 @@ export async function afterModelFailure(attempt: Attempt, error: ProviderError):
 
   const why: Cause = { code: "provider", message: cause };
   const resumable = { ...why, resume: root.id };
-  if (next.do === "pause") return haltTree(attempt, { status: "paused", why: resumable });
+  if (next.do === "pause") {
+    const top = attempt.lineage.find((each) => workerOf(attempt, each).pausesAlone) ?? root;
+    return haltTree(attempt, top.id, { status: "paused", why: resumable });
+  }
   const isAway = !injected && !error.hints.malformed && (error.fault === "unreachable" || error.fault === "transient");
   if ((isAway || error.hints.noAccess) && workerOf(attempt, root).failsAsWhole)
-    return haltTree(attempt, { status: "failed", why: resumable });
+    return haltTree(attempt, root.id, { status: "failed", why: resumable });
   return halt(store, run, { status: "failed", why });
 }
 
@@ -74,13 +77,13 @@ function originOf(provider: string, variables: Variables): string | undefined {
   return URL.parse(variables[urlVariable]?.trim() || url)?.origin;
 }
 
-/** Halts the top run and pauses all under it, so that one `resume` carries on with them all. */
-async function haltTree({ store, run: seen }: Attempt, outcome: Halt): Promise<NextStep> {
+/** Halts the run `top` and pauses all under it, so that one `resume` carries on with them all. */
+async function haltTree({ store, run: seen }: Attempt, top: string, outcome: Halt): Promise<NextStep> {
   const halting = (run: Run, how: Halt): RunEvent[] =>
     isActive(run) && !run.stopping ? [{ type: "halted", ...how }] : [];
   await store.journal.inTree({ run: seen.id }, async (writer) => {
     if (!isUninterrupted(await writer.runs.get(seen.id), seen)) return;
-    const root = await writer.runs.get(rootOf(seen.id));
+    const root = await writer.runs.get(top);
     const { added } = await writer.append(root, ...halting(root, outcome));
     await writer.appendBelow(root.id, (run) => halting(run, { ...outcome, status: "paused" }));
     // Its workflow may be asleep, and has the user to notify.

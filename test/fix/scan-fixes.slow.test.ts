@@ -1,6 +1,8 @@
 import { createServer } from "node:http";
 import { expect, onTestFinished } from "vitest";
+import { madeUpAddresses } from "../../dist/activities/tools/web/provenance.js";
 import { bug, buggy, expectUntouched, FIX, script, TEST } from "../support/fixes.js";
+import { held, httpError, say } from "../support/model-server.js";
 import { report } from "../support/scans.js";
 import { test } from "../support/stack.js";
 import { GATE } from "../support/work.js";
@@ -45,7 +47,7 @@ test("a schedule fixes what is confirmed within its limits, and the next beat ta
   const second = await schedules.trigger("night");
 
   expect(fixesOf(second)).toMatchObject({
-    "share.sh": proved,
+    "share.sh": { branch: proved.branch, run: proved.run },
     "sum.sh": { proved: true },
     "odd.sh": { proved: false, cause: expect.stringContaining("changed nothing") },
   });
@@ -64,16 +66,69 @@ test("a schedule fixes what is confirmed within its limits, and the next beat ta
   expect((await stack.cli("findings")).stdout).toContain(`a proved fix is on: ${proved.branch}`);
 });
 
-test("a scan whose gate is red announces its findings, and fixes them once it is green", async ({ stack }) => {
+test("a beat announces its findings when a quota ends its fixes, and pays at most twice for one that is cut off", async ({
+  stack,
+}) => {
+  const git = buggy(stack, OTHERS);
+  const { schedules } = stack.outlast;
+  const instead = ({ messages }) =>
+    messages.length > 1 && httpError(429, { message: "No quota.", code: "insufficient_quota" });
+  const address = "https://reviewer.invalid/page";
+  script(stack, ["true"], {
+    reports: [bug({ severity: "high", message: `See ${address}` }), other("sum.sh", "low")],
+    instead,
+  });
+  await schedules.add("quota", { every: "1d", fix: true, gate: GATE, model: "local/m" });
+
+  const first = await schedules.trigger("quota");
+
+  expect(first.note).toMatchObject({ status: "news", text: expect.stringMatching(/2 new.*Not fixed:.*quota/s) });
+  // An address in a finding is a model's text, and not one that the user gave. The check makes no connection.
+  const store = await stack.outlast.session.store();
+  const run = await store.runs.get(`${fixesOf(first)["share.sh"].run}/task/1`);
+  expect(fixing(stack)[0].messages[0].text).toContain(address);
+  expect((await madeUpAddresses({ store, run }, [address])).map(String)).toEqual([address]);
+
+  const second = await schedules.trigger("quota");
+
+  expect(second.note).toMatchObject({ status: "news", text: expect.stringMatching(/share\.sh.*Cut off twice/) });
+  await schedules.trigger("quota");
+  const begun = fixing(stack).filter(({ messages }) => messages.length === 1);
+  expect(begun.map(({ messages }) => /(\w+)\.sh:1/.exec(messages[0].text)[1])).toEqual(["share", "share", "sum"]);
+  await schedules.remove("quota");
+  await expectUntouched(stack, git);
+});
+
+test("what a stopped scan found and proved is announced by the next, once", async ({ stack }) => {
+  const git = buggy(stack, OTHERS);
+  const { scans, runs } = stack.outlast;
+  const second = held(say("Not yet."));
+  const instead = ({ messages }) => messages[0].text.includes("sum.sh") && second;
+  script(stack, [`${FIX}; ${TEST}`], { reports: [bug({ severity: "high" }), other("sum.sh", "low")], instead });
+  const { id } = await scans.start({ fix: true, gate: GATE, model: "local/m" });
+  await second.reached;
+  await runs.stop(id);
+  await runs.wait(id);
+  const scan = async () => (await runs.wait((await scans.start({ model: "local/m" })).id)).answer;
+
+  expect(await scan()).toMatch(/2 new.*Proved fixes:\n.*outlast\/fix-share-/s);
+  expect(await scan()).not.toContain("Proved fixes");
+  await expectUntouched(stack, git);
+});
+
+test("a scan whose gate is red announces its findings, and fixes them with one that has no tests yet", async ({
+  stack,
+}) => {
   buggy(stack);
-  script(stack, [`${FIX}; ${TEST}`]);
+  script(stack, [`${FIX}; ${TEST}; mv tests/zero.sh tests/zero.first`]);
   const scan = (gate) => stack.cli("scan", "--fix", "--gate", gate, "--model", "local/m");
 
   const red = await scan("false");
 
   expect(red).toMatchObject({ exitCode: 0, stdout: expect.stringMatching(/1 new.*Not fixed:.*red at the base/s) });
   expect(fixing(stack)).toEqual([]);
-  expect((await scan(GATE)).stdout).toMatch(/Proved fixes:\n.*outlast\/fix-share-/);
+  const gate = 'test -e tests/*.first || { echo "NO TESTS RAN"; exit 5; }; sh -e tests/*.first';
+  expect((await scan(gate)).stdout).toMatch(/Proved fixes:\n.*outlast\/fix-share-/);
 });
 
 test("a scan and its fix repeat nothing when the worker is killed at each stage", async ({ fresh }) => {

@@ -23,8 +23,13 @@ const opens = ({ role, text }) => role === "user" && text.includes("go into its 
 /**
  * Scripts a scan and its fixes. A reviewer makes the `reports`, and a verifier confirms each unless `verdict` says otherwise.
  * `attempts` are a fix's commands, one for each attempt, or a function of its first message that gives them.
+ * `instead` may give a fix's agent another reply.
  */
-export function script(stack, attempts, { reports = [bug()], verdict = (_: string) => "confirmed" } = {}) {
+export function script(
+  stack,
+  attempts,
+  { reports = [bug()], verdict = (_: string) => "confirmed", instead = (_): unknown => false } = {},
+) {
   stack.model.script((request) => {
     const { messages } = request;
     const step = messages
@@ -35,7 +40,7 @@ export function script(stack, attempts, { reports = [bug()], verdict = (_: strin
       return call("judge_finding", { verdict: verdict(messages[0].text), reason: "I read it." });
     const commands = typeof attempts === "function" ? attempts(messages[0].text) : attempts;
     const command = commands[Math.min(messages.filter(opens).length, commands.length) - 1];
-    return step === 0 ? call("run_shell", { command }) : say("Zero people now get zero.");
+    return instead(request) || (step === 0 ? call("run_shell", { command }) : say("Zero people now get zero."));
   });
 }
 

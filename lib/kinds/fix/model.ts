@@ -24,6 +24,8 @@ export type FindingFix = NonNullable<Finding["fix"]>;
 export interface StoredFix extends FindingFix {
   /** No agent has had its say, or it was cut off, so the next scan takes the finding up. */
   unfinished?: true;
+  /** The first fix that was cut off after a model had been paid. */
+  cut_off?: string;
 }
 
 export interface FixActivities {

@@ -6,15 +6,11 @@ import type { FindingFix } from "./model.js";
 const MAX_LISTED = 50;
 const MAX_CAUSE_LENGTH = 300;
 
-/** The findings whose fix this scan made, tried or had to leave. */
+/** The findings whose fix this scan made, tried or had to leave, or is the first to announce. */
 function fixedBy(scan: string, findings: readonly Finding[]): Array<Finding & { fix: FindingFix }> {
   return findings.flatMap(({ fix, ...finding }) =>
-    fix && `${fix.run}/`.startsWith(`${scan}/`) ? { ...finding, fix } : [],
+    fix && (fix.new || `${fix.run}/`.startsWith(`${scan}/`)) ? { ...finding, fix } : [],
   );
-}
-
-export function hasNewBranch(scan: string, findings: readonly Finding[]): boolean {
-  return fixedBy(scan, findings).some(({ fix }) => fix.proved);
 }
 
 export function fixesSummary(scan: string, findings: readonly Finding[]): string[] {

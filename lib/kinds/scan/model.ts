@@ -68,7 +68,8 @@ export interface Finding extends FindingData {
   introduced?: boolean;
   /** Why it was dismissed. */
   dismissal_reason?: string;
-  fix?: { branch: string | null; proved: boolean; run: string; cause?: string };
+  /** It is `new` in the one scan that announces it. */
+  fix?: { branch: string | null; proved: boolean; run: string; cause?: string; new?: true };
 }
 
 export interface UnreadFile {

@@ -14,15 +14,24 @@ export async function fixesIn(tables: Tables, repository: string): Promise<Map<s
   return new Map((await query.execute()).map(({ fingerprint, fix }) => [fingerprint, JSON.parse(fix) as StoredFix]));
 }
 
-/** A failure never hides the branch of an earlier fix that was proved. */
+/**
+ * A failure never hides the branch of an earlier fix that was proved. One that is cut off for the second time is not
+ * taken up again, or a fix too large for a schedule's limits would use them up every night.
+ */
 export async function saveFix(
   tables: Tables,
   repository: string,
   fingerprint: string,
   stored: StoredFix,
 ): Promise<void> {
-  if (!stored.proved && (await fixesIn(tables, repository)).get(fingerprint)?.proved) return;
-  const fix = JSON.stringify(stored);
+  const earlier = (await fixesIn(tables, repository)).get(fingerprint);
+  if (!stored.proved && earlier?.proved) return;
+  const next = { ...stored, cut_off: earlier?.cut_off ?? stored.cut_off };
+  if (stored.cut_off && stored.cut_off !== next.cut_off) {
+    next.unfinished = undefined;
+    next.cause = `Cut off twice, so it is left for \`outlast fix\`. ${stored.cause}`;
+  }
+  const fix = JSON.stringify(next);
   await tables.db
     .insertInto("fixes")
     .values({ repository: located(tables, repository), fingerprint, fix })
@@ -44,7 +53,7 @@ export async function withFixes<Found extends FindingData>(
   return findings.map((finding) => {
     const stored = fixes.get(finding.fingerprint);
     if (!stored) return finding;
-    const { unfinished: _, ...fix } = stored;
-    return { ...finding, fix };
+    const { branch, proved, run, cause } = stored;
+    return { ...finding, fix: { branch, proved, run, ...(cause !== undefined && { cause }) } };
   });
 }
