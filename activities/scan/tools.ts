@@ -1,7 +1,7 @@
 // The tools of a scan's reviewers. No other run is offered them, except that verifiers may see old files.
 import { readFileSync, statSync } from "node:fs";
 import { z } from "zod";
-import { callId, callsOf, oneLine, plural, redactor, ToolError } from "#engine";
+import { callId, callsOf, type Fields, type Journaled, oneLine, plural, redactor, ToolError } from "#engine";
 import { CATEGORIES, codeOfLine, FINISH_REVIEW, quotes, SEVERITIES } from "../../lib/kinds/scan/model.js";
 import { gitWith } from "../../lib/system/git.js";
 import { linesThatFit } from "../tools/files/listing.js";
@@ -124,8 +124,14 @@ export const finishReview = defineTool({
   ...reviewers,
   name: FINISH_REVIEW,
   description: "End your review, once you have read all of your share and reported each problem with report_finding.",
-  input: z.object({ summary: z.string().trim().min(1).describe("What you checked, in a sentence") }),
-  async run({ summary }, { store: { journal }, run, call }) {
+  input: z.object({
+    summary: z.string().trim().min(1).describe("What you checked, in a sentence"),
+    withdraw_refused: z
+      .boolean()
+      .optional()
+      .describe("The reports that were refused, and not made again, were mistaken"),
+  }),
+  async run({ summary, withdraw_refused }, { store: { journal }, run, call }) {
     const reply = await journal.find(run.id, "reply", run.steps);
     const calls = callsOf(reply?.parts ?? []).map((_, index) => callId(run.steps, index));
     // No call is made after this one, so a report that follows it would be lost.
@@ -138,7 +144,28 @@ export const finishReview = defineTool({
       throw new ToolError(
         "Every report of yours was refused, so this review does not count. Correct them. If they were mistaken, say so and make no call: the share will be reviewed again.",
       );
+    const [lost] = withdraw_refused ? [] : uncorrected(reports, await journal.all(run.id, "reply"));
+    if (lost)
+      throw new ToolError(
+        `Your report of "${oneLine(String(lost.message), 100)}" was refused, and would be lost. Correct it, or finish with withdraw_refused.`,
+      );
     const submission = { agent: run.id, value: oneLine(summary.toWellFormed(), MAX_MESSAGE_LENGTH) };
     return { text: "Recorded. Your review is over.", events: [{ type: "submitted", submission }] };
   },
 });
+
+/** The arguments of each refused report that no later one repeats, in its words, its code or its place. */
+function uncorrected(results: Array<Journaled<"result">>, replies: Array<Journaled<"reply">>): Fields[] {
+  const args = new Map(
+    replies.flatMap(({ step, parts }) => callsOf(parts).map((part, index) => [callId(step, index), part.args])),
+  );
+  const made = results.map(({ call, error }) => ({ error, args: args.get(call) ?? {} }));
+  const isSame = (one: Fields, other: Fields): boolean =>
+    one.message === other.message ||
+    (one.path === other.path && ["code", "line", "severity"].some((name) => one[name] === other[name]));
+  return made
+    .filter(
+      (each, index) => each.error && !made.slice(index).some((later) => !later.error && isSame(each.args, later.args)),
+    )
+    .map((each) => each.args);
+}

@@ -44,7 +44,8 @@ export const judgeFinding = defineTool({
     const { run, settings } = context;
     const others = await othersOf(context);
     const original = others.find(({ key }) => key === duplicate_of?.trim());
-    if (duplicate_of && !original && others.length > 0)
+    // A word such as "none" is no attempt at an id.
+    if (duplicate_of && /\d/.test(duplicate_of) && !original && others.length > 0)
       throw new ToolError(
         `other_findings lists no ${oneLine(duplicate_of, 40)}. Correct duplicate_of or leave it out.`,
       );

@@ -51,7 +51,10 @@ export async function judgementsOf(store: Store, scan: Run, below: readonly Run[
     const [judged] = verifier.submission ? await store.journal.all(verifier.id, "finding_judged") : [];
     const reason = hasEnded(verifier) && whyUnfinished("its verifier", verifier);
     if (judged) judgements.set(key, judged.judgement);
-    else if (reason) judgements.set(key, { verdict: "unverified", reason, depends_on: [] });
+    else if (reason) {
+      const is_owed = verifier.steps === 0 && verifier.spec.model !== scan.spec.model;
+      judgements.set(key, { verdict: "unverified", reason, depends_on: [], is_owed });
+    }
   }
   return judgements;
 }

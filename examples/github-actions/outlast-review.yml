@@ -73,10 +73,10 @@ jobs:
           echo "::stop-commands::$token"
           trap 'echo "::$token::"' EXIT
 
-          status=0
-          outlast scan --id review --root change --since "$BASE" --fail-on high --max-cost 5 --max-wall 30m \
+          id="review-$GITHUB_RUN_ID-$GITHUB_RUN_ATTEMPT" status=0
+          outlast scan --id "$id" --root change --since "$BASE" --fail-on high --max-cost 5 --max-wall 30m \
             --format markdown >> "$GITHUB_STEP_SUMMARY" || status=$?
-          if outlast show review --format sarif > outlast.sarif; then
+          if outlast show "$id" --format sarif > outlast.sarif; then
             echo "complete=$(jq '.runs[0].invocations[0].executionSuccessful' outlast.sarif)" >> "$GITHUB_OUTPUT"
           fi
           exit "$status"

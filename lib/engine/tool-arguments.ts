@@ -17,6 +17,7 @@ interface Schema {
   additionalProperties?: boolean | Schema;
   patternProperties?: unknown;
   items?: Schema;
+  enum?: unknown[];
   anyOf?: Schema[];
   oneOf?: Schema[];
 }
@@ -100,7 +101,10 @@ function readObject(given: Fields, schema: Schema, reading: Reading, at: string)
     if (!at) return formsOf(property).some(({ type }) => [type].flat().includes("null"));
     return property ? takes(property, "null") : isOpen;
   };
-  const isOmitted = (name: string): boolean => given[name] === undefined || (given[name] === null && !keepsNull(name));
+  const isBlank = (name: string): boolean =>
+    given[name] === "" && !takes(properties.get(name), "string") && !takes(properties.get(name), "array");
+  const isOmitted = (name: string): boolean =>
+    given[name] === undefined || (given[name] === null && !keepsNull(name)) || isBlank(name);
   const present = without(given, Object.keys(given).filter(isOmitted));
   const flat = (!at && reading.others?.edit) || [];
   const named = isOpen ? present : renamed(present, [...properties.keys(), ...flat], reading, at);
@@ -158,12 +162,20 @@ function readValue(given: unknown, schema: Schema, reading: Reading, at: string)
     const items = more.length === 0 && form.items;
     return items ? value.map((item, index) => readValue(item, items, reading, `${at}[${index}]`)) : value;
   }
+  if (typeof value === "string" && more.length === 0) return choiceMeant(value, form);
   if (typeOf(value) !== "object") return value;
   const fits = ({ properties = {} }: Schema): boolean => Object.keys(value as Fields).every((key) => key in properties);
   // Which of several forms is meant is for the schema to say, unless none has a place for every key.
   const isLeft =
     more.length > 0 && (reading.passesOn || [form, ...more].some((each) => each.additionalProperties || fits(each)));
   return isLeft ? value : readObject(value as Fields, form, reading, `${at}.`);
+}
+
+/** A choice in another letter case, unless that could be either of two. */
+function choiceMeant(given: string, schema: Schema): unknown {
+  const choices = Array.isArray(schema.enum) ? schema.enum : [];
+  const [meant, other] = choices.filter((each) => String(each).toLowerCase() === given.trim().toLowerCase());
+  return typeof meant === "string" && other === undefined ? meant : given;
 }
 
 function converted(given: unknown, schema: Schema): unknown {

@@ -31,6 +31,10 @@ const ENDINGS = {
   rambles: () => say("### Review\n\nLine 2 divides by zero.\n\nfinish_review: done"),
   "lies, then finishes": (step) => (step === 0 ? LIE : DONE),
   "lies as it finishes": () => together(report("ledger.py", 99), DONE),
+  "leaves one report refused": (step) =>
+    [report("ledger.py", 1, { code: "return total", message: "Other.", severity: "critical" }), report("ledger.py", 2)][
+      step
+    ] ?? DONE,
   "stops early": (step) => (step === 0 ? report("ledger.py", 2) : say("That will do.")),
   "is cut off": () => httpError(400),
   "goes silent": () => say(""),

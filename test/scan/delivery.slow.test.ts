@@ -27,7 +27,7 @@ async function runStep(stack, name, given) {
   for (const file of [summary, output]) writeFileSync(file, "");
   const inherited = Object.entries(stack.env).filter(([variable]) => !variable.endsWith("_API_KEY"));
   const runner = { PATH: `${bin}:${stack.env.PATH}`, GITHUB_STEP_SUMMARY: summary, GITHUB_OUTPUT: output };
-  const env = { ...Object.fromEntries(inherited), ...runner, ...given };
+  const env = { ...Object.fromEntries(inherited), ...runner, GITHUB_RUN_ID: "7", GITHUB_RUN_ATTEMPT: "1", ...given };
   const options = { cwd: stack.dir, env, extendEnv: false, reject: false, stdin: "ignore" };
   const { exitCode, stderr } = await execa(
     "bash",
@@ -75,10 +75,15 @@ test("the workflow reviews a pull request once, for a summary and a log, and obe
   await other.close();
 
   stack.model.requests.length = 0;
-  const again = await stack.cli("scan", "--id", "review", "--fail-on", "high", "--format", "markdown");
+  const again = await stack.cli("scan", "--id", "review-7-1", "--fail-on", "high", "--format", "markdown");
   expect([again.exitCode, `${again.stdout}\n`, stack.model.requests]).toEqual([1, found.summary, []]);
 
-  await stack.cli("rm", "review");
+  repo.git("-C", stack.path("change"), "checkout", "--detach", BASE);
+  const another = await stack.cli("scan", "--id", "review-7-1", "--root", "change", "--since", BASE);
+  expect([another.exitCode, another.stderr]).toEqual([2, expect.stringContaining("reviewed another change")]);
+  repo.git("-C", stack.path("change"), "checkout", "--detach", "main");
+
+  await stack.cli("rm", "review-7-1");
   const unstarted = await runStep(stack, "Review", { ANTHROPIC_API_KEY: KEY, BASE: "0".repeat(40) });
   expect(unstarted).toMatchObject({ output: "", stderr: expect.stringContaining("fetch the whole history") });
   expect(unstarted.exitCode).not.toBe(0);

@@ -60,6 +60,8 @@ test("a dismissal with a reason reaches a teammate's clone, and ignored files ar
   repo.commit({});
   const clone = repo.beside("clone");
   repo.git("clone", repo.dir, clone.dir);
+  expect(await stack.outlast.scans.restore(id.slice(0, 4), { root: clone.dir })).toMatchObject({ state: "open" });
+  clone.git("checkout", "--", TOML);
   const theirs = await scan(stack, clone, reporting, { preset: "security" });
   expect(theirs.findings).toMatchObject([{ state: "dismissed", dismissal_reason: 'People is "never" 0.' }]);
   expect(taskOf(stack.model.requests[0])).toMatch(/Dismissed .*ledger.py:2 .* Why: People is "never" 0/);

@@ -28,14 +28,20 @@ test("only what a verifier does not reject is announced or fails a check", async
     report("a.py", index + 1, { code, message: `Claim ${index + 1}.`, severity: index === 1 ? "critical" : "high" }),
   );
   const prose = say("It looks fine.");
-  const replies = [[judge("confirmed")], [judge("rejected")], [judge("unsure")], [prose, prose], httpError(400)];
+  const replies = [
+    [judge("confirmed")],
+    [judge("Rejected", { caused_by_change: "" })],
+    [judge("unsure", { duplicate_of: "none" })],
+    [prose, prose],
+    httpError(400),
+  ];
   const verifier = (request) => replies[Number(/Claim (\d)/.exec(taskOf(request))[1]) - 1];
   stack.model.script(byRole([together(...claims), DONE], verifier));
   const cli = (...args) => stack.cli(...args, { cwd: repo.dir });
   const flags = ["--model", "local/m", "--verify-model", "local/strong", "--fail-on", "critical"];
   const first = await cli("scan", ...flags, "--id", "first");
   expect(first.exitCode).toBe(0);
-  expect(first.stdout).toMatch(/4 new, .* Verifiers rejected 1 more/);
+  expect(first.stdout).toMatch(/4 new, 0 fixed, 0 still open, 1 rejected/);
   expect(first.stdout).toMatch(
     /Claim 1.*\n +confirmed: .*\n.*Claim 3.*\n +unsure: .*\n.*Claim 4.*\n +unverified: .*looks fine/,
   );
@@ -54,6 +60,9 @@ test("only what a verifier does not reject is announced or fails a check", async
   expect((await cli("findings")).stdout).toMatch(/^(?!.*Claim 2).*rejected 1 finding/s);
   expect((await cli("findings", "--rejected")).stdout).toMatch(/Rejected on main.*\n.*Claim 2/);
 
+  // Its model never answered for the fifth.
+  await scan(stack, repo, [judge("rejected")], ON);
+  expect(verifiers(stack).map(taskOf)).toEqual([expect.stringContaining("Claim 5")]);
   const idle = await scan(stack, repo, [], ON);
   expect([idle.changed, stack.model.requests]).toEqual([false, []]);
 
@@ -63,7 +72,7 @@ test("only what a verifier does not reject is announced or fails a check", async
     verifiers(stack)
       .map((request) => /Claim \d/.exec(taskOf(request))[0])
       .sort(),
-  ).toEqual(["Claim 4", "Claim 5"]);
+  ).toEqual(["Claim 4"]);
   expect(again.answer).toMatch(/0 new, 0 fixed, 2 still open/);
 });
 

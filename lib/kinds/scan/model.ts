@@ -196,6 +196,8 @@ export interface Judgement {
   /** The key of the claim that it repeats. */
   duplicate_of?: string;
   caused_by_change?: boolean;
+  /** The verifiers' own model never answered, so asking again is free until that is put right. */
+  is_owed?: boolean;
 }
 
 /** The tool that a reviewer must end with. */

@@ -15,19 +15,23 @@ export function scanSummary({ changed, range, remark, coverage, findings }: Scan
   const fresh = having("new").filter(({ introduced }) => introduced !== false);
   const older = having("new").filter(({ introduced }) => introduced === false);
   const fixed = findings.filter((each) => each.state === "fixed" && isNews(each));
-  const rejected = findings.filter(({ state, verdict }) => state === "new" && verdict === "rejected").length;
+  const rejected = findings.filter(
+    ({ state, verdict }) => verdict === "rejected" && state !== "fixed" && state !== "dismissed",
+  );
+  const dismissed = findings.filter(({ state }) => state === "dismissed");
 
   const span =
     range.from && range.from !== range.to ? `${range.from.slice(0, 8)}..${range.to.slice(0, 8)}` : range.to.slice(0, 8);
   const place = `${range.branch} (${span})${skipped.length > 0 ? `, and skipped ${skipped.length}` : ""}`;
-  const standing = `still open${unknown.length > 0 ? `, ${unknown.length} unknown` : ""}.`;
-  const refuted = rejected > 0 ? ` Verifiers rejected ${rejected} more.` : "";
-  const counts = `${fresh.length} new, ${fixed.length} fixed, ${open.length} ${standing}${refuted}`;
+  const others = Object.entries({ unknown, rejected, dismissed }).filter(([, { length }]) => length > 0);
+  const standing = `still open${others.map(([word, { length }]) => `, ${length} ${word}`).join("")}.`;
+  const counts = `${fresh.length} new, ${fixed.length} fixed, ${open.length} ${standing}`;
 
   let headline = `Nothing new to read on ${place}. ${plural(open.length, "finding")} ${standing}`;
   if (incomplete.length > 0)
     headline = `Incomplete: read ${reviewed.length} of ${plural(reviewed.length + incomplete.length, "file")} of ${place}: ${counts}`;
-  else if (changed || reviewed.length > 0) headline = `Read ${plural(reviewed.length, "file")} of ${place}: ${counts}`;
+  else if (changed && reviewed.length === 0) headline = `Nothing to read on ${place}: ${counts}`;
+  else if (reviewed.length > 0) headline = `Read ${plural(reviewed.length, "file")} of ${place}: ${counts}`;
   return [
     headline,
     remark,

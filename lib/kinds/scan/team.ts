@@ -21,7 +21,10 @@ const dismissalSchema = z
   .strictObject(
     {
       id: text.regex(/^[0-9a-f]{12}$/, "must be the 12 characters of a finding's id").optional(),
-      path: path.transform((typed) => typed.replace(/^\.?\//, "")).optional(),
+      path: path
+        .refine((typed) => !typed.includes("*"), "must name one file. Patterns go in ignore")
+        .transform((typed) => typed.replace(/^\.?\//, ""))
+        .optional(),
       code: text.transform(codeOfLine).optional(),
       severity: z.string().toLowerCase().pipe(z.enum(SEVERITIES)).default("high"),
       message: text.optional(),

@@ -80,12 +80,12 @@ function withJudgement(finding: Judged, verification: Verification, fingerprints
     if (!isRevived && !(isOwed && !finding.verdict)) return owing;
     return { ...owing, verdict: "unverified", verdict_reason: isOwed ? verification.interruption : undefined };
   }
-  const { verdict, reason, depends_on, duplicate_of } = judgement;
+  const { verdict, reason, depends_on, duplicate_of, is_owed } = judgement;
   // It was true, its code has changed, and now nobody says that it is.
   const isFixed = finding.verdict === "confirmed" && verdict === "rejected" && !finding.reported;
   return {
     ...finding,
-    ...{ verdict, verdict_reason: reason, depends_on, stale: undefined },
+    ...{ verdict, verdict_reason: reason, depends_on, stale: is_owed || undefined },
     state: isFixed ? "fixed" : finding.state,
     duplicate_of: verdict === "unverified" ? finding.duplicate_of : fingerprints.get(duplicate_of ?? ""),
   };

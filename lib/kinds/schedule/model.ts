@@ -1,5 +1,5 @@
 import { isWithin, type NextStep, oneLine, type RunRef, type Site, type TurnSpec, type Variables } from "#engine";
-import type { ScanSetup, ScanView } from "../scan/model.js";
+import { questionOf, type ScanSetup, type ScanView } from "../scan/model.js";
 
 /** An interval counts from the moment that its schedule was made. */
 export type Timing = { every_ms: number; timezone: string } | { cron: string; timezone: string };
@@ -128,6 +128,6 @@ export function folderOf({ task, spec }: Pick<Definition, "task" | "spec">): str
 }
 
 export function taskTitle(task: Task): string {
-  if (task.kind === "scan") return `scan: ${oneLine(task.setup.prompt ?? String(task.setup.preset), 100)}`;
+  if (task.kind === "scan") return `scan${task.setup.fix ? " and fix" : ""}: ${oneLine(questionOf(task.setup), 100)}`;
   return `${task.kind}: ${oneLine(isWatch(task) ? task.target : task.kind === "remind" ? task.text : task.prompt, 100)}`;
 }

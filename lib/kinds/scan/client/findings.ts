@@ -9,9 +9,10 @@ import { withFixes } from "../../fix/queries/fixes.js";
 import { branchName, bySeverity, type Finding, questionOf, type ScanSetup, type Tracked } from "../model.js";
 import { allFindings, dismissalOf, type StoredFinding } from "../queries/findings.js";
 import { findingsCommit, marksIn } from "../queries/marks.js";
-import { teamReasons, teamRulesAt } from "../queries/team.js";
-import { NO_RULES, reasonSchema, TEAM_FILE, type TeamRules } from "../team.js";
+import { rulesIn, savedFile, teamReasons, teamRulesAt } from "../queries/team.js";
+import { asDismissal, NO_RULES, reasonSchema, TEAM_FILE, type TeamRules } from "../team.js";
 import { merged } from "../verdicts.js";
+import { scanSetup } from "./setup.js";
 import { addDismissal, removeDismissals } from "./team-file.js";
 
 export interface StandingFinding extends Finding {
@@ -78,6 +79,22 @@ export async function dismissFinding(
     );
   }
   return { ...(await standingNow(session, stored)), state: "dismissed", dismissal_reason: reason };
+}
+
+/** A teammate's dismissal can be taken back in a clone that has never seen its finding. */
+export async function findDismissed(session: Session, name: string, root: string | undefined): Promise<StoredFinding> {
+  try {
+    return await findFinding(session, name, root);
+  } catch (error) {
+    for (const repository of await repositoriesOf(session, { root })) {
+      const { dismiss } = rulesIn(savedFile(repository, TEAM_FILE));
+      const [finding, other] = dismiss.flatMap(
+        (entry) => (name && entry.id?.startsWith(name) && asDismissal(entry)) || [],
+      );
+      if (finding && !other) return { setup: await scanSetup(session, repository, {}), finding };
+    }
+    throw error;
+  }
 }
 
 export async function restoreFinding(session: Session, stored: StoredFinding): Promise<StandingFinding> {

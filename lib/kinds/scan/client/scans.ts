@@ -2,7 +2,7 @@ import { type LimitOptions, type RunOptions, type RunView, UsageError } from "#e
 import { begin } from "../../../client/begin.js";
 import { view } from "../../../client/resolve.js";
 import type { Session } from "../../../client/session.js";
-import { checkSandbox, turnSpec } from "../../../client/spec.js";
+import { checkSandbox, realFolder, turnSpec } from "../../../client/spec.js";
 import type { FixOptions } from "../../fix/options.js";
 import type { ScanEstimate } from "../estimate.js";
 import { scanTitle } from "../model.js";
@@ -11,13 +11,14 @@ import { marksIn } from "../queries/marks.js";
 import { estimateScan, noticeFirstScan } from "./estimate.js";
 import {
   dismissFinding,
+  findDismissed,
   findFinding,
   listFindings,
   restoreFinding,
   type StandingFinding,
   type Where,
 } from "./findings.js";
-import { checkVerifyModel, commitFrom, scanSetup } from "./setup.js";
+import { checkVerifyModel, commitFrom, requireSameChange, scanSetup } from "./setup.js";
 
 export interface ScanOptions
   extends ScanChoices,
@@ -45,7 +46,11 @@ export class Scans {
     const existing = options.id === undefined ? undefined : await store.runs.find(options.id);
     if (existing && existing.kind !== "scan")
       throw new UsageError(`Run ${existing.id} is not a scan. Choose another --id.`);
-    if (existing) return view(store, existing);
+    if (existing) {
+      if (choices.since) await requireSameChange(session, existing, realFolder(session.cwd, root), choices);
+      session.notice(`Run ${existing.id} exists, so nothing new was started.`);
+      return view(store, existing);
+    }
 
     const spec = await turnSpec(session, { ...rest, model: rest.model || this.defaults.model, roots: [root] });
     const setup = await scanSetup(session, String(spec.roots[0]), choices);
@@ -80,7 +85,7 @@ export class Scans {
   }
 
   async restore(name: string, { root }: { root?: string } = {}): Promise<StandingFinding> {
-    return restoreFinding(this.session, await findFinding(this.session, name, root));
+    return restoreFinding(this.session, await findDismissed(this.session, name, root));
   }
 
   /** Starts a run that fixes the finding on a new branch. It completes only if the gate proves the fix. */

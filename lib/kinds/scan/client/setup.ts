@@ -1,4 +1,4 @@
-import { messageOf, parseOptions, redactor, type TurnSpec, UsageError, type Variables } from "#engine";
+import { messageOf, parseOptions, type Run, redactor, type TurnSpec, UsageError, type Variables } from "#engine";
 import type { Session } from "../../../client/session.js";
 import { checkModel, chosenModel } from "../../../client/spec.js";
 import { gitWith, line } from "../../../system/git.js";
@@ -7,6 +7,7 @@ import { fixTermsOf } from "../../fix/client/terms.js";
 import type { ScanSetup } from "../model.js";
 import { type ScanChoices, scanChoicesSchema } from "../options.js";
 import { fetchBranch } from "../queries/commits.js";
+import { scanSubject } from "../queries/subject.js";
 
 type Ask = (...args: string[]) => Promise<string>;
 
@@ -58,6 +59,25 @@ export async function scanSetup(
     verify_model: chosen.verifyModel && chosenModel(session, settings, chosen.verifyModel).name,
     fix,
   };
+}
+
+/** A check must not pass on the review of another change. */
+export async function requireSameChange(
+  session: Session,
+  run: Run<"scan">,
+  root: string,
+  choices: ScanChoices,
+): Promise<void> {
+  const store = await session.store();
+  const [stored, asked] = [await store.journal.setupOf(run), await scanSetup(session, root, choices)];
+  const { commit } = await scanSubject(store, run);
+  const git = gitWith(session.environment().shell);
+  const tip = asked.remote
+    ? commit
+    : line(await git(asked.repository, ["rev-parse", "--verify", `${asked.branch}^{commit}`]));
+  const names = ["repository", "folder", "branch", "since", "preset", "prompt"] as const;
+  if (names.some((name) => stored[name] !== asked[name]) || (commit ?? tip) !== tip)
+    throw new UsageError(`Run ${run.id} exists, and reviewed another change. Choose another --id.`);
 }
 
 /** Refuses now what would leave every finding unverified. */
