@@ -60,7 +60,8 @@ async function conclude({ store, run }: Attempt<"fix">, setup: FixSetup, failed?
   if (!proved && (failed?.status === "stopped" || !task?.total_steps)) markUnfinished(stored, task);
   // A scan's fix is never resumed: `outlast fix` begins another.
   const resume = isRoot(run.id) ? run.id : undefined;
-  const why = inner && (inner.resume ? addressedTo(resume, inner) : { ...inner, resume });
+  const atBase = `${cause}\nA resume tries the same commit. Once another has put this right, run \`outlast fix\` again.`;
+  const why = inner && (!task ? plainCause(atBase) : inner.resume ? addressedTo(resume, inner) : { ...inner, resume });
   const answer = proved
     ? `The fix is proved, and is on ${branch}. Read it with \`outlast diff ${run.id}\`, and bring it in with \`outlast merge ${run.id}\`.\n\n${proofText(setup, failing_output)}`
     : undefined;

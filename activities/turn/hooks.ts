@@ -24,6 +24,8 @@ export interface TurnHooks {
   lastStep?: Nudge;
   /** Sends the model back to work, once, if it ends in text. */
   reminder?: Nudge;
+  /** A spent quota pauses no run above it, which can do without it. */
+  pausesAlone?: boolean;
   /** Whether commands can be confined was checked above it, or it runs none. */
   skipsSandboxCheck?: true;
 }

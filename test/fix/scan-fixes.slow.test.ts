@@ -63,7 +63,7 @@ test("a schedule fixes what is confirmed within its limits, and the next beat ta
   expect((await stack.json("rm", first.id)).kept_branches).toEqual([expect.stringMatching(/^refs\/outlast\/work\//)]);
   expect((await stack.json("rm", second.id)).kept_branches).toEqual([]);
   expect(git("for-each-ref", "refs/outlast/work").split("\n")).toHaveLength(1);
-  expect((await stack.cli("findings")).stdout).toContain(`a proved fix is on: ${proved.branch}`);
+  expect((await stack.cli("findings")).stdout).toContain(`proved fix: on ${proved.branch}`);
 });
 
 test("a beat announces its findings when a quota ends its fixes, and pays at most twice for one that is cut off", async ({

@@ -23,7 +23,11 @@ export function fixesSummary(scan: string, findings: readonly Finding[]): string
     return lines.length > 0 ? [[title, ...lines.slice(0, MAX_LISTED), ...more].join("\n  ")] : [];
   };
   return [
-    ...section("Proved fixes:", true, ({ branch, run }) => `is on ${branch}: \`outlast merge ${run}\``),
+    ...section(
+      "Proved fixes:",
+      true,
+      ({ branch, run }) => `is on ${branch}. To read it: \`outlast diff ${run}\`. To take it: \`outlast merge ${run}\``,
+    ),
     ...section("Not fixed:", false, ({ cause = "" }) => oneLine(cause, MAX_CAUSE_LENGTH)),
   ];
 }

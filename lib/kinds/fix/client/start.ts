@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { isWithin, type RunOptions, type RunView, UsageError } from "#engine";
+import { isWithin, printable, type RunOptions, type RunView, UsageError } from "#engine";
 import { begin, newRunId } from "../../../client/begin.js";
 import { view } from "../../../client/resolve.js";
 import type { Session } from "../../../client/session.js";
@@ -13,6 +13,7 @@ import type { StoredFinding } from "../../scan/queries/findings.js";
 import { prepareTasks } from "../../task/client/prepare.js";
 import { fixTitle } from "../model.js";
 import type { FixOptions } from "../options.js";
+import { fixesIn } from "../queries/fixes.js";
 import { NEEDS_GATE } from "./terms.js";
 
 /** `find` gives the finding that `name` means in the repository of a folder. */
@@ -57,6 +58,11 @@ export async function startFix(
     await git(repository, ["rev-parse", "--verify", "--end-of-options", `${found}^{commit}`]).catch(() => {
       throw new UsageError(`The finding is of ${found}, which is gone. Give the commit to fix with --base.`);
     });
+
+  if (finding.verdict === "rejected")
+    session.notice(`Its verifier rejected this finding: ${printable(finding.verdict_reason ?? "")}`);
+  const earlier = (await fixesIn(store, repository)).get(finding.fingerprint);
+  if (earlier?.proved) session.notice(`It has a proved fix already, on ${earlier.branch}.`);
 
   const asked = { ...options, id, roots, base: options.base ?? found };
   const { terms, runOptions } = await prepareTasks(session, defaults, asked, {

@@ -31,6 +31,10 @@ export async function definitionOf(session: Session, name: string, options: Sche
   // The `notify` of config.toml expects a run's JSON, and not a note.
   const spec = { ...specOf(session, settings, asked), notify: chosen.notify, notify_format: notifyFormat };
   if (notifyFormat && !chosen.notify) throw new UsageError("--notify-format needs --notify, the command to run.");
+  if (task.kind === "scan" && task.setup.fix && !spec.fixed_roots && (chosen.approve ?? "auto") !== "auto")
+    throw new UsageError(
+      `--fix edits and runs commands in a worktree with nobody there, so it takes no --approve ${chosen.approve}.`,
+    );
   if (task.kind === "folder" && !spec.roots.some((root) => isWithin(root, task.target))) spec.roots.push(task.target);
   if (task.kind === "url" || task.kind === "search") spec.web = true;
 
