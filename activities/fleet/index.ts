@@ -1,5 +1,5 @@
 import type { NextStep, Progress, RunEvent, RunRef, TurnSpec } from "#engine";
-import { answerText, causeText, chance, parseModel, plainCause } from "#engine";
+import { answerText, causeText, chance, NO_USAGE, parseModel, plainCause } from "#engine";
 import { type FaultCounts, faultOf, faultsOf } from "../../lib/kinds/fleet/faults.js";
 import {
   type FleetSetup,
@@ -96,9 +96,18 @@ function turnHooks({ seat, model }: TurnSpec): TurnHooks | undefined {
   if (!seat) return undefined;
   const { outside, script } = seat;
   return {
+    async beforeStep({ store, run }) {
+      // Its next call would drop it, so no model is paid to write one.
+      const isDue = !outside && callsUntilDrop(run, seat) <= 0;
+      if (isDue) await halt(store, run, { status: "stopped", why: WENT_DARK });
+      return isDue;
+    },
     beforeModel: (attempt) => injectModelFault(attempt, seat),
-    reply: (attempt, question) =>
-      outside ? nextArrival(attempt, outside.silence_ms) : queryModel(attempt, model, { ...question, script }),
+    async reply(attempt, question) {
+      if (outside) return nextArrival(attempt, outside.silence_ms);
+      const reply = await queryModel(attempt, model, { ...question, script });
+      return seat.is_recorded ? { ...reply, usage: NO_USAGE } : reply;
+    },
     keepsOwnHistory: Boolean(outside),
     callLimit: (run, tool) => ({
       left: callsUntilDrop(run, seat, tool),

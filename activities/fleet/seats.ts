@@ -2,8 +2,8 @@ import { parseModel, type Run, type TurnSpec } from "#engine";
 import type { Board } from "../../lib/kinds/fleet/board.js";
 import { type Brief, finishOf, seatSystem, seatTask, toolsOf } from "../../lib/kinds/fleet/briefs.js";
 import { faultOf, faultsOf } from "../../lib/kinds/fleet/faults.js";
-import { silenceOf } from "../../lib/kinds/fleet/members.js";
-import { mockOf, mockTurn } from "../../lib/kinds/fleet/mock.js";
+import { recordedColumn, silenceOf } from "../../lib/kinds/fleet/members.js";
+import { mockOf, mockTurn, silentTurn } from "../../lib/kinds/fleet/mock.js";
 import { type FullSubmission, type Seat, seatLimits, seatName } from "../../lib/kinds/fleet/model.js";
 import type { FleetState } from "../../lib/kinds/fleet/queries/state.js";
 import type { Round } from "../../lib/kinds/fleet/strategy.js";
@@ -39,6 +39,7 @@ export function seatsFor(fleet: Run, state: FleetState, board: Board, number: nu
       calls_before: tool_calls,
       peer_updates: setup.peer_updates,
       faults: faultsOf(setup.faults, agent),
+      is_recorded: member?.harness === "recorded" || undefined,
       outside: silence_ms ? { silence_ms } : undefined,
     };
     const own = tasks.filter((_, task) => task % playing.length === index);
@@ -71,10 +72,16 @@ function scriptFor(model: string, seat: Seat, brief: Brief, { seats, setup }: Fl
   const { provider, id } = parseModel(model);
   if (provider !== "mock") return undefined;
   const lie = faultOf(seat.faults, "liar")?.answer;
-  const isNoisy = setup.agents.some((agent) => agent.id === seat.agent && agent.harness === "noisy");
-  const mock = isNoisy
-    ? { answer: noisyAnswer(parseNoisy(id), seat.seed, seat.agent, setup.expected), stubborn: false }
-    : mockOf(id);
+  const member = setup.agents.find((agent) => agent.id === seat.agent);
+  const column = member && recordedColumn(member);
+  if (column && !lie) {
+    const [, answer] = Object.entries(setup.recorded ?? {}).find(([name]) => name === column) ?? [];
+    return answer ? mockTurn({ answer, stubborn: true }, brief) : silentTurn(brief);
+  }
+  const mock =
+    member?.harness === "noisy"
+      ? { answer: noisyAnswer(parseNoisy(id), seat.seed, seat.agent, setup.expected), stubborn: false }
+      : mockOf(id);
   const said = seats.findLast(({ submission }) => submission?.agent === seat.agent && submission.value)?.submission;
   return mockTurn(lie ? { answer: lie, stubborn: true } : { ...mock, answer: said?.value ?? mock.answer }, brief);
 }

@@ -8,8 +8,9 @@ export const mock: Provider = async ({ script, position, briefing, messages }) =
   if (!script && briefing.tools.some(({ name }) => name === "search_run"))
     return { parts: [answerBySearch(messages.at(-1))], stop: "end", tokens: TOKENS };
   if (!script) throw new ProviderError("fatal", "A mock can only be a member of a fleet.");
-  const { calls = [] } = script[Math.min(position, script.length - 1)] ?? {};
-  return { parts: calls.map((call) => ({ type: "call", id: "", ...call })), stop: "end", tokens: TOKENS };
+  const { calls = [], text } = script[Math.min(position, script.length - 1)] ?? {};
+  const parts: Part[] = text ? [{ type: "text", text }] : calls.map((call) => ({ type: "call", id: "", ...call }));
+  return { parts, stop: "end", tokens: TOKENS };
 };
 
 /** A mock answers a question about its run by searching the run and returning the results. */

@@ -6,6 +6,7 @@ import { ledgerOf } from "../../lib/kinds/sweep/queries/ledger.js";
 import { reserveRequest } from "../../lib/kinds/sweep/queries/rates.js";
 import { type Attempt, asActivity, halt, isUninterrupted, type KindWorker } from "../runtime/attempt.js";
 import { type Child, mustWait, type Spawned, spawn } from "../runtime/children.js";
+import { rescore } from "./rescore.js";
 import { score } from "./score.js";
 
 export const sweep: KindWorker<"sweep"> = {
@@ -19,6 +20,7 @@ async function advance(attempt: Attempt<"sweep">): Promise<NextStep> {
   const { store, run, lineage } = attempt;
   const ledger = (): Promise<Ledger> => ledgerOf(store, run);
   const { setup, open } = await ledger();
+  if (setup.rescores) return (await rescore(attempt, setup.rescores)) ?? halt(store, run, ending(run, await ledger()));
   const pending: Spawned[] = [];
   for (const tried of [...open.values()]) pending.push(await score(attempt, setup, tried));
 
@@ -47,7 +49,7 @@ function fleetFor({ spec }: Run, sweep: SweepSetup, trial: number): Child {
 
 function ending({ id }: Run, ledger: Ledger): Halt {
   const result = ledger.view();
-  const { errored, total } = result.progress;
+  const { errored, scored: total } = result.progress;
   const example = ledger.trials().find(({ grade }) => grade === "errored");
   const why =
     example && plainCause(`${errored} of ${total} runs errored, such as ${example.run}: ${example.cause}`, id, "retry");

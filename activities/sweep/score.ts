@@ -1,5 +1,5 @@
 import type { Run, TurnSpec } from "#engine";
-import { causeText, hasEnded, hasRunOutOfInjected, oneLine, plainCause, settingsIn } from "#engine";
+import { answerText, causeText, hasEnded, hasRunOutOfInjected, oneLine, plainCause, settingsIn } from "#engine";
 import { victimsOf } from "../../lib/kinds/fleet/faults.js";
 import type { Outcome } from "../../lib/kinds/fleet/model.js";
 import { faultsFiredIn, fleetState } from "../../lib/kinds/fleet/queries/state.js";
@@ -23,23 +23,9 @@ export async function score(attempt: Attempt, setup: SweepSetup, tried: Try): Pr
   const fleet = await store.runs.get(`${run.id}/${tried.name}`, "fleet");
   if (!hasEnded(fleet)) return { children: [fleet], start: [] };
 
-  const { scoring } = setup;
-  const { asked } = inputsOf(setup, tried.trial);
-  const outcome = fleet.result?.outcome;
-  let last: Run = fleet;
-  let mark = await withoutAnswer(attempt, fleet, outcome);
-  if (!mark && scoring.by === "judge") {
-    const name = judgeName(tried);
-    const task = judgeTask(asked, String(fleet.answer));
-    const judging = await spawn(store, run.id, name, async () => [{ name, task, spec: judgeSpec(run, scoring.model) }]);
-    last = judging.children[0] ?? fleet;
-    if (!hasEnded(last)) return judging;
-    mark = judgeGrade(last);
-  }
-  if (!mark && scoring.by === "command")
-    mark = await scoreByCommand(attempt, scoring.command, asked, String(fleet.answer));
-  const answer = { value: outcome?.answer ?? "", unit: outcome?.unit ?? undefined };
-  mark ??= { grade: isRight(answer, asked, scoring) ? "right" : "wrong" };
+  const marked = await markOf(attempt, setup, tried, fleet);
+  if ("children" in marked) return marked;
+  const { mark, last } = marked;
 
   const { trial, name: key } = tried;
   const scored = await trialOf(store, setup, trial, fleet, mark);
@@ -53,6 +39,36 @@ export async function score(attempt: Attempt, setup: SweepSetup, tried: Try): Pr
     await writer.append(sweep, isVoid ? { type: "trial_voided", key, trial } : { type: "trial_scored", key, scored });
   });
   return { children: [], start: [] };
+}
+
+/** The mark of a fleet that has ended, with the run that it came from, or else the judge that it waits for. */
+export async function markOf(
+  attempt: Attempt,
+  setup: SweepSetup,
+  tried: Try,
+  fleet: Run<"fleet">,
+): Promise<{ mark: Grading; last: Run } | Spawned> {
+  const { store, run } = attempt;
+  const { scoring } = setup;
+  const { asked } = inputsOf(setup, tried.trial);
+  const outcome = fleet.result?.outcome;
+  const marked = ({ grade, cause }: Grading, last: Run = fleet): { mark: Grading; last: Run } => ({
+    mark: { grade, cause: cause && oneLine(cause, MAX_CAUSE_LENGTH) },
+    last,
+  });
+  const unanswered = await withoutAnswer(attempt, fleet, outcome);
+  if (unanswered) return marked(unanswered);
+  if (scoring.by === "command")
+    return marked(await scoreByCommand(attempt, scoring.command, asked, String(fleet.answer)));
+  if (scoring.by !== "judge") {
+    const answer = { value: outcome?.answer ?? "", unit: outcome?.unit ?? undefined };
+    return marked({ grade: isRight(answer, asked, scoring) ? "right" : "wrong" });
+  }
+  const name = judgeName(tried);
+  const task = judgeTask(asked, String(fleet.answer));
+  const judging = await spawn(store, run.id, name, async () => [{ name, task, spec: judgeSpec(run, scoring.model) }]);
+  const [judge] = judging.children;
+  return judge && hasEnded(judge) ? marked(judgeGrade(judge), judge) : judging;
 }
 
 /** The mark of a fleet whose answer is missing or cannot be counted. */
@@ -108,7 +124,11 @@ async function trialOf(
     tie: fleet.result?.outcome?.detail.tie === true,
     grade: mark.grade,
     answer: fleet.answer,
-    cause: mark.cause && oneLine(mark.cause, MAX_CAUSE_LENGTH),
+    answers: ids.map((id) => {
+      const said = state.seats.findLast(({ submission }) => submission?.agent === id && submission.value)?.submission;
+      return said ? answerText(said) : null;
+    }),
+    cause: mark.cause,
     cost_usd: fleet.total.cost_usd,
     tokens: fleet.total.input_tokens + fleet.total.output_tokens,
     rounds: (await store.journal.all(fleet.id, "round_started")).length,

@@ -5,7 +5,7 @@ import type { ModelQuery } from "./query-model.js";
 
 /** How another kind of run takes part in its turns. The turn's loop knows no more of them than this. */
 export interface TurnHooks {
-  /** True if it waited, in which case the step looks at the run again. */
+  /** True if it waited or halted the run, in which case the step looks at the run again. */
   beforeStep?(attempt: Attempt): Promise<boolean>;
   /** It may throw a `ProviderError`, as the model might. */
   beforeModel?(attempt: Attempt): Promise<void>;
@@ -31,5 +31,10 @@ export interface TurnHooks {
 }
 
 export function hooksOf({ kinds, run }: Pick<Attempt, "kinds" | "run">): TurnHooks {
-  return Object.assign({}, ...Object.values(kinds).map((kind) => kind.turnHooks?.(run.spec)));
+  const all = Object.values(kinds).flatMap((kind) => kind.turnHooks?.(run.spec) ?? []);
+  const beforeStep = async (attempt: Attempt): Promise<boolean> => {
+    for (const hooks of all) if (await hooks.beforeStep?.(attempt)) return true;
+    return false;
+  };
+  return Object.assign({}, ...all, { beforeStep });
 }

@@ -1,6 +1,6 @@
 import type { SweepView, TrialView } from "../../lib/kinds/sweep/model.js";
 import { csv } from "../report/csv.js";
-import { isBaseline } from "./wording.js";
+import { categoryRows, isBaseline } from "./wording.js";
 
 const KEY = ["cell", "strategy", "fleet", "drop", "faults"] as const;
 const INTERVAL = ["ci_low", "ci_high"] as const;
@@ -21,7 +21,27 @@ export function sweepCsvs(sweep: SweepView, trials: readonly TrialView[]): Recor
   const grades = ["right", "wrong", "undecided", "errored"] as const;
   const asked = ["question", "repeat", "question_text", "expected", "answer", "grade", "cause"] as const;
   const spent = ["cost_usd", "tokens", "rounds", "ms"] as const;
+  const most = Math.max(...cells.map(({ agents }) => agents));
+  const agents = Array.from({ length: most }, (_, index) => `a${index}` as const);
+  const answered = trials.map((trial): TrialView & Record<`a${number}`, string | null | undefined> =>
+    Object.assign(Object.fromEntries(agents.map((id, index) => [id, trial.answers?.[index]])), trial),
+  );
+  const passes = cells.flatMap((cell) =>
+    cell.pass_at_k.map((pass_at_k, index) => ({
+      ...cell,
+      k: index + 1,
+      pass_at_k,
+      pass_hat_k: cell.pass_hat_k[index],
+    })),
+  );
+  const categories = categoryRows(sweep);
+  const paired = ["against", "against_cell", "n", "difference", ...INTERVAL] as const;
   return {
+    ...(sweep.effects.length > 0 && { "effects.csv": table(sweep.effects, [...KEY, "of", ...paired]) }),
+    ...(sweep.repeats > 1 && { "passes.csv": table(passes, [...KEY, "k", "pass_at_k", "pass_hat_k"]) }),
+    ...(categories.length > 0 && {
+      "categories.csv": table(categories, [...KEY, "category", "n", "right", "accuracy", ...INTERVAL]),
+    }),
     "cells.csv": table(cells, [
       ...KEY,
       "baseline",
@@ -34,8 +54,8 @@ export function sweepCsvs(sweep: SweepView, trials: readonly TrialView[]): Recor
       ...MEANS,
       ...FIRED,
     ]),
-    "differences.csv": table(sweep.differences, [...KEY, "against", "against_cell", "n", "difference", ...INTERVAL]),
-    "trials.csv": table(trials, [
+    "differences.csv": table(sweep.differences, [...KEY, ...paired]),
+    "trials.csv": table(answered, [
       "trial",
       ...KEY,
       ...asked,
@@ -48,6 +68,7 @@ export function sweepCsvs(sweep: SweepView, trials: readonly TrialView[]): Recor
       "tie",
       "question_id",
       "category",
+      ...agents,
     ]),
   };
 }

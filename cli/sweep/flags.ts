@@ -57,14 +57,17 @@ export const sweepFlags = {
 };
 
 export function sweepOptions(flags: Interfaces.InferredFlags<typeof sweepFlags>): SweepOptions {
-  const { tolerance } = flags;
   return {
     ...asOptions(without(sweepFlags, "option", "fault", "detach"), flags),
     ...sharedFleetOptions(flags),
     drop: flags.drop?.map(dropOf),
-    tolerance: tolerance === undefined ? undefined : Number(tolerance.trim() || Number.NaN),
+    tolerance: toleranceOf(flags.tolerance),
     rate: flags.rate && Object.fromEntries(flags.rate.map(rateOf)),
   };
+}
+
+export function toleranceOf(typed: string | undefined): number | undefined {
+  return typed === undefined ? undefined : Number(typed.trim() || Number.NaN);
 }
 
 function rateOf(typed: string): [string, number] {

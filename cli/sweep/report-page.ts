@@ -6,10 +6,22 @@ import { count, label } from "../render/text.js";
 import { draw, figure } from "../report/chart.js";
 import { type HtmlColumn, html, type Markup, page, table } from "../report/html.js";
 import { costChart, costMeasure, differenceChart, dropoutChart, panelsOf } from "./charts.js";
-import { caveats, cellColumns, cellName, designLine, dropText, isBaseline } from "./wording.js";
+import {
+  categoryColumns,
+  categoryRows,
+  caveats,
+  cellColumns,
+  cellName,
+  designLine,
+  dropText,
+  effectColumns,
+  isBaseline,
+  passColumns,
+} from "./wording.js";
 
 /** How many runs a page lists, whatever the size of the sweep. */
 const MAX_RUNS = 1500;
+const PASS_NOTE = html`<p class="note">pass@k is the chance that some of k tries at a question are right, and pass^k that all are.</p>`;
 const GRADES: Grade[] = ["errored", "undecided", "wrong", "right"];
 
 /** The page, and each of its figures as a file. */
@@ -40,6 +52,7 @@ filled point's interval excludes zero. They are not corrected for multiple compa
   }
 
   const cells = [...sweep.cells, ...sweep.baselines];
+  const categories = categoryRows(sweep).sort((a, b) => a.category.localeCompare(b.category, "en"));
   const link: HtmlColumn<CellView> = { name: "", of: ({ cell }) => html`<a href="#${cell}">runs</a>` };
   const body = html`
 <h2>Accuracy and cost</h2>
@@ -49,6 +62,10 @@ ${differences.length > 0 && html`<h2>Differences between strategies</h2>${differ
 ${table([...cellColumns(sweep), link], cells)}
 <p class="note">Accuracy is right runs over N, which counts right, wrong and undecided ones. Its interval is Wilson's,
 clustered by question. Cost, tokens, rounds and time are means per run.</p>
+${sweep.effects.length > 0 && html`<h2>Effects of faults and fleets</h2>${table(effectColumns(sweep), sweep.effects)}`}
+${sweep.repeats > 1 && html`<h2>Repeated tries</h2>${table(passColumns(sweep), cells)}${PASS_NOTE}`}
+${categories.length > 0 && html`<h2>Categories</h2>${table(categoryColumns(sweep), categories.slice(0, MAX_RUNS))}`}
+${categories.length > MAX_RUNS && html`<p class="note">categories.csv has the rest.</p>`}
 <h2>Single runs</h2>
 <p class="note"><code>outlast report RUN</code> draws the timeline of any one of them.</p>
 ${cells.map((cell) => runsOf(sweep, cell, trials, Math.floor(MAX_RUNS / cells.length)))}`;

@@ -3,7 +3,7 @@
 import { formatCost, formatDuration, plural } from "#engine";
 import type { RunView } from "../../lib/client/index.js";
 import { countsText, victimCount } from "../../lib/kinds/fleet/faults.js";
-import type { CellView, Difference, SweepView } from "../../lib/kinds/sweep/model.js";
+import type { CategoryView, CellView, Difference, Effect, SweepView } from "../../lib/kinds/sweep/model.js";
 import { scorerName } from "../../lib/kinds/sweep/scoring.js";
 import { type Column, columns, count, label, type Paint } from "../render/text.js";
 
@@ -56,10 +56,16 @@ export function cellName(sweep: SweepView, { cell, strategy }: CellView): string
   return isBaseline(sweep, cell) ? "baseline" : strategy;
 }
 
-export function designLine({ questions, repeats, progress, seed, scoring }: SweepView): string {
+export function designLine({ questions, repeats, progress, seed, scoring, rescores }: SweepView): string {
   const scored = scoring.by === "judge" ? "model-judged" : `scored by ${label(scorerName(scoring))}`;
   const design = `${plural(questions, "question")} × ${plural(repeats, "repeat")}`;
-  return [design, plural(progress.total, "run"), `seed ${seed}`, scored].join(" · ");
+  return [
+    design,
+    plural(progress.total, "run"),
+    `seed ${seed}`,
+    scored,
+    ...(rescores ? [`answers of ${label(rescores)}`] : []),
+  ].join(" · ");
 }
 
 /** What a reader must know before believing the figures. */
@@ -71,6 +77,8 @@ export function caveats({ simulated, scoring, cells, progress: { total, scored, 
   });
   return [
     simulated && "Members are simulated (mock or noisy). These results test Outlast, not any model.",
+    cells.some(({ fleet }) => /(^|,)\s*recorded@/i.test(fleet)) &&
+      "Recorded members repeat the file's answers. They never revise, and their cost and time are not the models'.",
     scoring.by === "judge" && `Scores are model-judged, by ${label(scoring.model)}. No person has checked them.`,
     scored < total && `The sweep is unfinished: ${count(scored)} of ${plural(total, "run")} are scored.`,
     errored > 0 && `${plural(errored, "run")} errored. Errored runs are left out of accuracy and of the means.`,
@@ -113,6 +121,56 @@ export function cellColumns(sweep: SweepView): Column<CellView>[] {
   ];
 }
 
+/** The k that a table shows: up to 4, the powers of two, and the last. */
+function shownKs(repeats: number): number[] {
+  return Array.from({ length: repeats }, (_, index) => index + 1).filter(
+    (k) => k <= 4 || k === repeats || Number.isInteger(Math.log2(k)),
+  );
+}
+
+export function passColumns(sweep: SweepView): Column<CellView>[] {
+  const lists = { "pass@": "pass_at_k", "pass^": "pass_hat_k" } as const;
+  return [
+    { name: "Strategy", of: (cell) => cellName(sweep, cell) },
+    ...conditionColumns(sweep),
+    ...Object.entries(lists).flatMap(([name, list]) =>
+      shownKs(sweep.repeats)
+        // The two are the same for one try.
+        .filter((k) => k > 1 || list === "pass_at_k")
+        .map((k) => ({
+          name: name + k,
+          of: (cell: CellView) => orDash(cell[list][k - 1] ?? null, percent),
+          numeric: true,
+        })),
+    ),
+  ];
+}
+
+export function categoryRows({ cells, baselines }: SweepView): Array<CellView & CategoryView> {
+  return [...cells, ...baselines].flatMap((cell) => cell.categories.map((category) => ({ ...cell, ...category })));
+}
+
+export function categoryColumns(sweep: SweepView): Column<CellView & CategoryView>[] {
+  return [
+    { name: "Category", of: ({ category }) => label(category) },
+    { name: "Strategy", of: (cell) => cellName(sweep, cell) },
+    ...conditionColumns(sweep),
+    { name: "N", of: ({ n }) => count(n), numeric: true },
+    { name: "Accuracy", of: ({ accuracy }) => percent(accuracy), numeric: true },
+    { name: "95% CI", of: ciText, numeric: true },
+  ];
+}
+
+export function effectColumns(sweep: SweepView): Column<Effect>[] {
+  const [, ...figures] = differenceColumns(sweep);
+  const names = { faults: "faults", drop: "dropout", fleet: "fleet" };
+  return [
+    { name: "Paired effect", of: ({ of, against }) => `${names[of]} − ${label(against)}` },
+    { name: "Strategy", of: ({ strategy }) => label(strategy) },
+    ...figures,
+  ];
+}
+
 export function differenceColumns(sweep: SweepView): Column<Difference>[] {
   return [
     { name: "Paired difference", of: (row) => comparison(sweep, row) },
@@ -143,9 +201,16 @@ export function sweepTable(sweep: SweepView, paint: Paint): string {
 }
 
 export function sweepTables(sweep: SweepView, paint: Paint): string {
-  const cells = table(cellColumns(sweep), [...sweep.cells, ...sweep.baselines], paint);
-  const { differences } = sweep;
-  return differences.length > 0 ? `${cells}\n\n${table(differenceColumns(sweep), differences, paint)}` : cells;
+  const { differences, effects, repeats } = sweep;
+  const cells = [...sweep.cells, ...sweep.baselines];
+  return [
+    table(cellColumns(sweep), cells, paint),
+    repeats > 1 && table(passColumns(sweep), cells, paint),
+    differences.length > 0 && table(differenceColumns(sweep), differences, paint),
+    effects.length > 0 && table(effectColumns(sweep), effects, paint),
+  ]
+    .filter(Boolean)
+    .join("\n\n");
 }
 
 export function sweepNotes(sweep: SweepView, paint: Paint): string {

@@ -18,7 +18,7 @@ export interface Placement extends Site {
 const LOCAL_WIRES: readonly Wire[] = ["script", "outside"];
 
 /** Any other harness is a program on the user's machine, whatever its model. */
-const OWN_LOOP = [undefined, "mock", "noisy", "anthropic"];
+const OWN_LOOP = [undefined, "mock", "noisy", "recorded", "anthropic"];
 
 /** `models` are as a kind's `portableModels` gives them. */
 export function needsNoMachine(spec: TurnSpec, models: readonly ModelUse[] | undefined): boolean {

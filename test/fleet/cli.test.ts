@@ -5,7 +5,8 @@ import { call, held } from "../support/model-server.js";
 import { test } from "../support/pooled-stack.js";
 import { NO_TMUX, terminal } from "../support/terminal.js";
 
-const QUICKSTART = ["fleet", "What is the answer?", "-f", "mock@local:42*2,mock@local:41*2,mock@local:40", "--no-web"];
+/** Its odd agent is stubborn, so it comes to a ballot. */
+const DEADLOCK = ["fleet", "What is the answer?", "-f", "mock@local:42*2,mock@local:41*2,mock@local:40!", "--no-web"];
 
 function save(stack, name, text) {
   const path = join(stack.env.OUTLAST_HOME, name);
@@ -13,9 +14,9 @@ function save(stack, name, text) {
   onTestFinished(() => rmSync(path));
 }
 
-test("the quickstart prints its answer, a transcript and files that agree with the run", async ({ stack }) => {
+test("a fleet prints its answer, a transcript and files that agree with the run", async ({ stack }) => {
   const { stdout, stderr, exitCode } = await stack.cli(
-    ...QUICKSTART,
+    ...DEADLOCK,
     "--seed",
     "4",
     "-o",
@@ -47,7 +48,7 @@ test("the quickstart prints its answer, a transcript and files that agree with t
 
   expect(stderr).toContain((await stack.cli("logs", "last")).stdout);
   expect((await stack.cli("logs", "last", "--plain")).stdout.split("\n")).toHaveLength(events.length);
-  expect((await stack.cli("show", "last")).stdout).toMatch(/Outcome +Committed 42.*a4 +mock@local:40 +3 /s);
+  expect((await stack.cli("show", "last")).stdout).toMatch(/Outcome +Committed 42.*a4 +mock@local:40! +3 /s);
 });
 
 test("flags win over the [fleet] table, a victim drops once, and --no-save keeps nothing", async ({ stack }) => {

@@ -3,11 +3,10 @@ import { UsageError } from "../../dist/lib/engine/errors.js";
 import { play } from "../support/fleet.js";
 import { test } from "../support/pooled-stack.js";
 
-test("the keyless quickstart commits an answer, and a 2-2 split is no quorum", async ({ stack }) => {
+test("in the keyless quickstart, a 2-2 split is no quorum until the odd agent changes its mind", async ({ stack }) => {
   const run = await play(stack, { fleet: "mock@local:42*2,mock@local:41*2,mock@local:40", seed: 4 });
   expect(run).toMatchObject({ kind: "fleet", status: "completed", answer: "42" });
-  expect(run.outcome).toMatchObject({ status: "committed", detail: { decided_by: "ballot_borda_fallback" } });
-  expect(run.agents.map(({ turns }) => turns)).toEqual([4, 4, 4, 4, 4]);
+  expect(run.outcome.detail).toMatchObject({ decided_by: "quorum", round: 2, support: 3 });
 });
 
 test.for(["single", "vote", "blackboard", "debate", "coordinator"])("%s commits", async (strategy, { stack }) => {

@@ -5,7 +5,14 @@ import { victimsOf } from "../../dist/lib/kinds/fleet/faults.js";
 import { fleetOf } from "../../dist/lib/kinds/sweep/model.js";
 import { noisyAnswer, parseNoisy } from "../../dist/lib/kinds/sweep/noisy.js";
 import { judgement } from "../../dist/lib/kinds/sweep/scoring.js";
-import { effectiveSize, mean, pairedDifference, proportion } from "../../dist/lib/kinds/sweep/statistics.js";
+import {
+  effectiveSize,
+  mean,
+  pairedDifference,
+  passAtK,
+  passHatK,
+  proportion,
+} from "../../dist/lib/kinds/sweep/statistics.js";
 
 const IDS = ["a0", "a1", "a2", "a3", "a4"];
 const times = (count, make) => Array.from({ length: count }, (_, index) => make(index));
@@ -52,6 +59,19 @@ test("a paired difference rests on the pairs that differ, and has width when non
     ...near(0.0791, 0.3131),
   });
   expect(pairedDifference(singly([18, 0]))).toMatchObject(near(-0.098, 0.098));
+});
+
+test("pass@k and pass^k are the means over every choice of k tries, of the questions that have so many", () => {
+  const tries = [
+    [1, 0, 1, 0],
+    [1, 1, 1, 1],
+    [0, 0, 0, 0],
+    [1, 0],
+  ];
+  const close = (values) => values.map((value) => (value === null ? null : expect.closeTo(value, 10)));
+  // Of the first question's 6 pairs, 1 is all right and 1 is all wrong.
+  expect(passHatK(tries, 5)).toEqual(close([2 / 4, (1 / 6 + 1) / 4, 1 / 3, 1 / 3, null]));
+  expect(passAtK(tries, 5)).toEqual(close([2 / 4, (5 / 6 + 2) / 4, 2 / 3, 2 / 3, null]));
 });
 
 test("repeats count in full only as far as they differ within a question", () => {

@@ -53,3 +53,8 @@ export function silenceOf({ label, harness, backend }: Member): number | undefin
   if (!silence) throw new UsageError(`In the fleet, "${label}" needs a time after the colon, such as 90s.`);
   return silence;
 }
+
+/** The column of the question file that a `recorded@local:COLUMN` member reads. Undefined for any other member. */
+export function recordedColumn({ label, harness }: Member): string | undefined {
+  return harness === "recorded" ? label.slice(label.indexOf(":") + 1).trim() : undefined;
+}

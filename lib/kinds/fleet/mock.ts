@@ -50,7 +50,15 @@ export function mockTurn(mock: Mock, { agent, number, round, entries, answers }:
   return calls(["read_board", {}], ["post_claim", { value, source: "mock" }], ...verdicts, [finish, proposal]);
 }
 
-/** The commonest answer of the last round, or its own on a tie. */
-function majorityOr(own: string, [first, second]: readonly Candidate[]): string {
-  return first && first.backers.length > (second?.backers.length ?? 0) ? first.value : own;
+/** The turn of a member that has no answer. It hands in an empty one, which is refused, so that it meets a drop there. */
+export function silentTurn({ round }: Brief): Script {
+  const finish = finishOf(round);
+  return [{ calls: [{ name: finish, args: {} }] }, { text: "No answer is recorded." }];
+}
+
+/** Its own answer if none was commoner in the last round, and otherwise the leading one. */
+function majorityOr(own: string, candidates: readonly Candidate[]): string {
+  const [first] = candidates;
+  const held = candidates.find((candidate) => isSameAnswer(candidate, { value: own }));
+  return first && first.backers.length > (held?.backers.length ?? 0) ? first.value : own;
 }

@@ -18,6 +18,8 @@ export interface FleetSetup {
   question: string;
   /** The right answer, in a sweep. Only noisy members read it. */
   expected?: string;
+  /** By column, what its `recorded` members answer. */
+  recorded?: Record<string, string>;
   /** How its answers are grouped. */
   matching?: Matching;
   strategy: string;
@@ -60,6 +62,8 @@ export interface Seat {
   tasks?: string[];
   /** A mock's whole turn, which is settled when the round begins. */
   script?: Script;
+  /** Its answer was given elsewhere, so what that took is not known. */
+  is_recorded?: true;
   /** No model is called: the turn's replies are the calls that arrive. After this long without one, it is dropped. */
   outside?: { silence_ms: number };
 }

@@ -17,6 +17,8 @@ export interface SweepQuestion {
   category?: string;
   /** Where it is not the sweep's. */
   rule?: Rule;
+  /** By column, the answers of the `recorded` members that have one. */
+  recorded?: Record<string, string>;
 }
 
 /** One combination of what a sweep varies, as the user wrote it. */
@@ -65,6 +67,8 @@ export interface SweepSetup {
   /** The most working time of one fleet. */
   trial_wall_ms?: number | null;
   request?: Record<string, string>;
+  /** No fleet is run. The answers are those of this other sweep's trials. */
+  rescores?: string;
 }
 
 export interface SweepPayloads {
@@ -100,6 +104,8 @@ export interface Trial {
   tie?: boolean;
   grade: Grade;
   answer: string | null;
+  /** What each agent last answered, in fleet order. Missing from a trial that was scored before they were kept. */
+  answers?: Array<string | null>;
   /** Why it is undecided or errored. */
   cause?: string;
   /** The fleet's own, without a judge's. Null when a price is unknown. */
@@ -139,6 +145,20 @@ export interface CellView extends CellKey {
   /** Summed over the trials, as `ties` is. Null if any trial's is unknown. */
   faults_fired: FaultCounts | null;
   ties: number | null;
+  /** For k from 1 to the repeats: that some, or all, of k tries at a question are right. Null while none has had k. */
+  pass_at_k: Array<number | null>;
+  pass_hat_k: Array<number | null>;
+  /** By name. Empty unless questions have categories. */
+  categories: CategoryView[];
+}
+
+export interface CategoryView {
+  category: string;
+  n: number;
+  right: number;
+  accuracy: number;
+  ci_low: number;
+  ci_high: number;
 }
 
 /** `strategy`'s accuracy less `against`'s, on the questions and repeats that both were scored on. */
@@ -150,6 +170,11 @@ export interface Difference extends CellKey {
   difference: number;
   ci_low: number;
   ci_high: number;
+}
+
+/** A difference between two cells in which only `of` differs. `against` is its value in the other. */
+export interface Effect extends Difference {
+  of: "faults" | "drop" | "fleet";
 }
 
 /** What a sweep adds to a run's view. */
@@ -167,6 +192,10 @@ export interface SweepView {
   baselines: CellView[];
   /** Between strategies under the same conditions, and of each cell against its baseline. */
   differences: Difference[];
+  /** Of each cell against the one that lacks only its dropout or its varied faults, and against each earlier fleet. */
+  effects: Effect[];
+  /** The sweep whose answers these are, if they were only scored again. */
+  rescores: string | null;
 }
 
 export interface SweepActivities {
@@ -202,5 +231,6 @@ export function fleetOf(sweep: SweepSetup, trial: number): FleetSetup {
   const faults = planFaults(template.faults, ids, seed);
   const matching = matchingOf(sweep.scoring, asked);
   const options = strategyOptionsOf(template);
-  return { ...template, options, question: askedText(asked), expected: asked.answer, matching, seed, faults };
+  const { answer: expected, recorded } = asked;
+  return { ...template, options, question: askedText(asked), expected, recorded, matching, seed, faults };
 }

@@ -52,3 +52,9 @@ export const sweepOptionsSchema = fleetOptionsSchema
 
 export type SweepOptions = z.input<typeof sweepOptionsSchema>;
 export type SweepConfig = z.output<typeof sweepOptionsSchema>;
+
+export const rescoreOptionsSchema = sweepOptionsSchema
+  .pick({ scorer: true, judge: true, tolerance: true, maxCost: true, concurrency: true, notify: true, id: true })
+  .strict();
+
+export type RescoreOptions = z.input<typeof rescoreOptionsSchema>;

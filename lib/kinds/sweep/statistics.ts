@@ -64,3 +64,22 @@ function around(estimate: number, centre: number, margin: number, least: number)
     high: Math.min(1, Math.max(estimate, centre + margin)),
   };
 }
+
+/** For k from 1 to `repeats`, the chance that at least one of k tries at a question is right. */
+export function passAtK(clusters: Clusters, repeats: number): Array<number | null> {
+  return allOfK(clusters, repeats, 0).map((allWrong) => (allWrong === null ? null : 1 - allWrong));
+}
+
+/** For k from 1 to `repeats`, the chance that all of k tries at a question are right. */
+export function passHatK(clusters: Clusters, repeats: number): Array<number | null> {
+  return allOfK(clusters, repeats, 1);
+}
+
+/** The mean of C(c, k) / C(n, k) over the questions that have k tries, which is unbiased. Null if none has. */
+function allOfK(clusters: Clusters, repeats: number, outcome: number): Array<number | null> {
+  let live = clusters.map((tries) => ({ n: tries.length, c: tries.filter((each) => each === outcome).length, p: 1 }));
+  return Array.from({ length: repeats }, (_, drawn) => {
+    live = live.flatMap(({ n, c, p }) => (n > drawn ? { n, c, p: (p * Math.max(0, c - drawn)) / (n - drawn) } : []));
+    return live.length > 0 ? mean(live.map(({ p }) => p)) : null;
+  });
+}

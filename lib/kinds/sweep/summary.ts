@@ -1,17 +1,21 @@
 import { groupBy, providerOf } from "#engine";
 import { addCounts, noneOf } from "../fleet/faults.js";
 import {
+  type CategoryView,
   type Cell,
   type CellKey,
   type CellView,
   type Difference,
+  type Effect,
   type Grade,
   type SweepSetup,
   type SweepView,
   type Trial,
   trialCount,
 } from "./model.js";
-import { type Clusters, mean, pairedDifference, proportion } from "./statistics.js";
+import { type Clusters, mean, pairedDifference, passAtK, passHatK, proportion } from "./statistics.js";
+
+const AXES = ["strategy", "fleet", "drop", "faults"] as const;
 
 export function summarise(setup: SweepSetup, trials: readonly Trial[]): SweepView {
   const { seed, questions, repeats, scoring, cells, baselines } = setup;
@@ -27,15 +31,40 @@ export function summarise(setup: SweepSetup, trials: readonly Trial[]): SweepVie
     repeats,
     scoring,
     simulated: cells.some(({ template }) =>
-      template.agents.some(({ model }) => providerOf(model).kind === "simulated"),
+      template.agents.some(({ model, harness }) => harness !== "recorded" && providerOf(model).kind === "simulated"),
     ),
     progress: { total: trialCount(setup), scored: trials.length, errored: trials.length - counted(trials).length },
-    cells: cells.map((cell) => cellView(cell, of(cell))),
-    baselines: baselines.map((cell) => cellView(cell, of(cell))),
+    cells: cells.map((cell) => cellView(setup, cell, of(cell))),
+    baselines: baselines.map((cell) => cellView(setup, cell, of(cell))),
     differences: cells.flatMap((cell, index) =>
       rivals(cell, index).flatMap((rival) => difference(cell, of(cell), rival, of(rival))),
     ),
+    effects: cells.flatMap((cell) =>
+      controlsOf(cell, cells).flatMap(({ control, ...varied }) =>
+        difference(cell, of(cell), control, of(control)).map((row) => ({ ...row, ...varied })),
+      ),
+    ),
+    rescores: setup.rescores ?? null,
   };
+}
+
+/** The cells that differ from this one in one thing: no dropout, none of the varied faults, or an earlier fleet. */
+function controlsOf(cell: Cell, cells: readonly Cell[]): Array<Pick<Effect, "of" | "against"> & { control: Cell }> {
+  const differingIn = (varied: Effect["of"]): Cell[] =>
+    cells.filter((other) => AXES.every((axis) => axis === varied || String(other[axis]) === String(cell[axis])));
+  const isCommon = (fault: string): boolean => cells.every(({ faults }) => faults.includes(fault));
+  const faultless = cell.faults.every(isCommon)
+    ? []
+    : differingIn("faults").filter(({ faults }) => faults.every(isCommon));
+  const whole = cell.drop > 0 ? differingIn("drop").filter(({ drop }) => drop === 0) : [];
+  const fleets = differingIn("fleet");
+  return [
+    ...faultless.map((control) => ({ of: "faults" as const, against: control.faults.join(" ") || "none", control })),
+    ...whole.map((control) => ({ of: "drop" as const, against: "none", control })),
+    ...fleets
+      .slice(0, fleets.indexOf(cell))
+      .map((control) => ({ of: "fleet" as const, against: control.fleet, control })),
+  ];
 }
 
 export function keyOfCell({ cell, strategy, fleet, drop, faults }: CellKey): CellKey {
@@ -54,14 +83,15 @@ function point({ grade }: Trial): number {
   return Number(grade === "right");
 }
 
-function cellView(cell: Cell, all: readonly Trial[]): CellView {
+function cellView({ questions, repeats }: SweepSetup, cell: Cell, all: readonly Trial[]): CellView {
   const trials = counted(all);
   const count = (grade: Grade): number => all.filter((trial) => trial.grade === grade).length;
   const average = (figure: (trial: Trial) => number | null): number | null => {
     const known = trials.flatMap((trial) => figure(trial) ?? []);
     return known.length > 0 && known.length === trials.length ? mean(known) : null;
   };
-  const interval = trials.length > 0 ? proportion(byQuestion(trials, point)) : undefined;
+  const tries = byQuestion(trials, point);
+  const interval = trials.length > 0 ? proportion(tries) : undefined;
   const fired = trials.flatMap(({ faults_fired }) => faults_fired ?? []);
   return {
     ...keyOfCell(cell),
@@ -82,6 +112,23 @@ function cellView(cell: Cell, all: readonly Trial[]): CellView {
     dropped: average(({ dropped }) => dropped?.length ?? null),
     faults_fired: fired.length < trials.length ? null : fired.reduce(addCounts, noneOf(cell.template.faults)),
     ties: trials.some(({ tie }) => tie === undefined) ? null : trials.filter(({ tie }) => tie).length,
+    pass_at_k: passAtK(tries, repeats),
+    pass_hat_k: passHatK(tries, repeats),
+    categories: [...groupBy(trials, ({ question }) => questions[question]?.category)]
+      .flatMap(([category, own]) => (category === undefined ? [] : categoryView(category, own)))
+      .sort((a, b) => a.category.localeCompare(b.category, "en")),
+  };
+}
+
+function categoryView(category: string, trials: readonly Trial[]): CategoryView {
+  const { estimate, low, high } = proportion(byQuestion(trials, point));
+  return {
+    category,
+    n: trials.length,
+    right: trials.filter(point).length,
+    accuracy: estimate,
+    ci_low: low,
+    ci_high: high,
   };
 }
 

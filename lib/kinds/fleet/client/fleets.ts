@@ -9,7 +9,7 @@ import { checkModel, chosenModel } from "../../../client/spec.js";
 import { loadConfig } from "../../../system/settings.js";
 import { parseNoisy } from "../../sweep/noisy.js";
 import { type Fault, parseFault, planFaults } from "../faults.js";
-import { type Member, OUTSIDE_MODEL, parseFleet, silenceOf } from "../members.js";
+import { type Member, OUTSIDE_MODEL, parseFleet, recordedColumn, silenceOf } from "../members.js";
 import { type FleetSetup, PYTHON } from "../model.js";
 import { type FleetConfig, type FleetOptions, fleetOptionsSchema, strategyOptions } from "../options.js";
 import { startExperiment } from "./experiment.js";
@@ -25,6 +25,7 @@ export const DEFAULT_DROP_AFTER = 2;
 const OWN_LOOP: Record<string, string> = {
   "mock@local": "mock",
   "noisy@local": "mock",
+  "recorded@local": "mock",
   "anthropic@direct": "anthropic",
   "anthropic@bedrock": "bedrock",
 };
@@ -64,6 +65,8 @@ export class Fleets {
 
   private async plan(question: string, options: FleetOptions): ReturnType<typeof planFleet> {
     const { setup, spec } = await planFleet(this.session, question, options);
+    const recorded = setup.agents.find(recordedColumn);
+    if (recorded) throw new UsageError(`${recorded.label} reads a file of questions, so it needs \`outlast sweep\`.`);
     const models = setup.agents.map(({ model }) => model);
     return { setup, spec: { ...spec, ignored_settings: checkModelSettings(this.session, spec, options, models) } };
   }

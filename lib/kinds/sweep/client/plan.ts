@@ -2,20 +2,20 @@ import { dirname, resolve } from "node:path";
 import { parse } from "yaml";
 import { z } from "zod";
 import type { Fields, TurnSpec } from "#engine";
-import { CAPS, given, limitsOf, oneLine, parseOptions, redactor, splitCamelCase, UsageError } from "#engine";
+import { given, limitsOf, parseOptions, redactor, splitCamelCase, UsageError } from "#engine";
 import { checkModelSettings, modelSettingsOf } from "../../../client/model-settings.js";
 import type { Session } from "../../../client/session.js";
-import { checkModel, chosenModel } from "../../../client/spec.js";
+import { checkModel } from "../../../client/spec.js";
 import { loadConfig } from "../../../system/settings.js";
 import { readUserFile } from "../../../system/user-file.js";
-import { type Rule, read } from "../../fleet/answers/match.js";
 import { DEFAULT_FLEET, DEFAULT_STRATEGY, DEFAULT_WALL_MS, planFleet } from "../../fleet/client/fleets.js";
 import { listStrategies, type StrategyInfo } from "../../fleet/client/strategies.js";
+import { parseFleet, recordedColumn } from "../../fleet/members.js";
 import type { FleetOptions } from "../../fleet/options.js";
 import { type Cell, type SweepQuestion, type SweepSetup, trialCount } from "../model.js";
 import { type SweepConfig, type SweepOptions, sweepOptionsSchema } from "../options.js";
-import { acceptedAnswers, chooseRules } from "../scoring.js";
 import { readQuestions } from "./questions.js";
+import { planScoring } from "./scorer.js";
 
 const DEFAULT_CONCURRENCY = 4;
 const MAX_CELLS = 500;
@@ -40,7 +40,12 @@ export async function planSweep(
   const known = await listStrategies(session);
   const study = readStudy(resolve(session.cwd, file));
   const chosen = parseOptions(sweepOptionsSchema, { ...savedFor(session), ...given(study.options), ...given(options) });
-  const { scoring, questions } = planScoring(session, study.questions, chosen);
+  const { scoring, questions } = planScoring(
+    session,
+    study.questions,
+    questionsOf(session, study.questions, chosen),
+    chosen,
+  );
   const { cells, baselines, spec: common } = await planCells(session, chosen, known);
   const { repeats = 1, seed = Math.floor(Math.random() * 2 ** 31), concurrency = DEFAULT_CONCURRENCY } = chosen;
   // A fleet's clock runs while its agents wait for the rate.
@@ -139,54 +144,19 @@ function distinct<T>(values: readonly T[]): T[] {
   return [...new Map(values.map((value) => [JSON.stringify(value), value])).values()];
 }
 
-/** A sweep's questions and their scorer, which is checked against every expected answer. */
-function planScoring(session: Session, path: string, chosen: SweepConfig): Pick<SweepSetup, "scoring" | "questions"> {
-  const { judge, tolerance, scorer: named = "auto" } = chosen;
-  const scorer = judge && named === "auto" ? "judge" : named;
-  if (judge && tolerance !== undefined) throw new UsageError("Give --judge or --tolerance, not both.");
-  if (judge && scorer !== "judge") throw new UsageError("Give --judge or another --scorer, not both.");
-  if (tolerance !== undefined && !["auto", "number", "math"].includes(scorer))
-    throw new UsageError("--tolerance is for the scorers number and math.");
-
-  const questions = questionsOf(session, path, chosen);
-  if (scorer === "judge") {
-    const model = chosenModel(session, session.environment().settings, judge).name;
-    return { scoring: { by: "judge", model }, questions };
-  }
-  if (scorer.startsWith("command:"))
-    return { scoring: { by: "command", command: scorer.slice("command:".length).trim() }, questions };
-
-  const ruled = scorer === "auto" ? chooseRules(questions) : { scoring: { by: scorer as Rule }, questions };
-  for (const [index, asked] of ruled.questions.entries()) {
-    for (const answer of acceptedAnswers(asked)) {
-      const flaw = flawOf(answer, asked, asked.rule ?? ruled.scoring.by);
-      if (flaw)
-        throw new UsageError(`In ${path}, the answer to question ${index + 1}, "${oneLine(answer, 40)}", ${flaw}`);
-    }
-  }
-  return { ...ruled, scoring: { ...ruled.scoring, tolerance } };
-}
-
-function flawOf(value: string, { choices }: SweepQuestion, rule: Rule): string | undefined {
-  if (value.length > CAPS.value)
-    return `is over ${CAPS.value} characters, so no agent's can match it. Use --judge, or another --answer-column.`;
-  const { quantity, letter } = read({ value }, { rule, choices });
-  if (rule === "number" && !quantity) return "is not a number. Use another --scorer.";
-  if (rule === "choice" && !letter) return "is not a letter. Use --choices-column, or another --scorer.";
-  return undefined;
-}
-
 function questionsOf(session: Session, path: string, chosen: SweepConfig): SweepQuestion[] {
   const redact = redactor(session.environment().settings);
   const clean = (text: string): string => redact(text.toWellFormed());
-  return readQuestions(path, chosen)
+  const columns = (chosen.fleet ?? []).flatMap(parseFleet).flatMap((member) => recordedColumn(member) ?? []);
+  return readQuestions(path, chosen, distinct(columns))
     .slice(0, chosen.limit)
-    .map(({ question, answer, also, choices, id, category }) => ({
+    .map(({ question, answer, also, choices, id, category, recorded }) => ({
       question: clean(question),
       answer: clean(answer),
       also: also?.map(clean),
       choices: choices?.map(clean),
       id: id && clean(id),
       category: category && clean(category),
+      recorded: recorded && Object.fromEntries(Object.entries(recorded).map(([column, text]) => [column, clean(text)])),
     }));
 }

@@ -11,6 +11,8 @@ export interface QuestionRow {
   answer: unknown;
   /** Any other column. Undefined if the row has none of that name. */
   cell(name: string): unknown;
+  /** The same, of a column that holds answers. */
+  answerIn(name: string): unknown;
 }
 
 const MAX_MEGABYTES = 100;
@@ -105,15 +107,13 @@ function tableRows(text: string, columns: Columns): QuestionRow[] {
       const fix = `Put quotes around text that contains ${JSON.stringify(delimiter)}.`;
       throw new FileError(`The row has ${cells.length} cells and the header has ${width}. ${fix}`, place);
     }
-    rows.push({
-      place,
-      question,
-      answer: delimiter === ";" ? withDecimalPoint(answer.trim(), place) : answer,
-      cell(name) {
-        const at = indexOfName(names, name, `line ${line}`);
-        return at < 0 ? undefined : (cells[at] ?? "");
-      },
-    });
+    const cell = (name: string): string | undefined => {
+      const at = indexOfName(names, name, `line ${line}`);
+      return at < 0 ? undefined : (cells[at] ?? "");
+    };
+    const asAnswer = (text?: string): string | undefined =>
+      text && delimiter === ";" ? withDecimalPoint(text.trim(), place) : text;
+    rows.push({ place, question, answer: asAnswer(answer), cell, answerIn: (name) => asAnswer(cell(name)) });
   };
 
   try {
@@ -146,7 +146,8 @@ function jsonRows(text: string, columns: Columns): QuestionRow[] {
       throw new FileError(`Expected an object with "${columns[0]}" and "${columns[1]}".`, place);
     const [question, answer] = columns.map((column) => valueAt(item, column, place));
     if (question === undefined || answer === undefined) throw missing(Object.keys(item), columns, place);
-    return { place, question, answer, cell: (name) => valueAt(item, name, place) };
+    const cell = (name: string): unknown => valueAt(item, name, place);
+    return { place, question, answer, cell, answerIn: cell };
   });
 }
 

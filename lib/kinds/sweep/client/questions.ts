@@ -1,4 +1,4 @@
-import { UsageError } from "#engine";
+import { CAPS, UsageError } from "#engine";
 import { cluster } from "../../fleet/answers/match.js";
 import { boxesOf } from "../../fleet/answers/notation.js";
 import type { SweepQuestion } from "../model.js";
@@ -12,11 +12,15 @@ type QuestionColumns = Pick<SweepOptions, "questionColumn" | "answerColumn" | "c
 const ID_COLUMNS = ["id", "question_id", "unique_id", "task_id"];
 const CATEGORY_COLUMNS = ["category", "subject", "topic"];
 
-/** Every row is read as it was meant, or the whole file is refused. */
-export function readQuestions(path: string, columns: QuestionColumns = {}): SweepQuestion[] {
+/** Every row is read as it was meant, or the whole file is refused. `recorded` names the columns that hold members' answers. */
+export function readQuestions(path: string, columns: QuestionColumns = {}, recorded: string[] = []): SweepQuestion[] {
   const { questionColumn = "question", answerColumn = "answer", choicesColumn } = columns;
   try {
-    const rows = readRows(path, [questionColumn, answerColumn]).map((row) => ({
+    const read = readRows(path, [questionColumn, answerColumn]);
+    const absent = recorded.find((column) => read.length > 0 && read.every((row) => row.cell(column) === undefined));
+    if (absent) throw new FileError(`There is no column "${absent}", which recorded@local:${absent} reads.`);
+    const rows = read.map((row) => ({
+      recorded: recorded.length > 0 ? recordedIn(row, recorded) : undefined,
       place: row.place,
       question: cellText(row.question, questionColumn, row.place),
       answers: answersOf(row, answerColumn),
@@ -28,14 +32,27 @@ export function readQuestions(path: string, columns: QuestionColumns = {}): Swee
     if (rows.length === 0) throw new FileError("The file has no questions.");
     const keyed = rows.flatMap(({ options, ...row }) => (options ? { ...row, options } : []));
     const letterOf = lettering(keyed, answerColumn);
-    return rows.map(({ question, answers, options, id, category }) => {
+    return rows.map(({ question, answers, options, id, category, recorded }) => {
       const [answer = "", ...others] = new Set(options ? answers.map((one) => letterOf(one, options)) : answers);
-      return { question, answer, also: others.length > 0 ? others : undefined, choices: options?.texts, id, category };
+      const also = others.length > 0 ? others : undefined;
+      return { question, answer, also, choices: options?.texts, id, category, recorded };
     });
   } catch (error) {
     if (!(error instanceof FileError)) throw error;
     throw new UsageError(`${path}${error.place ? `, ${error.place}` : ""}: ${error.message}`);
   }
+}
+
+/** An empty cell is no answer. */
+function recordedIn(row: QuestionRow, columns: readonly string[]): Record<string, string> {
+  const filled = columns.filter((column) => String(row.cell(column) ?? "").trim());
+  return Object.fromEntries(
+    filled.map((column) => {
+      const answer = finalAnswer(cellText(row.answerIn(column), column, row.place));
+      if (answer.length <= CAPS.value) return [column, answer];
+      throw new FileError(`"${column}" is over ${CAPS.value} characters. Keep only the final answer there.`, row.place);
+    }),
+  );
 }
 
 function answersOf({ answer, place }: QuestionRow, column: string): string[] {

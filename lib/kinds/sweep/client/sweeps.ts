@@ -8,7 +8,7 @@ import type { Session } from "../../../client/session.js";
 import { startExperiment } from "../../fleet/client/experiment.js";
 import type { Ledger } from "../ledger.js";
 import { inputsOf, type SweepSetup, type TrialView, trialCount } from "../model.js";
-import type { SweepOptions } from "../options.js";
+import type { RescoreOptions, SweepOptions } from "../options.js";
 import { ledgerOf } from "../queries/ledger.js";
 import { keyOfCell } from "../summary.js";
 import { estimateSweep, type SweepEstimate } from "./estimate.js";
@@ -31,6 +31,20 @@ export class Sweeps {
       const { setup, spec } = await this.plan(file, options);
       const title = oneLine(`Sweep of ${basename(file)}: ${plural(trialCount(setup), "run")}`, 120);
       return { kind: "sweep", title, spec, setup: { ...setup, request } };
+    });
+  }
+
+  /**
+   * Starts a sweep that gives another's answers to a new scorer. No member is called, and the other sweep stays as it
+   * is. Only a judge costs anything.
+   */
+  async rescore(name: string, options: RescoreOptions = {}): Promise<RunView> {
+    const { run, ledger } = await this.find(name);
+    const subject = ledger.setup.rescores ?? run.id;
+    return startExperiment(this.session, { kind: "sweep", subject, options }, async (request) => {
+      const { planRescore } = await import("./rescore.js");
+      const { setup, spec } = await planRescore(this.session, await this.find(subject), options);
+      return { kind: "sweep", title: oneLine(`Rescore of ${subject}`, 120), spec, setup: { ...setup, request } };
     });
   }
 

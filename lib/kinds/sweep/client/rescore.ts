@@ -1,0 +1,26 @@
+import { isActive, limitsOf, OutlastError, parseOptions, type Run, type TurnSpec } from "#engine";
+import type { Session } from "../../../client/session.js";
+import { checkModel } from "../../../client/spec.js";
+import type { Ledger } from "../ledger.js";
+import type { SweepSetup } from "../model.js";
+import { type RescoreOptions, rescoreOptionsSchema } from "../options.js";
+import { planScoring } from "./scorer.js";
+
+/** The other sweep's design, with a new scorer. Its members need no key, since none is called. */
+export async function planRescore(
+  session: Session,
+  { run, ledger }: { run: Run; ledger: Ledger },
+  options: RescoreOptions,
+): Promise<{ setup: SweepSetup; spec: TurnSpec }> {
+  const chosen = parseOptions(rescoreOptionsSchema, options);
+  if (isActive(run)) throw new OutlastError(`Sweep ${run.id} is still running. Wait for it, or pause it.`);
+  if (ledger.trials().length === 0) throw new OutlastError(`Sweep ${run.id} has no answers to score.`);
+
+  const asked = ledger.setup.questions.map(({ rule, ...question }) => question);
+  const { scoring, questions } = planScoring(session, `sweep ${run.id}`, asked, chosen);
+  const { concurrency = ledger.setup.concurrency, notify } = chosen;
+  const spec: TurnSpec = { ...run.spec, cwd: session.cwd, backends: undefined, limits: limitsOf(chosen), notify };
+  if (scoring.by === "judge")
+    await checkModel(session.home, session.environment().settings, { ...spec, model: scoring.model });
+  return { setup: { ...ledger.setup, questions, scoring, concurrency, rescores: run.id }, spec };
+}
