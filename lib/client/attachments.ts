@@ -45,3 +45,8 @@ export function readAttachments(cwd: string, paths: readonly string[], redact: R
     };
   });
 }
+
+/** Where an export keeps the file, from its folder. */
+export function attachmentPath({ name, blob }: { name: string; blob: string }): string {
+  return `attachments/${blob.slice(0, 12)}/${name}`;
+}

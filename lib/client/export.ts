@@ -5,6 +5,8 @@ import { type Journaled, markdownOf, messageOf, OutlastError, UsageError } from 
 import { followUps, unclipped } from "../kinds/turn/queries/trace.js";
 import type { Store } from "../store/store.js";
 import { readText } from "../system/home.js";
+import type { Trajectory } from "./atif/format.js";
+import { attachmentPath } from "./attachments.js";
 import type { ExportedFile } from "./kind.js";
 import { clientOf } from "./kinds.js";
 import type { RunTree } from "./tree.js";
@@ -12,9 +14,18 @@ import type { RunTree } from "./tree.js";
 type Exporter = (store: Store, tree: RunTree) => AsyncIterable<ExportedFile>;
 
 /** Returns the paths written. It overwrites only an earlier export of the same run. */
-export async function exportTree(store: Store, tree: RunTree, folder: string): Promise<string[]> {
+export async function exportTree(
+  store: Store,
+  tree: RunTree,
+  folder: string,
+  trajectory?: Trajectory,
+): Promise<string[]> {
   const written = new Set<string>();
   const exporters = [recordFiles, followUpFiles, clientOf(tree).exportFiles ?? [], attachments].flat();
+  if (trajectory)
+    exporters.push(async function* () {
+      yield ["trajectory.json", `${JSON.stringify(trajectory, null, 2)}\n`];
+    });
   try {
     requireFree(folder, tree.id);
     for (const exporter of exporters) {
@@ -70,8 +81,8 @@ async function* followUpFiles(store: Store, run: RunTree): ReturnType<Exporter> 
 
 async function* attachments(store: Store, tree: RunTree): ReturnType<Exporter> {
   for await (const event of eventsOf(store, tree)) {
-    for (const { name, blob } of (event.type === "message" && event.attachments) || [])
-      yield [join("attachments", blob.slice(0, 12), name), await store.blobs.get(blob)];
+    for (const attachment of (event.type === "message" && event.attachments) || [])
+      yield [attachmentPath(attachment), await store.blobs.get(attachment.blob)];
   }
 }
 

@@ -23,6 +23,8 @@ import { COMMAND_FILES, type CommandOutcome, readOutcome, readOutput } from "../
 import { fileNameOf } from "../system/home.js";
 import { commandsFolder, findLeftovers, runStatePaths } from "../system/leftovers.js";
 import { reasonToKeep, removeBranch, removeWorktree } from "../system/worktrees.js";
+import type { Trajectory } from "./atif/format.js";
+import { trajectoryOf } from "./atif/trajectory.js";
 import { exportTree } from "./export.js";
 import { clientOf } from "./kinds.js";
 import { redactorOf } from "./live-output.js";
@@ -84,11 +86,24 @@ export class Records {
     };
   }
 
-  /** Writes the run's tree to a new or empty folder, as JSON, JSONL and Markdown. */
-  async export(name: string, out: string): Promise<{ id: string; files: string[] }> {
+  /** Writes the run's tree to a new or empty folder, as JSON, JSONL and Markdown. `atif` adds `trajectory.json`. */
+  async export(
+    name: string,
+    out: string,
+    { format }: { format?: "atif" } = {},
+  ): Promise<{ id: string; files: string[] }> {
     if (!out.trim()) throw new UsageError("The folder to export to is empty. Name one with --out.");
-    const tree = await this.tree(name);
-    return { id: tree.id, files: await exportTree(await this.session.store(), tree, resolve(this.session.cwd, out)) };
+    if (format !== undefined && format !== "atif") throw new UsageError(`The format must be atif, not "${format}".`);
+    const store = await this.session.store();
+    const run = await resolveRun(this.session, name);
+    const trajectory = format && (await trajectoryOf(store, run, { linksImages: true }));
+    const tree = await treeOf(store, run);
+    return { id: run.id, files: await exportTree(store, tree, resolve(this.session.cwd, out), trajectory) };
+  }
+
+  /** The run and all under it, in Harbor's Agent Trajectory Interchange Format. A sweep is refused. */
+  async trajectory(name: string): Promise<Trajectory> {
+    return trajectoryOf(await this.session.store(), await resolveRun(this.session, name));
   }
 
   /** Exports a fleet to a new folder under `parent`, named for its time and strategy, and returns that folder. */
