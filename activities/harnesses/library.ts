@@ -11,6 +11,7 @@ const BACKENDS: Harness["backends"] = {
     const { name, provider } = parseModel(id);
     if (provider === "mock" || PROVIDERS[provider].kind === "agent")
       throw new UsageError(`${name} is an agent and not a model, so it cannot be given to another agent's loop.`);
+    if (provider === "replay") throw new UsageError(`${name} can be played only by Outlast's own loop.`);
     return name;
   },
   openrouter: (id) => `openrouter/${id}`,

@@ -15,6 +15,7 @@ import { fillIn } from "../../lib/kinds/pattern/text.js";
 import { withRefusals } from "../../lib/kinds/turn/blocked.js";
 import { type Attempt, asActivity, halt, type KindWorker } from "../runtime/attempt.js";
 import { needsSetup, setUpWorktree } from "../runtime/setup.js";
+import { checkGate } from "../turn/replay/departures.js";
 import { runGateCommand } from "./gate/command.js";
 import type { GateOutcome } from "./gate/guarded.js";
 import { loadPatternState, type PatternState, takeTurns } from "./turns.js";
@@ -99,7 +100,10 @@ async function runGate(attempt: Attempt<"pattern">, input: RunRef & { step: numb
   const { store, run, lineage } = attempt;
   const key = String(input.step);
   const finished = await store.journal.find(run.id, "stepped", key);
-  if (finished) return { next: "done", value: finished.verdict as GateVerdict };
+  if (finished) {
+    await checkGate(attempt, finished);
+    return { next: "done", value: finished.verdict as GateVerdict };
+  }
   const late = wallLeft(lineage, Date.now()) <= 0 && limitReached(lineage, "call", Date.now());
   if (late) return halt(store, run, late);
 

@@ -16,6 +16,10 @@ const PROVIDERS: Record<Wire, () => Promise<Provider>> = {
   outside: async () => () => {
     throw new ProviderError("fatal", "An outside agent cannot be asked. It can only take a seat in a fleet.");
   },
+  // A turn's replies come from `recordedReply`, which reads the store.
+  replay: async () => () => {
+    throw new ProviderError("fatal", "A replay has only its recording's replies, and cannot be asked anything else.");
+  },
   script: async () => (await import("./script.js")).script,
 };
 

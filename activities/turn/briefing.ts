@@ -11,6 +11,7 @@ import { schemaOf } from "../tools/schema.js";
 import { readSkillTool, skillsFor } from "../tools/skills.js";
 import { hooksOf } from "./hooks.js";
 import { startingInstructions } from "./instructions.js";
+import { counterpartOf } from "./replay/recording.js";
 import { workspaceFacts } from "./workspace-facts.js";
 
 const DEFAULT_WINDOW = 128_000;
@@ -137,6 +138,9 @@ export async function windowOf(
 ): Promise<number> {
   const known = name === run.spec.model && (run.briefed?.window ?? run.spec.context);
   if (known) return known;
+  // The window decides which tools are offered, and how much of a file they show.
+  const recorded = name === run.spec.model && (await counterpartOf(store, run))?.briefed?.window;
+  if (recorded) return recorded;
   const { window } = providerOf(name);
   if (typeof window === "object") return Number(environment.settings[window.variable]) || window.usual;
   if (window === "reported") {

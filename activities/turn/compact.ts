@@ -72,8 +72,8 @@ interface Summary {
 async function summarise(attempt: Attempt, old: Message[], tokens: number, transcript: Transcript): Promise<Summary> {
   const { store, run } = attempt;
   const model = modelFor(run.spec, "summary");
-  // A turn's script holds the turn's replies, and no summaries.
-  const isScripted = model === run.spec.model && model.startsWith("script/");
+  // A turn's script or recording holds the turn's replies, and no summaries.
+  const isScripted = model === run.spec.model && /^(script|replay)\//.test(model);
   if (run.spec.compaction === "surgical" || isScripted || parseHarnessModel(model))
     return { text: digest(old, tokens, { surgical: true }) };
 

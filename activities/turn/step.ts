@@ -11,6 +11,7 @@ import {
   nudgeEvent,
   ProviderError,
   providerOf,
+  recordingOf,
 } from "#engine";
 import { withRefusals } from "../../lib/kinds/turn/blocked.js";
 import { nextMove } from "../../lib/kinds/turn/next-move.js";
@@ -28,6 +29,8 @@ import { hooksOf } from "./hooks.js";
 import { giveNestedInstructions } from "./instructions.js";
 import { afterModelFailure, fallbackFromRefusal } from "./model-failure.js";
 import { type ModelQuery, queryModel } from "./query-model.js";
+import { checkStep } from "./replay/departures.js";
+import { recordedReply } from "./replay/reply.js";
 
 /** Makes at most one model call, and none if the journal already holds a reply that has not been acted on. */
 export async function takeStep(attempt: Attempt): Promise<NextStep> {
@@ -37,6 +40,7 @@ export async function takeStep(attempt: Attempt): Promise<NextStep> {
   const hooks = hooksOf(attempt);
   const opening = await transcripts.of(run.id);
   const move = nextMove(opening, hooks.finishingTool);
+  if (move.do !== "call") await checkStep(attempt, opening.last);
   if (move.do === "call" || move.do === "halt") return act(attempt, opening);
   if (await isQueued(store, run)) return { next: "wait" };
   const limit = limitReached(attempt.lineage, "step", Date.now());
@@ -112,7 +116,7 @@ async function ask(attempt: Attempt, transcript: Transcript, { briefing, charact
   if ((transcript.last?.step ?? 0) !== run.steps) return;
 
   const tools = await toolsFor(attempt);
-  const { beforeModel, reply } = hooksOf(attempt);
+  const { beforeModel, reply = recordingOf(model) ? recordedReply : undefined } = hooksOf(attempt);
   await beforeModel?.(attempt);
   const draft = new DraftWriter(store.drafts, { run: run.id, step });
   const question: ModelQuery = {

@@ -157,6 +157,7 @@ export class Scope {
   checkModel(typed: string): void {
     const { provider, id } = parseModel(typed);
     if (provider === "script") this.roots.readable(id);
+    if (provider === "replay") throw new ToolError("This server cannot replay a run, which may be of another folder.");
     if (provider === "harness") throw new ToolError("This server cannot keep another harness within its folders.");
   }
 

@@ -1,7 +1,17 @@
 import { existsSync, readdirSync, realpathSync, statSync } from "node:fs";
 import { resolve } from "node:path";
 import type { Journaled, Plan, Position, Run, RunChanges, RunEvent } from "#engine";
-import { callsOf, isRoot, isWithin, OutlastError, oneLine, parseOptions, runOptionsSchema, UsageError } from "#engine";
+import {
+  callsOf,
+  isRoot,
+  isWithin,
+  OutlastError,
+  oneLine,
+  parseOptions,
+  recordingOf,
+  runOptionsSchema,
+  UsageError,
+} from "#engine";
 import { beginPattern } from "../kinds/pattern/client/patterns.js";
 import { inheritedRecord, untilSetup } from "../kinds/pattern/client/until.js";
 import type { PatternSetup } from "../kinds/pattern/model.js";
@@ -16,6 +26,7 @@ import { begin, newRunId, userMessage } from "./begin.js";
 import { makeForkFolder, type RootState } from "./fork-files.js";
 import { planForkSetup } from "./fork-setup.js";
 import { prepareWorktree } from "./prepare-worktree.js";
+import { notReplayable } from "./replay.js";
 import { resolveWork } from "./resolve.js";
 import type { Session } from "./session.js";
 import { changesTo, checkSandbox } from "./spec.js";
@@ -58,6 +69,7 @@ export async function fork(session: Session, name: string, options: ForkOptions)
     ...(changes.model && { context: undefined }),
     ...(await changesTo(session, source.spec, changes)),
   };
+  if (recordingOf(spec.model)) throw notReplayable(spec.model);
   await checkSandbox(session, spec, { hasGate: setup?.given.gate !== undefined });
   const kept = attempts[at - 1];
   const { follows, plan, granted } = setup

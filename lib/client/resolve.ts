@@ -1,6 +1,7 @@
 import { ACTIVE, OutlastError, type Run, type RunView, rootOf, UsageError, viewOf } from "#engine";
 import type { Store } from "../store/store.js";
 import { clientOf } from "./kinds.js";
+import { replayView } from "./replay.js";
 import type { Session } from "./session.js";
 
 const MAX_LISTED = 10;
@@ -52,5 +53,9 @@ export function isNewest(name: string): boolean {
 
 export async function view(store: Store, run: Run): Promise<RunView> {
   const below = run.waiting_below > 0 || run.outages_below ? await store.runs.below(run.id, ACTIVE) : [];
-  return { ...viewOf(run, below, Date.now()), ...(await clientOf(run).view?.(store, run)) };
+  return {
+    ...viewOf(run, below, Date.now()),
+    ...(await replayView(store, run)),
+    ...(await clientOf(run).view?.(store, run)),
+  };
 }

@@ -17,6 +17,7 @@ import {
   PROVIDERS,
   parseModel,
   parseOptions,
+  recordingOf,
   runOptionsSchema,
   runsUnreadCommands,
   SANDBOX_MODES,
@@ -34,21 +35,35 @@ import { loadConfig } from "../system/settings.js";
 import { backendsFor, checkHarness, modelOn, withDefaultApproval } from "./harnesses.js";
 import { requireKernel } from "./kernels.js";
 import { checkModelSettings, hasModelSettings, modelSettingsOf } from "./model-settings.js";
+import { notReplayable, type Replayer, replaySpec } from "./replay.js";
+import { resolveWork } from "./resolve.js";
 import type { Session } from "./session.js";
 
-/** The spec of a new turn, with its models checked. A conversation keeps its model and settings unless others are named. */
-export async function turnSpec(session: Session, options: RunOptions, earlier?: TurnSpec): Promise<TurnSpec> {
+/**
+ * The spec of a new turn, with its models checked. A conversation keeps its model and settings unless others are named.
+ * Only a caller that gives `command` can be given a replay.
+ */
+export async function turnSpec(
+  session: Session,
+  options: RunOptions,
+  earlier?: TurnSpec,
+  command?: Replayer,
+): Promise<TurnSpec> {
   const { settings, shell } = session.environment();
   const isSameLoop = !options.harness || options.harness === (earlier && harnessOf(earlier));
   const model =
     options.model || (!options.harness && settings.OUTLAST_MODEL) || (isSameLoop ? earlier?.model : undefined);
-  const asked = specOf(session, settings, { ...options, model });
+  let asked = specOf(session, settings, { ...options, model });
+  const named = recordingOf(asked.model);
+  const isReplay = named !== undefined && command !== undefined && !earlier;
+  if (isReplay)
+    asked = await replaySpec(session, asked, { recording: await resolveWork(session, named), command, options });
   asked.backends = backendsFor(session, [asked.model]);
   const spec = await withDefaultApproval({ home: session.home, settings, env: shell }, asked, options.approve);
   if (spec.model === earlier?.model) spec.context ??= earlier.context;
   if (earlier)
     Object.assign(spec, given(settingsIn(earlier)), modelSettingsOf(parseOptions(runOptionsSchema, options)));
-  await checkModel(session.home, settings, spec);
+  await checkModel(session.home, settings, spec, { isReplay });
   spec.ignored_settings = checkModelSettings(session, spec, options);
   if (harnessOf(spec) && (options.host || Object.keys(options.mcpServers ?? {}).length > 0))
     throw new UsageError(`${harnessOf(spec)} has its own tools, so it cannot use an editor's or those of mcpServers.`);
@@ -66,10 +81,11 @@ export async function changesTo(
   const { settings } = session.environment();
   const chosen = parseOptions(changesSchema, options);
   const named = (name: string | undefined): string | undefined => name && chosenModel(session, settings, name).name;
+  const isReplay = recordingOf(spec.model) !== undefined && (named(chosen.model) ?? spec.model) === spec.model;
   const wanted: Partial<TurnSpec> = given({
     model: named(chosen.model),
     fallback_model: named(chosen.fallbackModel),
-    models: jobModels(session, settings),
+    models: isReplay ? undefined : jobModels(session, settings),
     context: chosen.context,
     compaction: chosen.compaction,
     approve: chosen.approve,
@@ -83,7 +99,7 @@ export async function changesTo(
     ([name, value]) => !isDeepStrictEqual(value, kept[name as keyof TurnSpec]),
   );
   const changes = { ...Object.fromEntries(differing), limits: { ...spec.limits, ...limitsOf(chosen) } };
-  await checkModel(session.home, settings, { ...spec, ...changes });
+  await checkModel(session.home, settings, { ...spec, ...changes }, { isReplay });
   if (wanted.approve !== undefined && wanted.approve !== spec.approve)
     await checkSandbox(session, { ...spec, ...changes });
   if (!wanted.model && !wanted.fallback_model && !hasModelSettings(options)) return changes;
@@ -179,17 +195,23 @@ function explainTrackedKeys(session: Session, variables: Variables, model: strin
     session.noticeOnce(`${whyUnused(found)} ${keyAdvice(session.home)}`);
 }
 
-/** Refuses now what would otherwise fail at the first step, or spend without a limit. */
-export async function checkModel(home: Home, variables: Variables, spec: TurnSpec): Promise<void> {
+/** Refuses now what would otherwise fail at the first step, or spend without a limit. With `isReplay`, the model has been checked. */
+export async function checkModel(
+  home: Home,
+  variables: Variables,
+  spec: TurnSpec,
+  { isReplay = false } = {},
+): Promise<void> {
   const { model, fallback_model, models, limits } = spec;
   await checkHarness({ home, settings: variables, env: {} }, spec);
-  for (const name of new Set([model, fallback_model, models?.summary, models?.subagent])) {
+  for (const name of new Set([isReplay ? undefined : model, fallback_model, models?.summary, models?.subagent])) {
     if (name) await checkOne(home, variables, name, limits);
   }
 }
 
 async function checkOne(home: Home, variables: Variables, model: string, limits: Limits): Promise<void> {
   const endpoint = endpointOf(model, variables);
+  if (endpoint.wire === "replay") throw notReplayable(model);
   if (needsAwsKey(endpoint)) requirePeers(AWS_PEERS, variables);
   if (endpoint.wire === "script") (await import("../system/scripts.js")).readScript(endpoint.id);
   if (limits.max_cost_usd && !(await modelFacts(home, endpoint)).price) {

@@ -7,6 +7,7 @@ import type { Fields, Reply, ToolSchema } from "./messages.js";
 import type { Nudge } from "./nudges.js";
 import type { Placement } from "./placement.js";
 import type { Plan } from "./plan.js";
+import type { Departure } from "./replay.js";
 import type { Limits, TurnSpec } from "./spec.js";
 import type { Usage } from "./usage.js";
 
@@ -154,7 +155,7 @@ export interface EnginePayloads {
   spawned: { key: string; children: string[] };
   granted: { root?: string; host?: string };
   /** Said to the user once for each topic. */
-  notice: { topic: string; text: string };
+  notice: { topic: string; text: string; departure?: Departure };
   /** A new worker found the run in progress. */
   recovered: Record<never, never>;
   stop_requested: { why: Cause; key?: string };

@@ -35,6 +35,7 @@ export * from "./plan.js";
 export * from "./prompts.js";
 export * from "./proxies.js";
 export * from "./random.js";
+export * from "./replay.js";
 export * from "./retries.js";
 export * from "./run.js";
 export * from "./sandbox.js";

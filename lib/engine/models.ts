@@ -7,7 +7,7 @@ export function variablesNamed(names: RegExp, variables: Variables): Variables {
 }
 
 type HttpWire = "messages" | "responses" | "chat";
-export type Wire = HttpWire | "script" | "mock" | "outside";
+export type Wire = HttpWire | "script" | "replay" | "mock" | "outside";
 
 interface ProviderFields {
   keyVariable?: string;
@@ -35,7 +35,7 @@ type Requiring<Field extends keyof ProviderFields> = ProviderFields & Required<P
 type Provider =
   | ({ kind: "hosted"; wire: HttpWire } & Requiring<"keyVariable" | "urlVariable" | "url">)
   | ({ kind: "self-hosted"; wire: HttpWire } & Requiring<"urlVariable" | "url" | "window" | "serial">)
-  | ({ kind: "simulated"; wire: "script" | "mock" } & ProviderFields)
+  | ({ kind: "simulated"; wire: "script" | "replay" | "mock" } & ProviderFields)
   | ({ kind: "agent"; wire: "outside" } & ProviderFields);
 
 const PROVIDER_TABLE = {
@@ -111,6 +111,7 @@ const PROVIDER_TABLE = {
     serial: false,
   },
   script: { kind: "simulated", wire: "script", prices: "free" },
+  replay: { kind: "simulated", wire: "replay", prices: "free" },
   mock: { kind: "simulated", wire: "mock", prices: "free" },
   external: { kind: "agent", wire: "outside", prices: "free" },
   harness: { kind: "agent", wire: "outside", prices: "unknown" },

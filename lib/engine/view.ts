@@ -1,6 +1,7 @@
 import { type Cause, causeText } from "./causes.js";
 import { activeMs } from "./clock.js";
 import type { ApprovalRequest, Question, RefusedCall } from "./events.js";
+import type { Departure } from "./replay.js";
 import { isInOutage, openQuestion, type Run } from "./run.js";
 import type { IgnoredSetting, Limits, ModelSettings, Workspace } from "./spec.js";
 import type { Usage } from "./usage.js";
@@ -47,6 +48,8 @@ export interface RunView
   model: string;
   /** Which of its models go without which of `effort`, `temperature` and `max_output_tokens`. */
   ignored_settings: IgnoredSetting[];
+  /** With a `replay/` model: the recording, and the first place where the run differs from it. */
+  replay?: { run: string; departed: Departure | null };
   /** In a cluster, the machine that it was started from. */
   host?: string;
   cwd: string;

@@ -32,7 +32,12 @@ export class Patterns {
     if (existing) return view(store, existing);
     if (chosen.resume || chosen.attach) throw new UsageError("A pattern takes neither resume nor attach.");
 
-    const asked = await turnSpec(session, { ...chosen, id });
+    const asked = await turnSpec(
+      session,
+      { ...chosen, id },
+      undefined,
+      request.pattern === "until" ? "until" : undefined,
+    );
     const setup = await setupOf(session, request, asked);
     if (request.pattern === "debate") {
       const speaker = async (model = asked.model): Promise<TurnSpec> => {

@@ -47,7 +47,7 @@ export class Conversations {
   /** What a turn with these options would run under. It throws what `runs.start` would, and starts nothing. */
   async settings(options: RunOptions): Promise<TurnSpec> {
     const earlier = options.resume === undefined ? undefined : await conversationOf(this.session, options.resume);
-    const spec = await turnSpec(this.session, { ...given(this.defaults), ...given(options) }, earlier?.spec);
+    const spec = await turnSpec(this.session, { ...given(this.defaults), ...given(options) }, earlier?.spec, "run");
     return earlier?.spec.workspace && !options.roots ? { ...spec, roots: earlier.spec.roots } : spec;
   }
 
@@ -122,7 +122,7 @@ export async function beginTurn(
 
   const earlier = options.resume === undefined ? undefined : await conversationOf(session, options.resume);
   const id = options.id ?? newRunId();
-  const asked = await turnSpec(session, { ...given(defaults), ...given(options) }, earlier?.spec);
+  const asked = await turnSpec(session, { ...given(defaults), ...given(options) }, earlier?.spec, "run");
   await checkSandbox(session, asked);
   const { host, mcpServers } = parseOptions(runOptionsSchema, options);
   const servers = Object.keys(mcpServersFor(session, asked, mcpServers));
