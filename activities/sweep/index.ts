@@ -20,7 +20,12 @@ async function advance(attempt: Attempt<"sweep">): Promise<NextStep> {
   const { store, run, lineage } = attempt;
   const ledger = (): Promise<Ledger> => ledgerOf(store, run);
   const { setup, open } = await ledger();
-  if (setup.rescores) return (await rescore(attempt, setup.rescores)) ?? halt(store, run, ending(run, await ledger()));
+  if (setup.rescores) {
+    const next = await rescore(attempt, setup.rescores);
+    return (
+      next ?? halt(store, run, ending(run, await ledger(), await ledgerOf(store, await store.runs.get(setup.rescores))))
+    );
+  }
   const pending: Spawned[] = [];
   for (const tried of [...open.values()]) pending.push(await score(attempt, setup, tried));
 
@@ -47,10 +52,13 @@ function fleetFor({ spec }: Run, sweep: SweepSetup, trial: number): Child {
   return { assignment, task: setup.question, spec: { ...spec, model, limits, notify: undefined } };
 }
 
-function ending({ id }: Run, ledger: Ledger): Halt {
+/** `source` is the sweep that this one scores again. What errored there must be retried there. */
+function ending(run: Run, ledger: Ledger, source?: Ledger): Halt {
   const result = ledger.view();
   const { errored, scored: total } = result.progress;
   const example = ledger.trials().find(({ grade }) => grade === "errored");
+  const isInherited = source?.trials().some(({ trial, cause }) => trial === example?.trial && cause === example.cause);
+  const id = (isInherited && ledger.setup.rescores) || run.id;
   const why =
     example && plainCause(`${errored} of ${total} runs errored, such as ${example.run}: ${example.cause}`, id, "retry");
   return { status: errored === total ? "failed" : "completed", why, result };

@@ -15,7 +15,7 @@ export async function replaySpec(
   if (options.fallbackModel) throw new UsageError("A replay calls no model, so it takes no --fallback-model.");
   const obstacle = await obstacleTo(await session.store(), recording, command);
   if (obstacle) throw new UsageError(`Run ${recording.id} cannot be replayed: ${obstacle}.`);
-  return { ...spec, model: replayModel(recording.id), models: undefined, fallback_model: undefined };
+  return { ...spec, model: replayModel(recording.id), models: undefined, fallback_model: undefined, images: undefined };
 }
 
 export function notReplayable(model: string): UsageError {

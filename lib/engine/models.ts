@@ -223,3 +223,6 @@ function onBedrock(endpoint: Endpoint, variables: Variables): Endpoint {
   if (/\banthropic\./.test(endpoint.id)) return { ...endpoint, wire: "messages", url: `${root}/anthropic` };
   return { ...endpoint, url: `${root}/openai/v1` };
 }
+
+/** The model of a run that calls none, so that it needs no key. */
+export const NO_MODEL = "mock/none";

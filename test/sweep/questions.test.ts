@@ -125,3 +125,10 @@ test("whatever a CSV writer saves comes back", () => {
   });
   fc.assert(property, { seed: 5, numRuns: 200 });
 });
+
+test("a recorded answer names an option as the right one does", () => {
+  const row = { question: "Which?", choices: ["5", "2", "0"], answer: 0, same: 0, other: 2, wild: 9, none: null };
+  writeFileSync(join(folder, "q.json"), JSON.stringify([row]));
+  const [{ answer, recorded }] = readQuestions(join(folder, "q.json"), {}, ["same", "other", "wild", "none"]);
+  expect([answer, recorded]).toEqual(["A", { same: "A", other: "C", wild: "9" }]);
+});

@@ -1,5 +1,5 @@
 import type { RunOptions } from "#engine";
-import { isWithin, parseOptions, providerOf, redactDeep, redactor, succeeds, UsageError } from "#engine";
+import { isWithin, NO_MODEL, parseOptions, providerOf, redactDeep, redactor, succeeds, UsageError } from "#engine";
 import { checkModelSettings } from "../../../client/model-settings.js";
 import type { Session } from "../../../client/session.js";
 import { checkModel, checkSandbox, realFolder, specOf } from "../../../client/spec.js";
@@ -13,9 +13,6 @@ import { callsModel, define } from "../queries/define.js";
 import { checkedCron, checkedZone, zoneOf } from "../queries/timing.js";
 
 type Chosen = ReturnType<typeof scheduleOptionsSchema.parse>;
-
-/** The model of a schedule that calls none, so that it needs no key. */
-const NO_MODEL = "mock/none";
 
 /** A user's options, checked against what a beat will find. */
 export async function definitionOf(session: Session, name: string, options: ScheduleOptions): Promise<Definition> {

@@ -35,7 +35,13 @@ export function readQuestions(path: string, columns: QuestionColumns = {}, recor
     return rows.map(({ question, answers, options, id, category, recorded }) => {
       const [answer = "", ...others] = new Set(options ? answers.map((one) => letterOf(one, options)) : answers);
       const also = others.length > 0 ? others : undefined;
-      return { question, answer, also, choices: options?.texts, id, category, recorded };
+      // A recorded answer names an option as the right one does, which may be by its position.
+      const lettered = Object.entries(recorded ?? {}).map(([column, text]) => [
+        column,
+        (options && letterOf(text, options)) || text,
+      ]);
+      const choices = options?.texts;
+      return { question, answer, also, choices, id, category, recorded: recorded && Object.fromEntries(lettered) };
     });
   } catch (error) {
     if (!(error instanceof FileError)) throw error;

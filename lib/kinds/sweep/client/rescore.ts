@@ -1,4 +1,4 @@
-import { isActive, limitsOf, OutlastError, parseOptions, type Run, type TurnSpec } from "#engine";
+import { isActive, limitsOf, NO_MODEL, OutlastError, parseOptions, type Run, type TurnSpec } from "#engine";
 import type { Session } from "../../../client/session.js";
 import { checkModel } from "../../../client/spec.js";
 import type { Ledger } from "../ledger.js";
@@ -19,8 +19,15 @@ export async function planRescore(
   const asked = ledger.setup.questions.map(({ rule, ...question }) => question);
   const { scoring, questions } = planScoring(session, `sweep ${run.id}`, asked, chosen);
   const { concurrency = ledger.setup.concurrency, notify } = chosen;
-  const spec: TurnSpec = { ...run.spec, cwd: session.cwd, backends: undefined, limits: limitsOf(chosen), notify };
-  if (scoring.by === "judge")
-    await checkModel(session.home, session.environment().settings, { ...spec, model: scoring.model });
+  const model = scoring.by === "judge" ? scoring.model : NO_MODEL;
+  const spec: TurnSpec = {
+    ...run.spec,
+    model,
+    cwd: session.cwd,
+    backends: undefined,
+    limits: limitsOf(chosen),
+    notify,
+  };
+  await checkModel(session.home, session.environment().settings, spec);
   return { setup: { ...ledger.setup, questions, scoring, concurrency, rescores: run.id }, spec };
 }

@@ -9,7 +9,7 @@ import { startExperiment } from "../../fleet/client/experiment.js";
 import type { Ledger } from "../ledger.js";
 import { inputsOf, type SweepSetup, type TrialView, trialCount } from "../model.js";
 import type { RescoreOptions, SweepOptions } from "../options.js";
-import { ledgerOf } from "../queries/ledger.js";
+import { ledgerOf, rescoredBy } from "../queries/ledger.js";
 import { keyOfCell } from "../summary.js";
 import { estimateSweep, type SweepEstimate } from "./estimate.js";
 
@@ -40,7 +40,8 @@ export class Sweeps {
    */
   async rescore(name: string, options: RescoreOptions = {}): Promise<RunView> {
     const { run, ledger } = await this.find(name);
-    const subject = ledger.setup.rescores ?? run.id;
+    const { rescores } = ledger.setup;
+    const { id: subject } = rescores ? await rescoredBy(await this.session.store(), run, rescores) : run;
     return startExperiment(this.session, { kind: "sweep", subject, options }, async (request) => {
       const { planRescore } = await import("./rescore.js");
       const { setup, spec } = await planRescore(this.session, await this.find(subject), options);
