@@ -1,10 +1,10 @@
 import { randomUUID } from "node:crypto";
-import { existsSync, readdirSync, writeFileSync } from "node:fs";
+import { existsSync, writeFileSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { COMMAND_FILES, type CommandOutcome, readOutcome, readOutput } from "../../lib/system/command-files.js";
-import { fileNameOf, type Home, privateFolder, readJson } from "../../lib/system/home.js";
+import { fileNameOf, type Home, namesInFolder, privateFolder, readJson } from "../../lib/system/home.js";
 import { commandsFolder, scratchFolder } from "../../lib/system/leftovers.js";
 import { type ContainerRecord, removeContainer } from "./docker.js";
 import { RUNNER_RECORD, type RunnerJob } from "./job.js";
@@ -36,7 +36,7 @@ export class Command {
   /** Every command of the run, ended or not. */
   static all(home: Home, run: string): Command[] {
     const folder = commandsFolder(home, run);
-    const keys = (existsSync(folder) ? readdirSync(folder) : []).filter((name) => !name.startsWith(RUNNER_RECORD));
+    const keys = namesInFolder(folder).filter((name) => !name.startsWith(RUNNER_RECORD));
     return keys.map((key) => new Command(home, run, key));
   }
 

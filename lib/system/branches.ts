@@ -1,9 +1,9 @@
 // Reads and moves a branch that no checkout has open.
-import { existsSync, readdirSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { OutlastError, succeeds, UsageError } from "#engine";
 import { type Git, line } from "./git.js";
-import { readText } from "./home.js";
+import { namesInFolder, readText } from "./home.js";
 
 export async function tipOf(git: Git, repository: string, branch: string): Promise<string | undefined> {
   const args = ["rev-parse", "--verify", "--quiet", `refs/heads/${branch}^{commit}`];
@@ -50,7 +50,7 @@ export async function checkoutOf(
     return line(await git(repository, ["for-each-ref", format, `refs/heads/${branch}`])) || undefined;
   }
   if (existsSync(join(common, "index")) && isUsedBy(common)) return dirname(common);
-  return (existsSync(linked) ? readdirSync(linked) : [])
+  return namesInFolder(linked)
     .map((name) => join(linked, name))
     .filter(isUsedBy)
     .map((own) => dirname(resolve(own, readText(join(own, "gitdir"))?.trim() ?? "")))

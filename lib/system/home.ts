@@ -1,5 +1,15 @@
 import { randomUUID } from "node:crypto";
-import { chmodSync, existsSync, linkSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import {
+  chmodSync,
+  existsSync,
+  linkSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  writeFileSync,
+} from "node:fs";
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { codeOf, OutlastError, type Variables } from "#engine";
@@ -102,4 +112,14 @@ export function taskQueueOf(home: Home): string {
   const path = join(privateFolder(home.data), "task-queue");
   if (!existsSync(path)) writePrivate(path, `outlast-${randomUUID().slice(0, 8)}`, { keep: true });
   return readFileSync(path, "utf8");
+}
+
+/** The names in a folder that another process may remove at any moment. There are none once it has. */
+export function namesInFolder(path: string): string[] {
+  try {
+    return readdirSync(path);
+  } catch (error) {
+    if (codeOf(error) === "ENOENT") return [];
+    throw error;
+  }
 }

@@ -1,7 +1,7 @@
-import { existsSync, readdirSync, statSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { COMMAND_FILES, readOutcome } from "../command-files.js";
-import type { Home } from "../home.js";
+import { type Home, namesInFolder } from "../home.js";
 import { commandsFolder } from "../leftovers.js";
 
 /** In a command's folder, from when it is left in the background until a checkpoint holds all that it wrote. */
@@ -24,7 +24,7 @@ export function commandEndTime(folder: string): number | undefined {
 /** The run's background commands that may have written since its last checkpoint. */
 export function backgroundCommands(home: Home, run: string): Array<{ marker: string; ended?: number }> {
   const all = commandsFolder(home, run);
-  return (existsSync(all) ? readdirSync(all) : []).flatMap((key) => {
+  return namesInFolder(all).flatMap((key) => {
     const [folder, marker] = [join(all, key), join(all, key, BACKGROUND)];
     return existsSync(marker) ? { marker, ended: commandEndTime(folder) } : [];
   });

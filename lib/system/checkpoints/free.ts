@@ -1,9 +1,9 @@
-import { existsSync, readdirSync, rmSync } from "node:fs";
+import { existsSync, rmSync } from "node:fs";
 import { basename, join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { hasEnded, type Run, type Variables } from "#engine";
 import type { Store } from "../../store/store.js";
-import { fileNameOf, type Home, privateFolder } from "../home.js";
+import { fileNameOf, type Home, namesInFolder, privateFolder } from "../home.js";
 import { rootsOf } from "./history.js";
 import { LatestFile } from "./latest.js";
 import { whilePruning, whileRestoring } from "./lock.js";
@@ -44,7 +44,7 @@ export async function freeFiles(store: Store, run: Run, env: Variables): Promise
 /** Frees objects that no run's checkpoints refer to, which an interrupted removal leaves behind. */
 export async function pruneAll(home: Home, env: Variables): Promise<void> {
   const all = join(home.data, "checkpoints");
-  for (const name of existsSync(all) ? readdirSync(all) : [])
+  for (const name of namesInFolder(all))
     await whilePruning(home, () => prune(new GitDirectory(home, join(all, name), env)));
 }
 
