@@ -1,7 +1,7 @@
 // A scan's findings as they stand, from what its reviewers and verifiers have said so far.
 import type { Run } from "#engine";
 import {
-  type Dismissal,
+  dismissalsFor,
   type Followed,
   questionOf,
   type ScanPlan,
@@ -48,15 +48,13 @@ export async function gather(store: Store, scan: Run, progress: ScanProgress): P
   const { setup, plan, below } = progress;
   const evidence = await evidenceOf(store, progress);
   const reasonFor = teamReasons(plan.team ?? NO_RULES);
-  const isRelevant = (each: Dismissal | undefined): each is Dismissal =>
-    each !== undefined && (each.question ?? evidence.question) === evidence.question;
   const verification: Verification = {
     isOn: !setup.no_verify,
     hasChanges: plan.range.from !== plan.range.to && !plan.is_repeat,
     hasReviews: plan.shares.length > 0,
     keyOf,
     judgements: await judgementsOf(store, scan, below),
-    dismissals: [...evidence.dismissed.values()].filter(isRelevant),
+    dismissals: dismissalsFor(evidence.dismissed, evidence.question),
   };
   // What is stored for this very commit has been announced, by another scan or by this one before a `resume`.
   const earlierIn = (mark?: Mark): Followed[] =>

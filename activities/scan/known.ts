@@ -1,6 +1,13 @@
 // The earlier findings and the dismissals that a reviewer is shown beside a file.
 import type { Excerpt } from "../../lib/kinds/scan/briefs.js";
-import { codeOfLine, type Followed, questionOf, type ScanPlan, type ScanSetup } from "../../lib/kinds/scan/model.js";
+import {
+  codeOfLine,
+  dismissalsFor,
+  type Followed,
+  questionOf,
+  type ScanPlan,
+  type ScanSetup,
+} from "../../lib/kinds/scan/model.js";
 import { dismissalsIn } from "../../lib/kinds/scan/queries/findings.js";
 import { teamReasons } from "../../lib/kinds/scan/queries/team.js";
 import { asDismissal, isLineOf, NO_RULES, withTeamDismissals } from "../../lib/kinds/scan/team.js";
@@ -23,13 +30,8 @@ export async function knownFindings(
   const followed = present.filter(isDismissed).map((finding) => ({ ...finding, reason: reasonFor(finding) }));
 
   // These were dismissed on another branch, by someone else, or in a scan that keeps no mark.
-  const question = questionOf(setup);
-  const stated = [...dismissed.values()].flatMap((each) =>
-    each &&
-    (each.question ?? question) === question &&
-    !earlier.some(({ fingerprint }) => fingerprint === each.fingerprint)
-      ? each
-      : [],
+  const stated = dismissalsFor(dismissed, questionOf(setup)).filter(
+    (each) => !earlier.some(({ fingerprint }) => fingerprint === each.fingerprint),
   );
   const byLine = team.dismiss.filter((entry) => !asDismissal(entry));
   const dismissedIn: Known["dismissedIn"] = (path, lines) => {

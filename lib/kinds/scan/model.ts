@@ -228,6 +228,11 @@ export interface ScanActivities {
 /** A shorter part of a line could be found on almost any. */
 const MIN_QUOTE_LENGTH = 6;
 
+/** The dismissals that hold for scans with this question. */
+export function dismissalsFor(all: ReadonlyMap<string, Dismissal | undefined>, question: string): Dismissal[] {
+  return [...all.values()].flatMap((each) => (each && (each.question ?? question) === question ? each : []));
+}
+
 export function codeOfLine(line: string): string {
   return oneLine(line, 300);
 }

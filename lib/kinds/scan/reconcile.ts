@@ -2,6 +2,7 @@
 import {
   bySeverity,
   type Dismissal,
+  dismissalsFor,
   type Finding,
   type Followed,
   findingData,
@@ -42,12 +43,8 @@ const MIN_OVERLAP = 0.5;
 export function reconcile(evidence: Evidence): Reconciled[] {
   const { earlier, reports, fixed, dismissed, question } = evidence;
   const entries = earlier.map((finding) => entryOf(finding, "earlier"));
-  for (const each of dismissed.values())
-    if (
-      each &&
-      (each.question ?? question) === question &&
-      !earlier.some(({ fingerprint }) => fingerprint === each.fingerprint)
-    )
+  for (const each of dismissalsFor(dismissed, question))
+    if (!earlier.some(({ fingerprint }) => fingerprint === each.fingerprint))
       entries.push(entryOf(findingData(each), "elsewhere"));
 
   // Those with an id come first, so that no guess takes the finding that one of them names.

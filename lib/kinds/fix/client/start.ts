@@ -9,6 +9,7 @@ import { tipOf } from "../../../system/branches.js";
 import { gitWith } from "../../../system/git.js";
 import { isSecret } from "../../../system/secret-paths.js";
 import { findingData } from "../../scan/model.js";
+import { fetchedRef } from "../../scan/queries/commits.js";
 import type { StoredFinding } from "../../scan/queries/findings.js";
 import { prepareTasks } from "../../task/client/prepare.js";
 import { fixTitle } from "../model.js";
@@ -53,7 +54,7 @@ export async function startFix(
   const branch = options.branch ?? branchOf(id);
   if (await tipOf(git, repository, branch))
     throw new UsageError(`The branch ${branch} exists, and a fix needs a new one. Give another --branch.`);
-  const found = remote ? `refs/outlast/${remote}/${scan.branch}` : scan.branch;
+  const found = remote ? fetchedRef(scan) : scan.branch;
   if (options.base === undefined)
     await git(repository, ["rev-parse", "--verify", "--end-of-options", `${found}^{commit}`]).catch(() => {
       throw new UsageError(`The finding is of ${found}, which is gone. Give the commit to fix with --base.`);
