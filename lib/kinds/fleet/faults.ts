@@ -1,17 +1,11 @@
 import { z } from "zod";
-import { type Journaled, parseDuration, type Run, sample, UsageError } from "#engine";
+import { type Journaled, type Run, sample } from "#engine";
+import { number, rate, readFault, TURN_FAULTS, time } from "../turn/faults.js";
 import type { Board } from "./board.js";
 import type { FleetSetup } from "./model.js";
 
-const number = z
-  .string("is needed")
-  .trim()
-  .min(1, "needs a value")
-  .transform(Number)
-  .pipe(z.number("must be a number"));
 const agents = number.pipe(z.number().min(0, "must be a fraction below 1, or a count"));
-const rate = number.pipe(z.number().min(0, "must be from 0 to 1").max(1, "must be from 0 to 1"));
-const time = z.string().transform(parseDuration).pipe(z.number("must be a duration such as 30s"));
+const anyone = { agents: agents.optional() };
 
 const KINDS = {
   dark: z
@@ -21,10 +15,16 @@ const KINDS = {
       "needs either round=N or after=TIME",
     ),
   liar: z.strictObject({ agents: agents.default(1), answer: z.string("is needed").trim().min(1).max(200) }),
-  slow: z.strictObject({ agents: agents.default(1), delay: time.default(5000) }),
-  "provider-error": z.strictObject({ agents: agents.optional(), rate }),
-  "tool-error": z.strictObject({ agents: agents.optional(), rate }),
-  "lost-message": z.strictObject({ agents: agents.optional(), rate }),
+  slow: TURN_FAULTS.slow.extend({ agents: agents.default(1) }),
+  "provider-error": TURN_FAULTS["provider-error"].extend(anyone),
+  "empty-reply": TURN_FAULTS["empty-reply"].extend(anyone),
+  "cut-reply": TURN_FAULTS["cut-reply"].extend(anyone),
+  "tool-error": TURN_FAULTS["tool-error"].extend(anyone),
+  "cut-result": TURN_FAULTS["cut-result"].extend(anyone),
+  "wrong-result": TURN_FAULTS["wrong-result"].extend(anyone),
+  "lost-result": TURN_FAULTS["lost-result"].extend(anyone),
+  kill: TURN_FAULTS.kill.extend(anyone),
+  "lost-message": z.strictObject({ ...anyone, rate }),
 };
 
 type Kinds = typeof KINDS;
@@ -39,19 +39,7 @@ export type PlannedFault = Fault & { victims: string[] };
 
 /** Reads `KIND:key=value,…`. */
 export function parseFault(text: string): Fault {
-  const wrong = (why: string): UsageError => new UsageError(`In --fault ${text}, ${why}.`);
-  const [, kind = "", list = ""] = /^([^:]*):?(.*)$/s.exec(text.trim()) ?? [];
-  if (!Object.hasOwn(KINDS, kind)) throw wrong(`"${kind}" is not one of ${Object.keys(KINDS).join(", ")}`);
-  // A liar's answer may hold commas.
-  const pairs = (list ? list.split(/,\s*(?=[\w-]+\s*=)/) : []).map((pair) => {
-    const [, key, value] = /^\s*([\w-]+)\s*=(.*)$/s.exec(pair) ?? [];
-    if (!key) throw wrong(`"${pair}" is not key=value`);
-    return [key, value];
-  });
-  const { data, error } = KINDS[kind as keyof Kinds].safeParse(Object.fromEntries(pairs));
-  if (data) return { kind, ...data } as Fault;
-  const { path: [key] = [], message } = error.issues[0] ?? {};
-  throw wrong(key ? `${String(key)}: ${message}` : `${kind}: ${message}`);
+  return readFault(text, KINDS) as Fault;
 }
 
 /** Below 1 a fraction, rounded half to even so that 0.5 favours neither side; from 1 up a count. */
@@ -95,7 +83,7 @@ export function addCounts(a: FaultCounts, b: FaultCounts): FaultCounts {
   return sum;
 }
 
-export function noneOf(faults: readonly Fault[]): FaultCounts {
+export function noneOf(faults: ReadonlyArray<Pick<Fault, "kind">>): FaultCounts {
   return Object.fromEntries(faults.map(({ kind }) => [kind, 0]));
 }
 

@@ -1,9 +1,17 @@
 import { type Assignment, type CallRef, callsOf, defineKind, type NextStep, type Progress, type RunRef } from "#engine";
 import { isSeat } from "../fleet/model.js";
+import type { TurnFaults } from "./faults.js";
 
 declare module "../../engine/kind.js" {
   interface Kinds {
     turn: { setup: undefined; result: undefined };
+  }
+}
+
+declare module "../../engine/spec.js" {
+  interface TurnSpec {
+    /** Of the run that was given them, and of each run under it that they may hit. */
+    faults?: TurnFaults;
   }
 }
 
