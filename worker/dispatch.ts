@@ -57,7 +57,8 @@ export async function dispatch(store: Store, queue: Queue, signal: AbortSignal):
   };
 
   const poll = async (): Promise<void> => {
-    const byRun = groupBy(await store.wakes.due(queue.shared, new Set(deliveries.keys())), ({ run }) => run);
+    const due = await store.wakes.due(queue.shared, new Set(deliveries.keys()), queue.tree);
+    const byRun = groupBy(due, ({ run }) => run);
     if (byRun.size === 0) return;
     for (const [run, wakes] of byRun) deliveries.set(run, deliver(run, wakes));
     const delivered = new AbortController();

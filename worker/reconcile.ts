@@ -6,7 +6,7 @@ import { diagnose, OUR_TERMINATION, type Peers } from "./diagnose.js";
 import { rejectionReason, wake } from "./dispatch.js";
 import type { WorkerLease } from "./lease.js";
 import { log, logFailure } from "./log.js";
-import { activeOn, type Queue, workflowOf } from "./queues.js";
+import { type Queue, servedOn, workflowOf } from "./queues.js";
 import { sleepUnlessAborted } from "./sleep.js";
 
 const EVERY_MS = 3000;
@@ -47,13 +47,13 @@ export class Reconciler {
    * live second worker held one, its model call is repeated.
    */
   private async takeOver(): Promise<void> {
-    const runs = await activeOn(this.dependencies.store, this.queue);
+    const runs = await servedOn(this.dependencies.store, this.queue);
     await Promise.all(runs.map((run) => this.reconcile(run, { otherQueues: [], deadBefore: performance.timeOrigin })));
   }
 
   private async pass(signal: AbortSignal): Promise<void> {
     if (this.lease && !(await this.lease.isOldest())) return;
-    const runs = await activeOn(this.dependencies.store, this.queue);
+    const runs = await servedOn(this.dependencies.store, this.queue);
     const otherQueues = (await this.lease?.otherQueues()) ?? [];
     this.healthyAt = new Map(runs.map(({ id }) => [id, this.healthyAt.get(id) ?? 0]));
     const byId = new Map(runs.map((run) => [run.id, run]));

@@ -1,5 +1,5 @@
 import type { ChildProcess } from "node:child_process";
-import { messageOf } from "#engine";
+import { MAX_TIMER_MS, messageOf } from "#engine";
 import { log } from "./log.js";
 import { sleepUnlessAborted } from "./sleep.js";
 
@@ -38,10 +38,11 @@ export class SupervisedProcess {
     this.child?.kill("SIGKILL");
   }
 
-  async stop(): Promise<void> {
+  /** `drainMs` is how long the process has been told that it may take to finish its work. */
+  async stop(drainMs = 0): Promise<void> {
     this.stopping.abort();
     this.child?.kill("SIGTERM");
-    const force = setTimeout(() => this.child?.kill("SIGKILL"), GRACE_MS);
+    const force = setTimeout(() => this.child?.kill("SIGKILL"), Math.min(drainMs + GRACE_MS, MAX_TIMER_MS));
     await this.supervising;
     clearTimeout(force);
   }

@@ -10,7 +10,7 @@ import { tryLock } from "../lib/system/lock.js";
 import { ServiceFiles, type ServiceRecord, thisBuild } from "../lib/system/service-record.js";
 import { EmbeddedTemporal } from "./embedded-temporal.js";
 import { log, logFailure } from "./log.js";
-import { activeOn } from "./queues.js";
+import { activeOn, markRecovered } from "./queues.js";
 import { onceUp, sleepUnlessAborted } from "./sleep.js";
 import { SupervisedProcess } from "./supervised-process.js";
 
@@ -85,7 +85,9 @@ export async function supervise(
           worker.markUp();
           publish({ phase: "ready" });
         });
-        markRecovered(store).catch(logFailure("Could not mark the recovery"));
+        activeOn(store, { shared: false })
+          .then((runs) => markRecovered(store, runs))
+          .catch(logFailure("Could not mark the recovery"));
         return child;
       },
       lastError: () => failure,
@@ -121,15 +123,6 @@ function startWorker(home: Home, temporal?: EmbeddedTemporal): ChildProcess {
   // A worker that has died meanwhile is started again, and asks again.
   child.once("message", () => temporal?.addressOnceUp().then((address) => child.send(address, () => {})));
   return child;
-}
-
-/** Journals `recovered` on the runs that the previous worker was running. */
-async function markRecovered(store: Store): Promise<void> {
-  const interrupted = (await activeOn(store, { shared: false })).filter(
-    (run) => run.status === "running" && (run.briefed || run.children > 0),
-  );
-  for (const { id } of interrupted)
-    await store.journal.decide(id, (now) => (now.status === "running" ? [{ type: "recovered" }] : []));
 }
 
 async function hasWork(store: Store): Promise<boolean> {

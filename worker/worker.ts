@@ -20,22 +20,25 @@ import { dispatch } from "./dispatch.js";
 import { type Probe, probeOf } from "./health.js";
 import { requireOneNamespace, WorkerLease } from "./lease.js";
 import { log, logFailure } from "./log.js";
-import { type Queue, versionedQueue } from "./queues.js";
+import { type Queue, treeQueue, versionedQueue } from "./queues.js";
 import { Reconciler } from "./reconcile.js";
 import { mirrorSchedules } from "./schedules.js";
 import { onceUp, sleepUnlessAborted } from "./sleep.js";
 import { installRuntime, startTracing } from "./telemetry.js";
+import { TreeWorkers } from "./tree-workers.js";
 import { countWorkingTime } from "./working-time.js";
 
 const SLOTS = Math.max(2, Number.parseInt(process.env.OUTLAST_SLOTS ?? "", 10) || 256);
 
-interface WorkerSetup {
+export interface WorkerSetup {
   home: Home;
   settings: Variables;
   /** Resolves to the embedded server's address once it is up, so that the two can start side by side. */
   embedded?: Promise<string>;
   /** The only folders that it works in. With an empty list, it serves only the runs that need no machine. */
   roots?: string[];
+  /** The top-level run of the only tree that it serves. It does nothing else for the machine or the cluster. */
+  tree?: string;
   /** The machine's own worker is alive, so its tasks are not taken over. */
   isSecond?: boolean;
   /** No supervisor would start it again, so it waits for a store or a Temporal that is not up yet. */
@@ -51,7 +54,7 @@ interface WorkerSetup {
 
 /** The composition root: the store, the activities, Temporal's workers, and the loops that join store and Temporal. */
 export async function runWorker(setup: WorkerSetup): Promise<void> {
-  const { home, settings, roots, signal } = setup;
+  const { home, settings, roots, tree, signal } = setup;
   const reach = <T>(open: () => Promise<T>): Promise<T | undefined> =>
     setup.isUnsupervised ? onceUp(open, signal) : open();
   const store = await reach(() => openStore(home, settings, log));
@@ -71,6 +74,7 @@ export async function runWorker(setup: WorkerSetup): Promise<void> {
     admit: createAdmit(home, settings, roots),
     kinds: KIND_WORKERS,
     slots: SLOTS,
+    ownTree: tree,
   };
   const connected = await reach(connect);
   if (!connected) return store.close();
@@ -82,10 +86,9 @@ export async function runWorker(setup: WorkerSetup): Promise<void> {
   if (cluster) await requireOneNamespace(store, cluster.queue, link.namespace);
   const client = new Client(link);
   const mark = cluster ? CLUSTER_MARK : "";
-  const queues: Queue[] = [
-    ...(roots?.length === 0 ? [] : [{ name: taskQueueOf(home), shared: false }]),
-    ...(cluster ? [{ name: cluster.queue, shared: true }] : []),
-  ].map((queue) => ({ ...queue, client, taskQueue: versionedQueue(queue.name, code, key) + mark }));
+  const queues = queuesFor(setup, cluster?.queue).map(
+    (queue): Queue => ({ ...queue, client, taskQueue: versionedQueue(queue.name, code, key) + mark }),
+  );
   const options = { ...link, activities: createActivities(dependencies), shutdownGraceTime: setup.drainMs ?? 0 };
   const workers = await Promise.all(queues.flatMap(({ taskQueue }) => workersFor({ ...options, taskQueue }, code)));
 
@@ -93,9 +96,9 @@ export async function runWorker(setup: WorkerSetup): Promise<void> {
   const loops = Promise.all([
     ...queues.flatMap((queue) => [
       serveQueue(dependencies, queue, setup),
-      countWorkingTime(store, queue, probe, signal),
+      !tree && countWorkingTime(store, queue, probe, signal),
     ]),
-    cleanUpLeftovers(store, signal),
+    !tree && cleanUpLeftovers(store, signal),
   ]);
   const serving = Promise.all(workers.map((worker) => worker.runUntil(loops)));
   // Work that is being drained can still be stopped.
@@ -109,6 +112,14 @@ export async function runWorker(setup: WorkerSetup): Promise<void> {
   await link.connection.close();
   await store.close();
   await stopTracing?.();
+}
+
+function queuesFor({ home, roots, tree }: WorkerSetup, shared?: string): Array<Omit<Queue, "client" | "taskQueue">> {
+  if (tree) return [{ name: treeQueue(taskQueueOf(home), tree), shared: false, tree }];
+  return [
+    ...(roots?.length === 0 ? [] : [{ name: taskQueueOf(home), shared: false }]),
+    ...(shared ? [{ name: shared, shared: true }] : []),
+  ];
 }
 
 /** For each run, returns the environment to serve it in, or the reason why this worker will not. */
@@ -146,14 +157,16 @@ function workersFor(options: WorkerOptions, code: string): Array<Promise<Worker>
 
 async function serveQueue(dependencies: Dependencies, queue: Queue, setup: WorkerSetup): Promise<unknown> {
   const { signal, isSecond } = setup;
-  const lease = dependencies.store.site && new WorkerLease(dependencies.store, queue);
+  const lease = dependencies.store.site && !queue.tree ? new WorkerLease(dependencies.store, queue) : undefined;
+  const isMain = !isSecond && !queue.shared && !queue.tree;
   await lease?.renew();
   return Promise.all([
     lease?.keepRenewing(signal),
     dispatch(dependencies.store, queue, signal),
     // A second worker may be of another build, and the two would undo each other's repairs.
     !isSecond && new Reconciler(dependencies, queue, queue.shared ? lease : undefined).run(signal),
-    !isSecond && !queue.shared && mirrorSchedules(dependencies, queue, signal),
+    isMain && mirrorSchedules(dependencies, queue, signal),
+    isMain && new TreeWorkers(dependencies.store, queue, setup).run(),
   ]);
 }
 

@@ -27,6 +27,8 @@ export interface Dependencies {
   kinds: KindWorkers;
   /** How many activities the worker runs at once on each task queue. */
   slots: number;
+  /** The top-level run of the only tree that this process serves, if it is such a worker. */
+  ownTree?: string;
   /** The environment to serve the run in, or why this worker will not. */
   admit(run: Run): Environment | string;
 }

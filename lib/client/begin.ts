@@ -2,6 +2,7 @@ import { randomBytes } from "node:crypto";
 import type { McpServers, Run, RunEvent, Started } from "#engine";
 import { harnessOf, hasEnded, MAX_TASK_LENGTH, OutlastError, redactor, UsageError } from "#engine";
 import { unreadNotes } from "../kinds/schedule/client/notes.js";
+import { ownWorkerFor } from "../kinds/turn/kill.js";
 import type { StoredRuns } from "../store/runs.js";
 import type { Writer } from "../store/writer.js";
 import { saveEnvironment } from "../system/handover.js";
@@ -35,7 +36,7 @@ export async function begin(session: Session, beginning: NewRun): Promise<Run> {
     const raced = await writer.runs.find(id);
     if (raced) return raced;
     const started = typeof beginning.started === "function" ? await beginning.started(writer) : beginning.started;
-    const { run } = await writer.create(id, { type: "started", ...started });
+    const { run } = await writer.create(id, { type: "started", ...withWorker(started) });
     const refusal = roots && whyNotServed(store.home, roots, run.spec);
     if (refusal) throw new OutlastError(refusal);
     const opening = message ? [await messageEvent(writer, id, message)] : [];
@@ -43,6 +44,11 @@ export async function begin(session: Session, beginning: NewRun): Promise<Run> {
     saveEnvironment(store.home, id, environmentFor(session, run.spec, beginning.mcpServers, started.setup));
     return (await writer.append(run, ...opening, ...events)).run;
   });
+}
+
+function withWorker(started: Started): Started {
+  const { own_worker, ...spec } = started.spec;
+  return { ...started, spec, own_worker: own_worker ?? ownWorkerFor(spec.faults?.faults) };
 }
 
 export async function lastTurn(runs: StoredRuns, { id, conversation }: Run): Promise<Run> {

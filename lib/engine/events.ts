@@ -97,6 +97,7 @@ export type Started<Kind extends RunKind = RunKind> = Assignment<Kind> & {
   follows?: Position;
   conversation?: string;
   placement?: Placement;
+  own_worker?: true;
 };
 
 export interface EnginePayloads {

@@ -6,7 +6,7 @@ import { addUsage, NO_USAGE } from "./usage.js";
 const MAX_REFUSALS = 100;
 
 export function newRun(started: Journaled<"started">): Run {
-  const { run: id, at, title, spec, kind, follows, conversation, placement } = started;
+  const { run: id, at, title, spec, kind, follows, conversation, placement, own_worker } = started;
   return {
     id,
     kind,
@@ -14,6 +14,7 @@ export function newRun(started: Journaled<"started">): Run {
     conversation: conversation ?? id,
     follows: follows ?? null,
     placement,
+    own_worker,
     spec,
     status: "running",
     why: null,

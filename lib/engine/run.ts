@@ -28,6 +28,8 @@ export interface RunState {
   conversation: string;
   follows: Position | null;
   placement?: Placement;
+  /** Its tree is served by a process that serves no other, and that a `kill` fault may therefore kill. */
+  own_worker?: true;
   /** As started, with the limits, roots and hosts that were added since. */
   spec: TurnSpec;
   status: RunStatus;

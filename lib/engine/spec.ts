@@ -114,6 +114,8 @@ export interface TurnSpec extends ModelSettings {
   notify?: string;
   /** In a cluster: an extension on the machine that started it watches or guards its tools. */
   hooked?: boolean;
+  /** Asks `begin` for a worker that serves only this tree. It is moved to the run, so that no copy of a spec has it. */
+  own_worker?: true;
   /** In a cluster: the prices that the machine which started it had pinned or fetched, by model. */
   prices?: Record<string, Rates>;
   models?: Partial<Record<Job, string>>;

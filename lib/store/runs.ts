@@ -116,6 +116,11 @@ export class StoredRuns {
     return this.all((query) => withStatus(query, ACTIVE));
   }
 
+  /** The active runs of the trees that have their own worker. */
+  activeOnOwnWorkers(): Promise<Run[]> {
+    return this.all((query) => withStatus(query, ACTIVE).where("own_worker", "=", 1));
+  }
+
   /** The active runs that have been asked to stop. A quote inside a string is escaped, so only the key matches. */
   stopping(): Promise<Run[]> {
     // Release 0.1.0 stored a string.

@@ -14,6 +14,7 @@ export interface Rows {
     cwd: string;
     machine: string | null;
     shared: number;
+    own_worker: number;
     status: RunStatus;
     created_at: number;
     state: string;
@@ -246,6 +247,11 @@ const MIGRATIONS: ReadonlyArray<(db: Database, types: ColumnTypes) => Promise<vo
       .addColumn("fingerprint", "text", notNull)
       .addColumn("fix", "text", notNull)
       .addPrimaryKeyConstraint("fixes_key", ["repository", "fingerprint"])
+      .execute(),
+  ({ schema }) =>
+    schema
+      .alterTable("runs")
+      .addColumn("own_worker", "integer", (column) => column.notNull().defaultTo(0))
       .execute(),
 ];
 

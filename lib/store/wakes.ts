@@ -16,14 +16,25 @@ export class Wakes {
     private readonly machine: string | undefined,
   ) {}
 
-  /** The wakes of this machine's runs, or else of the shared runs, which it claims for `CLAIM_MS`. */
-  async due(shared: boolean, except: ReadonlySet<string> = new Set()): Promise<DueWake[]> {
+  /**
+   * The wakes of this machine's runs, or else of the shared runs, which it claims for `CLAIM_MS`. Those of a tree that
+   * has its own worker are given only for that `tree`.
+   */
+  async due(shared: boolean, except: ReadonlySet<string> = new Set(), tree?: string): Promise<DueWake[]> {
     const { db } = this;
     let query = db.selectFrom("wakes").innerJoin("runs", "runs.id", "wakes.run").where("shared", "=", Number(shared));
+    query = tree === undefined ? query.where("own_worker", "=", 0) : query.where("root", "=", tree);
     if (!shared && this.machine) query = query.where("machine", "=", this.machine);
     const rows = await query.select(["seq", "run", "kind", "interrupt"]).orderBy("seq").execute();
     const due = rows.filter(({ run }) => !except.has(run)).map((row) => ({ ...row, interrupt: row.interrupt === 1 }));
     return shared && due.length > 0 ? this.claim(due) : due;
+  }
+
+  /** This machine's trees that have their own worker, and a wake for it to deliver. */
+  async dueTrees(): Promise<string[]> {
+    let query = this.db.selectFrom("wakes").innerJoin("runs", "runs.id", "wakes.run").where("own_worker", "=", 1);
+    if (this.machine) query = query.where("machine", "=", this.machine);
+    return (await query.select("root").execute()).map(({ root }) => root);
   }
 
   async delivered(seq: number): Promise<void> {

@@ -1,5 +1,5 @@
 import { deflateSync } from "node:zlib";
-import type { Cause, Journaled, Placement, Position, Run, RunEvent, Site, Wake } from "#engine";
+import type { Cause, Journaled, Position, Run, RunEvent, Site, Wake } from "#engine";
 import {
   ACTIVE,
   applyAbove,
@@ -61,8 +61,8 @@ export class Writer implements Tables {
   }
 
   async create(id: string, asked: RunEvent<"started">, ...events: RunEvent[]): Promise<Written> {
-    const placement = await this.placementOf(id, asked);
-    const started = { ...asked, placement };
+    const { placement, own_worker } = await this.placementOf(id, asked);
+    const started = { ...asked, placement, own_worker };
     const run = newRun({ ...started, run: id, seq: 0, at: Date.now() });
     const { kind, conversation, created_at } = run;
     const fixed = { id, kind, conversation, created_at, root: rootOf(id), cwd: run.spec.cwd };
@@ -72,6 +72,7 @@ export class Writer implements Tables {
         ...fixed,
         machine: placement?.machine,
         shared: Number(placement?.shared ?? 0),
+        own_worker: Number(own_worker ?? 0),
         follows: run.follows?.run,
         ...columnsOf(run),
       })
@@ -149,10 +150,12 @@ export class Writer implements Tables {
   }
 
   /** A child's workflow is on its parent's task queue. */
-  private async placementOf(id: string, started: RunEvent<"started">): Promise<Placement | undefined> {
-    if (!this.site) return undefined;
-    if (!isRoot(id)) return (await this.runs.get(rootOf(id))).placement;
-    return { ...this.site, shared: needsNoMachine(started.spec, portableModels(started)) };
+  private async placementOf(id: string, started: RunEvent<"started">): Promise<Pick<Run, "placement" | "own_worker">> {
+    if (!isRoot(id)) return this.runs.get(rootOf(id));
+    const { site } = this;
+    const { own_worker, spec } = started;
+    const placement = site && { ...site, shared: !own_worker && needsNoMachine(spec, portableModels(started)) };
+    return { placement, own_worker };
   }
 
   private async insert(run: string, event: RunEvent): Promise<Journaled> {

@@ -10,9 +10,10 @@ export function packagePath(path: string): string {
 
 /** The modules that are loaded by path. Each is built to its `address` in dist/, which is by default its source's. */
 export const PROGRAMS = {
-  // The service's record holds this address, and a service that outlives an upgrade starts the next two by theirs.
+  // The service's record holds this address, and a service that outlives an upgrade starts the next three by theirs.
   supervisor: { source: "worker/supervisor-main" },
   worker: { source: "worker/worker-main" },
+  treeWorker: { source: "worker/tree-worker-main" },
   runner: { source: "activities/sandbox/runner-main" },
   // `outlast graph init` has written this address into users' repositories.
   graphHook: { source: "lib/graph/hooks/main", address: "graph/hooks/main" },

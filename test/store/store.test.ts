@@ -189,6 +189,7 @@ for (const name of ["SQLite", "PostgreSQL"])
         for (const [table, added] of Object.entries({ uptime: 3, rates: 3, totals: 4, fixes: 5 }))
           if (version < added) await db.schema.dropTable(table).execute();
         if (version < 2) await db.schema.alterTable("dismissals").dropColumn("finding").execute();
+        await db.schema.alterTable("runs").dropColumn("own_worker").execute();
         await db.updateTable("format").set({ version }).execute();
       });
 
@@ -355,6 +356,7 @@ for (const name of ["SQLite", "PostgreSQL"])
       await create(old, "a");
       await old.journal.transact(async ({ db }) => {
         await db.schema.dropTable("fixes").execute();
+        await db.schema.alterTable("runs").dropColumn("own_worker").execute();
         await db.updateTable("format").set({ version: 4 }).execute();
       });
 

@@ -8,6 +8,7 @@ import type { Session } from "../../../client/session.js";
 import { checkModel, chosenModel } from "../../../client/spec.js";
 import { loadConfig } from "../../../system/settings.js";
 import { parseNoisy } from "../../sweep/noisy.js";
+import { ownWorkerFor } from "../../turn/kill.js";
 import { type Fault, parseFault, planFaults } from "../faults.js";
 import { type Member, OUTSIDE_MODEL, parseFleet, recordedColumn, silenceOf } from "../members.js";
 import { type FleetSetup, PYTHON } from "../model.js";
@@ -116,6 +117,7 @@ export async function planFleet(
     model: String(agents[0]?.model),
     cwd: session.cwd,
     backends: backendsFor(session, models),
+    own_worker: ownWorkerFor(faults),
     roots: [],
     read_outside: false,
     approve: "none",

@@ -12,6 +12,7 @@ import { DEFAULT_FLEET, DEFAULT_STRATEGY, DEFAULT_WALL_MS, planFleet } from "../
 import { listStrategies, type StrategyInfo } from "../../fleet/client/strategies.js";
 import { parseFleet, recordedColumn } from "../../fleet/members.js";
 import type { FleetOptions } from "../../fleet/options.js";
+import { ownWorkerFor } from "../../turn/kill.js";
 import { type Cell, type SweepQuestion, type SweepSetup, trialCount } from "../model.js";
 import { type SweepConfig, type SweepOptions, sweepOptionsSchema } from "../options.js";
 import { readQuestions } from "./questions.js";
@@ -57,6 +58,7 @@ export async function planSweep(
     );
 
   const spec: TurnSpec = { ...common, ...modelSettingsOf(chosen), limits: limitsOf(chosen), rates: chosen.rate };
+  spec.own_worker = ownWorkerFor(cells.flatMap(({ template }) => template.faults));
   const models = cells.flatMap(({ template }) => template.agents.map(({ model }) => model));
   spec.ignored_settings = checkModelSettings(session, spec, { ...study.options, ...given(options) }, models);
   if (scoring.by === "judge")
