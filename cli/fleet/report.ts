@@ -3,8 +3,9 @@ import type { Outlast } from "../../lib/client/outlast.js";
 import type { PlannedFault } from "../../lib/kinds/fleet/faults.js";
 import type { AgentView } from "../../lib/kinds/fleet/model.js";
 import { costOr, count, label } from "../render/text.js";
-import { type HtmlColumn, html, table } from "../report/html.js";
+import { html } from "../report/html.js";
 import { runPage } from "../report/run-page.js";
+import { type HtmlColumn, table } from "../report/table.js";
 
 const AGENT_COLUMNS: HtmlColumn<AgentView>[] = [
   { name: "Agent", of: ({ id }) => id },

@@ -46,6 +46,6 @@ export async function draw(spec: TopLevelSpec): Promise<string> {
 }
 
 export function figure(svg: string, caption: HtmlContent, { wide = false } = {}): Markup {
-  const chart = html`<div class="scroll">${new Markup(svg)}</div>`;
+  const chart = html`<div class="scroll"${wide && html` tabindex="0"`}>${new Markup(svg)}</div>`;
   return html`<figure${wide && html` class="wide"`}>${chart}<figcaption>${caption}</figcaption></figure>`;
 }

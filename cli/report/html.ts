@@ -1,4 +1,4 @@
-import type { Column } from "../render/text.js";
+import { createHash } from "node:crypto";
 import { STYLE } from "./stylesheet.js";
 
 /** Markup that is safe as it stands. Anything else that `html` is given is text. */
@@ -27,14 +27,16 @@ interface Heading {
   caveats: string[];
 }
 
-/** The page has no script, and its policy forbids any, as it does every request. */
-export function page({ kind, title, facts, caveats }: Heading, body: Markup): string {
+/** The page's policy forbids every request, and every script but `script`. It must read well without that one. */
+export function page({ kind, title, facts, caveats }: Heading, body: Markup, script?: string): string {
+  const scripts = script ? `; script-src 'sha256-${createHash("sha256").update(script).digest("base64")}'` : "";
+  const policy = `default-src 'none'; base-uri 'none'; form-action 'none'; style-src 'unsafe-inline'${scripts}`;
   return html`<!doctype html>
 <html lang="en">
 <head>
 <meta charset="utf-8">
 ${new Markup(GENERATOR)}
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<meta http-equiv="Content-Security-Policy" content="${new Markup(policy)}">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <title>${title}</title>
 <style>${new Markup(STYLE)}</style>
@@ -47,20 +49,12 @@ ${new Markup(GENERATOR)}
 ${caveats.map((caveat) => html`<p class="caveat">${caveat}</p>`)}
 </header>
 <main>${body}</main>
+${script && new Markup(`<script>${script}</script>`)}
 </body>
 </html>
 `.source;
 }
 
-export type HtmlColumn<Row> = Omit<Column<Row>, "of"> & { of(row: Row): HtmlContent; prose?: boolean };
-
-export function table<Row>(layout: HtmlColumn<Row>[], rows: readonly Row[]): Markup {
-  const style = ({ numeric, prose }: HtmlColumn<Row>): HtmlContent =>
-    numeric ? html` class="number"` : prose && html` class="prose"`;
-  const line = (row: Row): Markup =>
-    html`<tr>${layout.map((column) => html`<td${style(column)}>${column.of(row)}</td>`)}</tr>\n`;
-  return html`<div class="scroll" tabindex="0"><table>
-<thead><tr>${layout.map((column) => html`<th${style(column)}>${column.name}</th>`)}</tr></thead>
-<tbody>${rows.map(line)}</tbody>
-</table></div>`;
+export function note(text: HtmlContent): Markup {
+  return html`<p class="note">${text}</p>`;
 }

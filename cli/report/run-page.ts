@@ -5,7 +5,8 @@ import { figures } from "../render/run.js";
 import { label } from "../render/text.js";
 import { COLOURS, draw, figure, GREY, INK } from "./chart.js";
 import { csv } from "./csv.js";
-import { type HtmlColumn, html, type Markup, page, table } from "./html.js";
+import { html, type Markup, page } from "./html.js";
+import { type HtmlColumn, table } from "./table.js";
 import { ACTIVITIES, FAULTS, isFault, type LaneEntry, type Timeline, timelineOf } from "./timeline.js";
 
 const WIDTH = 820;
@@ -39,7 +40,7 @@ export async function runPage(outlast: Outlast, run: RunTree, parts: PageParts =
     { name: "Took", of: ({ start, end }) => end > start && took(end - start), numeric: true },
     { name: "Lane", of: ({ lane }) => lanes.get(lane) },
     { name: "What", of: ({ kind }) => kind },
-    { name: "Detail", of: ({ detail }) => label(detail, 200), prose: true },
+    { name: "Detail", of: ({ detail }) => label(detail, 200) },
   ];
   const listing = (rows: LaneEntry[], columns = layout): Markup => html`${table(columns, rows.slice(0, MAX_ROWS))}
 ${rows.length > MAX_ROWS && html`<p class="note">The first ${MAX_ROWS}. timeline.csv has them all.</p>`}`;

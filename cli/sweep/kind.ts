@@ -16,7 +16,7 @@ export const sweep: KindScreens = {
   async report(outlast, run) {
     const [{ sweepPage }, { sweepCsvs }] = await Promise.all([import("./report-page.js"), import("./csv.js")]);
     const [view, trials] = [run as RunView & SweepView, await outlast.sweeps.trials(run.id)];
-    return { ...(await sweepPage(view, trials)), ...sweepCsvs(view, trials) };
+    return { ...(await sweepPage(outlast, view, trials)), ...sweepCsvs(view, trials) };
   },
 };
 

@@ -51,14 +51,15 @@ inChromium("in Chromium, a sweep's page has its charts and leads to single runs"
   await open(stack, "out", async (page) => {
     const points = (figure) => page.locator("figure").nth(figure).locator(".role-mark.mark-symbol path").count();
     expect([await points(0), await points(1), await points(2)]).toEqual([2, 3, 2]);
-    await page.getByRole("link", { name: "runs" }).first().click();
-    expect(await page.locator("#c1").getByText(MARKUP).isVisible()).toBe(true);
+    await page.getByRole("link", { name: "Runs of c1" }).click();
+    expect(await page.locator("#items > :visible").count()).toBe(2);
   });
 
-  const many = Array.from({ length: 30_000 }, (_, trial) => ({ ...trials[0], trial, victims: [], grade: "right" }));
+  const [first] = await stack.outlast.sweeps.trials(sweep.id);
+  const many = Array.from({ length: 30_000 }, (_, trial) => ({ ...first, trial, grade: "right" }));
   many.push({ ...many[0], trial: 30_000, grade: "errored", cause: "The one failure" });
-  const files = await sweepPage({ ...sweep, scoring: { by: "judge", model: "sonnet" } }, many);
-  expect(files["report.html"].length).toBeLessThan(500_000);
+  const files = await sweepPage(stack.outlast, { ...sweep, scoring: { by: "judge", model: "sonnet" } }, many);
+  expect(files["report.html"].length).toBeLessThan(1_000_000);
   expect(files["report.html"]).toMatch(/model-judged, by sonnet.*The one failure/s);
 });
 
