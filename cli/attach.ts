@@ -4,7 +4,7 @@ import type { Outlast, RunView, Update } from "../lib/client/index.js";
 import { Approver, type Unattended } from "./approver.js";
 import { INTERRUPTED } from "./exit-codes.js";
 import { exitCodeOf, needsTree, screenFor, screensOf } from "./kinds.js";
-import { runLine } from "./render/run.js";
+import { runLine, unfiredNotices } from "./render/run.js";
 import type { ScreenOptions } from "./render/screen.js";
 import { paintFor } from "./render/text.js";
 
@@ -57,6 +57,7 @@ export async function attach(outlast: Outlast, start: RunView, options: AttachOp
   }
 
   if (!options.quiet && !(screen.shownReply === run.answer && outputsAreOne())) printAnswer(run);
+  for (const text of unfiredNotices(run)) process.stderr.write(`${paintFor(process.stderr)("yellow", `! ${text}`)}\n`);
   if (run.steps > 0 || !screensOf(run).callsModel) process.stderr.write(`${runLine(run, paintFor(process.stderr))}\n`);
   process.exitCode = interrupted ? INTERRUPTED : exitCodeOf(run);
   return run;

@@ -28,6 +28,8 @@ const RULES = [
   ["activities/{index,tools/index}.ts", [...BASE, "activities/**"]],
   [SHARED_ACTIVITIES, [...BASE, QUERIES, SERVICES, "packages"]],
   ["activities/**", [...BASE, QUERIES, SERVICES, "packages"]],
+  // It loads the table of tools on demand, to check a name.
+  ["lib/client/faults.ts", [...BASE, QUERIES, SERVICES, CLIENT, "activities/tools/index.ts"]],
   [CLIENT, [...BASE, QUERIES, SERVICES, STRATEGIES, HARNESSES, "packages"]],
   ["worker/**", [...BASE, QUERIES, SERVICES, CLIENT, "activities/**", "workflows/index.ts", "packages"]],
   // These commands are a worker, or check on one.

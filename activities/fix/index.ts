@@ -18,7 +18,8 @@ import { baseCheck, childOf, gateOf } from "../task/children.js";
 export const fix: KindWorker<"fix"> = {
   activities: (dependencies): FixActivities => ({ advanceFix: asActivity(dependencies, "fix", advance) }),
   failsAsWhole: true,
-  pausesAlone: true,
+  // The runs above it have results to announce.
+  pausesAlone: ({ kind }) => kind === "fix",
   async cleanUp(store, run) {
     if (run.stopping) await recordStop(store, run);
   },

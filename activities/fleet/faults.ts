@@ -1,29 +1,15 @@
-import { setTimeout as sleep } from "node:timers/promises";
-import { activeMs, chance, isClockRunning, ProviderError, type Run, ToolError } from "#engine";
-import { type Fault, faultOf } from "../../lib/kinds/fleet/faults.js";
+import { activeMs, isClockRunning, type Run } from "#engine";
+import { type Fault, faultOf, turnFaultsOf } from "../../lib/kinds/fleet/faults.js";
 import { type Seat, WENT_DARK } from "../../lib/kinds/fleet/model.js";
 import { fleetState } from "../../lib/kinds/fleet/queries/state.js";
 import type { Attempt } from "../runtime/attempt.js";
-import type { ToolContext } from "../tools/tool.js";
+import { faultHooks } from "../turn/faults.js";
+import type { TurnHooks } from "../turn/hooks.js";
 
-export async function injectModelFault(attempt: Attempt, seat: Seat): Promise<void> {
-  const { run, signal } = attempt;
-  const tries = run.injected_failures ?? 0;
-  const slow = faultOf(seat.faults, "slow");
-  if (slow) {
-    await recordFired(attempt, "slow", `${run.steps}.${tries}`);
-    await sleep(slow.delay, undefined, { signal });
-  }
-  if (!fires(seat, "provider-error", run.steps, tries)) return;
-  await recordFired(attempt, "provider-error", `${run.steps}.${tries}`);
-  throw new ProviderError("transient", "The provider failed (an injected fault).", { injected: true });
-}
-
-export async function injectToolFault(context: ToolContext, seat: Seat, tool: string): Promise<void> {
-  // The finishing tool is exempt: its failure would amount to dropping the agent.
-  if (tool === seat.finish || !fires(seat, "tool-error", context.call)) return;
-  await recordFired(context, "tool-error", context.call);
-  throw new ToolError(`${tool} is unavailable.`);
+/** For those of a seat's faults that any turn can meet. */
+export function seatFaultHooks({ faults: all, seed, agent, round, finish }: Seat): TurnHooks {
+  const faults = turnFaultsOf(all);
+  return faultHooks(faults, () => ({ seed, faults, place: [agent, round] }), finish);
 }
 
 /** A victim's calls are counted across all its rounds. */
@@ -31,15 +17,6 @@ export function callsUntilDrop({ tool_calls }: Run, seat: Seat, nextTool?: strin
   const drop = faultOf(seat.faults, "drop");
   if (drop?.at_answer && (nextTool === "final_answer" || nextTool === "propose_answer")) return 0;
   return drop ? drop.after_calls - seat.calls_before - tool_calls : Infinity;
-}
-
-/** Keyed by its step or call, so that a crash or a real outage does not count it twice. */
-async function recordFired({ store, run }: Attempt | ToolContext, kind: Fault["kind"], at: string): Promise<void> {
-  await store.journal.append(run.id, { type: "fault_fired", key: `${kind} ${at}`, kind });
-}
-
-function fires(seat: Seat, kind: "provider-error" | "tool-error", ...keys: Array<string | number>): boolean {
-  return chance(seat.seed, kind, seat.agent, seat.round, ...keys) < (faultOf(seat.faults, kind)?.rate ?? 0);
 }
 
 /** Drops the victims of every `dark` fault that is due, even in mid-turn. Their peers are not told. */

@@ -19,7 +19,7 @@ import { runSandboxProblem } from "../sandbox/probe.js";
 import type { TurnHooks } from "../turn/hooks.js";
 import { queryModel } from "../turn/query-model.js";
 import { withUpdates } from "./board-updates.js";
-import { applyTimedFaults, callsUntilDrop, dropAgents, injectModelFault, injectToolFault } from "./faults.js";
+import { applyTimedFaults, callsUntilDrop, dropAgents, seatFaultHooks } from "./faults.js";
 import { announceSeats, nextArrival } from "./outside.js";
 import { seatsFor, submissionsOf } from "./seats.js";
 
@@ -96,13 +96,13 @@ function turnHooks({ seat, model }: TurnSpec): TurnHooks | undefined {
   if (!seat) return undefined;
   const { outside, script } = seat;
   return {
+    ...seatFaultHooks(seat),
     async beforeStep({ store, run }) {
       // Its next call would drop it, so no model is paid to write one.
       const isDue = !outside && callsUntilDrop(run, seat) <= 0;
       if (isDue) await halt(store, run, { status: "stopped", why: WENT_DARK });
       return isDue;
     },
-    beforeModel: (attempt) => injectModelFault(attempt, seat),
     async reply(attempt, question) {
       if (outside) return nextArrival(attempt, outside.silence_ms);
       const reply = await queryModel(attempt, model, { ...question, script });
@@ -113,7 +113,6 @@ function turnHooks({ seat, model }: TurnSpec): TurnHooks | undefined {
       left: callsUntilDrop(run, seat, tool),
       halt: { status: "stopped", why: WENT_DARK },
     }),
-    beforeTool: (context, tool) => injectToolFault(context, seat, tool),
     afterTool: (context, result) => withUpdates(context, seat, result),
     finishingTool: seat.finish,
     skipsSandboxCheck: true,

@@ -57,7 +57,8 @@ function childFor(
 ): Child {
   const { by, label, prompt, may, after, grammar } = ask;
   // The pattern's limits cover all its turns together.
-  const spec = setup.cast[by] ?? { ...parent.spec, limits: {} };
+  const cast = setup.cast[by] ?? { ...parent.spec, limits: {} };
+  const spec = { ...cast, faults: ask.isAttempt ? parent.spec.faults : undefined };
   // Every attempt is given every hint, so none is lost by arriving just as one begins.
   const said = hints.map(({ from, text }) => (from === "user" ? `A hint from the user: ${text}` : text));
   const attachments = hints.flatMap((hint) => hint.attachments ?? []);

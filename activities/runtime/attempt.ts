@@ -203,8 +203,8 @@ export interface KindWorker<Kind extends RunKind> {
   answeredBefore?(store: Store, run: Run<Kind>): Promise<string[]>;
   /** A provider that one run under it cannot reach fails the whole tree. */
   failsAsWhole?: true;
-  /** A spent quota under it pauses no run above it, since those have results to announce. */
-  pausesAlone?: true;
+  /** Whether a spent quota in or under this run, which may be one of the kind's turns, pauses no run above it. */
+  pausesAlone?(run: Run): boolean;
 }
 
 export type KindWorkers = { [Kind in RunKind]: KindWorker<Kind> };

@@ -26,9 +26,10 @@ export const scan: KindWorker<"scan"> = {
     scanning && {
       lastStep: scanning.verifying ? LAST_VERIFYING_STEP : LAST_REVIEW_STEP,
       reminder: scanning.verifying ? GIVE_A_VERDICT : FINISH_THE_REVIEW,
-      pausesAlone: scanning.verifying !== undefined,
       skipsSandboxCheck: true,
     },
+  // The scan can do without a verifier.
+  pausesAlone: ({ spec }) => spec.scanning?.verifying !== undefined,
   announce: async (store, run) => notify(store, run, { subject: await scanSubject(store, run) }),
   cleanUp: dropCheckout,
   resultWhenStopped,

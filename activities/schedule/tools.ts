@@ -116,7 +116,13 @@ async function definitionOf(args: z.output<typeof input>, context: ToolContext):
     name: `${args.kind}-${hashOf(`${run.id} ${run.created_at} ${call}`).slice(0, 6)}`,
     task,
     timing: { every_ms, timezone: zoneOf(env) },
-    spec: { ...run.spec, workspace: undefined, notify: undefined, limits: max_cost_usd ? { max_cost_usd } : {} },
+    spec: {
+      ...run.spec,
+      workspace: undefined,
+      faults: undefined,
+      notify: undefined,
+      limits: max_cost_usd ? { max_cost_usd } : {},
+    },
   }).catch((refusal: unknown) => {
     throw new ToolError(messageOf(refusal));
   });

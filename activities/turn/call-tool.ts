@@ -44,6 +44,7 @@ export async function callTool(attempt: Attempt, { call }: CallRef): Promise<Nex
   const context = { ...contextFor(attempt, call, earlier, made), ...replyBudgets(called, run.briefed?.window), seen };
   const hooks = hooksOf(attempt);
   let found: Tool | undefined;
+  let ran: Tool | undefined;
   const outcome = await invokeTool(part, context, {
     async find() {
       found = await findTool(attempt, part);
@@ -51,10 +52,13 @@ export async function callTool(attempt: Attempt, { call }: CallRef): Promise<Nex
     },
     async approve(tool, args) {
       await refuseAfterFailedEdit(attempt, calls, { tool, args, context });
-      await hooks.beforeTool?.(context, tool.name);
+      await hooks.beforeTool?.({ attempt, context, tool });
       return approvalOf(attempt, tool, args, context);
     },
-    execute: (run, tool, args) => runOnce(run, tool, args, context),
+    execute(run, tool, args) {
+      ran = tool;
+      return runOnce(run, tool, args, context);
+    },
     onError: errorResult,
     async onResult() {
       // An attempt that was superseded or shut down may have been cut short. The next one records the result.
@@ -64,7 +68,8 @@ export async function callTool(attempt: Attempt, { call }: CallRef): Promise<Nex
   });
   const start = made.length > 0 ? made : undefined;
   if (outcome === WAITING) return { next: "wait", start };
-  const result = await withUsage(outcome, part.args, found, run.spec);
+  const actual = await withUsage(outcome, part.args, found, run.spec);
+  const result = (ran && (await hooks.afterEffect?.({ attempt, context, tool: ran }, actual))) ?? actual;
   await record(attempt, part.name, context, (await hooks.afterTool?.(context, result)) ?? result);
   return { next: "continue", start };
 }

@@ -8,6 +8,8 @@ import { notify } from "../runtime/notify.js";
 import { setUpWorktree } from "../runtime/setup.js";
 import { afterTurn } from "../tools/extensions/hooks.js";
 import { callTool } from "./call-tool.js";
+import { aimOf, refusedFaults } from "./fault-aim.js";
+import { faultHooks } from "./faults.js";
 import { takeStep } from "./step.js";
 
 /** Of the slots for model calls. Further long calls go to their own queue, so that they cannot starve those. */
@@ -27,6 +29,11 @@ export const turn: KindWorker<"turn"> = {
       runHarness: asActivity(dependencies, "turn", runHarness),
     };
   },
+  turnHooks: ({ faults }) =>
+    faults && {
+      ...faultHooks(faults.faults, (attempt) => aimOf(attempt, faults)),
+      beforeStep: (attempt) => refusedFaults(attempt, faults),
+    },
   async announce(store, run) {
     await notify(store, run);
     await afterTurn(store, run);

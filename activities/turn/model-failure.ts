@@ -1,7 +1,6 @@
 import type { Cause, Halt, NextStep, ProviderError, ProviderName, Run, RunEvent, Variables } from "#engine";
 import { afterFailure, fallbackFor, isActive, PROVIDERS, providerKey, refusalNote, rootOf } from "#engine";
 import { type Attempt, halt, isUninterrupted, workerOf } from "../runtime/attempt.js";
-import { hooksOf } from "./hooks.js";
 
 /** Falls back to another model, halts the run or its tree, or has the workflow wait and try again. */
 export async function afterModelFailure(attempt: Attempt, error: ProviderError): Promise<NextStep> {
@@ -29,8 +28,8 @@ export async function afterModelFailure(attempt: Attempt, error: ProviderError):
   const why: Cause = { code: "provider", message: cause };
   const resumable = { ...why, resume: root.id };
   if (next.do === "pause") {
-    const above = attempt.lineage.find((each) => workerOf(attempt, each).pausesAlone) ?? root;
-    const top = hooksOf(attempt).pausesAlone ? run : above;
+    const kinds = Object.values(attempt.kinds);
+    const top = attempt.lineage.find((each) => kinds.some((kind) => kind.pausesAlone?.(each))) ?? root;
     return haltTree(attempt, top.id, { status: "paused", why: resumable });
   }
   const isAway = !injected && !error.hints.malformed && (error.fault === "unreachable" || error.fault === "transient");

@@ -25,7 +25,7 @@ import { unwrapCalls } from "../tools/on-demand.js";
 import { type Briefed, briefingOf, checkLocal, shrinkBriefing } from "./briefing.js";
 import { compactIfDue } from "./compact.js";
 import { DraftWriter } from "./draft-writer.js";
-import { hooksOf } from "./hooks.js";
+import { hooksOf, type ModelReply } from "./hooks.js";
 import { giveNestedInstructions } from "./instructions.js";
 import { afterModelFailure, fallbackFromRefusal } from "./model-failure.js";
 import { type ModelQuery, queryModel } from "./query-model.js";
@@ -116,8 +116,9 @@ async function ask(attempt: Attempt, transcript: Transcript, { briefing, charact
   if ((transcript.last?.step ?? 0) !== run.steps) return;
 
   const tools = await toolsFor(attempt);
-  const { beforeModel, reply = recordingOf(model) ? recordedReply : undefined } = hooksOf(attempt);
-  await beforeModel?.(attempt);
+  const hooks = hooksOf(attempt);
+  const { reply = recordingOf(model) ? recordedReply : undefined } = hooks;
+  await hooks.beforeModel?.(attempt);
   const draft = new DraftWriter(store.drafts, { run: run.id, step });
   const question: ModelQuery = {
     briefing,
@@ -126,10 +127,11 @@ async function ask(attempt: Attempt, transcript: Transcript, { briefing, charact
     settings: run.spec,
     messages: [...transcript.messages, ...transcript.inbox],
     position: transcript.repliesBy(model),
-    onText: (text) => draft.write(text),
+    onText: (text) => (hooks.withholdsDraft ? undefined : draft.write(text)),
   };
   const replying = reply?.(attempt, question) ?? queryModel(attempt, model, question);
-  const { parts, stop, refusal, unsigned, usage } = await replying.finally(() => draft.close());
+  const given: ModelReply = await replying.finally(() => draft.close());
+  const { parts, stop, refusal, unsigned, usage, events = [] } = (await hooks.afterReply?.(attempt, given)) ?? given;
 
   const event: RunEvent = {
     type: "reply",
@@ -147,9 +149,9 @@ async function ask(attempt: Attempt, transcript: Transcript, { briefing, charact
   const choose = (now: Run): RunEvent[] => {
     if (now.steps >= step || now.compactions !== run.compactions) return [spent];
     const fallback = stop === "refusal" && fallbackFromRefusal(now, model, refusal);
-    return fallback ? [spent, fallback] : [event];
+    return fallback ? [spent, fallback] : [event, ...events];
   };
-  await store.journal.decide(run.id, choose, [event]);
+  await store.journal.decide(run.id, choose, [event, ...events]);
 }
 
 /** The provider counts more tokens than we did, or has a smaller window. Each refusal lowers ours, so this ends. */

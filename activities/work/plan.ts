@@ -87,7 +87,7 @@ export async function plan(attempt: Attempt<"work">, { setup }: Board): Promise<
 
 /** It reads the base, which the user's checkout may not be at. */
 function plannerSpec(run: Run, setup: WorkSetup): TurnSpec {
-  return { ...specIn(run, { ...setup, setup: undefined }, PLANNER), read_only: true };
+  return { ...specIn(run, { ...setup, setup: undefined }, PLANNER), read_only: true, faults: undefined };
 }
 
 export async function removePlannerWorktree(run: Run, setup: WorkSetup, env: Variables): Promise<void> {

@@ -61,6 +61,7 @@ export class Updates {
         event.type satisfies
           | Bookkeeping
           | KindEvent
+          | "fault_fired"
           | "started"
           | "approval_requested"
           | "approval_decided"

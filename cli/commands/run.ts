@@ -1,6 +1,6 @@
 import type { RunView } from "../../lib/client/index.js";
 import { RunCommand, textArg, textOrStdin } from "../command.js";
-import { followedRunOptions, runFlags } from "../flags/run.js";
+import { faultFlags, faultOptions, followedRunOptions, runFlags } from "../flags/run.js";
 
 export default class Run extends RunCommand {
   static override summary = "Give an agent a task.";
@@ -11,11 +11,12 @@ export default class Run extends RunCommand {
     "outlast run - --approve auto --max-cost 5 --detach < task.md",
   ];
   static override args = { task: textArg("What to do") };
-  static override flags = runFlags;
+  static override flags = { ...runFlags, ...faultFlags };
 
   async run(): Promise<RunView> {
     const { args, flags } = await this.parse(Run);
-    const run = await this.outlast.runs.start(await textOrStdin(args.task), followedRunOptions(flags));
+    const options = { ...followedRunOptions(flags), ...faultOptions(flags) };
+    const run = await this.outlast.runs.start(await textOrStdin(args.task), options);
     return this.follow(run, flags, { skipTask: true });
   }
 }

@@ -2,7 +2,7 @@ import { Flags } from "@oclif/core";
 import type { RunView } from "../../lib/client/index.js";
 import { RunCommand, textArg, textOrStdin } from "../command.js";
 import { gateTimeoutFlag, protectFlag } from "../flags/gate.js";
-import { followedRunOptions } from "../flags/run.js";
+import { faultFlags, faultOptions, followedRunOptions } from "../flags/run.js";
 import { workingFlags } from "../pattern/flags.js";
 
 export default class Until extends RunCommand {
@@ -18,6 +18,7 @@ export default class Until extends RunCommand {
     "max-iter": Flags.integer({ description: "The most attempts. By default, 5.", helpValue: "N" }),
     protect: protectFlag,
     ...workingFlags,
+    ...faultFlags,
   };
 
   async run(): Promise<RunView> {
@@ -25,6 +26,7 @@ export default class Until extends RunCommand {
     const { gate, condition, protect, "max-iter": maxIter, "gate-timeout": gateTimeout } = flags;
     const subject = await textOrStdin(args.goal);
     const request = { pattern: "until", subject, gate, condition, maxIter, gateTimeout, protect } as const;
-    return this.follow(await this.outlast.patterns.start(request, followedRunOptions(flags)), flags);
+    const options = { ...followedRunOptions(flags), ...faultOptions(flags) };
+    return this.follow(await this.outlast.patterns.start(request, options), flags);
   }
 }

@@ -4,7 +4,7 @@ import type { RunView, WorkOptions, WorkPlan } from "../../lib/client/index.js";
 import { previewOf } from "../../lib/kinds/work/plan.js";
 import { RunCommand, textOrStdin } from "../command.js";
 import { gateTimeoutFlag, protectFlag } from "../flags/gate.js";
-import { asOptions, runFlags, runOptions, without } from "../flags/run.js";
+import { asOptions, faultFlags, faultOptions, runFlags, runOptions, without } from "../flags/run.js";
 
 const workFlags = {
   goal: Flags.string({
@@ -44,6 +44,7 @@ export default class Work extends RunCommand {
     "add-to": Flags.string({ description: "Give the tasks to this run, and return at once.", helpValue: "RUN" }),
     "dry-run": Flags.boolean({ description: "Print the tasks as they were read, and start nothing." }),
     ...without(runFlags, "resume", "attach", "worktree", "kernel"),
+    ...faultFlags,
   };
 
   async run(): Promise<RunView | WorkPlan> {
@@ -58,7 +59,12 @@ export default class Work extends RunCommand {
       return this.output(await work.add(flags["add-to"], source), ({ id }) => id);
     }
 
-    const options: WorkOptions = { ...runOptions(flags), ...asOptions(workFlags, flags), ...source };
+    const options: WorkOptions = {
+      ...runOptions(flags),
+      ...faultOptions(flags),
+      ...asOptions(workFlags, flags),
+      ...source,
+    };
     if (!flags["dry-run"]) return this.follow(await work.start(options), flags);
     return this.output(await work.plan(options), ({ tasks, goal, gate }) =>
       printable(

@@ -145,6 +145,31 @@ export const runFlags = {
   }),
 };
 
+export const faultFlags = {
+  fault: Flags.string({
+    ...REPEATED,
+    helpGroup: "FAULT",
+    description:
+      "Inject empty-reply, cut-reply, cut-result, wrong-result, lost-result, tool-error, provider-error, slow or kill, as in lost-result:step=3,tool=run_shell.",
+    helpValue: "KIND:KEY=VALUE,…",
+  }),
+  seed: Flags.integer({
+    helpGroup: "FAULT",
+    description: "Decides where faults fire. Random by default, and recorded.",
+    helpValue: "N",
+  }),
+};
+
+export function faultOptions({
+  fault,
+  seed,
+}: {
+  fault?: string[];
+  seed?: number;
+}): Pick<RunOptions, "faults" | "seed"> {
+  return { faults: fault, seed };
+}
+
 /** For a schedule, each of whose beats is a new run. */
 export const beatFlags = without(runFlags, "resume", "attach", "detach", "id", "worktree", "setup", "questions");
 

@@ -56,7 +56,7 @@ export const sharedFleetFlags = {
   fault: Flags.string({
     ...REPEATED,
     ...FAULT,
-    description: "dark, liar, slow, provider-error, tool-error or lost-message, as in liar:agents=1,answer=41.",
+    description: "dark, liar, lost-message or any fault of `outlast run`, as in liar:agents=1,answer=41.",
     helpValue: "KIND:KEY=VALUE,…",
   }),
   seed: Flags.integer({

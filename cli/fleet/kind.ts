@@ -23,7 +23,7 @@ export const fleetEvents: EventScreens<keyof FleetPayloads> = {
     mark: { kind: "round", detail: `${round} ${phase}` },
   }),
   dropped: ({ key }) => ({ mark: { kind: "went dark", detail: causeText(WENT_DARK), lane: key } }),
-  ...{ round_ended: null, round_closed: null, posted: null, fault_fired: null, board_seen: null, arrived: null },
+  ...{ round_ended: null, round_closed: null, posted: null, board_seen: null, arrived: null },
 };
 
 function fleetFacts(fleet: RunTree): string[][] {

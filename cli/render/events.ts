@@ -1,5 +1,5 @@
 import type { Bookkeeping, CallPart, KindEvent } from "#engine";
-import { callId, callsOf, compactionLine, printable, retryLine, textOf } from "#engine";
+import { callId, callsOf, compactionLine, faultLine, printable, retryLine, textOf } from "#engine";
 import type { RunEvent } from "../../lib/client/index.js";
 import { displayOf } from "../kinds.js";
 import { callLabel, indent, label, type Paint } from "./text.js";
@@ -52,6 +52,8 @@ export class EventLines {
         return paint("bold", indent(printable(event.answer), "> "));
       case "notice":
         return paint("yellow", `! ${printable(event.text)}`);
+      case "fault_fired":
+        return this.fault(event);
       case "configured":
         return event.changes.model && aside(`${event.cause ?? ""} ${event.changes.model} takes over.`.trim());
       case "compacted":
@@ -70,6 +72,14 @@ export class EventLines {
         return text && aside(text);
       }
     }
+  }
+
+  private fault(event: Extract<RunEvent, { type: "fault_fired" }>): string {
+    const line = this.paint("yellow", `! ${printable(faultLine(event))}`);
+    if (event.actual === undefined) return line;
+    return this.full
+      ? `${line}, in place of:\n${indent(printable(event.actual).trimEnd(), "    ")}`
+      : `${line}  ${this.paint("dim", label(`in place of: ${event.actual}`, 100))}`;
   }
 
   private result({ run, call, tool, text, error, details }: Extract<RunEvent, { type: "result" }>): string {

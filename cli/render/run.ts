@@ -1,6 +1,17 @@
-import { firstFew, formatCost, formatDuration, oneLine, planText, plural, printable } from "#engine";
+import {
+  faultLine,
+  firstFew,
+  formatCost,
+  formatDuration,
+  hasEnded,
+  oneLine,
+  planText,
+  plural,
+  printable,
+} from "#engine";
 import type { RunStatus, RunTree, RunView, Usage, WaitingFor } from "../../lib/client/index.js";
 import { clientOf } from "../../lib/client/kinds.js";
+import { countsText } from "../../lib/kinds/fleet/faults.js";
 import { screensOf } from "../kinds.js";
 import { pendingBlock, pendingHint } from "./approval.js";
 import { callLabel, columns, costOr, count, indent, label, type Paint, span, type Tone } from "./text.js";
@@ -72,6 +83,7 @@ export function usageLine({ input_tokens, cached_tokens, output_tokens, reasonin
 
 // What `outlast show` prints.
 const MAX_FILES = 10;
+const MAX_FAULTS = 10;
 
 /** The rows that every kind's sheet has. Those with nothing to say are empty. */
 export function commonFacts(run: RunView): string[][] {
@@ -108,6 +120,7 @@ export function runSheet(run: RunTree, paint: Paint): string {
       ["Folders", run.roots.join(", ")],
     ]),
     ...commonFacts(run),
+    ...faultFacts(run),
     ["Follows", run.follows ?? ""],
     ["Changed", filesLine(run.files_changed)],
     ["Refused", filesLine(run.refused_calls.map(({ tool, subject }) => `${tool} ${subject}`))],
@@ -122,6 +135,29 @@ export function runSheet(run: RunTree, paint: Paint): string {
     ...run.pending_questions.map((pending) => `${pendingBlock(pending, paint)}\n${pendingHint(run.id, pending)}`),
     ...(run.answer === null ? [] : [printable(run.answer)]),
   ].join("\n\n");
+}
+
+/** A fleet has its own rows and warnings. */
+export function unfiredNotices(run: RunView): string[] {
+  const counts = run.kind === "fleet" || !hasEnded(run) ? [] : Object.entries(run.faults_fired ?? {});
+  return counts.flatMap(([kind, times]) => (times === 0 ? `The ${kind} fault never fired.` : []));
+}
+
+function faultFacts(run: RunTree): string[][] {
+  if (run.kind === "fleet" || !run.faults_fired) return [];
+  const metIn = (part: RunTree): string[][] => [
+    ...(part.injections ?? []).map(({ actual, injected, ...where }) => [
+      `${faultLine(where)}${part === run ? "" : ` of ${part.id}`}`,
+      ...(actual === undefined ? [] : [`  true:  ${label(actual, 100)}`, `  given: ${label(injected ?? "", 100)}`]),
+    ]),
+    ...part.children.flatMap(metIn),
+  ];
+  const met = metIn(run);
+  const more = met.length > MAX_FAULTS ? [`and ${met.length - MAX_FAULTS} more, which \`outlast logs\` has`] : [];
+  return [
+    ["Faults", `${countsText(run.faults_fired)}, seed ${run.seed}`],
+    ...[...met.slice(0, MAX_FAULTS).flat(), ...more, ...unfiredNotices(run)].map((line) => ["", line]),
+  ];
 }
 
 function turnState({ status, waiting_for, cause }: RunTree): string {

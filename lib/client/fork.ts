@@ -1,6 +1,6 @@
 import { existsSync, readdirSync, realpathSync, statSync } from "node:fs";
 import { resolve } from "node:path";
-import type { Journaled, Plan, Position, Run, RunChanges, RunEvent } from "#engine";
+import type { Journaled, Plan, Position, Run, RunChanges, RunEvent, RunOptions } from "#engine";
 import {
   callsOf,
   isRoot,
@@ -23,6 +23,7 @@ import { type Checkpoint, checkpointsOf } from "../system/checkpoints/history.js
 import { CheckpointRepo } from "../system/checkpoints/repo.js";
 import { isSecret, privatePaths } from "../system/secret-paths.js";
 import { begin, newRunId, userMessage } from "./begin.js";
+import { checkFaults, faultsFrom } from "./faults.js";
 import { makeForkFolder, type RootState } from "./fork-files.js";
 import { planForkSetup } from "./fork-setup.js";
 import { prepareWorktree } from "./prepare-worktree.js";
@@ -32,7 +33,7 @@ import type { Session } from "./session.js";
 import { changesTo, checkSandbox } from "./spec.js";
 import { requireCheckpointed } from "./undo.js";
 
-export interface ForkOptions extends RunChanges {
+export interface ForkOptions extends RunChanges, Pick<RunOptions, "faults" | "seed"> {
   /** The last step to keep, with its calls' results, or an `until`'s last attempt. 0 keeps only the task. By default, all. */
   at?: number;
   /** A new or empty folder for the files. By default, one in Outlast's data folder. */
@@ -45,9 +46,9 @@ export interface ForkOptions extends RunChanges {
 }
 
 export async function fork(session: Session, name: string, options: ForkOptions): Promise<Run> {
-  const { at: asked, to, prompt, id: named, setup: command, ...changes } = options;
+  const { at: asked, to, prompt, id: named, setup: command, faults, seed, ...changes } = options;
   const store = await session.store();
-  const { id = newRunId() } = parseOptions(runOptionsSchema, { id: named, setup: command });
+  const { id = newRunId() } = parseOptions(runOptionsSchema, { id: named, setup: command, faults, seed });
   const existing = await store.runs.find(id);
   if (existing) return existing;
 
@@ -66,10 +67,12 @@ export async function fork(session: Session, name: string, options: ForkOptions)
   const spec = {
     ...source.spec,
     host: undefined,
+    faults: faultsFrom({ faults, seed }, setup ? undefined : at),
     ...(changes.model && { context: undefined }),
     ...(await changesTo(session, source.spec, changes)),
   };
   if (recordingOf(spec.model)) throw notReplayable(spec.model);
+  await checkFaults(session, spec);
   await checkSandbox(session, spec, { hasGate: setup?.given.gate !== undefined });
   const kept = attempts[at - 1];
   const { follows, plan, granted } = setup

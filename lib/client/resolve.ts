@@ -1,5 +1,6 @@
 import { ACTIVE, OutlastError, type Run, type RunView, rootOf, UsageError, viewOf } from "#engine";
 import type { Store } from "../store/store.js";
+import { faultsView } from "./faults.js";
 import { clientOf } from "./kinds.js";
 import { replayView } from "./replay.js";
 import type { Session } from "./session.js";
@@ -56,6 +57,7 @@ export async function view(store: Store, run: Run): Promise<RunView> {
   return {
     ...viewOf(run, below, Date.now()),
     ...(await replayView(store, run)),
+    ...(await faultsView(store, run)),
     ...(await clientOf(run).view?.(store, run)),
   };
 }

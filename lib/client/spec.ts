@@ -32,6 +32,7 @@ import { AWS_PEERS, requirePeers } from "../system/peers.js";
 import { modelFacts } from "../system/prices.js";
 import { missingSupport } from "../system/sandbox-support.js";
 import { loadConfig } from "../system/settings.js";
+import { checkFaults, faultsFrom } from "./faults.js";
 import { backendsFor, checkHarness, modelOn, withDefaultApproval } from "./harnesses.js";
 import { requireKernel } from "./kernels.js";
 import { checkModelSettings, hasModelSettings, modelSettingsOf } from "./model-settings.js";
@@ -64,6 +65,9 @@ export async function turnSpec(
   if (earlier)
     Object.assign(spec, given(settingsIn(earlier)), modelSettingsOf(parseOptions(runOptionsSchema, options)));
   await checkModel(session.home, settings, spec, { isReplay });
+  const chosen = parseOptions(runOptionsSchema, options);
+  spec.faults = faultsFrom(chosen);
+  await checkFaults(session, spec, chosen.mcpServers);
   spec.ignored_settings = checkModelSettings(session, spec, options);
   if (harnessOf(spec) && (options.host || Object.keys(options.mcpServers ?? {}).length > 0))
     throw new UsageError(`${harnessOf(spec)} has its own tools, so it cannot use an editor's or those of mcpServers.`);

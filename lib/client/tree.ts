@@ -1,7 +1,8 @@
-import type { CallPart, Fields, OutageView, Run, RunView } from "#engine";
+import type { CallPart, Fields, OutageView, Run, RunEvent, RunView } from "#engine";
 import { ancestorsOf, callId, callsOf, isActive, OPEN, openQuestion, viewOf } from "#engine";
 import { absentHost } from "../store/cluster.js";
 import type { Store } from "../store/store.js";
+import { faultsView } from "./faults.js";
 import { clientOf } from "./kinds.js";
 
 export type WaitingFor =
@@ -18,6 +19,8 @@ export type WaitingFor =
 export interface RunTree extends RunView {
   /** Null for a run that is paused or has ended. */
   waiting_for: WaitingFor | null;
+  /** The faults that this turn met. Long values are clipped. */
+  injections?: Array<Omit<RunEvent<"fault_fired">, "type" | "key" | "blob">>;
   children: RunTree[];
 }
 
@@ -33,8 +36,14 @@ export async function treeOf(store: Store, top: Run, { brief = false } = {}): Pr
         : below.filter(({ id }) => id.startsWith(`${child.id}/`));
       children.push(await build(child, descendants));
     }
-    const shown = { ...viewOf(run, below, now), ...(await clientOf(run).view?.(store, run)) };
-    return { ...shown, waiting_for: await waitingFor(store, run, shown, children), children };
+    const shown = {
+      ...viewOf(run, below, now),
+      ...(await faultsView(store, run)),
+      ...(await clientOf(run).view?.(store, run)),
+    };
+    const fired = run.spec.faults && run.faults_fired && (await store.journal.all(run.id, "fault_fired"));
+    const injections = fired?.map(({ kind, step, call, actual, injected }) => ({ kind, step, call, actual, injected }));
+    return { ...shown, waiting_for: await waitingFor(store, run, shown, children), injections, children };
   };
   return build(top, await store.runs.below(top.id, brief && clientOf(top).hasManyChildren ? OPEN : undefined));
 }

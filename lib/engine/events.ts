@@ -157,6 +157,19 @@ export interface EnginePayloads {
   granted: { root?: string; host?: string };
   /** Said to the user once for each topic. */
   notice: { topic: string; text: string; departure?: Departure };
+  /**
+   * An experiment's fault, written once for its `key`. One that changes a reply or a result has the `actual` value and the
+   * `injected` one, both clipped. `blob` then holds the whole of the first, and that reply or result the second.
+   */
+  fault_fired: {
+    key: string;
+    kind: string;
+    step?: number;
+    call?: string;
+    actual?: string;
+    injected?: string;
+    blob?: string;
+  };
   /** A new worker found the run in progress. */
   recovered: Record<never, never>;
   stop_requested: { why: Cause; key?: string };
@@ -263,7 +276,7 @@ export type Bookkeeping =
 export type PromptEvent = "approval_requested" | "approval_decided" | "question_asked" | "question_answered";
 
 /** Shown to the user, but not part of the conversation. */
-export type InfoEvent = "configured" | "retrying" | "notice" | "recovered" | "spawned";
+export type InfoEvent = "configured" | "retrying" | "notice" | "recovered" | "spawned" | "fault_fired";
 
 /** The kinds' own events, less those of the kind that is reading. */
 export type KindEvent<Own = unknown> = Exclude<EventType, keyof EnginePayloads | keyof Own>;

@@ -199,7 +199,15 @@ function changes(run: RunState, event: Journaled): Partial<RunState> & Pick<Halt
         spec: { ...spec, limits: { ...spec.limits, ...event.limits } },
       };
     default:
-      event.type satisfies LookupEvent | InTotals | KindEvent | "started" | "call_started" | "notice" | "recovered";
+      event.type satisfies
+        | LookupEvent
+        | InTotals
+        | KindEvent
+        | "started"
+        | "call_started"
+        | "notice"
+        | "recovered"
+        | "fault_fired";
       return {};
   }
 }

@@ -11,6 +11,7 @@ export * from "./duration.js";
 export * from "./effects.js";
 export * from "./errors.js";
 export * from "./events.js";
+export * from "./fault-line.js";
 export * from "./fold.js";
 export * from "./groups.js";
 export * from "./handles.js";

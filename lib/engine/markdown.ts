@@ -1,5 +1,6 @@
 import { compactionLine } from "./compaction.js";
 import type { Bookkeeping, Journaled, KindEvent } from "./events.js";
+import { faultLine } from "./fault-line.js";
 import { callId, callsOf, textOf } from "./messages.js";
 import { planText } from "./plan.js";
 import { printable } from "./text.js";
@@ -53,6 +54,10 @@ export function markdownOf(event: Journaled): string {
         : "";
     case "notice":
       return block("Notice", event.text);
+    case "fault_fired":
+      return event.actual === undefined
+        ? block("Fault", faultLine(event))
+        : block("Fault", faultLine(event)) + block("Its true value", event.actual);
     case "halted":
       return event.cause ? block(`Status: ${event.status}`, event.cause) : `**Status: ${event.status}**\n\n`;
     default:

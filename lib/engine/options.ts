@@ -101,6 +101,10 @@ const startFields = {
   resume: z.string(),
   /** Paths of images, PDFs and text files to send with the task. */
   attach: z.array(z.string()),
+  /** Faults to inject, each as `KIND:key=value,…`. */
+  faults: z.array(z.string()),
+  /** Decides where they fire. By default it is random, and recorded. */
+  seed: z.int("must be a whole number"),
   /** The serving client whose code the run may call, from `Outlast.serve`. */
   host: z.object({ name: z.string(), methods: z.array(z.string()) }),
 };

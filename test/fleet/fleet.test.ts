@@ -56,7 +56,7 @@ test.for([
   [{ maxAgentCost: "lots" }, '"lots"'],
   [{ faults: ["flood"] }, '"flood" is not one of dark,'],
   [{ faults: ["dark"] }, "either round=N or after=TIME"],
-  [{ faults: ["tool-error"] }, "rate: is needed"],
+  [{ faults: ["lost-message"] }, "rate: is needed"],
   [{ faults: ["tool-error:rate=2"] }, "rate: must be from 0 to 1"],
   [{ faults: ["slow:delay=soon"] }, "delay: must be a duration"],
   [{ faults: ["slow:agent=1"] }, '"agent"'],

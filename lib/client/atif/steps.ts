@@ -21,6 +21,9 @@ export class Steps {
   /** The last reply, and what has come of each of its calls, by Outlast's id. */
   private exchange: { step: Step; calls: Map<string, Observed> } | undefined;
   private task: { step: Step; typed: string } | undefined;
+  private readonly faults: Array<Journaled<"fault_fired">> = [];
+  /** By run and step. */
+  private readonly replies = new Map<string, Step>();
   private effort: TurnSpec["effort"];
 
   /** `isCopied` tells the runs that are only context. With `linksImages`, the attachments' files are beside the trajectory. */
@@ -38,6 +41,7 @@ export class Steps {
     else if (event.type === "message") await this.addMessage(event);
     else if (event.type === "reply") this.addReply(event);
     else if (event.type === "result") this.addResult(event);
+    else if (event.type === "fault_fired") this.faults.push(event);
     else if (event.type === "spawned") this.addChildren(event);
     else if (event.type === "configured") this.configure(event);
     else if (event.type === "compacted") this.compact(event);
@@ -57,6 +61,11 @@ export class Steps {
   /** Messages that were never read come last. */
   finish(): TrajectoryStep[] {
     this.place(this.inbox);
+    for (const { run, step, kind, call, actual } of this.faults) {
+      const hit = this.replies.get(`${run} ${step}`);
+      if (hit)
+        hit.extra = { ...hit.extra, faults: [...((hit.extra?.faults as Fields[]) ?? []), { kind, call, actual }] };
+    }
     return [...this.placed].map((step, index) => ({ step_id: index + 1, ...step }));
   }
 
@@ -137,6 +146,7 @@ export class Steps {
       tool_calls: calls.length > 0 ? tool_calls : undefined,
       metrics: isMetered && !this.isCopied(run) ? metricsOf(usage) : undefined,
     };
+    this.replies.set(`${run} ${event.step}`, step);
     this.placed.add(step);
     this.exchange = { step, calls: new Map(calls.map(([call]) => [call, { source_call_id: `${run}:${call}` }])) };
   }

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { type Journaled, type Run, sample } from "#engine";
-import { number, rate, readFault, TURN_FAULTS, time } from "../turn/faults.js";
+import { number, rate, readFault, TURN_FAULTS, type TurnFault, time } from "../turn/faults.js";
 import type { Board } from "./board.js";
 import type { FleetSetup } from "./model.js";
 
@@ -67,6 +67,13 @@ export function faultOf<K extends Fault["kind"]>(
 
 export function faultsOf(plan: readonly PlannedFault[], agent: string): Fault[] {
   return plan.filter(({ victims }) => victims.includes(agent)).map(({ victims: _, ...fault }) => fault);
+}
+
+/** Those that need no peers. Where two of a kind give an agent nothing but a rate, the first one's holds. */
+export function turnFaultsOf(faults: readonly Fault[]): TurnFault[] {
+  const own = faults.filter((fault): fault is Fault & TurnFault => Object.hasOwn(TURN_FAULTS, fault.kind));
+  const isPlain = ({ rate, tool }: TurnFault): boolean => rate !== undefined && tool === undefined;
+  return own.filter((fault) => !isPlain(fault) || own.find((f) => f.kind === fault.kind && isPlain(f)) === fault);
 }
 
 /** The agents that are chosen to be dropped. */

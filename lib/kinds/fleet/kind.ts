@@ -1,5 +1,4 @@
 import { defineKind, type EventType } from "#engine";
-import type { FaultCounts } from "./faults.js";
 import type { BoardSeen, FleetPayloads, FleetSetup, FleetView, FullSubmission, Outcome, Seat } from "./model.js";
 
 declare module "../../engine/kind.js" {
@@ -31,7 +30,6 @@ declare module "../../engine/spec.js" {
 declare module "../../engine/run.js" {
   /** Of a member's turn. */
   interface RunState {
-    faults_fired?: FaultCounts;
     arrivals?: number;
     board_seen?: BoardSeen;
     searches?: number;
@@ -46,8 +44,6 @@ export const fleet = defineKind<"fleet">({
     switch (event.type) {
       case "arrived":
         return { arrivals: Number(event.key) };
-      case "fault_fired":
-        return { faults_fired: { ...run.faults_fired, [event.kind]: (run.faults_fired?.[event.kind] ?? 0) + 1 } };
       case "board_seen": {
         const { version, told, step, earlier, bounced = run.board_seen?.bounced } = event;
         return { board_seen: { version, told, step, earlier, bounced } };

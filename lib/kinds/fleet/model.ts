@@ -123,7 +123,7 @@ export interface Outcome {
   detail: Fields;
 }
 
-/** A fleet's journal holds all but the last three, which are a seat's. */
+/** A fleet's journal holds all but the last two, which are a seat's. */
 export interface FleetPayloads {
   round_started: { key: string; round: number; phase: string; agents: string[]; candidates: Candidate[] };
   round_ended: { key: string; round: number } & RoundResult;
@@ -133,8 +133,6 @@ export interface FleetPayloads {
   posted: { key: string; agent: string; round: number; post: Post };
   /** `key` is the agent. Without `by`, it was an outside agent that timed out. */
   dropped: { key: string; round: number; after_calls: number; by?: "drop" | "dark" };
-  /** `key` names the call or step that met it. */
-  fault_fired: { key: string; kind: Fault["kind"] };
   board_seen: BoardSeen;
   /** An outside agent's call. `key` is the step that it becomes. */
   arrived: { key: string; name: string; args: Fields };

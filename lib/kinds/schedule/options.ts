@@ -34,7 +34,7 @@ const catchup = z.union([z.number(), z.string()]).transform((typed, context) => 
 });
 
 export const scheduleOptionsSchema = runOptionsSchema
-  .omit({ id: true, worktree: true, setup: true, resume: true, attach: true })
+  .omit({ id: true, worktree: true, setup: true, resume: true, attach: true, faults: true, seed: true })
   .extend(scanChoicesSchema.omit({ since: true }).shape)
   .extend({
     /** Seconds, or a duration such as `30m`. */

@@ -1,6 +1,6 @@
 // The faults that any turn can meet. A fleet adds those that need peers.
 import { z } from "zod";
-import { chance, parseDuration, UsageError } from "#engine";
+import { accessOf, chance, harnessOf, parseDuration, type TurnSpec, UsageError } from "#engine";
 
 export const number = z
   .string("is needed")
@@ -28,6 +28,9 @@ export const TURN_FAULTS = {
 };
 
 const FLEET_ONLY = ["dark", "liar", "lost-message"];
+
+/** They carry a person's words, end the turn, or only describe other tools. */
+export const NEVER_HIT = ["ask_user", "give_up", "load_tools", "call_tool"];
 
 export type TurnFaultKind = keyof typeof TURN_FAULTS;
 
@@ -95,4 +98,31 @@ export interface PlacedFaults extends TurnFaults {
 /** A number in [0, 1) for one kind at one point of a turn. */
 export function draw({ seed, place }: PlacedFaults, kind: TurnFaultKind, ...keys: Array<string | number>): number {
   return chance(seed, kind, ...place, ...keys);
+}
+
+export function isOnce({ kind, rate, step }: TurnFault): boolean {
+  return kind !== "slow" && rate === undefined && step === undefined;
+}
+
+export function isOnReply({ kind }: { kind: string }): boolean {
+  return kind === "empty-reply" || kind === "cut-reply";
+}
+
+/** Why a turn with this spec could not meet one of the faults. `tools` are all of its own, where they are known. */
+export function faultProblem(
+  faults: readonly TurnFault[],
+  spec: TurnSpec,
+  tools?: readonly string[],
+): string | undefined {
+  const harness = harnessOf(spec);
+  for (const fault of faults) {
+    const { kind, tool } = fault;
+    if (harness && (isOnReply(fault) || accessOf(spec) !== "lent"))
+      return `The ${kind} fault cannot reach ${harness}, which calls its model${isOnReply(fault) ? "" : " and its tools"} by itself.`;
+    if (tool === undefined) continue;
+    if (NEVER_HIT.includes(tool)) return `The ${kind} fault names ${tool}, which no fault hits.`;
+    if (tools && !tools.includes(tool))
+      return `The ${kind} fault names ${tool}, and the agent has no such tool. Its tools include ${tools.slice(0, 6).join(", ")}.`;
+  }
+  return undefined;
 }

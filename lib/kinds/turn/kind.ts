@@ -1,4 +1,5 @@
 import { type Assignment, type CallRef, callsOf, defineKind, type NextStep, type Progress, type RunRef } from "#engine";
+import { addCounts, type FaultCounts } from "../fleet/faults.js";
 import { isSeat } from "../fleet/model.js";
 import type { TurnFaults } from "./faults.js";
 
@@ -15,13 +16,21 @@ declare module "../../engine/spec.js" {
   }
 }
 
+declare module "../../engine/run.js" {
+  interface RunState {
+    /** In this turn alone. */
+    faults_fired?: FaultCounts;
+  }
+}
+
 /** A turn is asked in messages, so it has no setup. */
 export const TURN: Assignment<"turn"> = { kind: "turn", setup: undefined };
 
 const isDelegation = (tool: string): boolean => tool.startsWith("delegate");
 
 export const turn = defineKind<"turn">({
-  fold({ open_delegations }, event) {
+  fold({ open_delegations, faults_fired = {} }, event) {
+    if (event.type === "fault_fired") return { faults_fired: addCounts(faults_fired, { [event.kind]: 1 }) };
     if (event.type === "reply")
       return { open_delegations: callsOf(event.parts).filter(({ name }) => isDelegation(name)).length };
     if (event.type === "result" && open_delegations && isDelegation(event.tool))

@@ -8,8 +8,10 @@ import type { Session } from "../../../client/session.js";
 import { checkModel, chosenModel } from "../../../client/spec.js";
 import { loadConfig } from "../../../system/settings.js";
 import { parseNoisy } from "../../sweep/noisy.js";
+import { faultProblem } from "../../turn/faults.js";
 import { ownWorkerFor } from "../../turn/kill.js";
-import { type Fault, parseFault, planFaults } from "../faults.js";
+import { toolsOf } from "../briefs.js";
+import { type Fault, parseFault, planFaults, turnFaultsOf } from "../faults.js";
 import { type Member, OUTSIDE_MODEL, parseFleet, recordedColumn, silenceOf } from "../members.js";
 import { type FleetSetup, PYTHON } from "../model.js";
 import { type FleetConfig, type FleetOptions, fleetOptionsSchema, strategyOptions } from "../options.js";
@@ -135,7 +137,19 @@ export async function planFleet(
     const harness = harnessOfMember(agent)?.name;
     await checkModel(session.home, settings, { ...spec, model: agent.model, harness, limits });
   }
+  checkFaults(setup, spec);
   return { setup, spec };
+}
+
+/** Any agent that a fault may choose must be able to meet it, since a sweep draws new victims for each trial. */
+function checkFaults({ faults, agents, tools }: FleetSetup, spec: TurnSpec): void {
+  const own = turnFaultsOf(faults);
+  const names = toolsOf("propose_answer", tools).filter((name) => name !== "propose_answer");
+  for (const agent of own.length > 0 ? agents : []) {
+    const harness = silenceOf(agent) === undefined ? harnessOfMember(agent)?.name : agent.label;
+    const problem = faultProblem(own, { ...spec, model: agent.model, harness }, names);
+    if (problem) throw new UsageError(problem);
+  }
 }
 
 /** A saved strategy's options are for that strategy alone. */

@@ -61,6 +61,8 @@ export class Patterns {
 export async function setupOf(session: Session, terms: Terms, spec: TurnSpec): Promise<PatternSetup> {
   const { pattern, base, gate, condition, account } = terms;
   const { maxIter, rounds, gateTimeout, protect } = parseOptions(termsSchema, terms);
+  if (spec.faults && pattern !== "until")
+    throw new UsageError(`Of the patterns, only until takes faults, and not ${pattern}.`);
   if (protect?.length && gate === undefined)
     throw new UsageError("--protect is for the files of a gate. Give --gate too.");
   if (base !== undefined && terms.subject !== undefined)

@@ -33,8 +33,9 @@ export async function* traceOf(store: Store, id: string): AsyncGenerator<TraceEn
   }
 }
 
-/** A result with all of its text, where the model was given only a part. Any other event as it is. */
+/** A result with all of its text, where the model was given only a part, and a fault with all of its true value. Any other event as it is. */
 export async function unclipped({ blobs }: Store, event: Journaled): Promise<Journaled> {
+  if (event.type === "fault_fired" && event.blob) return { ...event, actual: (await blobs.get(event.blob)).toString() };
   return event.type === "result" && event.blob ? { ...event, text: (await blobs.get(event.blob)).toString() } : event;
 }
 
