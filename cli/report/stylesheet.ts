@@ -1,14 +1,16 @@
-/** In pixels. A table is marked with the least of these that holds its columns, or with the last, which no page reaches. */
-export const TABLE_WIDTHS = [300, 420, 560, 720, 880, 1040, 1200, 1201];
+/** In pixels. A table is marked with the least of these that holds its columns. The last is the page's own. */
+export const TABLE_WIDTHS = [300, 420, 560, 720, 880, 1040, 1200];
 
 /** A container query cannot take its width from a variable, so each has its own. */
 const STACKED_TABLES = TABLE_WIDTHS.map(
   (width) => `@container (width < ${width}px) { .needs-${width} {
-  &, & tbody { display: block; }
+  &, & tbody { display: block; width: auto; }
   & thead { display: none; }
   & tr { display: grid; grid-template-columns: repeat(auto-fill, minmax(104px, 1fr)); gap: 6px 10px; padding: 10px 0; }
   & td { min-width: 0; padding: 0; text-align: left; white-space: normal; }
   & td.prose, & td:has(svg) { grid-column: span 2; }
+  & tr:has(.share) td:first-child { grid-column: 1 / -1; font-weight: bold; }
+  & tr:has(.share) td:first-child::before { content: none; }
   & td:has(.share) { display: flex; flex-direction: column; }
   & td:has(.share)::before { flex: 1; }
   & td:empty { display: none; }
@@ -36,7 +38,7 @@ code { font: 0.92em ui-monospace, Menlo, Consolas, monospace; }
 .caveat { margin: 14px 0 0; padding: 8px 12px; border-left: 3px solid #e69f00; background: var(--note); }
 .panels { display: grid; grid-template-columns: repeat(auto-fit, minmax(min(100%, 420px), 1fr)); gap: 28px 40px; }
 figure { min-width: 0; margin: 0 0 12px; break-inside: avoid; }
-figure svg { display: block; max-width: 100%; height: auto; }
+figure svg { display: block; overflow: visible; max-width: 100%; height: auto; }
 figure svg > rect { fill: none; }
 figure.wide svg { min-width: 680px; }
 figcaption { margin-top: 8px; }
@@ -47,6 +49,8 @@ small { display: block; color: var(--faint); font-size: 12px; }
 small span { white-space: nowrap; }
 .scroll, .table { overflow-x: auto; }
 .table { container-type: inline-size; }
+.table + .table { margin-top: 16px; }
+.table + .table table { width: auto; min-width: min(100%, 440px); }
 table { width: 100%; border-collapse: collapse; border-block: 1.5px solid var(--ink); font-size: 13px;
   font-variant-numeric: tabular-nums; }
 th, td { padding: 5px 7px; text-align: left; vertical-align: top; white-space: nowrap; }
@@ -67,8 +71,8 @@ details { border-bottom: 1px solid var(--rule); }
 summary { padding: 7px 0; cursor: pointer; font-size: 14px; }
 
 #filters { display: flex; flex-wrap: wrap; gap: 8px 12px; margin-top: 16px; }
-#filters label { display: grid; flex: 1 1 140px; min-width: 0; gap: 2px; color: var(--faint); font-size: 12px; }
-#filters label:last-of-type { flex-grow: 2; }
+#filters label { display: grid; flex: 1 1 100px; min-width: 0; gap: 2px; color: var(--faint); font-size: 12px; }
+#filters label:last-of-type { flex: 2 1 240px; }
 #filters p { flex-basis: 100%; max-width: none; margin: 0 0 8px; }
 select, input, button { box-sizing: border-box; min-width: 0; height: 34px; padding: 0 8px; border: 1px solid var(--faint);
   border-radius: 4px; background: var(--paper); color: var(--ink); font: 14px Helvetica, Arial, sans-serif; }
@@ -84,6 +88,8 @@ summary.run::before { content: ""; position: absolute; top: 13px; left: 9px; bor
 summary.run:hover, #items > [open] { background: var(--panel); }
 .opened { padding: 4px 24px 12px; font-size: 13.5px; }
 .opened table { width: auto; min-width: 50%; border-block: 1px solid var(--faint); }
+.opened .note { margin: 4px 0; }
+.opened > .note:last-child, .opened .table + .note { margin-top: 10px; }
 .opened th { border-color: var(--rule); }
 .opened summary { padding: 5px 0; font-size: 13.5px; }
 .opened summary span { color: var(--faint); }
@@ -94,6 +100,7 @@ dt { color: var(--faint); font-size: 12px; line-height: 20px; }
 dd { max-width: 70em; margin: 0; white-space: pre-wrap; }
 .transcript dd { padding-left: 10px; border-left: 2px solid var(--rule); }
 .transcript :is(.reply, .call) { border-color: var(--link); }
+.transcript .fault { border-color: #e69f00; background: var(--note); }
 .transcript :is(.call, .result, .error) { font: 12px/20px ui-monospace, Menlo, Consolas, monospace; }
 .transcript .note { margin: 0; font-style: italic; }
 .command { color: var(--ink); user-select: all; }
@@ -105,7 +112,8 @@ dd { max-width: 70em; margin: 0; white-space: pre-wrap; }
   .run > :nth-child(2) { grid-area: 2 / 1 / 3 / -1; }
   .run > [data-name]:not(:empty)::before { content: attr(data-name) " "; color: var(--faint); font-size: 12px; }
   .opened { padding-inline: 10px; }
-  .transcript { grid-template-columns: 42px minmax(0, 1fr); column-gap: 6px; }
+  dl { display: block; }
+  dt { margin-top: 6px; }
 }
 ${STACKED_TABLES}
 `;

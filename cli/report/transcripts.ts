@@ -11,12 +11,12 @@ export const MAX_TRANSCRIPTS = 24_000;
 const MAX_ENTRY = 4000;
 /** Rather than cut entries shorter than this, a turn leaves out its middle ones. */
 const MIN_ENTRY = 200;
-const MAX_TURNS = 40;
+const MAX_TURNS = 60;
 /** A question this long is not repeated in every agent's prompt. */
 const LONG_QUESTION = 200;
 
 interface Entry {
-  kind: "prompt" | "reply" | "call" | "result" | "error" | "note";
+  kind: "prompt" | "reply" | "call" | "result" | "error" | "fault" | "note";
   text: string;
 }
 
@@ -31,7 +31,7 @@ interface Turn {
 /** Folds the events of a run's tree. */
 export class Transcripts {
   private readonly turns = new Map<string, Turn>();
-  private readonly lines = new EventLines(plain);
+  private readonly lines = new EventLines(plain, true);
   private question = "";
 
   constructor(private readonly top: string) {}
@@ -78,8 +78,10 @@ ${own.map(({ title, entries }) => html`${title && html`<h5>${label(title)}</h5>`
         ];
       case "result":
         return [{ kind: event.error ? "error" : "result", text: event.text || "(empty)" }];
-      default:
-        return [{ kind: "note", text: this.lines.of(event)?.replace(/^[·!] /, "") ?? "" }];
+      default: {
+        const text = this.lines.of(event)?.replace(/^[·!] /, "") ?? "";
+        return [{ kind: event.type === "fault_fired" ? "fault" : "note", text }];
+      }
     }
   }
 }
@@ -98,12 +100,11 @@ function sizesOf(entries: readonly Entry[]): number[] {
 }
 
 function listOf(entries: readonly Entry[], room: number): Markup {
-  const limitOf = (some: readonly Entry[]): number => Math.min(MAX_ENTRY, evenLimit(sizesOf(some), room));
   const fits = sizesOf(entries).reduce((sum, size) => sum + Math.min(size, MIN_ENTRY), 0) <= room;
-  const half = Math.floor(room / MIN_ENTRY / 2);
+  const half = Math.max(1, Math.floor(room / MIN_ENTRY / 2));
   const gap: Entry = { kind: "note", text: `[… ${entries.length - 2 * half} messages, calls and results cut …]` };
   const kept = fits ? entries : [...entries.slice(0, half), gap, ...entries.slice(-half)];
-  const limit = Math.max(MIN_ENTRY, limitOf(kept));
+  const limit = Math.max(MIN_ENTRY, Math.min(MAX_ENTRY, evenLimit(sizesOf(kept), room)));
   return html`<dl class="transcript">${kept.map(
     ({ kind, text }) => html`<dt>${kind}</dt><dd class="${kind}">${clip(printable(text.trim()), limit)}</dd>`,
   )}</dl>`;

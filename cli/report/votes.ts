@@ -7,7 +7,7 @@ import { faultsOf } from "../../lib/kinds/fleet/faults.js";
 import type { FleetSetup, Seat, Submission } from "../../lib/kinds/fleet/model.js";
 import { label } from "../render/text.js";
 import { type HtmlContent, html, type Markup, note } from "./html.js";
-import { type HtmlColumn, table } from "./table.js";
+import { breakable, type HtmlColumn, table } from "./table.js";
 
 const MAX_AGENTS = 40;
 const MAX_ROUNDS = 12;
@@ -58,7 +58,7 @@ export class Votes {
     const rounds = all.length > MAX_ROUNDS ? all.toSpliced(1, all.length - MAX_ROUNDS) : all;
     const chosenFor = (id: string): string => [...new Set(faultsOf(faults, id).map(({ kind }) => kind))].join(", ");
     const layout: HtmlColumn<FleetSetup["agents"][number]>[] = [
-      { name: "Agent", of: (agent) => html`<b>${agent.id}</b> ${label(agent.label, 60)}` },
+      { name: "Agent", of: (agent) => html`<b>${agent.id}</b> ${breakable(label(agent.label, 60))}` },
       ...(faults.length > 0 ? [{ name: "Chosen for", of: ({ id }: { id: string }) => chosenFor(id) || "–" }] : []),
       ...rounds.map((round) => ({
         name: `Round ${round.number}, ${label(round.phase, 24)}`,
@@ -105,7 +105,7 @@ function voteText(vote: Submission, candidates: readonly Candidate[]): string {
 }
 
 function outcomeOf({ decision, clusters }: NonNullable<Round["closed"]>): string {
-  const tally = clusters.slice(0, MAX_TALLIED).map((one) => `${one.backers.length} for ${label(answerText(one), 40)}`);
+  const tally = clusters.slice(0, MAX_TALLIED).map((one) => `“${label(answerText(one), 40)}” ×${one.backers.length}`);
   if (clusters.length > MAX_TALLIED) tally.push("…");
-  return [tally.join(", "), label(decision)].filter(Boolean).join(" → ");
+  return [tally.join(", "), label(decision.replaceAll("_", " "))].filter(Boolean).join(" → ");
 }

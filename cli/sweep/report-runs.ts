@@ -26,7 +26,7 @@ export async function runsSection(outlast: Outlast, sweep: Sweep, trials: readon
   const opened = await openRuns(outlast, isRemoved ? [] : failures);
 
   const [titles, categories] = [cellTitles(sweep), categoriesOf(sweep)];
-  // Only errored runs may have a category, and then no table does.
+  // The table's categories come first, since its links name them by number.
   const numbers = new Map(
     [...new Set([...categories, ...listed.map(({ category }) => category)])].map((name, index) => [name, index]),
   );
@@ -36,7 +36,7 @@ export async function runsSection(outlast: Outlast, sweep: Sweep, trials: readon
     {
       key: "category",
       name: "Category",
-      options: [...numbers].slice(0, MAX_LISTED).map(([name, value]) => ({ value, text: label(name ?? "(none)", 40) })),
+      options: [...numbers].map(([name, value]) => ({ value, text: label(name ?? "(none)", 40) })),
     },
   ];
   const items = listed

@@ -1,6 +1,5 @@
 // The page's tables of figures. Their columns are the terminal's, with what only a page can add.
 
-import { plural } from "#engine";
 import type { CategoryView, CellKey, CellView, Effect, SweepView } from "../../lib/kinds/sweep/model.js";
 import { count, label } from "../render/text.js";
 import { type HtmlContent, html, type Markup, note } from "../report/html.js";
@@ -129,7 +128,7 @@ export function categoriesSection(sweep: SweepView): HtmlContent {
   return html`<h2>Categories</h2>
 ${table(layout, [...shown.entries()])}
 ${note(html`Accuracy, with right runs over N and the 95% interval.
-${shown.length < total && `These are the first ${count(shown.length)} of ${plural(total, "category name")}. categories.csv has them all.`}`)}`;
+${shown.length < total && `These are the first ${count(shown.length)} of ${count(total)}. categories.csv has them all.`}`)}`;
 }
 
 function categoryFigure(cell: CellView, category: CategoryView | undefined): HtmlContent {
