@@ -9,6 +9,7 @@ import type { Attempt } from "../runtime/attempt.js";
 import type { ToolResult } from "../tools/tool.js";
 import { type Aim, dueFault } from "./fault-aim.js";
 import type { MadeCall, ModelReply, TurnHooks } from "./hooks.js";
+import { killAfterEffect, killAfterReply } from "./kill.js";
 
 const MAX_KEPT_LENGTH = 2000;
 /** Of a result that will be clipped, this share of its budget is sure to be among what the model reads. */
@@ -24,12 +25,19 @@ export function faultHooks(
   const isSpared = ({ tool }: MadeCall): boolean => tool.name === finishingTool || NEVER_HIT.includes(tool.name);
   return {
     beforeModel: (attempt) => failModel(attempt, aimAt(attempt)),
-    afterReply: (attempt, reply) => damageReply(attempt, aimAt(attempt), reply),
+    async afterReply(attempt, reply) {
+      await killAfterReply(attempt, aimAt(attempt), reply);
+      return damageReply(attempt, aimAt(attempt), reply);
+    },
     withholdsDraft: faults.some(isOnReply),
     async beforeTool(call) {
       if (!isSpared(call)) await failTool(call, aimAt(call.attempt));
     },
-    afterEffect: async (call, result) => (isSpared(call) ? result : damageResult(call, aimAt(call.attempt), result)),
+    async afterEffect(call, result) {
+      if (isSpared(call)) return result;
+      await killAfterEffect(call, aimAt(call.attempt));
+      return damageResult(call, aimAt(call.attempt), result);
+    },
   };
 }
 

@@ -119,6 +119,8 @@ export function faultProblem(
     const { kind, tool } = fault;
     if (harness && (isOnReply(fault) || accessOf(spec) !== "lent"))
       return `The ${kind} fault cannot reach ${harness}, which calls its model${isOnReply(fault) ? "" : " and its tools"} by itself.`;
+    if (harness && kind === "kill" && tool === undefined)
+      return `The kill fault cannot reach the replies of ${harness}, which calls its model by itself. Give it tool=NAME.`;
     if (tool === undefined) continue;
     if (NEVER_HIT.includes(tool)) return `The ${kind} fault names ${tool}, which no fault hits.`;
     if (tools && !tools.includes(tool))
