@@ -1,5 +1,5 @@
 import { spawnSync } from "node:child_process";
-import { existsSync, rmSync } from "node:fs";
+import { existsSync, rmSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { expect } from "vitest";
@@ -9,10 +9,21 @@ import { call, say } from "../support/model-server.js";
 import { test } from "../support/stack.js";
 
 const lacks = (program) => !process.env.CI && spawnSync(program, ["--version"]).status !== 0;
-const once = (stack, options) => agentOf(stack, { sandbox: "process" }).until("Fix it", { maxIter: 1, ...options });
 const start = (stack, terms = {}) =>
   agentOf(stack, { sandbox: "process" }).patterns.start({ pattern: "until", subject: "Fix it", gate: GATE, ...terms });
 const manifest = (test, more?) => JSON.stringify({ scripts: { test }, ...more });
+
+/** File times lag the clock by up to a kernel tick. This waits that out, so that the user's next edit is after the run. */
+async function once(stack, options) {
+  const run = await agentOf(stack, { sandbox: "process" }).until("Fix it", { maxIter: 1, ...options });
+  const ended = Date.now();
+  const fileClock = () => {
+    stack.writeFile("../clock", "now");
+    return statSync(join(stack.dir, "../clock")).ctimeMs;
+  };
+  await expect.poll(fileClock, { interval: 2 }).toBeGreaterThan(ended);
+  return run;
+}
 
 test.for([
   ["deletes a test", "for f in tests/*.mjs; do node $f || exit; done", "mv tests/api.mjs old; touch tests/new.mjs"],
