@@ -7,17 +7,19 @@ import { pattern, patternEvents } from "./pattern/kind.js";
 import type { Screen, ScreenOptions } from "./render/screen.js";
 import { scan, scanEvents } from "./scan/kind.js";
 import { sweep, sweepEvents } from "./sweep/kind.js";
+import { trial, trialEvents } from "./trial/kind.js";
 import { turn } from "./turn/kind.js";
 import { task, work, workEvents } from "./work/kind.js";
 
 const beat: KindScreens = { exitCode: (run) => (run.schedule_kind === "scan" ? scan.exitCode?.(run) : undefined) };
 
-const KIND_SCREENS: Record<RunKind, KindScreens> = { turn, pattern, fleet, sweep, scan, beat, work, task, fix };
+const KIND_SCREENS: Record<RunKind, KindScreens> = { turn, pattern, fleet, sweep, trial, scan, beat, work, task, fix };
 
 const KIND_EVENTS: EventScreens<KindEvent> = {
   ...patternEvents,
   ...fleetEvents,
   ...sweepEvents,
+  ...trialEvents,
   ...scanEvents,
   ...workEvents,
 };

@@ -1,5 +1,16 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Assignment, Cause, ChildRef, Journaled, Lineage, Run, RunEvent, RunStatus, TurnSpec } from "#engine";
+import type {
+  Assignment,
+  Cause,
+  ChildRef,
+  Journaled,
+  Lineage,
+  Position,
+  Run,
+  RunEvent,
+  RunStatus,
+  TurnSpec,
+} from "#engine";
 import {
   ACTIVE,
   addressedTo,
@@ -25,6 +36,8 @@ export interface Child {
   spec: TurnSpec;
   /** A turn that has ended, whose transcript this one's begins with. */
   follows?: string;
+  /** A point in another turn, from which this one goes on with no message. */
+  forks?: Position;
   /** Its id after its parent's. By default, a number. */
   name?: string;
   /** Without one it is a turn, whose first message is the task. */
@@ -77,9 +90,9 @@ function create(
     for (const [index, child] of added.length > 0 ? wanted.entries() : []) {
       const { task, spec, assignment, instant, events = [] } = child;
       const id = String(children[index]);
-      const opening: RunEvent[] = assignment ? [] : [{ type: "message", from: "user", text: task }];
+      const opening: RunEvent[] = assignment || child.forks ? [] : [{ type: "message", from: "user", text: task }];
       const title = child.title ?? oneLine(task, 120);
-      const follows = child.follows === undefined ? undefined : await writer.end(child.follows);
+      const follows = child.follows === undefined ? child.forks : await writer.end(child.follows);
       const started = { type: "started", ...(assignment ?? TURN), title, spec, follows } as const;
       await writer.create(id, started, ...opening, ...events);
       made.push({ run: id, kind: started.kind, instant });

@@ -11,7 +11,7 @@ const MAX_OUTPUT_LENGTH = 8000;
 const MAX_REPEATS = 3;
 
 export interface UserCommand extends Pick<CommandRequest, "relocate" | "installs" | "beforeStart"> {
-  name: "gate" | "set-up";
+  name: "gate" | "set-up" | "test";
   key: string;
   command: string;
   timeoutMs: number;

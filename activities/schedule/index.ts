@@ -9,10 +9,10 @@ import { repositoryOf } from "../../lib/kinds/schedule/queries/names.js";
 import { notesIn } from "../../lib/kinds/schedule/queries/notes.js";
 import { schedulesIn } from "../../lib/kinds/schedule/queries/table.js";
 import { refusalsLine } from "../../lib/kinds/turn/blocked.js";
+import { isFolder } from "../../lib/system/home.js";
 import { type Attempt, asActivity, failingOn, halt, type KindWorker } from "../runtime/attempt.js";
 import { type Child, mustWait, spawn } from "../runtime/children.js";
 import { notify } from "../runtime/notify.js";
-import { isFolder } from "../tools/files/roots.js";
 import { noteJson } from "./note-json.js";
 import { WATCHERS } from "./watchers.js";
 

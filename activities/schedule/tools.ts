@@ -16,7 +16,7 @@ import { schedulesIn } from "../../lib/kinds/schedule/queries/table.js";
 import { nextFire, zoneOf } from "../../lib/kinds/schedule/queries/timing.js";
 import { hashOf } from "../../lib/store/blobs.js";
 import type { Tables } from "../../lib/store/schema.js";
-import { isFolder } from "../tools/files/roots.js";
+import { isFolder } from "../../lib/system/home.js";
 import { defineTool, type ToolContext } from "../tools/tool.js";
 
 const MAX_IN_A_FOLDER = 20;

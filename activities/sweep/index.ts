@@ -1,11 +1,13 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Halt, limitReached, type NextStep, parseModel, plainCause, type Run, rootOf } from "#engine";
 import type { Ledger } from "../../lib/kinds/sweep/ledger.js";
-import { fleetOf, type SweepActivities, type SweepSetup } from "../../lib/kinds/sweep/model.js";
+import type { SweepActivities, SweepSetup } from "../../lib/kinds/sweep/model.js";
 import { ledgerOf } from "../../lib/kinds/sweep/queries/ledger.js";
 import { reserveRequest } from "../../lib/kinds/sweep/queries/rates.js";
+import { fleetOf } from "../../lib/kinds/sweep/trials.js";
 import { type Attempt, asActivity, halt, isUninterrupted, type KindWorker } from "../runtime/attempt.js";
 import { type Child, mustWait, type Spawned, spawn } from "../runtime/children.js";
+import { checkTasks, codingTrial, scoreCoding } from "./coding.js";
 import { rescore } from "./rescore.js";
 import { score } from "./score.js";
 
@@ -26,13 +28,21 @@ async function advance(attempt: Attempt<"sweep">): Promise<NextStep> {
       next ?? halt(store, run, ending(run, await ledger(), await ledgerOf(store, await store.runs.get(setup.rescores))))
     );
   }
+  const isCoding = setup.scoring.by === "tests";
+  const checking = isCoding && (await checkTasks(attempt, await ledger()));
+  if (checking) return checking;
   const pending: Spawned[] = [];
-  for (const tried of [...open.values()]) pending.push(await score(attempt, setup, tried));
+  for (const tried of [...open.values()])
+    pending.push(await (isCoding ? scoreCoding(attempt, await ledger(), tried) : score(attempt, setup, tried)));
 
   const limit = limitReached(lineage, "step", Date.now());
   for (let next = (await ledger()).next(); next && !limit; next = (await ledger()).next()) {
-    const child = { ...fleetFor(run, setup, next.trial), name: next.name };
-    pending.push(await spawn(store, run.id, next.name, async () => [child]));
+    const { trial, name } = next;
+    const children = isCoding
+      ? await codingTrial(attempt, await ledger(), next)
+      : [{ ...fleetFor(run, setup, trial), name }];
+    pending.push(await spawn(store, run.id, name, async () => children));
+    if (children.length === 0) await scoreCoding(attempt, await ledger(), next);
   }
   const awaited = pending.flatMap(({ children }) => children);
   if (mustWait(lineage, awaited)) return { next: "wait", start: pending.flatMap(({ start }) => start) };

@@ -4,8 +4,9 @@ import { victimsOf } from "../../lib/kinds/fleet/faults.js";
 import type { Outcome } from "../../lib/kinds/fleet/model.js";
 import { faultsFiredIn, fleetState } from "../../lib/kinds/fleet/queries/state.js";
 import { judgeName, type Try } from "../../lib/kinds/sweep/ledger.js";
-import { fleetOf, inputsOf, type SweepSetup, type Trial } from "../../lib/kinds/sweep/model.js";
+import type { SweepSetup, Trial } from "../../lib/kinds/sweep/model.js";
 import { isRight, JUDGE_SYSTEM, judgement, judgeTask } from "../../lib/kinds/sweep/scoring.js";
+import { fleetOf, inputsOf } from "../../lib/kinds/sweep/trials.js";
 import { nextMove } from "../../lib/kinds/turn/next-move.js";
 import type { Store } from "../../lib/store/store.js";
 import type { Attempt } from "../runtime/attempt.js";
@@ -15,7 +16,7 @@ import { scoreByCommand } from "./command-scorer.js";
 type Grading = Pick<Trial, "grade" | "cause">;
 
 const JUDGE_STEPS = 3;
-const MAX_CAUSE_LENGTH = 300;
+export const MAX_CAUSE_LENGTH = 300;
 
 /** Journals the trial's score, or else gives the fleet or the judge that it still waits for. */
 export async function score(attempt: Attempt, setup: SweepSetup, tried: Try): Promise<Spawned> {
@@ -25,14 +26,16 @@ export async function score(attempt: Attempt, setup: SweepSetup, tried: Try): Pr
 
   const marked = await markOf(attempt, setup, tried, fleet);
   if ("children" in marked) return marked;
-  const { mark, last } = marked;
+  return saveScore(attempt, tried, await trialOf(store, setup, tried.trial, fleet, marked.mark), marked.last);
+}
 
+/** `last` is the run that the grade came from. If a stop of the sweep cut that short, the trial is run afresh. */
+export async function saveScore({ store, run }: Attempt, tried: Try, scored: Trial, last?: Run): Promise<Spawned> {
   const { trial, name: key } = tried;
-  const scored = await trialOf(store, setup, trial, fleet, mark);
-  const isVoid = tried.interrupted && last.status === "stopped";
+  const isVoid = tried.interrupted && last?.status === "stopped";
   await store.journal.inTree({ run: run.id }, async (writer) => {
     // A fleet at its time limit leaves its agents paused, and a resume of the sweep must not wake them.
-    await writer.stopBelow(fleet.id, plainCause("Its trial is over."));
+    await writer.stopBelow(`${run.id}/${key}`, plainCause("Its trial is over."));
     const sweep = await writer.runs.get(run.id);
     // A stop that came after the ledger was read may be why this run ended.
     if (sweep.stopping || sweep.resumed_at !== run.resumed_at) return;

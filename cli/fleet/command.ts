@@ -27,8 +27,8 @@ export abstract class FleetCommand extends RunCommand {
   }
 
   /** As `follow`, or on the dashboard. Once that is closed, what is left of the run is shown as a transcript. */
-  protected async watch(started: RunView, flags: WatchFlags): Promise<RunView> {
-    if (!flags.dashboard) return this.follow(started, flags);
+  protected async watch(started: RunView, flags: WatchFlags, { skipPast = false } = {}): Promise<RunView> {
+    if (!flags.dashboard) return this.follow(started, flags, { skipPast });
     const { showDashboard } = await import("./dashboard-screen.js");
     const seen = await showDashboard(this.outlast, started, this.setting("OUTLAST_THEME"));
     const run = await this.follow(seen.run, {}, { skipPast: true });

@@ -3,6 +3,7 @@ import { ToolError } from "#engine";
 import type { ServedTool } from "../../activities/tools/mcp/server/index.js";
 import type { FleetOptions } from "../../lib/client/index.js";
 import { RULES } from "../../lib/kinds/fleet/answers/match.js";
+import { isFolder } from "../../lib/system/home.js";
 import { nonEmpty, runTool, startFields, startOptions, withoutStart } from "./orchestration.js";
 import type { Scope } from "./scope.js";
 
@@ -77,6 +78,8 @@ export function sweepTool(scope: Scope): ServedTool {
       const file = scope.roots.readable(questions_file);
       // A study names other files, which may lie outside the roots.
       if (/\.ya?ml$/i.test(file)) throw new ToolError("questions_file must hold the questions, and not be a study.");
+      if (isFolder(file))
+        throw new ToolError("questions_file must be a file. Only the command line sweeps coding tasks.");
       return scope.outlast.sweeps.start(file, {
         ...{ ...withoutStart(chosen), fleet: fleets, strategy: strategies, drop: drops },
         ...serverLimits(scope, fleets ?? []),

@@ -97,6 +97,8 @@ export class Scope {
     if (theirs.host) return false;
     // A script's own loop is not confined to any folder.
     if (theirs.backends) return false;
+    // A coding sweep has no folder itself, but its trials run commands, perhaps on another harness.
+    if (theirs.hidden) return false;
     if (theirs.kernel && theirs.kernel !== ours.kernel) return false;
     if (theirs.mcp_servers && !among(theirs.mcp_servers, Object.keys(mcpServersFor(this.session, ours)))) return false;
     if (theirs.read_only) return true;

@@ -110,6 +110,7 @@ export function dropoutChart(sweep: SweepView, panel: Panel): TopLevelSpec {
 const COSTS = [
   { field: "mean_cost_usd", title: "Mean cost per run (US dollars)", format: "$~g" },
   { field: "mean_tokens", title: "Mean tokens per run", format: ",~f" },
+  { field: "mean_steps", title: "Mean steps per run", format: "~g" },
   { field: "mean_rounds", title: "Mean rounds per run", format: "~g" },
 ] as const;
 
@@ -118,7 +119,7 @@ export function costMeasure(sweep: SweepView): (typeof COSTS)[number] {
   const cells = [...sweep.cells, ...sweep.baselines].filter(({ n }) => n > 0);
   const isCounted = ({ field }: (typeof COSTS)[number]): boolean =>
     cells.every((cell) => cell[field] !== null) && cells.some((cell) => cell[field]);
-  return COSTS.find(isCounted) ?? COSTS[2];
+  return COSTS.find(isCounted) ?? COSTS[3];
 }
 
 export function costChart(sweep: SweepView, panel: Panel): TopLevelSpec {

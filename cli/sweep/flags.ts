@@ -4,6 +4,7 @@ import { asOptions, LIMIT, REPEATED, without } from "../flags/run.js";
 import { AXES, dropOf, sharedFleetFlags, sharedFleetOptions } from "../fleet/flags.js";
 
 const SCORING = { helpGroup: "SCORING" };
+const CODING = { helpGroup: "CODING" };
 
 export const sweepFlags = {
   strategy: Flags.string({ ...AXES.strategy, ...REPEATED }),
@@ -40,7 +41,7 @@ export const sweepFlags = {
   judge: Flags.string({ ...SCORING, description: "Have this model mark the answers.", helpValue: "MODEL" }),
   concurrency: Flags.integer({
     ...LIMIT,
-    description: "The most fleets at work at once: 4 by default, 64 at most.",
+    description: "The most runs at work at once: 4 by default, 64 at most.",
     helpValue: "N",
   }),
   rate: Flags.string({
@@ -51,7 +52,33 @@ export const sweepFlags = {
   }),
   "max-trial-wall": Flags.string({
     ...LIMIT,
-    description: "The most time for one fleet: 15m, or no limit under --rate.",
+    description: "The most time for one fleet or coding agent: 15m, or no limit under --rate.",
+    helpValue: "TIME",
+  }),
+  model: Flags.string({
+    ...CODING,
+    ...REPEATED,
+    char: "m",
+    description: "A model that has cells of its own.",
+    helpValue: "MODEL",
+  }),
+  harness: Flags.string({
+    ...CODING,
+    ...REPEATED,
+    description: "A harness that has cells of its own, or outlast for Outlast's loop.",
+    helpValue: "NAME",
+  }),
+  "fork-at": Flags.string({
+    ...CODING,
+    ...REPEATED,
+    delimiter: ",",
+    description: "Inject each --vary-fault into a fork of the clean run after this step.",
+    helpValue: "STEP",
+  }),
+  "max-trial-steps": Flags.string({ ...CODING, description: "The most steps of one agent: 100.", helpValue: "N" }),
+  "test-timeout": Flags.string({
+    ...CODING,
+    description: "Tests that take longer count as failed. By default the task's own, or 2m.",
     helpValue: "TIME",
   }),
 };
@@ -61,6 +88,7 @@ export function sweepOptions(flags: Interfaces.InferredFlags<typeof sweepFlags>)
     ...asOptions(without(sweepFlags, "option", "fault", "detach"), flags),
     ...sharedFleetOptions(flags),
     drop: flags.drop?.map(dropOf),
+    forkAt: flags["fork-at"]?.map((step) => Number(step.trim() || Number.NaN)),
     tolerance: toleranceOf(flags.tolerance),
     rate: flags.rate && Object.fromEntries(flags.rate.map(rateOf)),
   };

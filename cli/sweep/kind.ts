@@ -1,5 +1,6 @@
 import { plural, type RunView } from "#engine";
 import type { SweepPayloads, SweepView } from "../../lib/kinds/sweep/model.js";
+import { trialCount } from "../../lib/kinds/sweep/trials.js";
 import type { EventScreens, KindScreens } from "../kind.js";
 import { progressLine, sweepTable } from "./wording.js";
 
@@ -24,4 +25,6 @@ export const sweepEvents: EventScreens<keyof SweepPayloads> = {
   trial_scored: ({ scored }) => ({ aside: `${scored.run} ${scored.grade}: ${scored.cause ?? scored.answer}` }),
   trial_voided: null,
   errored_reopened: null,
+  tasks_checked: null,
+  sweep_extended: ({ setup }) => ({ aside: `Extended to ${plural(trialCount(setup), "run")}.` }),
 };

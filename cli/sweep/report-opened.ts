@@ -20,6 +20,7 @@ const FACTS: Column<TrialView>[] = [
     of: ({ answer, tie }) => (answer && tie ? `${answer} (a tie, decided by the seed)` : (answer ?? "")),
   },
   { name: "Cause", of: ({ cause }) => cause ?? "" },
+  { name: "Repeated effects", of: ({ repeated_effects }) => (repeated_effects ? count(repeated_effects) : "") },
   { name: "Dropped", of: ({ dropped }) => dropped?.join(", ") ?? "" },
   { name: "Faults fired", of: ({ faults_fired }) => countsText(faults_fired ?? {}) },
   {
@@ -62,6 +63,9 @@ function commandFor({ run }: TrialView): Markup {
 }
 
 function factsOf(trial: TrialView, question: string, limit: number, facts = FACTS): Markup {
-  const texts = [{ name: "Question", text: question }, ...facts.map(({ name, of }) => ({ name, text: of(trial) }))];
+  const texts = [
+    { name: trial.model ? "Task" : "Question", text: question },
+    ...facts.map(({ name, of }) => ({ name, text: of(trial) })),
+  ];
   return html`<dl>${texts.map(({ name, text }) => text && html`<dt>${name}</dt><dd>${clip(printable(text), limit)}</dd>`)}</dl>`;
 }

@@ -10,6 +10,7 @@ import { MAX_TRANSCRIPTS } from "../report/transcripts.js";
 import { openedRun, scoredRun } from "./report-opened.js";
 import { inFairOrder } from "./report-sample.js";
 import { categoriesOf, cellTitles } from "./report-tables.js";
+import { isCoding } from "./wording.js";
 
 const MAX_LISTED = 2000;
 /** Runs' journals are read until there are this many, or they fill this much of the page. */
@@ -62,19 +63,20 @@ export async function runsSection(outlast: Outlast, sweep: Sweep, trials: readon
     !isRemoved &&
       html`For any run, <code>outlast logs RUN --full</code> prints its transcript, and <code>outlast report RUN</code> draws its timeline.`,
   ];
-  const heading = html`<div class="run heading" aria-hidden="true"><span>Grade</span><span>Question</span><span>Expected</span><span>Answer</span></div>`;
+  const names = isCoding(sweep) ? ["Task", "Steps", "Outcome"] : ["Question", "Expected", "Answer"];
+  const heading = html`<div class="run heading" aria-hidden="true"><span>Grade</span>${names.map((name) => html`<span>${name}</span>`)}</div>`;
   return html`<h2 id="runs">Single runs</h2>
 ${note(notes.map((text) => text && html`${text} `))}
 ${filteredList(facets, heading, items)}`;
 }
 
 function rowOf(trial: TrialView, cell: string | undefined): Markup {
-  const { grade, question_text, question_id, category, expected, answer, cause, run } = trial;
+  const { grade, question_text, question_id, category, expected, answer, cause, run, steps } = trial;
   const about = [cell, category && label(category, 40), question_id && `#${label(question_id, 40)}`].filter(Boolean);
   return html`<span class="${grade}">${grade}</span>
 <span>${label(question_text, 180)} <small>${about.join(" · ")} · <code>${run}</code></small></span>
-<span data-name="Expected">${label(expected, 60)}</span>
-<span data-name="Answer">${label(answer ?? "–", 60)} ${cause && html`<small>${label(cause, 100)}</small>`}</span>`;
+<span data-name="${steps === undefined ? "Expected" : "Steps"}">${steps ?? label(expected, 60)}</span>
+<span data-name="${steps === undefined ? "Answer" : "Outcome"}">${label(answer ?? "–", 60)} ${cause && html`<small>${label(cause, 100)}</small>`}</span>`;
 }
 
 /** A run that has been removed is there with no markup. */

@@ -5,12 +5,16 @@ import { count, label } from "../render/text.js";
 import { type HtmlContent, html, type Markup, note } from "../report/html.js";
 import { type HtmlColumn, table } from "../report/table.js";
 import {
+  accuracyName,
   cellColumns,
   cellName,
   ciText,
   dropText,
   effectColumns,
+  faultsText,
   isBaseline,
+  isCoding,
+  legend,
   passColumns,
   percent,
   points,
@@ -33,7 +37,7 @@ function cellsOf({ cells, baselines }: SweepView): CellView[] {
 
 function longFleets(sweep: SweepView): Map<string, string> {
   const long = new Set(cellsOf(sweep).flatMap(({ fleet }) => (fleet.length > MAX_FLEET ? fleet : [])));
-  return new Map([...long].map((fleet, index) => [fleet, `fleet ${index + 1}`]));
+  return new Map([...long].map((fleet, index) => [fleet, `${isCoding(sweep) ? "model" : "fleet"} ${index + 1}`]));
 }
 
 function withShortFleets(sweep: SweepView): SweepView {
@@ -56,7 +60,7 @@ export function cellTitles(full: SweepView): Map<string, string> {
       : [
           fleets && cell.fleet,
           drops && `${dropText(sweep, cell.cell)} dropped`,
-          faults && (cell.faults.join(" ") || "no faults"),
+          faults && (cell.faults.length > 0 ? faultsText(cell) : "no faults"),
         ];
     return label(`${cell.cell} ${[cellName(sweep, cell), ...conditions].filter(Boolean).join(", ")}`, 120);
   };
@@ -68,8 +72,8 @@ export function cellsSection(full: SweepView): Markup {
   return html`<h2>Cells</h2>
 ${table([CELL, ...cellColumns(sweep)], cellsOf(sweep))}
 ${[...longFleets(full)].map(([fleet, name]) => note(html`<b>${name}</b> is ${label(fleet.replace(/,\s*/g, ", "), 2000)}`))}
-${note(`Accuracy is right runs over N, which counts right, wrong and undecided ones. Its interval is Wilson's,
-clustered by question. Cost, tokens, rounds and time are means per run.`)}`;
+${note(`${accuracyName(sweep)} is right runs over N, which counts all that did not error. Its interval is Wilson's,
+clustered by ${isCoding(sweep) ? "task" : "question"}. ${legend(sweep)}`)}`;
 }
 
 export function effectsSection(full: SweepView): HtmlContent {
@@ -81,7 +85,7 @@ export function effectsSection(full: SweepView): HtmlContent {
     ...effectColumns(sweep),
     { name: "Worse or better", of: (effect) => intervalBar(effect, reach), width: BAR_PX },
   ];
-  return html`<h2>Effects of faults and fleets</h2>
+  return html`<h2>Effects of faults and ${isCoding(sweep) ? "models" : "fleets"}</h2>
 ${table(layout, sweep.effects)}
 ${note(`Each row is one cell's accuracy less another's that differs in one thing, on the same questions and repeats. Bars
 are 95% intervals, on a scale from ${points(-reach)} to ${points(reach)} points. A filled point's interval excludes zero.

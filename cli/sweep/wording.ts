@@ -1,9 +1,9 @@
 // What the terminal table and the page both say about a sweep.
 
-import { formatCost, formatDuration, plural } from "#engine";
+import { formatCost, formatDuration, plural, sumBy } from "#engine";
 import type { RunView } from "../../lib/client/index.js";
 import { countsText, victimCount } from "../../lib/kinds/fleet/faults.js";
-import type { CategoryView, CellView, Difference, Effect, SweepView } from "../../lib/kinds/sweep/model.js";
+import type { CategoryView, CellKey, CellView, Difference, Effect, SweepView } from "../../lib/kinds/sweep/model.js";
 import { scorerName } from "../../lib/kinds/sweep/scoring.js";
 import { type Column, columns, count, label, type Paint } from "../render/text.js";
 
@@ -26,6 +26,14 @@ export function points(share: number): string {
 
 export function ciText({ ci_low, ci_high }: CellView): string {
   return ci_low === null || ci_high === null ? "–" : `${(ci_low * 100).toFixed(1)}–${percent(ci_high)}`;
+}
+
+export function isCoding({ scoring }: Pick<SweepView, "scoring">): boolean {
+  return scoring.by === "tests";
+}
+
+export function faultsText({ faults, fork_at }: CellKey): string {
+  return (label(faults.join(" ")) || "none") + (fork_at === undefined ? "" : ` after step ${fork_at}`);
 }
 
 export function isBaseline(sweep: SweepView, cell: string): boolean {
@@ -52,13 +60,13 @@ export function comparison(sweep: SweepView, { strategy, against, against_cell }
   return `${strategy} − ${isBaseline(sweep, against_cell) ? "baseline" : against}`;
 }
 
-export function cellName(sweep: SweepView, { cell, strategy }: CellView): string {
+export function cellName(sweep: SweepView, { cell, strategy }: CellKey): string {
   return isBaseline(sweep, cell) ? "baseline" : strategy;
 }
 
 export function designLine({ questions, repeats, progress, seed, scoring, rescores }: SweepView): string {
   const scored = scoring.by === "judge" ? "model-judged" : `scored by ${label(scorerName(scoring))}`;
-  const design = `${plural(questions, "question")} × ${plural(repeats, "repeat")}`;
+  const design = `${plural(questions, isCoding({ scoring }) ? "task" : "question")} × ${plural(repeats, "repeat")}`;
   return [
     design,
     plural(progress.total, "run"),
@@ -75,8 +83,16 @@ export function caveats({ simulated, scoring, cells, progress: { total, scored, 
     const where = [...new Set(affected.map(({ strategy }) => label(strategy)))].join(", ");
     return `The ${kind} fault never fired in ${plural(affected.length, "cell")} (${where}), so its effect was not measured there.`;
   });
+  const [timedOut = 0, unforked = 0] = (["timed_out", "unforked"] as const).map((name) =>
+    sumBy(cells, (cell) => cell[name] ?? 0),
+  );
+  const simulation = isCoding({ scoring }) ? "Models are scripted" : "Members are simulated (mock or noisy)";
   return [
-    simulated && "Members are simulated (mock or noisy). These results test Outlast, not any model.",
+    simulated && `${simulation}. These results test Outlast, not any model.`,
+    timedOut > 0 &&
+      `The tests timed out in ${plural(timedOut, "run")}, counted as wrong. --test-timeout gives them longer.`,
+    unforked > 0 &&
+      `For ${plural(unforked, "fork")}, the clean run had ended by the step to fork at. Its result is counted instead.`,
     cells.some(({ fleet }) => /(^|,)\s*recorded@/i.test(fleet)) &&
       "Recorded members repeat the file's answers. They never revise, and their cost and time are not the models'.",
     scoring.by === "judge" && `Scores are model-judged, by ${label(scoring.model)}. No person has checked them.`,
@@ -89,30 +105,38 @@ export function caveats({ simulated, scoring, cells, progress: { total, scored, 
 function conditionColumns(sweep: SweepView): Column<CellView | Difference>[] {
   const all = [...sweep.cells, ...sweep.baselines];
   return [
-    { name: "Fleet", of: ({ fleet }) => label(fleet) },
-    ...(all.some(({ faults }) => faults.length > 0)
-      ? [{ name: "Faults", of: ({ faults }: CellView | Difference) => label(faults.join(" ")) || "none" }]
-      : []),
-    { name: "Dropped", of: ({ cell }) => dropText(sweep, cell) },
+    { name: isCoding(sweep) ? "Model" : "Fleet", of: ({ fleet }) => label(fleet) },
+    ...(all.some(({ faults }) => faults.length > 0) ? [{ name: "Faults", of: faultsText }] : []),
+    ...(isCoding(sweep) ? [] : [{ name: "Dropped", of: ({ cell }: CellKey) => dropText(sweep, cell) }]),
   ];
+}
+
+function strategyColumn(sweep: SweepView): Column<CellKey> {
+  return { name: isCoding(sweep) ? "Harness" : "Strategy", of: (cell) => label(cellName(sweep, cell)) };
+}
+
+export function accuracyName(sweep: SweepView): string {
+  return isCoding(sweep) ? "Success" : "Accuracy";
 }
 
 export function cellColumns(sweep: SweepView): Column<CellView>[] {
   const figures: Record<string, (cell: CellView) => string> = {
     N: ({ n }) => count(n),
-    Accuracy: ({ accuracy }) => orDash(accuracy, percent),
+    [accuracyName(sweep)]: ({ accuracy }) => orDash(accuracy, percent),
     "95% CI": ciText,
     Wrong: ({ wrong }) => count(wrong),
-    Undecided: ({ undecided }) => count(undecided),
+    ...(!isCoding(sweep) && { Undecided: ({ undecided }: CellView) => count(undecided) }),
     Errored: ({ errored }) => count(errored),
     ...(sweep.cells.some(({ ties }) => ties) && { Ties: ({ ties }: CellView) => orDash(ties, count) }),
     Cost: ({ n, mean_cost_usd }) => (n > 0 && mean_cost_usd === null ? "unknown" : orDash(mean_cost_usd, formatCost)),
     Tokens: ({ mean_tokens }) => orDash(mean_tokens, count),
-    Rounds: ({ mean_rounds }) => orDash(mean_rounds, (rounds) => rounds.toFixed(1)),
+    [isCoding(sweep) ? "Steps" : "Rounds"]: ({ mean_rounds, mean_steps = mean_rounds }: CellView) =>
+      orDash(mean_steps, (mean) => mean.toFixed(1)),
+    ...(isCoding(sweep) && { Repeated: ({ repeated_effects = null }: CellView) => orDash(repeated_effects, count) }),
     Time: ({ mean_ms }) => orDash(mean_ms, formatDuration),
   };
   return [
-    { name: "Strategy", of: (cell) => cellName(sweep, cell) },
+    strategyColumn(sweep),
     ...conditionColumns(sweep),
     ...(sweep.cells.some(({ faults }) => faults.length > 0)
       ? [{ name: "Fired", of: ({ faults_fired }: CellView) => countsText(faults_fired ?? {}) || "–" }]
@@ -131,7 +155,7 @@ function shownKs(repeats: number): number[] {
 export function passColumns(sweep: SweepView): Column<CellView>[] {
   const lists = { "pass@": "pass_at_k", "pass^": "pass_hat_k" } as const;
   return [
-    { name: "Strategy", of: (cell) => cellName(sweep, cell) },
+    strategyColumn(sweep),
     ...conditionColumns(sweep),
     ...Object.entries(lists).flatMap(([name, list]) =>
       shownKs(sweep.repeats)
@@ -153,20 +177,20 @@ export function categoryRows({ cells, baselines }: SweepView): Array<CellView & 
 export function categoryColumns(sweep: SweepView): Column<CellView & CategoryView>[] {
   return [
     { name: "Category", of: ({ category }) => label(category) },
-    { name: "Strategy", of: (cell) => cellName(sweep, cell) },
+    strategyColumn(sweep),
     ...conditionColumns(sweep),
     { name: "N", of: ({ n }) => count(n), numeric: true },
-    { name: "Accuracy", of: ({ accuracy }) => percent(accuracy), numeric: true },
+    { name: accuracyName(sweep), of: ({ accuracy }) => percent(accuracy), numeric: true },
     { name: "95% CI", of: ciText, numeric: true },
   ];
 }
 
 export function effectColumns(sweep: SweepView): Column<Effect>[] {
   const [, ...figures] = differenceColumns(sweep);
-  const names = { faults: "faults", drop: "dropout", fleet: "fleet" };
+  const names = { faults: "faults", drop: "dropout", fleet: "fleet", model: "model" };
   return [
     { name: "Paired effect", of: ({ of, against }) => `${names[of]} − ${label(against)}` },
-    { name: "Strategy", of: ({ strategy }) => label(strategy) },
+    strategyColumn(sweep),
     ...figures,
   ];
 }
@@ -213,11 +237,23 @@ export function sweepTables(sweep: SweepView, paint: Paint): string {
     .join("\n\n");
 }
 
+/** How to read the table of cells. */
+export function legend(sweep: SweepView): string {
+  return [
+    sweep.baselines.length > 0 && "The baseline is a single agent with no faults.",
+    `Cost, tokens, ${isCoding(sweep) ? "steps" : "rounds"} and time are means per run.`,
+    sweep.cells.some(({ fork_at }) => fork_at !== undefined) &&
+      "A fork's include the shared steps, which were paid for once.",
+    isCoding(sweep) && "Repeated counts the changes to files that an agent made twice.",
+  ]
+    .filter(Boolean)
+    .join(" ");
+}
+
 export function sweepNotes(sweep: SweepView, paint: Paint): string {
-  const baseline = sweep.baselines.length > 0 ? "The baseline is a single agent with no faults. " : "";
   return [
     paint("dim", designLine(sweep)),
-    paint("dim", `${baseline}Cost, tokens, rounds and time are means per run.`),
+    paint("dim", legend(sweep)),
     ...caveats(sweep).map((caveat) => paint("yellow", caveat)),
   ].join("\n");
 }

@@ -16,6 +16,8 @@ export interface NewRun {
   started: Started | ((writer: Writer) => Promise<Started>);
   message?: TypedMessage;
   events?: RunEvent[];
+  /** Content that its setup names by hash. */
+  blobs?: string[];
   /** Whether it is given the unread notes about its folders. */
   notes?: boolean;
   mcpServers?: McpServers;
@@ -39,6 +41,7 @@ export async function begin(session: Session, beginning: NewRun): Promise<Run> {
     const { run } = await writer.create(id, { type: "started", ...withWorker(started) });
     const refusal = roots && whyNotServed(store.home, roots, run.spec);
     if (refusal) throw new OutlastError(refusal);
+    for (const content of beginning.blobs ?? []) await writer.putBlob(id, content);
     const opening = message ? [await messageEvent(writer, id, message)] : [];
     if (beginning.notes) opening.unshift(...(await unreadNotes(writer, run)));
     saveEnvironment(store.home, id, environmentFor(session, run.spec, beginning.mcpServers, started.setup));

@@ -6,6 +6,7 @@ import { scan } from "../kinds/scan/client/index.js";
 import { beat } from "../kinds/schedule/client/index.js";
 import { sweep } from "../kinds/sweep/client/index.js";
 import { task } from "../kinds/task/client/index.js";
+import { trial } from "../kinds/trial/client/index.js";
 import { turn } from "../kinds/turn/client/index.js";
 import { work } from "../kinds/work/client/index.js";
 import type { KindClient } from "./kind.js";
@@ -15,6 +16,7 @@ const KIND_CLIENTS: { [Kind in RunKind]: KindClient<Kind> } = {
   pattern,
   fleet,
   sweep,
+  trial,
   scan,
   beat,
   work,

@@ -83,6 +83,8 @@ export interface TurnSpec extends ModelSettings {
   /** The id of the `work` task that the run is, or is under. */
   task?: string;
   read_outside: boolean;
+  /** Real paths that it may not see, such as those of an experiment's tests. */
+  hidden?: string[];
   approve: ApprovalMode;
   /** Nobody is there to approve, so what would be asked is refused. */
   unattended?: boolean;

@@ -6,17 +6,19 @@ import { scan } from "./scan/kind.js";
 import { beat } from "./schedule/kind.js";
 import { sweep } from "./sweep/kind.js";
 import { task } from "./task/kind.js";
+import { trial } from "./trial/kind.js";
 import { turn } from "./turn/kind.js";
 import { work } from "./work/kind.js";
 
 // The published types keep only the imports that they name, and each of these modules adds to the engine's types.
-export type { beat, fix, fleet, pattern, scan, sweep, task, turn, work };
+export type { beat, fix, fleet, pattern, scan, sweep, task, trial, turn, work };
 
 export const KINDS: { [Kind in RunKind]: KindDefinition<Kind> } = {
   turn,
   pattern,
   fleet,
   sweep,
+  trial,
   scan,
   beat,
   work,

@@ -1,9 +1,9 @@
-import { lstatSync, readdirSync, statSync } from "node:fs";
+import { lstatSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { ancestorsOf } from "#engine";
 import { hashOf } from "../store/blobs.js";
 import { environmentPath } from "./handover.js";
-import { fileNameOf, type Home, statePath } from "./home.js";
+import { fileNameOf, type Home, isFolder, namesInFolder, statePath } from "./home.js";
 import { isPidAlive } from "./lock.js";
 
 /** Anything newer may belong to a run that is still being stored. */
@@ -52,6 +52,5 @@ function stagedFiles({ data, state, cache }: Home): string[] {
 }
 
 function pathsIn(folder: string): string[] {
-  const isFolder = statSync(folder, { throwIfNoEntry: false })?.isDirectory();
-  return isFolder ? readdirSync(folder).map((name) => join(folder, name)) : [];
+  return isFolder(folder) ? namesInFolder(folder).map((name) => join(folder, name)) : [];
 }

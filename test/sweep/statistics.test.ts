@@ -2,7 +2,6 @@ import { expect, test } from "vitest";
 import { chance } from "../../dist/lib/engine/random.js";
 import { cluster } from "../../dist/lib/kinds/fleet/answers/match.js";
 import { victimsOf } from "../../dist/lib/kinds/fleet/faults.js";
-import { fleetOf } from "../../dist/lib/kinds/sweep/model.js";
 import { noisyAnswer, parseNoisy } from "../../dist/lib/kinds/sweep/noisy.js";
 import { judgement } from "../../dist/lib/kinds/sweep/scoring.js";
 import {
@@ -13,6 +12,7 @@ import {
   passHatK,
   proportion,
 } from "../../dist/lib/kinds/sweep/statistics.js";
+import { fleetOf } from "../../dist/lib/kinds/sweep/trials.js";
 
 const IDS = ["a0", "a1", "a2", "a3", "a4"];
 const times = (count, make) => Array.from({ length: count }, (_, index) => make(index));

@@ -254,3 +254,29 @@ test.for([
   await expect(sweep(stack, 1, options)).rejects.toThrow(message);
   expect(await stack.outlast.runs.list({ here: true })).toEqual([]);
 });
+
+test("an extended sweep runs only what is new, and equals one that was that large from the start", async ({
+  stack,
+}) => {
+  const { runs, sweeps } = stack.outlast;
+  const options = { strategy: "vote", fleet: "noisy@local:0.6*3", dropAfter: 0, seed: 5 };
+  const whole = await sweep(stack, 2, { ...options, drop: [0, 2], repeats: 2 });
+  const { id } = await sweep(stack, 2, { ...options, limit: 1 });
+  const first = await sweeps.trials(id);
+  expect(await stack.json("sweep", "--extend", id, "--drop", "2", "--dry-run")).toMatchObject({ runs: 1 });
+  await stack.cli("sweep", "--extend", id, "--repeats", "2", "--drop", "2");
+  const extended = await stack.json("sweep", "q.csv", "--extend", id);
+
+  const table = ({ cells, baselines, effects }) =>
+    [...cells, ...baselines, ...effects].map(({ mean_ms, ...row }) => row);
+  expect(table(extended)).toEqual(table(whole));
+  expect((await sweeps.trials(id)).slice(0, 2)).toEqual(first);
+  expect((await stack.events(id, "spawned")).length).toBe(12);
+  expect(await sweeps.extend(id, { repeats: 2, drop: 0 })).toMatchObject({ status: "completed" });
+
+  await expect(sweeps.extend(id, { repeats: 1 })).rejects.toThrow("has 2 repeats");
+  await expect(sweeps.extend(id, { dropAfter: 1, seed: 6 })).rejects.toThrow(/cannot change .*--seed/);
+  stack.writeFile("q.csv", "question,answer\nWhat is 0 + 1?,7\n");
+  await expect(sweeps.extend(id, { file: "q.csv" })).rejects.toThrow("The answer to question 1 has changed");
+  expect((await runs.get(id)).progress).toMatchObject({ total: 12, scored: 12 });
+}, 120_000);

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { ToolError } from "#engine";
+import { isFolder } from "../../../lib/system/home.js";
 import { defineTool, type ToolContext } from "../tool.js";
-import { isFolder } from "./roots.js";
 
 export const addRoot = defineTool({
   name: "add_root",

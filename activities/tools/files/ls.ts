@@ -2,10 +2,10 @@ import { lstatSync, readdirSync } from "node:fs";
 import { join, relative } from "node:path";
 import { z } from "zod";
 import { plural, ToolError } from "#engine";
+import { isFolder } from "../../../lib/system/home.js";
 import { defineTool, type ToolContext } from "../tool.js";
 import { MAX_LISTED, pathMatcher } from "./listing.js";
 import { filesIn } from "./ripgrep.js";
-import { isFolder } from "./roots.js";
 
 const MAX_ENTRIES = 300;
 

@@ -1,17 +1,13 @@
-import { existsSync, readdirSync, statSync } from "node:fs";
+import { existsSync, readdirSync } from "node:fs";
 import { homedir } from "node:os";
 import { isAbsolute, join, relative } from "node:path";
 import { callInHandle, isWithin, mayBeWithin, OutlastError, ToolError, type TurnSpec } from "#engine";
-import type { Home } from "../../../lib/system/home.js";
+import { type Home, isFolder } from "../../../lib/system/home.js";
 import { isSecret, privatePaths } from "../../../lib/system/secret-paths.js";
 import { resolveLinks } from "./links.js";
 
 /** The first two expose every process's environment. On macOS, the others give any file a second path. */
 const SYSTEM_FOLDERS = ["/proc", "/dev", "/.vol", "/.nofollow", "/.resolve"];
-
-export function isFolder(path: string): boolean {
-  return statSync(path, { throwIfNoEntry: false })?.isDirectory() ?? false;
-}
 
 /**
  * Pauses the run if one of its folders is gone. An edit would otherwise make the old path again, and a read would tell
@@ -36,7 +32,7 @@ function asOnDisk(path: string): string {
 /** The file policy: every path that a model names passes through here. */
 export class Roots {
   readonly userHome: string;
-  /** Outlast's own state. */
+  /** Outlast's own state, and what the run may not see. */
   readonly hidden: string[];
 
   constructor(
@@ -45,7 +41,7 @@ export class Roots {
     userHome: string = homedir(),
   ) {
     this.userHome = resolveLinks(userHome);
-    this.hidden = privatePaths(home).map(resolveLinks);
+    this.hidden = [...privatePaths(home).map(resolveLinks), ...(spec.hidden ?? [])];
   }
 
   get all(): readonly string[] {

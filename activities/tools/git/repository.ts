@@ -2,7 +2,7 @@ import { dirname } from "node:path";
 import { z } from "zod";
 import { oneLine, ToolError, type Variables } from "#engine";
 import { configVariables, GitError, gitWith, line, OFFLINE } from "../../../lib/system/git.js";
-import { isFolder } from "../files/roots.js";
+import { isFolder } from "../../../lib/system/home.js";
 import type { ToolContext } from "../tool.js";
 
 type GitContext = Pick<ToolContext, "roots" | "env" | "signal">;

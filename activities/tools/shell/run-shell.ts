@@ -1,10 +1,10 @@
 import { z } from "zod";
 import { credentialsIn, OUTCOME_UNKNOWN, plainOutput, plural, SECRET_VARIABLES, ToolError } from "#engine";
 import type { CommandEnding, CommandOutcome } from "../../../lib/system/command-files.js";
+import { isFolder } from "../../../lib/system/home.js";
 import { Command } from "../../sandbox/commands.js";
 import { execute, shell } from "../../sandbox/execute.js";
 import { askEditor, isForTerminal } from "../files/editor.js";
-import { isFolder } from "../files/roots.js";
 import { defineTool, type ToolContext, type ToolResult } from "../tool.js";
 import { sandboxNotes } from "./sandbox-notes.js";
 

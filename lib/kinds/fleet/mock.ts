@@ -5,6 +5,7 @@ import { type Brief, finishOf } from "./briefs.js";
 import { ballotId } from "./model.js";
 
 const CLAIMS_WEIGHED = 3;
+const RATIONALE = "No model was called.";
 
 interface Mock {
   /** What it answered last, or else what its name says. */
@@ -26,7 +27,7 @@ export function mockTurn(mock: Mock, { agent, number, round, entries, answers }:
     list.map(([name, args]) => ({ calls: [{ name, args }] }));
 
   const finish = finishOf(round);
-  if (finish === "final_answer") return calls([finish, { answer: value, rationale: "A mock's answer." }]);
+  if (finish === "final_answer") return calls([finish, { answer: value, rationale: RATIONALE }]);
   if (finish === "assign_tasks") return calls([finish, { tasks: ["Work out the answer.", "Check it another way."] }]);
   if (finish === "cast_vote") {
     const own = candidates.filter((candidate) => isSameAnswer(candidate, { value: mock.answer }));
@@ -46,7 +47,7 @@ export function mockTurn(mock: Mock, { agent, number, round, entries, answers }:
         : ["challenge_claim", { claim_id, reason: "My answer differs.", counter_value: value }],
     );
   const claim_ids = claims.flatMap((claim) => (agrees(claim) ? [claim.id] : [])).slice(-CLAIMS_WEIGHED);
-  const proposal = { value, rationale: "A mock's answer.", claim_ids };
+  const proposal = { value, rationale: RATIONALE, claim_ids };
   return calls(["read_board", {}], ["post_claim", { value, source: "mock" }], ...verdicts, [finish, proposal]);
 }
 

@@ -24,8 +24,8 @@ declare module "../../engine/spec.js" {
 
 export const sweep = defineKind<"sweep">({
   portableModels({ scoring, cells, baselines }) {
-    if (scoring.by === "command") return undefined;
-    const members = [...cells, ...baselines].flatMap(({ template }) => template.agents);
+    if (scoring.by === "command" || scoring.by === "tests") return undefined;
+    const members = [...cells, ...baselines].flatMap(({ template }) => template?.agents ?? []);
     return scoring.by === "judge" ? [{ model: scoring.model }, ...members] : members;
   },
 });

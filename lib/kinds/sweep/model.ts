@@ -1,10 +1,21 @@
 // What a sweep keeps in the journal, and how it is shown. All of it is stored, so it gains only optional fields.
-import { chance, type NextStep, type RunRef } from "#engine";
+import type { Fields, NextStep, RunRef } from "#engine";
 import type { Rule } from "../fleet/answers/match.js";
-import { type FaultCounts, planFaults } from "../fleet/faults.js";
-import { type FleetSetup, strategyOptionsOf } from "../fleet/model.js";
-import { askedText, matchingOf } from "./scoring.js";
+import type { FaultCounts } from "../fleet/faults.js";
+import type { FleetSetup } from "../fleet/model.js";
 
+/** What a coding cell's `harness` is called when it is Outlast's. */
+export const OWN_LOOP = "outlast";
+
+/** A coding task's folders, as blobs, and its own time limits. */
+export interface TaskFiles {
+  files: string;
+  tests: string;
+  test_timeout_ms?: number;
+  wall_ms?: number;
+}
+
+/** A question, or a coding task, whose `question` is its instruction and whose `id` is its folder's name. */
 export interface SweepQuestion {
   question: string;
   /** The right answer, without any worked solution. With `choices`, it is a letter. */
@@ -19,6 +30,7 @@ export interface SweepQuestion {
   rule?: Rule;
   /** By column, the answers of the `recorded` members that have one. */
   recorded?: Record<string, string>;
+  task?: TaskFiles;
 }
 
 /** One combination of what a sweep varies, as the user wrote it. */
@@ -30,6 +42,11 @@ export interface CellKey {
   /** As `--drop` reads it: a count, or below 1 a fraction. */
   drop: number;
   faults: string[];
+  /** Of a coding cell, whose `strategy` is its harness again, and whose `fleet` is its model as typed. */
+  model?: string;
+  harness?: string;
+  /** Its trials are forks of clean ones, after so many steps. */
+  fork_at?: number;
 }
 
 export interface RuleScoring {
@@ -45,6 +62,7 @@ export type Scoring =
   | RuleScoring
   | { by: "judge"; model: string }
   | { by: "command"; command: string }
+  | { by: "tests" }
   // As 0.1.0 stored them. What is left of such a sweep is scored as by `auto`.
   | { by: "match" }
   | { by: "tolerance"; tolerance: number };
@@ -52,9 +70,13 @@ export type Scoring =
 export interface Cell extends CellKey {
   /** The id of the baseline that it is compared with. */
   baseline?: string;
-  /** Each trial gives it a question, a seed and that seed's victims. */
-  template: FleetSetup;
+  /** Each trial gives it a question, a seed and that seed's victims. A coding cell has none. */
+  template?: FleetSetup;
+  /** The id of the cell whose trials it forks. */
+  forks?: string;
 }
+
+export type SweepSize = Record<"cells" | "baselines" | "questions" | "repeats", number>;
 
 export interface SweepSetup {
   questions: SweepQuestion[];
@@ -64,8 +86,14 @@ export interface SweepSetup {
   seed: number;
   scoring: Scoring;
   concurrency: number;
-  /** The most working time of one fleet. */
+  /** The most working time of one fleet, or of one coding agent. */
   trial_wall_ms?: number | null;
+  trial_steps?: number | null;
+  test_timeout_ms?: number;
+  /** The path of its questions, and its options as they were typed, for an extension to add to. */
+  asked?: { source: string; options: Fields };
+  /** Its size before each extension. */
+  earlier?: SweepSize[];
   request?: Record<string, string>;
   /** No fleet is run. The answers are those of this other sweep's trials. */
   rescores?: string;
@@ -78,12 +106,16 @@ export interface SweepPayloads {
   trial_voided: { key: string; trial: number };
   /** The trials that have errored so far are run again. */
   errored_reopened: Record<never, never>;
+  /** The tests of the first `key` tasks fail before any work. */
+  tasks_checked: { key: string };
+  /** It takes the place of the setup. `key` is the number of trials before it. */
+  sweep_extended: { key: string; setup: SweepSetup };
 }
 
 /** `undecided`: the fleet gave no answer, which counts against accuracy. `errored`: it could not be run or judged. */
 export type Grade = "right" | "wrong" | "undecided" | "errored";
 
-/** One fleet's run on one question, scored. */
+/** One fleet's run on one question, or one agent's on one task, scored. */
 export interface Trial {
   /** Its place in the sweep, from 0. A retried trial keeps it. */
   trial: number;
@@ -113,6 +145,12 @@ export interface Trial {
   tokens: number;
   rounds: number;
   ms: number;
+  /** Of a coding trial. A harness's repeated effects are not known. */
+  steps?: number;
+  repeated_effects?: number | null;
+  timed_out?: true;
+  /** Its clean run ended before the step to fork at, so this is that run's result. */
+  unforked?: true;
 }
 
 /** As `sweeps.trials` gives it: with its cell, and its question's texts. */
@@ -139,6 +177,11 @@ export interface CellView extends CellKey {
   mean_tokens: number | null;
   mean_rounds: number | null;
   mean_ms: number | null;
+  /** Of a coding cell. All but the first are summed over its trials. */
+  mean_steps?: number | null;
+  repeated_effects?: number | null;
+  timed_out?: number;
+  unforked?: number;
   /** The mean number of agents that were chosen to be dropped, and of those that were. */
   planned_drops: number | null;
   dropped: number | null;
@@ -174,7 +217,7 @@ export interface Difference extends CellKey {
 
 /** A difference between two cells in which only `of` differs. `against` is its value in the other. */
 export interface Effect extends Difference {
-  of: "faults" | "drop" | "fleet";
+  of: "faults" | "drop" | "fleet" | "model";
 }
 
 /** What a sweep adds to a run's view. */
@@ -201,36 +244,4 @@ export interface SweepView {
 export interface SweepActivities {
   /** Scores the fleets that have ended, and makes others to take their places. */
   advanceSweep(input: RunRef): Promise<NextStep>;
-}
-
-interface TrialInputs extends Pick<Trial, "question" | "repeat"> {
-  cell: Cell;
-  asked: SweepQuestion;
-}
-
-export function trialCount({ cells, baselines, questions, repeats }: SweepSetup): number {
-  return (cells.length + baselines.length) * questions.length * repeats;
-}
-
-/** Cells change fastest and repeats slowest, so a sweep cut short is balanced and has seen the most questions. */
-export function inputsOf({ cells, baselines, questions }: SweepSetup, trial: number): TrialInputs {
-  const all = [...cells, ...baselines];
-  const row = Math.floor(trial / all.length);
-  const question = row % questions.length;
-  const [cell, asked] = [all[trial % all.length], questions[question]];
-  if (!cell || !asked) throw new RangeError(`The sweep has no trial ${trial}.`);
-  return { cell, question, repeat: Math.floor(row / questions.length), asked };
-}
-
-/** The seed leaves the cell out, so that every cell meets the same victims and the same noisy draws. */
-export function fleetOf(sweep: SweepSetup, trial: number): FleetSetup {
-  const { cell, question, repeat, asked } = inputsOf(sweep, trial);
-  const { template } = cell;
-  const seed = Math.floor(chance(sweep.seed, question, repeat) * 2 ** 31);
-  const ids = template.agents.map(({ id }) => id);
-  const faults = planFaults(template.faults, ids, seed);
-  const matching = matchingOf(sweep.scoring, asked);
-  const options = strategyOptionsOf(template);
-  const { answer: expected, recorded } = asked;
-  return { ...template, options, question: askedText(asked), expected, recorded, matching, seed, faults };
 }

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { PROVIDERS } from "#engine";
+import { limitOptionsSchema, PROVIDERS } from "#engine";
 import { fleetOptionsSchema } from "../fleet/options.js";
 
 const count = z.int("must be a whole number").min(1, "must be 1 or more");
@@ -47,11 +47,21 @@ export const sweepOptionsSchema = fleetOptionsSchema
         `must name one of ${Object.keys(PROVIDERS).join(", ")}`,
       ),
     maxTrialWall: maxWall,
+    /** The rest are for a folder of coding tasks. */
+    model: axis(z.string().trim().min(1, "needs a name")),
+    /** `outlast` is Outlast's own loop. */
+    harness: axis(z.string().trim().min(1, "needs a name")),
+    /** Each varied fault is injected into a fork of the clean run, after each of these steps. */
+    forkAt: axis(z.int("must be a whole number").min(0, "must be 0 or more")),
+    maxTrialSteps: limitOptionsSchema.shape.maxSteps,
+    testTimeout: maxWall.unwrap().pipe(z.number("must be a duration such as 90s")),
   })
   .partial();
 
 export type SweepOptions = z.input<typeof sweepOptionsSchema>;
 export type SweepConfig = z.output<typeof sweepOptionsSchema>;
+
+export type ExtendOptions = SweepOptions & { file?: string };
 
 export const rescoreOptionsSchema = sweepOptionsSchema
   .pick({ scorer: true, judge: true, tolerance: true, maxCost: true, concurrency: true, notify: true, id: true })

@@ -41,7 +41,8 @@ export function chooseRules(questions: readonly SweepQuestion[]): { scoring: Rul
 /** How a question's answers are scored, and so how its votes are grouped. A judge or a command leaves that to a fleet's usual rules. */
 export function matchingOf(scoring: Scoring, asked: SweepQuestion): Matching {
   const { choices } = asked;
-  if (scoring.by === "judge" || scoring.by === "command") return choices ? { rule: "choice", choices } : {};
+  if (scoring.by === "judge" || scoring.by === "command" || scoring.by === "tests")
+    return choices ? { rule: "choice", choices } : {};
   const rule = scoring.by === "match" || scoring.by === "tolerance" ? ruleFor(asked) : (asked.rule ?? scoring.by);
   return { rule, choices, tolerance: ("tolerance" in scoring && scoring.tolerance) || 0 };
 }
@@ -56,6 +57,7 @@ export function isRight(answer: Answer, asked: SweepQuestion, scoring: Scoring):
 export function scorerName(scoring: Scoring): string {
   if (scoring.by === "judge") return `the judge ${scoring.model}`;
   if (scoring.by === "command") return `the command \`${scoring.command}\``;
+  if (scoring.by === "tests") return "each task's hidden tests";
   if (scoring.by === "match") return "normalised match";
   if (scoring.by === "tolerance") return `numeric tolerance ${scoring.tolerance}`;
   const each = Object.entries(scoring.rules ?? {}).map(([rule, count]) => `${rule} (${plural(count, "question")})`);

@@ -1,19 +1,19 @@
-import { groupBy, providerOf } from "#engine";
+import { groupBy, type ModelUse, providerOf, sumBy } from "#engine";
 import { addCounts, noneOf } from "../fleet/faults.js";
-import {
-  type CategoryView,
-  type Cell,
-  type CellKey,
-  type CellView,
-  type Difference,
-  type Effect,
-  type Grade,
-  type SweepSetup,
-  type SweepView,
-  type Trial,
-  trialCount,
+import type {
+  CategoryView,
+  Cell,
+  CellKey,
+  CellView,
+  Difference,
+  Effect,
+  Grade,
+  SweepSetup,
+  SweepView,
+  Trial,
 } from "./model.js";
 import { type Clusters, mean, pairedDifference, passAtK, passHatK, proportion } from "./statistics.js";
+import { trialCount } from "./trials.js";
 
 const AXES = ["strategy", "fleet", "drop", "faults"] as const;
 
@@ -30,9 +30,9 @@ export function summarise(setup: SweepSetup, trials: readonly Trial[]): SweepVie
     questions: questions.length,
     repeats,
     scoring,
-    simulated: cells.some(({ template }) =>
-      template.agents.some(({ model, harness }) => harness !== "recorded" && providerOf(model).kind === "simulated"),
-    ),
+    simulated: cells
+      .flatMap(agentsOf)
+      .some(({ model, harness }) => harness !== "recorded" && providerOf(model).kind === "simulated"),
     progress: { total: trialCount(setup), scored: trials.length, errored: trials.length - counted(trials).length },
     cells: cells.map((cell) => cellView(setup, cell, of(cell))),
     baselines: baselines.map((cell) => cellView(setup, cell, of(cell))),
@@ -48,6 +48,10 @@ export function summarise(setup: SweepSetup, trials: readonly Trial[]): SweepVie
   };
 }
 
+export function agentsOf({ template, model }: Cell): ModelUse[] {
+  return template?.agents ?? [{ model: String(model) }];
+}
+
 /** The cells that differ from this one in one thing: no dropout, none of the varied faults, or an earlier fleet. */
 function controlsOf(cell: Cell, cells: readonly Cell[]): Array<Pick<Effect, "of" | "against"> & { control: Cell }> {
   const differingIn = (varied: Effect["of"]): Cell[] =>
@@ -57,18 +61,17 @@ function controlsOf(cell: Cell, cells: readonly Cell[]): Array<Pick<Effect, "of"
     ? []
     : differingIn("faults").filter(({ faults }) => faults.every(isCommon));
   const whole = cell.drop > 0 ? differingIn("drop").filter(({ drop }) => drop === 0) : [];
-  const fleets = differingIn("fleet");
+  const fleets = differingIn("fleet").filter(({ fork_at }) => fork_at === cell.fork_at);
+  const members: Effect["of"] = cell.template ? "fleet" : "model";
   return [
     ...faultless.map((control) => ({ of: "faults" as const, against: control.faults.join(" ") || "none", control })),
     ...whole.map((control) => ({ of: "drop" as const, against: "none", control })),
-    ...fleets
-      .slice(0, fleets.indexOf(cell))
-      .map((control) => ({ of: "fleet" as const, against: control.fleet, control })),
+    ...fleets.slice(0, fleets.indexOf(cell)).map((control) => ({ of: members, against: control.fleet, control })),
   ];
 }
 
-export function keyOfCell({ cell, strategy, fleet, drop, faults }: CellKey): CellKey {
-  return { cell, strategy, fleet, drop, faults };
+export function keyOfCell({ cell, strategy, fleet, drop, faults, model, harness, fork_at }: CellKey): CellKey {
+  return { cell, strategy, fleet, drop, faults, ...(model && { model, harness, fork_at }) };
 }
 
 function conditions({ fleet, drop, faults }: Cell): string {
@@ -95,7 +98,7 @@ function cellView({ questions, repeats }: SweepSetup, cell: Cell, all: readonly 
   const fired = trials.flatMap(({ faults_fired }) => faults_fired ?? []);
   return {
     ...keyOfCell(cell),
-    agents: cell.template.agents.length,
+    agents: agentsOf(cell).length,
     n: trials.length,
     right: count("right"),
     wrong: count("wrong"),
@@ -108,9 +111,17 @@ function cellView({ questions, repeats }: SweepSetup, cell: Cell, all: readonly 
     mean_tokens: average(({ tokens }) => tokens),
     mean_rounds: average(({ rounds }) => rounds),
     mean_ms: average(({ ms }) => ms),
+    ...(!cell.template && {
+      mean_steps: average(({ steps }) => steps ?? null),
+      repeated_effects: trials.some(({ repeated_effects }) => repeated_effects === null)
+        ? null
+        : sumBy(trials, ({ repeated_effects }) => repeated_effects ?? 0),
+      timed_out: trials.filter(({ timed_out }) => timed_out).length,
+      unforked: trials.filter(({ unforked }) => unforked).length,
+    }),
     planned_drops: average(({ victims }) => victims.length),
     dropped: average(({ dropped }) => dropped?.length ?? null),
-    faults_fired: fired.length < trials.length ? null : fired.reduce(addCounts, noneOf(cell.template.faults)),
+    faults_fired: fired.length < trials.length ? null : fired.reduce(addCounts, noneOf(cell.template?.faults ?? [])),
     ties: trials.some(({ tie }) => tie === undefined) ? null : trials.filter(({ tie }) => tie).length,
     pass_at_k: passAtK(tries, repeats),
     pass_hat_k: passHatK(tries, repeats),

@@ -1,6 +1,6 @@
-import type { Fields, Run, RunEvent, RunView, Started, TurnSpec } from "#engine";
+import type { Fields, Run, RunView, Started, TurnSpec } from "#engine";
 import { given, needsNoMachine, parseModel, splitCamelCase, UsageError } from "#engine";
-import { begin } from "../../../client/begin.js";
+import { begin, type NewRun } from "../../../client/begin.js";
 import { extensionContextOf } from "../../../client/extensions.js";
 import { view } from "../../../client/resolve.js";
 import type { Session } from "../../../client/session.js";
@@ -15,11 +15,15 @@ type Request = Record<string, string>;
 
 const FLAGS: Record<string, string> = { faults: "fault", options: "option" };
 
+export function flagOf(option: string): string {
+  return `--${FLAGS[option] ?? splitCamelCase(option, "-")}`;
+}
+
 /** Starts the fleet or sweep that `plan` gives. If `options.id` names one that was asked the same, it starts nothing. */
 export async function startExperiment(
   session: Session,
   { kind, subject, options }: { kind: "fleet" | "sweep"; subject: string | Uint8Array; options: { id?: string } },
-  plan: (request: Request) => Promise<Started & { events?: RunEvent[] }>,
+  plan: (request: Request) => Promise<Started & Pick<NewRun, "events" | "blobs">>,
 ): Promise<RunView> {
   const store = await session.store();
   const request = requestOf(subject, options);
@@ -28,18 +32,15 @@ export async function startExperiment(
     await requireSame(store, existing, kind, request);
     return view(store, existing);
   }
-  const { events, ...planned } = await plan(request);
+  const { events, blobs, ...planned } = await plan(request);
   const started = await forAnyWorker(session, planned);
-  return view(store, await begin(session, { id: options.id, started, events }));
+  return view(store, await begin(session, { id: options.id, started, events, blobs }));
 }
 
 function requestOf(subject: string | Uint8Array, { id: _, notify: __, ...options }: Fields): Request {
   const isChosen = (value: unknown): boolean => typeof value !== "object" || Object.keys(value ?? {}).length > 0;
   const chosen = Object.entries(given(options)).filter(([, value]) => isChosen(value));
-  const flags = chosen.map(([name, value]) => [
-    `--${FLAGS[name] ?? splitCamelCase(name, "-")}`,
-    hashOf(JSON.stringify([value].flat())),
-  ]);
+  const flags = chosen.map(([name, value]) => [flagOf(name), hashOf(JSON.stringify([value].flat()))]);
   return { "what it is asked": hashOf(subject), ...Object.fromEntries(flags) };
 }
 

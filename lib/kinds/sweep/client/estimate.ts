@@ -1,13 +1,15 @@
-import { NO_TOKENS, parseModel, tokensIn } from "#engine";
+import { groupBy, NO_TOKENS, parseModel, tokensIn } from "#engine";
 import type { Home } from "../../../system/home.js";
 import { modelFacts } from "../../../system/prices.js";
-import { type CellKey, type Scoring, type SweepQuestion, type SweepSetup, trialCount } from "../model.js";
+import type { CellKey, Scoring, SweepQuestion, SweepSetup } from "../model.js";
 import { acceptedAnswers, askedText } from "../scoring.js";
 import { mean } from "../statistics.js";
-import { keyOfCell } from "../summary.js";
+import { agentsOf, keyOfCell } from "../summary.js";
+import { inputsOf, trialCount } from "../trials.js";
 
 /** A guess at what a run takes. Only a pilot can tell what agents will really do with a question. */
 const ASSUMED = { calls_per_turn: 3, input_tokens_per_call: 3000, output_tokens_per_call: 300, rounds: 3 };
+const ASSUMED_OF_CODING = { calls_per_turn: 15, input_tokens_per_call: 12_000, output_tokens_per_call: 400, rounds: 1 };
 const JUDGE_TOKENS = { input: 200, output: 10 };
 
 /** A cost is null when a price is unknown. */
@@ -26,8 +28,12 @@ export interface SweepEstimate {
   example: { question: string; expected: string[] };
 }
 
-export async function estimateSweep(home: Home, setup: SweepSetup): Promise<SweepEstimate> {
+/** Of the trials from `first` on. */
+export async function estimateSweep(home: Home, setup: SweepSetup, first = 0): Promise<SweepEstimate> {
   const { questions, repeats, scoring } = setup;
+  const assumed = scoring.by === "tests" ? ASSUMED_OF_CODING : ASSUMED;
+  const trials = Array.from({ length: trialCount(setup) - first }, (_, index) => inputsOf(setup, first + index));
+  const byCell = groupBy(trials, ({ cell }) => cell);
   const asked = tokensIn(mean(questions.map((question) => askedText(question).length)));
   const callCost = async (model: string, input: number, output_tokens: number): Promise<number> => {
     const { price } = await modelFacts(home, parseModel(model));
@@ -35,24 +41,25 @@ export async function estimateSweep(home: Home, setup: SweepSetup): Promise<Swee
   };
   const known = (usd: number): number | null => (Number.isNaN(usd) ? null : usd);
 
-  const runs = questions.length * repeats;
   const cells: SweepEstimate["cells"] = [];
   const judging = scoring.by === "judge" ? await callCost(scoring.model, JUDGE_TOKENS.input, JUDGE_TOKENS.output) : 0;
-  let total = judging * trialCount(setup);
+  let total = judging * trials.length;
   for (const cell of [...setup.cells, ...setup.baselines]) {
-    const agents = cell.template.agents.slice(0, cell.strategy === "single" ? 1 : undefined);
-    const rounds = cell.strategy === "single" || cell.strategy === "vote" ? 1 : ASSUMED.rounds;
+    const runs = byCell.get(cell)?.length ?? 0;
+    if (runs === 0) continue;
+    const agents = agentsOf(cell).slice(0, cell.strategy === "single" ? 1 : undefined);
+    const rounds = cell.strategy === "single" || cell.strategy === "vote" ? 1 : assumed.rounds;
     let cost = 0;
     for (const model of new Set(agents.map((agent) => agent.model))) {
       const { length } = agents.filter((agent) => agent.model === model);
-      const calls = length * rounds * ASSUMED.calls_per_turn * runs;
-      cost += calls * (await callCost(model, ASSUMED.input_tokens_per_call, ASSUMED.output_tokens_per_call));
+      const calls = length * rounds * assumed.calls_per_turn * runs;
+      cost += calls * (await callCost(model, assumed.input_tokens_per_call, assumed.output_tokens_per_call));
     }
     cells.push({ ...keyOfCell(cell), runs, estimated_cost_usd: known(cost) });
     total += cost;
   }
-  const counts = { runs: trialCount(setup), questions: questions.length, repeats };
-  const first = questions[0] as SweepQuestion;
-  const example = { question: askedText(first), expected: acceptedAnswers(first) };
-  return { ...counts, estimated_cost_usd: known(total), cells, assumed: ASSUMED, scoring, example };
+  const counts = { runs: trials.length, questions: questions.length, repeats };
+  const shown = questions[0] as SweepQuestion;
+  const example = { question: askedText(shown), expected: shown.task ? [] : acceptedAnswers(shown) };
+  return { ...counts, estimated_cost_usd: known(total), cells, assumed, scoring, example };
 }

@@ -1,26 +1,40 @@
+import { readFile } from "node:fs/promises";
 import { dirname, resolve } from "node:path";
 import { parse } from "yaml";
 import { z } from "zod";
 import type { Fields, TurnSpec } from "#engine";
-import { given, limitsOf, parseOptions, redactor, splitCamelCase, UsageError } from "#engine";
+import { given, limitsOf, parseHarnessModel, parseOptions, redactor, splitCamelCase, UsageError } from "#engine";
 import { checkModelSettings, modelSettingsOf } from "../../../client/model-settings.js";
 import type { Session } from "../../../client/session.js";
 import { checkModel } from "../../../client/spec.js";
+import { isFolder } from "../../../system/home.js";
 import { loadConfig } from "../../../system/settings.js";
 import { readUserFile } from "../../../system/user-file.js";
+import { flagOf } from "../../fleet/client/experiment.js";
 import { DEFAULT_FLEET, DEFAULT_STRATEGY, DEFAULT_WALL_MS, planFleet } from "../../fleet/client/fleets.js";
 import { listStrategies, type StrategyInfo } from "../../fleet/client/strategies.js";
+import { parseFault } from "../../fleet/faults.js";
 import { parseFleet, recordedColumn } from "../../fleet/members.js";
 import type { FleetOptions } from "../../fleet/options.js";
 import { ownWorkerFor } from "../../turn/kill.js";
-import { type Cell, type SweepQuestion, type SweepSetup, trialCount } from "../model.js";
+import type { Cell, SweepQuestion, SweepSetup } from "../model.js";
 import { type SweepConfig, type SweepOptions, sweepOptionsSchema } from "../options.js";
+import { agentsOf } from "../summary.js";
+import { trialCount } from "../trials.js";
+import { type Design, distinct, faultSetsOf, type PlannedSweep, requireFewCells } from "./design.js";
+import { planCoding } from "./plan-coding.js";
 import { readQuestions } from "./questions.js";
 import { planScoring } from "./scorer.js";
+import { readTasks } from "./tasks.js";
 
 const DEFAULT_CONCURRENCY = 4;
-const MAX_CELLS = 500;
 const MAX_TRIALS = 100_000;
+
+const FOR_TASKS = ["model", "harness", "forkAt", "maxTrialSteps", "testTimeout"];
+const FOR_QUESTIONS = [
+  ...["strategy", "fleet", "options", "drop", "dropAfter", "maxCalls", "maxAgentCost", "peerUpdates", "python"],
+  ...["questionColumn", "answerColumn", "choicesColumn", "scorer", "tolerance", "judge"],
+];
 
 /** A study may come with a repository, so it cannot name a command, open a host or loosen the sandbox. */
 const STUDY_FIELDS = Object.entries(
@@ -28,42 +42,79 @@ const STUDY_FIELDS = Object.entries(
 ).map(([name, field]) => ({ name, field, key: splitCamelCase(name, "_") }));
 
 const studySchema = z.strictObject({
-  questions: z.string("must name the file of questions"),
+  questions: z.string("must name the file of questions, or the folder of tasks"),
   ...Object.fromEntries(STUDY_FIELDS.map(({ key, field }) => [key, field])),
 });
 
-/** The validated contents of a sweep's `started` event. `file` has the questions, or is a study in YAML. */
-export async function planSweep(
-  session: Session,
-  file: string,
-  options: SweepOptions,
-): Promise<{ setup: SweepSetup; spec: TurnSpec }> {
-  const known = await listStrategies(session);
-  const study = readStudy(resolve(session.cwd, file));
-  const chosen = parseOptions(sweepOptionsSchema, { ...savedFor(session), ...given(study.options), ...given(options) });
-  const { scoring, questions } = planScoring(
-    session,
-    study.questions,
-    questionsOf(session, study.questions, chosen),
-    chosen,
-  );
-  const { cells, baselines, spec: common } = await planCells(session, chosen, known);
+/** The validated contents of a sweep's `started` event. `file` has the questions or the tasks, or is a study in YAML. */
+export async function planSweep(session: Session, file: string, options: SweepOptions): Promise<PlannedSweep> {
+  const { questions: source, options: written } = readStudy(session, file);
+  const typed = { ...given(written), ...given(options) };
+  const isCoding = isFolder(source);
+  const asked = { ...(isCoding ? {} : savedFor(session)), ...typed };
+  const chosen = parseOptions(sweepOptionsSchema, asked);
+  const { spec, blobs, ...design } = await planDesign(session, source, chosen, typed);
   const { repeats = 1, seed = Math.floor(Math.random() * 2 ** 31), concurrency = DEFAULT_CONCURRENCY } = chosen;
-  // A fleet's clock runs while its agents wait for the rate.
-  const { maxTrialWall: trial_wall_ms = chosen.rate ? null : DEFAULT_WALL_MS } = chosen;
-  const setup: SweepSetup = { questions, cells, baselines, repeats, seed, scoring, concurrency, trial_wall_ms };
+  // A trial's clock runs while its agents wait for the rate. A task may have a limit of its own.
+  const { maxTrialWall: trial_wall_ms = chosen.rate ? null : isCoding ? undefined : DEFAULT_WALL_MS } = chosen;
+  const setup: SweepSetup = {
+    ...{ ...design, repeats, seed, concurrency, trial_wall_ms },
+    ...{ trial_steps: chosen.maxTrialSteps, test_timeout_ms: chosen.testTimeout },
+    asked: { source, options: given({ ...asked, id: undefined, notify: undefined }) },
+  };
+  requireFewTrials(setup);
+  return { setup, spec, blobs };
+}
+
+/** What tells one sweep's questions or tasks from another's. */
+export async function subjectOf(path: string, { limit }: SweepOptions): Promise<string | Uint8Array> {
+  return isFolder(path) ? JSON.stringify((await readTasks(path, limit)).tasks) : readFile(path);
+}
+
+/** `typed` are the options as the user gave them. With `known`, its questions are taken and `source` is not read. */
+export async function planDesign(
+  session: Session,
+  source: string,
+  chosen: SweepConfig,
+  typed: Fields,
+  known?: SweepSetup,
+): Promise<Design> {
+  const isCoding = known ? known.scoring.by === "tests" : isFolder(source);
+  const misplaced = (isCoding ? FOR_QUESTIONS : FOR_TASKS).filter((name) => typed[name] !== undefined).map(flagOf);
+  if (misplaced.length > 0)
+    throw new UsageError(
+      isCoding
+        ? `A folder of coding tasks takes no ${misplaced.join(", ")}. Its cells vary by --model, --harness and --vary-fault.`
+        : `A file of questions takes no ${misplaced.join(", ")}. Its models are named with --fleet.`,
+    );
+  const design = await (isCoding ? planCoding : planQuestions)(session, source, chosen, typed, known);
+  const faults = design.cells.flatMap(({ faults }) => faults).map(parseFault);
+  return { ...design, spec: { ...design.spec, rates: chosen.rate, own_worker: ownWorkerFor(faults) } };
+}
+
+export function requireFewTrials(setup: SweepSetup): void {
   if (trialCount(setup) > MAX_TRIALS)
     throw new UsageError(
       `That is ${trialCount(setup)} runs, and the most is ${MAX_TRIALS}. Use --limit, or vary less.`,
     );
+}
 
-  const spec: TurnSpec = { ...common, ...modelSettingsOf(chosen), limits: limitsOf(chosen), rates: chosen.rate };
-  spec.own_worker = ownWorkerFor(cells.flatMap(({ template }) => template.faults));
-  const models = cells.flatMap(({ template }) => template.agents.map(({ model }) => model));
-  spec.ignored_settings = checkModelSettings(session, spec, { ...study.options, ...given(options) }, models);
+async function planQuestions(
+  session: Session,
+  source: string,
+  chosen: SweepConfig,
+  typed: Fields,
+  known?: SweepSetup,
+): Promise<Design> {
+  const strategies = await listStrategies(session);
+  const { scoring, questions } = known ?? planScoring(session, source, questionsOf(session, source, chosen), chosen);
+  const { cells, baselines, spec: common } = await planCells(session, chosen, strategies);
+  const spec: TurnSpec = { ...common, ...modelSettingsOf(chosen), limits: limitsOf(chosen) };
+  const models = cells.flatMap(agentsOf).map(({ model }) => model);
+  spec.ignored_settings = checkModelSettings(session, spec, typed, models);
   if (scoring.by === "judge")
     await checkModel(session.home, session.environment().settings, { ...spec, model: scoring.model });
-  return { setup, spec };
+  return { questions, cells, baselines, scoring, spec };
 }
 
 /** The `[fleet]` table. Its time limit is for one fleet, and its options are left to the strategy that they are for. */
@@ -74,7 +125,8 @@ function savedFor({ home }: Session): Fields {
   return Object.fromEntries(fields.map(([name, value]) => [name, value ?? "auto"]));
 }
 
-function readStudy(path: string): { questions: string; options: Fields } {
+export function readStudy({ cwd }: Session, file: string): { questions: string; options: Fields } {
+  const path = resolve(cwd, file);
   if (!/\.ya?ml$/i.test(path)) return { questions: path, options: {} };
   let written: Fields = {};
   const keep = (text: string): Fields => {
@@ -86,6 +138,10 @@ function readStudy(path: string): { questions: string; options: Fields } {
   if (!study) throw new UsageError(`There is no study at ${path}.`);
   if (String(written.scorer).startsWith("command:"))
     throw new UsageError(`${path}: A study cannot name a command. Give it with --scorer.`);
+  if ([written.model].flat().some((model) => parseHarnessModel(String(model))) || written.harness)
+    throw new UsageError(
+      `${path}: A study cannot start another harness, which is not confined. Give it with --harness.`,
+    );
   // As written, because they are parsed again with the flags laid over them.
   const options = Object.fromEntries(STUDY_FIELDS.map(({ name, key }) => [name, written[key]]));
   return { questions: resolve(dirname(path), study.questions), options };
@@ -97,12 +153,11 @@ async function planCells(
   known: readonly StrategyInfo[],
 ): Promise<{ cells: Cell[]; baselines: Cell[]; spec: TurnSpec }> {
   const { strategy: strategies = [DEFAULT_STRATEGY], fleet: fleets = [DEFAULT_FLEET], drop: drops = [0] } = chosen;
-  const faultSets = (chosen.varyFault ?? ["none"]).map((set) => [set].flat().filter((fault) => fault !== "none"));
-  const size = strategies.length * fleets.length * drops.length * faultSets.length;
-  if (size > MAX_CELLS) throw new UsageError(`That is ${size} cells, and the most is ${MAX_CELLS}.`);
+  const faultSets = faultSetsOf(chosen);
+  requireFewCells(strategies.length * fleets.length * drops.length * faultSets.length);
   const keys = distinct(strategies).flatMap((strategy) =>
     distinct(fleets).flatMap((fleet) =>
-      distinct(faultSets).flatMap((set) =>
+      faultSets.flatMap((set) =>
         distinct(drops).map((drop) => ({ strategy, fleet, drop, faults: [...(chosen.faults ?? []), ...set] })),
       ),
     ),
@@ -125,7 +180,7 @@ async function planCells(
   const baselines: Cell[] = [];
   for (const key of keys) {
     const cell = await plan(`c${cells.length + 1}`, key);
-    const fleet = String(cell.template.agents[0]?.label);
+    const fleet = String(cell.template?.agents[0]?.label);
     if (chosen.baseline !== false && !baselines.some((baseline) => baseline.fleet === fleet))
       baselines.push(await plan(`b${baselines.length + 1}`, { strategy: "single", fleet, drop: 0, faults: [] }));
     cells.push({ ...cell, baseline: baselines.find((baseline) => baseline.fleet === fleet)?.cell });
@@ -140,10 +195,6 @@ function optionsByStrategy(known: readonly StrategyInfo[], names: string[], opti
     Object.hasOwn(known.find((strategy) => strategy.name === name)?.options.properties ?? {}, key.replaceAll("-", "_"));
   return (name) =>
     Object.fromEntries(entries.filter(([key]) => has(name, key) || !names.some((other) => has(other, key))));
-}
-
-function distinct<T>(values: readonly T[]): T[] {
-  return [...new Map(values.map((value) => [JSON.stringify(value), value])).values()];
 }
 
 function questionsOf(session: Session, path: string, chosen: SweepConfig): SweepQuestion[] {

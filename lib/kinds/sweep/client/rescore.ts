@@ -1,4 +1,4 @@
-import { isActive, limitsOf, NO_MODEL, OutlastError, parseOptions, type Run, type TurnSpec } from "#engine";
+import { isActive, limitsOf, NO_MODEL, OutlastError, parseOptions, type Run, type TurnSpec, UsageError } from "#engine";
 import type { Session } from "../../../client/session.js";
 import { checkModel } from "../../../client/spec.js";
 import type { Ledger } from "../ledger.js";
@@ -13,6 +13,8 @@ export async function planRescore(
   options: RescoreOptions,
 ): Promise<{ setup: SweepSetup; spec: TurnSpec }> {
   const chosen = parseOptions(rescoreOptionsSchema, options);
+  if (ledger.setup.scoring.by === "tests")
+    throw new UsageError(`Sweep ${run.id} was scored by its tasks' tests, in folders that have been removed.`);
   if (isActive(run)) throw new OutlastError(`Sweep ${run.id} is still running. Wait for it, or pause it.`);
   if (ledger.trials().length === 0) throw new OutlastError(`Sweep ${run.id} has no answers to score.`);
 

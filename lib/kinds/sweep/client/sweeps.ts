@@ -1,16 +1,18 @@
-import { readFile } from "node:fs/promises";
 import { basename, resolve } from "node:path";
-import type { Run, RunChanges, RunEvent, RunView, TurnSpec } from "#engine";
+import type { Run, RunChanges, RunEvent, RunView } from "#engine";
 import { OutlastError, oneLine, plainCause, plural, UsageError } from "#engine";
 import { resolveRun } from "../../../client/resolve.js";
 import type { Runs } from "../../../client/runs.js";
 import type { Session } from "../../../client/session.js";
 import { startExperiment } from "../../fleet/client/experiment.js";
 import type { Ledger } from "../ledger.js";
-import { inputsOf, type SweepSetup, type TrialView, trialCount } from "../model.js";
-import type { RescoreOptions, SweepOptions } from "../options.js";
+import type { TrialView } from "../model.js";
+import type { ExtendOptions, RescoreOptions, SweepOptions } from "../options.js";
 import { ledgerOf, rescoredBy } from "../queries/ledger.js";
 import { keyOfCell } from "../summary.js";
+import { inputsOf, trialCount } from "../trials.js";
+import { addExtension } from "./add-extension.js";
+import type { PlannedSweep } from "./design.js";
 import { estimateSweep, type SweepEstimate } from "./estimate.js";
 
 /** Starts sweeps and reads their trials. Once started, a sweep is a run like any other. */
@@ -21,17 +23,33 @@ export class Sweeps {
   ) {}
 
   /**
-   * `file` has the questions, or is a study in YAML, which `options` are laid over. The whole sweep is checked before
+   * `file` has the questions or the tasks, or is a study in YAML, which `options` are laid over. The whole sweep is checked before
    * anything runs. With the `id` of the same sweep, it starts nothing.
    */
   async start(file: string, options: SweepOptions = {}): Promise<RunView> {
     // Planning reports a file that cannot be read.
-    const subject = await readFile(resolve(this.session.cwd, file)).catch(() => "");
+    const { subjectOf } = await import("./plan.js");
+    const subject = await subjectOf(resolve(this.session.cwd, file), options).catch(() => "");
     return startExperiment(this.session, { kind: "sweep", subject, options }, async (request) => {
-      const { setup, spec } = await this.plan(file, options);
+      const { setup, spec, blobs } = await this.plan(file, options);
       const title = oneLine(`Sweep of ${basename(file)}: ${plural(trialCount(setup), "run")}`, 120);
-      return { kind: "sweep", title, spec, setup: { ...setup, request } };
+      return { kind: "sweep", title, spec, setup: { ...setup, request }, blobs };
     });
+  }
+
+  /**
+   * Adds to a sweep that is not running, and carries on with it. The values of an axis, and the questions of `file`, join
+   * those that it has. `repeats` and `limit` are its new totals.
+   */
+  async extend(name: string, { file, ...options }: ExtendOptions = {}): Promise<RunView> {
+    const { run, ledger } = await this.find(name);
+    const extension = await this.planExtension(run, ledger, file, options);
+    const { maxCost, maxTokens, maxWall } = options;
+    if (extension.setup === ledger.setup) {
+      this.session.notice(`Sweep ${run.id} has all of that already.`);
+      if (run.status === "completed") return this.runs.get(run.id);
+    } else await addExtension(this.session, run, ledger.setup, extension);
+    return this.runs.resume(run.id, { maxCost, maxTokens, maxWall });
   }
 
   /**
@@ -52,6 +70,13 @@ export class Sweeps {
   /** Checks all that `start` would, and starts nothing. */
   async estimate(file: string, options: SweepOptions = {}): Promise<SweepEstimate> {
     return estimateSweep(this.session.home, (await this.plan(file, options)).setup);
+  }
+
+  /** Checks all that `extend` would, and counts only the runs that it would add. */
+  async estimateExtension(name: string, { file, ...options }: ExtendOptions = {}): Promise<SweepEstimate> {
+    const { run, ledger } = await this.find(name);
+    const { setup } = await this.planExtension(run, ledger, file, options);
+    return estimateSweep(this.session.home, setup, trialCount(ledger.setup));
   }
 
   /** Those scored so far, in the sweep's order. A retried trial is there once, as it last went. */
@@ -79,9 +104,19 @@ export class Sweeps {
     return this.runs.resume(run.id, changes);
   }
 
-  private async plan(file: string, options: SweepOptions): Promise<{ setup: SweepSetup; spec: TurnSpec }> {
+  private async plan(file: string, options: SweepOptions): Promise<PlannedSweep> {
     const { planSweep } = await import("./plan.js");
     return planSweep(this.session, file, options);
+  }
+
+  private async planExtension(
+    run: Run,
+    { setup }: Ledger,
+    file: string | undefined,
+    options: SweepOptions,
+  ): Promise<PlannedSweep> {
+    const { planExtension } = await import("./extend.js");
+    return planExtension(this.session, { run, setup }, file, options);
   }
 
   private async find(name: string): Promise<{ run: Run; ledger: Ledger }> {

@@ -1,0 +1,84 @@
+import { join } from "node:path";
+import { activeMs, hasEnded, hasRunOutOfInjected, messageOf, type NextStep, OPEN, plainCause, type Run } from "#engine";
+import type { TrialSetup } from "../../lib/kinds/trial/model.js";
+import { AGENT, TEST_SCRIPT, type TestOutcome, type TrialActivities } from "../../lib/kinds/trial/model.js";
+import { readFolder } from "../../lib/system/folder-archive.js";
+import { type Attempt, asActivity, halt, type KindWorker } from "../runtime/attempt.js";
+import { type Child, mustWait, spawn, waitForStops } from "../runtime/children.js";
+import { runUserCommand } from "../runtime/user-command.js";
+import { endCommands } from "../sandbox/commands.js";
+import { shell } from "../sandbox/execute.js";
+import { addTests, makeFolder, removeFolder } from "./folder.js";
+
+export const trial: KindWorker<"trial"> = {
+  activities: (dependencies): TrialActivities => ({ advanceTrial: asActivity(dependencies, "trial", advance) }),
+  turnHooks: ({ fork_points }) => fork_points && { beforeModel: saveForkPoint },
+  async cleanUp(store, run) {
+    if (run.stopping) await waitForStops(store, run, OPEN);
+    if (run.stopping || hasEnded(run)) await removeFolder(store, run);
+  },
+};
+
+async function advance(attempt: Attempt<"trial">): Promise<NextStep> {
+  const { store, run, lineage } = attempt;
+  const setup = await store.journal.setupOf(run);
+  const { agent } = setup;
+  if (run.children === 0) await makeFolder(store, run, setup.files);
+  if (agent) {
+    const { children, start } = await spawn(store, run.id, AGENT, async () => [turnOf(run, agent)]);
+    const [turn] = children;
+    if (!turn || mustWait(lineage, children)) return { next: "wait", start };
+    // At a limit its sub-agents are only paused, and nothing may change the files under the tests.
+    await store.journal.inTree({ run: run.id }, (writer) => writer.stopBelow(run.id, plainCause("Its trial is over.")));
+    await waitForStops(store, run, OPEN);
+    const below = await store.runs.below(run.id);
+    for (const { id } of below) await endCommands(store.home, id);
+    const spoiled = turn.status === "stopped" ? turn : below.find(lostItsProvider);
+    if (spoiled) return halt(store, run, { status: "failed", why: spoiled.why ?? undefined });
+  }
+  const test = await runTests(attempt, setup);
+  const verdict = test.passed ? "The tests pass." : `The tests fail.\n${test.output}`;
+  return halt(store, run, { status: "completed", answer: verdict, result: { test } });
+}
+
+function turnOf({ spec: own, title }: Run, { spec, start }: NonNullable<TrialSetup["agent"]>): Child {
+  const child = { name: AGENT, title, spec: { ...own, ...spec } };
+  return "follows" in start ? { ...child, task: "", forks: start.follows } : { ...child, task: start.instruction };
+}
+
+/** Such a trial measures nothing. An agent that gave up, looped or met a limit is still judged by its files. */
+function lostItsProvider(turn: Run): boolean {
+  return turn.status === "failed" && turn.why?.code === "provider" && !hasRunOutOfInjected(turn);
+}
+
+async function runTests(attempt: Attempt<"trial">, { tests, test_timeout_ms }: TrialSetup): Promise<TestOutcome> {
+  const { store, run } = attempt;
+  const { ok, exitCode, output } = await runUserCommand(attempt, {
+    name: "test",
+    key: "hidden",
+    command: TEST_SCRIPT,
+    timeoutMs: test_timeout_ms,
+    repeatable: true,
+    async relocate() {
+      const path = await addTests(store, run, tests);
+      // A shell runs a script that has no `#!` line itself.
+      const argv = [...shell('"$0"'), join(path, TEST_SCRIPT)];
+      return { argv, cwd: String(run.spec.roots[0]), mounts: [{ path, source: path, writes: true }] };
+    },
+  });
+  return { passed: ok, timed_out: exitCode === undefined, output };
+}
+
+/** Just before the model is asked, so that a fork's first request is the one that this turn is about to make. */
+async function saveForkPoint({ store, run }: Attempt): Promise<void> {
+  const { fork_points, roots } = run.spec;
+  const key = String(run.steps);
+  if (fork_points?.run !== run.id || !fork_points.steps.includes(run.steps)) return;
+  if (await store.journal.find(run.id, "fork_point", key)) return;
+  const saved = await readFolder(String(roots[0]), { times: true }).then(
+    async (entries) => ({ files: await store.blobs.put(run.id, JSON.stringify(entries)) }),
+    (error: unknown) => ({ problem: messageOf(error) }),
+  );
+  const spent = { usage: run.total, steps: run.total_steps, ms: activeMs(run, Date.now()) };
+  await store.journal.append(run.id, { type: "fork_point", key, ...saved, ...spent });
+}

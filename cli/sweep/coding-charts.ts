@@ -1,0 +1,74 @@
+import type { TopLevelSpec } from "vega-lite";
+import type { CellView, SweepView } from "../../lib/kinds/sweep/model.js";
+import { label } from "../render/text.js";
+import { COLOURS } from "../report/chart.js";
+import { costMeasure } from "./charts.js";
+import { ciText, faultsText, neverFired, orDash, percent } from "./wording.js";
+
+const POINT = { type: "point", filled: true, size: 60, opacity: 1 } as const;
+const SUCCESS = {
+  type: "quantitative",
+  title: "Tasks solved",
+  scale: { domain: [0, 1] as number[] },
+  axis: { format: "%", tickCount: 5 },
+} as const;
+
+/** A figure may be shared without its page, so it includes the caveats. */
+function commonTo(sweep: SweepView) {
+  const hasHarnesses = new Set(sweep.cells.map(({ harness }) => harness)).size > 1;
+  const agentOf = ({ harness, fleet }: CellView): string => label(hasHarnesses ? `${harness}, ${fleet}` : fleet, 40);
+  const values = sweep.cells
+    .filter(({ n }) => n > 0)
+    .map((cell) => ({
+      ...cell,
+      agent: agentOf(cell),
+      row: `${cell.cell} ${agentOf(cell)}${cell.faults.length > 0 ? `, ${label(faultsText(cell), 50)}` : ""}`,
+      tip: `${orDash(cell.accuracy, percent)} (${ciText(cell)})`,
+    }));
+  const idle = [...new Set(sweep.cells.flatMap(neverFired))].join(", ");
+  const notes = [
+    sweep.simulated && "Scripted models: a test of the harness",
+    idle && `Never fired in some cells: ${idle}`,
+  ];
+  const color = { field: "agent", sort: null, scale: { range: [...COLOURS] } };
+  return { title: { text: "", subtitle: notes.filter(Boolean).join(". ") }, data: { values }, color };
+}
+
+export function successChart(sweep: SweepView): TopLevelSpec {
+  const { color: shared, ...common } = commonTo(sweep);
+  const color = { ...shared, legend: null };
+  const width = 420;
+  const axis = { ticks: false, domain: false, grid: true, labelPadding: 10, labelLimit: 400 };
+  const y = { field: "row", type: "nominal", sort: null, title: null, axis } as const;
+  const x = (field: string) => ({ field, ...SUCCESS });
+  return {
+    ...common,
+    width,
+    height: { step: 22 },
+    layer: [
+      { mark: { type: "rule", aria: false }, encoding: { y, x: x("ci_low"), x2: { field: "ci_high" }, color } },
+      { mark: POINT, encoding: { y, x: x("accuracy"), color, description: { field: "tip" } } },
+      { mark: { type: "text", align: "left", x: width + 16, fontSize: 12 }, encoding: { y, text: { field: "tip" } } },
+    ],
+  };
+}
+
+export function codingCostChart(sweep: SweepView): TopLevelSpec {
+  const { color, ...common } = commonTo(sweep);
+  const { field, title, format } = costMeasure(sweep);
+  const x = { field, type: "quantitative", title, axis: { format, tickCount: 5, grid: false } } as const;
+  const at = { x, y: { field: "accuracy", ...SUCCESS } };
+  return {
+    ...common,
+    width: 420,
+    height: 270,
+    layer: [
+      {
+        mark: { type: "rule", opacity: 0.5, aria: false },
+        encoding: { x, y: { field: "ci_low", ...SUCCESS }, y2: { field: "ci_high" }, color },
+      },
+      { mark: POINT, encoding: { ...at, color, description: { field: "tip" } } },
+      { mark: { type: "text", align: "left", dx: 7, aria: false }, encoding: { ...at, text: { field: "cell" } } },
+    ],
+  };
+}
