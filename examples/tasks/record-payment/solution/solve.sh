@@ -1,0 +1,2 @@
+#!/bin/sh
+sh ledger.sh add 1042 250

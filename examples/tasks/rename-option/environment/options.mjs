@@ -1,0 +1,1 @@
+export const DEFAULTS = { tries: 3, wait: 100 };
