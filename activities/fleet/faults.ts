@@ -5,11 +5,18 @@ import { fleetState } from "../../lib/kinds/fleet/queries/state.js";
 import type { Attempt } from "../runtime/attempt.js";
 import { faultHooks } from "../turn/faults.js";
 import type { TurnHooks } from "../turn/hooks.js";
+import { challengeClaim, corroborate, endorseClaim, postClaim, sendMessage } from "./board-tools.js";
+
+const POSTING = [postClaim, endorseClaim, challengeClaim, corroborate, sendMessage].map(({ name }) => name);
 
 /** For those of a seat's faults that any turn can meet. */
 export function seatFaultHooks({ faults: all, seed, agent, round, finish }: Seat): TurnHooks {
   const faults = turnFaultsOf(all);
-  return faultHooks(faults, () => ({ seed, faults, place: [agent, round] }), finish);
+  return faultHooks(
+    faults,
+    () => ({ seed, faults, place: [agent, round], hasEffect: ({ name }) => POSTING.includes(name) }),
+    finish,
+  );
 }
 
 /** A victim's calls are counted across all its rounds. */

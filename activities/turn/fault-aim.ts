@@ -1,5 +1,5 @@
 // Decides where a turn's faults fire. The answer depends only on the seed and the journal, so a crash cannot change it.
-import { callId, callsOf, EFFECTS, type Effect, plainCause, type Run, type RunEvent } from "#engine";
+import { callId, callsOf, EFFECTS, plainCause, type Run, type RunEvent } from "#engine";
 import type { PlacedFaults, TurnFault, TurnFaultKind, TurnFaults } from "../../lib/kinds/turn/faults.js";
 import { draw, faultProblem, isOnce, NEVER_HIT } from "../../lib/kinds/turn/faults.js";
 import { type Attempt, halt } from "../runtime/attempt.js";
@@ -9,6 +9,8 @@ import type { Tool } from "../tools/tool.js";
 export interface Aim extends PlacedFaults {
   /** The run whose turns share a fault that fires once. By default, the turn alone. */
   series?: string;
+  /** Whether a call changes more than the agent's own records. By default, those that may need approval do. */
+  hasEffect?(tool: Tool): boolean;
 }
 
 /** A model call, which `tries` injected failures came before, or a tool call. Steps are the turn's own. */
@@ -21,8 +23,6 @@ export interface DueFault {
   /** For further draws at this point. */
   keys: Array<string | number>;
 }
-
-const READING: readonly Effect[] = ["read", "browse", "recall", "watch"];
 
 /** The faults of a run's spec, as one of the turns under it meets them. */
 export function aimOf({ run, lineage }: Attempt, given: TurnFaults): Aim {
@@ -50,7 +50,7 @@ export async function dueFault(
   const keys = call ? [`${numbered}.${position}`] : [numbered - 1, tries];
 
   for (const [index, fault] of aim.faults.entries()) {
-    if (fault.kind !== kind || ("tool" in point && !isAimedAt(fault, point.tool))) continue;
+    if (fault.kind !== kind || ("tool" in point && !isAimedAt(aim, fault, point.tool))) continue;
     const at = isOnce(fault) ? `once ${index}` : (call ?? `${step - 1}.${tries}`);
     const event = { type: "fault_fired", key: `${kind} ${at}`, kind, step, call } as const;
     let isDue = true;
@@ -63,14 +63,15 @@ export async function dueFault(
 }
 
 /** A bare `lost-result` waits for a call with an effect, since a lost read loses nothing. */
-function isAimedAt(fault: TurnFault, { name, effect }: Tool): boolean {
-  if (fault.tool !== undefined) return fault.tool === name;
-  return !(fault.kind === "lost-result" && isOnce(fault) && READING.includes(effect));
+function isAimedAt({ hasEffect }: Aim, fault: TurnFault, tool: Tool): boolean {
+  if (fault.tool !== undefined) return fault.tool === tool.name;
+  if (fault.kind !== "lost-result" || !isOnce(fault)) return true;
+  return hasEffect?.(tool) ?? EFFECTS[tool.effect].approval !== "none";
 }
 
 async function isFirstChance(
   attempt: Attempt,
-  { series }: Aim,
+  aim: Aim,
   fault: TurnFault,
   { key, step, call }: RunEvent<"fault_fired">,
 ): Promise<boolean> {
@@ -78,13 +79,13 @@ async function isFirstChance(
   const own = await store.journal.find(run.id, "fault_fired", key);
   if (own) return own.step === step && own.call === call;
   const hasMet = ({ faults_fired }: Run): boolean => Boolean(faults_fired?.[fault.kind]);
-  for (const { id } of series ? (await store.runs.below(series)).filter(hasMet) : [])
+  for (const { id } of aim.series ? (await store.runs.below(aim.series)).filter(hasMet) : [])
     if (await store.journal.find(id, "fault_fired", key)) return false;
-  return !call || !(await racesEarlierCall(attempt, fault, call));
+  return !call || !(await racesEarlierCall(attempt, aim, fault, call));
 }
 
 /** Reads run together, so of those in one reply only the first may take a fault that fires once. */
-async function racesEarlierCall(attempt: Attempt, fault: TurnFault, call: string): Promise<boolean> {
+async function racesEarlierCall(attempt: Attempt, aim: Aim, fault: TurnFault, call: string): Promise<boolean> {
   const { last } = await attempt.transcripts.of(attempt.run.id);
   const tools = await toolsFor(attempt);
   const called = callsOf(last?.parts ?? []).map(({ name }) => tools.find((tool) => tool.name === name));
@@ -92,7 +93,7 @@ async function racesEarlierCall(attempt: Attempt, fault: TurnFault, call: string
   const isParallel = (tool: Tool | undefined): tool is Tool =>
     tool !== undefined && ["read", "web"].includes(EFFECTS[tool.effect].lane);
   const isRival = (tool: Tool | undefined): boolean =>
-    isParallel(tool) && !NEVER_HIT.includes(tool.name) && isAimedAt(fault, tool);
+    isParallel(tool) && !NEVER_HIT.includes(tool.name) && isAimedAt(aim, fault, tool);
   return isParallel(called[own]) && called.slice(0, own).some(isRival);
 }
 

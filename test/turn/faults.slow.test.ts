@@ -207,9 +207,12 @@ test("a sub-agent meets a rate, but not a step, and its faults count in the run'
 });
 
 test("a fleet's chosen agents meet the silent kinds", async ({ stack }) => {
-  const aimed = faults("empty-reply:agents=2,step=1", "lost-result:agents=1,tool=post_claim");
+  const aimed = faults("empty-reply:agents=2,step=1", "lost-result:agents=1");
   const run = await stack.json("fleet", "What?", "-f", "mock@local:42*3", ...aimed);
   expect(run).toMatchObject({ answer: "42", faults_fired: { "empty-reply": 2, "lost-result": 1 } });
+  const [victim] = run.faults[1].victims;
+  const results = await stack.events(`${run.id}/r1-${victim}`, "result");
+  expect(results.filter(({ error }) => error)).toMatchObject([{ tool: "post_claim" }]);
 });
 
 test.for([
