@@ -11,7 +11,7 @@ import type { WorkerSetup } from "./worker.js";
 /** How long a worker outlives its tree's last work: Temporal's list lags, and a person may be about to answer. */
 const LINGER_MS = { halted: 2000, waiting: 60_000 };
 const ASK_TEMPORAL_EVERY_MS = 30_000;
-const DEBOUNCE_MS = 50;
+const DEBOUNCE_MS = 200;
 
 /** `address` is the embedded server's. */
 export type TreeSetup = Pick<WorkerSetup, "home" | "settings" | "roots" | "drainMs"> & {
