@@ -93,6 +93,7 @@ export class Reconciler {
   }
 
   private async repair(run: Run, peers: Peers): Promise<void> {
+    if (this.dependencies.store.inline.has(run.id)) return;
     const diagnosis = await diagnose(this.queue, run, peers);
     switch (diagnosis.state) {
       case "healthy":

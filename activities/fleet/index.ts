@@ -1,5 +1,5 @@
-import type { NextStep, Progress, RunEvent, RunRef, TurnSpec } from "#engine";
-import { answerText, causeText, chance, NO_USAGE, parseModel, plainCause } from "#engine";
+import type { NextStep, Progress, RunEvent, TurnSpec } from "#engine";
+import { answerText, causeText, chance, isActive, NO_USAGE, parseModel, plainCause } from "#engine";
 import { type FaultCounts, faultOf, faultsOf } from "../../lib/kinds/fleet/faults.js";
 import {
   type FleetSetup,
@@ -11,7 +11,7 @@ import {
   WENT_DARK,
 } from "../../lib/kinds/fleet/model.js";
 import { boardOf, type FleetState, faultsFiredIn, fleetState } from "../../lib/kinds/fleet/queries/state.js";
-import type { FleetActivities, FleetOpening, Round } from "../../lib/kinds/fleet/strategy.js";
+import type { Closing, FleetActivities, FleetOpening, Round } from "../../lib/kinds/fleet/strategy.js";
 import { type Attempt, asActivity, halt, type KindWorker } from "../runtime/attempt.js";
 import { mustWait, spawn } from "../runtime/children.js";
 import { requireSandbox } from "../sandbox/execute.js";
@@ -20,17 +20,17 @@ import type { TurnHooks } from "../turn/hooks.js";
 import { queryModel } from "../turn/query-model.js";
 import { withUpdates } from "./board-updates.js";
 import { applyTimedFaults, callsUntilDrop, dropAgents, seatFaultHooks } from "./faults.js";
+import { playInstantSeats } from "./instant-seats.js";
 import { announceSeats, nextArrival } from "./outside.js";
-import { seatsFor, submissionsOf } from "./seats.js";
+import { isInstant, seatsFor, submissionsOf } from "./seats.js";
+
+/** An earlier attempt may still be playing an instant seat, whose end would then wake nobody. */
+const RECHECK_MS = 1000;
 
 export const fleet: KindWorker<"fleet"> = {
   activities: (dependencies): FleetActivities => ({
     openFleet: asActivity(dependencies, "fleet", open),
     playRound: asActivity(dependencies, "fleet", playRound),
-    closeRound: asActivity(dependencies, "fleet", async ({ store }, { run, ...closed }) => {
-      await store.journal.append(run, { type: "round_closed", key: String(closed.round), ...closed });
-      return { next: "done", value: null };
-    }),
     concludeFleet: asActivity(dependencies, "fleet", conclude),
   }),
   turnHooks,
@@ -48,11 +48,12 @@ async function open(attempt: Attempt<"fleet">): Promise<Progress<FleetOpening>> 
 
 async function conclude(
   { store, run }: Attempt<"fleet">,
-  { outcome }: RunRef & { outcome: Outcome },
+  { closed, outcome }: Closing & { outcome: Outcome },
 ): Promise<NextStep> {
   const state = await fleetState(store, run);
   const warnings = unfiredNotices(state, await faultsFiredIn(store, run, state));
-  if (warnings.length > 0) await store.journal.append(run.id, ...warnings);
+  const events = [...closingEvents(closed), ...warnings];
+  if (events.length > 0) await store.journal.append(run.id, ...events);
 
   const result = { outcome };
   if (outcome.status === "committed") {
@@ -63,6 +64,10 @@ async function conclude(
   const example = failure ? ` ${failure.spec.seat?.agent} failed: ${causeText(failure.why)}` : limitNote(state);
   const why = plainCause(`The fleet has no answer: ${String(outcome.detail.reason).replace(/\.$/, "")}.${example}`);
   return halt(store, run, { status: "failed", why, result });
+}
+
+function closingEvents(closed: Closing["closed"]): RunEvent[] {
+  return closed.map((each) => ({ type: "round_closed", key: String(each.round), ...each }));
 }
 
 /** Names an agent's limit, if one kept it from answering. */
@@ -121,15 +126,16 @@ function turnHooks({ seat, model }: TurnSpec): TurnHooks | undefined {
 
 async function playRound(
   attempt: Attempt<"fleet">,
-  { number, round }: RunRef & { number: number; round: Round },
+  { closed, number, round }: Closing & { number: number; round: Round },
 ): Promise<Progress<RoundResult>> {
   const { store, run } = attempt;
   const key = String(number);
+  if (closed.length > 0) await store.journal.append(run.id, ...closingEvents(closed));
   const ended = await store.journal.find(run.id, "round_ended", key);
   if (ended) return { next: "done", value: { submissions: ended.submissions, alive: ended.alive } };
 
   const for_ms = await applyTimedFaults(attempt);
-  const { children, start } = await spawn(store, run.id, `round ${key}`, async () => {
+  const { children, start: made } = await spawn(store, run.id, `round ${key}`, async () => {
     await dropAgents(attempt, number, (fault) => fault.round !== undefined && fault.round <= number);
     const seats = seatsFor(run, await fleetState(store, run), await boardOf(store, run), number, round);
     const agents = seats.flatMap(({ spec }) => spec.seat?.agent ?? []);
@@ -138,7 +144,12 @@ async function playRound(
     await store.journal.append(run.id, { type: "round_started", key, round: number, phase, agents, candidates });
     return seats;
   });
-  if (mustWait(attempt.lineage, children)) return { next: "wait", for_ms, start };
+  const start = await playInstantSeats(attempt, made);
+  const seats = start.length < made.length ? await store.runs.among(children.map(({ id }) => id)) : children;
+  if (mustWait(attempt.lineage, seats)) {
+    const mayEndUnseen = seats.some((seat) => isActive(seat) && isInstant(seat.spec));
+    return { next: "wait", for_ms: mayEndUnseen ? Math.min(for_ms ?? Infinity, RECHECK_MS) : for_ms, start };
+  }
 
   const state = await fleetState(store, run);
   const dropped = state.agents
@@ -154,7 +165,7 @@ async function playRound(
   const alive = state.agents.flatMap((agent) => (agent.alive ? agent.id : []));
   await store.journal.append(run.id, ...dropped, { type: "round_ended", key, round: number, submissions, alive });
   // Read back, since an overlapping attempt may have ended the round first.
-  return playRound(attempt, { run: run.id, number, round });
+  return playRound(attempt, { run: run.id, closed: [], number, round });
 }
 
 /** Nobody approves a fleet's Python, so it is confined or it is off. Throws if a named sandbox is missing. */

@@ -54,9 +54,12 @@ export function seatsFor(fleet: Run, state: FleetState, board: Board, number: nu
       seat: { ...seat, tasks: own.length > 0 ? own : undefined, script: scriptFor(model, seat, brief, state) },
       limits: seatLimits(setup, cost_usd ?? 0),
     };
-    const instant = Boolean(spec.seat?.script) && !faultOf(seat.faults, "slow");
-    return { name: seatName(number, agent), task: seatTask(brief), spec, instant };
+    return { name: seatName(number, agent), task: seatTask(brief), spec, instant: isInstant(spec) };
   });
+}
+
+export function isInstant({ seat }: TurnSpec): boolean {
+  return seat?.script !== undefined && !faultOf(seat.faults, "slow");
 }
 
 /** In fleet order, and only of the agents that are alive. */

@@ -1,6 +1,7 @@
 import { ApplicationFailure, Context } from "@temporalio/activity";
 import type { Halt, Lineage, NextStep, Progress, ResultOf, Run, RunKind, RunRef, TurnSpec } from "#engine";
 import {
+  ancestorsOf,
   causeText,
   HaltError,
   heartbeatTimeoutMs,
@@ -47,9 +48,13 @@ export interface Attempt<Kind extends RunKind = RunKind> extends Dependencies, C
   notice(topic: string, text: string): Promise<void>;
 }
 
-/** The run of this activity's workflow, with its ancestors. Anyone can start a workflow; only we can write the store. */
+/**
+ * The run of this activity's workflow, or a child that it runs inline, with its ancestors. Anyone can start a workflow;
+ * only we can write the store.
+ */
 export async function authorize(store: Store, input: RunRef | null): Promise<Lineage> {
-  const matches = input && input.run === Context.current().info.workflowExecution?.workflowId;
+  const own = Context.current().info.workflowExecution?.workflowId;
+  const matches = input && (input.run === own || (store.inline.has(input.run) && ancestorsOf(input.run)[0] === own));
   const lineage = matches ? await store.runs.findLineage(input.run) : undefined;
   if (!lineage) throw ApplicationFailure.nonRetryable("No stored run matches this workflow.", "Unauthorized");
   return lineage;

@@ -81,6 +81,8 @@ async function finishStop(dependencies: Dependencies, current: Run): Promise<Run
 /** Under the tree's lock, as `resume` hands its environment over, so that neither undoes the other. */
 async function withdrawIfLast(store: Store, run: Run): Promise<void> {
   const root = rootOf(run.id);
+  // A root that ends later is settled then.
+  if (root !== run.id && !hasEnded(await store.runs.get(root))) return;
   await store.journal.inTree({ run: root }, async ({ runs }) => {
     if (hasEnded(await runs.get(root)) && !(await runs.hasBelow(root, OPEN))) removeEnvironment(store.home, root);
   });

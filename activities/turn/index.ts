@@ -24,7 +24,12 @@ export const turn: KindWorker<"turn"> = {
     const spare = { slots: Math.floor(dependencies.slots * SHARE_FOR_LONG_CALLS) };
     return {
       ...steps,
-      step: (input) => stepAndCall(steps, spare, input),
+      async step(input) {
+        const next = await stepAndCall(steps, spare, input);
+        if (next.next !== "continue" || next.start) return next;
+        // All that follows a submission is the halt, which is not worth an activity of its own.
+        return (await dependencies.transcripts.of(input.run)).submitted ? steps.step(input) : next;
+      },
       setUpTurn: asActivity(dependencies, "turn", setUpWorktree),
       runHarness: asActivity(dependencies, "turn", runHarness),
     };

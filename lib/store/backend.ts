@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { sql } from "kysely";
 import { messageOf, OutlastError, type Variables } from "#engine";
 import { type Home, privateFolder } from "../system/home.js";
+import { groupCommits } from "./group-commit.js";
 import { type ColumnTypes, type Database, migrate, type Transact } from "./schema.js";
 import { openSqlite, truncateLog } from "./sqlite.js";
 
@@ -72,8 +73,7 @@ function openFileBackend(home: Home, path: string, notice: (text: string) => voi
   const db: Database = openSqlite(path, notice);
   return {
     db,
-    // SQLite has only one write lock.
-    transaction: (work) => db.transaction().execute(work),
+    transaction: groupCommits(db),
     close: () => db.destroy(),
     columns: { id: "text", serial: "integer", bytes: "blob" },
     notify(topic) {

@@ -1,5 +1,10 @@
 import { keyOf, type RunEvent } from "#engine";
+import { prepared } from "./prepared.js";
 import type { Database } from "./schema.js";
+
+const withKey = prepared((db, run: string, key: string) =>
+  db.selectFrom("events").select("seq").where("run", "=", run).where("key", "=", key),
+);
 
 /** Which keys the journal holds, as far as one transaction has asked. Its lock keeps the answers true. */
 export class EventKeys {
@@ -17,9 +22,8 @@ export class EventKeys {
     const keys = events.flatMap((event) => keyOf(event) ?? []).filter((key) => !this.isTaken.has(nameOf(run, key)));
     if (keys.length === 0 || this.newRuns.has(run)) return;
     // One statement for each, since a database need not give a key back as it was written. They travel together.
-    const query = this.db.selectFrom("events").select("seq").where("run", "=", run);
     const lookUp = async (key: string): Promise<unknown> =>
-      this.isTaken.set(nameOf(run, key), (await query.where("key", "=", key).execute()).length > 0);
+      this.isTaken.set(nameOf(run, key), (await withKey(this.db, run, key)).length > 0);
     await Promise.all(keys.map(lookUp));
   }
 

@@ -1,9 +1,10 @@
 import { inflateSync } from "node:zlib";
-import type { Selectable, SelectQueryBuilder } from "kysely";
+import { type Selectable, type SelectQueryBuilder, sql } from "kysely";
 import type { EventType, Journaled, KeyParts, Run, RunEvent, RunKind, SetupOf, Site } from "#engine";
 import { eventKey, rootOf } from "#engine";
 import type { DiskReserve } from "./disk.js";
 import type { Notifier } from "./notifier.js";
+import { prepared } from "./prepared.js";
 import { StoredRuns } from "./runs.js";
 import type { Database, Rows, Transact } from "./schema.js";
 import { upgradeEvent } from "./upgrade.js";
@@ -21,6 +22,7 @@ export class Journal {
     private readonly reserve: DiskReserve,
     private readonly changes: Notifier,
     private readonly site: Site | undefined,
+    private readonly inline: ReadonlySet<string>,
   ) {}
 
   /** Without `scope`, it excludes every other writer, as work must that spans trees or writes to a kind's tables. */
@@ -28,7 +30,7 @@ export class Journal {
     const tree = scope && rootOf(scope.run);
     const { result, woke } = await this.reserve.releaseIfFull(() =>
       this.transaction(async (trx) => {
-        const writer = new Writer(trx, this.site, tree);
+        const writer = new Writer(trx, this.site, this.inline, tree);
         if (scope) await writer.readAhead(scope);
         return { result: await work(writer), woke: writer.woke };
       }, tree),
@@ -57,12 +59,12 @@ export class Journal {
 
   async find<T extends EventType>(run: string, type: T, ...parts: KeyParts): Promise<Journaled<T> | undefined> {
     const key = eventKey(type, ...parts);
-    const row = await this.ofType(run, type).where("key", "=", key).executeTakeFirst();
+    const [row] = await withKey(this.db, run, type, key);
     return row && (eventOf(row) as unknown as Journaled<T>);
   }
 
   async all<T extends EventType>(run: string, type: T): Promise<Array<Journaled<T>>> {
-    const rows = await this.ofType(run, type).orderBy("seq").execute();
+    const rows = await ofType(this.db, run, type);
     return rows.map(eventOf) as unknown as Array<Journaled<T>>;
   }
 
@@ -72,7 +74,7 @@ export class Journal {
 
   /** The run's events after `seq`, in order, read a page at a time. */
   read(run: string, seq = 0): AsyncGenerator<Journaled> {
-    return paged(this.db.selectFrom("events").selectAll().where("run", "=", run), seq);
+    return paged((after) => pageOfRun(this.db, run, after), seq);
   }
 
   /** As `read`, with the events of all the runs under it. Finding that nothing is new costs one index seek a run. */
@@ -81,7 +83,7 @@ export class Journal {
       .selectFrom("runs")
       .select("id")
       .where((eb) => eb("id", "=", run).or(eb("id", ">", `${run}/`).and("id", "<", `${run}0`)));
-    return paged(this.db.selectFrom("events").selectAll().where("run", "in", tree), seq);
+    return paged((after) => pageOf(allEvents(this.db).where("run", "in", tree), after).execute(), seq);
   }
 
   /** As `read`, but first the events of the turns that the run follows. With `seq`, it stops at that event. */
@@ -93,17 +95,30 @@ export class Journal {
       }
     }
   }
-
-  private ofType(run: string, type: EventType): SelectQueryBuilder<Rows, "events", Row> {
-    return this.db.selectFrom("events").selectAll().where("run", "=", run).where("type", "=", type);
-  }
 }
 
 type Row = Selectable<Rows["events"]>;
+type Query = SelectQueryBuilder<Rows, "events", Row>;
 
-async function* paged(query: SelectQueryBuilder<Rows, "events", Row>, seq: number): AsyncGenerator<Journaled> {
+function allEvents(db: Database): Query {
+  return db.selectFrom("events").selectAll();
+}
+
+function pageOf(query: Query, after: number): Query {
+  return query.where("seq", ">", after).orderBy("seq").limit(sql.lit(PAGE));
+}
+
+const pageOfRun = prepared((db, run: string, after: number) => pageOf(allEvents(db).where("run", "=", run), after));
+const ofType = prepared((db, run: string, type: EventType) =>
+  allEvents(db).where("run", "=", run).where("type", "=", type).orderBy("seq"),
+);
+const withKey = prepared((db, run: string, type: EventType, key: string) =>
+  allEvents(db).where("run", "=", run).where("type", "=", type).where("key", "=", key),
+);
+
+async function* paged(pageAfter: (seq: number) => Promise<Row[]>, seq: number): AsyncGenerator<Journaled> {
   for (let after: number | undefined = seq; after !== undefined; ) {
-    const rows: Row[] = await query.where("seq", ">", after).orderBy("seq").limit(PAGE).execute();
+    const rows: Row[] = await pageAfter(after);
     yield* rows.map(eventOf);
     after = rows[PAGE - 1]?.seq;
   }

@@ -2,6 +2,7 @@ import { type SelectQueryBuilder, sql } from "kysely";
 import type { Lineage, Position, Run, RunKind, RunStatus } from "#engine";
 import { ACTIVE, ancestorsOf, OPEN, OutlastError, ofKind } from "#engine";
 import { KINDS } from "../kinds/index.js";
+import { prepared } from "./prepared.js";
 import type { Database, Rows } from "./schema.js";
 import { withTotals } from "./totals.js";
 import { upgradeRun } from "./upgrade.js";
@@ -43,8 +44,8 @@ export class StoredRuns {
     return ofKind(pick(await this.among([id]), id), kind);
   }
 
-  among(ids: readonly string[]): Promise<Run[]> {
-    return this.all((query) => query.where("id", "in", ids));
+  async among(ids: readonly string[]): Promise<Run[]> {
+    return this.runsOf(await rowsAmong(this.db, ...ids));
   }
 
   /** Top-level runs, newest first. */
@@ -135,12 +136,8 @@ export class StoredRuns {
     return this.all((query) => withStatus(query, OPEN));
   }
 
-  protected rows(narrow: (query: Query) => Query): Promise<Row[]> {
-    const joined = this.db
-      .selectFrom("runs")
-      .leftJoin("totals", "totals.run", "runs.id")
-      .leftJoin("uptime", (join) => join.on(IS_QUEUE_OF_RUN));
-    return narrow(joined.select(["id", "state", "counts", "up_from", "up_to"]) as Query).execute();
+  protected runsOf(rows: Row[]): Run[] {
+    return rows.map(runOf);
   }
 
   private async inOrder(ids: string[]): Promise<Run[]> {
@@ -149,7 +146,7 @@ export class StoredRuns {
   }
 
   private async all(narrow: (query: Query) => Query): Promise<Run[]> {
-    return (await this.rows(narrow)).map(runOf);
+    return this.runsOf(await narrow(allRows(this.db)).execute());
   }
 }
 
@@ -157,16 +154,15 @@ export class StoredRuns {
 export class LockedRuns extends StoredRuns {
   private readonly kept = new Map<string, Row>();
 
-  /** To be called with each state that the transaction writes. */
-  saved(id: string, state: string): void {
+  /** To be called with each state, and each row of totals, that the transaction writes. */
+  saved(id: string, written: { state: string } | { counts: string }): void {
     const row = this.kept.get(id);
-    if (row) this.kept.set(id, { ...row, state });
+    if (row) this.kept.set(id, { ...row, ...written });
   }
 
-  protected override async rows(narrow: (query: Query) => Query): Promise<Row[]> {
-    const rows = await super.rows(narrow);
+  protected override runsOf(rows: Row[]): Run[] {
     for (const row of rows) this.kept.set(row.id, row);
-    return rows;
+    return super.runsOf(rows);
   }
 
   override async among(ids: readonly string[]): Promise<Run[]> {
@@ -174,6 +170,16 @@ export class LockedRuns extends StoredRuns {
     return rows.length === ids.length ? rows.map(runOf) : super.among(ids);
   }
 }
+
+function allRows(db: Database): Query {
+  const joined = db
+    .selectFrom("runs")
+    .leftJoin("totals", "totals.run", "runs.id")
+    .leftJoin("uptime", (join) => join.on(IS_QUEUE_OF_RUN));
+  return joined.select(["id", "state", "counts", "up_from", "up_to"]) as Query;
+}
+
+const rowsAmong = prepared((db, ...ids: string[]) => allRows(db).where("id", "in", ids));
 
 function runOf(row: Row): Run {
   return withUptime(withTotals(upgradeRun(JSON.parse(row.state) as Run), row.counts), row);

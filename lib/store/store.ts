@@ -25,6 +25,8 @@ export interface Store extends Tables {
   wakes: Wakes;
   changes: Notifier;
   reserve: DiskReserve;
+  /** The runs whose steps their parent's activity is taking in this process. They need no workflow, and wake no parent. */
+  inline: Set<string>;
   /** For a worker. It fails if its signing key is not that of the store's other workers. */
   join(): Promise<Membership | undefined>;
   /** Fails as `join` would, without joining. */
@@ -48,18 +50,20 @@ export async function openStore(
   const { db, transaction } = backend;
   const site = settings.OUTLAST_DATABASE_URL ? { machine: taskQueueOf(home), host: hostname() } : undefined;
   const changes = new Notifier(backend);
+  const inline = new Set<string>();
   return {
     home,
     db,
     site,
     runs: new StoredRuns(db, site?.machine),
-    journal: new Journal(db, transaction, reserve, changes, site),
+    journal: new Journal(db, transaction, reserve, changes, site, inline),
     blobs: new Blobs(db, transaction, reserve),
     drafts: new Drafts(db, changes),
     requests: new Requests(db, transaction, changes),
     wakes: new Wakes(db, site?.machine),
     changes,
     reserve,
+    inline,
     join: async () => site && joinCluster(db, settings),
     checkKey: async () => site && checkKey(db, settings),
     reclaim: () => transaction(dropUnownedBlobs).then(backend.shrink),

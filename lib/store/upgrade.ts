@@ -15,8 +15,10 @@ export function upgradeEvent(event: Journaled): Journaled {
   return isReminder ? { ...event, nudge: "finish" } : event;
 }
 
-export function upgradeRun({ cause, ...stored }: Run & { cause?: string | null }): Run {
-  const run = stored as Run;
+/** `run` must be newly parsed, since it is changed in place. */
+export function upgradeRun(run: Run & { cause?: string | null }): Run {
+  const { cause } = run;
+  if (cause !== undefined) delete run.cause;
   run.why ??= upgradeCause(cause);
   if (typeof run.stopping === "string") run.stopping = upgradeCause(run.stopping);
   run.broken_replies ??= (run.outage as Pick<Run, "broken_replies"> | undefined)?.broken_replies;

@@ -1,5 +1,5 @@
 import { deflateSync } from "node:zlib";
-import type { Cause, Journaled, Position, Run, RunEvent, Site, Wake } from "#engine";
+import type { Cause, EventType, Journaled, Position, Run, RunEvent, RunStatus, Site, Wake } from "#engine";
 import {
   ACTIVE,
   applyAbove,
@@ -19,6 +19,7 @@ import {
 import { foldOfKinds, KINDS, portableModels } from "../kinds/index.js";
 import { putBlob } from "./blobs.js";
 import { EventKeys } from "./event-keys.js";
+import { prepared } from "./prepared.js";
 import { LockedRuns } from "./runs.js";
 import type { Database, Rows, Tables } from "./schema.js";
 import { partToSave, saveTotals } from "./totals.js";
@@ -48,6 +49,7 @@ export class Writer implements Tables {
   constructor(
     readonly db: Database,
     readonly site: Site | undefined,
+    private readonly inline: ReadonlySet<string>,
     /** The top-level run of the only tree that is locked, unless the whole store is. */
     private readonly tree?: string,
   ) {
@@ -161,19 +163,17 @@ export class Writer implements Tables {
   private async insert(run: string, event: RunEvent): Promise<Journaled> {
     const { type, ...data } = event;
     const json = JSON.stringify(data);
-    const content = json.length > MAX_PLAIN_LENGTH ? { packed: deflateSync(json) } : { data: json };
-    const row = { run, key: keyOf(event), type, at: Date.now(), ...content };
-    await this.db.insertInto("events").values(row).execute();
+    const packed = json.length > MAX_PLAIN_LENGTH ? deflateSync(json) : null;
+    const at = Date.now();
+    await insertEvent(this.db, run, keyOf(event), type, at, packed ? null : json, packed);
 
     // No fold reads `seq`, and waiting for it would hold the lock for another round trip.
-    const journaled: Journaled = { ...event, run, seq: 0, at: row.at };
+    const journaled: Journaled = { ...event, run, seq: 0, at };
     const wake = wakeFor(journaled);
     if (wake) await this.wake(wake);
     // An undelivered stop must not cancel the work that follows the resume.
     if (type === "resumed") await this.db.updateTable("wakes").set({ interrupt: 0 }).where("run", "=", run).execute();
-    if (type === "reply" || type === "retrying" || type === "halted") {
-      await this.db.deleteFrom("drafts").where("run", "=", run).execute();
-    }
+    if (type === "reply" || type === "retrying" || type === "halted") await deleteDraft(this.db, run);
     return journaled;
   }
 
@@ -184,6 +184,7 @@ export class Writer implements Tables {
 
   /** Wakes whoever may be waiting for a child: its parent or a later turn of that conversation, and its queue. */
   private async wakeAfterHalt(child: Run, parent: Run): Promise<void> {
+    if (this.inline.has(child.id)) return;
     if (KINDS[parent.kind].waitsForAllChildren && (await this.runs.hasBelow(parent.id, ACTIVE))) return;
     const listeners = isActive(parent) ? [parent] : (await this.runs.turns(parent.conversation)).filter(isActive);
     const { queue } = child.spec;
@@ -193,19 +194,28 @@ export class Writer implements Tables {
   }
 
   private async save(run: Run): Promise<void> {
-    const columns = columnsOf(run);
-    await this.db.updateTable("runs").set(columns).where("id", "=", run.id).execute();
-    this.runs.saved(run.id, columns.state);
+    const { status, state } = columnsOf(run);
+    await updateRun(this.db, status, state, run.id);
+    this.runs.saved(run.id, { state });
   }
 
   private async saveAbove(before: readonly Run[], after: readonly Run[]): Promise<void> {
-    const parts = after.map((run, index) => partToSave(before[index] as Run, run));
-    for (const run of after.filter((_, index) => parts[index] === "state")) await this.save(run);
-    const counted = after.filter((_, index) => parts[index] === "totals");
-    await saveTotals(this.db, counted);
-    for (const run of counted) this.runs.saved(run.id, JSON.stringify(run));
+    for (const [index, run] of after.entries()) {
+      const part = partToSave(before[index] as Run, run);
+      if (part === "state") await this.save(run);
+      if (part === "totals") this.runs.saved(run.id, await saveTotals(this.db, run));
+    }
   }
 }
+
+const insertEvent = prepared(
+  (db, run: string, key: string | null, type: EventType, at: number, data: string | null, packed: Uint8Array | null) =>
+    db.insertInto("events").values({ run, key, type, at, data, packed }),
+);
+const updateRun = prepared((db, status: RunStatus, state: string, id: string) =>
+  db.updateTable("runs").set({ status, state }).where("id", "=", id),
+);
+const deleteDraft = prepared((db, run: string) => db.deleteFrom("drafts").where("run", "=", run));
 
 function columnsOf(run: Run): Pick<Rows["runs"], "status" | "state"> {
   return { status: run.status, state: JSON.stringify(run) };

@@ -254,6 +254,24 @@ for (const name of ["SQLite", "PostgreSQL"])
       expect((await store.wakes.due(false)).map(({ run }) => run)).toEqual(["b"]);
     });
 
+    test("of transactions that wait together, one that fails undoes only its own writes", async ({ postgres }) => {
+      const open = await fresh(postgres);
+      const [store, other] = [await open(), await open()];
+      await create(store, "a");
+      const texts = async () => (await other.journal.all("a", "message")).map(({ text }) => text).sort();
+      const write = async (text) => {
+        await store.journal.inTree({ run: "a" }, async (writer) => {
+          await writer.append(await writer.runs.get("a"), message(text));
+          if (text === "2") throw new Error("No.");
+        });
+        return (await texts()).includes(text);
+      };
+      const outcomes = await Promise.all(["1", "2", "3"].map((text) => write(text).catch(({ message }) => message)));
+      expect(outcomes).toEqual([true, "No.", true]);
+      expect(await texts()).toEqual(["1", "3"]);
+      expect((await other.runs.get("a")).unread).toBe(2);
+    });
+
     test("a stop that is still in the outbox does not interrupt the resumed run", async ({ postgres }) => {
       const store = await (await fresh(postgres))();
       const interrupted = async () =>

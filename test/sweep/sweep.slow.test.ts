@@ -51,7 +51,7 @@ test("noisy voters reproduce the binomial values, and every vote is its survivor
 test("a sweep killed twice gives the same table as one left alone", async ({ stack }) => {
   const { runs, sweeps } = stack.outlast;
   const options = { strategy: ["single", "vote"], fleet: "noisy@local:0.6*3", drop: 1, dropAfter: 0, seed: 5 };
-  const alone = await sweep(stack, 6, { ...options, concurrency: 2 });
+  const alone = await sweep(stack, 24, { ...options, concurrency: 2 });
   const { id } = await sweeps.start("q.csv", { ...options, concurrency: 2 });
   for (const part of ["worker", "temporal"]) {
     const before = (await sweeps.trials(id)).length;
@@ -64,11 +64,11 @@ test("a sweep killed twice gives the same table as one left alone", async ({ sta
   const table = ({ cells, baselines, differences }) =>
     [...cells, ...baselines, ...differences].map(({ mean_ms, ...row }) => row);
   expect(table(killed)).toEqual(table(alone));
-  expect(await stack.events(id, "spawned")).toHaveLength(18);
+  expect(await stack.events(id, "spawned")).toHaveLength(72);
   expect(killed.differences.map(({ strategy, against_cell, n }) => [strategy, against_cell, n])).toEqual([
-    ["single", "b1", 6],
-    ["vote", "c1", 6],
-    ["vote", "b1", 6],
+    ["single", "b1", 24],
+    ["vote", "c1", 24],
+    ["vote", "b1", 24],
   ]);
   const trials = await sweeps.trials(id);
   const victims = (cell) => trials.filter((trial) => trial.cell === cell).map((trial) => trial.victims.join());

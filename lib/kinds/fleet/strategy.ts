@@ -71,11 +71,15 @@ export interface FleetOpening {
   matching?: Matching;
 }
 
+/** The decisions that the strategy has made since its last activity. The next one journals them first. */
+export interface Closing extends RunRef {
+  closed: Array<Omit<FleetPayloads["round_closed"], "key">>;
+}
+
 /** These are local activities, whose inputs Temporal does not record. Each may be repeated. */
 export interface FleetActivities {
   openFleet(input: RunRef): Promise<Progress<FleetOpening>>;
   /** Begins the round if it is new, and is done once every turn in it has ended. */
-  playRound(input: RunRef & { number: number; round: Round }): Promise<Progress<RoundResult>>;
-  closeRound(input: RunRef & Omit<FleetPayloads["round_closed"], "key">): Promise<Progress<null>>;
-  concludeFleet(input: RunRef & { outcome: Outcome }): Promise<Progress<never>>;
+  playRound(input: Closing & { number: number; round: Round }): Promise<Progress<RoundResult>>;
+  concludeFleet(input: Closing & { outcome: Outcome }): Promise<Progress<never>>;
 }
