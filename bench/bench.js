@@ -1,4 +1,4 @@
-import { mkdirSync, mkdtempSync, readdirSync, realpathSync, rmSync, statSync } from "node:fs";
+import { mkdirSync, mkdtempSync, readdirSync, readFileSync, realpathSync, rmSync, statSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -68,6 +68,12 @@ export async function median(count, measure) {
   const values = [];
   for (let round = 0; round < count; round++) values.push(await measure(round));
   return values.sort((a, b) => a - b)[Math.floor(count / 2)];
+}
+
+/** User and system time, in seconds. It needs Linux. */
+export function cpuOf({ pid }) {
+  const fields = readFileSync(`/proc/${pid}/stat`, "utf8").split(") ").at(-1).split(" ");
+  return (Number(fields[11]) + Number(fields[12])) / 100;
 }
 
 /** The resident memory of the processes, in MB. */

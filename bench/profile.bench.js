@@ -4,7 +4,7 @@ import { copyFileSync, existsSync, mkdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { spawnHookedService } from "../test/support/hooked-service.js";
-import { CACHE } from "./bench.js";
+import { CACHE, cpuOf } from "./bench.js";
 import { research, vote } from "./fleet.bench.js";
 
 const PROFILER = new URL("profiler.js", import.meta.url).href;
@@ -51,12 +51,6 @@ async function until(isSo) {
     assert(tries < 600, "The profiled service did not answer in 30 s.");
     await sleep(50);
   }
-}
-
-/** User and system time, in seconds. */
-function cpuOf({ pid }) {
-  const fields = readFileSync(`/proc/${pid}/stat`, "utf8").split(") ").at(-1).split(" ");
-  return (Number(fields[11]) + Number(fields[12])) / 100;
 }
 
 /** Pairs of a part and its seconds, the longest first. */
