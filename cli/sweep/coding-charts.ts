@@ -3,7 +3,7 @@ import type { CellView, SweepView } from "../../lib/kinds/sweep/model.js";
 import { label } from "../render/text.js";
 import { COLOURS } from "../report/chart.js";
 import { costMeasure } from "./charts.js";
-import { ciText, faultsText, neverFired, orDash, percent } from "./wording.js";
+import { ciText, designLine, faultsText, neverFired, orDash, percent } from "./wording.js";
 
 const POINT = { type: "point", filled: true, size: 60, opacity: 1 } as const;
 const SUCCESS = {
@@ -31,7 +31,7 @@ function commonTo(sweep: SweepView) {
     idle && `Never fired in some cells: ${idle}`,
   ];
   const color = { field: "agent", sort: null, scale: { range: [...COLOURS] } };
-  return { title: { text: "", subtitle: notes.filter(Boolean).join(". ") }, data: { values }, color };
+  return { title: { text: designLine(sweep), subtitle: notes.filter(Boolean).join(". ") }, data: { values }, color };
 }
 
 export function successChart(sweep: SweepView): TopLevelSpec {

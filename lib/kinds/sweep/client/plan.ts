@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { dirname, resolve } from "node:path";
 import { parse } from "yaml";
@@ -79,6 +80,8 @@ export async function planDesign(
   typed: Fields,
   known?: SweepSetup,
 ): Promise<Design> {
+  if (!known && !existsSync(source))
+    throw new UsageError(`There is no file of questions or folder of tasks at ${source}.`);
   const isCoding = known ? known.scoring.by === "tests" : isFolder(source);
   const misplaced = (isCoding ? FOR_QUESTIONS : FOR_TASKS).filter((name) => typed[name] !== undefined).map(flagOf);
   if (misplaced.length > 0)

@@ -87,7 +87,7 @@ async function addTask({ tasks, blobs, withImages }: ReadTasks, path: string): P
   };
   const [test_timeout_ms, wall_ms] = [verifier, agent].map((part) => part?.timeout_sec && part.timeout_sec * 1000);
   const task = { files: store(files), tests: store(tests), test_timeout_ms, wall_ms };
-  tasks.push({ question, answer: "", id, category: metadata?.category, task });
+  tasks.push({ question, answer: "", id, category: metadata?.category?.trim() || undefined, task });
 }
 
 /** With Unix line ends, since a shell takes a carriage return for a part of the command. */
