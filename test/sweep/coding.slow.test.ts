@@ -129,6 +129,7 @@ test("bad tasks are named before any model is called", async ({ stack }) => {
   expect(stack.model.requests).toEqual([]);
   const starting = (options) => expect(stack.outlast.sweeps.start("tasks", { model: "local/m", ...options })).rejects;
   await starting({ fleet: "local/m*3" }).toThrow("takes no --fleet");
+  await starting({ varyFault: "lost-result:tool=run_shel" }).toThrow("run_shel");
   await starting({ forkAt: 1 }).toThrow("--vary-fault");
   await starting({ varyFault: "liar:answer=1" }).toThrow("needs a fleet");
 });

@@ -3,6 +3,7 @@ import { realpathSync } from "node:fs";
 import { join } from "node:path";
 import type { Fields, TurnSpec, Variables } from "#engine";
 import { firstFew, harnessOf, isWithin, limitsOf, parseHarnessModel, redactor, UsageError, webAccess } from "#engine";
+import { checkFaults } from "../../../client/faults.js";
 import { backendsFor, modelOn } from "../../../client/harnesses.js";
 import { checkModelSettings, modelSettingsOf } from "../../../client/model-settings.js";
 import type { Session } from "../../../client/session.js";
@@ -56,6 +57,12 @@ export async function planCoding(
       limits: { ...spec.limits, max_steps },
     });
   }
+  for (const { model, faults, fork_at } of cells)
+    await checkFaults(session, {
+      ...spec,
+      model: String(model),
+      faults: planTurnFaults(faults, 0, { afterStep: fork_at }),
+    });
   spec.ignored_settings = checkModelSettings(session, spec, typed, models);
   await checkSandbox(session, { ...spec, roots: [folder] }, { hasGate: true });
 
@@ -90,15 +97,12 @@ function planCells(session: Session, chosen: SweepConfig): Cell[] {
     ? [{ faults: [] }, ...injected.flatMap((faults) => distinct(forkAt).map((fork_at) => ({ faults, fork_at })))]
     : sets.map((set) => ({ faults: [...common, ...set] }));
   requireFewCells(harnesses.length * typedModels.length * conditions.length);
-  for (const { faults, fork_at } of conditions) planTurnFaults(faults, 0, { afterStep: fork_at });
 
   const agents = harnesses.flatMap((harness) =>
     typedModels.map((typed) => {
       const named = harness === OWN_LOOP ? typed : modelOn(harness, typed);
       const { name: model } = chosenModel(session, session.environment().settings, named);
       const on = parseHarnessModel(model);
-      if (on && conditions.some(({ faults }) => faults.length > 0))
-        throw new UsageError(`${on.harness} runs its own loop, so no fault can be injected into it.`);
       const fleet = harness === OWN_LOOP && !on ? typed || model : typed.replace(/^harness\/[^/]+\/?/, "") || "default";
       return { strategy: on?.harness ?? OWN_LOOP, fleet, drop: 0, model, harness: on?.harness ?? OWN_LOOP };
     }),
