@@ -4,9 +4,20 @@ import { isAlive } from "../support/held-run.js";
 import { call, held, say } from "../support/model-server.js";
 import { allowOverlap, expect, onTestFinished } from "../support/overlap.js";
 import { NO_POSTGRES } from "../support/postgres.js";
-import { test } from "../support/stack.js";
+import { test as base } from "../support/stack.js";
 
 allowOverlap();
+
+const test = base.extend({
+  /** The only machine of a cluster. */
+  async laptop({ fresh }, use) {
+    const cluster = await Cluster.start();
+    onTestFinished(() => cluster.stop());
+    Object.assign(fresh.env, await cluster.variables());
+    await use(fresh);
+    await fresh.outlast.service.stop();
+  },
+});
 
 const MODEL = ["--model", "local/m", "--approve", "auto"];
 const append = (word) => call("run_shell", { command: `echo ${word} >> log.txt` });
@@ -66,29 +77,26 @@ test
   .skipIf(NO_POSTGRES)
   .concurrent(
     "on a cluster, a run's worker ends with `outlast worker`, and comes back with the service",
-    async ({ fresh }) => {
-      const cluster = await Cluster.start();
-      onTestFinished(() => cluster.stop());
-      Object.assign(fresh.env, await cluster.variables());
-      fresh.model.script([append("one"), say("Logged.")]);
-      const foreground = fresh.cli("worker", "--root", fresh.dir);
+    async ({ laptop }) => {
+      laptop.model.script([append("one"), say("Logged.")]);
+      const foreground = laptop.cli("worker", "--root", laptop.dir);
       onTestFinished(async () => void (foreground.kill("SIGKILL") && (await foreground)));
       let log = "";
       foreground.stderr.on("data", (text) => (log += text));
       await expect.poll(() => log).toContain("Serving");
 
       const kills = faults("kill:step=1", "kill:tool=run_shell");
-      const { id } = await fresh.json("run", "Log.", "--model", "local/m", "--approve", "ask", "--detach", ...kills);
-      await fresh.reaches(id, "waiting");
+      const { id } = await laptop.json("run", "Log.", "--model", "local/m", "--approve", "ask", "--detach", ...kills);
+      await laptop.reaches(id, "waiting");
       foreground.kill("SIGTERM");
       expect((await foreground).exitCode).toBe(0);
       expect(workersOf(id, log).map(isAlive)).toEqual([false, false]);
 
-      await fresh.cli("approve", id);
-      expect(await fresh.json("wait", id)).toMatchObject({ status: "completed", faults_fired: { kill: 2 } });
-      expect(fresh.readFile("log.txt")).toBe("one\n");
+      await laptop.cli("approve", id);
+      expect(await laptop.json("wait", id)).toMatchObject({ status: "completed", faults_fired: { kill: 2 } });
+      expect(laptop.readFile("log.txt")).toBe("one\n");
 
-      const fleet = await fresh.json(
+      const fleet = await laptop.json(
         "fleet",
         "What?",
         "--strategy",
@@ -98,7 +106,7 @@ test
         ...faults("kill:agents=1"),
       );
       expect(fleet).toMatchObject({ status: "completed", answer: "42", faults_fired: { kill: 1 } });
-      await fresh.outlast.service.stop();
-      expect(workersOf(fleet.id, logOf(fresh)).map(isAlive)).toEqual([false, false]);
+      await laptop.outlast.service.stop();
+      expect(workersOf(fleet.id, logOf(laptop)).map(isAlive)).toEqual([false, false]);
     },
   );
