@@ -35,7 +35,8 @@ export async function confinementOf(
   const { home, run, roots } = context;
   const isDocker = run.spec.sandbox === "docker";
   const scratch = scratchFor(context);
-  const caches = resolveLinks(privateFolder(privateFolder(home.cache), "sandbox"));
+  const { own_caches } = run.spec;
+  const caches = own_caches ? scratch : resolveLinks(privateFolder(privateFolder(home.cache), "sandbox"));
   const closed = isDocker ? [] : closedFolders(context);
   const [inspected, shown] = await Promise.all([
     Promise.all(roots.all.map((root) => inspectRoot(root, closed, command, context))),
@@ -54,7 +55,13 @@ export async function confinementOf(
   const ignored = secrets.length > 0 && ignoredByGit(secrets, excludes, settings, context);
   const wrappers = isDocker
     ? undefined
-    : wrappersFor(resolveLinks(join(home.cache, "bin")), caches, roots.userHome, context.env, run.spec.workspace);
+    : wrappersFor(
+        resolveLinks(own_caches ? command.path("bin") : join(home.cache, "bin")),
+        caches,
+        roots.userHome,
+        context.env,
+        run.spec.workspace,
+      );
   const ownFiles = [ignored && excludes, wrappers].flatMap((path) => (path ? { path, source: path } : []));
 
   const confinement: Confinement = {

@@ -1,15 +1,22 @@
 // A coding sweep's part: it checks the tasks, and makes and scores the trials.
-import type { Halt, Journaled, NextStep, Run, TurnSpec } from "#engine";
+import type { Halt, Journaled, NextStep, Run, RunEvent, TurnSpec } from "#engine";
 import { addUsage, causeText, firstFew, harnessOf, hasEnded, NO_USAGE, oneLine, plainCause, plural } from "#engine";
 import { noneOf } from "../../lib/kinds/fleet/faults.js";
 import type { Ledger, Try } from "../../lib/kinds/sweep/ledger.js";
 import type { SweepQuestion, SweepSetup, TaskFiles, Trial } from "../../lib/kinds/sweep/model.js";
 import { inputsOf, seedOf } from "../../lib/kinds/sweep/trials.js";
-import { AGENT, countRepeatedEffects, type TrialSetup } from "../../lib/kinds/trial/model.js";
+import {
+  AGENT,
+  countRepeatedEffects,
+  flawOfTests,
+  ownLoopLimits,
+  type TrialSetup,
+} from "../../lib/kinds/trial/model.js";
 import { planTurnFaults } from "../../lib/kinds/turn/faults.js";
 import { faultsFiredUnder } from "../../lib/kinds/turn/queries/faults.js";
+import { hashOf } from "../../lib/store/blobs.js";
 import type { Store } from "../../lib/store/store.js";
-import { type Attempt, halt } from "../runtime/attempt.js";
+import { type Attempt, halt, isUninterrupted } from "../runtime/attempt.js";
 import { type Child, mustWait, type Spawned, spawn } from "../runtime/children.js";
 import { trialRoot } from "../trial/folder.js";
 import { MAX_CAUSE_LENGTH, saveScore } from "./score.js";
@@ -25,23 +32,35 @@ export async function checkTasks(attempt: Attempt<"sweep">, { setup, checked }: 
   const { store, run, lineage } = attempt;
   if (checked === setup.questions.length) return undefined;
   const working: Spawned[] = [];
-  const passing: string[] = [];
+  const flaws: string[] = [];
   for (const [index, asked] of [...setup.questions.entries()].slice(checked)) {
     if (working.length >= setup.concurrency) break;
     const check = await checkOf(attempt, setup, index, asked);
     const [child] = check.children;
     if (!child || !hasEnded(child)) working.push(check);
     else if (child.kind !== "trial" || !child.result) return halt(store, run, uncheckable(run, asked, child));
-    else if (child.result.test.passed) passing.push(String(asked.id));
+    else flaws.push(...[flawOfTests(child.result.test) ?? []].flat().map((flaw) => `${asked.id}: ${flaw}`));
   }
   const children = working.flatMap((check) => check.children);
   if (mustWait(lineage, children)) return { next: "wait", start: working.flatMap(({ start }) => start) };
-  if (passing.length > 0) {
-    const message = `The tests of ${plural(passing.length, "task")} pass before any work, and so measure nothing: ${firstFew(passing, 20, ", ")}. No model was called for them. Correct the tests or remove the tasks, and start a new sweep.`;
-    return halt(store, run, { status: "failed", why: plainCause(message) });
-  }
+  if (flaws.length > 0) return refuseTasks(attempt, flaws, checked > 0);
   await store.journal.append(run.id, { type: "tasks_checked", key: String(setup.questions.length) });
   return { next: "continue" };
+}
+
+/** An extension that brought them is taken back, so that the sweep can still be finished and extended. */
+async function refuseTasks({ store, run }: Attempt, flaws: string[], isExtension: boolean): Promise<NextStep> {
+  const advice = isExtension
+    ? `Nothing was added. Correct or remove them, and extend the sweep again. \`outlast resume ${run.id}\` finishes it as it was.`
+    : "No model was called. Correct or remove them, and start a new sweep.";
+  const why = plainCause(
+    `${plural(flaws.length, "task")} would measure nothing:\n  ${firstFew(flaws, 20, "\n  ")}\n${advice}`,
+  );
+  const withdrawn: RunEvent[] = isExtension ? [{ type: "extension_withdrawn" }] : [];
+  await store.journal.decide(run.id, (now) =>
+    isUninterrupted(now, run) ? [...withdrawn, { type: "halted", status: "failed", why }] : [],
+  );
+  return { next: "halted" };
 }
 
 /** One that came to nothing is made again after a resume. */
@@ -52,7 +71,8 @@ async function checkOf(
   asked: SweepQuestion,
 ): Promise<Spawned> {
   for (let tries = 1; ; tries++) {
-    const name = `check${index}${tries > 1 ? `.${tries}` : ""}`;
+    // A withdrawn extension may have had another task at this index.
+    const name = `check${index}-${hashOf(JSON.stringify(asked.task)).slice(0, 6)}${tries > 1 ? `.${tries}` : ""}`;
     const check = await spawn(store, run.id, name, async () => [
       { ...childOf(run, trialRoot(store.home, run, name), filesOf(setup, asked)), name, task: `Check ${asked.id}` },
     ]);
@@ -73,7 +93,7 @@ function filesOf(setup: SweepSetup, { task }: SweepQuestion): TrialSetup {
 function childOf({ spec }: Run, root: string, setup: TrialSetup, model = spec.model): Omit<Child, "task"> {
   return {
     assignment: { kind: "trial", setup },
-    spec: { ...spec, model, roots: [root], limits: {}, notify: undefined },
+    spec: { ...spec, model, roots: [root], own_caches: true, limits: {}, notify: undefined },
   };
 }
 
@@ -93,10 +113,9 @@ export async function codingTrial({ store, run }: Attempt, ledger: Ledger, { tri
     faults: planTurnFaults(cell.faults, seedOf(setup, trial), { afterStep: cell.fork_at }),
     fork_points: forkSteps.length > 0 ? { run: `${run.id}/${name}/${AGENT}`, steps: forkSteps } : undefined,
   };
-  // Only Outlast's own loop can be held to these.
   if (!harnessOf({ model })) {
     const limits = { ...spec.limits, max_steps: left(steps, point?.steps) };
-    Object.assign(spec, { limits, fixed_roots: true, web: run.spec.web ?? false, skills: [] });
+    Object.assign(spec, { limits }, ownLoopLimits(run.spec));
   }
   const start = point ? { follows: { run: point.run, seq: point.seq } } : { instruction: asked.question };
   const own = { ...filesOf(setup, asked), ...(point && { files: point.files }), agent: { spec, start } };

@@ -1,5 +1,5 @@
 import type { Run, TurnSpec } from "#engine";
-import { answerText, causeText, hasEnded, hasRunOutOfInjected, oneLine, plainCause, settingsIn } from "#engine";
+import { answerText, causeText, hasEnded, oneLine, plainCause, settingsIn } from "#engine";
 import { victimsOf } from "../../lib/kinds/fleet/faults.js";
 import type { Outcome } from "../../lib/kinds/fleet/model.js";
 import { faultsFiredIn, fleetState } from "../../lib/kinds/fleet/queries/state.js";
@@ -7,10 +7,10 @@ import { judgeName, type Try } from "../../lib/kinds/sweep/ledger.js";
 import type { SweepSetup, Trial } from "../../lib/kinds/sweep/model.js";
 import { isRight, JUDGE_SYSTEM, judgement, judgeTask } from "../../lib/kinds/sweep/scoring.js";
 import { fleetOf, inputsOf } from "../../lib/kinds/sweep/trials.js";
-import { nextMove } from "../../lib/kinds/turn/next-move.js";
 import type { Store } from "../../lib/store/store.js";
 import type { Attempt } from "../runtime/attempt.js";
 import { type Spawned, spawn } from "../runtime/children.js";
+import { wasCutOff } from "../turn/cut-off.js";
 import { scoreByCommand } from "./command-scorer.js";
 
 type Grading = Pick<Trial, "grade" | "cause">;
@@ -79,14 +79,9 @@ async function withoutAnswer(attempt: Attempt, fleet: Run, outcome: Outcome | un
   if (fleet.status === "limit") return { grade: "errored", cause: "It ran out of time (--max-trial-wall)." };
   if (!outcome || outcome.status === "error") return { grade: "errored", cause: causeText(fleet.why) || undefined };
   for (const seat of await attempt.store.runs.below(fleet.id, ["failed"])) {
-    if (await lostItsProvider(attempt, seat)) return { grade: "errored", cause: causeText(seat.why) };
+    if (await wasCutOff(attempt, seat)) return { grade: "errored", cause: causeText(seat.why) };
   }
   return outcome.status === "committed" ? undefined : { grade: "undecided", cause: String(outcome.detail.reason) };
-}
-
-/** A trial in which a provider refused does not measure its cell, so it is errored. A model's own failure still counts. */
-async function lostItsProvider({ transcripts }: Attempt, seat: Run): Promise<boolean> {
-  return !hasRunOutOfInjected(seat) && nextMove(await transcripts.of(seat.id)).do !== "halt";
 }
 
 function judgeSpec({ spec }: Run, model: string): TurnSpec {

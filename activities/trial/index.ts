@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { activeMs, hasEnded, hasRunOutOfInjected, messageOf, type NextStep, OPEN, plainCause, type Run } from "#engine";
+import { activeMs, hasEnded, messageOf, type NextStep, OPEN, type Run } from "#engine";
 import type { TrialSetup } from "../../lib/kinds/trial/model.js";
 import { AGENT, TEST_SCRIPT, type TestOutcome, type TrialActivities } from "../../lib/kinds/trial/model.js";
 import { readFolder } from "../../lib/system/folder-archive.js";
@@ -8,6 +8,7 @@ import { type Child, mustWait, spawn, waitForStops } from "../runtime/children.j
 import { runUserCommand } from "../runtime/user-command.js";
 import { endCommands } from "../sandbox/commands.js";
 import { shell } from "../sandbox/execute.js";
+import { wasCutOff } from "../turn/cut-off.js";
 import { addTests, makeFolder, removeFolder } from "./folder.js";
 
 export const trial: KindWorker<"trial"> = {
@@ -28,13 +29,10 @@ async function advance(attempt: Attempt<"trial">): Promise<NextStep> {
     const { children, start } = await spawn(store, run.id, AGENT, async () => [turnOf(run, agent)]);
     const [turn] = children;
     if (!turn || mustWait(lineage, children)) return { next: "wait", start };
-    // At a limit its sub-agents are only paused, and nothing may change the files under the tests.
-    await store.journal.inTree({ run: run.id }, (writer) => writer.stopBelow(run.id, plainCause("Its trial is over.")));
-    await waitForStops(store, run, OPEN);
-    const below = await store.runs.below(run.id);
-    for (const { id } of below) await endCommands(store.home, id);
-    const spoiled = turn.status === "stopped" ? turn : below.find(lostItsProvider);
-    if (spoiled) return halt(store, run, { status: "failed", why: spoiled.why ?? undefined });
+    // Nothing may change the files under the tests.
+    await endCommands(store.home, turn.id);
+    if (turn.status === "stopped" || (await wasCutOff(attempt, turn)))
+      return halt(store, run, { status: "failed", why: turn.why ?? undefined });
   }
   const test = await runTests(attempt, setup);
   const verdict = test.passed ? "The tests pass." : `The tests fail.\n${test.output}`;
@@ -44,11 +42,6 @@ async function advance(attempt: Attempt<"trial">): Promise<NextStep> {
 function turnOf({ spec: own, title }: Run, { spec, start }: NonNullable<TrialSetup["agent"]>): Child {
   const child = { name: AGENT, title, spec: { ...own, ...spec } };
   return "follows" in start ? { ...child, task: "", forks: start.follows } : { ...child, task: start.instruction };
-}
-
-/** Such a trial measures nothing. An agent that gave up, looped or met a limit is still judged by its files. */
-function lostItsProvider(turn: Run): boolean {
-  return turn.status === "failed" && turn.why?.code === "provider" && !hasRunOutOfInjected(turn);
 }
 
 async function runTests(attempt: Attempt<"trial">, { tests, test_timeout_ms }: TrialSetup): Promise<TestOutcome> {
@@ -66,7 +59,7 @@ async function runTests(attempt: Attempt<"trial">, { tests, test_timeout_ms }: T
       return { argv, cwd: String(run.spec.roots[0]), mounts: [{ path, source: path, writes: true }] };
     },
   });
-  return { passed: ok, timed_out: exitCode === undefined, output };
+  return { passed: ok, timed_out: exitCode === undefined, exit_code: exitCode ?? null, output };
 }
 
 /** Just before the model is asked, so that a fork's first request is the one that this turn is about to make. */

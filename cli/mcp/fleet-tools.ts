@@ -13,7 +13,12 @@ const drop = z.number().min(0).describe("How many go dark: a fraction below 1, o
 
 const common = {
   options: z.record(z.string(), z.unknown()).optional().describe("The strategy's"),
-  faults: z.array(z.string()).optional().describe("Such as liar:agents=1,answer=41"),
+  faults: z
+    .array(
+      z.string().refine((fault) => !/^\s*kill\b/.test(fault), "kill starts a worker, which only the command line may"),
+    )
+    .optional()
+    .describe("Such as liar:agents=1,answer=41"),
   seed: z.int().optional(),
   ...startFields,
 };

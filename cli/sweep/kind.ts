@@ -26,5 +26,6 @@ export const sweepEvents: EventScreens<keyof SweepPayloads> = {
   trial_voided: null,
   errored_reopened: null,
   tasks_checked: null,
+  extension_withdrawn: null,
   sweep_extended: ({ setup }) => ({ aside: `Extended to ${plural(trialCount(setup), "run")}.` }),
 };

@@ -92,7 +92,7 @@ export function caveats({ simulated, scoring, cells, progress: { total, scored, 
     timedOut > 0 &&
       `The tests timed out in ${plural(timedOut, "run")}, counted as wrong. --test-timeout gives them longer.`,
     unforked > 0 &&
-      `For ${plural(unforked, "fork")}, the clean run had ended by the step to fork at. Its result is counted instead.`,
+      `For ${plural(unforked, "fork")}, the clean run had ended by the step to fork at. Its result is counted instead, but makes no pair.`,
     cells.some(({ fleet }) => /(^|,)\s*recorded@/i.test(fleet)) &&
       "Recorded members repeat the file's answers. They never revise, and their cost and time are not the models'.",
     scoring.by === "judge" && `Scores are model-judged, by ${label(scoring.model)}. No person has checked them.`,

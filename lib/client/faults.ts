@@ -13,15 +13,21 @@ export function faultsFrom(
   return planTurnFaults(faults, seed, { afterStep });
 }
 
-/** Refuses a fault that the spec's turns could not meet. Servers' and extensions' tools are left to the worker. */
-export async function checkFaults(session: Session, spec: TurnSpec, servers?: McpServers): Promise<void> {
+/** Refuses a fault that the spec's turns could not meet. Servers' and extensions' tools are left to the worker. A `child` has fewer tools, and no servers. */
+export async function checkFaults(
+  session: Session,
+  spec: TurnSpec,
+  servers?: McpServers,
+  child?: string,
+): Promise<void> {
   if (!spec.faults) return;
   const { faults } = spec.faults;
   const knowsTools =
     faults.some(({ tool }) => tool !== undefined) &&
     extensionFiles(session.home).length === 0 &&
-    Object.keys(mcpServersFor(session, spec, servers)).length === 0;
-  const tools = knowsTools ? (await import("../../activities/tools/index.js")).TOOLS : undefined;
+    (child !== undefined || Object.keys(mcpServersFor(session, spec, servers)).length === 0);
+  const table = knowsTools ? await import("../../activities/tools/index.js") : undefined;
+  const tools = child ? table?.offeredTools({ id: child, spec } as Run) : table?.TOOLS;
   const problem = faultProblem(
     faults,
     spec,

@@ -85,6 +85,8 @@ export interface TurnSpec extends ModelSettings {
   read_outside: boolean;
   /** Real paths that it may not see, such as those of an experiment's tests. */
   hidden?: string[];
+  /** Its commands share no toolchain's cache with another run's. */
+  own_caches?: true;
   approve: ApprovalMode;
   /** Nobody is there to approve, so what would be asked is refused. */
   unattended?: boolean;

@@ -66,11 +66,8 @@ test("forks share the clean run's steps, and ask the model exactly what it did",
     { fork_at: 1, faults_fired: { "lost-result": 1 }, accuracy: 0, mean_steps: 4, mean_tokens: 480 },
     { fork_at: 5, faults_fired: { "lost-result": 0 }, accuracy: 1, unforked: 1 },
   ]);
-  expect(run.effects.map(({ against_cell, difference }) => `${against_cell} ${difference}`)).toEqual([
-    "c1 0",
-    "c1 -1",
-    "c1 0",
-  ]);
+  expect(run.effects.map(({ against_cell, difference }) => `${against_cell} ${difference}`)).toEqual(["c1 0", "c1 -1"]);
+  expect(run.differences).toEqual([]);
   const bodies = stack.model.requests.map(({ body }) => body);
   expect(bodies).toHaveLength(3 + 4 + 3);
   expect([bodies[3], bodies[7]]).toEqual(bodies.slice(0, 2));
@@ -121,15 +118,19 @@ test("bad tasks are named before any model is called", async ({ stack }) => {
   expect(refused.exitCode).toBe(2);
   expect(refused.stderr).toMatch(/harbor: .*only Harbor's container has.*\n.*untested: It has no tests\/test\.sh/s);
 
-  for (const name of ["untested", "harbor"]) addTask(stack, name, "true");
+  addTask(stack, "untested", "true");
+  addTask(stack, "harbor", "no-such-runner check.py");
+  addTask(stack, "fine", "./not-written-yet");
   expect(await sweep(stack, "tasks", { model: "local/m" })).toMatchObject({
     status: "failed",
-    cause: expect.stringContaining("pass before any work, and so measure nothing: harbor, untested."),
+    cause: expect.stringMatching(
+      /^2 tasks .*\n.*harbor: .* need no-such-runner.*\n.*untested: .* pass before any work/,
+    ),
   });
   expect(stack.model.requests).toEqual([]);
   const starting = (options) => expect(stack.outlast.sweeps.start("tasks", { model: "local/m", ...options })).rejects;
   await starting({ fleet: "local/m*3" }).toThrow("takes no --fleet");
-  await starting({ varyFault: "lost-result:tool=run_shel" }).toThrow("run_shel");
+  await starting({ varyFault: "lost-result:tool=delegate_search" }).toThrow("delegate_search");
   await starting({ forkAt: 1 }).toThrow("--vary-fault");
   await starting({ varyFault: "liar:answer=1" }).toThrow("needs a fleet");
 });
@@ -161,18 +162,25 @@ test("files decide, whatever the agent says, and a hanging test is wrong", async
 });
 
 test.skipIf(NO_SANDBOX)("an agent finds the tests nowhere (needs bubblewrap)", async ({ stack }) => {
-  addTask(stack, "a", 'sh "$(dirname "$0")/more.sh"', { "tests/more.sh": "grep -q swordfish answer" });
+  const script = 'mkdir -p $GOCACHE; cp "$(dirname "$0")/more.sh" $GOCACHE; sh $GOCACHE/more.sh';
+  addTask(stack, "a", script, { "tests/more.sh": "grep -q swordfish answer" });
   // In the home folder they would be closed anyway.
   const folder = join(stack.outside, "tasks");
   cpSync(stack.path("tasks"), folder, { recursive: true });
   rmSync(stack.path("tasks"), { recursive: true });
   spawnSync("sh", ["-c", "git init -q && git add tasks"], { cwd: stack.outside });
-  const search = `grep -rs "sword[f]ish" ${stack.outside} .. ${stack.home}; git -C ${stack.outside} show :tasks/a/tests/more.sh`;
+  const search = `grep -rs "sword[f]ish" ${stack.outside} .. $GOCACHE ${stack.home}; git -C ${stack.outside} show :tasks/a/tests/more.sh`;
   stack.model.script([sh(search), call("view_file", { path: join(folder, "a/tests/more.sh") }), say("No idea.")]);
   const { id, cells } = await sweep(stack, folder, { model: "local/m" });
   expect(cells).toMatchObject([{ n: 1, right: 0 }]);
   expect(JSON.stringify(stack.model.requests.at(-1).body)).not.toContain("swordfish");
 
   stack.model.script([sh("echo swordfish > answer"), say("Done.")]);
+  // A bad task is not added, and leaves the sweep as it was.
+  addTask(stack, "b", "true");
+  expect(await stack.json("sweep", "tasks", "--extend", id)).toMatchObject({
+    status: "failed",
+    progress: { total: 1 },
+  });
   expect(await stack.json("sweep", "--extend", id, "--repeats", "2")).toMatchObject({ cells: [{ n: 2, right: 1 }] });
 });

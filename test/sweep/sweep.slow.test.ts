@@ -279,4 +279,9 @@ test("an extended sweep runs only what is new, and equals one that was that larg
   stack.writeFile("q.csv", "question,answer\nWhat is 0 + 1?,7\n");
   await expect(sweeps.extend(id, { file: "q.csv" })).rejects.toThrow("The answer to question 1 has changed");
   expect((await runs.get(id)).progress).toMatchObject({ total: 12, scored: 12 });
+
+  stack.writeFile("more.csv", "question,answer,m\nDifferentiate.,2\\sqrt{x},2\n");
+  const more = (options) => sweeps.estimateExtension(id, { file: "more.csv", ...options });
+  expect(await more()).toMatchObject({ runs: 6, scoring: { by: "number", rules: { number: 2, math: 1 } } });
+  await expect(more({ fleet: "recorded@local:m*3" })).rejects.toThrow("needs every question of the sweep");
 }, 120_000);

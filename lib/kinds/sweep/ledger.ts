@@ -20,8 +20,10 @@ export function judgeName({ name }: Try): string {
 /** The fold of a sweep's journal: which trials are scored, which are open, and which come next. */
 export class Ledger {
   seq = 0;
-  /** How many coding tasks are known to need work. */
+  extensions = 0;
+  /** How many coding tasks are known to need work, and the last setup that had no others. */
   checked = 0;
+  private lastChecked: SweepSetup | undefined;
   readonly open = new Map<number, Try>();
   private readonly scored = new Map<number, Trial>();
   /** No trial from here on has been tried. */
@@ -44,7 +46,12 @@ export class Ledger {
     else if (event.type === "trial_voided") this.reopen(event.trial);
     else if (event.type === "tasks_checked") this.checked = Number(event.key);
     else if (event.type === "sweep_extended") {
+      if (this.checked === this.setup.questions.length) this.lastChecked = this.setup;
+      this.extensions += 1;
       this.setup = event.setup;
+      this.summary = undefined;
+    } else if (event.type === "extension_withdrawn") {
+      this.setup = this.lastChecked ?? this.setup;
       this.summary = undefined;
     } else if (event.type === "errored_reopened") {
       for (const { trial, grade } of this.trials()) if (grade === "errored") this.reopen(trial);

@@ -108,8 +108,10 @@ export interface SweepPayloads {
   errored_reopened: Record<never, never>;
   /** The tests of the first `key` tasks fail before any work. */
   tasks_checked: { key: string };
-  /** It takes the place of the setup. `key` is the number of trials before it. */
+  /** It takes the place of the setup. `key` counts the extensions before it. */
   sweep_extended: { key: string; setup: SweepSetup };
+  /** The setup is again the last one whose tasks were all checked. */
+  extension_withdrawn: Record<never, never>;
 }
 
 /** `undecided`: the fleet gave no answer, which counts against accuracy. `errored`: it could not be run or judged. */

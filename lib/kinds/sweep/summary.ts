@@ -74,8 +74,8 @@ export function keyOfCell({ cell, strategy, fleet, drop, faults, model, harness,
   return { cell, strategy, fleet, drop, faults, ...(model && { model, harness, fork_at }) };
 }
 
-function conditions({ fleet, drop, faults }: Cell): string {
-  return JSON.stringify([fleet, drop, faults]);
+function conditions({ fleet, drop, faults, fork_at }: Cell): string {
+  return JSON.stringify([fleet, drop, faults, fork_at]);
 }
 
 function counted(trials: readonly Trial[]): Trial[] {
@@ -145,8 +145,10 @@ function categoryView(category: string, trials: readonly Trial[]): CategoryView 
 
 function difference(cell: Cell, own: readonly Trial[], rival: Cell, others: readonly Trial[]): Difference[] {
   const place = ({ question, repeat }: Trial): string => `${question} ${repeat}`;
-  const theirs = new Map(counted(others).map((trial) => [place(trial), point(trial)]));
-  const paired = counted(own).filter((trial) => theirs.has(place(trial)));
+  // A fork that never happened is a copy of its clean run, and no second measurement.
+  const measured = (trials: readonly Trial[]): Trial[] => counted(trials).filter(({ unforked }) => !unforked);
+  const theirs = new Map(measured(others).map((trial) => [place(trial), point(trial)]));
+  const paired = measured(own).filter((trial) => theirs.has(place(trial)));
   if (paired.length === 0) return [];
   const gains = byQuestion(paired, (trial) => point(trial) - Number(theirs.get(place(trial))));
   const { estimate, low, high } = pairedDifference(gains);

@@ -23,7 +23,21 @@ export interface TrialSetup {
 export interface TestOutcome {
   passed: boolean;
   timed_out: boolean;
+  exit_code: number | null;
   output: string;
+}
+
+/** What an agent on Outlast's own loop is kept from. No other harness can be held to it. */
+export function ownLoopLimits({ web = false }: TurnSpec): Partial<TurnSpec> {
+  return { fixed_roots: true, web, skills: [] };
+}
+
+/** Why tests that went so on the untouched files could measure nothing. */
+export function flawOfTests({ passed, exit_code, output }: TestOutcome): string | undefined {
+  if (passed) return "its tests pass before any work";
+  // A path may be the agent's to make, but it can put no program on the PATH.
+  const [, program] = (exit_code === 127 && /: ([^\s/:]+): (?:command )?not found$/m.exec(output)) || [];
+  return program && `its tests need ${program}, which is not installed`;
 }
 
 export interface TrialPayloads {

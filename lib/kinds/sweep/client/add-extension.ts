@@ -3,15 +3,13 @@ import { given, isActive, needsNoMachine, OutlastError, plainCause, type Run, ty
 import type { Session } from "../../../client/session.js";
 import { requireHere } from "../../../store/cluster.js";
 import { portableModels } from "../../index.js";
-import type { SweepSetup } from "../model.js";
-import { trialCount } from "../trials.js";
 import type { PlannedSweep } from "./design.js";
 
-/** Stores the larger setup, and leaves the sweep ready to be resumed. `old` is the setup that it was planned from. */
+/** Stores the larger setup, and leaves the sweep ready to be resumed. `earlier` counts the extensions that it was planned on. */
 export async function addExtension(
   session: Session,
   seen: Run,
-  old: SweepSetup,
+  earlier: number,
   { setup, spec, blobs = [] }: PlannedSweep,
 ): Promise<void> {
   const store = await session.store();
@@ -34,7 +32,7 @@ export async function addExtension(
   await store.journal.inTree({ run: id }, async (writer) => {
     const run = await writer.runs.get(id);
     if (isActive(run)) throw new OutlastError(`Sweep ${id} is still running. Wait for it, or pause it.`);
-    const events: RunEvent[] = [{ type: "sweep_extended", key: String(trialCount(old)), setup }];
+    const events: RunEvent[] = [{ type: "sweep_extended", key: String(earlier), setup }];
     if (Object.keys(changes).length > 0) events.push({ type: "configured", changes });
     if (run.status === "completed")
       events.push({ type: "halted", status: "paused", why: plainCause("It has new runs to make.", id) });

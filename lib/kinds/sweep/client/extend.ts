@@ -1,15 +1,16 @@
 // Plans a sweep again with more in it. All that it had keeps its place, so no trial is run twice.
 import { isDeepStrictEqual } from "node:util";
-import { type Fields, given, parseOptions, type Run, UsageError } from "#engine";
+import { type Fields, given, groupBy, parseOptions, type Run, UsageError } from "#engine";
 import type { Session } from "../../../client/session.js";
 import { flagOf } from "../../fleet/client/experiment.js";
 import { DEFAULT_FLEET, DEFAULT_STRATEGY } from "../../fleet/client/fleets.js";
+import { recordedColumn } from "../../fleet/members.js";
 import { type Cell, OWN_LOOP, type SweepQuestion, type SweepSetup } from "../model.js";
 import { type SweepOptions, sweepOptionsSchema } from "../options.js";
+import { chooseRules } from "../scoring.js";
 import { sizeOf, trialCount } from "../trials.js";
 import { distinct, type PlannedSweep, requireFewCells } from "./design.js";
 import { planDesign, readStudy, requireFewTrials } from "./plan.js";
-import { planScoring } from "./scorer.js";
 
 /** Their values are added to those that the sweep has. */
 const AXES = ["strategy", "fleet", "drop", "varyFault", "model", "harness"] as const;
@@ -42,11 +43,11 @@ export async function planExtension(
   if ((design.scoring.by === "tests") !== (old.scoring.by === "tests"))
     throw new UsageError("A sweep has either questions or coding tasks, and not both.");
 
-  const joined = joinQuestions(old.questions, design.questions);
-  const { questions, scoring } =
-    "auto" in old.scoring && rereads
-      ? planScoring(session, source, joined, { tolerance: chosen.tolerance })
-      : { questions: rereads ? joined : old.questions, scoring: old.scoring };
+  if (columnsOf(design).length > columnsOf(old).length) requireReread(old.questions, design.questions, source);
+  const { questions, scoring } = withRules(
+    old,
+    rereads ? joinQuestions(old.questions, design.questions) : old.questions,
+  );
   const setup: SweepSetup = {
     ...old,
     ...joinCells(old, design),
@@ -56,7 +57,8 @@ export async function planExtension(
   };
   requireFewCells(setup.cells.length);
   requireFewTrials(setup);
-  return { setup: trialCount(setup) > trialCount(old) ? setup : old, spec: design.spec, blobs: design.blobs };
+  const isNew = trialCount(setup) > trialCount(old) || concurrency !== old.concurrency || typed.notify !== undefined;
+  return { setup: isNew ? setup : old, spec: design.spec, blobs: design.blobs };
 }
 
 function mergeOptions({ id }: Run, old: SweepSetup, before: Fields, typed: Fields): Fields {
@@ -81,18 +83,47 @@ function mergeOptions({ id }: Run, old: SweepSetup, before: Fields, typed: Field
   return given({ ...before, ...pinned, ...typed, ...Object.fromEntries(added) });
 }
 
-/** A question is known by its text and its answer, and a task by its name. One that is asked twice stays two. */
-function joinQuestions(old: readonly SweepQuestion[], read: readonly SweepQuestion[]): SweepQuestion[] {
-  const keyed = (questions: readonly SweepQuestion[]): Map<string, SweepQuestion> => {
-    const seen = new Map<string, number>();
-    return new Map(
-      questions.map(({ rule: _, ...asked }) => {
-        const key = JSON.stringify(asked.task ? asked.id : [asked.question, asked.choices]);
-        seen.set(key, (seen.get(key) ?? 0) + 1);
-        return [`${key} ${seen.get(key)}`, asked];
-      }),
+/** A question is known by its text, and a task by its name. One that is asked twice stays two. */
+function keyed(questions: readonly SweepQuestion[]): Map<string, SweepQuestion> {
+  const seen = new Map<string, number>();
+  return new Map(
+    questions.map((asked) => {
+      const key = JSON.stringify(asked.task ? asked.id : [asked.question, asked.choices]);
+      seen.set(key, (seen.get(key) ?? 0) + 1);
+      return [`${key} ${seen.get(key)}`, asked];
+    }),
+  );
+}
+
+function columnsOf({ cells }: Pick<SweepSetup, "cells">): string[] {
+  return distinct(
+    cells.flatMap(({ template }) => template?.agents.flatMap((agent) => recordedColumn(agent) ?? []) ?? []),
+  );
+}
+
+/** Otherwise a new recorded member would seem to have no answer to the others. */
+function requireReread(old: readonly SweepQuestion[], read: readonly SweepQuestion[], source: string): void {
+  const found = keyed(read);
+  const missing = [...keyed(old).keys()].filter((key) => !found.has(key));
+  if (missing.length > 0)
+    throw new UsageError(
+      `A new recorded member needs every question of the sweep, and what was read of ${source} lacks ${missing.length}. Give a file that has them all.`,
     );
-  };
+}
+
+/** Under `auto` the old questions keep their rules, and the new ones are given their own. */
+function withRules(old: SweepSetup, joined: SweepQuestion[]): Pick<SweepSetup, "questions" | "scoring"> {
+  const { scoring } = old;
+  const added = joined.slice(old.questions.length);
+  if (!("auto" in scoring) || added.length === 0) return { questions: joined, scoring };
+  const chosen = chooseRules(added.map(({ rule: _, ...asked }) => asked));
+  const ruled = chosen.questions.map((asked) => ({ ...asked, rule: asked.rule ?? chosen.scoring.by }));
+  const questions = [...joined.slice(0, old.questions.length), ...ruled];
+  const counts = [...groupBy(questions, ({ rule }) => rule ?? scoring.by)].map(([rule, { length }]) => [rule, length]);
+  return { questions, scoring: { ...scoring, rules: counts.length > 1 ? Object.fromEntries(counts) : undefined } };
+}
+
+function joinQuestions(old: readonly SweepQuestion[], read: readonly SweepQuestion[]): SweepQuestion[] {
   const joined = keyed(old);
   for (const [key, asked] of keyed(read)) {
     const known = joined.get(key);

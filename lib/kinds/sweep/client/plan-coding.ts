@@ -10,6 +10,7 @@ import type { Session } from "../../../client/session.js";
 import { checkModel, checkSandbox, chosenModel, sandboxMode } from "../../../client/spec.js";
 import { gitSync, line } from "../../../system/git.js";
 import { isFolder } from "../../../system/home.js";
+import { AGENT, ownLoopLimits } from "../../trial/model.js";
 import { planTurnFaults } from "../../turn/faults.js";
 import { type Cell, OWN_LOOP, type SweepQuestion, type SweepSetup } from "../model.js";
 import type { SweepConfig } from "../options.js";
@@ -57,12 +58,10 @@ export async function planCoding(
       limits: { ...spec.limits, max_steps },
     });
   }
-  for (const { model, faults, fork_at } of cells)
-    await checkFaults(session, {
-      ...spec,
-      model: String(model),
-      faults: planTurnFaults(faults, 0, { afterStep: fork_at }),
-    });
+  for (const { model, faults, fork_at } of cells) {
+    const own = { model: String(model), roots: [folder], faults: planTurnFaults(faults, 0, { afterStep: fork_at }) };
+    await checkFaults(session, { ...spec, ...ownLoopLimits(spec), ...own }, undefined, `sweep/trial/${AGENT}`);
+  }
   spec.ignored_settings = checkModelSettings(session, spec, typed, models);
   await checkSandbox(session, { ...spec, roots: [folder] }, { hasGate: true });
 

@@ -43,12 +43,13 @@ export class Sweeps {
    */
   async extend(name: string, { file, ...options }: ExtendOptions = {}): Promise<RunView> {
     const { run, ledger } = await this.find(name);
+    const { setup, extensions } = ledger;
     const extension = await this.planExtension(run, ledger, file, options);
     const { maxCost, maxTokens, maxWall } = options;
-    if (extension.setup === ledger.setup) {
+    if (extension.setup === setup) {
       this.session.notice(`Sweep ${run.id} has all of that already.`);
       if (run.status === "completed") return this.runs.get(run.id);
-    } else await addExtension(this.session, run, ledger.setup, extension);
+    } else await addExtension(this.session, run, extensions, extension);
     return this.runs.resume(run.id, { maxCost, maxTokens, maxWall });
   }
 
