@@ -13,7 +13,7 @@ const TIMEOUT_MS = 60 * 60_000;
 export async function runSetup(attempt: Attempt, key: string): Promise<UserCommandResult> {
   const { store, run, environment } = attempt;
   const { workspace, hosts, roots } = run.spec;
-  if (!workspace?.setup || (await isSetUp(store, run.id, key))) return { ok: true, output: "" };
+  if (!workspace?.setup || (await isSetUp(store, run.id, key))) return { ok: true, output: "", printed: "" };
 
   const { command } = workspace.setup;
   const spec = {

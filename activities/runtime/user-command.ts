@@ -1,4 +1,4 @@
-import { clip, HaltError, OutlastError, plainCause } from "#engine";
+import { clip, HaltError, OutlastError, plainCause, plainOutput } from "#engine";
 import { MainCheckout } from "../../lib/system/worktree-variables.js";
 import { type CommandRequest, execute, shell } from "../sandbox/execute.js";
 import { requireRoots } from "../tools/files/roots.js";
@@ -27,7 +27,9 @@ export interface UserCommandResult {
   ok: boolean;
   /** Absent if it was killed at its timeout. */
   exitCode?: number | null;
+  /** With its status and the sandbox's advice, for a model. */
   output: string;
+  printed: string;
 }
 
 /**
@@ -57,8 +59,9 @@ export async function runUserCommand(attempt: Attempt, asked: UserCommand): Prom
         await commandResult(context, outcome, timeoutMs / 1000),
       );
       if (error && isResumed && asked.retriedOnResume) continue;
+      const shown = (whole: string): string => clip(redact(whole), MAX_OUTPUT_LENGTH);
       const exitCode = outcome.how === "exited" ? outcome.code : undefined;
-      return { ok: !error, exitCode, output: clip(redact(text), MAX_OUTPUT_LENGTH) };
+      return { ok: !error, exitCode, output: shown(text), printed: shown(plainOutput(outcome.output)) };
     }
     if (isResumed) continue;
     if (outcome.how === "unstarted")

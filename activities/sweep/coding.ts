@@ -161,9 +161,11 @@ type Measured = Omit<Trial, "trial" | "cell" | "question" | "repeat" | "seed" | 
 async function measure(store: Store, child: Run, point: ForkPoint | undefined): Promise<Measured> {
   const turn = await store.runs.find(`${child.id}/${AGENT}`);
   const test = child.kind === "trial" ? child.result?.test : undefined;
-  const usage = addUsage(child.total, point?.usage ?? NO_USAGE);
+  const usage = addUsage(child.total, point?.so_far ?? NO_USAGE);
   const ending = turn?.status === "completed" ? "" : `${causeText(turn?.why)} `;
-  const failure = test?.timed_out ? "The tests timed out." : `The tests fail: ${test?.output.slice(-200)}`;
+  const failure = test?.timed_out
+    ? "The tests timed out."
+    : `The tests exit with ${test?.exit_code}. ${lastLines(test?.output ?? "")}`;
   const cause = test ? !test.passed && ending + failure : causeText(child.why);
   return {
     run: child.id,
@@ -179,6 +181,10 @@ async function measure(store: Store, child: Run, point: ForkPoint | undefined): 
     rounds: 0,
     ms: (turn?.active_ms ?? 0) + (point?.ms ?? 0),
   };
+}
+
+function lastLines(output: string): string {
+  return output.trim().split("\n").slice(-3).join("\n");
 }
 
 async function repeatedEffectsOf({ journal }: Store, turn: Run): Promise<number> {

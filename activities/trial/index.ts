@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { activeMs, hasEnded, messageOf, type NextStep, OPEN, type Run } from "#engine";
+import { activeMs, harnessOf, hasEnded, messageOf, type NextStep, OPEN, type Run } from "#engine";
 import type { TrialSetup } from "../../lib/kinds/trial/model.js";
 import { AGENT, TEST_SCRIPT, type TestOutcome, type TrialActivities } from "../../lib/kinds/trial/model.js";
 import { readFolder } from "../../lib/system/folder-archive.js";
@@ -31,7 +31,9 @@ async function advance(attempt: Attempt<"trial">): Promise<NextStep> {
     if (!turn || mustWait(lineage, children)) return { next: "wait", start };
     // Nothing may change the files under the tests.
     await endCommands(store.home, turn.id);
-    if (turn.status === "stopped" || (await wasCutOff(attempt, turn)))
+    // Another harness's failure says nothing of its cause, which may well be the provider.
+    const isBroken = turn.status === "failed" && harnessOf(turn.spec) !== undefined;
+    if (turn.status === "stopped" || isBroken || (await wasCutOff(attempt, turn)))
       return halt(store, run, { status: "failed", why: turn.why ?? undefined });
   }
   const test = await runTests(attempt, setup);
@@ -46,7 +48,11 @@ function turnOf({ spec: own, title }: Run, { spec, start }: NonNullable<TrialSet
 
 async function runTests(attempt: Attempt<"trial">, { tests, test_timeout_ms }: TrialSetup): Promise<TestOutcome> {
   const { store, run } = attempt;
-  const { ok, exitCode, output } = await runUserCommand(attempt, {
+  const {
+    ok,
+    exitCode,
+    printed: output,
+  } = await runUserCommand(attempt, {
     name: "test",
     key: "hidden",
     command: TEST_SCRIPT,
@@ -72,6 +78,6 @@ async function saveForkPoint({ store, run }: Attempt): Promise<void> {
     async (entries) => ({ files: await store.blobs.put(run.id, JSON.stringify(entries)) }),
     (error: unknown) => ({ problem: messageOf(error) }),
   );
-  const spent = { usage: run.total, steps: run.total_steps, ms: activeMs(run, Date.now()) };
+  const spent = { so_far: run.total, steps: run.total_steps, ms: activeMs(run, Date.now()) };
   await store.journal.append(run.id, { type: "fork_point", key, ...saved, ...spent });
 }

@@ -79,7 +79,7 @@ export class EventLines {
     if (event.actual === undefined) return line;
     return this.full
       ? `${line}, in place of:\n${indent(printable(event.actual).trimEnd(), "    ")}`
-      : `${line}  ${this.paint("dim", label(`in place of: ${event.actual}`, 100))}`;
+      : `${line}  ${this.paint("dim", label(`in place of: ${event.actual || "no output"}`, 100))}`;
   }
 
   private result({ run, call, tool, text, error, details }: Extract<RunEvent, { type: "result" }>): string {

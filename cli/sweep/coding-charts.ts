@@ -1,4 +1,5 @@
 import type { TopLevelSpec } from "vega-lite";
+import { groupBy } from "#engine";
 import type { CellView, SweepView } from "../../lib/kinds/sweep/model.js";
 import { label } from "../render/text.js";
 import { COLOURS } from "../report/chart.js";
@@ -57,6 +58,12 @@ export function codingCostChart(sweep: SweepView): TopLevelSpec {
   const { color, ...common } = commonTo(sweep);
   const { field, title, format } = costMeasure(sweep);
   const x = { field, type: "quantitative", title, axis: { format, tickCount: 5, grid: false } } as const;
+  const most = Math.max(...common.data.values.map((cell) => cell[field] ?? 0));
+  // Cells that fall on one point share a label.
+  const spots = groupBy(common.data.values, (cell) =>
+    [(cell[field] ?? 0) / most, cell.accuracy ?? 0].map((share) => Math.round(share * 20)).join(),
+  );
+  const labels = [...spots.values()].map((cells) => ({ ...cells[0], cell: cells.map(({ cell }) => cell).join(", ") }));
   const at = { x, y: { field: "accuracy", ...SUCCESS } };
   return {
     ...common,
@@ -68,7 +75,11 @@ export function codingCostChart(sweep: SweepView): TopLevelSpec {
         encoding: { x, y: { field: "ci_low", ...SUCCESS }, y2: { field: "ci_high" }, color },
       },
       { mark: POINT, encoding: { ...at, color, description: { field: "tip" } } },
-      { mark: { type: "text", align: "left", dx: 7, aria: false }, encoding: { ...at, text: { field: "cell" } } },
+      {
+        data: { values: labels },
+        mark: { type: "text", align: "left", dx: 7, aria: false },
+        encoding: { ...at, text: { field: "cell" } },
+      },
     ],
   };
 }

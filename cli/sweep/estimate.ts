@@ -21,6 +21,10 @@ export function estimateSheet(estimate: SweepEstimate): string {
     runs === cells.length * questions * repeats
       ? `${plural(runs, "run")}: ${plural(cells.length, "cell")} × ${plural(questions, asked)} × ${plural(repeats, "repeat")}`
       : plural(runs, "new run");
+  const guess = [
+    `That assumes ${assumed.calls_per_turn} model calls a turn, each of ${assumed.input_tokens_per_call} tokens in and ${assumed.output_tokens_per_call} out${coding ? "" : `, and ${assumed.rounds} rounds where there are several`}.`,
+    "A pilot with --limit 5 measures the real cost, and --max-cost caps it.",
+  ];
   return [
     `The first ${asked}, as an agent gets it:`,
     "",
@@ -34,7 +38,7 @@ export function estimateSheet(estimate: SweepEstimate): string {
     printable(columns([header, ...rows])),
     "",
     `${size}. Estimated cost: ${costOr("unknown", estimated_cost_usd)}.`,
-    `That assumes ${assumed.calls_per_turn} model calls a turn, each of ${assumed.input_tokens_per_call} tokens in and ${assumed.output_tokens_per_call} out${coding ? "" : `, and ${assumed.rounds} rounds where there are several`}.`,
-    "A pilot with --limit 5 measures the real cost, and --max-cost caps it.",
+    ...(cells.some(({ measured }) => measured) ? ["The cells that have runs are priced by what those cost."] : []),
+    ...(cells.every(({ measured }) => measured) ? [] : guess),
   ].join("\n");
 }

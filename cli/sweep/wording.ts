@@ -80,7 +80,11 @@ export function designLine({ questions, repeats, progress, seed, scoring, rescor
 export function caveats({ simulated, scoring, cells, progress: { total, scored, errored } }: SweepView): string[] {
   const idle = [...new Set(cells.flatMap(neverFired))].map((kind) => {
     const affected = cells.filter((cell) => neverFired(cell).includes(kind));
-    const where = [...new Set(affected.map(({ strategy }) => label(strategy)))].join(", ");
+    const where = [
+      ...new Set(
+        affected.map((cell) => (cell.model ? `${label(cell.fleet)} with ${faultsText(cell)}` : label(cell.strategy))),
+      ),
+    ].join(", ");
     return `The ${kind} fault never fired in ${plural(affected.length, "cell")} (${where}), so its effect was not measured there.`;
   });
   const [timedOut = 0, unforked = 0] = (["timed_out", "unforked"] as const).map((name) =>

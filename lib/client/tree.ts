@@ -4,6 +4,7 @@ import { absentHost } from "../store/cluster.js";
 import type { Store } from "../store/store.js";
 import { faultsView } from "./faults.js";
 import { clientOf } from "./kinds.js";
+import { replayView } from "./replay.js";
 
 export type WaitingFor =
   | { kind: "approval" | "command" | "tool"; call: string; tool: string; args: Fields }
@@ -38,6 +39,7 @@ export async function treeOf(store: Store, top: Run, { brief = false } = {}): Pr
     }
     const shown = {
       ...viewOf(run, below, now),
+      ...(await replayView(store, run)),
       ...(await faultsView(store, run)),
       ...(await clientOf(run).view?.(store, run)),
     };

@@ -70,6 +70,7 @@ test("forks share the clean run's steps, and ask the model exactly what it did",
   expect(run.differences).toEqual([]);
   const bodies = stack.model.requests.map(({ body }) => body);
   expect(bodies).toHaveLength(3 + 4 + 3);
+  expect([run.usage.input_tokens, run.cells[0].mean_tokens]).toEqual([10 * 100, 3 * 120]);
   expect([bodies[3], bodies[7]]).toEqual(bodies.slice(0, 2));
 
   // A fork has the files that git ignores, too. The folder of tasks is not needed again.
@@ -114,10 +115,14 @@ test("bad tasks are named before any model is called", async ({ stack }) => {
   addTask(stack, "fine", "exit 1");
   addTask(stack, "untested");
   addTask(stack, "harbor", "pytest /tests/test_outputs.py && echo 1 > /logs/verifier/reward.txt");
+  addTask(stack, "image", "false", { "environment/Dockerfile": "WORKDIR /app", "tests/t.py": 'open("/app/done")' });
   const refused = await stack.cli("sweep", "tasks", "-m", "local/m");
   expect(refused.exitCode).toBe(2);
-  expect(refused.stderr).toMatch(/harbor: .*only Harbor's container has.*\n.*untested: It has no tests\/test\.sh/s);
+  expect(refused.stderr).toMatch(
+    /harbor: .*only Harbor's container has.*\n.*image: It names \/app\/.*\n.*untested: It has no tests\/test\.sh/s,
+  );
 
+  rmSync(stack.path("tasks/image"), { recursive: true });
   addTask(stack, "untested", "true");
   addTask(stack, "harbor", "no-such-runner check.py");
   addTask(stack, "fine", "./not-written-yet");
@@ -152,7 +157,7 @@ test("files decide, whatever the agent says, and a hanging test is wrong", async
   expect(await stack.outlast.sweeps.trials(run.id)).toMatchObject([
     { grade: "right" },
     { grade: "wrong", cause: "The tests timed out." },
-    { grade: "wrong", answer: "Done." },
+    { grade: "wrong", answer: "Done.", cause: "The tests exit with 1." },
     { grade: "wrong", steps: 2, cause: expect.stringContaining("2 steps") },
     { grade: "errored", cause: expect.stringContaining("Bad request") },
   ]);

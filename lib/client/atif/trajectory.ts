@@ -68,7 +68,8 @@ export async function trajectoryOf(store: Store, run: Run, { linksImages = false
 
 async function tooMany({ runs }: Store, { id, kind }: Run): Promise<OutlastError> {
   const below = await runs.below(id);
-  const [trial, turn] = [below[0], below.find((run) => run.kind === "turn")];
+  const turn = below.find((run) => run.kind === "turn");
+  const trial = below.find((run) => turn?.id.startsWith(`${run.id}/`));
   const advice =
     trial && turn
       ? `Export a trial, such as ${trial.id}, or a turn, such as ${turn.id}.`

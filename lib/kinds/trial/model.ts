@@ -41,8 +41,8 @@ export function flawOfTests({ passed, exit_code, output }: TestOutcome): string 
 }
 
 export interface TrialPayloads {
-  /** A turn's folder and its spending, just before it asks for the step after `key`. Without `files`, `problem` says why. */
-  fork_point: { key: string; files?: string; problem?: string; usage: Usage; steps: number; ms: number };
+  /** A turn's folder and its spending, just before it asks for the step after `key`. Without `files`, `problem` says why. A field named `usage` would be counted as spent again. */
+  fork_point: { key: string; files?: string; problem?: string; so_far: Usage; steps: number; ms: number };
 }
 
 export interface TrialActivities {

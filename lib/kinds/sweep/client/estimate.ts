@@ -1,7 +1,7 @@
 import { groupBy, NO_TOKENS, parseModel, tokensIn } from "#engine";
 import type { Home } from "../../../system/home.js";
 import { modelFacts } from "../../../system/prices.js";
-import type { CellKey, Scoring, SweepQuestion, SweepSetup } from "../model.js";
+import type { CellKey, CellView, Scoring, SweepQuestion, SweepSetup } from "../model.js";
 import { acceptedAnswers, askedText } from "../scoring.js";
 import { mean } from "../statistics.js";
 import { agentsOf, keyOfCell } from "../summary.js";
@@ -20,7 +20,7 @@ export interface SweepEstimate {
   /** With the judge's. */
   estimated_cost_usd: number | null;
   /** The baselines come last. */
-  cells: Array<CellKey & { runs: number; estimated_cost_usd: number | null }>;
+  cells: Array<CellKey & { runs: number; estimated_cost_usd: number | null; measured: boolean }>;
   /** `rounds` is for strategies other than `single` and `vote`, which have one. */
   assumed: typeof ASSUMED;
   scoring: Scoring;
@@ -28,8 +28,13 @@ export interface SweepEstimate {
   example: { question: string; expected: string[] };
 }
 
-/** Of the trials from `first` on. */
-export async function estimateSweep(home: Home, setup: SweepSetup, first = 0): Promise<SweepEstimate> {
+/** Of the trials from `first` on. A cell that has been `measured` costs what it has cost so far. */
+export async function estimateSweep(
+  home: Home,
+  setup: SweepSetup,
+  first = 0,
+  measured: readonly CellView[] = [],
+): Promise<SweepEstimate> {
   const { questions, repeats, scoring } = setup;
   const assumed = scoring.by === "tests" ? ASSUMED_OF_CODING : ASSUMED;
   const trials = Array.from({ length: trialCount(setup) - first }, (_, index) => inputsOf(setup, first + index));
@@ -55,7 +60,9 @@ export async function estimateSweep(home: Home, setup: SweepSetup, first = 0): P
       const calls = length * rounds * assumed.calls_per_turn * runs;
       cost += calls * (await callCost(model, assumed.input_tokens_per_call, assumed.output_tokens_per_call));
     }
-    cells.push({ ...keyOfCell(cell), runs, estimated_cost_usd: known(cost) });
+    const mean_cost = measured.find((each) => each.cell === cell.cell)?.mean_cost_usd ?? undefined;
+    if (mean_cost !== undefined) cost = mean_cost * runs;
+    cells.push({ ...keyOfCell(cell), runs, estimated_cost_usd: known(cost), measured: mean_cost !== undefined });
     total += cost;
   }
   const counts = { runs: trials.length, questions: questions.length, repeats };

@@ -77,7 +77,8 @@ export class Sweeps {
   async estimateExtension(name: string, { file, ...options }: ExtendOptions = {}): Promise<SweepEstimate> {
     const { run, ledger } = await this.find(name);
     const { setup } = await this.planExtension(run, ledger, file, options);
-    return estimateSweep(this.session.home, setup, trialCount(ledger.setup));
+    const { cells, baselines } = ledger.view();
+    return estimateSweep(this.session.home, setup, trialCount(ledger.setup), [...cells, ...baselines]);
   }
 
   /** Those scored so far, in the sweep's order. A retried trial is there once, as it last went. */

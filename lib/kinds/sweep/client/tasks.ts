@@ -73,8 +73,14 @@ async function addTask({ tasks, blobs, withImages }: ReadTasks, path: string): P
 
   const environment = join(path, "environment");
   const files = existsSync(environment) ? await readFolder(environment) : [];
-  if (files.some(({ name }) => IMAGE_FILE.test(name))) withImages.push(id);
   const others = (await readFolder(join(path, "tests"))).filter(({ name }) => name !== TEST_SCRIPT);
+  if (files.some(({ name }) => IMAGE_FILE.test(name))) {
+    withImages.push(id);
+    // In a task that has no image, such a path is more likely a web address.
+    const texts = [question, ...others.map(({ base64 = "" }) => Buffer.from(base64, "base64").toString())];
+    if (texts.some((text) => /(?<![\w.})/-])\/app\//.test(text)))
+      throw new Error("It names /app/, which only its image has. Use paths relative to the agent's folder.");
+  }
   const outside = others.find(({ link }) => link?.startsWith("../") || link?.startsWith("/"));
   if (outside) throw new Error(`Its tests/${outside.name} is a link out of tests/. Put a copy in its place.`);
   const tests = [...others, { name: TEST_SCRIPT, mode: 0o755, base64: Buffer.from(script).toString("base64") }];
