@@ -36,6 +36,7 @@ import { Catalog } from "./catalog.js";
 import { Changes } from "./changes.js";
 import { Extensions } from "./extensions.js";
 import { FollowUps } from "./follow-ups.js";
+import { Inbox } from "./inbox.js";
 import { Kernels } from "./kernels.js";
 import { Records } from "./records.js";
 import { Runs } from "./runs.js";
@@ -80,6 +81,7 @@ const copies = new WeakMap<OutlastOptions, { original: LibraryAgent; changed: Ou
 /** The entry point for programs and for every front end. It keeps no process alive. */
 export class Outlast {
   readonly runs: Runs;
+  readonly inbox: Inbox;
   readonly patterns: Patterns;
   readonly records: Records;
   readonly conversations: Conversations;
@@ -110,6 +112,7 @@ export class Outlast {
     this.session = original && !isElsewhere ? original.session : new Session(cwd, env, onNotice);
     this.service = this.session.service;
     this.autostart = new Autostart(this.session);
+    this.inbox = new Inbox(this.session);
     this.records = new Records(this.session);
     this.conversations = new Conversations(this.session, runOptionsOf(defaults));
     this.fleets = new Fleets(this.session);

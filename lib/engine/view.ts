@@ -6,7 +6,7 @@ import { isInOutage, openQuestion, type Run } from "./run.js";
 import type { IgnoredSetting, Limits, ModelSettings, Workspace } from "./spec.js";
 import type { Usage } from "./usage.js";
 
-export interface PendingApproval extends Omit<ApprovalRequest, "digest"> {
+export interface PendingApproval extends ApprovalRequest {
   /** Unique in the tree of the run that shows it. */
   call: string;
   run: string;
@@ -71,8 +71,7 @@ export function viewOf(run: Run, below: readonly Run[], now: number): RunView {
   const callName = (id: string, call: string): string => `${id}/${call}`.slice(run.id.length + 1);
   const pending = [run, ...below].flatMap(({ id, approval }) => {
     if (!approval) return [];
-    const { call, tool, args, preview } = approval;
-    return { call: callName(id, call), run: id, tool, args, preview };
+    return { ...approval, call: callName(id, approval.call), run: id };
   });
   const questions = [run, ...below].flatMap((asker) => {
     const open = openQuestion(asker);

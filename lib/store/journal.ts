@@ -79,11 +79,25 @@ export class Journal {
 
   /** As `read`, with the events of all the runs under it. Finding that nothing is new costs one index seek a run. */
   readTree(run: string, seq = 0): AsyncGenerator<Journaled> {
-    const tree = this.db
-      .selectFrom("runs")
-      .select("id")
-      .where((eb) => eb("id", "=", run).or(eb("id", ">", `${run}/`).and("id", "<", `${run}0`)));
-    return paged((after) => pageOf(allEvents(this.db).where("run", "in", tree), after).execute(), seq);
+    return paged((after) => pageOf(eventsOfTree(this.db, run), after).execute(), seq);
+  }
+
+  /** The `seq` of the nth event from the end, of those up to `before`. Undefined if there are fewer. */
+  async nthLast(
+    run: string,
+    nth: number,
+    { type, tree, before }: { type?: EventType; tree?: boolean; before?: number },
+  ): Promise<number | undefined> {
+    let query = tree ? eventsOfTree(this.db, run) : allEvents(this.db).where("run", "=", run);
+    if (type) query = query.where("type", "=", type);
+    if (before !== undefined) query = query.where("seq", "<=", before);
+    const row = query
+      .clearSelect()
+      .select("seq")
+      .orderBy("seq", "desc")
+      .limit(1)
+      .offset(nth - 1);
+    return (await row.executeTakeFirst())?.seq;
   }
 
   /** As `read`, but first the events of the turns that the run follows. With `seq`, it stops at that event. */
@@ -102,6 +116,14 @@ type Query = SelectQueryBuilder<Rows, "events", Row>;
 
 function allEvents(db: Database): Query {
   return db.selectFrom("events").selectAll();
+}
+
+function eventsOfTree(db: Database, run: string): Query {
+  const tree = db
+    .selectFrom("runs")
+    .select("id")
+    .where((eb) => eb("id", "=", run).or(eb("id", ">", `${run}/`).and("id", "<", `${run}0`)));
+  return allEvents(db).where("run", "in", tree);
 }
 
 function pageOf(query: Query, after: number): Query {

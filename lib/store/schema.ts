@@ -37,6 +37,8 @@ export interface Rows {
   dismissals: { repository: string; fingerprint: string; finding: string | null };
   /** `fix` is the JSON of a `StoredFix`. */
   fixes: { repository: string; fingerprint: string; fix: string };
+  /** The failures and findings that the user has taken out of the inbox. */
+  cleared: { key: string };
   wakes: { seq: Generated<number>; run: string; interrupt: number; claimed_at: Generated<number> };
   /** One row, once a worker has joined a store that machines can share. */
   cluster: { id: number; queue: string; key: string | null; key_hash: string | null };
@@ -248,11 +250,13 @@ const MIGRATIONS: ReadonlyArray<(db: Database, types: ColumnTypes) => Promise<vo
       .addColumn("fix", "text", notNull)
       .addPrimaryKeyConstraint("fixes_key", ["repository", "fingerprint"])
       .execute(),
-  ({ schema }) =>
-    schema
+  async ({ schema }) => {
+    await schema
       .alterTable("runs")
       .addColumn("own_worker", "integer", (column) => column.notNull().defaultTo(0))
-      .execute(),
+      .execute();
+    await schema.createTable("cleared").addColumn("key", "text", primaryKey).execute();
+  },
 ];
 
 export const FORMAT_VERSION = MIGRATIONS.length;

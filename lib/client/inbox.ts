@@ -1,0 +1,94 @@
+import { ACTIVE, isRoot, type Run, type RunView } from "#engine";
+import type { StandingFinding } from "../kinds/scan/client/findings.js";
+import { listFindings } from "../kinds/scan/client/findings.js";
+import { stands } from "../kinds/scan/model.js";
+import { hashOf } from "../store/blobs.js";
+import type { Store } from "../store/store.js";
+import { view } from "./resolve.js";
+import type { Session } from "./session.js";
+
+/** Within what every database takes in one statement. */
+const KEYS_AT_ONCE = 500;
+
+/** What needs a person. A failure or a finding stays until it is dealt with, or cleared by its key. */
+export class Inbox {
+  constructor(private readonly session: Session) {}
+
+  /** Top-level runs: those that ask something, oldest first, and then those that halted unasked, newest first. */
+  async runs({ limit = Infinity } = {}): Promise<RunView[]> {
+    const store = await this.session.store();
+    const halted = (await this.halted()).slice(0, limit);
+    return [...(await this.asking()), ...(await Promise.all(halted.map((run) => view(store, run))))].slice(0, limit);
+  }
+
+  /** The active runs that wait for an answer, or have a task that cannot go on. */
+  async asking(): Promise<RunView[]> {
+    const store = await this.session.store();
+    const active = (await store.runs.list({ statuses: ACTIVE })).reverse();
+    const mayAsk = active.filter((run) => run.status === "waiting" || run.waiting_below > 0 || run.kind === "work");
+    const views = await Promise.all(mayAsk.map((run) => view(store, run)));
+    return views.filter(({ status, tasks }) => status === "waiting" || tasks?.some(({ state }) => state === "failed"));
+  }
+
+  /** The runs that have not done their work, though the user neither stopped them nor went on with the conversation. */
+  async halted(): Promise<Run[]> {
+    const store = await this.session.store();
+    const statuses = ["paused", "failed", "stopped", "limit"] as const;
+    const runs = await store.runs.list({ statuses, asides: false, beats: false });
+    const [cleared, followed] = await Promise.all([clearedKeys(store), followedRuns(store)]);
+    return runs.filter((run) => run.why?.code !== "user" && !followed.has(run.id) && !cleared.has(haltKey(run)));
+  }
+
+  /** Of every repository: those that stand, and have been neither cleared nor fixed. */
+  async findings(): Promise<StandingFinding[]> {
+    const cleared = await clearedKeys(await this.session.store());
+    const all = await listFindings(this.session, { all: true });
+    return all.filter((finding) => stands(finding) && !cleared.has(findingKey(finding)));
+  }
+
+  /** Takes failures and findings out of the inbox, and changes nothing else about them. */
+  async clear(keys: readonly string[]): Promise<void> {
+    const { journal } = await this.session.store();
+    await journal.transact(async ({ db }) => {
+      for (let from = 0; from < keys.length; from += KEYS_AT_ONCE) {
+        const rows = keys.slice(from, from + KEYS_AT_ONCE).map((key) => ({ key }));
+        await db
+          .insertInto("cleared")
+          .values(rows)
+          .onConflict((row) => row.doNothing())
+          .execute();
+      }
+    });
+  }
+
+  async cleared(): Promise<Set<string>> {
+    return clearedKeys(await this.session.store());
+  }
+}
+
+/** A run that is resumed and halts again has another key. */
+export function haltKey({ id, created_at, resumed_at }: Run): string {
+  return keyOf("run", id, created_at, resumed_at);
+}
+
+/** A finding comes back when a fix for it is ready. */
+export function findingKey({
+  repository,
+  fingerprint,
+  fix,
+}: Pick<StandingFinding, "repository" | "fingerprint" | "fix">): string {
+  return keyOf("finding", repository, fingerprint, fix?.proved ? fix.run : "");
+}
+
+function keyOf(...parts: Array<string | number>): string {
+  return hashOf(JSON.stringify(parts)).slice(0, 24);
+}
+
+async function clearedKeys({ db }: Store): Promise<Set<string>> {
+  return new Set((await db.selectFrom("cleared").select("key").execute()).map(({ key }) => key));
+}
+
+async function followedRuns({ db }: Store): Promise<Set<string | null>> {
+  const rows = await db.selectFrom("runs").select(["id", "follows"]).where("follows", "is not", null).execute();
+  return new Set(rows.filter(({ id }) => isRoot(id)).map(({ follows }) => follows));
+}
