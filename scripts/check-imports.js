@@ -34,6 +34,7 @@ const RULES = [
   ["worker/**", [...BASE, QUERIES, SERVICES, CLIENT, "activities/**", "workflows/index.ts", "packages"]],
   // These commands are a worker, or check on one.
   ["cli/commands/{worker,doctor,demo}.ts", [...CLI, "worker/{foreground,health,checks,temporal-program}.ts"]],
+  ["cli/{operations,serve}/**", [...CLI, "lib/store/**", QUERIES, "activities/tools/mcp/server/index.ts"]],
   ["cli/{mcp/**,commands/list.ts}", [...CLI, "activities/tools/{index,mcp/server/index}.ts"]],
   ["cli/**", CLI],
 ];

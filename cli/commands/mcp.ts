@@ -2,7 +2,7 @@ import { Flags } from "@oclif/core";
 import { APPROVAL_MODES, UsageError } from "#engine";
 import { OutlastCommand } from "../command.js";
 import { REPEATED, runOptions, serverFlags } from "../flags/run.js";
-import { DEFAULT_GROUPS, GROUPS, OTHER_GROUPS } from "../mcp/groups.js";
+import { DEFAULT_GROUPS, GROUPS, OTHER_GROUPS } from "../operations/groups.js";
 
 const DEFAULT_PORT = 8765;
 

@@ -1,12 +1,12 @@
 import type { ServedTool, ServerDefinition } from "../../activities/tools/mcp/server/index.js";
 import type { Extension } from "../../lib/extensions/index.js";
+import { GROUPS, type Group } from "../operations/groups.js";
+import type { Scope } from "../operations/scope.js";
 import { fleetTool, sweepTool } from "./fleet-tools.js";
-import { GROUPS, type Group } from "./groups.js";
 import { skillResources, transcriptResources } from "./resources.js";
 import { runTools } from "./run-tools.js";
 import { scanTools } from "./scan-tools.js";
 import { scheduleTools } from "./schedule-tools.js";
-import type { Scope } from "./scope.js";
 
 /** Each group is a function that makes its tools, or a list of built-in tools' names. */
 const TOOLS_OF: Record<Exclude<Group, "extensions">, ((scope: Scope) => ServedTool | ServedTool[]) | string[]> = {

@@ -4,8 +4,8 @@ import type { ServedTool } from "../../activities/tools/mcp/server/index.js";
 import type { FleetOptions } from "../../lib/client/index.js";
 import { RULES } from "../../lib/kinds/fleet/answers/match.js";
 import { isFolder } from "../../lib/system/home.js";
+import type { Scope } from "../operations/scope.js";
 import { nonEmpty, runTool, startFields, startOptions, withoutStart } from "./orchestration.js";
-import type { Scope } from "./scope.js";
 
 const strategy = nonEmpty.describe("blackboard, vote, debate, coordinator, single, or the user's own");
 const fleet = nonEmpty.describe("Its members, such as haiku*3,gpt-mini*2");

@@ -4,7 +4,7 @@ import { z } from "zod";
 import { EFFORTS, given, ToolError } from "#engine";
 import { type CallContext, MAX_WAIT_MS, type ServedTool, servedTool } from "../../activities/tools/mcp/server/index.js";
 import type { RunOptions, RunView } from "../../lib/client/index.js";
-import type { Scope } from "./scope.js";
+import type { Scope } from "../operations/scope.js";
 
 const GRACE_MS = 1500;
 

@@ -2,7 +2,7 @@
 
 import { clip, markdownOf, oneLine, skillIndex } from "#engine";
 import type { ResourceType } from "../../activities/tools/mcp/server/index.js";
-import type { Scope } from "./scope.js";
+import type { Scope } from "../operations/scope.js";
 
 const MAX_TRANSCRIPTS_LISTED = 50;
 const MAX_TRANSCRIPT_LENGTH = 1_000_000;

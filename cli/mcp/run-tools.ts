@@ -2,6 +2,8 @@ import { z } from "zod";
 import { type Effect, hasEnded, needsOwnAnswer, ToolError } from "#engine";
 import { type CallContext, MAX_WAIT_MS, type ServedTool } from "../../activities/tools/mcp/server/index.js";
 import type { RunView } from "../../lib/client/index.js";
+import type { Scope } from "../operations/scope.js";
+import { waitForRun, waitSeconds } from "../operations/waiting.js";
 import { pendingOf } from "../render/approval.js";
 import {
   runId,
@@ -13,8 +15,6 @@ import {
   toolWithTimeout,
   workSchema,
 } from "./orchestration.js";
-import type { Scope } from "./scope.js";
-import { waitForRun, waitSeconds } from "./waiting.js";
 import { workTool } from "./work-tools.js";
 
 const DEFAULT_LIMIT = 10;

@@ -7,9 +7,9 @@ import { SEVERITIES } from "../../lib/kinds/scan/model.js";
 import { type ScanChoices, scanChoicesSchema } from "../../lib/kinds/scan/options.js";
 import { TEAM_FILE } from "../../lib/kinds/scan/team.js";
 import { findCheckoutTop } from "../../lib/system/git.js";
-import { argumentsOf, optionsOf } from "./options.js";
+import { argumentsOf, optionsOf } from "../operations/options.js";
+import type { Scope } from "../operations/scope.js";
 import { nonEmpty, runTool, startFields, startOptions, toolWithTimeout } from "./orchestration.js";
-import type { Scope } from "./scope.js";
 
 const { model, fallbackModel, effort, temperature, maxOutputTokens, context, notify } = runOptionsSchema.shape;
 const { preset, prompt, branch, since } = scanChoicesSchema.shape;

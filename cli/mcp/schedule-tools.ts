@@ -11,10 +11,10 @@ import {
 } from "../../lib/kinds/schedule/client/schedules.js";
 import type { Schedule } from "../../lib/kinds/schedule/model.js";
 import { scheduleOptionsSchema } from "../../lib/kinds/schedule/options.js";
-import { argumentsOf, optionsOf } from "./options.js";
+import { argumentsOf, optionsOf } from "../operations/options.js";
+import type { Scope } from "../operations/scope.js";
 import { nonEmpty, toolWithTimeout } from "./orchestration.js";
 import { checkFix } from "./scan-tools.js";
-import type { Scope } from "./scope.js";
 
 const DEFAULT_LIMIT = 10;
 

@@ -12,7 +12,7 @@ import type { Session } from "../../lib/client/session.js";
 import { toolsOf } from "../../lib/kinds/fleet/briefs.js";
 import { SeatClient } from "../../lib/kinds/fleet/client/seat.js";
 import { FINISHING_TOOLS } from "../../lib/kinds/fleet/model.js";
-import { waitForRun, waitSeconds } from "./waiting.js";
+import { waitForRun, waitSeconds } from "../operations/waiting.js";
 
 const INSTRUCTIONS =
   "You have a seat in a fleet of agents that work on one question. Call next_turn, do as its brief says, and call next_turn again, until it says that the fleet is over. If you make no call for too long in a turn, you are dropped.";

@@ -6,9 +6,9 @@ import {
   type ServerDefinition,
 } from "../../activities/tools/mcp/server/index.js";
 import { brokenLine, type Extension } from "../../lib/extensions/index.js";
+import type { Group } from "../operations/groups.js";
+import { Scope, type ScopeOptions } from "../operations/scope.js";
 import { serverDefinition } from "./definition.js";
-import type { Group } from "./groups.js";
-import { Scope, type ScopeOptions } from "./scope.js";
 import { seatDefinition } from "./seat.js";
 import { StdioTransport } from "./stdio.js";
 

@@ -2,8 +2,8 @@ import { z } from "zod";
 import { ToolError } from "#engine";
 import type { ServedTool } from "../../activities/tools/mcp/server/index.js";
 import { gitWith, line } from "../../lib/system/git.js";
+import type { Scope } from "../operations/scope.js";
 import { nonEmpty, runTool, startFields, startOptions, workSchema } from "./orchestration.js";
-import type { Scope } from "./scope.js";
 
 /**
  * A gate is a command that nobody is asked about, so this is only for a client that may run commands. It takes no set-up,

@@ -12,6 +12,12 @@ export class UsageError extends OutlastError {
   override name = "UsageError";
 }
 
+/** No run, schedule or finding has that name. */
+export class NotFoundError extends OutlastError {}
+
+/** The request needs a right that its caller lacks. */
+export class ForbiddenError extends OutlastError {}
+
 /** A tool's refusal or failure. The model reads the message and the turn goes on. */
 export class ToolError extends Error {
   override name = "ToolError";

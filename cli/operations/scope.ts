@@ -1,5 +1,16 @@
 import type { ApprovalMode, Run, TurnSpec, Variables } from "#engine";
-import { accessOf, harnessOf, isWithin, oneLine, parseModel, reachesNoFurther, ToolError, UsageError } from "#engine";
+import {
+  accessOf,
+  ForbiddenError,
+  harnessOf,
+  isWithin,
+  NotFoundError,
+  oneLine,
+  parseModel,
+  reachesNoFurther,
+  ToolError,
+  UsageError,
+} from "#engine";
 import { DirectTools, Roots } from "../../activities/tools/mcp/server/index.js";
 import { Outlast, type RunOptions } from "../../lib/client/index.js";
 import { isNewest, resolveRun } from "../../lib/client/resolve.js";
@@ -13,13 +24,19 @@ const PERMISSIVENESS: Record<ApprovalMode, number> = { off: 0, ask: 1, auto: 2, 
 export interface ScopeOptions {
   env: Variables;
   write: boolean;
+  /** The caller is the user, and not an assistant. */
+  inPerson?: boolean;
   /** From the server's flags. */
   runs: RunOptions;
   onNotice(text: string): void;
 }
 
-/** All that the server's clients may reach: its folders, and its mode. No argument of a call widens it. */
+/**
+ * All that a server's callers may reach. No argument of a call widens it. An assistant has the server's folders and its
+ * mode. The user in person sees and steers everything, and only new work is kept to the folders.
+ */
 export class Scope {
+  readonly inPerson: boolean;
   readonly write: boolean;
   /** Both work from the first root, wherever a client happened to start the server. */
   readonly outlast: Outlast;
@@ -31,7 +48,11 @@ export class Scope {
   readonly roots: Roots;
   readonly tools: DirectTools;
 
-  constructor({ env, write, runs, onNotice }: ScopeOptions) {
+  static inPerson(options: Omit<ScopeOptions, "write" | "inPerson">): Scope {
+    return new Scope({ ...options, write: true, inPerson: true });
+  }
+
+  constructor({ env, write, inPerson = false, runs, onNotice }: ScopeOptions) {
     if (runs.approve && !write && runs.approve !== "off")
       throw new UsageError(`--approve ${runs.approve} needs --write. Without it there is nothing to approve.`);
     const launched = new Session(process.cwd(), env, onNotice);
@@ -42,15 +63,14 @@ export class Scope {
       ...runs,
       model: named(runs.model),
       fallbackModel: named(runs.fallbackModel),
-      // The client's own prompt for the call that starts a run is the approval.
-      approve: write ? (runs.approve ?? "auto") : "off",
-      readOnly: !write,
-      fixedRoots: true,
+      // An assistant's own prompt for the call that starts a run is the approval.
+      ...(!inPerson && { approve: write ? (runs.approve ?? "auto") : "off", readOnly: !write, fixedRoots: true }),
     };
     // Direct tools are called by the client's own model, so a server with no key still starts.
     this.spec = specOf(launched, settings, { ...options, model: OUTSIDE_MODEL });
     this.options = { ...options, roots: this.spec.roots };
     this.write = write;
+    this.inPerson = inPerson;
     this.roots = new Roots(this.spec, launched.home, shell.HOME);
     this.session = new Session(this.roots.first, env, onNotice);
     this.tools = new DirectTools(this.session, this.spec, this.roots);
@@ -59,18 +79,20 @@ export class Scope {
 
   /** Whether a client may edit and run commands unasked. Under `--approve ask`, the approvals are the user's alone. */
   get runsCommands(): boolean {
-    return this.options.approve === "auto" || this.options.approve === "none";
+    return this.inPerson || this.options.approve === "auto" || this.options.approve === "none";
   }
 
   /** Whether those commands reach all that the user's do. */
   get isUnconfined(): boolean {
-    return this.runsCommands && this.spec.sandbox === "process";
+    return this.inPerson || (this.runsCommands && this.spec.sandbox === "process");
   }
 
   /** For what writes to a repository as a whole, such as a branch. */
   requireWhole(repository: string, what: string): void {
     if (!this.holds(repository))
-      throw new ToolError(`This server has only a part of its repository. ${what} needs \`--root ${repository}\`.`);
+      throw new ForbiddenError(
+        `This server has only a part of its repository. ${what} needs \`--root ${repository}\`.`,
+      );
   }
 
   holds(folder: string): boolean {
@@ -87,6 +109,7 @@ export class Scope {
 
   /** Whether an agent with this spec can do nothing that the server's own could not. */
   covers(theirs: TurnSpec): boolean {
+    if (this.inPerson) return true;
     const ours = this.spec;
     if (harnessOf(theirs) && accessOf(theirs) !== "lent") return false;
     const among = (some: string[], all: string[]): boolean => some.every((item) => all.includes(item));
@@ -118,7 +141,7 @@ export class Scope {
 
   /** A scan's spec is read-only, but its fixes edit and run commands. Only under fixed roots is no lock file trusted. */
   coversFixes(spec: TurnSpec, { fix, repository }: ScanSetup): boolean {
-    if (!fix) return true;
+    if (!fix || this.inPerson) return true;
     const isSetUpConfined = fix.setup === "" || (fix.setup === undefined && Boolean(spec.fixed_roots));
     const mayRun = this.runsCommands && this.covers({ ...spec, read_only: false });
     return mayRun && this.holds(repository) && (isSetUpConfined || this.isUnconfined);
@@ -129,7 +152,8 @@ export class Scope {
     const { runs } = await this.session.store();
     const run = isNewest(name) ? await resolveRun(this.session, name) : await runs.find(name);
     if (run && (await this.isVisible(run))) return run;
-    throw new ToolError(`There is no run ${oneLine(name, 100)} in this server's folders. list_runs lists them.`);
+    const where = this.inPerson ? "" : " in this server's folders. list_runs lists them";
+    throw new NotFoundError(`There is no run ${oneLine(name, 100)}${where}.`);
   }
 
   /** A run that the client may also steer. Steering one with more rights would give the client those rights. */
@@ -137,7 +161,7 @@ export class Scope {
     const run = await this.run(name);
     const scan = run.kind === "scan" && (await (await this.session.store()).journal.setupOf(run));
     if (this.covers(run.spec) && (!scan || this.coversFixes(run.spec, scan))) return run;
-    throw new ToolError(`Run ${run.id} may do more than this server may, so only the command line can steer it.`);
+    throw new ForbiddenError(`Run ${run.id} may do more than this server may, so only the command line can steer it.`);
   }
 
   /** The end of the named run's conversation. A new turn reads all of it, so every turn must be visible. */
@@ -157,6 +181,7 @@ export class Scope {
 
   /** A scripted model is a file, which a client must not be able to read by naming it. */
   checkModel(typed: string): void {
+    if (this.inPerson) return;
     const { provider, id } = parseModel(typed);
     if (provider === "script") this.roots.readable(id);
     if (provider === "replay") throw new ToolError("This server cannot replay a run, which may be of another folder.");
@@ -168,6 +193,7 @@ export class Scope {
   }
 
   private async isVisible({ spec }: Run): Promise<boolean> {
+    if (this.inPerson) return true;
     const subject = spec.about && (await (await this.session.store()).runs.find(spec.about.run));
     return this.contains(spec) && (!subject || (await this.isVisible(subject)));
   }
