@@ -36,6 +36,7 @@ const RULES = [
   ["cli/commands/{worker,doctor,demo}.ts", [...CLI, "worker/{foreground,health,checks,temporal-program}.ts"]],
   ["cli/{operations,serve}/**", [...CLI, "lib/store/**", QUERIES, "activities/tools/mcp/server/index.ts"]],
   ["cli/{mcp/**,commands/list.ts}", [...CLI, "activities/tools/{index,mcp/server/index}.ts"]],
+  ["cli/serve/**", [...CLI, "lib/store/**"]],
   ["cli/**", CLI],
 ];
 

@@ -1,7 +1,7 @@
 import { type ChildProcess, fork } from "node:child_process";
 import { aborted } from "node:util";
 import { OutlastError, type Variables } from "#engine";
-import { schedulesIn } from "../lib/kinds/schedule/queries/table.js";
+import { hasWork } from "../lib/client/has-work.js";
 import { isFromHere } from "../lib/store/cluster.js";
 import { openStore, type Store } from "../lib/store/store.js";
 import type { Home } from "../lib/system/home.js";
@@ -123,12 +123,6 @@ function startWorker(home: Home, temporal?: EmbeddedTemporal): ChildProcess {
   // A worker that has died meanwhile is started again, and asks again.
   child.once("message", () => temporal?.addressOnceUp().then((address) => child.send(address, () => {})));
   return child;
-}
-
-async function hasWork(store: Store): Promise<boolean> {
-  return (
-    (await store.runs.active()).some((run) => isFromHere(store, run)) || (await schedulesIn(store).all()).length > 0
-  );
 }
 
 async function untilIdle(

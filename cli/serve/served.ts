@@ -1,0 +1,4 @@
+import { OPERATIONS, type Operation } from "../operations/index.js";
+
+/** Each is a route under `/api`, and an entry in the OpenAPI document. */
+export const SERVED_OPERATIONS: readonly Operation[] = [...OPERATIONS];

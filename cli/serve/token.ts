@@ -1,0 +1,39 @@
+import { createHash, createHmac, timingSafeEqual } from "node:crypto";
+import { UsageError } from "#engine";
+import type { Session } from "../../lib/client/session.js";
+import { storedToken } from "../../lib/system/server-files.js";
+
+const MIN_EXPOSED_LENGTH = 16;
+
+/** Gives the token now. The stored one is read each time, so that replacing it locks out at once. */
+export type TokenSource = () => string;
+
+export function fixedToken(session: Session): string | undefined {
+  return session.environment().settings.OUTLAST_SERVE_TOKEN?.trim();
+}
+
+export function tokenSource(session: Session, { isExposed }: { isExposed: boolean }): TokenSource {
+  const fixed = fixedToken(session);
+  if (fixed === undefined) return () => storedToken(session.home);
+  if (!/^[!-~]{1,512}$/.test(fixed))
+    throw new UsageError("OUTLAST_SERVE_TOKEN must be at most 512 ASCII characters, with no spaces.");
+  if (isExposed && fixed.length < MIN_EXPOSED_LENGTH)
+    throw new UsageError(
+      `Beyond loopback, OUTLAST_SERVE_TOKEN needs ${MIN_EXPOSED_LENGTH} characters or more. Unset it to have one made.`,
+    );
+  return () => fixed;
+}
+
+export function isSameSecret(given: string | undefined, secret: string): boolean {
+  const digest = (text: string): Buffer => createHash("sha256").update(text).digest();
+  return given !== undefined && timingSafeEqual(digest(given), digest(secret));
+}
+
+/**
+ * A browser sends a cookie to every port of a host. So the name differs for each token, lest two servers sign each
+ * other out, and the value is not the token, and is good only at the origin that set it.
+ */
+export function cookieFor(token: string, origin: string): { name: string; value: string } {
+  const derive = (purpose: string): string => createHmac("sha256", token).update(`${purpose} ${origin}`).digest("hex");
+  return { name: `outlast-${derive("name").slice(0, 8)}`, value: derive("value") };
+}
