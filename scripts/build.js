@@ -4,6 +4,7 @@ import { fileURLToPath } from "node:url";
 import { Plugin, settings } from "@oclif/core";
 import { bundleWorkflowCode, DefaultLogger } from "@temporalio/worker";
 import { execa } from "execa";
+import { buildWeb } from "./build-web.js";
 import { bundle } from "./bundle.js";
 
 /** The `outDir` of tsconfig.json. */
@@ -28,6 +29,7 @@ const [{ code }] = await Promise.all([
     preloadModules: ["no-stacks.js", "index.js"].map((name) => `${root}${COMPILED}/workflows/${name}`),
   }),
   bundle(COMPILED),
+  buildWeb(),
 ]);
 await writeFile("dist/workflow-bundle.js", code);
 await rm(COMPILED, { recursive: true });

@@ -53,7 +53,7 @@ export function noteList(newestFirst: readonly Note[], paint: Paint): string {
   return blocks.join("\n\n");
 }
 
-function timingText({ cron, every_seconds }: ScheduleView): string {
+export function timingText({ cron, every_seconds }: ScheduleView): string {
   return cron ? `on "${cron}"` : `every ${exactly(Number(every_seconds))}`;
 }
 

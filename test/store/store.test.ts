@@ -190,6 +190,7 @@ for (const name of ["SQLite", "PostgreSQL"])
           if (version < added) await db.schema.dropTable(table).execute();
         if (version < 2) await db.schema.alterTable("dismissals").dropColumn("finding").execute();
         await db.schema.alterTable("runs").dropColumn("own_worker").execute();
+        await db.schema.dropTable("cleared").execute();
         await db.updateTable("format").set({ version }).execute();
       });
 
@@ -375,6 +376,7 @@ for (const name of ["SQLite", "PostgreSQL"])
       await old.journal.transact(async ({ db }) => {
         await db.schema.dropTable("fixes").execute();
         await db.schema.alterTable("runs").dropColumn("own_worker").execute();
+        await db.schema.dropTable("cleared").execute();
         await db.updateTable("format").set({ version: 4 }).execute();
       });
 
