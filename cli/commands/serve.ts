@@ -1,6 +1,6 @@
 import { Flags } from "@oclif/core";
 import { renderUnicodeCompact } from "uqr";
-import { OutlastError, UsageError } from "#engine";
+import { OutlastError, SERVE_TOKEN, UsageError } from "#engine";
 import { replaceToken, serverAddress } from "../../lib/system/server-files.js";
 import { OutlastCommand } from "../command.js";
 import { Address } from "../serve/address.js";
@@ -47,7 +47,10 @@ export default class Serve extends OutlastCommand {
       import("../operations/index.js"),
       import("../serve/server.js"),
     ]);
-    const scope = Scope.inPerson({ env: this.variables, runs: { roots: flags.root }, onNotice: session.notice });
+    // Among a run's settings the token is masked wherever it turns up. No program that this process starts inherits it.
+    const env = { ...this.variables, [SERVE_TOKEN]: token() };
+    delete process.env[SERVE_TOKEN];
+    const scope = Scope.inPerson({ env, runs: { roots: flags.root }, onNotice: session.notice });
     const ended = new Promise((resolve) => {
       for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.once(signal, resolve);
     });

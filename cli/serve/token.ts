@@ -1,5 +1,5 @@
 import { createHash, createHmac, timingSafeEqual } from "node:crypto";
-import { UsageError } from "#engine";
+import { SERVE_TOKEN, UsageError } from "#engine";
 import type { Session } from "../../lib/client/session.js";
 import { storedToken } from "../../lib/system/server-files.js";
 
@@ -9,7 +9,7 @@ const MIN_EXPOSED_LENGTH = 16;
 export type TokenSource = () => string;
 
 export function fixedToken(session: Session): string | undefined {
-  return session.environment().settings.OUTLAST_SERVE_TOKEN?.trim();
+  return session.environment().settings[SERVE_TOKEN]?.trim();
 }
 
 export function tokenSource(session: Session, { isExposed }: { isExposed: boolean }): TokenSource {

@@ -9,6 +9,9 @@ export const KEY_VARIABLES: readonly string[] = Object.values(PROVIDERS).flatMap
 
 export const PROVIDER_SECRETS: readonly string[] = [...KEY_VARIABLES, "ANTHROPIC_AUTH_TOKEN", "GOOGLE_API_KEY"];
 
+/** With it an agent could approve its own calls, so not even `--pass-env` hands it over. */
+export const SERVE_TOKEN = "OUTLAST_SERVE_TOKEN";
+
 /** Outlast's own credentials. Not even the user's extensions, MCP servers and `--notify` command inherit them. */
 export const SECRET_VARIABLES: readonly string[] = [
   ...PROVIDER_SECRETS,
@@ -18,7 +21,7 @@ export const SECRET_VARIABLES: readonly string[] = [
   "TEMPORAL_TLS_CLIENT_KEY_DATA",
   "OUTLAST_DATABASE_URL",
   "OUTLAST_MCP_TOKEN",
-  "OUTLAST_SERVE_TOKEN",
+  SERVE_TOKEN,
   "OUTLAST_SIGNING_KEY",
 ];
 
@@ -118,7 +121,9 @@ export function commandEnvironment(
     else if (isUsable && ROUTE_NAME.test(name)) env[name] = bare;
     else delete env[name];
   }
-  const handed = passed.filter((name) => settings[name] !== undefined).map((name) => [name, settings[name]]);
+  const handed = passed
+    .filter((name) => name !== SERVE_TOKEN && settings[name] !== undefined)
+    .map((name) => [name, settings[name]]);
   return { ...withoutPrompts(env), ...Object.fromEntries(handed) };
 }
 

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { isPattern } from "./approval.js";
+import { SERVE_TOKEN } from "./credentials.js";
 import { parseDuration } from "./duration.js";
 import { UsageError } from "./errors.js";
 import { mcpServersSchema } from "./mcp-servers.js";
@@ -65,7 +66,15 @@ export const settingFields = {
   sandbox: z.enum(SANDBOX_MODES),
   allowHost: z.array(hostSchema),
   /** The names of the credentials that commands are given. */
-  passEnv: z.array(z.string().regex(/^[^\s=$,]+$/, "must be a variable's name, such as GITHUB_TOKEN, with no value")),
+  passEnv: z.array(
+    z
+      .string()
+      .regex(/^[^\s=$,]+$/, "must be a variable's name, such as GITHUB_TOKEN, with no value")
+      .refine(
+        (name) => name !== SERVE_TOKEN,
+        `cannot be ${SERVE_TOKEN}, with which an agent could approve its own calls`,
+      ),
+  ),
   context: z.int("must be a whole number of tokens").min(2048, "must be at least 2048 tokens"),
   notify: z.string(),
   /** Whether it may ask a question and wait for the answer. By default it may. */
