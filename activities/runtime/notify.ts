@@ -3,14 +3,15 @@ import { existsSync } from "node:fs";
 import { causeText, isRoot, oneLine, openQuestion, printable, type Run, rootOf, viewOf } from "#engine";
 import type { Store } from "../../lib/store/store.js";
 import { readEnvironment } from "../../lib/system/handover.js";
+import { linkToRun } from "../../lib/system/server-files.js";
 
 const TIMEOUT_MS = 60_000;
 const MAX_VARIABLE_LENGTH = 4000;
 
 /** What a kind adds to a notification. */
 export interface Notification {
-  /** For stdin. By default, the run's JSON. */
-  input?: string;
+  /** For stdin: text, or an object to give as JSON. By default, the run's. */
+  input?: string | object;
   /** What a scan is of. The run's JSON has it too. */
   subject?: { repository: string; commit: string | null };
 }
@@ -24,9 +25,11 @@ export async function notify(store: Store, run: Run, { input, subject }: Notific
   const { added } = await store.journal.append(run.id, { type: "notified", change: run.status_changes });
   if (added.length === 0) return;
 
+  const link = linkToRun(store.home, run.id);
   const env = {
     ...readEnvironment(store.home, run.id)?.shell,
     OUTLAST_RUN: run.id,
+    OUTLAST_LINK: link ?? "",
     OUTLAST_TASK: run.spec.task ?? "",
     OUTLAST_REPOSITORY: subject?.repository ?? "",
     OUTLAST_COMMIT: subject?.commit ?? "",
@@ -45,8 +48,8 @@ export async function notify(store: Store, run: Run, { input, subject }: Notific
   };
   child.on("error", (error) => warn(`could not start: ${error.message}`));
   child.on("exit", (code, signal) => code !== 0 && warn(`ended with ${signal ?? `status ${code}`}`));
+  const data = input ?? { ...viewOf(run, [], Date.now()), ...subject };
+  const text = typeof data === "string" ? data : JSON.stringify({ ...data, link });
   // A command need not read its input.
-  child.stdin
-    .on("error", () => undefined)
-    .end(`${input ?? JSON.stringify({ ...viewOf(run, [], Date.now()), ...subject })}\n`);
+  child.stdin.on("error", () => undefined).end(`${text}\n`);
 }
