@@ -74,3 +74,31 @@ test("a task is replaced by name, and a missing scheduler is named", async ({ fr
   expect(readdirSync(join(fresh.env.HOME, ".config/systemd/user"))).toEqual([]);
   expect(existsSync(join(fresh.env.OUTLAST_HOME, "data/tick-schtasks.cmd"))).toBe(false);
 });
+
+test.for([
+  ["systemd", "Restart=always", /restart outlast-serve-.*disable --now outlast-serve-/s],
+  ["launchd", "<key>KeepAlive</key><true/>", /bootstrap \S+ \S+outlast-serve-.*bootout \S+outlast-serve-/s],
+])("a server installed with %s is kept running, and logs no token", async ([scheduler, kept, said], { fresh }) => {
+  const bin = standIns(fresh, { systemctl: RECORDER, launchctl: RECORDER });
+  const root = join(fresh.outside, "my $code's 100%");
+  mkdirSync(root);
+  const install = ["service", "install", "--with", scheduler, "--serve", "--port", "0", "--root", "../my $code's 100%"];
+  expect((await fresh.cli(...install, "--host", "0.0.0.0")).stderr).toContain("--allow-http");
+  expect(existsSync(join(bin, "calls"))).toBe(false);
+  const { server } = await fresh.json(...install);
+  expect(readFileSync(server.entry, "utf8")).toContain(kept);
+  expect(readFileSync(server.entry, "utf8")).toMatch(/serve( |<\/string><string>)--quiet/);
+
+  const inHome = (name) => join(fresh.env.OUTLAST_HOME, name);
+  const options = { cwd: bin, extendEnv: false, env: {} };
+  const running = execa(inHome(`data/serve-${scheduler}.sh`), ["serve", "--quiet"], options);
+  const log = () => readFileSync(inHome("state/serve-last.log"), "utf8");
+  await expect.poll(log).toContain(`Runs start inside ${root}.`);
+  running.kill();
+  await running;
+  expect(log()).not.toContain(readFileSync(inHome("data/serve-token"), "utf8"));
+
+  await fresh.cli("service", "uninstall", "--with", scheduler);
+  expect(existsSync(server.entry)).toBe(false);
+  expect(readFileSync(join(bin, "calls"), "utf8")).toMatch(said);
+});

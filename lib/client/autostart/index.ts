@@ -11,15 +11,15 @@ export const TICK_SCHEDULERS = ["cron", "launchd", "schtasks"] as const;
 export const LOGIN_SCHEDULERS = ["systemd", "launchd"] as const;
 
 type Scheduler = keyof typeof SCHEDULERS;
-type Purpose = "tick" | "service";
+type Purpose = "tick" | "service" | "serve";
 
 const BIN = packagePath("bin/outlast.js");
 /** A system scheduler passes on almost no environment, and these locate Outlast's files and programs. */
 const INHERITED = /^(PATH|HOME|XDG_(CONFIG|DATA|STATE|CACHE)_HOME|OUTLAST_(HOME|TEMPORAL_BIN))$/;
 const DEFAULTS: Record<Purpose, Scheduler> =
   process.platform === "darwin"
-    ? { tick: "launchd", service: "launchd" }
-    : { tick: process.platform === "win32" ? "schtasks" : "cron", service: "systemd" };
+    ? { tick: "launchd", service: "launchd", serve: "launchd" }
+    : { tick: process.platform === "win32" ? "schtasks" : "cron", service: "systemd", serve: "systemd" };
 
 export interface Installation {
   scheduler: Scheduler;
@@ -45,21 +45,29 @@ export class Autostart {
     return this.install("service", { args: ["service", "start"] }, scheduler);
   }
 
+  /** Keeps `outlast serve` running with these flags, whose paths must be absolute. */
+  installServer(flags: readonly string[], scheduler?: (typeof LOGIN_SCHEDULERS)[number]): Promise<Installation> {
+    // Quiet, because the output goes to a log.
+    return this.install("serve", { args: ["serve", "--quiet"], keepAlive: true, flags }, scheduler);
+  }
+
   async uninstall(purpose: Purpose, scheduler: Scheduler = DEFAULTS[purpose]): Promise<Installation> {
-    const changed = await SCHEDULERS[scheduler].uninstall(this.nameFor(purpose), this.session.environment().shell);
+    const [name, { shell }] = [this.nameFor(purpose), this.session.environment()];
+    const changed = await SCHEDULERS[scheduler].uninstall(name, shell, { keepAlive: purpose === "serve" });
     rmSync(this.launcherFor(purpose, scheduler), { force: true });
     return { scheduler, entry: null, changed };
   }
 
   private async install(
     purpose: Purpose,
-    what: Pick<SchedulerEntry, "args" | "minutes">,
+    { flags = [], ...what }: Omit<SchedulerEntry, "name" | "launcher"> & { flags?: readonly string[] },
     scheduler: Scheduler = DEFAULTS[purpose],
   ): Promise<Installation> {
     const launcher = this.launcherFor(purpose, scheduler);
     if (/[\n\r]/.test(launcher))
       throw new UsageError("No scheduler takes a path with a line break. Change OUTLAST_HOME.");
-    writePrivate(launcher, this.script(scheduler, join(privateFolder(this.session.home.state), `${purpose}-last.log`)));
+    const log = join(privateFolder(this.session.home.state), `${purpose}-last.log`);
+    writePrivate(launcher, this.script(scheduler, log, flags));
     chmodSync(launcher, 0o700);
     const entry = { ...what, launcher, name: this.nameFor(purpose) };
     return {
@@ -69,8 +77,11 @@ export class Autostart {
     };
   }
 
-  /** The script keeps only its latest output, so cron sends no mail and no log grows. */
-  private script(scheduler: Scheduler, log: string): string {
+  /**
+   * The script keeps only its latest output, so cron sends no mail and no log grows. It holds the user's `flags`,
+   * which each scheduler would quote in its own way.
+   */
+  private script(scheduler: Scheduler, log: string, flags: readonly string[]): string {
     const { cwd } = this.session;
     const variables = Object.entries(this.session.environment().shell).flatMap(([name, value]) => {
       if (!value || !INHERITED.test(name)) return [];
@@ -84,7 +95,8 @@ export class Autostart {
       return ["@echo off", ...settings, command, ""].join("\r\n");
     }
     const settings = variables.map(({ name, value }) => `export ${name}=${shellWord(value)}`);
-    const command = `exec ${shellWord(process.execPath)} ${shellWord(BIN)} "$@" >${shellWord(log)} 2>&1`;
+    const args = ['"$@"', ...flags.map(shellWord)].join(" ");
+    const command = `exec ${shellWord(process.execPath)} ${shellWord(BIN)} ${args} >${shellWord(log)} 2>&1`;
     return ["#!/bin/sh", ...settings, command, ""].join("\n");
   }
 

@@ -11,6 +11,8 @@ export interface SchedulerEntry {
   args: string[];
   /** Without it, the entry runs at login. */
   minutes?: number;
+  /** The command keeps running. It is started at once, and again whenever it ends. */
+  keepAlive?: boolean;
 }
 
 /** One of the system's own schedulers. It touches no entry but the one named. */
@@ -18,7 +20,7 @@ interface SystemScheduler {
   /** Returns where the entry is. */
   install(entry: SchedulerEntry, env: Variables): Promise<string>;
   /** Returns whether there was one. */
-  uninstall(name: string, env: Variables): Promise<boolean>;
+  uninstall(name: string, env: Variables, options: Pick<SchedulerEntry, "keepAlive">): Promise<boolean>;
 }
 
 const cron: SystemScheduler = {
@@ -51,10 +53,11 @@ async function crontabWithout(name: string, env: Variables): Promise<{ others: B
   return { others: Buffer.from(kept.join("").replace(/[^\n]$/, "$&\n"), "latin1"), had: kept.length < lines.length };
 }
 
+const RESTART_SECONDS = 5;
 const DOMAIN = `gui/${process.getuid?.()}`;
 
 const launchd: SystemScheduler = {
-  async install({ name, launcher, args, minutes }, env) {
+  async install({ name, launcher, args, minutes, keepAlive }, env) {
     const text = (value: string): string =>
       `<string>${value.replace(/[&<>]/g, (c) => `&#${c.charCodeAt(0)};`)}</string>`;
     const path = save(plistOf(name, env), [
@@ -64,6 +67,7 @@ const launchd: SystemScheduler = {
       `<key>ProgramArguments</key><array>${[launcher, ...args].map(text).join("")}</array>`,
       "<key>RunAtLoad</key><true/>",
       ...(minutes ? [`<key>StartInterval</key><integer>${minutes * 60}</integer>`] : []),
+      ...(keepAlive ? ["<key>KeepAlive</key><true/>"] : []),
       // The service must outlive the command that starts it.
       "<key>AbandonProcessGroup</key><true/>",
       "</dict></plist>",
@@ -81,24 +85,28 @@ const launchd: SystemScheduler = {
 };
 
 const systemd: SystemScheduler = {
-  async install({ name, launcher, args }, env) {
+  async install({ name, launcher, args, keepAlive }, env) {
     // Through sh, because systemd refuses a quote or a backslash in a program's own path.
     const program = `/bin/sh "${launcher.replace(/[\\"]/g, "\\$&").replace(/[%$]/g, "$&$&")}"`;
+    // Either command may start the service, which then stays in the unit's control group, and must outlive it.
+    const lifetime = keepAlive
+      ? ["Restart=always", `RestartSec=${RESTART_SECONDS}`, "KillMode=process"]
+      : ["Type=oneshot", "RemainAfterExit=yes"];
     const path = save(unitOf(name, env), [
-      ...["[Unit]", "Description=Outlast's background service", ""],
-      // The command returns once the service is up, and the service stays in the unit's control group.
-      ...["[Service]", "Type=oneshot", "RemainAfterExit=yes", `ExecStart=${program} ${args.join(" ")}`, ""],
+      ...["[Unit]", `Description=Outlast's ${keepAlive ? "web server" : "background service"}`, ""],
+      ...["[Service]", ...lifetime, `ExecStart=${program} ${args.join(" ")}`, ""],
       ...["[Install]", "WantedBy=default.target"],
     ]);
     await run(env, ["systemctl", "--user", "enable", `${name}.service`]).catch((error: unknown) => {
       rmSync(path);
       throw error;
     });
+    if (keepAlive) await run(env, ["systemctl", "--user", "restart", `${name}.service`]);
     return path;
   },
-  async uninstall(name, env) {
+  async uninstall(name, env, { keepAlive }) {
     if (!existsSync(unitOf(name, env))) return false;
-    await run(env, ["systemctl", "--user", "disable", `${name}.service`]);
+    await run(env, ["systemctl", "--user", "disable", ...(keepAlive ? ["--now"] : []), `${name}.service`]);
     rmSync(unitOf(name, env));
     return true;
   },
