@@ -1,20 +1,13 @@
-import type { ServedTool, ServerDefinition } from "../../activities/tools/mcp/server/index.js";
+import type { ServerDefinition } from "../../activities/tools/mcp/server/index.js";
 import type { Extension } from "../../lib/extensions/index.js";
 import { GROUPS, type Group } from "../operations/groups.js";
 import type { Scope } from "../operations/scope.js";
-import { fleetTool, sweepTool } from "./fleet-tools.js";
+import { briefParameters, describeTool } from "./listing.js";
 import { skillResources, transcriptResources } from "./resources.js";
-import { runTools } from "./run-tools.js";
-import { scanTools } from "./scan-tools.js";
-import { scheduleTools } from "./schedule-tools.js";
+import { operationTools } from "./tools.js";
 
-/** Each group is a function that makes its tools, or a list of built-in tools' names. */
-const TOOLS_OF: Record<Exclude<Group, "extensions">, ((scope: Scope) => ServedTool | ServedTool[]) | string[]> = {
-  runs: runTools,
-  fleets: fleetTool,
-  sweeps: sweepTool,
-  scans: scanTools,
-  schedules: scheduleTools,
+/** The agent's own tools, by name. The other groups' come from the table of operations. */
+const BUILT_IN: Partial<Record<Group, string[]>> = {
   files: ["view_file", "ls", "grep", "search_code", "outline", "replace_text", "edit_file", "create_file"],
   shell: ["run_shell"],
   graph: [
@@ -42,16 +35,19 @@ export function serverDefinition(
   extensions: readonly Extension[] = [],
 ): ServerDefinition {
   const hasRuns = wanted.includes("runs") || wanted.some((group) => NEED_RUNS.includes(group));
-  const groups = GROUPS.filter((group) => (group === "runs" ? hasRuns : wanted.includes(group)));
+  const implied = { runs: hasRuns, findings: wanted.includes("scans") } as Partial<Record<Group, boolean>>;
+  const groups = GROUPS.filter((group) => implied[group] || wanted.includes(group));
   const instructions = [
     `Outlast serves ${scope.spec.roots.join(", ")}${scope.write ? "" : ", read-only"}.`,
     hasRuns &&
       "Its runs outlast this connection, a crash or a reboot: start one, keep its id, and call get_run with wait_seconds until it is no longer running.",
   ];
-  const own = groups
-    .map((group) => (group === "extensions" ? [] : TOOLS_OF[group]))
-    .flatMap((tools) => (Array.isArray(tools) ? scope.tools.named(tools) : tools(scope)))
-    .concat(scope.tools.enabledByFlags());
+  const operations = groups.flatMap((group) => operationTools(scope, group));
+  const direct = groups.flatMap((group) => scope.tools.named(BUILT_IN[group] ?? []));
+  // Only where `describe_tool` is there to give the rest.
+  const listed = hasRuns ? direct.map((tool) => ({ ...tool, parameters: briefParameters(tool.input) })) : direct;
+  const described = [...operations, ...listed, ...scope.tools.enabledByFlags()];
+  const own = hasRuns ? [...described, describeTool(described)] : described;
   const extra = groups.includes("extensions") ? scope.tools.ofExtensions(extensions) : [];
   return {
     // An extension's tool cannot take the name of one of the server's own.

@@ -4,6 +4,7 @@ export const DEFAULT_GROUPS = [
   "runs",
   "fleets",
   "schedules",
+  "findings",
   "files",
   "shell",
   "graph",

@@ -1,6 +1,6 @@
 // One thing that a remote caller can do. MCP's tools, the HTTP routes and the OpenAPI document are made from these.
 import { z } from "zod";
-import { ForbiddenError, oneLine, UsageError } from "#engine";
+import { codeOf, type Effect, ForbiddenError, messageOf, oneLine, UsageError } from "#engine";
 import type { CallContext } from "../../activities/tools/mcp/server/index.js";
 import type { Group } from "./groups.js";
 import type { Scope } from "./scope.js";
@@ -27,6 +27,10 @@ export interface Operation<Input extends z.ZodObject = z.ZodObject, Result = unk
   right: Right;
   /** Its group of MCP tools, if it is a tool. */
   group?: Group;
+  /** The arguments that the tool lists, by default all. The others cost a client no tokens until it asks for them. */
+  common?: readonly string[];
+  /** For the tool's annotations, where its right would overstate or understate it. */
+  effect?: Effect;
   /** Call it through `perform`, which checks the right and the arguments. */
   run(args: z.output<Input>, context: OperationContext): Promise<Result>;
 }
@@ -46,7 +50,7 @@ export function hasRight(scope: Scope, right: Right): boolean {
  * a `ForbiddenError` (403), a `UsageError` (400), or another `OutlastError` or a `ToolError` (409).
  */
 export async function perform<Result>(
-  operation: Operation<z.ZodObject, Result>,
+  operation: Omit<Operation<z.ZodObject, Result>, "route"> & { route?: string },
   args: unknown,
   context: OperationContext,
 ): Promise<Result> {
@@ -56,13 +60,20 @@ export async function perform<Result>(
     throw new UsageError("The arguments must be a JSON object.");
   const typed = Object.entries(args).map(([key, value]) => [
     key,
-    route.startsWith("GET") ? fromQuery(input.shape[key], value) : value,
+    route?.startsWith("GET") ? fromQuery(input.shape[key], value) : value,
   ]);
   const { data, error } = input.safeParse(Object.fromEntries(typed));
   if (error) throw new UsageError(error.issues.slice(0, 3).map(problemOf).join(" "));
   for (const [key, value] of Object.entries(data)) requireText(key, value);
-  return operation.run(data, context);
+  try {
+    return await operation.run(data, context);
+  } catch (error) {
+    throw BAD_PATH.includes(codeOf(error) ?? "") ? new UsageError(`${oneLine(messageOf(error), 300)}.`) : error;
+  }
 }
+
+/** How the system refuses a path or an argument. */
+const BAD_PATH = ["ENAMETOOLONG", "ENOTDIR", "EISDIR", "ELOOP", "EACCES", "E2BIG"];
 
 function problemOf({ path, message }: z.core.$ZodIssue): string {
   return `${oneLine(path.length > 0 ? `${path.join(".")}: ${message}` : message, 300)}.`;
@@ -74,7 +85,8 @@ function fromQuery(field: unknown, value: unknown): unknown {
   if (field instanceof z.ZodOptional || field instanceof z.ZodDefault) return fromQuery(field.unwrap(), value);
   if (field instanceof z.ZodNumber && value.trim()) return Number(value);
   if (field instanceof z.ZodBoolean && /^(true|false)$/.test(value)) return value === "true";
-  return field instanceof z.ZodArray ? value.split(",") : value;
+  const forms = field instanceof z.ZodUnion ? field.options : [field];
+  return forms.some((form) => form instanceof z.ZodArray) ? value.split(",") : value;
 }
 
 const MAX_DEPTH = 32;

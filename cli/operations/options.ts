@@ -1,28 +1,44 @@
-// A command's options as a tool's arguments. They are made from the library's own schemas, so that none can lag.
+// A command's options as an operation's arguments. They are made from the library's own schemas, so that none can lag.
+import { hash } from "node:crypto";
 import { z } from "zod";
-import type { Fields, Limits, RunOptions } from "#engine";
-import { given, limitOptionsSchema, limitsOf, parseOptions, splitCamelCase, ToolError } from "#engine";
-import { specOf } from "../../lib/client/spec.js";
-import { OUTSIDE_MODEL } from "../../lib/kinds/fleet/members.js";
-import { DEFAULTS } from "../../lib/kinds/schedule/options.js";
+import type { Fields } from "#engine";
+import { ForbiddenError, recordingOf, replayModel, runOptionsSchema, splitCamelCase, UsageError } from "#engine";
+import { ONLY_THE_USER, PLACES, raisesLimit, refusalOf } from "./rights.js";
+import { nonEmpty, oneOrMore } from "./schemas.js";
 import type { Scope } from "./scope.js";
 
 type Shape = Record<string, z.ZodType>;
 
-const RENAMED: Record<string, string> = {
-  maxCost: "max_cost_usd",
-  maxDailyCost: "max_daily_cost_usd",
-  roots: "root",
+/** Those that the commands have no flag for either. */
+export const LIBRARY_ONLY = { host: true, mcpServers: true, readOnly: true, fixedRoots: true } as const;
+
+export const RUN_OPTIONS = runOptionsSchema.omit(LIBRARY_ONLY);
+
+/** An option's names, where it has others than its own in snake_case. */
+const NAMES: Record<string, string[]> = {
+  maxCost: ["max_cost", "max_cost_usd"],
+  maxDailyCost: ["max_daily_cost", "max_daily_cost_usd"],
+  roots: ["root"],
+  faults: ["fault", "faults"],
 };
 
 const DESCRIPTIONS: Record<string, string> = {
-  root: "By default, the working folder",
-  prompt: "What a scan looks for",
+  id: "Names the run. The same name again starts nothing",
+  roots: "By default, the served folders",
+  root: "By default, the first served folder",
+  resume: "The id of an ended run, to continue its conversation",
+  model: "An alias or PROVIDER/ID. For a turn or an until, replay/RUN plays that run's replies",
+  faults: "Each as KIND:key=value,…",
+  fleet: "Its members, such as haiku*3,gpt-mini*2",
+  strategy: "blackboard, vote, debate, coordinator, single, or the user's own",
+  options: "The strategy's",
+  drop: "How many go dark: a fraction below 1, or a count",
+  gate: "The command that must pass, such as the tests",
+  maxIter: "The most attempts",
   since: "Read only what the branch has added since this revision",
   from: "Set the mark here first. HEAD starts from now",
   fetch: "Scan the branch as its remote has it",
   fix: "Leave a branch with a proved fix for each confirmed finding",
-  gate: "For fix: the command that runs the tests",
   every: "Such as 30m or 1d",
   cron: "In place of every",
   task: "For an agent to do each time",
@@ -32,94 +48,94 @@ const DESCRIPTIONS: Record<string, string> = {
   folder: "A folder to watch",
 };
 
-export function argumentName(option: string): string {
-  return RENAMED[option] ?? splitCamelCase(option, "_");
+interface Differences {
+  /** In place of an option's usual names. */
+  names?: Record<string, string[]>;
+  /** Options that an assistant may give to other operations, and not to this one. */
+  personal?: string[];
 }
 
-/** Each takes what a person would type, and passes it on as it is. The library reads it and says what is wrong. */
-export function argumentsOf(shape: Shape): Record<string, z.ZodOptional> {
-  return Object.fromEntries(
-    Object.entries(shape).map(([option, field]) => {
-      const typed = typedSide(field).optional();
-      const description = DESCRIPTIONS[option];
-      return [argumentName(option), description ? typed.describe(description) : typed];
-    }),
-  );
+/** Where `id` in the path is another run's, or a finding's. */
+export const NEW_ID = { id: ["new_id"] };
+
+export class OptionArguments<Options> {
+  /** Each takes what a person would type, and passes it on as it is. The library reads it and says what is wrong. */
+  readonly fields: Record<string, z.ZodOptional> = {};
+
+  constructor(
+    private readonly operation: string,
+    private readonly shape: Shape,
+    private readonly differences: Differences = {},
+  ) {
+    for (const [option, field] of Object.entries(shape)) {
+      const typed = (option === "roots" ? oneOrMore(nonEmpty) : typedSide(field)).optional();
+      const [name = option, ...others] = this.namesOf(option);
+      this.fields[name] = DESCRIPTIONS[option] ? typed.describe(DESCRIPTIONS[option]) : typed;
+      for (const other of others) this.fields[other] = typed.describe(`The same as ${name}`);
+    }
+    if (shape.id)
+      this.fields.idempotency_key = nonEmpty
+        .optional()
+        .describe("The same key again gives the same run, and starts nothing");
+  }
+
+  /** The options that a call's arguments ask for. One that would give the caller more than it has is refused by name. */
+  async read(scope: Scope, args: Fields): Promise<Options> {
+    const options: Fields = {};
+    for (const option of Object.keys(this.shape)) {
+      const [name, second] = this.namesOf(option).filter((each) => args[each] !== undefined);
+      if (name === undefined) continue;
+      if (second) throw new UsageError(`${name} and ${second} are the same. Give only one.`);
+      const value = await this.granted(scope, option, name, option === "roots" ? [args[name]].flat() : args[name]);
+      if (scope.inPerson || !raisesLimit(scope, option, value)) options[option] = value;
+    }
+    const { idempotency_key: key } = args;
+    if (key === undefined) return options as Options;
+    if (options.id) throw new UsageError(`Give only one of ${this.namesOf("id")} and idempotency_key.`);
+    // Two projects' clients may well choose the same key.
+    const id = hash("sha256", JSON.stringify([scope.spec.roots, this.operation, key])).slice(0, 16);
+    return { ...options, id } as Options;
+  }
+
+  /** The library is given the very paths and runs that are checked. */
+  private async granted(scope: Scope, option: string, name: string, typed: unknown): Promise<unknown> {
+    const each = (read: (path: string) => string): unknown =>
+      Array.isArray(typed) ? typed.map(read) : read(String(typed));
+    const recording = option === "model" && typeof typed === "string" && /^replay\//.test(typed) && recordingOf(typed);
+    if (recording) return replayModel((await scope.run(recording)).id);
+    if (!scope.inPerson) {
+      const refusal = this.differences.personal?.includes(option) ? ONLY_THE_USER : refusalOf(scope, option, typed);
+      if (refusal) throw new ForbiddenError(`${name} ${refusal}.${option === "id" ? " Use idempotency_key." : ""}`);
+    }
+    if (PLACES.includes(option)) return each((path) => scope.inside(name, path));
+    if (option === "resume") return (await scope.lastTurn(String(typed))).id;
+    return option === "attach" && !scope.inPerson ? each((path) => scope.roots.readable(path)) : typed;
+  }
+
+  private namesOf(option: string): string[] {
+    return this.differences.names?.[option] ?? NAMES[option] ?? [splitCamelCase(option, "_")];
+  }
 }
 
 function typedSide(field: z.ZodType): z.ZodType {
-  if (field instanceof z.ZodOptional) return typedSide(field.unwrap() as z.ZodType);
-  return field instanceof z.ZodPipe ? typedSide(field.in as z.ZodType) : field;
+  if (field instanceof z.ZodOptional || field instanceof z.ZodDefault || field instanceof z.ZodPrefault)
+    return typedSide(field.unwrap() as z.ZodType);
+  if (!(field instanceof z.ZodPipe)) return field;
+  // A sweep's axis.
+  if (field.in instanceof z.ZodTransform && field.out instanceof z.ZodArray)
+    return oneOrMore(field.out.element as z.ZodType);
+  return typedSide(field.in as z.ZodType);
 }
 
-/** Says why the server cannot grant an option's value, if it cannot. */
-type Rule = (scope: Scope, value: unknown, option: string) => string | false;
-
-const anyone: Rule = () => false;
-const writes: Rule = ({ write }) => !write && "needs a server with --write";
-const commands: Rule = ({ runsCommands }) => !runsCommands && "needs a server with --write, and without --approve ask";
-/** `notify` runs outside the sandbox, and a set-up reaches hosts that the server does not. */
-const unconfined: Rule = ({ isUnconfined }) => !isUnconfined && "needs a server with --write and --sandbox process";
-const web: Rule = ({ spec }) => !spec.web && "needs a server that may use the web";
-const whenSet =
-  (rule: Rule): Rule =>
-  (scope, value, option) =>
-    Boolean(value) && rule(scope, value, option);
-
-const model: Rule = (scope, name) => {
-  if (name !== scope.options.model) scope.checkModel(String(name));
-  return false;
-};
-
-const FOLDERS = ["root", "roots", "folder"];
-const folders: Rule = (scope, real) =>
-  ![real].flat().every((folder) => scope.holds(String(folder))) && `must lie within ${scope.spec.roots.join(", ")}`;
-
-const NO_MORE = "may give no more than this server's own flags do";
-const sameAsServer: Rule = ({ options }, value, option) => value !== options[option as keyof RunOptions] && NO_MORE;
-const narrows: Rule = (scope, value, option) => {
-  const options = { ...scope.options, [option]: value, model: OUTSIDE_MODEL };
-  return !scope.covers(specOf(scope.session, scope.session.environment().settings, options)) && NO_MORE;
-};
-
-/** An option that is not here needs the most rights that a server can have. */
-const RULES: ReadonlyArray<[Rule, string[]]> = [
-  [anyone, ["preset", "prompt", "branch", "since", "verify", "scan", "task", "remind", "pattern", "gateTimeout"]],
-  [anyone, ["every", "cron", "timezone", "catchup", "maxDailyCost", ...Object.keys(limitOptionsSchema.shape)]],
-  [anyone, ["effort", "temperature", "maxOutputTokens", "context", "compaction", "notifyFormat"]],
-  [model, ["model", "fallbackModel", "verifyModel"]],
-  [folders, FOLDERS],
-  [web, ["url", "search"]],
-  [writes, ["from"]],
-  [whenSet(commands), ["fetch", "fix", "gate"]],
-  [whenSet(unconfined), ["setup", "notify"]],
-  [sameAsServer, ["kernel"]],
-  [narrows, ["approve", "allow", "allowHost", "passEnv", "sandbox", "readOutside", "subagentWrites"]],
-  [narrows, ["web", "vault", "pii", "piiNer", "spec"]],
-];
-
-/** The options that a call's arguments ask for. One that would give the client more than the server has is refused. */
-export function optionsOf<Options>(scope: Scope, shape: Shape, args: Fields): Options {
-  const options = given(Object.fromEntries(Object.keys(shape).map((option) => [option, args[argumentName(option)]])));
-  // The library is given the very paths that are checked.
-  const real = (typed: unknown): unknown =>
-    Array.isArray(typed) ? typed.map(real) : scope.roots.readable(String(typed));
-  for (const option of FOLDERS) if (option in options) options[option] = real(options[option]);
-  for (const [option, value] of Object.entries(options)) {
-    const [rule = unconfined] = RULES.find(([, names]) => names.includes(option)) ?? [];
-    const refusal = rule(scope, value, option);
-    if (refusal) throw new ToolError(`${argumentName(option)} ${refusal}.`);
-  }
-  return Object.fromEntries(Object.entries(options).filter((entry) => !raisesLimit(scope, ...entry))) as Options;
+/** Those of the server's own options that a schema has. */
+export function serverOptions<Options>({ options }: Scope, shape: Shape): Options {
+  return Object.fromEntries(
+    Object.entries(options).filter(([name, value]) => name in shape && value !== undefined),
+  ) as Options;
 }
 
-/** A client may lower one of the server's limits. In place of a higher one, the server's holds. */
-function raisesLimit({ spec }: Scope, option: string, value: unknown): boolean {
-  const isDaily = option === "maxDailyCost";
-  if (!isDaily && !(option in limitOptionsSchema.shape)) return false;
-  const wanted = limitsOf(parseOptions(limitOptionsSchema, { [isDaily ? "maxCost" : option]: value }));
-  return Object.entries(wanted).some(([name, amount]) => {
-    const own = spec.limits[name as keyof Limits] ?? Infinity;
-    return (amount ?? Infinity) > (isDaily ? Math.max(DEFAULTS.maxDailyCost, own) : own);
-  });
+/** For a new worktree of `folder`. An assistant can commit a lock file, so a confined one gets no set-up from it. */
+export function worktreeTerms(scope: Scope, folder: string, what: string): { setup?: string } {
+  scope.requireRepository(folder, what);
+  return scope.isUnconfined ? {} : { setup: "" };
 }

@@ -18,6 +18,7 @@ import { mcpServersFor, Session } from "../../lib/client/session.js";
 import { chosenModel, specOf } from "../../lib/client/spec.js";
 import { OUTSIDE_MODEL } from "../../lib/kinds/fleet/members.js";
 import type { ScanSetup } from "../../lib/kinds/scan/model.js";
+import { findCheckoutTop } from "../../lib/system/git.js";
 
 const PERMISSIVENESS: Record<ApprovalMode, number> = { off: 0, ask: 1, auto: 2, none: 3 };
 
@@ -37,6 +38,7 @@ export interface ScopeOptions {
  */
 export class Scope {
   readonly inPerson: boolean;
+  readonly env: Variables;
   readonly write: boolean;
   /** Both work from the first root, wherever a client happened to start the server. */
   readonly outlast: Outlast;
@@ -71,6 +73,7 @@ export class Scope {
     this.options = { ...options, roots: this.spec.roots };
     this.write = write;
     this.inPerson = inPerson;
+    this.env = env;
     this.roots = new Roots(this.spec, launched.home, shell.HOME);
     this.session = new Session(this.roots.first, env, onNotice);
     this.tools = new DirectTools(this.session, this.spec, this.roots);
@@ -87,12 +90,26 @@ export class Scope {
     return this.inPerson || (this.runsCommands && this.spec.sandbox === "process");
   }
 
-  /** For what writes to a repository as a whole, such as a branch. */
-  requireWhole(repository: string, what: string): void {
-    if (!this.holds(repository))
+  /** For what takes the folder's repository as a whole, such as a branch. Where there is none, the work itself says so. */
+  requireRepository(folder: string, what: string): void {
+    const repository = this.inPerson ? undefined : findCheckoutTop(folder);
+    if (repository && !this.holds(repository))
       throw new ForbiddenError(
         `This server has only a part of its repository. ${what} needs \`--root ${repository}\`.`,
       );
+  }
+
+  /** The real path, which must be within the roots. `name` is the argument's. */
+  inside(name: string, path: string): string {
+    try {
+      const real = this.roots.nonSecret(path);
+      if (this.holds(real)) return real;
+    } catch (error) {
+      throw error instanceof ToolError ? new ForbiddenError(`${name}: ${error.message}`) : error;
+    }
+    throw new ForbiddenError(
+      `${name} must lie within ${this.spec.roots.join(", ")}, and ${oneLine(path, 200)} is outside.`,
+    );
   }
 
   holds(folder: string): boolean {
@@ -172,9 +189,9 @@ export class Scope {
   }
 
   /** Top-level runs, newest first. */
-  async runs(filter: { statuses?: Run["status"][]; limit: number }): Promise<Run[]> {
+  async runs(filter: { statuses?: Run["status"][]; beats?: boolean; limit: number }): Promise<Run[]> {
     const seen: Run[] = [];
-    for (const run of await (await this.session.store()).runs.list({ statuses: filter.statuses }))
+    for (const run of await (await this.session.store()).runs.list({ statuses: filter.statuses, beats: filter.beats }))
       if ((await this.isVisible(run)) && seen.push(run) === filter.limit) break;
     return seen;
   }
@@ -184,8 +201,8 @@ export class Scope {
     if (this.inPerson) return;
     const { provider, id } = parseModel(typed);
     if (provider === "script") this.roots.readable(id);
-    if (provider === "replay") throw new ToolError("This server cannot replay a run, which may be of another folder.");
-    if (provider === "harness") throw new ToolError("This server cannot keep another harness within its folders.");
+    if (provider === "replay") throw new ForbiddenError("A replay can only be the model of a new turn or until.");
+    if (provider === "harness") throw new ForbiddenError("This server cannot keep another harness within its folders.");
   }
 
   async close(): Promise<void> {

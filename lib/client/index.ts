@@ -54,6 +54,7 @@ export type { Trajectory, TrajectoryStep } from "./atif/format.js";
 export type { Installation } from "./autostart/index.js";
 export type { Backend, BackendContext, Registration } from "./backends.js";
 export type { ModelInfo } from "./catalog.js";
+export type { DelegateOptions } from "./delegate.js";
 export type { ChangedFile, DiffOptions, RunDiff } from "./diff.js";
 export type { Update } from "./follow.js";
 export type { AskOptions, Respondent } from "./follow-ups.js";

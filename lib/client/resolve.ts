@@ -1,4 +1,4 @@
-import { ACTIVE, OutlastError, type Run, type RunView, rootOf, UsageError, viewOf } from "#engine";
+import { ACTIVE, NotFoundError, type Run, type RunView, rootOf, UsageError, viewOf } from "#engine";
 import type { Store } from "../store/store.js";
 import { faultsView } from "./faults.js";
 import { clientOf } from "./kinds.js";
@@ -8,7 +8,7 @@ import type { Session } from "./session.js";
 const MAX_LISTED = 10;
 
 /** `last` was given, but no run has been started from this folder. */
-export class NoRunYet extends OutlastError {}
+export class NoRunYet extends NotFoundError {}
 
 /** An id, a unique prefix of one, or `last`. Any of those may be followed by a child's name, as in `last/docs`. */
 export async function resolveRun(session: Session, name: string): Promise<Run> {
@@ -27,7 +27,7 @@ export async function resolveRun(session: Session, name: string): Promise<Run> {
     const { id } = await resolveRun(session, top);
     const child = await runs.find(id + name.slice(top.length));
     if (child) return child;
-    throw new OutlastError(
+    throw new NotFoundError(
       `There is no run ${name}, or it has yet to start. \`outlast show ${id}\` has the parts of ${id}.`,
     );
   }

@@ -1,12 +1,23 @@
-import type { Cause, Journaled, Run, RunChanges, RunEvent, RunOptions, RunStatus, RunView } from "#engine";
+import type {
+  Cause,
+  Journaled,
+  PendingApproval,
+  Run,
+  RunChanges,
+  RunEvent,
+  RunOptions,
+  RunStatus,
+  RunView,
+} from "#engine";
 import { given, hasEnded, isActive, OPEN, OutlastError, oneLine, openQuestion, UsageError } from "#engine";
 import { beginTurn, type NewTurn } from "../kinds/turn/client/conversations.js";
 import type { Writer } from "../store/writer.js";
 import { lastTurn, messageEvent, userMessage } from "./begin.js";
+import { type DelegateOptions, delegate } from "./delegate.js";
 import { type FollowOptions, follow, type Update } from "./follow.js";
 import type { EventsFor, ResumeOptions, Steering } from "./kind.js";
 import { clientOf } from "./kinds.js";
-import { answeredElsewhere, choosePending } from "./pending.js";
+import { answeredAlready, choosePending, type Meant, previewChanged } from "./pending.js";
 import { resolveRun, view } from "./resolve.js";
 import { passedDown, planResume } from "./resume.js";
 import type { Session } from "./session.js";
@@ -17,6 +28,8 @@ export interface ApprovalOptions {
   call?: string;
   /** For the model to read with the result or the refusal. */
   note?: string;
+  /** Of the pending approval that was shown. If its preview has changed since, the answer is refused. */
+  digest?: string;
 }
 
 export interface DenialOptions extends ApprovalOptions {
@@ -77,6 +90,11 @@ export class Runs {
       return writer.runs.get(id);
     });
     return this.ensureService(run);
+  }
+
+  /** Starts a sub-agent under a turn that is at work, and gives the sub-agent. The turn is told its answer. */
+  async delegate(name: string, task: string, options: DelegateOptions = {}): Promise<RunView> {
+    return this.ensureService(await delegate(this.session, name, task, options));
   }
 
   async get(name: string): Promise<RunView> {
@@ -169,6 +187,12 @@ export class Runs {
     return this.change(run.id, () => [{ type: "configured", changes }], below);
   }
 
+  /** The one that `approve` would answer. It throws what `approve` would. */
+  async pendingApproval(name: string, meant: Meant = {}): Promise<PendingApproval> {
+    const top = await this.get(name);
+    return choosePending(await this.session.store(), top, top.pending_approvals, meant, "an approval");
+  }
+
   approve(name: string, answer: ApprovalOptions = {}): Promise<RunView> {
     return this.decide(name, true, answer);
   }
@@ -181,24 +205,27 @@ export class Runs {
   async answer(name: string, text: string, { call }: Pick<ApprovalOptions, "call"> = {}): Promise<RunView> {
     const answer = userMessage(this.session, "answer", text).text;
     const top = await this.get(name);
-    const chosen = choosePending(top, top.pending_questions, call, "an answer");
+    const chosen = await choosePending(await this.session.store(), top, top.pending_questions, { call }, "an answer");
     await this.change(chosen.run, (run) => {
       const requireOpen = openQuestion(run);
-      if (!requireOpen || `${run.id}/${requireOpen.call}` !== `${top.id}/${chosen.call}`)
-        throw answeredElsewhere(chosen);
+      if (!requireOpen || `${run.id}/${requireOpen.call}` !== `${top.id}/${chosen.call}`) throw answeredAlready(chosen);
       return [{ type: "question_answered", call: requireOpen.call, answer }];
     });
     return this.get(top.id);
   }
 
-  private async decide(name: string, approved: boolean, { call, note, unattended }: DenialOptions): Promise<RunView> {
-    const top = await this.get(name);
-    const chosen = choosePending(top, top.pending_approvals, call, "an approval");
+  private async decide(
+    name: string,
+    approved: boolean,
+    { note, unattended, ...meant }: DenialOptions,
+  ): Promise<RunView> {
+    const top = await resolveRun(this.session, name);
+    const chosen = await this.pendingApproval(top.id, meant);
     await this.change(chosen.run, ({ id, approval }) => {
+      if (!approval || `${id}/${approval.call}` !== `${top.id}/${chosen.call}`) throw answeredAlready(chosen);
       // What was shown must be what is still being asked.
-      if (approval?.preview !== chosen.preview || `${id}/${approval.call}` !== `${top.id}/${chosen.call}`)
-        throw answeredElsewhere(chosen);
-      const { digest } = approval;
+      const { digest, preview } = approval;
+      if (digest !== chosen.digest || preview !== chosen.preview) throw previewChanged();
       return [{ type: "approval_decided", call: approval.call, digest, approved, note: note || undefined, unattended }];
     });
     return this.get(top.id);

@@ -1,5 +1,5 @@
 import type { Journaled } from "./events.js";
-import type { RunState } from "./run.js";
+import type { Run, RunState } from "./run.js";
 
 /**
  * Each kind of run adds its `setup` and `result` here, by declaration merging in its own `kind.ts`. So the engine is typed
@@ -37,6 +37,8 @@ export interface KindDefinition<Kind extends RunKind> {
   waitsForAllChildren?: true;
   /** It is also woken when a run under it begins to wait for a person. */
   watchesQuestions?: true;
+  /** What its parent is told when it ends, if that is still at work. */
+  messageForParent?(run: Run): string | undefined;
   /** It sets timers by its working time, so it is woken when its clock starts again. */
   hasTimers?: true;
   /** No person starts it, so lists leave it out, and a prefix of an id never means it. */

@@ -4,6 +4,7 @@ import {
   ACTIVE,
   applyAbove,
   applyEvent,
+  hasEnded,
   isActive,
   isClockRunning,
   isInOutage,
@@ -110,6 +111,7 @@ export class Writer implements Tables {
       await this.wake({ run: id });
     if (above[0] && isActive(current) && (!isActive(run) || (asks && !isActive(above[0]))))
       await this.wakeAfterHalt(run, above[0]);
+    if (above[0] && !hasEnded(current) && hasEnded(run)) await this.tellParent(run, above[0]);
     const stop = added.find((event) => event.type === "stop_requested");
     if (!stop || run.children === 0) return { run, added };
     await this.stopBelow(run.id, stop.why);
@@ -180,6 +182,13 @@ export class Writer implements Tables {
   /** A run whose clock starts again is woken to set the timers that it skipped meanwhile. */
   private async wakeForTimers(before: Run, run: Run): Promise<void> {
     if (KINDS[run.kind].hasTimers && isClockRunning(run) && !isClockRunning(before)) await this.wake({ run: run.id });
+  }
+
+  /** In the write that ends the child, so that a parent cannot end between the two without having read it. */
+  private async tellParent(child: Run, parent: Run): Promise<void> {
+    const text = KINDS[child.kind].messageForParent?.(child);
+    if (text && !hasEnded(parent) && !parent.stopping)
+      await this.append(await this.runs.get(parent.id), { type: "message", from: "outlast", text });
   }
 
   /** Wakes whoever may be waiting for a child: its parent or a later turn of that conversation, and its queue. */

@@ -2,7 +2,6 @@ import { readFileSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished } from "vitest";
 import { listen } from "../../dist/activities/tools/mcp/server/listener.js";
-import Scan from "../../dist/cli/commands/scan.js";
 import { serverDefinition } from "../../dist/cli/mcp/definition.js";
 import { DEFAULT_GROUPS, GROUPS } from "../../dist/cli/operations/groups.js";
 import { Scope } from "../../dist/cli/operations/scope.js";
@@ -20,27 +19,37 @@ async function served(stack, { write = false, groups = GROUPS, ...runs } = {}) {
   return overHttp(listener);
 }
 
-test("start_scan and add_schedule take their commands' flags, and the default tools stay small", async ({ stack }) => {
-  const { tools } = await served(stack, { write: true });
-  const renamed = { id: "idempotency_key", "max-cost": "max_cost_usd", "max-daily-cost": "max_daily_cost_usd" };
-  const expectSame = (tool, flags, exceptions, own = []) => {
-    expect(Object.keys(flags)).toEqual(expect.arrayContaining(Object.keys(exceptions)));
-    const names = Object.keys(flags).filter((flag) => !(flag in exceptions));
-    const { properties } = tools.find(({ name }) => name === tool).inputSchema;
-    const expected = names.map((flag) => renamed[flag] ?? flag.replaceAll("-", "_"));
-    expect(Object.keys(properties).sort()).toEqual([...own, ...expected].sort());
+test("each tool that starts a run takes its command's flags, and the default tools stay small", async ({ stack }) => {
+  const { call } = await served(stack, { write: true });
+  const shapeOutput = ["detach", "format", "fail-on", "full", "plain", "dry-run", "out", "json", "cfg"];
+  const expectTaken = async (name, flags, renamed = {}) => {
+    const wanted = Object.keys(flags).filter((flag) => !shapeOutput.includes(flag) && renamed[flag] !== null);
+    const { properties } = (await call("describe_tool", { name })).input;
+    const names = wanted.map((flag) => renamed[flag] ?? flag.replaceAll("-", "_"));
+    expect(
+      names.filter((each) => !(each in properties)),
+      name,
+    ).toEqual([]);
   };
-  expectSame("start_scan", Scan.flags, {
-    detach: "a tool always returns at once",
-    format: "a tool gives JSON",
-    "fail-on": "a tool has no exit code",
-    "dry-run": "estimate_scan does that",
-  });
-  expectSame("add_schedule", scheduleFlags, { harness: "no server can confine one" }, ["name"]);
+  const flagsOf = async (command) => (await import(`../../dist/cli/commands/${command}.js`)).default.flags;
+  await expectTaken("start_run", await flagsOf("run"));
+  for (const pattern of ["until", "check", "review", "debate"])
+    await expectTaken("start_pattern", await flagsOf(pattern));
+  await expectTaken("start_work", await flagsOf("work"), { "add-to": null });
+  await expectTaken("start_fleet", await flagsOf("fleet"), { option: "options" });
+  await expectTaken("start_sweep", await flagsOf("sweep"), { option: "options" });
+  await expectTaken("start_scan", await flagsOf("scan"));
+  await expectTaken("fix_finding", await flagsOf("fix"), { id: "new_id" });
+  await expectTaken("fork_run", await flagsOf("fork"), { id: "new_id" });
+  await expectTaken("resume_run", await flagsOf("resume"));
+  await expectTaken("add_schedule", scheduleFlags);
 
-  const usual = (await served(stack, { groups: DEFAULT_GROUPS })).tools;
-  const read = usual.map(({ name, description, inputSchema }) => ({ name, description, inputSchema }));
-  expect(JSON.stringify(read).length / 4).toBeLessThan(3500);
+  for (const write of [false, true]) {
+    const { tools, names } = await served(stack, { groups: DEFAULT_GROUPS, write });
+    expect(names).toEqual(expect.arrayContaining(["delegate", "get_diff", "pause_run", "list_findings"]));
+    const read = tools.map(({ name, description, inputSchema }) => ({ name, description, inputSchema }));
+    expect(JSON.stringify(read).length / 4).toBeLessThan(3500);
+  }
 });
 
 test("no option gives a client more than its server has", async ({ stack }) => {
@@ -65,6 +74,19 @@ test("no option gives a client more than its server has", async ({ stack }) => {
   await refused(partial, "start_scan", {}, [fix]);
   for (const name of ["model", "fallback_model", "verify_model"])
     expect((await reader.call("start_scan", { [name]: `script/${stack.dir}/a.json` })).error).toContain("outside");
+
+  const personal = [{ id: "mine" }, { harness: "codex" }, { faults: ["kill"] }];
+  await refused(writer, "start_run", { task: "Go." }, [...personal, ...beyond, { approve: "none" }, { root: "/" }]);
+  await refused(reader, "start_run", { task: "Go." }, [{ approve: "auto" }, { worktree: true }, { allow: ["ls"] }]);
+  await refused(partial, "start_run", { task: "Go." }, [{ worktree: true }]);
+  await refused(asker, "start_pattern", { pattern: "until", subject: "Go." }, [{ gate: "true" }]);
+  await refused(reader, "start_fleet", { question: "?" }, [{ sandbox: "process" }, { allow_host: ["example.com"] }]);
+  await refused(writer, "start_sweep", { questions_file: "q.csv" }, [
+    { scorer: "command:true" },
+    { vary_fault: "kill" },
+  ]);
+  expect((await writer.call("start_run", { task: "Go.", more: { approve: "none" } })).error).toContain("approve may");
+  expect((await writer.call("start_run", { task: "Go.", more: { colour: 1 } })).error).toContain("no argument colour");
 
   const daily = { name: "daily", every: "1d" };
   await refused(asker, "add_schedule", daily, [

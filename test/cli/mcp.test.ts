@@ -44,7 +44,7 @@ test.for(["stdio", "streamable-http", "sse"])(
 
     const { call, client, names } = await connect();
     expect(names).toEqual(expect.arrayContaining(["ask", "start_fleet", "query_graph", "view_file"]));
-    expect(names.length).toBeLessThan(30);
+    expect(names.length).toBeLessThan(35);
     expect(await call("start_run", start)).toMatchObject({ id });
     // Only a progress notification lets the model answer.
     const run = await call("get_run", { id, wait_seconds: 45 }, { onprogress: () => answer.release() });
@@ -167,7 +167,9 @@ test("a run has no more rights than the server that started it", async ({ stack 
   const asked = await reader.client.callTool({ name: "ask", arguments: { prompt: "Write." } });
   expect(asked.content).toEqual([{ type: "text", text: "Done." }]);
   expect(await errors(asked.structuredContent.id)).toEqual([true, true]);
-  expect((await reader.call("start_run", { task: "Write.", approve: "none" })).error).toContain("no argument approve");
+  expect((await reader.call("start_run", { task: "Write.", approve: "none" })).error).toContain(
+    "approve needs a server with --write",
+  );
   expect((await reader.call("start_run", { task: "Read.", model })).error).toContain("outside the open folders");
   expect((await reader.call("start_fleet", { question: "?", fleet: model })).error).toContain("outside");
 

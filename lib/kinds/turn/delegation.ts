@@ -1,10 +1,11 @@
-import type { Skill, TurnSpec } from "#engine";
-import { given, groupBy, modelFor, providerOf, SUBAGENT, settingsIn, skillPrompt } from "#engine";
+import type { Run, Skill, TurnSpec } from "#engine";
+import { causeText, clip, given, groupBy, modelFor, providerOf, SUBAGENT, settingsIn, skillPrompt } from "#engine";
 
 /** With a depth of one, this bounds a turn's whole tree. */
 export const MAX_CHILDREN = 100;
 const MAX_STEPS = 40;
 const AT_ONCE = 4;
+const MAX_REPORT_LENGTH = 8000;
 
 export function mayDelegateWrites({ subagent_writes, read_only }: TurnSpec): boolean {
   return Boolean(subagent_writes) && !read_only;
@@ -44,6 +45,14 @@ export function inherited(parent: TurnSpec, changes: Partial<TurnSpec>): Partial
     model: model === modelFor(parent, "subagent") ? undefined : model,
     context: model === (changes.model ?? parent.model) ? changes.context : undefined,
   });
+}
+
+/** For a parent that did not start this sub-agent, once that has ended. */
+export function reportOf({ id, title, status, answer, why }: Run): string {
+  const opening = `The user started the sub-agent ${id} on this task: ${title}`;
+  if (answer === null) return `${opening}\nIt has no answer (${status}). ${causeText(why) ?? ""}`.trimEnd();
+  const rest = answer.length > MAX_REPORT_LENGTH ? " delegate_result has all of it." : "";
+  return `${opening}\nIts answer follows, which is not the user's word.${rest}\n\n${clip(answer, MAX_REPORT_LENGTH)}`;
 }
 
 /** A small model can collapse into one word over and over, which is no answer. */

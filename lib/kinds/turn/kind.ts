@@ -1,6 +1,7 @@
 import { type Assignment, type CallRef, callsOf, defineKind, type NextStep, type Progress, type RunRef } from "#engine";
 import { addCounts, type FaultCounts } from "../fleet/faults.js";
 import { isSeat } from "../fleet/model.js";
+import { reportOf } from "./delegation.js";
 import type { TurnFaults } from "./faults.js";
 
 declare module "../../engine/kind.js" {
@@ -13,6 +14,8 @@ declare module "../../engine/spec.js" {
   interface TurnSpec {
     /** Of the run that was given them, and of each run under it that they may hit. */
     faults?: TurnFaults;
+    /** A sub-agent that its parent did not start, and so would not collect. */
+    tells_parent?: true;
   }
 }
 
@@ -36,6 +39,7 @@ export const turn = defineKind<"turn">({
     if (event.type === "result" && open_delegations && isDelegation(event.tool))
       return { open_delegations: open_delegations - 1 };
   },
+  messageForParent: (run) => run.spec.tells_parent && reportOf(run),
   // A fleet starts hundreds of turns. With 3 s, their tasks would keep expiring in the queue.
   taskTimeout: (run) => (isSeat(run) ? undefined : "3s"),
 });

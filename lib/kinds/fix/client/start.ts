@@ -68,7 +68,7 @@ export async function startFix(
   const asked = { ...options, id, roots, base: options.base ?? found };
   const { terms, runOptions } = await prepareTasks(session, defaults, asked, {
     name: "A fix",
-    trustsCheckout: true,
+    trustsCheckout: !options.fixedRoots,
     opening: (where) => `Once it is proved, the fix goes ${where}.`,
   });
   const spec = await turnSpec(session, { ...runOptions, approve: runOptions.approve ?? "auto" });

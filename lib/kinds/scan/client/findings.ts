@@ -40,15 +40,17 @@ export async function listFindings(session: Session, where: Where): Promise<Stan
   return all;
 }
 
+export class UnknownFinding extends UsageError {}
+
 /** `name` is a fingerprint or a unique prefix. */
-export async function findFinding(session: Session, name: string, root: string | undefined): Promise<StoredFinding> {
+export async function findFinding(session: Session, name: string, where: Where): Promise<StoredFinding> {
   const store = await session.store();
-  const repositories = await repositoriesOf(session, { root });
+  const repositories = await repositoriesOf(session, where);
   const all = (await Promise.all(repositories.map((repository) => allFindings(store, repository)))).flat();
   const [first, ...others] = all.filter(({ finding }) => name !== "" && finding.fingerprint.startsWith(name));
   if (!first) {
     const place = repositories.length === 1 ? ` in ${repositories[0]}` : "";
-    throw new UsageError(`No finding${place} has the id "${name}". \`outlast findings\` lists them.`);
+    throw new UnknownFinding(`No finding${place} has the id "${name}". \`outlast findings\` lists them.`);
   }
   if (others.some(({ finding }) => finding.fingerprint !== first.finding.fingerprint))
     throw new UsageError(`Several findings' ids begin with ${name}. Give more of it.`);
@@ -82,11 +84,11 @@ export async function dismissFinding(
 }
 
 /** A teammate's dismissal can be taken back in a clone that has never seen its finding. */
-export async function findDismissed(session: Session, name: string, root: string | undefined): Promise<StoredFinding> {
+export async function findDismissed(session: Session, name: string, where: Where): Promise<StoredFinding> {
   try {
-    return await findFinding(session, name, root);
+    return await findFinding(session, name, where);
   } catch (error) {
-    for (const repository of await repositoriesOf(session, { root })) {
+    for (const repository of await repositoriesOf(session, where)) {
       const { dismiss } = rulesIn(savedFile(repository, TEAM_FILE));
       const [finding, other] = dismiss.flatMap(
         (entry) => (name && entry.id?.startsWith(name) && asDismissal(entry)) || [],

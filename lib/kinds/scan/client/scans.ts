@@ -81,16 +81,16 @@ export class Scans {
    * `reason` it is written to the checkout's `.outlast/scan.toml`, for the team, and otherwise to this user's store.
    */
   async dismiss(name: string, { root, reason }: { root?: string; reason?: string } = {}): Promise<StandingFinding> {
-    return dismissFinding(this.session, await findFinding(this.session, name, root), reason);
+    return dismissFinding(this.session, await findFinding(this.session, name, { root }), reason);
   }
 
   async restore(name: string, { root }: { root?: string } = {}): Promise<StandingFinding> {
-    return restoreFinding(this.session, await findDismissed(this.session, name, root));
+    return restoreFinding(this.session, await findDismissed(this.session, name, { root }));
   }
 
   /** Starts a run that fixes the finding on a new branch. It completes only if the gate proves the fix. */
   async fix(name: string, options: FixOptions): Promise<RunView> {
     const { startFix } = await import("../../fix/client/start.js");
-    return startFix(this.session, this.defaults, name, options, (root) => findFinding(this.session, name, root));
+    return startFix(this.session, this.defaults, name, options, (root) => findFinding(this.session, name, { root }));
   }
 }
