@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import { useMemo, useState } from "preact/hooks";
-import { languageOf, useHighlight } from "./code.js";
+import { Code, languageOf, useHighlight } from "./code.js";
 
 interface Line {
   kind: "added" | "removed" | "same" | "hunk" | "note";
@@ -48,8 +48,11 @@ function parse(patch: string): FileDiff[] {
     } else if (text === "GIT binary patch") {
       isBinary = true;
       current().lines.push({ kind: "note", text: "A binary file." });
-    } else if (!isBinary && text && !/^index \w+\.\.|^new file mode 100644/.test(text))
-      current().lines.push({ kind: "note", text });
+    } else if (!isBinary && text && !/^index \w+\.\.|^new file mode 100644/.test(text)) {
+      // What follows a file's last hunk is not about that file.
+      const isAfter = oldLeft + nowLeft === 0 && current().lines.at(-1)?.number && !text.startsWith("\\");
+      (isAfter ? begin("") : current()).lines.push({ kind: "note", text });
+    }
   }
   return files;
 }
@@ -83,6 +86,8 @@ function FileLines(props: { file: FileDiff; whole: boolean; isOpen: boolean }): 
       )),
     [lines, isOpen, limit, highlight],
   );
+  if (!path && lines.every(({ kind }) => kind === "note"))
+    return <Code text={lines.map(({ text }) => text).join("\n")} />;
   if (!path) return <div class="file">{rows}</div>;
   return (
     <details class="file" open={isOpen} onToggle={(event) => setOpen(event.currentTarget.open)}>

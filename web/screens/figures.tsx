@@ -62,7 +62,8 @@ export function Rounds({ rounds }: Pick<RunScreen, "rounds">): JSX.Element {
                   <i class="bar" style={{ width: `${(100 * count) / most}%` }} />
                 </span>
                 <span class="figure">
-                  {count} {agents.length > 0 && <small>{agents.join(" ")}</small>}
+                  {agents.length > 0 && `${agents.join(", ")} · `}
+                  <b>{count}</b>
                 </span>
               </div>
             ))}

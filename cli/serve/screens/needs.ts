@@ -1,26 +1,13 @@
 // What one run needs of a person.
-import {
-  ACCEPT_TEST_CHANGES,
-  addressedTo,
-  causeText,
-  clip,
-  isActive,
-  isWithin,
-  LIMITS,
-  printable,
-  type Run,
-  type RunView,
-} from "#engine";
+import { ACCEPT_TEST_CHANGES, isActive, isWithin, LIMITS, printable, type Run, type RunView } from "#engine";
 import { haltKey } from "../../../lib/client/inbox.js";
 import type { Store } from "../../../lib/store/store.js";
 import { screensOf } from "../../kinds.js";
 import { approvalHeading, type Pending, pendingOf, previewOf } from "../../render/approval.js";
 import { label } from "../../render/text.js";
 import { needsPerson, pendingOfTask } from "../../work/needs.js";
-import { folderOf } from "./rows.js";
+import { causeOf, folderOf } from "./rows.js";
 import type { Limit, Need } from "./schemas.js";
-
-const MAX_CAUSE = 4000;
 
 /** Its questions and approvals, and those of its tasks that cannot go on. */
 export async function needsOf(store: Store, run: RunView): Promise<Need[]> {
@@ -56,12 +43,6 @@ export function haltNeed(run: RunView, halted: Run): Need {
 export function takesMessages(run: Run): boolean {
   const isOpen = isActive(run) || run.status === "paused" || run.blocked === true;
   return isOpen && screensOf(run).takesMessages === true;
-}
-
-/** Without the commands to type, where the page has a button that does the same. */
-export function causeOf({ why }: Run): string {
-  const hasButton = why && (why.advice === undefined || why.advice === "hint");
-  return printable(clip(causeText(hasButton ? addressedTo(undefined, why) : why), MAX_CAUSE));
 }
 
 export function limitOf({ why, status }: Run): Limit {

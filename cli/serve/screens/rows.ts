@@ -1,4 +1,4 @@
-import { formatCost, type Run, type RunView } from "#engine";
+import { addressedTo, causeText, clip, formatCost, printable, type Run, type RunView } from "#engine";
 import { view } from "../../../lib/client/resolve.js";
 import type { Store } from "../../../lib/store/store.js";
 import { screensOf } from "../../kinds.js";
@@ -8,6 +8,7 @@ import type { ListScreen, Row } from "./schemas.js";
 
 const MAX_TITLE = 200;
 const MAX_OUTCOME = 240;
+const MAX_CAUSE = 4000;
 
 export const LIST_FILTERS = {
   active: ["running", "waiting", "paused"],
@@ -22,17 +23,23 @@ export interface ListFilter {
   limit: number;
 }
 
-export function rowOf(run: RunView): Row {
+export function rowOf(run: RunView, stored: Run): Row {
   const { id, kind, status, usage, created_at } = run;
   const own = screensOf(run);
   return {
     ...{ id, kind, status, created_at },
     title: label(own.title?.(run) ?? run.title, MAX_TITLE),
     folder: folderOf(run),
-    outcome: label(outcomeOf(run)?.slice(2) ?? run.answer ?? "", MAX_OUTCOME),
+    outcome: label(outcomeOf({ ...run, cause: causeOf(stored) })?.slice(2) ?? run.answer ?? "", MAX_OUTCOME),
     size: own.size?.(run) ?? "",
     cost: usage.cost_usd ? formatCost(usage.cost_usd) : "",
   };
+}
+
+/** Without the commands to type, where the page has a button that does the same. */
+export function causeOf({ why }: Run): string {
+  const hasButton = why && (why.advice === undefined || why.advice === "hint");
+  return printable(clip(causeText(hasButton ? addressedTo(undefined, why) : why), MAX_CAUSE));
 }
 
 export function folderOf({ workspace, roots, cwd }: RunView): string {
@@ -40,7 +47,7 @@ export function folderOf({ workspace, roots, cwd }: RunView): string {
 }
 
 export async function rowsOf(store: Store, runs: readonly Run[]): Promise<Row[]> {
-  return Promise.all(runs.map(async (run) => rowOf(await view(store, run))));
+  return Promise.all(runs.map(async (run) => rowOf(await view(store, run), run)));
 }
 
 /** Only the rows that are shown get a view, which is the costly part. */

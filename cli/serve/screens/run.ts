@@ -12,8 +12,8 @@ import { noteOf, redBaseText } from "../../work/board.js";
 import { countIn, linesChanged } from "../../work/wording.js";
 import { findingCard } from "./cards.js";
 import { roundsOf } from "./fleet.js";
-import { causeOf, limitOf, needsOf, takesMessages } from "./needs.js";
-import { rowOf, rowsOf } from "./rows.js";
+import { limitOf, needsOf, takesMessages } from "./needs.js";
+import { causeOf, rowOf, rowsOf } from "./rows.js";
 import type { RunScreen } from "./schemas.js";
 import { sweepFigures } from "./sweep.js";
 
@@ -28,7 +28,7 @@ export async function runScreen(outlast: Outlast, store: Store, stored: Run): Pr
   const children = below.filter((child) => ancestorsOf(child.id)[0] === id && !isTask(child));
   const figures = kind === "sweep" ? sweepFigures(run) : { progress: null, charts: [], tables: [], notes: [] };
   return {
-    ...rowOf(run),
+    ...rowOf(run, stored),
     ...figures,
     notes: [...figures.notes, ...[redBaseText(run) ?? []].flat()],
     facts: factsOf(run),

@@ -1,0 +1,81 @@
+// The page in Chromium, from navigation until it can be used. Its peer is the same page while the store is nearly empty.
+// BENCH_SCALE=0.05 tries the suite in a minute.
+import assert from "node:assert/strict";
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { call, say } from "../test/support/model-server.js";
+import { openPage, serve } from "../test/support/page.js";
+import { median, seconds } from "./bench.js";
+
+const SCALE = Number(process.env.BENCH_SCALE || 1);
+const [RUNS, STEPS] = [2000, 5000].map((count) => Math.ceil(count * SCALE));
+const AT_ONCE = 8;
+const IDLE_MS = 35_000;
+
+export default async function (bench) {
+  const { runs } = bench.outlast;
+  const ask = async (task, id) =>
+    runs.wait((await runs.start(task, { id, context: 24_000, compaction: "surgical" })).id);
+  for (const name of ["a", "b", "c"]) writeFileSync(join(bench.dir, name), "A line of a file.\n".repeat(40));
+  let steps = 0;
+  const read = () => call("view_file", { path: "abc"[steps % 3], start: 1 + (steps % 7) });
+  bench.model.script(({ messages }) => {
+    const [task] = messages[0].text.split(" ");
+    if (task === "Ask") return call("ask_user", { question: "Which one?", options: ["This", "That"] });
+    if (task === "Fail") return call("give_up", { reason: "It cannot be done." });
+    return task === "Answer" || ++steps >= STEPS ? say("All done.") : read();
+  });
+  await Promise.all([ask("Ask first."), ask("Answer.", "short")]);
+
+  const server = await serve(bench);
+  const { page, close } = await openPage(server, "phone");
+  try {
+    const load = (route, usable) =>
+      median(5, async () => {
+        await page.goto("about:blank");
+        return seconds(() => page.goto(`${server.origin}/#/${route}`).then(() => usable.first().waitFor()));
+      });
+    const [question, answer] = [page.getByRole("button", { name: "This" }), page.getByText("All done.")];
+    const small = { inbox: await load("", question), run: await load("runs/short", answer) };
+    await page.goto("about:blank");
+
+    assert.equal((await ask("Read on.", "long")).steps, STEPS);
+    // One in ten fails, and one in a hundred asks.
+    const tasks = Array.from(
+      { length: RUNS - 3 },
+      (_, n) => `${n % 100 === 0 ? "Ask" : n % 10 === 0 ? "Fail" : "Answer"} ${n}.`,
+    );
+    const work = async () => {
+      for (let task = tasks.pop(); task; task = tasks.pop()) await ask(task);
+    };
+    await Promise.all(Array.from({ length: AT_ONCE }, work));
+
+    const large = { inbox: await load("", question), run: await load("runs/long", answer) };
+    for (const [name, label] of Object.entries({
+      inbox: `the inbox with ${RUNS} runs`,
+      run: `a run of ${STEPS} steps`,
+    })) {
+      bench.report(label, large[name], "s", { most: 1 });
+      bench.report("  over the same page in a store of two runs", large[name] / small[name], "×");
+    }
+    bench.report("the list of runs", await load("runs", page.getByText(`of ${RUNS.toLocaleString("en")}`)), "s", {
+      most: 1,
+    });
+
+    await load("", question);
+    const heard = { requests: 0, events: 0 };
+    const session = await page.context().newCDPSession(page);
+    await session.send("Network.enable");
+    await page.reload();
+    await sleep(2000);
+    session.on("Network.requestWillBeSent", () => heard.requests++);
+    session.on("Network.eventSourceMessageReceived", ({ eventName }) => eventName === "keep-alive" || heard.events++);
+    await sleep(IDLE_MS);
+    bench.report(`requests of an idle page in ${IDLE_MS / 1000} s`, heard.requests, "", { most: 0 });
+    bench.report("events to it, other than keep-alives", heard.events, "", { most: 0 });
+  } finally {
+    await close();
+    await server.stop();
+  }
+}
