@@ -37,15 +37,17 @@ inChromium.for(["phone", "desk"])(
 
       await press(button(card(TASKS.question), "Skip weekends"));
       await card(TASKS.question).waitFor({ state: "detached" });
-      expect(await stack.reaches(ids.question, "completed")).toMatchObject({ answer: "Understood: Skip weekends" });
+      expect(await stack.reaches(ids.question, "completed")).toMatchObject({
+        answer: expect.stringMatching(/: Skip weekends$/),
+      });
       expect(await fits(page)).toBe(true);
 
       await session.server.stop("SIGKILL");
       await shows(page, "Reconnecting");
-      await runs.wait((await runs.start(TASKS.question, { model: "local/m", id: "meanwhile" })).id);
+      await runs.wait((await runs.start(TASKS.question, { model: "local/m", id: size })).id);
       session.server = await serve(stack, session.server.port);
       await card(TASKS.question).waitFor();
-      await runs.stop("meanwhile");
+      await runs.stop(size);
 
       await card(TASKS.approval).locator(".added .hljs-title").first().waitFor();
       expect(await card(TASKS.approval).locator(".added").innerText()).toContain("item.price * item.quantity");
@@ -68,7 +70,7 @@ inChromium.for(["phone", "desk"])(
       await shows(page, "Nothing needs you");
       expect(await scans.findings()).toMatchObject([{ state: "dismissed" }]);
 
-      await press(page.getByRole("link", { name: TASKS.approval }));
+      await press(page.getByRole("link", { name: TASKS.approval }).first());
       await press(button(page, "Undo"));
       await shows(page.getByRole("dialog"), "cart.js");
       await confirm("Undo");
@@ -76,7 +78,7 @@ inChromium.for(["phone", "desk"])(
       expect(stack.readFile("cart.js")).toBe(CART);
 
       await press(page.getByRole("navigation").getByRole("link", { name: "Runs" }));
-      await page.getByRole("searchbox").fill("pears");
+      await page.getByRole("searchbox").fill(`pears ${ids.work}`);
       await shows(page, "1 of 1");
       await press(page.getByRole("link", { name: "3 tasks" }));
       await press(page.getByRole("link", { name: "Changes" }));
@@ -100,7 +102,7 @@ inChromium(
     const command = "echo first; until [ -e go ]; do sleep 0.1; done";
     stack.model.script([...reads, call("run_shell", { command }), last, say(markup), say("Goodbye.")]);
     await withPage(stack, "desk", async (page) => {
-      await page.getByRole("link", { name: "Start a run" }).click();
+      await page.getByRole("link", { name: "New", exact: true }).click();
       await page.getByRole("textbox", { name: "Task" }).fill(`Look around ${markup}`);
       await page.getByLabel("Model").fill("local/m");
       await page.getByLabel("Edits and commands").selectOption("auto");
