@@ -1,5 +1,16 @@
 import type { Run, RunView } from "#engine";
-import { ancestorsOf, formatCost, formatDuration, hasEnded, isActive, isRoot, OPEN, plural, printable } from "#engine";
+import {
+  ancestorsOf,
+  firstFew,
+  formatCost,
+  formatDuration,
+  hasEnded,
+  isActive,
+  isRoot,
+  OPEN,
+  plural,
+  printable,
+} from "#engine";
 import { lastTurn } from "../../../lib/client/begin.js";
 import type { Outlast } from "../../../lib/client/index.js";
 import { clientOf } from "../../../lib/client/kinds.js";
@@ -30,7 +41,7 @@ export async function runScreen(outlast: Outlast, store: Store, stored: Run): Pr
   return {
     ...rowOf(run, stored),
     ...figures,
-    notes: [...figures.notes, ...[redBaseText(run) ?? []].flat()],
+    notes: [...figures.notes, ...[redBaseText(run) ?? [], coverageNote(run) ?? []].flat()],
     facts: factsOf(run),
     cause: causeOf(stored) || null,
     limit: limitOf(stored),
@@ -67,6 +78,14 @@ export async function runScreen(outlast: Outlast, store: Store, stored: Run): Pr
     rounds: kind === "fleet" ? await roundsOf(store, id) : [],
     findings: await findingsOf(outlast, store, stored, run),
   };
+}
+
+/** A list of findings must not pass for all that there are. */
+function coverageNote({ coverage }: RunView): string | undefined {
+  const unread = coverage?.incomplete.map(({ path }) => label(path)) ?? [];
+  return unread.length > 0
+    ? `${plural(unread.length, "file")} could not be reviewed: ${firstFew(unread, 10, ", ")}.`
+    : undefined;
 }
 
 function factsOf(run: RunView): RunScreen["facts"] {
