@@ -25,7 +25,7 @@ const whenSet =
     Boolean(value) && rule(scope, value, option);
 
 const models: Rule = (scope, names) => {
-  for (const name of listed(names)) if (name !== scope.options.model) scope.checkModel(name);
+  for (const name of listed(names)) scope.checkModel(name);
   return false;
 };
 const members: Rule = (scope, fleets) => {

@@ -154,3 +154,28 @@ test("a background sub-agent outlives its turn and a crash, and the next turn co
   expect((await stack.outlast.runs.wait(next)).answer).toBe("late/1 (completed): a\nFound.");
   expect((await stack.outlast.runs.get("late")).usage.input_tokens).toBe(400);
 });
+
+test("the user's sub-agent has its parent's rights and budget, and is stopped with it", async ({ stack }) => {
+  const [leading, waiting] = [held(say("Led.")), held(say("Never."))];
+  const id = await start(stack, [leading], { "Write.": [write, echo], "Wait.": [waiting] }, { approve: "auto" });
+  const { runs } = stack.outlast;
+  await leading.reached;
+  const writer = await stack.json("delegate", id, "Write.", "--id", "writer");
+  expect(writer).toMatchObject({ id: `${id}/writer`, answer: expect.stringContaining("no tool named create_file") });
+  expect((await runs.get(id)).usage).toEqual(writer.usage);
+  await expect(runs.delegate(writer.id, "Deeper.")).rejects.toThrow("only a top-level turn");
+  await expect(runs.delegate(id, "Wait.", { id: "2" })).rejects.toThrow("small number");
+
+  expect(await runs.delegate(id, "Wait.")).toMatchObject({ id: `${id}/2`, status: "running" });
+  await waiting.reached;
+  await runs.pause(id);
+  await expect(runs.delegate(id, "Wait.")).rejects.toThrow("is paused");
+  await runs.stop(id);
+  await stack.reaches(`${id}/2`, "stopped");
+  expect(await stack.events(id, "message")).toMatchObject([{ text: "Lead." }, { from: "outlast" }]);
+  await expect(runs.delegate(id, "Wait.")).rejects.toThrow("has ended");
+
+  const fleet = await stack.outlast.fleets.start("What?", { fleet: "mock@local:42", strategy: "single" });
+  await expect(runs.delegate(fleet.id, "Help.")).rejects.toThrow("is a fleet run");
+  await runs.wait(fleet.id);
+});
