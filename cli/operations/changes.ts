@@ -117,6 +117,8 @@ export const forkRun = defineOperation({
     if (scope.inPerson) return asItsOwnClient(scope, source, ({ changes }) => changes.fork(source.id, chosen));
 
     await scope.lastTurn(source.id);
+    if (!scope.covers({ ...source.spec, approve: chosen.approve ?? source.spec.approve }))
+      throw new ForbiddenError("approve would give this run's fork more than the server has.");
     const folders = source.spec.workspace ? [folderOf(source)] : source.spec.roots;
     const [terms] = folders.map((folder) => worktreeTerms(scope, folder, "fork_run"));
     const limits = serverOptions<ForkOptions>(scope, limitOptionsSchema.shape);

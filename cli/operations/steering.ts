@@ -119,6 +119,7 @@ export const stopRun = defineOperation({
 const CHANGES = {
   ...changesSchema.shape,
   ...fleetOptionsSchema.pick({ maxCalls: true, maxAgentCost: true }).shape,
+  retryErrored: z.boolean().describe("Of a sweep: run again the trials that ended in an error"),
   // As a form's field gives them.
   ...Object.fromEntries(["context", "maxCalls", "maxIter"].map((name) => [name, z.union([z.int(), z.string()])])),
 };
@@ -137,10 +138,11 @@ export const resumeRun = defineOperation({
   common: ["id"],
   async run(args, { scope }) {
     const { id, run } = await target(scope, args.id, "steerable");
-    const options = await ofResume.read(scope, args);
+    const { retryErrored, ...options } = await ofResume.read(scope, args);
     for (const count of ["context", "maxCalls", "maxIter"])
       if (count in options) options[count] = Number(options[count]);
     parseOptions(termsSchema.pick({ maxIter: true }), options);
+    if (retryErrored) return asItsOwnClient(scope, run, ({ sweeps }) => sweeps.retry(id, options));
     if (scope.inPerson) return asItsOwnClient(scope, run, ({ runs }) => runs.resume(id, options as ResumeOptions));
 
     const hasFailedTask = run.status === "failed" && (run.kind === "work" || run.kind === "task");

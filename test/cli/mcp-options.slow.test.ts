@@ -21,7 +21,7 @@ async function served(stack, { write = false, groups = GROUPS, ...runs } = {}) {
 
 test("each tool that starts a run takes its command's flags, and the default tools stay small", async ({ stack }) => {
   const { call } = await served(stack, { write: true });
-  const shapeOutput = ["detach", "format", "fail-on", "full", "plain", "dry-run", "out", "json", "cfg"];
+  const shapeOutput = "detach format fail-on full plain dry-run out dashboard no-followup runs-dir no-save".split(" ");
   const expectTaken = async (name, flags, renamed = {}) => {
     const wanted = Object.keys(flags).filter((flag) => !shapeOutput.includes(flag) && renamed[flag] !== null);
     const { properties } = (await call("describe_tool", { name })).input;
@@ -37,7 +37,7 @@ test("each tool that starts a run takes its command's flags, and the default too
     await expectTaken("start_pattern", await flagsOf(pattern));
   await expectTaken("start_work", await flagsOf("work"), { "add-to": null });
   await expectTaken("start_fleet", await flagsOf("fleet"), { option: "options" });
-  await expectTaken("start_sweep", await flagsOf("sweep"), { option: "options" });
+  await expectTaken("start_sweep", await flagsOf("sweep"), { option: "options", extend: null });
   await expectTaken("start_scan", await flagsOf("scan"));
   await expectTaken("fix_finding", await flagsOf("fix"), { id: "new_id" });
   await expectTaken("fork_run", await flagsOf("fork"), { id: "new_id" });

@@ -119,7 +119,7 @@ test("every other kind of run starts and is read", async ({ stack }) => {
   const root = stack.dir;
   agents(stack, { "Add pears.": ["echo pears >> list.txt"] });
   const work = await ended("start_work", { text: "- Add pears.", gate: GATE, root });
-  expect(work).toMatchObject({ status: "completed", children: [{ kind: "task" }] });
+  expect(work).toMatchObject({ status: "completed", children: [{ kind: "task" }, { children: [{ kind: "turn" }] }] });
   expect((await op("get_diff", { id: work.id })).patch).toContain("+pears");
   const until = { pattern: "until", subject: "Pass.", gate: "true", root };
   expect(await ended("start_pattern", until)).toMatchObject({ status: "completed" });
@@ -174,10 +174,13 @@ test("no value of any argument gives anything but a result or a known error", as
     1e308,
   ];
   const faults: string[] = [];
+  // An option that several operations share is read by the same code.
+  const tried = new Set(["model", "fleet", "fleets"]);
+  const isDue = (field) => /^(id|root|text)$/.test(field) || (!tried.has(field) && tried.add(field));
   for (const { name, input } of OPERATIONS) {
     const isNew = (field) => field === "id" && input.shape.id instanceof z.ZodOptional;
     const base = Object.fromEntries(Object.entries(usual).filter(([field]) => field in input.shape && !isNew(field)));
-    for (const field of Object.keys(input.shape).filter((each) => !/^(model|fleets?)$/.test(each)))
+    for (const field of Object.keys(input.shape).filter(isDue))
       for (const value of [...values, ...values.slice(0, 8).map((each) => [each]), null, { "\0": 1 }]) {
         const { code, error } = await op(name, { ...base, [field]: value });
         if (code === 500) faults.push(`${name} ${field}=${JSON.stringify(value).slice(0, 20)}: ${error.slice(0, 150)}`);
@@ -197,7 +200,7 @@ test("a delegated sub-agent survives a crash, and its parent is told its answer 
   const { call: tool } = await overStdio(stack, "--write");
   const child = await tool("delegate", { id, task: "Find it.", idempotency_key: "once" });
   await helping.reached;
-  await stack.worker.kill("SIGKILL");
+  await stack.kill("worker");
   helping.release();
   await stack.outlast.runs.wait(child.id);
   leading.release();
