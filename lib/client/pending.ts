@@ -26,11 +26,11 @@ export async function choosePending<P extends Pending>(
   if (matches[0] && matches.length === 1) return matches[0];
 
   const earlier = matches.length === 0 && (await earlierAnswer(store, run.id, meant, wanted));
-  if (earlier && (call || digest)) throw new OutlastError(earlier);
+  const calls = pending.map((each) => `${each.call} (${labelOf(each)})`).join(", ");
+  if (earlier && (call || digest)) throw new OutlastError(calls ? `${earlier} Still waiting: ${calls}.` : earlier);
   if (pending.length === 0)
     throw new OutlastError(`Run ${run.id} is not waiting for ${wanted}: ${adviceFor(run)}. ${earlier || ""}`.trimEnd());
   if (matches.length === 0 && named.length > 0) throw previewChanged();
-  const calls = pending.map((each) => `${each.call} (${labelOf(each)})`).join(", ");
   const problem = call ? `Call ${oneLine(call, 100)} is not waiting` : "Several calls are waiting";
   throw new UsageError(`${problem}. Name one of: ${calls}.`);
 }

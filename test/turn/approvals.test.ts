@@ -26,9 +26,10 @@ test("a detached run waits, and each gated call of one reply has its own approva
     { call: "1.2", preview: expect.stringContaining("touch b") },
   ]);
   expect(await stack.cli("approve", id, "1.1")).toMatchObject({
-    exitCode: 2,
-    stderr: expect.stringContaining("Name one of: 1.2"),
+    exitCode: 1,
+    stderr: expect.stringMatching(/answered already.*Still waiting: 1\.2/),
   });
+  await expect(stack.outlast.runs.approve(id, { call: "9.9" })).rejects.toThrow("Name one of: 1.2");
   await stack.cli("deny", id, "1.2", "--reason", "Not that.");
 
   expect(await stack.cli("wait", id)).toMatchObject({ exitCode: 0, stdout: "Done." });
