@@ -26,7 +26,7 @@ export default async function (bench) {
     if (task === "Fail") return call("give_up", { reason: "It cannot be done." });
     return task === "Answer" || ++steps >= STEPS ? say("All done.") : read();
   });
-  await Promise.all([ask("Ask first."), ask("Answer.", "short")]);
+  await Promise.all([ask("Ask first."), ask("Answer now.", "short")]);
 
   const server = await serve(bench);
   const { page, close } = await openPage(server, "phone");
@@ -40,7 +40,8 @@ export default async function (bench) {
     const small = { inbox: await load("", question), run: await load("runs/short", answer) };
     await page.goto("about:blank");
 
-    assert.equal((await ask("Read on.", "long")).steps, STEPS);
+    const long = await ask("Read on.", "long");
+    assert.equal(long.steps, STEPS, long.cause ?? long.answer);
     // One in ten fails, and one in a hundred asks.
     const tasks = Array.from(
       { length: RUNS - 3 },

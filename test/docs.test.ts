@@ -3,7 +3,11 @@ import { dirname, join } from "node:path";
 import { execa } from "execa";
 import { expect, test } from "vitest";
 
-const PAGES = ["README.md", "CONTRIBUTING.md", ...readdirSync("docs").map((name) => `docs/${name}`)];
+const PAGES = [
+  "README.md",
+  "CONTRIBUTING.md",
+  ...readdirSync("docs").flatMap((name) => (name.endsWith(".md") ? `docs/${name}` : [])),
+];
 const prose = (page) => readFileSync(page, "utf8").replace(/^```[\s\S]*?^```/gm, "");
 const anchors = (page) =>
   [...prose(page).matchAll(/^#+ (.*)/gm)].map(([, title]) =>
