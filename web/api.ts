@@ -35,8 +35,8 @@ export function get<T>(path: string, signal?: AbortSignal): Promise<T> {
   return request(path, { signal });
 }
 
-export function post<T = unknown>(path: string, body: object = {}, method = "POST"): Promise<T> {
-  return request(path, { method, headers: { "content-type": "application/json" }, body: JSON.stringify(body) });
+export function post<T = unknown>(path: string, body: object = {}): Promise<T> {
+  return request(path, { method: "POST", headers: { "content-type": "application/json" }, body: JSON.stringify(body) });
 }
 
 /** For a request that starts a run, so that sending it twice starts one. `randomUUID` needs HTTPS. */

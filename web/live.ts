@@ -5,7 +5,7 @@ import { ApiError, get, withQuery } from "./api.js";
 export type Connection = "connecting" | "live" | "away" | "signed-out";
 type Change = "store" | "run";
 
-const RETRY_MS = { first: 500, most: 5000 };
+const RETRY_MS = { first: 500, most: 5000, read: 3000 };
 /** Twice the server's keep-alive, and a little. A phone's connection can die without a word. */
 const SILENCE_MS = 35_000;
 /** A read is followed by a rest of this many times its length, so that the page leaves the processor to the runs. */
@@ -48,6 +48,7 @@ export function useConnection(run: string | undefined): Connection {
       if (document.hidden) return;
       source = new EventSource(withQuery("api/changes", { run }));
       source.onerror = lost;
+      timer = setTimeout(lost, SILENCE_MS);
       for (const type of ["store", "run", "keep-alive"]) source.addEventListener(type, heard);
     };
     open();
@@ -58,6 +59,11 @@ export function useConnection(run: string | undefined): Connection {
     };
   }, [run]);
   return connection;
+}
+
+/** The server or a proxy before it did not answer. */
+export function isAway({ status }: ApiError): boolean {
+  return [0, 502, 503, 504].includes(status);
 }
 
 export interface Loaded<T> {
@@ -91,9 +97,11 @@ export function useLive<T>(
         );
         if (over.signal.aborted) return;
         setState((before) => ({ ...(before.key === key && before), ...outcome, key }));
-        await new Promise((resolve) =>
-          setTimeout(resolve, Math.max(REST.leastMs, (performance.now() - began) * REST.factor)),
-        );
+        // No change may ever come to prompt another read.
+        const isRetried = outcome.error !== undefined && isAway(outcome.error);
+        isStale ||= isRetried;
+        const rest = isRetried ? RETRY_MS.read : Math.max(REST.leastMs, (performance.now() - began) * REST.factor);
+        await new Promise((resolve) => setTimeout(resolve, rest));
       }
       isReading = false;
     };

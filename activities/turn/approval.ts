@@ -45,7 +45,7 @@ export async function approvalOf(
     throw new ToolError(`Refused: ${reason}${madeUp ? `\n${madeUp.why}` : ""}`);
   }
 
-  const preview = clip(whole, MAX_PREVIEW_CHARACTERS);
+  const { preview, blob } = await storedPreview(attempt, whole, MAX_PREVIEW_CHARACTERS);
   // Any change of status since the attempt began means that this question may have been answered meanwhile.
   const { added } = await store.journal.decide(run.id, (now) =>
     // Fetches run side by side, and one must not replace the question of another.
@@ -54,10 +54,20 @@ export async function approvalOf(
     now.stopping ||
     now.status_changes !== run.status_changes
       ? []
-      : [{ type: "approval_requested", call, tool: tool.name, args, preview, digest }],
+      : [{ type: "approval_requested", call, tool: tool.name, args, preview, blob, digest }],
   );
   if (added.length > 0) await runHooks(context, "approval", () => [{ call, tool: tool.name, args, preview }]);
   return "waiting";
+}
+
+/** A preview that is short enough for the run's state, and the whole for a screen that has room. */
+export async function storedPreview(
+  { store, run }: Attempt,
+  whole: string,
+  limit: number,
+): Promise<{ preview: string; blob?: string }> {
+  const preview = clip(whole, limit);
+  return { preview, blob: preview === whole ? undefined : await store.blobs.put(run.id, whole) };
 }
 
 /** Records a call that nobody was there to approve. A read does not count: the task may well be done without it. */

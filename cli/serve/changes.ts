@@ -1,11 +1,13 @@
 // Tells the page when to read again. It sends no content, so a page that was away has missed nothing once it has read.
 import { join } from "node:path";
 import { sql } from "kysely";
+import { TEAM_FILE } from "../../lib/kinds/scan/team.js";
 import { hashOf } from "../../lib/store/blobs.js";
 import type { Store } from "../../lib/store/store.js";
 import { readOutputEnd } from "../../lib/system/command-files.js";
 import { isFolder, namesInFolder } from "../../lib/system/home.js";
 import { commandsFolder } from "../../lib/system/leftovers.js";
+import { readSmallFile } from "../../lib/system/user-file.js";
 
 const DEBOUNCE_MS = 100;
 /** On PostgreSQL an event may commit after one with a later number, which only a count of the latest shows. */
@@ -34,7 +36,10 @@ async function storeMark({ db }: Store): Promise<string> {
     (select count(*) from cleared) as cleared,
     (select max(id) from notes) as note`.execute(db);
   const schedules = await db.selectFrom("schedules").select("state").orderBy("name").execute();
-  return hashOf(JSON.stringify([rows, schedules]));
+  // A dismissal with a reason is written only to the repository.
+  const scanned = await db.selectFrom("marks").select("repository").distinct().orderBy("repository").execute();
+  const teamFiles = scanned.map(({ repository }) => readSmallFile(join(repository, TEAM_FILE)));
+  return hashOf(JSON.stringify([rows, schedules, teamFiles]));
 }
 
 async function liveMark({ runs, drafts, home }: Store, id: string): Promise<string> {

@@ -1,4 +1,4 @@
-import { ACTIVE, isRoot, type Run, type RunView } from "#engine";
+import { isRoot, type Run, type RunView, rootOf } from "#engine";
 import type { StandingFinding } from "../kinds/scan/client/findings.js";
 import { listFindings } from "../kinds/scan/client/findings.js";
 import { stands } from "../kinds/scan/model.js";
@@ -9,34 +9,46 @@ import type { Session } from "./session.js";
 
 /** Within what every database takes in one statement. */
 const KEYS_AT_ONCE = 500;
+const HALTED = ["paused", "failed", "stopped", "limit"] as const;
 
 /** What needs a person. A failure or a finding stays until it is dealt with, or cleared by its key. */
 export class Inbox {
   constructor(private readonly session: Session) {}
 
-  /** Top-level runs: those that ask something, oldest first, and then those that halted unasked, newest first. */
+  /** The runs that ask something, oldest first, and then those that halted unasked, newest first. */
   async runs({ limit = Infinity } = {}): Promise<RunView[]> {
     const store = await this.session.store();
     const halted = (await this.halted()).slice(0, limit);
     return [...(await this.asking()), ...(await Promise.all(halted.map((run) => view(store, run))))].slice(0, limit);
   }
 
-  /** The active runs that wait for an answer, or have a task that cannot go on. */
+  /** The runs in or under which something waits for an answer, and the active ones with a task that cannot go on. */
   async asking(): Promise<RunView[]> {
     const store = await this.session.store();
-    const active = (await store.runs.list({ statuses: ACTIVE })).reverse();
-    const mayAsk = active.filter((run) => run.status === "waiting" || run.waiting_below > 0 || run.kind === "work");
-    const views = await Promise.all(mayAsk.map((run) => view(store, run)));
-    return views.filter(({ status, tasks }) => status === "waiting" || tasks?.some(({ state }) => state === "failed"));
+    const [active, cleared] = await Promise.all([store.runs.active(), clearedKeys(store)]);
+    const roots = new Set(active.filter(({ status }) => status === "waiting").map(({ id }) => rootOf(id)));
+    for (const { id } of active.filter(({ kind }) => kind === "work")) {
+      const halted = await store.runs.below(id, ["paused", "failed"]);
+      const isStuck = (run: Run): boolean => run.id === `${id}/${run.spec.task}` && isNews(run, cleared);
+      if (halted.some(isStuck)) roots.add(id);
+    }
+    const runs = await Promise.all([...roots].map((id) => store.runs.get(id)));
+    return Promise.all(runs.sort((a, b) => a.created_at - b.created_at).map((run) => view(store, run)));
   }
 
-  /** The runs that have not done their work, though the user neither stopped them nor went on with the conversation. */
+  /**
+   * The runs that have not done their work, though the user neither stopped them nor went on with the conversation. A
+   * paused sub-agent is among them if its turn has completed, since nothing else would tell of it.
+   */
   async halted(): Promise<Run[]> {
     const store = await this.session.store();
-    const statuses = ["paused", "failed", "stopped", "limit"] as const;
-    const runs = await store.runs.list({ statuses, asides: false, beats: false });
+    const runs = await store.runs.list({ statuses: HALTED, asides: false, beats: false });
+    for (const run of await store.runs.open()) {
+      if (run.status !== "paused" || isRoot(run.id)) continue;
+      if ((await store.runs.get(rootOf(run.id))).status === "completed") runs.unshift(run);
+    }
     const [cleared, followed] = await Promise.all([clearedKeys(store), followedRuns(store)]);
-    return runs.filter((run) => run.why?.code !== "user" && !followed.has(run.id) && !cleared.has(haltKey(run)));
+    return runs.filter((run) => !followed.has(run.id) && isNews(run, cleared));
   }
 
   /** Of every repository: those that stand, and have been neither cleared nor fixed. */
@@ -64,6 +76,10 @@ export class Inbox {
   async cleared(): Promise<Set<string>> {
     return clearedKeys(await this.session.store());
   }
+}
+
+function isNews(halted: Run, cleared: Set<string>): boolean {
+  return halted.why?.code !== "user" && !cleared.has(haltKey(halted));
 }
 
 /** A run that is resumed and halts again has another key. */

@@ -46,6 +46,8 @@ export interface ApprovalRequest {
   tool: string;
   args: Fields;
   preview: string;
+  /** Has the whole of a preview that was clipped. */
+  blob?: string;
   /** A hash of the whole preview: an approval covers what was shown and nothing else. */
   digest: string;
 }

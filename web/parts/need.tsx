@@ -20,7 +20,7 @@ const SETTLING_MS = 500;
  */
 export function Needs({ needs, isInRun = false }: { needs: Need[]; isInRun?: boolean }): JSX.Element | null {
   const keys = needs.map(({ key }) => key).join();
-  const [settled, setSettled] = useState(keys);
+  const [settled, setSettled] = useState("");
   useEffect(() => {
     const timer = setTimeout(() => setSettled(keys), SETTLING_MS);
     return () => clearTimeout(timer);
@@ -137,7 +137,7 @@ function Halt({ need, isInRun }: Of<"halt"> & { isInRun: boolean }): JSX.Element
           <ActionButton
             action={action}
             look="quiet"
-            work={() => post("inbox/clear", { keys: [need.key] }).then(() => "Cleared.")}
+            work={() => post("inbox/clear", { keys: need.key.split(" ") }).then(() => "Cleared.")}
           >
             Clear
           </ActionButton>

@@ -1,5 +1,5 @@
 import type { ComponentChildren, JSX } from "preact";
-import { type Loaded, refresh } from "../live.js";
+import { isAway, type Loaded, refresh } from "../live.js";
 import { Icon, type IconName } from "./icon.js";
 
 export function Empty(props: { icon: IconName; title: string; children?: ComponentChildren }): JSX.Element {
@@ -15,8 +15,7 @@ export function Empty(props: { icon: IconName; title: string; children?: Compone
 /** While the server is away, what was last read stays in view, and the banner says why. */
 export function WhenLoaded<T>({ of, children }: { of: Loaded<T>; children(data: T): ComponentChildren }): JSX.Element {
   const { data, error } = of;
-  const isAway = error && [0, 401, 502, 503, 504].includes(error.status);
-  if (data !== undefined && (!error || isAway)) return <>{children(data)}</>;
+  if (data !== undefined && (!error || isAway(error) || error.status === 401)) return <>{children(data)}</>;
   if (!error)
     return (
       <div class="loading" role="progressbar" aria-label="Loading">

@@ -21,7 +21,7 @@ function isAtEnd(): boolean {
 
 /** `next` takes the place of all after its start. If it leaves a gap, as after a long absence, it stands alone. */
 function joined(held: TranscriptPage | undefined, next: TranscriptPage): TranscriptPage {
-  if (!held || next.after > held.settled || (held.blocks.length > MAX_BLOCKS && next.after < held.settled)) return next;
+  if (!held || next.after > held.settled) return next;
   return {
     ...next,
     after: held.after,

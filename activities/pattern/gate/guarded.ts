@@ -9,6 +9,7 @@ import type { Attempt } from "../../runtime/attempt.js";
 import { notify } from "../../runtime/notify.js";
 import { canMount } from "../../sandbox/confinement.js";
 import type { ToolContext } from "../../tools/tool.js";
+import { storedPreview } from "../../turn/approval.js";
 import { contextFor } from "../../turn/call-tool.js";
 import { changesSince, diffTestChanges, type TestChanges } from "./changes.js";
 import { runGateCommand } from "./command.js";
@@ -92,12 +93,12 @@ export async function runGuardedGate(
   const failure = original && `With them as they were:\n${clip(original.output, MAX_FAILURE_LENGTH)}`;
   const whole = [finding, attempt.redact(await diffTestChanges(context, files)), failure].filter(Boolean).join("\n\n");
   const request = { call, tool: ACCEPT_TEST_CHANGES, args: { files: paths.slice(0, MAX_FILES_SHOWN) }, digest };
-  const preview = clip(whole, MAX_PREVIEW_LENGTH);
+  const shown = await storedPreview(attempt, whole, MAX_PREVIEW_LENGTH);
   if (await store.journal.find(run.id, "approval_decided", call, digest)) return "waiting";
   const asked = await store.journal.decide(run.id, (now) =>
     now.stopping || now.status_changes !== run.status_changes
       ? []
-      : [{ type: "approval_requested", ...request, preview }],
+      : [{ type: "approval_requested", ...request, ...shown }],
   );
   if (asked.added.length > 0) await notify(store, asked.run);
   return "waiting";

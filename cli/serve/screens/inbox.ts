@@ -21,8 +21,10 @@ export async function inboxScreen({ inbox, schedules }: Outlast, store: Store): 
   for (const run of halted.slice(0, SHOWN.halted)) {
     const shown = await view(store, run);
     // A work run's failed tasks say more than the run does, and each can be tried again by itself.
-    const ofTasks = (await needsOf(store, shown)).filter(({ key }) => !cleared.has(key));
-    needs.push(...(ofTasks.length > 0 ? ofTasks : [haltNeed(shown, run)]));
+    const ofTasks = (await needsOf(store, shown)).filter(({ type, key }) => type === "halt" && !cleared.has(key));
+    // Clearing the last of them clears the run too.
+    const own = ofTasks.map((need) => (ofTasks.length > 1 ? need : { ...need, key: `${need.key} ${haltKey(run)}` }));
+    needs.push(...(own.length > 0 ? own : [haltNeed(shown, run)]));
   }
   const listed = { asides: false, beats: false };
   const running = await store.runs.list({ ...listed, statuses: ["running"], limit: SHOWN.working });

@@ -16,7 +16,9 @@ export async function needsOf(store: Store, run: RunView): Promise<Need[]> {
     const asker = await store.runs.get(pending.run);
     const task = run.tasks?.find((each) => each.run && isWithin(each.run, pending.run));
     const about = { ...aboutOf(run, asker), task: task?.id ?? null };
-    needs.push(pendingNeed(about, pending, task?.run ?? run.id));
+    const blob = "tool" in pending && pending.blob;
+    const whole = blob ? { ...pending, preview: String(await store.blobs.get(blob)) } : pending;
+    needs.push(pendingNeed(about, whole, task?.run ?? run.id));
   }
   for (const task of run.tasks ?? []) {
     if (!task.run || !task.cause || pendingOfTask(run, task).length > 0 || !needsPerson(run, task)) continue;

@@ -19,7 +19,7 @@ export const rowSchema = z.object({
   created_at: time,
 });
 
-/** `key` is new whenever what is shown has changed. `run` is where an answer goes. */
+/** `key` is new whenever what is shown has changed, and a halt's has the keys that clear it. `run` is where an answer goes. */
 const need = z.object({ key: text, run: text, title: text, folder: text, since: time, task: text.nullable() });
 
 /** The limit that a run has reached: the option of `resume` that raises it, and a value to offer. */

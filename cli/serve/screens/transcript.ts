@@ -1,5 +1,5 @@
 // A window on a run's transcript. Only the events in it are read, so its cost does not grow with the run.
-import { clip, type Journaled, printable, type Run, type RunKind } from "#engine";
+import { callId, callsOf, clip, type Journaled, printable, type Run, type RunKind } from "#engine";
 import { LiveOutput } from "../../../lib/client/live-output.js";
 import type { Store } from "../../../lib/store/store.js";
 import { tailLines, withOutput } from "../../render/output-tail.js";
@@ -38,6 +38,16 @@ export async function transcriptPage(store: Store, run: Run, { after = 0, before
     fold.fold(event);
     for (let index = known; index < fold.length; index++) made.push({ seq: event.seq, fold, index });
   }
+  // The window may end between a call and its result, with a sub-agent's steps between them.
+  if (before !== undefined)
+    for (const [id, fold] of folds) {
+      const last = events.findLast((event) => event.type === "reply" && event.run === id);
+      const calls = last?.type === "reply" ? callsOf(last.parts).map((_, index) => callId(last.step, index)) : [];
+      for (const call of calls) {
+        const result = await store.journal.find(id, "result", call);
+        if (result) fold.fold(result);
+      }
+    }
   const blocks = made.flatMap(({ seq, fold, index }) => shown(seq, fold.at(index) as Block));
   const open = blocks.find((block) => block.kind === "call" && block.state !== "done" && block.state !== "failed");
   const settled = open ? open.seq - 1 : (events.at(-1)?.seq ?? from);

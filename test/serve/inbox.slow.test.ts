@@ -1,0 +1,46 @@
+import { expect } from "vitest";
+import { call, held, httpError, say } from "../support/model-server.js";
+import { serve } from "../support/page.js";
+import { test } from "../support/stack.js";
+
+test("the inbox has a whole preview, a sub-agent that outlives its turn, and a failure until it is cleared", async ({
+  stack,
+}) => {
+  const { runs } = stack.outlast;
+  const text = Array.from({ length: 500 }, (_, n) => `Line ${n}.\n`).join("");
+  const writing = held(call("create_file", { path: "long.txt", text }));
+  stack.model.script(({ messages: [{ text: task }] }) => {
+    if (task.startsWith("Fail")) return httpError(400, { message: "No." });
+    if (task.startsWith("Write")) return [writing, say("Written.")];
+    return [call("delegate_async", { question: "Write it.", writes: true }), say("It is under way.")];
+  });
+  const start = async (task) => runs.wait((await runs.start(task, { model: "local/m", subagentWrites: true })).id);
+  const [parent, failed] = [await start("Hand it over."), await start("Fail.")];
+  expect(parent.status).toBe("completed");
+  writing.release();
+
+  const { origin, token, stop } = await serve(stack);
+  const api = async (path, body?) => {
+    const request = {
+      headers: { authorization: `Bearer ${token}` },
+      ...(body && { method: "POST", body: JSON.stringify(body) }),
+    };
+    return (await fetch(`${origin}/api/${path}`, request)).json();
+  };
+  const listed = async () => (await api("inbox")).map(({ id }) => id);
+  try {
+    await expect.poll(listed).toEqual([parent.id, failed.id]);
+    const [approval, halt] = (await api("screens/inbox")).needs;
+    expect(approval.preview).toContain(text.replace(/^(?=.)/gm, "+"));
+
+    await api(`runs/${approval.run}/approve`, { call: approval.call, digest: approval.digest });
+    await api("inbox/clear", { keys: [halt.key] });
+    await stack.reaches(`${parent.id}/1`, "completed");
+    expect([await listed(), stack.readFile("long.txt")]).toEqual([[], text]);
+
+    await runs.wait((await runs.resume(failed.id)).id);
+    expect(await listed()).toEqual([failed.id]);
+  } finally {
+    await stop();
+  }
+});
