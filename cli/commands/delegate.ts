@@ -4,7 +4,8 @@ import { RunCommand, runArg, textArg, textOrStdin } from "../command.js";
 import { detachFlag } from "../flags/run.js";
 
 export default class Delegate extends RunCommand {
-  static override summary = "Start a sub-agent under a turn that is at work, which is told its answer.";
+  static override summary =
+    "Start a sub-agent under a turn that is at work, and tell the turn its answer if it still is.";
   static override description =
     "It has the turn's folders, sandbox and budget, and is stopped with it. It only reads, unless the turn has --subagent-writes.";
   static override examples = ['outlast delegate last "Find every caller of parseDate"'];

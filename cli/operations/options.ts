@@ -107,6 +107,8 @@ export class OptionArguments<Options> {
       const refusal = this.differences.personal?.includes(option) ? ONLY_THE_USER : refusalOf(scope, option, typed);
       if (refusal) throw new ForbiddenError(`${name} ${refusal}.${option === "id" ? " Use idempotency_key." : ""}`);
     }
+    // Questions are only read, so `--read-outside` covers them.
+    if (name === "questions_file" && !scope.inPerson) return each((path) => scope.roots.readable(path));
     if (PLACES.includes(option)) return each((path) => scope.inside(name, path));
     if (option === "resume") return (await scope.lastTurn(String(typed))).id;
     return option === "attach" && !scope.inPerson ? each((path) => scope.roots.readable(path)) : typed;

@@ -16,8 +16,25 @@ export async function asItsOwnClient<Result>(
   folder = run.spec.cwd,
 ): Promise<Result> {
   // The server's own folder would lend its `.env`, or its checkout, to another project.
-  const cwd = isFolder(folder) ? folder : "/";
-  const client = new Outlast({ cwd, env: variablesOf(scope, run), onNotice: scope.session.notice });
+  return withClient(scope, isFolder(folder) ? folder : "/", variablesOf(scope, run), work);
+}
+
+/** The user's new work starts as if the command were typed in its first root, so it has that project's `.env`. */
+export function startingIn<Result>(
+  scope: Scope,
+  [root]: readonly string[] = [],
+  work: (client: Outlast) => Promise<Result>,
+): Promise<Result> {
+  return scope.inPerson && root && isFolder(root) ? withClient(scope, root, scope.env, work) : work(scope.outlast);
+}
+
+async function withClient<Result>(
+  scope: Scope,
+  cwd: string,
+  env: Variables,
+  work: (client: Outlast) => Promise<Result>,
+): Promise<Result> {
+  const client = new Outlast({ cwd, env, onNotice: scope.session.notice });
   try {
     return await work(client);
   } finally {

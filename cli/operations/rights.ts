@@ -3,7 +3,9 @@ import type { Limits, RunOptions } from "#engine";
 import { limitOptionsSchema, limitsOf, parseOptions } from "#engine";
 import { specOf } from "../../lib/client/spec.js";
 import { OUTSIDE_MODEL } from "../../lib/kinds/fleet/members.js";
+import type { FleetConfig } from "../../lib/kinds/fleet/options.js";
 import { DEFAULTS } from "../../lib/kinds/schedule/options.js";
+import { loadConfig } from "../../lib/system/settings.js";
 import type { Scope } from "./scope.js";
 
 /** Says why the server cannot grant an option's value, if it cannot. */
@@ -36,6 +38,9 @@ const faults: Rule = (_, typed) =>
   listed(typed).some((fault) => /^\s*kill\b/i.test(fault)) && "may not hold kill, which starts a worker";
 const scorer: Rule = (scope, name, option) => String(name).startsWith("command:") && unconfined(scope, name, option);
 
+const unlessSaved: Rule = ({ session }, _, option) =>
+  loadConfig(session.home).fleet?.[option as keyof FleetConfig] !== undefined && "is set in the user's config.toml";
+
 const NO_MORE = "may give no more than this server's own flags do";
 const sameAsServer: Rule = ({ options }, value, option) => value !== options[option as keyof RunOptions] && NO_MORE;
 const narrows: Rule = (scope, value, option) => {
@@ -55,7 +60,8 @@ const RULES: ReadonlyArray<[Rule, string[]]> = [
   [anyone, ["every", "cron", "timezone", "catchup", "maxDailyCost", ...Object.keys(limitOptionsSchema.shape)]],
   [anyone, ["effort", "temperature", "maxOutputTokens", "context", "compaction", "notifyFormat", "questions", "seed"]],
   [anyone, ["condition", "maxIter", "protect", "rounds", "base", "parallel", "at"]],
-  [anyone, ["strategy", "options", "drop", "dropAfter", "maxAgentCost", "maxCalls", "peerUpdates", "python"]],
+  [anyone, ["strategy", "options", "drop", "dropAfter", "peerUpdates"]],
+  [unlessSaved, ["maxAgentCost", "maxCalls", "python"]],
   [anyone, ["repeats", "limit", "questionColumn", "answerColumn", "choicesColumn", "tolerance", "baseline"]],
   [anyone, ["concurrency", "rate", "maxTrialWall"]],
   // Checked as they are resolved.

@@ -9,6 +9,7 @@ import { TEAM_FILE } from "../../lib/kinds/scan/team.js";
 import { findCheckoutTop } from "../../lib/system/git.js";
 import { defineOperation } from "./operation.js";
 import { NEW_ID, OptionArguments, RUN_OPTIONS } from "./options.js";
+import { startingIn } from "./own-client.js";
 import { nonEmpty, runSchema } from "./schemas.js";
 import type { Scope } from "./scope.js";
 import { TASK_OPTIONS } from "./work.js";
@@ -35,7 +36,7 @@ export const startScan = defineOperation({
     const { root = scope.roots.first, ...chosen } = await ofScan.read(scope, args);
     // A fix writes a branch to the repository, and its worktree holds all of it.
     if (chosen.fix) scope.requireRepository(root, "fix");
-    return scope.outlast.scans.start({ ...scope.options, ...chosen, root });
+    return startingIn(scope, [root], ({ scans }) => scans.start({ ...scope.options, ...chosen, root }));
   },
 });
 
@@ -168,6 +169,7 @@ export const fixFinding = defineOperation({
     const { repository, folder } = await scanWith(scope, args.id, chosen.roots?.[0]);
     scope.requireRepository(repository, "fix_finding");
     const roots = chosen.roots ?? [scope.inside("The scanned folder", join(repository, folder))];
-    return scope.outlast.scans.fix(args.id, { ...scope.options, ...chosen, roots, kernel: undefined } as FixOptions);
+    const options = { ...scope.options, ...chosen, roots, kernel: undefined } as FixOptions;
+    return startingIn(scope, roots, ({ scans }) => scans.fix(args.id, options));
   },
 });

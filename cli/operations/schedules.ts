@@ -12,6 +12,7 @@ import type { Schedule } from "../../lib/kinds/schedule/model.js";
 import { scheduleOptionsSchema } from "../../lib/kinds/schedule/options.js";
 import { defineOperation, type Operation } from "./operation.js";
 import { LIBRARY_ONLY, OptionArguments } from "./options.js";
+import { startingIn } from "./own-client.js";
 import { ASSISTANTS_LIMIT } from "./runs.js";
 import { nonEmpty, runSchema } from "./schemas.js";
 import type { Scope } from "./scope.js";
@@ -104,7 +105,9 @@ export const addSchedule = defineOperation({
     const chosen = await ofSchedule.read(scope, args);
     const { task, remind, url, search, folder, roots = [scope.roots.first] } = chosen;
     const own = task || remind || url || search || folder ? {} : scanDefaults(scope, String(roots[0]), chosen);
-    return scope.outlast.schedules.add(args.name, { ...scope.options, ...own, ...chosen });
+    return startingIn(scope, roots, ({ schedules }) =>
+      schedules.add(args.name, { ...scope.options, ...own, ...chosen }),
+    );
   },
 });
 
@@ -130,6 +133,8 @@ export async function chooseSchedule(
   const isCovered = scope.covers(spec) && (task.kind !== "scan" || scope.coversFixes(spec, task.setup));
   if ((action === "trigger" || action === "resume") && !isCovered)
     throw new ForbiddenError(`${name} may do more than this server may, so only the command line can ${action} it.`);
+  if (action === "trigger" && !scope.contains(spec))
+    throw new ForbiddenError(`${name} is outside this server's folders, so it cannot start a run there.`);
   return { root: repositoryOf(schedule) };
 }
 

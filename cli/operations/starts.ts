@@ -5,7 +5,7 @@ import type { PatternRequest } from "../../lib/client/index.js";
 import { termsSchema } from "../../lib/kinds/pattern/client/terms.js";
 import { defineOperation } from "./operation.js";
 import { NEW_ID, OptionArguments, RUN_OPTIONS, worktreeTerms } from "./options.js";
-import { asItsOwnClient } from "./own-client.js";
+import { asItsOwnClient, startingIn } from "./own-client.js";
 import { nonEmpty, runId, runSchema } from "./schemas.js";
 import type { Scope } from "./scope.js";
 
@@ -25,8 +25,10 @@ export const startRun = defineOperation({
   right: "steer",
   group: "runs",
   common: ["task", "resume", "model", "idempotency_key", "max_cost_usd"],
-  run: async (args, { scope }) =>
-    scope.outlast.runs.start(args.task, withServers(scope, await ofTurn.read(scope, args))),
+  async run(args, { scope }) {
+    const options = withServers(scope, await ofTurn.read(scope, args));
+    return startingIn(scope, options.roots, ({ runs }) => runs.start(args.task, options));
+  },
 });
 
 const TERMS_OF = {
@@ -63,7 +65,9 @@ export const startPattern = defineOperation({
     if (misplaced) throw new UsageError(`${pattern} takes no ${splitCamelCase(misplaced, "_")}.`);
     if (!subject && pattern !== "review") throw new UsageError(`${pattern} needs a subject.`);
     const options = withServers(scope, await ofPattern.read(scope, args));
-    return scope.outlast.patterns.start({ pattern, subject, ...terms } as PatternRequest, options);
+    return startingIn(scope, options.roots, ({ patterns }) =>
+      patterns.start({ pattern, subject, ...terms } as PatternRequest, options),
+    );
   },
 });
 
@@ -111,7 +115,7 @@ const ofSubagent = new OptionArguments<{ id?: string }>("delegate", RUN_OPTIONS.
 
 export const delegate = defineOperation({
   name: "delegate",
-  description: "Start a sub-agent under a running turn, which is told its answer.",
+  description: "Start a sub-agent under a running turn, which reads its answer if still at work.",
   route: "POST /runs/{id}/delegate",
   input: z.strictObject({ id: runId, task: nonEmpty, ...ofSubagent.fields }),
   output: runSchema,

@@ -5,6 +5,7 @@ import { gateTerms } from "../../lib/kinds/task/client/prepare.js";
 import { workFields } from "../../lib/kinds/work/options.js";
 import { defineOperation } from "./operation.js";
 import { OptionArguments, RUN_OPTIONS } from "./options.js";
+import { startingIn } from "./own-client.js";
 import { nonEmpty, workSchema } from "./schemas.js";
 
 /** Of any run that has tasks under it. */
@@ -56,6 +57,6 @@ export const startWork = defineOperation({
     scope.requireRepository(chosen.roots?.[0] ?? scope.roots.first, "start_work");
     const options = { ...scope.options, ...chosen, tasks, goal, kernel: undefined };
     // An assistant can commit a lock file, and nobody would see the hosts that it names.
-    return scope.outlast.work.start(options, { trustsCheckout: scope.inPerson });
+    return startingIn(scope, options.roots, ({ work }) => work.start(options, { trustsCheckout: scope.inPerson }));
   },
 });

@@ -40,6 +40,14 @@ test("the inbox has a whole preview, a sub-agent that outlives its turn, and a f
 
     await runs.wait((await runs.resume(failed.id)).id);
     expect(await listed()).toEqual([failed.id]);
+
+    // New work has its own project's folder, and none begins outside the roots.
+    stack.writeFile("inner/a.txt", "");
+    expect(await api("runs", { task: "Fail.", model: "local/m", root: "inner" })).toMatchObject({
+      cwd: stack.path("inner"),
+    });
+    await stack.outlast.schedules.add("elsewhere", { every: "1d", remind: "Look.", roots: [stack.outside] });
+    expect((await api("schedules/elsewhere/trigger", {})).error.message).toContain("outside this server's folders");
   } finally {
     await stop();
   }

@@ -22,7 +22,7 @@ import { label } from "../../render/text.js";
 import { noteOf, redBaseText } from "../../work/board.js";
 import { countIn, linesChanged } from "../../work/wording.js";
 import { findingCard } from "./cards.js";
-import { roundsOf } from "./fleet.js";
+import { roundFigures } from "./fleet.js";
 import { limitOf, needsOf, takesMessages } from "./needs.js";
 import { causeOf, rowOf, rowsOf } from "./rows.js";
 import type { RunScreen } from "./schemas.js";
@@ -75,7 +75,7 @@ export async function runScreen(outlast: Outlast, store: Store, stored: Run): Pr
         .filter(Boolean)
         .join(" · "),
     })),
-    rounds: kind === "fleet" ? await roundsOf(store, id) : [],
+    rounds: kind === "fleet" ? await roundFigures(store, id) : [],
     findings: await findingsOf(outlast, store, stored, run),
   };
 }
