@@ -1,3 +1,4 @@
+import { maxHeaderSize } from "node:http";
 import { z } from "zod";
 import { thisBuild } from "../../lib/system/service-record.js";
 import type { Operation } from "../operations/index.js";
@@ -85,7 +86,12 @@ function describe(operation: Operation, isStream: boolean, shared: Json): Json {
 
 function responses(type: string, schema: Schema, more: Json = {}): Json {
   const failures = Object.keys(FAILURES).map((status) => [status, { $ref: `#/components/responses/${status}` }]);
-  return { 200: { description: "Done.", content: { [type]: { schema, ...more } } }, ...Object.fromEntries(failures) };
+  return {
+    200: { description: "Done.", content: { [type]: { schema, ...more } } },
+    ...Object.fromEntries(failures),
+    // Node itself answers this, with no body.
+    431: { description: `The address and headers are over ${maxHeaderSize} bytes.` },
+  };
 }
 
 /** A schema's references start from its own top, so one that has any is also put among the `shared` ones. */
@@ -96,6 +102,11 @@ function jsonSchema(type: z.ZodType, io: "input" | "output", name: string, share
     override({ jsonSchema: part }) {
       // A result may have more fields than a caller can rely on.
       if (io === "output" && part.additionalProperties === false) delete part.additionalProperties;
+      // Not every tool that reads OpenAPI takes a tuple.
+      if (io === "output" && part.prefixItems && !part.items) {
+        part.items = { anyOf: part.prefixItems as Schema[] };
+        delete part.prefixItems;
+      }
     },
   });
   const text = JSON.stringify(schema);
