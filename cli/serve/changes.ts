@@ -4,7 +4,7 @@ import { sql } from "kysely";
 import { TEAM_FILE } from "../../lib/kinds/scan/team.js";
 import { hashOf } from "../../lib/store/blobs.js";
 import type { Store } from "../../lib/store/store.js";
-import { readOutputEnd } from "../../lib/system/command-files.js";
+import { readOutcome, readOutputEnd } from "../../lib/system/command-files.js";
 import { isFolder, namesInFolder } from "../../lib/system/home.js";
 import { commandsFolder } from "../../lib/system/leftovers.js";
 import { readSmallFile } from "../../lib/system/user-file.js";
@@ -48,7 +48,9 @@ async function liveMark({ runs, drafts, home }: Store, id: string): Promise<stri
   const marks = [own, ...(await runs.below(id, ["running"]))].map(async (run) => {
     const folder = commandsFolder(home, run.id);
     const commands = namesInFolder(folder).map((name) => join(folder, name));
-    const printed = commands.filter(isFolder).map((command) => readOutputEnd(command, 1).total);
+    const printed = commands
+      .filter(isFolder)
+      .map((command) => [readOutputEnd(command, 1).total, readOutcome(command)?.how]);
     return [(await drafts.find(run.id))?.text.length, printed];
   });
   return JSON.stringify(await Promise.all(marks));

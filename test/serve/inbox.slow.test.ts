@@ -41,6 +41,18 @@ test("the inbox has a whole preview, a sub-agent that outlives its turn, and a f
     await runs.wait((await runs.resume(failed.id)).id);
     expect(await listed()).toEqual([failed.id]);
 
+    const gate = "echo checking; until [ -e go ]; do sleep 0.1; done";
+    const until = await api("patterns", {
+      pattern: "until",
+      subject: "Fail.",
+      gate,
+      model: "local/m",
+      approve: "auto",
+    });
+    const blocks = async () => (await api(`screens/runs/${until.id}/transcript`)).blocks;
+    await expect.poll(blocks).toMatchObject([{ tool: "gate", state: "running", output: "checking" }]);
+    stack.writeFile("go", "");
+
     // New work has its own project's folder, and none begins outside the roots.
     stack.writeFile("inner/a.txt", "");
     expect(await api("runs", { task: "Fail.", model: "local/m", root: "inner" })).toMatchObject({

@@ -87,6 +87,7 @@ inChromium.for(["phone", "desk"])(
       await press(button(page, "Merge"));
       await confirm("Merge");
       await shows(page, "Merged into main.");
+      await button(page, "Merge").waitFor({ state: "detached" });
       expect(git("show", "main:stock.txt")).toBe("oranges");
       expect(stack.readFile("list.txt")).toBe("apples\npears\n");
     });
@@ -105,6 +106,7 @@ inChromium(
       await page.getByRole("link", { name: "New", exact: true }).click();
       await page.getByRole("textbox", { name: "Task" }).fill(`Look around ${markup}`);
       await page.getByLabel("Model").fill("local/m");
+      await page.reload();
       await page.getByLabel("Edits and commands").selectOption("auto");
       await page.getByLabel("Folder").fill(stack.outside);
       await button(page, "Start").click();

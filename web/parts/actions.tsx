@@ -1,22 +1,28 @@
 import type { ComponentChildren, JSX } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 import { refresh } from "../live.js";
+import { draft, forgetDraft } from "../remembered.js";
 
 interface Toast {
   text: string;
   isError: boolean;
 }
 
-const SHOWN_MS = 4000;
+const SHOWN_MS = { done: 4000, error: 20_000 };
 let show: (toast: Toast) => void = () => undefined;
 
-/** An error stays until it is closed or replaced, since the card that it is about may be gone by then. */
+/** An error is shown here too, since the card that it is about may be gone by then. */
 export function Toasts(): JSX.Element {
   const [toast, setToast] = useState<Toast>();
   show = setToast;
   useEffect(() => {
-    const timer = toast && !toast.isError ? setTimeout(() => setToast(undefined), SHOWN_MS) : undefined;
-    return () => clearTimeout(timer);
+    const close = (): void => setToast(undefined);
+    const timer = toast && setTimeout(close, SHOWN_MS[toast.isError ? "error" : "done"]);
+    addEventListener("hashchange", close);
+    return () => {
+      clearTimeout(timer);
+      removeEventListener("hashchange", close);
+    };
   }, [toast]);
   return (
     <div class="toasts" aria-live="polite">
@@ -106,7 +112,7 @@ export function Dialog({ title, confirm, look = "primary", work, onClose, childr
   };
   return (
     <dialog ref={dialog} onClose={onClose} aria-label={title}>
-      <form onSubmit={submit}>
+      <form onSubmit={submit} onKeyDown={submitOnCtrlEnter}>
         <h2>{title}</h2>
         {children}
         {error && (
@@ -132,6 +138,8 @@ export function textIn(fields: FormData, name: string): string | undefined {
 }
 
 interface ComposerProps {
+  /** Names its draft. */
+  about: string;
   label: string;
   submit: string;
   action: Action;
@@ -140,15 +148,28 @@ interface ComposerProps {
 }
 
 /** Ctrl+Enter or ⌘+Enter sends. */
-export function Composer({ label, submit, action, send }: ComposerProps): JSX.Element {
+export function Composer({ about, label, submit, action, send }: ComposerProps): JSX.Element {
   const onSubmit = (event: SubmitEvent): Promise<void> => {
     event.preventDefault();
     const form = event.currentTarget as HTMLFormElement;
-    return action.run(() => send(textIn(new FormData(form), "text") ?? "").then((said) => form.reset() ?? said));
+    return action.run(async () => {
+      const said = await send(textIn(new FormData(form), "text") ?? "");
+      forgetDraft(about);
+      (form.elements.namedItem("text") as HTMLTextAreaElement).value = "";
+      return said;
+    });
   };
   return (
     <form class="composer" onSubmit={onSubmit}>
-      <textarea name="text" rows={1} required placeholder={label} aria-label={label} onKeyDown={submitOnCtrlEnter} />
+      <textarea
+        name="text"
+        rows={1}
+        required
+        placeholder={label}
+        aria-label={label}
+        onKeyDown={submitOnCtrlEnter}
+        {...draft(about)}
+      />
       <button type="submit" class="primary" aria-busy={action.isBusy}>
         {submit}
       </button>

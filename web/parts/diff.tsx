@@ -48,10 +48,10 @@ function parse(patch: string): FileDiff[] {
     } else if (text === "GIT binary patch") {
       isBinary = true;
       current().lines.push({ kind: "note", text: "A binary file." });
-    } else if (!isBinary && text && !/^index \w+\.\.|^new file mode 100644/.test(text)) {
+    } else if (!isBinary && text && !/^index \w+\.\./.test(text)) {
       // What follows a file's last hunk is not about that file.
       const isAfter = oldLeft + nowLeft === 0 && current().lines.at(-1)?.number && !text.startsWith("\\");
-      (isAfter ? begin("") : current()).lines.push({ kind: "note", text });
+      (isAfter ? begin("") : current()).lines.push({ kind: "note", text: text.replace(/ mode 100644$/, "") });
     }
   }
   return files;
@@ -62,6 +62,7 @@ export function Diff({ patch, whole = false }: { patch: string; whole?: boolean 
   const files = useMemo(() => parse(patch), [patch]);
   return (
     <div class="diff">
+      {files.length > 2 && <p class="aside">{files.filter(({ path }) => path).length} files</p>}
       {files.map((file, index) => (
         <FileLines key={`${index} ${file.path}`} file={file} whole={whole} isOpen={whole || index < SHOWN.openFiles} />
       ))}

@@ -1,13 +1,13 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import { type FindingCard, post } from "../api.js";
+import { preference } from "../remembered.js";
 import { go, runLink } from "../router.js";
 import { ActionButton, Dialog, textIn, useAction } from "./actions.js";
 import { Code, languageOf } from "./code.js";
+import { Markdown } from "./markdown.js";
 import { Meta } from "./states.js";
 import { Folder } from "./status.js";
-
-const GATE_KEY = "outlast gate ";
 
 export function Finding({ finding, isInInbox = false }: { finding: FindingCard; isInInbox?: boolean }): JSX.Element {
   const {
@@ -28,9 +28,10 @@ export function Finding({ finding, isInInbox = false }: { finding: FindingCard; 
   const change = <T,>(verb: string, body = {}): Promise<T> =>
     post(`findings/${fingerprint}/${verb}`, { root, ...body });
   const startFix = async (fields: FormData): Promise<undefined> => {
-    const gate = textIn(fields, "gate");
-    const { id } = await change<{ id: string }>("fix", { gate });
-    localStorage.setItem(GATE_KEY + root, String(gate));
+    const { id } = await change<{ id: string }>("fix", {
+      gate: textIn(fields, "gate"),
+      model: textIn(fields, "model"),
+    });
     go(runLink(id));
   };
   return (
@@ -41,10 +42,14 @@ export function Finding({ finding, isInInbox = false }: { finding: FindingCard; 
         <Folder path={root} />
         {finding.branch}
       </Meta>
-      <p class="message">{message}</p>
+      <Markdown text={message} />
       <code class="place">{place}</code>
       {code && <Code text={code} language={languageOf(finding.path)} />}
-      {verdict_reason && <p class="aside">Verifier: {verdict_reason}</p>}
+      {verdict_reason && (
+        <div class="aside">
+          <Markdown text={`Verifier: ${verdict_reason}`} />
+        </div>
+      )}
       {finding.dismissal_reason && <p class="aside">Dismissed: {finding.dismissal_reason}</p>}
       {fix && !fix.proved && (
         <p class="aside">
@@ -107,8 +112,12 @@ export function Finding({ finding, isInInbox = false }: { finding: FindingCard; 
               required
               placeholder="npm test"
               autocapitalize="off"
-              defaultValue={localStorage.getItem(GATE_KEY + root) ?? ""}
+              {...preference(`gate ${root}`)}
             />
+          </label>
+          <label>
+            Model <small>Optional</small>
+            <input name="model" autocapitalize="off" {...preference("model")} />
           </label>
         </Dialog>
       )}

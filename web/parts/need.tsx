@@ -46,7 +46,7 @@ function NeedCard({ need, isInRun }: { need: Need; isInRun: boolean }): JSX.Elem
         {!isInRun && <Folder path={folder} />}
         <Time at={since} />
       </Meta>
-      {!isInRun && (
+      {(!isInRun || task) && (
         <a class="title" href={runLink(run)}>
           {title}
         </a>
@@ -75,6 +75,7 @@ function Question({ need: { run, call, question, options } }: Of<"question">): J
         </div>
       )}
       <Composer
+        about={`${run}/${call}`}
         label={options.length > 0 ? "Or write an answer" : "Your answer"}
         submit="Answer"
         action={action}
@@ -85,7 +86,7 @@ function Question({ need: { run, call, question, options } }: Of<"question">): J
 }
 
 function Approval({
-  need: { run, call, digest, heading, finding, preview, is_diff, held },
+  need: { run, call, digest, heading, finding, preview, is_diff, has_changed, held },
 }: Of<"approval">): JSX.Element {
   const action = useAction();
   const [isDenying, setDenying] = useState(false);
@@ -94,6 +95,7 @@ function Approval({
   return (
     <>
       <h3>{heading}</h3>
+      {has_changed && <p class="notice">The files have changed since it first asked. This is what it would do now.</p>}
       {finding && <p>{finding}</p>}
       {preview && (is_diff ? <Diff patch={preview} whole /> : <Code text={preview} />)}
       <div class="buttons">

@@ -30,11 +30,13 @@ export function RunActions({ run }: { run: RunScreen }): JSX.Element {
     const rest = left.length > 0 ? ` ${left.length} of its tasks had not landed.` : "";
     return outcome === "up_to_date" ? `${into} has all of it already.` : `Merged into ${into}.${rest}`;
   };
-  const restore = (verb: string) => async (): Promise<string> => {
-    const { restored, lost = [] } = await send<Undone>(verb);
-    if (lost.length > 0) throw new Error(`Restored all but ${lost.join(", ")}, of which there is no copy.`);
-    return `Restored ${restored.length} ${restored.length === 1 ? "file" : "files"}.`;
-  };
+  const restore =
+    (verb: string, partial = false) =>
+    async (): Promise<string> => {
+      const { restored, lost = [] } = await send<Undone>(verb, { partial });
+      if (lost.length > 0) throw new Error(`Restored all but ${lost.join(", ")}, of which there is no copy.`);
+      return `Restored ${restored.length} ${restored.length === 1 ? "file" : "files"}.`;
+    };
 
   return (
     <div class="buttons">
@@ -49,7 +51,10 @@ export function RunActions({ run }: { run: RunScreen }): JSX.Element {
         </button>
       )}
       {actions.includes("undo") && (
-        <ActionButton action={action} work={async () => void setAsking(await send<Undone>("undo", { dry_run: true }))}>
+        <ActionButton
+          action={action}
+          work={async () => void setAsking(await send<Undone>("undo", { dry_run: true, partial: true }))}
+        >
           Undo
         </ActionButton>
       )}
@@ -80,14 +85,21 @@ export function RunActions({ run }: { run: RunScreen }): JSX.Element {
       {asking === "merge" && (
         <Dialog title="Merge its branch?" confirm="Merge" work={merge} onClose={close}>
           <p>
-            It goes into the branch that is checked out in <code>{folder}</code>. If it cannot be merged cleanly,
-            nothing changes.
+            <code>{run.branch}</code> goes into the branch that is checked out in <code>{folder}</code>. If it cannot be
+            merged cleanly, nothing changes.
           </p>
         </Dialog>
       )}
       {typeof asking === "object" && (
-        <Dialog title="Undo its changes?" confirm="Undo" look="danger" work={restore("undo")} onClose={close}>
+        <Dialog
+          title="Undo its changes?"
+          confirm="Undo"
+          look="danger"
+          work={restore("undo", asking.skipped.length > 0)}
+          onClose={close}
+        >
           <Paths title="These go back to what they were" paths={asking.restored} />
+          <Paths title="These stay, as they have been changed since" paths={asking.skipped} />
           <Paths title="These stay, as they may be the only copy" paths={asking.kept} />
           <Paths title="These cannot be restored" paths={asking.lost} />
           <p>Redo takes it back.</p>

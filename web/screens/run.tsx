@@ -47,6 +47,7 @@ function RunPage({ run, wanted }: { run: RunScreen; wanted: string | null }): JS
           {kind !== "turn" && KIND_NAMES[kind]}
           <Folder path={folder} />
           {size}
+          {run.fate && <b>{run.fate}</b>}
           {cost}
           <Time at={created_at} />
         </Meta>
@@ -78,10 +79,8 @@ function RunPage({ run, wanted }: { run: RunScreen; wanted: string | null }): JS
           )}
           <Transcript id={id} followsEnd={!overview}>
             {!overview && run.answer && <Markdown text={run.answer} />}
+            {kind === "turn" && <Children run={run} />}
             {!overview && asked}
-            {!overview && (
-              <Children run={{ ...run, children: run.children.filter((child) => child.status === "running") }} />
-            )}
           </Transcript>
           {run.later_turn && (
             <p class="more">
@@ -106,7 +105,7 @@ function Overview({ run }: { run: RunScreen }): JSX.Element {
           {run.progress.done} of {run.progress.total}
         </p>
       )}
-      <Board tasks={run.tasks} />
+      <Board tasks={run.tasks.filter(({ id }) => !run.needs.some(({ task }) => task === id))} />
       {run.answer && run.tasks.length + run.findings.length === 0 && (
         <Section title={run.kind === "fleet" ? "Answer" : "Summary"}>
           <p class="card cause">{run.answer}</p>
@@ -192,6 +191,7 @@ function Message({ run: { id, actions, needs } }: { run: RunScreen }): JSX.Eleme
   return (
     <div class="docked">
       <Composer
+        about={id}
         label={isReply ? "Continue the conversation" : "Tell the agent something"}
         submit="Send"
         action={action}

@@ -3,6 +3,7 @@ import { useState } from "preact/hooks";
 import { post, type ScheduleCard, type SchedulesScreen } from "../api.js";
 import { useScreen } from "../live.js";
 import { ActionButton, Dialog, useAction } from "../parts/actions.js";
+import { Markdown } from "../parts/markdown.js";
 import { Empty, Meta, Section, WhenLoaded } from "../parts/states.js";
 import { Folder, Status, Time } from "../parts/status.js";
 import { runLink } from "../router.js";
@@ -36,7 +37,7 @@ export function Schedules(): JSX.Element {
                         <a href={runLink(run)}>{schedule}</a>
                         <Time at={created_at} />
                       </Meta>
-                      <p class="cause">{text}</p>
+                      <Markdown text={text} />
                     </article>
                   ))}
                 </div>

@@ -4,6 +4,7 @@ import { newRunId, post, type StartScreen } from "../api.js";
 import { useScreen } from "../live.js";
 import { submitOnCtrlEnter, textIn, useAction } from "../parts/actions.js";
 import { WhenLoaded } from "../parts/states.js";
+import { draft, forgetDraft, preference } from "../remembered.js";
 import { go, runLink } from "../router.js";
 
 const MODES = { run: "One task", work: "A list of tasks" };
@@ -37,7 +38,10 @@ function StartForm({ roots, model, models }: StartScreen): JSX.Element {
     // The same form again has the same id, in case its first answer was lost on the way.
     if (sent.current.body !== JSON.stringify(body)) sent.current = { body: JSON.stringify(body), id: newRunId() };
     await post<{ id: string }>(path, { ...body, id: sent.current.id }).then(
-      ({ id }) => go(runLink(id)),
+      ({ id }) => {
+        forgetDraft("task");
+        go(runLink(id));
+      },
       (failure: Error) => setError(failure.message),
     );
   };
@@ -61,6 +65,7 @@ function StartForm({ roots, model, models }: StartScreen): JSX.Element {
         {isWork && <small>One item for each. They land on a new branch, and your checkout is not touched.</small>}
         <textarea
           name="task"
+          {...draft("task")}
           rows={6}
           required
           placeholder={isWork ? EXAMPLE : "Make the failing test pass"}
@@ -72,17 +77,25 @@ function StartForm({ roots, model, models }: StartScreen): JSX.Element {
         <small>
           {isWork ? "The command that every commit must pass." : "Optional. The agent tries until this command passes."}
         </small>
-        <input name="gate" class="mono" required={isWork} placeholder="npm test" autocapitalize="off" />
+        <input
+          name="gate"
+          {...draft("gate")}
+          class="mono"
+          required={isWork}
+          placeholder="npm test"
+          autocapitalize="off"
+        />
       </label>
       <div class="pair">
         <label>
           Folder
-          <input name="root" required list="roots" defaultValue={roots[0]} autocapitalize="off" />
+          <input name="root" required list="roots" {...preference(`root ${roots}`, roots[0])} autocapitalize="off" />
         </label>
         <label>
           Model
           <input
             name="model"
+            {...preference("model")}
             list="models"
             required={!model}
             placeholder={model ?? "No key is set"}

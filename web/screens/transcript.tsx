@@ -95,6 +95,13 @@ export function Transcript(props: { id: string; followsEnd: boolean; children: C
 function Block({ block }: { block: TranscriptBlock }): JSX.Element {
   return useMemo(() => {
     if (block.kind === "call") return <Call call={block} />;
+    if (block.kind === "prompt")
+      return (
+        <details class="aside">
+          <summary>What the agent was told</summary>
+          <Code text={block.text} />
+        </details>
+      );
     if (block.kind === "note") return <p class={`note ${block.tone}`}>{block.text}</p>;
     return <div class={block.kind}>{block.kind === "user" ? block.text : <Markdown text={block.text} />}</div>;
   }, [block]);
@@ -111,7 +118,7 @@ function Call({ call }: { call: Extract<TranscriptBlock, { kind: "call" }> }): J
           <Status of={state} brief />
           <b>{tool}</b>
           <code>{subject}</code>
-          <small>{summary}</small>
+          <small>{summary || (state === "failed" && output.slice(0, 80))}</small>
         </summary>
         {isOpen &&
           (diff && isDiff(diff) ? (

@@ -29,9 +29,9 @@ export function scheduleCard(schedule: ScheduleView): ScheduleCard {
   return {
     ...{ name, repository, status, next_fire_at, running },
     title: label(schedule.title, 200),
-    timing: timingText(schedule),
+    timing: timingText(schedule) + (schedule.cron ? `, ${schedule.timezone}` : ""),
     cause: cause && printable(cause),
-    last: last && { ...last, summary: label(last.summary, 200) },
+    last: last && { ...last, summary: label(last.summary, 80) },
     spend: `${formatCost(spend.today_usd)} today, ${costOr("unknown", spend.total_usd)} in all`,
   };
 }

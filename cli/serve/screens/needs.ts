@@ -15,14 +15,18 @@ export async function needsOf(store: Store, run: RunView): Promise<Need[]> {
   for (const pending of pendingOf(run)) {
     const asker = await store.runs.get(pending.run);
     const task = run.tasks?.find((each) => each.run && isWithin(each.run, pending.run));
-    const about = { ...aboutOf(run, asker), task: task?.id ?? null };
+    const about = { ...aboutOf(run, asker), task: task?.id ?? null, ...(task && { title: label(task.title, 200) }) };
     const blob = "tool" in pending && pending.blob;
     const whole = blob ? { ...pending, preview: String(await store.blobs.get(blob)) } : pending;
-    needs.push(pendingNeed(about, whole, task?.run ?? run.id));
+    const asked = asker.approval ? await store.journal.all(asker.id, "approval_requested") : [];
+    const hasChanged = asked.some(
+      ({ call, digest }) => call === asker.approval?.call && digest !== asker.approval.digest,
+    );
+    needs.push(pendingNeed(about, whole, task?.run ?? run.id, hasChanged));
   }
   for (const task of run.tasks ?? []) {
     if (!task.run || !task.cause || pendingOfTask(run, task).length > 0 || !needsPerson(run, task)) continue;
-    needs.push({ ...haltNeed(run, await store.runs.get(task.run)), task: task.id });
+    needs.push({ ...haltNeed(run, await store.runs.get(task.run)), task: task.id, title: label(task.title, 200) });
   }
   return needs;
 }
@@ -63,7 +67,7 @@ function aboutOf(run: RunView, source: Run): Pick<Need, "run" | "title" | "folde
   return { run: run.id, title: label(run.title, 200), folder: folderOf(run), since };
 }
 
-function pendingNeed(about: Omit<Need, "key" | "type">, pending: Pending, changed: string): Need {
+function pendingNeed(about: Omit<Need, "key" | "type">, pending: Pending, changed: string, has_changed: boolean): Need {
   const { call } = pending;
   const key = `${about.run}/${call}`;
   if (!("tool" in pending)) {
@@ -83,6 +87,7 @@ function pendingNeed(about: Omit<Need, "key" | "type">, pending: Pending, change
     preview: (isHeld ? rest : [finding, ...rest]).join("\n\n"),
     // A command could be made to look like a diff, whose headers are not all drawn.
     is_diff: pending.args.command === undefined && pending.args.code === undefined && /^@@ /m.test(pending.preview),
+    has_changed,
     held: isHeld ? changed : null,
   };
 }

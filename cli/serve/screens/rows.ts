@@ -25,10 +25,10 @@ export interface ListFilter {
 
 export function rowOf(run: RunView, stored: Run): Row {
   const { id, kind, status, usage, created_at } = run;
-  const own = screensOf(run);
+  const [own, { seat }] = [screensOf(run), stored.spec];
   return {
     ...{ id, kind, status, created_at },
-    title: label(own.title?.(run) ?? run.title, MAX_TITLE),
+    title: label(seat ? `${seat.agent} in round ${seat.round}` : (own.title?.(run) ?? run.title), MAX_TITLE),
     folder: folderOf(run),
     outcome: label(outcomeOf({ ...run, cause: causeOf(stored) })?.slice(2) ?? run.answer ?? "", MAX_OUTCOME),
     size: own.size?.(run) ?? "",
@@ -37,7 +37,7 @@ export function rowOf(run: RunView, stored: Run): Row {
 }
 
 /** Without the commands to type, where the page has a button that does the same. */
-export function causeOf({ why }: Run): string {
+export function causeOf({ why }: Pick<Run, "why">): string {
   const hasButton = why && (why.advice === undefined || why.advice === "hint");
   return printable(clip(causeText(hasButton ? addressedTo(undefined, why) : why), MAX_CAUSE));
 }

@@ -10,12 +10,14 @@ import {
   OPEN,
   plural,
   printable,
+  succeeds,
 } from "#engine";
 import { lastTurn } from "../../../lib/client/begin.js";
 import type { Outlast } from "../../../lib/client/index.js";
 import { clientOf } from "../../../lib/client/kinds.js";
 import { view } from "../../../lib/client/resolve.js";
 import type { Store } from "../../../lib/store/store.js";
+import { gitWith } from "../../../lib/system/git.js";
 import { screensOf } from "../../kinds.js";
 import { commonFacts } from "../../render/run.js";
 import { label } from "../../render/text.js";
@@ -24,8 +26,8 @@ import { countIn, linesChanged } from "../../work/wording.js";
 import { findingCard } from "./cards.js";
 import { roundFigures } from "./fleet.js";
 import { limitOf, needsOf, takesMessages } from "./needs.js";
-import { causeOf, rowOf, rowsOf } from "./rows.js";
-import type { RunScreen } from "./schemas.js";
+import { causeOf, folderOf, rowOf, rowsOf } from "./rows.js";
+import { ACTIONS, type RunScreen } from "./schemas.js";
 import { sweepFigures } from "./sweep.js";
 
 const MAX_CHILDREN = 50;
@@ -37,16 +39,25 @@ export async function runScreen(outlast: Outlast, store: Store, stored: Run): Pr
   const below = await store.runs.below(id, clientOf(stored).hasManyChildren ? OPEN : undefined);
   const isTask = (child: Run): boolean => tasks.some((task) => task.run === child.id);
   const children = below.filter((child) => ancestorsOf(child.id)[0] === id && !isTask(child));
+  const since = stored.kind === "scan" && (await store.journal.setupOf(stored)).since;
   const figures = kind === "sweep" ? sweepFigures(run) : { progress: null, charts: [], tables: [], notes: [] };
   return {
     ...rowOf(run, stored),
     ...figures,
-    notes: [...figures.notes, ...[redBaseText(run) ?? [], coverageNote(run) ?? []].flat()],
+    notes: [
+      ...figures.notes,
+      ...[
+        redBaseText(run) ?? [],
+        coverageNote(run) ?? [],
+        since ? "A scan of one change keeps its findings to itself." : [],
+      ].flat(),
+    ],
     facts: factsOf(run),
     cause: causeOf(stored) || null,
     limit: limitOf(stored),
     answer: answer && !screensOf(run).callsModel ? printable(answer) : null,
-    actions: await actionsOf(outlast, store, stored, run, latest.id === id),
+    ...(await actionsOf(outlast, store, stored, run, latest.id === id)),
+    branch: run.branch ?? run.workspace?.branch ?? null,
     revision: JSON.stringify([
       run.status,
       run.files_changed.length,
@@ -110,7 +121,7 @@ async function actionsOf(
   stored: Run,
   run: RunView,
   isLatest: boolean,
-): Promise<RunScreen["actions"]> {
+): Promise<Pick<RunScreen, "actions" | "fate">> {
   const lineage = await store.runs.lineage(run.id);
   const hasFiles = run.files_changed.length > 0;
   const hasCommits = countIn(run, "landed") > 0 || run.proved === true;
@@ -118,6 +129,8 @@ async function actionsOf(
   const isUndoable = hasFiles && hasEnded(run) && !lineage.some((each) => clientOf(each).adviceInPlaceOf);
   const undone = isUndoable && (await changes.redo(run.id, { dryRun: true, partial: true }).catch(() => undefined));
   const isUndone = Boolean(undone && undone.restored.length > 0);
+  const inCheckout = ["merge-base", "--is-ancestor", `refs/heads/${run.branch}`, "HEAD"];
+  const isMerged = hasCommits && (await succeeds(gitWith(process.env)(folderOf(run), inCheckout)));
   const offered: Record<RunScreen["actions"][number], boolean> = {
     send: takesMessages(stored) && isLatest,
     reply: run.kind === "turn" && isRoot(run.id) && hasEnded(run) && !run.blocked && isLatest,
@@ -128,9 +141,12 @@ async function actionsOf(
     diff: hasFiles || hasCommits,
     undo: isUndoable && !isUndone,
     redo: isUndone,
-    merge: hasCommits || (isWorktree && hasEnded(run)),
+    merge: (hasCommits && !isMerged) || (isWorktree && hasEnded(run)),
   };
-  return Object.entries(offered).flatMap(([action, isOffered]) => (isOffered ? (action as keyof typeof offered) : []));
+  return {
+    actions: ACTIONS.filter((action) => offered[action]),
+    fate: isMerged ? "merged" : isUndone ? "undone" : null,
+  };
 }
 
 /** A scan's findings, each as it stands now, since it may have been dismissed or fixed since. */

@@ -36,6 +36,8 @@ export const needSchema = z.discriminatedUnion("type", [
     finding: text.nullable(),
     preview: text,
     is_diff: z.boolean(),
+    /** The same call was asked about before, with another preview. */
+    has_changed: z.boolean(),
     /** The run whose diff has all of a held task's change. */
     held: text.nullable(),
   }),
@@ -110,6 +112,9 @@ export const ACTIONS = ["send", "reply", "pause", "resume", "stop", "diff", "und
 export const runScreenSchema = rowSchema.extend({
   facts: z.array(z.tuple([text, text])),
   cause: text.nullable(),
+  branch: text.nullable(),
+  /** What the user has since done with its changes. */
+  fate: z.enum(["merged", "undone"]).nullable(),
   /** Of a run whose transcript does not end with it. */
   answer: text.nullable(),
   actions: z.array(z.enum(ACTIONS)),
@@ -142,7 +147,7 @@ export const runScreenSchema = rowSchema.extend({
 const block = z.object({ seq: z.int(), run: text });
 
 export const blockSchema = z.union([
-  block.extend({ kind: z.enum(["user", "narration", "answer", "draft"]), text }),
+  block.extend({ kind: z.enum(["user", "prompt", "narration", "answer", "draft"]), text }),
   block.extend({ kind: z.literal("note"), text, tone: z.enum(["plain", "warning", "failure"]) }),
   block.extend({
     kind: z.literal("call"),

@@ -5,7 +5,9 @@ import type { Store } from "../../../lib/store/store.js";
 import { tailLines, withOutput } from "../../render/output-tail.js";
 import { callLabel, label } from "../../render/text.js";
 import { type Block, Blocks } from "../../tui/blocks.js";
+import { causeOf } from "./rows.js";
 import type { TranscriptBlock, TranscriptPage } from "./schemas.js";
+import { userCommandOf } from "./user-command.js";
 
 /** In a window: replies, or of a run that has none, events. */
 const WINDOW = { reply: 40, any: 200 };
@@ -35,7 +37,10 @@ export async function transcriptPage(store: Store, run: Run, { after = 0, before
     const fold = folds.get(event.run) ?? new Blocks();
     folds.set(event.run, fold);
     const known = fold.length;
-    fold.fold(event);
+    // The page has buttons in place of the commands that a cause advises.
+    fold.fold(
+      event.type === "halted" && event.cause ? { ...event, cause: causeOf({ why: event.why ?? null }) } : event,
+    );
     for (let index = known; index < fold.length; index++) made.push({ seq: event.seq, fold, index });
   }
   // The window may end between a call and its result, with a sub-agent's steps between them.
@@ -48,7 +53,15 @@ export async function transcriptPage(store: Store, run: Run, { after = 0, before
         if (result) fold.fold(result);
       }
     }
-  const blocks = made.flatMap(({ seq, fold, index }) => shown(seq, fold.at(index) as Block));
+  // A turn under the run opens with Outlast's words, and not the user's.
+  const prompts = events.filter((event, index) => event.run !== run.id && events[index - 1]?.type === "started");
+  const blocks = made
+    .flatMap(({ seq, fold, index }) => shown(seq, fold.at(index) as Block))
+    .map((block) =>
+      block.kind === "user" && prompts.some(({ seq }) => seq === block.seq)
+        ? { ...block, kind: "prompt" as const }
+        : block,
+    );
   const open = blocks.find((block) => block.kind === "call" && block.state !== "done" && block.state !== "failed");
   const settled = open ? open.seq - 1 : (events.at(-1)?.seq ?? from);
   if (before !== undefined) return { after: from, settled, blocks };
@@ -102,6 +115,7 @@ async function draftsOf(store: Store, run: Run, tree: boolean, events: Journaled
   const drafts: TranscriptBlock[] = [];
   for (const { id, status, steps, outage } of writers) {
     const draft = status === "running" && !outage ? await store.drafts.find(id) : undefined;
+    if (status === "running") drafts.push(...(await userCommandOf(store, id)));
     const isJournaled = events.some(
       (event) => event.type === "reply" && event.run === id && event.step === draft?.step,
     );
