@@ -90,6 +90,23 @@ inChromium.for(["phone", "desk"])(
       await button(page, "Merge").waitFor({ state: "detached" });
       expect(git("show", "main:stock.txt")).toBe("oranges");
       expect(stack.readFile("list.txt")).toBe("apples\npears\n");
+      // The two mornings share a store, so only the last leaves a finding open.
+      if (size === "phone") return;
+
+      await press(page.getByRole("link", { name: "Findings" }));
+      await press(page.getByRole("button", { name: "Dismissed" }));
+      await press(button(card("ledger.py:2").filter({ has: page.getByTitle(stack.dir) }), "Restore"));
+      await shows(page, "Restored.");
+      await press(page.getByRole("button", { name: "Open" }));
+      await press(button(page, "Fix"));
+      await page.getByLabel("The command that runs your tests").fill("sh check.sh");
+      await page.getByLabel("Model").fill("local/m");
+      await confirm("Start");
+      await page.waitForURL(/#\/runs\//);
+      expect(await runs.get(page.url().split("/").at(-1))).toMatchObject({
+        kind: "fix",
+        finding: { path: "ledger.py" },
+      });
     });
   },
 );

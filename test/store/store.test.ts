@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { test as base, describe, expect, onTestFinished, vi } from "vitest";
 import { Transcripts } from "../../dist/activities/runtime/transcripts.js";
+import { changesTo } from "../../dist/cli/serve/changes.js";
 import { fixesIn, saveFix } from "../../dist/lib/kinds/fix/queries/fixes.js";
 import { notesIn } from "../../dist/lib/kinds/schedule/queries/notes.js";
 import { schedulesIn } from "../../dist/lib/kinds/schedule/queries/table.js";
@@ -367,6 +368,22 @@ for (const name of ["SQLite", "PostgreSQL"])
       await worker.requests.post({ ...place, host: "h", method: "m", params: "{}" });
       const [taken] = await worker.journal.transact(() => sleep(50, [host.requests.take(place, "p")]));
       expect(await taken).toBe(true);
+    });
+
+    test("the page's window and its stream of changes read it", async ({ postgres }) => {
+      const store = await (await fresh(postgres))();
+      await create(store, "a", "a/1");
+      const changes = changesTo(store, "a", AbortSignal.timeout(20_000));
+      expect((await changes.next()).value).toBe("store");
+      await store.journal.append("a/1", reply(1), message("Go on."), reply(2));
+      expect((await changes.next()).value).toBe("store");
+      await store.drafts.begin({ run: "a/1", step: 3, attempt: "x", text: "Well" });
+      expect((await changes.next()).value).toBe("run");
+      await changes.return();
+
+      const second = (tree) => store.journal.nthLast("a", 2, { type: "reply", tree });
+      const { seq } = await store.journal.find("a/1", "reply", 1);
+      expect([await second(true), await second(false)]).toEqual([seq, undefined]);
     });
 
     test("a store of format 4 keeps its runs, and gains the findings' fixes", async ({ postgres }) => {

@@ -47,7 +47,7 @@ function NeedCard({ need, isInRun }: { need: Need; isInRun: boolean }): JSX.Elem
         <Time at={since} />
       </Meta>
       {(!isInRun || task) && (
-        <a class="title" href={runLink(run)}>
+        <a class="title" href={runLink(task && need.type !== "halt" ? `${run}/${task}` : run)}>
           {title}
         </a>
       )}
