@@ -1,12 +1,18 @@
 import { z } from "zod";
-import { ForbiddenError, given, UsageError } from "#engine";
+import { ForbiddenError, given, type Run, UsageError } from "#engine";
 import type { FleetOptions, SweepOptions } from "../../lib/client/index.js";
 import { fleetOptionsSchema } from "../../lib/kinds/fleet/options.js";
-import { sweepOptionsSchema } from "../../lib/kinds/sweep/options.js";
+import {
+  type ExtendOptions,
+  type RescoreOptions,
+  rescoreOptionsSchema,
+  sweepOptionsSchema,
+} from "../../lib/kinds/sweep/options.js";
 import { isFolder } from "../../lib/system/home.js";
 import { defineOperation } from "./operation.js";
-import { OptionArguments, serverOptions } from "./options.js";
-import { nonEmpty, runSchema } from "./schemas.js";
+import { NEW_ID, OptionArguments, serverOptions } from "./options.js";
+import { asItsOwnClient } from "./own-client.js";
+import { nonEmpty, runId, runSchema } from "./schemas.js";
 import type { Scope } from "./scope.js";
 
 /** For an assistant, all the server's settings win over those that `config.toml` gives fleets. */
@@ -82,3 +88,42 @@ export const startSweep = defineOperation({
     return scope.outlast.sweeps.start(file, { ...defaultsOf(scope), ...chosen });
   },
 });
+
+const ofExtension = new OptionArguments<ExtendOptions>("extend_sweep", {
+  file: nonEmpty.describe("Further questions or tasks"),
+  ...sweepOptionsSchema.omit({ id: true }).shape,
+});
+
+export const extendSweep = defineOperation({
+  name: "extend_sweep",
+  description: "Add repeats, questions or cells to a sweep that is not running, and run only those.",
+  route: "POST /runs/{id}/extend",
+  input: z.strictObject({ id: runId, ...ofExtension.fields }),
+  output: runSchema,
+  right: "person",
+  async run({ id, ...args }, { scope }) {
+    const [run, options] = [await servedSweep(scope, id), await ofExtension.read(scope, args)];
+    return asItsOwnClient(scope, run, ({ sweeps }) => sweeps.extend(run.id, options));
+  },
+});
+
+const ofRescore = new OptionArguments<RescoreOptions>("rescore_sweep", rescoreOptionsSchema.shape, { names: NEW_ID });
+
+export const rescoreSweep = defineOperation({
+  name: "rescore_sweep",
+  description: "Start a sweep that gives another's answers to a new scorer, and calls no member.",
+  route: "POST /runs/{id}/rescore",
+  input: z.strictObject({ id: runId, ...ofRescore.fields }),
+  output: runSchema,
+  right: "person",
+  async run({ id, ...args }, { scope }) {
+    const [run, options] = [await servedSweep(scope, id), await ofRescore.read(scope, args)];
+    return asItsOwnClient(scope, run, ({ sweeps }) => sweeps.rescore(run.id, options));
+  },
+});
+
+async function servedSweep(scope: Scope, id: string): Promise<Run> {
+  const run = await scope.run(id);
+  if (scope.contains(run.spec)) return run;
+  throw new ForbiddenError(`Run ${run.id} is outside this server's folders, so no run can start there.`);
+}

@@ -1,5 +1,5 @@
 import { forkRun, getDiff, mergeRun, redoRun, undoRun } from "./changes.js";
-import { startFleet, startSweep } from "./fleets.js";
+import { extendSweep, rescoreSweep, startFleet, startSweep } from "./fleets.js";
 import type { Operation } from "./operation.js";
 import { clearInbox, getInbox, getRun, listRuns } from "./runs.js";
 import { dismissFinding, estimateScan, fixFinding, listFindings, restoreFinding, startScan } from "./scans.js";
@@ -21,6 +21,7 @@ export { Scope } from "./scope.js";
 
 export const OPERATIONS: readonly Operation[] = [
   ...[startRun, startPattern, startWork, startFleet, startSweep, delegate, replyToRun, forkRun],
+  ...[extendSweep, rescoreSweep],
   ...[getRun, listRuns, getInbox, clearInbox],
   ...[sendToRun, answerQuestion, approveCall, denyCall, pauseRun, resumeRun, stopRun],
   ...[getDiff, undoRun, redoRun, mergeRun],

@@ -127,7 +127,10 @@ test("every other kind of run starts and is read", async ({ stack }) => {
   const fleet = await ended("start_fleet", { question: "What?", fleet: "mock@local:42*2", strategy: "vote" });
   expect(fleet.rounds[0]).toMatchObject({ round: 1, agents: ["a0", "a1"], submissions: [{}, {}] });
   const sweep = { file: "questions.csv", fleet: "mock@local:42", strategy: ["single"] };
-  expect(await ended("start_sweep", sweep)).toMatchObject({ cells: [{ accuracy: 1 }], children: [] });
+  const swept = await ended("start_sweep", sweep);
+  expect(swept).toMatchObject({ cells: [{ accuracy: 1 }], children: [] });
+  expect(await ended("extend_sweep", { id: swept.id, repeats: 2 })).toMatchObject({ cells: [{ n: 2 }] });
+  expect(await ended("rescore_sweep", { id: swept.id, scorer: "exact" })).toMatchObject({ rescores: swept.id });
 
   stack.model.script([report("ledger.py", 2), DONE]);
   await ended("start_scan", { root: scanned, verify: false });
