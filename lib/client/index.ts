@@ -41,7 +41,7 @@ export type { Beat, ScheduleChoice, ScheduleView } from "../kinds/schedule/clien
 export type { Note } from "../kinds/schedule/model.js";
 export type { ScheduleOptions } from "../kinds/schedule/options.js";
 export type { SweepEstimate } from "../kinds/sweep/client/estimate.js";
-export type { RescoreOptions, SweepOptions } from "../kinds/sweep/options.js";
+export type { ExtendOptions, RescoreOptions, SweepOptions } from "../kinds/sweep/options.js";
 export type { WorkPlan } from "../kinds/work/client/work.js";
 export type { TaskState, TaskView } from "../kinds/work/model.js";
 export type { WorkOptions } from "../kinds/work/options.js";

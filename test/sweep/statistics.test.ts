@@ -26,7 +26,7 @@ test.for([
 ])("with %i of five noisy voters dropped, the draws give the binomial %f", ([drop, binomial]) => {
   const template = { agents: IDS.map((id) => ({ id })), faults: [{ kind: "drop", agents: drop }], options: {} };
   const questions = times(100, () => ({ question: "?", answer: "7" }));
-  const sweep = { seed: 1, questions, cells: [{ template }], baselines: [], scoring: { by: "number" } };
+  const sweep = { seed: 1, questions, repeats: 60, cells: [{ template }], baselines: [], scoring: { by: "number" } };
   const votes = times(6000, (trial) => {
     const { seed, faults } = fleetOf(sweep, trial);
     const voters = IDS.filter((id) => !victimsOf(faults, IDS).includes(id));
