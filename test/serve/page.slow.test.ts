@@ -141,6 +141,7 @@ inChromium(
       await shows(page.locator(".answer"), "![logo]");
       expect(await page.locator("#markup, .answer img, .answer a").count()).toBe(0);
 
+      await stack.reaches(page.url().split("/").at(-1), "completed");
       await page.reload();
       await shows(page.locator(".answer"), "![logo]");
       expect(await page.getByText("Step 1.").count()).toBe(0);

@@ -106,7 +106,8 @@ test("the examples can be solved, and a seeded sweep gives the same table after 
     await sleep(chance(3, nth) * 300);
     await stack.kill(part);
   }
-  const table = ({ cells, effects }) => ({ cells: cells.map(({ mean_ms, ...cell }) => cell), effects });
+  // A kill takes time, and may have a model call paid for twice.
+  const table = ({ cells, effects }) => ({ cells: cells.map(({ mean_ms, mean_tokens, ...cell }) => cell), effects });
   expect(table(await runs.wait(id))).toEqual(table(alone));
 }, 180_000);
 
