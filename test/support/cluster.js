@@ -2,13 +2,14 @@ import { once } from "node:events";
 import { mkdirSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { choosePorts, serverIsUp, startServer } from "../../dist/worker/temporal-server.js";
+import { serverIsUp, startServer } from "../../dist/worker/temporal-server.js";
+import { temporalPorts } from "./ports.js";
 import { Postgres } from "./postgres.js";
 
 /** A Temporal server and a PostgreSQL server that no Outlast service owns. */
 export class Cluster {
   static async start(program = process.env.OUTLAST_TEMPORAL_BIN) {
-    const cluster = Object.assign(new Cluster(), { program, ports: await choosePorts() });
+    const cluster = Object.assign(new Cluster(), { program, ports: await temporalPorts() });
     cluster.folder = mkdtempSync(join(tmpdir(), "outlast-cluster-"));
     mkdirSync(join(cluster.folder, "data"));
     [cluster.postgres] = await Promise.all([Postgres.start(), cluster.temporalUp()]);

@@ -2,6 +2,7 @@
 import { once } from "node:events";
 import { createInterface } from "node:readline";
 import { chromium } from "playwright-core";
+import { reservePort } from "./ports.js";
 
 export const CHROMIUM = "/usr/bin/chromium";
 export const SIZES = {
@@ -10,8 +11,8 @@ export const SIZES = {
 };
 
 /** `user` is a stack or a bench. */
-export async function serve(user, port = 0) {
-  const server = user.cli("serve", "--port", String(port), "--json");
+export async function serve(user, port) {
+  const server = user.cli("serve", "--port", String(port ?? (await reservePort())), "--json");
   const [line] = await once(createInterface(server.stdout), "line");
   const { url, token } = JSON.parse(line);
   const stop = async (signal = "SIGTERM") => {

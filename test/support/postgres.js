@@ -5,7 +5,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import pg from "pg";
-import { choosePorts } from "../../dist/worker/temporal-server.js";
+import { reservePort } from "./ports.js";
 
 const PROGRAMS = spawnSync("pg_config", ["--bindir"], { encoding: "utf8" }).stdout?.trim();
 /** PostgreSQL refuses to run as root. */
@@ -30,7 +30,7 @@ export class Postgres {
       ["-D", ".", "-U", "outlast", "-A", "trust", "--no-sync", ...locale],
       server.options,
     );
-    server.port = (await choosePorts()).grpc;
+    server.port = await reservePort();
     await server.up();
     return server;
   }

@@ -5,8 +5,9 @@ import { deflateSync } from "node:zlib";
 import { DatabaseSync } from "@photostructure/sqlite";
 import { Client, Connection } from "@temporalio/client";
 import { waitForExit } from "../../dist/worker/supervised-process.js";
-import { choosePorts, serverIsUp, startServer } from "../../dist/worker/temporal-server.js";
+import { serverIsUp, startServer } from "../../dist/worker/temporal-server.js";
 import { KEY } from "./model-server.js";
+import { temporalPorts } from "./ports.js";
 
 /**
  * Restores the home and the projects that test/fixtures/record.js saved from a release, beside one another. Gives the
@@ -49,7 +50,7 @@ function restoreDatabase(path, sql) {
 
 /** Temporal's database is too large to keep, so the workflows that were open are started again on the release's queue. */
 async function openWorkflows(program, data, workflows) {
-  const ports = await choosePorts();
+  const ports = await temporalPorts();
   const server = startServer(program, { data }, ports, () => {});
   const ended = waitForExit(server);
   try {

@@ -7,13 +7,13 @@ import { execa } from "execa";
 import { describe } from "vitest";
 import { Outlast } from "../../dist/lib/client/index.js";
 import { needsNoMachine } from "../../dist/lib/engine/placement.js";
-import { choosePorts } from "../../dist/worker/temporal-server.js";
 import { Cluster } from "../support/cluster.js";
 import { startCollector } from "../support/collector.js";
 import { install } from "../support/extensions.js";
 import { call, held, KEY, ModelServer, say } from "../support/model-server.js";
 import { EXTRA_TIMER, otherBuild } from "../support/other-build.js";
 import { allowOverlap, expect, onTestFinished } from "../support/overlap.js";
+import { temporalPorts } from "../support/ports.js";
 import { NO_POSTGRES } from "../support/postgres.js";
 import { test as base } from "../support/stack.js";
 import { temporalOf } from "../support/temporal.js";
@@ -296,7 +296,7 @@ describe.skipIf(NO_POSTGRES).concurrent("a cluster", () => {
     await service.stop();
     answer.release();
 
-    const ports = await choosePorts();
+    const ports = await temporalPorts();
     const [health, metrics] = [ports.http, ports.ui].map((port) => `127.0.0.1:${port}`);
     const { child, log } = await worker(laptop, "deployed", "--health", health, "--metrics", metrics, {
       ...front.env,
