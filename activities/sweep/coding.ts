@@ -39,7 +39,10 @@ export async function checkTasks(attempt: Attempt<"sweep">, { setup, checked }: 
     const [child] = check.children;
     if (!child || !hasEnded(child)) working.push(check);
     else if (child.kind !== "trial" || !child.result) return halt(store, run, uncheckable(run, asked, child));
-    else flaws.push(...[flawOfTests(child.result.test) ?? []].flat().map((flaw) => `${asked.id}: ${flaw}`));
+    else {
+      const flaw = flawOfTests(child.result.test);
+      if (flaw !== undefined) flaws.push(`${asked.id}: ${flaw}`);
+    }
   }
   const children = working.flatMap((check) => check.children);
   if (mustWait(lineage, children)) return { next: "wait", start: working.flatMap(({ start }) => start) };
