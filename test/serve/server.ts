@@ -6,9 +6,9 @@ import { test as base, withStack } from "../support/stack.js";
 
 export const JSON_TYPE = { "Content-Type": "application/json" };
 
-/** A real `outlast serve`, on a free port of loopback. `args` may end with execa's options. */
+/** A real `outlast serve`, by default on a free port of loopback. `args` may end with execa's options. */
 export async function startServer(stack, ...args) {
-  const child = stack.cli("serve", "--json", "--port", "0", ...args);
+  const child = stack.cli("serve", "--json", ...(args.includes("--port") ? [] : ["--port", "0"]), ...args);
   const firstLine = async (stream) => (await once(createInterface(stream), "line"))[0];
   const printed = Promise.all([firstLine(child.stdout), firstLine(child.stderr)]);
   const [line, notice] = await Promise.race([printed, child.then(({ stderr }) => ["", stderr])]);
@@ -48,7 +48,7 @@ export async function startServer(stack, ...args) {
         const all = blocks.map((block) => Object.fromEntries(block.split("\n").map((field) => field.split(/: (.*)/s))));
         events.push(...all.filter(({ data }) => data));
       });
-      return { events, ended: once(response, "end") };
+      return { events, ended: once(response, "end"), close: () => response.destroy() };
     },
     stop() {
       child.kill("SIGTERM");

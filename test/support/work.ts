@@ -32,8 +32,8 @@ export function repository(stack, files = {}, cwd = stack.dir) {
  * Scripts each agent by the first line of its task. An entry lists its attempts. An attempt is a command, a reply, a function that gives one, or a
  * list of those, and is followed by a report. The last attempt is repeated.
  */
-export function agents(stack, scripts) {
-  stack.model.script(async (request) => {
+export function agentsScript(scripts) {
+  return async (request) => {
     const { messages } = request;
     const [task] = messages[0].text.split("\n");
     const attempts = scripts[task];
@@ -43,7 +43,11 @@ export function agents(stack, scripts) {
     const next = [attempt].flat()[step];
     const reply = (typeof next === "function" ? await next(request) : next) ?? say(`Did: ${task}`);
     return typeof reply === "string" ? call("run_shell", { command: reply }) : reply;
-  });
+  };
+}
+
+export function agents(stack, scripts) {
+  stack.model.script(agentsScript(scripts));
 }
 
 /** The first message of each attempt at the task. */

@@ -1,24 +1,29 @@
 // SOAK_EVENTS=400 SOAK_SEED=2 makes it long, and SOAK_KILLS_ONLY=1 leaves out freezes and outages.
 // The seed fixes the order of events and the waits, but not what each one finds.
-import { mkdirSync, readdirSync, readFileSync, readlinkSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, readlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { expect, onTestFinished } from "vitest";
+import { expect, onTestFinished, vi } from "vitest";
 import { OUTCOME_UNKNOWN } from "../../dist/lib/engine/prompts.js";
 import { chance } from "../../dist/lib/engine/random.js";
 import { isSeat } from "../../dist/lib/kinds/fleet/model.js";
 import { NO_DOCKER, startEngine } from "../support/docker.js";
 import { answer, seatOf } from "../support/fleet.js";
+import { startKilledServer } from "../support/killed-server.js";
 import { call, say } from "../support/model-server.js";
 import { killRunners } from "../support/runners.js";
 import { test } from "../support/stack.js";
+import { agentsScript, expectGreenCommits, expectNoWorktree, GATE, repository } from "../support/work.js";
 
-const EVENTS = Number(process.env.SOAK_EVENTS ?? 14);
+const EVENTS = Number(process.env.SOAK_EVENTS ?? 15);
 const SEED = Number(process.env.SOAK_SEED ?? 1);
 const GAPS = process.env.SOAK_KILLS_ONLY ? [] : ["freeze", "outage", "freeze", "outage", "freeze", "outage"];
-const DISTURBANCES = ["worker", "client", "temporal", "runner", "worker", "supervisor", "client", "runner", ...GAPS];
+const KILLS = ["worker", "client", "temporal", "runner", "worker", "supervisor", "client", "runner", "server"];
+const DISTURBANCES = [...KILLS, ...GAPS];
 /** Roomy enough for a busy machine. That no freeze was counted is checked on its own. */
 const LIMIT_MS = 180_000;
+/** So that a run that is stuck fails a long soak when it sticks. */
+const STUCK_MS = 900_000;
 const SHORTEST_GAP_MS = 3000;
 const LIMIT = ["--max-wall", `${LIMIT_MS}ms`];
 const AGENT = ["--model", "local/m", "--approve", "auto", ...LIMIT];
@@ -46,7 +51,21 @@ const REPLIES = {
   "Log.": WORK.slice(1),
   // The server is left running, for the turn's end to find.
   "Serve.": [call("run_shell_bg", { command: "sleep 600" }), ...WORK],
+  "Ask.": [call("ask_user", { question: "Which fruit?" }), ...WORK],
 };
+/** Each task's test wants its one line. The first attempt at plums fails the gate, and figs needs the other two. */
+const add = (fruit) =>
+  `echo ${fruit} >> ${fruit}.txt; echo 'test "$(cat ${fruit}.txt)" = ${fruit}' > tests/${fruit}.sh`;
+const ATTEMPTS = {
+  "Add pears.": [add("pears")],
+  "Add plums.": [`${add("plums")}; echo rot > list.txt`, "echo apples > list.txt"],
+  "Add figs.": [`cat pears.txt plums.txt && ${add("figs")}`],
+};
+const TASKS = [
+  { id: "pears", task: "Add pears." },
+  { id: "plums", task: "Add plums." },
+  { id: "figs", task: "Add figs.", after: ["pears", "plums"] },
+];
 const AT_THE_BOARD = [
   call("post_claim", { value: "42", source: "the script" }),
   call("propose_answer", { value: "42", rationale: "The claims say so." }),
@@ -61,6 +80,7 @@ function vote(request) {
 function replyTo(request) {
   if (request.tools.includes("post_claim")) return AT_THE_BOARD;
   if (request.tools.includes("final_answer")) return vote(request);
+  if (request.messages[0].text.startsWith("Add ")) return agentsScript(ATTEMPTS)(request);
   return REPLIES[request.messages[0].text] ?? say("Tabs.");
 }
 
@@ -68,43 +88,79 @@ const tableOf = ({ cells }) => cells.map(({ mean_ms, ...row }) => row);
 
 /** Each makes one run in a folder of its own, and checks it. `command` repeats a command until one is not killed. */
 const KINDS = {
-  async turn(command, read) {
+  async turn({ command, read }) {
     expect(await command("run", "Serve.", ...AGENT)).toMatchObject({ answer: "Worked.", steps: 4, tool_calls: 3 });
     expect([read("count.txt"), read("log.txt")]).toEqual(["0 + 1\n", "ran\n"]);
   },
-  async exposed(command, read, events) {
+  async exposed({ command, read, events }) {
     expect(await command("run", "Risk.", ...AGENT)).toMatchObject({ answer: "Risked." });
     const results = (await events("result")).slice(1);
     const lines = results.map(({ error }, index) => `(${index + 1}\n)${error ? "?" : ""}`);
     expect(read("log.txt")).toMatch(new RegExp(`^${lines.join("")}$`));
   },
-  async container(command, read) {
+  async container({ command, read }) {
     expect(await command("run", "Serve.", ...AGENT, "--sandbox", "docker")).toMatchObject({ answer: "Worked." });
     expect([read("count.txt"), read("log.txt")]).toEqual(["0 + 1\n", "ran\n"]);
   },
-  async delegation(command, read) {
+  async delegation({ command, read }) {
     expect(await command("run", "Delegate.", ...AGENT, "--subagent-writes")).toMatchObject({ answer: "Delegated." });
     expect([read("count.txt"), read("log.txt")]).toEqual(["0 + 1\n", "ran\n"]);
   },
-  async debate(command) {
+  async debate({ command }) {
     const run = await command("debate", "Tabs?", "--model", "local/m", "--rounds", "2", ...LIMIT);
     expect(run).toMatchObject({ status: "completed", result: { transcript: [{ b: "Tabs." }, { b: "Tabs." }] } });
   },
-  async fleet(command) {
+  async fleet({ command }) {
     const flags = ["-f", "mock@local:42*2,mock@local:41", "--no-web", "--no-python", ...LIMIT];
     const run = await command("fleet", "Which?", ...flags);
     expect(run).toMatchObject({ status: "completed", answer: "42" });
   },
   // A mock's whole turn is local. These members call a model in ordinary activities.
-  async board(command, _read, events) {
+  async board({ command, events }) {
     const flags = ["-s", "blackboard", "-f", "local/m*2", "--max-calls", "2", "--no-web", "--no-python", ...LIMIT];
     expect(await command("fleet", "Which?", ...flags)).toMatchObject({ status: "completed", answer: "42" });
     const claims = (await events("posted")).filter(({ post }) => post.kind === "claim");
     expect(claims.map(({ agent }) => agent).sort()).toEqual(["a0", "a1"]);
   },
-  async sweep(command, _read, _events, calm) {
+  async sweep({ command, calm }) {
     const run = await command(...SWEEP);
     expect([run.status, tableOf(run)]).toEqual(["completed", tableOf(calm)]);
+  },
+  async work({ command, id, stack, server }) {
+    const git = repository(stack, {}, stack.path(id));
+    const flags = ["--gate", GATE, "--model", "local/m", "--max-wall", `${3 * LIMIT_MS}ms`];
+    const [run] = await Promise.all([command("work", "../tasks.yaml", ...flags), server.follow(id)]);
+    expect(run).toMatchObject({ status: "completed", tasks: [1, 2, 1].map((attempts) => ({ attempts })) });
+    const commits = git("rev-list", `main..${run.branch}`).split("\n");
+    expect(commits.sort()).toEqual(run.tasks.map(({ commit }) => commit).sort());
+    for (const { id: fruit, commit } of run.tasks)
+      expect(git("show", "--numstat", "--format=", commit)).toBe(`1\t0\t${fruit}.txt\n1\t0\ttests/${fruit}.sh`);
+    expectGreenCommits(stack, git, run.branch);
+    await expect.poll(() => existsSync(join(stack.home, `data/worktrees/${id}+tasks`))).toBe(false);
+    expectNoWorktree(stack, git, id);
+    expect(git("for-each-ref", "--format=%(refname:short)")).toBe(`main\n${run.branch}`);
+    expect(git("status", "--porcelain", "--ignored")).toBe("");
+    const inGit = readdirSync(stack.path(`${id}/.git`), { recursive: true });
+    expect(inGit.filter((name) => /\.lock$|^worktrees\//.test(name))).toEqual([]);
+  },
+  // Started, answered and approved over HTTP alone.
+  async served({ id, read, events, server: { api, follow } }) {
+    const task = { task: "Ask.", id, root: id, model: "local/m", approve: "ask", max_wall: `${LIMIT_MS}ms` };
+    const asked = [];
+    async function attend() {
+      for (let run = await api("/runs", task); ; run = await sleep(300).then(() => api(`/runs/${id}`))) {
+        if (!["running", "waiting"].includes(run.status)) return run;
+        for (const { call, question } of run.pending_questions)
+          await api(`/runs/${id}/answer`, { call, text: "Figs." }).then(() => asked.push(question));
+        for (const { call, digest, tool } of run.pending_approvals)
+          await api(`/runs/${id}/approve`, { call, digest }).then(() => asked.push(tool));
+      }
+    }
+    const [run] = await Promise.all([attend(), follow(id)]);
+    expect(run).toMatchObject({ status: "completed", answer: "Worked.", tool_calls: 3 });
+    expect(asked).toEqual(["Which fruit?", "replace_text", "run_shell"]);
+    expect((await events("result"))[0].text).toContain("Figs.");
+    expect([read("count.txt"), read("log.txt")]).toEqual(["0 + 1\n", "ran\n"]);
   },
 };
 
@@ -149,6 +205,9 @@ test.runIf(process.platform === "linux")(
       return sleep(100, replyTo(request));
     });
     fresh.writeFile("q.csv", "question,answer\nWhat is 1 + 1?,2\nWhat is 2 + 1?,3\n");
+    fresh.writeFile("tasks.yaml", JSON.stringify({ tasks: TASKS }));
+    const starting = startKilledServer(fresh);
+    onTestFinished(async () => void (await (await starting).stop()));
     for (const [name, every] of Object.entries(SCHEDULES)) {
       fresh.writeFile(`${name}/log.txt`, "");
       const agent = { model: "local/m", approve: "auto", maxWall: `${LIMIT_MS}ms` };
@@ -158,6 +217,7 @@ test.runIf(process.platform === "linux")(
     const calm = await fresh.json(...SWEEP, { cwd: fresh.path("timed") });
     expect(calm).toMatchObject({ status: "completed", progress: { scored: 4, errored: 0 } });
 
+    const server = await starting;
     const clients = new Set();
     const counts = Object.fromEntries(DISTURBANCES.map((name) => [name, 0]));
     const made = {};
@@ -178,6 +238,25 @@ test.runIf(process.platform === "linux")(
       }
     }
 
+    async function checkEnded({ id, status, cause, active_ms, created_at, updated_at }) {
+      const [from, to] = [created_at, updated_at].map(Date.parse);
+      // A client can store a run in a freeze, and so near its end that the rest is too short to be told from work.
+      const overlap = ([start, end]) => Math.min(to, end) - (from > start ? from + SHORTEST_GAP_MS : start);
+      const frozen = freezes.reduce((sum, span) => sum + Math.max(0, overlap(span)), 0);
+      expect(active_ms, id).toBeLessThanOrEqual(to - from - frozen);
+      const unfinished = new Set();
+      for await (const event of outlast.runs.events(id, { tree: true })) {
+        if (event.type === "started") unfinished.add(event.run);
+        // A sweep's members go dark and fail by plan, and its table has been checked.
+        const isPlanned = isSeat(event.run) && event.run.split("/").length === 3;
+        if (event.type === "halted" && (event.status === "completed" || isPlanned)) unfinished.delete(event.run);
+        // The script goes on whatever a call gave, so no answer would show an outcome that a kill had lost.
+        const isLost = id.startsWith("exposed") && event.text?.includes(OUTCOME_UNKNOWN);
+        if (event.type === "result" && !isLost) expect(event.error, `${event.run}: ${event.text}`).toBe(false);
+      }
+      expect([...unfinished], `${status}: ${cause}`).toEqual([]);
+    }
+
     async function lane(kinds) {
       for (let round = 0; !isOver || round < kinds.length; round++) {
         const kind = kinds[round % kinds.length];
@@ -193,11 +272,17 @@ test.runIf(process.platform === "linux")(
         begun.add(id);
         const command = (...args) => untilNotKilled(id, ...args, "--id", id);
         const read = (name) => fresh.readFile(`${id}/${name}`);
-        await KINDS[kind](command, read, (type) => fresh.events(id, type), calm).catch(async (error) => {
-          console.log((await fresh.cli("logs", id, "--full")).stdout);
+        const events = (type) => fresh.events(id, type);
+        const stuck = sleep(STUCK_MS, undefined, { ref: false }).then(() => expect.unreachable(`${id} is stuck.`));
+        try {
+          await Promise.race([KINDS[kind]({ id, command, read, events, calm, server, stack: fresh }), stuck]);
+          begun.delete(id);
+          // The runs under it may halt a moment after it does.
+          await vi.waitFor(async () => checkEnded(await outlast.runs.get(id)), { interval: 1000, timeout: 120_000 });
+        } catch (error) {
+          console.log(id, error, (await fresh.cli("logs", id, "--full")).stdout);
           throw error;
-        });
-        begun.delete(id);
+        }
       }
     }
 
@@ -205,7 +290,7 @@ test.runIf(process.platform === "linux")(
     let seen = "";
     async function afterProgress(disturb) {
       const progress = async () =>
-        (await outlast.runs.list({ beats: true }))
+        (await outlast.runs.list({ beats: true, limit: 40 }))
           .map((run) => [run.usage.input_tokens, run.tool_calls, run.status])
           .join();
       await expect.poll(progress, { interval: 200, timeout: 120_000 }).not.toBe(seen);
@@ -264,8 +349,10 @@ test.runIf(process.platform === "linux")(
         const gap = { freeze, outage }[name];
         if (name === "client") await killClient(event);
         else if (name === "runner") await killRunner();
+        else if (name === "server") await server.kill();
         else await afterProgress(() => (gap ? gap(lengthOf(event)) : kill(name)));
         counts[name]++;
+        if (event % 20 === 19) console.log(new Date().toISOString(), event + 1, JSON.stringify(made));
       }
     }
 
@@ -273,9 +360,13 @@ test.runIf(process.platform === "linux")(
       ["turn", "delegation", "debate"],
       engine ? ["beat", "exposed", "container", "exposed"] : ["beat", "exposed"],
       ["fleet", "sweep", "board"],
+      ["work"],
+      ["served"],
     ];
     await Promise.all([disturber(), ...lanes.map(lane)].map((work) => work.finally(() => (isOver = true))));
-    console.log({ seed: SEED, counts, made });
+    console.log({ seed: SEED, counts, made, http: server.counts });
+    if (counts.server > 0) expect(server.counts.resumed).toBeGreaterThan(0);
+    expect(await server.stop()).toMatchObject({ exitCode: 0, stderr: expect.not.stringContaining("failed:") });
 
     await outlast.service.start();
     const notesOf = (schedule) => outlast.notes.list({ schedule });
@@ -284,24 +375,7 @@ test.runIf(process.platform === "linux")(
     await expect.poll(() => outlast.runs.list({ beats: true, statuses: ["running"] })).toEqual([]);
 
     const runs = await outlast.runs.list({ beats: true });
-    for (const { id, status, cause, active_ms, created_at, updated_at } of runs) {
-      const [from, to] = [created_at, updated_at].map(Date.parse);
-      // A client can store a run in a freeze, and so near its end that the rest is too short to be told from work.
-      const overlap = ([start, end]) => Math.min(to, end) - (from > start ? from + SHORTEST_GAP_MS : start);
-      const frozen = freezes.reduce((sum, span) => sum + Math.max(0, overlap(span)), 0);
-      expect(active_ms, id).toBeLessThanOrEqual(to - from - frozen);
-      const unfinished = new Set();
-      for await (const event of outlast.runs.events(id, { tree: true })) {
-        if (event.type === "started") unfinished.add(event.run);
-        // A sweep's members go dark and fail by plan, and its table has been checked.
-        const isPlanned = isSeat(event.run) && event.run.split("/").length === 3;
-        if (event.type === "halted" && (event.status === "completed" || isPlanned)) unfinished.delete(event.run);
-        // The script goes on whatever a call gave, so no answer would show an outcome that a kill had lost.
-        const isLost = id.startsWith("exposed") && event.text?.includes(OUTCOME_UNKNOWN);
-        if (event.type === "result" && !isLost) expect(event.error, `${event.run}: ${event.text}`).toBe(false);
-      }
-      expect([...unfinished], `${status}: ${cause}`).toEqual([]);
-    }
+    for (const run of runs) await checkEnded(run);
     await expect.poll(() => notesOf()).toHaveLength(runs.filter(({ kind }) => kind === "beat").length);
     for (const name of Object.keys(SCHEDULES))
       expect(fresh.readFile(`${name}/log.txt`)).toBe("ran\n".repeat((await notesOf(name)).length));
@@ -309,6 +383,7 @@ test.runIf(process.platform === "linux")(
     const state = join(fresh.home, "state");
     const left = () => [
       ...readdirSync(state, { recursive: true }).filter((name) => name.includes("/")),
+      ...readdirSync(join(fresh.home, "data/worktrees")),
       ...readdirSync(fresh.home, { recursive: true }).filter((name) => /~\d+~/.test(name)),
     ];
     // What a client left after the last worker began waits for that worker's look, once a minute.
@@ -318,7 +393,9 @@ test.runIf(process.platform === "linux")(
     expect(sawServer, "The search for processes misses a command that is running.").toBe(true);
     await expect.poll(() => processesOf(folder)).toEqual([]);
     const inProject = readdirSync(fresh.dir, { recursive: true });
-    expect(inProject.filter((name) => !/^(q\.csv|[a-z]+(-\d+)?(\/(count|log)\.txt)?)$/.test(name))).toEqual([]);
+    expect(
+      inProject.filter((name) => !/^(q\.csv|tasks\.yaml|work-\d+\/.*|[a-z]+(-\d+)?(\/(count|log)\.txt)?)$/.test(name)),
+    ).toEqual([]);
     expect(readdirSync(env.TMPDIR)).toEqual([]);
   },
   240_000 + EVENTS * 20_000,
