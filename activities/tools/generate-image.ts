@@ -55,11 +55,13 @@ export const generateImage = defineTool({
       return roots.shown(path);
     });
     const tokens = { ...NO_TOKENS, input_tokens: usage?.input_tokens ?? 0, output_tokens: usage?.output_tokens ?? 0 };
+    const output_image_tokens = usage?.output_tokens_details?.image_tokens ?? tokens.output_tokens;
+    const cost_usd = price?.cost({ ...tokens, output_image_tokens }) ?? null;
     return {
       text: paths.length > 0 ? `Saved ${paths.join(", ")}.` : `The reply from ${endpoint.name} held no image.`,
       error: paths.length === 0,
       details: { summary: plural(paths.length, "image"), paths },
-      events: [{ type: "spent", model: endpoint.name, usage: { ...tokens, cost_usd: price?.cost(tokens) ?? null } }],
+      events: [{ type: "spent", model: endpoint.name, usage: { ...tokens, cost_usd } }],
     };
   },
 });

@@ -14,11 +14,14 @@ const ratesSchema = z.strictObject({
   cache_write_per_mtok: rate.optional(),
 });
 
+/** `output_image_tokens` are among the `output_tokens`. Some models charge more for them than for text. */
+type Billed = Tokens & { output_image_tokens?: number };
+
 export interface Price {
   source: "pinned" | "openrouter" | "bundled" | "free";
   rates: Rates;
   /** Null for a reply that came with no count of its tokens, unless the model is free. */
-  cost(tokens: Tokens): number | null;
+  cost(tokens: Billed): number | null;
 }
 
 interface ModelFacts {
@@ -116,7 +119,7 @@ function flatPrice(source: Price["source"], rates: Rates): Price {
   return makePrice(source, rates, cost);
 }
 
-function makePrice(source: Price["source"], rates: Rates, cost: (tokens: Tokens) => number): Price {
+function makePrice(source: Price["source"], rates: Rates, cost: (tokens: Billed) => number): Price {
   const isFree = Object.values(rates).every((usd) => !usd);
   return { source, rates, cost: (tokens) => (tokens.input_tokens > 0 || isFree ? cost(tokens) : null) };
 }
@@ -132,9 +135,11 @@ async function bundledFacts(model: ModelName): Promise<Bundled | undefined> {
   if (!known) return undefined;
 
   // The library knows the higher rates of long prompts, so it computes the cost.
-  const cost = ({ input_tokens, output_tokens, cached_tokens, cache_write_tokens }: Tokens): number =>
-    calcPrice({ input_tokens, output_tokens, cache_read_tokens: cached_tokens, cache_write_tokens }, id, list)
-      ?.total_price ?? 0;
+  const cost = (tokens: Billed): number => {
+    const { input_tokens, output_tokens, cached_tokens, cache_write_tokens, output_image_tokens } = tokens;
+    const usage = { input_tokens, output_tokens, cache_read_tokens: cached_tokens, cache_write_tokens };
+    return calcPrice({ ...usage, ...(output_image_tokens && { output_image_tokens }) }, id, list)?.total_price ?? 0;
+  };
   const base = (name: string): number | undefined => {
     const price = known.model_price[name];
     return typeof price === "object" ? price.base : price;

@@ -46,6 +46,9 @@ test("generate_image needs a key and an approval, saves its pictures and counts 
     { prompt: "refused" },
   ]);
   expect(run.usage.cost_usd).toBeCloseTo(0.03005, 5);
+  // This model's output costs $32 for a million tokens of image, and $10 for as many of text.
+  const twoRates = await stack.calls([draw("A hare", { model: "gpt-image-1.5" })]);
+  expect(twoRates.run.usage.cost_usd).toBeCloseTo(0.03205, 5);
 
   const { call } = await overStdio(stack, "--tools", "images,notebooks", "--write");
   const { text } = await call("generate_image", { prompt: "An owl" });
