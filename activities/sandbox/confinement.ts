@@ -1,6 +1,7 @@
 import { existsSync, mkdirSync, readdirSync, writeFileSync } from "node:fs";
 import { delimiter, isAbsolute, join } from "node:path";
 import { isWithin, isWithinAny, type Variables } from "#engine";
+import { findCheckoutTop } from "../../lib/system/git.js";
 import { privateFolder } from "../../lib/system/home.js";
 import { packagePath } from "../../lib/system/installation.js";
 import { scratchFolder } from "../../lib/system/leftovers.js";
@@ -22,6 +23,11 @@ import { type Toolchains, toolchainsOf } from "./toolchains.js";
 
 /** How deep to search a fleet's starting folder for secrets. It may be the whole home folder. */
 const SHALLOW_DEPTH = 2;
+/** Where the system keeps its programs and libraries. A fleet that starts in one, or above one, has no project. */
+const SYSTEM_FOLDERS = [
+  "/bin /sbin /lib /lib64 /etc /dev /proc /sys /nix /usr/bin /usr/sbin /usr/lib /usr/lib64 /usr/share",
+  "/usr/local/bin /usr/local/lib /opt/homebrew /System /Library",
+].flatMap((line) => line.split(" "));
 const BUNDLED_SKILLS = packagePath("skills");
 
 type Access = Required<Pick<Confinement, "writable" | "readOnly" | "hidden" | "mounts" | "refs">>;
@@ -120,11 +126,12 @@ export async function scratchConfinement(context: ToolContext): Promise<Confinem
   const secrets = isWithinAny(closed, cwd)
     ? []
     : await Promise.all([secretsIn(cwd, context, SHALLOW_DEPTH), neighboursSecrets(cwd, context)]);
+  const project = await closedProject(closed, writable, context);
   const confinement: Confinement = {
     writable,
-    closed,
-    readable,
-    hidden: hiddenWith([...secrets.flat(), ...hidden], context),
+    closed: [...closed, ...project.closed],
+    readable: [...readable, ...project.readable],
+    hidden: hiddenWith([...secrets.flat(), ...hidden, ...project.hidden], context),
     readOnly: [],
     absent: [],
     hosts: [],
@@ -132,6 +139,25 @@ export async function scratchConfinement(context: ToolContext): Promise<Confinem
     temp: tempOf(scratch, [], context),
   };
   return withoutServices(confinement, context);
+}
+
+/**
+ * A fleet's members fetch any address unasked, so they must not read the project that it was started in, wherever that
+ * is. A Python that is installed there stays open.
+ */
+async function closedProject(
+  closed: string[],
+  writable: string[],
+  { run, env }: ToolContext,
+): Promise<Toolchains & { closed: string[] }> {
+  const cwd = resolveLinks(run.spec.cwd);
+  const isSystem = (path: string): boolean =>
+    SYSTEM_FOLDERS.some((folder) => isWithin(folder, path) || isWithin(path, folder));
+  const project = [findCheckoutTop(cwd), cwd].find((path) => path && !isSystem(path));
+  if (!project || run.spec.read_outside || isWithinAny(closed, cwd)) return { closed: [], readable: [], hidden: [] };
+  const { readable, hidden } = await toolchainsOf(project, env, writable);
+  const isOwn = (path: string): boolean => isWithin(project, path) && !isWithinAny(closed, path);
+  return { closed: [project], readable: readable.filter(isOwn), hidden };
 }
 
 function withoutServices(confinement: Confinement, { run }: ToolContext): Confinement {

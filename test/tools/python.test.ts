@@ -66,6 +66,18 @@ os.system("cat ${stack.path(".env")}; touch ${stack.path("made")}")`;
     expect(notices).toEqual([]);
   });
 
+  test.skipIf(NO_SANDBOX)("a fleet's cannot read its project, except a Python installed there", async ({ stack }) => {
+    stack.writeFile("plans.md", "hunter4");
+    execFileSync("python3", ["-m", "venv", "--without-pip", stack.path(".venv")]);
+    stack.env.PATH = `${stack.path(".venv/bin")}:${stack.env.PATH}`;
+    const code = `import os, sys; print(sys.prefix); os.system("cat ${stack.path("plans.md")}")`;
+    const { sent, followUp } = await fleetRuns(stack, code);
+    for (const text of [sent, followUp]) {
+      expect(text).toContain(stack.path(".venv"));
+      expect(text).not.toContain("hunter4");
+    }
+  });
+
   test("where no sandbox works, a fleet's is off, with one notice", async ({ stack }) => {
     withoutSandbox(stack);
     const { notices, sent, followUp } = await fleetRuns(stack, "print(6 * 7)");
