@@ -6,6 +6,7 @@ import { expect, test } from "vitest";
 const PAGES = [
   "README.md",
   "CONTRIBUTING.md",
+  "CHANGELOG.md",
   ...readdirSync("docs").flatMap((name) => (name.endsWith(".md") ? `docs/${name}` : [])),
 ];
 const prose = (page) => readFileSync(page, "utf8").replace(/^```[\s\S]*?^```/gm, "");
