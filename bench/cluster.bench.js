@@ -1,4 +1,5 @@
 // Fleets on PostgreSQL, behind a proxy that delays and counts round trips. BENCH_STATEMENTS=1 lists what they were for.
+// Needs PostgreSQL's programs. The four fleets can keep two cores busy, which hides some of the delay.
 import assert from "node:assert/strict";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";

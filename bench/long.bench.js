@@ -1,5 +1,8 @@
 // Long turns of reads, beside LangGraph.js and DBOS, which needs PostgreSQL's programs.
 // BENCH_SCALE=0.02 tries the suite in a minute, with figures that mean little.
+// Outlast's bytes are its store, Temporal's file and both write-ahead logs, without the fixed reserve for a full disk.
+// LangGraph uses its delta channel and SQLite, and waits for each checkpoint. Unlike Outlast, it does not sync its
+// commits. DBOS has a step for each model call and read, and its bytes are its tables, without PostgreSQL's log.
 import assert from "node:assert/strict";
 import { hash } from "node:crypto";
 import { cpSync, writeFileSync } from "node:fs";

@@ -1,3 +1,5 @@
+// The MCP server over stdio: its start, and direct calls of its tools in a project of one file.
+
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";

@@ -1,4 +1,5 @@
 // The time from the end of a reply to the next request, with a model that takes 300 ms, in a real repository.
+// Needs Linux.
 import assert from "node:assert/strict";
 import { cpSync, existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";

@@ -1,4 +1,6 @@
 // Five-member votes on recorded answers. BENCH_SCALE=0.3 takes under a minute, and leaves out the check of the statistics.
+// Needs Linux. Its peer is a bare Temporal workflow of one activity, on the same server. The check compares five noisy
+// members' accuracy with the binomial value.
 import assert from "node:assert";
 import { hash } from "node:crypto";
 import { writeFileSync } from "node:fs";

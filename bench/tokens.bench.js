@@ -1,4 +1,7 @@
 // What a model is sent for one fix of a real bug: semver 6.1.1 throws on a bad version, where 6.1.2 gives false.
+// The fix is a failing test run, a search, a read of 1,544 lines, two edits and a passing run. Each agent gets the
+// shortest replies that its tools allow, on Chat Completions. Characters are those of the tools and messages as JSON.
+// TOKENS_SAVE=FOLDER keeps each last request.
 import assert from "node:assert/strict";
 import { cpSync, existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";

@@ -1,3 +1,6 @@
+// Whole commands, recovery from a kill, and many runs at once, beside two empty activities on a stock Temporal server.
+// Outlast's times are medians of 3 to 9, and the stock server's is the mean of 50 steps.
+
 import assert from "node:assert/strict";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";

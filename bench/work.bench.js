@@ -1,4 +1,7 @@
 // What `outlast work` costs beyond its model's and its gate's time. BENCH_SCALE=0.2 tries one wave of tasks.
+// The tasks are independent, and their ten model calls include three edits and a command. The ideal time has no gate
+// wait for another. But gates run one at a time and a task keeps its slot until it lands, so with no overhead at all
+// the run would take 61 s, not the ideal 55. The rest is mostly git, starting sandboxes and a busy worker thread.
 import assert from "node:assert/strict";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";

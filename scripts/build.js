@@ -1,4 +1,5 @@
 // Compiles the source, then does ahead of time what would slow every start: the bundles and the command index.
+// Each program is joined into a few files, because finding modules would be over half of a command's start-up.
 import { rm, writeFile } from "node:fs/promises";
 import { fileURLToPath } from "node:url";
 import { Plugin, settings } from "@oclif/core";

@@ -1,4 +1,6 @@
 // Signs a set-up's requests to private registries, outside the sandbox, so that no code in it ever holds a login.
+// It ends the TLS connection, with a certificate made for that one command. From a signed reply it removes cookies and,
+// if the reply is text, the login.
 
 import { once } from "node:events";
 import { rmSync, writeFileSync } from "node:fs";

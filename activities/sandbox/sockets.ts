@@ -1,5 +1,9 @@
 // A Unix socket with a path can be reached from any network, even on a read-only mount. So the sandbox covers each one
 // that was bound outside the run's network, which it learns from the kernel's tables.
+// A socket is missed if it is not where the tables say: it was bound in a container, or by a relative name from a
+// folder that its server has left, or it was moved. It is still found if it is mounted singly, or lies in a searched
+// folder of a root when a command starts. One in a network whose processes are out of sight is found only if it is
+// mounted singly.
 
 import {
   constants,

@@ -68,6 +68,7 @@ export class Journal {
     return rows.map(eventOf) as unknown as Array<Journaled<T>>;
   }
 
+  /** A setup can hold thousands of questions, and a run's state is rewritten often, so it stays in its event. */
   async setupOf<Kind extends RunKind>({ id }: { id: string; kind: Kind }): Promise<SetupOf<Kind>> {
     return (await this.find(id, "started"))?.setup as SetupOf<Kind>;
   }

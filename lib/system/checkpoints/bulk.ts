@@ -1,4 +1,6 @@
 // Storing many files at once, which git does faster.
+// The first pack is copied from the repository's objects, since a link would not survive a command that overwrites
+// them. The user's index describes files as filters left them, so each file is still hashed once.
 import { existsSync, linkSync, renameSync, statSync } from "node:fs";
 import type { Variables } from "#engine";
 import { findCheckoutTop, line, nameList, namesIn } from "../git.js";

@@ -1,4 +1,6 @@
 // Evaluates a formula, in LaTeX or as typed. What it does not know, or could read in two ways, is `Unreadable`.
+// It runs in the workflow, so its work is bounded. Compute Engine, the library for this, takes `east` for `seat` and
+// 10⁻¹¹ for its negative, and can hang.
 import { decimal, ratio, Unreadable } from "./ratio.js";
 import { exactly, MINUS_ONE, over, plus, power, root, roughly, type Scalar, times } from "./scalar.js";
 

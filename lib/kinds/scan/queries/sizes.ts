@@ -1,4 +1,5 @@
 // How long each change would be in a reviewer's task, from git's objects and with no checkout.
+// One file of each extension is opened to tell text from binary. The team's rules and commit messages are not counted.
 import { basename, extname, join } from "node:path";
 import { groupBy } from "#engine";
 import { type Git, line } from "../../../system/git.js";
