@@ -79,17 +79,17 @@ export class Approver {
 
   private askApproval(id: string, pending: PendingApproval): Withdraw {
     const { runs } = this.outlast;
-    const { call } = pending;
-    if (this.approveAll && !needsOwnAnswer(pending)) this.send(runs.approve(id, { call }));
+    const { call, digest } = pending;
+    if (this.approveAll && !needsOwnAnswer(pending)) this.send(runs.approve(id, { call, digest }));
     else if (!canPrompt() && this.unattended === "refuse")
-      this.send(runs.deny(id, { call, note: whyUnanswered(pending), unattended: true }));
+      this.send(runs.deny(id, { call, digest, note: whyUnanswered(pending), unattended: true }));
     else
       return this.ask(id, pending, QUESTION, (line) => {
         // Only the bare word approves: "a bad idea" and "yes, but not that file" are reasons.
         const word = /^(\w+)[\s,:.]*$/.exec(line)?.[1] ?? "";
         this.approveAll = /^(a|all)$/i.test(word);
-        if (this.approveAll || /^(y|yes)$/i.test(word)) this.send(runs.approve(id, { call }));
-        else this.send(runs.deny(id, { call, note: /^(n|no)$/i.test(word) ? undefined : line }));
+        if (this.approveAll || /^(y|yes)$/i.test(word)) this.send(runs.approve(id, { call, digest }));
+        else this.send(runs.deny(id, { call, digest, note: /^(n|no)$/i.test(word) ? undefined : line }));
       });
     return undefined;
   }

@@ -1,6 +1,7 @@
 import { spawn } from "node:child_process";
 import { existsSync } from "node:fs";
-import { causeText, isRoot, oneLine, openQuestion, printable, type Run, rootOf, viewOf } from "#engine";
+import { causeText, isRoot, oneLine, openQuestion, printable, type Run, rootOf } from "#engine";
+import { viewWithWholePreviews } from "../../lib/store/previews.js";
 import type { Store } from "../../lib/store/store.js";
 import { readEnvironment } from "../../lib/system/handover.js";
 import { linkToRun } from "../../lib/system/server-files.js";
@@ -22,6 +23,7 @@ export async function notify(store: Store, run: Run, { input, subject }: Notific
   const isTask = run.id === `${rootOf(run.id)}/${run.spec.task}`;
   const isStuck = run.status === "failed" || (run.status === "paused" && run.why?.code !== "user");
   if (!run.spec.notify || !(isRoot(run.id) || run.status === "waiting" || (isTask && isStuck))) return;
+  const data = input ?? { ...(await viewWithWholePreviews(store, run, [])), ...subject };
   const { added } = await store.journal.append(run.id, { type: "notified", change: run.status_changes });
   if (added.length === 0) return;
 
@@ -48,7 +50,6 @@ export async function notify(store: Store, run: Run, { input, subject }: Notific
   };
   child.on("error", (error) => warn(`could not start: ${error.message}`));
   child.on("exit", (code, signal) => code !== 0 && warn(`ended with ${signal ?? `status ${code}`}`));
-  const data = input ?? { ...viewOf(run, [], Date.now()), ...subject };
   const text = typeof data === "string" ? data : JSON.stringify({ ...data, link });
   // A command need not read its input.
   child.stdin.on("error", () => undefined).end(`${text}\n`);

@@ -1,4 +1,14 @@
-import { clip, EFFECTS, type Fields, MADE_UP, needsOwnAnswer, oneLine, ToolError, UNCONFINED } from "#engine";
+import {
+  type ApprovalRequest,
+  clip,
+  EFFECTS,
+  type Fields,
+  MADE_UP,
+  needsOwnAnswer,
+  oneLine,
+  ToolError,
+  UNCONFINED,
+} from "#engine";
 import { hashOf } from "../../lib/store/blobs.js";
 import type { Attempt } from "../runtime/attempt.js";
 import { runSandboxProblem } from "../sandbox/probe.js";
@@ -45,7 +55,7 @@ export async function approvalOf(
     throw new ToolError(`Refused: ${reason}${madeUp ? `\n${madeUp.why}` : ""}`);
   }
 
-  const { preview, blob } = await storedPreview(attempt, whole, MAX_PREVIEW_CHARACTERS);
+  const request = await requestFor(attempt, { call, tool: tool.name, args, preview: whole, digest });
   // Any change of status since the attempt began means that this question may have been answered meanwhile.
   const { added } = await store.journal.decide(run.id, (now) =>
     // Fetches run side by side, and one must not replace the question of another.
@@ -54,20 +64,19 @@ export async function approvalOf(
     now.stopping ||
     now.status_changes !== run.status_changes
       ? []
-      : [{ type: "approval_requested", call, tool: tool.name, args, preview, blob, digest }],
+      : [{ type: "approval_requested", ...request }],
   );
-  if (added.length > 0) await runHooks(context, "approval", () => [{ call, tool: tool.name, args, preview }]);
+  if (added.length > 0) await runHooks(context, "approval", () => [{ call, tool: tool.name, args, preview: whole }]);
   return "waiting";
 }
 
-/** A preview that is short enough for the run's state, and the whole for a screen that has room. */
-export async function storedPreview(
-  { store, run }: Attempt,
-  whole: string,
-  limit: number,
-): Promise<{ preview: string; blob?: string }> {
-  const preview = clip(whole, limit);
-  return { preview, blob: preview === whole ? undefined : await store.blobs.put(run.id, whole) };
+/** The request as it is journaled: its preview is short enough for the run's state, and a blob has the whole. */
+export async function requestFor({ store, run }: Attempt, whole: ApprovalRequest): Promise<ApprovalRequest> {
+  const preview = clip(whole.preview, MAX_PREVIEW_CHARACTERS);
+  const blob = preview === whole.preview ? undefined : await store.blobs.put(run.id, whole.preview);
+  const earlier = await store.journal.all(run.id, "approval_requested");
+  const changed = earlier.some(({ call, digest }) => call === whole.call && digest !== whole.digest) || undefined;
+  return { ...whole, preview, blob, changed };
 }
 
 /** Records a call that nobody was there to approve. A read does not count: the task may well be done without it. */

@@ -63,11 +63,11 @@ export class Permissions {
     // A closed editor has refused nothing: the run waits for it, or for `outlast approve`.
     if (withdrawn.aborted || gone.aborted) return;
     if (answer.choice === undefined) return this.listener.cancel();
-    if (!(await runs.get(run.id)).pending_approvals.some((now) => approvalKey(now) === approvalKey(pending))) return;
 
     const approved = answer.choice === "allow_once" || answer.choice === "allow_always";
     await runs[approved ? "approve" : "deny"](run.id, {
       call: pending.call,
+      digest: pending.digest,
       note: answer.note,
       unattended: answer.note !== undefined,
     });

@@ -3,7 +3,7 @@ import type { PlanEntry, SessionUpdate, ToolCall, ToolCallContent, ToolKind } fr
 import type { Bookkeeping, CallPart, KindEvent, Plan } from "#engine";
 import { callId, callsOf, fence, isRoot, printable, textOf } from "#engine";
 import type { PendingApproval, RunEvent, RunView } from "../../lib/client/index.js";
-import { previewOf, questionText } from "../render/approval.js";
+import { questionText } from "../render/approval.js";
 import { EventLines } from "../render/events.js";
 import { callLabel, plain } from "../render/text.js";
 
@@ -91,7 +91,7 @@ export class Updates {
     const { call, tool, args, preview } = pending;
     const described = this.describe(`${top.id}/${call}`, { name: tool, args });
     const diffs = described.kind === "edit" ? this.diffs(args.path, preview) : [];
-    return { ...described, content: diffs.length > 0 ? diffs : [asText(previewOf(pending))] };
+    return { ...described, content: diffs.length > 0 ? diffs : [asText(preview)] };
   }
 
   private finish(text: string): SessionUpdate[] {

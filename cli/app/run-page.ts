@@ -183,9 +183,9 @@ export class RunPage implements Page {
   }
 
   /** What is in the box goes along as a note. */
-  private async decide({ call }: PendingApproval, isApproved: boolean): Promise<void> {
+  private async decide({ call, digest }: PendingApproval, isApproved: boolean): Promise<void> {
     const id = String(this.shown?.screen.follower.latest.run.id);
-    await this.app.outlast.runs[isApproved ? "approve" : "deny"](id, { call, note: this.box.text.trim() });
+    await this.app.outlast.runs[isApproved ? "approve" : "deny"](id, { call, digest, note: this.box.text.trim() });
     this.box.set("");
   }
 

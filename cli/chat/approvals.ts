@@ -114,7 +114,11 @@ export class Approvals {
       const { runs } = chat.outlast;
       await this.send(
         question,
-        runs[choice === "no" ? "deny" : "approve"](question.top, { call: question.call, note }),
+        runs[choice === "no" ? "deny" : "approve"](question.top, {
+          call: question.call,
+          digest: question.digest,
+          note,
+        }),
       );
       // A sub-agent's calls are not in the transcript, so nothing else would say what became of this one.
       if (!isRoot(question.run)) {

@@ -9,10 +9,17 @@ export default class Approve extends OutlastCommand {
   static override args = { run: runArg, call: callArg };
   static override flags = {
     note: Flags.string({ description: "Something for the model to read with the result.", helpValue: "TEXT" }),
+    digest: Flags.string({
+      description: "Of the preview that you read, as `show` gives it. Needed once a call's preview has changed.",
+      helpValue: "HASH",
+    }),
   };
 
   async run(): Promise<RunView> {
     const { args, flags } = await this.parse(Approve);
-    return this.output(await this.outlast.runs.approve(args.run, { call: args.call, note: flags.note }), runLine);
+    return this.output(
+      await this.outlast.runs.approve(args.run, { call: args.call, note: flags.note, digest: flags.digest }),
+      runLine,
+    );
   }
 }

@@ -17,7 +17,13 @@ export const runSchema = z.looseObject({
   cause: z.string().nullable(),
   usage: z.looseObject({ cost_usd: z.number().nullable() }),
   pending_approvals: z.array(
-    z.looseObject({ call: z.string(), tool: z.string(), preview: z.string(), digest: z.string() }),
+    z.looseObject({
+      call: z.string(),
+      tool: z.string(),
+      preview: z.string(),
+      digest: z.string(),
+      changed: z.boolean().optional(),
+    }),
   ),
   pending_questions: z.array(z.looseObject({ call: z.string(), question: z.string(), options: z.array(z.string()) })),
 });

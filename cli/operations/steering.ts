@@ -70,7 +70,9 @@ function deciding(verb: "approve" | "deny", description: string): Operation {
       id: runId,
       call,
       text: z.string().optional().describe("A note for the agent"),
-      digest: nonEmpty.optional().describe("Of the preview that was shown. If that has changed, nothing is answered"),
+      digest: nonEmpty
+        .optional()
+        .describe("Of the preview that was shown. A call marked changed is approved only with it"),
     }),
     output: runSchema,
     right: "command",
@@ -84,7 +86,7 @@ function deciding(verb: "approve" | "deny", description: string): Operation {
       await scope.steerable(asked.run);
       if (verb === "approve" && needsOwnAnswer(asked))
         throw new ForbiddenError(`Only a person can allow this ${asked.tool}, with \`outlast approve ${id}\`.`);
-      return runs[verb](id, { call, note, digest: asked.digest });
+      return runs[verb](id, { call, note, digest: digest ?? (asked.changed ? undefined : asked.digest) });
     },
   });
 }

@@ -11,21 +11,14 @@ export function pendingOf(run: RunView): Pending[] {
 
 /** A call whose preview has changed is a new question. */
 export function approvalKey(pending: Pending): string {
-  return "preview" in pending ? `${pending.call}\n${pending.preview}` : pending.call;
-}
-
-/** A preview is clipped, and what is cut from a command could be the part that matters. */
-export function previewOf({ args: { command }, preview }: PendingApproval): string {
-  return typeof command === "string" && !preview.includes(command) && command.length > preview.length
-    ? command
-    : preview;
+  return "preview" in pending ? `${pending.call}\n${pending.digest}` : pending.call;
 }
 
 /** The heading and the body of an approval or a question, for the scrollback. */
 export function pendingBlock(pending: Pending, paint: Paint): string {
   const [heading, body] =
     "tool" in pending
-      ? [approvalHeading(pending), colouredDiff(previewOf(pending), paint).trimEnd()]
+      ? [approvalHeading(pending), colouredDiff(pending.preview, paint).trimEnd()]
       : ["The agent asks", printable(questionText(pending))];
   return `${paint("yellow", `? ${heading}`)} ${paint("dim", `(call ${pending.call})`)}\n${indent(body, "    ")}`;
 }
@@ -39,7 +32,10 @@ export function approvalHeading({ tool, args: { tasks } }: Pick<PendingApproval,
 export function pendingHint(run: string, pending: Pending): string {
   const command = (verb: string): string => `outlast ${verb} ${run} ${pending.call}`;
   if (!("tool" in pending)) return `Answer with \`${command("answer")} TEXT\`.`;
-  return `Answer with \`${command("approve")}\` or \`${command("deny")}\`.`;
+  const [note, digest] = pending.changed
+    ? ["This preview replaces an earlier one. ", ` --digest ${pending.digest}`]
+    : ["", ""];
+  return `${note}Answer with \`${command("approve")}${digest}\` or \`${command("deny")}\`.`;
 }
 
 /** Text that is not a unified diff is only made printable. */

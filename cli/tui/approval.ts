@@ -1,5 +1,5 @@
 import { isRoot } from "#engine";
-import { type Pending, previewOf, questionText } from "../render/approval.js";
+import { type Pending, questionText } from "../render/approval.js";
 import { callLabel, type Paint } from "../render/text.js";
 import type { Block } from "./blocks.js";
 import { diffLines, isDiff } from "./diff.js";
@@ -7,7 +7,7 @@ import { hang, safe, wrap } from "./text.js";
 
 /** The question, diff or command that a waiting call asks about, and the sub-agent that asks, if one does. */
 export function previewBlock(pending: Pending): Block {
-  const text = "tool" in pending ? previewOf(pending) : questionText(pending);
+  const text = "tool" in pending ? pending.preview : questionText(pending);
   const { run } = pending;
   const path = "tool" in pending && isDiff(text) ? String(pending.args.path ?? "") : undefined;
   return {

@@ -7,7 +7,6 @@ import {
   type Pending,
   pendingHint,
   pendingOf,
-  previewOf,
   questionText,
 } from "../render/approval.js";
 import { indent } from "../render/text.js";
@@ -45,7 +44,7 @@ export function pendingText(run: string, pending: Pending): string {
   const hint = hintFor(run, pending);
   if (!("tool" in pending)) return `${questionText(pending)}\n${hint}`;
   if (pending.tool !== ACCEPT_TEST_CHANGES)
-    return `${approvalHeading(pending)}:\n${previewOf(pending).trimEnd()}\n${hint}`;
+    return `${approvalHeading(pending)}:\n${pending.preview.trimEnd()}\n${hint}`;
   const [finding] = pending.preview.split("\n\n", 1);
   return `${finding}\nSee its change with \`outlast diff ${pending.run}\`.\n${hint}`;
 }
@@ -72,9 +71,7 @@ export function requestLines(pending: Pending, layout: Layout): string[] {
     return [heading, ...lines.map((line) => (/^ {2}\S/.test(line) ? paint("bold", line) : line))];
   }
   const isHeld = pending.tool === ACCEPT_TEST_CHANGES;
-  const [finding = "", ...rest] = isHeld
-    ? pending.preview.split("\n\n")
-    : [`${requestOf(pending)}:`, previewOf(pending)];
+  const [finding = "", ...rest] = isHeld ? pending.preview.split("\n\n") : [`${requestOf(pending)}:`, pending.preview];
   // A diff or a command is left as it is, since its line breaks matter.
   const exact = indent(colouredDiff(rest.join("\n\n").trimEnd(), paint), "    ");
   return [heading, ...paragraphs(finding, layout, "  "), ...(exact ? [exact] : [])];

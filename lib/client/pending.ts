@@ -43,6 +43,13 @@ export function previewChanged(): OutlastError {
   return new OutlastError("The call has changed since that preview, so nothing was answered. Read the new one.");
 }
 
+/** Nothing says which of the call's previews the person saw. */
+export function digestNeeded(run: string, { call }: PendingApproval): OutlastError {
+  return new OutlastError(
+    `The preview of call ${call} has changed, so nothing was approved. Read it with \`outlast show ${run}\`, and give its digest.`,
+  );
+}
+
 /** Says how the call that was meant was answered, if it was. */
 async function earlierAnswer(
   store: Store,

@@ -13,9 +13,9 @@ import {
   plainOutput,
   rootOf,
   UsageError,
-  viewOf,
 } from "#engine";
 import { newRunFolder } from "../kinds/fleet/client/export.js";
+import { viewWithWholePreviews } from "../store/previews.js";
 import type { StoredRuns } from "../store/runs.js";
 import { bytesIn, deleteTree } from "../store/space.js";
 import { freeFiles, pruneAll } from "../system/checkpoints/free.js";
@@ -69,9 +69,10 @@ export class Records {
 
   /** The runs under this one, at any depth, oldest first. */
   async children(id: string): Promise<RunView[]> {
-    const below = await (await this.session.store()).runs.below(id);
+    const store = await this.session.store();
+    const below = await store.runs.below(id);
     const descendantsOf = ({ id }: Run): Run[] => below.filter((other) => other.id.startsWith(`${id}/`));
-    return below.map((run) => viewOf(run, descendantsOf(run), Date.now()));
+    return Promise.all(below.map((run) => viewWithWholePreviews(store, run, descendantsOf(run))));
   }
 
   /** The command whose `key` a `call_started` event holds. Undefined once its run has ended. */

@@ -1,4 +1,5 @@
-import { ACTIVE, NotFoundError, type Run, type RunView, rootOf, UsageError, viewOf } from "#engine";
+import { ACTIVE, NotFoundError, type Run, type RunView, rootOf, UsageError } from "#engine";
+import { viewWithWholePreviews } from "../store/previews.js";
 import type { Store } from "../store/store.js";
 import { faultsView } from "./faults.js";
 import { clientOf } from "./kinds.js";
@@ -55,7 +56,7 @@ export function isNewest(name: string): boolean {
 export async function view(store: Store, run: Run): Promise<RunView> {
   const below = run.waiting_below > 0 || run.outages_below ? await store.runs.below(run.id, ACTIVE) : [];
   return {
-    ...viewOf(run, below, Date.now()),
+    ...(await viewWithWholePreviews(store, run, below)),
     ...(await replayView(store, run)),
     ...(await faultsView(store, run)),
     ...(await clientOf(run).view?.(store, run)),

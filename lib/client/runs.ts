@@ -17,7 +17,7 @@ import { type DelegateOptions, delegate } from "./delegate.js";
 import { type FollowOptions, follow, type Update } from "./follow.js";
 import type { EventsFor, ResumeOptions, Steering } from "./kind.js";
 import { clientOf } from "./kinds.js";
-import { answeredAlready, choosePending, type Meant, previewChanged } from "./pending.js";
+import { answeredAlready, choosePending, digestNeeded, type Meant, previewChanged } from "./pending.js";
 import { resolveRun, view } from "./resolve.js";
 import { passedDown, planResume } from "./resume.js";
 import type { Session } from "./session.js";
@@ -28,7 +28,7 @@ export interface ApprovalOptions {
   call?: string;
   /** For the model to read with the result or the refusal. */
   note?: string;
-  /** Of the pending approval that was shown. If its preview has changed since, the answer is refused. */
+  /** Of the pending approval that was shown. If its preview has changed since, the answer is refused. Needed to approve one that is marked `changed`. */
   digest?: string;
 }
 
@@ -221,11 +221,12 @@ export class Runs {
   ): Promise<RunView> {
     const top = await resolveRun(this.session, name);
     const chosen = await this.pendingApproval(top.id, meant);
+    if (approved && chosen.changed && meant.digest === undefined) throw digestNeeded(top.id, chosen);
     await this.change(chosen.run, ({ id, approval }) => {
       if (!approval || `${id}/${approval.call}` !== `${top.id}/${chosen.call}`) throw answeredAlready(chosen);
       // What was shown must be what is still being asked.
-      const { digest, preview } = approval;
-      if (digest !== chosen.digest || preview !== chosen.preview) throw previewChanged();
+      const { digest } = approval;
+      if (digest !== chosen.digest) throw previewChanged();
       return [{ type: "approval_decided", call: approval.call, digest, approved, note: note || undefined, unattended }];
     });
     return this.get(top.id);

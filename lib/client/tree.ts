@@ -1,6 +1,7 @@
 import type { CallPart, Fields, OutageView, Run, RunEvent, RunView } from "#engine";
-import { ancestorsOf, callId, callsOf, isActive, OPEN, openQuestion, viewOf } from "#engine";
+import { ancestorsOf, callId, callsOf, isActive, OPEN, openQuestion } from "#engine";
 import { absentHost } from "../store/cluster.js";
+import { viewWithWholePreviews } from "../store/previews.js";
 import type { Store } from "../store/store.js";
 import { faultsView } from "./faults.js";
 import { clientOf } from "./kinds.js";
@@ -38,7 +39,7 @@ export async function treeOf(store: Store, top: Run, { brief = false } = {}): Pr
       children.push(await build(child, descendants));
     }
     const shown = {
-      ...viewOf(run, below, now),
+      ...(await viewWithWholePreviews(store, run, below, now)),
       ...(await replayView(store, run)),
       ...(await faultsView(store, run)),
       ...(await clientOf(run).view?.(store, run)),

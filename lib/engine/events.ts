@@ -46,10 +46,12 @@ export interface ApprovalRequest {
   tool: string;
   args: Fields;
   preview: string;
-  /** Has the whole of a preview that was clipped. */
+  /** Has the whole of a preview that is clipped in the journal. A run's view has the whole in `preview`. */
   blob?: string;
   /** A hash of the whole preview: an approval covers what was shown and nothing else. */
   digest: string;
+  /** The call was asked about before, with another preview. An approval must then give the `digest`. */
+  changed?: true;
 }
 
 /** A run's journal up to and including one event. */

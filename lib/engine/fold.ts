@@ -157,8 +157,8 @@ function changes(run: RunState, event: Journaled): Partial<RunState> & Pick<Halt
         outage: { cause: event.cause, since: run.outage?.since ?? event.at, retry_at: event.at + event.delay_ms },
       };
     case "approval_requested": {
-      const { call, tool, args, preview, blob, digest } = event;
-      return { approval: { call, tool, args, preview, blob, digest } };
+      const { call, tool, args, preview, blob, digest, changed } = event;
+      return { approval: { call, tool, args, preview, blob, digest, changed } };
     }
     case "approval_decided":
       return { approval: null };

@@ -33,6 +33,8 @@ test("the inbox has a whole preview, a sub-agent that outlives its turn, and a f
     const [approval, halt] = (await api("screens/inbox")).needs;
     expect(approval.preview).toContain(text.replace(/^(?=.)/gm, "+"));
 
+    expect((await api("inbox"))[0].pending_approvals[0].preview).toBe(approval.preview);
+
     await api(`runs/${approval.run}/approve`, { call: approval.call, digest: approval.digest });
     await api("inbox/clear", { keys: [halt.key] });
     await stack.reaches(`${parent.id}/1`, "completed");

@@ -61,6 +61,18 @@ test("of two answers at once one stands, after the server has restarted the serv
   await expect.poll(() => live.events.map(({ data }) => JSON.parse(data))).toEqual(await stack.events(id));
 });
 
+test("an approval with no digest does not cover a preview that has changed", async ({ served: { server, stack } }) => {
+  stack.writeFile("a.txt", "one\n");
+  const edit = tool("replace_text", { path: "a.txt", edits: [{ oldText: "one", newText: "two" }] });
+  const { id } = (await stack.calls([edit], { approve: "ask" })).run;
+  const approve = async (body) => (await server.api(`/runs/${id}/approve`, body)).status;
+  stack.writeFile("a.txt", "zero\none\n");
+  expect(await approve({ call: "1.1" })).toBe(200);
+  const [{ digest }] = (await stack.outlast.runs.wait(id)).pending_approvals;
+  expect([await approve({ call: "1.1" }), await approve({ digest })]).toEqual([409, 200]);
+  await stack.reaches(id, "completed");
+});
+
 test("a run starts only inside the roots", async ({ served: { server, stack } }) => {
   const model = stack.script([{ text: "Done." }]);
   for (const root of [stack.outside, ".."]) {

@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { expect } from "vitest";
+import { expect, vi } from "vitest";
 import { test, tool } from "../support/pooled-stack.js";
 import { NO_TMUX, terminal } from "../support/terminal.js";
 
@@ -47,12 +47,37 @@ test("an approval covers the diff that was shown, so a file that changed meanwhi
   stack.writeFile("a.txt", "one\n");
   const { runs } = stack.outlast;
   const { id } = await runs.start("Go", { model: turnOf(stack, edit) });
-  await runs.wait(id);
+  const [{ digest }] = (await runs.wait(id)).pending_approvals;
   stack.writeFile("a.txt", "zero\none\n");
   await runs.approve(id);
 
-  expect((await runs.wait(id)).pending_approvals[0].preview).toContain("zero");
+  expect((await runs.wait(id)).pending_approvals).toMatchObject([
+    { preview: expect.stringContaining("zero"), changed: true },
+  ]);
+  // As from someone who listed the first preview.
+  await expect(runs.approve(id, { digest })).rejects.toThrow("answered already");
+  expect(await stack.cli("approve", id, "1.1")).toMatchObject({
+    exitCode: 1,
+    stderr: expect.stringContaining("has changed, so nothing was approved"),
+  });
   expect(stack.readFile("a.txt")).toBe("zero\none\n");
+
+  const [, advised] = /`outlast (approve [^`]+)`/.exec((await stack.cli("show", id)).stdout);
+  await stack.cli(...advised.split(" "));
+  await stack.reaches(id, "completed");
+  expect(stack.readFile("a.txt")).toBe("zero\ntwo\n");
+});
+
+test("a long preview is shown whole, though the journal holds it clipped", async ({ stack }) => {
+  const text = Array.from({ length: 500 }, (_, n) => `Line ${n}.\n`).join("");
+  const notify = "cat > notified.tmp && mv notified.tmp notified.json";
+  const { run } = await stack.calls([tool("create_file", { path: "long.txt", text })], { approve: "ask", notify });
+  expect((await stack.events(run.id, "approval_requested"))[0].preview).not.toContain("Line 250.");
+
+  const notified = await vi.waitFor(() => JSON.parse(stack.readFile("notified.json")), { timeout: 120_000 });
+  for (const { pending_approvals } of [run, notified, await stack.outlast.records.tree(run.id)])
+    expect(pending_approvals[0].preview).toContain(text.replace(/^(?=.)/gm, "+"));
+  expect((await stack.cli("show", run.id)).stdout.match(/\+Line \d+\./g)).toHaveLength(500);
 });
 
 test("an attached run with no terminal refuses the call and says why", async ({ stack }) => {

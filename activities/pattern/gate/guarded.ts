@@ -9,7 +9,7 @@ import type { Attempt } from "../../runtime/attempt.js";
 import { notify } from "../../runtime/notify.js";
 import { canMount } from "../../sandbox/confinement.js";
 import type { ToolContext } from "../../tools/tool.js";
-import { storedPreview } from "../../turn/approval.js";
+import { requestFor } from "../../turn/approval.js";
 import { contextFor } from "../../turn/call-tool.js";
 import { changesSince, diffTestChanges, type TestChanges } from "./changes.js";
 import { runGateCommand } from "./command.js";
@@ -17,7 +17,6 @@ import { copyPathPrefix, copyWithOriginals } from "./copy.js";
 import { inheritRecord } from "./inherit-record.js";
 import { gateScripts, readTextFile, recordTests } from "./record.js";
 
-const MAX_PREVIEW_LENGTH = 50_000;
 const MAX_FILES_SHOWN = 50;
 const MAX_FAILURE_LENGTH = 1500;
 
@@ -92,13 +91,11 @@ export async function runGuardedGate(
 
   const failure = original && `With them as they were:\n${clip(original.output, MAX_FAILURE_LENGTH)}`;
   const whole = [finding, attempt.redact(await diffTestChanges(context, files)), failure].filter(Boolean).join("\n\n");
-  const request = { call, tool: ACCEPT_TEST_CHANGES, args: { files: paths.slice(0, MAX_FILES_SHOWN) }, digest };
-  const shown = await storedPreview(attempt, whole, MAX_PREVIEW_LENGTH);
+  const args = { files: paths.slice(0, MAX_FILES_SHOWN) };
+  const request = await requestFor(attempt, { call, tool: ACCEPT_TEST_CHANGES, args, preview: whole, digest });
   if (await store.journal.find(run.id, "approval_decided", call, digest)) return "waiting";
   const asked = await store.journal.decide(run.id, (now) =>
-    now.stopping || now.status_changes !== run.status_changes
-      ? []
-      : [{ type: "approval_requested", ...request, ...shown }],
+    now.stopping || now.status_changes !== run.status_changes ? [] : [{ type: "approval_requested", ...request }],
   );
   if (asked.added.length > 0) await notify(store, asked.run);
   return "waiting";

@@ -3,7 +3,7 @@ import { ACCEPT_TEST_CHANGES, isActive, isWithin, LIMITS, printable, type Run, t
 import { haltKey } from "../../../lib/client/inbox.js";
 import type { Store } from "../../../lib/store/store.js";
 import { screensOf } from "../../kinds.js";
-import { approvalHeading, type Pending, pendingOf, previewOf } from "../../render/approval.js";
+import { approvalHeading, type Pending, pendingOf } from "../../render/approval.js";
 import { label } from "../../render/text.js";
 import { needsPerson, pendingOfTask } from "../../work/needs.js";
 import { causeOf, folderOf } from "./rows.js";
@@ -16,13 +16,7 @@ export async function needsOf(store: Store, run: RunView): Promise<Need[]> {
     const asker = await store.runs.get(pending.run);
     const task = run.tasks?.find((each) => each.run && isWithin(each.run, pending.run));
     const about = { ...aboutOf(run, asker), task: task?.id ?? null, ...(task && { title: label(task.title, 200) }) };
-    const blob = "tool" in pending && pending.blob;
-    const whole = blob ? { ...pending, preview: String(await store.blobs.get(blob)) } : pending;
-    const asked = asker.approval ? await store.journal.all(asker.id, "approval_requested") : [];
-    const hasChanged = asked.some(
-      ({ call, digest }) => call === asker.approval?.call && digest !== asker.approval.digest,
-    );
-    needs.push(pendingNeed(about, whole, task?.run ?? run.id, hasChanged));
+    needs.push(pendingNeed(about, pending, task?.run ?? run.id));
   }
   for (const task of run.tasks ?? []) {
     if (!task.run || !task.cause || pendingOfTask(run, task).length > 0 || !needsPerson(run, task)) continue;
@@ -67,7 +61,7 @@ function aboutOf(run: RunView, source: Run): Pick<Need, "run" | "title" | "folde
   return { run: run.id, title: label(run.title, 200), folder: folderOf(run), since };
 }
 
-function pendingNeed(about: Omit<Need, "key" | "type">, pending: Pending, changed: string, has_changed: boolean): Need {
+function pendingNeed(about: Omit<Need, "key" | "type">, pending: Pending, changed: string): Need {
   const { call } = pending;
   const key = `${about.run}/${call}`;
   if (!("tool" in pending)) {
@@ -75,7 +69,7 @@ function pendingNeed(about: Omit<Need, "key" | "type">, pending: Pending, change
     return { ...about, type: "question", key, call, question, options };
   }
   const isHeld = pending.tool === ACCEPT_TEST_CHANGES;
-  const [finding = "", ...rest] = printable(previewOf(pending)).split("\n\n");
+  const [finding = "", ...rest] = printable(pending.preview).split("\n\n");
   return {
     ...about,
     type: "approval",
@@ -87,7 +81,7 @@ function pendingNeed(about: Omit<Need, "key" | "type">, pending: Pending, change
     preview: (isHeld ? rest : [finding, ...rest]).join("\n\n"),
     // A command could be made to look like a diff, whose headers are not all drawn.
     is_diff: pending.args.command === undefined && pending.args.code === undefined && /^@@ /m.test(pending.preview),
-    has_changed,
+    has_changed: pending.changed ?? false,
     held: isHeld ? changed : null,
   };
 }
