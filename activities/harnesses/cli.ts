@@ -3,9 +3,11 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { z } from "zod";
 import { harnessModel, ProviderError, parseHarnessModel, settingsFor, type ToolSchema, type Variables } from "#engine";
 import { privateFolder } from "../../lib/system/home.js";
 import { onPath } from "../../lib/system/programs.js";
+import type { ServedTool } from "../tools/mcp/server/definition.js";
 import type { Listener } from "../tools/mcp/server/listener.js";
 import { environmentOfCli } from "./environment.js";
 import { type CliFailure, toCliError } from "./failures.js";
@@ -18,6 +20,9 @@ const GRACE_MS = 3000;
 /** The same, for a CLI that was sent `TURN_OVER_TEXT` and so is sure to report. */
 const LONG_GRACE_MS = 20_000;
 const TURN_OVER_TEXT = "Your turn is over.";
+/** A CLI tells its model of its own folder and rights, which would keep that from trying to edit. */
+const WORKS_ELSEWHERE =
+  "Your own working folder is empty and read-only, and is not the project. Do all the work with the tools of the MCP server outlast, which reach the project and ask the user where that is needed.";
 
 /** The MCP server that serves Outlast's tools (the "lent" tools) to a CLI, and the variable that holds its token. */
 export const MCP_SERVER = "outlast";
@@ -138,7 +143,9 @@ class CliTurn<Event> {
     // With lent tools it works in an empty folder, so it finds no project's instructions, hooks or servers.
     // It is always the same one, because opencode fails once a folder that it has worked in is removed under it.
     const cwd = roots[0] ?? privateFolder(turn.home.state, "empty");
-    const prompt = [turn.system, turn.prompt].filter(Boolean).join("\n\n");
+    const prompt = [access === "lent" && turn.roots.length > 0 && WORKS_ELSEWHERE, turn.system, turn.prompt]
+      .filter(Boolean)
+      .join("\n\n");
     const { args, env } = cli.invoke({
       ...context,
       access,
@@ -171,8 +178,15 @@ class CliTurn<Event> {
       import("../tools/mcp/server/listener.js"),
       import("../tools/index.js"),
     ]);
-    const lent = TOOLS.filter((tool) => this.turn.tools.some(({ name }) => name === tool.name));
-    return listen({ tools: lent.map((tool) => ({ ...tool, call: (args) => this.answer(tool.name, args) })) });
+    const tools = this.turn.tools.map(
+      (schema): ServedTool => ({
+        // The run checks the arguments. One that is not built in may do anything.
+        ...(TOOLS.find(({ name }) => name === schema.name) ?? { effect: "command", input: z.object({}) }),
+        ...schema,
+        call: (args) => this.answer(schema.name, args),
+      }),
+    );
+    return listen({ tools });
   }
 
   private readonly answer: HarnessTurn["call"] = async (name, args) => {

@@ -62,6 +62,11 @@ export const codex = cliHarness<Event>({
     const lent = [
       ...[...OWN_TOOLS, ...EXTRAS].map((feature) => `features.${feature}=false`),
       'web_search="disabled"',
+      // These would describe the empty folder and its read-only sandbox.
+      "include_environment_context=false",
+      "include_permissions_instructions=false",
+      // Otherwise its model is called every few seconds while a call waits.
+      `features.code_mode.default_exec_yield_time_ms=${CALL_TIMEOUT_MS}`,
       `mcp_servers.${MCP_SERVER}={${server.join(",")}}`,
     ];
     // Sub-agents are off, since each keeps its usage in a file of its own.

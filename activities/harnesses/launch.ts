@@ -1,5 +1,5 @@
 import { setMaxListeners } from "node:events";
-import type { Fields, Halt, Launch, NextStep, RunEvent } from "#engine";
+import type { Halt, Launch, NextStep, RunEvent } from "#engine";
 import {
   accessOf,
   HaltError,
@@ -23,11 +23,11 @@ import { Command } from "../sandbox/commands.js";
 import { hookContextOf } from "../tools/extensions/hooks.js";
 import { requireRoots } from "../tools/files/roots.js";
 import { briefingOf } from "../turn/briefing.js";
-import { callLimitReached, callTool } from "../turn/call-tool.js";
 import { hooksOf } from "../turn/hooks.js";
 import { afterModelFailure, isWorthRetrying } from "../turn/model-failure.js";
 import { findHarness } from "./find.js";
 import { type Harness, type HarnessTurn, LoopInterrupted } from "./harness.js";
+import { callLentTool } from "./lent-calls.js";
 import { HarnessRecorder } from "./recorder.js";
 
 /** With neither `nextStep` nor `error`, the loop ended normally. */
@@ -105,6 +105,11 @@ async function runLoop(
     queue = done.catch((error: unknown) => end({ error }));
     return done;
   };
+  // First, since a briefing adds the workspace's facts to the task.
+  const { system, tools } =
+    access === "lent"
+      ? (await briefingOf(attempt)).briefing
+      : { system: run.spec.system ?? run.spec.instructions ?? "", tools: [] };
   const { messages, inbox } = await transcripts.of(run.id);
   const turn: HarnessTurn = {
     model,
@@ -114,9 +119,8 @@ async function runLoop(
     passEnv: run.spec.pass_env,
     roots: run.spec.roots,
     confined: run.spec.sandbox !== "process",
-    ...(access === "lent"
-      ? (await briefingOf(attempt)).briefing
-      : { system: run.spec.system ?? run.spec.instructions ?? "", tools: [] }),
+    system,
+    tools,
     redact: attempt.redact,
     home: store.home,
     prompt: promptOf(messages, inbox.slice(0, launch.read)),
@@ -126,7 +130,7 @@ async function runLoop(
     call: (name, args) =>
       enqueue(async () => {
         turn.signal.throwIfAborted();
-        const outcome = await callLentTool(attempt, launch, recorder, { name, args });
+        const outcome = await callLentTool(attempt, launch, recorder, { name, args, signal: turn.signal });
         if ("text" in outcome) return outcome;
         end({ nextStep: outcome });
         throw over.signal.reason;
@@ -160,36 +164,6 @@ async function runLoop(
   // Rejects any call that arrives after the loop has ended.
   over.abort();
   return ending;
-}
-
-/**
- * Makes a harness's call as the turn's own loop would, but within the harness's activity, so that it never waits for a
- * slot. Where that loop would not call the model again, this gives the next step in place of a result.
- */
-async function callLentTool(
-  attempt: Attempt,
-  launch: Launch,
-  recorder: HarnessRecorder,
-  { name, args }: { name: string; args: Fields },
-): Promise<{ text: string; error: boolean } | NextStep> {
-  const { store, transcripts } = attempt;
-  const { beforeModel, finishingTool } = hooksOf(attempt);
-  const canContinue = ({ run }: Attempt): boolean => isActive(run) && !run.stopping && run.launch?.key === launch.key;
-  const call = await recorder.openCall(name, args);
-  const before = await refresh(attempt);
-  // A halt wakes the fleet, so it is left to the turn's loop, which comes to it once the harness has reported its usage.
-  if (!canContinue(before) || callLimitReached(before, name)) return { next: "continue" };
-  const nextStep = await callTool(before, { run: before.run.id, call });
-
-  const after = await refresh(attempt);
-  const result = await store.journal.find(after.run.id, "result", call);
-  const isOver =
-    !canContinue(after) ||
-    nextMove(await transcripts.of(after.run.id), finishingTool).do !== "ask" ||
-    limitReached(after.lineage, "step", Date.now());
-  if (!result || isOver) return nextStep;
-  await beforeModel?.(after);
-  return { text: result.text, error: result.error };
 }
 
 /** Ends the launch, in one write with its answer or with the halt that keeps it from being run again. */

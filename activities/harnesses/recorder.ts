@@ -1,6 +1,7 @@
 import type { CallPart, Fields, Launch, Part, RunEvent, Usage } from "#engine";
 import {
   callId,
+  callsOf,
   clampTokens,
   clip,
   given,
@@ -14,6 +15,7 @@ import {
 } from "#engine";
 import { modelFacts, type Price } from "../../lib/system/prices.js";
 import type { Attempt } from "../runtime/attempt.js";
+import { unwrapCalls } from "../tools/on-demand.js";
 import { DraftWriter } from "../turn/draft-writer.js";
 import type { LoopReport } from "./harness.js";
 
@@ -93,10 +95,12 @@ export class HarnessRecorder {
     await this.writeCalls();
   }
 
-  /** Journals a step that makes this call, and gives the call's id. */
-  async openCall(name: string, args: Fields): Promise<string> {
-    await this.write(this.reply([...this.takeText(), this.callPart(name, args)]));
-    return callId(this.step, 0);
+  /** Journals a step that makes this call, and gives the call's id, and its tool, which for `call_tool` is another. */
+  async openCall(name: string, args: Fields): Promise<{ call: string; tool: string }> {
+    const written = [this.callPart(name, args)];
+    const parts = this.attempt.run.spec.tools ? written : unwrapCalls(written);
+    await this.write(this.reply([...this.takeText(), ...parts]));
+    return { call: callId(this.step, 0), tool: callsOf(parts)[0]?.name ?? name };
   }
 
   /** Gives a result to each call that has none, and makes the cost unknown if a total that was needed never came. */

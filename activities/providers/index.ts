@@ -14,7 +14,10 @@ const PROVIDERS: Record<Wire, () => Promise<Provider>> = {
   chat: async () => (await import("./chat.js")).chat,
   mock: async () => (await import("./mock.js")).mock,
   outside: async () => () => {
-    throw new ProviderError("fatal", "An outside agent cannot be asked. It can only take a seat in a fleet.");
+    throw new ProviderError(
+      "fatal",
+      "An outside agent or a login works only on whole turns, and cannot be asked this.",
+    );
   },
   // A turn's replies come from `recordedReply`, which reads the store.
   replay: async () => () => {

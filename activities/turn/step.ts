@@ -80,7 +80,7 @@ export async function takeStep(attempt: Attempt): Promise<NextStep> {
 }
 
 /** A sub-agent that ran into its cap would leave its parent nothing, so it is told when to sum up. */
-function isLastStep({ id, steps, unread, spec }: Run): boolean {
+export function isLastStep({ id, steps, unread, spec }: Run): boolean {
   return !isRoot(id) && steps > 0 && steps + 1 === spec.limits.max_steps && unread === 0;
 }
 

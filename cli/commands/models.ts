@@ -7,7 +7,8 @@ const SERVED = Object.entries(PROVIDERS).flatMap(([name, { urlVariable }]) => (u
 
 export default class Models extends OutlastCommand {
   static override summary = "List the model aliases, and which of them have a key.";
-  static override description = `Any other model is PROVIDER/ID, with ${SERVED.join(", ")} or script.`;
+  static override description =
+    `Any other model is PROVIDER/ID, with ${SERVED.join(", ")} or script. codex/ID and copilot/ID use that program's login.`;
   static override examples = ["outlast models"];
 
   async run(): Promise<ModelInfo[]> {

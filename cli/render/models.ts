@@ -1,4 +1,4 @@
-import { PROVIDERS, parseModel } from "#engine";
+import { loginOf, PROVIDERS, parseModel } from "#engine";
 import type { ModelInfo } from "../../lib/client/index.js";
 import { columns, count } from "./text.js";
 
@@ -14,9 +14,15 @@ export function priceLinks(models: readonly ModelInfo[]): string {
 /** What a model that cannot be used lacks. */
 export function needs(name: string): string {
   const { provider } = parseModel(name);
+  if (loginOf(name)) return `needs ${provider} and its login`;
   if (provider === "bedrock") return "needs AWS credentials and a region";
   const { keyVariable, keyOptional, urlVariable } = PROVIDERS[provider];
   return `needs ${keyOptional ? urlVariable : (keyVariable ?? urlVariable)}`;
+}
+
+function readiness(name: string): string {
+  const login = loginOf(name);
+  return login ? `through ${login} and its login` : "ready";
 }
 
 export function modelTable(models: readonly ModelInfo[]): string {
@@ -25,7 +31,7 @@ export function modelTable(models: readonly ModelInfo[]): string {
     model.name,
     model.window === null ? "?" : count(model.window),
     model.max_output_tokens === null ? "?" : count(model.max_output_tokens),
-    (model.problem ? needs(model.name) : "ready") + (model.default ? " (default)" : ""),
+    (model.problem ? needs(model.name) : readiness(model.name)) + (model.default ? " (default)" : ""),
   ]);
   return columns([["ALIAS", "MODEL", "WINDOW", "OUTPUT", "STATE"], ...rows]);
 }

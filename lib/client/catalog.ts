@@ -5,6 +5,7 @@ import { type Listing, modelFacts, type Price, pinnedRates, saveListing } from "
 import { loadConfig } from "../system/settings.js";
 import { extensionContextOf } from "./extensions.js";
 import { type HarnessInfo, listHarnesses } from "./harnesses.js";
+import { LOGIN_MODELS, loginProblem, throughCodex } from "./logins.js";
 import type { Session } from "./session.js";
 import { chosenModel } from "./spec.js";
 
@@ -49,22 +50,28 @@ export class Catalog {
     return loadConfig(this.session.home);
   }
 
-  /** The named models. By default: the aliases, those with a pinned price, and the one that a run would use. */
+  /** The named models. By default: the aliases, one for each login, those with a pinned price, and the one that a run would use. */
   async models(names: readonly string[] = []): Promise<ModelInfo[]> {
     const { home } = this.session;
     const { settings } = this.session.environment();
     const defaultName = outcomeOf(() => chosenModel(this.session, settings).name).value;
+    const aliases = [...ALIASES].map(([alias, api]) => ({
+      alias,
+      name: throughCodex(this.session, settings, alias)?.name ?? api,
+    }));
     const wanted =
-      names.length > 0 ? names : [...ALIASES.values(), ...pinnedRates(home).keys(), defaultName ?? []].flat();
+      names.length > 0
+        ? names
+        : [aliases.map(({ name }) => name), LOGIN_MODELS, [...pinnedRates(home).keys()], defaultName ?? []].flat();
     const unique = new Set(wanted.map((name) => parseModel(name).name));
     return Promise.all(
       [...unique].map(async (name) => {
         const { price, window, fullWindow } = await modelFacts(home, parseModel(name));
         return {
           name,
-          alias: [...ALIASES].find(([, full]) => full === name)?.[0] ?? null,
+          alias: aliases.find((each) => each.name === name)?.alias ?? null,
           default: name === defaultName,
-          problem: outcomeOf(() => endpointOf(name, settings)).problem ?? null,
+          problem: outcomeOf(() => endpointOf(name, settings)).problem ?? loginProblem(name, settings) ?? null,
           window: fullWindow ?? null,
           price_step: window && window !== fullWindow ? window : null,
           max_output_tokens: traitsOf(parseModel(name)).ceiling ?? null,

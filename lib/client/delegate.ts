@@ -1,6 +1,6 @@
 import type { Run } from "#engine";
 import {
-  harnessOf,
+  harnessWithOwnTools,
   isActive,
   isRoot,
   OutlastError,
@@ -56,7 +56,7 @@ function requireAgent({ id, kind, spec }: Run): void {
   if (!isRoot(id))
     throw new UsageError(`Run ${id} is a part of ${rootOf(id)}, and only a top-level turn has sub-agents.`);
   if (kind !== "turn") throw new UsageError(`Run ${id} is a ${kind} run, and only an agent's turn has sub-agents.`);
-  const harness = harnessOf(spec);
+  const harness = harnessWithOwnTools(spec);
   if (harness) throw new UsageError(`Run ${id} is on ${harness}, which starts its own sub-agents.`);
   if (recordingOf(spec.model)) throw new UsageError(`Run ${id} is a replay, which has no model for a sub-agent.`);
 }

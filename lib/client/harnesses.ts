@@ -55,7 +55,8 @@ function installOf({ install }: Harness, { settings }: ExtensionContext): string
 
 /** The model that `--harness NAME --model ID` stands for. */
 export function modelOn(name: string, id = ""): string {
-  if (parseHarnessModel(id)?.harness === name) return id;
+  const named = parseHarnessModel(id);
+  if (named?.harness === name) return harnessModel(name, named.id ?? "");
   // Any other name is taken for an extension's, until `checkHarness` looks for it.
   const builtIn = HARNESSES.find((known) => known.name === name);
   if (builtIn?.access.every((access) => access === "lent"))

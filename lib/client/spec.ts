@@ -9,6 +9,7 @@ import {
   endpointOf,
   given,
   harnessOf,
+  harnessWithOwnTools,
   JOBS,
   KEY_VARIABLES,
   limitsOf,
@@ -35,6 +36,7 @@ import { loadConfig } from "../system/settings.js";
 import { checkFaults, faultsFrom } from "./faults.js";
 import { backendsFor, checkHarness, modelOn, withDefaultApproval } from "./harnesses.js";
 import { requireKernel } from "./kernels.js";
+import { announceLogin, loginProblem, throughCodex } from "./logins.js";
 import { checkModelSettings, hasModelSettings, modelSettingsOf } from "./model-settings.js";
 import { notReplayable, type Replayer, replaySpec } from "./replay.js";
 import { resolveWork } from "./resolve.js";
@@ -69,10 +71,11 @@ export async function turnSpec(
   spec.faults = faultsFrom(chosen);
   await checkFaults(session, spec, chosen.mcpServers);
   spec.ignored_settings = checkModelSettings(session, spec, options);
-  if (harnessOf(spec) && (options.host || Object.keys(options.mcpServers ?? {}).length > 0))
+  if (harnessWithOwnTools(spec) && (options.host || Object.keys(options.mcpServers ?? {}).length > 0))
     throw new UsageError(`${harnessOf(spec)} has its own tools, so it cannot use an editor's or those of mcpServers.`);
   if (spec.approve !== asked.approve)
     session.notice(`${harnessOf(spec)} cannot ask for approval, so it will only read. --approve auto lets it do more.`);
+  announceLogin(session, spec.model);
   return spec;
 }
 
@@ -104,6 +107,7 @@ export async function changesTo(
   );
   const changes = { ...Object.fromEntries(differing), limits: { ...spec.limits, ...limitsOf(chosen) } };
   await checkModel(session.home, settings, { ...spec, ...changes }, { isReplay });
+  if (wanted.model) announceLogin(session, wanted.model);
   if (wanted.approve !== undefined && wanted.approve !== spec.approve)
     await checkSandbox(session, { ...spec, ...changes });
   if (!wanted.model && !wanted.fallback_model && !hasModelSettings(options)) return changes;
@@ -181,8 +185,19 @@ function jobModels(session: Session, variables: Variables): TurnSpec["models"] {
   return pairs.length > 0 ? Object.fromEntries(pairs) : undefined;
 }
 
-/** A script's path is made absolute, because the worker is in another folder. */
+/** The model that a name stands for here. Where OpenAI's has no key, or nothing has one, a logged-in Codex stands in. */
 export function chosenModel(session: Session, variables: Variables, named?: string): ModelName {
+  const typed = named || variables.OUTLAST_MODEL || loadConfig(session.home).model;
+  const hasKey = KEY_VARIABLES.some((name) => variables[name]);
+  const onLogin = (typed || !hasKey) && throughCodex(session, variables, typed || "gpt");
+  return onLogin || exactModel(session, variables, named);
+}
+
+/**
+ * For fleets and experiments, where another loop would change what is measured. A script's path is made absolute,
+ * because the worker is in another folder.
+ */
+export function exactModel(session: Session, variables: Variables, named?: string): ModelName {
   const { home, cwd } = session;
   const typed = named || variables.OUTLAST_MODEL || loadConfig(home).model;
   explainTrackedKeys(session, variables, typed);
@@ -215,6 +230,8 @@ export async function checkModel(
 
 async function checkOne(home: Home, variables: Variables, model: string, limits: Limits): Promise<void> {
   const endpoint = endpointOf(model, variables);
+  const problem = loginProblem(model, variables);
+  if (problem) throw new OutlastError(problem);
   if (endpoint.wire === "replay") throw notReplayable(model);
   if (needsAwsKey(endpoint)) requirePeers(AWS_PEERS, variables);
   if (endpoint.wire === "script") (await import("../system/scripts.js")).readScript(endpoint.id);
@@ -228,7 +245,7 @@ async function checkOne(home: Home, variables: Variables, model: string, limits:
 /** Refuses now, while someone is there to read why, a run whose unattended commands could not be confined. */
 export async function checkSandbox(session: Session, spec: TurnSpec, { hasGate = false } = {}): Promise<void> {
   if (spec.sandbox !== "auto" || spec.roots.length === 0) return;
-  const isUnattended = hasGate || (runsUnreadCommands(spec) && !harnessOf(spec));
+  const isUnattended = hasGate || (runsUnreadCommands(spec) && !harnessWithOwnTools(spec));
   const obstacle = isUnattended && (await missingSupport(session.environment().shell, spec.roots));
   if (obstacle) throw new OutlastError(sandboxRefusal(obstacle));
 }

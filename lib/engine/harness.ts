@@ -1,6 +1,6 @@
 // A turn that runs on a third-party agent loop.
 
-import type { Fields, Message, UserMessage } from "./messages.js";
+import { type Fields, type Message, sizeOf, type UserMessage } from "./messages.js";
 import type { TurnSpec } from "./spec.js";
 import { clip } from "./text.js";
 import type { Tokens } from "./usage.js";
@@ -41,8 +41,13 @@ export function harnessModel(harness: string, id: string): string {
   return id ? `harness/${harness}/${id}` : `harness/${harness}`;
 }
 
+/** The harness whose login pays for a model such as `copilot/ID`. It drives that model with Outlast's tools alone. */
+export function loginOf(model: string): string | undefined {
+  return /^(codex|copilot)\//.exec(model)?.[1];
+}
+
 export function parseHarnessModel(model: string): { harness: string; id: string | undefined } | undefined {
-  const [, harness, id] = /^harness\/([^/]+)(?:\/(.+))?$/s.exec(model) ?? [];
+  const [, harness, id] = /^harness\/([^/]+)(?:\/(.+))?$/s.exec(loginOf(model) ? `harness/${model}` : model) ?? [];
   return harness === undefined ? undefined : { harness, id };
 }
 
@@ -51,9 +56,14 @@ export function harnessOf({ harness, model }: Pick<TurnSpec, "harness" | "model"
   return parseHarnessModel(model)?.harness ?? harness;
 }
 
-export function accessOf({ tools, roots, read_only, no_edits, approve }: TurnSpec): Access {
-  if (tools || roots.length === 0) return "lent";
+export function accessOf({ model, tools, roots, read_only, no_edits, approve }: TurnSpec): Access {
+  if (tools || roots.length === 0 || loginOf(model)) return "lent";
   return read_only || no_edits || approve === "off" ? "read" : "write";
+}
+
+/** The harness of a turn that works with that harness's tools, which Outlast can neither approve nor confine. */
+export function harnessWithOwnTools(spec: TurnSpec): string | undefined {
+  return accessOf(spec) === "lent" ? undefined : harnessOf(spec);
 }
 
 /** Why a harness that lacks an access is refused, after its name. */
@@ -65,12 +75,19 @@ export const LACKS: Record<Access, string> = {
 
 const MAX_HISTORY_LENGTH = 100_000;
 const MAX_CALL_LENGTH = 2000;
+/** The latest messages are kept whole up to this length in all, since the work goes on from them. */
+const MAX_RECENT_LENGTH = 40_000;
 
 /** A harness keeps nothing between launches: the journal is the only record, so forks and model changes still work. */
 export function promptOf(history: readonly Message[], inbox: readonly UserMessage[]): string {
   const unread = inbox.map(withFiles).join("\n\n");
   if (history.length === 0) return unread;
-  const earlier = clip(history.flatMap(historyText).join("\n\n"), MAX_HISTORY_LENGTH);
+  let room = MAX_RECENT_LENGTH;
+  const newestFirst = [...history].reverse().map((message) => {
+    room -= sizeOf(message);
+    return historyText(message, room >= 0 ? MAX_RECENT_LENGTH : MAX_CALL_LENGTH);
+  });
+  const earlier = clip(newestFirst.reverse().flat().join("\n\n"), MAX_HISTORY_LENGTH);
   const next = unread || "You were cut off there. Check what the last calls did, and carry on without repeating them.";
   return `This is the conversation so far.\n\n<conversation>\n${earlier}\n</conversation>\n\n${next}`;
 }
@@ -80,11 +97,11 @@ function withFiles({ text, files = [] }: UserMessage): string {
   return [...texts.map(({ name, data }) => `The attached file ${name}:\n\n${data}`), text].join("\n\n");
 }
 
-function historyText(message: Message): string[] {
+function historyText(message: Message, limit: number): string[] {
   if (message.role === "user") return [`The user: ${withFiles(message)}`];
-  if (message.role === "results") return message.results.map(({ text }) => `Result: ${clip(text, MAX_CALL_LENGTH)}`);
+  if (message.role === "results") return message.results.map(({ text }) => `Result: ${clip(text, limit)}`);
   return message.parts.flatMap((part) => {
-    if (part.type === "call") return `You called ${part.name} ${clip(JSON.stringify(part.args), MAX_CALL_LENGTH)}`;
+    if (part.type === "call") return `You called ${part.name} ${clip(JSON.stringify(part.args), limit)}`;
     return part.type === "text" ? `You: ${part.text}` : [];
   });
 }

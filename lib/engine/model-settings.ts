@@ -50,9 +50,9 @@ export function plainId(id: string): string {
   return bare.startsWith("claude-") ? bare.replace(/(?<=\d)\.(?=\d)/, "-") : bare;
 }
 
-export function traitsOf({ provider, id }: ModelName): ModelTraits {
+export function traitsOf({ name, provider, id }: ModelName): ModelTraits {
   // A local server's name for its model is the user's choice, and says nothing.
-  if (PROVIDERS[provider].kind !== "hosted" && provider !== "harness") return {};
+  if (PROVIDERS[provider].kind !== "hosted" && !parseHarnessModel(name)) return {};
   const plain = plainId(id);
   const [, traits = {}] = TRAITS.find(([pattern]) => pattern.test(plain)) ?? [];
   if (provider === "openrouter") {

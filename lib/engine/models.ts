@@ -115,6 +115,8 @@ const PROVIDER_TABLE = {
   mock: { kind: "simulated", wire: "mock", prices: "free" },
   external: { kind: "agent", wire: "outside", prices: "free" },
   harness: { kind: "agent", wire: "outside", prices: "unknown" },
+  codex: { kind: "agent", wire: "outside", prices: "unknown" },
+  copilot: { kind: "agent", wire: "outside", prices: "unknown" },
 } satisfies Record<string, Provider>;
 
 export type ProviderName = keyof typeof PROVIDER_TABLE;

@@ -23,7 +23,8 @@ test("models lists the aliases, each with a price, a window and a ceiling, and t
   expect(models.filter((model) => model.default)).toMatchObject([{ alias: "gpt", problem: null }]);
   expect(
     models.filter(
-      ({ price, window, max_output_tokens: most }) => !(price?.output_per_mtok > 0 && window > most && most > 0),
+      ({ alias, price, window, max_output_tokens: most }) =>
+        alias && !(price?.output_per_mtok > 0 && window > most && most > 0),
     ),
   ).toEqual([]);
   expect(stdout).toMatch(/^sonnet +anthropic\/\S+ +1,000,000 +128,000 +needs ANTHROPIC_API_KEY$/m);

@@ -5,7 +5,7 @@ import { userMessage } from "../../../client/begin.js";
 import { backendsFor, memberModel } from "../../../client/harnesses.js";
 import { checkModelSettings, modelSettingsOf } from "../../../client/model-settings.js";
 import type { Session } from "../../../client/session.js";
-import { checkModel, chosenModel } from "../../../client/spec.js";
+import { checkModel, exactModel } from "../../../client/spec.js";
 import { loadConfig } from "../../../system/settings.js";
 import { parseNoisy } from "../../sweep/noisy.js";
 import { faultProblem } from "../../turn/faults.js";
@@ -162,7 +162,7 @@ function withSaved({ home }: Session, asked: FleetConfig): FleetConfig {
 export function modelOf(session: Session, agent: Member): string {
   if (silenceOf(agent) !== undefined) return OUTSIDE_MODEL;
   const onHarness = memberModel(agent);
-  if (onHarness !== undefined) return chosenModel(session, session.environment().settings, onHarness).name;
+  if (onHarness !== undefined) return exactModel(session, session.environment().settings, onHarness).name;
   const { label, harness, backend, model } = agent;
   const provider = harness && OWN_LOOP[`${harness}@${backend}`];
   if (harness && !provider)
@@ -170,5 +170,5 @@ export function modelOf(session: Session, agent: Member): string {
       `In the fleet, "${label}" is not one of ${Object.keys(OWN_LOOP).join(", ")}, external@mcp, a harness in \`outlast list harnesses\` or a model's name.`,
     );
   if (harness === "noisy") parseNoisy(model);
-  return chosenModel(session, session.environment().settings, provider ? `${provider}/${model}` : model).name;
+  return exactModel(session, session.environment().settings, provider ? `${provider}/${model}` : model).name;
 }

@@ -7,7 +7,7 @@ import { checkFaults } from "../../../client/faults.js";
 import { backendsFor, modelOn } from "../../../client/harnesses.js";
 import { checkModelSettings, modelSettingsOf } from "../../../client/model-settings.js";
 import type { Session } from "../../../client/session.js";
-import { checkModel, checkSandbox, chosenModel, sandboxMode } from "../../../client/spec.js";
+import { checkModel, checkSandbox, exactModel, sandboxMode } from "../../../client/spec.js";
 import { gitSync, line } from "../../../system/git.js";
 import { isFolder } from "../../../system/home.js";
 import { AGENT, ownLoopLimits } from "../../trial/model.js";
@@ -100,7 +100,7 @@ function planCells(session: Session, chosen: SweepConfig): Cell[] {
   const agents = harnesses.flatMap((harness) =>
     typedModels.map((typed) => {
       const named = harness === OWN_LOOP ? typed : modelOn(harness, typed);
-      const { name: model } = chosenModel(session, session.environment().settings, named);
+      const { name: model } = exactModel(session, session.environment().settings, named);
       const on = parseHarnessModel(model);
       const fleet = harness === OWN_LOOP && !on ? typed || model : typed.replace(/^harness\/[^/]+\/?/, "") || "default";
       return { strategy: on?.harness ?? OWN_LOOP, fleet, drop: 0, model, harness: on?.harness ?? OWN_LOOP };

@@ -1,6 +1,6 @@
 import { CAPS, oneLine, UsageError } from "#engine";
 import type { Session } from "../../../client/session.js";
-import { chosenModel } from "../../../client/spec.js";
+import { exactModel } from "../../../client/spec.js";
 import { type Rule, read } from "../../fleet/answers/match.js";
 import type { SweepQuestion, SweepSetup } from "../model.js";
 import type { SweepConfig } from "../options.js";
@@ -23,7 +23,7 @@ export function planScoring(
     throw new UsageError("--tolerance is for the scorers number and math.");
 
   if (scorer === "judge") {
-    const model = chosenModel(session, session.environment().settings, judge).name;
+    const model = exactModel(session, session.environment().settings, judge).name;
     return { scoring: { by: "judge", model }, questions };
   }
   if (scorer.startsWith("command:"))
