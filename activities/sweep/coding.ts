@@ -28,21 +28,29 @@ const DEFAULT_STEPS = 100;
 type ForkPoint = Journaled<"fork_point">;
 
 /** Runs each task's tests on its untouched files. Undefined once all have failed, as they must before an agent is paid. */
-export async function checkTasks(attempt: Attempt<"sweep">, { setup, checked }: Ledger): Promise<NextStep | undefined> {
+export async function checkTaskTests(attempt: Attempt<"sweep">, ledger: Ledger): Promise<NextStep | undefined> {
   const { store, run, lineage } = attempt;
+  const { setup, checked, checks } = ledger;
   if (checked === setup.questions.length) return undefined;
   const working: Spawned[] = [];
   const flaws: string[] = [];
   for (const [index, asked] of [...setup.questions.entries()].slice(checked)) {
     if (working.length >= setup.concurrency) break;
-    const check = await checkOf(attempt, setup, index, asked);
-    const [child] = check.children;
-    if (!child || !hasEnded(child)) working.push(check);
-    else if (child.kind !== "trial" || !child.result) return halt(store, run, uncheckable(run, asked, child));
-    else {
-      const flaw = flawOfTests(child.result.test);
-      if (flaw !== undefined) flaws.push(`${asked.id}: ${flaw}`);
+    // A withdrawn extension may have had another task at this index.
+    const key = `check${index}-${hashOf(JSON.stringify(asked.task)).slice(0, 6)}`;
+    let flaw = checks.get(key);
+    if (!checks.has(key)) {
+      const check = await checkOf(attempt, setup, key, asked);
+      const [child] = check.children;
+      if (!child || !hasEnded(child)) {
+        working.push(check);
+        continue;
+      }
+      if (child.kind !== "trial" || !child.result) return halt(store, run, uncheckable(run, asked, child));
+      flaw = flawOfTests(child.result.test);
+      await store.journal.append(run.id, { type: "task_checked", key, flaw });
     }
+    if (flaw !== undefined) flaws.push(`${asked.id}: ${flaw}`);
   }
   const children = working.flatMap((check) => check.children);
   if (mustWait(lineage, children)) return { next: "wait", start: working.flatMap(({ start }) => start) };
@@ -70,12 +78,11 @@ async function refuseTasks({ store, run }: Attempt, flaws: string[], isExtension
 async function checkOf(
   { store, run }: Attempt,
   setup: SweepSetup,
-  index: number,
+  key: string,
   asked: SweepQuestion,
 ): Promise<Spawned> {
   for (let tries = 1; ; tries++) {
-    // A withdrawn extension may have had another task at this index.
-    const name = `check${index}-${hashOf(JSON.stringify(asked.task)).slice(0, 6)}${tries > 1 ? `.${tries}` : ""}`;
+    const name = tries > 1 ? `${key}.${tries}` : key;
     const check = await spawn(store, run.id, name, async () => [
       { ...childOf(run, trialRoot(store.home, run, name), filesOf(setup, asked)), name, task: `Check ${asked.id}` },
     ]);

@@ -7,7 +7,7 @@ import { reserveRequest } from "../../lib/kinds/sweep/queries/rates.js";
 import { fleetOf } from "../../lib/kinds/sweep/trials.js";
 import { type Attempt, asActivity, halt, isUninterrupted, type KindWorker } from "../runtime/attempt.js";
 import { type Child, mustWait, type Spawned, spawn } from "../runtime/children.js";
-import { checkTasks, codingTrial, scoreCoding } from "./coding.js";
+import { checkTaskTests, codingTrial, scoreCoding } from "./coding.js";
 import { rescore } from "./rescore.js";
 import { score } from "./score.js";
 
@@ -29,7 +29,7 @@ async function advance(attempt: Attempt<"sweep">): Promise<NextStep> {
     );
   }
   const isCoding = setup.scoring.by === "tests";
-  const checking = isCoding && (await checkTasks(attempt, await ledger()));
+  const checking = isCoding && (await checkTaskTests(attempt, await ledger()));
   if (checking) return checking;
   const pending: Spawned[] = [];
   for (const tried of [...open.values()])

@@ -25,6 +25,7 @@ export const sweepEvents: EventScreens<keyof SweepPayloads> = {
   trial_scored: ({ scored }) => ({ aside: `${scored.run} ${scored.grade}: ${scored.cause ?? scored.answer}` }),
   trial_voided: null,
   errored_reopened: null,
+  task_checked: null,
   tasks_checked: null,
   extension_withdrawn: null,
   sweep_extended: ({ setup }) => ({ aside: `Extended to ${plural(trialCount(setup), "run")}.` }),

@@ -3,7 +3,7 @@ import { cpSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
-import { expect } from "vitest";
+import { expect, onTestFinished } from "vitest";
 import { chance } from "../../dist/lib/engine/random.js";
 import { call, httpError, say } from "../support/model-server.js";
 import { test } from "../support/pooled-stack.js";
@@ -127,12 +127,17 @@ test("bad tasks are named before any model is called", async ({ stack }) => {
   addTask(stack, "untested", "true");
   addTask(stack, "harbor", "no-such-runner check.py");
   addTask(stack, "fine", "./not-written-yet");
-  expect(await sweep(stack, "tasks", { model: "local/m" })).toMatchObject({
+  const failed = await sweep(stack, "tasks", { model: "local/m" });
+  expect(failed).toMatchObject({
     status: "failed",
     cause: expect.stringMatching(
       /^2 tasks .*\n.*harbor: .* need no-such-runner.*\n.*untested: .* pass before any work/,
     ),
   });
+  // A resume names the same flaws, from the journal.
+  await stack.outlast.runs.resume(failed.id);
+  expect(await stack.outlast.runs.wait(failed.id)).toMatchObject({ status: "failed", cause: failed.cause });
+  expect(await stack.events(failed.id, "task_checked")).toHaveLength(3);
   expect(stack.model.requests).toEqual([]);
   const starting = (options) => expect(stack.outlast.sweeps.start("tasks", { model: "local/m", ...options })).rejects;
   await starting({ fleet: "local/m*3" }).toThrow("takes no --fleet");
@@ -165,6 +170,24 @@ test("files decide, whatever the agent says, and a hanging test is wrong", async
 
   replies.refused = replies["gives-up"];
   expect(await stack.json("resume", run.id, "--retry-errored")).toMatchObject({ cells: [{ right: 2, errored: 0 }] });
+});
+
+test("a harness that fails is errored, and only one that answers can be wrong", async ({ stack }) => {
+  for (const name of ["answers", "breaks"]) addTask(stack, name, "test -e done");
+  const backend = await stack.outlast.registerBackend("mine", {
+    access: ["write"],
+    run({ prompt }) {
+      if (prompt.includes("Do breaks.")) throw new Error("It is logged out.");
+      return "Done.";
+    },
+  });
+  onTestFinished(() => backend.close());
+  const run = await sweep(stack, "tasks", { harness: "mine" });
+  expect(run.cells).toMatchObject([{ n: 1, right: 0, errored: 1 }]);
+  expect(await stack.outlast.sweeps.trials(run.id)).toMatchObject([
+    { grade: "wrong", answer: "Done." },
+    { grade: "errored", cause: expect.stringContaining("It is logged out.") },
+  ]);
 });
 
 test.skipIf(NO_SANDBOX)("an agent finds the tests nowhere (needs bubblewrap)", async ({ stack }) => {

@@ -24,6 +24,8 @@ export class Ledger {
   /** How many coding tasks are known to need work, and the last setup that had no others. */
   checked = 0;
   private lastChecked: SweepSetup | undefined;
+  /** The finished checks by key, each with its flaw if it found one. */
+  readonly checks = new Map<string, string | undefined>();
   readonly open = new Map<number, Try>();
   private readonly scored = new Map<number, Trial>();
   /** No trial from here on has been tried. */
@@ -44,6 +46,7 @@ export class Ledger {
     if (event.type === "spawned") this.begin(event.key);
     else if (event.type === "stop_requested") for (const open of this.open.values()) open.interrupted = true;
     else if (event.type === "trial_voided") this.reopen(event.trial);
+    else if (event.type === "task_checked") this.checks.set(event.key, event.flaw);
     else if (event.type === "tasks_checked") this.checked = Number(event.key);
     else if (event.type === "sweep_extended") {
       if (this.checked === this.setup.questions.length) this.lastChecked = this.setup;

@@ -106,6 +106,8 @@ export interface SweepPayloads {
   trial_voided: { key: string; trial: number };
   /** The trials that have errored so far are run again. */
   errored_reopened: Record<never, never>;
+  /** One task's tests have run on its untouched files. `flaw` is why the task would measure nothing. */
+  task_checked: { key: string; flaw?: string };
   /** The tests of the first `key` tasks fail before any work. */
   tasks_checked: { key: string };
   /** It takes the place of the setup. `key` counts the extensions before it. */
