@@ -1,7 +1,8 @@
-import { realpathSync, statSync } from "node:fs";
+import { realpathSync } from "node:fs";
 import { resolve } from "node:path";
 import { isRoot, MAX_TIMER_MS, OutlastError, UsageError } from "#engine";
 import type { Session } from "../lib/client/session.js";
+import { isFolder } from "../lib/system/home.js";
 import { tryLock } from "../lib/system/lock.js";
 import { ServiceFiles, thisBuild } from "../lib/system/service-record.js";
 import { onEnd } from "./endings.js";
@@ -83,8 +84,7 @@ function giveUp(): void {
 }
 
 function folderAt(path: string): string {
-  if (!statSync(path, { throwIfNoEntry: false })?.isDirectory())
-    throw new UsageError(`--root ${path} is not a folder.`);
+  if (!isFolder(path)) throw new UsageError(`--root ${path} is not a folder.`);
   return realpathSync.native(path);
 }
 

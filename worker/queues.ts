@@ -1,6 +1,7 @@
-import { createHash, createHmac } from "node:crypto";
+import { createHmac } from "node:crypto";
 import { type Client, type WorkflowExecutionDescription, WorkflowNotFoundError } from "@temporalio/client";
 import { type Run, rootOf } from "#engine";
+import { hashOf } from "../lib/store/blobs.js";
 import { isFromHere } from "../lib/store/cluster.js";
 import type { Store } from "../lib/store/store.js";
 
@@ -23,7 +24,7 @@ export function treeQueuePrefix(machine: string): string {
 
 /** A hash, so that no tree's name is the start of another's. */
 export function treeQueue(machine: string, tree: string): string {
-  return treeQueuePrefix(machine) + createHash("sha256").update(tree).digest("hex").slice(0, 16);
+  return treeQueuePrefix(machine) + hashOf(tree).slice(0, 16);
 }
 
 /**

@@ -1,6 +1,7 @@
 import { LRUCache } from "lru-cache";
 import { ancestorsOf, isActive, isAtWork, isClockRunning, oneLine, plainCause, type Run } from "#engine";
 import type { Dependencies } from "../activities/runtime/attempt.js";
+import { isUninterrupted } from "../activities/runtime/attempt.js";
 import { settle } from "../activities/runtime/settle.js";
 import { diagnose, OUR_TERMINATION, type Peers } from "./diagnose.js";
 import { rejectionReason, wake } from "./dispatch.js";
@@ -105,7 +106,7 @@ export class Reconciler {
         return this.restart(run, diagnosis.cause);
       case "stopped":
         await this.dependencies.store.journal.decide(run.id, (now) =>
-          isUnchanged(now, run) ? [{ type: "stop_requested", why: plainCause(diagnosis.cause) }] : [],
+          isUninterrupted(now, run) ? [{ type: "stop_requested", why: plainCause(diagnosis.cause) }] : [],
         );
         // A stop is finished by a workflow.
         return this.restart(run, diagnosis.cause);
@@ -136,7 +137,7 @@ export class Reconciler {
     const { id } = seen;
     const why = plainCause(oneLine(problem, 500).replace(/\.?$/, "."), id);
     const { run } = await this.dependencies.store.journal.decide(id, (now) =>
-      isUnchanged(now, seen) ? [{ type: "halted", status: "paused", why }] : [],
+      isUninterrupted(now, seen) ? [{ type: "halted", status: "paused", why }] : [],
     );
     await settle(this.dependencies, run);
   }
@@ -155,9 +156,4 @@ export function isDueForCheck(run: Run, parent: Run | undefined, healthyAt: numb
 
 function waitsForPerson(run: Run): boolean {
   return run.status === "waiting" || (run.waiting_below > 0 && !run.stopping && !isClockRunning(run));
-}
-
-/** Nobody has paused, stopped or resumed the run since `seen` was read. */
-function isUnchanged(now: Run, seen: Run): boolean {
-  return isActive(now) && !now.stopping && now.resumed_at === seen.resumed_at;
 }

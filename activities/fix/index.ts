@@ -1,4 +1,4 @@
-import { addressedTo, causeText, isRoot, type NextStep, OPEN, plainCause, type Run } from "#engine";
+import { ACTIVE, addressedTo, isRoot, type NextStep, OPEN, plainCause, type Run, textWithoutAdvice } from "#engine";
 import {
   FIX_TASK,
   type FixActivities,
@@ -56,7 +56,7 @@ async function conclude({ store, run }: Attempt<"fix">, setup: FixSetup, failed?
   const result = fixView(setup, task);
   const { branch, proved, failing_output } = result;
   const inner = proved ? undefined : (failed?.why ?? plainCause("Its task was stopped."));
-  const cause = inner && causeText(addressedTo(undefined, inner));
+  const cause = inner && textWithoutAdvice(inner);
   const stored: StoredFix = { branch, proved, run: run.id, cause };
   if (!proved && (failed?.status === "stopped" || !task?.total_steps)) markUnfinished(stored, task);
   // A scan's fix is never resumed: `outlast fix` begins another.
@@ -69,7 +69,7 @@ async function conclude({ store, run }: Attempt<"fix">, setup: FixSetup, failed?
   await store.journal.inTree({ run: run.id }, async (writer) => {
     const now = await writer.runs.get(run.id);
     // Its task may have been resumed by itself since it was read.
-    if (!isUninterrupted(now, run) || (await writer.runs.hasBelow(run.id, ["running", "waiting"]))) return;
+    if (!isUninterrupted(now, run) || (await writer.runs.hasBelow(run.id, ACTIVE))) return;
     await tellFinding(writer, setup, stored);
     await writer.append(now, { type: "halted", status: proved ? "completed" : "failed", why, answer, result });
   });
@@ -82,7 +82,7 @@ async function recordStop(store: Store, run: Run<"fix">): Promise<void> {
   const setup = await store.journal.setupOf(run);
   const task = await store.runs.find(`${run.id}/${FIX_TASK}`);
   const stored: StoredFix = { ...fixView(setup, task).fix, run: run.id };
-  if (!stored.proved) stored.cause = causeText(run.stopping && addressedTo(undefined, run.stopping));
+  if (!stored.proved) stored.cause = textWithoutAdvice(run.stopping);
   // A fault that paused its paid work would most likely come again.
   const isFault = run.stopping?.code === "child_paused" && run.stopping.inner?.code !== "user" && task?.total_steps;
   if (!stored.proved && !isFault) markUnfinished(stored, task);

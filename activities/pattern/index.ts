@@ -1,5 +1,5 @@
 import type { Cause, Halt, Progress, Run, RunRef } from "#engine";
-import { limitReached, oneLine, plural, wallLeft } from "#engine";
+import { oneLine, plural, sumBy, timeLimitReached } from "#engine";
 import {
   type AnyEnding,
   GAVE_UP,
@@ -74,7 +74,7 @@ async function takeAddedAttempts(
       ?.seq ?? 0;
   const added = (await store.journal.all(run.id, "attempts_added")).filter(({ seq }) => seq > since);
   if (added.length === 0) return { next: "done", value: 0 };
-  const verdict = String(added.reduce((sum, { attempts }) => sum + attempts, 0));
+  const verdict = String(sumBy(added, ({ attempts }) => attempts));
   await store.journal.append(run.id, { type: "stepped", key: String(input.step), label: ADDED, verdict, fields: {} });
   return takeAddedAttempts(attempt, input);
 }
@@ -104,7 +104,7 @@ async function runGate(attempt: Attempt<"pattern">, input: RunRef & { step: numb
     await checkGate(attempt, finished);
     return { next: "done", value: finished.verdict as GateVerdict };
   }
-  const late = wallLeft(lineage, Date.now()) <= 0 && limitReached(lineage, "call", Date.now());
+  const late = timeLimitReached(lineage, Date.now());
   if (late) return halt(store, run, late);
 
   const { pattern, given, gate_timeout_ms, protect = [] } = await store.journal.setupOf(run);

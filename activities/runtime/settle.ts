@@ -3,7 +3,7 @@ import type { NextStep, Run, RunActivities, RunEvent } from "#engine";
 import { hasEnded, isActive, OPEN, OUTCOME_UNKNOWN, plainCause, rootOf } from "#engine";
 import type { Store } from "../../lib/store/store.js";
 import { readEnvironment, removeEnvironment } from "../../lib/system/handover.js";
-import { Command, endCommands } from "../sandbox/commands.js";
+import { endCommands, stopCommands } from "../sandbox/commands.js";
 import { authorize, type Dependencies, workerOf } from "./attempt.js";
 import { packCheckpoints, recordBackground, takeCheckpoint } from "./checkpoint.js";
 import { notify } from "./notify.js";
@@ -48,8 +48,7 @@ export async function settle(dependencies: Dependencies, current: Run): Promise<
 /** Ends the run's commands, and records what they and its open calls wrote while their files still say when they ended. */
 async function endWork({ store, transcripts }: Dependencies, run: Run): Promise<void> {
   const env = readEnvironment(store.home, run.id)?.shell ?? process.env;
-  const running = Command.all(store.home, run.id).filter((command) => !command.outcome());
-  await Promise.all(running.map((command) => command.stop()));
+  await stopCommands(store.home, run.id);
   if (run.stopping) {
     const open = [...(run.launch ? [run.launch.key] : []), ...(await transcripts.of(run.id)).openCalls.keys()];
     for (const call of open) await takeCheckpoint({ store, run, call, env });

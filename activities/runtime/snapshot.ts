@@ -3,6 +3,7 @@ import { isWithin, type Run, rootOf, type Snapshot, type Variables } from "#engi
 import { LAST_SNAPSHOTS } from "../../lib/system/checkpoints/command-end.js";
 import { CheckpointRepo } from "../../lib/system/checkpoints/repo.js";
 import { TOO_LARGE } from "../../lib/system/checkpoints/walk.js";
+import { encodeName } from "../../lib/system/git.js";
 import { type Home, writePrivate } from "../../lib/system/home.js";
 import { Roots } from "../tools/files/roots.js";
 
@@ -45,7 +46,7 @@ export function snapshot(
 
 /** A file's name in a root's snapshots. Undefined if it is outside. */
 export function nameIn(root: string, path: string): string | undefined {
-  return isWithin(root, path) ? Buffer.from(relative(root, path)).toString("latin1") : undefined;
+  return isWithin(root, path) ? encodeName(relative(root, path)) : undefined;
 }
 
 /** Leaves the roots as the command left them in its `folder`, for the next worker to journal. */

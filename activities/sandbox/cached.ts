@@ -2,10 +2,8 @@
 
 import { type Stats, statSync } from "node:fs";
 import { dirname } from "node:path";
-
-/** The clock that stamps files moves in ticks, and on some file systems in steps of up to 2 s. */
-const TICK_MS = 20;
-const COARSE_TICK_MS = 2000;
+import { LRUCache } from "lru-cache";
+import { tickOf } from "../../lib/system/stat-key.js";
 
 export interface Computed<T> {
   value: T;
@@ -20,31 +18,11 @@ export function stampOf({ dev, ino, ctimeMs }: Stats): string {
 
 /** Whether a change after `began` is sure to give another stamp. */
 export function isSettled({ ctimeMs }: Stats, began: number): boolean {
-  return ctimeMs < began - (ctimeMs % 1000 === 0 ? COARSE_TICK_MS : TICK_MS);
-}
-
-/** A map that forgets the entries that were used longest ago. */
-export class Recent<T> {
-  private readonly entries = new Map<string, T>();
-
-  constructor(private readonly size: number) {}
-
-  get(key: string): T | undefined {
-    const value = this.entries.get(key);
-    if (value !== undefined) this.set(key, value);
-    return value;
-  }
-
-  set(key: string, value: T): void {
-    this.entries.delete(key);
-    this.entries.set(key, value);
-    const [oldest = key] = this.entries.keys();
-    if (this.entries.size > this.size) this.entries.delete(oldest);
-  }
+  return ctimeMs < began - tickOf(ctimeMs);
 }
 
 export class FileCache<T> {
-  private readonly entries = new Recent<{ value: T; stamps: Array<[string, string]> }>(256);
+  private readonly entries = new LRUCache<string, { value: T; stamps: Array<[string, string]> }>({ max: 256 });
 
   /** With `folders: "identity"`, an answer depends on a folder being there, and not on what is in it. */
   constructor(private readonly folders: "entries" | "identity" = "entries") {}

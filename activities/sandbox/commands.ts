@@ -100,13 +100,17 @@ export function expectCommand(home: Home, run: string): void {
   startAhead(privateFolder(commandsFolder(home, run)));
 }
 
+export async function stopCommands(home: Home, run: string): Promise<void> {
+  const running = Command.all(home, run).filter((command) => !command.outcome());
+  await Promise.all(running.map((command) => command.stop()));
+}
+
 /** Ends whatever commands the run still has and removes their files, which ends its runner. Called when a run has ended. */
 export async function endCommands(home: Home, run: string): Promise<void> {
   const folder = commandsFolder(home, run);
   if (!existsSync(folder)) return;
-  const commands = Command.all(home, run);
-  await Promise.all(commands.filter((command) => !command.outcome()).map((command) => command.stop()));
-  await Promise.all(commands.map((command) => command.removeLostContainer()));
+  await stopCommands(home, run);
+  await Promise.all(Command.all(home, run).map((command) => command.removeLostContainer()));
   // A command may have left something that cannot be removed, which is no reason for its run not to end.
   await rm(scratchFolder(home, run), { recursive: true, force: true }).catch(() => undefined);
   await rm(folder, { recursive: true, force: true });

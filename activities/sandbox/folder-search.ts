@@ -1,18 +1,16 @@
 // The search for secret files and sockets. A folder is listed again only if its stamp says that its entries changed.
 
 import { lstatSync, readdirSync } from "node:fs";
-import { setImmediate as nextTurn } from "node:timers/promises";
+import { setImmediate } from "node:timers/promises";
+import { LRUCache } from "lru-cache";
 import { codeOf } from "#engine";
-import { SECRET_NAME_GLOBS } from "../../lib/system/secret-paths.js";
-import { isSettled, Recent, stampOf } from "./cached.js";
+import { SECRET_NAME } from "../../lib/system/secret-paths.js";
+import { isSettled, stampOf } from "./cached.js";
 
 /** Installed packages hold certificates and test keys that programs need. */
 const NOT_SEARCHED = new Set([".git", "node_modules", "site-packages", "target"]);
 const SYSTEM = new Set(["/proc", "/sys", "/dev"]);
-const SECRET_NAME = new RegExp(
-  `^(${SECRET_NAME_GLOBS.join("|").replaceAll(".", "\\.").replaceAll("*", ".*")})$`,
-  "isu",
-);
+
 /** How long the search may keep the worker from its other work. */
 const SLICE_MS = 20;
 const LIST_AND_ENTER = 0o500;
@@ -32,7 +30,7 @@ interface Listing extends Found {
   folders: string[];
 }
 
-const searches = new Recent<Map<string, Listing>>(128);
+const searches = new LRUCache<string, Map<string, Listing>>({ max: 128 });
 
 /** Follows no link. With a `depth` of 1, only the folder's own entries are looked at. */
 export async function searchFolder(top: string, signal: AbortSignal, depth = Infinity): Promise<Found> {
@@ -47,7 +45,7 @@ export async function searchFolder(top: string, signal: AbortSignal, depth = Inf
       now.set(folder, listing);
       next.push(listing.folders);
       if (performance.now() < pauseAt) continue;
-      await nextTurn(undefined, { signal });
+      await setImmediate(undefined, { signal });
       pauseAt = performance.now() + SLICE_MS;
     }
     level = next.flat();

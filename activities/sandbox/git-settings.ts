@@ -2,7 +2,7 @@
 
 import { writeFileSync } from "node:fs";
 import { basename, isAbsolute, join } from "node:path";
-import { isWithinAny, type Variables } from "#engine";
+import { expandHome, isWithinAny, type Variables } from "#engine";
 import { configVariables } from "../../lib/system/git.js";
 import { readText } from "../../lib/system/home.js";
 import { resolveLinks } from "../tools/files/links.js";
@@ -70,8 +70,4 @@ export function gitIdentity(settings: GitSettings): Variables {
     (wanted) => settings.findLast(({ key }) => key === wanted)?.value || undefined,
   );
   return { GIT_AUTHOR_NAME: name, GIT_AUTHOR_EMAIL: email, GIT_COMMITTER_NAME: name, GIT_COMMITTER_EMAIL: email };
-}
-
-function expandHome(path: string, userHome: string): string {
-  return path.replace(/^~(?=\/|$)/, () => userHome);
 }

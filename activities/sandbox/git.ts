@@ -2,9 +2,9 @@
 
 import { existsSync, lstatSync, readdirSync, realpathSync, statSync } from "node:fs";
 import { dirname, isAbsolute, join, resolve } from "node:path";
-import { isWithin, isWithinAny } from "#engine";
+import { expandHome, isWithin, isWithinAny } from "#engine";
 import { findCheckoutTop, foldersBetween, type GitOptions, gitWith, OFFLINE } from "../../lib/system/git.js";
-import { readText } from "../../lib/system/home.js";
+import { linkedDotGit } from "../../lib/system/git-dirs.js";
 import { resolveLinks } from "../tools/files/links.js";
 import type { ToolContext } from "../tools/tool.js";
 import { FileCache } from "./cached.js";
@@ -55,11 +55,12 @@ export function askGit(root: string, context: ToolContext): Promise<GitAnswers> 
     // What would repair a broken repository cannot be known.
     if (listed === undefined || (top && !found)) return { value };
 
-    const expand = (path: string): string => path.replace(/^~(?=\/|$)/, () => roots.userHome);
     const named = entries.flatMap(({ origin, key, value }) => {
       if (!origin.startsWith("file:")) return [];
       const file = resolve(top ?? root, origin.slice("file:".length));
-      return /^include(if\..*)?\.path$/.test(key) ? [file, resolve(dirname(file), expand(value))] : [file];
+      return /^include(if\..*)?\.path$/.test(key)
+        ? [file, resolve(dirname(file), expandHome(value, roots.userHome))]
+        : [file];
     });
     const above = foldersBetween(top ?? "/", root);
     const dirs = [...paths.slice(0, 2), ...above.map((folder) => join(folder, ".git"))];
@@ -102,8 +103,7 @@ async function canOpenCheckout({ top, common, own }: Checkout, context: ToolCont
   if (!isWithinAny(roots.all, top)) return run.spec.read_outside || !isWithin(top, roots.userHome);
   if (isWithinAny(roots.all, common)) return true;
   const dotGit = join(top, ".git");
-  const isLinked =
-    dirname(own) === join(common, "worktrees") && resolve(own, readText(join(own, "gitdir"))?.trim() ?? "") === dotGit;
+  const isLinked = dirname(own) === join(common, "worktrees") && linkedDotGit(own) === dotGit;
   if (isLinked || (own === common && (await pointerTo(own, context)).includes(dotGit))) return true;
   await notice(
     `git ${common}`,

@@ -30,7 +30,7 @@ export class LoginScope {
     locked: readonly string[],
   ) {
     for (const login of logins) this.addFolder(new URL(login.url), login);
-    for (const url of locked.flatMap((address) => parsedUrl(address) ?? [])) {
+    for (const url of locked.flatMap((address) => URL.parse(address) ?? [])) {
       const login = this.nearest(url);
       if (login) this.addFolder(url, login);
     }
@@ -60,7 +60,7 @@ export class LoginScope {
   /** Takes in the downloads that a registry names at `from`. Gives whether the login signs any of them for that alone. */
   addDownloads(login: RegistryLogin, from: URL, addresses: readonly string[]): boolean {
     const outside = addresses
-      .flatMap((address) => parsedUrl(address, from) ?? [])
+      .flatMap((address) => URL.parse(address, from.href) ?? [])
       .filter((url) => url.origin === from.origin && !placesOf(url).some((place) => this.folders.has(place)));
     for (const url of outside) this.files.set(placesOf(url)[0] ?? "", login);
     return outside.length > 0;
@@ -69,7 +69,7 @@ export class LoginScope {
   /** Cargo's index names one folder for all its crates. */
   addCrates(login: RegistryLogin, config: string): void {
     const template = cargoConfig.safeParse(parsedJson(config)).data?.dl;
-    const url = template && parsedUrl(template.replace(/[^/]*\{.*/s, ""));
+    const url = template && URL.parse(template.replace(/[^/]*\{.*/s, ""));
     if (url && url.origin === new URL(login.url).origin) this.addFolder(url, login);
   }
 
@@ -96,10 +96,6 @@ export function downloadsIn(page: string): string[] {
 function placesOf({ origin, pathname }: URL): string[] {
   const parts = pathname.split("/").flatMap((part) => encodeURIComponent(percentDecoded(part)) || []);
   return [...parts.map((_, index) => [origin, ...parts.slice(0, parts.length - index)].join("/")), origin];
-}
-
-function parsedUrl(address: string, base?: URL): URL | undefined {
-  return URL.canParse(address, base?.href) ? new URL(address, base) : undefined;
 }
 
 function parsedJson(text: string): unknown {

@@ -3,7 +3,7 @@
 
 import { type Dirent, mkdtempSync } from "node:fs";
 import { join, relative } from "node:path";
-import { isWithin, printable } from "#engine";
+import { firstFew, isWithin, printable } from "#engine";
 import { removeMade } from "./absent.js";
 import type { Layout, MountLayer } from "./layers.js";
 import { listFolder } from "./toolchains.js";
@@ -48,7 +48,7 @@ export class OwnHome {
       .map(({ name }) => `~/${printable(name)}`);
     removeMade(this.source);
     if (names.length === 0) return [];
-    const list = names.sort().slice(0, MAX_NAMES).join(", ") + (names.length > MAX_NAMES ? ", …" : "");
+    const list = firstFew(names.sort(), MAX_NAMES, ", ");
     return [`The sandbox keeps nothing that a command writes in the home folder, and discarded its files in ${list}.`];
   }
 

@@ -12,7 +12,7 @@ import {
   writeFileSync,
 } from "node:fs";
 import { join } from "node:path";
-import { OutlastError } from "#engine";
+import { firstFew, OutlastError } from "#engine";
 import { gitSync } from "../../lib/system/git.js";
 import { tryLock } from "../../lib/system/lock.js";
 import { type RefsState, readRefsState, refsFolder, writeRefsState } from "../../lib/system/private-refs.js";
@@ -81,8 +81,7 @@ function sync(refs: PrivateRefs): string[] {
   if (JSON.stringify(next) !== JSON.stringify(state)) writeRefsState(own, next);
 
   const added = next.kept.filter((name) => /^refs\/(heads|tags)\//.test(name) && !state.kept.includes(name));
-  const list = (names: string[]): string =>
-    names.slice(0, MAX_REFS_NAMED).join(", ") + (names.length > MAX_REFS_NAMED ? " and more" : "");
+  const list = (names: string[]): string => firstFew(names, MAX_REFS_NAMED, ", ");
   const leaveFiles = "Leave your work in the files: Outlast commits it.";
   const afterUndone = branch
     ? `A worktree's commands move only the run's own branches, and only if nobody else has meanwhile. Commit on ${branch}, and leave merging to the user.`

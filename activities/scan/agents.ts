@@ -1,6 +1,6 @@
 // What a scan's reviewers and verifiers have in common.
 import { resolve } from "node:path";
-import { addressedTo, causeText, hasEnded, oneLine, type Run, type TurnSpec } from "#engine";
+import { causeText, hasEnded, oneLine, type Run, type TurnSpec, textWithoutAdvice } from "#engine";
 import type { Scanning, ScanPlan } from "../../lib/kinds/scan/model.js";
 import type { Attempt } from "../runtime/attempt.js";
 import { windowOf } from "../turn/briefing.js";
@@ -51,7 +51,5 @@ export function currentTry(scan: Run, tries: readonly Run[]): Run | undefined {
 export function whyUnfinished(who: string, { status, answer, why }: Run): string | undefined {
   if (status === "completed") return `${who} did not finish, and said: ${oneLine(answer ?? "", 200)}`;
   if (status === "failed") return `${who} failed: ${oneLine(causeText(why), 300)}`;
-  return status === "limit"
-    ? `${who} did not finish: ${oneLine(causeText(why && addressedTo(undefined, why)), 300)}`
-    : undefined;
+  return status === "limit" ? `${who} did not finish: ${oneLine(textWithoutAdvice(why), 300)}` : undefined;
 }

@@ -1,7 +1,5 @@
 import {
-  addressedTo,
   type Cause,
-  causeText,
   type Halt,
   type NextStep,
   OutlastError,
@@ -9,6 +7,7 @@ import {
   plainCause,
   plural,
   type Run,
+  textWithoutAdvice,
 } from "#engine";
 import { fixesSummary } from "../../lib/kinds/fix/summary.js";
 import { type Coverage, isNews, type ScanView, type Tracked } from "../../lib/kinds/scan/model.js";
@@ -37,10 +36,7 @@ export async function conclude(
   const { setup, plan } = progress;
   const { findingsWith, verification } = await gather(store, run, progress);
   const why = interruption?.why ?? progress.below.find(isPausedVerifier)?.why;
-  verification.interruption = oneLine(
-    `its verifier was cut short. ${why ? causeText(addressedTo(undefined, why)) : ""}`,
-    300,
-  );
+  verification.interruption = oneLine(`its verifier was cut short. ${textWithoutAdvice(why)}`, 300);
   // With `since` there is no mark that could change meanwhile.
   const ofChange = setup.since && (await withCauses(attempt, source, plan, findingsWith(undefined), verification));
   const toFix = setup.fix && withVerdicts(ofChange || findingsWith(await marksIn(store).of(setup)), verification);

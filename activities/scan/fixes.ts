@@ -5,7 +5,6 @@ import {
   addressedTo,
   anyLimitReached,
   type Cause,
-  causeText,
   type Halt,
   hasEnded,
   isActive,
@@ -14,6 +13,7 @@ import {
   plainCause,
   type Run,
   type TurnSpec,
+  textWithoutAdvice,
 } from "#engine";
 import { type FixSetup, fixTitle } from "../../lib/kinds/fix/model.js";
 import { fixesIn, forgetFix, saveFix, withFixes } from "../../lib/kinds/fix/queries/fixes.js";
@@ -95,7 +95,7 @@ export async function advanceFixes(
   if (!finding) return NONE;
   const leave = (why: Cause | null | undefined): Unfixed => ({
     fingerprints: waiting.map(({ fingerprint }) => fingerprint),
-    cause: causeText(why && addressedTo(undefined, why)),
+    cause: textWithoutAdvice(why),
   });
   const halt = interruption ?? anyLimitReached(lineage, Date.now());
   if (halt) return leave(halt.why);

@@ -4,7 +4,7 @@ import { dirname, join } from "node:path";
 import { hasEnded, OPEN, OutlastError, type Run, succeeds } from "#engine";
 import type { ScanSetup } from "../../lib/kinds/scan/model.js";
 import type { Mention } from "../../lib/kinds/scan/old-names.js";
-import { type Change, changesBetween, fetchBranch, within } from "../../lib/kinds/scan/queries/commits.js";
+import { type Change, changesBetween, fetchBranch, pathspecOf } from "../../lib/kinds/scan/queries/commits.js";
 import type { Store } from "../../lib/store/store.js";
 import { type Git, gitWith, line } from "../../lib/system/git.js";
 import { privateFolder } from "../../lib/system/home.js";
@@ -56,7 +56,7 @@ export class GitSource {
     if (words.length === 0) return [];
     const plain = ["-z", "-n", "-I", "--no-color", "--no-column", "--no-textconv", "--no-recurse-submodules"];
     const sought = ["-w", "-F", ...words.flatMap((word) => ["-e", word])];
-    const found = (await this.lookUp("grep", ...plain, ...sought, commit, "--", ...within(folder))) ?? "";
+    const found = (await this.lookUp("grep", ...plain, ...sought, commit, "--", ...pathspecOf(folder))) ?? "";
     return [...found.matchAll(/([^\0]+)\0(\d+)\0([^\n]*)\n?/g)]
       .map(([, name = "", number, text = ""]) => ({ path: name.slice(commit.length + 1), line: Number(number), text }))
       .filter(({ path }) => !isSecret(join(this.setup.repository, path)));
@@ -65,7 +65,7 @@ export class GitSource {
   /** The messages of the range's latest commits that touch these paths. */
   async messages(from: string, to: string, paths: readonly string[]): Promise<string[]> {
     const plain = ["-z", "--no-merges", "--no-show-signature", "--no-notes", "--no-follow", "--encoding=UTF-8"];
-    const range = [`-${MAX_MESSAGES}`, `${from}..${to}`, "--", ...paths.slice(0, MAX_PATHS).flatMap(within)];
+    const range = [`-${MAX_MESSAGES}`, `${from}..${to}`, "--", ...paths.slice(0, MAX_PATHS).flatMap(pathspecOf)];
     return String(await this.read("log", ...plain, "--format=%h %B", ...range))
       .split("\0")
       .filter(Boolean);

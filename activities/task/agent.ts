@@ -5,7 +5,7 @@ import { promptFor } from "../../lib/kinds/task/prompts.js";
 import type { Store } from "../../lib/store/store.js";
 import type { TaskWorktree } from "../../lib/system/task-worktree.js";
 import { type Child, mustWait, resumeChild, spawn } from "../runtime/children.js";
-import { Command, expectCommand } from "../sandbox/commands.js";
+import { expectCommand, stopCommands } from "../sandbox/commands.js";
 import { commitMessage, diffstatOf, filesWithMarkers, unchangedAmong } from "./commits.js";
 import { removeStrays, treeOfWork } from "./inventory.js";
 import { exclusively, failing, listOf, type PhaseResult, type Step, sendBack } from "./step.js";
@@ -122,8 +122,7 @@ export async function saveWork(
   { setup, progress, worktree }: { setup: TaskSetup; progress: TaskProgress; worktree: TaskWorktree },
 ): Promise<Saved> {
   // The turn ends its background commands only as it settles, which may be after this.
-  const running = Command.all(store.home, `${run.id}/${run.children}`).filter((command) => !command.outcome());
-  await Promise.all(running.map((command) => command.stop()));
+  await stopCommands(store.home, `${run.id}/${run.children}`);
   const tree = await treeOfWork(worktree, String(progress.commit ?? progress.onto));
   // After `git reset --hard main`, a commit on the tip would take back what other tasks have landed.
   return commitTree(run, { setup, progress, worktree }, tree, await worktree.startOfWork(String(progress.onto)));

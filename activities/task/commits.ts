@@ -1,5 +1,5 @@
 // What a task's commit says and holds.
-import { clip, oneLine, printable } from "#engine";
+import { clip, oneLine, printable, sumBy } from "#engine";
 import type { Diffstat } from "../../lib/kinds/task/model.js";
 import { decodeName, namesIn } from "../../lib/system/git.js";
 import type { TaskWorktree } from "../../lib/system/task-worktree.js";
@@ -31,7 +31,7 @@ export async function diffstatOf(worktree: TaskWorktree, from: string, to: strin
   const rows = String(await worktree.git(["diff-tree", "-r", "-M", "--numstat", from, to]))
     .split("\n")
     .filter(Boolean);
-  const sum = (column: number): number => rows.reduce((all, row) => all + (Number(row.split("\t")[column]) || 0), 0);
+  const sum = (column: number): number => sumBy(rows, (row) => Number(row.split("\t")[column]) || 0);
   return { files: rows.length, insertions: sum(0), deletions: sum(1) };
 }
 

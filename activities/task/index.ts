@@ -3,12 +3,11 @@ import {
   HaltError,
   hasEnded,
   isActive,
-  limitReached,
   messageOf,
   type NextStep,
   ofKind,
   type Run,
-  wallLeft,
+  timeLimitReached,
 } from "#engine";
 import { type Phase, progressOf, type TaskActivities, type TaskProgress } from "../../lib/kinds/task/model.js";
 import type { Store } from "../../lib/store/store.js";
@@ -61,7 +60,7 @@ async function advance(first: Attempt<"task">): Promise<NextStep> {
     const progress = progressOf(run);
     if (wasQueued && !progress.queued_at) await wakeHead(store, run);
     wasQueued = Boolean(progress.queued_at);
-    const late = wallLeft(lineage, Date.now()) <= 0 && limitReached(lineage, "call", Date.now());
+    const late = timeLimitReached(lineage, Date.now());
     // Work that has passed is not left one step short of its branch.
     if (late && !["land", "close"].includes(progress.phase)) return halt(store, run, late);
 

@@ -4,7 +4,7 @@ import { join, relative } from "node:path";
 import { succeeds } from "#engine";
 import type { Gate } from "../../lib/kinds/pattern/model.js";
 import { LINK } from "../../lib/system/checkpoints/notes.js";
-import { decodeName, line, nameList, namesIn } from "../../lib/system/git.js";
+import { decodeName, encodeName, line, nameList, namesIn } from "../../lib/system/git.js";
 import type { TaskWorktree } from "../../lib/system/task-worktree.js";
 import { baseName, isConfiguration, isTestFile } from "../pattern/gate/layouts.js";
 import { isPartlyProtected, withOriginalParts } from "../pattern/gate/manifests.js";
@@ -50,7 +50,7 @@ export async function testsAlone(
   commit: string,
   { gate, root, scripts, faulty }: Guide,
 ): Promise<TestsAlone> {
-  const inRoot = (path: string): string => Buffer.from(relative(root, path)).toString("latin1");
+  const inRoot = (path: string): string => encodeName(relative(root, path));
   const { isNamed } = protectionOf(gate, scripts.map(inRoot));
   const read = async (blob: string): Promise<string> => String(await worktree.git(["cat-file", "blob", blob]));
   const fields = namesIn(await worktree.git(["diff-tree", "-r", "-z", "--no-renames", base, commit]));

@@ -1,4 +1,4 @@
-import { type Cause, type NextStep, plural } from "#engine";
+import { ACTIVE, type Cause, firstFew, type NextStep, plural } from "#engine";
 import { type Board, taskView, workView } from "../../lib/kinds/work/board.js";
 import { describeBranch } from "../../lib/kinds/work/description.js";
 import type { TaskView } from "../../lib/kinds/work/model.js";
@@ -22,18 +22,14 @@ export async function conclude(attempt: Attempt<"work">, board: Board): Promise<
     landed.length > 0
       ? `${landed.length} of ${plural(tasks.length, "task")} landed on ${branch}. ${next}`
       : "No task landed.";
-  const names = failed.slice(0, MAX_NAMED).join(", ") + (failed.length > MAX_NAMED ? " and more" : "");
+  const names = firstFew(failed, MAX_NAMED, ", ");
   const message = `${plural(failed.length, "task")} failed: ${names}.${skipped > 0 ? ` ${skipped} more could not start.` : ""}`;
   const why: Cause | undefined = failed.length > 0 ? { code: "goal_missed", message, resume: run.id } : undefined;
   const result = { ...workView(board), pull_request: pull_request ?? null };
   await store.journal.inTree({ run: run.id }, async (writer) => {
     const now = await writer.runs.get(run.id);
     // A task may have been resumed by itself since the board was read.
-    if (
-      isUninterrupted(now, run) &&
-      now.steerings === run.steerings &&
-      !(await writer.runs.hasBelow(run.id, ["running", "waiting"]))
-    )
+    if (isUninterrupted(now, run) && now.steerings === run.steerings && !(await writer.runs.hasBelow(run.id, ACTIVE)))
       await writer.append(now, { type: "halted", status: why ? "failed" : "completed", why, answer, result });
   });
   return { next: "halted" };

@@ -1,4 +1,3 @@
-import { statSync } from "node:fs";
 import { isAbsolute } from "node:path";
 import {
   agent,
@@ -14,6 +13,7 @@ import {
 import { messageOf, type Variables } from "#engine";
 import { newRunId } from "../../lib/client/begin.js";
 import { Outlast, OutlastError, type RunOptions, type RunView, UsageError } from "../../lib/client/index.js";
+import { isFolder } from "../../lib/system/home.js";
 import { screensOf } from "../kinds.js";
 import { EditorSession } from "./conversation.js";
 
@@ -52,7 +52,7 @@ export async function serveEditor(
   });
 
   function clientIn(cwd: string): Outlast {
-    if (!isAbsolute(cwd) || !statSync(cwd, { throwIfNoEntry: false })?.isDirectory())
+    if (!isAbsolute(cwd) || !isFolder(cwd))
       throw new UsageError(`cwd must be the absolute path of a folder, and ${cwd} is not.`);
     return new Outlast({ cwd, env, onNotice: warn });
   }

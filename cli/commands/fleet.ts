@@ -1,5 +1,6 @@
 import { homedir } from "node:os";
 import { Flags } from "@oclif/core";
+import { expandHome } from "#engine";
 import type { RunView } from "../../lib/client/index.js";
 import { textArg, textOrStdin } from "../command.js";
 import { INTERRUPTED } from "../exit-codes.js";
@@ -31,7 +32,7 @@ export default class Fleet extends FleetCommand {
     this.requireTerminal(flags);
     const usualDir = flags["no-save"] || flags.detach ? undefined : this.setting("OUTLAST_RUNS_DIR");
     // No shell has expanded `~` in a value from `.env`.
-    const runsDir = flags["runs-dir"] ?? usualDir?.replace(/^~(?=\/|$)/, homedir());
+    const runsDir = flags["runs-dir"] ?? (usualDir && expandHome(usualDir, homedir()));
     this.requireWritable("--runs-dir", runsDir);
 
     const started = await this.outlast.fleets.start(await textOrStdin(args.question), options);

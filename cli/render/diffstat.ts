@@ -1,4 +1,4 @@
-import { plural, printable } from "#engine";
+import { plural, printable, sumBy } from "#engine";
 import type { ChangedFile } from "../../lib/client/index.js";
 import type { Paint } from "./text.js";
 
@@ -26,7 +26,7 @@ export function diffstat(files: readonly ChangedFile[], paint: Paint): string {
   const lines = rows.map(({ path, added, removed, count }) =>
     ` ${path.padEnd(pathWidth)} | ${count.padStart(countWidth)} ${bar("green", "+", added)}${bar("red", "-", removed)}`.trimEnd(),
   );
-  const total = (side: "added" | "removed"): number => rows.reduce((sum, row) => sum + row[side], 0);
+  const total = (side: "added" | "removed"): number => sumBy(rows, (row) => row[side]);
   const totals = `${plural(total("added"), "insertion")}(+), ${plural(total("removed"), "deletion")}(-)`;
   return [...lines, ` ${plural(rows.length, "file")} changed, ${totals}`].join("\n");
 }

@@ -1,3 +1,4 @@
+import { sumBy } from "#engine";
 import type { Column } from "../render/text.js";
 import { type HtmlContent, html, type Markup } from "./html.js";
 import { TABLE_WIDTHS } from "./stylesheet.js";
@@ -54,7 +55,7 @@ export function breakable(text: string): Markup {
 }
 
 function widthOf(columns: readonly Measured[]): number {
-  return columns.reduce((sum, { width }) => sum + width, 0);
+  return sumBy(columns, ({ width }) => width);
 }
 
 function partsOf(columns: Measured[], room: number): Measured[][] {

@@ -1,6 +1,6 @@
 // What each agent at or under one run read, said and did, cut to fit on a page that holds many.
 
-import { callsOf, clip, evenLimit, plural, printable, textOf } from "#engine";
+import { callsOf, clip, evenLimit, plural, printable, sumBy, textOf } from "#engine";
 import type { RunEvent } from "../../lib/client/index.js";
 import { EventLines } from "../render/events.js";
 import { label, plain } from "../render/text.js";
@@ -52,7 +52,7 @@ export class Transcripts {
     const turns = all.slice(0, MAX_TURNS);
     if (turns.length === 0) return undefined;
     const room = evenLimit(
-      turns.map(({ entries }) => sizesOf(entries).reduce((sum, size) => sum + size, 0)),
+      turns.map(({ entries }) => sumBy(sizesOf(entries), (size) => size)),
       MAX_TRANSCRIPTS,
     );
     const agents = [...new Set(turns.map(({ agent }) => agent))].map((agent) => {
@@ -100,7 +100,7 @@ function sizesOf(entries: readonly Entry[]): number[] {
 }
 
 function listOf(entries: readonly Entry[], room: number): Markup {
-  const fits = sizesOf(entries).reduce((sum, size) => sum + Math.min(size, MIN_ENTRY), 0) <= room;
+  const fits = sumBy(sizesOf(entries), (size) => Math.min(size, MIN_ENTRY)) <= room;
   const half = Math.max(1, Math.floor(room / MIN_ENTRY / 2));
   const gap: Entry = { kind: "note", text: `[… ${entries.length - 2 * half} messages, calls and results cut …]` };
   const kept = fits ? entries : [...entries.slice(0, half), gap, ...entries.slice(-half)];

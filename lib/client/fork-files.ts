@@ -1,4 +1,5 @@
 // Makes a fork's folder: the roots as they were at a step, each in a worktree if it is in a repository.
+
 import { constants, existsSync, lstatSync, mkdirSync, realpathSync, rmdirSync, rmSync, statSync } from "node:fs";
 import { cp } from "node:fs/promises";
 import { homedir } from "node:os";
@@ -8,6 +9,7 @@ import { MAX_FILE_BYTES } from "../system/checkpoints/listing.js";
 import type { SnapshotEntry } from "../system/checkpoints/notes.js";
 import type { CheckpointRepo } from "../system/checkpoints/repo.js";
 import { decodeName, findCheckoutTop, type Git, gitWith, line, namesIn, OFFLINE, pathOf } from "../system/git.js";
+import { ownGitDir } from "../system/git-dirs.js";
 import { fileNameOf, privateFolder } from "../system/home.js";
 import { refsFolder } from "../system/private-refs.js";
 import { isSecret } from "../system/secret-paths.js";
@@ -82,7 +84,7 @@ export async function makeForkFolder(session: Session, { id, source, states, to 
         const variables = { ...OFFLINE, ...(await withoutAnyFilter(git, top)) };
         await git(top, ["worktree", "add", "--quiet", target, branch], { variables });
         // Outside the data folder, this is how the sandbox knows the worktree for a run's.
-        if (to) mkdirSync(refsFolder(line(await git(target, ["rev-parse", "--absolute-git-dir"]))));
+        if (to) mkdirSync(refsFolder(await ownGitDir(git, target)));
         await copyNodeModules(git, top, target);
       }
       for (const state of inside) {

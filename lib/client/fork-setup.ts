@@ -1,6 +1,6 @@
 import { join, relative } from "node:path";
 import { isWithin, type Run, type Workspace, type WorktreeSetup } from "#engine";
-import { gitWith } from "../system/git.js";
+import { encodeName, gitWith } from "../system/git.js";
 import { planSetup } from "../system/worktree-setup.js";
 import { commitAt, type RootState } from "./fork-files.js";
 import type { Session } from "./session.js";
@@ -48,7 +48,7 @@ export async function planForkSetup(session: Session, fork: ForkSetup): Promise<
   const trusts = async (name: string, text: string): Promise<boolean> => {
     const path = join(repository, name);
     const state = states.find(({ repo }) => isWithin(repo.root, path));
-    const wanted = state && Buffer.from(relative(state.repo.root, path)).toString("latin1");
+    const wanted = state && encodeName(relative(state.repo.root, path));
     const version = state?.entries.find(([each]) => each === wanted)?.[1];
     return Boolean(state && version && String(await state.repo.read(version)) === text);
   };

@@ -3,6 +3,7 @@ import { resolve } from "node:path";
 import type { Journaled, Plan, Position, Run, RunChanges, RunEvent, RunOptions } from "#engine";
 import {
   callsOf,
+  escapeRegExp,
   isRoot,
   isWithin,
   OutlastError,
@@ -153,7 +154,7 @@ function forkedSetup(
   before: string[],
   roots: string[],
 ): PatternSetup {
-  const longestFirst = before.toSorted((a, b) => b.length - a.length).map((root) => root.replace(/\W/g, "\\$&"));
+  const longestFirst = before.toSorted((a, b) => b.length - a.length).map(escapeRegExp);
   const oldRoot = new RegExp(`(?:${longestFirst.join("|")})(?![\\w.-])`, "g");
   const gate = setup.given.gate?.replace(oldRoot, (root) => roots[before.indexOf(root)] ?? root);
   return {

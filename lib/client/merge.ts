@@ -1,8 +1,9 @@
 import { existsSync } from "node:fs";
 import { isRoot, isWithin, OutlastError, oneLine, type Run, rootOf, UsageError } from "#engine";
 import { requireHere } from "../store/cluster.js";
-import { commonGitDir, isAncestor, requireTip, tipOf } from "../system/branches.js";
+import { isAncestor, requireTip, tipOf } from "../system/branches.js";
 import { findCheckoutTop, type Git, line } from "../system/git.js";
+import { commonGitDir } from "../system/git-dirs.js";
 import { requireNoProjectDrivers } from "../system/git-drivers.js";
 import { gitAsUser } from "../system/git-user.js";
 import { commitWorktree, currentBranch, mergeInto, unfinishedIn } from "../system/merge.js";

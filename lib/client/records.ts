@@ -123,7 +123,7 @@ export class Records {
     // A set is iterated to its end as it grows.
     const toRemove = new Set([id]);
     for (const root of toRemove) {
-      const tree = await wholeTree(runs, root);
+      const tree = await runs.tree(root);
       for (const question of await runs.turns(followUpsOf(root))) toRemove.add(question.id);
       const later = await followersOf(runs, tree);
       requireRemovable(tree, followers ? [] : later.filter((follower) => !toRemove.has(follower)));
@@ -140,7 +140,7 @@ export class Records {
     const open: string[] = [];
     // Newest first, so a run's followers are considered before it is.
     for (const { id } of await runs.list()) {
-      const tree = await wholeTree(runs, id);
+      const tree = await runs.tree(id);
       open.push(...tree.filter(({ status }) => OPEN.includes(status)).map((run) => run.id));
       const isOld = tree.every((run) => hasEnded(run) && run.updated_at <= cutoff);
       if (isOld && (await followersOf(runs, tree)).every((follower) => toRemove.has(follower))) toRemove.add(id);
@@ -162,7 +162,7 @@ export class Records {
     const spared: Kept = { kept: [], kept_reasons: {}, kept_branches: [] };
     for (const id of roots) {
       const run = await store.runs.get(id);
-      const owners = (await wholeTree(store.runs, id)).filter((each) => clientOf(each).freeBranches);
+      const owners = (await store.runs.tree(id)).filter((each) => clientOf(each).freeBranches);
       const branches = await Promise.all(
         owners.map(async (owner) => ({ owner, setup: await store.journal.setupOf(owner) })),
       );
@@ -173,7 +173,7 @@ export class Records {
       }
       const tree = await store.journal.transact(async ({ runs, db }) => {
         // It may have been resumed or followed since it was chosen.
-        const now = await wholeTree(runs, id);
+        const now = await runs.tree(id);
         requireRemovable(now, await followersOf(runs, now));
         await deleteTree(db, id);
         return now;
@@ -228,10 +228,6 @@ function ageOf(text: string): number {
   const age = /[a-z]/i.test(text) ? parseDuration(text) : undefined;
   if (age === undefined) throw new UsageError(`--older-than must be a time such as 30d or 12h, not "${text}".`);
   return age;
-}
-
-async function wholeTree(runs: StoredRuns, root: string): Promise<Run[]> {
-  return [await runs.get(root), ...(await runs.below(root))];
 }
 
 /** The other trees that hold a run whose transcript begins with one of this tree's, or that ask about it. */

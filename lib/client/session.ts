@@ -1,10 +1,11 @@
-import { realpathSync, statSync } from "node:fs";
+import { realpathSync } from "node:fs";
 import { resolve } from "node:path";
 import type { McpServers, ServedHarness, TurnSpec, Variables } from "#engine";
 import { KEY_VARIABLES, PROVIDERS, UsageError } from "#engine";
 import { openStore, type Store } from "../store/store.js";
 import type { Environment } from "../system/handover.js";
 import type { Home } from "../system/home.js";
+import { isFolder } from "../system/home.js";
 import { homeEnvironment, homeFor, loadEnvironment, loadMcpServers } from "../system/settings.js";
 import { Service } from "./service.js";
 
@@ -26,8 +27,7 @@ export class Session {
     /** Progress and warnings, for a person to read. */
     readonly notice: (text: string) => void,
   ) {
-    if (!statSync(cwd, { throwIfNoEntry: false })?.isDirectory())
-      throw new UsageError(`The cwd ${resolve(cwd)} is not a folder.`);
+    if (!isFolder(cwd)) throw new UsageError(`The cwd ${resolve(cwd)} is not a folder.`);
     this.cwd = realpathSync.native(cwd);
   }
 

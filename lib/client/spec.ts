@@ -7,6 +7,7 @@ import {
   changesSchema,
   defaultModel,
   endpointOf,
+  expandHome,
   given,
   harnessOf,
   harnessWithOwnTools,
@@ -252,7 +253,7 @@ export async function checkSandbox(session: Session, spec: TurnSpec, { hasGate =
 
 export function realFolder(cwd: string, typed: string, flag = "--root"): string {
   // A shell expands only the tilde that starts a word, not one after a comma.
-  const path = resolve(cwd, typed.replace(/^~(?=\/|$)/, homedir()));
+  const path = resolve(cwd, expandHome(typed, homedir()));
   const found = statSync(path, { throwIfNoEntry: false });
   if (!found) throw new UsageError(`The root ${path} does not exist. Create it, or correct ${flag}.`);
   if (!found.isDirectory())

@@ -2,6 +2,7 @@ import { MADE_UP } from "./addresses.js";
 import { EFFECTS, type Effect } from "./effects.js";
 import { UNCONFINED } from "./sandbox.js";
 import type { TurnSpec } from "./spec.js";
+import { escapeRegExp } from "./text.js";
 
 export type Ruling = "allow" | "ask" | "refuse";
 
@@ -40,7 +41,7 @@ function matches(words: readonly string[], pattern: string): boolean {
   if (!wanted) return false;
   if (wanted.length > 1 && wanted.at(-1) === "*") wanted.pop();
   return wanted.every((glob, index) => {
-    const pieces = glob.split("*").map((piece) => piece.replace(/\W/g, "\\$&"));
+    const pieces = glob.split("*").map(escapeRegExp);
     const word = words[index];
     return word !== undefined && new RegExp(`^${pieces.join(".*")}$`, "s").test(word);
   });

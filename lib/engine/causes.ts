@@ -58,6 +58,11 @@ export function addressedTo(run: string | undefined, cause: Cause): Cause {
   return { ...cause, resume: cause.resume && run, inner: cause.inner && addressedTo(run, cause.inner) };
 }
 
+/** What happened, for where the advice to resume would not apply. */
+export function textWithoutAdvice(cause: Cause | null | undefined): string {
+  return causeText(cause && addressedTo(undefined, cause));
+}
+
 function statementOf(cause: Cause): string {
   switch (cause.code) {
     case "limit":

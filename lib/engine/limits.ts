@@ -21,6 +21,11 @@ export function anyLimitReached(lineage: Lineage, now: number): Halt | undefined
   return limitReached(lineage, "step", now) ?? limitReached(lineage, "call", now);
 }
 
+/** For work that calls neither a model nor a tool, which only time limits. */
+export function timeLimitReached(lineage: Lineage, now: number): Halt | undefined {
+  return wallLeft(lineage, now) <= 0 ? limitReached(lineage, "call", now) : undefined;
+}
+
 function ownLimit(run: Run, before: "step" | "call", now: number): Cause | undefined {
   const { id: resume, total } = run;
   const { limits } = run.spec;

@@ -30,3 +30,8 @@ function folded(path: string): string {
     .toUpperCase()
     .replace(/^\/SYSTEM\/VOLUMES\/DATA(?=\/)/, "");
 }
+
+/** Replaces a leading `~`, as a shell does. */
+export function expandHome(path: string, userHome: string): string {
+  return path.replace(/^~(?=\/|$)/, () => userHome);
+}

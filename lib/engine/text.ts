@@ -44,3 +44,8 @@ export function evenLimit(lengths: readonly number[], total: number): number {
 export function firstFew(items: readonly string[], most: number, separator: string): string {
   return items.slice(0, most).join(separator) + (items.length > most ? ` and ${items.length - most} more` : "");
 }
+
+/** A pattern that matches exactly this text. */
+export function escapeRegExp(text: string): string {
+  return text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+}

@@ -76,6 +76,11 @@ export class StoredRuns {
     return this.all((query) => under(withStatus(query, statuses), id).orderBy("created_at").orderBy("id"));
   }
 
+  /** The run, and then all under it. */
+  async tree(id: string): Promise<Run[]> {
+    return [await this.get(id), ...(await this.below(id))];
+  }
+
   async hasBelow(id: string, statuses: readonly RunStatus[]): Promise<boolean> {
     return (await this.all((query) => under(withStatus(query, statuses), id).limit(1))).length > 0;
   }

@@ -1,5 +1,6 @@
 import { lstatSync, readdirSync } from "node:fs";
 import { join } from "node:path";
+import { sumBy } from "#engine";
 import type { Database } from "./schema.js";
 
 /** Deletes a tree's rows. Its events, drafts and claims on blobs go with them. */
@@ -16,9 +17,7 @@ export async function dropUnownedBlobs(trx: Database): Promise<void> {
 export function bytesIn(path: string): number {
   try {
     const found = lstatSync(path);
-    return found.isDirectory()
-      ? readdirSync(path).reduce((sum, name) => sum + bytesIn(join(path, name)), 0)
-      : found.size;
+    return found.isDirectory() ? sumBy(readdirSync(path), (name) => bytesIn(join(path, name))) : found.size;
   } catch {
     return 0;
   }

@@ -1,8 +1,10 @@
 // Reads and moves a branch that no checkout has open.
+
 import { existsSync } from "node:fs";
-import { dirname, join, resolve } from "node:path";
+import { dirname, join } from "node:path";
 import { OutlastError, succeeds, UsageError } from "#engine";
 import { type Git, line } from "./git.js";
+import { commonGitDir, linkedDotGit } from "./git-dirs.js";
 import { namesInFolder, readText } from "./home.js";
 
 export async function tipOf(git: Git, repository: string, branch: string): Promise<string | undefined> {
@@ -20,10 +22,6 @@ export async function requireTip(git: Git, repository: string, branch: string): 
 
 export function isAncestor(git: Git, repository: string, commit: string, of: string): Promise<boolean> {
   return succeeds(git(repository, ["merge-base", "--is-ancestor", commit, of]));
-}
-
-export async function commonGitDir(git: Git, folder: string): Promise<string> {
-  return line(await git(folder, ["rev-parse", "--path-format=absolute", "--git-common-dir"]));
 }
 
 /**
@@ -53,7 +51,7 @@ export async function checkoutOf(
   return namesInFolder(linked)
     .map((name) => join(linked, name))
     .filter(isUsedBy)
-    .map((own) => dirname(resolve(own, readText(join(own, "gitdir"))?.trim() ?? "")))
+    .map((own) => dirname(linkedDotGit(own)))
     .find((folder) => dirname(folder) !== except);
 }
 

@@ -91,6 +91,11 @@ export function pathOf(root: string, name: string): Buffer {
   return Buffer.concat([Buffer.from(`${root}/`), Buffer.from(name, "latin1")]);
 }
 
+/** The Latin-1 name of a path. */
+export function encodeName(path: string): string {
+  return Buffer.from(path).toString("latin1");
+}
+
 /** Decodes a Latin-1 name as UTF-8. */
 export function decodeName(name: string): string {
   return Buffer.from(name, "latin1").toString();

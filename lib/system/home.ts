@@ -125,6 +125,15 @@ export function namesInFolder(path: string): string[] {
   }
 }
 
+/** As `namesInFolder`, where a folder that cannot be read for any reason counts as empty. */
+export function namesIfReadable(path: string): string[] {
+  try {
+    return existsSync(path) ? readdirSync(path) : [];
+  } catch {
+    return [];
+  }
+}
+
 export function isFolder(path: string): boolean {
   return statSync(path, { throwIfNoEntry: false })?.isDirectory() ?? false;
 }

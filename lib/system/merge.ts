@@ -1,14 +1,16 @@
 // Commits a worktree's files, and merges into a checkout. A merge is worked out apart from the checkout, which then only
 // fast-forwards, so it is never left half merged.
-import { existsSync, mkdirSync, rmSync } from "node:fs";
+
+import { mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { succeeds } from "#engine";
 import { configVariables, decodeName, type Git, GitError, line, nameList, namesIn } from "./git.js";
+import { ownGitDir } from "./git-dirs.js";
 import { commitTree } from "./git-user.js";
 import { type Home, privateFolder, unstoredId } from "./home.js";
 import { stagingFolder } from "./leftovers.js";
 import { isSecret } from "./secret-paths.js";
-import { UNFINISHED } from "./worktrees.js";
+import { unfinishedOperation } from "./worktrees.js";
 
 export type MergeResult =
   | { outcome: "fast_forward" | "merge_commit" | "up_to_date"; commit: string }
@@ -22,8 +24,7 @@ export async function currentBranch(git: Git, checkout: string): Promise<string 
 
 /** What is unfinished in a checkout, such as "a rebase". */
 export async function unfinishedIn(git: Git, checkout: string): Promise<string | undefined> {
-  const own = line(await git(checkout, ["rev-parse", "--absolute-git-dir"]));
-  const operation = Object.entries(UNFINISHED).find(([name]) => existsSync(join(own, name)))?.[1];
+  const operation = unfinishedOperation(await ownGitDir(git, checkout));
   return operation ?? ((await git(checkout, ["ls-files", "--unmerged"])).length > 0 ? "a merge" : undefined);
 }
 
@@ -105,7 +106,7 @@ async function mergeTrees(git: Git, home: Home, checkout: string, sides: [string
 async function mergeInScratch(git: Git, home: Home, checkout: string, sides: [string, string]): Promise<MergedTree> {
   const scratch = join(privateFolder(stagingFolder(home)), unstoredId());
   const files = join(scratch, "files");
-  const GIT_DIR = line(await git(checkout, ["rev-parse", "--absolute-git-dir"]));
+  const GIT_DIR = await ownGitDir(git, checkout);
   const variables = { GIT_DIR, GIT_WORK_TREE: files, GIT_INDEX_FILE: join(scratch, "index") };
   const bases = line(await git(checkout, ["merge-base", "--all", ...sides])).split("\n");
   mkdirSync(files, { recursive: true });

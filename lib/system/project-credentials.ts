@@ -3,6 +3,7 @@
 import { dirname, join, resolve } from "node:path";
 import { credentialsIn, type Variables } from "#engine";
 import { isCheckoutTop } from "./git.js";
+import { gitDirAt } from "./git-dirs.js";
 import { readSmallFile } from "./user-file.js";
 
 /** Matches only values that look generated, so that a repository cannot get ordinary words in its code masked. */
@@ -30,7 +31,6 @@ function upToRepository(folder: string): string[] {
 
 /** Found without running git, since this is done before every step. */
 function gitConfigOf(folder: string): string {
-  const linked = /^gitdir: (.+)/.exec(readSmallFile(join(folder, ".git")) ?? "")?.[1];
-  const own = resolve(folder, linked ?? ".git");
+  const own = gitDirAt(folder);
   return resolve(own, readSmallFile(join(own, "commondir"))?.trim() ?? "", "config");
 }

@@ -29,7 +29,7 @@ export const SECRET_HOME_PATHS: readonly string[] = [
 ];
 
 /** Names of files that hold credentials in any folder. `*` is the only wildcard. */
-export const SECRET_NAME_GLOBS: readonly string[] = [
+const SECRET_NAME_GLOBS: readonly string[] = [
   ".env*",
   "*.env",
   ".netrc",
@@ -57,7 +57,7 @@ const PUBLIC_NAME_GLOBS: readonly string[] = [
   "*template.env",
 ];
 
-const SECRET_NAME = anyOf(SECRET_NAME_GLOBS);
+export const SECRET_NAME = anyOf(SECRET_NAME_GLOBS);
 const PUBLIC_NAME = anyOf(PUBLIC_NAME_GLOBS);
 
 /** Kept, because a checkpoint asks about every file in a root. */

@@ -2,9 +2,10 @@
 
 import { existsSync, lstatSync, mkdirSync, readdirSync, type Stats, writeFileSync } from "node:fs";
 import { readdir } from "node:fs/promises";
-import { join, resolve } from "node:path";
+import { join } from "node:path";
 import { isWithin, type Variables } from "#engine";
-import { foldersBetween, gitWith, line, namesIn, pathOf } from "./git.js";
+import { foldersBetween, gitWith, namesIn, pathOf } from "./git.js";
+import { linkedGitDir, ownGitDir } from "./git-dirs.js";
 import { readJson, writePrivate } from "./home.js";
 import { refsFolder } from "./private-refs.js";
 import { readSmallFile } from "./user-file.js";
@@ -34,8 +35,8 @@ export function madeBySetup(own: string, worktree: string): (name: string) => bo
 
 /** The virtual environment that the worktree's set-up made. One that an agent made could stand in for the gate's programs. */
 export function venvOfSetup(worktree: string): string | undefined {
-  const own = /^gitdir: (.+)/.exec(readSmallFile(join(worktree, ".git")) ?? "")?.[1];
-  const venv = own && readSmallFile(venvPath(resolve(worktree, own)));
+  const own = linkedGitDir(worktree);
+  const venv = own && readSmallFile(venvPath(own));
   return venv && isWithin(worktree, venv) && isVenv(venv) ? venv : undefined;
 }
 
@@ -108,8 +109,8 @@ export class SetupFiles {
     return gitWith(this.env)(this.worktree, args);
   }
 
-  private async gitDirectory(): Promise<string> {
-    return line(await this.git(["rev-parse", "--absolute-git-dir"]));
+  private gitDirectory(): Promise<string> {
+    return ownGitDir(gitWith(this.env), this.worktree);
   }
 
   /** Every file and link. What cannot be listed is not recorded, and so counts as someone's work. */

@@ -9,8 +9,13 @@ export const COARSE_TICK_MS = 2000;
  * Undefined for a file that changed so lately that another change could leave the same times.
  */
 export function statKey({ ino, mode, size, mtimeMs, ctimeMs }: Stats, since: number): string | undefined {
-  const tick = ctimeMs % 1000 === 0 ? COARSE_TICK_MS : FINE_TICK_MS;
+  const tick = tickOf(ctimeMs);
   // No program can set ctime back, unlike mtime. One that is far ahead is from before the clock was set back.
   const isRecent = ctimeMs > since - tick && ctimeMs < Date.now() + tick;
   return isRecent ? undefined : `${ino} ${mode} ${size} ${mtimeMs} ${ctimeMs}`;
+}
+
+/** The tick of the clock that gave a file this time. */
+export function tickOf(timeMs: number): number {
+  return timeMs % 1000 === 0 ? COARSE_TICK_MS : FINE_TICK_MS;
 }

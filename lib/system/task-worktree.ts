@@ -1,10 +1,12 @@
 // A worktree that Outlast owns, on a detached HEAD. Its work is one commit, and every method may be repeated.
-import { existsSync, mkdirSync, renameSync, rmdirSync, rmSync, statSync } from "node:fs";
+
+import { existsSync, mkdirSync, renameSync, rmdirSync, rmSync } from "node:fs";
 import { rm } from "node:fs/promises";
-import { dirname, join, resolve } from "node:path";
+import { dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { codeOf, OutlastError, succeeds, type Variables } from "#engine";
 import { configVariables, decodeName, type Git, type GitOptions, line, nameList, namesIn } from "./git.js";
+import { linkedDotGit, linkedGitDir } from "./git-dirs.js";
 import { commitTree, gitAsUser } from "./git-user.js";
 import { privateFolder, readText } from "./home.js";
 import { tryLock } from "./lock.js";
@@ -164,11 +166,8 @@ export class TaskWorktree {
 
   /** Undefined unless the two name each other. Without its link, git would find whatever repository holds the data folder. */
   gitDir(): string | undefined {
-    const link = join(this.path, ".git");
-    const named =
-      statSync(link, { throwIfNoEntry: false })?.isFile() && /^gitdir: (.+)/.exec(String(readText(link)))?.[1];
-    const own = named ? resolve(this.path, named) : undefined;
-    return own && resolve(own, readText(join(own, "gitdir"))?.trim() ?? "") === link ? own : undefined;
+    const own = linkedGitDir(this.path);
+    return own && linkedDotGit(own) === join(this.path, ".git") ? own : undefined;
   }
 
   private isAt(commit: string): boolean {

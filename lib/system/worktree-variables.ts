@@ -1,9 +1,10 @@
 // A shell that was set up for the main checkout would have a worktree's tests run the main checkout's code.
 
-import { existsSync, readdirSync, realpathSync } from "node:fs";
+import { existsSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, delimiter, dirname, isAbsolute, join, relative, resolve } from "node:path";
-import { isWithin, isWithinAny, type TurnSpec, type Variables } from "#engine";
+import { escapeRegExp, isWithin, isWithinAny, type TurnSpec, type Variables } from "#engine";
+import { namesIfReadable } from "./home.js";
 import { settingsFiles } from "./packages/settings.js";
 import { venvOfSetup } from "./setup-files.js";
 import { readSmallFile } from "./user-file.js";
@@ -33,7 +34,7 @@ export class MainCheckout {
     const candidates = [
       ...pathsIn(env.PATH).map(dirname),
       ...pathsIn(env.VIRTUAL_ENV),
-      ...namesIn(top).map((name) => join(top, name)),
+      ...namesIfReadable(top).map((name) => join(top, name)),
     ];
     const isEnvironment = (path: string): boolean =>
       ["pyvenv.cfg", "conda-meta"].some((name) => existsSync(join(path, name)));
@@ -53,7 +54,7 @@ export class MainCheckout {
 
   /** For a command that the user typed with the main checkout in mind. */
   moveIn(command: string): string {
-    const named = new RegExp(`(?<![\\w./-])${this.top.replace(/\W/g, "\\$&")}(?![\\w.-])([\\w./-]*)`, "g");
+    const named = new RegExp(`(?<![\\w./-])${escapeRegExp(this.top)}(?![\\w.-])([\\w./-]*)`, "g");
     // The command's quoting is for the old path, so only one that needs none can take its place.
     if (!/^[\w./@+-]+$/.test(this.worktree)) return command;
     return command.replace(named, (path, rest: string) => (this.move(path) ? this.worktree + rest : path));
@@ -137,15 +138,7 @@ function pathsIn(list = ""): string[] {
 }
 
 function within(folder: string, pattern = /./): string[] {
-  return namesIn(folder).flatMap((name) => (pattern.test(name) ? join(folder, name) : []));
-}
-
-function namesIn(folder: string): string[] {
-  try {
-    return existsSync(folder) ? readdirSync(folder) : [];
-  } catch {
-    return [];
-  }
+  return namesIfReadable(folder).flatMap((name) => (pattern.test(name) ? join(folder, name) : []));
 }
 
 function realOf(path: string): string {

@@ -4,13 +4,14 @@ import { existsSync, lstatSync, readdirSync, readFileSync, readlinkSync, realpat
 import { join } from "node:path";
 import { isWithin, messageOf, succeeds, type Variables, type Workspace } from "#engine";
 import { configVariables, decodeName, type Git, gitWith, line, namesIn, pathOf } from "./git.js";
+import { ownGitDir } from "./git-dirs.js";
 import { type Home, privateFolder, unstoredId } from "./home.js";
 import { stagingFolder } from "./leftovers.js";
 import { readRefsState } from "./private-refs.js";
 import { madeBySetup } from "./setup-files.js";
 
 /** What git leaves in a worktree's own git directory while an operation is unfinished. */
-export const UNFINISHED = {
+const UNFINISHED = {
   "rebase-merge": "a rebase",
   "rebase-apply": "a rebase or `git am`",
   MERGE_HEAD: "a merge",
@@ -19,6 +20,11 @@ export const UNFINISHED = {
   sequencer: "a cherry-pick or revert",
   BISECT_LOG: "a bisection",
 };
+
+/** Such as "a rebase". `own` is a checkout's own git directory. */
+export function unfinishedOperation(own: string): string | undefined {
+  return Object.entries(UNFINISHED).find(([name]) => existsSync(join(own, name)))?.[1];
+}
 
 /** Git's variables that turn the named filters off. */
 export function withoutFilters(names: readonly string[]): Variables {
@@ -67,13 +73,13 @@ function cannotCheck(error: unknown): string {
 }
 
 async function findUnsavedWork(home: Home, git: Git, path: string, repository: string): Promise<string | undefined> {
-  const own = line(await git(path, ["rev-parse", "--absolute-git-dir"]));
+  const own = await ownGitDir(git, path);
   if (line(await git(path, ["rev-parse", "--show-toplevel"])) !== path || !existsSync(join(own, "commondir")))
     return "it is no longer a linked worktree";
   if (existsSync(join(own, "locked"))) return "it is locked";
   if (existsSync(join(own, "modules"))) return "it has submodules, whose repositories would go with it";
-  const unfinished = Object.entries(UNFINISHED).find(([name]) => existsSync(join(own, name)));
-  if (unfinished) return `${unfinished[1]} is in progress in it`;
+  const unfinished = unfinishedOperation(own);
+  if (unfinished) return `${unfinished} is in progress in it`;
   const ref = readRefsState(own)?.kept.find((name) => !name.startsWith("refs/remotes/"));
   if (ref) return `its commands made ${ref}, which the repository does not have`;
 

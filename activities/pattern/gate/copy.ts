@@ -1,12 +1,13 @@
 // The original tests go into a copy of the project, so that a crash can never leave the user's files swapped.
 
-import { constants, lutimesSync, mkdirSync, mkdtempSync, readdirSync, symlinkSync, writeFileSync } from "node:fs";
+import { constants, lutimesSync, mkdirSync, mkdtempSync, symlinkSync, writeFileSync } from "node:fs";
 import { copyFile, lstat, readlink, utimes } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { execa } from "execa";
 import { codeOf, isWithin } from "#engine";
 import { keyFor, pathFor, type RootedName } from "../../../lib/system/checkpoints/history.js";
 import { pathOf } from "../../../lib/system/git.js";
+import { namesIfReadable } from "../../../lib/system/home.js";
 import { projectEntries } from "../../../lib/system/project-files.js";
 import { canMount, scratchFor } from "../../sandbox/confinement.js";
 import { type Relocation, shell } from "../../sandbox/execute.js";
@@ -105,17 +106,9 @@ function linkNeighbours(roots: string[], base: string): void {
   const above = new Set<string>();
   for (const root of roots) for (let path = root; path !== "/"; path = dirname(path)) above.add(dirname(path));
   for (const folder of above) {
-    for (const name of namesIn(folder)) {
+    for (const name of namesIfReadable(folder)) {
       const path = join(folder, name);
       if (!above.has(path) && !roots.includes(path)) symlinkSync(path, base + path);
     }
-  }
-}
-
-function namesIn(folder: string): string[] {
-  try {
-    return readdirSync(folder);
-  } catch {
-    return [];
   }
 }

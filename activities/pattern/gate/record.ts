@@ -4,7 +4,7 @@ import { isWithin, OutlastError, type RunEvent, rootOf, type Snapshot } from "#e
 import type { Gate, RootRecord } from "../../../lib/kinds/pattern/model.js";
 import { checkpointsOf } from "../../../lib/system/checkpoints/history.js";
 import { CheckpointRepo } from "../../../lib/system/checkpoints/repo.js";
-import { decodeName } from "../../../lib/system/git.js";
+import { decodeName, encodeName } from "../../../lib/system/git.js";
 import { matcherOf } from "../../../lib/system/path-patterns.js";
 import { projectEntries, stampOf } from "../../../lib/system/project-files.js";
 import { readSmallFile } from "../../../lib/system/user-file.js";
@@ -51,7 +51,7 @@ export async function snapshotOfTests(context: ToolContext, gate: Gate, earlier?
   const roots: RootRecord[] = [];
   for (const root of context.run.spec.roots) {
     const inside = scripts.filter((path) => isWithin(root, path));
-    const names = inside.map((path) => Buffer.from(relative(root, path)).toString("latin1"));
+    const names = inside.map((path) => encodeName(relative(root, path)));
     const saved = earlier
       ? { snapshot: earlier.find((snapshot) => snapshot.root === root) }
       : await snapshotTests(context, root, protectionOf(gate, names));

@@ -1,5 +1,5 @@
-import { type Departure, withoutHandles } from "#engine";
-import { COMMAND_IDS, literal, replacePaths } from "./recording.js";
+import { type Departure, escapeRegExp, withoutHandles } from "#engine";
+import { COMMAND_IDS, replacePaths } from "./recording.js";
 
 const SHOWN_LINES = 3;
 const SHOWN_WIDTH = 160;
@@ -53,7 +53,7 @@ function sharedLength(a: ArrayLike<string>, b: ArrayLike<string>): number {
 
 function masked(text: string, { ids, roots, hasTimes }: Incidentals): string {
   const folders = new Map(roots.flatMap((side) => side.map((root, index) => [root, `<root ${index + 1}>`] as const)));
-  const longestFirst = ids.toSorted((a, b) => b.length - a.length).map(literal);
+  const longestFirst = ids.toSorted((a, b) => b.length - a.length).map(escapeRegExp);
   const plain = withoutHandles(replacePaths(text, folders))
     .replace(new RegExp(`(?<!\\w)(?:${longestFirst.join("|")})(?!\\w)`, "g"), "<run>")
     .replace(COMMAND_IDS, "<command>");

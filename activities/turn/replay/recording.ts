@@ -1,4 +1,4 @@
-import { type Run, recordingOf, rootOf } from "#engine";
+import { escapeRegExp, type Run, recordingOf, rootOf } from "#engine";
 import type { Store } from "../../../lib/store/store.js";
 
 /** The id of the recorded run that `run` plays. A child plays the recording's child of the same name. */
@@ -19,12 +19,8 @@ export async function counterpartOf(store: Store, run: Run): Promise<Run | undef
 export function replacePaths(text: string, replacements: ReadonlyMap<string, string>): string {
   const paths = [...replacements.keys()].filter((path) => path !== "/").sort((a, b) => b.length - a.length);
   if (paths.length === 0) return text;
-  const pattern = new RegExp(`(?<![\\w.~@})*-])(?:${paths.map(literal).join("|")})(?![\\w-]|\\.\\w)`, "g");
+  const pattern = new RegExp(`(?<![\\w.~@})*-])(?:${paths.map(escapeRegExp).join("|")})(?![\\w-]|\\.\\w)`, "g");
   return text.replace(pattern, (path) => replacements.get(path) ?? path);
-}
-
-export function literal(text: string): string {
-  return text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
 }
 
 /** The id that `run_shell_bg` gives a command. */

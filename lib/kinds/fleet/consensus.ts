@@ -1,3 +1,4 @@
+import { sumBy } from "#engine";
 import type { Candidate } from "./answers/match.js";
 
 export function quorumOf(alive: number, { quorum, min_quorum }: { quorum: number; min_quorum: number }): number {
@@ -25,5 +26,5 @@ export function firstChoices(
 export function borda(ids: readonly string[], rankings: ReadonlyArray<readonly string[]>): Record<string, number> {
   const points = (id: string, ranking: readonly string[]): number =>
     ranking.includes(id) ? ids.length - ranking.indexOf(id) : 0;
-  return Object.fromEntries(ids.map((id) => [id, rankings.reduce((sum, ranking) => sum + points(id, ranking), 0)]));
+  return Object.fromEntries(ids.map((id) => [id, sumBy(rankings, (ranking) => points(id, ranking))]));
 }

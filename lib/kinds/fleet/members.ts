@@ -1,4 +1,4 @@
-import { parseDuration, UsageError } from "#engine";
+import { parseDuration, sumBy, UsageError } from "#engine";
 
 const MAX_AGENTS = 200;
 
@@ -16,7 +16,7 @@ export interface Member {
 /** Reads `harness@backend:model*count` and `model*count`, separated by commas. */
 export function parseFleet(text: string): Member[] {
   const groups = text.split(",").map((part) => parseGroup(part.trim(), text));
-  const size = groups.reduce((sum, { count }) => sum + count, 0);
+  const size = sumBy(groups, ({ count }) => count);
   if (size > MAX_AGENTS) throw new UsageError(`The fleet has ${size} agents, and the most is ${MAX_AGENTS}.`);
   return groups
     .flatMap(({ count, ...member }) => Array.from({ length: count }, () => member))

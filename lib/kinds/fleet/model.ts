@@ -1,6 +1,6 @@
 // What a fleet keeps in the journal. All of it is stored, so it gains only optional fields.
 
-import { addUsage, type Cause, type Fields, type Limits, NO_USAGE, type Run, type Script } from "#engine";
+import { addUsage, type Cause, type Fields, type Limits, NO_USAGE, type Run, type Script, sumBy } from "#engine";
 import { type Answer, type Candidate, type Matching, USUAL_TOLERANCE } from "./answers/match.js";
 import type { Fault, FaultCounts, PlannedFault } from "./faults.js";
 import type { Member } from "./members.js";
@@ -207,11 +207,11 @@ export function agentViews(setup: FleetSetup, seats: readonly Run[], dropped: Re
       label,
       alive: !dropped.has(id) && !turns.some(({ why }) => why?.code === "went_dark"),
       turns: turns.length,
-      tool_calls: turns.reduce((sum, turn) => sum + turn.tool_calls, 0),
+      tool_calls: sumBy(turns, (turn) => turn.tool_calls),
       tokens: input_tokens + output_tokens,
       input_tokens,
       output_tokens,
-      search_calls: turns.reduce((sum, turn) => sum + (turn.searches ?? 0), 0),
+      search_calls: sumBy(turns, (turn) => turn.searches ?? 0),
       cost_usd,
       over_budget: (cost_usd ?? 0) >= (setup.max_agent_cost_usd ?? Infinity),
     };

@@ -1,5 +1,5 @@
 // What a scan would send and cost, from the lengths of its files' changes.
-import { formatCost, NO_TOKENS, plural, type Tokens } from "#engine";
+import { formatCost, NO_TOKENS, plural, sumBy, type Tokens } from "#engine";
 import { pack, SCANNER } from "./briefs.js";
 
 /** In characters: a reviewer's tools, and its task apart from the change. */
@@ -62,8 +62,8 @@ export function costRange(
   return { low: total(QUICK), high: total(THOROUGH) };
 }
 
-export function sum(numbers: readonly number[]): number {
-  return numbers.reduce((total, each) => total + each, 0);
+function sum(numbers: readonly number[]): number {
+  return sumBy(numbers, Number);
 }
 
 /** `beatCap` is what one beat of a schedule may spend. */

@@ -1,5 +1,5 @@
 // A graph of the new code has no edge to a name that is gone, and those are the very users that a change breaks.
-import { oneLine } from "#engine";
+import { escapeRegExp, oneLine } from "#engine";
 import type { DiffRow } from "./patch.js";
 
 export interface OldName {
@@ -67,7 +67,7 @@ export function mentionsText(names: readonly OldName[], mentions: readonly Menti
   let used = 0;
   for (const word of new Set(names.map((name) => name.word))) {
     const own = names.filter((name) => name.word === word);
-    const whole = new RegExp(`(?<!\\w)${word.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")}(?!\\w)`);
+    const whole = new RegExp(`(?<!\\w)${escapeRegExp(word)}(?!\\w)`);
     const isLikely = ({ text }: Mention): number => Number(own.some(({ hint }) => text.includes(hint)));
     const found = mentions.filter(({ text }) => whole.test(text)).sort((a, b) => isLikely(b) - isLikely(a));
     if (found.length === 0) continue;

@@ -18,13 +18,13 @@ import { UndoRecords } from "./undo.js";
  */
 export async function freeFiles(store: Store, run: Run, env: Variables): Promise<string | undefined> {
   const { home } = store;
-  const treeNow = async (): Promise<Run[]> => [await store.runs.get(run.id), ...(await store.runs.below(run.id))];
+
   const roots = (await rootsOf(store, run)).filter((root) => existsSync(join(checkpointRepoPath(home, root), "HEAD")));
   if (roots.length === 0) return undefined;
   return whileRestoring(home, () =>
     whilePruning(home, async () => {
       // It may have been resumed since it was chosen.
-      if (!(await treeNow()).every(hasEnded)) return undefined;
+      if (!(await store.runs.tree(run.id)).every(hasEnded)) return undefined;
       const saved = await saveReplaced(home, env, run, roots);
       for (const root of roots) {
         const directory = new GitDirectory(home, checkpointRepoPath(home, root), env, [root]);

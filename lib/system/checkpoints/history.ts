@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Journaled, Run, RunEvent, Snapshot, Variables } from "#engine";
 import type { Store } from "../../store/store.js";
-import { decodeName } from "../git.js";
+import { decodeName, encodeName } from "../git.js";
 import type { Home } from "../home.js";
 import { type FileStamp, type Loss, NO_DIFFERENCE, type SnapshotDiff, type StateChange } from "./notes.js";
 import { CheckpointRepo } from "./repo.js";
@@ -51,7 +51,7 @@ export function pathFor({ root, name }: RootedName): string {
 
 /** The same for one file in two roots that overlap. */
 export function keyFor({ root, name }: RootedName): string {
-  return `${Buffer.from(root).toString("latin1")}/${name}`;
+  return `${encodeName(root)}/${name}`;
 }
 
 /** What one call changed in each root. */

@@ -2,7 +2,8 @@ import { dirname, join, resolve } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { succeeds, type Variables } from "#engine";
 import { configVariables, decodeName, foldersFromTop, isCheckoutTop, namesIn } from "../git.js";
-import { foldersOf, gitFolderOf, keyOfFile } from "./names.js";
+import { gitDirAt } from "../git-dirs.js";
+import { foldersOf, keyOfFile } from "./names.js";
 import type { GitDirectory } from "./objects.js";
 
 /** The user's global rules can be in any file, so they are not watched, but read again after this long. */
@@ -53,7 +54,7 @@ export class IgnoredNames {
   /** Identifies the rules that are not in the folder's own `.gitignore` files. The index is one: nothing in it is ignored. */
   private outerRules(): string | undefined {
     const [top = this.folder, ...inner] = foldersFromTop(this.folder);
-    const own = gitFolderOf(top);
+    const own = gitDirAt(top);
     const common = own === join(top, ".git") ? [] : ["../../info/exclude"];
     const keys = [
       ...["index", "config", "info/exclude", ...common].map((name) => join(own, name)),

@@ -2,8 +2,9 @@ import { mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node
 import { basename, dirname, join } from "node:path";
 import type { Snapshot } from "#engine";
 import { findCheckoutTop } from "../git.js";
+import { gitDirAt } from "../git-dirs.js";
 import { unstoredId } from "../home.js";
-import { gitFolderOf, keyOfFile } from "./names.js";
+import { keyOfFile } from "./names.js";
 import { type GitDirectory, refsOf } from "./objects.js";
 
 /** An edit's checkpoint reads one file, so a fork from it can lack what others saved this long before. */
@@ -22,7 +23,7 @@ interface Latest extends ScanStart {
 }
 
 export function scanStart(root: string): ScanStart {
-  return { scanned: Date.now(), index: keyOfFile(join(gitFolderOf(findCheckoutTop(root) ?? root), "index")) };
+  return { scanned: Date.now(), index: keyOfFile(join(gitDirAt(findCheckoutTop(root) ?? root), "index")) };
 }
 
 /** A commit, pull or checkout outdates a scan: a fork would put the older files on the newer commit, reverting it. */

@@ -1,8 +1,7 @@
 import { type Dirent, lstatSync, readdirSync, type Stats } from "node:fs";
-import { dirname, join, resolve } from "node:path/posix";
+import { dirname } from "node:path/posix";
 import { pathOf } from "../git.js";
 import { statKey } from "../stat-key.js";
-import { readSmallFile } from "../user-file.js";
 
 export type Stat = (name: string) => Stats | "absent" | "closed";
 
@@ -25,14 +24,6 @@ export function keyOfFile(path: string): string | undefined {
   const now = Date.now();
   const found = look(path);
   return typeof found === "string" ? found : statKey(found, now);
-}
-
-/** The folder with a checkout's index. A worktree's `.git` is a file that names it. */
-export function gitFolderOf(top: string): string {
-  const dotGit = join(top, ".git");
-  const found = look(dotGit);
-  const link = typeof found !== "string" && found.isFile() ? readSmallFile(dotGit) : undefined;
-  return link ? resolve(top, link.replace(/^gitdir: /, "").trim()) : dotGit;
 }
 
 /** As `lstat`, but as in git, nothing exists beyond a link. It caches folders, so use it for one pass only. */

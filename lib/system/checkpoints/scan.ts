@@ -1,5 +1,5 @@
 import { closeSync, constants, fstatSync, openSync, readFileSync, readlinkSync } from "node:fs";
-import { codeOf } from "#engine";
+import { codeOf, sumBy } from "#engine";
 import { blobId, pathOf } from "../git.js";
 import { dirtyFiles, storeAll, storeSome } from "./bulk.js";
 import { listRoot, type SnapshotScope } from "./listing.js";
@@ -83,7 +83,7 @@ export class Scanner {
     changed: Item[],
     removed: Item[],
   ): Promise<string | undefined> {
-    const bytes = changed.reduce((sum, { size }) => sum + size, 0);
+    const bytes = sumBy(changed, ({ size }) => size);
     if (changed.length > FEW_CHANGES.files || bytes > FEW_CHANGES.bytes) return undefined;
     const trees = new Trees(directory);
     // A file that has become ignored and is pinned, or the reverse, is in both lists.

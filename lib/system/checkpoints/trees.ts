@@ -1,6 +1,6 @@
 import { LRUCache } from "lru-cache";
 import { OutlastError } from "#engine";
-import { namesIn } from "../git.js";
+import { decodeName, namesIn } from "../git.js";
 import type { GitDirectory, ObjectBatch } from "./objects.js";
 
 /** A file or folder in a git tree. */
@@ -36,7 +36,7 @@ export class Trees {
 
   /** The entry of a file. `ambiguous` if the tree spells the name otherwise, which on some disks is the same file. */
   async find(tree: string, name: string): Promise<TreeEntry | "ambiguous" | undefined> {
-    const folded = (part: string): string => Buffer.from(part, "latin1").toString().normalize().toLowerCase();
+    const folded = (part: string): string => decodeName(part).normalize().toLowerCase();
     let entry: TreeEntry | undefined = { mode: FOLDER, id: tree };
     for (const part of name.split("/")) {
       const entries = await this.read(folderId(entry));

@@ -1,5 +1,5 @@
 import type { Limits, Run, RunEvent } from "#engine";
-import { causeText, given, OutlastError, parseOptions, UsageError } from "#engine";
+import { causeText, given, OutlastError, parseOptions, sumBy, UsageError } from "#engine";
 import type { KindClient, ResumeOptions, ResumePlan } from "../../../client/kind.js";
 import { hasModelSettings } from "../../../client/model-settings.js";
 import type { Session } from "../../../client/session.js";
@@ -78,7 +78,7 @@ async function resume(
 
   const below = ({ id, spec: { seat } }: Run): RunEvent[] => {
     const earlier = state.seats.filter((turn) => turn.id !== id && turn.spec.seat?.agent === seat?.agent);
-    const spent = earlier.reduce((sum, { total }) => sum + (total.cost_usd ?? 0), 0);
+    const spent = sumBy(earlier, ({ total }) => total.cost_usd ?? 0);
     return isChanged ? [{ type: "configured", changes: { limits: seatLimits(setup, spent) } }] : [];
   };
   return { takes: ["maxCalls", "maxAgentCost"], limits, below, prepare: () => reopenSeats(store, run) };

@@ -1,10 +1,10 @@
-import { OutlastError, parseModel, providerOf, type RunOptions, type TurnSpec } from "#engine";
+import { OutlastError, parseModel, providerOf, type RunOptions, sumBy, type TurnSpec } from "#engine";
 import type { Session } from "../../../client/session.js";
 import { chosenModel, specOf } from "../../../client/spec.js";
 import { type Git, gitWith, line, OFFLINE } from "../../../system/git.js";
 import { modelFacts } from "../../../system/prices.js";
 import { loadConfig } from "../../../system/settings.js";
-import { costRange, estimateText, requestsOf, type ScanEstimate, sum } from "../estimate.js";
+import { costRange, estimateText, requestsOf, type ScanEstimate } from "../estimate.js";
 import { MAX_SHARE_LENGTH } from "../file-rules.js";
 import { branchName, type ScanSetup } from "../model.js";
 import type { ScanChoices } from "../options.js";
@@ -115,7 +115,7 @@ async function estimateOf(
     files: lengths.length,
     skipped,
     shares: requests.length,
-    input_tokens: sum(requests),
+    input_tokens: sumBy(requests, Number),
     model: isNamed ? model : null,
     cost_usd: isNamed && price ? costRange(requests, (tokens) => price.cost(tokens) ?? 0) : null,
     verify: !setup.no_verify,

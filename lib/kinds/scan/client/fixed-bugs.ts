@@ -5,6 +5,7 @@ import { isTestPath } from "../../../graph/search/nodes.js";
 import { configVariables, decodeName, GitError, gitWith, line, namesIn } from "../../../system/git.js";
 import type { FixCommit, FixedLine, History } from "../backtest.js";
 import { isGenerated, isSource } from "../file-rules.js";
+import { pathspecOf } from "../queries/commits.js";
 
 /** A line that is only a comment or punctuation holds no bug. */
 const NO_CODE = /^\s*(\/\/|\/\*|\*(\s|\/|$)|#(\s|$)|--\s)|^[^\p{L}\p{N}]*$/u;
@@ -42,13 +43,13 @@ export async function fixedBugs(session: Session, { root, named, grep, most }: F
   );
   const [repository = "", folder = ""] = line(place).split("\n");
   const ask: Ask = (...args) => git(repository, args, { variables: configVariables(SETTINGS) });
-  const within = ["--", ...(folder ? [`:(literal)${folder}`] : [])];
+  const paths = ["--", ...pathspecOf(folder)];
 
   const history: History = { bugs: [], untraced: [] };
   const seen = new Set<string>();
-  for (const commit of await fixCommits(ask, named, grep, within)) {
+  for (const commit of await fixCommits(ask, named, grep, paths)) {
     if (named.length === 0 && history.bugs.length === most) break;
-    const blamed = commit.parent ? await blamedLines(ask, commit.parent, commit.fix, within) : [];
+    const blamed = commit.parent ? await blamedLines(ask, commit.parent, commit.fix, paths) : [];
     const lines = blamed.filter(({ isOldest }) => !isOldest).map(({ isOldest, text, ...fixed }) => fixed);
     const { fix, subject } = commit;
     // A backport has its fix's subject and changes the same code, and is not another bug.
@@ -73,7 +74,7 @@ async function fixCommits(
   ask: Ask,
   named: readonly string[],
   grep: string,
-  within: string[],
+  paths: string[],
 ): Promise<Array<FixCommit & { parent?: string }>> {
   const ids: string[] = [];
   for (const name of named) {
@@ -85,7 +86,7 @@ async function fixCommits(
   const which =
     ids.length > 0
       ? ["--no-walk=unsorted", ...ids, "--"]
-      : ["--no-merges", "--date-order", "-i", "-E", `--grep=${grep}`, "HEAD", ...within];
+      : ["--no-merges", "--date-order", "-i", "-E", `--grep=${grep}`, "HEAD", ...paths];
   const listed = await ask("rev-list", "--no-commit-header", "--format=%H%x00%P%x00%s", ...which).catch((error) => {
     throw error instanceof GitError ? new UsageError(`The fixes could not be listed: ${error.detail}`) : error;
   });
@@ -96,8 +97,8 @@ async function fixCommits(
   });
 }
 
-async function blamedLines(ask: Ask, parent: string, fix: string, within: string[]): Promise<BlamedLine[]> {
-  const fields = namesIn(await ask("diff-tree", "-r", "-z", "-M", "--diff-filter=MR", parent, fix, ...within));
+async function blamedLines(ask: Ask, parent: string, fix: string, paths: string[]): Promise<BlamedLine[]> {
+  const fields = namesIn(await ask("diff-tree", "-r", "-z", "-M", "--diff-filter=MR", parent, fix, ...paths));
   const found: BlamedLine[] = [];
   while (fields.length > 0) {
     const [mode = "", , before = "", after = "", status = ""] = String(fields.shift()).slice(1).split(" ");

@@ -24,7 +24,7 @@ export async function changesBetween(
   to: string,
 ): Promise<Change[]> {
   const base = from ?? line(await git(repository, ["hash-object", "-t", "tree", "--stdin"]));
-  const listing = await git(repository, ["diff-tree", "-r", "-z", "-M", base, to, "--", ...within(folder)]);
+  const listing = await git(repository, ["diff-tree", "-r", "-z", "-M", base, to, "--", ...pathspecOf(folder)]);
   const fields = namesIn(listing).map(decodeName);
   const changes: Change[] = [];
   for (let at = 0; at < fields.length; at += 1) {
@@ -38,7 +38,7 @@ export async function changesBetween(
   return changes;
 }
 
-export function within(folder: string): string[] {
+export function pathspecOf(folder: string): string[] {
   return folder ? [`:(literal)${folder}`] : [];
 }
 

@@ -6,7 +6,7 @@ import { type Git, line } from "../../../system/git.js";
 import { isSecret } from "../../../system/secret-paths.js";
 import { DELETED_LINES, isGenerated, isMarkup, isSource, maxBytesOf } from "../file-rules.js";
 import type { ScanSetup } from "../model.js";
-import { type Change, within } from "./commits.js";
+import { type Change, pathspecOf } from "./commits.js";
 import { changesToRead, teamRulesAt } from "./team.js";
 
 /** In characters: a usual line, and the number and the mark that are put before it. */
@@ -88,7 +88,7 @@ async function binaryKinds(git: Git, repository: string, files: readonly Sized[]
 async function patchLengths(git: Git, setup: ScanSetup, from: string | null, to: string): Promise<Map<string, number>> {
   if (!from) return new Map();
   const plain = ["--no-ext-diff", "--no-textconv", "--no-color", "--full-index", "--diff-filter=MR"];
-  const args = ["diff-tree", "-r", "-M", "-p", "-U8", ...plain, from, to, "--", ...within(setup.folder)];
+  const args = ["diff-tree", "-r", "-M", "-p", "-U8", ...plain, from, to, "--", ...pathspecOf(setup.folder)];
   const patches = (await git(setup.repository, args)).toString("latin1").split("\ndiff --git ");
   return new Map(
     patches.flatMap((patch): Array<[string, number]> => {

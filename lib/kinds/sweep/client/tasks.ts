@@ -3,7 +3,7 @@ import { existsSync, readdirSync } from "node:fs";
 import { basename, join } from "node:path";
 import { parse } from "smol-toml";
 import { z } from "zod";
-import { firstFew, MAX_TASK_LENGTH, messageOf, plural, UsageError } from "#engine";
+import { firstFew, MAX_TASK_LENGTH, messageOf, plural, sumBy, UsageError } from "#engine";
 import { hashOf } from "../../../store/blobs.js";
 import { type ArchiveEntry, readFolder } from "../../../system/folder-archive.js";
 import { isFolder, readText } from "../../../system/home.js";
@@ -43,7 +43,7 @@ export async function readTasks(folder: string, limit?: number): Promise<ReadTas
   const problems: string[] = [];
   for (const path of paths) {
     await addTask(read, path).catch((error: unknown) => problems.push(`${basename(path)}: ${messageOf(error)}`));
-    if ([...read.blobs.values()].reduce((sum, { length }) => sum + length * 0.75, 0) > MAX_TOTAL_BYTES)
+    if (sumBy([...read.blobs.values()], ({ length }) => length * 0.75) > MAX_TOTAL_BYTES)
       throw new UsageError(`The tasks in ${folder} hold over ${MAX_TOTAL_BYTES / 1e6} MB. Use --limit.`);
   }
   if (problems.length === 0) return read;
