@@ -2,7 +2,7 @@ import { spawnSync } from "node:child_process";
 import { createHash } from "node:crypto";
 import { existsSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { OutlastError, type Variables } from "#engine";
+import { OutlastError, type Variables, variablesNamed } from "#engine";
 import { pathOutside } from "./programs.js";
 
 export interface GitOptions {
@@ -31,6 +31,11 @@ export class GitError extends OutlastError {
 
 /** With no protocol allowed, a partial clone cannot fetch what it lacks. */
 export const OFFLINE = { GIT_ALLOW_PROTOCOL: "" };
+
+/** Those of the user's variables that say how to reach a remote, and not which repository to work in. */
+export function transportVariables(env: Variables): Variables {
+  return variablesNamed(/^GIT_(SSH|SSL_|ASKPASS$|PROXY_|HTTP_|CONFIG_|ALLOW_PROTOCOL$)/, env);
+}
 
 /** A repository's configuration must not make us run its programs outside the sandbox. */
 function invocation(inherited: Variables, cwd: string, args: string[], options: GitOptions) {

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { messageOf, OutlastError, oneLine, succeeds, UsageError, type Variables } from "#engine";
-import { type Git, GitError, gitWith, line } from "./git.js";
+import { type Git, GitError, gitWith, line, transportVariables } from "./git.js";
 import { onPath, pathOutside } from "./programs.js";
 
 export interface PullRequest {
@@ -21,8 +21,6 @@ const PUSH_TIMEOUT_MS = 600_000;
 const MAX_TITLE_LENGTH = 256;
 const MAX_BODY_LENGTH = 65_000;
 
-/** Git's variables that say how to reach a remote, as against which repository to work in. */
-const TRANSPORT = /^GIT_(SSH|SSL_|ASKPASS$|PROXY_|HTTP_|CONFIG_|ALLOW_PROTOCOL$)/;
 /** Nobody may be there to answer. ssh asks the terminal itself, unless it is made to ask a program. */
 const NO_PROMPTS = {
   GIT_TERMINAL_PROMPT: "0",
@@ -93,8 +91,7 @@ async function pushRemote(git: Git, repository: string): Promise<string> {
 }
 
 async function push(git: Git, remote: string, { repository, branch, env, signal }: PullRequest): Promise<void> {
-  const transport = Object.fromEntries(Object.entries(env).filter(([name]) => TRANSPORT.test(name)));
-  const options = { variables: { ...transport, ...NO_PROMPTS }, timeout: PUSH_TIMEOUT_MS, signal };
+  const options = { variables: { ...transportVariables(env), ...NO_PROMPTS }, timeout: PUSH_TIMEOUT_MS, signal };
   const ref = `refs/heads/${branch}`;
   try {
     // Hooks are off, and it is a hook that sends the files that LFS keeps.

@@ -1,11 +1,9 @@
 // What both a scan and its client ask of git.
-import { messageOf, OutlastError, type Variables, variablesNamed, withTimeout } from "#engine";
-import { decodeName, type Git, line, namesIn } from "../../../system/git.js";
+import { messageOf, OutlastError, type Variables, withTimeout } from "#engine";
+import { decodeName, type Git, line, namesIn, transportVariables } from "../../../system/git.js";
 import { branchName, type ScanSetup } from "../model.js";
 
 const MAX_FETCH_MS = 10 * 60_000;
-/** Those of git's variables that say how to reach a remote, and not where a repository is. */
-const TRANSPORT = /^GIT_(SSH|SSL|ASKPASS|PROXY|CONFIG_(COUNT|KEY|VALUE))/;
 
 export interface Change {
   status: "A" | "D" | "M" | "R" | "T";
@@ -60,7 +58,7 @@ export async function fetchBranch(git: Git, setup: ScanSetup, shell: Variables, 
     "--refmap=",
   ];
   await git(repository, ["fetch", "--quiet", ...alone, "--", remote, `+refs/heads/${branch}:${ref}`], {
-    variables: { ...variablesNamed(TRANSPORT, shell), GIT_TERMINAL_PROMPT: "0" },
+    variables: { ...transportVariables(shell), GIT_TERMINAL_PROMPT: "0" },
     signal: withTimeout(signal, MAX_FETCH_MS),
   }).catch((error) => {
     throw new OutlastError(`${branchName(setup)} could not be fetched. ${messageOf(error)}`);
