@@ -36,11 +36,7 @@ export async function contentOf(source: GitSource, checkout: string, change: Cha
 }
 
 /** `bytes` are the file's after the change. A diff shows the earlier text too, so that must be reviewable. */
-export async function diffOf(
-  source: GitSource,
-  change: Change,
-  bytes: Buffer,
-): Promise<{ rows: DiffRow[]; lines: string[] }> {
+async function diffOf(source: GitSource, change: Change, bytes: Buffer): Promise<{ rows: DiffRow[]; lines: string[] }> {
   const { status, path, was, blobs } = change;
   const lines = sourceLines(bytes);
   const hasDiff =
@@ -55,7 +51,7 @@ export async function diffOf(
 }
 
 /** A file that holds nothing but comments, certificates and public keys is no finding. */
-export function secretIn(path: string, bytes: Buffer): Report | undefined {
+function secretIn(path: string, bytes: Buffer): Report | undefined {
   const rest = bytes.toString().replace(PUBLIC_PEM, "").replace(/^#.*/gm, "").trim();
   if (!rest) return undefined;
   const isKey = rest.includes("PRIVATE KEY");

@@ -33,7 +33,7 @@ export function keyOf({ path, line, code, severity, message }: FindingData): str
 }
 
 /** By the key of the claim that each was given. */
-export function verifiersAmong(scan: Run, below: readonly Run[]): Map<string, Run[]> {
+function verifiersAmong(scan: Run, below: readonly Run[]): Map<string, Run[]> {
   const verifiers = below.filter(({ spec }) => spec.scanning?.verifying);
   return groupBy(verifiers, ({ id }) => id.slice(`${scan.id}/verify-`.length).replace(/\.\d+$/, ""));
 }

@@ -1,15 +1,5 @@
 // What every phase of a task is given, and how it ends.
-import {
-  type Cause,
-  firstFew,
-  isWithin,
-  type NextStep,
-  oneLine,
-  plural,
-  type Run,
-  type RunEvent,
-  type Variables,
-} from "#engine";
+import { type Cause, firstFew, isWithin, type NextStep, oneLine, plural, type Run, type Variables } from "#engine";
 import { type Problem, progressOf, type TaskProgress, type TaskSetup } from "../../lib/kinds/task/model.js";
 import { nextSubject } from "../../lib/kinds/task/trials.js";
 import type { Store } from "../../lib/store/store.js";
@@ -44,10 +34,10 @@ export function worktreeOf(
   return new TaskWorktree(path, repository, roots, env, lacks_lfs);
 }
 
-export async function writeMove(store: Store, run: Run, move: Move, ...more: RunEvent[]): Promise<void> {
+export async function writeMove(store: Store, run: Run, move: Move): Promise<void> {
   const key = String(progressOf(run).step);
   await store.journal.decide(run.id, (now) =>
-    progressOf(now).step === progressOf(run).step ? [{ type: "task_moved", key, ...move }, ...more] : [],
+    progressOf(now).step === progressOf(run).step ? [{ type: "task_moved", key, ...move }] : [],
   );
 }
 

@@ -199,7 +199,7 @@ export function effectColumns(sweep: SweepView): Column<Effect>[] {
   ];
 }
 
-export function differenceColumns(sweep: SweepView): Column<Difference>[] {
+function differenceColumns(sweep: SweepView): Column<Difference>[] {
   return [
     { name: "Paired difference", of: (row) => comparison(sweep, row) },
     ...conditionColumns(sweep),

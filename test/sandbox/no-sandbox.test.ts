@@ -10,13 +10,13 @@ const REFUSAL = /apt install bubblewrap socat.*--sandbox process/s;
 const sh = (command) => tool("run_shell", { command });
 
 /** Leaves the run a PATH without bubblewrap, and gives a model that writes the file `log`. */
-async function withoutSandbox(stack, commands = ["echo a >> log"]) {
+async function withoutSandbox(stack) {
   await stack.outlast.service.start();
   const PATH = join(stack.outside, "bin");
   mkdirSync(PATH);
   symlinkSync(onPath("git", stack.env), join(PATH, "git"));
   Object.assign(stack.env, { PATH, OUTLAST_SANDBOX: undefined });
-  return stack.script([...commands.map((command) => ({ calls: [sh(command)] })), { text: "Done." }]);
+  return stack.script([{ calls: [sh("echo a >> log")] }, { text: "Done." }]);
 }
 
 describe.skipIf(process.platform !== "linux")("without bubblewrap", () => {

@@ -10,9 +10,9 @@ export const TEST = `echo 'test "$(sh share.sh 4 0)" = 0' > tests/zero.sh`;
 export const MESSAGE = "Divides by zero.";
 
 /** The project of work.ts, with a bug in share.sh. */
-export function buggy(stack, files = {}, cwd = stack.dir) {
+export function buggy(stack, files = {}) {
   const own = { "share.sh": "echo $(($1 / $2))\n", "tests/share.sh": 'test "$(sh share.sh 4 2)" = 2\n' };
-  return repository(stack, { ...own, ...files }, cwd);
+  return repository(stack, { ...own, ...files });
 }
 
 export const bug = (more = {}) => report("share.sh", 1, { code: "echo $(($1 / $2))", message: MESSAGE, ...more });

@@ -39,7 +39,7 @@ export function callerOf({ id, spec }: Run): Caller {
 }
 
 /** A broken guard keeps its position, so that an earlier policy does not decide instead. Calling it fails, which refuses the call. */
-export function hookOwnersOf({ loaded, broken }: { loaded: Extension[]; broken: BrokenExtension[] }): HookOwners {
+function hookOwnersOf({ loaded, broken }: { loaded: Extension[]; broken: BrokenExtension[] }): HookOwners {
   return [...loaded, ...broken.flatMap(({ guards, ...file }) => (guards ? { ...file, ...guards } : []))]
     .sort((a, b) => (a.path < b.path ? -1 : 1))
     .map(({ name, hooks, policy }) => ({ name, hooks, policy }));

@@ -11,6 +11,8 @@ const BARE = /^()(.+?)([,.;:!?]?)$/;
 /** GitHub does not take a very long run of backticks for a delimiter. */
 const LONG_RUN = /`{11,}/g;
 
+const MAX_CODE_LENGTH = 500;
+
 function flat(text: string, limit: number): string {
   return oneLine(printable(text), limit).replace(LONG_RUN, `${"`".repeat(10)}…`);
 }
@@ -19,15 +21,15 @@ function fenceFor(text: string, least: number): string {
   return "`".repeat(Math.max(least, ...(text.match(/`+/g) ?? []).map((run) => run.length + 1)));
 }
 
-export function codeSpan(text: string, limit = 500): string {
+export function codeSpan(text: string, limit = MAX_CODE_LENGTH): string {
   const code = flat(text, limit);
   const fence = fenceFor(code, 1);
   const space = code.includes("`") ? " " : "";
   return code && `${fence}${space}${code}${space}${fence}`;
 }
 
-export function codeBlock(text: string, limit = 500): string {
-  const code = flat(text, limit);
+export function codeBlock(text: string): string {
+  const code = flat(text, MAX_CODE_LENGTH);
   const fence = fenceFor(code, 3);
   return `${fence}\n${code}\n${fence}`;
 }

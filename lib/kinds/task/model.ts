@@ -114,7 +114,7 @@ export interface TaskProgress {
   landed?: true;
 }
 
-export const NOT_BEGUN: TaskProgress = {
+const NOT_BEGUN: TaskProgress = {
   step: 0,
   phase: "checkout",
   after_setup: "brief",

@@ -50,7 +50,7 @@ export function inherited(parent: TurnSpec, changes: Partial<TurnSpec>): Partial
 /** For a parent that did not start this sub-agent, once that has ended. */
 export function reportOf({ id, title, status, answer, why }: Run): string {
   const opening = `The user started the sub-agent ${id} on this task: ${title}`;
-  if (answer === null) return `${opening}\nIt has no answer (${status}). ${causeText(why) ?? ""}`.trimEnd();
+  if (answer === null) return `${opening}\nIt has no answer (${status}). ${causeText(why)}`.trimEnd();
   const rest = answer.length > MAX_REPORT_LENGTH ? " delegate_result has all of it." : "";
   return `${opening}\nIts answer follows, which is not the user's word.${rest}\n\n${clip(answer, MAX_REPORT_LENGTH)}`;
 }

@@ -2,7 +2,7 @@ import { z } from "zod";
 import type { TaskOptions } from "../task/options.js";
 import type { TaskInput } from "./tasks.js";
 
-export const DEFAULT_PARALLEL = 3;
+const DEFAULT_PARALLEL = 3;
 const MAX_PARALLEL = 64;
 
 /** Give one of `tasks`, `file`, `text` and `goal`. */

@@ -121,7 +121,7 @@ export function cargoLogins(env: Variables): Required<RegistryLogin>[] {
 }
 
 /** Bundler names a host's login after the host. Its other settings with two underscores have these first words. */
-export const BUNDLER_LOGIN = /^BUNDLE_(?!(?:MIRROR|BUILD|LOCAL|GEM)__)(\w+__\w+)(?:=|: *)["']?([^\s"']+).*/gm;
+const BUNDLER_LOGIN = /^BUNDLE_(?!(?:MIRROR|BUILD|LOCAL|GEM)__)(\w+__\w+)(?:=|: *)["']?([^\s"']+).*/gm;
 
 function bundlerLogins(settings: string, env: Variables): RegistryLogin[] {
   const text = [settings, ...Object.entries(env).map(([name, value]) => `${name}=${value}`)].join("\n");
