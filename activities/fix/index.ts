@@ -50,7 +50,7 @@ function taskOf(run: Run, setup: FixSetup): Child {
   return { ...childOf(run, setup, FIX_TASK, own), title: "Write a test and a fix" };
 }
 
-/** Ends the run and tells its finding, in one transaction. `failed` is the child that did not complete. */
+/** Ends the run and updates its finding, in one transaction. `failed` is the child that did not complete. */
 async function conclude({ store, run }: Attempt<"fix">, setup: FixSetup, failed?: Run): Promise<NextStep> {
   const task = await store.runs.find(`${run.id}/${FIX_TASK}`);
   const result = fixView(setup, task);
@@ -70,13 +70,13 @@ async function conclude({ store, run }: Attempt<"fix">, setup: FixSetup, failed?
     const now = await writer.runs.get(run.id);
     // Its task may have been resumed by itself since it was read.
     if (!isUninterrupted(now, run) || (await writer.runs.hasBelow(run.id, ACTIVE))) return;
-    await tellFinding(writer, setup, stored);
+    await recordOnFinding(writer, setup, stored);
     await writer.append(now, { type: "halted", status: proved ? "completed" : "failed", why, answer, result });
   });
   return { next: "halted" };
 }
 
-/** Waits until its task has put its worktree away, since only then is it known whether the branch was made. */
+/** Waits until its task has removed its worktree, since only then is it known whether the branch was made. */
 async function recordStop(store: Store, run: Run<"fix">): Promise<void> {
   await waitForStops(store, run, OPEN);
   const setup = await store.journal.setupOf(run);
@@ -86,7 +86,7 @@ async function recordStop(store: Store, run: Run<"fix">): Promise<void> {
   // A fault that paused its paid work would most likely come again.
   const isFault = run.stopping?.code === "child_paused" && run.stopping.inner?.code !== "user" && task?.total_steps;
   if (!stored.proved && !isFault) markUnfinished(stored, task);
-  await store.journal.inTree({ run: run.id }, (writer) => tellFinding(writer, setup, stored));
+  await store.journal.inTree({ run: run.id }, (writer) => recordOnFinding(writer, setup, stored));
 }
 
 function markUnfinished(stored: StoredFix, task: Run | undefined): void {
@@ -95,6 +95,6 @@ function markUnfinished(stored: StoredFix, task: Run | undefined): void {
 }
 
 /** A scan's fix stays `new` until a scan has announced it, since its own may be stopped first. */
-function tellFinding(writer: Writer, { repository, finding }: FixSetup, stored: StoredFix): Promise<void> {
+function recordOnFinding(writer: Writer, { repository, finding }: FixSetup, stored: StoredFix): Promise<void> {
   return saveFix(writer, repository, finding.fingerprint, isRoot(stored.run) ? stored : { ...stored, new: true });
 }

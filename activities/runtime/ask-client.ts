@@ -14,7 +14,7 @@ export interface ClientRequest {
   /** Wait for a client that is not connected, and tell the user. */
   wait?: boolean;
   /** After this long, the request is cancelled. */
-  patienceMs?: number;
+  timeoutMs?: number;
 }
 
 type Asker = Pick<ToolContext, "store" | "run" | "signal" | "stop" | "notice">;
@@ -43,9 +43,9 @@ export async function askClient<Value>(
 async function replyTo(
   { store: { requests, changes }, signal, stop, notice }: Asker,
   place: { run: string; key: string },
-  { wait, patienceMs }: ClientRequest,
+  { wait, timeoutMs }: ClientRequest,
 ): Promise<ClientReply> {
-  const patience = patienceMs === undefined ? undefined : awakeTimeout(patienceMs);
+  const timeout = timeoutMs === undefined ? undefined : awakeTimeout(timeoutMs);
   let grace: AbortSignal | undefined;
   const read = async (): Promise<ClientReply | undefined> => {
     const request = await requests.find(place);
@@ -57,13 +57,13 @@ async function replyTo(
     const holders = await requests.holders(host);
     const wasThere = !grace;
     grace = (holder ? holders.includes(holder) : holders.length > 0) ? undefined : (grace ?? awakeTimeout(GRACE_MS));
-    if (stop.aborted || patience?.aborted) await requests.reply(place, holder, { how: "cancelled" });
+    if (stop.aborted || timeout?.aborted) await requests.reply(place, holder, { how: "cancelled" });
     else if (holder && grace?.aborted) await requests.reply(place, holder, { how: "lost" });
     else if (!holder && grace && !wait) await requests.reply(place, holder, { how: "away" });
     else if (!holder && grace && wasThere)
       await notice(`away ${place.key}`, `Waiting for ${host}, which is not connected.`);
   };
-  const over = AbortSignal.any([signal, stop, ...(patience ? [patience] : [])]);
+  const over = AbortSignal.any([signal, stop, ...(timeout ? [timeout] : [])]);
   // After an abort, the next read records the outcome.
   return changes
     .waitFor(read, { signal: over })

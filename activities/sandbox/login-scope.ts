@@ -20,7 +20,7 @@ const pythonIndex = z.object({ files: z.array(z.object({ url: z.string() })) });
 const cargoConfig = z.object({ dl: z.string() });
 
 export class LoginScope {
-  /** By `placesOf`. A login signs all that is under one of `folders`, and each of `files`. */
+  /** By `prefixesOf`. A login signs all that is under one of `folders`, and each of `files`. */
   private readonly folders = new Map<string, RegistryLogin>();
   private readonly files = new Map<string, RegistryLogin>();
 
@@ -45,15 +45,15 @@ export class LoginScope {
     const path = `/${parts.filter((part) => part !== ".").join("/")}`;
     const isMalformed = /%(?![0-9a-f]{2})|%(2e|2f|5c|25)/i.test(path);
     if (isMalformed || parts.includes("..") || ACCOUNT_PATHS.some((pattern) => pattern.test(path))) return undefined;
-    const places = placesOf(url);
-    return places.flatMap((place) => this.folders.get(place) ?? [])[0] ?? this.files.get(places[0] ?? "");
+    const prefixes = prefixesOf(url);
+    return prefixes.flatMap((prefix) => this.folders.get(prefix) ?? [])[0] ?? this.files.get(prefixes[0] ?? "");
   }
 
   /** The login of the same origin that has the most of the path in common. */
   nearest(url: URL): RegistryLogin | undefined {
-    const places = placesOf(url);
+    const prefixes = prefixesOf(url);
     const shared = (login: RegistryLogin): number =>
-      placesOf(new URL(login.url)).filter((place) => places.includes(place)).length;
+      prefixesOf(new URL(login.url)).filter((prefix) => prefixes.includes(prefix)).length;
     return this.logins.filter((login) => shared(login) > 0).sort((a, b) => shared(b) - shared(a))[0];
   }
 
@@ -61,8 +61,8 @@ export class LoginScope {
   addDownloads(login: RegistryLogin, from: URL, addresses: readonly string[]): boolean {
     const outside = addresses
       .flatMap((address) => URL.parse(address, from.href) ?? [])
-      .filter((url) => url.origin === from.origin && !placesOf(url).some((place) => this.folders.has(place)));
-    for (const url of outside) this.files.set(placesOf(url)[0] ?? "", login);
+      .filter((url) => url.origin === from.origin && !prefixesOf(url).some((prefix) => this.folders.has(prefix)));
+    for (const url of outside) this.files.set(prefixesOf(url)[0] ?? "", login);
     return outside.length > 0;
   }
 
@@ -74,8 +74,8 @@ export class LoginScope {
   }
 
   private addFolder(url: URL, login: RegistryLogin): void {
-    const [place = ""] = placesOf(url);
-    if (!this.folders.has(place)) this.folders.set(place, login);
+    const [prefix = ""] = prefixesOf(url);
+    if (!this.folders.has(prefix)) this.folders.set(prefix, login);
   }
 }
 
@@ -93,7 +93,7 @@ export function downloadsIn(page: string): string[] {
 }
 
 /** The address and each folder above it, up to its origin, in one spelling. */
-function placesOf({ origin, pathname }: URL): string[] {
+function prefixesOf({ origin, pathname }: URL): string[] {
   const parts = pathname.split("/").flatMap((part) => encodeURIComponent(percentDecoded(part)) || []);
   return [...parts.map((_, index) => [origin, ...parts.slice(0, parts.length - index)].join("/")), origin];
 }

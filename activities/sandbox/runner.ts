@@ -24,7 +24,7 @@ export function endingOf(command: string): Promise<void> | undefined {
 /** Returns once the command in this folder is no longer `startable`. Two runners may get the job, and one claims it. */
 export async function submit(command: string, job: RunnerJob, isStartable: () => boolean): Promise<void> {
   const [folder, name] = [dirname(command), basename(command)];
-  const build = thisBuild();
+  const build = runnerBuild();
   let tried: string | undefined;
   while (isStartable()) {
     const other = starting.get(folder);
@@ -47,10 +47,10 @@ export async function submit(command: string, job: RunnerJob, isStartable: () =>
 export function startAhead(folder: string): void {
   if (starting.has(folder) || existsSync(join(folder, RUNNER_RECORD))) return;
   // A failure is met again, and reported, by the command.
-  startRunner(join(folder, "ahead"), thisBuild(), { name: "ahead" }, () => false).catch(() => undefined);
+  startRunner(join(folder, "ahead"), runnerBuild(), { name: "ahead" }, () => false).catch(() => undefined);
 }
 
-function thisBuild(): string {
+function runnerBuild(): string {
   return String(statSync(programPath("runner")).mtimeMs);
 }
 

@@ -36,7 +36,7 @@ export function touchedIn(path: string, rows: readonly DiffRow[], gone: readonly
   return { path, added: linesOf("+"), removed_before: linesOf("-"), names };
 }
 
-function namesIn(touched: Readonly<Touched>): Set<string> {
+function changedNames(touched: Readonly<Touched>): Set<string> {
   return new Set(touched.flatMap(({ names }) => names));
 }
 
@@ -108,7 +108,7 @@ export async function markReached(
   const checkout = await source.checkout(range.to);
   const around = await surroundingsOf(attempt, checkout, settled);
   const paths = new Set((await source.changes(at, range.to)).map(({ path }) => path));
-  const names = namesIn(touched.filter(({ path }) => paths.has(path)));
+  const names = changedNames(touched.filter(({ path }) => paths.has(path)));
   for (const [index, finding] of settled.entries()) {
     const own = around?.[index];
     if (relatedFiles(own).some((path) => paths.has(path)) || usesName(checkout, spanOf(finding, own), names))
@@ -132,5 +132,5 @@ export function isReached(
     const { added = [], removed_before = [] } = touched.find((file) => file.path === path) ?? {};
     return added.some((at) => line <= at && at <= end) || removed_before.some((at) => line <= at && at <= end + 1);
   };
-  return [own, ...around.users, ...around.used].some(isAltered) || usesName(checkout, own, namesIn(touched));
+  return [own, ...around.users, ...around.used].some(isAltered) || usesName(checkout, own, changedNames(touched));
 }

@@ -2,12 +2,12 @@ import type { NextStep, RunEvent } from "#engine";
 import { ledgerOf, rescoredBy } from "../../lib/kinds/sweep/queries/ledger.js";
 import { type Attempt, isUninterrupted } from "../runtime/attempt.js";
 import { mustWait, type Spawned } from "../runtime/children.js";
-import { markOf } from "./score.js";
+import { gradingOf } from "./score.js";
 
-/** How many marks by a rule go in one write. A command's is written at once, since it may be slow to get. */
+/** How many grades by a rule go in one write. A command's is written at once, since it may be slow to get. */
 const BATCH = 200;
 
-/** Marks the next few of the other sweep's trials with this one's scorer. Undefined once none is left. */
+/** Grades the next few of the other sweep's trials with this one's scorer. Undefined once none is left. */
 export async function rescore(attempt: Attempt<"sweep">, other: string): Promise<NextStep | undefined> {
   const { store, run, lineage } = attempt;
   const source = await rescoredBy(store, run, other);
@@ -27,11 +27,11 @@ export async function rescore(attempt: Attempt<"sweep">, other: string): Promise
       const name = `t${trial.trial}${tries > 1 ? `.${tries}` : ""}`;
       // One that an overlapping attempt has just scored keeps its name, so that it is not scored twice.
       if (((await store.journal.find(run.id, "trial_scored", name))?.seq ?? Infinity) <= seq) continue;
-      const marked = await markOf(attempt, setup, { trial: trial.trial, name }, fleet);
-      if ("children" in marked) judging.push(marked);
-      else if (marked.last !== fleet && marked.last.status === "stopped" && marked.last.created_at < run.resumed_at)
+      const graded = await gradingOf(attempt, setup, { trial: trial.trial, name }, fleet);
+      if ("children" in graded) judging.push(graded);
+      else if (graded.last !== fleet && graded.last.status === "stopped" && graded.last.created_at < run.resumed_at)
         continue;
-      else events.push({ type: "trial_scored", key: name, scored: { ...trial, ...marked.mark } });
+      else events.push({ type: "trial_scored", key: name, scored: { ...trial, ...graded.grading } });
       break;
     }
   }

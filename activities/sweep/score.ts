@@ -24,9 +24,9 @@ export async function score(attempt: Attempt, setup: SweepSetup, tried: Try): Pr
   const fleet = await store.runs.get(`${run.id}/${tried.name}`, "fleet");
   if (!hasEnded(fleet)) return { children: [fleet], start: [] };
 
-  const marked = await markOf(attempt, setup, tried, fleet);
-  if ("children" in marked) return marked;
-  return saveScore(attempt, tried, await trialOf(store, setup, tried.trial, fleet, marked.mark), marked.last);
+  const graded = await gradingOf(attempt, setup, tried, fleet);
+  if ("children" in graded) return graded;
+  return saveScore(attempt, tried, await trialOf(store, setup, tried.trial, fleet, graded.grading), graded.last);
 }
 
 /** `last` is the run that the grade came from. If a stop of the sweep cut that short, the trial is run afresh. */
@@ -44,37 +44,37 @@ export async function saveScore({ store, run }: Attempt, tried: Try, scored: Tri
   return { children: [], start: [] };
 }
 
-/** The mark of a fleet that has ended, with the run that it came from, or else the judge that it waits for. */
-export async function markOf(
+/** The grade of a fleet that has ended, with the run that it came from, or else the judge that it waits for. */
+export async function gradingOf(
   attempt: Attempt,
   setup: SweepSetup,
   tried: Try,
   fleet: Run<"fleet">,
-): Promise<{ mark: Grading; last: Run } | Spawned> {
+): Promise<{ grading: Grading; last: Run } | Spawned> {
   const { store, run } = attempt;
   const { scoring } = setup;
   const { asked } = inputsOf(setup, tried.trial);
   const outcome = fleet.result?.outcome;
-  const marked = ({ grade, cause }: Grading, last: Run = fleet): { mark: Grading; last: Run } => ({
-    mark: { grade, cause: cause && oneLine(cause, MAX_CAUSE_LENGTH) },
+  const graded = ({ grade, cause }: Grading, last: Run = fleet): { grading: Grading; last: Run } => ({
+    grading: { grade, cause: cause && oneLine(cause, MAX_CAUSE_LENGTH) },
     last,
   });
   const unanswered = await withoutAnswer(attempt, fleet, outcome);
-  if (unanswered) return marked(unanswered);
+  if (unanswered) return graded(unanswered);
   if (scoring.by === "command")
-    return marked(await scoreByCommand(attempt, scoring.command, asked, String(fleet.answer)));
+    return graded(await scoreByCommand(attempt, scoring.command, asked, String(fleet.answer)));
   if (scoring.by !== "judge") {
     const answer = { value: outcome?.answer ?? "", unit: outcome?.unit ?? undefined };
-    return marked({ grade: isRight(answer, asked, scoring) ? "right" : "wrong" });
+    return graded({ grade: isRight(answer, asked, scoring) ? "right" : "wrong" });
   }
   const name = judgeName(tried);
   const task = judgeTask(asked, String(fleet.answer));
   const judging = await spawn(store, run.id, name, async () => [{ name, task, spec: judgeSpec(run, scoring.model) }]);
   const [judge] = judging.children;
-  return judge && hasEnded(judge) ? marked(judgeGrade(judge), judge) : judging;
+  return judge && hasEnded(judge) ? graded(judgeGrade(judge), judge) : judging;
 }
 
-/** The mark of a fleet whose answer is missing or cannot be counted. */
+/** The grade of a fleet whose answer is missing or cannot be counted. */
 async function withoutAnswer(attempt: Attempt, fleet: Run, outcome: Outcome | undefined): Promise<Grading | undefined> {
   if (fleet.status === "limit") return { grade: "errored", cause: "It ran out of time (--max-trial-wall)." };
   if (!outcome || outcome.status === "error") return { grade: "errored", cause: causeText(fleet.why) || undefined };
@@ -103,7 +103,7 @@ async function trialOf(
   setup: SweepSetup,
   trial: number,
   fleet: Run<"fleet">,
-  mark: Grading,
+  grading: Grading,
 ): Promise<Trial> {
   const { cell, question, repeat } = inputsOf(setup, trial);
   const { seed, faults, agents } = fleetOf(setup, trial);
@@ -120,13 +120,13 @@ async function trialOf(
     dropped: state.agents.flatMap(({ id, alive }) => (alive ? [] : id)),
     faults_fired: (await faultsFiredIn(store, fleet, state)) ?? undefined,
     tie: fleet.result?.outcome?.detail.tie === true,
-    grade: mark.grade,
+    grade: grading.grade,
     answer: fleet.answer,
     answers: ids.map((id) => {
       const said = state.seats.findLast(({ submission }) => submission?.agent === id && submission.value)?.submission;
       return said ? answerText(said) : null;
     }),
-    cause: mark.cause,
+    cause: grading.cause,
     cost_usd: fleet.total.cost_usd,
     tokens: fleet.total.input_tokens + fleet.total.output_tokens,
     rounds: (await store.journal.all(fleet.id, "round_started")).length,

@@ -125,10 +125,10 @@ export async function saveWork(
   await stopCommands(store.home, `${run.id}/${run.children}`);
   const tree = await treeOfWork(worktree, String(progress.commit ?? progress.onto));
   // After `git reset --hard main`, a commit on the tip would take back what other tasks have landed.
-  return commitTree(run, { setup, progress, worktree }, tree, await worktree.startOfWork(String(progress.onto)));
+  return commitWork(run, { setup, progress, worktree }, tree, await worktree.startOfWork(String(progress.onto)));
 }
 
-export async function commitTree(
+export async function commitWork(
   run: Run,
   { setup, progress, worktree }: Pick<Step, "setup" | "progress" | "worktree">,
   tree: string,

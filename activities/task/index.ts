@@ -40,7 +40,7 @@ const PHASES: Record<Phase, (step: Step) => Promise<PhaseResult>> = {
 export const task: KindWorker<"task"> = {
   activities: (dependencies): TaskActivities => ({ advanceTask: asActivity(dependencies, "task", advance) }),
   async cleanUp(store, run) {
-    if (run.stopping) await putAway(store, run);
+    if (run.stopping) await saveAndRemoveWorktree(store, run);
     else if (hasEnded(run)) await removeLock(store, run);
     if (run.status !== "running" || run.stopping) await wakeHead(store, run);
   },
@@ -91,12 +91,12 @@ async function removeLock(store: Store, run: Run<"task">): Promise<void> {
 }
 
 /** Saves the work of a task that is being stopped, and removes its worktree. If that fails, the worktree stays. */
-async function putAway(store: Store, seen: Run<"task">): Promise<void> {
+async function saveAndRemoveWorktree(store: Store, seen: Run<"task">): Promise<void> {
   // A stopped turn still records what its last call wrote.
   await waitForStops(store, seen, ACTIVE);
   const setup = await store.journal.setupOf(seen);
   const worktree = worktreeOf(seen, setup, readEnvironment(store.home, seen.id)?.shell ?? process.env);
-  const putAwayNow = async (): Promise<void> => {
+  const work = async (): Promise<void> => {
     const run = await store.runs.get(seen.id);
     const progress = progressOf(run);
     const { phase, commit } = progress;
@@ -111,7 +111,7 @@ async function putAway(store: Store, seen: Run<"task">): Promise<void> {
     await writeMove(store, run, { changes });
     await removeWorktree(store, await store.runs.get(run.id), worktree);
   };
-  await worktree.locked(putAwayNow).catch((error: unknown) => {
+  await worktree.locked(work).catch((error: unknown) => {
     const text = `The worktree ${worktree.path} was kept: ${messageOf(error)}`;
     return store.journal.append(seen.id, { type: "notice", topic: "worktree", text });
   });

@@ -11,7 +11,7 @@ import { runGateCommand } from "../pattern/gate/command.js";
 import { type GateOutcome, runGuardedGate } from "../pattern/gate/guarded.js";
 import { snapshotOfTests } from "../pattern/gate/record.js";
 import { contextFor } from "../turn/call-tool.js";
-import { commitTree } from "./agent.js";
+import { commitWork } from "./agent.js";
 import { removeStrays } from "./inventory.js";
 import { flaky, recheckBase, recheckRed } from "./proof.js";
 import {
@@ -63,7 +63,7 @@ export function rebase(step: Step): Promise<NextStep> {
     if (onto === progress.onto) return cleanFor(step, "gate");
 
     const { tree, conflicts, report } = await worktree.pick(String(progress.commit));
-    const moved = await commitTree(attempt.run, step, tree, onto);
+    const moved = await commitWork(attempt.run, step, tree, onto);
     await worktree.checkOut(moved.commit);
     const after = { ...step, progress: { ...progress, ...moved } };
     if (conflicts.length > 0) {

@@ -85,14 +85,14 @@ async function damageResult({ attempt, context, tool }: MadeCall, aim: Aim, resu
     if (!due) continue;
     // First, because a secret that has been cut or changed no longer matches.
     const actual = attempt.redact(result.text);
-    const lot = draw(aim, kind, ...due.keys, "where");
+    const random = draw(aim, kind, ...due.keys, "where");
     const budget = result.budget ?? context.budget;
     const isLost = kind === "lost-result";
     const text = isLost
       ? `${tool.name} failed: connection reset.`
       : kind === "cut-result"
-        ? cutText(actual, lot)
-        : corrupt(actual, lot, actual.length > budget ? budget * SURELY_READ : undefined);
+        ? cutText(actual, random)
+        : corrupt(actual, random, actual.length > budget ? budget * SURELY_READ : undefined);
     if (text === undefined) continue;
 
     const error = isLost || result.error;

@@ -32,8 +32,9 @@ export async function afterModelFailure(attempt: Attempt, error: ProviderError):
     const top = attempt.lineage.find((each) => kinds.some((kind) => kind.pausesAlone?.(each))) ?? root;
     return haltTree(attempt, top.id, { status: "paused", why: resumable });
   }
-  const isAway = !injected && !error.hints.malformed && (error.fault === "unreachable" || error.fault === "transient");
-  if ((isAway || error.hints.noAccess) && workerOf(attempt, root).failsAsWhole)
+  const isOutage =
+    !injected && !error.hints.malformed && (error.fault === "unreachable" || error.fault === "transient");
+  if ((isOutage || error.hints.noAccess) && workerOf(attempt, root).failsAsWhole)
     return haltTree(attempt, root.id, { status: "failed", why: resumable });
   return halt(store, run, { status: "failed", why });
 }

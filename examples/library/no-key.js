@@ -1,4 +1,4 @@
-// Needs no key: a scripted model mends a real test in a scratch folder, at its second attempt. node no-key.js
+// Needs no key: a scripted model fixes a real test in a scratch folder, at its second attempt. node no-key.js
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -14,6 +14,6 @@ const edit = (oldText, newText) => ({
 });
 const model = scriptedModel([edit("a - b", "a * b"), "It multiplies now.", edit("a * b", "a + b"), "It adds now."]);
 
-const { iterations, report } = await new Outlast({ model, cwd }).until("Mend the sum", { gate: "node test.js" });
+const { iterations, report } = await new Outlast({ model, cwd }).until("Fix the sum", { gate: "node test.js" });
 console.log(`Attempt ${iterations}: ${report}`);
 rmSync(cwd, { recursive: true });

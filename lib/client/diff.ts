@@ -68,8 +68,8 @@ async function checkpointDiff(session: Session, run: Run, files: FileChange[][])
   const env = session.environment().shell;
   const patches: Buffer[] = [];
   // A file that someone else changed in mid-run has one patch for each span between their edits.
-  for (let stretch = 0; files.some((changes) => changes[stretch]); stretch++) {
-    const changes = files.flatMap((all) => all[stretch] ?? []);
+  for (let span = 0; files.some((changes) => changes[span]); span++) {
+    const changes = files.flatMap((all) => all[span] ?? []);
     for (const root of new Set(changes.map((change) => change.root))) {
       const own = changes.filter((change) => change.root === root);
       patches.push(

@@ -73,7 +73,7 @@ export class FollowUps {
     const context = agent || model === subject.spec.model ? subject.spec.context : undefined;
     const window = context ?? (await modelFacts(session.home, parseModel(model))).window ?? DEFAULT_WINDOW;
     const trace: TraceEntry[] = [];
-    for await (const happening of traceOf(store, subject.id)) trace.push(happening);
+    for await (const entry of traceOf(store, subject.id)) trace.push(entry);
     // A fleet has no folders, and its Python runs apart from the user's files without approval.
     const python = subject.kind === "fleet" && (await currentSetup(store, subject)).tools.includes(PYTHON);
     const spec: TurnSpec = {

@@ -59,10 +59,11 @@ export async function* follow(session: Session, id: string, options: FollowOptio
     const lateness = options.unhurried ? (began - since) * LATENESS : 0;
     const wanted = Math.max(MIN_DEBOUNCE_MS, (Date.now() - began) * DEBOUNCE_FACTOR, lateness);
     debounceMs = Math.min(MAX_DEBOUNCE_MS, wanted);
-    const mark = JSON.stringify([draft?.attempt, draft?.text.length, { ...current, active_ms: 0 }]);
+    const fingerprint = JSON.stringify([draft?.attempt, draft?.text.length, { ...current, active_ms: 0 }]);
     const output = await live.read(events);
-    if (events.length > 0 || output.length > 0 || mark !== previous) yield { run: current, events, draft, output };
-    previous = mark;
+    if (events.length > 0 || output.length > 0 || fingerprint !== previous)
+      yield { run: current, events, draft, output };
+    previous = fingerprint;
     if (!isActive(run)) return;
 
     if (run.status === "running" && Date.now() - checkedAt > CHECK_SERVICE_EVERY_MS) {

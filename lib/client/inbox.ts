@@ -29,7 +29,7 @@ export class Inbox {
     const roots = new Set(active.filter(({ status }) => status === "waiting").map(({ id }) => rootOf(id)));
     for (const { id } of active.filter(({ kind }) => kind === "work")) {
       const halted = await store.runs.below(id, ["paused", "failed"]);
-      const isStuck = (run: Run): boolean => run.id === `${id}/${run.spec.task}` && isNews(run, cleared);
+      const isStuck = (run: Run): boolean => run.id === `${id}/${run.spec.task}` && needsAttention(run, cleared);
       if (halted.some(isStuck)) roots.add(id);
     }
     const runs = await Promise.all([...roots].map((id) => store.runs.get(id)));
@@ -48,7 +48,7 @@ export class Inbox {
       if ((await store.runs.get(rootOf(run.id))).status === "completed") runs.unshift(run);
     }
     const [cleared, followed] = await Promise.all([clearedKeys(store), followedRuns(store)]);
-    return runs.filter((run) => !followed.has(run.id) && isNews(run, cleared));
+    return runs.filter((run) => !followed.has(run.id) && needsAttention(run, cleared));
   }
 
   /** Of every repository: those that stand, and have been neither cleared nor fixed. */
@@ -78,7 +78,7 @@ export class Inbox {
   }
 }
 
-function isNews(halted: Run, cleared: Set<string>): boolean {
+function needsAttention(halted: Run, cleared: Set<string>): boolean {
   return halted.why?.code !== "user" && !cleared.has(haltKey(halted));
 }
 

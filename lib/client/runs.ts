@@ -207,9 +207,9 @@ export class Runs {
     const top = await this.get(name);
     const chosen = await choosePending(await this.session.store(), top, top.pending_questions, { call }, "an answer");
     await this.change(chosen.run, (run) => {
-      const requireOpen = openQuestion(run);
-      if (!requireOpen || `${run.id}/${requireOpen.call}` !== `${top.id}/${chosen.call}`) throw answeredAlready(chosen);
-      return [{ type: "question_answered", call: requireOpen.call, answer }];
+      const question = openQuestion(run);
+      if (!question || `${run.id}/${question.call}` !== `${top.id}/${chosen.call}`) throw answeredAlready(chosen);
+      return [{ type: "question_answered", call: question.call, answer }];
     });
     return this.get(top.id);
   }

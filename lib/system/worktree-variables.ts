@@ -106,19 +106,19 @@ function editablePaths(env: Variables, environments: string[]): string[] {
   const prefixes = [
     ...pathsIn(env.PATH).flatMap((folder) =>
       basename(folder) === "shims"
-        ? ["versions", "installs/python"].flatMap((name) => within(join(dirname(folder), name)))
+        ? ["versions", "installs/python"].flatMap((name) => entriesIn(join(dirname(folder), name)))
         : dirname(folder),
     ),
     ...pathsIn(env.VIRTUAL_ENV),
     ...environments,
     env.PYTHONUSERBASE ?? join(home, ".local"),
-    ...within(join(home, "Library/Python")),
+    ...entriesIn(join(home, "Library/Python")),
   ];
   const sites = [...new Set(prefixes)]
-    .flatMap((prefix) => within(join(prefix, "lib"), /^(python|pypy)/))
+    .flatMap((prefix) => entriesIn(join(prefix, "lib"), /^(python|pypy)/))
     .flatMap((folder) => [join(folder, "site-packages"), join(folder, "dist-packages")]);
   return sites
-    .flatMap((site) => within(site, /\.pth$|^(__editable__|_editable_impl_).*\.py$/))
+    .flatMap((site) => entriesIn(site, /\.pth$|^(__editable__|_editable_impl_).*\.py$/))
     .flatMap((file) => {
       const text = readSmallFile(file) ?? "";
       if (file.endsWith(".pth")) return text.split(/\r?\n/).filter(isAbsolute);
@@ -137,7 +137,7 @@ function pathsIn(list = ""): string[] {
   return list.split(delimiter).filter(isAbsolute);
 }
 
-function within(folder: string, pattern = /./): string[] {
+function entriesIn(folder: string, pattern = /./): string[] {
   return namesIfReadable(folder).flatMap((name) => (pattern.test(name) ? join(folder, name) : []));
 }
 

@@ -15,11 +15,11 @@ test.for([
   [["--json", "ls"], /^outlast: Name a command before --json/],
   [["run"], /^outlast: Missing TASK: What to do.*stdin\. \(see --help\)$/],
   [["send"], /^outlast: Missing RUN: An id.*`last`\. Missing TEXT: What to say/],
-])("%j is wrong usage, with its mend", async ([args, message], { stack }) => {
+])("%j is wrong usage, with its fix", async ([args, message], { stack }) => {
   expect(await stack.cli(...args)).toMatchObject({ exitCode: 2, stderr: expect.stringMatching(message) });
 });
 
-test("a home that cannot be made is named, with its mend", async ({ stack }) => {
+test("a home that cannot be made is named, with its fix", async ({ stack }) => {
   stack.writeFile("file", "");
 
   expect((await stack.cli("ls", "--cfg", "file")).stderr).toMatch(/^outlast: .*file\/data cannot be made.*--cfg.*$/);

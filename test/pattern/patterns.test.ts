@@ -11,7 +11,7 @@ const verdict = (word, changes = "none") => `VERDICT: ${word}\nFINDINGS: Seen.\n
 const git = (stack, ...args) =>
   execa("git", ["-c", "user.name=T", "-c", "user.email=t@example.com", ...args], { cwd: stack.dir });
 
-test("until mends a real test through a worker's death, and repeats no attempt and no gate", async ({ stack }) => {
+test("until fixes a real test through a worker's death, and repeats no attempt and no gate", async ({ stack }) => {
   stack.writeFile("sum.mjs", "export const sum = (a, b) => a - b;\n");
   stack.writeFile(
     "check.mjs",

@@ -134,9 +134,9 @@ test("a finding is announced once, follows its line, and is later shown as fixed
   expect(moved.findings).toMatchObject([{ fingerprint, state: "open", path: "books.py", line: 3 }]);
 
   repo.commit({ "books.py": `import os\n${LEDGER.replace("\n", "\n    assert people\n")}` });
-  const mended = await scan(stack, repo, [call("mark_fixed", { id: fingerprint }), DONE]);
+  const afterFix = await scan(stack, repo, [call("mark_fixed", { id: fingerprint }), DONE]);
   expect(taskOf(stack.model.requests[0])).toContain("Open finding: books.py:4 high");
-  expect(mended.answer).toMatch(/Fixed:\n {2}books.py:4/);
+  expect(afterFix.answer).toMatch(/Fixed:\n {2}books.py:4/);
   expect((await scan(stack, repo, [])).findings).toEqual([]);
   expect([repo.git("status", "--porcelain"), repo.git("for-each-ref", "--format=%(refname)")]).toEqual([
     "",
@@ -163,10 +163,10 @@ test("the command gives the graph's view, valid SARIF and an exit code, and hono
   const log = JSON.parse(first.stdout);
   expect(sarifProblems(log)).toEqual([]);
   expect(sarifProblems({ ...log, runs: [{}] })).not.toEqual([]);
-  const [grave, slight] = log.runs[0].results;
-  expect(slight.locations[0].physicalLocation.artifactLocation.uri).toBe("-%C3%A9%20%231.py");
+  const [severe, minor] = log.runs[0].results;
+  expect(minor.locations[0].physicalLocation.artifactLocation.uri).toBe("-%C3%A9%20%231.py");
 
-  expect((await cli("findings", "--dismiss", grave.partialFingerprints["outlast/v1"].slice(0, 8))).exitCode).toBe(0);
+  expect((await cli("findings", "--dismiss", severe.partialFingerprints["outlast/v1"].slice(0, 8))).exitCode).toBe(0);
   const second = await cli("scan", "--no-verify", "--fail-on", "high");
   expect(second.exitCode).toBe(0);
   expect(second.stdout).toMatch(

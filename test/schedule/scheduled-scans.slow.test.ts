@@ -41,8 +41,8 @@ test("a scheduled scan announces a finding once, costs nothing while quiet, and 
   const refused = await stack.cli("schedule", "trigger", "nightly", "--json");
   expect([refused.exitCode, JSON.parse(refused.stdout).note.status]).toEqual([3, "failed"]);
   stack.model.script([call("mark_fixed", { id: first.findings[0].fingerprint }), DONE]);
-  const mended = await schedules.trigger("nightly");
-  expect(mended).toMatchObject({
+  const afterFix = await schedules.trigger("nightly");
+  expect(afterFix).toMatchObject({
     findings: [{ state: "fixed" }],
     note: { status: "news", text: expect.stringMatching(/fixed/i) },
   });

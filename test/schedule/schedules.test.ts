@@ -241,8 +241,8 @@ describe("limits", () => {
       [{ every: "1h", fix: true, gate: "true" }, "--fix is for a scan, and not for --remind"],
       [{ every: "1h", verifyModel: "sonnet" }, "--verify-model is for a scan"],
     ];
-    for (const [options, mend] of cases)
-      await expect(schedules.add("bad", { remind: "x", ...options })).rejects.toThrow(mend);
+    for (const [options, message] of cases)
+      await expect(schedules.add("bad", { remind: "x", ...options })).rejects.toThrow(message);
     await expect(schedules.add("a/b", { every: "1h", remind: "x" })).rejects.toThrow("nightly-review");
     // The shell has this key, but a beat would not.
     await expect(schedules.add("bad", { ...DAILY, model: "gpt", prompt: "x" })).rejects.toThrow(

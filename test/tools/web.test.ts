@@ -161,7 +161,7 @@ test("Gemini's search is paid for in the run's usage", async ({ stack }) => {
   expect(run.usage.cost_usd).toBeCloseTo(usage.cost_usd, 8);
 });
 
-test("SearXNG gets the query as text, and its refusal names the mend", async ({ stack }) => {
+test("SearXNG gets the query as text, and its refusal names the fix", async ({ stack }) => {
   const routes = {
     "/sx/search": json({ results: [{ url: "https://rivers.test/", title: "Rivers", content: "Long." }] }),
   };

@@ -58,7 +58,7 @@ test.skipIf(NO_POSTGRES)(
 
     const { signal } = new AbortController();
     const asker = { store, run, signal, stop: signal, notice: async () => undefined };
-    const reply = await askClient(asker, { method: "count", params: {}, key: "1", patienceMs: 20_000 });
+    const reply = await askClient(asker, { method: "count", params: {}, key: "1", timeoutMs: 20_000 });
     expect([reply, calls]).toEqual([{ how: "answered", value: 1 }, 1]);
 
     const writer = new DraftWriter(store.drafts, { run: "r", step: 1 });

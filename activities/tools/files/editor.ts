@@ -11,7 +11,7 @@ export function askEditor<Method extends keyof EditorMethods>(
   context: ToolContext,
   method: Method,
   params: Parameters<EditorMethods[Method]>[0],
-  options: Pick<ClientRequest, "key" | "patienceMs"> = { patienceMs: EDITOR_FILE_TIMEOUT_MS },
+  options: Pick<ClientRequest, "key" | "timeoutMs"> = { timeoutMs: EDITOR_FILE_TIMEOUT_MS },
 ): Promise<ClientReply<ReturnType<EditorMethods[Method]>>> {
   return askClient(context, { method, params, ...options });
 }

@@ -100,7 +100,7 @@ function makeFolderFor({ run }: ToolContext, path: string): void {
 async function writeInEditor(context: ToolContext, path: string, text: string): Promise<boolean> {
   if (!context.run.spec.host) return false;
   makeFolderFor(context, path);
-  const options = { key: context.call, patienceMs: EDITOR_FILE_TIMEOUT_MS };
+  const options = { key: context.call, timeoutMs: EDITOR_FILE_TIMEOUT_MS };
   return (await askEditor(context, "write_file", { path, text }, options)).how === "answered";
 }
 

@@ -11,19 +11,24 @@ type Found = Omit<Departure, "run"> | undefined;
 
 /** Compares the results of `last`, or before any reply the task. It reads only the journal, so it can be repeated. */
 export function checkStep(attempt: Attempt, last: Journaled<"reply"> | undefined): Promise<void> {
-  return tellFirst(attempt, (recorded) => (last ? inResults(attempt, recorded, last) : inTask(attempt, recorded)));
+  return recordFirstDeparture(attempt, (recorded) =>
+    last ? inResults(attempt, recorded, last) : inTask(attempt, recorded),
+  );
 }
 
 /** A gate's output is compared as part of the next attempt's task, but one that passes early has no next attempt. */
 export function checkGate(attempt: Attempt, { key, verdict }: RunEvent<"stepped">): Promise<void> {
-  return tellFirst(attempt, async (recorded) => {
+  return recordFirstDeparture(attempt, async (recorded) => {
     const theirs = await attempt.store.journal.find(recorded.id, "stepped", key);
     if (!theirs || theirs.verdict === verdict) return undefined;
     return { step: null, call: null, tool: "gate", expected: theirs.verdict ?? "", actual: verdict ?? "" };
   });
 }
 
-async function tellFirst({ store, run }: Attempt, compare: (recorded: Run) => Promise<Found>): Promise<void> {
+async function recordFirstDeparture(
+  { store, run }: Attempt,
+  compare: (recorded: Run) => Promise<Found>,
+): Promise<void> {
   const top = rootOf(run.id);
   const recorded = await counterpartOf(store, run);
   if (!recorded || (await store.journal.find(top, "notice", DEPARTURE_TOPIC))) return;

@@ -103,12 +103,12 @@ function entryFor(report: Report, reviewer: number, entries: Entry[], { dismisse
   return (
     candidates.find(({ finding }) => finding.fingerprint === report.confirms) ??
     near.find(({ finding }) => finding.message === report.message) ??
-    near.find(({ finding }) => saySame(finding.message, report.message))
+    near.find(({ finding }) => isSameProblem(finding.message, report.message))
   );
 }
 
 /** One may say more than the other. A replaced word, as in "SQL injection" and "shell injection", makes them differ. */
-export function saySame(one: string, other: string): boolean {
+export function isSameProblem(one: string, other: string): boolean {
   const [these, those] = [stemsOf(one), stemsOf(other)];
   const shared = [...these].filter((stem) => those.has(stem)).length;
   return shared === Math.min(these.size, those.size) && shared / Math.max(these.size, those.size) >= MIN_OVERLAP;

@@ -68,13 +68,13 @@ function resultOf(finding: Finding, ruleId: string): object {
   const related = duplicates.map((other, index) => ({
     id: index + 1,
     ...locationOf(other.path, { startLine: other.line }),
-    message: messageOf([other.message]),
+    message: sarifMessage([other.message]),
   }));
   const code = snippetOf(finding);
   return {
     ruleId,
     level: LEVELS[severity],
-    message: messageOf([message, ...remarksOn(finding)]),
+    message: sarifMessage([message, ...remarksOn(finding)]),
     locations: [locationOf(path, { startLine: line, ...(code && { snippet: { text: code } }) })],
     ...(related.length > 0 && { relatedLocations: related }),
     partialFingerprints: { "outlast/v1": fingerprint },
@@ -93,7 +93,7 @@ function locationOf(path: string, region?: object): object {
 }
 
 /** reviewdog posts `markdown` as it is, or else `text` as if that were Markdown. */
-function messageOf(paragraphs: readonly string[]): object {
+function sarifMessage(paragraphs: readonly string[]): object {
   return {
     text: paragraphs.map((text) => literal(oneLine(printable(text), MAX_PARAGRAPH_LENGTH))).join("\n"),
     markdown: paragraphs.map((text) => markdownText(text, MAX_PARAGRAPH_LENGTH, codeWithoutBraces)).join("\n\n"),

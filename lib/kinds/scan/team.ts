@@ -1,7 +1,7 @@
 // What a team keeps in its repository for scans: paths to ignore, and dismissals with their reasons.
 import { z } from "zod";
 import { codeOfLine, type Dismissal, type FindingData, isAtLeast, SEVERITIES } from "./model.js";
-import { saySame } from "./reconcile.js";
+import { isSameProblem } from "./reconcile.js";
 
 export const TEAM_FILE = ".outlast/scan.toml";
 export const REVIEW_FILE = "REVIEW.md";
@@ -82,6 +82,6 @@ export function isLineOf({ code }: TeamDismissal, line: string): boolean {
 export function covers(entry: TeamDismissal, finding: FindingData): boolean {
   const { id, path, message } = entry;
   const isThere = id === finding.fingerprint || (path === finding.path && isLineOf(entry, finding.code));
-  const isSame = !asDismissal(entry) || message === finding.message || saySame(String(message), finding.message);
+  const isSame = !asDismissal(entry) || message === finding.message || isSameProblem(String(message), finding.message);
   return isThere && isSame && isAtLeast(entry, finding.severity);
 }

@@ -1,9 +1,9 @@
-// What the silent faults do to a reply or a result. Each `lot` is a seeded number in [0, 1).
+// What the silent faults do to a reply or a result. Each `random` is a seeded number in [0, 1).
 import { type Part, sumBy } from "#engine";
 
 /** A cut keeps from a quarter to three quarters. */
-function keptOf(length: number, lot: number): number {
-  return Math.floor(length * (0.25 + lot / 2));
+function keptOf(length: number, random: number): number {
+  return Math.floor(length * (0.25 + random / 2));
 }
 
 function head(text: string, length: number): string {
@@ -11,8 +11,8 @@ function head(text: string, length: number): string {
 }
 
 /** Undefined for a text that is too short to cut. */
-export function cutText(text: string, lot: number): string | undefined {
-  const kept = head(text, Math.max(1, keptOf(text.length, lot)));
+export function cutText(text: string, random: number): string | undefined {
+  const kept = head(text, Math.max(1, keptOf(text.length, random)));
   return kept && kept.length < text.length ? kept : undefined;
 }
 
@@ -27,9 +27,9 @@ export function replyText(parts: readonly Part[]): string {
 }
 
 /** A call is kept whole or not at all, since half of one would be refused, and so noticed. */
-export function cutReply(parts: readonly Part[], lot: number): Part[] {
+export function cutReply(parts: readonly Part[], random: number): Part[] {
   const length = sumBy(parts, (part) => textOfPart(part).length);
-  let room = keptOf(length, lot);
+  let room = keptOf(length, random);
   const kept: Part[] = [];
   for (const part of parts) {
     const size = textOfPart(part).length;
@@ -64,7 +64,7 @@ interface Change {
  * Changes one fact in the first `within` characters: a number, or a word that has an opposite. Where there is neither, it
  * swaps two letters of a word. Undefined if there is no such word either.
  */
-export function corrupt(text: string, lot: number, within = text.length): string | undefined {
+export function corrupt(text: string, random: number, within = text.length): string | undefined {
   const content = text.replace(FRAME, (frame) => " ".repeat(frame.length));
   const words = [...content.slice(0, within).matchAll(/\d+|\p{L}+/gu)];
   const changes = (change: (word: string) => string | undefined): Change[] =>
@@ -72,15 +72,15 @@ export function corrupt(text: string, lot: number, within = text.length): string
       const to = change(from);
       return to && to !== from ? { at, from, to } : [];
     });
-  // The lot's first digits choose the place, and later ones the new value.
-  const facts = changes((word) => (/^\d/.test(word) ? otherNumber(word, (lot * 1e4) % 1) : opposite(word)));
+  // The number's first digits choose the place, and later ones the new value.
+  const facts = changes((word) => (/^\d/.test(word) ? otherNumber(word, (random * 1e4) % 1) : opposite(word)));
   const choices = facts.length > 0 ? facts : changes(misspelt);
-  const chosen = choices[Math.floor(lot * choices.length)];
+  const chosen = choices[Math.floor(random * choices.length)];
   return chosen && text.slice(0, chosen.at) + chosen.to + text.slice(chosen.at + chosen.from.length);
 }
 
-function otherNumber(digits: string, lot: number): string {
-  return digits.slice(0, -1) + ((Number(digits.at(-1)) + 1 + Math.floor(lot * 9)) % 10);
+function otherNumber(digits: string, random: number): string {
+  return digits.slice(0, -1) + ((Number(digits.at(-1)) + 1 + Math.floor(random * 9)) % 10);
 }
 
 function opposite(word: string): string | undefined {

@@ -68,7 +68,7 @@ export function traceEntryOf(event: Journaled, who: string, calls: Map<string, s
 export function followUpSystem(facts: readonly string[], trace: readonly TraceEntry[], window = Infinity): string {
   const characters = Math.min(MAX_MEMORY_CHARACTERS, window);
   const sections = Object.entries(SECTIONS).flatMap(([kind, { heading, share }]) => {
-    const lines = trace.filter((happening) => happening.kind === kind).map(({ who, text }) => `${who}: ${text}`);
+    const lines = trace.filter((entry) => entry.kind === kind).map(({ who, text }) => `${who}: ${text}`);
     return lines.length > 0 ? `# ${heading}\n${peerData(within(lines, Math.floor(characters * share)))}` : [];
   });
   const overview = peerData(within(facts, characters / 4));

@@ -71,7 +71,7 @@ export class CheckpointRepo {
   ): Promise<Snapshot> {
     const { directory, root } = this;
     const earlier = from && (await this.notes(from)).marks;
-    return this.inTurn(async () => {
+    return this.serialized(async () => {
       directory.create();
       const key = JSON.stringify([directory.folder, directory.generation, policy, scope.partial ?? false]);
       const scanner = scanners.get(key) ?? new Scanner(root);
@@ -94,7 +94,7 @@ export class CheckpointRepo {
 
   /** The run's newest snapshot with one file read again, or with none. Undefined if the whole root must be looked at. */
   beforeEdit(run: string, name: string | undefined): Promise<Snapshot | undefined> {
-    return this.inTurn(async () => {
+    return this.serialized(async () => {
       const file = new LatestFile(this.directory, run);
       const latest = file.read();
       if (!latest || isOutdated(this.root, latest)) return undefined;
@@ -109,7 +109,7 @@ export class CheckpointRepo {
    * meanwhile. Undefined if the whole root must be looked at.
    */
   afterEdit(run: string, from: Snapshot, name: string): Promise<Snapshot | undefined> {
-    return this.inTurn(async () => {
+    return this.serialized(async () => {
       const file = new LatestFile(this.directory, run);
       const latest = file.read();
       const snapshot = await this.amend(run, latest?.snapshot ?? from, name);
@@ -251,7 +251,7 @@ export class CheckpointRepo {
   }
 
   /** Each snapshot builds on the one before, so a process takes one of a root at a time. */
-  private async inTurn<T>(work: () => Promise<T>): Promise<T> {
+  private async serialized<T>(work: () => Promise<T>): Promise<T> {
     const { folder } = this.directory;
     const result = (queues.get(folder) ?? Promise.resolve()).then(() => whileStoring(this.home, work));
     const end = result.catch(() => undefined);

@@ -8,16 +8,16 @@ const MIN_STAMPS_PER_FOLDER = 50;
 /** Programs fill these again by themselves, as they do any folder that holds a CACHEDIR.TAG. */
 const CACHES = new Set(["node_modules", ".venv", ".gradle", ".next", ".tox"]);
 /** What tests and linters leave behind. Unlike installed packages, its loss is not worth reporting. */
-const BY_PRODUCT =
+const BYPRODUCT =
   /(^|\/)((__pycache__|\.(pytest|mypy|ruff)_cache|\.hypothesis|\.nyc_output)\/|(\.coverage|\.eslintcache)$)|\.(py[co]|tsbuildinfo)$/;
 const BUILD_FOLDER = /(^|\/)(dist|build|target|coverage|htmlcov|[^/]+\.egg-info)\//;
 
 export function isCache(name: string): boolean {
-  return CACHES.has(basename(name)) || isByProduct(name);
+  return CACHES.has(basename(name)) || isByproduct(name);
 }
 
-export function isByProduct(name: string): boolean {
-  return BY_PRODUCT.test(name) || foldersOf(name).some((folder) => folder !== name && CACHES.has(basename(folder)));
+export function isByproduct(name: string): boolean {
+  return BYPRODUCT.test(name) || foldersOf(name).some((folder) => folder !== name && CACHES.has(basename(folder)));
 }
 
 /** Of the names that a snapshot leaves out: the usual folders for a build's output, and what is in them. */

@@ -9,7 +9,7 @@ import { coveredBy, type Loss } from "./notes.js";
 import { refsOf } from "./objects.js";
 import { CheckpointRepo } from "./repo.js";
 import { planRestore, type RestoreSteps, reversed, versionNow } from "./restore.js";
-import { isBuildOutput, isByProduct, isCache, matchesStamp } from "./uncopied.js";
+import { isBuildOutput, isByproduct, isCache, matchesStamp } from "./uncopied.js";
 
 interface UndoPlan extends RestoreSteps {
   /** Someone else has changed these. */
@@ -24,7 +24,7 @@ export function planUndo(history: FileHistory): UndoPlan {
   const exists = ({ root, name }: RootedName): boolean => statIn(root)(name) !== "absent";
   const isRebuilt = (loss: RootedName & Loss): boolean => !loss.whole && isBuildOutput(loss.name) && exists(loss);
   const losses = history.lost.filter(
-    (loss) => !isByProduct(loss.name) && !isRebuilt(loss) && !matchesStamp(loss.mark, statIn(loss.root)),
+    (loss) => !isByproduct(loss.name) && !isRebuilt(loss) && !matchesStamp(loss.mark, statIn(loss.root)),
   );
   const lost: RootedName[] = [...losses, ...history.unrecorded.map((root) => ({ root, name: "" }))];
   const kept: RootedName[] = history.made.filter(

@@ -16,7 +16,7 @@ export interface SettingsFile {
   variable?: string;
 }
 
-type Place = string | undefined | { path: string; variable: string };
+type Candidate = string | undefined | { path: string; variable: string };
 
 const CERTIFICATE_VARIABLES =
   /^(NODE_EXTRA_CA_CERTS|SSL_CERT_FILE|(REQUESTS|CURL)_CA_BUNDLE|PIP_CERT|CARGO_HTTP_CAINFO|npm_config_cafile)$/i;
@@ -40,8 +40,8 @@ export function goCacheProxy(env: Variables): string | undefined {
 
 /** The user's files of settings for an ecosystem's tools, of those that exist. */
 export function settingsFiles(ecosystem: Ecosystem, env: Variables): SettingsFile[] {
-  const files = placesOf(ecosystem, env).flatMap((place) => {
-    const file = typeof place === "string" ? { path: place } : place;
+  const files = candidatesOf(ecosystem, env).flatMap((candidate) => {
+    const file = typeof candidate === "string" ? { path: candidate } : candidate;
     const text = file?.path && readSmallFile(file.path);
     return file && text ? { ...file, text } : [];
   });
@@ -57,11 +57,11 @@ export function certificateFiles(env: Variables): string[] {
   );
 }
 
-function placesOf(ecosystem: Ecosystem, env: Variables): Place[] {
+function candidatesOf(ecosystem: Ecosystem, env: Variables): Candidate[] {
   const home = env.HOME ?? homedir();
   const config = env.XDG_CONFIG_HOME || join(home, ".config");
   const support = join(home, "Library/Application Support");
-  const named = (variable: string, usual: string): Place => ({
+  const named = (variable: string, usual: string): Candidate => ({
     variable,
     path: env[variable] || env[variable.toUpperCase()] || usual,
   });

@@ -11,7 +11,7 @@ import type { ScanChoices } from "../options.js";
 import { fetchedRef } from "../queries/commits.js";
 import { findingsCommit, type Mark, marksIn } from "../queries/marks.js";
 import { excerptLengths } from "../queries/sizes.js";
-import { commitFrom, scanSetup, tipOf } from "./setup.js";
+import { commitFrom, scannedTip, scanSetup } from "./setup.js";
 
 /** Stands in while no model is named and no key is set. */
 const NO_MODEL = "mock/none";
@@ -24,7 +24,7 @@ export async function estimateScan(session: Session, choices: ScanChoices, optio
   const spec = specOf(session, settings, { ...options, model: modelOf(session, options.model) });
   const setup = await scanSetup(session, String(spec.roots[0]), choices);
   const git = gitWith(shell);
-  const to = await tipOf(session, setup);
+  const to = await scannedTip(session, setup);
   const start = choices.from
     ? { from: await commitFrom(session, setup, choices.from) }
     : await startOf(session, git, setup, to);

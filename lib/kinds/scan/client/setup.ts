@@ -97,7 +97,7 @@ export async function checkVerifyModel(
 export async function commitFrom(session: Session, setup: ScanSetup, from: string): Promise<string> {
   const { repository, remote, branch } = setup;
   const git = gitWith(session.environment().shell);
-  if (from.trim() === "HEAD") return tipOf(session, setup);
+  if (from.trim() === "HEAD") return scannedTip(session, setup);
   const commit = await git(repository, ["rev-parse", "--verify", `${from.trim()}^{commit}`]).then(line, () => {
     throw new UsageError(`--from: no branch, tag or commit is named ${from}.`);
   });
@@ -106,7 +106,7 @@ export async function commitFrom(session: Session, setup: ScanSetup, from: strin
 }
 
 /** Where the scanned branch stands now. A remote's is fetched. */
-export async function tipOf(session: Session, setup: ScanSetup): Promise<string> {
+export async function scannedTip(session: Session, setup: ScanSetup): Promise<string> {
   const { shell } = session.environment();
   const git = gitWith(shell);
   const ref = setup.remote ? await fetchBranch(git, setup, shell, new AbortController().signal) : setup.branch;

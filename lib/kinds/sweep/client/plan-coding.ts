@@ -35,7 +35,7 @@ export async function planCoding(
     cwd: session.cwd,
     backends: backendsFor(session, models),
     roots: [],
-    hidden: known ? [] : placesOf(shell, folder, tasks),
+    hidden: known ? [] : pathsToHide(shell, folder, tasks),
     read_outside: false,
     approve: "auto",
     unattended: true,
@@ -75,7 +75,7 @@ export async function planCoding(
 }
 
 /** Wherever the tests can be read: a task may be a link to a folder elsewhere, and a repository has them in its history. */
-function placesOf(env: Variables, folder: string, tasks: readonly SweepQuestion[]): string[] {
+function pathsToHide(env: Variables, folder: string, tasks: readonly SweepQuestion[]): string[] {
   const linked = tasks.flatMap(({ id }) => ["", "tests", "solution"].map((part) => join(folder, String(id), part)));
   const real = distinct([folder, ...linked].filter(isFolder).map((path) => realpathSync.native(path)));
   const folders = real.filter((path) => !real.some((other) => other !== path && isWithin(other, path)));

@@ -26,8 +26,8 @@ export async function* traceOf(store: Store, id: string): AsyncGenerator<TraceEn
         if (event.seq > seq) break;
         // No user wrote a child's task.
         if (event.type === "message" && part !== top) continue;
-        const happening = traceEntryOf(await unclipped(store, event), speaker(part, part === top), calls);
-        if (happening) yield happening;
+        const entry = traceEntryOf(await unclipped(store, event), speaker(part, part === top), calls);
+        if (entry) yield entry;
       }
     }
   }
