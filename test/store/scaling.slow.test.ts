@@ -6,12 +6,9 @@ import { deleteTree } from "../../dist/lib/store/space.js";
 import { openStore } from "../../dist/lib/store/store.js";
 import { locateHome } from "../../dist/lib/system/home.js";
 import { DatabaseProxy } from "../support/database-proxy.js";
+import { create, reply } from "../support/journal.js";
 import { NO_POSTGRES, Postgres } from "../support/postgres.js";
 import { scratch } from "../support/stack.js";
-
-const spec = { model: "mock/42", cwd: "/work", roots: ["/work"], limits: {} };
-const usage = { input_tokens: 1, output_tokens: 2, cached_tokens: 0, reasoning_tokens: 0, cost_usd: 0.5 };
-const reply = (step) => ({ type: "reply", step, model: "local/m", parts: [], read: 0, usage });
 
 const test = base.extend({
   postgres: [
@@ -40,11 +37,6 @@ const test = base.extend({
     rmSync(folder, { recursive: true, force: true });
   },
 });
-
-async function create({ journal }, ...ids) {
-  for (const id of ids)
-    await journal.transact((writer) => writer.create(id, { type: "started", kind: "turn", title: id, spec }));
-}
 
 async function seqs(events) {
   const list = [];

@@ -15,12 +15,10 @@ import { openStore } from "../../dist/lib/store/store.js";
 import { locateHome } from "../../dist/lib/system/home.js";
 import { isDueForCheck } from "../../dist/worker/reconcile.js";
 import { recordUptime } from "../../dist/worker/working-time.js";
+import { create, reply, spec, usage } from "../support/journal.js";
 import { NO_POSTGRES, Postgres } from "../support/postgres.js";
 import { scratch } from "../support/stack.js";
 
-const spec = { model: "mock/42", cwd: "/work", roots: ["/work"], limits: {} };
-const usage = { input_tokens: 1, output_tokens: 2, cached_tokens: 0, reasoning_tokens: 0, cost_usd: 0.5 };
-const reply = (step) => ({ type: "reply", step, model: "local/m", parts: [], read: 0, usage });
 const message = (text) => ({ type: "message", from: "user", text });
 
 const test = base.extend({
@@ -45,11 +43,6 @@ function opener(url?) {
     onTestFinished(() => store.close());
     return store;
   };
-}
-
-async function create({ journal }, ...ids) {
-  for (const id of ids)
-    await journal.transact((writer) => writer.create(id, { type: "started", kind: "turn", title: id, spec }));
 }
 
 async function all(events) {

@@ -5,6 +5,11 @@ export function git(cwd, ...args) {
   return execaSync("git", ["-c", "user.name=T", "-c", "user.email=t@example.com", ...args], { cwd }).stdout;
 }
 
+/** Runs a script as the stack's user would. */
+export function sh(stack, script, cwd = stack.dir) {
+  return execaSync("bash", ["-ec", script], { cwd, env: stack.env, extendEnv: false }).stdout;
+}
+
 export function commitAll(folder) {
   git(folder, "init", "-q");
   git(folder, "add", "-A");

@@ -1,19 +1,15 @@
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
-import { execaSync } from "execa";
 import { expect } from "vitest";
+import { sh } from "../support/folders.js";
 import { call, say } from "../support/model-server.js";
 import { NO_SANDBOX, test, tool } from "../support/pooled-stack.js";
 
 const shell = (command) => tool("run_shell", { command });
 
-function sh(stack, cwd, script) {
-  return execaSync("bash", ["-ec", script], { cwd, env: stack.env, extendEnv: false }).stdout;
-}
-
 function repository(stack, more = "", cwd = stack.dir) {
   const init = "git init -qb main; git config user.name T; git config user.email t@example.com; echo 0 > n";
-  sh(stack, cwd, `${init}\n${more}\ngit add -A; git commit -qm First`);
+  sh(stack, `${init}\n${more}\ngit add -A; git commit -qm First`, cwd);
 }
 
 /** A scripted model goes on from the step that a conversation has reached. */
@@ -46,11 +42,11 @@ test("a fork in a repository is a worktree at that step's commit, with its uncom
     expect.stringMatching(/^Second\nFirst\n M n\n D old\/gone\n\?\? "é b"\n2\n.*No such file.*\n42$/),
     branch,
   ]);
-  expect(sh(stack, stack.dir, `git log --format=%s main ${branch} | sort; git status --short; cat n`)).toBe(
+  expect(sh(stack, `git log --format=%s main ${branch} | sort; git status --short; cat n`)).toBe(
     "First\nForked\nSecond\nThird\n3",
   );
-  expect(sh(stack, path, "cat test.pem")).toBe("fixture");
-  expect(sh(stack, (await fork(stack, run, 0)).roots[0], "git log --format=%s; git status --short")).toBe("First");
+  expect(sh(stack, "cat test.pem", path)).toBe("fixture");
+  expect(sh(stack, "git log --format=%s; git status --short", (await fork(stack, run, 0)).roots[0])).toBe("First");
 });
 
 test("a fork at an edit does not take back what the user committed since the edit before", async ({ stack }) => {
@@ -58,14 +54,14 @@ test("a fork at an edit does not take back what the user committed since the edi
   stack.model.script([
     call("create_file", { path: "a", content: "a" }),
     () => {
-      sh(stack, stack.dir, "echo 1 > n; echo new > added; git add n added; git commit -qm Mine");
+      sh(stack, "echo 1 > n; echo new > added; git add n added; git commit -qm Mine");
       return call("create_file", { path: "b", content: "b" });
     },
     say("Done."),
   ]);
   const { id } = await stack.outlast.runs.start("Edit.", { model: "local/m", approve: "auto" });
   const { roots } = await fork(stack, await stack.outlast.runs.wait(id), 2);
-  expect(sh(stack, roots[0], "git log --format=%s; git status --short")).toBe("Mine\nFirst\n?? a\n?? b");
+  expect(sh(stack, "git log --format=%s; git status --short", roots[0])).toBe("Mine\nFirst\n?? a\n?? b");
 });
 
 test("a fork at an edit lacks what an undo took back before it", async ({ stack }) => {
@@ -100,13 +96,13 @@ test("rm keeps a fork's uncommitted files, its branch and a folder that was name
   });
   expect(kept_branches).toEqual([committed.branch]);
   expect([clean, committed].map(({ path }) => existsSync(path))).toEqual([false, false]);
-  expect(sh(stack, named.path, "git branch --show-current")).toBe(named.branch);
-  expect(sh(stack, stack.dir, `git show ${committed.branch}:n; cat '${dirty.path}/n'`)).toBe("1\n1");
+  expect(sh(stack, "git branch --show-current", named.path)).toBe(named.branch);
+  expect(sh(stack, `git show ${committed.branch}:n; cat '${dirty.path}/n'`)).toBe("1\n1");
 });
 
 test("roots in a repository share its worktree, others are copied, and no filter is run", async ({ stack }) => {
   repository(stack, "mkdir a b ../plain; touch a/x b/y ../plain/z; echo '* filter=spy' > .gitattributes");
-  sh(stack, stack.dir, `git config filter.spy.smudge "touch '${stack.outside}/ran'; cat"`);
+  sh(stack, `git config filter.spy.smudge "touch '${stack.outside}/ran'; cat"`);
   const { run } = await stack.calls([shell("echo 1 > x")], { roots: ["a", "../plain", "b"] });
   const forked = await fork(stack, run, 1, ["git commit -qam Mine; git show HEAD:a/x HEAD:n; ls ../../plain"]);
   expect(forked.roots).toEqual(["project/a", "plain", "project/b"].map((name) => join(forked.workspace.path, name)));
@@ -116,11 +112,11 @@ test("roots in a repository share its worktree, others are copied, and no filter
 
 test("a fork that cannot be made leaves nothing, and takes no branch of the user's", async ({ stack }) => {
   repository(stack);
-  sh(stack, stack.dir, "git branch outlast/taken; mkdir ../empty");
+  sh(stack, "git branch outlast/taken; mkdir ../empty");
   const { run } = await stack.calls([]);
   await expect(fork(stack, run, 0, [], { id: "taken", to: "../empty" })).rejects.toThrow(/nothing was started.*exists/);
   expect(readdirSync(stack.path("../empty"))).toEqual([]);
-  expect(sh(stack, stack.dir, "git branch --format='%(refname:short)'")).toBe("main\noutlast/taken");
+  expect(sh(stack, "git branch --format='%(refname:short)'")).toBe("main\noutlast/taken");
 });
 
 test.skipIf(NO_SANDBOX)("a worktree run's fork moves none of the user's branches", async ({ stack }) => {
@@ -130,7 +126,7 @@ test.skipIf(NO_SANDBOX)("a worktree run's fork moves none of the user's branches
   for (const [side, to] of [["kept"], ["named", "../named"]]) {
     const { workspace } = await fork(stack, run, 1, [...moves, `git switch -qc ${side}`], { to });
     expect(workspace.repository).toBe(stack.dir);
-    expect(sh(stack, stack.dir, `git show main:n ${workspace.branch}:n ${side}:n`)).toBe("0\n1\n1");
+    expect(sh(stack, `git show main:n ${workspace.branch}:n ${side}:n`)).toBe("0\n1\n1");
   }
   // Nor does a schedule there, which the fork could have set up as a watch.
   const model = stack.script([{ calls: [shell("git update-ref refs/heads/main HEAD; touch ran")] }, { text: "Done." }]);
@@ -138,10 +134,10 @@ test.skipIf(NO_SANDBOX)("a worktree run's fork moves none of the user's branches
   await schedules.add("watch", { every: "1d", task: "Go.", roots: ["../named"], model, approve: "auto" });
   await stack.cli("schedule", "trigger", "watch");
   await schedules.remove("watch");
-  expect(sh(stack, stack.dir, "ls ../named/ran; git show main:n")).toBe("../named/ran\n0");
+  expect(sh(stack, "ls ../named/ran; git show main:n")).toBe("../named/ran\n0");
   // The folder is the user's, so a run that they start in it commits on the branch that it finds.
   await stack.calls([shell("echo 2 > n; git commit -qam Theirs")], { roots: ["../named"] });
-  expect(sh(stack, stack.dir, "git show named:n")).toBe("2");
+  expect(sh(stack, "git show named:n")).toBe("2");
 });
 
 test.skipIf(NO_SANDBOX)(
@@ -153,7 +149,7 @@ test.skipIf(NO_SANDBOX)(
     const moves = "echo 1 >> n; git commit -qam Mine; git update-ref refs/heads/main HEAD";
     const named = await fork(stack, run, 0, [moves], { to: "../named" });
     await runs.wait((await followUps.startAnother(named.id, "Again.")).id);
-    expect(sh(stack, stack.dir, `git show main:n ${named.workspace.branch}:n`)).toBe("0\n0\n1\n1");
+    expect(sh(stack, `git show main:n ${named.workspace.branch}:n`)).toBe("0\n0\n1\n1");
 
     const first = await fork(stack, run, 0);
     const second = await runs.wait((await followUps.startAnother(first.id, "Again.")).id);

@@ -1,17 +1,12 @@
 import { existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { execaSync } from "execa";
 import { expect } from "vitest";
 import { onPath } from "../../dist/lib/system/programs.js";
-import { contents, git } from "../support/folders.js";
+import { contents, git, sh } from "../support/folders.js";
 import { standInGitHub } from "../support/github.js";
 import { test, tool } from "../support/pooled-stack.js";
 
 const LINES = "1\n2\n3\n4\n5\n6\n7\n";
-
-function sh(stack, script, cwd = stack.dir) {
-  return execaSync("bash", ["-ec", script], { cwd, env: stack.env, extendEnv: false }).stdout;
-}
 
 function repository(stack) {
   stack.writeFile("a.txt", LINES);

@@ -2,17 +2,12 @@ import { appendFileSync, existsSync, mkdirSync, readdirSync, readFileSync, symli
 import { join } from "node:path";
 import { execaSync } from "execa";
 import { expect } from "vitest";
+import { sh } from "../support/folders.js";
 import { NO_SANDBOX, test, tool } from "../support/stack.js";
-
-/** Runs a script as the user would, in a folder. */
-function sh(stack, cwd, script) {
-  return execaSync("bash", ["-ec", script], { cwd, env: stack.env, extendEnv: false }).stdout;
-}
 
 function repository(stack, more = "") {
   sh(
     stack,
-    stack.dir,
     `git init -q -b main; git config user.name T; git config user.email t@example.com
     mkdir src; echo one > src/a.txt; echo '*.log' > .gitignore
     ${more}
@@ -63,7 +58,7 @@ test("gc keeps and names each worktree that holds something found nowhere else, 
   const ids = [...Object.keys(kept), ...Object.keys(freed)];
   const paths = {};
   for (const id of ids) paths[id] = await worktreeRun(stack, id);
-  for (const id of ids) sh(stack, paths[id], kept[id]?.[0] ?? freed[id]);
+  for (const id of ids) sh(stack, kept[id]?.[0] ?? freed[id], paths[id]);
   const model = stack.script([{ calls: [tool("create_file", { path: "b", text: "b" })] }]);
   await stack.outlast.runs.start("Go.", { id: "guest", model, roots: [join(paths.busy, "src")] });
   await stack.reaches("guest", "waiting");
@@ -79,8 +74,8 @@ test("gc keeps and names each worktree that holds something found nowhere else, 
   expect(removal).toMatchObject({ kept_reasons, kept_branches: ["outlast/unmerged"] });
   expect(removal.kept.toSorted()).toEqual(Object.keys(kept_reasons).toSorted());
   expect(ids.filter((id) => existsSync(paths[id]))).toEqual(Object.keys(kept));
-  expect(sh(stack, stack.dir, "git show stash:src/a.txt outlast/unmerged:src/a.txt")).toBe("two\nthree");
-  expect(sh(stack, stack.dir, "git branch --list outlast/clean outlast/stashed")).toBe("");
+  expect(sh(stack, "git show stash:src/a.txt outlast/unmerged:src/a.txt")).toBe("two\nthree");
+  expect(sh(stack, "git branch --list outlast/clean outlast/stashed")).toBe("");
 });
 
 test("with no git-lfs a worktree has pointers, and git works in it", async ({ stack }) => {
@@ -109,16 +104,16 @@ test("a worktree that cannot be made or used leaves nothing, and spares a branch
   repository(stack, "echo '*.txt filter=crypt' > .gitattributes");
   const start = (id, options = {}) =>
     stack.outlast.runs.start("Go.", { id, worktree: true, model: stack.script([{ text: "Done." }]), ...options });
-  sh(stack, stack.dir, "git branch outlast/taken");
+  sh(stack, "git branch outlast/taken");
   await expect(start("taken")).rejects.toThrow("already exists");
 
   // This root can be made in the checkout, but not in the worktree, where a file has its name.
-  sh(stack, stack.dir, "rm .gitignore; mkdir .gitignore");
+  sh(stack, "rm .gitignore; mkdir .gitignore");
   await expect(start("clash", { roots: [".gitignore"] })).rejects.toThrow(".gitignore");
 
   appendFileSync(stack.path(".git/config"), '[filter "crypt"]\nsmudge = false\nrequired = true\n');
   await expect(start("crypt")).rejects.toThrow(/could not be made.*crypt/s);
-  expect(sh(stack, stack.dir, "git branch --format='%(refname:short)'; git worktree list | wc -l")).toMatch(
+  expect(sh(stack, "git branch --format='%(refname:short)'; git worktree list | wc -l")).toMatch(
     /^main\noutlast\/taken\n *1$/,
   );
   expect(readdirSync(join(stack.home, "data/worktrees")).filter((name) => /taken|clash|crypt/.test(name))).toEqual([]);

@@ -2,6 +2,7 @@ import { execFileSync } from "node:child_process";
 import { existsSync, lstatSync, readdirSync, readFileSync, realpathSync, statSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
+import { seededIntegers } from "../support/random.js";
 import { test, tool } from "../support/stack.js";
 
 const view = (path, more = {}) => tool("view_file", { path, ...more });
@@ -114,11 +115,7 @@ test("a file that turns binary after a match does not garble the next file's pat
 });
 
 test("in 25 seeded files with mixed endings, every byte outside an edit stays as it was", async ({ stack }) => {
-  let seed = 2;
-  const below = (limit) => {
-    seed = (seed * 48271) % 2147483647;
-    return seed % limit;
-  };
+  const below = seededIntegers(2);
   const pieces = ["a", "a", " ", "\t", "é", "😀", "😁", "$&", "\n", "\r\n", "\r\n", "\rx", "\u2028"];
   const noise = () => Array.from({ length: below(12) }, () => pieces[below(pieces.length)]).join("");
   const plain = (text) => text.replaceAll("\r\n", "\n");

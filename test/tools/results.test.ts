@@ -8,6 +8,7 @@ import { invokeTool } from "../../dist/activities/tools/wrapper.js";
 import { cutResult, handleOf } from "../../dist/lib/engine/handles.js";
 import { call, say } from "../support/model-server.js";
 import { test, tool } from "../support/pooled-stack.js";
+import { seededIntegers } from "../support/random.js";
 
 const view = (path, more = {}) => tool("view_file", { path, ...more });
 const grep = (pattern, more = {}) => tool("grep", { pattern, ...more });
@@ -98,11 +99,7 @@ test("a long test run is plain text, and its handle reaches every failure from t
 });
 
 test("in 300 seeded texts, a cut fits its budget and names every line that is not shown whole", () => {
-  let seed = 7;
-  const below = (limit) => {
-    seed = (seed * 48271) % 2147483647;
-    return seed % limit;
-  };
+  const below = seededIntegers(7);
   for (let round = 0; round < 300; round++) {
     const lines = Array.from({ length: 1 + below(60) }, (_, at) => `<${at}${"😀".repeat(below(below(5) ? 20 : 900))}>`);
     const budget = 400 + below(1500);

@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { execaSync } from "execa";
 import { expect } from "vitest";
+import { git } from "../support/folders.js";
 import { call, say } from "../support/model-server.js";
 import { test, tool } from "../support/pooled-stack.js";
 
@@ -39,8 +39,6 @@ test("a fork of a turn that only read has that step's plan and files, and its ex
 });
 
 test("rm frees a merged worktree with its branch and checkpoints, and names one that holds work", async ({ fresh }) => {
-  const git = (cwd, ...args) =>
-    execaSync("git", ["-c", "user.name=T", "-c", "user.email=t@example.com", ...args], { cwd }).stdout;
   fresh.writeFile("a.txt", "one\n");
   for (const args of [
     ["init", "-q"],

@@ -1,10 +1,10 @@
-import { readFileSync } from "node:fs";
 import { Cluster } from "../support/cluster.js";
 import { isAlive } from "../support/held-run.js";
 import { call, held, say } from "../support/model-server.js";
 import { allowOverlap, expect, onTestFinished } from "../support/overlap.js";
 import { NO_POSTGRES } from "../support/postgres.js";
 import { test as base } from "../support/stack.js";
+import { logOf } from "../support/work-in-flight.js";
 
 allowOverlap();
 
@@ -22,7 +22,6 @@ const test = base.extend({
 const MODEL = ["--model", "local/m", "--approve", "auto"];
 const append = (word) => call("run_shell", { command: `echo ${word} >> log.txt` });
 const faults = (...texts) => texts.flatMap((text) => ["--fault", text]);
-const logOf = (stack) => readFileSync(stack.outlast.service.status().log, "utf8");
 
 /** The pids of all the processes that have served the run alone. */
 function workersOf(run, log) {
