@@ -3,22 +3,12 @@
 import { type Stats, statSync } from "node:fs";
 import { dirname } from "node:path";
 import { LRUCache } from "lru-cache";
-import { tickOf } from "../../lib/system/stat-key.js";
+import { isSettled, stampOf } from "../../lib/system/stat-key.js";
 
 export interface Computed<T> {
   value: T;
   /** Every path that it depends on, present or not. Without them it is not kept. */
   inputs?: Iterable<string>;
-}
-
-/** Differs after any write, rename or change of mode, since no program can set a change time. */
-export function stampOf({ dev, ino, ctimeMs }: Stats): string {
-  return `${dev} ${ino} ${ctimeMs}`;
-}
-
-/** Whether a change after `began` is sure to give another stamp. */
-export function isSettled({ ctimeMs }: Stats, began: number): boolean {
-  return ctimeMs < began - tickOf(ctimeMs);
 }
 
 export class FileCache<T> {

@@ -5,7 +5,7 @@ import { setImmediate } from "node:timers/promises";
 import { LRUCache } from "lru-cache";
 import { codeOf } from "#engine";
 import { SECRET_NAME } from "../../lib/system/secret-paths.js";
-import { isSettled, stampOf } from "./cached.js";
+import { isSettled, stampOf } from "../../lib/system/stat-key.js";
 
 /** Installed packages hold certificates and test keys that programs need. */
 const NOT_SEARCHED = new Set([".git", "node_modules", "site-packages", "target"]);

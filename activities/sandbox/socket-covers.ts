@@ -2,7 +2,8 @@
 // a command's, so one can be added while commands run, and a socket that vanishes meanwhile fails nothing.
 
 import { isWithin, OutlastError } from "#engine";
-import { stampOf } from "./cached.js";
+import { stampOf } from "../../lib/system/stat-key.js";
+
 import { kindAt, type MountLayer } from "./layers.js";
 import { type Namespaces, systemProgram } from "./namespaces.js";
 import { foreignSockets, socketAt } from "./sockets.js";

@@ -15,7 +15,17 @@ export function statKey({ ino, mode, size, mtimeMs, ctimeMs }: Stats, since: num
   return isRecent ? undefined : `${ino} ${mode} ${size} ${mtimeMs} ${ctimeMs}`;
 }
 
+/** Differs after any write, rename or change of mode, since no program can set a change time. */
+export function stampOf({ dev, ino, ctimeMs }: Stats): string {
+  return `${dev} ${ino} ${ctimeMs}`;
+}
+
+/** Whether a change after `began` is sure to give another stamp. */
+export function isSettled({ ctimeMs }: Stats, began: number): boolean {
+  return ctimeMs < began - tickOf(ctimeMs);
+}
+
 /** The tick of the clock that gave a file this time. */
-export function tickOf(timeMs: number): number {
+function tickOf(timeMs: number): number {
   return timeMs % 1000 === 0 ? COARSE_TICK_MS : FINE_TICK_MS;
 }
