@@ -6,7 +6,7 @@ import { join, relative } from "node:path";
 import { firstFew, isWithin, printable } from "#engine";
 import { removeMade } from "./absent.js";
 import type { Layout, MountLayer } from "./layers.js";
-import { listFolder } from "./toolchains.js";
+import { listFolder } from "./list-folder.js";
 
 const MAX_NAMES = 5;
 /** Many tools write there on every run, as Go does its counters. */

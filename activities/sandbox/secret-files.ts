@@ -9,7 +9,7 @@ import { FileCache } from "./cached.js";
 import { type Found, searchFolder } from "./folder-search.js";
 import { tryGit } from "./git.js";
 import type { Mount } from "./job.js";
-import { listFolder } from "./toolchains.js";
+import { listFolder } from "./list-folder.js";
 
 /** For a root that holds the whole home folder, which would take seconds to search. */
 const HOME_DEPTH = 6;

@@ -1,12 +1,13 @@
 // What a command may read in the home folder besides its roots: programs and their libraries, and no credential.
 
-import { type Dirent, existsSync, readdirSync, readFileSync, statSync } from "node:fs";
+import { existsSync, readFileSync, statSync } from "node:fs";
 import { basename, delimiter, dirname, isAbsolute, join } from "node:path";
 import { isWithin, isWithinAny, type Variables } from "#engine";
 import { canAccess, isProgram } from "../../lib/system/programs.js";
 import { isSecret } from "../../lib/system/secret-paths.js";
 import { traceLinks } from "../tools/files/links.js";
 import { type Computed, FileCache } from "./cached.js";
+import { listFolder } from "./list-folder.js";
 
 const CARGO = ["bin", "env", "registry", "git"];
 const GRADLE = ["caches", "wrapper", "jdks", "native"];
@@ -149,8 +150,4 @@ function findToolchains(userHome: string, env: Variables, writable: readonly str
   for (const folder of [...named("PATH"), ...named("VIRTUAL_ENV").map((venv) => join(venv, "bin"))])
     openPrograms(folder);
   return { value: { readable: [...readable], hidden }, inputs };
-}
-
-export function listFolder(path: string): Dirent[] {
-  return canAccess(path) && statSync(path).isDirectory() ? readdirSync(path, { withFileTypes: true }) : [];
 }
