@@ -1,4 +1,5 @@
 import { chmodSync, existsSync, readdirSync, readFileSync, readlinkSync, symlinkSync, writeFileSync } from "node:fs";
+import { createRequire } from "node:module";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { execa } from "execa";
@@ -9,6 +10,9 @@ import { isLocked } from "../../dist/lib/system/lock.js";
 import { Repo } from "../support/graph-repo.js";
 
 const SETTINGS = ".claude/settings.json";
+const HUSKY = createRequire(import.meta.url)
+  .resolve("husky")
+  .replace(/index\.js$/, "bin.js");
 const read = (repo, name) => readFileSync(join(repo.dir, name), "utf8");
 
 function script(repo, name, text) {
@@ -85,8 +89,8 @@ test("existing hooks keep their arguments, input and status, and come back byte 
 
 test("with core.hooksPath the hooks go there, name no local path, and cannot fail a command", async () => {
   const { repo, graph } = await project();
-  repo.git("config", "core.hooksPath", ".husky/_");
-  script(repo, ".husky/_/post-merge", '#!/usr/bin/env sh\nbasename "$0" >> "$HOME/theirs"\n');
+  repo.git("config", "core.hooksPath", "hooks");
+  script(repo, "hooks/post-merge", '#!/usr/bin/env sh\nbasename "$0" >> "$HOME/theirs"\n');
   await installLogging(repo, graph);
   repo.git("switch", "-c", "feat");
   repo.git("commit", "--allow-empty", "-m", "More");
@@ -95,9 +99,33 @@ test("with core.hooksPath the hooks go there, name no local path, and cannot fai
 
   expect(read(repo, "../calls")).toBe("post-checkout\npost-commit\npost-checkout\npost-merge\n");
   expect(read(repo, "../theirs")).toBe("post-merge\n");
-  expect(read(repo, ".husky/_/post-commit")).not.toMatch(/node|\/tmp/);
+  expect(read(repo, "hooks/post-commit")).not.toMatch(/node|\/tmp/);
   expect(existsSync(join(repo.dir, ".git/hooks/post-commit"))).toBe(false);
 });
+
+test.for(["before", "after"])(
+  "hooks installed %s husky's first install survive its next, and leave its files as they were",
+  async (when) => {
+    const theirs = 'echo "merged $1" >> "$HOME/theirs"';
+    const { repo, graph } = await project({ ".husky/post-merge": theirs });
+    const husky = () => execa(process.execPath, [HUSKY], { cwd: repo.dir, env: repo.env, extendEnv: false });
+    if (when === "after") await husky();
+    await installLogging(repo, graph);
+    expect((await installLogging(repo, graph)).skipped).toEqual([]);
+    await husky();
+
+    repo.git("switch", "-c", "feat");
+    repo.git("commit", "--allow-empty", "-m", "More");
+    repo.git("switch", "main");
+    repo.git("merge", "feat");
+    expect(read(repo, "../calls")).toBe("post-checkout\npost-commit\npost-checkout\npost-merge\n");
+    expect(read(repo, "../theirs")).toBe("merged 0\n");
+
+    await removeHooks(repo.dir, repo.env);
+    expect(repo.git("status", "--porcelain")).toBe("");
+    expect(existsSync(join(repo.dir, ".git/hooks/post-commit"))).toBe(false);
+  },
+);
 
 test("a file that cannot be shared safely is left, with the reason", async () => {
   const { repo, graph } = await project({ [SETTINGS]: '{\n  "model": \n}' });
