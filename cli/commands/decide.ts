@@ -12,6 +12,7 @@ import {
   STORED_STATUSES,
 } from "../../lib/graph/decisions/decision.js";
 import { DecisionLog } from "../../lib/graph/decisions/log.js";
+import { SHARED_FOLDER } from "../../lib/graph/decisions/shared.js";
 import { REPEATED } from "../flags/run.js";
 import { GraphCommand } from "../graph-command.js";
 
@@ -41,15 +42,16 @@ export default class Decide extends GraphCommand {
       helpValue: "KIND:TARGET",
       ...REPEATED,
     }),
+    share: Flags.boolean({ description: `Write it to ${SHARED_FOLDER}, for you to commit.` }),
     amend: Flags.string({
-      description: "Set an earlier decision's status, or add links to it.",
+      description: "Set an earlier decision's status, or add links to it. If it is shared, so is this.",
       helpValue: "ID",
       exclusive: CONTENT,
     }),
     carry: Flags.string({
       description: "Make another branch's decisions, or one decision, hold on this branch too.",
       helpValue: "BRANCH|ID",
-      exclusive: [...CONTENT, "amend", "status", "link", "supersedes"],
+      exclusive: [...CONTENT, "amend", "status", "link", "supersedes", "share"],
     }),
   };
 
@@ -60,10 +62,19 @@ export default class Decide extends GraphCommand {
     const log = new DecisionLog(graph);
     const links = [...(flags.supersedes ?? []).map((id) => `supersedes:${id}`), ...(flags.link ?? [])].map(linkFrom);
 
+    const finish = async (made: Decision): Promise<Decision> => {
+      const [decision = made] = flags.share ? await log.share([made.id]) : [];
+      this.output(decision, decisionLines);
+      if (decision.file) this.logToStderr(`Commit ${SHARED_FOLDER} to pass it on.`);
+      return decision;
+    };
+    // Before anything is recorded, so that the command can simply be run again.
+    if (flags.share) await (await import("../../lib/graph/decisions/shared-files.js")).checkSharing(graph.repository);
+
     if (flags.carry !== undefined) return this.output(await log.carry(flags.carry), decisionLines);
     if (flags.amend !== undefined) {
       if (!status && links.length === 0) throw new UsageError("--amend needs --status, --link or --supersedes.");
-      return this.output(await log.amend(flags.amend, { status, links }), decisionLines);
+      return finish(await log.amend(flags.amend, { status, links }));
     }
     if (question === undefined || !option || chosen === undefined)
       throw new UsageError("A decision needs a question (-q), its options (-o) and the chosen one (-c). See --help.");
@@ -77,7 +88,7 @@ export default class Decide extends GraphCommand {
       confidence: confidence === undefined ? undefined : Number(confidence),
       context_files: flags.file?.map((path) => relative(graph.repository.root, resolve(path)) || "."),
     });
-    return this.output(decision, decisionLines);
+    return finish(decision);
   }
 }
 

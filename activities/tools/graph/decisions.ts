@@ -1,9 +1,8 @@
 import { z } from "zod";
-import { OutlastError, ToolError } from "#engine";
+import { OutlastError, printable, ToolError } from "#engine";
 import {
   CATEGORIES,
   DECISION_STATUSES,
-  type Decision,
   type DecisionDraft,
   decisionDetail,
   decisionLine,
@@ -11,7 +10,7 @@ import {
   optionFrom,
   optionSchema,
 } from "../../../lib/graph/decisions/decision.js";
-import { DecisionLog, newDecisionId } from "../../../lib/graph/decisions/log.js";
+import { type DecisionFilter, DecisionLog, newDecisionId } from "../../../lib/graph/decisions/log.js";
 import { joinWithinBudget } from "../../../lib/graph/search/answer.js";
 import { searchText, type Tool, type ToolContext } from "../tool.js";
 import { type GraphContext, type GraphTool, graphTool, offeredInRepository } from "./graph-tool.js";
@@ -84,14 +83,14 @@ const listDecisions = graphTool({
     category: z.enum(CATEGORIES).optional(),
     status: z.enum([...DECISION_STATUSES, "all"]).default("active"),
   }),
-  read: async (filter, visible) => listing(await (await logOf(visible)).list(filter), visible),
+  read: (filter, visible) => listing(filter, visible),
 });
 
 const searchDecisions = graphTool({
   name: "search_decisions",
   description: "Find this branch's past decisions by words. Use it before you reopen a design question.",
   input: z.object({ query: searchText }),
-  read: async ({ query }, visible) => listing(await (await logOf(visible)).list({ search: query }), visible),
+  read: ({ query }, visible) => listing({ search: query }, visible),
 });
 
 const getDecision = graphTool({
@@ -108,8 +107,11 @@ async function logOf(visible: VisibleGraph): Promise<DecisionLog> {
   return new DecisionLog(await visible.graph());
 }
 
-function listing(decisions: readonly Decision[], { budget }: VisibleGraph): string {
-  return joinWithinBudget(budget, decisions.map(decisionLine)) || "No decision matches.";
+async function listing(filter: DecisionFilter, visible: VisibleGraph): Promise<string> {
+  const log = await logOf(visible);
+  const lines = (await log.list(filter)).map(decisionLine);
+  const unread = [...log.problems].map((problem) => `Not read: ${printable(problem)}`);
+  return joinWithinBudget(visible.budget, [...lines, ...unread]) || "No decision matches.";
 }
 
 function proposedOptions(given: z.output<typeof options>): DecisionDraft["options"] {

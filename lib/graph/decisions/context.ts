@@ -11,6 +11,7 @@ const SUMMARY_BUDGET = 130;
 const MAX_IN_SUMMARY = 5;
 const MAX_IN_QUERY = 3;
 const QUERY_SHARE = 0.25;
+const UNREAD = "Some shared decisions cannot be read. `outlast decisions` says why.";
 
 /** A summary, then the branch's latest active decisions. */
 export async function withDecisions<Data>(
@@ -18,11 +19,14 @@ export async function withDecisions<Data>(
   summary: GraphAnswer<Data>,
   branch?: string,
 ): Promise<WithDecisions<Data>> {
-  const active = await new DecisionLog(graph).list({ branch });
+  const log = new DecisionLog(graph);
+  const active = await log.list({ branch });
   const decisions = active.slice(0, MAX_IN_SUMMARY);
   const section = joinWithinBudget(SUMMARY_BUDGET, ["Decisions, newest first:", ...active.map(indentedLine)]);
   return {
-    text: active.length > 0 ? `${summary.text}\n${section}` : summary.text,
+    text: [summary.text, ...(active.length > 0 ? [section] : []), ...(log.problems.size > 0 ? [UNREAD] : [])].join(
+      "\n",
+    ),
     data: { ...summary.data, decisions },
   };
 }

@@ -58,9 +58,10 @@ export const draftSchema = z.object({
 });
 
 export type DecisionDraft = z.input<typeof draftSchema>;
+export type CheckedDraft = z.output<typeof draftSchema>;
 export type DecisionLink = z.output<typeof linkSchema>;
 
-export interface Decision extends Omit<z.output<typeof draftSchema>, "status"> {
+export interface Decision extends Omit<CheckedDraft, "status"> {
   id: string;
   /** Where it was made, under that branch's present name. `HEAD` if none was checked out. */
   branch: string;
@@ -68,6 +69,8 @@ export interface Decision extends Omit<z.output<typeof draftSchema>, "status"> {
   timestamp: string;
   status: (typeof DECISION_STATUSES)[number];
   superseded_by: string | null;
+  /** The file in which it is shared, from the repository's root. */
+  file?: string;
 }
 
 /** Reads `Label:Description`. The colons of `std::map` and `https://` belong to the label. */
@@ -91,6 +94,7 @@ export function decisionDetail(decision: Decision): string {
     ...decision.links.map(({ kind, target }) => `${linkName(kind)}: ${target}`),
     ...(decision.superseded_by ? [`Superseded by: ${decision.superseded_by}`] : []),
     ...(decision.context_files.length > 0 ? [`Files: ${decision.context_files.join(", ")}`] : []),
+    ...(decision.file ? [`Shared in: ${decision.file}`] : []),
   ];
   return printable(lines.join("\n"));
 }

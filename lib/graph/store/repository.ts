@@ -67,6 +67,15 @@ export class Repository {
     );
   }
 
+  /** The file and line of the rule by which git ignores a path, if it does. */
+  async ignoringRule(path: string): Promise<string | undefined> {
+    const asked = ["check-ignore", "--verbose", "--no-index", "-z", "--stdin"];
+    // It fails where no rule matches.
+    const output = await this.git(asked, Buffer.from(`${path}\0`)).catch(() => "");
+    const [source, at, pattern] = output.toString().split("\0");
+    return pattern && !pattern.startsWith("!") ? `${source}:${at}` : undefined;
+  }
+
   async contents(oids: readonly string[]): Promise<Buffer[]> {
     const output = await this.git(["cat-file", "--batch"], inputOf(oids));
     let at = 0;
