@@ -7,6 +7,7 @@ import { bundleWorkflowCode, DefaultLogger } from "@temporalio/worker";
 import { execa } from "execa";
 import { buildWeb } from "./build-web.js";
 import { bundle } from "./bundle.js";
+import { packGrammars } from "./pack-grammars.js";
 
 /** The `outDir` of tsconfig.json. */
 const COMPILED = "dist/compiled";
@@ -31,6 +32,7 @@ const [{ code }] = await Promise.all([
   }),
   bundle(COMPILED),
   buildWeb(),
+  packGrammars(),
 ]);
 await writeFile("dist/workflow-bundle.js", code);
 await rm(COMPILED, { recursive: true });

@@ -14,7 +14,7 @@ export function updateLine({ branch, files, nodes, edges, parsed }: GraphUpdate)
 }
 
 export function statusLines(status: GraphStatus): string {
-  const { base_commit, branches, problems } = status;
+  const { base_commit, branches, problems, unsupported } = status;
   const deltas = [{ name: "(working tree)", delta: status.delta }, ...branches];
   const width = Math.max(...deltas.map(({ name }) => name.length));
   const lines = [
@@ -25,9 +25,14 @@ export function statusLines(status: GraphStatus): string {
     ...deltas.map(({ name, delta }) => `  ${name.padEnd(width)}  ${deltaText(delta)}`),
   ];
   if (problems.length) lines.push("", `${plural(problems.length, "file")} skipped or read in part:`);
-  lines.push(...problems.slice(0, PROBLEMS_SHOWN).map(({ path, problem }) => `  ${path} (${problemText(problem)})`));
+  lines.push(
+    ...problems.slice(0, PROBLEMS_SHOWN).map(({ path, problem, line }) => `  ${path} (${problemText(problem, line)})`),
+  );
   if (problems.length > PROBLEMS_SHOWN)
     lines.push(`  and ${problems.length - PROBLEMS_SHOWN} more, which --json lists`);
+  if (unsupported.length) lines.push("", "In languages that the graph does not read:");
+  for (const { language, paths } of unsupported)
+    lines.push(`  ${language}: ${paths[0]}${paths.length > 1 ? ` and ${paths.length - 1} more` : ""}`);
   return lines.map(printableLine).join("\n");
 }
 

@@ -1,6 +1,8 @@
 import { existsSync, mkdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { OutlastError, type Variables } from "#engine";
+import { decodeName } from "../system/git.js";
+import { type UnsupportedFiles, unsupportedAmong } from "./extract/unsupported.js";
 import type { Changed, GraphDiff, GraphView } from "./model.js";
 import { allLayers, GraphDatabase } from "./store/database.js";
 import { Refresh } from "./store/refresh.js";
@@ -25,7 +27,10 @@ export interface GraphStatus extends GraphUpdate {
   delta: Delta;
   /** The branches that have been read or updated. */
   branches: { name: string; commit: string; delta: Delta }[];
-  problems: { path: string; problem: string }[];
+  /** Files that were skipped or read in part. `line` is that of the first syntax error. */
+  problems: { path: string; problem: string; line?: number }[];
+  /** Source files in languages that the graph does not read. */
+  unsupported: UnsupportedFiles[];
   path: string;
   bytes: number;
 }
@@ -104,7 +109,11 @@ export class Graph {
       parsed: refresh.parsed,
       delta: deltaOf(base.diffTo(view)),
       branches,
-      problems: view.files().flatMap(({ path, problem }) => (problem ? { path, problem } : [])),
+      problems: view.files().flatMap(({ path, problem }) => {
+        const line = problem === "syntax" && view.facts(path)?.problemLine;
+        return problem ? { path, problem, ...(line && { line }) } : [];
+      }),
+      unsupported: await this.unsupported(),
       path: this.db.path,
       bytes: this.db.bytes(),
     };
@@ -123,6 +132,11 @@ export class Graph {
 
   close(): void {
     this.db.close();
+  }
+
+  private async unsupported(): Promise<UnsupportedFiles[]> {
+    const paths = new Set((await this.repository.workingNames()).map(({ name }) => decodeName(name)));
+    return unsupportedAmong([...paths], (path) => existsSync(join(this.repository.root, path)));
   }
 
   private refresh(): Refresh {

@@ -249,6 +249,124 @@ def main(vat):
       "Ledger.post calls Base.php Base.save",
     ],
   },
+  Kotlin: {
+    files: {
+      "base/Base.kt": `package shop.base
+        open class Base { open fun save() {} }
+        interface Audited { fun audit() }
+        class Tax
+        internal constructor(n: Int) {
+          fun rate(): Int = 1
+          companion object { fun make(): Tax = Tax(1) }
+        }
+        fun sum() = 0`,
+      "base/Old.java": "package shop.base; public class Old { public static void run() {} }",
+      "more/More.kt": "package shop.more\nimport shop.base.Tax\nfun Tax.doubled() = rate() * 2\n",
+      "Near.kt": "package shop\nobject Near { infix fun near(n: Int) {} }\n",
+      "Ledger.kt": `package shop
+        import shop.base.*
+        import shop.base.sum as total
+        import shop.base.Old.run
+        import shop.more.doubled
+        class Ledger(private val tax: Tax?) : Base(), Audited {
+          override fun save() { super.save(); tax!!.rate(); total(); run() }
+          override fun audit() { listOf(1).forEach { sum -> sum(); Near near 1 } }
+        }
+        fun main() { val ledger = Ledger(null); ledger.audit(); Tax.make().doubled() }`,
+    },
+    edges: [
+      "imports base/Base.kt",
+      "imports base/Old.java",
+      "imports more/More.kt",
+      "Ledger inherits base/Base.kt Base",
+      "Ledger inherits base/Base.kt Audited",
+      "Ledger.save calls base/Base.kt Base.save",
+      "Ledger.save calls base/Base.kt Tax.rate",
+      "Ledger.save calls base/Base.kt sum",
+      "Ledger.save calls base/Old.java Old.run",
+      "Ledger.audit calls Near.kt Near.near",
+      "main calls Ledger.kt Ledger",
+      "main calls Ledger.kt Ledger.audit",
+      "main calls base/Base.kt Tax.make",
+      "main calls more/More.kt Tax.doubled",
+    ],
+  },
+  Scala: {
+    files: {
+      "Base.scala": `package shop.base
+trait Base { def save(): Unit = (); def ::(n: Int) = n }
+class Tax { def rate: Int = 1; def plus(n: Int) = n }
+object Tax { def make(): Tax = new Tax; def vat(a: Int)(b: Int) = a }`,
+      "package.scala": "package shop\npackage object tools { def tidy() = () }",
+      "Sum.scala": "package shop\ndef sum() = 0\nextension (tax: base.Tax) def doubled() = 2",
+      "Ledger.scala": `package shop
+package books
+import shop.base.{Base => Model, Tax}, Tax._
+class Ledger(tax: Tax) extends Model:
+  override def save(): Unit =
+    super.save()
+    vat(tax.rate)(sum())
+    shop.tools.tidy()
+def main(other: Any) =
+  val ledger = new Ledger(null)
+  ledger.save()
+  make() plus 1
+  List(1).map(sum => sum())
+  other.doubled()`,
+    },
+    edges: [
+      "imports Base.scala",
+      "imports Sum.scala",
+      "Ledger inherits Base.scala Base",
+      "Ledger.save calls Base.scala Base.save",
+      "Ledger.save calls Base.scala Tax.vat",
+      "Ledger.save calls Base.scala Tax.rate",
+      "Ledger.save calls Sum.scala sum",
+      "Ledger.save calls package.scala tidy",
+      "main calls Ledger.scala Ledger",
+      "main calls Ledger.scala Ledger.save",
+      "main calls Base.scala Tax.make",
+      "main calls Base.scala Tax.plus",
+      "main calls Sum.scala Tax.doubled ?",
+    ],
+  },
+  Swift: {
+    files: {
+      "Sources/Core/Base.swift": `open class Base { init() {}
+          func save() {} }
+        public protocol Audited { func audit() }
+        public struct Tax { struct Band {}
+          static func make() -> Tax { Tax() }
+          func rate() -> Int { 1 } }`,
+      "Sources/Core/More.swift": "extension Tax.Band { func width() {} }\nextension Audited { func log() {} }",
+      "Sources/Other/Sum.swift": "func sum() {}",
+      "Sources/App/Sum.swift": "func sum() {}",
+      "Sources/App/Ledger.swift": `import Core
+        class Ledger: Base, Audited {
+          let tax: Tax?
+          var total: Int { 1 + tax!.rate() }
+          #if DEBUG
+          init(tax: Tax) { super.init(); self.tax = .make() }
+          #endif
+          func audit(of band: Tax.Band, sum: [Int]) { save(); log(); band.width(); sum[0] }
+        }
+        func main() async { guard let ledger = try? await Ledger() else { return }; ledger.audit { sum() } }`,
+    },
+    edges: [
+      "imports Sources/Core/Base.swift",
+      "Ledger inherits Sources/Core/Base.swift Base",
+      "Ledger inherits Sources/Core/Base.swift Audited",
+      "Ledger.total calls Sources/Core/Base.swift Tax.rate",
+      "Ledger.init calls Sources/Core/Base.swift Base.init",
+      "Ledger.init calls Sources/Core/Base.swift Tax.make ?",
+      "Ledger.audit calls Sources/Core/Base.swift Base.save",
+      "Ledger.audit calls Sources/Core/More.swift Audited.log",
+      "Ledger.audit calls Sources/Core/More.swift Tax.Band.width",
+      "main calls Sources/App/Ledger.swift Ledger",
+      "main calls Sources/App/Ledger.swift Ledger.audit",
+      "main calls Sources/App/Sum.swift sum",
+    ],
+  },
   Bash: {
     files: {
       "bin/lib.sh": "log-line() { echo $1; }",

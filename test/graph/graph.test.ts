@@ -165,9 +165,19 @@ test("a bad file costs only itself, and status counts it", async () => {
     "broken.py": `${defining("whole")}\ndef (:\n`,
     "huge.py": defining("f").repeat(150_000),
     "packed.js": "function a(){b()};".repeat(5000),
+    ...{ "ui/a.dart": "", "ui/b.dart": "", "gone.lua": "", "init.LUA": "", "notes.md": "" },
   });
+  repo.write({ "gone.lua": null });
   const graph = await repo.open();
-  const { problems, delta } = await graph.status();
+  const { problems, unsupported, delta } = await graph.status();
+  expect(unsupported).toEqual([
+    { language: "Dart", paths: ["ui/a.dart", "ui/b.dart"] },
+    { language: "Lua", paths: ["init.LUA"] },
+  ]);
+  const { stdout } = await repo.cli("graph", "status");
+  expect(stdout).toMatch(
+    /broken.py \(syntax error at line 4\).*huge.py \(too large, over 2 MB\).*Dart: ui.a.dart and 1 more/s,
+  );
   expect(problems.map(({ path, problem }) => `${path} ${problem}`)).toEqual([
     "binary.py binary",
     "broken.py syntax",

@@ -121,14 +121,20 @@ const branchStatus = graphTool({
   description: "The graph's size, how far each branch is from its base, and the files that it could not parse.",
   input: z.object({}),
   async read(_, visible) {
-    const { branch, files, nodes, edges, delta, branches, problems } = await (await visible.graph()).status();
+    const { branch, files, nodes, edges, delta, branches, problems, unsupported } = await (
+      await visible.graph()
+    ).status();
     const isVisible = await visible.visibility();
     return joinWithinBudget(visible.budget, [
       `${branch}: ${plural(files, "file")}, ${plural(nodes, "node")}, ${plural(edges, "edge")}. Against the base:`,
       ...[{ name: "working tree", delta }, ...branches].map((each) => `  ${each.name}: ${deltaText(each.delta)}`),
+      ...unsupported.flatMap(({ language, paths }) => {
+        const count = paths.filter(isVisible).length;
+        return count ? `Not read, as the graph lacks ${language}: ${plural(count, "file")}` : [];
+      }),
       ...problems
         .filter(({ path }) => isVisible(path))
-        .map(({ path, problem }) => `Not fully read: ${path} (${problemText(problem)})`),
+        .map(({ path, problem, line }) => `Not fully read: ${path} (${problemText(problem, line)})`),
     ]);
   },
 });

@@ -6,7 +6,7 @@ const MAX_DEPTH = 12;
 const NAME = /^[\p{L}_$#@][\p{L}\p{N}_$]*[?!]?$/u;
 const DOTTED = /^[A-Za-z_$][\w$]*(\.[A-Za-z_$][\w$]*)*$/;
 const TYPE_NOISE =
-  /^(:|->)|["*&?]|'\w+ (?!\|)|'|\b(const|mut|dyn|impl|struct|readonly)\s|\|\s*(null|undefined|None)\b|\b(null|undefined|None)\s*\|/g;
+  /^(:|->|(any|some) (?=\w))|!$|["*&?]|'\w+ (?!\|)|'|\b(const|mut|dyn|impl|struct|readonly)\s|\|\s*(null|undefined|None)\b|\b(null|undefined|None)\s*\|/g;
 /** Types whose members are, for a caller, those of their first argument. */
 const WRAPPER = /^(?:\w+(?:\.|::))*(?:Promise|Readonly|Optional|Task|Box|Rc|Arc|unique_ptr|shared_ptr)[<[](.*)[>\]]$/s;
 const TYPE_NAME = /^\\?([\p{L}\p{N}_$]+(?:(?:\.|::|\\)[\p{L}\p{N}_$]+)*)(?:<.*>|\[.+\])?$/su;
@@ -26,7 +26,7 @@ export class Chains {
     return this.finish(this.walk(node, 0));
   }
 
-  callee(node: Node, receiver?: Node): Chain {
+  callee(node: Node, receiver?: Node | null): Chain {
     const chain = receiver ? `${this.walk(receiver, 0)}.${this.walk(node, 0)}` : this.walk(node, 0);
     return this.finish(chain, true);
   }
@@ -59,7 +59,12 @@ export class Chains {
     if (!steps || depth > MAX_DEPTH) return UNKNOWN;
     const parts = steps.flatMap((step) => {
       if (step === CALL) return CALL;
-      const child = typeof step === "number" ? node.namedChild(step) : node.childForFieldName(step);
+      const child =
+        typeof step === "string"
+          ? node.childForFieldName(step)
+          : step < 0
+            ? node.lastNamedChild
+            : node.namedChild(step);
       return child ? this.walk(child, depth + 1) : [];
     });
     return parts.join(".") || UNKNOWN;

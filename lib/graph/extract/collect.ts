@@ -8,7 +8,7 @@ const MAX_SIGNATURE = 200;
 const MAX_ALIASES = 6;
 const STRING_OR_COMMENT = /"[^"]*"|\/\/.*|\/\*[\s\S]*?\*\//g;
 
-type Captures = Record<string, Node | undefined>;
+type Captures = Record<string, Node | null | undefined>;
 
 interface Binding {
   chain: Chain;
@@ -80,7 +80,10 @@ class Collector {
     else if (at.module) this.import(at, at.module);
     else if (at.listing) this.listings.push(this.language.listed?.(at.listing));
     else if (at.namespace) this.namespace ??= chains.text(at.namespace).replaceAll("\\", ".");
-    else if (at.import) {
+    else if (at.subpackage) {
+      if (this.namespace) this.imports.push({ module: this.namespace, name: "*", line: lineOf(at.subpackage) });
+      this.namespace = qualify(this.namespace ?? "", chains.text(at.subpackage));
+    } else if (at.import) {
       const place = this.importFields(at.import);
       for (const each of this.language.imports?.(chains.text(at.import)) ?? [])
         this.imports.push({ ...each, ...place });
@@ -122,15 +125,15 @@ class Collector {
 
   private open(at: Captures, nameNode: Node, end: number): void {
     const { scope, chains } = this;
-    const written = at.container ? lastOf(chains.named(nameNode)) : chains.text(nameNode).replace(/\s+/g, " ");
-    const path = qualify(at.owner ? lastOf(chains.named(at.owner)) : "", written.replaceAll("::", "."));
+    const captured = KINDS.find((kind) => at[kind]);
+    const node = captured && at[captured];
+    if (node) Object.assign(at, this.language.parts?.(node));
+    const path = qualify(at.owner ? lastOf(chains.named(at.owner)) : "", this.nameOf(at, nameNode));
     const qualified = qualify(scope.qualified, path);
     const name = lastOf(qualified);
     this.taken.add(nameNode.startIndex);
     scope.locals?.set(name, undefined);
 
-    const captured = KINDS.find((kind) => at[kind]);
-    const node = captured && at[captured];
     const callable = captured === "function" || captured === "method";
     const member = path !== name || (scope.owner !== undefined && !scope.locals);
     this.scope = callable
@@ -167,12 +170,20 @@ class Collector {
     });
   }
 
+  private nameOf(at: Captures, node: Node): string {
+    if (at.container) return at.path ? this.chains.named(node) : lastOf(this.chains.named(node));
+    const written = this.chains.text(node).replace(/\s+/g, " ");
+    // An operator such as `::` or `..<` is one name, so its dots become look-alikes that do not split it.
+    return /[\p{L}_]/u.test(written) ? written.replaceAll("::", ".") : written.replaceAll(".", "\u2024");
+  }
+
   private signature(node: Node, body: Node | null): string {
     const start = node.startIndex;
     const text = this.source.slice(start, Math.min(body?.startIndex ?? node.endIndex, start + 4 * MAX_SIGNATURE));
-    const header = body
-      ? text.replace(/(^|\s)(#|\/\/) .*|\/\*\*[\s\S]*?(\*\/|$)/g, "")
-      : (text.split("\n", 1)[0] ?? "");
+    const header =
+      body || this.language.parts
+        ? text.replace(/(^|\s)(#|\/\/) .*|\/\*\*[\s\S]*?(\*\/|$)/g, "")
+        : (text.split("\n", 1)[0] ?? "");
     const line = header.replace(/[\s\p{Cc}]+/gu, " ").replace(/(?<=\() |,? (?=\))| ?(=>|[:{;=])? ?$/g, "");
     return line.slice(0, MAX_SIGNATURE).toWellFormed();
   }

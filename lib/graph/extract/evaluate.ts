@@ -33,6 +33,7 @@ export class Evaluation {
   chain(chain: Chain, file: IndexedFile, scope: string): ResolvedValue {
     const [root = UNKNOWN, ...steps] = chain.split(".");
     let value = this.root(root, file, scope);
+    if (value === UNSURE && file.language.packagePaths) value = this.inNamedPackage(root, steps, file) ?? value;
     for (const step of steps) value = step === CALL ? this.result(value) : (this.member(value, step) ?? UNSURE);
     return value;
   }
@@ -46,6 +47,21 @@ export class Evaluation {
   /** What is called when a value is: a CommonJS module stands for its default. */
   callable(value: ResolvedValue): ResolvedValue {
     return value.is === "module" ? (this.member(value, "default") ?? UNSURE) : value;
+  }
+
+  /** What `a.b.Ledger` names, where `a.b` is a package. Takes the steps that it used from `steps`. */
+  private inNamedPackage(root: string, steps: string[], file: IndexedFile): ResolvedValue | undefined {
+    let module = root;
+    for (const [at, step] of steps.entries()) {
+      if (step === CALL || !/^[a-z]/.test(lastOf(module))) break;
+      const found = this.inModule(module, file, step);
+      if (found) {
+        steps.splice(0, at + 1);
+        return found;
+      }
+      module = qualify(module, step);
+    }
+    return /^(javax?|kotlinx?|scala)$/.test(root) ? OUTSIDE : undefined;
   }
 
   private root(name: string, file: IndexedFile, scope: string): ResolvedValue {
@@ -68,11 +84,18 @@ export class Evaluation {
           return { is: "definition", file, qualified: inside };
       }
     }
-    const found = this.global(file, name) ?? this.uniqueDefinition(name, name, (other) => language.sees?.(file, other));
+    const found = this.global(file, name) ?? this.inSight(file, name);
     if (found) return found;
     // Rust names a module by its path, with no import.
     if (language.separator === "::" && this.files.module(name, file)) return { is: "module", module: name, from: file };
     return language.sees ? UNSURE : OUTSIDE;
+  }
+
+  /** A name that another file defines, and this one can use with no import. */
+  private inSight(file: IndexedFile, name: string): Named | undefined {
+    const { sees, sameModule } = file.language;
+    const near = sameModule && this.uniqueDefinition(name, name, (other) => sameModule(file, other));
+    return near ?? this.uniqueDefinition(name, name, (other) => sees?.(file, other));
   }
 
   private owner(file: IndexedFile, scope: string): Named | undefined {
@@ -131,7 +154,13 @@ export class Evaluation {
   }
 
   private inModule(module: string, from: IndexedFile, name: string): ResolvedValue | undefined {
-    const { inPackage, separator } = from.language;
+    const { inPackage, packagePaths, separator } = from.language;
+    if (packagePaths && /^[A-Z]/.test(lastOf(module))) {
+      const type = this.importedClass(module, from);
+      const member = type && this.member(type, name);
+      if (member && "file" in member) this.reached.push({ from, module, file: member.file });
+      if (member && member !== OUTSIDE) return member;
+    }
     if (inPackage) {
       const found = this.uniqueDefinition(name, name, (file) => inPackage(module, file));
       if (found) this.reached.push({ from, module, file: found.file });
@@ -142,6 +171,15 @@ export class Evaluation {
     if (found || !separator) return found;
     const inner = module.endsWith(separator) ? module + name : module + separator + name;
     return this.files.module(inner, from) && { is: "module", module: inner, from };
+  }
+
+  /** The class whose members an import takes. Wildcards are not searched for it, since each would search the others. */
+  private importedClass(path: string, from: IndexedFile): ResolvedValue | undefined {
+    if (parentOf(path)) return this.inModule(parentOf(path), from, lastOf(path));
+    const imported = from.imports.get(path);
+    return this.guardCycle(`class ${from.path} ${path}`, () =>
+      imported ? this.imported(imported, from) : (this.own(from, path) ?? this.inSight(from, path)),
+    );
   }
 
   private member(value: ResolvedValue, name: string): ResolvedValue | undefined {
@@ -175,10 +213,12 @@ export class Evaluation {
     const { openClasses, sees } = file.language;
     if (!openClasses) return undefined;
     const owner = parentOf(qualified);
-    return this.uniqueDefinition(lastOf(qualified), qualified, (other) =>
-      sees && (file.language.reopens || !other.definitions.has(owner))
-        ? sees(file, other)
-        : this.type(other, owner).file === file,
+    return this.uniqueDefinition(
+      lastOf(qualified),
+      qualified,
+      (other) =>
+        ((file.language.reopens || !other.definitions.has(owner)) && sees?.(file, other)) ||
+        this.type(other, owner).file === file,
     );
   }
 

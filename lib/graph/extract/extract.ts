@@ -1,5 +1,8 @@
+import { readFileSync } from "node:fs";
 import { createRequire } from "node:module";
-import { Language as Grammar, Parser, Query, type Tree } from "web-tree-sitter";
+import { gunzipSync } from "node:zlib";
+import { Language as Grammar, type Node, Parser, Query, type Tree } from "web-tree-sitter";
+import { packagePath } from "../../system/installation.js";
 import { memoized } from "../memoized.js";
 import { type SearchTerms, searchTerms } from "../search/terms.js";
 import { collect } from "./collect.js";
@@ -57,10 +60,17 @@ async function read(language: Language, text: string): Promise<Partial<Facts>> {
     const matches = query.matches(tree.rootNode, { progressCallback: isPastDeadline });
     if (isPastDeadline()) return { problem: "slow" };
     const facts = collect(language, text, matches);
-    return tree.rootNode.hasError ? { ...facts, problem: "syntax" } : facts;
+    return tree.rootNode.hasError ? { ...facts, problem: "syntax", problemLine: errorLineIn(tree.rootNode) } : facts;
   } finally {
     tree.delete();
   }
+}
+
+function errorLineIn(root: Node): number {
+  let node = root;
+  for (let inner: Node | null | undefined = root; inner; inner = node.children.find((child) => child?.hasError))
+    node = inner;
+  return node.startPosition.row + 1;
 }
 
 /** Preprocessing is by regular expression, so the original text is used if only that parses without errors. */
@@ -73,10 +83,13 @@ function treeOf(parse: (source: string) => Tree | null, text: string, preprocess
   return kept;
 }
 
-async function load({ grammar, query }: Language): Promise<Reader> {
+async function load({ grammar, packed, query }: Language): Promise<Reader> {
   runtime ??= Parser.init();
   await runtime;
-  const file = createRequire(import.meta.url).resolve(`@vscode/tree-sitter-wasm/wasm/tree-sitter-${grammar}.wasm`);
-  const loaded = await Grammar.load(file);
+  const loaded = await Grammar.load(
+    packed
+      ? gunzipSync(readFileSync(packagePath(`dist/grammars/${grammar}.wasm.gz`)))
+      : createRequire(import.meta.url).resolve(`@vscode/tree-sitter-wasm/wasm/tree-sitter-${grammar}.wasm`),
+  );
   return { parser: new Parser().setLanguage(loaded), query: new Query(loaded, query) };
 }

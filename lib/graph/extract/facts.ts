@@ -4,7 +4,7 @@
 import type { EdgeKind } from "../model.js";
 
 /** Raise it whenever the same files would give other facts or edges. */
-export const EXTRACTOR_VERSION = 5;
+export const EXTRACTOR_VERSION = 6;
 
 /** A larger file is not parsed, so its bytes need not be read. */
 export const MAX_SOURCE_BYTES = 2_000_000;
@@ -17,6 +17,9 @@ const EXTENSIONS = {
   go: "go",
   rust: "rs",
   java: "java",
+  kotlin: "kt kts",
+  scala: "scala sc",
+  swift: "swift",
   c: "c",
   cpp: "h cc cpp cxx hh hpp hxx",
   csharp: "cs",
@@ -40,8 +43,15 @@ export function languageOf(path: string): LanguageName | undefined {
 /** A file with a syntax error keeps the facts of what did parse. The others have none. */
 export type Problem = "syntax" | "binary" | "minified" | "huge" | "slow";
 
-export function problemText(problem: string): string {
-  return problem === "binary" ? "binary or UTF-16" : problem;
+const PROBLEM_TEXTS: Record<string, string> = {
+  syntax: "syntax error",
+  binary: "binary or UTF-16",
+  huge: `too large, over ${MAX_SOURCE_BYTES / 1e6} MB`,
+  slow: "too slow to parse",
+};
+
+export function problemText(problem: string, line?: number): string {
+  return (PROBLEM_TEXTS[problem] ?? problem) + (line ? ` at line ${line}` : "");
 }
 
 export type DefinitionKind = "class" | "function" | "method" | "type";
@@ -102,6 +112,8 @@ export interface CallSite {
 export interface Facts {
   language: LanguageName;
   problem?: Problem;
+  /** Of the first syntax error. */
+  problemLine?: number;
   /** In the order of the file. */
   definitions: SymbolDefinition[];
   imports: Import[];

@@ -3,16 +3,20 @@ import { availableParallelism } from "node:os";
 import { setImmediate as yieldToEvents } from "node:timers/promises";
 import { setFlagsFromString } from "node:v8";
 import { Worker } from "node:worker_threads";
+import { groupBy } from "#engine";
 import { programPath } from "../../system/installation.js";
 import { batchesOf } from "../batches.js";
 import type { Parsed } from "./extract.js";
-import { MAX_SOURCE_BYTES, type SourceFile } from "./facts.js";
+import { languageOf, MAX_SOURCE_BYTES, type SourceFile } from "./facts.js";
 
 const BATCH_BYTES = 48_000;
 /** A thread takes about as long to start as this many batches take to parse. */
 const BATCHES_PER_THREAD = 10;
 /** The main thread parses too and is slow to reply, so each thread needs batches queued. */
 const BATCHES_IN_FLIGHT = 4;
+
+/** On Node 24, optimising these grammars' WebAssembly takes from half a gigabyte to three. */
+const NEVER_OPTIMISED: (string | undefined)[] = ["kotlin", "swift"];
 
 interface Batch {
   sources: SourceFile[];
@@ -21,11 +25,20 @@ interface Batch {
 
 /** The facts and search terms of each source, in the same order. It uses all cores if there is enough to do. */
 export async function parseSources(sources: readonly SourceFile[]): Promise<Parsed[]> {
+  const parsed = new Map<SourceFile, Parsed>();
+  // One group after the other, because V8's flags hold for all threads.
+  for (const [plain, group] of groupBy(sources, ({ path }) => NEVER_OPTIMISED.includes(languageOf(path)))) {
+    for (const [at, each] of (await parseGroup(group, !plain)).entries()) parsed.set(group[at] as SourceFile, each);
+  }
+  return sources.map((source) => parsed.get(source) as Parsed);
+}
+
+async function parseGroup(sources: readonly SourceFile[], mayOptimise: boolean): Promise<Parsed[]> {
   const groups = batchesOf(sources, BATCH_BYTES, ({ bytes }) => bytes.length);
   const batches = Array.from(groups, (group): Batch => ({ sources: group, parsed: [] }));
   // For a few files, optimising the grammar's WebAssembly takes longer than all the parsing.
-  if (batches.length > 0)
-    setFlagsFromString(batches.length < BATCHES_PER_THREAD ? "--liftoff-only" : "--no-liftoff-only");
+  const no = mayOptimise && batches.length >= BATCHES_PER_THREAD ? "" : "no-";
+  setFlagsFromString(`--${no}wasm-dynamic-tiering --${no}wasm-tier-up`);
   const waiting = batches.toReversed();
   const threads = Math.min(availableParallelism() - 1, Math.floor(batches.length / BATCHES_PER_THREAD));
   try {

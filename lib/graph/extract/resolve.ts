@@ -1,17 +1,17 @@
 import type { EdgeKind } from "../model.js";
 import { lastOf, parentOf } from "./chains.js";
 import { Evaluation, type Named, type ResolvedValue } from "./evaluate.js";
-import type { Chain, DefinitionKind, Facts, FileEdge, Lookup, Resolution } from "./facts.js";
+import type { Chain, DefinitionKind, Facts, FileEdge, Import, Lookup, Resolution } from "./facts.js";
 import { Files, type IndexedFile, indexFile } from "./files.js";
 
 /** A name defined in more files than this says too little to guess by. */
 const MAX_DEFINERS = 3;
 /** Methods of the languages' own strings and collections, which a call on something unknown most likely means. */
 const COMMON = new Set(
-  `add append clear clone close concat contains copy count decode delete each encode endswith entries equals exec extend
-  filter find first flush foreach format get has includes index insert items iter join keys last len length lower map match
+  `add also append apply clear clone close concat contains copy count decode delete each encode endswith entries equals exec extend
+  filter find first flatmap flush foreach format get has includes index insert items iter join keys last len length let lower map match
   new next open pop push put read reduce remove replace reverse search set size slice some sort split startswith string
-  strip test then tostring trim unwrap update upper values write`.split(/\s+/),
+  strip test then toint tolong tostring trim unwrap update upper values write`.split(/\s+/),
 );
 
 type Target = Omit<Named, "is"> & { guess: boolean };
@@ -65,7 +65,7 @@ export function resolveFile(path: string, facts: Facts, lookup: Lookup): Resolut
     addReached(evaluation);
     const inner = value.is === "module" ? files.module(value.module, value.from) : undefined;
     const guessed = evaluation.guessed && "file" in value ? value.file : undefined;
-    const direct = files.module(each.module, origin);
+    const direct = files.module(each.module, origin) ?? ("file" in value ? undefined : holderOf(each, origin, files));
     for (const file of [direct ?? guessed, inner]) {
       if (file) add("", "imports", { file, qualified: "", guess: !direct && file === guessed }, each.line);
     }
@@ -76,6 +76,12 @@ export function resolveFile(path: string, facts: Facts, lookup: Lookup): Resolut
     if (target) add(enclosing(origin, from), "calls", target, line);
   }
   return { edges: [...edges.values()], paths: [...files.paths.keys()], names: [...files.names] };
+}
+
+/** The file of a package that has an imported name which is no one definition, as an extension function's is not. */
+function holderOf({ module, name }: Import, { language }: IndexedFile, files: Files): IndexedFile | undefined {
+  if (!name || !language.packagePaths) return undefined;
+  return files.candidates(name).find((file) => language.inPackage?.(module, file));
 }
 
 /** The nearest definition at or around a qualified name, or "" for the file. */

@@ -2,8 +2,10 @@ import { OutlastError, oneLine } from "#engine";
 import { memoized } from "../memoized.js";
 import type { GraphEdge, GraphNode, GraphView } from "../model.js";
 
-const TEST_FOLDER = /(^|\/)(tests|__tests__|specs?|testdata|e2e)\/|^(([^/]+\/){2})?test\/|(^|\/)src\/test\//i;
-const TEST_NAME = /(^|\/)(test_[^/]*|tests\.py|conftest\.py)$|[._](test|spec)\.\w+$|[a-z]Tests?\.(java|cs|php)$/;
+const TEST_FOLDER =
+  /(^|\/)(tests|__tests__|specs?|testdata|e2e)\/|^(([^/]+\/){2})?test\/|(^|\/)src\/(common|jvm|android|js|native)?test\//i;
+const TEST_NAME =
+  /(^|\/)(test_[^/]*|tests\.py|conftest\.py)$|[._](test|spec)\.\w+$|[a-z]Tests?\.(java|kt|scala|swift|cs|php)$|[a-z](Spec|Suite)\.(kt|scala)$/;
 const MAX_CHOICES = 8;
 
 export function isTestPath(path: string): boolean {

@@ -7,10 +7,13 @@ import { csharp } from "./csharp.js";
 import { go } from "./go.js";
 import { java } from "./java.js";
 import { javascript } from "./javascript.js";
+import { kotlin } from "./kotlin.js";
 import { php } from "./php.js";
 import { python } from "./python.js";
 import { ruby } from "./ruby.js";
 import { rust } from "./rust.js";
+import { scala } from "./scala.js";
+import { swift } from "./swift.js";
 import { tsx, typescript } from "./typescript.js";
 
 export const LANGUAGES: Record<LanguageName, Language> = {
@@ -21,6 +24,9 @@ export const LANGUAGES: Record<LanguageName, Language> = {
   go,
   rust,
   java,
+  kotlin,
+  scala,
+  swift,
   c,
   cpp,
   csharp,

@@ -1,6 +1,8 @@
-import { CALL, fixedIfPrivateOrStatic, type Language, SELF, SUPER } from "../language.js";
+import { CALL, fixedIfPrivateOrStatic, type Language } from "../language.js";
+import { JVM } from "./jvm.js";
 
 export const java: Language = {
+  ...JVM,
   grammar: "java",
   query: `
 (package_declaration [(identifier) (scoped_identifier)] @namespace)
@@ -33,8 +35,6 @@ export const java: Language = {
     generic_type: [0],
     parenthesized_expression: [0],
   },
-  keywords: { this: SELF, super: SUPER },
-  implicitSelf: true,
   exported: (_name, signature, node) => /\bpublic /.test(signature) || node.parent?.type === "interface_body",
   dispatch: (_name, modifiers, { type }) =>
     type === "constructor_declaration" ? "fixed" : fixedIfPrivateOrStatic(modifiers),
@@ -42,6 +42,4 @@ export const java: Language = {
     const [, module, name] = /([\w.]+)\.(\w+|\*)\s*;/.exec(text) ?? [];
     return module && name ? [{ module, name, ...(name !== "*" && { local: name }) }] : [];
   },
-  inPackage: (module, { facts }) => facts.namespace === module,
-  sees: (file, other) => file.facts.namespace === other.facts.namespace,
 };
