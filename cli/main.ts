@@ -8,13 +8,20 @@ import { hasTerminal } from "./render/text.js";
 export async function main(argv: string[]): Promise<void> {
   settings.enableAutoTranspile = false;
   watchOutputs();
-  const args = argv[0] === "help" ? [...argv.slice(1), "--help"] : isChat(argv) ? ["chat", ...argv] : argv;
   try {
-    await run(args, PACKAGE_ROOT);
+    await run(await withCommand(argv), PACKAGE_ROOT);
   } catch (error) {
-    reportFailure(error, argv.includes("--json"));
+    await reportFailure(error, argv.includes("--json"));
   }
   await flush();
+}
+
+async function withCommand(argv: string[]): Promise<string[]> {
+  const [first = "", ...rest] = argv;
+  if (first === "help") return [...rest, "--help"];
+  if (/^[a-z]+$/.test(first)) return argv;
+  if (argv.length > 0 && (await import("./arguments.js")).isTask(argv)) return ["run", ...argv];
+  return isChat(argv) ? ["chat", ...argv] : argv;
 }
 
 /** With no command and no terminal, oclif prints help. */
@@ -24,10 +31,10 @@ function isChat([first]: string[]): boolean {
 }
 
 /** Every failure of every command ends here: one line on stderr, one value on stdout with `--json`, and an exit code. */
-function reportFailure(error: unknown, json: boolean): void {
+async function reportFailure(error: unknown, json: boolean): Promise<void> {
   const fromOclif = error instanceof Error && "oclif" in error;
   const usage = error instanceof UsageError || fromOclif;
-  const message = fromOclif ? rewordOclif(error) : messageOf(error);
+  const message = fromOclif ? await rewordOclif(error) : messageOf(error);
 
   process.stderr.write(`outlast: ${printable(message)}\n`);
   if (process.env.OUTLAST_DEBUG && !(error instanceof OutlastError)) console.error(error);
@@ -38,12 +45,14 @@ function reportFailure(error: unknown, json: boolean): void {
 }
 
 /** oclif's message, on one line and with its fix. */
-function rewordOclif({ message, args = [] }: Error & { args?: Array<{ name: string; description?: string }> }): string {
+async function rewordOclif({
+  message,
+  args = [],
+}: Error & { args?: Array<{ name: string; description?: string }> }): Promise<string> {
   if (/^Missing \d+ required arg/.test(message))
     return `${args.map(({ name, description }) => `Missing ${name.toUpperCase()}: ${description}`).join(" ")} (see --help)`;
   const [, command] = /^command (.*) not found$/is.exec(message) ?? [];
   if (command?.startsWith("-")) return `Name a command before ${oneLine(command, 80)}. \`outlast --help\` lists them.`;
-  if (command)
-    return `There is no command "${oneLine(command.replaceAll(":", " "), 80)}". \`outlast --help\` lists them.`;
+  if (command) return (await import("./arguments.js")).noSuchCommand(command.replaceAll(":", " "));
   return oneLine(message.replace("See more help with --help", "(see --help)"), 500);
 }

@@ -3,7 +3,7 @@ import { RunCommand, textArg, textOrStdin } from "../command.js";
 import { faultFlags, faultOptions, followedRunOptions, runFlags } from "../flags/run.js";
 
 export default class Run extends RunCommand {
-  static override summary = "Give an agent a task.";
+  static override summary = 'Give an agent a task. `outlast "TASK"` does the same.';
   static override description =
     "Ctrl-C stops the run. Closing the terminal does not: `outlast attach last` comes back to it.";
   static override examples = [

@@ -157,7 +157,7 @@ export function nearest(typed: string, names: readonly string[]): string | undef
   return best?.candidate;
 }
 
-function editDistance(a: string, b: string): number {
+export function editDistance(a: string, b: string): number {
   let above = Array.from({ length: b.length + 1 }, (_, column) => column);
   for (let line = 0; line < a.length; line++) {
     const row = [line + 1];
