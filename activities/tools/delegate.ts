@@ -14,6 +14,7 @@ import {
   textOf,
 } from "#engine";
 import { isDegenerate, MAX_CHILDREN, mayDelegateWrites, subagentSpec } from "../../lib/kinds/turn/delegation.js";
+import { REFUSED_WHILE_PLANNING } from "../../lib/kinds/turn/planning.js";
 import { mustWait } from "../runtime/children.js";
 import { requireSkill } from "./skills.js";
 import { defineTool, type ToolContext, WAITING } from "./tool.js";
@@ -58,6 +59,7 @@ export const delegateAsync = defineTool({
     writes: z.boolean().default(false).describe("Whether it may edit and run commands"),
   }),
   async run({ question, skills, writes }, context) {
+    if (writes && context.run.spec.planning) throw new ToolError(REFUSED_WHILE_PLANNING);
     if (writes && !mayDelegateWrites(context.run.spec))
       throw new ToolError("Sub-agents may not write in this run. The user can allow it with --subagent-writes.");
     const runs = (await delegate(context, [question], { writes, queue: "background", skills })).map(({ id }) => id);

@@ -9,6 +9,7 @@ import {
   ToolError,
   UNCONFINED,
 } from "#engine";
+import { REFUSED_WHILE_PLANNING } from "../../lib/kinds/turn/planning.js";
 import { hashOf } from "../../lib/store/blobs.js";
 import type { Attempt } from "../runtime/attempt.js";
 import { runSandboxProblem } from "../sandbox/probe.js";
@@ -26,6 +27,8 @@ export async function approvalOf(
 ): Promise<{ note?: string } | "waiting"> {
   const { store, run, redact } = attempt;
   const { call } = context;
+  if (EFFECTS[tool.effect].approval !== "none" && attempt.lineage.some(({ spec }) => spec.planning))
+    throw new ToolError(REFUSED_WHILE_PLANNING);
   const ruling = await rulingOn(context, tool, args);
   const madeUp = await addressWarning(tool, args, context);
   if (ruling === "allow" && !madeUp) return {};

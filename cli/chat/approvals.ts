@@ -1,14 +1,17 @@
-import { isRoot } from "#engine";
+import { isRoot, savableCommand } from "#engine";
+import { changeAllowed, projectOf } from "../../lib/system/always-allowed.js";
+import { homeFor } from "../../lib/system/settings.js";
 import { approvalKey, type Pending, pendingOf } from "../render/approval.js";
 import { callLabel } from "../render/text.js";
 import { previewBlock } from "../tui/approval.js";
 import type { Block } from "../tui/blocks.js";
 import type { Chat } from "./chat.js";
 import { commandIn } from "./commands/command.js";
+import { shortPath } from "./greetings.js";
 
-/** A lone y, n or a answers after this pause, so that a reason such as "add a test first" approves nothing. */
+/** A lone letter answers after this pause, so that a reason such as "add a test first" approves nothing. */
 const PAUSE_MS = 600;
-const CHOICES = ["yes", "no", "all"] as const;
+const CHOICES = ["yes", "no", "all", "project"] as const;
 
 type Choice = (typeof CHOICES)[number];
 
@@ -37,6 +40,15 @@ export class Approvals {
     return this.question !== undefined && !("tool" in this.question);
   }
 
+  /** The pending call's command, if it can be allowed for good. */
+  get savable(): string | undefined {
+    return this.question && "tool" in this.question ? savableCommand(this.question) : undefined;
+  }
+
+  private get letters(): RegExp {
+    return this.savable ? /^[ynap]$/i : /^[yna]$/i;
+  }
+
   update(): void {
     const { conversation, fleets, composer } = this.chat;
     const all = [...conversation.turns, ...fleets.values()]
@@ -61,11 +73,11 @@ export class Approvals {
     const { composer } = this.chat;
     clearTimeout(this.timer);
     if (composer.isEmpty) this.isBehindDraft = false;
-    if (!this.question || this.wantsText || this.isBehindDraft || this.wantsNote || !/^[yna]$/i.test(composer.text))
+    if (!this.question || this.wantsText || this.isBehindDraft || this.wantsNote || !this.letters.test(composer.text))
       return;
     this.timer = setTimeout(() => {
       const { text } = composer;
-      if (!/^[yna]$/i.test(text)) return;
+      if (!this.letters.test(text)) return;
       composer.set("");
       this.tryAnswer(text);
     }, PAUSE_MS);
@@ -74,13 +86,15 @@ export class Approvals {
   /** Whether an entered line was an answer. Only the bare word approves. */
   tryAnswer(text: string): boolean {
     const { chat, question } = this;
-    if (!question || this.isBehindDraft || commandIn(text)) return false;
+    if (!question || this.isBehindDraft || commandIn(text) || chat.shellLine(text) !== undefined) return false;
     const choice = CHOICES.find((word) => [word, word[0]].includes(text.toLowerCase()));
     if (this.wantsText)
       chat.attempt(() =>
         this.send(question, chat.outlast.runs.answer(question.top, text, { call: question.call }), text),
       );
     else if (this.wantsNote) this.answer("yes", text);
+    else if (choice === "project" && !this.savable)
+      chat.print("Only a plain command that is confined as usual can be allowed for good. Answer y or n.", "yellow");
     else this.answer(choice ?? "no", choice ? undefined : text);
     return true;
   }
@@ -107,11 +121,20 @@ export class Approvals {
     });
   }
 
+  private async save({ run }: Question, command: string): Promise<void> {
+    const { chat } = this;
+    const project = projectOf(await chat.outlast.runs.get(run));
+    changeAllowed(homeFor(chat.env), project, (now) => ({ ...now, commands: [...now.commands, command] }));
+    chat.print(`Always allowed in ${shortPath(project)}: ${command}. /allow lists such commands.`);
+  }
+
   private answer(choice: Choice, note?: string): void {
-    const { chat, question } = this;
+    const { chat, question, savable } = this;
     if (!question || !("tool" in question)) return;
     chat.attempt(async () => {
       const { runs } = chat.outlast;
+      // First, or the agent could be asked about the same command again before it is saved.
+      if (choice === "project" && savable) await this.save(question, savable);
       await this.send(
         question,
         runs[choice === "no" ? "deny" : "approve"](question.top, {

@@ -20,6 +20,7 @@ import { footer } from "./footer.js";
 import { welcome } from "./greetings.js";
 import { pressKey } from "./keys.js";
 import { ServiceWatch } from "./service-watch.js";
+import { Shell, shellLineIn } from "./shell.js";
 
 /** Where a line goes that is not a slash command. Setting `chat.mode` hands the editor to another. */
 export interface InputMode {
@@ -27,7 +28,7 @@ export interface InputMode {
   prompt: string;
   placeholder(chat: Chat): string;
   submit(chat: Chat, text: string): Promise<void>;
-  /** Takes Ctrl-C, if it returns true. */
+  /** Takes Esc and Ctrl-C, if it returns true. */
   interrupt?(chat: Chat): boolean;
   /** Takes a key from the editor, if it returns true. */
   onKey?(chat: Chat, data: string): boolean;
@@ -37,16 +38,13 @@ export interface InputMode {
 
 export const AGENT: InputMode = {
   prompt: "❯",
-  placeholder({ conversation: { open, latest } }) {
+  placeholder({ conversation: { open, latest, isPlanning } }) {
     if (open) return open.status === "paused" ? "Paused. /continue, or say something" : "Type to steer this turn";
+    if (isPlanning)
+      return latest ? "Say what to plan or change, or /go to carry the plan out" : "Describe a task to plan";
     return latest ? "" : "Describe a task, or type / for commands";
   },
-  async submit({ conversation, attachments, service }, text) {
-    const files = [...attachments.paths];
-    await conversation.say(text, [...new Set([...files, ...mentionedFiles(text)])]);
-    attachments.remove(files);
-    service.check();
-  },
+  submit: (chat, text) => chat.say(text),
 };
 
 const REFRESH_MS = 1000;
@@ -59,6 +57,7 @@ export class Chat implements View {
   readonly approvals = new Approvals(this);
   readonly browser = new Browser(this);
   readonly service = new ServiceWatch(this);
+  readonly shell = new Shell(this);
   readonly transcript: TranscriptView;
   readonly composer: Composer;
   readonly conversation: Conversation;
@@ -136,6 +135,19 @@ export class Chat implements View {
     this.changed();
   }
 
+  /** Sends a message to the agent, with the files that wait for one. */
+  async say(text: string): Promise<void> {
+    const files = [...this.attachments.paths];
+    await this.conversation.say(text, [...new Set([...files, ...mentionedFiles(text)])]);
+    this.attachments.remove(files);
+    this.service.check();
+  }
+
+  /** The user's own shell command that a line holds. At the Python prompt, such a line is the kernel's. */
+  shellLine(text: string): string | undefined {
+    return this.mode === AGENT ? shellLineIn(text) : undefined;
+  }
+
   render(width: number, height: number): string[] {
     const rows = Math.max(1, height - footer(this, width, height).length);
     const above = this.transcript.render(width, rows);
@@ -187,10 +199,17 @@ export class Chat implements View {
     this.attempt(() => this.queue.then(work));
   }
 
+  /** As `afterEntered`, and lines that are entered later wait for it. */
+  inOrder(work: () => Promise<void>): void {
+    const done = this.queue.then(work);
+    this.queue = done.catch(() => undefined);
+    this.attempt(() => done);
+  }
+
   changed(): void {
     this.approvals.update();
     const isShown = !this.conversation.open && this.mode === AGENT;
-    const unsent = isShown ? this.entered.filter((text) => !text.startsWith("/")) : [];
+    const unsent = isShown ? this.entered.filter((text) => !/^[/!]/.test(text)) : [];
     this.blocks.transient = [...this.approvals.preview, ...unsent.map((text): Block => ({ kind: "user", text }))];
     const conversation = this.conversation.latest?.conversation;
     if (conversation !== this.shownConversation) for (const tell of this.onSwitch) tell(conversation);
@@ -222,6 +241,8 @@ export class Chat implements View {
   }
 
   private async handleLine(text: string): Promise<void> {
+    const own = this.shellLine(text);
+    if (own !== undefined) return this.shell.run(own);
     const typed = commandIn(text);
     if (!typed) return this.mode.submit(this, text);
     // It may be an extension's that is still loading, or new.
@@ -234,7 +255,7 @@ export class Chat implements View {
     const echo: Block = { kind: "user", text };
     this.print(echo);
     const reply = await command.run(this, typed.argument);
-    if (reply) this.print(reply);
+    for (const block of [reply || []].flat()) this.print(block);
     // What is taller than the screen is read from its top.
     const start = this.blocks.all().lastIndexOf(echo);
     if (reply && start >= 0) this.transcript.toBlock(start);

@@ -9,6 +9,7 @@ import {
   type RunView,
   UsageError,
 } from "../../lib/client/index.js";
+import type { ConversationOptions } from "../../lib/kinds/turn/client/conversations.js";
 import type { Blocks } from "../tui/blocks.js";
 
 /** The chain of turns that a chat is on. It folds their events into `blocks`, whoever started them. */
@@ -17,6 +18,8 @@ export class Conversation {
   turns: RunView[] = [];
   /** Why no turn can begin, such as that there is no key. */
   problem: string | undefined;
+  /** The mode of the turns that are started from here. */
+  private planning = false;
   private specs: { latest?: TurnSpec; next?: TurnSpec } = {};
   /** The last event that was folded. */
   private seen: Position | undefined;
@@ -46,6 +49,11 @@ export class Conversation {
     return (this.open && this.specs.latest) ?? this.specs.next;
   }
 
+  /** Whether what runs now, or else the next turn, is in plan mode. */
+  get isPlanning(): boolean {
+    return this.open ? Boolean(this.specs.latest?.planning ?? this.planning) : this.planning;
+  }
+
   get usage(): Usage {
     return this.turns.reduce((sum, { usage }) => addUsage(sum, usage), NO_USAGE);
   }
@@ -72,6 +80,7 @@ export class Conversation {
     this.turns = turns;
     this.viewedAt = Date.now();
     if (this.latest) this.options = { ...this.options, id: undefined };
+    if (this.latest) this.planning = Boolean(this.specs.latest?.planning);
     // A fork or a worktree has folders of its own.
     if (this.latest?.workspace) this.options = { ...this.options, roots: undefined };
     this.follow();
@@ -115,6 +124,17 @@ export class Conversation {
     if (Object.keys(changes).length > 0) await this.changeOpen(changes);
   }
 
+  /** Changes the mode of the open turn, of sub-agents that are at work, and of all later turns. */
+  async setPlanning(planning: boolean): Promise<void> {
+    const { conversations } = this.outlast;
+    // A harness that cannot be kept to reading is refused here.
+    if (!this.problem) await conversations.settings({ ...this.next({}), planning });
+    if (this.latest) await conversations.setPlanning(this.latest.id, planning);
+    this.planning = planning;
+    if (this.specs.latest) this.specs.latest = { ...this.specs.latest, planning };
+    await this.refresh();
+  }
+
   /** Also reaches the sub-agents of earlier turns that wait for an approval. */
   async changeOpen(changes: RunChanges): Promise<void> {
     const { runs } = this.outlast;
@@ -143,11 +163,12 @@ export class Conversation {
     this.following?.abort();
   }
 
-  private next(options: RunOptions): RunOptions {
+  private next(options: RunOptions): ConversationOptions {
     const resume = this.latest?.id;
     return {
       ...this.options,
       ...options,
+      planning: this.planning,
       resume,
       ...(resume && { worktree: undefined, setup: undefined, id: undefined }),
     };
@@ -183,7 +204,7 @@ export class Conversation {
   private track(event: RunEvent): void {
     this.seen = event;
     const { latest } = this.specs;
-    if (event.type === "started") this.specs.latest = event.spec;
+    if (event.type === "started") this.specs.latest = { ...event.spec, planning: Boolean(event.spec.planning) };
     else if (event.type === "configured" && latest) this.specs.latest = { ...latest, ...event.changes };
   }
 }

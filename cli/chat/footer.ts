@@ -23,7 +23,7 @@ export function footer(chat: Chat, width: number, height: number): string[] {
     ...(plan ? ["", ...planLines(plan, room, Math.floor(height / 4), theme)] : []),
     "",
     ...(approvals.question ? question(chat, room) : activity(chat, room)),
-    ...(files.length > 0 ? [theme.paint("dim", `+ ${files.join(" · ")}`)] : []),
+    ...(files.length > 0 ? [theme.paint("dim", `With your next message: ${files.join(" · ")}`)] : []),
   ];
   const prompt = theme.paint(approvals.question ? "yellow" : "cyan", chat.mode.prompt);
   const editor = composer.render(width, prompt, placeholder(chat));
@@ -73,11 +73,17 @@ function question({ approvals, theme: { paint }, transcript, blocks }: Chat, wid
   const keys = isBehindDraft
     ? [paint("dim", "Send or clear your message first (ctrl+u)"), paint("dim", "Send or clear your message first")]
     : approvals.wantsText
-      ? [choices("enter answers", "ctrl+c stops the run")]
-      : [
-          choices("y yes", "n no", "a all from now on", "ctrl+y yes, with a note"),
-          choices("y yes", "n no", "a all", "ctrl+y note"),
-        ];
+      ? [choices("enter answers", "esc stops the run")]
+      : approvals.savable
+        ? [
+            choices("y yes", "n no", "p always allow this command in this project", "a all from now on", "ctrl+y note"),
+            choices("y yes", "n no", "p always, in this project", "a all from now on", "ctrl+y note"),
+            choices("y yes", "n no", "p always here", "a all"),
+          ]
+        : [
+            choices("y yes", "n no", "a all from now on", "ctrl+y yes, with a note"),
+            choices("y yes", "n no", "a all", "ctrl+y note"),
+          ];
   return [
     spread(approvalQuestion(question, paint), aside && paint("yellow", aside), width),
     `  ${firstFitting(keys, width - 2)}`,
@@ -91,12 +97,18 @@ function activity(chat: Chat, width: number): string[] {
     const head = cut(`${theme.paint("cyan", spinner())} ${doing}`, width - visibleWidth(rest));
     return facts.length > 0 ? head + rest : head;
   };
+  const own = chat.shell.running;
+  const stops = chat.transcript.isAtEnd ? "esc stops" : "ctrl+c stops";
   const lines = working.map((run) => {
     const time = formatDuration(
       Math.floor((screensOf(run).callsModel ? conversation.activeMs : run.active_ms) / 1000) * 1000,
     );
-    return line(doingOf(chat, run), time, "ctrl+c stops");
+    return line(doingOf(chat, run), time, ...(own ? [] : [stops]));
   });
+  if (own) {
+    const time = formatDuration(Math.floor((Date.now() - own.since) / 1000) * 1000);
+    lines.push(line(`! ${safeLine(own.command, 200)}`, time, stops));
+  }
   if (lines.length > 0 || entered.length === 0) return lines;
   if (chat.stopping) return [line("Stopping")];
   return [line(chat.outlast.service.status().running ? "Working" : "Starting the service")];
@@ -135,13 +147,16 @@ function status({ conversation, theme: { paint }, browser, transcript, hint }: C
   const approve = (text: string): string => paint(mode === "ask" ? "dim" : "yellow", text);
   const more = transcript.isAtEnd ? "" : paint("cyan", "↓ more · esc");
   const join = (...parts: string[]): string => parts.filter(Boolean).join(paint("dim", " · "));
+  const planning = (text: string): string => (conversation.isPlanning ? paint("cyan", text) : "");
   const wide = join(
     more,
-    approve(`approve ${mode}`),
+    planning("plan mode: reads only") || approve(`approve ${mode}`),
     context(window ? `context ${percent} of ${brief(window)}` : "context 0%"),
     paint("dim", cost),
   );
-  const narrow = more || join(approve(mode), context(percent), paint("dim", cost));
+  const narrow = more
+    ? join(more, planning("plan"))
+    : join(planning("plan mode") || approve(mode), context(percent), paint("dim", cost));
   const right = firstFitting([wide, narrow], width - model.length - 2);
   const isShort = model.length + visibleWidth(right) >= width;
   return spread(paint("dim", isShort ? model.replace(/^.*\//, "") : model), right, width);

@@ -12,7 +12,12 @@ type Action = (chat: Chat, hint: string | undefined) => unknown;
 
 const KEYS: Partial<Record<KeyId, Action>> = {
   "ctrl+c": interrupt,
-  "ctrl+d": (chat) => chat.composer.isEmpty && chat.afterEntered(() => chat.leave()),
+  "ctrl+d"(chat) {
+    if (!chat.composer.isEmpty) return false;
+    chat.shell.interrupt();
+    chat.afterEntered(() => chat.leave());
+    return true;
+  },
   "ctrl+z": ({ screen }) => screen.suspend(),
   "ctrl+p": ({ composer }) => composer.recall(-1),
   "ctrl+n": ({ composer }) => composer.recall(1),
@@ -21,9 +26,17 @@ const KEYS: Partial<Record<KeyId, Action>> = {
   down: ({ composer, transcript }) => composer.isEmpty && transcript.scroll(1),
   pageUp: ({ transcript }) => transcript.page(-1),
   pageDown: ({ transcript }) => transcript.page(1),
-  escape({ composer, transcript, approvals }) {
-    approvals.wantsNote = false;
-    return !composer.isCompleting && transcript.toEnd();
+  // It backs out of one thing at a time, and stops work only when nothing else is left.
+  escape(chat) {
+    const { composer, transcript, approvals } = chat;
+    if (composer.isCompleting) return false;
+    if (approvals.wantsNote) approvals.wantsNote = false;
+    else if (!transcript.isAtEnd) transcript.toEnd();
+    else stopWork(chat);
+    return true;
+  },
+  "shift+tab"(chat) {
+    chat.inOrder(() => chat.conversation.setPlanning(!chat.conversation.isPlanning));
   },
   "ctrl+l": ({ screen }) => screen.tui.requestRender(true),
   "ctrl+y": ({ approvals }) => approvals.withNote(),
@@ -58,15 +71,22 @@ export function pressKey(chat: Chat, data: string, hint: string | undefined): bo
   return action !== undefined && action(chat, hint) !== false;
 }
 
-function interrupt(chat: Chat, hint: string | undefined): void {
-  if (chat.mode.interrupt?.(chat)) return;
+/** False if nothing is at work. */
+function stopWork(chat: Chat): boolean {
+  if (chat.shell.interrupt() || chat.mode.interrupt?.(chat)) return true;
   const run = chat.working.find(({ id }) => id !== chat.stopping);
   if (run) chat.attempt(() => stop(chat, run.id));
   else if (chat.entered.length > 0 && !chat.stopping) {
     // The turn has no id yet.
     chat.stopping = chat.entered[0];
     chat.afterEntered(() => stop(chat, chat.working[0]?.id));
-  } else if (!chat.composer.isEmpty) {
+  } else return false;
+  return true;
+}
+
+function interrupt(chat: Chat, hint: string | undefined): void {
+  if (stopWork(chat)) return;
+  if (!chat.composer.isEmpty) {
     chat.composer.remember(chat.composer.text);
     chat.composer.set("");
     chat.approvals.onTyped();

@@ -4,12 +4,14 @@ import { Outlast, type RunOptions, UsageError } from "../../lib/client/index.js"
 import { Theme } from "../tui/theme.js";
 import { absolute } from "./attachments.js";
 import { Chat } from "./chat.js";
+import { ALLOW_COMMANDS } from "./commands/allow.js";
 import type { SlashCommand } from "./commands/command.js";
 import { EXTENSION_COMMANDS } from "./commands/extensions.js";
 import { FILE_COMMANDS } from "./commands/files.js";
 import { fleet } from "./commands/fleet.js";
 import { guide, help } from "./commands/help.js";
 import { HISTORY_COMMANDS } from "./commands/history.js";
+import { PLAN_COMMANDS } from "./commands/plan.js";
 import { PYTHON_COMMANDS } from "./commands/python.js";
 import { RUN_COMMANDS } from "./commands/runs.js";
 import { SCREEN_COMMANDS } from "./commands/screen.js";
@@ -23,6 +25,8 @@ const COMMANDS: readonly SlashCommand[] = [
   help,
   guide,
   ...SETTING_COMMANDS,
+  ...ALLOW_COMMANDS,
+  ...PLAN_COMMANDS,
   ...HISTORY_COMMANDS,
   ...FILE_COMMANDS,
   fleet,
@@ -36,16 +40,20 @@ interface ChatOptions {
   variables: Variables;
   options: RunOptions;
   theme?: string;
+  plan?: boolean;
   python?: boolean;
   agentProxy?: boolean;
 }
 
 /** Returns when the user leaves. Bad options are refused before the screen is taken. */
-export async function runChat({ variables, options, theme, python, agentProxy }: ChatOptions): Promise<void> {
+export async function runChat({ variables, options, theme, plan, python, agentProxy }: ChatOptions): Promise<void> {
   const env = { ...variables };
   const outlast = new Outlast({ env, onNotice: (text) => chat.notice(text) });
   const chat: Chat = new Chat(outlast, env, await Theme.named(theme), [...COMMANDS], withKernel(outlast, options));
-  await chat.run(() => openPython(chat, python, agentProxy));
+  await chat.run(async () => {
+    if (plan) await chat.conversation.setPlanning(true);
+    await openPython(chat, python, agentProxy);
+  });
   process.stdout.write(`${farewell(chat, process.stdout.columns || 80).join("\n")}\n`);
 }
 

@@ -10,7 +10,7 @@ export default class Chat extends OutlastCommand {
   static override strict = false;
   static override summary = "Work with an agent in the terminal. `outlast` alone does the same.";
   static override description =
-    "Ctrl-C stops a turn. Closing the terminal does not: `outlast --resume last` comes back to it.";
+    "Esc stops a turn. Closing the terminal does not: `outlast --resume last` comes back to it.";
   static override examples = ["outlast", 'outlast --model sonnet --allow "npm test"', "outlast --resume last"];
   static override flags = {
     ...without(runFlags, "detach"),
@@ -19,6 +19,7 @@ export default class Chat extends OutlastCommand {
       description: "Join the live Python kernel of this name, or send this file with the first message.",
       helpValue: "NAME|PATH",
     }),
+    plan: Flags.boolean({ description: "Begin in plan mode, where the agent only reads." }),
     python: Flags.boolean({ description: "Start at a Python prompt, on a kernel whose variables the agent can read." }),
     "agent-proxy": Flags.boolean({ description: "As --python, with `agent` there to watch this agent." }),
     kernels: Flags.boolean({ description: "List the live Python kernels, and exit." }),
@@ -38,6 +39,7 @@ export default class Chat extends OutlastCommand {
       variables: this.variables,
       options: runOptions(flags),
       theme: flags.theme || this.setting("OUTLAST_THEME"),
+      plan: flags.plan,
       python: flags.python,
       agentProxy: flags["agent-proxy"],
     });

@@ -57,7 +57,7 @@ export function blockLines(block: Block, width: number, theme: Theme): string[] 
         paint("dim", "│ "),
       );
     case "custom":
-      return block.draw(width, theme);
+      return block.draw(width, theme, block.open);
   }
 }
 

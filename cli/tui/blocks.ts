@@ -24,7 +24,7 @@ export type BlockContent =
   | { kind: "note"; text: string; tone?: Tone }
   | CallBlock
   /** `text` is for searching and copying. A `close` one has no blank line above it. */
-  | { kind: "custom"; text: string; close?: boolean; draw(width: number, theme: Theme): string[] };
+  | { kind: "custom"; text: string; close?: boolean; draw(width: number, theme: Theme, isOpen?: boolean): string[] };
 
 /** A block is never changed, only replaced, so its lines can be cached by identity. */
 export type Block = Readonly<BlockContent & { run?: string; open?: boolean }>;

@@ -10,7 +10,7 @@ import type {
   RunView,
 } from "#engine";
 import { given, hasEnded, isActive, OPEN, OutlastError, oneLine, openQuestion, UsageError } from "#engine";
-import { beginTurn, type NewTurn } from "../kinds/turn/client/conversations.js";
+import { beginTurn, type ConversationOptions, type NewTurn } from "../kinds/turn/client/conversations.js";
 import type { Writer } from "../store/writer.js";
 import { lastTurn, messageEvent, userMessage } from "./begin.js";
 import { type DelegateOptions, delegate } from "./delegate.js";
@@ -45,7 +45,7 @@ export class Runs {
   ) {}
 
   /** Returns once the run is stored and a worker is up. With the `id` of an existing run, it starts nothing. */
-  async start(task: string, options: RunOptions = {}): Promise<RunView> {
+  async start(task: string, options: ConversationOptions = {}): Promise<RunView> {
     const message = userMessage(this.session, "task", task, options.attach);
     return this.startTurn({ options, title: oneLine(message.text, 120), message });
   }
@@ -61,9 +61,9 @@ export class Runs {
       const asked = await this.change(last.id, (run) => (hasEnded(run) ? [] : events));
       if (!hasEnded(asked)) return asked;
     }
-    const { model, roots, context, compaction, approve } = last.spec;
+    const { model, roots, context, compaction, approve, planning } = last.spec;
     return this.startTurn({
-      options: { id, resume: last.id, model, roots, context, compaction, approve },
+      options: { id, resume: last.id, model, roots, context, compaction, approve, planning },
       title: "(compaction)",
       events,
     });

@@ -4,6 +4,7 @@ import { resolve } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import type { Config, Limits, ModelName, RunChanges, RunOptions, SandboxMode, TurnSpec, Variables } from "#engine";
 import {
+  ABSENT_JOBS,
   changesSchema,
   defaultModel,
   endpointOf,
@@ -15,6 +16,7 @@ import {
   KEY_VARIABLES,
   limitsOf,
   needsAwsKey,
+  noSuchJob,
   OutlastError,
   PROVIDERS,
   parseModel,
@@ -179,6 +181,10 @@ export function vaultAccess({ vault, pii = "off", piiNer }: Config, typed: RunOp
 }
 
 function jobModels(session: Session, variables: Variables): TurnSpec["models"] {
+  for (const job of ABSENT_JOBS.keys()) {
+    const variable = `OUTLAST_MODEL_${job.toUpperCase()}`;
+    if (variables[variable]) throw new UsageError(`Unset ${variable}. ${noSuchJob(job)}`);
+  }
   const pairs = JOBS.flatMap((job) => {
     const named = variables[`OUTLAST_MODEL_${job.toUpperCase()}`];
     return named ? [[job, chosenModel(session, variables, named).name]] : [];

@@ -35,16 +35,52 @@ export function isAllowed(command: string, patterns: readonly string[]): boolean
   return chain?.every((words) => patterns.some((pattern) => matches(words, pattern))) ?? false;
 }
 
+/** What the user has allowed for good in one project. */
+export interface AlwaysAllowed {
+  /** Each allows only itself: `rm -r build` is no leave for `rm -r build src`. */
+  commands: string[];
+  /** As those of `--allow`. */
+  patterns: string[];
+}
+
+/** Whether the chain was saved whole, or each of its commands was. */
+export function isAlwaysAllowed(command: string, { commands, patterns }: AlwaysAllowed): boolean {
+  const chain = simpleCommands(command);
+  if (!chain) return false;
+  const alone = commands.filter(isPattern).map((saved) => JSON.stringify(simpleCommands(saved)?.[0]));
+  return (
+    commands.includes(command.trim()) ||
+    chain.every((words) => alone.includes(JSON.stringify(words)) || patterns.some((pattern) => matches(words, pattern)))
+  );
+}
+
+/** The command of a waiting call, if it can be allowed for good: it is confined as asked, and its text says what it runs. */
+export function savableCommand(call: {
+  tool: string;
+  preview: string;
+  args: Record<string, unknown>;
+}): string | undefined {
+  const { command } = call.args;
+  const isShell = call.tool === "run_shell" || call.tool === "run_shell_bg";
+  return isShell && typeof command === "string" && !needsOwnAnswer(call) && simpleCommands(command)
+    ? command.trim()
+    : undefined;
+}
+
 /** A pattern matches a command that starts with its words; `*` stands for any characters within one word. */
 function matches(words: readonly string[], pattern: string): boolean {
-  const wanted = simpleCommands(pattern)?.[0];
+  const wanted = simpleCommands(pattern)?.[0]?.map(unquoted);
   if (!wanted) return false;
   if (wanted.length > 1 && wanted.at(-1) === "*") wanted.pop();
   return wanted.every((glob, index) => {
     const pieces = glob.split("*").map(escapeRegExp);
     const word = words[index];
-    return word !== undefined && new RegExp(`^${pieces.join(".*")}$`, "s").test(word);
+    return word !== undefined && new RegExp(`^${pieces.join(".*")}$`, "s").test(unquoted(word));
   });
+}
+
+function unquoted(word: string): string {
+  return word.replace(/'([^']*)'|"([^"]*)"/g, "$1$2");
 }
 
 export function isPattern(pattern: string): boolean {
@@ -57,7 +93,7 @@ const SEPARATOR = /&&|\|\||[;|\n]/y;
 const BLANK = /[ \t]+/y;
 
 /**
- * The words of each command in a chain. This accepts a small subset of the shell whose meaning is plain, and gives
+ * The words of each command in a chain, with their quotes. This accepts a small subset of the shell whose meaning is plain, and gives
  * undefined for the rest: substitutions, variables, escapes, redirections to files, subshells and background jobs.
  */
 function simpleCommands(text: string): string[][] | undefined {
@@ -77,7 +113,7 @@ function simpleCommands(text: string): string[][] | undefined {
     }
     const word = take(WORD);
     if (word === undefined) return undefined;
-    chain.at(-1)?.push(word.replace(/'([^']*)'|"([^"]*)"/g, "$1$2"));
+    chain.at(-1)?.push(word);
   }
   const commands = chain.filter((words) => words.length > 0);
   return commands.length > 0 ? commands : undefined;

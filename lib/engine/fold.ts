@@ -111,12 +111,12 @@ function changes(run: RunState, event: Journaled): Partial<RunState> & Pick<Halt
     case "briefed":
       return { briefed: { briefing: event.briefing, window: event.window } };
     case "configured": {
-      const { model, context, approve } = event.changes;
+      const { model, context, approve, planning } = event.changes;
       return {
         // A window that the user gave was the old model's.
         spec: { ...spec, ...(model && { context: undefined }), ...event.changes },
         ...((model || context) && { briefed: null, ...NO_FAILURES }),
-        ...(approve && { approval: null }),
+        ...((approve || planning) && { approval: null }),
       };
     }
     case "compact_requested":

@@ -56,9 +56,9 @@ export function harnessOf({ harness, model }: Pick<TurnSpec, "harness" | "model"
   return parseHarnessModel(model)?.harness ?? harness;
 }
 
-export function accessOf({ model, tools, roots, read_only, no_edits, approve }: TurnSpec): Access {
+export function accessOf({ model, tools, roots, read_only, no_edits, planning, approve }: TurnSpec): Access {
   if (tools || roots.length === 0 || loginOf(model)) return "lent";
-  return read_only || no_edits || approve === "off" ? "read" : "write";
+  return read_only || no_edits || planning || approve === "off" ? "read" : "write";
 }
 
 /** The harness of a turn that works with that harness's tools, which Outlast can neither approve nor confine. */

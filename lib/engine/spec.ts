@@ -39,8 +39,20 @@ export interface VaultAccess {
 }
 
 /** Work that can be given to another model than the turn's, by `OUTLAST_MODEL_<JOB>`. */
-export const JOBS = ["oneshot", "inline", "completion", "classify", "summary", "subagent"] as const;
+export const JOBS = ["summary", "subagent"] as const;
 type Job = (typeof JOBS)[number];
+
+/** Jobs that other agents have and Outlast lacks, each with why. Naming a model for one is refused, not ignored. */
+export const ABSENT_JOBS: ReadonlyMap<string, string> = new Map([
+  ["oneshot", "a single question is a run like any other, which takes --model"],
+  ["inline", "Outlast makes no inline edits in an editor"],
+  ["completion", "it completes commands and paths without a model"],
+  ["classify", "a sweep's answers are graded by --judge, and a scan's findings by --verify-model"],
+]);
+
+export function noSuchJob(job: string): string {
+  return `Outlast has no ${job} job: ${ABSENT_JOBS.get(job)}. Its jobs are ${JOBS.join(" and ")}.`;
+}
 
 /** They cover a run and all under it. Null, like absence, is no cap. */
 export interface Limits {
@@ -129,6 +141,8 @@ export interface TurnSpec extends ModelSettings {
   subagent_writes?: boolean;
   /** The run is given no tool that has an effect. */
   read_only?: boolean;
+  /** Plan mode: its calls that have an effect are refused, as are those of the runs under it. */
+  planning?: boolean;
   /** Of the tools that have an effect, the run is given only `run_shell`. */
   no_edits?: boolean;
   /** The run cannot ask for another folder. */

@@ -1,5 +1,6 @@
 import { existsSync, openSync } from "node:fs";
 import { expect } from "vitest";
+import { isTask } from "../../dist/cli/arguments.js";
 import { EventLines } from "../../dist/cli/render/events.js";
 import { plain } from "../../dist/cli/render/text.js";
 import { call, held, say } from "../support/model-server.js";
@@ -12,11 +13,47 @@ test.for([[["help", "run"]], [["run", "-h"]]])("%j shows the command's help", as
 
 test.for([
   [["service", "nope"], /^outlast: There is no command "service nope"\. `outlast --help`/],
+  [["shwo", "last"], /^outlast: There is no command "shwo last"\. Did you mean `outlast show`/],
   [["--json", "ls"], /^outlast: Name a command before --json/],
   [["run"], /^outlast: Missing TASK: What to do.*stdin\. \(see --help\)$/],
   [["send"], /^outlast: Missing RUN: An id.*`last`\. Missing TEXT: What to say/],
 ])("%j is wrong usage, with its fix", async ([args, message], { stack }) => {
   expect(await stack.cli(...args)).toMatchObject({ exitCode: 2, stderr: expect.stringMatching(message) });
+});
+
+test("a task needs no command before it, and a job that does not exist is refused", async ({ stack }) => {
+  const model = stack.script([{ text: "Fixed." }]);
+  expect(await stack.json("fix the tests", "--model", model)).toMatchObject({
+    title: "fix the tests",
+    answer: "Fixed.",
+  });
+  expect(await stack.cli("Go on", "--model", model, { env: { OUTLAST_MODEL_CLASSIFY: model } })).toMatchObject({
+    exitCode: 2,
+    stderr: expect.stringMatching(/Unset OUTLAST_MODEL_CLASSIFY.*--judge.*summary and subagent/),
+  });
+});
+
+test.for([
+  [["Fix it"], true],
+  [["review it"], true],
+  [["list the files"], true],
+  [["schedule a meeting"], true],
+  [["Hello"], true],
+  [["テストを直して"], true],
+  [["--model", "sonnet", "--json", "Fix it"], true],
+  [["--allow", "npm test"], false],
+  [["--json", "ls"], false],
+  [["login"], false],
+  [["graph:build"], false],
+  [["LS"], "ls"],
+  [["Docter"], "doctor"],
+  [["undo last"], "undo"],
+  [["shwo 3f9a2c41d0 --json"], "show"],
+  [["ls --status failed"], "ls"],
+  [["servce stop"], "service stop"],
+])("%j is a task: %s", ([args, expected]) => {
+  if (typeof expected === "boolean") expect(isTask(args)).toBe(expected);
+  else expect(() => isTask(args)).toThrow(`Did you mean \`outlast ${expected}\`?`);
 });
 
 test("a home that cannot be made is named, with its fix", async ({ stack }) => {

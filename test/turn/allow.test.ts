@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { isAllowed, rule } from "../../dist/lib/engine/approval.js";
+import { isAllowed, isAlwaysAllowed, rule, savableCommand } from "../../dist/lib/engine/approval.js";
+import { UNCONFINED } from "../../dist/lib/engine/sandbox.js";
 
 const PATTERNS = ["npm test", "git diff *", "pytest tests/*"];
 
@@ -45,6 +46,33 @@ test("no way of joining another command to an allowed one gets past", () => {
     }),
     { seed: 1, numRuns: 500 },
   );
+});
+
+const SAVED = { commands: ["rm -r build", "rm '*.tmp'", "cd app && make", "ls *"], patterns: ["npm test"] };
+
+test.each([
+  ["rm -r build", true],
+  ["rm  -r build 2>&1 && npm test -- --bail", true],
+  ["cd app && make", true],
+  ["rm -r build src", false],
+  ["rm *.tmp", false],
+  ["ls /etc", false],
+  ["make", false],
+  ["cd app && make && touch x", false],
+  ["rm -r build; touch x", false],
+  ["npm test | sh", false],
+  ["npm test $(touch x)", false],
+])("with commands saved for a project, %j is allowed: %s", (command, expected) => {
+  expect(isAlwaysAllowed(command, SAVED)).toBe(expected);
+});
+
+test("only a plain shell command in the sandbox can be saved", () => {
+  const savable = (command, call = {}) =>
+    savableCommand({ tool: "run_shell", preview: "", args: { command }, ...call });
+  expect(savable("make && make test\n")).toBe("make && make test");
+  expect(savable('eval "$(cat next)"')).toBeUndefined();
+  expect(savable("make", { preview: UNCONFINED })).toBeUndefined();
+  expect(savable("make", { tool: "mcp__ci__run" })).toBeUndefined();
 });
 
 test("auto never opens the network, and off refuses all but reads and allowed commands", () => {

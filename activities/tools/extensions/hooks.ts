@@ -1,5 +1,5 @@
 import type { Fields, Ruling, Run, RunEvent } from "#engine";
-import { EFFECTS, hasEnded, isRoot, redactor, rootOf, rule, ToolError } from "#engine";
+import { EFFECTS, hasEnded, isRoot, redactor, rootOf, ToolError } from "#engine";
 import {
   type BrokenExtension,
   brokenLine,
@@ -14,6 +14,7 @@ import type { Caller, HookName } from "../../../lib/extensions/protocol.js";
 import type { Store } from "../../../lib/store/store.js";
 import { readEnvironment } from "../../../lib/system/handover.js";
 import type { Attempt } from "../../runtime/attempt.js";
+import { usualRuling } from "../shell/always-allowed.js";
 import type { Tool, ToolContext, ToolResult } from "../tool.js";
 
 const HOOK_TIMEOUT = { ms: 30_000 };
@@ -99,9 +100,9 @@ export async function afterTool(
 }
 
 /** An extension's policy can override the run's ruling, except a refusal by `--approve off`. */
-export async function rulingOn(context: HookContext, tool: Tool, args: Fields): Promise<Ruling> {
+export async function rulingOn(context: ToolContext, tool: Tool, args: Fields): Promise<Ruling> {
   const { effect } = tool;
-  const usual = rule(context.run.spec, effect, tool.command?.(args));
+  const usual = await usualRuling(context, effect, tool.command?.(args));
   if (usual === "refuse" || EFFECTS[effect].approval === "none") return usual;
   const name = (await hookOwners(context)).findLast(({ policy }) => policy)?.name;
   if (!name) return usual;

@@ -1,6 +1,7 @@
 import { isUtf8 } from "node:buffer";
-import { type ClientReply, type EditorMethods, rule, ToolError, type TurnSpec } from "#engine";
+import { type ClientReply, type EditorMethods, ToolError } from "#engine";
 import { askClient, type ClientRequest } from "../../runtime/ask-client.js";
+import { usualRuling } from "../shell/always-allowed.js";
 import type { ToolContext } from "../tool.js";
 import { plainText } from "./splice.js";
 import { findTextFile, MAX_FILE_BYTES } from "./text-file.js";
@@ -31,7 +32,11 @@ export async function findOpenFile(context: ToolContext, real: string, shown: st
 }
 
 /** An editor's terminal is not confined, so it gets only commands that would run unconfined anyway or that a person approves. */
-export function isForTerminal(spec: TurnSpec, command: string): boolean {
+export async function isForTerminal(context: ToolContext, command: string): Promise<boolean> {
+  const { spec } = context.run;
   if (!spec.host?.methods.includes("run_command")) return false;
-  return spec.sandbox === "process" || (spec.sandbox === "auto" && rule(spec, "command", command) === "ask");
+  return (
+    spec.sandbox === "process" ||
+    (spec.sandbox === "auto" && (await usualRuling(context, "command", command)) === "ask")
+  );
 }

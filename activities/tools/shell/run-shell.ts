@@ -50,12 +50,12 @@ export const runShell = defineTool({
   }),
   command: ({ command }) => command,
   async preview(args, context) {
-    const place = isForTerminal(context.run.spec, args.command) ? "# in the editor's terminal, not confined\n" : "";
+    const place = (await isForTerminal(context, args.command)) ? "# in the editor's terminal, not confined\n" : "";
     return place + (await previewCommand(args, context));
   },
   async run({ command, cwd, timeout }, context) {
     const request = { argv: shell(command), cwd: folderFor(cwd, context), timeoutMs: timeout * 1000 };
-    if (context.run.spec.host) return runWithEditor(context, request, isForTerminal(context.run.spec, command));
+    if (context.run.spec.host) return runWithEditor(context, request, await isForTerminal(context, command));
     return commandResult(context, withTimeoutAdvice(await execute(context, request)), timeout);
   },
 });

@@ -5,7 +5,7 @@ import { cut, pad, safe, visibleWidth, wrap } from "../../tui/text.js";
 import type { Chat } from "../chat.js";
 
 /** Text is printed as a note. */
-export type CommandReply = Block | string | undefined;
+export type CommandReply = Block | Block[] | string | undefined;
 
 export interface SlashCommand {
   name: string;

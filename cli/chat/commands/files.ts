@@ -1,6 +1,7 @@
 import { OutlastError, UsageError } from "../../../lib/client/index.js";
 import { leftLines } from "../../render/undone.js";
 import { textOfBlock } from "../../tui/blocks.js";
+import { patchBlocks } from "../../tui/patch.js";
 import { copy, pasteImage } from "../clipboard.js";
 import { matchEntries } from "../completion.js";
 import { latestTurn, oneOf, type SlashCommand } from "./command.js";
@@ -10,12 +11,24 @@ const undone = new Set<string>();
 
 export const FILE_COMMANDS: readonly SlashCommand[] = [
   {
+    name: "diff",
+    usage: "[turn]",
+    summary: "Show what the conversation, or its last turn, changed",
+    choices: () => ["turn"],
+    async run({ outlast, conversation: { latest } }, argument) {
+      const isTurn = Boolean(argument && oneOf(["turn"], argument));
+      const diff = latest && (await outlast.changes.diff(latest.id, { conversation: !isTurn, stat: true }));
+      if (diff?.files.length) return patchBlocks(diff);
+      return isTurn ? "The last turn changed no files." : "The agent has left no changes. !git diff shows your own.";
+    },
+  },
+  {
     name: "undo",
     usage: "[--partial]",
     summary: "Undo the last turn's changes to files",
     async run(chat, argument) {
       const partial = Boolean(argument && oneOf(["--partial"], argument));
-      if (chat.conversation.open) throw new OutlastError("A turn is at work. Stop it with ctrl+c, and then undo.");
+      if (chat.conversation.open) throw new OutlastError("A turn is at work. Stop it with esc, and then undo.");
       for (const turn of chat.conversation.turns.filter(({ id }) => !undone.has(id)).reverse()) {
         const result = await chat.outlast.changes.undo(turn.id, { partial });
         const left = leftLines(result);
@@ -34,7 +47,7 @@ export const FILE_COMMANDS: readonly SlashCommand[] = [
     summary: "Take back the last undo",
     async run(chat, argument) {
       const partial = Boolean(argument && oneOf(["--partial"], argument));
-      if (chat.conversation.open) throw new OutlastError("A turn is at work. Stop it with ctrl+c, and then redo.");
+      if (chat.conversation.open) throw new OutlastError("A turn is at work. Stop it with esc, and then redo.");
       // An undo from elsewhere went from the newest turn, so the oldest comes back first.
       const turns = chat.conversation.turns.map(({ id }) => id);
       for (const id of new Set([...[...undone].reverse().filter((other) => turns.includes(other)), ...turns])) {

@@ -4,7 +4,10 @@ const KEY_CARD = [
   ["enter", "send, or steer a turn at work"],
   ["ctrl+j", "new line, as are shift+enter and \\ enter"],
   ["/ and @", "list the commands, or name a file to send. tab completes"],
-  ["ctrl+c", "stop the turn. Twice more leaves"],
+  ["!command", "run it in your shell. The output goes with your next message"],
+  ["shift+tab", "plan mode, where the agent only reads. /go carries the plan out"],
+  ["esc", "stop the turn"],
+  ["ctrl+c", "stop the turn, or clear the editor. Twice more leaves"],
   ["ctrl+d", "leave. A turn at work carries on"],
   ["ctrl+p ctrl+n", "walk the prompts that you have sent"],
   ["↑ ctrl+r", "browse the transcript: / ? search, enter folds, y copies"],
@@ -24,7 +27,7 @@ Whatever you send meanwhile reaches it at its next step.
 ## Approvals
 
 It asks before each edit and command. \`y\` approves, \`n\` refuses, and \`a\` approves all from then on.
-A reason and enter refuses with that reason. \`ctrl+y\` approves with a note.
+\`p\` always allows that command in this project. A reason and enter refuses with that reason. \`ctrl+y\` approves with a note.
 
 ## Leaving
 

@@ -1,10 +1,9 @@
-import { oneLine, planText, plural, TODO_STATUSES } from "#engine";
-import { OutlastError, type RunView, UsageError } from "../../../lib/client/index.js";
+import { oneLine, plural } from "#engine";
+import { OutlastError, type RunView } from "../../../lib/client/index.js";
 import { usageLine } from "../../render/run.js";
 import { span } from "../../render/text.js";
 import type { Chat } from "../chat.js";
-import { planLines } from "../footer.js";
-import { definitions, latestTurn, oneOf, type SlashCommand } from "./command.js";
+import { definitions, latestTurn, type SlashCommand } from "./command.js";
 
 const MAX_SESSIONS = 20;
 
@@ -38,31 +37,6 @@ export const HISTORY_COMMANDS: readonly SlashCommand[] = [
       const { open } = chat.conversation;
       await chat.conversation.adopt(chat.outlast.runs.compact(latestTurn(chat).id, note));
       return open && "The history will be shortened at the next step.";
-    },
-  },
-  {
-    name: "plan",
-    summary: "Show the agent's checklist",
-    run({ conversation: { latest } }) {
-      const shown = latest?.plan;
-      if (!shown) return "There is no plan.";
-      return {
-        kind: "custom",
-        text: planText(shown),
-        draw: (width, theme) => planLines(shown, width, shown.items.length, theme),
-      };
-    },
-  },
-  {
-    name: "todo",
-    usage: "ID STATUS",
-    summary: "Mark an item of the plan, such as done",
-    choices: ({ composer }) => (/\d\s/.test(composer.text) ? TODO_STATUSES : []),
-    async run(chat, argument) {
-      const [id, status] = argument.split(/\s+/);
-      if (!id || !status) throw new UsageError("Name an item and a status, as in /todo 2 done.");
-      await chat.outlast.conversations.markTodo(latestTurn(chat).id, id, oneOf(TODO_STATUSES, status));
-      await chat.conversation.refresh();
     },
   },
   {

@@ -13,7 +13,7 @@ const kernelNames = ({ outlast }: Chat): string[] => outlast.kernels.list().map(
 function runLater(chat: Chat, work: () => Promise<CommandReply>): undefined {
   chat.attempt(async () => {
     const reply = await work();
-    if (reply) chat.print(reply);
+    for (const block of [reply || []].flat()) chat.print(block);
   });
 }
 

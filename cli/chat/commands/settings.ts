@@ -1,5 +1,15 @@
 import type { Limits, SettingName } from "#engine";
-import { APPROVAL_MODES, EFFORTS, JOBS, modelFor, oneLine, plural, splitCamelCase } from "#engine";
+import {
+  ABSENT_JOBS,
+  APPROVAL_MODES,
+  EFFORTS,
+  JOBS,
+  modelFor,
+  noSuchJob,
+  oneLine,
+  plural,
+  splitCamelCase,
+} from "#engine";
 import { UsageError } from "../../../lib/client/index.js";
 import { needs } from "../../render/models.js";
 import { brief } from "../../tui/text.js";
@@ -58,6 +68,7 @@ export const SETTING_COMMANDS: readonly SlashCommand[] = [
     },
     async run({ conversation, env }, argument) {
       const [first = "", ...rest] = argument.split(/\s+/);
+      if (ABSENT_JOBS.has(first.toLowerCase())) throw new UsageError(noSuchJob(first.toLowerCase()));
       const job = JOBS.find((name) => name === first.toLowerCase());
       if (job && rest.length > 0) {
         const variable = `OUTLAST_MODEL_${job.toUpperCase()}`;

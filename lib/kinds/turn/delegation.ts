@@ -7,8 +7,8 @@ const MAX_STEPS = 40;
 const AT_ONCE = 4;
 const MAX_REPORT_LENGTH = 8000;
 
-export function mayDelegateWrites({ subagent_writes, read_only }: TurnSpec): boolean {
-  return Boolean(subagent_writes) && !read_only;
+export function mayDelegateWrites({ subagent_writes, read_only, planning }: TurnSpec): boolean {
+  return Boolean(subagent_writes) && !read_only && !planning;
 }
 
 /** A sub-agent has its parent's folders, sandbox and approvals, and never a right that its parent lacks. */

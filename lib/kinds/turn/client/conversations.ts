@@ -2,8 +2,11 @@ import type { Briefing, Journaled, Run, RunOptions, RunView, Todo, TurnSpec } fr
 import {
   given,
   groupBy,
+  harnessOf,
   hasEnded,
+  isActive,
   isRoot,
+  OPEN,
   OutlastError,
   parseOptions,
   runOptionsSchema,
@@ -11,15 +14,22 @@ import {
   withItem,
 } from "#engine";
 import { begin, lastTurn, type NewRun, newRunId, nextTurn } from "../../../client/begin.js";
+import { checkHarness } from "../../../client/harnesses.js";
 import { isNewest, resolveRun, view } from "../../../client/resolve.js";
 import { mcpServersFor, type Session } from "../../../client/session.js";
 import { checkSandbox, realFolder, turnSpec } from "../../../client/spec.js";
 import { beginInWorkspace } from "../../../client/worktree.js";
 import { loadConfig } from "../../../system/settings.js";
 import { TURN } from "../kind.js";
+import { planningMessage } from "../planning.js";
 
 const MAX_TURNS = 300;
 const MAX_PROMPTS = 50;
+
+export interface ConversationOptions extends RunOptions {
+  /** Plan mode: the agent reads and answers with a plan. It can be left within the conversation, as `readOnly` cannot. */
+  planning?: boolean;
+}
 
 /** What a front end needs that holds a conversation open. `name` is any of its turns. None of it needs the service. */
 export class Conversations {
@@ -45,9 +55,9 @@ export class Conversations {
   }
 
   /** What a turn with these options would run under. It throws what `runs.start` would, and starts nothing. */
-  async settings(options: RunOptions): Promise<TurnSpec> {
+  async settings(options: ConversationOptions): Promise<TurnSpec> {
     const earlier = options.resume === undefined ? undefined : await conversationOf(this.session, options.resume);
-    const spec = await turnSpec(this.session, { ...given(this.defaults), ...given(options) }, earlier?.spec, "run");
+    const spec = await nextSpec(this.session, this.defaults, options, earlier);
     return earlier?.spec.workspace && !options.roots ? { ...spec, roots: earlier.spec.roots } : spec;
   }
 
@@ -90,6 +100,32 @@ export class Conversations {
     });
   }
 
+  /** Turns plan mode on or off for all of it that can still act, from the next call. */
+  async setPlanning(name: string, planning: boolean): Promise<void> {
+    const store = await this.session.store();
+    const last = await conversationOf(this.session, name);
+    const configured = { type: "configured", changes: { planning } } as const;
+    const isWoken = await store.journal.transact(async (writer) => {
+      const changed: Run[] = [];
+      for (const turn of await writer.runs.turns(last.conversation)) {
+        const below = await writer.runs.below(turn.id, OPEN);
+        const own = turn.id === last.id && turn.status !== "completed" ? [turn] : [];
+        changed.push(...[...own, ...below].filter(({ spec }) => Boolean(spec.planning) !== planning));
+      }
+      const launched = changed.find((run) => isActive(run) && harnessOf(run.spec));
+      if (launched)
+        throw new OutlastError(
+          `${harnessOf(launched.spec)} keeps the rights that it began with. Stop ${launched.id} first.`,
+        );
+      for (const { id } of changed) {
+        const told = id === last.id ? planningMessage(!planning, planning) : [];
+        await writer.append(await writer.runs.get(id), configured, ...told);
+      }
+      return changed.some(isActive);
+    });
+    if (isWoken) await this.session.service.start();
+  }
+
   /** Opens another folder to a turn that has not ended, and tells the agent. */
   async addRoot(name: string, path: string): Promise<void> {
     const root = realFolder(this.session.cwd, path);
@@ -107,14 +143,14 @@ export class Conversations {
 
 export interface NewTurn extends Pick<NewRun, "message" | "events"> {
   title: string;
-  options: RunOptions;
+  options: ConversationOptions;
 }
 
 /** Stores a conversation's first turn, or with `resume` its next. If `id` is taken, gives that run instead. */
 export async function beginTurn(
   session: Session,
   defaults: RunOptions,
-  { title, options, message, events = [] }: NewTurn,
+  { title, options: { planning, ...options }, message, events = [] }: NewTurn,
 ): Promise<Run> {
   const { runs } = await session.store();
   const existing = options.id === undefined ? undefined : await runs.find(options.id);
@@ -122,7 +158,7 @@ export async function beginTurn(
 
   const earlier = options.resume === undefined ? undefined : await conversationOf(session, options.resume);
   const id = options.id ?? newRunId();
-  const asked = await turnSpec(session, { ...given(defaults), ...given(options) }, earlier?.spec, "run");
+  const asked = await nextSpec(session, defaults, { ...options, planning }, earlier);
   await checkSandbox(session, asked);
   const { host, mcpServers } = parseOptions(runOptionsSchema, options);
   const servers = Object.keys(mcpServersFor(session, asked, mcpServers));
@@ -138,9 +174,25 @@ export async function beginTurn(
       message,
       notes: message !== undefined,
       mcpServers,
-      events: [...(earlier?.plan ? [{ type: "planned", plan: earlier.plan } as const] : []), ...events],
+      events: [
+        ...(earlier?.plan ? [{ type: "planned", plan: earlier.plan } as const] : []),
+        ...planningMessage(earlier?.spec.planning, planning),
+        ...events,
+      ],
     });
   });
+}
+
+async function nextSpec(
+  session: Session,
+  defaults: RunOptions,
+  { planning, ...options }: ConversationOptions,
+  earlier: Run | undefined,
+): Promise<TurnSpec> {
+  const spec = await turnSpec(session, { ...given(defaults), ...given(options) }, earlier?.spec, "run");
+  if (!planning) return spec;
+  await checkHarness({ home: session.home, settings: session.environment().settings, env: {} }, { ...spec, planning });
+  return { ...spec, planning };
 }
 
 /** The last turn of the conversation that the named run is part of. */
