@@ -1,4 +1,5 @@
 import type { Outlast, RunView } from "../../lib/client/index.js";
+import type { Session } from "../../lib/client/session.js";
 import { FleetPage } from "../fleet/page.js";
 import { FRAME_MS } from "../render/screen.js";
 import type { Tone } from "../render/text.js";
@@ -7,6 +8,7 @@ import { fill, safeLine, wrap } from "../tui/text.js";
 import type { Theme } from "../tui/theme.js";
 import { FleetDraft } from "./draft.js";
 import { hintLines } from "./hints.js";
+import { InboxPage } from "./inbox-page.js";
 import { KeysPage } from "./keys-page.js";
 import { type AppView, PAGES, type Page, type PageName } from "./page.js";
 import { RunPage } from "./run-page.js";
@@ -19,7 +21,8 @@ const LOW_PULSE = "──────────╱╲────────�
 const ROWS_FOR_WORDMARK = 30;
 
 /** With fewer columns, the tabs lose their padding. */
-const COLUMNS_FOR_PADDING = 48;
+const COLUMNS_FOR_PADDING = 58;
+const COLUMNS_FOR_SPACES = 46;
 
 /** The page bar, the banner, one page and its hints. */
 export class App implements PolledView {
@@ -27,7 +30,9 @@ export class App implements PolledView {
   readonly draft: FleetDraft;
   hasBanner: boolean;
   private readonly pages: Record<PageName, Page> & { Run: RunPage };
-  private name: PageName = "Setup";
+  private name: PageName = "Inbox";
+  /** The list that Esc goes back to from a run. */
+  list: "Inbox" | "Runs" = "Inbox";
   private dialog: AppView | undefined;
   private message: { text: string; tone: Tone } | undefined;
   /** Where the last frame put things, for clicks. */
@@ -35,12 +40,15 @@ export class App implements PolledView {
 
   constructor(
     readonly outlast: Outlast,
+    /** For the folds that are shared with the page of `outlast serve`, which read the store. */
+    readonly session: Session,
     readonly theme: Theme,
   ) {
     theme.onChange = this.screen.draw;
     this.draft = new FleetDraft(outlast);
     this.hasBanner = outlast.settings.saved().banner;
     this.pages = {
+      Inbox: new InboxPage(this),
       Setup: new SetupPage(this),
       Fleet: new FleetPage(this),
       Keys: new KeysPage(this),
@@ -51,7 +59,7 @@ export class App implements PolledView {
 
   /** Until the user quits. Returns the run that is still active, if any. */
   async show(): Promise<RunView | undefined> {
-    await this.go("Setup");
+    await this.go("Inbox");
     await this.screen.show(FRAME_MS);
     const { activeRun } = this.pages.Run;
     await this.pages.Run.close();
@@ -69,6 +77,7 @@ export class App implements PolledView {
   }
 
   async go(name: PageName): Promise<void> {
+    if (name === "Inbox" || name === "Runs") this.list = name;
     await this.pages[name].refresh(true).finally(() => (this.name = name));
   }
 
@@ -119,19 +128,21 @@ export class App implements PolledView {
     else if (key === "ctrl+d" || (name !== "Run" && (key === "q" || key === "ctrl+c"))) this.screen.close();
     else if (key === "tab" || key === "shift+tab")
       return this.go(PAGES.at((PAGES.indexOf(name) + (key === "tab" ? 1 : -1)) % PAGES.length) as PageName);
-    else if (/^[1-5]$/.test(key) && !this.pages[name].isTyping) return this.go(PAGES[Number(key) - 1] as PageName);
+    else if (/^[1-6]$/.test(key) && !this.pages[name].isTyping) return this.go(PAGES[Number(key) - 1] as PageName);
     else return page.handle(input);
   }
 
   private ownHints(): string[] {
     if (this.name !== "Run") return ["q quit"];
-    return this.pages.Run.isTyping ? ["tab page"] : ["1-5 page", "ctrl+d quit"];
+    return this.pages.Run.isTyping ? ["tab page"] : ["1-6 page", "ctrl+d quit"];
   }
 
   private bar(width: number): string {
     const { paint } = this.theme;
     const edge = width < COLUMNS_FOR_PADDING ? "" : " ";
-    const tabs = PAGES.map((name, index) => `${edge}${index + 1} ${name}${edge}`);
+    const tabs = PAGES.map(
+      (name, index) => `${edge}${index + 1}${width < COLUMNS_FOR_SPACES ? "" : " "}${name}${edge}`,
+    );
     this.layout.tabEnds = tabs.map((_, index) => tabs.slice(0, index + 1).join(" ").length + 1);
     return ` ${tabs.map((tab, index) => paint(PAGES[index] === this.name ? "inverse" : "dim", tab)).join(" ")}`;
   }

@@ -2,7 +2,7 @@ import type { Input } from "../tui/polled.js";
 import type { App } from "./app.js";
 import { List } from "./list.js";
 
-export const PAGES = ["Setup", "Fleet", "Keys", "Run", "Runs"] as const;
+export const PAGES = ["Inbox", "Runs", "Run", "Setup", "Fleet", "Keys"] as const;
 
 export type PageName = (typeof PAGES)[number];
 

@@ -8,12 +8,17 @@ import type { Input } from "../tui/polled.js";
 import { fill, safe, safeLine, wrap } from "../tui/text.js";
 import { FollowUpPrompt } from "../turn/follow-ups.js";
 import type { App } from "./app.js";
+import { CHANGE_COMMANDS } from "./changes.js";
 import type { Page } from "./page.js";
 import { RunScreen } from "./run-screen.js";
 
 const MAX_RECALLED = 50;
 const COMMAND = /^\/[a-z]+(\s|$)/;
-const OWN_HELP = "  /stop         stop the run\n  /resume       carry on with a run that has halted";
+const OWN_HELP = `  /stop         stop the run
+  /resume       carry on with a run that has halted
+  /diff         show what it changed
+  /undo, /redo  put its files back, or take that back
+  /merge        bring its branch into yours`;
 
 /** The question box under the run that it started, or under one from the Runs page. */
 export class RunPage implements Page {
@@ -132,7 +137,7 @@ export class RunPage implements Page {
     if (this.asked && "tool" in this.asked && !this.shown?.screen.isDashboard && (key === "ctrl+y" || key === "ctrl+n"))
       return this.decide(this.asked, key === "ctrl+y");
     if ((key === "escape" || key === "ctrl+c") && this.isOwnActive) return this.stop();
-    if (key === "escape" && !this.isTyping) return this.shown && app.go("Runs");
+    if (key === "escape" && !this.isTyping) return this.shown && app.go(app.list);
     if (key === "ctrl+c" && box.isEmpty) return app.screen.close();
     if (key === "escape" || key === "ctrl+c") {
       if (!box.isEmpty) box.remember(box.text);
@@ -148,6 +153,7 @@ export class RunPage implements Page {
     const { outlast, draft, screen } = this.app;
     const { shown, activeRun } = this;
     if (/^\/(quit|exit)$/.test(text)) return screen.close();
+    const change = CHANGE_COMMANDS.get(text);
     if (!shown) {
       if (COMMAND.test(text)) throw new OutlastError("Commands act on a run. Type a question to start one.");
       this.app.say("Starting…", "dim");
@@ -155,6 +161,9 @@ export class RunPage implements Page {
       this.app.say("");
       this.own.add(run.id);
       await this.open(run);
+    } else if (change) {
+      this.box.set("");
+      await change(this.app, shown.screen.follower.run.id);
     } else if (text === "/stop") this.stop();
     else if (text === "/resume")
       shown.screen.follower.follow(await outlast.runs.resume(shown.screen.follower.latest.run.id));
@@ -194,7 +203,7 @@ export class RunPage implements Page {
     if (this.asked) return "tool" in this.asked ? "Type a note to go with your answer" : "Type your answer";
     if (this.activeRun)
       return screensOf(this.activeRun).callsModel ? "Type to steer it" : "Questions can follow when it ends";
-    return "Ask about this run, or /new TASK, or /help";
+    return "Ask about this run, or /diff, /new TASK or /help";
   }
 
   private welcome(width: number): string[] {

@@ -4,6 +4,7 @@ import { pendingOf } from "../render/approval.js";
 import { outcomeOf, STATUS_TONES } from "../render/run.js";
 import type { Input } from "../tui/polled.js";
 import { pad, safe, safeLine } from "../tui/text.js";
+import { CHANGE_HINTS, changeKey } from "./changes.js";
 import { ListPage, type Page } from "./page.js";
 
 const MAX_ENDED = 200;
@@ -16,7 +17,7 @@ export class RunsPage extends ListPage implements Page {
   private notBefore = 0;
 
   hints(): string[] {
-    return ["↑↓ move", "⏎ open", "a ask about it"];
+    return ["⏎ open", "a ask about it", ...CHANGE_HINTS];
   }
 
   async refresh(isFirst: boolean): Promise<void> {
@@ -38,7 +39,7 @@ export class RunsPage extends ListPage implements Page {
 
   render(width: number, height: number): string[] {
     const { paint } = this.app.theme;
-    if (this.runs.length === 0) return [paint("dim", "  No runs yet. Start one on page 4.")];
+    if (this.runs.length === 0) return [paint("dim", "  No runs yet.")];
     const row = (status: string, kind: string, facts: string[], task: string): string => {
       const [id = "", age = "", cost = ""] = facts;
       const middle = width < 70 ? "" : paint("dim", `${pad(id, 12)} ${age.padStart(4)} ${cost.padStart(7)}  `);
@@ -60,7 +61,8 @@ export class RunsPage extends ListPage implements Page {
   async handle(input: Input): Promise<void> {
     const key = this.list.handle(input, this.runs.length);
     const run = this.runs[this.list.index];
-    if (!run || (key !== "enter" && key !== "a")) return;
+    if (!run || !key) return;
+    if (key !== "enter" && key !== "a") return changeKey(this.app, key, run.id);
     await this.app.open(await this.app.outlast.followUps.subject(run.id), key === "a" ? "ask" : "replay");
   }
 }

@@ -1,9 +1,8 @@
 import { Flags } from "@oclif/core";
-import { firstFew, plural, printable } from "#engine";
+import { printable } from "#engine";
 import type { Merged } from "../../lib/client/index.js";
 import { OutlastCommand, runArg } from "../command.js";
-
-const MAX_TASKS_NAMED = 20;
+import { mergedLines } from "../render/merged.js";
 
 export default class Merge extends OutlastCommand {
   static override summary = "Bring a run's branch into the branch that you have checked out.";
@@ -18,17 +17,9 @@ export default class Merge extends OutlastCommand {
   async run(): Promise<Merged> {
     const { args, flags } = await this.parse(Merge);
     const merged = await this.outlast.changes.merge(args.run, { pr: flags.pr });
-    this.log(printable(mergedLine(merged)));
-    const left = merged.unmerged_tasks.map(({ id, state }) => `${id} (${state})`);
-    if (left.length > 0)
-      this.notice(`The branch lacks ${plural(left.length, "task")}: ${firstFew(left, MAX_TASKS_NAMED, ", ")}.`);
+    const [done = "", lacks] = mergedLines(merged);
+    this.log(printable(done));
+    if (lacks) this.notice(lacks);
     return merged;
   }
-}
-
-function mergedLine({ outcome, branch, into, commit, pull_request }: Merged): string {
-  if (pull_request) return pull_request;
-  if (outcome === "up_to_date") return `Nothing to merge: all that is on ${branch} is already merged into ${into}.`;
-  const how = outcome === "fast_forward" ? "by a fast-forward to" : "with the merge commit";
-  return `Merged ${branch} into ${into}, ${how} ${commit.slice(0, 7)}.`;
 }

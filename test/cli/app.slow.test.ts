@@ -1,3 +1,5 @@
+import { existsSync } from "node:fs";
+import { execa } from "execa";
 import { expect } from "vitest";
 import { answer } from "../support/fleet.js";
 import { held, say } from "../support/model-server.js";
@@ -13,9 +15,9 @@ test.skipIf(NO_TMUX)("Runs puts a waiting approval first, and it is answered the
   const { id } = await runs.get("last");
   await runs.wait((await runs.start("Newer", { model: stack.script([{ text: "Over." }]) })).id);
   const user = await terminal(stack, ["app"], { columns: 80, rows: 24 });
-  await user.shows("Ready");
+  await user.shows(/❯ approval .*Write it/);
 
-  await user.press("5");
+  await user.press("2");
   await user.shows(/TASK\n❯ waiting +turn .*Write it +\? create_file a\.txt\n +completed +turn .*Newer/);
   await user.press("Enter");
   await user.shows(/1 \+ 日本語 +\\x1b\[2J.*Allow create_file a\.txt.*ctrl\+y approve/s);
@@ -26,6 +28,34 @@ test.skipIf(NO_TMUX)("Runs puts a waiting approval first, and it is answered the
   await user.shows(/Files 1.*a\.txt +\+1 -0/s);
 });
 
+test.skipIf(NO_TMUX)("the inbox clears a failure, and a run is read, undone and merged there", async ({ stack }) => {
+  stack.writeFile("a.txt", "one\n");
+  const git = (...args) =>
+    execa("git", ["-c", "user.name=A", "-c", "user.email=a@b.test", ...args], { cwd: stack.dir });
+  for (const args of [["init"], ["add", "."], ["commit", "-m", "Begin"]]) await git(...args);
+  const create = (path) => tool("create_file", { path, text: "new\n" });
+  await stack.calls([create("apart.txt")], { worktree: true, id: "apart" });
+  await stack.calls([create("here.txt"), tool("give_up", { reason: "No way on." })], { id: "here" });
+  const user = await terminal(stack, ["app"], { columns: 80, rows: 24 });
+  await user.shows(/1 thing needs you.*❯ failed .*No way on/s);
+
+  await user.press("d");
+  await user.shows(/here\.txt new file\n 1 \+ new/);
+  await user.press("q", "u");
+  await user.shows(/Undo run here\?.*here\.txt/s);
+  expect(existsSync(stack.path("here.txt"))).toBe(true);
+  await user.press("y");
+  await user.shows("Undid 1 file.");
+  expect(existsSync(stack.path("here.txt"))).toBe(false);
+  await user.press("x");
+  await user.shows(/Nothing needs you.*❯ completed/s);
+  await user.press("m");
+  await user.shows(/Merge outlast\/apart.*apart\.txt/s);
+  await user.press("y");
+  await user.shows("Merged outlast/apart");
+  expect(stack.readFile("apart.txt")).toBe("new\n");
+});
+
 test.skipIf(NO_TMUX)("the app takes a huge paste, outlasts its service, and stops on Esc", async ({ stack }) => {
   const reply = held(answer("7"));
   stack.model.script([reply]);
@@ -33,8 +63,8 @@ test.skipIf(NO_TMUX)("the app takes a huge paste, outlasts its service, and stop
     fleet: { strategy: "single", fleet: "local/m", web: false, context: 2_000_000 },
   });
   const user = await terminal(stack, ["app"], { columns: 80, rows: 24 });
-  await user.shows("Ready");
-  await user.press("s");
+  await user.shows("1 Inbox");
+  await user.press("4", "s");
   await user.paste("\x1b[31m 1 MB of text\n".repeat(55_000));
   await user.shows("[paste #1");
   await user.press("Enter");
@@ -82,6 +112,8 @@ test.skipIf(NO_TMUX)("Setup keeps the digits of a strategy's text option as text
   );
   await stack.outlast.settings.save({ fleet: { strategy: "coded", web: false } });
   const user = await terminal(stack, ["app"], { columns: 80, rows: 24 });
+  await user.shows("1 Inbox");
+  await user.press("4");
   await user.shows("The option code of coded is wrong");
   await user.press("Down", "Enter");
   await user.enter("007");
@@ -95,22 +127,22 @@ test.skipIf(NO_TMUX)("a sweep opens at its table, a turn is steered, and a fleet
   stack.writeFile("q.csv", "question,answer\nWhich?,42\n");
   await runs.wait((await sweeps.start("q.csv", { strategy: ["vote"], fleet: [fleet], web: false })).id);
   const user = await terminal(stack, ["app", "--theme", "dracula"], { columns: 80, rows: 24 });
-  await user.shows("Ready");
-  await user.press("5", "Enter");
+  await user.shows("1 Inbox");
+  await user.press("2", "Enter");
   await user.shows(/ACCURACY.*100\.0%.*means per\s+run\./s);
 
   const reply = held(say("Going."));
   stack.model.script([reply, say("Faster now.")]);
   await runs.start("Go", { model: "local/m" });
   await reply.reached;
-  await user.press("5", "Home", "Enter");
+  await user.press("2", "Home", "Enter");
   await user.shows("Type to steer it");
   await user.enter("Faster");
   await user.shows(/❯ Faster\n.*Type to steer it/s);
   reply.release();
   await user.shows("Faster now.");
 
-  await user.press("1", "s");
+  await user.press("4", "s");
   await user.enter("How long?");
   await user.shows(/Committed 42.*completed/s);
   await user.press("Up");

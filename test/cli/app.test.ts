@@ -10,20 +10,22 @@ test.skipIf(NO_TMUX)("a fleet is set up, saved, run and asked about in the app",
   writeFileSync(config, '\ufeff# Mine.\r\nmax_cost = 5\r\n[fleet]\r\nweb = false # Offline.\r\nmax_wall = "5m"\r\n');
   stack.env.EDITOR = "echo ANTHROPIC_API_KEY=sk-typed-in-an-editor >>";
   const user = await terminal(stack, ["app"], { columns: 80, rows: 24 });
+  await user.shows("Nothing needs you.");
+  await user.press("4");
   await user.shows(/Ready · blackboard · 5 agents.*Web +off/s);
 
-  await user.press("2", "-", "a", "Enter");
+  await user.press("5", "-", "a", "Enter");
   await user.shows(/mock@local:42 +× 2.*sonnet +× 1 +✗ .* needs a key/s);
-  await user.press("1", "s");
+  await user.press("4", "s");
   await user.shows("A fleet cannot start yet.");
-  await user.click("3 Keys");
+  await user.click("6 Keys");
   await user.shows(/✗ ANTHROPIC_API_KEY +needed +not set/);
   await user.press("e");
   await user.shows(/✓ ANTHROPIC_API_KEY +needed +\//);
   expect(await user.screen()).not.toContain("sk-typed");
   expect(statSync(join(stack.home, ".env")).mode & 0o777).toBe(0o600);
 
-  await user.press("2", "x", "Up", "+", "1", "Down", "Enter", "C-u", "2", "Enter", "End", "Up", "Enter", "C-u");
+  await user.press("5", "x", "Up", "+", "4", "Down", "Enter", "C-u", "2", "Enter", "End", "Up", "Enter", "C-u");
   await user.enter("lots");
   await user.shows('must be auto or a positive number of dollars, not "lots"');
   await user.press("C-c", "Down", "Enter", "d");

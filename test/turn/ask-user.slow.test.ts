@@ -131,9 +131,7 @@ test.skipIf(NO_TMUX)("a question is answered at the prompt, in the chat and in t
   const { runs } = stack.outlast;
   await runs.wait((await runs.start("Store it", { model: "local/m" })).id);
   const app = await terminal(stack, ["app"], { columns: 80, rows: 24 });
-  await app.shows("Ready");
-  await app.press("5");
-  await app.shows(/❯ waiting .*\? Which database\?/);
+  await app.shows(/❯ question .*Which database\?/);
   await app.press("Enter");
   await app.shows(/2\. PostgreSQL.*Type your answer/s);
   await app.enter("1st one");
