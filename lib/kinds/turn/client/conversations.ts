@@ -2,7 +2,7 @@ import type { Briefing, Journaled, Run, RunOptions, RunView, Todo, TurnSpec } fr
 import {
   given,
   groupBy,
-  harnessOf,
+  harnessWithOwnTools,
   hasEnded,
   isActive,
   isRoot,
@@ -112,10 +112,10 @@ export class Conversations {
         const own = turn.id === last.id && turn.status !== "completed" ? [turn] : [];
         changed.push(...[...own, ...below].filter(({ spec }) => Boolean(spec.planning) !== planning));
       }
-      const launched = changed.find((run) => isActive(run) && harnessOf(run.spec));
+      const launched = changed.find((run) => isActive(run) && harnessWithOwnTools(run.spec));
       if (launched)
         throw new OutlastError(
-          `${harnessOf(launched.spec)} keeps the rights that it began with. Stop ${launched.id} first.`,
+          `${harnessWithOwnTools(launched.spec)} keeps the rights that it began with. Stop ${launched.id} first.`,
         );
       for (const { id } of changed) {
         const told = id === last.id ? planningMessage(!planning, planning) : [];
