@@ -28,7 +28,11 @@ export abstract class OutlastCommand extends BaseCommand {
 
   /** Only after `parse`. */
   protected get outlast(): Outlast {
-    this.client ??= new Outlast({ env: this.variables, onNotice: (text) => this.notice(text) });
+    this.client ??= new Outlast({
+      env: this.variables,
+      onNotice: (text) => this.notice(text),
+      onProgress: process.stderr.isTTY ? showProgress : undefined,
+    });
     return this.client;
   }
 
@@ -56,6 +60,10 @@ export abstract class OutlastCommand extends BaseCommand {
   protected override async finally(): Promise<void> {
     await this.client?.close();
   }
+}
+
+function showProgress(line: string): void {
+  process.stderr.write(`\r\x1b[K${line.slice(0, (process.stderr.columns || 80) - 1)}`);
 }
 
 export function textArg(description: string): Interfaces.Arg<string> {

@@ -66,7 +66,7 @@ async function modelsToTry(session: Session): Promise<string[]> {
 }
 
 function isServed(model: string): boolean {
-  return ["hosted", "self-hosted"].includes(providerOf(model).kind);
+  return ["hosted", "self-hosted", "on-device"].includes(providerOf(model).kind);
 }
 
 /** Where the server lists none, any name will do: it takes that, or the request shows what is wrong. */
@@ -115,7 +115,7 @@ async function converse(
   const ask = async (position: number): Promise<Reply> => {
     const { messages, inbox } = transcript;
     const request = { endpoint, variables, briefing, window, position, signal, settings: spec, onText: () => {} };
-    const reply = await callModel({ ...request, messages: [...messages, ...inbox] });
+    const reply = await callModel({ ...request, home: session.home, messages: [...messages, ...inbox] });
     const { parts, stop, tokens } = reply;
     const usage = { ...tokens, cost_usd: reply.cost_usd ?? price?.cost(tokens) ?? null };
     costs.push(usage.cost_usd);

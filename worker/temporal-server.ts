@@ -2,7 +2,7 @@ import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, renameSync, rmSync, statSync } from "node:fs";
 import { rm } from "node:fs/promises";
-import { type AddressInfo, createServer } from "node:net";
+import { createServer } from "node:net";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import type { Readable } from "node:stream";
@@ -10,6 +10,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { DatabaseSync } from "@photostructure/sqlite";
 import { messageOf, oneLine, succeeds, withTimeout } from "#engine";
 import { type Home, privateFolder, unstoredId } from "../lib/system/home.js";
+import { freePorts } from "./ports.js";
 import { waitForExit } from "./supervised-process.js";
 
 const TRIAL_MS = 30_000;
@@ -39,10 +40,7 @@ const PRAGMAS = ["journal_mode=WAL", "synchronous=NORMAL", "wal_autocheckpoint=2
 const WATCHDOG = '(read -r _ <&3; kill -9 0) & exec "$@" 3<&-';
 
 export async function choosePorts(): Promise<Ports> {
-  const listeners = [0, 1, 2].map(() => createServer().listen(0, "127.0.0.1"));
-  await Promise.all(listeners.map((listener) => once(listener, "listening")));
-  const [grpc = 0, http = 0, ui = 0] = listeners.map((listener) => (listener.address() as AddressInfo).port);
-  await Promise.all(listeners.map((listener) => once(listener.close(), "close")));
+  const [grpc = 0, http = 0, ui = 0] = await freePorts(3);
   return { grpc, http, ui };
 }
 

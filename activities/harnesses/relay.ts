@@ -37,6 +37,7 @@ export class Relay {
     try {
       const reply = await callModel({
         endpoint: endpointOf(turn.model, variables),
+        home: turn.home,
         variables,
         briefing,
         signal,

@@ -12,6 +12,7 @@ const PROVIDERS: Record<Wire, () => Promise<Provider>> = {
   messages: async () => (await import("./messages.js")).messages,
   responses: async () => (await import("./responses.js")).responses,
   chat: async () => (await import("./chat.js")).chat,
+  llama: async () => (await import("./llama.js")).llama,
   mock: async () => (await import("./mock.js")).mock,
   outside: async () => () => {
     throw new ProviderError(

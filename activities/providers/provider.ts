@@ -1,7 +1,9 @@
 import type { Briefing, Endpoint, Message, ModelSettings, Reply, Script, Tokens, Variables } from "#engine";
+import type { Home } from "../../lib/system/home.js";
 
 export interface ModelRequest {
   endpoint: Endpoint;
+  home: Home;
   /** The settings of the command that started the run. `process.env` is the service's, and stale. */
   variables: Variables;
   briefing: Briefing;

@@ -8,7 +8,7 @@ import { kindOfFailure, reports } from "../runtime/reports.js";
 /** The size of a prompt is an estimate, so a reply is left this much, or a quarter of a small window, whatever it says. */
 const MIN_ROOM = 4096;
 
-export interface ModelQuery extends Omit<ModelRequest, "endpoint" | "variables" | "signal" | "room"> {
+export interface ModelQuery extends Omit<ModelRequest, "endpoint" | "home" | "variables" | "signal" | "room"> {
   /** The size of the prompt, where it may crowd the window. */
   tokens?: number;
 }
@@ -26,7 +26,7 @@ export async function queryModel(
   const window = (question.window === known.window && known.fullWindow) || question.window;
   const room = Math.max(window - tokens, Math.min(MIN_ROOM, Math.floor(window / 4)));
   const report = { run, model: endpoint, began: Date.now() };
-  const request = { ...question, room, endpoint, variables, signal, conversation: run.conversation };
+  const request = { ...question, room, endpoint, home: store.home, variables, signal, conversation: run.conversation };
   const reply = await callModel(request).catch(async (error: unknown) => {
     reports.emit("model", { ...report, error: kindOfFailure(error, signal) });
     const spent = error instanceof ProviderError && error.hints.spent;

@@ -8,7 +8,7 @@ const SERVED = Object.entries(PROVIDERS).flatMap(([name, { urlVariable }]) => (u
 export default class Models extends OutlastCommand {
   static override summary = "List the model aliases, and which of them have a key.";
   static override description =
-    `Any other model is PROVIDER/ID, with ${SERVED.join(", ")} or script. codex/ID and copilot/ID use that program's login.`;
+    `Any other model is PROVIDER/ID, with ${SERVED.join(", ")} or script. codex/ID and copilot/ID use that program's login. llama/OWNER/REPO is fetched from Hugging Face, and runs on this machine.`;
   static override examples = ["outlast models"];
 
   async run(): Promise<ModelInfo[]> {

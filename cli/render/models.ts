@@ -20,7 +20,8 @@ export function needs(name: string): string {
   return `needs ${keyOptional ? urlVariable : (keyVariable ?? urlVariable)}`;
 }
 
-function readiness(name: string): string {
+function readiness({ name, downloaded }: ModelInfo): string {
+  if (downloaded === false) return "downloads when first used";
   const login = loginOf(name);
   return login ? `through ${login} and its login` : "ready";
 }
@@ -31,7 +32,7 @@ export function modelTable(models: readonly ModelInfo[]): string {
     model.name,
     model.window === null ? "?" : count(model.window),
     model.max_output_tokens === null ? "?" : count(model.max_output_tokens),
-    (model.problem ? needs(model.name) : readiness(model.name)) + (model.default ? " (default)" : ""),
+    (model.problem ? needs(model.name) : readiness(model)) + (model.default ? " (default)" : ""),
   ]);
   return columns([["ALIAS", "MODEL", "WINDOW", "OUTPUT", "STATE"], ...rows]);
 }

@@ -1,6 +1,17 @@
 import { z } from "zod";
 import type { Config, Rates, Variables } from "#engine";
-import { ALIASES, endpointOf, messageOf, OutlastError, PROVIDERS, parseModel, proxiesOf, traitsOf } from "#engine";
+import {
+  ALIASES,
+  endpointOf,
+  llamaContext,
+  messageOf,
+  OutlastError,
+  PROVIDERS,
+  parseModel,
+  proxiesOf,
+  traitsOf,
+} from "#engine";
+import { isDownloaded } from "../system/model-server.js";
 import { type Listing, modelFacts, type Price, pinnedRates, saveListing } from "../system/prices.js";
 import { loadConfig } from "../system/settings.js";
 import { extensionContextOf } from "./extensions.js";
@@ -34,6 +45,8 @@ export interface ModelInfo {
   default: boolean;
   /** Why it cannot be used from here, such as a missing key. */
   problem: string | null;
+  /** Whether the weights of a `llama/` model are on this machine. Null for any other. */
+  downloaded: boolean | null;
   window: number | null;
   /** The size of a prompt at which its rates rise. A run compacts before that, unless it is given `context`. */
   price_step: number | null;
@@ -66,15 +79,18 @@ export class Catalog {
     const unique = new Set(wanted.map((name) => parseModel(name).name));
     return Promise.all(
       [...unique].map(async (name) => {
-        const { price, window, fullWindow } = await modelFacts(home, parseModel(name));
+        const model = parseModel(name);
+        const { price, window, fullWindow } = await modelFacts(home, model);
+        const isOnDevice = model.provider === "llama";
         return {
           name,
           alias: aliases.find((each) => each.name === name)?.alias ?? null,
           default: name === defaultName,
           problem: outcomeOf(() => endpointOf(name, settings)).problem ?? loginProblem(name, settings) ?? null,
-          window: fullWindow ?? null,
+          downloaded: isOnDevice ? isDownloaded(home, model.id) : null,
+          window: isOnDevice ? llamaContext(settings) : (fullWindow ?? null),
           price_step: window && window !== fullWindow ? window : null,
-          max_output_tokens: traitsOf(parseModel(name)).ceiling ?? null,
+          max_output_tokens: traitsOf(model).ceiling ?? null,
           price: price ? { ...price.rates, source: price.source } : null,
         };
       }),

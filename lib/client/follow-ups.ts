@@ -87,7 +87,7 @@ export class FollowUps {
       system: followUpSystem(await factsAbout(store, subject), trace, window),
       tools: ["search_run", ...(roots.length > 0 ? FILE_TOOLS : []), ...webTools(access), ...(python ? [PYTHON] : [])],
     };
-    await checkModel(session.home, settings, spec);
+    await checkModel(session, settings, spec);
 
     const conversation = followUpsOf(subject.id);
     const earlier = (await followUps(store, subject.id)).at(-1);
@@ -158,7 +158,7 @@ export class FollowUps {
     const message = userMessage(session, "task", task);
     const setup = kind === "fleet" && { ...(await store.journal.setupOf({ id, kind })), question: message.text };
     for (const model of new Set((await this.agents(id)).map((agent) => agent.model)))
-      await checkModel(session.home, session.environment().settings, { ...spec, model });
+      await checkModel(session, session.environment().settings, { ...spec, model });
 
     const started = { title: oneLine(message.text, 120), spec };
     const beginning: NewRun = setup

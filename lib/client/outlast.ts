@@ -53,6 +53,8 @@ export interface OutlastOptions extends AgentOptions {
   env?: Variables;
   /** Receives progress and warnings, such as that Temporal is being installed. */
   onNotice?(text: string): void;
+  /** Receives one line, such as a download's bar, to show in place of the last. An empty one ends it. */
+  onProgress?(line: string): void;
 }
 
 export interface ReviewOptions extends CallOptions {
@@ -73,7 +75,7 @@ export interface ChallengeOptions extends DebateOptions {
   claim?: string;
 }
 
-const AGENT_OPTIONS = ["cwd", "env", "onNotice", "name", "resume"];
+const AGENT_OPTIONS = ["cwd", "env", "onNotice", "onProgress", "name", "resume"];
 
 /** Passes the original agent and the changed options from `withConfig` to the constructor. */
 const copies = new WeakMap<OutlastOptions, { original: LibraryAgent; changed: OutlastOptions }>();
@@ -106,10 +108,18 @@ export class Outlast {
 
   constructor(options: OutlastOptions = {}) {
     this.options = checkOptions(options, AGENT_OPTIONS);
-    const { cwd = process.cwd(), env = process.env, onNotice = () => {}, name, resume, ...defaults } = this.options;
+    const {
+      cwd = process.cwd(),
+      env = process.env,
+      onNotice = () => {},
+      onProgress,
+      name,
+      resume,
+      ...defaults
+    } = this.options;
     const { original, changed = {} } = copies.get(options) ?? {};
-    const isElsewhere = changed.cwd || changed.env || changed.onNotice;
-    this.session = original && !isElsewhere ? original.session : new Session(cwd, env, onNotice);
+    const isElsewhere = changed.cwd || changed.env || changed.onNotice || changed.onProgress;
+    this.session = original && !isElsewhere ? original.session : new Session(cwd, env, onNotice, onProgress);
     this.service = this.session.service;
     this.autostart = new Autostart(this.session);
     this.inbox = new Inbox(this.session);

@@ -5,6 +5,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { OutlastError } from "#engine";
 import { DiskReserve } from "../store/disk.js";
 import { isPidAlive } from "../system/lock.js";
+import { type ModelServerStatus, modelServers, stopModelServers } from "../system/model-server.js";
 import { type Build, ServiceFiles, type ServiceRecord, thisBuild } from "../system/service-record.js";
 import type { Session } from "./session.js";
 
@@ -20,6 +21,8 @@ const INHERITED =
 export interface ServiceStatus extends Partial<Omit<ServiceRecord, "phase" | "build">> {
   running: boolean;
   version?: string;
+  /** The `llama/` models that are being fetched or served. */
+  models: ModelServerStatus[];
   log: string;
 }
 
@@ -30,7 +33,8 @@ export class Service {
   status(): ServiceStatus {
     const files = new ServiceFiles(this.session.home);
     const record = files.read();
-    if (!record) return { running: false, log: files.log };
+    const models = modelServers(this.session.home);
+    if (!record) return { running: false, models, log: files.log };
     const { build, supervisor, temporal, worker, roots, problem } = record;
     return {
       running: Boolean(temporal && worker && !problem),
@@ -40,6 +44,7 @@ export class Service {
       worker,
       roots,
       problem,
+      models,
       log: files.log,
     };
   }
@@ -56,10 +61,10 @@ export class Service {
         const record = files.read();
         if (!record || !isPidAlive(record.supervisor.pid)) {
           if (!launch?.alive && !files.isHeld()) launch = this.launch(files);
-        } else if (!record.roots && supersedes(thisBuild(), record.build)) await this.stop();
+        } else if (!record.roots && supersedes(thisBuild(), record.build)) await this.stopSupervisor();
         else if (record.problem) {
           // The cause may be in the environment that it was started with, and ours may have the fix.
-          if (!launch?.alive) await this.stop();
+          if (!launch?.alive) await this.stopSupervisor();
         } else if (record.phase === "ready") return this.status();
         else if (record.phase === "installing") {
           if (!installing) this.session.notice("Installing Temporal, once. This can take a minute.");
@@ -75,6 +80,12 @@ export class Service {
 
   /** Runs in progress carry on when the service next starts. */
   async stop(): Promise<ServiceStatus> {
+    await this.stopSupervisor();
+    await stopModelServers(this.session.home);
+    return this.status();
+  }
+
+  private async stopSupervisor(): Promise<void> {
     const files = new ServiceFiles(this.session.home);
     let signalled: ServiceRecord | undefined;
     for (const deadline = Date.now() + STOP_TIMEOUT_MS; files.isHeld(); await sleep(POLL_MS)) {
@@ -85,7 +96,6 @@ export class Service {
       if (!signalled && isPidAlive(record.supervisor.pid)) process.kill(record.supervisor.pid, "SIGTERM");
       signalled = record;
     }
-    return this.status();
   }
 
   private launch(files: ServiceFiles): Launch {

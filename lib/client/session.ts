@@ -17,6 +17,8 @@ export class Session {
   readonly backends = new Map<string, ServedHarness>();
   /** What must be closed before the store is. */
   readonly dependents = new Set<{ close(): Promise<void> }>();
+  /** A dry run checks models without fetching any. */
+  isDryRun = false;
   private readonly noticed = new Set<string>();
   private cachedHome: Home | undefined;
   private opened: Promise<Store> | undefined;
@@ -26,6 +28,8 @@ export class Session {
     private readonly variables: Variables,
     /** Progress and warnings, for a person to read. */
     readonly notice: (text: string) => void,
+    /** One line that replaces the one before. Without it, there is a notice now and then. */
+    readonly progress?: (line: string) => void,
   ) {
     if (!isFolder(cwd)) throw new UsageError(`The cwd ${resolve(cwd)} is not a folder.`);
     this.cwd = realpathSync.native(cwd);
@@ -51,6 +55,12 @@ export class Session {
   noticeOnce(text: string): void {
     if (!this.noticed.has(text)) this.notice(text);
     this.noticed.add(text);
+  }
+
+  async dryRun<T>(work: (session: Session) => Promise<T>): Promise<T> {
+    const session = Object.assign(new Session(this.cwd, this.variables, this.notice), { isDryRun: true });
+    for (const [name, backend] of this.backends) session.backends.set(name, backend);
+    return work(session).finally(() => session.close());
   }
 
   async store(): Promise<Store> {

@@ -31,7 +31,6 @@ import {
   webAccess,
 } from "#engine";
 import { keyAdvice, whyUnused } from "../system/env-files.js";
-import type { Home } from "../system/home.js";
 import { AWS_PEERS, requirePeers } from "../system/peers.js";
 import { modelFacts } from "../system/prices.js";
 import { missingSupport } from "../system/sandbox-support.js";
@@ -69,7 +68,7 @@ export async function turnSpec(
   if (spec.model === earlier?.model) spec.context ??= earlier.context;
   if (earlier)
     Object.assign(spec, given(settingsIn(earlier)), modelSettingsOf(parseOptions(runOptionsSchema, options)));
-  await checkModel(session.home, settings, spec, { isReplay });
+  await checkModel(session, settings, spec, { isReplay });
   const chosen = parseOptions(runOptionsSchema, options);
   spec.faults = faultsFrom(chosen);
   await checkFaults(session, spec, chosen.mcpServers);
@@ -109,7 +108,7 @@ export async function changesTo(
     ([name, value]) => !isDeepStrictEqual(value, kept[name as keyof TurnSpec]),
   );
   const changes = { ...Object.fromEntries(differing), limits: { ...spec.limits, ...limitsOf(chosen) } };
-  await checkModel(session.home, settings, { ...spec, ...changes }, { isReplay });
+  await checkModel(session, settings, { ...spec, ...changes }, { isReplay });
   if (wanted.model) announceLogin(session, wanted.model);
   if (wanted.approve !== undefined && wanted.approve !== spec.approve)
     await checkSandbox(session, { ...spec, ...changes });
@@ -221,27 +220,33 @@ function explainTrackedKeys(session: Session, variables: Variables, model: strin
     session.noticeOnce(`${whyUnused(found)} ${keyAdvice(session.home)}`);
 }
 
-/** Refuses now what would otherwise fail at the first step, or spend without a limit. With `isReplay`, the model has been checked. */
+/**
+ * Refuses now what would otherwise fail at the first step, or spend without a limit. For a model on this machine, that
+ * takes fetching and loading it. With `isReplay`, the model has been checked.
+ */
 export async function checkModel(
-  home: Home,
+  session: Session,
   variables: Variables,
   spec: TurnSpec,
   { isReplay = false } = {},
 ): Promise<void> {
   const { model, fallback_model, models, limits } = spec;
-  await checkHarness({ home, settings: variables, env: {} }, spec);
+  await checkHarness({ home: session.home, settings: variables, env: {} }, spec);
   for (const name of new Set([isReplay ? undefined : model, fallback_model, models?.summary, models?.subagent])) {
-    if (name) await checkOne(home, variables, name, limits);
+    if (name) await checkOne(session, variables, name, limits);
   }
 }
 
-async function checkOne(home: Home, variables: Variables, model: string, limits: Limits): Promise<void> {
+async function checkOne(session: Session, variables: Variables, model: string, limits: Limits): Promise<void> {
+  const { home } = session;
   const endpoint = endpointOf(model, variables);
   const problem = loginProblem(model, variables);
   if (problem) throw new OutlastError(problem);
   if (endpoint.wire === "replay") throw notReplayable(model);
   if (needsAwsKey(endpoint)) requirePeers(AWS_PEERS, variables);
   if (endpoint.wire === "script") (await import("../system/scripts.js")).readScript(endpoint.id);
+  if (endpoint.wire === "llama" && !session.isDryRun)
+    await (await import("./local-model.js")).prepareLocalModel(session, endpoint);
   if (limits.max_cost_usd && !(await modelFacts(home, endpoint)).price) {
     throw new UsageError(
       `--max-cost needs a price, and none is known for ${model}. Add ["${model}"] with input_per_mtok and output_per_mtok to ${home.config}/prices.toml.`,

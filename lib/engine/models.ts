@@ -7,7 +7,7 @@ export function variablesNamed(names: RegExp, variables: Variables): Variables {
 }
 
 type HttpWire = "messages" | "responses" | "chat";
-export type Wire = HttpWire | "script" | "replay" | "mock" | "outside";
+export type Wire = HttpWire | "llama" | "script" | "replay" | "mock" | "outside";
 
 interface ProviderFields {
   keyVariable?: string;
@@ -35,8 +35,15 @@ type Requiring<Field extends keyof ProviderFields> = ProviderFields & Required<P
 type Provider =
   | ({ kind: "hosted"; wire: HttpWire } & Requiring<"keyVariable" | "urlVariable" | "url">)
   | ({ kind: "self-hosted"; wire: HttpWire } & Requiring<"urlVariable" | "url" | "window" | "serial">)
+  | ({ kind: "on-device"; wire: "llama" } & Requiring<"window" | "serial">)
   | ({ kind: "simulated"; wire: "script" | "replay" | "mock" } & ProviderFields)
   | ({ kind: "agent"; wire: "outside" } & ProviderFields);
+
+/** Small enough that a model gets only the tools that it cannot do without. */
+const LLAMA_WINDOW = { variable: "OUTLAST_LLAMA_CONTEXT", usual: 16_384 };
+const MIN_LLAMA_WINDOW = 4096;
+/** A repository on Hugging Face, and perhaps one of its quantizations. It becomes part of an address and of a path. */
+const LLAMA_ID = /^[A-Za-z0-9][\w.-]{0,95}\/[A-Za-z0-9][\w.-]{0,95}(:\w[\w.-]{0,31})?$/;
 
 const PROVIDER_TABLE = {
   anthropic: {
@@ -110,6 +117,14 @@ const PROVIDER_TABLE = {
     window: "reported",
     serial: false,
   },
+  llama: {
+    kind: "on-device",
+    wire: "llama",
+    prices: "free",
+    window: LLAMA_WINDOW,
+    serial: true,
+    traceName: "llama.cpp",
+  },
   script: { kind: "simulated", wire: "script", prices: "free" },
   replay: { kind: "simulated", wire: "replay", prices: "free" },
   mock: { kind: "simulated", wire: "mock", prices: "free" },
@@ -123,7 +138,7 @@ export type ProviderName = keyof typeof PROVIDER_TABLE;
 
 export const PROVIDERS: Readonly<Record<ProviderName, Provider>> = PROVIDER_TABLE;
 
-/** Each names a model with a known price, window and ceiling, so that a cost cap works on it. */
+/** Each names a model with a known price, so that a cost cap works on it. */
 export const ALIASES: ReadonlyMap<string, string> = new Map([
   ["sonnet", "anthropic/claude-sonnet-5-6"],
   ["opus", "anthropic/claude-opus-5-6"],
@@ -133,6 +148,15 @@ export const ALIASES: ReadonlyMap<string, string> = new Map([
   ["gpt-mini", "openai/gpt-5.6-luna"],
   ["gpt-sol", "openai/gpt-5.6-sol"],
   ["gemini", "gemini/gemini-3.5-flash"],
+  ["llama-qwen-0.6b", "llama/Qwen/Qwen3-0.6B-GGUF"],
+  ["llama-qwen-1.7b", "llama/Qwen/Qwen3-1.7B-GGUF"],
+  ["llama-qwen-4b", "llama/Qwen/Qwen3-4B-GGUF"],
+  ["qwen-4b", "llama/unsloth/Qwen3.5-4B-GGUF"],
+  ["gemma-e2b", "llama/unsloth/gemma-4-E2B-it-GGUF"],
+  ["gemma-e4b", "llama/unsloth/gemma-4-E4B-it-GGUF"],
+  ["gemma-12b", "llama/unsloth/gemma-4-12b-it-GGUF"],
+  ["mini-coder-4b", "llama/4iqq/mini-coder-4b-Q8_0-GGUF"],
+  ["ornith-9b", "llama/deepreinforce-ai/Ornith-1.0-9B-GGUF"],
 ]);
 
 export interface ModelName {
@@ -160,7 +184,15 @@ export function parseModel(typed: string): ModelName {
       `Unknown model "${typed}". Use an alias from \`outlast models\`, or PROVIDER/ID with ${providers}.`,
     );
   }
+  if (provider === "llama" && !LLAMA_ID.test(id))
+    throw new UsageError(`"${typed}" is not llama/OWNER/REPO or llama/OWNER/REPO:QUANTIZATION, as on Hugging Face.`);
   return { name, provider: provider as ProviderName, id };
+}
+
+export function llamaContext(variables: Variables): number {
+  const tokens = Number(variables[LLAMA_WINDOW.variable]?.trim() || LLAMA_WINDOW.usual);
+  if (Number.isInteger(tokens) && tokens >= MIN_LLAMA_WINDOW) return tokens;
+  throw new UsageError(`${LLAMA_WINDOW.variable} must be a whole number of tokens, and at least ${MIN_LLAMA_WINDOW}.`);
 }
 
 export function providerOf(model: string): Provider {
@@ -173,7 +205,7 @@ export function defaultModel(variables: Variables): string {
   if (model) return model;
   const keys = hosted.map((provider) => provider.keyVariable).join(", ");
   throw new OutlastError(
-    `No model is named and no key is set. Set one of ${keys}, or pass --model; \`outlast demo\` needs neither.`,
+    `No model is named and no key is set. Set one of ${keys}. Or run a model on this machine, with no key: --model llama-qwen-4b downloads 2.5 GB, once. \`outlast demo\` needs neither.`,
   );
 }
 

@@ -26,6 +26,10 @@ export function plural(count: number, noun: string): string {
   return `${count.toLocaleString("en-US")} ${noun}${count === 1 ? "" : "s"}`;
 }
 
+export function formatBytes(bytes: number): string {
+  return bytes < 1e9 ? `${(bytes / 1e6).toFixed(1)} MB` : `${(bytes / 1e9).toFixed(1)} GB`;
+}
+
 export function answerText({ value, unit }: { value: string; unit?: string }): string {
   return unit && !value.endsWith(unit) ? `${value} ${unit}` : value;
 }

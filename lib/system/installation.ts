@@ -15,6 +15,7 @@ export const PROGRAMS = {
   worker: { source: "worker/worker-main" },
   treeWorker: { source: "worker/tree-worker-main" },
   runner: { source: "activities/sandbox/runner-main" },
+  modelServer: { source: "worker/llama/main" },
   // `outlast graph init` has written this address into users' repositories.
   graphHook: { source: "lib/graph/hooks/main", address: "graph/hooks/main" },
   graphReader: { source: "activities/tools/graph/reader-main" },

@@ -62,6 +62,7 @@ const EXTRA = {
   cwd: z.string(),
   env: z.custom((value) => typeof value === "object" && value !== null, "must be an object"),
   onNotice: callback,
+  onProgress: callback,
   path: z.string().min(1),
 };
 

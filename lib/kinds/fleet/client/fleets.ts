@@ -135,7 +135,7 @@ export async function planFleet(
   const limits = { max_cost_usd: spec.limits.max_cost_usd ?? setup.max_agent_cost_usd };
   for (const agent of new Map(agents.map((agent) => [agent.label, agent])).values()) {
     const harness = harnessOfMember(agent)?.name;
-    await checkModel(session.home, settings, { ...spec, model: agent.model, harness, limits });
+    await checkModel(session, settings, { ...spec, model: agent.model, harness, limits });
   }
   checkFaults(setup, spec);
   return { setup, spec };

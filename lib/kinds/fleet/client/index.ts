@@ -74,7 +74,7 @@ async function resume(
   const setup = { ...state.setup, ...limits };
   const spec = { ...run.spec, limits: { max_cost_usd: max_cost_usd ?? setup.max_agent_cost_usd } };
   for (const member of new Set(setup.agents.map((agent) => agent.model)))
-    await checkModel(session.home, session.environment().settings, { ...spec, model: member });
+    await checkModel(session, session.environment().settings, { ...spec, model: member });
 
   const below = ({ id, spec: { seat } }: Run): RunEvent[] => {
     const earlier = state.seats.filter((turn) => turn.id !== id && turn.spec.seat?.agent === seat?.agent);

@@ -108,8 +108,7 @@ interface NewPattern extends Pick<NewRun, "id" | "events"> {
 export async function beginPattern(session: Session, { id, spec, setup, title, events }: NewPattern): Promise<Run> {
   const { settings } = session.environment();
   // The pattern's cap on cost needs a price for every model in it.
-  for (const other of Object.values(setup.cast))
-    await checkModel(session.home, settings, { ...other, limits: spec.limits });
+  for (const other of Object.values(setup.cast)) await checkModel(session, settings, { ...other, limits: spec.limits });
   const { subject = setup.given.gate } = setup.given;
   const shown = oneLine(title ?? `${setup.pattern}: ${subject}`, 120);
   const started = { title: shown, kind: "pattern", spec, setup } as const;

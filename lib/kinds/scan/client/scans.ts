@@ -54,7 +54,7 @@ export class Scans {
 
     const spec = await turnSpec(session, { ...rest, model: rest.model || this.defaults.model, roots: [root] });
     const setup = await scanSetup(session, String(spec.roots[0]), choices);
-    await checkVerifyModel(session.home, session.environment().settings, spec, setup);
+    await checkVerifyModel(session, session.environment().settings, spec, setup);
     if (setup.fix) await checkSandbox(session, spec, { hasGate: true });
     if (choices.from) {
       const commit = await commitFrom(session, setup, choices.from);

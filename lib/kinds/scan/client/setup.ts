@@ -2,7 +2,6 @@ import { messageOf, parseOptions, type Run, redactor, type TurnSpec, UsageError,
 import type { Session } from "../../../client/session.js";
 import { checkModel, chosenModel } from "../../../client/spec.js";
 import { gitWith, line } from "../../../system/git.js";
-import type { Home } from "../../../system/home.js";
 import { fixTermsOf } from "../../fix/client/terms.js";
 import type { ScanSetup } from "../model.js";
 import { type ScanChoices, scanChoicesSchema } from "../options.js";
@@ -82,12 +81,12 @@ export async function requireSameChange(
 
 /** Refuses now what would leave every finding unverified. */
 export async function checkVerifyModel(
-  home: Home,
+  session: Session,
   variables: Variables,
   spec: TurnSpec,
   { verify_model }: ScanSetup,
 ): Promise<void> {
-  if (verify_model) await checkModel(home, variables, { ...spec, model: verify_model });
+  if (verify_model) await checkModel(session, variables, { ...spec, model: verify_model });
 }
 
 /**

@@ -41,8 +41,8 @@ export async function definitionOf(session: Session, name: string, options: Sche
   const definition = await define(session.home, shell, draft);
   if (!callsModel(task)) return definition;
   const seen = homeEnvironment(session.home, definition.variables).settings;
-  await checkModel(session.home, seen, spec);
-  if (task.kind === "scan") await checkVerifyModel(session.home, seen, spec, task.setup);
+  await checkModel(session, seen, spec);
+  if (task.kind === "scan") await checkVerifyModel(session, seen, spec, task.setup);
   if (task.kind !== "scan" || task.setup.fix) await checkSandbox(session, spec, { hasGate: task.kind === "scan" });
   const { kind, keyVariable = "" } = providerOf(spec.model);
   if (kind === "self-hosted" && settings[keyVariable] && !seen[keyVariable])

@@ -57,7 +57,7 @@ export async function define(home: Home, shell: Variables, draft: ScheduleDraft)
 const OF_THE_SHELL = /^(PATH|HOME|USER|LOGNAME|TMPDIR|LANG|LC_\w+|TZ|VIRTUAL_ENV|SSH_AUTH_SOCK|(HTTPS?|NO)_PROXY)$/i;
 const OF_SERVICES = Object.values(PROVIDERS)
   .flatMap(({ urlVariable, window }) => [urlVariable, typeof window === "object" && window.variable])
-  .concat("OUTLAST_SEARXNG_URL", "NODE_EXTRA_CA_CERTS");
+  .concat("OUTLAST_SEARXNG_URL", "NODE_EXTRA_CA_CERTS", "OUTLAST_LLAMA_BIN", "HF_ENDPOINT");
 
 /** What a schedule keeps of the shell that made it: where programs and services are, and never a password. */
 function variablesToKeep(shell: Variables): Variables {

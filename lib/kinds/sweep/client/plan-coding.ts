@@ -51,7 +51,7 @@ export async function planCoding(
   };
   for (const model of models) {
     const max_steps = harnessOf({ model }) ? chosen.maxTrialSteps : undefined;
-    await checkModel(session.home, settings, {
+    await checkModel(session, settings, {
       ...spec,
       model,
       roots: [folder],

@@ -116,7 +116,7 @@ async function planQuestions(
   const models = cells.flatMap(agentsOf).map(({ model }) => model);
   spec.ignored_settings = checkModelSettings(session, spec, typed, models);
   if (scoring.by === "judge")
-    await checkModel(session.home, session.environment().settings, { ...spec, model: scoring.model });
+    await checkModel(session, session.environment().settings, { ...spec, model: scoring.model });
   return { questions, cells, baselines, scoring, spec };
 }
 

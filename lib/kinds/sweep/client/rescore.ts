@@ -30,6 +30,6 @@ export async function planRescore(
     limits: limitsOf(chosen),
     notify,
   };
-  await checkModel(session.home, session.environment().settings, spec);
+  await checkModel(session, session.environment().settings, spec);
   return { setup: { ...ledger.setup, questions, scoring, concurrency, rescores: run.id }, spec };
 }

@@ -31,7 +31,7 @@ export class Sweeps {
     const { subjectOf } = await import("./plan.js");
     const subject = await subjectOf(resolve(this.session.cwd, file), options).catch(() => "");
     return startExperiment(this.session, { kind: "sweep", subject, options }, async (request) => {
-      const { setup, spec, blobs } = await this.plan(file, options);
+      const { setup, spec, blobs } = await planned(this.session, file, options);
       const title = oneLine(`Sweep of ${basename(file)}: ${plural(trialCount(setup), "run")}`, 120);
       return { kind: "sweep", title, spec, setup: { ...setup, request }, blobs };
     });
@@ -44,7 +44,7 @@ export class Sweeps {
   async extend(name: string, { file, ...options }: ExtendOptions = {}): Promise<RunView> {
     const { run, ledger } = await this.find(name);
     const { setup, extensions } = ledger;
-    const extension = await this.planExtension(run, ledger, file, options);
+    const extension = await plannedExtension(this.session, run, ledger, file, options);
     const { maxCost, maxTokens, maxWall } = options;
     if (extension.setup === setup) {
       this.session.notice(`Sweep ${run.id} has all of that already.`);
@@ -70,13 +70,14 @@ export class Sweeps {
 
   /** Checks all that `start` would, and starts nothing. */
   async estimate(file: string, options: SweepOptions = {}): Promise<SweepEstimate> {
-    return estimateSweep(this.session.home, (await this.plan(file, options)).setup);
+    const { setup } = await this.session.dryRun((session) => planned(session, file, options));
+    return estimateSweep(this.session.home, setup);
   }
 
   /** Checks all that `extend` would, and counts only the runs that it would add. */
   async estimateExtension(name: string, { file, ...options }: ExtendOptions = {}): Promise<SweepEstimate> {
     const { run, ledger } = await this.find(name);
-    const { setup } = await this.planExtension(run, ledger, file, options);
+    const { setup } = await this.session.dryRun((session) => plannedExtension(session, run, ledger, file, options));
     const { cells, baselines } = ledger.view();
     return estimateSweep(this.session.home, setup, trialCount(ledger.setup), [...cells, ...baselines]);
   }
@@ -106,24 +107,23 @@ export class Sweeps {
     return this.runs.resume(run.id, changes);
   }
 
-  private async plan(file: string, options: SweepOptions): Promise<PlannedSweep> {
-    const { planSweep } = await import("./plan.js");
-    return planSweep(this.session, file, options);
-  }
-
-  private async planExtension(
-    run: Run,
-    { setup }: Ledger,
-    file: string | undefined,
-    options: SweepOptions,
-  ): Promise<PlannedSweep> {
-    const { planExtension } = await import("./extend.js");
-    return planExtension(this.session, { run, setup }, file, options);
-  }
-
   private async find(name: string): Promise<{ run: Run; ledger: Ledger }> {
     const run = await resolveRun(this.session, name);
     if (run.kind !== "sweep") throw new UsageError(`Run ${run.id} is not a sweep.`);
     return { run, ledger: await ledgerOf(await this.session.store(), run) };
   }
+}
+
+async function planned(session: Session, file: string, options: SweepOptions): Promise<PlannedSweep> {
+  return (await import("./plan.js")).planSweep(session, file, options);
+}
+
+async function plannedExtension(
+  session: Session,
+  run: Run,
+  { setup }: Ledger,
+  file: string | undefined,
+  options: SweepOptions,
+): Promise<PlannedSweep> {
+  return (await import("./extend.js")).planExtension(session, { run, setup }, file, options);
 }

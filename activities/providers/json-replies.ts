@@ -1,0 +1,114 @@
+// Tools for a small model, which left to itself writes its calls as prose. Each reply is one JSON object, and the
+// sampler is held to a schema in which it is a valid call or an answer. The chat template need know nothing of tools.
+import type { Endpoint, Fields, Message, Part, Reply, ToolSchema } from "#engine";
+import { callsOf, ProviderError, textOf } from "#engine";
+import { blocksOf, type Forms } from "./attachments.js";
+import { callPart, parseObject } from "./calls.js";
+import type { WireRequest } from "./provider.js";
+
+const ANSWER: ToolSchema = {
+  name: "final_answer",
+  description: "End your turn with this answer to the user. It changes no file.",
+  parameters: { type: "object", properties: { text: { type: "string" } }, required: ["text"] },
+};
+const MAX_NOTE = 500;
+
+const FORMAT = `# How to reply
+Each reply is one JSON object that calls one tool: {"note": "what you know and what to do next", "tool": "NAME", "arguments": {...}}
+The next message then has the tool's result. Read a file before you edit it. When the task is done, call ${ANSWER.name}.
+
+# Tools`;
+
+interface ChatMessage {
+  role: "system" | "user" | "assistant";
+  content: string;
+}
+
+export function replySchema(tools: readonly ToolSchema[]): Fields {
+  const formOf = ({ name, parameters }: ToolSchema): Fields => ({
+    type: "object",
+    properties: { note: { type: "string", maxLength: MAX_NOTE }, tool: { const: name }, arguments: parameters },
+    required: ["note", "tool", "arguments"],
+    additionalProperties: false,
+  });
+  return { anyOf: [...tools, ANSWER].map(formOf) };
+}
+
+/** The roles take turns, as some templates demand. */
+export function messagesFor({ briefing: { system, tools }, messages }: WireRequest): ChatMessage[] {
+  const hasTools = tools.length > 0;
+  const opening = hasTools ? [system, [FORMAT, ...[...tools, ANSWER].map(described)].join("\n")].join("\n\n") : system;
+  const all: ChatMessage[] = [{ role: "system", content: opening }];
+  for (const message of messages) {
+    const role = message.role === "assistant" ? "assistant" : "user";
+    const content = contentOf(message, hasTools).toWellFormed();
+    const last = all.at(-1);
+    if (last?.role === role) last.content += `\n\n${content}`;
+    else all.push({ role, content });
+  }
+  return all;
+}
+
+function described({ name, description, parameters }: ToolSchema): string {
+  const { properties = {}, required = [] } = parameters as { properties?: Record<string, Fields>; required?: string[] };
+  const lines = Object.entries(properties).map(([key, { description: about = "", type, ...rest }]) => {
+    const isPlain = typeof type === "string" && type !== "object" && type !== "array" && !rest.enum;
+    const shape = isPlain ? type : JSON.stringify({ type, ...rest });
+    return `\n  ${key}${required.includes(key) ? "" : " (optional)"}: ${shape}. ${about}`.trimEnd();
+  });
+  return `- ${name}: ${description}${lines.join("")}`;
+}
+
+const unseen = ({ name }: { name: string }): string => `The attached file ${name} cannot be shown to you. Say so.`;
+const FORMS: Forms<string> = { text: (text) => text, image: unseen, pdf: unseen };
+
+function contentOf(message: Message, hasTools: boolean): string {
+  if (message.role === "user") return blocksOf(message, FORMS).join("\n\n");
+  if (message.role === "results")
+    return message.results.map(({ text, error }) => `${error ? "The call failed" : "Result"}:\n${text}`).join("\n\n");
+  const [text, calls] = [textOf(message.parts), callsOf(message.parts)];
+  if (calls.length === 0) return hasTools ? written("", ANSWER.name, { text }) : text;
+  return calls.map(({ name, args }, index) => written(index === 0 ? text : "", name, args)).join("\n");
+}
+
+function written(note: string, tool: string, args: Fields): string {
+  return `{"note": ${JSON.stringify(note)}, "tool": ${JSON.stringify(tool)}, "arguments": ${JSON.stringify(args)}}`;
+}
+
+const STRING = String.raw`"((?:[^"\\]|\\[^u]|\\u[\da-fA-F]{4})*)`;
+const OPENING = new RegExp(String.raw`^\s*\{\s*"note"\s*:\s*${STRING}(?:"\s*,\s*"tool"\s*:\s*"([\w-]+)")?`);
+const ANSWER_TEXT = new RegExp(String.raw`^\s*,\s*"arguments"\s*:\s*\{\s*"text"\s*:\s*${STRING}`);
+
+/** What can be read of a reply that is not whole yet. */
+function begun(json: string): { note: string; tool?: string; answer: string } {
+  const [opening = "", note = "", tool] = OPENING.exec(json) ?? [];
+  const [, answer = ""] = (tool === ANSWER.name && ANSWER_TEXT.exec(json.slice(opening.length))) || [];
+  const unescaped = (text: string): string => String(parseObject(`{"text": "${text}"}`)?.text ?? text);
+  return { note: unescaped(note), tool, answer: unescaped(answer) };
+}
+
+export function partsIn({ parts, stop }: Reply, { name }: Endpoint): Part[] {
+  const json = textOf(parts);
+  const { note, tool, answer } = begun(json);
+  const whole = parseObject(json);
+  if (stop !== "length" && !(whole && tool))
+    throw new ProviderError("transient", `${name} wrote a call that is not valid.`, { malformed: true });
+  const said = (text: string): Part[] => (text ? [{ type: "text", text }] : []);
+  if (!tool || tool === ANSWER.name) return said(answer || note);
+  return [...said(note), callPart({ id: "", name: tool, json: JSON.stringify(whole?.arguments ?? {}) }, !whole)];
+}
+
+/** Picks the words for the user out of a reply as it arrives. */
+export class NoteStream {
+  private json = "";
+  private given = 0;
+
+  add(piece: string): string {
+    this.json += piece;
+    const { note, answer } = begun(this.json);
+    const text = [note, answer].filter(Boolean).join("\n\n");
+    const fresh = text.slice(this.given);
+    this.given = text.length;
+    return fresh;
+  }
+}

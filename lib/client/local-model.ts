@@ -1,0 +1,39 @@
+import { formatBytes, type ModelName } from "#engine";
+import { type ModelProgress, withModelServer } from "../system/model-server.js";
+import type { Session } from "./session.js";
+
+const BAR_WIDTH = 20;
+const STEPS = 10;
+
+/** Returns once the model answers, so that whatever keeps it from doing so is said before a run starts. */
+export async function prepareLocalModel(session: Session, model: ModelName): Promise<void> {
+  const { home } = session;
+  const noticed = new Set<string | number>();
+  const onProgress = (progress: ModelProgress): void => {
+    const line = progressLine(model, progress);
+    const step =
+      progress.phase === "downloading" ? Math.floor((STEPS * progress.done) / progress.total) : progress.phase;
+    if (session.progress) session.progress(line);
+    else if (line && !noticed.has(step)) session.notice(line);
+    noticed.add(step);
+  };
+  try {
+    await withModelServer(model.id, { home, variables: session.environment().settings, onProgress }, async () => {});
+  } finally {
+    session.progress?.("");
+  }
+}
+
+function progressLine({ id }: ModelName, progress: ModelProgress): string {
+  if (progress.phase === "downloading") {
+    const { done, total } = progress;
+    const bar = "█".repeat(Math.floor((BAR_WIDTH * done) / total)).padEnd(BAR_WIDTH, "░");
+    return `${bar} ${Math.floor((100 * done) / total)}% of ${formatBytes(total)}: downloading ${id}`;
+  }
+  return {
+    starting: "",
+    installing: "Installing llama.cpp, once. This can take a minute.",
+    converting: `Converting ${id} for llama.cpp, once.`,
+    loading: `Loading ${id}.`,
+  }[progress.phase];
+}

@@ -1,0 +1,23 @@
+import { expect, test } from "vitest";
+import { NoteStream, partsIn } from "../../dist/activities/providers/json-replies.js";
+import { CALL_PROBLEMS } from "../../dist/lib/engine/prompts.js";
+
+const read = (text, stop) => partsIn({ parts: [{ type: "text", text }], stop }, { name: "llama/a/b" });
+
+test("a reply that is cut off anywhere never becomes a call that runs", () => {
+  const args = { path: "a.js", text: 'x = {"tool": "ls"}\n' };
+  const whole = JSON.stringify({ note: "Write it.", tool: "create_file", arguments: args }, null, 1);
+  expect(read(whole, "end")).toMatchObject([{ text: "Write it." }, { name: "create_file", args }]);
+  for (let length = 0; length < whole.length; length++) {
+    const calls = read(whole.slice(0, length), "length").filter(({ type }) => type === "call");
+    expect(calls.filter(({ problem }) => problem !== CALL_PROBLEMS.cutOff)).toEqual([]);
+    expect(() => read(whole.slice(0, length), "end")).toThrow("not valid");
+  }
+});
+
+test("the user sees a reply's words as they arrive, and none of its JSON", () => {
+  const json = String.raw`{"note": "A \"quote\".", "tool": "final_answer", "arguments": {"text": "Caf\u00e9\nnext"}}`;
+  const stream = new NoteStream();
+  expect([...json].map((piece) => stream.add(piece)).join("")).toBe('A "quote".\n\nCafé\nnext');
+  expect(read(json, "end")).toEqual([{ type: "text", text: "Café\nnext" }]);
+});
