@@ -11,13 +11,34 @@ const ANSWER: ToolSchema = {
   description: "End your turn with this answer to the user. It changes no file.",
   parameters: { type: "object", properties: { text: { type: "string" } }, required: ["text"] },
 };
-const MAX_NOTE = 500;
+/** A longer note costs a processor many seconds, and a small model takes its own plan for work done. */
+const MAX_NOTE = 240;
 
 const FORMAT = `# How to reply
-Each reply is one JSON object that calls one tool: {"note": "what you know and what to do next", "tool": "NAME", "arguments": {...}}
-The next message then has the tool's result. Read a file before you edit it. When the task is done, call ${ANSWER.name}.
+Each reply is one JSON object that calls one tool: {"note": "one short sentence", "tool": "NAME", "arguments": {...}}
+The next message has the tool's result. Leave out the optional arguments that you do not need. When the task is done, call ${ANSWER.name}.`;
 
-# Tools`;
+/** A small model follows an example where it does not follow a rule. It is shown only if all its tools are offered. */
+const EXAMPLE: Array<{ note: string; tool: string; args: Fields; result?: string }> = [
+  {
+    note: "I read the whole file first.",
+    tool: "view_file",
+    args: { path: "greet.py" },
+    result: "1|def greet(name):\n2|    return 'Helo ' + name",
+  },
+  {
+    note: "Line 2 has Helo, and should have Hello.",
+    tool: "replace_text",
+    args: { path: "greet.py", edits: [{ oldText: "return 'Helo ' + name", newText: "return 'Hello ' + name" }] },
+    result: "Edited greet.py.",
+  },
+  { note: "I check the change.", tool: "run_shell", args: { command: "python3 check.py" }, result: "ok" },
+  {
+    note: "The check passes.",
+    tool: ANSWER.name,
+    args: { text: "Fixed the spelling in greet.py:2. check.py passes." },
+  },
+];
 
 interface ChatMessage {
   role: "system" | "user" | "assistant";
@@ -37,7 +58,7 @@ export function replySchema(tools: readonly ToolSchema[]): Fields {
 /** The roles take turns, as some templates demand. */
 export function messagesFor({ briefing: { system, tools }, messages }: WireRequest): ChatMessage[] {
   const hasTools = tools.length > 0;
-  const opening = hasTools ? [system, [FORMAT, ...[...tools, ANSWER].map(described)].join("\n")].join("\n\n") : system;
+  const opening = hasTools ? `${system}\n\n${guideTo([...tools, ANSWER])}` : system;
   const all: ChatMessage[] = [{ role: "system", content: opening }];
   for (const message of messages) {
     const role = message.role === "assistant" ? "assistant" : "user";
@@ -47,6 +68,17 @@ export function messagesFor({ briefing: { system, tools }, messages }: WireReque
     else all.push({ role, content });
   }
   return all;
+}
+
+function guideTo(tools: readonly ToolSchema[]): string {
+  const sections = [`# Tools\n${tools.map(described).join("\n")}`, FORMAT];
+  if (EXAMPLE.every(({ tool }) => tools.some(({ name }) => name === tool))) {
+    const steps = EXAMPLE.map(
+      ({ note, tool, args, result }) => written(note, tool, args) + (result ? `\nResult:\n${result}` : ""),
+    );
+    sections.push(`# An example from another project\nTask: check.py fails. Fix greet.py.\n${steps.join("\n")}`);
+  }
+  return sections.join("\n\n");
 }
 
 function described({ name, description, parameters }: ToolSchema): string {

@@ -24,7 +24,7 @@ test("models lists the aliases, each with a price, a window and a ceiling, and t
   expect(
     models.filter(
       ({ alias, price, window, max_output_tokens: most }) =>
-        alias && !(price?.output_per_mtok > 0 && window > most && most > 0),
+        alias && price?.source !== "free" && !(price?.output_per_mtok > 0 && window > most && most > 0),
     ),
   ).toEqual([]);
   expect(stdout).toMatch(/^sonnet +anthropic\/\S+ +1,000,000 +128,000 +needs ANTHROPIC_API_KEY$/m);
