@@ -5,7 +5,8 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { call, say } from "../test/support/model-server.js";
-import { openPage, serve } from "../test/support/page.js";
+import { openPage } from "../test/support/page.js";
+import { startServer } from "../test/support/server.js";
 import { median, seconds } from "./bench.js";
 
 const SCALE = Number(process.env.BENCH_SCALE || 1);
@@ -28,13 +29,13 @@ export default async function (bench) {
   });
   await Promise.all([ask("Ask first."), ask("Answer now.", "short")]);
 
-  const server = await serve(bench);
+  const server = await startServer(bench);
   const { page, close } = await openPage(server, "phone");
   try {
     const load = (route, usable) =>
       median(5, async () => {
         await page.goto("about:blank");
-        return seconds(() => page.goto(`${server.origin}/#/${route}`).then(() => usable.first().waitFor()));
+        return seconds(() => page.goto(`${server.url}/#/${route}`).then(() => usable.first().waitFor()));
       });
     const [question, answer] = [page.getByRole("button", { name: "This" }), page.getByText("All done.")];
     const small = { inbox: await load("", question), run: await load("runs/short", answer) };
@@ -65,14 +66,18 @@ export default async function (bench) {
     });
 
     await load("", question);
-    const heard = { requests: 0, events: 0 };
+    const heard = { requests: 0, events: 0, keepAlives: 0 };
     const session = await page.context().newCDPSession(page);
     await session.send("Network.enable");
     await page.reload();
     await sleep(2000);
     session.on("Network.requestWillBeSent", () => heard.requests++);
-    session.on("Network.eventSourceMessageReceived", ({ eventName }) => eventName === "keep-alive" || heard.events++);
+    session.on(
+      "Network.eventSourceMessageReceived",
+      ({ eventName }) => heard[eventName === "keep-alive" ? "keepAlives" : "events"]++,
+    );
     await sleep(IDLE_MS);
+    assert.ok(heard.keepAlives > 0, "Chromium did not report the stream's events.");
     bench.report(`requests of an idle page in ${IDLE_MS / 1000} s`, heard.requests, "", { most: 0 });
     bench.report("events to it, other than keep-alives", heard.events, "", { most: 0 });
   } finally {

@@ -1,4 +1,6 @@
 // Paths are relative, so that the page also works under a proxy's prefix.
+import { fetchWithKey } from "./key.js";
+
 export type * from "../cli/serve/screens/schemas.js";
 
 export class ApiError extends Error {
@@ -23,7 +25,7 @@ export function withQuery(path: string, query: Record<string, string | number | 
 }
 
 async function request<T>(path: string, init: RequestInit): Promise<T> {
-  const response = await fetch(`api/${path}`, init).catch(() => {
+  const response = await fetchWithKey(`api/${path}`, init).catch(() => {
     throw new ApiError("Outlast cannot be reached.", 0);
   });
   const body = await response.json().catch(() => undefined);

@@ -1,6 +1,8 @@
 // The page holds no state of its own that could go stale: at each change, and after each reconnection, it reads again.
+import { EventSource } from "eventsource";
 import { useEffect, useRef, useState } from "preact/hooks";
 import { ApiError, get, withQuery } from "./api.js";
+import { fetchWithKey } from "./key.js";
 
 export type Connection = "connecting" | "live" | "away" | "signed-out";
 type Change = "store" | "run";
@@ -46,7 +48,8 @@ export function useConnection(run: string | undefined): Connection {
     const open = (): void => {
       close();
       if (document.hidden) return;
-      source = new EventSource(withQuery("api/changes", { run }));
+      // The browser's own EventSource cannot send a header.
+      source = new EventSource(withQuery("api/changes", { run }), { fetch: fetchWithKey });
       source.onerror = lost;
       timer = setTimeout(lost, SILENCE_MS);
       for (const type of ["store", "run", "keep-alive"]) source.addEventListener(type, heard);

@@ -1,6 +1,7 @@
 import { type JSX, render } from "preact";
 import { useEffect, useRef } from "preact/hooks";
 import type { InboxScreen } from "./api.js";
+import { takeKeyFromAddress } from "./key.js";
 import { type Connection, type Loaded, useConnection, useScreen } from "./live.js";
 import { Toasts } from "./parts/actions.js";
 import { Icon, type IconName } from "./parts/icon.js";
@@ -78,4 +79,5 @@ function Page({ route: { page, id, query }, inbox }: { route: Route; inbox: Load
   );
 }
 
+takeKeyFromAddress();
 render(<App />, document.body);

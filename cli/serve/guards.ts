@@ -6,11 +6,12 @@ import { HTTPException } from "hono/http-exception";
 import { secureHeaders } from "hono/secure-headers";
 import type { Address } from "./address.js";
 import { SIGN_IN_STYLE_HASH, signInPage } from "./sign-in-page.js";
-import { cookieFor, isSameSecret, type TokenSource } from "./token.js";
+import { isSameSecret, pageSecrets, type TokenSource } from "./token.js";
 
 export const MAX_BODY_BYTES = 1024 * 1024;
 /** The longest that browsers keep one. */
 const COOKIE_SECONDS = 400 * 24 * 60 * 60;
+const KEY_HEADER = "Outlast-Key";
 const SELF = ["'self'"];
 const NONE = ["'none'"];
 
@@ -60,23 +61,25 @@ function access(address: Address, currentToken: TokenSource): MiddlewareHandler 
       throw forbidden("Requests from another Origin are refused. Behind a tunnel or a proxy, start it with --url.");
 
     const token = currentToken();
-    const { name, value } = cookieFor(token, origin);
+    const { cookie, key } = pageSecrets(token, origin);
     // The prefix keeps a sibling subdomain from replacing the cookie.
     const prefix = address.isBehindTls ? "host" : undefined;
-    const hasCookie = isSameSecret(getCookie(c, name, prefix), value);
-    const offered = c.req.method === "GET" && c.req.path === "/" ? c.req.query("token")?.trim() : undefined;
-    if (offered !== undefined && (hasCookie || isSameSecret(offered, token))) {
+    const hasCookie = isSameSecret(getCookie(c, cookie.name, prefix), cookie.value);
+    const offered = c.req.method === "GET" && c.req.path === "/" ? c.req.query() : {};
+    if (isSameSecret(offered.token?.trim(), token)) {
       // Lax, because a link in a notification comes from another site.
-      setCookie(c, name, value, { prefix, path: "/", httpOnly: true, sameSite: "Lax", maxAge: COOKIE_SECONDS });
-      // A browser carries the link's fragment over.
-      return c.redirect("/", 303);
+      const options = { prefix, path: "/", httpOnly: true, sameSite: "Lax", maxAge: COOKIE_SECONDS } as const;
+      setCookie(c, cookie.name, cookie.value, options);
+      // A browser carries the link's fragment over, so the key cannot go there.
+      return c.redirect(`/?key=${key}`, 303);
     }
+    // The page stores any key in its address, and a link must not be able to sign it out.
+    const isStale = offered.token !== undefined || (offered.key !== undefined && !isSameSecret(offered.key, key));
+    if (hasCookie && isStale) return c.redirect("/", 303);
 
     const [, bearer] = /^Bearer +(\S+)$/i.exec(c.req.header("Authorization") ?? "") ?? [];
-    if (isSameSecret(bearer, token)) return next();
-    if (!hasCookie) return unauthorized(c, offered !== undefined);
-    requireOwnPage(c, sender);
-    return next();
+    const isPage = hasCookie && (!isApi(c) || isSameSecret(c.req.header(KEY_HEADER), key));
+    return isPage || isSameSecret(bearer, token) ? next() : unauthorized(c, offered.token !== undefined);
   };
 }
 
@@ -84,16 +87,6 @@ function access(address: Address, currentToken: TokenSource): MiddlewareHandler 
 function senderOf(c: Context, own: string): string | undefined {
   const origin = c.req.header("Origin");
   return origin === "null" && c.req.header("Sec-Fetch-Site") === "same-origin" ? own : origin;
-}
-
-/** A browser adds the cookie to what other pages ask for too, and to it another port is the same site. */
-function requireOwnPage(c: Context, sender: string | undefined): void {
-  const isRead = c.req.method === "GET" || c.req.method === "HEAD";
-  if (isRead && !isApi(c)) return;
-  if (/-site$/.test(c.req.header("Sec-Fetch-Site") ?? "")) throw forbidden("Another site may not use the cookie.");
-  if (isRead) return;
-  if (sender === undefined || !/^application\/json *(;|$)/i.test(c.req.header("Content-Type") ?? ""))
-    throw forbidden('With the cookie, a POST needs an Origin and "Content-Type: application/json". Or send the token.');
 }
 
 function unauthorized(c: Context, wasWrong: boolean): Response {

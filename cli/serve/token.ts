@@ -29,11 +29,17 @@ export function isSameSecret(given: string | undefined, secret: string): boolean
   return given !== undefined && timingSafeEqual(digest(given), digest(secret));
 }
 
+export interface PageSecrets {
+  cookie: { name: string; value: string };
+  key: string;
+}
+
 /**
- * A browser sends a cookie to every port of a host. So the name differs for each token, lest two servers sign each
- * other out, and the value is not the token, and is good only at the origin that set it.
+ * What a browser gets for the token, good only at one origin. A cookie is sent to every port of its host, so it opens
+ * only the page's files, and its name differs for each token, lest two servers sign each other out. The API also needs
+ * the key, which the page keeps in storage that no other port can read.
  */
-export function cookieFor(token: string, origin: string): { name: string; value: string } {
+export function pageSecrets(token: string, origin: string): PageSecrets {
   const derive = (purpose: string): string => createHmac("sha256", token).update(`${purpose} ${origin}`).digest("hex");
-  return { name: `outlast-${derive("name").slice(0, 8)}`, value: derive("value") };
+  return { cookie: { name: `outlast-${derive("name").slice(0, 8)}`, value: derive("value") }, key: derive("key") };
 }

@@ -7,7 +7,8 @@ import { fileURLToPath } from "node:url";
 import { gunzipSync } from "node:zlib";
 import { expect, onTestFinished } from "vitest";
 import { Address } from "../../dist/cli/serve/address.js";
-import { JSON_TYPE, startServer, test } from "./server.js";
+import { startServer } from "../support/server.js";
+import { JSON_TYPE, test } from "./server.js";
 
 const MIB = 1024 * 1024;
 
@@ -28,14 +29,16 @@ test("no route and no file is served without the token", async ({ served: { serv
   expect((await server.send(`/api/runs?token=${server.token}`)).status).toBe(401);
 });
 
-test("the link gives a cookie that is not the token, and is good only at its own origin", async ({ served }) => {
+test("the link gives a cookie and a key, which are not the token and are good only at their origin", async ({
+  served,
+}) => {
   const { server, stack } = served;
   const { status, headers } = await server.send(server.link.slice(server.url.length));
-  expect([status, headers.location]).toEqual([303, "/"]);
+  expect([status, headers.location]).toEqual([303, expect.stringMatching(/^\/\?key=\w{64}$/)]);
   expect(headers["set-cookie"]).toEqual([expect.stringMatching(/; Path=\/; HttpOnly; SameSite=Lax$/)]);
 
   const cookie = await server.signIn();
-  expect(cookie.Cookie).not.toContain(server.token);
+  expect(JSON.stringify(cookie)).not.toContain(server.token);
   expect((await server.send("/api/runs", { headers: cookie })).status).toBe(200);
   expect((await server.send("/api/runs", { headers: { ...cookie, Host: "localhost:1" } })).status).toBe(401);
   expect(statSync(join(stack.home, "data/serve-token")).mode & 0o077).toBe(0);
@@ -54,23 +57,32 @@ test("a foreign Host or Origin is refused even with the token", async ({ served:
   expect((await server.send("/api/runs", { headers: forwarded })).status).toBe(200);
 });
 
-test("the cookie alone posts only JSON, and only from the page", async ({ served: { server } }) => {
-  const cookie = await server.signIn();
-  const post = async (headers) =>
-    (await server.send("/api/runs", { body: "{}", headers: { ...cookie, ...headers } })).status;
-  const own = { ...JSON_TYPE, Origin: server.url };
-  // It has passed the guards, and lacks a task.
-  expect(await post(own)).toBe(400);
-  expect(await post({ ...own, Origin: "null", "Sec-Fetch-Site": "same-origin" })).toBe(400);
-  expect(await post(JSON_TYPE)).toBe(403);
-  expect(await post({ ...own, "Content-Type": "text/plain; application/json" })).toBe(403);
-  expect(await post({ ...own, Origin: "http://127.0.0.1:1" })).toBe(403);
+test("the cookie, which other ports receive, opens the page's files and nothing else", async ({
+  served: { server },
+}) => {
+  const { Cookie, ...key } = await server.signIn();
+  const own = { ...JSON_TYPE, Origin: server.url, "Sec-Fetch-Site": "same-origin" };
+  const { paths } = (await server.api("/openapi.json")).json;
+  for (const [path, methods] of Object.entries(paths))
+    for (const method of Object.keys(methods)) {
+      const { status } = await server.send(path.replace(/\{\w+\}/g, "last"), { method, headers: { ...own, Cookie } });
+      expect([path, status]).toEqual([path, 401]);
+    }
+  expect((await server.send("/%61pi/runs", { headers: { Cookie } })).status).toBe(401);
 
-  const from = async (site, path) =>
-    (await server.send(path, { headers: { ...cookie, "Sec-Fetch-Site": site } })).status;
-  expect(await from("same-site", "/api/runs")).toBe(403);
+  const post = async (headers) =>
+    (await server.send("/api/runs", { body: "{}", headers: { ...own, ...headers } })).status;
+  // It has passed the guards, and lacks a task.
+  expect(await post({ Cookie, ...key })).toBe(400);
+  expect(await post({ Cookie, ...key, Origin: "null" })).toBe(400);
+  expect(await post({ Cookie, ...key, Origin: "http://127.0.0.1:1" })).toBe(403);
+  expect(await post(key)).toBe(401);
+  expect(await post({ Cookie, "Outlast-Key": Cookie.split("=")[1] })).toBe(401);
+
   // As from a notification.
-  expect(await from("cross-site", "/")).toBe(200);
+  expect((await server.send("/", { headers: { Cookie, "Sec-Fetch-Site": "cross-site" } })).status).toBe(200);
+  for (const path of ["/?token=", "/?token=wrong", "/?key=wrong"])
+    expect((await server.send(path, { headers: { Cookie } })).headers.location).toBe("/");
 });
 
 test("the page is served with its policy, a tag and gzip, and the API is never stored", async ({ served }) => {

@@ -1,6 +1,6 @@
 import { expect } from "vitest";
 import { call, held, httpError, say } from "../support/model-server.js";
-import { serve } from "../support/page.js";
+import { startServer } from "../support/server.js";
 import { test } from "../support/stack.js";
 
 test("the inbox has a whole preview, a sub-agent that outlives its turn, and a failure until it is cleared", async ({
@@ -19,14 +19,8 @@ test("the inbox has a whole preview, a sub-agent that outlives its turn, and a f
   expect(parent.status).toBe("completed");
   writing.release();
 
-  const { origin, token, stop } = await serve(stack);
-  const api = async (path, body?) => {
-    const request = {
-      headers: { authorization: `Bearer ${token}` },
-      ...(body && { method: "POST", body: JSON.stringify(body) }),
-    };
-    return (await fetch(`${origin}/api/${path}`, request)).json();
-  };
+  const server = await startServer(stack);
+  const api = async (path, body?) => (await server.api(`/${path}`, body)).json;
   const listed = async () => (await api("inbox")).map(({ id }) => id);
   try {
     await expect.poll(listed).toEqual([parent.id, failed.id]);
@@ -63,6 +57,6 @@ test("the inbox has a whole preview, a sub-agent that outlives its turn, and a f
     await stack.outlast.schedules.add("elsewhere", { every: "1d", remind: "Look.", roots: [stack.outside] });
     expect((await api("schedules/elsewhere/trigger", {})).error.message).toContain("outside this server's folders");
   } finally {
-    await stop();
+    await server.stop();
   }
 });

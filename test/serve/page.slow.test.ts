@@ -1,8 +1,12 @@
+import { once } from "node:events";
 import { existsSync } from "node:fs";
-import { expect } from "vitest";
+import { createServer } from "node:http";
+import { expect, onTestFinished } from "vitest";
 import { call, held, say, together } from "../support/model-server.js";
 import { CART, night, scriptNight, TASKS } from "../support/night.js";
-import { CHROMIUM, openPage, serve } from "../support/page.js";
+import { CHROMIUM, openPage } from "../support/page.js";
+import { reservePort } from "../support/ports.js";
+import { startServer } from "../support/server.js";
 import { test } from "../support/stack.js";
 
 const inChromium = test.skipIf(!existsSync(CHROMIUM) && !process.env.CI);
@@ -11,7 +15,9 @@ const shows = (within, text) => within.getByText(text).first().waitFor();
 const fits = (page) => page.evaluate("document.documentElement.scrollWidth <= innerWidth");
 
 async function withPage(stack, size, use) {
-  const session = { server: await serve(stack) };
+  const port = String(await reservePort());
+  const serve = () => startServer(stack, "--port", port);
+  const session = { server: await serve(), serve };
   const { page, problems, close } = await openPage(session.server, size);
   try {
     await use(page, session);
@@ -45,7 +51,7 @@ inChromium.for(["phone", "desk"])(
       await session.server.stop("SIGKILL");
       await shows(page, "Reconnecting");
       await runs.wait((await runs.start(TASKS.question, { model: "local/m", id: size })).id);
-      session.server = await serve(stack, session.server.port);
+      session.server = await session.serve();
       await card(TASKS.question).waitFor();
       await runs.stop(size);
 
@@ -119,7 +125,7 @@ inChromium(
     const last = held(call("ls"));
     const command = "echo first; until [ -e go ]; do sleep 0.1; done";
     stack.model.script([...reads, call("run_shell", { command }), last, say(markup), say("Goodbye.")]);
-    await withPage(stack, "desk", async (page) => {
+    await withPage(stack, "desk", async (page, { server }) => {
       await page.getByRole("link", { name: "New", exact: true }).click();
       await page.getByRole("textbox", { name: "Task" }).fill(`Look around ${markup}`);
       await page.getByLabel("Model").fill("local/m");
@@ -153,6 +159,24 @@ inChromium(
       await page.getByRole("textbox").fill("Thanks.");
       await button(page, "Send").click();
       await shows(page.locator(".answer"), "Goodbye.");
+
+      // Another server of the user's gets the cookie, and links to the run as a notification does.
+      const run = page.url();
+      expect(run).not.toMatch(/token|key/);
+      const received = [];
+      const other = createServer(({ headers }, response) => {
+        received.push(headers);
+        response.setHeader("Content-Type", "text/html").end(`<a href="${run.replace("/#", "/?key=junk#")}">Open</a>`);
+      });
+      await once(other.listen(0, "127.0.0.1"), "listening");
+      onTestFinished(() => void other.close());
+      const tab = await page.context().newPage();
+      await tab.goto(`http://127.0.0.1:${other.address().port}`);
+      const [{ cookie }] = received;
+      expect([cookie, await tab.evaluate("localStorage.length")]).toEqual([expect.stringMatching(/^outlast-/), 0]);
+      expect((await server.send("/api/runs", { headers: { cookie } })).status).toBe(401);
+      await tab.getByRole("link").click();
+      await shows(tab.locator(".answer"), "Goodbye.");
     });
   },
 );

@@ -6,8 +6,9 @@ import { json } from "node:stream/consumers";
 import { expect, onTestFinished } from "vitest";
 import { byTask } from "../support/by-task.js";
 import { call, held, say } from "../support/model-server.js";
+import { startServer } from "../support/server.js";
 import { tool } from "../support/stack.js";
-import { startServer, test } from "./server.js";
+import { test } from "./server.js";
 
 const asks = (question) => ({ calls: [tool("ask_user", { question })] });
 

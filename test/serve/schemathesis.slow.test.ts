@@ -6,8 +6,8 @@ import { buggy, FIX, found, script } from "../support/fixes.js";
 import { PYTHON } from "../support/kernel.js";
 import { say } from "../support/model-server.js";
 import { removeSchedules } from "../support/schedules.js";
+import { startServer } from "../support/server.js";
 import { test, tool } from "../support/stack.js";
-import { startServer } from "./server.js";
 
 const NO_SCHEMATHESIS = !process.env.CI && spawnSync(PYTHON, ["-c", "import schemathesis"]).status !== 0;
 const CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance";

@@ -1,8 +1,8 @@
 // A client of an `outlast serve` that can be killed at any moment, and is then started again on its port.
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect } from "vitest";
-import { startServer } from "../serve/server.js";
 import { reservePort } from "./ports.js";
+import { startServer } from "./server.js";
 
 export async function startKilledServer(stack) {
   const port = String(await reservePort());
