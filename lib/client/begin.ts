@@ -6,6 +6,7 @@ import { ownWorkerFor } from "../kinds/turn/kill.js";
 import type { StoredRuns } from "../store/runs.js";
 import type { Writer } from "../store/writer.js";
 import { saveEnvironment } from "../system/handover.js";
+import { variablesToKeep } from "../system/kept-variables.js";
 import { whyNotServed } from "../system/served-roots.js";
 import { readAttachments, type Upload } from "./attachments.js";
 import { environmentFor, type Session } from "./session.js";
@@ -38,7 +39,8 @@ export async function begin(session: Session, beginning: NewRun): Promise<Run> {
     const raced = await writer.runs.find(id);
     if (raced) return raced;
     const started = typeof beginning.started === "function" ? await beginning.started(writer) : beginning.started;
-    const { run } = await writer.create(id, { type: "started", ...withWorker(started) });
+    const variables = variablesToKeep(session.environment().shell);
+    const { run } = await writer.create(id, { type: "started", ...withWorker(started), variables });
     const refusal = roots && whyNotServed(store.home, roots, run.spec);
     if (refusal) throw new OutlastError(refusal);
     for (const content of beginning.blobs ?? []) await writer.putBlob(id, content);

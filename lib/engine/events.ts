@@ -4,6 +4,7 @@ import type { Effect } from "./effects.js";
 import type { Launch } from "./harness.js";
 import type { ResultOf, RunKind, SetupOf } from "./kind.js";
 import type { Fields, Reply, ToolSchema } from "./messages.js";
+import type { Variables } from "./models.js";
 import type { Nudge } from "./nudges.js";
 import type { Placement } from "./placement.js";
 import type { Plan } from "./plan.js";
@@ -102,6 +103,8 @@ export type Started<Kind extends RunKind = RunKind> = Assignment<Kind> & {
   conversation?: string;
   placement?: Placement;
   own_worker?: true;
+  /** Of a top-level run: what it keeps of its shell, for a server that carries it on after it has ended. */
+  variables?: Variables;
 };
 
 export interface EnginePayloads {

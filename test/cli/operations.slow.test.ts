@@ -1,9 +1,10 @@
-import { mkdirSync } from "node:fs";
+import { existsSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished } from "vitest";
 import { z } from "zod";
 import { OPERATIONS, perform, Scope } from "../../dist/cli/operations/index.js";
 import { ForbiddenError, NotFoundError, OutlastError, ToolError, UsageError } from "../../dist/lib/engine/errors.js";
+import { withKeptVariables } from "../../dist/lib/system/kept-variables.js";
 import { overStdio } from "../support/mcp.js";
 import { call, held, say } from "../support/model-server.js";
 import { DONE, LEDGER, project, report } from "../support/scans.js";
@@ -104,6 +105,28 @@ test("a run that the user resumes through a server keeps its own shell, and take
   expect(resumed.limits).toMatchObject({ max_steps: 7, max_wall_ms: 3_600_000 });
   first.release();
   expect((await stack.outlast.runs.wait(id)).answer).toContain("is-own");
+});
+
+test("an ended run that is resumed through a server has its own programs, and no key for another address", async ({
+  stack,
+}) => {
+  stack.model.script([
+    call("give_up", { reason: "Later." }),
+    call("run_shell", { command: "echo $PATH" }),
+    ({ last }) => say(last),
+  ]);
+  const own = stack.outlast.withConfig({ env: { ...stack.env, PATH: `/own/bin:${stack.env.PATH}` } });
+  onTestFinished(() => own.close());
+  const { id } = await own.runs.start("Print.", { model: "local/m", approve: "auto" });
+  await stack.reaches(id, "failed");
+  await expect.poll(() => existsSync(join(stack.home, `state/environments/${id}.json`))).toBe(false);
+  const op = asUser(stack, { roots: [elsewhere(stack)], env: { ...stack.env, OUTLAST_LOCAL_URL: undefined } });
+  await op("resume_run", { id });
+  expect((await stack.outlast.runs.wait(id)).answer).toContain("/own/bin:");
+
+  const servers = { OPENAI_API_KEY: "key", ANTHROPIC_API_KEY: "key", VIRTUAL_ENV: "/servers" };
+  const kept = { OPENAI_BASE_URL: stack.model.url };
+  expect(withKeptVariables(servers, kept)).toEqual({ ...kept, ANTHROPIC_API_KEY: "key" });
 });
 
 test("every other kind of run starts and is read", async ({ stack }) => {

@@ -1,15 +1,7 @@
 import type { Variables } from "#engine";
-import {
-  endpointOf,
-  messageOf,
-  OutlastError,
-  PROVIDERS,
-  parseDuration,
-  parseModel,
-  UsageError,
-  webAccess,
-} from "#engine";
+import { endpointOf, messageOf, OutlastError, parseDuration, parseModel, UsageError, webAccess } from "#engine";
 import type { Home } from "../../../system/home.js";
+import { variablesToKeep } from "../../../system/kept-variables.js";
 import { modelFacts } from "../../../system/prices.js";
 import { homeEnvironment } from "../../../system/settings.js";
 import type { Definition, Task } from "../model.js";
@@ -52,16 +44,4 @@ export async function define(home: Home, shell: Variables, draft: ScheduleDraft)
   const { max_daily_cost_usd = unpriced ? null : Math.max(DEFAULTS.maxDailyCost, max_cost_usd ?? 0) } = draft;
   const limits = { ...spec.limits, max_cost_usd, max_wall_ms };
   return { ...draft, catchup, max_daily_cost_usd, variables, spec: { ...spec, ...web, limits, unattended: true } };
-}
-
-const OF_THE_SHELL = /^(PATH|HOME|USER|LOGNAME|TMPDIR|LANG|LC_\w+|TZ|VIRTUAL_ENV|SSH_AUTH_SOCK|(HTTPS?|NO)_PROXY)$/i;
-const OF_SERVICES = Object.values(PROVIDERS)
-  .flatMap(({ urlVariable, window }) => [urlVariable, typeof window === "object" && window.variable])
-  .concat("OUTLAST_SEARXNG_URL", "NODE_EXTRA_CA_CERTS", "OUTLAST_LLAMA_BIN", "HF_ENDPOINT");
-
-/** What a schedule keeps of the shell that made it: where programs and services are, and never a password. */
-function variablesToKeep(shell: Variables): Variables {
-  const keeps = ([name, value = ""]: [string, string | undefined]): boolean =>
-    (OF_THE_SHELL.test(name) || OF_SERVICES.includes(name)) && !/:\/\/[^/]*@/.test(value);
-  return Object.fromEntries(Object.entries(shell).filter(keeps));
 }
