@@ -66,6 +66,13 @@ export function callLabel({ name, args }: Pick<CallPart, "name" | "args">): stri
   return label(`${name} ${subject ?? ""}`, 90);
 }
 
+/** One argument to a line, not yet made printable. */
+export function argumentsText(args: CallPart["args"]): string {
+  return Object.entries(args)
+    .map(([name, value]) => `${name}: ${typeof value === "string" ? value : JSON.stringify(value)}`)
+    .join("\n");
+}
+
 export interface Column<Row> {
   name: string;
   of(row: Row): string;

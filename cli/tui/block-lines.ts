@@ -1,6 +1,6 @@
 import { clip, oneLine, plural } from "#engine";
 import { tailLines } from "../render/output-tail.js";
-import { callLabel } from "../render/text.js";
+import { argumentsText, callLabel } from "../render/text.js";
 import type { Block, CallBlock } from "./blocks.js";
 import { diffLines, isDiff } from "./diff.js";
 import { markdownLines } from "./markdown.js";
@@ -85,11 +85,8 @@ function callBody({ part, result, note, open, tail }: CallBlock & Block, width: 
 
   const text = safe(clip(result?.text ?? "", MAX_CHARS.open)).replace(/^ERROR: /, "");
   if (open) {
-    const args = Object.entries(part.args).map(([name, value]) => {
-      return `${name}: ${typeof value === "string" ? value : JSON.stringify(value)}`;
-    });
     return [
-      ...wrap(dim(safe(clip(args.join("\n"), MAX_CHARS.open))), width),
+      ...wrap(dim(safe(clip(argumentsText(part.args), MAX_CHARS.open))), width),
       ...noted,
       ...live,
       ...(text ? wrap(text.trimEnd(), width) : []),

@@ -11,6 +11,13 @@ import type { Session } from "./session.js";
 const KEYS_AT_ONCE = 500;
 const HALTED = ["paused", "failed", "stopped", "limit"] as const;
 
+export interface InboxContents {
+  asking: RunView[];
+  halted: Run[];
+  findings: StandingFinding[];
+  cleared: Set<string>;
+}
+
 /** What needs a person. A failure or a finding stays until it is dealt with, or cleared by its key. */
 export class Inbox {
   constructor(private readonly session: Session) {}
@@ -18,14 +25,29 @@ export class Inbox {
   /** The runs that ask something, oldest first, and then those that halted unasked, newest first. */
   async runs({ limit = Infinity } = {}): Promise<RunView[]> {
     const store = await this.session.store();
-    const halted = (await this.halted()).slice(0, limit);
-    return [...(await this.asking()), ...(await Promise.all(halted.map((run) => view(store, run))))].slice(0, limit);
+    const cleared = await clearedKeys(store);
+    const halted = (await this.halted(cleared)).slice(0, limit);
+    return [...(await this.asking(cleared)), ...(await Promise.all(halted.map((run) => view(store, run))))].slice(
+      0,
+      limit,
+    );
+  }
+
+  /** Everything in it, and the keys of what has been cleared. */
+  async contents(): Promise<InboxContents> {
+    const cleared = await clearedKeys(await this.session.store());
+    const [asking, halted, findings] = await Promise.all([
+      this.asking(cleared),
+      this.halted(cleared),
+      this.findings(cleared),
+    ]);
+    return { asking, halted, findings, cleared };
   }
 
   /** The runs in or under which something waits for an answer, and the active ones with a task that cannot go on. */
-  async asking(): Promise<RunView[]> {
+  private async asking(cleared: Set<string>): Promise<RunView[]> {
     const store = await this.session.store();
-    const [active, cleared] = await Promise.all([store.runs.active(), clearedKeys(store)]);
+    const active = await store.runs.active();
     const roots = new Set(active.filter(({ status }) => status === "waiting").map(({ id }) => rootOf(id)));
     for (const { id } of active.filter(({ kind }) => kind === "work")) {
       const halted = await store.runs.below(id, ["paused", "failed"]);
@@ -40,20 +62,19 @@ export class Inbox {
    * The runs that have not done their work, though the user neither stopped them nor went on with the conversation. A
    * paused sub-agent is among them if its turn has completed, since nothing else would tell of it.
    */
-  async halted(): Promise<Run[]> {
+  private async halted(cleared: Set<string>): Promise<Run[]> {
     const store = await this.session.store();
     const runs = await store.runs.list({ statuses: HALTED, asides: false, beats: false });
     for (const run of await store.runs.open()) {
       if (run.status !== "paused" || isRoot(run.id)) continue;
       if ((await store.runs.get(rootOf(run.id))).status === "completed") runs.unshift(run);
     }
-    const [cleared, followed] = await Promise.all([clearedKeys(store), followedRuns(store)]);
+    const followed = await followedRuns(store);
     return runs.filter((run) => !followed.has(run.id) && needsAttention(run, cleared));
   }
 
   /** Of every repository: those that stand, and have been neither cleared nor fixed. */
-  async findings(): Promise<StandingFinding[]> {
-    const cleared = await clearedKeys(await this.session.store());
+  private async findings(cleared: Set<string>): Promise<StandingFinding[]> {
     const all = await listFindings(this.session, { all: true });
     return all.filter((finding) => stands(finding) && !cleared.has(findingKey(finding)));
   }
@@ -71,10 +92,6 @@ export class Inbox {
           .execute();
       }
     });
-  }
-
-  async cleared(): Promise<Set<string>> {
-    return clearedKeys(await this.session.store());
   }
 }
 

@@ -10,12 +10,7 @@ import type { InboxScreen, Need } from "./schemas.js";
 const SHOWN = { halted: 15, findings: 15, working: 10, finished: 6 };
 
 export async function inboxScreen({ inbox, schedules }: Outlast, store: Store): Promise<InboxScreen> {
-  const [asking, halted, findings, cleared] = await Promise.all([
-    inbox.asking(),
-    inbox.halted(),
-    inbox.findings(),
-    inbox.cleared(),
-  ]);
+  const { asking, halted, findings, cleared } = await inbox.contents();
   const needs: Need[] = [];
   for (const run of asking) needs.push(...(await needsOf(store, run)));
   for (const run of halted.slice(0, SHOWN.halted)) {

@@ -52,7 +52,7 @@ export const SCREEN_OPERATIONS: readonly Operation[] = [
     "transcript",
     "runs/{id}/transcript",
     [{ id, after: seq, before: seq }, schemas.transcriptSchema],
-    async (scope, args) => transcriptPage(await scope.session.store(), await scope.run(args.id), args),
+    async (scope, args) => transcriptPage(scope.outlast, await scope.session.store(), await scope.run(args.id), args),
   ),
   screen("diff", "runs/{id}/diff", [{ id }, schemas.diffSchema], async (scope, args) =>
     diffScreen(scope.outlast, (await scope.run(args.id)).id),

@@ -1,9 +1,10 @@
 // A window on a run's transcript. Only the events in it are read, so its cost does not grow with the run.
 import { callId, callsOf, clip, type Journaled, printable, type Run, type RunKind } from "#engine";
+import type { Outlast } from "../../../lib/client/index.js";
 import { LiveOutput } from "../../../lib/client/live-output.js";
 import type { Store } from "../../../lib/store/store.js";
 import { tailLines, withOutput } from "../../render/output-tail.js";
-import { callLabel, label } from "../../render/text.js";
+import { argumentsText, callLabel, label } from "../../render/text.js";
 import { type Block, Blocks } from "../../tui/blocks.js";
 import { causeOf } from "./rows.js";
 import type { TranscriptBlock, TranscriptPage } from "./schemas.js";
@@ -21,7 +22,12 @@ export interface Window {
   before?: number;
 }
 
-export async function transcriptPage(store: Store, run: Run, { after = 0, before }: Window): Promise<TranscriptPage> {
+export async function transcriptPage(
+  outlast: Outlast,
+  store: Store,
+  run: Run,
+  { after = 0, before }: Window,
+): Promise<TranscriptPage> {
   const tree = SEQUENTIAL.includes(run.kind);
   const type = tree || run.kind === "turn" ? "reply" : undefined;
   const first = await store.journal.nthLast(run.id, WINDOW[type ?? "any"], { type, tree, before });
@@ -67,7 +73,7 @@ export async function transcriptPage(store: Store, run: Run, { after = 0, before
   if (before !== undefined) return { after: from, settled, blocks };
 
   await addOutput(store, events, blocks);
-  return { after: from, settled, blocks: [...blocks, ...(await draftsOf(store, run, tree, events))] };
+  return { after: from, settled, blocks: [...blocks, ...(await draftsOf(outlast, store, run, tree, events))] };
 }
 
 function shown(seq: number, block: Block): TranscriptBlock[] {
@@ -84,9 +90,6 @@ function shown(seq: number, block: Block): TranscriptBlock[] {
     ];
 
   const { part, state, result } = block;
-  const args = Object.entries(part.args).map(
-    ([name, value]) => `${name}: ${typeof value === "string" ? value : JSON.stringify(value)}`,
-  );
   const diff = result?.details?.diff;
   const tool = label(part.name);
   return [
@@ -94,7 +97,7 @@ function shown(seq: number, block: Block): TranscriptBlock[] {
       ...{ ...at, kind: "call", state, tool },
       subject: callLabel(part).slice(tool.length).trim(),
       summary: label(String(result?.details?.summary ?? "")),
-      args: safe(args.join("\n"), MAX_CHARACTERS.detail),
+      args: safe(argumentsText(part.args), MAX_CHARACTERS.detail),
       diff: typeof diff === "string" ? safe(diff, MAX_CHARACTERS.text) : null,
       output: safe(result?.text.replace(/^ERROR: /, "") ?? "", MAX_CHARACTERS.detail),
     },
@@ -110,12 +113,18 @@ async function addOutput(store: Store, events: Journaled[], blocks: TranscriptBl
 }
 
 /** Read after the events, so a draft whose reply has come meanwhile is gone, and is never shown twice. */
-async function draftsOf(store: Store, run: Run, tree: boolean, events: Journaled[]): Promise<TranscriptBlock[]> {
+async function draftsOf(
+  outlast: Outlast,
+  store: Store,
+  run: Run,
+  tree: boolean,
+  events: Journaled[],
+): Promise<TranscriptBlock[]> {
   const writers = [await store.runs.get(run.id), ...(tree ? await store.runs.below(run.id, ["running"]) : [])];
   const drafts: TranscriptBlock[] = [];
   for (const { id, status, steps, outage } of writers) {
     const draft = status === "running" && !outage ? await store.drafts.find(id) : undefined;
-    if (status === "running") drafts.push(...(await userCommandOf(store, id)));
+    if (status === "running") drafts.push(...(await userCommandOf(outlast, store, id)));
     const isJournaled = events.some(
       (event) => event.type === "reply" && event.run === id && event.step === draft?.step,
     );
