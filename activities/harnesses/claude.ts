@@ -42,9 +42,10 @@ export const claude = cliHarness<Event>({
   install: "npm install -g @anthropic-ai/claude-code",
   metered: true,
   topEffort: "max",
+  hasAgents: true,
   ending: "kill",
 
-  invoke({ model, effort, access, roots, url }) {
+  invoke({ model, effort, agent, access, roots, url }) {
     const server = { type: "http", url, headers: { Authorization: `Bearer \${${TOKEN_VARIABLE}}` } };
     // A project's settings can hold hooks, which are commands. Sub-agents are left out, since their usage is not streamed.
     const guarded = ["--permission-mode=dontAsk", "--strict-mcp-config", "--setting-sources=user"];
@@ -70,6 +71,7 @@ export const claude = cliHarness<Event>({
         ],
         model && `--model=${model}`,
         effort && `--effort=${effort}`,
+        agent && `--agent=${agent}`,
         roots.slice(1).map((root) => `--add-dir=${root}`),
         rights[access],
       ],

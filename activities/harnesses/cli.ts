@@ -39,7 +39,7 @@ interface CliContext {
   path(name: string): string;
 }
 
-interface CliRequest extends CliContext, Pick<HarnessTurn, "access" | "roots" | "confined"> {
+interface CliRequest extends CliContext, Pick<HarnessTurn, "access" | "agent" | "roots" | "confined"> {
   /** The CLI's name for it. Undefined selects the CLI's default. */
   model: string | undefined;
   /** In the CLI's words. */
@@ -66,7 +66,7 @@ interface EventReader<Event> {
   readSideFiles?(hasEnded: boolean): CliReport[];
 }
 
-interface Cli<Event> extends Pick<Harness, "name" | "summary" | "install" | "metered" | "topEffort"> {
+interface Cli<Event> extends Pick<Harness, "name" | "summary" | "install" | "metered" | "topEffort" | "hasAgents"> {
   /** By default, every kind. */
   access?: Harness["access"];
   /**
@@ -153,6 +153,7 @@ class CliTurn<Event> {
       confined,
       prompt,
       tools,
+      agent: turn.agent,
       url: listener?.url ?? "",
       model: parseHarnessModel(turn.model)?.id,
       effort: settingsFor(turn.model, turn.settings, cli.topEffort).effort,

@@ -37,8 +37,9 @@ export const copilot = cliHarness<Event>({
   install: "npm install -g @github/copilot",
   metered: false,
   topEffort: "max",
+  hasAgents: true,
 
-  invoke({ model, effort, access, roots, url, path }) {
+  invoke({ model, effort, agent, access, roots, url, path }) {
     const headers = { Authorization: `Bearer \${${TOKEN_VARIABLE}}` };
     const server = { type: "http", url, headers, tools: ["*"], timeout: CALL_TIMEOUT_MS };
     const rights = {
@@ -57,6 +58,7 @@ export const copilot = cliHarness<Event>({
         ["--output-format=json", "--no-ask-user", `--usage-output-file=${path(USAGE)}`],
         model && `--model=${model}`,
         effort && `--reasoning-effort=${effort}`,
+        agent && `--agent=${agent}`,
         roots.slice(1).map((root) => `--add-dir=${root}`),
         rights[access],
       ],

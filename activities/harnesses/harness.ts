@@ -28,6 +28,8 @@ export interface Harness {
   reattaches: boolean;
   /** Its name for `--effort max`, if it has an option for effort and finds its own model. */
   topEffort?: string;
+  /** Whether users can define agents in it, of which a turn may name one. */
+  hasAgents?: boolean;
   isInstalled(variables: Variables): boolean | Promise<boolean>;
   /** Drives the loop to its end. What it throws fails the run, except that a `ProviderError` is waited out. */
   run(turn: HarnessTurn): Promise<void>;
@@ -37,6 +39,8 @@ export interface HarnessTurn {
   /** As `backends` named it. */
   model: string;
   settings: ModelSettings;
+  /** One that the user has defined in the harness. */
+  agent?: string;
   /** Empty where the harness's own system prompt is enough. */
   system: string;
   /** Includes the whole conversation so far. */

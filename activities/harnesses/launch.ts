@@ -114,6 +114,7 @@ async function runLoop(
   const turn: HarnessTurn = {
     model,
     settings: run.spec,
+    agent: access === "lent" ? undefined : run.spec.harness_agent,
     access,
     environment: { ...environment, shell: inWorktree(run.spec, environment.shell) },
     passEnv: run.spec.pass_env,

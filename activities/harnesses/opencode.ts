@@ -38,9 +38,10 @@ export const opencode = cliHarness<Event>({
   metered: true,
   // It passes over a variant that its model lacks, and every model with levels has this one.
   topEffort: "high",
+  hasAgents: true,
   ending: "answer",
 
-  invoke({ model, effort, access, roots, url, env, path }) {
+  invoke({ model, effort, agent: named, access, roots, url, env, path }) {
     // Without a title, it would make a model call to write one.
     const args = [
       ["run", "--format=json", "--title=Outlast"],
@@ -65,6 +66,7 @@ export const opencode = cliHarness<Event>({
       args: [...args, `--agent=${AGENT}`, access === "write" && "--auto"],
       env: {
         OPENCODE_CONFIG_CONTENT,
+        OUTLAST_AGENT: named,
         OUTLAST_OVER: path(TURN_OVER_FILE),
         // Before it loads any plugin it installs a package, which with no network would take a minute to fail.
         ...(!env.npm_config_fetch_retries && {

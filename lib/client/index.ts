@@ -50,6 +50,7 @@ export { CallError } from "./agent/agent.js";
 export type { ContextMessage } from "./agent/context.js";
 export type { AgentOptions, CallOptions, TurnOptions, UntilOptions } from "./agent/options.js";
 export type { Schema } from "./agent/turns.js";
+export type { WorktreeInfo } from "./agent/worktree.js";
 export type { Trajectory, TrajectoryStep } from "./atif/format.js";
 export type { Installation } from "./autostart/index.js";
 export type { Backend, BackendContext, Registration } from "./backends.js";

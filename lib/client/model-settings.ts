@@ -46,7 +46,7 @@ export function checkModelSettings(
   return refusals.length > 0 ? refusals.map(({ model, setting }) => ({ model, setting })) : undefined;
 }
 
-function whyRefused(model: string, setting: SettingName, settings: ModelSettings): string | undefined {
+export function whyRefused(model: string, setting: SettingName, settings: ModelSettings): string | undefined {
   const harness = parseHarnessModel(model)?.harness;
   const lacksEffort = harness && !HARNESSES.find(({ name }) => name === harness)?.topEffort;
   if (setting === "effort" && settings.effort && lacksEffort)

@@ -30,6 +30,7 @@ import {
 import { callPattern } from "./agent/patterns.js";
 import { ResumableScript } from "./agent/script.js";
 import { ask, carryOut, extract, type Schema, search, summarize, write } from "./agent/turns.js";
+import { AgentWorktree, type WorktreeInfo } from "./agent/worktree.js";
 import { Autostart } from "./autostart/index.js";
 import { type Backend, type Registration, registerBackend } from "./backends.js";
 import { Catalog } from "./catalog.js";
@@ -75,7 +76,7 @@ export interface ChallengeOptions extends DebateOptions {
   claim?: string;
 }
 
-const AGENT_OPTIONS = ["cwd", "env", "onNotice", "onProgress", "name", "resume"];
+const AGENT_OPTIONS = ["cwd", "env", "onNotice", "onProgress", "name", "resume", "worktree", "setup"];
 
 /** Passes the original agent and the changed options from `withConfig` to the constructor. */
 const copies = new WeakMap<OutlastOptions, { original: LibraryAgent; changed: OutlastOptions }>();
@@ -143,7 +144,14 @@ export class Outlast {
 
     const memory = original && changed.resume === undefined ? original.memory.copy() : Memory.of(resume);
     const script = name === original?.script?.name ? original?.script : name ? new ResumableScript(name) : undefined;
-    this.agent = new LibraryAgent(this.session, this.runs, defaults, memory, script);
+    const isNew = !original || changed.worktree !== undefined || this.session.cwd !== original.session.cwd;
+    if ((original ? changed : defaults).setup !== undefined && !(isNew && defaults.worktree))
+      throw new UsageError("The option setup prepares a new worktree, so it needs worktree: true.");
+    const own = defaults.worktree
+      ? new AgentWorktree({ setup: defaults.setup, resume: original ? changed.resume : resume })
+      : undefined;
+    const worktree = isNew ? own : original.worktree;
+    this.agent = new LibraryAgent(this.session, this.runs, defaults, memory, script, worktree);
   }
 
   /** A copy with some options changed. It starts with this agent's context, and is independent from then on. */
@@ -239,6 +247,12 @@ export class Outlast {
     const { judge, ...options } = checkOptions(given, ["judge", "rounds"]);
     const others = { other: Outlast.agentOf(opponent), judge: judge && Outlast.agentOf(judge) };
     return callPattern(this.agent, "debate", topic, options, others);
+  }
+
+  /** Where an agent with `worktree: true` works, once its first call has begun. */
+  async worktree(): Promise<WorktreeInfo | undefined> {
+    await this.agent.memory.head;
+    return this.agent.worktree?.info(this.session);
   }
 
   /** What the agent remembers, once the calls made so far have ended. */

@@ -87,6 +87,8 @@ export interface TurnSpec extends ModelSettings {
   ignored_settings?: IgnoredSetting[];
   /** The loop that drives `model`, in place of Outlast's own. A model that starts `harness/` names its own. */
   harness?: string;
+  /** An agent that the user has defined in the harness's own settings. */
+  harness_agent?: string;
   /** The folder that the user started the run from. */
   cwd: string;
   /** Real paths. Relative paths and commands start in the first. */

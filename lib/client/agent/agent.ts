@@ -7,10 +7,12 @@ import type { Runs } from "../runs.js";
 import type { Session } from "../session.js";
 import { turnSpec } from "../spec.js";
 import { type Head, Memory, turnAt } from "./memory.js";
+import { asAgent, checkThinking } from "./named-agent.js";
 import { type CallOptions, runOptionsOf, type TurnOptions } from "./options.js";
 import { ProgressLine } from "./progress.js";
 import type { ResumableScript } from "./script.js";
 import { grantSkills } from "./skills.js";
+import type { AgentWorktree } from "./worktree.js";
 
 const LIMITS = Object.keys(limitOptionsSchema.shape);
 /** Options that do not affect a call's identity: they only observe it or limit it. */
@@ -39,6 +41,8 @@ export interface Call<T> {
   context?: "reads" | "extends";
   /** Its verdict depends on the files, so a script does not reuse a stored one after they change. */
   judgesFiles?: boolean;
+  /** Where it works, if not in the agent's own folders. */
+  worktree?: AgentWorktree;
   /** `earlier` is this call's last run, whose answer could not be used. */
   begin(start: { id: string; options: TurnOptions; after: Run | undefined; earlier?: Run }): Promise<unknown>;
   /** Converts a finished run to the call's value. Throws a `CallError` if the answer is unusable. */
@@ -55,6 +59,7 @@ export class LibraryAgent {
     readonly defaults: CallOptions,
     readonly memory: Memory,
     readonly script: ResumableScript | undefined,
+    readonly worktree: AgentWorktree | undefined,
   ) {}
 
   /** What distinguishes this agent's calls from another agent's. */
@@ -68,7 +73,10 @@ export class LibraryAgent {
     const { session } = this;
     const grant = options.skills && (await grantSkills(session, options.skills, options.roots));
     const fallbacks = { approve: this.approval(options), questions: options.onQuestion !== undefined };
-    return { ...(await turnSpec(session, { ...fallbacks, ...runOptionsOf(options) })), ...grant };
+    const chosen = { ...fallbacks, ...runOptionsOf(options) };
+    if (options.thinking !== undefined)
+      checkThinking((await turnSpec(session, { ...chosen, effort: "auto" })).model, options.thinking);
+    return asAgent({ ...(await turnSpec(session, chosen)), ...grant }, options.agent);
   }
 
   /** Nothing is awaited before the call has its id and is queued, so both follow the caller's order. */
@@ -111,6 +119,7 @@ export class LibraryAgent {
     const { runs } = store;
     const name = (n: number): string => (n === 1 ? id : `${id}.${n}`);
     const stored = await runs.find(name(nth));
+    if (stored) call.worktree?.adopt(stored);
     const hasResult = stored && (stored.status === "completed" || hasMissed(stored));
     const isOutdated = hasResult && call.judgesFiles && (await this.script?.isOutdated(store, stored));
     if (isOutdated || (stored && (await runs.find(name(nth + 1))))) return this.answer(id, making, nth + 1);

@@ -2,11 +2,19 @@ import { z } from "zod";
 import { given, type PendingQuestion, type RunOptions, runOptionsSchema, UsageError } from "#engine";
 import { termsSchema, type UntilTerms } from "../../kinds/pattern/client/terms.js";
 import type { Update } from "../follow.js";
+import { effortOf } from "./named-agent.js";
 
 /** An agent's options, which any call can override. */
 export interface CallOptions extends Omit<RunOptions, "id" | "worktree" | "setup" | "resume" | "attach"> {
   /** The most working time of a call, in seconds or as a duration such as `30m`. The same as `maxWall`. */
   timeout?: number | string;
+  /** `true` is `effort: "high"`, and `false` is `effort: "low"`. A model with no levels of effort refuses it. */
+  thinking?: boolean;
+  /**
+   * `build`, the default, does the work. `plan` only reads, and answers a request for a change with a plan. On the
+   * harnesses claude, copilot and opencode, any other name is an agent that you have defined there.
+   */
+  agent?: string;
   /** The run's name in `outlast ls`. */
   title?: string;
   /** If false, a call neither reads the context nor adds to it. */
@@ -32,15 +40,24 @@ export interface TurnOptions extends CallOptions, Pick<RunOptions, "resume" | "a
 export interface AgentOptions extends CallOptions, Pick<RunOptions, "resume"> {
   /** Makes the script resumable: under the same name, a call that was made before is not made again. */
   name?: string;
+  /**
+   * All its calls work in one git worktree, which the first makes from HEAD. A copy from `withConfig` shares it, unless
+   * it is given `worktree` or `cwd` again.
+   */
+  worktree?: boolean;
+  /** The command that prepares the worktree. By default, the lock files decide. An empty one means none. */
+  setup?: string;
 }
 
 export interface UntilOptions extends CallOptions, UntilTerms {}
 
 const callback = z.custom((value) => typeof value === "function", "must be a function");
-const { id: _id, worktree: _worktree, setup: _setup, resume, attach, ...runFields } = runOptionsSchema.shape;
+const { id: _id, worktree, setup, resume, attach, ...runFields } = runOptionsSchema.shape;
 
 const OWN = {
   timeout: runFields.maxWall,
+  thinking: z.boolean(),
+  agent: z.string().regex(/^\w[\w.:/ -]*$/, "must be an agent's name, such as plan"),
   title: z.string(),
   memory: z.boolean(),
   skills: z.array(z.string().regex(/\S/, "must not hold a blank entry")),
@@ -56,6 +73,8 @@ const EXTRA = {
   claim: z.string(),
   resume,
   attach,
+  worktree,
+  setup,
   name: z
     .string()
     .regex(/^[A-Za-z0-9][\w.-]{0,47}$/, "must be at most 48 letters, digits, dots, dashes and underscores"),
@@ -74,11 +93,17 @@ export function checkOptions<Options extends CallOptions>(options: Options, extr
   if (typeof options !== "object" || options === null) throw new UsageError("The options must be an object.");
   const known = [...extra, ...COMMON];
   for (const [key, value] of Object.entries(options)) {
+    if ((key === "worktree" || key === "setup") && !known.includes(key))
+      throw new UsageError(`The option ${key} is an agent's, and not a call's. Use withConfig({ worktree: true }).`);
     if (!known.includes(key)) throw new UsageError(`Unknown option "${key}". The options are: ${known.join(", ")}.`);
     checkOption(key, value);
   }
   const { timeout, ...others } = options;
-  return given({ ...others, maxWall: timeout ?? others.maxWall }) as Options;
+  const { thinking, effort } = options;
+  if (thinking !== undefined && effort !== undefined) throw new UsageError("Give thinking or effort, and not both.");
+  // Both keys, so that either one replaces the other when these options are laid over an agent's.
+  const level = (thinking ?? effort) !== undefined && { thinking, effort };
+  return { ...given({ ...others, maxWall: timeout ?? others.maxWall }), ...level } as Options;
 }
 
 export function checkOption(key: string, value: unknown, field = FIELDS[key]): void {
@@ -87,5 +112,10 @@ export function checkOption(key: string, value: unknown, field = FIELDS[key]): v
 }
 
 export function runOptionsOf(options: CallOptions): RunOptions {
-  return Object.fromEntries(Object.entries(options).filter(([key]) => key in runFields));
+  const { thinking, agent } = options;
+  return {
+    ...given(Object.fromEntries(Object.entries(options).filter(([key]) => key in runFields))),
+    ...(thinking !== undefined && { effort: effortOf(thinking) }),
+    ...(agent === "plan" && { readOnly: true }),
+  };
 }

@@ -1,13 +1,26 @@
+import { isAbsolute } from "node:path";
 import { isDeepStrictEqual } from "node:util";
-import { endpointOf, given, type Journaled, type RunView, type TurnSpec, UsageError } from "#engine";
+import {
+  endpointOf,
+  given,
+  type Journaled,
+  type Run,
+  type RunView,
+  type TurnSpec,
+  UsageError,
+  type Workspace,
+} from "#engine";
 import { beginPattern, setupOf } from "../../kinds/pattern/client/patterns.js";
 import { type Terms, termsSchema, type UntilTerms } from "../../kinds/pattern/client/terms.js";
 import { hasMissed, inheritedRecord } from "../../kinds/pattern/client/until.js";
 import type { PatternName, PatternResults, Role, UntilResult } from "../../kinds/pattern/model.js";
 import type { Store } from "../../store/store.js";
+import { MainCheckout } from "../../system/worktree-variables.js";
 import type { Call, LibraryAgent } from "./agent.js";
 import { type Head, turnAt } from "./memory.js";
+import { requireEditing } from "./named-agent.js";
 import { type CallOptions, checkOption, checkOptions } from "./options.js";
+import { pathIn } from "./worktree.js";
 
 /** The method, the options that are the pattern's own terms, and what it does with the context. */
 const METHODS: Record<PatternName, { method: string; terms?: Array<keyof Terms>; context?: Call<unknown>["context"] }> =
@@ -41,11 +54,14 @@ export async function callPattern<Name extends PatternName>(
   if (subject !== undefined && typeof subject !== "string") throw new UsageError(`${method} takes a string.`);
   const overrides = name === "gate" ? forGate(agent, checkOptions(asked)) : checkOptions(asked, own);
   const { author, ...cast } = given(others);
+  if (context === "extends") requireEditing(method, { ...agent.defaults, ...overrides });
+  // A verdict on another agent's work is made where that work is.
+  const worktree = (name === "challenge" ? others.other : author)?.worktree ?? agent.worktree;
   // Captured now, because those agents may get other calls while this one is queued.
   const heads = { other: headOf(others.other), author: headOf(author) };
 
   const begin: Call<unknown>["begin"] = async ({ id, options, after, earlier }) => {
-    const spec = await agent.specOf(options);
+    const wanted = await agent.specOf(options);
     // A critic is a judge, and remembers nothing.
     const theirs = name === "refine" ? undefined : await turnAt(session, await heads.other);
     const terms: Terms = {
@@ -56,14 +72,26 @@ export async function callPattern<Name extends PatternName>(
     };
     if (name === "challenge") terms.subject ??= theirs?.answer ?? throwNoClaim();
 
-    const setup = await setupOf(session, terms, spec);
-    for (const [role, other] of Object.entries(cast)) setup.cast[role as Role] = await participantSpec(agent, other);
-    setup.contexts = { self: after?.id, other: theirs?.id };
-    // Repeats only the check, and none of the work.
-    if (earlier) Object.assign(setup, { count: 0, rechecks: earlier.id });
-    const events =
-      name === "until" && earlier && hasMissed(earlier) ? await inheritedRecord(await session.store(), earlier) : [];
-    await beginPattern(session, { id, spec, setup, title: options.title, events });
+    const store = async (spec: TurnSpec): Promise<Run> => {
+      const { workspace } = spec;
+      const main = MainCheckout.of(spec, session.environment().shell);
+      // The scripts that a gate names are protected, so it must name the worktree's.
+      const gate = terms.gate && (main?.moveIn(terms.gate) ?? terms.gate);
+      const protect = terms.protect?.map((glob) => (isAbsolute(glob) ? pathIn(workspace, glob) : glob));
+      const setup = await setupOf(session, { ...terms, gate, protect }, spec);
+      for (const [role, other] of Object.entries(cast)) {
+        // A critic must see the work that it judges.
+        const own = name === "refine" || name === "challenge" ? undefined : await other.worktree?.workspace();
+        setup.cast[role as Role] = movedTo(own ?? workspace, await participantSpec(agent, other));
+      }
+      setup.contexts = { self: after?.id, other: theirs?.id };
+      // Repeats only the check, and none of the work.
+      if (earlier) Object.assign(setup, { count: 0, rechecks: earlier.id });
+      const events =
+        name === "until" && earlier && hasMissed(earlier) ? await inheritedRecord(await session.store(), earlier) : [];
+      return beginPattern(session, { id, spec, setup, title: options.title, events });
+    };
+    await (worktree?.begin(session, { id, spec: wanted, signal: options.signal }, store) ?? store(wanted));
   };
   const lastTurn = async ({ id }: RunView): Promise<string | undefined> =>
     (await lastAttempt(await session.store(), id))?.turn;
@@ -78,7 +106,10 @@ export async function callPattern<Name extends PatternName>(
   };
   const shown = subject ?? (name === "review" ? "the local diff" : "the last answer");
   const judgesFiles = JUDGES_FILES.includes(name);
-  return agent.perform({ method, subject: shown, identity, context, judgesFiles, begin, read, lastTurn }, overrides);
+  return agent.perform(
+    { method, subject: shown, identity, context, judgesFiles, worktree, begin, read, lastTurn },
+    overrides,
+  );
 }
 
 /** The run's last attempt, or that of the earlier run if this one only rechecked a verdict. */
@@ -92,9 +123,15 @@ async function lastAttempt(store: Store, run: string): Promise<Journaled<"steppe
 function forGate({ defaults }: LibraryAgent, options: CallOptions): CallOptions & UntilTerms {
   const timeout = options.maxWall ?? defaults.maxWall;
   const modelless = { model: "mock/none", fallbackModel: undefined, maxCost: "auto", maxWall: "auto", skills: [] };
+  const plain = { harness: undefined, agent: undefined, thinking: undefined };
   const gateTimeout = timeout === "auto" ? "24h" : timeout;
   checkOption("timeout", gateTimeout, termsSchema.shape.gateTimeout);
-  return { ...options, ...modelless, gateTimeout };
+  return { ...options, ...modelless, ...plain, gateTimeout };
+}
+
+function movedTo(workspace: Workspace | undefined, spec: TurnSpec): TurnSpec {
+  const roots = spec.roots.map((root) => pathIn(workspace, root));
+  return isDeepStrictEqual(roots, spec.roots) ? spec : { ...spec, workspace, roots };
 }
 
 function headOf(agent: LibraryAgent | undefined): Promise<Head> | undefined {

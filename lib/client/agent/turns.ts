@@ -1,7 +1,16 @@
-import { statSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import { resolve } from "node:path";
 import { z } from "zod";
-import { isRoot, oneLine, type Run, type RunEvent, type RunView, type Started, UsageError } from "#engine";
+import {
+  isRoot,
+  oneLine,
+  type Run,
+  type RunEvent,
+  type RunView,
+  type Started,
+  type TurnSpec,
+  UsageError,
+} from "#engine";
 import { jsonIn, Unclear } from "../../kinds/pattern/verdicts.js";
 import { TURN } from "../../kinds/turn/kind.js";
 import { hashOf } from "../../store/blobs.js";
@@ -9,7 +18,9 @@ import type { Writer } from "../../store/writer.js";
 import { begin, lastTurn, userMessage } from "../begin.js";
 import { checkSandbox } from "../spec.js";
 import { type Call, CallError, type LibraryAgent } from "./agent.js";
+import { requireEditing } from "./named-agent.js";
 import { type CallOptions, checkOptions, type TurnOptions } from "./options.js";
+import { pathIn } from "./worktree.js";
 
 const TURN_OPTIONS = ["resume", "attach"];
 
@@ -20,31 +31,41 @@ export interface Schema<T> {
 
 interface Turn<T> extends Omit<Call<T>, "begin"> {
   /** The prompt. Without it, the turn only does what `events` ask. */
-  task?(id: string): string;
+  task?(id: string, spec: TurnSpec): string;
   attach?: string[];
   events?: RunEvent[];
 }
 
 /** A turn that does not extend the context is read-only. */
 export function callTurn<T>(agent: LibraryAgent, call: Turn<T>, overrides: TurnOptions): Promise<T> {
-  const { session } = agent;
+  const { session, worktree } = agent;
   const { method, subject, context, task, attach, events } = call;
   const start: Call<T>["begin"] = async ({ id, options, after }) => {
     if (typeof subject !== "string") throw new UsageError(`${method} takes a string.`);
-    const message = task && userMessage(session, "prompt", subject.trim() && task(id), attach ?? options.attach);
-    const spec = { ...(await agent.specOf(options)), read_only: context !== "extends" || undefined };
-    await checkSandbox(session, spec);
     const title = oneLine(options.title ?? `${method}: ${userMessage(session, "prompt", subject).text}`, 120);
-    const started = async (writer: Writer): Promise<Started> => ({
-      ...TURN,
-      title,
-      spec,
-      follows: after && (await writer.end(after.id)),
-      conversation: after && context === "extends" ? await conversationAfter(writer, after) : undefined,
-    });
-    await begin(session, { id, started, message, events });
+    const workspace = await worktree?.workspace();
+    // A file that git does not track is only in the user's checkout.
+    const files = (attach ?? options.attach)?.map(
+      (file) => [pathIn(workspace, resolve(session.cwd, file))].find(existsSync) ?? file,
+    );
+    const { uploads } = userMessage(session, "prompt", subject, files);
+    const own = await agent.specOf(options);
+    const asked = context === "extends" ? own : { ...own, read_only: true };
+    await checkSandbox(session, asked);
+    const store = (spec: TurnSpec): Promise<Run> => {
+      const started = async (writer: Writer): Promise<Started> => ({
+        ...TURN,
+        title,
+        spec,
+        follows: after && (await writer.end(after.id)),
+        conversation: after && context === "extends" ? await conversationAfter(writer, after) : undefined,
+      });
+      const message = task && { ...userMessage(session, "prompt", task(id, spec)), uploads };
+      return begin(session, { id, started, message, events });
+    };
+    await (worktree?.begin(session, { id, spec: asked, signal: options.signal }, store) ?? store(asked));
   };
-  return agent.perform({ ...call, begin: start }, overrides);
+  return agent.perform({ ...call, worktree, begin: start }, overrides);
 }
 
 /** If another turn already follows this one, as after `withConfig`, a new conversation is forked. */
@@ -71,6 +92,7 @@ export async function write(
   given: TurnOptions & { path?: string },
 ): Promise<string> {
   const options = checkOptions(given, [...TURN_OPTIONS, "path"]);
+  requireEditing("write", { ...agent.defaults, ...options });
   const { cwd } = agent.session;
   const [folder = "."] = options.roots ?? agent.defaults.roots ?? [];
   const pathOf = (id: string): string => {
@@ -79,7 +101,7 @@ export async function write(
     return options.path ? resolve(cwd, options.path) : resolve(cwd, folder, name);
   };
   const read = (run: RunView): string => {
-    const path = pathOf(run.id);
+    const path = pathIn(run.workspace, pathOf(run.id));
     // When a script is run again, a later call may have moved the file.
     const wasWritten = run.files_changed.some((name) => resolve(String(run.roots[0]), name) === path);
     // A command may have written a file that git ignores, which is not among the changes.
@@ -88,7 +110,8 @@ export async function write(
     if (wasWritten ? !file?.isDirectory() : isFresh) return path;
     throw new CallError(`Run ${run.id} did not write ${path}. It said: ${oneLine(answerOf(run), 300)}`, run);
   };
-  const task = (id: string): string => `Write this to the file ${pathOf(id)}:\n\n${subject}`;
+  const task = (id: string, { workspace }: TurnSpec): string =>
+    `Write this to the file ${pathIn(workspace, pathOf(id))}:\n\n${subject}`;
   return callTurn(agent, { method: "write", subject, context: "extends", task, read }, options);
 }
 
