@@ -7,7 +7,7 @@ import { overStdio } from "../support/mcp.js";
 import { call, MODELS, say } from "../support/model-server.js";
 import { test, tool } from "../support/pooled-stack.js";
 
-const OURS = ["coding-patterns", "theory", "write-docs", "write-prose"];
+const OURS = ["coding-patterns", "outlast-library", "theory", "write-docs", "write-prose"];
 const skill = (name, description, body = "Do so.") =>
   `---\nname: ${name}\ndescription: ${description}\n---\n\n${body}\n`;
 const installed = (path) => fileURLToPath(new URL(`../../node_modules/${path}`, import.meta.url));
@@ -82,7 +82,7 @@ test("published skills load, and the agent reads them whole, with their files an
   stack.writeFile("../user/diary.md", "Private.");
   symlinkSync(stack.path("../user/diary.md"), join(folder, "playwright-cli/link.md"));
   const { notices, ...skills } = await found(stack);
-  expect([notices, Object.keys(skills).length]).toEqual([[], 8]);
+  expect([notices, Object.keys(skills).length]).toEqual([[], OURS.length + 4]);
 
   const read = (name, more = {}) => tool("read_skill", { name, ...more });
   const { results } = await stack.calls(
