@@ -1,4 +1,4 @@
-// Whole processes, beside codegraph. Needs pip, and GNU time for peak memory. GRAPH_PARTS=django,effect,tenfold picks parts.
+// Whole processes, beside codegraph. Needs pip, and GNU time for peak memory. GRAPH_PARTS=rxjs,pip,django,effect,tenfold picks parts.
 import {
   appendFileSync,
   cpSync,
@@ -14,15 +14,34 @@ import { execa } from "execa";
 import { BIN, CACHE, median, megabytesIn, npmInstall, seconds } from "./bench.js";
 
 const PEER = join(CACHE, "codegraph");
+const GOALS = { build: 0.6, update: 0.25, query: 1, size: 0.5, memory: 1 };
 const PROJECTS = {
+  rxjs: {
+    title: "rxjs 7.8.2",
+    folder: "node_modules/rxjs/src",
+    install: (into) => npmInstall(into, "rxjs@7.8.2"),
+    edited: "src/internal/Observable.ts",
+    addition: (round) => `\nexport const added${round} = () => pipeFromArray([]);\n`,
+    question: "how is a failed source subscribed to again",
+    goals: GOALS,
+  },
+  pip: {
+    title: "pip 23.3.2",
+    folder: "pip",
+    install: (into) => pipInstall(into, "pip==23.3.2"),
+    edited: "pip/_internal/utils/misc.py",
+    addition: (round) => `\n\ndef added_${round}(path):\n    return normalize_path(path)\n`,
+    question: "how is the hash of a download checked",
+    goals: GOALS,
+  },
   django: {
     title: "Django 3.2",
     folder: "django",
-    install: (into) => execa("pip", ["install", "--no-deps", "--no-compile", "--target", into, "Django==3.2"]),
+    install: (into) => pipInstall(into, "Django==3.2"),
     edited: "django/db/models/query.py",
     addition: (round) => `\n\ndef added_${round}(rows):\n    return prefetch_related_objects(rows)\n`,
     question: "how are related objects fetched ahead of time",
-    goals: { build: 0.6, update: 0.25, query: 1, size: 0.5, memory: 1 },
+    goals: GOALS,
   },
   effect: {
     title: "effect 3.10",
@@ -104,6 +123,10 @@ async function measure(bench, tool, { edited, addition, question }, fill) {
     return run(...tool.update);
   });
   return { build, update, query: await median(5, () => run(...tool.query, question)), size, memory };
+}
+
+function pipInstall(into, requirement) {
+  return execa("pip", ["install", "--no-deps", "--no-compile", "--target", into, requirement]);
 }
 
 async function sourceOf(name) {

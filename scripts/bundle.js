@@ -52,6 +52,8 @@ export async function bundle(compiled) {
     write("cli", entries(cli), [
       group("main", "cli/main"),
       group("graph", "cli/graph-command"),
+      // Or a graph command that checks its input would load the whole client.
+      packageGroup("zod"),
       group("client", "cli/command", "cli/flags/run", "cli/render/events"),
     ]),
     // In files of their own, so that a profile tells their time from ours.

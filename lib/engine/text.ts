@@ -23,7 +23,11 @@ export function printable(text: string): string {
 }
 
 export function plural(count: number, noun: string): string {
-  return `${count.toLocaleString("en-US")} ${noun}${count === 1 ? "" : "s"}`;
+  // The first `toLocaleString` of a process takes 10 ms.
+  const digits = Number.isSafeInteger(count)
+    ? String(count).replace(/\B(?=(\d{3})+$)/g, ",")
+    : count.toLocaleString("en-US");
+  return `${digits} ${noun}${count === 1 ? "" : "s"}`;
 }
 
 export function formatBytes(bytes: number): string {

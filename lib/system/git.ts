@@ -1,4 +1,4 @@
-import { spawnSync } from "node:child_process";
+import { execFile, spawnSync } from "node:child_process";
 import { createHash } from "node:crypto";
 import { existsSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
@@ -29,6 +29,8 @@ export class GitError extends OutlastError {
   declare code: string | undefined;
 }
 
+const MAX_OUTPUT = 500_000_000;
+
 /** With no protocol allowed, a partial clone cannot fetch what it lacks. */
 export const OFFLINE = { GIT_ALLOW_PROTOCOL: "" };
 
@@ -47,7 +49,7 @@ function invocation(inherited: Variables, cwd: string, args: string[], options: 
 
 export function gitWith(inherited: Variables): Git {
   return async (cwd, args, options = {}) => {
-    const { input = Buffer.alloc(0), allow = 0, timeout, maxBuffer = 500_000_000, signal: cancelSignal } = options;
+    const { input = Buffer.alloc(0), allow = 0, timeout, maxBuffer = MAX_OUTPUT, signal: cancelSignal } = options;
     const { argv, env } = invocation(inherited, cwd, args, options);
     const { execa } = await import("execa");
     const exact = { extendEnv: false, encoding: "buffer", stripFinalNewline: false, reject: false } as const;
@@ -60,6 +62,24 @@ export function gitWith(inherited: Variables): Git {
       code: result.isMaxBuffer ? "ENOBUFS" : result.code,
     });
   };
+}
+
+/** For a command that must start quickly, as loading execa takes longer than a few short reads do. */
+export function gitRead(inherited: Variables, cwd: string, args: string[], input?: Buffer): Promise<Buffer> {
+  const { argv, env } = invocation(inherited, cwd, args, {});
+  return new Promise((resolve, reject) => {
+    const { stdin } = execFile(
+      "git",
+      argv,
+      { cwd, env, encoding: "buffer", maxBuffer: MAX_OUTPUT },
+      (error, output, errors) =>
+        error
+          ? reject(new GitError(`git ${args[0]} failed in ${cwd}: ${String(errors).trim() || error.message}`))
+          : resolve(output),
+    );
+    // Git may end before it has read its input, and its status then says why.
+    stdin?.on("error", () => {}).end(input);
+  });
 }
 
 /** For callers that cannot wait. Undefined if git fails. */

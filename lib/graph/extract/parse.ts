@@ -1,4 +1,4 @@
-import { on } from "node:events";
+import { on, setMaxListeners } from "node:events";
 import { availableParallelism } from "node:os";
 import { setImmediate as yieldToEvents } from "node:timers/promises";
 import { setFlagsFromString } from "node:v8";
@@ -20,7 +20,7 @@ const NEVER_OPTIMISED: (string | undefined)[] = ["kotlin", "swift"];
 
 interface Batch {
   sources: SourceFile[];
-  parsed: Parsed[];
+  parsed?: Parsed[];
 }
 
 /** The facts and search terms of each source, in the same order. It uses all cores if there is enough to do. */
@@ -35,34 +35,41 @@ export async function parseSources(sources: readonly SourceFile[]): Promise<Pars
 
 async function parseGroup(sources: readonly SourceFile[], mayOptimise: boolean): Promise<Parsed[]> {
   const groups = batchesOf(sources, BATCH_BYTES, ({ bytes }) => bytes.length);
-  const batches = Array.from(groups, (group): Batch => ({ sources: group, parsed: [] }));
+  const batches = Array.from(groups, (group): Batch => ({ sources: group }));
   // For a few files, optimising the grammar's WebAssembly takes longer than all the parsing.
   const no = mayOptimise && batches.length >= BATCHES_PER_THREAD ? "" : "no-";
   setFlagsFromString(`--${no}wasm-dynamic-tiering --${no}wasm-tier-up`);
   const waiting = batches.toReversed();
   const threads = Math.min(availableParallelism() - 1, Math.floor(batches.length / BATCHES_PER_THREAD));
+  const finished = new AbortController();
+  setMaxListeners(threads + 1, finished.signal);
+  const helpers = Promise.all(Array.from({ length: threads }, () => parseInThread(waiting, finished.signal)));
+  const main = parseInMainThread(batches, waiting, finished.signal);
   try {
-    await Promise.all([...Array.from({ length: threads }, () => parseInThread(waiting)), parseInMainThread(waiting)]);
+    await Promise.race([main, helpers.then(() => main)]);
   } finally {
-    waiting.length = 0;
+    finished.abort();
   }
-  return batches.flatMap((batch) => batch.parsed);
+  await helpers;
+  return batches.flatMap((batch) => batch.parsed ?? []);
 }
 
-async function parseInMainThread(waiting: Batch[]): Promise<void> {
-  for (let batch = waiting.pop(); batch; batch = waiting.pop()) {
-    // Loaded on use, since most reads of the graph parse nothing.
-    const { extractAll } = await import("./extract.js");
+/** At the end it also takes what is queued at a thread, so that it never waits for one that is slow to start. */
+async function parseInMainThread(batches: Batch[], waiting: Batch[], finished: AbortSignal): Promise<void> {
+  // Loaded on use, since most reads of the graph parse nothing.
+  const { extractAll } = await import("./extract.js");
+  const next = () => waiting.pop() ?? batches.findLast(({ parsed }) => !parsed);
+  for (let batch = next(); batch && !finished.aborted; batch = next()) {
     batch.parsed = await extractAll(batch.sources);
     await yieldToEvents();
   }
 }
 
-async function parseInThread(waiting: Batch[]): Promise<void> {
+async function parseInThread(waiting: Batch[], signal: AbortSignal): Promise<void> {
   const thread = new Worker(programPath("graphParser"), { execArgv: [] });
   const sent: Batch[] = [];
   const send = (): void => {
-    for (const batch of waiting.splice(Math.max(0, waiting.length - BATCHES_IN_FLIGHT + sent.length))) {
+    for (const batch of waiting.splice(Math.max(0, waiting.length - BATCHES_IN_FLIGHT + sent.length)).reverse()) {
       sent.push(batch);
       // A view would be sent with the whole buffer behind it, so its own bytes are copied out.
       const copy = (bytes: Uint8Array): Uint8Array => new Uint8Array(bytes.subarray(0, MAX_SOURCE_BYTES + 1));
@@ -72,11 +79,13 @@ async function parseInThread(waiting: Batch[]): Promise<void> {
   try {
     send();
     if (sent.length === 0) return;
-    for await (const [parsed] of on(thread, "message")) {
+    for await (const [parsed] of on(thread, "message", { signal })) {
       (sent.shift() as Batch).parsed = parsed;
       send();
       if (sent.length === 0) return;
     }
+  } catch (error) {
+    if (!signal.aborted) throw error;
   } finally {
     await thread.terminate();
   }

@@ -4,7 +4,6 @@ import { codeOf, messageOf, OutlastError, type Variables } from "#engine";
 import { isProgram } from "../../system/programs.js";
 import { Repository } from "../store/repository.js";
 import { callTo, launcherIn, writeLauncher } from "./launcher.js";
-import { installClaudeHooks, removeClaudeHooks } from "./settings.js";
 
 export interface HookChanges {
   changed: string[];
@@ -27,7 +26,10 @@ export async function installHooks(
     for (const folder of folders)
       changes.push(...hooksIn(folder.path).map((path): Change => [path, () => installGitHook(path, folder.husky)]));
   }
-  if (claude) changes.push([settingsIn(repository), (path) => installClaudeHooks(path, gateReads)]);
+  if (claude) {
+    const { installClaudeHooks } = await import("./settings.js");
+    changes.push([settingsIn(repository), (path) => installClaudeHooks(path, gateReads)]);
+  }
   return applyEach(changes);
 }
 
@@ -39,6 +41,7 @@ export async function removeHooks(cwd: string, env: Variables = process.env): Pr
   const usual = [join(repository.commonDir, "hooks"), join(repository.root, HUSKY)];
   const all = new Set([folders.map(({ path }) => path), generated, usual].flat());
   const paths = [...all].flatMap(hooksIn).filter((path) => existsSync(path));
+  const { removeClaudeHooks } = await import("./settings.js");
   rmSync(launcherIn(repository), { force: true });
   return applyEach([
     ...paths.map((path): Change => [path, removeGitHook]),

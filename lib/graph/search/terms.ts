@@ -16,6 +16,8 @@ const WORD = /[\w\u00c0-\u1fff\u3040-\ud7ff]+/g;
 /** Scripts that are written without spaces are matched a character at a time. */
 const PART =
   /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}]|\p{Lu}+s?(?!\p{Ll})\d*|\p{Lu}?\p{Ll}+\d*|[\p{Lo}\p{M}]+|\d+/gu;
+/** The same for ASCII, where it is several times faster. */
+const ASCII_PART = /[A-Z]+s?(?![a-z])\d*|[A-Z]?[a-z]+\d*|\d+/g;
 const SUFFIX = /(?<=[a-z]{3})(?:ations?|ators?|at(?:e[sd]?|ing)|ions?|ments?|ings?|ers?|ors?|ed|ly|es?|(?<![su])s)$/;
 
 const cache = new Map<string, readonly string[]>();
@@ -26,8 +28,10 @@ export function searchTerms(text: string, names: readonly string[] = []): Search
 }
 
 export function countTerms(text: string): Map<string, number> {
-  const counts = new Map<string, number>();
-  for (const word of wordsOf(text)) for (const term of termsOfWord(word)) counts.set(term, (counts.get(term) ?? 0) + 1);
+  const [words, counts] = [new Map<string, number>(), new Map<string, number>()];
+  for (const word of wordsOf(text)) words.set(word, (words.get(word) ?? 0) + 1);
+  for (const [word, times] of words)
+    for (const term of termsOfWord(word)) counts.set(term, (counts.get(term) ?? 0) + times);
   return counts;
 }
 
@@ -39,7 +43,7 @@ export function wordsOf(text: string): string[] {
 export function termsOfWord(word: string): readonly string[] {
   const known = cache.get(word);
   if (known) return known;
-  const parts = word.length > MAX_WORD_LENGTH ? [] : (word.match(PART) ?? []).map(foldCaseAndAccents);
+  const parts = word.length > MAX_WORD_LENGTH ? [] : partsOf(word);
   const terms = (parts.length > 1 ? [...parts, parts.join("")] : parts).filter((part) => !/^\w?$/.test(part)).map(stem);
   if (cache.size >= MAX_CACHED) cache.clear();
   cache.set(word, terms);
@@ -50,6 +54,11 @@ export function termsOfWord(word: string): readonly string[] {
 export function prefilterFor(terms: Iterable<string>): RegExp {
   const starts = [...terms].map((term) => [...term.replace(/(?<=..)[yz].*/, "")].join("_*"));
   return new RegExp([...starts, "[^\\0-~]"].join("|"), "i");
+}
+
+function partsOf(word: string): string[] {
+  if (/^\w+$/.test(word)) return (word.match(ASCII_PART) ?? []).map((part) => part.toLowerCase());
+  return (word.match(PART) ?? []).map(foldCaseAndAccents);
 }
 
 function foldCaseAndAccents(part: string): string {

@@ -32,11 +32,12 @@ export function storedBlobs(db: GraphDatabase, entries: readonly FileEntry[]): M
   return new Map(db.tuples<[string, number]>("key, id", "blobs where key in (select value from json_each(?))", keys));
 }
 
-/** Parses and indexes the contents that no branch has had before, and says how many there were. */
+/** Parses and indexes the contents that no branch has had before, adds their facts to `fresh`, and counts them. */
 export async function storeBlobs(
   db: GraphDatabase,
   repository: Repository,
   entries: readonly FileEntry[],
+  fresh: Map<string, Facts>,
 ): Promise<number> {
   const stored = storedBlobs(db, entries);
   const missing = [...new Map(entries.filter(({ key }) => !stored.has(key)).map((e) => [e.key, e])).values()];
@@ -52,7 +53,11 @@ export async function storeBlobs(
     const read = batch.map(({ path, key, bytes }) => ({ path, key, bytes: bytes ?? (contents.shift() as Buffer) }));
     const parsed = await parseSources(read);
     db.transaction(() => {
-      for (const [index, { key }] of read.entries()) insert(db, key, parsed[index] as Parsed);
+      for (const [index, { key }] of read.entries()) {
+        const each = parsed[index] as Parsed;
+        insert(db, key, each);
+        fresh.set(key, each.facts);
+      }
     });
   }
   return sources.length;

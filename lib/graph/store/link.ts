@@ -16,12 +16,17 @@ interface Change {
 
 const NOTHING: Resolution = { edges: [], paths: [], names: [] };
 
-/** Makes the layer show this tree, resolving only the files that changed and those that read them. */
-export function link(db: GraphDatabase, layer: number, tree: Tree): void {
+/** Makes the layer show this tree, resolving only the files that changed and those that read them. `known` has some blobs' facts. */
+export function link(
+  db: GraphDatabase,
+  layer: number,
+  tree: Tree,
+  known?: Map<number | undefined, Facts | undefined>,
+): void {
   const factsOf = factsReader(db);
   const factsIn = (files: Tree, path: string) => {
     const blob = files.get(path);
-    return blob === undefined ? undefined : factsOf(blob);
+    return blob === undefined ? undefined : (known?.get(blob) ?? factsOf(blob));
   };
   const before = layerTree(db, layer);
   const changed = [...new Set([...before.keys(), ...tree.keys()])].filter((p) => before.get(p) !== tree.get(p));
@@ -99,8 +104,10 @@ function writerTo(
   db: GraphDatabase,
   layer: number,
 ): (path: string, blob: number | undefined, found: Resolution) => void {
+  // In a new graph nothing is there to look up or to delete.
+  const isNew = !db.get("select 1 from ids");
   const idOf = memoized((node: string): number => {
-    const [id] = db.column<number>("select id from ids where node = ?", node);
+    const id = isNew ? undefined : db.get<{ id: number }>("select id from ids where node = ?", node)?.id;
     return id ?? db.run("insert into ids (node) values (?)", node);
   });
   const digestIn = (where: number, file: number) =>
@@ -111,11 +118,12 @@ function writerTo(
     const reads = new Uint8Array(new Int32Array([...paths, ...names].map(hashName)).sort().buffer);
     const hash = createHash("sha1").update(JSON.stringify([blob, edges]));
     const digest = blob === undefined ? null : hash.update(reads).digest("base64");
-    if (digest === digestIn(layer, file)) return;
-
-    db.run("delete from files where layer = ? and file = ?", layer, file);
-    db.run("delete from edges where layer = ? and file = ?", layer, file);
-    if (digest === (digestIn(BASE, file) ?? null)) return;
+    if (!isNew) {
+      if (digest === digestIn(layer, file)) return;
+      db.run("delete from files where layer = ? and file = ?", layer, file);
+      db.run("delete from edges where layer = ? and file = ?", layer, file);
+      if (digest === (digestIn(BASE, file) ?? null)) return;
+    }
 
     db.run("insert into files values (?, ?, ?, ?, ?)", layer, file, blob ?? null, digest, reads.length ? reads : null);
     for (const { from, relation, toPath, to, guess, line } of edges) {

@@ -1,3 +1,4 @@
+import type { Facts } from "../extract/facts.js";
 import { pack, storeBlobs, storedBlobs, unpack } from "./blobs.js";
 import { BASE, copyLayer, type GraphDatabase, type GraphLayer, layerNamed, type Tree } from "./database.js";
 import { type FileEntry, listCommit, listWorktree, type Stats, treeFingerprint } from "./listing.js";
@@ -10,6 +11,8 @@ import type { Repository } from "./repository.js";
 export class Refresh {
   /** How many files it has had to parse. */
   parsed = 0;
+  /** The facts that it has stored, by key, so that linking need not read them back. */
+  private readonly fresh = new Map<string, Facts>();
 
   constructor(
     private readonly db: GraphDatabase,
@@ -57,10 +60,14 @@ export class Refresh {
     unread?: Set<FileEntry>,
   ): Promise<GraphLayer | undefined> {
     const { db } = this;
-    if (name !== "base") await this.base();
     const available = entries.filter((entry) => !unread?.has(entry));
-    const [{ link }, parsed] = await Promise.all([import("./link.js"), storeBlobs(db, this.repository, available)]);
+    const [{ link }, parsed] = await Promise.all([
+      import("./link.js"),
+      storeBlobs(db, this.repository, available, this.fresh),
+    ]);
     this.parsed += parsed;
+    // Second, so that the base of a new graph finds the working tree's files parsed, and need not ask git for them.
+    if (name !== "base") await this.base();
 
     return db.transaction(() => {
       const base = layerNamed(db, "base");
@@ -82,7 +89,8 @@ export class Refresh {
         commit ?? null,
         fingerprint,
       ) as GraphLayer;
-      if (!twin) link(db, layer.id, tree);
+      if (!twin)
+        link(db, layer.id, tree, new Map(entries.map(({ path, key }) => [tree.get(path), this.fresh.get(key)])));
       else if (twin.id !== layer.id) copyLayer(db, twin.id, layer.id);
       return layer;
     });

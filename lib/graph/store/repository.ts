@@ -1,5 +1,5 @@
 import { messageOf, OutlastError, UsageError, type Variables } from "#engine";
-import { gitWith, line, namesIn } from "../../system/git.js";
+import { gitRead, line, namesIn } from "../../system/git.js";
 
 /** Stands for the branch when none is checked out. */
 export const DETACHED = "HEAD";
@@ -24,14 +24,15 @@ export class Repository {
   ) {}
 
   static async find(cwd: string, env: Variables): Promise<Repository> {
-    const git = gitWith({ ...env, LC_ALL: "C" });
+    const git = (folder: string, args: string[], input?: Buffer) =>
+      gitRead({ ...env, LC_ALL: "C" }, folder, args, input);
     const asked = ["--show-object-format", "--path-format=absolute", "--show-toplevel", "--git-common-dir"];
     const output = await git(cwd, ["rev-parse", ...asked]).catch((error) => {
       if (!/not a git repository|must be run in a work tree/.test(messageOf(error))) throw error;
       throw new OutlastError(`${cwd} is not in a git working tree, which the graph needs. Run \`git init\` first.`);
     });
     const [format = "", root = "", commonDir = ""] = line(output).split("\n");
-    return new Repository((args, input) => git(root, args, { input }), root, commonDir, format);
+    return new Repository((args, input) => git(root, args, input), root, commonDir, format);
   }
 
   /** As `git`, with one line of input for each of `input`, and the output as lines. */
@@ -40,8 +41,16 @@ export class Repository {
   }
 
   async head(): Promise<GitHead> {
-    const [branch, commit] = await Promise.all([this.git(["branch", "--show-current"]), this.lookUp("HEAD")]);
-    return { branch: line(branch) || undefined, commit };
+    const [commit, ref = ""] = await this.lines([
+      "rev-parse",
+      "HEAD^{commit}",
+      "--symbolic-full-name",
+      "HEAD",
+      "--",
+    ]).catch(() => []);
+    if (commit && ref.startsWith("refs/heads/")) return { branch: ref.slice("refs/heads/".length), commit };
+    // Before the first commit, or on no branch.
+    return { branch: line(await this.git(["branch", "--show-current"])) || undefined, commit };
   }
 
   /** The commit that a branch, tag or other revision names. */
