@@ -178,7 +178,7 @@ test("the tools outline, list what is public, find look-alikes and compare branc
   expect([folder.includes("post("), folder.includes("audit")]).toEqual([true, false]);
   expect(await read(context, "similar_code", { path: "books/ledger.ts", line: 7 })).toMatch(/:\n.*sumRefunds.*%\]$/);
   expect(await read(context, "diff_branches", { branch_a: "feat" })).toContain("+ shop/cart.py:1 empty_cart");
-  expect(await read(context, "branch_status")).toContain("shop/broken.py (syntax)");
+  expect(await read(context, "branch_status")).toContain("shop/broken.py (syntax error at line 1)");
   expect(await read(context, "get_node", { label: "Ledger" })).toContain("contains books/ledger.ts:2 Ledger.post");
   await expect(read(context, "get_node", { label: "empty_cart", branch: "main" })).rejects.toThrow("No symbol");
   await expect(read(context, "outline", { path: "books" })).rejects.toThrow("not a source file");

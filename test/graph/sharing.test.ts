@@ -85,7 +85,10 @@ test("a bad file is named with its cause, costs only itself, and is never writte
     [file]: conflicted,
     [`${FOLDER}/000000000001.yaml`]: good.replace("status:", "statsu:"),
     [`${FOLDER}/000000000002.yaml`]: good.replace("chosen: 0", "chosen: 1"),
-    [`${FOLDER}/000000000003.yaml`]: `\ufeff${good.replace("Good", "Windows").replaceAll("\n", "\r\n")}`,
+    [`${FOLDER}/000000000003.yaml`]: `\ufeff${good
+      .replace("Good", "Windows")
+      .replace(/timestamp: .*/, "timestamp: 2026-03-01 09:30:00+0100")
+      .replaceAll("\n", "\r\n")}`,
     [`${FOLDER}/README.md`]: "Ours",
   });
   symlinkSync("../../a.py", join(repo.dir, FOLDER, "000000000004.yaml"));

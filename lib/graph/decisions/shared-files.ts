@@ -28,8 +28,10 @@ const number = z
   .string()
   .regex(/^\d*\.?\d+$/, "Must be a number")
   .transform(Number);
-const timestamp = z.iso
-  .datetime({ offset: true, error: "Must be a time, such as 2026-03-01T09:30:00Z" })
+const timestamp = z
+  .string()
+  .transform((text) => text.replace(" ", "T").replace(/([+-]\d\d)(\d\d)$/, "$1:$2"))
+  .pipe(z.iso.datetime({ offset: true, error: "Must be a time with its zone, such as 2026-03-01T09:30:00Z" }))
   .transform((text) => new Date(text).toISOString());
 const links = z.array(linkSchema.strict()).default([]);
 const { question, chosen, rationale, category, confidence, context_files, status } = draftSchema.shape;
