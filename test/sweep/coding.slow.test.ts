@@ -173,20 +173,27 @@ test("files decide, whatever the agent says, and a hanging test is wrong", async
 });
 
 test("a harness that fails is errored, and only one that answers can be wrong", async ({ stack }) => {
-  for (const name of ["answers", "breaks"]) addTask(stack, name, "test -e done");
+  for (const name of ["answers", "breaks", "repeats"]) addTask(stack, name, "test -e done");
   const backend = await stack.outlast.registerBackend("mine", {
     access: ["write"],
-    run({ prompt }) {
-      if (prompt.includes("Do breaks.")) throw new Error("It is logged out.");
-      return "Done.";
+    async run({ prompt, report }) {
+      if (prompt.includes("Do answers.")) return "Done.";
+      // Outlast's own loop would be halted for these, and graded.
+      for (let nth = 0; prompt.includes("Do repeats.") && nth < 8; nth++) {
+        await report({ type: "call", id: `c${nth}`, name: "status", args: {} });
+        await report({ type: "result", id: `c${nth}`, text: "Not ready." });
+      }
+      throw new Error("It is logged out.");
     },
   });
   onTestFinished(() => backend.close());
   const run = await sweep(stack, "tasks", { harness: "mine" });
-  expect(run.cells).toMatchObject([{ n: 1, right: 0, errored: 1 }]);
+  expect(run.cells).toMatchObject([{ n: 1, right: 0, errored: 2 }]);
+  const errored = { grade: "errored", cause: expect.stringContaining("It is logged out.") };
   expect(await stack.outlast.sweeps.trials(run.id)).toMatchObject([
     { grade: "wrong", answer: "Done." },
-    { grade: "errored", cause: expect.stringContaining("It is logged out.") },
+    errored,
+    errored,
   ]);
 });
 
