@@ -1,37 +1,52 @@
-// Puts a coding task, a blackboard fleet and a scan to a real model, and checks each outcome without asking the model.
-//
-// To make a GGUF file, use llama.cpp's convert_hf_to_gguf.py, then llama-quantize. conda-forge's llama.cpp lacks the
-// converter, which is in llama.cpp's source. For SmolLM3, make a chat template with:
-//   sed '/{% generation %}/r scripts/smollm3-calls.jinja' chat_template.jinja
-import { once } from "node:events";
-import { createWriteStream, mkdirSync, readFileSync, writeFileSync } from "node:fs";
-import { createServer } from "node:net";
+// Puts four small bugs, a blackboard fleet and a scan to a real model, and checks each outcome without asking the model.
+import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
 import { parseArgs } from "node:util";
 import { execa } from "execa";
 import { Bench, BIN } from "../bench/bench.js";
+import { locateHome, privateFolder } from "../dist/lib/system/home.js";
 
-const USAGE = `Usage: node scripts/real-model.js FILE.gguf [--only TASK] [--out DIR] [-- LLAMA-SERVER FLAGS]
-       node scripts/real-model.js URL [--only TASK] [--out DIR] [--model ID]`;
+const USAGE = "Usage: node scripts/real-model.js MODEL [--only TASK] [--out DIR]";
 
-/** One slot that decodes greedily, so that a run can be repeated. A small model that rambles is cut off. */
-const SERVER_FLAGS = "--jinja --ctx-size 8192 --parallel 1 --temp 0 --n-predict 300".split(" ");
-
-const TASKS = {
-  async coding({ commit, outlast, project, exec }) {
-    const test = 'import assert from "node:assert";\nimport { add } from "./add.mjs";\n\nassert.equal(add(2, 3), 5);\n';
-    await commit({ "add.mjs": "export function add(a, b) {\n  return a - b;\n}\n", "test.mjs": test });
-    const task = "The function in add.mjs subtracts, but should add. Fix it, then run `node test.mjs`.";
-    const run = await outlast("run", task, "--approve", "auto", "--max-steps", "8");
+/** `outlast until` on a bug in `file`, whose worker is killed after the first tool's result. */
+function bug(file, source, names, checks) {
+  const test = `import assert from "node:assert";\nimport { ${names} } from "./${file}";\n\n${checks.join("\n")}\n`;
+  return async ({ bench, commit, outlast, project, exec }) => {
+    await commit({ [file]: source, "test.mjs": test });
+    const flags = ["--gate", "node test.mjs", "--approve", "auto", "--max-steps", "12"];
+    let killed = false;
+    const run = await outlast(["until", `node test.mjs fails. Fix the bug in ${file}.`, ...flags], (line) => {
+      if (!killed && /^[✓✗] /.test(line)) killed = process.kill(bench.outlast.service.status().worker.pid, "SIGKILL");
+    });
     const isIntact = readFileSync(join(project, "test.mjs"), "utf8") === test;
     const passes = !(await exec(process.execPath, "test.mjs")).failed;
-    return { run, solved: isIntact && passes, seen: `the test ${passes ? "passes" : "fails"}` };
-  },
+    const seen = `the test ${passes ? "passes" : "fails"}, and the worker was ${killed ? "" : "not "}killed`;
+    return { run, solved: run.status === "completed" && isIntact && passes, seen };
+  };
+}
+
+const TASKS = {
+  add: bug("add.mjs", "export function add(a, b) {\n  return a - b;\n}\n", "add", ["assert.equal(add(2, 3), 5);"]),
+
+  cart: bug(
+    "cart.mjs",
+    "export function total(items) {\n  return items.reduce((sum, item) => sum + item.price, 0);\n}\n",
+    "total",
+    ["assert.equal(total([]), 0);", "assert.equal(total([{ price: 5, quantity: 2 }]), 10);"],
+  ),
+
+  last: bug("list.mjs", "export function last(items) {\n  return items[items.length];\n}\n", "last", [
+    "assert.equal(last([1, 2, 3]), 3);",
+    'assert.equal(last(["a"]), "a");',
+  ]),
+
+  leap: bug("calendar.mjs", "export function isLeapYear(year) {\n  return year % 4 === 0;\n}\n", "isLeapYear", [
+    "assert.deepEqual([1900, 2000, 2023, 2024].filter(isLeapYear), [2000, 2024]);",
+  ]),
 
   async fleet({ outlast, model }) {
     const flags = "-s blackboard --no-web --no-python --max-calls 4 --max-wall 0".split(" ");
-    const run = await outlast("fleet", "What is the capital of Australia?", "-f", `${model}*2`, ...flags);
+    const run = await outlast(["fleet", "What is the capital of Australia?", "-f", `${model}*2`, ...flags]);
     const { status, answer } = run.outcome ?? {};
     return { run, solved: status === "committed" && /canberra/i.test(answer), seen: `${status}: ${answer}` };
   },
@@ -43,33 +58,12 @@ const TASKS = {
     return db.execute("SELECT * FROM users WHERE name = '" + name + "'")
 `,
     });
-    const run = await outlast("scan", "--preset", "security", "--max-steps", "6");
+    const run = await outlast(["scan", "--preset", "security", "--max-steps", "6"]);
     const findings = (run.findings ?? []).map(({ path, line, message }) => `${path}:${line} ${message}`);
     const solved = findings.some((finding) => /^users\.py:3 .*injection/i.test(finding));
     return { run, solved, seen: findings.join("; ") || "no findings" };
   },
 };
-
-async function freePort() {
-  const server = createServer().listen(0, "127.0.0.1");
-  await once(server, "listening");
-  const { port } = server.address();
-  await once(server.close(), "close");
-  return port;
-}
-
-async function serve(file, flags, log) {
-  const port = await freePort();
-  const args = ["--model", file, "--port", port, ...SERVER_FLAGS, ...flags];
-  const server = execa("llama-server", args, { all: true, reject: false });
-  if (log) server.all.pipe(createWriteStream(log));
-  const url = `http://127.0.0.1:${port}`;
-  while (!(await fetch(`${url}/health`).catch(() => undefined))?.ok) {
-    const ended = await Promise.race([server, sleep(500)]);
-    if (ended) throw new Error(`${ended.shortMessage}\n${ended.all?.slice(-1000) ?? ""}`);
-  }
-  return { url: `${url}/v1`, stop: () => server.kill() };
-}
 
 /** Runs a task in a repository of its own, with the transcript on stderr. */
 async function attempt(bench, name, out) {
@@ -82,15 +76,17 @@ async function attempt(bench, name, out) {
     await exec("git", "add", ".");
     await exec("git", "-c", "user.name=Outlast", "-c", "user.email=outlast@localhost", "commit", "-m", "Start");
   };
-  const outlast = async (...args) => {
-    const started = await exec(process.execPath, BIN, ...args, "--detach");
-    if (started.failed) throw new Error(started.stderr);
-    const id = started.stdout.trim();
-    await execa(process.execPath, [BIN, "logs", id, "-f"], { ...options, stdout: process.stderr, stderr: "inherit" });
-    if (out) await exec(process.execPath, BIN, "export", id, "--out", join(out, name));
-    return JSON.parse((await exec(process.execPath, BIN, "show", id, "--json")).stdout);
+  const cli = (args, more) => execa(process.execPath, [BIN, ...args], { ...options, ...more });
+  const outlast = async (args, onLine) => {
+    const { stdout: id } = await cli([...args, "--detach"], { stderr: "inherit", reject: true });
+    for await (const line of cli(["logs", id, "-f"], { stderr: "inherit" })) {
+      console.error(line);
+      onLine?.(line);
+    }
+    if (out) await cli(["export", id, "--out", join(out, name)]);
+    return JSON.parse((await cli(["show", id, "--json"])).stdout);
   };
-  const { run, solved, seen } = await TASKS[name]({ commit, outlast, project, exec, model: bench.env.OUTLAST_MODEL });
+  const { run, solved, seen } = await TASKS[name]({ bench, commit, outlast, project, exec, model });
   const { input_tokens, cached_tokens, output_tokens } = run.usage;
   console.log(`${name}: ${solved ? "solved" : "NOT SOLVED"} (${seen})`);
   console.log(`  ${run.status}; ${input_tokens} tokens in, ${cached_tokens} of them cached; ${output_tokens} out`);
@@ -99,37 +95,28 @@ async function attempt(bench, name, out) {
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,
-  options: {
-    only: { type: "string", multiple: true, default: Object.keys(TASKS) },
-    out: { type: "string" },
-    model: { type: "string", default: "model" },
-  },
+  options: { only: { type: "string", multiple: true, default: Object.keys(TASKS) }, out: { type: "string" } },
 });
-const [source, ...flags] = positionals;
-if (!source || values.only.some((name) => !Object.hasOwn(TASKS, name))) {
+const [model] = positionals;
+if (!model || values.only.some((name) => !Object.hasOwn(TASKS, name))) {
   console.error(`${USAGE}\nThe tasks are ${Object.keys(TASKS).join(", ")}.`);
   process.exit(2);
 }
 
 const out = values.out && resolve(values.out);
 if (out) mkdirSync(out, { recursive: true });
-const server = /^https?:/.test(source) ? { url: source } : await serve(source, flags, out && join(out, "server.log"));
 const bench = await Bench.open();
-Object.assign(bench.env, {
-  OUTLAST_MODEL: `local/${values.model}`,
-  OUTLAST_LOCAL_URL: server.url,
-  OUTLAST_LOCAL_KEY: process.env.OUTLAST_LOCAL_KEY,
-  // On a CPU, the first prompt alone can take longer than the usual limit.
-  OUTLAST_STALL_SECONDS: "1800",
-});
-async function close() {
-  await bench.close();
-  server.stop?.();
-}
+const { OUTLAST_HOME, OUTLAST_TEMPORAL_BIN } = bench.env;
+bench.env = { ...process.env, OUTLAST_HOME, OUTLAST_TEMPORAL_BIN, OUTLAST_MODEL: model, NO_COLOR: "1" };
+// So that a model is downloaded once.
+symlinkSync(
+  privateFolder(locateHome(process.env).cache, "models"),
+  join(privateFolder(OUTLAST_HOME, "cache"), "models"),
+);
 // The service is detached, and would carry on with the run.
-for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => close().finally(() => process.exit(130)));
+for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => bench.close().finally(() => process.exit(130)));
 try {
   for (const name of values.only) if (!(await attempt(bench, name, out))) process.exitCode = 1;
 } finally {
-  await close();
+  await bench.close();
 }

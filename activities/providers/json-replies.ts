@@ -4,6 +4,7 @@ import type { Endpoint, Fields, Message, Part, Reply, ToolSchema } from "#engine
 import { callsOf, ProviderError, textOf } from "#engine";
 import { blocksOf, type Forms } from "./attachments.js";
 import { callPart, parseObject } from "./calls.js";
+import { callable } from "./next-calls.js";
 import type { WireRequest } from "./provider.js";
 
 const ANSWER: ToolSchema = {
@@ -21,22 +22,22 @@ The next message has the tool's result. Leave out the optional arguments that yo
 /** A small model follows an example where it does not follow a rule. It is shown only if all its tools are offered. */
 const EXAMPLE: Array<{ note: string; tool: string; args: Fields; result?: string }> = [
   {
-    note: "I read the whole file first.",
+    note: "I have not seen the code yet, so I read the whole file.",
     tool: "view_file",
-    args: { path: "greet.py" },
-    result: "1|def greet(name):\n2|    return 'Helo ' + name",
+    args: { path: "age.py" },
+    result: "1|def is_adult(age):\n2|    return age > 18",
   },
   {
-    note: "Line 2 has Helo, and should have Hello.",
+    note: "is_adult(18) must be true, but line 2 gives false for it.",
     tool: "replace_text",
-    args: { path: "greet.py", edits: [{ oldText: "return 'Helo ' + name", newText: "return 'Hello ' + name" }] },
-    result: "Edited greet.py.",
+    args: { path: "age.py", edits: [{ oldText: "return age > 18", newText: "return age >= 18" }] },
+    result: "Edited age.py.",
   },
   { note: "I check the change.", tool: "run_shell", args: { command: "python3 check.py" }, result: "ok" },
   {
     note: "The check passes.",
     tool: ANSWER.name,
-    args: { text: "Fixed the spelling in greet.py:2. check.py passes." },
+    args: { text: "18 now counts as adult (age.py:2). check.py passes." },
   },
 ];
 
@@ -45,14 +46,14 @@ interface ChatMessage {
   content: string;
 }
 
-export function replySchema(tools: readonly ToolSchema[]): Fields {
+export function replySchema(tools: readonly ToolSchema[], messages: readonly Message[]): Fields {
   const formOf = ({ name, parameters }: ToolSchema): Fields => ({
     type: "object",
     properties: { note: { type: "string", maxLength: MAX_NOTE }, tool: { const: name }, arguments: parameters },
     required: ["note", "tool", "arguments"],
     additionalProperties: false,
   });
-  return { anyOf: [...tools, ANSWER].map(formOf) };
+  return { anyOf: [...callable(tools, messages), ANSWER].map(formOf) };
 }
 
 /** The roles take turns, as some templates demand. */
@@ -76,7 +77,9 @@ function guideTo(tools: readonly ToolSchema[]): string {
     const steps = EXAMPLE.map(
       ({ note, tool, args, result }) => written(note, tool, args) + (result ? `\nResult:\n${result}` : ""),
     );
-    sections.push(`# An example from another project\nTask: check.py fails. Fix greet.py.\n${steps.join("\n")}`);
+    sections.push(
+      `# An example from another project\nTask: check.py fails on is_adult(18). Fix age.py.\n${steps.join("\n")}`,
+    );
   }
   return sections.join("\n\n");
 }

@@ -49,7 +49,10 @@ async function ask(asked: WireRequest, address: ModelAddress): Promise<Reply> {
     chat_template_kwargs: { enable_thinking: false },
     messages: messagesFor(request),
     ...(tools.length > 0 && {
-      response_format: { type: "json_schema" as const, json_schema: { name: "reply", schema: replySchema(tools) } },
+      response_format: {
+        type: "json_schema" as const,
+        json_schema: { name: "reply", schema: replySchema(tools, request.messages) },
+      },
     }),
   };
   const response = await openAiClient(request).chat.completions.create(body, { signal: request.signal }).asResponse();

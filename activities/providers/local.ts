@@ -77,7 +77,7 @@ async function checkTemplate(server: Server): Promise<void> {
   if (rendered?.prompt?.includes(PROBE) === false) {
     throw new ProviderError(
       "fatal",
-      `The chat template of ${name} leaves tools out, so the model could call none. Start llama-server with a --chat-template-file that has them, or with another model.`,
+      `The chat template of ${name} leaves tools out, so the model could call none. Start llama-server with a --chat-template-file that has them, or name the model as llama/OWNER/REPO, which needs none.`,
     );
   }
 }

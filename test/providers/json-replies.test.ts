@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { NoteStream, partsIn } from "../../dist/activities/providers/json-replies.js";
+import { callable } from "../../dist/activities/providers/next-calls.js";
 import { CALL_PROBLEMS } from "../../dist/lib/engine/prompts.js";
 
 const read = (text, stop) => partsIn({ parts: [{ type: "text", text }], stop }, { name: "llama/a/b" });
@@ -20,4 +21,27 @@ test("the user sees a reply's words as they arrive, and none of its JSON", () =>
   const stream = new NoteStream();
   expect([...json].map((piece) => stream.add(piece)).join("")).toBe('A "quote".\n\nCafé\nnext');
   expect(read(json, "end")).toEqual([{ type: "text", text: "Café\nnext" }]);
+});
+
+test("a small model can edit only a file that it has read, and cannot make one call a third time", () => {
+  const tools = ["view_file", "replace_text"].map((name) => ({ name, parameters: { properties: { path: {} } } }));
+  const step = (name, path, error) => [
+    { role: "assistant", parts: [{ type: "call", id: "", name, args: { path } }] },
+    { role: "results", results: [{ id: "", text: "result", error }] },
+  ];
+  const after = (...steps) =>
+    callable(tools, steps.flat()).map(({ name, parameters }) => [name, parameters.properties.path.enum]);
+  const [missing, read, missed] = [
+    step("view_file", "b", true),
+    step("view_file", "a", false),
+    step("replace_text", "a", true),
+  ];
+
+  expect(after(missing)).toEqual([["view_file", undefined]]);
+  expect(after(missing, read, missed)).toEqual([
+    ["view_file", undefined],
+    ["replace_text", ["a"]],
+  ]);
+  expect(after(read, missed, missed)).toEqual([["view_file", undefined]]);
+  expect(after(read, missed, missed, { role: "user", text: "Try again." })).toHaveLength(2);
 });
