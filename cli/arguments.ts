@@ -1,5 +1,5 @@
 // Decides what arguments mean that do not begin with a command.
-import { readFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Interfaces } from "@oclif/core";
 import { oneLine, UsageError } from "#engine";
@@ -24,6 +24,9 @@ export function isTask(argv: readonly string[]): boolean {
   const [first = "", ...rest] = typed.split(/\s+/);
   // A lone word in small letters is a command, or a guess at one such as `status` or `login`.
   if (rest.length === 0 && /^[a-z][a-z\d:_-]*$/.test(first)) return false;
+  // `outlast .` and `outlast tasks.yaml` name something, and ask for nothing.
+  if (rest.length === 0 && first && (!/\p{L}/u.test(first) || existsSync(first)))
+    throw new UsageError(noSuchCommand(typed, ""));
   const prose = rest.findIndex((word) => !OPERAND.test(word));
   const hasOnlyOperands = prose < 0 || rest[0]?.startsWith("--");
   const isPair = prose === 0 && (rest[1] === undefined || OPERAND.test(rest[1]));
@@ -52,7 +55,7 @@ function firstOperand(argv: readonly string[]): number {
 }
 
 function names(): string[][] {
-  return [["help"], ...Object.keys(commands()).map((id) => id.split(":"))];
+  return [["help"], ["--version"], ...Object.keys(commands()).map((id) => id.split(":"))];
 }
 
 function nearestCommand([first = "", second]: readonly string[]): string | undefined {
@@ -65,7 +68,11 @@ function nearestCommand([first = "", second]: readonly string[]): string | undef
   );
   // What follows a topic is wrong, and the topic is not.
   if (own) return own === first && second ? undefined : own;
-  return all.findLast(([, name]) => name === first.toLowerCase())?.join(" ");
+  const last = nearest(
+    first,
+    all.flatMap(([, name]) => name ?? []),
+  );
+  return last && all.findLast(([, name]) => name === last)?.join(" ");
 }
 
 /** Of the commands that have two words, such as `service stop`. */
@@ -90,7 +97,7 @@ function nearest(typed: string, candidates: readonly string[]): string | undefin
   const [best] = candidates
     .map((name) => ({
       name,
-      slips: Math.min(editDistance(word, name), letters(word) === letters(name) ? 0.5 : Infinity),
+      slips: Math.min(editDistance(word, name.replace("--", "")), letters(word) === letters(name) ? 0.5 : Infinity),
     }))
     .filter(({ slips }) => slips <= Math.max(1, Math.floor(word.length / 3)))
     .sort((a, b) => a.slips - b.slips);

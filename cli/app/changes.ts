@@ -85,13 +85,18 @@ async function merge(app: App, part: string): Promise<void> {
   // The branch of a --worktree run holds all of its conversation.
   const diff = await changes.diff(run.id, { stat: true, conversation: run.kind === "turn" });
   const folder = run.workspace?.repository ?? run.roots[0] ?? run.cwd;
-  read(app, `Merge ${branch} into what is checked out in ${folder}?`, diff.files.length > 0 ? patchBlocks(diff) : [], {
-    name: "merge",
-    async act() {
-      const [done = "", ...left] = mergedLines(await changes.merge(run.id));
-      report(app, done, left);
+  read(
+    app,
+    `Merge ${branch} into what is checked out in ${folder}?`,
+    diff.files.length > 0 ? patchBlocks(diff) : [{ kind: "note", text: "The run has changed no files." }],
+    {
+      name: "merge",
+      async act() {
+        const [done = "", ...left] = mergedLines(await changes.merge(run.id));
+        report(app, done, left);
+      },
     },
-  });
+  );
 }
 
 function listed(paths: readonly string[], left: readonly string[]): Block[] {

@@ -5,7 +5,7 @@ import type { Tone } from "../render/text.js";
 import { inboxScreen } from "../serve/screens/inbox.js";
 import type { FindingCard, InboxScreen, Need, Row, ScheduleCard } from "../serve/screens/schemas.js";
 import type { Input } from "../tui/polled.js";
-import { cut, fill, pad, safeLine, wrap } from "../tui/text.js";
+import { cut, fill, pad, safe, safeLine, wrap } from "../tui/text.js";
 import { CHANGE_HINTS, changeKey } from "./changes.js";
 import { prompt, read } from "./dialogs.js";
 import { ListPage, type Page } from "./page.js";
@@ -77,7 +77,7 @@ export class InboxPage extends ListPage implements Page {
     const rows = this.items.map(({ state, tone, title, folder, detail, needsYou }) => {
       const place = width < 70 ? "" : `${paint("dim", pad(safeLine(basename(folder), 40), 14))} `;
       const what = safeLine(title, Math.max(20, Math.floor(width / 3)));
-      return `${paint(tone, pad(state, 9))} ${place}${needsYou ? what : paint("dim", what)}  ${paint("dim", safeLine(detail, 200))}`;
+      return `${paint(tone, pad(state, 9))} ${place}${needsYou ? what : paint("dim", what)} ${paint("dim", detail && `· ${safeLine(detail, 200)}`)}`;
     });
     const room = Math.max(1, height - 3 - DETAIL_LINES);
     const list = this.list.render(rows, width, room, 2);
@@ -95,7 +95,8 @@ export class InboxPage extends ListPage implements Page {
     const item = this.items[this.list.index];
     if (!item || !key) return;
     if (key === "enter") {
-      if (item.text) read(app, item.title, [{ kind: "markdown", text: item.text }]);
+      const { text } = item;
+      if (text) read(app, item.title, [{ kind: "custom", text, draw: (width) => wrap(safe(text), width) }]);
       else if (item.run) await app.open(await app.outlast.followUps.subject(item.run), "replay");
     } else if (key === "x" && item.clears) await app.outlast.inbox.clear(item.clears);
     else if (key === "r") await item.resume?.();
@@ -117,8 +118,8 @@ export class InboxPage extends ListPage implements Page {
     const common = { id: key, run, title, folder, needsYou: true, tone: "yellow" } as const;
     if (need.type === "question") return { ...common, state: "question", detail: need.question };
     if (need.type === "approval") {
-      const detail = need.is_diff || need.finding ? need.heading : `${need.heading}: ${need.preview}`;
-      return { ...common, state: "approval", detail };
+      const subject = need.finding ?? (need.is_diff ? /^\+\+\+ (?:b\/)?(.*)/m.exec(need.preview)?.[1] : need.preview);
+      return { ...common, state: "approval", detail: subject ? `${need.heading}: ${subject}` : need.heading };
     }
     const { status, cause, limit } = need;
     return {

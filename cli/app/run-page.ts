@@ -56,7 +56,7 @@ export class RunPage implements Page {
       return "tool" in this.asked ? ["ctrl+y approve", "ctrl+n refuse"] : ["⏎ answer"];
     return [
       ...(this.isTyping ? [`⏎ ${shown ? "send" : "start"}`] : []),
-      ...(this.isOwnActive ? ["esc stop"] : this.isTyping ? ["esc clear"] : []),
+      ...(this.isOwnActive ? ["esc stop"] : this.isTyping ? ["esc clear"] : shown ? ["esc back"] : []),
       ...(shown ? shown.screen.hints() : ["↑↓ recall"]),
     ];
   }

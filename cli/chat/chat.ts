@@ -209,7 +209,9 @@ export class Chat implements View {
   changed(): void {
     this.approvals.update();
     const isShown = !this.conversation.open && this.mode === AGENT;
-    const unsent = isShown ? this.entered.filter((text) => !/^[/!]/.test(text)) : [];
+    const unsent = isShown
+      ? this.entered.filter((text) => !text.startsWith("/") && shellLineIn(text) === undefined)
+      : [];
     this.blocks.transient = [...this.approvals.preview, ...unsent.map((text): Block => ({ kind: "user", text }))];
     const conversation = this.conversation.latest?.conversation;
     if (conversation !== this.shownConversation) for (const tell of this.onSwitch) tell(conversation);

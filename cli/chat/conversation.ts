@@ -95,6 +95,8 @@ export class Conversation {
     const { runs } = this.outlast;
     const { open } = this;
     if (open) {
+      // A compaction, or a turn that was started elsewhere, has not been given this chat's mode.
+      if (this.planning && !this.isPlanning) await this.setPlanning(true);
       try {
         await runs.send(open.id, text, { attach });
         return open.status === "paused" ? await this.adopt(runs.resume(open.id)) : undefined;

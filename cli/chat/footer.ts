@@ -107,7 +107,7 @@ function activity(chat: Chat, width: number): string[] {
   });
   if (own) {
     const time = formatDuration(Math.floor((Date.now() - own.since) / 1000) * 1000);
-    lines.push(line(`! ${safeLine(own.command, 200)}`, time, stops));
+    lines.push(line(`$ ${safeLine(own.command, 200)}`, time, stops));
   }
   if (lines.length > 0 || entered.length === 0) return lines;
   if (chat.stopping) return [line("Stopping")];
@@ -122,12 +122,19 @@ function doingOf({ blocks, stopping, service }: Chat, run: RunView): string {
   return blocks.isStreaming ? "Writing" : "Thinking";
 }
 
-function status({ conversation, theme: { paint }, browser, transcript, hint }: Chat, width: number): string {
+function status(chat: Chat, width: number): string {
+  const { conversation, browser, transcript, composer, hint } = chat;
+  const { paint } = chat.theme;
   if (browser.searching) {
     const [line = ""] = browser.searching.input.render(width);
     return `${browser.searching.direction > 0 ? "/" : "?"}${line.slice(1)}`;
   }
   if (hint) return paint("yellow", safe(hint));
+  if (chat.shellLine(composer.text.trim()) !== undefined)
+    return paint(
+      "yellow",
+      firstFitting(["Enter runs this in your own shell, outside the sandbox", "Runs in your shell"], width),
+    );
   if (browser.isOn) {
     const keys = [
       "↑↓ move · enter fold · / ? search · n next · y copy · esc back",

@@ -22,9 +22,9 @@ interface Progress {
   outcome?: string;
 }
 
-/** The command of a line such as `!git status`. */
+/** The command of a line such as `!git status`. A pasted log or Markdown image that begins with a ! is no command. */
 export function shellLineIn(line: string): string | undefined {
-  return line.startsWith("!") ? line.slice(1).trim() : undefined;
+  return /^!(?!\[\S)[^\n]*$/.test(line) ? line.slice(1).trim() : undefined;
 }
 
 /** Runs the user's own commands, with their rights and outside the sandbox. The output goes with their next message. */
@@ -118,7 +118,7 @@ function shellBlock({ command, output, isCut, outcome }: Progress): Block {
       const before = above || (isCut ? "… its start was cut" : "");
       const hasFailed = outcome !== undefined && outcome !== "exit 0";
       return [
-        ...wrap(paint("bold", safe(clip(command, MAX_OUTPUT_CHARS))), width, paint("cyan", "! ")),
+        ...wrap(paint("bold", safe(clip(command, MAX_OUTPUT_CHARS))), width, paint("cyan", "$ ")),
         ...hang(
           [
             ...(before ? [paint("dim", before)] : []),

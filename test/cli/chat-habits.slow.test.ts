@@ -50,7 +50,8 @@ test.skipIf(NO_TMUX)("plan mode, !command, /diff and esc", async ({ stack }) => 
   const user = await chat(stack, ["--approve", "auto"]);
   await user.enter("!echo out; echo err > /dev/stderr; exit 3");
   await user.shows(/ out\n +err\n +exit 3.*With your next message: 1 echo-out\.out/s);
-  await user.enter("Make it");
+  await user.paste("! touch pasted\nMake it");
+  await user.press("Enter");
   expect(JSON.stringify((await first.reached).body)).toContain("out\\nerr\\n[exit 3]");
 
   await user.press("BTab");

@@ -14,6 +14,7 @@ test.for([[["help", "run"]], [["run", "-h"]]])("%j shows the command's help", as
 test.for([
   [["service", "nope"], /^outlast: There is no command "service nope"\. `outlast --help`/],
   [["shwo", "last"], /^outlast: There is no command "shwo last"\. Did you mean `outlast show`/],
+  [["."], /^outlast: There is no command "\."\. .*A task goes in quotes/],
   [["--json", "ls"], /^outlast: Name a command before --json/],
   [["run"], /^outlast: Missing TASK: What to do.*stdin\. \(see --help\)$/],
   [["send"], /^outlast: Missing RUN: An id.*`last`\. Missing TEXT: What to say/],
@@ -46,6 +47,8 @@ test.for([
   [["login"], false],
   [["graph:build"], false],
   [["LS"], "ls"],
+  [["Stauts"], "service status"],
+  [["Version"], "--version"],
   [["Docter"], "doctor"],
   [["undo last"], "undo"],
   [["shwo 3f9a2c41d0 --json"], "show"],
