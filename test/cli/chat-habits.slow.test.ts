@@ -35,6 +35,17 @@ test.skipIf(NO_TMUX)("a command is allowed for the project, listed and revoked",
   expect(await statusOf({ approve: "ask" })).toBe("completed");
   expect(await statusOf({ approve: "ask", roots: [other] })).toBe("waiting");
   await runs.stop("last");
+  if (process.platform === "linux") {
+    // Where the sandbox is broken the command would run unconfined, which is not what was allowed.
+    const broken = join(stack.outside, "bin");
+    mkdirSync(broken);
+    writeFileSync(join(broken, "bwrap"), "#!/bin/sh\nexit 1", { mode: 0o755 });
+    const { PATH } = stack.env;
+    stack.env.PATH = `${broken}:${PATH}`;
+    expect(await statusOf({ approve: "ask", sandbox: "auto" })).toBe("waiting");
+    stack.env.PATH = PATH;
+    await runs.stop("last");
+  }
   const before = readFileSync(saved, "utf8");
   const write = tool("create_file", { path: saved, text: "" });
   expect((await stack.calls([write], { roots: [stack.home] })).results[0].text).toContain("Outlast's configuration");
