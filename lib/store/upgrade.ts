@@ -22,6 +22,15 @@ export function upgradeRun(run: Run & { cause?: string | null }): Run {
   run.why ??= upgradeCause(cause);
   if (typeof run.stopping === "string") run.stopping = upgradeCause(run.stopping);
   run.broken_replies ??= (run.outage as Pick<Run, "broken_replies"> | undefined)?.broken_replies;
+  // No blob had the whole of a clipped preview, and what is cut from a command could be the part that matters.
+  const { approval } = run;
+  if (
+    approval &&
+    !approval.blob &&
+    typeof approval.args.command === "string" &&
+    /^\[… .* cut …\]$/m.test(approval.preview)
+  )
+    approval.preview = approval.preview.includes(approval.args.command) ? approval.preview : approval.args.command;
   // An `until` or a refinement that had missed its goal was completed.
   if (run.kind !== "pattern" || run.status !== "completed" || run.result?.passed !== false) return run;
   if (!("iterations" in run.result.result)) return run;

@@ -111,8 +111,9 @@ test("a closed editor refuses nothing: the run goes on from the disk, and a load
 }) => {
   stack.writeFile("a.txt", "saved\n");
   const last = held(say("Both made."));
+  const command = `: ${"a".repeat(1500)}; echo ran >> log.txt; : ${"b".repeat(1500)}`;
   stack.model.script([
-    call("run_shell", { command: "echo ran >> log.txt" }),
+    call("run_shell", { command }),
     call("view_file", { path: "a.txt" }),
     call("create_file", { path: "b.txt", text: "b" }),
     call("create_file", { path: "new/c.txt", text: "c" }),
@@ -125,6 +126,7 @@ test("a closed editor refuses nothing: the run goes on from the disk, and a load
   const id = await editor.begin();
   editor.prompt("Make them").catch(() => undefined);
   await expect.poll(() => editor.questions.length).toBe(1);
+  expect(editor.questions[0].toolCall.content[0].content.text).toContain(command);
   expect(await editor.close()).toBe(0);
 
   await stack.outlast.runs.approve(id);
@@ -262,10 +264,4 @@ test("streamed text is sent once, and a retry that differs starts a paragraph", 
   const reply = { type: "reply", run: "r", step: 1, parts: [{ type: "text", text: "Hi there" }] };
   const sent = [...["Hel", "Hello", "He", "Hi"].flatMap((text) => updates.draft(text)), ...updates.of(reply)];
   expect(sent.map(({ content }) => content.text)).toEqual(["Hel", "lo", "\n\nHi", " there"]);
-});
-
-test("a permission request shows all of a command whose preview was clipped", () => {
-  const command = `echo ${"a".repeat(50)}; rm -r src; echo ${"b".repeat(50)}`;
-  const pending = { call: "1.1", tool: "run_shell", args: { command }, preview: "echo aaa [… cut …] bbb" };
-  expect(new Updates("/").question({ id: "r" }, pending).content[0].content.text).toContain(command);
 });

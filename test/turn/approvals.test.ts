@@ -1,5 +1,7 @@
 import { existsSync } from "node:fs";
 import { expect, vi } from "vitest";
+import { clip } from "../../dist/lib/engine/text.js";
+import { upgradeRun } from "../../dist/lib/store/upgrade.js";
 import { test, tool } from "../support/pooled-stack.js";
 import { NO_TMUX, terminal } from "../support/terminal.js";
 
@@ -78,6 +80,12 @@ test("a long preview is shown whole, though the journal holds it clipped", async
   for (const { pending_approvals } of [run, notified, await stack.outlast.records.tree(run.id)])
     expect(pending_approvals[0].preview).toContain(text.replace(/^(?=.)/gm, "+"));
   expect((await stack.cli("show", run.id)).stdout.match(/\+Line \d+\./g)).toHaveLength(500);
+});
+
+test("a command that release 0.1.0 stored clipped is shown whole", () => {
+  const command = `echo ${"a".repeat(1500)}; rm -r src; echo ${"b".repeat(1500)}`;
+  const approval = { call: "1.1", tool: "run_shell", args: { command }, preview: clip(command, 2000) };
+  expect(upgradeRun({ approval }).approval.preview).toBe(command);
 });
 
 test("an attached run with no terminal refuses the call and says why", async ({ stack }) => {
