@@ -295,6 +295,7 @@ def main(vat):
     files: {
       "Base.scala": `package shop.base
 trait Base { def save(): Unit = (); def ::(n: Int) = n }
+def unit(x: Any) = x match { case (a, (), b) => a }
 class Tax { def rate: Int = 1; def plus(n: Int) = n }
 object Tax { def make(): Tax = new Tax; def vat(a: Int)(b: Int) = a }`,
       "package.scala": "package shop\npackage object tools { def tidy() = () }",
@@ -407,6 +408,27 @@ test("a file's edges change only with the paths and names that it reports, and n
 });
 
 const SOURCE = `export class Café {\n  post(\n    a: number,\n  ): void {\n  }\n  private tidy() {}\n}\ntype Id = string;\n`;
+
+test("Kotlin, Scala and Swift each say what is public, and what cannot be overridden", async () => {
+  const facts = await factsOf({
+    "a.kt": "data class A(\n  val n: Int,\n) {\n  @Test\n  private fun f() {}\n}\ninternal fun A.g() = 1\n",
+    "a.scala": "trait A {\n  def ::(n: Int): A\n  private def f = 1\n}\n",
+    "a.swift": "protocol P { func f() }\npublic extension A {\n  static func ..< (a: A) {}\n  private func g() {}\n}\n",
+  });
+  const rows = [...facts.values()].flatMap(({ definitions }) => definitions);
+  expect(rows.map((d) => [d.qualified, d.kind, d.signature, d.exported, d.dispatch])).toEqual([
+    ["A", "class", "data class A(val n: Int)", true, undefined],
+    ["A.f", "method", "@Test private fun f()", false, "fixed"],
+    ["A.g", "method", "internal fun A.g()", false, "fixed"],
+    ["A", "type", "trait A", true, undefined],
+    ["A.::", "method", "def ::(n: Int): A", true, undefined],
+    ["A.f", "method", "private def f", false, "fixed"],
+    ["P", "type", "protocol P", false, undefined],
+    ["P.f", "method", "func f()", true, undefined],
+    ["A.\u2024\u2024<", "method", "static func ..< (a: A)", true, undefined],
+    ["A.g", "method", "private func g()", false, "fixed"],
+  ]);
+});
 
 test("definitions have a kind, a signature and lines, and sit inside one another", async () => {
   const { definitions } = (await factsOf({ "a.ts": SOURCE })).get("a.ts");

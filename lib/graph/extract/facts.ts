@@ -4,7 +4,7 @@
 import type { EdgeKind } from "../model.js";
 
 /** Raise it whenever the same files would give other facts or edges. */
-export const EXTRACTOR_VERSION = 6;
+export const EXTRACTOR_VERSION = 7;
 
 /** A larger file is not parsed, so its bytes need not be read. */
 export const MAX_SOURCE_BYTES = 2_000_000;

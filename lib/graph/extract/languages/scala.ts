@@ -54,6 +54,8 @@ export const scala: Language = {
   // An extension method is a method of its receiver, and a class can have a version for each platform.
   openClasses: true,
   reopens: true,
+  // The grammar lacks `()` inside a pattern.
+  preprocess: (source) => source.replace(/\(\)(?<=\bcase [^=\n]{0,200}[(,] ?\(\))/g, "_ "),
   parts(node) {
     const { parent } = node;
     const extension = parent?.type === "extension_definition" && parent.parent?.type === "compilation_unit";

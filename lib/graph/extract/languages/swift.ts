@@ -55,11 +55,13 @@ export const swift: Language = {
   keywords: { self: SELF, Self: SELF, super: SUPER },
   implicitSelf: true,
   openClasses: true,
-  // Both sides of a condition are read. The grammar also lacks `sending`, `()` as an argument, and `??` after a cast.
+  // Both sides of a condition are read. The grammar also lacks `sending`, `()` as an argument,
+  // the definition of a range operator, and `??` after a cast.
   preprocess: (source) =>
     source
       .replace(/^[ \t]*#(if|elseif|else|endif|error|warning)\b.*|(?<=: |-> )sending(?= [\w@(])/gm, blank)
       .replace(/(?<=\w\(|\(\w+: )\(\)(?=[),])/g, "[]")
+      .replace(/(?<=\bfunc )\.\.[.<]/g, "<+>")
       .replace(/(?<=\bas\? [\w.[\]: ]{1,80}) \?\? /g, " || "),
   parts(node) {
     const body = node.namedChildren.find((child) => child?.type === "computed_property");
