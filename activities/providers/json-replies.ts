@@ -46,14 +46,14 @@ interface ChatMessage {
   content: string;
 }
 
-export function replySchema(tools: readonly ToolSchema[], messages: readonly Message[]): Fields {
+export function replySchema({ briefing, messages }: WireRequest): Fields {
   const formOf = ({ name, parameters }: ToolSchema): Fields => ({
     type: "object",
     properties: { note: { type: "string", maxLength: MAX_NOTE }, tool: { const: name }, arguments: parameters },
     required: ["note", "tool", "arguments"],
     additionalProperties: false,
   });
-  return { anyOf: [...callable(tools, messages), ANSWER].map(formOf) };
+  return { anyOf: [...callable(briefing, messages), ANSWER].map(formOf) };
 }
 
 /** The roles take turns, as some templates demand. */

@@ -51,7 +51,7 @@ async function ask(asked: WireRequest, address: ModelAddress): Promise<Reply> {
     ...(tools.length > 0 && {
       response_format: {
         type: "json_schema" as const,
-        json_schema: { name: "reply", schema: replySchema(tools, request.messages) },
+        json_schema: { name: "reply", schema: replySchema(request) },
       },
     }),
   };

@@ -23,25 +23,22 @@ test("the user sees a reply's words as they arrive, and none of its JSON", () =>
   expect(read(json, "end")).toEqual([{ type: "text", text: "Café\nnext" }]);
 });
 
-test("a small model can edit only a file that it has read, and cannot make one call a third time", () => {
-  const tools = ["view_file", "replace_text"].map((name) => ({ name, parameters: { properties: { path: {} } } }));
+test("a small model can edit only what it has read, and cannot make one call a third time", () => {
+  const tools = ["view_file", "replace_text", "call_tool"].map((name) => ({ name, parameters: { properties: {} } }));
   const step = (name, path, error) => [
     { role: "assistant", parts: [{ type: "call", id: "", name, args: { path } }] },
-    { role: "results", results: [{ id: "", text: "result", error }] },
+    { role: "results", results: [{ id: "", text: "1|if (a) {\n2|  b();\n3|  b();\n4|\n5|}", error }] },
   ];
-  const after = (...steps) =>
-    callable(tools, steps.flat()).map(({ name, parameters }) => [name, parameters.properties.path.enum]);
-  const [missing, read, missed] = [
-    step("view_file", "b", true),
-    step("view_file", "a", false),
-    step("replace_text", "a", true),
-  ];
+  const after = (...steps) => {
+    const next = callable({ tools, on_demand: [{ name: "add_root" }] }, steps.flat());
+    return Object.fromEntries(next.map(({ name, parameters }) => [name, parameters.properties]));
+  };
+  const [read, missed] = [step("view_file", "a", false), step("replace_text", "a", true)];
 
-  expect(after(missing)).toEqual([["view_file", undefined]]);
-  expect(after(missing, read, missed)).toEqual([
-    ["view_file", undefined],
-    ["replace_text", ["a"]],
-  ]);
-  expect(after(read, missed, missed)).toEqual([["view_file", undefined]]);
-  expect(after(read, missed, missed, { role: "user", text: "Try again." })).toHaveLength(2);
+  expect(after(step("view_file", "b", true))).toEqual({ view_file: {}, call_tool: { name: { enum: ["add_root"] } } });
+  expect(after(read).replace_text).toEqual({ path: { enum: ["a"] } });
+  expect(after(read, missed).replace_text.edits.items.properties.oldText.enum).toEqual(["if (a) {", "}"]);
+  expect(after(read, step("replace_text", "a", false), missed).replace_text).toEqual({ path: { enum: ["a"] } });
+  expect(after(read, missed, missed)).not.toHaveProperty("replace_text");
+  expect(after(read, missed, missed, { role: "user", text: "Try again." })).toHaveProperty("replace_text");
 });
