@@ -67,7 +67,11 @@ export async function seconds(work) {
 export async function median(count, measure) {
   const values = [];
   for (let round = 0; round < count; round++) values.push(await measure(round));
-  return values.sort((a, b) => a - b)[Math.floor(count / 2)];
+  return medianOf(values);
+}
+
+export function medianOf(values) {
+  return values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)];
 }
 
 /** User and system time, in seconds. It needs Linux. */

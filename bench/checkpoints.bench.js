@@ -9,7 +9,7 @@ import { checkpointRepoPath } from "../dist/lib/system/checkpoints/repo.js";
 import { locateHome } from "../dist/lib/system/home.js";
 import { call, say } from "../test/support/model-server.js";
 import { commitAll } from "./agents.js";
-import { megabytesIn } from "./bench.js";
+import { medianOf, megabytesIn } from "./bench.js";
 
 const [SMALL, LARGE] = [500, 50_000];
 const FILES_PER_FOLDER = 20;
@@ -82,9 +82,7 @@ async function timesOf({ model, outlast }, root, steps) {
   const { answer, cause, files_changed } = await outlast.runs.wait(id);
   assert.equal(answer, "Done.", cause);
   assert.equal(files_changed.length, Object.values(times).flat().length - (times["a command"]?.length ?? 0));
-  return Object.fromEntries(
-    Object.entries(times).map(([kind, all]) => [kind, all.sort((a, b) => a - b)[Math.floor(all.length / 2)]]),
-  );
+  return Object.fromEntries(Object.entries(times).map(([kind, all]) => [kind, medianOf(all)]));
 }
 
 function nameOf(n) {

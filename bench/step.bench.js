@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { say } from "../test/support/model-server.js";
 import { AGENTS, commitAll, installPeers, runAgent } from "./agents.js";
-import { CACHE, npmInstall } from "./bench.js";
+import { CACHE, medianOf, npmInstall } from "./bench.js";
 
 const PROJECT = join(CACHE, "ajv");
 const FILE = "lib/core.ts";
@@ -21,7 +21,7 @@ export default async function (bench) {
   for (const name of process.env.STEP_AGENTS?.split(",") ?? Object.keys(AGENTS)) {
     sums[name] = 0;
     for (const [kind, times] of Object.entries(await timesOf(bench, name))) {
-      const median = times.toSorted((a, b) => a - b)[Math.floor(times.length / 2)];
+      const median = medianOf(times);
       bench.report(`${name}: ${kind}`, median, "ms");
       sums[name] += median;
     }

@@ -122,3 +122,10 @@ export function useLive<T>(
 export function useScreen<T>(path: string): Loaded<T> {
   return useLive(path, (signal) => get<T>(`screens/${path}`, signal));
 }
+
+/** What was last read stays in view while another key is being read. */
+export function useLastLoaded<T>(loaded: Loaded<T>): Loaded<T> {
+  const last = useRef(loaded);
+  if (loaded.data || loaded.error) last.current = loaded;
+  return last.current;
+}

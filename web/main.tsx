@@ -14,7 +14,7 @@ import { Runs } from "./screens/runs.js";
 import { Schedules } from "./screens/schedules.js";
 import { Start } from "./screens/start.js";
 
-const PLACES: Array<{ page: string; name: string; icon: IconName }> = [
+const TABS: Array<{ page: string; name: string; icon: IconName }> = [
   { page: "", name: "Inbox", icon: "inbox" },
   { page: "runs", name: "Runs", icon: "list" },
   { page: "new", name: "New", icon: "plus" },
@@ -33,10 +33,10 @@ function App(): JSX.Element {
   const inbox = useScreen<InboxScreen>("inbox");
   const count = inbox.data ? countOf(inbox.data) : 0;
   const main = useRef<HTMLElement>(null);
-  const place = PLACES.find(({ page }) => page === route.page);
+  const tab = TABS.find(({ page }) => page === route.page);
   useEffect(() => {
-    document.title = `${count > 0 ? `(${count}) ` : ""}${place ? `${place.name} · ` : ""}Outlast`;
-  }, [count, place]);
+    document.title = `${count > 0 ? `(${count}) ` : ""}${tab ? `${tab.name} · ` : ""}Outlast`;
+  }, [count, tab]);
   useEffect(() => {
     main.current?.focus({ preventScroll: true });
     scrollTo(0, 0);
@@ -49,7 +49,7 @@ function App(): JSX.Element {
           <img src="icon.svg" alt="" width="24" height="24" />
           Outlast
         </a>
-        {PLACES.map(({ page, name, icon }) => (
+        {TABS.map(({ page, name, icon }) => (
           <a key={page} href={`#/${page}`} aria-current={page === route.page ? "page" : undefined}>
             <Icon name={icon} />
             <span>{name}</span>

@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { execa } from "execa";
 import { credentialsIn, endpointOf, messageOf, OutlastError, oneLine, PROVIDERS } from "#engine";
 import { dockerProblem, sandboxProblem } from "../activities/sandbox/probe.js";
-import { sandboxFaults } from "../activities/sandbox/trials.js";
+import { sandboxDefects } from "../activities/sandbox/self-check.js";
 import type { Session } from "../lib/client/session.js";
 import { chosenModel, sandboxMode } from "../lib/client/spec.js";
 import { storeName } from "../lib/store/backend.js";
@@ -16,7 +16,7 @@ import { readSigningKey } from "../lib/system/signing.js";
 import type { LiveOptions } from "./live-checks.js";
 import { idleMsOf } from "./supervisor.js";
 import { findTemporal } from "./temporal-program.js";
-import { databaseOf, findDamage, trialProblem } from "./temporal-server.js";
+import { databaseOf, findDamage, testStartProblem } from "./temporal-server.js";
 
 const TIMEOUT_MS = 5000;
 
@@ -105,7 +105,7 @@ async function temporal(session: Session): Promise<CheckOutcome> {
   const { stdout } = await execa(program, ["--version"], { timeout: TIMEOUT_MS });
   if (!/^temporal version/.test(stdout)) throw new Error(`${program} is not Temporal's CLI.`);
   if (!session.service.status().running) {
-    const problem = await trialProblem(program, session.home, new AbortController().signal);
+    const problem = await testStartProblem(program, session.home, new AbortController().signal);
     if (problem) throw new Error(problem);
     const damage = findDamage(session.home);
     if (damage) {
@@ -145,11 +145,11 @@ async function sandbox(session: Session): Promise<CheckOutcome> {
   }
   const problem = await sandboxProblem(session.home, session.environment().shell, [session.cwd]);
   if (!problem) {
-    const faults = await sandboxFaults(session.home, session.environment().shell);
-    if (faults.length === 0) return { status: "ok", detail: "commands are confined" };
+    const defects = await sandboxDefects(session.home, session.environment().shell);
+    if (defects.length === 0) return { status: "ok", detail: "commands are confined" };
     return {
       status: "warning",
-      detail: `The sandbox starts, but does not treat these as it should: ${faults.join(", ")}.`,
+      detail: `The sandbox starts, but does not treat these as it should: ${defects.join(", ")}.`,
       mend: "Please report this. Until then, --sandbox docker confines commands another way.",
     };
   }

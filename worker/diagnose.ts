@@ -39,14 +39,14 @@ export async function diagnose(queue: Queue, run: Run, peers: Peers): Promise<Di
 
 async function diagnoseOpen(queue: Queue, workflow: WorkflowExecutionDescription, peers: Peers): Promise<Diagnosis> {
   if (peers.otherQueues.includes(workflow.taskQueue)) return { state: "healthy" };
-  const fault = await faultOf(queue, workflow, peers);
+  const problem = await problemOf(queue, workflow, peers);
   // This execution will never act on the request, and a fresh one would not know of it.
-  if (fault && workflow.raw.workflowExtendedInfo?.cancelRequested)
+  if (problem && workflow.raw.workflowExtendedInfo?.cancelRequested)
     return { state: "stopped", cause: "Its workflow was cancelled in Temporal." };
-  return fault ?? { state: "healthy" };
+  return problem ?? { state: "healthy" };
 }
 
-async function faultOf(
+async function problemOf(
   { client, taskQueue }: Queue,
   workflow: WorkflowExecutionDescription,
   { deadBefore = 0 }: Peers,

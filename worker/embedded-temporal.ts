@@ -17,7 +17,7 @@ import {
   serverIsUp,
   setAside,
   startServer,
-  trialProblem,
+  testStartProblem,
 } from "./temporal-server.js";
 
 const SLOW_START_MS = 15_000;
@@ -39,7 +39,7 @@ export class EmbeddedTemporal {
   private lastError: string | undefined;
   private replacedAt = 0;
   private failedToStart = false;
-  private passedTrial = false;
+  private passedTest = false;
   private isUp = false;
   private waiting: Array<(address: string) => void> = [];
 
@@ -72,11 +72,11 @@ export class EmbeddedTemporal {
     const { home, supervision, ports: previous } = this;
     const program = findTemporal(home, process.env) ?? (await this.install(signal));
     const ports = previous && (await areFree(previous)) ? previous : await choosePorts();
-    // The cause may be gone by the time of the trial, so blame the database only for a failure between two trials.
+    // The cause may be gone by the time of the test, so blame the database only for a failure between two tests.
     const hasFailed = ports === previous && this.failedToStart;
-    const passedTrial = hasFailed && (await this.startsOnNewDatabase(program, signal));
-    if (passedTrial && this.passedTrial) this.damage ??= this.lastError ?? "the server starts only without it";
-    this.passedTrial = passedTrial;
+    const passedTest = hasFailed && (await this.startsOnNewDatabase(program, signal));
+    if (passedTest && this.passedTest) this.damage ??= this.lastError ?? "the server starts only without it";
+    this.passedTest = passedTest;
 
     const { damage } = this;
     if (damage) {
@@ -122,7 +122,7 @@ export class EmbeddedTemporal {
   }
 
   private async replaceIfHung(program: string, starting: AbortSignal): Promise<void> {
-    // The second wait is for a server that was only frozen or starved, and has as good a chance as the trial had.
+    // The second wait is for a server that was only frozen or starved, and has as good a chance as the test had.
     const isHung =
       (await sleepUnlessAborted(SLOW_START_MS, starting)) &&
       (await this.startsOnNewDatabase(program, starting)) &&
@@ -130,9 +130,9 @@ export class EmbeddedTemporal {
     if (isHung) this.replaceDatabase("the server starts only without it");
   }
 
-  /** Whatever else keeps the server from starting, such as its program or a full disk, fails the trial too. */
+  /** Whatever else keeps the server from starting, such as its program or a full disk, fails the test too. */
   private async startsOnNewDatabase(program: string, signal: AbortSignal): Promise<boolean> {
-    return existsSync(databaseOf(this.home)) && !(await trialProblem(program, this.home, signal));
+    return existsSync(databaseOf(this.home)) && !(await testStartProblem(program, this.home, signal));
   }
 
   private onLogLine(line: string): void {

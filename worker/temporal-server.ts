@@ -13,7 +13,7 @@ import { type Home, privateFolder, unstoredId } from "../lib/system/home.js";
 import { freePorts } from "./ports.js";
 import { waitForExit } from "./supervised-process.js";
 
-const TRIAL_MS = 30_000;
+const TEST_START_MS = 30_000;
 
 export interface Ports {
   grpc: number;
@@ -75,14 +75,14 @@ export function startServer(
 }
 
 /** Starts a server on a new database beside the real one, and ends it. Returns the reason if it does not come up. */
-export async function trialProblem(program: string, home: Home, signal: AbortSignal): Promise<string | undefined> {
+export async function testStartProblem(program: string, home: Home, signal: AbortSignal): Promise<string | undefined> {
   const ports = await choosePorts();
-  const data = privateFolder(home.data, `temporal-trial${unstoredId()}`);
+  const data = privateFolder(home.data, `temporal-test${unstoredId()}`);
   let lastError = "";
   const child = startServer(program, { data }, ports, (line) => (lastError = line));
   const ended = new AbortController();
   const ending = waitForExit(child).finally(() => ended.abort());
-  const isUp = await succeeds(serverIsUp(ports, withTimeout(AbortSignal.any([signal, ended.signal]), TRIAL_MS)));
+  const isUp = await succeeds(serverIsUp(ports, withTimeout(AbortSignal.any([signal, ended.signal]), TEST_START_MS)));
   const how = ended.signal.aborted ? await ending : "no answer";
   child.kill("SIGKILL");
   await ending;

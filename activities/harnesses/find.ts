@@ -62,7 +62,7 @@ function servedHarness({ host, ...described }: ServedHarness, context: Partial<S
       const step = unwrapReply(await askClient<ServedStep | null>(caller, next, { name: holder, methods: ["next"] }));
       if ("failure" in step) throw new Error(step.failure);
       if ("answer" in step) return report({ type: "text", text: step.answer });
-      params = { launch, nth: params.nth + 1, result: await onAction(step.errand) };
+      params = { launch, nth: params.nth + 1, result: await onAction(step.action) };
     }
   });
 }

@@ -1,4 +1,4 @@
-import { setImmediate as breathe } from "node:timers/promises";
+import { setImmediate } from "node:timers/promises";
 import { z } from "zod";
 import { cleanLine, peerData, plural, Ranking, takeFitting } from "#engine";
 import { traceOf } from "../../lib/kinds/turn/queries/trace.js";
@@ -16,7 +16,7 @@ export const searchRun = defineTool({
     const ranking = new Ranking<string>(query);
     for await (const { who, text } of traceOf(store, run.spec.about?.run ?? run.id)) {
       ranking.add(who, text, who);
-      await breathe();
+      await setImmediate();
     }
     const best = ranking.best(k).map(({ source, text }) => cleanLine(`${source}: ${text}`, budget));
     const shown = takeFitting(best, budget - LABEL_CHARACTERS);

@@ -1,5 +1,5 @@
 import type { ContentBlock, SessionUpdate, StopReason } from "@agentclientprotocol/sdk";
-import { type ApprovalMode, addUsage, hasEnded, isActive, messageOf, NO_USAGE } from "#engine";
+import { type ApprovalMode, hasEnded, isActive, messageOf, totalCost } from "#engine";
 import { type Hosting, type Outlast, OutlastError, type RunOptions, type RunView } from "../../lib/client/index.js";
 import { commandList, commandsOf, parseCommand, type TypedCommand } from "./commands.js";
 import { type Editor, editorMethods } from "./editor.js";
@@ -185,7 +185,7 @@ export class EditorSession {
     const { outlast, editor } = this.context;
     const { signal } = this.closing;
     const shown = this.shown?.id === turn.id ? this.shown : this.show(turn);
-    const spent = costOf((await outlast.runs.turns(this.id)).filter(({ id }) => id !== turn.id));
+    const spent = totalCost((await outlast.runs.turns(this.id)).filter(({ id }) => id !== turn.id));
     const permissions = new Permissions(
       outlast,
       { client: editor.client, sessionId: this.id, gone: signal },
@@ -264,8 +264,4 @@ function ignoreEnded(error: unknown): undefined {
 
 function questionKey({ id, pending_questions: [pending] }: RunView): string | undefined {
   return pending && `${id}/${pending.call}`;
-}
-
-function costOf(turns: readonly RunView[]): number | null {
-  return turns.map(({ usage }) => usage).reduce(addUsage, NO_USAGE).cost_usd;
 }

@@ -1,4 +1,5 @@
 import { type FleetOptions, type Outlast, OutlastError, type StrategyInfo } from "../../lib/client/index.js";
+import { randomSeed } from "../../lib/client/seed.js";
 import { DEFAULT_FLEET, DEFAULT_STRATEGY } from "../../lib/kinds/fleet/client/fleets.js";
 import { parseFleet } from "../../lib/kinds/fleet/members.js";
 
@@ -46,7 +47,7 @@ export class FleetDraft {
 
   /** For `fleets.start`, which would fill a cleared seed with the saved one. */
   get options(): FleetOptions {
-    return { ...this.values, seed: this.values.seed ?? Math.floor(Math.random() * 2 ** 31) };
+    return { ...this.values, seed: this.values.seed ?? randomSeed() };
   }
 
   async change(changes: FleetOptions): Promise<void> {

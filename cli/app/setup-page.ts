@@ -1,4 +1,4 @@
-import { parseOptions, plural, SANDBOX_MODES } from "#engine";
+import { parseOptions, plural, SANDBOX_MODES, sumBy } from "#engine";
 import type { FleetOptions } from "../../lib/client/index.js";
 import { DEFAULT_CALLS, DEFAULT_DROP_AFTER, DEFAULT_WALL_MS } from "../../lib/kinds/fleet/client/fleets.js";
 import { fleetOptionsSchema } from "../../lib/kinds/fleet/options.js";
@@ -58,7 +58,7 @@ export class SetupPage extends ListPage implements Page {
   render(width: number, height: number): string[] {
     const { draft, theme } = this.app;
     const { paint } = theme;
-    const agents = draft.groups.reduce((sum, { count }) => sum + count, 0);
+    const agents = sumBy(draft.groups, ({ count }) => count);
     const facts = `${safe(draft.strategy)} · ${plural(agents, "agent")}${draft.isSaved ? "" : " · not saved"}`;
     const readiness = draft.problem
       ? wrap(paint("red", safeLine(draft.problem, 300)), width - 1, paint("red", " ✗ "), "   ")

@@ -1,8 +1,8 @@
 import { randomBytes } from "node:crypto";
 import { Args, Flags } from "@oclif/core";
-import { limitOptionsSchema, OutlastError, parseOptions, plural, shellWord, UsageError } from "#engine";
+import { limitOptionsSchema, OutlastError, parseOptions, plural, shellWord, totalCost, UsageError } from "#engine";
 import type { RunView, ScanOptions } from "../../lib/client/index.js";
-import { costOf, type History, type Backtest as Result, scoreBacktest } from "../../lib/kinds/scan/backtest.js";
+import { type History, type Backtest as Result, scoreBacktest } from "../../lib/kinds/scan/backtest.js";
 import { fixedBugs } from "../../lib/kinds/scan/client/fixed-bugs.js";
 import { RunCommand } from "../command.js";
 import { EXIT_CODES, INTERRUPTED } from "../exit-codes.js";
@@ -104,7 +104,7 @@ export default class Backtest extends RunCommand {
     for (const commit of commits) {
       let scan = scans.get(commit);
       if (scan?.status === "completed") continue;
-      const left = cap === null ? Infinity : cap - (costOf(scans.values()) ?? 0);
+      const left = cap === null ? Infinity : cap - (totalCost(scans.values()) ?? 0);
       if (left <= 0) break;
       const maxCost = cap === null ? "auto" : left + (scan?.usage.cost_usd ?? 0);
       const id = idOf(commit);
@@ -114,8 +114,8 @@ export default class Backtest extends RunCommand {
       scan = await this.follow(scan, {}, { quiet: true });
       scans.set(commit, scan);
       // A file that cannot be read concerns one commit. A refused key or a spent quota would stop them all.
-      const isOwnFault = scan.status === "failed" && scan.shares && scan.shares.reviewed === scan.shares.total;
-      if (process.exitCode === INTERRUPTED || !(scan.status === "completed" || isOwnFault)) break;
+      const isOwnProblem = scan.status === "failed" && scan.shares && scan.shares.reviewed === scan.shares.total;
+      if (process.exitCode === INTERRUPTED || !(scan.status === "completed" || isOwnProblem)) break;
     }
     return scans;
   }

@@ -3,7 +3,7 @@ import { hash } from "node:crypto";
 import { z } from "zod";
 import type { Fields } from "#engine";
 import { ForbiddenError, recordingOf, replayModel, runOptionsSchema, splitCamelCase, UsageError } from "#engine";
-import { ONLY_THE_USER, PLACES, raisesLimit, refusalOf } from "./rights.js";
+import { ONLY_THE_USER, PATH_OPTIONS, raisesLimit, refusalOf } from "./rights.js";
 import { nonEmpty, oneOrMore } from "./schemas.js";
 import type { Scope } from "./scope.js";
 
@@ -109,7 +109,7 @@ export class OptionArguments<Options> {
     }
     // Questions are only read, so `--read-outside` covers them.
     if (name === "questions_file" && !scope.inPerson) return each((path) => scope.roots.readable(path));
-    if (PLACES.includes(option)) return each((path) => scope.inside(name, path));
+    if (PATH_OPTIONS.includes(option)) return each((path) => scope.inside(name, path));
     if (option === "resume") return (await scope.lastTurn(String(typed))).id;
     return option === "attach" && !scope.inPerson ? each((path) => scope.roots.readable(path)) : typed;
   }

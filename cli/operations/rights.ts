@@ -52,7 +52,7 @@ const narrowsWrites: Rule = (scope, value, option) =>
   scope.write ? narrows(scope, value, option) : value !== "off" && writes(scope, value, option);
 
 /** Where new work is put, or what it is made from. Even the user keeps these within the roots. */
-export const PLACES = ["root", "roots", "folder", "to", "file"];
+export const PATH_OPTIONS = ["root", "roots", "folder", "to", "file"];
 
 /** An option that is not here is for the user alone. */
 const RULES: ReadonlyArray<[Rule, string[]]> = [
@@ -65,7 +65,7 @@ const RULES: ReadonlyArray<[Rule, string[]]> = [
   [anyone, ["repeats", "limit", "questionColumn", "answerColumn", "choicesColumn", "tolerance", "baseline"]],
   [anyone, ["concurrency", "rate", "maxTrialWall"]],
   // Checked as they are resolved.
-  [anyone, [...PLACES, "attach", "resume"]],
+  [anyone, [...PATH_OPTIONS, "attach", "resume"]],
   [models, ["model", "fallbackModel", "verifyModel", "against", "judge"]],
   [members, ["fleet"]],
   [faults, ["faults", "varyFault"]],

@@ -1,15 +1,19 @@
-import type { ApprovalMode, Run, TurnSpec, Variables } from "#engine";
 import {
+  type ApprovalMode,
   accessOf,
   ForbiddenError,
   harnessOf,
   isWithin,
+  isWithinAny,
   NotFoundError,
   oneLine,
   parseModel,
+  type Run,
   reachesNoFurther,
   ToolError,
+  type TurnSpec,
   UsageError,
+  type Variables,
 } from "#engine";
 import { DirectTools, Roots } from "../../activities/tools/mcp/server/index.js";
 import { Outlast, type RunOptions } from "../../lib/client/index.js";
@@ -113,7 +117,7 @@ export class Scope {
   }
 
   holds(folder: string): boolean {
-    return this.spec.roots.some((root) => isWithin(root, folder));
+    return isWithinAny(this.spec.roots, folder);
   }
 
   contains({ roots, cwd, workspace }: TurnSpec): boolean {

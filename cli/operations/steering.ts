@@ -1,19 +1,10 @@
 // Answers, tells, pauses, stops and resumes runs of every kind.
 import { z } from "zod";
 import type { Run } from "#engine";
-import {
-  changesSchema,
-  ForbiddenError,
-  hasEnded,
-  needsOwnAnswer,
-  OutlastError,
-  parseOptions,
-  rootOf,
-  UsageError,
-} from "#engine";
+import { changesSchema, ForbiddenError, hasEnded, needsOwnAnswer, OutlastError, rootOf, UsageError } from "#engine";
 import type { ResumeOptions } from "../../lib/client/kind.js";
 import { fleetOptionsSchema } from "../../lib/kinds/fleet/options.js";
-import { termsSchema } from "../../lib/kinds/pattern/client/terms.js";
+import { parseMaxIter } from "../../lib/kinds/pattern/client/terms.js";
 import { defineOperation, type Operation } from "./operation.js";
 import { OptionArguments } from "./options.js";
 import { asItsOwnClient } from "./own-client.js";
@@ -143,7 +134,7 @@ export const resumeRun = defineOperation({
     const { retryErrored, ...options } = await ofResume.read(scope, args);
     for (const count of ["context", "maxCalls", "maxIter"])
       if (count in options) options[count] = Number(options[count]);
-    parseOptions(termsSchema.pick({ maxIter: true }), options);
+    parseMaxIter(options);
     if (retryErrored) return asItsOwnClient(scope, run, ({ sweeps }) => sweeps.retry(id, options));
     if (scope.inPerson) return asItsOwnClient(scope, run, ({ runs }) => runs.resume(id, options as ResumeOptions));
 

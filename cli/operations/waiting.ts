@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { plural } from "#engine";
+import { plural, sumBy } from "#engine";
 import { type CallContext, MAX_WAIT_MS } from "../../activities/tools/mcp/server/index.js";
 import type { Outlast, RunView } from "../../lib/client/index.js";
 import { tally } from "../work/wording.js";
@@ -42,7 +42,7 @@ function progressOf(run: RunView): string {
   const { status, steps, tool_calls, agents, progress, tasks } = run;
   if (tasks?.length) return `${status}: ${tally(run)}`;
   if (progress) return `${status}: ${progress.scored} of ${plural(progress.total, "trial")}`;
-  const fleetCalls = agents?.reduce((sum, agent) => sum + agent.tool_calls, 0);
+  const fleetCalls = agents && sumBy(agents, (agent) => agent.tool_calls);
   if (fleetCalls !== undefined) return `${status}: ${plural(fleetCalls, "tool call")}`;
   return `${status}: ${plural(steps, "step")}, ${plural(tool_calls, "tool call")}`;
 }

@@ -1,5 +1,5 @@
 import { relative } from "node:path";
-import { plural, printable } from "#engine";
+import { formatBytes, plural, printable } from "#engine";
 import { problemText } from "../../lib/graph/extract/facts.js";
 import type { GraphCollection, GraphStatus, GraphUpdate } from "../../lib/graph/graph.js";
 import type { HookChanges } from "../../lib/graph/hooks/install.js";
@@ -19,7 +19,7 @@ export function statusLines(status: GraphStatus): string {
   const width = Math.max(...deltas.map(({ name }) => name.length));
   const lines = [
     updateLine(status),
-    `${megabytes(status.bytes)} in ${status.path}`,
+    `${formatBytes(status.bytes)} in ${status.path}`,
     "",
     `Against the base, ${base_commit?.slice(0, 8) ?? "which is from before the first commit"}:`,
     ...deltas.map(({ name, delta }) => `  ${name.padEnd(width)}  ${deltaText(delta)}`),
@@ -37,11 +37,7 @@ export function statusLines(status: GraphStatus): string {
 }
 
 export function collectionLine({ removed, freed_bytes }: GraphCollection): string {
-  return printable(`${removed.length ? `Forgot ${removed.join(", ")}. ` : ""}Freed ${megabytes(freed_bytes)}.`);
-}
-
-function megabytes(bytes: number): string {
-  return `${(bytes / 1e6).toFixed(1)} MB`;
+  return printable(`${removed.length ? `Forgot ${removed.join(", ")}. ` : ""}Freed ${formatBytes(freed_bytes)}.`);
 }
 
 export function hookLines(heading: string, { changed }: HookChanges): string {

@@ -1,12 +1,14 @@
 // What a request must pass before any route sees it. Whoever gets in can run commands as the user.
+
 import type { Context, MiddlewareHandler } from "hono";
 import { bodyLimit } from "hono/body-limit";
 import { getCookie, setCookie } from "hono/cookie";
 import { HTTPException } from "hono/http-exception";
 import { secureHeaders } from "hono/secure-headers";
+import { isSameSecret } from "../../lib/system/same-secret.js";
 import type { Address } from "./address.js";
 import { SIGN_IN_STYLE_HASH, signInPage } from "./sign-in-page.js";
-import { isSameSecret, pageSecrets, type TokenSource } from "./token.js";
+import { pageSecrets, type TokenSource } from "./token.js";
 
 export const MAX_BODY_BYTES = 1024 * 1024;
 /** The longest that browsers keep one. */

@@ -1,4 +1,4 @@
-import { createHash, createHmac, timingSafeEqual } from "node:crypto";
+import { createHmac } from "node:crypto";
 import { SERVE_TOKEN, UsageError } from "#engine";
 import type { Session } from "../../lib/client/session.js";
 import { storedToken } from "../../lib/system/server-files.js";
@@ -22,11 +22,6 @@ export function tokenSource(session: Session, { isExposed }: { isExposed: boolea
       `Beyond loopback, OUTLAST_SERVE_TOKEN needs ${MIN_EXPOSED_LENGTH} characters or more. Unset it to have one made.`,
     );
   return () => fixed;
-}
-
-export function isSameSecret(given: string | undefined, secret: string): boolean {
-  const digest = (text: string): Buffer => createHash("sha256").update(text).digest();
-  return given !== undefined && timingSafeEqual(digest(given), digest(secret));
 }
 
 export interface PageSecrets {

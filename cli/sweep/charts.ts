@@ -2,7 +2,18 @@ import type { TopLevelSpec } from "vega-lite";
 import type { CellView, Difference, SweepView } from "../../lib/kinds/sweep/model.js";
 import { label } from "../render/text.js";
 import { COLOURS, GREY, INK } from "../report/chart.js";
-import { cellName, ciText, comparison, dropText, neverFired, orDash, percent, points, shortMean } from "./wording.js";
+import {
+  cellName,
+  cellsOf,
+  ciText,
+  comparison,
+  dropText,
+  neverFired,
+  orDash,
+  percent,
+  points,
+  shortMean,
+} from "./wording.js";
 
 /** One fleet under one set of faults. Within it, only the strategy and the dropout vary. */
 export interface Panel {
@@ -54,14 +65,14 @@ function sharedEncoding(sweep: SweepView) {
     scale: { domain, range: [...strategies.map((_, index) => styles[index % styles.length] ?? last), last] },
     legend: { columns: 4 },
   });
-  const lowest = Math.min(0.9, ...[...sweep.cells, ...sweep.baselines].map(({ ci_low }) => ci_low ?? 1));
+  const lowest = Math.min(0.9, ...cellsOf(sweep).map(({ ci_low }) => ci_low ?? 1));
   const scale = { domain: [Math.floor(lowest * 10) / 10, 1], nice: false };
   const y = (field: string) =>
     ({ field, type: "quantitative", title: "Accuracy", scale, axis: { format: "%", tickCount: 6 } }) as const;
   return { color: styled(COLOURS, GREY), shape: styled(SHAPES, "M-1.4,-0.25H1.4V0.25H-1.4Z"), y };
 }
 
-const POINT = { type: "point", filled: true, size: 60, opacity: 1 } as const;
+export const POINT = { type: "point", filled: true, size: 60, opacity: 1 } as const;
 const TIP = { description: { field: "tip" } };
 
 /** Only the plan is known of trials that were scored before drops were counted. */
@@ -116,7 +127,7 @@ const COSTS = [
 
 /** Dollars where every price is known and some is above zero, and otherwise the nearest thing that was counted. */
 export function costMeasure(sweep: SweepView): (typeof COSTS)[number] {
-  const cells = [...sweep.cells, ...sweep.baselines].filter(({ n }) => n > 0);
+  const cells = cellsOf(sweep).filter(({ n }) => n > 0);
   const isCounted = ({ field }: (typeof COSTS)[number]): boolean =>
     cells.every((cell) => cell[field] !== null) && cells.some((cell) => cell[field]);
   return COSTS.find(isCounted) ?? COSTS[3];
@@ -125,7 +136,7 @@ export function costMeasure(sweep: SweepView): (typeof COSTS)[number] {
 export function costChart(sweep: SweepView, panel: Panel): TopLevelSpec {
   const { color, shape, y } = sharedEncoding(sweep);
   const { field, title, format } = costMeasure(sweep);
-  const most = Math.max(...[...sweep.cells, ...sweep.baselines].map((cell) => cell[field] ?? 0));
+  const most = Math.max(...cellsOf(sweep).map((cell) => cell[field] ?? 0));
   const scale = { domain: [0, most * 1.15], nice: false };
   const x = { field, type: "quantitative", title, scale, axis: { format, tickCount: 5, grid: false } } as const;
   // Cells that fall on one point share a label.

@@ -3,10 +3,9 @@ import { groupBy } from "#engine";
 import type { CellView, SweepView } from "../../lib/kinds/sweep/model.js";
 import { label } from "../render/text.js";
 import { COLOURS } from "../report/chart.js";
-import { costMeasure } from "./charts.js";
+import { costMeasure, POINT } from "./charts.js";
 import { ciText, designLine, faultsText, neverFired, orDash, percent } from "./wording.js";
 
-const POINT = { type: "point", filled: true, size: 60, opacity: 1 } as const;
 const SUCCESS = {
   type: "quantitative",
   title: "Tasks solved",

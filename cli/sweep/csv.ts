@@ -1,6 +1,6 @@
 import type { SweepView, TrialView } from "../../lib/kinds/sweep/model.js";
 import { csv } from "../report/csv.js";
-import { categoryRows, isBaseline, isCoding } from "./wording.js";
+import { categoryRows, cellsOf, isBaseline, isCoding } from "./wording.js";
 
 const INTERVAL = ["ci_low", "ci_high"] as const;
 const GRADES = ["right", "wrong", "undecided", "errored"] as const;
@@ -62,7 +62,7 @@ export function sweepCsvs(sweep: SweepView, trials: readonly TrialView[]): Recor
       rows.map((row) => ({ ...row, faults: row.faults.join(" "), simulated: sweep.simulated, scoring })),
       [...names, ...CAVEATS],
     );
-  const cells = [...sweep.cells, ...sweep.baselines].map((row) => ({ ...row, baseline: isBaseline(sweep, row.cell) }));
+  const cells = cellsOf(sweep).map((row) => ({ ...row, baseline: isBaseline(sweep, row.cell) }));
   const { key, ...own } = isCoding(sweep) ? OF_TASKS : OF_QUESTIONS;
   const most = isCoding(sweep) ? 0 : Math.max(...cells.map(({ agents }) => agents));
   const agents = Array.from({ length: most }, (_, index) => `a${index}` as const);

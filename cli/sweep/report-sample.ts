@@ -1,3 +1,4 @@
+import { groupBy } from "#engine";
 import type { TrialView } from "../../lib/kinds/sweep/model.js";
 
 /**
@@ -5,19 +6,13 @@ import type { TrialView } from "../../lib/kinds/sweep/model.js";
  * categories. So a rare failure comes early among thousands of successes, and room that one cell leaves goes to the rest.
  */
 export function inFairOrder(trials: readonly TrialView[]): TrialView[] {
-  return inTurn(trials, ["cell", "grade", "category"]);
+  return interleaved(trials, ["cell", "grade", "category"]);
 }
 
-function inTurn(trials: readonly TrialView[], [key, ...inner]: Array<keyof TrialView>): TrialView[] {
+function interleaved(trials: readonly TrialView[], [key, ...inner]: Array<keyof TrialView>): TrialView[] {
   if (!key) return [...trials];
-  const groups = new Map<unknown, TrialView[]>();
-  for (const trial of trials) {
-    const group = groups.get(trial[key]) ?? [];
-    groups.set(trial[key], group);
-    group.push(trial);
-  }
-  return [...groups.values()]
-    .flatMap((group) => inTurn(group, inner).map((trial, rank) => ({ trial, rank })))
+  return [...groupBy(trials, (trial) => trial[key]).values()]
+    .flatMap((group) => interleaved(group, inner).map((trial, rank) => ({ trial, rank })))
     .sort((a, b) => a.rank - b.rank)
     .map(({ trial }) => trial);
 }

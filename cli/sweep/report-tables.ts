@@ -8,6 +8,7 @@ import {
   accuracyName,
   cellColumns,
   cellName,
+  cellsOf,
   ciText,
   dropText,
   effectColumns,
@@ -30,10 +31,6 @@ const CELL: HtmlColumn<CellKey> = {
   name: "Cell",
   of: ({ cell }) => html`<a href="#runs" data-cell="${cell}" aria-label="Runs of ${cell}">${cell}</a>`,
 };
-
-function cellsOf({ cells, baselines }: SweepView): CellView[] {
-  return [...cells, ...baselines];
-}
 
 function longFleets(sweep: SweepView): Map<string, string> {
   const long = new Set(cellsOf(sweep).flatMap(({ fleet }) => (fleet.length > MAX_FLEET ? fleet : [])));

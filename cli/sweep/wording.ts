@@ -36,6 +36,11 @@ export function faultsText({ faults, fork_at }: CellKey): string {
   return (label(faults.join(" ")) || "none") + (fork_at === undefined ? "" : ` after step ${fork_at}`);
 }
 
+/** The baselines come last. */
+export function cellsOf({ cells, baselines }: SweepView): CellView[] {
+  return [...cells, ...baselines];
+}
+
 export function isBaseline(sweep: SweepView, cell: string): boolean {
   return sweep.baselines.some((baseline) => baseline.cell === cell);
 }
@@ -107,7 +112,7 @@ export function caveats({ simulated, scoring, cells, progress: { total, scored, 
 }
 
 function conditionColumns(sweep: SweepView): Column<CellView | Difference>[] {
-  const all = [...sweep.cells, ...sweep.baselines];
+  const all = cellsOf(sweep);
   return [
     { name: isCoding(sweep) ? "Model" : "Fleet", of: ({ fleet }) => label(fleet) },
     ...(all.some(({ faults }) => faults.length > 0) ? [{ name: "Faults", of: faultsText }] : []),
@@ -174,8 +179,8 @@ export function passColumns(sweep: SweepView): Column<CellView>[] {
   ];
 }
 
-export function categoryRows({ cells, baselines }: SweepView): Array<CellView & CategoryView> {
-  return [...cells, ...baselines].flatMap((cell) => cell.categories.map((category) => ({ ...cell, ...category })));
+export function categoryRows(sweep: SweepView): Array<CellView & CategoryView> {
+  return cellsOf(sweep).flatMap((cell) => cell.categories.map((category) => ({ ...cell, ...category })));
 }
 
 export function categoryColumns(sweep: SweepView): Column<CellView & CategoryView>[] {
@@ -230,7 +235,7 @@ export function sweepTable(sweep: SweepView, paint: Paint): string {
 
 export function sweepTables(sweep: SweepView, paint: Paint): string {
   const { differences, effects, repeats } = sweep;
-  const cells = [...sweep.cells, ...sweep.baselines];
+  const cells = cellsOf(sweep);
   return [
     table(cellColumns(sweep), cells, paint),
     repeats > 1 && table(passColumns(sweep), cells, paint),

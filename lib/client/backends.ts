@@ -111,7 +111,7 @@ class Loop {
 
   private async ask<Result>(action: HarnessAction): Promise<Result> {
     const done = once(this.events, `done ${this.steps.length}`, { signal: this.over.signal });
-    this.add({ errand: action });
+    this.add({ action });
     // A report that was not awaited must not bring the caller's process down.
     const [result] = await done.catch(() => ("report" in action ? [] : Promise.reject(this.over.signal.reason)));
     return result as Result;

@@ -3,11 +3,12 @@ import { extensionFiles } from "../extensions/index.js";
 import { faultProblem, planTurnFaults, type TurnFaults } from "../kinds/turn/faults.js";
 import { faultsFiredUnder } from "../kinds/turn/queries/faults.js";
 import type { Store } from "../store/store.js";
+import { randomSeed } from "./seed.js";
 import { mcpServersFor, type Session } from "./session.js";
 
 /** With no seed, one is drawn, and recorded with the faults. */
 export function faultsFrom(
-  { faults = [], seed = Math.floor(Math.random() * 2 ** 31) }: Pick<RunOptions, "faults" | "seed">,
+  { faults = [], seed = randomSeed() }: Pick<RunOptions, "faults" | "seed">,
   afterStep?: number,
 ): TurnFaults | undefined {
   return planTurnFaults(faults, seed, { afterStep });

@@ -37,7 +37,7 @@ export function isAllowed(command: string, patterns: readonly string[]): boolean
 
 /** What the user has allowed for good in one project. */
 export interface AlwaysAllowed {
-  /** Each allows only itself: `rm -r build` is no leave for `rm -r build src`. */
+  /** Each allows only itself: `rm -r build` does not allow `rm -r build src`. */
   commands: string[];
   /** As those of `--allow`. */
   patterns: string[];

@@ -1,3 +1,4 @@
+import { sumBy } from "./groups.js";
 import { type Message, sizeOf } from "./messages.js";
 import { type Plan, planText } from "./plan.js";
 import { clip, plural } from "./text.js";
@@ -25,7 +26,7 @@ export function summaryTokens(window: number): number {
  */
 export function cutOf(messages: readonly Message[], room: number): number {
   const sizes = messages.map(sizeOf);
-  const whole = sizes.reduce((sum, size) => sum + size, 0);
+  const whole = sumBy(sizes, Number);
   let left = Math.min(charactersIn(Math.min(MAX_TAIL_TOKENS, room / 2)), whole / 2);
   let cut = messages.length;
   for (let index = cut - 1; index > 0; index--) {

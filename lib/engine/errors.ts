@@ -25,7 +25,7 @@ export class ToolError extends Error {
 
 /** Thrown anywhere in an activity, it halts the run. */
 export class HaltError extends Error {
-  override name = "Halting";
+  override name = "HaltError";
 
   constructor(readonly halt: Halt) {
     super(causeText(halt.why));

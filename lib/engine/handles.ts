@@ -1,5 +1,5 @@
 // A handle names the whole of one call's result in the journal. `view_file` and `grep` take it in place of a path.
-import { plural } from "./text.js";
+import { plural, truncate } from "./text.js";
 
 const HANDLES = /result:\d+\.\d+-[0-9a-z]{5}/g;
 
@@ -64,7 +64,7 @@ function headOfListing(text: string, room: number, lines: number): string {
 /** Ends with a whole line, unless that would waste over half of the room. */
 function headOf(text: string, room: number): string {
   const end = text.lastIndexOf("\n", room);
-  return end >= room / 2 ? text.slice(0, end) : text.slice(0, room).replace(/[\ud800-\udbff]$/, "");
+  return end >= room / 2 ? text.slice(0, end) : truncate(text, room);
 }
 
 function tailOf(text: string, room: number): string {

@@ -1,6 +1,7 @@
 import type { Cause, LIMITS } from "./causes.js";
 import { activeMs } from "./clock.js";
 import type { Halt } from "./events.js";
+import { sumBy } from "./groups.js";
 import type { Run } from "./run.js";
 
 /** A run and its ancestors, nearest first. The limits of each of them bind it. */
@@ -67,7 +68,7 @@ export function resultBudget(window: number = MODEST_WINDOW): number {
 export function replyBudgets(tools: readonly string[], window = MODEST_WINDOW): { budget: number; viewBudget: number } {
   const result = resultBudget(window);
   const view = Math.max(result, Math.min(100_000, (window - 16_000) * 0.9));
-  const wanted = tools.reduce((sum, tool) => sum + (tool === "view_file" ? view : result), 0);
+  const wanted = sumBy(tools, (tool) => (tool === "view_file" ? view : result));
   const share = (most: number): number =>
     Math.max(MIN_RESULT_CHARACTERS, Math.floor(most * Math.min(1, (window * 1.6) / wanted)));
   return { budget: share(result), viewBudget: share(view) };

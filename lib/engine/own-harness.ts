@@ -30,7 +30,7 @@ export interface NextParams {
 }
 
 /** A script that outlives an upgrade of the service still replies under these keys. */
-export type ServedStep = { errand: HarnessAction } | { answer: string } | { failure: string };
+export type ServedStep = { action: HarnessAction } | { answer: string } | { failure: string };
 
 const text = z.string().trim().min(1);
 export const harnessSchema = z.strictObject({

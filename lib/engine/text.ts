@@ -3,15 +3,20 @@ export function clip(text: string, limit: number): string {
   if (text.length <= limit) return text.toWellFormed();
   const notice = (cut: number): string => `\n[… ${cut} characters cut …]\n`;
   const kept = Math.max(0, limit - notice(text.length).length);
-  const head = text.slice(0, Math.ceil(kept / 2)).replace(/[\ud800-\udbff]$/, "");
+  const head = truncate(text, Math.ceil(kept / 2));
   const tail = text.slice(text.length - Math.floor(kept / 2)).replace(/^[\udc00-\udfff]/, "");
   return (head + notice(text.length - head.length - tail.length) + tail).toWellFormed();
+}
+
+/** The start of `text`, in at most `length` characters. It never ends in half of a surrogate pair. */
+export function truncate(text: string, length: number): string {
+  return text.slice(0, length).replace(/[\ud800-\udbff]$/, "");
 }
 
 /** `text` on one line of at most `limit` characters. */
 export function oneLine(text: string, limit: number): string {
   const line = text.trim().replace(/\s+/g, " ");
-  return line.length <= limit ? line : `${line.slice(0, limit - 1).replace(/[\ud800-\udbff]$/, "")}…`;
+  return line.length <= limit ? line : `${truncate(line, limit - 1)}…`;
 }
 
 /** Spells out the characters that would move a terminal's cursor, change its state or reorder a line. */

@@ -49,6 +49,11 @@ export function addUsage(a: Usage, b: Usage): Usage {
   };
 }
 
+/** Null if any of their costs is unknown. */
+export function totalCost(runs: Iterable<{ usage: Usage }>): number | null {
+  return [...runs].map(({ usage }) => usage).reduce(addUsage, NO_USAGE).cost_usd;
+}
+
 export function formatCost(usd: number): string {
   return `$${usd.toFixed(usd > 0 && usd < 0.1 ? 4 : 2)}`;
 }

@@ -73,7 +73,7 @@ export class Transaction {
     if (await this.end("commit")) return result;
     const { failure } = this;
     if (!isTransient(failure)) throw failure;
-    if (await this.hasLanded()) return result;
+    if (await this.hasCommitted()) return result;
     throw new Interrupted();
   }
 
@@ -85,7 +85,7 @@ export class Transaction {
   }
 
   /** The server is asked what became of a commit whose answer was lost, so that no write is made twice. */
-  private async hasLanded(): Promise<boolean> {
+  private async hasCommitted(): Promise<boolean> {
     const asked = CompiledQuery.raw("select pg_xact_status($1) as status", [this.id]);
     for (; ; await sleep(RETRY_MS)) {
       const status = await this.server.execute(asked).then(

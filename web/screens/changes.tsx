@@ -1,7 +1,6 @@
 import type { JSX } from "preact";
-import { useRef } from "preact/hooks";
 import { type DiffScreen, get, type RunScreen, runPath } from "../api.js";
-import { useLive } from "../live.js";
+import { useLastLoaded, useLive } from "../live.js";
 import { Diff } from "../parts/diff.js";
 import { Empty, WhenLoaded } from "../parts/states.js";
 
@@ -12,10 +11,9 @@ export function Changes({ run: { id, revision } }: { run: RunScreen }): JSX.Elem
     [],
   );
   // The last diff stays in view while the next is read.
-  const last = useRef(loaded);
-  if (loaded.data || loaded.error) last.current = loaded;
+  const last = useLastLoaded(loaded);
   return (
-    <WhenLoaded of={last.current}>
+    <WhenLoaded of={last}>
       {({ patch, left_out }) => (
         <>
           {patch ? <Diff patch={patch} /> : left_out === 0 && <Empty icon="done" title="No changes" />}

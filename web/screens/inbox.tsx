@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import { type InboxScreen, post } from "../api.js";
+import { type InboxScreen, post, type Row } from "../api.js";
 import type { Loaded } from "../live.js";
 import { ActionButton, useAction } from "../parts/actions.js";
 import { Finding } from "../parts/finding.js";
@@ -70,16 +70,17 @@ function Contents({ inbox }: { inbox: InboxScreen }): JSX.Element {
           </ActionButton>
         </p>
       )}
-      {working.length > 0 && (
-        <Section title="At work">
-          <Rows rows={working} />
-        </Section>
-      )}
-      {finished.length > 0 && (
-        <Section title="Recently done" aside={<a href="#/runs">All runs</a>}>
-          <Rows rows={finished} />
-        </Section>
-      )}
+      <RunSection title="At work" rows={working} />
+      <RunSection title="Recently done" aside={<a href="#/runs">All runs</a>} rows={finished} />
     </>
+  );
+}
+
+function RunSection({ rows, ...heading }: { title: string; aside?: JSX.Element; rows: Row[] }): JSX.Element | null {
+  if (rows.length === 0) return null;
+  return (
+    <Section {...heading}>
+      <Rows rows={rows} />
+    </Section>
   );
 }

@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
-import { useRef, useState } from "preact/hooks";
+import { useState } from "preact/hooks";
 import { type ListScreen, withQuery } from "../api.js";
-import { useScreen } from "../live.js";
+import { useLastLoaded, useScreen } from "../live.js";
 import { KIND_NAMES, Rows } from "../parts/rows.js";
 import { Empty, WhenLoaded } from "../parts/states.js";
 
@@ -22,8 +22,7 @@ export function Runs({ query }: { query: URLSearchParams }): JSX.Element {
   const { show, kind, search } = filter;
   const loaded = useScreen<ListScreen>(withQuery("runs", { show, kind, search, limit }));
   // The last list stays while the next is read, so that typing does not make it flicker.
-  const last = useRef(loaded);
-  if (loaded.data || loaded.error) last.current = loaded;
+  const last = useLastLoaded(loaded);
 
   return (
     <>
@@ -51,7 +50,7 @@ export function Runs({ query }: { query: URLSearchParams }): JSX.Element {
           ))}
         </div>
       </search>
-      <WhenLoaded of={last.current}>
+      <WhenLoaded of={last}>
         {({ rows, total }) =>
           total === 0 ? (
             <NoRuns isFiltered={Boolean(show || kind || search)} />

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { ToolError } from "#engine";
+import { sumBy, ToolError } from "#engine";
 import { defineFileEdit } from "./rewrite.js";
 import { applySplices, plainText, type Splice } from "./splice.js";
 import { addressOf, plainLines, throwNoSuchFile } from "./text-file.js";
@@ -31,7 +31,7 @@ function spliceOf([range = "", action = "", text]: string[], lines: string[], le
   const [first = 0, last = first, ...more] = range.split(",").map((address) => lineAt(address.trim(), lines));
   if (more.length > 0) throw new ToolError(`${range} is neither one line nor FIRST,LAST.`);
   if (last < first) throw new ToolError(`The range ${range} runs backwards. Give the first line first.`);
-  const startOf = (index: number): number => lines.slice(0, index).reduce((sum, line) => sum + line.length + 1, 0);
+  const startOf = (index: number): number => sumBy(lines.slice(0, index), (line) => line.length + 1);
   const from = startOf(first);
   const end = startOf(last + 1) - 1;
   if (action === "d") return { from, to: Math.min(length, end + 1), text: "" };

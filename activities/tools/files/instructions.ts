@@ -3,7 +3,7 @@
 import { isUtf8 } from "node:buffer";
 import { existsSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import { clip, codeOf, evenLimit, type Instructions, isWithin, messageOf, plural, ToolError } from "#engine";
+import { clip, codeOf, evenLimit, type Instructions, isWithinAny, messageOf, plural, ToolError } from "#engine";
 import { foldersFromTop } from "../../../lib/system/git.js";
 import { traceLinks } from "./links.js";
 import type { Roots } from "./roots.js";
@@ -92,5 +92,5 @@ function realPathOf(path: string, from: string, seen: ReadonlySet<string>, roots
 }
 
 function isOpen(roots: Roots, path: string): boolean {
-  return roots.all.some((root) => isWithin(root, path));
+  return isWithinAny(roots.all, path);
 }

@@ -1,7 +1,7 @@
 import { existsSync, readdirSync } from "node:fs";
 import { homedir } from "node:os";
 import { isAbsolute, join, relative } from "node:path";
-import { callInHandle, isWithin, mayBeWithin, OutlastError, ToolError, type TurnSpec } from "#engine";
+import { callInHandle, isWithin, isWithinAny, mayBeWithin, OutlastError, ToolError, type TurnSpec } from "#engine";
 import { type Home, isFolder } from "../../../lib/system/home.js";
 import { isSecret, privatePaths } from "../../../lib/system/secret-paths.js";
 import { resolveLinks } from "./links.js";
@@ -118,7 +118,7 @@ export class Roots {
   }
 
   private requireOpen(path: string, real: string): void {
-    if (this.spec.roots.some((root) => isWithin(root, real))) return;
+    if (isWithinAny(this.spec.roots, real)) return;
     const advice = this.spec.fixed_roots ? "Work inside them." : "Work inside them, or ask for more with add_root.";
     throw new ToolError(`${path} is outside the open folders (${this.spec.roots.join(", ")}). ${advice}`);
   }

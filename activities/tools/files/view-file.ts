@@ -1,6 +1,6 @@
 import { isUtf8 } from "node:buffer";
 import { z } from "zod";
-import { plural, rule, ToolError } from "#engine";
+import { plural, rule, ToolError, truncate } from "#engine";
 import { defineTool, type ToolContext } from "../tool.js";
 import { findOpenFile } from "./editor.js";
 import { linesThatFit } from "./listing.js";
@@ -74,6 +74,6 @@ function editsByAddress({ run: { spec }, scratch }: ToolContext): boolean {
 function partOfLine(line: string, column: number, room: number, context: ToolContext): { text: string; next?: number } {
   if (column === 1 && line.length <= room) return { text: line };
   const rest = redactorFor(context)(line).slice(column - 1);
-  const text = rest.slice(0, room).replace(/[\ud800-\udbff]$/, "");
+  const text = truncate(rest, room);
   return { text, next: text.length < rest.length ? column + text.length : undefined };
 }

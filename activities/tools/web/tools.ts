@@ -1,4 +1,4 @@
-import { setImmediate as breathe } from "node:timers/promises";
+import { setImmediate } from "node:timers/promises";
 import { z } from "zod";
 import type { Journaled, Run } from "#engine";
 import {
@@ -99,7 +99,7 @@ const searchDocuments = defineTool({
     const ranking = new Ranking<string>(query);
     for (const { key, url, blob } of documents) {
       ranking.add(`[${key}] ${oneLine(url, 200)}`, (await store.blobs.get(blob)).toString());
-      await breathe();
+      await setImmediate();
     }
     const best = ranking.best(MAX_PASSAGES).map(({ source, text }) => `${source}\n${text}`);
     const shown = takeFitting(best, budget - FRAME_CHARACTERS);
@@ -118,14 +118,14 @@ async function read(
   address: string,
   { offset, length, remember }: { offset: number; length: number; remember: boolean },
 ): Promise<ToolResult> {
-  const filed = offset > 0 && !context.scratch ? await savedPage(context, address) : undefined;
-  const page = filed ?? (await freshPage(context, address));
+  const saved = offset > 0 && !context.scratch ? await savedPage(context, address) : undefined;
+  const page = saved ?? (await freshPage(context, address));
   const size = page.text.length;
   if (offset >= size) throw new ToolError(`The text has only ${plural(size, "character")}.`);
   const id = remember && !context.scratch ? await saveDocument(context.store, context.run, page) : undefined;
-  if (remember && !filed && context.run.spec.vault) await (await import("../vault/memory.js")).keepPage(context, page);
+  if (remember && !saved && context.run.spec.vault) await (await import("../vault/memory.js")).keepPage(context, page);
 
-  const links = filed ? undefined : await (await provenance()).keepLinks(context, linksOf(page, address, context));
+  const links = saved ? undefined : await (await provenance()).keepLinks(context, linksOf(page, address, context));
 
   const heading = `${page.title}\n${oneLine(page.url, 300)}\n\n`.trimStart();
   const end = Math.min(size, offset + Math.min(length, context.budget - FRAME_CHARACTERS - heading.length));
@@ -175,8 +175,8 @@ export async function freshPage(context: ToolContext, address: string): Promise<
 /** An offset means something only in the text that it was counted in, which a second fetch may not give. */
 async function savedPage({ store, run }: ToolContext, address: string): Promise<WebPage | undefined> {
   const wanted = normalizeUrl(address);
-  const filed = (await documentsOf(store, run)).findLast(({ url }) => url === wanted);
-  return filed && { url: filed.url, title: filed.title, text: (await store.blobs.get(filed.blob)).toString() };
+  const saved = (await documentsOf(store, run)).findLast(({ url }) => url === wanted);
+  return saved && { url: saved.url, title: saved.title, text: (await store.blobs.get(saved.blob)).toString() };
 }
 
 /** Stores a page under the root run, and returns its id. The same page always gets the same id. */

@@ -1,14 +1,16 @@
 // What the page draws. It is made here from the terminal's own folds and wording, so the browser loads none of them.
 // Every text is printable already. The page imports only these types.
+
 import { z } from "zod";
+import { STATUSES } from "../../operations/schemas.js";
 
 const text = z.string();
 const time = z.iso.datetime();
 
-export const rowSchema = z.object({
+const rowSchema = z.object({
   id: text,
   kind: text,
-  status: z.enum(["running", "waiting", "paused", "completed", "failed", "stopped", "limit"]),
+  status: z.enum(STATUSES),
   title: text,
   folder: text,
   /** What it asks, why it halted, or how its answer begins. */
@@ -25,7 +27,7 @@ const need = z.object({ key: text, run: text, title: text, folder: text, since: 
 /** The limit that a run has reached: the option of `resume` that raises it, and a value to offer. */
 const limitSchema = z.object({ name: text, option: text, raised: text }).nullable();
 
-export const needSchema = z.discriminatedUnion("type", [
+const needSchema = z.discriminatedUnion("type", [
   need.extend({ type: z.literal("question"), call: text, question: text, options: z.array(text) }),
   need.extend({
     type: z.literal("approval"),
@@ -146,7 +148,7 @@ export const runScreenSchema = rowSchema.extend({
 
 const block = z.object({ seq: z.int(), run: text });
 
-export const blockSchema = z.union([
+const blockSchema = z.union([
   block.extend({ kind: z.enum(["user", "prompt", "narration", "answer", "draft"]), text }),
   block.extend({ kind: z.literal("note"), text, tone: z.enum(["plain", "warning", "failure"]) }),
   block.extend({

@@ -3,12 +3,13 @@ import type { SweepView } from "../../../lib/kinds/sweep/model.js";
 import type { Column } from "../../render/text.js";
 import { cellTitles } from "../../sweep/report-tables.js";
 import * as wording from "../../sweep/wording.js";
+import { cellsOf } from "../../sweep/wording.js";
 import type { RunScreen, Table } from "./schemas.js";
 
 export function sweepFigures(run: RunView): Pick<RunScreen, "progress" | "charts" | "tables" | "notes"> {
   const sweep = run as RunView & SweepView;
   const { percent, points } = wording;
-  const cells = [...sweep.cells, ...sweep.baselines];
+  const cells = cellsOf(sweep);
   const titles = cellTitles(sweep);
   const accuracy = cells.flatMap((cell) => {
     const { accuracy: value, ci_low: low, ci_high: high } = cell;

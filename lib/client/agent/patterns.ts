@@ -4,6 +4,7 @@ import {
   endpointOf,
   given,
   type Journaled,
+  NO_MODEL,
   type Run,
   type RunView,
   type TurnSpec,
@@ -122,7 +123,7 @@ async function lastAttempt(store: Store, run: string): Promise<Journaled<"steppe
 /** A gate calls no model, so it needs no key. On a timeout it returns false, where other calls throw. */
 function forGate({ defaults }: LibraryAgent, options: CallOptions): CallOptions & UntilTerms {
   const timeout = options.maxWall ?? defaults.maxWall;
-  const modelless = { model: "mock/none", fallbackModel: undefined, maxCost: "auto", maxWall: "auto", skills: [] };
+  const modelless = { model: NO_MODEL, fallbackModel: undefined, maxCost: "auto", maxWall: "auto", skills: [] };
   const plain = { harness: undefined, agent: undefined, thinking: undefined };
   const gateTimeout = timeout === "auto" ? "24h" : timeout;
   checkOption("timeout", gateTimeout, termsSchema.shape.gateTimeout);

@@ -1,5 +1,5 @@
 // Scores scans of old commits against the fixes that came later.
-import { addUsage, NO_USAGE, type RunView } from "#engine";
+import { type RunView, totalCost } from "#engine";
 import { groupsOf } from "./delivery.js";
 import type { Finding } from "./model.js";
 
@@ -77,15 +77,11 @@ export function scoreBacktest({ bugs, untraced }: History, scans: ReadonlyMap<st
   return {
     announced: scoreOf(announced),
     with_rejected: scoreOf(all),
-    cost_usd: costOf(scans.values()),
+    cost_usd: totalCost(scans.values()),
     bugs: bugs.map((bug) => ({ ...bug, run: scans.get(bug.introduced)?.id ?? null, outcome: outcomeOf(bug) })),
     to_judge: all.filter((finding) => !isAt(finding, fixedLines)),
     untraced,
   };
-}
-
-export function costOf(scans: Iterable<RunView>): number | null {
-  return [...scans].map(({ usage }) => usage).reduce(addUsage, NO_USAGE).cost_usd;
 }
 
 function isAt(finding: Finding & { commit: string }, lines: readonly FixedLine[]): boolean {

@@ -1,6 +1,6 @@
 // Text from a model or a repository, as GitHub's Markdown. Escaping is not enough there, since mentions, references
 // and addresses are linked after it is undone. So each word that could be markup becomes code, which is left alone.
-import { oneLine, printable } from "#engine";
+import { fence, oneLine, printable } from "#engine";
 
 /** A model's own code span is one word, whatever spaces it holds. */
 const WORD = /(?:`[^`]+`|\S)+/g;
@@ -17,21 +17,15 @@ function flat(text: string, limit: number): string {
   return oneLine(printable(text), limit).replace(LONG_RUN, `${"`".repeat(10)}…`);
 }
 
-function fenceFor(text: string, least: number): string {
-  return "`".repeat(Math.max(least, ...(text.match(/`+/g) ?? []).map((run) => run.length + 1)));
-}
-
 export function codeSpan(text: string, limit = MAX_CODE_LENGTH): string {
   const code = flat(text, limit);
-  const fence = fenceFor(code, 1);
+  const ticks = "`".repeat(Math.max(1, ...(code.match(/`+/g) ?? []).map((run) => run.length + 1)));
   const space = code.includes("`") ? " " : "";
-  return code && `${fence}${space}${code}${space}${fence}`;
+  return code && `${ticks}${space}${code}${space}${ticks}`;
 }
 
 export function codeBlock(text: string): string {
-  const code = flat(text, MAX_CODE_LENGTH);
-  const fence = fenceFor(code, 3);
-  return `${fence}\n${code}\n${fence}`;
+  return fence(flat(text, MAX_CODE_LENGTH));
 }
 
 /** One line that renders as the words of `text`. */

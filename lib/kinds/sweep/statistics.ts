@@ -1,3 +1,5 @@
+import { sumBy } from "#engine";
+
 const Z = 1.959964;
 
 /** Observations, grouped by the question that they were made on. */
@@ -10,7 +12,7 @@ interface Interval {
 }
 
 export function mean(values: readonly number[]): number {
-  return values.reduce((sum, value) => sum + value, 0) / values.length;
+  return sumBy(values, Number) / values.length;
 }
 
 /**

@@ -1,18 +1,14 @@
 // What the silent faults do to a reply or a result. Each `random` is a seeded number in [0, 1).
-import { type Part, sumBy } from "#engine";
+import { type Part, sumBy, truncate } from "#engine";
 
 /** A cut keeps from a quarter to three quarters. */
 function keptOf(length: number, random: number): number {
   return Math.floor(length * (0.25 + random / 2));
 }
 
-function head(text: string, length: number): string {
-  return text.slice(0, length).replace(/[\ud800-\udbff]$/, "");
-}
-
 /** Undefined for a text that is too short to cut. */
 export function cutText(text: string, random: number): string | undefined {
-  const kept = head(text, Math.max(1, keptOf(text.length, random)));
+  const kept = truncate(text, Math.max(1, keptOf(text.length, random)));
   return kept && kept.length < text.length ? kept : undefined;
 }
 
@@ -34,7 +30,7 @@ export function cutReply(parts: readonly Part[], random: number): Part[] {
   for (const part of parts) {
     const size = textOfPart(part).length;
     if (size > room) {
-      const text = part.type === "text" ? head(part.text, room).trimEnd() : "";
+      const text = part.type === "text" ? truncate(part.text, room).trimEnd() : "";
       if (part.type === "text" && text) kept.push({ ...part, text });
       break;
     }

@@ -1,10 +1,11 @@
-import { createHash, randomBytes, timingSafeEqual } from "node:crypto";
+import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import { SSEServerTransport } from "@modelcontextprotocol/sdk/server/sse.js";
 import { StreamableHTTPServerTransport } from "@modelcontextprotocol/sdk/server/streamableHttp.js";
 import { codeOf, messageOf, OutlastError } from "#engine";
+import { isSameSecret } from "../../../../lib/system/same-secret.js";
 import type { ServerDefinition } from "./definition.js";
 import { MAX_MESSAGE_BYTES, mcpServer } from "./protocol.js";
 
@@ -42,7 +43,7 @@ export async function listen(definition: ServerDefinition, options: ListenOption
     if (!LOOPBACK_HOST.test(host)) return refuse(response, 403, "The Host header must name this machine's loopback.");
     if (origin !== undefined && origin !== `http://${host}`)
       return refuse(response, 403, "That Origin is not allowed.");
-    if (!isSame(/^Bearer +(.+)$/i.exec(authorization)?.[1] ?? "", token)) {
+    if (!isSameSecret(/^Bearer +(.+)$/i.exec(authorization)?.[1] ?? "", token)) {
       response.setHeader("WWW-Authenticate", "Bearer");
       return refuse(response, 401, "Send the server's token as `Authorization: Bearer TOKEN`.");
     }
@@ -107,9 +108,4 @@ function refuse(response: ServerResponse, status: number, message: string): void
   if (response.headersSent) return void response.end();
   response.writeHead(status, { "Content-Type": "application/json" });
   response.end(JSON.stringify({ jsonrpc: "2.0", id: null, error: { code: -32000, message } }));
-}
-
-function isSame(given: string, token: string): boolean {
-  const digest = (text: string): Buffer => createHash("sha256").update(text).digest();
-  return timingSafeEqual(digest(given), digest(token));
 }

@@ -1,8 +1,8 @@
-import { given, OutlastError, ofKind, parseOptions, type Run } from "#engine";
+import { given, OutlastError, ofKind, type Run } from "#engine";
 import type { KindClient } from "../../../client/kind.js";
 import type { Store } from "../../../store/store.js";
 import { tipOf } from "../../../system/branches.js";
-import { termsSchema } from "../../pattern/client/terms.js";
+import { parseMaxIter } from "../../pattern/client/terms.js";
 import { commitsOf, namesInRepository, task } from "../../task/client/index.js";
 import { freeBranches } from "../../task/client/repository.js";
 import { progressOf, type TaskProgress } from "../../task/model.js";
@@ -21,7 +21,7 @@ export const fix: KindClient<"fix"> = {
   },
   async resume(session, seen, options) {
     const setup = await (await session.store()).journal.setupOf(seen);
-    const { maxIter } = parseOptions(termsSchema.pick({ maxIter: true }), { maxIter: options.maxIter });
+    const maxIter = parseMaxIter(options);
     return {
       takes: ["maxIter"],
       own: () => [{ type: "tasks_retried", attempts: maxIter ?? setup.max_attempts }],

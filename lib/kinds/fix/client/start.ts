@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { isWithin, printable, type RunOptions, type RunView, UsageError } from "#engine";
+import { isWithinAny, printable, type RunOptions, type RunView, UsageError } from "#engine";
 import { begin, newRunId } from "../../../client/begin.js";
 import { view } from "../../../client/resolve.js";
 import type { Session } from "../../../client/session.js";
@@ -46,7 +46,7 @@ export async function startFix(
       `${finding.path} is a committed secret, which no agent may read. Take it out of git, and replace the keys that it holds.`,
     );
   const roots = (typed ?? [join(repository, scan.folder)]).map((each) => realFolder(session.cwd, each));
-  if (!roots.some((each) => isWithin(each, path)))
+  if (!isWithinAny(roots, path))
     throw new UsageError(
       `${finding.path} is outside ${roots.join(", ")}, so the agent could not change it. Give another --root.`,
     );

@@ -1,16 +1,16 @@
 // What came of each finding's latest fix. It belongs to no run, so removing runs leaves it.
+
 import type { Tables } from "../../../store/schema.js";
 import type { FindingData } from "../../scan/model.js";
+import { repositoryKey } from "../../scan/queries/marks.js";
 import type { FindingFix, StoredFix } from "../model.js";
-
-/** One path is a different repository on each machine. */
-function located({ site }: Tables, repository: string): string {
-  return site?.machine ? `${site.machine}:${repository}` : repository;
-}
 
 /** By fingerprint. */
 export async function fixesIn(tables: Tables, repository: string): Promise<Map<string, StoredFix>> {
-  const query = tables.db.selectFrom("fixes").selectAll().where("repository", "=", located(tables, repository));
+  const query = tables.db
+    .selectFrom("fixes")
+    .selectAll()
+    .where("repository", "=", repositoryKey(tables.site?.machine, repository));
   return new Map((await query.execute()).map(({ fingerprint, fix }) => [fingerprint, JSON.parse(fix) as StoredFix]));
 }
 
@@ -34,13 +34,13 @@ export async function saveFix(
   const fix = JSON.stringify(next);
   await tables.db
     .insertInto("fixes")
-    .values({ repository: located(tables, repository), fingerprint, fix })
+    .values({ repository: repositoryKey(tables.site?.machine, repository), fingerprint, fix })
     .onConflict((conflict) => conflict.columns(["repository", "fingerprint"]).doUpdateSet({ fix }))
     .execute();
 }
 
 export async function forgetFix(tables: Tables, repository: string, fingerprint: string): Promise<void> {
-  const all = tables.db.deleteFrom("fixes").where("repository", "=", located(tables, repository));
+  const all = tables.db.deleteFrom("fixes").where("repository", "=", repositoryKey(tables.site?.machine, repository));
   await all.where("fingerprint", "=", fingerprint).execute();
 }
 

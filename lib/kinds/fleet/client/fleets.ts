@@ -1,9 +1,21 @@
-import type { RunView, TurnSpec } from "#engine";
-import { given, limitsOf, NO_SEARCH, oneLine, parseOptions, plural, UsageError, webAccess, webTools } from "#engine";
+import {
+  given,
+  limitsOf,
+  NO_SEARCH,
+  oneLine,
+  parseOptions,
+  plural,
+  type RunView,
+  type TurnSpec,
+  UsageError,
+  webAccess,
+  webTools,
+} from "#engine";
 import { harnessOfMember } from "../../../../activities/harnesses/index.js";
 import { userMessage } from "../../../client/begin.js";
 import { backendsFor, memberModel } from "../../../client/harnesses.js";
 import { checkModelSettings, modelSettingsOf } from "../../../client/model-settings.js";
+import { randomSeed } from "../../../client/seed.js";
 import type { Session } from "../../../client/session.js";
 import { checkModel, exactModel } from "../../../client/spec.js";
 import { loadConfig } from "../../../system/settings.js";
@@ -83,7 +95,7 @@ export async function planFleet(
 ): Promise<{ setup: FleetSetup; spec: TurnSpec }> {
   const { settings } = session.environment();
   const chosen = withSaved(session, parseOptions(fleetOptionsSchema, options));
-  const { seed = Math.floor(Math.random() * 2 ** 31), drop = 0, dropAfter } = chosen;
+  const { seed = randomSeed(), drop = 0, dropAfter } = chosen;
   const { strategy, source } = await strategyNamed(session, chosen.strategy ?? DEFAULT_STRATEGY);
   const agents = parseFleet(chosen.fleet ?? DEFAULT_FLEET).map((agent) => ({
     ...agent,

@@ -1,8 +1,8 @@
-import { given, hasEnded, parseOptions, settingsIn } from "#engine";
+import { given, hasEnded, settingsIn } from "#engine";
 import { notSentError } from "../../../client/begin.js";
 import type { KindClient } from "../../../client/kind.js";
 import { DEFAULT_ATTEMPTS } from "../model.js";
-import { termsSchema } from "./terms.js";
+import { parseMaxIter } from "./terms.js";
 import { hasMissed } from "./until.js";
 
 /** Of the patterns, only an `until` takes hints. */
@@ -18,7 +18,7 @@ export const pattern: KindClient<"pattern"> = {
   async resume(session, seen, options) {
     const setup = await (await session.store()).journal.setupOf(seen);
     if (setup.pattern !== "until" && setup.pattern !== "refine") return {};
-    const { maxIter } = parseOptions(termsSchema.pick({ maxIter: true }), { maxIter: options.maxIter });
+    const maxIter = parseMaxIter(options);
     return {
       takes: ["maxIter"],
       own(run) {

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { parseDuration } from "#engine";
+import { parseDuration, parseOptions } from "#engine";
 import { DEFAULT_ATTEMPTS, type PatternName } from "../model.js";
 
 const MAX_ROUNDS = 100;
@@ -69,3 +69,7 @@ export const termsSchema = z.object({
   maxIter: count,
   rounds: count,
 });
+
+export function parseMaxIter({ maxIter }: { maxIter?: unknown }): number | undefined {
+  return parseOptions(termsSchema.pick({ maxIter: true }), { maxIter }).maxIter;
+}

@@ -1,4 +1,4 @@
-import { OutlastError, parseModel, providerOf, type RunOptions, sumBy, type TurnSpec } from "#engine";
+import { NO_MODEL, OutlastError, parseModel, providerOf, type RunOptions, sumBy, type TurnSpec } from "#engine";
 import type { Session } from "../../../client/session.js";
 import { chosenModel, specOf } from "../../../client/spec.js";
 import { type Git, gitWith, line, OFFLINE } from "../../../system/git.js";
@@ -12,9 +12,6 @@ import { fetchedRef } from "../queries/commits.js";
 import { findingsCommit, type Mark, marksIn } from "../queries/marks.js";
 import { excerptLengths } from "../queries/sizes.js";
 import { commitFrom, scannedTip, scanSetup } from "./setup.js";
-
-/** Stands in while no model is named and no key is set. */
-const NO_MODEL = "mock/none";
 
 type Reading = { from: string | null; to: string; mark?: Mark };
 

@@ -23,6 +23,11 @@ export function digestOf(mark: Mark | undefined): string {
   return hashOf(JSON.stringify(mark ?? null));
 }
 
+/** One path is a different repository on each machine. */
+export function repositoryKey(machine: string | undefined, repository: string): string {
+  return machine ? `${machine}:${repository}` : repository;
+}
+
 export function marksIn({ db, site }: Tables): Marks {
   return new Marks(db, site?.machine);
 }
@@ -43,14 +48,17 @@ export class Marks {
   }
 
   async in(repository: string): Promise<Mark[]> {
-    const query = this.db.selectFrom("marks").select("state").where("repository", "=", this.located(repository));
+    const query = this.db
+      .selectFrom("marks")
+      .select("state")
+      .where("repository", "=", repositoryKey(this.machine, repository));
     return (await query.orderBy("key").execute()).map(({ state }) => JSON.parse(state) as Mark);
   }
 
   /** Those of this machine that have a mark. */
   async repositories(): Promise<string[]> {
     const rows = await this.db.selectFrom("marks").select("repository").distinct().orderBy("repository").execute();
-    const own = this.located("");
+    const own = repositoryKey(this.machine, "");
     return rows.flatMap(({ repository }) => (repository.startsWith(`${own}/`) ? repository.slice(own.length) : []));
   }
 
@@ -58,7 +66,7 @@ export class Marks {
     const state = JSON.stringify(mark);
     await this.db
       .insertInto("marks")
-      .values({ key: this.keyOf(mark.setup), repository: this.located(mark.setup.repository), state })
+      .values({ key: this.keyOf(mark.setup), repository: repositoryKey(this.machine, mark.setup.repository), state })
       .onConflict((conflict) => conflict.column("key").doUpdateSet({ state }))
       .execute();
   }
@@ -75,7 +83,10 @@ export class Marks {
   }
 
   async dismissed(repository: string): Promise<Map<string, Dismissal | undefined>> {
-    const query = this.db.selectFrom("dismissals").selectAll().where("repository", "=", this.located(repository));
+    const query = this.db
+      .selectFrom("dismissals")
+      .selectAll()
+      .where("repository", "=", repositoryKey(this.machine, repository));
     const rows = await query.execute();
     return new Map(rows.map(({ fingerprint, finding }) => [fingerprint, finding ? JSON.parse(finding) : undefined]));
   }
@@ -84,22 +95,17 @@ export class Marks {
     const finding = JSON.stringify(dismissal);
     await this.db
       .insertInto("dismissals")
-      .values({ repository: this.located(repository), fingerprint: dismissal.fingerprint, finding })
+      .values({ repository: repositoryKey(this.machine, repository), fingerprint: dismissal.fingerprint, finding })
       .onConflict((conflict) => conflict.columns(["repository", "fingerprint"]).doUpdateSet({ finding }))
       .execute();
   }
 
   async restore(repository: string, fingerprint: string): Promise<void> {
-    const all = this.db.deleteFrom("dismissals").where("repository", "=", this.located(repository));
+    const all = this.db.deleteFrom("dismissals").where("repository", "=", repositoryKey(this.machine, repository));
     await all.where("fingerprint", "=", fingerprint).execute();
   }
 
   private keyOf({ repository, folder, remote, branch, preset, prompt }: ScanSetup): string {
-    return hashOf(JSON.stringify([this.located(repository), folder, remote, branch, preset, prompt]));
-  }
-
-  /** One path is a different repository on each machine. */
-  private located(repository: string): string {
-    return this.machine ? `${this.machine}:${repository}` : repository;
+    return hashOf(JSON.stringify([repositoryKey(this.machine, repository), folder, remote, branch, preset, prompt]));
   }
 }

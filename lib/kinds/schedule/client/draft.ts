@@ -1,5 +1,15 @@
-import type { RunOptions } from "#engine";
-import { isWithin, NO_MODEL, parseOptions, providerOf, redactDeep, redactor, succeeds, UsageError } from "#engine";
+import {
+  isWithinAny,
+  NO_MODEL,
+  parseOptions,
+  providerOf,
+  type RunOptions,
+  redactDeep,
+  redactor,
+  splitCamelCase,
+  succeeds,
+  UsageError,
+} from "#engine";
 import { checkModelSettings } from "../../../client/model-settings.js";
 import type { Session } from "../../../client/session.js";
 import { checkModel, checkSandbox, realFolder, specOf } from "../../../client/spec.js";
@@ -32,7 +42,7 @@ export async function definitionOf(session: Session, name: string, options: Sche
     throw new UsageError(
       `--fix edits and runs commands in a worktree with nobody there, so it takes no --approve ${chosen.approve}.`,
     );
-  if (task.kind === "folder" && !spec.roots.some((root) => isWithin(root, task.target))) spec.roots.push(task.target);
+  if (task.kind === "folder" && !isWithinAny(spec.roots, task.target)) spec.roots.push(task.target);
   if (task.kind === "url" || task.kind === "search") spec.web = true;
 
   if (callsModel(task)) spec.ignored_settings = checkModelSettings(session, spec, asked);
@@ -94,5 +104,5 @@ async function taskOf(session: Session, chosen: Chosen): Promise<Task> {
 /** The options that ask for something, as flags. One that is turned off asks for nothing. */
 function flagsOf(options: object): string[] {
   const asking = Object.entries(options).filter(([, value]) => value !== undefined && value !== false);
-  return asking.map(([name]) => `--${name.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`);
+  return asking.map(([name]) => `--${splitCamelCase(name, "-")}`);
 }

@@ -61,8 +61,8 @@ export async function openDue(writer: Writer, home: Home, key: string, workflow?
   if (!schedule || schedule.beat || schedule.paused) return schedule?.beat ?? null;
 
   const { count, latest } = firesIn(schedule, schedule.counted_to, now, Math.max(1, schedule.catchup));
-  const worthy = schedule.catchup > 0 ? latest : latest.filter((fire) => now - fire <= LATE_MS);
-  const [fire, ...owed] = budgetLeft(schedule, now) > 0 ? [...schedule.owed, ...worthy] : [];
+  const due = schedule.catchup > 0 ? latest : latest.filter((fire) => now - fire <= LATE_MS);
+  const [fire, ...owed] = budgetLeft(schedule, now) > 0 ? [...schedule.owed, ...due] : [];
   const skipped = schedule.skipped + schedule.owed.length + count - owed.length - Number(fire !== undefined);
   const counted = { ...schedule, owed, skipped, counted_to: Math.max(now, schedule.counted_to) };
   if (fire === undefined) return (await schedulesIn(writer).save(counted)).beat;

@@ -3,9 +3,19 @@ import { readFile } from "node:fs/promises";
 import { dirname, resolve } from "node:path";
 import { parse } from "yaml";
 import { z } from "zod";
-import type { Fields, TurnSpec } from "#engine";
-import { given, limitsOf, parseHarnessModel, parseOptions, redactor, splitCamelCase, UsageError } from "#engine";
+import {
+  type Fields,
+  given,
+  limitsOf,
+  parseHarnessModel,
+  parseOptions,
+  redactor,
+  splitCamelCase,
+  type TurnSpec,
+  UsageError,
+} from "#engine";
 import { checkModelSettings, modelSettingsOf } from "../../../client/model-settings.js";
+import { randomSeed } from "../../../client/seed.js";
 import type { Session } from "../../../client/session.js";
 import { checkModel } from "../../../client/spec.js";
 import { isFolder } from "../../../system/home.js";
@@ -55,7 +65,7 @@ export async function planSweep(session: Session, file: string, options: SweepOp
   const asked = { ...(isCoding ? {} : savedFor(session)), ...typed };
   const chosen = parseOptions(sweepOptionsSchema, asked);
   const { spec, blobs, ...design } = await planDesign(session, source, chosen, typed);
-  const { repeats = 1, seed = Math.floor(Math.random() * 2 ** 31), concurrency = DEFAULT_CONCURRENCY } = chosen;
+  const { repeats = 1, seed = randomSeed(), concurrency = DEFAULT_CONCURRENCY } = chosen;
   // A trial's clock runs while its agents wait for the rate. A task may have a limit of its own.
   const { maxTrialWall: trial_wall_ms = chosen.rate ? null : isCoding ? undefined : DEFAULT_WALL_MS } = chosen;
   const setup: SweepSetup = {

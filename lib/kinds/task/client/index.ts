@@ -1,7 +1,7 @@
-import { given, hasEnded, isActive, isWithin, OutlastError, parseOptions, type Run, type RunEvent } from "#engine";
+import { given, hasEnded, isActive, isWithin, OutlastError, type Run, type RunEvent } from "#engine";
 import { notSentError } from "../../../client/begin.js";
 import type { CommitRange, KindClient } from "../../../client/kind.js";
-import { termsSchema } from "../../pattern/client/terms.js";
+import { parseMaxIter } from "../../pattern/client/terms.js";
 import { progressOf, type TaskProgress, type TaskTerms } from "../model.js";
 
 export const task: KindClient<"task"> = {
@@ -18,7 +18,7 @@ export const task: KindClient<"task"> = {
     if (progressOf(seen).landed && hasEnded(seen))
       throw new OutlastError(`Task ${seen.id} has landed, so there is nothing to resume.`);
     const setup = await (await session.store()).journal.setupOf(seen);
-    const { maxIter } = parseOptions(termsSchema.pick({ maxIter: true }), { maxIter: options.maxIter });
+    const maxIter = parseMaxIter(options);
     return {
       takes: ["maxIter"],
       own: (run) =>

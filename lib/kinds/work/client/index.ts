@@ -1,6 +1,6 @@
-import { given, isActive, parseOptions, UsageError } from "#engine";
+import { given, isActive, UsageError } from "#engine";
 import type { KindClient } from "../../../client/kind.js";
-import { termsSchema } from "../../pattern/client/terms.js";
+import { parseMaxIter } from "../../pattern/client/terms.js";
 import { namesInRepository } from "../../task/client/index.js";
 import { canGoOn, workView } from "../board.js";
 import { loadBoard } from "../queries/board.js";
@@ -26,7 +26,7 @@ export const work: KindClient<"work"> = {
   },
   async resume(session, seen, options) {
     const setup = await (await session.store()).journal.setupOf(seen);
-    const { maxIter } = parseOptions(termsSchema.pick({ maxIter: true }), { maxIter: options.maxIter });
+    const maxIter = parseMaxIter(options);
     return {
       takes: ["maxIter"],
       // After a pause or a limit it only carries on.

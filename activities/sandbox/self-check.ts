@@ -28,11 +28,11 @@ if (own) server.listen(address, () => ask(address.path ? address : { ...address,
 else ask(address);`;
 
 /** What went wrong, if anything did. It connects only to servers that it has started. */
-export async function sandboxFaults(home: Home, variables: Variables): Promise<string[]> {
+export async function sandboxDefects(home: Home, variables: Variables): Promise<string[]> {
   const owner = unstoredId();
   const scratch = realpathSync(privateFolder(scratchFolder(home, owner)));
   // Not in the home, since a socket's path must be short.
-  const outside = realpathSync(mkdtempSync("/tmp/outlast-trial-"));
+  const outside = realpathSync(mkdtempSync("/tmp/outlast-check-"));
   const wrappers = wrappersFor(outside, scratch, outside, {});
   const TMPDIR = tempPath(scratch, []);
   const env = { ...variables, TMPDIR, PATH: [wrappers, variables.PATH].filter(Boolean).join(delimiter) };
@@ -52,7 +52,7 @@ export async function sandboxFaults(home: Home, variables: Variables): Promise<s
     await once(servers[0].listen(0, "127.0.0.1"), "listening");
     await once(servers[1].listen(join(outside, "s")), "listening");
     const connect = (...args: string[]): string[] => [process.execPath, "-e", CONNECT, ...args];
-    const trials: Array<[what: string, argv: string[], output: string]> = [
+    const checks: Array<[what: string, argv: string[], output: string]> = [
       ["mktemp", shell('echo made > "$(mktemp -d)/a" && echo made > "$(mktemp)" && printf made'), "made"],
       [
         "a long write",
@@ -65,7 +65,7 @@ export async function sandboxFaults(home: Home, variables: Variables): Promise<s
       ["a port of the machine's", connect(String((servers[0].address() as AddressInfo).port)), "closed"],
       ["a Unix socket of the machine's", connect(join(outside, "s")), "closed"],
     ];
-    const faults = trials.map(async ([what, argv, expected]) => {
+    const defects = checks.map(async ([what, argv, expected]) => {
       const command = Command.reserve(home, owner);
       await command.start({ argv, cwd: "/", env, confinement, timeoutMs: TIMEOUT_MS });
       const outcome = await command.wait();
@@ -73,7 +73,7 @@ export async function sandboxFaults(home: Home, variables: Variables): Promise<s
       const seen = outcome.how === "unstarted" ? outcome.cause : command.output().replaceAll("\0", "");
       return `${what} (${oneLine(seen, 100) || outcome.how})`;
     });
-    return (await Promise.all(faults)).flat();
+    return (await Promise.all(defects)).flat();
   } finally {
     for (const server of servers) server.close();
     await endCommands(home, owner);
