@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { execa } from "execa";
-import { credentialsIn, endpointOf, messageOf, OutlastError, oneLine, PROVIDERS } from "#engine";
+import { credentialsIn, endpointOf, llamaContext, messageOf, OutlastError, oneLine, PROVIDERS } from "#engine";
 import { dockerProblem, sandboxProblem } from "../activities/sandbox/probe.js";
 import { sandboxDefects } from "../activities/sandbox/self-check.js";
 import type { Session } from "../lib/client/session.js";
@@ -10,10 +10,13 @@ import { DiskReserve } from "../lib/store/disk.js";
 import { FORMAT_VERSION } from "../lib/store/schema.js";
 import { keyAdvice, whyUnused } from "../lib/system/env-files.js";
 import { gitWith, line } from "../lib/system/git.js";
+import { isDownloaded } from "../lib/system/model-server.js";
 import { readScript } from "../lib/system/scripts.js";
 import { loadConfig } from "../lib/system/settings.js";
 import { readSigningKey } from "../lib/system/signing.js";
+import { findProgram } from "./install-program.js";
 import type { LiveOptions } from "./live-checks.js";
+import { LLAMA } from "./llama/program.js";
 import { idleMsOf } from "./supervisor.js";
 import { findTemporal } from "./temporal-program.js";
 import { databaseOf, findDamage, testStartProblem } from "./temporal-server.js";
@@ -194,6 +197,7 @@ async function model(session: Session, isLive: boolean): Promise<CheckOutcome> {
   const { kind, keyVariable, urlVariable } = PROVIDERS[provider];
   if (provider === "script") return { status: "ok", detail: `${chosen}, replies: ${readScript(id).length}` };
   if (isLive) return { status: "ok", detail: chosen };
+  if (provider === "llama") return onDeviceModel(session, id);
   if (provider === "bedrock" && !key)
     return { status: "ok", detail: `${chosen}; AWS credentials are named, and --live tries them` };
   if (kind !== "self-hosted")
@@ -206,6 +210,18 @@ async function model(session: Session, isLive: boolean): Promise<CheckOutcome> {
   if (await tryFetch(`${origin}/v1/models`)) return { status: "ok", detail: `${chosen}, at ${origin}` };
   const mend = `Start the model's server, or correct ${urlVariable}.`;
   return { status: "problem", detail: `Nothing answers for ${chosen} at ${origin}.`, mend };
+}
+
+function onDeviceModel(session: Session, id: string): CheckOutcome {
+  const { settings } = session.environment();
+  llamaContext(settings);
+  const program = findProgram(LLAMA, session.home, settings);
+  const hasWeights = isDownloaded(session.home, id);
+  const server = program ? `${LLAMA.name} is at ${program}` : `${LLAMA.name} is not installed yet`;
+  const detail = `llama/${id} is ${hasWeights ? "downloaded" : "not downloaded yet"}, and ${server}`;
+  if (program && hasWeights) return { status: "ok", detail };
+  const mend = "The first run fetches what is missing. To do that now, run `outlast doctor --live`.";
+  return { status: "warning", detail: `${detail}.`, mend };
 }
 
 function tryFetch(url: string): Promise<Response | undefined> {

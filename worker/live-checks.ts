@@ -19,6 +19,7 @@ import {
 import { callModel } from "../activities/providers/index.js";
 import { servedModels } from "../activities/providers/local.js";
 import { plainBriefing } from "../activities/turn/briefing.js";
+import { prepareLocalModel } from "../lib/client/local-model.js";
 import type { Session } from "../lib/client/session.js";
 import { chosenModel, specOf } from "../lib/client/spec.js";
 import { TURN } from "../lib/kinds/turn/kind.js";
@@ -44,7 +45,7 @@ export async function runLiveChecks(session: Session, { models, timeoutMs }: Liv
   const { settings } = session.environment();
   const names = models?.map((name) => chosenModel(session, settings, name).name) ?? (await modelsToTry(session));
   if (names.length > 0) return Promise.all([...new Set(names)].map((name) => check(session, name, timeoutMs)));
-  const mend = `Set one of ${KEY_VARIABLES.join(", ")}, or OUTLAST_LOCAL_URL, in the environment or in ${session.home.config}/.env.`;
+  const mend = `Set one of ${KEY_VARIABLES.join(", ")}, or OUTLAST_LOCAL_URL, in the environment or in ${session.home.config}/.env. Or try a model on this machine: --model llama-qwen-4b.`;
   return [{ name: "live", status: "problem", detail: "No provider has a key or an address, so none was tried.", mend }];
 }
 
@@ -80,19 +81,28 @@ async function firstServed(provider: ProviderName, variables: Variables): Promis
 async function check(session: Session, model: string, timeoutMs: number): Promise<DoctorResult> {
   const { settings } = session.environment();
   const { provider } = parseModel(model);
+  const name = `live ${provider}`;
+  // A download can take an hour, and is no part of the time that a model has to answer.
+  if (provider === "llama") {
+    const problem = await prepareLocalModel(session, parseModel(model)).catch((error) => problemOf(error, false));
+    if (problem) return { name, ...problem, provider, model, cost_usd: 0 };
+  }
   const signal = AbortSignal.timeout(timeoutMs);
   const costs: Array<number | null> = [];
   const began = Date.now();
   const outcome = await converse(session, model, signal, costs).catch((error: unknown): CheckOutcome => {
     if (!signal.aborted) return problemOf(error, costs.length > 0);
-    const mend = "Check the address and any proxy, or give a slow model a longer --timeout.";
+    const mend =
+      provider === "llama"
+        ? "Close other programs, name a smaller model, or give it a longer --timeout."
+        : "Check the address and any proxy, or give a slow model a longer --timeout.";
     return { status: "problem", detail: `${model} did not finish within ${formatDuration(timeoutMs)}.`, mend };
   });
   const cost_usd = costs.reduce((sum, cost) => (sum === null || cost === null ? null : sum + cost), 0);
   const price = cost_usd === null ? "an unknown cost" : formatCost(cost_usd);
   const spent = outcome.status === "ok" ? `, in ${formatDuration(Date.now() - began)}, for ${price}` : "";
   const detail = redactor(settings)(outcome.detail) + spent;
-  return { name: `live ${provider}`, ...outcome, detail, provider, model, cost_usd };
+  return { name, ...outcome, detail, provider, model, cost_usd };
 }
 
 /** The second request matters as much as the first: it is where a provider checks signatures and the calls' ids. */
