@@ -31,13 +31,17 @@ export abstract class OutlastCommand extends BaseCommand {
     this.client ??= new Outlast({
       env: this.variables,
       onNotice: (text) => this.notice(text),
-      onProgress: process.stderr.isTTY ? showProgress : undefined,
+      onProgress: this.onProgress,
     });
     return this.client;
   }
 
   protected newSession(): Session {
-    return new Session(process.cwd(), this.variables, (text) => this.notice(text));
+    return new Session(process.cwd(), this.variables, (text) => this.notice(text), this.onProgress);
+  }
+
+  private get onProgress(): Session["progress"] {
+    return process.stderr.isTTY ? (line, stop) => this.progress(line, stop) : undefined;
   }
 
   /** From the environment, or else the configuration folder's `.env`. Only after `parse`. */
@@ -47,6 +51,11 @@ export abstract class OutlastCommand extends BaseCommand {
 
   protected notice(text: string): void {
     process.stderr.write(`${printable(text)}\n`);
+  }
+
+  protected progress(line: string, _stop?: () => void): void {
+    // It leaves room for the ^C that a terminal echoes.
+    process.stderr.write(`\r\x1b[K${line.slice(0, (process.stderr.columns || 80) - 3)}`);
   }
 
   /** Warns when a run's status is running but the service is down. */
@@ -60,10 +69,6 @@ export abstract class OutlastCommand extends BaseCommand {
   protected override async finally(): Promise<void> {
     await this.client?.close();
   }
-}
-
-function showProgress(line: string): void {
-  process.stderr.write(`\r\x1b[K${line.slice(0, (process.stderr.columns || 80) - 1)}`);
 }
 
 export function textArg(description: string): Interfaces.Arg<string> {

@@ -4,7 +4,8 @@ import { FleetPage } from "../fleet/page.js";
 import { FRAME_MS } from "../render/screen.js";
 import type { Tone } from "../render/text.js";
 import { type Input, PolledScreen, type PolledView } from "../tui/polled.js";
-import { fill, safeLine, wrap } from "../tui/text.js";
+import { Progress } from "../tui/progress.js";
+import { cut, fill, safeLine, wrap } from "../tui/text.js";
 import type { Theme } from "../tui/theme.js";
 import { FleetDraft } from "./draft.js";
 import { hintLines } from "./hints.js";
@@ -28,6 +29,7 @@ const COLUMNS_FOR_SPACES = 46;
 export class App implements PolledView {
   readonly screen: PolledScreen = new PolledScreen(this);
   readonly draft: FleetDraft;
+  readonly progress = new Progress();
   hasBanner: boolean;
   private readonly pages: Record<PageName, Page> & { Run: RunPage };
   private name: PageName = "Inbox";
@@ -101,14 +103,23 @@ export class App implements PolledView {
     const page = dialog ?? this.pages[name];
     const isBusy = this.pages.Run.activeRun?.status === "running";
     const top = [this.bar(width), ...(this.hasBanner ? banner(width, height, isBusy, theme) : []), ""];
-    const bottom = [
-      ...(message ? wrap(theme.paint(message.tone, safeLine(message.text, 3 * width)), width - 1, " ") : []),
-      ...hintLines([...page.hints(), ...(dialog ? [] : this.ownHints())], width, theme),
-    ];
+    const { line } = this.progress;
+    const bottom = line
+      ? [cut(` ${safeLine(line, 300)}`, width), ...hintLines(["esc stop"], width, theme)]
+      : [
+          ...(message ? wrap(theme.paint(message.tone, safeLine(message.text, 3 * width)), width - 1, " ") : []),
+          ...hintLines([...page.hints(), ...(dialog ? [] : this.ownHints())], width, theme),
+        ];
     const room = Math.max(1, height - top.length - bottom.length);
     const body = page.render(width, room);
     this.layout.top = top.length;
     return [...top, ...fill(body, room), ...bottom];
+  }
+
+  interrupt(key: string): boolean {
+    const isStopped = ["escape", "ctrl+c", "ctrl+d"].includes(key) && this.progress.stop();
+    // Ctrl-D goes on to quit.
+    return isStopped && key !== "ctrl+d";
   }
 
   async handle(input: Input): Promise<void> {

@@ -6,6 +6,7 @@ import { pad, safe, wrap } from "../tui/text.js";
 import { ListPage, type Page } from "./page.js";
 
 const SEARCH_VARIABLES = ["GEMINI_API_KEY", "OUTLAST_SEARXNG_URL"];
+const NO_KEY = "A model on this machine needs no key: add llama-qwen-4b on page 5.";
 
 /** Which keys are set, where from, and which the fleet needs. It never shows a value. */
 export class KeysPage extends ListPage implements Page {
@@ -41,7 +42,8 @@ export class KeysPage extends ListPage implements Page {
     });
     const { name, source } = this.keys[this.list.index] ?? {};
     const about = source ? `${name} comes from ${source}.` : `${name} is not set.`;
-    const note = ["", ...wrap(paint("dim", safe(about)), width - 1, "  ")];
+    const offer = this.keys.some((key) => key.source) ? "" : ` ${NO_KEY}`;
+    const note = ["", ...wrap(paint("dim", safe(about + offer)), width - 1, "  ")];
     const heading = paint("dim", `    ${pad("VARIABLE", widest)}  ${pad("USE", 10)}${width < 60 ? "" : "  FROM"}`);
     return [heading, ...this.list.render(rows, width, Math.min(rows.length, height - 1 - note.length), 1), ...note];
   }

@@ -5,6 +5,7 @@ import { FRAME_MS } from "../render/screen.js";
 import type { Tone } from "../render/text.js";
 import { type Block, Blocks } from "../tui/blocks.js";
 import { Composer } from "../tui/composer.js";
+import { Progress } from "../tui/progress.js";
 import { FullScreen, type Mouse, type View } from "../tui/terminal.js";
 import { fill } from "../tui/text.js";
 import type { Theme } from "../tui/theme.js";
@@ -17,7 +18,7 @@ import { addExtensionCommands } from "./commands/extensions.js";
 import { completion } from "./completion.js";
 import { Conversation } from "./conversation.js";
 import { footer } from "./footer.js";
-import { welcome } from "./greetings.js";
+import { inChatWords, welcome } from "./greetings.js";
 import { pressKey } from "./keys.js";
 import { ServiceWatch } from "./service-watch.js";
 import { Shell, shellLineIn } from "./shell.js";
@@ -58,6 +59,7 @@ export class Chat implements View {
   readonly browser = new Browser(this);
   readonly service = new ServiceWatch(this);
   readonly shell = new Shell(this);
+  readonly progress = new Progress();
   readonly transcript: TranscriptView;
   readonly composer: Composer;
   readonly conversation: Conversation;
@@ -187,6 +189,13 @@ export class Chat implements View {
     this.noticed.add(text);
   }
 
+  showProgress(line: string, stop?: () => void): void {
+    this.progress.update(line, stop);
+    // Esc came before the wait began.
+    if (this.stopping !== undefined && this.stopping === this.entered[0]) this.progress.stop();
+    this.screen.draw();
+  }
+
   /** Does something in the background. A failure is printed, and never ends the chat. */
   attempt(work: () => Promise<unknown> | unknown): void {
     new Promise((resolve) => resolve(work()))
@@ -233,7 +242,7 @@ export class Chat implements View {
     this.queue = this.queue
       .then(() => this.handleLine(text))
       .catch((error: unknown) => {
-        this.print(messageOf(error), "red");
+        this.print(inChatWords(messageOf(error)), "red");
         if (!(error instanceof OutlastError && commandIn(text))) this.composer.restore(text);
       })
       .finally(() => {

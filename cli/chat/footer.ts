@@ -109,6 +109,7 @@ function activity(chat: Chat, width: number): string[] {
     const time = formatDuration(Math.floor((Date.now() - own.since) / 1000) * 1000);
     lines.push(line(`$ ${safeLine(own.command, 200)}`, time, stops));
   }
+  if (chat.progress.line) lines.push(line(safe(chat.progress.line), stops));
   if (lines.length > 0 || entered.length === 0) return lines;
   if (chat.stopping) return [line("Stopping")];
   return [line(chat.outlast.service.status().running ? "Working" : "Starting the service")];

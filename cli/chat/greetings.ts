@@ -15,20 +15,22 @@ export function welcome({ conversation }: Chat): Block {
     draw(width, { paint }) {
       const { spec, problem } = conversation;
       const folders = (spec?.roots ?? [process.cwd()]).map(shortPath).join(", ");
+      const advice = problem && inChatWords(problem);
+      const offer = advice?.includes("/model ") ? advice : `${advice} /model NAME chooses one here.`;
       const tips = "Close this at any time, and the agent carries on. /help shows the keys.";
       return [
         "",
         ...wrap(`${paint("bold", "Outlast")} ${paint("dim", safe(folders))}`, width, paint("cyan", "◆ ")),
         ...wrap(paint("dim", tips), width, "  "),
-        ...(problem
-          ? [
-              "",
-              ...wrap(paint("yellow", safe(`${problem} /model NAME chooses one here.`)), width, paint("yellow", "! ")),
-            ]
-          : []),
+        ...(problem ? ["", ...wrap(paint("yellow", safe(offer)), width, paint("yellow", "! "))] : []),
       ];
     },
   };
+}
+
+/** The client's advice names the flag that chooses a model, which in the chat is a command. */
+export function inChatWords(message: string): string {
+  return message.replace("with no key: --model ", "with no key: /model ");
 }
 
 export function shortModel(name: string): string {

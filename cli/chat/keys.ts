@@ -73,7 +73,7 @@ export function pressKey(chat: Chat, data: string, hint: string | undefined): bo
 
 /** False if nothing is at work. */
 function stopWork(chat: Chat): boolean {
-  if (chat.shell.interrupt() || chat.mode.interrupt?.(chat)) return true;
+  if (chat.progress.stop() || chat.shell.interrupt() || chat.mode.interrupt?.(chat)) return true;
   const run = chat.working.find(({ id }) => id !== chat.stopping);
   if (run) chat.attempt(() => stop(chat, run.id));
   else if (chat.entered.length > 0 && !chat.stopping) {

@@ -48,7 +48,11 @@ interface ChatOptions {
 /** Returns when the user leaves. Bad options are refused before the screen is taken. */
 export async function runChat({ variables, options, theme, plan, python, agentProxy }: ChatOptions): Promise<void> {
   const env = { ...variables };
-  const outlast = new Outlast({ env, onNotice: (text) => chat.notice(text) });
+  const outlast = new Outlast({
+    env,
+    onNotice: (text) => chat.notice(text),
+    onProgress: (line, stop) => chat.showProgress(line, stop),
+  });
   const chat: Chat = new Chat(outlast, env, await Theme.named(theme), [...COMMANDS], withKernel(outlast, options));
   await chat.run(async () => {
     if (plan) await chat.conversation.setPlanning(true);

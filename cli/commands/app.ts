@@ -25,6 +25,10 @@ export default class AppCommand extends OutlastCommand {
     if (left) this.notice(`Run ${left.id} carries on. \`outlast attach ${left.id}\` comes back to it.`);
   }
 
+  protected override progress(line: string, stop?: () => void): void {
+    this.app?.progress.update(line, stop);
+  }
+
   protected override notice(text: string): void {
     if (this.app) this.app.say(text);
     else super.notice(text);

@@ -16,6 +16,7 @@ const OFFERED = [
 
 /** The fleet's groups of agents, each with whether it could run from here. */
 export class FleetPage extends ListPage implements Page {
+  private readonly toDownload = new Set<string>();
   private problems = new Map<string, string | undefined>();
 
   hints(): string[] {
@@ -23,10 +24,15 @@ export class FleetPage extends ListPage implements Page {
   }
 
   async refresh(isFirst: boolean): Promise<void> {
-    const { draft } = this.app;
+    const { draft, outlast } = this.app;
     if (isFirst) this.problems = new Map();
-    for (const { label } of draft.groups.filter((group) => !this.problems.has(group.label)))
-      this.problems.set(label, await draft.problemWith({ fleet: label, strategy: "single", drop: 0, faults: [] }));
+    for (const { label } of draft.groups.filter((group) => !this.problems.has(group.label))) {
+      const problem = await draft.problemWith({ fleet: label, strategy: "single", drop: 0, faults: [] });
+      const local = problem ? [] : outlast.fleets.models(label).filter((name) => name.startsWith("llama/"));
+      const [model] = local.length > 0 ? await outlast.catalog.models(local) : [];
+      this.toDownload[model?.downloaded === false ? "add" : "delete"](label);
+      this.problems.set(label, problem);
+    }
   }
 
   render(width: number, height: number): string[] {
@@ -39,7 +45,8 @@ export class FleetPage extends ListPage implements Page {
       const ids = count > 1 ? `a${first}–${first + count - 1}` : `a${first}`;
       first += count;
       const problem = this.problems.get(label);
-      const status = problem ? paint("red", `✗ ${safeLine(problem, 300)}`) : paint("green", "✓ ready");
+      const readiness = this.toDownload.has(label) ? "✓ downloads when first used" : "✓ ready";
+      const status = problem ? paint("red", `✗ ${safeLine(problem, 300)}`) : paint("green", readiness);
       const name = pad(String(labels[index]), widest);
       return `${paint("dim", pad(ids, 6))} ${name} ${pad(`× ${count}`, 5)} ${this.problems.has(label) ? status : ""}`;
     });

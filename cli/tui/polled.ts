@@ -17,6 +17,8 @@ export interface PolledView {
   refresh(): Promise<void>;
   render(width: number, height: number): string[];
   handle(input: Input): void | Promise<void>;
+  /** Takes a key at once, if it returns true, though an earlier one is still being handled. */
+  interrupt?(key: string): boolean;
   /** Receives whatever `refresh` and `handle` throw. */
   fail(message: string): void;
 }
@@ -69,6 +71,7 @@ export class PolledScreen {
   }
 
   private receive(input: Input): void {
+    if (input.kind === "key" && this.view.interrupt?.(input.key)) return;
     this.handling = this.handling.then(() => this.attempt(() => this.view.handle(input)));
   }
 

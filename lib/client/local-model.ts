@@ -1,4 +1,4 @@
-import { formatBytes, type ModelName } from "#engine";
+import { formatBytes, type ModelName, OutlastError } from "#engine";
 import { type ModelProgress, withModelServer } from "../system/model-server.js";
 import type { Session } from "./session.js";
 
@@ -9,16 +9,21 @@ const STEPS = 10;
 export async function prepareLocalModel(session: Session, model: ModelName): Promise<void> {
   const { home } = session;
   const noticed = new Set<string | number>();
+  const stopping = new AbortController();
+  const { signal } = stopping;
   const onProgress = (progress: ModelProgress): void => {
     const line = progressLine(model, progress);
     const step =
       progress.phase === "downloading" ? Math.floor((STEPS * progress.done) / progress.total) : progress.phase;
-    if (session.progress) session.progress(line);
-    else if (line && !noticed.has(step)) session.notice(line);
+    if (session.progress) session.progress(line, () => stopping.abort());
+    else if (step !== "starting" && !noticed.has(step)) session.notice(line);
     noticed.add(step);
   };
   try {
-    await withModelServer(model.id, { home, variables: session.environment().settings, onProgress }, async () => {});
+    const variables = session.environment().settings;
+    await withModelServer(model.id, { home, variables, onProgress, signal }, async () => {});
+  } catch (error) {
+    throw signal.aborted ? new OutlastError(`Stopped before ${model.id} was ready. Nothing was started.`) : error;
   } finally {
     session.progress?.("");
   }
@@ -31,7 +36,7 @@ function progressLine({ id }: ModelName, progress: ModelProgress): string {
     return `${bar} ${Math.floor((100 * done) / total)}% of ${formatBytes(total)}: downloading ${id}`;
   }
   return {
-    starting: "",
+    starting: `Looking for ${id}.`,
     installing: "Installing llama.cpp, once. This can take a minute.",
     converting: `Converting ${id} for llama.cpp, once.`,
     loading: `Loading ${id}.`,

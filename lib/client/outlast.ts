@@ -54,8 +54,8 @@ export interface OutlastOptions extends AgentOptions {
   env?: Variables;
   /** Receives progress and warnings, such as that Temporal is being installed. */
   onNotice?(text: string): void;
-  /** Receives one line, such as a download's bar, to show in place of the last. An empty one ends it. */
-  onProgress?(line: string): void;
+  /** Receives one line, such as a download's bar, to show in place of the last. An empty one ends it. `stop` gives up the wait. */
+  onProgress?(line: string, stop?: () => void): void;
 }
 
 export interface ReviewOptions extends CallOptions {

@@ -19,7 +19,7 @@ export class Session {
   readonly dependents = new Set<{ close(): Promise<void> }>();
   /** A dry run checks models without fetching any. */
   isDryRun = false;
-  private readonly noticed = new Set<string>();
+  private noticed = new Set<string>();
   private cachedHome: Home | undefined;
   private opened: Promise<Store> | undefined;
 
@@ -29,7 +29,7 @@ export class Session {
     /** Progress and warnings, for a person to read. */
     readonly notice: (text: string) => void,
     /** One line that replaces the one before. Without it, there is a notice now and then. */
-    readonly progress?: (line: string) => void,
+    readonly progress?: (line: string, stop?: () => void) => void,
   ) {
     if (!isFolder(cwd)) throw new UsageError(`The cwd ${resolve(cwd)} is not a folder.`);
     this.cwd = realpathSync.native(cwd);
@@ -58,7 +58,10 @@ export class Session {
   }
 
   async dryRun<T>(work: (session: Session) => Promise<T>): Promise<T> {
-    const session = Object.assign(new Session(this.cwd, this.variables, this.notice), { isDryRun: true });
+    const { cwd, variables, notice, noticed } = this;
+    const session = new Session(cwd, variables, notice);
+    session.isDryRun = true;
+    session.noticed = noticed;
     for (const [name, backend] of this.backends) session.backends.set(name, backend);
     return work(session).finally(() => session.close());
   }

@@ -1,12 +1,14 @@
-import { existsSync, readdirSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, writeFileSync } from "node:fs";
 import { totalmem } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
+import { KEY_VARIABLES } from "../../dist/lib/engine/index.js";
 import { isPidAlive } from "../../dist/lib/system/lock.js";
 import { startHub } from "../support/hub.js";
 import { attempts, held, say } from "../support/model-server.js";
 import { allowOverlap, expect } from "../support/overlap.js";
 import { test } from "../support/stack.js";
+import { NO_TMUX, terminal } from "../support/terminal.js";
 
 allowOverlap();
 
@@ -124,3 +126,45 @@ test.concurrent("a download shows its progress and ends with its command, and a 
   await expect.poll(() => stack.outlast.service.status().models).toEqual([]);
   expect(cached(stack)).toEqual([]);
 });
+
+test.concurrent.skipIf(NO_TMUX)(
+  "the chat and the app fetch only to start a run, with one bar that esc stops",
+  async ({ fresh: stack }) => {
+    const send = (response, rest) => response.write(rest.subarray(0, 500_000));
+    const hub = await withHub(stack, { "slow/model": { "m.gguf": { bytes: Buffer.alloc(1e6), send } } });
+    const model = "llama/slow/model";
+    mkdirSync(stack.home, { recursive: true });
+    writeFileSync(join(stack.home, "config.toml"), `[fleet]\nfleet = "${model}*2"\n`);
+    const { checks } = await stack.json("doctor", { env: { OUTLAST_MODEL: model } });
+    expect(checks.find(({ name }) => name === "model")).toMatchObject({
+      status: "warning",
+      detail: `${model} is not downloaded yet, and llama-server is at ${OUTLAST_LLAMA_BIN}.`,
+    });
+
+    for (const name of ["OUTLAST_MODEL", ...KEY_VARIABLES]) delete stack.env[name];
+    const [chat, app] = await Promise.all([terminal(stack, []), terminal(stack, ["app"])]);
+    await chat.shows(/\/model\s+llama-qwen-4b/);
+    await chat.enter(`/model ${model}`);
+    await chat.shows("Your next message downloads it.");
+    await app.shows("Nothing needs you.");
+    await app.press("5");
+    await app.shows("✓ downloads when first used");
+    await app.press("3");
+    await app.shows("Type a question for the fleet");
+    expect(hub.requests).toEqual([]);
+
+    await app.press("Enter");
+    for (const user of [chat, app]) {
+      await user.enter("Hello");
+      await user.shows(/50% of 1\.0 MB.*esc stop/s);
+      expect((await user.screen()).match(/% of 1\.0 MB/g)).toHaveLength(1);
+    }
+    for (const user of [chat, app]) {
+      await user.press("Escape");
+      await user.shows("Stopped before slow/model was ready.");
+      await user.shows("❯ Hello");
+    }
+    await expect.poll(() => stack.outlast.service.status().models).toEqual([]);
+    expect([cached(stack), await stack.outlast.runs.list()]).toEqual([[], []]);
+  },
+);

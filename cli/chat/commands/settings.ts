@@ -14,7 +14,7 @@ import { UsageError } from "../../../lib/client/index.js";
 import { needs } from "../../render/models.js";
 import { brief } from "../../tui/text.js";
 import { matchEntries } from "../completion.js";
-import { shortModel, shortPath } from "../greetings.js";
+import { inChatWords, shortModel, shortPath } from "../greetings.js";
 import { definitions, oneOf, type SlashCommand } from "./command.js";
 
 const APPROVALS = {
@@ -66,7 +66,7 @@ export const SETTING_COMMANDS: readonly SlashCommand[] = [
       const ready = (await outlast.catalog.models()).filter(({ problem }) => !problem);
       return [...ready.map(({ alias, name }) => alias ?? name), ...JOBS];
     },
-    async run({ conversation, env }, argument) {
+    async run({ conversation, env, outlast }, argument) {
       const [first = "", ...rest] = argument.split(/\s+/);
       if (ABSENT_JOBS.has(first.toLowerCase())) throw new UsageError(noSuchJob(first.toLowerCase()));
       const job = JOBS.find((name) => name === first.toLowerCase());
@@ -84,10 +84,15 @@ export const SETTING_COMMANDS: readonly SlashCommand[] = [
       // A window that the user gave was the old model's.
       if (argument && !job) await conversation.configure({ model: argument, context: undefined });
       const { spec, problem, open } = conversation;
-      if (argument && !job) return open ? undefined : `The model is now ${spec?.model}.`;
+      if (argument && !job) {
+        if (open || !spec) return undefined;
+        const [chosen] = await outlast.catalog.models([spec.model]);
+        const later = chosen?.downloaded === false ? " Your next message downloads it." : "";
+        return `The model is now ${spec.model}.${later}`;
+      }
       return spec
         ? definitions([["turn", spec.model], ...JOBS.map((name) => [name, modelFor(spec, name)] as const)])
-        : problem;
+        : problem && inChatWords(problem);
     },
   },
   {
@@ -99,11 +104,16 @@ export const SETTING_COMMANDS: readonly SlashCommand[] = [
       const known = (await outlast.catalog.models()).map(({ name }) => name);
       const listed = await outlast.catalog.models(spec ? [...known, spec.model] : known);
       const shown = argument && oneOf(["all"], argument) ? listed : listed.filter(({ problem }) => !problem);
-      if (shown.length === 0) return "No model has a key. /models all says what each needs.";
       return definitions(
-        shown.map(({ name, alias, window, problem }) => [
+        shown.map(({ name, alias, window, problem, downloaded }) => [
           `${name === spec?.model ? "●" : " "} ${alias ?? shortModel(name)}`,
-          [alias && name, problem ? needs(name) : window && `${brief(window)} window`].filter(Boolean).join(" · "),
+          [
+            alias && name,
+            problem ? needs(name) : window && `${brief(window)} window`,
+            downloaded === false && "to download",
+          ]
+            .filter(Boolean)
+            .join(" · "),
         ]),
       );
     },

@@ -54,10 +54,10 @@ export class Conversations {
     yield* (await this.session.store()).journal.history({ run: id });
   }
 
-  /** What a turn with these options would run under. It throws what `runs.start` would, and starts nothing. */
+  /** What a turn with these options would run under. It throws what `runs.start` would, but starts and fetches nothing. */
   async settings(options: ConversationOptions): Promise<TurnSpec> {
     const earlier = options.resume === undefined ? undefined : await conversationOf(this.session, options.resume);
-    const spec = await nextSpec(this.session, this.defaults, options, earlier);
+    const spec = await this.session.dryRun((session) => nextSpec(session, this.defaults, options, earlier));
     return earlier?.spec.workspace && !options.roots ? { ...spec, roots: earlier.spec.roots } : spec;
   }
 
