@@ -13,11 +13,12 @@ COPY skills skills
 COPY activities activities
 COPY cli cli
 COPY lib lib
+COPY web web
 COPY worker worker
 COPY workflows workflows
 RUN npm run build \
   && npm prune --omit=dev --ignore-scripts --no-audit --no-fund \
-  && rm -r activities cli lib scripts worker workflows tsconfig.json
+  && rm -r activities cli lib scripts web worker workflows tsconfig.json
 
 FROM node:22-bookworm-slim
 RUN apt-get update \

@@ -114,7 +114,7 @@ symlinkSync(
   join(privateFolder(OUTLAST_HOME, "cache"), "models"),
 );
 // The service is detached, and would carry on with the run.
-for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => bench.close().finally(() => process.exit(130)));
+for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => bench.close().finally(() => process.exit(130)));
 try {
   for (const name of values.only) if (!(await attempt(bench, name, out))) process.exitCode = 1;
 } finally {

@@ -80,8 +80,7 @@ export class Service {
 
   /** Runs in progress carry on when the service next starts. */
   async stop(): Promise<ServiceStatus> {
-    await this.stopSupervisor();
-    await stopModelServers(this.session.home);
+    await this.stopSupervisor().finally(() => stopModelServers(this.session.home));
     return this.status();
   }
 
