@@ -8,7 +8,9 @@ import { SECRET_NAME } from "../../lib/system/secret-paths.js";
 import { isSettled, stampOf } from "../../lib/system/stat-key.js";
 
 /** Installed packages hold certificates and test keys that programs need. */
-const NOT_SEARCHED = new Set([".git", "node_modules", "site-packages", "target"]);
+const NOT_SEARCHED = new Set([".git", "node_modules", "site-packages"]);
+/** Beside one of these, `target` is a build's output. Anywhere else it is a folder like any other. */
+const BUILDS_INTO_TARGET = new Set(["Cargo.toml", "pom.xml", "build.sbt"]);
 const SYSTEM = new Set(["/proc", "/sys", "/dev"]);
 
 /** How long the search may keep the worker from its other work. */
@@ -72,9 +74,12 @@ function listingOf(folder: string, kept: Listing | undefined): Listing | undefin
     };
     if (found.uid === process.getuid?.() && (found.mode & LIST_AND_ENTER) !== LIST_AND_ENTER)
       return { ...listing, locked: [folder] };
-    for (const entry of readdirSync(folder, { withFileTypes: true })) {
+    const entries = readdirSync(folder, { withFileTypes: true });
+    const isSearched = (name: string): boolean =>
+      !NOT_SEARCHED.has(name) && !(name === "target" && entries.some((entry) => BUILDS_INTO_TARGET.has(entry.name)));
+    for (const entry of entries) {
       const path = `${folder === "/" ? "" : folder}/${entry.name}`;
-      if (entry.isDirectory() && !NOT_SEARCHED.has(entry.name) && !SYSTEM.has(path)) listing.folders.push(path);
+      if (entry.isDirectory() && isSearched(entry.name) && !SYSTEM.has(path)) listing.folders.push(path);
       else if (entry.isFile() && SECRET_NAME.test(entry.name)) listing.named.push(path);
       else if (entry.isSocket()) listing.sockets.push(path);
     }
