@@ -1,4 +1,6 @@
 import {
+  ACCEPT_TASKS,
+  ACCEPT_TEST_CHANGES,
   faultLine,
   firstFew,
   formatCost,
@@ -13,7 +15,7 @@ import type { RunStatus, RunTree, RunView, Usage, WaitingFor } from "../../lib/c
 import { clientOf } from "../../lib/client/kinds.js";
 import { countsText } from "../../lib/kinds/fleet/faults.js";
 import { screensOf } from "../kinds.js";
-import { pendingBlock, pendingHint } from "./approval.js";
+import { approvalHeading, pendingBlock, pendingHint } from "./approval.js";
 import { callLabel, columns, costOr, count, indent, label, type Paint, span, type Tone } from "./text.js";
 
 const MAX_OUTCOME_LENGTH = 300;
@@ -71,6 +73,9 @@ export function outcomeOf({
   cause,
 }: RunView): string | undefined {
   if (asked) return `? ${asked.question}`;
+  if (approval?.tool === ACCEPT_TASKS) return `? ${approvalHeading(approval)}`;
+  if (approval?.tool === ACCEPT_TEST_CHANGES)
+    return `? It changed the tests: ${[approval.args.files].flat().join(", ")}`;
   if (approval) return `? ${callLabel({ name: approval.tool, args: approval.args })}`;
   return cause ? `! ${cause}` : undefined;
 }
