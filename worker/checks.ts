@@ -21,7 +21,8 @@ import { idleMsOf } from "./supervisor.js";
 import { findTemporal } from "./temporal-program.js";
 import { databaseOf, findDamage, testStartProblem } from "./temporal-server.js";
 
-const TIMEOUT_MS = 5000;
+/** Long, because a busy machine can take many seconds to start a program that is in good order. */
+const TIMEOUT_MS = 30_000;
 
 /** A `problem` stops runs from working. A `warning` limits them. */
 export type CheckOutcome =

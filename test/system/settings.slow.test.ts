@@ -124,6 +124,15 @@ test("a store of a newer format is refused by name", async ({ fresh }) => {
   setFormat("- 900");
 });
 
+test("doctor does not call a temporal program broken for being slow to start", async ({ stack }) => {
+  await stack.outlast.service.start();
+  stack.writeFile("slow-temporal", "#!/bin/sh\nsleep 6\necho temporal version 1.0.0\n", { mode: 0o755 });
+
+  const { temporal } = await doctor(stack, { OUTLAST_TEMPORAL_BIN: stack.path("slow-temporal") });
+
+  expect(temporal).toMatchObject({ status: "ok", detail: expect.stringContaining("temporal version 1.0.0") });
+});
+
 test("doctor passes a working machine, and never prints a key", async ({ stack }) => {
   await stack.outlast.service.start();
   const { exitCode, stdout } = await stack.cli("doctor", { env: { ANTHROPIC_API_KEY: "sk-planted-key" } });
