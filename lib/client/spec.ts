@@ -19,6 +19,7 @@ import {
   noSuchJob,
   OutlastError,
   PROVIDERS,
+  parseHarnessModel,
   parseModel,
   parseOptions,
   recordingOf,
@@ -30,6 +31,7 @@ import {
   UsageError,
   webAccess,
 } from "#engine";
+import { mayDelegateWrites } from "../kinds/turn/delegation.js";
 import { keyAdvice, whyUnused } from "../system/env-files.js";
 import { AWS_PEERS, requirePeers } from "../system/peers.js";
 import { modelFacts } from "../system/prices.js";
@@ -186,7 +188,11 @@ function jobModels(session: Session, variables: Variables): TurnSpec["models"] {
   }
   const pairs = JOBS.flatMap((job) => {
     const named = variables[`OUTLAST_MODEL_${job.toUpperCase()}`];
-    return named ? [[job, chosenModel(session, variables, named).name]] : [];
+    if (!named) return [];
+    const { name } = (job === "summary" ? exactModel : chosenModel)(session, variables, named);
+    if (job === "summary" && parseHarnessModel(name))
+      throw new UsageError(`OUTLAST_MODEL_SUMMARY is ${name}, which works only on whole turns. Name another model.`);
+    return [[job, name]];
   });
   return pairs.length > 0 ? Object.fromEntries(pairs) : undefined;
 }
@@ -231,10 +237,26 @@ export async function checkModel(
   { isReplay = false } = {},
 ): Promise<void> {
   const { model, fallback_model, models, limits } = spec;
-  await checkHarness({ home: session.home, settings: variables, env: {} }, spec);
+  for (const each of [spec, ...onOtherHarnesses(spec)])
+    await checkHarness({ home: session.home, settings: variables, env: {} }, each);
   for (const name of new Set([isReplay ? undefined : model, fallback_model, models?.summary, models?.subagent])) {
     if (name) await checkOne(session, variables, name, limits);
   }
+}
+
+/** What a harness would be given as the fallback or as a sub-agent. It must keep to the run's rights and caps there too. */
+function onOtherHarnesses(spec: TurnSpec): TurnSpec[] {
+  const rights = {
+    ...spec,
+    context: undefined,
+    compaction: undefined,
+    fallback_model: undefined,
+    subagent_writes: undefined,
+  };
+  return [
+    { ...rights, model: spec.fallback_model ?? "" },
+    { ...rights, model: spec.models?.subagent ?? "", read_only: !mayDelegateWrites(spec) },
+  ].filter(({ model }) => parseHarnessModel(model));
 }
 
 async function checkOne(session: Session, variables: Variables, model: string, limits: Limits): Promise<void> {

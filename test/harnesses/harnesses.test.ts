@@ -46,6 +46,16 @@ test("an option that a harness cannot honour is an error", async ({ stack }) => 
   for (const [options, why] of refused)
     await expect(runs.start("Do it.", { harness: "codex", approve: "auto", ...options })).rejects.toThrow(why);
 
+  const onOwnLoop = (options) => runs.start("Do it.", { model: "mock/oracle", approve: "ask", ...options });
+  await expect(onOwnLoop({ fallbackModel: "harness/codex" })).rejects.toThrow("codex cannot ask for approval");
+  await expect(onOwnLoop({ fallbackModel: "copilot/m", maxTokens: 1000 })).rejects.toThrow("only when it ends");
+  stack.env.OUTLAST_MODEL_SUBAGENT = "harness/codex";
+  await expect(onOwnLoop({ subagentWrites: true })).rejects.toThrow("codex cannot ask for approval");
+  delete stack.env.OUTLAST_MODEL_SUBAGENT;
+  stack.env.OUTLAST_MODEL_SUMMARY = "copilot/m";
+  await expect(onOwnLoop()).rejects.toThrow("works only on whole turns");
+  delete stack.env.OUTLAST_MODEL_SUMMARY;
+
   await expect(fleets.start("Why?", { fleet: "openhands@cli*2" })).rejects.toThrow("cannot take a seat in a fleet");
   await expect(fleets.start("Why?", { fleet: "codex@direct:x*2" })).rejects.toThrow("Use codex@cli");
   await expect(fleets.start("Why?", { fleet: "copilot@cli*2", maxAgentCost: 1 })).rejects.toThrow("only when it ends");
