@@ -6,7 +6,14 @@ const OF_THE_SHELL = /^(PATH|HOME|USER|LOGNAME|TMPDIR|LANG|LC_\w+|TZ|VIRTUAL_ENV
 const HAS_LOGIN = /(:\/\/|^[^/]*:)[^/]*@/;
 const OF_SERVICES = Object.values(PROVIDERS)
   .flatMap(({ urlVariable, window }) => [urlVariable, typeof window === "object" && window.variable])
-  .concat("OUTLAST_SEARXNG_URL", "NODE_EXTRA_CA_CERTS", "OUTLAST_LLAMA_BIN", "HF_ENDPOINT");
+  .concat(
+    "OUTLAST_SEARXNG_URL",
+    "NODE_EXTRA_CA_CERTS",
+    "OUTLAST_LLAMA_BIN",
+    "HF_ENDPOINT",
+    "CODEX_HOME",
+    "COPILOT_HOME",
+  );
 const HUGGING_FACE = { keyVariable: "HF_TOKEN", urlVariable: "HF_ENDPOINT" };
 
 /** What a schedule or a run keeps of the shell that made it. */

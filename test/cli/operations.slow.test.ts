@@ -4,7 +4,7 @@ import { expect, onTestFinished } from "vitest";
 import { z } from "zod";
 import { OPERATIONS, perform, Scope } from "../../dist/cli/operations/index.js";
 import { ForbiddenError, NotFoundError, OutlastError, ToolError, UsageError } from "../../dist/lib/engine/errors.js";
-import { withKeptVariables } from "../../dist/lib/system/kept-variables.js";
+import { variablesToKeep, withKeptVariables } from "../../dist/lib/system/kept-variables.js";
 import { overStdio } from "../support/mcp.js";
 import { call, held, say } from "../support/model-server.js";
 import { DONE, LEDGER, project, report } from "../support/scans.js";
@@ -235,4 +235,9 @@ test("a delegated sub-agent survives a crash, and its parent is told its answer 
   expect(await stack.events(id, "message")).toHaveLength(2);
   expect(await tool("delegate", { id, task: "Find it.", idempotency_key: "once" })).toMatchObject({ id: child.id });
   expect((await tool("get_run", { id })).children).toMatchObject([{ id: child.id, answer: "It is in list.txt." }]);
+});
+
+test("a run or a schedule keeps where a login is stored, and never its token", () => {
+  const folders = { CODEX_HOME: "/logins/codex", COPILOT_HOME: "/logins/copilot" };
+  expect(variablesToKeep({ ...folders, CODEX_API_KEY: "key", COPILOT_GITHUB_TOKEN: "token" })).toEqual(folders);
 });
