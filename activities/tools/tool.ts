@@ -70,6 +70,8 @@ export interface Tool<Input extends z.ZodObject = z.ZodObject> {
   needsLargeWindow?: boolean;
   /** The shell text that `--allow` patterns are matched against. */
   command?(args: z.output<Input>): string;
+  /** Where `command` runs, if the call says. */
+  cwd?(args: z.output<Input>): string | undefined;
   /** The web addresses that the call would reach. One that the model made up needs a person, whatever the effect. */
   addresses?(args: z.output<Input>, context: ToolContext): string[];
   /** For a tool whose effect depends on its arguments: decides how one call is made. `effect` is then the strongest possible. */

@@ -1,5 +1,5 @@
-import { isRoot, savableCommand } from "#engine";
-import { changeAllowed, projectOf } from "../../lib/system/always-allowed.js";
+import { commandFrom, type Fields, isRoot, savableCommand } from "#engine";
+import { changeAllowed, folderInProject, projectOf } from "../../lib/system/always-allowed.js";
 import { homeFor } from "../../lib/system/settings.js";
 import { approvalKey, type Pending, pendingOf } from "../render/approval.js";
 import { callLabel } from "../render/text.js";
@@ -121,9 +121,11 @@ export class Approvals {
     });
   }
 
-  private async save({ run }: Question, command: string): Promise<void> {
+  private async save({ run, args }: { run: string; args: Fields }, text: string): Promise<void> {
     const { chat } = this;
-    const project = projectOf(await chat.outlast.runs.get(run));
+    const asker = await chat.outlast.runs.get(run);
+    const project = projectOf(asker);
+    const command = commandFrom(folderInProject(asker, args.cwd), text);
     changeAllowed(homeFor(chat.env), project, (now) => ({ ...now, commands: [...now.commands, command] }));
     chat.print(`Always allowed in ${shortPath(project)}: ${command}. /allow lists such commands.`);
   }

@@ -1,6 +1,7 @@
 import { MADE_UP } from "./addresses.js";
 import { EFFECTS, type Effect } from "./effects.js";
 import { UNCONFINED } from "./sandbox.js";
+import { shellWord } from "./shell.js";
 import type { TurnSpec } from "./spec.js";
 import { escapeRegExp } from "./text.js";
 
@@ -37,16 +38,24 @@ export function isAllowed(command: string, patterns: readonly string[]): boolean
 
 /** What the user has allowed for good in one project. */
 export interface AlwaysAllowed {
-  /** Each allows only itself: `rm -r build` does not allow `rm -r build src`. */
+  /** Each allows only itself, in its own folder: `rm -r build` does not allow `rm -r build src`. */
   commands: string[];
   /** As those of `--allow`. */
   patterns: string[];
 }
 
-/** Whether the chain was saved whole, or each of its commands was. */
-export function isAlwaysAllowed(command: string, { commands, patterns }: AlwaysAllowed): boolean {
+/** A command as it is saved. `folder` is where it runs, from the project's top. */
+export function commandFrom(folder: string, command: string): string {
+  return folder ? `cd ${shellWord(folder)} && ${command}` : command;
+}
+
+/** Whether the chain was saved whole for `folder`, or each of its commands was. */
+export function isAlwaysAllowed(command: string, allowed: AlwaysAllowed, folder = ""): boolean {
   const chain = simpleCommands(command);
   if (!chain) return false;
+  const { patterns } = allowed;
+  const start = commandFrom(folder, "");
+  const commands = allowed.commands.flatMap((saved) => (saved.startsWith(start) ? saved.slice(start.length) : []));
   const alone = commands.filter(isPattern).map((saved) => JSON.stringify(simpleCommands(saved)?.[0]));
   return (
     commands.includes(command.trim()) ||

@@ -2,7 +2,7 @@
 // tool or confined command can write, and never in the project.
 import { existsSync, mkdirSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
-import { isAbsolute, join, resolve } from "node:path";
+import { isAbsolute, join, relative, resolve } from "node:path";
 import { parse, stringify } from "smol-toml";
 import { z } from "zod";
 import { type AlwaysAllowed, settingFields, type Workspace } from "#engine";
@@ -21,9 +21,24 @@ export function allowedFile({ config }: Home): string {
   return join(config, "allowed.toml");
 }
 
+interface RunFolders {
+  cwd: string;
+  roots: readonly string[];
+  workspace?: Workspace | null;
+}
+
 /** The checkout that a run works on, or else its first folder. A worktree counts as the checkout that it was made from. */
-export function projectOf(run: { cwd: string; roots: readonly string[]; workspace?: Workspace | null }): string {
-  const folder = run.workspace?.repository ?? run.roots[0] ?? run.cwd;
+export function projectOf(run: RunFolders): string {
+  return topOf(run.workspace?.repository ?? run.roots[0] ?? run.cwd);
+}
+
+/** Where a call with this `cwd` runs, from the top of the run's checkout or worktree. */
+export function folderInProject(run: RunFolders, cwd: unknown): string {
+  const first = run.roots[0] ?? run.cwd;
+  return relative(topOf(first), resolve(first, typeof cwd === "string" ? cwd : "."));
+}
+
+function topOf(folder: string): string {
   const top = findCheckoutTop(folder);
   // A home that is a repository of dotfiles does not make one project of all that is in it.
   return top && top !== resolve(homedir()) ? top : folder;

@@ -11,12 +11,16 @@ const create = (path) => call("create_file", { path, text: "new\n" });
 test.skipIf(NO_TMUX)("a command is allowed for the project, listed and revoked", async ({ stack }) => {
   const { runs } = stack.outlast;
   const saved = join(stack.home, "allowed.toml");
-  stack.model.script([sh("touch a"), sh("touch a"), sh("touch a && touch b"), say("Over.")]);
+  mkdirSync(stack.path("sub"));
+  const inSub = call("run_shell", { command: "touch a", cwd: "sub" });
+  stack.model.script([sh("touch a"), sh("touch a"), inSub, inSub, sh("touch a && touch b"), say("Over.")]);
   const user = await chat(stack);
   await user.enter("Go");
   await user.shows("p always, in this project");
   await user.enter("p");
-  await user.shows(/✓ run_shell touch a.*✓ run_shell touch a.*Allow run_shell touch a && touch b/s);
+  await user.shows(/✓ run_shell touch a.*✓ run_shell touch a.*# in .*p always, in this project/s);
+  await user.enter("p");
+  await user.shows(/Allow run_shell touch a && touch b/);
   // A rule that is added while a call waits does not overrule its answer.
   await user.enter("/allow touch");
   await user.shows("arguments: touch");
@@ -24,8 +28,8 @@ test.skipIf(NO_TMUX)("a command is allowed for the project, listed and revoked",
   await user.shows("Over.");
   expect(existsSync(stack.path("b"))).toBe(false);
   await user.enter("/allow");
-  await user.shows(/1 +touch a\n +2 +touch \[any arguments\]/);
-  await user.enter("/revoke 2");
+  await user.shows(/1 +touch a\n +2 +cd sub && touch a\n +3 +touch \[any arguments\]/);
+  await user.enter("/revoke 3");
   await user.shows("No longer always allowed: touch");
 
   const statusOf = async (options) =>

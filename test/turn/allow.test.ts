@@ -66,6 +66,16 @@ test.each([
   expect(isAlwaysAllowed(command, SAVED)).toBe(expected);
 });
 
+test.each([
+  ["make", "app", true],
+  ["make && npm test", "app", true],
+  ["rm -r build", "app", false],
+  ["make", "app/lib", false],
+  ["rm -r build", "../another", false],
+])("a saved command holds only in its folder: %j in %j is allowed: %s", (command, folder, expected) => {
+  expect(isAlwaysAllowed(command, SAVED, folder)).toBe(expected);
+});
+
 test("only a plain shell command in the sandbox can be saved", () => {
   const savable = (command, call = {}) =>
     savableCommand({ tool: "run_shell", preview: "", args: { command }, ...call });

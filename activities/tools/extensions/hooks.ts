@@ -102,7 +102,7 @@ export async function afterTool(
 /** An extension's policy can override the run's ruling, except a refusal by `--approve off`. */
 export async function rulingOn(context: ToolContext, tool: Tool, args: Fields): Promise<Ruling> {
   const { effect } = tool;
-  const usual = await usualRuling(context, effect, tool.command?.(args));
+  const usual = await usualRuling(context, effect, tool.command?.(args), tool.cwd?.(args));
   if (usual === "refuse" || EFFECTS[effect].approval === "none") return usual;
   const name = (await hookOwners(context)).findLast(({ policy }) => policy)?.name;
   if (!name) return usual;

@@ -32,11 +32,14 @@ export async function findOpenFile(context: ToolContext, real: string, shown: st
 }
 
 /** An editor's terminal is not confined, so it gets only commands that would run unconfined anyway or that a person approves. */
-export async function isForTerminal(context: ToolContext, command: string): Promise<boolean> {
+export async function isForTerminal(
+  context: ToolContext,
+  { command, cwd }: { command: string; cwd?: string },
+): Promise<boolean> {
   const { spec } = context.run;
   if (!spec.host?.methods.includes("run_command")) return false;
   return (
     spec.sandbox === "process" ||
-    (spec.sandbox === "auto" && (await usualRuling(context, "command", command)) === "ask")
+    (spec.sandbox === "auto" && (await usualRuling(context, "command", command, cwd)) === "ask")
   );
 }

@@ -31,6 +31,7 @@ function defineGitWrite<Input extends z.ZodObject & z.ZodType<Paths>>({
     effect: "command",
     needsLargeWindow: true,
     command,
+    cwd: ({ path }) => path,
     async preview(args, context) {
       await requireWritable(args, context);
       return previewCommand({ command: command(args), cwd: args.path }, context);

@@ -27,6 +27,7 @@ const runShellBg = defineTool({
   effect: "command",
   input: commandInput,
   command: ({ command }) => command,
+  cwd: ({ cwd }) => cwd,
   preview: previewCommand,
   async run({ command, cwd }, context) {
     const running = Command.all(context.home, context.run.id).filter((other) => !other.outcome());

@@ -49,13 +49,14 @@ export const runShell = defineTool({
       .describe("In seconds"),
   }),
   command: ({ command }) => command,
+  cwd: ({ cwd }) => cwd,
   async preview(args, context) {
-    const place = (await isForTerminal(context, args.command)) ? "# in the editor's terminal, not confined\n" : "";
+    const place = (await isForTerminal(context, args)) ? "# in the editor's terminal, not confined\n" : "";
     return place + (await previewCommand(args, context));
   },
   async run({ command, cwd, timeout }, context) {
     const request = { argv: shell(command), cwd: folderFor(cwd, context), timeoutMs: timeout * 1000 };
-    if (context.run.spec.host) return runWithEditor(context, request, await isForTerminal(context, command));
+    if (context.run.spec.host) return runWithEditor(context, request, await isForTerminal(context, { command, cwd }));
     return commandResult(context, withTimeoutAdvice(await execute(context, request)), timeout);
   },
 });
