@@ -314,9 +314,11 @@ test.runIf(process.platform === "linux")(
       await expect.poll(async () => (await outlast.service.start())[part].pid).not.toBe(pid);
     }
 
-    /** Only an exposed run's, since every other run's commands must all succeed. */
+    /** Only an exposed run's, since every other run's commands must all succeed. Its lane may be at another run. */
     async function killRunner() {
-      await expect.poll(() => killRunners(fresh.home, /^exposed-/), { interval: 300 }).toBeGreaterThan(0);
+      await expect
+        .poll(() => killRunners(fresh.home, /^exposed-/), { interval: 300, timeout: STUCK_MS })
+        .toBeGreaterThan(0);
     }
 
     async function freeze(ms) {
