@@ -1,4 +1,4 @@
-// SOAK_EVENTS=400 SOAK_SEED=2 makes it long, and SOAK_KILLS_ONLY=1 leaves out freezes and outages.
+// SOAK_EVENTS=400 SOAK_SEED=2 makes it long, and SOAK_GAPS sets how many freezes and outages go with each nine kills.
 // The seed fixes the order of events and the waits, but not what each one finds.
 import { existsSync, mkdirSync, readdirSync, readFileSync, readlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
@@ -17,7 +17,7 @@ import { agentsScript, expectGreenCommits, expectNoWorktree, GATE, repository } 
 
 const EVENTS = Number(process.env.SOAK_EVENTS ?? 15);
 const SEED = Number(process.env.SOAK_SEED ?? 1);
-const GAPS = process.env.SOAK_KILLS_ONLY ? [] : ["freeze", "outage", "freeze", "outage", "freeze", "outage"];
+const GAPS = Array.from({ length: Number(process.env.SOAK_GAPS ?? 6) }, (_, index) => (index % 2 ? "outage" : "freeze"));
 const KILLS = ["worker", "client", "temporal", "runner", "worker", "supervisor", "client", "runner", "server"];
 const DISTURBANCES = [...KILLS, ...GAPS];
 /** Roomy enough for a busy machine. That no freeze was counted is checked on its own. */
