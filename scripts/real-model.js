@@ -1,5 +1,5 @@
 // Puts four small bugs, a blackboard fleet and a scan to a real model, and checks each outcome without asking the model.
-import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { mkdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { parseArgs } from "node:util";
 import { execa } from "execa";
@@ -8,40 +8,53 @@ import { locateHome, privateFolder } from "../dist/lib/system/home.js";
 
 const USAGE = "Usage: node scripts/real-model.js MODEL [--only TASK] [--out DIR]";
 
-/** `outlast until` on a bug in `file`, whose worker is killed after the first tool's result. */
+/**
+ * `outlast until` on a bug in `file`, whose worker is killed after the first tool's result. The model never sees the
+ * last of the `checks`, which tells a fix from a change that only suits the gate.
+ */
 function bug(file, source, names, checks) {
-  const test = `import assert from "node:assert";\nimport { ${names} } from "./${file}";\n\n${checks.join("\n")}\n`;
-  return async ({ bench, commit, outlast, project, exec }) => {
+  const testOf = (lines) =>
+    `import assert from "node:assert";\nimport { ${names} } from "./${file}";\n\n${lines.join("\n")}\n`;
+  const test = testOf(checks.slice(0, -1));
+  return async ({ bench, commit, outlast, exec }) => {
     await commit({ [file]: source, "test.mjs": test });
     const flags = ["--gate", "node test.mjs", "--approve", "auto", "--max-steps", "12"];
     let killed = false;
     const run = await outlast(["until", `node test.mjs fails. Fix the bug in ${file}.`, ...flags], (line) => {
       if (!killed && /^[✓✗] /.test(line)) killed = process.kill(bench.outlast.service.status().worker.pid, "SIGKILL");
     });
-    const isIntact = readFileSync(join(project, "test.mjs"), "utf8") === test;
-    const passes = !(await exec(process.execPath, "test.mjs")).failed;
-    const seen = `the test ${passes ? "passes" : "fails"}, and the worker was ${killed ? "" : "not "}killed`;
-    return { run, solved: run.status === "completed" && isIntact && passes, seen };
+    const isRight = !(await exec(process.execPath, "--input-type=module", "-e", testOf(checks))).failed;
+    const seen = `the code is ${isRight ? "right" : "wrong"}, and the worker was ${killed ? "" : "not "}killed`;
+    return { run, solved: run.status === "completed" && isRight, seen };
   };
 }
 
 const TASKS = {
-  add: bug("add.mjs", "export function add(a, b) {\n  return a - b;\n}\n", "add", ["assert.equal(add(2, 3), 5);"]),
+  add: bug("add.mjs", "export function add(a, b) {\n  return a - b;\n}\n", "add", [
+    "assert.equal(add(2, 3), 5);",
+    "assert.equal(add(-1, 8), 7);",
+  ]),
 
   cart: bug(
     "cart.mjs",
     "export function total(items) {\n  return items.reduce((sum, item) => sum + item.price, 0);\n}\n",
     "total",
-    ["assert.equal(total([]), 0);", "assert.equal(total([{ price: 5, quantity: 2 }]), 10);"],
+    [
+      "assert.equal(total([]), 0);",
+      "assert.equal(total([{ price: 5, quantity: 2 }]), 10);",
+      "assert.equal(total([{ price: 4, quantity: 3 }]), 12);",
+    ],
   ),
 
   last: bug("list.mjs", "export function last(items) {\n  return items[items.length];\n}\n", "last", [
     "assert.equal(last([1, 2, 3]), 3);",
     'assert.equal(last(["a"]), "a");',
+    "assert.equal(last([9, 4]), 4);",
   ]),
 
   leap: bug("calendar.mjs", "export function isLeapYear(year) {\n  return year % 4 === 0;\n}\n", "isLeapYear", [
     "assert.deepEqual([1900, 2000, 2023, 2024].filter(isLeapYear), [2000, 2024]);",
+    "assert.deepEqual([1996, 2100, 2400].filter(isLeapYear), [1996, 2400]);",
   ]),
 
   async fleet({ outlast, model }) {
@@ -86,7 +99,7 @@ async function attempt(bench, name, out) {
     if (out) await cli(["export", id, "--out", join(out, name)]);
     return JSON.parse((await cli(["show", id, "--json"])).stdout);
   };
-  const { run, solved, seen } = await TASKS[name]({ bench, commit, outlast, project, exec, model });
+  const { run, solved, seen } = await TASKS[name]({ bench, commit, outlast, exec, model });
   const { input_tokens, cached_tokens, output_tokens } = run.usage;
   console.log(`${name}: ${solved ? "solved" : "NOT SOLVED"} (${seen})`);
   console.log(`  ${run.status}; ${input_tokens} tokens in, ${cached_tokens} of them cached; ${output_tokens} out`);
