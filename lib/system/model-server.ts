@@ -3,7 +3,7 @@ import { spawn } from "node:child_process";
 import { closeSync, existsSync, openSync, statSync, utimesSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { llamaContext, OutlastError, type Variables, variablesNamed } from "#engine";
+import { codeOf, llamaContext, OutlastError, type Variables, variablesNamed } from "#engine";
 import { fileNameOf, type Home, namesInFolder, privateFolder, readJson, writePrivate } from "./home.js";
 import { programPath } from "./installation.js";
 import { isLocked, isPidAlive, type Release, trySharedLock } from "./lock.js";
@@ -30,7 +30,8 @@ export type ModelProgress =
   | { phase: "starting" | "installing" | "converting" | "loading" }
   | { phase: "downloading"; done: number; total: number };
 
-export type ModelState = ModelProgress | ({ phase: "ready" } & ModelAddress) | { phase: "failed"; cause: string };
+export type ModelState =
+  ModelProgress | ({ phase: "ready"; context: number } & ModelAddress) | { phase: "failed"; cause: string };
 type ModelRecord = ModelState & { pid: number };
 
 export class ModelServerFiles {
@@ -104,12 +105,15 @@ export async function withModelServer<T>(
 }
 
 async function addressOf(id: string, files: ModelServerFiles, use: ModelUse): Promise<ModelAddress> {
-  const before = files.read();
+  const [before, context] = [files.read(), llamaContext(use.variables)];
   let launched: number | undefined;
   for (let launches = 0; ; await sleep(POLL_MS, undefined, { signal: use.signal })) {
     const live = files.live();
-    if (live?.phase === "ready") return { url: live.url, key: live.key };
-    if (live && live.phase !== "failed") use.onProgress?.(live);
+    if (live?.phase === "ready") {
+      if (live.context >= context) return { url: live.url, key: live.key };
+      // Its other users ask again, and the larger window serves them too.
+      stopServer(live.pid);
+    } else if (live && live.phase !== "failed") use.onProgress?.(live);
     if (isLocked(files.lock) || (launched && isPidAlive(launched))) continue;
     const last = files.read();
     // What failed before we came may work now.
@@ -153,7 +157,15 @@ export function modelServers(home: Home): ModelServerStatus[] {
 
 export async function stopModelServers(home: Home): Promise<void> {
   const pids = modelServers(home).map(({ pid }) => pid);
-  for (const pid of pids) if (isPidAlive(pid)) process.kill(pid, "SIGTERM");
+  for (const pid of pids) stopServer(pid);
   const isUp = (): boolean => modelServers(home).some(({ pid }) => pids.includes(pid));
   for (let left = STOP_TIMEOUT_MS; left > 0 && isUp(); left -= POLL_MS) await sleep(POLL_MS);
+}
+
+function stopServer(pid: number): void {
+  try {
+    process.kill(pid, "SIGTERM");
+  } catch (error) {
+    if (codeOf(error) !== "ESRCH") throw error;
+  }
 }

@@ -69,7 +69,7 @@ async function serve(): Promise<void> {
   const found = await program();
   report({ phase: "loading" });
   const { ended, ...address } = await startServer(found, path, context, signal);
-  report({ phase: "ready", ...address });
+  report({ phase: "ready", context, ...address });
   isReady = true;
   signal.throwIfAborted();
   await Promise.race([ended, new Promise((resolve) => signal.addEventListener("abort", resolve))]);
