@@ -163,6 +163,8 @@ test.concurrent.skipIf(NO_TMUX)(
       await user.press("Escape");
       await user.shows("Stopped before slow/model was ready.");
       await user.shows("❯ Hello");
+      // A fresh stack's folder, which holds tmux's socket, is gone by the time the test has finished.
+      await user.close();
     }
     await expect.poll(() => stack.outlast.service.status().models).toEqual([]);
     expect([cached(stack), await stack.outlast.runs.list()]).toEqual([[], []]);
