@@ -67,10 +67,13 @@ test.concurrent("a model is fetched once, outlasts the worker, is started again 
   expect(forms.find(({ tool }) => tool.const === "run_shell").arguments.required).toEqual(["command"]);
   expect(body.messages.map(({ role }) => role)).toEqual(["system", "user", "assistant", "user"]);
   expect(JSON.parse(body.messages[2].content)).toMatchObject({ note: "Log it.", tool: "run_shell" });
-  await stack.outlast.service.stop();
-  await expect.poll(() => [server, Number(headers["x-server"])].some(isPidAlive)).toBe(false);
-
   stack.model.replies = [answer("Hello.")];
+  await stack.cli("run", "Hi", "--model", "llama-qwen-4b", { env: { OUTLAST_LLAMA_CONTEXT: "9000" } });
+  const larger = Number(stack.model.requests.at(-1).headers["x-server"]);
+  expect(larger).not.toBe(Number(headers["x-server"]));
+  await stack.outlast.service.stop();
+  await expect.poll(() => [server, Number(headers["x-server"]), larger].some(isPidAlive)).toBe(false);
+
   const again = await stack.json("run", "Hi", "--model", "llama-qwen-4b", { env: { OUTLAST_LLAMA_IDLE_SECONDS: "1" } });
   expect([again.answer, hub.downloads().length]).toEqual(["Hello.", 2]);
   await expect.poll(() => isPidAlive(Number(stack.model.requests.at(-1).headers["x-server"]))).toBe(false);
