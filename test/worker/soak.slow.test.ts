@@ -17,7 +17,9 @@ import { agentsScript, expectGreenCommits, expectNoWorktree, GATE, repository } 
 
 const EVENTS = Number(process.env.SOAK_EVENTS ?? 15);
 const SEED = Number(process.env.SOAK_SEED ?? 1);
-const GAPS = Array.from({ length: Number(process.env.SOAK_GAPS ?? 6) }, (_, index) => (index % 2 ? "outage" : "freeze"));
+const GAPS = Array.from({ length: Number(process.env.SOAK_GAPS ?? 6) }, (_, index) =>
+  index % 2 ? "outage" : "freeze",
+);
 const KILLS = ["worker", "client", "temporal", "runner", "worker", "supervisor", "client", "runner", "server"];
 const DISTURBANCES = [...KILLS, ...GAPS];
 /** Roomy enough for a busy machine. That no freeze was counted is checked on its own. */
