@@ -2,7 +2,7 @@ import type { RunView } from "../../lib/client/index.js";
 import { printAnswer } from "../attach.js";
 import { OutlastCommand, runArg } from "../command.js";
 import { exitCodeOf } from "../kinds.js";
-import { pendingHint, questionText } from "../render/approval.js";
+import { approvalHeading, pendingHint, questionText } from "../render/approval.js";
 
 export default class Wait extends OutlastCommand {
   static override summary = "Wait until a run ends, pauses or needs you, and print its answer.";
@@ -15,7 +15,7 @@ export default class Wait extends OutlastCommand {
     if (!this.jsonEnabled()) printAnswer(run);
     if (run.cause) this.notice(run.cause);
     for (const pending of run.pending_approvals)
-      this.notice(`${pending.tool} needs approval:\n${pending.preview.trimEnd()}\n${pendingHint(run.id, pending)}`);
+      this.notice(`${approvalHeading(pending)}:\n${pending.preview.trimEnd()}\n${pendingHint(run.id, pending)}`);
     for (const pending of run.pending_questions)
       this.notice(`The agent asks: ${questionText(pending)}\n${pendingHint(run.id, pending)}`);
     process.exitCode = exitCodeOf(run);

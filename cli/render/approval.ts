@@ -1,4 +1,4 @@
-import { ACCEPT_TASKS, plural, printable } from "#engine";
+import { ACCEPT_TASKS, ACCEPT_TEST_CHANGES, plural, printable } from "#engine";
 import type { PendingApproval, PendingQuestion, RunView } from "../../lib/client/index.js";
 import { indent, type Paint } from "./text.js";
 
@@ -24,6 +24,7 @@ export function pendingBlock(pending: Pending, paint: Paint): string {
 }
 
 export function approvalHeading({ tool, args: { tasks } }: Pick<PendingApproval, "tool" | "args">): string {
+  if (tool === ACCEPT_TEST_CHANGES) return "It changed the tests";
   return tool === ACCEPT_TASKS && Array.isArray(tasks)
     ? `The planner proposes ${plural(tasks.length, "task")}`
     : `${printable(tool)} needs approval`;

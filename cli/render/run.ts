@@ -75,7 +75,7 @@ export function outcomeOf({
   if (asked) return `? ${asked.question}`;
   if (approval?.tool === ACCEPT_TASKS) return `? ${approvalHeading(approval)}`;
   if (approval?.tool === ACCEPT_TEST_CHANGES)
-    return `? It changed the tests: ${[approval.args.files].flat().join(", ")}`;
+    return `? ${approvalHeading(approval)}: ${[approval.args.files].flat().join(", ")}`;
   if (approval) return `? ${callLabel({ name: approval.tool, args: approval.args })}`;
   return cause ? `! ${cause}` : undefined;
 }

@@ -76,7 +76,7 @@ function pendingNeed(about: Omit<Need, "key" | "type">, pending: Pending, change
     key: `${key} ${pending.digest}`,
     call,
     digest: pending.digest,
-    heading: isHeld ? "It changed the tests" : approvalHeading(pending),
+    heading: approvalHeading(pending),
     finding: isHeld ? finding : null,
     preview: (isHeld ? rest : [finding, ...rest]).join("\n\n"),
     // A command could be made to look like a diff, whose headers are not all drawn.
