@@ -40,7 +40,7 @@ test.skipIf(NO_TMUX)("the chat has the example's command, shows skills, and relo
   install(stack, { "late.js": extension(`reg.command("hello", (_, name) => "Hello, " + name);`) });
   const exchanges = {
     "/deploys": "v1.4",
-    "/reload": "4 skills and 2 extensions",
+    "/reload": "5 skills and 2 extensions",
     "/extensions": /late +\/hello/,
     "/hello Ada": "Hello, Ada",
     "/skills": "coding-patterns",
