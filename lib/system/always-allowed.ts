@@ -45,13 +45,18 @@ function topOf(folder: string): string {
 }
 
 export function allowedIn(home: Home, project: string): AlwaysAllowed {
-  return allProjects(home)[project] ?? { commands: [], patterns: [] };
+  return rulesOf(allProjects(home), project);
+}
+
+function rulesOf(projects: Record<string, AlwaysAllowed>, project: string): AlwaysAllowed {
+  return projects[project] ?? { commands: [], patterns: [] };
 }
 
 export function changeAllowed(home: Home, project: string, change: (now: AlwaysAllowed) => AlwaysAllowed): void {
-  const { commands, patterns } = change(allowedIn(home, project));
+  const before = allProjects(home);
+  const { commands, patterns } = change(rulesOf(before, project));
   const all = {
-    ...allProjects(home),
+    ...before,
     [project]: { commands: [...new Set(commands)], patterns: [...new Set(patterns)] },
   };
   const kept = Object.entries(all).filter(([, rules]) => rules.commands.length + rules.patterns.length > 0);

@@ -57,7 +57,7 @@ export class ModelServerFiles {
   }
 
   /** The record of a process that is up. */
-  live(): ModelRecord | undefined {
+  live(): Exclude<ModelRecord, { phase: "failed" }> | undefined {
     const record = isLocked(this.lock) ? this.read() : undefined;
     return record && record.phase !== "failed" && isPidAlive(record.pid) ? record : undefined;
   }
@@ -113,7 +113,7 @@ async function addressOf(id: string, files: ModelServerFiles, use: ModelUse): Pr
       if (live.context >= context) return { url: live.url, key: live.key };
       // Its other users ask again, and the larger window serves them too.
       stopServer(live.pid);
-    } else if (live && live.phase !== "failed") use.onProgress?.(live);
+    } else if (live) use.onProgress?.(live);
     if (isLocked(files.lock) || (launched && isPidAlive(launched))) continue;
     const last = files.read();
     // What failed before we came may work now.
@@ -121,13 +121,18 @@ async function addressOf(id: string, files: ModelServerFiles, use: ModelUse): Pr
       throw new OutlastError(last.cause);
     if (launches++ === MAX_LAUNCHES)
       throw new OutlastError(`The server of ${id} keeps ending. Its log is ${files.log}.`);
-    launched = launch(id, files, use);
+    launched = launch(id, context, files, use);
   }
 }
 
-function launch(id: string, files: ModelServerFiles, { home, variables }: ModelUse): number | undefined {
+function launch(
+  id: string,
+  context: number,
+  files: ModelServerFiles,
+  { home, variables }: ModelUse,
+): number | undefined {
   const idleMs = (Number(variables.OUTLAST_LLAMA_IDLE_SECONDS) || IDLE_SECONDS) * 1000;
-  const options: ModelServerOptions = { id, context: llamaContext(variables), idleMs };
+  const options: ModelServerOptions = { id, context, idleMs };
   const { OUTLAST_LLAMA_BIN: named } = variables;
   const log = openSync(files.log, "w", 0o600);
   const child = spawn(process.execPath, [programPath("modelServer"), JSON.stringify({ home, ...options })], {

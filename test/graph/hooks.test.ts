@@ -43,6 +43,13 @@ async function claude(repo, event, input) {
   return stdout ? JSON.parse(stdout).hookSpecificOutput : undefined;
 }
 
+function commitOnBranchAndMerge(repo) {
+  repo.git("switch", "-c", "feat");
+  repo.git("commit", "--allow-empty", "-m", "More");
+  repo.git("switch", "main");
+  repo.git("merge", "feat");
+}
+
 test("init in a linked worktree installs hooks that update that worktree's branch, and uninstall leaves no trace", async () => {
   const { repo, graph } = await project();
   const before = readdirSync(join(repo.dir, ".git/hooks"));
@@ -92,10 +99,7 @@ test("with core.hooksPath the hooks go there, name no local path, and cannot fai
   repo.git("config", "core.hooksPath", "hooks");
   script(repo, "hooks/post-merge", '#!/usr/bin/env sh\nbasename "$0" >> "$HOME/theirs"\n');
   await installLogging(repo, graph);
-  repo.git("switch", "-c", "feat");
-  repo.git("commit", "--allow-empty", "-m", "More");
-  repo.git("switch", "main");
-  repo.git("merge", "feat");
+  commitOnBranchAndMerge(repo);
 
   expect(read(repo, "../calls")).toBe("post-checkout\npost-commit\npost-checkout\npost-merge\n");
   expect(read(repo, "../theirs")).toBe("post-merge\n");
@@ -114,10 +118,7 @@ test.for(["before", "after"])(
     expect((await installLogging(repo, graph)).skipped).toEqual([]);
     await husky();
 
-    repo.git("switch", "-c", "feat");
-    repo.git("commit", "--allow-empty", "-m", "More");
-    repo.git("switch", "main");
-    repo.git("merge", "feat");
+    commitOnBranchAndMerge(repo);
     expect(read(repo, "../calls")).toBe("post-checkout\npost-commit\npost-checkout\npost-merge\n");
     expect(read(repo, "../theirs")).toBe("merged 0\n");
 
