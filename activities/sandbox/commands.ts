@@ -5,8 +5,9 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { COMMAND_FILES, type CommandOutcome, readOutcome, readOutput } from "../../lib/system/command-files.js";
 import { fileNameOf, type Home, namesInFolder, privateFolder, readJson } from "../../lib/system/home.js";
-import { commandsFolder, scratchFolder } from "../../lib/system/leftovers.js";
+import { commandsFolder, gitCopiesFolder, scratchFolder } from "../../lib/system/leftovers.js";
 import { type ContainerRecord, removeContainer } from "./docker.js";
+import { removeGitCopies } from "./git-guard.js";
 import { RUNNER_RECORD, type RunnerJob } from "./job.js";
 import { endingOf, startAhead, submit } from "./runner.js";
 
@@ -111,7 +112,8 @@ export async function endCommands(home: Home, run: string): Promise<void> {
   if (!existsSync(folder)) return;
   await stopCommands(home, run);
   await Promise.all(Command.all(home, run).map((command) => command.removeLostContainer()));
-  // A command may have left something that cannot be removed, which is no reason for its run not to end.
+  // A command may have left something that cannot be repaired or removed, which is no reason for its run not to end.
+  await removeGitCopies(gitCopiesFolder(home, run)).catch(() => undefined);
   await rm(scratchFolder(home, run), { recursive: true, force: true }).catch(() => undefined);
   await rm(folder, { recursive: true, force: true });
 }

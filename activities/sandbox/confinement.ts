@@ -1,10 +1,9 @@
 import { existsSync, mkdirSync, readdirSync, writeFileSync } from "node:fs";
 import { delimiter, isAbsolute, join } from "node:path";
 import { isWithin, isWithinAny, type Variables } from "#engine";
-import { findCheckoutTop } from "../../lib/system/git.js";
 import { privateFolder } from "../../lib/system/home.js";
 import { packagePath } from "../../lib/system/installation.js";
-import { scratchFolder } from "../../lib/system/leftovers.js";
+import { gitCopiesFolder, scratchFolder } from "../../lib/system/leftovers.js";
 import { refsFolder } from "../../lib/system/private-refs.js";
 import { pathOutside } from "../../lib/system/programs.js";
 import { SECRET_HOME_PATHS } from "../../lib/system/secret-paths.js";
@@ -21,13 +20,6 @@ import { linkedSecrets, maskSecrets, neighboursSecrets, search, secretsIn } from
 import { serviceFolders } from "./service-folders.js";
 import { type Toolchains, toolchainsOf } from "./toolchains.js";
 
-/** How deep to search a fleet's starting folder for secrets. It may be the whole home folder. */
-const SHALLOW_DEPTH = 2;
-/** Where the system keeps its programs and libraries. A fleet that starts in one, or above one, has no project. */
-const SYSTEM_FOLDERS = [
-  "/bin /sbin /lib /lib64 /etc /dev /proc /sys /nix /usr/bin /usr/sbin /usr/lib /usr/lib64 /usr/share",
-  "/usr/local/bin /usr/local/lib /opt/homebrew /System /Library",
-].flatMap((line) => line.split(" "));
 const BUNDLED_SKILLS = packagePath("skills");
 
 type Access = Required<Pick<Confinement, "writable" | "readOnly" | "hidden" | "mounts" | "refs">>;
@@ -94,6 +86,10 @@ export async function confinementOf(
     absent: controls.filter((path) => !existsSync(path) && isWritable(path)),
     mounts: [...repositories, ...inspected, identity, { mounts: ownFiles }].flatMap((part) => part?.mounts ?? []),
     refs: repositories.flatMap(({ refs }) => refs),
+    repositories: {
+      dirs: [...new Set(inspected.flatMap(({ dirs }) => dirs))].filter((dir) => isWritable(join(dir, "objects"))),
+      copies: gitCopiesFolder(home, run.id),
+    },
     hosts: run.spec.hosts,
     temp: tempOf(scratch, [...roots.all, run.spec.workspace?.repository ?? roots.first], context),
     sockets: inspected.flatMap(({ sockets }) => sockets),
@@ -116,51 +112,7 @@ export async function confinementOf(
   };
 }
 
-/** For a command that needs none of the user's files: it can write only in its run's scratch folder. */
-export async function scratchConfinement(context: ToolContext): Promise<Confinement> {
-  const { cwd } = context.run.spec;
-  const scratch = scratchFor(context);
-  const writable = [scratch];
-  const closed = closedFolders(context);
-  const { readable, hidden } = await homeToolchains(closed, writable, context);
-  const secrets = isWithinAny(closed, cwd)
-    ? []
-    : await Promise.all([secretsIn(cwd, context, SHALLOW_DEPTH), neighboursSecrets(cwd, context)]);
-  const project = await closedProject(closed, writable, context);
-  const confinement: Confinement = {
-    writable,
-    closed: [...closed, ...project.closed],
-    readable: [...readable, ...project.readable],
-    hidden: hiddenWith([...secrets.flat(), ...hidden, ...project.hidden], context),
-    readOnly: [],
-    absent: [],
-    hosts: [],
-    alone: true,
-    temp: tempOf(scratch, [], context),
-  };
-  return withoutServices(confinement, context);
-}
-
-/**
- * A fleet's members fetch any address unasked, so they must not read the project that it was started in, wherever that
- * is. A Python that is installed there stays open.
- */
-async function closedProject(
-  closed: string[],
-  writable: string[],
-  { run, env }: ToolContext,
-): Promise<Toolchains & { closed: string[] }> {
-  const cwd = resolveLinks(run.spec.cwd);
-  const isSystem = (path: string): boolean =>
-    SYSTEM_FOLDERS.some((folder) => isWithin(folder, path) || isWithin(path, folder));
-  const project = [findCheckoutTop(cwd), cwd].find((path) => path && !isSystem(path));
-  if (!project || run.spec.read_outside || isWithinAny(closed, cwd)) return { closed: [], readable: [], hidden: [] };
-  const { readable, hidden } = await toolchainsOf(project, env, writable);
-  const isOwn = (path: string): boolean => isWithin(project, path) && !isWithinAny(closed, path);
-  return { closed: [project], readable: readable.filter(isOwn), hidden };
-}
-
-function withoutServices(confinement: Confinement, { run }: ToolContext): Confinement {
+export function withoutServices(confinement: Confinement, { run }: ToolContext): Confinement {
   if (process.platform !== "linux" || run.spec.read_outside) return confinement;
   const { writable, closed = [], readable = [], temp } = confinement;
   const services = serviceFolders(temp?.shown ?? [], writable);
@@ -180,7 +132,7 @@ function withoutMainCheckout(confinement: Confinement, { run, env }: ToolContext
 }
 
 /** A project or a toolchain may lie in the machine's /tmp, and need what is beside it. */
-function tempOf(folder: string, projects: string[], { env, roots }: ToolContext): Confinement["temp"] {
+export function tempOf(folder: string, projects: string[], { env, roots }: ToolContext): Confinement["temp"] {
   const programs = (env.PATH ?? "").split(delimiter).filter((path) => isAbsolute(path) && existsSync(path));
   return { folder, shown: [...projects, roots.userHome, ...programs] };
 }
@@ -191,12 +143,16 @@ export function tempPath(scratch: string, writable: string[]): string {
 }
 
 /** The home folder, unless the user has opened it. An account with no home of its own has `/`. */
-function closedFolders({ run, roots: { all, userHome } }: ToolContext): string[] {
+export function closedFolders({ run, roots: { all, userHome } }: ToolContext): string[] {
   const isOpen = run.spec.read_outside || userHome === "/" || isWithinAny(all, userHome);
   return isOpen ? [] : [userHome];
 }
 
-async function homeToolchains([userHome]: string[], writable: string[], { env }: ToolContext): Promise<Toolchains> {
+export async function homeToolchains(
+  [userHome]: string[],
+  writable: string[],
+  { env }: ToolContext,
+): Promise<Toolchains> {
   return userHome ? toolchainsOf(userHome, env, writable) : { readable: [], hidden: [] };
 }
 
@@ -281,15 +237,15 @@ export function scratchFor({ home, run }: ToolContext): string {
   return resolveLinks(privateFolder(scratchFolder(home, run.id)));
 }
 
-function hiddenWith(secrets: string[], { roots }: ToolContext): string[] {
+export function hiddenWith(secrets: string[], { roots }: ToolContext): string[] {
   const personal = SECRET_HOME_PATHS.map((path) => join(roots.userHome, path));
   return [...roots.hidden, ...personal, ...secrets].filter((path) => existsSync(path));
 }
 
 /** `path`, or if something in it is to stay writable, everything else in it. */
-function pathsExcept(path: string, writable: readonly string[]): string[] {
+export function pathsExcept(path: string, writable: readonly string[]): string[] {
   if (writable.includes(path)) return [];
-  if (!writable.some((inner) => inner.startsWith(`${path}/`))) return [path];
+  if (!writable.some((inner) => isWithin(path, inner))) return [path];
   return readdirSync(path).flatMap((name) => pathsExcept(join(path, name), writable));
 }
 

@@ -15,11 +15,12 @@ import { inWorktree } from "../../lib/system/worktree-variables.js";
 import { standbyFor } from "../runtime/checkpoint.js";
 import type { ToolContext } from "../tools/tool.js";
 import { Command } from "./commands.js";
-import { confinementOf, scratchConfinement, scratchFor, tempPath } from "./confinement.js";
+import { confinementOf, scratchFor, tempPath } from "./confinement.js";
 import { engineOf } from "./docker.js";
 import type { Mount, RunnerJob } from "./job.js";
 import { dockerProblem, runSandboxProblem } from "./probe.js";
 import { openRegistries } from "./registries.js";
+import { scratchConfinement } from "./scratch-confinement.js";
 
 /** Each of a fleet's agents has a runner, and there may be a hundred. */
 const FLEET_IDLE_MS = 3000;

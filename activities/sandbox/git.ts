@@ -10,7 +10,7 @@ import type { ToolContext } from "../tools/tool.js";
 import { FileCache } from "./cached.js";
 
 /** The entries of a git directory that name code for git to run, or link it to a repository or checkout. */
-const CONTROLS = ["hooks", "config", "config.worktree", "commondir", "gitdir"];
+const CONTROLS = ["hooks", "config", "config.worktree", "commondir", "gitdir", "objects/info/alternates"];
 /** The entries of a git directory by which git accepts it, and finds its settings. */
 const CONSULTED = ["HEAD", "objects", "refs", "commondir", "config", "config.worktree"];
 
@@ -34,6 +34,8 @@ export interface GitPaths {
   checkout?: Checkout;
   /** The paths that must stay as they are. */
   controls: string[];
+  /** The git directories, with those of worktrees and submodules. */
+  dirs: string[];
 }
 
 /** What git says in `root`. It is asked again when any file that it would read has changed. */
@@ -93,6 +95,7 @@ export async function gitPathsOf(root: string, context: ToolContext): Promise<Gi
   return {
     checkout: found && (await canOpenCheckout(found, context)) ? found : undefined,
     controls: [...new Set(controls)],
+    dirs: nested,
   };
 }
 

@@ -79,6 +79,8 @@ export interface Confinement {
   mounts?: Mount[];
   /** The runner syncs each before the command and after it. */
   refs?: PrivateRefs[];
+  /** The git directories that the command can write in, and the run's folder for copies of them. */
+  repositories?: { dirs: string[]; copies: string };
   hosts: string[];
   /** On Linux it shares no network with the run's other commands, and has no proxy. */
   alone?: boolean;

@@ -10,6 +10,7 @@ import { writePrivate } from "../../lib/system/home.js";
 import { type Release, tryLock } from "../../lib/system/lock.js";
 import { removeMade } from "./absent.js";
 import { closedFolderHints } from "./closed-hints.js";
+import type { GitGuard } from "./git-guard.js";
 import type { RunnerJob } from "./job.js";
 import { OutputLog } from "./output.js";
 import { syncRefs } from "./private-refs.js";
@@ -21,6 +22,7 @@ const LOCK_RETRY_MS = 2;
 
 interface Runner {
   sandbox: Sandbox;
+  gitGuard: GitGuard;
   onClaimed(): void;
   /** Whether the worker that gave the job still lives. */
   hasWorker(): boolean;
@@ -34,7 +36,7 @@ export async function runOnce(folder: string, job: RunnerJob, runner: Runner): P
     if (existsSync(join(folder, COMMAND_FILES.claim))) return;
     claim(folder);
     runner.onClaimed();
-    const outcome = await run(folder, job, runner.sandbox).catch((error): CommandOutcome => {
+    const outcome = await run(folder, job, runner).catch((error): CommandOutcome => {
       if (isDiskFull(error)) throw error;
       return { how: "unstarted", cause: messageOf(error) };
     });
@@ -99,13 +101,22 @@ async function retryWhileDiskFull(folder: string, write: () => void): Promise<vo
 }
 
 /** Throws only if the command has not started. */
-async function run(folder: string, job: RunnerJob, sandbox: Sandbox): Promise<CommandOutcome> {
+async function run(folder: string, job: RunnerJob, { sandbox, gitGuard }: Runner): Promise<CommandOutcome> {
   if (shouldStop(folder)) return { how: "stopped" };
   const log = new OutputLog(folder);
   const { confinement, engine } = job;
   const syncAll = (): string[] => (confinement?.refs ?? []).flatMap(syncRefs);
-  const notes = syncAll();
-  const group = await start(folder, job, sandbox, (chunk) => log.add(chunk));
+  const guard = confinement && gitGuard.begin(confinement);
+  const notes: string[] = [];
+  let group: ProcessGroup;
+  try {
+    notes.push(...syncAll());
+    confinement?.readOnly.push(...(guard?.readOnly ?? []));
+    group = await start(folder, job, sandbox, (chunk) => log.add(chunk));
+  } catch (error) {
+    guard?.end(() => "");
+    throw error;
+  }
   const touching = setInterval(touchClaim, TICK_MS, folder);
   const outcome: CommandOutcome = await watch(folder, job, group, log);
 
@@ -116,6 +127,7 @@ async function run(folder: string, job: RunnerJob, sandbox: Sandbox): Promise<Co
       notes.push(...(ended?.notes ?? []));
     },
     () => retryWhileDiskFull(folder, () => log.save()),
+    () => notes.push(...(guard?.end(() => readOutput(folder)) ?? [])),
     () => notes.push(...syncAll()),
     () =>
       confinement &&

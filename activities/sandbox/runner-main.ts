@@ -10,6 +10,7 @@ import { basename, join } from "node:path";
 import { createInterface } from "node:readline";
 import { messageOf } from "#engine";
 import { readText, writePrivate } from "../../lib/system/home.js";
+import { GitGuard } from "./git-guard.js";
 import { RUNNER_RECORD, type RunnerRecord, type RunnerReply, type RunnerRequest } from "./job.js";
 import { runOnce } from "./run-job.js";
 import { Sandbox } from "./sandbox.js";
@@ -31,6 +32,7 @@ process.on("exit", () => rmSync(sockets, { recursive: true, force: true }));
 spawn("/bin/sh", ["-c", WATCHER, sockets], { stdio: ["pipe", "ignore", "ignore"] });
 
 const sandbox = new Sandbox(sockets);
+const gitGuard = new GitGuard();
 const record: RunnerRecord = { socket: join(sockets, "jobs"), token: randomUUID(), build };
 let connections = 0;
 let idleUntil = 0;
@@ -64,6 +66,7 @@ async function serve(connection: Socket, token?: string): Promise<void> {
     }
     await runOnce(join(folder, basename(request.name)), request.job, {
       sandbox,
+      gitGuard,
       onClaimed: () => reply({ claimed: true }),
       hasWorker: () => !connection.readableEnded && !connection.destroyed,
     });

@@ -19,6 +19,11 @@ export function scratchFolder(home: Home, run: string): string {
   return join(statePath(home, "scratch"), UNSTORED.test(run) ? run : hashOf(run).slice(0, 12));
 }
 
+/** Where a run's runners keep their copies of git directories. */
+export function gitCopiesFolder(home: Home, run: string): string {
+  return join(statePath(home, "git-copies"), fileNameOf(run));
+}
+
 /** For files that may be renamed into the data folder. */
 export function stagingFolder(home: Home): string {
   return join(home.data, "staging");
@@ -26,7 +31,7 @@ export function stagingFolder(home: Home): string {
 
 /** What a run keeps in the state folder while it is open. */
 export function runStatePaths(home: Home, run: string): string[] {
-  return [commandsFolder(home, run), scratchFolder(home, run), environmentPath(home, run)];
+  return [commandsFolder(home, run), scratchFolder(home, run), gitCopiesFolder(home, run), environmentPath(home, run)];
 }
 
 /** What crashes have left: in the runs' folders whatever none of the `open` runs owns, and elsewhere half-written files. */

@@ -1,6 +1,7 @@
 import { execFileSync } from "node:child_process";
+import { randomBytes } from "node:crypto";
 import { once } from "node:events";
-import { chmodSync, existsSync, mkdtempSync, readdirSync, rmSync, symlinkSync } from "node:fs";
+import { chmodSync, existsSync, mkdtempSync, readdirSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { basename, join } from "node:path";
 import { execa } from "execa";
@@ -107,20 +108,29 @@ describe.skipIf(NO_SANDBOX)("with bubblewrap and socat", () => {
     expect(readdirSync(stack.path(root)).sort()).toEqual([".env", ".git", "a.test.js", "b", "package.json"]);
   });
 
-  test("git's controls stay closed in a submodule with a slash in its name, and where git fails", async ({ stack }) => {
+  test("git's controls and history outlast any command, also in a submodule with a slash in its name", async ({
+    stack,
+  }) => {
     repository(stack);
-    git(stack, "clone", ".", "../library");
+    writeFileSync(stack.path("large"), randomBytes(1_100_000));
+    for (const line of ["add large", "commit -m Large", "gc", "clone . ../library"]) git(stack, ...line.split(" "));
     git(stack, "-c", "protocol.file.allow=always", "submodule", "add", stack.path("../library"), "vendor/library");
-    const [committed, inSubmodule, rewritten, moved, , inBroken] = await outputs(stack, [
+    const [committed, inSubmodule, rewritten, moved, removed] = await outputs(stack, [
       "touch vendor/a && git add vendor/a && git mv vendor/a a && cd vendor/library && echo b > b && git add b && git commit -qm Second && git log -1 --format=%s",
       "touch .git/modules/vendor/library/hooks/pre-commit",
       "echo >> vendor/library/.git",
       "mv vendor old",
-      "rm .git/HEAD",
-      "touch .git/hooks/pre-commit",
+      "rm -rf .git",
     ]);
+    expect(removed).toMatch(/\.pack.*resource busy[\s\S]*The command broke .*library, so the sandbox put/);
+    expect(git(stack, "fsck", "--no-dangling")).toBe("");
+    expect(git(stack, "log", "--format=%s")).toBe("Large\nFirst");
+    expect(git(stack, "-C", "vendor/library", "log", "--format=%s")).toBe("Second\nLarge\nFirst");
     expect(committed).toBe("Second");
-    expect([inSubmodule, rewritten, moved, inBroken]).toEqual(Array(4).fill(expect.stringMatching(DENIED)));
+    expect([inSubmodule, rewritten, moved]).toEqual(Array(3).fill(expect.stringMatching(DENIED)));
+
+    rmSync(stack.path(".git/HEAD"));
+    expect(await outputs(stack, ["touch .git/hooks/pre-commit"])).toEqual([expect.stringMatching(DENIED)]);
   });
 
   test("a clean-up that fails leaves the command's status and output, and the rest is cleaned", async ({ stack }) => {

@@ -227,7 +227,9 @@ describe.skipIf(NO_SANDBOX)("with bubblewrap and socat", () => {
     expect(results[5]).toMatch(/\.env: Permission denied\n.*pre-commit: Read-only/);
   });
 
-  test("a killed runner's commands end and are lost, and the next command gets a new one", async ({ stack }) => {
+  test("a killed runner's commands end and are lost, and the next one repairs what they broke", async ({ stack }) => {
+    stack.writeFile("a", "first");
+    commit(stack, ".");
     const kill = async () => {
       await expect.poll(() => existsSync(stack.path("began"))).toBe(true);
       const [{ pid, folder }] = runnersOf(stack.home);
@@ -238,12 +240,14 @@ describe.skipIf(NO_SANDBOX)("with bubblewrap and socat", () => {
     const [[, lost, after]] = await Promise.all([
       steps(stack, [
         call("run_shell_bg", { command: "echo kept > /tmp/note; flock background sleep 60" }),
-        sh("until [ -e background ]; do sleep .05; done; flock held sh -c 'echo once >> began; sleep 60'"),
-        sh("flock -w 20 held flock -w 20 background cat began /tmp/note"),
+        sh(
+          "until [ -e background ]; do sleep .05; done; flock held sh -c 'rm -rf .git 2>/dev/null; echo once >> began; sleep 60'",
+        ),
+        sh("flock -w 20 held flock -w 20 background cat began /tmp/note; git show HEAD:a"),
       ]),
       kill(),
     ]);
-    expect([lost, after]).toEqual([`ERROR: ${OUTCOME_UNKNOWN}`, "once\nkept"]);
+    expect([lost, after]).toEqual([`ERROR: ${OUTCOME_UNKNOWN}`, "once\nkept\nfirst"]);
   });
 
   test("doctor tries what could differ between systems, and names what does", async ({ stack }) => {

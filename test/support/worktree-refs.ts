@@ -41,6 +41,7 @@ export async function checkWorktreeRefs(stack, options) {
       tool("git_stash", { action: "pop" }),
       sh("git commit -qam Third && git log -1 --format=%s main && git log -1 --format=%s packed && git tag"),
       tool("git_log"),
+      sh(`mv ${common}/objects/?? $TMPDIR`),
     ],
     { ...options, id, worktree: true },
   );
@@ -50,6 +51,7 @@ export async function checkWorktreeRefs(stack, options) {
   expect(results[3].text).toContain("Only this worktree's commands see refs/tags/v2.");
   expect(results[7].text).toBe("First\nFirst\nv1\nv2");
   expect(results[8].text).toContain("Third");
+  expect(results[9].text).toMatch(/put back \d+ files of git's objects/);
   expect(theirs()).toEqual(before);
   expect(git("log", "--format=%s", `outlast/${id}`)).toBe("Second\nFirst");
   expect(git("log", "--format=%s", "side")).toBe("Third\nSecond\nFirst");

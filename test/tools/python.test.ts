@@ -1,7 +1,8 @@
 import { execFileSync, spawnSync } from "node:child_process";
-import { existsSync, mkdirSync, symlinkSync } from "node:fs";
+import { constants, existsSync, mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect } from "vitest";
+import { canAccess } from "../../dist/lib/system/programs.js";
 import { call, say } from "../support/model-server.js";
 import { test, tool } from "../support/pooled-stack.js";
 import { NO_SANDBOX } from "../support/stack.js";
@@ -66,17 +67,23 @@ os.system("cat ${stack.path(".env")}; touch ${stack.path("made")}")`;
     expect(notices).toEqual([]);
   });
 
-  test.skipIf(NO_SANDBOX)("a fleet's cannot read its project, except a Python installed there", async ({ stack }) => {
-    stack.writeFile("plans.md", "hunter4");
-    execFileSync("python3", ["-m", "venv", "--without-pip", stack.path(".venv")]);
-    stack.env.PATH = `${stack.path(".venv/bin")}:${stack.env.PATH}`;
-    const code = `import os, sys; print(sys.prefix); os.system("cat ${stack.path("plans.md")}")`;
-    const { sent, followUp } = await fleetRuns(stack, code);
-    for (const text of [sent, followUp]) {
-      expect(text).toContain(stack.path(".venv"));
-      expect(text).not.toContain("hunter4");
-    }
-  });
+  test.skipIf(NO_SANDBOX)(
+    "a fleet's reads only the system's folders, and its Python",
+    async ({ stack, onTestFinished }) => {
+      const other = mkdtempSync(join(canAccess("/opt", constants.W_OK) ? "/opt" : stack.dir, "outlast-test-"));
+      onTestFinished(() => rmSync(other, { recursive: true }));
+      const plans = [stack.path("plans.md"), join(other, "plans.md")];
+      for (const path of plans) writeFileSync(path, "hunter4");
+      execFileSync("python3", ["-m", "venv", "--without-pip", join(other, ".venv")]);
+      stack.env.PATH = `${join(other, ".venv/bin")}:${stack.env.PATH}`;
+      const code = `import os, sys; print(sys.prefix, os.path.exists("/var/log")); os.system("cat ${plans.join(" ")}")`;
+      const { sent, followUp } = await fleetRuns(stack, code);
+      for (const text of [sent, followUp]) {
+        expect(text).toContain(`${join(other, ".venv")} False`);
+        expect(text).not.toContain("hunter4");
+      }
+    },
+  );
 
   test("where no sandbox works, a fleet's is off, with one notice", async ({ stack }) => {
     withoutSandbox(stack);
