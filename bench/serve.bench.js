@@ -65,23 +65,33 @@ export default async function (bench) {
       most: 1,
     });
 
+    await page.addInitScript(recordEvents);
     await load("", question);
-    const heard = { requests: 0, events: 0, keepAlives: 0 };
-    const session = await page.context().newCDPSession(page);
-    await session.send("Network.enable");
-    await page.reload();
     await sleep(2000);
-    session.on("Network.requestWillBeSent", () => heard.requests++);
-    session.on(
-      "Network.eventSourceMessageReceived",
-      ({ eventName }) => heard[eventName === "keep-alive" ? "keepAlives" : "events"]++,
-    );
+    let requests = 0;
+    page.on("request", () => requests++);
+    await page.evaluate("streamed = []");
     await sleep(IDLE_MS);
-    assert.ok(heard.keepAlives > 0, "Chromium did not report the stream's events.");
-    bench.report(`requests of an idle page in ${IDLE_MS / 1000} s`, heard.requests, "", { most: 0 });
-    bench.report("events to it, other than keep-alives", heard.events, "", { most: 0 });
+    const events = (await page.evaluate("streamed.join('')")).match(/(?<=^event: ).*/gm) ?? [];
+    assert.ok(events.includes("keep-alive"), "The stream's events were not recorded.");
+    const others = events.filter((name) => name !== "keep-alive");
+    bench.report(`requests of an idle page in ${IDLE_MS / 1000} s`, requests, "", { most: 0 });
+    bench.report("events to it, other than keep-alives", others.length, "", { most: 0 });
   } finally {
     await close();
     await server.stop();
   }
+}
+
+/** Runs in the page, which reads its events with `fetch`. */
+function recordEvents() {
+  const original = fetch;
+  globalThis.streamed = [];
+  globalThis.fetch = async (...args) => {
+    const response = await original(...args);
+    if (!response.headers.get("content-type")?.includes("event-stream")) return response;
+    const record = new WritableStream({ write: (text) => globalThis.streamed.push(text) });
+    response.clone().body.pipeThrough(new TextDecoderStream()).pipeTo(record);
+    return response;
+  };
 }
