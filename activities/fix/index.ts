@@ -9,6 +9,7 @@ import {
   type StoredFix,
 } from "../../lib/kinds/fix/model.js";
 import { saveFix } from "../../lib/kinds/fix/queries/fixes.js";
+import { mergeAdvice, progressOf } from "../../lib/kinds/task/model.js";
 import type { Store } from "../../lib/store/store.js";
 import type { Writer } from "../../lib/store/writer.js";
 import { type Attempt, asActivity, isUninterrupted, type KindWorker } from "../runtime/attempt.js";
@@ -64,13 +65,13 @@ async function conclude({ store, run }: Attempt<"fix">, setup: FixSetup, failed?
   const atBase = `${cause}\nA resume tries the same commit. Once another has put this right, run \`outlast fix\` again.`;
   const why = inner && (!task ? plainCause(atBase) : inner.resume ? addressedTo(resume, inner) : { ...inner, resume });
   const answer = proved
-    ? `The fix is proved, and is on ${branch}. Read it with \`outlast diff ${run.id}\`, and bring it in with \`outlast merge ${run.id}\`.\n\n${proofText(setup, failing_output)}`
+    ? `The fix is proved, and is on ${branch}. Read it with \`outlast diff ${run.id}\`. ${mergeAdvice(run.id)}\n\n${proofText(setup, failing_output)}`
     : undefined;
   await store.journal.inTree({ run: run.id }, async (writer) => {
     const now = await writer.runs.get(run.id);
     // Its task may have been resumed by itself since it was read.
     if (!isUninterrupted(now, run) || (await writer.runs.hasBelow(run.id, ACTIVE))) return;
-    await recordOnFinding(writer, setup, stored);
+    await recordOnFinding(writer, setup, stored, task);
     await writer.append(now, { type: "halted", status: proved ? "completed" : "failed", why, answer, result });
   });
   return { next: "halted" };
@@ -86,7 +87,7 @@ async function recordStop(store: Store, run: Run<"fix">): Promise<void> {
   // A fault that paused its paid work would most likely come again.
   const isFault = run.stopping?.code === "child_paused" && run.stopping.inner?.code !== "user" && task?.total_steps;
   if (!stored.proved && !isFault) markUnfinished(stored, task);
-  await store.journal.inTree({ run: run.id }, (writer) => recordOnFinding(writer, setup, stored));
+  await store.journal.inTree({ run: run.id }, (writer) => recordOnFinding(writer, setup, stored, task));
 }
 
 function markUnfinished(stored: StoredFix, task: Run | undefined): void {
@@ -95,6 +96,7 @@ function markUnfinished(stored: StoredFix, task: Run | undefined): void {
 }
 
 /** A scan's fix stays `new` until a scan has announced it, since its own may be stopped first. */
-function recordOnFinding(writer: Writer, { repository, finding }: FixSetup, stored: StoredFix): Promise<void> {
-  return saveFix(writer, repository, finding.fingerprint, isRoot(stored.run) ? stored : { ...stored, new: true });
+function recordOnFinding(writer: Writer, { repository, finding }: FixSetup, fix: StoredFix, task?: Run): Promise<void> {
+  const stored = { ...fix, commit: fix.proved ? progressOf(task ?? {}).commit : undefined };
+  return saveFix(writer, repository, finding.fingerprint, isRoot(fix.run) ? stored : { ...stored, new: true });
 }

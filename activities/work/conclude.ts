@@ -1,4 +1,5 @@
 import { ACTIVE, type Cause, firstFew, type NextStep, plural } from "#engine";
+import { mergeAdvice } from "../../lib/kinds/task/model.js";
 import { type Board, taskView, workView } from "../../lib/kinds/work/board.js";
 import { describeBranch } from "../../lib/kinds/work/description.js";
 import type { TaskView } from "../../lib/kinds/work/model.js";
@@ -17,7 +18,7 @@ export async function conclude(attempt: Attempt<"work">, board: Board): Promise<
   const skipped = tasks.length - landed.length - failed.length;
   const pull_request = landed.length > 0 ? await pullRequest(attempt, board, tasks) : undefined;
 
-  const next = pull_request ? `The pull request is ${pull_request}` : `Bring it in with \`outlast merge ${run.id}\`.`;
+  const next = pull_request ? `The pull request is ${pull_request}` : mergeAdvice(run.id);
   const answer =
     landed.length > 0
       ? `${landed.length} of ${plural(tasks.length, "task")} landed on ${branch}. ${next}`

@@ -78,12 +78,15 @@ export function redBaseText(run: RunView): string | undefined {
 
 /** What each task needs, for at most `most` of them, then what the run needs, and how to take the branch. */
 export function nextSteps(run: RunView, layout: Layout, most = Infinity): string[][] {
-  const { id, tasks = [], cause, cause_code, status, branch, pull_request } = run;
+  const { id, tasks = [], cause, cause_code, status, branch, pull_request, merged_into } = run;
   const needy = tasks
     .filter((task) => needsPerson(run, task))
     .sort((a, b) => URGENCY.indexOf(a.state) - URGENCY.indexOf(b.state));
   const red = redBaseText(run);
   const isSaidByTasks = needy.length > 0 && (cause_code === "goal_missed" || cause_code === "child_paused");
+  const howToTake = pull_request
+    ? `The pull request is ${pull_request}`
+    : `Bring them in with \`outlast merge ${id}\`.`;
   const texts = [
     needy.length > most && `${needy.length - most} more need you. See them with \`outlast show ${id}\`.`,
     red && `${red}\nSee its output with \`outlast show ${id}/${BASE_CHECK}\`.`,
@@ -93,7 +96,7 @@ export function nextSteps(run: RunView, layout: Layout, most = Infinity): string
       [
         `${landedText(run)} on the branch ${branch}${isActive(run) ? " so far" : ""}.`,
         `See the changes with \`outlast diff ${id} --stat\`.`,
-        pull_request ? `The pull request is ${pull_request}` : `Bring them in with \`outlast merge ${id}\`.`,
+        merged_into ? `They are merged into ${merged_into}.` : howToTake,
       ].join("\n"),
   ];
   return [

@@ -73,10 +73,10 @@ export class Inbox {
     return runs.filter((run) => !followed.has(run.id) && needsAttention(run, cleared));
   }
 
-  /** Of every repository: those that stand, and have been neither cleared nor fixed. */
+  /** Of every repository: those that stand, and are not cleared, and have no fix that is merged. */
   private async findings(cleared: Set<string>): Promise<StandingFinding[]> {
     const all = await listFindings(this.session, { all: true });
-    return all.filter((finding) => stands(finding) && !cleared.has(findingKey(finding)));
+    return all.filter((finding) => stands(finding) && !finding.fix?.merged_into && !cleared.has(findingKey(finding)));
   }
 
   /** Takes failures and findings out of the inbox, and changes nothing else about them. */

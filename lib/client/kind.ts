@@ -73,6 +73,8 @@ export interface KindClient<Kind extends RunKind> {
   commits?(store: Store, run: Run<Kind>, git: Git): Promise<CommitRange>;
   /** What `merge` takes, in place of its worktree. */
   branch?(store: Store, run: Run<Kind>, git: Git): Promise<RunBranch>;
+  /** The user's branch that has all which `merge` would take. */
+  mergedInto?(store: Store, run: Run<Kind>, git: Git, shown: RunView): Promise<string | null>;
   /** Why neither it nor a run under it can be undone, redone or forked, and what to do instead. */
   adviceInPlaceOf?(verb: "undo" | "redo" | "fork", run: Run<Kind>): string;
   /** Called once the run has been removed. Deletes its branch if that is merged, and gives the refs that still hold its work. */

@@ -1,6 +1,8 @@
 import { ACTIVE, NotFoundError, type Run, type RunView, rootOf, UsageError } from "#engine";
+import { mergeAdvice } from "../kinds/task/model.js";
 import { viewWithWholePreviews } from "../store/previews.js";
 import type { Store } from "../store/store.js";
+import { gitWith } from "../system/git.js";
 import { faultsView } from "./faults.js";
 import { clientOf } from "./kinds.js";
 import { replayView } from "./replay.js";
@@ -53,12 +55,24 @@ export function isNewest(name: string): boolean {
   return name === "last" || name === "latest";
 }
 
-export async function view(store: Store, run: Run): Promise<RunView> {
-  const below = run.waiting_below > 0 || run.outages_below ? await store.runs.below(run.id, ACTIVE) : [];
-  return {
-    ...(await viewWithWholePreviews(store, run, below)),
+interface ViewOptions {
+  /** The runs under it, if the caller has them. */
+  below?: Run[];
+  now?: number;
+  /** It is one of many, so git is not asked whether it is merged. */
+  listed?: boolean;
+}
+
+export async function view(store: Store, run: Run, { below, now, listed }: ViewOptions = {}): Promise<RunView> {
+  const open = below ?? (run.waiting_below > 0 || run.outages_below ? await store.runs.below(run.id, ACTIVE) : []);
+  const shown = {
+    ...(await viewWithWholePreviews(store, run, open, now)),
     ...(await replayView(store, run)),
     ...(await faultsView(store, run)),
     ...(await clientOf(run).view?.(store, run)),
   };
+  const merged_into = listed ? undefined : await clientOf(run).mergedInto?.(store, run, gitWith(process.env), shown);
+  if (!merged_into) return shown;
+  const answer = shown.answer?.replace(mergeAdvice(run.id), () => `It is merged into ${merged_into}.`) ?? null;
+  return { ...shown, merged_into, answer };
 }

@@ -115,7 +115,7 @@ export class Runs {
       beats: filter.beats ?? false,
       cwd: filter.here ? this.session.cwd : undefined,
     });
-    const views = await Promise.all(runs.map((run) => view(store, run)));
+    const views = await Promise.all(runs.map((run) => view(store, run, { listed: true })));
     return views.filter(({ status }) => statuses?.includes(status) ?? true).slice(0, limit);
   }
 

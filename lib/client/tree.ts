@@ -1,11 +1,9 @@
 import type { CallPart, Fields, OutageView, Run, RunEvent, RunView } from "#engine";
 import { ancestorsOf, callId, callsOf, isActive, OPEN, openQuestion } from "#engine";
 import { absentHost } from "../store/cluster.js";
-import { viewWithWholePreviews } from "../store/previews.js";
 import type { Store } from "../store/store.js";
-import { faultsView } from "./faults.js";
 import { clientOf } from "./kinds.js";
-import { replayView } from "./replay.js";
+import { view } from "./resolve.js";
 
 export type WaitingFor =
   | { kind: "approval" | "command" | "tool"; call: string; tool: string; args: Fields }
@@ -38,12 +36,7 @@ export async function treeOf(store: Store, top: Run, { brief = false } = {}): Pr
         : below.filter(({ id }) => id.startsWith(`${child.id}/`));
       children.push(await build(child, descendants));
     }
-    const shown = {
-      ...(await viewWithWholePreviews(store, run, below, now)),
-      ...(await replayView(store, run)),
-      ...(await faultsView(store, run)),
-      ...(await clientOf(run).view?.(store, run)),
-    };
+    const shown = await view(store, run, { below, now });
     const fired = run.spec.faults && run.faults_fired && (await store.journal.all(run.id, "fault_fired"));
     const injections = fired?.map(({ kind, step, call, actual, injected }) => ({ kind, step, call, actual, injected }));
     return { ...shown, waiting_for: await waitingFor(store, run, shown, children), injections, children };

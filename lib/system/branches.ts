@@ -25,6 +25,24 @@ export function isAncestor(git: Git, repository: string, commit: string, of: str
 }
 
 /**
+ * A branch of the user's that has all that is on `branch`, or, once that has been deleted, the last of its `commits`.
+ * Null too if the repository is gone.
+ */
+export async function mergedInto(
+  git: Git,
+  { repository, branch }: Record<"repository" | "branch", string>,
+  commits: readonly string[],
+): Promise<string | null> {
+  if (commits.length === 0) return null;
+  const holding = (tip: string): Promise<Buffer> =>
+    git(repository, ["for-each-ref", "--sort=-HEAD", "--format=%(refname:lstrip=2)", "--contains", tip, "refs/heads"]);
+  const names = await holding(`refs/heads/${branch}`)
+    .catch(async () => holding(line(await git(repository, ["rev-list", "-1", "--topo-order", ...commits, "--"]))))
+    .then(line, () => "");
+  return names.split("\n").find((name) => name && name !== branch && !name.startsWith("outlast/")) ?? null;
+}
+
+/**
  * The folder that has the branch checked out, or is rebasing or bisecting it. `git worktree list` would miss those two,
  * and fails while a worktree is being added. Worktrees in the folder `except` do not count.
  */

@@ -57,13 +57,19 @@ test("a schedule fixes what is confirmed within its limits, and the next beat ta
   expect((await schedules.trigger("night")).note.status).toBe("quiet");
   expect(stack.model.requests).toEqual([]);
   expect((await changes.diff(proved.run)).files).toHaveLength(2);
+  expect((await stack.cli("findings")).stdout).toContain(`proved fix: on ${proved.branch}`);
+  const inInbox = async () => (await stack.outlast.inbox.contents()).findings.map(({ path }) => path);
+  expect(await inInbox()).toContain("share.sh");
   expect(await stack.json("merge", proved.run)).toMatchObject({ outcome: "fast_forward", branch: proved.branch });
+  expect(await inInbox()).not.toContain("share.sh");
+  expect((await stack.outlast.runs.get(proved.run)).answer).toContain("`. It is merged into main.\n");
+  git("branch", "-d", proved.branch);
   await schedules.remove("night");
   // The work that was cut off is kept, and a fix that changed nothing leaves nothing.
   expect((await stack.json("rm", first.id)).kept_branches).toEqual([expect.stringMatching(/^refs\/outlast\/work\//)]);
   expect((await stack.json("rm", second.id)).kept_branches).toEqual([]);
   expect(git("for-each-ref", "refs/outlast/work").split("\n")).toHaveLength(1);
-  expect((await stack.cli("findings")).stdout).toContain(`proved fix: on ${proved.branch}`);
+  expect((await stack.cli("findings")).stdout).toContain("proved fix: merged into main");
 });
 
 test("a beat announces its findings when a quota ends its fixes, and pays at most twice for one that is cut off", async ({

@@ -40,12 +40,15 @@ test("what has landed is shown and merged, also once its branch is deleted", asy
   await stack.cli("merge", id, "--pr", { env: { PATH: github.PATH } });
   expect(github.requests()).toMatchObject([{ head: branch, body: expect.stringContaining("- [ ] Drop apples.") }]);
 
+  expect((await stack.outlast.runs.get(id)).answer).toContain("Bring it in");
   const { stdout, stderr, exitCode } = await stack.cli("merge", id);
   expect([exitCode, stderr]).toEqual([0, "The branch lacks 1 task: broken (failed)."]);
   expect(stdout).toContain("fast-forward");
   expect([stack.readFile("docs.txt"), existsSync(stack.path("plums.txt"))]).toEqual(["Pears.\n", false]);
 
   git("branch", "-d", branch);
+  expect((await stack.outlast.runs.get(id)).answer).toMatch(/\. It is merged into main\.$/);
+  expect((await stack.cli("show", id)).stdout).toMatch(/They are merged into main\.$/);
   expect(await pathsOf(id)).toEqual(["added docs.txt", "modified list.txt"]);
   expect(await changes.merge(id)).toMatchObject({ outcome: "up_to_date" });
 });

@@ -56,6 +56,11 @@ export function Finding({ finding, isInInbox = false }: { finding: FindingCard; 
           <a href={runLink(fix.run)}>A fix was tried.</a> {fix.cause}
         </p>
       )}
+      {fix?.merged_into && (
+        <p class="aside">
+          <a href={runLink(fix.run, "changes")}>Its fix</a> is merged into {fix.merged_into}.
+        </p>
+      )}
       <div class="buttons">
         {state === "dismissed" && (
           <ActionButton action={action} work={() => change("restore").then(() => "Restored.")}>
@@ -71,7 +76,7 @@ export function Finding({ finding, isInInbox = false }: { finding: FindingCard; 
             Later
           </ActionButton>
         )}
-        {state === "open" && (
+        {state === "open" && !fix?.merged_into && (
           <>
             <button type="button" onClick={() => setAsking("dismiss")}>
               Dismiss

@@ -20,7 +20,9 @@ export function findingCard(finding: Omit<StandingFinding, "question">): Finding
     verdict_reason: optional(finding.verdict_reason),
     state: state === "dismissed" || state === "fixed" ? state : verdict === "rejected" ? "rejected" : "open",
     dismissal_reason: optional(finding.dismissal_reason),
-    fix: fix ? { run: fix.run, proved: fix.proved, cause: optional(fix.cause) } : null,
+    fix: fix
+      ? { run: fix.run, proved: fix.proved, cause: optional(fix.cause), merged_into: optional(fix.merged_into) }
+      : null,
   };
 }
 

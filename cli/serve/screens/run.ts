@@ -10,14 +10,12 @@ import {
   OPEN,
   plural,
   printable,
-  succeeds,
 } from "#engine";
 import { lastTurn } from "../../../lib/client/begin.js";
 import type { Outlast } from "../../../lib/client/index.js";
 import { clientOf } from "../../../lib/client/kinds.js";
 import { view } from "../../../lib/client/resolve.js";
 import type { Store } from "../../../lib/store/store.js";
-import { gitWith } from "../../../lib/system/git.js";
 import { screensOf } from "../../kinds.js";
 import { commonFacts } from "../../render/run.js";
 import { label } from "../../render/text.js";
@@ -129,8 +127,7 @@ async function actionsOf(
   const isUndoable = hasFiles && hasEnded(run) && !lineage.some((each) => clientOf(each).adviceInPlaceOf);
   const undone = isUndoable && (await changes.redo(run.id, { dryRun: true, partial: true }).catch(() => undefined));
   const isUndone = Boolean(undone && undone.restored.length > 0);
-  const inCheckout = ["merge-base", "--is-ancestor", `refs/heads/${run.branch}`, "HEAD"];
-  const isMerged = hasCommits && (await succeeds(gitWith(process.env)(folderOf(run), inCheckout)));
+  const isMerged = run.merged_into !== undefined;
   const offered: Record<RunScreen["actions"][number], boolean> = {
     send: takesMessages(stored) && isLatest,
     reply: run.kind === "turn" && isRoot(run.id) && hasEnded(run) && !run.blocked && isLatest,

@@ -66,7 +66,7 @@ export const findingSchema = z.object({
   verdict_reason: text.nullable(),
   state: z.enum(["open", "dismissed", "rejected", "fixed"]),
   dismissal_reason: text.nullable(),
-  fix: z.object({ run: text, proved: z.boolean(), cause: text.nullable() }).nullable(),
+  fix: z.object({ run: text, proved: z.boolean(), cause: text.nullable(), merged_into: text.nullable() }).nullable(),
 });
 
 export const scheduleSchema = z.object({

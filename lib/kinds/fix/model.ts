@@ -26,6 +26,8 @@ export interface StoredFix extends FindingFix {
   unfinished?: true;
   /** The first fix that was cut off after a model had been paid. */
   cut_off?: string;
+  /** Of a proved fix, by which it is known once its branch has been deleted. */
+  commit?: string;
 }
 
 export interface FixActivities {

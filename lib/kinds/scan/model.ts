@@ -68,8 +68,8 @@ export interface Finding extends FindingData {
   introduced?: boolean;
   /** Why it was dismissed. */
   dismissal_reason?: string;
-  /** It is `new` in the one scan that announces it. */
-  fix?: { branch: string | null; proved: boolean; run: string; cause?: string; new?: true };
+  /** It is `new` in the one scan that announces it. Only a standing finding says whether it is merged. */
+  fix?: { branch: string | null; proved: boolean; run: string; cause?: string; new?: true; merged_into?: string };
 }
 
 export interface UnreadFile {

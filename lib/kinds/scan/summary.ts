@@ -57,8 +57,8 @@ function remarksOn({ state, verdict, verdict_reason, dismissal_reason, duplicate
   if (state === "fixed") return verdict === "rejected" ? said("it no longer holds", verdict_reason) : [];
   const places = duplicates.map(({ path, line }) => `${path}:${line}`).join(", ");
   // A scan lists its own fixes apart.
-  const fixed =
-    state === "new" ? [] : said("proved fix", fix?.proved ? `on ${fix.branch}, from run ${fix.run}` : undefined);
+  const place = fix?.merged_into ? `merged into ${fix.merged_into}` : `on ${fix?.branch}`;
+  const fixed = state === "new" ? [] : said("proved fix", fix?.proved ? `${place}, from run ${fix.run}` : undefined);
   return [...said(verdict, verdict_reason), ...said("also reported at", places), ...fixed];
 }
 

@@ -141,3 +141,8 @@ export function progressOf(run: Pick<Run, "task">): TaskProgress {
 export function savedWorkRef(run: string): string {
   return `refs/outlast/work/${run.replaceAll(".", "%2e").replaceAll(":", "%3a")}`;
 }
+
+/** A part of a run's answer, which its view replaces once the branch is merged. */
+export function mergeAdvice(run: string): string {
+  return `Bring it in with \`outlast merge ${run}\`.`;
+}

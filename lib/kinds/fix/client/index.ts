@@ -1,7 +1,7 @@
 import { given, OutlastError, ofKind, type Run } from "#engine";
 import type { KindClient } from "../../../client/kind.js";
 import type { Store } from "../../../store/store.js";
-import { tipOf } from "../../../system/branches.js";
+import { mergedInto, tipOf } from "../../../system/branches.js";
 import { parseMaxIter } from "../../pattern/client/terms.js";
 import { commitsOf, namesInRepository, task } from "../../task/client/index.js";
 import { freeBranches } from "../../task/client/repository.js";
@@ -41,6 +41,10 @@ export const fix: KindClient<"fix"> = {
       );
     const tip = (await tipOf(git, repository, branch)) ?? String(commit);
     return { repository, branch, tip, title: run.title, body: proofText(setup, trials?.failure), unmerged: [] };
+  },
+  async mergedInto(store, run, git) {
+    const { landed, commit } = await progressOfFix(store, run);
+    return mergedInto(git, await store.journal.setupOf(run), landed && commit ? [commit] : []);
   },
   freeBranches,
   adviceInPlaceOf: (verb, { id }) =>

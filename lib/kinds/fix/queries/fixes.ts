@@ -1,6 +1,9 @@
 // What came of each finding's latest fix. It belongs to no run, so removing runs leaves it.
 
+import { given } from "#engine";
 import type { Tables } from "../../../store/schema.js";
+import { mergedInto } from "../../../system/branches.js";
+import type { Git } from "../../../system/git.js";
 import type { FindingData } from "../../scan/model.js";
 import { repositoryKey } from "../../scan/queries/marks.js";
 import type { FindingFix, StoredFix } from "../model.js";
@@ -44,16 +47,20 @@ export async function forgetFix(tables: Tables, repository: string, fingerprint:
   await all.where("fingerprint", "=", fingerprint).execute();
 }
 
+/** With `git`, a proved fix also says whether it has been merged. */
 export async function withFixes<Found extends FindingData>(
   tables: Tables,
   repository: string,
   findings: readonly Found[],
+  git?: Git,
 ): Promise<Array<Found & { fix?: FindingFix }>> {
   const fixes = await fixesIn(tables, repository);
-  return findings.map((finding) => {
+  const withFix = async (finding: Found): Promise<Found & { fix?: FindingFix }> => {
     const stored = fixes.get(finding.fingerprint);
     if (!stored) return finding;
-    const { branch, proved, run, cause } = stored;
-    return { ...finding, fix: { branch, proved, run, ...(cause !== undefined && { cause }) } };
-  });
+    const { branch, proved, run, cause, commit } = stored;
+    const merged_into = git && branch && commit && (await mergedInto(git, { repository, branch }, [commit]));
+    return { ...finding, fix: { branch, proved, run, ...given({ cause, merged_into: merged_into || undefined }) } };
+  };
+  return Promise.all(findings.map(withFix));
 }

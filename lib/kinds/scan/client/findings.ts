@@ -30,12 +30,13 @@ export interface Where {
 
 export async function listFindings(session: Session, where: Where): Promise<StandingFinding[]> {
   const marks = marksIn(await session.store());
+  const git = gitWith(session.environment().shell);
   const all: StandingFinding[] = [];
   for (const repository of await repositoriesOf(session, where)) {
     const own: StandingFinding[] = [];
     for (const mark of await marks.in(repository))
       own.push(...(await standing(session, mark.setup, mark.findings, findingsCommit(mark))));
-    all.push(...(await withFixes(await session.store(), repository, own.sort(bySeverity))));
+    all.push(...(await withFixes(await session.store(), repository, own.sort(bySeverity), git)));
   }
   return all;
 }

@@ -1,14 +1,17 @@
 // A run's work is the commits on its branch, so `diff` and `merge` go by git and not by checkpoints.
 import { OutlastError } from "#engine";
 import type { KindClient } from "../../../client/kind.js";
-import { tipOf } from "../../../system/branches.js";
+import { mergedInto, tipOf } from "../../../system/branches.js";
 import { type Git, line } from "../../../system/git.js";
 import { freeBranches } from "../../task/client/repository.js";
 import { type Board, taskView } from "../board.js";
 import { describeBranch } from "../description.js";
 import { loadBoard } from "../queries/board.js";
 
-export const changes: Pick<KindClient<"work">, "commits" | "branch" | "freeBranches" | "adviceInPlaceOf"> = {
+export const changes: Pick<
+  KindClient<"work">,
+  "commits" | "branch" | "mergedInto" | "freeBranches" | "adviceInPlaceOf"
+> = {
   async commits(store, run, git) {
     const board = await loadBoard(store, run);
     return { repository: board.setup.repository, from: board.setup.base, to: await lastCommit(git, board) };
@@ -22,6 +25,11 @@ export const changes: Pick<KindClient<"work">, "commits" | "branch" | "freeBranc
     const tasks = board.entries.map(taskView);
     const unmerged = tasks.flatMap(({ id, state }) => (state === "landed" ? [] : { id, state }));
     return { repository, branch, tip, unmerged, ...describeBranch(run.title, board.setup, tasks) };
+  },
+  async mergedInto({ journal }, run, git, { status, tasks = [] }) {
+    // A run at work is viewed many times a second.
+    const landed = status === "running" ? [] : tasks.flatMap(({ commit }) => commit ?? []);
+    return mergedInto(git, await journal.setupOf(run), landed);
   },
   freeBranches,
   adviceInPlaceOf: (verb, { id }) =>
