@@ -41,7 +41,11 @@ export async function conclude(
   const ofChange = setup.since && (await withCauses(attempt, source, plan, findingsWith(undefined), verification));
   const toFix = setup.fix && withVerdicts(ofChange || findingsWith(await marksIn(store).of(setup)), verification);
   const unfixed = toFix && (await advanceFixes(attempt, progress, merged(toFix), interruption));
-  if (unfixed && "next" in unfixed) return unfixed;
+  if (unfixed && "next" in unfixed) {
+    const found = { findings: merged(toFix), commit: plan.range.to, tracked: trackedOf(toFix) };
+    await store.journal.append(run.id, { type: "scan_reviewed", key: run.resumed_at, ...found });
+    return unfixed;
+  }
   await store.journal.transact(async (writer) => {
     const now = await writer.runs.get(run.id);
     if (!isUninterrupted(now, run)) return;
@@ -100,14 +104,18 @@ function viewOf({ plan, shares, below }: ScanProgress, judged: readonly Judged[]
   };
 }
 
+function trackedOf(judged: readonly Judged[]): Tracked[] {
+  return judged
+    .filter(({ state }) => state !== "fixed")
+    .map(({ state, reported, introduced, dismissal_reason, ...finding }) => finding);
+}
+
 function markAfter(progress: ScanProgress, mark: Mark | undefined, all: Judged[], coverage: Coverage): Mark {
   const { setup, plan, shares } = progress;
   const { from, to } = plan.range;
   const isWhole = coverage.incomplete.length === 0;
   // A dismissal is removed with its line, once a reviewer has had the chance to say where the problem went.
-  const findings = all
-    .filter(({ state, lost }) => state !== "fixed" && !(isWhole && state === "dismissed" && lost))
-    .map(({ state, reported, introduced, dismissal_reason, ...finding }): Tracked => finding);
+  const findings = trackedOf(all.filter(({ state, lost }) => !(isWhole && state === "dismissed" && lost)));
   const { ignore = [] } = plan.team ?? {};
   if (isWhole) return { setup, commit: to, findings, ignored: ignore.length > 0 ? ignore : undefined };
 

@@ -1,5 +1,5 @@
 import { plural } from "#engine";
-import type { ScanPayloads } from "../../lib/kinds/scan/model.js";
+import { type ScanPayloads, stands } from "../../lib/kinds/scan/model.js";
 import { EXIT_CODES } from "../exit-codes.js";
 import type { EventScreens, KindScreens } from "../kind.js";
 
@@ -15,4 +15,5 @@ export const scanEvents: EventScreens<keyof ScanPayloads> = {
   finding_reported: null,
   finding_fixed: null,
   finding_judged: null,
+  scan_reviewed: ({ findings }) => ({ aside: `${plural(findings.filter(stands).length, "finding")} open` }),
 };

@@ -1,4 +1,6 @@
+import { mkdirSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
+import { join } from "node:path";
 import { expect, onTestFinished } from "vitest";
 import { madeUpAddresses } from "../../dist/activities/tools/web/provenance.js";
 import { bug, buggy, expectUntouched, FIX, script, TEST } from "../support/fixes.js";
@@ -77,8 +79,11 @@ test("a beat announces its findings when a quota ends its fixes, and pays at mos
 }) => {
   const git = buggy(stack, OTHERS);
   const { schedules } = stack.outlast;
-  const instead = ({ messages }) =>
-    messages.length > 1 && httpError(429, { message: "No quota.", code: "insufficient_quota" });
+  const spent = httpError(429, { message: "No quota.", code: "insufficient_quota" });
+  const fixer = held(spent);
+  const instead = ({ messages }) => messages.length > 1 && fixer;
+  mkdirSync(stack.home, { recursive: true });
+  writeFileSync(join(stack.home, "prices.toml"), '["local/m"]\ninput_per_mtok = 1\noutput_per_mtok = 1\n');
   const address = "https://reviewer.invalid/page";
   script(stack, ["true"], {
     reports: [bug({ severity: "high", message: `See ${address}` }), other("sum.sh", "low")],
@@ -86,7 +91,20 @@ test("a beat announces its findings when a quota ends its fixes, and pays at mos
   });
   await schedules.add("quota", { every: "1d", fix: true, gate: GATE, model: "local/m" });
 
-  const first = await schedules.trigger("quota");
+  const { id } = await schedules.start("quota");
+
+  // While its first fix is at work.
+  await fixer.reached;
+  const beat = await stack.outlast.runs.get(id);
+  const paths = ({ findings }) => findings.map(({ path }) => path);
+  expect(paths(beat)).toEqual(["share.sh", "sum.sh"]);
+  const { findings } = await stack.outlast.inbox.contents();
+  expect(paths({ findings: findings.filter(({ repository }) => repository === stack.dir) })).toEqual(paths(beat));
+  expect(beat.usage.cost_usd).toBeGreaterThan(0);
+  expect((await schedules.get("quota")).spend.today_usd).toBe(beat.usage.cost_usd);
+  fixer.release();
+
+  const first = await schedules.wait("quota", id);
 
   expect(first.note).toMatchObject({ status: "news", text: expect.stringMatching(/2 new.*Not fixed:.*quota/s) });
   // An address in a finding is a model's text, and not one that the user gave. The check makes no connection.

@@ -24,7 +24,7 @@ import { countIn, linesChanged } from "../../work/wording.js";
 import { findingCard } from "./cards.js";
 import { roundFigures } from "./fleet.js";
 import { limitOf, needsOf, takesMessages } from "./needs.js";
-import { causeOf, folderOf, rowOf, rowsOf } from "./rows.js";
+import { causeOf, rowOf, rowsOf } from "./rows.js";
 import { ACTIONS, type RunScreen } from "./schemas.js";
 import { sweepFigures } from "./sweep.js";
 
@@ -85,7 +85,7 @@ export async function runScreen(outlast: Outlast, store: Store, stored: Run): Pr
         .join(" · "),
     })),
     rounds: kind === "fleet" ? await roundFigures(store, id) : [],
-    findings: await findingsOf(outlast, store, stored, run),
+    findings: await findingsOf(outlast, run),
   };
 }
 
@@ -147,12 +147,12 @@ async function actionsOf(
 }
 
 /** A scan's findings, each as it stands now, since it may have been dismissed or fixed since. */
-async function findingsOf({ scans }: Outlast, store: Store, stored: Run, run: RunView): Promise<RunScreen["findings"]> {
-  if (stored.kind !== "scan" || !run.findings?.length) return [];
-  const { repository, branch } = await store.journal.setupOf(stored);
+async function findingsOf({ scans }: Outlast, run: RunView): Promise<RunScreen["findings"]> {
+  const { repository, scope } = run;
+  if (!repository || !scope || !run.findings?.length) return [];
   const standing = (await scans.findings({ all: true })).filter((finding) => finding.repository === repository);
   return run.findings.map((finding) => {
     const now = standing.find(({ fingerprint }) => fingerprint === finding.fingerprint);
-    return findingCard(now ?? { ...finding, repository, branch });
+    return findingCard(now ?? { ...finding, repository, branch: scope.branch });
   });
 }

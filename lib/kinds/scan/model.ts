@@ -218,6 +218,8 @@ export interface ScanPayloads {
   finding_reported: { report: Report };
   finding_fixed: { fingerprint: string };
   finding_judged: { judgement: Judgement };
+  /** Before its fixes, which may take hours: what it will announce, and what its mark will hold. One for each resume. */
+  scan_reviewed: { key: number; findings: Finding[]; commit: string; tracked: Tracked[] };
 }
 
 export interface ScanActivities {

@@ -7,7 +7,7 @@ import type { Session } from "../../../client/session.js";
 import { GitError, gitWith, line } from "../../../system/git.js";
 import { withFixes } from "../../fix/queries/fixes.js";
 import { branchName, bySeverity, type Finding, questionOf, type ScanSetup, type Tracked } from "../model.js";
-import { allFindings, dismissalOf, type StoredFinding } from "../queries/findings.js";
+import { allFindings, comingMarks, dismissalOf, type StoredFinding } from "../queries/findings.js";
 import { findingsCommit, marksIn } from "../queries/marks.js";
 import { rulesIn, savedFile, teamReasons, teamRulesAt } from "../queries/team.js";
 import { asDismissal, NO_RULES, reasonSchema, TEAM_FILE, type TeamRules } from "../team.js";
@@ -29,14 +29,15 @@ export interface Where {
 }
 
 export async function listFindings(session: Session, where: Where): Promise<StandingFinding[]> {
-  const marks = marksIn(await session.store());
+  const store = await session.store();
+  const coming = await comingMarks(store);
   const git = gitWith(session.environment().shell);
   const all: StandingFinding[] = [];
   for (const repository of await repositoriesOf(session, where)) {
     const own: StandingFinding[] = [];
-    for (const mark of await marks.in(repository))
+    for (const mark of await marksIn(store).in(repository, coming))
       own.push(...(await standing(session, mark.setup, mark.findings, findingsCommit(mark))));
-    all.push(...(await withFixes(await session.store(), repository, own.sort(bySeverity), git)));
+    all.push(...(await withFixes(store, repository, own.sort(bySeverity), git)));
   }
   return all;
 }
@@ -159,7 +160,11 @@ async function rulesFor(session: Session, setup: ScanSetup, commit: string | nul
 }
 
 async function repositoriesOf(session: Session, { root, all }: Where): Promise<string[]> {
-  const scanned = async (): Promise<string[]> => marksIn(await session.store()).repositories();
+  const scanned = async (): Promise<string[]> => {
+    const store = await session.store();
+    const coming = (await comingMarks(store)).map(({ setup }) => setup.repository);
+    return [...new Set([...(await marksIn(store).repositories()), ...coming])];
+  };
   if (all) return scanned();
   const git = gitWith(session.environment().shell);
   return git(resolve(session.cwd, root ?? "."), ["rev-parse", "--show-toplevel"]).then(

@@ -47,12 +47,15 @@ export class Marks {
     return row && (JSON.parse(row.state) as Mark);
   }
 
-  async in(repository: string): Promise<Mark[]> {
+  /** One of `coming` takes the place of the mark that it will replace. */
+  async in(repository: string, coming: readonly Mark[] = []): Promise<Mark[]> {
     const query = this.db
       .selectFrom("marks")
       .select("state")
       .where("repository", "=", repositoryKey(this.machine, repository));
-    return (await query.orderBy("key").execute()).map(({ state }) => JSON.parse(state) as Mark);
+    const stored = (await query.orderBy("key").execute()).map(({ state }) => JSON.parse(state) as Mark);
+    const all = [...stored, ...coming.filter(({ setup }) => setup.repository === repository)];
+    return [...new Map(all.map((mark) => [this.keyOf(mark.setup), mark])).values()];
   }
 
   /** Those of this machine that have a mark. */

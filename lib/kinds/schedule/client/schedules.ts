@@ -15,6 +15,7 @@ import {
   openBeat,
   openDue,
   removeSchedule,
+  spendAfter,
   spentOn,
 } from "../queries/beats.js";
 import { callsModel } from "../queries/define.js";
@@ -97,12 +98,12 @@ export class Schedules {
 
   /** Soonest first. It needs no service. */
   async list(): Promise<ScheduleView[]> {
-    const views = (await storedSchedules(this.session)).map(viewOf);
+    const views = await Promise.all((await storedSchedules(this.session)).map((schedule) => this.view(schedule)));
     return views.sort((a, b) => (a.next_fire_at ?? "never").localeCompare(b.next_fire_at ?? "never"));
   }
 
   async get(name: string, choice: ScheduleChoice = {}): Promise<ScheduleView> {
-    return viewOf(await schedulesIn(await this.session.store()).get(name, this.asking(choice)));
+    return this.view(await schedulesIn(await this.session.store()).get(name, this.asking(choice)));
   }
 
   /**
@@ -189,19 +190,26 @@ export class Schedules {
       return schedule;
     });
     if (removed.beat) await this.runs.stop(removed.beat);
-    return viewOf(removed);
+    return this.view(removed);
   }
 
-  private change(
+  private async change(
     name: string,
     choice: ScheduleChoice,
     changes: (schedule: Schedule) => Partial<Schedule>,
   ): Promise<ScheduleView> {
-    return this.write(async (writer) => {
+    const changed = await this.write(async (writer) => {
       const schedule = await schedulesIn(writer).get(name, this.asking(choice));
       writer.woke = true;
-      return viewOf(await schedulesIn(writer).save({ ...schedule, ...changes(schedule) }));
+      return schedulesIn(writer).save({ ...schedule, ...changes(schedule) });
     });
+    return this.view(changed);
+  }
+
+  /** Its spend includes that of the beat at work, which is stored only as that ends. */
+  private async view(schedule: Schedule): Promise<ScheduleView> {
+    const beat = schedule.beat && (await (await this.session.store()).runs.find(schedule.beat));
+    return viewOf(beat ? { ...schedule, spend: spendAfter(schedule, beat, Date.now()) } : schedule);
   }
 
   private asking({ root }: ScheduleChoice): Asking {

@@ -151,7 +151,7 @@ export function dailyCapReached({ name, max_daily_cost_usd: cap }: Schedule): st
 }
 
 /** A beat whose provider reported no usage is taken to have spent all that it was allowed. */
-function spendAfter(schedule: Schedule, { total, spec }: Run, now: number): Schedule["spend"] {
+export function spendAfter(schedule: Schedule, { total, spec }: Run, now: number): Schedule["spend"] {
   const { total_usd } = schedule.spend;
   return {
     day: dayOf(schedule, now),
