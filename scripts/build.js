@@ -14,6 +14,8 @@ const COMPILED = "dist/compiled";
 const root = fileURLToPath(new URL("..", import.meta.url));
 process.chdir(root);
 
+// First, and written again last: a running worker waits while it is missing.
+await rm("dist/build.json", { force: true });
 await rm("dist", { recursive: true, force: true });
 await execa("tsc", { preferLocal: true, stdio: "inherit" }).catch(() => process.exit(1));
 

@@ -16,6 +16,7 @@ import {
 } from "#engine";
 import { nextMove } from "../../lib/kinds/turn/next-move.js";
 import { isDiskFull } from "../../lib/store/disk.js";
+import { blamingInstallation, InstallationError } from "../../lib/system/reinstall.js";
 import { inWorktree } from "../../lib/system/worktree-variables.js";
 import { type Attempt, refresh } from "../runtime/attempt.js";
 import { takeBaseline, takeCheckpoint } from "../runtime/checkpoint.js";
@@ -156,7 +157,7 @@ async function runLoop(
 
   try {
     if (!run.launch) await hooksOf(attempt).beforeModel?.(attempt);
-    await harness.run(turn);
+    await blamingInstallation(() => harness.run(turn));
   } catch (error) {
     if (!turn.signal.aborted) end({ error });
   }
@@ -175,7 +176,7 @@ async function endLaunch(
   { nextStep, error }: LoopResult,
 ): Promise<NextStep> {
   const { store, transcripts, run, environment } = attempt;
-  if (isDiskFull(error)) throw error;
+  if (isDiskFull(error) || error instanceof InstallationError) throw error;
   await new Command(store.home, run.id, launch.command).stop();
   const { hasOpenCall } = recorder;
   await recorder.close();

@@ -15,6 +15,7 @@ import { isFromHere } from "../../lib/store/cluster.js";
 import { isDiskFull } from "../../lib/store/disk.js";
 import type { Store } from "../../lib/store/store.js";
 import type { Environment } from "../../lib/system/handover.js";
+import { InstallationError, requireInstallation, watchInstallation } from "../../lib/system/reinstall.js";
 import type { TurnHooks } from "../turn/hooks.js";
 import { type CredentialGuards, guardsFor } from "./credentials.js";
 import { atTimeLimit } from "./deadline.js";
@@ -81,7 +82,9 @@ export function asActivity<Kind extends RunKind, Input extends RunRef, Output ex
       await store.journal.append(run.id, { type: "notice", topic, text });
     };
     const { signal, stop, release } = signalsFor(dependencies, lineage);
+    const wasReinstalled = watchInstallation();
     try {
+      requireInstallation();
       const own = { run: ofKind(run, kind), lineage, environment, redact, commandEnv, signal, stop, notice };
       const output = await work({ ...dependencies, ...own }, input);
       // Settling is local, while one more step would have to wait for a slot.
@@ -90,6 +93,11 @@ export function asActivity<Kind extends RunKind, Input extends RunRef, Output ex
       if (stop.aborted) return { next: "halted" };
       if (signal.aborted) throw signal.reason;
       if (error instanceof ApplicationFailure) throw error;
+      if (wasReinstalled()) {
+        await notice("reinstall", "Outlast is being built or installed again. The run carries on once that is done.");
+        // Temporal tries the activity again, every few seconds.
+        throw new InstallationError();
+      }
       if (error instanceof HaltError) return await halt(store, run, error.halt);
       if (isDiskFull(error)) return await halt(store, run, diskFull(run));
       if (error instanceof OutlastError)

@@ -9,6 +9,7 @@ import { text } from "node:stream/consumers";
 import { OutlastError, oneLine } from "#engine";
 import { readJson } from "../../lib/system/home.js";
 import { programPath } from "../../lib/system/installation.js";
+import { requireInstallation } from "../../lib/system/reinstall.js";
 import { RUNNER_RECORD, type RunnerJob, type RunnerRecord, type RunnerReply, type RunnerRequest } from "./job.js";
 
 /** By run's folder, so that commands which begin together get one runner, and so one loopback. */
@@ -46,11 +47,14 @@ export async function submit(command: string, job: RunnerJob, isStartable: () =>
 /** Starts the runner of the run with this folder, so that its first command does not wait for that. */
 export function startAhead(folder: string): void {
   if (starting.has(folder) || existsSync(join(folder, RUNNER_RECORD))) return;
+  const start = async (): Promise<unknown> =>
+    startRunner(join(folder, "ahead"), runnerBuild(), { name: "ahead" }, () => false);
   // A failure is met again, and reported, by the command.
-  startRunner(join(folder, "ahead"), runnerBuild(), { name: "ahead" }, () => false).catch(() => undefined);
+  start().catch(() => undefined);
 }
 
 function runnerBuild(): string {
+  requireInstallation();
   return String(statSync(programPath("runner")).mtimeMs);
 }
 

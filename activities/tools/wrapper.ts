@@ -8,6 +8,7 @@ import {
   ToolError,
   unusedArguments,
 } from "#engine";
+import { blamingInstallation } from "../../lib/system/reinstall.js";
 import { afterTool, beforeTool } from "./extensions/hooks.js";
 import { requireRoots } from "./files/roots.js";
 import { runTrackingChanges } from "./files/seen.js";
@@ -38,7 +39,7 @@ export async function invokeTool(
 ): Promise<ToolOutcome> {
   requireRoots(context.run.spec);
   const meant = { name: call.name, args: call.args };
-  const result = await perform(meant, context, steps).catch(steps.onError);
+  const result = await blamingInstallation(() => perform(meant, context, steps)).catch(steps.onError);
   if (result === WAITING) return result;
   await steps.onResult(result);
   const noted = await withWithheldNote(context, meant, result);

@@ -1,7 +1,8 @@
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, readFileSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { heldRun, isAlive } from "../support/held-run.js";
+import { call, held, say } from "../support/model-server.js";
 import { otherBuild } from "../support/other-build.js";
 import { allowOverlap, expect } from "../support/overlap.js";
 import { test } from "../support/stack.js";
@@ -70,7 +71,9 @@ test.concurrent("a frozen service carries on when it thaws", { timeout: FREEZE_M
   expect(existsSync(join(fresh.home, "data/temporal.db.damaged"))).toBe(false);
 });
 
-test.concurrent("a newer build takes over in mid-run, and the older one does not take it back", async ({ fresh }) => {
+test.concurrent("a newer build takes over in mid-run, the older one does not take it back, and a rebuild is waited out", async ({
+  fresh,
+}) => {
   const newer = otherBuild(fresh, "99.0.0");
   const run = await heldRun(fresh);
   const before = fresh.outlast.service.status();
@@ -80,6 +83,20 @@ test.concurrent("a newer build takes over in mid-run, and the older one does not
   await expect.poll(() => survivors(before)).toEqual([]);
   await run.finishes();
   expect(await fresh.outlast.service.start()).toMatchObject({ version: "99.0.0" });
+
+  // It is built again while a model writes a command.
+  const dist = join(fresh.outside, "outlast-99.0.0/dist");
+  const command = held(call("run_shell", { command: "echo once >> built.txt" }));
+  fresh.model.script([command, say("Done.")]);
+  const { id } = await fresh.outlast.runs.start("Go", { model: "local/m", approve: "auto" });
+  await command.reached;
+  renameSync(dist, `${dist}.away`);
+  command.release();
+  await expect.poll(() => fresh.events(id, "notice")).toMatchObject([{ text: expect.stringContaining("being built") }]);
+  renameSync(`${dist}.away`, dist);
+  await fresh.reaches(id, "completed");
+  expect(await fresh.events(id, "result")).toMatchObject([{ error: false }]);
+  expect(fresh.readFile("built.txt")).toBe("once\n");
 });
 
 test.concurrent("the service stays for an open run and exits once it is idle", async ({ fresh }) => {
