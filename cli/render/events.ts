@@ -4,10 +4,21 @@ import type { RunEvent } from "../../lib/client/index.js";
 import { displayOf } from "../kinds.js";
 import { callLabel, indent, label, type Paint } from "./text.js";
 
+/** Each running run of a tree journals the same takeover, so a run's second record of one begins the next. */
+export class Takeovers {
+  private readonly recorded = new Set<string>();
+
+  isNew(run: string): boolean {
+    if (this.recorded.has(run)) this.recorded.clear();
+    return this.recorded.add(run).size === 1;
+  }
+}
+
 /** Turns a run's events into the lines of its transcript. It remembers only the calls that are still open. */
 export class EventLines {
   /** By run and call, since each run of a tree numbers its calls from the start. */
   private readonly open = new Map<string, CallPart>();
+  private readonly takeovers = new Takeovers();
 
   constructor(
     private readonly paint: Paint,
@@ -61,7 +72,7 @@ export class EventLines {
       case "spawned":
         return aside(`started ${event.children.join(", ")}`);
       case "recovered":
-        return aside("a new worker has taken over");
+        return this.takeovers.isNew(event.run) ? aside("a new worker has taken over") : undefined;
       case "resumed":
         return aside("resumed");
       case "halted":

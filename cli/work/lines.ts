@@ -3,14 +3,11 @@ import type { RunEvent, RunView } from "../../lib/client/index.js";
 import { BASE_CHECK } from "../../lib/kinds/task/model.js";
 import { PLANNER } from "../../lib/kinds/work/model.js";
 import { approvalHeading, pendingOf } from "../render/approval.js";
-import { EventLines } from "../render/events.js";
+import { EventLines, Takeovers } from "../render/events.js";
 import type { Paint, Tone } from "../render/text.js";
 import { type Layout, paragraphs } from "./layout.js";
 import { pendingText, requestOf } from "./needs.js";
 import { changeText, moveText, nameOf, shortCommit } from "./wording.js";
-
-/** Each run of the tree journals the same takeover. */
-const SAME_RECOVERY_MS = 5000;
 
 export interface ProgressLine {
   text: string;
@@ -25,7 +22,7 @@ type Said = [mark: string, tone: Tone, text: string];
 /** Turns the events of a run and its tasks into a line for each thing that happens to a task. */
 export class ProgressLines {
   private readonly transcript: EventLines;
-  private recoveredAt = 0;
+  private readonly takeovers = new Takeovers();
 
   constructor(
     paint: Paint,
@@ -39,7 +36,10 @@ export class ProgressLines {
     const [name = "", ...below] = event.run.slice(run.id.length + 1).split("/");
     const who = nameOf(name);
     const isTurn = below.length > 0 || name.startsWith(PLANNER);
-    if (event.type === "recovered") return this.recovery(event.at, layout.paint);
+    if (event.type === "recovered") {
+      const text = `${layout.paint("cyan", "·")} A new worker has taken over.`;
+      return this.takeovers.isNew(event.run) ? { text, isRoutine: false } : undefined;
+    }
 
     const said =
       anywhere(event, run) ?? (isTurn ? ofTurn(event, below) : name ? ofTask(event, run, name) : ofRun(event, run));
@@ -50,12 +50,6 @@ export class ProgressLines {
     const [mark, tone, text] = said;
     const lines = paragraphs(who ? `${who}: ${text}` : text, layout, `${layout.paint(tone, mark)} `);
     return { text: lines.join("\n"), isRoutine: tone === "dim", asks: mark === "?" };
-  }
-
-  private recovery(at: number, paint: Paint): ProgressLine | undefined {
-    if (at - this.recoveredAt < SAME_RECOVERY_MS) return undefined;
-    this.recoveredAt = at;
-    return { text: `${paint("cyan", "·")} A new worker has taken over.`, isRoutine: false };
   }
 }
 

@@ -33,3 +33,10 @@ test("an event from a later release is skipped", () => {
   fold.apply(later);
   expect([fold.snapshot(0), new EventLines(plain).of(later), markdownOf(later)]).toEqual([before, undefined, ""]);
 });
+
+test("a takeover is told once, however many runs of the tree journal it", () => {
+  const lines = new EventLines(plain);
+  const told = (...runs) => runs.flatMap((run) => lines.of({ ...at, run, type: "recovered" }) ?? []);
+  const once = ["· a new worker has taken over"];
+  expect([told("r", "r/1"), told("r/2", "r"), told("r", "r/2")]).toEqual([once, once, once]);
+});
