@@ -32,7 +32,7 @@ describe.skipIf(process.platform !== "linux")("without bubblewrap", () => {
       expect([args, exitCode, stderr]).toEqual([args, 1, expect.stringMatching(REFUSAL)]);
     }
     const agent = new Outlast({ cwd: stack.dir, env: stack.env, model });
-    await expect(agent.do("Go")).rejects.toThrow(REFUSAL);
+    await expect(agent.do("Go")).rejects.toThrow(/apt install bubblewrap socat.* with sandbox: "process"\.$/s);
     await agent.close();
     expect(await stack.outlast.runs.list({ here: true })).toEqual([]);
 

@@ -8,7 +8,7 @@ import type { Session } from "../session.js";
 import { turnSpec } from "../spec.js";
 import { type Head, Memory, turnAt } from "./memory.js";
 import { asAgent, checkThinking } from "./named-agent.js";
-import { type CallOptions, runOptionsOf, type TurnOptions } from "./options.js";
+import { type CallOptions, runOptionsOf, type TurnOptions, withOptionNames } from "./options.js";
 import { ProgressLine } from "./progress.js";
 import type { ResumableScript } from "./script.js";
 import { grantSkills } from "./skills.js";
@@ -128,7 +128,13 @@ export class LibraryAgent {
 
     if (!stored) {
       const earlier = nth > 1 ? await runs.get(name(nth - 1)) : undefined;
-      await call.begin({ id: name(nth), options, after: await turnAt(this.session, head), earlier });
+      const after = await turnAt(this.session, head);
+      await call.begin({ id: name(nth), options, after, earlier }).catch((error: unknown) => {
+        if (!(error instanceof OutlastError)) throw error;
+        // An error that nothing catches is printed by its stack.
+        const message = withOptionNames(error.message);
+        throw Object.assign(error, { stack: error.stack?.replace(error.message, () => message), message });
+      });
     } else if (!hasResult && (await mayRetry())) {
       const limits = Object.entries(options).filter(([key]) => LIMITS.includes(key));
       await this.runs.resume(stored.id, Object.fromEntries(limits));

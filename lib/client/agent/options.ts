@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { given, type PendingQuestion, type RunOptions, runOptionsSchema, UsageError } from "#engine";
+import { given, type PendingQuestion, type RunOptions, runOptionsSchema, splitCamelCase, UsageError } from "#engine";
 import { termsSchema, type UntilTerms } from "../../kinds/pattern/client/terms.js";
 import type { Update } from "../follow.js";
 import { effortOf } from "./named-agent.js";
@@ -118,4 +118,15 @@ export function runOptionsOf(options: CallOptions): RunOptions {
     ...(thinking !== undefined && { effort: effortOf(thinking) }),
     ...(agent === "plan" && { readOnly: true }),
   };
+}
+
+/** The checks that commands share name their flags. A quoted command is left as it is. */
+export function withOptionNames(message: string): string {
+  return message.replace(/`[^`]*`|"[^"]*"|(?<![\w-])--([a-z][a-z-]*)( [a-z]+\b)?/g, (whole, flag = "", after = "") => {
+    const name = Object.keys(FIELDS).find((key) => [flag, `${flag}s`].includes(splitCamelCase(key, "-")));
+    if (!name) return whole;
+    const field = FIELDS[name] instanceof z.ZodOptional ? FIELDS[name].unwrap() : undefined;
+    const isValue = field instanceof z.ZodEnum && field.options.includes(after.trim());
+    return isValue ? `${name}: "${after.trim()}"` : name + after;
+  });
 }
