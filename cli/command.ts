@@ -8,7 +8,7 @@ import type { ScreenOptions } from "./render/screen.js";
 
 export const runArg = Args.string({ description: "An id, a unique prefix of one, or `last`.", required: true });
 
-export const callArg = Args.string({ description: "Which call, when several are waiting." });
+export const callArg = Args.string({ description: "The call that you read. By default, the one that waits now." });
 
 /** A command that works through the client. */
 export abstract class OutlastCommand extends BaseCommand {

@@ -140,6 +140,7 @@ async function report(child: Run, { store }: ToolContext): Promise<string> {
     said = (event.type === "reply" && textOf(event.parts)) || said;
   const progress = `It has made ${plural(child.tool_calls, "tool call")}${said ? `, and last said: ${said}` : "."}`;
   const asking =
-    child.approval && `Its ${child.approval.tool} call waits for the user: \`outlast approve ${child.id}\`.`;
+    child.approval &&
+    `Its ${child.approval.tool} call waits for the user: \`outlast approve ${child.id} ${child.approval.call}\`.`;
   return [heading(child), causeText(child.why), asking, progress].filter(Boolean).join("\n");
 }

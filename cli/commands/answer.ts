@@ -1,4 +1,5 @@
 import { Args } from "@oclif/core";
+import { oneLine } from "#engine";
 import { type RunView, UsageError } from "../../lib/client/index.js";
 import { OutlastCommand, runArg, textOrStdin } from "../command.js";
 import { runLine } from "../render/run.js";
@@ -24,7 +25,11 @@ export default class Answer extends OutlastCommand {
         `${text} names the question. Put the answer after it: \`outlast answer ${id} ${text} TEXT\`.`,
       );
 
-    const run = this.output(await runs.answer(id, await textOrStdin(text), { call }), runLine);
+    // Another question may come while the answer is being read.
+    const [only] = call === undefined && pending_questions.length === 1 ? pending_questions : [];
+    const run = await runs.answer(id, await textOrStdin(text), { call: call ?? only?.call });
+    if (only) this.notice(`Answered call ${only.call}: ${oneLine(only.question, 200)}`);
+    this.output(run, runLine);
     if (run.status === "paused") this.notice(`It will read this when you run \`outlast resume ${id}\`.`);
     return run;
   }

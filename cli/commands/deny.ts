@@ -1,6 +1,7 @@
 import { Flags } from "@oclif/core";
 import type { RunView } from "../../lib/client/index.js";
 import { callArg, OutlastCommand, runArg } from "../command.js";
+import { approvalLabel } from "../render/approval.js";
 import { runLine } from "../render/run.js";
 
 export default class Deny extends OutlastCommand {
@@ -11,6 +12,11 @@ export default class Deny extends OutlastCommand {
 
   async run(): Promise<RunView> {
     const { args, flags } = await this.parse(Deny);
-    return this.output(await this.outlast.runs.deny(args.run, { call: args.call, note: flags.reason }), runLine);
+    const { runs } = this.outlast;
+    const { id } = await runs.get(args.run);
+    const asked = await runs.pendingApproval(id, { call: args.call });
+    const run = await runs.deny(id, { call: asked.call, note: flags.reason });
+    this.notice(`Refused call ${asked.call}: ${approvalLabel(asked)}`);
+    return this.output(run, runLine);
   }
 }

@@ -76,7 +76,7 @@ function deciding(verb: "approve" | "deny", description: string): Operation {
       const asked = await runs.pendingApproval(id, { call, digest });
       await scope.steerable(asked.run);
       if (verb === "approve" && needsOwnAnswer(asked))
-        throw new ForbiddenError(`Only a person can allow this ${asked.tool}, with \`outlast approve ${id}\`.`);
+        throw new ForbiddenError(`Only a person can allow this ${asked.tool}, with \`outlast approve ${id} ${call}\`.`);
       return runs[verb](id, { call, note, digest: digest ?? (asked.changed ? undefined : asked.digest) });
     },
   });

@@ -1,6 +1,6 @@
 import { ACCEPT_TASKS, ACCEPT_TEST_CHANGES, plural, printable } from "#engine";
 import type { PendingApproval, PendingQuestion, RunView } from "../../lib/client/index.js";
-import { indent, type Paint } from "./text.js";
+import { callLabel, indent, type Paint } from "./text.js";
 
 /** A call that waits for a person. */
 export type Pending = PendingApproval | PendingQuestion;
@@ -28,6 +28,14 @@ export function approvalHeading({ tool, args: { tasks } }: Pick<PendingApproval,
   return tool === ACCEPT_TASKS && Array.isArray(tasks)
     ? `The planner proposes ${plural(tasks.length, "task")}`
     : `${printable(tool)} needs approval`;
+}
+
+/** What is asked, in one line. */
+export function approvalLabel(approval: PendingApproval): string {
+  const { tool, args } = approval;
+  if (tool === ACCEPT_TASKS) return approvalHeading(approval);
+  if (tool === ACCEPT_TEST_CHANGES) return `${approvalHeading(approval)}: ${printable([args.files].flat().join(", "))}`;
+  return callLabel({ name: tool, args });
 }
 
 export function pendingHint(run: string, pending: Pending): string {

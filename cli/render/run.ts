@@ -1,6 +1,4 @@
 import {
-  ACCEPT_TASKS,
-  ACCEPT_TEST_CHANGES,
   faultLine,
   firstFew,
   formatCost,
@@ -15,8 +13,8 @@ import type { RunStatus, RunTree, RunView, Usage, WaitingFor } from "../../lib/c
 import { clientOf } from "../../lib/client/kinds.js";
 import { countsText } from "../../lib/kinds/fleet/faults.js";
 import { screensOf } from "../kinds.js";
-import { approvalHeading, pendingBlock, pendingHint } from "./approval.js";
-import { callLabel, columns, costOr, count, indent, label, type Paint, span, type Tone } from "./text.js";
+import { approvalLabel, pendingBlock, pendingHint } from "./approval.js";
+import { columns, costOr, count, indent, label, type Paint, span, type Tone } from "./text.js";
 
 const MAX_OUTCOME_LENGTH = 300;
 
@@ -73,10 +71,7 @@ export function outcomeOf({
   cause,
 }: RunView): string | undefined {
   if (asked) return `? ${asked.question}`;
-  if (approval?.tool === ACCEPT_TASKS) return `? ${approvalHeading(approval)}`;
-  if (approval?.tool === ACCEPT_TEST_CHANGES)
-    return `? ${approvalHeading(approval)}: ${[approval.args.files].flat().join(", ")}`;
-  if (approval) return `? ${callLabel({ name: approval.tool, args: approval.args })}`;
+  if (approval) return `? ${approvalLabel(approval)}`;
   return cause ? `! ${cause}` : undefined;
 }
 

@@ -74,9 +74,10 @@ async function earlierAnswer(
   return `Call ${nameOf(last)} was answered already: ${how}.`;
 }
 
-function adviceFor({ id, status, pending_approvals, pending_questions }: RunView): string {
-  if (pending_questions.length > 0) return `it has asked a question. Use \`outlast answer ${id} TEXT\``;
-  if (pending_approvals.length > 0) return `a call needs \`outlast approve ${id}\` or \`outlast deny ${id}\``;
+function adviceFor({ id, status, pending_approvals: [approval], pending_questions: [question] }: RunView): string {
+  if (question) return `it has asked a question. Use \`outlast answer ${id} ${question.call} TEXT\``;
+  if (approval)
+    return `${approval.tool} needs \`outlast approve ${id} ${approval.call}\` or \`outlast deny ${id} ${approval.call}\``;
   return `its status is ${status}${status === "paused" ? `. Continue with \`outlast resume ${id}\`` : ""}`;
 }
 

@@ -37,7 +37,8 @@ const ADVICE = {
   surgical: (id) => `Continue with ${resume(id)}, and with \`--compaction surgical\` to do without one.`,
   relaunch: (id) => `See \`outlast diff ${id}\`. ${resume(id)} starts it again, and tells it what it had done.`,
   auto: (id) => `Continue with ${resume(id, "--approve auto")}, or resume it in a terminal to approve each call.`,
-  approve: (id) => `Run ${resume(id)} in a terminal, or with --detach and then \`outlast approve ${id}\`.`,
+  approve: (id) =>
+    `Run ${resume(id)} in a terminal, or with --detach, and then \`outlast wait ${id}\` shows the call to approve.`,
   hint,
   accept: (id) => `To see the changes and accept them, run ${resume(id)} in a terminal. ${hint(id)}`,
   retry: (id) => `Run them again with ${resume(id, "--retry-errored")}.`,

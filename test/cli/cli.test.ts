@@ -97,7 +97,7 @@ test.skipIf(NO_TMUX)("neither a y typed ahead nor Ctrl-D answers the prompt", as
   await user.shows("outlast approve ahead 1.1");
 
   expect((await stack.outlast.runs.get("ahead")).status).toBe("waiting");
-  await stack.outlast.runs.approve("ahead");
+  expect((await stack.cli("approve", "ahead")).stderr).toBe("Approved call 1.1: create_file b.txt");
   await user.shows(/Done\..*\[exit 0\]/s);
 });
 

@@ -22,7 +22,7 @@ test("a question waits, notifies and is listed, and the agent reads its answer",
     pending_questions: [{ call: "1.1", run: id, ...asks }],
   });
   await expect.poll(heard).toBe(`waiting ${asks.question}\n`);
-  await expect(runs.approve(id)).rejects.toThrow(`outlast answer ${id}`);
+  await expect(runs.approve(id)).rejects.toThrow(`outlast answer ${id} 1.1 TEXT`);
   await expect(runs.answer(id, " ")).rejects.toThrow("empty");
   expect((await stack.cli("ls", "--here", "--status", "waiting")).stdout).toContain(`Store it  ? ${asks.question}`);
 

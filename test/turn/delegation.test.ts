@@ -134,7 +134,7 @@ test("a later turn that waits for a sub-agent is told when that needs an approva
   const next = await nextTurn(stack, "asks");
   await expect.poll(() => stack.events(next, "reply")).toHaveLength(1);
   writing.release();
-  expect((await stack.outlast.runs.wait(next)).answer).toContain("outlast approve asks/1");
+  expect((await stack.outlast.runs.wait(next)).answer).toContain("`outlast approve asks/1 1.1`");
   await stack.outlast.runs.stop("asks");
   expect((await stack.outlast.runs.get("asks/1")).status).toBe("stopped");
 });

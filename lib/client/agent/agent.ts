@@ -173,7 +173,7 @@ export class LibraryAgent {
         }
         const [pending] = update.run.status === "waiting" ? update.run.pending_approvals : [];
         const [question] = update.run.status === "waiting" ? update.run.pending_questions : [];
-        const awaited = question ? `answer ${id} TEXT` : pending && `approve ${id}`;
+        const awaited = question ? `answer ${id} ${question.call} TEXT` : pending && `approve ${id} ${pending.call}`;
         if (progress) progress.doing = awaited ? `waits for \`outlast ${awaited}\`` : call.subject;
         // Not awaited, so that an abort, or an answer from another client, is still noticed.
         if (question && question.call !== asked)
@@ -201,7 +201,7 @@ export class LibraryAgent {
     pending: PendingQuestion,
     { options, progress }: Pick<CallState<unknown>, "options" | "progress">,
   ): Promise<void> {
-    const waits = `Run ${run.id} waits for \`outlast answer ${run.id} TEXT\`. It asks: ${oneLine(pending.question, 500)}`;
+    const waits = `Run ${run.id} waits for \`outlast answer ${run.id} ${pending.call} TEXT\`. It asks: ${oneLine(pending.question, 500)}`;
     if (!options.onQuestion && !options.questions) throw new CallError(waits, run);
     try {
       progress?.hold(true);
