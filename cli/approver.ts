@@ -1,4 +1,4 @@
-import { ACCEPT_TEST_CHANGES, needsOwnAnswer, UNCONFINED } from "#engine";
+import { ACCEPT_TEST_CHANGES, needsOwnAnswer, printable, savableCommand, UNCONFINED } from "#engine";
 import { type Outlast, OutlastError, type PendingApproval, type RunView } from "../lib/client/index.js";
 import { canPrompt, promptForLine } from "./prompt.js";
 import { approvalKey, type Pending, pendingBlock, pendingHint, pendingOf } from "./render/approval.js";
@@ -6,6 +6,7 @@ import type { Screen } from "./render/screen.js";
 import { paintFor } from "./render/text.js";
 
 const QUESTION = "Allow? [y]es, [n]o, [a]ll while attached, or a reason to refuse: ";
+const COMMAND_QUESTION = "Allow? [y]es, [n]o, [a]ll while attached, always in [p]roject, or a reason: ";
 const NO_TERMINAL =
   "This call needs approval and there is no terminal to ask at. Use --approve auto or --allow, or --detach and `outlast approve`.";
 const NO_PERSON =
@@ -84,14 +85,31 @@ export class Approver {
     else if (!canPrompt() && this.unattended === "refuse")
       this.send(runs.deny(id, { call, digest, note: whyUnanswered(pending), unattended: true }));
     else
-      return this.ask(id, pending, QUESTION, (line) => {
+      return this.ask(id, pending, savableCommand(pending) ? COMMAND_QUESTION : QUESTION, (line) => {
         // Only the bare word approves: "a bad idea" and "yes, but not that file" are reasons.
         const word = /^(\w+)[\s,:.]*$/.exec(line)?.[1] ?? "";
         this.approveAll = /^(a|all)$/i.test(word);
         if (this.approveAll || /^(y|yes)$/i.test(word)) this.send(runs.approve(id, { call, digest }));
+        else if (/^(p|project)$/i.test(word)) this.send(this.alwaysAllow(id, pending));
         else this.send(runs.deny(id, { call, digest, note: /^(n|no)$/i.test(word) ? undefined : line }));
       });
     return undefined;
+  }
+
+  /** If the command cannot be saved, it is asked about again. */
+  private async alwaysAllow(id: string, pending: PendingApproval): Promise<RunView | undefined> {
+    const { runs } = this.outlast;
+    try {
+      const { project, command } = await runs.alwaysAllow(pending);
+      this.screen.print(printable(`Always allowed in ${project}: ${command}`));
+    } catch (error) {
+      if (!(error instanceof OutlastError)) throw error;
+      this.screen.print(printable(error.message));
+      this.withdrawUnless();
+      if (this.latest) this.consider(this.latest);
+      return undefined;
+    }
+    return runs.approve(id, { call: pending.call, digest: pending.digest });
   }
 
   private ask(id: string, pending: Pending, prompt: string, onLine: (line: string) => void): Withdraw {
@@ -116,7 +134,7 @@ export class Approver {
     if (this.latest) this.consider(this.latest);
   }
 
-  private send(answering: Promise<RunView>): void {
+  private send(answering: Promise<unknown>): void {
     answering.catch((error: unknown) =>
       error instanceof OutlastError ? this.screen.print(error.message) : this.onFailure(error),
     );

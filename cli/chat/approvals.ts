@@ -1,6 +1,4 @@
-import { commandFrom, type Fields, isRoot, savableCommand } from "#engine";
-import { changeAllowed, folderInProject, projectOf } from "../../lib/system/always-allowed.js";
-import { homeFor } from "../../lib/system/settings.js";
+import { isRoot, savableCommand } from "#engine";
 import { approvalKey, type Pending, pendingOf } from "../render/approval.js";
 import { callLabel } from "../render/text.js";
 import { previewBlock } from "../tui/approval.js";
@@ -121,22 +119,15 @@ export class Approvals {
     });
   }
 
-  private async save({ run, args }: { run: string; args: Fields }, text: string): Promise<void> {
-    const { chat } = this;
-    const asker = await chat.outlast.runs.get(run);
-    const project = projectOf(asker);
-    const command = commandFrom(folderInProject(asker, args.cwd), text);
-    changeAllowed(homeFor(chat.env), project, (now) => ({ ...now, commands: [...now.commands, command] }));
-    chat.print(`Always allowed in ${shortPath(project)}: ${command}. /allow lists such commands.`);
-  }
-
   private answer(choice: Choice, note?: string): void {
-    const { chat, question, savable } = this;
+    const { chat, question } = this;
     if (!question || !("tool" in question)) return;
     chat.attempt(async () => {
       const { runs } = chat.outlast;
-      // First, or the agent could be asked about the same command again before it is saved.
-      if (choice === "project" && savable) await this.save(question, savable);
+      if (choice === "project") {
+        const { project, command } = await runs.alwaysAllow(question);
+        chat.print(`Always allowed in ${shortPath(project)}: ${command}. /allow lists such commands.`);
+      }
       await this.send(
         question,
         runs[choice === "no" ? "deny" : "approve"](question.top, {

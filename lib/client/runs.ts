@@ -9,9 +9,21 @@ import type {
   RunStatus,
   RunView,
 } from "#engine";
-import { given, hasEnded, isActive, OPEN, OutlastError, oneLine, openQuestion, UsageError } from "#engine";
+import {
+  commandFrom,
+  given,
+  hasEnded,
+  isActive,
+  OPEN,
+  OutlastError,
+  oneLine,
+  openQuestion,
+  savableCommand,
+  UsageError,
+} from "#engine";
 import { beginTurn, type ConversationOptions, type NewTurn } from "../kinds/turn/client/conversations.js";
 import type { Writer } from "../store/writer.js";
+import { changeAllowed, folderInProject, projectOf } from "../system/always-allowed.js";
 import { lastTurn, messageEvent, userMessage } from "./begin.js";
 import { type DelegateOptions, delegate } from "./delegate.js";
 import { type FollowOptions, follow, type Update } from "./follow.js";
@@ -199,6 +211,17 @@ export class Runs {
 
   deny(name: string, answer: DenialOptions = {}): Promise<RunView> {
     return this.decide(name, false, answer);
+  }
+
+  /** Allows a waiting call's command in its project from now on. Call it before `approve`, or it may be asked about again. */
+  async alwaysAllow(pending: PendingApproval): Promise<{ project: string; command: string }> {
+    const text = savableCommand(pending);
+    if (!text) throw new UsageError("Only a plain command that is confined as usual can be allowed for good.");
+    const asker = await this.get(pending.run);
+    const project = projectOf(asker);
+    const command = commandFrom(folderInProject(asker, pending.args.cwd), text);
+    changeAllowed(this.session.home, project, (now) => ({ ...now, commands: [...now.commands, command] }));
+    return { project, command };
   }
 
   /** Answers a question of the run, or of one under it. */

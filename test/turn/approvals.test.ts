@@ -120,24 +120,30 @@ test("--allow lets its command through and stops a chain that only starts with i
   expect(["a", "b", "c"].map((name) => existsSync(stack.path(name)))).toEqual([true, false, false]);
 });
 
-test.skipIf(NO_TMUX)("the prompt takes y, a reason and a, and goes away when answered elsewhere", async ({ stack }) => {
-  const names = ["a", "b", "c", "d", "e"];
-  const user = await terminal(stack, ["run", "Go", "--model", turnOf(stack, ...names.map(touch))]);
-  const asks = (name) => user.shows(new RegExp(`touch ${name}\\nAllow\\?[^\\n]*\\s*$`));
+test.skipIf(NO_TMUX)(
+  "the prompt takes y, a reason, p and a, and goes away when answered elsewhere",
+  async ({ stack }) => {
+    const names = ["a", "b", "c", "d", "e"];
+    const user = await terminal(stack, ["run", "Go", "--model", turnOf(stack, ...[..."abcffde"].map(touch))]);
+    const asks = (name) => user.shows(new RegExp(`touch ${name}\\nAllow\\?[^\\n]*\\s*$`));
 
-  await asks("a");
-  await user.enter("y");
-  await asks("b");
-  await user.enter("a bad idea");
-  await asks("c");
-  await stack.outlast.runs.approve("last");
-  await asks("d");
-  await user.enter("a");
-  await user.shows(/Done\..*\[exit 0\]/s);
+    await asks("a");
+    await user.enter("y");
+    await asks("b");
+    await user.enter("a bad idea");
+    await asks("c");
+    await stack.outlast.runs.approve("last");
+    await asks("f");
+    await user.enter("p");
+    await user.shows(/Always allowed in /);
+    await asks("d");
+    await user.enter("a");
+    await user.shows(/Done\..*\[exit 0\]/s);
 
-  expect(names.filter((name) => existsSync(stack.path(name)))).toEqual(["a", "c", "d", "e"]);
-  expect((await stack.events("last", "result"))[1].text).toContain("a bad idea");
-});
+    expect(names.filter((name) => existsSync(stack.path(name)))).toEqual(["a", "c", "d", "e"]);
+    expect((await stack.events("last", "result"))[1].text).toContain("a bad idea");
+  },
+);
 
 test.skipIf(NO_TMUX)("Ctrl-C stops the run, and a closed terminal does not", async ({ stack }) => {
   const model = turnOf(stack, touch("a"));
