@@ -1,5 +1,7 @@
-import type { ChildProcess } from "node:child_process";
-import { MAX_TIMER_MS, messageOf } from "#engine";
+import { type ChildProcess, spawn } from "node:child_process";
+import { createInterface } from "node:readline";
+import type { Readable } from "node:stream";
+import { MAX_TIMER_MS, messageOf, type Variables } from "#engine";
 import { log } from "./log.js";
 import { sleepUnlessAborted } from "./sleep.js";
 
@@ -7,6 +9,8 @@ const STEADY_MS = 10_000;
 const MAX_EARLY_EXITS = 4;
 const MAX_BACKOFF_MS = 10_000;
 const GRACE_MS = 3000;
+/** Execs the program, and leaves a shell that kills its group when descriptor 3 closes. */
+const WATCHDOG = '(read -r _ <&3; kill -9 0) & exec "$@" 3<&-';
 
 interface Program {
   name: string;
@@ -77,11 +81,26 @@ function backoffMs(earlyExits: number): number {
   return earlyExits && Math.min(125 * 2 ** earlyExits, MAX_BACKOFF_MS);
 }
 
+/** Starts a program that ends with this process, even if that is killed outright. `onLog` is given its stderr. */
+export function spawnWithWatchdog(
+  program: string,
+  args: string[],
+  { env, onLog }: { env?: Variables; onLog(line: string): void },
+): ChildProcess {
+  const child = spawn("/bin/sh", ["-c", WATCHDOG, "sh", program, ...args], {
+    env,
+    detached: true,
+    stdio: ["ignore", "ignore", "pipe", "pipe"],
+  });
+  createInterface({ input: child.stderr as Readable }).on("line", onLog);
+  return child;
+}
+
 /** Resolves once the process has ended and its last output has been read. */
 export function waitForExit(child: ChildProcess): Promise<string> {
   return new Promise((resolve) => {
     child.on("error", (error) => resolve(error.message));
-    // The server's watchdog shell holds the other pipes open until this one closes.
+    // A watchdog's shell holds the other pipes open until this one closes.
     child.on("exit", () => child.stdio[3]?.destroy());
     child.on("close", (code, signal) => resolve(signal ?? `status ${code}`));
   });

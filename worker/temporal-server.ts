@@ -1,17 +1,15 @@
-import { type ChildProcess, spawn } from "node:child_process";
+import type { ChildProcess } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, renameSync, rmSync, statSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { createServer } from "node:net";
 import { join } from "node:path";
-import { createInterface } from "node:readline";
-import type { Readable } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import { DatabaseSync } from "@photostructure/sqlite";
 import { messageOf, oneLine, succeeds, withTimeout } from "#engine";
 import { type Home, privateFolder, unstoredId } from "../lib/system/home.js";
 import { freePorts } from "./ports.js";
-import { waitForExit } from "./supervised-process.js";
+import { spawnWithWatchdog, waitForExit } from "./supervised-process.js";
 
 const TEST_START_MS = 30_000;
 
@@ -32,12 +30,6 @@ const TUNING = [
 
 /** A power cut may cost Temporal its last few commits, which the reconciler recovers from the store. */
 const PRAGMAS = ["journal_mode=WAL", "synchronous=NORMAL", "wal_autocheckpoint=256", "journal_size_limit=524288"];
-
-/**
- * Execs the server, and leaves a watchdog that kills it when descriptor 3 closes. So a supervisor that is killed
- * outright leaves no server behind to share the database file with the next one.
- */
-const WATCHDOG = '(read -r _ <&3; kill -9 0) & exec "$@" 3<&-';
 
 export async function choosePorts(): Promise<Ports> {
   const [grpc = 0, http = 0, ui = 0] = await freePorts(3);
@@ -66,12 +58,8 @@ export function startServer(
     ...PRAGMAS.flatMap((pragma) => ["--sqlite-pragma", pragma]),
     ...TUNING.flatMap((setting) => ["--dynamic-config-value", setting]),
   ];
-  const child = spawn("/bin/sh", ["-c", WATCHDOG, "sh", program, ...args], {
-    detached: true,
-    stdio: ["ignore", "ignore", "pipe", "pipe"],
-  });
-  createInterface({ input: child.stderr as Readable }).on("line", onLog);
-  return child;
+  // A server that was left behind would share the database file with the next one.
+  return spawnWithWatchdog(program, args, { onLog });
 }
 
 /** Starts a server on a new database beside the real one, and ends it. Returns the reason if it does not come up. */

@@ -1,7 +1,6 @@
 // The calls that a harness makes to Outlast's tools.
-import { setTimeout as sleep } from "node:timers/promises";
 import type { Fields, Launch, NextStep, Run } from "#engine";
-import { isActive, limitReached } from "#engine";
+import { isActive, limitReached, withTimeout } from "#engine";
 import { nextMove } from "../../lib/kinds/turn/next-move.js";
 import { type Attempt, refresh } from "../runtime/attempt.js";
 import { notify } from "../runtime/notify.js";
@@ -14,7 +13,6 @@ import type { HarnessRecorder } from "./recorder.js";
 
 /** A provider's cache lasts about this long, so after it a new launch costs no more, and the wait needs no process. */
 const MAX_HOLD_MS = 5 * 60_000;
-const POLL_MS = 100;
 
 /**
  * Makes a harness's call as the turn's own loop would, but within the harness's activity, so that it never waits for a
@@ -61,9 +59,13 @@ async function personAnswers({ store, run: before }: Attempt, signal: AbortSigna
   const asking = await store.runs.get(before.id);
   if (asking.status !== "waiting") return asking.status_changes !== before.status_changes;
   await notify(store, asking);
-  for (const deadline = Date.now() + MAX_HOLD_MS; Date.now() < deadline && !signal.aborted; await sleep(POLL_MS))
-    if ((await store.runs.get(before.id)).status_changes !== asking.status_changes) return true;
-  return false;
+  const changed = async (): Promise<true | undefined> =>
+    (await store.runs.get(before.id)).status_changes !== asking.status_changes || undefined;
+  const held = withTimeout(signal, MAX_HOLD_MS);
+  return store.changes.waitFor(changed, { signal: held }).catch((error: unknown) => {
+    if (held.aborted) return false;
+    throw error;
+  });
 }
 
 /** Those of a folder that the call was the first to touch. */

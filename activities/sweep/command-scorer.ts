@@ -3,6 +3,7 @@ import { once } from "node:events";
 import { messageOf, OutlastError } from "#engine";
 import type { SweepQuestion, Trial } from "../../lib/kinds/sweep/model.js";
 import { acceptedAnswers, askedText } from "../../lib/kinds/sweep/scoring.js";
+import { signalProcess } from "../../lib/system/lock.js";
 import type { Attempt } from "../runtime/attempt.js";
 
 const TIMEOUT_SECONDS = 60;
@@ -31,11 +32,7 @@ export async function scoreByCommand(
   // A command need not read its input.
   child.stdin.on("error", () => undefined).end(`${JSON.stringify(input)}\n`);
   const killGroup = (): void => {
-    try {
-      if (child.pid) process.kill(-child.pid, "SIGKILL");
-    } catch {
-      // All of it has ended.
-    }
+    if (child.pid) signalProcess(-child.pid, "SIGKILL");
   };
   // Its leftover processes would hold its output open.
   child.on("exit", killGroup);

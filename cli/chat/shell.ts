@@ -4,6 +4,7 @@ import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { clip, plainOutput, plural, printable, UsageError, withoutPrompts } from "#engine";
+import { signalProcess } from "../../lib/system/lock.js";
 import type { Block } from "../tui/blocks.js";
 import { hang, safe, wrap } from "../tui/text.js";
 import type { Chat } from "./chat.js";
@@ -91,11 +92,7 @@ export class Shell {
 }
 
 function signalGroup({ pid }: ChildProcess, signal: NodeJS.Signals): void {
-  try {
-    process.kill(-Number(pid), signal);
-  } catch {
-    // The group has ended by itself.
-  }
+  if (pid) signalProcess(-pid, signal);
 }
 
 /** A flood keeps its end, from the start of a word, since half of a key would not be masked. */

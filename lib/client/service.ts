@@ -4,8 +4,9 @@ import { resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { OutlastError } from "#engine";
 import { DiskReserve } from "../store/disk.js";
-import { isPidAlive } from "../system/lock.js";
+import { isPidAlive, signalProcess } from "../system/lock.js";
 import { type ModelServerStatus, modelServers, stopModelServers } from "../system/model-server.js";
+import { backgroundVariables } from "../system/programs.js";
 import { type Build, ServiceFiles, type ServiceRecord, thisBuild } from "../system/service-record.js";
 import type { Session } from "./session.js";
 
@@ -14,9 +15,9 @@ const START_TIMEOUT_MS = 60_000;
 const STOP_TIMEOUT_MS = 15_000;
 const MAX_LOG_BYTES = 5_000_000;
 
-/** The service gets only what it needs to find and install programs. Keys and addresses come with each run. */
+/** Keys and addresses come with each run. */
 const INHERITED =
-  /^(PATH|HOME|USER|LOGNAME|TMPDIR|LANG|LC_\w+|TZ|SSL_CERT_\w+|\w*CA_(CERTS|BUNDLE)|(HTTPS?|ALL|NO)_PROXY|CONDA\w*|MAMBA\w*|(TEMPORAL|OTEL)_\w+|OUTLAST_(LOG_FORMAT|TEMPORAL_BIN|IDLE_SECONDS|SLOTS|DATABASE_URL|SIGNING_KEY))$/i;
+  /^(USER|LOGNAME|LC_\w+|TZ|(TEMPORAL|OTEL)_\w+|OUTLAST_(LOG_FORMAT|TEMPORAL_BIN|IDLE_SECONDS|SLOTS|DATABASE_URL|SIGNING_KEY))$/i;
 
 export interface ServiceStatus extends Partial<Omit<ServiceRecord, "phase" | "build">> {
   running: boolean;
@@ -92,7 +93,7 @@ export class Service {
       const record = files.read();
       if (!record) continue;
       if (signalled && record.supervisor.pid !== signalled.supervisor.pid) break;
-      if (!signalled && isPidAlive(record.supervisor.pid)) process.kill(record.supervisor.pid, "SIGTERM");
+      if (!signalled) signalProcess(record.supervisor.pid, "SIGTERM");
       signalled = record;
     }
   }
@@ -100,9 +101,7 @@ export class Service {
   private launch(files: ServiceFiles): Launch {
     const { home, cwd } = this.session;
     new DiskReserve(home).requireRoom();
-    const env = Object.fromEntries(
-      Object.entries(this.session.environment().settings).filter(([name]) => INHERITED.test(name)),
-    );
+    const env = { ...backgroundVariables(INHERITED, this.session.environment().settings) };
     if (env.OUTLAST_TEMPORAL_BIN?.includes("/")) env.OUTLAST_TEMPORAL_BIN = resolve(cwd, env.OUTLAST_TEMPORAL_BIN);
     for (const [name, path = ""] of Object.entries(env))
       if (/^TEMPORAL_.*(PATH|FILE)$/.test(name)) env[name] = resolve(cwd, path);

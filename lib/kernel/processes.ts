@@ -9,7 +9,7 @@ import { codeOf, OutlastError, oneLine } from "#engine";
 import type { Environment } from "../system/handover.js";
 import { type Home, privateFolder, readJson, readText, writePrivate } from "../system/home.js";
 import { packagePath } from "../system/installation.js";
-import { isLocked } from "../system/lock.js";
+import { isLocked, signalProcess } from "../system/lock.js";
 import type { Connection } from "./channels.js";
 
 const LAUNCHER = packagePath("python/kernel.py");
@@ -110,12 +110,7 @@ export async function startKernel(home: Home, cwd: string, { settings, shell }: 
 
 /** Signals the kernel and the programs that it started. */
 export function signalKernel(kernel: KernelInfo, signal: NodeJS.Signals): void {
-  try {
-    if (isKernelAlive(kernel)) process.kill(-kernel.pid, signal);
-  } catch (error) {
-    // macOS gives the second for a group whose processes have ended but are not yet reaped.
-    if (codeOf(error) !== "ESRCH" && codeOf(error) !== "EPERM") throw error;
-  }
+  if (isKernelAlive(kernel)) signalProcess(-kernel.pid, signal);
 }
 
 /** Gives a kernel that was asked to shut down time to flush its files, and then kills it. */

@@ -29,9 +29,15 @@ export function isBusy(error: unknown): boolean {
 
 /** Whether this user has a process of that id. */
 export function isPidAlive(pid: number): boolean {
+  return signalProcess(pid, 0);
+}
+
+/** False if it has ended. A negative id names a group. */
+export function signalProcess(pid: number, signal: NodeJS.Signals | 0): boolean {
   try {
-    return process.kill(pid, 0);
+    return process.kill(pid, signal);
   } catch (error) {
+    // macOS gives the second for a group whose processes have ended but are not yet reaped.
     if (codeOf(error) === "ESRCH" || codeOf(error) === "EPERM") return false;
     throw error;
   }

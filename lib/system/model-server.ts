@@ -3,17 +3,17 @@ import { spawn } from "node:child_process";
 import { closeSync, existsSync, openSync, statSync, utimesSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { codeOf, llamaContext, OutlastError, type Variables, variablesNamed } from "#engine";
+import { llamaContext, OutlastError, type Variables } from "#engine";
 import { fileNameOf, type Home, namesInFolder, privateFolder, readJson, writePrivate } from "./home.js";
 import { programPath } from "./installation.js";
-import { isLocked, isPidAlive, type Release, trySharedLock } from "./lock.js";
+import { isLocked, isPidAlive, type Release, signalProcess, trySharedLock } from "./lock.js";
+import { backgroundVariables } from "./programs.js";
 
 const POLL_MS = 50;
 const STOP_TIMEOUT_MS = 15_000;
 const IDLE_SECONDS = 300;
 const MAX_LAUNCHES = 3;
-const INHERITED =
-  /^(PATH|HOME|TMPDIR|LANG|SSL_CERT_\w+|\w*CA_(CERTS|BUNDLE)|(HTTPS?|ALL|NO)_PROXY|CONDA\w*|MAMBA\w*|HF_(TOKEN|ENDPOINT)|(LLAMA_ARG|GGML|OMP|CUDA|HIP)_\w+|LD_LIBRARY_PATH)$/i;
+const INHERITED = /^(HF_(TOKEN|ENDPOINT)|(LLAMA_ARG|GGML|OMP|CUDA|HIP)_\w+|LD_LIBRARY_PATH)$/i;
 
 export interface ModelServerOptions {
   id: string;
@@ -112,7 +112,7 @@ async function addressOf(id: string, files: ModelServerFiles, use: ModelUse): Pr
     if (live?.phase === "ready") {
       if (live.context >= context) return { url: live.url, key: live.key };
       // Its other users ask again, and the larger window serves them too.
-      stopServer(live.pid);
+      signalProcess(live.pid, "SIGTERM");
     } else if (live) use.onProgress?.(live);
     if (isLocked(files.lock) || (launched && isPidAlive(launched))) continue;
     const last = files.read();
@@ -137,7 +137,10 @@ function launch(
   const log = openSync(files.log, "w", 0o600);
   const child = spawn(process.execPath, [programPath("modelServer"), JSON.stringify({ home, ...options })], {
     cwd: home.state,
-    env: { ...variablesNamed(INHERITED, variables), OUTLAST_LLAMA_BIN: named?.includes("/") ? resolve(named) : named },
+    env: {
+      ...backgroundVariables(INHERITED, variables),
+      OUTLAST_LLAMA_BIN: named?.includes("/") ? resolve(named) : named,
+    },
     detached: true,
     stdio: ["ignore", log, log],
   });
@@ -162,15 +165,7 @@ export function modelServers(home: Home): ModelServerStatus[] {
 
 export async function stopModelServers(home: Home): Promise<void> {
   const pids = modelServers(home).map(({ pid }) => pid);
-  for (const pid of pids) stopServer(pid);
+  for (const pid of pids) signalProcess(pid, "SIGTERM");
   const isUp = (): boolean => modelServers(home).some(({ pid }) => pids.includes(pid));
   for (let left = STOP_TIMEOUT_MS; left > 0 && isUp(); left -= POLL_MS) await sleep(POLL_MS);
-}
-
-function stopServer(pid: number): void {
-  try {
-    process.kill(pid, "SIGTERM");
-  } catch (error) {
-    if (codeOf(error) !== "ESRCH") throw error;
-  }
 }

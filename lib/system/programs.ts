@@ -1,6 +1,14 @@
 import { accessSync, constants, existsSync, realpathSync, statSync } from "node:fs";
 import { delimiter, isAbsolute, resolve } from "node:path";
-import { isWithin, type Variables } from "#engine";
+import { isWithin, type Variables, variablesNamed } from "#engine";
+
+const TO_INSTALL =
+  /^(PATH|HOME|TMPDIR|LANG|SSL_CERT_\w+|\w*CA_(CERTS|BUNDLE)|(HTTPS?|ALL|NO)_PROXY|CONDA\w*|MAMBA\w*)$/i;
+
+/** For a process that outlives the command which starts it: its `own` variables, and what finds and installs programs. */
+export function backgroundVariables(own: RegExp, variables: Variables): Variables {
+  return { ...variablesNamed(TO_INSTALL, variables), ...variablesNamed(own, variables) };
+}
 
 export function onPath(name: string, variables: Variables): string | undefined {
   const folders = (variables.PATH ?? "").split(delimiter).filter(Boolean);

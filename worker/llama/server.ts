@@ -2,15 +2,13 @@
 import { randomBytes } from "node:crypto";
 import { dirname } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { execa } from "execa";
 import { request } from "undici";
 import { OutlastError, oneLine } from "#engine";
 import type { ModelAddress } from "../../lib/system/model-server.js";
 import { freePorts } from "../ports.js";
+import { spawnWithWatchdog, waitForExit } from "../supervised-process.js";
 
 const POLL_MS = 100;
-/** The pipe closes however this process ends, and the shell has become the server by then. */
-const UNTIL_STDIN_CLOSES = 'exec 3<&0; (read -r _ <&3; kill -9 $$) >/dev/null 2>&1 & exec "$@"';
 
 export interface Server extends ModelAddress {
   /** Rejects with the reason, if the server ends by itself. */
@@ -27,25 +25,23 @@ export async function startServer(
   const key = randomBytes(24).toString("hex");
   // One slot, so that a conversation has the whole window, and its prompt stays cached from step to step.
   const flags = ["--host", "127.0.0.1", "--port", `${port}`, "--ctx-size", `${context}`, "--parallel", "1", "--jinja"];
-  const server = execa("sh", ["-c", UNTIL_STDIN_CLOSES, "sh", program, "--model", weights, ...flags, "--no-webui"], {
-    env: {
-      LLAMA_API_KEY: key,
-      // In MiB, for the prompts of conversations that take turns. Its own default is 8 GiB.
-      LLAMA_ARG_CACHE_RAM: process.env.LLAMA_ARG_CACHE_RAM ?? "1024",
-      // Threads that spin while they wait for each other crawl once a test suite shares their cores.
-      OMP_WAIT_POLICY: process.env.OMP_WAIT_POLICY ?? "PASSIVE",
-    },
-    stdout: "inherit",
-    stderr: ["pipe", "inherit"],
-    buffer: false,
-    reject: false,
-  });
   let complaint = "";
-  server.stderr.on("data", (chunk: Buffer) => {
-    complaint ||= /^.*\berror\b.*$/im.exec(String(chunk))?.[0] ?? "";
+  const server = spawnWithWatchdog(program, ["--model", weights, ...flags, "--no-webui"], {
+    env: {
+      // In MiB, for the prompts of conversations that take turns. Its own default is 8 GiB.
+      LLAMA_ARG_CACHE_RAM: "1024",
+      // Threads that spin while they wait for each other crawl once a test suite shares their cores.
+      OMP_WAIT_POLICY: "PASSIVE",
+      ...process.env,
+      LLAMA_API_KEY: key,
+    },
+    onLog(line) {
+      console.error(line);
+      if (/\berror\b/i.test(line)) complaint ||= line;
+    },
   });
-  const ended = server.then(({ signal: killer, exitCode }): never => {
-    const cause = killer ?? (oneLine(complaint, 200) || `exit ${exitCode}`);
+  const ended = waitForExit(server).then((ending): never => {
+    const cause = server.signalCode ?? (oneLine(complaint, 200) || ending);
     throw new OutlastError(
       `llama-server ended (${cause}). A newer llama.cpp may know this model. If its file is damaged, delete ${dirname(weights)}.`,
     );
