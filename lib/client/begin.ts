@@ -9,12 +9,14 @@ import { saveEnvironment } from "../system/handover.js";
 import { variablesToKeep } from "../system/kept-variables.js";
 import { whyNotServed } from "../system/served-roots.js";
 import { readAttachments, type Upload } from "./attachments.js";
+import { fetchModels } from "./local-model.js";
 import { environmentFor, type Session } from "./session.js";
 
 export interface NewRun {
   id?: string;
-  /** A function builds the `started` event inside the transaction that writes it, so what it reads cannot go stale. */
-  started: Started | ((writer: Writer) => Promise<Started>);
+  started: Started;
+  /** Its place in a conversation. It is read inside the transaction that stores the run, so it cannot go stale. */
+  position?(writer: Writer): Promise<Pick<Started, "follows" | "conversation">>;
   message?: TypedMessage;
   events?: RunEvent[];
   /** Content that its setup names by hash. */
@@ -32,13 +34,14 @@ export function newRunId(): string {
 export async function begin(session: Session, beginning: NewRun): Promise<Run> {
   const { id = newRunId(), message, events = [] } = beginning;
   const store = await session.store();
+  await fetchModels(session, beginning.started.spec, beginning.started);
   // First, so that a service that cannot start leaves no run behind to begin at some later time.
   const { roots } = await session.service.start();
 
   return store.journal.transact(async (writer) => {
     const raced = await writer.runs.find(id);
     if (raced) return raced;
-    const started = typeof beginning.started === "function" ? await beginning.started(writer) : beginning.started;
+    const started = { ...beginning.started, ...(await beginning.position?.(writer)) };
     const variables = variablesToKeep(session.environment().shell);
     const { run } = await writer.create(id, { type: "started", ...withWorker(started), variables });
     const refusal = roots && whyNotServed(store.home, roots, run.spec);

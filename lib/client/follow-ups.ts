@@ -94,10 +94,8 @@ export class FollowUps {
     const run = await begin(session, {
       id,
       message,
-      started: async (writer) => {
-        const title = oneLine(`About ${subject.id}: ${message.text}`, 120);
-        return { ...TURN, title, spec, conversation, ...(earlier && (await nextTurn(writer, earlier))) };
-      },
+      started: { ...TURN, title: oneLine(`About ${subject.id}: ${message.text}`, 120), spec, conversation },
+      position: earlier && ((writer) => nextTurn(writer, earlier)),
     });
     return view(store, run);
   }

@@ -1,11 +1,19 @@
-import { formatBytes, type ModelName, OutlastError } from "#engine";
+import { type Assignment, formatBytes, type ModelName, OutlastError, parseModel, type TurnSpec } from "#engine";
+import { modelsOf } from "../kinds/index.js";
 import { type ModelProgress, withModelServer } from "../system/model-server.js";
 import type { Session } from "./session.js";
 
 const BAR_WIDTH = 20;
 const STEPS = 10;
 
-/** Returns once the model answers, so that whatever keeps it from doing so is said before a run starts. */
+/** Fetches and loads a run's models on this machine, so that whatever keeps one from answering is said before it starts. */
+export async function fetchModels(session: Session, spec: TurnSpec, assignment?: Assignment): Promise<void> {
+  const { model, fallback_model, models } = spec;
+  const names = [model, fallback_model, models?.summary, models?.subagent, ...(assignment ? modelsOf(assignment) : [])];
+  for (const name of new Set(names)) if (name?.startsWith("llama/")) await prepareLocalModel(session, parseModel(name));
+}
+
+/** Returns once the model answers. */
 export async function prepareLocalModel(session: Session, model: ModelName): Promise<void> {
   const { home } = session;
   const noticed = new Set<string | number>();

@@ -17,9 +17,7 @@ export class Session {
   readonly backends = new Map<string, ServedHarness>();
   /** What must be closed before the store is. */
   readonly dependents = new Set<{ close(): Promise<void> }>();
-  /** A dry run checks models without fetching any. */
-  isDryRun = false;
-  private noticed = new Set<string>();
+  private readonly noticed = new Set<string>();
   private cachedHome: Home | undefined;
   private opened: Promise<Store> | undefined;
 
@@ -55,15 +53,6 @@ export class Session {
   noticeOnce(text: string): void {
     if (!this.noticed.has(text)) this.notice(text);
     this.noticed.add(text);
-  }
-
-  async dryRun<T>(work: (session: Session) => Promise<T>): Promise<T> {
-    const { cwd, variables, notice, noticed } = this;
-    const session = new Session(cwd, variables, notice);
-    session.isDryRun = true;
-    session.noticed = noticed;
-    for (const [name, backend] of this.backends) session.backends.set(name, backend);
-    return work(session).finally(() => session.close());
   }
 
   async store(): Promise<Store> {

@@ -40,6 +40,7 @@ import { loadConfig } from "../system/settings.js";
 import { checkFaults, faultsFrom } from "./faults.js";
 import { backendsFor, checkHarness, modelOn, withDefaultApproval } from "./harnesses.js";
 import { requireKernel } from "./kernels.js";
+import { fetchModels } from "./local-model.js";
 import { announceLogin, loginProblem, throughCodex } from "./logins.js";
 import { checkModelSettings, hasModelSettings, modelSettingsOf } from "./model-settings.js";
 import { notReplayable, type Replayer, replaySpec } from "./replay.js";
@@ -111,6 +112,7 @@ export async function changesTo(
   );
   const changes = { ...Object.fromEntries(differing), limits: { ...spec.limits, ...limitsOf(chosen) } };
   await checkModel(session, settings, { ...spec, ...changes }, { isReplay });
+  await fetchModels(session, { ...spec, ...changes });
   if (wanted.model) announceLogin(session, wanted.model);
   if (wanted.approve !== undefined && wanted.approve !== spec.approve)
     await checkSandbox(session, { ...spec, ...changes });
@@ -227,8 +229,8 @@ function explainTrackedKeys(session: Session, variables: Variables, model: strin
 }
 
 /**
- * Refuses now what would otherwise fail at the first step, or spend without a limit. For a model on this machine, that
- * takes fetching and loading it. With `isReplay`, the model has been checked.
+ * Refuses now what would otherwise fail at the first step, or spend without a limit. With `isReplay`, the model has been
+ * checked.
  */
 export async function checkModel(
   session: Session,
@@ -267,8 +269,6 @@ async function checkOne(session: Session, variables: Variables, model: string, l
   if (endpoint.wire === "replay") throw notReplayable(model);
   if (needsAwsKey(endpoint)) requirePeers(AWS_PEERS, variables);
   if (endpoint.wire === "script") (await import("../system/scripts.js")).readScript(endpoint.id);
-  if (endpoint.wire === "llama" && !session.isDryRun)
-    await (await import("./local-model.js")).prepareLocalModel(session, endpoint);
   if (limits.max_cost_usd && !(await modelFacts(home, endpoint)).price) {
     throw new UsageError(
       `--max-cost needs a price, and none is known for ${model}. Add ["${model}"] with input_per_mtok and output_per_mtok to ${home.config}/prices.toml.`,

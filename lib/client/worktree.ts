@@ -10,6 +10,7 @@ import { type Git, gitWith, line } from "../system/git.js";
 import { fileNameOf, privateFolder } from "../system/home.js";
 import { planSetup } from "../system/worktree-setup.js";
 import { lacksLfs, withoutFilters } from "../system/worktrees.js";
+import { fetchModels } from "./local-model.js";
 import { prepareWorktree } from "./prepare-worktree.js";
 import type { Session } from "./session.js";
 
@@ -86,6 +87,8 @@ async function inWorktree(
   const branch = branchOf(run);
   if (existsSync(path))
     throw new UsageError(`${path} was kept from an earlier run of that name. Remove it, or give another --id.`);
+  // Before the worktree, which a Ctrl-C in a long download would leave behind.
+  await fetchModels(session, spec);
   await session.service.start();
   // On its own and first, so that all that is discarded below is known to be new.
   await git(repository, ["branch", "--no-track", branch, "HEAD"]);

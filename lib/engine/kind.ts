@@ -29,6 +29,8 @@ export interface KindDefinition<Kind extends RunKind> {
   fold?(run: RunState, event: Journaled): Partial<RunState> | undefined;
   /** The models that the run calls, if any machine can serve it. By default only the starting machine can. */
   portableModels?(setup: SetupOf<Kind>): ModelUse[] | undefined;
+  /** The models that it calls, besides those of its spec. */
+  models?(setup: SetupOf<Kind>): string[];
   /** The web addresses that the user gave, where they are in the setup and not in messages. */
   givenAddresses?(setup: SetupOf<Kind>): string[];
   /** How long a worker that died in a local activity goes unnoticed. By default 10 s, which a busy worker needs. */

@@ -34,6 +34,10 @@ export function portableModels<Kind extends RunKind>({ kind, setup }: Assignment
   return KINDS[kind].portableModels?.(setup);
 }
 
+export function modelsOf<Kind extends RunKind>({ kind, setup }: Assignment<Kind>): string[] {
+  return KINDS[kind].models?.(setup) ?? [];
+}
+
 export function taskTimeoutOf({ run, kind }: { run: string; kind: RunKind }): "3s" | "10s" {
   return KINDS[kind].taskTimeout?.(run) ?? "10s";
 }

@@ -106,6 +106,10 @@ test.concurrent("what keeps a model from running is said before a run starts, an
     ["../../etc", /is not llama\/OWNER\/REPO/],
   ];
   await Promise.all(refusals.map(([model, cause, env]) => expect(start(model, env)).rejects.toThrow(cause)));
+  const { fleets, patterns } = stack.outlast.withConfig({ env: stack.env });
+  await expect(fleets.start("1+1?", { fleet: "llama/bad/huge*2" })).rejects.toThrow("of disk");
+  const debate = { pattern: "debate", subject: "Tabs.", judge: "llama/bad/gone" };
+  await expect(patterns.start(debate, { model: stack.script([{ text: "No." }]) })).rejects.toThrow("does not give out");
   expect(cached(stack)).toEqual([]);
 
   await expect(start("bad/fine")).rejects.toThrow(/llama-server ended \(.*unknown model architecture/);

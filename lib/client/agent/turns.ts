@@ -1,21 +1,12 @@
 import { existsSync, statSync } from "node:fs";
 import { resolve } from "node:path";
 import { z } from "zod";
-import {
-  isRoot,
-  oneLine,
-  type Run,
-  type RunEvent,
-  type RunView,
-  type Started,
-  type TurnSpec,
-  UsageError,
-} from "#engine";
+import { isRoot, oneLine, type Run, type RunEvent, type RunView, type TurnSpec, UsageError } from "#engine";
 import { jsonIn, Unclear } from "../../kinds/pattern/verdicts.js";
 import { TURN } from "../../kinds/turn/kind.js";
 import { hashOf } from "../../store/blobs.js";
 import type { Writer } from "../../store/writer.js";
-import { begin, lastTurn, userMessage } from "../begin.js";
+import { begin, lastTurn, type NewRun, userMessage } from "../begin.js";
 import { checkSandbox } from "../spec.js";
 import { type Call, CallError, type LibraryAgent } from "./agent.js";
 import { requireEditing } from "./named-agent.js";
@@ -53,15 +44,12 @@ export function callTurn<T>(agent: LibraryAgent, call: Turn<T>, overrides: TurnO
     const asked = context === "extends" ? own : { ...own, read_only: true };
     await checkSandbox(session, asked);
     const store = (spec: TurnSpec): Promise<Run> => {
-      const started = async (writer: Writer): Promise<Started> => ({
-        ...TURN,
-        title,
-        spec,
+      const position: NewRun["position"] = async (writer) => ({
         follows: after && (await writer.end(after.id)),
         conversation: after && context === "extends" ? await conversationAfter(writer, after) : undefined,
       });
       const message = task && { ...userMessage(session, "prompt", task(id, spec)), uploads };
-      return begin(session, { id, started, message, events });
+      return begin(session, { id, started: { ...TURN, title, spec }, position, message, events });
     };
     await (worktree?.begin(session, { id, spec: asked, signal: options.signal }, store) ?? store(asked));
   };

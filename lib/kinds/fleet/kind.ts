@@ -38,6 +38,7 @@ declare module "../../engine/run.js" {
 
 export const fleet = defineKind<"fleet">({
   portableModels: ({ agents }) => agents,
+  models: ({ agents }) => agents.map(({ model }) => model),
   waitsForAllChildren: true,
   hasTimers: true,
   fold(run, event) {

@@ -16,5 +16,6 @@ declare module "../../engine/view.js" {
 }
 
 export const pattern = defineKind<"pattern">({
+  models: ({ cast }) => Object.values(cast).map(({ model }) => model),
   givenAddresses: ({ given }) => Object.values(given).flatMap(typedAddressesIn),
 });

@@ -23,4 +23,4 @@ declare module "../../engine/spec.js" {
   }
 }
 
-export const scan = defineKind<"scan">({});
+export const scan = defineKind<"scan">({ models: ({ verify_model }) => (verify_model ? [verify_model] : []) });

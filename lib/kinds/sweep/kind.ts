@@ -23,6 +23,11 @@ declare module "../../engine/spec.js" {
 }
 
 export const sweep = defineKind<"sweep">({
+  models({ scoring, cells, baselines, rescores }) {
+    const asked = rescores ? [] : [...cells, ...baselines];
+    const members = asked.flatMap(({ template, model }) => template?.agents.map((agent) => agent.model) ?? model ?? []);
+    return scoring.by === "judge" ? [scoring.model, ...members] : members;
+  },
   portableModels({ scoring, cells, baselines }) {
     if (scoring.by === "command" || scoring.by === "tests") return undefined;
     const members = [...cells, ...baselines].flatMap(({ template }) => template?.agents ?? []);

@@ -60,7 +60,7 @@ export class Fleets {
 
   /** Throws whatever `start` would refuse these options for, and starts nothing. */
   async check(options: FleetOptions = {}): Promise<void> {
-    await this.session.dryRun((session) => new Fleets(session).plan("Any question", options));
+    await this.plan("Any question", options);
   }
 
   /** The models that a fleet's members run on, each once. */

@@ -1,6 +1,7 @@
 import type { Limits, Run, RunEvent } from "#engine";
 import { causeText, given, OutlastError, parseOptions, sumBy, UsageError } from "#engine";
 import type { KindClient, ResumeOptions, ResumePlan } from "../../../client/kind.js";
+import { fetchModels } from "../../../client/local-model.js";
 import { hasModelSettings } from "../../../client/model-settings.js";
 import type { Session } from "../../../client/session.js";
 import { checkModel } from "../../../client/spec.js";
@@ -75,6 +76,7 @@ async function resume(
   const spec = { ...run.spec, limits: { max_cost_usd: max_cost_usd ?? setup.max_agent_cost_usd } };
   for (const member of new Set(setup.agents.map((agent) => agent.model)))
     await checkModel(session, session.environment().settings, { ...spec, model: member });
+  await fetchModels(session, run.spec, { kind: "fleet", setup });
 
   const below = ({ id, spec: { seat } }: Run): RunEvent[] => {
     const earlier = state.seats.filter((turn) => turn.id !== id && turn.spec.seat?.agent === seat?.agent);

@@ -1,4 +1,5 @@
 import { given, type Limits, OutlastError, parseOptions, type RunView, runOptionsSchema, UsageError } from "#engine";
+import { fetchModels } from "../../../client/local-model.js";
 import type { Runs } from "../../../client/runs.js";
 import type { Session } from "../../../client/session.js";
 import type { Writer } from "../../../store/writer.js";
@@ -83,6 +84,7 @@ export class Schedules {
     const isTaken = await schedulesIn(await this.session.store()).namesake(definition);
     const caps = [spec.limits.max_cost_usd, max_daily_cost_usd].flatMap((cap) => cap ?? []);
     if (setup && !from && !isTaken) await noticeFirstScan(this.session, spec, setup, Math.min(...caps));
+    if (!isTaken) await fetchModels(this.session, spec, setup && { kind: "scan", setup });
     await this.session.service.start();
     const { beat } = await this.write(async (writer) => {
       if (await schedulesIn(writer).namesake(definition))

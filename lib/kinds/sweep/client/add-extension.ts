@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { given, isActive, needsNoMachine, OutlastError, plainCause, type Run, type RunEvent } from "#engine";
+import { fetchModels } from "../../../client/local-model.js";
 import type { Session } from "../../../client/session.js";
 import { requireHere } from "../../../store/cluster.js";
 import { portableModels } from "../../index.js";
@@ -22,6 +23,7 @@ export async function addExtension(
       `Sweep ${id} shares its worker with your other runs, so it cannot have a kill. Start a new sweep.`,
     );
 
+  await fetchModels(session, spec, { kind: "sweep", setup });
   const hidden = spec.hidden && [...new Set([...(seen.spec.hidden ?? []), ...spec.hidden])];
   const { backends, ignored_settings, notify } = spec;
   const changes = Object.fromEntries(

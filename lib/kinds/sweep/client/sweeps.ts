@@ -70,14 +70,14 @@ export class Sweeps {
 
   /** Checks all that `start` would, and starts nothing. */
   async estimate(file: string, options: SweepOptions = {}): Promise<SweepEstimate> {
-    const { setup } = await this.session.dryRun((session) => planned(session, file, options));
+    const { setup } = await planned(this.session, file, options);
     return estimateSweep(this.session.home, setup);
   }
 
   /** Checks all that `extend` would, and counts only the runs that it would add. */
   async estimateExtension(name: string, { file, ...options }: ExtendOptions = {}): Promise<SweepEstimate> {
     const { run, ledger } = await this.find(name);
-    const { setup } = await this.session.dryRun((session) => plannedExtension(session, run, ledger, file, options));
+    const { setup } = await plannedExtension(this.session, run, ledger, file, options);
     const { cells, baselines } = ledger.view();
     return estimateSweep(this.session.home, setup, trialCount(ledger.setup), [...cells, ...baselines]);
   }

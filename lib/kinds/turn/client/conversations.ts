@@ -57,7 +57,7 @@ export class Conversations {
   /** What a turn with these options would run under. It throws what `runs.start` would, but starts and fetches nothing. */
   async settings(options: ConversationOptions): Promise<TurnSpec> {
     const earlier = options.resume === undefined ? undefined : await conversationOf(this.session, options.resume);
-    const spec = await this.session.dryRun((session) => nextSpec(session, this.defaults, options, earlier));
+    const spec = await nextSpec(this.session, this.defaults, options, earlier);
     return earlier?.spec.workspace && !options.roots ? { ...spec, roots: earlier.spec.roots } : spec;
   }
 
@@ -170,7 +170,8 @@ export async function beginTurn(
 
     return begin(session, {
       id,
-      started: async (writer) => ({ ...TURN, title, spec, ...(earlier && (await nextTurn(writer, earlier))) }),
+      started: { ...TURN, title, spec },
+      position: earlier && ((writer) => nextTurn(writer, earlier)),
       message,
       notes: message !== undefined,
       mcpServers,
