@@ -1,3 +1,4 @@
+import { createHash } from "node:crypto";
 import { readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { execa } from "execa";
@@ -43,7 +44,9 @@ test.skipIf(!INSTALLED && !CI)(
   },
 );
 
-test("llama.cpp's own build is unpacked, and refused if it cannot run here", async ({ onTestFinished }) => {
+test("llama.cpp's own build is unpacked, and refused if it is damaged or cannot run here", async ({
+  onTestFinished,
+}) => {
   const cwd = scratch("download");
   onTestFinished(() => rmSync(cwd, { recursive: true }));
   const archiveOf = async (body) => {
@@ -51,10 +54,21 @@ test("llama.cpp's own build is unpacked, and refused if it cannot run here", asy
     return (await execa("sh", ["-c", script, body], { cwd, encoding: "buffer", stripFinalNewline: false })).stdout;
   };
   let archive = await archiveOf("echo version 1");
-  const url = await listening((_, response) => response.end(archive));
+  let digestOf = (bytes) => `sha256:${createHash("sha256").update(bytes).digest("hex")}`;
+  const url = await listening((request, response) => {
+    if (request.url === "/archive") return response.end(archive);
+    const name = `llama-${request.url.slice(1)}-bin-${process.platform === "darwin" ? "macos" : "ubuntu"}-${process.arch}.tar.gz`;
+    const assets = [{ name, browser_download_url: `${url}/archive`, digest: digestOf(archive) }];
+    response.end(JSON.stringify({ assets }));
+  });
 
   await downloadLlama(join(cwd, "whole"), undefined, url);
   expect(readdirSync(join(cwd, "whole"), { recursive: true })).toEqual(["bin", "bin/llama-server"]);
   archive = await archiveOf("echo no libgomp >&2; exit 127");
   await expect(downloadLlama(join(cwd, "broken"), undefined, url)).rejects.toThrow("no libgomp");
+  digestOf = () => `sha256:${"0".repeat(64)}`;
+  await expect(downloadLlama(join(cwd, "damaged"), undefined, url)).rejects.toThrow("does not match");
+  digestOf = () => null;
+  await expect(downloadLlama(join(cwd, "unlisted"), undefined, url)).rejects.toThrow("with a checksum");
+  expect(readdirSync(join(cwd, "damaged"), { recursive: true })).toEqual(["bin"]);
 });

@@ -1,3 +1,4 @@
+import { createHash } from "node:crypto";
 import { mkdir, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { execa } from "execa";
@@ -5,7 +6,11 @@ import { type Program, withDownloads } from "../install-program.js";
 
 /** The build that Outlast has been run with. */
 const BUILD = "b9222";
-const RELEASES = "https://github.com/ggml-org/llama.cpp/releases/download";
+const RELEASES = "https://api.github.com/repos/ggml-org/llama.cpp/releases/tags";
+
+interface Release {
+  assets?: Array<{ name: string; browser_download_url: string; digest?: string | null }>;
+}
 
 export const LLAMA: Program = {
   title: "llama.cpp",
@@ -24,8 +29,14 @@ export async function downloadLlama(prefix: string, signal?: AbortSignal, releas
   const [archive, bin] = [join(prefix, "llama.tar.gz"), join(prefix, "bin")];
   await mkdir(bin, { recursive: true });
   await withDownloads(signal, async (get) => {
-    const { body } = await get(`${releases}/${BUILD}/llama-${BUILD}-bin-${system}-${process.arch}.tar.gz`);
-    await writeFile(archive, body ?? "");
+    const name = `llama-${BUILD}-bin-${system}-${process.arch}.tar.gz`;
+    const { assets } = (await (await get(`${releases}/${BUILD}`)).json()) as Release;
+    const asset = assets?.find((each) => each.name === name);
+    if (!asset?.digest) throw new Error(`GitHub lists no ${name} with a checksum`);
+    const bytes = Buffer.from(await (await get(asset.browser_download_url)).arrayBuffer());
+    if (`sha256:${createHash("sha256").update(bytes).digest("hex")}` !== asset.digest)
+      throw new Error(`${name} does not match GitHub's checksum`);
+    await writeFile(archive, bytes);
   });
   await execa("tar", ["-xzf", archive, "-C", bin, "--strip-components=1"]);
   await rm(archive);
