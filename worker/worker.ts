@@ -5,6 +5,7 @@ import { Worker, type WorkerOptions } from "@temporalio/worker";
 import { CLUSTER_MARK, longQueue, touchesMachine, type Variables } from "#engine";
 import { createActivities, KIND_WORKERS } from "../activities/index.js";
 import type { Dependencies } from "../activities/runtime/attempt.js";
+import { countLostCalls } from "../activities/runtime/model-calls.js";
 import { Stops } from "../activities/runtime/stops.js";
 import { Transcripts } from "../activities/runtime/transcripts.js";
 import { openStore, type Store } from "../lib/store/store.js";
@@ -60,6 +61,8 @@ export async function runWorker(setup: WorkerSetup): Promise<void> {
   const store = await reach(() => openStore(home, settings, log));
   if (!store) return;
   const cluster = await store.join();
+  // Before any call is made again, so that the limits know of the last worker's.
+  await countLostCalls(store).catch(logFailure("Could not count the lost model calls"));
   const key = cluster?.key ?? signingKey(home);
   const code = await readFile(packagePath("dist/workflow-bundle.js"), "utf8");
   const connect = await createConnector(settings, setup.embedded);
@@ -173,7 +176,8 @@ async function serveQueue(dependencies: Dependencies, queue: Queue, setup: Worke
 const EVERY_MS = 60_000;
 
 /** Removes what a killed process left, and what a shared run that ended on another machine had on this one. */
-async function cleanUpLeftovers({ home, runs }: Store, signal: AbortSignal): Promise<void> {
+async function cleanUpLeftovers(store: Store, signal: AbortSignal): Promise<void> {
+  const { home, runs } = store;
   const cleanUp = async (settledMs?: number): Promise<void> => {
     const open = (await runs.open()).map(({ id }) => id);
     for (const path of findLeftovers(home, open, settledMs)) await rm(path, { recursive: true, force: true });
@@ -181,5 +185,8 @@ async function cleanUpLeftovers({ home, runs }: Store, signal: AbortSignal): Pro
   const failed = logFailure("Could not clean up");
   // A run that ended just before the previous worker died is not settled yet, and needs its files for that.
   await cleanUp(Infinity).catch(failed);
-  while (await sleepUnlessAborted(EVERY_MS, signal)) await cleanUp().catch(failed);
+  while (await sleepUnlessAborted(EVERY_MS, signal)) {
+    await cleanUp().catch(failed);
+    await countLostCalls(store).catch(failed);
+  }
 }

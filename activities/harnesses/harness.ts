@@ -5,12 +5,15 @@ import type {
   HarnessReport as OwnReport,
   ProviderError,
   Redactor,
+  Reply,
   ToolSchema,
   Variables,
 } from "#engine";
 import type { CommandOutcome } from "../../lib/system/command-files.js";
 import type { Environment } from "../../lib/system/handover.js";
 import type { Home } from "../../lib/system/home.js";
+import type { ModelRequest } from "../providers/provider.js";
+import type { Sent } from "../runtime/model-calls.js";
 import type { Command } from "../sandbox/commands.js";
 
 /** Another maker's agent loop. Loading its file must be cheap, so it imports any SDK within `run`. */
@@ -60,6 +63,8 @@ export interface HarnessTurn {
   /** Makes a call to one of `tools`, arguments unchanged. Once the turn is over it rejects, and no model call may follow. */
   call(name: string, args: Fields): Promise<{ text: string; error: boolean }>;
   report(report: LoopReport): Promise<void>;
+  /** For a loop that reaches its model through Outlast. A call that gives no reply is counted, and needs no report. */
+  callModel(request: ModelRequest): Promise<Reply & Sent>;
   /** Reserved for this launch, for a harness that runs as a process. */
   command: Command;
   /** Return now. Unless `stop` has fired too, another attempt will reattach, so leave the process running. */

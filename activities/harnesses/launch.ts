@@ -20,6 +20,7 @@ import { blamingInstallation, InstallationError } from "../../lib/system/reinsta
 import { inWorktree } from "../../lib/system/worktree-variables.js";
 import { type Attempt, refresh } from "../runtime/attempt.js";
 import { takeBaseline, takeCheckpoint } from "../runtime/checkpoint.js";
+import { callCounted } from "../runtime/model-calls.js";
 import { Command } from "../sandbox/commands.js";
 import { hookContextOf } from "../tools/extensions/hooks.js";
 import { requireRoots } from "../tools/files/roots.js";
@@ -129,6 +130,7 @@ async function runLoop(
     command: new Command(store.home, run.id, launch.command),
     signal: AbortSignal.any([attempt.signal, over.signal]),
     stop: AbortSignal.any([access === "lent" ? attempt.signal : attempt.stop, over.signal]),
+    callModel: (request) => callCounted(attempt, launch.model, request),
     call: (name, args) =>
       enqueue(async () => {
         turn.signal.throwIfAborted();

@@ -1,15 +1,5 @@
-import {
-  type Briefing,
-  callsOf,
-  endpointOf,
-  type Message,
-  type Part,
-  ProviderError,
-  type Reply,
-  succeeds,
-  textOf,
-} from "#engine";
-import { callModel } from "../providers/index.js";
+import { type Briefing, callsOf, endpointOf, type Message, type Part, type Reply, textOf } from "#engine";
+import { closeCall } from "../runtime/model-calls.js";
 import type { HarnessTurn } from "./harness.js";
 
 /** A placeholder that no provider receives: these loops manage their own histories. */
@@ -35,7 +25,7 @@ export class Relay {
     const { turn, signal, replies } = this;
     const variables = turn.environment.settings;
     try {
-      const reply = await callModel({
+      const reply = await turn.callModel({
         endpoint: endpointOf(turn.model, variables),
         home: turn.home,
         variables,
@@ -47,15 +37,13 @@ export class Relay {
         position: this.asked++,
         onText: () => undefined,
       });
+      closeCall(turn.home, reply);
       const key = keyOf(reply.parts);
       replies.set(key, [...(replies.get(key) ?? []), reply.parts]);
       await turn.report({ type: "usage", tokens: reply.tokens, cost_usd: reply.cost_usd });
       await turn.report({ type: "text", text: textOf(reply.parts) });
       return reply;
     } catch (error) {
-      const spent = error instanceof ProviderError && error.hints.spent;
-      // The model's failure decides what follows, even if its cost can no longer be recorded.
-      if (spent) await succeeds(turn.report({ type: "usage", tokens: spent }));
       this.failure.abort(error);
       throw error;
     }

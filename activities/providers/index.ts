@@ -1,5 +1,5 @@
 import { clampTokens, type Message, needsAwsKey, ProviderError, type Reply, redactor, type Wire } from "#engine";
-import { toProviderError } from "./failures.js";
+import { type Failure, toProviderError } from "./failures.js";
 import { Progress } from "./progress.js";
 import type { ModelRequest, Provider, WireRequest } from "./provider.js";
 import { isRefusal } from "./quirk.js";
@@ -40,12 +40,16 @@ export async function callModel(request: ModelRequest): Promise<Reply> {
     const reply = await ask(provider, { ...request, ...progress.listeners, endpoint, briefing });
     return { ...reply, tokens: clampTokens(reply.tokens) };
   } catch (error) {
+    if (request.signal.aborted) progress.report();
     request.signal.throwIfAborted();
     const failure = progress.stall ?? toProviderError(error, endpoint, redactor(variables));
     if (progress.hasBegun || failure.hints.malformed) failure.hints.brokeOff = true;
     // A request that is refused in a stream is no more billed than one that is refused outright.
     const isBilled = failure.fault === "transient" && !failure.hints.rateLimited;
-    if (isBilled && failure.hints.brokeOff) failure.hints.spent = progress.estimate();
+    const { status, error: refusal } = Object(error) as Failure;
+    // A model may have been thinking in silence, when the wait ran out or the stream broke.
+    const wasThinking = progress.isSent && (progress.stall || (progress.hasBytes && !status && !refusal));
+    if (isBilled && (failure.hints.brokeOff || wasThinking)) failure.hints.spent = progress.estimate();
     throw failure;
   } finally {
     progress.end();

@@ -1,4 +1,4 @@
-import type { Tokens } from "#engine";
+import type { Message, Tokens } from "#engine";
 import { AwakeTimer, formatDuration, NO_TOKENS, ProviderError, sizeOf, sumBy, tokensIn } from "#engine";
 import type { ModelRequest, WireRequest } from "./provider.js";
 
@@ -6,16 +6,28 @@ import type { ModelRequest, WireRequest } from "./provider.js";
 const DEFAULT_STALL_SECONDS = 300;
 /** A model may think for an hour behind pings, but a gateway can also ping for ever for a model that has gone. */
 const PINGS_FACTOR = 12;
+const ESTIMATE_EVERY_MS = 1000;
+
+/** Every request is estimated, and late in a long turn it has thousands of messages. */
+const sizes = new WeakMap<Message, number>();
+
+function knownSize(message: Message): number {
+  const size = sizes.get(message) ?? sizeOf(message);
+  sizes.set(message, size);
+  return size;
+}
 
 /** Watches one reply as it arrives: ends it if it stalls, and knows roughly what it has cost if it breaks off. */
 export class Progress {
+  isSent = false;
+  hasBytes = false;
   hasBegun = false;
   stall: ProviderError | undefined;
-  readonly listeners: Pick<WireRequest, "signal" | "onProgress" | "onBytes" | "onCounted">;
+  readonly listeners: Pick<WireRequest, "signal" | "onSent" | "onProgress" | "onBytes" | "onCounted">;
   private readonly over = new AbortController();
   private readonly abort = (): void => this.over.abort();
   private readonly timers: AwakeTimer[];
-  private hasBytes = false;
+  private reportedAt = 0;
   private written = 0;
   private counted: Tokens | undefined;
 
@@ -26,17 +38,23 @@ export class Progress {
     request.signal.addEventListener("abort", this.abort);
     this.listeners = {
       signal: this.over.signal,
+      onSent: () => {
+        this.isSent = true;
+        this.report();
+      },
       onBytes: () => {
         this.hasBytes = true;
         silence.restart();
       },
       onCounted: (tokens) => {
         if (tokens.input_tokens > 0) this.counted = tokens;
+        this.report();
       },
       onProgress: (characters, text) => {
         for (const timer of this.timers) timer.restart();
         this.hasBegun = true;
         this.written += characters;
+        if (performance.now() - this.reportedAt > ESTIMATE_EVERY_MS) this.report();
         if (text) request.onText(text);
       },
     };
@@ -48,10 +66,15 @@ export class Progress {
     if (this.counted) return { ...this.counted, output_tokens };
     const { briefing, messages } = this.request;
     const fixed = briefing.system.length + JSON.stringify(briefing.tools).length;
-    const upTo = (end: number): number => tokensIn(fixed + sumBy(messages.slice(0, end), sizeOf));
+    const upTo = (end: number): number => tokensIn(fixed + sumBy(messages.slice(0, end), knownSize));
     const replied = messages.findLastIndex(({ role }) => role === "assistant");
     const cached_tokens = replied > 0 ? upTo(replied) : 0;
     return { ...NO_TOKENS, input_tokens: upTo(messages.length), cached_tokens, output_tokens };
+  }
+
+  report(): void {
+    this.reportedAt = performance.now();
+    if (this.isSent) this.request.onEstimate?.(this.estimate());
   }
 
   end(): void {

@@ -23,9 +23,13 @@ export interface ModelRequest {
   signal: AbortSignal;
   /** Called with each piece of the reply's text. */
   onText(text: string): void;
+  /** What it would be billed if it were cut off now. Called once the request is sent, and then as the reply arrives. */
+  onEstimate?(tokens: Tokens): void;
 }
 
-export interface WireRequest extends Omit<ModelRequest, "onText"> {
+export interface WireRequest extends Omit<ModelRequest, "onText" | "onEstimate"> {
+  /** The request is being written to an open connection. */
+  onSent(): void;
   /** The model has written so many more characters of any kind, of which `text` is for the user. */
   onProgress(characters: number, text?: string): void;
   /** Anything has arrived, if only a ping. */

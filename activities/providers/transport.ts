@@ -1,3 +1,4 @@
+import { subscribe } from "node:diagnostics_channel";
 import { readFileSync } from "node:fs";
 import { rootCertificates } from "node:tls";
 import { type Dispatcher, EnvHttpProxyAgent, request } from "undici";
@@ -11,7 +12,14 @@ const COMMA = Buffer.from(",");
 
 const agents = new Map<string, EnvHttpProxyAgent>();
 
-export type Connection = Pick<WireRequest, "endpoint" | "variables"> & Partial<Pick<WireRequest, "onBytes">>;
+/** By the request's body, which is all of ours that undici's message holds. */
+const onSending = new WeakMap<object, () => void>();
+subscribe("undici:client:sendHeaders", (message) =>
+  onSending.get((message as { request: { body: object } }).request.body)?.(),
+);
+
+type Listeners = Partial<Pick<WireRequest, "onSent" | "onBytes">>;
+export type Connection = Pick<WireRequest, "endpoint" | "variables"> & Listeners;
 
 interface ClientOptions {
   baseURL: string;
@@ -23,7 +31,7 @@ interface ClientOptions {
 }
 
 /** For either SDK. The key is always given, or the SDK would send the process's own to whatever the address is. */
-export function clientOptions({ endpoint, variables, onBytes }: Connection): ClientOptions {
+export function clientOptions({ endpoint, variables, onSent, onBytes }: Connection): ClientOptions {
   const dispatcher = agentFor(variables);
   return {
     baseURL: endpoint.url,
@@ -32,7 +40,7 @@ export function clientOptions({ endpoint, variables, onBytes }: Connection): Cli
     // The stall timers in `callModel` are the only timeouts on a reply.
     timeout: MAX_TIMER_MS,
     logLevel: "off",
-    fetch: (url, init) => send(String(url), init ?? {}, dispatcher, onBytes).then(normalizeResponse),
+    fetch: (url, init) => send(String(url), init ?? {}, dispatcher, { onSent, onBytes }).then(normalizeResponse),
   };
 }
 
@@ -62,9 +70,11 @@ async function send(
   address: string,
   { method, headers, body, signal }: RequestInit,
   dispatcher: Dispatcher,
-  onBytes?: () => void,
+  { onSent, onBytes }: Listeners,
 ): Promise<Response> {
-  const options = { method, headers: new Headers(headers), body: body as Buffer | undefined, signal, dispatcher };
+  const bytes = typeof body === "string" ? Buffer.from(body) : (body as Buffer | undefined);
+  if (bytes && onSent) onSending.set(bytes, onSent);
+  const options = { method, headers: new Headers(headers), body: bytes, signal, dispatcher };
   for (let url = new URL(address), redirects = 0; ; redirects++) {
     const response = await request(url, options).catch((cause: unknown) => {
       throw signal?.aborted ? cause : new TypeError("fetch failed", { cause });

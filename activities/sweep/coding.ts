@@ -1,6 +1,17 @@
 // A coding sweep's part: it checks the tasks, and makes and scores the trials.
 import type { Halt, Journaled, NextStep, Run, RunEvent, TurnSpec } from "#engine";
-import { addUsage, causeText, firstFew, harnessOf, hasEnded, NO_USAGE, oneLine, plainCause, plural } from "#engine";
+import {
+  addUsage,
+  causeText,
+  firstFew,
+  harnessOf,
+  hasEnded,
+  keptTotal,
+  NO_USAGE,
+  oneLine,
+  plainCause,
+  plural,
+} from "#engine";
 import { noneOf } from "../../lib/kinds/fleet/faults.js";
 import type { Ledger, Try } from "../../lib/kinds/sweep/ledger.js";
 import type { SweepQuestion, SweepSetup, TaskFiles, Trial } from "../../lib/kinds/sweep/model.js";
@@ -171,7 +182,7 @@ type Measured = Omit<Trial, "trial" | "cell" | "question" | "repeat" | "seed" | 
 async function measure(store: Store, child: Run, point: ForkPoint | undefined): Promise<Measured> {
   const turn = await store.runs.find(`${child.id}/${AGENT}`);
   const test = child.kind === "trial" ? child.result?.test : undefined;
-  const usage = addUsage(child.total, point?.so_far ?? NO_USAGE);
+  const usage = addUsage(keptTotal(child), point?.so_far ?? NO_USAGE);
   const ending = turn?.status === "completed" ? "" : `${causeText(turn?.why)} `;
   const failure = test?.timed_out
     ? "The tests timed out."

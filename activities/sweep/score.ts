@@ -1,5 +1,5 @@
 import type { Run, TurnSpec } from "#engine";
-import { answerText, causeText, hasEnded, oneLine, plainCause, settingsIn } from "#engine";
+import { answerText, causeText, hasEnded, keptTotal, oneLine, plainCause, settingsIn } from "#engine";
 import { victimsOf } from "../../lib/kinds/fleet/faults.js";
 import type { Outcome } from "../../lib/kinds/fleet/model.js";
 import { faultsFiredIn, fleetState } from "../../lib/kinds/fleet/queries/state.js";
@@ -109,6 +109,7 @@ async function trialOf(
   const { seed, faults, agents } = fleetOf(setup, trial);
   const state = await fleetState(store, fleet);
   const ids = agents.map(({ id }) => id);
+  const usage = keptTotal(fleet);
   return {
     trial,
     cell: cell.cell,
@@ -127,8 +128,8 @@ async function trialOf(
       return said ? answerText(said) : null;
     }),
     cause: grading.cause,
-    cost_usd: fleet.total.cost_usd,
-    tokens: fleet.total.input_tokens + fleet.total.output_tokens,
+    cost_usd: usage.cost_usd,
+    tokens: usage.input_tokens + usage.output_tokens,
     rounds: (await store.journal.all(fleet.id, "round_started")).length,
     ms: fleet.active_ms,
   };

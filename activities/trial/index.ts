@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { activeMs, harnessOf, hasEnded, messageOf, type NextStep, OPEN, type Run } from "#engine";
+import { activeMs, harnessOf, hasEnded, keptTotal, messageOf, type NextStep, OPEN, type Run } from "#engine";
 import type { TrialSetup } from "../../lib/kinds/trial/model.js";
 import { AGENT, TEST_SCRIPT, type TestOutcome, type TrialActivities } from "../../lib/kinds/trial/model.js";
 import { readFolder } from "../../lib/system/folder-archive.js";
@@ -78,6 +78,6 @@ async function saveForkPoint({ store, run }: Attempt): Promise<void> {
     async (entries) => ({ files: await store.blobs.put(run.id, JSON.stringify(entries)) }),
     (error: unknown) => ({ problem: messageOf(error) }),
   );
-  const spent = { so_far: run.total, steps: run.total_steps, ms: activeMs(run, Date.now()) };
+  const spent = { so_far: keptTotal(run), steps: run.total_steps, ms: activeMs(run, Date.now()) };
   await store.journal.append(run.id, { type: "fork_point", key, ...saved, ...spent });
 }

@@ -21,6 +21,7 @@ import {
   tokensIn,
 } from "#engine";
 import type { Attempt } from "../runtime/attempt.js";
+import { closeCall, type Sent, spentOn } from "../runtime/model-calls.js";
 import { hookContextOf, runHooks } from "../tools/extensions/hooks.js";
 import { type Briefed, windowOf } from "./briefing.js";
 import { queryModel } from "./query-model.js";
@@ -33,9 +34,11 @@ export async function compactIfDue(attempt: Attempt, transcript: Transcript, bri
   const tokens = transcript.tokens(characters);
   const isCrowded = request !== undefined || tokens >= threshold(window);
   // An overlapping attempt may have got there first, and the counts would then mean other messages.
-  const record = (event: RunEvent<"compacted">, ...spent: RunEvent[]): Promise<unknown> =>
+  const record = (event: RunEvent<"compacted">, ...spent: Array<RunEvent<"spent">>): Promise<unknown> =>
     store.journal.decide(run.id, (now) =>
-      now.compactions === compactions && now.steps === run.steps ? [...spent, event] : spent,
+      now.compactions === compactions && now.steps === run.steps
+        ? [...spent, event]
+        : spent.map((one) => ({ ...one, lost: true })),
     );
 
   const mayClear = request?.by !== "user" && (run.spec.tools?.includes("view_file") ?? true);
@@ -60,10 +63,11 @@ export async function compactIfDue(attempt: Attempt, transcript: Transcript, bri
   const edits = summary ? await runHooks(hookContextOf(attempt), "compact", (latest = summary.text) => [latest]) : [];
   const text = summary ? summaryMessage(attempt.redact(edits.at(-1) ?? summary.text), userWords, plan) : "";
   await record({ type: "compacted", dropped, text }, ...(summary?.spent ? [summary.spent] : []));
+  if (summary) closeCall(store.home, summary);
   return true;
 }
 
-interface Summary {
+interface Summary extends Sent {
   text: string;
   /** Journaled along with the summary, so that a crash cannot record the cost and lose the summary. */
   spent?: RunEvent<"spent">;
@@ -90,10 +94,12 @@ async function summarise(attempt: Attempt, old: Message[], tokens: number, trans
     const isRetried = fallbackFor(run, error) ? model === run.spec.model : error.fault !== "fatal";
     throw isRetried && error.fault !== "overflow" ? error : summaryFailed(attempt, error.message);
   });
-  const spent = { type: "spent", model, usage: reply.usage } as const;
+  const spent = spentOn(model, reply);
   const summary = textOf(reply.parts).trim();
-  if (summary && reply.stop !== "refusal") return { text: clip(summary, charactersIn(tokens)), spent };
+  if (summary && reply.stop !== "refusal")
+    return { text: clip(summary, charactersIn(tokens)), spent, model_call: reply.model_call };
   await store.journal.append(run.id, spent);
+  closeCall(store.home, reply);
   throw summaryFailed(attempt, `${model} wrote nothing.`);
 }
 

@@ -1,10 +1,11 @@
 import type { Halt, Nudge, Reply, Run, RunEvent, Usage } from "#engine";
 import type { Attempt } from "../runtime/attempt.js";
+import type { Sent } from "../runtime/model-calls.js";
 import type { Tool, ToolContext, ToolResult } from "../tools/tool.js";
 import type { ModelQuery } from "./query-model.js";
 
 /** `events` are journaled with it, or not at all. */
-export type ModelReply = Reply & { usage: Usage; events?: RunEvent[] };
+export type ModelReply = Reply & Sent & { usage: Usage; events?: RunEvent[] };
 
 export interface MadeCall {
   attempt: Attempt;

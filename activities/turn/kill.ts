@@ -2,6 +2,7 @@
 import { type RunEvent, rootOf } from "#engine";
 import { isOnce, type TurnFault } from "../../lib/kinds/turn/faults.js";
 import type { Attempt } from "../runtime/attempt.js";
+import { spentOn } from "../runtime/model-calls.js";
 import { type Aim, dueFault } from "./fault-aim.js";
 import type { MadeCall, ModelReply } from "./hooks.js";
 
@@ -9,14 +10,14 @@ import type { MadeCall, ModelReply } from "./hooks.js";
 let killing: Promise<unknown> = Promise.resolve();
 
 /** For the kills that name no tool. The reply is lost, but it was paid for, and so counts towards the limits. */
-export async function killAfterReply(attempt: Attempt, aim: Aim, { usage }: ModelReply): Promise<void> {
+export async function killAfterReply(attempt: Attempt, aim: Aim, reply: ModelReply): Promise<void> {
   const { steps, spec } = attempt.run;
   const onReplies = only(aim, ({ tool }) => tool === undefined);
   const due = await dueFault(attempt, onReplies, "kill", { step: steps + 1 });
   if (!due) return;
   // A reply's key could otherwise be that of a call.
   const event = isOnce(due.fault) ? due.event : { ...due.event, key: `kill reply ${steps + 1}` };
-  await kill(attempt, event, { type: "spent", model: spec.model, usage });
+  await kill(attempt, event, spentOn(spec.model, reply));
 }
 
 export async function killAfterEffect({ attempt, context, tool }: MadeCall, aim: Aim): Promise<void> {

@@ -17,6 +17,7 @@ import { withRefusals } from "../../lib/kinds/turn/blocked.js";
 import { nextMove } from "../../lib/kinds/turn/next-move.js";
 import { type Attempt, halt, refresh } from "../runtime/attempt.js";
 import { isQueued } from "../runtime/children.js";
+import { closeCall, spentOn } from "../runtime/model-calls.js";
 import { needsSetup } from "../runtime/setup.js";
 import { stagger } from "../runtime/stagger.js";
 import { beforeTurn } from "../tools/extensions/hooks.js";
@@ -142,16 +143,18 @@ async function ask(attempt: Attempt, transcript: Transcript, { briefing, charact
     refusal,
     unsigned,
     usage,
+    model_call: given.model_call,
     read,
   };
-  // An overlapping attempt may have answered this step first. Its reply is kept, and ours was still paid for.
-  const spent: RunEvent = { type: "spent", model, usage };
+  const spent = spentOn(model, given);
   const choose = (now: Run): RunEvent[] => {
-    if (now.steps >= step || now.compactions !== run.compactions) return [spent];
+    // An overlapping attempt may have answered this step first. Its reply is kept, and ours was still paid for.
+    if (now.steps >= step || now.compactions !== run.compactions) return [{ ...spent, lost: true }];
     const fallback = stop === "refusal" && fallbackFromRefusal(now, model, refusal);
     return fallback ? [spent, fallback] : [event, ...events];
   };
   await store.journal.decide(run.id, choose, [event, ...events]);
+  closeCall(store.home, given);
 }
 
 /** The provider counts more tokens than we did, or has a smaller window. Each refusal lowers ours, so this ends. */

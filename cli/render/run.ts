@@ -107,6 +107,7 @@ export function commonFacts(run: RunView): string[][] {
     ["Started", new Date(run.created_at).toLocaleString()],
     ["Calls", screensOf(run).callsModel ? String(run.tool_calls) : ""],
     ["Usage", usageLine(run.usage)],
+    ["Lost", run.lost_usage ? `about ${usageLine(run.lost_usage)} of that, on calls that were cut off` : ""],
     ["Limits", limits.filter(Boolean).join(", ")],
   ];
 }

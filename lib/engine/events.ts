@@ -121,10 +121,19 @@ export interface EnginePayloads {
   instructed: { key: string; paths: string[]; text: string };
   /** Waits in the run's inbox until a reply has read it. */
   message: { from: "user" | "outlast"; text: string; attachments?: Attachment[]; nudge?: Nudge["code"] };
-  /** `read` is how many messages of the inbox the model was given. */
-  reply: Omit<Reply, "tokens" | "cost_usd"> & { step: number; model: string; usage: Usage; read: number };
-  /** A model call that was paid for although its reply is not in the transcript. */
-  spent: { model: string; usage: Usage; key?: string };
+  /** `read` is how many messages of the inbox the model was given. `model_call` keeps it from being counted as lost. */
+  reply: Omit<Reply, "tokens" | "cost_usd"> & {
+    step: number;
+    model: string;
+    usage: Usage;
+    model_call?: string;
+    read: number;
+  };
+  /**
+   * A model call that was paid for although its reply is not in the transcript. It is `lost` if a crash, an outage or a
+   * stop wasted it, and `estimated` if the provider gave no final count.
+   */
+  spent: { model: string; usage: Usage; key?: string; lost?: true; estimated?: true };
   launched: Launch;
   launch_ended: { key: string };
   /** A harness got a response from its model, for the first time or after an outage. Its step may come much later. */

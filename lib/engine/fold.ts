@@ -1,6 +1,6 @@
 import { isAtWork, tick } from "./clock.js";
 import { type Halt, type Journaled, type KindEvent, type LookupEvent, MAX_FILES_LISTED } from "./events.js";
-import { isActive, isInOutage, openQuestion, providerKey, type Run, type RunState } from "./run.js";
+import { isActive, isInOutage, keptTotal, openQuestion, providerKey, type Run, type RunState } from "./run.js";
 import { addUsage, NO_USAGE } from "./usage.js";
 
 const MAX_REFUSALS = 100;
@@ -82,6 +82,7 @@ type InTotals = "spent" | "refused" | "files_changed";
 function totals(run: RunState, event: Journaled): Partial<RunState> {
   return {
     total: "usage" in event ? addUsage(run.total, event.usage) : run.total,
+    total_parts: partsAfter(run, event),
     total_steps: run.total_steps + Number(event.type === "reply"),
     total_calls: run.total_calls + Number(event.type === "result"),
     answered:
@@ -94,6 +95,13 @@ function totals(run: RunState, event: Journaled): Partial<RunState> {
         : run.files_changed,
     refused: refusedAfter(run, event),
   };
+}
+
+function partsAfter(run: RunState, event: Journaled): RunState["total_parts"] {
+  const { total_parts: parts } = run;
+  if (event.type === "spent" && event.lost)
+    return { lost: addUsage(parts?.lost ?? NO_USAGE, event.usage), kept: keptTotal(run) };
+  return parts && "usage" in event ? { ...parts, kept: addUsage(parts.kept, event.usage) } : parts;
 }
 
 function refusedAfter({ id, blocked, refused }: RunState, event: Journaled): RunState["refused"] {

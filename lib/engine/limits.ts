@@ -2,7 +2,7 @@ import type { Cause, LIMITS } from "./causes.js";
 import { activeMs } from "./clock.js";
 import type { Halt } from "./events.js";
 import { sumBy } from "./groups.js";
-import type { Run } from "./run.js";
+import { isRoot, keptTotal, type Run } from "./run.js";
 
 /** A run and its ancestors, nearest first. The limits of each of them bind it. */
 export type Lineage = readonly [Run, ...Run[]];
@@ -28,7 +28,9 @@ export function timeLimitReached(lineage: Lineage, now: number): Halt | undefine
 }
 
 function ownLimit(run: Run, before: "step" | "call", now: number): Cause | undefined {
-  const { id: resume, total } = run;
+  const { id: resume } = run;
+  // The top run's caps bound the bill. One below it is a member's allowance, which a crash must not change.
+  const total = isRoot(resume) ? run.total : keptTotal(run);
   const { limits } = run.spec;
   const reached = (limit: keyof typeof LIMITS, used: number): Cause | undefined => {
     const value = limits[limit];

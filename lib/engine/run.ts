@@ -73,6 +73,8 @@ export interface RunState {
   usage: Usage;
   /** Of this run and all under it. */
   total: Usage;
+  /** The part of `total` that was lost, and the rest, once any is. A lost call's unknown cost must not spoil the rest. */
+  total_parts?: { lost: Usage; kept: Usage };
   total_steps: number;
   total_calls: number;
   /** The absolute paths of the first `MAX_FILES_LISTED` files that this run and all under it changed. */
@@ -96,6 +98,11 @@ export interface RunState {
 export function ofKind<Kind extends RunKind>(run: Run, kind: Kind | undefined): Run<Kind> {
   if (kind && run.kind !== kind) throw new Error(`Run ${run.id} is not a ${kind}`);
   return run as Run<Kind>;
+}
+
+/** What the run and all under it would have used undisturbed, which is what an experiment measures. */
+export function keptTotal({ total, total_parts }: RunState): Usage {
+  return total_parts?.kept ?? total;
 }
 
 export function openQuestion({ question }: RunState): Question | undefined {

@@ -30,6 +30,8 @@ export interface RunView
   extends Pick<Run, "id" | "kind" | "status" | "answer" | "title" | "conversation" | "plan" | "steps" | "tool_calls">,
     Required<ModelSettings> {
   usage: Usage;
+  /** The part of `usage` that went on calls which a crash, an outage or a stop wasted. It is an estimate. */
+  lost_usage: Usage | null;
   pending_approvals: PendingApproval[];
   pending_questions: PendingQuestion[];
   /** The calls of the run and all under it that nobody was there to approve. */
@@ -85,6 +87,7 @@ export function viewOf(run: Run, below: readonly Run[], now: number): RunView {
     status: run.status === "running" && pending.length + questions.length > 0 ? "waiting" : run.status,
     answer: run.answer,
     usage: run.total,
+    lost_usage: run.total_parts?.lost ?? null,
     pending_approvals: pending,
     pending_questions: questions,
     refused_calls: (run.refused ?? []).map((refusal) => ({ ...refusal, call: callName(refusal.run, refusal.call) })),

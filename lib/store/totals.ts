@@ -4,10 +4,13 @@ import { prepared } from "./prepared.js";
 import type { Database } from "./schema.js";
 
 /** All that a reply or a result usually changes in an ancestor. */
-type Totals = Pick<Run, "total" | "total_steps" | "total_calls" | "active_ms" | "counted_to" | "updated_at">;
+type Totals = Pick<
+  Run,
+  "total" | "total_parts" | "total_steps" | "total_calls" | "active_ms" | "counted_to" | "updated_at"
+>;
 
-function totalsOf({ total, total_steps, total_calls, active_ms, counted_to, updated_at }: Totals): Totals {
-  return { total, total_steps, total_calls, active_ms, counted_to, updated_at };
+function totalsOf({ total, total_parts, total_steps, total_calls, active_ms, counted_to, updated_at }: Totals): Totals {
+  return { total, total_parts, total_steps, total_calls, active_ms, counted_to, updated_at };
 }
 
 /** The counts only grow, so they tell which of the row and the state was written last. */

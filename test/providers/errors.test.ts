@@ -79,6 +79,10 @@ test("a broken reply is estimated from what arrived, and from the provider's cou
   expect(await spent(claude)).toMatchObject({ input_tokens: 7000, cached_tokens: 6000, output_tokens: 100 });
   for (const model of [gpt, local])
     expect(await spent(model)).toMatchObject({ input_tokens: expect.closeTo(1000, -1), output_tokens: 100 });
-  server.script([httpError(529)]);
-  expect(await spent(claude)).toBeUndefined();
+  server.script([raw({ choices: [] })]);
+  expect(await spent(local)).toMatchObject({ input_tokens: expect.closeTo(1000, -1), output_tokens: 0 });
+  for (const refusal of [httpError(529), raw({ error: { message: "Overloaded" } })]) {
+    server.script([refusal]);
+    expect(await spent(refusal.status ? claude : local)).toBeUndefined();
+  }
 });

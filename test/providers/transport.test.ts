@@ -62,6 +62,6 @@ describe.for(Object.entries(MODELS))("%s", ([name, model]) => {
     const { fault, message, hints } = await thinkFor(server, minutes, { pings });
 
     expect([fault, message]).toEqual(["transient", expect.stringMatching(cause)]);
-    expect(hints.spent?.input_tokens > 0).toBe(pings);
+    expect(hints.spent.input_tokens).toBeGreaterThan(0);
   });
 });

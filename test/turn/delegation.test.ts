@@ -115,7 +115,7 @@ test("a cancelled sub-agent's work and cost are kept", async ({ stack }) => {
   await start(stack, [call("delegate_async", { question: "a" }), cancel, echo], { a }, { id: "cancel" });
   const run = await stack.outlast.runs.wait("cancel");
   expect(run.answer).toMatch(/stopped.*1 tool call, and last said: Half way/s);
-  expect(run.usage.input_tokens).toBe(400);
+  expect(run.usage.input_tokens).toBe(400 + run.lost_usage.input_tokens);
 });
 
 test("a turn may start only 100 sub-agents", async ({ stack }) => {
@@ -152,7 +152,8 @@ test("a background sub-agent outlives its turn and a crash, and the next turn co
   slow.release();
 
   expect((await stack.outlast.runs.wait(next)).answer).toBe("late/1 (completed): a\nFound.");
-  expect((await stack.outlast.runs.get("late")).usage.input_tokens).toBe(400);
+  const { usage, lost_usage } = await stack.outlast.runs.get("late");
+  expect(usage.input_tokens).toBe(400 + lost_usage.input_tokens);
 });
 
 test("the user's sub-agent has its parent's rights and budget, and is stopped with it", async ({ stack }) => {

@@ -304,7 +304,8 @@ describe.skipIf(NO_POSTGRES).concurrent("a cluster", () => {
       OTEL_EXPORTER_OTLP_ENDPOINT: collector.url,
       OTEL_EXPORTER_OTLP_HEADERS: "x-team=planted-team",
     });
-    expect(await laptop.reaches(id, "completed")).toMatchObject({ usage: { cost_usd: 0.004 } });
+    const { usage, lost_usage } = await laptop.reaches(id, "completed");
+    expect(usage.cost_usd).toBeCloseTo(0.004 + (lost_usage?.cost_usd ?? 0), 6);
     await expect.poll(log).toContain("has ended");
 
     const scraped = await (await fetch(`http://${metrics}/metrics`)).text();

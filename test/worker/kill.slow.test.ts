@@ -44,7 +44,7 @@ test.concurrent("kills repeat no effect, and reach neither another run nor a lat
   expect((await stack.events(run.id, "result")).map(({ error }) => error)).toEqual([false, false, false]);
   const asked = (task) => stack.model.requests.filter(({ messages }) => messages[0].text === task);
   expect(asked("Log.").map(({ position }) => position)).toEqual([0, 1, 1, 2, 3]);
-  expect(run.usage.output_tokens).toBe(5 * 20);
+  expect(run).toMatchObject({ usage: { output_tokens: 5 * 20 }, lost_usage: null });
   expect(logOf(stack).split(`The worker of run ${run.id} ended (SIGKILL)`)).toHaveLength(5);
 
   const next = await stack.json("run", "More.", "--resume", run.id, ...MODEL);

@@ -1,4 +1,5 @@
 import { charactersIn, modelFor, ProviderError, plural, ToolError, takeFitting, textOf } from "#engine";
+import { closeCall } from "../../runtime/model-calls.js";
 import { windowOf } from "../../turn/briefing.js";
 import { queryModel } from "../../turn/query-model.js";
 import type { ToolContext, ToolResult } from "../tool.js";
@@ -41,6 +42,7 @@ export async function askVault(
     if (!(error instanceof ProviderError) || signal.aborted) throw error;
     throw new ToolError(`${model} did not answer: ${error.message} memory_search needs no model.`);
   });
+  closeCall(store.home, reply);
 
   const answer = textOf(reply.parts).trim();
   const sources = open.slice(0, sections.length).map(({ label }) => label);

@@ -164,7 +164,7 @@ export class FleetLog {
         return [...this.spend(turn, event.usage), ...calls];
       }
       case "spent":
-        return this.spend(turn, event.usage);
+        return this.spend(turn, event.usage, event.lost);
       case "result": {
         const { call, tool, text: full, error, details } = event;
         open.delete(call);
@@ -204,11 +204,13 @@ export class FleetLog {
     }
   }
 
-  private spend(turn: Turn, usage: Usage): FleetEventBody[] {
+  private spend(turn: Turn, usage: Usage, isLost = false): FleetEventBody[] {
     const { agent } = turn;
     const before = { agent: agent.usage, run: this.usage };
-    turn.usage = addUsage(turn.usage, usage);
-    agent.usage = addUsage(agent.usage, usage);
+    if (!isLost) {
+      turn.usage = addUsage(turn.usage, usage);
+      agent.usage = addUsage(agent.usage, usage);
+    }
     this.usage = addUsage(this.usage, usage);
 
     const crossed = (scope: "agent" | "run", now: Usage, limit: number | null | undefined): FleetEventBody[] =>

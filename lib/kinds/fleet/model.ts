@@ -1,6 +1,16 @@
 // What a fleet keeps in the journal. All of it is stored, so it gains only optional fields.
 
-import { addUsage, type Cause, type Fields, type Limits, NO_USAGE, type Run, type Script, sumBy } from "#engine";
+import {
+  addUsage,
+  type Cause,
+  type Fields,
+  keptTotal,
+  type Limits,
+  NO_USAGE,
+  type Run,
+  type Script,
+  sumBy,
+} from "#engine";
 import { type Answer, type Candidate, type Matching, USUAL_TOLERANCE } from "./answers/match.js";
 import type { Fault, FaultCounts, PlannedFault } from "./faults.js";
 import type { Member } from "./members.js";
@@ -201,7 +211,7 @@ export interface FleetView extends Pick<FleetSetup, "question" | "strategy" | "o
 export function agentViews(setup: FleetSetup, seats: readonly Run[], dropped: ReadonlySet<string>): AgentView[] {
   return setup.agents.map(({ id, label }) => {
     const turns = seats.filter(({ spec }) => spec.seat?.agent === id);
-    const { input_tokens, output_tokens, cost_usd } = turns.map(({ total }) => total).reduce(addUsage, NO_USAGE);
+    const { input_tokens, output_tokens, cost_usd } = turns.map(keptTotal).reduce(addUsage, NO_USAGE);
     return {
       id,
       label,

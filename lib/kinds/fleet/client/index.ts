@@ -1,5 +1,5 @@
 import type { Limits, Run, RunEvent } from "#engine";
-import { causeText, given, OutlastError, parseOptions, sumBy, UsageError } from "#engine";
+import { causeText, given, keptTotal, OutlastError, parseOptions, sumBy, UsageError } from "#engine";
 import type { KindClient, ResumeOptions, ResumePlan } from "../../../client/kind.js";
 import { fetchModels } from "../../../client/local-model.js";
 import { hasModelSettings } from "../../../client/model-settings.js";
@@ -80,7 +80,7 @@ async function resume(
 
   const below = ({ id, spec: { seat } }: Run): RunEvent[] => {
     const earlier = state.seats.filter((turn) => turn.id !== id && turn.spec.seat?.agent === seat?.agent);
-    const spent = sumBy(earlier, ({ total }) => total.cost_usd ?? 0);
+    const spent = sumBy(earlier, (turn) => keptTotal(turn).cost_usd ?? 0);
     return isChanged ? [{ type: "configured", changes: { limits: seatLimits(setup, spent) } }] : [];
   };
   return { takes: ["maxCalls", "maxAgentCost"], limits, below, prepare: () => reopenSeats(store, run) };
