@@ -13,12 +13,15 @@ const MAX_TASK_ATTEMPTS = 3;
 
 type Diagnosis =
   | { state: "healthy" | "missing" }
-  /** A person ended it in Temporal. */
-  | { state: "stopped"; cause: string }
+  /** A person ended it in Temporal. A cancel stops a run once for each execution, which is its `key`. */
+  | { state: "stopped"; cause: string; key?: string }
+  | { state: "paused"; cause: string }
   /** It is stuck, for a reason outside the run. */
   | { state: "stranded"; cause: string }
   /** Its code failed, and may fail again in a fresh execution. */
   | { state: "failed"; cause: string };
+
+const PAUSED: Diagnosis = { state: "paused", cause: "It was paused in Temporal." };
 
 /** What the worker knows of the other workers. */
 export interface Peers {
@@ -31,6 +34,7 @@ export interface Peers {
 export async function diagnose(queue: Queue, run: Run, peers: Peers): Promise<Diagnosis> {
   const workflow = await workflowOf(queue, run.id);
   if (workflow?.status.name === "RUNNING") return diagnoseOpen(queue, workflow, peers);
+  if (workflow?.status.name === "PAUSED") return PAUSED;
   const endedBadly = workflow?.status.name === "TERMINATED" || workflow?.status.name === "FAILED";
   return endedBadly && Number(workflow.closeTime) > run.resumed_at
     ? diagnoseClosed(queue, workflow)
@@ -42,7 +46,7 @@ async function diagnoseOpen(queue: Queue, workflow: WorkflowExecutionDescription
   const problem = await problemOf(queue, workflow, peers);
   // This execution will never act on the request, and a fresh one would not know of it.
   if (problem && workflow.raw.workflowExtendedInfo?.cancelRequested)
-    return { state: "stopped", cause: "Its workflow was cancelled in Temporal." };
+    return { state: "stopped", cause: "Its workflow was cancelled in Temporal.", key: workflow.runId };
   return problem ?? { state: "healthy" };
 }
 
@@ -54,7 +58,10 @@ async function problemOf(
   if (workflow.taskQueue !== taskQueue)
     return { state: "stranded", cause: "It was begun by another build, or with another signing key." };
 
-  const { pendingWorkflowTask, pendingActivities } = workflow.raw;
+  const { pendingWorkflowTask, pendingActivities, workflowExtendedInfo } = workflow.raw;
+  // It may have gone back to a wait whose wake will not come again.
+  if (workflowExtendedInfo?.lastResetTime) return { state: "stranded", cause: "It was reset in Temporal." };
+  if (pendingActivities?.some(({ paused }) => paused)) return PAUSED;
   // Nobody holds an activity that is between two attempts.
   const held = pendingActivities?.filter(({ nextAttemptScheduleTime }) => !nextAttemptScheduleTime) ?? [];
   const begun = [pendingWorkflowTask?.startedTime, ...held.map(({ lastStartedTime }) => lastStartedTime)];

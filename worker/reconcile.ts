@@ -94,7 +94,8 @@ export class Reconciler {
   }
 
   private async repair(run: Run, peers: Peers): Promise<void> {
-    if (this.dependencies.store.inline.has(run.id)) return;
+    const { store, obeysTemporal } = this.dependencies;
+    if (store.inline.has(run.id)) return;
     const diagnosis = await diagnose(this.queue, run, peers);
     switch (diagnosis.state) {
       case "healthy":
@@ -104,12 +105,15 @@ export class Reconciler {
         return wake(this.queue, { run: run.id, kind: run.kind });
       case "stranded":
         return this.restart(run, diagnosis.cause);
-      case "stopped":
-        await this.dependencies.store.journal.decide(run.id, (now) =>
-          isUninterrupted(now, run) ? [{ type: "stop_requested", why: plainCause(diagnosis.cause) }] : [],
-        );
-        // A stop is finished by a workflow.
-        return this.restart(run, diagnosis.cause);
+      case "paused":
+        return obeysTemporal ? undefined : this.restart(run, diagnosis.cause);
+      case "stopped": {
+        const { cause, key } = diagnosis;
+        const stop = { type: "stop_requested", why: plainCause(cause), ...(key && { key }) } as const;
+        if (obeysTemporal) await store.journal.decide(run.id, (now) => (isUninterrupted(now, run) ? [stop] : []));
+        // Even a stop is finished by a workflow.
+        return this.restart(run, cause);
+      }
       case "failed":
         if (this.countFailure(run) < MAX_FAILURES) return this.restart(run, diagnosis.cause);
         // First, so that a resume finds no workflow that is failing still.

@@ -77,6 +77,7 @@ export async function runWorker(setup: WorkerSetup): Promise<void> {
     admit: createAdmit(home, settings, roots),
     kinds: KIND_WORKERS,
     slots: SLOTS,
+    obeysTemporal: !setup.embedded,
     ownTree: tree,
   };
   const connected = await reach(connect);

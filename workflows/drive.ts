@@ -43,7 +43,7 @@ export function activitiesIn<Activities>(lane: Lane): Activities {
 // The codec turns a payload without our signature into null, so every input and result here may be null.
 const wake = defineSignal<[Wake | null]>(WAKE_SIGNAL);
 
-const { settle } = localActivities<RunActivities>();
+const { settle, cancelled } = localActivities<RunActivities>();
 
 /** Replaying this many events takes well under a second, which keeps recovery quick however long the run is. */
 const MAX_HISTORY_LENGTH = 2000;
@@ -99,7 +99,10 @@ export async function drive(
     throw new Unwinding({ next: "continue" });
   }
 
-  try {
+  // A cancel in Temporal is only a request. If the worker grants it, it comes back as a stop in the store.
+  CancellationScope.current().cancelRequested.catch(() => CancellationScope.nonCancellable(() => cancelled({ run })));
+
+  await CancellationScope.nonCancellable(async () => {
     while (!isHistoryLong()) {
       const seen = wakes;
       work = new CancellationScope();
@@ -111,13 +114,8 @@ export async function drive(
       if (settled?.next === "halted" && wakes === settling) return;
       if (nextStep.next === "wait") await sleep(seen, nextStep.for_ms);
     }
-  } catch (error) {
-    if (isCancellation(error)) {
-      await CancellationScope.nonCancellable(() => settle({ run, cancelled: true }));
-    }
-    throw error;
-  }
-  await continueAsNew(input);
+    await continueAsNew(input);
+  });
 }
 
 function isHistoryLong(): boolean {
@@ -139,9 +137,9 @@ export async function startChildren<V extends Pick<NextStep, "start"> | null>(ne
   return nextStep;
 }
 
-/** An interrupt cancels only the current work. A cancellation of the whole workflow is rethrown. */
+/** An interrupt cancels only the current work. */
 function afterError(error: unknown): NextStep {
   if (error instanceof Unwinding) return error.nextStep;
-  if (!isCancellation(error) || CancellationScope.current().consideredCancelled) throw error;
+  if (!isCancellation(error)) throw error;
   return { next: "halted" };
 }

@@ -29,6 +29,8 @@ export interface Dependencies {
   kinds: KindWorkers;
   /** How many activities the worker runs at once on each task queue. */
   slots: number;
+  /** Whether a person can stop or hold up a run in Temporal. Not on the local server, which any local user can reach. */
+  obeysTemporal: boolean;
   /** The top-level run of the only tree that this process serves, if it is such a worker. */
   ownTree?: string;
   /** The environment to serve the run in, or why this worker will not. */
@@ -164,8 +166,12 @@ function signalsFor(
     if (isStop) stopped.abort(reason);
     over.abort(reason);
   };
-  const cancel = (): void =>
-    end(context.cancellationSignal.reason, context.cancellationDetails?.cancelRequested === true);
+  const cancel = (): void => {
+    const leave = (): void => end(context.cancellationSignal.reason, false);
+    // Only the store can say that it is a stop, which ends commands. The request may have overtaken the worker's look.
+    if (context.cancellationDetails?.cancelRequested) stops.look().then(leave, leave);
+    else leave();
+  };
   context.cancellationSignal.addEventListener("abort", cancel);
   const clearDeadline = atTimeLimit(store, lineage, () => end(new Error("Out of time."), true));
   const unwatch = stops.watch({ run: lineage[0].id, onStop: (why) => end(new Error(causeText(why)), true) });

@@ -14,15 +14,18 @@ export function runActivities(dependencies: Dependencies): RunActivities {
   return {
     async settle(input) {
       const [run] = await authorize(store, input);
-      if (!input.cancelled) return settle(dependencies, run);
+      return settle(dependencies, run);
+    },
+    async cancelled(input) {
+      const [run] = await authorize(store, input);
+      if (!dependencies.obeysTemporal) return;
       // Once for each execution: this may be done again after the user has resumed the run.
       const key = String(Context.current().info.workflowExecution?.runId);
-      const written = await store.journal.decide(run.id, (now) =>
+      await store.journal.decide(run.id, (now) =>
         isActive(now)
           ? [{ type: "stop_requested", key, why: plainCause("Its workflow was cancelled in Temporal.") }]
           : [],
       );
-      return settle(dependencies, written.run);
     },
   };
 }

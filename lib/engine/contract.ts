@@ -61,7 +61,9 @@ export type Progress<T> = NextStep | { next: "done"; value: T; start?: ChildRef[
 
 export interface RunActivities {
   /** After a halt or a wait: finishes a stop, cleans up and notifies. */
-  settle(input: RunRef & { cancelled?: boolean }): Promise<NextStep>;
+  settle(input: RunRef): Promise<NextStep>;
+  /** Someone has cancelled the workflow in Temporal. */
+  cancelled(input: RunRef): Promise<void>;
 }
 
 export function longQueue(taskQueue: string): string {

@@ -1,11 +1,15 @@
-import { readdirSync, statSync } from "node:fs";
+import { statSync } from "node:fs";
 import { join } from "node:path";
+import { execa } from "execa";
 import { expect } from "vitest";
-import { locateHome } from "../../dist/lib/system/home.js";
+import { locateHome, taskQueueOf } from "../../dist/lib/system/home.js";
 import { signedPayloads, signingKey } from "../../dist/lib/system/signing.js";
 import { heldRun, waitingRun } from "../support/held-run.js";
+import { call, say } from "../support/model-server.js";
+import { mirrorOf, removeSchedules } from "../support/schedules.js";
 import { test } from "../support/stack.js";
 import { temporalOf } from "../support/temporal.js";
+import { logOf } from "../support/work-in-flight.js";
 
 async function historyOf(handle) {
   return (await handle.fetchHistory()).events;
@@ -54,16 +58,71 @@ test("unsigned signals neither interrupt nor wedge a run", async ({ stack }) => 
   expect(history.filter((event) => event.workflowTaskFailedEventAttributes)).toEqual([]);
 });
 
-test.for([
-  ["terminate", "terminated"],
-  ["cancel", "cancelled"],
-])("a %s from outside stops the run, at work or waiting, and it can be resumed", async ([verb, cause], { stack }) => {
-  const temporal = await temporalOf(stack);
-  const ids = [await waitingRun(stack), (await heldRun(stack)).id];
-  for (const id of ids) await temporal.getHandle(id)[verb]();
+test("on the local server, nothing that Temporal's command does ends a parent, its child or a schedule", async ({
+  stack,
+}) => {
+  const { temporal } = await stack.outlast.service.start();
+  const { schedules } = stack.outlast;
+  await schedules.add("daily", { every: "1d", remind: "x" });
+  await schedules.add("often", { every: "1s", remind: "x" });
+  const requests = [
+    ["workflow", "cancel"],
+    ["workflow", "terminate"],
+    ["workflow", "delete"],
+    ["workflow", "reset", "--type", "LastWorkflowTask", "--reapply-exclude", "All", "--reason", "test"],
+    ["activity", "pause", "--activity-id", "1"],
+  ];
+  const hold = "echo once >> starts; for i in $(seq 2400); do [ -e release ] && break; sleep 0.1; done; echo heard";
+  const child = [call("run_shell", { command: hold, timeout: 290 }), say("Ran.")];
+  const parent = [call("delegate_search", { questions: ["Hold."] }), say("Done.")];
+  stack.model.script(({ messages }) => (messages[0].text.includes("Hold.") ? child : parent));
+  const start = () => stack.outlast.runs.start("Go.", { model: "local/m", approve: "auto", subagentWrites: true });
+  const trees = (await Promise.all(requests.map(start))).map(({ id }) => id);
+  await expect.poll(() => stack.readFile("starts")).toBe("once\n".repeat(trees.length));
 
-  for (const id of ids) expect((await stack.reaches(id, "stopped")).cause).toContain(`${cause} in Temporal`);
-  await expect.poll(() => readdirSync(join(stack.home, "state/environments"))).toEqual([]);
-  for (const id of ids) await stack.outlast.runs.resume(id);
-  for (const id of ids) await stack.reaches(id, "completed");
+  const command = (...args) => execa(stack.env.OUTLAST_TEMPORAL_BIN, [...args, "--address", temporal.address]);
+  const mirror = (name) => ["--schedule-id", `${taskQueueOf(locateHome(stack.env))}.${name}`];
+  await expect.poll(() => mirrorOf(stack, "often")).toBeDefined();
+  await command("schedule", "toggle", "--pause", ...mirror("often"));
+  await command("schedule", "trigger", ...mirror("daily"));
+  const { beats } = await schedules.get("often");
+  const send = (request, id) => command(...request, "--workflow-id", id);
+  await Promise.all(requests.map((request, index) => send(request, `${trees[index]}/1`)));
+  await Promise.all(requests.slice(0, -1).map((request, index) => send(request, trees[index])));
+  for (const id of [trees[1], trees[3], trees[4]])
+    await expect.poll(() => logOf(stack)).toContain(`Restarted the workflow of ${id}/1 `);
+  stack.writeFile("release", "");
+
+  for (const id of trees) {
+    expect(await stack.reaches(id, "completed")).toMatchObject({ answer: "Done.", lost_usage: null });
+    expect(await stack.events(`${id}/1`, "result")).toMatchObject([{ text: expect.stringContaining("heard") }]);
+  }
+  expect(stack.readFile("starts")).toBe("once\n".repeat(trees.length));
+  await expect.poll(async () => (await schedules.get("often")).beats).toBeGreaterThan(beats);
+  expect(await schedules.get("daily")).toMatchObject({ beats: 0 });
+  await removeSchedules(stack);
+});
+
+test("on your own Temporal, a terminate or cancel stops a run, at work or waiting, even across a crash", async ({
+  stack,
+  fresh,
+}) => {
+  fresh.env.TEMPORAL_ADDRESS = (await stack.outlast.service.start()).temporal.address;
+  const temporal = await temporalOf(fresh);
+  const [waiting, working, stranded] = [await waitingRun(fresh), await heldRun(fresh), await heldRun(fresh)];
+  await expect.poll(() => fresh.readFile("starts")).toBe("once\nonce\n");
+  const stops = async (id, how) => expect((await fresh.reaches(id, "stopped")).cause).toContain(`${how} in Temporal`);
+
+  await temporal.getHandle(working.id).cancel();
+  await stops(working.id, "cancelled");
+  await fresh.kill("worker", "SIGSTOP");
+  await temporal.getHandle(waiting).terminate();
+  await temporal.getHandle(stranded.id).cancel();
+  await fresh.kill("worker");
+  await stops(waiting, "terminated");
+  await stops(stranded.id, "cancelled");
+
+  const ids = [waiting, working.id, stranded.id];
+  for (const id of ids) await fresh.outlast.runs.resume(id);
+  for (const id of ids) await fresh.reaches(id, "completed");
 });

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { DatabaseSync } from "@photostructure/sqlite";
 import { openStore } from "../../dist/lib/store/store.js";
 import { locateHome } from "../../dist/lib/system/home.js";
-import { heldRun, waitingRun } from "../support/held-run.js";
+import { waitingRun } from "../support/held-run.js";
 import { held, MODELS, say } from "../support/model-server.js";
 import { EXTRA_TIMER, otherBuild } from "../support/other-build.js";
 import { allowOverlap, expect, onTestFinished } from "../support/overlap.js";
@@ -130,21 +130,6 @@ test.concurrent("only a workflow that fails afresh each time pauses its run, wit
   await otherBuild(fresh, "99.0.0")("service", "start");
   for (const id of ids) await runs.resume(id);
   for (const id of ids) await fresh.reaches(id, "completed");
-});
-
-test.concurrent("a person's terminate or cancel is not undone by the restart that follows it", async ({ fresh }) => {
-  const [terminated, cancelled] = [await heldRun(fresh), await heldRun(fresh)];
-  await expect.poll(() => fresh.readFile("starts")).toBe("once\nonce\n");
-  const temporal = await temporalOf(fresh);
-  await fresh.kill("worker", "SIGSTOP");
-  await temporal.getHandle(terminated.id).terminate();
-  await temporal.getHandle(cancelled.id).cancel();
-  rmSync(join(fresh.home, "data/signing.key"));
-
-  await fresh.kill("worker");
-
-  expect((await fresh.reaches(terminated.id, "stopped")).cause).toContain("terminated in Temporal");
-  expect((await fresh.reaches(cancelled.id, "stopped")).cause).toContain("cancelled in Temporal");
 });
 
 test.concurrent("a wake that Temporal refuses delays no other, and its run says why it cannot go on", async ({
