@@ -1,10 +1,13 @@
 import { existsSync, readFileSync, rmSync, statSync } from "node:fs";
+import { dirname } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Fields, Journaled, RunEvent, Snapshot } from "#engine";
 import { MAX_FILES_LISTED, OutlastError, rootOf } from "#engine";
 import { hashOf } from "../../lib/store/blobs.js";
 import { backgroundCommands, commandEndTime, LAST_SNAPSHOTS } from "../../lib/system/checkpoints/command-end.js";
+import { changedByOthers, type Writers } from "../../lib/system/checkpoints/command-reach.js";
 import { changesOfCall, pathFor, SINCE, TOPICS } from "../../lib/system/checkpoints/history.js";
+import { NO_DIFFERENCE, type SnapshotDiff } from "../../lib/system/checkpoints/notes.js";
 import { CheckpointRepo } from "../../lib/system/checkpoints/repo.js";
 import { TOO_LARGE } from "../../lib/system/checkpoints/walk.js";
 import { readJson } from "../../lib/system/home.js";
@@ -78,9 +81,17 @@ export async function standbyFor(context: Checkpointed): Promise<Standby | undef
 export async function takeCheckpoint(context: Checkpointed): Promise<void> {
   const { store, run } = context;
   const baseline = (await baselinesOf(context)).at(-1);
-  if (baseline) await record(context, baseline, await snapshotsAfter(context, baseline));
-  // A call that reads may be the one that saw a background command end.
-  else if (backgroundCommands(store.home, run.id).some(({ ended }) => ended)) await recordBackground(context);
+  if (!baseline) {
+    // A call that reads may be the one that saw a background command end.
+    if (backgroundCommands(store.home, run.id).some(({ ended }) => ended)) await recordBackground(context);
+    return;
+  }
+  const snapshots = await snapshotsAfter(context, baseline);
+  // Not a harness's launch, whose tools write from outside its sandbox.
+  const started = baseline.only === undefined && (await store.journal.find(run.id, "call_started", context.call));
+  const command = started ? commandOf(context, started.intent) : undefined;
+  const others = command ? backgroundCommands(store.home, run.id).map(({ marker }) => dirname(marker)) : [];
+  await record(context, baseline, snapshots, command && { folders: [command.path(""), ...others], since: baseline.at });
 }
 
 /**
@@ -96,7 +107,8 @@ export async function recordBackground(context: Recording, only?: string): Promi
   if (last) {
     const taken = last.snapshots.map((from) => snapshotOf(context, from.root, { only, from, ended }));
     snapshots = (await Promise.all(taken)).flat();
-    await record(context, { type: "baseline", call: SINCE + last.seq, snapshots: last.snapshots }, snapshots);
+    const writers = { folders: commands.map(({ marker }) => dirname(marker)), since: last.at };
+    await record(context, { type: "baseline", call: SINCE + last.seq, snapshots: last.snapshots }, snapshots, writers);
   }
   for (const command of commands) if (command.ended) rmSync(command.marker, { force: true });
   return ended === Infinity ? snapshots : [];
@@ -108,12 +120,35 @@ export async function packCheckpoints({ store, run, env }: Recording): Promise<v
   await Promise.race([Promise.allSettled(packing), sleep(PACKING_WAIT_MS, undefined, { ref: false })]);
 }
 
-async function record({ store, run, env }: Recording, baseline: Baseline, snapshots: Snapshot[]): Promise<void> {
+async function record(context: Recording, baseline: Baseline, snapshots: Snapshot[], writers?: Writers): Promise<void> {
+  const { store, run, env } = context;
   const changes = await changesOfCall(store.home, env, baseline, snapshots);
+  if (writers) {
+    const changesIn = ({ root }: Snapshot): SnapshotDiff => changes.find((each) => each.root === root) ?? NO_DIFFERENCE;
+    const sifted = await Promise.all(snapshots.map((each) => withoutOthers(context, each, changesIn(each), writers)));
+    if (sifted.some((each) => !snapshots.includes(each))) return record(context, baseline, sifted);
+  }
   const paths = new Set(changes.flatMap(({ root, files }) => files.map(({ name }) => pathFor({ root, name }))));
   const files = [...paths].slice(0, MAX_FILES_LISTED);
   const changed: RunEvent = { type: "files_changed", call: baseline.call, snapshots, files };
   await store.journal.append(run.id, ...(baseline.call.startsWith(SINCE) ? [baseline] : []), changed);
+}
+
+/** The same snapshot if the commands may have made every change in its root. */
+async function withoutOthers(
+  { store, run, env }: Recording,
+  snapshot: Snapshot,
+  { files, folders, lost, written }: SnapshotDiff,
+  writers: Writers,
+): Promise<Snapshot> {
+  const { root } = snapshot;
+  const stamps = [...lost.map(({ mark }) => mark), ...written];
+  const names = [...[...files, ...folders].map(({ name }) => name), ...stamps.map(([name]) => name)];
+  const pathOf = (name: string): string => pathFor({ root, name: name.replace(/\/$/, "") });
+  const paths = changedByOthers(writers, root, names.map(pathOf));
+  if (paths.size === 0) return snapshot;
+  const theirs = new Set(names.filter((name) => paths.has(pathOf(name))));
+  return new CheckpointRepo(store.home, root, env).withOthers(rootOf(run.id), snapshot, theirs);
 }
 
 function nameOf(call: string, retake: number): string {
@@ -191,7 +226,7 @@ async function afterEdit(context: Recording, from: Snapshot, only: string): Prom
 }
 
 /** A folder that cannot be copied causes a warning, and the run goes on. */
-async function snapshotOf(context: Recording, root: string, options: SnapshotOptions): Promise<Snapshot[]> {
+export async function snapshotOf(context: Recording, root: string, options: SnapshotOptions): Promise<Snapshot[]> {
   const { store, run, env } = context;
   const partial = Boolean(await store.journal.find(run.id, "notice", TOPICS.tooLarge + root));
   try {

@@ -62,6 +62,7 @@ export class Bubblewrap {
         };
       });
       return {
+        pid: group.pid,
         exited: Promise.race([group.exited, exposed]),
         end: async () => {
           await group.end().finally(() => this.covers.remove(view));

@@ -15,6 +15,7 @@ import type { RunnerJob } from "./job.js";
 import { OutputLog } from "./output.js";
 import { syncRefs } from "./private-refs.js";
 import { type ProcessGroup, startGroup } from "./process-group.js";
+import { logIdleness, noteReach } from "./reach.js";
 import type { Sandbox } from "./sandbox.js";
 
 const TICK_MS = 50;
@@ -112,13 +113,16 @@ async function run(folder: string, job: RunnerJob, { sandbox, gitGuard }: Runner
   try {
     notes.push(...syncAll());
     confinement?.readOnly.push(...(guard?.readOnly ?? []));
+    if (confinement) noteReach(folder, confinement);
     group = await start(folder, job, sandbox, (chunk) => log.add(chunk));
   } catch (error) {
     guard?.end(() => "");
     throw error;
   }
   const touching = setInterval(touchClaim, TICK_MS, folder);
+  const stopLogging = confinement && group.pid && process.platform === "linux" && logIdleness(folder, group.pid);
   const outcome: CommandOutcome = await watch(folder, job, group, log);
+  if (stopLogging) stopLogging();
 
   const steps = [
     async () => {

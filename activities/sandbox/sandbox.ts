@@ -39,6 +39,7 @@ export class Sandbox {
       const blocked = this.proxy?.follow(id);
       this.groups.add(group);
       return {
+        pid: group.pid,
         exited: group.exited,
         end: async () => {
           this.groups.delete(group);

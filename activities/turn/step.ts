@@ -20,6 +20,7 @@ import { isQueued } from "../runtime/children.js";
 import { closeCall, spentOn } from "../runtime/model-calls.js";
 import { needsSetup } from "../runtime/setup.js";
 import { stagger } from "../runtime/stagger.js";
+import { checkpointStep, checkpointStepSoon } from "../runtime/step-checkpoint.js";
 import { beforeTurn } from "../tools/extensions/hooks.js";
 import { toolsFor } from "../tools/index.js";
 import { unwrapCalls } from "../tools/on-demand.js";
@@ -45,7 +46,8 @@ export async function takeStep(attempt: Attempt): Promise<NextStep> {
   if (move.do === "call" || move.do === "halt") return act(attempt, opening);
   if (await isQueued(store, run)) return { next: "wait" };
   const limit = limitReached(attempt.lineage, "step", Date.now());
-  if (limit) return halt(store, run, limit);
+  const checkpointed = checkpointStepSoon(attempt, opening.last);
+  if (limit) return checkpointed().then(() => halt(store, run, limit));
   if (await hooks.beforeStep?.(attempt)) return { next: "continue" };
 
   await beforeTurn(attempt);
@@ -77,6 +79,7 @@ export async function takeStep(attempt: Attempt): Promise<NextStep> {
   }
   // After the reply is journaled, so that no crash in the wait has it paid for again.
   await stagger(performance.now() - asked);
+  await checkpointed();
   return act(attempt, await transcripts.of(run.id));
 }
 
@@ -92,6 +95,7 @@ async function act(attempt: Attempt, transcript: Transcript): Promise<NextStep> 
   if (move.do === "halt") {
     const { halt: outcome } = move;
     if (outcome.status === "completed" && (await remindIfNeeded(attempt))) return { next: "continue" };
+    await checkpointStep(attempt, transcript.last);
     // A message that got in first keeps the run open; one that comes later is refused. Neither is lost.
     const { run: after } = await store.journal.decide(run.id, (now) =>
       isActive(now) && !now.stopping && now.unread === 0 ? [{ type: "halted", ...withRefusals(now, outcome) }] : [],

@@ -20,7 +20,7 @@ import { DEFAULT_ATTEMPTS } from "../kinds/pattern/model.js";
 import { TURN } from "../kinds/turn/kind.js";
 import { requireHere } from "../store/cluster.js";
 import type { Store } from "../store/store.js";
-import { type Checkpoint, checkpointsOf } from "../system/checkpoints/history.js";
+import { type Checkpoint, checkpointsOf, STEP } from "../system/checkpoints/history.js";
 import { CheckpointRepo } from "../system/checkpoints/repo.js";
 import { isSecret, privatePaths } from "../system/secret-paths.js";
 import { begin, newRunId, userMessage } from "./begin.js";
@@ -215,6 +215,7 @@ async function rootsAt(session: Session, { id, source, follows, roots, isQuiet }
   const checkpoints = (await Promise.all(onward.map((turn) => checkpointsOf(store, turn.id)))).flat();
   const isPast = ({ seq }: Checkpoint): boolean => seq <= follows.seq;
   const nearestFirst = [...checkpoints.filter(isPast).reverse(), ...checkpoints.filter((taken) => !isPast(taken))];
+  const writes = checkpoints.filter(({ type, call }) => type === "baseline" && !call.startsWith(STEP));
   const states: RootState[] = [];
   for (const root of roots) {
     const repo = new CheckpointRepo(session.home, root, env);
@@ -233,7 +234,7 @@ async function rootsAt(session: Session, { id, source, follows, roots, isQuiet }
       });
     }
     const at = checkpoint?.at ?? Date.now();
-    const next = checkpoint && checkpoints.find(({ type, seq }) => type === "baseline" && seq >= checkpoint.seq);
+    const next = checkpoint && writes.find(({ seq }) => seq >= checkpoint.seq);
     states.push({ repo, entries: await repo.entries(snapshot), at, nextAt: next?.at });
   }
   return states;

@@ -49,19 +49,29 @@ test("a fork in a repository is a worktree at that step's commit, with its uncom
   expect(sh(stack, "git log --format=%s; git status --short", (await fork(stack, run, 0)).roots[0])).toBe("First");
 });
 
-test("a fork at an edit does not take back what the user committed since the edit before", async ({ stack }) => {
+test("a fork has what the user saved or committed before its step, which undo leaves alone", async ({ stack }) => {
   repository(stack);
+  const scans = async () => (await stack.events("last", "baseline")).filter(({ call }) => call.startsWith("step:"));
+  // An edit or a read is scanned as the model begins to think, and the user acts after that.
+  const after = (scanned, command, reply) => async () => {
+    await expect.poll(scans).toHaveLength(scanned);
+    sh(stack, command);
+    return reply;
+  };
   stack.model.script([
-    call("create_file", { path: "a", content: "a" }),
-    () => {
-      sh(stack, "echo 1 > n; echo new > added; git add n added; git commit -qm Mine");
-      return call("create_file", { path: "b", content: "b" });
-    },
-    say("Done."),
+    call("run_shell", { command: "true" }),
+    after(0, "echo 2 > n", call("create_file", { path: "a", content: "a" })),
+    after(1, "echo 3 > n", call("view_file", { path: "n" })),
+    after(2, "echo 4 > n; git commit -qam Mine", call("create_file", { path: "b", content: "b" })),
+    call("run_shell", { command: "true" }),
+    after(2, "echo 6 > n", say("Done.")),
   ]);
   const { id } = await stack.outlast.runs.start("Edit.", { model: "local/m", approve: "auto" });
-  const { roots } = await fork(stack, await stack.outlast.runs.wait(id), 2);
-  expect(sh(stack, "git log --format=%s; git status --short", roots[0])).toBe("Mine\nFirst\n?? a\n?? b");
+  const run = await stack.outlast.runs.wait(id);
+  const inFork = async (step, command) => sh(stack, command, (await fork(stack, run, step)).roots[0]);
+  for (const step of [2, 3, 6]) expect(await inFork(step, "cat n")).toBe(`${step}`);
+  expect(await inFork(4, "git log --format=%s; git status --short")).toBe("Mine\nFirst\n?? a\n?? b");
+  expect((await stack.outlast.changes.undo(id)).restored).toEqual(["a", "b"]);
 });
 
 test("a fork at an edit lacks what an undo took back before it", async ({ stack }) => {

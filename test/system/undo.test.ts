@@ -1,5 +1,15 @@
 import { randomBytes } from "node:crypto";
-import { chmodSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, truncateSync } from "node:fs";
+import {
+  chmodSync,
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  statSync,
+  truncateSync,
+} from "node:fs";
 import { join } from "node:path";
 import { gunzipSync } from "node:zlib";
 import { expect } from "vitest";
@@ -7,9 +17,10 @@ import { bytesIn } from "../../dist/lib/store/space.js";
 import { differenceOf } from "../../dist/lib/system/checkpoints/notes.js";
 import { checkpointRepoPath } from "../../dist/lib/system/checkpoints/repo.js";
 import { locateHome } from "../../dist/lib/system/home.js";
-import { commitAll, contents } from "../support/folders.js";
+import { commandsFolder } from "../../dist/lib/system/leftovers.js";
+import { commitAll, contents, git } from "../support/folders.js";
 import { call, held, say } from "../support/model-server.js";
-import { test, tool } from "../support/pooled-stack.js";
+import { NO_SANDBOX, test, tool } from "../support/pooled-stack.js";
 
 const sh = (command) => tool("run_shell", { command });
 const PLAIN = { sandbox: "process" };
@@ -170,6 +181,46 @@ test("what the user writes after a background command has ended is theirs", asyn
   await stack.outlast.runs.wait(id);
   expect((await stack.outlast.changes.undo(id)).restored).toEqual(["built"]);
 });
+
+test.skipIf(NO_SANDBOX || process.platform !== "linux")(
+  "what changes where a sandboxed command cannot write, or while it sleeps, is the user's",
+  async ({ stack }) => {
+    for (const name of ["hooks/pre-commit", "mine", "old/a"]) stack.writeFile(name, "old\n");
+    commitAll(stack.dir);
+    git(stack.dir, "config", "core.hooksPath", "hooks");
+    stack.writeFile(".env", "KEY=1\n");
+    const [second, closing] = [held(call("run_shell", { command: "true" })), held(say("Done."))];
+    stack.model.script([
+      call("run_shell", { command: `touch made; ${AWAIT_GO.replace("../", ".git/")}` }),
+      call("run_shell_bg", { command: "touch built; sleep 60" }),
+      second,
+      closing,
+    ]);
+    const { id } = await stack.outlast.runs.start("Go.", { approve: "auto" });
+    await expect.poll(() => existsSync(stack.path("made"))).toBe(true);
+    for (const name of ["hooks/pre-commit", ".env", ".git/go"]) stack.writeFile(name, "the user's\n");
+
+    await second.reached;
+    const [, { intent }] = await stack.events(id, "call_started");
+    const log = join(commandsFolder(locateHome(stack.env), id), intent.key, "idle");
+    const sleeps = async () => {
+      const now = Date.now() + 20;
+      await expect.poll(() => statSync(log, { throwIfNoEntry: false })?.mtimeMs ?? 0).toBeGreaterThan(now);
+    };
+    await sleeps();
+    await sleeps();
+    for (const name of ["mine", "new/b"]) stack.writeFile(name, "the user's\n");
+    await sleeps();
+    second.release();
+    await closing.reached;
+    renameSync(stack.path("old"), stack.path("moved"));
+    await sleeps();
+    closing.release();
+    await stack.outlast.runs.wait(id);
+    const undone = await stack.outlast.changes.undo(id);
+    expect(undone).toEqual({ id, restored: ["built", "made"], skipped: [], kept: [], lost: [] });
+  },
+);
 
 test("in a root that is too large, edits are undone, and commands are said not to be", async ({ stack }) => {
   for (let index = 0; index < 101; index++) {

@@ -44,6 +44,9 @@ export const TOPICS = { tooLarge: "too-large:", failed: "checkpoint:" };
 /** A checkpoint whose call has this and a number covers what background commands wrote since the event of that number. */
 export const SINCE = "since:";
 
+/** A baseline whose call has this and a number holds the files at the end of a step, which is the event of that number. */
+export const STEP = "step:";
+
 /** Absolute, for people to read. */
 export function pathFor({ root, name }: RootedName): string {
   return `${root}/${decodeName(name)}`;
@@ -96,9 +99,12 @@ export async function rootsOf({ runs, journal }: Store, run: Run): Promise<strin
 
 /** The checkpoints of a run and its descendants, oldest first, without partial snapshots. */
 export async function checkpointsOf(store: Store, run: string): Promise<Checkpoint[]> {
-  return (await eventsOf(store, run)).flatMap((event) =>
-    event.type === "notice" ? [] : { ...event, snapshots: event.snapshots.filter(({ partial }) => !partial) },
-  );
+  const found = (await eventsOf(store, run)).flatMap((event) => {
+    if (event.type === "notice") return [];
+    const seq = event.call.startsWith(STEP) ? Number(event.call.slice(STEP.length)) : event.seq;
+    return { ...event, seq, snapshots: event.snapshots.filter(({ partial }) => !partial) };
+  });
+  return found.sort((a, b) => a.seq - b.seq);
 }
 
 export async function historyOf(store: Store, env: Variables, run: string): Promise<FileHistory> {

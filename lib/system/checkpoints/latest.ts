@@ -7,7 +7,7 @@ import { unstoredId } from "../home.js";
 import { keyOfFile } from "./names.js";
 import { type GitDirectory, refsOf } from "./objects.js";
 
-/** An edit's checkpoint reads one file, so a fork from it can lack what others saved this long before. */
+/** Limits how stale an edit's checkpoint can be, for the step that a crash or a pause leaves with none of its own. */
 const MAX_UNSCANNED_MS = 60_000;
 
 /** The moment at which the whole root was looked at. */

@@ -16,7 +16,7 @@ export interface SnapshotNotes {
   marks?: FileStamp[];
   /** In a snapshot after a call: the stamps of its baseline that no longer match. */
   lost?: FileStamp[];
-  /** In a snapshot that was taken late: what was written after the call's command had ended. */
+  /** In a snapshot after a command: what others wrote, when the command had ended or where it could not. */
   later?: string[];
 }
 

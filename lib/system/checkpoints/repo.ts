@@ -118,6 +118,11 @@ export class CheckpointRepo {
     });
   }
 
+  /** Undefined if the run has none, or an undo has outdated it. */
+  latest(run: string): Snapshot | undefined {
+    return new LatestFile(this.directory, run).read()?.snapshot;
+  }
+
   /** Makes each run's next edit look at the whole root. */
   forgetLatest(): void {
     rmSync(this.directory.path("latest"), { recursive: true, force: true, maxRetries: 3 });
@@ -131,6 +136,18 @@ export class CheckpointRepo {
       const entry = bytes && { mode: typeof old === "object" ? old.mode : "100644", id: batch.add("blob", bytes) };
       const snapshot = { ...from, tree: await this.trees.update(from.tree, [[name, entry]], batch) };
       await keep(run, batch, snapshot);
+      return snapshot;
+    });
+  }
+
+  /** `from`, with a note that these are not the work of the call that it follows. */
+  withOthers(run: string, from: Snapshot, names: Set<string>): Promise<Snapshot> {
+    return whileStoring(this.home, async () => {
+      const batch = new ObjectBatch(this.directory);
+      const { later = [], lost, ...rest } = await this.notes(from);
+      const notes = { ...rest, later: [...later, ...names], lost: lost?.filter(([name]) => !names.has(name)) };
+      const snapshot = { ...from, notes: addNotes(batch, notes, from) };
+      await keep(run, batch, snapshot, from);
       return snapshot;
     });
   }
