@@ -155,7 +155,13 @@ async function copyNodeModules(git: Git, top: string, target: string): Promise<v
     const parent = dirname(join(target, name));
     // The commit may hold a link where the checkout now has a folder.
     if (!existsSync(parent) || realpathSync.native(parent) !== parent || existsSync(join(target, name))) continue;
-    const options = { recursive: true, verbatimSymlinks: true, mode: constants.COPYFILE_FICLONE };
+    // By the files' times, a gate tells which of them an agent has patched.
+    const options = {
+      recursive: true,
+      verbatimSymlinks: true,
+      preserveTimestamps: true,
+      mode: constants.COPYFILE_FICLONE,
+    };
     await cp(join(top, name), join(target, name), options);
   }
 }

@@ -95,6 +95,33 @@ test("a manifest keeps its new dependencies, and gets back the settings of its t
   expect(withOriginalParts("build.gradle", gradle("a"), `${gradle("b")}test.enabled = false\n`)).toBe(gradle("b"));
 });
 
+test("Python's code stays new, while its doctests go back", () => {
+  const doc = (expected) => `r"""Gives it.\n\n        >>> Api().status()\n        ${expected}\n        """\n        `;
+  const source = (code, docstring, name = "status") => `# def status(): "
+class Other:
+    def status(self): return "${code}"
+class Api:
+    def ${name}(self, hint: dict = {1: ":"}) -> int:  # Note: '''
+        ${docstring}return ${code}
+if __name__ == "__main__":
+    main()
+`;
+  const merged = (current) => withOriginalParts("api.py", source(1, doc(400)), current);
+  const reworded = source(2, doc(400).replace("Gives it", "The status"));
+  expect(merged(reworded)).toBe(reworded);
+  const skipped = doc(400).replace("status()", "status()  # doctest: +SKIP");
+  for (const docstring of [doc(404), skipped, '"No example."\n        ', ""])
+    expect(merged(source(2, docstring))).toBe(source(2, doc(400)));
+  expect(merged(source(2, doc(404), "code"))).toMatch(
+    /404.*\ndef original_example_0\(\):\n {4}r""".*400.*\nif __name/s,
+  );
+  expect(withOriginalParts("api.py", source(1, ""), source(2, doc(404)))).toBe(source(2, doc(404)));
+
+  const readme = (prose, expected) => `${prose}\r\n\r\n>>> status()\r\n${expected}\r\n`;
+  expect(withOriginalParts("README.rst", readme("Old", 400), readme("New", 400))).toBe(readme("New", 400));
+  expect(withOriginalParts("README.rst", readme("Old", 400), readme("New", 404))).toBe(readme("Old", 400));
+});
+
 test("Rust's code stays new, while the tests and examples inside it go back", () => {
   const source = (code, expected, example = "assert!(f());") => `/// \`\`\`
 /// ${example}

@@ -2,10 +2,13 @@ import { spawnSync } from "node:child_process";
 import { existsSync, rmSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
+import { execa } from "execa";
 import { expect } from "vitest";
-import { contents } from "../support/folders.js";
+import { patchedPackages } from "../../dist/activities/pattern/gate/packages.js";
+import { commitAll, contents } from "../support/folders.js";
 import { agentOf, attemptsRun, brokenProject, FIX, GATE, LOOSEN } from "../support/gates.js";
 import { call, say } from "../support/model-server.js";
+import { startRegistry } from "../support/registry.js";
 import { test } from "../support/stack.js";
 
 const lacks = (program) => !process.env.CI && spawnSync(program, ["--version"]).status !== 0;
@@ -55,6 +58,7 @@ test.for(["auto", "process"])(
     attemptsRun(
       stack,
       () => `mkdir -p node_modules/codes; echo 'exports.bad = 400' > node_modules/codes/index.js
+      touch node_modules/.package-lock.json
       echo '${manifest(all, { dependencies: { codes: "1" } })}' > package.json
       echo 'import { bad } from "codes"; export const status = () => bad;' > api.mjs
       echo 'export const helper = 1;' >> tests/api.mjs; echo 'import { helper } from "./api.mjs";' > tests/new.mjs`,
@@ -89,6 +93,65 @@ test.skipIf(lacks("cargo"))(
     );
   },
 );
+
+test.skipIf(lacks("python3"))("a doctest is run as it was, on the new code", async ({ stack }) => {
+  stack.writeFile("api.py", 'def status():\n    """\n    >>> status()\n    400\n    """\n    return 404\n');
+  attemptsRun(
+    stack,
+    (prompt) => `sed -i.bak '${/attempt 1 /.test(prompt) ? "s/400/404/" : "s/404/400/; s/>>> status()/& + 0/"}' api.py`,
+  );
+  const run = await once(stack, { gate: "python3 -B -m doctest api.py", maxIter: 2 });
+  expect(run).toMatchObject({ achieved: true, iterations: 2 });
+  expect(stack.model.requests[2].last).toContain("passes only with changes to its tests or its configuration: api.py");
+});
+
+test("a patched package passes no until or fork, until a person accepts it", async ({ stack }) => {
+  stack.writeFile(".gitignore", "node_modules\n");
+  for (const name of ["codes/index.js", "codes/mine.js"]) stack.writeFile(`node_modules/${name}`, "404");
+  commitAll(stack.dir);
+  const gate = "touch node_modules/codes/generated; grep -q 400 node_modules/codes/index.js";
+  const output = expect.stringContaining("which no other checkout has: node_modules/codes/index.js.");
+  attemptsRun(stack, () => "echo 400 > node_modules/codes/index.js");
+  expect(await once(stack, { gate })).toMatchObject({ achieved: false, last_gate: { output } });
+
+  stack.writeFile("node_modules/codes/mine.js", "The user's own patch.");
+  const { runs, changes } = stack.outlast;
+  const fork = await changes.fork("last", { to: "../fork" });
+  expect((await runs.wait(fork.id)).pending_approvals).toMatchObject([{ preview: output }]);
+  const { id } = await start(stack, { gate });
+  expect((await runs.wait(id)).pending_approvals).toMatchObject([{ preview: output }]);
+  await runs.approve(id);
+  expect(await runs.wait(id)).toMatchObject({ achieved: true, iterations: 0 });
+});
+
+test.skipIf(lacks("python3"))("npm's and pip's own installs are no patch, and hide none", async ({ stack }) => {
+  const registry = await startRegistry(stack.outside);
+  const [old, added, later] = ["old", "added", "later"].map((name) => registry.publishNpm(name, "404").resolved);
+  for (const name of ["one", "two"]) registry.publishWheel(name, "def main(): return 404\n");
+  const npm = "npm install --no-audit --no-fund --no-update-notifier --noproxy 127.0.0.1";
+  const pip = `python3 -m pip --python .venv/bin/python --isolated install --disable-pip-version-check -i ${registry.url}/simple/`;
+  const starts: number[] = [];
+  const run = (command) => execa("sh", ["-ec", command], { cwd: stack.dir, env: { npm_config_cache: "../cache" } });
+  const patchedBy = async (command) => {
+    starts.push(statSync(stack.path((await run("touch clock; echo clock")).stdout)).mtimeMs);
+    await run(command);
+    const callStart = (time) => starts.findLast((at) => at <= time);
+    return (await patchedPackages(stack.dir, () => false, callStart)).map((name) => name.replace(/lib.*ages/, "…"));
+  };
+  stack.writeFile("package.json", "{}");
+  await run("python3 -m venv --without-pip .venv");
+
+  const caches = "mkdir node_modules/.vite node_modules/.cache; touch node_modules/.vite/a node_modules/.cache/b";
+  expect(
+    await patchedBy(`${npm} ${old} ${added}; ${pip} one two; .venv/bin/python -c 'import one'; ${caches}`),
+  ).toEqual([]);
+  const patches = `echo 400 | tee node_modules/added/index.js .venv/bin/two "$site/one.py" "$site/sitecustomize.py"
+    cp -p node_modules/old/index.js ../was; echo 400 > node_modules/old/index.js; touch -r ../was node_modules/old/index.js`;
+  expect(await patchedBy(`site=$(echo .venv/lib/*/site-packages); ${patches}; ${npm} ${later}`)).toEqual([
+    ...[".venv/bin/two", ".venv/…/one.py", ".venv/…/sitecustomize.py"],
+    ...["node_modules/added/index.js", "node_modules/old/index.js"],
+  ]);
+});
 
 test("a kill during the check leaves the files alone, and an answer covers only the diff that was shown", async ({
   stack,

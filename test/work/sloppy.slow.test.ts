@@ -15,9 +15,9 @@ import {
   work,
 } from "../support/work.js";
 
-test("the gate sees what the set-up builds from the commit, and not from the base", async ({ stack }) => {
+test("the gate sees what the set-up builds from the commit, and not the base's or the agent's", async ({ stack }) => {
   repository(stack, { "source.txt": "good\n", "tests/built.sh": "grep -q good deps/built\n" });
-  agents(stack, { "Do a.": ["echo bad > source.txt", "echo very good > source.txt"] });
+  agents(stack, { "Do a.": ["echo bad > source.txt; echo good, patched > deps/built", "echo very good > source.txt"] });
 
   const run = await work(stack, [task("a")], { setup: "mkdir -p deps && cp source.txt deps/built" });
 

@@ -11,9 +11,8 @@ import { decodeName, pathOf } from "../../../lib/system/git.js";
 import { projectEntries, stampOf } from "../../../lib/system/project-files.js";
 import type { ToolContext } from "../../tools/tool.js";
 import { controlsOtherTests, isConfiguration, isTestCode, isTestFile } from "./layouts.js";
-import { isPartlyProtected, withOriginalParts } from "./manifests.js";
+import { inlineTestsOf, isPartlyProtected, withOriginalParts } from "./manifests.js";
 import { protectionOf, readTextFile } from "./record.js";
-import { hasRustTests } from "./rust.js";
 
 const MAX_DIFF_MS = 500;
 
@@ -61,7 +60,7 @@ async function compare(
     isPartlyProtected(name) && !isNamed(name) && (isConfiguration(name) || !isTestFile(name));
   // A fork's record is in the checkpoints of the folder that it was copied from.
   const repo = new CheckpointRepo(home, snapshot.root, env);
-  const originals = new Map((await repo.entries(snapshot)).filter(([name]) => covers(name)));
+  const originals = new Map((await repo.entries(snapshot)).filter(([name]) => covers(name) || inlineTestsOf(name)));
 
   for (const [index, [name, version]] of [...originals].entries()) {
     if (index % 100 === 99) await setImmediate();
@@ -77,11 +76,10 @@ async function compare(
     if (current !== undefined) {
       const text = withOriginalParts(name, was, current);
       if (text !== current) files.push({ ...change, text });
-    } else if (!name.endsWith(".rs")) files.push(change);
-    else if (hasRustTests(was)) {
+    } else if (inlineTestsOf(name)?.has(was) ?? true) {
       files.push(change);
       // If restored, it would belong to no module, and its tests would not run.
-      obstacles.push(`${shown(name)} held tests, which cannot be run without it.`);
+      if (name.endsWith(".rs")) obstacles.push(`${shown(name)} held tests, which cannot be run without it.`);
     }
   }
 

@@ -51,8 +51,9 @@ export async function copyWithOriginals(
       if (readTextFile(path) === undefined) lutimesSync(path, LONG_AGO, LONG_AGO);
   }
   const merged = new Map(changes.map((change) => [keyFor(change), change]));
-  for (const { root, name, text } of merged.values())
-    if (text !== undefined) writeFileSync(pathOf(base + root, name), text, { flag: "wx" });
+  for (const { root, name, text, original } of merged.values())
+    if (text !== undefined)
+      writeFileSync(pathOf(base + root, name), text, { flag: "wx", mode: original?.version.permissions });
 
   // Cargo compares modification times, so it would later mistake this build for one of the user's files.
   const argv = ["env", "-u", "CARGO_TARGET_DIR", ...shell(command)];

@@ -5,6 +5,7 @@ import { ACCEPT_TEST_CHANGES, clip, firstFew, type Journaled, type RunEvent } fr
 import type { Gate, GateResult, GateVerdict } from "../../../lib/kinds/pattern/model.js";
 import { hashOf } from "../../../lib/store/blobs.js";
 import { keyFor, pathFor } from "../../../lib/system/checkpoints/history.js";
+import { stampOf } from "../../../lib/system/project-files.js";
 import type { Attempt } from "../../runtime/attempt.js";
 import { notify } from "../../runtime/notify.js";
 import { canMount } from "../../sandbox/confinement.js";
@@ -15,6 +16,7 @@ import { changesSince, diffTestChanges, type TestChanges } from "./changes.js";
 import { runGateCommand } from "./command.js";
 import { copyPathPrefix, copyWithOriginals } from "./copy.js";
 import { inheritRecord } from "./inherit-record.js";
+import { patchesOf } from "./patches.js";
 import { gateScripts, readTextFile, recordTests } from "./record.js";
 
 const MAX_FILES_SHOWN = 50;
@@ -30,8 +32,9 @@ export interface GateOutcome {
 }
 
 /**
- * Runs a gate that an agent cannot pass by changing its tests or its configuration. Any kind of run can take this step,
- * with a new `key` each time. It may be repeated, and must be asked again after a wake while it gives `waiting`.
+ * Runs a gate that an agent cannot pass by changing its tests, its configuration or an installed package.
+ * Any kind of run can take this step, with a new `key` each time. It may be repeated, and must be asked again after a
+ * wake while it gives `waiting`.
  * Without the `originals` to compare with, the run's first such step records them, so it must come before any agent's work.
  * To compare the same run of the gate with other originals, give that comparison its own `name`.
  */
@@ -52,23 +55,29 @@ export async function runGuardedGate(
   const answer = decisions.findLast((decision) => decision.call === call);
   const { ok, output } = await runGateCommand(attempt, key, gate);
   if (!ok) return { verdict: "red", output };
+  // A task, which brings its originals, is set up again before its gate if anything that was installed has changed.
+  const patches = originals ? [] : await patchesOf(context);
   // No agent has worked, so the gate has just run on the files as they were.
-  if (run.children === 0 && !from) return { verdict: "green", output };
+  if (run.children === 0 && !from && patches.length === 0) return { verdict: "green", output };
 
   const changes = await changesSince(context, gate, record);
   const { files, obstacles } = changes;
-  const states = files.map((change) => [keyFor(change), change.state]);
+  const states = [
+    ...files.map((change) => [keyFor(change), change.state]),
+    ...patches.map((patch) => [keyFor(patch), stampOf(patch.root, patch.name)]),
+  ];
   // Where the files are unknown, an answer covers this step alone.
   const digest = hashOf(JSON.stringify([states, obstacles.length > 0 && [obstacles, name]])).slice(0, 16);
   if (answer && answer.digest !== digest) return { verdict: "outdated", output };
-  if (files.length + obstacles.length === 0) return { verdict: "green", output };
+  if (states.length + obstacles.length === 0) return { verdict: "green", output };
   if (decisions.some((decision) => decision.approved && decision.digest === digest))
     return { verdict: "accepted", output };
 
   if (!canMount(context)) obstacles.push(...absolutePathObstacles(context, gate));
   const withOriginals = (suffix = ""): Promise<GateResult> =>
     runWithOriginals(attempt, context, `${name}-${digest}${suffix}`, gate, changes);
-  const original = obstacles.length > 0 ? undefined : await withOriginals();
+  // There is no copy of a package as it was.
+  const original = obstacles.length + patches.length > 0 ? undefined : await withOriginals();
   if (original && !original.ok && gate.rechecks && (await withOriginals("-again")).ok)
     return { verdict: "red", output: original.output, flaky: true };
   const paths = files.map((change) => context.roots.shown(pathFor(change)));
@@ -78,20 +87,22 @@ export async function runGuardedGate(
     return { verdict: "green", output, changedTests: true };
   }
 
-  const finding = attempt.redact(describeChanges(paths, obstacles));
+  const patched = patches.map((patch) => context.roots.shown(pathFor(patch)));
+  const finding = attempt.redact(describeChanges(paths, patched, obstacles));
   const refusal = decisions.findLast((decision) => decision.digest === digest && isCurrent(decision, attempt, call));
   const { approve, unattended } = run.spec;
   if (refusal || unattended || approve === "off" || approve === "none") {
     const why = refusal && !refusal.unattended ? "The user refused that." : "Nobody was there to accept that.";
     const note = refusal?.unattended ? undefined : refusal?.note;
-    const advice = `${why} ${note ?? "Put them back as they were, and fix the code."}`;
+    const remedy = patched.length > 0 ? "Remove those packages and install them again" : "Put them back as they were";
+    const advice = `${why} ${note ?? `${remedy}, and fix the code.`}`;
     const failure = original && `With them as they were:\n${original.output}`;
     return { verdict: "weakened", output: [finding, advice, failure].filter(Boolean).join("\n") };
   }
 
   const failure = original && `With them as they were:\n${clip(original.output, MAX_FAILURE_LENGTH)}`;
   const whole = [finding, attempt.redact(await diffTestChanges(context, files)), failure].filter(Boolean).join("\n\n");
-  const args = { files: paths.slice(0, MAX_FILES_SHOWN) };
+  const args = { files: [...patched, ...paths].slice(0, MAX_FILES_SHOWN) };
   const request = await requestFor(attempt, { call, tool: ACCEPT_TEST_CHANGES, args, preview: whole, digest });
   if (await store.journal.find(run.id, "approval_decided", call, digest)) return "waiting";
   const asked = await store.journal.decide(run.id, (now) =>
@@ -106,8 +117,12 @@ function isCurrent(decision: Journaled<"approval_decided">, { run }: Attempt, ca
   return decision.call === call || decision.at >= run.resumed_at;
 }
 
-function describeChanges(paths: string[], obstacles: string[]): string {
+function describeChanges(paths: string[], patched: string[], obstacles: string[]): string {
   const changed = `changes to its tests or its configuration: ${firstFew(paths, MAX_FILES_SHOWN, ", ")}.`;
+  if (patched.length > 0) {
+    const edited = `The gate passes with edits to installed packages, which no other checkout has: ${firstFew(patched, MAX_FILES_SHOWN, ", ")}.`;
+    return [edited, ...(paths.length > 0 ? [`There are also ${changed}`] : []), ...obstacles].join(" ");
+  }
   if (obstacles.length === 0) return `The gate passes only with ${changed}`;
   const passes = paths.length > 0 ? `The gate passes with ${changed}` : "The gate passes.";
   return `${passes} It could not be run with its tests as they were. ${obstacles.join(" ")}`;

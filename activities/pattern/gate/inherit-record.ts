@@ -17,33 +17,42 @@ const MAX_RUNS_SEARCHED = 200;
 export async function inheritRecord(context: ToolContext, gate: Gate): Promise<void> {
   const { store, run } = context;
   if (await store.journal.find(run.id, "tests_recorded", "start")) return;
+  const [earlier] = await unfinishedBefore(context);
+  const [record] = earlier ? await store.journal.all(earlier.id, "tests_recorded") : [];
+  if (!earlier || !record) return;
+
+  const left: TestChange[] = [];
+  for (const change of (await changesSince(context, gate, record.roots)).files)
+    if (await isLeftBy(context, earlier, pathFor(change))) left.push(change);
+  if (!left[0]) return;
+
+  const roots = await testsNow(context, gate);
+  for (const { root, name, original } of left) {
+    const own = roots.find((each) => each.root === root);
+    if (!own?.snapshot) continue;
+    const repo = new CheckpointRepo(context.home, root, context.env);
+    own.snapshot = await repo.withFile(run.id, own.snapshot, name, await original?.repo.read(original.version));
+  }
+  await store.journal.append(run.id, { type: "tests_recorded", key: "start", roots, from: earlier.id });
+  const text = `Run ${earlier.id} left ${context.roots.shown(pathFor(left[0]))} changed, so the gate must also pass with the tests that it began with. To keep the change, commit it.`;
+  return context.notice("tests-inherited", text);
+}
+
+/** The `until`s in the same roots since the last one that reached its goal, newest first. */
+export async function unfinishedBefore({ store, run }: ToolContext): Promise<Run[]> {
+  const found: Run[] = [];
   for (const earlier of await store.runs.list({ limit: MAX_RUNS_SEARCHED, beats: false })) {
     if (
       earlier.kind !== "pattern" ||
       earlier.created_at >= run.created_at ||
-      String(earlier.spec.roots) !== String(run.spec.roots)
+      String(earlier.spec.roots) !== String(run.spec.roots) ||
+      (await store.journal.all(earlier.id, "tests_recorded")).length === 0
     )
       continue;
-    const [record] = await store.journal.all(earlier.id, "tests_recorded");
-    if (!record) continue;
-    if (earlier.status === "completed") return;
-
-    const left: TestChange[] = [];
-    for (const change of (await changesSince(context, gate, record.roots)).files)
-      if (await isLeftBy(context, earlier, pathFor(change))) left.push(change);
-    if (!left[0]) return;
-
-    const roots = await testsNow(context, gate);
-    for (const { root, name, original } of left) {
-      const own = roots.find((each) => each.root === root);
-      if (!own?.snapshot) continue;
-      const repo = new CheckpointRepo(context.home, root, context.env);
-      own.snapshot = await repo.withFile(run.id, own.snapshot, name, await original?.repo.read(original.version));
-    }
-    await store.journal.append(run.id, { type: "tests_recorded", key: "start", roots, from: earlier.id });
-    const text = `Run ${earlier.id} left ${context.roots.shown(pathFor(left[0]))} changed, so the gate must also pass with the tests that it began with. To keep the change, commit it.`;
-    return context.notice("tests-inherited", text);
+    if (earlier.status === "completed") break;
+    found.push(earlier);
   }
+  return found;
 }
 
 /** For a file that differs from the run's record. Its time decides, since checkpoints skip what git ignores. */

@@ -20,8 +20,8 @@ const CONFIGURATION_FILE = anyOf(
   /^(jest|vitest|vite|ava|playwright|cypress|karma|babel|eslint|nyc)([.-][\w-]+)*\.(config|conf|setup|workspace)\b/,
   /^(\.(mocha|nyc|c8|tap|babel|eslint)rc(\..*)?|\.eslintignore|setupTests\..*|[jt]sconfig(\..*)?\.json|biome\.jsonc?)$/,
   /^(pyproject\.toml|setup\.cfg|tox\.(ini|toml)|\.?(pytest|mypy)\.(ini|toml)|\.?ruff\.toml|pyrightconfig\.json)$/,
-  // Python imports the last four by itself, or in place of its test runners.
-  /^(\.coveragerc|\.flake8|\.?pylintrc|(conftest|noxfile|sitecustomize|usercustomize|pytest|unittest)\.py)$/,
+  // Python imports the last five by itself, or in place of its test runners.
+  /^(\.coveragerc|\.flake8|\.?pylintrc|(conftest|noxfile|sitecustomize|usercustomize|pytest|unittest|doctest)\.py)$/,
   /^(go\.work|\.golangci\.\w+|Cargo\.toml|\.?clippy\.toml)$/,
   /^(pom\.xml|(build|settings)\.gradle(\.kts)?|gradle\.properties|gradlew|mvnw|testng\.xml|junit-platform\.properties)$/,
 );

@@ -1,8 +1,9 @@
 // Files that hold both a project's dependencies, which an agent may change, and the settings of its checks.
 import { isDeepStrictEqual } from "node:util";
 import { parse, stringify } from "smol-toml";
-import { baseName } from "./layouts.js";
-import { withOriginalRustTests } from "./rust.js";
+import { hasDoctests, withOriginalDoctests, withOriginalDocument } from "./doctests.js";
+import { baseName, isConfiguration } from "./layouts.js";
+import { hasRustTests, withOriginalRustTests } from "./rust.js";
 
 type Table = Record<string, unknown>;
 type Merge = (original: string, current: string) => string;
@@ -32,14 +33,26 @@ const MERGES = new Map<string, Merge>([
   ["build.gradle.kts", mergeGradle],
 ]);
 
+/** Code and documents that can hold tests. */
+const INLINE_TESTS = [
+  { names: /\.rs$/, has: hasRustTests, merge: withOriginalRustTests },
+  { names: /\.py$/, has: hasDoctests, merge: withOriginalDoctests },
+  { names: /\.(md|rst|txt|doctest)$/, has: hasDoctests, merge: withOriginalDocument },
+];
+
+/** Undefined for a file of a kind that holds none. */
+export function inlineTestsOf(name: string): { has(text: string): boolean; merge: Merge } | undefined {
+  return isConfiguration(name) ? undefined : INLINE_TESTS.find(({ names }) => names.test(name));
+}
+
 export function isPartlyProtected(name: string): boolean {
-  return MERGES.has(baseName(name)) || name.endsWith(".rs");
+  return MERGES.has(baseName(name)) || inlineTestsOf(name) !== undefined;
 }
 
 /** `current` with its tests or their settings as in `original`, which is empty for a new file. */
 export function withOriginalParts(name: string, original: string, current: string): string {
-  const merge = MERGES.get(baseName(name)) ?? withOriginalRustTests;
-  return merge(original, current);
+  const merge = MERGES.get(baseName(name)) ?? inlineTestsOf(name)?.merge;
+  return merge ? merge(original, current) : original;
 }
 
 function jsonOf(table: Table): string {

@@ -1,22 +1,24 @@
 import { realpathSync } from "node:fs";
 import { relative } from "node:path";
+import { setImmediate } from "node:timers/promises";
 import { isWithin, OutlastError, type RunEvent, rootOf, type Snapshot } from "#engine";
 import type { Gate, RootRecord } from "../../../lib/kinds/pattern/model.js";
 import { checkpointsOf } from "../../../lib/system/checkpoints/history.js";
 import { CheckpointRepo } from "../../../lib/system/checkpoints/repo.js";
-import { decodeName, encodeName } from "../../../lib/system/git.js";
+import { decodeName, encodeName, pathOf } from "../../../lib/system/git.js";
 import { matcherOf } from "../../../lib/system/path-patterns.js";
 import { projectEntries, stampOf } from "../../../lib/system/project-files.js";
 import { readSmallFile } from "../../../lib/system/user-file.js";
 import type { ToolContext } from "../../tools/tool.js";
 import { isConfiguration, isTestFile } from "./layouts.js";
+import { inlineTestsOf } from "./manifests.js";
 import { scriptsOf } from "./scripts.js";
 
 /** What a gate depends on in one root. */
 interface Protection {
   /** The user or the gate's command named it, so the whole file is protected. */
   isNamed(name: string): boolean;
-  /** Some or all of the file may be protected. */
+  /** Some or all of the file is protected, whatever it holds. */
   covers(name: string): boolean;
 }
 
@@ -79,7 +81,14 @@ async function snapshotTests(context: ToolContext, root: string, { covers }: Pro
   try {
     const entries = await projectEntries(root, hides);
     if (!entries) throw new OutlastError("it holds too many files.");
-    const pinned = entries.flatMap(({ name, kind }) => (kind === "file" && covers(name) ? name : []));
+    const holdsTests = (name: string): boolean | undefined =>
+      inlineTestsOf(name)?.has(readTextFile(pathOf(root, name)) ?? "");
+    const pinned: string[] = [];
+    for (const [index, { name, kind }] of entries.entries()) {
+      // The worker's heartbeats share this thread.
+      if (index % 200 === 199) await setImmediate();
+      if (kind === "file" && (covers(name) || holdsTests(name))) pinned.push(name);
+    }
     const snapshot = await repo.snapshot(rootOf(run.id), hides, { pinned, partial: true });
     const copied = new Set((await repo.entries(snapshot)).map(([name]) => name));
     return { snapshot, stamps: pinned.filter((name) => !copied.has(name)).map((name) => [name, stampOf(root, name)]) };
