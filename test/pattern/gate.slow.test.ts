@@ -141,7 +141,7 @@ test.skipIf(lacks("python3"))("npm's and pip's own installs are no patch, and hi
   stack.writeFile("package.json", "{}");
   await run("python3 -m venv --without-pip .venv");
 
-  const caches = "mkdir node_modules/.vite node_modules/.cache; touch node_modules/.vite/a node_modules/.cache/b";
+  const caches = `cd node_modules; mkdir .vite .cache .bin; touch .vite/a .cache/b; printf '#!/bin/sh\\nbasedir=' > .bin/pnpms`;
   expect(
     await patchedBy(`${npm} ${old} ${added}; ${pip} one two; .venv/bin/python -c 'import one'; ${caches}`),
   ).toEqual([]);

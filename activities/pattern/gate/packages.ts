@@ -19,6 +19,8 @@ const NODE_PACKAGE = /^(.*\/)?node_modules\/(@[^/]+\/)?[^./@][^/]*\//;
 /** What npm and pnpm write as an install ends, and what Yarn does. */
 const NODE_RECORDS = [".package-lock.json", ".modules.yaml"];
 const YARN_RECORDS = [".yarn-integrity", ".yarn-state.yml"];
+/** Even an install that has nothing to do makes pnpm write these again, with no new record. */
+const PNPM_SHIM = /^#!\/bin\/sh\nbasedir=/;
 
 /** When the call began that an agent was making at this time. Undefined if no agent was at work. */
 export type CallStart = (time: number) => number | undefined;
@@ -108,7 +110,7 @@ function isNodeInstall(root: string, { name, time, start }: Written): boolean {
   // Only Yarn upgrades a package in its old folder.
   if (folder && byYarn < start && timeOf(root, folder, "birthtimeMs") < start) return false;
   const ended = Math.max(byYarn, byOthers);
-  if (time <= ended) return true;
+  if (time <= ended || (!folder && PNPM_SHIM.test(readSmallFile(pathOf(root, name)) ?? ""))) return true;
   // Bun leaves no record, and a project's own script runs after it is written.
   return projects.some(
     (top) =>
