@@ -207,9 +207,9 @@ test("a schedule keeps its notes, finishes its beat and has another", async ({ o
   expect(opened.notes).toMatchObject(printed.notes);
   // These two depend on the date.
   const [{ next_fire_at: _, spend, ...schedule }] = printed["schedule ls"];
-  expect(opened["schedule ls"]).toMatchObject([
-    { ...schedule, skipped: expect.any(Number), spend: { total_usd: spend.total_usd } },
-  ]);
+  // That release left out what the beat at work had spent.
+  const total_usd = spend.total_usd + 0.0002;
+  expect(opened["schedule ls"]).toMatchObject([{ ...schedule, skipped: expect.any(Number), spend: { total_usd } }]);
 
   expect(await ended("beat-2")).toMatchObject({ status: "completed", answer: "No order is late." });
   await stack.cli("schedule", "trigger", "orders", "--id", "beat-3");
