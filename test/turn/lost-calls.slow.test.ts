@@ -22,7 +22,8 @@ test("a call that a crash or a stop cuts off counts in the bill and the caps, an
   const replies = { ...cut, "What?": attempts(cut["What?"], answer) };
   stack.model.script(({ messages: [{ text }] }) => replies[Object.keys(cut).find((task) => text.includes(task))]);
   // It never finishes a TLS handshake, so no request is sent to it.
-  const silent = createServer((socket) => socket.on("error", () => {}).resume());
+  const sockets = [];
+  const silent = createServer((socket) => sockets.push(socket.on("error", () => {}).resume()));
   await once(silent.listen(0, "127.0.0.1"), "listening");
   onTestFinished(() => void silent.close());
   const env = { OUTLAST_LOCAL_URL: `https://127.0.0.1:${silent.address().port}/v1` };
@@ -41,6 +42,8 @@ test("a call that a crash or a stop cuts off counts in the bill and the caps, an
   const old = locks();
   for (const name of old) utimesSync(join(state, name), 0, 0);
   await stack.kill("worker");
+  silent.close();
+  for (const socket of sockets) socket.destroy();
 
   await stack.reaches(capped.id, "limit");
   await stack.reaches(stopped.id, "stopped");

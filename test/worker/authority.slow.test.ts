@@ -125,4 +125,5 @@ test("on your own Temporal, a terminate or cancel stops a run, at work or waitin
   const ids = [waiting, working.id, stranded.id];
   for (const id of ids) await fresh.outlast.runs.resume(id);
   for (const id of ids) await fresh.reaches(id, "completed");
+  await fresh.outlast.service.stop();
 });
