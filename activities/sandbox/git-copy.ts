@@ -5,6 +5,7 @@
 import { closeSync, existsSync, fstatSync, openSync } from "node:fs";
 import { join } from "node:path";
 import { plural } from "#engine";
+import { namesInFolder } from "../../lib/system/home.js";
 import { entryAt, filesBelow, Mirror } from "./mirror.js";
 
 /** Their files never change. */
@@ -12,11 +13,11 @@ const STORES = ["objects", "lfs/objects"];
 const OBJECT =
   /^objects\/(?:[0-9a-f]{2}\/[0-9a-f]{38,62}|pack\/\w+-\w+\.(?:pack|idx|rev|promisor))$|^lfs\/.*\/[0-9a-f]{64}$/;
 /** What names the objects. Git itself changes these, so they are put back only if the directory is broken. */
-const STATE_FILES = ["HEAD", "index", "packed-refs", "shallow"];
+const STATE_FILE = /^(?:HEAD|index|sharedindex\.[0-9a-f]+|packed-refs|shallow)$/;
 const STATE_FOLDERS = ["refs", "reftable", "logs"];
 const VALID_HEAD = /^(ref: refs\/|[0-9a-f]{40})/;
 
-const LARGE_BYTES = 1_000_000;
+export const LARGE_BYTES = 1_000_000;
 /** Each is a mount, and slows the start of every command. */
 const MAX_READ_ONLY = 24;
 /** A store with more than this to copy is read-only as a whole. */
@@ -29,6 +30,7 @@ export class GitCopy {
   private readonly closedStores = new Set<string>();
   /** Held while a command runs. A folder that is made again could otherwise get the same inode number. */
   private held: { top?: number; refs?: number } = {};
+  private hadReftable = false;
 
   /** Without `withState`, commands cannot write the refs. */
   constructor(
@@ -58,10 +60,21 @@ export class GitCopy {
     this.hold();
     // Git never removes this one, but the user may have.
     if (!entryAt(join(this.gitDir, "packed-refs"))) this.state.forget("packed-refs");
-    const present = new Set(this.save());
-    for (const mirror of [this.objects, this.state])
-      for (const name of mirror.copied.keys()) if (!present.has(name)) mirror.forget(name);
+    this.forgetStateExcept(this.saveState());
+    const present = new Set(this.saveObjects(false));
+    for (const name of this.objects.copied.keys()) if (!present.has(name)) this.objects.forget(name);
     for (const name of this.large) if (!present.has(name)) this.large.delete(name);
+  }
+
+  /** For a command that starts while others run. An object that is gone may have been deleted by one of them. */
+  join(): void {
+    if (this.wasReplaced()) {
+      this.open();
+      return;
+    }
+    const state = this.saveState();
+    if (!this.isBroken()) this.forgetStateExcept(state);
+    this.saveObjects(true);
   }
 
   close(): void {
@@ -71,7 +84,9 @@ export class GitCopy {
 
   /** Copies what has been added since `open`. */
   update(): void {
-    if (!this.wasReplaced()) this.save();
+    if (this.wasReplaced()) return;
+    this.saveState();
+    this.saveObjects(true);
   }
 
   /** Gives notes for the model. */
@@ -117,30 +132,42 @@ export class GitCopy {
   }
 
   /** Gives the names that the directory has now. */
-  private save(): string[] {
-    const state = this.isBroken() ? [] : this.stateNames(this.gitDir);
-    for (const name of state) this.state.save(name);
-    // After the refs, so that the copy has all that they name.
-    return [...state, ...STORES.flatMap((store) => (this.closedStores.has(store) ? [] : this.saveStore(store)))];
+  private saveState(): string[] {
+    const names = this.isBroken() ? [] : this.stateNames(this.gitDir);
+    for (const name of names) this.state.save(name);
+    return names;
   }
 
-  private saveStore(store: string): string[] {
+  /** A loose ref's old copy would override the packed ref, and an emptied reflog's would name pruned commits. */
+  private forgetStateExcept(names: string[]): void {
+    const present = new Set(names.filter((name) => entryAt(join(this.gitDir, name))?.size));
+    for (const name of this.state.copied.keys()) if (!present.has(name)) this.state.forget(name);
+  }
+
+  /** Call it after `saveState`, so that the copy has all that the refs name. */
+  private saveObjects(isRunning: boolean): string[] {
+    return STORES.flatMap((store) => (this.closedStores.has(store) ? [] : this.saveStore(store, isRunning)));
+  }
+
+  private saveStore(store: string, isRunning: boolean): string[] {
     const names = filesBelow(this.gitDir, store).filter((name) => OBJECT.test(name));
     const added = names
       .filter((name) => !this.objects.copied.has(name) && !this.large.has(name))
       .map((name) => ({ name, size: entryAt(join(this.gitDir, name))?.size ?? 0 }))
       .sort((a, b) => b.size - a.size);
-    for (const { name, size } of added)
+    const fits = (files: typeof added): boolean => files.reduce((sum, { size }) => sum + size, 0) <= MAX_COPIED_BYTES;
+    // Nothing can be made read-only for a command that has started.
+    for (const { name, size } of isRunning && fits(added) ? [] : added)
       if (size >= LARGE_BYTES && this.large.size < MAX_READ_ONLY) this.large.add(name);
     const small = added.filter(({ name }) => !this.large.has(name));
-    if (small.reduce((sum, { size }) => sum + size, 0) > MAX_COPIED_BYTES) this.closedStores.add(store);
+    if (!fits(small)) this.closedStores.add(store);
     else for (const { name } of small) this.objects.save(name);
     return names;
   }
 
   private stateNames(top: string): string[] {
     if (!this.withState) return [];
-    const files = STATE_FILES.filter((name) => entryAt(join(top, name))?.isFile());
+    const files = namesInFolder(top).filter((name) => STATE_FILE.test(name) && entryAt(join(top, name))?.isFile());
     const names = [...files, ...STATE_FOLDERS.flatMap((name) => filesBelow(top, name))];
     return names.filter((name) => !name.endsWith(".lock"));
   }
@@ -167,12 +194,19 @@ export class GitCopy {
 
   private wasReplaced(): boolean {
     const { top } = this.held;
-    return top === undefined || !this.isInUse() || entryAt(this.gitDir)?.ino !== fstatSync(top).ino;
+    if (top === undefined || !this.isInUse() || entryAt(this.gitDir)?.ino !== fstatSync(top).ino) return true;
+    return this.hasReftable() !== this.hadReftable;
+  }
+
+  /** `git refs migrate` removes the old refs and changes this setting, which no command can write. */
+  private hasReftable(): boolean {
+    return /^\s*refstorage\s*=\s*reftable/im.test(String(this.state.read("config")?.bytes));
   }
 
   private hold(): void {
     this.close();
     const hold = (path: string): number | undefined => (entryAt(path)?.isDirectory() ? openSync(path, "r") : undefined);
     this.held = { top: hold(this.gitDir), refs: hold(join(this.gitDir, "refs")) };
+    this.hadReftable = this.hasReftable();
   }
 }

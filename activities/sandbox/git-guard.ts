@@ -37,7 +37,7 @@ export class GitGuard {
     if (repositories && this.guarded.size === 0) repairAfterCrash(repositories.copies);
     const all = repositories?.dirs.map((dir) => this.find(dir, isWithinAny(writable, dir), repositories.copies)) ?? [];
     for (const { copy, folder, commands } of all) {
-      if (commands > 0) copy.update();
+      if (commands > 0) copy.join();
       else {
         // It is still there if the last repair failed.
         if (existsSync(join(folder, IN_USE))) copy.repair();

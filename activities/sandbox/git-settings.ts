@@ -8,6 +8,7 @@ import { readText } from "../../lib/system/home.js";
 import { resolveLinks } from "../tools/files/links.js";
 import type { ToolContext } from "../tools/tool.js";
 import type { GitSettings } from "./git.js";
+import { LARGE_BYTES } from "./git-copy.js";
 import { CREDENTIAL } from "./toolchains.js";
 
 /** Includes are dropped because git has already resolved them. */
@@ -27,8 +28,9 @@ export function globalConfig(settings: GitSettings): string {
     /^(user|author|committer)\.(name|email)$/.test(key) ||
     PATH_SETTINGS.includes(key) ||
     !(DROPPED.test(key) || CREDENTIAL.test(`${key} ${value}`));
-  return settings
-    .filter(({ scope, key, value }) => scope === "global" && isHarmless(key, value))
+  // Large packs are read-only, so `git gc` would fail to replace them, or leave a second copy.
+  const keepPacks = { key: "gc.bigPackThreshold", value: String(LARGE_BYTES) };
+  return [...settings.filter(({ scope, key, value }) => scope === "global" && isHarmless(key, value)), keepPacks]
     .map(({ key, value }) => {
       const [, section, subsection, name] = /^([^.]+)\.(?:(.*)\.)?([^.]+)$/.exec(key) ?? [];
       return `[${section}${subsection === undefined ? "" : ` ${quoted(subsection)}`}]\n\t${name} = ${quoted(value)}\n`;

@@ -3,7 +3,7 @@ import { randomBytes } from "node:crypto";
 import { mkdirSync, mkdtempSync, readdirSync, realpathSync, rmSync, truncateSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { GitGuard } from "../../dist/activities/sandbox/git-guard.js";
 
 /** A repository with packed and loose objects and refs, a stash and a staged file. */
@@ -63,15 +63,51 @@ test("what git does to refs stays done, and what the user prunes between command
   expect(sh(`git show ${stash}:a`)).toBe("3\n");
   sh(prune);
   expect(command(WIPE)).toContain("broke");
+  expect(sh("git fsck --no-dangling 2>&1")).toBe("");
   expect(() => sh(`git show ${stash}:a`)).toThrow();
 });
 
-test("a repository that the user replaces while a command runs is left alone", () => {
-  const { sh, begin } = repository();
+test("beside a long command, a repair brings back no ref that git has packed or deleted", () => {
+  const { sh, begin, command, history } = repository();
+  sh("git update-index --split-index");
+  const server = begin();
+  command("git commit -m Four; git branch -D topic/one; git pack-refs --all");
+  const before = history();
+  expect(command(WIPE)).toContain("broke");
+  expect(history()).toBe(before);
+  server.end(() => "");
+});
+
+test("a large object that arrives while a command runs is copied, since that command can delete it", () => {
+  vi.useFakeTimers({ toFake: ["setInterval", "clearInterval"] });
+  onTestFinished(() => vi.useRealTimers());
+  const { cwd, sh, begin } = repository();
+  const running = begin();
+  writeFileSync(join(cwd, "large"), randomBytes(1_100_000));
+  sh("git add large; git commit -m Large");
+  vi.runOnlyPendingTimers();
+  sh(WIPE);
+  running.end(() => "");
+  expect(sh("git fsck --no-dangling; git cat-file -s HEAD:large")).toBe("1100000\n");
+});
+
+test("a repository that the user replaces while a command runs is left alone, and guarded in turn", () => {
+  const { sh, begin, command } = repository();
   const server = begin();
   sh("rm -rf .git; git init -b other; git add a; git commit -m Mine");
+  expect(command(WIPE)).toContain("broke");
   expect(server.end(() => "")).toEqual([]);
   expect(sh("git log --all --format=%s; git count-objects | cut -d' ' -f1")).toBe("Mine\n3\n");
+});
+
+test("refs that the user migrates while a command runs are left alone", () => {
+  const { sh, begin } = repository();
+  const server = begin();
+  // What `git refs migrate` does, which needs git 2.46.
+  sh(`cd .git; rm -r refs packed-refs; mkdir refs reftable; echo table > reftable/tables.list
+    git config --file config extensions.refStorage reftable`);
+  expect(server.end(() => "")).toEqual([]);
+  expect(sh("cat .git/reftable/tables.list")).toBe("table\n");
 });
 
 test("what is too large to copy is read-only", () => {

@@ -115,7 +115,8 @@ describe.skipIf(NO_SANDBOX)("with bubblewrap and socat", () => {
     writeFileSync(stack.path("large"), randomBytes(1_100_000));
     for (const line of ["add large", "commit -m Large", "gc", "clone . ../library"]) git(stack, ...line.split(" "));
     git(stack, "-c", "protocol.file.allow=always", "submodule", "add", stack.path("../library"), "vendor/library");
-    const [committed, inSubmodule, rewritten, moved, removed] = await outputs(stack, [
+    const [packed, committed, inSubmodule, rewritten, moved, removed] = await outputs(stack, [
+      "git -C vendor/library gc -q && echo packed",
       "touch vendor/a && git add vendor/a && git mv vendor/a a && cd vendor/library && echo b > b && git add b && git commit -qm Second && git log -1 --format=%s",
       "touch .git/modules/vendor/library/hooks/pre-commit",
       "echo >> vendor/library/.git",
@@ -126,6 +127,7 @@ describe.skipIf(NO_SANDBOX)("with bubblewrap and socat", () => {
     expect(git(stack, "fsck", "--no-dangling")).toBe("");
     expect(git(stack, "log", "--format=%s")).toBe("Large\nFirst");
     expect(git(stack, "-C", "vendor/library", "log", "--format=%s")).toBe("Second\nLarge\nFirst");
+    expect(packed).toMatch(/^packed/);
     expect(committed).toBe("Second");
     expect([inSubmodule, rewritten, moved]).toEqual(Array(3).fill(expect.stringMatching(DENIED)));
 
