@@ -23,8 +23,10 @@ const SHALLOW_DEPTH = 2;
 /** Where the system keeps its programs and libraries. A fleet that starts in one, or above one, has no project. */
 const SYSTEM_FOLDERS = [
   "/bin /sbin /lib /lib32 /lib64 /etc /dev /proc /sys /nix /gnu /snap /usr/bin /usr/sbin /usr/lib /usr/lib64 /usr/share",
-  "/usr/local/bin /usr/local/lib /opt/homebrew /opt/local /home/linuxbrew /System /Library /Applications",
+  "/usr/local/bin /usr/local/lib /System /Library /Applications",
 ].flatMap((line) => line.split(" "));
+/** Opened inside a closed folder, since /home may hold thousands of others, and may not be listable. */
+const PACKAGE_FOLDERS = ["/opt/homebrew", "/opt/local", "/home/linuxbrew"];
 /** Besides those. The sandbox closes /tmp and /run in its own way, and macOS keeps /etc in /private. */
 const LEFT_OPEN = ["/usr", "/tmp", "/run", "/private"];
 const ALSO_CLOSED = ["/usr/src", "/usr/local/src", "/run/media"];
@@ -62,7 +64,7 @@ async function outsideHome(
 ): Promise<Toolchains & { closed: string[] }> {
   const cwd = resolveLinks(run.spec.cwd);
   const isSystem = (path: string): boolean =>
-    SYSTEM_FOLDERS.some((folder) => isWithin(folder, path) || isWithin(path, folder));
+    [...SYSTEM_FOLDERS, ...PACKAGE_FOLDERS].some((folder) => isWithin(folder, path) || isWithin(path, folder));
   const project = [findCheckoutTop(cwd), cwd].find((path) => path && !isSystem(path));
   const others = [...pathsExcept("/", [...LEFT_OPEN, ...SYSTEM_FOLDERS]), ...ALSO_CLOSED];
   const entries = others.map((path) => ({ path, entry: lstatSync(path, { throwIfNoEntry: false }) }));
@@ -70,9 +72,10 @@ async function outsideHome(
   if (project && !isWithinAny(home, project)) closed.push(project);
 
   const { readable, hidden } = await toolchainsOf("/", env, writable);
+  const isClosed = (path: string): boolean => isWithinAny(closed, path) && !isWithinAny(home, path);
   return {
     closed,
-    readable: readable.filter((path) => isWithinAny(closed, path) && !isWithinAny(home, path)),
+    readable: [...readable, ...PACKAGE_FOLDERS].filter((path) => isClosed(path) || isClosed(resolveLinks(path))),
     hidden: [...hidden, ...entries.flatMap(({ path, entry }) => (entry?.isFile() ? path : []))],
   };
 }

@@ -40,8 +40,8 @@ const CERTIFICATES = ["NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE", "SSL_CERT_DIR", "R
 const PROGRAM_FOLDER = /^(s?bin|shims)$/;
 /** What programs need of the folder above their `bin`, which may also be a project with files of its own. */
 const PARTS = ["lib", "lib64", "libexec", "include", "pyvenv.cfg"];
-/** One of these shows that the whole folder is an installation: of conda, a JDK, Go, Node.js or Maven. */
-const MARKERS = ["conda-meta", "lib/modules", "pkg/tool", "include/node", "bin/m2.conf"];
+/** One of these shows that the whole folder is an installation: of conda, pyenv, a JDK, Go, Node.js or Maven. */
+const MARKERS = ["conda-meta", "libexec/pyenv", "lib/modules", "pkg/tool", "include/node", "bin/m2.conf"];
 /** Settings that tools keep inside an installation. */
 const INNER_SETTINGS = [
   ".npmrc",

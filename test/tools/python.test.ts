@@ -1,6 +1,6 @@
 import { execFileSync, spawnSync } from "node:child_process";
 import { constants, existsSync, mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { describe, expect } from "vitest";
 import { canAccess } from "../../dist/lib/system/programs.js";
 import { call, say } from "../support/model-server.js";
@@ -74,12 +74,18 @@ os.system("cat ${stack.path(".env")}; touch ${stack.path("made")}")`;
       onTestFinished(() => rmSync(other, { recursive: true }));
       const plans = [stack.path("plans.md"), join(other, "plans.md")];
       for (const path of plans) writeFileSync(path, "hunter4");
-      execFileSync("python3", ["-m", "venv", "--without-pip", join(other, ".venv")]);
-      stack.env.PATH = `${join(other, ".venv/bin")}:${stack.env.PATH}`;
+      // As pyenv lays it out, where only a script leads to the Python.
+      const [python, shims] = [join(other, "pyenv/versions/3"), join(other, "pyenv/shims")];
+      execFileSync("python3", ["-m", "venv", "--without-pip", python]);
+      for (const path of [join(shims, "python3"), join(other, "pyenv/libexec/pyenv")]) {
+        mkdirSync(dirname(path));
+        writeFileSync(path, `#!/bin/sh\nexec ${python}/bin/python3 "$@"`, { mode: 0o755 });
+      }
+      stack.env.PATH = `${shims}:${stack.env.PATH}`;
       const code = `import os, sys; print(sys.prefix, os.path.exists("/var/log")); os.system("cat ${plans.join(" ")}")`;
       const { sent, followUp } = await fleetRuns(stack, code);
       for (const text of [sent, followUp]) {
-        expect(text).toContain(`${join(other, ".venv")} False`);
+        expect(text).toContain(`${python} False`);
         expect(text).not.toContain("hunter4");
       }
     },
