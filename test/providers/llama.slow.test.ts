@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, readdirSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, statSync, writeFileSync } from "node:fs";
 import { totalmem } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -32,7 +32,13 @@ test.concurrent("a model is fetched once, outlasts the worker, is started again 
 }) => {
   const bytes = Buffer.from(stack.model.url.padEnd(200_000));
   const send = attempts(
-    (response, rest) => response.write(rest.subarray(0, 70_000), () => response.destroy()),
+    async (response, rest) => {
+      response.write(rest.subarray(0, 70_000));
+      // A connection that breaks drops what the client has not yet read.
+      const partial = join(stack.home, "cache/models/Qwen--Qwen3-4B-GGUF~partial/Qwen3-4B-Q4_K_M.gguf");
+      await expect.poll(() => statSync(partial).size).toBe(70_000);
+      response.destroy();
+    },
     (response, rest) => response.end(rest),
   );
   const files = {
