@@ -8,6 +8,7 @@ import { bubblewrapLayout, bubblewrapMounts, type MountLayer } from "./layers.js
 import { Namespaces, program, systemProgram } from "./namespaces.js";
 import { OwnHome } from "./own-home.js";
 import { type ProcessGroup, startGroup } from "./process-group.js";
+import { ReplacedFiles } from "./replaced-files.js";
 import { SocketCovers, type View } from "./socket-covers.js";
 import { foreignSockets } from "./sockets.js";
 
@@ -45,6 +46,11 @@ export class Bubblewrap {
     if (temp) clearMountPoints(temp.folder, layout.layers);
 
     const view: View = { layers: layout.layers, inRoots, temp: temp?.folder, onExposed: () => undefined };
+    const replaced = new ReplacedFiles(layout.layers, this.namespaces, PATH);
+    const stopWatching = (): void => {
+      replaced.close();
+      this.covers.remove(view);
+    };
     try {
       const argv = [
         ...this.namespaces.enter,
@@ -65,12 +71,12 @@ export class Bubblewrap {
         pid: group.pid,
         exited: Promise.race([group.exited, exposed]),
         end: async () => {
-          await group.end().finally(() => this.covers.remove(view));
+          await group.end().finally(stopWatching);
           return { notes: home?.discard() };
         },
       };
     } catch (error) {
-      this.covers.remove(view);
+      stopWatching();
       home?.discard();
       throw error;
     }

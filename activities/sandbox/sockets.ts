@@ -113,7 +113,7 @@ function canEnter(folder: string): boolean {
 }
 
 /** Processes and files come and go meanwhile, and what is closed to this user is closed to a command. */
-function unlessGone<T>(read: () => T): T | undefined {
+export function unlessGone<T>(read: () => T): T | undefined {
   try {
     return read();
   } catch {

@@ -127,7 +127,12 @@ describe.skipIf(NO_SANDBOX)("with bubblewrap and socat", () => {
     expect(runner).toBe("closed");
   });
 
-  test("a socket that is bound, or bound again, while a command runs is closed to it", async ({ stack }) => {
+  test("a socket that is bound, or a file that is replaced, while a command runs is closed to it", async ({
+    stack,
+  }) => {
+    stack.writeFile("a", "");
+    const git = commit(stack, ".");
+    stack.writeFile(".env", "TOKEN=old");
     const [again, late, ofService] = [stack.path("again"), stack.path("../late"), join(folderIn("/var/tmp"), "s")];
     const first = createServer().listen(again);
     const upTo = (condition) => `for i in {1..600}; do ${condition} && break; sleep .05; done`;
@@ -135,15 +140,22 @@ describe.skipIf(NO_SANDBOX)("with bubblewrap and socat", () => {
       await expect.poll(() => existsSync(stack.path("began"))).toBe(true);
       await once(first.close(), "close");
       for (const path of [again, late, ofService]) await listen(path);
+      git("config", "user.name", "Ada");
+      stack.writeFile("saved", "TOKEN=new");
+      renameSync(stack.path("saved"), stack.path(".env"));
       stack.writeFile("go", "");
     };
-    const covered = upTo(`[ -e go -a ! -S ${again} -a ! -S ${late} ]`);
+    const covered = upTo(`[ -e go -a ! -S ${again} -a ! -S ${late} -a ! -f .env ]`);
+    const files = "cat .env; echo >> .git/config; git config user.name";
     const [[result]] = await Promise.all([
       steps(stack, [
-        sh(`touch began; ${covered}; node client.cjs ${again} ${late} ${ofService}; ls -A ${dirname(ofService)} 2>&1`),
+        sh(
+          `touch began; ${covered}; ${files}; node client.cjs ${again} ${late} ${ofService}; ls -A ${dirname(ofService)} 2>&1`,
+        ),
       ]),
       bind(),
     ]);
+    expect(result).toMatch(/\.env: Permission denied\n.*config: Read-only file system\nAda\n/);
     expect(result).toMatch(/\nclosed closed closed\n.*No such file/);
   });
 
