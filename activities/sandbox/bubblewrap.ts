@@ -67,6 +67,7 @@ export class Bubblewrap {
           reject(error);
         };
       });
+      replaced.watch(Number(group.pid), view.onExposed);
       return {
         pid: group.pid,
         exited: Promise.race([group.exited, exposed]),

@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { BACKGROUND } from "../../lib/system/checkpoints/command-end.js";
 import { IDLE, REACH, type Reach } from "../../lib/system/checkpoints/command-reach.js";
 import type { Confinement } from "./job.js";
+import { familyOf } from "./process-family.js";
 
 const SAMPLE_MS = 250;
 
@@ -62,18 +63,4 @@ function runTimes(pids: number[]): string | undefined {
     // One has ended.
   }
   return undefined;
-}
-
-function familyOf(pid: number): number[] {
-  const parents = readdirSync("/proc").flatMap((name) => {
-    try {
-      const stat = /^\d+$/.test(name) ? readFileSync(`/proc/${name}/stat`, "utf8") : "";
-      return stat ? { child: Number(name), parent: Number(stat.slice(stat.lastIndexOf(")")).split(" ")[2]) } : [];
-    } catch {
-      return [];
-    }
-  });
-  const family = [pid];
-  for (const member of family) for (const { child, parent } of parents) if (parent === member) family.push(child);
-  return family;
 }

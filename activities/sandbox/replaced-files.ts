@@ -1,10 +1,11 @@
 // A mount goes with the file that it is on. So when an editor saves `.env`, or the user's git its configuration, by
 // renaming a new file into place, a running command would find that file unprotected. This mounts over it again.
 
-import { lstatSync, readdirSync, readFileSync } from "node:fs";
+import { lstatSync, readlinkSync } from "node:fs";
 import { OutlastError } from "#engine";
 import type { MountLayer } from "./layers.js";
 import { type Namespaces, systemProgram } from "./namespaces.js";
+import { familyOf } from "./process-family.js";
 import { unlessGone } from "./sockets.js";
 
 /** Polled, since a user has few inotify instances, and each of many runners would take one. */
@@ -72,11 +73,8 @@ function fileAt(path: string): string | undefined {
 
 /** Bubblewrap's child, once that has made the mounts and forked the command. */
 function sandboxUnder(bubblewrap: number): number | undefined {
-  const parents = new Map<number, number>();
-  for (const pid of readdirSync("/proc").filter((name) => /^\d+$/.test(name))) {
-    const status = unlessGone(() => readFileSync(`/proc/${pid}/status`, "utf8")) ?? "";
-    // Only processes in a namespace of their own have a second id.
-    if (/^NSpid:\t\d+\t/m.test(status)) parents.set(Number(pid), Number(/^PPid:\t(\d+)/m.exec(status)?.[1]));
-  }
-  return [...parents.values()].find((parent) => parents.get(parent) === bubblewrap);
+  const namespaceOf = (pid: number): string | undefined => unlessGone(() => readlinkSync(`/proc/${pid}/ns/pid`));
+  const outside = [undefined, namespaceOf(process.pid)];
+  const [first, command] = familyOf(bubblewrap).filter((pid) => !outside.includes(namespaceOf(pid)));
+  return command && first;
 }

@@ -145,7 +145,7 @@ describe.skipIf(NO_SANDBOX)("with bubblewrap and socat", () => {
       renameSync(stack.path("saved"), stack.path(".env"));
       stack.writeFile("go", "");
     };
-    const covered = upTo(`[ -e go -a ! -S ${again} -a ! -S ${late} -a ! -f .env ]`);
+    const covered = upTo(`[ -e go -a ! -S ${again} -a ! -S ${late} -a ! -f .env -a ! -w .git/config ]`);
     const files = "cat .env; echo >> .git/config; git config user.name";
     const [[result]] = await Promise.all([
       steps(stack, [
