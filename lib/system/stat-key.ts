@@ -26,6 +26,6 @@ export function isSettled({ ctimeMs }: Stats, began: number): boolean {
 }
 
 /** The tick of the clock that gave a file this time. */
-function tickOf(timeMs: number): number {
+export function tickOf(timeMs: number): number {
   return timeMs % 1000 === 0 ? COARSE_TICK_MS : FINE_TICK_MS;
 }

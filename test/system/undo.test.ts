@@ -204,7 +204,7 @@ test.skipIf(NO_SANDBOX || process.platform !== "linux")(
     const [, { intent }] = await stack.events(id, "call_started");
     const log = join(commandsFolder(locateHome(stack.env), id), intent.key, "idle");
     const sleeps = async () => {
-      const now = Date.now() + 20;
+      const now = Date.now() + 40;
       await expect.poll(() => statSync(log, { throwIfNoEntry: false })?.mtimeMs ?? 0).toBeGreaterThan(now);
     };
     await sleeps();

@@ -1,9 +1,10 @@
 // Nothing records who wrote a file, but a sandboxed command's folder says where and when it could not have.
 
-import { statSync } from "node:fs";
+import { statfsSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { isWithin } from "#engine";
 import { readJson, readText } from "../home.js";
+import { tickOf } from "../stat-key.js";
 import { commandEndTime } from "./command-end.js";
 import { look } from "./names.js";
 
@@ -26,16 +27,16 @@ export interface Writers {
   since: number;
 }
 
-/** Files are stamped by a clock that lags by up to this much. */
-const TICK_MS = 10;
+/** Linux's numbers for ext4, XFS, Btrfs, ZFS, F2FS, overlayfs and tmpfs. */
+const LOCAL_DISKS = [0xef53, 0x58465342, 0x9123683e, 0x2fc12fc1, 0xf2f52010, 0x794c7630, 0x01021994];
 
 /** Of the paths in `root` that have changed, those whose last change cannot have been one of these commands'. */
 export function changedByOthers({ folders, since }: Writers, root: string, paths: string[]): Set<string> {
   const reaches = paths.length > 0 ? folders.flatMap((folder) => readJson<Reach>(join(folder, REACH)) ?? []) : [];
   if (reaches.length < folders.length) return new Set();
-  const spans = folders.map(idleSpans);
+  const spans = folders.map((folder) => (hasOwnClock(root, folder) ? idleSpans(folder) : []));
   const slept = (from: number, to: number): boolean =>
-    spans.every((idle) => idle.some(([start, end]) => start < from && to <= end - TICK_MS));
+    spans.every((idle) => idle.some(([start, end]) => start < from && to <= end - tickOf(to)));
   const isDatedInSleep = (path: string): boolean => {
     const found = look(path);
     const time = typeof found === "string" ? 0 : found.isDirectory() ? found.birthtimeMs : found.ctimeMs;
@@ -69,9 +70,20 @@ function isClosed({ began, writable, closed }: Reach, path: string): boolean {
   // The command could still move a folder above it, and make another of that name.
   for (let above = dirname(shut); above.length > open.length; above = dirname(above)) {
     const found = look(above);
-    if (typeof found === "string" || (found.birthtimeMs || found.ctimeMs) >= began - TICK_MS) return false;
+    const made = typeof found === "string" ? began : found.birthtimeMs || found.ctimeMs;
+    if (made >= began - tickOf(made)) return false;
   }
   return true;
+}
+
+/** A file server whose clock is ahead would date a command's own writes after its end. */
+function hasOwnClock(root: string, folder: string): boolean {
+  try {
+    if (process.platform === "linux") return LOCAL_DISKS.includes(statfsSync(root).type);
+    return statSync(root).dev === statSync(folder).dev;
+  } catch {
+    return false;
+  }
 }
 
 function idleSpans(folder: string): Array<[start: number, end: number]> {
