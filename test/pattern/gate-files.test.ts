@@ -113,7 +113,7 @@ if __name__ == "__main__":
   for (const docstring of [doc(404), skipped, '"No example."\n        ', ""])
     expect(merged(source(2, docstring))).toBe(source(2, doc(400)));
   expect(merged(source(2, doc(404), "code"))).toMatch(
-    /404.*\ndef original_example_0\(\):\n {4}r""".*400.*\nif __name/s,
+    /404.*\n__test__ = \{\n {4}"original_example_0": r""".*400.*""",\n\}\n\nif __name/s,
   );
   expect(withOriginalParts("api.py", source(1, ""), source(2, doc(404)))).toBe(source(2, doc(404)));
 

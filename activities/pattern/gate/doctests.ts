@@ -41,9 +41,13 @@ export function withOriginalDoctests(original: string, current: string): string 
   const homeless = missing
     .map(textOf)
     .filter(hasDoctests)
-    .map((text, index) => `\ndef original_example_${index}():\n    ${text}\n`);
+    .map((text, index) => `    "original_example_${index}": ${text},\n`);
+  merged += current.slice(at);
+  if (homeless.length === 0) return merged;
+  // Unlike a function, doctest's own table gives a gate's type checker or formatter nothing to object to.
+  const table = `__test__ = {\n${homeless.join("")}}\n`;
   // Before the block that may call `doctest.testmod()`.
-  return (merged + current.slice(at)).replace(MAIN, (main) => homeless.join("") + main);
+  return merged.replace(MAIN, (main) => (main ? `${table}\n${main}` : `\n\n${table}`));
 }
 
 function examplesIn(text: string): string {
