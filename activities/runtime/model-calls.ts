@@ -26,8 +26,11 @@ interface Estimate {
   run: string;
   model: string;
   model_call: string;
-  tokens: Tokens;
+  /** With a cost if that is not the price of its tokens. */
+  tokens: Tokens | Usage;
 }
+
+type Caller = Pick<Attempt, "store" | "run">;
 
 export interface Sent {
   /** Names the call, unless it went to no server. The caller journals it with the usage, and then calls `closeCall`. */
@@ -35,12 +38,8 @@ export interface Sent {
 }
 
 /** As `callModel`, but a call that is billed and gives no reply is journaled, now or after a crash. */
-export async function callCounted(
-  { store, run }: Pick<Attempt, "store" | "run">,
-  model: string,
-  request: ModelRequest,
-): Promise<Reply & Sent> {
-  const call = { run: run.id, model, model_call: randomUUID().slice(-12) };
+export async function callCounted({ store, run }: Caller, model: string, request: ModelRequest): Promise<Reply & Sent> {
+  const call = newCall(run.id, model);
   let latest: Tokens | undefined;
   const onEstimate = (tokens: Tokens): void => {
     latest = tokens;
@@ -57,6 +56,30 @@ export async function callCounted(
     if (latest) closeCall(store.home, call);
     throw error;
   }
+}
+
+/** Journals the cost of a tool's own request to a model, which is `estimate` if `signal` or a crash cuts it off. */
+export async function requestCounted<Answer extends { usage: Usage }>(
+  { store, run }: Caller,
+  { model, estimate, signal }: { model: string; estimate: Usage; signal: AbortSignal },
+  send: () => Promise<Answer>,
+): Promise<Answer> {
+  signal.throwIfAborted();
+  const call = { ...newCall(run.id, model), tokens: estimate };
+  save(store.home, call);
+  const answer = await send().catch(async (error: unknown) => {
+    if (signal.aborted) await journalEstimate(store, call, true);
+    closeCall(store.home, call);
+    throw error;
+  });
+  await countReply({ store, run }, model, { usage: answer.usage, model_call: call.model_call });
+  return answer;
+}
+
+/** For a reply that is journaled with nothing else. A tool that is called over MCP has no stored run. */
+export async function countReply({ store, run }: Caller, model: string, reply: Sent & { usage: Usage }): Promise<void> {
+  if (await store.runs.find(run.id)) await store.journal.append(run.id, spentOn(model, reply));
+  closeCall(store.home, reply);
 }
 
 export function closeCall(home: Home, { model_call }: Sent): void {
@@ -87,6 +110,10 @@ export async function countLostCalls(store: Store): Promise<void> {
   }
 }
 
+function newCall(run: string, model: string): Omit<Estimate, "tokens"> {
+  return { run, model, model_call: randomUUID().slice(-12) };
+}
+
 async function hasReply({ journal }: Store, { run, model_call }: Estimate): Promise<boolean> {
   return (await journal.all(run, "reply")).some((reply) => reply.model_call === model_call);
 }
@@ -97,7 +124,7 @@ async function journalEstimate(store: Store, estimate: Estimate, isLost: boolean
   const run = await store.runs.find(estimate.run);
   if (!run) return;
   const { price } = await modelFacts(store.home, parseModel(model), run.spec.prices);
-  const spent = spentOn(model, { model_call, usage: { ...tokens, cost_usd: price?.cost(tokens) ?? null } });
+  const spent = spentOn(model, { model_call, usage: { cost_usd: price?.cost(tokens) ?? null, ...tokens } });
   await store.journal.append(run.id, { ...spent, estimated: true, ...(isLost && { lost: true }) });
 }
 

@@ -53,8 +53,7 @@ const search: Watcher = {
   async read({ store, run, environment, signal, redact }, { target }, seen) {
     const engines = await import("../tools/web/search.js");
     const ask = run.spec.search === "searxng" ? engines.searxng : engines.gemini;
-    const { hits, spent } = await ask(target, { home: store.home, settings: environment.settings, signal });
-    if (spent) await store.journal.append(run.id, spent);
+    const { hits } = await ask(target, { store, run, settings: environment.settings, signal });
     const unseen = hits.flatMap(({ url: address, title, snippet = "" }) => {
       // Gemini gives a new redirect for the same source every time, and its site as the title.
       const source = run.spec.search === "searxng" ? address : title;

@@ -2,13 +2,27 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { ImagesResponse } from "openai/resources/images";
 import { z } from "zod";
-import { type Endpoint, endpointOf, NO_TOKENS, OutlastError, plural, redactor, ToolError } from "#engine";
+import type { Endpoint, Usage } from "#engine";
+import {
+  endpointOf,
+  messageOf,
+  NO_TOKENS,
+  OutlastError,
+  plural,
+  redactor,
+  ToolError,
+  tokensIn,
+  withTimeout,
+} from "#engine";
 import { hashOf } from "../../lib/store/blobs.js";
 import { modelFacts } from "../../lib/system/prices.js";
+import { requestCounted } from "../runtime/model-calls.js";
 import { defineTool, type ToolContext } from "./tool.js";
 
 const FOLDER = "generated-images";
 const TIMEOUT_MS = 300_000;
+/** What a picture is counted as if its request is cut off. */
+const ESTIMATED_TOKENS = 4000;
 
 const input = z.object({
   prompt: z.string().trim().min(1).max(32_000),
@@ -42,7 +56,17 @@ export const generateImage = defineTool({
     const folder = roots.writable(FOLDER);
     mkdirSync(folder, { recursive: true });
 
-    const { data = [], usage } = await request(args, endpoint, context);
+    const usageOf = (input_tokens: number, output_tokens: number, output_image_tokens = output_tokens): Usage => {
+      const tokens = { ...NO_TOKENS, input_tokens, output_tokens };
+      return { ...tokens, cost_usd: price?.cost({ ...tokens, output_image_tokens }) ?? null };
+    };
+    const signal = withTimeout(context.signal, TIMEOUT_MS);
+    const estimate = usageOf(tokensIn(args.prompt.length), args.n * ESTIMATED_TOKENS);
+    const { data } = await requestCounted(context, { model: endpoint.name, estimate, signal }, async () => {
+      const { data = [], usage } = await request(args, endpoint, { ...context, signal });
+      const { input_tokens = 0, output_tokens = 0, output_tokens_details: details } = usage ?? {};
+      return { data, usage: usageOf(input_tokens, output_tokens, details?.image_tokens) };
+    });
     const words =
       args.prompt
         .toLowerCase()
@@ -54,14 +78,10 @@ export const generateImage = defineTool({
       writeFileSync(path, b64_json, { encoding: "base64", flush: true });
       return roots.shown(path);
     });
-    const tokens = { ...NO_TOKENS, input_tokens: usage?.input_tokens ?? 0, output_tokens: usage?.output_tokens ?? 0 };
-    const output_image_tokens = usage?.output_tokens_details?.image_tokens ?? tokens.output_tokens;
-    const cost_usd = price?.cost({ ...tokens, output_image_tokens }) ?? null;
     return {
       text: paths.length > 0 ? `Saved ${paths.join(", ")}.` : `The reply from ${endpoint.name} held no image.`,
       error: paths.length === 0,
       details: { summary: plural(paths.length, "image"), paths },
-      events: [{ type: "spent", model: endpoint.name, usage: { ...tokens, cost_usd } }],
     };
   },
 });
@@ -85,7 +105,8 @@ async function request(
   ]);
   const { settings: variables, signal } = context;
   const client = openAiClient({ endpoint, variables });
-  return client.images.generate(args, { signal, timeout: TIMEOUT_MS }).catch((error: unknown) => {
+  return client.images.generate(args, { signal }).catch((error: unknown) => {
+    if (signal.aborted) throw new ToolError(`${endpoint.name} did not answer: ${messageOf(signal.reason)}`);
     throw new ToolError(toProviderError(error, endpoint, redactor(variables)).message);
   });
 }

@@ -21,7 +21,7 @@ import {
   tokensIn,
 } from "#engine";
 import type { Attempt } from "../runtime/attempt.js";
-import { closeCall, type Sent, spentOn } from "../runtime/model-calls.js";
+import { closeCall, countReply, type Sent, spentOn } from "../runtime/model-calls.js";
 import { hookContextOf, runHooks } from "../tools/extensions/hooks.js";
 import { type Briefed, windowOf } from "./briefing.js";
 import { queryModel } from "./query-model.js";
@@ -74,7 +74,7 @@ interface Summary extends Sent {
 }
 
 async function summarise(attempt: Attempt, old: Message[], tokens: number, transcript: Transcript): Promise<Summary> {
-  const { store, run } = attempt;
+  const { run } = attempt;
   const model = modelFor(run.spec, "summary");
   // A turn's script or recording holds the turn's replies, and no summaries.
   const isScripted = model === run.spec.model && /^(script|replay)\//.test(model);
@@ -98,8 +98,7 @@ async function summarise(attempt: Attempt, old: Message[], tokens: number, trans
   const summary = textOf(reply.parts).trim();
   if (summary && reply.stop !== "refusal")
     return { text: clip(summary, charactersIn(tokens)), spent, model_call: reply.model_call };
-  await store.journal.append(run.id, spent);
-  closeCall(store.home, reply);
+  await countReply(attempt, model, reply);
   throw summaryFailed(attempt, `${model} wrote nothing.`);
 }
 

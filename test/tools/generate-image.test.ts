@@ -13,6 +13,7 @@ test("generate_image needs a key and an approval, saves its pictures and counts 
   const server = createServer(async (request, response) => {
     const body = await json(request);
     requests.push({ url: request.url, key: request.headers.authorization, ...body });
+    if (body.prompt === "slow") return void (await stack.outlast.runs.stop("last"));
     const data = Array.from({ length: body.n }, (_, index) => ({ b64_json: btoa(`picture ${index}`) }));
     const isRefused = body.prompt === "refused";
     const reply = isRefused
@@ -49,6 +50,8 @@ test("generate_image needs a key and an approval, saves its pictures and counts 
   // This model's output costs $32 for a million tokens of image, and $10 for as many of text.
   const twoRates = await stack.calls([draw("A hare", { model: "gpt-image-1.5" })]);
   expect(twoRates.run.usage.cost_usd).toBeCloseTo(0.03205, 5);
+  const { run: stopped } = await stack.calls([draw("slow", { n: 2 })]);
+  expect(stopped).toMatchObject({ status: "stopped", lost_usage: { cost_usd: expect.closeTo(0.24, 3) } });
 
   const { call } = await overStdio(stack, "--tools", "images,notebooks", "--write");
   const { text } = await call("generate_image", { prompt: "An owl" });

@@ -1,5 +1,5 @@
 import { charactersIn, modelFor, ProviderError, plural, ToolError, takeFitting, textOf } from "#engine";
-import { closeCall } from "../../runtime/model-calls.js";
+import { countReply } from "../../runtime/model-calls.js";
 import { windowOf } from "../../turn/briefing.js";
 import { queryModel } from "../../turn/query-model.js";
 import type { ToolContext, ToolResult } from "../tool.js";
@@ -42,7 +42,7 @@ export async function askVault(
     if (!(error instanceof ProviderError) || signal.aborted) throw error;
     throw new ToolError(`${model} did not answer: ${error.message} memory_search needs no model.`);
   });
-  closeCall(store.home, reply);
+  await countReply(context, model, reply);
 
   const answer = textOf(reply.parts).trim();
   const sources = open.slice(0, sections.length).map(({ label }) => label);
@@ -51,6 +51,5 @@ export async function askVault(
     text: answer ? [found, withheld].filter(Boolean).join("\n") : `${model} wrote no answer.`,
     error: !answer,
     details: { summary: plural(sources.length, "section") },
-    events: [{ type: "spent", model, usage: reply.usage }],
   };
 }

@@ -9,7 +9,7 @@ const MAX_SECTIONS = 8;
 
 /** Searches, keeps the first results in the vault, and gives what they say on the query. No model rewords it. */
 export async function research(query: string, context: ToolContext): Promise<ToolResult> {
-  const { hits, spent } = await searchWeb(query, context);
+  const { hits } = await searchWeb(query, context);
   const urls = [...new Set(sourcesOf(hits, query))].slice(0, MAX_PAGES);
   const kept = new Set<string>();
   const failures: string[] = [];
@@ -39,6 +39,5 @@ export async function research(query: string, context: ToolContext): Promise<Too
       .join("\n"),
     error: kept.size === 0 && urls.length > 0,
     details: { summary: plural(kept.size, "page"), links: await keepLinks(context, links.flat()) },
-    events: spent && [spent],
   };
 }

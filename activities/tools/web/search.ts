@@ -1,9 +1,10 @@
 import { unescape as percentDecoded } from "node:querystring";
 import { EnvHttpProxyAgent, fetch, type RequestInit } from "undici";
 import { z } from "zod";
-import type { Endpoint, RunEvent, Variables } from "#engine";
-import { awakeTimeout, endpointOf, messageOf, NO_TOKENS, oneLine, proxiesOf, ToolError } from "#engine";
+import type { Endpoint, Tokens, Usage, Variables } from "#engine";
+import { endpointOf, messageOf, NO_TOKENS, oneLine, proxiesOf, ToolError, tokensIn, withTimeout } from "#engine";
 import { modelFacts } from "../../../lib/system/prices.js";
+import { requestCounted } from "../../runtime/model-calls.js";
 import type { ToolContext } from "../tool.js";
 import { fetchError } from "./download.js";
 
@@ -14,10 +15,9 @@ const GROUNDING_USD = 0.035;
 export interface SearchResults {
   summary: string;
   hits: Array<{ url: string; title: string; snippet?: string }>;
-  spent?: RunEvent<"spent">;
 }
 
-type SearchContext = Pick<ToolContext, "home" | "settings" | "signal">;
+type SearchContext = Pick<ToolContext, "store" | "run" | "settings" | "signal">;
 
 const text = z.string().catch("");
 const count = z.number().default(0);
@@ -55,7 +55,8 @@ export async function searxng(query: string, context: SearchContext): Promise<Se
   url.username = "";
   url.password = "";
   const forbidden = "Its settings.yml must list json under search.formats.";
-  const { results, unresponsive_engines: down } = await request(url, { headers }, searxngReply, context, forbidden);
+  const init = { headers, signal: withTimeout(context.signal, TIMEOUT_MS) };
+  const { results, unresponsive_engines: down } = await request(url, init, searxngReply, context, forbidden);
   if (results.length === 0 && down.length > 0)
     throw new ToolError(
       `The search engines did not answer: ${oneLine(down.map((why) => why.join(": ")).join(", "), 300)}`,
@@ -72,16 +73,25 @@ export async function gemini(query: string, context: SearchContext): Promise<Sea
     tools: [{ googleSearch: {} }],
   });
   const headers = { "content-type": "application/json", "x-goog-api-key": String(endpoint.key) };
-  const init = { method: "POST", headers, body, redirect: "error" } as const;
-  const { candidates, usageMetadata: used } = await request(url, init, geminiReply, context, "Check GEMINI_API_KEY.");
-
-  const tokens = {
-    ...NO_TOKENS,
-    input_tokens: used.promptTokenCount,
-    output_tokens: used.candidatesTokenCount + used.thoughtsTokenCount,
-    reasoning_tokens: used.thoughtsTokenCount,
+  const { price } = await modelFacts(context.store.home, endpoint);
+  const usageOf = (tokens: Tokens): Usage => {
+    const cost = price?.cost(tokens) ?? null;
+    return { ...tokens, cost_usd: cost === null ? null : cost + GROUNDING_USD };
   };
-  const cost = (await modelFacts(context.home, endpoint)).price?.cost(tokens) ?? null;
+  const signal = withTimeout(context.signal, TIMEOUT_MS);
+  const init = { method: "POST", headers, body, redirect: "error", signal } as const;
+  const estimate = usageOf({ ...NO_TOKENS, input_tokens: tokensIn(body.length) });
+  const { candidates } = await requestCounted(context, { model: endpoint.name, estimate, signal }, async () => {
+    const { candidates, usageMetadata: used } = await request(url, init, geminiReply, context, "Check GEMINI_API_KEY.");
+    const usage = usageOf({
+      ...NO_TOKENS,
+      input_tokens: used.promptTokenCount,
+      output_tokens: used.candidatesTokenCount + used.thoughtsTokenCount,
+      reasoning_tokens: used.thoughtsTokenCount,
+    });
+    return { candidates, usage };
+  });
+
   const { content, groundingMetadata } = candidates[0] ?? {};
   const sources = groundingMetadata?.groundingChunks?.flatMap(({ web }) => web ?? []) ?? [];
   const summary = content?.parts.map((part) => part.text).join("") ?? "";
@@ -89,11 +99,6 @@ export async function gemini(query: string, context: SearchContext): Promise<Sea
     summary:
       summary && sources.length === 0 ? `No source backs this, so it is a model's recollection: ${summary}` : summary,
     hits: sources.map(({ uri, title }) => ({ url: uri, title })),
-    spent: {
-      type: "spent",
-      model: endpoint.name,
-      usage: { ...tokens, cost_usd: cost === null ? null : cost + GROUNDING_USD },
-    },
   };
 }
 
@@ -109,15 +114,14 @@ function geminiEndpoint(settings: Variables): Endpoint {
 /** The user chose these addresses, so they are not guarded. */
 async function request<T>(
   url: URL,
-  init: RequestInit,
+  init: RequestInit & { signal: AbortSignal },
   schema: z.ZodType<T>,
-  { settings, signal }: SearchContext,
+  { settings }: SearchContext,
   whenForbidden: string,
 ): Promise<T> {
   const dispatcher = new EnvHttpProxyAgent(proxiesOf(settings));
-  const timeout = awakeTimeout(TIMEOUT_MS);
   try {
-    const response = await fetch(url, { ...init, dispatcher, signal: AbortSignal.any([signal, timeout]) });
+    const response = await fetch(url, { ...init, dispatcher });
     const body = await response.json().catch(() => undefined);
     const { data } = schema.safeParse(body);
     if (response.ok && data) return data;
@@ -126,7 +130,7 @@ async function request<T>(
     const why = said ?? (response.status === 403 ? whenForbidden : "");
     throw new ToolError(oneLine(`The search failed with HTTP status ${response.status}. ${why}`, 400));
   } catch (error) {
-    throw fetchError(url.host, timeout.aborted ? timeout.reason : error);
+    throw fetchError(url.host, init.signal.aborted ? init.signal.reason : error);
   } finally {
     await dispatcher.destroy();
   }

@@ -44,7 +44,7 @@ const webSearch = defineTool({
   input: z.object({ query: searchText }),
   offered: ({ spec }) => Boolean(spec.search),
   async run({ query }, context) {
-    const { summary, hits, spent } = await searchWeb(query, context);
+    const { summary, hits } = await searchWeb(query, context);
     const listed = hits
       .slice(0, MAX_HITS)
       .map(({ title, url, snippet = "" }) => `${oneLine(title, 150)}\n${url}\n${oneLine(snippet, 300)}`.trim());
@@ -54,7 +54,6 @@ const webSearch = defineTool({
     return {
       text: found ? webData(found) : "The search found nothing. Try other words.",
       details: { summary: plural(listed.length, "source"), links },
-      events: spent && [spent],
     };
   },
 });
