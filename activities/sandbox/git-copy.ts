@@ -14,7 +14,8 @@ const OBJECT =
   /^objects\/(?:[0-9a-f]{2}\/[0-9a-f]{38,62}|pack\/\w+-\w+\.(?:pack|idx|rev|promisor))$|^lfs\/.*\/[0-9a-f]{64}$/;
 /** What names the objects. Git itself changes these, so they are put back only if the directory is broken. */
 const STATE_FILE = /^(?:HEAD|index|sharedindex\.[0-9a-f]+|packed-refs|shallow)$/;
-const STATE_FOLDERS = ["refs", "reftable", "logs"];
+/** Without `info`, the files that the user has excluded would be added by the next `git add`. */
+const STATE_FOLDERS = ["refs", "reftable", "logs", "info"];
 const VALID_HEAD = /^(ref: refs\/|[0-9a-f]{40})/;
 
 export const LARGE_BYTES = 1_000_000;

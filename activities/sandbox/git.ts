@@ -87,6 +87,8 @@ export async function gitPathsOf(root: string, context: ToolContext): Promise<Gi
   const nested = [...new Set(dirs)].flatMap(withNested);
   const controls = nested.flatMap((dir) => CONTROLS.map((name) => join(dir, name)));
   if (entry?.isFile()) controls.push(dotGit);
+  // Checkpoints take a change to this file for the loss of the repository, which the sandbox puts back.
+  controls.push(...nested.map((dir) => join(dir, "description")).filter((path) => existsSync(path)));
   const submodules = nested.filter((dir) => dir.includes("/modules/"));
   controls.push(...(await Promise.all(submodules.map((dir) => pointerTo(dir, context)))).flat());
   if (hooks) controls.push(hooks);

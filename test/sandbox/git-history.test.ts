@@ -16,7 +16,8 @@ function repository() {
   const sh = (script) => execFileSync("bash", ["-ec", script], { cwd, env, encoding: "utf8", stdio: "pipe" });
   writeFileSync(join(top, ".gitconfig"), "[user]\nname = Ada\nemail = ada@example.com\n");
   sh(`git init -b main; echo 1 > a; git add a; git commit -m One; git branch old; git gc
-    echo 2 > a; git commit -am Two; git branch topic/one; echo 3 > a; git stash; echo 4 > a; git add a`);
+    echo 2 > a; git commit -am Two; git branch topic/one; echo 3 > a; git stash; echo 4 > a; git add a
+    echo notes > .git/info/exclude; touch notes`);
   const guard = new GitGuard();
   const begin = () =>
     guard.begin({ writable: [cwd], repositories: { dirs: [join(cwd, ".git")], copies: join(top, "copies") } });
@@ -25,7 +26,8 @@ function repository() {
     sh(script);
     return running.end(() => "").join("\n");
   };
-  const history = () => sh("git fsck --no-dangling; git for-each-ref; git log -g -p --all; git diff --cached");
+  const history = () =>
+    sh("git fsck --no-dangling; git for-each-ref; git log -g -p --all; git diff --cached; git status --short");
   return { top, cwd, sh, begin, command, history };
 }
 

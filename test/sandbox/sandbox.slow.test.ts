@@ -124,6 +124,7 @@ describe.skipIf(NO_SANDBOX)("with bubblewrap and socat", () => {
       "rm -rf .git",
     ]);
     expect(removed).toMatch(/\.pack.*resource busy[\s\S]*The command broke .*library, so the sandbox put/);
+    expect(await stack.json("undo", "last", "--dry-run")).toMatchObject({ lost: [] });
     expect(git(stack, "fsck", "--no-dangling")).toBe("");
     expect(git(stack, "log", "--format=%s")).toBe("Large\nFirst");
     expect(git(stack, "-C", "vendor/library", "log", "--format=%s")).toBe("Second\nLarge\nFirst");
