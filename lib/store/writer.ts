@@ -175,7 +175,7 @@ export class Writer implements Tables {
     if (wake) await this.wake(wake);
     // An undelivered stop must not cancel the work that follows the resume.
     if (type === "resumed") await this.db.updateTable("wakes").set({ interrupt: 0 }).where("run", "=", run).execute();
-    if (type === "reply" || type === "retrying" || type === "halted") await deleteDraft(this.db, run);
+    if (["reply", "retrying", "recovered", "halted"].includes(type)) await deleteDraft(this.db, run);
     return journaled;
   }
 

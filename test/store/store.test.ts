@@ -294,6 +294,8 @@ for (const name of ["SQLite", "PostgreSQL"])
       await store.drafts.extend({ ...draft, attempt: "stale", text: " lost" }, 3);
       await store.drafts.extend({ ...draft, text: " two\0" }, 3);
       expect((await store.drafts.find("a")).text).toMatch(/^one two.?$/);
+      await store.journal.append("a", { type: "recovered" });
+      expect(await store.drafts.find("a")).toBeUndefined();
 
       const place = { run: "a", key: "k" };
       await store.requests.post({ ...place, host: "h", method: "m", params: "{}" });
