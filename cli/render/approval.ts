@@ -23,8 +23,8 @@ export function pendingBlock(pending: Pending, paint: Paint): string {
   return `${paint("yellow", `? ${heading}`)} ${paint("dim", `(call ${pending.call})`)}\n${indent(body, "    ")}`;
 }
 
-export function approvalHeading({ tool, args: { tasks } }: Pick<PendingApproval, "tool" | "args">): string {
-  if (tool === ACCEPT_TEST_CHANGES) return "It changed the tests";
+export function approvalHeading({ tool, args: { tasks, patched } }: Pick<PendingApproval, "tool" | "args">): string {
+  if (tool === ACCEPT_TEST_CHANGES) return patched ? "It patched installed packages" : "It changed the tests";
   return tool === ACCEPT_TASKS && Array.isArray(tasks)
     ? `The planner proposes ${plural(tasks.length, "task")}`
     : `${printable(tool)} needs approval`;

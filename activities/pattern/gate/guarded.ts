@@ -102,7 +102,10 @@ export async function runGuardedGate(
 
   const failure = original && `With them as they were:\n${clip(original.output, MAX_FAILURE_LENGTH)}`;
   const whole = [finding, attempt.redact(await diffTestChanges(context, files)), failure].filter(Boolean).join("\n\n");
-  const args = { files: [...patched, ...paths].slice(0, MAX_FILES_SHOWN) };
+  const args = {
+    files: [...patched, ...paths].slice(0, MAX_FILES_SHOWN),
+    ...(patched.length > 0 && { patched: true }),
+  };
   const request = await requestFor(attempt, { call, tool: ACCEPT_TEST_CHANGES, args, preview: whole, digest });
   if (await store.journal.find(run.id, "approval_decided", call, digest)) return "waiting";
   const asked = await store.journal.decide(run.id, (now) =>
