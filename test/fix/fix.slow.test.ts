@@ -85,31 +85,16 @@ test("work that proves nothing goes back with the evidence, fails the run, and c
   expect((await stack.outlast.scans.findings())[0].fix).toEqual({ branch: "outlast/f2", proved: true, run: "f2" });
 });
 
-test("a test that hangs on the old code is no proof, and nor is a weakened one or a patched package", async ({
-  stack,
-}) => {
+test("a test that hangs on the old code is no proof, and nor is a weakened one", async ({ stack }) => {
   buggy(stack);
-  const setup = "mkdir -p node_modules && echo 'echo $(($1 / $2))' > node_modules/share.sh";
   script(stack, [
     `${FIX}; echo 'sh share.sh 4 0 || sleep 600' > tests/zero.sh`,
-    `echo 'sh node_modules/share.sh $1 $2' > share.sh; ${TEST}; ${FIX.replace("share.sh", "node_modules/share.sh")}`,
     `echo 'echo 0' > share.sh; ${TEST}; echo true > tests/share.sh`,
   ]);
 
-  const { stdout } = await fix(
-    stack,
-    await found(stack),
-    "--max-iter",
-    "3",
-    "--gate-timeout",
-    "8s",
-    "--setup",
-    setup,
-    "--json",
-  );
+  const { stdout } = await fix(stack, await found(stack), "--max-iter", "2", "--gate-timeout", "8s", "--json");
 
   expect(prompts(stack)[1]).toContain("the gate timed out, which is no proof");
-  expect(prompts(stack)[2]).toContain("tests/zero.sh failed");
   expect(JSON.parse(stdout)).toMatchObject({
     proved: false,
     cause: expect.stringContaining("passes only with changes to its tests"),

@@ -8,8 +8,8 @@ import { test } from "../support/stack.js";
 
 /** A dollar for 1,000 tokens, so that an estimate of any prompt is over a cap that real replies stay under. */
 const PRICES = '["local/m"]\ninput_per_mtok = 1000\noutput_per_mtok = 0\n';
-const MODEL = ["--model", "local/m", "--detach"];
-const FLEET = ["--fleet", "local/m*2", "--strategy", "vote", "--no-baseline", "--max-agent-cost", "0.15", "--detach"];
+const model = "local/m";
+const FLEET = { fleet: "local/m*2", strategy: "vote", baseline: false, maxAgentCost: 0.15 };
 
 test("a call that a crash or a stop cuts off counts in the bill and the caps, and not in an experiment", async ({
   stack,
@@ -28,15 +28,19 @@ test("a call that a crash or a stop cuts off counts in the bill and the caps, an
   onTestFinished(() => void silent.close());
   const env = { OUTLAST_LOCAL_URL: `https://127.0.0.1:${silent.address().port}/v1` };
 
+  const { runs, sweeps } = stack.outlast;
   const [capped, stopped, sweep] = await Promise.all([
-    stack.json("run", "Capped.", ...MODEL, "--max-cost", "0.15"),
-    stack.json("run", "Stopped.", ...MODEL),
-    stack.json("sweep", "questions.jsonl", ...FLEET),
+    runs.start("Capped.", { model, maxCost: 0.15 }),
+    runs.start("Stopped.", { model }),
+    sweeps.start("questions.jsonl", FLEET),
   ]);
   await Promise.all(Object.values(cut).map(({ reached }) => reached));
-  await expect.poll(async () => (await stack.outlast.runs.get(sweep.id)).usage.input_tokens).toBeGreaterThan(0);
-  await stack.outlast.runs.stop(stopped.id);
-  const [unsent] = await Promise.all([stack.json("run", "Unsent.", ...MODEL, { env }), once(silent, "connection")]);
+  await expect.poll(async () => (await runs.get(sweep.id)).usage.input_tokens).toBeGreaterThan(0);
+  await runs.stop(stopped.id);
+  const [unsent] = await Promise.all([
+    stack.json("run", "Unsent.", "--model", model, "--detach", { env }),
+    once(silent, "connection"),
+  ]);
   const state = join(stack.home, "state");
   const locks = () => readdirSync(state).filter((name) => name.startsWith("model-calls."));
   const old = locks();
@@ -51,7 +55,7 @@ test("a call that a crash or a stop cuts off counts in the bill and the caps, an
     [capped, "Capped."],
     [stopped, "Stopped."],
   ]) {
-    const { usage, lost_usage } = await stack.outlast.runs.get(id);
+    const { usage, lost_usage } = await runs.get(id);
     const sent = stack.model.requests.filter(({ last }) => last === task);
     expect(sent).toHaveLength(1);
     expect(usage.input_tokens / (JSON.stringify(sent[0].body).length / 4)).toBeCloseTo(1, 0);
@@ -60,7 +64,7 @@ test("a call that a crash or a stop cuts off counts in the bill and the caps, an
     expect(await stack.events(id, "spent")).toMatchObject([{ usage, lost: true, estimated: true }]);
   }
   expect((await stack.cli("show", capped.id)).stdout).toMatch(/Lost +about [\d,]+ in, 0 out, \$/);
-  expect(await stack.outlast.runs.get(unsent.id)).toMatchObject({ usage: { input_tokens: 0 }, lost_usage: null });
+  expect(await runs.get(unsent.id)).toMatchObject({ usage: { input_tokens: 0 }, lost_usage: null });
 
   const { cells, usage, lost_usage } = await stack.reaches(sweep.id, "completed");
   expect(cells).toMatchObject([{ accuracy: 1, mean_tokens: 240, mean_cost_usd: 0.2 }]);

@@ -1,15 +1,17 @@
 import { statSync } from "node:fs";
 import { join } from "node:path";
 import { execa } from "execa";
-import { expect } from "vitest";
 import { locateHome, taskQueueOf } from "../../dist/lib/system/home.js";
 import { signedPayloads, signingKey } from "../../dist/lib/system/signing.js";
 import { heldRun, waitingRun } from "../support/held-run.js";
 import { call, say } from "../support/model-server.js";
+import { allowOverlap, expect } from "../support/overlap.js";
 import { mirrorOf, removeSchedules } from "../support/schedules.js";
 import { test } from "../support/stack.js";
 import { temporalOf } from "../support/temporal.js";
 import { logOf } from "../support/work-in-flight.js";
+
+allowOverlap();
 
 async function historyOf(handle) {
   return (await handle.fetchHistory()).events;
@@ -58,7 +60,7 @@ test("unsigned signals neither interrupt nor wedge a run", async ({ stack }) => 
   expect(history.filter((event) => event.workflowTaskFailedEventAttributes)).toEqual([]);
 });
 
-test("on the local server, nothing that Temporal's command does ends a parent, its child or a schedule", async ({
+test.concurrent("on the local server, nothing that Temporal's command does ends a parent, its child or a schedule", async ({
   stack,
 }) => {
   const { temporal } = await stack.outlast.service.start();
@@ -103,7 +105,7 @@ test("on the local server, nothing that Temporal's command does ends a parent, i
   await removeSchedules(stack);
 });
 
-test("on your own Temporal, a terminate or cancel stops a run, at work or waiting, even across a crash", async ({
+test.concurrent("on your own Temporal, a terminate or cancel stops a run, at work or waiting, even across a crash", async ({
   stack,
   fresh,
 }) => {
