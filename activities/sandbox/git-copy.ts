@@ -17,6 +17,8 @@ const STATE_FILE = /^(?:HEAD|index|sharedindex\.[0-9a-f]+|packed-refs|shallow)$/
 /** Without `info`, the files that the user has excluded would be added by the next `git add`. */
 const STATE_FOLDERS = ["refs", "reftable", "logs", "info"];
 const VALID_HEAD = /^(ref: refs\/|[0-9a-f]{40})/;
+/** For an `rm` to finish, which would otherwise go on to delete what has been put back. */
+const BREAKING_MS = 1500;
 
 export const LARGE_BYTES = 1_000_000;
 /** Each is a mount, and slows the start of every command. */
@@ -32,6 +34,7 @@ export class GitCopy {
   /** Held while a command runs. A folder that is made again could otherwise get the same inode number. */
   private held: { top?: number; refs?: number } = {};
   private hadReftable = false;
+  private brokenSince: number | undefined;
 
   /** Without `withState`, commands cannot write the refs. */
   constructor(
@@ -83,11 +86,13 @@ export class GitCopy {
     this.held = {};
   }
 
-  /** Copies what has been added since `open`. */
-  update(): void {
-    if (this.wasReplaced()) return;
+  /** While a command runs, copies what has been added, and repairs a directory that stays broken. Gives notes. */
+  update(): string[] {
+    if (this.wasReplaced()) return [];
     this.saveState();
     this.saveObjects(true);
+    this.brokenSince = this.isBroken() ? (this.brokenSince ?? performance.now()) : undefined;
+    return this.brokenSince && performance.now() - this.brokenSince > BREAKING_MS ? this.repair() : [];
   }
 
   /** Gives notes for the model. */
@@ -209,5 +214,6 @@ export class GitCopy {
     const hold = (path: string): number | undefined => (entryAt(path)?.isDirectory() ? openSync(path, "r") : undefined);
     this.held = { top: hold(this.gitDir), refs: hold(join(this.gitDir, "refs")) };
     this.hadReftable = this.hasReftable();
+    this.brokenSince = undefined;
   }
 }

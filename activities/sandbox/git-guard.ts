@@ -33,7 +33,8 @@ export interface Guard {
 export class GitGuard {
   private readonly guarded = new Map<string, Guarded>();
 
-  begin({ repositories, writable }: Confinement): Guard {
+  /** `onRepair` is for one that is made while the command runs. */
+  begin({ repositories, writable }: Confinement, onRepair: (note: string) => void): Guard {
     if (repositories && this.guarded.size === 0) repairAfterCrash(repositories.copies);
     const all = repositories?.dirs.map((dir) => this.find(dir, isWithinAny(writable, dir), repositories.copies)) ?? [];
     for (const { copy, folder, commands } of all) {
@@ -46,7 +47,7 @@ export class GitGuard {
       }
     }
     for (const each of all) each.commands++;
-    const updates = setInterval(() => all.forEach(tryUpdate), UPDATE_MS);
+    const updates = setInterval(() => all.flatMap(tryUpdate).forEach(onRepair), UPDATE_MS);
     return {
       readOnly: all.flatMap(({ copy }) => copy.readOnly),
       end: (output) => {
@@ -78,11 +79,12 @@ function release({ copy, folder, commands }: Guarded): string[] {
   return notes;
 }
 
-function tryUpdate({ copy }: Guarded): void {
+function tryUpdate({ copy }: Guarded): string[] {
   try {
-    copy.update();
+    return copy.update();
   } catch {
     // The next command's start tries again and reports the error. It must not end the commands that are running.
+    return [];
   }
 }
 

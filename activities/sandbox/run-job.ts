@@ -107,7 +107,7 @@ async function run(folder: string, job: RunnerJob, { sandbox, gitGuard }: Runner
   const log = new OutputLog(folder);
   const { confinement, engine } = job;
   const syncAll = (): string[] => (confinement?.refs ?? []).flatMap(syncRefs);
-  const guard = confinement && gitGuard.begin(confinement);
+  const guard = confinement && gitGuard.begin(confinement, (note) => log.add(Buffer.from(`\n${note}\n`)));
   const notes: string[] = [];
   let group: ProcessGroup;
   try {

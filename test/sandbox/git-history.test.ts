@@ -19,8 +19,11 @@ function repository() {
     echo 2 > a; git commit -am Two; git branch topic/one; echo 3 > a; git stash; echo 4 > a; git add a
     echo notes > .git/info/exclude; touch notes`);
   const guard = new GitGuard();
-  const begin = () =>
-    guard.begin({ writable: [cwd], repositories: { dirs: [join(cwd, ".git")], copies: join(top, "copies") } });
+  const begin = (onRepair = () => {}) =>
+    guard.begin(
+      { writable: [cwd], repositories: { dirs: [join(cwd, ".git")], copies: join(top, "copies") } },
+      onRepair,
+    );
   const command = (script) => {
     const running = begin();
     sh(script);
@@ -126,4 +129,19 @@ test("what is too large to copy is read-only", () => {
   expect(running.readOnly).toContain(lfs);
   expect(running.readOnly).toContain(join(cwd, ".git/objects", id.slice(0, 2), id.slice(2)));
   expect(running.end(() => "open: read-only file system")).toEqual([expect.stringContaining("too large")]);
+});
+
+test("a command that goes on running does not leave the directory broken", () => {
+  const { sh, begin, history } = repository();
+  const [before, notes] = [history(), []];
+  vi.useFakeTimers();
+  onTestFinished(() => void vi.useRealTimers());
+  const server = begin((note) => notes.push(note));
+  sh(`${WIPE}; git init -b anew`);
+  vi.advanceTimersByTime(10_000);
+  expect(notes).toEqual([expect.stringContaining("broke")]);
+  expect(history()).toBe(before);
+  sh("git commit -m Mine");
+  expect(server.end(() => "")).toEqual([]);
+  expect(sh("git log --format=%s")).toBe("Mine\nTwo\nOne\n");
 });
