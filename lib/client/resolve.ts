@@ -7,6 +7,7 @@ import { faultsView } from "./faults.js";
 import { clientOf } from "./kinds.js";
 import { replayView } from "./replay.js";
 import type { Session } from "./session.js";
+import { worktreeMergedInto } from "./worktree-merged.js";
 
 const MAX_LISTED = 10;
 
@@ -71,7 +72,8 @@ export async function view(store: Store, run: Run, { below, now, listed }: ViewO
     ...(await faultsView(store, run)),
     ...(await clientOf(run).view?.(store, run)),
   };
-  const merged_into = listed ? undefined : await clientOf(run).mergedInto?.(store, run, gitWith(process.env), shown);
+  const { mergedInto = worktreeMergedInto } = clientOf(run);
+  const merged_into = listed ? undefined : await mergedInto(store, run, gitWith(process.env), shown);
   if (!merged_into) return shown;
   const answer = shown.answer?.replace(mergeAdvice(run.id), () => `It is merged into ${merged_into}.`) ?? null;
   return { ...shown, merged_into, answer };

@@ -35,16 +35,26 @@ export async function unfinishedIn(git: Git, checkout: string): Promise<string |
 export async function commitWorktree(git: Git, path: string, message: string): Promise<string[]> {
   const parent = await revision(git, path, "HEAD");
   const untracked = namesIn(await git(path, ["ls-files", "-z", "--others", "--exclude-standard"]));
-  const isLeftOut = (name: string): boolean => name.endsWith("/") || isSecret(join(path, decodeName(name)));
   await git(path, ["add", "--update"]);
-  const input = nameList(untracked.filter((name) => !isLeftOut(name)));
+  const input = nameList(untracked.filter((name) => !isLeftOut(path, name)));
   await git(path, ["update-index", "--add", "--replace", "-z", "--stdin"], { input });
   const tree = line(await git(path, ["write-tree"]));
   if (tree !== (await revision(git, path, `${parent}^{tree}`))) {
     const commit = await commitSigned(git, path, tree, [parent], message);
     await git(path, ["update-ref", "-m", "outlast: commit", "HEAD", commit, parent]);
   }
-  return untracked.filter(isLeftOut).map(decodeName);
+  return untracked.filter((name) => isLeftOut(path, name)).map(decodeName);
+}
+
+function isLeftOut(worktree: string, name: string): boolean {
+  return name.endsWith("/") || isSecret(join(worktree, decodeName(name)));
+}
+
+/** Whether `commitWorktree` would find changes. It writes nothing. */
+export async function hasUncommitted(git: Git, path: string): Promise<boolean> {
+  const flags = ["--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignore-submodules=dirty"];
+  const entries = namesIn(await git(path, ["--no-optional-locks", "status", ...flags]));
+  return entries.some((entry) => !(entry.startsWith("?? ") && isLeftOut(path, entry.slice(3))));
 }
 
 /** Merges `theirs` into the checked-out branch, or changes nothing. */

@@ -1,6 +1,7 @@
 import { existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
+import { runScreen } from "../../dist/cli/serve/screens/run.js";
 import { onPath } from "../../dist/lib/system/programs.js";
 import { contents, git, sh } from "../support/folders.js";
 import { standInGitHub } from "../support/github.js";
@@ -28,6 +29,13 @@ function worktreeRun(stack) {
   return turn(stack, "Spell out the first number.", calls, { worktree: true });
 }
 
+/** Whether the run's page offers a merge, and its label. */
+async function onPage({ outlast }, id) {
+  const store = await outlast.session.store();
+  const { actions, fate } = await runScreen(outlast, store, await store.runs.get(id));
+  return [actions.includes("merge"), fate];
+}
+
 /** The files, the index and the branch. */
 function checkout(stack) {
   const files = Object.entries(contents(stack.dir)).filter(([name]) => !name.startsWith(".git/"));
@@ -44,8 +52,11 @@ test("a worktree's uncommitted work is committed and fast-forwarded, beside the 
   sh(stack, "git config branch.main.mergeOptions --squash");
   const status = sh(stack, "git status --porcelain");
 
+  expect(await onPage(stack, id)).toEqual([true, null]);
+
   const { stdout, stderr } = await stack.cli("merge", id);
 
+  expect(await onPage(stack, id)).toEqual([false, "merged"]);
   expect(stdout).toContain(`Merged ${workspace.branch} into main, by a fast-forward`);
   expect(stderr).toContain(".env, nested/");
   expect(sh(stack, "git log -1 --format=%B")).toBe(`Spell out the first number\n\nAll done.\n\nOutlast-Run: ${id}\n`);
@@ -57,11 +68,16 @@ test("a worktree's uncommitted work is committed and fast-forwarded, beside the 
   expect((await stack.cli("merge", id)).stdout).toContain("already merged into main");
 
   await turn(stack, "Add d.", [create("d.txt", "d\n")], { resume: id });
+  expect(await onPage(stack, id)).toEqual([true, null]);
   expect(await stack.json("merge", id, { cwd: workspace.path })).toEqual({
     ...{ id, branch: workspace.branch, into: "main", outcome: "fast_forward", commit: sh(stack, "git rev-parse HEAD") },
     ...{ pull_request: null, unmerged_tasks: [] },
   });
   expect(stack.readFile("d.txt")).toBe("d\n");
+  git(stack.dir, "worktree", "remove", "--force", workspace.path);
+  expect(await onPage(stack, id)).toEqual([false, "merged"]);
+  git(stack.dir, "branch", "-d", workspace.branch);
+  expect(await onPage(stack, id)).toEqual([false, "merged"]);
 });
 
 test.for(["today's git", "a git with no merge-tree --write-tree"])(
@@ -148,6 +164,7 @@ test("a fork is merged, as is a branch that the agent went on to, or whose workt
 
   expect(await stack.outlast.changes.merge(fork.id)).toMatchObject({ branch: "topic", outcome: "fast_forward" });
   expect(existsSync(stack.path("new"))).toBe(false);
+  expect((await stack.outlast.runs.get(fork.id)).merged_into).toBe("main");
 
   git(source.workspace.path, "add", "-A");
   git(source.workspace.path, "commit", "-qm", "Its own");

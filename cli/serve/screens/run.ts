@@ -138,7 +138,7 @@ async function actionsOf(
     diff: hasFiles || hasCommits,
     undo: isUndoable && !isUndone,
     redo: isUndone,
-    merge: (hasCommits && !isMerged) || (isWorktree && hasEnded(run)),
+    merge: !isMerged && (hasCommits || (isWorktree && hasEnded(run))),
   };
   return {
     actions: ACTIONS.filter((action) => offered[action]),

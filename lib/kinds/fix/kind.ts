@@ -9,7 +9,7 @@ declare module "../../engine/kind.js" {
 
 declare module "../../engine/view.js" {
   interface RunView extends Partial<Omit<FixView, "branch" | "base">> {
-    /** Of a fix or a work run: the user's branch that it has been merged into. A list of runs leaves it out. */
+    /** Of a run that has a branch: the user's branch that it has been merged into. A list of runs leaves it out. */
     merged_into?: string;
   }
 }
