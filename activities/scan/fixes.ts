@@ -17,6 +17,7 @@ import {
 } from "#engine";
 import { type FixSetup, fixTitle } from "../../lib/kinds/fix/model.js";
 import { fixesIn, forgetFix, saveFix, withFixes } from "../../lib/kinds/fix/queries/fixes.js";
+import { fixesInFlight } from "../../lib/kinds/fix/queries/in-flight.js";
 import { DEFAULT_ATTEMPTS } from "../../lib/kinds/pattern/model.js";
 import {
   bySeverity,
@@ -83,12 +84,14 @@ export async function advanceFixes(
   if (open) return waitFor(attempt, open);
 
   const stored = await fixesIn(store, setup.repository);
+  const inFlight = await fixesInFlight(store, setup.repository);
   const triesAt = ({ fingerprint }: Finding): Run[] =>
     children.filter(({ id }) => id.startsWith(`${run.id}/${FIX_PREFIX}${fingerprint}`));
   const waiting = findings
     .filter((finding) => isOpen(finding) && finding.state !== "unknown" && finding.verdict === "confirmed")
     .filter(({ path }) => !isSecret(join(setup.repository, path)))
     .filter(({ fingerprint }) => stored.get(fingerprint)?.unfinished ?? !stored.has(fingerprint))
+    .filter(({ fingerprint }) => !inFlight.has(fingerprint))
     .filter((finding) => !triesAt(finding).some(({ created_at }) => created_at >= run.resumed_at))
     .sort(bySeverity);
   const [finding] = waiting;

@@ -155,20 +155,21 @@ export class InboxPage extends ListPage implements Page {
 }
 
 function findingItem(finding: FindingCard): Item {
-  const { key, place, severity, repository, message, code, verdict_reason, fix, fingerprint } = finding;
+  const { key, place, severity, repository, message, code, verdict_reason, fix, fixing, fingerprint } = finding;
   const next = fix?.proved
     ? "A fix is ready: d shows it, and m merges it."
-    : `To fix it, in ${repository}: \`outlast fix ${fingerprint} --gate CMD\``;
+    : !fixing && `To fix it, in ${repository}: \`outlast fix ${fingerprint} --gate CMD\``;
+  const progress = fixing ? `Run ${fixing} is fixing it.` : fix?.cause;
   return {
     id: key,
-    state: fix?.proved ? "fix ready" : "finding",
+    state: fix?.proved ? "fix ready" : fixing ? "fixing" : "finding",
     tone: fix?.proved ? "green" : "red",
     title: `${place} (${severity})`,
     folder: repository,
     detail: message,
     needsYou: true,
-    run: fix?.run,
-    text: [code.replace(/^/gm, "    "), message, verdict_reason, fix?.cause, next].filter(Boolean).join("\n\n"),
+    run: fix?.proved ? fix.run : (fixing ?? fix?.run),
+    text: [code.replace(/^/gm, "    "), message, verdict_reason, progress, next].filter(Boolean).join("\n\n"),
     clears: [key],
   };
 }

@@ -17,6 +17,8 @@ export interface NewRun {
   started: Started;
   /** Its place in a conversation. It is read inside the transaction that stores the run, so it cannot go stale. */
   position?(writer: Writer): Promise<Pick<Started, "follows" | "conversation">>;
+  /** Throws if it may not begin. It too is called inside that transaction. */
+  check?(writer: Writer): Promise<void>;
   message?: TypedMessage;
   events?: RunEvent[];
   /** Content that its setup names by hash. */
@@ -41,6 +43,7 @@ export async function begin(session: Session, beginning: NewRun): Promise<Run> {
   return store.journal.transact(async (writer) => {
     const raced = await writer.runs.find(id);
     if (raced) return raced;
+    await beginning.check?.(writer);
     const started = { ...beginning.started, ...(await beginning.position?.(writer)) };
     const variables = variablesToKeep(session.environment().shell);
     const { run } = await writer.create(id, { type: "started", ...withWorker(started), variables });

@@ -69,8 +69,8 @@ export class Journal {
   }
 
   /** A setup can hold thousands of questions, and a run's state is rewritten often, so it stays in its event. */
-  async setupOf<Kind extends RunKind>({ id }: { id: string; kind: Kind }): Promise<SetupOf<Kind>> {
-    return (await this.find(id, "started"))?.setup as SetupOf<Kind>;
+  setupOf<Kind extends RunKind>(run: { id: string; kind: Kind }): Promise<SetupOf<Kind>> {
+    return setupIn(this.db, run);
   }
 
   /** The run's events after `seq`, in order, read a page at a time. */
@@ -138,6 +138,15 @@ const ofType = prepared((db, run: string, type: EventType) =>
 const withKey = prepared((db, run: string, type: EventType, key: string) =>
   allEvents(db).where("run", "=", run).where("type", "=", type).where("key", "=", key),
 );
+
+/** As `Journal.setupOf`, for a caller that may be inside a transaction. */
+export async function setupIn<Kind extends RunKind>(
+  db: Database,
+  { id }: { id: string; kind: Kind },
+): Promise<SetupOf<Kind>> {
+  const [row] = await withKey(db, id, "started", eventKey("started"));
+  return (row && (eventOf(row) as Journaled<"started">).setup) as SetupOf<Kind>;
+}
 
 async function* paged(pageAfter: (seq: number) => Promise<Row[]>, seq: number): AsyncGenerator<Journaled> {
   for (let after: number | undefined = seq; after !== undefined; ) {

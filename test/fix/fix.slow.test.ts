@@ -1,5 +1,6 @@
 import { createServer } from "node:http";
 import { expect } from "vitest";
+import { saveFix } from "../../dist/lib/kinds/fix/queries/fixes.js";
 import { bug, buggy, expectUntouched, FIX, found, MESSAGE, prompts, script, TEST } from "../support/fixes.js";
 import { test } from "../support/stack.js";
 import { GATE } from "../support/work.js";
@@ -40,10 +41,19 @@ test("a proved fix is one commit on a branch, which outlasts its run and can be 
     "tests/share.sh",
   ]);
 
+  // A later fix is offered until this one is merged in its place.
+  const store = await stack.outlast.session.store();
+  const commit = git("commit-tree", "-p", "main", "-m", "Another fix", "outlast/f1^{tree}");
+  git("branch", "outlast/later", commit);
+  await saveFix(store, stack.dir, id, { branch: "outlast/later", proved: true, run: "later", commit });
+  expect(await stack.outlast.scans.findings()).toMatchObject([{ fix: { run: "later" } }]);
+
   expect(await stack.json("merge", "f1")).toMatchObject({ outcome: "fast_forward", into: "main" });
   expect(stack.readFile("share.sh")).toContain("echo 0");
   await stack.cli("rm", "f1");
-  expect(await stack.json("findings")).toMatchObject([{ fingerprint: id, fix: { ...proved, run: "f1" } }]);
+  expect(await stack.json("findings")).toMatchObject([
+    { fingerprint: id, fix: { ...proved, run: "f1", merged_into: "main" } },
+  ]);
 });
 
 test("work that proves nothing goes back with the evidence, fails the run, and can be resumed", async ({ stack }) => {
@@ -151,8 +161,19 @@ test("a fix that cannot start says why", async ({ stack }) => {
   await expect(fixed(stack, id, { branch: "mine" })).rejects.toThrow("The branch mine exists");
   await expect(fixed(stack, id, { root: "tests" })).rejects.toThrow("share.sh is outside");
   // No system takes an argument this long.
-  const { cause } = await fixed(stack, id, { setup: `true ${"x".repeat(2 ** 21)}` });
-  expect(cause).toContain("The set-up did not start");
+  const failed = await fixed(stack, id, { setup: `true ${"x".repeat(2 ** 21)}` });
+  expect(failed.cause).toContain("The set-up did not start");
+
+  // Of two that are asked for at once, one begins.
+  const { scans, runs } = stack.outlast;
+  const both = await Promise.allSettled([1, 2].map(() => scans.fix(id, { model: "local/m", gate: "sleep 600" })));
+  const [{ value: begun }, { reason }] = both.sort((a, b) => a.status.localeCompare(b.status));
+  const refusal = `Run ${begun.id} is already fixing this finding.`;
+  expect(reason.message).toContain(refusal);
+  await expect(runs.resume(failed.id)).rejects.toThrow(refusal);
+  await runs.stop(begun.id);
+  await runs.wait(begun.id);
+  expect((await scans.findings()).filter(({ fixing }) => fixing)).toEqual([]);
   await expectUntouched(stack, git);
   git("branch", "-m", "main", "trunk");
   await expect(fixed(stack, id)).rejects.toThrow("main, which is gone");

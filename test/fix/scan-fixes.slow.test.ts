@@ -3,6 +3,7 @@ import { createServer } from "node:http";
 import { join } from "node:path";
 import { expect, onTestFinished } from "vitest";
 import { madeUpAddresses } from "../../dist/activities/tools/web/provenance.js";
+import { findingCard } from "../../dist/cli/serve/screens/cards.js";
 import { bug, buggy, expectUntouched, FIX, script, TEST } from "../support/fixes.js";
 import { held, httpError, say } from "../support/model-server.js";
 import { report } from "../support/scans.js";
@@ -102,6 +103,15 @@ test("a beat announces its findings when a quota ends its fixes, and pays at mos
   expect(paths({ findings: findings.filter(({ repository }) => repository === stack.dir) })).toEqual(paths(beat));
   expect(beat.usage.cost_usd).toBeGreaterThan(0);
   expect((await schedules.get("quota")).spend.today_usd).toBe(beat.usage.cost_usd);
+  const { fingerprint } = beat.findings[0];
+  const inFlight = `${id}/1/fix-${fingerprint}`;
+  const cards = findings.filter(({ repository }) => repository === stack.dir).map(findingCard);
+  expect(cards.map((card) => card.fixing)).toEqual([inFlight, null]);
+  expect((await stack.cli("findings")).stdout).toContain(`being fixed: by run ${inFlight}`);
+  expect(await stack.cli("fix", fingerprint, "--gate", GATE, "--model", "local/m")).toMatchObject({
+    exitCode: 1,
+    stderr: expect.stringContaining(`outlast stop ${inFlight}`),
+  });
   fixer.release();
 
   const first = await schedules.wait("quota", id);

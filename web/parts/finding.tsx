@@ -22,6 +22,7 @@ export function Finding({ finding, isInInbox = false }: { finding: FindingCard; 
     verdict_reason,
     state,
     fix,
+    fixing,
   } = finding;
   const action = useAction();
   const [asking, setAsking] = useState<"dismiss" | "fix">();
@@ -51,7 +52,12 @@ export function Finding({ finding, isInInbox = false }: { finding: FindingCard; 
         </div>
       )}
       {finding.dismissal_reason && <p class="aside">Dismissed: {finding.dismissal_reason}</p>}
-      {fix && !fix.proved && (
+      {fixing && (
+        <p class="aside">
+          Run <a href={runLink(fixing)}>{fixing}</a> is fixing it.
+        </p>
+      )}
+      {fix && !fix.proved && !fixing && (
         <p class="aside">
           <a href={runLink(fix.run)}>A fix was tried.</a> {fix.cause}
         </p>
@@ -84,6 +90,10 @@ export function Finding({ finding, isInInbox = false }: { finding: FindingCard; 
             {fix?.proved ? (
               <a class="button primary" href={runLink(fix.run, "changes")}>
                 Review the fix
+              </a>
+            ) : fixing ? (
+              <a class="button" href={runLink(fixing)}>
+                Follow the fix
               </a>
             ) : (
               <button type="button" class="primary" onClick={() => setAsking("fix")}>

@@ -23,6 +23,7 @@ export function findingCard(finding: Omit<StandingFinding, "question">): Finding
     fix: fix
       ? { run: fix.run, proved: fix.proved, cause: optional(fix.cause), merged_into: optional(fix.merged_into) }
       : null,
+    fixing: finding.fixing ?? null,
   };
 }
 

@@ -67,6 +67,7 @@ export const findingSchema = z.object({
   state: z.enum(["open", "dismissed", "rejected", "fixed"]),
   dismissal_reason: text.nullable(),
   fix: z.object({ run: text, proved: z.boolean(), cause: text.nullable(), merged_into: text.nullable() }).nullable(),
+  fixing: text.nullable(),
 });
 
 export const scheduleSchema = z.object({

@@ -28,6 +28,8 @@ export interface StoredFix extends FindingFix {
   cut_off?: string;
   /** Of a proved fix, by which it is known once its branch has been deleted. */
   commit?: string;
+  /** The proved fixes before this one, any of which the user may merge in its place. */
+  earlier?: Array<Pick<StoredFix, "branch" | "run" | "commit">>;
 }
 
 export interface FixActivities {

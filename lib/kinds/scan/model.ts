@@ -70,6 +70,8 @@ export interface Finding extends FindingData {
   dismissal_reason?: string;
   /** It is `new` in the one scan that announces it. Only a standing finding says whether it is merged. */
   fix?: { branch: string | null; proved: boolean; run: string; cause?: string; new?: true; merged_into?: string };
+  /** Only of a standing finding: the run that is fixing it, and has not ended. */
+  fixing?: string;
 }
 
 export interface UnreadFile {

@@ -50,7 +50,15 @@ export function section(title: string, findings: readonly Finding[], most = MAX_
   return listOf(title, entries, most, "`outlast findings` lists all that are open.");
 }
 
-function remarksOn({ state, verdict, verdict_reason, dismissal_reason, duplicates = [], fix }: Finding): string[] {
+function remarksOn({
+  state,
+  verdict,
+  verdict_reason,
+  dismissal_reason,
+  duplicates = [],
+  fix,
+  fixing,
+}: Finding): string[] {
   const said = (label: string, reason?: string): string[] =>
     reason ? [`${label}: ${oneLine(reason, MAX_REASON_SHOWN)}`] : [];
   if (state === "dismissed") return said("dismissed", dismissal_reason);
@@ -59,7 +67,12 @@ function remarksOn({ state, verdict, verdict_reason, dismissal_reason, duplicate
   // A scan lists its own fixes apart.
   const place = fix?.merged_into ? `merged into ${fix.merged_into}` : `on ${fix?.branch}`;
   const fixed = state === "new" ? [] : said("proved fix", fix?.proved ? `${place}, from run ${fix.run}` : undefined);
-  return [...said(verdict, verdict_reason), ...said("also reported at", places), ...fixed];
+  return [
+    ...said(verdict, verdict_reason),
+    ...said("also reported at", places),
+    ...fixed,
+    ...said("being fixed", fixing && `by run ${fixing}`),
+  ];
 }
 
 function fileSection(title: string, files: readonly UnreadFile[]): string {

@@ -1,4 +1,4 @@
-import { given, OutlastError, ofKind, type Run } from "#engine";
+import { given, hasEnded, OutlastError, ofKind, type Run } from "#engine";
 import type { KindClient } from "../../../client/kind.js";
 import type { Store } from "../../../store/store.js";
 import { mergedInto, tipOf } from "../../../system/branches.js";
@@ -7,6 +7,7 @@ import { commitsOf, namesInRepository, task } from "../../task/client/index.js";
 import { freeBranches } from "../../task/client/repository.js";
 import { progressOf, type TaskProgress } from "../../task/model.js";
 import { FIX_TASK, fixView, proofText } from "../model.js";
+import { requireOnlyFix } from "../queries/in-flight.js";
 
 export const fix: KindClient<"fix"> = {
   async view({ journal, runs }, run) {
@@ -20,7 +21,9 @@ export const fix: KindClient<"fix"> = {
     return task.recipient?.(writer, ofKind(own, "task"), { ...setup, gate: undefined, text: own.title });
   },
   async resume(session, seen, options) {
-    const setup = await (await session.store()).journal.setupOf(seen);
+    const store = await session.store();
+    const setup = await store.journal.setupOf(seen);
+    if (hasEnded(seen)) await requireOnlyFix(store, seen.id, setup.repository, setup.finding.fingerprint);
     const maxIter = parseMaxIter(options);
     return {
       takes: ["maxIter"],

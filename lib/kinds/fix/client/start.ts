@@ -15,6 +15,7 @@ import { prepareTasks } from "../../task/client/prepare.js";
 import { fixTitle } from "../model.js";
 import type { FixOptions } from "../options.js";
 import { fixesIn } from "../queries/fixes.js";
+import { requireOnlyFix } from "../queries/in-flight.js";
 import { NEEDS_GATE } from "./terms.js";
 
 /** `find` gives the finding that `name` means in the repository of a folder. */
@@ -40,6 +41,7 @@ export async function startFix(
   const typed = root === undefined ? options.roots : [root];
   const { setup: scan, finding } = await find(typed?.[0]);
   const { repository, remote } = scan;
+  await requireOnlyFix(store, id, repository, finding.fingerprint);
   const path = join(repository, finding.path);
   if (isSecret(path))
     throw new UsageError(
@@ -74,5 +76,11 @@ export async function startFix(
   const spec = await turnSpec(session, { ...runOptions, approve: runOptions.approve ?? "auto" });
   await checkSandbox(session, spec, { hasGate: true });
   const setup = { ...terms, finding: findingData(finding) };
-  return view(store, await begin(session, { id, started: { kind: "fix", title: fixTitle(finding), spec, setup } }));
+  const run = await begin(session, {
+    id,
+    started: { kind: "fix", title: fixTitle(finding), spec, setup },
+    // Another may have begun while this one was prepared.
+    check: (writer) => requireOnlyFix(writer, id, repository, finding.fingerprint),
+  });
+  return view(store, run);
 }

@@ -2,7 +2,7 @@
 
 import { given } from "#engine";
 import type { Tables } from "../../../store/schema.js";
-import { mergedInto } from "../../../system/branches.js";
+import { isAncestor, mergedInto } from "../../../system/branches.js";
 import type { Git } from "../../../system/git.js";
 import type { FindingData } from "../../scan/model.js";
 import { repositoryKey } from "../../scan/queries/marks.js";
@@ -30,6 +30,10 @@ export async function saveFix(
   const earlier = (await fixesIn(tables, repository)).get(fingerprint);
   if (!stored.proved && earlier?.proved) return;
   const next = { ...stored, cut_off: earlier?.cut_off ?? stored.cut_off };
+  if (earlier?.proved) {
+    const { branch, run, commit, earlier: before = [] } = earlier;
+    next.earlier = [...before, { branch, run, commit }].filter((each) => each.run !== stored.run);
+  }
   if (stored.cut_off && stored.cut_off !== next.cut_off) {
     next.unfinished = undefined;
     next.cause = `Cut off twice, so it is left for \`outlast fix\`. ${stored.cause}`;
@@ -58,9 +62,21 @@ export async function withFixes<Found extends FindingData>(
   const withFix = async (finding: Found): Promise<Found & { fix?: FindingFix }> => {
     const stored = fixes.get(finding.fingerprint);
     if (!stored) return finding;
-    const { branch, proved, run, cause, commit } = stored;
-    const merged_into = git && branch && commit && (await mergedInto(git, { repository, branch }, [commit]));
-    return { ...finding, fix: { branch, proved, run, ...given({ cause, merged_into: merged_into || undefined }) } };
+    const { branch, proved, run, cause } = stored;
+    const merged = git && (await mergedFix(git, repository, stored));
+    return { ...finding, fix: merged ?? { branch, proved, run, ...given({ cause }) } };
   };
   return Promise.all(findings.map(withFix));
+}
+
+async function mergedFix(git: Git, repository: string, latest: StoredFix): Promise<FindingFix | undefined> {
+  for (const { branch, run, commit } of [latest, ...(latest.earlier ?? [])]) {
+    if (!branch || !commit || !latest.commit) continue;
+    const merged_into = await mergedInto(git, { repository, branch }, [commit]);
+    if (!merged_into) continue;
+    // A fix that the latest was built on did not settle the finding.
+    if (commit === latest.commit || !(await isAncestor(git, repository, commit, latest.commit)))
+      return { branch, proved: true, run, merged_into };
+  }
+  return undefined;
 }

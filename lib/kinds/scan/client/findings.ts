@@ -6,6 +6,7 @@ import { messageOf, OutlastError, parseOptions, redactor, succeeds, UsageError }
 import type { Session } from "../../../client/session.js";
 import { GitError, gitWith, line } from "../../../system/git.js";
 import { withFixes } from "../../fix/queries/fixes.js";
+import { fixesInFlight } from "../../fix/queries/in-flight.js";
 import { branchName, bySeverity, type Finding, questionOf, type ScanSetup, type Tracked } from "../model.js";
 import { allFindings, comingMarks, dismissalOf, type StoredFinding } from "../queries/findings.js";
 import { findingsCommit, marksIn } from "../queries/marks.js";
@@ -37,7 +38,11 @@ export async function listFindings(session: Session, where: Where): Promise<Stan
     const own: StandingFinding[] = [];
     for (const mark of await marksIn(store).in(repository, coming))
       own.push(...(await standing(session, mark.setup, mark.findings, findingsCommit(mark))));
-    all.push(...(await withFixes(store, repository, own.sort(bySeverity), git)));
+    const inFlight = await fixesInFlight(store, repository);
+    for (const finding of await withFixes(store, repository, own.sort(bySeverity), git)) {
+      const fixing = inFlight.get(finding.fingerprint)?.id;
+      all.push(fixing ? { ...finding, fixing } : finding);
+    }
   }
   return all;
 }
