@@ -4,7 +4,7 @@
 
 import { closeSync, existsSync, fstatSync, openSync } from "node:fs";
 import { join } from "node:path";
-import { plural } from "#engine";
+import { plural, sumBy } from "#engine";
 import { namesInFolder } from "../../lib/system/home.js";
 import { entryAt, filesBelow, Mirror } from "./mirror.js";
 
@@ -161,7 +161,7 @@ export class GitCopy {
       .filter((name) => !this.objects.copied.has(name) && !this.large.has(name))
       .map((name) => ({ name, size: entryAt(join(this.gitDir, name))?.size ?? 0 }))
       .sort((a, b) => b.size - a.size);
-    const fits = (files: typeof added): boolean => files.reduce((sum, { size }) => sum + size, 0) <= MAX_COPIED_BYTES;
+    const fits = (files: typeof added): boolean => sumBy(files, ({ size }) => size) <= MAX_COPIED_BYTES;
     // Nothing can be made read-only for a command that has started.
     for (const { name, size } of isRunning && fits(added) ? [] : added)
       if (size >= LARGE_BYTES && this.large.size < MAX_READ_ONLY) this.large.add(name);

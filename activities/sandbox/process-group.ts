@@ -6,6 +6,7 @@ import type { Readable } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import { AwakeTimer } from "#engine";
 import type { CommandOutcome } from "../../lib/system/command-files.js";
+import { signalProcess } from "../../lib/system/lock.js";
 import type { RunnerJob } from "./job.js";
 
 const DEFAULT_GRACE_MS = 200;
@@ -78,13 +79,7 @@ export async function startGroup(job: RunnerJob, onOutput: (chunk: Buffer) => vo
 }
 
 function signalAll(groups: readonly number[], signal: NodeJS.Signals): void {
-  for (const group of groups) {
-    try {
-      process.kill(-group, signal);
-    } catch {
-      // The group has ended by itself.
-    }
-  }
+  for (const group of groups) signalProcess(-group, signal);
 }
 
 /** A group, and those of its members' descendants. Call it before signalling, since an orphan is reparented. */

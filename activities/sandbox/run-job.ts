@@ -112,8 +112,10 @@ async function run(folder: string, job: RunnerJob, { sandbox, gitGuard }: Runner
   let group: ProcessGroup;
   try {
     notes.push(...syncAll());
-    confinement?.readOnly.push(...(guard?.readOnly ?? []));
-    if (confinement) noteReach(folder, confinement);
+    if (confinement && guard) {
+      confinement.readOnly.push(...guard.readOnly);
+      noteReach(folder, confinement);
+    }
     group = await start(folder, job, sandbox, (chunk) => log.add(chunk));
   } catch (error) {
     guard?.end(() => "");
